@@ -1,0 +1,40 @@
+"""Seeded families of models for the benchmarks."""
+
+import itertools
+import random
+
+from symident import Model
+
+
+def random_graph(rng: random.Random, count: int, density: float = 0.5) -> str:
+    """Draw each edge between variables, into indicators and between indicators independently."""
+    variables = list("WXYZ"[-count:])
+    indicators = [f"R_{name}" for name in rng.sample(variables, count)]
+    possible = [
+        *itertools.combinations(variables, 2),
+        *itertools.product(variables, indicators),
+        *itertools.combinations(indicators, 2),
+    ]
+    edges = [f"{a} -> {b}" for a, b in possible if rng.random() < density]
+    return "; ".join(variables + sorted(indicators) + edges)
+
+
+def random_model(rng: random.Random) -> tuple[str, dict[str, int]]:
+    """Return a graph on 2 to 4 variables, with an edge density of 0.2 to 0.6, and 2 to 4 levels."""
+    count = rng.randint(2, 4)
+    graph = random_graph(rng, count, rng.uniform(0.2, 0.6))
+    return graph, {name: rng.randint(2, 4) for name in "WXYZ"[-count:]}
+
+
+def self_censoring_chain(count: int) -> Model:
+    edges = [f"X{i} -> X{i + 1}" for i in range(1, count)]
+    edges += [f"X{i} -> R_X{i}" for i in range(1, count + 1)]
+    return Model("; ".join(edges)).with_levels(2)
+
+
+def chain_with_obstruction(count: int) -> Model:
+    """Each variable causes the next one's indicator; the middle two also cause both of theirs."""
+    a, b = count // 2, count // 2 + 1
+    edges = ["R_X1", *(f"X{i} -> {{X{i + 1} R_X{i + 1}}}" for i in range(1, count))]
+    edges += [f"{{X{a} X{b}}} -> {{R_X{a} R_X{b}}}", f"R_X{a} -> R_X{b}"]
+    return Model("; ".join(edges)).with_levels(2)

@@ -1,0 +1,39 @@
+"""Is this missing-not-at-random model identified? A verdict with its evidence.
+
+>>> import symident
+>>> symident.Model("Y -> R_Y", {"Y": 2}).check().verdict == "not-identified"
+True
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+from symident.errors import InputError, LimitError, SymidentError
+
+if TYPE_CHECKING:
+    from symident.api import Model, catalog_names, load, verify
+    from symident.results import Result, Verdict
+
+__version__ = "0.1.0"
+__all__ = [
+    "InputError",
+    "LimitError",
+    "Model",
+    "Result",
+    "SymidentError",
+    "Verdict",
+    "catalog_names",
+    "load",
+    "verify",
+]
+
+
+def __getattr__(name: str) -> Any:
+    # numpy and FLINT load on first use, so that `symident --help` does not wait for them.
+    if name in __all__:
+        return getattr(import_module("symident.api"), name)
+    raise AttributeError(f"module 'symident' has no attribute {name!r}")
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

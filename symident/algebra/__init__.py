@@ -1,0 +1,1 @@
+"""Arithmetic with no statistics in it."""

@@ -1,0 +1,166 @@
+"""Real algebraic numbers: exact arithmetic in Q(a), and recognising them from their digits."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+from flint import arb, ctx, fmpq, fmpq_poly, fmpz_mat, fmpz_poly
+
+from symident import budget
+from symident.algebra.rings import RATIONALS, to_fraction
+
+
+@dataclass(frozen=True)
+class Field:
+    """Q(a), where a is a real root, counted from the lowest, of an irreducible polynomial."""
+
+    coefficients: tuple[int, ...]
+    """From the constant term up."""
+    root: int
+
+    @cached_property
+    def modulus(self) -> fmpq_poly:
+        return fmpq_poly(list(self.coefficients))
+
+    def is_valid(self) -> bool:
+        factors = self.modulus.factor()[1]
+        irreducible = len(factors) == 1 and factors[0][1] == 1
+        return irreducible and 0 <= self.root < len(self.real_roots())
+
+    def real_roots(self) -> list[arb]:
+        """Return disjoint balls around the real roots, at the working precision."""
+        roots = fmpz_poly(list(self.coefficients)).complex_roots()
+        return sorted((z.real for z, _ in roots if z.imag.is_zero()), key=arb.mid)
+
+    def element(self, coefficients: Sequence[Any]) -> "Algebraic":
+        return Algebraic(self, fmpq_poly([RATIONALS.number(c) for c in coefficients]))
+
+
+class Algebraic:
+    """A polynomial in a field's root. It mixes with integers and FLINT's rationals."""
+
+    def __init__(self, field: Field, polynomial: fmpq_poly) -> None:
+        self.field = field
+        self.polynomial = polynomial % field.modulus
+
+    def __add__(self, other: Any) -> "Algebraic":
+        return Algebraic(self.field, self.polynomial + _polynomial(other))
+
+    def __mul__(self, other: Any) -> "Algebraic":
+        return Algebraic(self.field, self.polynomial * _polynomial(other))
+
+    __radd__ = __add__
+    __rmul__ = __mul__
+
+    def __sub__(self, other: Any) -> "Algebraic":
+        return self + other * -1
+
+    def __rsub__(self, other: Any) -> "Algebraic":
+        return self * -1 + other
+
+    def __truediv__(self, other: Any) -> "Algebraic":
+        if other == 0:
+            raise ZeroDivisionError
+        unit, inverse, _ = _polynomial(other).xgcd(self.field.modulus)
+        return Algebraic(self.field, self.polynomial * inverse / unit[0])
+
+    def __rtruediv__(self, other: Any) -> "Algebraic":
+        return Algebraic(self.field, _polynomial(other)) / self
+
+    def __eq__(self, other: object) -> bool:
+        return bool(self.polynomial == _polynomial(other))
+
+    def __gt__(self, other: Any) -> bool:
+        return self != other and (self - other).floor() >= 0
+
+    def floor(self) -> int:
+        """Return the floor. A number that is not rational is no integer, so this ends."""
+        if self.polynomial.degree() < 1:
+            return math.floor(to_fraction(self.polynomial[0]))
+        bits = 128
+        while True:
+            budget.check()
+            with ctx.workprec(bits):
+                root = self.field.real_roots()[self.field.root]
+                value = sum(
+                    (arb(c) * root**k for k, c in enumerate(self.polynomial.coeffs())), arb()
+                )
+                result = value.floor().unique_fmpz()
+            if result is not None:
+                return int(result)
+            bits *= 2
+
+
+def _polynomial(number: Any) -> fmpq_poly:
+    return number.polynomial if isinstance(number, Algebraic) else fmpq_poly([number])
+
+
+def midpoint(ball: arb) -> Fraction:
+    mantissa, exponent = ball.mid().man_exp()
+    return int(mantissa) * Fraction(2) ** int(exponent)
+
+
+def recognise_rational(value: Fraction, bits: int) -> Fraction | None:
+    """Return the fraction that agrees with a value to about this many bits, if a short one does."""
+    guess = value.limit_denominator(1 << (bits // 2 - 12))
+    return guess if abs(guess - value) * (1 << bits) < 1 else None
+
+
+def recognise_algebraic(
+    values: Sequence[Fraction], bits: int, max_degree: int
+) -> tuple[Field, list[list[Fraction]]] | None:
+    """Guess, by lattice reduction, one field that holds the values, and their coefficients."""
+    with ctx.workprec(bits + 64):
+        balls = [arb(RATIONALS.number(value)) for value in values]
+        best: tuple[list[int], arb] | None = None
+        for generator in balls:
+            if best and _express(generator, *best, bits):
+                continue
+            relations = (
+                _relation([generator**k for k in range(degree + 1)], bits)
+                for degree in range(len(best[0]) if best else 1, max_degree + 1)
+            )
+            relation = next(filter(None, relations), None)
+            if relation is None:
+                return None
+            best = relation, generator
+        if best is None:
+            return None
+        roots = Field(tuple(best[0]), 0).real_roots()
+        coefficients = [_express(ball, *best, bits) for ball in balls]
+        if not roots or not all(coefficients):
+            return None
+        nearest = min(range(len(roots)), key=lambda k: abs(roots[k] - best[1]).mid())
+        return Field(tuple(best[0]), nearest), coefficients
+
+
+def _express(value: arb, minimal: list[int], root: arb, bits: int) -> list[Fraction]:
+    """Write a value as a polynomial in the root, or return []."""
+    slope = fmpq_poly(minimal).derivative()
+    # Times the minimal polynomial's derivative, a value has far smaller coefficients.
+    scale = sum((arb(c) * root**k for k, c in enumerate(slope.coeffs())), arb())
+    lead = fmpq(minimal[-1])
+    relation = _relation(
+        [*(root**k for k in range(len(minimal) - 1)), value * scale / arb(lead)], bits
+    )
+    if not relation or not relation[-1]:
+        return []
+    field = Field(tuple(minimal), 0)
+    above = Algebraic(field, fmpq_poly(relation[:-1]) * -lead / relation[-1])
+    return [to_fraction(c) for c in (above / Algebraic(field, slope)).polynomial.coeffs()]
+
+
+def _relation(numbers: list[arb], bits: int) -> list[int] | None:
+    """Return integers, too small to be chance, whose combination of the numbers is zero."""
+    budget.check()
+    count = len(numbers)
+    rows = [
+        [int(i == j) for j in range(count)] + [int(midpoint(number) * (1 << bits))]
+        for i, number in enumerate(numbers)
+    ]
+    shortest = [int(x) for x in fmpz_mat(rows).lll().tolist()[0]]
+    small = max(abs(x) for x in shortest).bit_length() < bits // count - 16
+    return shortest[:-1] if small else None

@@ -1,0 +1,81 @@
+"""Row reduction modulo a prime, by FLINT."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from flint import nmod_mat
+
+from symident.algebra import isolation
+from symident.algebra.rings import Array, Residues
+
+_HEAVY_ENTRIES = 700_000  # Moving an entry in or out of FLINT takes about 0.2 microseconds.
+
+
+@dataclass(frozen=True, eq=False)
+class Echelon:
+    """A matrix in reduced row echelon form: the identity on `pivots`, and `block` on `free`."""
+
+    ring: Residues
+    pivots: Array
+    free: Array
+    block: Array
+
+    @classmethod
+    def of(cls, matrix: Array, ring: Residues) -> "Echelon":
+        parts = isolation.call(_reduce, matrix, ring.prime, heavy=matrix.size > _HEAVY_ENTRIES)
+        return cls(ring, *parts)
+
+    @property
+    def rank(self) -> int:
+        return len(self.pivots)
+
+    @property
+    def width(self) -> int:
+        return len(self.pivots) + len(self.free)
+
+    @cached_property
+    def determined(self) -> Array:
+        """For each column, whether every kernel vector is zero there."""
+        mask = np.zeros(self.width, dtype=bool)
+        mask[self.pivots] = ~self.block.any(axis=1)
+        return mask
+
+    def kernel_vector(self, k: int) -> Array:
+        """Return the kernel vector that is 1 on the k-th free column and 0 on the others."""
+        vector = np.zeros(self.width, dtype=np.int64)
+        vector[self.free[k]] = 1
+        vector[self.pivots] = self.ring.reduce(-self.block[:, k])
+        return vector
+
+    def moving(self, row: Array) -> Array:
+        """Return each k whose kernel vector is not orthogonal to the row, sparsest first."""
+        products = row[self.free] - self.ring.dot(self.block.T, row[self.pivots])
+        found = np.flatnonzero(products)
+        return found[np.argsort(np.count_nonzero(self.block[:, found], axis=0), kind="stable")]
+
+
+def rank(matrix: Array, ring: Residues) -> int:
+    return isolation.call(_rank, matrix, ring.prime, heavy=matrix.size > _HEAVY_ENTRIES)
+
+
+def _to_flint(matrix: Array, prime: int) -> nmod_mat:
+    return nmod_mat(*matrix.shape, matrix.ravel().tolist(), prime)
+
+
+def _rank(matrix: Array, prime: int) -> int:
+    return int(_to_flint(matrix, prime).rank())
+
+
+def _reduce(matrix: Array, prime: int) -> tuple[Array, Array, Array]:
+    reduced, count = _to_flint(matrix, prime).rref()
+    pivots: list[int] = []
+    free: list[int] = []
+    for column in range(matrix.shape[1]):
+        is_pivot = len(pivots) < count and reduced[len(pivots), column] != 0
+        (pivots if is_pivot else free).append(column)
+    block = np.zeros((count, len(free)), dtype=np.int64)
+    for row, pivot in enumerate(pivots):
+        later = free[pivot - row :]
+        block[row, pivot - row :] = [int(reduced[row, column]) for column in later]
+    return np.array(pivots, dtype=np.int64), np.array(free, dtype=np.int64), block

@@ -1,0 +1,84 @@
+"""Polynomials as plain dictionaries, which can pass between processes as FLINT's cannot."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from flint import fmpq_mpoly_ctx
+
+from symident import budget
+from symident.algebra.jets import Jet
+from symident.algebra.rings import RATIONALS, Array, Objects, Ring, to_fraction
+
+Terms = dict[tuple[int, ...], Fraction]
+"""A polynomial: each monomial as its variables' numbers, repeated for powers."""
+
+
+class Polynomials(Objects):
+    """FLINT's rational polynomials in the variables that have these numbers."""
+
+    def __init__(self, numbers: Sequence[int]) -> None:
+        self.numbers = numbers
+        self.context = fmpq_mpoly_ctx.get(("x", len(numbers)), "lex")
+        super().__init__(lambda value: self.context.constant(RATIONALS.number(value)))
+
+    def point(self, size: int) -> Array:
+        """Return a vector with each variable at its number."""
+        point = np.full(size, None, dtype=object)
+        for i, generator in zip(self.numbers, self.context.gens(), strict=True):
+            point[i] = generator
+        return point
+
+    def from_terms(self, terms: Terms) -> Any:
+        return self.context.from_dict(
+            {tuple(m.count(i) for i in self.numbers): RATIONALS.number(c) for m, c in terms.items()}
+        )
+
+    def to_terms(self, polynomial: Any) -> Terms:
+        return {
+            tuple(
+                i for i, e in zip(self.numbers, powers, strict=True) for _ in range(e)
+            ): to_fraction(c)
+            for powers, c in polynomial.terms()
+        }
+
+
+def evaluate(terms: Terms, ring: Ring, points: Array, gradient: bool = False) -> Jet:
+    """Evaluate a polynomial at each column of `points`."""
+    variables = {}
+    for i in set[int]().union(*terms):
+        unit = np.zeros((len(points) if gradient else 0, points.shape[1]), dtype=np.int64)
+        unit[i : i + 1] = 1
+        variables[i] = Jet(ring, points[i], ring.lift(unit) if gradient else None)
+    total = Jet.constant(ring, Fraction(0))
+    for monomial, coefficient in terms.items():
+        budget.check()
+        term = Jet.constant(ring, coefficient)
+        for i in monomial:
+            term *= variables[i]
+        total += term
+    return total
+
+
+def jacobian_determinant(polynomials: Sequence[Terms]) -> tuple[Fraction, list[tuple[Terms, int]]]:
+    """Factor the determinant, which must not be zero, of n polynomials in variables 0 to n - 1.
+
+    This is Bareiss's elimination, with the shortest pivot first.
+    """
+    size = len(polynomials)
+    ring = Polynomials(range(size))
+    rows = [[ring.from_terms(p).derivative(k) for k in range(size)] for p in polynomials]
+    sign, previous = 1, ring.number(Fraction(1))
+    while rows:
+        places = ((len(e), i, j) for i, row in enumerate(rows) for j, e in enumerate(row) if len(e))
+        _, i, j = min(places)
+        sign *= (-1) ** (i + j)
+        top = rows.pop(i)
+        rows = [
+            [(e * top[j] - row[j] * top[k]) / previous for k, e in enumerate(row) if k != j]
+            for row in rows
+        ]
+        previous = top[j]
+    unit, factors = previous.factor()
+    return sign * to_fraction(unit), [(ring.to_terms(f), int(power)) for f, power in factors]

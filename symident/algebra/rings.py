@@ -1,0 +1,157 @@
+"""Array arithmetic in three kinds of number: floats, residues modulo a prime, and exact objects.
+
+Everything above this module is written once, against `Ring`.
+"""
+
+from collections.abc import Callable
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from flint import fmpq, fmpz
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+
+PRIME_BITS = 50
+
+
+class Ring:
+    """Floating point, and the interface of the others."""
+
+    dtype: Any = np.float64
+
+    def number(self, value: Fraction) -> Any:
+        return float(value)
+
+    def array(self, values: Any) -> Array:
+        """Convert a sequence of fractions."""
+        result = np.empty(len(values), dtype=self.dtype)
+        for i, value in enumerate(values):
+            result[i] = self.number(value)
+        return result
+
+    def lift(self, integers: Array) -> Array:
+        """Convert small non-negative integers."""
+        return integers.astype(self.dtype)
+
+    def reduce(self, a: Array) -> Array:
+        """Normalise a sum or a difference of a few arrays."""
+        return a
+
+    def mul(self, a: Array, b: Array) -> Array:
+        return np.asarray(a * b)
+
+    def inverse(self, a: Array) -> Array:
+        return np.asarray(self.array([Fraction(1)]) / a)
+
+    def sum(self, a: Array, axes: tuple[int, ...]) -> Array:
+        for axis in sorted(axes, reverse=True):
+            a = self.reduce(a.sum(axis=axis))
+        return a
+
+
+class Objects(Ring):
+    """Python objects with their own operators: fractions, polynomials, balls, symbols."""
+
+    dtype = object
+
+    def __init__(self, convert: Callable[[Fraction], Any]) -> None:
+        self._convert = convert
+
+    def number(self, value: Fraction) -> Any:
+        return self._convert(value)
+
+
+class Residues(Ring):
+    """Integers modulo a prime below 2^50, in int64.
+
+    A product overflows, but the overflow cancels: floating point gives the quotient by the prime
+    to within one, and the remainder is then small. An axis of up to 8,192 terms sums safely.
+    """
+
+    dtype = np.int64
+
+    def __init__(self, prime: int) -> None:
+        self.prime = prime
+
+    @classmethod
+    def random(cls, rng: np.random.Generator) -> "Residues":
+        return cls(random_prime(rng, PRIME_BITS))
+
+    def draw(self, rng: np.random.Generator, *shape: int) -> Array:
+        return rng.integers(1, self.prime, shape)
+
+    def number(self, value: Fraction) -> int:
+        return residue(value, self.prime)
+
+    def reduce(self, a: Array) -> Array:
+        return a - a // self.prime * self.prime  # numpy vectorises // by a scalar, but not %.
+
+    def mul(self, a: Array, b: Array) -> Array:
+        quotient = (a * (b / self.prime)).astype(np.int64)
+        quotient *= self.prime
+        return self.reduce(a * b - quotient)
+
+    def inverse(self, a: Array) -> Array:
+        """Invert every entry, by halving the work with products of pairs."""
+        flat = a.ravel()
+        if not flat.all():
+            raise ZeroDivisionError
+        if flat.size <= 16:
+            inverses = np.array([pow(x, -1, self.prime) for x in flat.tolist()], dtype=np.int64)
+            return inverses.reshape(a.shape)
+        left, right = flat[: (flat.size + 1) // 2], flat[flat.size // 2 :]
+        both = self.inverse(self.mul(left, right))
+        halves = [self.mul(both, right), self.mul(both, left)[flat.size % 2 :]]
+        return np.concatenate(halves).reshape(a.shape)
+
+    def dot(self, matrix: Array, vector: Array) -> Array:
+        products = self.mul(matrix, vector)
+        total = np.zeros(matrix.shape[:-1], dtype=np.int64)
+        for start in range(0, vector.size, 4096):
+            total = self.reduce(total + products[..., start : start + 4096].sum(axis=-1))
+        return total
+
+    def fraction(self, value: int) -> Fraction | None:
+        """Return the fraction of at most 7 digits above and below that has this residue."""
+        r0, r1, s0, s1 = self.prime, value, 0, 1
+        while r1 >= 10**7:
+            quotient = r0 // r1
+            r0, r1, s0, s1 = r1, r0 - quotient * r1, s1, s0 - quotient * s1
+        return Fraction(r1, s1) if abs(s1) < 10**7 else None
+
+
+FLOATS = Ring()
+RATIONALS = Objects(lambda value: fmpq(value.numerator, value.denominator))
+
+
+def residue(value: Fraction, prime: int) -> int:
+    return value.numerator * pow(value.denominator, -1, prime) % prime
+
+
+def to_fraction(value: Any) -> Fraction:
+    value = fmpq(value)
+    return Fraction(int(value.p), int(value.q))
+
+
+def random_integer(rng: np.random.Generator, bits: int) -> int:
+    return int.from_bytes(rng.bytes(bits // 8 + 1)) % (1 << bits)
+
+
+def random_prime(rng: np.random.Generator, bits: int) -> int:
+    """Draw uniformly from the primes of exactly this many bits."""
+    while True:
+        candidate = random_integer(rng, bits) | 1 | 1 << (bits - 1)
+        if fmpz(candidate).is_probable_prime():
+            return candidate
+
+
+def chance_of_zero(complexity: float) -> float:
+    """Bound the chance that a nonzero integer polynomial vanishes at a random residue point.
+
+    Its `complexity` is its degree plus the bits of its coefficients. The degree bounds the bad
+    points (the Schwartz-Zippel lemma). The bits bound the bad primes: a coefficient has at most
+    bits/49 prime factors of 50 bits, and more than 2^49/49 primes have that size.
+    """
+    return min(1.0, complexity / 2.0 ** (PRIME_BITS - 1))

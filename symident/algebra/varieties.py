@@ -1,0 +1,182 @@
+"""Split the solutions of polynomial equations into pieces that can be sampled.
+
+An irreducible polynomial that is linear in some variable, a*u + b, is solved by u = -b/a. Doing
+this for each factor of each equation in turn, and following up the case a = b = 0, gives pieces
+that are irreducible, have a rational parametrisation, and whose closures cover every solution.
+Factors that cannot vanish inside a given product of simplices are passed over.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from symident import budget
+from symident.algebra.polynomials import Polynomials, Terms, evaluate
+from symident.algebra.quotients import product
+from symident.algebra.rings import Array, Ring
+from symident.errors import UnsettledError
+
+_MAX_VERTICES = 4_096
+
+
+@dataclass(frozen=True, eq=False)
+class Relation:
+    """slope * x[pivot] + offset = 0, in variables that are free or are later pivots."""
+
+    pivot: int
+    slope: Terms
+    offset: Terms
+
+    @property
+    def terms(self) -> Terms:
+        return {(*m, self.pivot): c for m, c in self.slope.items()} | self.offset
+
+
+@dataclass(frozen=True, eq=False)
+class Piece:
+    """An irreducible set of solutions. With no relations it is the whole space."""
+
+    relations: tuple[Relation, ...] = ()
+
+    @property
+    def pivots(self) -> list[int]:
+        return [relation.pivot for relation in self.relations]
+
+    @property
+    def complexity(self) -> int:
+        """Bound the factor by which substitution grows a polynomial's degree plus bits."""
+
+        def one(terms: Terms) -> int:
+            scale = math.lcm(*(c.denominator for c in terms.values()))
+            norm = int(scale * sum(map(abs, terms.values())))
+            return 1 + max(map(len, terms)) + norm.bit_length()
+
+        return math.prod(one(relation.terms) for relation in self.relations)
+
+    def complete(self, ring: Ring, points: Array) -> Array:
+        """Return the points (a column each) with their pivots set from their free entries."""
+        points = points.copy()
+        for relation in reversed(self.relations):
+            offset = evaluate(relation.offset, ring, points)
+            ratio = offset / evaluate(relation.slope, ring, points)
+            points[relation.pivot] = ring.reduce(-ratio.value)
+        return points
+
+
+def decompose(
+    equations: Sequence[Terms], nonzero: Sequence[Terms], simplices: Sequence[Sequence[int]]
+) -> list[Piece] | None:
+    """Return the pieces of the solution set, or None if a factor is linear in no variable.
+
+    The region of interest has each simplex's variables positive with a sum below one, and the
+    polynomials in `nonzero` never vanish in it. An empty list proves that it holds no solution.
+    """
+    numbers = [i for simplex in simplices for i in simplex]
+    ring = Polynomials(numbers)
+    rows = [[numbers.index(i) for i in simplex] for simplex in simplices]
+    gens = ring.context.gens()
+    edges = [*gens, *(1 - sum(gens[k] for k in row) for row in rows)]
+    splitter = _Splitter(rows, len(equations))
+    try:
+        chains = list(
+            splitter.split(
+                [*map(ring.from_terms, equations)], [*map(ring.from_terms, nonzero), *edges], []
+            )
+        )
+    except UnsettledError:
+        return None
+    distinct: list[_Chain] = []
+    for chain in sorted(chains, key=len):
+        if not any(_lies_in(chain, other) for other in distinct):
+            distinct.append(chain)
+    return [
+        Piece(tuple(Relation(numbers[k], ring.to_terms(a), ring.to_terms(b)) for k, a, b in chain))
+        for chain in distinct
+    ]
+
+
+_Chain = list[tuple[int, Any, Any]]
+
+
+class _Splitter:
+    def __init__(self, rows: list[list[int]], codimension: int) -> None:
+        self.rows = rows
+        self.codimension = codimension
+
+    def split(self, equations: list[Any], nonzero: list[Any], chain: _Chain) -> Iterator[_Chain]:
+        if any(polynomial.is_zero() for polynomial in nonzero):
+            return
+        equations = [equation for equation in equations if not equation.is_zero()]
+        if not equations:
+            yield chain
+            return
+        if len(chain) == self.codimension:  # Too small to be a component: another piece holds it.
+            return
+        first, *rest = sorted(equations, key=len)
+        for factor, _ in first.factor()[1]:
+            if self._never_zero(factor, nonzero):
+                continue
+            pivot, slope, offset = self._linear_form(factor)
+            yield from self.split(
+                [_substitute(p, pivot, slope, offset) for p in rest],
+                [_substitute(p, pivot, slope, offset) for p in [*nonzero, slope]],
+                [*chain, (pivot, slope, offset)],
+            )
+            if len(chain) + 2 <= self.codimension:
+                yield from self.split([slope, offset, *rest], nonzero, chain)
+
+    def _linear_form(self, factor: Any) -> tuple[int, Any, Any]:
+        slopes = {k: factor.derivative(k) for k, d in enumerate(factor.degrees()) if d == 1}
+        if not slopes:
+            raise UnsettledError
+        pivot = min(slopes, key=lambda k: (len(slopes[k]), slopes[k].total_degree(), -k))
+        return pivot, slopes[pivot], factor.subs({pivot: 0})
+
+    def _never_zero(self, factor: Any, nonzero: list[Any]) -> bool:
+        """A polynomial that is affine on each simplex is an average of its values at vertices."""
+        budget.check()
+        if any((other % factor).is_zero() for other in nonzero):
+            return True
+        degrees = factor.degrees()
+        rows = [[k for k in row if degrees[k]] for row in self.rows]
+        rows = [row for row in rows if row]
+        if math.prod(len(row) + 1 for row in rows) > _MAX_VERTICES or any(
+            sum(powers[k] for k in row) > 1 for powers in factor.monoms() for row in rows
+        ):
+            return False
+        signs = set()
+        for corner in itertools.product(*([None, *row] for row in rows)):
+            value = factor(*(int(k in corner) for k in range(len(degrees))))
+            signs.add((value > 0) - (value < 0))
+            if {1, -1} <= signs:
+                return False
+        return True
+
+
+def _substitute(polynomial: Any, pivot: int, slope: Any, offset: Any) -> Any:
+    """Return the numerator of a polynomial at x[pivot] = -offset / slope."""
+    degree = max(int(polynomial.degrees()[pivot]), 0)
+    variable = polynomial.context().gen(pivot)
+    result, power = polynomial * 0, polynomial.context().constant(1)
+    for _ in range(degree + 1):
+        coefficient = polynomial.subs({pivot: 0})
+        polynomial = (polynomial - coefficient) / variable
+        result = product(result, slope) + product(coefficient, power)
+        power = product(power, -offset)
+    return result
+
+
+def _lies_in(chain: _Chain, other: _Chain) -> bool:
+    """Say whether a piece lies in the part of another where that one's slopes are not zero."""
+
+    def vanishes(polynomial: Any) -> bool:
+        for relation in chain:
+            polynomial = _substitute(polynomial, *relation)
+        return bool(polynomial.is_zero())
+
+    return all(
+        vanishes(slope * slope.context().gen(pivot) + offset) and not vanishes(slope)
+        for pivot, slope, offset in other
+    )

@@ -1,0 +1,236 @@
+"""The public interface: `Model`, `load` and `verify`."""
+
+import json
+import math
+import os
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
+
+import networkx as nx
+
+from symident import budget
+from symident.errors import InputError, OutOfTimeError, UnsettledError
+from symident.model import sources
+from symident.model.document import from_document, texts
+from symident.model.levels import Levels, with_levels
+from symident.model.sources import Source, catalog_names
+from symident.model.spec import Spec
+from symident.model.tables import Layout
+from symident.results import Result, Verdict, Verification
+from symident.verifier.laws import WrongError
+from symident.verifier.saved import check_result
+from symident.verifier.typed import check_models
+
+if TYPE_CHECKING:
+    from symident.laws.symbolic import Jacobian
+
+__all__ = ["Model", "Result", "Verdict", "catalog_names", "load", "verify", "verify_all"]
+
+DEFAULT_TIMEOUT = 60.0
+
+Texts = str | Sequence[str] | None
+
+
+class Model:
+    """A missingness DAG with its state spaces. The arguments are the keys of a model file.
+
+    >>> Model("Z -> Y -> R_Y", {"Z": 2, "Y": 2}).check("P(Y)").conditions
+    ('the 2x2 table P(Z, Y, R_Y=1) has rank 2',)
+    """
+
+    def __init__(
+        self,
+        graph: str | nx.DiGraph,
+        variables: Mapping[str, Any] | None = None,
+        *,
+        query: Texts = None,
+        known: Texts = None,
+        latent: Texts = None,
+        monotone: Texts = None,
+        indicators: Mapping[str, Any] | None = None,
+        values: Mapping[str, Any] | None = None,
+        title: str = "",
+    ) -> None:
+        self._spec = from_document(
+            {
+                "graph": graph,
+                "variables": variables,
+                "query": query,
+                "known": known,
+                "latent": latent,
+                "monotone": monotone,
+                "indicators": indicators,
+                "values": values,
+                "title": title,
+            }
+        )
+
+    @classmethod
+    def _of(cls, spec: Spec) -> "Model":
+        model = cls.__new__(cls)
+        model._spec = spec
+        return model
+
+    @property
+    def title(self) -> str:
+        return self._spec.title
+
+    @property
+    def queries(self) -> tuple[str, ...]:
+        """The queries that the model asks by default."""
+        return self._spec.queries
+
+    @property
+    def graph(self) -> nx.DiGraph:
+        """A copy of the graph. Each node has the attributes `role`, `latent` and `levels`."""
+        graph = nx.DiGraph()
+        for name, node in self._spec.nodes.items():
+            graph.add_node(name, role=node.role, latent=node.role == "latent", levels=node.levels)
+            graph.add_edges_from((parent, name) for parent in node.parents)
+        return graph
+
+    def with_levels(self, levels: Levels) -> "Model":
+        """Return a copy with levels given as one count for the undeclared variables, or by name."""
+        return self._of(with_levels(self._spec, levels))
+
+    def check(
+        self,
+        query: str | None = None,
+        *,
+        known: Texts = None,
+        levels: Levels | None = None,
+        timeout: float | None = DEFAULT_TIMEOUT,
+        seed: int = 0,
+        progress: budget.Progress | None = None,
+    ) -> Result:
+        """Return the verdict on a query, by default the model's first, with its evidence.
+
+        `known` adds to what the model declares. After `timeout` seconds the result holds what was
+        shown so far. The seed chooses the counterexample; it does not change a settled verdict.
+        """
+        from symident.identify.decide import decide
+
+        if not isinstance(query, str | None):
+            raise InputError("`check` takes one query, as text. Call it once for each.")
+        spec = self._spec if levels is None else with_levels(self._spec, levels)
+        spec = replace(spec, known=tuple(dict.fromkeys(spec.known + texts(known, "known"))))
+        with budget.allow(_seconds(timeout), progress):
+            return decide(spec, spec.queries[0] if query is None else query, seed)
+
+    def observed_law(self, *, levels: Levels | None = None) -> dict[str, Any]:
+        """Return each observed cell's probability in sympy; `jacobian` says what the symbols are."""
+        from symident.laws import symbolic
+
+        return symbolic.observed_law(self._layout(levels))
+
+    def jacobian(
+        self,
+        *,
+        levels: Levels | None = None,
+        timeout: float | None = DEFAULT_TIMEOUT,
+        progress: budget.Progress | None = None,
+    ) -> "Jacobian":
+        """Return the observed-law map, its Jacobian, rank and factored determinant, in sympy."""
+        from symident.identify.rank import independent_cells
+        from symident.laws import symbolic
+
+        layout = self._layout(levels)
+        symbolic.refuse_if_large(layout)
+        with budget.allow(_seconds(timeout), progress):
+            return symbolic.jacobian(layout, independent_cells(layout))
+
+    def _layout(self, levels: Levels | None) -> Layout:
+        return Layout(self._spec if levels is None else with_levels(self._spec, levels))
+
+    def __repr__(self) -> str:
+        document = self._spec.to_document()
+        return f"<symident.Model {self.title or document['graph']!r:.200}>"
+
+
+def load(source: Source) -> Model:
+    """Return the model in a TOML, dagitty or DOT file, a catalog entry, graph text, or "-"."""
+    return Model._of(from_document(sources.read_document(source)))
+
+
+def verify(
+    first: Result | Mapping[str, Any] | Model | Source,
+    second: Model | Source | None = None,
+    *,
+    timeout: float | None = DEFAULT_TIMEOUT,
+) -> Verification:
+    """Recheck a result, or check that two models with `values` share an observed law.
+
+    For a file of several results, return the first failure, if there is one.
+    """
+    outcomes = verify_all(first, second, timeout=timeout)
+    return min(outcomes, key=lambda outcome: (False, None, True).index(outcome.valid))
+
+
+def verify_all(
+    first: Result | Mapping[str, Any] | Model | Source,
+    second: Model | Source | None = None,
+    *,
+    timeout: float | None = DEFAULT_TIMEOUT,
+    progress: budget.Progress | None = None,
+) -> list[Verification]:
+    """As `verify`, with an outcome for each result in a file."""
+
+    def outcome(check: Callable[..., str], *evidence: Any) -> Verification:
+        try:
+            with budget.allow(_seconds(timeout), progress):
+                return Verification(True, check(*evidence))
+        except WrongError as error:
+            return Verification(False, str(error), error.cell)
+        except UnsettledError as error:
+            return Verification(None, str(error))
+        except OutOfTimeError:
+            return Verification(None, "time ran out. Allow more with --timeout.")
+
+    if isinstance(first, Result | Mapping) and second is None:
+        return [
+            outcome(check_result, first if isinstance(first, Result) else Result.from_dict(first))
+        ]
+    if isinstance(first, Result | Mapping) or (isinstance(first, Model) and second is None):
+        raise InputError("Give one saved result, or two models that have [values].")
+    if second is not None:
+        models = (m if isinstance(m, Model) else load(m) for m in (first, second))
+        return [outcome(check_models, *(model._spec for model in models))]
+    assert not isinstance(first, Model)
+    text = sources.read_text(first)
+    if text.lstrip().startswith(("{", "[")) or os.fspath(first).lower().endswith(".json"):
+        return [outcome(check_result, Result.from_dict(item)) for item in _json_values(text)]
+    return [outcome(check_models, *_published_pair(sources.parse_document(text)))]
+
+
+def _published_pair(document: Mapping[str, Any]) -> list[Spec]:
+    published = document.get("published")
+    if not isinstance(published, Mapping) or not {"first", "second"} <= set(published):
+        raise InputError(
+            "This is not a saved result, and holds no published pair. Give the file that "
+            "`symident check --json` wrote, or two models that have [values]."
+        )
+    return [from_document({**document, "values": published[law]}) for law in ("first", "second")]
+
+
+def _json_values(text: str) -> list[Any]:
+    """Read one JSON value, a list of them, or several in a row."""
+    values: list[Any] = []
+    decoder, space, position = json.JSONDecoder(), re.compile(r"\s*"), 0
+    try:
+        while not values or position < len(text.rstrip()):
+            gap = space.match(text, position)
+            value, position = decoder.raw_decode(text, gap.end() if gap else position)
+            values += value if isinstance(value, list) and value else [value]
+    except json.JSONDecodeError as error:
+        raise InputError(f"This is not valid JSON: {error.msg}.", text, error.pos) from None
+    except (RecursionError, ValueError):
+        raise InputError("This JSON is nested too deeply, or holds too long a number.") from None
+    return values
+
+
+def _seconds(timeout: float | None) -> float:
+    if timeout is not None and not timeout > 0:
+        raise InputError("The time-out must be a positive number of seconds.")
+    return math.inf if timeout is None else timeout

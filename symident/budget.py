@@ -1,0 +1,55 @@
+"""The time allowed for the work in hand, and reports of its progress.
+
+Loops call `check` between steps of bounded length. A native call that may be long goes through
+`algebra.isolation`, which runs it in a process that can be stopped. Nothing here needs signals,
+threads or fork.
+"""
+
+import math
+import time
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+from contextvars import ContextVar
+from typing import TypeVar
+
+from symident.errors import OutOfTimeError
+
+T = TypeVar("T")
+Progress = Callable[[str, int, int], None]
+"""Called with a stage's name, its steps done and its steps in all."""
+
+_deadline: ContextVar[float] = ContextVar("deadline", default=math.inf)
+_progress: ContextVar[Progress | None] = ContextVar("progress", default=None)
+
+
+@contextmanager
+def allow(seconds: float, progress: Progress | None = None) -> Iterator[None]:
+    """Give the enclosed work this long, or less if an outer allowance ends sooner."""
+    deadline = _deadline.set(min(_deadline.get(), time.monotonic() + seconds))
+    listener = _progress.set(progress or _progress.get())
+    try:
+        yield
+    finally:
+        _progress.reset(listener)
+        _deadline.reset(deadline)
+
+
+def remaining() -> float:
+    """Return the seconds left."""
+    return _deadline.get() - time.monotonic()
+
+
+def check() -> None:
+    """Raise `OutOfTimeError` if no time is left."""
+    if remaining() <= 0:
+        raise OutOfTimeError("The time allowed ran out.")
+
+
+def track(stage: str, steps: Sequence[T]) -> Iterator[T]:
+    """Yield the steps, reporting progress and checking the time before each."""
+    listener = _progress.get()
+    for done, step in enumerate(steps):
+        check()
+        if listener:
+            listener(stage, done, len(steps))
+        yield step

@@ -1,0 +1,48 @@
+"""Errors. A model that is not identified is a result, never an error."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+_CONTEXT = 36
+
+
+class SymidentError(Exception):
+    """The root of every error that symident raises."""
+
+
+class InputError(SymidentError, ValueError):
+    """Input that cannot be used. Given a position in a text, the message points at it."""
+
+    def __init__(self, message: str, text: str = "", start: int = 0, length: int = 1) -> None:
+        super().__init__(f"{message}\n{_excerpt(text, start, length)}" if text else message)
+
+
+class LimitError(InputError):
+    """Input past one of the limits in docs/limits.md."""
+
+
+class OutOfTimeError(SymidentError):
+    """The time allowed has run out."""
+
+
+class UnsettledError(SymidentError):
+    """A method does not apply to this model. The message says why."""
+
+
+def did_you_mean(name: str, choices: Iterable[str]) -> str:
+    """Return a sentence that offers the closest choice, or "" if none is close."""
+    folded = {choice.casefold(): choice for choice in choices}
+    close = get_close_matches(name.casefold(), folded, n=1)
+    return f" Did you mean {folded[close[0]]}?" if close else ""
+
+
+def _excerpt(text: str, start: int, length: int) -> str:
+    start = min(start, len(text.rstrip()))
+    begin = text.rfind("\n", 0, start) + 1
+    line = text[begin:].split("\n", 1)[0].rstrip()
+    left = max(0, start - begin - _CONTEXT)
+    shown = "".join(c if c.isprintable() else " " for c in line[left : left + 2 * _CONTEXT])
+    number = text.count("\n", 0, start) + 1
+    margin = f"  line {number}: " if "\n" in text.strip() else "  "
+    caret = " " * (len(margin) + start - begin - left) + "^" * max(1, min(length, _CONTEXT))
+    return f"{margin}{shown}\n{caret}"

@@ -1,0 +1,198 @@
+"""What the steps so far have found, and which of them a further step or a query rests on."""
+
+import itertools
+from collections.abc import Collection, Iterable, Mapping
+from typing import NamedTuple
+
+from symident.formula.steps import Conditional, Mixture, Names, Product, Response, Step
+from symident.model import independence
+from symident.model.expressions import Apply, Event, Expr, Prob
+from symident.model.spec import Spec
+
+Row = tuple[int, ...]
+"""Levels of the indicators among a node's parents."""
+
+
+class Need(NamedTuple):
+    """A conditional law that a query is computed from."""
+
+    targets: Names
+    given: Names = ()
+
+
+class Ledger:
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+        self.parents = independence.without_latents(spec)
+        self.uses: dict[Step, list[Step]] = {}
+        """Each step in order, with the steps that it rests on."""
+        self._rows: dict[str, dict[Row, Step]] = {name: {} for name in self.parents}
+        self._laws: list[Conditional | Product] = []
+
+    def gates(self, name: str) -> Names:
+        """Return the indicators among a node's parents."""
+        return tuple(p for p in self.parents[name] if self.spec.nodes[p].role == "indicator")
+
+    def rows(
+        self, name: str, seen: Collection[str] = (), missing: Collection[str] = ()
+    ) -> list[Row]:
+        """Return the rows of a node's table that can occur with these indicators fixed."""
+        gates, nodes = self.gates(name), self.spec.nodes
+        choices = [
+            [nodes[g].seen] if g in seen else [1 - nodes[g].seen] if g in missing else [0, 1]
+            for g in gates
+        ]
+        own = {name: nodes[name].seen}
+        rows = itertools.product(*choices)
+        return [r for r in rows if self.spec.possible(own | dict(zip(gates, r, strict=True)))]
+
+    def table(
+        self, name: str, seen: Collection[str] = (), missing: Collection[str] = ()
+    ) -> list[Step] | None:
+        """Return the steps that found those rows of a table, or None if some row is not found."""
+        found = self._rows[name]
+        if not found:
+            return None
+        rows = self.rows(name, seen, missing)
+        return list(dict.fromkeys(found[r] for r in rows)) if found.keys() >= set(rows) else None
+
+    def found_rows(self, name: str) -> Mapping[Row, Step]:
+        return self._rows[name]
+
+    def hidden(self, step: Response | Mixture) -> Names:
+        """Return the parents that a step's linear system sums over."""
+        hiders = step.missing if isinstance(step, Mixture) else (step.indicator,)
+        return tuple(
+            p for p in self.parents[step.indicator] if self.spec.indicator_of.get(p) in hiders
+        )
+
+    def strata(self, step: Response | Mixture) -> Names:
+        """Return the parents at each level of which the system is solved on its own."""
+        fixed = {
+            *self.hidden(step),
+            *step.seen,
+            *(step.missing if isinstance(step, Mixture) else ()),
+        }
+        return tuple(p for p in self.parents[step.indicator] if p not in fixed)
+
+    def divisors(self, step: Response | Conditional) -> set[str]:
+        """Return the nodes that a step's weights depend on."""
+        return {parent for name in step.weights for parent in self.parents[name]}
+
+    def support(self, step: Step) -> list[Step] | None:
+        """Return the earlier steps that a step needs, or None if it uses what is not to hand."""
+        if isinstance(step, Product):
+            return self._product(step.nodes)
+        if isinstance(step, Mixture):
+            shown = self.strata(step) + step.shadows
+            if not self._visible(shown, {*step.seen, step.indicator}):
+                return None
+            return self._product(shown + self.hidden(step) + step.seen + step.missing)
+        if not isinstance(step, Response | Conditional):
+            return list(self.uses)
+        if isinstance(step, Response):
+            shown = self.strata(step) + tuple(s for s in step.shadows if s in self.parents)
+            if step.indicator in step.seen:
+                return None
+        else:
+            shown = step.targets + step.given
+        earlier = {r for name in step.seen for r in self.before(name)}
+        usable = earlier.union(step.weights) <= set(step.seen)
+        if not usable or not self._visible([*shown, *self.divisors(step)], step.seen):
+            return None
+        return _joined(self.table(name, step.seen) for name in step.weights)
+
+    def before(self, indicator: str) -> Names:
+        """Return the indicators that must say "seen" for this one to, under monotone dropout."""
+        dropout = self.spec.dropout
+        return dropout[: dropout.index(indicator)] if indicator in dropout else ()
+
+    def add(self, step: Step, rows: Mapping[str, Iterable[Row]] | None = None) -> None:
+        """Record a step that holds. An algebraic step comes with the rows that it completes."""
+        uses = self.support(step)
+        assert uses is not None
+        self.uses.setdefault(step, uses)
+        if isinstance(step, Response | Mixture):
+            missing = step.missing if isinstance(step, Mixture) else ()
+            rows = {step.indicator: self.rows(step.indicator, step.seen, missing)}
+        elif isinstance(step, Conditional | Product):
+            self._laws.append(step)
+            if isinstance(step, Conditional) and step.given == self.parents[step.targets[0]]:
+                rows = {step.targets[0]: [()]}
+        for name, completed in (rows or {}).items():
+            for row in completed:
+                self._rows[name].setdefault(row, step)
+
+    def need(self, atom: Prob) -> Need:
+        given = self.spec.ordered(name for name, _ in atom.given)
+        return Need(self.spec.ordered(n for n, _ in atom.event if n not in given), given)
+
+    def covering(self, wanted: Expr | Need) -> list[Step] | None:
+        """Return steps from which a quantity can be computed, or None if there are none yet."""
+        if isinstance(wanted, Need):
+            return self._law(wanted)
+        if isinstance(wanted, Apply):
+            options = [self.covering(arg) for arg in wanted.args]
+            if wanted.op == "either":
+                return min((o for o in options if o is not None), key=len, default=None)
+            return _joined(options)
+        if not isinstance(wanted, Prob) or all(map(self._observed, (wanted.joint, wanted.given))):
+            return []
+        need = self.need(wanted)
+        if len(need.targets) == 1 and need.given == self.parents.get(need.targets[0]):
+            steps = self.table(need.targets[0], self._seen_in(wanted.given))
+            if steps is not None:
+                return steps
+        return self._law(need)
+
+    def with_support(self, steps: Iterable[Step]) -> list[Step]:
+        """Return the steps and all that they rest on, in order."""
+        needed = set(steps)
+        for step in reversed(self.uses):
+            if step in needed:
+                needed.update(self.uses[step])
+        return [step for step in self.uses if step in needed]
+
+    def _law(self, need: Need) -> list[Step] | None:
+        nodes = {*need.targets, *need.given}
+        if self._visible(nodes, ()):
+            return []
+        if len(need.targets) == 1 and need.given == self.parents.get(need.targets[0]):
+            if steps := self.table(need.targets[0]):
+                return steps
+        for step in self._laws:
+            whole = (
+                Need(step.nodes) if isinstance(step, Product) else Need(step.targets, step.given)
+            )
+            if nodes <= {*whole.targets, *whole.given} and set(whole.given) <= set(need.given):
+                return [step]
+        return None
+
+    def _product(self, nodes: Names) -> list[Step] | None:
+        """The variables' joint law may come whole, or a table at a time."""
+        needed = self.spec.ordered(independence.closure(self.parents, nodes))
+        variables = tuple(name for name in needed if self.spec.nodes[name].role == "variable")
+        whole = self._law(Need(variables)) if variables else []
+        rest = [name for name in needed if whole is None or name not in variables]
+        return _joined([whole or [], *map(self.table, rest)])
+
+    def _seen_in(self, event: Event) -> list[str]:
+        return [name for name, levels in event if levels == (self.spec.nodes[name].seen,)]
+
+    def _observed(self, event: Event) -> bool:
+        return self._visible([name for name, _ in event], self._seen_in(event))
+
+    def _visible(self, names: Iterable[str], seen: Collection[str]) -> bool:
+        indicator_of, seen = self.spec.indicator_of, set(seen)
+        return all(
+            n in self.parents and (n not in indicator_of or indicator_of[n] in seen) for n in names
+        )
+
+
+def _joined(groups: Iterable[list[Step] | None]) -> list[Step] | None:
+    steps: dict[Step, None] = {}
+    for group in groups:
+        if group is None:
+            return None
+        steps.update(dict.fromkeys(group))
+    return list(steps)

@@ -1,0 +1,94 @@
+"""The kinds of step in a formula.
+
+Most steps read a weighted table: the joint law of some nodes among the units whose `seen`
+indicators all say "seen", divided by the response probabilities of the indicators in `weights`.
+Dividing by an indicator's probability removes the edges into it, which opens the way to tables
+that selection would otherwise distort (Bhattacharya and others 2019).
+"""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any
+
+from symident.errors import InputError
+
+Names = tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Response:
+    """An indicator's table, from the mean of 1(seen) / P(seen | parents) being one.
+
+    If no variable that it hides is its parent, that is a ratio. Otherwise it is a linear system,
+    with an equation for each level of the `shadows`: variables or proxies that are independent of
+    the indicator given its parents.
+    """
+
+    indicator: str
+    seen: Names
+    weights: Names
+    shadows: Names = ()
+
+
+@dataclass(frozen=True)
+class Mixture:
+    """An indicator's table where the `missing` indicators hide some of its parents.
+
+    The response rate at each level of the `shadows` is a mixture, over the hidden parents, whose
+    weights come from tables that are already found.
+    """
+
+    indicator: str
+    seen: Names
+    missing: Names
+    shadows: Names
+
+
+@dataclass(frozen=True)
+class Conditional:
+    """P(targets | given), which equals the same conditional in a weighted table."""
+
+    targets: Names
+    given: Names
+    seen: Names
+    weights: Names
+
+
+@dataclass(frozen=True)
+class Product:
+    """The joint law of some nodes, from the tables of all their ancestors."""
+
+    nodes: Names
+
+
+@dataclass(frozen=True)
+class Algebraic:
+    """Entries solved by an algebraic search. It has words, but `verify` cannot run it."""
+
+    lines: Names
+    conditions: Names
+
+
+Step = Response | Mixture | Conditional | Product | Algebraic
+
+_KINDS = {
+    kind.__name__.lower(): kind for kind in (Response, Mixture, Conditional, Product, Algebraic)
+}
+
+
+def to_document(step: Step) -> dict[str, Any]:
+    return {"kind": type(step).__name__.lower(), **asdict(step)}
+
+
+def from_document(document: Mapping[str, Any]) -> Step:
+    try:
+        values = {
+            k: v if k == "indicator" else tuple(v) for k, v in document.items() if k != "kind"
+        }
+        if any(not isinstance(name, str) for value in values.values() for name in value):
+            raise TypeError
+        step: Step = _KINDS[document["kind"]](**values)
+        hash(step)
+    except (AttributeError, KeyError, TypeError):
+        raise InputError("The result is damaged: one of its `steps` cannot be read.") from None
+    return step

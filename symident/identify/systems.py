@@ -1,0 +1,250 @@
+"""Find a formula's steps from the graph.
+
+Response probabilities are found one indicator at a time, each by a ratio or by a linear system
+with a shadow variable, after dividing out the indicators that it causes. The query is then read
+from a table in which every indicator that would bias it has been divided out. The graph proves
+each equation; the only thing computed is that a system has full rank at some law.
+"""
+
+import contextlib
+import math
+from collections.abc import Callable, Iterator, Sequence
+
+from symident import budget
+from symident.algebra.network import Network
+from symident.errors import LimitError
+from symident.formula.ledger import Ledger, Need
+from symident.formula.steps import Conditional, Mixture, Names, Product, Response, Step
+from symident.formula.trial import Trial
+from symident.model import independence
+from symident.model.expressions import Apply, Expr, Prob
+from symident.model.queries import Query
+from symident.model.spec import Spec
+
+_SHADOWS = 8
+"""How many of the nearest variables are tried as shadows."""
+_LARGEST_SYSTEM = 2**16
+
+
+class Systems:
+    def __init__(self, spec: Spec, networks: Sequence[Network]) -> None:
+        """A system must have full rank on every network. With none, no system is used."""
+        self.spec = spec
+        self.ledger = Ledger(spec.with_stand_ins())
+        self._trials = [Trial(self.ledger, network) for network in networks]
+        self._drawn = independence.parents_of(spec)
+        self._drawn_children = independence.children_of(self._drawn)
+        self._children = independence.children_of(self.ledger.parents)
+        self._deficits: dict[Step, float] = {}
+
+    def derive(self, query: Query) -> list[Step] | None:
+        """Return the simplest formula for a query: without weights, or without conditions."""
+        for solve in (lambda: None, lambda: self.advance(conditions=False), self.advance):
+            solve()
+            if (steps := self.read(query)) is not None:
+                return steps
+        return None
+
+    def advance(self, conditions: bool = True) -> None:
+        """Find all the tables that can be found from the steps so far."""
+        count = -1
+        while count < len(self.ledger.uses):
+            count = len(self.ledger.uses)
+            for indicator in budget.track("Solving the responses", self.spec.indicators[::-1]):
+                if self._cells(self.ledger.parents[indicator]) <= _LARGEST_SYSTEM:
+                    self._solve_response(indicator, conditions)
+            if not self._conditional(Need(self.spec.variables)):
+                for name in budget.track("Reading the tables", self.spec.variables):
+                    self._conditional(Need((name,), self.ledger.parents[name]))
+            if conditions and count == len(self.ledger.uses):
+                for indicator in self.spec.indicators:
+                    self._solve_mixtures(indicator)
+
+    def read(self, query: Query) -> list[Step] | None:
+        """Return a formula for a query from the response probabilities found so far."""
+        wanted: list[Expr | Need] = (
+            [Need(self.spec.ordered(query.law))] if query.law else [*query.parts]
+        )
+        steps: list[Step] = []
+        for part in wanted:
+            budget.check()
+            if not self._supply(part):
+                return None
+            steps += self.ledger.covering(part) or []
+        return self.ledger.with_support(steps)
+
+    def _supply(self, wanted: Expr | Need) -> bool:
+        if self.ledger.covering(wanted) is not None:
+            return True
+        if isinstance(wanted, Apply):
+            return (any if wanted.op == "either" else all)([self._supply(a) for a in wanted.args])
+        need = self.ledger.need(wanted) if isinstance(wanted, Prob) else wanted
+        assert isinstance(need, Need)
+        nodes = self.spec.ordered(need.targets + need.given)
+        if any(name in self.spec.latents for name in nodes):
+            return False
+        return self._conditional(need) or self._add(Product(nodes))
+
+    def _conditional(self, need: Need) -> bool:
+        if self.ledger.covering(need) is not None:
+            return True
+        if any(self.spec.nodes[name].role != "variable" for name in need.targets + need.given):
+            return False
+
+        def biasing(weights: set[str]) -> set[str]:
+            # Dividing by a probability given no latent removes edges from the graph as drawn.
+            drawn = all(self.ledger.parents[name] == self._drawn[name] for name in weights)
+            graph = (
+                (self._drawn, self._drawn_children)
+                if drawn
+                else (self.ledger.parents, self._children)
+            )
+            return set(independence.connected(*graph, need.targets, set(need.given), weights))
+
+        closed = self._close(need.targets + need.given, (), biasing)
+        return closed is not None and self._add(Conditional(*need, *closed))
+
+    def _solve_response(self, indicator: str, conditions: bool) -> None:
+        gates = self.ledger.gates(indicator)
+        hidden = self.ledger.hidden(Response(indicator, (), ()))
+        if hidden and not conditions:
+            return
+        all_but_one = [tuple(g for g in gates if g != free) for free in gates]
+        # A system for fewer rows has fewer conditions; a ratio has none.
+        for fixed in dict.fromkeys(
+            [gates, (), *all_but_one] if hidden else [(), *all_but_one, gates]
+        ):
+            step = self._response(indicator, fixed, ())
+            if step and self.ledger.table(indicator, step.seen) is None:
+                if hidden:
+                    self._with_shadows(
+                        step, lambda shadows, f=fixed: self._response(indicator, f, shadows)
+                    )
+                else:
+                    self._add(step)
+
+    def _response(self, indicator: str, fixed: Names, shadows: Names) -> Response | None:
+        hides = self.spec.nodes[indicator].hides
+        shown = [name for name in self.ledger.parents[indicator] + shadows if name not in hides]
+
+        def caused(weights: set[str]) -> set[str]:
+            return independence.closure(self._children, [indicator], weights)
+
+        closed = self._close(shown, fixed + self.ledger.before(indicator), caused, indicator)
+        if closed is None:
+            return None
+        proxied = {self.spec.indicator_of[name[:-1]] for name in shadows if name.endswith("*")}
+        if proxied & (caused(set(closed[1])) | set(closed[0])):
+            return None
+        return Response(indicator, *closed, shadows)
+
+    def _solve_mixtures(self, indicator: str) -> None:
+        gates, indicator_of = self.ledger.gates(indicator), self.spec.indicator_of
+        parents = self.ledger.parents[indicator]
+        if self._cells(parents) > _LARGEST_SYSTEM:
+            return
+        for row in set(self.ledger.rows(indicator)) - set(self.ledger.found_rows(indicator)):
+            budget.check()
+            missing = tuple(
+                g for g, k in zip(gates, row, strict=True) if k != self.spec.nodes[g].seen
+            )
+
+            def mixture(shadows: Names, missing: Names = missing) -> Mixture | None:
+                if any(s.endswith("*") or indicator_of.get(s) in missing for s in shadows):
+                    return None
+                shown = (indicator_of[name] for name in parents + shadows if name in indicator_of)
+                seen = {*gates, *shown} - {*missing, indicator}
+                return Mixture(indicator, self.spec.ordered(seen), missing, shadows)
+
+            plain = mixture(())
+            if plain and self.ledger.hidden(plain) and self.ledger.support(plain) is not None:
+                self._with_shadows(plain, mixture)
+
+    def _with_shadows(
+        self, plain: Response | Mixture, build: Callable[[Names], Response | Mixture | None]
+    ) -> None:
+        """Add the step with one shadow if one is enough, else with those that raise its rank."""
+        hidden = self.ledger.hidden(plain)
+        if not self._trials or any(name in self.spec.undeclared for name in hidden):
+            return
+        candidates = list(self._shadows(plain))
+        for name in candidates:
+            step = build((name,))
+            if step and self._cells((name,)) >= self._cells(hidden) and not self._deficit(step):
+                self._add(step)
+                return
+        chosen: Names = ()
+        least = math.inf
+        for name in candidates:
+            for form in (name, f"{name}*") if name in self.spec.indicator_of else (name,):
+                shadows = (*(s for s in chosen if s != name), form)
+                step = build(shadows)
+                if step and (deficit := self._deficit(step)) < least:
+                    if not deficit:
+                        self._add(step)
+                        return
+                    chosen, least = shadows, deficit
+
+    def _shadows(self, step: Response | Mixture) -> Iterator[str]:
+        hidden, strata = self.ledger.hidden(step), self.ledger.strata(step)
+        near = independence.connected(self._drawn, self._drawn_children, hidden, set(strata))
+        hides = self.spec.nodes[step.indicator].hides if isinstance(step, Response) else ()
+        usable = (
+            name
+            for name in near
+            if self.spec.nodes[name].role == "variable"
+            and self.spec.nodes[name].levels
+            and name not in hidden + hides
+        )
+        return (name for name, _ in zip(usable, range(_SHADOWS), strict=False))
+
+    def _deficit(self, step: Response | Mixture) -> float:
+        if self.ledger.support(step) is None:
+            return math.inf
+        if step not in self._deficits:
+            self._deficits[step] = math.inf
+            if self._cells(self.ledger.parents[step.indicator] + step.shadows) <= _LARGEST_SYSTEM:
+                with contextlib.suppress(LimitError):
+                    self._deficits[step] = sum(trial.deficit(step) for trial in self._trials)
+        return self._deficits[step]
+
+    def _close(
+        self,
+        shown: Sequence[str],
+        fixed: Names,
+        offending: Callable[[set[str]], set[str]],
+        free: str | None = None,
+    ) -> tuple[Names, Names] | None:
+        """Return the indicators to fix and to divide out so that no fixed one is offending.
+
+        Dividing by an indicator's probability needs its parents seen too, which may fix more.
+        """
+        indicator_of = self.spec.indicator_of
+        seen = {indicator_of[name] for name in shown if name in indicator_of}.union(fixed)
+        weights: set[str] = set()
+        while True:
+            budget.check()
+            seen.update(*map(self.ledger.before, seen))
+            if free in seen:
+                return None
+            offenders = offending(weights) & seen - weights
+            if not offenders:
+                return self.spec.ordered(seen), self.spec.ordered(weights)
+            below = [child for name in offenders for child in self._children[name]]
+            for name in self.spec.ordered(offenders - independence.closure(self._children, below)):
+                seen.update(indicator_of[p] for p in self.ledger.parents[name] if p in indicator_of)
+                if self.ledger.table(name, seen) is None:
+                    seen.update(gate for gate in self.ledger.gates(name) if gate != free)
+                if self.ledger.table(name, seen) is None:
+                    return None
+                weights.add(name)
+
+    def _add(self, step: Step) -> bool:
+        usable = self.ledger.support(step) is not None
+        if usable:
+            self.ledger.add(step)
+        return usable
+
+    def _cells(self, names: Names) -> int:
+        nodes = self.ledger.spec.nodes
+        return math.prod(len(nodes[n.removesuffix("*")].levels) + n.endswith("*") for n in names)

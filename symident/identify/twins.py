@@ -1,0 +1,109 @@
+"""Search for a second valid solution where solutions are isolated.
+
+Newton's method starts from many points, on the evidence of many laws with small fractions. A
+solution counts only if it is regular and has the first law's tangent space, as a twin that
+persists on an open set of laws must; it is then recovered exactly and verified.
+"""
+
+from fractions import Fraction
+
+import numpy as np
+
+from symident import budget
+from symident.algebra.rings import FLOATS, RATIONALS, Array
+from symident.identify.fibres import Fibres, batch_size
+from symident.identify.rank import Rank
+from symident.identify.witness import certify
+from symident.laws import points, quantities
+from symident.laws.evidence import Evidence
+from symident.model.queries import Query
+from symident.results import Counterexample
+
+_STEPS = 40
+
+
+def find_twin(
+    evidence: Evidence,
+    query: Query,
+    rank: Rank,
+    held: Array,
+    rounds: range,
+    rng: np.random.Generator,
+) -> Counterexample | None:
+    layout = evidence.layout
+    free = np.flatnonzero(~held)
+    batch = batch_size(evidence, len(free))
+    if not batch or not len(free):
+        return None
+    for turn in budget.track("Searching for a second solution", rounds):
+        spread = (4, 6, 9)[turn % 3]
+        firsts = [
+            p
+            for _ in range(batch // 2)
+            if (p := points.valid_point(layout, evidence.piece, rng, spread))
+        ]
+        if not firsts:
+            continue
+        fibres = Fibres(evidence, firsts, len(free), rng)
+        which = np.arange(batch) % len(firsts)
+        starts = np.array([points.small_point(layout, rng, 9) for _ in which], dtype=float).T
+        starts[held] = fibres.origins[:, which][held]
+        found, solved = fibres.solve(starts, which, free, _STEPS)
+        gaps = _gap(evidence, query, found, fibres.origins[:, which], rng)
+        distinct = [k for k in np.argsort(-gaps) if solved[k] and gaps[k] > 1e-5]
+        regular = (k for k in distinct if _persists(fibres, which[k], found[:, k], rank))
+        for k, _ in zip(regular, range(2), strict=False):
+            if pair := _recover(fibres, query, rank, which[k], found[:, k], free):
+                return pair
+    return None
+
+
+def _gap(
+    evidence: Evidence, query: Query, found: Array, origins: Array, rng: np.random.Generator
+) -> Array:
+    """Return the largest relative difference in the query between each pair of points."""
+    sizes = evidence.layout.shape(query.law)
+    probes = [((n,), rng.uniform(0, 2, (k, 1, 4))) for n, k in zip(query.law, sizes, strict=True)]
+    with np.errstate(all="ignore"):
+        a, b = (
+            network.margin((), probes)
+            if query.law
+            else quantities.stack(network, quantities.jets(network, query.parts), False)[0]
+            for network in (evidence.network(FLOATS, found), evidence.network(FLOATS, origins))
+        )
+        return np.asarray(np.nan_to_num(np.abs(a - b) / (np.abs(a) + np.abs(b) + 1e-9)).max(axis=1))
+
+
+def _persists(fibres: Fibres, k: int, second: Array, rank: Rank) -> bool:
+    first, twin = fibres.slopes[k], fibres.jacobian(k, second)
+    expected = min(rank.echelon.rank, len(first))
+    ranks = [np.linalg.matrix_rank(m, rtol=1e-9) for m in (first, twin, np.hstack([first, twin]))]
+    return len(set(ranks)) == 1 and (
+        ranks[0] == expected or fibres.evidence.cell_count > len(first)
+    )
+
+
+def _recover(
+    fibres: Fibres, query: Query, rank: Rank, k: int, found: Array, free: Array
+) -> Counterexample | None:
+    """Round the entries that no evidence fixes, solve for the rest, and verify exactly."""
+    fixed = list(fibres.firsts[k])
+    arbitrary = np.intersect1d(rank.echelon.free, free)
+    rest = np.setdiff1d(free, arbitrary)
+    for denominator in (10, 100, 10_000):
+        start = found.copy()
+        for i in arbitrary:
+            fixed[i] = Fraction(found[i]).limit_denominator(denominator)
+            start[i] = fixed[i]
+        if not points.is_valid(fibres.evidence.layout, [Fraction(x) for x in start.tolist()]):
+            continue
+        solution, solved = fibres.solve(start[:, None], np.array([k]), rest, _STEPS)
+        if solved[0]:
+            for bits in (300, 1_500, 6_000):
+                second = fibres.exactly(k, fixed, solution[:, 0], rest, bits, algebraic=bits > 300)
+                if second is not None:
+                    return certify(
+                        fibres.evidence, query, RATIONALS.array(fibres.firsts[k]), second
+                    )
+            return None
+    return None

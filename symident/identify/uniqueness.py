@@ -1,0 +1,163 @@
+"""Collect what the engines prove unique, until the query follows."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from symident.algebra.rings import Array
+from symident.errors import UnsettledError
+from symident.formula.ledger import Need, Row
+from symident.formula.steps import Algebraic, Step
+from symident.identify import groebner, identity_words
+from symident.identify.identities import Attempt, Identities, Outcome
+from symident.identify.rank import RISK, Rank, query_entries
+from symident.identify.systems import Systems
+from symident.laws.evidence import Evidence
+from symident.model.expressions import Prob
+from symident.model.names import listing
+from symident.model.queries import Query
+
+
+@dataclass(frozen=True)
+class Proof:
+    steps: list[Step]
+    error: float = 0.0
+
+
+class Uniqueness:
+    """`held` marks the entries that are unique, given the values of those marked `arbitrary`.
+
+    The arbitrary entries complete the evidence to a transcendence basis. A quantity that is
+    algebraic over the evidence, and rational once they are added, is rational in the evidence
+    alone. So for a locally identified query, fixing them loses nothing.
+    """
+
+    def __init__(
+        self,
+        evidence: Evidence,
+        query: Query,
+        rank: Rank,
+        systems: Systems,
+        rng: np.random.Generator,
+    ) -> None:
+        self.evidence = evidence
+        self.layout = evidence.layout
+        self.query = query
+        self.rank = rank
+        self.systems = systems
+        self.rng = rng
+        self.held = np.zeros(self.layout.size, dtype=bool)
+        self.held_outright = self.held
+        """What was held before any entry was given an arbitrary value."""
+        self._runs: list[tuple[Attempt, Array, Outcome]] = []
+        self._engine: Identities | None = None
+
+    def take_stock(self) -> None:
+        """Hold every entry that the graph's steps have found."""
+        self.systems.advance()
+        spec, ledger = self.layout.spec, self.systems.ledger
+        for name in spec.variables:
+            parents = spec.nodes[name].parents
+            if ledger.covering(Need((name,), parents)) is not None:
+                self.held[self.layout.tables[name].parameters] = True
+        for name in spec.indicators:
+            if ledger.parents[name] == spec.nodes[name].parents:
+                for row in ledger.found_rows(name):
+                    self.held[self._parameters(name, row)] = True
+
+    def by_identities(self) -> Proof | None:
+        needed, error = query_entries(self.evidence, self.query, self.rng)
+        engine = self._engine = Identities(self.evidence, self.query, self.rng)
+        parts = list(range(len(self.query.parts) or 1))
+        candidates = self.rank.echelon.determined
+        self._hold_known()
+        while True:
+            self._follow_equations()
+            self.take_stock()
+            if (steps := self.systems.read(self.query)) is not None:
+                return Proof(steps, self._confirm())
+            if not parts or self.held[needed].all():
+                closing = (f"{self.query.text} follows from the entries above",) * bool(parts)
+                return Proof(
+                    [*self.systems.ledger.uses, Algebraic(closing, ())], error + self._confirm()
+                )
+            if found := engine.search(self.held, candidates, parts):
+                attempt, outcome = found
+                self._runs.append((attempt, self.held.copy(), outcome))
+                step = identity_words.describe(engine, attempt, outcome, self.held)
+                if attempt.form == "query":
+                    parts.remove(attempt.unknowns[0])
+                self._record(step, [] if attempt.form == "query" else list(outcome.solved))
+            elif candidates.all():
+                return None
+            else:
+                self._hold_arbitrary()
+                candidates = np.ones_like(candidates)
+
+    def by_groebner(self) -> Proof | None:
+        if not groebner.is_unique(self.evidence, self.query, self.held, self.rng):
+            return None
+        line = (
+            f"{self.query.text} takes one value over all complex solutions of the remaining "
+            f"equations in {np.count_nonzero(~self.held)} entries (by a Groebner basis)"
+        )
+        condition = "the law lies off one algebraic surface, which is not computed"
+        steps = [*self.systems.ledger.uses, Algebraic((line,), (condition,))]
+        return Proof(steps, groebner.ERROR + self._confirm())
+
+    def _hold_known(self) -> None:
+        """Hold the known quantities that are table entries."""
+        entries = []
+        for part in self.evidence.knowledge.parts:
+            if isinstance(part, Prob) and len(part.event) == 1:
+                table, levels = self.layout.tables[part.event[0][0]], dict(part.joint)
+                if set(levels) == set(table.scope) and all(len(v) == 1 for v in levels.values()):
+                    *row, level = (levels[name][0] for name in table.scope)
+                    indices = table.index[tuple(row)]
+                    entries.append(int(indices.max() if len(indices) == 2 else indices[level]))
+        self._state([i for i in entries if i >= 0], "is known", "are known")
+
+    def _follow_equations(self) -> None:
+        for relation in reversed(self.evidence.piece.relations):
+            if all(
+                self.held[i] for monomial in (*relation.slope, *relation.offset) for i in monomial
+            ):
+                self._state([relation.pivot], "follows from the known equations", "")
+
+    def _hold_arbitrary(self) -> None:
+        self.held_outright = self.held.copy()
+        rest = f"cannot be found, and {self.query.text} is the same whatever fits: choose any such"
+        self._state(self.rank.echelon.free.tolist(), f"{rest} value", f"{rest} values")
+
+    def _state(self, entries: list[int], singular: str, plural: str) -> None:
+        names = [self.layout.names[i] for i in dict.fromkeys(entries) if not self.held[i]]
+        if names:
+            self._record(
+                Algebraic((f"{listing(names)} {plural if names[1:] else singular}",), ()), entries
+            )
+
+    def _record(self, step: Algebraic, entries: list[int]) -> None:
+        self.held[entries] = True
+        ledger, spec = self.systems.ledger, self.layout.spec
+        rows = {
+            name: [row for row in ledger.rows(name) if self.held[self._parameters(name, row)].all()]
+            for name in dict.fromkeys(self.layout.owners[i] for i in entries)
+            if ledger.parents.get(name) == spec.nodes[name].parents
+        }
+        ledger.add(step, rows)
+
+    def _parameters(self, name: str, row: Row) -> Array:
+        """Return a table's parameters at these levels of its indicator parents, which come last."""
+        index = self.layout.tables[name].index[(..., *row, slice(None))]
+        return np.asarray(index[index >= 0])
+
+    def _confirm(self) -> float:
+        """Repeat the identities that were used at new primes, until an error is unlikely enough."""
+        error = min(1.0, self._engine.risk) if self._runs and self._engine else 0.0
+        while error > RISK:
+            engine = Identities(self.evidence, self.query, self.rng)
+            for attempt, held, outcome in self._runs:
+                if engine.run(attempt, held).solved != outcome.solved or engine.risk > 0.01:
+                    raise UnsettledError("A linear identity could not be confirmed.")
+            error *= engine.risk
+        return error

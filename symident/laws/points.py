@@ -1,0 +1,107 @@
+"""Valid laws of a model with small fractions in their tables, and the region of valid laws."""
+
+import itertools
+from collections.abc import Iterator
+from fractions import Fraction
+from functools import cache, lru_cache
+
+import numpy as np
+
+from symident.algebra import newton, polynomials
+from symident.algebra.rings import FLOATS, RATIONALS, Array, to_fraction
+from symident.algebra.varieties import Piece
+from symident.model.tables import Layout
+
+Point = list[Fraction]
+
+_TRIES = 8
+
+
+def small_point(layout: Layout, rng: np.random.Generator, spread: int, ties: float = 0.0) -> Point:
+    """Draw each row as whole numbers up to `spread`, normalised; rows differ where they can.
+
+    Each edge is made idle, by tying the rows along it, with probability `ties`.
+    """
+    point = [Fraction(0)] * layout.size
+    for name in layout.spec.nodes:
+        table = layout.tables[name]
+        *parents, size = table.index.shape
+        shape = [1 if rng.random() < ties else count for count in parents]
+        pool = _rows(size, spread)
+        count = int(np.prod(shape))
+        picks = np.resize(rng.permutation(len(pool)), count)
+        chosen = np.broadcast_to(rng.permutation(picks).reshape(shape), parents).ravel().tolist()
+        for indices, pick in zip(table.index.reshape(-1, size).tolist(), chosen, strict=True):
+            for i, value in zip(indices, pool[pick], strict=True):
+                if i >= 0:
+                    point[i] = value
+    return point
+
+
+def valid_point(
+    layout: Layout, piece: Piece, rng: np.random.Generator, spread: int, ties: float = 0.0
+) -> Point | None:
+    """Return a valid law on a piece, or None if none is found."""
+    if not piece.relations:
+        return small_point(layout, rng, spread, ties)
+    starts = [small_point(layout, rng, spread, ties) for _ in range(_TRIES)]
+    candidates = itertools.chain(starts, _moved_onto(layout, piece, starts))
+    return next(filter(None, (_completed(layout, piece, point) for point in candidates)), None)
+
+
+def is_valid(layout: Layout, point: Point) -> bool:
+    rows = (row for name in layout.spec.nodes for row in layout.tables[name].rows.tolist())
+    return min(point) > 0 and all(sum(point[i] for i in row) < 1 for row in rows)
+
+
+def room(layout: Layout) -> newton.Room:
+    """Return the function that says how far each entry may move inside the valid laws."""
+    starts, widths = _row_slices(layout)
+
+    def measure(points: Array) -> tuple[Array, Array]:
+        rest = 1 - np.add.reduceat(points, starts)
+        return points, np.repeat(rest / widths[:, None], widths, axis=0)
+
+    return measure
+
+
+@lru_cache(maxsize=8)
+def _row_slices(layout: Layout) -> tuple[Array, Array]:
+    starts = np.concatenate([layout.tables[name].rows[:, 0] for name in layout.spec.nodes])
+    return starts, np.diff(starts, append=layout.size)
+
+
+@cache
+def _rows(size: int, spread: int) -> list[tuple[Fraction, ...]]:
+    if spread**size <= 512:
+        weights = list(itertools.product(range(1, spread + 1), repeat=size))
+    else:
+        weights = np.random.default_rng(size).integers(1, spread + 1, (256, size)).tolist()
+    return sorted({tuple(Fraction(w, sum(row)) for w in row) for row in weights})
+
+
+def _completed(layout: Layout, piece: Piece, point: Point) -> Point | None:
+    try:
+        exact = piece.complete(RATIONALS, RATIONALS.array(point)[:, None])
+    except ZeroDivisionError:
+        return None
+    completed = [to_fraction(value) for value in exact[:, 0]]
+    return completed if is_valid(layout, completed) else None
+
+
+def _moved_onto(layout: Layout, piece: Piece, starts: list[Point]) -> Iterator[Point]:
+    """Yield roundings, coarsest first, of valid points that Newton's method finds on the piece."""
+
+    def system(points: Array, _: Array) -> tuple[Array, Array]:
+        jets = [polynomials.evaluate(r.terms, FLOATS, points, True) for r in piece.relations]
+        gradients = np.array([jet.gradient for jet in jets]).transpose(2, 0, 1)
+        norms = np.linalg.norm(gradients, axis=2)
+        return np.array([jet.value for jet in jets]).T / norms, gradients / norms[:, :, None]
+
+    involved = np.array(sorted({i for r in piece.relations for m in r.terms for i in m}))
+    found, solved = newton.solve(system, room(layout), np.array(starts, float).T, involved, 200)
+    for digits, k in itertools.product((1, 2, 3, 5, 8), np.flatnonzero(solved)):
+        point = list(starts[k])
+        for i in involved:
+            point[i] = Fraction(found[i, k]).limit_denominator(10**digits)
+        yield point

@@ -1,0 +1,1 @@
+"""The model language: graphs, variables, queries and their grammars."""

@@ -1,0 +1,212 @@
+"""Arithmetic on the probabilities of events, as frozen trees.
+
+Identification is a question about rational functions of the table entries. A logarithm or an
+exponential on top of one changes nothing, because it is one-to-one; `core` strips it.
+"""
+
+import math
+import operator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import reduce
+from typing import Any
+
+from symident.errors import InputError, LimitError
+
+MAX_POWER = 64
+MAX_DIGITS = 1_000
+
+Event = tuple[tuple[str, tuple[int, ...]], ...]
+"""Nodes sorted by name, each with the levels that the event allows."""
+
+FUNCTIONS = ("exp", "log", "sqrt", "expit", "Phi")
+"""The one-to-one functions that a query may use."""
+
+_OPERATORS = {"+": operator.add, "*": operator.mul, "/": operator.truediv}
+
+
+@dataclass(frozen=True)
+class Prob:
+    """P(event | given). The two name different nodes, or nested sets of levels."""
+
+    event: Event
+    given: Event = ()
+
+    @property
+    def joint(self) -> Event:
+        return tuple(sorted((dict(self.given) | dict(self.event)).items()))
+
+
+@dataclass(frozen=True)
+class Apply:
+    """An operator or a function. The arguments of "either" are equal at every law."""
+
+    op: str
+    args: tuple["Expr", ...]
+
+
+Expr = Fraction | Prob | Apply
+
+
+def combine(op: str, *args: Expr) -> Expr:
+    """Apply +, * or /, working out the result if the arguments are plain numbers."""
+    if op == "/" and args[1] == 0:
+        raise InputError("This divides by zero.")
+    if op == "*" and 0 in args:
+        return Fraction(0)
+    numbers = [arg for arg in args if isinstance(arg, Fraction)]
+    if len(numbers) == len(args):
+        return _bounded(reduce(_OPERATORS[op], numbers))
+    return args[0] if len(args) == 1 else Apply(op, args)
+
+
+def subtract(left: Expr, right: Expr) -> Expr:
+    return combine("+", left, combine("*", Fraction(-1), right))
+
+
+def power(base: Expr, exponent: Expr) -> Expr:
+    if not isinstance(exponent, Fraction) or exponent.denominator != 1:
+        raise InputError("A power must be a whole number. For a square root, write sqrt( ).")
+    if abs(exponent) > MAX_POWER:
+        raise LimitError(f"A power may be at most {MAX_POWER}.")
+    if exponent < 0:
+        return combine("/", Fraction(1), power(base, -exponent))
+    if isinstance(base, Fraction):
+        return _bounded(base ** int(exponent))
+    return Apply("^", (base, exponent)) if exponent else Fraction(1)
+
+
+def evaluate(expr: Expr, probability: Callable[[Event], Any], number: Callable[..., Any]) -> Any:
+    """Compute a rational expression in any number type, from its probabilities and constants."""
+    if isinstance(expr, Fraction):
+        return number(expr)
+    if isinstance(expr, Prob):
+        joint = probability(expr.joint)
+        return joint / probability(expr.given) if expr.given else joint
+    if expr.op in ("either", "^"):
+        first = evaluate(expr.args[0], probability, number)
+        return first if expr.op == "either" else reduce(operator.mul, [first] * _exponent(expr))
+    return reduce(_OPERATORS[expr.op], (evaluate(a, probability, number) for a in expr.args))
+
+
+def write_value(expr: Expr, value: Callable[[Expr], str]) -> str:
+    """Write an expression with each of its rational parts replaced by that part's value."""
+    if not isinstance(expr, Apply) or is_rational(expr):
+        return value(expr)
+    parts = [write_value(arg, value) for arg in expr.args]
+    if expr.op in FUNCTIONS:
+        return f"{expr.op}({parts[0]})"
+    return f" {expr.op} ".join(
+        p if p.isdigit() or p.startswith(FUNCTIONS) else f"({p})" for p in parts
+    )
+
+
+def events(expr: Expr) -> Iterator[Event]:
+    """Yield every event whose probability `evaluate` asks for."""
+    if isinstance(expr, Prob):
+        yield from filter(None, (expr.joint, expr.given))
+    elif isinstance(expr, Apply):
+        for arg in expr.args[:1] if expr.op == "either" else expr.args:
+            yield from events(arg)
+
+
+def degree(expr: Expr) -> int:
+    """Bound the degree of an expression's numerator and denominator in its probabilities."""
+    if not isinstance(expr, Apply):
+        return int(isinstance(expr, Prob))
+    if expr.op in ("either", "^"):
+        return degree(expr.args[0]) * (_exponent(expr) if expr.op == "^" else 1)
+    return sum(map(degree, expr.args))
+
+
+def height(expr: Expr) -> int:
+    """Bound the bits that an expression's constants and sums add to its coefficients."""
+    if not isinstance(expr, Apply):
+        return _bits(expr) if isinstance(expr, Fraction) else 0
+    repeats = _exponent(expr) if expr.op == "^" else 1
+    return repeats * sum(height(arg) + 1 for arg in expr.args)
+
+
+def is_rational(expr: Expr) -> bool:
+    return not isinstance(expr, Apply) or (
+        expr.op not in FUNCTIONS and all(map(is_rational, expr.args))
+    )
+
+
+def rational_parts(expr: Expr) -> Iterator[Expr]:
+    """Yield the largest rational subexpressions, which together determine the expression."""
+    if isinstance(expr, Apply) and not is_rational(expr):
+        for arg in expr.args:
+            yield from rational_parts(arg)
+    else:
+        yield expr
+
+
+def core(expr: Expr) -> Expr | None:
+    """Return a rational expression of which this is a one-to-one function, if one is evident."""
+    if not isinstance(expr, Apply) or is_rational(expr):
+        return expr
+    varying = [arg for arg in expr.args if not isinstance(arg, Fraction)]
+    if expr.op in FUNCTIONS:
+        return core(expr.args[0])
+    if len(varying) == 1 and expr.op != "^" and 0 not in expr.args:
+        return core(varying[0])
+    product = _logarithms(expr, Fraction(1))
+    return product and _product(product[0])
+
+
+def zero_set(expr: Expr) -> Expr | None:
+    """Return a rational expression that vanishes exactly where this does, if one is evident."""
+    if is_rational(expr):
+        return expr
+    product = _logarithms(expr, Fraction(1))
+    if product is None or product[1]:
+        return None
+    return subtract(_product(product[0]), Fraction(1))
+
+
+def _logarithms(expr: Expr, scale: Fraction) -> tuple[list[tuple[Expr, Fraction]], Fraction] | None:
+    """Write scale * expr as a sum of multiples of logarithms, plus a constant."""
+    if isinstance(expr, Fraction):
+        return [], scale * expr
+    if isinstance(expr, Prob):
+        return None
+    if expr.op == "log" and is_rational(expr.args[0]):
+        return [(expr.args[0], scale)], Fraction(0)
+    if expr.op == "+":
+        sums = [_logarithms(arg, scale) for arg in expr.args]
+        terms = [term for term in sums if term]
+        if len(terms) < len(sums):
+            return None
+        return [log for logs, _ in terms for log in logs], sum((c for _, c in terms), Fraction(0))
+    if expr.op in ("*", "/") and len(expr.args) == 2:
+        left, right = expr.args
+        if isinstance(right, Fraction):
+            return _logarithms(left, scale * right if expr.op == "*" else scale / right)
+        if isinstance(left, Fraction) and expr.op == "*":
+            return _logarithms(right, scale * left)
+    return None
+
+
+def _product(logs: list[tuple[Expr, Fraction]]) -> Expr:
+    unit = Fraction(
+        math.gcd(*(c.numerator for _, c in logs)), math.lcm(*(c.denominator for _, c in logs))
+    )
+    return combine("*", Fraction(1), *(power(arg, c / unit) for arg, c in logs))
+
+
+def _exponent(expr: Apply) -> int:
+    exponent = expr.args[1]
+    assert isinstance(exponent, Fraction)
+    return int(exponent)
+
+
+def _bits(number: Fraction) -> int:
+    return max(number.numerator.bit_length(), number.denominator.bit_length())
+
+
+def _bounded(number: Fraction) -> Fraction:
+    if _bits(number) > MAX_DIGITS * math.log2(10):
+        raise LimitError(f"A number may have at most {MAX_DIGITS:,} digits.")
+    return number

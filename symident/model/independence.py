@@ -1,0 +1,76 @@
+"""Independences that a model's graph implies, whatever the state spaces."""
+
+from collections.abc import Collection, Iterable, Mapping
+
+from symident.model.spec import Spec
+
+Parents = Mapping[str, tuple[str, ...]]
+
+
+def parents_of(spec: Spec) -> Parents:
+    return {name: node.parents for name, node in spec.nodes.items()}
+
+
+def children_of(parents: Parents) -> Parents:
+    children: dict[str, list[str]] = {name: [] for name in parents}
+    for name, own in parents.items():
+        for parent in own:
+            children[parent].append(name)
+    return {name: tuple(own) for name, own in children.items()}
+
+
+def closure(links: Parents, names: Iterable[str], blocked: Collection[str] = ()) -> set[str]:
+    """Return the names and all that the links lead to, never entering a blocked name."""
+    found = set(names)
+    stack = list(found)
+    while stack:
+        for name in links[stack.pop()]:
+            if name not in found and name not in blocked:
+                found.add(name)
+                stack.append(name)
+    return found
+
+
+def without_latents(spec: Spec) -> Parents:
+    """Return a DAG on the other nodes by which their law factorises (Tian and Pearl 2002).
+
+    A node's parents are those earlier nodes that it depends on, given all earlier nodes: the ones
+    joined to it through latents, and their parents.
+    """
+    parents = parents_of(spec)
+    hidden = {n: tuple(p for p in own if p in spec.latents) for n, own in parents.items()}
+    families: list[tuple[set[str], set[str]]] = []
+    result = {}
+    for name in spec.variables + spec.indicators:
+        latents = closure(hidden, hidden[name])
+        members = {p for node in (name, *latents) for p in parents[node]} - latents
+        for shared, others in families:
+            if shared & latents:
+                latents |= shared
+                members |= others
+        result[name] = spec.ordered(members)
+        if latents:
+            families = [f for f in families if not f[0] & latents] + [(latents, members | {name})]
+    return result
+
+
+def connected(
+    parents: Parents,
+    children: Parents,
+    sources: Iterable[str],
+    given: Collection[str],
+    cut: Collection[str] = (),
+) -> list[str]:
+    """Return the nodes d-connected to the sources, nearest first, with no edges into `cut`."""
+    queue = [(name, True) for name in sources]
+    visited = set(queue)
+    for name, from_child in queue:
+        up = [] if name in cut else [(parent, True) for parent in parents[name]]
+        down = [(child, False) for child in children[name] if child not in cut]
+        if name in given:
+            moves = [] if from_child else up
+        else:
+            moves = up + down if from_child else down
+        queue += [move for move in moves if move not in visited]
+        visited.update(moves)
+    return list(dict.fromkeys(name for name, _ in queue if name not in given))

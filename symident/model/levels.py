@@ -1,0 +1,95 @@
+"""State spaces: the `[variables]` table and the `--levels` option."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import replace
+from numbers import Integral
+from typing import Any
+
+from symident.errors import InputError, LimitError
+from symident.model.names import clean, listing
+from symident.model.spec import Node, Spec, numbered
+
+MAX_LEVELS = 200
+
+Levels = int | str | Mapping[str, Any]
+
+
+def declare(node: Node, declaration: Any) -> Node:
+    """Return the node with the state space that its line of `[variables]` gives."""
+    name = node.name
+    if isinstance(declaration, str):
+        if declaration.strip().lower() == "continuous" and node.role != "indicator":
+            return replace(node, levels=(), continuous=True)
+        if re.fullmatch(r"\s*[0-9]{1,30}\s*", declaration):
+            return declare(node, int(declaration))
+        if "(" in declaration:
+            raise InputError(
+                f"{name} is given a distribution family, and this version checks categorical "
+                f"models only. Give it a number of levels, such as {name} = 2."
+            )
+    if isinstance(declaration, Integral) and not isinstance(declaration, bool):
+        _check_count(name, int(declaration))
+        labels = numbered(int(declaration))
+    elif isinstance(declaration, list | tuple) and all(
+        isinstance(label, str | Integral) for label in declaration
+    ):
+        _check_count(name, len(declaration))
+        labels = tuple(clean(label, f"level of {name}") for label in declaration)
+        if len(set(labels)) < len(labels):
+            raise InputError(f"{name} has the same level twice. Give each level its own label.")
+    else:
+        raise InputError(
+            f"{name} = {declaration!r:.60} is not a state space. Write a number of levels "
+            f'({name} = 3) or their labels ({name} = ["low", "mid", "high"]).'
+        )
+    if node.role == "indicator" and labels != node.levels:
+        raise InputError(f"{name} is a response indicator, so its levels are 0 and 1. Omit it.")
+    return replace(node, levels=labels, continuous=False)
+
+
+def with_levels(spec: Spec, levels: Levels) -> Spec:
+    """Apply `--levels`: named counts replace a declaration; a bare count fills those left out."""
+    fill, named = _parse(levels)
+    nodes = dict(spec.nodes)
+    notes = spec.notes
+    if fill is not None:
+        _check_count("Each variable", fill)
+        blank = [v for v in spec.variables if not nodes[v].levels and not nodes[v].continuous]
+        nodes |= {name: declare(nodes[name], fill) for name in blank}
+        kept = [v for v in spec.variables if len(nodes[v].levels) != fill and v not in named]
+        if kept:
+            notes += (
+                f"A bare level count only fills in undeclared variables, so it left "
+                f"{listing(kept)} as declared. To change one, name it: {kept[0]}={fill}.",
+            )
+    for name, declaration in named.items():
+        node = spec.node(clean(name))
+        if declaration != len(node.levels) or not node.levels:  # The same count keeps labels.
+            nodes[node.name] = declare(node, declaration)
+    return replace(spec, nodes=nodes, notes=notes)
+
+
+def _parse(levels: Levels) -> tuple[int | None, Mapping[str, Any]]:
+    if isinstance(levels, Mapping):
+        return None, levels
+    text = str(levels)
+    item = re.compile(r"\s*(?:(`[^`]+`|[^=,;]+?)\s*=\s*)?([0-9]{1,30})(?:\s*[,;]|\s|\Z)")
+    fill, named, start = None, {}, 0
+    while not start or text[start:].strip():
+        match = item.match(text, start)
+        if not match or (match[1] is None and fill is not None):
+            raise InputError("Write the levels as one number, or as X=3,Y=2.", text, start)
+        if match[1] is None:
+            fill = int(match[2])
+        else:
+            named[match[1].strip("`")] = int(match[2])
+        start = match.end()
+    return fill, named
+
+
+def _check_count(name: str, count: int) -> None:
+    if count < 2:
+        raise InputError(f"{name} needs at least 2 levels, not {count}.")
+    if count > MAX_LEVELS:
+        raise LimitError(f"{name} has {count:,} levels, and the limit is {MAX_LEVELS}. Merge some.")

@@ -1,0 +1,40 @@
+"""Which names are allowed, and how names and levels are written in queries."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+
+from symident.errors import InputError
+
+PLAIN = r"[^\W\d][\w.]*"
+MAX_NAME_LENGTH = 200
+
+
+def clean(name: object, what: str = "name") -> str:
+    """Return a name or label in the one spelling that is compared and printed."""
+    text = unicodedata.normalize("NFC", str(name)).strip()
+    if not text or len(text) > MAX_NAME_LENGTH or not text.isprintable() or "`" in text:
+        raise InputError(
+            f"The {what} {text[:40]!r} cannot be used. Write 1 to {MAX_NAME_LENGTH} printable "
+            "characters, with no backtick."
+        )
+    return text
+
+
+def quoted(name: str) -> str:
+    """Write a name or a level as a query needs it."""
+    return name if re.fullmatch(rf"{PLAIN}|[0-9]+", name) else f"`{name}`"
+
+
+def probability(targets: Iterable[str], given: Iterable[str] = (), gap: str = " ") -> str:
+    """Write P(targets | given) from terms that are already quoted."""
+    left, right = f",{gap}".join(targets), f",{gap}".join(given)
+    return f"P({left}{gap}|{gap}{right})" if right else f"P({left})"
+
+
+def listing(items: Iterable[str], most: int = 6) -> str:
+    """Join items as prose, cutting a long list short."""
+    words = list(items)
+    if len(words) > most:
+        words = [*words[: most - 1], f"{len(words) - most + 1} more"]
+    return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))

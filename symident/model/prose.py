@@ -1,0 +1,59 @@
+"""A model's scope and a query's subject, in words."""
+
+from symident.model.names import listing, probability, quoted
+from symident.model.queries import Knowledge, Query
+from symident.model.spec import Spec
+
+
+def scope(spec: Spec, query: Query, knowledge: Knowledge) -> str:
+    """Say which laws a verdict is about."""
+    groups: dict[str, list[str]] = {}
+    for name in spec.variables + spec.latents:
+        node = spec.nodes[name]
+        count = len(node.levels)
+        space = (
+            "binary" if count == 2 else f"with {count} levels" if count else "on any state space"
+        )
+        space = "continuous" if node.continuous else space
+        groups.setdefault(f"latent, {space}" if node.role == "latent" else space, []).append(name)
+    parts = [f"{listing(names)} {space}" for space, names in groups.items()]
+    if len(spec.dropout) > 1:
+        parts += [
+            f"monotone dropout over {listing(spec.monotone)}",
+            "all other probabilities positive",
+        ]
+    else:
+        parts.append("all probabilities positive")
+    parts += [f"{quantity.text} known" for quantity in knowledge.quantities]
+    parts += [text for text, _ in knowledge.equations]
+    if query.counts_labels:
+        parts.append("labels count 0, 1, 2, ... in order")
+    return "; ".join(parts)
+
+
+def subject(spec: Spec, query: Query) -> str:
+    words = {
+        "target": "the target law",
+        "full": "the full law",
+        "parameters": "the set of all table entries",
+    }
+    kind = query.text.lower()
+    if kind not in words:
+        return query.text
+    if kind == "parameters" or len(query.law) > 6:
+        return words[kind]
+    return f"{words[kind]} {probability(map(quoted, query.law))}"
+
+
+def ask_for_levels(spec: Spec) -> str:
+    """Say what would let the rank of a model with undeclared state spaces be found."""
+    named = [n for n in spec.undeclared if n in spec.latents or spec.nodes[n].continuous]
+    bare = ["2"] if len(named) < len(spec.undeclared) else []
+    drawn = [n for n in named if not n.startswith("U[")]
+    advice = f"Declare them under [variables], or add --levels {','.join(bare + [f'{n}=2' for n in drawn[:3]])}."
+    if len(drawn) < len(named):
+        advice = "Draw each <-> as a latent node, and declare every number of levels."
+    return (
+        "The graph alone gave no formula, and the rank needs a number of levels for "
+        f"{listing(spec.undeclared)}. {advice}"
+    )

@@ -1,0 +1,393 @@
+"""What a query or a known quantity means in a given model.
+
+A node with no declared levels stands at level 0 wherever it is named. Such a query is only an
+outline: it says which conditional laws are needed, and has no value.
+"""
+
+import itertools
+import math
+import operator
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+from symident.errors import InputError, LimitError, did_you_mean
+from symident.model import expressions as ex
+from symident.model import query_text
+from symident.model.expressions import Apply, Event, Expr, Prob
+from symident.model.names import listing, probability, quoted
+from symident.model.spec import Spec
+
+MAX_CELLS = 4_096
+MAX_DEGREE = 20_000
+
+_COMPARISONS = {
+    "=": operator.eq,
+    "==": operator.eq,
+    "!=": operator.ne,
+    "<": operator.lt,
+    "<=": operator.le,
+    ">": operator.gt,
+    ">=": operator.ge,
+}
+_HEADS = {"p": "P", "pr": "P", "e": "E", "or": "OR", "logor": "logOR", "logit": "logit"}
+_HEADS |= {name.lower(): name for name in ex.FUNCTIONS}
+
+
+@dataclass(frozen=True)
+class Query:
+    """A quantity: the joint `law` of some nodes, which may be huge, or a few labelled `cells`."""
+
+    text: str
+    law: tuple[str, ...] = ()
+    cells: tuple[tuple[str, Expr], ...] = ()
+    counts_labels: bool = False
+    """Whether labelled levels enter arithmetic, where they count 0, 1, 2 in order."""
+
+    @cached_property
+    def nodes(self) -> tuple[str, ...]:
+        named = (name for part in self.parts for event in ex.events(part) for name, _ in event)
+        return self.law or tuple(dict.fromkeys(named))
+
+    @cached_property
+    def faithful(self) -> bool:
+        """Whether the query determines its `parts`, as well as being determined by them."""
+        return all(ex.core(expr) is not None for _, expr in self.cells)
+
+    @cached_property
+    def parts(self) -> tuple[Expr, ...]:
+        """Rational expressions that determine the cells."""
+        found: list[Expr] = []
+        for _, expr in self.cells:
+            core = ex.core(expr)
+            found += ex.rational_parts(expr) if core is None else [core]
+        return tuple(found)
+
+
+@dataclass(frozen=True)
+class Knowledge:
+    """What is known besides the observed law."""
+
+    quantities: tuple[Query, ...] = ()
+    """Known at a generic value; each has cells."""
+    equations: tuple[tuple[str, Expr], ...] = ()
+    """Each equation's text, and its left side minus its right."""
+
+    @cached_property
+    def parts(self) -> tuple[Expr, ...]:
+        return tuple(part for quantity in self.quantities for part in quantity.parts)
+
+
+def read_query(spec: Spec, text: str, allow_latents: bool = False) -> Query:
+    """Return the meaning of a query's text."""
+    resolver = _Resolver(spec, text, allow_latents)
+    if resolver.tree.data == "relation":
+        raise resolver.error(
+            "A query is a quantity, not an equation. Give an equation as known.", resolver.tree
+        )
+    return resolver.query()
+
+
+def read_knowledge(spec: Spec) -> Knowledge:
+    """Return the meaning of a model's known quantities and equations."""
+    quantities, equations = [], []
+    for text in spec.known:
+        resolver = _Resolver(spec, text, allow_latents=True)
+        if resolver.tree.data == "relation":
+            equations.append((resolver.text, resolver.equation()))
+            continue
+        query = resolver.query()
+        if not query.faithful:
+            raise InputError(f"List the parts of {query.text} separately as known.")
+        cells = query.cells or (() if spec.undeclared else tuple(law_cells(spec, query.law)))
+        quantities.append(Query(query.text, query.law, cells, query.counts_labels))
+    return Knowledge(tuple(quantities), tuple(equations))
+
+
+def law_cells(spec: Spec, nodes: tuple[str, ...]) -> Iterator[tuple[str, Expr]]:
+    """Yield the label and the probability of each possible cell of a joint law."""
+    for levels in _assignments(spec, nodes):
+        if spec.possible(levels):
+            label = probability((spec.term(*item) for item in levels.items()), gap="")
+            yield label, Prob(_event({name: {level} for name, level in levels.items()}))
+
+
+def _assignments(spec: Spec, nodes: tuple[str, ...]) -> Iterator[dict[str, int]]:
+    sizes = [len(spec.nodes[name].levels) or 1 for name in nodes]
+    if math.prod(sizes) > MAX_CELLS:
+        raise LimitError(
+            f"The table over {listing(nodes)} has more than {MAX_CELLS:,} cells, which is the "
+            "limit. Fix the level of some of them."
+        )
+    for levels in itertools.product(*map(range, sizes)):
+        yield dict(zip(nodes, levels, strict=True))
+
+
+def _event(allowed: Mapping[str, set[int]]) -> Event:
+    return tuple((name, tuple(sorted(allowed[name]))) for name in sorted(allowed))
+
+
+class _ImpossibleError(InputError):
+    """A probability is conditioned on an event that cannot happen."""
+
+
+class _Resolver:
+    """Reads one text. A node named without a level ranges over its levels, as `self.at` says."""
+
+    def __init__(self, spec: Spec, text: str, allow_latents: bool) -> None:
+        self.spec = spec
+        self.text = query_text.tidy(text)
+        self.tree = query_text.parse(self.text)
+        self.allow_latents = allow_latents
+        self.at: dict[str, int] = {}
+        self.counts_labels = False
+        self.work = 0
+
+    def error(self, message: str, tree: Any, kind: type[InputError] = InputError) -> InputError:
+        return kind(
+            message, self.text, tree.meta.start_pos, tree.meta.end_pos - tree.meta.start_pos
+        )
+
+    def query(self) -> Query:
+        spec, tree = self.spec, self.tree
+        laws = {
+            "target": spec.variables,
+            "full": spec.variables + spec.indicators,
+            "parameters": tuple(spec.nodes),
+        }
+        if self.text.lower() in laws:
+            return Query(self.text, laws[self.text.lower()])
+        head, targets, given = self._call(tree) if tree.data == "call" else ("", [], [])
+        bare = [t for t in (targets if head == "P" else []) + given if t.data == "name"]
+        ranging = tuple(dict.fromkeys(map(self._node, bare)))
+        if head == "P" and not given and len(bare) == len(targets):
+            return Query(self.text, ranging)
+        cells = []
+        for self.at in _assignments(spec, ranging):
+            try:
+                cells.append((self._label(bare), self._bounded(self._number(tree))))
+            except _ImpossibleError:
+                if not ranging:
+                    raise
+        if not cells:
+            raise self.error("This conditions on something that cannot happen.", tree)
+        return Query(self.text, (), tuple(cells), self.counts_labels)
+
+    def equation(self) -> Expr:
+        left, sign, right, *rest = self.tree.children
+        if sign not in ("=", "==") or rest:
+            message = "Only an equation can be known, such as P(Y=1) = 0.3; not an inequality."
+            raise InputError(message, self.text, sign.start_pos, len(sign))
+        return self._bounded(ex.subtract(self._number(left), self._number(right)))
+
+    def _bounded(self, expr: Expr) -> Expr:
+        if ex.degree(expr) > MAX_DEGREE or ex.height(expr) > 10 * MAX_DEGREE:
+            raise LimitError("The expression's powers and products are too large. Simplify it.")
+        return expr
+
+    def _label(self, bare: list[Any]) -> str:
+        """Return the text with the present level written after each ranging node."""
+        label = self.text
+        for tree in sorted(bare, key=lambda t: -t.meta.end_pos):
+            name, end = self._node(tree), tree.meta.end_pos
+            if levels := self.spec.nodes[name].levels:
+                label = f"{label[:end]}={quoted(levels[self.at[name]])}{label[end:]}"
+        return label
+
+    @contextmanager
+    def _pointing_at(self, tree: Any) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise self.error(str(error), tree, type(error)) from None
+
+    def _number(self, tree: Any, values: Mapping[str, int] | None = None) -> Expr:
+        """Return an arithmetic expression. Inside E[ ], `values` gives each node's level."""
+        kind, children = tree.data, tree.children
+        if kind == "number":
+            with self._pointing_at(tree):
+                return query_text.number(str(children[0]))
+        if kind == "name" and values is not None:
+            levels = self.spec.nodes[self._node(tree)].levels
+            self.counts_labels |= any(label != str(i) for i, label in enumerate(levels))
+            return Fraction(values[self._node(tree)])
+        if kind == "relation" and values is not None:
+            name, allowed = self._condition(tree)
+            return Fraction(values[name] in allowed)
+        if kind == "call" and values is None:
+            return self._function(tree)
+        if kind in ("name", "relation", "call"):
+            raise self._not_a_number(tree, inside_mean=values is not None)
+        terms = [self._number(child, values) for child in children if hasattr(child, "data")]
+        signs = [child for child in children if not hasattr(child, "data")]
+        with self._pointing_at(tree):
+            if kind == "power":
+                return ex.power(*terms)
+            if kind == "signed":
+                return ex.combine("*", Fraction(int(f"{signs[0]}1")), terms[0])
+            kept = [t for s, t in zip("+" + "".join(signs), terms, strict=True) if s in "+*"]
+            inverse = [t for s, t in zip(signs, terms[1:], strict=True) if s in "-/"]
+            op = "+" if kind == "sum" else "*"
+            if not inverse:
+                return ex.combine(op, *kept)
+            left, right = ex.combine(op, *kept), ex.combine(op, *inverse)
+            return ex.subtract(left, right) if kind == "sum" else ex.combine("/", left, right)
+
+    def _not_a_number(self, tree: Any, inside_mean: bool) -> InputError:
+        if inside_mean:
+            return self.error("Inside E[ ], use variables, numbers and comparisons only.", tree)
+        word = self._word(tree) if tree.data == "name" else ""
+        if word in self.spec.nodes:
+            name = quoted(word)
+            return self.error(f"{word} is a node. Ask for P({name}) or E[{name}].", tree)
+        hint = did_you_mean(word, ("target", "full", "parameters"))
+        return self.error(
+            f"This is not a quantity.{hint} Write target or full alone, or arithmetic on numbers "
+            "such as P(Y=1 | X=0), E[Y] and OR(X, Y).",
+            tree,
+        )
+
+    def _call(self, tree: Any) -> tuple[str, list[Any], list[Any]]:
+        word, targets, *given = tree.children
+        if word.lower() in ("do", "nie", "nde"):
+            raise self.error(f"This version does not answer causal queries such as {word}.", tree)
+        if word.lower() not in _HEADS:
+            known = listing(dict.fromkeys(_HEADS.values()), 20)
+            raise self.error(f"There is no function {word}. There are {known}.", tree)
+        return _HEADS[word.lower()], targets.children, given[0].children if given else []
+
+    def _function(self, tree: Any) -> Expr:
+        head, targets, given = self._call(tree)
+        if head == "P":
+            return self._probability(self._allowed(targets), self._allowed(given), tree)
+        if head in ("OR", "logOR"):
+            if len(targets) != 2:
+                raise self.error(f"{head} takes two variables, as in {head}(X, Y).", tree)
+            ratio = self._odds_ratio(targets, self._allowed(given), tree)
+            return ratio if head == "OR" else Apply("log", (ratio,))
+        if len(targets) != 1 or (given and head != "E"):
+            raise self.error(f"{head} takes one argument.", tree)
+        if head == "E":
+            return self._mean(targets[0], self._allowed(given))
+        argument = self._number(targets[0])
+        if head == "logit":
+            head, argument = "log", ex.combine("/", argument, ex.subtract(Fraction(1), argument))
+        return Apply(head, (argument,))
+
+    def _probability(
+        self, event: Mapping[str, set[int]], given: Mapping[str, set[int]], tree: Any
+    ) -> Expr:
+        self.work += 1
+        if self.work > 4 * MAX_CELLS:
+            raise LimitError(f"A query may hold at most {4 * MAX_CELLS:,} probabilities.")
+        if not self._can_happen(given):
+            message = "This conditions on something that cannot happen."
+            raise self.error(message, tree, _ImpossibleError)
+        event = {name: levels & given.get(name, levels) for name, levels in event.items()}
+        if not self._can_happen({**given, **event}):
+            return Fraction(0)
+        return Prob(_event(event), _event(given)) if event else Fraction(1)
+
+    def _can_happen(self, allowed: Mapping[str, set[int]]) -> bool:
+        fixed = {name: min(levels) for name, levels in allowed.items() if len(levels) == 1}
+        return all(allowed.values()) and self.spec.possible(fixed)
+
+    def _mean(self, tree: Any, given: Mapping[str, set[int]]) -> Expr:
+        relations = list(tree.find_data("relation"))
+        labels = {id(side) for relation in relations for side in relation.children[2:]}
+        for call in tree.find_data("call"):
+            raise self._not_a_number(call, inside_mean=True)
+        nodes = self.spec.ordered(
+            self._node(name) for name in tree.find_data("name") if id(name) not in labels
+        )
+        if any(name in self.spec.undeclared for name in nodes):
+            return self._probability(
+                {name: set(given.get(name, {0})) for name in nodes}, given, tree
+            )
+        terms = [
+            ex.combine(
+                "*",
+                self._number(tree, values),
+                self._probability({n: {level} for n, level in values.items()}, given, tree),
+            )
+            for values in _assignments(self.spec, nodes)
+        ]
+        return ex.combine("+", *([term for term in terms if term != 0] or [Fraction(0)]))
+
+    def _odds_ratio(self, pair: list[Any], given: Mapping[str, set[int]], tree: Any) -> Expr:
+        first, second = map(self._contrast, pair)
+        if first[0] == second[0] or first[0] in given or second[0] in given:
+            raise self.error("An odds ratio needs two different variables that are free.", tree)
+
+        def ratio(outcome: tuple[str, int, int], exposure: tuple[str, int, int]) -> Expr:
+            def cell(i: int, j: int) -> Expr:
+                condition = {**given, exposure[0]: {exposure[1:][j]}}
+                return self._probability({outcome[0]: {outcome[1:][i]}}, condition, tree)
+
+            above = ex.combine("*", cell(0, 0), cell(1, 1))
+            return ex.combine("/", above, ex.combine("*", cell(0, 1), cell(1, 0)))
+
+        return Apply("either", (ratio(second, first), ratio(first, second)))
+
+    def _contrast(self, tree: Any) -> tuple[str, int, int]:
+        """Read X, X=a or X=a:b as a node, a level and the level that it is compared with."""
+        name = self._node(tree.children[0] if tree.data == "relation" else tree)
+        if tree.data != "relation" or name in self.spec.undeclared:
+            return name, int(name not in self.spec.undeclared), 0
+        level, base = [*(self._level(name, side) for side in tree.children[2:]), 0][:2]
+        if tree.children[1] not in ("=", "==") or level == base:
+            raise self.error(f"Compare two different levels, as in {quoted(name)}=2:1.", tree)
+        return name, level, base
+
+    def _allowed(self, terms: list[Any]) -> dict[str, set[int]]:
+        allowed: dict[str, set[int]] = {}
+        for name, levels in map(self._condition, terms):
+            allowed[name] = levels & allowed.get(name, levels)
+        return allowed
+
+    def _condition(self, tree: Any) -> tuple[str, set[int]]:
+        if tree.data == "relation" and len(tree.children) == 3:
+            left, sign, right = tree.children
+            name = self._node(left)
+            if name in self.spec.undeclared:
+                return name, {0}
+            level, count = self._level(name, right), len(self.spec.nodes[name].levels)
+            return name, {i for i in range(count) if _COMPARISONS[sign](i, level)}
+        name = self._node(tree)
+        if name not in self.at:
+            example = self.spec.term(name, 1) if self.spec.nodes[name].levels else f"{name}=1"
+            raise self.error(f"Arithmetic needs numbers, so give a level: {example}.", tree)
+        return name, {self.at[name]}
+
+    def _node(self, tree: Any) -> str:
+        if tree.data == "call":
+            self._call(tree)
+        if tree.data not in ("name", "number"):
+            whole = self.text[tree.meta.start_pos : tree.meta.end_pos]
+            hint = f" Write `{whole}`, in backticks." if whole in self.spec.nodes else ""
+            raise self.error(f"A node's name is needed here.{hint}", tree)
+        with self._pointing_at(tree):
+            node = self.spec.node(self._word(tree))
+            if node.role == "latent" and not self.allow_latents:
+                raise InputError(f"{node.name} is latent, so a query cannot name it.")
+        return node.name
+
+    def _level(self, name: str, tree: Any) -> int:
+        levels = self.spec.nodes[name].levels
+        word = self._word(tree)
+        if word in levels:
+            return levels.index(word)
+        positions = [str(i) for i in range(len(levels))]
+        if word in positions and not any(label.isdigit() for label in levels):
+            return positions.index(word)
+        choices = listing(map(quoted, levels), 10)
+        raise self.error(f"{name} has no level {word}. Its levels are {choices}.", tree)
+
+    def _word(self, tree: Any) -> str:
+        if tree.data not in ("name", "number"):
+            return self.text[tree.meta.start_pos : tree.meta.end_pos]
+        token = tree.children[0]
+        return str(token[1:-1].strip() if token.type == "QUOTED" else token)

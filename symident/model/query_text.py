@@ -1,0 +1,90 @@
+"""The grammar of queries. Text is parsed into a tree here, and is never run."""
+
+import re
+import unicodedata
+from fractions import Fraction
+from functools import cache
+from typing import Any
+
+from lark import Lark, Tree, UnexpectedCharacters, UnexpectedToken
+
+from symident.errors import InputError, LimitError
+from symident.model.expressions import MAX_DIGITS
+from symident.model.names import PLAIN
+
+MAX_LENGTH = 20_000
+MAX_DEPTH = 50
+
+_GRAMMAR = rf"""
+?relation: sum (COMPARE sum (":" sum)?)?
+?sum: product (ADD product)*
+?product: signed (MULTIPLY signed)*
+?signed: ADD signed | power
+?power: atom (("^" | "**") signed)?
+?atom: NUMBER -> number
+     | NAME -> name
+     | QUOTED -> name
+     | "(" relation ")"
+     | NAME "(" terms ("|" terms)? ")" -> call
+     | NAME "[" terms ("|" terms)? "]" -> call
+terms: relation ("," relation)*
+
+NAME: /{PLAIN}/
+QUOTED: /`[^`]+`|"[^"]+"|'[^']+'/
+NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?/
+COMPARE: /==|!=|<=|>=|=|<|>/
+ADD: /[+-]/
+MULTIPLY: /\*(?!\*)|\//
+%ignore /\s+/
+"""
+
+
+def tidy(text: str) -> str:
+    """Return a query's text in the form that positions in its tree refer to."""
+    if len(text) > MAX_LENGTH:
+        raise LimitError(f"A query may have at most {MAX_LENGTH:,} characters.")
+    return unicodedata.normalize("NFC", text).replace("\N{MINUS SIGN}", "-").strip()
+
+
+def parse(text: str) -> Any:
+    """Return the tree of a tidied query or equation."""
+    if not text:
+        raise InputError("The query is empty. Write one such as target, P(Y | X) or E[Y].")
+    try:
+        tree = _parser().parse(text)
+    except (UnexpectedCharacters, UnexpectedToken) as error:
+        if isinstance(error, UnexpectedToken) and error.token.type == "$END":
+            raise InputError("This ends too soon. Close every ( and [.", text, len(text)) from None
+        start = error.pos_in_stream or 0
+        if re.fullmatch(r"\d,\d", text[max(0, start - 1) : start + 2]):
+            raise InputError("Write decimals with a point, as in 0.5.", text, start) from None
+        raise InputError(
+            "This cannot be read from here. Queries look like P(Y=1 | X=0), E[Y] or OR(X, Y); "
+            "write * to multiply, and put `backticks` around a name or level with spaces.",
+            text,
+            start,
+        ) from None
+    layer = [tree]
+    for _ in range(MAX_DEPTH):
+        layer = [child for node in layer for child in node.children if isinstance(child, Tree)]
+    if layer:
+        raise LimitError(f"A query may be nested at most {MAX_DEPTH} deep.")
+    return tree
+
+
+def number(text: str, max_digits: int = MAX_DIGITS) -> Fraction:
+    """Read an integer, a decimal or a fraction exactly."""
+    match = re.fullmatch(r"\s*[+-]?[0-9.]+(?:[eE]([+-]?[0-9]+)|\s*/\s*[0-9]+)?\s*", text)
+    if match and (len(text) > max_digits or abs(float(match[1] or 0)) > max_digits):
+        raise LimitError(f"A number may have at most {max_digits:,} digits.")
+    try:
+        if match:
+            return Fraction("".join(text.split()))
+    except (ValueError, ZeroDivisionError):
+        pass
+    raise InputError(f'{text[:40]!r} is not a number. Write a fraction or a decimal: "2/3", 0.25.')
+
+
+@cache
+def _parser() -> Lark:
+    return Lark(_GRAMMAR, start="relation", parser="lalr", propagate_positions=True)

@@ -1,0 +1,200 @@
+"""Give each node of a drawing its role, and refuse what is not a missingness DAG."""
+
+import re
+from collections.abc import Mapping, Sequence
+from itertools import pairwise
+from typing import Any
+
+import networkx as nx
+
+from symident.errors import InputError, did_you_mean
+from symident.model.graph_text import Drawing
+from symident.model.names import clean
+from symident.model.spec import Node, Spec
+
+_Indicators = dict[str, tuple[tuple[str, ...], int]]
+"""For each indicator, the variables that it hides and its level when they are seen."""
+
+_LIKE_INDICATOR = re.compile(
+    r"(?:r|m|miss|missing|obs)[_. ]?(.+)|(.+?)[_. ](?:r|m|miss|missing|obs|observed)", re.IGNORECASE
+)
+
+
+def assign_roles(
+    drawing: Drawing, declared: Mapping[str, Any], latent: Sequence[str], monotone: Sequence[str]
+) -> Spec:
+    """Return the model that a drawing and its declarations describe, with no levels yet."""
+    if not drawing.nodes:
+        raise InputError('The graph is empty. Write its edges, such as "X -> Y; Y -> R_Y".')
+    for key, names in (("latent", latent), ("monotone", monotone)):
+        for name in names:
+            _require(drawing, name, f"`{key}` names {name}")
+    latents = {name for name, marked in drawing.nodes.items() if marked} | set(latent)
+    indicators = _find_indicators(drawing, declared, latents)
+    graph = nx.DiGraph()
+    graph.add_nodes_from(drawing.nodes)
+    graph.add_edges_from(drawing.edges)
+    _drop_proxies(drawing, graph, indicators)
+    for tail, head in graph.edges:
+        if tail in indicators and head not in indicators:
+            raise drawing.error(
+                f"The indicator {tail} cannot cause the variable {head}: being seen does not "
+                "change a value. Remove or reverse this edge.",
+                (tail, head),
+            )
+    graph.add_edges_from(pairwise(_dropout(monotone, indicators, latents)))
+    for a, b in drawing.bidirected:
+        if a == b or a not in graph or b not in graph:
+            raise drawing.error("<-> must join two different variables or indicators.", (a, b))
+        parent = f"U[{a[:90]},{b[:90]}]"
+        while parent in graph:
+            parent += "'"
+        graph.add_edges_from([(parent, a), (parent, b)])
+        latents.add(parent)
+    if not nx.is_directed_acyclic_graph(graph):
+        cycle = [tail for tail, _ in nx.find_cycle(graph)]
+        implied = " (`monotone` joins each visit's indicator to the next)" if monotone else ""
+        raise drawing.error(
+            f"The graph has a cycle{implied}: {' -> '.join([*cycle, cycle[0]])}. Remove an edge.",
+            (cycle[-1], cycle[0]),
+        )
+    appearance = {name: (name in indicators, i) for i, name in enumerate(graph)}
+    order = {n: i for i, n in enumerate(nx.lexicographical_topological_sort(graph, appearance.get))}
+    nodes = {}
+    for name in order:
+        parents = tuple(sorted(graph.predecessors(name), key=order.__getitem__))
+        if name in indicators:
+            hides, seen = indicators[name]
+            nodes[name] = Node(name, "indicator", parents, ("0", "1"), hides=hides, seen=seen)
+        else:
+            nodes[name] = Node(name, "latent" if name in latents else "variable", parents)
+    if all(node.role == "latent" for node in nodes.values()):
+        raise InputError("Every node is latent, so there is nothing to observe.")
+    return Spec(nodes, tuple(monotone), notes=_doubts(drawing, nodes))
+
+
+def _require(drawing: Drawing, name: str, context: str) -> None:
+    if name not in drawing.nodes:
+        hint = did_you_mean(name, drawing.nodes) or " Add it to the graph."
+        raise InputError(f"{context}, but the graph has no such node.{hint}")
+
+
+def _find_indicators(
+    drawing: Drawing, declared: Mapping[str, Any], latents: set[str]
+) -> _Indicators:
+    found = {
+        clean(name): _declared(drawing, clean(name), entry) for name, entry in declared.items()
+    }
+    for name in drawing.nodes:
+        if name.startswith("R_") and name not in found:
+            variable = name[2:]
+            if variable not in drawing.nodes:
+                others = [n for n in drawing.nodes if not n.startswith("R_")]
+                raise drawing.error(
+                    f"{name} is the indicator of {variable}, but the graph has no {variable}."
+                    f"{did_you_mean(variable, others)} Add {variable} to the graph, or say under "
+                    f"[indicators] what {name} hides.",
+                    name,
+                )
+            found[name] = ((variable,), 1)
+    owner: dict[str, str] = {}
+    for name, (hidden, _) in found.items():
+        if name in latents:
+            raise drawing.error(f"The indicator {name} is always seen: it cannot be latent.", name)
+        for variable in hidden:
+            if variable in latents or variable in found:
+                role = "latent" if variable in latents else "an indicator"
+                raise drawing.error(f"{variable} is {role}, so it cannot have one: {name}.", name)
+            if owner.setdefault(variable, name) != name:
+                message = f"{variable} has two indicators, {owner[variable]} and {name}. Keep one."
+                raise drawing.error(message, name)
+    return found
+
+
+def _declared(drawing: Drawing, name: str, entry: Any) -> tuple[tuple[str, ...], int]:
+    _require(drawing, name, f"[indicators] declares {name}")
+    entry = entry if isinstance(entry, Mapping) else {"of": entry}
+    hidden, seen = entry.get("of"), entry.get("seen", 1)
+    hidden = [hidden] if isinstance(hidden, str) else hidden
+    if set(entry) - {"of", "seen"} or not isinstance(hidden, list | tuple) or not hidden:
+        raise InputError(f'Declare the indicator as {name} = {{ of = ["Y"], seen = 1 }}.')
+    if seen not in (0, 1):
+        raise InputError(f"`seen` for {name} must be 0 or 1: its level when the value is seen.")
+    variables = tuple(dict.fromkeys(map(clean, hidden)))
+    for variable in variables:
+        _require(drawing, variable, f"{name} is declared to hide {variable}")
+    return variables, int(seen)
+
+
+def _drop_proxies(drawing: Drawing, graph: nx.DiGraph, indicators: _Indicators) -> None:
+    """Remove each V*, the seen copy of V, which every model has without drawing it."""
+    owner = {variable: name for name, (hidden, _) in indicators.items() for variable in hidden}
+    for proxy in [name for name in graph if name.endswith("*")]:
+        variable = proxy[:-1]
+        if variable not in owner or proxy in indicators or proxy in owner:
+            raise drawing.error(
+                f"A name that ends in * is the seen copy of a variable that can be missing. "
+                f"Rename {proxy}, or add {variable} and R_{variable} to the graph.",
+                proxy,
+            )
+        for child in graph.successors(proxy):
+            parents = variable if child == owner[variable] else f"{{{variable} {owner[variable]}}}"
+            problem = (
+                f"The graph has a cycle: {child} -> {proxy} -> {child}."
+                if child == owner[variable]
+                else f"The proxy {proxy} cannot be a cause."
+            )
+            raise drawing.error(
+                f"{problem} Proxies are implicit, so leave {proxy} out and write "
+                f"{parents} -> {child}.",
+                (proxy, child),
+            )
+        for parent in set(graph.predecessors(proxy)) - {variable, owner[variable]}:
+            raise drawing.error(
+                f"The proxy {proxy} is set by {variable} and {owner[variable]} alone. Remove the "
+                f"edge from {parent}.",
+                (parent, proxy),
+            )
+        graph.remove_node(proxy)
+
+
+def _dropout(monotone: Sequence[str], indicators: _Indicators, latents: set[str]) -> list[str]:
+    owner = {variable: name for name, (hidden, _) in indicators.items() for variable in hidden}
+    if len(set(monotone)) < len(monotone):
+        raise InputError("`monotone` names a variable twice. List each visit once, in order.")
+    chain: list[str] = []
+    for visit in monotone:
+        if visit in indicators or visit in latents or visit.endswith("*"):
+            raise InputError(f"`monotone` lists the variables in visit order; {visit} is not one.")
+        if visit not in owner and chain:
+            raise InputError(
+                f"{visit} has no indicator, yet `monotone` puts it after a visit that can be "
+                f"missed. Add R_{visit} to the graph, or move {visit} earlier."
+            )
+        if visit in owner and chain[-1:] != [owner[visit]]:
+            chain.append(owner[visit])
+    return chain
+
+
+def _doubts(drawing: Drawing, nodes: Mapping[str, Node]) -> tuple[str, ...]:
+    """Question the variables that look like misnamed indicators; refuse if there is no other."""
+    variables = {name.casefold(): name for name, node in nodes.items() if node.role == "variable"}
+    has_indicator = any(node.role == "indicator" for node in nodes.values())
+    notes = []
+    for name in variables.values():
+        match = _LIKE_INDICATOR.fullmatch(name)
+        meant = variables.get((match[1] or match[2]).casefold()) if match else None
+        if meant is None or f"R_{meant}" in nodes:
+            continue
+        question = f"Was R_{meant} meant? If so, rename it or declare it under [indicators]."
+        if not has_indicator:
+            raise drawing.error(
+                f"The graph has no response indicator, and {name} looks like one. {question}", name
+            )
+        notes.append(f"{name} is read as an ordinary variable. {question}")
+    if not has_indicator:
+        notes.append(
+            "The graph has no response indicator, so nothing in it can be missing. If a variable "
+            "V can be missing, add its indicator R_V."
+        )
+    return tuple(notes)

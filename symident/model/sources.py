@@ -1,0 +1,87 @@
+"""Find a model's text: in a file, on standard input, in the catalog or in the argument itself."""
+
+import os
+import re
+import sys
+import tomllib
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from symident.errors import InputError, LimitError, did_you_mean
+
+MAX_FILE_BYTES = 20_000_000
+
+Source = str | os.PathLike[str]
+
+_PACKAGE = Path(__file__).resolve().parent.parent
+# A wheel holds the catalog inside the package; a checkout holds it beside the package.
+_CATALOG = _PACKAGE / "catalog" if (_PACKAGE / "catalog").is_dir() else _PACKAGE.parent / "catalog"
+
+
+def catalog_names() -> list[str]:
+    """Return the names of the models that ship with symident."""
+    return sorted(path.stem for path in _CATALOG.glob("*.toml"))
+
+
+def read_text(source: Source) -> str:
+    """Return the text of a file, of a catalog entry, or of standard input for "-"."""
+    name = os.fspath(source)
+    try:
+        if name == "-":
+            data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
+        else:
+            with open(_locate(name), "rb") as file:
+                data = file.read(MAX_FILE_BYTES + 1)
+        if len(data) > MAX_FILE_BYTES:
+            raise LimitError(f"The file is larger than the limit of {MAX_FILE_BYTES:,} bytes.")
+        return data.decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError("The file is not UTF-8 text. Save it again as UTF-8.") from None
+    except OSError as error:
+        raise InputError(f"The file cannot be read: {error.strerror}.") from None
+
+
+def is_graph_text(source: Source) -> bool:
+    """Say whether an argument is a graph itself, and not the name of one."""
+    if not isinstance(source, str) or os.path.exists(source):
+        return False
+    names_file = re.search(r"\.(toml|dag|dot|gv|txt|json)$", source, re.IGNORECASE)
+    return bool(re.search(r"->|<-|--|[→←↔;{\n]", source) or (" " in source and not names_file))
+
+
+def read_document(source: Source) -> dict[str, Any]:
+    """Return the keys of the model that a command's MODEL argument names."""
+    text = os.fspath(source) if is_graph_text(source) else read_text(source)
+    return parse_document(text, os.fspath(source).lower().endswith(".toml"))
+
+
+def parse_document(text: str, is_toml: bool = False) -> dict[str, Any]:
+    """Return the keys of a model from TOML, or from bare dagitty or DOT text."""
+    if not is_toml and not re.search(r"(?im)^[ \t]*(graph[ \t]*=|\[variables\])", text):
+        return {"graph": text}
+    try:
+        return tomllib.loads(text, parse_float=Decimal)
+    except RecursionError:
+        raise LimitError("The file's brackets are nested too deeply.") from None
+    except (ValueError, ArithmeticError) as error:
+        place = re.search(r"\(at line (\d+), column (\d+)\)", str(error))
+        start = len(text)
+        if place:
+            before = text.split("\n")[: int(place[1]) - 1]
+            start = sum(len(line) + 1 for line in before) + int(place[2]) - 1
+        raise InputError(
+            f"This is not valid TOML: {error}. Text, fractions and names with spaces or brackets "
+            'need straight quotes, and a graph over several lines needs """ at each end.',
+            text,
+            start,
+        ) from None
+
+
+def _locate(name: str) -> Path:
+    if os.path.exists(name):
+        return Path(name)
+    if name.lower() in catalog_names():
+        return _CATALOG / f"{name.lower()}.toml"
+    hint = did_you_mean(name, catalog_names()) or " `symident catalog` lists the entries."
+    raise InputError(f"There is no such file or catalog entry.{hint}")

@@ -1,0 +1,134 @@
+"""The frozen description of a model: its nodes, their roles and levels, and what is asked."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+from typing import Any, Literal
+
+from symident.errors import InputError, did_you_mean
+from symident.model.graph_text import write_name
+from symident.model.names import listing, quoted
+
+
+@dataclass(frozen=True)
+class Node:
+    """A variable, a latent or a response indicator."""
+
+    name: str
+    role: Literal["variable", "latent", "indicator"]
+    parents: tuple[str, ...]
+    levels: tuple[str, ...] = ()
+    """Empty when the node's state space is not declared, or is continuous."""
+    continuous: bool = False
+    hides: tuple[str, ...] = ()
+    """The variables that an indicator speaks for."""
+    seen: int = 1
+    """The level of an indicator at which its variables are seen."""
+
+
+@dataclass(frozen=True)
+class Spec:
+    """A model. The nodes are in topological order, with the indicators last."""
+
+    nodes: Mapping[str, Node]
+    monotone: tuple[str, ...] = ()
+    known: tuple[str, ...] = ()
+    queries: tuple[str, ...] = ("target",)
+    values: Mapping[str, Any] = field(default_factory=dict)
+    title: str = ""
+    notes: tuple[str, ...] = ()
+
+    @cached_property
+    def variables(self) -> tuple[str, ...]:
+        return self._with_role("variable")
+
+    @cached_property
+    def latents(self) -> tuple[str, ...]:
+        return self._with_role("latent")
+
+    @cached_property
+    def indicators(self) -> tuple[str, ...]:
+        return self._with_role("indicator")
+
+    @cached_property
+    def undeclared(self) -> tuple[str, ...]:
+        """The nodes that have no finite list of levels."""
+        return tuple(name for name, node in self.nodes.items() if not node.levels)
+
+    @cached_property
+    def indicator_of(self) -> Mapping[str, str]:
+        """The indicator of each variable that can be missing."""
+        return {v: name for name in self.indicators for v in self.nodes[name].hides}
+
+    @cached_property
+    def dropout(self) -> tuple[str, ...]:
+        """The indicators of the monotone visits, in order."""
+        visits = (self.indicator_of[v] for v in self.monotone if v in self.indicator_of)
+        return tuple(dict.fromkeys(visits))
+
+    @cached_property
+    def position(self) -> Mapping[str, int]:
+        return {name: i for i, name in enumerate(self.nodes)}
+
+    def ordered(self, names: Any) -> tuple[str, ...]:
+        """Return the distinct names in the model's order."""
+        return tuple(sorted(set(names), key=self.position.__getitem__))
+
+    def node(self, name: str) -> Node:
+        if name not in self.nodes:
+            hint = did_you_mean(name, self.nodes) or f" It has {listing(self.nodes)}."
+            raise InputError(f"The graph has no node {name}.{hint}")
+        return self.nodes[name]
+
+    def term(self, name: str, level: int) -> str:
+        """Write `name=level` as a query would."""
+        return f"{quoted(name)}={quoted(self.nodes[name].levels[level])}"
+
+    def possible(self, levels: Mapping[str, int]) -> bool:
+        """Say whether monotone dropout allows these nodes to be at these levels together."""
+        seen = [levels[r] == self.nodes[r].seen for r in self.dropout if r in levels]
+        return seen == sorted(seen, reverse=True)
+
+    def with_stand_ins(self) -> "Spec":
+        """Return the model with two levels for each node that has none declared."""
+        filled = {name: replace(self.nodes[name], levels=numbered(2)) for name in self.undeclared}
+        return replace(self, nodes={**self.nodes, **filled})
+
+    def to_document(self) -> dict[str, Any]:
+        """Return the model as the keys of a model file, leaving out queries and values."""
+        lone = " ".join(map(write_name, self.nodes))
+        edges = [
+            f"{write_name(parent)} -> {write_name(node.name)}"
+            for node in self.nodes.values()
+            for parent in node.parents
+        ]
+        variables = {
+            node.name: "continuous" if node.continuous else _levels_document(node.levels)
+            for node in self.nodes.values()
+            if node.role != "indicator" and (node.levels or node.continuous)
+        }
+        indicators = {
+            name: {"of": list(self.nodes[name].hides), "seen": self.nodes[name].seen}
+            for name in self.indicators
+        }
+        return {
+            "title": self.title,
+            "graph": "; ".join([lone, *edges]),
+            "variables": variables,
+            "indicators": indicators,
+            "latent": list(self.latents),
+            "monotone": list(self.monotone),
+            "known": list(self.known),
+        }
+
+    def _with_role(self, role: str) -> tuple[str, ...]:
+        return tuple(name for name, node in self.nodes.items() if node.role == role)
+
+
+def numbered(count: int) -> tuple[str, ...]:
+    """Return the labels of a variable that is declared by its number of levels."""
+    return tuple(map(str, range(count)))
+
+
+def _levels_document(levels: tuple[str, ...]) -> int | list[str]:
+    return len(levels) if levels == numbered(len(levels)) else list(levels)

@@ -1,0 +1,138 @@
+"""What a check returns, and its JSON."""
+
+import json
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from enum import StrEnum
+from typing import Any
+
+from symident.errors import InputError
+
+FORMAT = 1
+
+
+class Verdict(StrEnum):
+    """Each member equals its string. docs/verdicts.md says what each guarantees."""
+
+    IDENTIFIED = "identified"
+    GENERIC = "generic"
+    LOCAL = "local"
+    NOT_IDENTIFIED = "not-identified"
+    UNDECIDED = "undecided"
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+@dataclass(frozen=True)
+class Counterexample:
+    """Two laws of a model with the same observed law and different values of the query.
+
+    Numbers are exact strings, or pairs of them that enclose an irrational number.
+    """
+
+    exact: bool
+    first: Mapping[str, Any]
+    second: Mapping[str, Any]
+    values: Mapping[str, Any] = field(default_factory=dict)
+    """Some cells of the query, each with its value under the first law and under the second."""
+    observed: Mapping[str, str] = field(default_factory=dict)
+    """The shared observed law, unless it is large."""
+    special: bool = False
+    """Whether the pair was built at a law where the rank is lower than the generic rank."""
+    algebraic: Mapping[str, Any] | None = None
+    """If the second law is irrational: its entries, exactly, in a number field."""
+
+
+@dataclass(frozen=True)
+class Result:
+    """The verdict on one query, with its evidence."""
+
+    query: str
+    verdict: Verdict
+    scope: str
+    parameters: int | None = None
+    rank: int | None = None
+    error_bound: float = 0
+    formula: str | None = None
+    conditions: tuple[str, ...] = ()
+    counterexample: Counterexample | None = None
+    model: Mapping[str, Any] = field(default_factory=dict)
+    subject: str = ""
+    """The query in words, such as "the target law P(X, Y)"."""
+    unique: bool | None = None
+    """Whether the query's value was shown to be unique, shown not to be, or neither."""
+    entries: Mapping[str, Verdict] = field(default_factory=dict)
+    """The strongest verdict shown, along the way, for each free table entry."""
+    steps: tuple[Mapping[str, Any], ...] = ()
+    """The formula's steps, as data that `verify` can run."""
+    notes: tuple[str, ...] = ()
+    timed_out: bool = False
+
+    def to_dict(self) -> dict[str, Any]:
+        document: dict[str, Any] = json.loads(self.to_json())
+        return document
+
+    def to_json(self) -> str:
+        return json.dumps({"format": FORMAT, **asdict(self)})
+
+    @classmethod
+    def from_dict(cls, document: Any) -> "Result":
+        """Read a saved result. Keys that this version does not know are passed over."""
+        if not isinstance(document, Mapping) or "verdict" not in document:
+            raise InputError("This is not a result. Save one with `symident check MODEL --json`.")
+        if document.get("format") != FORMAT:
+            raise InputError(
+                f"The result has format {document.get('format')!r:.20}, and this version of "
+                f"symident reads format {FORMAT}. Upgrade symident."
+            )
+        kinds = {"query": str, "scope": str, "model": Mapping, "entries": Mapping}
+        values = _fields(
+            cls, document, kinds | dict.fromkeys(("steps", "conditions", "notes"), list)
+        )
+        try:
+            values["verdict"] = Verdict(values["verdict"])
+            values["entries"] = {k: Verdict(v) for k, v in values.get("entries", {}).items()}
+            if values.get("counterexample") is not None:
+                tables = dict.fromkeys(("first", "second", "values", "observed"), Mapping)
+                pair = _fields(Counterexample, dict(values["counterexample"]), tables)
+                values["counterexample"] = Counterexample(**pair)
+            return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in values.items()})
+        except (TypeError, ValueError) as error:
+            raise InputError(f"The result is damaged: {error!s:.200}") from None
+
+    def __str__(self) -> str:
+        from symident.views.text import describe
+
+        return describe(self)
+
+    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+        printer.text(str(self))
+
+
+@dataclass(frozen=True)
+class Verification:
+    """What rechecking some evidence showed. `valid` is None when it could not be settled."""
+
+    valid: bool | None
+    message: str
+    cell: str | None = None
+    """The first cell or entry that is wrong, if there is one."""
+
+    def to_json(self) -> str:
+        return json.dumps(asdict(self))
+
+    def __bool__(self) -> bool:
+        return self.valid is True
+
+    def __str__(self) -> str:
+        word = {True: "Valid", False: "Not valid", None: "Unsettled"}[self.valid]
+        return f"{word}: {self.message}"
+
+
+def _fields(cls: Any, document: Mapping[str, Any], kinds: Mapping[str, type]) -> dict[str, Any]:
+    values = {f.name: document[f.name] for f in fields(cls) if f.name in document}
+    for key, kind in kinds.items():
+        if key in values and not isinstance(values[key], kind):
+            raise InputError(f"Its `{key}` is not of the right type.")
+    return values

@@ -1,0 +1,126 @@
+"""Check that two exact laws fit the same data, and find where a query differs between them."""
+
+import itertools
+from collections.abc import Iterator
+from typing import Any
+
+from symident.errors import UnsettledError
+from symident.model import expressions
+from symident.model.expressions import Expr, Prob
+from symident.model.queries import Knowledge, Query, law_cells
+from symident.verifier.compare import first_difference
+from symident.verifier.laws import Law, WrongError, shown, written
+
+MAX_LISTED_CELLS = 1_024
+"""The observed law is listed with a pair only if it has at most this many cells."""
+
+_WITNESSES = 4
+_WHOLE_LAW = 16
+
+
+def require_same_evidence(first: Law, second: Law, knowledge: Knowledge) -> None:
+    """Raise `WrongError` unless the laws agree on the observed law and on all that is known."""
+    layout = first.layout
+    cell = first_difference(first.network, second.network, layout.observed)
+    if cell is not None:
+        event = [(name, [level]) for name, level in zip(layout.observed, cell, strict=True)]
+        a, b = (shown(law.network.total(event)[0]) for law in (first, second))
+        name = layout.cell_name(layout.observed, cell)
+        raise WrongError(
+            f"the observed laws first differ at the cell {name}, which has probability {a} in the "
+            f"first and {b} in the second.",
+            name,
+        )
+    for quantity in knowledge.quantities:
+        for label in differences(first, second, quantity):
+            raise WrongError(f"{label} is known, but it differs between the two laws.", label)
+    for law, which in ((first, "first"), (second, "second")):
+        require_equations(law, knowledge, which)
+
+
+def require_equations(law: Law, knowledge: Knowledge, which: str) -> None:
+    for text, difference in knowledge.equations:
+        side = expressions.zero_set(difference)
+        if side is None:
+            raise UnsettledError(f"the equation {text} cannot be checked in exact arithmetic.")
+        if _defined(law, side, text) != 0:
+            raise WrongError(f"the {which} law does not satisfy {text}.", text)
+
+
+def differences(first: Law, second: Law, query: Query) -> dict[str, Expr]:
+    """Return a few cells of a query that differ between two laws; none if the query does not."""
+    if not query.faithful:
+        raise UnsettledError(f"{query.text} cannot be compared in exact arithmetic.")
+    cells = iter(query.cells) if query.cells else _candidate_cells(first, second, query.law)
+    differing = (
+        (label, expr)
+        for label, expr in cells
+        if (core := expressions.core(expr)) is not None
+        and _defined(first, core, label) != _defined(second, core, label)
+    )
+    return dict(itertools.islice(differing, _WITNESSES))
+
+
+def value_of(law: Law, expr: Expr) -> str | list[str]:
+    """Write the value of a query's cell, such as 3/4 or log(3/2)."""
+    if expressions.is_rational(expr):
+        return written(law.value(expr))
+    return expressions.write_value(expr, lambda part: shown(law.value(part)))
+
+
+def refutation(first: Law, second: Law, query: Query, label: str, expr: Expr) -> str:
+    """Say what a pair proves, given a cell of the query at which it differs."""
+    a, b = (
+        expressions.write_value(expr, lambda p, law=law: shown(law.value(p)))
+        for law in (first, second)
+    )
+    return (
+        f"the two laws have exactly the same observed law, while {label} is {a} in the first and "
+        f"{b} in the second. This proves that the observed law does not determine {query.text} at "
+        "every law of the model; one pair cannot say whether it does at almost every law."
+    )
+
+
+def observed_law(law: Law) -> dict[str, str]:
+    """Return the observed law's cells by name, or nothing if it is large."""
+    layout, nodes = law.layout, law.layout.observed
+    if layout.count_cells(nodes) > MAX_LISTED_CELLS:
+        return {}
+    table = law.network.margin(nodes)
+    return {layout.cell_name(nodes, cell): str(table[cell][0, 0]) for cell in layout.cells(nodes)}
+
+
+def _defined(law: Law, expr: Expr, label: str) -> Any:
+    try:
+        return law.value(expr)
+    except ZeroDivisionError:
+        raise WrongError(f"{label} divides by zero at one of the laws.", label) from None
+
+
+def _candidate_cells(first: Law, second: Law, nodes: tuple[str, ...]) -> Iterator[tuple[str, Expr]]:
+    """Yield cells of a joint law, or of the smallest margin near a changed table that differs."""
+    layout, spec = first.layout, first.layout.spec
+    changed = [
+        layout.tables[name].scope
+        for name in spec.nodes
+        if second.layout is layout
+        and (first.network.array(name) != second.network.array(name)).any()
+    ]
+    margins = [part for scope in changed for part in (scope[-1:], scope[-2:], scope)]
+    near = (
+        [m for m in margins if set(m) <= set(nodes)]
+        if layout.count_cells(nodes) > _WHOLE_LAW
+        else []
+    )
+    for margin in [*dict.fromkeys(near), nodes]:
+        cell = first_difference(first.network, second.network, margin)
+        if cell is None:
+            continue
+        if layout.count_cells(margin) <= _WHOLE_LAW:
+            yield from law_cells(spec, margin)
+        else:
+            event = tuple(
+                sorted((name, (level,)) for name, level in zip(margin, cell, strict=True))
+            )
+            yield layout.cell_probability(margin, cell), Prob(event)
+        return

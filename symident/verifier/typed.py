@@ -1,0 +1,70 @@
+"""Check two fully specified models, such as a pair typed in from a paper."""
+
+from dataclasses import replace
+
+from symident.errors import InputError
+from symident.model.names import listing
+from symident.model.queries import Knowledge, read_knowledge, read_query
+from symident.model.spec import Spec
+from symident.model.tables import Layout
+from symident.verifier import laws, pairs
+
+
+def check_models(first: Spec, second: Spec) -> str:
+    """Return what two models prove by sharing an observed law. Raise `WrongError` if they don't."""
+    for spec, which in ((first, "first"), (second, "second")):
+        if not spec.values:
+            raise InputError(
+                f"The {which} model has no [values]. Give every table entry there, as in "
+                '"P(Y=1|X=0)" = "1/3".'
+            )
+    _require_same_variables(first, second)
+    one_model = _structure(first) == _structure(second)
+    layout = Layout(first)
+    a = laws.read_law(layout, first.values, "first")
+    b = laws.read_law(layout if one_model else Layout(second), second.values, "second")
+    for law, spec, which in ((a, first, "first"), (b, second, "second")):
+        pairs.require_equations(law, read_knowledge(spec), which)
+    if not one_model:
+        pairs.require_same_evidence(a, b, Knowledge())
+        verb = "differ" if pairs.differences(a, b, read_query(first, "target")) else "agree"
+        return (
+            "the two models have exactly the same observed law, so no data can tell them apart; "
+            f"their target laws {verb}. They are different models, with different graphs or "
+            "assumptions, so this does not show that either one is not identified."
+        )
+    pairs.require_same_evidence(a, b, replace(read_knowledge(first), equations=()))
+    queries = [read_query(first, text) for text in dict.fromkeys(first.queries + second.queries)]
+    found = [(query, pairs.differences(a, b, query)) for query in queries]
+    sentences = [pairs.refutation(a, b, query, *next(iter(d.items()))) for query, d in found if d][
+        :1
+    ]
+    refuted = [query.text for query, differing in found if differing]
+    equal = [query.text for query, differing in found if not differing]
+    if len(refuted) > 1:
+        sentences.append(f"The same goes for {listing(refuted[1:])}.")
+    if equal:
+        start = "But" if refuted else "the two laws have exactly the same observed law. But"
+        sentences.append(f"{start} they agree on {listing(equal)}, about which they prove nothing.")
+    return " ".join(sentences)
+
+
+def _structure(spec: Spec) -> object:
+    """Return what makes two models one, whatever order their nodes were written in."""
+    nodes = {
+        name: replace(node, parents=tuple(sorted(node.parents)), hides=tuple(sorted(node.hides)))
+        for name, node in spec.nodes.items()
+    }
+    return nodes, spec.dropout, {"".join(text.split()) for text in spec.known}
+
+
+def _require_same_variables(first: Spec, second: Spec) -> None:
+    def seen_as(spec: Spec, name: str) -> object:
+        return name in spec.variables and (spec.nodes[name].levels, name in spec.indicator_of)
+
+    for name in first.variables + second.variables:
+        if seen_as(first, name) != seen_as(second, name):
+            raise InputError(
+                f"The two models differ on {name}. It must be in both, with the same levels in "
+                "the same order, and with an indicator in both or in neither."
+            )
