@@ -15,6 +15,7 @@ from symident.errors import InputError, OutOfTimeError, UnsettledError
 from symident.model import sources
 from symident.model.document import from_document, texts
 from symident.model.levels import Levels, with_levels
+from symident.model.queries import read_knowledge, read_query
 from symident.model.sources import Source, catalog_names
 from symident.model.spec import Spec
 from symident.model.tables import Layout
@@ -114,10 +115,25 @@ class Model:
 
         if not isinstance(query, str | None):
             raise InputError("`check` takes one query, as text. Call it once for each.")
-        spec = self._spec if levels is None else with_levels(self._spec, levels)
-        spec = replace(spec, known=tuple(dict.fromkeys(spec.known + texts(known, "known"))))
         with budget.allow(_seconds(timeout), progress):
-            return decide(spec, spec.queries[0] if query is None else query, seed)
+            spec = self._asking(query, known, levels)
+            return decide(spec, spec.queries[0], seed)
+
+    def asking(self, query: Texts = None, *, known: Texts = None) -> "Model":
+        """Return a copy with other default queries or more that is known, having read them all."""
+        spec = self._asking(query, known, None)
+        read_knowledge(spec)
+        for text in spec.queries:
+            read_query(spec, text)
+        return self._of(spec)
+
+    def _asking(self, query: Texts, known: Texts, levels: Levels | None) -> Spec:
+        spec = self._spec if levels is None else with_levels(self._spec, levels)
+        return replace(
+            spec,
+            queries=texts(query, "query") or spec.queries,
+            known=tuple(dict.fromkeys(spec.known + texts(known, "known"))),
+        )
 
     def observed_law(self, *, levels: Levels | None = None) -> dict[str, Any]:
         """Return each observed cell's probability in sympy; `jacobian` says what the symbols are."""

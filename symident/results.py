@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field, fields, replace
 from enum import StrEnum
 from typing import Any
 
@@ -68,6 +68,9 @@ class Result:
     """The formula's steps, as data that `verify` can run."""
     notes: tuple[str, ...] = ()
     timed_out: bool = False
+
+    def noting(self, note: str) -> "Result":
+        return replace(self, notes=(*self.notes, note))
 
     def to_dict(self) -> dict[str, Any]:
         document: dict[str, Any] = json.loads(self.to_json())

@@ -7,6 +7,7 @@ import shutil
 from collections.abc import Sequence
 from typing import Any
 
+from symident import budget
 from symident.algebra import isolation
 from symident.errors import UnsettledError
 
@@ -17,13 +18,22 @@ def available() -> bool:
     return shutil.which("Singular") is not None
 
 
-def all_in_ideal(candidates: Sequence[Any], generators: Sequence[Any], prime: int) -> bool:
-    """Say whether the generators' ideal, which has a zero, holds every candidate polynomial."""
+def follow(
+    wanted: Sequence[Any], equations: Sequence[Any], nonzero: Sequence[Any], prime: int
+) -> bool:
+    """Say whether the wanted polynomials are shown to vanish wherever the equations do.
+
+    Solutions at which a `nonzero` polynomial vanishes do not count: each wanted polynomial may be
+    multiplied by their cubes. The equations must have a solution.
+    """
     field = str(prime) if prime < _WORD_PRIME else f"(integer,{prime})"
     script = (
-        f"ring r={field},({','.join(generators[0].context().names())}),dp;\n"
-        f"ideal basis=std(ideal({_ideal(generators)}));\n"
-        f"ideal rest=reduce(ideal({_ideal(candidates)}),basis);\n"
+        f"ring r={field},({','.join(equations[0].context().names())}),dp;\n"
+        f"ideal basis=std(ideal({_ideal(equations)}));\n"
+        f"ideal rest=reduce(ideal({_ideal(wanted)}),basis);\n"
+        f"ideal units={_ideal([p for p in nonzero if not p.is_constant()])};\n"
+        "for (int k=0; k<3*size(units) && size(rest)>0; k++)\n"
+        "{ rest=reduce(rest*units[k mod size(units)+1],basis); }\n"
         'string("proper ",reduce(1,basis)!=0," outside ",size(rest));\nquit;\n'
     )
     command = [shutil.which("Singular") or "Singular", "-q", "-t", "--no-rc", "--no-shell"]
@@ -34,4 +44,7 @@ def all_in_ideal(candidates: Sequence[Any], generators: Sequence[Any], prime: in
 
 
 def _ideal(polynomials: Sequence[Any]) -> str:
-    return ",\n".join(map(str, polynomials)) or "0"
+    texts = dict.fromkeys(
+        str(p) for p in budget.track("Writing the equations", polynomials) if len(p)
+    )
+    return ",\n".join(texts) or "0"

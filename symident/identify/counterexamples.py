@@ -12,6 +12,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -30,7 +31,6 @@ from symident.model.queries import Query
 from symident.results import Counterexample
 
 _VECTORS = 4
-_LARGEST_SOLVE = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,7 +39,7 @@ class _Pair:
     second: Array
     special: bool
 
-    @property
+    @cached_property
     def size(self) -> float:
         """The largest denominator; infinite for an irrational law."""
         return max(int(v.q) if hasattr(v, "q") else math.inf for v in (*self.first, *self.second))
@@ -50,33 +50,33 @@ def find_pair(
 ) -> Counterexample | None:
     """Return the first pair that is small enough for the effort so far, else the smallest."""
     search = _Search(evidence, query, rank, rng)
-    small = evidence.layout.size <= 24
+    # A method, its spread of fractions, its share of idle edges, and the denominator to accept.
     stages = [
-        *[(search.mirrored, spread, 0.0, 12) for spread in (3, 3, 3, 3, 4, 3) if small],
-        *[(search.mirrored, spread, 0.0, 9_999) for spread in (3, 3, 4)],
-        *[(search.solved, spread, 0.0, 99_999) for spread in (3, 4)],
-        *[(search.mirrored, 3, ties, 99_999) for ties in (0.3, 0.5, 0.5, 0.7, 0.7, 0.9, 1.0)],
-        *[
-            (search.solved, spread, ties, math.inf)
-            for spread in (3, 5, 9)
-            for ties in (0.0, 0.3, 0.5)
-        ],
+        *[(search.mirrored, 3, 0.0, 12)] * (6 if evidence.layout.size <= 24 else 0),
+        *[(search.mirrored, spread, 0.0, 9_999) for spread in (3, 4, 4)],
+        *[(search.few_solved, spread, 0.0, 99_999) for spread in (3, 4)],
+        *[(search.mirrored, 3, ties, 99_999) for ties in (0.2, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)],
+        *[(search.solved, spread, ties, 10**60) for spread in (3, 5, 9) for ties in (0.0, 0.4)],
         *[(search.algebraic, spread, 0.0, math.inf) for spread in (3, 5, 9, 9)],
     ]
     found: list[_Pair] = []
-    for method, spread, ties, enough in budget.track("Building a counterexample", stages):
-        for fresh in (False, True):
-            if fresh and (start := search.start(spread, ties)):
-                found += method(start)
-            found.sort(key=lambda pair: (pair.size > enough, pair.special, pair.size))
-            while (
-                found
-                and found[0].size <= enough
-                and (ties or not found[0].special or enough == math.inf)
-            ):
-                pair = found.pop(0)
-                if certified := certify(evidence, query, pair.first, pair.second, pair.special):
-                    return certified
+
+    def accept(largest: float, special: bool) -> Counterexample | None:
+        usable = [pair for pair in found if pair.size <= largest and (special or not pair.special)]
+        for pair in sorted(usable, key=lambda pair: pair.size):
+            found.remove(pair)
+            if certified := certify(evidence, query, pair.first, pair.second, pair.special):
+                return certified
+        return None
+
+    for method, spread, ties, largest in budget.track("Building a counterexample", stages):
+        special = ties > 0 or largest > 99_999
+        if certified := accept(largest, special):
+            return certified
+        if start := search.start(spread, ties):
+            found += method(start)
+        if certified := accept(largest, special):
+            return certified
     return None
 
 
@@ -115,6 +115,8 @@ class _Search:
             return None
         network = self.evidence.network(self.ring, self.ring.array(point))
         columns = np.flatnonzero(~self.rank.echelon.determined)
+        if ties and self.layout.size <= 200:  # A special law lets more entries move.
+            columns = np.arange(self.layout.size)
         generic = len(columns) - len(self.rank.echelon.free)
         try:
             jacobian = self.evidence.jacobian(network, self.rng, generic + 1)[:, columns]
@@ -146,14 +148,14 @@ class _Search:
                 yield from filter(None, pairs)
                 return
 
-    def solved(self, start: _Start, algebraic: bool = False) -> Iterator[_Pair]:
+    def solved(self, start: _Start, most: int = 200, algebraic: bool = False) -> Iterator[_Pair]:
         """Yield pairs in which one entry takes a simple new value and a few others follow.
 
         A sparse kernel vector's entries are the same at most laws, so many are tried at once.
         """
         for k in start.echelon.moving(start.gradient)[:2]:
             support = start.columns[np.flatnonzero(start.echelon.kernel_vector(k))]
-            if not 1 < len(support) <= _LARGEST_SOLVE:
+            if not 1 < len(support) <= most:
                 continue
             others = range(0 if start.special else batch_size(self.evidence, len(support)) // 2)
             drawn = (
@@ -194,6 +196,9 @@ class _Search:
         found, converged = fibres.solve(guesses, which, free, 12)
         for column in np.flatnonzero(converged):
             yield _Move(int(which[column]), fixed[column], found[:, column], free)
+
+    def few_solved(self, start: _Start) -> Iterator[_Pair]:
+        return self.solved(start, most=32)
 
     def algebraic(self, start: _Start) -> Iterator[_Pair]:
         return self.solved(start, algebraic=True)

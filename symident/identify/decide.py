@@ -9,18 +9,13 @@ from dataclasses import replace
 
 import numpy as np
 
-from symident import budget
-from symident.algebra import singular
 from symident.algebra.rings import Array
 from symident.algebra.varieties import Piece
 from symident.errors import InputError, LimitError, OutOfTimeError, UnsettledError
-from symident.formula import steps
-from symident.formula.ledger import Ledger
-from symident.formula.words import Writer
 from symident.identify.counterexamples import find_pair
-from symident.identify.rank import Rank, generic_rank
+from symident.identify.rank import generic_rank
+from symident.identify.settle import proved, settle
 from symident.identify.systems import Systems
-from symident.identify.twins import find_twin
 from symident.identify.uniqueness import Proof, Uniqueness
 from symident.laws import points, restrictions
 from symident.laws.evidence import Evidence
@@ -48,7 +43,7 @@ def decide(spec: Spec, text: str, seed: int) -> Result:
         for result in stages(spec, query, knowledge, result, np.random.default_rng(seed)):  # noqa: B007, B020
             pass
     except OutOfTimeError:
-        return _noting(replace(result, timed_out=True), _time_note(result))
+        return replace(result, timed_out=True).noting(_time_note(result))
     except (UnsettledError, LimitError) as error:
         if (
             isinstance(error, LimitError)
@@ -56,7 +51,7 @@ def decide(spec: Spec, text: str, seed: int) -> Result:
             and result.rank is None
         ):
             raise
-        return _noting(result, str(error))
+        return result.noting(str(error))
     except ZeroDivisionError:
         raise InputError(
             f"{query.text}, or a known quantity, divides by zero at every law of the model."
@@ -90,8 +85,7 @@ def _from_tables(
     )
     if len(pieces) > 1:
         described = listing(f"rank {r.rank} of {r.parameters}" for r in ranks)
-        result = _noting(
-            result,
+        result = result.noting(
             f"The known equations split the model into {len(pieces)} parts, with {described}.",
         )
     yield result
@@ -112,62 +106,19 @@ def _from_tables(
         yield (
             result := result
             if result.counterexample
-            else _noting(result, "No exact pair of laws was found to illustrate this.")
+            else result.noting("No exact pair of laws was found to illustrate this.")
         )
         uniqueness.take_stock()
     else:
         yield (result := replace(result, verdict=Verdict.LOCAL))
         formula = systems.derive(query)
         if formula is not None:
-            yield (
-                result := _proved(replace(result, error_bound=0), systems.ledger, Proof(formula))
-            )
+            yield (result := proved(replace(result, error_bound=0), systems.ledger, Proof(formula)))
             uniqueness.take_stock()
         else:
-            for result in _settle(result, uniqueness, rank, len(pieces) == 1):  # noqa: B020
+            for result in settle(result, uniqueness, rank, len(pieces) == 1):  # noqa: B020
                 yield result
     yield replace(result, entries=entries(uniqueness.held))
-
-
-def _settle(
-    result: Result, uniqueness: Uniqueness, rank: Rank, irreducible: bool
-) -> Iterator[Result]:
-    """Try to prove a locally identified query unique, or to find a second value for it."""
-    evidence, query, ledger = uniqueness.evidence, uniqueness.query, uniqueness.systems.ledger
-    if irreducible and (proof := uniqueness.by_identities()):
-        yield _proved(result, ledger, proof)
-        return
-
-    def twin(rounds: range) -> Result | None:
-        pair = query.faithful and find_twin(
-            evidence, query, rank, uniqueness.held_outright, rounds, uniqueness.rng
-        )
-        return replace(result, counterexample=pair, unique=False) if pair else None
-
-    if refuted := twin(range(2)):
-        yield refuted
-        return
-    reason = "Install Singular, so that a Groebner basis can be tried." if irreducible else ""
-    if irreducible and singular.available():
-        try:
-            # A longer search for a twin follows, so the basis may not take all of the time.
-            with budget.allow(0.8 * budget.remaining()):
-                proof = uniqueness.by_groebner()
-            if proof:
-                yield _proved(result, ledger, proof)
-                return
-            reason = "A Groebner basis shows complex solutions with other values, so a valid twin may exist at some laws."
-        except UnsettledError as error:
-            reason = str(error)
-        except OutOfTimeError:
-            result = replace(result, timed_out=True)
-            reason = "The Groebner basis ran out of time; a longer time-out may settle it."
-    unsettled = (
-        f"No linear identity gave the query, and no second valid solution was found. {reason}"
-    )
-    yield _noting(result, unsettled.strip())
-    if refuted := twin(range(2, 14)):
-        yield refuted
 
 
 def _from_graph(
@@ -182,16 +133,15 @@ def _from_graph(
     systems = Systems(spec, [] if knowledge.equations else [evidence.random_network(rng)])
     formula = systems.derive(query)
     if formula is not None:
-        yield _proved(result, systems.ledger, Proof(formula))
+        yield proved(result, systems.ledger, Proof(formula))
         return
-    yield (result := _noting(result, prose.ask_for_levels(spec)))
+    yield (result := result.noting(prose.ask_for_levels(spec)))
     try:
         binary = decide(stand_in, query.text, int(rng.integers(2**31)))
     except InputError:
         return
     if binary.verdict != Verdict.UNDECIDED:
-        yield _noting(
-            result,
+        yield result.noting(
             f"With two levels for {listing(spec.undeclared)}, the verdict is {binary.verdict} "
             f"(rank {binary.rank} of {binary.parameters}). Other state spaces may differ.",
         )
@@ -211,24 +161,6 @@ def _inhabited_first(
         "No law was found that satisfies the known equations with every probability strictly "
         "between 0 and 1. They may contradict each other."
     )
-
-
-def _proved(result: Result, ledger: Ledger, proof: Proof) -> Result:
-    writer = Writer(ledger)
-    lines = [line for step in proof.steps for line in writer.lines(step)]
-    return replace(
-        result,
-        verdict=Verdict.GENERIC,
-        unique=True,
-        error_bound=result.error_bound + proof.error,
-        formula="\n".join(lines) or f"{result.query} is read from the data",
-        conditions=tuple(dict.fromkeys(c for step in proof.steps for c in writer.conditions(step))),
-        steps=tuple(map(steps.to_document, proof.steps)),
-    )
-
-
-def _noting(result: Result, note: str) -> Result:
-    return replace(result, notes=(*result.notes, note))
 
 
 def _time_note(result: Result) -> str:

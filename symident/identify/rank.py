@@ -14,12 +14,12 @@ import numpy as np
 from symident import budget
 from symident.algebra.linear import Echelon
 from symident.algebra.rings import Array, Residues, chance_of_zero
+from symident.algebra.varieties import Piece
 from symident.errors import UnsettledError
 from symident.laws.evidence import Evidence
 from symident.laws.quantities import query_gradient
 from symident.model.queries import Knowledge, Query
 from symident.model.tables import Layout
-from symident.algebra.varieties import Piece
 
 RISK = 2e-13
 """The chance of error allowed to each randomised engine. At most four bear on one verdict."""

@@ -143,7 +143,9 @@ class Systems:
         parents = self.ledger.parents[indicator]
         if self._cells(parents) > _LARGEST_SYSTEM:
             return
-        for row in set(self.ledger.rows(indicator)) - set(self.ledger.found_rows(indicator)):
+        for row in sorted(
+            set(self.ledger.rows(indicator)) - set(self.ledger.found_rows(indicator))
+        ):
             budget.check()
             missing = tuple(
                 g for g, k in zip(gates, row, strict=True) if k != self.spec.nodes[g].seen

@@ -5,12 +5,14 @@ solution counts only if it is regular and has the first law's tangent space, as 
 persists on an open set of laws must; it is then recovered exactly and verified.
 """
 
+import itertools
 from fractions import Fraction
 
 import numpy as np
 
 from symident import budget
 from symident.algebra.rings import FLOATS, RATIONALS, Array
+from symident.errors import UnsettledError
 from symident.identify.fibres import Fibres, batch_size
 from symident.identify.rank import Rank
 from symident.identify.witness import certify
@@ -20,6 +22,7 @@ from symident.model.queries import Query
 from symident.results import Counterexample
 
 _STEPS = 40
+_FAILURES = 3
 
 
 def find_twin(
@@ -35,6 +38,7 @@ def find_twin(
     batch = batch_size(evidence, len(free))
     if not batch or not len(free):
         return None
+    failures = 0
     for turn in budget.track("Searching for a second solution", rounds):
         spread = (4, 6, 9)[turn % 3]
         firsts = [
@@ -50,11 +54,18 @@ def find_twin(
         starts[held] = fibres.origins[:, which][held]
         found, solved = fibres.solve(starts, which, free, _STEPS)
         gaps = _gap(evidence, query, found, fibres.origins[:, which], rng)
-        distinct = [k for k in np.argsort(-gaps) if solved[k] and gaps[k] > 1e-5]
-        regular = (k for k in distinct if _persists(fibres, which[k], found[:, k], rank))
-        for k, _ in zip(regular, range(2), strict=False):
+        # A twin that changes fewer entries has a simpler exact form.
+        changes = np.count_nonzero(abs(found - fibres.origins[:, which]) > 1e-9, axis=0)
+        distinct = [k for k in np.lexsort((-gaps, changes)) if solved[k] and gaps[k] > 1e-5]
+        regular = (k for k in distinct if _persists(fibres, which[k], found[:, k], rank, free))
+        for k in itertools.islice(regular, 1):
             if pair := _recover(fibres, query, rank, which[k], found[:, k], free):
                 return pair
+            failures += 1
+            if failures == _FAILURES:
+                raise UnsettledError(
+                    "Second solutions appear in floating point, but none was confirmed exactly."
+                )
     return None
 
 
@@ -74,13 +85,11 @@ def _gap(
         return np.asarray(np.nan_to_num(np.abs(a - b) / (np.abs(a) + np.abs(b) + 1e-9)).max(axis=1))
 
 
-def _persists(fibres: Fibres, k: int, second: Array, rank: Rank) -> bool:
-    first, twin = fibres.slopes[k], fibres.jacobian(k, second)
-    expected = min(rank.echelon.rank, len(first))
-    ranks = [np.linalg.matrix_rank(m, rtol=1e-9) for m in (first, twin, np.hstack([first, twin]))]
-    return len(set(ranks)) == 1 and (
-        ranks[0] == expected or fibres.evidence.cell_count > len(first)
-    )
+def _persists(fibres: Fibres, k: int, second: Array, rank: Rank, free: Array) -> bool:
+    first, twin = fibres.slopes[k][:, free], fibres.jacobian(k, second)[:, free]
+    expected = len(np.setdiff1d(free, rank.echelon.free))
+    matrices = (first, twin, np.hstack([first, twin]))
+    return all(np.linalg.matrix_rank(matrix, rtol=1e-9) == expected for matrix in matrices)
 
 
 def _recover(

@@ -7,7 +7,7 @@ import numpy as np
 from symident.algebra.rings import Array
 from symident.errors import UnsettledError
 from symident.formula.ledger import Need, Row
-from symident.formula.steps import Algebraic, Step
+from symident.formula.steps import Algebraic, Names, Step
 from symident.identify import groebner, identity_words
 from symident.identify.identities import Attempt, Identities, Outcome
 from symident.identify.rank import RISK, Rank, query_entries
@@ -16,6 +16,8 @@ from symident.laws.evidence import Evidence
 from symident.model.expressions import Prob
 from symident.model.names import listing
 from symident.model.queries import Query
+
+_OFF_SURFACE = "the law lies off an algebraic surface, of measure zero, which is not computed"
 
 
 @dataclass(frozen=True)
@@ -101,8 +103,7 @@ class Uniqueness:
             f"{self.query.text} takes one value over all complex solutions of the remaining "
             f"equations in {np.count_nonzero(~self.held)} entries (by a Groebner basis)"
         )
-        condition = "the law lies off one algebraic surface, which is not computed"
-        steps = [*self.systems.ledger.uses, Algebraic((line,), (condition,))]
+        steps = [*self.systems.ledger.uses, Algebraic((line,), (_OFF_SURFACE,))]
         return Proof(steps, groebner.ERROR + self._confirm())
 
     def _hold_known(self) -> None:
@@ -119,22 +120,24 @@ class Uniqueness:
 
     def _follow_equations(self) -> None:
         for relation in reversed(self.evidence.piece.relations):
-            if all(
-                self.held[i] for monomial in (*relation.slope, *relation.offset) for i in monomial
-            ):
-                self._state([relation.pivot], "follows from the known equations", "")
+            inputs = [i for monomial in (*relation.slope, *relation.offset) for i in monomial]
+            if self.held[inputs].all():
+                conditions = (_OFF_SURFACE,) * any(relation.slope)
+                self._state([relation.pivot], "follows from the known equations", "", conditions)
 
     def _hold_arbitrary(self) -> None:
         self.held_outright = self.held.copy()
-        rest = f"cannot be found, and {self.query.text} is the same whatever fits: choose any such"
-        self._state(self.rank.echelon.free.tolist(), f"{rest} value", f"{rest} values")
+        rest = f"cannot be found, but {self.query.text} is the same whatever fits: choose any"
+        entries = self.rank.echelon.free.tolist()
+        self._state(entries, f"{rest} value", f"{rest} values", (_OFF_SURFACE,))
 
-    def _state(self, entries: list[int], singular: str, plural: str) -> None:
+    def _state(
+        self, entries: list[int], singular: str, plural: str, conditions: Names = ()
+    ) -> None:
         names = [self.layout.names[i] for i in dict.fromkeys(entries) if not self.held[i]]
         if names:
-            self._record(
-                Algebraic((f"{listing(names)} {plural if names[1:] else singular}",), ()), entries
-            )
+            line = f"{listing(names)} {plural if names[1:] else singular}"
+            self._record(Algebraic((line,), conditions), entries)
 
     def _record(self, step: Algebraic, entries: list[int]) -> None:
         self.held[entries] = True

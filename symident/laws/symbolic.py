@@ -4,6 +4,7 @@ No verdict uses these. The polynomials are expanded and factored by FLINT, and t
 from the rank engine.
 """
 
+import json
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -16,8 +17,8 @@ import sympy
 from symident import budget
 from symident.algebra import isolation
 from symident.algebra.network import Network
-from symident.algebra.rings import Objects
 from symident.algebra.polynomials import Polynomials, Terms, jacobian_determinant
+from symident.algebra.rings import Objects
 from symident.errors import LimitError, OutOfTimeError
 from symident.model.tables import Layout
 
@@ -42,6 +43,18 @@ class Jacobian:
     determinant: sympy.Expr | None
     """The factored minor on `minor_rows`: 0 if the rank is not full, None if it is too large."""
     minor_rows: tuple[str, ...]
+
+    def to_json(self) -> str:
+        return json.dumps(
+            {
+                "parameters": {str(symbol): name for symbol, name in self.parameters.items()},
+                "equations": {cell: str(expr) for cell, expr in self.equations.items()},
+                "jacobian": [[str(entry) for entry in row] for row in self.matrix.tolist()],
+                "rank": self.rank,
+                "determinant": None if self.determinant is None else str(self.determinant),
+                "minor_rows": self.minor_rows,
+            }
+        )
 
     def __str__(self) -> str:
         from symident.views.jacobian import describe

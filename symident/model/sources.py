@@ -31,7 +31,7 @@ def read_text(source: Source) -> str:
         if name == "-":
             data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
         else:
-            with open(_locate(name), "rb") as file:
+            with open(name if os.path.exists(name) else catalog_path(name), "rb") as file:
                 data = file.read(MAX_FILE_BYTES + 1)
         if len(data) > MAX_FILE_BYTES:
             raise LimitError(f"The file is larger than the limit of {MAX_FILE_BYTES:,} bytes.")
@@ -78,9 +78,7 @@ def parse_document(text: str, is_toml: bool = False) -> dict[str, Any]:
         ) from None
 
 
-def _locate(name: str) -> Path:
-    if os.path.exists(name):
-        return Path(name)
+def catalog_path(name: str) -> Path:
     if name.lower() in catalog_names():
         return _CATALOG / f"{name.lower()}.toml"
     hint = did_you_mean(name, catalog_names()) or " `symident catalog` lists the entries."

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from typing import Any
 
 from symident.errors import UnsettledError
-from symident.model import expressions
+from symident.model import expressions, prose
 from symident.model.expressions import Expr, Prob
 from symident.model.queries import Knowledge, Query, law_cells
 from symident.verifier.compare import first_difference
@@ -70,14 +70,15 @@ def value_of(law: Law, expr: Expr) -> str | list[str]:
 
 def refutation(first: Law, second: Law, query: Query, label: str, expr: Expr) -> str:
     """Say what a pair proves, given a cell of the query at which it differs."""
-    a, b = (
-        expressions.write_value(expr, lambda p, law=law: shown(law.value(p)))
-        for law in (first, second)
-    )
+
+    def value(law: Law) -> str:
+        return expressions.write_value(expr, lambda part: shown(law.value(part)))
+
     return (
-        f"the two laws have exactly the same observed law, while {label} is {a} in the first and "
-        f"{b} in the second. This proves that the observed law does not determine {query.text} at "
-        "every law of the model; one pair cannot say whether it does at almost every law."
+        f"the two laws have exactly the same observed law, while {label} is {value(first)} in the "
+        f"first and {value(second)} in the second. This proves that "
+        f"{prose.subject(first.layout.spec, query)} is not identified at this observed law. A pair "
+        "alone does not say whether the same is true at most laws."
     )
 
 

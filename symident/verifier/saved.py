@@ -31,7 +31,7 @@ def check_result(result: Result) -> str:
         if result.verdict == Verdict.IDENTIFIED:
             raise WrongError(f"the result says identified, but {message}")
         if not positive:
-            return f"{message} The generic rank was not rechecked."
+            return message
     if not positive:
         raise UnsettledError(f"this {result.verdict} result holds no pair or formula to recheck.")
     if result.verdict == Verdict.IDENTIFIED:

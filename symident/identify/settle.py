@@ -1,0 +1,70 @@
+"""Settle whether a locally identified query is unique: by identities, a twin or a Groebner basis."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+
+from symident import budget
+from symident.algebra import singular
+from symident.errors import OutOfTimeError, UnsettledError
+from symident.formula import steps
+from symident.formula.ledger import Ledger
+from symident.formula.words import Writer
+from symident.identify.rank import Rank
+from symident.identify.twins import find_twin
+from symident.identify.uniqueness import Proof, Uniqueness
+from symident.results import Result, Verdict
+
+
+def settle(
+    result: Result, uniqueness: Uniqueness, rank: Rank, irreducible: bool
+) -> Iterator[Result]:
+    """Try to prove a locally identified query unique, or to find a second value for it."""
+    evidence, query, ledger = uniqueness.evidence, uniqueness.query, uniqueness.systems.ledger
+    if irreducible and (proof := uniqueness.by_identities()):
+        yield proved(result, ledger, proof)
+        return
+
+    def twin(rounds: range) -> Result | None:
+        pair = query.faithful and find_twin(
+            evidence, query, rank, uniqueness.held_outright, rounds, uniqueness.rng
+        )
+        return replace(result, counterexample=pair, unique=False) if pair else None
+
+    if refuted := twin(range(2)):
+        yield refuted
+        return
+    reason = "Install Singular, so that a Groebner basis can be tried." if irreducible else ""
+    if irreducible and singular.available():
+        try:
+            # A longer search for a twin follows, so the basis may not take all of the time.
+            with budget.allow(0.8 * budget.remaining()):
+                proof = uniqueness.by_groebner()
+            if proof:
+                yield proved(result, ledger, proof)
+                return
+            reason = "A Groebner basis shows complex solutions with other values, so a valid twin may exist at some laws."
+        except UnsettledError as error:
+            reason = str(error)
+        except OutOfTimeError:
+            result = replace(result, timed_out=True)
+            reason = "The Groebner basis ran out of time; a longer time-out may settle it."
+    unsettled = (
+        f"No linear identity gave the query, and no second valid solution was found. {reason}"
+    )
+    yield result.noting(unsettled.strip())
+    if refuted := twin(range(2, 14)):
+        yield refuted
+
+
+def proved(result: Result, ledger: Ledger, proof: Proof) -> Result:
+    writer = Writer(ledger)
+    lines = [line for step in proof.steps for line in writer.lines(step)]
+    return replace(
+        result,
+        verdict=Verdict.GENERIC,
+        unique=True,
+        error_bound=result.error_bound + proof.error,
+        formula="\n".join(lines) or f"{result.query} is read from the data",
+        conditions=tuple(dict.fromkeys(c for step in proof.steps for c in writer.conditions(step))),
+        steps=tuple(map(steps.to_document, proof.steps)),
+    )

@@ -1,0 +1,1 @@
+"""Results as text. Views only arrange what a result already holds."""

@@ -1,0 +1,187 @@
+"""A result as plain text that leads with the verdict and fits a screen."""
+
+import itertools
+import re
+import textwrap
+from collections.abc import Sequence
+from fractions import Fraction
+from typing import Any
+
+from symident.model.names import listing
+from symident.results import Counterexample, Result, Verdict
+
+_LINES = 12
+"""The most lines of a table or a formula that a short view shows."""
+_LONGEST_NUMBER = 13
+
+
+def describe(result: Result, width: int = 80, everything: bool = False) -> str:
+    """Return the text. Long tables and formulas are cut short unless `everything` is asked for."""
+    page = _Page(width, everything)
+    page.paragraph(headline(result))
+    counts = ""
+    if result.rank is not None:
+        counts = f" The model has {result.parameters} parameters, and the data fix {result.rank} (the rank)."
+    page.paragraph(f"Scope: {result.scope}.{counts}")
+    if result.formula is not None:
+        _formula(page, result)
+    if result.counterexample is not None:
+        _pair(page, result.counterexample)
+    _entries(page, result)
+    for note in result.notes:
+        page.paragraph(f"Note: {note}", gap=note is result.notes[0])
+    if page.shortened:
+        page.paragraph("Some of this is cut short; --all or --json shows the rest.", gap=True)
+    return "\n".join(page.lines)
+
+
+def headline(result: Result) -> str:
+    subject = result.subject or result.query
+    if result.verdict == Verdict.IDENTIFIED:
+        return f"Identified: the data determine {subject}."
+    if result.verdict == Verdict.GENERIC:
+        unless = ", except at rare laws where a condition below fails" if result.conditions else ""
+        return f"Generically identified: the data determine {subject}{unless}."
+    if result.verdict == Verdict.NOT_IDENTIFIED:
+        return f"Not identified: the data do not determine {subject}."
+    if result.verdict == Verdict.LOCAL:
+        rest = (
+            "two of them can fit the same data"
+            if result.unique is False
+            else "whether just one fits is unsettled"
+        )
+        return f"Locally identified: the data leave only isolated values for {subject}, but {rest}."
+    return f"Undecided: nothing has been shown about {subject}."
+
+
+def wrap(text: str, width: int = 80, first: str = "", rest: str = "") -> list[str]:
+    """Break text into lines, but not inside a probability that fits on one."""
+    joined = re.sub(rf"P\([^()]{{1,{width - 16}}}\)", lambda m: m[0].replace(" ", "\0"), text)
+    wrapper = textwrap.TextWrapper(
+        width, first, rest, break_long_words=False, break_on_hyphens=False
+    )
+    return [line.replace("\0", " ") for line in wrapper.wrap(joined)]
+
+
+class _Page:
+    def __init__(self, width: int, everything: bool) -> None:
+        self.width = width
+        self.everything = everything
+        self.lines: list[str] = []
+        self.shortened = False
+
+    def paragraph(self, text: str, gap: bool = False, first: str = "", rest: str = "") -> None:
+        self.lines += [""] * gap + wrap(text, self.width, first, rest)
+
+    def items(self, texts: Sequence[str], most: int) -> None:
+        """Add indented items. A short view keeps the first few and the last."""
+        blocks = [wrap(text, self.width, "  ", "      ") for text in texts]
+        if not self.everything and sum(map(len, blocks)) > most:
+            self.shortened = True
+            blocks = [b if len(b) <= 4 else [*b[:2], "      ...", b[-1]] for b in blocks]
+            totals = itertools.accumulate(map(len, blocks[:-1]))
+            kept = sum(total + len(blocks[-1]) < most for total in totals)
+            if kept < len(blocks) - 1:
+                blocks[kept:-1] = [[f"  ... and {len(blocks) - 1 - kept} more ..."]]
+        self.lines += [line for block in blocks for line in block]
+
+    def fit(self, rows: list[list[str]], most: int) -> list[list[str]]:
+        if self.everything or len(rows) <= most:
+            return rows
+        self.shortened = True
+        return [*rows[: most - 1], [f"... {len(rows) - most + 1} more"]]
+
+    def number(self, value: Any) -> str:
+        """Write an exact number, or round it, with a tilde, if it is long or irrational."""
+        if not isinstance(value, str):
+            return f"~{float(value[0]):.6g}"
+        if (
+            self.everything
+            or len(value) <= _LONGEST_NUMBER
+            or not value.replace("/", "").lstrip("-").isdigit()
+        ):
+            return value
+        self.shortened = True
+        return f"~{float(Fraction(value)):.6g}"
+
+
+def _formula(page: _Page, result: Result) -> None:
+    if result.conditions:
+        page.paragraph("Conditions:" if result.conditions[1:] else "Condition:", gap=True)
+        page.items(result.conditions, _LINES // 2)
+    else:
+        page.paragraph("No condition is needed beyond the scope.", gap=True)
+    page.paragraph("Formula:", gap=True)
+    page.items((result.formula or "").split("\n"), _LINES)
+
+
+def _pair(page: _Page, pair: Counterexample) -> None:
+    special = ", at a special law where the rank is lower still" if pair.special else ""
+    page.paragraph(f"Two laws that fit the same data (checked exactly{special}):", gap=True)
+    names = _without_complements(list(pair.first))
+    differing = [name for name in names if not _equal(pair.first[name], pair.second[name])]
+    title = "entry"
+    if len(names) > _LINES and not page.everything:
+        names, title, page.shortened = differing, "entries that differ", True
+    rows = [
+        [
+            name,
+            page.number(pair.first[name]),
+            page.number(pair.second[name]) if name in differing else "same",
+        ]
+        for name in names
+    ]
+    left = _table([[title, "first", "second"], *page.fit(rows, _LINES)])
+    cells = [[cell, page.number(value)] for cell, value in pair.observed.items()]
+    right = _table([["observed law", "both"], *page.fit(cells, _LINES)]) if cells else []
+    span = max(map(len, left))
+    if right and span + 3 + max(map(len, right)) <= page.width:
+        pairs = itertools.zip_longest(left, right, fillvalue="")
+        page.lines += [f"{a:<{span}}  |{b[1:]}".rstrip() for a, b in pairs]
+    else:
+        page.lines += left + (
+            [""] + _table([["observed law", "both"], *page.fit(cells, 5)])
+        ) * bool(cells)
+    values = [[label, *map(page.number, both)] for label, both in pair.values.items()]
+    page.lines += ["", *_table([["the query", "first", "second"], *values])]
+
+
+def _entries(page: _Page, result: Result) -> None:
+    if Verdict.NOT_IDENTIFIED not in result.entries.values():
+        return
+    titles = {
+        Verdict.GENERIC: "Entries identified",
+        Verdict.LOCAL: "Entries identified at least locally",
+        Verdict.NOT_IDENTIFIED: "Entries not identified",
+    }
+    page.lines.append("")
+    for verdict, title in titles.items():
+        names = [name for name, found in result.entries.items() if found == verdict]
+        most = len(names)
+        while not page.everything and most > 2 and len(listing(names, most)) > 2 * page.width - 50:
+            most, page.shortened = min(most - 1, 20), True
+        if names:
+            page.paragraph(f"{title}: {listing(names, most)}.", rest="  ")
+
+
+def _without_complements(names: list[str]) -> list[str]:
+    """Leave out the first level of each row that lists all its levels: it is one minus the rest."""
+
+    def row(name: str) -> tuple[str, str]:
+        return name.partition("=")[0], name.partition("|")[2]
+
+    groups = (list(group) for _, group in itertools.groupby(names, row))
+    return [name for group in groups for name in group[1:] or group]
+
+
+def _equal(first: str, second: Any) -> bool:
+    return (
+        first == second
+        if isinstance(second, str)
+        else Fraction(second[0]) <= Fraction(first) <= Fraction(second[1])
+    )
+
+
+def _table(rows: list[list[str]]) -> list[str]:
+    widths = [max(map(len, column)) for column in itertools.zip_longest(*rows, fillvalue="")]
+    return [("  " + "  ".join(map(str.ljust, row, widths))).rstrip() for row in rows]
