@@ -136,7 +136,7 @@ class Model:
         )
 
     def observed_law(self, *, levels: Levels | None = None) -> dict[str, Any]:
-        """Return each observed cell's probability in sympy; `jacobian` says what the symbols are."""
+        """Return each observed cell's probability in sympy; `jacobian` names the symbols."""
         from symident.laws import symbolic
 
         return symbolic.observed_law(self._layout(levels))

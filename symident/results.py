@@ -100,7 +100,8 @@ class Result:
                 tables = dict.fromkeys(("first", "second", "values", "observed"), Mapping)
                 pair = _fields(Counterexample, dict(values["counterexample"]), tables)
                 values["counterexample"] = Counterexample(**pair)
-            return cls(**{k: tuple(v) if isinstance(v, list) else v for k, v in values.items()})
+            values |= {key: tuple(v) for key, v in values.items() if isinstance(v, list)}
+            return cls(**values)
         except (TypeError, ValueError) as error:
             raise InputError(f"The result is damaged: {error!s:.200}") from None
 

@@ -86,7 +86,7 @@ def test_d_connection_matches_networkx(rng):
 
 
 def test_a_component_where_a_slope_vanishes_is_not_lost():
-    """With a = x - 1/2 and b = y - 1/2, a z = b / 2 and a (z - 1/3) = 0 hold on all of a = b = 0."""
+    """With a = x - 1/2 and b = y - 1/2, a z = b / 2 and a (z - 1/3) = 0 hold at a = b = 0."""
     half, third = Fraction(1, 2), Fraction(1, 3)
     first = {(0, 2): Fraction(1), (2,): -half, (1,): -half, (): half / 2}
     second = {(0, 2): Fraction(1), (2,): -half, (0,): -third, (): third / 2}

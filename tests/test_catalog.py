@@ -58,7 +58,8 @@ def test_the_cited_pair_is_valid_and_the_tool_finds_a_small_one_of_its_own(name)
             "mediation-theorem-4",
             "M=3,Y=2",
             [
-                'the 3x3 table P(M, Y*, R_M=1) has rank 3, where Y* is Y with "missing" as a further level'
+                "the 3x3 table P(M, Y*, R_M=1) has rank 3, "
+                'where Y* is Y with "missing" as a further level'
             ],
         ),
     ],

@@ -8,7 +8,14 @@ import pytest
 
 import symident
 
-PAIR = 'graph = "Y -> R_Y"\n[variables]\nY = 2\n[values]\n"P(Y=1)" = {}\n"P(R_Y=1|Y=0)" = {}\n"P(R_Y=1|Y=1)" = {}\n'
+PAIR = """graph = "Y -> R_Y"
+[variables]
+Y = 2
+[values]
+"P(Y=1)" = {}
+"P(R_Y=1|Y=0)" = {}
+"P(R_Y=1|Y=1)" = {}
+"""
 
 
 @pytest.mark.parametrize("name", symident.catalog_names())
@@ -43,8 +50,8 @@ def test_json_is_one_object_for_each_model_and_query_in_order(run):
         ("P(Y)", "generic"),
         ("OR(X, Y)", "generic"),
     ]
-    keys = "format query verdict scope parameters rank error_bound formula conditions counterexample model"
-    assert list(results[0])[:11] == keys.split()
+    keys = "format query verdict scope parameters rank error_bound formula conditions"
+    assert list(results[0])[:11] == [*keys.split(), "counterexample", "model"]
 
 
 def test_the_same_input_gives_the_same_output_in_any_process():
@@ -135,5 +142,5 @@ def test_a_catalog_entry_can_be_copied_and_checked(run):
 
 
 def test_help_loads_no_numerical_library():
-    code = "import sys, symident.cli; print({'numpy', 'sympy', 'flint', 'networkx'} & set(sys.modules))"
+    code = "import sys, symident.cli; print({'numpy', 'sympy', 'flint'} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "set()"

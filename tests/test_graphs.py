@@ -48,7 +48,7 @@ def latents(model):
         "{B, C} <- A  # a comment",
         "A->B A->C // another",
         "A → B, /* a third */ A → C",
-        'strict digraph "g" { graph [rankdir=LR]; node [shape=box]; edge [color=red]; A -> {B; C} }',
+        'strict digraph "g" { graph [rankdir=LR] node [shape=box] edge [color=red] A -> {B; C} }',
         "digraph { subgraph cluster_0 { label=<<b>x</b>>; A:n -> B:s } C -> A [dir=back] }",
         "digraph { rankdir=LR; { rank=same; B C } \"A\" -> B [weight=-1.5] A -> 'C' }",
     ],
@@ -72,7 +72,7 @@ def test_a_website_export_from_a_file_or_standard_input(tmp_path, run, encode):
 
 def test_dot_marks_latents_one_at_a_time_or_by_default():
     model = Model(
-        "digraph g { node [shape=box]; U [observed=no]; {node [observed=no] V} U -> X; V -> X -> Y -> R_X }"
+        "digraph g { U [observed=no]; {node [observed=no] V} U -> X; V -> X -> Y -> R_X }"
     )
     assert set(model.graph) == {"U", "V", "X", "Y", "R_X"}
     assert latents(model) == {"U", "V"}

@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -76,7 +76,7 @@ def _in_chunks(
         width = max(1, _CHUNK // (plan.work * points * probes // size))
         parts = []
         for start in range(0, size, width):
-            part = (..., slice(start, start + width), *[slice(None)] * (-1 - axis))
+            part: Any = (..., slice(start, start + width), *[slice(None)] * (-1 - axis))
             parts.append(split([a[part] if a.shape[axis] > 1 else a for a in arrays]))
         return [np.concatenate(results, axis=axis) for results in zip(*parts, strict=True)]
 
@@ -128,7 +128,7 @@ def _aligned(tape: list[Array], step: _Step) -> tuple[Array, Array]:
 
 def _plan_for(factors: Sequence[Factor], keep: Sequence[str]) -> _Plan:
     number = {name: i for i, name in enumerate(keep)}
-    sizes = {}
+    sizes: dict[int, int] = {}
     scopes = []
     for scope, array in factors:
         ids = tuple(number.setdefault(name, len(number)) for name in scope)

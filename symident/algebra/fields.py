@@ -56,10 +56,10 @@ class Algebraic:
     __rmul__ = __mul__
 
     def __sub__(self, other: Any) -> "Algebraic":
-        return self + other * -1
+        return Algebraic(self.field, self.polynomial - _polynomial(other))
 
     def __rsub__(self, other: Any) -> "Algebraic":
-        return self * -1 + other
+        return Algebraic(self.field, _polynomial(other) - self.polynomial)
 
     def __truediv__(self, other: Any) -> "Algebraic":
         if other == 0:
@@ -74,7 +74,7 @@ class Algebraic:
         return bool(self.polynomial == _polynomial(other))
 
     def __gt__(self, other: Any) -> bool:
-        return self != other and (self - other).floor() >= 0
+        return bool(self != other and (self - other).floor() >= 0)
 
     def floor(self) -> int:
         """Return the floor. A number that is not rational is no integer, so this ends."""

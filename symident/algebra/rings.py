@@ -86,7 +86,8 @@ class Residues(Ring):
         return residue(value, self.prime)
 
     def reduce(self, a: Array) -> Array:
-        return a - a // self.prime * self.prime  # numpy vectorises // by a scalar, but not %.
+        remainder: Array = a - a // self.prime * self.prime  # numpy vectorises //, but not %.
+        return remainder
 
     def mul(self, a: Array, b: Array) -> Array:
         quotient = (a * (b / self.prime)).astype(np.int64)

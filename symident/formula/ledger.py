@@ -139,11 +139,7 @@ class Ledger:
         if not isinstance(wanted, Prob) or all(map(self._observed, (wanted.joint, wanted.given))):
             return []
         need = self.need(wanted)
-        if len(need.targets) == 1 and need.given == self.parents.get(need.targets[0]):
-            steps = self.table(need.targets[0], self._seen_in(wanted.given))
-            if steps is not None:
-                return steps
-        return self._law(need)
+        return self._as_table(need, self._seen_in(wanted.given)) or self._law(need)
 
     def with_support(self, steps: Iterable[Step]) -> list[Step]:
         """Return the steps and all that they rest on, in order."""
@@ -153,13 +149,16 @@ class Ledger:
                 needed.update(self.uses[step])
         return [step for step in self.uses if step in needed]
 
+    def _as_table(self, need: Need, seen: Collection[str] = ()) -> list[Step] | None:
+        is_table = len(need.targets) == 1 and need.given == self.parents.get(need.targets[0])
+        return self.table(need.targets[0], seen) if is_table else None
+
     def _law(self, need: Need) -> list[Step] | None:
         nodes = {*need.targets, *need.given}
         if self._visible(nodes, ()):
             return []
-        if len(need.targets) == 1 and need.given == self.parents.get(need.targets[0]):
-            if steps := self.table(need.targets[0]):
-                return steps
+        if steps := self._as_table(need):
+            return steps
         for step in self._laws:
             whole = (
                 Need(step.nodes) if isinstance(step, Product) else Need(step.targets, step.given)

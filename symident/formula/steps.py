@@ -82,7 +82,7 @@ def to_document(step: Step) -> dict[str, Any]:
 
 def from_document(document: Mapping[str, Any]) -> Step:
     try:
-        values = {
+        values: dict[str, Any] = {
             k: v if k == "indicator" else tuple(v) for k, v in document.items() if k != "kind"
         }
         if any(not isinstance(name, str) for value in values.values() for name in value):

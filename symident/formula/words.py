@@ -54,7 +54,8 @@ class Writer:
         if not hidden and not step.weights:
             if set(step.seen) <= set(self.ledger.parents[step.indicator]):
                 return f"{unknown} is read from the data"
-            return f"{unknown} = {probability(self._terms((), seen[-1:]), self._terms(strata, step.seen))}"
+            selected = probability(self._terms((), seen[-1:]), self._terms(strata, step.seen))
+            return f"{unknown} = {selected}"
         right = self._weighted(strata + step.shadows, step.seen, step.weights)
         if not hidden:
             return f"{unknown} = [{self._weighted(strata, seen, step.weights)}] / [{right}]"
@@ -75,7 +76,8 @@ class Writer:
         if not step.seen:
             return f"{left} is read from the data"
         if not step.weights:
-            return f"{left} = {probability(self._terms(step.targets), self._terms(step.given, step.seen))}"
+            selected = probability(self._terms(step.targets), self._terms(step.given, step.seen))
+            return f"{left} = {selected}"
         table = self._weighted(step.targets + step.given, step.seen, step.weights)
         if not step.given and step.weights == step.seen:
             return f"{left} = {table}"

@@ -186,7 +186,7 @@ class _Search:
         regular = (values[:, -1] < 1e-9) & (values[:, -2] > 1e-9) & (abs(tangents[j]) > 1e-6)
         which = np.flatnonzero(regular)
         guesses = origins[:, which].copy()
-        fixed = [list(fibres.firsts[k]) for k in which]
+        fixed = [list(fibres.firsts[k]) for k in which.tolist()]
         for column, (k, point) in enumerate(zip(which, fixed, strict=True)):
             reach = 0.9 * abs(tangents[j, k]) / speeds[:, k].max()
             point[support[j]] = _simplest_near(point[support[j]], reach)
@@ -194,7 +194,7 @@ class _Search:
             guesses[support, column] += tangents[:, k] / tangents[j, k] * step
         free = np.delete(support, j)
         found, converged = fibres.solve(guesses, which, free, 12)
-        for column in np.flatnonzero(converged):
+        for column in np.flatnonzero(converged).tolist():
             yield _Move(int(which[column]), fixed[column], found[:, column], free)
 
     def few_solved(self, start: _Start) -> Iterator[_Pair]:
@@ -215,7 +215,9 @@ class _Search:
         for name in {self.layout.owners[i] for i in direction}:
             for row in self.layout.tables[name].rows.tolist():
                 if change := sum(direction.get(i, 0) for i in row):
-                    moves.append((1 - sum(start.point[i] for i in row), int(change * scale)))
+                    moves.append(
+                        (Fraction(1 - sum(start.point[i] for i in row)), int(change * scale))
+                    )
         step = Fraction(scale, _divisor(moves))
         first, second = list(start.point), list(start.point)
         for i, ratio in direction.items():

@@ -91,11 +91,13 @@ def _from_tables(
     yield result
     if any(r.moves_query for r in ranks) and not all(r.moves_query for r in ranks):
         raise UnsettledError(
-            "The query is locally identified on some parts and not on others. State one part's equations."
+            "The query is locally identified on some parts and not on others. "
+            "State one part's equations."
         )
     if rank.moves_query and not query.faithful:
         raise UnsettledError(
-            "Some part of this expression is not identified, which does not settle the whole. Check the parts."
+            "Some part of this expression is not identified, which does not settle the whole. "
+            "Check the parts."
         )
 
     systems = Systems(spec, [piece.random_network(rng) for piece in pieces])
@@ -150,7 +152,7 @@ def _from_graph(
 def _inhabited_first(
     layout: Layout, knowledge: Knowledge, rng: np.random.Generator
 ) -> list[Evidence]:
-    """Return the evidence map on each piece of the model, starting with one that has a valid law."""
+    """Return the evidence map on each piece of the model, first one that has a valid law."""
     pieces = restrictions.pieces(layout, knowledge)
     for spread in (3, 9, 9):
         for piece in pieces:

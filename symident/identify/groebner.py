@@ -104,7 +104,7 @@ class _Fibre:
         return singular.follow(wanted, self.equations, self.nonzero, self.prime)
 
     def _against_complete_cases(self, named: set[str]) -> None:
-        """Add the observed law's equations, in ratios to the response probabilities of complete cases.
+        """Add the observed law's equations, in ratios to the complete cases.
 
         For an indicator, let w be its true probability of "seen" when its parent indicators say
         "seen", over that probability at the unknown law. The unknown law of the variables is then
@@ -143,7 +143,7 @@ class _Fibre:
     def _equal(
         self, left: list[Factor], right: list[Factor], nodes: tuple[str, ...], count: int = 0
     ) -> list[Any]:
-        """Return equations for two tables being equal: their cells, or enough random combinations."""
+        """Return equations for two tables being equal: cells, or random combinations."""
         keep, probes = nodes, []
         if count or self.layout.count_cells(nodes) > _MOST_CELLS:
             count = count or 2 * len(self.ratios) + 1

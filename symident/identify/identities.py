@@ -134,7 +134,7 @@ class Identities:
         unknowns = np.vstack([self._unknowns(network, attempt), data[0]])
         datum, unknown = np.array(columns).T
         dependencies = Echelon.of(ring.mul(data[datum], unknowns[unknown]).T, ring)
-        useful = np.flatnonzero(unknown[dependencies.free] >= 0)
+        useful = np.flatnonzero(unknown[dependencies.free] >= 0).tolist()
         vectors = np.array([dependencies.kernel_vector(k) for k in useful]).reshape(
             -1, len(columns)
         )
@@ -144,7 +144,7 @@ class Identities:
             [ring.sum(at_truth[:, unknown == j], (1,)) for j in range(len(attempt.unknowns))]
         )
         solved = tuple(itertools.compress(attempt.unknowns, Echelon.of(system.T, ring).determined))
-        independent = Echelon.of(system, ring).pivots if solved else []
+        independent = Echelon.of(system, ring).pivots if solved else np.arange(0)
         return Outcome(solved, tuple(columns), vectors[independent], ring)
 
     def cells(self, window: tuple[str, ...]) -> list[tuple[int, ...]]:

@@ -16,8 +16,8 @@ _MOST_TERMS = 16
 def describe(engine: Identities, attempt: Attempt, outcome: Outcome, held: Array) -> Algebraic:
     layout, query = engine.layout, engine.query
     if attempt.form == "query":
-        single = len(query.cells) == len(query.parts) and query.cells[attempt.unknowns[0]]
-        names = [single[0] if single else query.text]
+        labels = [label for label, _ in query.cells] or [query.text]
+        names = [labels[attempt.unknowns[0]] if query.faithful else f"part of {query.text}"]
         solved = names
     else:
         names = [layout.names[i] for i in attempt.unknowns]

@@ -1,4 +1,4 @@
-"""Settle whether a locally identified query is unique: by identities, a twin or a Groebner basis."""
+"""Settle whether a locally identified query is unique."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -42,7 +42,10 @@ def settle(
             if proof:
                 yield proved(result, ledger, proof)
                 return
-            reason = "A Groebner basis shows complex solutions with other values, so a valid twin may exist at some laws."
+            reason = (
+                "A Groebner basis leaves complex solutions with other values, which may be valid "
+                "at some laws."
+            )
         except UnsettledError as error:
             reason = str(error)
         except OutOfTimeError:

@@ -9,6 +9,7 @@ each equation; the only thing computed is that a system has full rank at some la
 import contextlib
 import math
 from collections.abc import Callable, Iterator, Sequence
+from functools import partial
 
 from symident import budget
 from symident.algebra.network import Network
@@ -39,11 +40,12 @@ class Systems:
 
     def derive(self, query: Query) -> list[Step] | None:
         """Return the simplest formula for a query: without weights, or without conditions."""
-        for solve in (lambda: None, lambda: self.advance(conditions=False), self.advance):
-            solve()
-            if (steps := self.read(query)) is not None:
-                return steps
-        return None
+        steps = self.read(query)
+        for conditions in (False, True):
+            if steps is None:
+                self.advance(conditions)
+                steps = self.read(query)
+        return steps
 
     def advance(self, conditions: bool = True) -> None:
         """Find all the tables that can be found from the steps so far."""
@@ -117,9 +119,7 @@ class Systems:
             step = self._response(indicator, fixed, ())
             if step and self.ledger.table(indicator, step.seen) is None:
                 if hidden:
-                    self._with_shadows(
-                        step, lambda shadows, f=fixed: self._response(indicator, f, shadows)
-                    )
+                    self._with_shadows(step, partial(self._response, indicator, fixed))
                 else:
                     self._add(step)
 

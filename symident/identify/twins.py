@@ -101,7 +101,7 @@ def _recover(
     rest = np.setdiff1d(free, arbitrary)
     for denominator in (10, 100, 10_000):
         start = found.copy()
-        for i in arbitrary:
+        for i in arbitrary.tolist():
             fixed[i] = Fraction(found[i]).limit_denominator(denominator)
             start[i] = fixed[i]
         if not points.is_valid(fibres.evidence.layout, [Fraction(x) for x in start.tolist()]):

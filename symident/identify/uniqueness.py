@@ -1,6 +1,7 @@
 """Collect what the engines prove unique, until the query follows."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -151,7 +152,8 @@ class Uniqueness:
 
     def _parameters(self, name: str, row: Row) -> Array:
         """Return a table's parameters at these levels of its indicator parents, which come last."""
-        index = self.layout.tables[name].index[(..., *row, slice(None))]
+        selection: Any = (..., *row, slice(None))
+        index = self.layout.tables[name].index[selection]
         return np.asarray(index[index >= 0])
 
     def _confirm(self) -> float:

@@ -72,7 +72,7 @@ def refuse_if_large(layout: Layout) -> None:
     cells = layout.count_cells(layout.observed)
     if joint > MAX_JOINT_CELLS or cells * layout.size > MAX_ENTRIES:
         raise LimitError(
-            f"This model is too large to write out: the limits are {MAX_JOINT_CELLS:,} cells in the "
+            f"The model is too large to write out: the limits are {MAX_JOINT_CELLS:,} cells in the "
             f"full law and {MAX_ENTRIES:,} entries in the Jacobian. `check` finds its rank without."
         )
 

@@ -82,7 +82,7 @@ def _table(keys: Mapping[str, Any], key: str) -> dict[str, Any]:
 
 def _undotted(table: Mapping[str, Any]) -> dict[str, Any]:
     """Undo TOML's reading of an unquoted name such as ses.2 as nested tables."""
-    flat = {}
+    flat: dict[str, Any] = {}
     for key, value in table.items():
         if isinstance(value, Mapping) and value:
             flat |= {f"{key}.{inner}": item for inner, item in _undotted(value).items()}

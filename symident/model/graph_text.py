@@ -164,10 +164,11 @@ def _syntax_error(text: str, error: UnexpectedCharacters | UnexpectedToken) -> I
     return InputError(message, text, start)
 
 
-def _unquote(token: Token) -> str:
+def _unquote(token: Any) -> str:
     if token.type != "STRING":
         return str(token)
-    return token[1:-1].replace('\\"', '"') if token[0] == '"' else token[1:-1]
+    inner = str(token[1:-1])
+    return inner.replace('\\"', '"') if token[0] == '"' else inner
 
 
 def _lone(statement: Any) -> Any:

@@ -67,10 +67,8 @@ def connected(
     for name, from_child in queue:
         up = [] if name in cut else [(parent, True) for parent in parents[name]]
         down = [(child, False) for child in children[name] if child not in cut]
-        if name in given:
-            moves = [] if from_child else up
-        else:
-            moves = up + down if from_child else down
+        # A path turns upward from a child if the node is free, and from a parent if it is given.
+        moves = up * (from_child != (name in given)) + down * (name not in given)
         queue += [move for move in moves if move not in visited]
         visited.update(moves)
     return list(dict.fromkeys(name for name, _ in queue if name not in given))

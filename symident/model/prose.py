@@ -50,7 +50,8 @@ def ask_for_levels(spec: Spec) -> str:
     named = [n for n in spec.undeclared if n in spec.latents or spec.nodes[n].continuous]
     bare = ["2"] if len(named) < len(spec.undeclared) else []
     drawn = [n for n in named if not n.startswith("U[")]
-    advice = f"Declare them under [variables], or add --levels {','.join(bare + [f'{n}=2' for n in drawn[:3]])}."
+    option = ",".join(bare + [f"{name}=2" for name in drawn[:3]])
+    advice = f"Declare them under [variables], or add --levels {option}."
     if len(drawn) < len(named):
         advice = "Draw each <-> as a latent node, and declare every number of levels."
     return (

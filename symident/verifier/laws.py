@@ -153,7 +153,7 @@ def shown(number: Any) -> str:
 def same(saved: Any, computed: str | Sequence[str]) -> bool:
     """Say whether a saved number or interval is the one computed."""
     if isinstance(computed, str):
-        return saved == computed
+        return bool(saved == computed)
     return isinstance(saved, list | tuple) and list(saved) == list(computed)
 
 
@@ -165,7 +165,7 @@ def _by_entry(
         for name in layout.spec.nodes
         for cell in layout.entries(name)
     }
-    given = {}
+    given: dict[tuple[str, tuple[int, ...]], Any] = {}
     for key, value in values.items():
         entry = usual.get(key) or _parse_entry(layout, str(key))
         number = value if isinstance(value, Algebraic) else read_number(value, key)

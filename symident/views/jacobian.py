@@ -7,9 +7,7 @@ _GRID_WIDTH = 120
 
 def describe(jacobian: Any) -> str:
     count = len(jacobian.parameters)
-    lines = [
-        f"Rank {jacobian.rank}, with {count} parameters and {len(jacobian.equations)} observed cells."
-    ]
+    lines = [f"Rank {jacobian.rank}, with {count} parameters and {len(jacobian.equations)} cells."]
     lines += ["", "Parameters:", *(f"  {p} = {name}" for p, name in jacobian.parameters.items())]
     lines += ["", "Observed law:", *(f"  {cell} = {e}" for cell, e in jacobian.equations.items())]
     lines += ["", "Jacobian:", *_matrix(jacobian), ""]
@@ -18,9 +16,8 @@ def describe(jacobian: Any) -> str:
         return "\n".join(lines)
     omitted = [cell for cell in jacobian.equations if cell not in jacobian.minor_rows]
     lines.append(f"Determinant, leaving out {', '.join(omitted)}:")
-    lines.append(
-        f"  {'not zero, but too large to expand' if jacobian.determinant is None else jacobian.determinant}"
-    )
+    expanded = jacobian.determinant is not None
+    lines.append(f"  {jacobian.determinant}" if expanded else "  not zero, but too large to expand")
     return "\n".join(lines)
 
 

@@ -21,7 +21,7 @@ def describe(result: Result, width: int = 80, everything: bool = False) -> str:
     page.paragraph(headline(result))
     counts = ""
     if result.rank is not None:
-        counts = f" The model has {result.parameters} parameters, and the data fix {result.rank} (the rank)."
+        counts = f" Rank {result.rank}, with {result.parameters} parameters."
     page.paragraph(f"Scope: {result.scope}.{counts}")
     if result.formula is not None:
         _formula(page, result)
@@ -139,9 +139,8 @@ def _pair(page: _Page, pair: Counterexample) -> None:
         pairs = itertools.zip_longest(left, right, fillvalue="")
         page.lines += [f"{a:<{span}}  |{b[1:]}".rstrip() for a, b in pairs]
     else:
-        page.lines += left + (
-            [""] + _table([["observed law", "both"], *page.fit(cells, 5)])
-        ) * bool(cells)
+        page.lines += left
+        page.lines += ["", *_table([["observed law", "both"], *page.fit(cells, 5)])] * bool(cells)
     values = [[label, *map(page.number, both)] for label, both in pair.values.items()]
     page.lines += ["", *_table([["the query", "first", "second"], *values])]
 

@@ -1,0 +1,177 @@
+"""Time symident beside a baseline, and print the tables of docs/benchmarks.md.
+
+    python benchmarks/run.py [SECTION ...] [--seed N] [--count N]
+
+Run it with one thread (OPENBLAS_NUM_THREADS=1) on an otherwise idle machine.
+"""
+
+import argparse
+import os
+import random
+import statistics
+import subprocess
+import sys
+import time
+import tracemalloc
+from fractions import Fraction
+from unittest import mock
+
+import models
+import plain_sympy
+
+import symident
+from symident import Model, budget
+from symident.algebra import isolation
+from symident.errors import OutOfTimeError
+
+
+def timed(function, *args, **keys):
+    start = time.perf_counter()
+    return function(*args, **keys), time.perf_counter() - start
+
+
+def table(*rows):
+    print(
+        "\n".join(
+            "| " + " | ".join(map(str, row)) + " |"
+            for row in [rows[0], ["---"] * len(rows[0]), *rows[1:]]
+        ),
+        end="\n\n",
+        flush=True,
+    )
+
+
+def share(part, whole):
+    return f"{part} of {whole} ({part / whole:.1%})"
+
+
+def command(_):
+    """Whole commands, as the median of 9 runs."""
+
+    def median(*arguments):
+        times = (
+            timed(subprocess.run, [sys.executable, *arguments], capture_output=True, check=True)[1]
+            for _ in range(9)
+        )
+        return f"{statistics.median(times):.3f} s"
+
+    calls = [
+        "--help",
+        "check mediation-theorem-4",
+        "check criss-cross-binary",
+        "jacobian criss-cross-binary",
+    ]
+    table(
+        ("Command", "Time"),
+        ("baseline: `python -c 'import sympy'`", median("-c", "import sympy")),
+        *((f"`symident {call}`", median("-m", "symident", *call.split())) for call in calls),
+    )
+
+
+def chains(_):
+    """The whole check, beside plain sympy's rank alone."""
+    rows = []
+    for count in (2, 3, 4, 5, 100, 500):
+        model = models.self_censoring_chain(count)
+        stages = {}
+        start = time.perf_counter()
+        result = model.check(
+            progress=lambda stage, *_, s=stages: s.setdefault(stage, time.perf_counter())
+        )
+        total = time.perf_counter() - start
+        rank = sorted(stages.values())[1] - start
+        baseline = "not tried"
+        if count <= 5:
+            try:
+                with budget.allow(60):
+                    found, seconds = isolation.call(plain_sympy.timed_rank, model.graph, heavy=True)
+                assert found == result.rank
+                baseline = f"{seconds:.2f} s"
+            except OutOfTimeError:
+                baseline = "over 60 s"
+        rows.append(
+            (count, result.rank, baseline, f"{rank:.3f} s", f"{total:.3f} s", result.verdict)
+        )
+    table(
+        ("Variables", "Rank", "sympy, rank", "symident, rank", "symident, verdict", "Verdict"),
+        *rows,
+    )
+    tracemalloc.start()
+    models.self_censoring_chain(100).check()
+    peak = tracemalloc.get_traced_memory()[1] / 1e6
+    print(f"Peak allocation by Python and numpy at 100 variables: {peak:.0f} MB\n")
+    tracemalloc.stop()
+    rows = []
+    for count in (30, 100):
+        result, seconds = timed(models.chain_with_obstruction(count).check)
+        outcome, again = timed(symident.verify, result)
+        rows.append((count, result.verdict, f"{seconds:.2f} s", outcome.valid, f"{again:.2f} s"))
+    table(("Variables", "Verdict", "With a verified pair", "`verify`", "Time of `verify`"), *rows)
+
+
+def random_models(options):
+    rng = random.Random(options.seed)
+    runs = [timed(Model(*models.random_model(rng)).check) for _ in range(options.count)]
+    times = sorted(seconds for _, seconds in runs)
+    results = [result for result, _ in runs]
+    full = [r for r in results if r.rank == r.parameters]
+    pairs = [r.counterexample for r in results if r.verdict == "not-identified"]
+    exact = [pair for pair in pairs if pair and pair.exact]
+    digits = [
+        max(len(str(Fraction(v).denominator)) for v in [*p.first.values(), *p.second.values()])
+        for p in exact
+    ]
+    table(
+        (f"Of {options.count} random models", "Measured"),
+        ("median time", f"{statistics.median(times):.3f} s"),
+        ("90th percentile; longest", f"{times[int(0.9 * len(times))]:.2f} s; {times[-1]:.1f} s"),
+        ("`undecided`", sum(r.verdict == "undecided" for r in results)),
+        (
+            "full rank, settled as unique or not",
+            share(sum(r.unique is not None for r in full), len(full)),
+        ),
+        ("`not-identified`, with an exact pair", share(len(exact), len(pairs))),
+        ("those pairs built at a special law", share(sum(p.special for p in exact), len(exact))),
+        (
+            "digits in a pair's largest denominator: median; most",
+            f"{statistics.median(digits):g}; {max(digits)}",
+        ),
+    )
+
+
+def three_binary(options):
+    rng = random.Random(options.seed)
+    chosen = []
+    while len(chosen) < options.count:
+        model = Model(models.random_graph(rng, 3)).with_levels(2)
+        result = model.check("P(R_X=1)")
+        if result.rank == result.parameters:
+            chosen.append(model)
+    rows = []
+    for label, path in (("without Singular", ""), ("with Singular", os.environ["PATH"])):
+        with mock.patch.dict(os.environ, PATH=path):
+            runs = [timed(model.check) for model in chosen]
+        counts = [sum(result.unique is answer for result, _ in runs) for answer in (True, False)]
+        rows.append(
+            (
+                label,
+                *counts,
+                share(sum(counts), len(runs)),
+                f"{statistics.mean(s for _, s in runs):.3f} s",
+            )
+        )
+    table(("Full-rank graphs", "Unique", "Not unique", "Settled", "Mean time"), *rows)
+
+
+SECTIONS = {section.__name__: section for section in (command, chains, random_models, three_binary)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("sections", nargs="*", metavar="SECTION", help=", ".join(SECTIONS))
+    parser.add_argument("--seed", type=int, default=2027)
+    parser.add_argument("--count", type=int, default=500)
+    options = parser.parse_args()
+    Model("Y -> R_Y").check(levels=2)  # Imports are timed with the commands, not in process.
+    for name in options.sections or SECTIONS:
+        print(f"## {name}\n")
+        SECTIONS[name](options)
