@@ -38,7 +38,7 @@ class Model:
     """A missingness DAG with its state spaces. The arguments are the keys of a model file.
 
     >>> Model("Z -> Y -> R_Y", {"Z": 2, "Y": 2}).check("P(Y)").conditions
-    ('the 2x2 table P(Z, Y, R_Y=1) has rank 2',)
+    ('the 2x2 table P(Y, Z, R_Y=1) has rank 2',)
     """
 
     def __init__(

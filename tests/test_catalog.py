@@ -53,7 +53,11 @@ def test_the_cited_pair_is_valid_and_the_tool_finds_a_small_one_of_its_own(name)
         ("mediation-theorem-1", "M=2,Y=3", ["the 2x3 table P(M, Y, R_M=1) has rank 2"]),
         ("mediation-theorem-2", "M=3,Y=4", ["the 3x4 table P(M, Y, R_M=1, R_Y=1) has rank 3"]),
         ("mediation-theorem-2-ii", "M=4,Y=2", []),
-        ("mediation-theorem-3", "M=3,Y=3", ["the 3x3 table P(M, Y, R_M=1, R_Y=1) has rank 3"]),
+        (
+            "mediation-theorem-3",
+            "M=3,Y=3",
+            [f"the 3x3 table P({axes}, R_M=1, R_Y=1) has rank 3" for axes in ("Y, M", "M, Y")],
+        ),
         (
             "mediation-theorem-4",
             "M=3,Y=2",

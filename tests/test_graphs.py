@@ -130,7 +130,7 @@ def test_declared_indicators_with_any_polarity_and_several_variables():
         {"Z": 2, "bp": 2, "pulse": 2},
         indicators={"M_bp": {"of": ["bp", "pulse"], "seen": 0}},
     )
-    assert model.check().conditions == ("the 2x2 table P(Z, bp, M_bp=0) has rank 2",)
+    assert model.check().conditions == ("the 2x2 table P(bp, Z, M_bp=0) has rank 2",)
 
 
 def test_a_graph_with_no_indicator_says_so():
@@ -200,7 +200,7 @@ def test_a_model_file_as_it_is_saved(tmp_path, text, name):
     (tmp_path / name).write_bytes(text.encode())
     model = symident.load(tmp_path / name)
     assert (model.title, model.queries) == ("Shadow", ("P(Y)", "full"))
-    assert model.check().conditions == ("the 2x3 table P(Z, Y, R_Y=1) has rank 2",)
+    assert model.check().conditions == ("the 2x3 table P(Y, Z, R_Y=1) has rank 2",)
 
 
 @pytest.mark.parametrize(

@@ -10,9 +10,11 @@ from symident.model.names import listing, probability, quoted
 
 
 class Writer:
-    def __init__(self, ledger: Ledger) -> None:
+    def __init__(self, ledger: Ledger, leading: Names = ()) -> None:
+        """Nodes are listed in the model's order, except that those `leading` come first."""
         self.ledger = ledger
         self.spec = ledger.spec
+        self._leading = leading
 
     def lines(self, step: Step) -> Names:
         if isinstance(step, Algebraic):
@@ -29,8 +31,9 @@ class Writer:
         if not isinstance(step, Response | Mixture) or not self.ledger.hidden(step):
             return ()
         hidden, strata = self.ledger.hidden(step), self.ledger.strata(step)
+        rows_first = Writer(self.ledger, hidden)
         if isinstance(step, Mixture):
-            table = self._joint(hidden + step.shadows + strata, step.seen, step.missing)
+            table = rows_first._joint(hidden + step.shadows + strata, step.seen, step.missing)
         else:
             # A weight that is constant along the rows or along the columns leaves the rank alone.
             harmless = self.ledger.divisors(step) <= {
@@ -40,7 +43,7 @@ class Writer:
                 step.indicator,
             }
             seen = (*step.seen, step.indicator)
-            table = self._weighted(
+            table = rows_first._weighted(
                 hidden + step.shadows + strata, seen, () if harmless else step.weights
             )
         rows, columns = self._count(hidden), self._count(step.shadows)
@@ -121,7 +124,9 @@ class Writer:
         }
         terms |= {r: self.spec.term(r, nodes[r].seen) for r in seen}
         terms |= {r: self.spec.term(r, 1 - nodes[r].seen) for r in missing}
-        return [terms[name] for name in self.spec.ordered(terms)]
+        return [
+            terms[n] for n in sorted(self.spec.ordered(terms), key=lambda n: n not in self._leading)
+        ]
 
     def _names(self, names: Names) -> str:
         return listing(self._terms(names), most=len(names))

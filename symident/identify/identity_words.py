@@ -90,4 +90,5 @@ def _sum(terms: list[tuple[Fraction, str]]) -> str:
         f"{'-' if c < 0 else '+'} {abs(c) if abs(c) != 1 or name[:1] in '/' else ''} {name}"
         for c, name in sorted(terms, key=lambda term: term[0] < 0)
     ]
-    return " ".join(" ".join(words).split()).removeprefix("+ ") or "0"
+    text = " ".join(" ".join(words).split()).removeprefix("+ ")
+    return f"-{text[2:]}" if text.startswith("- ") else text or "0"

@@ -62,6 +62,13 @@ def settle(
 def proved(result: Result, ledger: Ledger, proof: Proof) -> Result:
     writer = Writer(ledger)
     lines = [line for step in proof.steps for line in writer.lines(step)]
+    asked = "".join(result.query.split())
+    if (
+        lines
+        and result.subject == result.query
+        and not "".join(lines[-1].split()).startswith(asked)
+    ):
+        lines.append(f"{result.query} follows from the above")
     return replace(
         result,
         verdict=Verdict.GENERIC,

@@ -80,7 +80,7 @@ class Uniqueness:
             if (steps := self.systems.read(self.query)) is not None:
                 return Proof(steps, self._confirm())
             if not parts or self.held[needed].all():
-                closing = (f"{self.query.text} follows from the entries above",) * bool(parts)
+                closing = (f"{self.query.text} follows from the above",) * bool(parts)
                 return Proof(
                     [*self.systems.ledger.uses, Algebraic(closing, ())], error + self._confirm()
                 )
