@@ -6,11 +6,13 @@ import os
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import networkx as nx
+from flint import ctx
 
 from symident import budget
+from symident.algebra.spans import PRECISION
 from symident.errors import InputError, OutOfTimeError, UnsettledError
 from symident.model import sources
 from symident.model.document import from_document, texts
@@ -18,14 +20,10 @@ from symident.model.levels import Levels, with_levels
 from symident.model.queries import read_knowledge, read_query
 from symident.model.sources import Source, catalog_names
 from symident.model.spec import Spec
-from symident.model.tables import Layout
-from symident.results import Result, Verdict, Verification
+from symident.results import Jacobian, KnownSets, Result, Verdict, Verification
 from symident.verifier.laws import WrongError
 from symident.verifier.saved import check_result
 from symident.verifier.typed import check_models
-
-if TYPE_CHECKING:
-    from symident.laws.symbolic import Jacobian
 
 __all__ = ["Model", "Result", "Verdict", "catalog_names", "load", "verify", "verify_all"]
 
@@ -51,6 +49,7 @@ class Model:
         latent: Texts = None,
         monotone: Texts = None,
         indicators: Mapping[str, Any] | None = None,
+        parameters: Mapping[str, str] | None = None,
         values: Mapping[str, Any] | None = None,
         title: str = "",
     ) -> None:
@@ -63,6 +62,7 @@ class Model:
                 "latent": latent,
                 "monotone": monotone,
                 "indicators": indicators,
+                "parameters": parameters,
                 "values": values,
                 "title": title,
             }
@@ -101,64 +101,84 @@ class Model:
         query: str | None = None,
         *,
         known: Texts = None,
+        using: str | None = None,
         levels: Levels | None = None,
+        at_values: bool = False,
+        sample_size: int = 1_000,
         timeout: float | None = DEFAULT_TIMEOUT,
         seed: int = 0,
         progress: budget.Progress | None = None,
     ) -> Result:
         """Return the verdict on a query, by default the model's first, with its evidence.
 
-        `known` adds to what the model declares. After `timeout` seconds the result holds what was
-        shown so far. The seed chooses the counterexample; it does not change a settled verdict.
+        `known` adds to what the model declares. `using` names a conditional to take as the only
+        evidence. `at_values` tests the rank at the model's values, and gives the standard errors to
+        expect from `sample_size` units. After `timeout` seconds the result holds what was shown so
+        far. The seed chooses the counterexample; it does not change a settled verdict.
         """
-        from symident.identify.decide import decide
+        from symident import questions
 
-        if not isinstance(query, str | None):
-            raise InputError("`check` takes one query, as text. Call it once for each.")
+        if sample_size < 1:
+            raise InputError("The sample size must be 1 or more.")
         with budget.allow(_seconds(timeout), progress):
-            spec = self._asking(query, known, levels)
-            return decide(spec, spec.queries[0], seed)
+            spec = self._asking(_one(query), known, using, levels)
+            return questions.check(spec, seed, sample_size if at_values else None)
+
+    def known_sets(
+        self,
+        query: str | None = None,
+        *,
+        using: str | None = None,
+        among: Texts = None,
+        known: Texts = None,
+        levels: Levels | None = None,
+        timeout: float | None = DEFAULT_TIMEOUT,
+        progress: budget.Progress | None = None,
+    ) -> KnownSets:
+        """Return every minimal set of parameters, or of the quantities `among`, that fixes a query."""
+        from symident import questions
+
+        with budget.allow(_seconds(timeout), progress):
+            spec = self._asking(_one(query), known, using, levels)
+            return questions.list_known_sets(spec, tuple(dict.fromkeys(texts(among, "among"))), 0)
+
+    def jacobian(
+        self,
+        *,
+        known: Texts = None,
+        using: str | None = None,
+        levels: Levels | None = None,
+        timeout: float | None = DEFAULT_TIMEOUT,
+        progress: budget.Progress | None = None,
+    ) -> Jacobian:
+        """Return the evidence's equations, their Jacobian, rank and factored determinant."""
+        from symident import questions
+
+        with budget.allow(_seconds(timeout), progress):
+            return questions.jacobian(self._asking(None, known, using, levels))
+
+    def observed_law(self, *, levels: Levels | None = None) -> dict[str, Any]:
+        """Return, in sympy, each observed cell's probability or each pattern's density."""
+        from symident import questions
+
+        return questions.observed_law(self._asking(None, None, None, levels))
 
     def asking(self, query: Texts = None, *, known: Texts = None) -> "Model":
         """Return a copy with other default queries or more that is known, having read them all."""
-        spec = self._asking(query, known, None)
+        spec = self._asking(query, known, None, None)
         read_knowledge(spec)
         for text in spec.queries:
             read_query(spec, text)
         return self._of(spec)
 
-    def _asking(self, query: Texts, known: Texts, levels: Levels | None) -> Spec:
+    def _asking(self, query: Texts, known: Texts, using: str | None, levels: Levels | None) -> Spec:
         spec = self._spec if levels is None else with_levels(self._spec, levels)
         return replace(
             spec,
             queries=texts(query, "query") or spec.queries,
             known=tuple(dict.fromkeys(spec.known + texts(known, "known"))),
+            using=(_one(using) or "").strip(),
         )
-
-    def observed_law(self, *, levels: Levels | None = None) -> dict[str, Any]:
-        """Return each observed cell's probability in sympy; `jacobian` names the symbols."""
-        from symident.laws import symbolic
-
-        return symbolic.observed_law(self._layout(levels))
-
-    def jacobian(
-        self,
-        *,
-        levels: Levels | None = None,
-        timeout: float | None = DEFAULT_TIMEOUT,
-        progress: budget.Progress | None = None,
-    ) -> "Jacobian":
-        """Return the observed-law map, its Jacobian, rank and factored determinant, in sympy."""
-        from symident.identify.rank import independent_cells
-        from symident.laws import symbolic
-
-        layout = self._layout(levels)
-        symbolic.refuse_if_large(layout)
-        with budget.allow(_seconds(timeout), progress):
-            return symbolic.jacobian(layout, independent_cells(layout))
-
-    def _layout(self, levels: Levels | None) -> Layout:
-        return Layout(self._spec if levels is None else with_levels(self._spec, levels))
 
     def __repr__(self) -> str:
         document = self._spec.to_document()
@@ -195,10 +215,12 @@ def verify_all(
 
     def outcome(check: Callable[..., str], *evidence: Any) -> Verification:
         try:
-            with budget.allow(_seconds(timeout), progress):
+            with budget.allow(_seconds(timeout), progress), ctx.workprec(PRECISION):
                 return Verification(True, check(*evidence))
         except WrongError as error:
             return Verification(False, str(error), error.cell)
+        except ZeroDivisionError:
+            return Verification(False, "a quantity that is listed divides by zero.")
         except UnsettledError as error:
             return Verification(None, str(error))
         except OutOfTimeError:
@@ -244,6 +266,12 @@ def _json_values(text: str) -> list[Any]:
     except (RecursionError, ValueError):
         raise InputError("This JSON is nested too deeply, or holds too long a number.") from None
     return values
+
+
+def _one(text: str | None) -> str | None:
+    if not isinstance(text, str | None):
+        raise InputError("Give one query, as text. For several, call once for each.")
+    return text
 
 
 def _seconds(timeout: float | None) -> float:

@@ -27,6 +27,12 @@ _timeout = click.option(
     metavar="SECONDS",
     help="The time allowed for each answer.",
 )
+_known = click.option(
+    "--known", "-k", multiple=True, help="A parameter, a quantity or an equation. May repeat."
+)
+_using = click.option(
+    "--using", metavar="CONDITIONAL", help='Take this, such as "P(X | Y)", as the only evidence.'
+)
 _json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
 
 
@@ -53,10 +59,21 @@ def main() -> None:
     multiple=True,
     help='target, full, "P(Y | X)", "E[Y]"... May repeat.',
 )
-@click.option(
-    "--known", "-k", multiple=True, help='A known quantity, "P(Y)", or an equation. May repeat.'
-)
+@_known
+@_using
 @_levels
+@click.option(
+    "--at-values", is_flag=True, help="Test the rank at the model's [values], with standard errors."
+)
+@click.option(
+    "--sample-size",
+    "-n",
+    type=click.IntRange(min=1),
+    default=1000,
+    show_default=True,
+    metavar="N",
+    help="The sample size for those standard errors.",
+)
 @_timeout
 @click.option(
     "--expect",
@@ -78,7 +95,10 @@ def check(
     models: tuple[str, ...],
     queries: tuple[str, ...],
     known: tuple[str, ...],
+    using: str | None,
     levels: tuple[str, ...],
+    at_values: bool,
+    sample_size: int,
     timeout: float,
     expect: str | None,
     seed: int,
@@ -101,12 +121,19 @@ def check(
     unexpected = []
     for number, (source, model, query) in enumerate(jobs):
         with _reporting(source), progress_bar() as progress:
-            result = model.check(query, timeout=timeout, seed=seed, progress=progress)
+            result = model.check(
+                query,
+                using=using,
+                at_values=at_values,
+                sample_size=sample_size,
+                timeout=timeout,
+                seed=seed,
+                progress=progress,
+            )
         if as_json:
             click.echo(result.to_json())
         else:
-            width = max(60, min(shutil.get_terminal_size().columns, 100))
-            headline, _, rest = describe(result, width, everything).partition(":")
+            headline, _, rest = describe(result, _width(), everything).partition(":")
             heading = f"== {_brief(source)} ==\n" if len(models) > 1 else ""
             click.echo(
                 "\n" * (number > 0) + heading + click.style(f"{headline}:", bold=True) + rest
@@ -143,19 +170,73 @@ def verify(first: str, second: str | None, timeout: float, as_json: bool) -> Non
     sys.exit(0 if all(outcomes) else 1)
 
 
-@main.command()
+@main.command("known-sets")
 @click.argument("model")
+@click.option("--query", "-q", "queries", multiple=True, help="The query to fix. May repeat.")
+@_using
+@click.option(
+    "--among",
+    multiple=True,
+    help="A quantity that could be known; by default each parameter. May repeat.",
+)
+@_known
 @_levels
 @_timeout
+@click.option("--all", "everything", is_flag=True, help="Print every set's formula.")
 @_json
-def jacobian(model: str, levels: tuple[str, ...], timeout: float, as_json: bool) -> None:
-    """Print a small model's equations, Jacobian, rank and determinant."""
+def known_sets(
+    model: str,
+    queries: tuple[str, ...],
+    using: str | None,
+    among: tuple[str, ...],
+    known: tuple[str, ...],
+    levels: tuple[str, ...],
+    timeout: float,
+    everything: bool,
+    as_json: bool,
+) -> None:
+    """List the minimal sets of parameters that must be known."""
+    from symident.views.known_sets import describe
+    from symident.views.progress import progress_bar
+
+    with _reporting(model):
+        loaded = _load(model, levels).asking(queries, known=known)
+    for number, query in enumerate(loaded.queries):
+        with _reporting(model), progress_bar() as progress:
+            found = loaded.known_sets(
+                query, using=using, among=among, timeout=timeout, progress=progress
+            )
+        click.echo(
+            found.to_json()
+            if as_json
+            else "\n" * (number > 0) + describe(found, _width(), everything)
+        )
+
+
+@main.command()
+@click.argument("model")
+@_known
+@_using
+@_levels
+@_timeout
+@click.option("--latex", is_flag=True, help="Print LaTeX, for amsmath.")
+@_json
+def jacobian(
+    model: str,
+    known: tuple[str, ...],
+    using: str | None,
+    levels: tuple[str, ...],
+    timeout: float,
+    latex: bool,
+    as_json: bool,
+) -> None:
+    """Print a model's equations, Jacobian, rank and determinant."""
     from symident.views.progress import progress_bar
 
     loaded = _load(model, levels)
     with _reporting(model), progress_bar() as progress:
-        found = loaded.jacobian(timeout=timeout, progress=progress)
-    click.echo(found.to_json() if as_json else str(found))
+        found = loaded.jacobian(known=known, using=using, timeout=timeout, progress=progress)
+    click.echo(found.to_json() if as_json else found.to_latex() if latex else str(found))
 
 
 @main.command()
@@ -196,6 +277,10 @@ def _reporting(source: str) -> Iterator[None]:
         advice = " Allow more with --timeout." if isinstance(error, OutOfTimeError) else ""
         click.echo(f"Error{place}: {error}{advice}", err=True)
         sys.exit(2)
+
+
+def _width() -> int:
+    return max(60, min(shutil.get_terminal_size().columns, 100))
 
 
 def _brief(source: str) -> str:

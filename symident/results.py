@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields, replace
+from dataclasses import MISSING, asdict, dataclass, field, fields, replace
 from enum import StrEnum
 from typing import Any
 
@@ -68,6 +68,15 @@ class Result:
     """The formula's steps, as data that `verify` can run."""
     notes: tuple[str, ...] = ()
     timed_out: bool = False
+    using: str | None = None
+    """The conditional that was the only evidence, if one was."""
+    exceptional: tuple[str, ...] = ()
+    """Those of the conditions' failures that are equations in the parameters, such as b = 0."""
+    combinations: tuple[str, ...] = ()
+    """Combinations of parameters that the evidence determines, when it does not determine all."""
+    functional_form: bool | None = None
+    """Whether the same graph without its families fails, if that was tested."""
+    at_values: Mapping[str, Any] | None = None
 
     def noting(self, note: str) -> "Result":
         return replace(self, notes=(*self.notes, note))
@@ -87,7 +96,7 @@ class Result:
         if document.get("format") != FORMAT:
             raise InputError(
                 f"The result has format {document.get('format')!r:.20}, and this version of "
-                f"symident reads format {FORMAT}. Upgrade symident."
+                f"symident reads the number {FORMAT}. If it is from a later version, upgrade symident."
             )
         kinds = {"query": str, "scope": str, "model": Mapping, "entries": Mapping}
         values = _fields(
@@ -115,6 +124,86 @@ class Result:
 
 
 @dataclass(frozen=True)
+class KnownSets:
+    """Every minimal set of quantities whose knowledge makes a query at least locally identified."""
+
+    query: str
+    subject: str
+    using: str = ""
+    sets: tuple[tuple[tuple[str, ...], Result], ...] = ()
+    """Each set, with the result of checking the query when it is known."""
+    combinations: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+    complete: bool = True
+    """False if the sets could not be listed."""
+
+    def to_json(self) -> str:
+        keys = (
+            "verdict",
+            "unique",
+            "exceptional",
+            "conditions",
+            "formula",
+            "counterexample",
+            "notes",
+        )
+        sets = [
+            {"known": known} | {k: v for k, v in asdict(r).items() if k in keys}
+            for known, r in self.sets
+        ]
+        return json.dumps({**vars(self), "using": self.using or None, "sets": sets})
+
+    def __str__(self) -> str:
+        from symident.views.known_sets import describe
+
+        return describe(self)
+
+
+@dataclass(frozen=True)
+class Jacobian:
+    """The map from a model's parameters to its evidence, and its derivative, in sympy."""
+
+    parameters: Mapping[Any, str]
+    """Each unknown's symbol, with the name or table entry that it stands for."""
+    equations: Mapping[str, Any]
+    matrix: Any
+    """A row for each equation and a column for each parameter."""
+    rank: int
+    determinant: Any
+    """The factored minor on `minor_rows`: 0 if the rank is not full, None if it is too large."""
+    minor_rows: tuple[str, ...]
+    sources: Mapping[str, str] = field(default_factory=dict)
+    """Where each equation comes from, unless its name says."""
+    notes: tuple[str, ...] = ()
+
+    def to_json(self) -> str:
+        from symident.model.functions import write
+
+        return json.dumps(
+            {
+                "parameters": {str(symbol): name for symbol, name in self.parameters.items()},
+                "equations": {name: write(expr) for name, expr in self.equations.items()},
+                "jacobian": [[*map(write, row)] for row in self.matrix.tolist()],
+                "rank": self.rank,
+                "determinant": None if self.determinant is None else write(self.determinant),
+                "minor_rows": self.minor_rows,
+                "sources": self.sources,
+                "notes": self.notes,
+            }
+        )
+
+    def to_latex(self) -> str:
+        from symident.views.jacobian import latex
+
+        return latex(self)
+
+    def __str__(self) -> str:
+        from symident.views.jacobian import describe
+
+        return describe(self)
+
+
+@dataclass(frozen=True)
 class Verification:
     """What rechecking some evidence showed. `valid` is None when it could not be settled."""
 
@@ -136,6 +225,9 @@ class Verification:
 
 def _fields(cls: Any, document: Mapping[str, Any], kinds: Mapping[str, type]) -> dict[str, Any]:
     values = {f.name: document[f.name] for f in fields(cls) if f.name in document}
+    for required in (f.name for f in fields(cls) if f.default is f.default_factory is MISSING):
+        if required not in values:
+            raise InputError(f"The key `{required}` is missing.")
     for key, kind in kinds.items():
         if key in values and not isinstance(values[key], kind):
             raise InputError(f"Its `{key}` is not of the right type.")

@@ -52,9 +52,12 @@ class Toy:
             {name: count for name, count in self.levels.items() if name not in self.hides},
             latent=self.latent,
             monotone=self.monotone,
-            indicators={r: {"of": v, "seen": self.seen[r]} for r, v in self.hides.items()},
+            indicators=self.indicators(),
             **keys,
         )
+
+    def indicators(self):
+        return {r: {"of": v, "seen": self.seen[r]} for r, v in self.hides.items()}
 
     def states(self, names):
         for levels in itertools.product(*(range(self.levels[name]) for name in names)):

@@ -49,6 +49,32 @@ def test_rank_verdict_and_evidence_agree_with_enumeration(toy, data):
     assert symident.verify(result.to_dict()).valid is (True if pair or from_graph else None)
 
 
+@settings(max_examples=40)
+@given(toys(), st.data())
+def test_conditioning_on_a_set_of_levels(toy, data):
+    first, second = data.draw(st.permutations(toy.variables))[:2]
+    result = toy.model().check(f"P({first}=1 | {second}>0)", timeout=5)
+    law = toy.random_law(0)
+
+    def parts(law):
+        table = toy.margin(law, [first, second])
+        below = {cell: p for cell, p in table.items() if cell[1] > 0}
+        return {
+            "above": sum(p for cell, p in below.items() if cell[0] == 1),
+            "below": sum(below.values()),
+        }
+
+    value, slopes = parts(law), toy.slopes(law, parts)
+    pairs = zip(slopes["above"], slopes["below"], strict=True)
+    gradient = [a * value["below"] - b * value["above"] for a, b in pairs]
+    moves = rank([*toy.slopes(law, toy.observed).values(), gradient]) > result.rank
+    assert (result.verdict == "not-identified") == moves
+    undeclared = symident.Model(
+        toy.model().graph, monotone=toy.monotone, indicators=toy.indicators()
+    )
+    assert not moves or undeclared.check(result.query).verdict == "undecided"
+
+
 @settings(max_examples=30)
 @given(toys())
 def test_the_entries_that_are_identified_are_those_in_the_row_space(toy):

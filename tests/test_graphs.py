@@ -43,6 +43,7 @@ def latents(model):
     "text",
     [
         "A -> B; A -> C",
+        "A -> B, A -> C",
         "dag { A -> {B C} }",
         "DAG my_graph {\r\n B <- A -> C\r\n}",
         "{B, C} <- A  # a comment",
@@ -146,6 +147,12 @@ def test_a_likely_indicator_beside_a_real_one_is_questioned():
     [
         ("age -> self-rated", 'Write "self-rated"'),
         ("X -- Y", "Write <->"),
+        ("Y, X -> R_Y", "comma is ambiguous"),
+        ("Y -> R_X, R_Y; X", "comma is ambiguous"),
+        ("U -> Y; U -> R_Y; latent = U", "key of a TOML model"),
+        ("U [latnet]; U -> Y", "Did you mean latent"),
+        ("U -> Y [latent]", "nothing on an edge"),
+        ("digraph { X -> Y [arrowhead=none] }", "Write <->"),
         ("digraph { X -> Y [dir=none] }", "Write <->"),
         ("digraph { X -> Y [style=invis] }", "invisible"),
         ("pdag { X -> Y }", "not a directed acyclic graph"),

@@ -145,7 +145,43 @@ def test_a_colluder_has_a_full_law_under_a_rank_condition():
     Reader(toy, toy.random_law(0)).check(result)
 
 
+@pytest.mark.parametrize(
+    ("graph", "levels", "query", "verdict", "conditions"),
+    [
+        ("X -> Y; X -> R_X", "Y=2", "P(Y=1 | X>0)", "undecided", 0),
+        ("X -> Y; X -> R_X", None, "E[Y | X>0]", "undecided", 0),
+        ("X -> Y; X -> R_X", "X=3,Y=2", "P(Y=1 | X>0)", "not-identified", 0),
+        ("X -> Y; X -> R_X", "X=3,Y=3", "P(Y=1 | X>0)", "generic", 1),
+        ("X -> Y; X -> R_X", "X=3,Y=2", "P(Y=1 | X>1)", "generic", 0),
+        ("Z -> Y -> R_Y", 3, "P(Y=1 | Y>0)", "generic", 1),
+        ("Y -> R_Y", 3, "P(Y=1 | Y>0)", "not-identified", 0),
+        ("Y -> R_Y", 2, "P(Y | Y)", "generic", 0),
+        ("Y -> R_Y", None, "E[Y | Y>0]", "undecided", 0),
+        ("Y -> R_Y", None, "E[Y * (1 - R_Y)]", "undecided", 0),
+    ],
+)
+def test_a_set_of_levels_must_be_weighed(graph, levels, query, verdict, conditions):
+    result = Model(graph).check(query, levels=levels)
+    assert (result.verdict, len(result.conditions)) == (verdict, conditions)
+
+
+def test_a_mean_over_an_undeclared_variable_ranges_over_the_indicators():
+    reversed_polarity = Model("Y -> M", indicators={"M": {"of": "Y", "seen": 0}})
+    assert reversed_polarity.check("E[Y * M]").verdict == "undecided"
+    dropout = Model("A; B; Y -> R_Y; R_A; R_B", monotone=["A", "B"])
+    assert dropout.check("E[Y * R_A | R_B=1]").verdict == "undecided"
+
+
+def test_a_huge_value_is_printed():
+    assert "e+399" in str(Model("Y -> R_Y").check("1e400 * P(Y=1)", levels=2))
+
+
 class TestKnown:
+    def test_a_conditional_on_its_own_node_is_not_a_table_entry(self):
+        assert Model(TWO_SOLUTIONS).check(known="P(X=1 | X>0)", levels=2).verdict == "local"
+        known = ["P(Y=1 | Y>0)", "P(R_Y=1 | Y=0)"]
+        assert "are known" not in Model("Y -> R_Y").check("P(Y=1)", known=known, levels=3).formula
+
     @pytest.mark.parametrize(
         ("graph", "known", "verdict", "parameters", "rank"),
         [

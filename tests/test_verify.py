@@ -71,6 +71,16 @@ def test_a_formula_is_run_and_a_wrong_one_fails():
     assert "no unique solution" in symident.verify(saved | {"model": larger}).message
 
 
+def test_a_formula_proves_only_its_own_query_model_and_words():
+    saved = Model("X -> Y; X -> R_X").check("P(Y=1 | X=1)", levels="X=3,Y=2").to_dict()
+    assert symident.verify(saved | {"query": "P(Y=1 | X>0)"}).valid is False
+    saved = symident.load("shadow-variable").check().to_dict()
+    continuous = saved["model"] | {"variables": {"Z": 2, "Y": "continuous"}}
+    assert symident.verify(saved | {"model": continuous}).valid is False
+    assert symident.verify(saved | {"conditions": []}).valid is None
+    assert symident.verify(saved | {"formula": "P(Z, Y) = P(Z, Y | R_Y=1)"}).valid is None
+
+
 def test_a_result_with_no_evidence_is_unsettled():
     outcome = symident.verify(Model("Y -> R_Y").check(levels=2, timeout=1e-9))
     assert outcome.valid is None

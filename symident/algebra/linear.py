@@ -48,10 +48,13 @@ class Echelon:
         vector[self.pivots] = self.ring.reduce(-self.block[:, k])
         return vector
 
+    def on_kernel(self, row: Array) -> Array:
+        """Return a row's product with each kernel vector."""
+        return self.ring.reduce(row[self.free] - self.ring.dot(self.block.T, row[self.pivots]))
+
     def moving(self, row: Array) -> Array:
         """Return each k whose kernel vector is not orthogonal to the row, sparsest first."""
-        products = row[self.free] - self.ring.dot(self.block.T, row[self.pivots])
-        found = np.flatnonzero(products)
+        found = np.flatnonzero(self.on_kernel(row))
         return found[np.argsort(np.count_nonzero(self.block[:, found], axis=0), kind="stable")]
 
 

@@ -1,5 +1,6 @@
 """Polynomials as plain dictionaries, which can pass between processes as FLINT's cannot."""
 
+import operator
 from collections.abc import Sequence
 from fractions import Fraction
 from typing import Any
@@ -9,6 +10,7 @@ from flint import fmpq_mpoly_ctx
 
 from symident import budget
 from symident.algebra.jets import Jet
+from symident.algebra.quotients import product
 from symident.algebra.rings import RATIONALS, Array, Objects, Ring, to_fraction
 
 Terms = dict[tuple[int, ...], Fraction]
@@ -62,23 +64,34 @@ def evaluate(terms: Terms, ring: Ring, points: Array, gradient: bool = False) ->
 
 
 def jacobian_determinant(polynomials: Sequence[Terms]) -> tuple[Fraction, list[tuple[Terms, int]]]:
-    """Factor the determinant, which must not be zero, of n polynomials in variables 0 to n - 1.
-
-    This is Bareiss's elimination, with the shortest pivot first.
-    """
+    """Factor the Jacobian determinant of n polynomials in the variables 0 to n - 1."""
     size = len(polynomials)
     ring = Polynomials(range(size))
     rows = [[ring.from_terms(p).derivative(k) for k in range(size)] for p in polynomials]
-    sign, previous = 1, ring.number(Fraction(1))
+    unit, factors = determinant(rows, limited=False).factor()
+    return to_fraction(unit), [(ring.to_terms(f), int(power)) for f, power in factors]
+
+
+def determinant(rows: list[list[Any]], limited: bool) -> Any:
+    """Return a nonzero determinant of FLINT polynomials, by Bareiss with the shortest pivot first.
+
+    If `limited`, give up rather than form a product that is too large.
+    """
+    times = product if limited else operator.mul
+    sign, previous = 1, rows[0][0].context().constant(1)
     while rows:
-        places = ((len(e), i, j) for i, row in enumerate(rows) for j, e in enumerate(row) if len(e))
-        _, i, j = min(places)
+        _, i, j = min(
+            (len(e), i, j) for i, row in enumerate(rows) for j, e in enumerate(row) if len(e)
+        )
         sign *= (-1) ** (i + j)
-        top = rows.pop(i)
+        top = rows[i]
         rows = [
-            [(e * top[j] - row[j] * top[k]) / previous for k, e in enumerate(row) if k != j]
-            for row in rows
+            [
+                (times(e, top[j]) - times(row[j], top[k])) / previous
+                for k, e in enumerate(row)
+                if k != j
+            ]
+            for row in rows[:i] + rows[i + 1 :]
         ]
         previous = top[j]
-    unit, factors = previous.factor()
-    return sign * to_fraction(unit), [(ring.to_terms(f), int(power)) for f, power in factors]
+    return sign * previous

@@ -16,6 +16,13 @@ class Quotient:
     above: Any
     below: Any
 
+    def cancelled(self) -> "Quotient":
+        if self.below.is_one():
+            return self
+        common = self.above.gcd(self.below)
+        common *= (self.below / common).leading_coefficient()
+        return Quotient(self.above / common, self.below / common)
+
     def __add__(self, other: "Quotient") -> "Quotient":
         if self.below == other.below:
             return Quotient(self.above + other.above, self.below)

@@ -124,8 +124,9 @@ class Ledger:
                 self._rows[name].setdefault(row, step)
 
     def need(self, atom: Prob) -> Need:
-        given = self.spec.ordered(name for name, _ in atom.given)
-        return Need(self.spec.ordered(n for n, _ in atom.event if n not in given), given)
+        """A node that is given only as a set of levels must be weighed, so it is a target too."""
+        given = self.spec.ordered(name for name, levels in atom.given if len(levels) == 1)
+        return Need(self.spec.ordered(n for n, _ in atom.joint if n not in given), given)
 
     def covering(self, wanted: Expr | Need) -> list[Step] | None:
         """Return steps from which a quantity can be computed, or None if there are none yet."""

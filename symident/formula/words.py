@@ -1,7 +1,7 @@
 """A formula's steps and conditions, in the reader's notation."""
 
 import math
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 
 from symident.formula.ledger import Ledger
 from symident.formula.steps import Algebraic, Conditional, Mixture, Names, Product, Response, Step
@@ -15,6 +15,19 @@ class Writer:
         self.ledger = ledger
         self.spec = ledger.spec
         self._leading = leading
+
+    def text(self, steps: Sequence[Step], query: str) -> tuple[str, Names]:
+        """Return a query's formula and its conditions."""
+        lines = [line for step in steps for line in self.lines(step)]
+        whole = query.lower() in ("target", "full", "parameters")
+        if (
+            lines
+            and not whole
+            and not "".join(lines[-1].split()).startswith("".join(query.split()))
+        ):
+            lines.append(f"{query} follows from the above")
+        conditions = dict.fromkeys(c for step in steps for c in self.conditions(step))
+        return "\n".join(lines) or f"{query} is read from the data", tuple(conditions)
 
     def lines(self, step: Step) -> Names:
         if isinstance(step, Algebraic):

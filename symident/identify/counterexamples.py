@@ -57,6 +57,11 @@ def find_pair(
         *[(search.few_solved, spread, 0.0, 99_999) for spread in (3, 4)],
         *[(search.mirrored, 3, ties, 99_999) for ties in (0.2, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)],
         *[(search.solved, spread, ties, 10**60) for spread in (3, 5, 9) for ties in (0.0, 0.4)],
+        *[
+            (search.mirrored, spread, ties, 10**60)
+            for spread in (2, 3, 4) * 5
+            for ties in (0.3, 0.6)
+        ],
         *[(search.algebraic, spread, 0.0, math.inf) for spread in (3, 5, 9, 9)],
     ]
     found: list[_Pair] = []

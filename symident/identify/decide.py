@@ -1,17 +1,19 @@
-"""Order the engines, cheapest first, and keep the strongest verdict shown so far.
+"""Order the engines for a categorical model, cheapest first. Each result is true as it stands."""
 
-Each stage yields a result that is true as it stands, so that running out of time loses only the
-stage in hand.
-"""
-
-from collections.abc import Iterator
+import contextlib
+import itertools
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
+from flint import fmpz_mod_ctx
 
-from symident.algebra.rings import Array
+from symident import budget
+from symident.algebra.linear import Echelon
+from symident.algebra.rings import Array, Residues
+from symident.algebra.spans import Gradient
 from symident.algebra.varieties import Piece
-from symident.errors import InputError, LimitError, OutOfTimeError, UnsettledError
+from symident.errors import InputError, UnsettledError
 from symident.identify.counterexamples import find_pair
 from symident.identify.rank import generic_rank
 from symident.identify.settle import proved, settle
@@ -19,44 +21,54 @@ from symident.identify.systems import Systems
 from symident.identify.uniqueness import Proof, Uniqueness
 from symident.laws import points, restrictions
 from symident.laws.evidence import Evidence
+from symident.laws.quantities import query_gradient
 from symident.model import prose
 from symident.model.names import listing
-from symident.model.queries import Knowledge, Query, read_knowledge, read_query
+from symident.model.queries import Knowledge, Query, read_knowledge, read_quantity, read_query
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.results import Result, Verdict
 
 
-def decide(spec: Spec, text: str, seed: int) -> Result:
-    """Return the verdict on a query, within the time that `budget.allow` has given."""
-    query, knowledge = read_query(spec, text), read_knowledge(spec)
-    result = Result(
-        query.text,
-        Verdict.UNDECIDED,
-        prose.scope(spec, query, knowledge),
-        model=spec.to_document(),
-        subject=prose.subject(spec, query),
-        notes=spec.notes,
+def stages(
+    spec: Spec, query: Query, knowledge: Knowledge, result: Result, rng: np.random.Generator
+) -> Iterator[Result]:
+    return (_from_graph if spec.undeclared else _from_tables)(spec, query, knowledge, result, rng)
+
+
+def kernel_rows(
+    spec: Spec, query: Query, among: Sequence[str], rng: np.random.Generator
+) -> tuple[list[str], list[list[Gradient]], list[Gradient]]:
+    """Return candidates for a known set, and their gradients and the query's on the kernel."""
+    layout = Layout(spec)
+    evidence, *others = _inhabited_first(layout, read_knowledge(spec), rng)
+    if others or not query.faithful:
+        raise UnsettledError(
+            "Known sets need a model in one piece, and a query that is one ratio of probabilities."
+        )
+    network = evidence.random_network(rng)
+    assert isinstance(network.ring, Residues)
+    echelon, field = (
+        Echelon.of(evidence.jacobian(network, rng, layout.size), network.ring),
+        fmpz_mod_ctx(network.ring.prime),
     )
-    stages = _from_graph if spec.undeclared else _from_tables
-    try:
-        for result in stages(spec, query, knowledge, result, np.random.default_rng(seed)):  # noqa: B007, B020
-            pass
-    except OutOfTimeError:
-        return replace(result, timed_out=True).noting(_time_note(result))
-    except (UnsettledError, LimitError) as error:
-        if (
-            isinstance(error, LimitError)
-            and result.verdict == Verdict.UNDECIDED
-            and result.rank is None
-        ):
-            raise
-        return result.noting(str(error))
-    except ZeroDivisionError:
-        raise InputError(
-            f"{query.text}, or a known quantity, divides by zero at every law of the model."
-        ) from None
-    return result
+
+    def on_kernel(quantity: Query, count: int) -> list[Gradient]:
+        rows = (
+            echelon.on_kernel(query_gradient(network, quantity, rng))
+            for _ in range(min(count, len(echelon.free)))
+        )
+        return [{k: field(value) for k, value in enumerate(row.tolist()) if value} for row in rows]
+
+    names = list(among or itertools.compress(layout.names, ~echelon.determined))
+    quantities = (
+        read_quantity(spec, name) for name in budget.track("Reading the candidates", names)
+    )
+    return (
+        names,
+        [on_kernel(quantity, len(quantity.parts)) for quantity in quantities],
+        on_kernel(query, 1),
+    )
 
 
 def _from_tables(
@@ -138,13 +150,20 @@ def _from_graph(
         yield proved(result, systems.ledger, Proof(formula))
         return
     yield (result := result.noting(prose.ask_for_levels(spec)))
-    try:
-        binary = decide(stand_in, query.text, int(rng.integers(2**31)))
-    except InputError:
-        return
+    binary = result
+    with contextlib.suppress(InputError, UnsettledError):
+        asked = read_query(stand_in, query.text), read_knowledge(stand_in)
+        binary = next(
+            (
+                r
+                for r in _from_tables(stand_in, *asked, result, rng)
+                if r.verdict != Verdict.UNDECIDED
+            ),
+            result,
+        )
     if binary.verdict != Verdict.UNDECIDED:
         yield result.noting(
-            f"With two levels for {listing(spec.undeclared)}, the verdict is {binary.verdict} "
+            f"With two levels for {listing(spec.undeclared)}, it is {'locally' if binary.verdict == Verdict.LOCAL else 'not'} identified "
             f"(rank {binary.rank} of {binary.parameters}). Other state spaces may differ.",
         )
 
@@ -163,14 +182,3 @@ def _inhabited_first(
         "No law was found that satisfies the known equations with every probability strictly "
         "between 0 and 1. They may contradict each other."
     )
-
-
-def _time_note(result: Result) -> str:
-    unfinished = "the table entries were sorted"
-    if result.verdict == Verdict.UNDECIDED:
-        unfinished = "the rank was found" if result.rank is None else "a verdict was reached"
-    elif result.unique is None:
-        unfinished = "uniqueness was settled"
-    elif result.verdict == Verdict.NOT_IDENTIFIED and not result.counterexample:
-        unfinished = "a counterexample was built"
-    return f"Time ran out before {unfinished}. Allow more with --timeout."

@@ -60,21 +60,13 @@ def settle(
 
 
 def proved(result: Result, ledger: Ledger, proof: Proof) -> Result:
-    writer = Writer(ledger)
-    lines = [line for step in proof.steps for line in writer.lines(step)]
-    asked = "".join(result.query.split())
-    if (
-        lines
-        and result.subject == result.query
-        and not "".join(lines[-1].split()).startswith(asked)
-    ):
-        lines.append(f"{result.query} follows from the above")
+    formula, conditions = Writer(ledger).text(proof.steps, result.query)
     return replace(
         result,
         verdict=Verdict.GENERIC,
         unique=True,
         error_bound=result.error_bound + proof.error,
-        formula="\n".join(lines) or f"{result.query} is read from the data",
-        conditions=tuple(dict.fromkeys(c for step in proof.steps for c in writer.conditions(step))),
+        formula=formula,
+        conditions=conditions,
         steps=tuple(map(steps.to_document, proof.steps)),
     )

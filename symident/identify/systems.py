@@ -75,6 +75,10 @@ class Systems:
             steps += self.ledger.covering(part) or []
         return self.ledger.with_support(steps)
 
+    def supply(self, need: Need) -> list[Step] | None:
+        """Return the last steps to a conditional law, from the responses found so far."""
+        return self.ledger.covering(need) if self._supply(need) else None
+
     def _supply(self, wanted: Expr | Need) -> bool:
         if self.ledger.covering(wanted) is not None:
             return True

@@ -111,12 +111,12 @@ class Uniqueness:
         """Hold the known quantities that are table entries."""
         entries = []
         for part in self.evidence.knowledge.parts:
-            if isinstance(part, Prob) and len(part.event) == 1:
-                table, levels = self.layout.tables[part.event[0][0]], dict(part.joint)
-                if set(levels) == set(table.scope) and all(len(v) == 1 for v in levels.values()):
-                    *row, level = (levels[name][0] for name in table.scope)
-                    indices = table.index[tuple(row)]
-                    entries.append(int(indices.max() if len(indices) == 2 else indices[level]))
+            entry = self.layout.entry_of(part)
+            table = self.layout.tables[entry[0]] if entry else None
+            # With an earlier visit left out, it is a different probability from the entry.
+            if entry and table and isinstance(part, Prob) and len(part.joint) == len(table.scope):
+                indices = table.index[entry[1][:-1]]
+                entries.append(int(indices.max() if len(indices) == 2 else indices[entry[1][-1]]))
         self._state([i for i in entries if i >= 0], "is known", "are known")
 
     def _follow_equations(self) -> None:

@@ -4,10 +4,8 @@ No verdict uses these. The polynomials are expanded and factored by FLINT, and t
 from the rank engine.
 """
 
-import json
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
 
@@ -21,45 +19,13 @@ from symident.algebra.polynomials import Polynomials, Terms, jacobian_determinan
 from symident.algebra.rings import Objects
 from symident.errors import LimitError, OutOfTimeError
 from symident.model.tables import Layout
+from symident.results import Jacobian
 
 MAX_JOINT_CELLS = 1_024
 MAX_ENTRIES = 10_000
 MAX_DETERMINANT = 16
 
 _LIGHT_DETERMINANT = 9
-
-
-@dataclass(frozen=True)
-class Jacobian:
-    """The map from a model's parameters to its observed law, and its derivative."""
-
-    parameters: dict[sympy.Symbol, str]
-    """Each symbol, with the table entry that it stands for."""
-    equations: dict[str, sympy.Expr]
-    """Each observed cell's probability."""
-    matrix: sympy.Matrix
-    """A row for each equation and a column for each parameter."""
-    rank: int
-    determinant: sympy.Expr | None
-    """The factored minor on `minor_rows`: 0 if the rank is not full, None if it is too large."""
-    minor_rows: tuple[str, ...]
-
-    def to_json(self) -> str:
-        return json.dumps(
-            {
-                "parameters": {str(symbol): name for symbol, name in self.parameters.items()},
-                "equations": {cell: str(expr) for cell, expr in self.equations.items()},
-                "jacobian": [[str(entry) for entry in row] for row in self.matrix.tolist()],
-                "rank": self.rank,
-                "determinant": None if self.determinant is None else str(self.determinant),
-                "minor_rows": self.minor_rows,
-            }
-        )
-
-    def __str__(self) -> str:
-        from symident.views.jacobian import describe
-
-        return describe(self)
 
 
 def symbols(layout: Layout) -> dict[sympy.Symbol, str]:

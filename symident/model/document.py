@@ -6,7 +6,7 @@ from typing import Any
 
 from symident.errors import InputError, did_you_mean
 from symident.model.graph_text import read_networkx, read_text
-from symident.model.levels import declare
+from symident.model.levels import declare, read_families
 from symident.model.names import clean
 from symident.model.roles import assign_roles
 from symident.model.spec import Spec
@@ -46,19 +46,16 @@ def from_document(document: Mapping[str, Any]) -> Spec:
         if name in _TOP_LEVEL and name not in nodes:
             raise InputError(f"`{name}` is read as part of [variables]. Move it above that line.")
         nodes[name] = declare(spec.node(name), declaration)
-    if parameters:
-        raise InputError(
-            "[parameters] belongs to distribution families, and this version checks categorical "
-            "models only. Remove it."
-        )
-    return replace(
+    spec = replace(
         spec,
         nodes=nodes,
         known=texts(keys.get("known"), "known"),
         queries=texts(keys.get("query"), "query") or ("target",),
         values=values,
         title=" ".join(str(keys.get("title") or "").split()),
+        intervals={clean(name): text for name, text in parameters.items()},
     )
+    return read_families(spec)
 
 
 def texts(value: Any, key: str) -> tuple[str, ...]:
@@ -76,8 +73,7 @@ def _table(keys: Mapping[str, Any], key: str) -> dict[str, Any]:
     if key != "variables":
         for misplaced in set(table) & set(_TOP_LEVEL):
             raise InputError(f"`{misplaced}` is read as part of [{key}]. Move it above that line.")
-        return dict(table)
-    return _undotted(table)
+    return dict(table) if key == "indicators" else _undotted(table)
 
 
 def _undotted(table: Mapping[str, Any]) -> dict[str, Any]:

@@ -46,7 +46,23 @@ class Apply:
     args: tuple["Expr", ...]
 
 
-Expr = Fraction | Prob | Apply
+@dataclass(frozen=True)
+class Parameter:
+    """A parameter that a family names."""
+
+    name: str
+
+
+@dataclass(frozen=True)
+class Mean:
+    """The mean of a node, or of one of its components, given other nodes' values."""
+
+    node: str
+    component: str
+    given: tuple[tuple[str, Fraction], ...]
+
+
+Expr = Fraction | Prob | Parameter | Mean | Apply
 
 
 def combine(op: str, *args: Expr) -> Expr:
@@ -84,6 +100,7 @@ def evaluate(expr: Expr, probability: Callable[[Event], Any], number: Callable[.
     if isinstance(expr, Prob):
         joint = probability(expr.joint)
         return joint / probability(expr.given) if expr.given else joint
+    assert isinstance(expr, Apply), "Only a model with families has parameters and such means."
     if expr.op in ("either", "^"):
         first = evaluate(expr.args[0], probability, number)
         return first if expr.op == "either" else reduce(operator.mul, [first] * _exponent(expr))
@@ -114,7 +131,7 @@ def events(expr: Expr) -> Iterator[Event]:
 def degree(expr: Expr) -> int:
     """Bound the degree of an expression's numerator and denominator in its probabilities."""
     if not isinstance(expr, Apply):
-        return int(isinstance(expr, Prob))
+        return int(not isinstance(expr, Fraction))
     if expr.op in ("either", "^"):
         return degree(expr.args[0]) * (_exponent(expr) if expr.op == "^" else 1)
     return sum(map(degree, expr.args))
@@ -163,14 +180,15 @@ def zero_set(expr: Expr) -> Expr | None:
     product = _logarithms(expr, Fraction(1))
     if product is None or product[1]:
         return None
-    return subtract(_product(product[0]), Fraction(1))
+    ratio = _product(product[0])
+    return None if ratio is None else subtract(ratio, Fraction(1))
 
 
 def _logarithms(expr: Expr, scale: Fraction) -> tuple[list[tuple[Expr, Fraction]], Fraction] | None:
     """Write scale * expr as a sum of multiples of logarithms, plus a constant."""
     if isinstance(expr, Fraction):
         return [], scale * expr
-    if isinstance(expr, Prob):
+    if not isinstance(expr, Apply):
         return None
     if expr.op == "log" and is_rational(expr.args[0]):
         return [(expr.args[0], scale)], Fraction(0)
@@ -189,10 +207,12 @@ def _logarithms(expr: Expr, scale: Fraction) -> tuple[list[tuple[Expr, Fraction]
     return None
 
 
-def _product(logs: list[tuple[Expr, Fraction]]) -> Expr:
+def _product(logs: list[tuple[Expr, Fraction]]) -> Expr | None:
     unit = Fraction(
         math.gcd(*(c.numerator for _, c in logs)), math.lcm(*(c.denominator for _, c in logs))
     )
+    if any(abs(c / unit) > MAX_POWER for _, c in logs):
+        return None
     return combine("*", Fraction(1), *(power(arg, c / unit) for arg, c in logs))
 
 

@@ -9,11 +9,12 @@ import unicodedata
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import cache
+from itertools import pairwise
 from typing import Any
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
-from symident.errors import InputError, LimitError
+from symident.errors import InputError, LimitError, did_you_mean
 from symident.model.names import clean
 
 MAX_NODES = 5_000
@@ -45,6 +46,23 @@ ARROW: /<->|->|<-|--|→|←|↔/
 """
 _ARROWS = {"→": "->", "←": "<-", "↔": "<->"}
 _KINDS = {"dag", "digraph", "graph", "pdag", "mag", "pag"}
+_MODEL_KEYS = {"latent", "monotone", "query", "known", "variables", "indicators"}
+_FLAGS = [
+    "latent",
+    "unobserved",
+    "exposure",
+    "source",
+    "outcome",
+    "target",
+    "adjusted",
+    "selected",
+    "l",
+    "u",
+    "e",
+    "o",
+    "a",
+    "s",
+]
 _NO = {"no", "false", "0"}
 _UNDIRECTED = (
     "An undirected edge is ambiguous: some tools mean a latent parent by it, others an unknown "
@@ -85,7 +103,7 @@ class Drawing:
             raise LimitError(f"The graph has more than {MAX_NODES:,} nodes, which is the limit.")
 
     def add_edge(self, tail: str, arrow: str, head: str, attributes: Mapping[str, str]) -> None:
-        direction = attributes.get("dir")
+        direction = attributes.get("dir", attributes.get("arrowhead"))
         if arrow == "--" or direction == "none":
             raise self.error(_UNDIRECTED, (tail, head))
         if "invis" in attributes.get("style", ""):
@@ -143,7 +161,7 @@ def write_name(name: str) -> str:
 
 @cache
 def _parser() -> Lark:
-    return Lark(_GRAMMAR, parser="lalr")
+    return Lark(_GRAMMAR, parser="lalr", propagate_positions=True)
 
 
 def _syntax_error(text: str, error: UnexpectedCharacters | UnexpectedToken) -> InputError:
@@ -215,6 +233,7 @@ class _Reader:
         defaults = dict(outer)
         members: list[str] = []
         previous = ""
+        self._refuse_misreadings(statements)
         for statement in statements:
             word = _keyword(statement)
             attributes = self._attributes(statement)
@@ -225,6 +244,22 @@ class _Reader:
             elif statement.data == "chain" and previous != "subgraph" and not names_subgraph:
                 members += self._chain(statement, attributes, defaults, depth)
         return list(dict.fromkeys(members))
+
+    def _refuse_misreadings(self, statements: list[Any]) -> None:
+        text = self.drawing.text
+        for statement in statements:
+            key = _unquote(statement.children[0]).lower() if statement.data == "option" else ""
+            if key in _MODEL_KEYS:
+                message = f'`{key}` is a key of a TOML model, beside graph = "...". In a graph it would be ignored.'
+                raise InputError(message, text, statement.meta.start_pos, len(key))
+        for left, right in pairwise(s for s in statements if s.data == "chain"):
+            gap = text[left.meta.end_pos : right.meta.start_pos]
+            if gap.strip() == "," and (_lone(left) is None) != (_lone(right) is None):
+                raise InputError(
+                    "This comma is ambiguous. Write {A B} -> C for several edges, or ; before a node alone.",
+                    text,
+                    left.meta.end_pos + gap.index(","),
+                )
 
     def _chain(
         self,
@@ -266,12 +301,19 @@ class _Reader:
             self.drawing.add_node(name, defaults)
         return name
 
-    @staticmethod
-    def _attributes(statement: Any) -> dict[str, str]:
+    def _attributes(self, statement: Any) -> dict[str, str]:
         pairs = [
             [_unquote(token).lower() for token in attribute.children]
             for child in statement.children
             if isinstance(child, Tree) and child.data == "attributes"
             for attribute in child.children
         ]
+        on_edge = statement.data == "chain" and _lone(statement) is None
+        for key, *value in pairs:
+            if (key not in _FLAGS and not value) or (
+                on_edge and key in ("latent", "unobserved", "observed")
+            ):
+                hint = "" if on_edge else did_you_mean(key, (flag for flag in _FLAGS if flag[1:]))
+                message = f"[{key}] means nothing {'on an edge' if on_edge else 'here'}.{hint} Mark a latent as U [latent]."
+                raise InputError(message, self.drawing.text, statement.meta.end_pos - 1)
         return {pair[0]: pair[-1] if len(pair) > 1 else "yes" for pair in pairs}

@@ -20,14 +20,11 @@ def declare(node: Node, declaration: Any) -> Node:
     name = node.name
     if isinstance(declaration, str):
         if declaration.strip().lower() == "continuous" and node.role != "indicator":
-            return replace(node, levels=(), continuous=True)
+            return replace(node, levels=(), continuous=True, family="", dimension=0)
         if re.fullmatch(r"\s*[0-9]{1,30}\s*", declaration):
             return declare(node, int(declaration))
         if "(" in declaration:
-            raise InputError(
-                f"{name} is given a distribution family, and this version checks categorical "
-                f"models only. Give it a number of levels, such as {name} = 2."
-            )
+            return replace(node, family=declaration.strip(), continuous=False)
     if isinstance(declaration, Integral) and not isinstance(declaration, bool):
         _check_count(name, int(declaration))
         labels = numbered(int(declaration))
@@ -41,11 +38,12 @@ def declare(node: Node, declaration: Any) -> Node:
     else:
         raise InputError(
             f"{name} = {declaration!r:.60} is not a state space. Write a number of levels "
-            f'({name} = 3) or their labels ({name} = ["low", "mid", "high"]).'
+            f'({name} = 3), their labels ({name} = ["low", "high"]) or a family '
+            f'({name} = "Normal(m, var=v)").'
         )
     if node.role == "indicator" and labels != node.levels:
         raise InputError(f"{name} is a response indicator, so its levels are 0 and 1. Omit it.")
-    return replace(node, levels=labels, continuous=False)
+    return replace(node, levels=labels, continuous=False, family="", dimension=0)
 
 
 def with_levels(spec: Spec, levels: Levels) -> Spec:
@@ -55,9 +53,10 @@ def with_levels(spec: Spec, levels: Levels) -> Spec:
     notes = spec.notes
     if fill is not None:
         _check_count("Each variable", fill)
-        blank = [v for v in spec.variables if not nodes[v].levels and not nodes[v].continuous]
+        plain = [name for name in spec.variables if not nodes[name].family]
+        blank = [name for name in plain if not nodes[name].levels and not nodes[name].continuous]
         nodes |= {name: declare(nodes[name], fill) for name in blank}
-        kept = [v for v in spec.variables if len(nodes[v].levels) != fill and v not in named]
+        kept = [v for v in plain if len(nodes[v].levels) != fill and v not in named]
         if kept:
             notes += (
                 f"A bare level count only fills in undeclared variables, so it left "
@@ -67,7 +66,16 @@ def with_levels(spec: Spec, levels: Levels) -> Spec:
         node = spec.node(clean(name))
         if declaration != len(node.levels) or not node.levels:  # The same count keeps labels.
             nodes[node.name] = declare(node, declaration)
-    return replace(spec, nodes=nodes, notes=notes)
+    return read_families(replace(spec, nodes=nodes, notes=notes))
+
+
+def read_families(spec: Spec) -> Spec:
+    """Return the model with its families read. sympy loads only if there is one."""
+    if not spec.intervals and not any(node.family for node in spec.nodes.values()):
+        return replace(spec, distributions={}, parameters=())
+    from symident.model.declarations import with_families
+
+    return with_families(spec)
 
 
 def _parse(levels: Levels) -> tuple[int | None, Mapping[str, Any]]:

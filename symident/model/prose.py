@@ -15,8 +15,14 @@ def scope(spec: Spec, query: Query, knowledge: Knowledge) -> str:
             "binary" if count == 2 else f"with {count} levels" if count else "on any state space"
         )
         space = "continuous" if node.continuous else space
+        space = node.family.partition("(")[0].strip() or space
         groups.setdefault(f"latent, {space}" if node.role == "latent" else space, []).append(name)
     parts = [f"{listing(names)} {space}" for space, names in groups.items()]
+    free = [name for name in spec.indicators if name not in spec.distributions]
+    if spec.using:
+        parts.append(f"{spec.using} as the only evidence")
+    elif spec.distributions and spec.indicators:
+        parts.append(f"{listing(free)} unrestricted" if free else "the mechanism as written")
     if len(spec.dropout) > 1:
         parts += [
             f"monotone dropout over {listing(spec.monotone)}",
@@ -40,6 +46,12 @@ def subject(spec: Spec, query: Query) -> str:
     kind = query.text.lower()
     if kind not in words:
         return query.text
+    if kind == "parameters" and spec.parameters:
+        return (
+            f"the set of parameters ({', '.join(spec.parameters)})"
+            if len(spec.parameters) < 8
+            else "the set of parameters"
+        )
     if kind == "parameters" or len(query.law) > 6:
         return words[kind]
     return f"{words[kind]} {probability(map(quoted, query.law))}"

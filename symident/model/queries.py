@@ -1,15 +1,16 @@
 """What a query or a known quantity means in a given model.
 
-A node with no declared levels stands at level 0 wherever it is named. Such a query is only an
-outline: it says which conditional laws are needed, and has no value.
+A node with no declared levels stands at level 0 where it is fixed, and at 0 and 1 where it ranges
+over a set. Such a query is only an outline: it says which conditional laws are needed, and has no value.
 """
 
 import itertools
 import math
 import operator
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property
 from typing import Any
@@ -17,12 +18,13 @@ from typing import Any
 from symident.errors import InputError, LimitError, did_you_mean
 from symident.model import expressions as ex
 from symident.model import query_text
-from symident.model.expressions import Apply, Event, Expr, Prob
+from symident.model.expressions import Apply, Event, Expr, Mean, Parameter, Prob
 from symident.model.names import listing, probability, quoted
 from symident.model.spec import Spec
 
 MAX_CELLS = 4_096
 MAX_DEGREE = 20_000
+MAX_STEPS = 60_000
 
 _COMPARISONS = {
     "=": operator.eq,
@@ -46,6 +48,8 @@ class Query:
     cells: tuple[tuple[str, Expr], ...] = ()
     counts_labels: bool = False
     """Whether labelled levels enter arithmetic, where they count 0, 1, 2 in order."""
+    is_table: bool = False
+    """Whether it is a whole conditional law, with no level fixed."""
 
     @cached_property
     def nodes(self) -> tuple[str, ...]:
@@ -97,14 +101,37 @@ def read_knowledge(spec: Spec) -> Knowledge:
     for text in spec.known:
         resolver = _Resolver(spec, text, allow_latents=True)
         if resolver.tree.data == "relation":
-            equations.append((resolver.text, resolver.equation()))
-            continue
-        query = resolver.query()
-        if not query.faithful:
-            raise InputError(f"List the parts of {query.text} separately as known.")
-        cells = query.cells or (() if spec.undeclared else tuple(law_cells(spec, query.law)))
-        quantities.append(Query(query.text, query.law, cells, query.counts_labels))
+            equations.append((resolver.typed, resolver.equation()))
+        else:
+            quantities.append(read_quantity(spec, text))
     return Knowledge(tuple(quantities), tuple(equations))
+
+
+def read_quantity(spec: Spec, text: str) -> Query:
+    """Return a quantity that is known, or might be, with its cells listed."""
+    query = read_query(spec, text, allow_latents=True)
+    if spec.distributions or spec.undeclared:
+        return query
+    if not query.faithful:
+        raise InputError(f"List the parts of {query.text} separately as known.")
+    return replace(query, cells=query.cells or tuple(law_cells(spec, query.law)))
+
+
+def read_conditional(spec: Spec, text: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """Return the targets and the givens of a whole conditional law of variables."""
+    query = read_query(spec, text)
+    atom = query.cells[0][1] if query.is_table else None
+    given = spec.ordered(name for name, _ in atom.given) if isinstance(atom, Prob) else ()
+    targets = spec.ordered(name for name in query.nodes if name not in given)
+    if (
+        not (query.law or isinstance(atom, Prob))
+        or not targets
+        or not {*targets, *given} <= set(spec.variables)
+    ):
+        raise InputError(
+            f"--using takes a conditional law of variables, such as P(X | Y); {text} is not one."
+        )
+    return targets, given
 
 
 def law_cells(spec: Spec, nodes: tuple[str, ...]) -> Iterator[tuple[str, Expr]]:
@@ -130,6 +157,15 @@ def _event(allowed: Mapping[str, set[int]]) -> Event:
     return tuple((name, tuple(sorted(allowed[name]))) for name in sorted(allowed))
 
 
+def _with_parameters_quoted(text: str, parameters: tuple[str, ...]) -> str:
+    """Put backticks around coefficients such as R_Y.M:T, so that users need not."""
+    awkward = sorted((name for name in parameters if quoted(name) != name), key=len, reverse=True)
+    if not awkward:
+        return text
+    pattern = rf"`[^`]*`|(?<![\w.])({'|'.join(map(re.escape, awkward))})(?![\w.:\[])"
+    return re.sub(pattern, lambda match: f"`{match[1]}`" if match[1] else match[0], text)
+
+
 class _ImpossibleError(InputError):
     """A probability is conditioned on an event that cannot happen."""
 
@@ -139,17 +175,17 @@ class _Resolver:
 
     def __init__(self, spec: Spec, text: str, allow_latents: bool) -> None:
         self.spec = spec
-        self.text = query_text.tidy(text)
+        self.typed = query_text.tidy(text)
+        self.text = _with_parameters_quoted(self.typed, spec.parameters)
         self.tree = query_text.parse(self.text)
         self.allow_latents = allow_latents
         self.at: dict[str, int] = {}
         self.counts_labels = False
         self.work = 0
+        self.steps = 0
 
     def error(self, message: str, tree: Any, kind: type[InputError] = InputError) -> InputError:
-        return kind(
-            message, self.text, tree.meta.start_pos, tree.meta.end_pos - tree.meta.start_pos
-        )
+        return query_text.error_at(message, self.text, tree, kind)
 
     def query(self) -> Query:
         spec, tree = self.spec, self.tree
@@ -174,14 +210,22 @@ class _Resolver:
                     raise
         if not cells:
             raise self.error("This conditions on something that cannot happen.", tree)
-        return Query(self.text, (), tuple(cells), self.counts_labels)
+        return Query(
+            self.typed, (), tuple(cells), self.counts_labels, len(bare) == len(targets + given) > 0
+        )
 
     def equation(self) -> Expr:
-        left, sign, right, *rest = self.tree.children
-        if sign not in ("=", "==") or rest:
+        left, sign, right = self.tree.children
+        if sign not in ("=", "=="):
             message = "Only an equation can be known, such as P(Y=1) = 0.3; not an inequality."
             raise InputError(message, self.text, sign.start_pos, len(sign))
-        return self._bounded(ex.subtract(self._number(left), self._number(right)))
+        sides = self._number(left), self._number(right)
+        for atom, value in (sides, sides[::-1]):
+            if isinstance(atom, Prob) and isinstance(value, Fraction) and not 0 <= value <= 1:
+                raise self.error(
+                    "No law satisfies this: a probability lies between 0 and 1.", self.tree
+                )
+        return self._bounded(ex.subtract(*sides))
 
     def _bounded(self, expr: Expr) -> Expr:
         if ex.degree(expr) > MAX_DEGREE or ex.height(expr) > 10 * MAX_DEGREE:
@@ -190,7 +234,7 @@ class _Resolver:
 
     def _label(self, bare: list[Any]) -> str:
         """Return the text with the present level written after each ranging node."""
-        label = self.text
+        label = self.text if bare else self.typed
         for tree in sorted(bare, key=lambda t: -t.meta.end_pos):
             name, end = self._node(tree), tree.meta.end_pos
             if levels := self.spec.nodes[name].levels:
@@ -210,6 +254,8 @@ class _Resolver:
         if kind == "number":
             with self._pointing_at(tree):
                 return query_text.number(str(children[0]))
+        if kind == "name" and self._word(tree) in self.spec.parameters:
+            return Parameter(self._word(tree))
         if kind == "name" and values is not None:
             levels = self.spec.nodes[self._node(tree)].levels
             self.counts_labels |= any(label != str(i) for i, label in enumerate(levels))
@@ -219,7 +265,7 @@ class _Resolver:
             return Fraction(values[name] in allowed)
         if kind == "call" and values is None:
             return self._function(tree)
-        if kind in ("name", "relation", "call"):
+        if kind not in ("sum", "product", "signed", "power"):
             raise self._not_a_number(tree, inside_mean=values is not None)
         terms = [self._number(child, values) for child in children if hasattr(child, "data")]
         signs = [child for child in children if not hasattr(child, "data")]
@@ -243,7 +289,7 @@ class _Resolver:
         if word in self.spec.nodes:
             name = quoted(word)
             return self.error(f"{word} is a node. Ask for P({name}) or E[{name}].", tree)
-        hint = did_you_mean(word, ("target", "full", "parameters"))
+        hint = did_you_mean(word, ("target", "full", "parameters", *self.spec.parameters))
         return self.error(
             f"This is not a quantity.{hint} Write target or full alone, or arithmetic on numbers "
             "such as P(Y=1 | X=0), E[Y] and OR(X, Y).",
@@ -271,10 +317,14 @@ class _Resolver:
         if len(targets) != 1 or (given and head != "E"):
             raise self.error(f"{head} takes one argument.", tree)
         if head == "E":
-            return self._mean(targets[0], self._allowed(given))
+            return self._plain_mean(targets[0], given) or self._mean(
+                targets[0], self._allowed(given)
+            )
         argument = self._number(targets[0])
         if head == "logit":
             head, argument = "log", ex.combine("/", argument, ex.subtract(Fraction(1), argument))
+        if head in ("log", "sqrt") and isinstance(argument, Fraction) and argument <= 0:
+            raise self.error(f"{head} needs a positive number.", tree)
         return Apply(head, (argument,))
 
     def _probability(
@@ -289,11 +339,42 @@ class _Resolver:
         event = {name: levels & given.get(name, levels) for name, levels in event.items()}
         if not self._can_happen({**given, **event}):
             return Fraction(0)
+        event = {name: levels for name, levels in event.items() if len(given.get(name, ())) != 1}
         return Prob(_event(event), _event(given)) if event else Fraction(1)
 
     def _can_happen(self, allowed: Mapping[str, set[int]]) -> bool:
         fixed = {name: min(levels) for name, levels in allowed.items() if len(levels) == 1}
         return all(allowed.values()) and self.spec.possible(fixed)
+
+    def _plain_mean(self, tree: Any, given: list[Any]) -> Mean | None:
+        """Read E[V | U=u, ...] in a model with families, where V or some U has no levels."""
+        whole = "".join(self._word(tree).split()) if tree.data == "call" else self._word(tree)
+        node = self.spec.nodes.get(re.sub(r"\[[1-9][0-9]?\]$", "", whole))
+        if (
+            not self.spec.distributions
+            or not node
+            or (node.role == "latent" and not self.allow_latents)
+        ):
+            return None
+        if whole not in ([f"{node.name}[{k + 1}]" for k in range(node.dimension)] or [node.name]):
+            return None
+        at: dict[str, Fraction] = {}
+        for term in given:
+            if term.data != "relation" or term.children[1] not in ("=", "=="):
+                return None
+            name, right = self._node(term.children[0]), term.children[2]
+            finite = self.spec.nodes[name].levels
+            value = Fraction(self._level(name, right)) if finite else self._number(right)
+            if (
+                not isinstance(value, Fraction)
+                or name in (*at, node.name)
+                or self.spec.nodes[name].dimension
+            ):
+                return None
+            at[name] = value
+        if all(self.spec.nodes[name].levels for name in (node.name, *at)):
+            return None
+        return Mean(node.name, whole, tuple(at.items()))
 
     def _mean(self, tree: Any, given: Mapping[str, set[int]]) -> Expr:
         relations = list(tree.find_data("relation"))
@@ -303,9 +384,15 @@ class _Resolver:
         nodes = self.spec.ordered(
             self._node(name) for name in tree.find_data("name") if id(name) not in labels
         )
-        if any(name in self.spec.undeclared for name in nodes):
-            return self._probability(
-                {name: set(given.get(name, {0})) for name in nodes}, given, tree
+        sizes = {name: len(self.spec.nodes[name].levels) for name in nodes}
+        if not all(sizes.values()):
+            return self._probability({n: set(range(k or 2)) for n, k in sizes.items()}, given, tree)
+        self.steps += min(math.prod(sizes.values()), MAX_CELLS) * sum(
+            1 for _ in tree.iter_subtrees()
+        )
+        if self.steps > MAX_STEPS:
+            raise LimitError(
+                f"The means hold more than {MAX_STEPS:,} terms over all levels, which is the limit."
             )
         terms = [
             ex.combine(
@@ -337,7 +424,9 @@ class _Resolver:
         name = self._node(tree.children[0] if tree.data == "relation" else tree)
         if tree.data != "relation" or name in self.spec.undeclared:
             return name, int(name not in self.spec.undeclared), 0
-        level, base = [*(self._level(name, side) for side in tree.children[2:]), 0][:2]
+        right = tree.children[2]
+        sides = right.children if right.data == "interaction" else [right]
+        level, base = [*(self._level(name, side) for side in sides), 0][:2]
         if tree.children[1] not in ("=", "==") or level == base:
             raise self.error(f"Compare two different levels, as in {quoted(name)}=2:1.", tree)
         return name, level, base
@@ -349,11 +438,11 @@ class _Resolver:
         return allowed
 
     def _condition(self, tree: Any) -> tuple[str, set[int]]:
-        if tree.data == "relation" and len(tree.children) == 3:
+        if tree.data == "relation":
             left, sign, right = tree.children
             name = self._node(left)
             if name in self.spec.undeclared:
-                return name, {0}
+                return name, {0} if sign in ("=", "==") else {0, 1}
             level, count = self._level(name, right), len(self.spec.nodes[name].levels)
             return name, {i for i in range(count) if _COMPARISONS[sign](i, level)}
         name = self._node(tree)
@@ -387,7 +476,4 @@ class _Resolver:
         raise self.error(f"{name} has no level {word}. Its levels are {choices}.", tree)
 
     def _word(self, tree: Any) -> str:
-        if tree.data not in ("name", "number"):
-            return self.text[tree.meta.start_pos : tree.meta.end_pos]
-        token = tree.children[0]
-        return str(token[1:-1].strip() if token.type == "QUOTED" else token)
+        return query_text.word(self.text, tree)

@@ -1,4 +1,4 @@
-"""The grammar of queries. Text is parsed into a tree here, and is never run."""
+"""The grammar of queries and families. Text is parsed into a tree here, and is never run."""
 
 import re
 import unicodedata
@@ -16,15 +16,19 @@ MAX_LENGTH = 20_000
 MAX_DEPTH = 50
 
 _GRAMMAR = rf"""
-?relation: sum (COMPARE sum (":" sum)?)?
+?relation: side (COMPARE side)?
+?side: sum
+     | "~" sum -> formula
 ?sum: product (ADD product)*
-?product: signed (MULTIPLY signed)*
+?product: interaction (MULTIPLY interaction)*
+?interaction: signed (":" signed)*
 ?signed: ADD signed | power
 ?power: atom (("^" | "**") signed)?
 ?atom: NUMBER -> number
      | NAME -> name
      | QUOTED -> name
      | "(" relation ")"
+     | "[" terms "]" -> list
      | NAME "(" terms ("|" terms)? ")" -> call
      | NAME "[" terms ("|" terms)? "]" -> call
 terms: relation ("," relation)*
@@ -70,6 +74,18 @@ def parse(text: str) -> Any:
     if layer:
         raise LimitError(f"A query may be nested at most {MAX_DEPTH} deep.")
     return tree
+
+
+def word(text: str, tree: Any) -> str:
+    """Return a name without its quotes, or the text of any other tree."""
+    if tree.data not in ("name", "number"):
+        return text[tree.meta.start_pos : tree.meta.end_pos]
+    token = tree.children[0]
+    return str(token[1:-1].strip() if token.type == "QUOTED" else token)
+
+
+def error_at(message: str, text: str, tree: Any, kind: type[InputError] = InputError) -> InputError:
+    return kind(message, text, tree.meta.start_pos, tree.meta.end_pos - tree.meta.start_pos)
 
 
 def number(text: str, max_digits: int = MAX_DIGITS) -> Fraction:

@@ -71,8 +71,8 @@ def parse_document(text: str, is_toml: bool = False) -> dict[str, Any]:
             before = text.split("\n")[: int(place[1]) - 1]
             start = sum(len(line) + 1 for line in before) + int(place[2]) - 1
         raise InputError(
-            f"This is not valid TOML: {error}. Text, fractions and names with spaces or brackets "
-            'need straight quotes, and a graph over several lines needs """ at each end.',
+            f"This is not valid TOML: {error}. Look for an invisible character there, or for text, "
+            'a fraction or a name with spaces that needs straight quotes (""" over several lines).',
             text,
             start,
         ) from None

@@ -3,11 +3,14 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Any, Literal
 
 from symident.errors import InputError, did_you_mean
 from symident.model.graph_text import write_name
 from symident.model.names import listing, quoted
+
+if TYPE_CHECKING:
+    from symident.model.families import Distribution
 
 
 @dataclass(frozen=True)
@@ -24,6 +27,10 @@ class Node:
     """The variables that an indicator speaks for."""
     seen: int = 1
     """The level of an indicator at which its variables are seen."""
+    family: str = ""
+    """The node's distribution family as it was written, if it has one."""
+    dimension: int = 0
+    """The number of components of a vector; 0 for a scalar."""
 
 
 @dataclass(frozen=True)
@@ -37,6 +44,17 @@ class Spec:
     values: Mapping[str, Any] = field(default_factory=dict)
     title: str = ""
     notes: tuple[str, ...] = ()
+    intervals: Mapping[str, Any] = field(default_factory=dict)
+    """The `[parameters]` table."""
+    distributions: Mapping[str, "Distribution"] = field(default_factory=dict)
+    parameters: tuple[str, ...] = ()
+    """The names that the families use for parameters."""
+    using: str = ""
+    """A conditional to take as the only evidence, in place of the observed law."""
+
+    @property
+    def is_parametric(self) -> bool:
+        return bool(self.distributions or self.using)
 
     @cached_property
     def variables(self) -> tuple[str, ...]:
@@ -103,9 +121,10 @@ class Spec:
             for parent in node.parents
         ]
         variables = {
-            node.name: "continuous" if node.continuous else _levels_document(node.levels)
+            node.name: node.family
+            or ("continuous" if node.continuous else _levels_document(node.levels))
             for node in self.nodes.values()
-            if node.role != "indicator" and (node.levels or node.continuous)
+            if node.family or (node.role != "indicator" and (node.levels or node.continuous))
         }
         indicators = {
             name: {"of": list(self.nodes[name].hides), "seen": self.nodes[name].seen}
@@ -119,6 +138,7 @@ class Spec:
             "latent": list(self.latents),
             "monotone": list(self.monotone),
             "known": list(self.known),
+            **({"parameters": dict(self.intervals)} if self.intervals else {}),
         }
 
     def _with_role(self, role: str) -> tuple[str, ...]:

@@ -16,6 +16,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from symident.errors import InputError, LimitError
+from symident.model.expressions import Expr, Prob
 from symident.model.names import listing, probability, quoted
 from symident.model.spec import Node, Spec
 
@@ -106,6 +107,19 @@ class Layout:
         """Write an entry of a node's table, such as P(Y=1|X=0)."""
         terms = [self.spec.term(*pair) for pair in zip(self.tables[name].scope, cell, strict=True)]
         return probability(terms[-1:], terms[:-1], gap="")
+
+    def entry_of(self, expr: Expr) -> tuple[str, tuple[int, ...]] | None:
+        """Return the free entry that a probability is. Earlier visits may go without saying."""
+        if not isinstance(expr, Prob) or len(expr.event) != 1:
+            return None
+        spec, ((name, own),) = self.spec, expr.event
+        table = self.tables[name]
+        earlier = spec.dropout[: spec.dropout.index(name)] if name in spec.dropout else ()
+        given = {r: (spec.nodes[r].seen,) for r in earlier if r in table.scope} | dict(expr.given)
+        if set(given) != set(table.scope[:-1]) or any(len(k) != 1 for k in (own, *given.values())):
+            return None
+        row = tuple(given[parent][0] for parent in table.scope[:-1])
+        return (name, (*row, *own)) if table.index[row].max() >= 0 else None
 
     def entries(self, name: str) -> Iterator[tuple[int, ...]]:
         """Yield a table's entries in the rows that have parameters, reference level included."""

@@ -13,7 +13,7 @@ from symident.algebra.network import Network
 from symident.algebra.rings import RATIONALS, Array
 from symident.errors import InputError, LimitError, SymidentError
 from symident.model import expressions, query_text
-from symident.model.expressions import Expr, Prob
+from symident.model.expressions import Expr
 from symident.model.queries import read_query
 from symident.model.tables import Layout
 
@@ -175,21 +175,13 @@ def _by_entry(
 
 
 def _parse_entry(layout: Layout, key: str) -> tuple[str, tuple[int, ...]]:
-    """Read an entry's name with any spacing and order. Earlier visits may go without saying."""
+    """Read an entry's name with any spacing and order."""
     budget.check()
-    spec = layout.spec
-    cells = read_query(spec, key, allow_latents=True).cells
-    atom = cells[0][1] if len(cells) == 1 else None
-    if isinstance(atom, Prob) and len(atom.event) == 1:
-        name, levels = atom.event[0][0], dict(atom.joint)
-        table = layout.tables[name]
-        if name in spec.dropout:
-            earlier = spec.dropout[: spec.dropout.index(name)]
-            levels = {r: (spec.nodes[r].seen,) for r in earlier if r in table.scope} | levels
-        if set(levels) == set(table.scope) and all(len(v) == 1 for v in levels.values()):
-            cell = tuple(levels[node][0] for node in table.scope)
-            if table.index[cell[:-1]].max() >= 0:
-                return name, cell
-        example = layout.entry_name(name, list(layout.entries(name))[1])
-        raise InputError(f"{key} is not a free entry of the table of {name}, such as {example}.")
-    raise InputError(f"{key} is not a free table entry. Write one as P(node=level | its parents).")
+    query = read_query(layout.spec, key, allow_latents=True)
+    entry = layout.entry_of(query.cells[0][1]) if len(query.cells) == 1 else None
+    if entry is None:
+        raise InputError(
+            f"{key} is not a free entry of a table. Give a level for the node and for each of its "
+            f"parents, as in {layout.names[-1]}."
+        )
+    return entry

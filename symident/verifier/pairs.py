@@ -8,6 +8,7 @@ from symident.errors import UnsettledError
 from symident.model import expressions, prose
 from symident.model.expressions import Expr, Prob
 from symident.model.queries import Knowledge, Query, law_cells
+from symident.model.spec import Spec
 from symident.verifier.compare import first_difference
 from symident.verifier.laws import Law, WrongError, shown, written
 
@@ -74,11 +75,15 @@ def refutation(first: Law, second: Law, query: Query, label: str, expr: Expr) ->
     def value(law: Law) -> str:
         return expressions.write_value(expr, lambda part: shown(law.value(part)))
 
+    return conclusion(first.layout.spec, query, label, value(first), value(second))
+
+
+def conclusion(spec: Spec, query: Query, label: str, first: str, second: str) -> str:
+    evidence = spec.using or "observed law"
     return (
-        f"the two laws have exactly the same observed law, while {label} is {value(first)} in the "
-        f"first and {value(second)} in the second. This proves that "
-        f"{prose.subject(first.layout.spec, query)} is not identified at this observed law. A pair "
-        "alone does not say whether the same is true at most laws."
+        f"the two laws have exactly the same {evidence}, while {label} is {first} in the first and "
+        f"{second} in the second. This proves that {prose.subject(spec, query)} is not determined by "
+        f"this {evidence}. A pair alone does not say whether the same is true at most laws."
     )
 
 

@@ -1,15 +1,18 @@
 """Recheck a saved result: its counterexample, or the steps of its formula."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from symident import budget
 from symident.algebra.network import Network
 from symident.algebra.rings import Residues
-from symident.errors import UnsettledError
+from symident.errors import InputError, UnsettledError
 from symident.formula import steps
 from symident.formula.ledger import Ledger, Need
 from symident.formula.steps import Algebraic, Conditional, Product, Step
 from symident.formula.trial import Trial
+from symident.formula.words import Writer
 from symident.model.document import from_document
 from symident.model.queries import Query, read_knowledge, read_query
 from symident.model.spec import Spec
@@ -24,19 +27,38 @@ _TRIALS = 2
 def check_result(result: Result) -> str:
     """Return what a result's evidence proves. Raise `WrongError` or `UnsettledError` otherwise."""
     spec = from_document(result.model)
+    if not isinstance(result.using, str | None):
+        raise InputError("The result is damaged: its `using` is not text.")
+    spec = replace(spec, using=result.using or "")
     query = read_query(spec, result.query)
     positive = result.verdict in (Verdict.IDENTIFIED, Verdict.GENERIC)
     if result.counterexample is not None:
-        message = _check_pair(spec, query, result.counterexample)
+        message = (_check_densities if spec.is_parametric else _check_pair)(
+            spec, query, result.counterexample
+        )
         if result.verdict == Verdict.IDENTIFIED:
             raise WrongError(f"the result says identified, but {message}")
         if not positive:
             return message
     if not positive:
         raise UnsettledError(f"this {result.verdict} result holds no pair or formula to recheck.")
-    if result.verdict == Verdict.IDENTIFIED:
-        raise UnsettledError("this version can recheck a formula only as far as generic.")
-    return _check_formula(spec, query, [steps.from_document(step) for step in result.steps])
+    if result.verdict == Verdict.IDENTIFIED or spec.is_parametric:
+        raise UnsettledError(
+            "this rests on a theorem, or on equations that only `check` can solve again."
+        )
+    return _check_formula(spec, query, result)
+
+
+def _check_densities(spec: Spec, query: Query, pair: Counterexample) -> str:
+    from symident.verifier import densities
+
+    found = densities.compare(spec, pair.first, spec, pair.second, query)
+    if not found:
+        raise WrongError(f"{query.text} is the same under the two laws, so they refute nothing.")
+    for label, saved in pair.values.items():
+        if not laws.same(saved, found.get(label, ["none"])):
+            raise WrongError(f"the two values of {label} are listed wrongly.", label)
+    return pairs.conclusion(spec, query, next(iter(found)), *next(iter(found.values())))
 
 
 def _check_pair(spec: Spec, query: Query, pair: Counterexample) -> str:
@@ -71,7 +93,8 @@ def _check_pair(spec: Spec, query: Query, pair: Counterexample) -> str:
     return pairs.refutation(first, second, query, label, expr)
 
 
-def _check_formula(spec: Spec, query: Query, formula: list[Step]) -> str:
+def _check_formula(spec: Spec, query: Query, result: Result) -> str:
+    formula = [steps.from_document(step) for step in result.steps]
     if any(isinstance(step, Algebraic) for step in formula):
         raise UnsettledError(
             "part of this formula was found by an algebraic search, which only `check` can repeat."
@@ -87,6 +110,10 @@ def _check_formula(spec: Spec, query: Query, formula: list[Step]) -> str:
         for number, step in enumerate(budget.track("Running the formula", formula), 1):
             if not _well_formed(layout, ledger, step) or ledger.support(step) is None:
                 raise WrongError(f"step {number} uses something that is neither seen nor found.")
+            if isinstance(step, steps.Response | steps.Mixture):
+                axes = {name.removesuffix("*") for name in ledger.hidden(step) + step.shadows}
+                if not axes.isdisjoint(spec.undeclared):
+                    raise WrongError(f"step {number} needs levels that the model does not declare.")
             if not isinstance(step, Product | Algebraic):
                 if not trial.holds(step, rng):
                     raise WrongError(f"step {number} gives a wrong value on a random law.")
@@ -96,11 +123,16 @@ def _check_formula(spec: Spec, query: Query, formula: list[Step]) -> str:
         wanted = [Need(query.law)] if query.law else query.parts
         if any(ledger.covering(part) is None for part in wanted):
             raise WrongError(f"the steps do not lead to {query.text}.")
+    if Writer(ledger).text(formula, query.text) != (result.formula, result.conditions):
+        raise UnsettledError(
+            "the steps are right, but the formula or conditions are not their wording."
+        )
     checked = f"on {_TRIALS} random laws, in exact modular arithmetic"
     if spec.undeclared:
         checked += ", with two levels standing in for each undeclared state space"
     return (
-        f"the formula's steps use only the observed law and give the true {query.text} {checked}."
+        f"the formula's steps use only the observed law and give the true {query.text} {checked}. "
+        "The rank was not rechecked."
     )
 
 

@@ -12,6 +12,8 @@ from symident.verifier import laws, pairs
 
 def check_models(first: Spec, second: Spec) -> str:
     """Return what two models prove by sharing an observed law. Raise `WrongError` if they don't."""
+    if first.distributions or second.distributions:
+        return _check_densities(first, second)
     for spec, which in ((first, "first"), (second, "second")):
         if not spec.values:
             raise InputError(
@@ -47,6 +49,24 @@ def check_models(first: Spec, second: Spec) -> str:
         start = "But" if refuted else "the two laws have exactly the same observed law. But"
         sentences.append(f"{start} they agree on {listing(equal)}, about which they prove nothing.")
     return " ".join(sentences)
+
+
+def _check_densities(first: Spec, second: Spec) -> str:
+    """Two models with families may differ in their numbers, or in their mechanisms' formulas."""
+    from symident.verifier import densities
+
+    _require_same_variables(first, second)
+    one_model = _structure(first) == _structure(second)
+    query = read_query(first, first.queries[0] if one_model else "target")
+    found = densities.compare(first, first.values, second, second.values, query)
+    if not found:
+        return f"the two laws have exactly the same observed law. But no difference in {query.text} was found, so they prove nothing."
+    if one_model:
+        return pairs.conclusion(first, query, next(iter(found)), *next(iter(found.values())))
+    return (
+        "the two models have exactly the same observed law, and different target laws. So the target "
+        "law is not identified in any model that holds them both."
+    )
 
 
 def _structure(spec: Spec) -> object:

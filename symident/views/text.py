@@ -4,6 +4,7 @@ import itertools
 import re
 import textwrap
 from collections.abc import Sequence
+from decimal import Context
 from fractions import Fraction
 from typing import Any
 
@@ -26,8 +27,25 @@ def describe(result: Result, width: int = 80, everything: bool = False) -> str:
     if result.formula is not None:
         _formula(page, result)
     if result.counterexample is not None:
-        _pair(page, result.counterexample)
+        _pair(page, result.counterexample, result.using)
     _entries(page, result)
+    if result.combinations:
+        page.paragraph(
+            "Determined all the same:"
+            if result.verdict == Verdict.NOT_IDENTIFIED
+            else "Determined:",
+            gap=True,
+        )
+        page.items([", ".join(result.combinations)], 4)
+    if errors := (result.at_values or {}).get("standard_errors"):
+        page.paragraph(
+            f"Standard errors to expect from {(result.at_values or {})['sample_size']:,} units:",
+            gap=True,
+        )
+        largest = sorted(errors, key=errors.get, reverse=True)
+        page.lines += _table(
+            page.fit([[name, f"{errors[name]:g}"] for name in largest], _LINES // 2)
+        )
     for note in result.notes:
         page.paragraph(f"Note: {note}", gap=note is result.notes[0])
     if page.shortened:
@@ -37,6 +55,11 @@ def describe(result: Result, width: int = 80, everything: bool = False) -> str:
 
 def headline(result: Result) -> str:
     subject = result.subject or result.query
+    if result.using and result.verdict == Verdict.NOT_IDENTIFIED:
+        return f"Not determined by {result.using}: that conditional alone leaves {subject} open."
+    if result.using and result.verdict == Verdict.GENERIC:
+        unless = ", except where a condition below fails" if result.conditions else ""
+        return f"Generically identified: {result.using} determines {subject}{unless}."
     if result.verdict == Verdict.IDENTIFIED:
         return f"Identified: the data determine {subject}."
     if result.verdict == Verdict.GENERIC:
@@ -94,7 +117,7 @@ class _Page:
     def number(self, value: Any) -> str:
         """Write an exact number, or round it, with a tilde, if it is long or irrational."""
         if not isinstance(value, str):
-            return f"~{float(value[0]):.6g}"
+            return _rounded(Fraction(value[0]))
         if (
             self.everything
             or len(value) <= _LONGEST_NUMBER
@@ -102,7 +125,7 @@ class _Page:
         ):
             return value
         self.shortened = True
-        return f"~{float(Fraction(value)):.6g}"
+        return _rounded(Fraction(value))
 
 
 def _formula(page: _Page, result: Result) -> None:
@@ -115,9 +138,12 @@ def _formula(page: _Page, result: Result) -> None:
     page.items((result.formula or "").split("\n"), _LINES)
 
 
-def _pair(page: _Page, pair: Counterexample) -> None:
+def _pair(page: _Page, pair: Counterexample, using: str | None) -> None:
     special = ", at a special law where the rank is lower still" if pair.special else ""
-    page.paragraph(f"Two laws that fit the same data (checked exactly{special}):", gap=True)
+    page.paragraph(
+        f"Two laws {f'with the same {using}' if using else 'that fit the same data'} (checked exactly{special}):",
+        gap=True,
+    )
     names = _without_complements(list(pair.first))
     differing = [name for name in names if not _equal(pair.first[name], pair.second[name])]
     title = "entry"
@@ -135,6 +161,22 @@ def _pair(page: _Page, pair: Counterexample) -> None:
     cells = [[cell, page.number(value)] for cell, value in pair.observed.items()]
     right = _table([["observed law", "both"], *page.fit(cells, _LINES)]) if cells else []
     span = max(map(len, left))
+    if span > page.width:  # Long expressions go one below the other.
+        left = _table(
+            [
+                [title, "first", "second"],
+                *(row for row in rows if len("".join(row)) <= page.width // 2),
+            ]
+        )
+        for name, *both in (row for row in rows if len("".join(row)) > page.width // 2):
+            left += [
+                f"  {name}",
+                *(
+                    line
+                    for w, x in zip(("first: ", "second:"), both, strict=True)
+                    for line in wrap(f"{w} {x}", page.width, " " * 6, " " * 14)
+                ),
+            ]
     if right and span + 3 + max(map(len, right)) <= page.width:
         pairs = itertools.zip_longest(left, right, fillvalue="")
         page.lines += [f"{a:<{span}}  |{b[1:]}".rstrip() for a, b in pairs]
@@ -179,6 +221,10 @@ def _equal(first: str, second: Any) -> bool:
         if isinstance(second, str)
         else Fraction(second[0]) <= Fraction(first) <= Fraction(second[1])
     )
+
+
+def _rounded(value: Fraction) -> str:
+    return f"~{Context(prec=6).divide(value.numerator, value.denominator):g}"
 
 
 def _table(rows: list[list[str]]) -> list[str]:

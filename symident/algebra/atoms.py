@@ -1,0 +1,136 @@
+"""sympy expressions as ratios of FLINT polynomials, with a generator for each function value."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import sympy
+from flint import fmpq, fmpq_mpoly_ctx
+
+from symident.algebra.analytic import exponent_terms
+from symident.algebra.quotients import Quotient
+from symident.errors import UnsettledError
+
+
+class Atoms:
+    """The generators stand for symbols and for values such as exp(a), which are given on first use.
+
+    Treating those values as unrelated forgets equations and adds none.
+    """
+
+    def __init__(self, capacity: int) -> None:
+        self.context = fmpq_mpoly_ctx.get(("x", capacity), "degrevlex")
+        self.one = self.context.constant(1)
+        self.atoms: list[Any] = []
+        self._ratios: dict[Any, Quotient] = {}
+        self._positions: dict[Any, int] = {}
+
+    @classmethod
+    def holding(cls, expressions: Iterable[Any], spare: int = 0) -> "Atoms":
+        inside = {
+            a for expr in expressions for a in expr.atoms(sympy.Symbol, sympy.Function, sympy.Pow)
+        }
+        count = sum(len(exponent_terms(a.exp)) if isinstance(a, sympy.exp) else 1 for a in inside)
+        return cls(2 * count + spare + 4)
+
+    def position(self, atom: Any) -> int:
+        if atom not in self._positions:
+            if len(self.atoms) == self.context.nvars():
+                raise UnsettledError("The equations hold too many different terms.")
+            self._positions[atom] = len(self.atoms)
+            self.atoms.append(atom)
+        return self._positions[atom]
+
+    def ratio(self, expr: Any) -> Quotient:
+        """Return an expression in lowest terms."""
+        if expr not in self._ratios:
+            self._ratios[expr] = self._convert(expr).cancelled()
+        return self._ratios[expr]
+
+    def expression(self, polynomial: Any, meaning: Mapping[Any, Any] | None = None) -> Any:
+        """Return a polynomial in sympy, with some atoms replaced by what they mean."""
+        atoms = {
+            i: (meaning or {}).get(self.atoms[i], self.atoms[i]) for i in self.used(polynomial)
+        }
+        return sympy.Add(
+            *(
+                sympy.Mul(
+                    sympy.Rational(int(c.p), int(c.q)),
+                    *(a ** int(powers[i]) for i, a in atoms.items() if powers[i]),
+                )
+                for powers, c in polynomial.terms()
+            )
+        )
+
+    def quotient(self, above: Any, below: Any) -> Any:
+        """Return a ratio of polynomials in sympy, in lowest terms and factored."""
+        ratio = Quotient(above, below).cancelled()
+        unit, factors = fmpq(1), []
+        for polynomial, sign in ((ratio.above, 1), (ratio.below, -1)):
+            constant, parts = polynomial.factor()
+            unit *= constant**sign
+            factors += [self.expression(factor) ** (sign * int(k)) for factor, k in parts]
+        return sympy.Rational(int(unit.p), int(unit.q)) * sympy.Mul(*factors)
+
+    def used(self, polynomial: Any) -> list[int]:
+        return [i for i, degree in enumerate(polynomial.degrees()) if degree > 0]
+
+    def _convert(self, expr: Any) -> Quotient:
+        if expr.is_Rational:
+            return Quotient(self.one * fmpq(expr.p, expr.q), self.one)
+        if expr.is_Add:
+            parts = [self.ratio(term) for term in expr.args]
+            total = parts[0]
+            for part in parts[1:]:
+                total = (total + part).cancelled()
+            return total
+        if expr.is_Mul:
+            return self._product([(self.ratio(factor), 1) for factor in expr.args])
+        if expr.is_Pow and expr.exp.is_Integer:
+            return self._product([(self.ratio(expr.base), int(expr.exp))])
+        if expr.is_Pow and expr.exp.is_Rational and expr.exp.q == 2:
+            return self._product(
+                [(self.ratio(expr.base), expr.exp.p // 2), (self._atom(sympy.sqrt(expr.base)), 1)]
+            )
+        if isinstance(expr, sympy.exp):
+            return self._product(
+                [(self._atom(sympy.exp(x)), k) for x, k in exponent_terms(expr.exp)]
+            )
+        if type(expr).__name__ == "expit":
+            return self.ratio(1 / (1 + sympy.exp(-expr.args[0])))
+        return self._atom(expr)
+
+    def _atom(self, atom: Any) -> Quotient:
+        return Quotient(self.context.gen(self.position(atom)), self.one)
+
+    def _product(self, powers: list[tuple[Quotient, int]]) -> Quotient:
+        one = Quotient(self.one, self.one)
+        factors = (ratio if k > 0 else one / ratio for ratio, k in powers for _ in range(abs(k)))
+        return math.prod(factors, start=one)  # type: ignore[return-value]
+
+
+def tidy(expr: Any) -> Any:
+    """Return an expression as a factored ratio in lowest terms."""
+    if expr.is_Atom:
+        return expr
+    atoms = Atoms.holding([expr])
+    ratio = atoms.ratio(expr)
+    return atoms.quotient(ratio.above, ratio.below)
+
+
+def shortest(expr: Any) -> Any:
+    """Return the shortest of a few equal forms of an expression."""
+    if expr.is_Atom:
+        return expr
+    factored = tidy(expr)
+    top, bottom = sympy.fraction(factored)
+    forms = [expr, factored]
+    if top.is_Add or (top.is_Mul and bottom.is_Mul and not bottom.has(sympy.Add)):
+        forms.append(
+            sympy.Add(*(term / bottom for term in sympy.Add.make_args(sympy.expand_mul(top))))
+        )
+    return min(forms, key=size)
+
+
+def size(expr: Any) -> int:
+    return 1 + sum(map(size, expr.args))

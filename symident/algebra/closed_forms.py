@@ -1,0 +1,114 @@
+"""Exact work on sympy expressions: Gaussian integrals, expansions and proofs of zero."""
+
+from collections.abc import Collection
+from typing import Any
+
+import sympy
+
+from symident import budget
+from symident.algebra import analytic
+from symident.errors import UnsettledError
+
+MAX_TERMS = 20_000
+
+
+def shapes(expr: Any, variables: Collection[Any]) -> dict[Any, Any]:
+    """Write an expression as a sum of coefficients, free of the variables, times shapes in them.
+
+    Products and whole powers are multiplied out. Anything else that holds a variable is a shape,
+    even if it holds other symbols too.
+    """
+    if expr.free_symbols.isdisjoint(variables):
+        return {sympy.S.One: expr}
+    budget.check()
+    if expr.is_Add:
+        pairs = [pair for term in expr.args for pair in shapes(term, variables).items()]
+    elif expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer and expr.exp > 0):
+        pairs = [(sympy.S.One, sympy.S.One)]
+        for factor in expr.args if expr.is_Mul else [expr.base] * int(expr.exp):
+            more = shapes(factor, variables).items()
+            if len(pairs) * len(more) > MAX_TERMS:
+                raise UnsettledError("An expression is too large to expand.")
+            pairs = list(_collected([(s * t, c * d) for s, c in pairs for t, d in more]).items())
+    else:
+        pairs = [(expr, sympy.S.One)]
+    return _collected(pairs)
+
+
+def quadratic(expr: Any, x: Any) -> tuple[Any, Any, Any] | None:
+    """Return c0, c1 and c2 if an expression is c0 + c1 x + c2 x^2."""
+    terms = shapes(expr, [x])
+    c0, c1, c2 = (terms.pop(x**k, sympy.S.Zero) for k in range(3))
+    return None if terms else (c0, c1, c2)
+
+
+def gaussian_integral(expr: Any, x: Any, cdf: Any) -> Any:
+    """Integrate over the real line, or return None. The integral must exist term by term.
+
+    Each term may be exp(quadratic) times a power of x, or times the normal `cdf` of a linear form.
+    """
+    total = sympy.S.Zero
+    for shape, coefficient in shapes(expr, [x]).items():
+        factors = sympy.Mul.make_args(shape)
+        exponent = sympy.Add(*(f.exp for f in factors if isinstance(f, sympy.exp)))
+        rest = sympy.Mul(*(f for f in factors if not isinstance(f, sympy.exp)))
+        form = quadratic(exponent, x)
+        if form is None or (form[2].is_number and not form[2] < 0):
+            return None
+        variance = sympy.factor(-1 / (2 * form[2]))
+        mean = sympy.together(form[1] * variance)
+        line = quadratic(rest.args[0], x) if isinstance(rest, cdf) else None
+        if line and line[2] == 0:
+            moment = cdf((line[0] + line[1] * mean) / sympy.sqrt(1 + line[1] ** 2 * variance))
+        elif rest == 1 or (rest.as_base_exp()[0] == x and rest.is_polynomial(x)):
+            before, moment = sympy.S.Zero, sympy.S.One
+            for k in range(sympy.degree(rest, x)):
+                before, moment = moment, mean * moment + k * variance * before
+        else:
+            return None
+        peak = sympy.exp(form[0] + mean * form[1] / 2)
+        total += coefficient * sympy.sqrt(2 * sympy.pi) * sympy.sqrt(variance) * peak * moment
+    return total
+
+
+def is_zero(expr: Any) -> bool:
+    """Return True if rewriting proves an expression zero. False proves nothing."""
+    if expr == 0:
+        return True
+    budget.check()
+    expr = expr.replace(lambda e: type(e).__name__ == "expit", lambda e: e.rewrite(sympy.exp))
+    expr = expr.replace(
+        lambda e: e.is_Pow and e.base.is_Rational and e.exp.free_symbols,
+        lambda e: sympy.exp(e.exp * sympy.log(e.base)),
+    )
+    expr = expr.replace(
+        lambda e: isinstance(e, sympy.log) or type(e).__name__ == "Phi",
+        lambda e: sympy.expand_log(e.func(sympy.expand(e.args[0])), factor=True),
+    )
+    expanded = expr.replace(sympy.exp, lambda x: sympy.expand(sympy.exp(sympy.expand(x))))
+    return bool(sympy.expand(sympy.numer(sympy.together(expanded))) == 0)
+
+
+def _collected(pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
+    groups: dict[Any, list[Any]] = {}
+    for shape, coefficient in pairs:
+        groups.setdefault(shape, []).append(coefficient)
+    totals = {shape: sympy.Add(*group) for shape, group in groups.items()}
+    return {shape: total for shape, total in totals.items() if total != 0}
+
+
+def below_one(expr: Any, variables: Collection[Any]) -> bool:
+    """Return True if an expression is evidently below 1: a bell curve, or 1 - exp(-positive)."""
+    scale, rest = expr.as_independent(*variables, as_Add=False)
+    factors = sympy.Mul.make_args(rest)
+    if not scale.is_number or not all(isinstance(factor, sympy.exp) for factor in factors):
+        return False
+    peak = sympy.Add(*(factor.exp for factor in factors))
+    if peak.is_negative and scale == 1:
+        return True
+    for x in peak.free_symbols.intersection(variables):
+        form = quadratic(peak, x)
+        if form is None or not (form[2].is_number and form[2] < 0):
+            return False
+        peak = sympy.expand(form[0] - form[1] ** 2 / (4 * form[2]))
+    return bool(peak.is_number and analytic.ball(scale * sympy.exp(peak)) < 1)

@@ -1,0 +1,121 @@
+"""Derive, from polynomial equations, one in a single unknown.
+
+Every step is a consequence of the equations: a pseudo-remainder, or the removal of a factor that
+cannot be zero. The order is greedy, so finding nothing proves nothing.
+"""
+
+from collections.abc import Callable, Collection, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from symident import budget
+from symident.algebra.quotients import product
+
+_MOST_TERMS = 1_500
+_MOST_STEPS = 120
+
+
+@dataclass(frozen=True, eq=False)
+class Equation:
+    polynomial: Any
+    degrees: dict[int, int]
+    """The degree in each unknown that it holds."""
+    assuming: frozenset[str]
+    """The keys of the polynomials that were taken to be nonzero."""
+
+    def coefficients(self, unknown: int) -> list[Any]:
+        """Return the coefficients of an unknown's powers, from the lowest."""
+        rest, found = self.polynomial, []
+        for _ in range(self.degrees[unknown] + 1):
+            found.append(rest.subs({unknown: 0}))
+            rest = (rest - found[-1]) / rest.context().gen(unknown)
+        return found
+
+
+Removable = Callable[[Any, bool], frozenset[str] | None]
+"""From a factor, and whether it holds an unknown, to what must be assumed to remove it, or None."""
+
+
+class Eliminator:
+    def __init__(self, unknowns: Collection[int], removable: Removable) -> None:
+        self.unknowns = unknowns
+        self.removable = removable
+
+    def equation(self, polynomial: Any, assuming: frozenset[str]) -> Equation | None:
+        """Return an equation without its removable factors, or None if it says nothing."""
+        if len(polynomial) > _MOST_TERMS or not self._degrees(polynomial):
+            return None
+        kept = polynomial.context().constant(1)
+        for factor, _ in polynomial.factor()[1]:
+            holds_unknown = bool(self._degrees(factor))
+            assumed = self.removable(factor, holds_unknown)
+            if assumed is not None:
+                assuming |= assumed
+            elif holds_unknown:
+                kept *= factor
+            else:
+                return None
+        degrees = self._degrees(kept)
+        return Equation(kept, degrees, assuming) if degrees else None
+
+    def univariate(
+        self, equations: list[Equation], protected: Collection[int], pivots: list[Equation]
+    ) -> Iterator[Equation]:
+        """Yield equations in one unknown, eliminating the protected last. Note each pivot used."""
+        equations = list(equations)
+        for _ in range(_MOST_STEPS):
+            budget.check()
+            choices = [
+                (
+                    (
+                        u in protected,
+                        d,
+                        self._lead_has_unknown(e, u, d),
+                        len(e.assuming),
+                        len(e.polynomial),
+                    ),
+                    k,
+                    u,
+                )
+                for k, e in enumerate(equations)
+                for u, d in e.degrees.items()
+            ]
+            if not choices:
+                return
+            _, k, unknown = min(choices)
+            pivots.append(pivot := equations.pop(k))
+            touched = [e for e in equations if unknown in e.degrees]
+            equations = [e for e in equations if unknown not in e.degrees]
+            reduced = [r for e in touched if (r := self._remainder(e, pivot, unknown))]
+            yield from sorted((e for e in reduced if len(e.degrees) == 1), key=simplest)
+            equations += reduced
+            if any(unknown in e.degrees for e in reduced):
+                equations.append(pivot)
+
+    def _remainder(self, equation: Equation, pivot: Equation, unknown: int) -> Equation | None:
+        lead, degree = pivot.coefficients(unknown)[-1], pivot.degrees[unknown]
+        rest, variable = equation.polynomial, lead.context().gen(unknown)
+        while (excess := int(rest.degrees()[unknown]) - degree) >= 0:
+            if len(rest) > _MOST_TERMS:
+                return None
+            top = Equation(rest, {unknown: excess + degree}, frozenset()).coefficients(unknown)[-1]
+            common = top.gcd(lead)
+            rest = product(rest, lead / common) - product(
+                top / common * variable**excess, pivot.polynomial
+            )
+        return self.equation(rest, equation.assuming | pivot.assuming)
+
+    def _lead_has_unknown(self, equation: Equation, unknown: int, degree: int) -> bool:
+        lead = equation.polynomial
+        for _ in range(degree):
+            lead = lead.derivative(unknown)
+        degrees = lead.degrees()
+        return any(degrees[u] > 0 for u in equation.degrees)
+
+    def _degrees(self, polynomial: Any) -> dict[int, int]:
+        degrees = polynomial.degrees()
+        return {u: int(degrees[u]) for u in self.unknowns if degrees[u] > 0}
+
+
+def simplest(equation: Equation) -> tuple[int, int, int]:
+    return max(equation.degrees.values()), len(equation.assuming), len(equation.polynomial)

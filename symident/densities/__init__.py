@@ -1,0 +1,1 @@
+"""A model with families in sympy: its domain, densities, and the equations that data give."""

@@ -1,0 +1,236 @@
+"""The open set of valid parameter values, the signs that it fixes, and points inside it."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symident import budget
+from symident.algebra import analytic
+from symident.algebra.analytic import BALLS, Numbers, Point
+from symident.errors import InputError, UnsettledError
+from symident.model.functions import complement, expit, write
+
+Values = dict[Any, Any]
+
+_NICE = [
+    sympy.Rational(text)
+    for text in [
+        "1",
+        "2",
+        "1/2",
+        "3",
+        "3/2",
+        "1/3",
+        "2/3",
+        "1/4",
+        "3/4",
+        "1/5",
+        "2/5",
+        "3/5",
+        "4/5",
+        "1/10",
+    ]
+]
+
+
+class Domain:
+    """The values of the parameters at which every expression in `positive` is positive."""
+
+    def __init__(self, parameters: Sequence[Any], positive: Mapping[Any, str]) -> None:
+        """Each expression comes with the words that an error should use for it."""
+        self.parameters = parameters
+        self.box = dict.fromkeys(parameters, (-sympy.oo, sympy.oo))
+        self.positive: dict[Any, str] = {}
+        self._signs: dict[Any, int | None] = {}
+        self._declared: dict[Any, int] = {}
+        for expr, words in sorted(positive.items(), key=lambda item: sympy.count_ops(item[0])):
+            self._add(expr, words)
+
+    def sign(self, expr: Any) -> int | None:
+        """Return 1 or -1 if an expression evidently has that sign throughout."""
+        if expr not in self._signs:
+            self._signs[expr] = self._sign(expr)
+        return self._signs[expr]
+
+    def log(self, expr: Any) -> Any:
+        """Return the logarithm of a positive expression, split into terms where signs allow."""
+        if expr is sympy.E or isinstance(expr, sympy.exp):
+            return expr.as_base_exp()[1]
+        if isinstance(expr, expit):
+            return -self.log(1 + sympy.exp(-expr.args[0]))
+        if isinstance(expr - 1, sympy.exp):  # One spelling for u and -u lets their terms cancel.
+            u = (expr - 1).exp
+            return (
+                u + sympy.log(1 + sympy.exp(-u))
+                if u.could_extract_minus_sign()
+                else sympy.log(expr)
+            )
+        if isinstance(expr, sympy.gamma):
+            return sympy.loggamma(expr.args[0])
+        if expr.is_Add and (joined := sympy.together(expr)).is_Mul:
+            expr = joined
+        if expr.is_Rational or not (expr.is_Mul or expr.is_Pow):
+            return (
+                sympy.expand_log(sympy.log(expr), factor=True)
+                if expr.is_Rational
+                else sympy.log(expr)
+            )
+        terms, rest = [], sympy.S.One
+        for factor in sympy.Mul.make_args(expr):
+            base, power = (
+                (factor, sympy.S.One) if isinstance(factor, sympy.exp) else factor.as_base_exp()
+            )
+            if (sign := self.sign(base)) and (sign > 0 or power.is_Integer):
+                terms.append(power * self.log(sign * base))
+                rest *= sympy.S(sign) ** power
+            else:
+                rest *= factor
+        return sympy.Add(*terms, sympy.log(rest))
+
+    def violated(self, values: Values) -> str | None:
+        """Return the words for something that is not certainly positive at a point."""
+        point = Point(BALLS, {s: analytic.ball(value) for s, value in values.items()})
+        return next(
+            (words for expr, words in self.positive.items() if not point.value(expr) > 0), None
+        )
+
+    def sample(
+        self, rng: np.random.Generator, nice: bool = False, logs: Iterable[Any] = ()
+    ) -> Values:
+        """Return an exact point: a random one, or one with small numbers (logarithms, for `logs`)."""
+        logs = set(logs)
+        values = {s: self._draw(s, rng, nice, s in logs, 1) for s in self.parameters}
+        broken = self._broken(values)
+        for attempt in range(3_000):
+            if not broken and not self.violated(values):
+                return values
+            budget.check()
+            # Redraw one parameter of one broken constraint, and keep that if nothing gets worse.
+            options = sorted(
+                (broken or list(self.positive))[attempt % max(1, len(broken))].free_symbols, key=str
+            )
+            s = options[rng.integers(len(options))]
+            scale = sympy.Integer(4) ** int(rng.integers(-2, 3)) if attempt > 40 else 1
+            trial = values | {s: self._draw(s, rng, nice, s in logs, scale)}
+            if len(found := self._broken(trial)) <= len(broken) or rng.random() < 0.03:
+                values, broken = trial, found
+        raise UnsettledError(
+            f"No parameter values were found at which {self.violated(values)} is positive."
+        )
+
+    def _broken(self, values: Values) -> list[Any]:
+        point = Point(Numbers(), {s: np.float64(value) for s, value in values.items()})
+        with np.errstate(all="ignore"):
+            return [expr for expr in self.positive if not point.value(expr) > 1e-9]
+
+    def _draw(self, s: Any, rng: np.random.Generator, nice: bool, log: bool, scale: Any) -> Any:
+        low, high = self.box[s]
+        bounded = low.is_finite and high.is_finite
+        if nice:
+            pool = [x for x in _NICE if x < 1] if bounded else _NICE[1:7] if log else _NICE[:5]
+            size = pool[rng.integers(len(pool))]
+        else:
+            size = sympy.Rational(int(rng.integers(2**30 // 8, 2**30 * 7 // 8)), 2**30)
+        if bounded:
+            return low + (high - low) * size * min(scale, 1)
+        if low.is_finite or high.is_finite:
+            return low + size * scale if low.is_finite else high - size * scale
+        return (
+            sympy.log(size if nice else sympy.Rational(int(size * 400), 150))
+            if log
+            else size * scale * (1 if rng.random() < 0.65 else -1)
+        )
+
+    def _add(self, expr: Any, words: str) -> None:
+        sign = self.sign(expr)
+        if sign == -1 or expr == 0:
+            raise InputError(
+                f"{words[0].upper()}{words[1:]} is {write(expr)}, which is never positive here. Correct it."
+            )
+        if sign == 1:
+            return
+        self.positive[expr] = words
+        self._signs.clear()
+        factors = [f.as_base_exp() for f in sympy.Mul.make_args(sympy.factor(expr))]
+        unsigned = [(base, power) for base, power in factors if not self.sign(base)]
+        if not unsigned or not all(power.is_odd for _, power in unsigned):
+            self._declare(expr)
+            return
+        rest = sympy.Mul(*(sympy.S(self.sign(base) or 1) ** power for base, power in factors))
+        base = sympy.expand_mul(sympy.Mul(*(base for base, _ in unsigned)) * rest)
+        self._declare(base)
+        if len(base.free_symbols) == 1 and base.is_polynomial():
+            self._narrow(*base.free_symbols, base, words)
+
+    def _declare(self, expr: Any) -> None:
+        primitive = sympy.expand_mul(expr).primitive()[1]
+        self._declared |= {primitive: 1, sympy.expand_mul(-primitive): -1}
+        self._signs.clear()
+
+    def _narrow(self, s: Any, expr: Any, words: str) -> None:
+        """Shrink a parameter's interval by a linear constraint, or a quadratic one with two roots."""
+        low, high = self.box[s]
+        polynomial = sympy.Poly(expr, s)
+        roots = (
+            sorted(polynomial.ground_roots())
+            if polynomial.degree() <= 2 and polynomial.domain.is_Numerical
+            else []
+        )
+        if polynomial.degree() == len(roots) == 1:
+            low, high = (
+                (max(low, roots[0]), high) if polynomial.LC() > 0 else (low, min(high, roots[0]))
+            )
+        elif len(roots) == 2 and polynomial.LC() < 0:
+            low, high = max(low, roots[0]), min(high, roots[1])
+        if not low < high:
+            raise InputError(
+                f"No value of {s} in its range makes {words} positive. Correct one of them."
+            )
+        self.box[s] = low, high
+        self._signs.clear()
+
+    def _sign(self, expr: Any) -> int | None:
+        if not expr.free_symbols:
+            value = analytic.ball(expr)
+            return 1 if value > 0 else -1 if value < 0 else None
+        if expr.is_positive:
+            return 1
+        if expr.is_Pow:
+            sign = self.sign(expr.base)
+            return (
+                int(sign ** abs(expr.exp))
+                if sign and expr.exp.is_Integer
+                else 1
+                if sign == 1
+                else None
+            )
+        if expr.is_Mul and all(signs := [self.sign(factor) for factor in expr.args]):
+            return -1 if signs.count(-1) % 2 else 1
+        primitive = sympy.expand_mul(expr, deep=False).primitive()[1]
+        if primitive in self._declared:
+            return self._declared[primitive]
+        if len(expr.free_symbols) == 1 and (s := next(iter(expr.free_symbols))) in self.box:
+            slope = expr.diff(s)
+            if slope.is_Rational and slope != 0 and (root := s - expr / slope).expand().is_Rational:
+                low, high = self.box[s]
+                if not low < root.expand() < high:
+                    return (1 if root.expand() <= low else -1) * (1 if slope > 0 else -1)
+        if isinstance(expr, sympy.exp) or (expr.is_Add and complement(1 - expr).is_positive):
+            return 1
+        return self._sign_of_sum(expr) if expr.is_Add else None
+
+    def _sign_of_sum(self, expr: Any) -> int | None:
+        """A sum has a sign if one term has it and each of the others has it or is a square."""
+        for sign in (1, -1):
+            strict = [self.sign(term) == sign for term in expr.args]
+            if any(strict) and all(
+                s or self._never_negative(sign * t) for s, t in zip(strict, expr.args, strict=True)
+            ):
+                return sign
+        return None
+
+    def _never_negative(self, expr: Any) -> bool:
+        rest = sympy.Mul(*(f for f in sympy.Mul.make_args(expr) if not f.is_nonnegative))
+        return self.sign(rest) == 1

@@ -1,0 +1,186 @@
+"""Queries and known quantities as sympy expressions or blocks, and equations as substitutions."""
+
+import itertools
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import sympy
+
+from symident.algebra import closed_forms
+from symident.algebra.atoms import Atoms
+from symident.densities.blocks import Block, argument_blocks, conditional_block
+from symident.densities.joint import Joint, NoClosedFormError
+from symident.errors import InputError, UnsettledError
+from symident.model import expressions
+from symident.model.expressions import Apply, Event, Expr, Mean, Parameter, Prob
+from symident.model.functions import FUNCTIONS, symbol, write
+from symident.model.queries import Knowledge, Query
+from symident.model.spec import Spec
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """Blocks that, with the unrestricted laws of some nodes, determine a query."""
+
+    blocks: list[Block]
+    faithful: bool = True
+    """Whether the query determines the blocks too."""
+    unrestricted: tuple[str, ...] = ()
+
+
+def quantity(joint: Joint, query: Query) -> Quantity:
+    spec = joint.spec
+    if query.text.lower() == "parameters" and spec.parameters:
+        named = map(symbol, spec.parameters)
+        return Quantity([Block.scalar(joint, s.name, s.xreplace(joint.fixed)) for s in named])
+    if query.law:
+        return _law(joint, spec.ordered(query.law), ())
+    try:
+        return Quantity(
+            [Block.scalar(joint, label, value(joint, expr)) for label, expr in query.cells]
+        )
+    except NoClosedFormError:
+        pass
+    atom = query.cells[0][1]
+    if isinstance(atom, Prob) and query.is_table:
+        given = spec.ordered(name for name, _ in atom.given)
+        return _law(joint, spec.ordered(n for n, _ in atom.event if n not in given), given)
+    parts = [_bound(joint, leaf) for _, expr in query.cells for leaf in _leaves(expr)]
+    blocks = {block.title: block for part in parts for block in part.blocks}
+    return Quantity(
+        [*blocks.values()], False, spec.ordered(n for part in parts for n in part.unrestricted)
+    )
+
+
+def value(joint: Joint, expr: Expr) -> Any:
+    """Return a number-valued expression in the parameters, or raise NoClosedFormError."""
+    if isinstance(expr, Fraction):
+        return sympy.Rational(expr)
+    if isinstance(expr, Parameter):
+        return symbol(expr.name).xreplace(joint.fixed)
+    if isinstance(expr, Prob):
+        pinned = [name for name, levels in expr.given if len(levels) == 1]
+        nodes = joint.bearing([name for name, _ in expr.joint if name not in pinned], pinned)
+        top = _total(joint, expr.joint, nodes)
+        return top / _total(joint, expr.given, nodes) if expr.given else top
+    if isinstance(expr, Mean):
+        state = {name: (sympy.Rational(number),) for name, number in expr.given}
+        nodes = joint.bearing([expr.node], state)
+        return joint.margin(state, nodes, symbol(expr.component)) / joint.margin(state, nodes)
+    args = [value(joint, arg) for arg in (expr.args[:1] if expr.op == "either" else expr.args)]
+    if expr.op == "/" and closed_forms.is_zero(args[1]):
+        raise ZeroDivisionError
+    operations = {
+        "+": sympy.Add,
+        "*": sympy.Mul,
+        "/": lambda a, b: a / b,
+        "^": sympy.Pow,
+        "either": sympy.Add,
+    }
+    return {**FUNCTIONS, **operations}[expr.op](*args)
+
+
+def restricted(spec: Spec, knowledge: Knowledge, mechanisms: bool) -> Joint:
+    """Return the model with each known equation solved for one parameter."""
+    joint = Joint(spec, mechanisms)
+    assert joint.domain
+    for text, difference in knowledge.equations:
+        try:
+            solution = _solved(joint, text, value(joint, difference))
+        except NoClosedFormError:
+            raise UnsettledError(
+                f"The equation {text} has no closed form in the parameters."
+            ) from None
+        joint = Joint(
+            spec, mechanisms, {s: v.xreplace(solution) for s, v in joint.fixed.items()} | solution
+        )
+        try:
+            assert joint.domain
+        except InputError as error:
+            raise InputError(f"The known value {text} is outside the model. {error}") from None
+    return joint
+
+
+def _solved(joint: Joint, text: str, difference: Any) -> dict[Any, Any]:
+    atoms = Atoms.holding([difference])
+    numerator = atoms.ratio(difference).above
+    if numerator.is_zero():
+        return {}
+    factors = [f for f, _ in numerator.factor()[1] if not joint.domain.sign(atoms.expression(f))]
+    if not factors:
+        earlier = ", ".join(f"{write(s)} = {write(v)}" for s, v in joint.fixed.items())
+        reason = (
+            f"contradicts {earlier}"
+            if earlier and not difference.free_symbols
+            else "is outside the model"
+        )
+        raise InputError(f"The known value {text} {reason}. Correct or remove one.")
+    for k in reversed(atoms.used(factors[0])) if len(factors) == 1 else ():
+        slope, offset = (
+            atoms.expression(factors[0].derivative(k)),
+            atoms.expression(factors[0].subs({k: 0})),
+        )
+        atom, root = atoms.atoms[k], -offset / slope
+        if isinstance(atom, sympy.exp | sympy.log) and (
+            isinstance(atom, sympy.log) or joint.domain.sign(root) == 1
+        ):
+            atom, root = atom.args[0], atom.inverse()(root)
+        # With one equation, the laws where the slope vanishes are too few to matter.
+        safe = joint.domain.sign(slope) or len(joint.spec.known) == 1
+        if safe and atom.is_Symbol and atom not in (root.free_symbols | slope.free_symbols):
+            return {atom: root}
+    raise UnsettledError(
+        f"The equation {text} cannot be solved for one parameter. Solve it, and give the value."
+    )
+
+
+def _law(joint: Joint, targets: tuple[str, ...], given: tuple[str, ...]) -> Quantity:
+    nodes = joint.bearing(targets, given)
+    if set(nodes) == set(targets):
+        return _conditionals(joint, nodes, faithful=True)
+    try:
+        return Quantity([conditional_block(joint, targets, given)])
+    except NoClosedFormError:
+        return _conditionals(joint, nodes, faithful=False)
+
+
+def _conditionals(joint: Joint, nodes: tuple[str, ...], faithful: bool) -> Quantity:
+    blocks = [
+        b for name in nodes if name not in joint.nuisance for b in argument_blocks(joint, name)
+    ]
+    return Quantity(blocks, faithful, tuple(name for name in nodes if name in joint.nuisance))
+
+
+def _bound(joint: Joint, leaf: Expr) -> Quantity:
+    """Return something that determines one term of a query."""
+    try:
+        return Quantity([Block.scalar(joint, str(leaf), value(joint, leaf))])
+    except NoClosedFormError:
+        if isinstance(leaf, Mean):
+            targets, given = [leaf.node], [name for name, _ in leaf.given]
+            return _conditionals(joint, joint.bearing(targets, given), False)
+        return _conditionals(
+            joint, joint.ancestors(n for event in expressions.events(leaf) for n, _ in event), False
+        )
+
+
+def _leaves(expr: Expr) -> list[Expr]:
+    return (
+        [leaf for arg in expr.args for leaf in _leaves(arg)] if isinstance(expr, Apply) else [expr]
+    )
+
+
+def _total(joint: Joint, event: Event, nodes: tuple[str, ...]) -> Any:
+    if not all(joint.spec.nodes[name].levels for name, _ in event):
+        raise NoClosedFormError("An event names a variable that has no list of levels.")
+    cells = (
+        dict(zip((name for name, _ in event), levels, strict=True))
+        for levels in itertools.product(*(k for _, k in event))
+    )
+    states = (
+        {name: (sympy.Integer(k),) for name, k in cell.items()}
+        for cell in cells
+        if joint.spec.possible(cell)
+    )
+    return sympy.Add(*(joint.margin(state, nodes) for state in states))

@@ -1,0 +1,210 @@
+"""Read a family's arguments: arithmetic in the parents and parameters, or a regression.
+
+Text becomes a tree by the query grammar, and the tree becomes sympy here. Nothing is run.
+"""
+
+import itertools
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import sympy
+
+from symident.errors import InputError, LimitError
+from symident.model import query_text
+from symident.model.expressions import MAX_DIGITS, MAX_POWER
+from symident.model.functions import FUNCTIONS, indicator, symbol
+from symident.model.names import listing
+from symident.model.spec import Node
+
+MAX_TERMS = 500
+MAX_DEGREE = 256
+
+Term = tuple[tuple[str, Any], ...]
+"""A regression term: the name and the value of each of its factors."""
+
+
+def components(node: Node) -> list[Any]:
+    """Return the symbols of a node's value."""
+    names = [f"{node.name}[{k}]" for k in range(1, node.dimension + 1)]
+    return [symbol(name) for name in names or [node.name]]
+
+
+class Reader:
+    """Reads one text, and notes the nodes and parameters that it names."""
+
+    def __init__(self, text: str, nodes: Mapping[str, Node]) -> None:
+        self.text = query_text.tidy(text)
+        self.tree = query_text.parse(self.text)
+        self.nodes = nodes
+        self.used: dict[str, Any] = {}
+        """Each node that is named, with the tree that first names it."""
+        self.parameters: dict[str, Any] = {}
+
+    def error(self, message: str, tree: Any, kind: type[InputError] = InputError) -> InputError:
+        return query_text.error_at(message, self.text, tree, kind)
+
+    def value(self, tree: Any) -> Any:
+        """Return arithmetic as sympy."""
+        result = self._value(tree)
+        if result.has(sympy.zoo, sympy.nan, sympy.I, sympy.oo):
+            raise self.error("This has no real value.", tree)
+        return result
+
+    def predictor(self, tree: Any, prefix: str) -> Any:
+        """Return the linear predictor of a formula, with coefficients named prefix.term."""
+        offsets: list[Any] = []
+        terms: dict[frozenset[str], Term] = {frozenset(): ()}
+        summands = tree.children if tree.data == "sum" else [tree]
+        for sign, part in zip(["+", *summands[1::2]], summands[::2], strict=True):
+            if part.data == "signed":
+                sign, part = part.children
+            if part.data == "call" and part.children[0] == "offset":
+                offsets.append(int(f"{sign}1") * self._only_argument(part))
+                continue
+            constant = query_text.word(self.text, part) if part.data == "number" else ""
+            for term in [()] if constant in ("0", "1") else self._terms(part):
+                key = frozenset(name for name, _ in term)
+                if sign == "-" or constant == "0":
+                    terms.pop(key, None)
+                else:
+                    terms.setdefault(key, term)
+        for term in terms.values():
+            name = f"{prefix}.{':'.join(name for name, _ in term) or 'intercept'}"
+            self.parameters[name] = tree
+            offsets.append(symbol(name) * math.prod(value for _, value in term))
+        return sympy.Add(*offsets)
+
+    def _value(self, tree: Any) -> Any:
+        kind, children = tree.data, tree.children
+        if kind == "number":
+            return sympy.Rational(query_text.number(str(children[0])))
+        if kind == "name" or (kind == "call" and self._is_component(tree)):
+            return self._named(tree)
+        if kind == "call":
+            function = next(
+                (f for name, f in FUNCTIONS.items() if name.lower() == children[0].lower()), None
+            )
+            if function is None:
+                raise self.error(
+                    f"There is no function {children[0]}. There are {listing(FUNCTIONS, 9)}.", tree
+                )
+            return function(self._only_argument(tree))
+        if kind == "relation":
+            return self._comparison(tree)
+        if kind == "signed":
+            return int(f"{children[0]}1") * self._value(children[1])
+        if kind == "power":
+            return self._power(*map(self._value, children), tree)
+        if kind not in ("sum", "product"):
+            raise self.error("A number, or arithmetic, is needed here.", tree)
+        parts = zip(["+", *children[1::2]], map(self._value, children[::2]), strict=True)
+        signed = [
+            -part if sign == "-" else 1 / part if sign == "/" else part for sign, part in parts
+        ]
+        return sympy.Add(*signed) if kind == "sum" else sympy.Mul(*signed)
+
+    def _power(self, base: Any, exponent: Any, tree: Any) -> Any:
+        inner = max([1, *(abs(p.exp) for p in base.atoms(sympy.Pow) if p.exp.is_Rational)])
+        digits = max([1, *(len(str(r)) for r in base.atoms(sympy.Rational))])
+        size = max(abs(exponent.p), exponent.q) if exponent.is_Rational else 1
+        if (
+            size > MAX_POWER
+            or size * inner > MAX_DEGREE
+            or size * digits > MAX_DIGITS
+            or base.count(sympy.Pow) > 8
+        ):
+            raise self.error(
+                f"This power is too large: the limit is {MAX_POWER}.", tree, LimitError
+            )
+        return base**exponent
+
+    def _only_argument(self, call: Any) -> Any:
+        if len(call.children) != 2 or len(call.children[1].children) != 1:
+            raise self.error(f"{call.children[0]} takes one argument.", call)
+        return self.value(call.children[1].children[0])
+
+    def _is_component(self, call: Any) -> bool:
+        return self.text[call.meta.end_pos - 1] == "]"
+
+    def _named(self, tree: Any) -> Any:
+        whole = query_text.word(self.text, tree)
+        name = str(tree.children[0]) if tree.data == "call" else whole
+        whole = "".join(whole.split()) if tree.data == "call" else whole
+        if name not in self.nodes:
+            self.parameters.setdefault(whole, tree)
+            return symbol(whole)
+        self.used.setdefault(name, tree)
+        options = components(self.nodes[name])
+        if symbol(whole) not in options:
+            raise self.error(
+                f"Write {listing(map(str, options)).replace(' and ', ' or ')} here.", tree
+            )
+        return symbol(whole)
+
+    def _comparison(self, tree: Any) -> Any:
+        left, sign, right = tree.children
+        node = self.nodes.get(query_text.word(self.text, left))
+        label = query_text.word(self.text, right)
+        before = len(self.parameters)
+        value = (
+            sympy.Integer(node.levels.index(label))
+            if node and label in node.levels
+            else self._value(right)
+        )
+        subject = self._value(left)
+        variables = {s for name in self.used for s in components(self.nodes[name])}
+        if len(self.parameters) > before or not (subject - value).free_symbols <= variables:
+            raise self.error(
+                "A comparison may hold variables, levels and numbers, but no parameter.", tree
+            )
+        if (
+            node
+            and node.levels
+            and sign in ("=", "==")
+            and value.is_number
+            and value not in range(len(node.levels))
+        ):
+            raise self.error(f"{node.name} has no level {label}.", right)
+        return indicator(sympy.Rel(subject, value, "==" if sign == "=" else str(sign)))
+
+    def _terms(self, tree: Any) -> list[Term]:
+        """Expand R's +, * and : into terms."""
+        operands = [child for child in tree.children if hasattr(child, "data")]
+        if tree.data in ("sum", "product", "interaction") and not {"-", "/"} & set(
+            map(str, tree.children)
+        ):
+            terms = self._terms(operands[0])
+            for more in map(self._terms, operands[1:]):
+                if len(terms) * (len(more) if tree.data != "sum" else 1) > MAX_TERMS:
+                    raise self.error(
+                        f"A regression may have at most {MAX_TERMS} terms.", tree, LimitError
+                    )
+                pairs = itertools.product(terms, more) if tree.data != "sum" else ()
+                crossed = [tuple((dict(a) | dict(b)).items()) for a, b in pairs]
+                terms = crossed if tree.data == "interaction" else terms + more + crossed
+            return terms
+        word = query_text.word(self.text, tree)
+        if tree.data == "name" and word in self.nodes:
+            node = self.nodes[word]
+            self.used.setdefault(word, tree)
+            if len(node.levels) > 2 and not node.family.lower().startswith("binomial"):
+                dummies = list(enumerate(node.levels))[1:]
+                return [
+                    ((f"{word}[{label}]", indicator(sympy.Eq(symbol(word), k))),)
+                    for k, label in dummies
+                ]
+            return [((s.name, s),) for s in components(node)]
+        if tree.data not in ("name", "call", "relation"):
+            raise self.error("In a regression, write arithmetic inside I( ), as in I(X^2).", tree)
+        before = dict(self.parameters)
+        plain = tree.data == "call" and tree.children[0] == "I"
+        value = self._only_argument(tree) if plain else self.value(tree)
+        for name in self.parameters.keys() - before.keys():
+            like = [n for n in self.nodes if n.casefold() == name.casefold()]
+            hint = f" Did you mean {like[0]}?" if like else " Put a fixed term in offset( )."
+            raise self.error(
+                f"{name} is not a node of the graph, so it cannot be a term.{hint}", tree
+            )
+        name = "".join(word.split())
+        return [((f"({name})" if tree.data == "relation" else name, value),)]

@@ -1,0 +1,189 @@
+"""Give a model's nodes their distribution families, and check them against its graph."""
+
+import re
+from dataclasses import replace
+from typing import Any
+
+import sympy
+
+from symident.errors import InputError, did_you_mean
+from symident.model import query_text
+from symident.model.arguments import Reader
+from symident.model.families import FAMILIES, LINKS, Distribution, Family
+from symident.model.functions import symbol
+from symident.model.levels import MAX_LEVELS
+from symident.model.names import listing
+from symident.model.spec import Node, Spec, numbered
+
+
+def with_families(spec: Spec) -> Spec:
+    """Return the model with each family read, in order, since terms depend on parents' levels."""
+    nodes = dict(spec.nodes)
+    distributions: dict[str, Distribution] = {}
+    parameters: dict[str, None] = {}
+    for name, node in spec.nodes.items():
+        if not node.family:
+            continue
+        try:
+            reader = Reader(node.family, nodes)
+            family, distribution = _read(reader, node)
+            _check_parents(reader, spec, node)
+        except InputError as error:
+            raise type(error)(f"In the family of {name}: {error}") from None
+        finite = not distribution.kind and not family.vector
+        levels = numbered(len(distribution.points)) if finite else ()
+        if node.role == "indicator" and levels != node.levels:
+            raise InputError(f"{name} is a response indicator, so its family must be Bernoulli.")
+        nodes[name] = replace(node, levels=levels, dimension=len(distribution.mean) * family.vector)
+        distributions[name] = distribution
+        parameters |= dict.fromkeys(reader.parameters)
+    for name in spec.intervals:
+        if name not in parameters:
+            hint = did_you_mean(name, parameters)
+            raise InputError(f"[parameters] names {name}, which no family uses.{hint}")
+        read_interval(name, spec.intervals[name])
+    return replace(spec, nodes=nodes, distributions=distributions, parameters=tuple(parameters))
+
+
+def read_interval(name: str, text: Any) -> tuple[Any, Any]:
+    """Read an open interval such as (0, inf)."""
+    match = re.fullmatch(r"\s*\(([^,;]+)[,;]([^,;]+)\)\s*", text) if isinstance(text, str) else None
+    if not match:
+        raise InputError(f'Write the range of {name} as an open interval, such as "(0, inf)".')
+    low, high = (
+        (-sympy.oo if "-" in end else sympy.oo)
+        if re.fullmatch(r"[+-]?(inf|infinity|oo|∞)", end.strip().lower())
+        else sympy.Rational(query_text.number(end))
+        for end in match.groups()
+    )
+    if not low < high:
+        raise InputError(f"The range of {name}, {text}, is empty.")
+    return low, high
+
+
+def read_constant(key: str, value: Any) -> Any:
+    """Read a parameter's value: a number, or an expression such as log(2)."""
+    reader = Reader(str(value), {})
+    result = reader.value(reader.tree)
+    if reader.parameters:
+        raise InputError(f'The value of {key} must be a number, such as "3/2" or "log(2)".')
+    return result
+
+
+def _read(reader: Reader, node: Node) -> tuple[Family, Distribution]:
+    tree = reader.tree
+    word = str(tree.children[0]) if tree.data == "call" and len(tree.children) == 2 else ""
+    name = next((name for name in FAMILIES if name.lower() == word.lower()), None)
+    if name is None:
+        hint = did_you_mean(word, FAMILIES) or f" The families are {listing(FAMILIES, 20)}."
+        raise reader.error(f"{word or 'This'} is not a family.{hint}", tree)
+    family = FAMILIES[name]
+    trees = _by_keyword(reader, family)
+    link, levels = trees.pop("link", None), trees.pop("levels", None)
+    regressions = [key for key, argument in trees.items() if argument.data == "formula"]
+    if regressions and all(set(trees) < form for form in family.forms):
+        # As in R, a regression's dispersion need not be named.
+        (absent, *others) = family.forms[0] - set(trees)
+        if absent in ("var", "shape") and not others:
+            reader.parameters[f"{node.name}.{absent}"] = tree
+            trees[absent] = None
+    if set(trees) not in family.forms or (levels and not (name == "Categorical" and regressions)):
+        raise reader.error(f"Write {family.usage}.", tree)
+    if link and (not regressions or name == "Categorical"):
+        raise reader.error(
+            "link= goes with a regression, such as Bernoulli(~ X, link=probit).", link
+        )
+    arguments = {}
+    for key, argument in trees.items():
+        if argument is None:
+            arguments[key] = symbol(f"{node.name}.{key}")
+        elif key not in regressions:
+            arguments[key] = _nested(reader, argument, family.lists.get(key, 0))
+        elif name == "Categorical":
+            arguments[key] = _softmax(reader, argument, levels, node.name)
+        elif key not in family.links:
+            raise reader.error(
+                f"This argument cannot be a regression. Write {family.usage}.", argument
+            )
+        else:
+            main = min(regressions, key=list(family.links).index)
+            chosen = (
+                query_text.word(reader.text, link).lower()
+                if link and key == main
+                else family.links[key]
+            )
+            if chosen not in LINKS:
+                raise reader.error(f"There is no link {chosen}. There are {listing(LINKS)}.", link)
+            alone = len(regressions) == 1 or key in family.positional
+            prefix = node.name if alone else f"{node.name}.{key}"
+            arguments[key] = LINKS[chosen](reader.predictor(argument.children[0], prefix))
+    return family, family.build(**arguments)
+
+
+def _by_keyword(reader: Reader, family: Family) -> dict[str, Any]:
+    trees: dict[str, Any] = {}
+    # A leading regression is of the mean, in a family whose arguments are otherwise named.
+    positional = list(family.positional)
+    for argument in reader.tree.children[1].children:
+        if argument.data == "relation" and argument.children[1] == "=":
+            key, value = (
+                query_text.word(reader.text, argument.children[0]).lower(),
+                argument.children[2],
+            )
+        elif positional or (argument.data == "formula" and not trees):
+            key, value = positional.pop(0) if positional else "mean", argument
+        else:
+            raise reader.error(f"This argument needs its name. Write {family.usage}.", argument)
+        if key in trees:
+            raise reader.error(f"{key} is given twice.", argument)
+        trees[key] = value
+    return trees
+
+
+def _nested(reader: Reader, tree: Any, depth: int) -> Any:
+    if not depth:
+        return reader.value(tree)
+    if tree.data != "list":
+        raise reader.error("A list in square brackets is needed here.", tree)
+    return [_nested(reader, item, depth - 1) for item in tree.children[0].children]
+
+
+def _softmax(reader: Reader, formula: Any, levels: Any, name: str) -> list[Any]:
+    count = query_text.word(reader.text, levels) if levels else ""
+    if not (count.isdecimal() and len(count) < 9 and 2 <= int(count) <= MAX_LEVELS):
+        raise reader.error(
+            f"Give levels=, a whole number from 2 to {MAX_LEVELS}.", levels or formula
+        )
+    predictors = (
+        reader.predictor(formula.children[0], f"{name}[{k}]") for k in range(1, int(count))
+    )
+    weights = [sympy.S.One, *map(sympy.exp, predictors)]
+    return [weight / sympy.Add(*weights) for weight in weights]
+
+
+def _check_parents(reader: Reader, spec: Spec, node: Node) -> None:
+    for name, tree in reader.used.items():
+        if name not in node.parents:
+            mend = (
+                "Use another name."
+                if name == node.name
+                else f"Add the edge {name} -> {node.name}, or leave it out."
+            )
+            raise reader.error(f"{name} is not a parent of {node.name}. {mend}", tree)
+    for parent in node.parents:
+        if parent in reader.used or (node.name in spec.dropout and parent in spec.dropout):
+            continue
+        if spec.nodes[parent].role == "latent" and parent.startswith("U["):
+            raise InputError(
+                f"<-> gives {node.name} an unrestricted latent parent, which a family cannot use. "
+                "Draw the latent as a node, and give it levels or a family."
+            )
+        message = f"{parent} is a parent of {node.name}, but the formula leaves it out."
+        for name, tree in reader.parameters.items():
+            if name.casefold() == parent.casefold():
+                raise reader.error(
+                    f"{message} {name} looks like it; names are case-sensitive.", tree
+                )
+        raise reader.error(
+            f"{message} Use it, or remove the edge {parent} -> {node.name}.", reader.tree
+        )

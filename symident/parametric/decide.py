@@ -1,0 +1,223 @@
+"""Order the engines for a model with families. Each result that is yielded is true as it stands."""
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+from symident.algebra.analytic import FORMAL_ERROR
+from symident.densities import quantities
+from symident.densities.domain import Values
+from symident.densities.quantities import Quantity
+from symident.errors import InputError, UnsettledError
+from symident.formula.steps import Step
+from symident.formula.words import Writer
+from symident.model.functions import write
+from symident.model.names import listing
+from symident.model.queries import Query
+from symident.parametric import evidence, form, mechanisms, pairs, tails
+from symident.parametric.combinations import combinations
+from symident.parametric.problem import Problem
+from symident.parametric.solution import OFF_SURFACE, Solution
+from symident.results import Counterexample, Result, Verdict
+from symident.verifier import densities
+from symident.verifier.laws import WrongError
+
+_CANDIDATES = 24
+
+
+def stages(problem: Problem, query: Query, result: Result, brief: bool = False) -> Iterator[Result]:
+    """With `brief`, leave out what does not bear on the verdict."""
+    wanted = quantities.quantity(problem.joint, query)
+    fixed = _fixes(problem, wanted)
+    if not fixed and (with_tails := problem.with_tails()):
+        problem, fixed = with_tails, _fixes(with_tails, wanted)
+    ranks = problem.ranks
+    whole = problem.evidence.complete or ranks.is_full
+    result = replace(result, parameters=len(problem.truth), rank=ranks.rank if whole else None)
+    result = replace(result, error_bound=0 if ranks.is_full else FORMAL_ERROR)
+    yield result
+    engine = _refute if fixed is False else _settle
+    for result in engine(
+        problem, query, wanted, replace(result, verdict=Verdict.LOCAL) if fixed else result
+    ):
+        yield result
+    if brief:
+        return
+    if not ranks.is_full and not problem.given:
+        yield (
+            result := replace(result, combinations=tuple(map(write, combinations(problem.solve()))))
+        )
+    spec = problem.joint.spec
+    if (
+        result.verdict not in (Verdict.NOT_IDENTIFIED, Verdict.UNDECIDED)
+        and not spec.using
+        and not spec.known
+    ):
+        named = {s.name for block in wanted.blocks for s in block.parameters}
+        nodes = {
+            n
+            for n, law in spec.distributions.items()
+            if any(s.name in named for a in law.arguments.values() for s in a.free_symbols)
+        }
+        if found := form.without_families(problem.joint, query, nodes, problem.rng):
+            result = replace(result, functional_form=found[0])
+            yield result.noting(found[1]) if found[0] else result
+
+
+def _fixes(problem: Problem, wanted: Quantity) -> bool | None:
+    """Say whether the evidence to hand fixes a query locally; None if that is not shown either way."""
+    reduced = problem.reduce(wanted)
+    if reduced and problem.ranks.determine(reduced[0].blocks):
+        return True
+    return False if wanted.faithful and problem.ranks.determine(wanted.blocks) is False else None
+
+
+def _settle(problem: Problem, query: Query, wanted: Quantity, result: Result) -> Iterator[Result]:
+    yield result
+    reduced = problem.reduce(wanted)
+    if reduced is None:
+        raise UnsettledError(
+            f"{query.text} depends on the unrestricted law of {listing(wanted.unrestricted)}, which "
+            "neither the graph nor the evidence was shown to identify. Give it a family, or ask for parameters."
+        )
+    solution = problem.solve(reduced[0].blocks)
+    if solution.reaches_goals:
+        yield _proved(problem, query, solution, reduced[1], result)
+    elif result.verdict == Verdict.UNDECIDED:
+        bounds = f"between {len(problem.ranks.lower)} and {len(problem.ranks.upper)}"
+        raise UnsettledError(
+            f"The rank of the evidence lies {bounds}, which does not settle this."
+            if wanted.faithful and not wanted.unrestricted
+            else f"{query.text} has no closed form here, and not all of the parameters behind it were found. Ask for those."
+        )
+    elif pair := _certified(problem, query, pairs.twins(solution, problem.rng)):
+        yield replace(result, counterexample=pair, unique=False)
+    else:
+        unsolved = sorted(
+            {
+                s.name
+                for goal in solution.goals.values()
+                for s in goal.free_symbols - solution.state.values.keys()
+            }
+        )
+        yield result.noting(
+            f"The equations could not be solved for {listing(unsolved)}, and no second solution was found."
+        )
+
+
+def _refute(problem: Problem, query: Query, wanted: Quantity, result: Result) -> Iterator[Result]:
+    """The evidence to hand leaves the query free. Show that all of it does, or say that it may not."""
+    partial = problem
+    if not problem.evidence.complete:
+        full = problem.with_evidence(evidence.from_full_law(problem.evidence))
+        problem = full if full.ranks.determine(wanted.blocks) is False else problem
+    refuted = replace(result, verdict=Verdict.NOT_IDENTIFIED, unique=False)
+    if problem.evidence.complete:
+        yield refuted
+    candidates = pairs.along_fibre(
+        problem.facts, problem.blocks, problem.ranks, problem.truth, wanted.blocks, problem.rng
+    )
+    pair = None
+    if problem.evidence.complete or set(problem.joint.nuisance) & set(
+        problem.joint.spec.indicators
+    ):
+        pair = _certified(problem, query, candidates)
+    if problem.evidence.complete:
+        yield (
+            replace(refuted, counterexample=pair)
+            if pair
+            else refuted.noting("No exact pair of laws was found to illustrate this.")
+        )
+    elif pair:
+        yield replace(
+            refuted,
+            counterexample=pair,
+            rank=problem.ranks.rank,
+            scope=f"{result.scope}; shown for the mechanisms below, not for every one",
+        )
+    else:
+        titles = [
+            b.title.removeprefix("log ")
+            for b in partial.evidence.blocks
+            if b.title.startswith("log P")
+        ]
+        yield result.noting(
+            f"What was drawn from the observed law{f' ({listing(titles[-3:])})' if titles else ''} has rank "
+            f"{len(partial.ranks.lower)} of {len(partial.truth)} and does not determine this. The rest of the "
+            "observed law may or may not. `symident known-sets` lists what would settle it."
+        )
+
+
+def _certified(
+    problem: Problem, query: Query, candidates: Iterator[tuple[Values, Values]]
+) -> Counterexample | None:
+    """Give candidate pairs their mechanisms, and return the first that the verifier accepts."""
+    joint, spec = problem.joint, problem.joint.spec
+    for pair in itertools.islice(candidates, _CANDIDATES):
+        plain = {} if spec.using else mechanisms.plain(joint)
+        options: list[Any] = [(plain, plain)]
+        if plain and not problem.evidence.complete:
+            options = [mechanisms.equivalent(joint, *pair)]
+        for both in filter(None, options):
+            first, second = (
+                {s.name: write(s.xreplace(joint.fixed).xreplace(values)) for s in joint.declared}
+                | {name: write(expr) for name, expr in mechanism.items()}
+                for values, mechanism in zip(pair, both, strict=True)
+            )
+            with contextlib.suppress(WrongError, UnsettledError, InputError):
+                found = densities.compare(spec, first, spec, second, query)
+                if found:
+                    return Counterexample(True, first, second, found)
+    return None
+
+
+def _proved(
+    problem: Problem, query: Query, solution: Solution, steps: list[Step], result: Result
+) -> Result:
+    facts, solved = solution.needed()
+    found, ledger = problem.evidence, problem.evidence.systems.ledger
+    if any(step.is_root for step in solved):  # The other root may have failed on any block.
+        steps = steps + [step for reached in found.blocks.values() for step in reached]
+    steps = ledger.with_support(
+        [*steps, *(step for fact in facts for step in found.blocks.get(fact.block, ()))]
+    )
+    writer = Writer(ledger)
+    remarks = [
+        *dict.fromkeys(found.remarks[fact.block] for fact in facts if fact.block in found.remarks)
+    ]
+    # A parameter that is read off directly needs no name of its own.
+    direct = {
+        s.formula: s.symbol
+        for s in solved
+        if s.formula.is_Symbol and solution.used.get(s.formula) in facts
+    }
+    direct = {symbol: s for symbol, s in direct.items() if solution.used[symbol].equation.expr == s}
+    lines = [line for step in steps for line in writer.lines(step)] + remarks
+    for fact in facts:
+        equation = fact.equation
+        name = "" if fact.symbol in direct else f"{fact.symbol} = "
+        lines.append(
+            f"{name}{write(equation.expr)} is {equation.source}{', which is known' * (fact.block in problem.given)}"
+        )
+    lines += [
+        solution.line(replace(s, formula=s.formula.xreplace(direct)))
+        for s in solved
+        if s.formula not in direct
+    ]
+    assuming = solution.assuming.union(*(step.assuming for step in solved))
+    conditions = [c for step in steps for c in writer.conditions(step)]
+    factors = sorted(assuming - {OFF_SURFACE}, key=lambda factor: (len(factor), factor))
+    conditions += [*(f"{factor} is not 0" for factor in factors), *assuming & {OFF_SURFACE}]
+    everywhere = bool(remarks) and query.text.lower() == "target"
+    result = replace(
+        result,
+        verdict=Verdict.IDENTIFIED if everywhere else Verdict.GENERIC,
+        unique=True,
+        error_bound=0,
+        formula="\n".join(remarks if everywhere else lines) or f"{query.text} is known",
+        conditions=() if everywhere else tuple(dict.fromkeys(conditions)),
+        exceptional=() if everywhere else tuple(f"{factor} = 0" for factor in factors),
+    )
+    return result.noting(tails.CAUTION) if remarks else result

@@ -1,0 +1,185 @@
+"""What the observed law, or one conditional, says about a model's parameters.
+
+Three kinds of block come from the observed law. A node's conditional law is one if the graph
+identifies it. The density of the units in which an ancestral set is all seen is one, up to the
+unrestricted response probabilities that the graph does not identify. And where nothing is
+unrestricted, so is each missingness pattern's density; those are then all of the observed law.
+"""
+
+import contextlib
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symident.algebra.network import Network
+from symident.algebra.rings import Residues, to_fraction
+from symident.densities import patterns
+from symident.densities.blocks import Block, argument_blocks, conditional_block
+from symident.densities.joint import Joint, NoClosedFormError
+from symident.errors import InputError, LimitError, UnsettledError
+from symident.formula.ledger import Need
+from symident.formula.steps import Step
+from symident.identify.systems import Systems
+from symident.model.names import probability, quoted
+from symident.model.queries import read_conditional
+from symident.model.tables import Layout
+
+_MOST_SETS = 12
+
+
+@dataclass(frozen=True)
+class Evidence:
+    joint: Joint
+    systems: Systems
+    blocks: dict[Block, list[Step]]
+    """Each block, with the steps by which the graph reaches it."""
+    complete: bool
+    """Whether the blocks say all that the evidence does."""
+    remarks: dict[Block, str] = field(default_factory=dict)
+    """A line of argument, for a block that the graph alone does not reach."""
+
+    def with_blocks(self, blocks: list[Block], remark: str = "") -> "Evidence":
+        remarks = self.remarks | dict.fromkeys(blocks if remark else (), remark)
+        return replace(self, blocks={b: [] for b in blocks} | self.blocks, remarks=remarks)
+
+    def finds(self, name: str, seen: Any = ()) -> list[Step] | None:
+        """Return the steps that identify a node's conditional law, with some indicators fixed."""
+        ledger, node = self.systems.ledger, self.joint.spec.nodes[name]
+        if node.role == "variable":
+            return ledger.covering(Need((name,), node.parents))
+        return ledger.table(name, seen) if ledger.parents.get(name) == node.parents else None
+
+
+def from_conditional(joint: Joint, text: str) -> Evidence:
+    """Take one conditional as the only evidence, once the graph is seen to identify it."""
+    need = Need(*read_conditional(joint.spec, text))
+    systems = Systems(joint.spec, [])
+    systems.advance(conditions=False)
+    steps = systems.supply(need)
+    if steps is None:
+        raise InputError(
+            f"The graph alone does not identify {text}, so it cannot serve as the evidence. Leave "
+            "out --using to start from the whole observed law."
+        )
+    try:
+        return Evidence(joint, systems, {conditional_block(joint, *need): steps}, True)
+    except NoClosedFormError as error:
+        raise UnsettledError(f"{text} cannot be written in the parameters. {error}") from None
+
+
+def from_observed_law(joint: Joint, rng: np.random.Generator) -> Evidence:
+    spec = joint.spec
+    systems = Systems(spec, _design_networks(joint, rng))
+    systems.advance(conditions=False)
+    systems.advance()
+    evidence = Evidence(joint, systems, {}, False)
+    for name in spec.nodes:
+        for seen in ((), systems.ledger.gates(name) if name in spec.indicators else ()):
+            if name not in joint.nuisance and (steps := evidence.finds(name, seen)) is not None:
+                evidence.blocks.update(
+                    dict.fromkeys(argument_blocks(joint, name, joint.seen(seen)), steps)
+                )
+                break
+    starts = [*([name] for name in spec.variables[-_MOST_SETS:]), spec.variables]
+    for nodes in dict.fromkeys(patterns.closed_under_indicators(joint, start) for start in starts):
+        with contextlib.suppress(NoClosedFormError):
+            evidence.blocks.update(_complete_cases(evidence, nodes))
+    if not patterns.is_finite_dimensional(joint):
+        return evidence
+    complete = True
+    for pattern in joint.states(spec.indicators):
+        try:
+            evidence.blocks.update((block, []) for block in patterns.pattern_blocks(joint, pattern))
+        except NoClosedFormError:
+            complete = False
+    return replace(evidence, complete=complete)
+
+
+def from_full_law(evidence: Evidence) -> Evidence:
+    """Return more than any data give: what they leave open here, they leave open."""
+    joint = evidence.joint
+    nodes = [name for name in joint.spec.nodes if name not in joint.nuisance]
+    return Evidence(
+        joint, evidence.systems, {b: [] for n in nodes for b in argument_blocks(joint, n)}, True
+    )
+
+
+def _complete_cases(evidence: Evidence, nodes: tuple[str, ...]) -> dict[Block, list[Step]]:
+    joint, spec = evidence.joint, evidence.joint.spec
+    seen = joint.seen(name for name in nodes if name in spec.indicators)
+    shown = tuple(name for name in nodes if name in spec.variables)
+    written, free_in, steps = [], [], []
+    for name in nodes:
+        scope = frozenset({name, *joint.parents[name]} - set(seen))
+        if name in spec.distributions or (name in joint.tabled and name not in seen):
+            written.append(name)
+        elif not scope <= set(shown):
+            raise NoClosedFormError(f"{name} is unrestricted, and depends on a latent.")
+        elif (found := evidence.finds(name, seen)) is not None:
+            steps += found
+        else:
+            free_in.append(scope)
+    if not seen or any(scope >= set(shown) for scope in free_in):
+        return {}
+    widest = [
+        scope for scope in dict.fromkeys(free_in) if not any(scope < other for other in free_in)
+    ]
+    unrestricted = all(name in written for name in shown) and not set(written) & set(seen)
+    title = f"the log density of the units with {', '.join(map(quoted, shown))} seen"
+    if unrestricted and len(widest) <= 1:
+        given = spec.ordered(widest[0] if widest else ())
+        title = (
+            f"log {probability((quoted(n) for n in shown if n not in given), map(quoted, given))}"
+        )
+    block = Block(joint, title, shown, lambda state: joint.log_margin(state, written), widest, seen)
+    return {block: steps} if block.parameters else {}
+
+
+def _design_networks(joint: Joint, rng: np.random.Generator) -> list[Network]:
+    """Return the tables at one rational law, with two design points for each continuous covariate.
+
+    A system has full rank at almost every law and covariate value if it has here. That needs every
+    system to be solved within levels of those covariates, so each must cause every indicator.
+    """
+    spec = joint.spec
+    covariates = set(spec.undeclared)
+    inside = all(covariates <= set(joint.parents[name]) for name in spec.indicators)
+    if not inside or not covariates.isdisjoint([*spec.indicator_of, *spec.latents]):
+        return []
+    if any(spec.nodes[name].dimension for name in covariates):
+        return []
+    try:
+        layout = Layout(spec.with_stand_ins())
+    except LimitError:
+        return []
+    values = joint.domain.sample(rng, logs=joint.exponents)
+    ring = Residues.random(rng)
+    point = ring.draw(rng, layout.size)
+    for name in spec.nodes:
+        if name in joint.nuisance or name in covariates:
+            # Full rank must not come from a law that a covariate's family rules out.
+            if name in spec.distributions and not covariates >= set(
+                joint.parents[name]
+            ) - _always_seen_roots(joint):
+                return []
+            continue
+        table = layout.tables[name]
+        for cell in np.argwhere(table.index >= 0).tolist():
+            state = {
+                n: (sympy.Integer(k + (n in covariates)),)
+                for n, k in zip(table.scope, cell, strict=True)
+            }
+            entry = joint.density(name, state).xreplace(values).rewrite(sympy.exp)
+            if not entry.is_Rational:
+                return []
+            point[table.index[tuple(cell)]] = ring.number(to_fraction(str(entry)))
+    return [Network(layout.tables, ring, point)]
+
+
+def _always_seen_roots(joint: Joint) -> set[str]:
+    """Return the variables that are always seen and cause every indicator."""
+    spec = joint.spec
+    seen = {name for name in spec.variables if name not in spec.indicator_of}
+    return seen.intersection(*(joint.parents[name] for name in spec.indicators))

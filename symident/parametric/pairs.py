@@ -1,0 +1,112 @@
+"""Propose second parameter values with the same evidence, in exact form. The verifier decides."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symident import budget
+from symident.algebra.analytic import BALLS, Point
+from symident.algebra.analytic import ball as enclose
+from symident.densities.blocks import Block
+from symident.densities.domain import Values
+from symident.parametric.ranks import Ranks
+from symident.parametric.solution import Facts, Solution
+
+_GAUGES = 8
+_STEPS = [sympy.Rational(1, k) * sign for k in (1, 2, 5, 10, 40) for sign in (1, -1)]
+
+
+def twins(solution: Solution, rng: np.random.Generator) -> Iterator[tuple[Values, Values]]:
+    """Yield valid pairs from the branches that fit the evidence."""
+    joint = solution.facts.evidence.joint
+    mirrors = [solution.in_parameters(leaf) for leaf in solution.twins[:4]]
+    for attempt in range(200 if mirrors else 0):
+        budget.check()
+        first = joint.domain.sample(rng, nice=attempt < 150, logs=joint.exponents)
+        for mirror in mirrors:
+            second = first | {s: mirror[s].xreplace(first) for s in first if s in mirror}
+            if _valid(solution, second):
+                yield first, _simplified(second)
+
+
+def along_fibre(
+    facts: Facts,
+    blocks: Sequence[Block],
+    ranks: Ranks,
+    truth: Values,
+    query: Sequence[Block],
+    rng: np.random.Generator,
+) -> Iterator[tuple[Values, Values]]:
+    """Yield valid pairs in which one free parameter takes a step and the others follow.
+
+    The parameters that complete the evidence are taken as known, and the rest solved for.
+    """
+    joint = facts.evidence.joint
+    movable = ranks.movable()
+    wanted = set().union(*(block.parameters for block in query))
+    ordered = sorted(
+        movable,
+        key=lambda s: (s not in wanted, s in joint.exponents, joint.domain.box[s][0].is_finite),
+    )
+    tried = set()
+    for turn in range(_GAUGES):
+        order = (
+            ordered[turn:] + ordered[:turn]
+            if turn < len(ordered)
+            else [ordered[k] for k in rng.permutation(len(ordered))]
+        )
+        span, unit = ranks.upper.plus([]), ranks.formal.numbers.number(sympy.S.One)
+        gauge = tuple(s for s in order if span.add({s: unit}))
+        if gauge in tried:
+            continue
+        tried.add(gauge)
+        held = [s for s in truth if s not in movable or s in gauge]
+        solution = Solution(facts, blocks, truth, held, list(truth))
+        leaves = [solution.state] if solution.reaches_goals else solution.branches
+        leaves = [leaf for leaf in leaves if truth.keys() <= leaf.values.keys()][:4]
+        for _ in range(3 if leaves else 0):
+            first = joint.domain.sample(rng, nice=True, logs=joint.exponents)
+            data = {
+                symbol: fact.equation.expr.xreplace(first) for symbol, fact in solution.used.items()
+            }
+            for step, moved, leaf in itertools.product(_STEPS, gauge[:4], leaves):
+                budget.check()
+                in_logs = moved in joint.exponents and joint.domain.box[moved] == (
+                    -sympy.oo,
+                    sympy.oo,
+                )
+                values = (
+                    first
+                    | data
+                    | {
+                        moved: first[moved]
+                        + (sympy.log(1 + abs(step)) * sympy.sign(step) if in_logs else step)
+                    }
+                )
+                for solved in leaf.steps:
+                    values[solved.symbol] = solved.formula.xreplace(values)
+                second = {s: values[s] for s in first}
+                if _valid(solution, second):
+                    yield first, _simplified(second)
+
+
+def _valid(solution: Solution, values: Values) -> bool:
+    if any(value.has(sympy.zoo, sympy.nan, sympy.I, sympy.oo) for value in values.values()):
+        return False
+    point = Point(BALLS, {s: enclose(value) for s, value in values.items()})
+    return all(point.value(s).is_finite() for s in values) and not solution.domain.violated(values)
+
+
+def _simplified(values: Values) -> Values:
+    def simplest(value: Any) -> Any:
+        if value.is_Rational:
+            return value
+        value = value.rewrite(sympy.exp) if type(value).__name__ != "Phi" else value
+        expanded = sympy.expand(sympy.expand_log(value, factor=True))
+        forms = [value, expanded, sympy.logcombine(expanded), sympy.radsimp(sympy.factor(expanded))]
+        return min(forms, key=lambda form: len(str(form)))
+
+    return {s: simplest(value) for s, value in values.items()}

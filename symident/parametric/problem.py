@@ -1,0 +1,142 @@
+"""A model with its evidence and what is known: the ranks and equations that all queries share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from symident.densities import patterns, quantities
+from symident.densities.blocks import Block, argument_blocks
+from symident.densities.domain import Values
+from symident.densities.equations import equations
+from symident.densities.joint import Joint
+from symident.densities.quantities import Quantity
+from symident.errors import UnsettledError
+from symident.formula.steps import Step
+from symident.model.queries import Knowledge, Query
+from symident.model.spec import Spec
+from symident.parametric import evidence as sources
+from symident.parametric import tails
+from symident.parametric.evidence import Evidence
+from symident.parametric.ranks import Ranks
+from symident.parametric.solution import Facts, Solution
+
+
+@dataclass(frozen=True)
+class Problem:
+    evidence: Evidence
+    facts: Facts
+    truth: Values
+    """A random valid value of every parameter."""
+    ranks: Ranks
+    given: tuple[Block, ...]
+    """The quantities known at a generic value."""
+    rng: np.random.Generator
+    solved: Solution | None = None
+    """What was solved with less known, if that is worth keeping."""
+
+    @classmethod
+    def of(cls, spec: Spec, knowledge: Knowledge, rng: np.random.Generator) -> "Problem":
+        tabled = not spec.using and patterns.is_finite_dimensional(Joint(spec))
+        joint = quantities.restricted(spec, knowledge, mechanisms=tabled)
+        truth = joint.domain.sample(rng)
+        evidence = (
+            sources.from_conditional(joint, spec.using)
+            if spec.using
+            else sources.from_observed_law(joint, rng)
+        )
+        ranks = Ranks.at(truth, rng).plus(evidence.blocks)
+        start = cls(evidence, Facts(evidence, ranks.formal.point), truth, ranks, (), rng)
+        return start.knowing(knowledge.quantities)
+
+    @property
+    def joint(self) -> Joint:
+        return self.evidence.joint
+
+    @cached_property
+    def known(self) -> list[Any]:
+        """The parameters that are known outright."""
+        return [b.table[()] for b in self.given if not b.nodes and b.table[()] in self.truth]
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [*self.given, *self.evidence.blocks]
+
+    def blocks_of(self, known: Query) -> list[Block]:
+        found = quantities.quantity(self.joint, known)
+        if not found.faithful or found.unrestricted:
+            raise UnsettledError(
+                f"The known quantity {known.text} has no closed form in the parameters."
+            )
+        return found.blocks
+
+    def knowing(self, known: Sequence[Query]) -> "Problem":
+        blocks = [block for query in known for block in self.blocks_of(query)]
+        return replace(self, ranks=self.ranks.plus(blocks), given=(*self.given, *blocks))
+
+    def with_evidence(self, evidence: Evidence) -> "Problem":
+        ranks = Ranks.at(self.truth, self.rng).plus([*self.given, *evidence.blocks])
+        return replace(
+            self,
+            evidence=evidence,
+            facts=Facts(evidence, ranks.formal.point),
+            ranks=ranks,
+            solved=None,
+        )
+
+    def with_tails(self) -> "Problem | None":
+        """Return the problem with the target law as evidence, if the tails argument gives it."""
+        joint = self.joint
+        argument = None if joint.spec.using else tails.argument(joint)
+        if argument is None:
+            return None
+        nodes = [name for name in joint.spec.variables if name not in joint.nuisance]
+        return self.with_evidence(
+            self.evidence.with_blocks(
+                [b for n in nodes for b in argument_blocks(joint, n)], argument
+            )
+        )
+
+    def reduce(self, wanted: Quantity) -> tuple[Quantity, list[Step]] | None:
+        """Replace a query's unrestricted parts by the graph's steps to them, or by the mechanism.
+
+        Once every response probability of the complete cases is found, they give the target law.
+        """
+        joint, finds = self.joint, self.evidence.finds
+        found = [finds(name) for name in wanted.unrestricted]
+        if not wanted.unrestricted or (None not in found and not joint.spec.using):
+            return replace(wanted, unrestricted=()), [
+                step for steps in found for step in steps or ()
+            ]
+        spec = joint.spec
+        if spec.using or spec.latents or not set(wanted.unrestricted) <= set(spec.variables):
+            return None
+        if self.evidence.remarks:
+            return Quantity(wanted.blocks, False), []
+        found = [finds(name, spec.indicators) for name in spec.indicators if name in joint.nuisance]
+        if None in found:
+            return None
+        written = [name for name in spec.indicators if name not in joint.nuisance]
+        gates = self.evidence.systems.ledger.gates
+        blocks = [
+            b for name in written for b in argument_blocks(joint, name, joint.seen(gates(name)))
+        ]
+        return Quantity([*wanted.blocks, *blocks], False), [
+            step for steps in found for step in steps or ()
+        ]
+
+    def solve(self, wanted: Sequence[Block] | None = None) -> Solution:
+        """Solve for what determines some blocks, or for every parameter that can be."""
+        movable = set(self.ranks.movable())
+        goals = [s for s in self.truth if s not in movable] if wanted is None else []
+        for block in wanted or ():
+            found, complete = equations(block) if block.parameters & movable else ([], False)
+            parts = [e.expr for e in found] if complete else sorted(block.parameters, key=str)
+            goals += [
+                g
+                for part in parts
+                for g in ([part] if part.free_symbols & movable else part.free_symbols)
+            ]
+        return Solution(self.facts, self.blocks, self.truth, self.known, goals, self.solved)

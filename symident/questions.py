@@ -1,0 +1,180 @@
+"""The questions that can be asked of a model, each sent to the engines that suit it.
+
+A model with a family, a conditional as its evidence, or a point to test goes to `parametric`, which
+needs sympy and is loaded only then. Any other goes to `identify`. Engines yield results that are
+each true as they stand, so running out of time loses only the stage in hand.
+"""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import replace
+from functools import partial
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from flint import ctx
+
+from symident.algebra.spans import PRECISION
+from symident.errors import InputError, LimitError, OutOfTimeError, UnsettledError
+from symident.identify import decide, known_sets
+from symident.identify.rank import independent_cells
+from symident.model import prose
+from symident.model.queries import Query, read_conditional, read_knowledge, read_query
+from symident.model.spec import Spec
+from symident.model.tables import Layout
+from symident.results import Jacobian, KnownSets, Result, Verdict
+
+if TYPE_CHECKING:
+    from symident.parametric.problem import Problem
+
+
+def check(spec: Spec, seed: int, sample_size: int | None = None) -> Result:
+    """Return the verdict on the model's first query. A sample size asks for its `[values]` too."""
+    query, knowledge = read_query(spec, spec.queries[0]), read_knowledge(spec)
+    rng, result = np.random.default_rng(seed), _blank(spec, query)
+    if not spec.is_parametric and sample_size is None:
+        return _last(result, decide.stages(spec, query, knowledge, result, rng))
+
+    def stages(result: Result) -> Iterator[Result]:
+        from symident.parametric import at_values
+        from symident.parametric import decide as families
+
+        problem = _problem(spec, rng)
+        point = at_values.read_point(problem.joint) if sample_size else {}
+        start = (
+            partial(families.stages, problem, query)
+            if spec.is_parametric
+            else partial(decide.stages, spec, query, knowledge, rng=rng)
+        )
+        if sample_size:
+            yield from at_values.stages(problem, point, _last(result, start(result)), sample_size)
+        else:
+            yield from start(result)
+
+    return _last(result, stages(result))
+
+
+def list_known_sets(spec: Spec, among: Sequence[str], seed: int) -> KnownSets:
+    """Return every minimal set of these quantities, or of the parameters, that fixes the query."""
+    query, rng = read_query(spec, spec.queries[0]), np.random.default_rng(seed)
+    answer = KnownSets(query.text, prose.subject(spec, query), spec.using)
+    with _precise():
+        try:
+            if not spec.is_parametric:
+                names, candidates, wanted = decide.kernel_rows(spec, query, among, rng)
+                stages: Callable[..., Iterator[Result]] = lambda s, r: decide.stages(
+                    s, query, read_knowledge(s), r, rng
+                )
+            else:
+                from symident.parametric.known import Candidates
+
+                found = Candidates(_problem(spec, rng), query, among)
+                names, candidates, wanted, stages = (
+                    found.names,
+                    found.rows,
+                    found.wanted,
+                    found.stages,
+                )
+                answer = replace(answer, combinations=found.combinations(), notes=found.notes)
+            sets = [
+                tuple(names[k] for k in members)
+                for members in known_sets.minimal_sets(candidates, wanted)
+            ]
+        except (UnsettledError, OutOfTimeError) as error:
+            return replace(answer, notes=(*answer.notes, str(error)), complete=False)
+        for known in sets:
+            told = replace(spec, known=spec.known + known)
+            blank = _blank(told, query)
+            answer = replace(
+                answer, sets=(*answer.sets, (known, _last(blank, stages(told, blank))))
+            )
+    return answer
+
+
+def jacobian(spec: Spec) -> Jacobian:
+    if spec.is_parametric or spec.known:
+        from symident.parametric.jacobian import jacobian as of_problem
+
+        with _precise():
+            return of_problem(_problem(spec, np.random.default_rng(0)))
+    from symident.laws import symbolic
+
+    layout = Layout(spec)
+    symbolic.refuse_if_large(layout)
+    return symbolic.jacobian(layout, independent_cells(layout))
+
+
+def observed_law(spec: Spec) -> dict[str, Any]:
+    if spec.distributions or spec.undeclared:
+        from symident.densities import joint, patterns
+
+        return patterns.observed_law(joint.Joint(spec, mechanisms=False))
+    from symident.laws import symbolic
+
+    return symbolic.observed_law(Layout(spec))
+
+
+def _problem(spec: Spec, rng: np.random.Generator) -> "Problem":
+    from symident.parametric.problem import Problem
+
+    return Problem.of(spec, read_knowledge(spec), rng)
+
+
+def _blank(spec: Spec, query: Query) -> Result:
+    if spec.using:
+        read_conditional(spec, spec.using)
+    return Result(
+        query.text,
+        Verdict.UNDECIDED,
+        prose.scope(spec, query, read_knowledge(spec)),
+        model=spec.to_document(),
+        subject=prose.subject(spec, query),
+        notes=spec.notes,
+        using=spec.using or None,
+    )
+
+
+@contextmanager
+def _precise() -> Iterator[None]:
+    scope: AbstractContextManager[None] = ctx.workprec(PRECISION)
+    try:
+        with scope:
+            yield
+    except ZeroDivisionError:
+        raise InputError(
+            "The query, or a known quantity, divides by zero at every law of the model."
+        ) from None
+
+
+def _last(result: Result, stages: Iterator[Result]) -> Result:
+    """Return the strongest result that the stages reach, with a note on why they stopped."""
+    try:
+        with _precise():
+            for later in stages:
+                result = later
+    except OutOfTimeError:
+        return (
+            result
+            if result.timed_out
+            else replace(result, timed_out=True).noting(_time_note(result))
+        )
+    except (UnsettledError, LimitError) as error:
+        if (
+            isinstance(error, LimitError)
+            and result.verdict == Verdict.UNDECIDED
+            and result.rank is None
+        ):
+            raise
+        return result.noting(str(error))
+    return result
+
+
+def _time_note(result: Result) -> str:
+    unfinished = "the details were worked out"
+    if result.verdict == Verdict.UNDECIDED:
+        unfinished = "the rank was found" if result.rank is None else "a verdict was reached"
+    elif result.unique is None:
+        unfinished = "uniqueness was settled"
+    elif result.verdict == Verdict.NOT_IDENTIFIED and not result.counterexample:
+        unfinished = "a counterexample was built"
+    return f"Time ran out before {unfinished}. Allow more with --timeout."

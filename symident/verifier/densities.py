@@ -1,0 +1,239 @@
+"""Check that two laws of a model with families fit the same data, by exact symbolic integration.
+
+Densities are compared as expressions. Equal means that rewriting proves their difference zero;
+different means that a ball around it excludes zero at some point. Anything else is unsettled.
+"""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symident.algebra.analytic import BALLS, Point
+from symident.algebra.closed_forms import is_zero
+from symident.algebra.spans import is_nonzero
+from symident.densities import patterns, quantities, samples
+from symident.densities.blocks import Block, conditional_block
+from symident.densities.joint import Joint, State
+from symident.errors import InputError, UnsettledError, did_you_mean
+from symident.model import query_text
+from symident.model.arguments import Reader
+from symident.model.declarations import read_constant
+from symident.model.functions import write
+from symident.model.queries import Query, read_conditional, read_knowledge
+from symident.model.spec import Spec
+from symident.verifier.laws import WrongError
+
+_WITNESSES = 4
+
+
+def compare(
+    first_spec: Spec,
+    first: Mapping[str, Any],
+    second_spec: Spec,
+    second: Mapping[str, Any],
+    query: Query,
+) -> dict[str, list[str]]:
+    """Raise `WrongError` unless two laws share their evidence. Return where a query differs."""
+    a, b = read_law(first_spec, first, "first"), read_law(second_spec, second, "second")
+    if first_spec.using:
+        blocks = [
+            [conditional_block(law, *read_conditional(law.spec, first_spec.using))]
+            for law in (a, b)
+        ]
+        for place, _ in _differences(*blocks):
+            raise WrongError(f"the two laws differ on {place}.", place)
+    else:
+        _require_same_observed_law(a, b)
+    for law, which in ((a, "first"), (b, "second")):
+        for text, difference in read_knowledge(law.spec).equations:
+            if not _equal(quantities.value(law, difference), sympy.S.Zero):
+                raise WrongError(f"the {which} law does not satisfy {text}.", text)
+    for known in read_knowledge(first_spec).quantities:
+        for place, _ in _differences(*(quantities.quantity(law, known).blocks for law in (a, b))):
+            raise WrongError(f"{known.text} is known, but it differs between the two laws.", place)
+    wanted = [quantities.quantity(law, query) for law in (a, b)]
+    if not wanted[0].faithful:
+        raise UnsettledError(f"{query.text} has no closed form in which to compare it.")
+    differing = _differences(wanted[0].blocks, wanted[1].blocks, prove=False)
+    return {
+        place: [*map(write, values)] for place, values in itertools.islice(differing, _WITNESSES)
+    }
+
+
+def read_parameters(joint: Joint, values: Mapping[str, Any], where: str) -> dict[Any, Any]:
+    """Return the value of every parameter. Names of response probabilities are passed over."""
+    symbols = {"".join(s.name.split()): s for s in joint.declared}
+    found = {}
+    for key, value in values.items():
+        if (name := "".join(str(key).split())) in symbols:
+            found[symbols[name]] = read_constant(key, value)
+        elif not name.startswith("P("):
+            raise InputError(
+                f"{where} names {key}, which is no parameter.{did_you_mean(name, symbols)}"
+            )
+    for s in joint.declared:
+        if s not in found:
+            raise InputError(f'{where} gives no value for {s}. Add "{s}" = "1/2", say.')
+    return found
+
+
+def read_law(spec: Spec, values: Mapping[str, Any], which: str) -> Joint:
+    """Return the model with numbers for its parameters and expressions for its free indicators."""
+    general = Joint(spec, mechanisms=False)
+    assert general.domain
+    parameters = read_parameters(general, values, f"The {which} law")
+    if broken := general.domain.violated(parameters):
+        raise WrongError(f"in the {which} law, {broken} is not positive.")
+    law = Joint(spec, False, parameters)
+    rules: dict[str, list[tuple[State, Any]]] = {}
+    names = {"".join(s.name.split()) for s in parameters}
+    for key, value in values.items():
+        if "".join(str(key).split()) not in names:
+            name, state, expr = _read_rule(law, str(key), str(value))
+            rules.setdefault(name, []).append((state, expr))
+    for name in spec.indicators if not spec.using else ():
+        if name in law.nuisance:
+            law.overrides[name] = lambda state, n=name: _apply(
+                law, n, rules.get(n, []), state, which
+            )
+    try:
+        assert law.domain
+    except InputError as error:
+        raise WrongError(f"the {which} law is not valid. {error}") from None
+    return law
+
+
+def _read_rule(law: Joint, key: str, value: str) -> tuple[str, State, Any]:
+    """Read a response probability such as "P(R_Y=1|X,R_X=0)" = "exp(-X^2)/2"."""
+    spec, text = law.spec, query_text.tidy(key)
+    tree = query_text.parse(text)
+    terms = (
+        [term for group in tree.children[1:] for term in group.children]
+        if tree.data == "call"
+        else []
+    )
+    words = [
+        [query_text.word(text, side) for side in (t.children[::2] if t.data == "relation" else [t])]
+        for t in terms
+    ]
+    node = spec.nodes.get(words[0][0]) if words else None
+    if (
+        node is None
+        or node.name not in spec.indicators
+        or node.name in spec.distributions
+        or words[0][1:] != [str(node.seen)]
+    ):
+        raise InputError(
+            f"{key} is neither a parameter nor the probability that a free indicator says seen."
+        )
+    state = {}
+    for name, *level in words[1:]:
+        if name not in node.parents or (level and level[0] not in spec.nodes[name].levels):
+            raise InputError(
+                f"In {key}, give only parents of {node.name}, with their levels if any."
+            )
+        if level:
+            state[name] = (sympy.Integer(spec.nodes[name].levels.index(level[0])),)
+    reader = Reader(value, spec.nodes)
+    expr = reader.value(reader.tree)
+    if reader.parameters or not set(reader.used) <= set(node.parents):
+        raise WrongError(f"{key} depends on something that is not a parent of {node.name}.", key)
+    return node.name, state, expr
+
+
+def _apply(law: Joint, name: str, rules: list[tuple[State, Any]], state: State, which: str) -> Any:
+    matching = [
+        expr for fixed, expr in rules if all(state[n] == level for n, level in fixed.items())
+    ]
+    if len(matching) != 1:
+        raise InputError(
+            f"The {which} law must give the response probability of {name} once for each level of its parents."
+        )
+    return law.at(matching[0], {parent: state[parent] for parent in law.parents[name]})
+
+
+def _require_same_observed_law(a: Joint, b: Joint) -> None:
+    *others, _ = sorted(a.states(a.spec.indicators), key=lambda p: -len(patterns.shown_in(a, p)))
+    # The patterns sum to the law of what is always seen, so that may stand in for the last of them.
+    always = tuple(name for name in a.spec.variables if name not in a.spec.indicator_of)
+    for pattern in [*others, {}]:
+        shown = patterns.shown_in(a, pattern) if pattern else always
+        nodes = [patterns.written_nodes(law, pattern, shown) for law in (a, b)]
+        for state in a.states(shown, pattern):
+            if not _same_integrand(a, b, nodes, state) and not _equal(
+                a.margin(state, nodes[0]), b.margin(state, nodes[1])
+            ):
+                place = ",".join(f"{n}={v[0]}" for n, v in state.items() if not v[0].is_Symbol)
+                raise WrongError(
+                    f"the observed densities first differ where {place or 'nothing is fixed'}.",
+                    place,
+                )
+
+
+def _same_integrand(a: Joint, b: Joint, nodes: list[list[str]], state: State) -> bool:
+    """Say whether two densities agree before anything hidden is summed, so that no sum is needed."""
+    if nodes[0] != nodes[1] or any(a.cases(name) != b.cases(name) for name in nodes[0]):
+        return False
+    written = [name for name in nodes[0] if name not in a.nuisance or name in a.overrides]
+    for full in a.states(nodes[0], state):
+        pairs = [(a.density(name, full), b.density(name, full)) for name in written]
+        left, right = (
+            sympy.Mul(*(pair[k] for pair in pairs if pair[0] != pair[1])) for k in (0, 1)
+        )
+        if _certainly_differ(left, right) or not is_zero(left - right):
+            return False
+    return True
+
+
+def _differences(
+    first: list[Block], second: list[Block], prove: bool = True
+) -> Iterator[tuple[str, tuple[Any, Any]]]:
+    """Yield the places where two lists of blocks differ, with the two values there."""
+    if [block.title for block in first] != [block.title for block in second]:
+        raise UnsettledError("the two models write this quantity in different forms.")
+    for left, right in zip(first, second, strict=True):
+        others = {s: sympy.Dummy(**s.assumptions0) for s in left.variables}
+        for names, cell in itertools.product(left.contrasts, left.table):
+            a, b = (_contrast(block, names, cell, others) for block in (left, right))
+            if not _equal(a, b) if prove else _certainly_differ(a, b):
+                levels = [
+                    f"{n}={','.join(map(str, c))}"
+                    for n, c in zip(left.nodes, cell, strict=True)
+                    if not c[0].is_Symbol
+                ]
+                yield " at ".join(filter(None, [left.title, ", ".join(levels)])), (a, b)
+
+
+def _contrast(
+    block: Block, names: tuple[str, ...], cell: tuple[Any, ...], others: dict[Any, Any]
+) -> Any:
+    return sympy.Add(
+        *(
+            sign
+            * expr.xreplace(
+                {s: other for s, other in others.items() if block.variables[s] in moved}
+            )
+            for sign, moved, expr in block.differences(names, cell)
+        )
+    )
+
+
+def _equal(a: Any, b: Any) -> bool:
+    if _certainly_differ(a, b):
+        return False
+    if is_zero(a - b):
+        return True
+    raise UnsettledError(
+        "two expressions agree wherever they were tried, but could not be proved equal."
+    )
+
+
+def _certainly_differ(a: Any, b: Any) -> bool:
+    if a == b:
+        return False
+    rng, variables = np.random.default_rng(0), sorted(a.free_symbols | b.free_symbols, key=str)
+    points = (Point(BALLS, samples.balls(variables, rng)) for _ in range(6 if variables else 1))
+    return any(is_nonzero(point.value(a) - point.value(b)) for point in points)
