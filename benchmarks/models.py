@@ -38,3 +38,12 @@ def chain_with_obstruction(count: int) -> Model:
     edges = ["R_X1", *(f"X{i} -> {{X{i + 1} R_X{i + 1}}}" for i in range(1, count))]
     edges += [f"{{X{a} X{b}}} -> {{R_X{a} R_X{b}}}", f"R_X{a} -> R_X{b}"]
     return Model("; ".join(edges)).with_levels(2)
+
+
+def multivariate_normal(size: int) -> Model:
+    """The criss-cross with a normal vector X of known covariance, and Y linear in it."""
+    numbers = range(1, size + 1)
+    cov = [[i + 1 if i == j else 1 for j in numbers] for i in numbers]
+    x = f"MultivariateNormal([{', '.join(f'mu{i}' for i in numbers)}], cov={cov})"
+    y = f"Normal(a + {' + '.join(f'b{i}*X[{i}]' for i in numbers)}, var=v)"
+    return Model("X -> Y -> R_X -> R_Y; X -> R_Y", {"X": x, "Y": y})

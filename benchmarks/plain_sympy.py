@@ -28,3 +28,12 @@ def timed_rank(graph):
     rng = random.Random(0)
     point = {symbol: sympy.Rational(rng.randint(1, 96), 97) for symbol in symbols.values()}
     return jacobian.subs(point).rank(), time.perf_counter() - start
+
+
+def timed_known_sets(matrix):
+    """Return the seconds that symbolic ranks take to find which columns may be dropped."""
+    start = time.perf_counter()
+    rank = matrix.rank(simplify=True)
+    for columns in itertools.combinations(range(matrix.cols), rank):
+        matrix[:, list(columns)].rank(simplify=True)
+    return time.perf_counter() - start

@@ -14,10 +14,12 @@ import sys
 import time
 import tracemalloc
 from fractions import Fraction
+from functools import partial
 from unittest import mock
 
 import models
 import plain_sympy
+import sympy
 
 import symident
 from symident import Model, budget
@@ -163,7 +165,48 @@ def three_binary(options):
     table(("Full-rank graphs", "Unique", "Not unique", "Settled", "Mean time"), *rows)
 
 
-SECTIONS = {section.__name__: section for section in (command, chains, random_models, three_binary)}
+def appendix(_):
+    """Each example with all its known sets, beside plain sympy's search for the sets alone."""
+    names = [name for name in symident.catalog_names() if name.startswith("criss-cross-")]
+    loads = {f"`{name}`": partial(symident.load, name) for name in names if "binary" not in name}
+    loads |= {
+        f"normal X of dimension {k}": partial(models.multivariate_normal, k) for k in (10, 20)
+    }
+    rows = []
+    for label, load in loads.items():
+        sympy.core.cache.clear_cache()
+        found, seconds = timed(lambda f=load: f().known_sets("parameters", using="P(X | Y)"))
+        matrix = load().jacobian(using="P(X | Y)").matrix
+        try:
+            with budget.allow(30):
+                baseline = (
+                    f"{isolation.call(plain_sympy.timed_known_sets, matrix, heavy=True):.2f} s"
+                )
+        except OutOfTimeError:
+            baseline = "over 30 s"
+        rows.append((label, len(found.sets), f"{seconds:.2f} s", baseline))
+    table(("Model", "Sets", "symident", "sympy, given the Jacobian"), *rows)
+
+
+def settings(_):
+    """The mediation settings and five-visit dropout, by the verdict alone and with --at-values."""
+    rows = []
+    for setting in "abcde":
+        checks = [symident.load(f"mediation-setting-{setting}{k}").check for k in (1, 2, 3, 4)]
+        runs = [timed(check) for check in checks]
+        at_values = max(timed(check, at_values=True)[1] for check in checks)
+        verdicts = ", ".join(sorted({result.verdict for result, _ in runs}))
+        label = f"setting {setting.upper()}, Assumptions 1 to 4"
+        rows.append((label, verdicts, f"{max(s for _, s in runs):.2f} s", f"{at_values:.2f} s"))
+    result, seconds = timed(symident.load("normal-dropout").check)
+    rows.append(("`normal-dropout`", result.verdict, f"{seconds:.2f} s", "no values"))
+    table(("Model", "Verdict", "Longest check", "Longest with `--at-values`"), *rows)
+
+
+SECTIONS = {
+    section.__name__: section
+    for section in (command, chains, random_models, three_binary, appendix, settings)
+}
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -5,7 +5,7 @@ needs sympy and is loaded only then. Any other goes to `identify`. Engines yield
 each true as they stand, so running out of time loses only the stage in hand.
 """
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from functools import partial
@@ -62,9 +62,10 @@ def list_known_sets(spec: Spec, among: Sequence[str], seed: int) -> KnownSets:
         try:
             if not spec.is_parametric:
                 names, candidates, wanted = decide.kernel_rows(spec, query, among, rng)
-                stages: Callable[..., Iterator[Result]] = lambda s, r: decide.stages(
-                    s, query, read_knowledge(s), r, rng
-                )
+
+                def stages(told: Spec, result: Result) -> Iterator[Result]:
+                    return decide.stages(told, query, read_knowledge(told), result, rng)
+
             else:
                 from symident.parametric.known import Candidates
 

@@ -14,19 +14,22 @@ CLAIMS = [
     for name, entry in ENTRIES.items()
     for i, claim in enumerate(entry["published"]["claims"])
 ]
-WITH_PAIRS = [name for name, entry in ENTRIES.items() if "first" in entry["published"]]
+WITH_PAIRS = [name for name in ENTRIES if name.startswith("mediation-counterexample")]
+WITH_SETS = [name for name, entry in ENTRIES.items() if "known_sets" in entry["published"]]
 
 
 @pytest.mark.parametrize(("name", "claim"), CLAIMS)
 def test_claim(name, claim, without_singular):
     model = symident.load(name)
-    result = model.check(claim.get("query"), known=claim.get("known"), levels=claim.get("levels"))
+    options = {key: claim.get(key) for key in ("known", "levels", "using")}
+    result = model.check(claim.get("query"), **options)
+    assert result.functional_form == claim.get("functional_form", result.functional_form)
     assert result.verdict == claim["verdict"]
     assert result.parameters == claim.get("parameters", result.parameters)
     assert result.rank == claim.get("rank", result.rank)
     if result.verdict == "not-identified":
         assert result.counterexample.exact
-    if result.counterexample or "known" not in claim:
+    if result.counterexample or (result.steps and "known" not in claim):
         assert symident.verify(result).valid is True
 
 
@@ -87,4 +90,16 @@ def test_what_survives_when_the_joint_law_does_not(name, levels, identified):
     for query in ("P(Y | M)", "P(M)", "P(Y)"):
         assert model.check(query).verdict == (
             "generic" if query in identified else "not-identified"
+        )
+
+
+@pytest.mark.parametrize("name", WITH_SETS)
+def test_the_minimal_known_sets(name):
+    found = symident.load(name).known_sets(using="P(X | Y)")
+    expected = ENTRIES[name]["published"]["known_sets"]
+    assert sorted(sorted(known) for known, _ in found.sets) == sorted(map(sorted, expected))
+    for known, result in found.sets:
+        has_twin = (name, known) == ("criss-cross-bernoulli", ("b",))
+        assert (result.verdict, result.unique) == (
+            ("local", False) if has_twin else ("generic", True)
         )

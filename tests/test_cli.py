@@ -21,11 +21,7 @@ Y = 2
 @pytest.mark.parametrize("name", symident.catalog_names())
 def test_the_verdict_comes_first_and_fits_a_screen(run, name):
     lines = run("check", name).stdout.splitlines()
-    assert lines[0].split(":")[0] in (
-        "Not identified",
-        "Generically identified",
-        "Locally identified",
-    )
+    assert lines[0].split(":")[0].lower().endswith(("identified", "undecided"))
     assert len(lines) <= 40
     assert max(map(len, lines)) <= 100
 

@@ -1,15 +1,22 @@
 """sympy expressions as ratios of FLINT polynomials, with a generator for each function value."""
 
-import math
 from collections.abc import Iterable, Mapping
 from typing import Any
 
 import sympy
 from flint import fmpq, fmpq_mpoly_ctx
 
+from symident import budget
+from symident.algebra import quotients
 from symident.algebra.analytic import exponent_terms
 from symident.algebra.quotients import Quotient
 from symident.errors import UnsettledError
+
+MAX_TERMS = 120
+
+
+class TooLongError(UnsettledError):
+    """An expression has too many terms when it is multiplied out."""
 
 
 class Atoms:
@@ -30,8 +37,14 @@ class Atoms:
         inside = {
             a for expr in expressions for a in expr.atoms(sympy.Symbol, sympy.Function, sympy.Pow)
         }
-        count = sum(len(exponent_terms(a.exp)) if isinstance(a, sympy.exp) else 1 for a in inside)
-        return cls(2 * count + spare + 4)
+        exponents = [a.args[0] for a in inside if type(a).__name__ in ("exp", "expit")]
+        others = [
+            a
+            for a in inside
+            if not (a.is_Pow and a.exp.is_Integer) and type(a).__name__ not in ("exp", "expit")
+        ]
+        terms = {term for exponent in exponents for term, _ in exponent_terms(exponent)}
+        return cls(len(others) + len(terms) + spare + 2)
 
     def position(self, atom: Any) -> int:
         if atom not in self._positions:
@@ -44,7 +57,8 @@ class Atoms:
     def ratio(self, expr: Any) -> Quotient:
         """Return an expression in lowest terms."""
         if expr not in self._ratios:
-            self._ratios[expr] = self._convert(expr).cancelled()
+            budget.check()
+            self._ratios[expr] = _checked(self._convert(expr)).cancelled()
         return self._ratios[expr]
 
     def expression(self, polynomial: Any, meaning: Mapping[Any, Any] | None = None) -> Any:
@@ -67,7 +81,7 @@ class Atoms:
         ratio = Quotient(above, below).cancelled()
         unit, factors = fmpq(1), []
         for polynomial, sign in ((ratio.above, 1), (ratio.below, -1)):
-            constant, parts = polynomial.factor()
+            constant, parts = quotients.factors(polynomial)
             unit *= constant**sign
             factors += [self.expression(factor) ** (sign * int(k)) for factor, k in parts]
         return sympy.Rational(int(unit.p), int(unit.q)) * sympy.Mul(*factors)
@@ -82,7 +96,7 @@ class Atoms:
             parts = [self.ratio(term) for term in expr.args]
             total = parts[0]
             for part in parts[1:]:
-                total = (total + part).cancelled()
+                total = _checked(total + part).cancelled()
             return total
         if expr.is_Mul:
             return self._product([(self.ratio(factor), 1) for factor in expr.args])
@@ -104,17 +118,28 @@ class Atoms:
         return Quotient(self.context.gen(self.position(atom)), self.one)
 
     def _product(self, powers: list[tuple[Quotient, int]]) -> Quotient:
-        one = Quotient(self.one, self.one)
-        factors = (ratio if k > 0 else one / ratio for ratio, k in powers for _ in range(abs(k)))
-        return math.prod(factors, start=one)  # type: ignore[return-value]
+        total = Quotient(self.one, self.one)
+        for ratio, power in powers:
+            for _ in range(abs(power)):
+                total = _checked(total * ratio if power > 0 else total / ratio)
+        return total
+
+
+def _checked(ratio: Quotient) -> Quotient:
+    if max(len(ratio.above), len(ratio.below)) > MAX_TERMS:
+        raise TooLongError("An expression is too long to multiply out.")
+    return ratio
 
 
 def tidy(expr: Any) -> Any:
-    """Return an expression as a factored ratio in lowest terms."""
+    """Return an expression as a factored ratio in lowest terms, unless it is too long."""
     if expr.is_Atom:
         return expr
     atoms = Atoms.holding([expr])
-    ratio = atoms.ratio(expr)
+    try:
+        ratio = atoms.ratio(expr)
+    except TooLongError:
+        return expr
     return atoms.quotient(ratio.above, ratio.below)
 
 
@@ -125,7 +150,7 @@ def shortest(expr: Any) -> Any:
     factored = tidy(expr)
     top, bottom = sympy.fraction(factored)
     forms = [expr, factored]
-    if top.is_Add or (top.is_Mul and bottom.is_Mul and not bottom.has(sympy.Add)):
+    if factored is not expr and (top.is_Add or not bottom.has(sympy.Add)):
         forms.append(
             sympy.Add(*(term / bottom for term in sympy.Add.make_args(sympy.expand_mul(top))))
         )

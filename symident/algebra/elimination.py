@@ -9,9 +9,12 @@ from dataclasses import dataclass
 from typing import Any
 
 from symident import budget
+from symident.algebra import quotients
 from symident.algebra.quotients import product
 
-_MOST_TERMS = 1_500
+_MOST_TERMS = 400
+_MOST_WORK = 20_000
+"""The terms that the remainders of one eliminator may have in all."""
 _MOST_STEPS = 120
 
 
@@ -40,13 +43,14 @@ class Eliminator:
     def __init__(self, unknowns: Collection[int], removable: Removable) -> None:
         self.unknowns = unknowns
         self.removable = removable
+        self._work = 0
 
     def equation(self, polynomial: Any, assuming: frozenset[str]) -> Equation | None:
         """Return an equation without its removable factors, or None if it says nothing."""
         if len(polynomial) > _MOST_TERMS or not self._degrees(polynomial):
             return None
         kept = polynomial.context().constant(1)
-        for factor, _ in polynomial.factor()[1]:
+        for factor, _ in quotients.factors(polynomial)[1]:
             holds_unknown = bool(self._degrees(factor))
             assumed = self.removable(factor, holds_unknown)
             if assumed is not None:
@@ -80,7 +84,7 @@ class Eliminator:
                 for k, e in enumerate(equations)
                 for u, d in e.degrees.items()
             ]
-            if not choices:
+            if not choices or self._work > _MOST_WORK:
                 return
             _, k, unknown = min(choices)
             pivots.append(pivot := equations.pop(k))
@@ -96,7 +100,8 @@ class Eliminator:
         lead, degree = pivot.coefficients(unknown)[-1], pivot.degrees[unknown]
         rest, variable = equation.polynomial, lead.context().gen(unknown)
         while (excess := int(rest.degrees()[unknown]) - degree) >= 0:
-            if len(rest) > _MOST_TERMS:
+            self._work += len(rest) * len(pivot.polynomial) // 8
+            if len(rest) > _MOST_TERMS or self._work > _MOST_WORK:
                 return None
             top = Equation(rest, {unknown: excess + degree}, frozenset()).coefficients(unknown)[-1]
             common = top.gcd(lead)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from typing import Any
 
+from flint import fmpq_mpoly_ctx
+
 from symident import budget
 from symident.errors import UnsettledError
 
@@ -44,3 +46,16 @@ def product(a: Any, b: Any) -> Any:
     if len(a) * len(b) > MAX_PRODUCT:
         raise UnsettledError("An expression is too large to expand as a polynomial.")
     return a * b
+
+
+def factors(polynomial: Any) -> tuple[Any, list[tuple[Any, int]]]:
+    """Factor a rational polynomial, in a context of its own variables, where that is far faster."""
+    budget.check()
+    context = polynomial.context()
+    used = [k for k, degree in enumerate(polynomial.degrees()) if degree > 0]
+    if not used:
+        return polynomial.factor()  # type: ignore[no-any-return]
+    own = fmpq_mpoly_ctx.get(("x", len(used)), context.ordering())
+    unit, found = polynomial.project_to_context(own, {k: i for i, k in enumerate(used)}).factor()
+    back = dict(enumerate(used))
+    return unit, [(factor.project_to_context(context, back), power) for factor, power in found]

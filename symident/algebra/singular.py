@@ -3,19 +3,41 @@
 Only integers and generated variable names are written into the script.
 """
 
+import math
 import shutil
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
+
+import numpy as np
 
 from symident import budget
 from symident.algebra import isolation
+from symident.algebra.rings import random_prime
 from symident.errors import UnsettledError
+
+ERROR = 2.0**-64
 
 _WORD_PRIME = 2**31
 
 
 def available() -> bool:
     return shutil.which("Singular") is not None
+
+
+def confirmed(
+    holds: Callable[[int], bool], unknowns: int, degree: int, size: float, rng: np.random.Generator
+) -> bool:
+    """Screen a claim of uniqueness at a random point modulo a small prime, then a large one.
+
+    By Bezout's inequality, the points at which a second solution is lost lie on a hypersurface
+    whose degree has about n log2(d) bits, for n unknowns and equations of degree d. Its arithmetic
+    form bounds the unlucky primes by that degree times the `size` of the equations' coefficients.
+    The large prime has 96 bits to spare, so the chance of error is below `ERROR`.
+    """
+    bits = math.ceil((unknowns + 2) * math.log2(degree) + math.log2(size) + 96)
+    return all(
+        holds(random_prime(rng, b)) for b in budget.track("Computing a Groebner basis", [31, bits])
+    )
 
 
 def follow(

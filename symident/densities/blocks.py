@@ -7,7 +7,7 @@ log p(x, y) - log p(x0, y) is known outright. A scalar is a block with no variab
 import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 from symident.densities.joint import Joint, NoClosedFormError, State
@@ -94,9 +94,7 @@ def argument_blocks(joint: Joint, name: str, fixed: State | None = None) -> list
     for key, argument in joint.spec.distributions[name].arguments.items():
         inner = unlinked(argument)
         title = f"the {key if inner == argument else 'predictor of ' + key} in {law}"
-        blocks.append(
-            Block(joint, title, parents, lambda state, e=inner: joint.at(e, state), (), fixed)
-        )
+        blocks.append(Block(joint, title, parents, partial(joint.at, inner), (), fixed))
     return blocks
 
 

@@ -162,7 +162,7 @@ class Domain:
         base = sympy.expand_mul(sympy.Mul(*(base for base, _ in unsigned)) * rest)
         self._declare(base)
         if len(base.free_symbols) == 1 and base.is_polynomial():
-            self._narrow(*base.free_symbols, base, words)
+            self._narrow(next(iter(base.free_symbols)), base, words)
 
     def _declare(self, expr: Any) -> None:
         primitive = sympy.expand_mul(expr).primitive()[1]

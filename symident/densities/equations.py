@@ -125,7 +125,7 @@ class _Contrast:
                 plain[shape] = plain.get(shape, 0) + coefficient
 
         for shape, coefficient in terms.items():
-            kind, form = _classify(shape, inside) if self._is_entangled(shape) else ("plain", None)
+            kind, form = _classify(shape, inside) if self._is_entangled(shape) else ("plain", shape)
             if kind is None:
                 return
             if kind in ("plain", "softplus"):
@@ -258,13 +258,15 @@ def _classify(shape: Any, inside: list[Any]) -> tuple[str | None, Any]:
         kind, form = "probit", argument.args[0]
     elif argument is not None and isinstance(argument - 1, sympy.exp):
         kind, form = "softplus", (argument - 1).exp
-    affine = form is not None and all(s == 1 or s.is_Symbol for s in shapes(form, inside))
+    axes = [] if form is None else [shape for shape in shapes(form, inside) if shape != 1]
+    # In the logarithm of a variable, as in the variable itself, the form is affine.
+    variables = {axis.args[0] if isinstance(axis, sympy.log) else axis for axis in axes}
+    affine = 0 < len(variables) == len(axes) and variables <= set(inside)
     return (kind, form) if affine else (None, None)
 
 
 def _slopes(form: Any, inside: list[Any]) -> tuple[Any, ...]:
-    terms = shapes(form, inside)
-    return tuple(terms[x] for x in inside if x in terms)
+    return tuple(slope for shape, slope in shapes(form, inside).items() if shape != 1)
 
 
 def _case(block: Block, name: str, case: tuple[Any, ...]) -> str:

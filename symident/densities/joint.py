@@ -306,11 +306,20 @@ class Joint:
         if len(varying) == 1 and abs(power) == 1:
             scale = sympy.Mul(*(f for f in factors if f not in varying))
             terms = closed_forms.shapes(base * scale, variables)
-            steps = [shape for shape in terms if isinstance(shape, sympy.Piecewise)]
-            if len(steps) == 1 and set(terms) <= {sympy.S.One, *steps}:
-                return [(base * scale).xreplace({steps[0]: k}) for k in (sympy.S.Zero, sympy.S.One)]
-            if all(shape.is_nonnegative for shape in terms) and any(
-                shape.is_positive for shape in terms
+            others = [shape for shape in terms if shape != 1]
+            if len(others) == 1 and isinstance(others[0], sympy.Piecewise | expit | Phi):
+                ends = [
+                    sympy.expand(terms.get(sympy.S.One, 0) + k * terms[others[0]]) for k in (0, 1)
+                ]
+                return [end for end in ends if end != 0 or isinstance(others[0], sympy.Piecewise)]
+            # Shapes in separate variables each run from zero to infinity, so every coefficient counts.
+            separate = sum(len(shape.free_symbols & variables) for shape in others) == len(
+                expr.free_symbols & variables
+            )
+            if (
+                separate
+                and all(s.is_nonnegative for s in terms)
+                and any(s.is_positive for s in terms)
             ):
                 return list(terms.values())
         raise InputError(

@@ -1,6 +1,6 @@
 """The observed law, a missingness pattern at a time."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from typing import Any
 
 import sympy
@@ -54,9 +54,9 @@ def pattern_name(joint: Joint, pattern: State) -> str:
     return probability([*map(quoted, shown_in(joint, pattern)), *terms])
 
 
-def pattern_blocks(joint: Joint, pattern: State) -> list[Block]:
-    """Return a pattern's density: a number for each cell if it is a table, else its logarithm."""
-    shown = shown_in(joint, pattern)
+def pattern_blocks(joint: Joint, pattern: State, within: Collection[str]) -> list[Block]:
+    """Return a pattern's density over some nodes: each cell if it is a table, else its logarithm."""
+    shown = tuple(name for name in shown_in(joint, pattern) if name in within)
     nodes = written_nodes(joint, pattern, shown)
     if all(joint.spec.nodes[name].levels for name in shown):
         return [

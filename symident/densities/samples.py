@@ -83,7 +83,8 @@ class Sampler:
         self, block: Block, names: tuple[str, ...], cell: tuple[Any, ...]
     ) -> tuple[Any, Gradient]:
         here, there = self._draw(block), self._draw(block)
-        total, row = 0, {}
+        total = 0
+        row: Gradient = {}
         for sign, moved, expr in block.differences(names, cell):
             at = {s: (there if node in moved else here)[s] for s, node in block.variables.items()}
             point = Point(self.numbers, {**self.values, **at}, self.values) if at else self.point

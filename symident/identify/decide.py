@@ -130,8 +130,8 @@ def _from_tables(
             yield (result := proved(replace(result, error_bound=0), systems.ledger, Proof(formula)))
             uniqueness.take_stock()
         else:
-            for result in settle(result, uniqueness, rank, len(pieces) == 1):  # noqa: B020
-                yield result
+            for later in settle(result, uniqueness, rank, len(pieces) == 1):
+                yield (result := later)
     yield replace(result, entries=entries(uniqueness.held))
 
 

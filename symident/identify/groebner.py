@@ -7,11 +7,6 @@ The equations are written against the complete cases. Every observed cell is a s
 probabilities, which are data, times ratios of response probabilities; in those ratios most of the
 equations are linear or quadratic. On three binary variables this takes 0.01 s where the equations
 in the table entries can take over 5 s. It needs indicators with no latent parent.
-
-A 31-bit prime screens. A positive answer is confirmed with a prime large enough to bound the chance
-of error: by Bezout's inequality, the laws at which a second solution is lost lie on a hypersurface
-whose degree has about n log2(d) bits, for n unknowns and equations of degree d, and the arithmetic
-form of that inequality bounds the unlucky primes likewise. The prime has 96 bits to spare.
 """
 
 import math
@@ -21,17 +16,15 @@ from typing import Any
 import numpy as np
 from flint import fmpz_mod_ctx, fmpz_mod_mpoly_ctx
 
-from symident import budget
 from symident.algebra import contraction, polynomials, singular
 from symident.algebra.contraction import Factor
-from symident.algebra.rings import Array, Objects, random_integer, random_prime, residue
+from symident.algebra.rings import Array, Objects, random_integer, residue
 from symident.errors import UnsettledError
 from symident.laws import quantities
 from symident.laws.evidence import Evidence
 from symident.model import expressions, independence
 from symident.model.queries import Query
 
-ERROR = 2.0**-64
 MAX_UNKNOWNS = 400
 MAX_TERMS = 250_000
 
@@ -39,7 +32,7 @@ _MOST_CELLS = 1_024
 
 
 def is_unique(evidence: Evidence, query: Query, held: Array, rng: np.random.Generator) -> bool:
-    """Return True, with a chance of error below `ERROR`, or False if complex solutions differ."""
+    """Return True, but for `singular.ERROR`, or False if complex solutions differ."""
     layout, count = evidence.layout, int(np.count_nonzero(~held))
     sizes = layout.shape(tuple({layout.owners[i] for i in np.flatnonzero(~held)}))
     if count > MAX_UNKNOWNS or math.prod(2 * size - 1 for size in sizes) > MAX_TERMS:
@@ -47,10 +40,13 @@ def is_unique(evidence: Evidence, query: Query, held: Array, rng: np.random.Gene
     parts = evidence.knowledge.parts + query.parts
     degree = len(layout.spec.nodes) * max([2, *(2 * expressions.degree(part) for part in parts)])
     size = evidence.complexity + evidence.complexity_of(parts)
-    equations = count + len(evidence.piece.relations) + 2
-    bits = equations * math.log2(degree) + math.log2(size * layout.size**2) + 96
-    stages = budget.track("Computing a Groebner basis", [31, math.ceil(bits)])
-    return all(_Fibre(evidence, held, random_prime(rng, b), rng).fixes(query) for b in stages)
+
+    def holds(prime: int) -> bool:
+        return _Fibre(evidence, held, prime, rng).fixes(query)
+
+    return singular.confirmed(
+        holds, count + len(evidence.piece.relations), degree, size * layout.size**2, rng
+    )
 
 
 class _Fibre:

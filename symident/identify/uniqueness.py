@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from symident.algebra import singular
 from symident.algebra.rings import Array
 from symident.errors import UnsettledError
 from symident.formula.ledger import Need, Row
@@ -105,7 +106,7 @@ class Uniqueness:
             f"equations in {np.count_nonzero(~self.held)} entries (by a Groebner basis)"
         )
         steps = [*self.systems.ledger.uses, Algebraic((line,), (_OFF_SURFACE,))]
-        return Proof(steps, groebner.ERROR + self._confirm())
+        return Proof(steps, singular.ERROR + self._confirm())
 
     def _hold_known(self) -> None:
         """Hold the known quantities that are table entries."""

@@ -95,7 +95,7 @@ class Reader:
         if kind == "signed":
             return int(f"{children[0]}1") * self._value(children[1])
         if kind == "power":
-            return self._power(*map(self._value, children), tree)
+            return self._power(self._value(children[0]), self._value(children[1]), tree)
         if kind not in ("sum", "product"):
             raise self.error("A number, or arithmetic, is needed here.", tree)
         parts = zip(["+", *children[1::2]], map(self._value, children[::2]), strict=True)

@@ -309,7 +309,7 @@ def _trials(n: Any) -> int:
 def _simplex(p: Sequence[Any]) -> dict[str, Any]:
     if (
         len(p) < 2
-        or sympy.expand(sympy.numer(sympy.together((sum(p) - 1).rewrite(sympy.exp)))) != 0
+        or sympy.expand(sympy.numer(sympy.together(sympy.Add(*p, -1).rewrite(sympy.exp)))) != 0
     ):
         raise InputError("Give two or more probabilities that sum to 1, as in [p0, p1, 1-p0-p1].")
     return {f"probability {k + 1} of the list": q for k, q in enumerate(p)}

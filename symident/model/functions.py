@@ -14,12 +14,13 @@ class _Symmetric(sympy.Function):  # type: ignore[misc]
 
     is_positive = True
 
-    @classmethod
-    def eval(cls, x: Any) -> Any:
-        return sympy.S.Half if x.is_zero else None
-
 
 class expit(_Symmetric):
+    @classmethod
+    def eval(cls, x: Any) -> Any:
+        odds = sympy.exp(x) if x.is_number else x
+        return odds / (1 + odds) if x.is_number and odds.is_Rational else None
+
     def fdiff(self, argindex: int = 1) -> Any:
         return self * expit(-self.args[0])
 
@@ -28,6 +29,10 @@ class expit(_Symmetric):
 
 
 class Phi(_Symmetric):
+    @classmethod
+    def eval(cls, x: Any) -> Any:
+        return sympy.S.Half if x.is_zero else None
+
     def fdiff(self, argindex: int = 1) -> Any:
         return dnorm(self.args[0])
 

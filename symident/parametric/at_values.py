@@ -2,11 +2,13 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import Any
 
 from symident.algebra.closed_forms import is_zero
 from symident.densities.domain import Values
 from symident.densities.joint import Joint
 from symident.errors import InputError
+from symident.formula.words import Writer
 from symident.model.names import listing
 from symident.parametric.problem import Problem
 from symident.parametric.ranks import Ranks
@@ -29,10 +31,19 @@ def read_point(joint: Joint) -> Values:
 
 
 def stages(problem: Problem, values: Values, result: Result, sample_size: int) -> Iterator[Result]:
-    joint, generic = problem.joint, problem.ranks
-    ranks = Ranks.at(values, problem.rng, generic=False).plus(problem.blocks)
+    joint = problem.joint
+    # A step with a condition holds at almost every law, and perhaps not at this one.
+    writer = Writer(problem.evidence.systems.ledger)
+    reached = problem.evidence.blocks
+    blocks = [
+        b
+        for b in problem.blocks
+        if not any(map(writer.conditions, writer.ledger.with_support(reached.get(b, ()))))
+    ]
+    generic = Ranks.at(problem.truth, problem.rng).plus(blocks)
+    ranks = Ranks.at(values, problem.rng, generic=False).plus(blocks)
     whole = problem.evidence.complete or ranks.is_full
-    report = {
+    report: dict[str, Any] = {
         "rank": ranks.rank if whole else None,
         "generic_rank": result.rank,
         "generic_verdict": result.verdict,

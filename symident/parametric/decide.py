@@ -6,17 +6,19 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from symident import budget
+from symident.algebra import singular
 from symident.algebra.analytic import FORMAL_ERROR
 from symident.densities import quantities
 from symident.densities.domain import Values
 from symident.densities.quantities import Quantity
-from symident.errors import InputError, UnsettledError
+from symident.errors import InputError, OutOfTimeError, UnsettledError
 from symident.formula.steps import Step
 from symident.formula.words import Writer
 from symident.model.functions import write
 from symident.model.names import listing
 from symident.model.queries import Query
-from symident.parametric import evidence, form, mechanisms, pairs, tails
+from symident.parametric import evidence, form, groebner, mechanisms, pairs, tails
 from symident.parametric.combinations import combinations
 from symident.parametric.problem import Problem
 from symident.parametric.solution import OFF_SURFACE, Solution
@@ -25,6 +27,7 @@ from symident.verifier import densities
 from symident.verifier.laws import WrongError
 
 _CANDIDATES = 24
+_GROEBNER_SECONDS = 5
 
 
 def stages(problem: Problem, query: Query, result: Result, brief: bool = False) -> Iterator[Result]:
@@ -39,10 +42,10 @@ def stages(problem: Problem, query: Query, result: Result, brief: bool = False) 
     result = replace(result, error_bound=0 if ranks.is_full else FORMAL_ERROR)
     yield result
     engine = _refute if fixed is False else _settle
-    for result in engine(
+    for later in engine(
         problem, query, wanted, replace(result, verdict=Verdict.LOCAL) if fixed else result
     ):
-        yield result
+        yield (result := later)
     if brief:
         return
     if not ranks.is_full and not problem.given:
@@ -94,6 +97,15 @@ def _settle(problem: Problem, query: Query, wanted: Quantity, result: Result) ->
         )
     elif pair := _certified(problem, query, pairs.twins(solution, problem.rng)):
         yield replace(result, counterexample=pair, unique=False)
+    elif singular.available() and not solution.twins and _by_groebner(solution, problem):
+        proved = _proved(problem, query, solution, reduced[1], result)
+        yield replace(
+            proved,
+            formula=f"{query.text} takes one value over all complex solutions of the equations that `jacobian` prints (by a Groebner basis)",
+            conditions=(OFF_SURFACE,),
+            exceptional=(),
+            error_bound=singular.ERROR,
+        )
     else:
         unsolved = sorted(
             {
@@ -105,6 +117,15 @@ def _settle(problem: Problem, query: Query, wanted: Quantity, result: Result) ->
         yield result.noting(
             f"The equations could not be solved for {listing(unsolved)}, and no second solution was found."
         )
+
+
+def _by_groebner(solution: Solution, problem: Problem) -> bool:
+    with (
+        contextlib.suppress(OutOfTimeError, UnsettledError),
+        budget.allow(min(_GROEBNER_SECONDS, budget.remaining() / 2)),
+    ):
+        return groebner.is_unique(solution, problem.rng)
+    return False
 
 
 def _refute(problem: Problem, query: Query, wanted: Quantity, result: Result) -> Iterator[Result]:

@@ -83,17 +83,23 @@ def from_observed_law(joint: Joint, rng: np.random.Generator) -> Evidence:
                 )
                 break
     starts = [*([name] for name in spec.variables[-_MOST_SETS:]), spec.variables]
-    for nodes in dict.fromkeys(patterns.closed_under_indicators(joint, start) for start in starts):
+    closed = list(dict.fromkeys(patterns.closed_under_indicators(joint, start) for start in starts))
+    for nodes in closed:
         with contextlib.suppress(NoClosedFormError):
             evidence.blocks.update(_complete_cases(evidence, nodes))
     if not patterns.is_finite_dimensional(joint):
         return evidence
     complete = True
-    for pattern in joint.states(spec.indicators):
-        try:
-            evidence.blocks.update((block, []) for block in patterns.pattern_blocks(joint, pattern))
-        except NoClosedFormError:
-            complete = False
+    # The margins of a finite model say nothing new, but their cells are far shorter to solve.
+    margins = [] if spec.undeclared else [nodes for nodes in closed if len(nodes) < len(spec.nodes)]
+    for nodes in [*margins, tuple(spec.nodes)]:
+        for pattern in joint.states(name for name in nodes if name in spec.indicators):
+            try:
+                evidence.blocks.update(
+                    (block, []) for block in patterns.pattern_blocks(joint, pattern, nodes)
+                )
+            except NoClosedFormError:
+                complete = False
     return replace(evidence, complete=complete)
 
 

@@ -1,5 +1,6 @@
 """The phi/zeta equations of a problem, their Jacobian, its rank and its factored determinant."""
 
+import contextlib
 import itertools
 from collections.abc import Iterator
 from typing import Any
@@ -61,12 +62,14 @@ def jacobian(problem: Problem) -> Jacobian:
         else ()
     )
     determinant = None if rank == len(unknown) else sympy.S.Zero
+    with contextlib.suppress(UnsettledError):
+        determinant = _determinant([rows[name] for name in minor]) if minor else determinant
     return Jacobian(
         {s: s.name for s in unknown},
         exprs,
         sympy.Matrix(len(rows), len(unknown), [entry for row in rows.values() for entry in row]),
         rank,
-        _determinant([rows[name] for name in minor]) if minor else determinant,
+        determinant,
         minor,
         {fact.symbol.name: fact.equation.source for fact in shown},
         ()
@@ -109,8 +112,4 @@ def _determinant(rows: list[list[Any]]) -> Any:
             common *= ratio.below / common.gcd(ratio.below)
         cleared.append([ratio.above * (common / ratio.below) for ratio in ratios])
         below *= common
-    try:
-        above = polynomials.determinant(cleared, limited=True)
-    except UnsettledError:
-        return None
-    return atoms.quotient(above, below)
+    return atoms.quotient(polynomials.determinant(cleared, limited=True), below)

@@ -46,6 +46,9 @@ def equivalent(joint: Joint, first: Values, second: Values) -> tuple[Mechanism, 
     gate = next((name for name in free if needed <= set(joint.parents[name])), None)
     if gate is None:
         return None
+    ratio = sympy.Add(
+        *(shape * sympy.logcombine(c) for shape, c in shapes(ratio, variables).items())
+    )
     pair = [plain(joint) | {_name(joint, gate): expit(sign * ratio)} for sign in (1, -1)]
     follower = next((name for name in free if gate in joint.parents[name]), None)
     if follower and len(ratio.free_symbols) == 1:

@@ -10,12 +10,15 @@ import sympy
 from symident import budget
 from symident.algebra.analytic import BALLS, Point
 from symident.algebra.analytic import ball as enclose
+from symident.algebra.atoms import size
 from symident.densities.blocks import Block
 from symident.densities.domain import Values
+from symident.densities.joint import Joint
 from symident.parametric.ranks import Ranks
 from symident.parametric.solution import Facts, Solution
 
 _GAUGES = 8
+_LONGEST = 60
 _STEPS = [sympy.Rational(1, k) * sign for k in (1, 2, 5, 10, 40) for sign in (1, -1)]
 
 
@@ -25,7 +28,7 @@ def twins(solution: Solution, rng: np.random.Generator) -> Iterator[tuple[Values
     mirrors = [solution.in_parameters(leaf) for leaf in solution.twins[:4]]
     for attempt in range(200 if mirrors else 0):
         budget.check()
-        first = joint.domain.sample(rng, nice=attempt < 150, logs=joint.exponents)
+        first = joint.domain.sample(rng, nice=attempt < 150, logs=_logs(joint))
         for mirror in mirrors:
             second = first | {s: mirror[s].xreplace(first) for s in first if s in mirror}
             if _valid(solution, second):
@@ -68,13 +71,13 @@ def along_fibre(
         leaves = [solution.state] if solution.reaches_goals else solution.branches
         leaves = [leaf for leaf in leaves if truth.keys() <= leaf.values.keys()][:4]
         for _ in range(3 if leaves else 0):
-            first = joint.domain.sample(rng, nice=True, logs=joint.exponents)
+            first = joint.domain.sample(rng, nice=True, logs=_logs(joint))
             data = {
                 symbol: fact.equation.expr.xreplace(first) for symbol, fact in solution.used.items()
             }
             for step, moved, leaf in itertools.product(_STEPS, gauge[:4], leaves):
                 budget.check()
-                in_logs = moved in joint.exponents and joint.domain.box[moved] == (
+                in_logs = moved in _logs(joint) and joint.domain.box[moved] == (
                     -sympy.oo,
                     sympy.oo,
                 )
@@ -88,12 +91,21 @@ def along_fibre(
                 )
                 for solved in leaf.steps:
                     values[solved.symbol] = solved.formula.xreplace(values)
+                    if size(values[solved.symbol]) > _LONGEST:
+                        break
                 second = {s: values[s] for s in first}
                 if _valid(solution, second):
                     yield first, _simplified(second)
 
 
+def _logs(joint: Joint) -> set[Any]:
+    """Return the parameters to take as logarithms, so that a finite model's cells are rational."""
+    return set() if joint.spec.undeclared else joint.exponents
+
+
 def _valid(solution: Solution, values: Values) -> bool:
+    if any(size(value) > _LONGEST for value in values.values()):
+        return False
     if any(value.has(sympy.zoo, sympy.nan, sympy.I, sympy.oo) for value in values.values()):
         return False
     point = Point(BALLS, {s: enclose(value) for s, value in values.items()})

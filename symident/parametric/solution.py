@@ -23,6 +23,10 @@ from symident.parametric.evidence import Evidence
 from symident.parametric.solver import Conditions, Relation, Solver, State, Step
 
 _MOST_BRANCHES = 64
+_MOST_FACTS = 30
+"""How many more equations than parameters are solved together."""
+_LONGEST = 250
+"""Longer equations count towards the rank, but are not solved."""
 OFF_SURFACE = "the parameters lie off a further set of measure zero, which is not computed"
 
 
@@ -54,7 +58,7 @@ class Facts:
         found, complete = self._equations(block, frozenset())
         if not complete:
             found = found + self._equations(block, frozenset(known) & block.parameters)[0]
-        return [*dict.fromkeys(self.name(equation, block) for equation in found)]
+        return [*dict.fromkeys(self.name(e, block) for e in found if size(e.expr) <= _LONGEST)]
 
     def gradient(self, expr: Any) -> Gradient:
         return self._point.jet(expr)[1]
@@ -186,15 +190,16 @@ class Solution:
 
     def _restart(self, every_fact: bool) -> tuple[Solver, bool]:
         """Start a solver on the remaining facts, or an independent few; say if any were left out."""
-        facts = everything = self.remaining()
-        self.used |= {fact.symbol: fact for fact in facts}
+        everything = self.remaining()
+        facts = everything[: _MOST_FACTS + len(self.truth)]
+        self.used |= {fact.symbol: fact for fact in everything}
         if not every_fact:
             span, solved = Span(), self.state.values
             rows = (
                 {s: v for s, v in self.facts.gradient(f.equation.expr).items() if s not in solved}
-                for f in facts
+                for f in everything
             )
-            facts = [fact for fact, row in zip(facts, rows, strict=True) if span.add(row)]
+            facts = [fact for fact, row in zip(everything, rows, strict=True) if span.add(row)]
         extra = {symbol: goal for symbol, goal in self.goals.items() if symbol != goal}
         truth = self.truth | {symbol: goal.xreplace(self.truth) for symbol, goal in extra.items()}
         solver = Solver(

@@ -14,15 +14,16 @@ from typing import Any
 import sympy
 
 from symident import budget
-from symident.algebra import analytic
+from symident.algebra import analytic, quotients
 from symident.algebra.analytic import BALLS, Point
-from symident.algebra.atoms import Atoms
+from symident.algebra.atoms import Atoms, TooLongError, tidy
 from symident.algebra.closed_forms import shapes
 from symident.algebra.elimination import Eliminator, Equation, simplest
 from symident.algebra.spans import is_nonzero
 from symident.densities.domain import Domain, Values
 from symident.model.functions import Phi, logit, probit, write
 
+_LONGEST_FACTOR = 24
 _INVERSES = {sympy.exp: sympy.log, sympy.log: sympy.exp, Phi: probit}
 
 Conditions = frozenset[str]
@@ -70,7 +71,7 @@ class Solver:
         expressions = list(expressions)
         self.domain = domain
         self.truth = {s: analytic.ball(value) for s, value in truth.items()}
-        self.atoms = Atoms.holding(expressions, 2 * len(expressions) + len(truth))
+        self.atoms = Atoms.holding(expressions, 2 * len(expressions) + 2 * len(truth))
         self.meaning: dict[Any, Any] = {}
         """For each known value that is an atom, the same in the true parameters."""
         self._polynomials: dict[Relation, Any] = {}
@@ -83,7 +84,9 @@ class Solver:
             budget.check()
             unknown = set(self.truth) - set(state.values)
             relations = [
-                without_logs(r, unknown) for r in state.relations if r.expr.free_symbols & unknown
+                self._peeled(without_logs(r, unknown), unknown)
+                for r in state.relations
+                if r.expr.free_symbols & unknown
             ]
             state = replace(state, relations=tuple(dict.fromkeys(relations)), quadratic=None)
             after = _Round(self, state, unknown).run() if relations else state
@@ -113,9 +116,20 @@ class Solver:
                 replace(state, values=state.values | {symbol: value}, steps=(*state.steps, step))
             )
 
+    def _peeled(self, relation: Relation, unknown: set[Any]) -> Relation:
+        """Move a long factor that is known, and never zero, to the other side."""
+        scale, rest = relation.expr.as_independent(*unknown, as_Add=False)
+        if scale.has(sympy.Function) and self.domain.sign(scale):
+            return Relation(rest, relation.value / scale, relation.assuming)
+        return relation
+
     def polynomial(self, relation: Relation) -> Any:
+        """Return a relation as a polynomial that vanishes: plain zero if it is too long to use."""
         if relation not in self._polynomials:
-            ratio = self.atoms.ratio(relation.expr)
+            try:
+                ratio = self.atoms.ratio(relation.expr)
+            except TooLongError:
+                return self._polynomials.setdefault(relation, self.atoms.one * 0)
             self.meaning.setdefault(relation.value, relation.expr)
             value = (
                 0
@@ -123,9 +137,9 @@ class Solver:
                 else self.atoms.context.gen(self.atoms.position(relation.value))
             )
             self._polynomials[relation] = ratio.above - value * ratio.below
-            for factor, _ in ratio.below.factor()[1]:
+            for factor, _ in quotients.factors(ratio.below)[1]:
                 self._nonzero[str(factor)] = (sympy.S.One, sympy.S.One)
-            for factor, _ in ratio.above.factor()[1] if relation.value != 0 else ():
+            for factor, _ in quotients.factors(ratio.above)[1] if relation.value != 0 else ():
                 self._nonzero.setdefault(str(factor), (relation.value, relation.expr))
         return self._polynomials[relation]
 
@@ -139,9 +153,9 @@ class Solver:
         if key not in self._conditions:
             found = set()
             if not self.domain.sign(expr):
-                atoms = Atoms.holding([expr])
                 factors = (
-                    atoms.expression(factor) for factor, _ in atoms.ratio(expr).above.factor()[1]
+                    factor.as_base_exp()[0].primitive()[1]
+                    for factor in sympy.Mul.make_args(sympy.numer(tidy(expr)))
                 )
                 factors = (-f if f.could_extract_minus_sign() else f for f in factors)
                 found = {write(factor) for factor in factors if not self.domain.sign(factor)}
@@ -200,6 +214,8 @@ class _Round:
         return replace(self.state, quadratic=next(filter(None, map(self._quadratic, direct)), None))
 
     def removable(self, factor: Any, holds_unknown: bool) -> Conditions | None:
+        if len(factor) > _LONGEST_FACTOR:
+            return None
         key = str(factor)
         if key not in self._removable:
             expr = self.atoms.expression(factor)
@@ -232,7 +248,7 @@ class _Round:
         return chosen
 
     def _divisor(self, polynomial: Any) -> Conditions | None:
-        found = [self.removable(factor, False) for factor, _ in polynomial.factor()[1]]
+        found = [self.removable(factor, False) for factor, _ in quotients.factors(polynomial)[1]]
         return None if None in found else frozenset[str]().union(*filter(None, found))
 
     def _step(self, equation: Equation) -> Step | None:

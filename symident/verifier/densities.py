@@ -43,7 +43,7 @@ def compare(
             [conditional_block(law, *read_conditional(law.spec, first_spec.using))]
             for law in (a, b)
         ]
-        for place, _ in _differences(*blocks):
+        for place, _ in _differences(blocks[0], blocks[1]):
             raise WrongError(f"the two laws differ on {place}.", place)
     else:
         _require_same_observed_law(a, b)
@@ -52,7 +52,9 @@ def compare(
             if not _equal(quantities.value(law, difference), sympy.S.Zero):
                 raise WrongError(f"the {which} law does not satisfy {text}.", text)
     for known in read_knowledge(first_spec).quantities:
-        for place, _ in _differences(*(quantities.quantity(law, known).blocks for law in (a, b))):
+        for place, _ in _differences(
+            quantities.quantity(a, known).blocks, quantities.quantity(b, known).blocks
+        ):
             raise WrongError(f"{known.text} is known, but it differs between the two laws.", place)
     wanted = [quantities.quantity(law, query) for law in (a, b)]
     if not wanted[0].faithful:

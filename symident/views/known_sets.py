@@ -62,6 +62,12 @@ def _exceptions(result: Result) -> str:
         )
     if result.unique is not True:
         return f"({' '.join(result.notes)})"
-    if len(result.exceptional) < len(result.conditions):
-        return "; ".join([*result.exceptional, "a condition under `check` fails"])
-    return "; ".join(result.exceptional) or "-"
+    others = [
+        c
+        for c in result.conditions
+        if f"{c.removesuffix(' is not 0')} = 0" not in result.exceptional
+    ]
+    return (
+        "; ".join([*result.exceptional, *(f"this fails: {condition}" for condition in others)])
+        or "-"
+    )
