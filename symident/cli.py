@@ -90,6 +90,7 @@ def main() -> None:
 @click.option(
     "--all", "everything", is_flag=True, help="Do not cut long tables and formulas short."
 )
+@click.option("--latex", is_flag=True, help="Print a formula from the graph as LaTeX, for amsmath.")
 @_json
 def check(
     models: tuple[str, ...],
@@ -103,6 +104,7 @@ def check(
     expect: str | None,
     seed: int,
     everything: bool,
+    latex: bool,
     as_json: bool,
 ) -> None:
     """Say whether a model is identified, and show why.
@@ -132,6 +134,12 @@ def check(
             )
         if as_json:
             click.echo(result.to_json())
+        elif latex:
+            remarks = [
+                f"% {line}"
+                for line in describe(result, 98, True).split("\n\nFormula:")[0].split("\n")
+            ]
+            click.echo("\n".join(remarks + [f"\\[ {result.latex} \\]"] * bool(result.latex)))
         else:
             headline, _, rest = describe(result, _width(), everything).partition(":")
             heading = f"== {_brief(source)} ==\n" if len(models) > 1 else ""

@@ -1,14 +1,14 @@
 """The questions that can be asked of a model, each sent to the engines that suit it.
 
-A model with a family, a conditional as its evidence, or a point to test goes to `parametric`, which
+The graph's rules run first. Then a model with a family, a conditional as its evidence, or a point to test goes to `parametric`, which
 needs sympy and is loaded only then. Any other goes to `identify`. Engines yield results that are
 each true as they stand, so running out of time loses only the stage in hand.
 """
 
+import contextlib
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
-from functools import partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -16,9 +16,14 @@ from flint import ctx
 
 from symident.algebra.spans import PRECISION
 from symident.errors import InputError, LimitError, OutOfTimeError, UnsettledError
-from symident.identify import decide, known_sets
+from symident.graphical import plain
+from symident.graphical.rules import Rules
+from symident.identify import decide, known_sets, undeclared
 from symident.identify.rank import independent_cells
+from symident.identify.settle import proved
+from symident.identify.uniqueness import Proof
 from symident.model import prose
+from symident.model.expressions import Mediated, leaves
 from symident.model.queries import Query, read_conditional, read_knowledge, read_query
 from symident.model.spec import Spec
 from symident.model.tables import Layout
@@ -27,31 +32,67 @@ from symident.results import Jacobian, KnownSets, Result, Verdict
 if TYPE_CHECKING:
     from symident.parametric.problem import Problem
 
+_RANKED_NODES = 240
+
 
 def check(spec: Spec, seed: int, sample_size: int | None = None) -> Result:
     """Return the verdict on the model's first query. A sample size asks for its `[values]` too."""
-    query, knowledge = read_query(spec, spec.queries[0]), read_knowledge(spec)
-    rng, result = np.random.default_rng(seed), _blank(spec, query)
-    if not spec.is_parametric and sample_size is None:
-        return _last(result, decide.stages(spec, query, knowledge, result, rng))
+    query, rng = read_query(spec, spec.queries[0]), np.random.default_rng(seed)
+    result = plain.answer(spec, query, _blank(spec, query))
+    if sample_size is None:
+        return _last(result, _stages(spec, query, result, rng))
 
-    def stages(result: Result) -> Iterator[Result]:
+    def at_point() -> Iterator[Result]:
         from symident.parametric import at_values
-        from symident.parametric import decide as families
 
         problem = _problem(spec, rng)
-        point = at_values.read_point(problem.joint) if sample_size else {}
-        start = (
-            partial(families.stages, problem, query)
-            if spec.is_parametric
-            else partial(decide.stages, spec, query, knowledge, rng=rng)
-        )
-        if sample_size:
-            yield from at_values.stages(problem, point, _last(result, start(result)), sample_size)
-        else:
-            yield from start(result)
+        point = at_values.read_point(problem.joint)
+        yield (generic := _last(result, _stages(spec, query, result, rng)))
+        yield from at_values.stages(problem, point, generic, sample_size)
 
-    return _last(result, stages(result))
+    return _last(result, at_point())
+
+
+def _stages(spec: Spec, query: Query, result: Result, rng: np.random.Generator) -> Iterator[Result]:
+    """The graph's rules run first, whatever is declared."""
+    knowledge = read_knowledge(spec)
+    for leaf in (leaf for _, expr in query.cells for leaf in leaves(expr)):
+        if isinstance(leaf, Mediated) and leaf.covariates is None:
+            raise UnsettledError(
+                f"The mediation formula does not apply: no covariates that {leaf.treatment} leaves alone "
+                f"remove the confounding among {leaf.treatment}, {leaf.mediator} and {leaf.outcome}."
+            )
+    rules = Rules(spec, [])
+    rules.know(knowledge)
+    asks_names = query.text.lower() == "parameters" and spec.parameters
+    formula = None if spec.using or asks_names else rules.derive(query, conditions=False)
+    if formula is None:
+        for later in _engines(spec, query, result, rng):
+            named = later.obstruction or later.verdict != Verdict.NOT_IDENTIFIED or spec.undeclared
+            yield later if named else replace(later, obstruction=plain.obstruction(spec, query))
+        return
+    yield (identified := proved(result, rules.ledger, Proof(formula)))
+    # The verdict needs no rank, but a small model's is worth having, and shows up faulty input.
+    if spec.distributions or (not spec.undeclared and len(spec.nodes) <= _RANKED_NODES):
+        with contextlib.suppress(LimitError, UnsettledError):
+            for later in _engines(spec, query, result, rng):
+                yield replace(
+                    identified, parameters=later.parameters, rank=later.rank, entries=later.entries
+                )
+                if spec.distributions:
+                    break
+
+
+def _engines(
+    spec: Spec, query: Query, result: Result, rng: np.random.Generator
+) -> Iterator[Result]:
+    if not spec.is_parametric:
+        return (undeclared if spec.undeclared else decide).stages(
+            spec, query, read_knowledge(spec), result, rng
+        )
+    from symident.parametric.decide import stages
+
+    return stages(_problem(spec, rng), query, result)
 
 
 def list_known_sets(spec: Spec, among: Sequence[str], seed: int) -> KnownSets:
@@ -64,7 +105,7 @@ def list_known_sets(spec: Spec, among: Sequence[str], seed: int) -> KnownSets:
                 names, candidates, wanted = decide.kernel_rows(spec, query, among, rng)
 
                 def stages(told: Spec, result: Result) -> Iterator[Result]:
-                    return decide.stages(told, query, read_knowledge(told), result, rng)
+                    return _stages(told, query, result, rng)
 
             else:
                 from symident.parametric.known import Candidates

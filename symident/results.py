@@ -42,6 +42,8 @@ class Counterexample:
     """Whether the pair was built at a law where the rank is lower than the generic rank."""
     algebraic: Mapping[str, Any] | None = None
     """If the second law is irrational: its entries, exactly, in a number field."""
+    model: Mapping[str, Any] | None = None
+    """If the model leaves state spaces open: the special case, with levels, that the pair is in."""
 
 
 @dataclass(frozen=True)
@@ -77,6 +79,23 @@ class Result:
     functional_form: bool | None = None
     """Whether the same graph without its families fails, if that was tested."""
     at_values: Mapping[str, Any] | None = None
+    latex: str | None = None
+    """A formula from the graph, for amsmath's math mode."""
+    mechanism: str | None = None
+    """MCAR, MAR or MNAR."""
+    complete_cases: bool | None = None
+    """Whether the units with the query's variables seen give its value; None if not shown."""
+    testable: tuple[str, ...] = ()
+    obstruction: Mapping[str, str] | None = None
+
+    def evaluate(self, table: Mapping[Any, Any]) -> dict[str, Any]:
+        """Run the formula on counts or probabilities, keyed by tuples of the variables' values.
+
+        None is a missing value. Each cell of the query comes back as an exact fraction.
+        """
+        from symident.formula.tabulated import evaluate
+
+        return evaluate(self, table)
 
     def noting(self, note: str) -> "Result":
         return replace(self, notes=(*self.notes, note))

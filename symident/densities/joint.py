@@ -9,6 +9,7 @@ import itertools
 import math
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cached_property
+from types import FunctionType
 from typing import Any
 
 import sympy
@@ -234,7 +235,7 @@ class Joint:
 
         def rest(k: int, state: State) -> Any:
             if k == len(order):
-                return self.at(times, state)
+                return times(state) if isinstance(times, FunctionType) else self.at(times, state)
             name = order[k]
             if name in state:
                 return self.density(name, state) * rest(k + 1, state)

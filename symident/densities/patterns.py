@@ -24,13 +24,6 @@ def covariates(joint: Joint) -> set[str]:
     return {name for name in joint.nuisance if {name, *joint.parents[name]} <= seen}
 
 
-def closed_under_indicators(joint: Joint, names: Iterable[str]) -> tuple[str, ...]:
-    """Return the smallest set that holds these nodes, and every member's parents and indicator."""
-    nodes, indicator_of = joint.ancestors(names), joint.spec.indicator_of
-    wider = joint.ancestors([*nodes, *(indicator_of[n] for n in nodes if n in indicator_of)])
-    return nodes if wider == nodes else closed_under_indicators(joint, wider)
-
-
 def shown_in(joint: Joint, pattern: State) -> tuple[str, ...]:
     spec = joint.spec
     hidden = {

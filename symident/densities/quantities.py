@@ -1,6 +1,7 @@
 """Queries and known quantities as sympy expressions or blocks, and equations as substitutions."""
 
 import itertools
+from collections.abc import Collection, Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any
@@ -10,10 +11,10 @@ import sympy
 from symident.algebra import closed_forms
 from symident.algebra.atoms import Atoms
 from symident.densities.blocks import Block, argument_blocks, conditional_block
-from symident.densities.joint import Joint, NoClosedFormError
+from symident.densities.joint import Joint, NoClosedFormError, State
 from symident.errors import InputError, UnsettledError
-from symident.model import expressions
-from symident.model.expressions import Apply, Event, Expr, Mean, Parameter, Prob
+from symident.model import expressions, independence
+from symident.model.expressions import Causal, Event, Expr, Mean, Mediated, Parameter, Prob
 from symident.model.functions import FUNCTIONS, symbol, write
 from symident.model.queries import Knowledge, Query
 from symident.model.spec import Spec
@@ -46,7 +47,7 @@ def quantity(joint: Joint, query: Query) -> Quantity:
     if isinstance(atom, Prob) and query.is_table:
         given = spec.ordered(name for name, _ in atom.given)
         return _law(joint, spec.ordered(n for n, _ in atom.event if n not in given), given)
-    parts = [_bound(joint, leaf) for _, expr in query.cells for leaf in _leaves(expr)]
+    parts = [_bound(joint, leaf) for _, expr in query.cells for leaf in expressions.leaves(expr)]
     blocks = {block.title: block for part in parts for block in part.blocks}
     return Quantity(
         [*blocks.values()], False, spec.ordered(n for part in parts for n in part.unrestricted)
@@ -64,10 +65,27 @@ def value(joint: Joint, expr: Expr) -> Any:
         nodes = joint.bearing([name for name, _ in expr.joint if name not in pinned], pinned)
         top = _total(joint, expr.joint, nodes)
         return top / _total(joint, expr.given, nodes) if expr.given else top
+    if isinstance(expr, Causal):
+        do = {name: (sympy.Integer(levels[0]),) for name, levels in expr.do}
+        if not all(joint.spec.nodes[name].levels for name in do):
+            raise NoClosedFormError("An intervention sets a variable that has no list of levels.")
+        top, bottom = (
+            _total(joint, event, _upstream(joint, dict(event), do), do)
+            for event in (expr.joint, expr.given)
+        )
+        return top / bottom
+    if isinstance(expr, Mediated):
+        return _mediated(joint, expr)
     if isinstance(expr, Mean):
-        state = {name: (sympy.Rational(number),) for name, number in expr.given}
-        nodes = joint.bearing([expr.node], state)
-        return joint.margin(state, nodes, symbol(expr.component)) / joint.margin(state, nodes)
+        state, do = (
+            {name: (sympy.Rational(x),) for name, x in pairs} for pairs in (expr.given, expr.do)
+        )
+        nodes = (
+            _upstream(joint, [expr.node, *state], do) if do else joint.bearing([expr.node], state)
+        )
+        return joint.margin(state | do, nodes, symbol(expr.component)) / joint.margin(
+            state | do, nodes
+        )
     args = [value(joint, arg) for arg in (expr.args[:1] if expr.op == "either" else expr.args)]
     if expr.op == "/" and closed_forms.is_zero(args[1]):
         raise ZeroDivisionError
@@ -157,21 +175,36 @@ def _bound(joint: Joint, leaf: Expr) -> Quantity:
     try:
         return Quantity([Block.scalar(joint, str(leaf), value(joint, leaf))])
     except NoClosedFormError:
-        if isinstance(leaf, Mean):
-            targets, given = [leaf.node], [name for name, _ in leaf.given]
-            return _conditionals(joint, joint.bearing(targets, given), False)
+        if isinstance(leaf, Mediated):
+            return _conditionals(joint, joint.ancestors([leaf.outcome, leaf.mediator]), False)
+        targets, given, do = expressions.conditional_of(leaf) or ((), (), ())
         return _conditionals(
-            joint, joint.ancestors(n for event in expressions.events(leaf) for n, _ in event), False
+            joint,
+            _upstream(joint, targets + given, do) if do else joint.bearing(targets, given),
+            False,
         )
 
 
-def _leaves(expr: Expr) -> list[Expr]:
-    return (
-        [leaf for arg in expr.args for leaf in _leaves(arg)] if isinstance(expr, Apply) else [expr]
-    )
+def _upstream(joint: Joint, names: Iterable[str], do: Collection[str]) -> tuple[str, ...]:
+    """Return the nodes whose densities bear on some others under an intervention."""
+    return joint.spec.ordered(independence.closure(joint.parents, names, do) - set(do))
 
 
-def _total(joint: Joint, event: Event, nodes: tuple[str, ...]) -> Any:
+def _mediated(joint: Joint, effect: Mediated) -> Any:
+    """Draw the mediator, and all before it, under one treatment; then the rest under the other."""
+    t = effect.treatment
+    first = _upstream(joint, [effect.mediator], [t])
+    second = _upstream(joint, [effect.outcome], [t, *first])
+
+    def outcome(state: State) -> Any:
+        return joint.margin(
+            {**state, t: (sympy.Integer(effect.direct),)}, second, symbol(effect.outcome)
+        )
+
+    return joint.margin({t: (sympy.Integer(effect.indirect),)}, first, outcome)
+
+
+def _total(joint: Joint, event: Event, nodes: tuple[str, ...], do: State | None = None) -> Any:
     if not all(joint.spec.nodes[name].levels for name, _ in event):
         raise NoClosedFormError("An event names a variable that has no list of levels.")
     cells = (
@@ -183,4 +216,4 @@ def _total(joint: Joint, event: Event, nodes: tuple[str, ...]) -> Any:
         for cell in cells
         if joint.spec.possible(cell)
     )
-    return sympy.Add(*(joint.margin(state, nodes) for state in states))
+    return sympy.Add(*(joint.margin({**state, **(do or {})}, nodes) for state in states))

@@ -4,9 +4,21 @@ import itertools
 from collections.abc import Collection, Iterable, Mapping
 from typing import NamedTuple
 
-from symident.formula.steps import Conditional, Mixture, Names, Product, Response, Step
+from symident.formula import terms
+from symident.formula.steps import (
+    Algebraic,
+    Conditional,
+    Identity,
+    Known,
+    Mixture,
+    OddsRatios,
+    Product,
+    Response,
+    Step,
+)
+from symident.formula.terms import Names, Term
 from symident.model import independence
-from symident.model.expressions import Apply, Event, Expr, Prob
+from symident.model.expressions import Apply, Event, Expr, Mediated, Parameter, Prob, conditional_of
 from symident.model.spec import Spec
 
 Row = tuple[int, ...]
@@ -27,7 +39,9 @@ class Ledger:
         self.uses: dict[Step, list[Step]] = {}
         """Each step in order, with the steps that it rests on."""
         self._rows: dict[str, dict[Row, Step]] = {name: {} for name in self.parents}
-        self._laws: list[Conditional | Product] = []
+        self._laws: list[tuple[set[str], set[str], Step]] = []
+        """Each law that is found: all its nodes, those given, and its step."""
+        self._effects: dict[Term, Step] = {}
 
     def gates(self, name: str) -> Names:
         """Return the indicators among a node's parents."""
@@ -83,6 +97,10 @@ class Ledger:
         """Return the earlier steps that a step needs, or None if it uses what is not to hand."""
         if isinstance(step, Product):
             return self._product(step.nodes)
+        if isinstance(step, Identity):
+            return _joined(map(self._term, terms.terms(step.right)))
+        if isinstance(step, OddsRatios | Known):
+            return [] if isinstance(step, Known) or self._visible(step.nodes, step.nodes) else None
         if isinstance(step, Mixture):
             shown = self.strata(step) + step.shadows
             if not self._visible(shown, {*step.seen, step.indicator}):
@@ -115,18 +133,32 @@ class Ledger:
         if isinstance(step, Response | Mixture):
             missing = step.missing if isinstance(step, Mixture) else ()
             rows = {step.indicator: self.rows(step.indicator, step.seen, missing)}
-        elif isinstance(step, Conditional | Product):
-            self._laws.append(step)
-            if isinstance(step, Conditional) and step.given == self.parents[step.targets[0]]:
-                rows = {step.targets[0]: [()]}
+        elif isinstance(step, Identity) and (step.left.do or step.left.symbol != "P"):
+            self._effects[step.left] = step
+        elif isinstance(step, Identity) and step.left.pins:
+            rows = {step.left.targets[0]: self.rows(step.left.targets[0], dict(step.left.pins))}
+        elif not isinstance(step, Algebraic):
+            law = step.left if isinstance(step, Identity) else step
+            need = (
+                Need(law.targets, law.given)
+                if isinstance(law, Term | Conditional)
+                else Need(law.nodes)
+            )
+            self._laws.append(({*need.targets, *need.given}, set(need.given), step))
+            if need.given == self.parents[need.targets[0]] and not self.gates(need.targets[0]):
+                rows = {need.targets[0]: [()]}
         for name, completed in (rows or {}).items():
             for row in completed:
                 self._rows[name].setdefault(row, step)
 
-    def need(self, atom: Prob) -> Need:
-        """A node that is given only as a set of levels must be weighed, so it is a target too."""
-        given = self.spec.ordered(name for name, levels in atom.given if len(levels) == 1)
-        return Need(self.spec.ordered(n for n, _ in atom.joint if n not in given), given)
+    def mediated(self, effect: Mediated) -> Term:
+        """Return the name of the outcome's law under two treatments."""
+        return Term(
+            (),
+            (effect.outcome,),
+            symbol=f"Q{effect.direct}{effect.indirect}",
+            do=(effect.treatment, effect.mediator),
+        )
 
     def covering(self, wanted: Expr | Need) -> list[Step] | None:
         """Return steps from which a quantity can be computed, or None if there are none yet."""
@@ -137,10 +169,24 @@ class Ledger:
             if wanted.op == "either":
                 return min((o for o in options if o is not None), key=len, default=None)
             return _joined(options)
-        if not isinstance(wanted, Prob) or all(map(self._observed, (wanted.joint, wanted.given))):
+        law = conditional_of(wanted)
+        if law is None and not isinstance(wanted, Mediated):
+            return None if isinstance(wanted, Parameter) else []
+        targets, given, do = map(self.spec.ordered, law or ((), (), ()))
+        if isinstance(wanted, Mediated) or do:
+            step = self._effects.get(
+                self.mediated(wanted)
+                if isinstance(wanted, Mediated)
+                else Term(targets, given, do=do)
+            )
+            return None if step is None else [step]
+        if not isinstance(wanted, Prob):
+            return self._law(Need(targets, given))
+        if all(map(self._observed, (wanted.joint, wanted.given))):
             return []
-        need = self.need(wanted)
-        return self._as_table(need, self._seen_in(wanted.given)) or self._law(need)
+        return self._as_table(Need(targets, given), self._seen_in(wanted.given)) or self._law(
+            Need(targets, given)
+        )
 
     def with_support(self, steps: Iterable[Step]) -> list[Step]:
         """Return the steps and all that they rest on, in order."""
@@ -160,13 +206,24 @@ class Ledger:
             return []
         if steps := self._as_table(need):
             return steps
-        for step in self._laws:
-            whole = (
-                Need(step.nodes) if isinstance(step, Product) else Need(step.targets, step.given)
-            )
-            if nodes <= {*whole.targets, *whole.given} and set(whole.given) <= set(need.given):
+        for found, given, step in self._laws:
+            if nodes <= found and given.issubset(need.given):
                 return [step]
         return None
+
+    def _term(self, term: Term) -> list[Step] | None:
+        if term.do or term.symbol != "P":
+            return None
+        pins = dict(term.pins)
+        events = (
+            tuple((n, (pins[n],) if n in pins else (0, 1)) for n in names)
+            for names in (term.nodes, term.given)
+        )
+        joint, given = events
+        if self._observed(joint) and self._observed(given):
+            return []
+        need = Need(term.targets, term.given)
+        return self._as_table(need, self._seen_in(given)) or self._law(need)
 
     def _product(self, nodes: Names) -> list[Step] | None:
         """The variables' joint law may come whole, or a table at a time."""

@@ -8,11 +8,11 @@ that selection would otherwise distort (Bhattacharya and others 2019).
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Any
+from typing import Any, get_args
 
 from symident.errors import InputError
-
-Names = tuple[str, ...]
+from symident.formula import terms
+from symident.formula.terms import Names, Term, Tree
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,8 @@ class Response:
     seen: Names
     weights: Names
     shadows: Names = ()
+    discharged: Names = ()
+    """Conditions on a family's coefficients that make the system complete, if it has a family."""
 
 
 @dataclass(frozen=True)
@@ -42,6 +44,7 @@ class Mixture:
     seen: Names
     missing: Names
     shadows: Names
+    discharged: Names = ()
 
 
 @dataclass(frozen=True)
@@ -69,19 +72,45 @@ class Algebraic:
     conditions: Names
 
 
-Step = Response | Mixture | Conditional | Product | Algebraic
+@dataclass(frozen=True)
+class OddsRatios:
+    """The joint law of nodes in which no variable has a colluding path to its indicator."""
 
-_KINDS = {
-    kind.__name__.lower(): kind for kind in (Response, Mixture, Conditional, Product, Algebraic)
-}
+    nodes: Names
+
+
+@dataclass(frozen=True)
+class Identity:
+    """An equation that the graph proves, in what is seen or found already."""
+
+    left: Term
+    right: Tree
+
+
+@dataclass(frozen=True)
+class Known:
+    """A joint law that is known."""
+
+    nodes: Names
+
+
+Step = Response | Mixture | Conditional | Product | OddsRatios | Identity | Known | Algebraic
+
+_KINDS = {kind.__name__.lower(): kind for kind in get_args(Step)}
 
 
 def to_document(step: Step) -> dict[str, Any]:
-    return {"kind": type(step).__name__.lower(), **asdict(step)}
+    fields = asdict(step) if isinstance(step, Identity) else vars(step)
+    return {"kind": type(step).__name__.lower(), **fields}
 
 
 def from_document(document: Mapping[str, Any]) -> Step:
     try:
+        if document["kind"] == "identity":
+            left, right = (terms.from_document(document[side]) for side in ("left", "right"))
+            if not isinstance(left, Term):
+                raise TypeError
+            return Identity(left, right)
         values: dict[str, Any] = {
             k: v if k == "indicator" else tuple(v) for k, v in document.items() if k != "kind"
         }
@@ -89,6 +118,6 @@ def from_document(document: Mapping[str, Any]) -> Step:
             raise TypeError
         step: Step = _KINDS[document["kind"]](**values)
         hash(step)
-    except (AttributeError, KeyError, TypeError):
+    except (AttributeError, KeyError, TypeError, ValueError, RecursionError):
         raise InputError("The result is damaged: one of its `steps` cannot be read.") from None
     return step

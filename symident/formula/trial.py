@@ -14,7 +14,8 @@ from symident.algebra.contraction import Factor
 from symident.algebra.network import Network
 from symident.algebra.rings import Array, Residues
 from symident.formula.ledger import Ledger
-from symident.formula.steps import Conditional, Mixture, Names, Response
+from symident.formula.steps import Conditional, Mixture, Response
+from symident.formula.terms import Names
 
 
 class Trial:
@@ -72,7 +73,7 @@ class Trial:
 
     def _possible(self, step: Response | Mixture) -> Iterator[int]:
         strata = self.ledger.strata(step)
-        choices = (range(len(self.spec.nodes[name].levels)) for name in strata)
+        choices = (range(self.network.tables[name].index.shape[-1]) for name in strata)
         for k, levels in enumerate(itertools.product(*choices)):
             if self.spec.possible(dict(zip(strata, levels, strict=True))):
                 yield k

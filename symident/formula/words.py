@@ -1,163 +1,191 @@
-"""A formula's steps and conditions, in the reader's notation."""
+"""A formula's lines and conditions in the reader's notation, as text or as LaTeX."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
+from symident.formula import terms
 from symident.formula.ledger import Ledger
-from symident.formula.steps import Algebraic, Conditional, Mixture, Names, Product, Response, Step
-from symident.model import independence
-from symident.model.names import listing, probability, quoted
+from symident.formula.lines import Lines
+from symident.formula.steps import Algebraic, Mixture, Response, Step
+from symident.formula.terms import Line, Names, Over, Term, Times, Total, Tree
+from symident.model.names import latex_name, latex_text, listing, quoted
 
 
 class Writer:
-    def __init__(self, ledger: Ledger, leading: Names = ()) -> None:
-        """Nodes are listed in the model's order, except that those `leading` come first."""
+    """Writes text. A variable summed inside a formula that also holds it outside gets a prime."""
+
+    def __init__(self, ledger: Ledger) -> None:
         self.ledger = ledger
         self.spec = ledger.spec
-        self._leading = leading
+        self._lines = Lines(ledger)
 
     def text(self, steps: Sequence[Step], query: str) -> tuple[str, Names]:
         """Return a query's formula and its conditions."""
         lines = [line for step in steps for line in self.lines(step)]
         whole = query.lower() in ("target", "full", "parameters")
-        if (
-            lines
-            and not whole
-            and not "".join(lines[-1].split()).startswith("".join(query.split()))
-        ):
-            lines.append(f"{query} follows from the above")
-        conditions = dict.fromkeys(c for step in steps for c in self.conditions(step))
-        return "\n".join(lines) or f"{query} is read from the data", tuple(conditions)
+        if not lines:
+            lines.append(self.words(f"{query} is read from the data"))
+        elif not whole and not self._starts(steps[-1], query):
+            lines.append(self.words(f"{query} follows from the above"))
+        return self.join(lines), tuple(
+            dict.fromkeys(c for step in steps for c in self.conditions(step))
+        )
 
     def lines(self, step: Step) -> Names:
-        if isinstance(step, Algebraic):
-            return step.lines
-        if isinstance(step, Product):
-            return (self._product(step),)
-        if isinstance(step, Conditional):
-            return (self._conditional(step),)
-        return (self._mixture(step) if isinstance(step, Mixture) else self._response(step),)
+        return tuple(map(self.line, self._lines.of(step)))
 
     def conditions(self, step: Step) -> Names:
         if isinstance(step, Algebraic):
             return step.conditions
         if not isinstance(step, Response | Mixture) or not self.ledger.hidden(step):
             return ()
+        if step.discharged:
+            return step.discharged
         hidden, strata = self.ledger.hidden(step), self.ledger.strata(step)
-        rows_first = Writer(self.ledger, hidden)
-        if isinstance(step, Mixture):
-            table = rows_first._joint(hidden + step.shadows + strata, step.seen, step.missing)
-        else:
-            # A weight that is constant along the rows or along the columns leaves the rank alone.
-            harmless = self.ledger.divisors(step) <= {
-                *step.shadows,
-                *strata,
-                *step.seen,
-                step.indicator,
-            }
-            seen = (*step.seen, step.indicator)
-            table = rows_first._weighted(
-                hidden + step.shadows + strata, seen, () if harmless else step.weights
-            )
+        table = self.tree(self._lines.coefficients(step), {}, hidden)
+        each = f"for each {self.names(strata)}, " if strata else ""
+        proxies = [quoted(name[:-1]) for name in step.shadows if name.endswith("*")]
+        legend = "".join(
+            f', where {name}* is {name} with "missing" as a further level' for name in proxies
+        )
         rows, columns = self._count(hidden), self._count(step.shadows)
-        each = f"for each {self._names(strata)}, " if strata else ""
-        return (f"{each}the {rows}x{columns} table {table} has rank {rows}{self._legend(step)}",)
+        if rows and columns:
+            return (f"{each}the {rows}x{columns} table {table} has rank {rows}{legend}",)
+        meaning = (
+            f"it has rank {rows}"
+            if rows
+            else f"only the zero function of {self.names(hidden)} sums to zero against it"
+        )
+        return (f"{each}{table} is complete in {self.names(step.shadows)}: {meaning}{legend}",)
 
-    def _response(self, step: Response) -> str:
-        unknown = self._table(step.indicator, step.seen)
-        hidden, strata = self.ledger.hidden(step), self.ledger.strata(step)
-        seen = (*step.seen, step.indicator)
-        if not hidden and not step.weights:
-            if set(step.seen) <= set(self.ledger.parents[step.indicator]):
-                return f"{unknown} is read from the data"
-            selected = probability(self._terms((), seen[-1:]), self._terms(strata, step.seen))
-            return f"{unknown} = {selected}"
-        right = self._weighted(strata + step.shadows, step.seen, step.weights)
-        if not hidden:
-            return f"{unknown} = [{self._weighted(strata, seen, step.weights)}] / [{right}]"
-        left = self._weighted(strata + step.shadows, seen, (*step.weights, step.indicator))
-        return f"{unknown} solves {left} = {right}{self._for_each(step)}"
-
-    def _mixture(self, step: Mixture) -> str:
-        unknown = self._table(step.indicator, step.seen, step.missing)
-        hidden, shown = self.ledger.hidden(step), self.ledger.strata(step) + step.shadows
-        right = self._joint(shown, (*step.seen, step.indicator), step.missing)
-        mixed = self._joint(hidden + shown, step.seen, step.missing)
-        return (
-            f"{unknown} solves {self._sum(hidden)}{mixed} {unknown} = {right}{self._for_each(step)}"
+    def line(self, line: Line) -> str:
+        if line.kind == "text":
+            return self.words(line.text)
+        outside = dict.fromkeys(line.left.nodes if line.kind != "solves" else (), 0)
+        left, right = self.tree(line.left, {}), self.tree(line.right, outside)
+        if line.kind in ("read", "known"):
+            return left + self.words(
+                " is known" if line.kind == "known" else " is read from the data"
+            )
+        if line.kind == "solves":
+            each = self.words(" for each ") + self.names(line.each) if line.each else ""
+            return f"{left}{self.words(' solves ')}{self.tree(line.side, {})} = {right}{each}"
+        if line.kind == "scaled":
+            return f"{left} = {right}{self.words(', scaled to sum to 1 over ')}{self.names(line.left.targets)}"
+        if line.left.symbol.startswith("Q"):
+            direct, indirect = line.left.symbol[1:]
+            meaning = f", the law under treatment {direct} with the mediator as under {indirect}"
+            return f"{left} = {self.tree(line.right, {})}{self.words(meaning)}"
+        spare = self.spec.ordered(n for n in terms.free(line.right) - set(line.left.nodes))
+        return f"{left} = {right}" + (
+            self.words(", at any value of ") + self.names(spare) if spare else ""
         )
 
-    def _conditional(self, step: Conditional) -> str:
-        left = probability(self._terms(step.targets), self._terms(step.given))
-        if not step.seen:
-            return f"{left} is read from the data"
-        if not step.weights:
-            selected = probability(self._terms(step.targets), self._terms(step.given, step.seen))
-            return f"{left} = {selected}"
-        table = self._weighted(step.targets + step.given, step.seen, step.weights)
-        if not step.given and step.weights == step.seen:
-            return f"{left} = {table}"
-        return f"{left} = {table}, scaled to sum to 1 over {self._names(step.targets)}"
+    def tree(self, tree: Tree, primes: Mapping[str, int], leading: Names = ()) -> str:
+        if isinstance(tree, Term):
+            return self._term(tree, primes, leading)
+        if isinstance(tree, Total):
+            inner = {**primes, **{name: primes.get(name, -1) + 1 for name in tree.over}}
+            finite = all(not self.spec.is_continuous(name) for name in tree.over)
+            names = ", ".join(self.name(name) + "'" * inner[name] for name in tree.over)
+            return f"{self.sum_sign(finite)}_{{{names}}} {self.tree(tree.body, inner, leading)}"
+        parts = [self.tree(child, primes, leading) for child in terms.children(tree)]
+        if isinstance(tree, Over):
+            return self.ratio(tree, *parts)
+        last = len(parts) - 1
+        kinds = zip(parts, tree.factors, strict=True)
+        return (
+            " ".join(
+                p if isinstance(f, Term) or k == last else f"[{p}]"
+                for k, (p, f) in enumerate(kinds)
+            )
+            or "1"
+        )
 
-    def _product(self, step: Product) -> str:
-        nodes = self.spec.ordered(independence.closure(self.ledger.parents, step.nodes))
-        variables = tuple(name for name in nodes if name in self.spec.variables)
-        whole = variables and not all(self.ledger.table(name) for name in variables)
-        tables = [self._joint(variables)] if whole else []
-        tables += [
-            probability([quoted(name)], self._terms(self.ledger.parents[name]))
-            for name in nodes
-            if not whole or name not in variables
-        ]
-        summed = self._sum(name for name in nodes if name not in step.nodes)
-        return f"{self._joint(step.nodes)} = {summed}{' '.join(tables)}"
+    def ratio(self, tree: Over, top: str, bottom: str) -> str:
+        nested = isinstance(tree.top, Total | Over) or isinstance(tree.bottom, Total | Over)
+        if nested or not all(
+            isinstance(f, Term) for side in (tree.top, tree.bottom) for f in terms.children(side)
+        ):
+            return f"[{top}] / [{bottom}]"
+        return f"{top} / ({bottom})" if isinstance(tree.bottom, Times) else f"{top} / {bottom}"
 
-    def _weighted(self, keep: Names, seen: Names, weights: Names) -> str:
-        divisors = self.spec.ordered(p for name in weights for p in self.ledger.parents[name])
-        summed = tuple(name for name in divisors if name not in keep and name not in seen)
-        joint = self._joint(summed + keep, seen)
-        below = " ".join(self._table(name, seen) for name in self.spec.ordered(weights))
-        if not weights:
-            return joint
-        return f"{self._sum(summed)}{joint} / {below if len(weights) == 1 else f'({below})'}"
+    def name(self, name: str) -> str:
+        return quoted(name.removesuffix("*")) + "*" * name.endswith("*")
 
-    def _table(self, indicator: str, seen: Names, missing: Names = ()) -> str:
-        parents = self.ledger.parents[indicator]
-        fixed = (tuple(r for r in group if r in parents) for group in (seen, missing))
-        return probability(self._terms((), (indicator,)), self._terms(parents, *fixed))
+    def names(self, names: Iterable[str]) -> str:
+        ordered = sorted(names, key=lambda name: self.spec.position[name.removesuffix("*")])
+        return listing(map(self.name, ordered), most=len(ordered))
 
-    def _joint(self, names: Names, seen: Names = (), missing: Names = ()) -> str:
-        terms = self._terms(names, seen, missing)
-        return probability(terms) if terms else "1"
+    def words(self, text: str) -> str:
+        return text
 
-    def _terms(self, names: Names, seen: Names = (), missing: Names = ()) -> list[str]:
-        nodes = self.spec.nodes
-        terms = {
-            n.removesuffix("*"): quoted(n.removesuffix("*")) + "*" * n.endswith("*") for n in names
-        }
-        terms |= {r: self.spec.term(r, nodes[r].seen) for r in seen}
-        terms |= {r: self.spec.term(r, 1 - nodes[r].seen) for r in missing}
-        return [
-            terms[n] for n in sorted(self.spec.ordered(terms), key=lambda n: n not in self._leading)
-        ]
+    def join(self, lines: list[str]) -> str:
+        return "\n".join(lines)
 
-    def _names(self, names: Names) -> str:
-        return listing(self._terms(names), most=len(names))
+    def sum_sign(self, finite: bool) -> str:
+        return "sum" if finite else "int"
 
-    def _sum(self, names: Iterable[str]) -> str:
-        terms = self._terms(tuple(names))
-        return f"sum_{{{', '.join(terms)}}} " if terms else ""
+    def function(self, symbol: str, targets: str, do: str, given: str) -> str:
+        conditions = ", ".join(filter(None, [do and f"do({do})", given]))
+        if symbol != "P":
+            return f"{symbol}({given})" if given else symbol
+        return f"P({targets} | {conditions})" if conditions else f"P({targets})"
 
-    def _for_each(self, step: Response | Mixture) -> str:
-        names = self.ledger.strata(step) + step.shadows
-        return f" for each {self._names(names)}" if names else ""
+    def _term(self, term: Term, primes: Mapping[str, int], leading: Names) -> str:
+        pins = dict(term.pins)
 
-    def _legend(self, step: Response | Mixture) -> str:
-        proxies = [quoted(name[:-1]) for name in step.shadows if name.endswith("*")]
-        return "".join(
-            f', where {name}* is {name} with "missing" as a further level' for name in proxies
+        def group(names: Names) -> str:
+            ordered = sorted(names, key=lambda name: name not in leading) if leading else names
+            return ", ".join(
+                self.name(n) + (f"={pins[n]}" if n in pins else "'" * primes.get(n, 0))
+                for n in ordered
+            )
+
+        if not term.targets and term.symbol == "P":
+            return "1"
+        return self.function(term.symbol, group(term.targets), group(term.do), group(term.given))
+
+    def _starts(self, step: Step, query: str) -> bool:
+        return "".join(Writer(self.ledger).lines(step)[-1].split()).startswith(
+            "".join(query.split())
         )
 
     def _count(self, names: Names) -> int:
-        nodes = self.spec.nodes
-        return math.prod(len(nodes[n.removesuffix("*")].levels) + n.endswith("*") for n in names)
+        """Return the number of joint levels, or 0 if some node has no finite list of them."""
+        sizes = (len(self.spec.nodes[n.removesuffix("*")].levels) for n in names)
+        return math.prod(
+            size and size + name.endswith("*") for size, name in zip(sizes, names, strict=True)
+        )
+
+
+class LatexWriter(Writer):
+    """Writes the same lines for amsmath's math mode."""
+
+    def ratio(self, tree: Over, top: str, bottom: str) -> str:
+        return rf"\frac{{{top}}}{{{bottom}}}"
+
+    def name(self, name: str) -> str:
+        return f"{{{latex_name(name[:-1])}}}^*" if name.endswith("*") else latex_name(name)
+
+    def names(self, names: Iterable[str]) -> str:
+        return ", ".join(map(self.name, names))
+
+    def words(self, text: str) -> str:
+        return rf"\text{{{latex_text(text)}}}"
+
+    def join(self, lines: list[str]) -> str:
+        return (
+            "\\begin{aligned}\n"
+            + " \\\\\n".join(f"& {line}" for line in lines)
+            + "\n\\end{aligned}"
+        )
+
+    def sum_sign(self, finite: bool) -> str:
+        return r"\sum" if finite else r"\int"
+
+    def function(self, symbol: str, targets: str, do: str, given: str) -> str:
+        conditions = ", ".join(filter(None, [do and rf"\mathrm{{do}}({do})", given]))
+        if symbol != "P":
+            return latex_name(symbol) + f"({given})" * bool(given)
+        return rf"P({targets} \mid {conditions})" if conditions else f"P({targets})"

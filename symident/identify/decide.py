@@ -1,6 +1,5 @@
 """Order the engines for a categorical model, cheapest first. Each result is true as it stands."""
 
-import contextlib
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
@@ -12,28 +11,19 @@ from symident import budget
 from symident.algebra.linear import Echelon
 from symident.algebra.rings import Array, Residues
 from symident.algebra.spans import Gradient
-from symident.algebra.varieties import Piece
-from symident.errors import InputError, UnsettledError
+from symident.errors import UnsettledError
+from symident.graphical.rules import Rules
 from symident.identify.counterexamples import find_pair
+from symident.identify.pieces import inhabited_first
 from symident.identify.rank import generic_rank
 from symident.identify.settle import proved, settle
-from symident.identify.systems import Systems
 from symident.identify.uniqueness import Proof, Uniqueness
-from symident.laws import points, restrictions
-from symident.laws.evidence import Evidence
 from symident.laws.quantities import query_gradient
-from symident.model import prose
 from symident.model.names import listing
-from symident.model.queries import Knowledge, Query, read_knowledge, read_quantity, read_query
+from symident.model.queries import Knowledge, Query, read_knowledge, read_quantity
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.results import Result, Verdict
-
-
-def stages(
-    spec: Spec, query: Query, knowledge: Knowledge, result: Result, rng: np.random.Generator
-) -> Iterator[Result]:
-    return (_from_graph if spec.undeclared else _from_tables)(spec, query, knowledge, result, rng)
 
 
 def kernel_rows(
@@ -41,7 +31,7 @@ def kernel_rows(
 ) -> tuple[list[str], list[list[Gradient]], list[Gradient]]:
     """Return candidates for a known set, and their gradients and the query's on the kernel."""
     layout = Layout(spec)
-    evidence, *others = _inhabited_first(layout, read_knowledge(spec), rng)
+    evidence, *others = inhabited_first(layout, read_knowledge(spec), rng)
     if others or not query.faithful:
         raise UnsettledError(
             "Known sets need a model in one piece, and a query that is one ratio of probabilities."
@@ -71,13 +61,13 @@ def kernel_rows(
     )
 
 
-def _from_tables(
+def stages(
     spec: Spec, query: Query, knowledge: Knowledge, result: Result, rng: np.random.Generator
 ) -> Iterator[Result]:
     layout = Layout(spec)
     if not knowledge.equations:
         yield (result := replace(result, parameters=layout.size))
-    pieces = _inhabited_first(layout, knowledge, rng)
+    pieces = inhabited_first(layout, knowledge, rng)
     ranks = [generic_rank(piece, query, rng) for piece in pieces]
     evidence, rank = pieces[0], ranks[0]
     determined = np.all([r.echelon.determined for r in ranks], axis=0)
@@ -112,7 +102,7 @@ def _from_tables(
             "Check the parts."
         )
 
-    systems = Systems(spec, [piece.random_network(rng) for piece in pieces])
+    systems = Rules(spec, [piece.random_network(rng) for piece in pieces])
     uniqueness = Uniqueness(evidence, query, rank, systems, rng)
     if rank.moves_query:
         yield (result := replace(result, verdict=Verdict.NOT_IDENTIFIED, unique=False))
@@ -133,52 +123,3 @@ def _from_tables(
             for later in settle(result, uniqueness, rank, len(pieces) == 1):
                 yield (result := later)
     yield replace(result, entries=entries(uniqueness.held))
-
-
-def _from_graph(
-    spec: Spec, query: Query, knowledge: Knowledge, result: Result, rng: np.random.Generator
-) -> Iterator[Result]:
-    """With a state space undeclared, only the steps that the graph proves can give a verdict.
-
-    A system that has full rank with two levels standing in has it generically with any more.
-    """
-    stand_in = spec.with_stand_ins()
-    evidence = Evidence(Layout(stand_in), Knowledge(), Piece())
-    systems = Systems(spec, [] if knowledge.equations else [evidence.random_network(rng)])
-    formula = systems.derive(query)
-    if formula is not None:
-        yield proved(result, systems.ledger, Proof(formula))
-        return
-    yield (result := result.noting(prose.ask_for_levels(spec)))
-    binary = result
-    with contextlib.suppress(InputError, UnsettledError):
-        asked = read_query(stand_in, query.text), read_knowledge(stand_in)
-        binary = next(
-            (
-                r
-                for r in _from_tables(stand_in, *asked, result, rng)
-                if r.verdict != Verdict.UNDECIDED
-            ),
-            result,
-        )
-    if binary.verdict != Verdict.UNDECIDED:
-        yield result.noting(
-            f"With two levels for {listing(spec.undeclared)}, it is {'locally' if binary.verdict == Verdict.LOCAL else 'not'} identified "
-            f"(rank {binary.rank} of {binary.parameters}). Other state spaces may differ.",
-        )
-
-
-def _inhabited_first(
-    layout: Layout, knowledge: Knowledge, rng: np.random.Generator
-) -> list[Evidence]:
-    """Return the evidence map on each piece of the model, first one that has a valid law."""
-    pieces = restrictions.pieces(layout, knowledge)
-    for spread in (3, 9, 9):
-        for piece in pieces:
-            if not piece.relations or points.valid_point(layout, piece, rng, spread):
-                ordered = [piece, *(other for other in pieces if other is not piece)]
-                return [Evidence(layout, knowledge, each) for each in ordered]
-    raise UnsettledError(
-        "No law was found that satisfies the known equations with every probability strictly "
-        "between 0 and 1. They may contradict each other."
-    )

@@ -8,7 +8,7 @@ from symident.algebra import singular
 from symident.errors import OutOfTimeError, UnsettledError
 from symident.formula import steps
 from symident.formula.ledger import Ledger
-from symident.formula.words import Writer
+from symident.formula.words import LatexWriter, Writer
 from symident.identify.rank import Rank
 from symident.identify.twins import find_twin
 from symident.identify.uniqueness import Proof, Uniqueness
@@ -61,11 +61,15 @@ def settle(
 
 def proved(result: Result, ledger: Ledger, proof: Proof) -> Result:
     formula, conditions = Writer(ledger).text(proof.steps, result.query)
+    everywhere = not conditions and not any(
+        isinstance(step, steps.Algebraic) for step in proof.steps
+    )
     return replace(
         result,
-        verdict=Verdict.GENERIC,
+        verdict=Verdict.IDENTIFIED if everywhere else Verdict.GENERIC,
+        latex=LatexWriter(ledger).text(proof.steps, result.query)[0],
         unique=True,
-        error_bound=result.error_bound + proof.error,
+        error_bound=0 if everywhere else result.error_bound + proof.error,
         formula=formula,
         conditions=conditions,
         steps=tuple(map(steps.to_document, proof.steps)),

@@ -9,11 +9,12 @@ from symident.algebra import singular
 from symident.algebra.rings import Array
 from symident.errors import UnsettledError
 from symident.formula.ledger import Need, Row
-from symident.formula.steps import Algebraic, Names, Step
+from symident.formula.steps import Algebraic, Step
+from symident.formula.terms import Names
+from symident.graphical.rules import Rules
 from symident.identify import groebner, identity_words
 from symident.identify.identities import Attempt, Identities, Outcome
 from symident.identify.rank import RISK, Rank, query_entries
-from symident.identify.systems import Systems
 from symident.laws.evidence import Evidence
 from symident.model.expressions import Prob
 from symident.model.names import listing
@@ -41,7 +42,7 @@ class Uniqueness:
         evidence: Evidence,
         query: Query,
         rank: Rank,
-        systems: Systems,
+        systems: Rules,
         rng: np.random.Generator,
     ) -> None:
         self.evidence = evidence

@@ -7,7 +7,7 @@ exponential on top of one changes nothing, because it is one-to-one; `core` stri
 import math
 import operator
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import reduce
 from typing import Any
@@ -60,9 +60,58 @@ class Mean:
     node: str
     component: str
     given: tuple[tuple[str, Fraction], ...]
+    do: tuple[tuple[str, Fraction], ...] = ()
 
 
-Expr = Fraction | Prob | Parameter | Mean | Apply
+@dataclass(frozen=True)
+class Causal:
+    """P(event | do(do), given). `expand` writes it in the table entries, which may be long."""
+
+    event: Event
+    given: Event
+    do: Event
+    expand: Callable[[], "Expr"] = field(compare=False, repr=False)
+
+    @property
+    def joint(self) -> Event:
+        return Prob(self.event, self.given).joint
+
+
+@dataclass(frozen=True)
+class Mediated:
+    """The outcome's mean under the `direct` treatment, with the mediator as under the `indirect`."""
+
+    treatment: str
+    mediator: str
+    outcome: str
+    covariates: tuple[str, ...] | None
+    """Those that give sequential ignorability, or None if none do."""
+    direct: int
+    indirect: int
+    expand: Callable[[], "Expr"] = field(compare=False, repr=False)
+
+
+Expr = Fraction | Prob | Parameter | Mean | Causal | Mediated | Apply
+
+
+def leaves(expr: Expr) -> list[Expr]:
+    return (
+        [leaf for arg in expr.args for leaf in leaves(arg)] if isinstance(expr, Apply) else [expr]
+    )
+
+
+def conditional_of(expr: Expr) -> tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]] | None:
+    """Return the targets, conditions and interventions of the law that a term is computed from.
+
+    A node that is given only as a set of levels must be weighed, so it is a target too.
+    """
+    if isinstance(expr, Mean):
+        return (expr.node,), tuple(dict(expr.given)), tuple(dict(expr.do))
+    if not isinstance(expr, Prob | Causal):
+        return None
+    given = tuple(name for name, levels in expr.given if len(levels) == 1)
+    do = tuple(dict(expr.do)) if isinstance(expr, Causal) else ()
+    return tuple(name for name, _ in expr.joint if name not in given), given, do
 
 
 def combine(op: str, *args: Expr) -> Expr:
@@ -100,6 +149,8 @@ def evaluate(expr: Expr, probability: Callable[[Event], Any], number: Callable[.
     if isinstance(expr, Prob):
         joint = probability(expr.joint)
         return joint / probability(expr.given) if expr.given else joint
+    if isinstance(expr, Causal | Mediated):
+        return evaluate(expr.expand(), probability, number)
     assert isinstance(expr, Apply), "Only a model with families has parameters and such means."
     if expr.op in ("either", "^"):
         first = evaluate(expr.args[0], probability, number)
@@ -123,6 +174,8 @@ def events(expr: Expr) -> Iterator[Event]:
     """Yield every event whose probability `evaluate` asks for."""
     if isinstance(expr, Prob):
         yield from filter(None, (expr.joint, expr.given))
+    elif isinstance(expr, Causal | Mediated):
+        yield from events(expr.expand())
     elif isinstance(expr, Apply):
         for arg in expr.args[:1] if expr.op == "either" else expr.args:
             yield from events(arg)
@@ -130,6 +183,8 @@ def events(expr: Expr) -> Iterator[Event]:
 
 def degree(expr: Expr) -> int:
     """Bound the degree of an expression's numerator and denominator in its probabilities."""
+    if isinstance(expr, Mediated):
+        return 2**14  # Three probabilities for each cell that it may sum over.
     if not isinstance(expr, Apply):
         return int(not isinstance(expr, Fraction))
     if expr.op in ("either", "^"):

@@ -38,7 +38,11 @@ def without_latents(spec: Spec) -> Parents:
     joined to it through latents, and their parents.
     """
     parents = parents_of(spec)
-    hidden = {n: tuple(p for p in own if p in spec.latents) for n, own in parents.items()}
+    if not spec.latents:
+        return parents
+    hidden = {
+        n: tuple(p for p in own if spec.nodes[p].role == "latent") for n, own in parents.items()
+    }
     families: list[tuple[set[str], set[str]]] = []
     result = {}
     for name in spec.variables + spec.indicators:
@@ -60,11 +64,17 @@ def connected(
     sources: Iterable[str],
     given: Collection[str],
     cut: Collection[str] = (),
+    closed: Collection[str] = (),
 ) -> list[str]:
-    """Return the nodes d-connected to the sources, nearest first, with no edges into `cut`."""
+    """Return the nodes d-connected to the sources, nearest first, with no edges into `cut`.
+
+    A path may end at a `closed` node, but passes it only as a collider.
+    """
     queue = [(name, True) for name in sources]
     visited = set(queue)
     for name, from_child in queue:
+        if name in closed and name not in given:
+            continue
         up = [] if name in cut else [(parent, True) for parent in parents[name]]
         down = [(child, False) for child in children[name] if child not in cut]
         # A path turns upward from a child if the node is free, and from a parent if it is given.
@@ -72,3 +82,31 @@ def connected(
         queue += [move for move in moves if move not in visited]
         visited.update(moves)
     return list(dict.fromkeys(name for name, _ in queue if name not in given))
+
+
+def without_edges_into(parents: Parents, names: Collection[str]) -> Parents:
+    return {name: () if name in names else own for name, own in parents.items()}
+
+
+def confounded(
+    parents: Parents,
+    causes: Collection[str],
+    effects: Collection[str],
+    given: set[str],
+    cut: Collection[str],
+) -> bool:
+    """Say whether a back-door path is open from some cause to some effect, with no edges into `cut`."""
+    graph = {name: tuple(p for p in own if p not in causes) for name, own in parents.items()}
+    return not set(effects).isdisjoint(
+        connected(graph, children_of(graph), causes, given - set(causes), cut)
+    )
+
+
+def closed_under_indicators(spec: Spec, names: Iterable[str]) -> tuple[str, ...]:
+    """Return the smallest set that holds these nodes, and every member's parents and indicator."""
+    gates = spec.indicator_of
+    links = {
+        n: (*node.parents, gates[n]) if n in gates else node.parents
+        for n, node in spec.nodes.items()
+    }
+    return spec.ordered(closure(links, names))

@@ -9,6 +9,35 @@ from symident.errors import InputError
 PLAIN = r"[^\W\d][\w.]*"
 MAX_NAME_LENGTH = 200
 
+_GREEK = [
+    "alpha",
+    "beta",
+    "gamma",
+    "delta",
+    "zeta",
+    "eta",
+    "theta",
+    "kappa",
+    "lambda",
+    "mu",
+    "nu",
+    "pi",
+    "rho",
+    "sigma",
+    "tau",
+    "phi",
+    "psi",
+    "omega",
+]
+_ESCAPES = {
+    "\\": r"\textbackslash{}",
+    "^": r"\^{}",
+    "~": r"\~{}",
+    "<": r"\textless{}",
+    ">": r"\textgreater{}",
+    "|": r"\textbar{}",
+}
+
 
 def clean(name: object, what: str = "name") -> str:
     """Return a name or label in the one spelling that is compared and printed."""
@@ -38,3 +67,16 @@ def listing(items: Iterable[str], most: int = 6) -> str:
     if len(words) > most:
         words = [*words[: most - 1], f"{len(words) - most + 1} more"]
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
+
+
+def latex_name(name: str) -> str:
+    """Typeset a name for math mode: a letter with a subscript, a Greek letter, or else text."""
+    match = re.fullmatch(r"([A-Za-z]+)(?:_?([0-9]+)|_([A-Za-z0-9]+))?", name)
+    if not match or (len(match[1]) > 1 and match[1] not in _GREEK):
+        return rf"\text{{{latex_text(name)}}}"
+    stem, index = "\\" * (len(match[1]) > 1) + match[1], match[2] or match[3]
+    return f"{stem}_{{{index}}}" if index else stem
+
+
+def latex_text(text: str) -> str:
+    return re.sub(r"[\\^~<>|#$%&_{}]", lambda match: _ESCAPES.get(match[0], f"\\{match[0]}"), text)

@@ -55,18 +55,3 @@ def subject(spec: Spec, query: Query) -> str:
     if kind == "parameters" or len(query.law) > 6:
         return words[kind]
     return f"{words[kind]} {probability(map(quoted, query.law))}"
-
-
-def ask_for_levels(spec: Spec) -> str:
-    """Say what would let the rank of a model with undeclared state spaces be found."""
-    named = [n for n in spec.undeclared if n in spec.latents or spec.nodes[n].continuous]
-    bare = ["2"] if len(named) < len(spec.undeclared) else []
-    drawn = [n for n in named if not n.startswith("U[")]
-    option = ",".join(bare + [f"{name}=2" for name in drawn[:3]])
-    advice = f"Declare them under [variables], or add --levels {option}."
-    if len(drawn) < len(named):
-        advice = "Draw each <-> as a latent node, and declare every number of levels."
-    return (
-        "The graph alone gave no formula, and the rank needs a number of levels for "
-        f"{listing(spec.undeclared)}. {advice}"
-    )

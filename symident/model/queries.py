@@ -16,14 +16,14 @@ from functools import cached_property
 from typing import Any
 
 from symident.errors import InputError, LimitError, did_you_mean
+from symident.model import effects, query_text
 from symident.model import expressions as ex
-from symident.model import query_text
-from symident.model.expressions import Apply, Event, Expr, Mean, Parameter, Prob
+from symident.model.expressions import Apply, Event, Expr, Mean, Mediated, Parameter, Prob
 from symident.model.names import listing, probability, quoted
 from symident.model.spec import Spec
 
 MAX_CELLS = 4_096
-MAX_DEGREE = 20_000
+MAX_DEGREE = 200_000
 MAX_STEPS = 60_000
 
 _COMPARISONS = {
@@ -36,6 +36,7 @@ _COMPARISONS = {
     ">=": operator.ge,
 }
 _HEADS = {"p": "P", "pr": "P", "e": "E", "or": "OR", "logor": "logOR", "logit": "logit"}
+_HEADS |= {"nie": "NIE", "nde": "NDE"}
 _HEADS |= {name.lower(): name for name in ex.FUNCTIONS}
 
 
@@ -53,7 +54,11 @@ class Query:
 
     @cached_property
     def nodes(self) -> tuple[str, ...]:
-        named = (name for part in self.parts for event in ex.events(part) for name, _ in event)
+        named: list[str] = []
+        for leaf in (leaf for _, expr in self.cells for leaf in ex.leaves(expr)):
+            if isinstance(leaf, Mediated):
+                named += [leaf.treatment, leaf.mediator, leaf.outcome, *(leaf.covariates or ())]
+            named += [name for group in ex.conditional_of(leaf) or () for name in group]
         return self.law or tuple(dict.fromkeys(named))
 
     @cached_property
@@ -183,6 +188,7 @@ class _Resolver:
         self.counts_labels = False
         self.work = 0
         self.steps = 0
+        self.do: dict[str, set[int]] = {}
 
     def error(self, message: str, tree: Any, kind: type[InputError] = InputError) -> InputError:
         return query_text.error_at(message, self.text, tree, kind)
@@ -197,7 +203,10 @@ class _Resolver:
         if self.text.lower() in laws:
             return Query(self.text, laws[self.text.lower()])
         head, targets, given = self._call(tree) if tree.data == "call" else ("", [], [])
-        bare = [t for t in (targets if head == "P" else []) + given if t.data == "name"]
+        conditions, actions = self._split(given)
+        bare = [
+            t for t in (targets if head == "P" else []) + conditions + actions if t.data == "name"
+        ]
         ranging = tuple(dict.fromkeys(map(self._node, bare)))
         if head == "P" and not given and len(bare) == len(targets):
             return Query(self.text, ranging)
@@ -210,9 +219,8 @@ class _Resolver:
                     raise
         if not cells:
             raise self.error("This conditions on something that cannot happen.", tree)
-        return Query(
-            self.typed, (), tuple(cells), self.counts_labels, len(bare) == len(targets + given) > 0
-        )
+        is_table = head == "P" and not actions and len(bare) == len(targets + given)
+        return Query(self.typed, (), tuple(cells), self.counts_labels, is_table)
 
     def equation(self) -> Expr:
         left, sign, right = self.tree.children
@@ -228,7 +236,7 @@ class _Resolver:
         return self._bounded(ex.subtract(*sides))
 
     def _bounded(self, expr: Expr) -> Expr:
-        if ex.degree(expr) > MAX_DEGREE or ex.height(expr) > 10 * MAX_DEGREE:
+        if ex.degree(expr) > MAX_DEGREE or ex.height(expr) > MAX_DEGREE:
             raise LimitError("The expression's powers and products are too large. Simplify it.")
         return expr
 
@@ -298,15 +306,51 @@ class _Resolver:
 
     def _call(self, tree: Any) -> tuple[str, list[Any], list[Any]]:
         word, targets, *given = tree.children
-        if word.lower() in ("do", "nie", "nde"):
-            raise self.error(f"This version does not answer causal queries such as {word}.", tree)
+        if word.lower() == "do":
+            raise self.error("do( ) goes after the bar, as in P(Y | do(T)).", tree)
         if word.lower() not in _HEADS:
             known = listing(dict.fromkeys(_HEADS.values()), 20)
             raise self.error(f"There is no function {word}. There are {known}.", tree)
         return _HEADS[word.lower()], targets.children, given[0].children if given else []
 
+    def _split(self, given: list[Any]) -> tuple[list[Any], list[Any]]:
+        """Return the conditions, and the terms inside do( )."""
+        actions = [t for t in given if t.data == "call" and t.children[0].lower() == "do"]
+        return [t for t in given if t not in actions], [
+            term for t in actions for term in t.children[1].children
+        ]
+
+    def _natural(self, head: str, terms: list[Any], tree: Any) -> Expr:
+        nodes = tuple(map(self._node, terms))
+        if len(terms) != 3 or len(set(nodes).intersection(self.spec.variables)) != 3:
+            raise self.error(
+                f"{head} takes a treatment, a mediator and an outcome: {head}(T, M, Y).", tree
+            )
+        t, m, y = nodes
+        if self.spec.nodes[t].dimension or self.spec.nodes[y].dimension:
+            raise self.error("The treatment and the outcome cannot be vectors.", tree)
+        self.counts_labels |= any(
+            label != str(i) for i, label in enumerate(self.spec.nodes[y].levels)
+        )
+        worlds = ((1, 1), (1, 0)) if head == "NIE" else ((1, 0), (0, 0))
+        return ex.subtract(*(effects.natural(self.spec, (t, m, y), *world) for world in worlds))
+
     def _function(self, tree: Any) -> Expr:
         head, targets, given = self._call(tree)
+        if head in ("NIE", "NDE"):
+            return self._natural(head, [] if given else targets, tree)
+        given, actions = self._split(given)
+        if (
+            head == "E"
+            and len(targets) == 1
+            and (mean := self._plain_mean(targets[0], given, actions))
+        ):
+            return mean
+        self.do = self._allowed(actions)
+        if any(
+            len(levels) != 1 or name not in self.spec.variables for name, levels in self.do.items()
+        ):
+            raise self.error("do( ) sets each of its variables to one level.", tree)
         if head == "P":
             return self._probability(self._allowed(targets), self._allowed(given), tree)
         if head in ("OR", "logOR"):
@@ -314,12 +358,10 @@ class _Resolver:
                 raise self.error(f"{head} takes two variables, as in {head}(X, Y).", tree)
             ratio = self._odds_ratio(targets, self._allowed(given), tree)
             return ratio if head == "OR" else Apply("log", (ratio,))
-        if len(targets) != 1 or (given and head != "E"):
+        if len(targets) != 1 or (given + actions and head != "E"):
             raise self.error(f"{head} takes one argument.", tree)
         if head == "E":
-            return self._plain_mean(targets[0], given) or self._mean(
-                targets[0], self._allowed(given)
-            )
+            return self._mean(targets[0], self._allowed(given))
         argument = self._number(targets[0])
         if head == "logit":
             head, argument = "log", ex.combine("/", argument, ex.subtract(Fraction(1), argument))
@@ -340,13 +382,17 @@ class _Resolver:
         if not self._can_happen({**given, **event}):
             return Fraction(0)
         event = {name: levels for name, levels in event.items() if len(given.get(name, ())) != 1}
-        return Prob(_event(event), _event(given)) if event else Fraction(1)
+        if not self.do or not event:
+            return Prob(_event(event), _event(given)) if event else Fraction(1)
+        if not {*event, *given} <= set(self.spec.variables) - set(self.do):
+            raise self.error("Beside do( ), name only variables that it does not set.", tree)
+        return effects.intervention(self.spec, _event(event), _event(given), _event(self.do))
 
     def _can_happen(self, allowed: Mapping[str, set[int]]) -> bool:
         fixed = {name: min(levels) for name, levels in allowed.items() if len(levels) == 1}
         return all(allowed.values()) and self.spec.possible(fixed)
 
-    def _plain_mean(self, tree: Any, given: list[Any]) -> Mean | None:
+    def _plain_mean(self, tree: Any, given: list[Any], actions: list[Any]) -> Mean | None:
         """Read E[V | U=u, ...] in a model with families, where V or some U has no levels."""
         whole = "".join(self._word(tree).split()) if tree.data == "call" else self._word(tree)
         node = self.spec.nodes.get(re.sub(r"\[[1-9][0-9]?\]$", "", whole))
@@ -359,7 +405,7 @@ class _Resolver:
         if whole not in ([f"{node.name}[{k + 1}]" for k in range(node.dimension)] or [node.name]):
             return None
         at: dict[str, Fraction] = {}
-        for term in given:
+        for term in given + actions:
             if term.data != "relation" or term.children[1] not in ("=", "=="):
                 return None
             name, right = self._node(term.children[0]), term.children[2]
@@ -374,7 +420,8 @@ class _Resolver:
             at[name] = value
         if all(self.spec.nodes[name].levels for name in (node.name, *at)):
             return None
-        return Mean(node.name, whole, tuple(at.items()))
+        pairs = tuple(at.items())
+        return Mean(node.name, whole, pairs[: len(given)], pairs[len(given) :])
 
     def _mean(self, tree: Any, given: Mapping[str, set[int]]) -> Expr:
         relations = list(tree.find_data("relation"))

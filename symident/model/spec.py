@@ -107,10 +107,28 @@ class Spec:
         seen = [levels[r] == self.nodes[r].seen for r in self.dropout if r in levels]
         return seen == sorted(seen, reverse=True)
 
-    def with_stand_ins(self) -> "Spec":
-        """Return the model with two levels for each node that has none declared."""
-        filled = {name: replace(self.nodes[name], levels=numbered(2)) for name in self.undeclared}
+    def with_stand_ins(self, counts: Mapping[str, int] | None = None) -> "Spec":
+        """Return the model with a few levels, by default two, for each node that has none declared."""
+        filled = {
+            name: replace(
+                self.nodes[name], levels=numbered((counts or {}).get(name, 2)), continuous=False
+            )
+            for name in self.undeclared
+        }
         return replace(self, nodes={**self.nodes, **filled})
+
+    def without_families(self) -> "Spec":
+        nodes = {name: replace(node, family="", dimension=0) for name, node in self.nodes.items()}
+        return replace(self, nodes=nodes, distributions={}, parameters=(), intervals={})
+
+    def is_continuous(self, name: str) -> bool:
+        """Say whether a node has a density: by its family, its declaration, or its use in a formula."""
+        node, law = self.nodes[name.removesuffix("*")], self.distributions.get(name)
+        if law or node.levels:
+            return bool(law and law.kind in ("real", "positive"))
+        return node.continuous or any(
+            name in self.nodes[child].parents for child in self.distributions
+        )
 
     def to_document(self) -> dict[str, Any]:
         """Return the model as the keys of a model file, leaving out queries and values."""

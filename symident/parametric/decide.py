@@ -13,7 +13,7 @@ from symident.densities import quantities
 from symident.densities.domain import Values
 from symident.densities.quantities import Quantity
 from symident.errors import InputError, OutOfTimeError, UnsettledError
-from symident.formula.steps import Step
+from symident.formula.steps import Algebraic, Step
 from symident.formula.words import Writer
 from symident.model.functions import write
 from symident.model.names import listing
@@ -198,6 +198,7 @@ def _proved(
     problem: Problem, query: Query, solution: Solution, steps: list[Step], result: Result
 ) -> Result:
     facts, solved = solution.needed()
+    closing = [step for step in steps if isinstance(step, Algebraic)]
     found, ledger = problem.evidence, problem.evidence.systems.ledger
     if any(step.is_root for step in solved):  # The other root may have failed on any block.
         steps = steps + [step for reached in found.blocks.values() for step in reached]
@@ -227,6 +228,8 @@ def _proved(
         for s in solved
         if s.formula not in direct
     ]
+    lines += [line for step in closing for line in step.lines]
+    steps += closing
     assuming = solution.assuming.union(*(step.assuming for step in solved))
     conditions = [c for step in steps for c in writer.conditions(step)]
     factors = sorted(assuming - {OFF_SURFACE}, key=lambda factor: (len(factor), factor))
@@ -239,6 +242,12 @@ def _proved(
         error_bound=0,
         formula="\n".join(remarks if everywhere else lines) or f"{query.text} is known",
         conditions=() if everywhere else tuple(dict.fromkeys(conditions)),
-        exceptional=() if everywhere else tuple(f"{factor} = 0" for factor in factors),
+        exceptional=()
+        if everywhere
+        else tuple(
+            dict.fromkeys(
+                f"{c.removesuffix(' is not 0')} = 0" for c in conditions if c.endswith(" is not 0")
+            )
+        ),
     )
     return result.noting(tails.CAUTION) if remarks else result

@@ -21,7 +21,8 @@ from symident.densities.joint import Joint, NoClosedFormError
 from symident.errors import InputError, LimitError, UnsettledError
 from symident.formula.ledger import Need
 from symident.formula.steps import Step
-from symident.identify.systems import Systems
+from symident.graphical.rules import Rules
+from symident.model import independence
 from symident.model.names import probability, quoted
 from symident.model.queries import read_conditional
 from symident.model.tables import Layout
@@ -32,7 +33,7 @@ _MOST_SETS = 12
 @dataclass(frozen=True)
 class Evidence:
     joint: Joint
-    systems: Systems
+    systems: Rules
     blocks: dict[Block, list[Step]]
     """Each block, with the steps by which the graph reaches it."""
     complete: bool
@@ -55,7 +56,7 @@ class Evidence:
 def from_conditional(joint: Joint, text: str) -> Evidence:
     """Take one conditional as the only evidence, once the graph is seen to identify it."""
     need = Need(*read_conditional(joint.spec, text))
-    systems = Systems(joint.spec, [])
+    systems = Rules(joint.spec, [])
     systems.advance(conditions=False)
     steps = systems.supply(need)
     if steps is None:
@@ -71,7 +72,7 @@ def from_conditional(joint: Joint, text: str) -> Evidence:
 
 def from_observed_law(joint: Joint, rng: np.random.Generator) -> Evidence:
     spec = joint.spec
-    systems = Systems(spec, _design_networks(joint, rng))
+    systems = Rules(spec, _design_networks(joint, rng), completeness=not joint.fixed)
     systems.advance(conditions=False)
     systems.advance()
     evidence = Evidence(joint, systems, {}, False)
@@ -83,7 +84,9 @@ def from_observed_law(joint: Joint, rng: np.random.Generator) -> Evidence:
                 )
                 break
     starts = [*([name] for name in spec.variables[-_MOST_SETS:]), spec.variables]
-    closed = list(dict.fromkeys(patterns.closed_under_indicators(joint, start) for start in starts))
+    closed = list(
+        dict.fromkeys(independence.closed_under_indicators(spec, start) for start in starts)
+    )
     for nodes in closed:
         with contextlib.suppress(NoClosedFormError):
             evidence.blocks.update(_complete_cases(evidence, nodes))

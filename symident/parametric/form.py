@@ -31,12 +31,10 @@ def without_families(
     }
     count = max([2, *finite.values()]) + 2
     tables = {
-        name: replace(
-            node, levels=node.levels or numbered(finite.get(name, count)), family="", dimension=0
-        )
+        name: replace(node, levels=node.levels or numbered(finite.get(name, count)))
         for name, node in spec.nodes.items()
     }
-    free = replace(spec, nodes=tables, distributions={}, parameters=(), known=())
+    free = replace(spec, nodes=tables, known=()).without_families()
     named = query.text.lower() == "parameters" or not (query.law or query.is_table)
     text = "full" if nodes & set(spec.indicators) else "target"
     try:

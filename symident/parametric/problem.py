@@ -14,7 +14,9 @@ from symident.densities.equations import equations
 from symident.densities.joint import Joint
 from symident.densities.quantities import Quantity
 from symident.errors import UnsettledError
-from symident.formula.steps import Step
+from symident.formula.steps import Algebraic, Known, Step
+from symident.formula.words import Writer
+from symident.graphical.rules import Rules
 from symident.model.queries import Knowledge, Query
 from symident.model.spec import Spec
 from symident.parametric import evidence as sources
@@ -111,8 +113,10 @@ class Problem:
                 step for steps in found for step in steps or ()
             ]
         spec = joint.spec
-        if spec.using or spec.latents or not set(wanted.unrestricted) <= set(spec.variables):
+        if spec.using or spec.latents:
             return None
+        if not set(wanted.unrestricted) <= set(spec.variables):
+            return self._through_target_law(wanted)
         if self.evidence.remarks:
             return Quantity(wanted.blocks, False), []
         found = [finds(name, spec.indicators) for name in spec.indicators if name in joint.nuisance]
@@ -125,6 +129,24 @@ class Problem:
         ]
         return Quantity([*wanted.blocks, *blocks], False), [
             step for steps in found for step in steps or ()
+        ]
+
+    def _through_target_law(self, wanted: Quantity) -> tuple[Quantity, list[Step]] | None:
+        """Reach unrestricted response probabilities from a target law that the parameters give."""
+        joint, spec = self.joint, self.joint.spec
+        if not set(joint.nuisance).isdisjoint(spec.variables):
+            return None
+        rules = Rules(spec, [], completeness=not joint.fixed)
+        rules.add(Known(spec.variables))
+        steps = rules.derive(Query("full", tuple(spec.nodes)))
+        if steps is None:
+            return None
+        text, conditions = Writer(rules.ledger).text(
+            [s for s in steps if not isinstance(s, Known)], "full"
+        )
+        blocks = [block for name in spec.variables for block in argument_blocks(joint, name)]
+        return Quantity([*wanted.blocks, *blocks], False), [
+            Algebraic(tuple(text.split("\n")), conditions)
         ]
 
     def solve(self, wanted: Sequence[Block] | None = None) -> Solution:

@@ -1,27 +1,18 @@
 """Recheck a saved result: its counterexample, or the steps of its formula."""
 
+from collections.abc import Mapping
 from dataclasses import replace
+from typing import Any
 
-import numpy as np
-
-from symident import budget
-from symident.algebra.network import Network
-from symident.algebra.rings import Residues
 from symident.errors import InputError, UnsettledError
-from symident.formula import steps
-from symident.formula.ledger import Ledger, Need
-from symident.formula.steps import Algebraic, Conditional, Product, Step
-from symident.formula.trial import Trial
-from symident.formula.words import Writer
 from symident.model.document import from_document
 from symident.model.queries import Query, read_knowledge, read_query
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.results import Counterexample, Result, Verdict
 from symident.verifier import laws, pairs
+from symident.verifier.formulas import check_formula
 from symident.verifier.laws import WrongError
-
-_TRIALS = 2
 
 
 def check_result(result: Result) -> str:
@@ -42,11 +33,35 @@ def check_result(result: Result) -> str:
             return message
     if not positive:
         raise UnsettledError(f"this {result.verdict} result holds no pair or formula to recheck.")
-    if result.verdict == Verdict.IDENTIFIED or spec.is_parametric:
+    if spec.is_parametric and result.latex is None:
         raise UnsettledError(
             "this rests on a theorem, or on equations that only `check` can solve again."
         )
-    return _check_formula(spec, query, result)
+    return check_formula(spec, query, result)
+
+
+def _within(spec: Spec, document: Any) -> Spec:
+    """Return the model that a pair belongs to, having checked that it is a special case."""
+    if not isinstance(document, Mapping):
+        raise InputError("The result is damaged: its counterexample's `model` cannot be read.")
+    special = from_document(document)
+    for name in {**spec.nodes, **special.nodes}:
+        general, node = spec.nodes.get(name), special.nodes.get(name)
+        if (
+            not general
+            or not node
+            or not set(node.parents) <= set(general.parents)
+            or (
+                (node.role, node.hides, node.seen, node.levels)
+                != (general.role, general.hides, general.seen, general.levels or node.levels)
+            )
+        ):
+            raise WrongError(
+                f"the pair's model is not a special case of the result's, at {name}.", name
+            )
+    if (special.monotone, special.known) != (spec.monotone, spec.known) or special.distributions:
+        raise WrongError("the pair's model makes other assumptions than the result's.")
+    return special
 
 
 def _check_densities(spec: Spec, query: Query, pair: Counterexample) -> str:
@@ -62,6 +77,9 @@ def _check_densities(spec: Spec, query: Query, pair: Counterexample) -> str:
 
 
 def _check_pair(spec: Spec, query: Query, pair: Counterexample) -> str:
+    if pair.model is not None:
+        spec = _within(spec, pair.model)
+        query = read_query(spec, query.text)
     layout = Layout(spec)
     entries = pair.second
     if pair.exact is not True:
@@ -91,65 +109,3 @@ def _check_pair(spec: Spec, query: Query, pair: Counterexample) -> str:
             raise WrongError(f"the two values of {label} are listed wrongly.", label)
     label, expr = next(iter(differing.items()))
     return pairs.refutation(first, second, query, label, expr)
-
-
-def _check_formula(spec: Spec, query: Query, result: Result) -> str:
-    formula = [steps.from_document(step) for step in result.steps]
-    if any(isinstance(step, Algebraic) for step in formula):
-        raise UnsettledError(
-            "part of this formula was found by an algebraic search, which only `check` can repeat."
-        )
-    if read_knowledge(spec).equations:
-        raise UnsettledError("a formula under known equations can be rechecked only by `check`.")
-    layout = Layout(spec.with_stand_ins())
-    rng = np.random.default_rng()
-    for _ in range(_TRIALS):
-        ledger = Ledger(layout.spec)
-        ring = Residues.random(rng)
-        trial = Trial(ledger, Network(layout.tables, ring, ring.draw(rng, layout.size)))
-        for number, step in enumerate(budget.track("Running the formula", formula), 1):
-            if not _well_formed(layout, ledger, step) or ledger.support(step) is None:
-                raise WrongError(f"step {number} uses something that is neither seen nor found.")
-            if isinstance(step, steps.Response | steps.Mixture):
-                axes = {name.removesuffix("*") for name in ledger.hidden(step) + step.shadows}
-                if not axes.isdisjoint(spec.undeclared):
-                    raise WrongError(f"step {number} needs levels that the model does not declare.")
-            if not isinstance(step, Product | Algebraic):
-                if not trial.holds(step, rng):
-                    raise WrongError(f"step {number} gives a wrong value on a random law.")
-                if not isinstance(step, Conditional) and trial.deficit(step):
-                    raise WrongError(f"the equations of step {number} have no unique solution.")
-            ledger.add(step)
-        wanted = [Need(query.law)] if query.law else query.parts
-        if any(ledger.covering(part) is None for part in wanted):
-            raise WrongError(f"the steps do not lead to {query.text}.")
-    if Writer(ledger).text(formula, query.text) != (result.formula, result.conditions):
-        raise UnsettledError(
-            "the steps are right, but the formula or conditions are not their wording."
-        )
-    checked = f"on {_TRIALS} random laws, in exact modular arithmetic"
-    if spec.undeclared:
-        checked += ", with two levels standing in for each undeclared state space"
-    return (
-        f"the formula's steps use only the observed law and give the true {query.text} {checked}. "
-        "The rank was not rechecked."
-    )
-
-
-def _well_formed(layout: Layout, ledger: Ledger, step: Step) -> bool:
-    spec = layout.spec
-    allowed = {
-        "targets": spec.variables,
-        "given": spec.variables,
-        "nodes": spec.variables + spec.indicators,
-        "shadows": spec.variables + (layout.observed if isinstance(step, steps.Response) else ()),
-    }
-    groups = {k: (v,) if isinstance(v, str) else v for k, v in vars(step).items()}
-    distinct = [n for k, v in groups.items() if k != "weights" for n in v]
-    if isinstance(step, steps.Response | steps.Mixture) and step.indicator in spec.indicators:
-        distinct += [p for p in ledger.parents[step.indicator] if p in spec.variables]
-    return (
-        all(set(names) <= set(allowed.get(key, spec.indicators)) for key, names in groups.items())
-        and len(set(distinct)) == len(distinct)
-        and groups.get("targets") != ()
-    )

@@ -1,22 +1,14 @@
 """Equations, their Jacobian and its determinant, as plain text or LaTeX."""
 
-import re
 from typing import Any
 
 import sympy
 
 from symident.model.functions import write
+from symident.model.names import latex_name, latex_text
 from symident.results import Jacobian
 
 _GRID_WIDTH = 120
-_ESCAPES = {
-    "\\": r"\textbackslash{}",
-    "^": r"\^{}",
-    "~": r"\~{}",
-    "<": r"\textless{}",
-    ">": r"\textgreater{}",
-    "|": r"\textbar{}",
-}
 
 
 def describe(jacobian: Jacobian) -> str:
@@ -37,23 +29,23 @@ def describe(jacobian: Jacobian) -> str:
 def latex(jacobian: Jacobian) -> str:
     """Return a fragment that needs amsmath."""
     symbols = {s for expr in jacobian.equations.values() for s in expr.free_symbols}
-    names = {s: _name(s.name) for s in symbols | set(jacobian.parameters)}
+    names = {s: latex_name(s.name) for s in symbols | set(jacobian.parameters)}
 
     def typeset(expr: Any) -> str:
         return str(sympy.latex(expr, symbol_names=names))
 
-    definitions = [(typeset(p), _name(name)) for p, name in _legend(jacobian).items()]
-    definitions += [(_name(name), typeset(expr)) for name, expr in jacobian.equations.items()]
+    definitions = [(typeset(p), latex_name(name)) for p, name in _legend(jacobian).items()]
+    definitions += [(latex_name(name), typeset(expr)) for name, expr in jacobian.equations.items()]
     rows = (" & ".join(map(typeset, row)) for row in jacobian.matrix.tolist())
     title, determinant = _determinant(jacobian)
-    lines = [_escaped(" ".join([_summary(jacobian), *jacobian.notes])), r"\begin{align*}"]
+    lines = [latex_text(" ".join([_summary(jacobian), *jacobian.notes])), r"\begin{align*}"]
     lines += [" \\\\\n".join(f"{left} &= {right}" for left, right in definitions), r"\end{align*}"]
     lines += [f"The Jacobian in $({', '.join(map(typeset, jacobian.parameters))})$ is"]
     lines += [
         rf"\[ \left( \begin{{array}}{{{'c' * max(1, len(jacobian.parameters))}}}",
         " \\\\\n".join(rows),
     ]
-    lines += [r"\end{array} \right). \]", _escaped(title)]
+    lines += [r"\end{array} \right). \]", latex_text(title)]
     return "\n".join(lines + ([] if determinant is None else [rf"\[ {typeset(determinant)} \]"]))
 
 
@@ -94,14 +86,3 @@ def _matrix(jacobian: Jacobian) -> list[str]:
         lines.append(f"  {name}")
         lines += [f"    d/d{p}: {e}" for p, e in zip(symbols, entries, strict=True) if e != "0"]
     return lines
-
-
-def _name(name: str) -> str:
-    """Typeset a plain name as sympy does, with Greek letters and subscripts, and any other as text."""
-    if re.fullmatch(r"[A-Za-z]+(_?[0-9]+|_[A-Za-z]+)?", name):
-        return str(sympy.latex(sympy.Symbol(name)))
-    return rf"\text{{{_escaped(name)}}}"
-
-
-def _escaped(text: str) -> str:
-    return re.sub(r"[\\^~<>|#$%&_{}]", lambda match: _ESCAPES.get(match[0], f"\\{match[0]}"), text)

@@ -24,6 +24,16 @@ def describe(result: Result, width: int = 80, everything: bool = False) -> str:
     if result.rank is not None:
         counts = f" Rank {result.rank}, with {result.parameters} parameters."
     page.paragraph(f"Scope: {result.scope}.{counts}")
+    if result.mechanism:
+        cases = {
+            True: " Complete cases are valid for this query.",
+            False: " Complete cases can be biased for this query.",
+        }
+        page.paragraph(
+            f"The mechanism is {result.mechanism}.{'' if result.complete_cases is None else cases[result.complete_cases]}"
+        )
+    if result.obstruction:
+        page.paragraph(f"Obstruction: {', '.join(filter(None, result.obstruction.values()))}.")
     if result.formula is not None:
         _formula(page, result)
     if result.counterexample is not None:
@@ -46,6 +56,9 @@ def describe(result: Result, width: int = 80, everything: bool = False) -> str:
         page.lines += _table(
             page.fit([[name, f"{errors[name]:g}"] for name in largest], _LINES // 2)
         )
+    if result.testable:
+        page.paragraph("The data can test:", gap=True)
+        page.items(result.testable, 3)
     for note in result.notes:
         page.paragraph(f"Note: {note}", gap=note is result.notes[0])
     if page.shortened:

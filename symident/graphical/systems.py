@@ -7,19 +7,22 @@ each equation; the only thing computed is that a system has full rank at some la
 """
 
 import contextlib
+import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
 from functools import partial
 
 from symident import budget
 from symident.algebra.network import Network
 from symident.errors import LimitError
 from symident.formula.ledger import Ledger, Need
-from symident.formula.steps import Conditional, Mixture, Names, Product, Response, Step
+from symident.formula.lines import Lines
+from symident.formula.steps import Conditional, Identity, Mixture, Product, Response, Step
+from symident.formula.terms import Names, Over, Term
 from symident.formula.trial import Trial
+from symident.graphical import completeness
 from symident.model import independence
-from symident.model.expressions import Apply, Expr, Prob
-from symident.model.queries import Query
 from symident.model.spec import Spec
 
 _SHADOWS = 8
@@ -28,24 +31,16 @@ _LARGEST_SYSTEM = 2**16
 
 
 class Systems:
-    def __init__(self, spec: Spec, networks: Sequence[Network]) -> None:
-        """A system must have full rank on every network. With none, no system is used."""
+    def __init__(self, spec: Spec, networks: Sequence[Network], completeness: bool = False) -> None:
+        """A finite system must have full rank on every network. Others need `completeness`."""
         self.spec = spec
-        self.ledger = Ledger(spec.with_stand_ins())
+        self.completeness = completeness
+        self.ledger = Ledger(spec)
         self._trials = [Trial(self.ledger, network) for network in networks]
         self._drawn = independence.parents_of(spec)
         self._drawn_children = independence.children_of(self._drawn)
         self._children = independence.children_of(self.ledger.parents)
         self._deficits: dict[Step, float] = {}
-
-    def derive(self, query: Query) -> list[Step] | None:
-        """Return the simplest formula for a query: without weights, or without conditions."""
-        steps = self.read(query)
-        for conditions in (False, True):
-            if steps is None:
-                self.advance(conditions)
-                steps = self.read(query)
-        return steps
 
     def advance(self, conditions: bool = True) -> None:
         """Find all the tables that can be found from the steps so far."""
@@ -55,6 +50,7 @@ class Systems:
             for indicator in budget.track("Solving the responses", self.spec.indicators[::-1]):
                 if self._cells(self.ledger.parents[indicator]) <= _LARGEST_SYSTEM:
                     self._solve_response(indicator, conditions)
+                    self._divide(indicator)
             if not self._conditional(Need(self.spec.variables)):
                 for name in budget.track("Reading the tables", self.spec.variables):
                     self._conditional(Need((name,), self.ledger.parents[name]))
@@ -62,34 +58,11 @@ class Systems:
                 for indicator in self.spec.indicators:
                     self._solve_mixtures(indicator)
 
-    def read(self, query: Query) -> list[Step] | None:
-        """Return a formula for a query from the response probabilities found so far."""
-        wanted: list[Expr | Need] = (
-            [Need(self.spec.ordered(query.law))] if query.law else [*query.parts]
+    def table(self, need: Need) -> bool:
+        """Find a conditional law by one weighted table, or as a product of the tables found."""
+        return self._conditional(need) or self.add(
+            Product(self.spec.ordered(need.targets + need.given))
         )
-        steps: list[Step] = []
-        for part in wanted:
-            budget.check()
-            if not self._supply(part):
-                return None
-            steps += self.ledger.covering(part) or []
-        return self.ledger.with_support(steps)
-
-    def supply(self, need: Need) -> list[Step] | None:
-        """Return the last steps to a conditional law, from the responses found so far."""
-        return self.ledger.covering(need) if self._supply(need) else None
-
-    def _supply(self, wanted: Expr | Need) -> bool:
-        if self.ledger.covering(wanted) is not None:
-            return True
-        if isinstance(wanted, Apply):
-            return (any if wanted.op == "either" else all)([self._supply(a) for a in wanted.args])
-        need = self.ledger.need(wanted) if isinstance(wanted, Prob) else wanted
-        assert isinstance(need, Need)
-        nodes = self.spec.ordered(need.targets + need.given)
-        if any(name in self.spec.latents for name in nodes):
-            return False
-        return self._conditional(need) or self._add(Product(nodes))
 
     def _conditional(self, need: Need) -> bool:
         if self.ledger.covering(need) is not None:
@@ -108,7 +81,7 @@ class Systems:
             return set(independence.connected(*graph, need.targets, set(need.given), weights))
 
         closed = self._close(need.targets + need.given, (), biasing)
-        return closed is not None and self._add(Conditional(*need, *closed))
+        return closed is not None and self.add(Conditional(*need, *closed))
 
     def _solve_response(self, indicator: str, conditions: bool) -> None:
         gates = self.ledger.gates(indicator)
@@ -125,7 +98,26 @@ class Systems:
                 if hidden:
                     self._with_shadows(step, partial(self._response, indicator, fixed))
                 else:
-                    self._add(step)
+                    self.add(step)
+
+    def _divide(self, indicator: str) -> None:
+        """Where the law of its parents is known, an indicator's table is a ratio to that law."""
+        parents = self.ledger.parents[indicator]
+        if (
+            self.ledger.gates(indicator)
+            or self.ledger.table(indicator)
+            or not self.ledger.covering(Need(parents))
+        ):
+            return
+        closed = self._close(parents, (), lambda _: set(self.spec.indicators) - {indicator})
+        if closed is not None:
+            seen = self.spec.ordered([*closed[0], indicator])
+            left = Term((indicator,), parents, ((indicator, self.spec.nodes[indicator].seen),))
+            self.add(
+                Identity(
+                    left, Over(Lines(self.ledger).weighted(parents, seen, closed[1]), Term(parents))
+                )
+            )
 
     def _response(self, indicator: str, fixed: Names, shadows: Names) -> Response | None:
         hides = self.spec.nodes[indicator].hides
@@ -138,6 +130,7 @@ class Systems:
         if closed is None:
             return None
         proxied = {self.spec.indicator_of[name[:-1]] for name in shadows if name.endswith("*")}
+        proxied.update(name for name in shadows if name in self.spec.indicators)
         if proxied & (caused(set(closed[1])) | set(closed[0])):
             return None
         return Response(indicator, *closed, shadows)
@@ -169,16 +162,43 @@ class Systems:
     def _with_shadows(
         self, plain: Response | Mixture, build: Callable[[Names], Response | Mixture | None]
     ) -> None:
-        """Add the step with one shadow if one is enough, else with those that raise its rank."""
+        """Add the step with shadows that make its system solvable, if there are any."""
         hidden = self.ledger.hidden(plain)
-        if not self._trials or any(name in self.spec.undeclared for name in hidden):
+        if not self._trials and not self.completeness:
             return
         candidates = list(self._shadows(plain))
+        singles = [
+            step
+            for name in candidates
+            if (step := build((name,))) and self.ledger.support(step) is not None
+        ]
+        for step in singles if self.completeness and self.spec.distributions else ():
+            if conditions := completeness.discharge(self.ledger, step):
+                self.add(replace(step, discharged=conditions))
+                return
+        finite = [name for name in candidates if self.spec.nodes[name].levels]
+        if (
+            self._trials
+            and all(self.spec.nodes[name].levels for name in hidden)
+            and self._by_rank(hidden, finite, build)
+        ):
+            return
+        several = (build(names) for names in itertools.combinations(candidates, len(hidden)))
+        for option in (several if hidden[1:] else singles) if self.completeness else ():
+            if option and completeness.is_possible(self.ledger, option) and self.add(option):
+                return
+
+    def _by_rank(
+        self,
+        hidden: Names,
+        candidates: list[str],
+        build: Callable[[Names], Response | Mixture | None],
+    ) -> bool:
+        """Add the step with one shadow if one is enough, else with those that raise its rank."""
         for name in candidates:
             step = build((name,))
             if step and self._cells((name,)) >= self._cells(hidden) and not self._deficit(step):
-                self._add(step)
-                return
+                return self.add(step)
         chosen: Names = ()
         least = math.inf
         for name in candidates:
@@ -187,22 +207,20 @@ class Systems:
                 step = build(shadows)
                 if step and (deficit := self._deficit(step)) < least:
                     if not deficit:
-                        self._add(step)
-                        return
+                        return self.add(step)
                     chosen, least = shadows, deficit
+        return False
 
     def _shadows(self, step: Response | Mixture) -> Iterator[str]:
         hidden, strata = self.ledger.hidden(step), self.ledger.strata(step)
         near = independence.connected(self._drawn, self._drawn_children, hidden, set(strata))
         hides = self.spec.nodes[step.indicator].hides if isinstance(step, Response) else ()
-        usable = (
-            name
-            for name in near
-            if self.spec.nodes[name].role == "variable"
-            and self.spec.nodes[name].levels
-            and name not in hidden + hides
-        )
-        return (name for name, _ in zip(usable, range(_SHADOWS), strict=False))
+        taken = {*hidden, *hides, *step.seen, step.indicator}
+        for role in ("variable", "indicator") if isinstance(step, Response) else ("variable",):
+            usable = (
+                name for name in near if self.spec.nodes[name].role == role and name not in taken
+            )
+            yield from itertools.islice(usable, _SHADOWS)
 
     def _deficit(self, step: Response | Mixture) -> float:
         if self.ledger.support(step) is None:
@@ -245,12 +263,14 @@ class Systems:
                     return None
                 weights.add(name)
 
-    def _add(self, step: Step) -> bool:
+    def add(self, step: Step) -> bool:
         usable = self.ledger.support(step) is not None
         if usable:
             self.ledger.add(step)
         return usable
 
     def _cells(self, names: Names) -> int:
-        nodes = self.ledger.spec.nodes
-        return math.prod(len(nodes[n.removesuffix("*")].levels) + n.endswith("*") for n in names)
+        nodes = self.spec.nodes
+        return math.prod(
+            (len(nodes[n.removesuffix("*")].levels) or 2) + n.endswith("*") for n in names
+        )

@@ -1,0 +1,253 @@
+"""Run a formula on a table of the observed law, in exact fractions."""
+
+import itertools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from fractions import Fraction
+from functools import reduce
+from operator import mul
+from typing import Any
+
+from flint import fmpq_mat
+
+from symident import budget
+from symident.algebra.rings import RATIONALS, to_fraction
+from symident.errors import InputError, UnsettledError
+from symident.formula import terms
+from symident.formula.ledger import Ledger
+from symident.formula.lines import Lines
+from symident.formula.steps import Step
+from symident.formula.terms import Line, Names, Over, Term, Times, Tree
+from symident.model import expressions
+from symident.model.expressions import Apply, Causal, Event, Expr, Mediated, Prob
+from symident.model.spec import Spec
+
+At = Mapping[str, int]
+Table = Mapping[tuple[int | None, ...], Fraction]
+"""The observed law: a level, or None for missing, for each variable in the model's order."""
+
+
+class Evaluator:
+    def __init__(self, spec: Spec, steps: Sequence[Step], table: Table) -> None:
+        """Every variable of the model must have its levels. Latents play no part."""
+        self.spec = spec
+        ledger = self._ledger = Ledger(spec)
+        self.lines: list[Line] = []
+        for step in steps:
+            ledger.add(step)
+            self.lines += [
+                line for line in Lines(ledger).of(step, in_full=True) if line.kind != "read"
+            ]
+        if any(line.kind in ("text", "known") for line in self.lines):
+            raise UnsettledError(
+                "This formula needs more than the table: a known value, or a step that is only described."
+            )
+        self._rows = [(self._unit(cell), weight) for cell, weight in table.items()]
+        self._margins: dict[Names, dict[tuple[int | None, ...], Fraction]] = {}
+        self._memo: dict[Any, Fraction] = {}
+        self._unknown: tuple[Term, Callable[[At], Fraction]] | None = None
+
+    def value(self, expr: Expr) -> Fraction:
+        """Return a rational part of the query that the formula is for."""
+        if isinstance(expr, Apply):
+            if expr.op == "either":
+                try:
+                    return self.value(expr.args[0])
+                except _AbsentError:
+                    return self.value(expr.args[1])
+            folded = Apply(expr.op, tuple(map(self.value, expr.args)))
+            return Fraction(expressions.evaluate(folded, lambda _: None, Fraction))
+        if isinstance(expr, Mediated):
+            law = self._ledger.mediated(expr)
+            cells = self._levels(law.given)
+            return sum(
+                (at[expr.outcome] * self.tree(law, at, len(self.lines)) for at in cells),
+                Fraction(0),
+            )
+        if not isinstance(expr, Prob | Causal):
+            assert isinstance(expr, Fraction)
+            return expr
+        do = {name: levels[0] for name, levels in expr.do} if isinstance(expr, Causal) else {}
+        pinned = {name: levels[0] for name, levels in expr.given if len(levels) == 1}
+
+        def weigh(event: Event) -> Fraction:
+            ranging = [(name, levels) for name, levels in event if name not in pinned]
+            term = Term(
+                self.spec.ordered(n for n, _ in ranging),
+                self.spec.ordered(pinned),
+                do=self.spec.ordered(do),
+            )
+            cells = (
+                dict(zip((n for n, _ in ranging), c, strict=True))
+                for c in itertools.product(*(k for _, k in ranging))
+            )
+            return sum(
+                (self.tree(term, cell | pinned | do, len(self.lines)) for cell in cells),
+                Fraction(0),
+            )
+
+        return weigh(expr.joint) / weigh(expr.given)
+
+    def tree(self, tree: Tree, at: At, before: int) -> Fraction:
+        """Evaluate with the first `before` lines. A node that is left free may take any level."""
+        if isinstance(tree, Term):
+            return self._term(
+                tree, {name: at.get(name, 0) for name in tree.nodes} | dict(tree.pins), before
+            )
+        if isinstance(tree, Over):
+            top = self.tree(tree.top, at, before)
+            return top and top / self.tree(tree.bottom, at, before)
+        if isinstance(tree, Times):
+            return reduce(
+                lambda product, f: product and mul(product, self.tree(f, at, before)),
+                tree.factors,
+                Fraction(1),
+            )
+        return sum(
+            (self.tree(tree.body, {**at, **more}, before) for more in self._levels(tree.over)),
+            Fraction(0),
+        )
+
+    def _term(self, term: Term, at: At, before: int) -> Fraction:
+        if self._unknown and term == self._unknown[0]:
+            return self._unknown[1](at)
+        key = term.symbol, term.targets, term.do, frozenset(at.items())
+        if key not in self._memo:
+            budget.check()
+            self._memo[key] = self._compute(term, at, before)
+        return self._memo[key]
+
+    def _compute(self, term: Term, at: At, before: int) -> Fraction:
+        if term.symbol == "P" and not term.do:
+            given = {name: at[name] for name in term.given}
+            if not term.targets or not self.spec.possible(at):
+                return Fraction(not term.targets)
+            if self._is_observed(at) and self._is_observed(given):
+                return self._count(at) / self._count(given)
+        return self._lookup(term, at, before)
+
+    def _lookup(self, term: Term, at: At, before: int) -> Fraction:
+        """Find the term as a line's left side, its complement, or a margin or conditional of it."""
+        for index in reversed(range(before)):
+            left = self.lines[index].left
+            if (
+                left.symbol != term.symbol
+                or set(left.do) != set(term.do)
+                or not set(at) <= set(left.nodes)
+            ):
+                continue
+            wrong = [name for name, level in left.pins if at.get(name) != level]
+            same = set(left.targets) == set(term.targets) and set(at) == set(left.nodes)
+            if same and (not wrong or list(left.targets) == wrong == [term.targets[0]]):
+                found = self._line(index, {**at, **dict(left.pins)})
+                return 1 - found if wrong else found
+            pinned_given = any(name in left.given for name in wrong)
+            if not same and not pinned_given and set(left.given) <= set(term.given):
+                whole = Term(left.targets, left.given, do=left.do)
+
+                def margin(fixed: At, whole: Term = whole) -> Fraction:
+                    rest = tuple(name for name in whole.targets if name not in fixed)
+                    return self.tree(terms.Total(rest, whole), fixed, before)
+
+                return margin(at) / margin({name: at[name] for name in term.given + term.do})
+        if (
+            not term.do
+            and len(term.targets) == 1
+            and not self.spec.possible({**at, term.targets[0]: 1 - at[term.targets[0]]})
+        ):
+            return Fraction(1)
+        raise _AbsentError("The formula uses a quantity that is neither seen nor found.")
+
+    def _line(self, index: int, at: At) -> Fraction:
+        line = self.lines[index]
+        if line.kind == "solves":
+            return self._solve(index, at)
+        value = self.tree(line.right, at, index)
+        if line.kind == "scaled":
+            return value / self.tree(terms.Total(line.left.targets, line.right), at, index)
+        return value
+
+    def _solve(self, index: int, at: At) -> Fraction:
+        """Solve one stratum's system by least squares, which is exact where the table fits."""
+        line = self.lines[index]
+        free = terms.free(line.left)
+        hidden, shadows = (
+            tuple(n for n in names if n not in other)
+            for names, other in ((sorted(free), line.each), (line.each, free))
+        )
+        stratum = {name: level for name, level in at.items() if name not in hidden}
+        key = index, frozenset(stratum.items())
+        inverse = any(isinstance(t, Over) for t in (line.side, *terms.children(line.side)))
+        cells = list(self._levels(hidden))
+        if (key, 0) not in self._memo:
+            rows, sides = [], []
+            for shadow in self._levels(shadows):
+                point = {**stratum, **shadow}
+                # The side is linear in the unknown or its reciprocal: doubling one cell shows its slope.
+                base = self._with(line, lambda _: Fraction(1), point, index)
+                moved = (
+                    self._with(
+                        line,
+                        lambda a, c=c: (
+                            (Fraction(1, 2) if inverse else Fraction(2))
+                            if c.items() <= a.items()
+                            else Fraction(1)
+                        ),
+                        point,
+                        index,
+                    )
+                    for c in cells
+                )  # type: ignore[misc]
+                rows.append([RATIONALS.number(value - base) for value in moved])
+                sides.append([RATIONALS.number(self.tree(line.right, point, index))])
+            matrix = fmpq_mat(rows)
+            if matrix.rank() < len(cells):
+                raise InputError(
+                    "The formula's condition fails on this table: a system has no unique solution."
+                )
+            solution = (matrix.transpose() * matrix).solve(matrix.transpose() * fmpq_mat(sides))
+            for k, value in enumerate(map(to_fraction, solution.entries())):
+                self._memo[key, k] = 1 / value if inverse else value
+        return self._memo[key, cells.index({name: at[name] for name in hidden})]
+
+    def _with(self, line: Line, unknown: Callable[[At], Fraction], at: At, index: int) -> Fraction:
+        outer, self._unknown = self._unknown, (line.left, unknown)
+        try:
+            return self.tree(line.side, at, index)
+        finally:
+            self._unknown = outer
+
+    def _levels(self, names: Sequence[str]) -> Iterator[dict[str, int]]:
+        sizes = (
+            len(self.spec.nodes[name.removesuffix("*")].levels) + name.endswith("*")
+            for name in names
+        )
+        return (
+            dict(zip(names, cell, strict=True)) for cell in itertools.product(*map(range, sizes))
+        )
+
+    def _is_observed(self, at: At) -> bool:
+        spec = self.spec
+        return all(
+            at.get(r) == spec.nodes[r].seen for name in at if (r := spec.indicator_of.get(name))
+        )
+
+    def _unit(self, cell: tuple[int | None, ...]) -> dict[str, int | None]:
+        unit = dict(zip(self.spec.variables, cell, strict=True))
+        for name, indicator in self.spec.indicator_of.items():
+            level, seen = unit[name], self.spec.nodes[indicator].seen
+            unit[f"{name}*"] = len(self.spec.nodes[name].levels) if level is None else level
+            unit[indicator] = 1 - seen if level is None else seen
+        return unit
+
+    def _count(self, at: At) -> Fraction:
+        names = tuple(sorted(at))
+        if names not in self._margins:
+            margin = self._margins[names] = {}
+            for unit, weight in self._rows:
+                cell = tuple(unit[name] for name in names)
+                margin[cell] = margin.get(cell, Fraction(0)) + weight
+        return self._margins[names].get(tuple(at[name] for name in names), Fraction(0))
+
+
+class _AbsentError(UnsettledError):
+    """A term is neither observed nor defined by a line."""

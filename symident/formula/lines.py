@@ -1,0 +1,179 @@
+"""Each kind of step as the lines that a reader follows and `evaluate` runs."""
+
+import itertools
+from collections.abc import Iterable
+
+from symident.formula import terms
+from symident.formula.ledger import Ledger
+from symident.formula.steps import (
+    Algebraic,
+    Conditional,
+    Identity,
+    Known,
+    Mixture,
+    OddsRatios,
+    Product,
+    Response,
+    Step,
+)
+from symident.formula.terms import Line, Names, Over, Term, Total, Tree
+from symident.model import independence
+
+WRITTEN_OUT = 3
+"""The odds-ratio formula is printed line by line for up to this many indicators."""
+
+_SCHEME = (
+    "for each set S of indicators, smallest first, with X_S the variables that it hides:",
+    "  psi_S = P(X without X_S, S missing, the rest seen) / [sum_{X_S} P(X, all seen) prod_{T inside S} psi_T]",
+    "P(X, R) = P(X, all seen) prod_{S among the missing} psi_S",
+)
+
+
+class Lines:
+    def __init__(self, ledger: Ledger) -> None:
+        self.ledger = ledger
+        self.spec = ledger.spec
+
+    def of(self, step: Step, in_full: bool = False) -> list[Line]:
+        if isinstance(step, Algebraic):
+            return [Line("text", text=text) for text in step.lines]
+        if isinstance(step, OddsRatios):
+            few = sum(name in self.spec.indicators for name in step.nodes) <= WRITTEN_OUT
+            return (
+                self._odds_ratios(step)
+                if few or in_full
+                else [Line("text", text=text) for text in _SCHEME]
+            )
+        if isinstance(step, Identity | Known):
+            return [
+                Line("equals", step.left, step.right)
+                if isinstance(step, Identity)
+                else Line("known", Term(step.nodes))
+            ]
+        if isinstance(step, Product | Conditional):
+            return [self._product(step) if isinstance(step, Product) else self._conditional(step)]
+        return [self._mixture(step) if isinstance(step, Mixture) else self._response(step)]
+
+    def coefficients(self, step: Response | Mixture) -> Tree:
+        """Return the table whose rank, or completeness, a system needs."""
+        names = self.ledger.hidden(step) + step.shadows + self.ledger.strata(step)
+        if isinstance(step, Mixture):
+            return self._term(names, (), step.seen, step.missing)
+        # A weight that is constant along the rows or along the columns leaves the rank alone.
+        harmless = self.ledger.divisors(step) <= {
+            *step.shadows,
+            *self.ledger.strata(step),
+            *step.seen,
+            step.indicator,
+        }
+        return self.weighted(names, (*step.seen, step.indicator), () if harmless else step.weights)
+
+    def _response(self, step: Response) -> Line:
+        unknown = self._table(step.indicator, step.seen)
+        hidden, strata = self.ledger.hidden(step), self.ledger.strata(step)
+        seen = (*step.seen, step.indicator)
+        if not hidden and not step.weights:
+            selected = self._term((), strata + step.seen, seen)
+            return (
+                Line("read", unknown) if selected == unknown else Line("equals", unknown, selected)
+            )
+        right = self.weighted(strata + step.shadows, step.seen, step.weights)
+        if not hidden:
+            return Line("equals", unknown, Over(self.weighted(strata, seen, step.weights), right))
+        side = self.weighted(strata + step.shadows, seen, (*step.weights, step.indicator))
+        return Line("solves", unknown, right, side, strata + step.shadows)
+
+    def _mixture(self, step: Mixture) -> Line:
+        unknown = self._table(step.indicator, step.seen, step.missing)
+        hidden, shown = self.ledger.hidden(step), self.ledger.strata(step) + step.shadows
+        right = self._term(shown, (), (*step.seen, step.indicator), step.missing)
+        return Line(
+            "solves",
+            unknown,
+            right,
+            Total(hidden, terms.times(self.coefficients(step), unknown)),
+            shown,
+        )
+
+    def _conditional(self, step: Conditional) -> Line:
+        left = Term(step.targets, step.given)
+        if not step.weights:
+            selected = self._term(step.targets, step.given + step.seen, step.seen)
+            return Line("equals", left, selected) if step.seen else Line("read", left)
+        table = self.weighted(step.targets + step.given, step.seen, step.weights)
+        return Line("scaled" if step.given or step.weights != step.seen else "equals", left, table)
+
+    def _product(self, step: Product) -> Line:
+        nodes = self.spec.ordered(independence.closure(self.ledger.parents, step.nodes))
+        variables = tuple(name for name in nodes if self.spec.nodes[name].role == "variable")
+        whole = variables if not all(self.ledger.table(name) for name in variables) else ()
+        tables = [Term((name,), self.ledger.parents[name]) for name in nodes if name not in whole]
+        product = terms.times(*[Term(whole)] * bool(whole), *tables)
+        summed = tuple(name for name in nodes if name not in step.nodes)
+        return Line("equals", Term(step.nodes), Total(summed, product) if summed else product)
+
+    def _odds_ratios(self, step: OddsRatios) -> list[Line]:
+        """Each psi is the interaction of one set of indicators, and is free of what they hide."""
+        spec = self.spec
+        indicators = tuple(name for name in step.nodes if name in spec.indicators)
+        variables = tuple(name for name in step.nodes if name not in indicators)
+        complete = self._term(variables, (), indicators)
+        lines, joints, psi = [], [], {}
+        for missing in (
+            s for k in range(len(indicators) + 1) for s in itertools.combinations(indicators, k)
+        ):
+            seen = tuple(name for name in indicators if name not in missing)
+            hidden = spec.ordered(
+                v for name in missing for v in spec.nodes[name].hides if v in variables
+            )
+            shown = tuple(name for name in variables if name not in hidden)
+            product = terms.times(
+                complete, *(term for inner, term in psi.items() if set(inner) < set(missing))
+            )
+            if missing:
+                psi[missing] = Term((), shown, symbol=f"psi{len(psi) + 1}")
+                below = (
+                    Total(hidden, product)
+                    if len(missing) > 1
+                    else self._term(shown, (), indicators)
+                )
+                lines.append(
+                    Line("equals", psi[missing], Over(self._term(shown, (), seen, missing), below))
+                )
+                joints.append(
+                    Line(
+                        "equals",
+                        self._term(variables, (), seen, missing),
+                        terms.times(product, psi[missing]),
+                    )
+                )
+        return lines + joints
+
+    def weighted(self, keep: Names, seen: Names, weights: Names) -> Tree:
+        divisors = self.spec.ordered(p for name in weights for p in self.ledger.parents[name])
+        settled = {*keep, *seen}
+        summed = tuple(name for name in divisors if name not in settled)
+        below = terms.times(*(self._table(name, seen) for name in self.spec.ordered(weights)))
+        body = terms.over(self._term(summed + keep, (), seen), below)
+        return Total(summed, body) if summed else body
+
+    def _table(self, indicator: str, seen: Names, missing: Names = ()) -> Term:
+        parents = self.ledger.parents[indicator]
+        fixed = [tuple(r for r in parents if r in group) for group in (seen, missing)]
+        return self._term((), parents, (indicator, *fixed[0]), fixed[1])
+
+    def _term(self, targets: Names, given: Names, seen: Names, missing: Names = ()) -> Term:
+        """Return a probability in which the fixed indicators that are not given are targets."""
+        nodes = self.spec.nodes
+        pins = {r: nodes[r].seen for r in seen} | {r: 1 - nodes[r].seen for r in missing}
+        conditions = set(given)
+        return Term(
+            self._ordered(name for name in (*targets, *pins) if name not in conditions),
+            self._ordered(given),
+            tuple((name, pins[name]) for name in self._ordered(pins)),
+        )
+
+    def _ordered(self, names: Iterable[str]) -> Names:
+        return tuple(
+            sorted(set(names), key=lambda name: self.spec.position[name.removesuffix("*")])
+        )

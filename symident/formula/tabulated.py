@@ -1,0 +1,70 @@
+"""Read a user's table of the observed law, and evaluate a result's formula on it."""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+from symident.errors import InputError, UnsettledError
+from symident.formula import steps
+from symident.formula.evaluate import Evaluator, Table
+from symident.model import expressions, query_text
+from symident.model.document import from_document
+from symident.model.queries import law_cells, read_query
+from symident.model.spec import Spec, numbered
+from symident.results import Result
+
+
+def evaluate(result: Result, counts: Mapping[Any, Any]) -> dict[str, Fraction | str]:
+    if not result.unique or (not result.steps and result.latex is None):
+        raise InputError(f"This {result.verdict} result has no formula from the graph to evaluate.")
+    declared = from_document(result.model)
+    spec, table = _read(declared, counts)
+    query = read_query(spec, result.query)
+    if query.counts_labels and any(
+        spec.nodes[name].levels != declared.nodes[name].levels for name in query.nodes
+    ):
+        raise InputError(
+            "A mean needs levels that count 0, 1, 2. Recode the table, or declare the levels in order."
+        )
+    try:
+        evaluator = Evaluator(spec, [steps.from_document(step) for step in result.steps], table)
+        return {
+            label: evaluator.value(expr)
+            if expressions.is_rational(expr)
+            else expressions.write_value(expr, lambda part: str(evaluator.value(part)))
+            for label, expr in query.cells or law_cells(spec, query.law)
+        }
+    except ZeroDivisionError:
+        raise InputError(
+            "The formula divides by an empty cell of this table: positivity fails."
+        ) from None
+    except UnsettledError as error:
+        raise InputError(str(error)) from None
+
+
+def _read(spec: Spec, counts: Mapping[Any, Any]) -> tuple[Spec, Table]:
+    """An undeclared variable takes the levels that the table shows, in sorted order."""
+    cells = [cell if isinstance(cell, tuple) else (cell,) for cell in counts]
+    if not cells or any(len(cell) != len(spec.variables) for cell in cells):
+        raise InputError(
+            f"Give a count for each tuple of ({', '.join(spec.variables)}), with None for missing."
+        )
+    nodes = dict(spec.with_stand_ins().nodes)
+    columns = []
+    for name, column in zip(spec.variables, zip(*cells, strict=True), strict=True):
+        shown = {value for value in column if value is not None}
+        counted = all(type(value) is int and 0 <= value < 200 for value in shown)
+        found = numbered(max([1, *shown]) + 1) if counted else tuple(sorted(map(str, shown)))
+        levels = spec.nodes[name].levels or found
+        for value in set(column):
+            if str(value) not in levels if value is not None else name not in spec.indicator_of:
+                raise InputError(f"The table has {name} = {value}, which the model does not allow.")
+        nodes[name] = replace(nodes[name], levels=levels)
+        columns.append([None if value is None else levels.index(str(value)) for value in column])
+    table: dict[tuple[int | None, ...], Fraction] = {}
+    for cell, count in zip(zip(*columns, strict=True), counts.values(), strict=True):
+        table[cell] = table.get(cell, 0) + (weight := query_text.number(str(count)))
+        if weight < 0:
+            raise InputError(f"The table has a negative count, {count}.")
+    return replace(spec, nodes=nodes, distributions={}, parameters=()), table

@@ -1,0 +1,63 @@
+"""The criterion for the full law (Nabi, Bhattacharya and Shpitser 2020), and what breaks it.
+
+The full law is identified exactly when no variable is joined to its own indicator by a colluding
+path: one whose every inner node is a collider. Each variable is then independent of its indicator
+given all other nodes, and the odds-ratio formula follows. The test takes linear time.
+"""
+
+import re
+from collections.abc import Collection
+
+import networkx as nx
+
+from symident.model import independence
+from symident.model.names import quoted
+from symident.model.spec import Spec
+
+
+def colluding(spec: Spec, within: Collection[str] | None = None) -> list[str]:
+    """Return the variables that have a colluding path to their indicators, in an ancestral set."""
+    nodes = spec.nodes if within is None else {name: spec.nodes[name] for name in within}
+    districts = nx.utils.UnionFind()
+    for name, node in nodes.items() if spec.latents else ():
+        districts.union(name, *(p for p in node.parents if spec.nodes[p].role == "latent"))
+    # A colluding path enters and leaves one district, as a member of it or as a parent.
+    touches: dict[str, set[str]] = {name: set() for name in nodes}
+    for name, node in nodes.items():
+        district = districts[name] if spec.latents else name
+        for member in (name, *node.parents):
+            touches[member].add(district)
+    pairs = ((v, r) for v, r in spec.indicator_of.items() if v in touches and r in touches)
+    return [variable for variable, indicator in pairs if touches[variable] & touches[indicator]]
+
+
+def obstruction(spec: Spec) -> tuple[str, str] | None:
+    """Name the first obstruction in a graph, and draw it."""
+    parents = independence.parents_of(spec)
+    broken = [(v, spec.indicator_of[v]) for v in colluding(spec)]
+    for variable, indicator in broken:
+        if variable in parents[indicator]:
+            return "self-censoring", f"{quoted(variable)} -> {quoted(indicator)}"
+    colluders = [(v, r, c) for v, r in broken for c in spec.indicators if {v, r} <= set(parents[c])]
+    for x, r_x, r_y in colluders:
+        for y in set(spec.nodes[r_y].hides) & set(parents[r_x]):
+            names = map(quoted, (y, r_x, r_y, x))
+            return "criss-cross", "{} -> {} -> {} <- {}".format(*names)
+    for x, r_x, r_y in colluders:
+        return "colluder", f"{quoted(x)} -> {quoted(r_y)} <- {quoted(r_x)}"
+    for variable, indicator in broken:
+        return "colluding path", _path(spec, variable, indicator)
+    return None
+
+
+def _path(spec: Spec, start: str, end: str) -> str:
+    graph = nx.Graph()
+    for name, node in spec.nodes.items():
+        for parent in node.parents:
+            if parent in (start, end) or spec.nodes[parent].role == "latent":
+                graph.add_edge(parent, name)
+    path = nx.shortest_path(graph, start, end)
+    text = quoted(start)
+    for before, after in zip(path, path[1:], strict=False):
+        text += f" {'->' if before in spec.nodes[after].parents else '<-'} {quoted(after)}"
+    return re.sub(r"<- `U\[[^`]*` ->", "<->", text)

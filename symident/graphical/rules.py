@@ -1,0 +1,150 @@
+"""Find a formula for a query from the graph: weights first, then odds ratios, then a search."""
+
+import itertools
+
+from symident.formula import terms
+from symident.formula.ledger import Need
+from symident.formula.steps import Identity, Known, OddsRatios, Step
+from symident.formula.terms import Names, Term
+from symident.graphical import causal, full_law, search
+from symident.graphical.systems import Systems
+from symident.model import independence
+from symident.model.expressions import Apply, Expr, Mediated, Parameter, conditional_of
+from symident.model.queries import Knowledge, Query
+
+_MANY = 12
+"""With more indicators than this, the full law's criterion is tried before any weight is found."""
+
+
+class Rules(Systems):
+    patient = True
+
+    def know(self, knowledge: Knowledge) -> None:
+        """Take in the known quantities that are whole joint laws of variables."""
+        for quantity in knowledge.quantities:
+            if quantity.law and set(quantity.law) <= set(self.spec.variables):
+                self.ledger.add(Known(self.spec.ordered(quantity.law)))
+
+    def derive(self, query: Query, conditions: bool = True) -> list[Step] | None:
+        """Return the simplest formula found: without weights, then without conditions."""
+        spec = self.spec
+        if (
+            len(query.law) == len(spec.variables) + len(spec.indicators)
+            and len(spec.indicators) > _MANY
+        ):
+            self._odds_ratios(spec.ordered(query.law))
+        steps = self.read(query, thorough=False)
+        for allowed in (False, True)[: 1 + conditions]:
+            if steps is None:
+                self.advance(allowed)
+                steps = self.read(query)
+        return steps
+
+    def read(self, query: Query, thorough: bool = True) -> list[Step] | None:
+        """Return a formula for a query from the response probabilities found so far."""
+        wanted: list[Expr | Need] = (
+            [Need(self.spec.ordered(query.law))] if query.law else [*query.parts]
+        )
+        steps: list[Step] = []
+        for part in wanted:
+            if not self._reach(part, thorough):
+                return None
+            steps += self.ledger.covering(part) or []
+        return self.ledger.with_support(steps)
+
+    def supply(self, need: Need) -> list[Step] | None:
+        """Return the last steps to a conditional law, from the responses found so far."""
+        return self.ledger.covering(need) if self._reach(need, True) else None
+
+    def _reach(self, wanted: Expr | Need, thorough: bool) -> bool:
+        if self.ledger.covering(wanted) is not None:
+            return True
+        if isinstance(wanted, Apply):
+            return (any if wanted.op == "either" else all)(
+                [self._reach(a, thorough) for a in wanted.args]
+            )
+        if isinstance(wanted, Parameter):
+            return False
+        spec = self.spec
+        law = (*wanted, ()) if isinstance(wanted, Need) else conditional_of(wanted)
+        targets, given, do = map(spec.ordered, law or ((), (), ()))
+        if isinstance(wanted, Mediated):
+            return self._define(
+                self.ledger.mediated(wanted), causal.mediation(spec, wanted), thorough
+            )
+        if do:
+            return self._define(
+                Term(targets, given, do=do), causal.intervention(spec, targets, do, given), thorough
+            )
+        nodes = spec.ordered(targets + given)
+        if any(spec.nodes[name].role == "latent" for name in nodes):
+            return False
+        if self.table(Need(targets, given)):
+            return True
+        return thorough and (
+            self._by_parts(targets, given)
+            or self._odds_ratios(nodes)
+            or self._search(targets, given)
+        )
+
+    def _define(self, left: Term, right: terms.Tree | None, thorough: bool) -> bool:
+        needs = (
+            [] if right is None else [Need(term.targets, term.given) for term in terms.terms(right)]
+        )
+        return (
+            right is not None
+            and all(self._reach(need, thorough) for need in needs)
+            and self.add(Identity(left, right))
+        )
+
+    def _by_parts(self, targets: Names, given: Names) -> bool:
+        """Join a known law, or the law of what is always seen, to the rest given it."""
+        spec = self.spec
+        always = tuple(name for name in spec.variables if name not in spec.indicator_of)
+        bases = [step.nodes for step in self.ledger.uses if isinstance(step, Known)] + [always] * (
+            0 < len(always) <= _MANY
+        )
+        for base in bases:
+            rest = tuple(name for name in spec.ordered(targets + given) if name not in base)
+            if rest and self.table(Need(rest, base)):
+                joint = Term(spec.ordered(rest + base))
+                return self.add(Identity(joint, terms.times(Term(rest, base), Term(base))))
+        return False
+
+    def _odds_ratios(self, nodes: Names) -> bool:
+        spec = self.spec
+        closed = independence.closed_under_indicators(spec, nodes)
+        shown = tuple(name for name in closed if spec.nodes[name].role != "latent")
+        if len(set(spec.dropout).intersection(closed)) > 1 or full_law.colluding(spec, closed):
+            return False
+        return self.add(OddsRatios(shown))
+
+    def _search(self, targets: Names, given: Names) -> bool:
+        """Search the query's nodes with their indicators, and as many near ones as fit."""
+        spec = self.spec
+        if len(spec.dropout) > 1:
+            return False
+        # Tables with levels have the rank to fall back on, so they are spared the longest search.
+        most = search.MAX_NODES if spec.undeclared and self.patient else 4
+
+        def with_indicators(names: Names) -> Names:
+            return spec.ordered(
+                [*names, *(spec.indicator_of[n] for n in names if n in spec.indicator_of)]
+            )
+
+        nodes = with_indicators(targets + given)
+        if len(nodes) > most:
+            return False
+        parents = independence.parents_of(spec)
+        near = (
+            n
+            for n in independence.connected(parents, independence.children_of(parents), nodes, ())
+            if n in self.ledger.parents
+        )
+        for name in itertools.chain(
+            near, self.ledger.parents if len(self.ledger.parents) <= most else ()
+        ):
+            if len(wider := with_indicators((*nodes, name))) <= most:
+                nodes = wider
+        right = search.formula(spec, nodes, targets, given)
+        return right is not None and self.add(Identity(Term(targets, given), right))

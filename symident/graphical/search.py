@@ -1,0 +1,156 @@
+"""Search a few nodes exhaustively for a formula, by the chain rule and d-separation.
+
+Start from every probability that the data show. Derive others by summing, conditioning,
+multiplying, dividing, and adding or dropping a condition that the graph makes irrelevant, shortest
+formula first. This finds arguments that no fixed order of weights does, as when a variable is
+better summed out than conditioned on. It is in the spirit of Tikka, Hyttinen and Karvanen (2021).
+"""
+
+import heapq
+import itertools
+from collections.abc import Collection, Iterator
+from functools import cache, lru_cache
+
+from symident import budget
+from symident.formula import terms
+from symident.formula.terms import Names, Term, Tree
+from symident.model import independence
+from symident.model.spec import Spec
+
+MAX_NODES = 6
+
+Key = tuple[int, int, int]
+"""Bit sets of a probability's targets, its conditions, and its indicators that are held at "seen"."""
+
+
+def formula(spec: Spec, nodes: Names, targets: Names, given: Names) -> Tree | None:
+    """Return P(targets | given) in what is seen of these nodes, if the search reaches it."""
+    ancestral = independence.closure(independence.parents_of(spec), nodes)
+    graph = tuple((name, spec.nodes[name].parents) for name in spec.ordered(ancestral))
+    gates = tuple(
+        (spec.indicator_of.get(name), spec.nodes[name].seen if name in spec.indicators else None)
+        for name in nodes
+    )
+    bits = [sum(1 << nodes.index(name) for name in names) for names in (targets, given)]
+    return _closure(graph, nodes, gates).get((bits[0], bits[1], 0))
+
+
+@lru_cache(maxsize=8_192)
+def _closure(
+    graph: tuple[tuple[str, Names], ...],
+    nodes: Names,
+    gates: tuple[tuple[str | None, int | None], ...],
+) -> dict[Key, Tree]:
+    search = _Search(dict(graph), nodes, gates)
+    return {
+        key: search.tree(key)
+        for key in search.run()
+        if not key[2] and search.recipes[key][0] != "seen"
+    }
+
+
+@cache
+def _subsets(bits: int) -> list[int]:
+    return [s for s in range(1, bits + 1) if s & bits == s]
+
+
+class _Search:
+    def __init__(
+        self,
+        parents: independence.Parents,
+        nodes: Names,
+        gates: tuple[tuple[str | None, int | None], ...],
+    ) -> None:
+        self.parents, self.children = parents, independence.children_of(parents)
+        self.nodes, self.all = nodes, (1 << len(nodes)) - 1
+        self.seen = {
+            name: level for name, (_, level) in zip(nodes, gates, strict=True) if level is not None
+        }
+        self.indicators = self._bits(self.seen)
+        self.gate = [self._bits([gate]) for gate, _ in gates]
+        self.recipes: dict[Key, tuple[str, Key, Key]] = {}
+        self._connected: dict[tuple[int, int], int] = {}
+
+    def run(self) -> dict[Key, tuple[str, Key, Key]]:
+        costs: dict[Key, int] = {}
+        queue = [(1, key, ("seen", key, key)) for key in self._observed()]
+        heapq.heapify(queue)
+        while queue:
+            cost, key, recipe = heapq.heappop(queue)
+            if key in costs:
+                continue
+            budget.check()
+            costs[key], self.recipes[key] = cost, recipe
+            for rule, first, second, result in self._moves(key):
+                if result not in costs and first in costs and second in costs:
+                    extra = (
+                        0 if rule in ("same", "pin") else 1 if rule == "sum" else costs[second] + 1
+                    )
+                    heapq.heappush(queue, (costs[first] + extra, result, (rule, first, second)))
+        return self.recipes
+
+    def tree(self, key: Key, pins: int = 0) -> Tree:
+        rule, first, second = self.recipes[key]
+        pins |= key[2]
+        if rule == "seen":
+            held = tuple((name, self.seen[name]) for name in self._names(pins & (key[0] | key[1])))
+            return Term(self._names(key[0]), self._names(key[1]), held)
+        if rule == "sum":
+            summed = first[0] & ~key[0]
+            return terms.total(self._names(summed), self.tree(first, pins & ~summed))
+        if rule in ("same", "pin"):
+            return self.tree(first, pins)
+        parts = self.tree(first, pins), self.tree(second, pins)
+        return terms.times(*parts) if rule == "times" else terms.over(*parts)
+
+    def _observed(self) -> Iterator[Key]:
+        for shown in _subsets(self.all):
+            for given in [0, *_subsets(shown)][:-1]:
+                needed, below = (self._gates(bits) for bits in (shown, given))
+                if needed & ~shown == 0 and below & ~given == 0:
+                    yield shown & ~given, given, needed
+
+    def _moves(self, key: Key) -> Iterator[tuple[str, Key, Key, Key]]:
+        targets, given, pins = key
+
+        def cut(a: int, b: int) -> Key:
+            return a, b, pins & (a | b)
+
+        for node in (1 << k for k in range(len(self.nodes))):
+            if node & self.indicators & (targets | given) & ~pins:
+                yield "pin", key, key, (targets, given, pins | node)
+            if not node & targets and not self._reach(targets, given & ~node) & node:
+                yield "same", key, key, cut(targets, given ^ node)
+            if node & targets & ~pins and node != targets:
+                yield "sum", key, key, cut(targets & ~node, given)
+        # The chain rule relates P(a, b | c), P(a | b, c) and P(b | c): any two give the third.
+        triples = [(targets & ~b, b, given, pins) for b in _subsets(targets)[:-1]]
+        triples += [(targets, b, given & ~b, pins) for b in _subsets(given)]
+        for a in _subsets(self.all & ~(targets | given)):
+            triples += [
+                (a, targets, given, pins | more) for more in [0, *_subsets(a & self.indicators)]
+            ]
+        for a, b, c, held in triples:
+            joint, first, second = (a | b, c, held), (a, b | c, held), (b, c, held & (b | c))
+            yield "times", first, second, joint
+            yield "over", joint, second, first
+            yield "over", joint, first, second
+
+    def _reach(self, sources: int, given: int) -> int:
+        if (sources, given) not in self._connected:
+            found = independence.connected(
+                self.parents, self.children, self._names(sources), set(self._names(given))
+            )
+            self._connected[sources, given] = self._bits(found)
+        return self._connected[sources, given]
+
+    def _gates(self, bits: int) -> int:
+        return sum({gate for k, gate in enumerate(self.gate) if bits >> k & 1})
+
+    def _bits(self, names: Collection[str | None]) -> int:
+        return sum(1 << k for k, name in enumerate(self.nodes) if name in names)
+
+    def _names(self, bits: int) -> Names:
+        return tuple(
+            itertools.compress(self.nodes, (bits >> k & 1 for k in range(len(self.nodes))))
+        )

@@ -1,0 +1,251 @@
+"""Decide a model in which some state space is not declared, so that there is no rank to take.
+
+A formula from the graph holds whatever the state spaces are. Failing one, the graph is cut down to
+a smallest part that still has none, and two laws with few levels are found there. They are laws of
+the whole model too, in which the other edges are idle.
+"""
+
+import contextlib
+import itertools
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from symident import budget
+from symident.algebra.network import Network
+from symident.algebra.rings import Array
+from symident.algebra.varieties import Piece
+from symident.errors import InputError, LimitError, UnsettledError
+from symident.graphical import full_law
+from symident.graphical.rules import Rules
+from symident.identify.counterexamples import find_pair
+from symident.identify.pieces import inhabited_first
+from symident.identify.rank import Rank, generic_rank
+from symident.identify.settle import proved
+from symident.identify.uniqueness import Proof
+from symident.identify.witness import certify
+from symident.laws.evidence import Evidence
+from symident.model.expressions import Causal, leaves
+from symident.model.names import listing
+from symident.model.queries import Knowledge, Query, read_knowledge, read_query
+from symident.model.spec import Spec
+from symident.model.tables import Layout
+from symident.results import Counterexample, Result, Verdict
+from symident.verifier.laws import read_law
+
+Edges = list[tuple[str, str]]
+
+_LISTED_PARAMETERS = 600
+"""A pair lists the tables of the whole graph up to this size; past it, the idle edges are left out."""
+_FEW = 3
+
+
+def stages(
+    spec: Spec, query: Query, knowledge: Knowledge, result: Result, rng: np.random.Generator
+) -> Iterator[Result]:
+    """The rules without conditions have been tried already."""
+    rules = Rules(spec, _stand_in_networks(spec, rng), completeness=not knowledge.equations)
+    rules.know(knowledge)
+    if (formula := rules.derive(query)) is not None:
+        yield proved(result, rules.ledger, Proof(formula))
+        return
+    yield result.noting("The graph gave no formula, with or without a completeness condition.")
+    core = _core(spec, query, knowledge, _smallest(spec, query, knowledge))
+    found = _pair(spec, core, query, rng)
+    if found is None or not _fails_generically(spec, query, rng):
+        raise UnsettledError(
+            "No formula came from the graph, and no counterexample that holds beyond special laws. "
+            f"Declare a number of levels for {listing(spec.undeclared)}, so that the rank can be found."
+        )
+    pair, levels = found
+    hedge = any(isinstance(leaf, Causal) for _, expr in query.cells for leaf in leaves(expr))
+    name, drawing = full_law.obstruction(core) or ("confounding" if hedge else "", "")
+    spaces = listing(
+        f"{count} levels for {node}" for node, count in levels.items() if node in core.nodes
+    )
+    as_intervals = ", read as intervals where continuous" * any(
+        spec.nodes[n].continuous for n in levels
+    )
+    yield (
+        result := replace(
+            result,
+            verdict=Verdict.NOT_IDENTIFIED,
+            unique=False,
+            counterexample=pair,
+            obstruction={"name": name, "edges": drawing} if name else None,
+            scope=f"{result.scope}; no completeness condition known to symident helps"
+            + f"; shown with {spaces}{as_intervals}" * bool(spaces),
+        )
+    )
+    if counts := _counts_that_succeed(spec, query, rng):
+        yield result.noting(
+            f"Some category counts would give at least local identification: --levels {counts}."
+        )
+
+
+def _stand_in_networks(spec: Spec, rng: np.random.Generator) -> list[Network]:
+    """A system with full rank where two levels stand in has it generically with more."""
+    if not any(node.levels for node in spec.nodes.values() if node.role != "indicator"):
+        return []
+    with contextlib.suppress(LimitError):
+        return [Evidence(Layout(spec.with_stand_ins()), Knowledge(), Piece()).random_network(rng)]
+    return []
+
+
+def _smallest(spec: Spec, query: Query, knowledge: Knowledge) -> Edges:
+    """Delete edges, in shrinking blocks, for as long as the rules still find no formula."""
+    implied = set(itertools.pairwise(spec.dropout))
+    edges = [
+        (p, name)
+        for name, node in spec.nodes.items()
+        for p in node.parents
+        if (p, name) not in implied
+    ]
+    # Blocks go from the front, so a plain obstruction at the back outlasts a roundabout one.
+    edges.sort(
+        key=lambda e: (spec.nodes[e[0]].role != "latent", spec.indicator_of.get(e[0]) == e[1])
+    )
+
+    def fails(kept: Edges) -> bool:
+        core = _core(spec, query, knowledge, kept)
+        rules = Rules(core, [])
+        rules.know(knowledge)
+        rules.patient = False
+        return (
+            rules.derive(
+                replace(query, law=tuple(n for n in query.law if n in core.nodes)), conditions=False
+            )
+            is None
+        )
+
+    size = len(edges)
+    while size > 1:
+        size, start = (size + 1) // 2, 0
+        while start < len(edges):
+            budget.check()
+            rest = edges[:start] + edges[start + size :]
+            edges, start = (rest, start) if rest and fails(rest) else (edges, start + size)
+    return edges
+
+
+def _core(spec: Spec, query: Query, knowledge: Knowledge, edges: Edges) -> Spec:
+    """Return the model with only these edges, on the nodes that they or the question touch."""
+    named = [
+        *(query.nodes if len(query.law) <= _FEW else ()),
+        *(n for q in knowledge.quantities for n in q.nodes),
+    ]
+    names = (
+        set(spec.nodes)
+        if knowledge.equations
+        else {*named, *spec.monotone, *(n for edge in edges for n in edge)}
+    )
+    names |= {spec.indicator_of[n] for n in names if n in spec.indicator_of}
+    names |= {v for n in names for v in spec.nodes[n].hides}
+    kept = {*edges, *itertools.pairwise(spec.dropout)}
+    nodes = {
+        n: replace(spec.nodes[n], parents=tuple(p for p in spec.nodes[n].parents if (p, n) in kept))
+        for n in spec.ordered(names)
+    }
+    return replace(spec, nodes=nodes)
+
+
+def _ranked(spec: Spec, query: Query, rng: np.random.Generator) -> tuple[Evidence, Query, Rank]:
+    asked = (
+        replace(query, law=tuple(n for n in query.law if n in spec.nodes))
+        if query.law
+        else read_query(spec, query.text)
+    )
+    evidence = inhabited_first(Layout(spec), read_knowledge(spec), rng)[0]
+    return evidence, asked, generic_rank(evidence, asked, rng)
+
+
+def _pair(
+    spec: Spec, core: Spec, query: Query, rng: np.random.Generator
+) -> tuple[Counterexample, dict[str, int]] | None:
+    for variables, latents in ((2, 2), (3, 2), (2, 4), (4, 4)) if query.faithful else ():
+        levels = {
+            n: 2 if n not in core.nodes else latents if n in spec.latents else variables
+            for n in spec.undeclared
+        }
+        with contextlib.suppress(InputError, UnsettledError):
+            evidence, asked, rank = _ranked(core.with_stand_ins(levels), query, rng)
+            if rank.moves_query and (pair := find_pair(evidence, asked, rank, rng)):
+                if lifted := _lift(spec.with_stand_ins(levels), evidence.layout, pair, query):
+                    return lifted, levels
+    return None
+
+
+def _lift(spec: Spec, small: Layout, pair: Counterexample, query: Query) -> Counterexample | None:
+    """Extend a pair to every node, and to every edge too if the tables stay small."""
+    inner = small.spec.nodes
+    thin = {
+        n: inner.get(n)
+        or replace(node, parents=tuple(p for p in node.parents if {p, n} <= set(spec.dropout)))
+        for n, node in spec.nodes.items()
+    }
+    for model in (spec, replace(spec, nodes=thin)) if pair.exact else ():
+        with contextlib.suppress(LimitError):
+            layout = Layout(model)
+            if model is spec and layout.size > _LISTED_PARAMETERS:
+                continue
+            points = [_extended(layout, small, entries) for entries in (pair.first, pair.second)]
+            evidence = Evidence(layout, read_knowledge(model), Piece())
+            idle = any(thin[name].parents != node.parents for name, node in spec.nodes.items())
+            lifted = certify(
+                evidence, read_query(model, query.text), points[0], points[1], pair.special or idle
+            )
+            return lifted and replace(lifted, model=model.to_document())
+    return None
+
+
+def _extended(layout: Layout, small: Layout, entries: Mapping[str, Any]) -> Array:
+    law = read_law(small, entries, "small")
+    point = np.empty(layout.size, dtype=object)
+    for name, node in layout.spec.nodes.items():
+        table = layout.tables[name]
+        if name in small.spec.nodes:
+            shape = [
+                size if n in small.tables[name].scope else 1
+                for n, size in zip(table.scope, table.index.shape, strict=True)
+            ]
+            values = np.broadcast_to(law.network.array(name).reshape(shape), table.index.shape)[
+                table.index >= 0
+            ]
+        else:
+            values = law.network.ring.array([Fraction(1, len(node.levels))])
+        point[table.parameters] = values
+    return point
+
+
+def _fails_generically(spec: Spec, query: Query, rng: np.random.Generator) -> bool:
+    """With only latents undeclared, a pair at a special law is not enough: ask for a rank deficit."""
+    if not set(spec.undeclared) <= set(spec.latents):
+        return True
+    for count in (2, 3, 5):
+        with contextlib.suppress(LimitError):
+            if _ranked(spec.with_stand_ins(dict.fromkeys(spec.undeclared, count)), query, rng)[
+                2
+            ].moves_query:
+                return True
+    return False
+
+
+def _counts_that_succeed(spec: Spec, query: Query, rng: np.random.Generator) -> str | None:
+    """Return the first small counts with no rank deficit. A latent is never given any."""
+    if len(spec.nodes) > 4 * _FEW or not set(spec.undeclared).isdisjoint(spec.latents):
+        return None
+    names = spec.undeclared
+    options = (
+        sorted(itertools.product((2, 3, 4), repeat=len(names)), key=sum)
+        if len(names) <= _FEW
+        else [(2,) * len(names)]
+    )
+    for counts in options:
+        levels = dict(zip(names, counts, strict=True))
+        with contextlib.suppress(InputError, UnsettledError):
+            if not _ranked(spec.with_stand_ins(levels), query, rng)[2].moves_query:
+                return ",".join(f"{name}={count}" for name, count in levels.items())
+    return None

@@ -1,0 +1,169 @@
+"""Recheck a formula: run its steps on fresh random laws, and compare with the truth."""
+
+import contextlib
+from fractions import Fraction
+
+import numpy as np
+
+from symident import budget
+from symident.algebra.network import Network
+from symident.algebra.rings import RATIONALS, Residues, to_fraction
+from symident.errors import InputError, UnsettledError
+from symident.formula import steps, terms
+from symident.formula.evaluate import Evaluator
+from symident.formula.ledger import Ledger, Need
+from symident.formula.steps import (
+    Algebraic,
+    Conditional,
+    Identity,
+    Known,
+    Mixture,
+    Product,
+    Response,
+    Step,
+)
+from symident.formula.trial import Trial
+from symident.formula.words import Writer
+from symident.model.queries import Query, law_cells, read_knowledge, read_query
+from symident.model.spec import Spec
+from symident.model.tables import Layout
+from symident.results import Result, Verdict
+from symident.verifier.laws import Law, WrongError
+
+_TRIALS = 2
+_LARGEST_TABLE = 2_500
+
+
+def check_formula(spec: Spec, query: Query, result: Result) -> str:
+    formula = [steps.from_document(step) for step in result.steps]
+    if any(isinstance(step, Algebraic | Known) for step in formula):
+        raise UnsettledError(
+            "part of this formula is known, or came from an algebraic search that only `check` can repeat."
+        )
+    ledger = _read(spec, query, formula)
+    text, conditions = Writer(ledger).text(formula, query.text)
+    if conditions and result.verdict == Verdict.IDENTIFIED:
+        raise WrongError("the result says identified, but its formula needs a condition.")
+    if conditions and (read_knowledge(spec).equations or spec.distributions):
+        raise UnsettledError(
+            "a condition under known equations or families can be rechecked only by `check`."
+        )
+    stand_in = spec.without_families().with_stand_ins(dict.fromkeys(spec.latents, 3))
+    layout, rng = Layout(stand_in), np.random.default_rng()
+    on_table = layout.count_cells(layout.observed) <= _LARGEST_TABLE
+    for _ in range(_TRIALS):
+        _run_steps(layout, ledger, formula, rng, on_table)
+        if on_table:
+            _run_on_table(layout, query, formula, rng)
+    if (text, conditions) != (result.formula, result.conditions):
+        raise UnsettledError(
+            "the steps are right, but the formula or conditions are not their wording."
+        )
+    standing = ", with a few levels standing in for each state space that is not finite" * bool(
+        spec.undeclared
+    )
+    return (
+        f"the formula's steps use only the observed law and give the true {query.text} on {_TRIALS} random "
+        f"laws, in exact arithmetic{standing}. The rank was not rechecked."
+    )
+
+
+def _read(spec: Spec, query: Query, formula: list[Step]) -> Ledger:
+    ledger = Ledger(spec)
+    for number, step in enumerate(formula, 1):
+        if not _well_formed(ledger, step) or ledger.support(step) is None:
+            raise WrongError(f"step {number} uses something that is neither seen nor found.")
+        if isinstance(step, Response | Mixture) and not _state_spaces_allow(ledger, step):
+            raise WrongError(
+                f"the declared state spaces make the condition of step {number} impossible."
+            )
+        ledger.add(step)
+    if any(
+        ledger.covering(part) is None for part in ([Need(query.law)] if query.law else query.parts)
+    ):
+        raise WrongError(f"the steps do not lead to {query.text}.")
+    return ledger
+
+
+def _state_spaces_allow(ledger: Ledger, step: Response | Mixture) -> bool:
+    nodes = ledger.spec.nodes
+    return all(nodes[n].levels for n in ledger.hidden(step)) or not all(
+        nodes[n.removesuffix("*")].levels for n in step.shadows
+    )
+
+
+def _run_steps(
+    layout: Layout, ledger: Ledger, formula: list[Step], rng: np.random.Generator, on_table: bool
+) -> None:
+    """Check each step modulo a prime, which needs no table of the observed law."""
+    ring = Residues.random(rng)
+    trial = Trial(ledger, Network(layout.tables, ring, ring.draw(rng, layout.size)))
+    for number, step in enumerate(budget.track("Running the formula", formula), 1):
+        if isinstance(step, Response | Mixture | Conditional):
+            if not trial.holds(step, rng):
+                raise WrongError(f"step {number} gives a wrong value on a random law.")
+            if not isinstance(step, Conditional) and trial.deficit(step):
+                kind = UnsettledError if ledger.spec.undeclared else WrongError
+                raise kind(
+                    f"the equations of step {number} have no unique solution at the levels tried."
+                )
+        elif not on_table and not isinstance(step, Product):
+            raise UnsettledError(f"the observed law is too large a table to run step {number} on.")
+
+
+def _run_on_table(
+    layout: Layout, query: Query, formula: list[Step], rng: np.random.Generator
+) -> None:
+    spec = layout.spec
+    sizes = [len(spec.nodes[owner].levels) for owner in layout.owners]
+    law = Law(
+        layout,
+        RATIONALS.array([Fraction(int(rng.integers(1, 2**40)), 2**40 * (k - 1)) for k in sizes]),
+    )
+    margin, counts = law.network.margin(layout.observed), layout.shape(spec.variables)
+    table = {
+        tuple(
+            level if level < count else None for level, count in zip(cell, counts, strict=True)
+        ): to_fraction(margin[cell][0, 0])
+        for cell in layout.cells(layout.observed)
+    }
+    evaluator = Evaluator(spec, formula, table)
+    parts = None
+    with contextlib.suppress(InputError):
+        parts = (
+            [expr for _, expr in law_cells(spec, query.law)]
+            if query.law
+            else read_query(spec, query.text).parts
+        )
+    if parts is None:
+        raise UnsettledError(f"{query.text} cannot be read with the levels that stand in.")
+    if any(evaluator.value(part) != to_fraction(law.value(part)) for part in parts):
+        raise WrongError(f"the formula gives a wrong value of {query.text} on a random law.")
+
+
+def _well_formed(ledger: Ledger, step: Step) -> bool:
+    spec, shown = ledger.spec, set(ledger.parents)
+    if isinstance(step, Identity):
+        found = [step.left, *terms.terms(step.right)]
+        return isinstance(step.left, terms.Term) and all(
+            {*t.nodes, *dict(t.pins)} <= shown for t in found
+        )
+    proxies = {f"{name}*" for name in spec.indicator_of} if isinstance(step, Response) else set()
+    allowed = {
+        "targets": set(spec.variables),
+        "given": set(spec.variables),
+        "nodes": shown,
+        "shadows": shown | proxies,
+    }
+    groups = {
+        k: (v,) if isinstance(v, str) else v for k, v in vars(step).items() if k != "discharged"
+    }
+    distinct = [name for key, names in groups.items() if key != "weights" for name in names]
+    if isinstance(step, Response | Mixture) and step.indicator in spec.indicators:
+        distinct += [
+            parent for parent in ledger.parents[step.indicator] if parent in spec.variables
+        ]
+    known = all(
+        set(names) <= allowed.get(key, set(spec.indicators)) for key, names in groups.items()
+    )
+    return known and len(set(distinct)) == len(distinct) and groups.get("targets") != ()
