@@ -47,10 +47,7 @@ def compare(
             raise WrongError(f"the two laws differ on {place}.", place)
     else:
         _require_same_observed_law(a, b)
-    for law, which in ((a, "first"), (b, "second")):
-        for text, difference in read_knowledge(law.spec).equations:
-            if not _equal(quantities.value(law, difference), sympy.S.Zero):
-                raise WrongError(f"the {which} law does not satisfy {text}.", text)
+    _require_equations(a, b)
     for known in read_knowledge(first_spec).quantities:
         for place, _ in _differences(
             quantities.quantity(a, known).blocks, quantities.quantity(b, known).blocks
@@ -63,6 +60,24 @@ def compare(
     return {
         place: [*map(write, values)] for place, values in itertools.islice(differing, _WITNESSES)
     }
+
+
+def targets_differ(first: Spec, second: Spec) -> bool:
+    """Raise `WrongError` unless two models share an observed law. Compare their target densities.
+
+    True is a proof, and False proves nothing.
+    """
+    a, b = read_law(first, first.values, "first"), read_law(second, second.values, "second")
+    _require_same_observed_law(a, b)
+    _require_equations(a, b)
+    variables = first.variables
+    # An unrestricted law of variables alone is one positive factor of both densities.
+    shared = {name for name in a.nuisance if {name, *a.parents[name]} <= set(variables)}
+    nodes = [set(law.ancestors(variables)) - shared for law in (a, b)]
+    return any(
+        _certainly_differ(a.margin(state, nodes[0]), b.margin(state, nodes[1]))
+        for state in a.states(variables)
+    )
 
 
 def read_parameters(joint: Joint, values: Mapping[str, Any], where: str) -> dict[Any, Any]:
@@ -152,32 +167,77 @@ def _apply(law: Joint, name: str, rules: list[tuple[State, Any]], state: State, 
     ]
     if len(matching) != 1:
         raise InputError(
-            f"The {which} law must give the response probability of {name} once for each level of its parents."
+            f"The {which} law must give the response probability of {name} once for each level "
+            "of its parents."
         )
     return law.at(matching[0], {parent: state[parent] for parent in law.parents[name]})
 
 
+def _require_equations(a: Joint, b: Joint) -> None:
+    for law, which in ((a, "first"), (b, "second")):
+        for text, difference in read_knowledge(law.spec).equations:
+            if not _equal(quantities.value(law, difference), sympy.S.Zero):
+                raise WrongError(f"the {which} law does not satisfy {text}.", text)
+
+
+def _require_same_supports(a: Joint, b: Joint) -> None:
+    """Require the same values of each variable, and that one law can serve what is unrestricted."""
+
+    def unrestricted(law: Joint, name: str) -> object:
+        free = name in law.nuisance and name not in law.spec.indicators
+        return free and {parent: set(law.cases(parent)) for parent in law.parents[name]}
+
+    for name in a.nuisance + b.nuisance:
+        if unrestricted(a, name) != unrestricted(b, name):
+            raise InputError(
+                f"The two models differ on {name}. Give it a family in both, or leave it "
+                "unrestricted in both, with the same parents."
+            )
+    for name in a.spec.variables:
+        if set(a.cases(name)) != set(b.cases(name)):
+            raise WrongError(
+                f"{name} takes different values in the two models, so the observed laws differ.",
+                name,
+            )
+
+
 def _require_same_observed_law(a: Joint, b: Joint) -> None:
-    *others, _ = sorted(a.states(a.spec.indicators), key=lambda p: -len(patterns.shown_in(a, p)))
+    _require_same_supports(a, b)
+    first, second = (
+        {frozenset(patterns.shown_in(law, p)): p for p in law.states(law.spec.indicators)}
+        for law in (a, b)
+    )
+    for own, other, which in ((first, second, "first"), (second, first, "second")):
+        for pattern in (own[shown] for shown in own if shown not in other):
+            place = _place(pattern)
+            raise WrongError(f"only the {which} model has the pattern {place}.", place)
+    *others, always = sorted(first, key=len, reverse=True)
     # The patterns sum to the law of what is always seen, so that may stand in for the last of them.
-    always = tuple(name for name in a.spec.variables if name not in a.spec.indicator_of)
-    for pattern in [*others, {}]:
-        shown = patterns.shown_in(a, pattern) if pattern else always
-        nodes = [patterns.written_nodes(law, pattern, shown) for law in (a, b)]
-        for state in a.states(shown, pattern):
-            if not _same_integrand(a, b, nodes, state) and not _equal(
-                a.margin(state, nodes[0]), b.margin(state, nodes[1])
-            ):
-                place = ",".join(f"{n}={v[0]}" for n, v in state.items() if not v[0].is_Symbol)
+    for shown, left, right in [*((s, first[s], second[s]) for s in others), (always, {}, {})]:
+        nodes = [patterns.written_nodes(a, left, shown), patterns.written_nodes(b, right, shown)]
+        for values in a.states(a.spec.ordered(shown)):
+            state = {**left, **values}
+            if left == right and _same_integrand(a, b, nodes, state):
+                continue
+            if not _equal(a.margin(state, nodes[0]), b.margin({**right, **values}, nodes[1])):
+                place = _place(state)
                 raise WrongError(
                     f"the observed densities first differ where {place or 'nothing is fixed'}.",
                     place,
                 )
 
 
+def _place(state: State) -> str:
+    return ",".join(
+        f"{name}={values[0] if len(values) == 1 else values}"
+        for name, values in state.items()
+        if not values[0].is_Symbol
+    )
+
+
 def _same_integrand(a: Joint, b: Joint, nodes: list[list[str]], state: State) -> bool:
-    """Say whether two densities agree before anything hidden is summed, so that no sum is needed."""
-    if nodes[0] != nodes[1] or any(a.cases(name) != b.cases(name) for name in nodes[0]):
+    """Say whether two densities agree before anything hidden is summed, which spares the sum."""
+    if set(nodes[0]) != set(nodes[1]) or any(a.cases(name) != b.cases(name) for name in nodes[0]):
         return False
     written = [name for name in nodes[0] if name not in a.nuisance or name in a.overrides]
     for full in a.states(nodes[0], state):
@@ -237,5 +297,7 @@ def _certainly_differ(a: Any, b: Any) -> bool:
     if a == b:
         return False
     rng, variables = np.random.default_rng(0), sorted(a.free_symbols | b.free_symbols, key=str)
-    points = (Point(BALLS, samples.balls(variables, rng)) for _ in range(6 if variables else 1))
+    cuts = samples.thresholds([a, b], variables)
+    tries = samples.tries(6, cuts) if variables else 1
+    points = (Point(BALLS, samples.balls(variables, rng, cuts)) for _ in range(tries))
     return any(is_nonzero(point.value(a) - point.value(b)) for point in points)

@@ -82,8 +82,9 @@ def conclusion(spec: Spec, query: Query, label: str, first: str, second: str) ->
     evidence = spec.using or "observed law"
     return (
         f"the two laws have exactly the same {evidence}, while {label} is {first} in the first and "
-        f"{second} in the second. This proves that {prose.subject(spec, query)} is not determined by "
-        f"this {evidence}. A pair alone does not say whether the same is true at most laws."
+        f"{second} in the second. This proves that {prose.subject(spec, query)} is not "
+        f"determined by this {evidence}. A pair alone does not say whether the same is true at "
+        "most laws."
     )
 
 

@@ -56,16 +56,21 @@ def _check_densities(first: Spec, second: Spec) -> str:
     from symident.verifier import densities
 
     _require_same_variables(first, second)
-    one_model = _structure(first) == _structure(second)
-    query = read_query(first, first.queries[0] if one_model else "target")
-    found = densities.compare(first, first.values, second, second.values, query)
-    if not found:
-        return f"the two laws have exactly the same observed law. But no difference in {query.text} was found, so they prove nothing."
-    if one_model:
-        return pairs.conclusion(first, query, next(iter(found)), *next(iter(found.values())))
+    if _structure(first) == _structure(second):
+        query = read_query(first, first.queries[0])
+        if found := densities.compare(first, first.values, second, second.values, query):
+            return pairs.conclusion(first, query, next(iter(found)), *next(iter(found.values())))
+        subject = query.text
+    elif densities.targets_differ(first, second):
+        return (
+            "the two models have exactly the same observed law, and different target laws. So the "
+            "target law is not identified in any model that holds them both."
+        )
+    else:
+        subject = "target"
     return (
-        "the two models have exactly the same observed law, and different target laws. So the target "
-        "law is not identified in any model that holds them both."
+        f"the two laws have exactly the same observed law. But no difference in {subject} was "
+        "found, so they prove nothing."
     )
 
 
@@ -75,7 +80,8 @@ def _structure(spec: Spec) -> object:
         name: replace(node, parents=tuple(sorted(node.parents)), hides=tuple(sorted(node.hides)))
         for name, node in spec.nodes.items()
     }
-    return nodes, spec.dropout, {"".join(text.split()) for text in spec.known}
+    ranges = {name: "".join(text.split()) for name, text in spec.intervals.items()}
+    return nodes, spec.dropout, ranges, {"".join(text.split()) for text in spec.known}
 
 
 def _require_same_variables(first: Spec, second: Spec) -> None:
