@@ -6,7 +6,7 @@ Text becomes a tree by the query grammar, and the tree becomes sympy here. Nothi
 import itertools
 import math
 from collections.abc import Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 import sympy
 
@@ -15,13 +15,25 @@ from symident.model import query_text
 from symident.model.expressions import MAX_DIGITS, MAX_POWER
 from symident.model.functions import FUNCTIONS, indicator, symbol
 from symident.model.names import listing
-from symident.model.spec import Node
+from symident.model.spec import Node, numbered
 
 MAX_TERMS = 500
 MAX_DEGREE = 256
 
-Term = tuple[tuple[str, Any], ...]
-"""A regression term: the name and the value of each of its factors."""
+Columns = list[tuple[str, Any]]
+"""The name and the value of each column of a design matrix."""
+
+
+class Coding(NamedTuple):
+    """The columns that one name in a regression stands for."""
+
+    usual: Columns
+    dummies: Columns | None = None
+    """For a factor: a column for every level, the first included."""
+
+
+Term = dict[str, Coding]
+"""A regression term: the names that it multiplies."""
 
 
 def components(node: Node) -> list[Any]:
@@ -49,12 +61,18 @@ class Reader:
         result = self._value(tree)
         if result.has(sympy.zoo, sympy.nan, sympy.I, sympy.oo):
             raise self.error("This has no real value.", tree)
+        if _expanded_size(result) > MAX_TERMS:
+            raise self.error(
+                f"Multiplied out, this has more than {MAX_TERMS} terms, which is the limit.",
+                tree,
+                LimitError,
+            )
         return result
 
     def predictor(self, tree: Any, prefix: str) -> Any:
         """Return the linear predictor of a formula, with coefficients named prefix.term."""
         offsets: list[Any] = []
-        terms: dict[frozenset[str], Term] = {frozenset(): ()}
+        terms: dict[frozenset[str], Term] = {frozenset(): {}}
         summands = tree.children if tree.data == "sum" else [tree]
         for sign, part in zip(["+", *summands[1::2]], summands[::2], strict=True):
             if part.data == "signed":
@@ -63,16 +81,18 @@ class Reader:
                 offsets.append(int(f"{sign}1") * self._only_argument(part))
                 continue
             constant = query_text.word(self.text, part) if part.data == "number" else ""
-            for term in [()] if constant in ("0", "1") else self._terms(part):
-                key = frozenset(name for name, _ in term)
-                if sign == "-" or constant == "0":
-                    terms.pop(key, None)
+            for term in [{}] if constant in ("0", "1") else self._terms(part):
+                if (sign == "-") != (constant == "0"):
+                    terms.pop(frozenset(term), None)
                 else:
-                    terms.setdefault(key, term)
-        for term in terms.values():
-            name = f"{prefix}.{':'.join(name for name, _ in term) or 'intercept'}"
+                    terms.setdefault(frozenset(term), term)
+        design = _design(list(terms.values()))
+        if sum(math.prod(map(len, term)) for term in design) > MAX_TERMS:
+            raise self.error(f"A regression may have at most {MAX_TERMS} terms.", tree, LimitError)
+        for column in (column for term in design for column in itertools.product(*term)):
+            name = f"{prefix}.{':'.join(name for name, _ in column) or 'intercept'}"
             self.parameters[name] = tree
-            offsets.append(symbol(name) * math.prod(value for _, value in term))
+            offsets.append(symbol(name) * math.prod(value for _, value in column))
         return sympy.Add(*offsets)
 
     def _value(self, tree: Any) -> Any:
@@ -181,20 +201,13 @@ class Reader:
                         f"A regression may have at most {MAX_TERMS} terms.", tree, LimitError
                     )
                 pairs = itertools.product(terms, more) if tree.data != "sum" else ()
-                crossed = [tuple((dict(a) | dict(b)).items()) for a, b in pairs]
+                crossed = [a | b for a, b in pairs]
                 terms = crossed if tree.data == "interaction" else terms + more + crossed
             return terms
         word = query_text.word(self.text, tree)
         if tree.data == "name" and word in self.nodes:
-            node = self.nodes[word]
             self.used.setdefault(word, tree)
-            if len(node.levels) > 2 and not node.family.lower().startswith("binomial"):
-                dummies = list(enumerate(node.levels))[1:]
-                return [
-                    ((f"{word}[{label}]", indicator(sympy.Eq(symbol(word), k))),)
-                    for k, label in dummies
-                ]
-            return [((s.name, s),) for s in components(node)]
+            return [{word: _coding(self.nodes[word])}]
         if tree.data not in ("name", "call", "relation"):
             raise self.error("In a regression, write arithmetic inside I( ), as in I(X^2).", tree)
         before = dict(self.parameters)
@@ -207,4 +220,55 @@ class Reader:
                 f"{name} is not a node of the graph, so it cannot be a term.{hint}", tree
             )
         name = "".join(word.split())
-        return [((f"({name})" if tree.data == "relation" else name, value),)]
+        name = f"({name})" if tree.data == "relation" else name
+        return [{name: Coding([(name, value)])}]
+
+
+def _coding(node: Node) -> Coding:
+    """A node with levels is a factor, unless they are 0 and 1 or it counts successes."""
+    numeric = [(s.name, s) for s in components(node)]
+    if node.levels in ((), numbered(2)) or node.family.lower().startswith("binomial"):
+        return Coding(numeric)
+    dummies = [
+        (f"{node.name}[{label}]", indicator(sympy.Eq(symbol(node.name), k)))
+        for k, label in enumerate(node.levels)
+    ]
+    return Coding(dummies[1:] if len(dummies) > 2 else numeric, dummies)
+
+
+def _design(terms: list[Term]) -> list[list[Columns]]:
+    """Choose the columns of each name in each term, as R's `model.matrix` does.
+
+    With the terms in order of degree, a factor drops its first level if the rest of its term is
+    empty or lies within an earlier term. With no intercept, the very first factor keeps it.
+    """
+    ordered = sorted(terms, key=len)
+    contrasts = [
+        (frozenset(term), name)
+        for k, term in enumerate(ordered)
+        for name, coding in term.items()
+        if coding.dummies
+        and any(term.keys() - {name} <= earlier.keys() for earlier in [{}, *ordered[:k]])
+    ]
+    if {} not in terms:
+        factors = dict.fromkeys(name for term in terms for name in term if term[name].dummies)
+        first = next(((frozenset(t), n) for t in ordered for n in factors if n in t), None)
+        contrasts = [pair for pair in contrasts if pair != first]
+    return [
+        [
+            coding.usual if (frozenset(term), name) in contrasts else coding.dummies or coding.usual
+            for name, coding in term.items()
+        ]
+        for term in terms
+    ]
+
+
+def _expanded_size(expr: Any) -> int:
+    """Bound the terms of an expression multiplied out. Any part past the limit puts it past."""
+    sizes = [_expanded_size(arg) for arg in expr.args]
+    if max(sizes, default=1) > MAX_TERMS:
+        return MAX_TERMS + 1
+    if expr.is_Pow:
+        power = min(int(abs(expr.exp.as_coeff_Add()[0])), MAX_TERMS)
+        return math.comb(sizes[0] + power - 1, power)
+    return sum(sizes) if expr.is_Add else math.prod(sizes) if expr.is_Mul else 1

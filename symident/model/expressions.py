@@ -79,7 +79,7 @@ class Causal:
 
 @dataclass(frozen=True)
 class Mediated:
-    """The outcome's mean under the `direct` treatment, with the mediator as under the `indirect`."""
+    """The outcome's mean under the `direct` treatment, with the `indirect` one's mediator."""
 
     treatment: str
     mediator: str

@@ -53,7 +53,7 @@ class Distribution:
     kind: Kind | None = None
     """The other values, if there are any."""
     quantile: Callable[[Any, Mapping[str, Any]], list[Any]] | None = None
-    """From uniform numbers (a row for each component) and the arguments' values, to those others."""
+    """From uniform numbers (a row per component) and the arguments' values, to those others."""
     normal: bool = False
 
 
@@ -178,8 +178,8 @@ def multivariate_normal(mean: Sequence[Any], cov: Sequence[Sequence[Any]]) -> Di
         raise InputError("The covariance matrix must be symmetric.")
     if not matrix.is_diagonal() and len(matrix.free_symbols) > MAX_SYMBOLIC_COVARIANCE:
         raise LimitError(
-            f"A covariance matrix may hold at most {MAX_SYMBOLIC_COVARIANCE} parameters unless it is "
-            "diagonal. Give numbers for the entries that are known."
+            f"A covariance matrix may hold at most {MAX_SYMBOLIC_COVARIANCE} parameters unless it "
+            "is diagonal. Give numbers for the entries that are known."
         )
     exact = DomainMatrix.from_Matrix(matrix).to_field()
     minors = [S.One, *(exact.domain.to_sympy(exact[:k, :k].det()) for k in range(1, size + 1))]

@@ -1,4 +1,4 @@
-"""The functions of the model language that sympy lacks, and sympy expressions written back in it."""
+"""The functions of the model language that sympy lacks, and expressions written back in it."""
 
 import re
 from typing import Any

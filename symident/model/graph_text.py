@@ -250,13 +250,17 @@ class _Reader:
         for statement in statements:
             key = _unquote(statement.children[0]).lower() if statement.data == "option" else ""
             if key in _MODEL_KEYS:
-                message = f'`{key}` is a key of a TOML model, beside graph = "...". In a graph it would be ignored.'
+                message = (
+                    f'`{key}` is a key of a TOML model, beside graph = "...". In a graph it would '
+                    "be ignored."
+                )
                 raise InputError(message, text, statement.meta.start_pos, len(key))
         for left, right in pairwise(s for s in statements if s.data == "chain"):
             gap = text[left.meta.end_pos : right.meta.start_pos]
             if gap.strip() == "," and (_lone(left) is None) != (_lone(right) is None):
                 raise InputError(
-                    "This comma is ambiguous. Write {A B} -> C for several edges, or ; before a node alone.",
+                    "This comma is ambiguous. Write {A B} -> C for several edges, or ; before a "
+                    "node alone.",
                     text,
                     left.meta.end_pos + gap.index(","),
                 )
@@ -314,6 +318,7 @@ class _Reader:
                 on_edge and key in ("latent", "unobserved", "observed")
             ):
                 hint = "" if on_edge else did_you_mean(key, (flag for flag in _FLAGS if flag[1:]))
-                message = f"[{key}] means nothing {'on an edge' if on_edge else 'here'}.{hint} Mark a latent as U [latent]."
+                place = "on an edge" if on_edge else "here"
+                message = f"[{key}] means nothing {place}.{hint} Mark a latent as U [latent]."
                 raise InputError(message, self.drawing.text, statement.meta.end_pos - 1)
         return {pair[0]: pair[-1] if len(pair) > 1 else "yes" for pair in pairs}

@@ -108,7 +108,7 @@ class Spec:
         return seen == sorted(seen, reverse=True)
 
     def with_stand_ins(self, counts: Mapping[str, int] | None = None) -> "Spec":
-        """Return the model with a few levels, by default two, for each node that has none declared."""
+        """Return the model with a few levels, by default two, for each node that has none."""
         filled = {
             name: replace(
                 self.nodes[name], levels=numbered((counts or {}).get(name, 2)), continuous=False
@@ -122,7 +122,7 @@ class Spec:
         return replace(self, nodes=nodes, distributions={}, parameters=(), intervals={})
 
     def is_continuous(self, name: str) -> bool:
-        """Say whether a node has a density: by its family, its declaration, or its use in a formula."""
+        """Say whether a node has a density: by its family, declaration or use in a formula."""
         node, law = self.nodes[name.removesuffix("*")], self.distributions.get(name)
         if law or node.levels:
             return bool(law and law.kind in ("real", "positive"))
