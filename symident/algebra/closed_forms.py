@@ -1,5 +1,6 @@
 """Exact work on sympy expressions: Gaussian integrals, expansions and proofs of zero."""
 
+import itertools
 from collections.abc import Collection
 from typing import Any
 
@@ -10,6 +11,11 @@ from symident.algebra import analytic
 from symident.errors import UnsettledError
 
 MAX_TERMS = 20_000
+
+End = tuple[Any, bool]
+"""An end of a range, and whether it is reached."""
+
+_LINE = [(-sympy.oo, False), (sympy.oo, False)]
 
 
 def shapes(expr: Any, variables: Collection[Any]) -> dict[Any, Any]:
@@ -29,7 +35,11 @@ def shapes(expr: Any, variables: Collection[Any]) -> dict[Any, Any]:
             more = shapes(factor, variables).items()
             if len(pairs) * len(more) > MAX_TERMS:
                 raise UnsettledError("An expression is too large to expand.")
-            pairs = list(_collected([(s * t, c * d) for s, c in pairs for t, d in more]).items())
+            products = []
+            for (s, c), (t, d) in itertools.product(pairs, more):
+                budget.check()
+                products.append((s * t, c * d))
+            pairs = list(_collected(products).items())
     else:
         pairs = [(expr, sympy.S.One)]
     return _collected(pairs)
@@ -95,6 +105,73 @@ def _collected(pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
         groups.setdefault(shape, []).append(coefficient)
     totals = {shape: sympy.Add(*group) for shape, group in groups.items()}
     return {shape: total for shape, total in totals.items() if total != 0}
+
+
+def extent(expr: Any, variables: Collection[Any]) -> list[End] | None:
+    """Return the exact infimum and supremum over the variables, if they are evident.
+
+    They hold at almost every value of the other symbols.
+    """
+    if expr.is_Symbol:
+        return [(sympy.S.Zero, not expr.is_positive), _LINE[1]] if expr.is_nonnegative else _LINE
+    if isinstance(expr, sympy.Piecewise):
+        return [(sympy.S.Zero, True), (sympy.S.One, True)]
+    varying = [arg for arg in expr.args if not arg.free_symbols.isdisjoint(variables)]
+    if len(varying) > 1:
+        return _joint_extent(expr, varying, variables)
+    inner = extent(varying[0], variables)
+    if inner is None:
+        return None
+    if expr.is_Add or expr.is_Mul:
+        constant = expr.func(*(arg for arg in expr.args if arg not in varying))
+        if inner == _LINE or not constant.is_number:
+            return _LINE if inner == _LINE else None
+        ends = [(expr.func(constant, x) if abs(x) != sympy.oo else x, on) for x, on in inner]
+        if expr.is_Add or analytic.ball(constant) > 0:
+            return ends
+        return [(-x if abs(x) == sympy.oo else x, on) for x, on in reversed(ends)]
+    if expr.is_Pow and expr.exp.is_Rational:
+        if inner == _LINE and expr.exp.is_Integer and expr.exp > 0:
+            return _LINE if expr.exp.is_odd else [(sympy.S.Zero, True), _LINE[1]]
+        if not inner[0][0].is_nonnegative:
+            return None
+        ends = [(sympy.oo if x == 0 and expr.exp < 0 else x**expr.exp, on) for x, on in inner]
+        return ends if expr.exp > 0 else ends[::-1]
+    if isinstance(expr, sympy.log) and inner[0][0].is_nonnegative:
+        return [(-sympy.oo if x == 0 else sympy.log(x), on) for x, on in inner]
+    if type(expr).__name__ in ("exp", "expit", "Phi"):
+        top = sympy.oo if isinstance(expr, sympy.exp) else sympy.S.One
+        limits = {-sympy.oo: sympy.S.Zero, sympy.oo: top}
+        return [(limits[x] if x in limits else expr.func(x), on) for x, on in inner]
+    return None
+
+
+def bounds(expr: Any) -> list[End]:
+    """Return ends that enclose an expression, perhaps loosely."""
+    if type(expr).__name__ in ("expit", "Phi"):
+        return [(sympy.S.Zero, False), (sympy.S.One, False)]
+    return [(sympy.S.Zero, not expr.is_positive), _LINE[1]] if expr.is_nonnegative else _LINE
+
+
+def are_separate(parts: Collection[Any], variables: Collection[Any]) -> bool:
+    """Say whether no variable occurs in two of some expressions."""
+    used = [s for part in parts for s in part.free_symbols if s in variables]
+    return len(used) == len(set(used))
+
+
+def _joint_extent(expr: Any, parts: list[Any], variables: Collection[Any]) -> list[End] | None:
+    found = [extent(part, variables) for part in parts]
+    if expr.is_Add:
+        free = (part for part, ends in zip(parts, found, strict=True) if ends == _LINE)
+        return _LINE if any(are_separate([p, expr - p], variables) for p in free) else None
+    ranges = [ends for ends in found if ends and ends[0][0] == 0]
+    if not expr.is_Mul or len(ranges) < len(expr.args) or not are_separate(parts, variables):
+        return None
+    lows, highs = zip(*ranges, strict=True)
+    return [
+        (sympy.S.Zero, any(on for _, on in lows)),
+        (sympy.Mul(*(x for x, _ in highs)), all(on for _, on in highs)),
+    ]
 
 
 def below_one(expr: Any, variables: Collection[Any]) -> bool:

@@ -38,15 +38,23 @@ _NICE = [
 class Domain:
     """The values of the parameters at which every expression in `positive` is positive."""
 
-    def __init__(self, parameters: Sequence[Any], positive: Mapping[Any, str]) -> None:
-        """Each expression comes with the words that an error should use for it."""
+    def __init__(
+        self, parameters: Sequence[Any], positive: Mapping[Any, str], implied: Iterable[Any] = ()
+    ) -> None:
+        """Each expression comes with the words that an error should use for it.
+
+        Those that are `implied` follow from the formulas, and a reader may not expect them.
+        """
         self.parameters = parameters
         self.box = dict.fromkeys(parameters, (-sympy.oo, sympy.oo))
         self.positive: dict[Any, str] = {}
         self._signs: dict[Any, int | None] = {}
         self._declared: dict[Any, int] = {}
         for expr, words in sorted(positive.items(), key=lambda item: sympy.count_ops(item[0])):
+            budget.check()
             self._add(expr, words)
+        self.limits = [f"{write(e)} > 0" for e in dict.fromkeys(implied) if e in self.positive]
+        """The implied limits on the parameters, for a result's scope."""
 
     def sign(self, expr: Any) -> int | None:
         """Return 1 or -1 if an expression evidently has that sign throughout."""
@@ -99,7 +107,7 @@ class Domain:
     def sample(
         self, rng: np.random.Generator, nice: bool = False, logs: Iterable[Any] = ()
     ) -> Values:
-        """Return an exact point: a random one, or one with small numbers (logarithms, for `logs`)."""
+        """Return an exact point: a random one, or one of small numbers (their logs, for `logs`)."""
         logs = set(logs)
         values = {s: self._draw(s, rng, nice, s in logs, 1) for s in self.parameters}
         broken = self._broken(values)
@@ -147,7 +155,8 @@ class Domain:
         sign = self.sign(expr)
         if sign == -1 or expr == 0:
             raise InputError(
-                f"{words[0].upper()}{words[1:]} is {write(expr)}, which is never positive here. Correct it."
+                f"{words[0].upper()}{words[1:]} is {write(expr)}, which is never positive "
+                "here. Correct it."
             )
         if sign == 1:
             return
@@ -170,7 +179,7 @@ class Domain:
         self._signs.clear()
 
     def _narrow(self, s: Any, expr: Any, words: str) -> None:
-        """Shrink a parameter's interval by a linear constraint, or a quadratic one with two roots."""
+        """Shrink a parameter's interval by a linear constraint, or a quadratic with two roots."""
         low, high = self.box[s]
         polynomial = sympy.Poly(expr, s)
         roots = (
