@@ -7,6 +7,8 @@ unrestricted, so is each missingness pattern's density; those are then all of th
 """
 
 import contextlib
+import itertools
+import math
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -17,6 +19,7 @@ from symident.algebra.network import Network
 from symident.algebra.rings import Residues, to_fraction
 from symident.densities import patterns
 from symident.densities.blocks import Block, argument_blocks, conditional_block
+from symident.densities.domain import Values
 from symident.densities.joint import Joint, NoClosedFormError
 from symident.errors import InputError, LimitError, UnsettledError
 from symident.formula.ledger import Need
@@ -26,8 +29,10 @@ from symident.model import independence
 from symident.model.names import probability, quoted
 from symident.model.queries import read_conditional
 from symident.model.tables import Layout
+from symident.parametric import design
 
 _MOST_SETS = 12
+_MOST_NETWORKS = 32
 
 
 @dataclass(frozen=True)
@@ -72,7 +77,7 @@ def from_conditional(joint: Joint, text: str) -> Evidence:
 
 def from_observed_law(joint: Joint, rng: np.random.Generator) -> Evidence:
     spec = joint.spec
-    systems = Rules(spec, _design_networks(joint, rng), completeness=not joint.fixed)
+    systems = Rules(spec, _design_networks(joint, rng), allows_completeness(joint))
     systems.advance(conditions=False)
     systems.advance()
     evidence = Evidence(joint, systems, {}, False)
@@ -104,6 +109,11 @@ def from_observed_law(joint: Joint, rng: np.random.Generator) -> Evidence:
             except NoClosedFormError:
                 complete = False
     return replace(evidence, complete=complete)
+
+
+def allows_completeness(joint: Joint) -> bool:
+    """Say whether completeness, where the graph permits it, can be assumed of this model."""
+    return not joint.fixed and not design.may_lose_an_edge(joint)
 
 
 def from_full_law(evidence: Evidence) -> Evidence:
@@ -147,7 +157,7 @@ def _complete_cases(evidence: Evidence, nodes: tuple[str, ...]) -> dict[Block, l
 
 
 def _design_networks(joint: Joint, rng: np.random.Generator) -> list[Network]:
-    """Return the tables at one rational law, with two design points for each continuous covariate.
+    """Return the tables at one rational law, over values that speak for every covariate's.
 
     A system has full rank at almost every law and covariate value if it has here. That needs every
     system to be solved within levels of those covariates, so each must cause every indicator.
@@ -163,7 +173,27 @@ def _design_networks(joint: Joint, rng: np.random.Generator) -> list[Network]:
         layout = Layout(spec.with_stand_ins())
     except LimitError:
         return []
+    pairs = {}
+    for name in spec.ordered(covariates):
+        points = design.values(joint, name)
+        if points is None:
+            return []
+        pairs[name] = list(zip(points[::2], [*points[1::2], points[-1]], strict=False))
+    if math.prod(map(len, pairs.values())) > _MOST_NETWORKS:
+        return []
     values = joint.domain.sample(rng, logs=joint.exponents)
+    networks = [
+        _network(joint, layout, values, dict(zip(pairs, choice, strict=True)), rng)
+        for choice in itertools.product(*pairs.values())
+    ]
+    return [] if None in networks else list(filter(None, networks))
+
+
+def _network(
+    joint: Joint, layout: Layout, values: Values, at: dict[str, Any], rng: np.random.Generator
+) -> Network | None:
+    """Return the tables with each covariate's two levels standing for two of its values."""
+    spec, covariates = joint.spec, set(at)
     ring = Residues.random(rng)
     point = ring.draw(rng, layout.size)
     for name in spec.nodes:
@@ -172,19 +202,19 @@ def _design_networks(joint: Joint, rng: np.random.Generator) -> list[Network]:
             if name in spec.distributions and not covariates >= set(
                 joint.parents[name]
             ) - _always_seen_roots(joint):
-                return []
+                return None
             continue
         table = layout.tables[name]
         for cell in np.argwhere(table.index >= 0).tolist():
             state = {
-                n: (sympy.Integer(k + (n in covariates)),)
+                n: (at[n][k] if n in at else sympy.Integer(k),)
                 for n, k in zip(table.scope, cell, strict=True)
             }
             entry = joint.density(name, state).xreplace(values).rewrite(sympy.exp)
             if not entry.is_Rational:
-                return []
+                return None
             point[table.index[tuple(cell)]] = ring.number(to_fraction(str(entry)))
-    return [Network(layout.tables, ring, point)]
+    return Network(layout.tables, ring, point)
 
 
 def _always_seen_roots(joint: Joint) -> set[str]:

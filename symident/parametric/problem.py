@@ -136,7 +136,7 @@ class Problem:
         joint, spec = self.joint, self.joint.spec
         if not set(joint.nuisance).isdisjoint(spec.variables):
             return None
-        rules = Rules(spec, [], completeness=not joint.fixed)
+        rules = Rules(spec, [], sources.allows_completeness(joint))
         rules.add(Known(spec.variables))
         steps = rules.derive(Query("full", tuple(spec.nodes)))
         if steps is None:
