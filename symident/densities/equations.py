@@ -12,7 +12,8 @@ growth rate, that no other term can cancel, so it can be read off where it stand
 - log Phi(u) gives u, and c exp(u) gives the slopes of u and c times its value at the origin;
 - a rational function, or the derivative of its logarithm, gives its normalised coefficients.
 
-These need the slopes of u to be nonzero, and the different u not to coincide.
+These need u to vary in a way that no arbitrary function absorbs, and the terms not to coincide with
+each other or with a plain shape.
 """
 
 from collections.abc import Collection, Iterator
@@ -60,7 +61,7 @@ def equations(block: Block, known: Collection[Any] = ()) -> tuple[list[Equation]
         contrast = _Contrast(block, cell, moved, unknown)
         found += contrast.equations()
         complete &= contrast.complete
-        # A plain difference holds fewer such terms than an interaction, so more of them stand alone.
+        # A plain difference holds fewer such terms than an interaction, so more stand alone.
         for name in moved if len(moved) > 1 and not contrast.complete else ():
             found += _Contrast(block, cell, [name], unknown).equations()
     return [e for e in found if not e.expr.free_symbols.isdisjoint(unknown)], complete
@@ -73,14 +74,15 @@ class _Contrast:
         self.block, self.moved, self.unknown = block, moved, unknown
         self.variables = [s for case in cell for s in case if s.is_Symbol]
         self.complete = True
-        parts = [(n, c) for n, c in zip(block.nodes, cell, strict=True) if not c[0].is_Symbol]
         self.place = ", ".join(
-            f"{n}={_case(block, n, c)}"
+            (f"{n}>0" if c[0].is_Symbol else f"{n}={_case(block, n, c)}")
             + f" against {_case(block, n, block.joint.cases(n)[0])}" * (n in moved)
-            for n, c in parts
+            for n, c in zip(block.nodes, cell, strict=True)
+            if not block.joint.cases(n)[0][0].is_Symbol
         )
         self.absorbed = [scope for scope in block.free_in if scope >= set(moved)]
         expr = sympy.Add(*(sign * value for sign, _, value in block.differences(moved, cell)))
+        self.varies = not expr.free_symbols.isdisjoint(self.variables)
         self.terms = {
             shape: coefficient
             for shape, coefficient in shapes(expr, self.variables).items()
@@ -138,9 +140,19 @@ class _Contrast:
         if not self._independent(plain):
             return
         terms_found = [term for group in singular.values() for term in group]
-        nonzero = [
-            x for c, u in terms_found for x in (c, sympy.Add(*(s**2 for s in _slopes(u, inside))))
+        nonzero = [x for c, u in terms_found for x in (c, *self._steepness(outer, u, inside))]
+        nonzero += [
+            gap
+            for (kind, _), group in singular.items()
+            for _, form in group
+            for shape in plain
+            if kind == "exp" and shape != 1 and (gap := _gap(form, shape, inside)) is not None
         ]
+        if 0 in nonzero:
+            return
+        mimicked = not all(map(_is_elementary, plain)) or (
+            bool(rational) and any(form.has(sympy.log) for _, form in terms_found)
+        )
         found = list(self._singular(outer, singular, inside))
         if rational:
             whole = sympy.Add(*rational, *(c * s for s, c in plain.items()))
@@ -149,10 +161,21 @@ class _Contrast:
             shown = (
                 (outer * shape, c) for shape, c in plain.items() if self._visible(outer * shape)
             )
-            found += [Equation(c, self._kind(shape), self._source("", shape)) for shape, c in shown]
+            constant = "the constant term of" * self.varies
+            found += [
+                Equation(c, self._kind(shape), self._source(constant * (shape == 1), shape))
+                for shape, c in shown
+            ]
         for equation in found:
-            crowded = equation.crowded or len(terms_found) > 1
+            crowded = equation.crowded or len(terms_found) > (0 if mimicked else 1)
             yield replace(equation, nonzero=(*equation.nonzero, *nonzero), crowded=crowded)
+
+    def _steepness(self, outer: Any, form: Any, inside: list[Any]) -> Iterator[Any]:
+        """Yield, for each arbitrary function, what is not zero if a term varies outside it."""
+        slopes = {axis: slope for axis, slope in shapes(form, inside).items() if axis != 1}
+        scopes = [scope for scope in self.absorbed if scope >= self._nodes(outer)]
+        for scope in scopes or [frozenset()]:
+            yield sympy.Add(*(s**2 for axis, s in slopes.items() if self._nodes(axis) - scope))
 
     def _singular(
         self, outer: Any, groups: dict[tuple[Any, ...], list[tuple[Any, Any]]], inside: list[Any]
@@ -221,14 +244,38 @@ class _Contrast:
         )
 
     def _visible(self, shape: Any) -> bool:
-        nodes = {self.block.variables[s] for s in shape.free_symbols if s in self.block.variables}
-        return not any(scope >= nodes for scope in self.absorbed)
+        return not any(scope >= self._nodes(shape) for scope in self.absorbed)
+
+    def _nodes(self, shape: Any) -> set[str]:
+        return {self.block.variables[s] for s in shape.free_symbols if s in self.block.variables}
 
     def _is_entangled(self, shape: Any) -> bool:
         return not shape.free_symbols <= set(self.variables)
 
     def _independent(self, candidates: Collection[Any]) -> bool:
-        """Prove that shapes, with 1, are linearly independent: by their form, or by their values."""
+        """Prove that no combination of shapes is constant, or is absorbed by arbitrary functions.
+
+        Products of functions of one node each are so if, node by node, those functions are.
+        """
+        if not any(self.absorbed):
+            return self._independent_with_one(candidates)
+        parts: dict[str, set[Any]] = {}
+        products = set()
+        for shape in candidates:
+            own: dict[str, Any] = {}
+            for factor in (f for f in sympy.Mul.make_args(shape) if f.free_symbols):
+                name, *others = self._nodes(factor)
+                if others:
+                    return False
+                own[name] = own.get(name, 1) * factor
+            products.add(frozenset(own.values()))
+            for name, part in own.items():
+                parts.setdefault(name, set()).add(part)
+        distinct = len(products) == len(candidates)
+        return distinct and all(map(self._independent_with_one, parts.values()))
+
+    def _independent_with_one(self, candidates: Collection[Any]) -> bool:
+        """Prove that shapes, with 1, are linearly independent: by their form, or their values."""
         factors = [
             f.as_base_exp() for shape in candidates for f in sympy.Mul.make_args(shape) if f != 1
         ]
@@ -263,6 +310,26 @@ def _classify(shape: Any, inside: list[Any]) -> tuple[str | None, Any]:
     variables = {axis.args[0] if isinstance(axis, sympy.log) else axis for axis in axes}
     affine = 0 < len(variables) == len(axes) and variables <= set(inside)
     return (kind, form) if affine else (None, None)
+
+
+def _smooth_factors(shape: Any) -> list[Any]:
+    factors = sympy.Mul.make_args(shape)
+    return [f for f in factors if f.free_symbols and not isinstance(f, sympy.Piecewise)]
+
+
+def _is_elementary(shape: Any) -> bool:
+    """Say whether a shape is a product of comparisons, powers, logarithms and exponentials."""
+    bases = (factor.as_base_exp()[0] for factor in _smooth_factors(shape))
+    return all((b.args[0] if isinstance(b, sympy.log) else b).is_Atom for b in bases)
+
+
+def _gap(form: Any, shape: Any, inside: list[Any]) -> Any:
+    """Return what is zero where exp(form) is a multiple of a plain shape; None if it never is."""
+    powers = (factor.as_base_exp() for factor in _smooth_factors(shape))
+    log = sympy.Add(*(power * sympy.log(base) for base, power in powers))
+    if log == 0 or not set(shapes(log, inside)) <= {sympy.S.One, *shapes(form, inside)}:
+        return None
+    return sympy.Add(*(slope**2 for slope in _slopes(form - log, inside)))
 
 
 def _slopes(form: Any, inside: list[Any]) -> tuple[Any, ...]:

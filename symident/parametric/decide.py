@@ -9,25 +9,31 @@ from typing import Any
 from symident import budget
 from symident.algebra import singular
 from symident.algebra.analytic import FORMAL_ERROR
+from symident.algebra.atoms import shortest
 from symident.densities import quantities
 from symident.densities.domain import Values
+from symident.densities.joint import NoClosedFormError
 from symident.densities.quantities import Quantity
 from symident.errors import InputError, OutOfTimeError, UnsettledError
 from symident.formula.steps import Algebraic, Step
 from symident.formula.words import Writer
+from symident.model.expressions import Parameter, leaves
 from symident.model.functions import write
 from symident.model.names import listing
 from symident.model.queries import Query
 from symident.parametric import evidence, form, groebner, mechanisms, pairs, tails
 from symident.parametric.combinations import combinations
 from symident.parametric.problem import Problem
-from symident.parametric.solution import OFF_SURFACE, Solution
+from symident.parametric.solution import Solution
+from symident.parametric.solver import OFF_SURFACE
 from symident.results import Counterexample, Result, Verdict
 from symident.verifier import densities
 from symident.verifier.laws import WrongError
 
+SOME_MECHANISMS = "; shown for the mechanisms below, not for every one"
 _CANDIDATES = 24
 _GROEBNER_SECONDS = 5
+_MOST_CELLS = 8
 
 
 def stages(problem: Problem, query: Query, result: Result, brief: bool = False) -> Iterator[Result]:
@@ -70,7 +76,7 @@ def stages(problem: Problem, query: Query, result: Result, brief: bool = False) 
 
 
 def _fixes(problem: Problem, wanted: Quantity) -> bool | None:
-    """Say whether the evidence to hand fixes a query locally; None if that is not shown either way."""
+    """Say whether the evidence to hand fixes a query locally; None if not shown either way."""
     reduced = problem.reduce(wanted)
     if reduced and problem.ranks.determine(reduced[0].blocks):
         return True
@@ -82,8 +88,9 @@ def _settle(problem: Problem, query: Query, wanted: Quantity, result: Result) ->
     reduced = problem.reduce(wanted)
     if reduced is None:
         raise UnsettledError(
-            f"{query.text} depends on the unrestricted law of {listing(wanted.unrestricted)}, which "
-            "neither the graph nor the evidence was shown to identify. Give it a family, or ask for parameters."
+            f"{query.text} depends on the unrestricted law of {listing(wanted.unrestricted)}, "
+            "which neither the graph nor the evidence was shown to identify. Give it a family, or "
+            "ask for parameters."
         )
     solution = problem.solve(reduced[0].blocks)
     if solution.reaches_goals:
@@ -93,7 +100,8 @@ def _settle(problem: Problem, query: Query, wanted: Quantity, result: Result) ->
         raise UnsettledError(
             f"The rank of the evidence lies {bounds}, which does not settle this."
             if wanted.faithful and not wanted.unrestricted
-            else f"{query.text} has no closed form here, and not all of the parameters behind it were found. Ask for those."
+            else f"{query.text} has no closed form here, and not all of the parameters behind it "
+            "were found. Ask for those."
         )
     elif pair := _certified(problem, query, pairs.twins(solution, problem.rng)):
         yield replace(result, counterexample=pair, unique=False)
@@ -101,7 +109,8 @@ def _settle(problem: Problem, query: Query, wanted: Quantity, result: Result) ->
         proved = _proved(problem, query, solution, reduced[1], result)
         yield replace(
             proved,
-            formula=f"{query.text} takes one value over all complex solutions of the equations that `jacobian` prints (by a Groebner basis)",
+            formula=f"{query.text} takes one value over all complex solutions of the equations "
+            "that `jacobian` prints (by a Groebner basis)",
             conditions=(OFF_SURFACE,),
             exceptional=(),
             error_bound=singular.ERROR,
@@ -115,7 +124,8 @@ def _settle(problem: Problem, query: Query, wanted: Quantity, result: Result) ->
             }
         )
         yield result.noting(
-            f"The equations could not be solved for {listing(unsolved)}, and no second solution was found."
+            f"The equations could not be solved for {listing(unsolved)}, and no second solution "
+            "was found."
         )
 
 
@@ -129,7 +139,7 @@ def _by_groebner(solution: Solution, problem: Problem) -> bool:
 
 
 def _refute(problem: Problem, query: Query, wanted: Quantity, result: Result) -> Iterator[Result]:
-    """The evidence to hand leaves the query free. Show that all of it does, or say that it may not."""
+    """The evidence to hand leaves the query free. Show that all of it does, or say it may not."""
     partial = problem
     if not problem.evidence.complete:
         full = problem.with_evidence(evidence.from_full_law(problem.evidence))
@@ -156,7 +166,7 @@ def _refute(problem: Problem, query: Query, wanted: Quantity, result: Result) ->
             refuted,
             counterexample=pair,
             rank=problem.ranks.rank,
-            scope=f"{result.scope}; shown for the mechanisms below, not for every one",
+            scope=f"{result.scope}{SOME_MECHANISMS}",
         )
     else:
         titles = [
@@ -164,10 +174,11 @@ def _refute(problem: Problem, query: Query, wanted: Quantity, result: Result) ->
             for b in partial.evidence.blocks
             if b.title.startswith("log P")
         ]
+        drawn = f" ({listing(titles[-3:])})" if titles else ""
         yield result.noting(
-            f"What was drawn from the observed law{f' ({listing(titles[-3:])})' if titles else ''} has rank "
-            f"{len(partial.ranks.lower)} of {len(partial.truth)} and does not determine this. The rest of the "
-            "observed law may or may not. `symident known-sets` lists what would settle it."
+            f"What was drawn from the observed law{drawn} has rank {len(partial.ranks.lower)} of "
+            f"{len(partial.truth)} and does not determine this. The rest of the observed law may "
+            "or may not. `symident known-sets` lists what would settle it."
         )
 
 
@@ -192,6 +203,19 @@ def _certified(
                 if found:
                     return Counterexample(True, first, second, found)
     return None
+
+
+def _definitions(problem: Problem, query: Query) -> list[str]:
+    """State in the parameters a query that is not already written in them."""
+    named = all(isinstance(leaf, Parameter) for _, expr in query.cells for leaf in leaves(expr))
+    if query.law or named or len(query.cells) > _MOST_CELLS:
+        return []
+    try:
+        cells = [(label, quantities.value(problem.joint, expr)) for label, expr in query.cells]
+    except NoClosedFormError:
+        return [f"{query.text} follows from the model, with no closed form in the parameters"]
+    lines = [(label, write(shortest(expr))) for label, expr in cells]
+    return [f"{label} = {text}" for label, text in lines if text.strip("`") != label]
 
 
 def _proved(
@@ -220,15 +244,15 @@ def _proved(
     for fact in facts:
         equation = fact.equation
         name = "" if fact.symbol in direct else f"{fact.symbol} = "
-        lines.append(
-            f"{name}{write(equation.expr)} is {equation.source}{', which is known' * (fact.block in problem.given)}"
-        )
+        known = ", which is known" * (fact.block in problem.given)
+        lines.append(f"{name}{write(equation.expr)} is {equation.source}{known}")
     lines += [
         solution.line(replace(s, formula=s.formula.xreplace(direct)))
         for s in solved
         if s.formula not in direct
     ]
     lines += [line for step in closing for line in step.lines]
+    lines += _definitions(problem, query)
     steps += closing
     assuming = solution.assuming.union(*(step.assuming for step in solved))
     conditions = [c for step in steps for c in writer.conditions(step)]

@@ -20,14 +20,13 @@ from symident.densities.equations import Equation, equations
 from symident.densities.samples import Sampler
 from symident.model.functions import write
 from symident.parametric.evidence import Evidence
-from symident.parametric.solver import Conditions, Relation, Solver, State, Step
+from symident.parametric.solver import OFF_SURFACE, Conditions, Relation, Solver, State, Step
 
 _MOST_BRANCHES = 64
 _MOST_FACTS = 30
 """How many more equations than parameters are solved together."""
 _LONGEST = 250
 """Longer equations count towards the rank, but are not solved."""
-OFF_SURFACE = "the parameters lie off a further set of measure zero, which is not computed"
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +40,11 @@ class Fact:
     @cached_property
     def size(self) -> int:
         return size(self.equation.expr)
+
+    def conditions(self, solver: Solver) -> Conditions:
+        """Return what must not be zero for its value to be read off."""
+        crowded = frozenset([OFF_SURFACE] if self.equation.crowded else [])
+        return crowded.union(*map(solver.conditions, self.equation.nonzero))
 
 
 class Facts:
@@ -143,8 +147,10 @@ class Solution:
         left = write(self.goals.get(step.symbol, step.symbol))
         if step.is_root:
             middle, radius = _split_root(step.formula)
-            return f"{left} = {'' if middle == 0 else write(middle) + ' '}+/- {write(radius)}, whichever fits the rest of the evidence"
-        return f"{left} = {write(shortest(step.formula) if step.formula.has(sympy.Function) else step.formula)}"
+            start = "" if middle == 0 else f"{write(middle)} "
+            return f"{left} = {start}+/- {write(radius)}, whichever fits the rest of the evidence"
+        formula = shortest(step.formula) if step.formula.has(sympy.Function) else step.formula
+        return f"{left} = {write(formula)}"
 
     def in_parameters(self, leaf: State) -> dict[Any, Any]:
         """Return a branch's solution as expressions in the true parameters."""
@@ -178,7 +184,7 @@ class Solution:
                 self.assuming = self.assuming.union(*filter(None, refutations))
 
     def remaining(self) -> list[Fact]:
-        """Return the facts that hold an unsolved parameter, simplest first, without the known terms."""
+        """Return the facts that hold an unsolved parameter, simplest first, less known terms."""
         solved = self.state.values.keys()
         blocks = budget.track(
             "Deriving the equations", [b for b in self.blocks if not b.parameters <= solved]
@@ -189,7 +195,7 @@ class Solution:
         )
 
     def _restart(self, every_fact: bool) -> tuple[Solver, bool]:
-        """Start a solver on the remaining facts, or an independent few; say if any were left out."""
+        """Start a solver on the remaining facts, or an independent few; say if any are left out."""
         everything = self.remaining()
         facts = everything[: _MOST_FACTS + len(self.truth)]
         self.used |= {fact.symbol: fact for fact in everything}
@@ -208,9 +214,7 @@ class Solution:
         relations = [Relation(goal - symbol, sympy.S.Zero) for symbol, goal in extra.items()]
         solver.meaning |= extra
         for fact in facts:
-            assuming = frozenset[str]().union(*map(solver.conditions, fact.equation.nonzero))
-            assuming |= {OFF_SURFACE} if fact.equation.crowded else set()
-            relations.append(Relation(fact.equation.expr, fact.symbol, assuming))
+            relations.append(Relation(fact.equation.expr, fact.symbol, fact.conditions(solver)))
         values = self.state.values | {
             fact.symbol: self._point.value(fact.equation.expr) for fact in everything
         }
@@ -227,6 +231,7 @@ class Solution:
         The branch is analytic in the true parameters, so it then does at almost every value.
         """
         point = Point(BALLS, leaf.values)
+        divisors = frozenset[str]().union(*(step.assuming for step in leaf.steps))
         for symbol, fact in self.used.items():
             expr = fact.equation.expr
             if expr.free_symbols <= leaf.values.keys() and is_nonzero(
@@ -234,7 +239,8 @@ class Solution:
             ):
                 if len(self.branches) > 2:
                     return frozenset([OFF_SURFACE])
-                return solver.conditions(expr.xreplace(self.in_parameters(leaf)) - expr)
+                residual = expr.xreplace(self.in_parameters(leaf)) - expr
+                return divisors | fact.conditions(solver) | solver.conditions(residual)
         values = {s: leaf.values.get(s, self._point.value(s)) for s in self.truth}
         for block in self.blocks:
             if block.parameters <= leaf.values.keys():

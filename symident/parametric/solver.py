@@ -6,6 +6,7 @@ in the true parameters, are the exceptional set. A quadratic opens a second bran
 followed until it contradicts the evidence or gives a twin.
 """
 
+import itertools
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
@@ -25,6 +26,7 @@ from symident.model.functions import Phi, logit, probit, write
 
 _LONGEST_FACTOR = 24
 _INVERSES = {sympy.exp: sympy.log, sympy.log: sympy.exp, Phi: probit}
+OFF_SURFACE = "the parameters lie off a further set of measure zero, which is not computed"
 
 Conditions = frozenset[str]
 """Expressions in the parameters, as text, that must not be zero."""
@@ -158,9 +160,19 @@ class Solver:
                     for factor in sympy.Mul.make_args(sympy.numer(tidy(expr)))
                 )
                 factors = (-f if f.could_extract_minus_sign() else f for f in factors)
-                found = {write(factor) for factor in factors if not self.domain.sign(factor)}
+                found = {write(factor) for factor in factors if self._may_vanish(factor)}
             self._conditions[key] = frozenset(found)
         return self._conditions[key]
+
+    def _may_vanish(self, factor: Any) -> bool:
+        if self.domain.sign(factor):
+            return False
+        for expr in self.domain.positive if factor.is_Symbol else ():
+            at_zero = expr.subs(factor, 0)
+            rest = sympy.Mul(*(f for f in sympy.Mul.make_args(at_zero) if not f.is_nonnegative))
+            if not at_zero.has(sympy.zoo, sympy.nan) and self.domain.sign(rest) == -1:
+                return False
+        return True
 
 
 class _Round:
@@ -172,6 +184,8 @@ class _Round:
         self.point = Point(BALLS, state.values)
         self.assumed = frozenset[str]().union(*(step.assuming for step in state.steps))
         self._removable: dict[str, Conditions | None] = {}
+        branch = itertools.dropwhile(lambda step: step.mirror is None, state.steps)
+        self._mirrored = {step.symbol for step in branch}
         positions = [k for k, atom in enumerate(self.atoms.atoms) if atom.free_symbols & unknown]
         self.eliminator = Eliminator(positions, self.removable)
         self.given, self.derived = (
@@ -230,6 +244,10 @@ class _Round:
                 self.point.value(value)
             )
             self._removable[key] = self.solver.conditions(meaning) if usable else None
+            # On a second branch these symbols do not stand for the true parameters.
+            if usable and value.free_symbols & self._mirrored:
+                signed = self.solver.domain.sign(value)
+                self._removable[key] = frozenset() if signed else frozenset([OFF_SURFACE])
         return self._removable[key]
 
     def _choose(self) -> list[Equation]:
