@@ -83,6 +83,9 @@ def value(joint: Joint, expr: Expr) -> Any:
         nodes = (
             _upstream(joint, [expr.node, *state], do) if do else joint.bearing([expr.node], state)
         )
+        _refuse_outside_support(joint, state | do)
+        if set(state).isdisjoint(nodes):
+            _refuse_infinite_mean(joint, expr.node, nodes, state | do)
         return joint.margin(state | do, nodes, symbol(expr.component)) / joint.margin(
             state | do, nodes
         )
@@ -118,6 +121,56 @@ def restricted(spec: Spec, knowledge: Knowledge, mechanisms: bool) -> Joint:
         except InputError as error:
             raise InputError(f"The known value {text} is outside the model. {error}") from None
     return joint
+
+
+def _refuse_outside_support(joint: Joint, state: State) -> None:
+    for name, (x,) in state.items():
+        law = joint.spec.distributions.get(name)
+        if law is None or (x,) in joint.cases(name) or law.kind in (None, "real"):
+            continue
+        if not (x > 0 if law.kind == "positive" else x.is_integer and x >= 0):
+            raise InputError(
+                f"{name} never equals {x} under its family. Give a value that it can take."
+            )
+
+
+def _refuse_infinite_mean(joint: Joint, name: str, nodes: tuple[str, ...], given: State) -> None:
+    """Refuse an exponential mean that outgrows the density of a parent at every law."""
+    law = joint.spec.distributions.get(name)
+    if law is None or len(law.mean) != 1:
+        return
+    for parent in set(joint.parents[name]).intersection(nodes, joint.spec.distributions):
+        x, *more = joint.cases(parent)[-1]
+        shared = any(parent in joint.parents[other] for other in nodes if other != name)
+        if more or shared or not x.is_Symbol:
+            continue
+        around = joint.spec.ordered([*joint.parents[name], *joint.parents[parent]])
+        for state in joint.states(around, {**given, parent: (x,)}):
+            mean = joint.at(law.mean[0], {p: state[p] for p in joint.parents[name]})
+            if mean.has(sympy.exp) and _diverges(joint, mean, joint.log_density(parent, state), x):
+                raise InputError(
+                    f"The mean of {name} is infinite: given {parent}, it grows faster than the "
+                    f"density of {parent} falls. Ask for another quantity, or change the model."
+                )
+
+
+def _diverges(joint: Joint, mean: Any, log_density: Any, x: Any) -> bool:
+    """Return True if a mean times a density evidently does not fall to zero in a tail of x."""
+    scale, growth = mean.as_independent(x, as_Add=False)
+    if not isinstance(growth, sympy.exp) or not joint.domain.sign(scale):
+        return False
+    terms = closed_forms.shapes(growth.exp + log_density, [x])
+    terms = {s: sympy.expand(c) for s, c in terms.items() if s != 1 and sympy.expand(c) != 0}
+    slower = {sympy.log(x): 0, sympy.loggamma(x + 1): 1.5}
+    orders = {s: int(sympy.degree(s, x)) if s.is_polynomial(x) else slower.get(s) for s in terms}
+    if None in orders.values():
+        return False
+    if not terms:
+        return True
+    lead = max(terms, key=lambda shape: orders[shape] or 0)
+    sign = joint.domain.sign(terms[lead])
+    odd = not x.is_nonnegative and lead.subs(x, -x) == -lead
+    return sign == 1 or (sign == -1 and odd)
 
 
 def _solved(joint: Joint, text: str, difference: Any) -> dict[Any, Any]:
