@@ -4,12 +4,18 @@ from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
+from symident.algebra import analytic
 from symident.algebra.closed_forms import is_zero
+from symident.algebra.spans import is_nonzero
+from symident.densities import quantities
 from symident.densities.domain import Values
 from symident.densities.joint import Joint
-from symident.errors import InputError
+from symident.errors import InputError, UnsettledError
+from symident.formula.steps import Algebraic
 from symident.formula.words import Writer
 from symident.model.names import listing
+from symident.model.queries import read_query
+from symident.parametric.decide import SOME_MECHANISMS
 from symident.parametric.problem import Problem
 from symident.parametric.ranks import Ranks
 from symident.results import Result, Verdict
@@ -62,21 +68,14 @@ def stages(problem: Problem, values: Values, result: Result, sample_size: int) -
             else "could not be shown to hold"
         )
         part = "" if whole else " of the part of the observed law that was compiled"
-        yield replace(
-            result,
-            verdict=Verdict.UNDECIDED,
-            unique=None,
-            formula=None,
-            conditions=(),
-            exceptional=(),
-            counterexample=None,
-            functional_form=None,
-            notes=joint.spec.notes,
-        ).noting(
-            f"At these values the rank{part} {drop}, so the verdict for almost every law ({result.verdict}) does not "
-            f"apply. To first order it cannot see some changes in {listing(movable) or 'the parameters'}."
-        )
+        blind = listing(movable) or "the parameters"
+        remark = f" To first order it cannot see some changes in {blind}."
+        yield _withdrawn(joint, result, f"At these values the rank{part} {drop}", remark)
         return
+    if result.verdict == Verdict.NOT_IDENTIFIED:
+        result = _refuted_here(problem, ranks, result)
+    elif result.verdict != Verdict.UNDECIDED:
+        result = _proved_here(problem, values, generic, result)
     yield result
     if not ranks.is_full or joint.spec.using:
         return
@@ -97,5 +96,78 @@ def stages(problem: Problem, values: Values, result: Result, sample_size: int) -
         result,
         at_values=report | {"sample_size": sample_size, "standard_errors": errors, "weak": weak},
     )
-    warning = f"Weakly identified: with {sample_size:,} units, expect standard errors above 1, and above the value itself, for {listing(weak)}."
+    warning = (
+        f"Weakly identified: with {sample_size:,} units, expect standard errors above 1, and above "
+        f"the value itself, for {listing(weak)}."
+    )
     yield result.noting(warning) if weak else result
+
+
+def _refuted_here(problem: Problem, ranks: Ranks, result: Result) -> Result:
+    """Where the rank is the generic one the fibre is smooth, so what moves along it is free."""
+    joint = problem.joint
+    wanted = quantities.quantity(joint, read_query(joint.spec, result.query))
+    smooth = problem.evidence.complete and len(ranks.lower) == len(problem.ranks.upper)
+    if not (smooth and wanted.faithful and ranks.determine(wanted.blocks) is False):
+        return _withdrawn(joint, result, "No second law was shown to fit the data of these values")
+    note = "The query moves at these values too. The pair of laws is an example at other values."
+    return result.noting(note) if result.counterexample else result
+
+
+def _proved_here(problem: Problem, values: Values, generic: Ranks, result: Result) -> Result:
+    """Test a proof's conditions at a point. `generic` has the rows that need no condition."""
+    joint = problem.joint
+    if result.verdict == Verdict.IDENTIFIED and not result.conditions:
+        return result
+    untested = [c for c in result.conditions if not c.endswith(" is not 0")]
+    for condition in (c for c in result.conditions if c.endswith(" is not 0")):
+        holds = _is_nonzero(joint, condition.removesuffix(" is not 0"), values)
+        if holds is False:
+            return _withdrawn(joint, result, f"These values break the condition that {condition}")
+        untested += [condition] * (holds is None)
+    reduced = problem.reduce(quantities.quantity(joint, read_query(joint.spec, result.query)))
+    if reduced is not None:
+        wanted, steps = reduced
+        writer = Writer(problem.evidence.systems.ledger)
+        conditional = any(
+            step.conditions if isinstance(step, Algebraic) else writer.conditions(step)
+            for step in [
+                *(s for s in steps if isinstance(s, Algebraic)),
+                *writer.ledger.with_support([s for s in steps if not isinstance(s, Algebraic)]),
+            ]
+        )
+        if conditional or (
+            problem.ranks.determine(wanted.blocks) and not generic.determine(wanted.blocks)
+        ):
+            reason = "The query needs a system whose solvability was not tested at these values"
+            return _withdrawn(joint, result, reason)
+    return (
+        result.noting(f"Not tested at these values: {listing(untested)}.") if untested else result
+    )
+
+
+def _is_nonzero(joint: Joint, text: str, values: Values) -> bool | None:
+    """Say whether an expression is certainly not zero at a point; None if it cannot be read."""
+    try:
+        ((_, expr),) = read_query(joint.spec, text).cells
+        return is_nonzero(analytic.ball(quantities.value(joint, expr).xreplace(values)))
+    except (InputError, UnsettledError):
+        return None
+
+
+def _withdrawn(joint: Joint, result: Result, reason: str, remark: str = "") -> Result:
+    return replace(
+        result,
+        verdict=Verdict.UNDECIDED,
+        scope=result.scope.replace(SOME_MECHANISMS, ""),
+        unique=None,
+        formula=None,
+        conditions=(),
+        exceptional=(),
+        counterexample=None,
+        functional_form=None,
+        combinations=(),
+        notes=joint.spec.notes,
+    ).noting(
+        f"{reason}, so the verdict for almost every law ({result.verdict}) does not apply.{remark}"
+    )

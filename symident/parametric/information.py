@@ -22,6 +22,7 @@ from symident.errors import UnsettledError
 
 _INNER_POINTS = (1, 32, 12, 6)
 """Gauss-Hermite points for each hidden component, by how many of them a pattern hides."""
+_MOST_STRETCHED = 3
 
 
 def standard_errors(
@@ -72,6 +73,11 @@ class _Pattern:
         points = stats.qmc.Sobol(len(outer) or 1, seed=0).random(count)
         self.outer = {s: points[:, [k]] for k, s in enumerate(outer)}
         self.count = count
+        # A count's rare values can hold most of the information, so its points crowd to the tails.
+        self.outer_weights = np.full((count, 1), 1 / count)
+        for s in [s for s in outer if s.is_nonnegative and not s.is_positive][:_MOST_STRETCHED]:
+            self.outer_weights *= stats.beta.pdf(self.outer[s], 4, 4)
+            self.outer[s] = stats.beta.cdf(self.outer[s], 4, 4).clip(1e-15, 1 - 1e-15)
 
     def information(self) -> Array:
         total = np.zeros((len(self.unknown), len(self.unknown)))
@@ -81,7 +87,7 @@ class _Pattern:
             score = self._score(
                 shown, {s: drawn[s] for s in self._symbols(self.shown) if s in drawn}
             )
-            weight = np.broadcast_to(np.exp(log_weight), (self.count, 1)) / self.count
+            weight = np.exp(log_weight) * self.outer_weights
             score = np.where(weight > 1e-300, score, 0)
             total += score.T @ (score * weight)
         return total
@@ -105,7 +111,7 @@ class _Pattern:
     def _draw(
         self, state: State, data: dict[Any, Array], uniforms: dict[Any, Array]
     ) -> tuple[dict[Any, Array], Any]:
-        """Draw, in order, the continuous values not in the data; return the log weight of the rest."""
+        """Draw, in order, the continuous values not in the data; give the others' log weight."""
         joint, drawn, log_weight = self.joint, dict(data), 0.0
         for name in self.nodes:
             point = Point(Numbers(), self.values | drawn)
