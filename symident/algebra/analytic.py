@@ -175,7 +175,7 @@ class Point:
 
 @lru_cache(maxsize=4_096)
 def exponent_terms(exponent: Any) -> list[tuple[Any, int]]:
-    """Write an exponent as a sum of whole multiples of terms, so that exp(a + 2b) is exp(a) exp(b)^2."""
+    """Write an exponent as whole multiples of terms, so that exp(a + 2b) is exp(a) exp(b)^2."""
     terms = (term.as_coeff_Mul() for term in sympy.Add.make_args(sympy.expand_mul(exponent)))
     return [(rest / c.q, int(c.p)) if abs(c.p) <= 1_000 else (c * rest, 1) for c, rest in terms]
 

@@ -56,7 +56,7 @@ class Block:
     def differences(
         self, names: Sequence[str], cell: tuple[Any, ...]
     ) -> Iterator[tuple[int, list[str], Any]]:
-        """Yield the signed corners of a cell's difference from the first case of each of some nodes.
+        """Yield the signed corners of a cell's difference from the first cases of some nodes.
 
         Each corner comes with the nodes that it moved, and the function there.
         """

@@ -36,7 +36,7 @@ def shown_in(joint: Joint, pattern: State) -> tuple[str, ...]:
 
 
 def written_nodes(joint: Joint, pattern: State, shown: Iterable[str]) -> list[str]:
-    """Return the nodes whose densities enter a pattern's. The others sum to one, or are covariates."""
+    """Return the nodes whose densities enter a pattern's. Others sum to one, or are covariates."""
     choosing = [name for name in pattern if joint.can_respond(name, pattern)]
     nodes = joint.ancestors([*shown, *choosing])
     return [name for name in nodes if name not in covariates(joint)]
@@ -48,7 +48,7 @@ def pattern_name(joint: Joint, pattern: State) -> str:
 
 
 def pattern_blocks(joint: Joint, pattern: State, within: Collection[str]) -> list[Block]:
-    """Return a pattern's density over some nodes: each cell if it is a table, else its logarithm."""
+    """Return a pattern's density over some nodes: each cell of a table, else its logarithm."""
     shown = tuple(name for name in shown_in(joint, pattern) if name in within)
     nodes = written_nodes(joint, pattern, shown)
     if all(joint.spec.nodes[name].levels for name in shown):

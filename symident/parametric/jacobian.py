@@ -29,7 +29,8 @@ def jacobian(problem: Problem) -> Jacobian:
     ranks = problem.ranks
     if ranks.rank is None:
         raise UnsettledError(
-            f"The rank lies between {len(ranks.lower)} and {len(ranks.upper)}, and could not be settled."
+            f"The rank lies between {len(ranks.lower)} and {len(ranks.upper)}, and could not be "
+            "settled."
         )
     unknown = [s for s in problem.truth if s not in problem.known]
     rank = ranks.rank - len(set(problem.known))

@@ -30,7 +30,8 @@ def argument(joint: Joint) -> str | None:
         if finite and law and law.normal and within:
             return (
                 f"the target law is the one normal model whose density of {y} lies within constant "
-                f"factors of P({y}, {first}=1) + P({y}, {first}=0, {second}=1), since {x} has finite support"
+                f"factors of P({y}, {first}=1) + P({y}, {first}=0, {second}=1), since {x} "
+                "has finite support"
             )
     return None
 
