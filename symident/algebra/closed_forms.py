@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Collection
+from functools import lru_cache
 from typing import Any
 
 import sympy
@@ -11,6 +12,7 @@ from symident.algebra import analytic
 from symident.errors import UnsettledError
 
 MAX_TERMS = 20_000
+MAX_TREE = 200_000
 
 End = tuple[Any, bool]
 """An end of a range, and whether it is reached."""
@@ -40,9 +42,17 @@ def shapes(expr: Any, variables: Collection[Any]) -> dict[Any, Any]:
                 budget.check()
                 products.append((s * t, c * d))
             pairs = list(_collected(products).items())
+            if sum(tree_size(coefficient) for _, coefficient in pairs) > MAX_TREE:
+                raise UnsettledError("An expression is too large to expand.")
     else:
         pairs = [(expr, sympy.S.One)]
     return _collected(pairs)
+
+
+@lru_cache(maxsize=16_384)
+def tree_size(expr: Any) -> int:
+    """Count the nodes that a walk visits, without walking a shared part twice."""
+    return 1 + sum(map(tree_size, expr.args))
 
 
 def quadratic(expr: Any, x: Any) -> tuple[Any, Any, Any] | None:

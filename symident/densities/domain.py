@@ -7,12 +7,15 @@ import numpy as np
 import sympy
 
 from symident import budget
-from symident.algebra import analytic
+from symident.algebra import analytic, closed_forms
 from symident.algebra.analytic import BALLS, Numbers, Point
 from symident.errors import InputError, UnsettledError
 from symident.model.functions import complement, expit, write
 
 Values = dict[Any, Any]
+
+_MAX_FACTORED = 300
+"""Factoring cannot be interrupted, and only adds signs, so a larger tree goes without."""
 
 _NICE = [
     sympy.Rational(text)
@@ -162,7 +165,8 @@ class Domain:
             return
         self.positive[expr] = words
         self._signs.clear()
-        factors = [f.as_base_exp() for f in sympy.Mul.make_args(sympy.factor(expr))]
+        factored = sympy.factor(expr) if closed_forms.tree_size(expr) <= _MAX_FACTORED else expr
+        factors = [f.as_base_exp() for f in sympy.Mul.make_args(factored)]
         unsigned = [(base, power) for base, power in factors if not self.sign(base)]
         if not unsigned or not all(power.is_odd for _, power in unsigned):
             self._declare(expr)
