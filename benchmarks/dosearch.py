@@ -20,9 +20,9 @@ def answers(row):
     model = symident.Model(row["graph"])
     found = []
     for query in list(row)[1:]:
-        start = time.perf_counter()
+        start = time.process_time()
         result = model.check(query)
-        seconds = time.perf_counter() - start
+        seconds = time.process_time() - start
         checked = symident.verify(result).valid if result.formula else None
         found.append(
             (row["graph"], query, row[query] == "1", str(result.verdict), checked, seconds)
@@ -46,7 +46,7 @@ if __name__ == "__main__":
         print(
             f"| {'formula' if solved else 'none'} | `{verdict}` | {'' if checked is None else checked} | {count:,} |"
         )
-    print(f"\nMean time: {sum(a[5] for a in found) / len(found):.3f} s\n")
+    print(f"\nMean processor time: {sum(a[5] for a in found) / len(found):.3f} s\n")
     for graph, query, solved, verdict, checked, _ in found:
         if solved != (verdict == "identified") or checked is False or verdict == "undecided":
             print(f"{'only dosearch' if solved else verdict}\t{query}\t{graph}")

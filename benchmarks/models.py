@@ -1,5 +1,6 @@
 """Seeded families of models for the benchmarks."""
 
+import importlib.util
 import itertools
 import random
 
@@ -30,6 +31,23 @@ def self_censoring_chain(count: int) -> Model:
     edges = [f"X{i} -> X{i + 1}" for i in range(1, count)]
     edges += [f"X{i} -> R_X{i}" for i in range(1, count + 1)]
     return Model("; ".join(edges)).with_levels(2)
+
+
+def next_indicator_chain(count: int) -> Model:
+    return Model("; ".join(["R_X1", *(f"X{i} -> {{X{i + 1} R_X{i + 1}}}" for i in range(1, count))]))
+
+
+def pyananke_criterion(count: int):
+    """Return pyananke's test of the same chain, in its naming and with its proxies."""
+    if not importlib.util.find_spec("ananke"):
+        return None
+    from ananke.graphs import MissingADMG
+    from ananke.identification import MissingFullID
+
+    names = [f"{kind}_{i}" for kind in ("X", "R", "Xp") for i in range(1, count + 1)]
+    edges = [(f"X_{i}", f"{kind}_{i + 1}") for kind in "XR" for i in range(1, count)]
+    edges += [(f"{kind}_{i}", f"Xp_{i}") for kind in "XR" for i in range(1, count + 1)]
+    return MissingFullID(MissingADMG(names, edges)).id
 
 
 def chain_with_obstruction(count: int) -> Model:

@@ -111,6 +111,26 @@ def chains(_):
     table(("Variables", "Verdict", "With a verified pair", "`verify`", "Time of `verify`"), *rows)
 
 
+def formulas(_):
+    """Undeclared chains in which each variable causes the next one's indicator.
+
+    The baseline is pyananke's criterion, if it is installed. Building either graph is not timed.
+    """
+    rows = []
+    for count, query in ((4, "target"), (200, "target"), (1000, "target"), (1000, "full")):
+        check = partial(models.next_indicator_chain(count).check, query)
+        baseline = "no such method"
+        if query == "full":
+            criterion = models.pyananke_criterion(count)
+            baseline = f"{fastest(criterion):.4f} s" if criterion else "not installed"
+        rows.append((count, query, check().verdict, f"{fastest(check):.4f} s", baseline))
+    table(("Variables", "Query", "Verdict", "With its formula", "pyananke, yes or no"), *rows)
+
+
+def fastest(function):
+    return min(timed(function)[1] for _ in range(7))
+
+
 def random_models(options):
     rng = random.Random(options.seed)
     runs = [timed(Model(*models.random_model(rng)).check) for _ in range(options.count)]
@@ -205,7 +225,7 @@ def settings(_):
 
 SECTIONS = {
     section.__name__: section
-    for section in (command, chains, random_models, three_binary, appendix, settings)
+    for section in (command, chains, formulas, random_models, three_binary, appendix, settings)
 }
 
 if __name__ == "__main__":

@@ -88,6 +88,13 @@ class Result:
     testable: tuple[str, ...] = ()
     obstruction: Mapping[str, str] | None = None
 
+    @property
+    def variables(self) -> tuple[str, ...]:
+        """The model's variables, in the order of the keys that `evaluate` takes."""
+        from symident.model.document import from_document
+
+        return from_document(self.model).variables
+
     def evaluate(self, table: Mapping[Any, Any]) -> dict[str, Any]:
         """Run the formula on counts or probabilities, keyed by tuples of the variables' values.
 

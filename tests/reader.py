@@ -21,7 +21,9 @@ class Reader:
                 self._assert_observable(line[: line.index(")") + 1])
                 continue
             body, _, scaled = line.partition(", scaled to sum to 1 over ")
-            equation = body.partition(" for each ")[0].split(" solves ")[-1]
+            equation = re.split(" for each |, at any value of ", body)[0].split(" solves ")[-1]
+            if "psi" in equation:
+                continue
             if match := re.fullmatch(r"(.*?\)|1) = (.*)", equation):
                 self._assert_equal(*match.groups(), re.findall(r"\b[A-Z]\w*", scaled))
         for condition in result.conditions:
@@ -68,15 +70,13 @@ class Reader:
         if not tokens:
             return Fraction(1)
         if tokens[0].startswith("sum_"):
-            names = re.findall(r"[A-Z]\w*", tokens[0])
+            names = re.findall(r"[A-Z]\w*'*", tokens[0])
             return sum(self._product(tokens[1:], at | more) for more in self._states(names))
         divide = tokens[0] == "/"
         tokens = tokens[divide:]
-        end = tokens.index({"[": "]", "(": ")"}[tokens[0]]) if tokens[0] in "[(" else 0
-        if tokens[0] == "[":
-            first = self._product(tokens[1:end], at)
-        else:
-            first = self._product(tokens[1:end], at) if end else self._probability(tokens[0], at)
+        depths = itertools.accumulate((t in "[(") - (t in "])") for t in tokens)
+        end = list(depths).index(0)
+        first = self._product(tokens[1:end], at) if end else self._probability(tokens[0], at)
         if not first and not divide:
             return first
         return (1 / first if divide else first) * self._product(tokens[end + 1 :], at)
@@ -88,8 +88,8 @@ class Reader:
         return self._total(f"{top},{given}", at) / self._total(given, at)
 
     def _total(self, terms, at):
-        found = re.findall(r"([A-Z]\w*\*?)(?:=(\d+))?", terms)
-        event = tuple((name, int(level) if level else at[name]) for name, level in found)
+        found = re.findall(r"([A-Z]\w*'*\*?)(?:=(\d+))?", terms)
+        event = tuple((n.rstrip("'"), int(level) if level else at[n]) for n, level in found)
         if event not in self.cache:
             self.cache[event] = sum(
                 (p for state, p in self.joint if all(self._level(state, n) == k for n, k in event)),
@@ -104,7 +104,7 @@ class Reader:
         summed = {
             n
             for group in re.findall(r"sum_\{[^}]*\}", text)
-            for n in re.findall(r"[A-Z]\w*", group)
+            for n in re.findall(r"[A-Z]\w*'*", group)
         }
         terms = [
             t.strip()
@@ -116,6 +116,6 @@ class Reader:
     def _states(self, names):
         names = sorted(names)
         choices = [
-            [*range(self.toy.levels[n.rstrip("*")]), *["?"] * n.endswith("*")] for n in names
+            [*range(self.toy.levels[n.rstrip("*'")]), *["?"] * n.endswith("*")] for n in names
         ]
         return (dict(zip(names, levels, strict=True)) for levels in itertools.product(*choices))

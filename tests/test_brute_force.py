@@ -34,7 +34,7 @@ def test_rank_verdict_and_evidence_agree_with_enumeration(toy, data):
     jacobian += toy.gradients(law, [known]) if known else []
     assert (result.parameters, result.rank) == (len(jacobian[0]), rank(jacobian))
     moves = rank(jacobian + toy.gradients(law, targets, given)) > result.rank
-    assert result.verdict in (["not-identified"] if moves else ["generic", "local"])
+    assert result.verdict in (["not-identified"] if moves else ["identified", "generic", "local"])
     assert result.error_bound <= 1e-12
     pair = result.counterexample
     assert not moves or pair.exact
@@ -43,7 +43,7 @@ def test_rank_verdict_and_evidence_agree_with_enumeration(toy, data):
         assert toy.observed(first) == toy.observed(second)
         assert toy.conditional(first, targets, given) != toy.conditional(second, targets, given)
         assert not known or toy.margin(first, [known]) == toy.margin(second, [known])
-    from_graph = result.formula and all(step["kind"] != "algebraic" for step in result.steps)
+    from_graph = result.formula and all(step["kind"] not in ("algebraic", "known") for step in result.steps)
     if from_graph:
         Reader(toy, law).check(result)
     assert symident.verify(result.to_dict()).valid is (True if pair or from_graph else None)
@@ -72,7 +72,7 @@ def test_conditioning_on_a_set_of_levels(toy, data):
     undeclared = symident.Model(
         toy.model().graph, monotone=toy.monotone, indicators=toy.indicators()
     )
-    assert not moves or undeclared.check(result.query).verdict == "undecided"
+    assert not moves or undeclared.check(result.query).verdict != "identified"
 
 
 @settings(max_examples=30)
@@ -125,7 +125,8 @@ def test_the_two_variable_census(without_singular):
     models = [symident.Model(graph).with_levels(2) for graph in two_variable_graphs()]
     verdicts = {q: [model.check(q).verdict for model in models] for q in ("full", "target")}
     assert len(models) == 74
-    assert [verdicts[q].count("generic") for q in ("full", "target")] == [26, 28]
+    unique = [sum(v in ("identified", "generic") for v in verdicts[q]) for q in ("full", "target")]
+    assert unique == [26, 28]
     assert [verdicts[q].count("not-identified") for q in ("full", "target")] == [48, 46]
 
 
@@ -133,7 +134,7 @@ def test_a_generic_full_law_has_one_complex_solution_by_sympy():
     checked = 0
     for graph in two_variable_graphs()[::3]:
         toy = Toy.of(graph, 2)
-        if toy.model().check("full").verdict != "generic":
+        if toy.model().check("full").verdict == "not-identified":
             continue
         truth, unknown, symbols = toy.random_law(2), {}, []
         for name, row in toy.rows():

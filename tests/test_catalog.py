@@ -88,9 +88,7 @@ def test_the_theorems_come_with_the_papers_conditions(name, levels, conditions):
 def test_what_survives_when_the_joint_law_does_not(name, levels, identified):
     model = symident.load(name).with_levels(levels)
     for query in ("P(Y | M)", "P(M)", "P(Y)"):
-        assert model.check(query).verdict == (
-            "generic" if query in identified else "not-identified"
-        )
+        assert model.check(query).unique is (query in identified)
 
 
 @pytest.mark.parametrize("name", WITH_SETS)

@@ -42,9 +42,9 @@ def test_json_is_one_object_for_each_model_and_query_in_order(run):
     results = [json.loads(line) for line in done.stdout.splitlines()]
     assert [(r["query"], r["verdict"]) for r in results] == [
         ("P(Y)", "not-identified"),
-        ("OR(X, Y)", "generic"),
+        ("OR(X, Y)", "identified"),
         ("P(Y)", "generic"),
-        ("OR(X, Y)", "generic"),
+        ("OR(X, Y)", "identified"),
     ]
     keys = "format query verdict scope parameters rank error_bound formula conditions"
     assert list(results[0])[:11] == [*keys.split(), "counterexample", "model"]

@@ -67,7 +67,7 @@ def test_a_website_export_from_a_file_or_standard_input(tmp_path, run, encode):
     path.write_bytes(encode(WEBSITE))
     assert latents(symident.load(path)) == {"income.2", "U[E,R_Y]"}
     for source in (path, "-"):
-        done = run("check", source, "--query", "P(Y)", "--expect", "generic", stdin=encode(WEBSITE))
+        done = run("check", source, "--query", "P(Y)", "--expect", "identified", stdin=encode(WEBSITE))
         assert done.exit_code == 0
 
 
@@ -96,7 +96,7 @@ def test_no_name_is_reserved():
         "E[P | E=1]", levels=2
     )
     plain = Model("a -> b; b -> c; d -> e; f -> g; c -> R_g; h -> i").check("E[g | a=1]", levels=2)
-    assert (odd.verdict, odd.rank) == (plain.verdict, plain.rank) == ("generic", 16)
+    assert (odd.verdict, odd.rank) == (plain.verdict, plain.rank) == ("identified", 16)
 
 
 def test_an_underscore_in_a_name():

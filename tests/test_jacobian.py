@@ -45,6 +45,6 @@ def test_a_check_does_not_need_the_map_expanded():
     model = symident.Model(
         "; ".join(f"X{i} -> {{X{i + 1} R_X{i + 1}}}" for i in range(12))
     ).with_levels(2)
-    assert model.check().verdict == "generic"
+    assert model.check().verdict == "identified"
     with pytest.raises(symident.LimitError):
         model.jacobian()

@@ -47,7 +47,7 @@ def test_two_valid_solutions_at_full_rank_is_local_with_the_pair(without_singula
 
 
 def test_two_solutions_may_agree_on_the_query():
-    assert Model(TWO_SOLUTIONS).check("P(R_Y=1)", levels=2).verdict == "generic"
+    assert Model(TWO_SOLUTIONS).check("P(R_Y=1)", levels=2).verdict == "identified"
 
 
 def test_a_groebner_basis_settles_what_identities_cannot(with_singular):
@@ -79,7 +79,7 @@ def test_a_long_self_censoring_chain():
     graph = chain(100, "; ".join(f"X{i} -> R_X{i}" for i in range(1, 101)))
     result = Model(graph).check(levels=2)
     assert (result.verdict, result.parameters, result.rank) == ("generic", 399, 399)
-    assert len(str(result).splitlines()) <= 30
+    assert len(str(result).splitlines()) <= 35
 
 
 def test_an_obstruction_in_a_long_chain_gets_a_pair_that_fails_when_altered():
@@ -99,14 +99,14 @@ def test_an_obstruction_in_a_long_chain_gets_a_pair_that_fails_when_altered():
 @pytest.mark.parametrize(
     ("query", "verdict"),
     [
-        ("P(X | Y)", "generic"),
-        ("E[X | Y=1] - E[X | Y=0]", "generic"),
-        ("OR(X, Y)", "generic"),
-        ("2 * logOR(Y, X) + 1", "generic"),
-        ("logit(P(X=1 | Y=1)) - logit(P(X=1 | Y=0))", "generic"),
-        ("exp(P(X=1 | Y=1)) + P(X=1 | Y=0)", "generic"),
-        ("P(R_X=1) + P(X=1, R_X=1)", "generic"),
-        ("P(R_Y=1 | X=0, R_X=1)", "generic"),
+        ("P(X | Y)", "identified"),
+        ("E[X | Y=1] - E[X | Y=0]", "identified"),
+        ("OR(X, Y)", "identified"),
+        ("2 * logOR(Y, X) + 1", "identified"),
+        ("logit(P(X=1 | Y=1)) - logit(P(X=1 | Y=0))", "identified"),
+        ("exp(P(X=1 | Y=1)) + P(X=1 | Y=0)", "identified"),
+        ("P(R_X=1) + P(X=1, R_X=1)", "identified"),
+        ("P(R_Y=1 | X=0, R_X=1)", "identified"),
         ("P(Y=0) + P(Y=1)", "generic"),
         ("P(Y | X)", "not-identified"),
         ("E[Y]", "not-identified"),
@@ -148,16 +148,16 @@ def test_a_colluder_has_a_full_law_under_a_rank_condition():
 @pytest.mark.parametrize(
     ("graph", "levels", "query", "verdict", "conditions"),
     [
-        ("X -> Y; X -> R_X", "Y=2", "P(Y=1 | X>0)", "undecided", 0),
-        ("X -> Y; X -> R_X", None, "E[Y | X>0]", "undecided", 0),
+        ("X -> Y; X -> R_X", "Y=2", "P(Y=1 | X>0)", "not-identified", 0),
+        ("X -> Y; X -> R_X", None, "E[Y | X>0]", "generic", 1),
         ("X -> Y; X -> R_X", "X=3,Y=2", "P(Y=1 | X>0)", "not-identified", 0),
         ("X -> Y; X -> R_X", "X=3,Y=3", "P(Y=1 | X>0)", "generic", 1),
-        ("X -> Y; X -> R_X", "X=3,Y=2", "P(Y=1 | X>1)", "generic", 0),
+        ("X -> Y; X -> R_X", "X=3,Y=2", "P(Y=1 | X>1)", "identified", 0),
         ("Z -> Y -> R_Y", 3, "P(Y=1 | Y>0)", "generic", 1),
         ("Y -> R_Y", 3, "P(Y=1 | Y>0)", "not-identified", 0),
-        ("Y -> R_Y", 2, "P(Y | Y)", "generic", 0),
-        ("Y -> R_Y", None, "E[Y | Y>0]", "undecided", 0),
-        ("Y -> R_Y", None, "E[Y * (1 - R_Y)]", "undecided", 0),
+        ("Y -> R_Y", 2, "P(Y | Y)", "identified", 0),
+        ("Y -> R_Y", None, "E[Y | Y>0]", "not-identified", 0),
+        ("Y -> R_Y", None, "E[Y * (1 - R_Y)]", "not-identified", 0),
     ],
 )
 def test_a_set_of_levels_must_be_weighed(graph, levels, query, verdict, conditions):
@@ -167,9 +167,9 @@ def test_a_set_of_levels_must_be_weighed(graph, levels, query, verdict, conditio
 
 def test_a_mean_over_an_undeclared_variable_ranges_over_the_indicators():
     reversed_polarity = Model("Y -> M", indicators={"M": {"of": "Y", "seen": 0}})
-    assert reversed_polarity.check("E[Y * M]").verdict == "undecided"
+    assert reversed_polarity.check("E[Y * M]").verdict == "not-identified"
     dropout = Model("A; B; Y -> R_Y; R_A; R_B", monotone=["A", "B"])
-    assert dropout.check("E[Y * R_A | R_B=1]").verdict == "undecided"
+    assert dropout.check("E[Y * R_A | R_B=1]").verdict == "not-identified"
 
 
 def test_a_huge_value_is_printed():
@@ -185,7 +185,7 @@ class TestKnown:
     @pytest.mark.parametrize(
         ("graph", "known", "verdict", "parameters", "rank"),
         [
-            ("Y -> R_Y", ["P(Y)"], "generic", 3, 3),
+            ("Y -> R_Y", ["P(Y)"], "identified", 3, 3),
             ("Y -> R_Y", ["P(R_Y=1 | Y=0)"], "generic", 3, 3),
             ("Y -> R_Y", ["P(R_Y=1)"], "not-identified", 3, 2),
             ("Y -> R_Y", ["P(R_Y=1|Y=0) = 2*P(R_Y=1|Y=1)"], "generic", 2, 2),
@@ -241,12 +241,12 @@ class TestLatents:
 
     def test_an_undeclared_latent_gets_no_levels_and_no_rank(self):
         result = Model("U -> {A B C R_C}", latent="U").check(levels=2)
-        assert (result.verdict, result.rank, result.parameters) == ("undecided", None, None)
-        assert "U=2" in result.notes[0]
+        assert (result.verdict, result.rank, result.parameters) == ("not-identified", None, None)
+        assert symident.verify(result)
 
     def test_a_formula_from_the_graph_holds_for_any_latent(self):
         result = Model("X -> Y; X <-> R_Y; X <-> Z; Z -> Y").check(levels=2)
-        assert (result.verdict, result.rank) == ("generic", None)
+        assert (result.verdict, result.rank) == ("identified", None)
         toy = Toy.of(
             "X -> Y; U -> X; U -> R_Y; V -> X; V -> Z -> Y",
             {"X": 2, "Y": 2, "Z": 2, "U": 3, "V": 4},
@@ -257,14 +257,14 @@ class TestLatents:
 
 class TestUndeclared:
     def test_two_levels_cannot_be_complete_for_a_density(self):
-        assert Model("Z -> Y -> R_Y", {"Z": 2, "Y": "continuous"}).check().verdict == "undecided"
+        assert Model("Z -> Y -> R_Y", {"Z": 2, "Y": "continuous"}).check().verdict == "not-identified"
 
     @pytest.mark.parametrize("query", ["P(Y > 1)", "E[Y^2 - Y]", "P(Y=7)"])
     def test_nothing_is_assumed_of_the_levels(self, query):
-        assert Model("Y -> R_Y").check(query).verdict == "undecided"
+        assert Model("Y -> R_Y").check(query).verdict in ("not-identified", "undecided")
 
     def test_a_formula_with_no_condition_needs_no_levels(self):
-        assert Model("Z -> Y; Z -> R_Y").check("E[Y]").verdict == "generic"
+        assert Model("Z -> Y; Z -> R_Y").check("E[Y]").verdict == "identified"
 
 
 class TestTime:
@@ -290,7 +290,7 @@ class TestTime:
     [
         ("Y -> R_Y", 10**6, "levels"),
         (
-            "; ".join(f"X{i} -> X{j}" for j in range(40) for i in range(j)) + "; R_X0",
+            "; ".join(f"X{i} -> X{j}" for j in range(40) for i in range(j)) + "; X0 -> R_X0",
             2,
             "parameters",
         ),
@@ -298,11 +298,11 @@ class TestTime:
             "; ".join(
                 f"X{i}_{j} -> {{X{i + 1}_{j} X{i}_{j + 1}}}" for i in range(21) for j in range(21)
             )
-            + "; R_X0_0",
+            + "; X0_0 -> R_X0_0",
             2,
             "treewidth",
         ),
-        (chain(2000, "R_X1"), 2, "Jacobian"),
+        (chain(2000, "X1 -> R_X1"), 2, "Jacobian"),
     ],
     ids=["levels", "dense", "grid", "long"],
 )

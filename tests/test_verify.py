@@ -154,7 +154,7 @@ def test_a_damaged_result_is_bad_input(change):
 
 def test_results_stored_in_format_1_still_open():
     lines = (STORED / "format-1.jsonl").read_text().splitlines()
-    assert len(lines) == 4
+    assert len(lines) == 7
     for line in lines:
         result = symident.Result.from_dict(json.loads(line))
         assert symident.verify(result).valid is True

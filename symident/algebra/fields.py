@@ -156,6 +156,8 @@ def _express(value: arb, minimal: list[int], root: arb, bits: int) -> list[Fract
 def _relation(numbers: list[arb], bits: int) -> list[int] | None:
     """Return integers, too small to be chance, whose combination of the numbers is zero."""
     budget.check()
+    if not all(number.is_finite() for number in numbers):
+        return None
     count = len(numbers)
     rows = [
         [int(i == j) for j in range(count)] + [int(midpoint(number) * (1 << bits))]

@@ -15,7 +15,7 @@ from symident.errors import InputError, UnsettledError
 from symident.formula import terms
 from symident.formula.ledger import Ledger
 from symident.formula.lines import Lines
-from symident.formula.steps import Step
+from symident.formula.steps import Product, Step
 from symident.formula.terms import Line, Names, Over, Term, Times, Tree
 from symident.model import expressions
 from symident.model.expressions import Apply, Causal, Event, Expr, Mediated, Prob
@@ -155,6 +155,11 @@ class Evaluator:
             and not self.spec.possible({**at, term.targets[0]: 1 - at[term.targets[0]]})
         ):
             return Fraction(1)
+        joint = term.symbol == "P" and not term.do and not term.given
+        if joint and not set(term.targets).isdisjoint(self.spec.indicators):
+            (product,) = Lines(self._ledger).of(Product(self.spec.ordered(term.targets)))
+            if product.right != product.left:
+                return self.tree(product.right, at, before)
         raise _AbsentError("The formula uses a quantity that is neither seen nor found.")
 
     def _line(self, index: int, at: At) -> Fraction:
@@ -176,27 +181,13 @@ class Evaluator:
         )
         stratum = {name: level for name, level in at.items() if name not in hidden}
         key = index, frozenset(stratum.items())
-        inverse = any(isinstance(t, Over) for t in (line.side, *terms.children(line.side)))
         cells = list(self._levels(hidden))
         if (key, 0) not in self._memo:
             rows, sides = [], []
             for shadow in self._levels(shadows):
                 point = {**stratum, **shadow}
-                # The side is linear in the unknown or its reciprocal: doubling one cell shows its slope.
-                base = self._with(line, lambda _: Fraction(1), point, index)
-                moved = (
-                    self._with(
-                        line,
-                        lambda a, c=c: (
-                            (Fraction(1, 2) if inverse else Fraction(2))
-                            if c.items() <= a.items()
-                            else Fraction(1)
-                        ),
-                        point,
-                        index,
-                    )
-                    for c in cells
-                )  # type: ignore[misc]
+                base = self._doubled(line, None, point, index)
+                moved = (self._doubled(line, cell, point, index) for cell in cells)
                 rows.append([RATIONALS.number(value - base) for value in moved])
                 sides.append([RATIONALS.number(self.tree(line.right, point, index))])
             matrix = fmpq_mat(rows)
@@ -206,10 +197,16 @@ class Evaluator:
                 )
             solution = (matrix.transpose() * matrix).solve(matrix.transpose() * fmpq_mat(sides))
             for k, value in enumerate(map(to_fraction, solution.entries())):
-                self._memo[key, k] = 1 / value if inverse else value
+                self._memo[key, k] = 1 / value if _is_inverse(line) else value
         return self._memo[key, cells.index({name: at[name] for name in hidden})]
 
-    def _with(self, line: Line, unknown: Callable[[At], Fraction], at: At, index: int) -> Fraction:
+    def _doubled(self, line: Line, cell: At | None, at: At, index: int) -> Fraction:
+        """Return the side, which is linear in the unknown or its reciprocal, with that 1 or 2."""
+
+        def unknown(where: At) -> Fraction:
+            doubled = cell is not None and cell.items() <= where.items()
+            return Fraction(1 + doubled) ** (-1 if _is_inverse(line) else 1)
+
         outer, self._unknown = self._unknown, (line.left, unknown)
         try:
             return self.tree(line.side, at, index)
@@ -247,6 +244,10 @@ class Evaluator:
                 cell = tuple(unit[name] for name in names)
                 margin[cell] = margin.get(cell, Fraction(0)) + weight
         return self._margins[names].get(tuple(at[name] for name in names), Fraction(0))
+
+
+def _is_inverse(line: Line) -> bool:
+    return any(isinstance(tree, Over) for tree in (line.side, *terms.children(line.side)))
 
 
 class _AbsentError(UnsettledError):

@@ -38,7 +38,7 @@ class Lines:
         if isinstance(step, Algebraic):
             return [Line("text", text=text) for text in step.lines]
         if isinstance(step, OddsRatios):
-            few = sum(name in self.spec.indicators for name in step.nodes) <= WRITTEN_OUT
+            few = len(set(self.spec.indicators).intersection(step.nodes)) <= WRITTEN_OUT
             return (
                 self._odds_ratios(step)
                 if few or in_full

@@ -147,9 +147,8 @@ class Writer:
         return self.function(term.symbol, group(term.targets), group(term.do), group(term.given))
 
     def _starts(self, step: Step, query: str) -> bool:
-        return "".join(Writer(self.ledger).lines(step)[-1].split()).startswith(
-            "".join(query.split())
-        )
+        last = "".join(Writer(self.ledger).lines(step)[-1:])
+        return "".join(last.split()).startswith("".join(query.split()))
 
     def _count(self, names: Names) -> int:
         """Return the number of joint levels, or 0 if some node has no finite list of them."""

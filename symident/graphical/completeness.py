@@ -89,9 +89,9 @@ def _coefficients(spec: Spec, parent: str, child: str, hidden: str, strata: Name
     ((key, predictor),) = varying.items()
     shadow = child if hidden == parent else parent
     natural = key in ("mean", "rate") and spec.is_continuous(child) and not law.points
-    if _size(spec, hidden) != 2 or hidden != parent:
-        if not natural or not spec.is_continuous(shadow):
-            return None
+    binary_cause = _size(spec, hidden) == 2 and hidden == parent
+    if not binary_cause and not (natural and spec.is_continuous(shadow)):
+        return None
     levels = range(len(spec.nodes[parent].levels))
     gaps = [
         predictor.subs(x, j) - predictor.subs(x, i) for i, j in itertools.combinations(levels, 2)
@@ -110,6 +110,7 @@ def _coefficients(spec: Spec, parent: str, child: str, hidden: str, strata: Name
     conditions = []
     for gap in (gap for gap in found if gap.free_symbols):
         others = [name for name in strata if gap.has(symbol(name))]
+        gap = -gap if gap.could_extract_minus_sign() else gap
         conditions.append(
             f"{write(gap)} is not 0" + f" for almost every {listing(others)}" * bool(others)
         )

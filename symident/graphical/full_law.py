@@ -5,6 +5,7 @@ path: one whose every inner node is a collider. Each variable is then independen
 given all other nodes, and the odds-ratio formula follows. The test takes linear time.
 """
 
+import itertools
 import re
 from collections.abc import Collection
 
@@ -58,6 +59,6 @@ def _path(spec: Spec, start: str, end: str) -> str:
                 graph.add_edge(parent, name)
     path = nx.shortest_path(graph, start, end)
     text = quoted(start)
-    for before, after in zip(path, path[1:], strict=False):
+    for before, after in itertools.pairwise(path):
         text += f" {'->' if before in spec.nodes[after].parents else '<-'} {quoted(after)}"
     return re.sub(r"<- `U\[[^`]*` ->", "<->", text)

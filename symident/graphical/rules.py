@@ -79,13 +79,9 @@ class Rules(Systems):
         nodes = spec.ordered(targets + given)
         if any(spec.nodes[name].role == "latent" for name in nodes):
             return False
-        if self.table(Need(targets, given)):
+        if self.table(Need(targets, given)) or self._by_parts(targets, given):
             return True
-        return thorough and (
-            self._by_parts(targets, given)
-            or self._odds_ratios(nodes)
-            or self._search(targets, given)
-        )
+        return thorough and (self._odds_ratios(nodes) or self._search(targets, given))
 
     def _define(self, left: Term, right: terms.Tree | None, thorough: bool) -> bool:
         needs = (
@@ -101,14 +97,14 @@ class Rules(Systems):
         """Join a known law, or the law of what is always seen, to the rest given it."""
         spec = self.spec
         always = tuple(name for name in spec.variables if name not in spec.indicator_of)
-        bases = [step.nodes for step in self.ledger.uses if isinstance(step, Known)] + [always] * (
-            0 < len(always) <= _MANY
-        )
-        for base in bases:
+        bases = [step.nodes for step in self.ledger.uses if isinstance(step, Known)]
+        for base in [*bases, always] if 0 < len(always) <= _MANY else bases:
             rest = tuple(name for name in spec.ordered(targets + given) if name not in base)
             if rest and self.table(Need(rest, base)):
-                joint = Term(spec.ordered(rest + base))
-                return self.add(Identity(joint, terms.times(Term(rest, base), Term(base))))
+                summed = tuple(name for name in base if name not in targets + given)
+                joint = terms.Total(summed, terms.times(Term(rest, base), Term(base)))
+                left = Term(spec.ordered(targets + given))
+                return self.add(Identity(left, joint if summed else joint.body))
         return False
 
     def _odds_ratios(self, nodes: Names) -> bool:

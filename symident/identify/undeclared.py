@@ -53,37 +53,49 @@ def stages(
         yield proved(result, rules.ledger, Proof(formula))
         return
     yield result.noting("The graph gave no formula, with or without a completeness condition.")
-    core = _core(spec, query, knowledge, _smallest(spec, query, knowledge))
-    found = _pair(spec, core, query, rng)
+    for core in _cores(spec, query, knowledge):
+        if found := _pair(spec, core, query, rng):
+            break
     if found is None or not _fails_generically(spec, query, rng):
         raise UnsettledError(
             "No formula came from the graph, and no counterexample that holds beyond special laws. "
             f"Declare a number of levels for {listing(spec.undeclared)}, so that the rank can be found."
         )
-    pair, levels = found
-    hedge = any(isinstance(leaf, Causal) for _, expr in query.cells for leaf in leaves(expr))
-    name, drawing = full_law.obstruction(core) or ("confounding" if hedge else "", "")
-    spaces = listing(
-        f"{count} levels for {node}" for node, count in levels.items() if node in core.nodes
-    )
-    as_intervals = ", read as intervals where continuous" * any(
-        spec.nodes[n].continuous for n in levels
-    )
-    yield (
-        result := replace(
-            result,
-            verdict=Verdict.NOT_IDENTIFIED,
-            unique=False,
-            counterexample=pair,
-            obstruction={"name": name, "edges": drawing} if name else None,
-            scope=f"{result.scope}; no completeness condition known to symident helps"
-            + f"; shown with {spaces}{as_intervals}" * bool(spaces),
-        )
-    )
+    yield (refuted := _refuted(result, spec, core, query, *found))
     if counts := _counts_that_succeed(spec, query, rng):
-        yield result.noting(
+        # The idle edges may be what makes those counts succeed, so show a failure with them.
+        if found[0].special and (found := _pair(spec, spec, query, rng)):
+            refuted = _refuted(result, spec, core, query, *found)
+        yield refuted.noting(
             f"Some category counts would give at least local identification: --levels {counts}."
         )
+
+
+def _refuted(
+    result: Result,
+    spec: Spec,
+    core: Spec,
+    query: Query,
+    pair: Counterexample,
+    levels: Mapping[str, int],
+) -> Result:
+    hedge = any(isinstance(leaf, Causal) for _, expr in query.cells for leaf in leaves(expr))
+    name, drawing = full_law.obstruction(core) or ("confounding" if hedge else "", "")
+    scope = f"{result.scope}; no completeness condition known to symident helps"
+    if larger := [f"{count} for {node}" for node, count in levels.items() if count > 2]:
+        scope += f"; shown with two levels for each open state space, but {listing(larger)}"
+    else:
+        scope += "; shown with two levels for each open state space"
+    if any(spec.nodes[node].continuous for node in levels):
+        scope += ", read as intervals where continuous"
+    return replace(
+        result,
+        verdict=Verdict.NOT_IDENTIFIED,
+        unique=False,
+        counterexample=pair,
+        obstruction={"name": name, "edges": drawing} if name else None,
+        scope=scope,
+    )
 
 
 def _stand_in_networks(spec: Spec, rng: np.random.Generator) -> list[Network]:
@@ -93,6 +105,20 @@ def _stand_in_networks(spec: Spec, rng: np.random.Generator) -> list[Network]:
     with contextlib.suppress(LimitError):
         return [Evidence(Layout(spec.with_stand_ins()), Knowledge(), Piece()).random_network(rng)]
     return []
+
+
+def _cores(spec: Spec, query: Query, knowledge: Knowledge) -> Iterator[Spec]:
+    """Yield several parts, since the rules may fail on a part that is identified."""
+    yield (core := _core(spec, query, knowledge, _smallest(spec, query, knowledge)))
+    groups = [set(core.nodes)]
+    for variable in full_law.colluding(core)[:_FEW]:
+        both = {variable, spec.indicator_of[variable]}
+        shared = [name for name in core.indicators if both <= set(core.nodes[name].parents)]
+        groups.insert(0, both.union(shared, *(spec.nodes[name].hides for name in shared)))
+    for group in [*groups, set(spec.nodes)] if len(spec.nodes) <= 4 * _FEW else groups:
+        edges = [(p, n) for n in group for p in spec.nodes[n].parents if p in group]
+        if edges:
+            yield _core(spec, query, knowledge, edges)
 
 
 def _smallest(spec: Spec, query: Query, knowledge: Knowledge) -> Edges:
@@ -165,17 +191,25 @@ def _ranked(spec: Spec, query: Query, rng: np.random.Generator) -> tuple[Evidenc
 def _pair(
     spec: Spec, core: Spec, query: Query, rng: np.random.Generator
 ) -> tuple[Counterexample, dict[str, int]] | None:
-    for variables, latents in ((2, 2), (3, 2), (2, 4), (4, 4)) if query.faithful else ():
-        levels = {
-            n: 2 if n not in core.nodes else latents if n in spec.latents else variables
-            for n in spec.undeclared
-        }
+    for counts in _stand_ins(core) if query.faithful else ():
+        levels = dict.fromkeys(spec.undeclared, 2) | counts
         with contextlib.suppress(InputError, UnsettledError):
             evidence, asked, rank = _ranked(core.with_stand_ins(levels), query, rng)
-            if rank.moves_query and (pair := find_pair(evidence, asked, rank, rng)):
-                if lifted := _lift(spec.with_stand_ins(levels), evidence.layout, pair, query):
-                    return lifted, levels
+            pair = find_pair(evidence, asked, rank, rng) if rank.moves_query else None
+            if lifted := pair and _lift(spec.with_stand_ins(levels), evidence.layout, pair, query):
+                return lifted, levels
     return None
+
+
+def _stand_ins(core: Spec) -> Iterator[dict[str, int]]:
+    """Yield numbers of levels to try, fewest first. One more than a shadow has defeats it."""
+    variables = [name for name in core.undeclared if name not in core.latents]
+    latents = [name for name in core.undeclared if name in core.latents]
+    for hidden in (2, 4) if latents else (2,):
+        base = dict.fromkeys(latents, hidden)
+        yield base
+        yield from (base | {name: 3} for name in variables[: 2 * _FEW])
+    yield dict.fromkeys(core.undeclared, 4)
 
 
 def _lift(spec: Spec, small: Layout, pair: Counterexample, query: Query) -> Counterexample | None:
@@ -195,7 +229,7 @@ def _lift(spec: Spec, small: Layout, pair: Counterexample, query: Query) -> Coun
             evidence = Evidence(layout, read_knowledge(model), Piece())
             idle = any(thin[name].parents != node.parents for name, node in spec.nodes.items())
             lifted = certify(
-                evidence, read_query(model, query.text), points[0], points[1], pair.special or idle
+                evidence, read_query(model, query.text), points[0], points[1], idle
             )
             return lifted and replace(lifted, model=model.to_document())
     return None

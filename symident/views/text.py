@@ -152,7 +152,8 @@ def _formula(page: _Page, result: Result) -> None:
 
 
 def _pair(page: _Page, pair: Counterexample, using: str | None) -> None:
-    special = ", at a special law where the rank is lower still" if pair.special else ""
+    where = "some edges have no effect" if pair.model else "the rank is lower still"
+    special = f", at a special law where {where}" if pair.special else ""
     page.paragraph(
         f"Two laws {f'with the same {using}' if using else 'that fit the same data'} (checked exactly{special}):",
         gap=True,
