@@ -43,9 +43,8 @@ if __name__ == "__main__":
     for (solved, verdict, checked), count in sorted(
         Counter(a[2:5] for a in found).items(), key=str, reverse=True
     ):
-        print(
-            f"| {'formula' if solved else 'none'} | `{verdict}` | {'' if checked is None else checked} | {count:,} |"
-        )
+        outcome = {True: "yes", False: "wrong", None: "-"}[checked]
+        print(f"| {'formula' if solved else 'none'} | `{verdict}` | {outcome} | {count:,} |")
     print(f"\nMean processor time: {sum(a[5] for a in found) / len(found):.3f} s\n")
     for graph, query, solved, verdict, checked, _ in found:
         if solved != (verdict == "identified") or checked is False or verdict == "undecided":

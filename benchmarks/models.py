@@ -34,7 +34,9 @@ def self_censoring_chain(count: int) -> Model:
 
 
 def next_indicator_chain(count: int) -> Model:
-    return Model("; ".join(["R_X1", *(f"X{i} -> {{X{i + 1} R_X{i + 1}}}" for i in range(1, count))]))
+    return Model(
+        "; ".join(["R_X1", *(f"X{i} -> {{X{i + 1} R_X{i + 1}}}" for i in range(1, count))])
+    )
 
 
 def pyananke_criterion(count: int):

@@ -25,6 +25,8 @@ import symident
 from symident import Model, budget
 from symident.algebra import isolation
 from symident.errors import OutOfTimeError
+from symident.graphical import full_law
+from symident.model.document import from_document
 
 
 def timed(function, *args, **keys):
@@ -114,21 +116,24 @@ def chains(_):
 def formulas(_):
     """Undeclared chains in which each variable causes the next one's indicator.
 
-    The baseline is pyananke's criterion, if it is installed. Building either graph is not timed.
+    The baseline is pyananke's criterion, if it is installed.
     """
     rows = []
     for count, query in ((4, "target"), (200, "target"), (1000, "target"), (1000, "full")):
-        check = partial(models.next_indicator_chain(count).check, query)
-        baseline = "no such method"
-        if query == "full":
-            criterion = models.pyananke_criterion(count)
-            baseline = f"{fastest(criterion):.4f} s" if criterion else "not installed"
-        rows.append((count, query, check().verdict, f"{fastest(check):.4f} s", baseline))
-    table(("Variables", "Query", "Verdict", "With its formula", "pyananke, yes or no"), *rows)
+        model, reading = timed(models.next_indicator_chain, count)
+        check = partial(model.check, query)
+        rows.append((count, query, check().verdict, f"{reading:.4f} s", fastest(check)))
+    table(("Variables", "Query", "Verdict", "Reading the graph", "Check, with formula"), *rows)
+    spec, peer = from_document(check().model), models.pyananke_criterion(count)
+    table(
+        ("The criterion alone, at 1,000 variables", "Time"),
+        ("symident", fastest(partial(full_law.colluding, spec))),
+        ("pyananke", fastest(peer) if peer else "not installed"),
+    )
 
 
 def fastest(function):
-    return min(timed(function)[1] for _ in range(7))
+    return f"{min(timed(function)[1] for _ in range(7)):.4f} s"
 
 
 def random_models(options):

@@ -135,7 +135,7 @@ class Model:
         timeout: float | None = DEFAULT_TIMEOUT,
         progress: budget.Progress | None = None,
     ) -> KnownSets:
-        """Return every minimal set of parameters, or of the quantities `among`, that fixes a query."""
+        """Return every minimal set of parameters, or of those `among`, that fixes a query."""
         from symident import questions
 
         with budget.allow(_seconds(timeout), progress):

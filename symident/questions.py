@@ -1,8 +1,9 @@
 """The questions that can be asked of a model, each sent to the engines that suit it.
 
-The graph's rules run first. Then a model with a family, a conditional as its evidence, or a point to test goes to `parametric`, which
-needs sympy and is loaded only then. Any other goes to `identify`. Engines yield results that are
-each true as they stand, so running out of time loses only the stage in hand.
+The graph's rules run first. Then a model with a family, a conditional as its evidence, or a point
+to test goes to `parametric`, which needs sympy and is loaded only then. Any other goes to
+`identify`. Engines yield results that are each true as they stand, so running out of time loses
+only the stage in hand.
 """
 
 import contextlib
@@ -59,8 +60,10 @@ def _stages(spec: Spec, query: Query, result: Result, rng: np.random.Generator) 
     for leaf in (leaf for _, expr in query.cells for leaf in leaves(expr)):
         if isinstance(leaf, Mediated) and leaf.covariates is None:
             raise UnsettledError(
-                f"The mediation formula does not apply: no covariates that {leaf.treatment} leaves alone "
-                f"remove the confounding among {leaf.treatment}, {leaf.mediator} and {leaf.outcome}."
+                f"The mediation formula does not apply: no covariates that {leaf.treatment} "
+                "leaves alone "
+                f"remove the confounding among {leaf.treatment}, "
+                f"{leaf.mediator} and {leaf.outcome}."
             )
     rules = Rules(spec, [])
     rules.know(knowledge)
@@ -87,9 +90,8 @@ def _engines(
     spec: Spec, query: Query, result: Result, rng: np.random.Generator
 ) -> Iterator[Result]:
     if not spec.is_parametric:
-        return (undeclared if spec.undeclared else decide).stages(
-            spec, query, read_knowledge(spec), result, rng
-        )
+        engine = undeclared.stages if spec.undeclared else decide.stages
+        return engine(spec, query, read_knowledge(spec), result, rng)
     from symident.parametric.decide import stages
 
     return stages(_problem(spec, rng), query, result)

@@ -122,7 +122,8 @@ class Result:
         if document.get("format") != FORMAT:
             raise InputError(
                 f"The result has format {document.get('format')!r:.20}, and this version of "
-                f"symident reads the number {FORMAT}. If it is from a later version, upgrade symident."
+                f"symident reads the number {FORMAT}. "
+                "If it is from a later version, upgrade symident."
             )
         kinds = {"query": str, "scope": str, "model": Mapping, "entries": Mapping}
         values = _fields(

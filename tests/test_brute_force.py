@@ -43,7 +43,9 @@ def test_rank_verdict_and_evidence_agree_with_enumeration(toy, data):
         assert toy.observed(first) == toy.observed(second)
         assert toy.conditional(first, targets, given) != toy.conditional(second, targets, given)
         assert not known or toy.margin(first, [known]) == toy.margin(second, [known])
-    from_graph = result.formula and all(step["kind"] not in ("algebraic", "known") for step in result.steps)
+    from_graph = result.formula and all(
+        step["kind"] not in ("algebraic", "known") for step in result.steps
+    )
     if from_graph:
         Reader(toy, law).check(result)
     assert symident.verify(result.to_dict()).valid is (True if pair or from_graph else None)

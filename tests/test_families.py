@@ -69,7 +69,7 @@ def test_a_density_and_its_mean(family, value, expected, mean):
     ("formula", "names"),
     [
         ("M*T + X", "intercept M[mid] M[high] T M[mid]:T M[high]:T X"),
-        ("(T + X):M - 1", "T:M[mid] T:M[high] X:M[mid] X:M[high]"),
+        ("(T + X):M - 1", "T:M[low] T:M[mid] T:M[high] X:M[low] X:M[mid] X:M[high]"),
         ("0 + (M == high) + T + I(X^2)", "(M==high) T I(X^2)"),
         ("T*X - T:X + (M > low) + offset(2*X)", "intercept T X (M>low)"),
     ],

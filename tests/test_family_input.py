@@ -234,4 +234,5 @@ def test_points_fall_on_each_side_of_each_threshold(kind):
 @pytest.mark.parametrize("term", ["X >= 18", "X < -300", "X > 50000"])
 def test_a_far_threshold_has_full_rank(term):
     variables = {"X": "continuous", "Y": f"Normal(a + b*({term}), var=v)"}
-    assert Model("X -> Y; X -> R_Y", variables).check("b").rank == 3
+    result = Model("X -> Y; X -> R_Y", variables).check("b")
+    assert (result.verdict, result.rank) == ("generic", 3)

@@ -67,7 +67,9 @@ def test_a_website_export_from_a_file_or_standard_input(tmp_path, run, encode):
     path.write_bytes(encode(WEBSITE))
     assert latents(symident.load(path)) == {"income.2", "U[E,R_Y]"}
     for source in (path, "-"):
-        done = run("check", source, "--query", "P(Y)", "--expect", "identified", stdin=encode(WEBSITE))
+        done = run(
+            "check", source, "--query", "P(Y)", "--expect", "identified", stdin=encode(WEBSITE)
+        )
         assert done.exit_code == 0
 
 

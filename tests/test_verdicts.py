@@ -257,7 +257,9 @@ class TestLatents:
 
 class TestUndeclared:
     def test_two_levels_cannot_be_complete_for_a_density(self):
-        assert Model("Z -> Y -> R_Y", {"Z": 2, "Y": "continuous"}).check().verdict == "not-identified"
+        assert (
+            Model("Z -> Y -> R_Y", {"Z": 2, "Y": "continuous"}).check().verdict == "not-identified"
+        )
 
     @pytest.mark.parametrize("query", ["P(Y > 1)", "E[Y^2 - Y]", "P(Y=7)"])
     def test_nothing_is_assumed_of_the_levels(self, query):

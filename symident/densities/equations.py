@@ -285,8 +285,9 @@ class _Contrast:
         if any(len(base.free_symbols) > 1 for base in bases):
             return False
         span, rng, columns = Span(), np.random.default_rng(0), {sympy.S.One, *candidates}
+        cuts = samples.thresholds(columns, self.variables)
         for _ in range(20 * len(columns)):
-            point = Point(BALLS, samples.balls(self.variables, rng))
+            point = Point(BALLS, samples.balls(self.variables, rng, cuts))
             span.add({shape: point.value(shape) for shape in sorted(columns, key=str)})
             if len(span) == len(columns):
                 return True

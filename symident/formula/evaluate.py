@@ -39,7 +39,8 @@ class Evaluator:
             ]
         if any(line.kind in ("text", "known") for line in self.lines):
             raise UnsettledError(
-                "This formula needs more than the table: a known value, or a step that is only described."
+                "This formula needs more than the table: a known value, "
+                "or a step that is only described."
             )
         self._rows = [(self._unit(cell), weight) for cell, weight in table.items()]
         self._margins: dict[Names, dict[tuple[int | None, ...], Fraction]] = {}

@@ -24,7 +24,8 @@ WRITTEN_OUT = 3
 
 _SCHEME = (
     "for each set S of indicators, smallest first, with X_S the variables that it hides:",
-    "  psi_S = P(X without X_S, S missing, the rest seen) / [sum_{X_S} P(X, all seen) prod_{T inside S} psi_T]",
+    "  psi_S = P(X without X_S, S missing, the rest seen) "
+    "/ [sum_{X_S} P(X, all seen) prod_{T inside S} psi_T]",
     "P(X, R) = P(X, all seen) prod_{S among the missing} psi_S",
 )
 
@@ -106,7 +107,9 @@ class Lines:
     def _product(self, step: Product) -> Line:
         nodes = self.spec.ordered(independence.closure(self.ledger.parents, step.nodes))
         variables = tuple(name for name in nodes if self.spec.nodes[name].role == "variable")
-        whole = variables if not all(self.ledger.table(name) for name in variables) else ()
+        uses = set(self.ledger.uses.get(step) or self.ledger.support(step) or ())
+        apart = all((found := self.ledger.table(name)) and uses >= {*found} for name in variables)
+        whole = () if apart else variables
         tables = [Term((name,), self.ledger.parents[name]) for name in nodes if name not in whole]
         product = terms.times(*[Term(whole)] * bool(whole), *tables)
         summed = tuple(name for name in nodes if name not in step.nodes)
@@ -118,7 +121,8 @@ class Lines:
         indicators = tuple(name for name in step.nodes if name in spec.indicators)
         variables = tuple(name for name in step.nodes if name not in indicators)
         complete = self._term(variables, (), indicators)
-        lines, joints, psi = [], [], {}
+        lines, joints = [], []
+        psi: dict[Names, Term] = {}
         for missing in (
             s for k in range(len(indicators) + 1) for s in itertools.combinations(indicators, k)
         ):

@@ -25,7 +25,8 @@ def evaluate(result: Result, counts: Mapping[Any, Any]) -> dict[str, Fraction | 
         spec.nodes[name].levels != declared.nodes[name].levels for name in query.nodes
     ):
         raise InputError(
-            "A mean needs levels that count 0, 1, 2. Recode the table, or declare the levels in order."
+            "A mean needs levels that count 0, 1, 2. "
+            "Recode the table, or declare the levels in order."
         )
     try:
         evaluator = Evaluator(spec, [steps.from_document(step) for step in result.steps], table)

@@ -71,9 +71,10 @@ class Writer:
             each = self.words(" for each ") + self.names(line.each) if line.each else ""
             return f"{left}{self.words(' solves ')}{self.tree(line.side, {})} = {right}{each}"
         if line.kind == "scaled":
-            return f"{left} = {right}{self.words(', scaled to sum to 1 over ')}{self.names(line.left.targets)}"
+            scaled = self.words(", scaled to sum to 1 over ") + self.names(line.left.targets)
+            return f"{left} = {right}{scaled}"
         if line.left.symbol.startswith("Q"):
-            direct, indirect = line.left.symbol[1:]
+            direct, indirect = line.left.symbol[1], line.left.symbol[2]
             meaning = f", the law under treatment {direct} with the mediator as under {indirect}"
             return f"{left} = {self.tree(line.right, {})}{self.words(meaning)}"
         spare = self.spec.ordered(n for n in terms.free(line.right) - set(line.left.nodes))

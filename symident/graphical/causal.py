@@ -15,7 +15,7 @@ from symident.model.spec import Spec
 
 
 def intervention(spec: Spec, targets: Names, do: Names, given: Names) -> Tree | None:
-    """Return P(targets | do(do), given), or None if confounding prevents it even with no data missing."""
+    """Return P(targets | do(do), given), or None if confounding alone prevents it."""
     parents = independence.parents_of(spec)
     do, given = tuple(do), tuple(given)
     # A condition that may as well be an action becomes one, and the other way round at the end.

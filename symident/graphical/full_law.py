@@ -23,13 +23,14 @@ def colluding(spec: Spec, within: Collection[str] | None = None) -> list[str]:
     for name, node in nodes.items() if spec.latents else ():
         districts.union(name, *(p for p in node.parents if spec.nodes[p].role == "latent"))
     # A colluding path enters and leaves one district, as a member of it or as a parent.
-    touches: dict[str, set[str]] = {name: set() for name in nodes}
+    touches: dict[str, list[str]] = {name: [] for name in nodes}
     for name, node in nodes.items():
         district = districts[name] if spec.latents else name
-        for member in (name, *node.parents):
-            touches[member].add(district)
+        touches[name].append(district)
+        for parent in node.parents:
+            touches[parent].append(district)
     pairs = ((v, r) for v, r in spec.indicator_of.items() if v in touches and r in touches)
-    return [variable for variable, indicator in pairs if touches[variable] & touches[indicator]]
+    return [v for v, r in pairs if not set(touches[r]).isdisjoint(touches[v])]
 
 
 def obstruction(spec: Spec) -> tuple[str, str] | None:

@@ -42,7 +42,7 @@ def obstruction(spec: Spec, query: Query) -> dict[str, str] | None:
 
 
 def _mechanism(spec: Spec, parents: independence.Parents) -> str:
-    """By the graphical definitions of Mohan, Pearl and Tian (2013). A latent counts if it causes a variable."""
+    """As in Mohan, Pearl and Tian (2013). A latent counts if it causes a variable."""
     substantive = independence.closure(parents, spec.variables)
     outside = {name: () if name in substantive else own for name, own in parents.items()}
     causes = independence.closure(outside, spec.indicators) & substantive
@@ -111,7 +111,7 @@ def _needs(spec: Spec, expr: Expr) -> list[list[tuple[Names, Names]]]:
 def _testable(
     spec: Spec, parents: independence.Parents, children: independence.Parents
 ) -> Iterator[str]:
-    """Yield independences of a node from earlier ones, given its parents, among the units that show them."""
+    """Yield each node's independences from earlier ones, given its parents, that can be seen."""
     pillows = independence.without_latents(spec)
     order, gate_of, visits = list(pillows), spec.indicator_of, 0
     for k in range(1, len(order)):

@@ -20,7 +20,7 @@ from symident.model.spec import Spec
 MAX_NODES = 6
 
 Key = tuple[int, int, int]
-"""Bit sets of a probability's targets, its conditions, and its indicators that are held at "seen"."""
+"""Bit sets of a probability's targets, its conditions, and its indicators held at "seen"."""
 
 
 def formula(spec: Spec, nodes: Names, targets: Names, given: Names) -> Tree | None:

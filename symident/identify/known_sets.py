@@ -45,7 +45,8 @@ def minimal_sets(
                 tried += 1
                 if tried > MAX_TRIED or len(found) > MAX_SETS:
                     raise LimitError(
-                        f"There are more than {MAX_SETS} known sets, or {MAX_TRIED:,} to try, which is "
+                        f"There are more than {MAX_SETS} known sets, or {MAX_TRIED:,} to try, "
+                        "which is "
                         "the limit. Name the quantities that could be known with --among."
                     )
         failing = larger

@@ -39,7 +39,7 @@ from symident.verifier.laws import read_law
 Edges = list[tuple[str, str]]
 
 _LISTED_PARAMETERS = 600
-"""A pair lists the tables of the whole graph up to this size; past it, the idle edges are left out."""
+"""A pair lists the whole graph's tables up to this size; past it, idle edges are left out."""
 _FEW = 3
 
 
@@ -59,7 +59,8 @@ def stages(
     if found is None or not _fails_generically(spec, query, rng):
         raise UnsettledError(
             "No formula came from the graph, and no counterexample that holds beyond special laws. "
-            f"Declare a number of levels for {listing(spec.undeclared)}, so that the rank can be found."
+            f"Declare a number of levels for {listing(spec.undeclared)}, "
+            "so that the rank can be found."
         )
     yield (refuted := _refuted(result, spec, core, query, *found))
     if counts := _counts_that_succeed(spec, query, rng):
@@ -228,9 +229,7 @@ def _lift(spec: Spec, small: Layout, pair: Counterexample, query: Query) -> Coun
             points = [_extended(layout, small, entries) for entries in (pair.first, pair.second)]
             evidence = Evidence(layout, read_knowledge(model), Piece())
             idle = any(thin[name].parents != node.parents for name, node in spec.nodes.items())
-            lifted = certify(
-                evidence, read_query(model, query.text), points[0], points[1], idle
-            )
+            lifted = certify(evidence, read_query(model, query.text), points[0], points[1], idle)
             return lifted and replace(lifted, model=model.to_document())
     return None
 
@@ -255,7 +254,7 @@ def _extended(layout: Layout, small: Layout, entries: Mapping[str, Any]) -> Arra
 
 
 def _fails_generically(spec: Spec, query: Query, rng: np.random.Generator) -> bool:
-    """With only latents undeclared, a pair at a special law is not enough: ask for a rank deficit."""
+    """With only latents undeclared, a pair is not enough: ask for a rank deficit."""
     if not set(spec.undeclared) <= set(spec.latents):
         return True
     for count in (2, 3, 5):

@@ -31,7 +31,8 @@ def pieces(layout: Layout, knowledge: Knowledge) -> list[Piece]:
         sides[text] = expressions.zero_set(difference)
         if sides[text] is None:
             raise UnsettledError(
-                f"The equation {text} is not written in ratios of probabilities and exact numbers, so no "
+                f"The equation {text} is not written in ratios of probabilities and exact "
+                "numbers, so no "
                 "law could be drawn on it. Write it as, say, OR(X, Y) = 2."
             )
     parts = [side for side in sides.values() if side is not None]

@@ -83,7 +83,8 @@ def _cells(
     options = [allowed.get(name, range(len(spec.nodes[name].levels))) for name in nodes]
     if math.prod(map(len, options)) > MAX_TERMS:
         raise LimitError(
-            f"This causal query sums over {listing(nodes)}: more than {MAX_TERMS:,} cells, which is the limit."
+            f"This causal query sums over {listing(nodes)}: more than {MAX_TERMS:,} cells, "
+            "which is the limit."
         )
     return (dict(zip(nodes, cell, strict=True)) for cell in itertools.product(*options))
 

@@ -95,7 +95,7 @@ def confounded(
     given: set[str],
     cut: Collection[str],
 ) -> bool:
-    """Say whether a back-door path is open from some cause to some effect, with no edges into `cut`."""
+    """Say whether a back-door path joins a cause to an effect, with no edges into `cut`."""
     graph = {name: tuple(p for p in own if p not in causes) for name, own in parents.items()}
     return not set(effects).isdisjoint(
         connected(graph, children_of(graph), causes, given - set(causes), cut)

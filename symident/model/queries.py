@@ -1,7 +1,7 @@
 """What a query or a known quantity means in a given model.
 
 A node with no declared levels stands at level 0 where it is fixed, and at 0 and 1 where it ranges
-over a set. Such a query is only an outline: it says which conditional laws are needed, and has no value.
+over a set. Such a query is only an outline: it names the conditional laws needed, and has no value.
 """
 
 import itertools

@@ -38,6 +38,8 @@ _MOST_CELLS = 8
 
 def stages(problem: Problem, query: Query, result: Result, brief: bool = False) -> Iterator[Result]:
     """With `brief`, leave out what does not bear on the verdict."""
+    if limits := problem.joint.domain.limits:
+        result = replace(result, scope=f"{result.scope}; {listing(limits)}")
     wanted = quantities.quantity(problem.joint, query)
     fixed = _fixes(problem, wanted)
     if not fixed and (with_tails := problem.with_tails()):

@@ -38,7 +38,8 @@ def check_formula(spec: Spec, query: Query, result: Result) -> str:
     formula = [steps.from_document(step) for step in result.steps]
     if any(isinstance(step, Algebraic | Known) for step in formula):
         raise UnsettledError(
-            "part of this formula is known, or came from an algebraic search that only `check` can repeat."
+            "part of this formula is known, or came from an algebraic search "
+            "that only `check` can repeat."
         )
     ledger = _read(spec, query, formula)
     text, conditions = Writer(ledger).text(formula, query.text)
@@ -63,7 +64,8 @@ def check_formula(spec: Spec, query: Query, result: Result) -> str:
         spec.undeclared
     )
     return (
-        f"the formula's steps use only the observed law and give the true {query.text} on {_TRIALS} random "
+        f"the formula's steps use only the observed law and give the true {query.text} "
+        f"on {_TRIALS} random "
         f"laws, in exact arithmetic{standing}. The rank was not rechecked."
     )
 

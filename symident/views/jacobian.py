@@ -50,7 +50,8 @@ def latex(jacobian: Jacobian) -> str:
 
 
 def _summary(jacobian: Jacobian) -> str:
-    return f"Rank {jacobian.rank}, with {len(jacobian.parameters)} unknown parameters and {len(jacobian.equations)} equations."
+    unknowns, equations = len(jacobian.parameters), len(jacobian.equations)
+    return f"Rank {jacobian.rank}, with {unknowns} unknown parameters and {equations} equations."
 
 
 def _legend(jacobian: Jacobian) -> dict[Any, str]:

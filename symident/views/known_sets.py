@@ -14,7 +14,10 @@ def describe(answer: KnownSets, width: int = 80, everything: bool = False) -> st
     if not answer.complete:
         headline = f"Undecided: the known sets for {answer.subject} could not be listed."
     elif not count:
-        headline = f"No known set: even with every candidate known, {evidence} leaves {answer.subject} open."
+        headline = (
+            f"No known set: even with every candidate known, {evidence} "
+            f"leaves {answer.subject} open."
+        )
     elif not answer.sets[0][0]:
         headline = (
             f"Nothing needs to be known: {evidence} fixes {answer.subject}, at least locally."
@@ -27,7 +30,8 @@ def describe(answer: KnownSets, width: int = 80, everything: bool = False) -> st
     lines = wrap(headline, width)
     if answer.combinations:
         lines += wrap(
-            f"With nothing more known, it determines {listing(answer.combinations, 1_000 if everything else 12)}.",
+            "With nothing more known, it determines "
+            f"{listing(answer.combinations, 1_000 if everything else 12)}.",
             width,
             "",
             "  ",

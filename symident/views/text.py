@@ -30,7 +30,8 @@ def describe(result: Result, width: int = 80, everything: bool = False) -> str:
             False: " Complete cases can be biased for this query.",
         }
         page.paragraph(
-            f"The mechanism is {result.mechanism}.{'' if result.complete_cases is None else cases[result.complete_cases]}"
+            f"The mechanism is {result.mechanism}."
+            + ("" if result.complete_cases is None else cases[result.complete_cases])
         )
     if result.obstruction:
         page.paragraph(f"Obstruction: {', '.join(filter(None, result.obstruction.values()))}.")
@@ -155,7 +156,8 @@ def _pair(page: _Page, pair: Counterexample, using: str | None) -> None:
     where = "some edges have no effect" if pair.model else "the rank is lower still"
     special = f", at a special law where {where}" if pair.special else ""
     page.paragraph(
-        f"Two laws {f'with the same {using}' if using else 'that fit the same data'} (checked exactly{special}):",
+        f"Two laws {f'with the same {using}' if using else 'that fit the same data'} "
+        f"(checked exactly{special}):",
         gap=True,
     )
     names = _without_complements(list(pair.first))
