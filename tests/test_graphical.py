@@ -275,3 +275,55 @@ def test_each_testable_independence_holds_and_needs_only_what_is_seen(toy):
         for (*at, _, own), p in toy.conditional(law, [first], [*names, second]).items():
             if all(level in ("", str(k)) for (_, _, level), k in zip(held, at, strict=True)):
                 assert p == alone[(*at, own)], line
+
+
+class TestNoClaimBeyondTheEvidence:
+    def test_a_shadow_behind_a_fixed_indicator_has_no_rank(self):
+        model = Model("Y -> {R_Y R_A}; R_A -> R_B; A -> {R_A R_Y}; B", {"Y": 2, "A": 2})
+        assert model.check("P(R_Y=1 | Y=1, A=1)").verdict == "not-identified"
+
+    def test_a_predictor_with_a_jump_is_not_one_to_one(self):
+        model = Model("Y -> {Z R_Y}", {"Z": "Normal(Y - 2*(Y > 0), var=v)"})
+        assert model.check().verdict == "undecided"
+
+    def test_a_known_equation_does_not_refute_a_shadow(self):
+        model = Model("Z -> Y -> R_Y", {"Y": 2}, known="P(R_Y=1) = 1/2")
+        assert model.check().verdict == "undecided"
+
+    @pytest.mark.parametrize(("edges", "levels"), [("X{} -> {{Y R_Y}}", None), ("X{} -> Y", 2)])
+    def test_a_shadow_is_found_among_many_covariates(self, edges, levels):
+        graph = "; ".join([*map(edges.format, range(20)), "Y -> {Z R_Y}"])
+        model = Model(graph, {"Y": "continuous", "Z": "continuous"})
+        assert model.check(levels=levels).verdict == "generic"
+
+    def test_a_density_is_a_shadow_for_several_finite_variables(self):
+        shared = {"S": {"of": ["X", "Y"]}}
+        model = Model("W -> {X Y} -> S", {"X": 2, "Y": 2}, indicators=shared)
+        assert model.check().verdict == "generic"
+
+    def test_a_pair_with_idle_edges_is_not_enough_where_the_rank_is_full(self):
+        model = Model("U -> {A B C Y R_Y}; W", dict.fromkeys("UABCY", 2), latent="U")
+        assert model.check("P(Y)").verdict == "undecided"
+
+    def test_verify_refuses_a_condition_that_was_made_up(self):
+        saved = Model("Z -> Y -> R_Y").check().to_dict()
+        saved["steps"][0]["discharged"] = saved["conditions"] = ["1 is not 0"]
+        assert symident.verify(saved).valid is False
+
+    def test_verify_refuses_completeness_through_a_binary_latent(self):
+        graph = "Z -> W -> Y -> R_Y"
+        saved = Model(graph, latent="W").check().to_dict()
+        saved["model"] = Model(graph, {"W": 2}, latent="W").check().to_dict()["model"]
+        assert symident.verify(saved).valid is False
+
+
+@pytest.mark.parametrize("missing", [None, float("nan")])
+@pytest.mark.parametrize("kind", [int, float])
+def test_a_table_coded_as_a_data_frame_holds_it(kind, missing):
+    one, two = kind(1), kind(2)
+    table = {(one, 0): 30, (one, 1.0): 10, (one, missing): 5, (two, 0): 10, (two, 1): 30}
+    model = Model("T -> Y; T -> R_Y")
+    assert [*model.check("E[Y | do(T=1)]").evaluate(table).values()] == [Fraction(1, 4)]
+    assert model.check("P(Y)").evaluate(table)["P(Y=1)"] == Fraction(45 + 3 * 40, 4 * 85)
+    with pytest.raises(InputError):
+        model.check("P(Y=1 | T=0)").evaluate(table)

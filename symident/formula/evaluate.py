@@ -15,7 +15,7 @@ from symident.errors import InputError, UnsettledError
 from symident.formula import terms
 from symident.formula.ledger import Ledger
 from symident.formula.lines import Lines
-from symident.formula.steps import Product, Step
+from symident.formula.steps import Algebraic, Known, Product, Step
 from symident.formula.terms import Line, Names, Over, Term, Times, Tree
 from symident.model import expressions
 from symident.model.expressions import Apply, Causal, Event, Expr, Mediated, Prob
@@ -32,16 +32,16 @@ class Evaluator:
         self.spec = spec
         ledger = self._ledger = Ledger(spec)
         self.lines: list[Line] = []
+        if any(isinstance(step, Algebraic | Known) for step in steps):
+            raise UnsettledError(
+                "This formula needs more than the table: a known value, "
+                "or a step that is only described."
+            )
         for step in steps:
             ledger.add(step)
             self.lines += [
                 line for line in Lines(ledger).of(step, in_full=True) if line.kind != "read"
             ]
-        if any(line.kind in ("text", "known") for line in self.lines):
-            raise UnsettledError(
-                "This formula needs more than the table: a known value, "
-                "or a step that is only described."
-            )
         self._rows = [(self._unit(cell), weight) for cell, weight in table.items()]
         self._margins: dict[Names, dict[tuple[int | None, ...], Fraction]] = {}
         self._memo: dict[Any, Fraction] = {}

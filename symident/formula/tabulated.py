@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
+from numbers import Real
 from typing import Any
 
 from symident.errors import InputError, UnsettledError
@@ -46,7 +47,7 @@ def evaluate(result: Result, counts: Mapping[Any, Any]) -> dict[str, Fraction | 
 
 def _read(spec: Spec, counts: Mapping[Any, Any]) -> tuple[Spec, Table]:
     """An undeclared variable takes the levels that the table shows, in sorted order."""
-    cells = [cell if isinstance(cell, tuple) else (cell,) for cell in counts]
+    cells = [[*map(_value, cell if isinstance(cell, tuple) else [cell])] for cell in counts]
     if not cells or any(len(cell) != len(spec.variables) for cell in cells):
         raise InputError(
             f"Give a count for each tuple of ({', '.join(spec.variables)}), with None for missing."
@@ -55,9 +56,9 @@ def _read(spec: Spec, counts: Mapping[Any, Any]) -> tuple[Spec, Table]:
     columns = []
     for name, column in zip(spec.variables, zip(*cells, strict=True), strict=True):
         shown = {value for value in column if value is not None}
-        counted = all(type(value) is int and 0 <= value < 200 for value in shown)
-        found = numbered(max([1, *shown]) + 1) if counted else tuple(sorted(map(str, shown)))
-        levels = spec.nodes[name].levels or found
+        numeric = all(isinstance(value, Real) for value in shown)
+        found = tuple(map(str, sorted(shown, key=None if numeric else str)))
+        levels = spec.nodes[name].levels or (numbered(2) if shown <= {0, 1} else found)
         for value in set(column):
             if str(value) not in levels if value is not None else name not in spec.indicator_of:
                 raise InputError(f"The table has {name} = {value}, which the model does not allow.")
@@ -69,3 +70,10 @@ def _read(spec: Spec, counts: Mapping[Any, Any]) -> tuple[Spec, Table]:
         if weight < 0:
             raise InputError(f"The table has a negative count, {count}.")
     return replace(spec, nodes=nodes, distributions={}, parameters=()), table
+
+
+def _value(value: Any) -> Any:
+    """Read NaN as missing, and 1.0 as 1, as a data frame with missing values holds them."""
+    if not isinstance(value, Real):
+        return value
+    return None if value != value else int(float(value)) if value % 1 == 0 else value

@@ -22,9 +22,9 @@ from symident.model.spec import Spec
 def is_possible(ledger: Ledger, step: Response | Mixture) -> bool:
     """Say whether each hidden variable has a shadow, and a path to it, as rich as itself."""
     spec = ledger.spec
-    parents = independence.parents_of(spec)
-    children = independence.children_of(parents)
-    hidden, given = ledger.hidden(step), set(ledger.strata(step))
+    parents, given = _table_of(ledger, step)
+    children, hidden = independence.children_of(parents), ledger.hidden(step)
+    finite = all(_size(spec, name) < math.inf for name in hidden)
     spare = [name.removesuffix("*") for name in step.shadows]
     for name in sorted(hidden, key=lambda name: -_size(spec, name)):
         narrow = {other for other in spec.nodes if _size(spec, other) < _size(spec, name)}
@@ -42,8 +42,16 @@ def is_possible(ledger: Ledger, step: Response | Mixture) -> bool:
         shadow = next((other for other in spare if other in reached and other not in narrow), None)
         if shadow is None:
             return False
-        spare.remove(shadow)
+        if not finite or _size(spec, shadow) < math.inf:
+            spare.remove(shadow)
     return True
+
+
+def _table_of(ledger: Ledger, step: Response | Mixture) -> tuple[independence.Parents, set[str]]:
+    """Return the graph of a system's weighted table, and the nodes that are fixed in it."""
+    weights, own = ((), step.missing) if isinstance(step, Mixture) else (step.weights, ())
+    parents = independence.without_edges_into(independence.parents_of(ledger.spec), weights)
+    return parents, {*ledger.strata(step), *step.seen, *(own or [step.indicator])}
 
 
 def discharge(ledger: Ledger, step: Response | Mixture) -> Names | None:
@@ -60,15 +68,8 @@ def discharge(ledger: Ledger, step: Response | Mixture) -> Names | None:
     ):
         return None
     # The rest of the table must be a function of the one variable times a function of the other.
-    parents = independence.without_edges_into(
-        independence.parents_of(spec), getattr(step, "weights", ())
-    )
+    parents, fixed = _table_of(ledger, step)
     parents = {**parents, child: tuple(p for p in parents[child] if p != parent)}
-    fixed = {
-        *strata,
-        *step.seen,
-        *(step.missing if isinstance(step, Mixture) else (step.indicator,)),
-    }
     if child in independence.connected(parents, independence.children_of(parents), [parent], fixed):
         return None
     return _coefficients(spec, parent, child, hidden[0], strata)
@@ -96,7 +97,8 @@ def _coefficients(spec: Spec, parent: str, child: str, hidden: str, strata: Name
     gaps = [
         predictor.subs(x, j) - predictor.subs(x, i) for i, j in itertools.combinations(levels, 2)
     ] or [predictor.diff(x)]
-    if any(gap.has(x) for gap in gaps):
+    # A comparison has no derivative, so a constant slope alone does not make the predictor linear.
+    if not levels and (gaps[0].has(x) or sympy.expand(predictor - x * gaps[0]).has(x)):
         return None
     finite = [name for name in strata if spec.nodes[name].levels and predictor.has(symbol(name))]
     found: dict[Any, None] = {}

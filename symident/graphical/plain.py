@@ -91,6 +91,8 @@ def _needs(spec: Spec, expr: Expr) -> list[list[tuple[Names, Names]]]:
             list(dict.fromkeys(need for o in options for need in o[min(k, len(o) - 1)]))
             for k in range(count)
         ]
+    if isinstance(expr, Mediated) and expr.covariates is None:
+        return []
     law = conditional_of(expr)
     if law is None and not isinstance(expr, Mediated):
         return [] if isinstance(expr, Parameter) else [[]]

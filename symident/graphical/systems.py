@@ -26,7 +26,7 @@ from symident.model import independence
 from symident.model.spec import Spec
 
 _SHADOWS = 8
-"""How many of the nearest variables are tried as shadows."""
+"""How many of the nearest finite variables, other variables and indicators are tried as shadows."""
 _LARGEST_SYSTEM = 2**16
 
 
@@ -48,7 +48,7 @@ class Systems:
         while count < len(self.ledger.uses):
             count = len(self.ledger.uses)
             for indicator in budget.track("Solving the responses", self.spec.indicators[::-1]):
-                if self._cells(self.ledger.parents[indicator]) <= _LARGEST_SYSTEM:
+                if self._cells(self.ledger.gates(indicator)) <= _LARGEST_SYSTEM:
                     self._solve_response(indicator, conditions)
                     self._divide(indicator)
             if not self._conditional(Need(self.spec.variables)):
@@ -138,7 +138,7 @@ class Systems:
     def _solve_mixtures(self, indicator: str) -> None:
         gates, indicator_of = self.ledger.gates(indicator), self.spec.indicator_of
         parents = self.ledger.parents[indicator]
-        if self._cells(parents) > _LARGEST_SYSTEM:
+        if self._cells(gates) > _LARGEST_SYSTEM:
             return
         for row in sorted(
             set(self.ledger.rows(indicator)) - set(self.ledger.found_rows(indicator))
@@ -184,9 +184,16 @@ class Systems:
         ):
             return
         several = (build(names) for names in itertools.combinations(candidates, len(hidden)))
-        for option in (several if hidden[1:] else singles) if self.completeness else ():
-            if option and completeness.is_possible(self.ledger, option) and self.add(option):
+        for option in itertools.chain(singles, several) if self.completeness else ():
+            if option and self._may_be_complete(option) and self.add(option):
                 return
+
+    def _may_be_complete(self, step: Response | Mixture) -> bool:
+        """A finite system that was tried, and lacks rank, has had its chance."""
+        finite = all(self.spec.nodes[n].levels for n in self.ledger.hidden(step) + step.shadows)
+        if finite and 0 < self._deficit(step) < math.inf:
+            return False
+        return completeness.is_possible(self.ledger, step)
 
     def _by_rank(
         self,
@@ -216,11 +223,11 @@ class Systems:
         near = independence.connected(self._drawn, self._drawn_children, hidden, set(strata))
         hides = self.spec.nodes[step.indicator].hides if isinstance(step, Response) else ()
         taken = {*hidden, *hides, *step.seen, step.indicator}
-        for role in ("variable", "indicator") if isinstance(step, Response) else ("variable",):
-            usable = (
-                name for name in near if self.spec.nodes[name].role == role and name not in taken
-            )
-            yield from itertools.islice(usable, _SHADOWS)
+        usable = [self.spec.nodes[name] for name in near if name not in taken]
+        kinds = [("variable", True), ("variable", False), ("indicator", True)]
+        for kind in kinds if isinstance(step, Response) else kinds[:2]:
+            names = (node.name for node in usable if (node.role, bool(node.levels)) == kind)
+            yield from itertools.islice(names, _SHADOWS)
 
     def _deficit(self, step: Response | Mixture) -> float:
         if self.ledger.support(step) is None:

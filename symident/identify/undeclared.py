@@ -41,61 +41,64 @@ Edges = list[tuple[str, str]]
 _LISTED_PARAMETERS = 600
 """A pair lists the whole graph's tables up to this size; past it, idle edges are left out."""
 _FEW = 3
+_SMALL = 12
 
 
 def stages(
     spec: Spec, query: Query, knowledge: Knowledge, result: Result, rng: np.random.Generator
 ) -> Iterator[Result]:
     """The rules without conditions have been tried already."""
-    rules = Rules(spec, _stand_in_networks(spec, rng), completeness=not knowledge.equations)
+    rules = Rules(spec, _stand_in_networks(spec, rng), completeness=True)
     rules.know(knowledge)
+    declare = f"Declare levels for {listing(spec.undeclared)}, so that the rank can be found."
     if (formula := rules.derive(query)) is not None:
+        if knowledge.equations:
+            raise UnsettledError(
+                f"A condition would identify this, but the known equations may break it. {declare}"
+            )
         yield proved(result, rules.ledger, Proof(formula))
         return
     yield result.noting("The graph gave no formula, with or without a completeness condition.")
-    for core in _cores(spec, query, knowledge):
-        if found := _pair(spec, core, query, rng):
-            break
-    if found is None or not _fails_generically(spec, query, rng):
+    # A pair with idle edges says nothing of most laws, so a graph that can be ranked must be.
+    rankable = len(spec.nodes) <= _SMALL or set(spec.undeclared) <= set(spec.latents)
+    deficit = _deficient_levels(spec, query, rng) if rankable else None
+    cores = _cores(spec, query, knowledge) if deficit or not rankable else ()
+    found = next(((c, pair) for c in cores if (pair := _pair(spec, c, query, rng))), None)
+    if found is None:
         raise UnsettledError(
             "No formula came from the graph, and no counterexample that holds beyond special laws. "
-            f"Declare a number of levels for {listing(spec.undeclared)}, "
-            "so that the rank can be found."
+            + declare
         )
-    yield (refuted := _refuted(result, spec, core, query, *found))
-    if counts := _counts_that_succeed(spec, query, rng):
-        # The idle edges may be what makes those counts succeed, so show a failure with them.
-        if found[0].special and (found := _pair(spec, spec, query, rng)):
-            refuted = _refuted(result, spec, core, query, *found)
-        yield refuted.noting(
-            f"Some category counts would give at least local identification: --levels {counts}."
-        )
-
-
-def _refuted(
-    result: Result,
-    spec: Spec,
-    core: Spec,
-    query: Query,
-    pair: Counterexample,
-    levels: Mapping[str, int],
-) -> Result:
+    core, pair = found
     hedge = any(isinstance(leaf, Causal) for _, expr in query.cells for leaf in leaves(expr))
     name, drawing = full_law.obstruction(core) or ("confounding" if hedge else "", "")
-    scope = f"{result.scope}; no completeness condition known to symident helps"
-    if larger := [f"{count} for {node}" for node, count in levels.items() if count > 2]:
-        scope += f"; shown with two levels for each open state space, but {listing(larger)}"
-    else:
-        scope += "; shown with two levels for each open state space"
-    if any(spec.nodes[node].continuous for node in levels):
-        scope += ", read as intervals where continuous"
-    return replace(
+    result = replace(
         result,
         verdict=Verdict.NOT_IDENTIFIED,
         unique=False,
         counterexample=pair,
         obstruction={"name": name, "edges": drawing} if name else None,
-        scope=scope,
+        scope=f"{result.scope}; no completeness condition known to symident helps; "
+        + _where_shown(spec, deficit),
+    )
+    yield result
+    if counts := _counts_that_succeed(spec, query, rng):
+        # The idle edges may be what makes those counts succeed, so show a failure with them.
+        whole = _pair(spec, spec, query, rng) if pair.special else None
+        yield replace(result, counterexample=whole or pair).noting(
+            f"Some category counts would give at least local identification: --levels {counts}."
+        )
+
+
+def _where_shown(spec: Spec, levels: Mapping[str, int] | None) -> str:
+    if levels is None:
+        return "shown at laws where the edges outside a small subgraph have no effect"
+    counts = listing(f"{levels[name]} for {name}" for name in spec.undeclared)
+    same = {levels[name] for name in spec.undeclared}
+    spaces = f"{min(same)} levels for each open state space" if len(same) == 1 else ""
+    intervals = any(spec.nodes[name].continuous for name in spec.undeclared)
+    return f"shown with {spaces or f'numbers of levels {counts}'}" + (
+        ", read as intervals where continuous" * intervals
     )
 
 
@@ -116,7 +119,7 @@ def _cores(spec: Spec, query: Query, knowledge: Knowledge) -> Iterator[Spec]:
         both = {variable, spec.indicator_of[variable]}
         shared = [name for name in core.indicators if both <= set(core.nodes[name].parents)]
         groups.insert(0, both.union(shared, *(spec.nodes[name].hides for name in shared)))
-    for group in [*groups, set(spec.nodes)] if len(spec.nodes) <= 4 * _FEW else groups:
+    for group in [*groups, set(spec.nodes)] if len(spec.nodes) <= _SMALL else groups:
         edges = [(p, n) for n in group for p in spec.nodes[n].parents if p in group]
         if edges:
             yield _core(spec, query, knowledge, edges)
@@ -189,16 +192,14 @@ def _ranked(spec: Spec, query: Query, rng: np.random.Generator) -> tuple[Evidenc
     return evidence, asked, generic_rank(evidence, asked, rng)
 
 
-def _pair(
-    spec: Spec, core: Spec, query: Query, rng: np.random.Generator
-) -> tuple[Counterexample, dict[str, int]] | None:
+def _pair(spec: Spec, core: Spec, query: Query, rng: np.random.Generator) -> Counterexample | None:
     for counts in _stand_ins(core) if query.faithful else ():
         levels = dict.fromkeys(spec.undeclared, 2) | counts
         with contextlib.suppress(InputError, UnsettledError):
             evidence, asked, rank = _ranked(core.with_stand_ins(levels), query, rng)
             pair = find_pair(evidence, asked, rank, rng) if rank.moves_query else None
             if lifted := pair and _lift(spec.with_stand_ins(levels), evidence.layout, pair, query):
-                return lifted, levels
+                return lifted
     return None
 
 
@@ -211,6 +212,7 @@ def _stand_ins(core: Spec) -> Iterator[dict[str, int]]:
         yield base
         yield from (base | {name: 3} for name in variables[: 2 * _FEW])
     yield dict.fromkeys(core.undeclared, 4)
+    yield from ({name: 5} for name in variables[: 2 * _FEW])
 
 
 def _lift(spec: Spec, small: Layout, pair: Counterexample, query: Query) -> Counterexample | None:
@@ -253,22 +255,19 @@ def _extended(layout: Layout, small: Layout, entries: Mapping[str, Any]) -> Arra
     return point
 
 
-def _fails_generically(spec: Spec, query: Query, rng: np.random.Generator) -> bool:
-    """With only latents undeclared, a pair is not enough: ask for a rank deficit."""
-    if not set(spec.undeclared) <= set(spec.latents):
-        return True
-    for count in (2, 3, 5):
-        with contextlib.suppress(LimitError):
-            if _ranked(spec.with_stand_ins(dict.fromkeys(spec.undeclared, count)), query, rng)[
-                2
-            ].moves_query:
-                return True
-    return False
+def _deficient_levels(spec: Spec, query: Query, rng: np.random.Generator) -> dict[str, int] | None:
+    """Return numbers of levels at which the query moves at almost every law of the whole graph."""
+    for counts in _stand_ins(spec):
+        levels = dict.fromkeys(spec.undeclared, 2) | counts
+        with contextlib.suppress(InputError, UnsettledError):
+            if _ranked(spec.with_stand_ins(levels), query, rng)[2].moves_query:
+                return levels
+    return None
 
 
 def _counts_that_succeed(spec: Spec, query: Query, rng: np.random.Generator) -> str | None:
     """Return the first small counts with no rank deficit. A latent is never given any."""
-    if len(spec.nodes) > 4 * _FEW or not set(spec.undeclared).isdisjoint(spec.latents):
+    if len(spec.nodes) > _SMALL or not set(spec.undeclared).isdisjoint(spec.latents):
         return None
     names = spec.undeclared
     options = (

@@ -517,7 +517,8 @@ class _Resolver:
         if word in levels:
             return levels.index(word)
         positions = [str(i) for i in range(len(levels))]
-        if word in positions and not any(label.isdigit() for label in levels):
+        numeric = any(label.lstrip("-").replace(".", "").isdigit() for label in levels)
+        if word in positions and not numeric:
             return positions.index(word)
         choices = listing(map(quoted, levels), 10)
         raise self.error(f"{name} has no level {word}. Its levels are {choices}.", tree)

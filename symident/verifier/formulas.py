@@ -23,7 +23,8 @@ from symident.formula.steps import (
     Step,
 )
 from symident.formula.trial import Trial
-from symident.formula.words import Writer
+from symident.formula.words import LatexWriter, Writer
+from symident.graphical import completeness
 from symident.model.queries import Query, law_cells, read_knowledge, read_query
 from symident.model.spec import Spec
 from symident.model.tables import Layout
@@ -56,7 +57,8 @@ def check_formula(spec: Spec, query: Query, result: Result) -> str:
         _run_steps(layout, ledger, formula, rng, on_table)
         if on_table:
             _run_on_table(layout, query, formula, rng)
-    if (text, conditions) != (result.formula, result.conditions):
+    latex = LatexWriter(ledger).text(formula, query.text)[0]
+    if (text, conditions, latex) != (result.formula, result.conditions, result.latex):
         raise UnsettledError(
             "the steps are right, but the formula or conditions are not their wording."
         )
@@ -66,7 +68,7 @@ def check_formula(spec: Spec, query: Query, result: Result) -> str:
     return (
         f"the formula's steps use only the observed law and give the true {query.text} "
         f"on {_TRIALS} random "
-        f"laws, in exact arithmetic{standing}. The rank was not rechecked."
+        f"laws, in exact arithmetic{standing}. Nothing else in the result was rechecked."
     )
 
 
@@ -88,10 +90,11 @@ def _read(spec: Spec, query: Query, formula: list[Step]) -> Ledger:
 
 
 def _state_spaces_allow(ledger: Ledger, step: Response | Mixture) -> bool:
-    nodes = ledger.spec.nodes
-    return all(nodes[n].levels for n in ledger.hidden(step)) or not all(
-        nodes[n.removesuffix("*")].levels for n in step.shadows
-    )
+    """A finite system is run. Any other must have a shadow, and a path to it, that is as rich."""
+    if step.discharged:
+        return bool(ledger.spec.distributions)
+    finite = all(ledger.spec.nodes[name].levels for name in ledger.hidden(step))
+    return finite or completeness.is_possible(ledger, step)
 
 
 def _run_steps(
