@@ -296,6 +296,12 @@ class TestNoClaimBeyondTheEvidence:
         model = Model(graph, {"Y": "continuous", "Z": "continuous"})
         assert model.check(levels=levels).verdict == "generic"
 
+    def test_a_shadow_behind_a_collider(self):
+        result = Model("Z -> C <- Y -> R_Y", {"C": 2}).check()
+        assert result.verdict == "generic"
+        assert "is complete in Z and C" in result.conditions[0]
+        assert symident.verify(result).valid is True
+
     def test_a_density_is_a_shadow_for_several_finite_variables(self):
         shared = {"S": {"of": ["X", "Y"]}}
         model = Model("W -> {X Y} -> S", {"X": 2, "Y": 2}, indicators=shared)

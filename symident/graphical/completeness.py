@@ -26,6 +26,9 @@ def is_possible(ledger: Ledger, step: Response | Mixture) -> bool:
     children, hidden = independence.children_of(parents), ledger.hidden(step)
     finite = all(_size(spec, name) < math.inf for name in hidden)
     spare = [name.removesuffix("*") for name in step.shadows]
+    if len(hidden) == 1:
+        # Completeness in the first shadow, at one value of the others, is enough.
+        given.update(spare[1:])
     for name in sorted(hidden, key=lambda name: -_size(spec, name)):
         narrow = {other for other in spec.nodes if _size(spec, other) < _size(spec, name)}
         # A family may leave a path too little freedom, and two hidden variables cannot share one.

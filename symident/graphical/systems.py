@@ -184,9 +184,21 @@ class Systems:
         ):
             return
         several = (build(names) for names in itertools.combinations(candidates, len(hidden)))
-        for option in itertools.chain(singles, several) if self.completeness else ():
+        joint = map(build, self._behind_colliders(plain, candidates))
+        for option in itertools.chain(singles, several, joint) if self.completeness else ():
             if option and self._may_be_complete(option) and self.add(option):
                 return
+
+    def _behind_colliders(self, step: Response | Mixture, near: list[str]) -> Iterator[Names]:
+        """Yield each variable that bears on the hidden one only given a near one, with that one."""
+        hidden, strata = self.ledger.hidden(step), self.ledger.strata(step)
+        variables = set(self.spec.variables)
+        for collider in (name for name in near if name in variables and len(hidden) == 1):
+            given = {*strata, collider}
+            opened = independence.connected(self._drawn, self._drawn_children, hidden, given)
+            taken = {*near, *hidden, *self.spec.nodes[step.indicator].hides}
+            far = (name for name in opened if name in variables and name not in taken)
+            yield from ((name, collider) for name in itertools.islice(far, _SHADOWS))
 
     def _may_be_complete(self, step: Response | Mixture) -> bool:
         """A finite system that was tried, and lacks rank, has had its chance."""
