@@ -47,5 +47,5 @@ if __name__ == "__main__":
         print(f"| {'formula' if solved else 'none'} | `{verdict}` | {outcome} | {count:,} |")
     print(f"\nMean processor time: {sum(a[5] for a in found) / len(found):.3f} s\n")
     for graph, query, solved, verdict, checked, _ in found:
-        if solved != (verdict == "identified") or checked is False or verdict == "undecided":
+        if verdict != ("identified" if solved else "not-identified") or checked is False:
             print(f"{'only dosearch' if solved else verdict}\t{query}\t{graph}")
