@@ -77,13 +77,15 @@ def chains(_):
     rows = []
     for count in (2, 3, 4, 5, 100, 500):
         model = models.self_censoring_chain(count)
-        stages = {}
+        events = []
         start = time.perf_counter()
         result = model.check(
-            progress=lambda stage, *_, s=stages: s.setdefault(stage, time.perf_counter())
+            progress=lambda stage, *_, e=events: e.append((stage, time.perf_counter()))
         )
         total = time.perf_counter() - start
-        rank = sorted(stages.values())[1] - start
+        # The rank is known when the next stage begins.
+        last = max(k for k, (stage, _) in enumerate(events) if stage == "Finding the rank")
+        rank = events[last + 1][1] - start
         baseline = "not tried"
         if count <= 5:
             try:
