@@ -261,9 +261,12 @@ class TestUndeclared:
             Model("Z -> Y -> R_Y", {"Z": 2, "Y": "continuous"}).check().verdict == "not-identified"
         )
 
-    @pytest.mark.parametrize("query", ["P(Y > 1)", "E[Y^2 - Y]", "P(Y=7)"])
-    def test_nothing_is_assumed_of_the_levels(self, query):
-        assert Model("Y -> R_Y").check(query).verdict in ("not-identified", "undecided")
+    @pytest.mark.parametrize(
+        ("query", "verdict"),
+        [("P(Y > 1)", "not-identified"), ("E[Y^2 - Y]", "not-identified"), ("P(Y=7)", "undecided")],
+    )
+    def test_nothing_is_assumed_of_the_levels(self, query, verdict):
+        assert Model("Y -> R_Y").check(query).verdict == verdict
 
     def test_a_formula_with_no_condition_needs_no_levels(self):
         assert Model("Z -> Y; Z -> R_Y").check("E[Y]").verdict == "identified"

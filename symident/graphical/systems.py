@@ -183,9 +183,12 @@ class Systems:
             and self._by_rank(hidden, finite, build)
         ):
             return
-        several = (build(names) for names in itertools.combinations(candidates, len(hidden)))
-        joint = map(build, self._behind_colliders(plain, candidates))
-        for option in itertools.chain(singles, several, joint) if self.completeness else ():
+        groups = (
+            itertools.combinations(candidates, len(hidden))
+            if hidden[1:]
+            else self._behind_colliders(plain, candidates)
+        )
+        for option in itertools.chain(singles, map(build, groups)) if self.completeness else ():
             if option and self._may_be_complete(option) and self.add(option):
                 return
 
@@ -193,7 +196,7 @@ class Systems:
         """Yield each variable that bears on the hidden one only given a near one, with that one."""
         hidden, strata = self.ledger.hidden(step), self.ledger.strata(step)
         variables = set(self.spec.variables)
-        for collider in (name for name in near if name in variables and len(hidden) == 1):
+        for collider in (name for name in near if name in variables):
             given = {*strata, collider}
             opened = independence.connected(self._drawn, self._drawn_children, hidden, given)
             taken = {*near, *hidden, *self.spec.nodes[step.indicator].hides}

@@ -46,8 +46,7 @@ def minimal_sets(
                 if tried > MAX_TRIED or len(found) > MAX_SETS:
                     raise LimitError(
                         f"There are more than {MAX_SETS} known sets, or {MAX_TRIED:,} to try, "
-                        "which is "
-                        "the limit. Name the quantities that could be known with --among."
+                        "which is the limit. Name the quantities that could be known with --among."
                     )
         failing = larger
     return found
