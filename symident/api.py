@@ -17,7 +17,7 @@ from symident.errors import InputError, OutOfTimeError, UnsettledError
 from symident.model import sources
 from symident.model.document import from_document, texts
 from symident.model.levels import Levels, with_levels
-from symident.model.queries import read_knowledge, read_query
+from symident.model.query_reader import read_knowledge, read_query
 from symident.model.sources import Source, catalog_names
 from symident.model.spec import Spec
 from symident.results import Jacobian, KnownSets, Result, Verdict, Verification

@@ -25,7 +25,8 @@ from symident.identify.settle import proved
 from symident.identify.uniqueness import Proof
 from symident.model import prose
 from symident.model.expressions import Mediated, leaves
-from symident.model.queries import Query, read_conditional, read_knowledge, read_query
+from symident.model.queries import Query
+from symident.model.query_reader import read_conditional, read_knowledge, read_query
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.results import Jacobian, KnownSets, Result, Verdict

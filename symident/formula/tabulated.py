@@ -11,7 +11,8 @@ from symident.formula import steps
 from symident.formula.evaluate import Evaluator, Table
 from symident.model import expressions, query_text
 from symident.model.document import from_document
-from symident.model.queries import law_cells, read_query
+from symident.model.queries import law_cells
+from symident.model.query_reader import read_query
 from symident.model.spec import Spec, numbered
 from symident.results import Result
 

@@ -20,7 +20,8 @@ from symident.identify.settle import proved, settle
 from symident.identify.uniqueness import Proof, Uniqueness
 from symident.laws.quantities import query_gradient
 from symident.model.names import listing
-from symident.model.queries import Knowledge, Query, read_knowledge, read_quantity
+from symident.model.queries import Knowledge, Query
+from symident.model.query_reader import read_knowledge, read_quantity
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.results import Result, Verdict

@@ -30,7 +30,8 @@ from symident.identify.witness import certify
 from symident.laws.evidence import Evidence
 from symident.model.expressions import Causal, leaves
 from symident.model.names import listing
-from symident.model.queries import Knowledge, Query, read_knowledge, read_query
+from symident.model.queries import Knowledge, Query
+from symident.model.query_reader import read_knowledge, read_query
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.results import Counterexample, Result, Verdict

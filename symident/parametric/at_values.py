@@ -14,7 +14,7 @@ from symident.errors import InputError, UnsettledError
 from symident.formula.steps import Algebraic
 from symident.formula.words import Writer
 from symident.model.names import listing
-from symident.model.queries import read_query
+from symident.model.query_reader import read_query
 from symident.parametric.decide import SOME_MECHANISMS
 from symident.parametric.problem import Problem
 from symident.parametric.ranks import Ranks

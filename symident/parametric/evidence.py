@@ -27,7 +27,7 @@ from symident.formula.steps import Step
 from symident.graphical.rules import Rules
 from symident.model import independence
 from symident.model.names import probability, quoted
-from symident.model.queries import read_conditional
+from symident.model.query_reader import read_conditional
 from symident.model.tables import Layout
 from symident.parametric import design
 

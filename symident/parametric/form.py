@@ -10,7 +10,8 @@ from symident.errors import InputError
 from symident.identify.rank import generic_rank
 from symident.laws.evidence import Evidence
 from symident.model.names import listing
-from symident.model.queries import Knowledge, Query, read_query
+from symident.model.queries import Knowledge, Query
+from symident.model.query_reader import read_query
 from symident.model.spec import numbered
 from symident.model.tables import Layout
 

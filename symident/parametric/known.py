@@ -8,7 +8,8 @@ from symident.densities import quantities
 from symident.densities.blocks import Block
 from symident.errors import UnsettledError
 from symident.model.functions import write
-from symident.model.queries import Query, read_quantity
+from symident.model.queries import Query
+from symident.model.query_reader import read_quantity
 from symident.model.spec import Spec
 from symident.parametric import decide
 from symident.parametric.combinations import combinations

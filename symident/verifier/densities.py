@@ -22,7 +22,8 @@ from symident.model import query_text
 from symident.model.arguments import Reader
 from symident.model.declarations import read_constant
 from symident.model.functions import write
-from symident.model.queries import Query, read_conditional, read_knowledge
+from symident.model.queries import Query
+from symident.model.query_reader import read_conditional, read_knowledge
 from symident.model.spec import Spec
 from symident.verifier.laws import WrongError
 

@@ -25,7 +25,8 @@ from symident.formula.steps import (
 from symident.formula.trial import Trial
 from symident.formula.words import LatexWriter, Writer
 from symident.graphical import completeness
-from symident.model.queries import Query, law_cells, read_knowledge, read_query
+from symident.model.queries import Query, law_cells
+from symident.model.query_reader import read_knowledge, read_query
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.results import Result, Verdict

@@ -14,7 +14,7 @@ from symident.algebra.rings import RATIONALS, Array
 from symident.errors import InputError, LimitError, SymidentError
 from symident.model import expressions, query_text
 from symident.model.expressions import Expr
-from symident.model.queries import read_query
+from symident.model.query_reader import read_query
 from symident.model.tables import Layout
 
 MAX_DIGITS = 4_000

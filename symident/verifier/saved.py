@@ -6,7 +6,8 @@ from typing import Any
 
 from symident.errors import InputError, UnsettledError
 from symident.model.document import from_document
-from symident.model.queries import Query, read_knowledge, read_query
+from symident.model.queries import Query
+from symident.model.query_reader import read_knowledge, read_query
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.results import Counterexample, Result, Verdict

@@ -4,7 +4,8 @@ from dataclasses import replace
 
 from symident.errors import InputError
 from symident.model.names import listing
-from symident.model.queries import Knowledge, read_knowledge, read_query
+from symident.model.queries import Knowledge
+from symident.model.query_reader import read_knowledge, read_query
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.verifier import laws, pairs
