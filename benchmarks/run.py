@@ -20,6 +20,7 @@ from unittest import mock
 import models
 import plain_sympy
 import sympy
+from common import share, table, timed
 
 import symident
 from symident import Model, budget
@@ -27,26 +28,6 @@ from symident.algebra import isolation
 from symident.errors import OutOfTimeError
 from symident.graphical import full_law
 from symident.model.document import from_document
-
-
-def timed(function, *args, **keys):
-    start = time.perf_counter()
-    return function(*args, **keys), time.perf_counter() - start
-
-
-def table(*rows):
-    print(
-        "\n".join(
-            "| " + " | ".join(map(str, row)) + " |"
-            for row in [rows[0], ["---"] * len(rows[0]), *rows[1:]]
-        ),
-        end="\n\n",
-        flush=True,
-    )
-
-
-def share(part, whole):
-    return f"{part} of {whole} ({part / whole:.1%})"
 
 
 def command(_):

@@ -30,6 +30,8 @@ __all__ = [
 
 def __getattr__(name: str) -> Any:
     # numpy and FLINT load on first use, so that `symident --help` does not wait for them.
+    if name in ("appendix", "coarse", "teach"):
+        return import_module(f"symident.{name}")
     if name in __all__:
         return getattr(import_module("symident.api"), name)
     raise AttributeError(f"module 'symident' has no attribute {name!r}")

@@ -21,6 +21,10 @@ class LimitError(InputError):
     """Input past one of the limits in docs/limits.md."""
 
 
+class MissingExtraError(SymidentError):
+    """A feature needs a package that is not installed. The message names the extra."""
+
+
 class OutOfTimeError(SymidentError):
     """The time allowed has run out."""
 

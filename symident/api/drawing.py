@@ -1,0 +1,7 @@
+"""The methods of `Model` for pictures and reports."""
+
+from symident.api.base import Base
+
+
+class Drawing(Base):
+    pass

@@ -1,0 +1,101 @@
+"""`verify`: recheck saved results, published pairs and fully specified models."""
+
+import json
+import os
+import re
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from flint import ctx
+
+from symident import budget
+from symident.algebra.spans import PRECISION
+from symident.api.base import DEFAULT_TIMEOUT, seconds
+from symident.api.model import Model, load
+from symident.errors import InputError, OutOfTimeError, UnsettledError
+from symident.model import sources
+from symident.model.document import from_document
+from symident.model.sources import Source
+from symident.model.spec import Spec
+from symident.results import Result, Verification
+from symident.verifier.laws import WrongError
+from symident.verifier.saved import check_result
+from symident.verifier.typed import check_models
+
+
+def verify(
+    first: Result | Mapping[str, Any] | Model | Source,
+    second: Model | Source | None = None,
+    *,
+    timeout: float | None = DEFAULT_TIMEOUT,
+) -> Verification:
+    """Recheck a result, or check that two models with `values` share an observed law.
+
+    For a file of several results, return the first failure, if there is one.
+    """
+    outcomes = verify_all(first, second, timeout=timeout)
+    return min(outcomes, key=lambda outcome: (False, None, True).index(outcome.valid))
+
+
+def verify_all(
+    first: Result | Mapping[str, Any] | Model | Source,
+    second: Model | Source | None = None,
+    *,
+    timeout: float | None = DEFAULT_TIMEOUT,
+    progress: budget.Progress | None = None,
+) -> list[Verification]:
+    """As `verify`, with an outcome for each result in a file."""
+
+    def outcome(check: Callable[..., str], *evidence: Any) -> Verification:
+        try:
+            with budget.allow(seconds(timeout), progress), ctx.workprec(PRECISION):
+                return Verification(True, check(*evidence))
+        except WrongError as error:
+            return Verification(False, str(error), error.cell)
+        except ZeroDivisionError:
+            return Verification(False, "a quantity that is listed divides by zero.")
+        except UnsettledError as error:
+            return Verification(None, str(error))
+        except OutOfTimeError:
+            return Verification(None, "time ran out. Allow more with --timeout.")
+
+    if isinstance(first, Result | Mapping) and second is None:
+        return [
+            outcome(check_result, first if isinstance(first, Result) else Result.from_dict(first))
+        ]
+    if isinstance(first, Result | Mapping) or (isinstance(first, Model) and second is None):
+        raise InputError("Give one saved result, or two models that have [values].")
+    if second is not None:
+        models = (m if isinstance(m, Model) else load(m) for m in (first, second))
+        return [outcome(check_models, *(model._spec for model in models))]
+    assert not isinstance(first, Model)
+    text = sources.read_text(first)
+    if text.lstrip().startswith(("{", "[")) or os.fspath(first).lower().endswith(".json"):
+        return [outcome(check_result, Result.from_dict(item)) for item in _json_values(text)]
+    return [outcome(check_models, *_published_pair(sources.parse_document(text)))]
+
+
+def _published_pair(document: Mapping[str, Any]) -> list[Spec]:
+    published = document.get("published")
+    if not isinstance(published, Mapping) or not {"first", "second"} <= set(published):
+        raise InputError(
+            "This is not a saved result, and holds no published pair. Give the file that "
+            "`symident check --json` wrote, or two models that have [values]."
+        )
+    return [from_document({**document, "values": published[law]}) for law in ("first", "second")]
+
+
+def _json_values(text: str) -> list[Any]:
+    """Read one JSON value, a list of them, or several in a row."""
+    values: list[Any] = []
+    decoder, space, position = json.JSONDecoder(), re.compile(r"\s*"), 0
+    try:
+        while not values or position < len(text.rstrip()):
+            gap = space.match(text, position)
+            value, position = decoder.raw_decode(text, gap.end() if gap else position)
+            values += value if isinstance(value, list) and value else [value]
+    except json.JSONDecodeError as error:
+        raise InputError(f"This is not valid JSON: {error.msg}.", text, error.pos) from None
+    except (RecursionError, ValueError):
+        raise InputError("This JSON is nested too deeply, or holds too long a number.") from None
+    return values

@@ -1,0 +1,47 @@
+"""What every command does: load a model, report an error, fit the terminal."""
+
+import shutil
+import sys
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import TYPE_CHECKING
+
+import click
+
+from symident.errors import OutOfTimeError, SymidentError
+
+if TYPE_CHECKING:
+    from symident.api import Model
+
+
+def load(source: str, levels: tuple[str, ...] = ()) -> "Model":
+    from symident import api
+
+    with reporting(source):
+        model = api.load(source)
+        return model.with_levels(",".join(levels)) if levels else model
+
+
+@contextmanager
+def reporting(source: str) -> Iterator[None]:
+    """Turn the library's errors into a message and exit status 2."""
+    try:
+        yield
+    except SymidentError as error:
+        from symident.model.sources import is_graph_text
+
+        place = (
+            f" in {brief(source)}" if source not in ("", "-") and not is_graph_text(source) else ""
+        )
+        advice = " Allow more with --timeout." if isinstance(error, OutOfTimeError) else ""
+        click.echo(f"Error{place}: {error}{advice}", err=True)
+        sys.exit(2)
+
+
+def width() -> int:
+    return max(60, min(shutil.get_terminal_size().columns, 100))
+
+
+def brief(source: str) -> str:
+    text = " ".join(source.split())
+    return text if len(text) <= 70 else f"{text[:20]}...{text[-47:]}"

@@ -1,0 +1,1 @@
+"""Users' tables of data: read from files and frames, and matched to a model."""

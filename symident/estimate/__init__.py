@@ -1,0 +1,1 @@
+"""Estimators, and simulation from a model."""
