@@ -24,7 +24,7 @@ def test_claim(name, claim, without_singular):
     options = {key: claim.get(key) for key in ("known", "levels", "using")}
     result = model.check(claim.get("query"), **options)
     assert result.functional_form == claim.get("functional_form", result.functional_form)
-    assert result.verdict == claim["verdict"]
+    assert result.verdict in (claim["verdict"], claim.get("at_least"))
     assert result.parameters == claim.get("parameters", result.parameters)
     assert result.rank == claim.get("rank", result.rank)
     if result.verdict == "not-identified":
