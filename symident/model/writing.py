@@ -1,0 +1,107 @@
+"""Write a model as the file that a person would have written for it.
+
+The file loads back to the same model, with the nodes in the same order. Whatever a reader would
+assume, such as that R_Y hides Y or that the query is the target law, is left out.
+"""
+
+import textwrap
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+import tomli_w
+
+from symident.model.graph_text import write_name
+from symident.model.spec import Node, Spec
+
+
+def to_toml(spec: Spec, comment: str = "") -> str:
+    """Return the model's file, with its queries, known quantities and values.
+
+    >>> from symident.model.document import from_document
+    >>> print(to_toml(from_document({"graph": "Y -> R_Y", "variables": {"Y": 3}})), end="")
+    graph = "Y -> R_Y"
+    <BLANKLINE>
+    [variables]
+    Y = 3
+    """
+    document, arcs = spec.to_document(), bidirected(spec)
+    lines = graph_lines(spec)
+    queries = () if spec.queries == ("target",) else spec.queries
+    top = {
+        "title": spec.title,
+        "graph": lines[0] if len(lines) == 1 else "".join(f"{line}\n" for line in lines),
+        "query": queries[0] if len(queries) == 1 else queries,
+        "known": spec.known,
+        "latent": [name for name in spec.latents if name not in arcs],
+        "monotone": spec.monotone,
+    }
+    tables = {
+        "variables": document["variables"],
+        "indicators": {
+            name: entry
+            for name, entry in document["indicators"].items()
+            if not is_conventional(spec.nodes[name])
+        },
+        "parameters": spec.intervals,
+        "values": spec.values,
+    }
+    printable = "".join(c if c.isprintable() else " " for c in comment)
+    remarks = [f"# {line}" for line in textwrap.wrap(printable, 78, break_long_words=False)]
+    blocks = [remarks + [_entry(key, value) for key, value in top.items() if value]]
+    blocks += [
+        [f"[{name}]", *(_entry(key, value) for key, value in table.items())]
+        for name, table in tables.items()
+        if table
+    ]
+    return "\n\n".join(map("\n".join, blocks)) + "\n"
+
+
+def graph_lines(spec: Spec) -> list[str]:
+    """Return the graph with a line for each node's parents, naming the nodes in their order."""
+    arcs = bidirected(spec)
+    lines: list[str] = []
+    unnamed: list[str] = []
+    for name, node in spec.nodes.items():
+        parents = [parent for parent in node.parents if parent not in arcs]
+        if parents:
+            if unnamed != [parent for parent in parents if parent in unnamed]:
+                lines.append("; ".join(map(write_name, unnamed)))
+            tails = " ".join(map(write_name, parents))
+            lines.append(f"{f'{{{tails}}}' if parents[1:] else tails} -> {write_name(name)}")
+            unnamed = []
+        elif name not in arcs:
+            unnamed.append(name)
+    lines += ["; ".join(map(write_name, unnamed))] * bool(unnamed)
+    return lines + [f"{write_name(a)} <-> {write_name(b)}" for a, b in arcs.values()]
+
+
+def bidirected(spec: Spec) -> dict[str, tuple[str, str]]:
+    """Return each latent that stands for an edge <->, with the two ends of that edge."""
+    arcs = {}
+    for name in spec.latents:
+        ends = sorted(child for child, node in spec.nodes.items() if name in node.parents)
+        if len(ends) == 2 and name == f"U[{ends[0]},{ends[1]}]" and not spec.nodes[name].parents:
+            arcs[name] = (ends[0], ends[1])
+    return arcs
+
+
+def is_conventional(indicator: Node) -> bool:
+    """Say whether an indicator's name says all there is to say, as R_Y does."""
+    return indicator.seen == 1 and [f"R_{name}" for name in indicator.hides] == [indicator.name]
+
+
+def _entry(key: str, value: Any) -> str:
+    """Write one key. Lists and inline tables stay on its line."""
+    if isinstance(value, list | tuple | Mapping):
+        return f"{_entry(key, 0)[:-1]}{_inline(value)}"
+    plain = value if isinstance(value, str | int | Decimal) else str(value)
+    return tomli_w.dumps({key: plain}, multiline_strings=key == "graph").removesuffix("\n")
+
+
+def _inline(value: Any) -> str:
+    if isinstance(value, Mapping):
+        return f"{{ {', '.join(_entry(key, item) for key, item in value.items())} }}"
+    if isinstance(value, list | tuple):
+        return f"[{', '.join(map(_inline, value))}]"
+    return _entry("_", value).removeprefix("_ = ")
