@@ -6,10 +6,10 @@ import unicodedata
 from symident.model.names import latex_text
 
 _SYMBOLS = {"≤": "le", "≥": "ge", "≠": "ne", "→": "to", "←": "gets", "∞": "infty"}
-_PLAIN_TEX = "ßæÆøØłŁœŒ\u0131\u2013—\u2018\u2019“”…°±\u00d7§£€"
+_PLAIN_TEX = "ȘșȚțßæÆøØłŁœŒ\u0131\u2013—\u2018\u2019“”…°±\u00d7§£€"
 _ACCENTED = re.compile("[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]")
 _GREEK = re.compile(
-    "GREEK (?:SMALL LETTER (?!OMICRON)([A-Z]+)"
+    "GREEK (?:SMALL LETTER (?!OMICRON|HETA)([A-Z]+)"
     "|CAPITAL LETTER (GAMMA|DELTA|THETA|LAMDA|XI|PI|SIGMA|UPSILON|PHI|PSI|OMEGA))"
 )
 
@@ -41,10 +41,10 @@ def _character(character: str) -> str:
     if character.isascii() and character.isprintable():
         return "-{}" if character == "-" else f"{{{character}}}"
     accented = _ACCENTED.fullmatch(unicodedata.normalize("NFD", character))
-    if character in _PLAIN_TEX or (accented and character < "\u021c"):
+    if character in _PLAIN_TEX or (accented and character < "\u01f8"):
         return character
     command = _SYMBOLS.get(character)
-    if greek := _GREEK.fullmatch(unicodedata.name(character, "")):
+    if character <= "ω" and (greek := _GREEK.fullmatch(unicodedata.name(character, ""))):
         command = (greek[1].lower() if greek[1] else greek[2].title()).replace("amda", "ambda")
     if command:
         return rf"\ensuremath{{\{command}}}"
