@@ -8,20 +8,22 @@ True
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from symident.errors import InputError, LimitError, SymidentError
+from symident.errors import InputError, LimitError, MissingExtraError, SymidentError
 
 if TYPE_CHECKING:
-    from symident.api import Model, catalog_names, load, verify
+    from symident.api import Model, atlas, catalog_names, load, verify
     from symident.results import Result, Verdict
 
 __version__ = "0.1.0"
 __all__ = [
     "InputError",
     "LimitError",
+    "MissingExtraError",
     "Model",
     "Result",
     "SymidentError",
     "Verdict",
+    "atlas",
     "catalog_names",
     "load",
     "verify",

@@ -7,9 +7,10 @@ threads or fork.
 
 import math
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from contextvars import ContextVar
+from operator import length_hint
 from typing import TypeVar
 
 from symident.errors import OutOfTimeError
@@ -45,11 +46,15 @@ def check() -> None:
         raise OutOfTimeError("The time allowed ran out.")
 
 
-def track(stage: str, steps: Sequence[T]) -> Iterator[T]:
-    """Yield the steps, reporting progress and checking the time before each."""
+def track(stage: str, steps: Iterable[T], total: int | None = None) -> Iterator[T]:
+    """Yield the steps, reporting progress and checking the time before each.
+
+    Steps that have no length need their `total`.
+    """
     listener = _progress.get()
+    total = length_hint(steps) if total is None else total
     for done, step in enumerate(steps):
         check()
         if listener:
-            listener(stage, done, len(steps))
+            listener(stage, done, total)
         yield step

@@ -71,8 +71,15 @@ def verify_all(
     assert not isinstance(first, Model)
     text = sources.read_text(first)
     if text.lstrip().startswith(("{", "[")) or os.fspath(first).lower().endswith(".json"):
-        return [outcome(check_result, Result.from_dict(item)) for item in _json_values(text)]
+        saved = (result for item in _json_values(text) for result in _results_in(item))
+        return [outcome(check_result, Result.from_dict(result)) for result in saved]
     return [outcome(check_models, *_published_pair(sources.parse_document(text)))]
+
+
+def _results_in(item: Any) -> list[Any]:
+    """Return a saved result, or those in a line of an atlas."""
+    evidence = item.get("evidence") if isinstance(item, Mapping) and "graph" in item else None
+    return list(evidence.values()) if evidence and isinstance(evidence, Mapping) else [item]
 
 
 def _published_pair(document: Mapping[str, Any]) -> list[Spec]:

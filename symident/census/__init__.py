@@ -1,0 +1,1 @@
+"""The atlas: a verdict on every small missingness graph."""

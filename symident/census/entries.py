@@ -1,0 +1,75 @@
+"""The lines of the atlas for one class of Markov equivalent graphs."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from symident import budget, questions
+from symident.model.document import from_document
+from symident.model.levels import with_levels
+from symident.model.query_reader import read_query
+from symident.model.spec import Spec
+from symident.results import Result, Verdict
+
+QUERIES = ("target", "full")
+
+Entry = dict[str, Any]
+
+
+def classify(levels: int, evidence: bool, seconds: float, graphs: Sequence[str]) -> list[Entry]:
+    """Return an entry for each graph. Without evidence, the first graph answers for its class."""
+    if evidence:
+        return [_with_evidence(graph, levels, seconds) for graph in graphs]
+    results = _verdicts(graphs[0], levels, seconds)
+    return [_entry(graph, levels, results) for graph in graphs]
+
+
+def _with_evidence(graph: str, levels: int, seconds: float) -> Entry:
+    results = {}
+    for query in QUERIES:
+        with budget.allow(seconds):
+            results[query] = questions.check(_spec(graph, levels, query), 0)
+    saved = {query: result.to_dict() for query, result in results.items()}
+    return _entry(graph, levels, results) | {"evidence": saved}
+
+
+def _verdicts(graph: str, levels: int, seconds: float) -> dict[str, Result]:
+    """Stop each check at its verdict. The target law is a margin of the full law."""
+    with budget.allow(seconds):
+        full = _until(_spec(graph, levels, "full"), lambda result: result.unique is not None)
+
+    def enough(result: Result) -> bool:
+        return result.unique is not None or (bool(full.unique) and result.verdict == Verdict.LOCAL)
+
+    with budget.allow(seconds):
+        target = _until(_spec(graph, levels, "target"), enough)
+    return {"target": full if full.unique and not target.unique else target, "full": full}
+
+
+def _until(spec: Spec, enough: Callable[[Result], bool]) -> Result:
+    query = read_query(spec, spec.queries[0])
+    blank = questions._blank(spec, query)
+
+    def stages() -> Iterator[Result]:
+        for result in questions._stages(spec, query, blank, np.random.default_rng(0)):
+            yield result
+            if enough(result):
+                return
+
+    return questions._last(blank, stages())
+
+
+def _spec(graph: str, levels: int, query: str) -> Spec:
+    return replace(with_levels(from_document({"graph": graph}), levels), queries=(query,))
+
+
+def _entry(graph: str, levels: int, results: dict[str, Result]) -> Entry:
+    return {
+        "graph": graph,
+        **{query: results[query].verdict.value for query in QUERIES},
+        "unique": {query: results[query].unique for query in QUERIES},
+        "levels": levels,
+        "timed_out": any(r.timed_out and r.unique is None for r in results.values()),
+    }

@@ -1,0 +1,60 @@
+"""`atlas`."""
+
+import sys
+
+import click
+
+from symident.cli import options
+from symident.cli.common import reporting
+
+
+@click.command()
+@click.option("--variables", "-n", type=int, required=True, metavar="N", help="From 1 to 4.")
+@click.option("--out", "-o", metavar="FILE", help="Write a line of JSON for each graph.")
+@click.option(
+    "--levels", default=2, show_default=True, metavar="N", help="The levels of each variable."
+)
+@click.option("--evidence", is_flag=True, help="Add each formula or counterexample to FILE.")
+@options.jobs
+@options.scheduler
+@options.timeout
+@options.force
+@options.as_json
+def atlas(
+    variables: int,
+    out: str | None,
+    levels: int,
+    evidence: bool,
+    jobs: int,
+    scheduler: str | None,
+    timeout: float,
+    force: bool,
+    as_json: bool,
+) -> None:
+    """Classify every graph of one size, and count the verdicts.
+
+    If a run is stopped, the same command goes on from the last line of FILE.
+    """
+    from symident import api
+    from symident.views.progress import progress_bar
+
+    try:
+        with reporting(""), progress_bar() as progress:
+            found = api.atlas(
+                variables,
+                out,
+                levels=levels,
+                evidence=evidence,
+                jobs=jobs,
+                scheduler=scheduler,
+                force=force,
+                timeout=timeout,
+                progress=progress,
+            )
+    except KeyboardInterrupt:
+        if not out:
+            raise
+        advice = ", without --force," * force
+        click.echo(f"Stopped. The same command{advice} goes on from the end of {out}.", err=True)
+        sys.exit(1)
+    click.echo(found.to_json() if as_json else str(found))
