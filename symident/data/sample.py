@@ -1,7 +1,9 @@
 """Data that have been matched to a model, as arrays."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -24,8 +26,24 @@ class Sample:
     """Each row's number in the user's file or frame, for messages."""
     notes: tuple[str, ...] = ()
     """What the reader did that the user should be told."""
+    fractions: Mapping[float, Fraction] = field(default_factory=dict)
+    """The counts and weights that were written as fractions, such as 1/3."""
 
     @property
     def mass(self) -> Floats:
         """Each row's count times its weight."""
         return self.counts if self.weights is None else self.counts * self.weights
+
+    def exactly(self, amount: float) -> Fraction:
+        """Return a count or weight as it was written: 0.1 is 1/10."""
+        return self.fractions.get(amount) or Fraction(repr(float(amount)))
+
+    def take(self, which: Any) -> "Sample":
+        """Return the rows that a mask or an array of positions picks."""
+        return replace(
+            self,
+            values={name: column[which] for name, column in self.values.items()},
+            counts=self.counts[which],
+            weights=None if self.weights is None else self.weights[which],
+            rows=self.rows[which],
+        )

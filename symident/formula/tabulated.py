@@ -6,6 +6,8 @@ from fractions import Fraction
 from numbers import Real
 from typing import Any
 
+import numpy as np
+
 from symident.errors import InputError, UnsettledError
 from symident.formula import steps
 from symident.formula.evaluate import Evaluator, Table
@@ -48,7 +50,9 @@ def evaluate(result: Result, counts: Mapping[Any, Any]) -> dict[str, Fraction | 
 
 def _read(spec: Spec, counts: Mapping[Any, Any]) -> tuple[Spec, Table]:
     """An undeclared variable takes the levels that the table shows, in sorted order."""
-    cells = [[*map(_value, cell if isinstance(cell, tuple) else [cell])] for cell in counts]
+    keys = [cell for cell, _ in counts.items()]
+    amounts = [count for _, count in counts.items()]
+    cells = [[*map(_value, cell if isinstance(cell, tuple) else [cell])] for cell in keys]
     if not cells or any(len(cell) != len(spec.variables) for cell in cells):
         raise InputError(
             f"Give a count for each tuple of ({', '.join(spec.variables)}), with None for missing."
@@ -66,7 +70,7 @@ def _read(spec: Spec, counts: Mapping[Any, Any]) -> tuple[Spec, Table]:
         nodes[name] = replace(nodes[name], levels=levels)
         columns.append([None if value is None else levels.index(str(value)) for value in column])
     table: dict[tuple[int | None, ...], Fraction] = {}
-    for cell, count in zip(zip(*columns, strict=True), counts.values(), strict=True):
+    for cell, count in zip(zip(*columns, strict=True), amounts, strict=True):
         table[cell] = table.get(cell, 0) + (weight := query_text.number(str(count)))
         if weight < 0:
             raise InputError(f"The table has a negative count, {count}.")
@@ -74,7 +78,11 @@ def _read(spec: Spec, counts: Mapping[Any, Any]) -> tuple[Spec, Table]:
 
 
 def _value(value: Any) -> Any:
-    """Read NaN as missing, and 1.0 as 1, as a data frame with missing values holds them."""
+    """Read NaN and pandas' NA as missing, and 1.0 and True as 1, as a data frame holds them."""
+    if type(value).__name__ in ("NAType", "NaTType"):  # Asking pandas would load it.
+        return None
+    if isinstance(value, np.generic):
+        value = value.item()
     if not isinstance(value, Real):
         return value
     return None if value != value else int(float(value)) if value % 1 == 0 else value

@@ -17,6 +17,7 @@ Source = str | os.PathLike[str]
 _PACKAGE = Path(__file__).resolve().parent.parent
 # A wheel holds the catalog inside the package; a checkout holds it beside the package.
 _CATALOG = _PACKAGE / "catalog" if (_PACKAGE / "catalog").is_dir() else _PACKAGE.parent / "catalog"
+DATA_FOLDER = _CATALOG / "data"
 
 
 def catalog_names() -> list[str]:

@@ -1,0 +1,214 @@
+"""Give the cells of one column a meaning: missing, a number, a level or a count.
+
+A cell is never guessed at. One that is not what the model expects is named, with its row.
+"""
+
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from functools import cached_property
+from typing import Any, NoReturn
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from symident.data.sample import Floats
+from symident.data.table import Table, fold
+from symident.errors import InputError, did_you_mean
+from symident.model.names import listing
+
+MISSING = frozenset({"", "na", "nan", "#n/a", "<na>"})
+"""The texts that mean a missing value, in any letter case, unless they are a declared level."""
+
+_NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]+)?")
+_FRACTION = re.compile(r"([-+]?[0-9]{1,300}) ?/ ?([0-9]{1,300})")
+_GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_TRUTH = {"true": 1.0, "false": 0.0}
+
+Mask = NDArray[np.bool_]
+
+
+class Column:
+    """A column's distinct cells, each read once, and which of them each row holds."""
+
+    def __init__(self, table: Table, name: str, codes: Iterable[str] = ()) -> None:
+        """The codes are further values that mean missing."""
+        series = table.column(name)
+        self.name: str = series.name
+        self.rows: NDArray[np.int64] = series.index.to_numpy(dtype=np.int64)
+        self.codes = tuple(map(fold, codes))
+        self._series = series
+        self._labels = table.labels.get(self.name, {})
+        self._separator = table.separator
+
+    @cached_property
+    def _factors(self) -> tuple[NDArray[np.intp], list[Any]]:
+        try:
+            which, distinct = pd.factorize(self._series)
+        except TypeError:
+            raise InputError(f"Column {self.name} holds lists. Give each cell one value.") from None
+        return which, distinct.tolist()
+
+    @property
+    def cells(self) -> list[Any]:
+        """The distinct cells that are not empty, in order of appearance."""
+        return self._factors[1]
+
+    def spread(self, values: Any, empty: Any = np.nan) -> Any:
+        """Return a value for each row, from one for each distinct cell."""
+        return np.append(values, empty)[self._factors[0]]
+
+    def label(self, cell: Any) -> str | None:
+        return self._labels.get(cell)
+
+    def is_coded(self, cell: Any) -> bool:
+        """Say whether the user named this cell, or its value label, as missing."""
+        return any(
+            code in (fold(cell), fold(self.label(cell) or cell)) or number(code) == number(cell)
+            for code in self.codes
+        )
+
+    def is_missing(self, cell: Any) -> bool:
+        return fold(cell) in MISSING or self.is_coded(cell)
+
+    def numbers(self) -> Floats:
+        """Return each row's number, and NaN where it is missing."""
+        values = self._plain_numbers()
+        if values is None:
+            present = [not self.is_missing(cell) for cell in self.cells]
+            read = np.where(present, [number(cell) for cell in self.cells], np.nan)
+            self.refuse(
+                self.spread(np.isnan(read) & np.array(present, dtype=bool), False),
+                "which is not a number",
+                coded=True,
+            )
+            values = self.spread(read)
+            self._refuse_ambiguous(self.cells)
+        self.refuse(np.isinf(values), "which is not a finite number", coded=True)
+        return values
+
+    def levels(self, levels: Sequence[str], advice: str = "") -> Floats:
+        """Return the position of each row's level, and NaN where it is missing."""
+        cells = self.cells
+        named = [self._position(self.label(cell) or cell, cell, levels) for cell in cells]
+        bare = [self._position(cell, cell, levels) for cell in cells] if self._labels else named
+        found = min(named, bare, key=lambda positions: positions.count(None))
+        if None in found:
+            cell = cells[found.index(None)]
+            guess = "" if levels[0].isdigit() else did_you_mean(str(cell), levels)
+            self.refuse(
+                self.spread([position is None for position in found], False),
+                f"which is not a level: the model has {listing(levels)}",
+                guess.strip() or advice,
+                coded=True,
+            )
+        values: Floats = self.spread(np.array(found, dtype=float))
+        return values
+
+    def amounts(self, what: str) -> tuple[Floats, Mapping[float, Fraction]]:
+        """Return counts or weights, and the exact value of those written as fractions."""
+        values = self.numbers()
+        self.refuse(np.isnan(values), f"and every row needs a {what}", "Write 0 if there is none.")
+        self.refuse(values < 0, f"and a {what} cannot be negative")
+        if not values.any():
+            raise InputError(f"Every {what} in column {self.name} is zero, so there are no data.")
+        if not math.isfinite(sum(values.tolist())):
+            raise InputError(f"The {what}s in column {self.name} are too large to add up.")
+        written = () if self._plain_numbers() is not None else map(_fraction, self.cells)
+        return values, {float(value): value for value in written if value is not None}
+
+    def refuse(self, bad: Mask, why: str, advice: str = "", coded: bool = False) -> None:
+        """Raise an error about the first bad row, if there is one."""
+        if bad.any():
+            self._fail(int(bad.argmax()), int(bad.sum()) - 1, why, advice, coded)
+
+    def _fail(self, k: int, others: int, why: str, advice: str, coded: bool) -> NoReturn:
+        cell = self._series.iloc[k]
+        text = "" if pd.isna(cell) else show(cell)
+        label = f" ({self.label(cell)})" if text and self.label(cell) else ""
+        holds = f"holds {text[:40]!r}{label}" if text else "is empty"
+        sentences = [f"Column {self.name}, row {self.rows[k]} {holds}, {why}."]
+        if others:
+            sentences.append(f"The same goes for {others:,} more row{'s' * (others > 1)}.")
+        if advice:
+            sentences.append(advice)
+        if coded:
+            sentences.append(f'If it means missing, add --na "{self.name}={text[:40]}".')
+        raise InputError(" ".join(sentences))
+
+    def _plain_numbers(self) -> Floats | None:
+        """Read the whole column at once, where every cell is a plain number, empty or NA."""
+        series = self._series
+        if self._labels or self._separator == ";":
+            return None
+        if series.dtype.kind in "biuf":
+            values: Floats = series.to_numpy(dtype=float, na_value=np.nan, copy=True)
+        elif self._separator:
+            cells = series.to_numpy(dtype=object, copy=True)
+            cells[pd.isna(cells) | (cells == "NA")] = "nan"
+            try:
+                values = cells.astype(float)
+            except ValueError:
+                return None
+            if "_" in "".join(cells.tolist()):  # Python reads 1_2 as 12.
+                return None
+        else:
+            return None
+        values[np.isin(values, [number(code) for code in self.codes])] = np.nan
+        return values
+
+    def _refuse_ambiguous(self, cells: Sequence[Any]) -> None:
+        """Refuse 1,234, and 1.234 among semicolons, unless another cell shows what it means."""
+        texts = [c.strip() if isinstance(c, str) and not self.is_missing(c) else "" for c in cells]
+        commas, points = ([mark in text for text in texts] for mark in ",.")
+        if any(commas) and any(points):
+            self.refuse(
+                self.spread(min(commas, points, key=sum), False),
+                "and the column has both commas and points in its numbers",
+                "Use one decimal mark, and no thousands separator.",
+            )
+        marked = commas if any(commas) or self._separator != ";" else points
+        if all(_GROUPED.fullmatch(text) for text, on in zip(texts, marked, strict=True) if on):
+            self.refuse(
+                self.spread(marked, False),
+                "whose mark may be a decimal mark or a thousands separator",
+                "Remove thousands separators, or write a fourth decimal.",
+            )
+
+    def _position(self, shown: Any, cell: Any, levels: Sequence[str]) -> float | None:
+        if self.is_coded(cell):
+            return math.nan
+        text = show(shown)
+        if text in levels:
+            return levels.index(text)
+        if text not in ("NA", ""):
+            for key in (fold, number):
+                own = key(shown)
+                same = [k for k, level in enumerate(levels) if key(level) == own]
+                if len(same) == 1:
+                    return same[0]
+        return math.nan if fold(text) in MISSING else None
+
+
+def number(cell: Any) -> float:
+    """Return the number that a cell is or spells, or else NaN."""
+    if isinstance(cell, int | float) and abs(cell) < 1e308:
+        return float(cell)
+    text = fold(cell).replace("\N{MINUS SIGN}", "-")
+    if _NUMBER.fullmatch(text):
+        return float(text.replace(",", "."))
+    exact = _fraction(text)
+    return _TRUTH.get(text, math.nan) if exact is None else float(exact)
+
+
+def show(cell: Any) -> str:
+    """Write a cell as its owner would: 99, not 99.0."""
+    whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15
+    return str(int(cell)) if whole else str(cell).strip()
+
+
+def _fraction(cell: Any) -> Fraction | None:
+    match = _FRACTION.fullmatch(fold(cell))
+    return Fraction(int(match[1]), int(match[2])) if match and int(match[2]) else None

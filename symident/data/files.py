@@ -1,0 +1,146 @@
+"""Read a table from a file, standard input, a frame or the catalog.
+
+A file's ending gives its format, and any other file is text with a separator. Nothing here
+decides what a cell means: `NA` stays text until the table is matched to a model.
+"""
+
+import itertools
+import os
+import sys
+import warnings
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from symident.data import grids
+from symident.data.table import Table
+from symident.errors import InputError, SymidentError, did_you_mean
+from symident.extras import need
+from symident.model.names import listing
+from symident.model.sources import DATA_FOLDER
+
+__all__ = ["Table", "data_names", "read_table"]
+
+_OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".rds", ".rda", ".rdata", ".sas7bdat")
+
+
+def data_names() -> list[str]:
+    """Return the names of the data sets that ship with symident."""
+    return sorted(path.stem for path in DATA_FOLDER.glob("*.csv"))
+
+
+def read_table(source: Any, wanted: Sequence[str] = (), sheet: str | None = None) -> Table:
+    """Return the table in a path, "-", a frame, a dict of columns or a catalog data set.
+
+    The wanted column names help to find the header, the separator and the sheet. A `Table` comes
+    back as it is, so that standard input need be read only once.
+    """
+    if isinstance(source, Table):
+        return source
+    if isinstance(source, str | os.PathLike):
+        table = _from_file(os.fspath(source), wanted, sheet)
+    elif isinstance(source, pd.DataFrame | pd.Series | Mapping):
+        try:
+            table = _from_frame(pd.DataFrame(source))
+        except (ValueError, TypeError) as error:
+            raise InputError(f"The columns do not make a table: {error}.") from None
+    else:
+        raise InputError(
+            "Give the data as a file's name, a pandas frame or a dict of columns, not as "
+            f"{type(source).__name__}."
+        )
+    if table.frame.empty:
+        raise InputError("The data have no rows. They need a header, then a row for each unit.")
+    return table
+
+
+def _from_frame(frame: Any, labels: Mapping[str, Any] | None = None) -> Table:
+    levels = [name for name in frame.index.names if name is not None and name not in frame]
+    frame = frame.reset_index(levels) if levels else frame
+    frame = frame.set_axis([str(name).strip() for name in frame.columns], axis=1)
+    return Table(frame.set_axis(range(1, len(frame) + 1)), labels=labels or {})
+
+
+def _from_file(name: str, wanted: Sequence[str], sheet: str | None) -> Table:
+    if name != "-" and not os.path.exists(name):
+        if name.lower() not in data_names():
+            raise InputError(f"There is no data file {name}.{did_you_mean(name, data_names())}")
+        name = str(DATA_FOLDER / f"{name.lower()}.csv")
+    path = Path(name)
+    ending = path.suffix.lower()
+    if ending in _OTHER_FORMATS:
+        raise InputError(f"symident does not read {ending} files. Save {name} as CSV or .xlsx.")
+    try:
+        if ending in (".xlsx", ".xlsm"):
+            return _guarded("an Excel workbook", lambda: _workbook(path, wanted, sheet))
+        if ending in (".parquet", ".pq"):
+            need("pyarrow", "files", "Reading Parquet")
+            return _guarded("Parquet", lambda: _from_frame(pd.read_parquet(path)))
+        if ending == ".dta":
+            return _guarded("a Stata file", lambda: _labelled(path, "read_dta", "Stata"))
+        if ending in (".sav", ".zsav"):
+            return _guarded("an SPSS file", lambda: _labelled(path, "read_sav", "SPSS"))
+        data = sys.stdin.buffer.read() if name == "-" else path.read_bytes()
+        return grids.from_text(data.decode("utf-8-sig"), wanted)
+    except UnicodeDecodeError:
+        raise InputError(f"{name} is not UTF-8 text. Save it again as UTF-8 CSV.") from None
+    except OSError as error:
+        raise InputError(f"{name} cannot be read: {error.strerror}.") from None
+
+
+def _guarded(kind: str, read: Callable[[], Table]) -> Table:
+    """Run another library's reader, which may raise any error on a damaged file."""
+    try:
+        return read()
+    except (SymidentError, MemoryError):
+        raise
+    except Exception as error:
+        raise InputError(f"The data file cannot be read as {kind}: {error!s:.200}") from None
+
+
+def _labelled(path: Path, reader: str, program: str) -> Table:
+    read = getattr(need("pyreadstat", "files", f"Reading {program} files"), reader)
+    frame, about = read(str(path))
+    return _from_frame(frame, about.variable_value_labels)
+
+
+def _workbook(path: Path, wanted: Sequence[str], sheet: str | None) -> Table:
+    openpyxl = need("openpyxl", "files", "Reading Excel files")
+    with path.open("rb") as file, warnings.catch_warnings():
+        warnings.simplefilter("ignore")  # They are about styles and validation, not values.
+        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
+        sheets = {page.title: page for page in book.worksheets}
+        if sheet is None:
+            sheet = _choose_sheet(sheets, wanted)
+        if sheet not in sheets:
+            raise InputError(f"The workbook has no sheet {sheet}. It has {listing(sheets)}.")
+        rows = list(_sheet_rows(sheets[sheet]))
+    while rows and all(cell is None for cell in rows[-1]):
+        rows.pop()
+    width = max(map(len, rows), default=0)
+    table = grids.from_rows((row + [None] * (width - len(row)) for row in rows), wanted)
+    return table.noting(f"Read the sheet {sheet}.") if len(sheets) > 1 else table
+
+
+def _choose_sheet(sheets: Mapping[str, Any], wanted: Sequence[str]) -> str:
+    scores = {}
+    for title, page in sheets.items():
+        head = list(itertools.islice(_sheet_rows(page), grids.HEADER_ROWS))
+        if any(cell for row in head for cell in row):
+            scores[title] = grids.fit(head, wanted)[0]
+    best = [title for title in scores if scores[title] == max(scores.values())]
+    if len(best) > 1 and scores[best[0]]:
+        raise InputError(
+            f"The sheets {listing(best)} have the same columns. Save the one to read as its own "
+            "file."
+        )
+    return next(iter(best or sheets))
+
+
+def _sheet_rows(page: Any) -> Iterator[list[Any]]:
+    """Yield a sheet's values. Empty text, as programs write a missing value, is not None."""
+    page.reset_dimensions()  # Some programs record a wrong size, which would cut the table.
+    for row in page.iter_rows():
+        yield ["" if cell.value is None and cell.data_type != "n" else cell.value for cell in row]

@@ -1,0 +1,123 @@
+"""Find the table in a text file or a spreadsheet: its separator, its header and its rows.
+
+People put titles above a table and blank lines in it. The header is the first row that names the
+most of the columns that are wanted. With none to go by, it is the first of the fullest rows.
+"""
+
+import csv
+import io
+import itertools
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from symident.data.table import Table, fold, name_rows
+from symident.errors import InputError
+
+HEADER_ROWS = 50
+"""How far down the header may be."""
+
+_SEPARATORS = ",;\t|"
+
+Row = Sequence[Any]
+
+
+def from_text(text: str, wanted: Sequence[str]) -> Table:
+    if "\0" in text:
+        raise InputError("The data file is not UTF-8 text. Save it again as UTF-8 CSV.")
+    head = list(itertools.islice(io.StringIO(text[:1_000_000], newline=""), HEADER_ROWS))
+    separator = max(_SEPARATORS, key=lambda s: fit(list(_records(head, s, False)), wanted))
+    records = _records(io.StringIO(text, newline=""), separator, True)
+    return replace(from_rows(records, wanted), separator=separator)
+
+
+def fit(rows: Sequence[Row], wanted: Sequence[str]) -> tuple[int, int]:
+    """Say how well rows hold the table: the wanted names found, then the rows of that shape."""
+    if not any(map(_filled, rows)):
+        return 0, 0
+    start = _header(rows, wanted)
+    width = len(rows[start])
+    return _named(rows[start], wanted), sum(len(row) == width > 1 for row in rows[start:])
+
+
+def from_rows(rows: Iterable[Row], wanted: Sequence[str]) -> Table:
+    """Return the table in rows of cells. A row with no cell at all is a blank line."""
+    rows = iter(rows)
+    head = list(itertools.islice(rows, HEADER_ROWS))
+    if not any(map(_filled, head)):
+        raise InputError("The data file is empty.")
+    start = _header(head, wanted)
+    names = ["" if cell is None else str(cell).strip() for cell in head[start]]
+    width, first = len(names), start + 2
+    cells: list[Any] = []
+    blank = []
+    for number, row in enumerate(itertools.chain(head[start + 1 :], rows), first):
+        if len(row) != width:
+            if not _filled(row) and len(row) <= 1 < width:
+                blank.append(number)
+            row = _resized(row, names, number)
+        cells += row
+    grid = np.array(cells, dtype=object).reshape(-1, width)
+    grid[grid == ""] = None
+    frame = pd.DataFrame(grid, range(first, first + len(grid)), names, dtype=object)
+    for k in range(width):
+        _clear_spaces(frame, k)
+    table = Table(frame.drop(index=blank) if blank else frame, typed_by_hand=True)
+    if above := [k for k, row in enumerate(head[:start], 1) if _filled(row)]:
+        table = table.noting(f"Passed over {name_rows(above)}, above the header.")
+    return table.noting(f"Passed over the blank {name_rows(blank)}.") if blank else table
+
+
+def _clear_spaces(frame: Any, k: int) -> None:
+    """Empty the cells of a column that hold only white space."""
+    cells = frame.iloc[:, k].to_numpy()
+    spaces = [i for i, cell in enumerate(cells.tolist()) if type(cell) is str and cell.isspace()]
+    if spaces:
+        frame.iloc[spaces, k] = None
+
+
+def _records(lines: Iterable[str], separator: str, strict: bool) -> Iterator[list[str]]:
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+    try:
+        yield from reader
+    except csv.Error as error:
+        if strict:
+            raise InputError(
+                f"The data file cannot be read at line {reader.line_num}: {error}. Look for a "
+                "quotation mark, there or above, that is not closed at the end of its cell."
+            ) from None
+
+
+def _header(rows: Sequence[Row], wanted: Sequence[str]) -> int:
+    named = [_named(row, wanted) for row in rows]
+    if max(named):
+        # A title may repeat a column's name, so the fuller row wins.
+        return max(range(len(rows)), key=lambda k: (named[k], _filled(rows[k])))
+    return max(range(len(rows)), key=lambda k: min(_filled(rows[k]), 2))
+
+
+def _named(row: Row, wanted: Sequence[str]) -> int:
+    return len({fold(cell) for cell in row if cell is not None} & set(map(fold, wanted)))
+
+
+def _filled(row: Row) -> int:
+    return sum(cell is not None and str(cell).strip() != "" for cell in row)
+
+
+def _resized(row: Row, names: Sequence[str], number: int) -> Row:
+    """Return a row at the header's width, if that neither loses a value nor makes one missing."""
+    width = len(names)
+    if _filled(row) and (_filled(row[width:]) or _filled(names[len(row) :])):
+        advice = (
+            "Put quotes round a cell that holds the separator, such as a decimal comma."
+            if len(row) > width
+            else "Write NA for each missing value, and delete any note below the table."
+        )
+        raise InputError(
+            f"Row {number} of the data has {len(row)} cell{'s' * (len(row) > 1)}, and the header "
+            f"has {width}. {advice}"
+        )
+    return [*row, *[None] * width][:width]

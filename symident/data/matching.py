@@ -1,0 +1,196 @@
+"""Match a table to a model: a column for each variable, and from the gaps, the indicators.
+
+Every row is used or accounted for in a note. A cell that the model cannot have produced is an
+error that names its column and row.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from symident.data import missingness
+from symident.data.columns import MISSING, Column, show
+from symident.data.files import read_table
+from symident.data.missingness import patterns
+from symident.data.sample import Floats, Sample
+from symident.data.table import Table, fold, name_rows
+from symident.errors import InputError
+from symident.model.spec import Node, Spec
+
+if TYPE_CHECKING:
+    from symident.model.tables import Layout
+
+__all__ = ["cell_masses", "open_table", "patterns", "read_sample"]
+
+Codes = str | float | Iterable[str | float] | Mapping[str, Any] | None
+"""Values that mean missing: `99` in every variable's column, or `income=99` in one."""
+
+
+def open_table(
+    spec: Spec, source: Any, *, counts: str | None = None, weights: str | None = None
+) -> Table:
+    """Read the table that holds a model's data. The result serves as a source, many times."""
+    names = [c for name in spec.variables for c in column_names(spec.nodes[name])]
+    return read_table(source, [*names, *filter(None, (counts, weights))])
+
+
+def read_sample(
+    spec: Spec,
+    source: Any,
+    *,
+    counts: str | None = None,
+    weights: str | None = None,
+    na: Codes = (),
+) -> Sample:
+    """Return a table's rows as values of the model's variables and indicators.
+
+    `counts` and `weights` name the columns of frequencies and of sampling weights.
+    """
+    table = open_table(spec, source, counts=counts, weights=weights)
+    extra = [table.column(name).name for name in (counts, weights) if name is not None]
+    found = _find_columns(spec, table, extra)
+    table = missingness.settle_empty_rows(spec, table, found)
+    columns = variable_columns(spec, table, na)
+    values = {name: _values(spec, spec.nodes[name], own) for name, own in columns.items()}
+    rows = table.frame.index.to_numpy(dtype=np.int64)
+    frequencies, exact = (
+        (np.ones(len(rows)), {}) if counts is None else Column(table, counts).amounts("count")
+    )
+    sampling, more = (None, {}) if weights is None else Column(table, weights).amounts("weight")
+    sample = Sample(values, frequencies, sampling, rows, table.notes, {**exact, **more})
+    used = sample.mass > 0
+    if not used.any():
+        raise InputError("Every row has a count or a weight of zero, so there are no data.")
+    values |= missingness.indicators(spec, table, columns, values, used)
+    notes = _notes(spec, table, columns, [*found, *extra], counts)
+    if not used.all():
+        sample = sample.take(used)
+        notes.append(f"No unit stands behind {name_rows(rows[~used])}: the count or weight is 0.")
+    notes += missingness.check_dropout(spec, sample)
+    return replace(sample, notes=(*sample.notes, *notes))
+
+
+def cell_masses(layout: "Layout", sample: Sample) -> dict[tuple[int, ...], Fraction]:
+    """Return the exact count, times weight, in each cell of `layout.observed` that has any.
+
+    A missing value is the level after a variable's last. A decimal is exact: 0.1 is 1/10.
+    """
+    spec = layout.spec
+    levels = [
+        np.nan_to_num(sample.values[name], nan=len(spec.nodes[name].levels)).astype(int)
+        for name in spec.variables
+    ]
+    weights = np.ones(len(sample.counts)) if sample.weights is None else sample.weights
+    groups = pd.DataFrame(dict(enumerate([*levels, sample.counts, weights]))).value_counts()
+    masses: dict[tuple[int, ...], Fraction] = {}
+    for (*where, count, weight), times in groups.items():
+        cell = tuple(map(int, where))
+        masses[cell] = masses.get(cell, 0) + sample.exactly(count) * sample.exactly(weight) * times
+    return {cell: masses[cell] for cell in sorted(masses) if masses[cell]}
+
+
+def column_names(node: Node) -> list[str]:
+    """Return the names of a variable's columns: X, or X[1], X[2] for a vector."""
+    return [f"{node.name}[{k}]" for k in range(1, node.dimension + 1)] or [node.name]
+
+
+def variable_columns(spec: Spec, table: Table, na: Codes) -> dict[str, list[Column]]:
+    """Return the columns of each variable, each with its codes for a missing value."""
+    _find_columns(spec, table, [])
+    codes = _codes(table, na)
+    return {
+        name: [
+            Column(table, c, [code for at, code in codes if at in (None, table.find(c))])
+            for c in column_names(spec.nodes[name])
+        ]
+        for name in spec.variables
+    }
+
+
+def _find_columns(spec: Spec, table: Table, taken: list[str]) -> list[str]:
+    found: list[str] = []
+    for variable in spec.variables:
+        for name in column_names(spec.nodes[variable]):
+            own = table.find(name)
+            if own in taken:
+                raise InputError(f"Column {own} is a variable, so it cannot be a count or weight.")
+            if own is None or (own != name and own in spec.nodes):
+                raise InputError(
+                    f"The data have no column {name}.{table.hint(name)} Is {variable} latent? "
+                    f'Then add latent = ["{variable}"] to the model.'
+                )
+            found.append(own)
+    return found
+
+
+def _codes(table: Table, na: Codes) -> list[tuple[str | None, str]]:
+    """Return each code with its column, or None for every column."""
+    if isinstance(na, Mapping):
+        return [(table.column(c).name, show(code)) for c in na for code in _listed(na[c])]
+    parts = (show(code).rpartition("=") for code in _listed(na))
+    return [(table.column(name).name if name else None, code) for name, _, code in parts]
+
+
+def _listed(codes: Any) -> list[Any]:
+    if codes is None:
+        return []
+    return list(codes) if isinstance(codes, Iterable) and not isinstance(codes, str) else [codes]
+
+
+def _values(spec: Spec, node: Node, columns: list[Column]) -> Floats:
+    law, (first, *_) = spec.distributions.get(node.name), columns
+    if node.levels and not node.dimension:
+        advice = "" if law else "List the levels under [variables] as the data spell them."
+        return first.levels(node.levels, advice)
+    values = np.column_stack([column.numbers() for column in columns])
+    seen = ~np.isnan(values)
+    outside = f"which is outside the support of {node.name} = {node.family}"
+    for column, own, present in zip(columns, values.T, seen.T, strict=True):
+        column.refuse(
+            ~present & seen.any(axis=1),
+            f"and another component of {node.name} is seen",
+            "A vector is seen or missing as a whole.",
+        )
+        if law and law.kind == "positive":
+            has_zero = bool(law.points) or law.arguments["shape"] == 1
+            need = "0 or more" if has_zero else "above 0"
+            column.refuse(own < 0 if has_zero else own <= 0, f"{outside}: {need}", coded=True)
+        elif law and law.kind != "real":
+            broken = present & ((own < 0) | (own != np.floor(own)))
+            column.refuse(broken, f"{outside}: whole numbers from 0", coded=True)
+    if law and law.kind is None:
+        total = sum(law.points[0])
+        first.refuse(
+            seen[:, 0] & (values.sum(axis=1) != total),
+            f"and the components of {node.name} in that row do not add up to {total}",
+        )
+    return values if node.dimension else values[:, 0]
+
+
+def _notes(
+    spec: Spec,
+    table: Table,
+    columns: Mapping[str, list[Column]],
+    used: list[str],
+    counts: str | None,
+) -> list[str]:
+    notes = []
+    for name, (column, *_) in columns.items():
+        levels = spec.nodes[name].levels
+        for level in (level for level in levels if fold(level) in MISSING):
+            if level in map(show, column.cells) and not column.is_coded(level):
+                notes.append(f"In {name}, {level} is a declared level, so it is not missing.")
+    for name in table.names:
+        if counts is None and name not in used and fold(name) in _COUNT_NAMES:
+            notes.append(
+                f"Column {name} was not used, so each row is one unit. If it holds frequencies, "
+                f"add --counts {name}."
+            )
+    return notes
+
+
+_COUNT_NAMES = ("count", "counts", "freq", "frequency", "n", "prob", "probability")

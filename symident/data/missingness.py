@@ -1,0 +1,143 @@
+"""Which values are missing together, and whether the model allows it."""
+
+import itertools
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+
+from symident.data.columns import MISSING, Column, Mask
+from symident.data.sample import Floats, Sample
+from symident.data.table import Table, fold, name_rows
+from symident.errors import InputError
+from symident.model.names import listing
+from symident.model.spec import Spec
+
+
+def patterns(spec: Spec, sample: Sample) -> dict[tuple[str, ...], float]:
+    """Return the number of units in each pattern, keyed by the variables that it lacks.
+
+    The complete cases, `()`, come first. Weights play no part.
+    """
+    names = [name for name in spec.variables if name in spec.indicator_of]
+    if not names:
+        return {(): float(sample.counts.sum())}
+    gaps = pd.DataFrame({k: _gaps(sample.values[name]) for k, name in enumerate(names)})
+    totals = pd.Series(sample.counts).groupby([gaps[k] for k in gaps]).sum()
+    found = {
+        tuple(itertools.compress(names, np.atleast_1d(key))): float(total)
+        for key, total in totals.items()
+        if total
+    }
+    return dict(sorted(found.items(), key=lambda p: (len(p[0]), [names.index(v) for v in p[0]])))
+
+
+def settle_empty_rows(spec: Spec, table: Table, columns: Sequence[str]) -> Table:
+    """Decide whether rows of empty cells are spacing, or units of which nothing was seen."""
+    empty = table.empty_rows() if table.typed_by_hand else np.zeros(1, dtype=bool)
+    if not empty.any():
+        return table
+    if empty.all():
+        raise InputError("The data have a header, and below it only empty cells.")
+    rest, rows = table.frame[~empty], table.frame.index[empty]
+    spacing = replace(table, frame=rest).noting(f"Passed over the blank {name_rows(rows)}.")
+    others = rest.loc[:, ~rest.columns.isin(columns)]
+    if set(spec.variables) - set(spec.indicator_of) or others.notna().all().any():
+        return spacing  # Every unit has some value.
+    cells = rest[list(columns)]
+    marked = any(fold(c) in MISSING for name in columns for c in cells[name].dropna().unique())
+    if not marked or cells.isna().any(axis=None):
+        return table.noting(
+            f"Counted the empty {name_rows(rows)} as units with every value missing. Delete any "
+            "that is only spacing."
+        )
+    if rows[0] > rest.index[-1]:
+        return spacing
+    raise InputError(
+        f"Row {rows[0]} of the data is blank, while other missing values are written out, as NA. "
+        "If it is a unit with every value missing, write NA in its cells. If not, delete it."
+    )
+
+
+def indicators(
+    spec: Spec,
+    table: Table,
+    columns: Mapping[str, Sequence[Column]],
+    values: Mapping[str, Floats],
+    used: Mask,
+) -> dict[str, Floats]:
+    """Return each indicator's level in each row. Only the rows that are used must fit."""
+    gaps = {name: _gaps(values[name]) for name in spec.variables}
+    for name, (column, *_) in columns.items():
+        if gaps[name][used].all():
+            raise InputError(
+                f"Column {column.name} has no seen value in rows {column.rows[0]} to "
+                f'{column.rows[-1]}. Is {name} latent? Then add latent = ["{name}"] to the model.'
+            )
+        if name not in spec.indicator_of:
+            column.refuse(
+                gaps[name] & used,
+                f"so {name} is missing, but the model has it always seen",
+                f"Add its indicator R_{name} to the graph."
+                + " To keep a code to one column, write --na COLUMN=CODE." * bool(column.codes),
+            )
+    found = {}
+    for name in spec.indicators:
+        node = spec.nodes[name]
+        first = node.hides[0]
+        for one, other in itertools.permutations(node.hides, 2):
+            columns[one][0].refuse(
+                gaps[one] & ~gaps[other] & used,
+                f"while {other} is seen",
+                f"They share the indicator {name}, so they must be missing together.",
+            )
+        found[name] = np.where(gaps[first], 1.0 - node.seen, node.seen)
+        own = table.find(name)
+        if own is not None and own not in (c.name for cs in columns.values() for c in cs):
+            column = Column(table, name)
+            wrong = (column.levels(node.levels) != found[name]) & used
+            state = "missing" if gaps[first][wrong.argmax()] else "seen"
+            column.refuse(
+                wrong,
+                f"while {first} is {state}",
+                f"In the model, {name} is {node.seen} where {first} is seen.",
+            )
+    return found
+
+
+def check_dropout(spec: Spec, sample: Sample) -> list[str]:
+    """Refuse data and a model that disagree on monotone dropout, and return notes."""
+    gaps = {r: sample.values[r] != spec.nodes[r].seen for r in spec.indicators}
+    hidden = {r: spec.nodes[r].hides[0] for r in spec.indicators}
+    for earlier, later in itertools.pairwise(spec.dropout):
+        returned = gaps[earlier] & ~gaps[later]
+        if returned.any():
+            raise InputError(
+                f"The model declares monotone dropout, but column {hidden[later]} is seen where "
+                f"{hidden[earlier]} is missing, in {name_rows(sample.rows[returned])}. Correct "
+                "the data, or take `monotone` out of the model."
+            )
+    order = sorted((r for r in gaps if gaps[r].any()), key=lambda r: gaps[r].sum())
+    nested = [(a, b) for a, b in itertools.combinations(order, 2) if not (gaps[a] > gaps[b]).any()]
+    undeclared = [pair for pair in nested if not set(pair) <= set(spec.dropout)]
+    if undeclared and set(itertools.pairwise(order)) <= set(nested):
+        visits = [name for r in order for name in spec.nodes[r].hides]
+        if (gaps[order[0]] == gaps[order[-1]]).all():
+            advice = "They are always missing together, so give them one indicator, or declare"
+        else:
+            advice = "Declare"
+        quoted = ", ".join(f'"{name}"' for name in visits)
+        raise InputError(
+            f"Dropout in the data is monotone: once one of {listing(visits)} is missing, so are "
+            "the later ones. The model gives every pattern a positive probability, and its "
+            f"verdict can differ. {advice} it: monotone = [{quoted}]."
+        )
+    return [
+        f"{hidden[b]} is never seen where {hidden[a]} is missing, though the model allows it."
+        for a, b in undeclared[:3]
+    ] + [f"{hidden[r]} is never missing in the data." for r in gaps if r not in order]
+
+
+def _gaps(values: Floats) -> Mask:
+    return np.isnan(values if values.ndim == 1 else values[:, 0])

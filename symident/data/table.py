@@ -1,0 +1,72 @@
+"""A table of cells as its file or frame holds them, before any cell is given a meaning."""
+
+import unicodedata
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from symident.errors import InputError, did_you_mean
+from symident.model.names import listing
+
+
+@dataclass(frozen=True, eq=False)
+class Table:
+    frame: Any
+    """A pandas frame, None or NaN where a cell is empty, indexed by each row's number in the file.
+    Cells of a text file are strings. The rows of a user's frame are numbered from 1."""
+    notes: tuple[str, ...] = ()
+    """What the reader did that the user should be told."""
+    labels: Mapping[str, Mapping[Any, str]] = field(default_factory=dict)
+    """The value labels of a Stata or SPSS file, by column and code."""
+    separator: str = ""
+    """What divides the cells of a text file."""
+    typed_by_hand: bool = False
+    """True for text files and spreadsheets, where a row of empty cells may be only spacing."""
+
+    @property
+    def names(self) -> list[str]:
+        return list(self.frame.columns)
+
+    def find(self, name: str) -> str | None:
+        """Return the column's name as the table spells it, whatever its case and spaces."""
+        found = [c for c in self.names if c == name] or [
+            c for c in self.names if fold(c) == fold(name)
+        ]
+        if len(found) > 1:
+            raise InputError(f"The data have {len(found)} columns named {name}. Keep only one.")
+        return found[0] if found else None
+
+    def column(self, name: str) -> Any:
+        """Return a column as a pandas series."""
+        found = self.find(name)
+        if found is None:
+            raise InputError(f"The data have no column {name}.{self.hint(name)}")
+        return self.frame[found]
+
+    def hint(self, name: str) -> str:
+        """Return a sentence for a user who asked for a column that is not there."""
+        shown = [c[:40] for c in self.names if c]
+        return did_you_mean(name, shown) or f" The columns are {listing(shown, 10)}."
+
+    def empty_rows(self) -> Any:
+        """Return, for each row, whether all its cells are empty."""
+        empty = np.ones(len(self.frame), dtype=bool)
+        for k in range(self.frame.shape[1]):
+            empty[empty] = self.frame.iloc[empty, k].isna().to_numpy()
+        return empty
+
+    def noting(self, note: str) -> "Table":
+        return replace(self, notes=(*self.notes, note))
+
+
+def fold(text: object) -> str:
+    """Return the spelling in which names and labels are compared."""
+    return " ".join(unicodedata.normalize("NFKC", str(text)).casefold().split())
+
+
+def name_rows(numbers: Iterable[int]) -> str:
+    """Write "row 3" or "rows 3, 4 and 20 more"."""
+    rows = list(numbers)
+    return f"row{'s' * (len(rows) > 1)} {listing(map(str, rows), 4)}"
