@@ -6,14 +6,16 @@ however the work is split. Tasks are drawn a window at a time, which bounds the 
 
 import contextvars
 import itertools
+import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import BrokenExecutor, CancelledError
 from contextlib import ExitStack
 from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from symident import budget
-from symident.errors import InputError, LimitError
+from symident.errors import InputError, LimitError, SymidentError
 from symident.extras import need
 
 T = TypeVar("T")
@@ -25,6 +27,8 @@ _WINDOW = 1_000
 """The most tasks in hand for each worker."""
 _PATIENCE = 10
 """The seconds that a scheduler has to answer, and that a worker waits once its parent is killed."""
+_TURN = threading.RLock()
+"""FLINT's precision belongs to the process, so the threads of a Dask worker take turns."""
 
 
 @dataclass(frozen=True)
@@ -57,6 +61,7 @@ class Runner:
             return
         import joblib
 
+        lost: tuple[type[Exception], ...] = (BrokenExecutor, CancelledError)
         with ExitStack() as stack:
             if self.scheduler is None:
                 workers = self.jobs
@@ -65,14 +70,18 @@ class Runner:
                 client = stack.enter_context(_connect(self.scheduler))
                 workers = max(2, sum(client.nthreads().values()))
                 options = {"backend": "dask", "client": client}
+                lost += (OSError, _distributed().KilledWorker)
             with joblib.parallel_config(**options):
-                parallel = joblib.Parallel(workers, return_as="generator", pre_dispatch="4*n_jobs")
+                parallel = joblib.Parallel(workers, return_as="generator")
             waiting = iter(tasks)
             while window := list(itertools.islice(waiting, _WINDOW * workers)):
                 found = parallel(joblib.delayed(_afresh)(work, task) for task in window)
                 try:
                     for answer in found:  # noqa: UP028, since `yield from` would close it loudly
                         yield answer
+                except lost as error:
+                    reason = str(error).strip().partition("\n")[0] or type(error).__name__
+                    raise SymidentError(f"The workers were lost: {reason}") from None
                 finally:
                     with warnings.catch_warnings(action="ignore"):
                         found.close()
@@ -80,13 +89,17 @@ class Runner:
 
 def _afresh(work: Callable[[T], R], task: T) -> R:
     """Do a task as a worker would: without the caller's deadline or progress bar."""
-    return contextvars.Context().run(work, task)
+    with _TURN:
+        return contextvars.Context().run(work, task)
+
+
+def _distributed() -> Any:
+    return need("distributed", "cluster", "Working on a cluster")
 
 
 def _connect(address: str) -> Any:
-    distributed = need("distributed", "cluster", "Working on a cluster")
     try:
-        client = distributed.Client(address, timeout=_PATIENCE, set_as_default=False)
+        client = _distributed().Client(address, timeout=_PATIENCE, set_as_default=False)
     except (OSError, ValueError, RuntimeError) as error:
         raise InputError(f"No Dask scheduler answers at {address}: {error}") from None
     try:

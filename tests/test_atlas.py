@@ -200,3 +200,8 @@ def test_ctrl_c_leaves_whole_lines_and_no_process(tmp_path):
     assert [child for child in alive if child.status() != psutil.STATUS_ZOMBIE] == []
     assert message.startswith("Stopped. The same command goes on")
     assert all(json.loads(line)["graph"] for line in path.read_text().splitlines())
+
+
+def test_a_worker_that_dies_gives_a_message():
+    with pytest.raises(symident.SymidentError, match="The workers were lost"):
+        list(Runner(2).map("Leaving", os._exit, [1], 1))
