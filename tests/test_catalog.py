@@ -14,6 +14,7 @@ CLAIMS = [
     for name, entry in ENTRIES.items()
     for i, claim in enumerate(entry["published"]["claims"])
 ]
+LADDER = ["not-identified", "local", "generic", "identified"]
 WITH_PAIRS = [name for name in ENTRIES if name.startswith("mediation-counterexample")]
 WITH_SETS = [name for name, entry in ENTRIES.items() if "known_sets" in entry["published"]]
 
@@ -23,13 +24,13 @@ def test_claim(name, claim, without_singular):
     model = symident.load(name)
     options = {key: claim.get(key) for key in ("known", "levels", "using")}
     result = model.check(claim.get("query"), **options)
-    assert result.functional_form == claim.get("functional_form", result.functional_form)
-    assert result.verdict in (claim["verdict"], claim.get("at_least"))
-    assert result.parameters == claim.get("parameters", result.parameters)
-    assert result.rank == claim.get("rank", result.rank)
+    for key in ("functional_form", "mechanism", "complete_cases", "parameters", "rank"):
+        assert getattr(result, key) == claim.get(key, getattr(result, key))
+    weakest, strongest = claim.get("at_least", claim["verdict"]), claim["verdict"]
+    assert result.verdict in LADDER[LADDER.index(weakest) : LADDER.index(strongest) + 1]
     if result.verdict == "not-identified":
         assert result.counterexample.exact
-    if result.counterexample or (result.steps and "known" not in claim):
+    if result.counterexample or (result.steps and not result.model["known"]):
         assert symident.verify(result).valid is True
 
 

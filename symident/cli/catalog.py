@@ -1,21 +1,78 @@
 """`catalog`."""
 
+import itertools
+import json
+import re
+import textwrap
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
 import click
 
-from symident.cli.common import reporting
+from symident.cli import options
+from symident.cli.common import reporting, width
+from symident.errors import InputError
+
+if TYPE_CHECKING:
+    from symident.appendix.library import Entry
+
+_IN_FULL = 6
+"""A search that finds at most this many entries says why each matters."""
+_SAID_BY_GROUP = r"^(Criss-cross:|Slovenian survey( \d)?:|Mediator and outcome:|Mediation) "
 
 
 @click.command()
-@click.argument("name", required=False)
-def catalog(name: str | None) -> None:
-    """List the cited models that come with symident, or print one."""
-    from symident.model import sources
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.option("--search", "-s", metavar="WORDS", help="List the entries that have all these words.")
+@click.option("--out", "-o", metavar="PATH", help="Copy into this folder, or one to this file.")
+@options.force
+@options.as_json
+def catalog(
+    names: tuple[str, ...], search: str | None, out: str | None, force: bool, as_json: bool
+) -> None:
+    """List, search, print or copy the cited models and data.
 
-    with reporting(name or ""):
-        if name:
-            click.echo(sources.read_text(sources.catalog_path(name)), nl=False)
-            return
-        names = sources.catalog_names()
-        for entry in names:
-            title = sources.read_document(sources.catalog_path(entry))["title"]
-            click.echo(f"{entry:<{max(map(len, names))}}  {title}")
+    \b
+    symident catalog --search shadow
+    symident catalog shadow-variable --out my-model.toml
+    """
+    from symident.appendix import library
+
+    with reporting(""):
+        if names and search is not None:
+            raise InputError("Give names or --search, not both. Several words go in quotes.")
+        entries = library.catalog(search or "")
+        entries = library.named(names, entries) if names else entries
+        if not entries:
+            click.echo(f"No entry has the words: {search}", err=True)
+        elif out is not None:
+            for path in library.copy(entries, out, force):
+                click.echo(json.dumps({"file": str(path)}) if as_json else f"Wrote {path}")
+        elif as_json:
+            click.echo("\n".join(entry.to_json(with_text=bool(names)) for entry in entries))
+        elif len(names) > 1:
+            raise InputError("Only one entry can be printed. Copy several with --out FOLDER.")
+        elif names:
+            click.echo(entries[0].text, nl=False)
+        else:
+            click.echo("\n".join(_listing(entries)))
+
+
+def _listing(entries: Sequence["Entry"]) -> Iterator[str]:
+    def wrap(text: str, first: str, indent: int) -> list[str]:
+        return textwrap.wrap(text, width(), initial_indent=first, subsequent_indent=" " * indent)
+
+    for group, found in itertools.groupby(entries, lambda entry: entry.group):
+        members = list(found)
+        span = min(max(len(entry.name) for entry in members), width() // 2 - 4)
+        yield group
+        for entry in members:
+            fits = len(entry.name) <= span
+            yield from [] if fits else [f"  {entry.name}"]
+            title = re.sub(_SAID_BY_GROUP, "", entry.title)
+            yield from wrap(title, f"  {entry.name * fits:<{span}}  ", span + 4)
+            if len(entries) <= _IN_FULL:
+                yield from wrap(entry.about, " " * 6, 6)
+                yield from wrap(entry.source, f"{' ' * 6}Source: ", 6)
+        yield ""
+    yield "`symident catalog NAME` prints an entry, and --out PATH copies it."

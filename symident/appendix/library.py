@@ -1,0 +1,103 @@
+"""List, search and copy what ships in the catalog: models, coarse-data examples and data sets."""
+
+import json
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from symident import outputs
+from symident.errors import InputError, did_you_mean
+from symident.model.sources import DATA_FOLDER, read_document
+
+CATALOG = DATA_FOLDER.parent
+
+_STANDARD = "Standard models"
+_PREFIXES = {
+    "criss-cross": "Criss-cross: Guo, Zhao and Nabi (2023)",
+    "mediation": "Mediation: Zuo, Ghosh, Ding and Yang (2022)",
+    "slovenia": "The Slovenian plebiscite survey",
+}
+_SIMULATED = "Designs for simulated data"
+_COARSE = "Coarse data, for `symident coarse`"
+_DATA = "Data, for `symident bounds` and `symident fit`"
+_GROUPS = (_STANDARD, *_PREFIXES.values(), _SIMULATED, _COARSE, _DATA)
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A file of the catalog. Its kind is "model", "coarse" or "data"."""
+
+    name: str
+    kind: str
+    group: str
+    title: str
+    about: str
+    source: str
+    file: str
+    """The file's path within the catalog."""
+
+    @property
+    def text(self) -> str:
+        return (CATALOG / self.file).read_text(encoding="utf-8")
+
+    def to_json(self, with_text: bool = False) -> str:
+        return json.dumps(vars(self) | ({"text": self.text} if with_text else {}))
+
+
+def catalog(search: str = "") -> list[Entry]:
+    """Return the entries, by group. With `search`, those with a word that starts as each of its do.
+
+    >>> [entry.name for entry in catalog("heckman")]
+    ['heckman']
+    """
+    data = read_document(DATA_FOLDER / "sources.toml")
+    entries = [
+        *(_entry(p, "model", _group(p.stem), read_document(p)) for p in CATALOG.glob("*.toml")),
+        *(_entry(p, "coarse", _COARSE, read_document(p)) for p in CATALOG.glob("coarse/*.toml")),
+        *(_entry(p, "data", _DATA, data.get(p.stem, {})) for p in CATALOG.glob("data/*.csv")),
+    ]
+    starts = [re.compile(rf"(?<!\w){re.escape(word)}", re.IGNORECASE) for word in search.split()]
+    found = (
+        entry
+        for entry in entries
+        if all(s.search(f"{entry.name} {entry.title} {entry.about} {entry.source}") for s in starts)
+    )
+    return sorted(found, key=lambda entry: (_GROUPS.index(entry.group), entry.name))
+
+
+def named(names: Sequence[str], among: Iterable[Entry]) -> list[Entry]:
+    """Return the entries with these names, which may carry their file's ending."""
+    entries = {key: entry for entry in among for key in (entry.name, Path(entry.file).name)}
+    for name in names:
+        if name.lower() not in entries:
+            hint = did_you_mean(name, {entry.name: None for entry in entries.values()})
+            raise InputError(
+                f"The catalog has no entry {name}.{hint} `symident catalog --search WORD` searches."
+            )
+    return [entries[name.lower()] for name in names]
+
+
+def copy(entries: Sequence[Entry], out: outputs.Target, force: bool = False) -> list[Path]:
+    """Copy entries into the folder `out`, or one to `out` if it ends in .toml or .csv."""
+    target = Path(out)
+    if target.suffix.lower() not in (".toml", ".csv") or target.is_dir():
+        files = {target / Path(entry.file).name: entry.text for entry in entries}
+    elif len(entries) == 1:
+        files = {target: entries[0].text}
+    else:
+        raise InputError(f"{len(entries)} entries cannot go into one file. Name a folder.")
+    outputs.write(files, force)
+    return list(files)
+
+
+def _group(name: str) -> str:
+    if "simulat" in name:
+        return _SIMULATED
+    return next((group for start, group in _PREFIXES.items() if name.startswith(start)), _STANDARD)
+
+
+def _entry(path: Path, kind: str, group: str, keys: Mapping[str, Any]) -> Entry:
+    title, about, source = (" ".join(keys.get(k, "").split()) for k in ("title", "about", "source"))
+    return Entry(path.stem, kind, group, title, about, source, path.relative_to(CATALOG).as_posix())
