@@ -1,0 +1,265 @@
+"""A categorical missingness model as a coarse one.
+
+The states are the cells of the table of the variables, and a pattern of missing values records the
+set of cells that agree with what was seen. The graph among the variables gives the parametric
+model, unless it is complete. The tables of the indicators give the coarsening, which is car
+exactly when the values are missing at random.
+"""
+
+import itertools
+import math
+import re
+from collections.abc import Iterator, Mapping
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symident.coarse import frames
+from symident.coarse.car import Coarsening, Columns
+from symident.coarse.data import Data
+from symident.coarse.family import Family
+from symident.coarse.files import Problem
+from symident.coarse.space import Space
+from symident.data.levels import with_data_levels
+from symident.data.matching import open_table
+from symident.errors import InputError, LimitError
+from symident.model import sources
+from symident.model.arguments import components
+from symident.model.declarations import read_constant, read_interval
+from symident.model.document import from_document
+from symident.model.functions import symbol, write
+from symident.model.levels import with_levels
+from symident.model.names import listing
+from symident.model.spec import Spec
+from symident.model.tables import Layout
+from symident.verifier import laws
+
+MAX_JOINT_CELLS = 20_000
+
+Cell = Mapping[str, int]
+
+
+def from_model(
+    model: Any, data: Any = None, *, counts: str | None = None, na: Any = (), levels: Any = None
+) -> Problem:
+    """Return the coarse form of a `Model`, or of whatever `symident.load` reads, with its data.
+
+    The problem's one law and table are those of the model's `[values]`, or else an example.
+
+    >>> from_model("X -> Y; X -> R_Y", levels=2).mechanism
+    'car'
+    """
+    spec = getattr(model, "_spec", None) or from_document(
+        model if isinstance(model, Mapping) else sources.read_document(model)
+    )
+    spec = with_levels(spec, levels) if levels else spec
+    notes: tuple[str, ...] = ()
+    if data is not None and not isinstance(data, Data):
+        data, counts = frames.with_counts(open_table(spec, data, counts=counts), counts, spec.nodes)
+        spec, notes = with_data_levels(spec, data, na=na)
+    for name in (
+        name for name in spec.undeclared if spec.nodes[name].family or spec.nodes[name].continuous
+    ):
+        raise InputError(f"Coarse data are categorical, and {name} has no finite list of levels.")
+    tables = _Tables(Layout(spec))
+    own = {name: spec.nodes[name].levels for name in spec.variables}
+    space = frames.table_space(own)
+    if isinstance(data, Data):
+        data = Data(data.observed, space)
+    elif data is not None:
+        data, more = frames.from_spec(spec, data, counts, na, own)
+        notes += more
+    if spec.known:
+        notes += ("What the model gives as `known` is not carried over.",)
+    shown = _shown(tables, space)
+    mechanism = "unsettled"
+    if _is_at_random(spec):
+        mechanism = "car"
+    elif not all(both.weak_car() for both in shown.values()):
+        mechanism = "not-car"
+    named = {name: both.law for name, both in shown.items()}
+    family = _family(tables, space)
+    return Problem(space.states, data, family, named, shown, mechanism, spec.title, notes=notes)
+
+
+class _Tables:
+    """Each entry of each node's table, as an expression in the parameters."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout, self.spec = layout, layout.spec
+        self.free = [symbol(name.replace("`", "")) for name in layout.names]
+
+    def entry(self, name: str, cell: Cell) -> Any:
+        table, law = self.layout.tables[name], self.spec.distributions.get(name)
+        row = table.index[tuple(cell[parent] for parent in table.scope[:-1])].tolist()
+        if law and max(row) >= 0:
+            at = {components(self.spec.nodes[p])[0]: sympy.Integer(cell[p]) for p in table.scope}
+            powers = law.powers([sympy.Integer(cell[name])])
+            return sympy.Mul(*(sympy.Pow(base, e).xreplace(at) for base, e in powers))
+        if cell[name] == table.reference:
+            return 1 - sympy.Add(*(self.free[i] for i in row if i >= 0))
+        return self.free[row[cell[name]]] if row[cell[name]] >= 0 else sympy.S.Zero
+
+    def table(self, name: str) -> dict[tuple[int, ...], Any]:
+        scope = self.layout.tables[name].scope
+        return {tuple(cell.values()): self.entry(name, cell) for cell in self.cells(scope)}
+
+    def cells(self, names: tuple[str, ...]) -> Iterator[dict[str, int]]:
+        for levels in itertools.product(*map(range, self.layout.shape(names))):
+            yield dict(zip(names, levels, strict=True))
+
+    def parameters(self, names: tuple[str, ...]) -> list[Any]:
+        used = set().union(*(e.free_symbols for name in names for e in self.table(name).values()))
+        return [x for x in (*map(symbol, self.spec.parameters), *self.free) if x in used]
+
+
+def _is_at_random(spec: Spec) -> bool:
+    """Say whether each indicator depends only on what is sure to be seen when it matters."""
+    for name in spec.indicators:
+        earlier = spec.dropout[: spec.dropout.index(name)] if name in spec.dropout else ()
+        for parent in set(spec.nodes[name].parents) - set(spec.indicators):
+            if parent in spec.latents:
+                children = (node for node in spec.nodes.values() if parent in node.parents)
+                if spec.nodes[parent].parents or any(c.role != "indicator" for c in children):
+                    return False
+            elif parent in spec.indicator_of and spec.indicator_of[parent] not in earlier:
+                return False
+    return True
+
+
+def _family(tables: _Tables, space: Space) -> Family | None:
+    spec, layout = tables.spec, tables.layout
+    free = sum(len(layout.tables[name].parameters) for name in spec.variables)
+    relevant = set(spec.variables)
+    for name in reversed(spec.nodes):
+        relevant.update(spec.nodes[name].parents if name in relevant else ())
+    nodes = spec.ordered(relevant)
+    if (
+        nodes == spec.variables
+        and free == len(space) - 1
+        and not relevant & set(spec.distributions)
+    ):
+        return None
+    if layout.count_cells(nodes) > MAX_JOINT_CELLS:
+        raise LimitError(f"The variables and latents may have at most {MAX_JOINT_CELLS:,} cells.")
+    parameters = tables.parameters(nodes)
+    mechanism = tuple(name for name in spec.indicators if name in spec.distributions)
+    if shared := [str(x) for x in tables.parameters(mechanism) if x in parameters]:
+        raise InputError(
+            f"The mechanism shares {listing(shared)} with the variables, so it cannot be ignored, "
+            "and the model has no coarse form."
+        )
+    # Names such as Y.M:T need backticks to be read back.
+    plain = {x: sympy.Symbol(f"_{k}_") for k, x in enumerate(parameters)}
+    hidden = tuple(name for name in nodes if name in spec.latents)
+    law = {}
+    for state, cell in zip(space.states, tables.cells(spec.variables), strict=True):
+        terms = ([tables.entry(n, cell | rest) for n in nodes] for rest in tables.cells(hidden))
+        text = write(sympy.Add(*(sympy.Mul(*term) for term in terms)).xreplace(plain))
+        law[state] = re.sub(r"_(\d+)_", lambda match: f"`{parameters[int(match[1])]}`", text)
+    return Family(law, {str(x): _range(tables, x) for x in parameters}, space)
+
+
+def _range(tables: _Tables, x: Any) -> str:
+    spec = tables.spec
+    if str(x) in spec.intervals:
+        return str(spec.intervals[str(x)])
+    positive = [e for law in spec.distributions.values() for e in law.positive.values()]
+    return "[0, 1]" if x in tables.free or x in positive else "(-inf, inf)"
+
+
+def _shown(tables: _Tables, space: Space) -> dict[str, Coarsening]:
+    """Return the model's own law and table, or an example, if every entry is rational."""
+    spec, layout = tables.spec, tables.layout
+    if layout.count_cells(tuple(spec.nodes)) > MAX_JOINT_CELLS:
+        return {}
+    entries = {name: tables.table(name) for name in spec.nodes}
+    for label, point in _points(tables):
+        at = {n: {cell: e.xreplace(point) for cell, e in own.items()} for n, own in entries.items()}
+        values = [value for own in at.values() for value in own.values()]
+        if all(value.is_Rational and 0 <= value <= 1 for value in values):
+            arrays = {n: {c: Fraction(v.p, v.q) for c, v in own.items()} for n, own in at.items()}
+            if both := _coarsening(tables, space, arrays):
+                return {label: both}
+    return {}
+
+
+def _points(tables: _Tables) -> Iterator[tuple[str, dict[Any, Any]]]:
+    spec, layout = tables.spec, tables.layout
+    if spec.values and not spec.distributions:
+        law = laws.read_law(layout, spec.values, "given")
+        given = {
+            tables.free[layout.tables[name].index[cell]]: law.network.array(name)[cell][0, 0]
+            for name in spec.nodes
+            for cell in layout.entries(name)
+            if layout.tables[name].index[cell] >= 0
+        }
+        yield "values", {x: sympy.Rational(int(v.p), int(v.q)) for x, v in given.items()}
+    elif spec.values:
+        named = (name for name in spec.parameters if name in spec.values)
+        yield "values", {symbol(name): read_constant(name, spec.values[name]) for name in named}
+    if any("=" in re.sub(r"\(.*?\)", "", text) for text in spec.known):
+        return  # An example would have to satisfy the equations.
+    rng = np.random.default_rng(0)
+    for attempt in range(8):
+        point = {}
+        for row in (row for name in spec.nodes for row in layout.tables[name].rows.tolist()):
+            parts = (1 + rng.permutation(len(row) + 8)[: len(row) + 1]).tolist()
+            point |= {
+                tables.free[i]: sympy.Rational(k, sum(parts))
+                for i, k in zip(row, parts, strict=False)
+            }
+        for name in spec.parameters:
+            text = _range(tables, symbol(name)).replace("[", "(").replace("]", ")")
+            low, high = read_interval(name, text)
+            k = sympy.Integer(int(rng.integers(2, 10)))
+            # A logarithm keeps a logistic probability rational.
+            step = sympy.log(k) if attempt % 2 else 1 / (k * (attempt + 1))
+            inside = (
+                low + (high - low) / k
+                if (high - low).is_finite
+                else low + step
+                if low.is_finite
+                else high - step
+                if high.is_finite
+                else step
+            )
+            point[symbol(name)] = inside
+        yield "example", point
+
+
+def _coarsening(
+    tables: _Tables, space: Space, arrays: Mapping[str, Mapping[tuple[int, ...], Fraction]]
+) -> Coarsening | None:
+    spec, layout = tables.spec, tables.layout
+    shape = layout.shape(spec.variables)
+    p = [Fraction(0)] * len(space)
+    columns: Columns = {}
+    for w, cell in enumerate(tables.cells(spec.variables)):
+        for pattern in tables.cells(spec.indicators):
+            seen = [
+                r is None or pattern[r] == spec.nodes[r].seen
+                for r in map(spec.indicator_of.get, cell)
+            ]
+            choices = [
+                [k] if on else range(size)
+                for k, on, size in zip(cell.values(), seen, shape, strict=True)
+            ]
+            column = columns.setdefault(frames.members_of(choices, shape), {})
+            for rest in tables.cells(spec.latents):
+                levels = cell | pattern | rest
+                chance = math.prod(
+                    (
+                        arrays[n][tuple(levels[v] for v in layout.tables[n].scope)]
+                        for n in spec.nodes
+                    ),
+                    start=Fraction(1),
+                )
+                p[w] += chance
+                column[w] = column.get(w, 0) + chance
+    if not all(p):
+        return None
+    rows = {s: {w: x / p[w] for w, x in column.items()} for s, column in columns.items()}
+    return Coarsening.of(space, tuple(p), rows)

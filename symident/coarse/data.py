@@ -1,0 +1,151 @@
+"""Coarse data: how often each set of states was recorded."""
+
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+from symident.coarse.space import Members, Names, Space, amount, split, state_name
+from symident.errors import InputError, LimitError
+
+MAX_ENTRIES = 20_000_000
+MAX_TOTAL = 10**15
+MAX_SPREAD = 10**12
+
+Observations = Mapping[Any, Any] | Iterable[tuple[Any, Any]]
+
+
+class Data:
+    """Sets of states with their counts. Without `states`, the states are those that are named.
+
+    >>> Data({"a|b": 2, ("b", "c"): 1, "*": 1}).observed
+    {('a', 'b'): Fraction(2, 1), ('b', 'c'): Fraction(1, 1), ('a', 'b', 'c'): Fraction(1, 1)}
+    """
+
+    def __init__(self, observed: Observations, states: Iterable[Any] | Space | None = None) -> None:
+        pairs = _pairs(observed)
+        if states is None:
+            pairs = [(split(written) or written, count) for written, count in pairs]
+            states = named_states(written for written, _ in pairs)
+        space = states if isinstance(states, Space) else Space(states)
+        self._fill(space, ((space.members(s), _count(s, count)) for s, count in pairs))
+
+    @classmethod
+    def of(cls, space: Space, pairs: Iterable[tuple[Members, Fraction]]) -> "Data":
+        """Return data from sets that are given by position."""
+        data = cls.__new__(cls)
+        data._fill(space, pairs)
+        return data
+
+    def _fill(self, space: Space, pairs: Iterable[tuple[Members, Fraction]]) -> None:
+        merged: dict[Members, Fraction] = {}
+        self.entries = 0
+        """The sizes of the distinct sets, added up."""
+        for members, count in pairs:
+            if members in merged:
+                merged[members] += count
+            elif count:
+                merged[members] = count
+                self.entries += len(members)
+            if self.entries > MAX_ENTRIES:
+                raise LimitError(f"The sets may hold at most {MAX_ENTRIES:,} states in all.")
+        if not merged:
+            raise InputError("There is no observation: no set has a count above zero.")
+        self.space = space
+        self.sets = tuple(merged)
+        self.counts = tuple(merged.values())
+        self.total = sum(self.counts, Fraction(0))
+        if self.total > min(MAX_TOTAL, MAX_SPREAD * min(self.counts)):
+            raise LimitError(
+                "The counts may add up to at most 10^15, and to 10^12 times the smallest."
+            )
+
+    @property
+    def states(self) -> Names:
+        return self.space.states
+
+    @property
+    def observed(self) -> dict[Names, Fraction]:
+        """The count of each set."""
+        return dict(zip(map(self.space.names, self.sets), self.counts, strict=True))
+
+    @cached_property
+    def frequencies(self) -> tuple[Fraction, ...]:
+        """m[U], for each of `sets`."""
+        return tuple(count / self.total for count in self.counts)
+
+    @cached_property
+    def seen_alone(self) -> frozenset[int]:
+        """The states that were recorded precisely, and so lie in every possible support."""
+        return frozenset(members[0] for members in self.sets if len(members) == 1)
+
+    def masses(self, law: Sequence[Fraction]) -> list[Fraction]:
+        """Return p(U) for each of `sets`."""
+        return [sum((law[w] for w in members), Fraction(0)) for members in self.sets]
+
+    def scores(self, law: Sequence[Fraction]) -> list[Fraction]:
+        """Return s[w], the sum of m[U]/p(U) over the sets that hold w. No p(U) may be 0."""
+        scores = [Fraction(0)] * len(self.space)
+        for members, share, mass in zip(self.sets, self.frequencies, self.masses(law), strict=True):
+            ratio = share / mass
+            for w in members:
+                scores[w] += ratio
+        return scores
+
+    def __repr__(self) -> str:
+        return f"<coarse.Data: {len(self.sets)} sets of {len(self.space)} states, N={self.total}>"
+
+
+def named_states(sets: Iterable[Any]) -> list[Any]:
+    """Return the states that some sets name. A name that looks like a set is refused."""
+    found: dict[Any, None] = {}
+    try:
+        for written in sets:
+            found.update(dict.fromkeys(split(written)))
+    except TypeError:
+        raise InputError("A set must be a flat list of states.") from None
+    names = {state_name(part): part for part in found if str(part).strip() not in ("*", "")}
+    folded: dict[str, str] = {}
+    for name in names:
+        words = [word for word in re.split(r" or |[\s/+]", name) if word]
+        if re.search(r"[,;?]|^\[.*\]$", name) or (len(words) > 1 and names.keys() >= set(words)):
+            raise InputError(
+                f"Is {name!r} one state or several? Put | between the states of a set, and write "
+                "* for all of them. If it is one state, list the states."
+            )
+        if folded.setdefault(name.casefold(), name) != name:
+            raise InputError(
+                f"Are {folded[name.casefold()]!r} and {name!r} one state? Spell it one way, or "
+                "list the states."
+            )
+    if not names:
+        raise InputError("No state is named. List the states.")
+    return [names[name] for name in in_order(names)]
+
+
+def in_order(names: Iterable[str]) -> list[str]:
+    """Sort names, with w2 before w10."""
+
+    def key(name: str) -> list[tuple[int, str]]:
+        return [(len(p) * p.isdigit(), p) for p in re.split(r"([0-9]+)", name)]
+
+    return sorted(names, key=key)
+
+
+def _pairs(observed: Observations) -> list[tuple[Any, Any]]:
+    if isinstance(observed, Mapping):
+        return list(observed.items())
+    pairs = list(observed) if isinstance(observed, Iterable) else [observed]
+    if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):
+        raise InputError(
+            'Give the count of each set, as in {"a|b": 3, "c": 1}. For a table with missing '
+            "cells, use read_data."
+        )
+    return pairs
+
+
+def _count(written: Any, count: Any) -> Fraction:
+    if type(count) is int and count >= 0:
+        return Fraction(count)
+    return amount(count, f"The count of {written!r:.80}")

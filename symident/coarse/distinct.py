@@ -1,0 +1,114 @@
+"""Parameter distinctness: do the permitted pairs of a law and a table form a product set?
+
+With no assumption, or with strong car, the permitted tables do not depend on the law, so they do.
+Weak car ties together the rows of every two states in the support. So it gives a product exactly
+when all the laws tie the same pairs: they share one support, or each sits on a single state.
+"""
+
+import itertools
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import TYPE_CHECKING, Any
+
+from symident.coarse.car import Coarsening
+from symident.coarse.compatible import Assumption, check_assumption
+from symident.coarse.space import Members, Space, braces
+from symident.errors import InputError
+
+if TYPE_CHECKING:
+    from symident.coarse.family import Family
+    from symident.coarse.strata import Stratum
+
+Exact = tuple[Fraction, ...]
+
+
+@dataclass(frozen=True)
+class Distinctness:
+    holds: bool | None
+    """None if the supports of a parametric model could not be settled."""
+    reason: str
+    witness: tuple[Coarsening, Coarsening] | None = None
+    """One table with two laws of the model. It is weak car under the first only."""
+
+    def __bool__(self) -> bool:
+        return bool(self.holds)
+
+    def __str__(self) -> str:
+        return self.reason
+
+
+def distinctness(
+    model: "Family | Iterable[Any]", assumption: Assumption, supports: Iterable[Any] | None = None
+) -> Distinctness:
+    """Decide parameter distinctness for a `Family`, or for all the laws on a list of states.
+
+    With `supports`, the laws on those states are only the ones with these supports.
+
+    >>> [distinctness(["a", "b"], name).holds for name in ("none", "weak", "strong")]
+    [True, False, True]
+    """
+    check_assumption(assumption)
+    if assumption != "weak":
+        return Distinctness(True, "The permitted tables are the same for every law.")
+    if not isinstance(model, Iterable):
+        if supports is not None:
+            raise InputError("A parametric model has its own supports.")
+        return _of_family(model)
+    space = Space(model)
+    chosen = [tuple(range(len(space))), (0,)] if supports is None else map(space.members, supports)
+    laws = [tuple(Fraction(w in s, len(s)) for w in range(len(space))) for s in chosen]
+    return _compare(space, laws, Distinctness(True, "Every law ties the same rows together."))
+
+
+def _of_family(family: "Family") -> Distinctness:
+    from symident.coarse.strata import reachable
+
+    whole = family.whole
+    unsettled = Distinctness(None, "No two laws with different supports were found, nor ruled out.")
+    nearest = (child for w in whole.support for child in whole.children(w)[0])
+    laws = (law for s in itertools.chain([whole], nearest) for law in _laws(s))
+    if (found := _compare(family.space, laws, unsettled)).holds is not None:
+        return found
+    strata, complete = reachable(whole, ())
+    if complete and all(stratum.support == whole.support for stratum in strata):
+        return Distinctness(True, "Every law of the model has the same support.")
+    return _compare(family.space, (law for s in strata for law in _laws(s)), unsettled)
+
+
+def _laws(stratum: "Stratum") -> Iterator[Exact]:
+    """Yield a law of the stratum, with exact zeros, and with its other entries rounded if need be."""
+    import sympy
+
+    for point in stratum.samples[0][:5]:
+        near = (sympy.Rational(Fraction(x).limit_denominator(12)) for x in point.tolist())
+        for values in (near, map(sympy.Rational, point.tolist())):
+            fixed = stratum.within(dict(zip(stratum.free, values, strict=True)))
+            if fixed and all(p == 0 or float(p) > 1e-12 for p in fixed.law):
+                law = [
+                    Fraction(p.p, p.q) if p.is_Rational else Fraction(float(p)) for p in fixed.law
+                ]
+                total = sum(law)
+                yield tuple(p / total for p in law)
+                return
+
+
+def _compare(space: Space, laws: Iterable[Exact], otherwise: Distinctness) -> Distinctness:
+    """Return a failure of distinctness, if two of these laws show one."""
+    seen: dict[Members, Exact] = {}
+    for law in laws:
+        seen.setdefault(tuple(w for w, p in enumerate(law) if p), law)
+        for narrow, wide in itertools.permutations(seen, 2):
+            if len(wide) > 1 and (dropped := sorted(set(wide) - set(narrow))):
+                u, v = dropped[0], next(w for w in wide if w != dropped[0])
+                pair = (min(u, v), max(u, v))
+                first, second = (
+                    Coarsening.of(space, seen[s], {pair: {u: Fraction(1)}}) for s in (narrow, wide)
+                )
+                reason = (
+                    f"The table that records {space.states[u]} as {braces(space.names(pair))}, and "
+                    f"every other state as itself, is weak car on the support "
+                    f"{braces(space.names(narrow))} but not on {braces(space.names(wide))}."
+                )
+                return Distinctness(False, reason, (first, second))
+    return otherwise

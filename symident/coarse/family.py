@@ -1,0 +1,142 @@
+"""A parametric model: each state's probability as an expression in parameters with ranges.
+
+Weak car rewards a smaller support, so it matters whether the ends of a range belong to the model.
+"[0, 1]" holds its ends and "(0, 1)" does not. Values that make a probability negative are outside
+the model.
+"""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symident.coarse.space import Names, Space, exact
+from symident.coarse.strata import Range, Stratum
+from symident.errors import InputError, LimitError, did_you_mean
+from symident.model.arguments import Reader
+from symident.model.declarations import read_interval
+from symident.model.functions import symbol
+from symident.model.names import clean
+
+MAX_STATES = 512
+MAX_PARAMETERS = 60
+
+
+@dataclass(frozen=True)
+class _Source:
+    states: Names
+    texts: tuple[str, ...]
+    ranges: tuple[tuple[str, str], ...]
+
+
+class Family:
+    """The laws of a parametric model. Without `states`, the states are the keys of `law`.
+
+    >>> Family({"AA": "q^2", "Aa": "2*q*(1-q)", "aa": "(1-q)^2"}, {"q": "[0, 1]"}).law({"q": "1/3"})
+    {'AA': Fraction(1, 9), 'Aa': Fraction(4, 9), 'aa': Fraction(4, 9)}
+    """
+
+    def __init__(
+        self, law: Mapping[Any, Any], parameters: Mapping[str, str], states: Any = None
+    ) -> None:
+        if not isinstance(law, Mapping) or not isinstance(parameters, Mapping):
+            raise InputError("A model needs a table of expressions and a table of ranges.")
+        self.space = states if isinstance(states, Space) else Space(states or law)
+        if len(self.space) > MAX_STATES or len(parameters) > MAX_PARAMETERS:
+            raise LimitError(
+                f"A parametric model may have at most {MAX_STATES} states and {MAX_PARAMETERS} "
+                "parameters."
+            )
+        texts = {self.space.position(state): str(text) for state, text in law.items()}
+        if len(texts) < len(law):
+            raise InputError("The model gives one state twice.")
+        for w in sorted(set(range(len(self.space))) - texts.keys()):
+            raise InputError(f"The model gives no probability for the state {self.states[w]}.")
+        self.expressions = {state: texts[w] for w, state in enumerate(self.states)}
+        self.parameters = {clean(name): text for name, text in parameters.items()}
+        """The range of each parameter, as it was written."""
+        ranges = {symbol(name): _read_range(name, text) for name, text in self.parameters.items()}
+        laws = [self._read(state, text) for state, text in self.expressions.items()]
+        for unused in sorted(ranges.keys() - set().union(*(p.free_symbols for p in laws)), key=str):
+            raise InputError(f"No probability of the model depends on the parameter {unused}.")
+        self.whole = Stratum(ranges, {x: x for x in ranges}, laws, {})
+        self._check()
+
+    @property
+    def states(self) -> Names:
+        return self.space.states
+
+    def law(self, values: Mapping[str, Any]) -> dict[str, Fraction | float]:
+        """Return the law at a point: in fractions where it is rational, and else in floats."""
+        if values.keys() != self.parameters.keys():
+            raise InputError(f"Give a value for each of {', '.join(self.parameters)}.")
+        point = self.whole.within({symbol(k): sympy.Rational(exact(v)) for k, v in values.items()})
+        if point is None:
+            raise InputError("These values are outside the model.")
+        numbers = [Fraction(p.p, p.q) if p.is_Rational else float(p) for p in point.law]
+        return dict(zip(self.states, numbers, strict=True))
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        texts = tuple(self.expressions.values())
+        return _rebuild, (_Source(self.states, texts, tuple(self.parameters.items())),)
+
+    def __repr__(self) -> str:
+        return f"<coarse.Family: {len(self.space)} states, {', '.join(self.parameters)}>"
+
+    def _read(self, state: str, text: str) -> Any:
+        try:
+            reader = Reader(text, {})
+            value = reader.value(reader.tree)
+            for name, tree in reader.parameters.items():
+                if name not in self.parameters:
+                    hint = did_you_mean(name, self.parameters) or (
+                        f' Give its range under [parameters], as in {name} = "[0, 1]".'
+                    )
+                    raise reader.error(f"{name} is not a parameter.{hint}", tree)
+        except InputError as error:
+            raise type(error)(f"In the probability of {state}: {error}") from None
+        return value
+
+    def _check(self) -> None:
+        points, values = self.whole.samples
+        totals = values[:, : len(self.space)].sum(axis=1)
+        for k in np.flatnonzero(np.abs(totals - 1) > 1e-7)[:1]:
+            at = ", ".join(
+                f"{n} = {x:.3g}" for n, x in zip(self.parameters, points[k], strict=True)
+            )
+            raise InputError(
+                f"The model's probabilities sum to {totals[k]:.8g}, not 1{' at ' * bool(at)}{at}."
+            )
+        if not len(points):
+            raise InputError(
+                "No values of the parameters were found that make every probability a number "
+                "from 0 to 1. Check the expressions, or narrow the ranges."
+            )
+
+
+@lru_cache(maxsize=4)
+def _rebuild(source: _Source) -> Family:
+    """Read a model once in each worker."""
+    return Family(dict(zip(source.states, source.texts, strict=True)), dict(source.ranges))
+
+
+def _read_range(name: str, text: Any) -> Range:
+    match = (
+        re.fullmatch(r"([\[(])([^,;]+[,;][^,;]+)([\])])", text.strip())
+        if (isinstance(text, str))
+        else None
+    )
+    if not match:
+        raise InputError(
+            f'Write the range of {name} in quotes: "[0, 1]" with its ends, or "(0, inf)" without.'
+        )
+    low, high = read_interval(name, f"({match[2]})")
+    if any(end.is_finite and abs(end) > 10**100 for end in (low, high)):
+        raise LimitError(f"The range of {name} must end within 1e100, or at inf.")
+    closed = [end for end, mark in ((low, match[1]), (high, match[3])) if mark in "[]"]
+    return Range(low, high, tuple(end for end in closed if end.is_finite))

@@ -1,0 +1,261 @@
+"""Read coarse data from a table: a column of sets, or a column for each variable.
+
+With variables, the states are the cells of their table. A missing value stands for every level of
+its variable, and a cell such as "low|mid" for those levels.
+"""
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
+from typing import Any
+
+import networkx as nx
+import numpy as np
+import pandas as pd
+
+from symident.coarse.data import MAX_ENTRIES, Data, named_states
+from symident.coarse.space import MAX_STATES, Members, Space, cell_name, exact, split
+from symident.data import matching, missingness
+from symident.data.columns import Column, number, show
+from symident.data.files import read_table
+from symident.data.levels import with_data_levels
+from symident.data.table import Table, fold
+from symident.errors import InputError, LimitError
+from symident.model.document import from_document
+from symident.model.names import listing
+from symident.model.spec import Spec
+from symident.model.tables import Layout
+
+_SETS = ("set", "sets")
+_COUNTS = ("count", "counts", "freq", "frequency", "n")
+
+Levels = Mapping[str, Sequence[str]]
+
+
+def read_data(
+    source: Any,
+    *,
+    counts: str | None = None,
+    columns: Sequence[str] = (),
+    states: Any = None,
+    na: matching.Codes = (),
+) -> Data:
+    """Return the coarse data in a file, a pandas frame or a dict of columns.
+
+    A column named `set` holds sets. Otherwise each of `columns`, by default all, is a variable.
+    `counts` names the frequencies, unless they are in a column such as `count`. `states` lists the
+    states, or maps each variable to its levels; without it they are those that the data show.
+
+    >>> read_data({"X": [0, 1, None], "Y": ["a", None, "b"]}).observed.keys()
+    dict_keys([('X=0,Y=a',), ('X=1,Y=a', 'X=1,Y=b'), ('X=0,Y=b', 'X=1,Y=b')])
+    """
+    return read_with_notes(source, counts=counts, columns=columns, states=states, na=na)[0]
+
+
+def read_with_notes(
+    source: Any, *, counts: str | None, columns: Sequence[str], states: Any, na: matching.Codes
+) -> tuple[Data, tuple[str, ...]]:
+    """Also return what the reader did that the user should be told."""
+    columns = [columns] if isinstance(columns, str) else list(map(str, columns))
+    space = None if states is None or isinstance(states, Mapping) else Space(states)
+    levels = _declared(states) if isinstance(states, Mapping) else space.levels if space else {}
+    table = read_table(source, [*(columns or levels), *_SETS, *([counts] if counts else _COUNTS)])
+    table, counts = with_counts(table, counts, [*columns, *levels])
+    others = [name for name in table.names if name and name != counts]
+    sets = [name for name in others if fold(name) in _SETS]
+    columns = [
+        table.column(name).name
+        for name in columns
+        or sets[:1]
+        or ([] if len(others) == 1 and not isinstance(states, Mapping) else levels)
+        or others
+    ]
+    if not columns:
+        raise InputError("The data need a column named set, or a column for each variable.")
+    if counts is None:
+        _refuse_unnamed_counts(table, others, columns, levels)
+    if unused := [name for name in others if name not in columns]:
+        table = table.noting(f"Not used: the column{'s' * (len(unused) > 1)} {listing(unused)}.")
+    if len(columns) == 1 and not any(table.find(name) == columns[0] for name in levels):
+        return _from_sets(table, columns[0], counts, space, na)
+    if space and not levels:
+        raise InputError(
+            f"The data have the columns {listing(columns)}, but the states are not named like "
+            '"A=1,B=0". Name the column that holds the states `set`.'
+        )
+    data, notes = _from_variables(table, columns, counts, levels, na)
+    return (_moved(data, space) if space else data), notes
+
+
+def with_counts(table: Table, counts: str | None, taken: Iterable[str]) -> tuple[Table, str | None]:
+    """Return the column of frequencies: the one asked for, or else the one with a usual name."""
+    if counts is not None:
+        return table, table.column(counts).name
+    usual = [c for c in table.names if fold(c) in set(_COUNTS) - set(map(fold, taken))]
+    if len(usual) > 1:
+        raise InputError(f"Which of {listing(usual)} holds the frequencies? Give --counts.")
+    if usual and fold(usual[0]) == "n":
+        table = table.noting(f"Column {usual[0]} was taken as the frequencies.")
+    return table, next(iter(usual), None)
+
+
+def table_space(levels: Levels) -> Space:
+    """Return the cells of a table of variables as states, with the last variable moving fastest."""
+    if (size := math.prod(map(len, levels.values()))) > MAX_STATES:
+        raise LimitError(
+            f"{listing(levels)} have {size:,} combinations of levels, and the limit is "
+            f"{MAX_STATES:,} states. Use fewer variables."
+        )
+    cells = itertools.product(*levels.values())
+    return Space(cell_name(zip(levels, cell, strict=True)) for cell in cells)
+
+
+def members_of(choices: Sequence[Sequence[int]], shape: Sequence[int]) -> Members:
+    """Return the cells in which each variable has one of its chosen levels."""
+    return tuple(np.ravel_multi_index(np.ix_(*choices), shape).ravel().tolist())
+
+
+def from_spec(
+    spec: Spec, table: Table, counts: str | None, na: matching.Codes, levels: Levels
+) -> tuple[Data, tuple[str, ...]]:
+    """Read a model's variables. A level that is not among `levels` is a set of those."""
+    space, shape = table_space(levels), [len(own) for own in levels.values()]
+    sample = matching.read_sample(spec, table, counts=counts, na=na)
+    meanings = {
+        name: [
+            (own.index(cell),) if cell in own else Space(own).members(cell)
+            for cell in spec.nodes[name].levels
+        ]
+        + [tuple(range(len(own)))]
+        for name, own in levels.items()
+    }
+    places = [spec.variables.index(name) for name in levels]
+    rows = [
+        ([meanings[name][cell[k]] for name, k in zip(levels, places, strict=True)], mass)
+        for cell, mass in matching.cell_masses(Layout(spec), sample).items()
+    ]
+    if sum(math.prod(map(len, choices)) for choices, _ in rows) > MAX_ENTRIES:
+        raise LimitError(f"The sets may hold at most {MAX_ENTRIES:,} states in all.")
+    return Data.of(space, ((members_of(c, shape), mass) for c, mass in rows)), sample.notes
+
+
+def _from_variables(
+    table: Table, columns: list[str], counts: str | None, declared: Levels, na: matching.Codes
+) -> tuple[Data, tuple[str, ...]]:
+    levels = {table.column(name).name: list(own) for name, own in declared.items()}
+    cells = {}
+    for name, (column,) in matching.variable_columns(_spec(columns, {}), table, na).items():
+        shown = [show(cell) for cell in column.cells if not column.is_missing(cell)]
+        unions = list(dict.fromkeys(cell for cell in shown if "|" in cell))
+        if unions and name not in levels:
+            levels[name] = [part.strip() for part in named_states(shown)]
+        if name in levels:
+            cells[name] = list(dict.fromkeys(levels[name] + unions))
+    spec, found = with_data_levels(_spec(columns, cells), table, na=na)
+    for name in spec.undeclared:
+        raise InputError(
+            f"Column {name} holds measurements or identifiers, or nothing. Choose the variables "
+            f'with --column, or list its levels with --states "{name}=a|b|c".'
+        )
+    chosen = {name: levels.get(name, spec.nodes[name].levels) for name in columns}
+    data, notes = from_spec(spec, table, counts, na, chosen)
+    return data, (*notes, *(note.partition(" In a mean")[0] for note in found))
+
+
+def _from_sets(
+    table: Table, name: str, counts: str | None, space: Space | None, na: matching.Codes
+) -> tuple[Data, tuple[str, ...]]:
+    if not table.separator:  # A frame may hold Python's own sets and lists.
+        texts = table.column(name).map(_text)
+        table = Table(
+            table.frame.assign(**{name: texts}), table.notes, table.labels, "", table.typed_by_hand
+        )
+    spec = _spec([name], {})
+    table = missingness.settle_empty_rows(spec, table, [name])
+    ((column,),) = matching.variable_columns(spec, table, na).values()
+    if fold(name) in _SETS:
+        column.refuse(
+            column.spread([False] * len(column.cells), True),
+            "but a set cannot be",
+            'For "nothing was seen", write *.',
+        )
+    cells = [show(column.label(cell) or cell) for cell in column.cells]
+    stated = set(space.states if space else ()) - {"NA"}
+    cells = [
+        "*" if column.is_coded(cell) or (column.is_missing(cell) and text not in stated) else text
+        for cell, text in zip(column.cells, cells, strict=True)
+    ]
+    notes = table.notes
+    if space is None:
+        dtype = table.column(name).dtype
+        unseen = list(map(show, dtype.categories)) if isinstance(dtype, pd.CategoricalDtype) else []
+        space = Space(named_states(cells + unseen))
+        notes += (f"The states were read from the data: {listing(space.states, 12)}.",)
+    sets = []
+    for k, cell in enumerate([*cells, "*"]):
+        try:
+            sets.append(space.members(cell))
+        except InputError as error:
+            row = column.rows[column.spread(np.arange(len(cells)) == k, False).argmax()]
+            raise InputError(f"Column {name}, row {row}: {error}") from None
+    which = column.spread(np.arange(len(cells)), len(cells))
+    sizes, written = Column(table, counts).amounts("count") if counts else (np.ones(len(which)), {})
+    groups = pd.DataFrame({"set": which, "size": sizes}).groupby(["set", "size"]).size()
+    pairs = (
+        (sets[k], (Fraction(int(n)) if n.is_integer() else written.get(n) or exact(n)) * times)
+        for (k, n), times in groups.items()
+    )
+    return Data.of(space, pairs), notes
+
+
+def _spec(columns: Sequence[str], levels: Levels) -> Spec:
+    """Return a model in which every column may be missing."""
+    indicators = {f"indicator {k} of a column": name for k, name in enumerate(columns)}
+    graph = nx.DiGraph()
+    graph.add_nodes_from([*columns, *indicators])
+    declared = {name: {"of": [column]} for name, column in indicators.items()}
+    return from_document({"graph": graph, "variables": levels, "indicators": declared})
+
+
+def _declared(levels: Mapping[Any, Any]) -> Levels:
+    return {str(name): [show(level) for level in split(own)] for name, own in levels.items()}
+
+
+def _moved(data: Data, space: Space) -> Data:
+    """Return data on states that may be in another order, and may leave out impossible cells."""
+    places = [space.cell_position(state) for state in data.states]
+    pairs = []
+    for members, count in zip(data.sets, data.counts, strict=True):
+        kept = sorted(place for w in members if (place := places[w]) is not None)
+        if not kept:
+            raise InputError(f"The data show {data.states[members[0]]}, which is not a state.")
+        pairs.append((tuple(kept), count))
+    return Data.of(space, pairs)
+
+
+def _refuse_unnamed_counts(
+    table: Table, others: list[str], columns: list[str], levels: Levels
+) -> None:
+    """Refuse a table of counts under an unusual name, which would be read as one unit a row."""
+    if len(others) < 2 or others[-1] in levels or len(table.frame) > MAX_STATES:
+        return
+    last, rest = others[-1], table.frame[others[:-1]].map(_text)
+    values = np.array([number(cell) for cell in table.column(last)[rest.notna().any(axis=1)]])
+    many = last not in columns or len(set(values.tolist())) > max(3, len(values) / 2)
+    if (
+        many
+        and len(values) > 1
+        and np.isfinite(values).all()
+        and not rest.dropna(how="all").duplicated().any()
+    ):
+        raise InputError(
+            f"Does column {last} hold frequencies? If so, give --counts {last}. If not, add a "
+            "column `count` of ones."
+        )
+
+
+def _text(cell: Any) -> Any:
+    if isinstance(cell, list | tuple | set | frozenset | np.ndarray):
+        return "{" + "|".join(sorted(map(show, cell))) + "}"
+    return cell

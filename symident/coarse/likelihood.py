@@ -1,0 +1,162 @@
+"""The face-value, observed-data and profile likelihoods, the factor c between them, and EM.
+
+Under car the profile likelihood is c(V) times the face-value likelihood, where V is the support
+(weak car) or every state (strong car), and
+
+    c(V) = max of the product of l[U]^n[U], with the sum of l[U] over U holding w at most 1 on V.
+
+This is the dual of maximising the face-value likelihood within V: if p is that maximum, then
+l[U] = m[U]/p(U), and the Lagrange multipliers are N p[w].
+"""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from symident import budget
+from symident.coarse import concave, flows
+from symident.coarse.car import Coarsening
+from symident.coarse.compatible import Assumption, check_assumption
+from symident.coarse.data import Data
+from symident.coarse.maxima import Number, Solution
+from symident.coarse.space import Law, Names, braces
+from symident.coarse.values import Value
+from symident.errors import InputError
+
+
+@dataclass(frozen=True)
+class Factor:
+    """The factor c of a support, with the table that attains it."""
+
+    value: Value
+    table: Mapping[Names, Number]
+    """l[U] for each observed set. It is 1 for a set that misses the support."""
+    multipliers: Mapping[str, Number]
+    """k[w], zero on slack rows. They prove optimality: n[U]/l[U] is their sum over U."""
+    exact: bool
+    """Whether that was checked in exact arithmetic. If not, `value.error` bounds the error."""
+
+
+@dataclass(frozen=True)
+class Iterate:
+    """Where EM stopped."""
+
+    law: Mapping[str, float]
+    steps: int
+    converged: bool
+    log_face_value: float
+    gap: float
+    """A bound on how far that is below its maximum on the support of the start."""
+
+
+def face_value(data: Data, law: Law) -> Value:
+    """Return the product of p(U)^n[U]: the likelihood that ignores the coarsening."""
+    p, exact = data.space.rounded_law(law)
+    return Value.product(zip(data.masses(p), data.counts, strict=True), exact)
+
+
+def observed_likelihood(data: Data, coarsening: Coarsening) -> Value:
+    """Return the product of P(U is recorded)^n[U]."""
+    chances = [coarsening.chance(coarsening.space.members(names)) for names in data.observed]
+    return Value.product(zip(chances, data.counts, strict=True))
+
+
+def saturated_likelihood(data: Data) -> Value:
+    """Return the product of m[U]^n[U], which no law and table can exceed."""
+    return Value.product(zip(data.frequencies, data.counts, strict=True))
+
+
+def profile(data: Data, law: Law, assumption: Assumption) -> Value:
+    """Return the observed-data likelihood at the best table: "weak" car, "strong" car or any."""
+    check_assumption(assumption)
+    p, exact = data.space.rounded_law(law)
+    ignoring = face_value(data, law)
+    if not all(data.masses(p)):
+        return ignoring
+    support = [w for w, value in enumerate(p) if value]
+    if assumption != "none":
+        return (
+            ignoring
+            * factor(data, data.space.names(support) if assumption == "weak" else "*").value
+        )
+    powers = []
+    possible = [tuple(w for w in members if p[w]) for members in data.sets]
+    for sets, states in flows.blocks(
+        possible, flows.integers(data.counts)[0], flows.integers(p)[0]
+    ):
+        rate = sum(p[w] for w in states) / sum(data.counts[u] for u in sets)
+        powers += [(rate * data.counts[u], data.counts[u]) for u in sets]
+    return Value.product(powers, exact)
+
+
+def factor(data: Data, support: Any = "*") -> Factor:
+    """Return c for a support. The default, every state, gives the factor under strong car.
+
+    >>> factor(Data({"1|2": 1, "2|3": 1, "*": 1}), "1|3").value.exact
+    Fraction(4, 27)
+    """
+    within = set(data.space.members(support))
+    table: dict[Names, Number] = dict.fromkeys(data.observed, Fraction(1))
+    pairs = [(s, n) for s, n in zip(data.sets, data.counts, strict=True) if within.intersection(s)]
+    if not pairs:
+        zeros = dict.fromkeys(data.space.names(sorted(within)), Fraction(0))
+        return Factor(Value.product([]), table, zeros, True)
+    met = Data.of(data.space, pairs)
+    solution = Solution(met, within)
+    entries: list[Any]
+    if solution.rational:
+        masses = met.masses(solution.rational)
+        entries = [m / mass for m, mass in zip(met.frequencies, masses, strict=True)]
+        value = Value.product(zip(entries, met.counts, strict=True))
+    else:
+        entries = (solution.m / solution.masses / solution.scores.max()).tolist()
+        top, best = saturated_likelihood(met), solution.face_value
+        value = Value(top.log - best.log, top.error + best.error)
+    table.update(zip(met.observed, entries, strict=True))
+    multipliers = {data.states[w]: met.total * solution.law[w] for w in sorted(within)}
+    return Factor(value, table, multipliers, solution.rational is not None)
+
+
+def em_step(data: Data, law: Law) -> dict[str, Fraction]:
+    """Return one step of EM, exactly: p[w] becomes p[w] s[w]."""
+    p = _start(data, law)
+    return {w: x * s for w, x, s in zip(data.states, p, data.scores(p), strict=True)}
+
+
+def em(
+    data: Data, start: Law | None = None, *, tolerance: float = 1e-10, steps: int = 100_000
+) -> Iterate:
+    """Run EM, by default from the uniform law. Zeros of the start stay zero.
+
+    It has converged when the log-likelihood per observation is provably within `tolerance` of its
+    maximum on the support of the start. `strong_maximum` gets there much faster.
+    """
+    size = len(data.space)
+    p = np.array(_start(data, [Fraction(1, size)] * size if start is None else start), dtype=float)
+    matrix, m = concave.incidence(data.sets, size), np.array(data.frequencies, dtype=float)
+    possible = p > 0
+    done = 0
+    while True:
+        budget.check()
+        scores = concave.scores(matrix, m, p)
+        gap = max(0.0, float(np.log(scores[possible].max())))
+        if gap <= tolerance or done >= steps:
+            break
+        p, done = p * scores, done + 1
+    total = float(data.total)
+    law = dict(zip(data.states, p.tolist(), strict=True))
+    return Iterate(law, done, gap <= tolerance, total * float(m @ np.log(matrix @ p)), total * gap)
+
+
+def _start(data: Data, law: Law) -> tuple[Fraction, ...]:
+    p = data.space.rounded_law(law)[0]
+    for members, mass in zip(data.sets, data.masses(p), strict=True):
+        if not mass:
+            raise InputError(
+                f"{braces(data.space.names(members))} was observed, but the law gives it "
+                "probability 0, so EM cannot start there."
+            )
+    return p

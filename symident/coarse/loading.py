@@ -1,0 +1,72 @@
+"""Turn whatever the user names into a `Problem`."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from symident.coarse import files
+from symident.coarse.data import Data
+from symident.coarse.files import Problem
+from symident.errors import InputError
+from symident.model import sources
+
+_MODEL_ENDINGS = (".toml", ".dag", ".dot", ".gv")
+
+
+def load(
+    source: Any,
+    data: Any = None,
+    *,
+    counts: str | None = None,
+    columns: Sequence[str] = (),
+    states: Any = None,
+    na: Any = (),
+    levels: Any = None,
+) -> Problem:
+    """Return the problem in a coarse file, an example, a missingness model or a table of data.
+
+    `data` is a table, or `Data`, to go with a file or a model. `levels` is for a missingness model.
+    The other arguments are those of `read_data`.
+    """
+    if isinstance(source, Data) or _is_table(source):
+        if data is not None:
+            raise InputError("The first argument holds data already. Give the model first.")
+        _refuse("a table of data", levels=levels)
+        found, notes = _read(source, counts=counts, columns=columns, states=states, na=na)
+        return Problem(found.states, found, notes=notes)
+    document = None if hasattr(source, "_spec") else files.read_document(source)
+    if document is None or "graph" in map(str.lower, document):
+        from symident.coarse.convert import from_model
+
+        _refuse("a missingness model", columns=columns, states=states)
+        return from_model(document or source, data, counts=counts, na=na, levels=levels)
+    _refuse("a coarse file", levels=levels, states=states)
+    if data is None:
+        _refuse("a coarse file with no table of data", counts=counts, columns=columns, na=na)
+        return files.from_document(document)
+    states = files.from_document(document).states
+    found, notes = _read(data, counts=counts, columns=columns, states=states, na=na)
+    return replace(files.from_document(document, found), notes=notes)
+
+
+def _read(source: Any, **options: Any) -> tuple[Data, tuple[str, ...]]:
+    if isinstance(source, Data):
+        return Data(source.observed, options["states"]) if options["states"] else source, ()
+    from symident.coarse.frames import read_with_notes
+
+    return read_with_notes(source, **options)
+
+
+def _is_table(source: Any) -> bool:
+    if not isinstance(source, str | os.PathLike):
+        return isinstance(source, Mapping) or not hasattr(source, "_spec")
+    name = os.fspath(source)
+    if os.path.exists(name):
+        return not name.lower().endswith(_MODEL_ENDINGS)
+    return name.lower() in (path.stem for path in sources.DATA_FOLDER.glob("*.csv"))
+
+
+def _refuse(what: str, **options: Any) -> None:
+    for name in (name for name, value in options.items() if value):
+        raise InputError(f"`{name}` does not apply to {what}.")

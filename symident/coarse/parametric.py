@@ -1,0 +1,261 @@
+"""The maxima of a parametric model under strong car, weak car and no assumption.
+
+Strong car maximises the face-value likelihood. Weak car multiplies it by c(support), which jumps up
+as the support shrinks, so each stratum of the model is searched and the best product wins. The
+searches are local, from several starts. A maximum is called global only if it reaches the product
+of m[U]^n[U], which nothing can exceed.
+"""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property
+
+import numpy as np
+import sympy
+
+from symident.coarse import climbing, likelihood
+from symident.coarse.climbing import TIE, Summit
+from symident.coarse.compatible import Assumption, compatibility
+from symident.coarse.concave import Floats
+from symident.coarse.data import Data
+from symident.coarse.family import Family
+from symident.coarse.maxima import Number, Solution
+from symident.coarse.space import Members, Names, braces
+from symident.coarse.strata import Stratum, reachable
+from symident.coarse.values import Value
+from symident.errors import InputError
+
+STARTS = 12
+
+_SAME = 1e-4
+"""Laws that are this close count as one maximum."""
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """The best point found under one assumption, or on one support."""
+
+    values: Mapping[str, Number]
+    law: Mapping[str, Number]
+    support: Names
+    face_value: Value
+    likelihood: Value
+    """The profile likelihood under the assumption."""
+    exact: bool
+    """Whether the values are fractions at which the conditions for a maximum's slope hold exactly."""
+    is_global: bool
+    """Whether it was shown that no point is likelier: exactly if `exact`, else to 1e-11 a unit."""
+    flat: bool = False
+    """Whether the likelihood is flat here, or still rising towards an end that is not allowed."""
+    tied: bool = False
+    """Whether a different law was found to be as likely."""
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A parametric model's maxima under each assumption."""
+
+    strong: Estimate
+    weak: Estimate
+    unrestricted: Estimate
+    """With any coarsening allowed. Many other points may be as likely."""
+    by_support: tuple[Estimate, ...]
+    """The weak-car maximum of each support that has one, the likeliest first."""
+    complete: bool
+    """Whether every support that can give the data was searched."""
+    estimate_changes: bool
+    """Whether weak car prefers another law to the face-value estimate."""
+    statistics: Mapping[str, float]
+    """For "strong" and "weak", twice the log of the unrestricted likelihood's ratio to its own."""
+
+
+class Search:
+    """The numbers behind a fit. A loss is the shortfall, per observation, from the saturated fit."""
+
+    def __init__(
+        self, data: Data, family: Family, starts: int, hints: Sequence[Floats] = ()
+    ) -> None:
+        """The hints are further starts, as values of all the parameters."""
+        self.data, self.family, self._starts, self._hints = data, family, starts, hints
+        self.objective = climbing.face_value_loss(data)
+        self._solutions: dict[Members, Solution] = {}
+        self._summits: dict[Stratum, list[Summit]] = {}
+        self.everything = tuple(range(len(data.space)))
+
+    def solution(self, support: Members) -> Solution:
+        if support not in self._solutions:
+            self._solutions[support] = Solution(self.data, support)
+        return self._solutions[support]
+
+    def least(self, support: Members) -> float:
+        """Return the least face-value loss of any law on a support."""
+        solution = self.solution(support)
+        return -float(solution.m @ np.log(solution.masses))
+
+    def summits(self, stratum: Stratum) -> list[Summit]:
+        if stratum not in self._summits:
+            points = climbing.starts(stratum, self.data, self._starts)
+            points += self._hints if stratum is self.family.whole else []
+            least = self.least(stratum.support) if self._hints else -np.inf
+            self._summits[stratum] = climbing.search(stratum, self.objective, points, least)
+        return self._summits[stratum]
+
+    @cached_property
+    def strata(self) -> tuple[list[Stratum], bool]:
+        return reachable(self.family.whole, self.data.sets)
+
+    @cached_property
+    def tops(self) -> list[Summit]:
+        """The best of each stratum."""
+        return [found[0] for found in map(self.summits, self.strata[0]) if found]
+
+    def loss(self, summit: Summit, assumption: str) -> float:
+        support = summit.stratum.support if assumption == "weak" else self.everything
+        return summit.loss - self.least(support)
+
+    def unrestricted(self, summits: Sequence[Summit]) -> Summit:
+        """Search from these summits first, so that the result is at least as likely as they."""
+        whole = self.family.whole
+        points = [*map(self.point, summits), *self._hints]
+        points += climbing.starts(whole, self.data, self._starts // 2)
+        return climbing.search(whole, climbing.unrestricted_loss(self.data), points, 0.0)[0]
+
+    def point(self, summit: Summit) -> Floats:
+        """Return the values of all the parameters."""
+        stratum = summit.stratum
+        if stratum is self.family.whole:
+            return summit.point
+        at = dict(zip(stratum.free, map(sympy.Float, summit.point), strict=True))
+        return np.array([float(value.xreplace(at)) for value in stratum.values.values()])
+
+    def statistic(self, loss: float, unrestricted: float) -> float:
+        return (
+            2 * float(self.data.total) * (loss - unrestricted) if loss > unrestricted + TIE else 0.0
+        )
+
+
+def fit(data: Data, family: Family, *, starts: int = STARTS) -> Fit:
+    """Return a model's maxima under strong car, weak car and no assumption."""
+    data = on_states(data, family)
+    search = Search(data, family, max(2, starts))
+    polished = [climbing.polish(top, search.objective) for top in search.tops]
+    if not polished:
+        raise InputError("No values of the parameters were found that can give these data.")
+    # Of equal summits the one with most zeros is taken, since its zeros are exact.
+    lowest = min(top.loss for top, _ in polished)
+    level = [pair for pair in polished if pair[0].loss < lowest + TIE]
+    anchor = level[0][0]
+    top, flat = min(
+        (pair for pair in level if _alike(pair[0], anchor)), key=lambda p: len(p[0].stratum.support)
+    )
+    strong = _estimate(search, top, "strong", flat)
+    strong = replace(strong, tied=strong.tied or not all(_alike(s, top) for s, _ in level))
+    ranked = sorted(polished, key=lambda pair: search.loss(pair[0], "weak"))
+    changes = search.loss(ranked[0][0], "weak") < search.loss(top, "weak") - TIE
+    if not changes:
+        ranked.sort(key=lambda pair: pair[0] is not top)
+    best = ranked[0][0]
+    by_support: dict[Members, Estimate] = {}
+    for summit, flat in ranked:
+        support = summit.stratum.support
+        inner = (s for s, _ in ranked if set(s.stratum.support) < set(support))
+        slid = summit is not best and any(_alike(s, summit, 1e-7) for s in inner)
+        if support not in by_support and not slid:
+            by_support[support] = _estimate(search, summit, "weak", flat)
+    weak = by_support[best.stratum.support]
+    rivals = [s for s, _ in ranked if search.loss(s, "weak") < search.loss(best, "weak") + TIE]
+    weak = replace(weak, tied=weak.tied or not all(_alike(s, best) for s in rivals))
+    losses = {"strong": search.loss(top, "strong"), "weak": search.loss(best, "weak")}
+    free = None if weak.is_global else search.unrestricted([best, top])
+    return Fit(
+        strong,
+        weak,
+        weak if free is None else _estimate(search, free, "none", False),
+        tuple((by_support | {best.stratum.support: weak}).values()),
+        search.strata[1],
+        changes,
+        {name: search.statistic(loss, free.loss if free else 0) for name, loss in losses.items()},
+    )
+
+
+def on_states(data: Data, family: Family) -> Data:
+    """Return the data on the model's states, which must be able to give them."""
+    data = data if data.states == family.states else Data(data.observed, family.space)
+    for members in filter(set(family.whole.support).isdisjoint, data.sets):
+        raise InputError(
+            f"{braces(data.space.names(members))} was observed, but the model gives it "
+            "probability 0."
+        )
+    return data
+
+
+def _alike(first: Summit, second: Summit, within: float = _SAME) -> bool:
+    return bool(np.abs(first.law - second.law).max() < within)
+
+
+def _estimate(search: Search, summit: Summit, assumption: Assumption, flat: bool) -> Estimate:
+    data, family, stratum = search.data, search.family, summit.stratum
+    support = data.space.names(stratum.support)
+    loss = summit.loss if assumption == "none" else search.loss(summit, assumption)
+    others = [] if assumption == "none" else search.summits(stratum)
+    tied = any(s.loss < summit.loss + TIE and not _alike(s, summit) for s in others)
+    point = search.point(summit)
+    ranges = stratum.ranges.values()
+    flat |= any(
+        abs(x - float(end)) < 1e-7 and end not in own.ends
+        for x, own in zip(point, ranges, strict=True)
+        for end in (own.low, own.high)
+    )
+    if assumption != "none" and not flat and (found := _rational(data, summit)):
+        values, law = (
+            dict(zip(*p, strict=True))
+            for p in zip((family.parameters, data.states), found, strict=True)
+        )
+        reaches = loss < TIE and compatibility(data, law, assumption).holds
+        profile = likelihood.profile(data, law, assumption)
+        face_value = likelihood.face_value(data, law)
+        support = tuple(state for state in law if law[state])
+        return Estimate(values, law, support, face_value, profile, True, reaches, False, tied)
+    total = float(data.total)
+    error = total * 1e-12
+    return Estimate(
+        dict(zip(family.parameters, point.tolist(), strict=True)),
+        dict(zip(data.states, summit.law.tolist(), strict=True)),
+        support,
+        Value(-total * search.objective(summit.law)[0], error),
+        Value(likelihood.saturated_likelihood(data).log - total * max(0.0, loss), error),
+        False,
+        loss < TIE,
+        flat,
+        tied,
+    )
+
+
+def _rational(data: Data, summit: Summit) -> tuple[list[Fraction], list[Fraction]] | None:
+    """Return nearby fractions, and their law, where the slope is exactly 0 or leads out of range."""
+    stratum = summit.stratum
+    for bound in (10**3, 10**6):
+        near = [Fraction(x).limit_denominator(bound) for x in summit.point.tolist()]
+        if np.abs(np.array(near, float) - summit.point).max(initial=0) > 1e-7:
+            continue
+        at = dict(zip(stratum.free, map(sympy.Rational, near), strict=True))
+        fixed = stratum.within(at)
+        if fixed is None or not all(e.is_Rational for e in (*fixed.law, *fixed.values.values())):
+            continue
+        values, law = (
+            [Fraction(e.p, e.q) for e in es] for es in (fixed.values.values(), fixed.law)
+        )
+        if sum(law) != 1 or not all(data.masses(law)):
+            continue
+        scores = data.scores(law)
+        slopes = [sympy.S.Zero] * len(at)
+        for (w, k), slope in stratum.slopes.items():
+            slopes[k] += slope.xreplace(at) * sympy.Rational(scores[w]) if w < len(law) else 0
+        if all(
+            s == 0
+            or (s.is_Rational and x == (stratum.ranges[n].high if s > 0 else stratum.ranges[n].low))
+            for (n, x), s in zip(at.items(), slopes, strict=True)
+        ):
+            return values, law
+    return None

@@ -1,0 +1,136 @@
+"""The likelihood-ratio test of car, within a parametric model, against any coarsening.
+
+The statistic is not chi-squared: the alternative is not identified, and the null may lie on a
+boundary. So its law is simulated from the fitted null: the estimate, and the table l[U] that
+attains c, with what is left of each row going to the state alone. Each replicate is fitted afresh,
+boundary supports included.
+
+By default the simulation stops at the tenth replicate that reaches the observed statistic, and the
+p-value is ten over the number drawn. That sequential rule is valid, and it is quick when p is large.
+"""
+
+import math
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import partial
+
+import numpy as np
+
+from symident.coarse import likelihood, parametric
+from symident.coarse.climbing import TIE
+from symident.coarse.concave import Floats
+from symident.coarse.data import Data
+from symident.coarse.family import Family
+from symident.coarse.parametric import Fit, Search
+from symident.coarse.space import Members
+from symident.errors import InputError, LimitError, OutOfTimeError
+from symident.sweep import Runner
+
+REPLICATES = 199
+MAX_REPLICATES = 1_000_000
+
+_ENOUGH = 10
+_STARTS = 2
+
+
+@dataclass(frozen=True)
+class CarTest:
+    """A test of strong or weak car."""
+
+    assumption: str
+    statistic: float
+    p_value: float | None
+    """None if no replicate was drawn, and `note` says why."""
+    replicates: int
+    note: str = ""
+
+    @property
+    def standard_error(self) -> float | None:
+        """The Monte Carlo error of the p-value."""
+        p = self.p_value
+        return None if p is None else math.sqrt(p * (1 - p) / max(1, self.replicates))
+
+
+@dataclass(frozen=True, eq=False)
+class _Null:
+    family: Family
+    assumption: str
+    point: Floats
+    sets: tuple[Members, ...]
+    chances: Floats
+    size: int
+    seed: int
+
+
+def car_test(
+    data: Data,
+    family: Family,
+    assumption: str = "strong",
+    *,
+    replicates: int | None = None,
+    seed: int = 0,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    fitted: Fit | None = None,
+) -> CarTest:
+    """Test "strong" or "weak" car by a parametric bootstrap. `fitted` saves fitting again.
+
+    With `replicates`, exactly that many are drawn; without, up to 199.
+    """
+    if assumption not in ("weak", "strong"):
+        raise InputError(f'The assumption to test is "weak" or "strong", not {assumption!r}.')
+    most = REPLICATES if replicates is None else replicates
+    if most < 0 or seed < 0:
+        raise InputError("The number of replicates and the seed cannot be negative.")
+    if most > MAX_REPLICATES:
+        raise LimitError(f"The limit is {MAX_REPLICATES:,} replicates.")
+    runner = Runner(jobs, scheduler)
+    data = parametric.on_states(data, family)
+    fitted = fitted or parametric.fit(data, family)
+    statistic = fitted.statistics[assumption]
+    if not statistic:
+        return CarTest(assumption, 0.0, 1.0, 0)
+    if any(count.denominator > 1 for count in data.counts):
+        return CarTest(assumption, statistic, None, 0, "the counts are not whole numbers")
+    work = partial(_replicate, _null(data, family, fitted, assumption, seed))
+    drawn, reached, note = 0, 0, "" if most else "no replicate was asked for"
+    try:
+        for value in runner.map(f"Testing {assumption} car", work, range(most), most):
+            drawn += 1
+            reached += value >= statistic * (1 - 1e-7)
+            if replicates is None and reached == _ENOUGH:
+                return CarTest(assumption, statistic, reached / drawn, drawn)
+    except OutOfTimeError:
+        note = "the time allowed ran out"
+    return CarTest(
+        assumption, statistic, (reached + 1) / (drawn + 1) if drawn else None, drawn, note
+    )
+
+
+def _null(data: Data, family: Family, fitted: Fit, assumption: str, seed: int) -> _Null:
+    estimate = fitted.weak if assumption == "weak" else fitted.strong
+    table = likelihood.factor(data, estimate.support if assumption == "weak" else "*").table
+    p = np.array(list(estimate.law.values()), dtype=float)
+    left = p.copy()
+    chances: dict[Members, float] = {}
+    for members, entry in zip(data.sets, table.values(), strict=True):
+        parts = float(entry) * p[list(members)]
+        chances[members] = parts.sum()
+        left[list(members)] -= parts
+    for w in np.flatnonzero(left > 1e-12).tolist():
+        chances[w,] = chances.get((w,), 0) + left[w]
+    shares = np.array(list(chances.values()))
+    point = np.array(list(estimate.values.values()), dtype=float)
+    return _Null(
+        family, assumption, point, tuple(chances), shares / shares.sum(), int(data.total), seed
+    )
+
+
+def _replicate(null: _Null, index: int) -> float:
+    counts = np.random.default_rng([null.seed, index]).multinomial(null.size, null.chances)
+    data = Data.of(null.family.space, zip(null.sets, map(Fraction, counts.tolist()), strict=True))
+    search = Search(data, null.family, _STARTS, [null.point])
+    tops = search.tops if null.assumption == "weak" else search.summits(null.family.whole)
+    best = min(tops, key=lambda top: search.loss(top, null.assumption))
+    loss = search.loss(best, null.assumption)
+    return 0.0 if loss < TIE else search.statistic(loss, search.unrestricted([best]).loss)

@@ -1,0 +1,257 @@
+"""States, sets of states and exact numbers, as users write them.
+
+A set is a collection of names, or text: "low|mid", or "{low, mid}". "*" is every state. Where the
+states are the cells of a table, named like "A=1,B=0", the text "A=1" or "A=1,B=?" stands for all
+the cells that agree with it.
+"""
+
+import math
+import numbers
+import re
+import unicodedata
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
+from fractions import Fraction
+from functools import cached_property
+from typing import Any
+
+from symident.errors import InputError, LimitError, did_you_mean
+from symident.model import query_text
+from symident.model.names import listing, quoted
+
+MAX_STATES = 5_000
+ROUNDING = 1e-9
+"""How far from 1 a law given in floats may sum."""
+
+Members = tuple[int, ...]
+"""A set, as the rising positions of its states."""
+Names = tuple[str, ...]
+"""A set, as the names of its states in their order."""
+Law = Mapping[Any, Any] | Sequence[Any]
+"""A probability for each state: by name, with zeros optional, or in order."""
+
+
+class Space:
+    """A finite list of named states."""
+
+    def __init__(self, states: Iterable[Any]) -> None:
+        if isinstance(states, str) or not isinstance(states, Iterable):
+            raise InputError('The states must be a list, such as ["low", "mid", "high"].')
+        given = [state for state, _ in zip(states, range(MAX_STATES + 1), strict=False)]
+        if len(given) > MAX_STATES:
+            raise LimitError(f"There may be at most {MAX_STATES:,} states.")
+        if not given:
+            raise InputError("There are no states.")
+        self.states: Names = tuple(map(state_name, given))
+        for name, times in Counter(self.states).items():
+            if times > 1:
+                raise InputError(f"The state {name} is listed twice.")
+        self._places: dict[Any, int] = {name: i for i, name in enumerate(self.states)}
+        self._places |= {state: i for i, state in enumerate(given)}
+
+    def __len__(self) -> int:
+        return len(self.states)
+
+    def position(self, state: Any) -> int:
+        found = self._matching(state)
+        if len(found) != 1:
+            raise InputError(f"{state} stands for several states, where one is needed.")
+        return found[0]
+
+    def members(self, written: Any) -> Members:
+        """Return the positions of the states in a set, which must not be empty."""
+        if isinstance(written, str) and written in self._places:
+            return (self._places[written],)
+        parts = split(written)
+        try:
+            found = set(map(self._places.__getitem__, parts))
+        except (KeyError, TypeError):
+            found = {i for part in parts for i in self._matching(part)}
+        if not found:
+            raise InputError(
+                f"The set {written!r} is empty. A set holds at least the true state; for "
+                '"nothing was seen", write "*".'
+            )
+        return tuple(sorted(found))
+
+    def names(self, members: Iterable[int]) -> Names:
+        return tuple(self.states[i] for i in members)
+
+    @cached_property
+    def levels(self) -> dict[str, list[str]]:
+        """The levels of each variable, if every state is a cell of one table. Otherwise empty."""
+        levels: dict[str, list[str]] = {}
+        for variable, level in self._cells:
+            levels.setdefault(variable, []).append(level)
+        return levels if all(_cell(state).keys() == levels.keys() for state in self.states) else {}
+
+    def cell_position(self, name: str) -> int | None:
+        """Return the state with the same levels as a cell, however the two are spelled."""
+        folded = {variable.casefold(): variable for variable in self.levels}
+        pairs = ((folded.get(v.casefold(), v), level) for v, level in _cell(name).items())
+        found = set.intersection(*(self._cells.get(pair, set()) for pair in pairs))
+        return found.pop() if len(found) == 1 else None
+
+    def law(self, law: Law, what: str = "The law") -> tuple[Fraction, ...]:
+        """Return a law whose probabilities sum to exactly 1."""
+        values = self._probabilities(law, what)
+        require_one(values, what)
+        return values
+
+    def rounded_law(self, law: Law) -> tuple[tuple[Fraction, ...], bool]:
+        """Return a law, which may be in floats that sum to nearly 1, and whether it is exact."""
+        values = self._probabilities(law, "The law")
+        given = law.values() if isinstance(law, Mapping) else law
+        total = sum(values)
+        floats = [v for v, x in zip(map(exact, given), given, strict=True) if isinstance(x, float)]
+        if any(v.denominator > 10**9 for v in floats) and abs(total - 1) < ROUNDING:
+            return tuple(value / total for value in values), False
+        require_one(values, "The law")
+        return values, True
+
+    def _probabilities(self, law: Law, what: str) -> tuple[Fraction, ...]:
+        if isinstance(law, Mapping):
+            entries = {self.position(state): value for state, value in law.items()}
+            if len(entries) < len(law):
+                raise InputError(f"{what} gives one state twice.")
+        elif isinstance(law, Iterable) and not isinstance(law, str):
+            entries = dict(enumerate(law))
+            if len(entries) != len(self):
+                raise InputError(f"{what} has {len(entries)} numbers for {len(self)} states.")
+        else:
+            raise InputError(f"{what} must give a probability for each state.")
+        return tuple(
+            amount(entries.get(i, 0), f"The probability of {state}")
+            for i, state in enumerate(self.states)
+        )
+
+    def _matching(self, part: Any) -> Members:
+        name = _tidy(part)
+        if name in self._places:
+            return (self._places[name],)
+        if name == "*":
+            return tuple(range(len(self)))
+        if not name:
+            raise InputError("A set has an empty name in it. Look for a stray |.")
+        if len(alike := self._folded.get(name.casefold(), ())) == 1:
+            return tuple(alike)
+        cell = _cell(name)
+        if cell and cell.keys() <= {variable for variable, _ in self._cells}:
+            found = set(range(len(self))).intersection(
+                *(self._cells.get(pair, ()) for pair in cell.items() if pair[1] != "?")
+            )
+            if found:
+                return tuple(sorted(found))
+        hint = did_you_mean(name, self.states) if len(name) < 200 else ""
+        if re.search("[,; ]", name) and not cell:
+            hint = " Put | between the states of a set."
+        raise InputError(
+            f"There is no state {name[:200]!r}.{hint or f' The states are {listing(self.states)}.'}"
+        )
+
+    @cached_property
+    def _folded(self) -> dict[str, list[int]]:
+        folded: dict[str, list[int]] = {}
+        for i, state in enumerate(self.states):
+            folded.setdefault(state.casefold(), []).append(i)
+        return folded
+
+    @cached_property
+    def _cells(self) -> dict[tuple[str, str], set[int]]:
+        """The states in which each variable has each level."""
+        cells: dict[tuple[str, str], set[int]] = {}
+        for i, state in enumerate(self.states):
+            for pair in _cell(state).items():
+                cells.setdefault(pair, set()).add(i)
+        return cells
+
+
+def split(written: Any) -> list[Any]:
+    """Return the parts of a set, each a state or a pattern."""
+    if not isinstance(written, str):
+        return list(written) if isinstance(written, Iterable) else [written]
+    text = written.strip()
+    if text[:1] + text[-1:] == "{}":
+        text = text[1:-1].strip()
+        if "|" not in text and "=" not in text:
+            text = text.replace(",", "|")
+    return _outside_backticks("|", text) if text else []
+
+
+def state_name(state: Any) -> str:
+    name = _tidy(state)
+    plain = isinstance(state, str | numbers.Number) and name.isprintable()
+    if not plain or name in ("", "*") or split(name) != [name] or name.count("`") % 2:
+        raise InputError(
+            f"{name[:40]!r} cannot be the name of a state. Use a number, or printable text "
+            "other than *, with no | in it and no braces around it."
+        )
+    return name
+
+
+def cell_name(levels: Iterable[tuple[str, str]]) -> str:
+    """Name the state in which these variables have these levels."""
+    return ",".join(f"{quoted(variable)}={quoted(level)}" for variable, level in levels)
+
+
+def braces(names: Sequence[str], most: int = 8) -> str:
+    """Write a set for a reader, cutting a long one short."""
+    shown = [*names[: most - 1], f"{len(names) - most + 1} more"] if len(names) > most else names
+    return "{" + (" | " if any("," in name for name in names) else ", ").join(shown) + "}"
+
+
+def exact(value: Any) -> Fraction:
+    """Read a number. A float is the simple fraction that it rounds, or else its decimal."""
+    if isinstance(value, bool):
+        raise InputError(f"{value} is not a number.")
+    if isinstance(value, numbers.Rational):
+        return Fraction(int(value.numerator), int(value.denominator))
+    if isinstance(value, float) and math.isfinite(value):
+        simple = Fraction(value).limit_denominator(10**6)
+        return simple if float(simple) == value else Fraction(Decimal(repr(float(value))))
+    return query_text.number(str(value))
+
+
+def amount(value: Any, what: str) -> Fraction:
+    """Read a number that cannot be negative."""
+    try:
+        number = exact(value)
+    except InputError as error:
+        raise type(error)(f"{what}: {error}") from None
+    if number < 0:
+        raise InputError(f"{what} is negative: {value}.")
+    return number
+
+
+def require_one(values: Iterable[Fraction], what: str) -> None:
+    total = sum(values, Fraction(0))
+    if total != 1:
+        close = abs(total - 1) <= Fraction(1, 50)
+        hint = ' Numbers are read exactly: write "1/3" and not 0.333.' if close else ""
+        shown = total if len(str(total)) < 8 or total > 2 else Decimal(repr(float(total)))
+        raise InputError(f"{what} sums to {shown}, not 1.{hint}")
+
+
+def _tidy(state: Any) -> str:
+    if isinstance(state, float) and state.is_integer():
+        state = int(state)
+    return unicodedata.normalize("NFC", str(state)).strip()
+
+
+def _outside_backticks(mark: str, text: str) -> list[str]:
+    parts: list[str] = []
+    inside = False
+    for piece in text.split(mark):
+        parts.append(f"{parts.pop()}{mark}{piece}" if inside else piece)
+        inside ^= piece.count("`") % 2 == 1
+    return parts
+
+
+def _cell(name: str) -> dict[str, str]:
+    """Read "A=1,B=0". Any other name gives nothing."""
+    terms = [_outside_backticks("=", term) for term in _outside_backticks(",", name)]
+    if any(len(term) != 2 for term in terms):
+        return {}
+    cell = {left.strip().strip("`"): right.strip().strip("`") for left, right in terms}
+    return cell if len(cell) == len(terms) else {}
