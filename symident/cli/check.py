@@ -1,11 +1,13 @@
 """`check`, `verify`, `known-sets` and `jacobian`."""
 
+import json
 import sys
 
 import click
 
 from symident.cli import options
 from symident.cli.common import brief, load, reporting, width
+from symident.cli.suggest import ranged_levels, split_levels
 
 _VERDICTS = ("identified", "generic", "local", "not-identified", "undecided")
 
@@ -21,7 +23,7 @@ _VERDICTS = ("identified", "generic", "local", "not-identified", "undecided")
 )
 @options.known
 @options.using
-@options.levels
+@ranged_levels
 @click.option(
     "--at-values", is_flag=True, help="Test the rank at the model's [values], with standard errors."
 )
@@ -73,15 +75,39 @@ def check(
     input. R_Y is the response indicator of Y: it is 1 when Y is seen.
     """
     from symident.views.progress import progress_bar
+    from symident.views.suggestions import describe_table
     from symident.views.text import describe
 
+    levels, ranges = split_levels(levels)
+    if ranges and (at_values or latex):
+        raise click.UsageError("--at-values and --latex need fixed levels, not a range.")
     jobs = []
     for source in models:
         with reporting(source):
-            model = load(source, levels).asking(queries, known=known)
-        jobs += [(source, model, query) for query in model.queries]
+            model = load(source, levels)
+            # A query may name a level that only the range gives, so it is read with each count.
+            model = model if ranges else model.asking(queries, known=known)
+        jobs += [(source, model, query) for query in queries or model.queries]
     unexpected = []
     for number, (source, model, query) in enumerate(jobs):
+        heading = "\n" * (number > 0) + f"== {brief(source)} ==\n" * (len(models) > 1)
+        if ranges:
+            with reporting(source), progress_bar() as progress:
+                table = model.level_table(
+                    ranges, query, known=known, using=using, timeout=timeout, progress=progress
+                )
+            click.echo(
+                "\n".join(map(json.dumps, table.rows()))
+                if as_json
+                else heading + describe_table(table, width())
+            )
+            unexpected += [
+                f"Expected {expect}, but {query} is {cell.verdict} in {brief(source)} with "
+                f"{cell.change.removeprefix('Use ')}."
+                for cell in table.cells.values()
+                if expect and cell.verdict != expect
+            ]
+            continue
         with reporting(source), progress_bar() as progress:
             result = model.check(
                 query,
@@ -102,10 +128,7 @@ def check(
             click.echo("\n".join(remarks + [f"\\[ {result.latex} \\]"] * bool(result.latex)))
         else:
             headline, _, rest = describe(result, width(), everything).partition(":")
-            heading = f"== {brief(source)} ==\n" if len(models) > 1 else ""
-            click.echo(
-                "\n" * (number > 0) + heading + click.style(f"{headline}:", bold=True) + rest
-            )
+            click.echo(heading + click.style(f"{headline}:", bold=True) + rest)
         if expect and result.verdict != expect:
             unexpected.append(
                 f"Expected {expect}, but {result.query} is {result.verdict} in {brief(source)}."

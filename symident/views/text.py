@@ -54,7 +54,7 @@ def describe(result: Result, width: int = 80, everything: bool = False) -> str:
             gap=True,
         )
         largest = sorted(errors, key=errors.get, reverse=True)
-        page.lines += _table(
+        page.lines += columns(
             page.fit([[name, f"{errors[name]:g}"] for name in largest], _LINES // 2)
         )
     if result.testable:
@@ -173,12 +173,12 @@ def _pair(page: _Page, pair: Counterexample, using: str | None) -> None:
         ]
         for name in names
     ]
-    left = _table([[title, "first", "second"], *page.fit(rows, _LINES)])
+    left = columns([[title, "first", "second"], *page.fit(rows, _LINES)])
     cells = [[cell, page.number(value)] for cell, value in pair.observed.items()]
-    right = _table([["observed law", "both"], *page.fit(cells, _LINES)]) if cells else []
+    right = columns([["observed law", "both"], *page.fit(cells, _LINES)]) if cells else []
     span = max(map(len, left))
     if span > page.width:  # Long expressions go one below the other.
-        left = _table(
+        left = columns(
             [
                 [title, "first", "second"],
                 *(row for row in rows if len("".join(row)) <= page.width // 2),
@@ -198,9 +198,9 @@ def _pair(page: _Page, pair: Counterexample, using: str | None) -> None:
         page.lines += [f"{a:<{span}}  |{b[1:]}".rstrip() for a, b in pairs]
     else:
         page.lines += left
-        page.lines += ["", *_table([["observed law", "both"], *page.fit(cells, 5)])] * bool(cells)
+        page.lines += ["", *columns([["observed law", "both"], *page.fit(cells, 5)])] * bool(cells)
     values = [[label, *map(page.number, both)] for label, both in pair.values.items()]
-    page.lines += ["", *_table([["the query", "first", "second"], *values])]
+    page.lines += ["", *columns([["the query", "first", "second"], *values])]
 
 
 def _entries(page: _Page, result: Result) -> None:
@@ -243,6 +243,6 @@ def _rounded(value: Fraction) -> str:
     return f"~{Context(prec=6).divide(value.numerator, value.denominator):g}"
 
 
-def _table(rows: list[list[str]]) -> list[str]:
+def columns(rows: list[list[str]]) -> list[str]:
     widths = [max(map(len, column)) for column in itertools.zip_longest(*rows, fillvalue="")]
     return [("  " + "  ".join(map(str.ljust, row, widths))).rstrip() for row in rows]

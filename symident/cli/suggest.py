@@ -1,0 +1,117 @@
+"""`suggest`."""
+
+import re
+from contextlib import nullcontext
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+import click
+
+from symident.cli import options
+from symident.cli.common import load, reporting, width
+
+if TYPE_CHECKING:
+    from symident.results import LevelTable, Suggestion, Suggestions
+
+ranged_levels = click.option(
+    "--levels",
+    multiple=True,
+    metavar="N|X=3,Y=2..4",
+    help="Category counts, as one number or by name. A range gives a table of verdicts.",
+)
+
+
+def split_levels(levels: tuple[str, ...]) -> tuple[tuple[str, ...], str]:
+    """Return the `--levels` options as fixed counts, or else as the text of their ranges."""
+    text = ",".join(levels)
+    ranged = re.search(r"(^|[=,;])\s*[0-9]+\s*(\.\.|[-:\u2013])[.\s0-9]*([,;\s]|$)", text)
+    return ((), text) if ranged else (levels, "")
+
+
+@click.command()
+@click.argument("model")
+@click.option("--query", "-q", "queries", multiple=True, help="The query to fix. May repeat.")
+@options.known
+@ranged_levels
+@click.option(
+    "--most",
+    type=click.IntRange(min=1),
+    default=6,
+    show_default=True,
+    metavar="N",
+    help="The most single changes of each kind; half as many combinations.",
+)
+@click.option(
+    "--out",
+    type=click.Path(file_okay=False, path_type=Path),
+    metavar="DIR",
+    help="Write each suggestion's model here, as fix-01.toml and so on.",
+)
+@options.force
+@options.timeout
+@options.as_json
+def suggest(
+    model: str,
+    queries: tuple[str, ...],
+    known: tuple[str, ...],
+    levels: tuple[str, ...],
+    most: int,
+    out: Path | None,
+    force: bool,
+    timeout: float,
+    as_json: bool,
+) -> None:
+    """List the smallest changes that would identify a query.
+
+    Each change is checked, and can be saved as a model file. With a range of levels, such as
+    --levels M=2..4,Y=2..4, give the table of verdicts by category count.
+    """
+    from symident import outputs
+    from symident.views import suggestions as view
+    from symident.views.progress import progress_bar
+
+    fixed, ranges = split_levels(levels)
+    with reporting(model):
+        loaded = load(model, fixed).asking(queries, known=known) if not ranges else load(model)
+    with reporting(""):
+        outputs.refuse_existing(sorted(out.glob("fix-*.toml")) if out else [], force)
+    found: list[Suggestion] = []
+    for number, query in enumerate(queries or loaded.queries):
+        if number and not as_json:
+            click.echo()
+        answer: Suggestions | LevelTable
+        with reporting(model):
+            if ranges:
+                with progress_bar() as progress:
+                    answer = loaded.level_table(
+                        ranges, query, known=known, timeout=timeout, progress=progress
+                    )
+                rest = view.describe_table(answer, width())
+            else:
+                # The text is its own sign of progress, and a bar would write over it.
+                with progress_bar() if as_json else nullcontext() as progress:
+                    listener = None if as_json else _print_latest
+                    answer = loaded.suggest(
+                        query, most=most, timeout=timeout, progress=progress, listener=listener
+                    )
+                rest = view.closing(answer, width())
+        if as_json or rest:
+            click.echo(answer.to_json() if as_json else rest)
+        found += answer.suggestions
+    if out:
+        files = {out / f"fix-{k:02}.toml": each for k, each in enumerate(found, 1)}
+        with reporting(""):
+            outputs.write({path: each.model for path, each in files.items()}, force)
+        lines = [f"  {path}  {each.change}" for path, each in files.items()]
+        report = "\n".join(["Wrote:", *lines]) if files else "There was no model to write."
+        click.echo("\n" * (not as_json) + report, err=as_json)
+
+
+def _print_latest(answer: "Suggestions") -> None:
+    from symident.views import suggestions as view
+
+    if not answer.suggestions:
+        click.echo(view.opening(answer, width()))
+    elif answer[-1].result.settled:
+        first = sum(found.result.settled for found in answer) == 1
+        click.echo(view.item(answer[-1], first, width()))

@@ -1,0 +1,57 @@
+"""Answer "what would fix it?": the verdict, the changes, and what is identified as it stands."""
+
+import contextlib
+from collections.abc import Callable
+from dataclasses import replace
+
+from symident import budget, questions
+from symident.errors import OutOfTimeError
+from symident.model.names import listing
+from symident.model.spec import Spec
+from symident.results import Suggestion, Suggestions, Verdict
+from symident.suggest import standing
+from symident.suggest.moves import KINDS
+from symident.suggest.search import Search
+
+_SHARE_OF_A_CHECK = 1 / 12
+_SHARE_OF_SEARCH = 0.8
+
+
+def suggest(spec: Spec, most: int, listener: Callable[[Suggestions], None]) -> Suggestions:
+    """The listener gets the answer so far: once with the verdict, and again after each find."""
+    seconds = budget.remaining()
+    patience = max(seconds * _SHARE_OF_A_CHECK, min(seconds / 2, 2.0))
+    with budget.allow(patience):
+        answer = Suggestions(questions.check(spec, 0))
+    listener(answer)
+    if answer.result.settled:
+        return answer
+    search = Search(spec, answer.result, most, patience)
+    finished = 0
+    with contextlib.suppress(OutOfTimeError), budget.allow(_SHARE_OF_SEARCH * budget.remaining()):
+        for found in search.run():
+            listener(answer := replace(answer, suggestions=(*answer.suggestions, found)))
+        finished += 1
+    with contextlib.suppress(OutOfTimeError):
+        for result in standing.identified(spec, patience):
+            answer = replace(answer, identified=(*answer.identified, result))
+        finished += 1
+    timed_out = answer.result.timed_out or search.timed_out or finished < 2
+    notes = list(spec.notes)
+    blank = [n for n in spec.variables if not (spec.nodes[n].levels or spec.nodes[n].family)]
+    if blank := [name for name in blank if not spec.is_continuous(name)]:
+        notes.append(
+            f"The state space is open for {listing(blank)}. With numbers of levels, such as "
+            "--levels 2, more can be found."
+        )
+    if search.cut_short:
+        notes.append("Other changes may work too. Ask for more of each kind with --most.")
+    if timed_out:
+        notes.append("Time ran out before everything was settled. Allow more with --timeout.")
+    ordered = tuple(sorted(answer.suggestions, key=_order))
+    return replace(answer, suggestions=ordered, notes=tuple(notes), timed_out=timed_out)
+
+
+def _order(found: Suggestion) -> tuple[bool, int, int]:
+    kinds = [KINDS.index(change.kind) for change in found.changes]
+    return found.verdict == Verdict.LOCAL, len(kinds), min(kinds) * (len(kinds) == 1)

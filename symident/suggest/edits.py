@@ -1,0 +1,326 @@
+"""The edits that a suggestion can make to a model. Each returns the new model and its own wording.
+
+An edit that does not apply, or that would change what the query means, raises `InputError`.
+"""
+
+import itertools
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from typing import Any
+
+from symident.errors import InputError
+from symident.model import expressions as ex
+from symident.model import query_text
+from symident.model.graph_text import write_name
+from symident.model.levels import read_families
+from symident.model.names import listing, probability, quoted
+from symident.model.queries import Query
+from symident.model.query_reader import read_knowledge, read_query
+from symident.model.spec import Node, Spec, numbered
+from symident.model.writing import bidirected
+from symident.results import Change
+
+Edited = tuple[Spec, Change]
+
+_OUTSIDE = "from outside the data, such as a census or a register of the same population"
+
+
+def know_margin(names: tuple[str, ...], whole: bool, spec: Spec) -> Edited:
+    """Know a joint law, or with `whole` false just one proportion."""
+    last = len(spec.nodes[names[0]].levels) - 1
+    text = probability(map(quoted, names) if whole else [spec.term(names[0], last)])
+    return _knowing(spec, [text], f"The {'distribution' if whole else 'share'} comes {_OUTSIDE}.")
+
+
+def know_parameter(name: str, spec: Spec) -> Edited:
+    if name not in spec.parameters:
+        raise InputError(f"The model has lost the parameter {name}.")
+    return _knowing(spec, [name], "Its value comes from another study, or is varied over a range.")
+
+
+def know_odds(variable: str, indicator: str, spec: Spec) -> Edited:
+    """Know how a variable shifts the odds of response, wherever the variable may be unseen."""
+    node = spec.nodes[indicator]
+    if variable not in node.parents:
+        raise InputError(f"The model has lost the edge from {variable}.")
+    own = spec.indicator_of[variable]
+    given = [
+        spec.term(name, 1 - spec.nodes[name].seen) if name == own else _condition(spec, node, name)
+        for name in node.parents
+        if name != variable
+    ]
+    count = len(spec.nodes[variable].levels)
+    contrasts = (
+        [spec.term(variable, k) for k in range(1, count)] if count > 2 else [quoted(variable)]
+    )
+    texts = ["OR" + probability([first, quoted(indicator)], given)[1:] for first in contrasts]
+    return _knowing(
+        spec,
+        texts,
+        f"How much {variable} shifts the odds that {_seen(node)} comes from a follow-up study, "
+        "or is varied in a sensitivity analysis.",
+    )
+
+
+def know_response(indicator: str, spec: Spec) -> Edited:
+    node = spec.nodes[indicator]
+    given = [_condition(spec, node, name) for name in node.parents]
+    return _knowing(
+        spec,
+        [probability([spec.term(indicator, node.seen)], given)],
+        f"The chances that {_seen(node)} are set by design, or come from a follow-up study.",
+    )
+
+
+def drop_edge(parent: str, indicator: str, spec: Spec) -> Edited:
+    node, ends = spec.nodes[indicator], bidirected(spec).get(parent)
+    if parent not in node.parents:
+        raise InputError(f"The model has lost the edge from {parent}.")
+    nodes = {
+        name: replace(each, parents=tuple(p for p in each.parents if p != parent))
+        if name in (ends or (indicator,))
+        else each
+        for name, each in spec.nodes.items()
+        if not (ends and name == parent)
+    }
+    if node.family:
+        nodes[indicator] = replace(nodes[indicator], family=_family_without(spec, node, parent))
+    if ends:
+        edge = " <-> ".join(map(write_name, ends))
+        both = " and ".join(_meaning(spec.nodes[name]) for name in ends)
+        assumption = f"Nothing unmeasured affects both {both}."
+    else:
+        edge = f"{write_name(parent)} -> {write_name(indicator)}"
+        cause = f"{parent} itself" if parent in node.hides else _meaning(spec.nodes[parent])
+        rest = listing(nodes[indicator].parents)
+        assumption = (
+            f"Whether {_seen(node)} does not depend on {cause}{f', given {rest}' * bool(rest)}."
+        )
+    return _with_nodes(spec, nodes), Change("drop", f"Drop the edge {edge}", assumption)
+
+
+def add_shadow(variable: str, count: int, later: bool, spec: Spec) -> Edited:
+    """Add a cause of a variable, or a later outcome of it. A count of 0 leaves its levels open."""
+    taken = {*spec.nodes, *spec.parameters}
+    names = (f"{'S' if later else 'Z'}{k if k > 1 else ''}" for k in itertools.count(1))
+    name = next(name for name in names if name not in taken)
+    continuous = not count and spec.is_continuous(variable)
+    new = Node(name, "variable", (variable,) * later, numbered(count), continuous)
+    nodes: dict[str, Node] = {}
+    for node in spec.nodes.values():
+        if node.name != variable:
+            nodes[node.name] = node
+        elif later:
+            nodes |= {variable: node, name: new}
+        else:
+            nodes |= {name: new, variable: replace(node, parents=(*node.parents, name))}
+    space = (
+        f"with {count} levels"
+        if count
+        else "that is continuous"
+        if continuous
+        else f"with at least as many values as {variable}"
+    )
+    edge = " -> ".join(map(write_name, (variable, name) if later else (name, variable)))
+    text = f"Add a {'later outcome' if later else 'shadow variable'} {name} {space}: {edge}"
+    assumption = (
+        f"{name} is always seen, is associated with {variable}, and is tied to the other "
+        f"variables and to what is missing only through {variable}."
+    )
+    if not later and spec.nodes[variable].parents:
+        assumption = (
+            f"{name} is always seen, is independent of the other causes of {variable}, and "
+            f"affects the other variables and what is missing only through {variable}."
+        )
+    return _with_nodes(spec, nodes), Change("shadow", text, assumption)
+
+
+def merge_levels(variable: str, count: int, spec: Spec) -> Edited:
+    """Merge neighbouring levels, the last ones if the query and what is known do not name them."""
+    node = spec.nodes[variable]
+    children = listing(name for name, each in spec.nodes.items() if variable in each.parents)
+    assumption = f"Values of {variable} that share a category act alike on {children}."
+    before = _quantities(spec)
+    for groups in _groupings(len(node.levels), count):
+        labels = tuple(_label(node, group) for group in groups) if node.levels else numbered(count)
+        merged = replace(node, levels=labels, continuous=False)
+        edited = _with_nodes(spec, {**spec.nodes, variable: merged})
+        try:
+            after = _quantities(edited)
+        except InputError:
+            continue
+        kept = [
+            _keeps_meaning(old, new, node, groups) for old, new in zip(before, after, strict=True)
+        ]
+        if False in kept or len(set(labels)) < count:
+            continue
+        if kept[0] is None:
+            assumption += " The query is then about the merged categories."
+        text = f"Group the values of {variable} into {count} categories"
+        if node.levels:
+            joined = next(group for group in groups if group[1:])
+            text = (
+                f"Merge the {len(node.levels)} categories of {variable} into {count}, such as by "
+                f"joining {listing(node.levels[k] for k in joined)}"
+            )
+        return edited, Change("merge", text, assumption)
+    raise InputError(f"Merging levels of {variable} would change what the query means.")
+
+
+def adopt_logistic(indicator: str, trend: bool, spec: Spec) -> Edited:
+    """Give an indicator a regression on main effects. The family is written, and not yet read."""
+    node = spec.nodes[indicator]
+    parents = regressors(spec, node)
+    scored = [name for name in parents if trend and len(spec.nodes[name].levels) > 2]
+    numeric = [name for name in parents if not spec.nodes[name].levels]
+    if not (parents[1:] or scored or numeric) or (trend and not scored):
+        raise InputError(f"A logistic form for {indicator} would restrict nothing more.")
+    terms = " + ".join(f"I({quoted(name)})" if name in scored else quoted(name) for name in parents)
+    claims = [f"add up over {listing(parents)}, with no interaction"] * (len(parents) > 1)
+    claims += [f"change by equal steps over the levels of {listing(scored)}"] * bool(scored)
+    claims += [f"are linear in {listing(numeric)}"] * bool(numeric)
+    if spec.queries[0].lower() == "parameters" and not spec.parameters:
+        if spec.latents:
+            raise InputError("With a family, `parameters` would mean its coefficients alone.")
+        spec = replace(spec, queries=("full",))
+    nodes = {**spec.nodes, indicator: replace(node, family=f"Bernoulli(~ {terms})")}
+    return replace(spec, nodes=nodes, values=_values(spec, nodes)), Change(
+        "logistic",
+        f"Adopt a logistic form for {indicator}: ~ {terms}",
+        f"The log odds that {_seen(node)} {', and '.join(claims)}. The answer then rests on this "
+        "form.",
+    )
+
+
+def regressors(spec: Spec, indicator: Node) -> list[str]:
+    """Return an indicator's parents, less the earlier visits that monotone dropout implies."""
+    implied = spec.dropout if indicator.name in spec.dropout else ()
+    return [name for name in indicator.parents if name not in implied]
+
+
+def _knowing(spec: Spec, texts: list[str], assumption: str) -> Edited:
+    if set(texts) <= set(spec.known):
+        raise InputError("This is known already.")
+    told = replace(spec, known=tuple(dict.fromkeys([*spec.known, *texts])))
+    return told, Change("know", f"Know {listing(texts)}", assumption)
+
+
+def _condition(spec: Spec, indicator: Node, parent: str) -> str:
+    implied = parent not in regressors(spec, indicator)
+    return spec.term(parent, spec.nodes[parent].seen) if implied else quoted(parent)
+
+
+def _seen(indicator: Node) -> str:
+    return f"{listing(indicator.hides)} {'are' if indicator.hides[1:] else 'is'} seen"
+
+
+def _meaning(node: Node) -> str:
+    if node.role == "indicator":
+        return f"whether {_seen(node)}"
+    return f"the latent {node.name}" if node.role == "latent" else node.name
+
+
+def _with_nodes(spec: Spec, nodes: Mapping[str, Node]) -> Spec:
+    """Return the model on these nodes, less the values and ranges of what it has lost."""
+    edited = replace(spec, nodes=nodes)
+    if any(node.family != nodes.get(name, node).family for name, node in spec.nodes.items()):
+        edited = read_families(replace(edited, intervals={}))
+        ranges = {name: text for name, text in spec.intervals.items() if name in edited.parameters}
+        edited = replace(edited, intervals=ranges)
+    lost = set(spec.parameters) - set(edited.parameters)
+    values = {key: value for key, value in _values(spec, nodes).items() if key not in lost}
+    return replace(edited, values=values)
+
+
+def _values(spec: Spec, nodes: Mapping[str, Node]) -> dict[str, Any]:
+    """Return the values that are not entries of a table that has changed its shape."""
+    if not spec.values:
+        return {}
+    resized = {n for n, node in spec.nodes.items() if nodes.get(n, node).levels != node.levels}
+    changed = tuple(
+        f"P({quoted(name)}".replace(" ", "") + sign
+        for name, node in spec.nodes.items()
+        if nodes.get(name) != node or resized.intersection(node.parents)
+        for sign in "=|)"
+    )
+    return {k: v for k, v in spec.values.items() if not k.replace(" ", "").startswith(changed)}
+
+
+def _family_without(spec: Spec, node: Node, parent: str) -> str:
+    """Leave a parent's terms out of a regression; in any other formula, set the parent to 0."""
+    text = query_text.tidy(node.family)
+    formula = next(query_text.parse(text).find_data("formula"), None)
+    if formula is not None:
+        terms = _terms_without(text, formula.children[0], parent) or "1"
+        return f"{text[: formula.meta.start_pos]}~ {terms}{text[formula.meta.end_pos :]}"
+    from symident.model.functions import symbol, write
+
+    (chance,) = spec.distributions[node.name].mean
+    rest = chance.subs(symbol(parent), 0)
+    return f"Bernoulli({write(rest)})" if rest.free_symbols else ""
+
+
+def _terms_without(text: str, tree: Any, parent: str) -> str:
+    if tree.data in ("sum", "product"):
+        signs = ["+" if tree.data == "sum" else "*", *tree.children[1::2]]
+        kept = []
+        for sign, child in zip(signs, tree.children[::2], strict=True):
+            if term := _terms_without(text, child, parent):
+                kept.append(f"{sign} ({term})" if child.data == "sum" else f"{sign} {term}")
+        return " ".join(kept).removeprefix(f"{signs[0]} ")
+    named = {query_text.word(text, name) for name in tree.find_data("name")}
+    named |= {str(call.children[0]) for call in tree.find_data("call")}
+    written = text[tree.meta.start_pos : tree.meta.end_pos]
+    return "" if parent in named else f"({written})" if tree.data == "relation" else written
+
+
+def _groupings(levels: int, count: int) -> Iterable[list[tuple[int, ...]]]:
+    """Yield the ways to leave `count` groups by merging one run of levels, the last run first."""
+    run = max(levels, count) - count + 1
+    for start in reversed(range(count)):
+        merged = tuple(range(start, start + run))
+        yield [*zip(range(start)), merged, *zip(range(start + run, levels))]
+
+
+def _label(node: Node, group: tuple[int, ...]) -> str:
+    first, last = node.levels[group[0]], node.levels[group[-1]]
+    return f"{first[:90]} {'to' if group[2:] else 'or'} {last[:90]}" if group[1:] else first
+
+
+def _quantities(spec: Spec) -> list[Query]:
+    knowledge = read_knowledge(spec)
+    equations = [Query(text, (), ((text, expr),)) for text, expr in knowledge.equations]
+    known = [read_query(spec, quantity.text, True) for quantity in knowledge.quantities]
+    return [read_query(spec, spec.queries[0]), *known, *equations]
+
+
+def _keeps_meaning(
+    old: Query, new: Query, node: Node, groups: list[tuple[int, ...]]
+) -> bool | None:
+    """Say whether a quantity is the same after a merge; None if it is a coarser table."""
+    if node.name not in old.nodes:
+        return True
+    if old.law or old.is_table or (node.levels and len(new.cells) < len(old.cells)):
+        return None
+
+    def meaning(expr: ex.Expr, members: list[tuple[int, ...]]) -> Any:
+        """Return an expression with the variable's events written in its old levels."""
+        if isinstance(expr, ex.Apply):
+            return expr.op, [meaning(arg, members) for arg in expr.args]
+        if not isinstance(expr, ex.Prob | ex.Causal):
+            return expr
+        return [
+            {n: {j for k in at for j in members[k]} if n == node.name else at for n, at in event}
+            for event in (expr.event, expr.given, expr.do if isinstance(expr, ex.Causal) else ())
+        ]
+
+    # A mediator is summed over, but a treatment's or an outcome's levels count as numbers.
+    for leaf in (leaf for _, expr in old.cells for leaf in ex.leaves(expr)):
+        if isinstance(leaf, ex.Mediated):
+            if node.name in (leaf.treatment, leaf.outcome):
+                return False
+        elif (law := ex.conditional_of(leaf)) and any(node.name in names for names in law):
+            if isinstance(leaf, ex.Mean) or not node.levels:
+                return False
+    alone: list[tuple[int, ...]] = [(k,) for k in range(len(node.levels))]
+    return [meaning(e, alone) for _, e in old.cells] == [meaning(e, groups) for _, e in new.cells]

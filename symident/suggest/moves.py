@@ -1,0 +1,150 @@
+"""Every single change that is worth trying on a model, the smaller of each kind first."""
+
+import math
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import partial
+
+from symident.model.spec import Node, Spec
+from symident.results import Change
+from symident.suggest import edits
+
+KINDS = ("know", "drop", "shadow", "merge", "logistic")
+"""In the order of the list that the user sees."""
+_APPLIED = ("merge", "shadow", "drop", "know", "logistic")
+"""The graph and the levels are settled before anything is said about them."""
+_EVERY_COUNT = 8
+
+
+@dataclass(frozen=True, eq=False)
+class Move:
+    kind: str
+    about: str
+    """The node whose table it bears on."""
+    claims: frozenset[Hashable]
+    """What it asks of the user. A move is smaller than another if it asks a subset."""
+    edit: Callable[[Spec], edits.Edited]
+    size: int = 1
+    """About how many numbers it fixes or adds, to order the moves of one kind."""
+
+
+Moves = tuple[Move, ...]
+
+
+def all_moves(spec: Spec) -> list[Move]:
+    found = [*_knowledge(spec), *_drops(spec), *_shadows(spec), *_merges(spec), *_forms(spec)]
+    return sorted(found, key=lambda move: (KINDS.index(move.kind), move.size))
+
+
+def apply(spec: Spec, moves: Iterable[Move]) -> tuple[Spec, tuple[Change, ...]]:
+    changes = []
+    for move in sorted(moves, key=lambda move: _APPLIED.index(move.kind)):
+        spec, change = move.edit(spec)
+        changes.append(change)
+    return spec, tuple(changes)
+
+
+def claims(moves: Iterable[Move]) -> frozenset[Hashable]:
+    return frozenset(claim for move in moves for claim in move.claims)
+
+
+def _knowledge(spec: Spec) -> Iterator[Move]:
+    def share(name: str) -> set[Hashable]:
+        return {("share", name), *[("margin", name)] * (_count(spec, [name]) != 2)}
+
+    for name in spec.parameters:
+        yield Move("know", "", frozenset([name]), partial(edits.know_parameter, name))
+    for name in spec.variables:
+        node = spec.nodes[name]
+        # The margin of a family with no parents is its parameters.
+        if name in spec.indicator_of and (node.parents or not node.family):
+            if len(node.levels) > 2:
+                edit = partial(edits.know_margin, (name,), False)
+                yield Move("know", name, frozenset([("share", name)]), edit)
+            edit = partial(edits.know_margin, (name,), True)
+            yield Move("know", name, frozenset(share(name)), edit, _count(spec, [name]) - 1)
+        for parent in (parent for parent in node.parents if parent in spec.variables):
+            pair = (parent, name)
+            if hidden := [each for each in pair if each in spec.indicator_of]:
+                asked = frozenset([pair, *share(parent), *share(name)])
+                edit = partial(edits.know_margin, pair, True)
+                yield Move("know", hidden[-1], asked, edit, _count(spec, pair) - 1)
+    for node in (spec.nodes[name] for name in spec.indicators if not spec.undeclared):
+        hidden = [name for name in node.parents if name in spec.indicator_of]
+        if node.family or not hidden or set(node.parents) & set(spec.latents):
+            continue
+        rows = _count(spec, edits.regressors(spec, node))
+        odds = [("odds", name, node.name) for name in hidden]
+        for name, claim in zip(hidden, odds, strict=True):
+            edit = partial(edits.know_odds, name, node.name)
+            size = rows - rows // _count(spec, [name])
+            yield Move("know", node.name, frozenset([claim]), edit, size)
+        asked = frozenset([*odds, ("response", node.name)])
+        yield Move("know", node.name, asked, partial(edits.know_response, node.name), rows)
+
+
+def _drops(spec: Spec) -> Iterator[Move]:
+    dropped: set[str] = set()
+    for name in spec.indicators:
+        for parent in edits.regressors(spec, spec.nodes[name]):
+            if parent not in dropped:
+                edit = partial(edits.drop_edge, parent, name)
+                yield Move("drop", name, frozenset([("edge", parent, name)]), edit)
+            if parent.startswith("U[") and parent in spec.latents:
+                dropped.add(parent)
+
+
+def _shadows(spec: Spec) -> Iterator[Move]:
+    widest = max((len(spec.nodes[name].levels) for name in spec.indicator_of), default=0)
+    for name in spec.indicator_of:
+        node = spec.nodes[name]
+        # With no parents, a cause and an outcome give the same independences.
+        for later in [False] * (not node.family) + [True] * bool(node.parents or node.family):
+            # A cause can speak for the variable's descendants too.
+            most = len(node.levels) if later else widest
+            counts = _counts(2, most, [most // 2, most - 1, most]) if node.levels else [0]
+            for count in counts:
+                asked = frozenset(("shadow", name, later, k) for k in counts if k <= count)
+                yield Move(
+                    "shadow", name, asked, partial(edits.add_shadow, name, count, later), count
+                )
+
+
+def _merges(spec: Spec) -> Iterator[Move]:
+    for name in spec.indicator_of:
+        node = spec.nodes[name]
+        children = [each for each in spec.nodes.values() if name in each.parents]
+        if not children or any(each.family for each in (node, *children)):
+            continue
+        others = [len(spec.nodes[other].levels) for other in spec.variables if other != name]
+        own = len(node.levels)
+        telling = [*others, *(count + 1 for count in others), math.prod(others), own - 1]
+        counts = _counts(2, own - 1, telling) if own else _counts(2, max([0, *others]), others)
+        for count in counts:
+            asked = frozenset(("merge", name, k) for k in counts if k >= count)
+            edit = partial(edits.merge_levels, name, count)
+            yield Move("merge", name, asked, edit, (own or counts[-1] + 1) - count)
+
+
+def _forms(spec: Spec) -> Iterator[Move]:
+    def usable(parent: Node) -> bool:
+        always_seen = parent.role == "variable" and parent.name not in spec.indicator_of
+        return not parent.dimension and bool(parent.levels or parent.family or always_seen)
+
+    for name in spec.indicators:
+        node = spec.nodes[name]
+        if not node.family and all(usable(spec.nodes[parent]) for parent in node.parents):
+            for trend in (False, True):
+                asked = frozenset([("additive", name), *[("trend", name)] * trend])
+                edit = partial(edits.adopt_logistic, name, trend)
+                yield Move("logistic", name, asked, edit, 1 + trend)
+
+
+def _counts(least: int, most: int, telling: Collection[int]) -> list[int]:
+    """Return every small count in a range, and of the large ones only those that are telling."""
+    return [k for k in range(least, most + 1) if k <= _EVERY_COUNT or k in telling]
+
+
+def _count(spec: Spec, names: Iterable[str]) -> int:
+    """Return the number of joint levels, where an open state space counts as many."""
+    return math.prod(len(spec.nodes[name].levels) or 100 for name in names)

@@ -1,0 +1,110 @@
+"""Suggestions and tables of verdicts as plain text. Each part can be printed as it is found."""
+
+import itertools
+
+from symident.model.names import listing
+from symident.results import LevelTable, Suggestion, Suggestions, Verdict
+from symident.views.text import columns, headline, wrap
+
+WORKS = "Each of these would identify it:"
+LOCAL = "These leave isolated values, with uniqueness refuted or unsettled:"
+STANDING = "As things stand, the data determine:"
+
+
+def describe(answer: Suggestions, width: int = 80) -> str:
+    strong = [found for found in answer if found.result.settled]
+    items = [item(found, not k, width) for k, found in enumerate(strong)]
+    return "\n".join(filter(None, [opening(answer, width), *items, closing(answer, width)]))
+
+
+def opening(answer: Suggestions, width: int) -> str:
+    return "\n".join(wrap(headline(answer.result), width))
+
+
+def item(found: Suggestion, first: bool, width: int) -> str:
+    lines = ["", WORKS] * first + [""]
+    for k, change in enumerate(found.changes):
+        text = change.text[0].lower() + change.text[1:] if k else change.text
+        lead = f"  {'and' if k else found.verdict:>10}  "
+        lines += wrap(f"{text}.", width, lead, " " * len(lead))
+    return "\n".join(lines + wrap(f"Assumes: {found.assumption}", width, " " * 14, " " * 14))
+
+
+def closing(answer: Suggestions, width: int) -> str:
+    """Return all that follows the changes that identify the query."""
+    lines = []
+    if remark := outcome(answer):
+        lines += ["", *wrap(remark, width)]
+    if answer.result.settled:
+        for condition in answer.result.conditions:
+            lines += wrap(condition, width, "  ", "      ")
+    if weak := [found for found in answer if not found.result.settled]:
+        lines += ["", *wrap(LOCAL, width), *(item(found, False, width) for found in weak)]
+    if groups := standing(answer):
+        lines += ["", STANDING, ""]
+        for verdict, texts in groups.items():
+            lines += wrap(listing(texts, len(texts)), width, f"  {verdict:>10}  ", " " * 14)
+    for k, note in enumerate(answer.notes):
+        lines += [""] * (not k) + wrap(f"Note: {note}", width)
+    return "\n".join(lines)
+
+
+def outcome(answer: Suggestions) -> str:
+    """Say why there is no list of changes, if there is none."""
+    if answer.result.settled:
+        needs = "It rests on:" if answer.result.conditions else ""
+        return f"No change is needed. {needs}".strip()
+    if not any(found.result.settled for found in answer):
+        return "No change that was tried identifies it."
+    return ""
+
+
+def standing(answer: Suggestions) -> dict[Verdict, list[str]]:
+    groups: dict[Verdict, list[str]] = {Verdict.IDENTIFIED: [], Verdict.GENERIC: []}
+    for result in answer.identified:
+        groups[result.verdict].append(result.subject if result.query == "target" else result.query)
+    listed = {result.query for result in answer.identified}
+    if not answer.result.settled:
+        groups[Verdict.GENERIC] += [c for c in answer.result.combinations if c not in listed]
+    return {verdict: texts for verdict, texts in groups.items() if texts}
+
+
+def describe_table(table: LevelTable, width: int = 80) -> str:
+    lines = [*wrap(table_title(table), width), "", *columns(grid(table, width))]
+    for k, remark in enumerate(table_remarks(table)):
+        lines += [""] * (not k) + wrap(remark, width)
+    return "\n".join(lines)
+
+
+def table_title(table: LevelTable) -> str:
+    subject = next(iter(table.cells.values())).result.subject
+    return f"Verdicts on {subject}, by the number of levels of {listing(table.names)}:"
+
+
+def grid(table: LevelTable, width: int = 80) -> list[list[str]]:
+    """Return a heading and rows, with the last variable across if there is room for it."""
+    verdicts, (*down, last) = table.verdicts, table.names
+    across = sorted({counts[-1] for counts in verdicts})
+    if not down or 16 * len(across) + sum(len(name) + 6 for name in down) > width:
+        return [[*table.names, "verdict"], *([*map(str, k), v] for k, v in verdicts.items())]
+    rows = [[*[""] * len(down), *(f"{last}={count}" for count in across)]]
+    for first, cells in itertools.groupby(verdicts, lambda counts: counts[:-1]):
+        labels = [f"{name}={count}" for name, count in zip(down, first, strict=True)]
+        rows.append([*labels, *(verdicts[counts] for counts in cells)])
+    return rows
+
+
+def table_remarks(table: LevelTable) -> list[str]:
+    results = [cell.result for cell in table.cells.values()]
+    remarks = []
+    if table.rule:
+        weak = Verdict.LOCAL in table.verdicts.values()
+        strength = "at least locally" if weak else "at least generically"
+        remarks.append(
+            f"In this table it is {strength} identified exactly where the numbers of levels have "
+            f"{table.rule}."
+        )
+    if any(result.timed_out for result in results):
+        remarks.append("Note: Time ran out in some cells. Allow more with --timeout.")
+    shared = [note for note in results[0].notes if all(note in r.notes for r in results)]
+    return remarks + [f"Note: {note}" for note in shared]
