@@ -74,11 +74,11 @@ if TYPE_CHECKING:
     from symident.coarse.values import Value
 
 __all__ = [
-    "Analysis", "CarTest", "Check", "Coarsening", "Compatibility", "Data", "Distinctness", "Estimate",
-    "Factor", "Family", "Fit", "Maximum", "Polytope", "Problem", "Repair", "Value", "Violation",
-    "analyse", "car_test", "compatibility", "distinctness", "em", "em_step", "example_names",
-    "face_value", "factor", "fit", "from_model", "load", "observed_likelihood", "profile",
-    "read_data", "saturated_likelihood", "strong_maximum", "weak_maxima", "weak_maximum",
+    "Analysis", "CarTest", "Check", "Coarsening", "Compatibility", "Data", "Distinctness",
+    "Estimate", "Factor", "Family", "Fit", "Maximum", "Polytope", "Problem", "Repair", "Value",
+    "Violation", "analyse", "car_test", "compatibility", "distinctness", "em", "em_step",
+    "example_names", "face_value", "factor", "fit", "from_model", "load", "observed_likelihood",
+    "profile", "read_data", "saturated_likelihood", "strong_maximum", "weak_maxima", "weak_maximum",
 ]  # fmt: skip
 
 _MODULES = {

@@ -13,7 +13,7 @@ exists exactly when no row's forced entries sum to more than 1.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
@@ -32,6 +32,7 @@ class Violation:
     """The entries of one set that break a condition."""
 
     set: Names
+    label: str = field(repr=False)
     entries: Mapping[str, Fraction]
     """For car, lam[w,U] at each state that is compared. For fair evidence, P(w | U is recorded)."""
     expected: Mapping[str, Fraction] | None = None
@@ -39,13 +40,16 @@ class Violation:
 
     def __str__(self) -> str:
         if self.expected is None:
-            chances = [f"{value} from {state}" for state, value in self.entries.items()]
-            return f"{braces(self.set)} is recorded with probability {listing(chances)}"
+            shown = list(self.entries.items())
+            if len(shown) > 3:
+                shown = [shown[0], next(entry for entry in shown if entry[1] != shown[0][1])]
+            chances = [f"{value} from {state}" for state, value in shown]
+            return f"{self.label} is recorded with probability {listing(chances)}"
         chances = [
             f"{state} has probability {value}, not {self.expected[state]}"
             for state, value in self.entries.items()
         ]
-        return f"once {braces(self.set)} is recorded, " + "; ".join(chances[:4])
+        return f"once {self.label} is recorded, " + "; ".join(chances[:4])
 
 
 @dataclass(frozen=True)
@@ -178,7 +182,11 @@ class Coarsening:
                 fair = {self.states[w]: self.p[w] / mass for w in members}
                 if wrong := [state for state in actual if actual[state] != fair[state]]:
                     entries, expected = ({s: side[s] for s in wrong} for side in (actual, fair))
-                    found.append(Violation(self.space.names(members), entries, expected))
+                    found.append(
+                        Violation(
+                            self.space.names(members), self.space.show(members), entries, expected
+                        )
+                    )
         return Check("fair evidence", tuple(found))
 
     def make_strong(self) -> Repair:
@@ -216,7 +224,9 @@ class Coarsening:
         for members, column in self.columns.items():
             entries = {self.states[w]: column.get(w, _ZERO) for w in members if compared[w]}
             if len(set(entries.values())) > 1:
-                found.append(Violation(self.space.names(members), entries))
+                found.append(
+                    Violation(self.space.names(members), self.space.show(members), entries)
+                )
         return tuple(found)
 
     def _row(self, w: int, row: Any) -> dict[Members, Fraction]:
@@ -229,12 +239,13 @@ class Coarsening:
         entries: dict[Members, Fraction] = {}
         for written, given in row.items():
             members = self.space.members(written)
-            name = braces(self.space.names(members))
             if members in entries:
-                raise InputError(f"{what} gives {name} twice.")
-            entries[members] = amount(given, f"{what}, at {name},")
+                raise InputError(f"{what} gives {self.space.show(members)} twice.")
+            entries[members] = amount(given, f"{what}, at {written!r:.80},")
             if entries[members] and w not in members:
-                raise InputError(f"{what} records {name}, which does not hold {self.states[w]}.")
+                raise InputError(
+                    f"{what} records {self.space.show(members)}, which does not hold {self.states[w]}."
+                )
         require_one(entries.values(), what)
         return entries
 

@@ -13,7 +13,7 @@ from typing import Literal
 from symident.coarse import flows
 from symident.coarse.car import Coarsening, Columns
 from symident.coarse.data import Data
-from symident.coarse.space import Law, Names, braces
+from symident.coarse.space import Law, Names
 from symident.errors import InputError
 
 Assumption = Literal["none", "weak", "strong"]
@@ -61,9 +61,9 @@ def compatibility(data: Data, law: Law, assumption: Assumption = "none") -> Comp
         return _by_flow(data, p, exact)
     masses = data.masses(p)
     if 0 in masses:
-        missed = data.space.names(data.sets[masses.index(Fraction(0))])
-        reason = f"{braces(missed)} was observed, but the law gives it probability 0."
-        return Compatibility(False, reason, exact, event=missed)
+        missed = data.sets[masses.index(Fraction(0))]
+        reason = f"{data.space.show(missed)} was observed, but the law gives it probability 0."
+        return Compatibility(False, reason, exact, event=data.space.names(missed))
     scores = data.scores(p)
     named = dict(zip(data.states, scores, strict=True))
     slack = 0 if exact else _TOLERANCE
@@ -95,7 +95,7 @@ def _by_flow(data: Data, p: tuple[Fraction, ...], exact: bool) -> Compatibility:
         event = data.space.names(sorted(full))
         inside = [m for s, m in zip(data.sets, data.frequencies, strict=True) if full >= set(s)]
         reason = (
-            f"The sets inside {braces(event)} have frequency {_short(sum(inside, Fraction(0)))}, "
+            f"The sets inside {data.space.show(full)} have frequency {_short(sum(inside, Fraction(0)))}, "
             f"but the law gives it only {_short(sum((p[w] for w in full), Fraction(0)))}."
         )
         return Compatibility(False, reason, exact, event=event)

@@ -74,6 +74,8 @@ def from_model(
     if spec.known:
         notes += ("What the model gives as `known` is not carried over.",)
     shown = _shown(tables, space)
+    if "example" in shown:
+        notes += ("The law named example is one law of the model, with arbitrary numbers.",)
     mechanism = "unsettled"
     if _is_at_random(spec):
         mechanism = "car"

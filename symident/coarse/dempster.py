@@ -112,5 +112,5 @@ class Polytope:
     @staticmethod
     def _too_many(limit: str) -> LimitError:
         return LimitError(
-            f"The vertices are listed for at most {limit}. Bounds and membership have no such limit."
+            f"Vertices are listed for at most {limit}. Bounds and membership have no such limit."
         )

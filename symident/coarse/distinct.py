@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any
 
 from symident.coarse.car import Coarsening
 from symident.coarse.compatible import Assumption, check_assumption
-from symident.coarse.space import Members, Space, braces
+from symident.coarse.space import Members, Space
 from symident.errors import InputError
 
 if TYPE_CHECKING:
@@ -77,7 +77,7 @@ def _of_family(family: "Family") -> Distinctness:
 
 
 def _laws(stratum: "Stratum") -> Iterator[Exact]:
-    """Yield a law of the stratum, with exact zeros, and with its other entries rounded if need be."""
+    """Yield a law of the stratum, with exact zeros. An irrational entry is rounded."""
     import sympy
 
     for point in stratum.samples[0][:5]:
@@ -106,9 +106,9 @@ def _compare(space: Space, laws: Iterable[Exact], otherwise: Distinctness) -> Di
                     Coarsening.of(space, seen[s], {pair: {u: Fraction(1)}}) for s in (narrow, wide)
                 )
                 reason = (
-                    f"The table that records {space.states[u]} as {braces(space.names(pair))}, and "
+                    f"The table that records {space.states[u]} as {space.show(pair)}, and "
                     f"every other state as itself, is weak car on the support "
-                    f"{braces(space.names(narrow))} but not on {braces(space.names(wide))}."
+                    f"{space.show(narrow)} but not on {space.show(wide)}."
                 )
                 return Distinctness(False, reason, (first, second))
     return otherwise

@@ -41,7 +41,7 @@ class Problem:
     coarsenings: Mapping[str, Coarsening] = field(default_factory=dict)
     """Those of the laws that come with a table."""
     mechanism: str | None = None
-    """For a converted missingness model, whether its mechanism is "car", "not-car" or "unsettled"."""
+    """For a converted missingness model, its mechanism: "car", "not-car" or "unsettled"."""
     title: str = ""
     about: str = ""
     source: str = ""
@@ -56,13 +56,14 @@ class Problem:
 
         document: dict[str, Any] = {"format": FORMAT}
         document |= {key: getattr(self, key) for key in (*_TEXTS, "mechanism", "states")}
+        space = Space(self.states)
         if self.data:
-            document["data"] = _written(self.data.observed)
+            document["data"] = _written(_by_text(space, self.data.observed))
         if self.family:
             document |= {"model": self.family.expressions, "parameters": self.family.parameters}
         document["laws"] = {name: {"p": _written(law)} for name, law in self.laws.items()}
         for name, both in self.coarsenings.items():
-            rows = {state: _written(row) for state, row in both.table.items()}
+            rows = {state: _written(_by_text(space, row)) for state, row in both.table.items()}
             document["laws"][name] = {"p": _written(both.law), "coarsening": rows}
         document["published"] = dict(self.published)
         return tomli_w.dumps({key: value for key, value in document.items() if value})
@@ -159,8 +160,9 @@ def _inside(place: str) -> Iterator[None]:
         raise type(error)(f"In {place}: {error}") from None
 
 
-def _written(numbers: Mapping[Any, Fraction]) -> dict[str, int | str]:
-    return {
-        key if isinstance(key, str) else "|".join(key): int(x) if x.denominator == 1 else str(x)
-        for key, x in numbers.items()
-    }
+def _by_text(space: Space, numbers: Mapping[Names, Fraction]) -> dict[str, Fraction]:
+    return {space.pattern(space.members(s)) or "|".join(s): x for s, x in numbers.items()}
+
+
+def _written(numbers: Mapping[str, Fraction]) -> dict[str, int | str]:
+    return {key: int(x) if x.denominator == 1 else str(x) for key, x in numbers.items()}

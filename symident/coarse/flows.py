@@ -69,7 +69,7 @@ def _search(
     came: dict[int, int],
     full: set[int],
 ) -> tuple[int | None, dict[int, int]]:
-    """Find a nearest state with room. Note the set before each state and the state before each set."""
+    """Find a nearest state with room, noting what comes before each state and each set."""
     through = {start: -1}
     layer = [start]
     while layer:

@@ -160,7 +160,7 @@ def _from_variables(
         )
     chosen = {name: levels.get(name, spec.nodes[name].levels) for name in columns}
     data, notes = from_spec(spec, table, counts, na, chosen)
-    return data, (*notes, *(note.partition(" In a mean")[0] for note in found))
+    return data, (*notes, *found)
 
 
 def _from_sets(

@@ -22,7 +22,7 @@ from symident.coarse.car import Coarsening
 from symident.coarse.compatible import Assumption, check_assumption
 from symident.coarse.data import Data
 from symident.coarse.maxima import Number, Solution
-from symident.coarse.space import Law, Names, braces
+from symident.coarse.space import Law, Names
 from symident.coarse.values import Value
 from symident.errors import InputError
 
@@ -156,7 +156,7 @@ def _start(data: Data, law: Law) -> tuple[Fraction, ...]:
     for members, mass in zip(data.sets, data.masses(p), strict=True):
         if not mass:
             raise InputError(
-                f"{braces(data.space.names(members))} was observed, but the law gives it "
+                f"{data.space.show(members)} was observed, but the law gives it "
                 "probability 0, so EM cannot start there."
             )
     return p

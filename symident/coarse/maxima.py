@@ -25,7 +25,7 @@ from symident.algebra.fields import midpoint, recognise_rational
 from symident.coarse import concave
 from symident.coarse.concave import Floats, Places
 from symident.coarse.data import Data
-from symident.coarse.space import Members, Names, braces
+from symident.coarse.space import Members, Names
 from symident.coarse.values import EPSILON, Value
 from symident.errors import InputError
 
@@ -217,7 +217,7 @@ class Maximum:
         return sum(solution.law[w] for w in solution.data.space.members(event))
 
     def range(self, event: Any) -> tuple[float, float]:
-        """Return the least and greatest probability of an event over the maxima, to about 1e-7."""
+        """Return an event's least and greatest probability over the maxima, to about 1e-7."""
         if self.unique:
             return (float(self.probability(event)),) * 2
         from scipy.optimize import linprog
@@ -260,7 +260,7 @@ def weak_maximum(data: Data, within: Any) -> Maximum:
     allowed = set(data.space.members(within))
     for members in filter(allowed.isdisjoint, data.sets):
         raise InputError(
-            f"{braces(data.space.names(members))} was observed, but holds none of these states."
+            f"{data.space.show(members)} was observed, but holds none of these states."
         )
     return Maximum.of(Solution(data, allowed), on_support=True)
 

@@ -21,7 +21,7 @@ from symident.coarse.concave import Floats
 from symident.coarse.data import Data
 from symident.coarse.family import Family
 from symident.coarse.maxima import Number, Solution
-from symident.coarse.space import Members, Names, braces
+from symident.coarse.space import Members, Names
 from symident.coarse.strata import Stratum, reachable
 from symident.coarse.values import Value
 from symident.errors import InputError
@@ -43,7 +43,7 @@ class Estimate:
     likelihood: Value
     """The profile likelihood under the assumption."""
     exact: bool
-    """Whether the values are fractions at which the conditions for a maximum's slope hold exactly."""
+    """Whether the values are fractions at which the first-order conditions hold exactly."""
     is_global: bool
     """Whether it was shown that no point is likelier: exactly if `exact`, else to 1e-11 a unit."""
     flat: bool = False
@@ -71,7 +71,7 @@ class Fit:
 
 
 class Search:
-    """The numbers behind a fit. A loss is the shortfall, per observation, from the saturated fit."""
+    """The numbers behind a fit. A loss is the shortfall from the saturated fit, per unit."""
 
     def __init__(
         self, data: Data, family: Family, starts: int, hints: Sequence[Floats] = ()
@@ -184,8 +184,7 @@ def on_states(data: Data, family: Family) -> Data:
     data = data if data.states == family.states else Data(data.observed, family.space)
     for members in filter(set(family.whole.support).isdisjoint, data.sets):
         raise InputError(
-            f"{braces(data.space.names(members))} was observed, but the model gives it "
-            "probability 0."
+            f"{data.space.show(members)} was observed, but the model gives it probability 0."
         )
     return data
 
@@ -233,7 +232,7 @@ def _estimate(search: Search, summit: Summit, assumption: Assumption, flat: bool
 
 
 def _rational(data: Data, summit: Summit) -> tuple[list[Fraction], list[Fraction]] | None:
-    """Return nearby fractions, and their law, where the slope is exactly 0 or leads out of range."""
+    """Return nearby fractions and their law, if each slope is exactly 0 or leads out of range."""
     stratum = summit.stratum
     for bound in (10**3, 10**6):
         near = [Fraction(x).limit_denominator(bound) for x in summit.point.tolist()]

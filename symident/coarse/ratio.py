@@ -6,7 +6,7 @@ attains c, with what is left of each row going to the state alone. Each replicat
 boundary supports included.
 
 By default the simulation stops at the tenth replicate that reaches the observed statistic, and the
-p-value is ten over the number drawn. That sequential rule is valid, and it is quick when p is large.
+p-value is ten over the number drawn. That sequential rule is valid, and quick when p is large.
 """
 
 import math

@@ -93,6 +93,22 @@ class Space:
         found = set.intersection(*(self._cells.get(pair, set()) for pair in pairs))
         return found.pop() if len(found) == 1 else None
 
+    def pattern(self, members: Members) -> str | None:
+        """Return text such as "A=1,B=?" for a set of several cells, if such text gives it."""
+        if len(members) < 2 or not self.levels:
+            return None
+        first, terms = _cell(self.states[members[0]]), []
+        for variable, level in first.items():
+            shared = self._cells[variable, level].issuperset(members)
+            terms.append(cell_name([(variable, level)]) if shared else f"{quoted(variable)}=?")
+        text = ",".join(terms)
+        return text if self._matching(text) == members else None
+
+    def show(self, members: Iterable[int]) -> str:
+        """Write a set for a reader."""
+        places = tuple(sorted(members))
+        return braces([text] if (text := self.pattern(places)) else self.names(places))
+
     def law(self, law: Law, what: str = "The law") -> tuple[Fraction, ...]:
         """Return a law whose probabilities sum to exactly 1."""
         values = self._probabilities(law, what)

@@ -72,7 +72,7 @@ class Stratum:
         self._known = known
         self._children: dict[int, tuple[list[Stratum], bool]] = {}
         self.outputs = list(law)
-        """The law, and then what else must not be negative: the room of each parameter solved for."""
+        """What must not be negative: the law, then the room of each parameter solved for."""
         for x, value in values.items():
             if value != x and value.free_symbols:
                 low, high = ranges[x].searched

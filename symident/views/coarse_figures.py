@@ -26,7 +26,14 @@ MAX_BARS = 40
 
 _BLUE, _ORANGE, _RED = "#0072B2", "#E69F00", "#D55E00"
 _CORNERS = np.array([[0, 0], [1, 0], [0.5, math.sqrt(3) / 2]])
-_STRONG = {"marker": "*", "color": _RED, "markersize": 10, "linestyle": "", "clip_on": False}
+_STRONG = {
+    "marker": "*",
+    "color": _RED,
+    "markersize": 10,
+    "linestyle": "",
+    "clip_on": False,
+    "in_layout": False,
+}
 _WEAK = _STRONG | {"marker": "o", "color": "black", "markersize": 13, "fillstyle": "none"}
 
 

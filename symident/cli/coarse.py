@@ -1,0 +1,132 @@
+"""`coarse`."""
+
+from pathlib import Path
+from typing import Any
+
+import click
+
+from symident.cli import options
+from symident.cli.common import reporting, width
+from symident.errors import InputError
+
+_FILE = click.Path(path_type=Path)
+
+
+@click.command()
+@click.argument("source", required=False)
+@click.argument("data", required=False)
+@click.option(
+    "--event",
+    "-e",
+    "events",
+    multiple=True,
+    metavar="SET",
+    help='Also give the probability of a set, such as "low|mid" or "X=1,Y=0". May repeat.',
+)
+@options.counts
+@click.option(
+    "--column", "columns", multiple=True, metavar="NAME", help="A variable to use. May repeat."
+)
+@click.option(
+    "--states",
+    multiple=True,
+    metavar="a|b|c",
+    help='The states of a table of sets, or a variable\'s levels as "X=a|b|c". May repeat.',
+)
+@options.na
+@options.levels
+@click.option(
+    "--replicates",
+    type=click.IntRange(min=0),
+    metavar="N",
+    help="The size of the bootstrap. By default up to 199, stopping once p is plainly large.",
+)
+@options.seed
+@options.jobs
+@options.scheduler
+@options.timeout
+@click.option("--plot", type=_FILE, metavar="FILE", help="Draw a figure, as .png, .svg or .pdf.")
+@click.option("--save", type=_FILE, metavar="FILE", help="Write what was read as a coarse file.")
+@options.force
+@click.option("--all", "everything", is_flag=True, help="Print every row, proof and vertex.")
+@options.as_json
+def coarse(
+    source: str | None,
+    data: str | None,
+    counts: str | None,
+    columns: tuple[str, ...],
+    states: tuple[str, ...],
+    na: tuple[str, ...],
+    levels: tuple[str, ...],
+    plot: Path | None,
+    save: Path | None,
+    force: bool,
+    everything: bool,
+    as_json: bool,
+    **asked: Any,
+) -> None:
+    """Say whether the coarsening of categorical data may be ignored.
+
+    SOURCE is a coarse file, a table of data, or a categorical missingness model. DATA is a table to
+    go with a file or a model. With no argument, the examples are listed.
+
+    \b
+    symident coarse jaeger-example-4-12 --plot figure.png
+    symident coarse slovenia --event "attend=1,independence=1"
+    symident coarse "X -> Y; X -> R_Y" survey.csv
+    """
+    from symident import coarse as library
+    from symident import outputs
+    from symident.views.coarse import describe
+    from symident.views.progress import progress_bar
+
+    if source is None:
+        _list_examples(as_json)
+        return
+    with reporting(""):
+        outputs.refuse_existing(filter(None, (plot, save)), force)
+        if save and save.suffix.lower() != ".toml":
+            raise InputError(f"The name of the coarse file, {save}, must end in .toml.")
+        if plot:
+            from symident.views import coarse_figures
+
+            kind = coarse_figures.file_format(plot)
+    with reporting(source if data is None else ""), progress_bar() as progress:
+        problem = library.load(
+            source,
+            data,
+            counts=counts,
+            columns=columns,
+            states=_states(states),
+            na=na,
+            levels=",".join(levels),
+        )
+        analysis = library.analyse(problem, progress=progress, **asked)
+        files: dict[Path, str | bytes] = {save: problem.to_toml()} if save else {}
+        if plot:
+            files[plot] = coarse_figures.to_bytes(analysis.plot(), kind)
+        outputs.write(files, force)
+    click.echo(analysis.to_json() if as_json else describe(analysis, width(), everything))
+    for path in files:
+        click.echo(f"Wrote {path}.", err=True)
+
+
+def _list_examples(as_json: bool) -> None:
+    import json
+
+    from symident.coarse import files
+
+    names = files.example_names()
+    for name in names:
+        title = files.read_document(files.FOLDER / f"{name}.toml")["title"]
+        line = f"{name:<{max(map(len, names))}}  {title}"
+        click.echo(json.dumps({"name": name, "title": title}) if as_json else line)
+
+
+def _states(given: tuple[str, ...]) -> Any:
+    """Return a list of states, or each variable's levels."""
+    from symident.coarse.space import split
+
+    if given and all(text.count("=") == 1 and "|" not in text.partition("=")[0] for text in given):
+        return {name.strip(): own for name, _, own in (text.partition("=") for text in given)}
+    return [state for text in given for state in split(text)] or None
