@@ -1,0 +1,120 @@
+"""`exercise` and `grade`."""
+
+import click
+
+from symident.cli import options
+from symident.cli.common import reporting
+
+
+@click.command()
+@click.option("--roster", required=True, metavar="FILE", help="A table with a column of ids.")
+@click.option("--seed", required=True, metavar="S", help="A number or any text. Keep it private.")
+@click.option(
+    "--topic",
+    "-t",
+    "topics",
+    multiple=True,
+    required=True,
+    metavar="T",
+    help="mechanism, identified, count, known, recover, counterexample, car or all. May repeat.",
+)
+@click.option("--out", "-o", required=True, metavar="DIR", help="The folder to write.")
+@click.option(
+    "--difficulty",
+    multiple=True,
+    default=["medium"],
+    metavar="D",
+    help="easy, medium (the default), hard or all. May repeat.",
+)
+@click.option(
+    "--questions",
+    type=click.IntRange(min=1),
+    default=1,
+    show_default=True,
+    metavar="N",
+    help="Questions for each topic and difficulty.",
+)
+@click.option(
+    "--format",
+    "formats",
+    multiple=True,
+    default=["all"],
+    metavar="F",
+    help="markdown, latex, notebook or all (the default). May repeat.",
+)
+@click.option("--title", help="The heading of each worksheet.")
+@click.option("--practice", is_flag=True, help="Let the students' notebooks mark answers at once.")
+@click.option("--id-column", metavar="COLUMN", help="The roster's column of ids.")
+@options.force
+def exercise(
+    roster: str,
+    seed: str,
+    topics: tuple[str, ...],
+    out: str,
+    difficulty: tuple[str, ...],
+    questions: int,
+    formats: tuple[str, ...],
+    title: str | None,
+    practice: bool,
+    id_column: str | None,
+    force: bool,
+) -> None:
+    """Make a worksheet for each student, with worked solutions.
+
+    Each is fixed by the seed and the student's id. Hand out the folders in DIR/students. The key
+    and the solutions are in DIR/teacher.
+    """
+    from symident import teach
+    from symident.teach.worksheets import DEFAULT_TITLE
+    from symident.views.progress import progress_bar
+
+    with reporting(""), progress_bar() as progress:
+        made = teach.exercise(
+            roster,
+            seed=seed,
+            topics=topics,
+            out=out,
+            difficulty=difficulty,
+            questions=questions,
+            formats=formats,
+            title=title or DEFAULT_TITLE,
+            practice=practice,
+            id_column=id_column,
+            force=force,
+            progress=progress,
+        )
+    click.echo(str(made))
+
+
+@click.command()
+@click.argument("key", metavar="DIR")
+@click.argument("submissions", nargs=-1, required=True, metavar="SUBMISSIONS...")
+@click.option("--out", "-o", metavar="FILE", help="Write the CSV here, not to standard output.")
+@click.option("--feedback", metavar="FOLDER", help="Write what was wrong, a file for each student.")
+@options.force
+@options.as_json
+def grade(
+    key: str,
+    submissions: tuple[str, ...],
+    out: str | None,
+    feedback: str | None,
+    force: bool,
+    as_json: bool,
+) -> None:
+    """Mark answer sheets and notebooks, and give a CSV of marks.
+
+    DIR is the folder that `exercise` wrote, or its key. SUBMISSIONS are files, or folders of them.
+    Notebooks are read, and never run.
+    """
+    from symident import teach
+    from symident.views.progress import progress_bar
+
+    with reporting(""), progress_bar() as progress:
+        marks = teach.grade(
+            key, submissions, out=out, feedback=feedback, force=force, progress=progress
+        )
+    if as_json:
+        click.echo(marks.to_json())
+    elif out is None:
+        click.echo(marks.to_csv(), nl=False)
+    click.echo(str(marks), err=as_json or out is None)

@@ -1,0 +1,72 @@
+"""A model's entries as letters, and its observed probabilities as polynomials in them.
+
+Each polynomial has degree one in each letter. So equations can be solved as on paper: one at a
+time, whenever an equation has a single unknown left.
+"""
+
+import itertools
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
+from typing import TypeVar
+
+from symident.teach.diagrams import Diagram, Entry, Event
+from symident.teach.problems import Block, subscripted, table, tex
+
+K = TypeVar("K")
+U = TypeVar("U")
+
+
+@lru_cache(maxsize=512)
+def letters(diagram: Diagram) -> dict[Entry, str]:
+    """Name each entry: a letter for its table, then its level if need be, and its parents'."""
+    stems = {"U": "u"} | dict(zip(diagram.variables, "pqs", strict=False))
+    stems |= dict(zip(diagram.indicators, "rt", strict=False))
+    return {
+        entry: stems[entry.node]
+        + "".join(map(str, (entry.level,) * (diagram.size[entry.node] > 2) + entry.row))
+        for entry in diagram.entries
+    }
+
+
+def legend(diagram: Diagram, columns: Mapping[str, Mapping[Entry, object]]) -> Block:
+    """Return a table of the letters, with any further columns."""
+    rows = (
+        [f"${subscripted(letter)}$", f"${tex(diagram.name(entry))}$"]
+        + [column[entry] for column in columns.values()]
+        for entry, letter in letters(diagram).items()
+    )
+    return table(["letter", "entry", *columns], *rows)
+
+
+def polynomial(diagram: Diagram, terms: Iterable[Sequence[Entry]]) -> str:
+    """Write a sum of products of entries, such as (1-p)*r0 + p*r1."""
+    names = letters(diagram)
+
+    def factor(entry: Entry) -> str:
+        return names.get(entry) or f"(1-{'-'.join(names[e] for e in diagram.free(entry))})"
+
+    return " + ".join("*".join(map(factor, term)) for term in terms)
+
+
+def unknowns(diagram: Diagram, terms: Iterable[Sequence[Entry]]) -> frozenset[Entry]:
+    return frozenset(free for term in terms for entry in term for free in diagram.free(entry))
+
+
+@lru_cache(maxsize=512)
+def observed_events(diagram: Diagram) -> list[Event]:
+    """Return the cells of the observed table and of its margins, the simplest first."""
+    views: list[list[Event]] = []
+    for name in diagram.variables:
+        gate = {f"R_{name}": 1} if name in diagram.missing else {}
+        values = [{name: level} | gate for level in reversed(range(diagram.size[name]))]
+        views.append([{}, *values, *([gate, dict.fromkeys(gate, 0)] if gate else [])])
+    events = [{k: v for view in row for k, v in view.items()} for row in itertools.product(*views)]
+    return sorted(events[1:], key=lambda event: (len(diagram.terms(event)), len(event)))
+
+
+def in_turn(equations: Mapping[K, frozenset[U]], known: set[U]) -> Iterator[tuple[K, U]]:
+    """Yield each equation that has one unknown left, with that unknown, which joins `known`."""
+    while ready := [key for key, held in equations.items() if len(held - known) == 1]:
+        (unknown,) = equations[ready[0]] - known
+        known.add(unknown)
+        yield ready[0], unknown

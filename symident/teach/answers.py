@@ -1,0 +1,160 @@
+"""The lines of an answer sheet, such as `1a: MAR`, and the report on them.
+
+A template and a notebook hold the same lines, so one reader serves both, and a notebook need never
+be run.
+"""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any, Literal
+
+from symident.errors import InputError
+from symident.model.names import listing
+from symident.teach import marking, typed
+from symident.teach.problems import Part
+
+Answers = str | Mapping[str, Any]
+"""The text of an answer sheet, or answers by label. A table or a law may be a mapping itself."""
+
+_LABEL = re.compile(
+    r"(?i)[\s*>-]{0,9}(?:q(?:uestion)? ?)?(\d{1,3})"
+    r"(?:\.?([a-z])|\.? ?\(([a-z])\)|\.? ([a-z])(?=[:)]))"
+    r"\**(?: ?[:=)]|\.(?!\d)|\s|$)\**(.*)"
+)
+_HEADER = re.compile(r"(?i)[\s#*]{0,9}(student|sheet)(?: id| code)? ?[:=]\**(.*)")
+_QUOTES = re.compile("\"\"\"|'''")
+
+
+@dataclass(frozen=True)
+class Written:
+    """What one file says."""
+
+    answers: Mapping[str, tuple[str, ...]]
+    """The different answers given under each label, leaving out blank ones."""
+    students: tuple[str, ...] = ()
+    codes: tuple[str, ...] = ()
+
+
+@dataclass(frozen=True)
+class Mark:
+    label: str
+    status: Literal["right", "wrong", "unreadable", "blank"]
+    message: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.label}: {self.status}. {self.message}".strip()
+
+
+@dataclass(frozen=True)
+class Report:
+    """A mark for each part of a worksheet."""
+
+    marks: tuple[Mark, ...]
+    notes: tuple[str, ...] = field(default=())
+
+    @property
+    def score(self) -> int:
+        return sum(mark.status == "right" for mark in self.marks)
+
+    @property
+    def out_of(self) -> int:
+        return len(self.marks)
+
+    def __getitem__(self, label: str) -> Mark:
+        return {mark.label: mark for mark in self.marks}[label]
+
+    def __str__(self) -> str:
+        from symident.views.text import wrap
+
+        blank = [mark.label for mark in self.marks if mark.status == "blank"]
+        lines = [str(mark) for mark in self.marks if mark.status != "blank"]
+        lines += [f"Not answered: {listing(blank, 12)}."] * bool(blank)
+        lines += [*self.notes, f"Marks: {self.score} of {self.out_of}."]
+        return "\n".join(text for line in lines for text in wrap(line, 80, "", "    "))
+
+    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+        printer.text(str(self))
+
+
+def read_written(texts: Iterable[str]) -> Written:
+    """Read a template, or each cell of a notebook. An answer runs to the next label."""
+    blocks: list[tuple[str, list[str]]] = []
+    header: dict[str, list[str]] = {"student": [], "sheet": []}
+    for piece in (piece for text in texts for piece in _pieces(text)):
+        lines: list[str] = []
+        for line in piece:
+            if match := _HEADER.fullmatch(line):
+                header[match[1].lower()] += filter(None, [match[2].strip()])
+            elif match := _LABEL.fullmatch(line):
+                lines = [match[5]]
+                letter = match[2] or match[3] or match[4]
+                blocks.append((f"{int(match[1])}{letter.lower()}", lines))
+            elif not line.lstrip().startswith(("#", "```")):
+                lines.append(line)
+    answers: dict[str, dict[str, None]] = {}
+    for label, lines in blocks:
+        text = "\n".join(filter(None, map(str.strip, lines)))
+        if not typed.is_blank(text):
+            answers.setdefault(label, {})[text] = None
+    students, codes = (tuple(dict.fromkeys(found)) for found in header.values())
+    return Written({label: tuple(found) for label, found in answers.items()}, students, codes)
+
+
+def as_written(answers: Answers) -> Written:
+    if isinstance(answers, str):
+        return read_written([answers])
+    if not isinstance(answers, Mapping):
+        raise InputError('Give the answers as text such as "1a: MAR", or as a dict by label.')
+
+    def text(answer: Any) -> str:
+        if isinstance(answer, Mapping):
+            return "\n".join(f"{name} = {value}" for name, value in answer.items())
+        if isinstance(answer, list | tuple | set | frozenset):
+            return ", ".join(sorted(map(str, answer))) or "none"
+        return "" if answer is None else str(answer)
+
+    texts = {str(label).strip().lower(): text(answer) for label, answer in answers.items()}
+    return Written({label: (text,) for label, text in texts.items() if not typed.is_blank(text)})
+
+
+def mark(parts: Mapping[str, Part], written: Written) -> Report:
+    marks = (_mark(label, part, written.answers.get(label, ())) for label, part in parts.items())
+    return Report(tuple(marks), strays(parts, written))
+
+
+def strays(labels: Iterable[str], written: Written) -> tuple[str, ...]:
+    unknown = [printable(label[:20]) for label in written.answers if label not in labels]
+    return (f"The worksheet has no part {listing(unknown)}.",) if unknown else ()
+
+
+def printable(text: str) -> str:
+    """Return a student's text on one line, with nothing that a terminal would obey."""
+    return "".join(c if c.isprintable() else "?" for c in " ".join(text.split()))
+
+
+def complaint(error: InputError) -> str:
+    """Return a message without the excerpt that points into the tidied text."""
+    return printable(str(error).partition("\n")[0][:400])
+
+
+def _pieces(text: str) -> list[list[str]]:
+    """Split a cell at triple quotes, which end an answer. A line that names a student is whole."""
+    pieces: list[list[str]] = [[]]
+    for line in text.splitlines():
+        first, *rest = [line] if _HEADER.fullmatch(line) else _QUOTES.split(line)
+        pieces[-1].append(first)
+        pieces += [[part] for part in rest]
+    return pieces
+
+
+def _mark(label: str, part: Part, texts: tuple[str, ...]) -> Mark:
+    if not texts:
+        return Mark(label, "blank")
+    if len(texts) > 1:
+        return Mark(label, "unreadable", f"It has {len(texts)} different answers. Keep one.")
+    try:
+        fault = marking.fault(part, texts[0])
+    except InputError as error:
+        return Mark(label, "unreadable", complaint(error))
+    return Mark(label, "wrong" if fault else "right", printable(fault))

@@ -1,0 +1,294 @@
+"""The small categorical models that questions are about, and their laws in small fractions."""
+
+import itertools
+import math
+import re
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from functools import cached_property, lru_cache
+from typing import Any, NamedTuple
+
+import networkx as nx
+
+from symident.api import Model
+from symident.model import independence
+from symident.model.names import listing, probability
+from symident.model.spec import Spec
+from symident.teach.dice import Dice
+from symident.teach.problems import Block, maths, table, tex
+
+LETTERS = ("XYZW", "ABCD", "ZXYW", "TMYS", "WXYZ", "GHSV", "CTYM", "LAYB")
+"""Names for variables, in causal order. U is kept for latents, and K for a number of levels."""
+
+Event = Mapping[str, int]
+
+
+class Entry(NamedTuple):
+    """P(node = level | its parents at `row`)."""
+
+    node: str
+    level: int
+    row: tuple[int, ...]
+
+
+Law = Mapping[Entry, Fraction]
+"""A value for each free entry. Level 0 has what is left of its row."""
+
+
+@dataclass(frozen=True)
+class Diagram:
+    levels: tuple[tuple[str, int], ...]
+    """Each node with its number of levels, parents before children and indicators last."""
+    edges: tuple[tuple[str, str], ...]
+    monotone: bool = False
+
+    @classmethod
+    def of(cls, saved: Mapping[str, Any]) -> "Diagram":
+        levels, edges = (tuple(map(tuple, saved[key])) for key in ("levels", "edges"))
+        return cls(levels, edges, saved["monotone"])
+
+    @classmethod
+    def shaped(cls, dice: Dice, shape: str) -> "Diagram":
+        """Read a shape such as "X3 Y R_Y: X>Y Y>R_Y", giving X, Y and Z letters by chance."""
+        letters = dict(zip("XYZ", dice.some(dice.pick(LETTERS), 3), strict=True))
+        nodes, edges = (p.split() for p in shape.translate(str.maketrans(letters)).split(":"))
+        levels = tuple((node.rstrip("3"), 3 if node.endswith("3") else 2) for node in nodes)
+        return cls(levels, tuple((a, b) for a, b in (edge.split(">") for edge in edges)))
+
+    @classmethod
+    def random(cls, dice: Dice, variables: Sequence[str], missing: int, edges: int) -> "Diagram":
+        """Return binary variables, `missing` of them with an indicator, joined by `edges` edges."""
+        indicators = [f"R_{name}" for name in dice.some(variables, missing)]
+        nodes = [*variables, *(indicators[::-1] if dice.chance(1, 4) else indicators)]
+        chosen = dice.some(list(itertools.combinations(nodes, 2)), edges)
+        return cls(tuple((node, 2) for node in nodes), tuple(chosen))
+
+    def saved(self) -> dict[str, Any]:
+        levels, edges = ([list(item) for item in items] for items in (self.levels, self.edges))
+        return {"levels": levels, "edges": edges, "monotone": self.monotone}
+
+    def with_latent(self, *children: str) -> "Diagram":
+        edges = tuple(("U", child) for child in children)
+        return replace(self, levels=(("U", 2), *self.levels), edges=edges + self.edges)
+
+    def with_levels(self, counts: Mapping[str, int]) -> "Diagram":
+        return replace(self, levels=tuple((self.size | dict(counts)).items()))
+
+    @cached_property
+    def size(self) -> dict[str, int]:
+        return dict(self.levels)
+
+    @cached_property
+    def parents(self) -> dict[str, tuple[str, ...]]:
+        return {n: tuple(p for p in self.size if (p, n) in self.edges) for n in self.size}
+
+    @cached_property
+    def indicators(self) -> tuple[str, ...]:
+        return tuple(node for node in self.size if node.startswith("R_"))
+
+    @cached_property
+    def variables(self) -> tuple[str, ...]:
+        return tuple(node for node in self.size if node not in (*self.indicators, "U"))
+
+    @cached_property
+    def missing(self) -> tuple[str, ...]:
+        return tuple(name for name in self.variables if f"R_{name}" in self.size)
+
+    @property
+    def is_joined(self) -> bool:
+        """Whether every variable has an edge, so that none is there for nothing."""
+        return set(self.variables) <= {node for edge in self.edges for node in edge}
+
+    def gates(self, nodes: Iterable[str]) -> tuple[str, ...]:
+        """Return the indicators that must be 1 for these nodes to be seen."""
+        wanted = set(nodes)
+        return tuple(f"R_{name}" for name in self.missing if name in wanted)
+
+    # The same model, for the engines
+
+    def document(self) -> dict[str, Any]:
+        return {
+            "graph": "; ".join([*self.size, *(f"{a} -> {b}" for a, b in self.edges)]),
+            "variables": {n: count for n, count in self.levels if n not in self.indicators},
+            "latent": ["U"] * ("U" in self.size),
+            "monotone": list(self.missing) * self.monotone,
+        }
+
+    @property
+    def model(self) -> Model:
+        return _model(self)
+
+    @property
+    def spec(self) -> Spec:
+        return self.model._spec
+
+    # Paths
+
+    def separated(self, first: Iterable[str], second: Iterable[str], given: Iterable[str]) -> bool:
+        children = independence.children_of(self.parents)
+        return set(second).isdisjoint(
+            independence.connected(self.parents, children, first, set(given))
+        )
+
+    def paths(self, first: Sequence[str], second: Sequence[str]) -> list[list[str]]:
+        """Return the paths from one set of nodes to another, shortest first."""
+        graph = nx.Graph(self.edges)
+        graph.add_nodes_from(self.size)
+        found = (p for start in first for p in nx.all_simple_paths(graph, start, set(second)))
+        direct = (p for p in found if not {*first, *second}.intersection(p[1:-1]))
+        return sorted(direct, key=lambda path: (len(path), path))
+
+    def block(self, path: Sequence[str], given: Sequence[str]) -> str:
+        """Say where a path is blocked, or return "" if it is open."""
+        opened = independence.closure(self.parents, given)
+        for before, node, after in zip(path, path[1:], path[2:], strict=False):
+            collider = {before, after} <= set(self.parents[node])
+            if collider and node not in opened:
+                return f"at the collider ${node}$"
+            if not collider and node in given:
+                return f"by conditioning on ${node}$"
+        return ""
+
+    def arrows(self, path: Sequence[str]) -> str:
+        steps = (
+            rf"\to {b}" if (a, b) in self.edges else rf"\leftarrow {b}"
+            for a, b in itertools.pairwise(path)
+        )
+        return f"${path[0]} {' '.join(steps)}$"
+
+    # Laws
+
+    def states(self, nodes: Sequence[str]) -> Iterator[dict[str, int]]:
+        for levels in itertools.product(*(range(self.size[node]) for node in nodes)):
+            yield dict(zip(nodes, levels, strict=True))
+
+    @cached_property
+    def entries(self) -> tuple[Entry, ...]:
+        return tuple(
+            Entry(node, level, tuple(row.values()))
+            for node, count in self.levels
+            for row in self.states(self.parents[node])
+            for level in range(1, count)
+        )
+
+    def name(self, entry: Entry) -> str:
+        row = dict(zip(self.parents[entry.node], entry.row, strict=True))
+        return self.written({entry.node: entry.level}, row)
+
+    def written(self, event: Mapping[str, Any], given: Mapping[str, Any] | None = None) -> str:
+        """Write a probability as a query, with its nodes in order."""
+        sides = (
+            [f"{n}={side[n]}" for n in self.size if n in side] for side in (event, given or {})
+        )
+        return probability(*sides, gap="")
+
+    def named(self, law: Law) -> dict[str, str]:
+        return {self.name(entry): str(law[entry]) for entry in self.entries}
+
+    def read(self, values: Mapping[str, str]) -> dict[Entry, Fraction]:
+        return {entry: Fraction(values[self.name(entry)]) for entry in self.entries}
+
+    def random_law(self, dice: Dice, totals: Sequence[int]) -> dict[Entry, Fraction]:
+        """Return a law in which every edge matters. Rows have a denominator from `totals`."""
+        law: dict[Entry, Fraction] = {}
+        for node, count in self.levels:
+            states = [tuple(state.values()) for state in self.states(self.parents[node])]
+            rows: dict[tuple[int, ...], list[Fraction]] = {}
+            while not rows or not all(
+                any(rows[row] != rows[(*row[:k], 0, *row[k + 1 :])] for row in rows)
+                for k in range(len(states[0]))
+            ):
+                total = dice.pick([total for total in totals if total >= count])
+                rows = {row: dice.shares(count, total) for row in states}
+            law |= {Entry(node, k, row): rows[row][k] for row in rows for k in range(1, count)}
+        return law
+
+    def terms(self, event: Event) -> list[list[Entry]]:
+        """Return an event's probability as a sum of products of entries, of any level."""
+        return _terms(self, tuple(event.items()))
+
+    def free(self, entry: Entry) -> list[Entry]:
+        """Return the free entries that fix one: itself, or for level 0 the rest of its row."""
+        levels = [entry.level] if entry.level else range(1, self.size[entry.node])
+        return [Entry(entry.node, level, entry.row) for level in levels]
+
+    def chance(self, law: Law, event: Event) -> Fraction:
+        def value(entry: Entry) -> Any:
+            return law[entry] if entry.level else 1 - sum(law[e] for e in self.free(entry))
+
+        return Fraction(sum(math.prod(map(value, term)) for term in self.terms(event)))
+
+    @cached_property
+    def cells(self) -> dict[tuple[int | None, ...], Event]:
+        """The event behind each cell of the observed table, in which None is a missing value."""
+        shown = [[*range(self.size[v]), *[None] * (v in self.missing)] for v in self.variables]
+        cells = {}
+        for cell in itertools.product(*shown):
+            seen = {v: k for v, k in zip(self.variables, cell, strict=True) if k is not None}
+            cells[cell] = seen | {f"R_{v}": int(v in seen) for v in self.missing}
+        return dict(cells)
+
+    # On the page
+
+    def picture(self) -> Block:
+        return {"graph": self.saved()}
+
+    def described(self, levels: Mapping[str, object] | None = None) -> str:
+        """Say what the picture shows, so that a page without pictures is complete."""
+        sizes: dict[str, object] = {v: self.size[v] for v in self.variables} | dict(levels or {})
+        kinds = [
+            _are([v for v in sizes if sizes[v] == count], "is binary", "are binary")
+            if count == 2
+            else _are([v for v in sizes if sizes[v] == count], "has", "each have")
+            + (" the levels 0, 1 and 2" if count == 3 else f" ${count}$ levels")
+            for count in dict.fromkeys(sizes.values())
+        ]
+        seen = [v for v in self.variables if v not in self.missing]
+        edges = maths(f"{a}->{b}" for a, b in self.edges)
+        return " ".join(
+            [
+                f"{listing(kinds)}.",
+                f"{maths(self.missing)} can be missing"
+                + f"; {_are(seen, 'is', 'are')} always seen" * bool(seen)
+                + ".",
+                *["$U$ is binary and never seen."] * ("U" in self.size),
+                f"The edges are {edges}." if self.edges[1:] else f"The only edge is {edges}.",
+            ]
+        )
+
+    def pair_table(self, laws: Mapping[str, Law], entries: Sequence[Entry]) -> Block:
+        rows = ([f"${tex(self.name(e))}$", *(law[e] for law in laws.values())] for e in entries)
+        return table(["entry", *laws], *rows)
+
+
+def read_probability(query: str) -> tuple[dict[str, int], dict[str, int]]:
+    """Undo `Diagram.written`."""
+    event, given = (re.findall(r"(\w+)=(\d)", side) for side in query.partition("|")[::2])
+    return {node: int(k) for node, k in event}, {node: int(k) for node, k in given}
+
+
+def value(diagram: Diagram, law: Law, query: str) -> Fraction:
+    event, given = read_probability(query)
+    return diagram.chance(law, event | given) / diagram.chance(law, given)
+
+
+def _are(nodes: Sequence[str], one: str, many: str) -> str:
+    return f"{maths(nodes)} {many if nodes[1:] else one}"
+
+
+@lru_cache(maxsize=512)
+def _model(diagram: Diagram) -> Model:
+    return Model(**diagram.document())
+
+
+@lru_cache(maxsize=4_096)
+def _terms(diagram: Diagram, event: tuple[tuple[str, int], ...]) -> list[list[Entry]]:
+    fixed = dict(event)
+    ancestors = independence.closure(diagram.parents, fixed)
+    nodes = [node for node in diagram.size if node in ancestors]
+    states = (state | fixed for state in diagram.states([n for n in nodes if n not in fixed]))
+    return [
+        [Entry(n, state[n], tuple(state[p] for p in diagram.parents[n])) for n in nodes]
+        for state in states
+    ]

@@ -1,0 +1,225 @@
+"""Mark a folder of submissions.
+
+A file belongs to the student whose id and sheet code it holds, whatever it is called. Where that
+is in doubt, no mark is guessed: the student's row says why, and the teacher decides.
+"""
+
+import csv
+import io
+import json
+import os
+import re
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from symident import budget, outputs
+from symident.data.table import fold
+from symident.model.names import listing
+from symident.outputs import Target
+from symident.teach import answers, keys
+from symident.teach.answers import Report, printable
+from symident.teach.roster import file_name
+from symident.teach.submissions import Submission, collect
+from symident.teach.worksheets import Worksheet
+
+Status = Literal["graded", "missing", "blank", "unreadable", "duplicate", "misnamed", "other-sheet"]
+
+_GRAVEST: tuple[Status, ...] = ("misnamed", "other-sheet", "unreadable", "blank", "missing")
+_MAX_VERSIONS = 5
+"""How many of a student's conflicting files are marked, to help the teacher choose."""
+
+
+@dataclass(frozen=True)
+class Row:
+    """One student's outcome. There is a report only if the status is `graded`."""
+
+    student: str
+    status: Status
+    report: Report | None = None
+    files: tuple[str, ...] = ()
+    notes: tuple[str, ...] = ()
+
+    def __str__(self) -> str:
+        """Return the student's feedback. The notes may name other students, and are left out."""
+        return str(self.report or f"No mark: the status is {self.status}.")
+
+
+@dataclass(frozen=True)
+class Marks:
+    """A row for each student, in the roster's order."""
+
+    labels: tuple[str, ...]
+    rows: tuple[Row, ...]
+    unmatched: tuple[str, ...] = ()
+    """A sentence for each file that belongs to no student."""
+
+    def __getitem__(self, student: str) -> Row:
+        return {row.student: row for row in self.rows}[student]
+
+    def records(self) -> list[dict[str, Any]]:
+        """Return the rows of the CSV. A student with no mark has None, and not 0."""
+        records = []
+        for row in self.rows:
+            marks = row.report.marks if row.report else ()
+            records.append(
+                {
+                    "student": row.student,
+                    "status": row.status,
+                    "marks": row.report.score if row.report else None,
+                    "out_of": len(self.labels),
+                    **dict.fromkeys(self.labels),
+                    **{mark.label: int(mark.status == "right") for mark in marks},
+                    "file": "; ".join(row.files),
+                    "notes": " ".join([*row.notes, *(row.report.notes if row.report else ())]),
+                    "feedback": " ".join(str(mark) for mark in marks if mark.status != "right"),
+                }
+            )
+        return records
+
+    def to_csv(self) -> str:
+        text, records = io.StringIO(), self.records()
+        lines = [records[0].keys(), *(map(outputs.csv_text, r.values()) for r in records)]
+        csv.writer(text, lineterminator="\n").writerows(lines)
+        return text.getvalue()
+
+    def to_json(self) -> str:
+        return json.dumps({"students": self.records(), "unmatched": self.unmatched})
+
+    def to_frame(self) -> Any:
+        import pandas as pd
+
+        return pd.DataFrame(self.records()).convert_dtypes().set_index("student")
+
+    def __str__(self) -> str:
+        counts = Counter(row.status for row in self.rows)
+        scores = [row.report.score for row in self.rows if row.report]
+        lines = [f"Graded {len(scores)} of {len(self.rows)}."]
+        if scores:
+            lines[0] += f" The mean mark is {sum(scores) / len(scores):.1f} of {len(self.labels)}."
+        if counts["missing"]:
+            absent = (row.student for row in self.rows if row.status == "missing")
+            lines.append(f"Missing: {listing(absent, 12)}.")
+        lines += [
+            f"{row.student}, {row.status}: {' '.join(row.notes)}" for row in self.rows if row.notes
+        ]
+        return "\n".join([*lines, *(f"Not matched: {note}" for note in self.unmatched)])
+
+    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+        printer.text(str(self))
+
+
+def grade(
+    key: Target,
+    submissions: Target | Iterable[Target],
+    *,
+    out: Target | None = None,
+    feedback: Target | None = None,
+    force: bool = False,
+    progress: budget.Progress | None = None,
+) -> Marks:
+    """Mark files, or folders of them, against the set that `exercise` wrote at `key`.
+
+    `out` is a CSV file for the marks, and `feedback` a folder for a text to each student.
+    """
+    sheets = keys.read_key(key)
+    letters = {
+        sheet.student: Path(feedback, f"{file_name(sheet.student)}-feedback.txt")
+        for sheet in sheets
+        if feedback is not None
+    }
+    written = [*letters.values(), *([] if out is None else [out])]
+    outputs.refuse_existing(written, force)
+    sources = [submissions] if isinstance(submissions, str | os.PathLike) else submissions
+    # The solutions are answer sheets too, and must not be taken for the students' own.
+    path = keys.find_key(key)
+    found = collect(sources, [path, path.with_name("solutions"), *written])
+    with budget.allow(float("inf"), progress):
+        marks = _Sorter(sheets, found).marks()
+    files: dict[Path, str | bytes] = {letters[r.student]: f"{r}\n" for r in marks.rows if letters}
+    if out is not None:
+        files[Path(out)] = marks.to_csv()
+    outputs.write(files, force)
+    return marks
+
+
+class _Sorter:
+    """Gives each file to its student, or to a note on why it was not marked."""
+
+    def __init__(self, sheets: Sequence[Worksheet], found: Iterable[Submission]) -> None:
+        self.sheets = {sheet.student: sheet for sheet in sheets}
+        self.by_id = {fold(student): student for student in self.sheets}
+        self.by_code = {sheet.code: sheet.student for sheet in sheets}
+        self.by_name = self.by_id | {fold(file_name(student)): student for student in self.sheets}
+        self.accepted: dict[str, list[Submission]] = defaultdict(list)
+        self.refused: dict[str, list[tuple[Status, str]]] = defaultdict(list)
+        self.unmatched: list[str] = []
+        for submission in found:
+            self._sort(submission)
+
+    def marks(self) -> Marks:
+        sheets = list(self.sheets.values())
+        rows = tuple(map(self._row, budget.track("Marking", sheets)))
+        return Marks(tuple(sheets[0].parts), rows, tuple(self.unmatched))
+
+    def _named(self, submission: Submission) -> str | None:
+        """Return the student whose id begins the name of a folder of the file, or else its own."""
+        for name in map(fold, submission.place):
+            ends = [len(name), *(match.start() for match in re.finditer(r"[\W_]", name))]
+            for end in sorted(ends, reverse=True):
+                if name[:end] in self.by_name:
+                    return self.by_name[name[:end]]
+        return None
+
+    def _sort(self, submission: Submission) -> None:
+        written, name, named = submission.written, submission.name, self._named(submission)
+        owners = [self.by_code.get(code.lower()) for code in written.codes]
+        claimed = [self.by_id.get(fold(student)) for student in written.students]
+        inside = [student for student in dict.fromkeys(owners + claimed) if student]
+        student = named or (inside[0] if inside else None)
+        if submission.fault:
+            self._refuse(named, "unreadable", f"{name} {submission.fault}.")
+        elif not written.answers:
+            self._refuse(student, "blank", f"{name} has no answers.")
+        elif student is None:
+            told = f" It names {printable(written.students[0][:40])!r}." if written.students else ""
+            self.unmatched.append(f"{name} has no id or sheet code of this set.{told}")
+        elif others := [other for other in inside if other != student]:
+            note = f"{name} is not marked: it points to both {student} and {listing(others)}."
+            self._refuse(student, "misnamed", note)
+            for other in others:
+                self._refuse(other, "missing", note)
+        elif None in owners:
+            note = f"{name} has a sheet code that is not {self.sheets[student].code}."
+            self._refuse(student, "other-sheet", note)
+        elif not inside and written.students:
+            note = f"{name} is not marked: it names {printable(written.students[0][:40])!r}."
+            self._refuse(student, "misnamed", note)
+        else:
+            self.accepted[student].append(submission)
+
+    def _refuse(self, student: str | None, status: Status, note: str) -> None:
+        if student is None:
+            self.unmatched.append(note)
+        else:
+            self.refused[student].append((status, note))
+
+    def _row(self, sheet: Worksheet) -> Row:
+        student = sheet.student
+        files, refused = self.accepted[student], self.refused[student]
+        notes = [note for status, note in refused if status != "blank"]
+        if not files:
+            status = min((s for s, _ in refused), key=_GRAVEST.index, default="missing")
+            return Row(student, status, notes=tuple(notes or (note for _, note in refused)))
+        names = tuple(file.name for file in files)
+        if all(file.written.answers == files[0].written.answers for file in files):
+            report = answers.mark(sheet.parts, files[0].written)
+            return Row(student, "graded", report, names, tuple(notes))
+        scores = listing(
+            f"{file.name} would get {answers.mark(sheet.parts, file.written).score}"
+            for file in files[:_MAX_VERSIONS]
+        )
+        note = f"{len(files)} files have different answers: {scores}. Keep one, and grade again."
+        return Row(student, "duplicate", None, names, (note, *notes))

@@ -1,0 +1,83 @@
+"""The students' ids, and a safe file name for each."""
+
+import os
+import re
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+import pandas as pd
+
+from symident.data.files import read_table
+from symident.data.table import Table, fold
+from symident.errors import InputError, LimitError
+from symident.model.names import listing
+from symident.teach.dice import digest
+from symident.teach.worksheets import student_id
+
+MAX_STUDENTS = 5_000
+
+HEADINGS = (
+    "student id",
+    "student_id",
+    "studentid",
+    "student number",
+    "id",
+    "id number",
+    "username",
+    "student",
+)
+"""The columns that are taken to hold the ids, the first preferred."""
+
+_SAFE = re.compile(r"[A-Za-z0-9]([A-Za-z0-9_.@-]{0,48}[A-Za-z0-9])?")
+_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
+
+
+def read_roster(source: Any, column: str | None = None) -> tuple[list[str], tuple[str, ...]]:
+    """Return the ids in a table or a list, and notes on how they were read."""
+    tabular = isinstance(source, str | os.PathLike | Mapping | pd.DataFrame | Table)
+    if not tabular and isinstance(source, Iterable):
+        source, column = pd.DataFrame({"id": list(source)}, dtype=object), None
+    table = read_table(source, [column] if column else HEADINGS)
+    name = column or next((name for name in HEADINGS if table.find(name)), None)
+    if name is None:
+        lone = " If the first line is an id, put a line `id` above it." * (len(table.names) == 1)
+        raise InputError(
+            f"The roster has no column named id or student. Its first line has "
+            f"{listing((repr(c[:30]) for c in table.names), 8)}. Name the column of ids with "
+            f"--id-column.{lone}"
+        )
+    if len(table.frame) > MAX_STUDENTS + table.empty_rows().sum():
+        raise LimitError(f"A roster may have at most {MAX_STUDENTS:,} students.")
+    rows: dict[str, tuple[int, str]] = {}
+    for row, cell in table.column(name)[~table.empty_rows()].items():
+        if pd.isna(cell):
+            raise InputError(
+                f"Row {row} of the roster has no {name}. Fill it in, or delete the row."
+            )
+        try:
+            student = student_id(cell)
+        except InputError as error:
+            raise InputError(f"Row {row} of the roster: {error}") from None
+        before, other = rows.setdefault(fold(student), (row, student))
+        if before != row:
+            fault = f"the id {student}" if other == student else f"the ids {other} and {student}"
+            raise InputError(
+                f"Rows {before} and {row} of the roster have {fault}. Each student needs an id of "
+                "their own, and letter case does not tell two apart."
+            )
+    if not rows:
+        raise InputError("The roster has no students.")
+    told = (f"The ids are from the column {table.find(name)}.",) * (len(table.names) > 1)
+    return [student for _, student in rows.values()], (*table.notes, *told)
+
+
+def file_name(student: str) -> str:
+    """Return the id if every system can name a file so; else its safe part, + and a fingerprint.
+
+    >>> file_name("007"), file_name("../a b")
+    ('007', 'a_b+9f8a7b9bd2')
+    """
+    if _SAFE.fullmatch(student) and not _DEVICE.fullmatch(student):
+        return student
+    words = "_".join(re.findall("[A-Za-z0-9]+", student))[:40]
+    return f"{words or 'id'}+{digest(student)[:10]}"

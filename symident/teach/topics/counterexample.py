@@ -1,0 +1,197 @@
+"""Build a counterexample: given one law, find another that fits the same data.
+
+The worked solution does what a student would. It gives one entry a new value, and solves the
+observed probabilities for the others, one equation at a time.
+"""
+
+import json
+from fractions import Fraction
+from functools import lru_cache
+from typing import NamedTuple
+
+from symident.teach import algebra, problems
+from symident.teach.diagrams import Diagram, Entry, Event, Law, value
+from symident.teach.dice import Dice, denominator
+from symident.teach.marking import refutes
+from symident.teach.problems import (
+    Block,
+    Given,
+    Part,
+    Posed,
+    bullets,
+    confirm,
+    display,
+    subscripted,
+    tex,
+)
+
+TITLE = "Build a counterexample"
+RULES = (
+    "A counterexample gives every entry a value strictly between 0 and 1. There are many, and any "
+    "will do. Use exact fractions. An entry that you leave blank keeps its first value."
+)
+
+_SHAPES = {
+    "easy": (
+        "Y R_Y: Y>R_Y",
+        "Y3 R_Y: Y>R_Y",
+        "X Y R_Y: Y>R_Y",
+        "X Y R_Y: X>R_Y Y>R_Y",
+        "X Y R_X R_Y: X>R_X R_X>R_Y",
+    ),
+    "medium": (
+        "X Y R_Y: X>Y X>R_Y Y>R_Y",
+        "X Y R_X R_Y: X>R_X Y>R_Y",
+        "X Y R_X R_Y: X>R_Y R_X>R_Y",
+        "U Y R_Y: U>Y U>R_Y",
+        "X Y R_X R_Y: Y>R_Y R_X>R_Y",
+    ),
+    "hard": (
+        "X Y R_X: X>Y X>R_X Y>R_X",
+        "X Y R_X R_Y: X>Y X>R_Y Y>R_Y",
+        "X Y R_X R_Y: X>Y X>R_X Y>R_X",
+        "X3 Y R_X R_Y: X>R_Y R_X>R_Y",
+        "X Y3 R_Y: X>Y X>R_Y Y>R_Y",
+        "X Y R_X R_Y: X>Y X>R_Y Y>R_Y R_X>R_Y",
+    ),
+}
+_TRIES = [
+    Fraction(a, b) for b in (2, 3, 4, 5, 6) for a in range(1, b) if Fraction(a, b).denominator == b
+]
+_MAX_DENOMINATOR = 16
+_MAX_UNITS = 400
+
+
+class _Twin(NamedTuple):
+    law: Law
+    steps: list[tuple[Entry, Event | None]]
+    """Each entry in turn, with the event that it was solved from, or None if it was chosen."""
+
+
+def draw(dice: Dice, difficulty: str) -> Given:
+    diagram = Diagram.shaped(dice, dice.pick(_SHAPES[difficulty]))
+    hidden = [name for name in diagram.missing if {name, "U"} & set(diagram.parents[f"R_{name}"])]
+    queries = [diagram.written({name: 1}) for name in hidden]
+    queries += [
+        diagram.name(entry)
+        for entry in diagram.entries
+        if entry.node in hidden and "U" not in diagram.size
+    ]
+    queries = queries or [
+        diagram.name(entry) for entry in diagram.entries if entry.row[-1:] == (0,)
+    ]
+    while True:
+        law = diagram.random_law(dice, (2, 3, 4, 4, 5, 5))
+        if denominator(diagram.chance(law, e) for e in diagram.cells.values()) > _MAX_UNITS:
+            continue
+        gaps = [event for cell, event in diagram.cells.items() if cell.count(None) == 1]
+        given = {
+            "diagram": diagram.saved(),
+            "first": diagram.named(law),
+            "query": dice.pick(queries),
+            "cell": dice.pick(gaps),
+        }
+        if _twin(json.dumps(given)):
+            return given
+
+
+def pose(given: Given) -> Posed:
+    diagram, query = Diagram.of(given["diagram"]), given["query"]
+    first, twin = diagram.read(given["first"]), _twin(json.dumps(given))
+    assert twin is not None
+    second = diagram.named(twin.law)
+    confirm(refutes(diagram.spec, query, given["first"], second), "a counterexample")
+    cell, letters = given["cell"], algebra.letters(diagram)
+    chance, name = diagram.chance(first, cell), tex(diagram.written(cell))
+    rule = "Multiply one entry from each table, and add over the values that are not seen."
+    statement = [
+        diagram.described(),
+        diagram.picture(),
+        "Here is one law of the model.",
+        algebra.legend(diagram, {"value": first}),
+    ]
+    return statement, [
+        problems.number(
+            f"Find the observed probability ${name}$.",
+            chance,
+            [rule, display(f"{name} &= {_polynomial(diagram, cell)}", f"&= {tex(chance)}.")],
+            rule,
+        ),
+        Part(
+            "law",
+            "Give a second law of the model with the same observed law and a different value of "
+            f"${tex(query)}$.",
+            {
+                "entries": list(second),
+                "letters": list(letters.values()),
+                "model": diagram.document(),
+            },
+            "\n".join(f"{entry} = {number}" for entry, number in second.items()),
+            _working(diagram, query, first, twin),
+            {"first": given["first"], "query": query},
+        ),
+    ]
+
+
+@lru_cache(maxsize=64)
+def _twin(text: str) -> _Twin | None:
+    """Return a second law in small fractions that can be found one equation at a time."""
+    given = json.loads(text)
+    diagram, query = Diagram.of(given["diagram"]), given["query"]
+    first = diagram.read(given["first"])
+    events = algebra.observed_events(diagram)
+    equations = {k: algebra.unknowns(diagram, diagram.terms(e)) for k, e in enumerate(events)}
+    data = [diagram.chance(first, event) for event in events]
+    for pivot in diagram.entries:
+        known: set[Entry] = set()
+        plan: list[tuple[Entry, int | None]] = []
+        for chosen in (None, pivot, *diagram.entries):
+            if chosen is not None and chosen not in known:
+                known.add(chosen)
+                plan.append((chosen, None))
+            plan += [(entry, k) for k, entry in algebra.in_turn(equations, known)]
+        for number in _TRIES if (pivot, None) in plan else ():
+            law = first | {pivot: number}
+            for entry, k in plan:
+                if k is not None:
+                    low, high = (
+                        diagram.chance(law | {entry: Fraction(end)}, events[k]) for end in (0, 1)
+                    )
+                    law[entry] = (data[k] - low) / (high - low) if high != low else Fraction(0)
+                if not 0 < law[entry] < 1 or law[entry].denominator > _MAX_DENOMINATOR:
+                    break
+            else:
+                rows = (diagram.free(entry._replace(level=0)) for entry in law)
+                if (
+                    all(sum(law[entry] for entry in row) < 1 for row in rows)
+                    and value(diagram, law, query) != value(diagram, first, query)
+                    and all(diagram.chance(law, e) == p for e, p in zip(events, data, strict=True))
+                ):
+                    return _Twin(law, [(e, None if k is None else events[k]) for e, k in plan])
+    return None
+
+
+def _polynomial(diagram: Diagram, event: Event) -> str:
+    return subscripted(algebra.polynomial(diagram, diagram.terms(event)))
+
+
+def _working(diagram: Diagram, query: str, first: Law, twin: _Twin) -> list[Block]:
+    def step(entry: Entry, event: Event | None) -> str:
+        result = f"${subscripted(algebra.letters(diagram)[entry])} = {tex(twin.law[entry])}$"
+        if event is None:
+            return f"{'Keep' if twin.law[entry] == first[entry] else 'Try'} {result}."
+        equation = f"{tex(diagram.written(event))} = {_polynomial(diagram, event)}"
+        if len(diagram.terms(event)) == len(diagram.terms(event)[0]) == 1:
+            return f"${equation}$ is seen, so it stays at ${tex(twin.law[entry])}$."
+        return f"${equation}$ must stay at ${tex(diagram.chance(first, event))}$, so {result}."
+
+    before, after = (tex(value(diagram, law, query)) for law in (first, twin.law))
+    return [
+        "Change one entry, and solve for others so that no observed probability moves. If a value "
+        "falls outside $(0, 1)$, start again with a smaller change.",
+        bullets(step(*item) for item in twin.steps),
+        "Every other cell of the observed table is then unchanged too.",
+        algebra.legend(diagram, {"first": first, "second": twin.law}),
+        f"${tex(query)}$ is ${before}$ in the first law and ${after}$ in the second, so it is not "
+        "identified. Any other second law that passes these checks is as good.",
+    ]

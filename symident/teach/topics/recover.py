@@ -1,0 +1,220 @@
+"""Recover the law from a table of counts.
+
+The counts are exactly proportional to the observed law of some law of the model. Every valid
+formula therefore gives the same answer, which would not be so for a sampled table.
+"""
+
+from collections.abc import Mapping
+from fractions import Fraction
+
+from symident.teach import problems, routes
+from symident.teach.diagrams import LETTERS, Diagram, Event, read_probability
+from symident.teach.dice import Dice, denominator
+from symident.teach.problems import Block, Given, Part, Posed, bullets, confirm, display, table, tex
+
+TITLE = "Recover the law from a table"
+RULES = "The counts are exactly proportional to the observed law, and ? is a missing value."
+
+_MAX_UNITS = {"easy": 200, "medium": 400, "hard": 600}
+_BIAS = Fraction(1, 50)
+"""Complete cases must be at least this far out, so that rounding cannot rescue them."""
+
+_SHAPES = {
+    "easy": (
+        "X Y R_Y: X>Y X>R_Y",
+        "X3 Y R_Y: X>Y X>R_Y",
+        "X Y3 R_Y: X>Y X>R_Y",
+        "X Y R_X: X>Y Y>R_X",
+        "X Y3 R_X: X>Y Y>R_X",
+    ),
+    "hard": (
+        "X Y R_X R_Y: X>Y X>R_Y Y>R_X",
+        "X Y R_X R_Y: X>Y X>R_Y Y>R_X",
+        "X3 Y R_X R_Y: X>Y X>R_Y Y>R_X",
+        "X Y R_Y: X>Y Y>R_Y",
+        "X Y R_X: X>Y X>R_X",
+        "X Y Z R_Y R_Z: X>Y Y>Z X>R_Y Y>R_Z",
+    ),
+}
+
+
+class _Table:
+    def __init__(self, diagram: Diagram, counts: list[int]) -> None:
+        self.diagram = diagram
+        self.counts = dict(zip(diagram.cells, counts, strict=True))
+        self.units = sum(counts)
+
+    def count(self, event: Event) -> int:
+        cells = self.diagram.cells
+        return sum(n for cell, n in self.counts.items() if event.items() <= cells[cell].items())
+
+    def ratio(self, event: Event, given: Event) -> str:
+        return rf"\tfrac{{{self.count({**event, **given})}}}{{{self.count(given)}}}"
+
+    def complete_cases(self, event: Event, given: Event) -> Fraction:
+        seen = {**given, **dict.fromkeys(self.diagram.indicators, 1)}
+        return Fraction(self.count({**event, **seen}), self.count(seen))
+
+    def block(self) -> Block:
+        *rows, last = self.diagram.variables
+
+        def shown(names: list[str], levels: tuple[int | None, ...]) -> str:
+            terms = zip(names, levels, strict=True)
+            return ", ".join(f"${name}$ = {'?' if k is None else k}" for name, k in terms)
+
+        columns = list(dict.fromkeys(cell[-1] for cell in self.counts))
+        lines = (
+            [shown(rows, row), *(self.counts[(*row, k)] for k in columns)]
+            for row in dict.fromkeys(cell[:-1] for cell in self.counts)
+        )
+        return table(["", *(shown([last], (k,)) for k in columns)], *lines)
+
+
+def draw(dice: Dice, difficulty: str) -> Given:
+    while True:
+        diagram = _diagram(dice, difficulty)
+        route = routes.find(diagram, diagram.variables)
+        biased = any(set(diagram.parents[r]) & set(diagram.variables) for r in diagram.indicators)
+        if not (route and biased and (route.kind == "chain" or difficulty == "hard")):
+            continue
+        for _ in range(30):
+            law = diagram.random_law(dice, (2, 3, 4, 4, 5, 5))
+            cells = [diagram.chance(law, event) for event in diagram.cells.values()]
+            units = denominator(cells)
+            if units > _MAX_UNITS[difficulty]:
+                continue
+            units *= 1 + dice.below(max(1, _MAX_UNITS[difficulty] // 2 // units))
+            counts = [int(cell * units) for cell in cells]
+            hidden = dice.pick(diagram.missing)
+            event = {hidden: 1 + dice.below(diagram.size[hidden] - 1)}
+            naive = _Table(diagram, counts).complete_cases(event, {})
+            if abs(naive - diagram.chance(law, event)) >= _BIAS:
+                a, b = dice.shuffled(diagram.variables)[:2]
+                conditional = diagram.written({a: 1}, {b: dice.below(diagram.size[b])})
+                queries = [diagram.written(event), conditional]
+                return {"diagram": diagram.saved(), "counts": counts, "queries": queries}
+
+
+def pose(given: Given) -> Posed:
+    diagram = Diagram.of(given["diagram"])
+    data = _Table(diagram, given["counts"])
+    result = diagram.model.check("target")
+    confirm(result.unique, "that a law can be recovered")
+    order = [diagram.variables.index(name) for name in result.variables]
+    found = result.evaluate({tuple(cell[k] for k in order): n for cell, n in data.counts.items()})
+    by_event = {frozenset(read_probability(name)[0].items()): p for name, p in found.items()}
+    states = list(diagram.states(diagram.variables))
+    law = {diagram.written(state): by_event[frozenset(state.items())] for state in states}
+    key = {
+        "values": {name: str(p) for name, p in law.items()},
+        "complete": {diagram.written(s): str(data.complete_cases(s, {})) for s in states},
+    }
+    whole = Part(
+        "table",
+        f"Find every cell of the law of {problems.maths(diagram.variables)}.",
+        {"entries": list(law)},
+        "\n".join(f"{name} = {p}" for name, p in law.items()),
+        _working(data, law),
+        key,
+    )
+    statement = [
+        diagram.described(),
+        diagram.picture(),
+        f"A study of {data.units} units gave these counts.",
+        data.block(),
+    ]
+    return statement, [whole, *(_quantity(data, law, query) for query in given["queries"])]
+
+
+def _diagram(dice: Dice, difficulty: str) -> Diagram:
+    if difficulty in _SHAPES:
+        return Diagram.shaped(dice, dice.pick(_SHAPES[difficulty]))
+    while True:
+        count = dice.pick((2, 2, 3))
+        diagram = Diagram.random(dice, dice.pick(LETTERS)[:count], 4 - count, count + dice.below(2))
+        if diagram.is_joined:
+            return diagram
+
+
+def _working(data: _Table, law: Mapping[str, Fraction]) -> list[Block]:
+    diagram = data.diagram
+    route = routes.find(diagram, diagram.variables)
+    assert route is not None
+    seen = dict.fromkeys(diagram.indicators, 1)
+    if route.kind == "shadow":
+        steps, weights = _shadow(data, route)
+    else:
+        every = {name: name.lower() for name in diagram.variables}
+        steps = [
+            bullets(factor.reason() for factor in route.factors),
+            f"{route.rule},",
+            display(f"{tex(diagram.written(every))} = {route.typeset(every)}."),
+            "Each term is a ratio of two sums of counts:",
+        ]
+    lines = []
+    for state in diagram.states(diagram.variables):
+        name, complete = diagram.written(state), Fraction(data.count(state | seen), data.units)
+        sides = [factor.sides(state) for factor in route.factors]
+        product = r" \cdot ".join(data.ratio(*side) for side in sides)
+        worked = Fraction(1)
+        for event, held in sides:
+            worked *= Fraction(data.count(event | held), data.count(held))
+        if route.kind == "weights":
+            product = rf"{data.ratio(state | seen, {})} \Big/ \Big({product}\Big)"
+            worked = complete / worked
+        elif route.kind == "shadow":
+            weight = weights[state[route.variables[1]]]
+            product, worked = (
+                rf"{tex(weight)} \cdot {data.ratio(state | seen, {})}",
+                complete * weight,
+            )
+        confirm(worked == law[name], "a recovered law")
+        lines.append(f"{tex(name)} &= {product} = {tex(worked)}")
+    return [*steps, display(*lines)]
+
+
+def _shadow(data: _Table, route: routes.Route) -> tuple[list[Block], list[Fraction]]:
+    shadow, hidden = route.variables
+    rows = [
+        [*(data.count({shadow: z, hidden: y}) for y in (0, 1)), data.count({shadow: z})]
+        for z in (0, 1)
+    ]
+    (a, b, first), (c, d, second) = rows
+    determinant = a * d - b * c
+    weights = [
+        Fraction(first * d - b * second, determinant),
+        Fraction(a * second - first * c, determinant),
+    ]
+    return [
+        *route.equations(),
+        "In counts,",
+        display(*(f"{x} w_0 + {y} w_1 &= {total}" for x, y, total in rows)),
+        f"so $w_0 = {tex(weights[0])}$ and $w_1 = {tex(weights[1])}$. Weighting the seen cells,",
+    ], weights
+
+
+def _quantity(data: _Table, law: Mapping[str, Fraction], query: str) -> Part:
+    event, given = read_probability(query)
+
+    def cells(fixed: Event) -> list[Fraction]:
+        return [p for name, p in law.items() if fixed.items() <= read_probability(name)[0].items()]
+
+    top, low = cells(event | given), cells(given)
+    answer, naive = Fraction(sum(top), sum(low)), data.complete_cases(event, given)
+    sums = [" + ".join(map(tex, terms)) for terms in (top, low)]
+    worked = rf"\frac{{{sums[0]}}}{{{sums[1]}}}" if given else sums[0]
+    return problems.number(
+        f"Find ${tex(query)}$.",
+        answer,
+        [
+            "From the cells of (a),",
+            display(f"{tex(query)} = {worked} = {tex(answer)}."),
+            f"Complete cases alone would give ${tex(naive)}$."
+            if naive != answer
+            else "Here complete cases give the same value.",
+        ],
+        "Add the cells of the recovered law"
+        + ", and divide by the condition's" * bool(given)
+        + ".",
+        [(naive, "That is the value among complete cases, which are a biased sample here.")],
+    )

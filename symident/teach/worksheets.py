@@ -1,0 +1,172 @@
+"""One student's worksheet.
+
+A question is drawn from the seed, the student's id, its topic, its difficulty and its number within
+those. So the roster, the other topics and the formats change nothing in it.
+"""
+
+import unicodedata
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from numbers import Integral
+from string import ascii_lowercase
+from typing import Any
+
+from symident.errors import InputError, LimitError
+from symident.teach import answers, topics
+from symident.teach.answers import Answers, Report
+from symident.teach.dice import Dice, digest
+from symident.teach.problems import Given, Part, Problem
+from symident.teach.topics import DIFFICULTIES, TOPICS
+
+MAX_QUESTIONS = 5
+MAX_ID_LENGTH = 100
+DEFAULT_TITLE = "Missing data: exercises"
+
+Choices = str | Sequence[str]
+
+_ATTEMPTS = 20
+
+
+@dataclass(frozen=True)
+class Plan:
+    """What every worksheet of a set has in common."""
+
+    seed: str
+    topics: tuple[str, ...]
+    difficulties: tuple[str, ...]
+    questions: int
+    title: str
+
+    @classmethod
+    def of(
+        cls, seed: int | str, topics: Choices, difficulty: Choices, questions: int, title: str
+    ) -> "Plan":
+        if isinstance(seed, bool) or not isinstance(seed, Integral | str) or not str(seed).strip():
+            raise InputError("The seed must be a whole number, or some text.")
+        if not isinstance(questions, Integral) or questions < 1:
+            raise InputError("The number of questions for each topic must be 1 or more.")
+        if questions > MAX_QUESTIONS:
+            raise LimitError(f"A topic may have at most {MAX_QUESTIONS} questions of a difficulty.")
+        return cls(
+            unicodedata.normalize("NFC", str(seed).strip()),
+            chosen(topics, TOPICS, "topic"),
+            chosen(difficulty, DIFFICULTIES, "difficulty"),
+            int(questions),
+            answers.printable(str(title)),
+        )
+
+    def worksheet(self, student: str) -> "Worksheet":
+        problems = [
+            topics.problem(name, difficulty, given)
+            for name in self.topics
+            for difficulty in self.difficulties
+            for given in self._drawn(student, name, difficulty)
+        ]
+        code = digest(student, [(p.topic, p.given) for p in problems])[:10]
+        return Worksheet(student, code, self.title, tuple(problems))
+
+    def _drawn(self, student: str, name: str, difficulty: str) -> list[Given]:
+        dice, drawn = Dice(self.seed, student, name, difficulty), list[Given]()
+        for _ in range(self.questions):
+            for _ in range(_ATTEMPTS):
+                if (given := topics.topic(name).draw(dice, difficulty)) not in drawn:
+                    break
+            drawn.append(given)
+        return drawn
+
+
+@dataclass(frozen=True, repr=False)
+class Worksheet:
+    """A student's questions with their key. In Jupyter it displays the questions alone."""
+
+    student: str
+    code: str
+    """A fingerprint of the id and of what the questions show. It says nothing of the seed."""
+    title: str
+    problems: tuple[Problem, ...]
+
+    @cached_property
+    def parts(self) -> dict[str, Part]:
+        """Each part by its label, such as 2b."""
+        return labelled(self.problems)
+
+    def grade(self, written: Answers) -> Report:
+        """Mark the text of an answer sheet, or a dict such as {"1a": "MAR"}."""
+        return answers.mark(self.parts, answers.as_written(written))
+
+    def template(self, solved: bool = False) -> str:
+        """Return the answer sheet to fill in; or, if `solved`, filled in."""
+        from symident.teach import pages
+
+        return pages.template(self, solved)
+
+    def to_markdown(self, solutions: bool = False) -> str:
+        from symident.teach import pages
+
+        return pages.markdown(self, solutions)
+
+    def to_latex(self, solutions: bool = False) -> str:
+        from symident.teach import typesetting
+
+        return typesetting.latex(self, solutions)
+
+    def to_notebook(self, solutions: bool = False, practice: bool = False) -> str:
+        from symident.teach import notebooks
+
+        return notebooks.notebook(self, solutions, practice)
+
+    def _repr_markdown_(self) -> str:
+        return self.to_markdown()
+
+    def __repr__(self) -> str:
+        return f"<teach.Worksheet for {self.student!r}: {len(self.parts)} parts>"
+
+
+def worksheet(
+    student: str,
+    *,
+    seed: int | str,
+    topics: Choices,
+    difficulty: Choices = "medium",
+    questions: int = 1,
+    title: str = DEFAULT_TITLE,
+) -> Worksheet:
+    """Return the worksheet that `exercise` gives this student, writing no file."""
+    return Plan.of(seed, topics, difficulty, questions, title).worksheet(student_id(student))
+
+
+def labelled(problems: Iterable[Problem]) -> dict[str, Part]:
+    return {
+        f"{number}{letter}": part
+        for number, problem in enumerate(problems, 1)
+        for letter, part in zip(ascii_lowercase, problem.parts, strict=False)
+    }
+
+
+def student_id(cell: Any) -> str:
+    """Return an id as text. A spreadsheet's 17.0 is 17."""
+    whole = isinstance(cell, float) and cell.is_integer()
+    text = " ".join(unicodedata.normalize("NFC", str(int(cell) if whole else cell)).split())
+    if not text or len(text) > MAX_ID_LENGTH or not text.isprintable():
+        raise InputError(
+            f"The id {text[:40]!r} cannot be used. An id has 1 to {MAX_ID_LENGTH} printable "
+            "characters."
+        )
+    return text
+
+
+def chosen(given: Choices, choices: tuple[str, ...], what: str) -> tuple[str, ...]:
+    """Read one name, several, several with commas between them, or "all"."""
+    several = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
+    words = [word for item in (given if several else [given]) for word in str(item).split(",")]
+    found = [
+        name
+        for word in filter(str.strip, words)
+        for name in (
+            choices if word.strip().lower() == "all" else [topics.one_of(word, choices, what)]
+        )
+    ]
+    if not found:
+        raise InputError(f"Give a {what}: {', '.join(choices)} or all.")
+    return tuple(dict.fromkeys(found))
