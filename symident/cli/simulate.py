@@ -1,0 +1,82 @@
+"""`simulate`."""
+
+from pathlib import Path
+
+import click
+
+from symident.cli import options
+from symident.cli.common import load, reporting
+from symident.errors import InputError
+
+
+@click.command()
+@click.argument("model")
+@click.option(
+    "-n",
+    "--n",
+    "size",
+    type=click.IntRange(min=1),
+    default=1_000,
+    show_default=True,
+    metavar="N",
+    help="The number of units.",
+)
+@click.option(
+    "--value",
+    "values",
+    multiple=True,
+    metavar="NAME=VALUE",
+    help='A value besides those under [values], such as b=0.5 or "P(Y=1)=1/3". May repeat.',
+)
+@click.option("--complete", is_flag=True, help="Hide nothing, and add latents and indicators.")
+@click.option("--out", "-o", type=click.Path(path_type=Path), help="The CSV file to write.")
+@options.levels
+@options.seed
+@options.force
+def simulate(
+    model: str,
+    size: int,
+    values: tuple[str, ...],
+    complete: bool,
+    out: Path | None,
+    levels: tuple[str, ...],
+    seed: int,
+    force: bool,
+) -> None:
+    """Draw data from a model at its [values], as CSV with NA for what is missing.
+
+    \b
+    symident simulate mediation-setting-a2 -n 500 --out trial.csv
+    symident simulate normal-selection-probit --value b=2 --seed 7
+    """
+    from symident import outputs
+
+    loaded = load(model, levels)
+    with reporting(model):
+        if out and out.suffix.lower() not in (".csv", ".txt", ""):
+            raise InputError(f"simulate writes CSV. Name the file {out.with_suffix('.csv')}.")
+        outputs.refuse_existing([out] if out else [], force)
+        given = dict(map(_pair, values))
+        frame = loaded.simulate(size, seed=seed, values=given, complete=complete)
+        for name in frame.select_dtypes("category"):
+            frame[name] = frame[name].cat.rename_categories(_text)
+        text = frame.rename(columns=_text).to_csv(index=False, na_rep="NA", lineterminator="\n")
+        if out:
+            outputs.write({out: text}, force)
+            click.echo(f"Wrote {size:,} simulated unit{'s' * (size > 1)} to {out}.", err=True)
+        else:
+            click.echo(text, nl=False)
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, sign, value = text.rpartition("=")
+    if not (sign and name.strip() and value.strip()) or name.count("(") != name.count(")"):
+        raise InputError(f'Write --value as NAME=VALUE, such as b=0.5 or "P(Y=1)=1/3"; not {text}.')
+    return name.strip(), value.strip()
+
+
+def _text(label: str) -> object:
+    """Keep a label from running as a formula in a spreadsheet. A signed number cannot."""
+    from symident.outputs import csv_text
+
+    return label if label[1:].replace(".", "", 1).isdecimal() else csv_text(label)

@@ -1,0 +1,284 @@
+"""An expression on many rows at once, with its first and second derivatives in the parameters.
+
+The parts of an expression that are linear in the parameters are its predictors, as in a
+regression. Derivatives are carried forward in those few predictors, and only then spread over
+the parameters by each predictor's design matrix. So a logistic regression costs one predictor,
+however many terms it has. No code is generated from the user's text.
+"""
+
+import math
+from collections.abc import Callable, Mapping
+from typing import Any, NamedTuple
+
+import numpy as np
+import sympy
+from scipy import special
+
+from symident.errors import InputError
+
+Array = Any
+"""A numpy array, or a float that stands for the same number in every row."""
+Values = Mapping[str, Array]
+"""A column for each variable, or for each component of a vector."""
+
+log_expit, log_Phi = sympy.Function("log_expit"), sympy.Function("log_Phi")
+
+_ROOT = math.log(2 * math.pi) / 2
+
+
+def _logistic_slopes(_: Array, value: Array) -> tuple[Array, Array]:
+    rest = -np.expm1(value)
+    return rest, rest * (rest - 1)
+
+
+def _probit_slopes(x: Array, value: Array) -> tuple[Array, Array]:
+    hazard = np.exp(-x * x / 2 - _ROOT - value)
+    return hazard, -hazard * (x + hazard)
+
+
+def _normal_slopes(x: Array, _: Array) -> tuple[Array, Array]:
+    density = np.exp(-x * x / 2 - _ROOT)
+    return density, -x * density
+
+
+FUNCTIONS: Mapping[str, tuple[Callable[..., Array], Callable[..., tuple[Array, Array]]]] = {
+    "exp": (np.exp, lambda _, f: (f, f)),
+    "log": (np.log, lambda x, _: (1 / x, -1 / (x * x))),
+    "sqrt": (np.sqrt, lambda x, f: (0.5 / f, -0.25 / (x * f))),
+    "expit": (special.expit, lambda _, f: (f * (1 - f), f * (1 - f) * (1 - 2 * f))),
+    "Phi": (special.ndtr, _normal_slopes),
+    "Abs": (np.abs, lambda x, _: (np.sign(x), 0.0)),
+    "log_expit": (lambda x: np.minimum(x, 0) - np.log1p(np.exp(-np.abs(x))), _logistic_slopes),
+    "log_Phi": (special.log_ndtr, _probit_slopes),
+    "loggamma": (special.gammaln, lambda x, _: (special.digamma(x), special.zeta(2, x))),
+}
+"""Each function, and its two derivatives from its argument and its value."""
+
+_RELATIONS = {
+    "==": np.equal,
+    "!=": np.not_equal,
+    "<": np.less,
+    "<=": np.less_equal,
+    ">": np.greater,
+    ">=": np.greater_equal,
+}
+
+
+class _Jet(NamedTuple):
+    value: Array
+    first: dict[int, Array]
+    second: dict[tuple[int, int], Array]
+    """Only for pairs of predictors that are in order."""
+
+
+class Formula:
+    """An expression as a list of steps, each on the results of earlier ones."""
+
+    def __init__(self, expr: Any, index: Mapping[str, int]) -> None:
+        """`index` gives each parameter's position. Any other symbol is a column of the data."""
+        self._index = index
+        self._places: dict[Any, int] = {}
+        self.steps: list[tuple[str, Any, list[int]]] = []
+        self.varies: list[bool] = []
+        """Whether each step depends on the parameters."""
+        self.predictors: list[tuple[int, list[int], list[int]]] = []
+        """The step of each one's offset, its parameters, and the step of each one's column."""
+        self.last = self._step(sympy.S(expr))
+        self.parameters = np.array(sorted({k for _, ks, _ in self.predictors for k in ks}), int)
+        self.slots = [np.searchsorted(self.parameters, ks) for _, ks, _ in self.predictors]
+
+    def on(self, values: Values) -> "BoundFormula":
+        return BoundFormula(self, values)
+
+    def value(self, theta: Array, values: Values) -> Array:
+        return self.on(values).at(theta, slopes=False).value
+
+    def _step(self, expr: Any) -> int:
+        if expr not in self._places:
+            kind, detail, args = self._read(expr)
+            self.steps.append((kind, detail, args))
+            self.varies.append(kind == "predictor" or any(self.varies[k] for k in args))
+            self._places[expr] = len(self.steps) - 1
+        return self._places[expr]
+
+    def _read(self, expr: Any) -> tuple[str, Any, list[int]]:
+        if expr.is_Atom and not expr.is_Symbol:
+            return "number", np.float64(expr), []
+        if self._varies(expr) and (linear := self._linear(expr)) is not None:
+            offset = self._step(linear.pop(-1, sympy.S.Zero))
+            columns = [self._step(column) for column in linear.values()]
+            self.predictors.append((offset, list(linear), columns))
+            return "predictor", len(self.predictors) - 1, []
+        if expr.is_Symbol:
+            return "column", expr.name, []
+        args = list(expr.args)
+        if expr.is_Add:
+            straight = [term for term in args if self._linear(term) is not None]
+            if 1 < len(straight) < len(args):
+                args = [sympy.Add(*straight), *(term for term in args if term not in straight)]
+            return "sum", None, [*map(self._step, args)]
+        if expr.is_Mul:
+            return "product", None, [*map(self._step, args)]
+        if expr.is_Pow and expr.exp.is_Number:
+            return "power", float(expr.exp), [self._step(expr.base)]
+        if expr.is_Pow and not self._varies(expr):
+            return "plain", np.power, [*map(self._step, args)]
+        if expr.is_Pow:
+            exponent = expr.exp * sympy.log(expr.base, evaluate=False)
+            return "function", "exp", [self._step(exponent)]
+        if isinstance(expr, sympy.Piecewise) and not self._varies(expr):
+            parts = [part for pair in args[:-1] for part in pair] + [args[-1].expr]
+            return "plain", _select, [*map(self._step, parts)]
+        if expr.is_Relational and not self._varies(expr):
+            return "plain", _RELATIONS[expr.rel_op], [*map(self._step, args)]
+        if isinstance(expr, sympy.And | sympy.Or):
+            joined = np.logical_and if isinstance(expr, sympy.And) else np.logical_or
+            return "plain", joined, [self._step(args[0]), self._step(expr.func(*args[1:]))]
+        if type(expr).__name__ not in FUNCTIONS:
+            raise InputError(f"The expression {expr!s:.60} cannot be evaluated. Simplify it.")
+        return "function", type(expr).__name__, [self._step(args[0])]
+
+    def _varies(self, expr: Any) -> bool:
+        return any(s.name in self._index for s in expr.free_symbols)
+
+    def _linear(self, expr: Any) -> dict[int, Any] | None:
+        """Return each parameter's coefficient, and the rest under -1, if there is no other term."""
+        if not self._varies(expr):
+            return {-1: expr}
+        if expr.is_Symbol:
+            return {self._index[expr.name]: sympy.S.One}
+        if expr.is_Add:
+            total: dict[int, Any] = {}
+            for part in map(self._linear, expr.args):
+                if part is None:
+                    return None
+                total |= {k: total[k] + c if k in total else c for k, c in part.items()}
+            return total
+        varying = [factor for factor in expr.args if self._varies(factor)] if expr.is_Mul else []
+        inner = self._linear(varying[0]) if len(varying) == 1 else None
+        if inner is None:
+            return None
+        scale = sympy.Mul(*(factor for factor in expr.args if factor is not varying[0]))
+        return {k: sympy.Mul(scale, c, evaluate=False) for k, c in inner.items()}
+
+
+class BoundFormula:
+    """A formula on given rows, with all that needs no parameter worked out."""
+
+    def __init__(self, formula: Formula, values: Values) -> None:
+        self.formula = formula
+        known: list[Array] = []
+        for (kind, detail, args), varies in zip(formula.steps, formula.varies, strict=True):
+            if varies or kind in ("number", "column"):
+                known.append(None if varies else detail if kind == "number" else values[detail])
+            elif kind == "plain":
+                known.append(detail(*(known[k] for k in args)))
+            else:
+                known.append(_apply(kind, detail, [_Jet(known[k], {}, {}) for k in args]).value)
+        self._known = [_Jet(value, {}, {}) for value in known]
+        self.designs = []
+        for _, _, columns in formula.predictors:
+            design = np.empty((len(columns), max(np.size(known[k]) for k in columns)))
+            for row, k in zip(design, columns, strict=True):
+                row[:] = known[k]
+            self.designs.append(design)
+
+    def at(self, theta: Array, slopes: bool = True) -> "FormulaAt":
+        formula, jets = self.formula, list(self._known)
+        for place, (kind, detail, args) in enumerate(formula.steps):
+            if kind == "predictor":
+                offset, parameters, _ = formula.predictors[detail]
+                value = theta[parameters] @ self.designs[detail] + jets[offset].value
+                jets[place] = _Jet(value, {detail: 1.0} if slopes else {}, {})
+            elif formula.varies[place]:
+                jets[place] = _apply(kind, detail, [jets[k] for k in args])
+        return FormulaAt(self, jets[formula.last])
+
+
+class FormulaAt:
+    """A formula's value in each row, and its derivatives in its own `parameters`."""
+
+    def __init__(self, bound: BoundFormula, jet: _Jet) -> None:
+        self._designs, self._slots, self._jet = bound.designs, bound.formula.slots, jet
+        self.parameters = bound.formula.parameters
+        self.value = jet.value
+
+    def scores(self, rows: int) -> Array:
+        """Return the gradient, with a column for each row."""
+        total = np.zeros((len(self.parameters), rows))
+        for p, slope in self._jet.first.items():
+            total[self._slots[p]] += self._designs[p] * slope
+        return total
+
+    def curvature(self, weights: Array) -> Array:
+        """Return the weighted sum of the rows' Hessians."""
+        total = np.zeros((len(self.parameters),) * 2)
+        for (p, q), bend in self._jet.second.items():
+            block = self._cross(p, q, weights * bend)
+            total[self._slots[p][:, None], self._slots[q]] += block
+            if p != q:
+                total[self._slots[q][:, None], self._slots[p]] += block.T
+        return total
+
+    def metric(self, weights: Array, least: float) -> Array:
+        """Return the design's cross products, times each predictor's mean curvature or `least`."""
+        total = np.zeros((len(self.parameters),) * 2)
+        for p, slots in enumerate(self._slots):
+            if (p, p) in self._jet.second and weights.any():
+                bend = (weights * np.abs(self._jet.second[p, p])).sum() / weights.sum()
+                total[slots[:, None], slots] += max(bend, least) * self._cross(p, p, weights)
+        return total
+
+    def _cross(self, p: int, q: int, weights: Array) -> Array:
+        left, right = self._designs[p], self._designs[q]
+        if left.shape[1] == right.shape[1]:
+            return (left * (weights if left.shape[1] > 1 else weights.sum())) @ right.T
+        if left.shape[1] == 1:
+            return left * (right @ weights)
+        return (left @ weights)[:, None] * right.T
+
+
+def _select(*parts: Array) -> Array:
+    return np.where(parts[1], parts[0], _select(*parts[2:])) if parts[1:] else parts[0]
+
+
+def _apply(kind: str, detail: Any, args: list[_Jet]) -> _Jet:
+    total = args[0]
+    if kind in ("sum", "product"):
+        for other in args[1:]:
+            total = _add(total, other) if kind == "sum" else _multiply(total, other)
+        return total
+    x = total.value
+    value = x**detail if kind == "power" else FUNCTIONS[detail][0](x)
+    if not total.first:
+        return _Jet(value, {}, {})
+    slope, bend = (
+        (detail * x ** (detail - 1), detail * (detail - 1) * x ** (detail - 2))
+        if kind == "power"
+        else FUNCTIONS[detail][1](x, value)
+    )
+    pairs = total.first.items()
+    outer = {(p, q): a * b * bend for p, a in pairs for q, b in pairs if p <= q}
+    return _Jet(value, _times(total.first, slope), _plus(_times(total.second, slope), outer))
+
+
+def _add(a: _Jet, b: _Jet) -> _Jet:
+    return _Jet(a.value + b.value, _plus(a.first, b.first), _plus(a.second, b.second))
+
+
+def _multiply(a: _Jet, b: _Jet) -> _Jet:
+    second = _plus(_times(a.second, b.value), _times(b.second, a.value))
+    for p, left in a.first.items():
+        for q, right in b.first.items():
+            term = 2 * left * right if p == q else left * right
+            second = _plus(second, {(min(p, q), max(p, q)): term})
+    first = _plus(_times(a.first, b.value), _times(b.first, a.value))
+    return _Jet(a.value * b.value, first, second)
+
+
+def _times(terms: dict[Any, Array], scale: Array) -> dict[Any, Array]:
+    return {key: term * scale for key, term in terms.items()}
+
+
+def _plus(a: dict[Any, Array], b: dict[Any, Array]) -> dict[Any, Array]:
+    return a | {key: a[key] + term if key in a else term for key, term in b.items()}

@@ -1,0 +1,220 @@
+"""Draw data from a model at given values: each node in turn, and then hide what is not seen."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symident.data.sample import Sample
+from symident.errors import InputError, LimitError, did_you_mean
+from symident.estimate.derivatives import Array, Formula, Values
+from symident.estimate.numeric import Numeric, numeric
+from symident.estimate.space import known_values, space
+from symident.model.arguments import components
+from symident.model.declarations import read_constant
+from symident.model.names import listing
+from symident.model.spec import Spec
+from symident.verifier import densities, laws
+
+MAX_CELLS = 100_000_000
+"""The most rows times columns."""
+
+
+def simulate(spec: Spec, size: int, seed: Any = 0) -> dict[str, Array]:
+    """Return a column for every node at the model's values, with nothing hidden yet."""
+    model = numeric(spec)
+    if size * sum(len(model.columns(name)) for name in spec.nodes) > MAX_CELLS:
+        raise LimitError(f"Simulated data may have at most {MAX_CELLS:,} cells. Lower the size.")
+    if lacking := [name for name in model.unrestricted if name not in spec.indicators]:
+        raise InputError(
+            f"Simulation needs a law for {listing(lacking)}. Under [variables], give a family "
+            f'such as {lacking[0]} = "Normal(0, var=1)", or levels to it and to its parents.'
+        )
+    with np.errstate(all="ignore"):
+        rules = _rules(spec, model)
+        values = draw(
+            model, parameters(spec, rules), size, np.random.default_rng(seed), rules=rules
+        )
+    for column, own in values.items():
+        if not np.isfinite(own).all():
+            raise InputError(f"At these values, {column} is too large to draw. Correct them.")
+    return values
+
+
+def draw(
+    model: Numeric,
+    theta: Array,
+    size: int,
+    rng: np.random.Generator,
+    given: Values | None = None,
+    rules: Mapping[str, Any] | None = None,
+) -> dict[str, Array]:
+    """Draw every node that is not given. `rules` hold the chances of unrestricted indicators."""
+    values = dict(given or {})
+    for name in model.nodes:
+        node, columns = model.spec.nodes[name], model.columns(name)
+        if columns[0] in values:
+            continue
+        if rules and name in rules:
+            chance = rules[name].value(theta, values)
+            values[name] = np.where(rng.random(size) < chance, node.seen, 1.0 - node.seen)
+        else:
+            values |= zip(columns, model.factors[name].draw(theta, values, size, rng), strict=True)
+        if name in model.spec.dropout:
+            values[name] = np.where(model.can_respond(name, values), values[name], 1 - node.seen)
+    return values
+
+
+def hidden(model: Numeric, values: Values) -> dict[str, Array]:
+    """Return the variables and the indicators, with NaN for what is not seen."""
+    spec = model.spec
+    found = {c: values[c] for n in (*spec.variables, *spec.indicators) for c in model.columns(n)}
+    for variable, indicator in spec.indicator_of.items():
+        seen = values[indicator] == spec.nodes[indicator].seen
+        found |= {c: np.where(seen, values[c], np.nan) for c in model.columns(variable)}
+    return found
+
+
+def as_sample(spec: Spec, values: Values, complete: bool = False) -> Sample:
+    """Return simulated columns as the estimators take them. `complete` hides nothing."""
+    model = numeric(spec)
+    shown = values if complete else hidden(model, values)
+    found = {
+        name: np.column_stack([shown[c] for c in model.columns(name)])
+        if spec.nodes[name].dimension
+        else shown[name]
+        for name in (*spec.variables, *spec.indicators)
+    }
+    size = len(found[spec.variables[0]])
+    return Sample(found, np.ones(size), None, np.arange(1, size + 1))
+
+
+def as_frame(spec: Spec, values: Values, complete: bool = False) -> Any:
+    """Return simulated columns as a data frame, with labels for levels and NA for what is hidden."""
+    import pandas as pd
+
+    model = numeric(spec)
+    shown = values if complete else hidden(model, values)
+    frame = {}
+    for name in spec.nodes if complete else spec.variables:
+        levels, kind = spec.nodes[name].levels, model.factors.get(name) and model.factors[name].kind
+        for column in model.columns(name):
+            own = shown[column]
+            if any(label != str(k) for k, label in enumerate(levels)):
+                codes = np.nan_to_num(own, nan=-1).astype(int)
+                frame[column] = pd.Categorical.from_codes(codes, categories=levels)
+            elif kind in ("real", "positive"):
+                frame[column] = own
+            else:
+                frame[column] = pd.array(own, dtype="Int64")
+    return pd.DataFrame(frame)
+
+
+def parameters(spec: Spec, ruled: Any = ()) -> Array:
+    """Return the vector of parameters that `[values]` and the known values give."""
+    model = numeric(spec)
+    fixed, equations = known_values(spec)
+    named = _named(spec, fixed)
+    space(model, named)  # Refuses values outside the model.
+    theta = np.zeros(model.size)
+    theta[: len(named)] = [float(named[name]) for name in model.named]
+    tables = [table for table in model.tables if table.node.name not in ruled]
+    if tables:
+        entries = _entries(spec, model, [table.node.name for table in tables])
+        for table in tables:
+            chances = np.asarray(entries.network.array(table.node.name)[..., 0, 0], dtype=float)
+            logs = np.log(chances.reshape(table.index.shape)[table.live])
+            theta[table.parameters] = (logs[:, table.levels] - logs[:, [table.reference]]).ravel()
+    if equations and not ruled:
+        from symident.estimate.quantities import Quantities
+
+        gaps = Quantities(model, None, [expr for _, expr in equations]).at(theta).values
+        for (text, _), gap in zip(equations, gaps, strict=True):
+            if not abs(gap) < 1e-6:
+                raise InputError(f"The values contradict the known equation {text}. Correct them.")
+    return theta
+
+
+def _named(spec: Spec, fixed: Mapping[str, Any]) -> dict[str, Any]:
+    names = {"".join(name.split()): name for name in spec.parameters}
+    found = {name: sympy.Rational(value) for name, value in fixed.items()}
+    for key, text in spec.values.items():
+        if (plain := "".join(str(key).split())) in names:
+            value = read_constant(key, text)
+            if found.setdefault(names[plain], value) != value:
+                raise InputError(f"The value of {key} contradicts its known value. Correct one.")
+        elif not plain.startswith("P("):
+            raise InputError(
+                f"{key} is given a value, but is no parameter.{did_you_mean(plain, names)}"
+            )
+    if absent := [name for name in spec.parameters if name not in found]:
+        raise _no_value(absent)
+    return found
+
+
+def _entries(spec: Spec, model: Numeric, tabled: list[str]) -> laws.Law:
+    layout = model.layout
+    given = {k: v for k, v in spec.values.items() if str(k).lstrip().startswith("P(")}
+    if not given:
+        raise _no_value(
+            [n for n, o in zip(layout.names, layout.owners, strict=True) if o in tabled]
+        )
+    if model.unrestricted:
+        given = {k: v for k, v in given.items() if _subject(k) not in spec.indicators}
+    others = {
+        name: f"1/{len(layout.spec.nodes[owner].levels)}"
+        for name, owner in zip(layout.names, layout.owners, strict=True)
+        if owner not in tabled
+    }
+    for key in given:
+        if _subject(key) in spec.distributions:
+            raise InputError(f"{key} is given a value, but {_subject(key)} has a family.")
+    try:
+        return laws.read_law(layout, others | given, "simulated")
+    except laws.WrongError as error:
+        raise InputError(f"{str(error)[0].upper()}{str(error)[1:]}") from None
+
+
+def _subject(key: str) -> str:
+    return key.partition("(")[2].partition("=")[0].strip().strip("`")
+
+
+def _rules(spec: Spec, model: Numeric) -> dict[str, Formula]:
+    """Read response probabilities that are given as expressions, as `verify` reads them."""
+    if not model.unrestricted:
+        return {}
+    name = model.unrestricted[0]
+    if not any(_subject(str(key)) == name for key in spec.values):
+        node = spec.nodes[name]
+        raise InputError(
+            f"Simulation needs a law for {name}. Give it a family under [variables], such as "
+            f'{name} = "Bernoulli(~ {" + ".join(node.parents)})", or an expression under [values], '
+            f'such as "P({name}={node.seen} | {", ".join(node.parents)})" = "1/2".'
+        )
+    known = {name: str(value) for name, value in known_values(spec)[0].items()}
+    try:
+        law = densities.read_law(spec, known | dict(spec.values), "simulated")
+    except laws.WrongError as error:
+        raise InputError(f"{str(error)[0].upper()}{str(error)[1:]}") from None
+    found = {}
+    for name, rule in law.overrides.items():
+        pieces = []
+        for state in law.states(law.parents[name]):
+            if law.can_respond(name, state):
+                pairs = (
+                    pair
+                    for parent, case in state.items()
+                    for pair in zip(components(spec.nodes[parent]), case, strict=True)
+                )
+                here = (sympy.Eq(s, x) for s, x in pairs if x.is_number)
+                pieces.append((rule(state), sympy.And(*here)))
+        found[name] = Formula(sympy.Piecewise(*pieces, (0, True)), {})
+    return found
+
+
+def _no_value(names: list[str]) -> InputError:
+    return InputError(
+        f"Simulation needs a value for {listing(names)}. Give each under [values], as in "
+        f'"{names[0]}" = "1/2", or with --value "{names[0]}=1/2".'
+    )

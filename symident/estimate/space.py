@@ -1,0 +1,161 @@
+"""Where the parameters may lie, and coordinates in which they are free.
+
+A parameter with a known value is left out. One with a range of its own becomes a logarithm or a
+log odds, so that its ends lie at infinity. Limits that join several parameters remain, as walls.
+"""
+
+from collections.abc import Mapping
+from dataclasses import replace
+from fractions import Fraction
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import sympy
+from scipy import special
+
+from symident.densities.domain import Domain
+from symident.densities.joint import Joint
+from symident.errors import InputError
+from symident.estimate.derivatives import Array, Formula
+from symident.estimate.numeric import Numeric
+from symident.model import expressions as ex
+from symident.model.expressions import Apply, Expr, Parameter
+from symident.model.functions import complement, symbol, write
+from symident.model.query_reader import read_knowledge
+from symident.model.spec import Spec
+
+
+class Space:
+    """Maps free coordinates to a model's vector of parameters."""
+
+    def __init__(self, model: Numeric, fixed: Mapping[str, Any]) -> None:
+        self.model = model
+        exact = {symbol(name): sympy.S(value) for name, value in fixed.items()}
+        try:
+            self.domain = _domain(model, exact)
+        except InputError as error:
+            if not fixed:
+                raise
+            raise InputError(f"A value is outside the model. {error}") from None
+        self.free = np.array([k for k, name in enumerate(model.names) if name not in fixed], int)
+        self.size = len(self.free)
+        self._base = np.array([float(fixed.get(name, 0)) for name in model.names])
+        boxes = {s.name: box for s, box in self.domain.box.items()}
+        ends = [boxes.get(model.names[k], (-np.inf, np.inf)) for k in self.free]
+        self._low, self._high = np.array(ends, dtype=float).reshape(-1, 2).T
+        below, above = np.isfinite(self._low), np.isfinite(self._high)
+        self._between, self._beyond = below & above, below ^ above
+        self._end, self._sign = np.where(below, self._low, self._high), np.where(below, 1.0, -1.0)
+        self.bounded = below | above | (self.free >= len(model.named))
+        """The coordinates that have no unit: logarithms and log odds."""
+        self.walls = {
+            words: Formula(expr, model.index) for expr, words in _walls(self.domain).items()
+        }
+        """What else must be positive, under the words for it."""
+
+    def theta(self, u: Array) -> tuple[Array, Array, Array]:
+        """Return the parameters, and the first and second derivatives of those that are free."""
+        value, slope, bend = u.copy(), np.ones(self.size), np.zeros(self.size)
+        if (own := self._beyond).any():
+            slope[own] = bend[own] = self._sign[own] * np.exp(u[own])
+            value[own] = self._end[own] + slope[own]
+        if (own := self._between).any():
+            share, rest = special.expit(u[own]), special.expit(-u[own])
+            width = self._high[own] - self._low[own]
+            value[own] = self._low[own] + width * share
+            slope[own] = width * share * rest
+            bend[own] = slope[own] * (rest - share)
+        theta = self._base.copy()
+        theta[self.free] = value
+        return theta, slope, bend
+
+    def coordinates(self, theta: Array) -> Array:
+        u = theta[self.free]
+        own = self._beyond
+        u[own] = np.log(self._sign[own] * (u[own] - self._end[own]))
+        own = self._between
+        u[own] = np.log((u[own] - self._low[own]) / (self._high[own] - u[own]))
+        return u.clip(np.where(self.bounded, -700, -np.inf), np.where(self._between, 30, np.inf))
+
+    def is_inside(self, u: Array) -> bool:
+        theta = self.theta(u)[0]
+        return all(wall.value(theta, {}) > 0 for wall in self.walls.values())
+
+    def draw(self, rng: np.random.Generator) -> Array:
+        """Return a random point inside, of moderate size."""
+        theta = rng.normal(size=self.model.size)
+        for s, value in self.domain.sample(rng).items():
+            theta[self.model.index[s.name]] = float(value)
+        return self.coordinates(theta)
+
+
+def space(model: Numeric, fixed: Mapping[str, Any]) -> Space:
+    return _space(model, tuple((name, fixed[name]) for name in model.named if name in fixed))
+
+
+def known_values(spec: Spec) -> tuple[dict[str, Fraction], list[tuple[str, Expr]]]:
+    """Return the parameters that are set to a number, and the other known equations."""
+    fixed: dict[str, Fraction] = {}
+    others = []
+    for text, difference in read_knowledge(spec).equations:
+        match difference:
+            case Apply("+", (Parameter(name), Fraction() as c)):
+                value = -c
+            case Apply("+", (Fraction() as c, Apply("*", (-1, Parameter(name))))):
+                value = c
+            case _:
+                if any(not isinstance(leaf, Fraction) for leaf in ex.leaves(difference)):
+                    others.append((text, difference))
+                continue
+        if fixed.setdefault(name, value) != value:
+            raise InputError(f"The known value {text} contradicts another. Remove one.")
+    return fixed, others
+
+
+@lru_cache(maxsize=256)
+def _space(model: Numeric, fixed: tuple[tuple[str, Any], ...]) -> Space:
+    return Space(model, dict(fixed))
+
+
+def _domain(model: Numeric, fixed: Mapping[Any, Any]) -> Domain:
+    """Return the checker's domain, sparing it the parents that put no limit on any parameter."""
+    spec, nodes, laws = model.spec, {}, {}
+    for name, node in spec.nodes.items():
+        nodes[name] = replace(node, parents=())
+        if law := spec.distributions.get(name):
+            doubtful = {w: e for w, e in law.positive.items() if not _is_positive(e)}
+            parts = (p for a in law.arguments.values() for p in a.atoms(sympy.log, sympy.Pow))
+            partial = [p for p in parts if not _is_total(p)]
+            if name not in model.factors:
+                doubtful, partial = {}, []
+            used = {s.name for expr in (*doubtful.values(), *partial) for s in expr.free_symbols}
+            parents = tuple(p for p in node.parents if used.intersection(model.columns(p)))
+            nodes[name] = replace(node, parents=parents)
+            arguments = {str(k): part for k, part in enumerate(partial)}
+            laws[name] = replace(law, positive=doubtful, arguments=arguments)
+    intervals = {name: text for name, text in spec.intervals.items() if name in model.index}
+    plain = replace(spec, nodes=nodes, distributions=laws, intervals=intervals)
+    joint = Joint(replace(plain, parameters=model.named), fixed=fixed)
+    joint.tabled = []
+    return joint.domain
+
+
+def _is_positive(expr: Any) -> bool:
+    return bool(expr.is_positive or complement(1 - expr).is_positive)
+
+
+def _is_total(part: Any) -> bool:
+    """Say whether a logarithm or a power has a value whatever its symbols are."""
+    whole = part.is_Pow and part.exp.is_Integer and part.exp > 0
+    return bool(whole or part.args[0].is_positive)
+
+
+def _walls(domain: Domain) -> dict[Any, str]:
+    """Return the limits that the parameters' own ranges do not imply, each with its own words."""
+    sides = [side for s, (low, high) in domain.box.items() for side in (s - low, high - s)]
+    box = Domain(domain.parameters, {side: "a range" for side in sides if side.is_finite})
+    found = [
+        expr for expr in domain.positive if box.sign(expr) != 1 and box.sign(expr.factor()) != 1
+    ]
+    return {expr: write(expr) for expr in found}
