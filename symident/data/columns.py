@@ -25,6 +25,8 @@ MISSING = frozenset({"", "na", "nan", "#n/a", "<na>"})
 _NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]+)?")
 _FRACTION = re.compile(r"([-+]?[0-9]{1,300}) ?/ ?([0-9]{1,300})")
 _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
+_THOUSANDS = re.compile(r"[-+]?[0-9]{1,3}([., '][0-9]{3})+([.,][0-9]+)?")
+_SURELY_DECIMAL = re.compile(r"[.,](?![0-9]{3}\b)")
 _TRUTH = {"true": 1.0, "false": 0.0}
 
 Mask = NDArray[np.bool_]
@@ -65,10 +67,13 @@ class Column:
 
     def is_coded(self, cell: Any) -> bool:
         """Say whether the user named this cell, or its value label, as missing."""
-        return any(
-            code in (fold(cell), fold(self.label(cell) or cell)) or number(code) == number(cell)
-            for code in self.codes
-        )
+        return any(self._spells(cell, code) for code in self.codes)
+
+    def holds(self, code: str) -> bool:
+        if code not in self.codes:
+            return False
+        quick = self._series.isin([code, *[number(code)] * (not math.isnan(number(code)))]).any()
+        return quick or any(self._spells(cell, code) for cell in self.cells)
 
     def is_missing(self, cell: Any) -> bool:
         return fold(cell) in MISSING or self.is_coded(cell)
@@ -79,11 +84,10 @@ class Column:
         if values is None:
             present = [not self.is_missing(cell) for cell in self.cells]
             read = np.where(present, [number(cell) for cell in self.cells], np.nan)
-            self.refuse(
-                self.spread(np.isnan(read) & np.array(present, dtype=bool), False),
-                "which is not a number",
-                coded=True,
-            )
+            bad = np.isnan(read) & np.array(present, dtype=bool)
+            grouped = bad.any() and _THOUSANDS.fullmatch(fold(self.cells[bad.argmax()]))
+            advice = "Remove the thousands separators." if grouped else ""
+            self.refuse(self.spread(bad, False), "which is not a number", advice, not grouped)
             values = self.spread(read)
             self._refuse_ambiguous(self.cells)
         self.refuse(np.isinf(values), "which is not a finite number", coded=True)
@@ -124,6 +128,9 @@ class Column:
         if bad.any():
             self._fail(int(bad.argmax()), int(bad.sum()) - 1, why, advice, coded)
 
+    def _spells(self, cell: Any, code: str) -> bool:
+        return code in (fold(cell), fold(self.label(cell) or cell)) or number(code) == number(cell)
+
     def _fail(self, k: int, others: int, why: str, advice: str, coded: bool) -> NoReturn:
         cell = self._series.iloc[k]
         text = "" if pd.isna(cell) else show(cell)
@@ -134,29 +141,41 @@ class Column:
             sentences.append(f"The same goes for {others:,} more row{'s' * (others > 1)}.")
         if advice:
             sentences.append(advice)
-        if coded:
-            sentences.append(f'If it means missing, add --na "{self.name}={text[:40]}".')
+        code = " ".join(text.split())
+        if coded and code.isprintable() and len(code) <= 40:
+            sentences.append(f'If it means missing, add --na "{self.name}={code}".')
         raise InputError(" ".join(sentences))
 
     def _plain_numbers(self) -> Floats | None:
         """Read the whole column at once, where every cell is a plain number, empty or NA."""
         series = self._series
-        if self._labels or self._separator == ";":
+        if self._labels:
             return None
         if series.dtype.kind in "biuf":
-            values: Floats = series.to_numpy(dtype=float, na_value=np.nan, copy=True)
-        elif self._separator:
-            cells = series.to_numpy(dtype=object, copy=True)
-            cells[pd.isna(cells) | (cells == "NA")] = "nan"
-            try:
-                values = cells.astype(float)
-            except ValueError:
-                return None
-            if "_" in "".join(cells.tolist()):  # Python reads 1_2 as 12.
-                return None
+            values: Floats | None = series.to_numpy(dtype=float, na_value=np.nan, copy=True)
         else:
+            values = self._parse_text() if self._separator else None
+        if values is not None:
+            values[np.isin(values, [number(code) for code in self.codes])] = np.nan
+        return values
+
+    def _parse_text(self) -> Floats | None:
+        cells = self._series.to_numpy(dtype=object)
+        words = [spell(word) for word in (*MISSING, *self.codes) for spell in (str, str.upper)]
+        present = ~self._series.isin([None, "NaN", *words]).to_numpy()
+        text = "\n".join(cells[present].tolist())
+        doubtful = "," if "," in text else "." if self._separator == ";" and "." in text else ""
+        if (
+            text.encode().translate(None, b"0123456789+-.,eE \n")
+            or (doubtful == "," and "." in text)
+            or (doubtful and not _SURELY_DECIMAL.search(text))
+        ):
             return None
-        values[np.isin(values, [number(code) for code in self.codes])] = np.nan
+        values = np.full(len(cells), np.nan)
+        try:
+            values[present] = list(map(float, text.replace(",", ".").split("\n")))
+        except ValueError:
+            return None
         return values
 
     def _refuse_ambiguous(self, cells: Sequence[Any]) -> None:

@@ -143,4 +143,5 @@ def _sheet_rows(page: Any) -> Iterator[list[Any]]:
     """Yield a sheet's values. Empty text, as programs write a missing value, is not None."""
     page.reset_dimensions()  # Some programs record a wrong size, which would cut the table.
     for row in page.iter_rows():
-        yield ["" if cell.value is None and cell.data_type != "n" else cell.value for cell in row]
+        values = ("" if c.value is None and c.data_type != "n" else c.value for c in row)
+        yield [value.strip() if isinstance(value, str) else value for value in values]

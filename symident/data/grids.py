@@ -1,7 +1,7 @@
 """Find the table in a text file or a spreadsheet: its separator, its header and its rows.
 
 People put titles above a table and blank lines in it. The header is the first row that names the
-most of the columns that are wanted. With none to go by, it is the first of the fullest rows.
+most of the columns that are wanted. With none to go by, it is the first row of several cells.
 """
 
 import csv
@@ -63,20 +63,10 @@ def from_rows(rows: Iterable[Row], wanted: Sequence[str]) -> Table:
     grid = np.array(cells, dtype=object).reshape(-1, width)
     grid[grid == ""] = None
     frame = pd.DataFrame(grid, range(first, first + len(grid)), names, dtype=object)
-    for k in range(width):
-        _clear_spaces(frame, k)
     table = Table(frame.drop(index=blank) if blank else frame, typed_by_hand=True)
     if above := [k for k, row in enumerate(head[:start], 1) if _filled(row)]:
         table = table.noting(f"Passed over {name_rows(above)}, above the header.")
     return table.noting(f"Passed over the blank {name_rows(blank)}.") if blank else table
-
-
-def _clear_spaces(frame: Any, k: int) -> None:
-    """Empty the cells of a column that hold only white space."""
-    cells = frame.iloc[:, k].to_numpy()
-    spaces = [i for i, cell in enumerate(cells.tolist()) if type(cell) is str and cell.isspace()]
-    if spaces:
-        frame.iloc[spaces, k] = None
 
 
 def _records(lines: Iterable[str], separator: str, strict: bool) -> Iterator[list[str]]:
@@ -96,7 +86,9 @@ def _header(rows: Sequence[Row], wanted: Sequence[str]) -> int:
     if max(named):
         # A title may repeat a column's name, so the fuller row wins.
         return max(range(len(rows)), key=lambda k: (named[k], _filled(rows[k])))
-    return max(range(len(rows)), key=lambda k: min(_filled(rows[k]), 2))
+    # A column of row names has no heading.
+    full = [_filled(row) + (len(row) == 2 and _filled(row[1:]) == 1) for row in rows]
+    return max(range(len(rows)), key=lambda k: min(full[k], 2))
 
 
 def _named(row: Row, wanted: Sequence[str]) -> int:

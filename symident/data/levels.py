@@ -10,14 +10,15 @@ from symident.data.columns import Column, number, show
 from symident.data.matching import Codes, open_table, variable_columns
 from symident.data.table import fold
 from symident.errors import InputError
-from symident.model.levels import with_levels
-from symident.model.names import listing
+from symident.model.levels import MAX_LEVELS, with_levels
+from symident.model.names import is_usable, listing
+from symident.model.query_reader import counted_nodes
 from symident.model.spec import Spec, numbered
 
 MAX_WHOLE_NUMBERS = 10
 """A column with more distinct whole numbers than this is a measurement."""
 
-_DOUBTFUL = ("n/a", "null", "missing", ".", "?", "-", "--")
+_DOUBTFUL = ("n/a", "null", "missing", ".", "?", "-", "--", "total")
 
 
 def with_data_levels(spec: Spec, source: Any, *, na: Codes = ()) -> tuple[Spec, tuple[str, ...]]:
@@ -27,18 +28,44 @@ def with_data_levels(spec: Spec, source: Any, *, na: Codes = ()) -> tuple[Spec, 
     row shows is ruled out. To read a source only once, pass the result of `open_table`.
     """
     table = open_table(spec, source)
-    declared, notes = {}, []
+    declared, notes, uncountable = {}, [], []
     for name, (column, *_) in variable_columns(spec, table, na).items():
         node = spec.nodes[name]
         if node.levels or node.family or node.continuous:
             continue
-        if levels := _levels(column, table.column(name).dtype):
-            declared[name] = levels
-            notes.append(f"The levels of {name} were read from the data: {listing(levels, 12)}.")
-            if tuple(levels) != numbered(len(levels)):
-                notes[-1] += " In a mean or a formula they count 0, 1, ... in that order."
-    changed = with_levels(spec, declared) if declared else spec
-    return replace(changed, notes=spec.notes), tuple(notes)
+        levels = _levels(column, table.column(name).dtype)
+        numeric = not any(math.isnan(number(level)) for level in levels)
+        if not levels or (numeric and spec.is_continuous(name) and levels != ["0", "1"]):
+            continue  # A formula takes numbers at their face value.
+        labels = [column.label(number(level)) for level in levels]
+        if tuple(levels) == numbered(len(levels)) and all(map(_is_word, labels)):
+            levels = list(map(str, labels)) if len(set(labels)) == len(labels) else levels
+        declared[name] = levels
+        notes.append(f"The levels of {name} were read from the data: {listing(levels, 12)}.")
+        if tuple(levels) != numbered(len(levels)):
+            notes[-1] += " They are in that order."
+            ordered = not numeric and (len(levels) == 2 or table.column(name).dtype == "category")
+            if not ordered and levels != labels:
+                uncountable.append(name)
+    changed = replace(with_levels(spec, declared), notes=spec.notes) if declared else spec
+    for name in uncountable:
+        _refuse_means(changed, name)
+    return changed, tuple(notes)
+
+
+def _is_word(label: str | None) -> bool:
+    return label is not None and is_usable(label) and math.isnan(number(label))
+
+
+def _refuse_means(spec: Spec, name: str) -> None:
+    """In a mean, levels count 0, 1, 2. Nobody expects that of a column that holds 1, 2, 3."""
+    for text in spec.queries + spec.known:
+        if name in counted_nodes(spec, text):
+            raise InputError(
+                f"{text} takes a mean of {name}, whose levels in the data are "
+                f"{listing(spec.nodes[name].levels)}. In a mean, levels count 0, 1, 2. List them "
+                f"in order under [variables], or give {name} a family."
+            )
 
 
 def _levels(column: Column, dtype: Any) -> list[str]:
@@ -52,9 +79,13 @@ def _levels(column: Column, dtype: Any) -> list[str]:
                 if len(values) > MAX_WHOLE_NUMBERS or not value.is_integer():
                     return []
     words = [cell for cell in cells if math.isnan(number(cell))]
+    if len(set(map(fold, words))) > MAX_LEVELS:
+        column.numbers()  # This names the first cell that is text.
     column.refuse(
-        column.spread([c in words and fold(c) in _DOUBTFUL for c in column.cells], False),
-        "which may be a level or a missing value",
+        column.spread(
+            [fold(c) in _DOUBTFUL and not column.is_coded(c) for c in column.cells], False
+        ),
+        "which may or may not be a level",
         "If it is a level, list the levels under [variables].",
         coded=True,
     )

@@ -29,6 +29,9 @@ __all__ = ["cell_masses", "open_table", "patterns", "read_sample"]
 Codes = str | float | Iterable[str | float] | Mapping[str, Any] | None
 """Values that mean missing: `99` in every variable's column, or `income=99` in one."""
 
+_COUNT_NAMES = ("count", "counts", "freq", "frequency", "n", "prob", "probability")
+_TOTALS = {"total", "totals", "grand total", "sum"}
+
 
 def open_table(
     spec: Spec, source: Any, *, counts: str | None = None, weights: str | None = None
@@ -101,6 +104,7 @@ def column_names(node: Node) -> list[str]:
 def variable_columns(spec: Spec, table: Table, na: Codes) -> dict[str, list[Column]]:
     """Return the columns of each variable, each with its codes for a missing value."""
     _find_columns(spec, table, [])
+    _refuse_totals(spec, table)
     codes = _codes(table, na)
     return {
         name: [
@@ -125,6 +129,19 @@ def _find_columns(spec: Spec, table: Table, taken: list[str]) -> list[str]:
                 )
             found.append(own)
     return found
+
+
+def _refuse_totals(spec: Spec, table: Table) -> None:
+    """Refuse a row of totals below the table, which would count every unit again."""
+    declared = {fold(level) for node in spec.nodes.values() for level in node.levels}
+    last = table.frame.tail(3)
+    for row, cells in zip(last.index, last.to_numpy(dtype=object), strict=True):
+        for k, cell in enumerate(cells):
+            if (
+                fold(cell).rstrip(":") in _TOTALS - declared
+                and (table.frame.iloc[:, k] == cell).sum() == 1
+            ):
+                raise InputError(f"Row {row} of the data is headed {cell}. Delete that row.")
 
 
 def _codes(table: Table, na: Codes) -> list[tuple[str | None, str]]:
@@ -184,6 +201,10 @@ def _notes(
         for level in (level for level in levels if fold(level) in MISSING):
             if level in map(show, column.cells) and not column.is_coded(level):
                 notes.append(f"In {name}, {level} is a declared level, so it is not missing.")
+    every = [column for own in columns.values() for column in own]
+    for code in dict.fromkeys(code for column in every for code in column.codes):
+        if code not in MISSING and not any(column.holds(code) for column in every):
+            notes.append(f"No cell holds {code}, which was named as missing.")
     for name in table.names:
         if counts is None and name not in used and fold(name) in _COUNT_NAMES:
             notes.append(
@@ -191,6 +212,3 @@ def _notes(
                 f"add --counts {name}."
             )
     return notes
-
-
-_COUNT_NAMES = ("count", "counts", "freq", "frequency", "n", "prob", "probability")

@@ -42,12 +42,16 @@ _ESCAPES = {
 def clean(name: object, what: str = "name") -> str:
     """Return a name or label in the one spelling that is compared and printed."""
     text = unicodedata.normalize("NFC", str(name)).strip()
-    if not text or len(text) > MAX_NAME_LENGTH or not text.isprintable() or "`" in text:
+    if not is_usable(text):
         raise InputError(
             f"The {what} {text[:40]!r} cannot be used. Write 1 to {MAX_NAME_LENGTH} printable "
             "characters, with no backtick."
         )
     return text
+
+
+def is_usable(text: str) -> bool:
+    return 0 < len(text) <= MAX_NAME_LENGTH and text.isprintable() and "`" not in text
 
 
 def quoted(name: str) -> str:

@@ -83,6 +83,13 @@ def read_conditional(spec: Spec, text: str) -> tuple[tuple[str, ...], tuple[str,
     return targets, given
 
 
+def counted_nodes(spec: Spec, text: str) -> set[str]:
+    """Return the nodes whose labels a query, or a known equation, counts as 0, 1, 2."""
+    resolver = _Resolver(spec, text, allow_latents=True)
+    (resolver.equation if resolver.tree.data == "relation" else resolver.query)()
+    return resolver.counted
+
+
 def _with_parameters_quoted(text: str, parameters: tuple[str, ...]) -> str:
     """Put backticks around coefficients such as R_Y.M:T, so that users need not."""
     awkward = sorted((name for name in parameters if quoted(name) != name), key=len, reverse=True)
@@ -106,7 +113,7 @@ class _Resolver:
         self.tree = query_text.parse(self.text)
         self.allow_latents = allow_latents
         self.at: dict[str, int] = {}
-        self.counts_labels = False
+        self.counted: set[str] = set()
         self.work = 0
         self.steps = 0
         self.do: dict[str, set[int]] = {}
@@ -141,7 +148,7 @@ class _Resolver:
         if not cells:
             raise self.error("This conditions on something that cannot happen.", tree)
         is_table = head == "P" and not actions and len(bare) == len(targets + given)
-        return Query(self.typed, (), tuple(cells), self.counts_labels, is_table)
+        return Query(self.typed, (), tuple(cells), bool(self.counted), is_table)
 
     def equation(self) -> Expr:
         left, sign, right = self.tree.children
@@ -186,8 +193,7 @@ class _Resolver:
         if kind == "name" and self._word(tree) in self.spec.parameters:
             return Parameter(self._word(tree))
         if kind == "name" and values is not None:
-            levels = self.spec.nodes[self._node(tree)].levels
-            self.counts_labels |= any(label != str(i) for i, label in enumerate(levels))
+            self._count(self._node(tree))
             return Fraction(values[self._node(tree)])
         if kind == "relation" and values is not None:
             name, allowed = self._condition(tree)
@@ -210,6 +216,10 @@ class _Resolver:
                 return ex.combine(op, *kept)
             left, right = ex.combine(op, *kept), ex.combine(op, *inverse)
             return ex.subtract(left, right) if kind == "sum" else ex.combine("/", left, right)
+
+    def _count(self, name: str) -> None:
+        if any(label != str(i) for i, label in enumerate(self.spec.nodes[name].levels)):
+            self.counted.add(name)
 
     def _not_a_number(self, tree: Any, inside_mean: bool) -> InputError:
         if inside_mean:
@@ -250,9 +260,7 @@ class _Resolver:
         t, m, y = nodes
         if self.spec.nodes[t].dimension or self.spec.nodes[y].dimension:
             raise self.error("The treatment and the outcome cannot be vectors.", tree)
-        self.counts_labels |= any(
-            label != str(i) for i, label in enumerate(self.spec.nodes[y].levels)
-        )
+        self._count(y)
         worlds = ((1, 1), (1, 0)) if head == "NIE" else ((1, 0), (0, 0))
         return ex.subtract(*(effects.natural(self.spec, (t, m, y), *world) for world in worlds))
 

@@ -1,0 +1,42 @@
+"""Time the reading of a million rows, beside pandas' own reader, which checks nothing."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from common import table, timed
+
+import symident
+from symident.data.matching import read_sample
+
+ROWS = 1_000_000
+
+
+def main():
+    rng = np.random.default_rng(0)
+    numbers = pd.DataFrame(rng.normal(size=(ROWS, 2)).round(6), columns=["X", "Y"])
+    numbers = numbers.mask(rng.random((ROWS, 2)) < 0.2)
+    words = numbers.map(lambda x: "yes" if x > 0 else "no", na_action="ignore")
+    files = [
+        ("numbers", numbers, "continuous", {}),
+        ("numbers, with decimal commas", numbers, "continuous", {"sep": ";", "decimal": ","}),
+        ("labels", words, ["no", "yes"], {}),
+    ]
+    rows = []
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "data.csv")
+        for name, frame, space, style in files:
+            frame.to_csv(path, index=False, na_rep="NA", **style)
+            spec = symident.Model("X -> Y; R_X; R_Y", {"X": space, "Y": space})._spec
+            times = [
+                timed(read_sample, spec, path)[1],
+                timed(read_sample, spec, frame)[1],
+                timed(pd.read_csv, path, **style)[1],
+            ]
+            rows.append([name, *(f"{seconds:.2f} s" for seconds in times)])
+    table(["A million rows, two columns", "From CSV", "From a frame", "`pandas.read_csv`"], *rows)
+
+
+if __name__ == "__main__":
+    main()
