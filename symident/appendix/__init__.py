@@ -1,1 +1,35 @@
-"""The papers' appendices, or a model's own, recomputed; and an audit of what was printed."""
+"""The papers' appendices, or a model's own, recomputed; and an audit of what was printed.
+
+tables(model=None, simulations=False)   an `Appendix`: `write(out)`, `to_latex()`, `[name]`
+audit(papers=None)                      an `Audit`: its `findings` and `differences`
+catalog(search="")                      the catalog's entries; `copy(entries, out)` saves them
+"""
+
+from importlib import import_module
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from symident.appendix.auditing import Audit, Finding, audit
+    from symident.appendix.building import tables
+    from symident.appendix.document import Appendix
+    from symident.appendix.library import Entry, catalog, copy
+
+__all__ = ["Appendix", "Audit", "Entry", "Finding", "audit", "catalog", "copy", "tables"]
+
+_MODULES = {
+    **dict.fromkeys(("Audit", "Finding", "audit"), "auditing"),
+    **dict.fromkeys(("Entry", "catalog", "copy"), "library"),
+    "Appendix": "document",
+    "tables": "building",
+}
+
+
+def __getattr__(name: str) -> Any:
+    # Listing the catalog should not wait for numpy and sympy.
+    if name not in _MODULES:
+        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+
+
+def __dir__() -> list[str]:
+    return list(__all__)

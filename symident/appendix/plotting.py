@@ -1,12 +1,12 @@
 """Draw a `Figure` with matplotlib, from the extra `plot`."""
 
-import io
 import math
 from collections.abc import Mapping
 from typing import Any
 
 from symident.appendix.exhibits import Boxes, Curve, Figure, Panel
 from symident.extras import need
+from symident.views.coarse_figures import to_bytes
 
 # The palette of Okabe and Ito, which readers with colour blindness can tell apart.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00")
@@ -16,11 +16,8 @@ _WIDTH = 7.0
 
 def pictures(figure: Figure) -> dict[str, bytes]:
     """Return a figure as PDF, for LaTeX, and as PNG, for Markdown."""
-    drawn, files = draw(figure), {}
-    for kind, metadata in (("pdf", {"CreationDate": None}), ("png", {})):
-        drawn.savefig(stream := io.BytesIO(), format=kind, dpi=150, metadata=metadata)
-        files[kind] = stream.getvalue()
-    return files
+    drawn = draw(figure)
+    return {kind: to_bytes(drawn, kind) for kind in ("pdf", "png")}
 
 
 def draw(figure: Figure) -> Any:

@@ -9,6 +9,8 @@ from typing import Any
 from symident.appendix.exhibits import Cell, Exhibit, Figure, Math, Measured, Table
 from symident.views import escaping
 
+NOT_DRAWN = "This figure is drawn only with --out and the extra plot."
+
 _LARGE = 1e9
 
 
@@ -33,11 +35,11 @@ def is_numeric(table: Table, column: int) -> bool:
     return not any(isinstance(row[column], str | Math | tuple) for row in table.rows)
 
 
-def markdown(exhibit: Exhibit, picture: str | None = None) -> str:
+def markdown(exhibit: Exhibit, picture: str = "") -> str:
     """Return an exhibit as Markdown. A figure shows the file `picture`, if there is one."""
     title = escaping.markdown(exhibit.title)
     if isinstance(exhibit, Figure):
-        body = f"![{title}]({picture})" if picture else "This figure needs the extra `plot`."
+        body = f"![{title}]({picture})" if picture else NOT_DRAWN
     else:
         rules = ["---:" if is_numeric(exhibit, i) else "---" for i in range(len(exhibit.columns))]
         header, *rows = (

@@ -1,0 +1,113 @@
+"""Put an appendix together: the papers', or a model's own."""
+
+from collections.abc import Callable, Sequence
+from importlib import import_module
+from numbers import Integral
+
+from symident import budget
+from symident.api import Model, load
+from symident.api.base import DEFAULT_TIMEOUT, Texts, seconds
+from symident.appendix import own, printed
+from symident.appendix.document import Appendix, Section
+from symident.appendix.exhibits import Table
+from symident.errors import InputError, LimitError
+from symident.model.levels import Levels
+from symident.model.sources import Source
+from symident.sweep import Runner
+
+MAX_REPLICATES = 100_000
+
+_STUDIES = {
+    "criss-cross": ("criss_cross_study", "Criss-cross: simulations"),
+    "mediation": ("mediation_study", "Mediation: simulations"),
+}
+
+
+def tables(
+    model: Model | Source | None = None,
+    *,
+    papers: Texts = None,
+    query: Texts = None,
+    known: Texts = None,
+    using: str | None = None,
+    among: Texts = None,
+    levels: Levels | None = None,
+    simulations: bool = False,
+    replicates: int | None = None,
+    sample_size: int | None = None,
+    seed: int = 0,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    timeout: float | None = DEFAULT_TIMEOUT,
+    progress: budget.Progress | None = None,
+) -> Appendix:
+    """Recompute the papers' tables and figures or, given a model, make its own.
+
+    `papers` chooses among "criss-cross", "mediation" and "coarse". `query`, `known`, `using`,
+    `among`, `levels`, `sample_size` and `timeout`, which is for each answer, go with a model.
+
+    >>> tables("self-censoring")["own-verdicts"].rows
+    [['target', 'not-identified', 3, 2, None]]
+    """
+    runner = Runner(jobs, scheduler)
+    _check_numbers(replicates, sample_size, seed)
+    if not simulations:
+        _refuse("needs --simulations", replicates=replicates, sample_size=sample_size)
+    with budget.allow(seconds(None), progress):
+        if model is None:
+            given = {"query": query, "known": known, "using": using, "among": among}
+            _refuse("needs a model", **given, levels=levels, sample_size=sample_size)
+            sections = _papers(printed.chosen(papers), simulations, replicates, runner, seed)
+            return Appendix("Recomputed appendices", sections)
+        _refuse("does not go with a model", paper=papers)
+        asked = model if isinstance(model, Model) else load(model)
+        asked = (asked if levels is None else asked.with_levels(levels)).asking(query, known=known)
+        study = None
+        if simulations:
+            from symident.appendix.own_study import Study
+
+            study = Study.of(asked, sample_size, seed)
+        sections = own.sections(asked, using, among, timeout)
+        sections += [study.section(replicates, runner)] if study else []
+        return Appendix(asked.title or "Identification of the model", sections)
+
+
+def _papers(
+    papers: Sequence[str], simulations: bool, replicates: int | None, runner: Runner, seed: int
+) -> list[Section]:
+    from symident.appendix import jaeger
+    from symident.appendix.papers import criss_cross, mediation
+
+    makers: dict[str, Callable[[], list[Section]]] = {
+        "criss-cross": criss_cross,
+        "mediation": mediation,
+        "coarse": jaeger.sections,
+    }
+    sections = []
+    for paper in papers:
+        sections += makers[paper]()
+        if simulations and paper in _STUDIES:
+            module, title = _STUDIES[paper]
+            study = import_module(f"symident.appendix.{module}")
+            sections.append(Section(title, study.exhibits(replicates, runner, seed)))
+    rows = [
+        [claim.source, claim.where, claim.why]
+        for claim in printed.claims(papers)
+        if claim.check == "private"
+    ]
+    private = Table("private", "Tables that need private data", ["Paper", "Table", "Why"], rows)
+    return sections + [Section("Not recomputed", [private])] * bool(rows)
+
+
+def _check_numbers(replicates: int | None, sample_size: int | None, seed: int) -> None:
+    least = {"replicates": (replicates, 2), "sample size": (sample_size, 10), "seed": (seed, 0)}
+    for what, (number, low) in least.items():
+        if number is not None and (not isinstance(number, Integral) or number < low):
+            raise InputError(f"The {what} must be a whole number, {low} or more.")
+    if (replicates or 0) > MAX_REPLICATES:
+        raise LimitError(f"The limit is {MAX_REPLICATES:,} replicates.")
+
+
+def _refuse(reason: str, **options: object) -> None:
+    for name in (name for name, value in options.items() if value):
+        raise InputError(f"--{name.replace('_', '-')} {reason}.")

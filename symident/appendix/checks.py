@@ -1,0 +1,224 @@
+"""The computations that test printed claims. Each takes a claim's keys and returns a value.
+
+None of them sees the printed answer, except to learn which quantities it names.
+"""
+
+import itertools
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
+from fractions import Fraction
+from typing import Any
+
+from symident import coarse
+from symident.api import Model, verify
+from symident.appendix import parts
+from symident.appendix.jaeger import example
+from symident.appendix.papers import entry
+from symident.appendix.printed import Claim
+from symident.model import sources
+from symident.model.arguments import Reader
+from symident.model.names import listing
+from symident.model.query_reader import read_query
+from symident.model.tables import Layout
+from symident.results import Result, Verdict
+from symident.verifier import laws, pairs
+
+_POINT = 1e-6
+"""A range that is narrower than this is one value."""
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A computed value, which is None if nothing was shown, with words on it."""
+
+    value: Any
+    detail: str = ""
+    says: str = ""
+    """The claim in words, if the computation can state it."""
+
+
+def expression(text: str) -> Any:
+    reader = Reader(text, {})
+    return reader.value(reader.tree)
+
+
+def _checked(claim: Claim, query: str) -> tuple[Result, str]:
+    """Return the result, and the words for what is known and used."""
+    keys = claim.arguments
+    known, using = keys.get("known", ()), keys.get("using")
+    result = entry(keys["model"]).check(keys.get("query", query), known=known, using=using)
+    return result, f" from {using}" * bool(using) + f", with {listing(known)} known" * bool(known)
+
+
+def _identified(claim: Claim) -> Outcome:
+    result, given = _checked(claim, "target")
+    says = f"Identified{given}: {result.subject}"
+    if result.verdict == Verdict.LOCAL and (result.unique is False or _has_twins(claim)):
+        return Outcome(False, "local, with a second solution", says)
+    shown = result.settled or result.verdict == Verdict.NOT_IDENTIFIED
+    return Outcome(result.settled if shown else None, str(result.verdict), says)
+
+
+def _has_twins(claim: Claim) -> bool:
+    """Say whether the claim comes with two points that the verifier accepts as equivalent."""
+    keys = claim.arguments
+    if "twins" not in keys:
+        return False
+    spec = entry(keys["model"])._asking(keys["query"], keys["known"], keys["using"], None)
+    first, second = (Model._of(replace(spec, values=values)) for values in keys["twins"])
+    return keys["twins"][0] != keys["twins"][1] and bool(verify(first, second))
+
+
+def _full_rank(claim: Claim) -> Outcome:
+    keys = claim.arguments
+    found = entry(keys["model"]).jacobian(known=keys["known"], using=keys["using"])
+    size = len(found.parameters)
+    says = f"The Jacobian has full rank, with {listing(keys['known'])} known"
+    return Outcome(found.rank == size, f"rank {found.rank} of {size}", says)
+
+
+def _counts(claim: Claim) -> Outcome:
+    keys = claim.arguments
+    found = entry(keys["model"]).level_table(keys["levels"], "target")
+    return Outcome(parts.rule(found), f"tried at {keys['levels']}")
+
+
+def _coefficient(claim: Claim) -> Outcome:
+    keys = claim.arguments
+    found = entry(keys["model"]).jacobian(using=keys["using"])
+    named = (key for key, source in found.sources.items() if source == keys["of"])
+    return Outcome(next((found.equations[key] for key in named), None))
+
+
+def _printed_law(claim: Claim, which: str) -> Model:
+    name = claim.arguments["model"]
+    values = sources.read_document(sources.catalog_path(name))["published"][which]
+    for old, new in claim.arguments.get("replace", {}).items():
+        values = {key: str(value).replace(old, new) for key, value in values.items()}
+    return Model._of(replace(entry(name)._spec, values=values))
+
+
+def _exact_law(claim: Claim, which: str) -> laws.Law:
+    spec = _printed_law(claim, which)._spec
+    return laws.read_law(Layout(spec), spec.values, which)
+
+
+def _pair(claim: Claim) -> Outcome:
+    outcome = verify(_printed_law(claim, "first"), _printed_law(claim, "second"))
+    return Outcome(outcome.valid, "checked exactly" if outcome else outcome.message.rstrip("."))
+
+
+def _observed(claim: Claim) -> Outcome:
+    cells = pairs.observed_law(_exact_law(claim, "first"))
+    return Outcome({cell: Fraction(cells[cell]) for cell in claim.printed})
+
+
+def _values(claim: Claim) -> Outcome:
+    law = _exact_law(claim, claim.arguments["law"])
+    cells = {query: read_query(law.layout.spec, query).cells[0][1] for query in claim.printed}
+    return Outcome({query: Fraction(str(law.value(cell))) for query, cell in cells.items()})
+
+
+def _fixed(claim: Claim) -> Outcome:
+    """Bound a query over all laws that share the printed observed law."""
+    model = entry(claim.arguments["model"])
+    columns: dict[str, list[Any]] = {"count": []}
+    for cell, value in pairs.observed_law(_exact_law(claim, "first")).items():
+        columns["count"].append(value)
+        for variable, level in (term.split("=") for term in cell.split(",")):
+            columns.setdefault(variable, []).append(None if level == "?" else level)
+    found = model.bounds(columns, claim.arguments["query"], counts="count")
+    low, high = found.attained or (0, 0)
+    fixed = True if found.upper - found.lower < _POINT else False if high - low > _POINT else None
+    return Outcome(fixed, f"its range is {found.lower:.6g} to {found.upper:.6g}")
+
+
+def _mean_squared_error(claim: Claim) -> Outcome:
+    keys = claim.arguments
+    share = 1 - 1 / keys["replicates"]
+    both = zip(map(float, keys["bias"]), map(float, keys["sd"]), strict=True)
+    return Outcome([bias**2 + share * sd**2 for bias, sd in both])
+
+
+def _smaller_spread(claim: Claim) -> Outcome:
+    """Say whether the pairwise spread is the smaller, if that is the same on every scale."""
+    keys = claim.arguments
+    answers = {
+        float(pairwise) < float(gee) * float(expression(scale.replace("rho", f"({rho})")))
+        for scale in keys["scales"]
+        for rho, row, pairwise in zip(keys["rho"], keys["gee"], keys["pairwise"], strict=True)
+        for gee in row
+    }
+    if len(answers) > 1:
+        return Outcome(None, "it depends on the conversion")
+    return Outcome(answers.pop(), "on a common scale")
+
+
+def _coarse(claim: Claim) -> tuple["coarse.Problem", "coarse.Data"]:
+    problem = example(claim.arguments["model"])
+    assert problem.data
+    return problem, problem.data
+
+
+def _car(claim: Claim) -> Outcome:
+    tables, condition = _coarse(claim)[0].coarsenings, claim.arguments["condition"]
+    return Outcome(", ".join(name for name, table in tables.items() if getattr(table, condition)()))
+
+
+def _forced_row(claim: Claim) -> Outcome:
+    forced = _coarse(claim)[0].coarsenings[claim.arguments["law"]].make_strong().forced
+    return Outcome(sum(forced.values()) if forced else None)
+
+
+def _likelihoods(claim: Claim) -> Outcome:
+    (problem, data), kind = _coarse(claim), claim.arguments.get("assumption")
+    values = {
+        name: coarse.profile(data, law, kind) if kind else coarse.face_value(data, law)
+        for name, law in problem.laws.items()
+    }
+    return Outcome({name: value.exact for name, value in values.items()})
+
+
+def _maxima(claim: Claim) -> Outcome:
+    (problem, data), kind = _coarse(claim), claim.arguments["assumption"]
+    best = (name for name, law in problem.laws.items() if coarse.compatibility(data, law, kind))
+    return Outcome(", ".join(best))
+
+
+def _orderings(claim: Claim) -> Outcome:
+    data = _coarse(claim)[1]
+    points = [*map(coarse.Polytope(data).vertex, itertools.permutations(data.states))]
+    distinct = {tuple(point.values()) for point in points}
+    return Outcome(len(points), f"they give {len(distinct)} distinct laws")
+
+
+def _estimate(claim: Claim) -> Outcome:
+    problem, data = _coarse(claim)
+    assert problem.family
+    found = getattr(coarse.fit(data, problem.family), claim.arguments["assumption"])
+    return Outcome({key: {**found.values, **found.law}[key] for key in claim.printed})
+
+
+def _factor(claim: Claim) -> Outcome:
+    return Outcome(float(coarse.factor(_coarse(claim)[1], claim.arguments["support"]).value))
+
+
+CHECKS: Mapping[str, Callable[[Claim], Outcome]] = {
+    "identified": _identified,
+    "full rank": _full_rank,
+    "counts": _counts,
+    "coefficient": _coefficient,
+    "pair": _pair,
+    "observed": _observed,
+    "values": _values,
+    "fixed": _fixed,
+    "mean squared error": _mean_squared_error,
+    "smaller spread": _smaller_spread,
+    "car": _car,
+    "forced row": _forced_row,
+    "likelihoods": _likelihoods,
+    "maxima": _maxima,
+    "orderings": _orderings,
+    "estimate": _estimate,
+    "factor": _factor,
+}

@@ -1,0 +1,155 @@
+"""The appendices of the criss-cross and mediation papers, from the catalog's models.
+
+Only the models are read from the catalog. Every entry of every table comes from the engines, so a
+counterexample here is symident's own; the audit rechecks the printed ones.
+"""
+
+from symident import budget
+from symident.api import Model, load
+from symident.appendix import parts
+from symident.appendix.document import Section
+from symident.appendix.exhibits import Cell, Exhibit, Table
+from symident.appendix.formulas import name
+from symident.model.sources import catalog_path
+from symident.results import KnownSets, Result, Verdict
+
+_USING = "P(X | Y)"
+_EXAMPLES = {
+    "B.2.1": "multivariate-normal",
+    "B.2.2, 3 trials": "multinomial-3",
+    "B.2.2, 3 trials, b3 = 0": "multinomial-3-reference",
+    "B.2.2, 1 trial": "multinomial-1",
+    "B.2.2, 1 trial, b3 = 0": "multinomial-1-reference",
+    "C.1": "bivariate-normal",
+    "C.2": "inverse-link",
+    "C.3.1": "cells",
+    "C.3.2": "bernoulli",
+    "C.4": "bernoulli-normal",
+    "C.5": "poisson-normal",
+    "C.6": "exponential-normal",
+    "C.7": "exponential",
+}
+_CANDIDATES = {"cells": ("p1", "p2", "1 - p1 - p2 - p4", "p4", "P(X=1)", "P(Y=1)")}
+_CASES = ("i", "ii", "iii", "iv", "v", "vi")
+_THEOREMS = {
+    "Theorem 1": ("theorem-1", "M=2..4,Y=2..4"),
+    "Theorem 2(i)": ("theorem-2", "M=2..4,Y=2..4"),
+    "Theorem 2(ii)": ("theorem-2-ii", "M=2..4,Y=2..4"),
+    "Theorem 3": ("theorem-3", "M=2..4,Y=2..4"),
+    "Theorem 4": ("theorem-4", "M=2..4,Y=2..4"),
+    **{
+        f"Later outcome ({case})": (f"later-outcome-{case}", "M=2..4,Y=2..4,S=2..4")
+        for case in "abc"
+    },
+}
+
+
+def entry(entry_name: str) -> Model:
+    """Return a catalog entry, even where a file of the same name lies in the working folder."""
+    return load(catalog_path(entry_name))
+
+
+def criss_cross() -> list[Section]:
+    stem = "criss-cross-normal-counterexample"
+    normal = entry(stem)
+    first = Section(
+        "Criss-cross, appendix A: two normal laws that fit the same data",
+        parts.counterexample(stem, "Appendix A", normal.check("target")),
+        [_laws(normal), "The pair is symident's own. The audit rechecks the printed one."],
+    )
+    sections, rows = [], []
+    for place, example in budget.track("Criss-cross examples", list(_EXAMPLES.items())):
+        section, row = _example(place, example)
+        sections.append(section)
+        rows.append(row)
+    columns = ["Example", "Parameters", "Rank", "Sets", "Size", "With a twin", "Whole observed law"]
+    notes = [
+        f"The rank and the minimal known sets take {_USING} as the only evidence, as the paper "
+        "does. The last column is the verdict on the target law with nothing known, from the whole "
+        "observed law."
+    ]
+    summary = Table("criss-cross-summary", "The criss-cross examples", columns, rows, notes)
+    about = "After Guo, Zhao and Nabi (2023). The graph is X → Y → R_X → R_Y, with X → R_Y."
+    return [Section("Criss-cross: summary", [summary], [about]), first, *sections]
+
+
+def _example(place: str, example: str) -> tuple[Section, list[Cell]]:
+    stem = f"criss-cross-{example}"
+    model = entry(stem)
+    jacobian = model.jacobian(using=_USING)
+    found = model.known_sets("parameters", using=_USING, among=_CANDIDATES.get(example))
+    exhibits: list[Exhibit] = [
+        parts.equations(stem, place, jacobian),
+        *parts.matrix(stem, place, jacobian),
+        parts.known_sets(
+            stem, place, found, jacobian, lambda known: model.jacobian(using=_USING, known=known)
+        ),
+    ]
+    title = f"Criss-cross, {place.partition(',')[0]}: {model.title.partition(': ')[2]}"
+    verdict = str(model.check("target").verdict)
+    row = [place, len(jacobian.parameters), jacobian.rank, *_sets(found), verdict]
+    return Section(title, exhibits, [_laws(model)]), row
+
+
+def _sets(found: KnownSets) -> list[Cell]:
+    """Return the number of minimal sets, their size, and those that leave two solutions."""
+    twins = tuple(" and ".join(known) for known, result in found.sets if result.unique is False)
+    return [len(found.sets), max((len(known) for known, _ in found.sets), default=0), twins or None]
+
+
+def _laws(model: Model) -> str:
+    nodes = model._spec.nodes.values()
+    return " ".join(f"{node.name} is {node.family}." for node in nodes if node.family)
+
+
+def mediation() -> list[Section]:
+    pairs: list[Exhibit] = []
+    rows = []
+    for case in budget.track("Counterexamples", _CASES):
+        stem = f"mediation-counterexample-{case}"
+        model = entry(stem)
+        result = model.check("target")
+        pairs += parts.counterexample(stem, f"Counterexample ({case})", result)
+        rows.append([f"({case})", *_case(model, result)])
+    columns = ["Case", "M", "Y", "Parents of R_Y", "Parameters", "Rank", "Identified all the same"]
+    notes = ["M and Y give their numbers of levels. The last column holds at almost every law."]
+    summary = Table("mediation-counterexamples", "The six counterexamples", columns, rows, notes)
+    about = (
+        "After Zuo, Ghosh, Ding and Yang (2022), within one stratum of treatment and covariates. "
+        "Each pair is symident's own. The audit rechecks the printed ones."
+    )
+    return [Section("Mediation: counterexamples", [summary, *pairs], [about]), _counts()]
+
+
+def _case(model: Model, result: Result) -> list[Cell]:
+    nodes = model._spec.nodes
+    fixed = [key for key, verdict in result.entries.items() if verdict == Verdict.GENERIC]
+    return [
+        len(nodes["M"].levels),
+        len(nodes["Y"].levels),
+        tuple(map(name, nodes["R_Y"].parents)) if "R_Y" in nodes else None,
+        result.parameters,
+        result.rank,
+        tuple(map(name, fixed)) or "nothing",
+    ]
+
+
+def _counts() -> Section:
+    grids, rows = [], []
+    for place, (example, ranges) in budget.track("Category counts", list(_THEOREMS.items())):
+        model = entry(f"mediation-{example}")
+        found = model.level_table(ranges, "target")
+        grids.append(parts.counts(f"mediation-{example}", place, found))
+        rows.append([place, model.title.partition(": ")[2], parts.rule(found)])
+    summary = Table(
+        "mediation-conditions",
+        "The category counts under which the target law is identified",
+        ["Result", "Mechanism", "Condition"],
+        rows,
+        [
+            "A letter stands for its variable's number of levels: the paper's J is M, and its K is "
+            "Y. Each condition is fitted to the verdicts at 2 to 4 levels, in the tables that "
+            "follow, and is not a proof for larger counts."
+        ],
+    )
+    return Section("Mediation: category counts", [summary, *grids])

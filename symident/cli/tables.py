@@ -1,0 +1,137 @@
+"""`tables` and `audit`."""
+
+import json
+from typing import TYPE_CHECKING, Any
+
+import click
+
+from symident.cli import options
+from symident.cli.common import reporting, width
+from symident.errors import InputError
+
+if TYPE_CHECKING:
+    from symident.appendix.document import Appendix
+
+_paper = click.option(
+    "--paper",
+    "papers",
+    multiple=True,
+    metavar="criss-cross|mediation|coarse",
+    help="Only this paper. May repeat.",
+)
+_out = click.option("--out", "-o", metavar="DIR", help="Write LaTeX, Markdown and JSON here.")
+_latex = click.option("--latex", is_flag=True, help="Print a LaTeX document.")
+
+
+@click.command()
+@click.argument("model", required=False)
+@_out
+@options.force
+@_latex
+@options.as_json
+@_paper
+@click.option("--query", "-q", multiple=True, help="For a model: what to identify. May repeat.")
+@options.known
+@options.using
+@click.option("--among", multiple=True, help="A quantity that could be known. May repeat.")
+@options.levels
+@options.timeout
+@click.option("--simulations", is_flag=True, help="Add the simulation studies.")
+@click.option("--replicates", type=int, metavar="N", help="The simulated data sets in each design.")
+@click.option("--sample-size", type=int, metavar="N", help="For a model: the units in each.")
+@options.seed
+@options.jobs
+@options.scheduler
+def tables(
+    model: str | None,
+    out: str | None,
+    force: bool,
+    latex: bool,
+    as_json: bool,
+    levels: tuple[str, ...],
+    **keys: Any,
+) -> None:
+    """Recompute the papers' tables, or make the appendix of your MODEL.
+
+    Without --out, it prints Markdown and draws no figure.
+
+    \b
+    symident tables --out appendix
+    symident tables my-model.toml --out my-appendix
+    """
+    from symident.appendix import building
+    from symident.views.progress import progress_bar
+
+    with reporting(""):
+        _check_output("appendix", out, force, latex, as_json)
+    with reporting(model or ""), progress_bar() as progress:
+        made = building.tables(model, levels=",".join(levels) or None, progress=progress, **keys)
+    if out is not None:
+        _write(made, out, force, as_json)
+    else:
+        text = made.to_json() if as_json else made.to_latex() if latex else made.to_markdown()
+        click.echo(text.rstrip())
+
+
+@click.command()
+@_paper
+@click.option("--differences", is_flag=True, help="Leave out the claims that agree.")
+@_out
+@options.force
+@_latex
+@options.as_json
+def audit(
+    papers: tuple[str, ...],
+    differences: bool,
+    out: str | None,
+    force: bool,
+    latex: bool,
+    as_json: bool,
+) -> None:
+    """Set each claim that the papers print beside the computed one."""
+    from symident.appendix import auditing
+    from symident.views.progress import progress_bar
+
+    with reporting(""), progress_bar() as progress:
+        _check_output("audit", out, force, latex, as_json)
+        found = auditing.audit(papers, progress=progress)
+    if out is not None:
+        _write(found.as_appendix(not differences), out, force, as_json)
+    elif as_json:
+        for finding in (f for f in found if not differences or f.status != "agrees"):
+            click.echo(finding.to_json())
+    elif latex:
+        click.echo(found.as_appendix(not differences).to_latex(), nl=False)
+    else:
+        click.echo(found.describe(width(), not differences))
+
+
+def _check_output(stem: str, out: str | None, force: bool, latex: bool, as_json: bool) -> None:
+    from symident import outputs
+    from symident.appendix.document import main_files
+
+    if latex and (as_json or out is not None):
+        raise InputError("--latex goes with neither --json nor --out, which writes LaTeX anyway.")
+    if out is not None:
+        outputs.refuse_existing(main_files(out, stem), force)
+
+
+def _write(made: "Appendix", out: str, force: bool, as_json: bool) -> None:
+    from symident.appendix.document import can_draw
+
+    with reporting(""):
+        files = made.write(out, force)
+    undrawn = [] if can_draw() else [figure.name for figure in made.figures]
+    if as_json:
+        click.echo(json.dumps({"files": [*map(str, files)], "not_drawn": undrawn}))
+    else:
+        figures = len(made.figures)
+        click.echo(f"Tables: {len(made.exhibits) - figures}. Figures: {figures - len(undrawn)}.")
+        click.echo("\n".join(f"Wrote {path}" for path in files[:3]))
+        click.echo(f"Each has its own LaTeX file in {files[0].with_name('tables')}")
+    if undrawn:
+        click.echo(
+            f"Not drawn: {', '.join(undrawn)}. Figures need the extra `plot`. In a clone of "
+            'symident, run: pip install ".[plot]"',
+            err=True,
+        )
