@@ -6,7 +6,7 @@ be run.
 
 import re
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Any, Literal
 
 from symident.errors import InputError
@@ -17,12 +17,13 @@ from symident.teach.problems import Part
 Answers = str | Mapping[str, Any]
 """The text of an answer sheet, or answers by label. A table or a law may be a mapping itself."""
 
+_MAX_ANSWERS = 8
 _LABEL = re.compile(
     r"(?i)[\s*>-]{0,9}(?:q(?:uestion)? ?)?(\d{1,3})"
-    r"(?:\.?([a-z])|\.? ?\(([a-z])\)|\.? ([a-z])(?=[:)]))"
+    r"(?:\.?([a-f])|\.? ?\(([a-f])\)|\.? ([a-f])(?=[:)]))"
     r"\**(?: ?[:=)]|\.(?!\d)|\s|$)\**(.*)"
 )
-_HEADER = re.compile(r"(?i)[\s#*]{0,9}(student|sheet)(?: id| code)? ?[:=]\**(.*)")
+_HEADER = re.compile(r"(?i)[\s#*]{0,9}(student|sheet)(?: id| code)? ?:\**(.*)")
 _QUOTES = re.compile("\"\"\"|'''")
 
 
@@ -51,7 +52,7 @@ class Report:
     """A mark for each part of a worksheet."""
 
     marks: tuple[Mark, ...]
-    notes: tuple[str, ...] = field(default=())
+    notes: tuple[str, ...] = ()
 
     @property
     def score(self) -> int:
@@ -149,12 +150,19 @@ def _pieces(text: str) -> list[list[str]]:
 
 
 def _mark(label: str, part: Part, texts: tuple[str, ...]) -> Mark:
+    """A label may head a student's notes too, so text that is no answer does not count as one."""
     if not texts:
         return Mark(label, "blank")
-    if len(texts) > 1:
+    if len(texts) > _MAX_ANSWERS:
         return Mark(label, "unreadable", f"It has {len(texts)} different answers. Keep one.")
-    try:
-        fault = marking.fault(part, texts[0])
-    except InputError as error:
-        return Mark(label, "unreadable", complaint(error))
-    return Mark(label, "wrong" if fault else "right", printable(fault))
+    marks = []
+    for text in texts:
+        try:
+            fault = marking.fault(part, text)
+            marks.append(Mark(label, "wrong" if fault else "right", printable(fault)))
+        except InputError as error:
+            marks.append(Mark(label, "unreadable", complaint(error)))
+    read = [mark for mark in marks if mark.status != "unreadable"] or marks
+    if len({mark.status for mark in read}) > 1:
+        return Mark(label, "unreadable", f"It has {len(read)} different answers. Keep one.")
+    return read[0]

@@ -178,10 +178,10 @@ class Diagram:
 
     def written(self, event: Mapping[str, Any], given: Mapping[str, Any] | None = None) -> str:
         """Write a probability as a query, with its nodes in order."""
-        sides = (
+        left, right = (
             [f"{n}={side[n]}" for n in self.size if n in side] for side in (event, given or {})
         )
-        return probability(*sides, gap="")
+        return probability(left, right, gap="")
 
     def named(self, law: Law) -> dict[str, str]:
         return {self.name(entry): str(law[entry]) for entry in self.entries}
@@ -213,21 +213,22 @@ class Diagram:
         levels = [entry.level] if entry.level else range(1, self.size[entry.node])
         return [Entry(entry.node, level, entry.row) for level in levels]
 
-    def chance(self, law: Law, event: Event) -> Fraction:
-        def value(entry: Entry) -> Any:
-            return law[entry] if entry.level else 1 - sum(law[e] for e in self.free(entry))
+    def entry(self, law: Law, entry: Entry) -> Fraction:
+        return law[entry] if entry.level else Fraction(1) - sum(law[e] for e in self.free(entry))
 
-        return Fraction(sum(math.prod(map(value, term)) for term in self.terms(event)))
+    def chance(self, law: Law, event: Event) -> Fraction:
+        terms = self.terms(event)
+        return Fraction(sum(math.prod(self.entry(law, e) for e in term) for term in terms))
 
     @cached_property
     def cells(self) -> dict[tuple[int | None, ...], Event]:
         """The event behind each cell of the observed table, in which None is a missing value."""
         shown = [[*range(self.size[v]), *[None] * (v in self.missing)] for v in self.variables]
-        cells = {}
+        cells: dict[tuple[int | None, ...], Event] = {}
         for cell in itertools.product(*shown):
             seen = {v: k for v, k in zip(self.variables, cell, strict=True) if k is not None}
             cells[cell] = seen | {f"R_{v}": int(v in seen) for v in self.missing}
-        return dict(cells)
+        return cells
 
     # On the page
 

@@ -29,7 +29,7 @@ Status = Literal["graded", "missing", "blank", "unreadable", "duplicate", "misna
 
 _GRAVEST: tuple[Status, ...] = ("misnamed", "other-sheet", "unreadable", "blank", "missing")
 _MAX_VERSIONS = 5
-"""How many of a student's conflicting files are marked, to help the teacher choose."""
+"""How many files of one student are marked, to see whether they agree."""
 
 
 @dataclass(frozen=True)
@@ -210,16 +210,22 @@ class _Sorter:
         student = sheet.student
         files, refused = self.accepted[student], self.refused[student]
         notes = [note for status, note in refused if status != "blank"]
+        # Anyone can type an id. A file that also has the sheet's code is not displaced by that.
+        if coded := [file for file in files if file.written.codes]:
+            notes += [
+                f"{file.name} is not marked: it has no sheet code."
+                for file in files
+                if not file.written.codes
+            ]
+            files = coded
         if not files:
-            status = min((s for s, _ in refused), key=_GRAVEST.index, default="missing")
+            status = next(s for s in _GRAVEST if s == "missing" or s in dict(refused))
             return Row(student, status, notes=tuple(notes or (note for _, note in refused)))
         names = tuple(file.name for file in files)
-        if all(file.written.answers == files[0].written.answers for file in files):
-            report = answers.mark(sheet.parts, files[0].written)
-            return Row(student, "graded", report, names, tuple(notes))
-        scores = listing(
-            f"{file.name} would get {answers.mark(sheet.parts, file.written).score}"
-            for file in files[:_MAX_VERSIONS]
-        )
-        note = f"{len(files)} files have different answers: {scores}. Keep one, and grade again."
+        reports = [answers.mark(sheet.parts, file.written) for file in files[:_MAX_VERSIONS]]
+        outcomes = {tuple(mark.status == "right" for mark in report.marks) for report in reports}
+        if len(outcomes) == 1 and len(files) <= _MAX_VERSIONS:
+            return Row(student, "graded", reports[0], names, tuple(notes))
+        scores = listing(f"{n} would get {r.score}" for n, r in zip(names, reports, strict=False))
+        note = f"There are {len(files)} files: {scores}. Keep one, and grade again."
         return Row(student, "duplicate", None, names, (note, *notes))

@@ -9,16 +9,27 @@ import os
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any, get_args
+from typing import Any
 
 from symident import __version__
 from symident.errors import InputError
 from symident.outputs import Target
-from symident.teach.problems import Kind, Part, Problem
+from symident.teach.problems import Part, Problem
 from symident.teach.worksheets import Plan, Worksheet
 
 FORMAT = 1
 PLACE = Path("teacher", "key.json")
+
+_NEEDS = {
+    "choice": {"options", "wrong"},
+    "number": {"slips", "wrong"},
+    "names": {"names", "sets"},
+    "polynomial": {"names", "slips", "wrong"},
+    "formula": {"model", "query", "complete"},
+    "table": {"entries", "values", "complete"},
+    "law": {"entries", "letters", "model", "first", "query"},
+}
+"""What each kind of part has in its form and its key."""
 
 
 def key_text(plan: Plan, sheets: Sequence[Worksheet]) -> str:
@@ -51,7 +62,7 @@ def read_key(source: Target) -> tuple[Worksheet, ...]:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
     except InputError:
         raise
-    except (ValueError, LookupError, TypeError, RecursionError):
+    except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
         raise InputError(f"{path} is not a key from `symident exercise`, or is damaged.") from None
     return sheets
 
@@ -70,7 +81,7 @@ def _fields(item: Any) -> dict[str, Any]:
 
 def _worksheet(saved: Mapping[str, Any]) -> Worksheet:
     def part(fields: Mapping[str, Any]) -> Part:
-        if fields["kind"] not in get_args(Kind):
+        if not _NEEDS[fields["kind"]] <= {*fields["form"].keys(), *fields["key"].keys()}:
             raise ValueError
         return Part(**fields)
 

@@ -14,7 +14,7 @@ from typing import Any
 from symident.errors import InputError
 from symident.model import expressions
 from symident.model.document import from_document
-from symident.model.expressions import Apply, Expr, Parameter
+from symident.model.expressions import Apply, Expr, Parameter, Prob
 from symident.model.names import listing
 from symident.model.query_reader import read_knowledge, read_query
 from symident.model.spec import Spec
@@ -85,7 +85,7 @@ def _names(part: Part, answer: list[str]) -> str:
     if not part.key.get("minimal"):
         extra, lacking = [name for name in answer if name not in sets[0]], len(sets[0] - chosen)
         faults = [f"{listing(extra)} should not be listed."] * bool(extra)
-        faults += [f"The list lacks {lacking}."] * bool(lacking)
+        faults += [f"The list is {lacking} short."] * bool(lacking)
         return " ".join([*faults, part.key["wrong"]])
     for members in sets:
         if members < chosen:
@@ -122,6 +122,14 @@ def _polynomial(part: Part, answer: Expr) -> str:
 
 def _formula(part: Part, answer: Expr) -> str:
     spec = from_document(part.form["model"])
+    for leaf in expressions.leaves(answer):
+        for event in (dict(leaf.joint), dict(leaf.given)) if isinstance(leaf, Prob) else ():
+            for name, gate in spec.indicator_of.items():
+                if name in event and event.get(gate) != (1,):
+                    return (
+                        f"This uses {name} in units where it may be missing. A probability that "
+                        f"names {name} needs {gate}=1 on the same side of the bar, or after it."
+                    )
 
     def equals(text: str) -> bool:
         return _agree(spec, answer, read_query(spec, text).cells[0][1])
@@ -162,14 +170,17 @@ def _table(part: Part, answer: Mapping[str, Number]) -> str:
         faults.append(f"{listing(wrong)} {'are' if wrong[1:] else 'is'} wrong.")
         if all(_too_rough(answer[name], right[name]) for name in wrong):
             faults.append(f"Give fractions, or at least {PLACES} decimal places.")
-        elif not absent and abs(sum(number.value for number in answer.values()) - 1) > 0.01:
+        elif not absent and round(100 * sum(n.value for n in answer.values())) != 100:
             faults.append("The cells do not sum to 1.")
     return " ".join(faults)
 
 
 def _law(part: Part, answer: Mapping[str, Number]) -> str:
     first = part.key["first"]
-    second = first | {name: str(number.value) for name, number in answer.items()}
+    # Where level 0 is given, the last entry of its row that is not given is what is left.
+    left = {typed.level_zero(name): name for name in first if name not in answer}
+    second = {name: first[name] for name in first if name not in map(left.get, answer)}
+    second |= {name: str(number.value) for name, number in answer.items()}
     found = _pair_fault(from_document(part.form["model"]), part.key["query"], first, second)
     rounded = "first differ" in found and any(number.places > 1 for number in answer.values())
     return found + " If you rounded, write exact fractions." * rounded

@@ -34,8 +34,8 @@ class Question(NamedTuple):
 def preface(sheet: Worksheet) -> str:
     graphs = any(problem.topic != "car" for problem in sheet.problems)
     return (
-        f"Each part is worth one mark. Give numbers as fractions, or as decimals with at least "
-        f"{PLACES} places. {_CONVENTIONS * graphs}"
+        f"Each part is worth one mark. Give numbers exactly, or rounded to at least {PLACES} "
+        f"decimal places. {_CONVENTIONS * graphs}"
     ).strip()
 
 

@@ -28,6 +28,9 @@ HEADINGS = (
 )
 """The columns that are taken to hold the ids, the first preferred."""
 
+_LONE = ("ids", "students", "name", "names", "email", "login", "user")
+"""Headings that are taken for such only in a roster of one column."""
+
 _SAFE = re.compile(r"[A-Za-z0-9]([A-Za-z0-9_.@-]{0,48}[A-Za-z0-9])?")
 _DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 
@@ -38,18 +41,11 @@ def read_roster(source: Any, column: str | None = None) -> tuple[list[str], tupl
     if not tabular and isinstance(source, Iterable):
         source, column = pd.DataFrame({"id": list(source)}, dtype=object), None
     table = read_table(source, [column] if column else HEADINGS)
-    name = column or next((name for name in HEADINGS if table.find(name)), None)
-    if name is None:
-        lone = " If the first line is an id, put a line `id` above it." * (len(table.names) == 1)
-        raise InputError(
-            f"The roster has no column named id or student. Its first line has "
-            f"{listing((repr(c[:30]) for c in table.names), 8)}. Name the column of ids with "
-            f"--id-column.{lone}"
-        )
     if len(table.frame) > MAX_STUDENTS + table.empty_rows().sum():
         raise LimitError(f"A roster may have at most {MAX_STUDENTS:,} students.")
+    name, cells, notes = _column(table, column)
     rows: dict[str, tuple[int, str]] = {}
-    for row, cell in table.column(name)[~table.empty_rows()].items():
+    for row, cell in cells.items():
         if pd.isna(cell):
             raise InputError(
                 f"Row {row} of the roster has no {name}. Fill it in, or delete the row."
@@ -67,8 +63,27 @@ def read_roster(source: Any, column: str | None = None) -> tuple[list[str], tupl
             )
     if not rows:
         raise InputError("The roster has no students.")
-    told = (f"The ids are from the column {table.find(name)}.",) * (len(table.names) > 1)
-    return [student for _, student in rows.values()], (*table.notes, *told)
+    return [student for _, student in rows.values()], (*table.notes, *notes)
+
+
+def _column(table: Table, column: str | None) -> tuple[str, dict[int, Any], tuple[str, ...]]:
+    """Return the name of the column of ids, its cells by row, and a note on the choice."""
+    name = column or next((name for name in HEADINGS if table.find(name)), None)
+    first, *others = table.names
+    bare = name is None and not others and table.typed_by_hand and re.search(r"[\d@]", first)
+    if name is None and (others or (table.typed_by_hand and not bare and fold(first) not in _LONE)):
+        lone = " If that line is an id, put a line `id` above it." * (not others)
+        raise InputError(
+            "The roster has no column named id or student. Its first line has "
+            f"{listing((repr(c[:30]) for c in table.names), 8)}. Name the column of ids with "
+            f"--id-column.{lone}"
+        )
+    cells = dict(table.column(name or first)[~table.empty_rows()])
+    if bare:
+        note = f"The roster has no heading, so its first line, {first[:40]!r}, is an id."
+        return "id", {table.frame.index[0] - 1: first} | cells, (note,)
+    name = str(table.find(name or first))
+    return name, cells, (f"The ids are from the column {name}.",) * bool(others)
 
 
 def file_name(student: str) -> str:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 from symident.errors import InputError, LimitError
 from symident.model import expressions
 from symident.model.document import from_document
-from symident.model.expressions import Expr, Prob
+from symident.model.expressions import Expr
 from symident.model.names import listing
 from symident.model.query_reader import read_query
 from symident.model.spec import Spec
@@ -68,7 +68,7 @@ def read(kind: Kind, form: Form, text: str) -> Any:
     if kind in ("table", "law"):
         return _entries(lines, form)
     # An answer may be wrapped at an operator. Any other line below it is the student's working.
-    answer, *rest = lines or [""]
+    answer, *rest = lines[: 1 if kind == "choice" else None] or [""]
     while rest and (answer.endswith(tuple("+-*/(,=")) or re.match(r"[+*/)=]|- ?[P(\d]", rest[0])):
         answer += f" {rest.pop(0)}"
     return _READERS[kind](answer.rstrip(".; "), form)
@@ -77,6 +77,11 @@ def read(kind: Kind, form: Form, text: str) -> Any:
 def is_blank(text: str) -> bool:
     """Say whether an answer is as the template left it: nothing, or entries with no values."""
     return all(re.fullmatch(r"\s*(P\([^()]*\)\s*=\s*)?", line) for line in text.splitlines())
+
+
+def level_zero(entry: str) -> str:
+    """Return the entry for level 0 in the same row."""
+    return re.sub(r"=\d", "=0", entry, count=1)
 
 
 def arithmetic(spec: Spec, text: str, functions: Sequence[str] = ()) -> Expr:
@@ -184,17 +189,8 @@ def _formula(text: str, form: Form) -> Expr:
     text = text.translate(str.maketrans("[]{}", "()()"))
     # A product written side by side binds before a division, as it does on paper.
     factor = r"(?:[PpE]r?\([^()]*\))"
-    text = re.sub(rf"{factor}(?:\s*{factor})+", r"(\g<0>)", text)
-    expr = arithmetic(spec, re.sub(r"(?<=[\d)])\s*(?=[PpE]?r?\()", "*", text), ("p", "pr", "e"))
-    for leaf in expressions.leaves(expr):
-        for event in (dict(leaf.joint), dict(leaf.given)) if isinstance(leaf, Prob) else ():
-            for name, gate in spec.indicator_of.items():
-                if name in event and event.get(gate) != (1,):
-                    raise InputError(
-                        f"This uses {name} in units where it may be missing. A probability that "
-                        f"names {name} needs {gate}=1 on the same side of the bar, or after it."
-                    )
-    return expr
+    text = re.sub(rf"{factor}(?:\s*{factor})+(?!\s*\^)", r"(\g<0>)", text)
+    return arithmetic(spec, re.sub(r"(?<=[\d)])\s*(?=[PpE]?r?\()", "*", text), ("p", "pr", "e"))
 
 
 def _entries(lines: Sequence[str], form: Form) -> dict[str, Number]:
@@ -206,6 +202,8 @@ def _entries(lines: Sequence[str], form: Form) -> dict[str, Number]:
 
     known = {key(name): name for name in form["entries"]}
     known |= dict(zip(map(key, form.get("letters", ())), form["entries"], strict=False))
+    if "letters" in form:  # A law may give level 0 of a row in place of another.
+        known |= {key(name): name for name in map(level_zero, form["entries"])}
     found: dict[str, Number] = {}
     for line in lines:
         pieces = _ENTRY.split(line)[1:]

@@ -17,7 +17,9 @@ _PREAMBLE = r"""\documentclass[11pt]{article}
 \setlength{\emergencystretch}{3em}
 \allowdisplaybreaks
 \raggedbottom
-\newenvironment{solution}{\nopagebreak\list{}{\leftmargin=1.6em\topsep=0pt\parsep=0.5em}\item}{\endlist}
+\setlength{\jot}{6pt}
+\makeatletter\@beginparpenalty=9999\makeatother
+\newenvironment{solution}{\list{}{\leftmargin=1.6em\topsep=0pt\parsep=0.5em}\item}{\endlist}
 \begin{document}"""
 
 
@@ -64,8 +66,8 @@ def _block(block: Block) -> str:
     if "table" in block:
         rows = [" & ".join(map(_text, row)) + r" \\" for row in block["table"]]
         columns = "{l" + "c" * (len(block["table"][0]) - 1) + "}"
-        heading, body = rows[: block["heading"]], rows[block["heading"] :]
-        lines = [r"\toprule", *heading, r"\midrule", *body, r"\bottomrule"]
+        heading, cells = rows[: block["heading"]], rows[block["heading"] :]
+        lines = [r"\toprule", *heading, r"\midrule", *cells, r"\bottomrule"]
         return _within("center", _within("tabular", "\n".join(lines), columns))
     return _within("center", _picture(block["graph"]))
 

@@ -21,7 +21,7 @@ from symident.teach.topics import DIFFICULTIES, TOPICS
 
 MAX_QUESTIONS = 5
 MAX_ID_LENGTH = 100
-DEFAULT_TITLE = "Missing data: exercises"
+DEFAULT_TITLE = "Exercises on missing data"
 
 Choices = str | Sequence[str]
 

@@ -136,7 +136,7 @@ def _unequal(violation: Violation) -> str:
 
 def _posterior(coarsening: Coarsening, state: str, name: str) -> Part:
     law, members = coarsening.law, tuple(name)
-    terms = {w: rf"{tex(law[w])} \cdot {tex(coarsening.entry(w, members))}" for w in members}
+    terms = {w: f"({law[w]})({coarsening.entry(w, members)})" for w in members}
     answer = law[state] * coarsening.entry(state, members) / coarsening.observed_law()[members]
     face = law[state] / sum(law[w] for w in members)
     rule = r"By Bayes' rule, weigh each state of the set by $p(w) \lambda(w, U)$."

@@ -104,6 +104,10 @@ def pose(given: Given) -> Posed:
     cell, letters = given["cell"], algebra.letters(diagram)
     chance, name = diagram.chance(first, cell), tex(diagram.written(cell))
     rule = "Multiply one entry from each table, and add over the values that are not seen."
+    sums = " + ".join(
+        r" \cdot ".join(tex(diagram.entry(first, entry)) for entry in term)
+        for term in diagram.terms(cell)
+    )
     statement = [
         diagram.described(),
         diagram.picture(),
@@ -114,7 +118,10 @@ def pose(given: Given) -> Posed:
         problems.number(
             f"Find the observed probability ${name}$.",
             chance,
-            [rule, display(f"{name} &= {_polynomial(diagram, cell)}", f"&= {tex(chance)}.")],
+            [
+                rule,
+                display(f"{name} &= {_polynomial(diagram, cell)}", f"&= {sums} = {tex(chance)}."),
+            ],
             rule,
         ),
         Part(

@@ -31,6 +31,7 @@ RULES = (
 )
 
 _GRADES = ("identified", "generic", "not identified")
+_GRAPHS = 60
 _TERMS = {"easy": range(1, 5), "medium": range(2, 7), "hard": range(3, 9)}
 """How many probabilities the formula that is asked for may have."""
 
@@ -85,8 +86,14 @@ class _Pair(NamedTuple):
 
 def draw(dice: Dice, difficulty: str) -> Given:
     options = _GRADES if difficulty == "hard" else _GRADES[::2]
-    wanted = [dice.pick(options) for _ in range(2)]
     while True:
+        # Few graphs have room for some pairs of grades, so a pair is given up in time.
+        if given := _search(dice, difficulty, [dice.pick(options) for _ in range(2)]):
+            return given
+
+
+def _search(dice: Dice, difficulty: str, wanted: list[str]) -> Given | None:
+    for _ in range(_GRAPHS):
         diagram = _diagram(dice, difficulty)
         if not diagram.is_joined:
             continue
@@ -111,6 +118,7 @@ def draw(dice: Dice, difficulty: str) -> Given:
                 "formula": asked[0],
                 "generic": difficulty == "hard",
             }
+    return None
 
 
 def pose(given: Given) -> Posed:
@@ -119,8 +127,8 @@ def pose(given: Given) -> Posed:
     if given["generic"]:
         statement.append(
             "Answer `identified` if the observed law fixes the quantity at every law of the model, "
-            "`generic` if it does so at almost every law but not at all, and `not identified` "
-            "otherwise."
+            "`generic` if it does so at almost every law but not at every one, and "
+            "`not identified` otherwise."
         )
     verdicts = [_verdict(diagram, query, given["generic"]) for query in given["queries"]]
     return statement, [*verdicts, _formula(diagram, given["formula"])]
@@ -179,7 +187,7 @@ def _pair(diagram: Diagram, query: str) -> _Pair | None:
             if not set(edges) <= set(diagram.edges):
                 continue
             nodes = {node for edge in edges for node in edge}
-            nodes |= set(diagram.gates(nodes))
+            nodes |= {*diagram.gates(nodes), *(node.removeprefix("R_") for node in nodes)}
             core = Diagram(tuple((n, 2) for n in diagram.size if n in nodes), tuple(edges))
             laws = (_law(core, found.first, rename), _law(core, found.second, rename))
             pair = _Pair(found.name, core, laws)
@@ -225,8 +233,7 @@ def _verdict(diagram: Diagram, query: str, generic: bool) -> Part:
                 "The failure is not confined to such laws. At almost every law, the map from the "
                 f"{rank.parameters} parameters to the observed law has rank {rank.rank}, and "
                 f"{name} changes along a direction that leaves the observed law fixed. (This rank "
-                "was found by computer. By hand, note that no shadow variable supplies the "
-                "equations that are lacking.)"
+                "was found by computer.)"
             )
     if generic:
         return problems.choice(f"Classify {name}.", _GRADES, grade, working, wrong)

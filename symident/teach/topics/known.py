@@ -5,7 +5,6 @@ coefficients of its logarithm are the equations. The worked solution solves them
 """
 
 import json
-import re
 from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
 from typing import Any, NamedTuple
@@ -124,7 +123,7 @@ def pose(given: Given) -> Posed:
     statement, derivation, subject = (_tables if "diagram" in given else _families)(given)
     statement.append(f"You want {subject}. Another source could give you any of {_listed(among)}.")
     lines = [
-        rf"c_{{{k}}} &= {source}{sympy.latex(expression)}"
+        rf"c_{{{k}}} &= {source}{_latex(expression)}"
         for k, (source, expression) in enumerate(system.equations, 1)
     ]
     everything = "; ".join(rf"$\lbrace {subscripted(','.join(s))} \rbrace$" for s in sets)
@@ -145,9 +144,9 @@ def pose(given: Given) -> Posed:
                 f"Suppose that {_listed(chosen)} {'are' if chosen[1:] else 'is'} known. Then:",
                 bullets(steps),
                 f"That gives {subject}. "
-                + ("With any member of the set unknown" if chosen[1:] else "With nothing known")
-                + ", the equations can still be solved after a small change in it, and the answer "
-                "changes with it. So the set is minimal.",
+                f"If {'any one of the set' if chosen[1:] else _listed(chosen)} were not known, it "
+                "could be changed a little and the equations solved again, with a different "
+                "answer. So the set is minimal.",
                 f"The minimal sets are {everything}. Any of them is right."
                 if sets[1:]
                 else "It is the only minimal set.",
@@ -197,7 +196,13 @@ def _step(k: int, expression: Any, name: str) -> str:
         return (
             f"$c_{{{k}}}$ is a quadratic in ${subscripted(name)}$, which leaves at most two values."
         )
-    return f"$c_{{{k}}}$ gives ${subscripted(name)} = {sympy.latex(sympy.factor(roots[0]))}$."
+    root = min((sympy.expand(roots[0]), sympy.factor(roots[0])), key=sympy.count_ops)
+    return rf"$c_{{{k}}}$ gives $\displaystyle {subscripted(name)} = {_latex(root)}$."
+
+
+@lru_cache(maxsize=1_024)
+def _latex(expression: Any) -> str:
+    return str(sympy.latex(expression, order="rev-grlex"))
 
 
 def _system(given: Given) -> _System:
@@ -206,7 +211,7 @@ def _system(given: Given) -> _System:
     # The sets do not depend on the variables' letters, so one computation serves for all.
     diagram = Diagram.of(given["diagram"])
     plain = str.maketrans("".join(diagram.variables), "XYZ"[: len(diagram.variables)])
-    renamed = re.sub("[A-Z]", lambda m: m[0].translate(plain), json.dumps(given["diagram"]))
+    renamed = json.dumps(given["diagram"]).translate(plain)
     sets = _table_sets(Diagram.of(json.loads(renamed)), given["query"].translate(plain))
     symbols = {entry: sympy.Symbol(name) for entry, name in algebra.letters(diagram).items()}
 
@@ -301,18 +306,19 @@ def _tables(given: Given) -> tuple[list[Block], list[Block], str]:
 
 
 def _families(given: Given) -> tuple[list[Block], list[Block], str]:
-    mean, variance = _OUTCOMES[given["outcome"]]
+    variance = _OUTCOMES[given["outcome"]][1]
+    written = tex(given["outcome"].removeprefix("Normal(").partition(",")[0].lower())
     edges = (("X", "Y"), ("Y", "R_X"), ("X", "R_Y"), ("R_X", "R_Y"))
     diagram = Diagram(tuple((node, 2) for node in ("X", "Y", "R_X", "R_Y")), edges)
     statement = [
         f"$X$ {_CAUSES[given['cause']][0]}. Given $X = x$, $Y$ is normal with mean "
-        f"${sympy.latex(mean)}$ and variance ${variance}$. Both can be missing. The edges are "
+        f"${written}$ and variance ${variance}$. Both can be missing. The edges are "
         f"{problems.maths(f'{a}->{b}' for a, b in edges)}. This graph identifies "
         r"$p(x \mid y)$: take that conditional law as the only evidence.",
         diagram.picture(),
     ]
     log_density = sympy.latex(_CAUSES[given["cause"]][1])
-    square = rf"\frac{{(y - ({sympy.latex(mean)}))^2}}{{{sympy.latex(2 * variance)}}}"
+    square = rf"\frac{{(y - {written.replace('+', '-')})^2}}{{{sympy.latex(2 * variance)}}}"
     derivation = [
         "By Bayes' rule, up to terms that are free of $x$ or free of the parameters,",
         display(rf"\log p(x \mid y) = {log_density} - {square}."),

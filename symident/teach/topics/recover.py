@@ -201,7 +201,7 @@ def _quantity(data: _Table, law: Mapping[str, Fraction], query: str) -> Part:
 
     top, low = cells(event | given), cells(given)
     answer, naive = Fraction(sum(top), sum(low)), data.complete_cases(event, given)
-    sums = [" + ".join(map(tex, terms)) for terms in (top, low)]
+    sums = [" + ".join(map(str if given else tex, terms)) for terms in (top, low)]
     worked = rf"\frac{{{sums[0]}}}{{{sums[1]}}}" if given else sums[0]
     return problems.number(
         f"Find ${tex(query)}$.",
@@ -214,7 +214,7 @@ def _quantity(data: _Table, law: Mapping[str, Fraction], query: str) -> Part:
             else "Here complete cases give the same value.",
         ],
         "Add the cells of the recovered law"
-        + ", and divide by the condition's" * bool(given)
+        + ", and divide by the probability of the condition" * bool(given)
         + ".",
         [(naive, "That is the value among complete cases, which are a biased sample here.")],
     )
