@@ -244,7 +244,7 @@ class Coarsening:
             entries[members] = amount(given, f"{what}, at {written!r:.80},")
             if entries[members] and w not in members:
                 raise InputError(
-                    f"{what} records {self.space.show(members)}, which does not hold {self.states[w]}."
+                    f"{what} records {self.space.show(members)}, which does not hold it."
                 )
         require_one(entries.values(), what)
         return entries

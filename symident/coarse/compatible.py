@@ -95,8 +95,9 @@ def _by_flow(data: Data, p: tuple[Fraction, ...], exact: bool) -> Compatibility:
         event = data.space.names(sorted(full))
         inside = [m for s, m in zip(data.sets, data.frequencies, strict=True) if full >= set(s)]
         reason = (
-            f"The sets inside {data.space.show(full)} have frequency {_short(sum(inside, Fraction(0)))}, "
-            f"but the law gives it only {_short(sum((p[w] for w in full), Fraction(0)))}."
+            f"The sets inside {data.space.show(full)} have frequency "
+            f"{_short(sum(inside, Fraction(0)))}, but the law gives it only "
+            f"{_short(sum((p[w] for w in full), Fraction(0)))}."
         )
         return Compatibility(False, reason, exact, event=event)
     columns: Columns = {}

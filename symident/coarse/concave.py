@@ -27,7 +27,7 @@ Floats = NDArray[np.float64]
 Places = NDArray[np.intp]
 
 _SMALL = 50_000
-_STALE = 1.2
+_STALE = 1.5
 """A large A'DA is kept until a weight in D has changed by this factor."""
 
 
@@ -37,7 +37,7 @@ def incidence(sets: Sequence[Members], size: int) -> Any:
     columns = np.fromiter(itertools.chain.from_iterable(sets), np.int32, lengths.sum())
     if len(sets) * size <= max(_SMALL, 8 * len(columns)):
         matrix = np.zeros((len(sets), size))
-        matrix[np.repeat(np.arange(len(sets)), lengths), columns] = 1
+        matrix.reshape(-1)[np.repeat(size * np.arange(len(sets)), lengths) + columns] = 1
         return matrix
     from scipy import sparse
 
@@ -49,8 +49,8 @@ def gram(matrix: Any, weights: Floats) -> Floats:
     """Return A'DA as an array."""
     root = np.sqrt(weights)[:, None]
     if isinstance(matrix, np.ndarray):
-        scaled = matrix * root
-        return np.asarray(scaled.T @ scaled)
+        scaled = matrix * root.astype(matrix.dtype)
+        return np.asarray(scaled.T @ scaled, dtype=float)
     scaled = matrix.multiply(root).tocsr()
     long = np.diff(scaled.indptr) > matrix.shape[1] / 16
     total = (scaled[~long].T @ scaled[~long]).toarray()
@@ -102,22 +102,26 @@ def maximise(matrix: Any, m: Floats) -> tuple[Floats, Places]:
 def _follow_path(matrix: Any, m: Floats) -> tuple[Floats, Floats]:
     size = matrix.shape[1]
     p = np.full(size, 1 / size)
-    for _ in range(3):
+    for _ in range(10):
         p = 0.9 * p * scores(matrix, m, p) + 0.1 / size
     q = matrix @ p
     table = m / q
-    z = np.ones(size)
+    z = np.full(size, 0.03)
     stale = _STALE if matrix.shape[0] * size > _SMALL else 1
+    # Single precision halves the cost of the early steps, which need only point the right way.
+    quick = matrix.astype(np.float32) if stale > 1 and isinstance(matrix, np.ndarray) else matrix
     weights, products = np.zeros(len(m)), np.zeros(0)
     for _ in range(200):
         budget.check()
         mu = p @ z / size
         if mu < 1e-11 * m.min() and np.abs(table * q / m - 1).max() < 1e-6:
             break
+        if quick is not matrix and mu < 1e-3 * m.min():
+            quick, weights = matrix, np.zeros(len(m))
         drift = weights * q / table
         if drift.max() > stale or drift.min() < 1 / stale:
             weights = table / q
-            products = gram(matrix, weights)
+            products = gram(quick, weights)
         factor = _cholesky(products, z / p)
         for_sets, for_states = m, np.zeros(size)
         for predicting in (True, False):

@@ -10,6 +10,7 @@ import itertools
 import math
 import re
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from fractions import Fraction
 from typing import Any
 
@@ -63,7 +64,9 @@ def from_model(
         name for name in spec.undeclared if spec.nodes[name].family or spec.nodes[name].continuous
     ):
         raise InputError(f"Coarse data are categorical, and {name} has no finite list of levels.")
-    tables = _Tables(Layout(spec))
+    idle = [name for name in spec.undeclared if _is_idle(spec, name)]
+    target = _Tables(Layout(_without(spec, idle)))
+    tables = _Tables(Layout(spec.with_stand_ins()))
     own = {name: spec.nodes[name].levels for name in spec.variables}
     space = frames.table_space(own)
     if isinstance(data, Data):
@@ -82,7 +85,7 @@ def from_model(
     elif not all(both.weak_car() for both in shown.values()):
         mechanism = "not-car"
     named = {name: both.law for name, both in shown.items()}
-    family = _family(tables, space)
+    family = _family(target, space)
     return Problem(space.states, data, family, named, shown, mechanism, spec.title, notes=notes)
 
 
@@ -115,6 +118,23 @@ class _Tables:
     def parameters(self, names: tuple[str, ...]) -> list[Any]:
         used = set().union(*(e.free_symbols for name in names for e in self.table(name).values()))
         return [x for x in (*map(symbol, self.spec.parameters), *self.free) if x in used]
+
+
+def _is_idle(spec: Spec, name: str) -> bool:
+    """Say whether a node is a latent that leaves the law of the variables as free as it was."""
+    children = [node for node in spec.nodes.values() if name in node.parents]
+    reached = [node for node in children if node.role != "indicator"]
+    alone = name in spec.latents and not spec.nodes[name].parents
+    return alone and len(reached) <= 1 and not any(node.family for node in children)
+
+
+def _without(spec: Spec, latents: list[str]) -> Spec:
+    nodes = {
+        name: replace(node, parents=tuple(p for p in node.parents if p not in latents))
+        for name, node in spec.nodes.items()
+        if name not in latents
+    }
+    return replace(spec, nodes=nodes)
 
 
 def _is_at_random(spec: Spec) -> bool:
@@ -173,19 +193,22 @@ def _range(tables: _Tables, x: Any) -> str:
 
 
 def _shown(tables: _Tables, space: Space) -> dict[str, Coarsening]:
-    """Return the model's own law and table, or an example, if every entry is rational."""
+    """Return the model's own law and table, and an example if that leaves its mechanism open."""
     spec, layout = tables.spec, tables.layout
     if layout.count_cells(tuple(spec.nodes)) > MAX_JOINT_CELLS:
         return {}
     entries = {name: tables.table(name) for name in spec.nodes}
+    shown: dict[str, Coarsening] = {}
     for label, point in _points(tables):
         at = {n: {cell: e.xreplace(point) for cell, e in own.items()} for n, own in entries.items()}
         values = [value for own in at.values() for value in own.values()]
         if all(value.is_Rational and 0 <= value <= 1 for value in values):
             arrays = {n: {c: Fraction(v.p, v.q) for c, v in own.items()} for n, own in at.items()}
             if both := _coarsening(tables, space, arrays):
-                return {label: both}
-    return {}
+                shown[label] = both
+                if label == "example" or not both.weak_car() or _is_at_random(spec):
+                    break
+    return shown
 
 
 def _points(tables: _Tables) -> Iterator[tuple[str, dict[Any, Any]]]:

@@ -80,17 +80,20 @@ def _laws(stratum: "Stratum") -> Iterator[Exact]:
     """Yield a law of the stratum, with exact zeros. An irrational entry is rounded."""
     import sympy
 
-    for point in stratum.samples[0][:5]:
-        near = (sympy.Rational(Fraction(x).limit_denominator(12)) for x in point.tolist())
-        for values in (near, map(sympy.Rational, point.tolist())):
-            fixed = stratum.within(dict(zip(stratum.free, values, strict=True)))
-            if fixed and all(p == 0 or float(p) > 1e-12 for p in fixed.law):
-                law = [
-                    Fraction(p.p, p.q) if p.is_Rational else Fraction(float(p)) for p in fixed.law
-                ]
-                total = sum(law)
-                yield tuple(p / total for p in law)
-                return
+    support = list(stratum.support)
+    for point, outputs in itertools.islice(zip(*stratum.samples, strict=True), 40):
+        if outputs[support].min() < 1e-12:
+            continue
+        law = [Fraction(outputs[w] if w in support else 0) for w in range(len(stratum.law))]
+        for bound in (12, 10**9) if stratum.is_rational else ():
+            near = (sympy.Rational(Fraction(x).limit_denominator(bound)) for x in point.tolist())
+            fixed = stratum.within(dict(zip(stratum.free, near, strict=True)))
+            if fixed and fixed.support == stratum.support:
+                law = [Fraction(p.p, p.q) for p in fixed.law]
+                break
+        total = sum(law)
+        yield tuple(p / total for p in law)
+        return
 
 
 def _compare(space: Space, laws: Iterable[Exact], otherwise: Distinctness) -> Distinctness:

@@ -15,8 +15,10 @@ from typing import Any
 import numpy as np
 import sympy
 
+from symident.coarse.compiled import approximate
 from symident.coarse.space import Names, Space, exact
-from symident.coarse.strata import Range, Stratum
+from symident.coarse.strata import Stratum
+from symident.coarse.zeros import Range
 from symident.errors import InputError, LimitError, did_you_mean
 from symident.model.arguments import Reader
 from symident.model.declarations import read_interval
@@ -78,7 +80,7 @@ class Family:
         point = self.whole.within({symbol(k): sympy.Rational(exact(v)) for k, v in values.items()})
         if point is None:
             raise InputError("These values are outside the model.")
-        numbers = [Fraction(p.p, p.q) if p.is_Rational else float(p) for p in point.law]
+        numbers = [Fraction(p.p, p.q) if p.is_Rational else approximate(p) for p in point.law]
         return dict(zip(self.states, numbers, strict=True))
 
     def __reduce__(self) -> tuple[Any, ...]:

@@ -6,6 +6,7 @@ its variable, and a cell such as "low|mid" for those levels.
 
 import itertools
 import math
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
@@ -26,6 +27,8 @@ from symident.model.document import from_document
 from symident.model.names import listing
 from symident.model.spec import Spec
 from symident.model.tables import Layout
+
+MAX_ROWS_OF_COUNTS = 100_000
 
 _SETS = ("set", "sets")
 _COUNTS = ("count", "counts", "freq", "frequency", "n")
@@ -61,20 +64,19 @@ def read_with_notes(
     space = None if states is None or isinstance(states, Mapping) else Space(states)
     levels = _declared(states) if isinstance(states, Mapping) else space.levels if space else {}
     table = read_table(source, [*(columns or levels), *_SETS, *([counts] if counts else _COUNTS)])
+    if table.separator == "|" and any("above the header" in note for note in table.notes):
+        raise InputError("Does | divide cells here, or states? Name a column of sets `set`.")
     table, counts = with_counts(table, counts, [*columns, *levels])
     others = [name for name in table.names if name and name != counts]
     sets = [name for name in others if fold(name) in _SETS]
-    columns = [
-        table.column(name).name
-        for name in columns
-        or sets[:1]
-        or ([] if len(others) == 1 and not isinstance(states, Mapping) else levels)
-        or others
-    ]
+    chosen = bool(columns)
+    if not chosen and not sets and (len(others) > 1 or isinstance(states, Mapping)):
+        columns = list(levels)
+    columns = [table.column(name).name for name in columns or sets[:1] or others]
     if not columns:
         raise InputError("The data need a column named set, or a column for each variable.")
-    if counts is None:
-        _refuse_unnamed_counts(table, others, columns, levels)
+    if counts is None and not chosen:
+        _refuse_non_variables(table, others, columns, levels)
     if unused := [name for name in others if name not in columns]:
         table = table.noting(f"Not used: the column{'s' * (len(unused) > 1)} {listing(unused)}.")
     if len(columns) == 1 and not any(table.find(name) == columns[0] for name in levels):
@@ -160,7 +162,9 @@ def _from_variables(
         )
     chosen = {name: levels.get(name, spec.nodes[name].levels) for name in columns}
     data, notes = from_spec(spec, table, counts, na, chosen)
-    return data, (*notes, *found)
+    # Here the order of levels does not matter, and a column need not have a gap.
+    notes = tuple(note for note in notes if not note.endswith("never missing in the data."))
+    return data, (*notes, *(re.sub(r"\. (They are|In a mean).*", ".", note) for note in found))
 
 
 def _from_sets(
@@ -234,25 +238,32 @@ def _moved(data: Data, space: Space) -> Data:
     return Data.of(space, pairs)
 
 
-def _refuse_unnamed_counts(
+def _refuse_non_variables(
     table: Table, others: list[str], columns: list[str], levels: Levels
 ) -> None:
-    """Refuse a table of counts under an unusual name, which would be read as one unit a row."""
-    if len(others) < 2 or others[-1] in levels or len(table.frame) > MAX_STATES:
+    """Refuse counts under an unusual name, and identifiers, which would pass for variables."""
+    if len(others) < 2:
         return
-    last, rest = others[-1], table.frame[others[:-1]].map(_text)
-    values = np.array([number(cell) for cell in table.column(last)[rest.notna().any(axis=1)]])
-    many = last not in columns or len(set(values.tolist())) > max(3, len(values) / 2)
-    if (
-        many
-        and len(values) > 1
-        and np.isfinite(values).all()
-        and not rest.dropna(how="all").duplicated().any()
-    ):
-        raise InputError(
-            f"Does column {last} hold frequencies? If so, give --counts {last}. If not, add a "
-            "column `count` of ones."
-        )
+    frame = table.frame[others].dropna(how="all")
+    last = others[-1]
+    if last not in levels and 1 < len(frame) <= MAX_ROWS_OF_COUNTS:
+        values = np.array([number(cell) for cell in frame[last].map(_text)])
+        varied = last not in columns or len(set(values.tolist())) > max(3, len(values) / 2)
+        if (
+            varied
+            and np.isfinite(values).all()
+            and not frame[others[:-1]].map(_text).duplicated().any()
+        ):
+            raise InputError(
+                f"Does column {last} hold frequencies? If so, give --counts {last}. If not, choose "
+                "the columns to use with --column."
+            )
+    for name in (name for name in columns if len(columns) > 1 and name not in levels):
+        if 4 < len(frame) == len(Column(table, name).cells):
+            raise InputError(
+                f"Column {name} differs in every row, like an identifier. Choose the variables "
+                "with --column."
+            )
 
 
 def _text(cell: Any) -> Any:

@@ -209,7 +209,7 @@ class Maximum:
         )
 
     def over_all_laws(self) -> "Maximum":
-        """Return the first weak-car maximum as the strong-car one, whose rivals have any support."""
+        """Return the first weak-car maximum as the strong-car one, with rivals on any support."""
         return Maximum.of(self._solution, on_support=False)
 
     def probability(self, event: Any) -> Number:
@@ -217,7 +217,7 @@ class Maximum:
         return sum(solution.law[w] for w in solution.data.space.members(event))
 
     def range(self, event: Any) -> tuple[float, float]:
-        """Return an event's least and greatest probability over the maxima, to about 1e-7."""
+        """Return an event's least and greatest probability over the maxima, within 1e-7."""
         if self.unique:
             return (float(self.probability(event)),) * 2
         from scipy.optimize import linprog

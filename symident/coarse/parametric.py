@@ -107,8 +107,15 @@ class Search:
 
     @cached_property
     def tops(self) -> list[Summit]:
-        """The best of each stratum."""
-        return [found[0] for found in map(self.summits, self.strata[0]) if found]
+        """The best of each stratum; of equals, the one farthest from a smaller support."""
+        return [
+            max(
+                (summit for summit in found if summit.loss < found[0].loss + TIE / 100),
+                key=lambda summit: summit.law[list(summit.stratum.support)].min(),
+            )
+            for found in map(self.summits, self.strata[0])
+            if found
+        ]
 
     def loss(self, summit: Summit, assumption: str) -> float:
         support = summit.stratum.support if assumption == "weak" else self.everything
@@ -117,17 +124,9 @@ class Search:
     def unrestricted(self, summits: Sequence[Summit]) -> Summit:
         """Search from these summits first, so that the result is at least as likely as they."""
         whole = self.family.whole
-        points = [*map(self.point, summits), *self._hints]
+        points = [*(s.stratum.parameters(s.point) for s in summits), *self._hints]
         points += climbing.starts(whole, self.data, self._starts // 2)
         return climbing.search(whole, climbing.unrestricted_loss(self.data), points, 0.0)[0]
-
-    def point(self, summit: Summit) -> Floats:
-        """Return the values of all the parameters."""
-        stratum = summit.stratum
-        if stratum is self.family.whole:
-            return summit.point
-        at = dict(zip(stratum.free, map(sympy.Float, summit.point), strict=True))
-        return np.array([float(value.xreplace(at)) for value in stratum.values.values()])
 
     def statistic(self, loss: float, unrestricted: float) -> float:
         return (
@@ -139,16 +138,13 @@ def fit(data: Data, family: Family, *, starts: int = STARTS) -> Fit:
     """Return a model's maxima under strong car, weak car and no assumption."""
     data = on_states(data, family)
     search = Search(data, family, max(2, starts))
-    polished = [climbing.polish(top, search.objective) for top in search.tops]
+    tops = [top for top in search.tops if not any(_has_slid(top, t) for t in search.tops)]
+    polished = [climbing.polish(top, search.objective) for top in tops]
     if not polished:
         raise InputError("No values of the parameters were found that can give these data.")
-    # Of equal summits the one with most zeros is taken, since its zeros are exact.
     lowest = min(top.loss for top, _ in polished)
     level = [pair for pair in polished if pair[0].loss < lowest + TIE]
-    anchor = level[0][0]
-    top, flat = min(
-        (pair for pair in level if _alike(pair[0], anchor)), key=lambda p: len(p[0].stratum.support)
-    )
+    top, flat = level[0]
     strong = _estimate(search, top, "strong", flat)
     strong = replace(strong, tied=strong.tied or not all(_alike(s, top) for s, _ in level))
     ranked = sorted(polished, key=lambda pair: search.loss(pair[0], "weak"))
@@ -158,11 +154,8 @@ def fit(data: Data, family: Family, *, starts: int = STARTS) -> Fit:
     best = ranked[0][0]
     by_support: dict[Members, Estimate] = {}
     for summit, flat in ranked:
-        support = summit.stratum.support
-        inner = (s for s, _ in ranked if set(s.stratum.support) < set(support))
-        slid = summit is not best and any(_alike(s, summit, 1e-7) for s in inner)
-        if support not in by_support and not slid:
-            by_support[support] = _estimate(search, summit, "weak", flat)
+        if summit.stratum.support not in by_support:
+            by_support[summit.stratum.support] = _estimate(search, summit, "weak", flat)
     weak = by_support[best.stratum.support]
     rivals = [s for s, _ in ranked if search.loss(s, "weak") < search.loss(best, "weak") + TIE]
     weak = replace(weak, tied=weak.tied or not all(_alike(s, best) for s in rivals))
@@ -189,8 +182,18 @@ def on_states(data: Data, family: Family) -> Data:
     return data
 
 
-def _alike(first: Summit, second: Summit, within: float = _SAME) -> bool:
-    return bool(np.abs(first.law - second.law).max() < within)
+def _alike(first: Summit, second: Summit) -> bool:
+    return bool(np.abs(first.law - second.law).max() < _SAME)
+
+
+def _has_slid(summit: Summit, onto: Summit) -> bool:
+    """Say whether a search ran down to a smaller support, whose own summit is as good."""
+    own, smaller = set(summit.stratum.support), set(onto.stratum.support)
+    return (
+        smaller < own
+        and onto.loss < summit.loss + TIE
+        and bool(summit.law[list(own - smaller)].max() < _SAME / 10)
+    )
 
 
 def _estimate(search: Search, summit: Summit, assumption: Assumption, flat: bool) -> Estimate:
@@ -199,7 +202,7 @@ def _estimate(search: Search, summit: Summit, assumption: Assumption, flat: bool
     loss = summit.loss if assumption == "none" else search.loss(summit, assumption)
     others = [] if assumption == "none" else search.summits(stratum)
     tied = any(s.loss < summit.loss + TIE and not _alike(s, summit) for s in others)
-    point = search.point(summit)
+    point = stratum.parameters(summit.point)
     ranges = stratum.ranges.values()
     flat |= any(
         abs(x - float(end)) < 1e-7 and end not in own.ends
@@ -207,10 +210,8 @@ def _estimate(search: Search, summit: Summit, assumption: Assumption, flat: bool
         for end in (own.low, own.high)
     )
     if assumption != "none" and not flat and (found := _rational(data, summit)):
-        values, law = (
-            dict(zip(*p, strict=True))
-            for p in zip((family.parameters, data.states), found, strict=True)
-        )
+        values = dict(zip(family.parameters, found[0], strict=True))
+        law = dict(zip(data.states, found[1], strict=True))
         reaches = loss < TIE and compatibility(data, law, assumption).holds
         profile = likelihood.profile(data, law, assumption)
         face_value = likelihood.face_value(data, law)
@@ -234,13 +235,13 @@ def _estimate(search: Search, summit: Summit, assumption: Assumption, flat: bool
 def _rational(data: Data, summit: Summit) -> tuple[list[Fraction], list[Fraction]] | None:
     """Return nearby fractions and their law, if each slope is exactly 0 or leads out of range."""
     stratum = summit.stratum
-    for bound in (10**3, 10**6):
+    for bound in (10**3, 10**6) if stratum.is_rational else ():
         near = [Fraction(x).limit_denominator(bound) for x in summit.point.tolist()]
         if np.abs(np.array(near, float) - summit.point).max(initial=0) > 1e-7:
             continue
         at = dict(zip(stratum.free, map(sympy.Rational, near), strict=True))
         fixed = stratum.within(at)
-        if fixed is None or not all(e.is_Rational for e in (*fixed.law, *fixed.values.values())):
+        if fixed is None:
             continue
         values, law = (
             [Fraction(e.p, e.q) for e in es] for es in (fixed.values.values(), fixed.law)
@@ -251,10 +252,10 @@ def _rational(data: Data, summit: Summit) -> tuple[list[Fraction], list[Fraction
         slopes = [sympy.S.Zero] * len(at)
         for (w, k), slope in stratum.slopes.items():
             slopes[k] += slope.xreplace(at) * sympy.Rational(scores[w]) if w < len(law) else 0
-        if all(
-            s == 0
-            or (s.is_Rational and x == (stratum.ranges[n].high if s > 0 else stratum.ranges[n].low))
-            for (n, x), s in zip(at.items(), slopes, strict=True)
-        ):
+        blocked = (
+            s == 0 or x == (stratum.ranges[name].high if s > 0 else stratum.ranges[name].low)
+            for (name, x), s in zip(at.items(), slopes, strict=True)
+        )
+        if all(s.is_Rational for s in slopes) and all(blocked):
             return values, law
     return None

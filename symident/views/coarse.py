@@ -70,7 +70,7 @@ def describe(analysis: "Analysis", width: int = 80, everything: bool = False) ->
 def _saturated(page: _Page, analysis: "Analysis", strong: "Maximum") -> None:
     assert analysis.weak
     others = list(analysis.weak[1:])
-    rows = [["state", "face value", *["weak car, too"] * len(others[:_MAXIMA]), _BOUNDS]]
+    rows = [["state", "face value", *["weak car"] * len(others[:_MAXIMA]), _BOUNDS]]
     laws = [maximum.law for maximum in (strong, *others[:_MAXIMA])]
     rows += _state_rows(page, analysis, laws)
     rows.append(
@@ -84,7 +84,8 @@ def _saturated(page: _Page, analysis: "Analysis", strong: "Maximum") -> None:
     )
     unique = {
         True: "It is unique.",
-        False: "Other laws give each observed set the same probability; --event gives an event's range over them.",
+        False: "Other laws give each observed set the same probability, and so are as likely. "
+        "For an event's range over them, give --event.",
         None: "Whether it is unique was not settled.",
     }[strong.unique]
     page.paragraph(
@@ -118,7 +119,7 @@ def _parametric(page: _Page, analysis: "Analysis", fit: "Fit") -> None:
     ]
     _table(page, rows)
     remarks = [
-        f"The tests are against any coarsening, whose likelihood reaches {fit.unrestricted.likelihood}."
+        f"The tests are against any coarsening, with likelihood {fit.unrestricted.likelihood}."
     ]
     if not fit.unrestricted.is_global:
         remarks.append("No coarsening was found under which this model fits the data perfectly.")

@@ -68,9 +68,7 @@ def _saturated(analysis: "Analysis") -> list[str]:
     data, strong, weak = analysis.problem.data, analysis.strong, analysis.weak
     assert data and strong and weak
     if len(data.seen_alone) == len(data.sets):
-        return [
-            "No observation is coarse, so under weak or strong car the estimate is the data's own frequencies."
-        ]
+        return ["No observation is coarse, so there is nothing to ignore."]
     sentences = [_EITHER]
     if data.seen_alone.issuperset(data.space.members(strong.support)):
         sentences.append("Both give the same estimate.")
@@ -94,8 +92,8 @@ def _parametric(analysis: "Analysis", fit: "Fit") -> list[str]:
     sentences = [
         {
             "either": _EITHER,
-            "strong-only": "The coarsening may be ignored under strong car, but not under weak car.",
-            "weak-only": "The coarsening may be ignored under weak car, but not under strong car.",
+            "strong-only": "The coarsening may be ignored under strong car but not under weak car.",
+            "weak-only": "The coarsening may be ignored under weak car but not under strong car.",
             "neither": "The coarsening should not be ignored.",
             "strong-at-least": "The coarsening may be ignored under strong car.",
             "undecided": "The coarsening should not be ignored under strong car.",

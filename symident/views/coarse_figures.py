@@ -112,15 +112,24 @@ def surface_figure(data: "Data", family: "Family", fitted: "Fit | None" = None) 
     whole, count = family.whole, 401 if len(names) == 1 else 61
     low = np.where(np.isfinite(whole.low), whole.low, np.min(tops, axis=0) - 3)
     high = np.where(np.isfinite(whole.high), whole.high, np.max(tops, axis=0) + 3)
-    lines = [
-        np.union1d(np.linspace(a, b, count), at) for a, b, *at in zip(low, high, *tops, strict=True)
-    ]
-    grid = np.array(np.meshgrid(*lines, indexing="ij"))
-    with np.errstate(all="ignore"):
-        laws = whole.evaluate(grid.reshape(len(names), -1))
-    laws[:, ~(laws > -1e-12).all(axis=0)] = np.nan
-    laws[laws < 1e-14] = 0
-    face = _log_face_value(data, laws)
+    for _ in range(2):  # Much data make a narrow peak, so the second grid closes in on it.
+        ends = zip(low, high, *tops, strict=True)
+        lines = [np.union1d(np.linspace(a, b, count), at) for a, b, *at in ends]
+        grid = np.array(np.meshgrid(*lines, indexing="ij"))
+        points = grid.reshape(len(names), -1)
+        with np.errstate(all="ignore"):
+            laws = whole.evaluate(points)
+        laws[:, ~(laws > -1e-12).all(axis=0)] = np.nan
+        laws[laws < 1e-14] = 0
+        face = _log_face_value(data, laws)
+        near = np.vstack([points[:, face > np.nanmax(face) - 10].T, *tops])
+        step = (high - low) / (count - 1)
+        if (np.ptp(near, axis=0) > (high - low) / 2).any():
+            break
+        low, high = (
+            np.maximum(low, near.min(axis=0) - step),
+            np.minimum(high, near.max(axis=0) + step),
+        )
     supports, which = np.unique(laws.T > 0, axis=0, return_inverse=True)
     factors = [
         coarse.factor(data, list(itertools.compress(data.states, s))).value.log if s.any() else 0

@@ -1,0 +1,158 @@
+"""Where, within the ranges of its parameters, is an expression zero?
+
+It is factored, and each factor is set to zero in turn. That is solved when the factor is linear in
+some parameter, a quadratic in one, a constant plus an exponential, or monotone from a zero at an
+end. Any other factor that may vanish is tried only at the ends, and the answer is incomplete.
+"""
+
+import itertools
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import sympy
+
+from symident.coarse.compiled import approximate, derivative
+from symident.model.functions import Phi, expit
+
+_MARGIN = 1e-8
+"""How near to an open end a search may go."""
+_MAX_FACTORED = 300
+_MAX_CORNERED = 8
+
+Point = dict[Any, Any]
+Zeros = tuple[list[Point], bool]
+"""Substitutions that lead to the zeros of an expression, and whether they lead to all of them."""
+
+
+@dataclass(frozen=True)
+class Range:
+    low: Any
+    high: Any
+    ends: tuple[Any, ...]
+    """The ends that belong to it."""
+
+    def holds(self, value: Any) -> bool:
+        near = approximate(value)
+        return value in self.ends or (math.isfinite(near) and bool(self.low < near < self.high))
+
+    @cached_property
+    def searched(self) -> tuple[float, float]:
+        margin = _MARGIN * min(1.0, float(self.high - self.low))
+        return (
+            float(self.low) + margin * (self.low not in self.ends),
+            float(self.high) - margin * (self.high not in self.ends),
+        )
+
+
+def zeros(expr: Any, ranges: Mapping[Any, Range]) -> Zeros:
+    if expr.is_number or _is_signed(expr, ranges):
+        return [], True
+    if expr.is_Mul:
+        return _union(zeros(factor, ranges) for factor in expr.args)
+    if expr.is_Pow and expr.exp.is_number:
+        return zeros(expr.base, ranges) if expr.exp > 0 else ([], True)
+    if expr.is_Add and sympy.count_ops(expr) <= _MAX_FACTORED:
+        factored = sympy.factor(expr)
+        if factored.is_Pow or (factored.is_Mul and not factored.as_coeff_Mul()[1].is_Add):
+            parts = sympy.Mul.make_args(factored)
+            return _union(
+                _solve(part.as_base_exp()[0], ranges)
+                for part in parts
+                if not (
+                    part.is_number or _is_signed(part, ranges) or part.as_base_exp()[1].is_negative
+                )
+            )
+    return _solve(expr, ranges)
+
+
+def _solve(expr: Any, ranges: Mapping[Any, Range]) -> Zeros:
+    """Find the zeros of an expression that does not factor."""
+    symbols = [x for x in ranges if x in expr.free_symbols]
+    slopes = {x: derivative(expr, x) for x in symbols}
+    linear = [x for x in symbols if x not in slopes[x].free_symbols]
+    bounded = all(ranges[x].low.is_finite and ranges[x].high.is_finite for x in symbols)
+    if linear == symbols and bounded and len(symbols) <= _MAX_CORNERED:
+        signs: set[bool] = set()
+        faces = _faces(expr, symbols, ranges, signs)
+        if len(signs) < 2:
+            return faces, True
+    for x in sorted(linear, key=lambda x: sympy.count_ops(slopes[x]) + (not slopes[x].is_number)):
+        if slopes[x] != 0:
+            root = {x: -expr.xreplace({x: sympy.S.Zero}) / slopes[x]}
+            return _union([([root], True), zeros(slopes[x], ranges)])
+    if len(symbols) == 1 and expr.is_polynomial():
+        polynomial = sympy.Poly(expr, symbols[0])
+        if polynomial.domain in (sympy.ZZ, sympy.QQ):
+            roots = [root for root in polynomial.real_roots() if ranges[symbols[0]].holds(root)]
+            plain = [root for root in roots if not root.has(sympy.CRootOf)]
+            return [{symbols[0]: root} for root in plain], plain == roots
+    constant, rest = expr.as_coeff_Add()
+    scale, power = rest.as_coeff_Mul()
+    if isinstance(power, sympy.exp) and constant * scale < 0:
+        return zeros(power.exp - sympy.log(-constant / scale), ranges)
+    if len(symbols) == 1 and _is_monotone(slopes[symbols[0]], symbols[0], ranges):
+        x = symbols[0]
+        for end in (ranges[x].low, ranges[x].high):
+            if end.is_finite and expr.xreplace({x: end}) == 0:
+                return [{x: end}], True
+    return [{x: end} for x in symbols for end in ranges[x].ends], False
+
+
+def _is_monotone(slope: Any, x: Any, ranges: Mapping[Any, Range]) -> bool:
+    """Say whether a slope evidently keeps one sign between the ends of its parameter's range."""
+    if sympy.count_ops(slope) > _MAX_FACTORED:
+        return False
+    inside = {x: replace(ranges[x], ends=())}
+    return _is_signed(sympy.factor(slope), inside)
+
+
+def _faces(
+    expr: Any, symbols: list[Any], ranges: Mapping[Any, Range], signs: set[bool]
+) -> list[Point]:
+    """Return the largest faces of the box on which a multilinear expression is zero.
+
+    Note its signs at the corners. If it has only one, it has no other zeros.
+    """
+    if not symbols:
+        signs.update([bool(approximate(expr) > 0)] * (expr != 0))
+        return [{}] * (expr == 0)
+    x, ends = symbols[0], (ranges[symbols[0]].low, ranges[symbols[0]].high)
+    sides = [_faces(expr.xreplace({x: end}), symbols[1:], ranges, signs) for end in ends]
+    faces = [a | b for a, b in itertools.product(*sides) if a | b == b | a]
+    faces += [face | {x: end} for end, side in zip(ends, sides, strict=True) for face in side]
+    largest: list[Point] = []
+    for face in sorted(faces, key=len):
+        if not any(other.items() <= face.items() for other in largest):
+            largest.append(face)
+    return largest
+
+
+def _is_signed(expr: Any, ranges: Mapping[Any, Range]) -> bool:
+    """Say whether an expression is evidently never zero."""
+    stand_ins = {}
+    for inner in expr.atoms(expit, Phi):
+        odds = sympy.Dummy(positive=True)
+        stand_ins[inner] = odds / (1 + odds)
+    for x in expr.free_symbols:
+        if ranges[x].low.is_finite:
+            sign = "nonnegative" if ranges[x].low in ranges[x].ends else "positive"
+            stand_ins[x] = ranges[x].low + sympy.Dummy(**{sign: True})
+    plain = sympy.together(expr.xreplace(stand_ins))
+    return bool(plain.is_positive or plain.is_negative)
+
+
+def _union(parts: Iterable[Zeros]) -> Zeros:
+    found = list(parts)
+    return [point for points, _ in found for point in points], all(done for _, done in found)
+
+
+def simplified(expr: Any) -> Any:
+    """Return an expression with each sum in it that is identically zero recognised as such."""
+    if expr.is_Mul or expr.is_Pow:
+        return expr.func(*map(simplified, expr.args))
+    if expr.is_Add and sympy.count_ops(expr) <= _MAX_FACTORED:
+        return sympy.S.Zero if sympy.expand(expr.as_numer_denom()[0]) == 0 else expr
+    return expr
