@@ -1,10 +1,35 @@
-"""Maximum likelihood for any categorical or parametric model."""
+"""Maximum likelihood for any categorical or parametric model, and the usual comparisons.
+
+| Method | What it maximises |
+|---|---|
+| `mle` | the likelihood of all that is seen, with sums and adaptive quadrature over the rest |
+| `em` | the same, by EM with fractional imputation (Kim 2011), finished by Newton's steps |
+| `ignorable` | the likelihood of the seen values, with the mechanism left out |
+| `complete-case` | that of the units with nothing missing |
+| `mi` | that of data imputed under MAR by statsmodels, pooled by Rubin's rules |
+"""
 
 from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
 
 from symident.data.sample import Sample
-from symident.estimate.estimates import Estimates
-from symident.estimate.numeric import obstacle
+from symident.errors import InputError
+from symident.estimate import expectations, findings, maxima
+from symident.estimate.climbing import Problem
+from symident.estimate.derivatives import Array
+from symident.estimate.estimates import CRITICAL, Estimate, Estimates, Solution
+from symident.estimate.goodness import goodness_of_fit
+from symident.estimate.likelihood import Likelihood, Units
+from symident.estimate.numeric import Numeric, numeric, obstacle
+from symident.estimate.quantities import Quantities
+from symident.estimate.space import known_values, space
+from symident.estimate.uncertainty import Reading, Uncertainty
+from symident.model import independence
+from symident.model.expressions import Apply, Causal, Parameter, Prob
+from symident.model.query_reader import read_knowledge, read_query
 from symident.model.spec import Spec
 
 __all__ = ["METHODS", "fit", "labels", "obstacle"]
@@ -12,6 +37,8 @@ __all__ = ["METHODS", "fit", "labels", "obstacle"]
 METHODS = ("mle", "em", "ignorable", "complete-case", "mi")
 """The last three are comparisons: they leave the mechanism out, and need `obstacle(spec, True)`
 to be None. The first two need `obstacle(spec)` to be None."""
+
+_MOST_SOLUTIONS = 7
 
 
 def fit(
@@ -33,9 +60,221 @@ def fit(
     For bootstrap intervals, see `estimate.bootstrap.fit`, which takes these arguments and also
     `replicates` and `runner`.
     """
-    raise NotImplementedError
+    texts = tuple(spec.queries if queries is None else queries)
+    return Estimator(spec, method, texts, parameters).fit(sample, seed, thorough=thorough)[0]
 
 
 def labels(spec: Spec, query: str, method: str = "mle") -> list[str]:
     """Return the names under which `fit` reports a query: itself, its cells, or parameters."""
-    raise NotImplementedError
+    return list(_asked(numeric(spec, method not in METHODS[:2]), spec, query))
+
+
+@dataclass(frozen=True, eq=False)
+class _Mode:
+    maximum: maxima.Maximum
+    uncertainty: Uncertainty
+    reading: Reading
+
+
+class Estimator:
+    """A method, a model and its queries, ready for any number of samples."""
+
+    def __init__(
+        self, spec: Spec, method: str, queries: Sequence[str], parameters: bool = True
+    ) -> None:
+        if method not in METHODS:
+            raise InputError(f"There is no likelihood method {method}.")
+        self.method, self.is_comparison = method, method not in METHODS[:2]
+        if reason := obstacle(spec, self.is_comparison):
+            raise InputError(f"The model has no likelihood to maximise: {reason}.")
+        self.model = model = numeric(spec, self.is_comparison)
+        model.refuse_if_large()
+        for quantity in read_knowledge(spec).quantities:
+            if self._concerns(spec, quantity.text):
+                raise InputError(
+                    f"{quantity.text} is known, but an estimate needs its value. Give it as an "
+                    f'equation, as in --known "{quantity.text} = 0.5".'
+                )
+        fixed, equations = known_values(spec)
+        self.space = space(model, fixed)
+        self.equations = [e for text, e in equations if self._concerns(spec, text)]
+        self.expressions: dict[str, Any] = {name: Parameter(name) for name in model.names}
+        self.names = list(model.names) if parameters else []
+        for text in queries:
+            for label, expr in _asked(model, spec, text).items():
+                self.expressions.setdefault(label, expr)
+                self.names += [label] * (label not in self.names)
+
+    def fit(
+        self,
+        sample: Sample,
+        seed: Any = 0,
+        *,
+        thorough: bool = False,
+        starts: Sequence[Array] = (),
+        test: bool = True,
+    ) -> tuple[Estimates, list[Array]]:
+        """Return the estimates, and starts for a fit to similar data, if there are good ones."""
+        if self.method == "mi":
+            from symident.estimate import imputation
+
+            complete = imputation.completed(self.model, sample, seed)
+            return imputation.pooled([self._fit(own, seed)[0] for own in complete]), []
+        if self.method == "complete-case":
+            sample = _complete_cases(self.model.spec, sample)
+        return self._fit(sample, seed, thorough, starts, test)
+
+    def _fit(
+        self,
+        sample: Sample,
+        seed: Any,
+        thorough: bool = False,
+        starts: Sequence[Array] = (),
+        test: bool = False,
+    ) -> tuple[Estimates, list[Array]]:
+        model, rng = self.model, np.random.default_rng(seed)
+        with np.errstate(all="ignore"):
+            units = Units.of(model, sample)
+            quantities = Quantities(model, units, list(self.expressions.values()))
+            equations = Quantities(model, units, self.equations) if self.equations else None
+            problem = Problem(Likelihood(model, units), self.space, equations)
+            em = self.method == "em"
+            found = maxima.maxima(problem, rng, em=em, thorough=thorough, starts=starts)
+            modes = [self._mode(problem, quantities, own) for own in reversed(found)][::-1]
+            best, point = modes[0], found[0].point
+            tested = test and point.converged and not self.is_comparison
+            goodness = goodness_of_fit(best.uncertainty, rng) if tested else None
+            notes = self._notes(best, quantities)
+        chosen = [list(self.expressions).index(name) for name in self.names]
+        others = _others(modes, chosen, units.total)
+        covariance = best.reading.covariance[np.ix_(chosen, chosen)]
+        if not point.converged:
+            covariance = covariance * np.nan
+        mass = float(sample.counts.sum())
+        estimates = Estimates(
+            self.method,
+            {
+                name: self._estimate(name, best.reading.values[k], covariance[i, i])
+                for i, (name, k) in enumerate(zip(self.names, chosen, strict=True))
+            },
+            covariance,
+            errors="sandwich" if best.uncertainty.is_sandwich else "observed information",
+            log_likelihood=float(mass * point.log),
+            converged=bool(point.converged),
+            iterations=point.steps,
+            notes=(*notes, *_rivals(best, others, mass)),
+            solutions=tuple(
+                Solution(
+                    dict(zip(self.names, mode.reading.values[chosen].tolist(), strict=True)),
+                    float(mass * mode.maximum.point.log),
+                )
+                for mode in others
+            ),
+            goodness_of_fit=goodness,
+        )
+        regular = point.converged and not (best.uncertainty.flat.size or self.space.walls)
+        return estimates, [mode.maximum.point.u for mode in (best, *others)] if regular else []
+
+    def _mode(self, problem: Problem, quantities: Quantities, maximum: maxima.Maximum) -> _Mode:
+        uncertainty = Uncertainty(problem, maximum.point)
+        numbers = quantities.refine(maximum.point.theta)
+        plain = {self.model.names[k] for k in self.space.free[~self.space.bounded]}
+        has_unit = [isinstance(e, Parameter) and e.name in plain for e in self.expressions.values()]
+        reading = uncertainty.read(numbers, np.array(has_unit, bool))
+        if not maximum.point.converged:
+            reading = reading._replace(values=numbers.values)
+        return _Mode(maximum, uncertainty, reading)
+
+    def _notes(self, best: _Mode, quantities: Quantities) -> list[str]:
+        size = self.model.size
+        own, asked = (
+            Reading(*(part[where] for part in best.reading))
+            for where in (slice(size), slice(size, None))
+        )
+        names = list(self.expressions)[size:]
+        notes = list(findings.notes(best.maximum, best.uncertainty, own, names, asked))
+        if not quantities.is_accurate:
+            notes.append(
+                "The integrals in a query had not settled at the finest rule, so its last digits "
+                "may be wrong, or its mean may be infinite."
+            )
+        if self.method == "em" and not best.uncertainty.problem.likelihood.completions.is_exact:
+            notes.append(
+                f"EM gave each incomplete unit {maxima.DRAWS} random imputations, so the last "
+                "digits depend on the seed. The method mle has no such error."
+            )
+        return notes
+
+    def _estimate(self, name: str, value: float, variance: float) -> Estimate:
+        """Return the normal interval, cut to the quantity's range; for an odds ratio, its log's."""
+        expr, own = self.expressions[name], Estimate.wald(value, variance)
+        if own.se is None or own.lower is None or own.upper is None:
+            return own
+        if isinstance(expr, Apply) and expr.op == "either" and value > 0:
+            factor = float(np.exp(min(CRITICAL * own.se / value, 700)))
+            return replace(own, lower=own.estimate / factor, upper=own.estimate * factor)
+        low, high = self.space.ranges.get(name, (-np.inf, np.inf))
+        if isinstance(expr, Prob | Causal) or name in self.model.names[len(self.model.named) :]:
+            low, high = 0.0, 1.0
+        return replace(own, lower=max(own.lower, low), upper=min(own.upper, high))
+
+    def _concerns(self, spec: Spec, known: str) -> bool:
+        """Say whether something known is about the part of the model that is fitted."""
+        return not self.is_comparison or expectations.names(spec, known).isdisjoint(
+            {*spec.nodes, *spec.parameters}.difference(self.model.nodes, self.model.named)
+        )
+
+
+def _asked(model: Numeric, spec: Spec, text: str) -> dict[str, Any]:
+    """Return a query's numbers. A law with no list of them is given by its parameters."""
+    cells = expectations.cells(spec, text)
+    if cells is not None:
+        return dict(cells)
+    query = read_query(spec, text)
+    nodes = independence.closure(model.parents, query.nodes)
+    if query.is_table:
+        given = {name for name, _ in getattr(query.cells[0][1], "given", ())}
+        nodes = expectations.bearing(model.parents, set(query.nodes) - given, given)
+    own = sorted({k for name in nodes for k in model.owners.get(name, ())})
+    return {model.names[k]: Parameter(model.names[k]) for k in own}
+
+
+def _complete_cases(spec: Spec, sample: Sample) -> Sample:
+    seen = [sample.values[name] == spec.nodes[name].seen for name in spec.indicators]
+    complete = np.logical_and.reduce([sample.mass > 0, *seen])
+    if not complete.any():
+        raise InputError("No unit has every variable seen, so there are no complete cases.")
+    return sample.take(complete)
+
+
+def _others(modes: list[_Mode], chosen: list[int], size: float) -> list[_Mode]:
+    """Return the further maxima that are nearly as high, and differ in what is reported."""
+    kept = modes[:1]
+    for mode in modes[1:]:
+        gap = size * (modes[0].maximum.point.log - mode.maximum.point.log)
+        if mode.maximum.point.converged and gap < maxima.REPORTED_GAP:
+            kept += [mode] * all(_differ(mode.reading, own.reading, chosen) for own in kept)
+    return kept[1 : 1 + _MOST_SOLUTIONS]
+
+
+def _differ(a: Reading, b: Reading, chosen: list[int]) -> bool:
+    errors = np.nan_to_num(np.sqrt(np.fmin(np.diag(a.covariance), np.diag(b.covariance))))
+    slack = np.where(errors > 0, np.minimum(0.05 * errors, 1e-2 * np.abs(a.values) + 1e-3), 1e-4)
+    return bool((np.abs(a.values - b.values) > slack)[chosen].any())
+
+
+def _rivals(best: _Mode, others: list[_Mode], size: float) -> list[str]:
+    gaps = [size * (best.maximum.point.log - mode.maximum.point.log) for mode in others]
+    ties, near = sum(gap < 1e-3 for gap in gaps), sum(1e-3 <= gap < CRITICAL**2 / 2 for gap in gaps)
+    notes = []
+    if ties:
+        notes.append(
+            f"{'Another solution fits' if ties == 1 else f'{ties} other solutions fit'} as well as "
+            "this one. The data cannot choose, and the intervals hold for this one alone."
+        )
+    if near:
+        notes.append(
+            f"The likelihood has {'another maximum' if near == 1 else f'{near} other maxima'} that "
+            "a test at 5% would not reject. The intervals do not allow for that."
+        )
+    return notes

@@ -91,7 +91,7 @@ def as_sample(spec: Spec, values: Values, complete: bool = False) -> Sample:
 
 
 def as_frame(spec: Spec, values: Values, complete: bool = False) -> Any:
-    """Return simulated columns as a data frame, with labels for levels and NA for what is hidden."""
+    """Return simulated columns as a data frame, with labels for levels and NA where hidden."""
     import pandas as pd
 
     model = numeric(spec)

@@ -18,8 +18,8 @@ from symident.densities.domain import Domain
 from symident.densities.joint import Joint
 from symident.errors import InputError
 from symident.estimate.derivatives import Array, Formula
+from symident.estimate.expectations import equation
 from symident.estimate.numeric import Numeric
-from symident.model import expressions as ex
 from symident.model.expressions import Apply, Expr, Parameter
 from symident.model.functions import complement, symbol, write
 from symident.model.query_reader import read_knowledge
@@ -41,8 +41,8 @@ class Space:
         self.free = np.array([k for k, name in enumerate(model.names) if name not in fixed], int)
         self.size = len(self.free)
         self._base = np.array([float(fixed.get(name, 0)) for name in model.names])
-        boxes = {s.name: box for s, box in self.domain.box.items()}
-        ends = [boxes.get(model.names[k], (-np.inf, np.inf)) for k in self.free]
+        self.ranges = {s.name: (float(a), float(b)) for s, (a, b) in self.domain.box.items()}
+        ends = [self.ranges.get(model.names[k], (-np.inf, np.inf)) for k in self.free]
         self._low, self._high = np.array(ends, dtype=float).reshape(-1, 2).T
         below, above = np.isfinite(self._low), np.isfinite(self._high)
         self._between, self._beyond = below & above, below ^ above
@@ -105,8 +105,7 @@ def known_values(spec: Spec) -> tuple[dict[str, Fraction], list[tuple[str, Expr]
             case Apply("+", (Fraction() as c, Apply("*", (-1, Parameter(name))))):
                 value = c
             case _:
-                if any(not isinstance(leaf, Fraction) for leaf in ex.leaves(difference)):
-                    others.append((text, difference))
+                others.append((text, equation(spec, text)))
                 continue
         if fixed.setdefault(name, value) != value:
             raise InputError(f"The known value {text} contradicts another. Remove one.")

@@ -1,0 +1,113 @@
+"""Percentile intervals for the likelihood methods, from refits to resampled units.
+
+Each resample has its own seed, so the intervals are the same however the work is split. Where
+the fit is regular, a refit starts from each maximum that it found.
+"""
+
+import json
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import lru_cache, partial
+from numbers import Integral
+
+import numpy as np
+
+from symident.data.sample import Sample
+from symident.errors import InputError, LimitError
+from symident.estimate.derivatives import Array
+from symident.estimate.estimates import LEVEL, Estimate, Estimates
+from symident.estimate.mle import Estimator
+from symident.model.document import from_document
+from symident.model.names import listing
+from symident.model.spec import Spec
+from symident.sweep import Runner
+
+MIN_REPLICATES, MAX_REPLICATES = 20, 100_000
+
+_BATCH = 10
+_MOST_FAILED = 0.05
+"""A quantity that has no estimate in a larger share of the resamples gets no interval."""
+
+
+def fit(
+    spec: Spec,
+    sample: Sample,
+    method: str = "mle",
+    *,
+    queries: Sequence[str] | None = None,
+    parameters: bool = True,
+    thorough: bool = False,
+    seed: int = 0,
+    replicates: int = 500,
+    runner: Runner | None = None,
+) -> Estimates:
+    """As `mle.fit`, with the standard errors and intervals of the bootstrap."""
+    if not isinstance(replicates, Integral) or replicates < MIN_REPLICATES:
+        raise InputError(f"A bootstrap needs {MIN_REPLICATES} replicates or more; 500 is usual.")
+    if replicates > MAX_REPLICATES:
+        raise LimitError(f"A bootstrap may have at most {MAX_REPLICATES:,} replicates.")
+    if (sample.counts % 1).any():
+        raise InputError("A bootstrap resamples units, so the counts must be whole numbers.")
+    texts = tuple(spec.queries if queries is None else queries)
+    whole, starts = Estimator(spec, method, texts, parameters).fit(sample, seed, thorough=thorough)
+    asking = json.dumps(spec.to_document()), method, texts, parameters
+    work = partial(_refits, asking, sample, starts, seed)
+    batches = [range(k, min(k + _BATCH, replicates)) for k in range(0, replicates, _BATCH)]
+    draws = np.vstack([*(runner or Runner()).map("Bootstrap", work, batches, len(batches))])
+    return _summarised(whole, draws)
+
+
+@lru_cache(maxsize=8)
+def _estimator(document: str, method: str, queries: tuple[str, ...], parameters: bool) -> Estimator:
+    return Estimator(from_document(json.loads(document)), method, queries, parameters)
+
+
+def _refits(
+    asking: tuple[str, str, tuple[str, ...], bool],
+    sample: Sample,
+    starts: list[Array],
+    seed: int,
+    batch: range,
+) -> Array:
+    estimator, size = _estimator(*asking), int(sample.counts.sum())
+    found = np.full((len(batch), len(estimator.names)), np.nan)
+    for row, number in zip(found, batch, strict=True):
+        counts = np.random.default_rng([seed, 1, number]).multinomial(size, sample.counts / size)
+        again = replace(sample, counts=counts.astype(float)).take(counts > 0)
+        try:
+            own = estimator.fit(again, [seed, 2, number], starts=starts, test=False)[0]
+        except InputError:  # Such as a resample with no complete case. It counts as failed.
+            continue
+        if own.converged:
+            row[:] = [value.estimate for value in own.values.values()]
+    return found
+
+
+def _summarised(whole: Estimates, draws: Array) -> Estimates:
+    values, failed, short = {}, [], 0
+    for (name, own), column in zip(whole.values.items(), draws.T, strict=True):
+        kept = column[np.isfinite(column)]
+        values[name] = Estimate(own.estimate)
+        if np.isnan(own.estimate):
+            continue
+        if len(kept) < (1 - _MOST_FAILED) * len(column):
+            failed.append(name)
+        elif np.ptp(kept) > 1e-9 * np.abs(kept).max():
+            short = max(short, len(column) - len(kept))
+            ends = np.quantile(kept, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], method="weibull")
+            values[name] = Estimate(own.estimate, float(kept.std(ddof=1)), *ends.tolist())
+    usable = np.array([value.se is not None for value in values.values()], bool)
+    rows = draws[np.isfinite(draws[:, usable]).all(axis=1)]
+    covariance = np.full((len(values),) * 2, np.nan)
+    if usable.any() and len(rows) > 1:
+        covariance[np.ix_(usable, usable)] = np.cov(rows[:, usable].T)
+    notes = [note.partition(" The standard errors hold")[0] for note in whole.notes]
+    if short:
+        notes.append(f"Up to {short:,} of the resamples gave no estimate, and were left out.")
+    if failed:
+        notes.append(
+            f"Over {_MOST_FAILED:.0%} of the resamples gave no finite estimate of "
+            f"{listing(failed)}, so there is no interval."
+        )
+    errors = f"bootstrap, with percentile intervals from {len(draws):,} resamples"
+    return replace(whole, values=values, covariance=covariance, errors=errors, notes=tuple(notes))

@@ -1,0 +1,173 @@
+"""Test a fitted model against the data.
+
+Where the data are a table that is not sparse, the test is the likelihood ratio against the
+saturated law, and its degrees of freedom are the free cells less the model's rank. Elsewhere it
+compares the frequencies of some events, in the data and in data simulated from the fit. Their
+differences are regressed on the scores, which allows for the estimated parameters (Newey 1985;
+Tauchen 1985), and their variance includes that of the simulation.
+"""
+
+import itertools
+import math
+from collections.abc import Callable, Iterator
+
+import numpy as np
+from scipy import special
+
+from symident.estimate import maxima, simulation
+from symident.estimate.climbing import Problem, tangent
+from symident.estimate.derivatives import Array, Values
+from symident.estimate.estimates import GoodnessOfFit
+from symident.estimate.likelihood import Likelihood, Units
+from symident.estimate.numeric import Numeric
+from symident.estimate.uncertainty import Uncertainty
+from symident.model import independence
+
+MAX_CELLS = 20_000
+MAX_UNITS = 2_000_000
+
+_SIMULATED, _MOST_COPIES = 100_000, 10
+_MOST_EVENTS, _UNITS_PER_EVENT, _RAREST = 40, 25, 20
+
+_Event = Callable[[Values], Array]
+
+
+def goodness_of_fit(uncertainty: Uncertainty, rng: np.random.Generator) -> GoodnessOfFit | None:
+    """Return None where the model is saturated and fits, or where no test applies."""
+    units, model = uncertainty.units, uncertainty.problem.likelihood.model
+    cells = _cells(model)
+    if cells is not None:
+        df = len(cells) - 1 - _rank(uncertainty, cells, rng)
+        gap = units.shares @ np.log(units.shares) - uncertainty.point.log
+        statistic = float(max(2 * units.total * gap, 0))
+        if not df:
+            return None if gap < 1e-9 or units.is_weighted else GoodnessOfFit(statistic, 0, None)
+        if not units.is_weighted and units.total >= 5 * len(cells):
+            return GoodnessOfFit(statistic, df, float(special.chdtrc(df, statistic)))
+    return _moments(uncertainty, rng)
+
+
+def _cells(model: Numeric) -> Units | None:
+    """Return every possible observation, if they are few."""
+    spec, factors = model.spec, model.factors
+    if model.unrestricted or any(factors[name].kind for name in spec.variables):
+        return None
+    rows: list[dict[str, float]] = [{}]
+    for group in (*spec.indicators, *(v for v in spec.variables if v not in spec.indicator_of)):
+        node = spec.nodes[group]
+        names = node.hides or (group,)
+        if math.prod(len(factors[name].points) for name in names) > MAX_CELLS:
+            return None
+        columns = [column for name in names for column in model.columns(name)]
+        points = itertools.product(*(factors[name].points for name in names))
+        flag = {group: float(node.seen)} if node.hides else {}
+        seen = [dict(zip(columns, np.concatenate(p), strict=True)) | flag for p in points]
+        unseen = [dict.fromkeys(columns, np.nan) | {group: 1.0 - node.seen}] * len(flag)
+        if len(rows) * len(seen) > MAX_CELLS and group not in spec.dropout:
+            return None
+        options = ((row, seen * bool(model.can_respond(group, row)) + unseen) for row in rows)
+        wider = (row | own for row, choices in options for own in choices)
+        rows = list(itertools.islice(wider, MAX_CELLS + 1))
+        if len(rows) > MAX_CELLS:
+            return None
+    ones = np.ones(len(rows))
+    values = {column: np.array([row[column] for row in rows]) for column in rows[0]}
+    return Units(values, ones / len(rows), ones, ones, ones, False)
+
+
+def _rank(uncertainty: Uncertainty, cells: Units, rng: np.random.Generator) -> int:
+    """Return the model's dimension: at the fit if that is regular, else at a random law."""
+    fitted, regular = uncertainty.problem, len(uncertainty.bends)
+    if not uncertainty.flat.size and not uncertainty.walls:
+        return regular
+    problem = Problem(Likelihood(fitted.likelihood.model, cells), fitted.space, fitted.equations)
+    centre = maxima.neutral(problem, rng)
+    frame = problem.frame(centre)
+    for size in 0.3 / 2.0 ** np.arange(8):
+        u = problem.restored(centre.u + size * frame @ rng.normal(size=len(frame)), frame)
+        if u is not None and (point := problem.point(u, 2, detail=True)):
+            scores = point.evaluation.scores[problem.space.free].T * point.slope
+            sizes = np.linalg.svd(scores @ tangent(frame, point.normals), compute_uv=False)
+            least = 1e-10 if problem.likelihood.completions.is_exact else 1e-6
+            return max(regular, int((sizes > least * sizes.max(initial=0)).sum()))
+    return regular
+
+
+def _moments(uncertainty: Uncertainty, rng: np.random.Generator) -> GoodnessOfFit | None:
+    units, model = uncertainty.units, uncertainty.problem.likelihood.model
+    given = independence.closure(model.parents, model.unrestricted)
+    hidden = {*model.spec.indicator_of, *model.spec.latents}
+    if (units.counts % 1).any() or units.total > MAX_UNITS or given & hidden:
+        return None
+    which = np.repeat(np.arange(len(units)), units.counts.astype(int))
+    size, copies = len(which), min(max(_SIMULATED // len(which), 1), _MOST_COPIES)
+    seen = {column: own[which] for column, own in units.values.items()}
+    kept = {c: np.tile(seen[c], copies) for name in given for c in model.columns(name)}
+    drawn = simulation.draw(model, uncertainty.point.theta, size * copies, rng, kept)
+    drawn = simulation.hidden(model, drawn)
+    most = min(_MOST_EVENTS, size // _UNITS_PER_EVENT, max(8, 8_000_000 // size))
+    differences = []
+    for event in _events(model, drawn, given):
+        if len(differences) == most:
+            break
+        expected = event(drawn).reshape(copies, size).mean(axis=0)
+        if _RAREST <= expected.sum() <= size - _RAREST:
+            differences.append(event(seen) - expected)
+    if not differences:
+        return None
+    shares = (units.shares / units.counts)[which]
+    moments, scores = np.array(differences), uncertainty.scores[:, which]
+    slopes = np.linalg.lstsq((scores * shares) @ scores.T, (scores * shares) @ moments.T)[0]
+    mean = moments @ shares
+    residuals = (moments - slopes.T @ scores - mean[:, None]) * shares
+    sizes, axes = np.linalg.eigh(residuals @ residuals.T)
+    live = sizes > 1e-9 * sizes[-1]
+    statistic, df = float(((mean @ axes[:, live]) ** 2 / sizes[live]).sum()), int(live.sum())
+    spare = size - len(scores) - df
+    if not df or spare < size / 2:
+        return None
+    # As Hotelling's statistic, it has an F law, which matters in small samples.
+    p_value = special.fdtrc(df, spare, statistic * spare / (df * size))
+    return GoodnessOfFit(statistic, df, float(p_value), "simulated moments")
+
+
+def _events(model: Numeric, drawn: Values, given: set[str]) -> Iterator[_Event]:
+    """Yield events on one column, then on two. A missing value is in no event."""
+    spec = model.spec
+    names = [*reversed(spec.variables), *spec.indicators]
+    columns = {c: name for name in names for c in model.columns(name)}
+    halves, tails = {}, {}
+    for column, name in columns.items():
+        values = drawn[column][~np.isnan(drawn[column])]
+        if not len(values):
+            continue
+        cuts = np.quantile(values, [0.08, 0.25, 0.5, 0.75, 0.92], method="lower")
+        low, middle, high = cuts[1:4]
+        halves[column] = _above(column, middle if middle < values.max() else middle - 0.5)
+        if low < middle < high:
+            tails[column] = _outside(column, low, high)
+        if name not in given:
+            levels = np.unique(values) if len(spec.nodes[name].levels) in range(2, 7) else cuts
+            yield from (_above(column, cut) for cut in np.unique(levels) if cut < values.max())
+    for one, other in itertools.combinations(halves, 2):
+        a, b = columns[one], columns[other]
+        if {a, b} <= given or spec.indicator_of.get(a) == b:
+            continue
+        yield _both(halves[one], halves[other])
+        for x, y in ((one, other), (other, one)):
+            if x in tails:
+                yield _both(tails[x], halves[y])
+        if one in tails and other in tails:
+            yield _both(tails[one], tails[other])
+
+
+def _above(column: str, cut: float) -> _Event:
+    return lambda values: values[column] > cut
+
+
+def _outside(column: str, low: float, high: float) -> _Event:
+    return lambda values: (values[column] <= low) | (values[column] > high)
+
+
+def _both(first: _Event, second: _Event) -> _Event:
+    return lambda values: first(values) & second(values)

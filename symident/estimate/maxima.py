@@ -1,0 +1,190 @@
+"""Find the maxima of a likelihood: several starts on a coarse rule, then finer rules.
+
+The first start fits each node to the units in which it and its parents are seen. The others move
+at random from there, most of all in what those units say nothing about: the dependence of an
+indicator on what can be hidden, and the laws around a latent.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from symident import budget
+from symident.errors import InputError
+from symident.estimate import quadrature
+from symident.estimate.climbing import Point, Problem, climb, tangent
+from symident.estimate.completions import MAX_ROWS
+from symident.estimate.derivatives import Array
+from symident.estimate.likelihood import Likelihood, available_cases
+
+DRAWS = 100
+"""The imputations that EM gives each unit that hides a value with a density."""
+REPORTED_GAP = 10.0
+"""A maximum whose log likelihood is further below the best is passed over."""
+
+_STARTS, _CHEAP_STARTS, _DOUBTFUL_STARTS, _THOROUGH_STARTS = 5, 11, 15, 61
+_CHEAP_ROWS = 300
+_SEARCH_UNITS = 10_000
+"""Beyond twice as many distinct units, the starts are tried on a random part of them."""
+_MOST_MAXIMA = 12
+_EM_STEPS = 200
+
+
+@dataclass(frozen=True, eq=False)
+class Maximum:
+    point: Point
+    is_accurate: bool
+    """Whether a finer rule of quadrature gave the same answer."""
+
+
+def maxima(
+    problem: Problem,
+    rng: np.random.Generator,
+    *,
+    em: bool = False,
+    thorough: bool = False,
+    starts: Sequence[Array] = (),
+) -> list[Maximum]:
+    """Return the maxima that were found, the highest first. `starts` replace the usual ones."""
+    units = problem.likelihood.units
+    small = problem
+    if len(units) > 2 * _SEARCH_UNITS and not starts and not em:
+        part = Likelihood(problem.likelihood.model, units.resampled(_SEARCH_UNITS, rng))
+        small = Problem(part, problem.space, problem.equations)
+    first, loose = (starts[0], None) if starts else _first_start(small, rng)
+    steps = 0
+    if em:
+        first, steps = _expectation_maximisation(problem, first, rng)
+    found: list[Point] = []
+    tries = starts or _starts(small, first, loose, rng, found, thorough)
+    for u in tries:
+        budget.check()
+        point = climb(small, u, 0, 1e-9, found=[p for p in found if p.converged])
+        if point is not None and all(point is not other for other in found):
+            found.append(point)
+    if not found:
+        raise InputError(
+            "No parameter values were found at which the known equations hold and the data have a "
+            "positive likelihood. Check the equations, and the families against the data."
+        )
+    top = max(point.log for point in found)
+    found.sort(key=lambda point: max(top - point.log, 1e-8))
+    reach = 2 * REPORTED_GAP / small.likelihood.units.total
+    kept = [found[0], *(p for p in found[1:] if p.converged and found[0].log - p.log < reach)]
+    kept = _distinct(problem, kept)
+    if em and np.abs(kept[0].u - first).max(initial=0) > 0.5:
+        problem.likelihood.completions.freeze(kept[0].theta, DRAWS, rng)
+    polished = [_polished(problem, replace(p, steps=p.steps + steps)) for p in kept]
+    # Of maxima that tie, the one from the earliest start comes first.
+    best = max(own.point.log for own in polished)
+    return sorted(polished, key=lambda own: max(best - own.point.log, 1e-10))
+
+
+def neutral(problem: Problem, rng: np.random.Generator) -> Point:
+    """Return a point inside the model that favours nothing, or else a random one."""
+    u = np.zeros(problem.space.size)
+    for _ in range(30):
+        if point := problem.point(u, 0, detail=True):
+            return point
+        u = problem.space.draw(rng)
+    raise InputError(
+        "The data have no likelihood at any parameter values that were tried. Check that every "
+        "formula has a value at the data, and rescale very large columns."
+    )
+
+
+def _first_start(problem: Problem, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Return the fit to available cases, and which coordinates it leaves open."""
+    model, space = problem.likelihood.model, problem.space
+    cases = available_cases(model, problem.likelihood.units)
+    easy = Problem(cases, space, None)
+    start = neutral(easy, rng)
+    point = climb(easy, start.u, 0, 1e-4, most=100) or start
+    seen = {k for name in cases.informed for k in model.owners[name]}
+    return point.u, np.array([k not in seen for k in space.free], bool)
+
+
+def _starts(
+    problem: Problem,
+    first: Array,
+    loose: Array,
+    rng: np.random.Generator,
+    found: list[Point],
+    thorough: bool,
+) -> Iterator[Array]:
+    """Yield starts, and more of them if those so far disagree. `found` grows meanwhile."""
+    yield first
+    completions = problem.likelihood.completions
+    if not len(first) or (found and not (thorough or completions.hidden or problem.equations)):
+        if not found or found[0].converged:
+            return
+    centre = problem.point(first, 0, detail=True) or neutral(problem, rng)
+    frame = problem.frame(centre)
+    usual = _CHEAP_STARTS if completions.count(0) <= _CHEAP_ROWS else _STARTS
+    move = np.zeros(len(first))
+    for count in range(1, _THOROUGH_STARTS if thorough else _DOUBTFUL_STARTS):
+        logs = [point.log if point.converged else np.inf for point in found]
+        if count >= usual and not thorough and logs and np.ptp(logs) < 1e-6:
+            return
+        wide = count >= _STARTS or not loose.any()
+        spread = np.where(loose, 0.5, 0.3 * wide) * (2 if thorough and count % 8 in (7, 0) else 1)
+        move = frame @ (spread * rng.normal(size=len(first))) if count % 2 else -move
+        if thorough and count % 6 == 0:
+            yield problem.space.draw(rng)
+            continue
+        inside = (u for k in range(8) if problem.space.is_inside(u := centre.u + move / 2**k))
+        yield next(inside, centre.u)
+
+
+def _expectation_maximisation(
+    problem: Problem, u: Array, rng: np.random.Generator
+) -> tuple[Array, int]:
+    """Run EM on draws from the start's law, and then on draws from the law that it reached."""
+    completions, steps = problem.likelihood.completions, 0
+    for _ in range(1 if completions.is_exact else 2):
+        completions.freeze(problem.space.theta(u)[0], DRAWS, rng)
+        point = climb(problem, u, 0, 1e-5, em=True, most=_EM_STEPS)
+        # EM crawls near the top, where Newton's steps on the same draws take over.
+        last = point and climb(problem, point.u, 0, 1e-7)
+        if point and last:
+            u, steps = last.u, steps + point.steps + last.steps
+    return u, steps
+
+
+def _distinct(problem: Problem, points: list[Point]) -> list[Point]:
+    """Drop a point if an earlier one is as high and has the same named values."""
+    kept: list[tuple[Point, Array]] = []
+    for point in points:
+        shown = problem.likelihood.model.shown(point.theta)[0]
+        level = (own for other, own in kept if abs(other.log - point.log) < 1e-7)
+        if not any(np.allclose(own, shown, rtol=1e-3, atol=1e-5) for own in level):
+            kept.append((point, shown))
+    return [point for point, _ in kept[:_MOST_MAXIMA]]
+
+
+def _polished(problem: Problem, point: Point) -> Maximum:
+    """Climb on finer rules until the next one would change nothing that is printed."""
+    completions, size = problem.likelihood.completions, problem.likelihood.units.total
+    steps, size = point.steps, min(max(size, 1e3), 1e5)
+    exact = completions.is_exact or completions.is_frozen
+    for level in range(1, quadrature.FINEST + 1):
+        finer = climb(problem, point.u, level, 1e-13 if exact else 1e-11, settled=True)
+        if finer is None:
+            break
+        point, steps = finer, steps + finer.steps
+        if exact or not point.converged:
+            return Maximum(replace(point, steps=steps), True)
+        if level == quadrature.FINEST or completions.count(level + 1) > MAX_ROWS:
+            break
+        check = problem.point(point.u, level + 1, detail=True)
+        if check is None:
+            break
+        basis = tangent(problem.frame(check), check.normals)
+        bends, axes = np.linalg.eigh(-basis.T @ check.hessian @ basis)
+        change = check.evaluation.gradient - point.evaluation.gradient
+        slopes = (change[problem.space.free] * check.slope) @ basis @ axes
+        shift = size * slopes @ (slopes / np.maximum(np.abs(bends), 1e-6))
+        if shift < 1e-5 and size * abs(check.log - point.log) < 1e-2:
+            return Maximum(replace(check, converged=True, steps=steps), True)
+    return Maximum(replace(point, steps=steps), False)

@@ -1,0 +1,103 @@
+"""Standard errors at a maximum, by the delta method, and what the likelihood leaves open.
+
+The information is inverted only in the directions that have some. The others are flat: a ridge of
+equally good fits, or the way out to a boundary. A quantity that does not move along them has its
+usual standard error, even if the parameters that it is made of have none.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from symident.estimate.climbing import Point, Problem, tangent
+from symident.estimate.derivatives import Array
+from symident.estimate.quantities import Numbers
+
+_FLAT, _FLAT_BY_QUADRATURE = 1e-9, 1e-7
+"""The information for each unit below which a step of unit length is taken to have none."""
+_STILL = 1e-5
+_WEAK_INFORMATION, _WEAK_RATIO = 4.0, 5.0
+
+
+class Reading(NamedTuple):
+    """Some quantities at a maximum."""
+
+    values: Array
+    """NaN where a quantity is open."""
+    covariance: Array
+    """NaN where a quantity is open or cannot vary."""
+    at_boundary: Array
+    weak: Array
+
+
+class Uncertainty:
+    def __init__(self, problem: Problem, point: Point) -> None:
+        self.problem, self.units = problem, problem.likelihood.units
+        model, space = problem.likelihood.model, problem.space
+        if point.evaluation.scores is None or space.walls:
+            point = problem.point(point.u, point.level, detail=True) or point
+        self.point, self.frame = point, problem.frame(point)
+        self.walls: dict[str, Array] = {}
+        """The limits that the maximum lies on, each with its gradient."""
+        for words, formula in space.walls.items():
+            wall, normal = formula.on({}).at(point.theta), np.zeros(model.size)
+            normal[wall.parameters] = wall.scores(1)[:, 0]
+            normal = normal[space.free] * point.slope
+            if np.all(wall.value < _STILL * np.linalg.norm(normal @ self.frame)):
+                self.walls[words] = normal
+        basis = tangent(self.frame, np.vstack([point.normals, *self.walls.values()]))
+        bends, axes = np.linalg.eigh(-basis.T @ point.hessian @ basis)
+        flat = bends < (_FLAT if problem.likelihood.completions.is_exact else _FLAT_BY_QUADRATURE)
+        self.flat = basis @ axes[:, flat]
+        self.steep, self.bends = basis @ axes[:, ~flat], bends[~flat]
+        self.is_sandwich = self.units.is_weighted or any(
+            model.owners.get(name) for name in model.empirical
+        )
+
+    @property
+    def scores(self) -> Array:
+        """Each unit's score in the directions that have information, a column for each unit."""
+        own = self.point.evaluation.scores[self.problem.space.free]
+        return (self.steep.T * self.point.slope) @ own
+
+    def read(self, numbers: Numbers, has_unit: Array) -> Reading:
+        """`has_unit` marks the quantities whose small slope may come from their unit alone."""
+        point, problem, units = self.point, self.problem, self.units
+        gradients = numbers.gradients[:, problem.space.free] * point.slope
+        lengths = np.linalg.norm(gradients @ self.frame, axis=1)
+        moves = np.linalg.norm(gradients @ self.flat, axis=1) > 1e-4 * lengths
+        at_boundary = moves & (lengths < _STILL) & ~has_unit
+        is_open = (moves & ~at_boundary) | ~np.isfinite(numbers.values + lengths)
+        along = np.nan_to_num(gradients @ self.steep)
+        effects = np.nan_to_num(numbers.effects)
+        if problem.equations and (gaps := problem.equations.at(point.theta).effects).size:
+            # The sample's covariates are in the equations, so they move the parameters too.
+            back = -self.frame @ np.linalg.pinv(point.normals @ self.frame)
+            back += self.steep / self.bends @ self.steep.T @ point.hessian @ back
+            effects = np.nan_to_num(gradients @ back) @ gaps + (effects if effects.size else 0)
+        own = along / self.bends @ along.T / units.total
+        covariance = own
+        if self.is_sandwich:
+            effects = along / self.bends @ self.scores + (effects if effects.size else 0)
+            covariance = 0 * own
+        if effects.size:
+            covariance = covariance + (effects * units.squares) @ effects.T
+        still = np.sqrt(np.diag(covariance) * units.total) <= 1e-7 * lengths
+        pinned = still & np.any([gradients @ w != 0 for w in self.walls.values()], axis=0)
+        none = is_open | at_boundary | still
+        covariance[none] = covariance[:, none] = np.nan
+        values = np.where(is_open, np.nan, numbers.values)
+        whole = at_boundary & (np.abs(values - values.round()) < _STILL)
+        values[whole] = values[whole].round() + 0.0
+        weak = self._weak(along, np.diag(own)) & ~none
+        return Reading(values, covariance, at_boundary | pinned, weak)
+
+    def _weak(self, along: Array, variances: Array) -> Array:
+        """Mark what owes its variance to a nearly flat direction, which full data would not have."""
+        size, point = self.units.total, self.point
+        slack = size * self.bends < _WEAK_INFORMATION
+        from_slack = (along[:, slack] ** 2 / self.bends[slack]).sum(axis=1) / size
+        curvature = self.problem.moved(point.evaluation.curvature, point.slope)
+        complete = np.linalg.pinv(-self.steep.T @ curvature @ self.steep, hermitian=True)
+        ideal = ((along @ complete) * along).sum(axis=1) / size
+        return (from_slack > variances / 2) & (variances > _WEAK_RATIO**2 * ideal)
