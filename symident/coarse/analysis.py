@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from symident import budget
 from symident.coarse import likelihood, maxima
 from symident.coarse.car import Check, Repair
-from symident.coarse.compatible import ASSUMPTIONS, Compatibility, compatibility
+from symident.coarse.compatible import ASSUMPTIONS, Assumption, Compatibility, compatibility
 from symident.coarse.data import Data, in_order
 from symident.coarse.dempster import Polytope
 from symident.coarse.distinct import Distinctness, distinctness
@@ -44,7 +44,7 @@ class LawReport:
     checks: tuple[Check, ...] = ()
     repair: Repair | None = None
     likelihoods: Mapping[str, Value] = field(default_factory=dict)
-    compatible: Mapping[str, Compatibility] = field(default_factory=dict)
+    compatible: Mapping[Assumption, Compatibility] = field(default_factory=dict)
 
 
 @dataclass(frozen=True)
@@ -63,7 +63,7 @@ class Analysis:
     """`print` gives the command's text, and `to_dict` its JSON."""
 
     problem: Problem
-    distinct: Mapping[str, Distinctness]
+    distinct: Mapping[Assumption, Distinctness]
     laws: Mapping[str, LawReport]
     strong: Maximum | None = None
     weak: WeakMaxima | None = None

@@ -147,6 +147,7 @@ def _descend(
     stratum: Stratum, objective: Objective, start: Floats, binding: concave.Places
 ) -> tuple[Floats, bool]:
     size, scale = len(stratum.law), _scale(stratum, start)
+    latest: tuple[bytes, Floats] = b"", np.zeros(size)
 
     def loss(y: Floats) -> float:
         nonlocal latest
@@ -162,7 +163,6 @@ def _descend(
             loss(y)
         return np.asarray(latest[1] @ stratum.jacobian(y * scale)[:size] * scale)
 
-    latest = b"", np.zeros(size)
     limits = {
         "type": "ineq",
         "fun": lambda y: np.nan_to_num(stratum.evaluate(y * scale)[binding], nan=-1),
@@ -195,4 +195,4 @@ def _slope(stratum: Stratum, objective: Objective, point: Floats) -> Floats:
 
 
 def _scale(stratum: Stratum, point: Floats) -> Floats:
-    return np.minimum(stratum.high - stratum.low, np.maximum(1, np.abs(point)))
+    return np.asarray(np.minimum(stratum.high - stratum.low, np.maximum(1, np.abs(point))))

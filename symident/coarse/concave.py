@@ -162,6 +162,6 @@ def _polish(matrix: Any, m: Floats, p: Floats, basis: Places) -> Places:
         previous = size
         moved = p[basis] + lapack.dpotrs(factor, residual)[0]
         if (gone := moved < 1e-6 * p[basis]).any():
-            return basis[gone]
+            return np.asarray(basis[gone])
         p[basis] = moved
     return basis[:0]

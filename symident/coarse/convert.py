@@ -155,7 +155,7 @@ def _family(tables: _Tables, space: Space) -> Family | None:
     spec, layout = tables.spec, tables.layout
     free = sum(len(layout.tables[name].parameters) for name in spec.variables)
     relevant = set(spec.variables)
-    for name in reversed(spec.nodes):
+    for name in reversed(list(spec.nodes)):
         relevant.update(spec.nodes[name].parents if name in relevant else ())
     nodes = spec.ordered(relevant)
     if (
@@ -229,7 +229,7 @@ def _points(tables: _Tables) -> Iterator[tuple[str, dict[Any, Any]]]:
         return  # An example would have to satisfy the equations.
     rng = np.random.default_rng(0)
     for attempt in range(8):
-        point = {}
+        point: dict[Any, Any] = {}
         for row in (row for name in spec.nodes for row in layout.tables[name].rows.tolist()):
             parts = (1 + rng.permutation(len(row) + 8)[: len(row) + 1]).tolist()
             point |= {

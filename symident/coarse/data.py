@@ -56,7 +56,7 @@ class Data:
         self.sets = tuple(merged)
         self.counts = tuple(merged.values())
         self.total = sum(self.counts, Fraction(0))
-        if self.total > min(MAX_TOTAL, MAX_SPREAD * min(self.counts)):
+        if self.total > MAX_TOTAL or self.total > MAX_SPREAD * min(self.counts):
             raise LimitError(
                 "The counts may add up to at most 10^15, and to 10^12 times the smallest."
             )

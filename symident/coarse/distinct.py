@@ -66,7 +66,10 @@ def _of_family(family: "Family") -> Distinctness:
 
     whole = family.whole
     unsettled = Distinctness(None, "No two laws with different supports were found, nor ruled out.")
-    nearest = (child for w in whole.support for child in whole.children(w)[0])
+    ends = [{x: own.ends[k]} for k in (0, -1) for x, own in whole.ranges.items() if own.ends]
+    # Most models lose a state at one end of a range, or where all parameters are at their ends.
+    corner = {x: end for point in ends[::-1] for x, end in point.items()}
+    nearest = filter(None, map(whole.within, [corner, *ends]))
     laws = (law for s in itertools.chain([whole], nearest) for law in _laws(s))
     if (found := _compare(family.space, laws, unsettled)).holds is not None:
         return found

@@ -18,7 +18,7 @@ import sympy
 from symident.coarse.compiled import approximate
 from symident.coarse.space import Names, Space, exact
 from symident.coarse.strata import Stratum
-from symident.coarse.zeros import Range
+from symident.coarse.zeros import Range, simplified
 from symident.errors import InputError, LimitError, did_you_mean
 from symident.model.arguments import Reader
 from symident.model.declarations import read_interval
@@ -102,7 +102,7 @@ class Family:
                     raise reader.error(f"{name} is not a parameter.{hint}", tree)
         except InputError as error:
             raise type(error)(f"In the probability of {state}: {error}") from None
-        return value
+        return simplified(value)
 
     def _check(self) -> None:
         points, values = self.whole.samples

@@ -119,8 +119,8 @@ def from_document(document: Mapping[str, Any], data: Data | None = None) -> Prob
 
         family = Family(model, ranges, space)
     with _inside("[data]"):
-        observed = data.observed if data else observed
-        data = Data(observed, space) if observed or "data" in keys else None
+        if data or "data" in keys:
+            data = Data(data.observed if data else observed, space)
     found, coarsenings = {}, {}
     for name, entry in entries.items():
         with _inside(f"[laws.{name}]"):

@@ -205,7 +205,7 @@ def _from_sets(
             raise InputError(f"Column {name}, row {row}: {error}") from None
     which = column.spread(np.arange(len(cells)), len(cells))
     sizes, written = Column(table, counts).amounts("count") if counts else (np.ones(len(which)), {})
-    groups = pd.DataFrame({"set": which, "size": sizes}).groupby(["set", "size"]).size()
+    groups: Any = pd.DataFrame({"set": which, "size": sizes}).groupby(["set", "size"]).size()
     pairs = (
         (sets[k], (Fraction(int(n)) if n.is_integer() else written.get(n) or exact(n)) * times)
         for (k, n), times in groups.items()

@@ -82,12 +82,12 @@ def profile(data: Data, law: Law, assumption: Assumption) -> Value:
             ignoring
             * factor(data, data.space.names(support) if assumption == "weak" else "*").value
         )
-    powers = []
+    powers: list[tuple[Fraction, Fraction]] = []
     possible = [tuple(w for w in members if p[w]) for members in data.sets]
     for sets, states in flows.blocks(
         possible, flows.integers(data.counts)[0], flows.integers(p)[0]
     ):
-        rate = sum(p[w] for w in states) / sum(data.counts[u] for u in sets)
+        rate = sum((p[w] for w in states), Fraction(0)) / sum(data.counts[u] for u in sets)
         powers += [(rate * data.counts[u], data.counts[u]) for u in sets]
     return Value.product(powers, exact)
 

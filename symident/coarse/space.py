@@ -119,7 +119,7 @@ class Space:
         """Return a law, which may be in floats that sum to nearly 1, and whether it is exact."""
         values = self._probabilities(law, "The law")
         given = law.values() if isinstance(law, Mapping) else law
-        total = sum(values)
+        total = sum(values, Fraction(0))
         floats = [v for v, x in zip(map(exact, given), given, strict=True) if isinstance(x, float)]
         if any(v.denominator > 10**9 for v in floats) and abs(total - 1) < ROUNDING:
             return tuple(value / total for value in values), False

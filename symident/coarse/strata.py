@@ -18,7 +18,7 @@ from symident import budget
 from symident.coarse.compiled import approximate, derivative, function
 from symident.coarse.concave import Floats
 from symident.coarse.space import Members
-from symident.coarse.zeros import Point, Range, simplified, zeros
+from symident.coarse.zeros import Point, Range, is_rational, simplified, zeros
 
 MAX_STRATA = 200
 SLACK = 1e-9
@@ -55,6 +55,7 @@ class Stratum:
         values = {x: simplified(value.xreplace(point)) for x, value in self.values.items()}
         key = tuple(values.values())
         if key not in self._known:
+            budget.check()
             law = [simplified(p.xreplace(point)) for p in self.law]
             if (
                 any(e.has(sympy.nan, sympy.zoo, sympy.oo, -sympy.oo, sympy.I) for e in (*law, *key))
@@ -68,11 +69,7 @@ class Stratum:
     @cached_property
     def is_rational(self) -> bool:
         """Whether fractions for the free parameters give a law in fractions."""
-        return all(
-            not e.atoms(sympy.Function, sympy.NumberSymbol)
-            and all(p.exp.is_Integer for p in e.atoms(sympy.Pow))
-            for e in (*self.law, *self.values.values())
-        )
+        return all(map(is_rational, (*self.law, *self.values.values())))
 
     def children(self, w: int) -> tuple[list["Stratum"], bool]:
         """Return strata that lead to every zero of one state's probability, if the flag is true."""

@@ -14,13 +14,14 @@ from typing import Any
 
 import sympy
 
+from symident import budget
 from symident.coarse.compiled import approximate, derivative
 from symident.model.functions import Phi, expit
 
 _MARGIN = 1e-8
 """How near to an open end a search may go."""
 _MAX_FACTORED = 300
-_MAX_CORNERED = 8
+_MAX_CORNERED = 14
 
 Point = dict[Any, Any]
 Zeros = tuple[list[Point], bool]
@@ -54,6 +55,8 @@ def zeros(expr: Any, ranges: Mapping[Any, Range]) -> Zeros:
         return _union(zeros(factor, ranges) for factor in expr.args)
     if expr.is_Pow and expr.exp.is_number:
         return zeros(expr.base, ranges) if expr.exp > 0 else ([], True)
+    if (faces := _on_faces(expr, ranges)) is not None:
+        return faces, True
     if expr.is_Add and sympy.count_ops(expr) <= _MAX_FACTORED:
         factored = sympy.factor(expr)
         if factored.is_Pow or (factored.is_Mul and not factored.as_coeff_Mul()[1].is_Add):
@@ -73,12 +76,8 @@ def _solve(expr: Any, ranges: Mapping[Any, Range]) -> Zeros:
     symbols = [x for x in ranges if x in expr.free_symbols]
     slopes = {x: derivative(expr, x) for x in symbols}
     linear = [x for x in symbols if x not in slopes[x].free_symbols]
-    bounded = all(ranges[x].low.is_finite and ranges[x].high.is_finite for x in symbols)
-    if linear == symbols and bounded and len(symbols) <= _MAX_CORNERED:
-        signs: set[bool] = set()
-        faces = _faces(expr, symbols, ranges, signs)
-        if len(signs) < 2:
-            return faces, True
+    if (faces := _on_faces(expr, ranges)) is not None:
+        return faces, True
     for x in sorted(linear, key=lambda x: sympy.count_ops(slopes[x]) + (not slopes[x].is_number)):
         if slopes[x] != 0:
             root = {x: -expr.xreplace({x: sympy.S.Zero}) / slopes[x]}
@@ -109,6 +108,19 @@ def _is_monotone(slope: Any, x: Any, ranges: Mapping[Any, Range]) -> bool:
     return _is_signed(sympy.factor(slope), inside)
 
 
+def _on_faces(expr: Any, ranges: Mapping[Any, Range]) -> list[Point] | None:
+    """Return the zeros of an expression that is linear in each parameter and keeps one sign."""
+    symbols = [x for x in ranges if x in expr.free_symbols]
+    if len(symbols) > _MAX_CORNERED or not all(
+        (ranges[x].high - ranges[x].low).is_finite and x not in derivative(expr, x).free_symbols
+        for x in symbols
+    ):
+        return None
+    signs: set[bool] = set()
+    faces = _faces(expr, symbols, ranges, signs)
+    return faces if len(signs) < 2 else None
+
+
 def _faces(
     expr: Any, symbols: list[Any], ranges: Mapping[Any, Range], signs: set[bool]
 ) -> list[Point]:
@@ -116,6 +128,8 @@ def _faces(
 
     Note its signs at the corners. If it has only one, it has no other zeros.
     """
+    budget.check()
+    symbols = [x for x in symbols if x in expr.free_symbols]
     if not symbols:
         signs.update([bool(approximate(expr) > 0)] * (expr != 0))
         return [{}] * (expr == 0)
@@ -149,10 +163,26 @@ def _union(parts: Iterable[Zeros]) -> Zeros:
     return [point for points, _ in found for point in points], all(done for _, done in found)
 
 
+def is_rational(expr: Any) -> bool:
+    """Say whether an expression takes fractions to fractions."""
+    if expr.is_Pow:
+        return bool(expr.exp.is_Integer) and is_rational(expr.base)
+    plain = expr.is_Add or expr.is_Mul or expr.is_Symbol or expr.is_Rational
+    return bool(plain) and all(map(is_rational, expr.args))
+
+
 def simplified(expr: Any) -> Any:
     """Return an expression with each sum in it that is identically zero recognised as such."""
     if expr.is_Mul or expr.is_Pow:
         return expr.func(*map(simplified, expr.args))
-    if expr.is_Add and sympy.count_ops(expr) <= _MAX_FACTORED:
-        return sympy.S.Zero if sympy.expand(expr.as_numer_denom()[0]) == 0 else expr
-    return expr
+    if not expr.is_Add:
+        return expr
+    symbols = sorted(expr.free_symbols, key=lambda x: x.name)
+    trial = (
+        expr.xreplace({x: sympy.Rational(k + 3, 2 * k + 11) for k, x in enumerate(symbols)})
+        if is_rational(expr)
+        else sympy.S.Zero
+    )
+    if (trial.is_Rational and trial != 0) or sympy.count_ops(expr) > _MAX_FACTORED:
+        return expr
+    return sympy.S.Zero if sympy.expand(expr.as_numer_denom()[0]) == 0 else expr

@@ -4,8 +4,6 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
-from symident.model.names import listing
-
 if TYPE_CHECKING:
     from symident.coarse import Analysis, CarTest, Fit
 
@@ -124,5 +122,7 @@ def _parametric(analysis: "Analysis", fit: "Fit") -> list[str]:
             parts = [f"{name} car ({p_value(tests[name])})" for name in names]
             sentences.append(f"{verb} {(' and ' if names is rejected else ' or ').join(parts)}.")
     if untested := [name for name, test in tests.items() if test.p_value is None]:
-        sentences.append(f"There is no test of {listing(untested)} car: {tests[untested[0]].note}.")
+        sentences.append(
+            f"There is no test of {' or '.join(untested)} car: {tests[untested[0]].note}."
+        )
     return sentences
