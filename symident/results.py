@@ -244,6 +244,8 @@ class Change:
     text: str
     assumption: str
     """What the change commits the user to, in sentences."""
+    count: int = 1
+    """The number of edges, if it drops several."""
 
 
 @dataclass(frozen=True)
@@ -260,6 +262,11 @@ class Suggestion:
         return "; and ".join([first, *(text[0].lower() + text[1:] for text in others)])
 
     @property
+    def size(self) -> int:
+        """The number of single changes."""
+        return sum(change.count for change in self.changes)
+
+    @property
     def assumption(self) -> str:
         return " ".join(dict.fromkeys(change.assumption for change in self.changes))
 
@@ -268,7 +275,9 @@ class Suggestion:
         return self.result.verdict
 
     def to_dict(self) -> dict[str, Any]:
-        own = {key: getattr(self, key) for key in ("change", "model", "verdict", "assumption")}
+        own = {
+            key: getattr(self, key) for key in ("change", "model", "verdict", "assumption", "size")
+        }
         shown = {key: getattr(self.result, key) for key in ("query", "conditions", "unique")}
         return own | shown | {"kinds": [change.kind for change in self.changes]}
 

@@ -36,7 +36,7 @@ def suggest(spec: Spec, most: int, listener: Callable[[Suggestions], None]) -> S
         for result in standing.identified(spec, patience):
             answer = replace(answer, identified=(*answer.identified, result))
         finished += 1
-    timed_out = answer.result.timed_out or search.timed_out or finished < 2
+    timed_out = answer.result.timed_out or search.screens.timed_out or finished < 2
     notes = list(spec.notes)
     blank = [n for n in spec.variables if not (spec.nodes[n].levels or spec.nodes[n].family)]
     if blank := [name for name in blank if not spec.is_continuous(name)]:
@@ -48,10 +48,10 @@ def suggest(spec: Spec, most: int, listener: Callable[[Suggestions], None]) -> S
         notes.append("Other changes may work too. Ask for more of each kind with --most.")
     if timed_out:
         notes.append("Time ran out before everything was settled. Allow more with --timeout.")
-    ordered = tuple(sorted(answer.suggestions, key=_order))
+    ordered = tuple(sorted(search.smallest(), key=_order))
     return replace(answer, suggestions=ordered, notes=tuple(notes), timed_out=timed_out)
 
 
 def _order(found: Suggestion) -> tuple[bool, int, int]:
-    kinds = [KINDS.index(change.kind) for change in found.changes]
-    return found.verdict == Verdict.LOCAL, len(kinds), min(kinds) * (len(kinds) == 1)
+    kind = KINDS.index(found.changes[0].kind) if found.size == 1 else 0
+    return found.verdict == Verdict.LOCAL, found.size, kind

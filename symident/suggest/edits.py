@@ -4,7 +4,7 @@ An edit that does not apply, or that would change what the query means, raises `
 """
 
 import itertools
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -72,31 +72,36 @@ def know_response(indicator: str, spec: Spec) -> Edited:
     )
 
 
-def drop_edge(parent: str, indicator: str, spec: Spec) -> Edited:
-    node, ends = spec.nodes[indicator], bidirected(spec).get(parent)
-    if parent not in node.parents:
-        raise InputError(f"The model has lost the edge from {parent}.")
-    nodes = {
-        name: replace(each, parents=tuple(p for p in each.parents if p != parent))
-        if name in (ends or (indicator,))
-        else each
-        for name, each in spec.nodes.items()
-        if not (ends and name == parent)
-    }
-    if node.family:
-        nodes[indicator] = replace(nodes[indicator], family=_family_without(spec, node, parent))
-    if ends:
-        edge = " <-> ".join(map(write_name, ends))
-        both = " and ".join(_meaning(spec.nodes[name]) for name in ends)
-        assumption = f"Nothing unmeasured affects both {both}."
-    else:
-        edge = f"{write_name(parent)} -> {write_name(indicator)}"
-        cause = f"{parent} itself" if parent in node.hides else _meaning(spec.nodes[parent])
-        rest = listing(nodes[indicator].parents)
-        assumption = (
-            f"Whether {_seen(node)} does not depend on {cause}{f', given {rest}' * bool(rest)}."
+def drop_edges(parents: Sequence[str], indicator: str, spec: Spec) -> Edited:
+    """Drop edges into one indicator. An edge <-> goes together with its latent."""
+    arcs, edges, causes, sentences = bidirected(spec), [], [], []
+    for parent in parents:
+        node, ends = spec.nodes[indicator], arcs.get(parent, ())
+        edges.append(
+            (" <-> " if ends else " -> ").join(map(write_name, ends or (parent, indicator)))
         )
-    return _with_nodes(spec, nodes), Change("drop", f"Drop the edge {edge}", assumption)
+        if ends:
+            both = " and ".join(_meaning(spec.nodes[name]) for name in ends)
+            sentences.append(f"Nothing unmeasured affects both {both}.")
+        else:
+            itself = parent in node.hides
+            causes.append(f"{parent} itself" if itself else _meaning(spec.nodes[parent]))
+        nodes = {name: each for name, each in spec.nodes.items() if not (ends and name == parent)}
+        for name in ends or (indicator,):
+            rest = tuple(other for other in nodes[name].parents if other != parent)
+            nodes[name] = replace(nodes[name], parents=rest)
+        if node.family:
+            nodes[indicator] = replace(nodes[indicator], family=_family_without(spec, node, parent))
+        spec = _with_nodes(spec, nodes)
+    if causes:
+        node = spec.nodes[indicator]
+        given = listing(("what is unmeasured" if p in arcs else p for p in node.parents), 20)
+        sentences.append(
+            f"Whether {_seen(node)} does not depend on {' or on '.join(causes)}"
+            f"{f', given {given}' * bool(given)}."
+        )
+    text = f"Drop the edge{'s' * bool(edges[1:])} {listing(edges, len(edges))}"
+    return spec, Change("drop", text, " ".join(sentences), len(edges))
 
 
 def add_shadow(variable: str, count: int, later: bool, spec: Spec) -> Edited:
@@ -316,11 +321,10 @@ def _keeps_meaning(
 
     # A mediator is summed over, but a treatment's or an outcome's levels count as numbers.
     for leaf in (leaf for _, expr in old.cells for leaf in ex.leaves(expr)):
-        if isinstance(leaf, ex.Mediated):
-            if node.name in (leaf.treatment, leaf.outcome):
-                return False
-        elif (law := ex.conditional_of(leaf)) and any(node.name in names for names in law):
-            if isinstance(leaf, ex.Mean) or not node.levels:
-                return False
+        named = any(node.name in names for names in ex.conditional_of(leaf) or ())
+        if named and (isinstance(leaf, ex.Mean) or not node.levels):
+            return False
+        if isinstance(leaf, ex.Mediated) and node.name in (leaf.treatment, leaf.outcome):
+            return False
     alone: list[tuple[int, ...]] = [(k,) for k in range(len(node.levels))]
     return [meaning(e, alone) for _, e in old.cells] == [meaning(e, groups) for _, e in new.cells]

@@ -1,18 +1,27 @@
 """Every single change that is worth trying on a model, the smaller of each kind first."""
 
+import itertools
 import math
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from functools import partial
 
+from symident.graphical import full_law
+from symident.model import independence
+from symident.model.query_reader import read_query
 from symident.model.spec import Node, Spec
-from symident.results import Change
+from symident.model.tables import Layout
+from symident.model.writing import bidirected
+from symident.results import Change, Verdict
 from symident.suggest import edits
 
 KINDS = ("know", "drop", "shadow", "merge", "logistic")
 """In the order of the list that the user sees."""
 _APPLIED = ("merge", "shadow", "drop", "know", "logistic")
 """The graph and the levels are settled before anything is said about them."""
+FEW_VARIABLES = 6
+MAX_SINGLES = 20
+"""With more than a few variables, this many changes of each kind are tried, near an obstruction."""
 _EVERY_COUNT = 8
 
 
@@ -26,6 +35,10 @@ class Move:
     edit: Callable[[Spec], edits.Edited]
     size: int = 1
     """About how many numbers it fixes or adds, to order the moves of one kind."""
+    joint: bool = False
+    """Whether it is the knowledge of a joint law."""
+    tail: str = ""
+    """The parent that it drops, if it drops one."""
 
 
 Moves = tuple[Move, ...]
@@ -36,10 +49,33 @@ def all_moves(spec: Spec) -> list[Move]:
     return sorted(found, key=lambda move: (KINDS.index(move.kind), move.size))
 
 
+def near_trouble(spec: Spec, moves: list[Move], entries: Mapping[str, Verdict]) -> list[Move]:
+    """Return the moves that bear on a table that is not identified, or on a colluding path."""
+    if len(spec.variables) <= FEW_VARIABLES:
+        return moves
+    asked = read_query(spec, spec.queries[0]).nodes or tuple(spec.nodes)
+    relevant = independence.closed_under_indicators(spec, asked)
+    if Verdict.NOT_IDENTIFIED in entries.values() and not spec.distributions:
+        verdicts = zip(Layout(spec).owners, entries.values(), strict=True)
+        suspects = {name for name, verdict in verdicts if verdict == Verdict.NOT_IDENTIFIED}
+    else:
+        gates = {spec.indicator_of[name] for name in full_law.colluding(spec, relevant)}
+        suspects = gates | {n for n in spec.indicators if gates & set(spec.nodes[n].parents)}
+    suspects |= {name for suspect in suspects for name in spec.nodes[suspect].hides}
+    near = [move for move in moves if move.about in suspects or not move.about]
+    near.sort(key=lambda move: (KINDS.index(move.kind), move.about not in relevant))
+    kinds = itertools.groupby(near, lambda move: move.kind)
+    return [move for _, group in kinds for move in itertools.islice(group, MAX_SINGLES)]
+
+
 def apply(spec: Spec, moves: Iterable[Move]) -> tuple[Spec, tuple[Change, ...]]:
+    """Make the moves. Edges into one indicator go at once, to be worded as one assumption."""
     changes = []
-    for move in sorted(moves, key=lambda move: _APPLIED.index(move.kind)):
-        spec, change = move.edit(spec)
+    ordered = sorted(moves, key=lambda move: _APPLIED.index(move.kind))
+    for _, group in itertools.groupby(ordered, lambda move: move.about if move.tail else move):
+        first, *others = group
+        tails = [move.tail for move in (first, *others)]
+        spec, change = edits.drop_edges(tails, first.about, spec) if others else first.edit(spec)
         changes.append(change)
     return spec, tuple(changes)
 
@@ -68,7 +104,7 @@ def _knowledge(spec: Spec) -> Iterator[Move]:
             if hidden := [each for each in pair if each in spec.indicator_of]:
                 asked = frozenset([pair, *share(parent), *share(name)])
                 edit = partial(edits.know_margin, pair, True)
-                yield Move("know", hidden[-1], asked, edit, _count(spec, pair) - 1)
+                yield Move("know", hidden[-1], asked, edit, _count(spec, pair) - 1, joint=True)
     for node in (spec.nodes[name] for name in spec.indicators if not spec.undeclared):
         hidden = [name for name in node.parents if name in spec.indicator_of]
         if node.family or not hidden or set(node.parents) & set(spec.latents):
@@ -84,13 +120,14 @@ def _knowledge(spec: Spec) -> Iterator[Move]:
 
 
 def _drops(spec: Spec) -> Iterator[Move]:
+    arcs = bidirected(spec)
     dropped: set[str] = set()
     for name in spec.indicators:
         for parent in edits.regressors(spec, spec.nodes[name]):
             if parent not in dropped:
-                edit = partial(edits.drop_edge, parent, name)
-                yield Move("drop", name, frozenset([("edge", parent, name)]), edit)
-            if parent.startswith("U[") and parent in spec.latents:
+                edit = partial(edits.drop_edges, [parent], name)
+                yield Move("drop", name, frozenset([("edge", parent, name)]), edit, tail=parent)
+            if parent in arcs:
                 dropped.add(parent)
 
 

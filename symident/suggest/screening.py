@@ -7,13 +7,15 @@ and then to the ranks of their families.
 """
 
 import contextlib
+from collections.abc import Callable, Iterable
 from functools import cached_property
 
 import numpy as np
 
+from symident import budget
 from symident.algebra import linear
 from symident.algebra.rings import Array, Residues
-from symident.errors import InputError, LimitError, UnsettledError
+from symident.errors import InputError, LimitError, OutOfTimeError, UnsettledError
 from symident.graphical import full_law
 from symident.graphical.rules import Rules
 from symident.identify.pieces import inhabited_first
@@ -27,8 +29,50 @@ from symident.model.query_reader import read_knowledge, read_query
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.suggest.edits import regressors
+from symident.suggest.moves import FEW_VARIABLES, Move, apply
 
+UNUSABLE = 10**6
+"""The gap of a change that does not apply, or that assumes the answer."""
+LARGE = 30
+"""A categorical model with more parameters than this is large."""
 _WIDEST_GAP = 40
+
+
+def is_large(spec: Spec) -> bool:
+    if spec.undeclared or spec.distributions:
+        return len(spec.variables) > FEW_VARIABLES
+    with contextlib.suppress(LimitError):
+        return Layout(spec).size > LARGE
+    return True
+
+
+class Screens:
+    """Screens sets of moves on one model, each once, with `patience` seconds for each."""
+
+    def __init__(self, spec: Spec, moves: list[Move], patience: float) -> None:
+        self.spec, self.moves, self.patience = spec, moves, patience
+        self.timed_out = False
+        self._answers: dict[tuple[frozenset[Move], str], int] = {}
+
+    def gap(self, moves: Iterable[Move]) -> int:
+        return self._ask(moves, "gap", lambda screen: screen.gap)
+
+    def formula(self, moves: Iterable[Move], algebra: bool = False) -> bool:
+        question = "identities" if algebra else "graph"
+        return not self._ask(moves, question, lambda screen: not screen.has_formula(algebra))
+
+    def _ask(self, moves: Iterable[Move], question: str, lack: Callable[["Screen"], int]) -> int:
+        chosen = frozenset(moves)
+        if (key := (chosen, question)) not in self._answers:
+            budget.check()
+            try:
+                with budget.allow(self.patience):
+                    screen = Screen(apply(self.spec, (m for m in self.moves if m in chosen))[0])
+                    self._answers[key] = lack(screen) or UNUSABLE * screen.assumes_answer
+            except (InputError, UnsettledError, ZeroDivisionError, OutOfTimeError) as error:
+                self.timed_out |= isinstance(error, OutOfTimeError)
+                self._answers[key] = UNUSABLE
+        return self._answers[key]
 
 
 class Screen:
@@ -58,18 +102,23 @@ class Screen:
             return 0
         return 1 + len(full_law.colluding(spec))
 
-    @cached_property
-    def has_formula(self) -> bool:
-        """For a gap of 0: whether a check will end soon, with no need of a Groebner basis."""
+    def has_formula(self, algebra: bool) -> bool:
+        """Say whether the graph gives a formula, or with `algebra` linear identities do.
+
+        If so, a check will end soon, with no need of a Groebner basis.
+        """
         if self.forms:
             return False
-        if self.spec.undeclared or self.spec.distributions or self._by_graph(False):
+        if self.spec.undeclared or self.spec.distributions:
+            return not self.gap
+        if self._by_graph(False):
             return True
         with contextlib.suppress(LimitError, UnsettledError):
             evidence = self._evidence(self.spec)
             rules = Rules(self.spec, [evidence.random_network(self.rng)])
-            if rules.derive(self.query) is not None:
-                return True
+            if not algebra:
+                rules.know(self.knowledge)
+                return rules.derive(self.query) is not None
             rank = generic_rank(evidence, self.query, self.rng)
             return bool(Uniqueness(evidence, self.query, rank, rules, self.rng).by_identities())
         return False
@@ -83,7 +132,8 @@ class Screen:
         with contextlib.suppress(InputError, UnsettledError):
             if self.spec.distributions:
                 return self._by_families(False)
-            if len(self.query.law) <= _WIDEST_GAP:
+            # With nothing known, a joint law of variables is never a constant.
+            if self.spec.known or not self.query.law:
                 return not _added_rank(*self._rows(self.spec.with_stand_ins(), observed=False))
         return False
 
@@ -135,7 +185,8 @@ class Screen:
         query = self.query if spec is self.spec else read_query(spec, spec.queries[0])
         if query.law:
             sizes = zip(query.law, layout.shape(query.law), strict=True)
-            count = min(layout.count_cells(query.law), _WIDEST_GAP if observed else layout.size)
+            spare = _WIDEST_GAP if observed else 1
+            count = min(layout.count_cells(query.law), spare)
             quantities.refuse_if_large(count, layout.size)
             weights = [((name,), ring.draw(rng, size, 1, count)) for name, size in sizes]
             wanted = network.gradient(weights)[1]

@@ -12,7 +12,7 @@ from symident.model.query_reader import read_query
 from symident.model.spec import Spec
 from symident.results import Result
 from symident.suggest.edits import regressors
-from symident.suggest.screening import Screen
+from symident.suggest.screening import Screen, is_large
 
 MAX_QUANTITIES = 30
 
@@ -20,13 +20,16 @@ MAX_QUANTITIES = 30
 def identified(spec: Spec, patience: float) -> Iterator[Result]:
     """Yield the result for each quantity that has a formula, unless a larger one implies it."""
     implied: set[str] = set()
+    large = is_large(spec)
     for text, implies in budget.track("Checking other quantities", _quantities(spec)):
         if text in implied:
             continue
         asking = replace(spec, queries=(text,))
         with contextlib.suppress(InputError, UnsettledError, ZeroDivisionError):
             screen = Screen(asking)
-            if screen.gap or screen.assumes_answer or not screen.has_formula:
+            if (not large and screen.gap) or not screen.has_formula(not large):
+                continue
+            if screen.assumes_answer:
                 continue
             with budget.allow(patience):
                 result = questions.check(asking, 0)
