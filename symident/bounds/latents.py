@@ -1,0 +1,100 @@
+"""Enclose a model that has latents in one that has none, whatever their state spaces.
+
+The other nodes factorise by a DAG of their own (Tian and Pearl 2002), so a range for that DAG is an
+outer range for the model. A causal query is rewritten by the identification algorithm. Where
+confounding prevents that, P(y | do(t)) is P(y, t) plus an unknown share of the units that do not
+take t, which gives the natural bounds of Manski (1990).
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from fractions import Fraction
+
+from symident.formula.terms import Over, Term, Times, Tree
+from symident.graphical import causal
+from symident.model import expressions as ex
+from symident.model import independence
+from symident.model.expressions import Apply, Causal, Event, Expr, Parameter, Prob
+from symident.model.queries import as_event, assignments
+from symident.model.spec import Spec
+
+_MOST_LEVELS = 6
+
+
+def without_latents(spec: Spec) -> Spec:
+    parents = independence.without_latents(spec)
+    nodes = {name: replace(spec.nodes[name], parents=own) for name, own in parents.items()}
+    return replace(spec, nodes=nodes, known=())
+
+
+def with_examples(spec: Spec) -> Spec:
+    """Return the model with a few states for each open latent.
+
+    Its laws are laws of the model, so they attain values. No outer range is ever taken from it.
+    """
+    children = independence.children_of(independence.parents_of(spec))
+    return spec.with_stand_ins(
+        {
+            name: min(
+                math.prod(len(spec.nodes[c].levels) or 2 for c in children[name]), _MOST_LEVELS
+            )
+            if children[name]
+            else 2
+            for name in spec.undeclared
+        }
+    )
+
+
+def names_a_latent(spec: Spec, expr: Expr) -> bool:
+    laws = (ex.conditional_of(leaf) or () for leaf in ex.leaves(expr))
+    return any(name in spec.latents for law in laws for names in law for name in names)
+
+
+class Rewriter:
+    """Writes expressions without do( ), and so without sums over latents."""
+
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+        self.spares: dict[Causal, Parameter] = {}
+        """The unknown share for each causal probability that the variables' law leaves open."""
+
+    def __call__(self, expr: Expr) -> Expr:
+        if isinstance(expr, Apply):
+            return Apply(expr.op, tuple(map(self, expr.args)))
+        if not isinstance(expr, Causal):
+            return expr
+        targets, given, do = ex.conditional_of(expr) or ((), (), ())
+        tree = causal.intervention(self.spec, self.spec.ordered(targets), do, given)
+        if tree is None:
+            share = self.spares.setdefault(expr, Parameter(str(len(self.spares))))
+            others = ex.subtract(Fraction(1), Prob(expr.do))
+            taken = Prob(tuple(sorted(expr.event + expr.do)))
+            return share if expr.given else ex.combine("+", taken, ex.combine("*", share, others))
+        pinned = {name: levels[0] for name, levels in expr.do + expr.given if len(levels) == 1}
+
+        def weigh(event: Event) -> Expr:
+            allowed = dict(event)
+            return ex.combine(
+                "+",
+                *(
+                    self._written(tree, pinned | at)
+                    for at in assignments(self.spec, targets)
+                    if all(at[name] in allowed.get(name, (at[name],)) for name in targets)
+                ),
+            )
+
+        whole = all(name in given for name, _ in expr.given)
+        return weigh(expr.joint) if whole else ex.combine("/", weigh(expr.joint), weigh(expr.given))
+
+    def _written(self, tree: Tree, at: Mapping[str, int]) -> Expr:
+        if isinstance(tree, Term):
+            # The value does not depend on a condition that is left without a level.
+            sides = ({n: {at.get(n, 0)} for n in names} for names in (tree.targets, tree.given))
+            return Prob(*map(as_event, sides))
+        if isinstance(tree, Times):
+            return ex.combine("*", Fraction(1), *(self._written(f, at) for f in tree.factors))
+        if isinstance(tree, Over):
+            return ex.combine("/", self._written(tree.top, at), self._written(tree.bottom, at))
+        cells = assignments(self.spec, tree.over)
+        return ex.combine("+", *(self._written(tree.body, {**at, **cell}) for cell in cells))

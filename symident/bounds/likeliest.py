@@ -1,0 +1,158 @@
+"""The observed laws of a model that make the counts most likely.
+
+Bounds need this law to nine digits, also where it lies on the model's boundary and where the tables
+are not identified. So it is found by Newton's method with exact second derivatives on the closed
+cube of tables, with an augmented Lagrangian for known equations. The law is then widened to a band
+that covers its error. The range is taken over the whole band, so it cannot be empty, and cannot
+miss what a law a rounding error away would allow.
+"""
+
+import contextlib
+import math
+from dataclasses import dataclass
+
+import numpy as np
+
+from symident import budget
+from symident.bounds import descent
+from symident.bounds.fibre import EXACT, Fibre, Target
+from symident.bounds.laws import Floats
+from symident.errors import InputError, OutOfTimeError
+
+_FEWEST, _MOST, _AGREEING = 8, 30, 3
+"""Starts, and how many must reach the best value."""
+_BAND = 1e-9
+_SAME_LAW, _SAME_VALUE = 1e-5, 1e-11
+
+
+@dataclass(frozen=True, eq=False)
+class Maximum:
+    point: Floats
+    target: Target
+    divergence: float
+    """From the counts' own proportions: the deviance over twice the number of units."""
+    on_boundary: bool
+
+
+def maxima(fibre: Fibre, rng: np.random.Generator) -> list[Maximum]:
+    """Return each distinct observed law that reaches the highest likelihood found."""
+    runs: list[Maximum] = []
+    with contextlib.suppress(OutOfTimeError):
+        for start in budget.track("Maximising the likelihood", range(_MOST)):
+            spread = 0.45 if start else 0.1
+            point = 0.5 + rng.uniform(-spread, spread, fibre.laws.size)
+            if found := _Likelihood(fibre).maximise(point):
+                runs.append(found)
+            if start + 1 >= _FEWEST and len(_best(runs)) >= _AGREEING:
+                break
+    if not runs:
+        budget.check()
+        raise InputError(
+            "No law was found that satisfies the known equations and could have given these "
+            "counts. Correct or remove a known value."
+        )
+    distinct: list[Maximum] = []
+    for run in _best(runs):
+        if all(_distance(run, other) > _SAME_LAW for other in distinct):
+            distinct.append(_widened(run, runs))
+    return distinct
+
+
+def _best(runs: list[Maximum]) -> list[Maximum]:
+    least = min((run.divergence for run in runs), default=0)
+    best = [run for run in runs if run.divergence <= least + _SAME_VALUE]
+    return sorted(best, key=lambda run: run.target.tolerance)
+
+
+def _distance(first: Maximum, second: Maximum) -> float:
+    return float(np.abs((first.target.values - second.target.values) / first.target.scales).max())
+
+
+def _widened(run: Maximum, runs: list[Maximum]) -> Maximum:
+    """Take as the error ten times the distance to the nearest other run, or the run's own."""
+    nearest = min((_distance(run, other) for other in runs if other is not run), default=math.inf)
+    tolerance = max(_BAND, run.target.tolerance, 10 * nearest if nearest < _SAME_LAW else 0)
+    target = Target(run.target.cells, run.target.values, tolerance)
+    return Maximum(run.point, target, run.divergence, run.on_boundary)
+
+
+class _Likelihood:
+    def __init__(self, fibre: Fibre) -> None:
+        self.laws, self.data, self.equations = fibre.laws, fibre.target, fibre.equations
+        self.multipliers = np.zeros(len(self.equations))
+        self.penalty = 1.0
+        self.margin = 0.0
+        """Early steps keep this far from the faces, where a row's entries can cease to matter."""
+
+    def maximise(self, point: Floats) -> Maximum | None:
+        for self.margin in (0.02, 1e-3):
+            point = descent.descend(self._value, self._model, point, 25, gain=1e-4, damping=0.1)
+            self._update(point)
+        point, self.margin = self._law(point), 0.0
+        moved = math.inf
+        for _ in range(12):
+            before = self._shown(point)
+            point = descent.descend(self._value, self._model, point, 30, noise=1e-16, gain=1e-13)
+            moved = float(np.abs((self._shown(point) - before) / self.data.scales).max())
+            broken = self._update(point)
+            if not broken < math.inf or (moved < 1e-11 and broken < 1e-13):
+                break
+        if not 0 < self._shown(point).min() <= 1 or not moved < _SAME_LAW:
+            return None
+        own = Target(self.data.cells, self._shown(point))
+        law = Fibre(self.laws, own, self.equations).project(point) if self.equations else point
+        if law is None:
+            return None
+        error = max(EXACT, 100 * moved, 10 * float(np.abs(self._broken(law)).max(initial=0)))
+        slope = self._model(point)[0]
+        pressed = np.abs(slope[(point == 0) | (point == 1)]).max(initial=0) > 1e-8
+        target = Target(self.data.cells, self._shown(law), error)
+        return Maximum(law, target, self._divergence(law), bool(pressed))
+
+    def _law(self, point: Floats) -> Floats:
+        return self.margin + (1 - 2 * self.margin) * point
+
+    def _shown(self, law: Floats) -> Floats:
+        return self.laws.observed(law)[self.data.cells]
+
+    def _broken(self, law: Floats) -> Floats:
+        return np.array([equation.value(law) for equation in self.equations])
+
+    def _update(self, point: Floats) -> float:
+        broken = self._broken(self._law(point))
+        if (worst := float(np.abs(broken).max(initial=0))) < math.inf:
+            self.multipliers += self.penalty * broken
+            self.penalty = min(10 * self.penalty, 1e4)
+        return worst
+
+    def _divergence(self, law: Floats) -> float:
+        shown, data = self._shown(law), self.data.values
+        if shown.min() < 1e-60:
+            return math.inf
+        # Each term is small where the fit is close, so the sum keeps its digits.
+        terms = shown - data - data * np.log(shown / data)
+        return float(terms.sum() + np.delete(self.laws.observed(law), self.data.cells).sum())
+
+    def _value(self, point: Floats) -> float:
+        law = self._law(point)
+        broken = self._broken(law)
+        if not np.abs(broken).max(initial=0) < 1e50:
+            return math.inf
+        return self._divergence(law) + float(
+            broken @ (self.multipliers + self.penalty * broken / 2)
+        )
+
+    def _model(self, point: Floats) -> tuple[Floats, Floats]:
+        law, laws, data = self._law(point), self.laws, self.data
+        shown, slopes = self._shown(law), laws.jacobian(law)
+        weights = np.ones(len(slopes))
+        weights[data.cells] -= data.values / shown
+        gradient = weights @ slopes
+        rows = slopes[data.cells] * (data.scales / shown)[:, None]
+        curvature = rows.T @ rows + (0 if self.margin else laws.hessian(law, weights))
+        for equation, multiplier in zip(self.equations, self.multipliers, strict=True):
+            slope = equation.gradient(law)
+            gradient += (multiplier + self.penalty * equation.value(law)) * slope
+            curvature += self.penalty * np.outer(slope, slope)
+        scale = 1 - 2 * self.margin
+        return scale * gradient, scale**2 * curvature

@@ -1,0 +1,271 @@
+"""The laws that fit an observed law, as linear rows and products of two unknowns.
+
+The unknowns are the cells of the full law, so the data are linear in them. The graph says that a
+node is independent of its non-descendants c given its parents: P(c, level) = P(c) * entry. For an
+indicator this is also written as P(c, missing) = P(c, seen) * odds, which is linear wherever
+P(c, seen) is a cell of the data. A node whose parents are all its non-descendants needs no product,
+so a model that assumes nothing is a linear program from the start.
+"""
+
+import copy
+import math
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from symident import budget
+from symident.bounds.fibre import Target
+from symident.bounds.functions import FUNCTIONS
+from symident.bounds.laws import Entry, Floats, Ints, Laws
+from symident.bounds.steps import Step, Steps
+from symident.model import independence
+
+Cells = tuple[int, ...]
+
+
+class Row(NamedTuple):
+    columns: Sequence[int]
+    weights: Sequence[float]
+    low: float
+    high: float
+
+
+class Product(NamedTuple):
+    """z = x * y. A product of zero and infinity may be anything."""
+
+    z: int
+    x: int
+    y: int
+    lever: int = -1
+    """The table entry to split to make it exact, or -1 if either factor will do."""
+
+
+class Program:
+    def __init__(self, laws: Laws, target: Target) -> None:
+        self.laws, self.tolerance = laws, target.tolerance
+        self.spans: list[tuple[float, float]] = []
+        self.rows: list[Row] = []
+        self.products: list[Product] = []
+        self.functions: list[tuple[str, int, int]] = []
+        """Each function's name, result and argument."""
+        self.entries: dict[Entry, int] = {}
+        self.spares: dict[int, int] = {}
+        self._masses: dict[Cells, int] = {}
+        self._results: dict[tuple[int, int], int] = {}
+        self._read(target)
+        for name in laws.spec.nodes:
+            budget.check()
+            self._add_node(name)
+
+    def box(self, known: Floats | None = None) -> Floats:
+        """Return the least and greatest values, as two rows. The first columns may be known."""
+        box = np.array(self.spans).T.copy()
+        if known is not None:
+            box[:, : known.shape[1]] = known
+        return box
+
+    def extended(self, steps: Steps) -> tuple["Program", int]:
+        """Return a copy with a column for a number, and that column."""
+        other = copy.copy(self)
+        for key, value in vars(self).items():
+            if isinstance(value, list | dict):
+                setattr(other, key, value.copy())
+        columns: list[int] = []
+        for step in steps:
+            columns.append(other._add_step(step, [columns[arg] for arg in step.args]))
+        return other, columns[-1]
+
+    def restricted(self, steps: Steps) -> "Program":
+        """Return a copy in which a number is zero."""
+        other, column = self.extended(steps)
+        other.rows.append(Row((column,), (1.0,), -self.tolerance, self.tolerance))
+        return other
+
+    def point(self, solution: Floats) -> Floats:
+        """Return the law of the model that a relaxed solution suggests."""
+        entries = {entry: solution[column] for entry, column in self.entries.items()}
+        point = self.laws.from_joint(solution[: self.laws.count], entries)
+        for spare, column in self.spares.items():
+            point[self.laws.layout.size + spare] = np.clip(solution[column], 0, 1)
+        return point
+
+    def _read(self, target: Target) -> None:
+        laws = self.laws
+        band = target.tolerance * target.scales
+        self._least = np.zeros(len(laws.cells))
+        self._least[target.cells] = np.maximum(target.values - band, 0)
+        self._most = np.full(len(laws.cells), max(1 - self._least.sum(), 0) + 1e-14)
+        self._most[target.cells] = target.values + band
+        self._sizes = np.bincount(laws.owner)
+        for cell in range(laws.count):
+            self._mass((cell,))
+        for shown, cells in self._groups([laws.owner]).items():
+            if len(cells) > 1:
+                span = self._least[shown[0]], self._most[shown[0]]
+                self.rows.append(Row(cells, [1.0] * len(cells), *span))
+        if len(target.cells) < len(laws.cells):
+            self.rows.append(Row(range(laws.count), [1.0] * laws.count, 1.0, 1.0))
+        self._one = self._column(1, 1)
+
+    def _column(self, low: float = -math.inf, high: float = math.inf) -> int:
+        self.spans.append((low, high))
+        return len(self.spans) - 1
+
+    def _define(self, column: int, args: Sequence[int], weights: Iterable[float], c: float) -> None:
+        self.rows.append(Row((*args, column), (*weights, -1.0), -c, -c))
+
+    def _mass(self, cells: Cells) -> int:
+        """Return the column of a set of cells. It starts between the data's own bounds."""
+        if cells not in self._masses:
+            shown, counts = np.unique(self.laws.owner[list(cells)], return_counts=True)
+            least = self._least[shown[counts == self._sizes[shown]]].sum()
+            column = self._column(
+                least * (1 - 1e-14), min(self._most[shown].sum() * (1 + 1e-14), 1)
+            )
+            self._masses[cells] = column
+            if len(cells) > 1:
+                self._define(column, cells, [1.0] * len(cells), 0)
+        return self._masses[cells]
+
+    def _groups(self, keys: Sequence[Ints]) -> dict[Cells, Cells]:
+        groups = defaultdict(list)
+        for cell, key in enumerate(zip(*(column.tolist() for column in keys), strict=True)):
+            groups[key].append(cell)
+        return {key: tuple(cells) for key, cells in groups.items()}
+
+    def _add_node(self, name: str) -> None:
+        spec, levels = self.laws.spec, self.laws.levels
+        node = spec.nodes[name]
+        below = independence.closure(
+            independence.children_of(independence.parents_of(spec)), [name]
+        )
+        nodes = spec.nodes if node.role == "indicator" else spec.latents + spec.variables
+        others = [n for n in nodes if n not in below and n not in node.parents]
+        if not others:
+            return
+        row = [levels[parent] for parent in node.parents]
+        contexts = [[levels[n] for n in others]]
+        if node.role == "indicator":
+            contexts.append([self._seen(n, name, below) for n in others])
+        rows: dict[Cells, dict[Cells, None]] = defaultdict(dict)
+        for context in contexts:
+            for key, cells in self._groups(row + context).items():
+                rows[key[: len(row)]][cells] = None
+        for parents, groups in rows.items():
+            budget.check()
+            if len(groups) > 1:
+                self._add_row(name, parents, groups)
+
+    def _seen(self, name: str, gate: str, later: set[str]) -> Ints:
+        """Return a node's level in each cell, or -1 where the data would not show it even with
+        this gate open. What later indicators hide is never shown."""
+        spec, levels = self.laws.spec, self.laws.levels
+        indicator = spec.indicator_of.get(name, gate)
+        if indicator == gate:
+            return np.where(name in spec.latents, -1, levels[name])
+        shown = (levels[indicator] == spec.nodes[indicator].seen) & (indicator not in later)
+        return np.where(shown, levels[name], -1)
+
+    def _add_row(self, name: str, parents: Cells, contexts: Iterable[Cells]) -> None:
+        """Make a node's law the same in each context: a set of cells with these parents' levels."""
+        node, own = self.laws.spec.nodes[name], self.laws.levels[name].tolist()
+        table = self.laws.layout.tables[name]
+        if table.index[parents].max() < 0:
+            return
+        whole = self.laws.within(tuple(zip(node.parents, zip(parents), strict=True)))
+        count = len(node.levels)
+        levels = [1 - table.reference] if count == 2 else list(range(count))
+        entries = [self._new_entry((name, (*parents, level))) for level in levels]
+        if count > 2 and parents:
+            self.rows.append(Row(entries, [1.0] * count, 1.0, 1.0))
+        if node.role == "indicator":
+            odds, weight = self._column(0), self._column(1)
+            self._define(weight, [odds], [1.0], 1)
+            self._multiply(self._one, entries[0], weight, entries[0])
+        for cells in dict.fromkeys([*contexts, tuple(whole.tolist())]):
+            parts = [tuple(c for c in cells if own[c] == level) for level in range(count)]
+            if len(cells) == self.laws.count:
+                continue
+            for level, entry in zip(levels, entries, strict=True):
+                self._multiply(self._mass(parts[level]), entry, self._mass(cells), entry)
+            if node.role == "indicator":
+                missing, seen = self._mass(parts[table.reference]), self._mass(parts[levels[0]])
+                self._multiply(missing, odds, seen, entries[0])
+
+    def _multiply(self, z: int, x: int, y: int, lever: int = -1) -> None:
+        if self._results.get((y, x)) != z:
+            self.products.append(Product(z, x, y, lever))
+        self._results[x, y] = self._results[y, x] = z
+
+    def _new_entry(self, entry: Entry) -> int:
+        name, cell = entry
+        if entry not in self.entries:
+            root = len(cell) == 1
+            self.entries[entry] = self._event([(name, cell)]) if root else self._column(0, 1)
+        return self.entries[entry]
+
+    def _event(self, event: Iterable[tuple[str, tuple[int, ...]]]) -> int:
+        return self._mass(tuple(self.laws.within(tuple(event)).tolist()))
+
+    def _entry(self, entry: Entry) -> int:
+        name, (*parents, level) = entry
+        table = self.laws.layout.tables[name]
+        if table.index[tuple(parents)].max() < 0:
+            return self._one if level == table.reference else self._column(0, 0)
+        opposite = name, (*parents, 1 - level)
+        if entry not in self.entries and opposite not in self.entries:
+            self._add_row(name, tuple(parents), [])
+        if entry not in self.entries:
+            self._define(self._new_entry(entry), [self.entries[opposite]], [-1.0], 1)
+        return self.entries[entry]
+
+    def _add_step(self, step: Step, args: list[int]) -> int:
+        if step.op == "mass":
+            return self._event(step.detail)
+        if step.op == "entry":
+            return self._entry(step.detail)
+        if step.op == "spare":
+            return self.spares.setdefault(step.detail, self._column(0, 1))
+        if step.op == "sum":
+            return self._sum(args, *step.detail)
+        if step.op in FUNCTIONS:
+            self.functions.append((step.op, self._column(*FUNCTIONS[step.op].span), args[0]))
+            return self.functions[-1][1]
+        x, y = args
+        if step.op == "*" and (x, y) in self._results:
+            return self._results[x, y]
+        positive = (x == y and step.op == "*") or min(self.spans[x][0], self.spans[y][0]) >= 0
+        if x == y:
+            y = self._sum([x], [Fraction(1)], Fraction(0))
+        column = self._column(0 if positive else -math.inf)
+        if step.op == "*":
+            self._multiply(column, x, y)
+        else:
+            self.products.append(Product(x, column, y))
+            if step.detail:
+                self.spans[column] = _outward(*step.detail)
+        return column
+
+    def _sum(self, args: list[int], weights: Sequence[Fraction], constant: Fraction) -> int:
+        merged: dict[int, Fraction] = defaultdict(Fraction)
+        for arg, weight in zip(args, weights, strict=True):
+            merged[arg] += weight
+        merged = {arg: weight for arg, weight in merged.items() if weight}
+        column = self._column()
+        if all(math.isfinite(end) for arg in merged for end in self.spans[arg]):
+            # In exact numbers, so that 1 - P is known not to be negative.
+            ends = [sorted(w * Fraction(end) for end in self.spans[a]) for a, w in merged.items()]
+            self.spans[column] = _outward(*(constant + sum(e[k] for e in ends) for k in (0, 1)))
+        self._define(column, list(merged), map(float, merged.values()), float(constant))
+        return column
+
+
+def _outward(low: Fraction, high: Fraction) -> tuple[float, float]:
+    below, above = float(low), float(high)
+    return (
+        below if below <= low else math.nextafter(below, -math.inf),
+        above if above >= high else math.nextafter(above, math.inf),
+    )

@@ -1,0 +1,270 @@
+"""Order the methods that close the ranges of some numbers over one set of laws.
+
+1. One linear program for each end. This is all that a linear problem needs.
+2. Solve the identified entries, and try the linear programs again.
+3. If the laws found all give one value, ask the graph whether the number is identified.
+4. Branch and bound, a box at a time for each end that is still open.
+5. If that is slow and SCIP is installed, hand it what is left.
+
+Each step only narrows the outer range or widens the attained one, so time may run out anywhere.
+"""
+
+import contextlib
+import importlib.util
+import math
+from collections.abc import Sequence
+from functools import partial
+from typing import NamedTuple
+
+from symident import budget
+from symident.bounds import scip
+from symident.bounds.fibre import Fibre
+from symident.bounds.intervals import System
+from symident.bounds.laws import Floats, Laws, Number
+from symident.bounds.program import Program
+from symident.bounds.relaxation import Relaxation
+from symident.bounds.search import Search, is_closed, solve_entries
+from symident.bounds.steps import compile_number
+from symident.errors import OutOfTimeError
+from symident.graphical.rules import Rules
+from symident.model.expressions import Expr, Parameter, leaves
+from symident.model.queries import Query
+
+SIGNS = (1, -1)
+"""The lower end minimises the number, and the upper end its negative."""
+
+_PATIENCE = 400
+"""The boxes for one end before SCIP is asked. A count, so that the same input takes one path."""
+_POINT = 1e-7
+_POSITIVE = 1e-7
+_STRAY = 1e-6
+
+
+class End:
+    """What is known of the least value of sign * number."""
+
+    def __init__(self) -> None:
+        self.proved = -math.inf
+        self.claimed = -math.inf
+        """A bound that rests on floating point."""
+        self.best = math.inf
+        self.law: tuple[Laws, Floats] | None = None
+        self.method = "linear program"
+
+    @property
+    def bound(self) -> float:
+        return max(self.proved, self.claimed)
+
+    def is_closed(self, tolerance: float) -> bool:
+        return is_closed(self.bound, self.best, tolerance)
+
+    def record(self, value: float, laws: Laws, law: Floats) -> None:
+        """Take in a law. One that fits only within the slack may stray past the proved bound."""
+        if value >= self.proved - _STRAY * max(1, abs(value)) and (
+            value < self.best or not self.law
+        ):
+            self.best, self.law = max(value, self.proved), (laws, law)
+            if value < self.claimed - _STRAY:
+                self.claimed = -math.inf
+
+
+class Ends(NamedTuple):
+    low: End
+    high: End
+
+    @classmethod
+    def unknown(cls) -> "Ends":
+        return cls(End(), End())
+
+    def inherit(self, wider: "Ends") -> None:
+        """Take the outer bounds of a model that holds this one."""
+        for own, other in zip(self, wider, strict=True):
+            own.proved, own.claimed, own.method = other.proved, other.claimed, other.method
+
+
+class Setting:
+    """The laws of a model that fit one observed law, with what has been learnt of them."""
+
+    def __init__(self, fibre: Fibre, laws: Sequence[Floats], program: Program | None = None):
+        self.fibre, self.found = fibre, list(laws)
+        if program is None:
+            program = Program(fibre.laws, fibre.target)
+            for equation in fibre.equations:
+                program = program.restricted(equation.steps)
+        self.program, self.box = program, program.box()
+        self.solved = False
+
+    def number(self, expr: Expr) -> Number:
+        return Number(self.fibre.laws, compile_number(self.fibre.laws.spec, expr))
+
+    def given(self, difference: Expr, starts: Sequence[Floats]) -> "Setting":
+        """Return the part on which an expression is zero, with laws sought from these starts."""
+        equation, fibre = self.number(difference), self.fibre
+        fibre = Fibre(fibre.laws, fibre.target, (*fibre.equations, equation))
+        laws = next(([law] for start in starts if (law := fibre.project(start)) is not None), [])
+        part = Setting(fibre, laws, self.program.restricted(equation.steps))
+        part.box = part.program.box(self.box)
+        return part
+
+    def solve_entries(self) -> bool:
+        """Return False if no law fits. On a large model this takes half of the time at most."""
+        self.solved = True
+        with contextlib.suppress(OutOfTimeError), budget.allow(budget.remaining() / 2):
+            return solve_entries(System(self.program), self.box)
+        return True
+
+    def is_empty(self, boxes: int) -> bool:
+        """Try to prove that no law fits. A law that turns up on the way is kept."""
+        if not self.solve_entries():
+            return True
+
+        def offer(solution: Floats) -> None:
+            if (law := self.fibre.project(self.program.point(solution))) is not None:
+                self.found.append(law)
+
+        search = Search(System(self.program), self.box, (0, 1), lambda: math.inf, offer, 0)
+        while not self.found and search.bound < math.inf and search.boxes < boxes:
+            search.advance()
+        return search.bound == math.inf
+
+
+class Quest:
+    """The work on one number in one setting."""
+
+    def __init__(self, setting: Setting, expr: Expr, ends: Ends, tolerance: float) -> None:
+        self.setting, self.expr, self.ends, self.tolerance = setting, expr, ends, tolerance
+        self.number = setting.number(expr)
+        self.program, self.column = setting.program.extended(self.number.steps)
+        self.system = System(self.program)
+        self.box = self.program.box(setting.box)
+        for law in setting.found:
+            self._record(law)
+
+    def open_sides(self) -> list[int]:
+        """The aim is half the tolerance, so that the range's width is within it too."""
+        return [side for side in (0, 1) if not self.ends[side].is_closed(self.tolerance / 2)]
+
+    def climb(self, starts: Sequence[Floats]) -> None:
+        """Widen the attained range by local search from laws that fit."""
+        for law in starts:
+            for side in self.open_sides():
+                self._record(self.setting.fibre.push(law, self.number, SIGNS[side]))
+
+    def relax(self, thorough: bool) -> None:
+        """Bound both ends by one linear program each."""
+        box, system = self.box, self.system
+        shared = self.setting.box
+        box[:, : shared.shape[1]] = shared
+        if not system.narrow(box) or (thorough and not self._narrow_steps()):
+            self._prove([math.inf, math.inf])
+            return
+        self._prove([box[0, self.column], -box[1, self.column]])
+        relaxation = Relaxation(system, box)
+        relaxation.load(box)
+        solutions = [relaxation.minimise(self.column, sign) for sign in SIGNS]
+        self._prove([solution.bound for solution in solutions])
+        for side, solution in enumerate(solutions):
+            if solution.point is not None and (thorough or side in self.open_sides()):
+                self.offer(side, solution.point, push=thorough)
+        if thorough and any(end.proved == -math.inf < end.best for end in self.ends):
+            # An infinite value needs a divisor, or a logarithm's argument, to be 0.
+            for column in self._parts():
+                if (point := relaxation.minimise(column, 1).point) is not None:
+                    self.offer(0, point, push=False)
+
+    def offer(self, side: int, solution: Floats, push: bool = True) -> None:
+        fibre = self.setting.fibre
+        law = fibre.project(self.program.point(solution), 40 if push else 8)
+        if law is not None:
+            self._record(law)
+            if push and side in self.open_sides():
+                self._record(fibre.push(law, self.number, SIGNS[side]))
+
+    def settle_if_identified(self) -> None:
+        """A formula from the graph holds at every law whose observed cells are all positive."""
+        (low, high), laws = self.ends, self.setting.fibre.laws
+        if not low.law or not abs(low.best + high.best) < _POINT < -(low.bound + high.bound):
+            return
+        if any(isinstance(leaf, Parameter) for leaf in leaves(self.expr)):
+            return
+        if low.law[0].observed(low.law[1]).min() < _POSITIVE:
+            return
+        query = Query("", cells=(("", self.expr),))
+        if Rules(laws.spec, []).derive(query, conditions=False) is not None:
+            for end in self.ends:
+                end.claimed, end.method = end.best, "formula"
+
+    def search(self, side: int) -> Search:
+        end, offer = self.ends[side], partial(self.offer, side)
+        objective = self.column, SIGNS[side]
+        return Search(self.system, self.box, objective, lambda: end.best, offer, self.tolerance)
+
+    def ask_scip(self, side: int, seconds: float) -> None:
+        end, objective = self.ends[side], (self.column, SIGNS[side])
+        with budget.allow(seconds):
+            gap = self.tolerance / 4
+            bound, solution = scip.minimise(self.system, self.box, objective, end.best, gap)
+        if bound > end.bound:
+            end.claimed, end.method = bound, "SCIP"
+        if solution is not None:
+            self.offer(side, solution)
+
+    def _parts(self) -> list[int]:
+        """Return the columns that the number's own products and functions work on."""
+        shared = self.setting.program
+        products = self.program.products[len(shared.products) :]
+        functions = self.program.functions[len(shared.functions) :]
+        columns = [c for product in products for c in product[:3]] + [f[2] for f in functions]
+        return list(dict.fromkeys(columns))
+
+    def _narrow_steps(self) -> bool:
+        parts = self._parts()
+        return not parts or solve_entries(self.system, self.box, 3, parts)
+
+    def _prove(self, bounds: Sequence[float]) -> None:
+        for side, (end, bound) in enumerate(zip(self.ends, bounds, strict=True)):
+            end.proved = max(end.proved, float(bound))
+            if math.isfinite(end.proved):
+                self.box[side, self.column] = SIGNS[side] * end.proved
+
+    def _record(self, law: Floats) -> None:
+        value = self.number.value(law)
+        for end, sign in zip(self.ends, SIGNS, strict=True):
+            end.record(sign * value, self.number.laws, law)
+
+
+def close(setting: Setting, quests: Sequence[Quest], solver: str) -> None:
+    def still_open() -> list[Quest]:
+        return [quest for quest in quests if quest.open_sides()]
+
+    for quest in budget.track("Solving linear programs", still_open()):
+        quest.relax(thorough=False)
+    if still_open() and not setting.solved:
+        setting.solve_entries()
+    for quest in budget.track("Solving linear programs", still_open()):
+        quest.relax(thorough=True)
+        quest.climb(setting.found[:1])
+    for quest in quests:
+        quest.settle_if_identified()
+    searches = {
+        (quest, side): quest.search(side) for quest in quests for side in quest.open_sides()
+    }
+    if solver == "scip" or (solver == "auto" and importlib.util.find_spec("pyscipopt")):
+        _branch(searches, _PATIENCE if solver == "auto" else 0)
+        for done, (quest, side) in enumerate(budget.track("Running SCIP", list(searches))):
+            quest.ask_scip(side, budget.remaining() / (len(searches) - done + 1))
+    _branch(searches, math.inf)
+
+
+def _branch(searches: dict[tuple[Quest, int], Search], boxes: float) -> None:
+    """Give each open end a box in turn, and forget the searches that are over."""
+    while waiting := [key for key, search in searches.items() if search.boxes < boxes]:
+        for quest, side in budget.track("Branching", waiting):
+            search, end = searches[quest, side], quest.ends[side]
+            if search.finished or side not in quest.open_sides():
+                del searches[quest, side]
+                continue
+            search.advance()
+            end.proved = max(end.proved, search.bound)
+            if end.proved >= end.claimed:
+                end.method = "branch and bound"

@@ -1,0 +1,68 @@
+"""Hand one end of a range to SCIP, on the system that is left once known entries are fixed.
+
+SCIP works in floating point, and its bound cannot be rechecked. Its solutions are only proposals.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from symident import budget, extras
+from symident.bounds.intervals import System
+from symident.bounds.laws import Floats
+from symident.bounds.relaxation import KNOWN
+
+_LARGE = 1e7
+_FUNCTIONS = ("exp", "log", "sqrt")
+
+
+def library() -> Any:
+    return extras.need("pyscipopt", "solver", "The solver SCIP")
+
+
+def minimise(
+    system: System, box: Floats, objective: tuple[int, int], best: float, gap: float
+) -> tuple[float, Floats | None]:
+    """Return a lower bound on sign * column, and a solution that beats `best` if one was found."""
+    scip, program, (column, sign) = library(), system.program, objective
+    if np.abs(box[:, column]).max() > _LARGE or any(
+        name not in _FUNCTIONS for name, *_ in program.functions
+    ):
+        return -math.inf, None
+    model = scip.Model()
+    model.hideOutput()
+    # An odds that may be infinite is left out: the product with the entry says the same.
+    absent = np.abs(box).max(axis=0) > _LARGE
+    known = box[1] - box[0] < KNOWN
+    known[column] = False
+    middle = np.where(absent, 0, box).mean(axis=0)
+    terms = [
+        scip.Expr() + middle[k] if known[k] or absent[k] else model.addVar(lb=low, ub=high)
+        for k, (low, high) in enumerate(box.T.tolist())
+    ]
+
+    def require(columns: list[int], left: Any, low: float = 0, high: float = 0) -> None:
+        if not absent[columns].any() and not known[columns].all():
+            model.addCons(scip.ExprCons(left, low, high))
+
+    for row in program.rows:
+        left = scip.quicksum(w * terms[k] for k, w in zip(row.columns, row.weights, strict=True))
+        require(list(row.columns), left, row.low, row.high)
+    for z, x, y, _ in program.products:
+        require([z, x, y], terms[z] - terms[x] * terms[y])
+    for name, result, arg in program.functions:
+        require([result, arg], terms[result] - getattr(scip, name)(terms[arg]))
+    model.setObjective(sign * terms[column])
+    if best < math.inf:
+        model.setObjlimit(best - gap)
+    model.setParams({"limits/absgap": gap, "limits/time": min(max(budget.remaining(), 0), 1e9)})
+    model.optimize()
+    if model.getStatus() == "userinterrupt":
+        raise KeyboardInterrupt
+    bound = min(model.getDualbound(), best - gap)
+    bound = -math.inf if abs(bound) > _LARGE else bound
+    if not model.getNSols():
+        return bound, None
+    solution = model.getBestSol()
+    return bound, np.array([model.getSolVal(solution, term) for term in terms])

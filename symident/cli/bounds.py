@@ -1,0 +1,106 @@
+"""`bounds`."""
+
+from pathlib import Path
+
+import click
+
+from symident.cli import options
+from symident.cli.common import load, reporting, width
+
+
+@click.command()
+@click.argument("source", metavar="MODEL")
+@click.argument("data")
+@click.option(
+    "--query",
+    "-q",
+    "queries",
+    multiple=True,
+    help='"P(Y=1)", "E[Y | do(T=1)]", a table such as "P(Y | X)"... May repeat.',
+)
+@options.counts
+@options.weights
+@options.na
+@options.known
+@options.levels
+@click.option(
+    "--plot",
+    type=click.Path(path_type=Path),
+    metavar="FILE",
+    help="Draw the range against a sensitivity parameter, as .png, .svg or .pdf.",
+)
+@click.option(
+    "--against",
+    metavar="QUANTITY",
+    help="Give the range at each value of this. For --plot, by default a log odds ratio of response.",
+)
+@options.force
+@click.option(
+    "--tolerance",
+    type=float,
+    default=1e-4,
+    show_default=True,
+    metavar="GAP",
+    help="Stop when the outer and the attained range are this close.",
+)
+@click.option(
+    "--solver",
+    type=click.Choice(("auto", "own", "scip"), case_sensitive=False),
+    default="auto",
+    show_default=True,
+    help="own proves every bound; auto turns to SCIP, if it is installed, when that is slow.",
+)
+@options.timeout
+@options.as_json
+def bounds(
+    source: str,
+    data: str,
+    queries: tuple[str, ...],
+    counts: str | None,
+    weights: str | None,
+    na: tuple[str, ...],
+    known: tuple[str, ...],
+    levels: tuple[str, ...],
+    plot: Path | None,
+    against: str | None,
+    force: bool,
+    tolerance: float,
+    solver: str,
+    timeout: float,
+    as_json: bool,
+) -> None:
+    """Give the range of a query over all laws of a categorical model that fit the data.
+
+    DATA has a column for each variable, and an empty cell or NA where it is missing. Its rows are
+    units, or with --counts the cells of a table of counts or probabilities.
+    """
+    from symident import outputs
+    from symident.views.bounds import describe
+    from symident.views.progress import progress_bar
+
+    if source == data == "-":
+        raise click.UsageError("Only one of MODEL and DATA can come from standard input.")
+    model = load(source, levels)
+    with reporting(""):
+        if plot:
+            from symident.views.coarse_figures import file_format, to_bytes
+
+            outputs.refuse_existing([plot], force)
+            kind = file_format(plot)
+        with progress_bar() as progress:
+            result = model.bounds(
+                data,
+                queries,
+                counts=counts,
+                weights=weights,
+                na=na,
+                known=known,
+                against=against or bool(plot),
+                tolerance=tolerance,
+                solver=solver,
+                timeout=timeout,
+                progress=progress,
+            )
+        click.echo(result.to_json() if as_json else describe(result, width()))
+        if plot:
+            outputs.write({plot: to_bytes(result.plot(), kind)}, force)
