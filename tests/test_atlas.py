@@ -205,3 +205,10 @@ def test_ctrl_c_leaves_whole_lines_and_no_process(tmp_path):
 def test_a_worker_that_dies_gives_a_message():
     with pytest.raises(symident.SymidentError, match="The workers were lost"):
         list(Runner(2).map("Leaving", os._exit, [1], 1))
+
+
+@pytest.mark.parametrize("evidence", [False, True])
+def test_a_graph_that_is_refused_is_undecided_with_the_reason(evidence):
+    (entry,) = classify(200, evidence, 60, ["X -> Y -> R_Y; X -> R_X; X -> R_Y"])
+    assert (entry["full"], "evidence" in entry) == ("undecided", evidence)
+    assert "limit" in entry["error"]

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from symident import budget, questions
+from symident.errors import SymidentError
 from symident.model.document import from_document
 from symident.model.levels import with_levels
 from symident.model.query_reader import read_query
@@ -20,10 +21,15 @@ Entry = dict[str, Any]
 
 def classify(levels: int, evidence: bool, seconds: float, graphs: Sequence[str]) -> list[Entry]:
     """Return an entry for each graph. Without evidence, the first graph answers for its class."""
-    if evidence:
-        return [_with_evidence(graph, levels, seconds) for graph in graphs]
-    results = _verdicts(graphs[0], levels, seconds)
-    return [_entry(graph, levels, results) for graph in graphs]
+    extra: Entry
+    try:
+        if evidence:
+            return [_with_evidence(graph, levels, seconds) for graph in graphs]
+        results, extra = _verdicts(graphs[0], levels, seconds), {}
+    except SymidentError as error:  # One graph must not hold up the rest for good.
+        results = {query: Result(query, Verdict.UNDECIDED, "") for query in QUERIES}
+        extra = {"error": str(error), "evidence": {}} if evidence else {"error": str(error)}
+    return [_entry(graph, levels, results) | extra for graph in graphs]
 
 
 def _with_evidence(graph: str, levels: int, seconds: float) -> Entry:
