@@ -20,10 +20,10 @@ from scipy import special
 from symident import budget
 from symident.errors import LimitError
 from symident.estimate import quadrature
+from symident.estimate.completed import Completed, Settings, Weighted
 from symident.estimate.derivatives import Array, Formula, Values
 from symident.estimate.factors import ABSENT, SIGN, WHOLE, FamilyFactor
 from symident.estimate.numeric import Numeric
-from symident.estimate.completed import Completed, Settings, Weighted
 from symident.model.functions import symbol
 from symident.model.names import listing
 
@@ -94,14 +94,15 @@ class Completions:
         for group in self._groups:
             yield from group.at(theta, level, slopes)
 
-    def freeze(self, theta: Array, draws: int, rng: np.random.Generator) -> None:
-        """Replace quadrature by random draws from a proposal at `theta`, and keep the draws."""
+    def freeze(self, theta: Array, draws: Array, rng: np.random.Generator) -> None:
+        """Replace quadrature by about so many random draws for each unit, and keep the draws."""
         self._frozen = None
-        total = sum(len(group.unit) * (draws if group.dimension else 1) for group in self._groups)
+        sizes = {g: math.ceil(draws[g.units].mean()) if g.dimension else 1 for g in self._groups}
+        total = sum(len(group.unit) * size for group, size in sizes.items())
         self.refuse_past(total, MAX_STORED // max(self.model.size, 10))
         for _ in self.at(theta, 0, slopes=False):
             pass
-        self._frozen = [rows for g in self._groups for rows in g.frozen(theta, draws, rng)]
+        self._frozen = [rows for g, size in sizes.items() for rows in g.frozen(theta, size, rng)]
 
     def refuse_past(self, count: float, limit: int) -> None:
         if count > limit:
@@ -172,14 +173,10 @@ class _Group:
             if name in whole.signs:
                 self.status[name][filled] = SIGN
         self.offset = np.zeros(len(source))
-        for earlier, name in itertools.pairwise(model.spec.dropout):
-            if name in self.status and earlier in self.values:
-                ended = ~model.can_respond(name, self.values)
-                self.status[name][ended] = ABSENT
-                self.offset[ended & (self.values[name] == model.spec.nodes[name].seen)] = -np.inf
-        self._starts = np.concatenate([[0], sizes.cumsum()]).astype(int)
-        self.centre = np.zeros((len(source), self.dimension))
-        self.scale = np.tile(np.eye(self.dimension), (len(source), 1, 1))
+        self._drop_out()
+        self._starts = np.searchsorted(self.unit, np.arange(len(units) + 1))
+        self.centre = np.zeros((len(self.unit), self.dimension))
+        self.scale = np.tile(np.eye(self.dimension), (len(self.unit), 1, 1))
         self._kept: dict[int, Completed] = {}
 
     def count(self, level: int) -> int:
@@ -203,13 +200,26 @@ class _Group:
             yield weighted
 
     def frozen(self, theta: Array, draws: int, rng: np.random.Generator) -> Iterator[Completed]:
-        draws = draws if self.dimension else 1
         for chunk in self._chunks(self.count(0) * draws // 7 + 1):
             points = quadrature.stratified(chunk.stop - chunk.start, draws, self.dimension, rng)
             logs = (1 - _WIDER**2) * (points**2).sum(axis=1) / 2
             logs += self.dimension * math.log(_WIDER) - math.log(draws)
             rule = quadrature.Rule(_WIDER * points, logs, math.inf)
             yield self._rows(theta, chunk, 2, rule, draws)[0].fixed_at(theta)
+
+    def _drop_out(self) -> None:
+        """Apply monotone dropout, and remove the branches that it rules out."""
+        model = self.whole.model
+        for earlier, name in itertools.pairwise(model.spec.dropout):
+            if name in self.status and earlier in self.values:
+                ended = ~model.can_respond(name, self.values)
+                self.status[name][ended] = ABSENT
+                self.offset[ended & (self.values[name] == model.spec.nodes[name].seen)] = -np.inf
+        kept = self.offset == 0
+        if not kept.all() and len(np.unique(self.unit[kept])) == len(self.units):
+            self.unit, self.offset = self.unit[kept], self.offset[kept]
+            for table in (self.values, self.status, self.pieces):
+                table |= {name: own[kept] for name, own in table.items()}
 
     def _cases(self, name: str) -> Array:
         """Return a finite node's values, or the pieces of another, of which -1 is its zero."""
@@ -258,7 +268,9 @@ class _Group:
         owner = self.unit[branch]
         units = self.units[owner[0] : owner[-1] + 1]
         whole = self.whole
-        rows = Completed(whole.model, units, owner - owner[0], offset, values, status, whole.settings)
+        rows = Completed(
+            whole.model, units, owner - owner[0], offset, values, status, whole.settings
+        )
         rows.drawn = frozenset(self.cuts)
         return rows, branch, standard
 

@@ -159,7 +159,7 @@ class Formula:
         if inner is None:
             return None
         scale = sympy.Mul(*(factor for factor in expr.args if factor is not varying[0]))
-        return {k: sympy.Mul(scale, c, evaluate=False) for k, c in inner.items()}
+        return {k: sympy.Mul(scale, c, evaluate=c.is_Number) for k, c in inner.items()}
 
 
 class BoundFormula:

@@ -6,8 +6,9 @@ the odds ratio of two densities.
 """
 
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import lru_cache
 from typing import Any
 
 import sympy
@@ -16,7 +17,7 @@ from symident.errors import InputError
 from symident.estimate.numeric import Numeric
 from symident.model import expressions as ex
 from symident.model import independence, query_text
-from symident.model.arguments import Reader
+from symident.model.arguments import Reader, components
 from symident.model.expressions import Apply, Causal, Event, Mean, Mediated, Prob
 from symident.model.functions import indicator, symbol
 from symident.model.names import listing
@@ -85,6 +86,7 @@ def names(spec: Spec, text: str) -> set[str]:
     return {query_text.word(resolver.text, tree) for tree in resolver.tree.find_data("name")}
 
 
+@lru_cache(maxsize=4_096)
 def totals(model: Numeric, leaf: Any) -> tuple[Total, Total | None]:
     """Return a term as one sum over another."""
     if isinstance(leaf, Mediated):
@@ -144,17 +146,29 @@ def _mediated(model: Numeric, effect: Mediated) -> Total:
 
 
 def _shortened(model: Numeric, domain: Domain, named: Iterable[str] = ()) -> Domain:
-    """Put a family's mean in place of a sum over a node that nothing else uses."""
-    for name in domain.nodes if domain.integrand.is_Symbol else ():
-        law, columns = model.spec.distributions.get(name), model.columns(name)
-        used = name in named or any(name in model.parents[other] for other in domain.nodes)
-        if law and domain.integrand.name in columns and not used and name not in model.spec.dropout:
-            fixed = dict(domain.settings).get(name, ())
-            mean = sympy.S(law.mean[columns.index(domain.integrand.name)])
-            mean = mean.xreplace({symbol(n): sympy.Rational(x) for n, x in fixed})
-            nodes = tuple(other for other in domain.nodes if other != name)
-            return Domain(nodes, domain.covariates, domain.at, domain.settings, mean)
-    return domain
+    """Put a family's mean in place of a sum over a last node in which the integrand is linear."""
+    nodes, integrand = list(domain.nodes), domain.integrand
+    held = {*named, *dict(domain.at), *model.spec.dropout}
+    for name in reversed(domain.nodes):
+        law, own = model.spec.distributions.get(name), components(model.spec.nodes[name])
+        if not law or name in held or any(name in model.parents[other] for other in nodes):
+            continue
+        if _degree(integrand, set(own)) <= 1:
+            fixed = {symbol(n): sympy.Rational(x) for n, x in dict(domain.settings).get(name, ())}
+            means = (sympy.S(mean).xreplace(fixed) for mean in law.mean)
+            integrand = integrand.xreplace(dict(zip(own, means, strict=True)))
+            nodes.remove(name)
+    return replace(domain, nodes=tuple(nodes), integrand=integrand)
+
+
+def _degree(expr: Any, symbols: set[Any]) -> int:
+    """Return the degree of a polynomial as it is written, or 2 or more for anything else."""
+    if symbols.isdisjoint(expr.free_symbols):
+        return 0
+    if expr.is_Add or expr.is_Mul:
+        degrees = [_degree(arg, symbols) for arg in expr.args]
+        return max(degrees) if expr.is_Add else sum(degrees)
+    return 1 if expr.is_Symbol else 2
 
 
 def bearing(parents: independence.Parents, targets: set[str], given: set[str]) -> set[str]:

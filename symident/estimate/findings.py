@@ -33,7 +33,9 @@ def notes(
     edge = [name for name, on in zip(model.names, own.at_boundary, strict=True) if on]
     edge += [name for name in _references(uncertainty) if name not in edge]
     if edge or uncertainty.walls:
-        places = [f"{listing(edge)} {_verb(edge, 'is', 'are')} at the end of the range"] * bool(edge)
+        places = [f"{listing(edge)} {_verb(edge, 'is', 'are')} at the end of the range"] * bool(
+            edge
+        )
         places += [f"{listing(uncertainty.walls)} is at zero"] * bool(uncertainty.walls)
         yield (
             f"Boundary solution: {', and '.join(places)}. The standard errors hold that fixed, so "
@@ -42,7 +44,7 @@ def notes(
     open_ = [name for name, x in zip(model.names, own.values, strict=True) if np.isnan(x)]
     for name, factor in model.factors.items() if open_ else ():
         terms = [model.names[k] for k in model.owners[name] if model.names[k] in open_]
-        if terms and isinstance(factor, FamilyFactor) and factor.kind not in ("real",):
+        if terms and isinstance(factor, FamilyFactor) and factor.kind != "real":
             if sentence := _separation(uncertainty, name, terms):
                 open_ = [other for other in open_ if other not in terms]
                 yield sentence
@@ -70,8 +72,8 @@ def _references(uncertainty: Uncertainty) -> Iterator[str]:
     model = uncertainty.problem.likelihood.model
     for table in model.tables if uncertainty.flat.size else ():
         logs = table.log_probabilities(uncertainty.point.theta)
-        for row in np.flatnonzero(logs[:, table.reference] < 2 * np.log(_CERTAIN**0.5)):
-            if logs[row].max() < -_CERTAIN**0.5:
+        for row in np.flatnonzero(logs[:, table.reference] < np.log(_CERTAIN)):
+            if logs[row].max() < -(_CERTAIN**0.5):
                 cell = (*map(int, np.unravel_index(row, table.shape)), table.reference)
                 yield model.layout.entry_name(table.node.name, cell)
 
@@ -93,10 +95,17 @@ def _separation(uncertainty: Uncertainty, name: str, terms: list[str]) -> str | 
     node = model.spec.nodes[name]
     what = f"whether column {node.hides[0]} is seen" if node.hides else f"column {name}"
     by = f"{listing(node.parents)} {_verb(node.parents, 'predicts', 'predict')}"
-    count = units.counts[rows].sum()
+    count = float(units.counts[rows].sum())
     more = f" and for {count - 1:,.0f} more unit{'s' * (count > 2)}" if count > 1 else ""
+    # An indicator is not separated by a parent that it hides: the data never show that parent.
+    hidden = set(node.parents) & {*node.hides, *model.spec.latents}
+    start, advice = (
+        ("Boundary solution", "The other standard errors hold that fixed, and may be too small.")
+        if hidden
+        else ("Separation", "Drop a term, merge levels, or fix a coefficient with --known.")
+    )
     return (
-        f"Separation: {by if node.parents else 'the fit predicts'} {what} with certainty in row "
+        f"{start}: {by if node.parents else 'the fit predicts'} {what} with certainty in row "
         f"{units.rows[rows].min()}{more}, so {listing(terms)} {_verb(terms, 'has', 'have')} no "
-        "finite estimate. Drop a term, merge levels, or fix a coefficient with --known."
+        f"finite estimate. {advice}"
     )

@@ -71,7 +71,9 @@ def pooled(fits: list[Estimates]) -> Estimates:
     within = np.mean([fit.covariance for fit in fits], axis=0)
     between = (1 + 1 / len(fits)) * np.atleast_2d(np.cov(points.T))
     values = {}
-    for k, (name, mean) in enumerate(zip(fits[0].values, points.mean(axis=0).tolist(), strict=True)):
+    for k, (name, mean) in enumerate(
+        zip(fits[0].values, points.mean(axis=0).tolist(), strict=True)
+    ):
         variance = within[k, k] + between[k, k]
         values[name] = Estimate(mean)
         if variance > 0:

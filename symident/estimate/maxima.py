@@ -74,7 +74,7 @@ def maxima(
     kept = [found[0], *(p for p in found[1:] if p.converged and found[0].log - p.log < reach)]
     kept = _distinct(problem, kept)
     if em and np.abs(kept[0].u - first).max(initial=0) > 0.5:
-        problem.likelihood.completions.freeze(kept[0].theta, DRAWS, rng)
+        _impute(problem, kept[0].u, rng)
     polished = [_polished(problem, replace(p, steps=p.steps + steps)) for p in kept]
     # Of maxima that tie, the one from the earliest start comes first.
     best = max(own.point.log for own in polished)
@@ -122,7 +122,7 @@ def _starts(
     centre = problem.point(first, 0, detail=True) or neutral(problem, rng)
     frame = problem.frame(centre)
     usual = _CHEAP_STARTS if completions.count(0) <= _CHEAP_ROWS else _STARTS
-    move = np.zeros(len(first))
+    move, tried = np.zeros(len(first)), set[bytes]()
     for count in range(1, _THOROUGH_STARTS if thorough else _DOUBTFUL_STARTS):
         logs = [point.log if point.converged else np.inf for point in found]
         if count >= usual and not thorough and logs and np.ptp(logs) < 1e-6:
@@ -133,8 +133,35 @@ def _starts(
         if thorough and count % 6 == 0:
             yield problem.space.draw(rng)
             continue
+        if count >= usual and (crossed := _crossed(problem, found, frame, tried)) is not None:
+            yield crossed
         inside = (u for k in range(8) if problem.space.is_inside(u := centre.u + move / 2**k))
         yield next(inside, centre.u)
+
+
+def _crossed(problem: Problem, found: list[Point], frame: Array, tried: set[bytes]) -> Array | None:
+    """Return the best point with one indicator, and what it hides, as at another maximum.
+
+    Each of several indicators can have two explanations, which random starts seldom all get right.
+    """
+    model, best = problem.likelihood.model, max(found, key=lambda point: point.log, default=None)
+    indicators = [name for name in model.spec.indicators if name in model.factors]
+    if best is None or len(indicators) < 2:
+        return None
+    options = []
+    for name in indicators:
+        nodes = (name, *model.spec.nodes[name].hides)
+        own = np.isin(problem.space.free, [k for node in nodes for k in model.owners[node]])
+        for other in found:
+            u = np.where(own, other.u, best.u)
+            apart = min(np.linalg.norm(np.linalg.solve(frame, u - point.u)) for point in found)
+            if other.converged and apart > 0.3 and u.tobytes() not in tried:
+                options.append((other.log, u))
+    if not options:
+        return None
+    u = max(options, key=lambda option: option[0])[1]
+    tried.add(u.tobytes())
+    return u
 
 
 def _expectation_maximisation(
@@ -143,13 +170,20 @@ def _expectation_maximisation(
     """Run EM on draws from the start's law, and then on draws from the law that it reached."""
     completions, steps = problem.likelihood.completions, 0
     for _ in range(1 if completions.is_exact else 2):
-        completions.freeze(problem.space.theta(u)[0], DRAWS, rng)
+        _impute(problem, u, rng)
         point = climb(problem, u, 0, 1e-5, em=True, most=_EM_STEPS)
         # EM crawls near the top, where Newton's steps on the same draws take over.
         last = point and climb(problem, point.u, 0, 1e-7)
         if point and last:
             u, steps = last.u, steps + point.steps + last.steps
     return u, steps
+
+
+def _impute(problem: Problem, u: Array, rng: np.random.Generator) -> None:
+    """Units that show the same values are one row, which takes the draws of up to 300 of them."""
+    likelihood = problem.likelihood
+    draws = DRAWS * likelihood.units.counts.clip(1, 300)
+    likelihood.completions.freeze(problem.space.theta(u)[0], draws, rng)
 
 
 def _distinct(problem: Problem, points: list[Point]) -> list[Point]:

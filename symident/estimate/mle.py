@@ -140,7 +140,8 @@ class Estimator:
             problem = Problem(Likelihood(model, units), self.space, equations)
             em = self.method == "em"
             found = maxima.maxima(problem, rng, em=em, thorough=thorough, starts=starts)
-            modes = [self._mode(problem, quantities, own) for own in reversed(found)][::-1]
+            quantities.refine(found[0].point.theta)
+            modes = [self._mode(problem, quantities, own) for own in found]
             best, point = modes[0], found[0].point
             tested = test and point.converged and not self.is_comparison
             goodness = goodness_of_fit(best.uncertainty, rng) if tested else None
@@ -177,7 +178,7 @@ class Estimator:
 
     def _mode(self, problem: Problem, quantities: Quantities, maximum: maxima.Maximum) -> _Mode:
         uncertainty = Uncertainty(problem, maximum.point)
-        numbers = quantities.refine(maximum.point.theta)
+        numbers = quantities.at(maximum.point.theta)
         plain = {self.model.names[k] for k in self.space.free[~self.space.bounded]}
         has_unit = [isinstance(e, Parameter) and e.name in plain for e in self.expressions.values()]
         reading = uncertainty.read(numbers, np.array(has_unit, bool))

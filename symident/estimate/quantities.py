@@ -23,7 +23,8 @@ from symident.model.expressions import Apply, Event, Parameter
 _FIRST_LEVEL = 2
 _MOST_ROWS = 3_000_000
 """A sum is not refined beyond this many rows."""
-_TOLERANCE = 1e-6
+_TOLERANCE, _NOTICEABLE = 1e-5, 1e-3
+"""Changes from one level to the next. The finer level's own error is far smaller."""
 
 _Number = tuple[Any, Array]
 """A value, and one vector of its gradient and then each unit's effect on it."""
@@ -53,13 +54,10 @@ class Quantities:
         self._width = model.size + (len(units) if units and empirical else 0)
         self.is_accurate = True
 
-    def refine(self, theta: Array) -> Numbers:
-        """Make each integral as fine as it needs to be here, and return the values."""
-        found: dict[Total, _Number] = {}
-        self.is_accurate = all([own.refine(theta) for own in self._sums.values()])  # noqa: C419
-        for own in self._sums.values():
-            found |= own.numbers(self._width)
-        return self._combined(theta, found)
+    def refine(self, theta: Array) -> None:
+        """Make each integral as fine as it needs to be here."""
+        errors = [own.refine(theta) for own in self._sums.values()]
+        self.is_accurate = not any(error > _NOTICEABLE for error in errors)
 
     def at(self, theta: Array) -> Numbers:
         found: dict[Total, _Number] = {}
@@ -106,30 +104,35 @@ class _Sum:
             values = {column: units.values[column][first] for column in columns}
         size = len(self.shares)
         values |= {name: np.full(size, float(x)) for name, x in domain.at}
+        for name, levels in set(events[0]).intersection(*events):
+            if len(levels) == 1 and name in domain.nodes:
+                values[name] = np.full(size, float(levels[0]))
         active = {name: np.ones(size, bool) for name in domain.nodes}
         settings = {name: dict(pairs) for name, pairs in domain.settings}
         self.completions = Completions(model, values, active, size, settings, domain.integrand)
         self.integrand = Formula(domain.integrand, model.index)
-        self.level = _FIRST_LEVEL
-        while self.level and self.completions.count(self.level) > _MOST_ROWS:
+        self.level, self._done = _FIRST_LEVEL, (b"", 0)
+        while self.level and self.completions.count(self.level + 1) > _MOST_ROWS // 10:
             self.level -= 1
 
-    def refine(self, theta: Array) -> bool:
-        """Compute at finer levels until two agree, and say whether they did."""
-        self.compute(theta)
-        while not self.completions.is_exact:
-            if self.level == quadrature.FINEST:
-                return False
+    def refine(self, theta: Array) -> float:
+        """Move to finer levels until two agree. Return the last relative change."""
+        change = 0.0 if self.completions.is_exact else np.inf
+        while change > _TOLERANCE and self.level < quadrature.FINEST:
             if self.level and self.completions.count(self.level + 1) > 4 * _MOST_ROWS:
-                return False
+                break
+            self.compute(theta)
             before = self.terms @ self.shares
             self.level += 1
             self.compute(theta)
-            if (np.abs(self.terms @ self.shares - before) <= _TOLERANCE * self.sizes).all():
-                break
-        return True
+            changes = np.abs(self.terms @ self.shares - before) / np.maximum(self.sizes, 1e-300)
+            change = float(np.nan_to_num(changes, nan=np.inf).max())
+        return change
 
     def compute(self, theta: Array) -> None:
+        if self._done == (theta.tobytes(), self.level):
+            return
+        self._done = theta.tobytes(), self.level
         self.terms = np.zeros((len(self.events), len(self.shares)))
         self.gradients = np.zeros((len(self.events), self.model.size))
         self.sizes = np.zeros(len(self.events))
