@@ -30,7 +30,7 @@ from symident import budget
 from symident.errors import InputError
 from symident.sweep import Runner
 
-TIMEOUT = 1.5
+TIMEOUT = 0.6
 """In seconds of processor time, so that a busy machine gives the same verdicts."""
 POSITIVE = ("identified", "generic", "local")
 VERDICTS = (*POSITIVE, "not-identified", "undecided", "refused")
@@ -164,8 +164,10 @@ class Trial:
             self.expect("verify rejects an altered number", not valid, (key, before, altered))
 
     def against_rewriting(self, result):
+        if result.timed_out:
+            return
         other = self.ask(self.case, random.Random(self.seed), self.seed + 1)
-        if not result.timed_out and not other.timed_out:
+        if not other.timed_out:
             self.expect(
                 "names, orders and the seed change no verdict",
                 other.verdict == result.verdict,

@@ -16,13 +16,13 @@ import numpy as np
 from flint import ctx
 
 from symident.algebra.spans import PRECISION
+from symident.algebra.watchdog import watching
 from symident.errors import InputError, LimitError, OutOfTimeError, UnsettledError
-from symident.graphical import plain
+from symident.graphical import orders, plain
 from symident.graphical.rules import Rules
 from symident.identify import decide, known_sets, undeclared
 from symident.identify.rank import independent_cells
-from symident.identify.settle import proved
-from symident.identify.uniqueness import Proof
+from symident.identify.settle import from_graph
 from symident.model import prose
 from symident.model.expressions import Mediated, leaves
 from symident.model.queries import Query
@@ -66,16 +66,18 @@ def _stages(spec: Spec, query: Query, result: Result, rng: np.random.Generator) 
                 f"remove the confounding among {leaf.treatment}, "
                 f"{leaf.mediator} and {leaf.outcome}."
             )
-    rules = Rules(spec, [])
-    rules.know(knowledge)
     asks_names = query.text.lower() == "parameters" and spec.parameters
-    formula = None if spec.using or asks_names else rules.derive(query, conditions=False)
-    if formula is None:
+    found = (
+        None
+        if spec.using or asks_names
+        else orders.derive(spec, query, knowledge, lambda ordered: Rules(ordered, []), False)
+    )
+    if found is None:
         for later in _engines(spec, query, result, rng):
             named = later.obstruction or later.verdict != Verdict.NOT_IDENTIFIED or spec.undeclared
             yield later if named else replace(later, obstruction=plain.obstruction(spec, query))
         return
-    yield (identified := proved(result, rules.ledger, Proof(formula)))
+    yield (identified := from_graph(result, *found))
     # The verdict needs no rank, but a small model's is worth having, and shows up faulty input.
     if spec.distributions or (not spec.undeclared and len(spec.nodes) <= _RANKED_NODES):
         with contextlib.suppress(LimitError, UnsettledError):
@@ -183,7 +185,7 @@ def _blank(spec: Spec, query: Query) -> Result:
 def _precise() -> Iterator[None]:
     scope: AbstractContextManager[None] = ctx.workprec(PRECISION)
     try:
-        with scope:
+        with scope, watching():
             yield
     except ZeroDivisionError:
         raise InputError(

@@ -88,11 +88,13 @@ def cell_masses(layout: "Layout", sample: Sample) -> dict[tuple[int, ...], Fract
         for name in spec.variables
     ]
     weights = np.ones(len(sample.counts)) if sample.weights is None else sample.weights
-    groups = pd.DataFrame(dict(enumerate([*levels, sample.counts, weights]))).value_counts()
+    groups: Any = pd.DataFrame(dict(enumerate([*levels, sample.counts, weights]))).value_counts()
     masses: dict[tuple[int, ...], Fraction] = {}
     for (*where, count, weight), times in groups.items():
         cell = tuple(map(int, where))
-        masses[cell] = masses.get(cell, 0) + sample.exactly(count) * sample.exactly(weight) * times
+        masses[cell] = (
+            masses.get(cell, Fraction()) + sample.exactly(count) * sample.exactly(weight) * times
+        )
     return {cell: masses[cell] for cell in sorted(masses) if masses[cell]}
 
 

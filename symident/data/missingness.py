@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -24,7 +25,7 @@ def patterns(spec: Spec, sample: Sample) -> dict[tuple[str, ...], float]:
     if not names:
         return {(): float(sample.counts.sum())}
     gaps = pd.DataFrame({k: _gaps(sample.values[name]) for k, name in enumerate(names)})
-    totals = pd.Series(sample.counts).groupby([gaps[k] for k in gaps]).sum()
+    totals: Any = pd.Series(sample.counts).groupby([gaps[k] for k in gaps]).sum()
     found = {
         tuple(itertools.compress(names, np.atleast_1d(key))): float(total)
         for key, total in totals.items()

@@ -1,7 +1,7 @@
 """What the steps so far have found, and which of them a further step or a query rests on."""
 
 import itertools
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from symident.formula import terms
@@ -51,6 +51,11 @@ class Ledger:
         self, name: str, seen: Collection[str] = (), missing: Collection[str] = ()
     ) -> list[Row]:
         """Return the rows of a node's table that can occur with these indicators fixed."""
+        return list(self._each_row(name, seen, missing))
+
+    def _each_row(
+        self, name: str, seen: Collection[str], missing: Collection[str]
+    ) -> Iterator[Row]:
         gates, nodes = self.gates(name), self.spec.nodes
         choices = [
             [nodes[g].seen] if g in seen else [1 - nodes[g].seen] if g in missing else [0, 1]
@@ -58,7 +63,9 @@ class Ledger:
         ]
         own = {name: nodes[name].seen}
         rows = itertools.product(*choices)
-        return [r for r in rows if self.spec.possible(own | dict(zip(gates, r, strict=True)))]
+        if not self.spec.dropout:
+            return rows
+        return (r for r in rows if self.spec.possible(own | dict(zip(gates, r, strict=True))))
 
     def table(
         self, name: str, seen: Collection[str] = (), missing: Collection[str] = ()
@@ -67,8 +74,10 @@ class Ledger:
         found = self._rows[name]
         if not found:
             return None
-        rows = self.rows(name, seen, missing)
-        return list(dict.fromkeys(found[r] for r in rows)) if found.keys() >= set(rows) else None
+        try:
+            return list(dict.fromkeys(map(found.__getitem__, self._each_row(name, seen, missing))))
+        except KeyError:
+            return None
 
     def found_rows(self, name: str) -> Mapping[Row, Step]:
         return self._rows[name]

@@ -17,8 +17,6 @@ _MANY = 12
 
 
 class Rules(Systems):
-    patient = True
-
     def know(self, knowledge: Knowledge) -> None:
         """Take in the known quantities that are whole joint laws of variables."""
         for quantity in knowledge.quantities:

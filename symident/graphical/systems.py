@@ -28,9 +28,13 @@ from symident.model.spec import Spec
 _SHADOWS = 8
 """How many of the nearest finite variables, other variables and indicators are tried as shadows."""
 _LARGEST_SYSTEM = 2**16
+_FEW_ROWS = 2**8
 
 
 class Systems:
+    patient = True
+    """Without patience, the longest searches and the largest tables are passed over."""
+
     def __init__(self, spec: Spec, networks: Sequence[Network], completeness: bool = False) -> None:
         """A finite system must have full rank on every network. Others need `completeness`."""
         self.spec = spec
@@ -44,11 +48,11 @@ class Systems:
 
     def advance(self, conditions: bool = True) -> None:
         """Find all the tables that can be found from the steps so far."""
-        count = -1
+        count, most = -1, _LARGEST_SYSTEM if self.patient else _FEW_ROWS
         while count < len(self.ledger.uses):
             count = len(self.ledger.uses)
             for indicator in budget.track("Solving the responses", self.spec.indicators[::-1]):
-                if self._cells(self.ledger.gates(indicator)) <= _LARGEST_SYSTEM:
+                if self._cells(self.ledger.gates(indicator)) <= most:
                     self._solve_response(indicator, conditions)
                     self._divide(indicator)
             if not self._conditional(Need(self.spec.variables)):
@@ -138,7 +142,7 @@ class Systems:
     def _solve_mixtures(self, indicator: str) -> None:
         gates, indicator_of = self.ledger.gates(indicator), self.spec.indicator_of
         parents = self.ledger.parents[indicator]
-        if self._cells(gates) > _LARGEST_SYSTEM:
+        if self._cells(gates) > _LARGEST_SYSTEM or self.ledger.support(Product(parents)) is None:
             return
         for row in sorted(
             set(self.ledger.rows(indicator)) - set(self.ledger.found_rows(indicator))

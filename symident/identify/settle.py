@@ -9,6 +9,7 @@ from symident.errors import OutOfTimeError, UnsettledError
 from symident.formula import steps
 from symident.formula.ledger import Ledger
 from symident.formula.words import LatexWriter, Writer
+from symident.graphical.rules import Rules
 from symident.identify.rank import Rank
 from symident.identify.twins import find_twin
 from symident.identify.uniqueness import Proof, Uniqueness
@@ -57,6 +58,11 @@ def settle(
     yield result.noting(unsettled.strip())
     if refuted := twin(range(2, 14)):
         yield refuted
+
+
+def from_graph(result: Result, rules: Rules, formula: list[steps.Step]) -> Result:
+    """The steps may rest on another order of the nodes, so the result keeps that model."""
+    return proved(replace(result, model=rules.spec.to_document()), rules.ledger, Proof(formula))
 
 
 def proved(result: Result, ledger: Ledger, proof: Proof) -> Result:

@@ -7,7 +7,7 @@ the whole model too, in which the other edges are idle.
 
 import contextlib
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from typing import Any
@@ -19,13 +19,12 @@ from symident.algebra.network import Network
 from symident.algebra.rings import Array
 from symident.algebra.varieties import Piece
 from symident.errors import InputError, LimitError, UnsettledError
-from symident.graphical import full_law
+from symident.graphical import full_law, orders
 from symident.graphical.rules import Rules
 from symident.identify.counterexamples import find_pair
 from symident.identify.pieces import inhabited_first
 from symident.identify.rank import Rank, generic_rank
-from symident.identify.settle import proved
-from symident.identify.uniqueness import Proof
+from symident.identify.settle import from_graph
 from symident.identify.witness import certify
 from symident.laws.evidence import Evidence
 from symident.model.expressions import Causal, leaves
@@ -43,21 +42,25 @@ _LISTED_PARAMETERS = 600
 """A pair lists the whole graph's tables up to this size; past it, idle edges are left out."""
 _FEW = 3
 _SMALL = 12
+_MANY_EDGES = 200
+"""With more, a few obstructions are tried alone first, and parts with large tables never."""
 
 
 def stages(
     spec: Spec, query: Query, knowledge: Knowledge, result: Result, rng: np.random.Generator
 ) -> Iterator[Result]:
     """The rules without conditions have been tried already."""
-    rules = Rules(spec, _stand_in_networks(spec, rng), completeness=True)
-    rules.know(knowledge)
+
+    def start(ordered: Spec) -> Rules:
+        return Rules(ordered, _stand_in_networks(ordered, rng), completeness=True)
+
     declare = f"Declare levels for {listing(spec.undeclared)}, so that the rank can be found."
-    if (formula := rules.derive(query)) is not None:
+    if derived := orders.derive(spec, query, knowledge, start, True):
         if knowledge.equations:
             raise UnsettledError(
                 f"A condition would identify this, but the known equations may break it. {declare}"
             )
-        yield proved(result, rules.ledger, Proof(formula))
+        yield from_graph(result, *derived)
         return
     yield result.noting("The graph gave no formula, with or without a completeness condition.")
     # A pair with idle edges says nothing of most laws, so a graph that can be ranked must be.
@@ -114,13 +117,30 @@ def _stand_in_networks(spec: Spec, rng: np.random.Generator) -> list[Network]:
 
 def _cores(spec: Spec, query: Query, knowledge: Knowledge) -> Iterator[Spec]:
     """Yield several parts, since the rules may fail on a part that is identified."""
+    if sum(len(node.parents) for node in spec.nodes.values()) <= _MANY_EDGES:
+        yield from _parts(spec, query, knowledge)
+        return
+    yield from _induced(spec, query, knowledge, _obstructions(spec))
+    for core in _parts(spec, query, knowledge):
+        if sum(2 ** len(node.parents) for node in core.nodes.values()) <= _LISTED_PARAMETERS:
+            yield core
+
+
+def _parts(spec: Spec, query: Query, knowledge: Knowledge) -> Iterator[Spec]:
     yield (core := _core(spec, query, knowledge, _smallest(spec, query, knowledge)))
     groups = [set(core.nodes)]
     for variable in full_law.colluding(core)[:_FEW]:
         both = {variable, spec.indicator_of[variable]}
         shared = [name for name in core.indicators if both <= set(core.nodes[name].parents)]
         groups.insert(0, both.union(shared, *(spec.nodes[name].hides for name in shared)))
-    for group in [*groups, set(spec.nodes)] if len(spec.nodes) <= _SMALL else groups:
+    whole = [set(spec.nodes)] * (len(spec.nodes) <= _SMALL)
+    yield from _induced(spec, query, knowledge, groups + whole)
+
+
+def _induced(
+    spec: Spec, query: Query, knowledge: Knowledge, groups: Iterable[set[str]]
+) -> Iterator[Spec]:
+    for group in groups:
         edges = [(p, n) for n in group for p in spec.nodes[n].parents if p in group]
         if edges:
             yield _core(spec, query, knowledge, edges)
@@ -160,6 +180,16 @@ def _smallest(spec: Spec, query: Query, knowledge: Knowledge) -> Edges:
             rest = edges[:start] + edges[start + size :]
             edges, start = (rest, start) if rest and fails(rest) else (edges, start + size)
     return edges
+
+
+def _obstructions(spec: Spec) -> Iterator[set[str]]:
+    """Yield the nodes of a few self-censoring edges and colluders."""
+    for variable in full_law.colluding(spec)[:_FEW]:
+        both = {variable, spec.indicator_of[variable]}
+        yield both
+        colliders = (name for name in spec.indicators if both <= set(spec.nodes[name].parents))
+        for name in itertools.islice(colliders, _FEW):
+            yield both | {name, *spec.nodes[name].hides}
 
 
 def _core(spec: Spec, query: Query, knowledge: Knowledge, edges: Edges) -> Spec:

@@ -13,12 +13,13 @@ import sympy
 from symident.errors import InputError, LimitError
 from symident.model import query_text
 from symident.model.expressions import MAX_DIGITS, MAX_POWER
-from symident.model.functions import FUNCTIONS, indicator, symbol
+from symident.model.functions import FUNCTIONS, expit, indicator, symbol
 from symident.model.names import listing
 from symident.model.spec import Node, numbered
 
 MAX_TERMS = 500
 MAX_DEGREE = 256
+MAX_EXPONENT = 100_000
 
 Columns = list[tuple[str, Any]]
 """The name and the value of each column of a design matrix."""
@@ -48,6 +49,8 @@ class Reader:
     def __init__(self, text: str, nodes: Mapping[str, Node]) -> None:
         self.text = query_text.tidy(text)
         self.tree = query_text.parse(self.text)
+        if query_text.call_depth(self.tree) > query_text.MAX_CALL_DEPTH:
+            raise LimitError(f"Functions may be nested at most {query_text.MAX_CALL_DEPTH} deep.")
         self.nodes = nodes
         self.used: dict[str, Any] = {}
         """Each node that is named, with the tree that first names it."""
@@ -109,7 +112,10 @@ class Reader:
                 raise self.error(
                     f"There is no function {children[0]}. There are {listing(FUNCTIONS, 9)}.", tree
                 )
-            return function(self._only_argument(tree))
+            argument = self._only_argument(tree)
+            if function in (sympy.exp, expit) and argument.has(sympy.log):
+                self._refuse_large_exponent(argument, tree)  # exp(k*log(9)) is 9^k.
+            return function(argument)
         if kind == "relation":
             return self._comparison(tree)
         if kind == "signed":
@@ -137,7 +143,13 @@ class Reader:
             raise self.error(
                 f"This power is too large: the limit is {MAX_POWER}.", tree, LimitError
             )
+        self._refuse_large_exponent(exponent, tree)
         return base**exponent
+
+    def _refuse_large_exponent(self, exponent: Any, tree: Any) -> None:
+        if _magnitude(exponent) > MAX_EXPONENT:
+            message = f"This exponent can be too large: the limit is {MAX_EXPONENT:,}."
+            raise self.error(message, tree, LimitError)
 
     def _only_argument(self, call: Any) -> Any:
         if len(call.children) != 2 or len(call.children[1].children) != 1:
@@ -261,6 +273,18 @@ def _design(terms: list[Term]) -> list[list[Columns]]:
         ]
         for term in terms
     ]
+
+
+def _magnitude(expr: Any) -> float:
+    """Estimate how large an expression gets, with 10 for each name."""
+    if expr.is_Rational:
+        return float(min(abs(expr), sympy.Integer(10) ** 300))
+    sizes = [_magnitude(arg) for arg in expr.args if not expr.is_Piecewise]
+    if expr.is_Add or expr.is_Mul:
+        return min(sum(sizes) if expr.is_Add else math.prod(sizes), 1e300)
+    if expr.is_Pow and not expr.exp.is_negative:
+        return math.exp(min(sizes[1] * math.log(max(sizes[0], 1)), 690))
+    return 10.0 if expr.is_Symbol else 1.0
 
 
 def _expanded_size(expr: Any) -> int:

@@ -132,6 +132,10 @@ def _by_keyword(reader: Reader, family: Family) -> dict[str, Any]:
             )
         elif positional or (argument.data == "formula" and not trees):
             key, value = positional.pop(0) if positional else "mean", argument
+        elif re.search(r"[0-9],$", reader.text[: argument.meta.start_pos]) and re.match(
+            "[0-9]", query_text.word(reader.text, argument)
+        ):
+            raise reader.error(f"Write decimals with a point, and {family.usage}.", argument)
         else:
             raise reader.error(f"This argument needs its name. Write {family.usage}.", argument)
         if key in trees:

@@ -19,6 +19,7 @@ from symident.model.levels import MAX_LEVELS
 
 MAX_DIMENSION = 30
 MAX_SUPPORT = 2_000
+MAX_COVARIANCE_DIGITS = 30
 MAX_SYMBOLIC_COVARIANCE = 10
 """The most distinct parameters in a covariance matrix that is not diagonal."""
 
@@ -181,6 +182,10 @@ def multivariate_normal(mean: Sequence[Any], cov: Sequence[Sequence[Any]]) -> Di
             f"A covariance matrix may hold at most {MAX_SYMBOLIC_COVARIANCE} parameters unless it "
             "is diagonal. Give numbers for the entries that are known."
         )
+    if any(max(abs(r.p), r.q) >= 10**MAX_COVARIANCE_DIGITS for r in matrix.atoms(sympy.Rational)):
+        raise LimitError(
+            f"A number in a covariance may have at most {MAX_COVARIANCE_DIGITS} digits."
+        )
     exact = DomainMatrix.from_Matrix(matrix).to_field()
     minors = [S.One, *(exact.domain.to_sympy(exact[:k, :k].det()) for k in range(1, size + 1))]
     if 0 in minors:
@@ -307,12 +312,18 @@ def _trials(n: Any) -> int:
 
 
 def _simplex(p: Sequence[Any]) -> dict[str, Any]:
-    if (
-        len(p) < 2
-        or sympy.expand(sympy.numer(sympy.together(sympy.Add(*p, -1).rewrite(sympy.exp)))) != 0
-    ):
+    if len(p) < 2 or not _sums_to_one(p):
         raise InputError("Give two or more probabilities that sum to 1, as in [p0, p1, 1-p0-p1].")
     return {f"probability {k + 1} of the list": q for k, q in enumerate(p)}
+
+
+def _sums_to_one(p: Sequence[Any]) -> bool:
+    tops, bottoms = zip(*map(sympy.fraction, p), strict=True)
+    if len(set(bottoms)) == 1 and sympy.Add(*tops) == bottoms[0]:  # A softmax, for one.
+        return True
+    return bool(
+        sympy.expand(sympy.numer(sympy.together(sympy.Add(*p, -1).rewrite(sympy.exp)))) == 0
+    )
 
 
 def _ratios(p: Sequence[Any]) -> dict[str, Any]:

@@ -63,6 +63,7 @@ _FLAGS = [
     "a",
     "s",
 ]
+_OLD_DAGITTY = re.compile(r"\s*(?:\S+ [1EOAU]+(?: @\S+)?[ \r]*\n){2,}+[ \r]*\n\S")
 _NO = {"no", "false", "0"}
 _UNDIRECTED = (
     "An undirected edge is ambiguous: some tools mean a latent parent by it, others an unknown "
@@ -143,12 +144,17 @@ def read_text(text: str) -> Drawing:
     if len(text) > MAX_TEXT:
         raise LimitError(f"The graph's text is longer than the limit of {MAX_TEXT:,} characters.")
     text = unicodedata.normalize("NFC", text)
+    if _OLD_DAGITTY.match(text) and not re.search("[<>{→←↔]", text):
+        raise InputError(
+            "This looks like dagitty's old format, a list of nodes and then of their children. "
+            "Load it in dagitty and copy the model code again, or write the edges as A -> B."
+        )
     try:
-        statements = _parser().parse(text).children
+        statements = _parse(text).children
     except (UnexpectedCharacters, UnexpectedToken) as error:
         raise _syntax_error(text, error) from None
     reader = _Reader(Drawing(text=text))
-    reader.block(reader.unwrap(statements), {"node": {}, "edge": {}}, 0)
+    reader.block(reader.unwrap(statements), {"node": {}, "edge": {}})
     return reader.drawing
 
 
@@ -162,6 +168,15 @@ def write_name(name: str) -> str:
 @cache
 def _parser() -> Lark:
     return Lark(_GRAMMAR, parser="lalr", propagate_positions=True)
+
+
+def _parse(text: str) -> Any:
+    parser, depth, token = _parser().parse_interactive(text), 0, None
+    for token in parser.iter_parse():
+        depth += (token.type == "LBRACE") - (token.type == "RBRACE")
+        if depth > MAX_DEPTH:
+            raise LimitError(f"Braces are nested more than {MAX_DEPTH} deep, which is the limit.")
+    return parser.feed_eof(token)
 
 
 def _syntax_error(text: str, error: UnexpectedCharacters | UnexpectedToken) -> InputError:
@@ -213,6 +228,10 @@ class _Reader:
         kind = _keyword(rest[0]) if rest else ""
         body = next((i for i, s in enumerate(rest[:3]) if isinstance(_lone(s), Tree)), None)
         if kind not in _KINDS or body is None:
+            for word, group in pairwise(statements):
+                if _keyword(word) in ("dag", "digraph") and isinstance(_lone(group), Tree):
+                    message = "Something comes before the graph. Delete it, or start it with #."
+                    raise InputError(message, self.drawing.text, statements[0].meta.start_pos)
             return statements
         start = _lone(rest[0]).start_pos
         if kind not in ("dag", "digraph"):
@@ -224,12 +243,8 @@ class _Reader:
         self.dot = kind == "digraph"
         return list(_lone(rest[body]).children)
 
-    def block(
-        self, statements: list[Any], outer: Mapping[str, dict[str, str]], depth: int
-    ) -> list[str]:
+    def block(self, statements: list[Any], outer: Mapping[str, dict[str, str]]) -> list[str]:
         """Add a run of statements to the drawing, and return the nodes that they name."""
-        if depth > MAX_DEPTH:
-            raise LimitError(f"Braces are nested more than {MAX_DEPTH} deep, which is the limit.")
         defaults = dict(outer)
         members: list[str] = []
         previous = ""
@@ -242,7 +257,7 @@ class _Reader:
             if word in ("node", "edge", "graph") and (self.dot or (attributes and word == "graph")):
                 defaults[word] = defaults.get(word, {}) | attributes
             elif statement.data == "chain" and previous != "subgraph" and not names_subgraph:
-                members += self._chain(statement, attributes, defaults, depth)
+                members += self._chain(statement, attributes, defaults)
         return list(dict.fromkeys(members))
 
     def _refuse_misreadings(self, statements: list[Any]) -> None:
@@ -270,11 +285,10 @@ class _Reader:
         chain: Any,
         attributes: dict[str, str],
         defaults: Mapping[str, dict[str, str]],
-        depth: int,
     ) -> list[str]:
         arrows = [child for child in chain.children if isinstance(child, Token)]
         ends = [
-            self.block(end.children, defaults, depth + 1)
+            self.block(end.children, defaults)
             if end.data == "group"
             else [self._node(end, defaults["node"])]
             for end in chain.children[: 2 * len(arrows) + 1 : 2]

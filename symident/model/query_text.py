@@ -14,6 +14,8 @@ from symident.model.names import PLAIN
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 50
+MAX_CALL_DEPTH = 8
+"""The limit where each function doubles the work: in a family, and for logit anywhere."""
 
 _GRAMMAR = rf"""
 ?relation: side (COMPARE side)?
@@ -73,7 +75,16 @@ def parse(text: str) -> Any:
         layer = [child for node in layer for child in node.children if isinstance(child, Tree)]
     if layer:
         raise LimitError(f"A query may be nested at most {MAX_DEPTH} deep.")
+    if call_depth(tree, "logit") > MAX_CALL_DEPTH:
+        raise LimitError(f"logit may be nested at most {MAX_CALL_DEPTH} deep.")
     return tree
+
+
+def call_depth(tree: Any, name: str = "") -> int:
+    """Return how deep functions, or those of one name, are nested in a tree."""
+    inner = (call_depth(child, name) for child in tree.children if isinstance(child, Tree))
+    counts = tree.data == "call" and name in ("", tree.children[0].lower())
+    return counts + max(inner, default=0)
 
 
 def word(text: str, tree: Any) -> str:

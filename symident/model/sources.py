@@ -1,5 +1,6 @@
 """Find a model's text: in a file, on standard input, in the catalog or in the argument itself."""
 
+import io
 import os
 import re
 import sys
@@ -36,7 +37,7 @@ def read_text(source: Source) -> str:
                 data = file.read(MAX_FILE_BYTES + 1)
         if len(data) > MAX_FILE_BYTES:
             raise LimitError(f"The file is larger than the limit of {MAX_FILE_BYTES:,} bytes.")
-        return data.decode("utf-8-sig")
+        return io.TextIOWrapper(io.BytesIO(data), "utf-8-sig").read()
     except UnicodeDecodeError:
         raise InputError("The file is not UTF-8 text. Save it again as UTF-8.") from None
     except OSError as error:
@@ -71,6 +72,8 @@ def parse_document(text: str, is_toml: bool = False) -> dict[str, Any]:
         if place:
             before = text.split("\n")[: int(place[1]) - 1]
             start = sum(len(line) + 1 for line in before) + int(place[2]) - 1
+        if start and re.fullmatch(r"[0-9],[0-9]", text[start - 1 : start + 2]):
+            raise InputError("Write decimals with a point, as in 0.5.", text, start) from None
         raise InputError(
             f"This is not valid TOML: {error}. Look for an invisible character there, or for text, "
             'a fraction or a name with spaces that needs straight quotes (""" over several lines).',
