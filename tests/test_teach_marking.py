@@ -8,10 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symident import teach
+from symident.teach import topics
 
 DIFFICULTY = {
     "mechanism": "medium",  # V -> R_A is the one edge that makes it MNAR.
-    "identified": "medium",  # (c) is P(L=1, Y=0), with Y always seen and Y -> R_L.
+    "identified": "easy",  # (c) is P(L=1, Y=0), with Y always seen and Y -> R_L.
     "count": "hard",  # 3K parameters and 3K equations.
     "known": "medium",
     "recover": "easy",  # (b) is 1/2, where complete cases give 29/52. (c) is 3/8.
@@ -22,6 +23,12 @@ CELLS = [f"P(H={h},S={s})" for h in range(3) for s in range(2)]
 
 @cache
 def sheet(topic):
+    if topic == "identified":
+        nodes = [[name, 2] for name in ("L", "Y", "R_L")]
+        diagram = {"levels": nodes, "edges": [["L", "Y"], ["Y", "R_L"]], "monotone": False}
+        given = {"queries": ["P(L=1)"] * 2, "formula": "P(L=1,Y=0)", "generic": False}
+        problem = topics.problem(topic, "easy", given | {"diagram": diagram})
+        return teach.Worksheet("s001", "", "", (problem,))
     return teach.worksheet("s001", seed="marks", topics=topic, difficulty=DIFFICULTY[topic])
 
 

@@ -19,7 +19,7 @@ from symident.teach.roster import file_name, read_roster
 STORED = Path(__file__).parent / "stored"
 SEED = "a private phrase"
 IDS = [f"s{k:03}" for k in range(1, 13)]
-CODES = "620dcee60b 926315fff3 f3efd5dc23 679bc35f2a 6cb1e6ccdb 5f843d68de 50b38c7a8f"
+CODES = "620dcee60b 1a525fb7f7 f3efd5dc23 a1f350852c 6cb1e6ccdb 5f843d68de 50b38c7a8f"
 
 
 @pytest.fixture(scope="module")

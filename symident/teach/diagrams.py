@@ -242,7 +242,7 @@ class Diagram:
             _are([v for v in sizes if sizes[v] == count], "is binary", "are binary")
             if count == 2
             else _are([v for v in sizes if sizes[v] == count], "has", "each have")
-            + (" the levels 0, 1 and 2" if count == 3 else f" ${count}$ levels")
+            + f" ${count}$ levels"
             for count in dict.fromkeys(sizes.values())
         ]
         seen = [v for v in self.variables if v not in self.missing]

@@ -12,8 +12,10 @@ a stronger engine changes no worksheet. The engines then give the answer.
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import Any, Literal, NamedTuple
 
+from symident.model.names import probability
 from symident.teach.diagrams import Diagram, read_probability
 from symident.teach.problems import Block, bullets, display, maths, tex
 
@@ -31,8 +33,8 @@ class Factor(NamedTuple):
         return {self.node: state.get(self.node, 1)}, given
 
     def reason(self) -> str:
-        plain = tex(f"P({self.node}{'=1' * self.node.startswith('R_')}|{','.join(self.given)})")
-        plain = plain.replace(r" \mid )", ")")
+        node, *held = (f"{n}=1" if n.startswith("R_") else n for n in (self.node, *self.given))
+        plain = tex(probability([node], held))
         if not self.gates:
             return f"${plain}$ is read from the data as it stands."
         given = f" given {maths(self.given)}" * bool(self.given)
@@ -52,6 +54,8 @@ class Route:
     given: tuple[str, ...] = ()
     factors: tuple[Factor, ...] = ()
     """For `shadow`, the variables are the shadow and the hidden one, and there are no factors."""
+    cancelled: tuple[str, ...] = ()
+    """Indicators whose response probabilities are left out, since they cancel in a conditional."""
 
     def cell(self, state: Mapping[str, Any]) -> tuple[str, str]:
         """Return the numerator and the denominator, if any, of one cell."""
@@ -85,11 +89,20 @@ class Route:
         if len(given) > len(self.given):
             every = {v: v.lower() for v in self.variables}
             ratio = rf"{tex(self.diagram.written(fixed))} / {tex(self.diagram.written(given))}"
+            cell, last = tex(self.diagram.written(every)), f"${tex(query)} = {ratio}$"
+            if self.cancelled:
+                return [
+                    *steps,
+                    f"The response probability of {maths(self.cancelled)} depends on no variable "
+                    f"but {maths(given)}. So, up to a factor that depends on {maths(given)} alone,",
+                    display(rf"{cell} \propto {self.typeset(every)}."),
+                    f"That factor cancels in {last}, whose terms are sums of such cells.",
+                ]
             return [
                 *steps,
                 f"{self.rule}, every cell of the joint law is",
-                display(f"{tex(self.diagram.written(every))} = {self.typeset(every)}."),
-                f"Adding cells gives both terms of ${tex(query)} = {ratio}$.",
+                display(f"{cell} = {self.typeset(every)}."),
+                f"Adding cells gives both terms of {last}.",
             ]
         total = rf"\sum_{{{', '.join(summed.values())}}} " * bool(summed)
         equation = display(f"{tex(query)} = {total}{self.typeset(fixed | summed)}.")
@@ -110,23 +123,19 @@ class Route:
     def equations(self) -> list[Block]:
         """Give the shadow variable's argument."""
         shadow, hidden = self.variables
-        strata = {v: v.lower() for v in self.given}
-        at = strata | {shadow: shadow.lower()}
-        written, gate = self.diagram.written, {f"R_{hidden}": 1}
+        at, gate = {shadow: shadow.lower()}, {f"R_{hidden}": 1}
+        written = self.diagram.written
         seen = [tex(written(at | {hidden: k} | gate)) for k in (0, 1)]
-        response = tex(written(gate, strata | {hidden: "j"}))
         return [
             f"${shadow}$ is a shadow variable: it is always seen, it is joined to ${hidden}$, and "
-            f"it is d-separated from $R_{hidden}$ given {maths([*self.given, hidden])}. "
-            + f"Fix a level of {maths(self.given)}. " * bool(self.given)
-            + f"With the weights $w_j = 1/{response}$, the seen units must add up to all units:",
+            f"it is d-separated from $R_{hidden}$ given ${hidden}$. With the weights "
+            f"$w_j = 1/{tex(written(gate, {hidden: 'j'}))}$, the seen units must add up to all:",
             display(
                 f"w_0 {seen[0]} + w_1 {seen[1]} = {tex(written(at))}"
                 rf"\quad ({shadow.lower()} = 0, 1)."
             ),
             f"These two linear equations have one solution unless ${shadow}$ and ${hidden}$ are "
-            f"independent{f' at that level of {maths(self.given)}' * bool(self.given)}. The "
-            f"weighted cells are then the law of {maths([*self.given, shadow, hidden])}.",
+            f"independent. The weighted cells are then the law of ${shadow}$ and ${hidden}$.",
         ]
 
 
@@ -144,8 +153,8 @@ def find(diagram: Diagram, nodes: Sequence[str], given: Sequence[str] = ()) -> R
     routes = itertools.chain(
         (r for names in sets for r in _chains(diagram, names, tuple(given))),
         (r for names in sets if given for r in _chains(diagram, names, ())),
-        (r for names in sets for r in _weights(diagram, names)),
-        _shadows(diagram, wanted),
+        (r for names in sets for r in _weights(diagram, names, given)),
+        shadows(diagram, wanted),
     )
     return next(routes, None)
 
@@ -155,6 +164,7 @@ def for_query(diagram: Diagram, query: str) -> Route | None:
     return find(diagram, list(event), list(given))
 
 
+@lru_cache(maxsize=256)
 def _factor(diagram: Diagram, node: str, given: tuple[str, ...]) -> Factor | None:
     gates = tuple(gate for gate in diagram.gates([node, *given]) if gate not in given)
     readable = node not in gates and diagram.separated([node], gates, given)
@@ -168,23 +178,20 @@ def _chains(diagram: Diagram, names: tuple[str, ...], given: tuple[str, ...]) ->
             yield Route("chain", diagram, order, given, tuple(filter(None, factors)))
 
 
-def _weights(diagram: Diagram, names: tuple[str, ...]) -> Iterator[Route]:
+def _weights(diagram: Diagram, names: tuple[str, ...], given: Sequence[str]) -> Iterator[Route]:
+    """With `given`, a response probability that depends on those alone need not be found."""
     gates = diagram.gates(names)
     if all(set(diagram.parents[gate]) <= {*names, *gates} for gate in gates):
-        factors = [_factor(diagram, gate, diagram.parents[gate]) for gate in gates]
-        if all(factors):
-            yield Route("weights", diagram, names, (), tuple(filter(None, factors)))
+        idle = tuple(g for g in gates if given and set(diagram.parents[g]) <= {*given, *gates})
+        factors = [_factor(diagram, g, diagram.parents[g]) for g in gates if g not in idle]
+        if factors and all(factors):
+            yield Route("weights", diagram, names, (), tuple(filter(None, factors)), idle)
 
 
-def _shadows(diagram: Diagram, wanted: set[str]) -> Iterator[Route]:
+def shadows(diagram: Diagram, wanted: set[str]) -> Iterator[Route]:
+    """Yield the routes by a shadow variable to a law that holds the wanted variables."""
     always = [name for name in diagram.variables if name not in diagram.missing]
     for hidden, shadow in itertools.product(diagram.missing, always):
-        causes = diagram.parents[f"R_{hidden}"]
-        strata = tuple(name for name in causes if name != hidden)
-        if (
-            hidden in causes
-            and set(strata) <= set(always) - {shadow}
-            and wanted <= {hidden, shadow, *strata}
-            and {(hidden, shadow), (shadow, hidden)} & set(diagram.edges)
-        ):
-            yield Route("shadow", diagram, (shadow, hidden), strata)
+        joined = {(hidden, shadow), (shadow, hidden)} & set(diagram.edges)
+        if joined and diagram.parents[f"R_{hidden}"] == (hidden,) and wanted <= {hidden, shadow}:
+            yield Route("shadow", diagram, (shadow, hidden))

@@ -32,6 +32,13 @@ RULES = (
 
 _GRADES = ("identified", "generic", "not identified")
 _GRAPHS = 60
+_CRISS_CROSS = (
+    "X Y R_X R_Y: X>Y Y>R_X R_X>R_Y X>R_Y",
+    "X Y R_Y R_X: X>Y X>R_Y R_Y>R_X Y>R_X",
+    "X Y Z R_X R_Y: X>Y Y>Z X>Z Y>R_X R_X>R_Y X>R_Y",
+    "X Y Z R_Y R_Z: X>Y Y>Z Z>R_Y R_Y>R_Z Y>R_Z",
+)
+"""Random edges seldom make one."""
 _TERMS = {"easy": range(1, 5), "medium": range(2, 7), "hard": range(3, 9)}
 """How many probabilities the formula that is asked for may have."""
 
@@ -98,6 +105,8 @@ def _search(dice: Dice, difficulty: str, wanted: list[str]) -> Given | None:
         if not diagram.is_joined:
             continue
         queries = dice.shuffled(_queries(dice, diagram, difficulty))
+        if "generic" in wanted and not any(routes.shadows(diagram, set())):
+            continue
         found = {query: routes.for_query(diagram, query) for query in queries}
         # A formula is asked only of a quantity that the missing values bear on.
         sized = (
@@ -138,9 +147,11 @@ def _diagram(dice: Dice, difficulty: str) -> Diagram:
     letters = dice.pick(LETTERS)
     if difficulty == "easy":
         return Diagram.random(dice, letters[: dice.pick((2, 3))], 2, 2 + dice.below(2))
+    if dice.chance(1, 12):
+        return Diagram.shaped(dice, dice.pick(_CRISS_CROSS))
     edges = 4 + dice.below(3 if difficulty == "hard" else 2)
     diagram = Diagram.random(dice, letters[:3], 2, edges)
-    if difficulty == "hard" and dice.chance(1, 5):
+    if difficulty == "hard" and dice.chance(1, 3):
         hidden = dice.pick(diagram.missing)
         return diagram.with_latent(hidden, f"R_{hidden}")
     return diagram
@@ -210,7 +221,8 @@ def _verdict(diagram: Diagram, query: str, generic: bool) -> Part:
     route, name = routes.for_query(diagram, query), f"${tex(query)}$"
     if route and route.kind != "shadow":
         grade, working = "identified", route.working(query)
-        confirm(diagram.model.check(query).verdict == grade, "an identified quantity")
+        confirm(equal_formulas(diagram.spec, route.formula(query), query), "a formula")
+        confirm(diagram.model.check(query).unique is not False, "an identified quantity")
         wrong = f"{name} has a formula that holds at every law. {route.factors[-1].reason()}"
     else:
         pair, rank = _pair(diagram, query), _rank(diagram, query)
@@ -220,7 +232,7 @@ def _verdict(diagram: Diagram, query: str, generic: bool) -> Part:
         grade, working = "not identified", _two_laws(diagram, query, pair)
         wrong = f"The graph has {pair.name}, {edges}: two laws fit the same data and differ on it."
         if route:
-            confirm(diagram.model.check(query).verdict == "generic", "a shadow variable")
+            confirm(diagram.model.check(query).verdict in ("generic", "local"), "a shadow variable")
             grade = "generic"
             working = [*route.working(query), "The condition cannot be dropped.", *working]
             wrong = (

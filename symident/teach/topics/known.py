@@ -97,7 +97,9 @@ def draw(dice: Dice, difficulty: str) -> Given:
         given: Given
         if difficulty == "hard":
             given = {"cause": dice.pick(list(_CAUSES)), "outcome": dice.pick(list(_OUTCOMES))}
-            given["query"] = dice.pick(("parameters", "parameters", "m"))
+            given["query"] = dice.pick(
+                ("parameters", "m", "a" if "a +" in given["outcome"] else "b")
+            )
         else:
             diagram = Diagram.shaped(dice, dice.pick(_SHAPES[difficulty]))
             hidden = [v for v in diagram.missing if v in diagram.parents[f"R_{v}"]]
@@ -105,7 +107,7 @@ def draw(dice: Dice, difficulty: str) -> Given:
             margins = [diagram.written({name: 1}) for name in hidden]
             given = {"diagram": diagram.saved(), "query": dice.pick([*queries, *margins, "target"])}
         system = _system(given)
-        count = len(system.parameters) if difficulty == "hard" else 4 + (difficulty != "easy") * 2
+        count = {"easy": 4, "medium": 6}.get(difficulty) or 3 + dice.below(3)
         # Knowing the quantity itself is no exercise.
         offered = [p for p in system.parameters if [p] != list(map(str, system.wanted))]
         given["among"] = dice.some(offered, count)
@@ -284,7 +286,7 @@ def _family_system(cause: str, outcome: str, query: str) -> _System:
     return _System(
         names,
         [(rf"\text{{coefficient of }} {sympy.latex(f)} = ", e) for _, e, f in equations],
-        symbols if query == "parameters" else [_M],
+        [symbol for symbol in symbols if query in ("parameters", symbol.name)],
         _sets(model, query, "P(X|Y)", dict(zip(names, names, strict=True))),
     )
 
@@ -326,4 +328,5 @@ def _families(given: Given) -> tuple[list[Block], list[Block], str]:
         + ", and note that $x^2 = x$" * given["cause"].startswith("Bernoulli")
         + ". The evidence fixes the coefficient of each function of $x$, and nothing more:",
     ]
-    return statement, derivation, "all the parameters" if given["query"] == "parameters" else "$m$"
+    query = given["query"]
+    return statement, derivation, "all the parameters" if query == "parameters" else f"${query}$"

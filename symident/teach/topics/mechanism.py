@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from symident.graphical import plain
-from symident.model.names import listing
+from symident.model.names import listing, probability
 from symident.model.query_reader import read_query
 from symident.results import Result, Verdict
 from symident.teach import problems
@@ -53,7 +53,7 @@ def draw(dice: Dice, difficulty: str) -> Given:
 def pose(given: Given) -> Posed:
     diagram = Diagram.of(given["diagram"])
     target, held = given["target"], given["given"]
-    query = f"P({target}|{','.join(held)})".replace("|)", ")")
+    query = probability([target], held)
     spec = diagram.spec
     result = plain.answer(spec, read_query(spec, query), Result(query, Verdict.UNDECIDED, ""))
     confirm(result.mechanism == _class(diagram), "a mechanism's class")
@@ -136,7 +136,7 @@ def _complete_cases(
     diagram: Diagram, query: str, target: str, held: list[str], unbiased: bool
 ) -> Part:
     gates = diagram.gates([target, *held])
-    seen = f"P({target}|{','.join([*held, *(f'{gate}=1' for gate in gates)])})"
+    seen = probability([target], [*held, *(f"{gate}=1" for gate in gates)])
     paths = [(diagram.arrows(p), diagram.block(p, held)) for p in diagram.paths([target], gates)]
     opened = [path for path, block in paths if not block]
     confirm(unbiased != bool(opened), "an answer on complete cases")
