@@ -1,4 +1,4 @@
-"""Time `symident.coarse`: Jaeger's examples, and large data beside plain EM.
+"""Time Jaeger's examples, and large coarse data beside plain EM; measure the size of the test.
 
 python benchmarks/coarse.py
 """
@@ -7,7 +7,7 @@ import subprocess
 import sys
 
 import numpy as np
-from common import table, timed
+from common import share, table, timed
 
 from symident import coarse
 
@@ -43,6 +43,27 @@ def plain_em(data):
     return timed(coarse.em, data, tolerance=1e-12, steps=steps)
 
 
+def size_of_the_test(runs=400, units=100):
+    """Test strong car on samples from the strong-car fit to Example 4.12."""
+    example = coarse.load("jaeger-example-4-12")
+    law = coarse.fit(example.data, example.family).strong.law
+    entries = coarse.factor(example.data).table
+    chances = {s: float(x) * sum(law[w] for w in s) for s, x in entries.items()}
+    for w in law:
+        rest = 1 - sum(x for s, x in entries.items() if w in s)
+        chances[w,] = chances.get((w,), 0) + float(rest) * law[w]
+    rng = np.random.default_rng(0)
+    p_values = []
+    for run in range(runs):
+        counts = rng.multinomial(units, list(chances.values())).tolist()
+        data = coarse.Data(dict(zip(chances, counts, strict=True)), example.states)
+        p_values.append(coarse.car_test(data, example.family, seed=run).p_value)
+    table(
+        ["Level of the test", f"True null rejected, n = {units}"],
+        *([level, share(sum(p <= level for p in p_values), runs)] for level in (0.05, 0.1, 0.25)),
+    )
+
+
 def main():
     coarse.fit, coarse.analyse, coarse.car_test  # noqa: B018, which imports their libraries
     rows = [["Example", "Whole analysis, in process", "The command, with imports", "Target"]]
@@ -76,7 +97,8 @@ def main():
         )
     table(*rows)
     print("A gap bounds the distance from the maximum log-likelihood. The target is 2 s for 1,000")
-    print("states and 10,000 sets. The strong-car time includes reading the sets.")
+    print("states and 10,000 sets. The strong-car time includes reading the sets.\n")
+    size_of_the_test()
 
 
 if __name__ == "__main__":

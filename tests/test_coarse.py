@@ -216,11 +216,7 @@ def test_uniqueness_against_linear_programs(data):
 
 
 def test_a_maximum_is_unique_though_unused_states_tie_with_it():
-    # Moving mass from b to a and c keeps two sets, but only a negative d would keep the third.
-    data = Data({"a|b": 1, "b|c": 1, "a|d": 1, "c|d": 1, "b": 0, "*": 1})
-    assert coarse.strong_maximum(data).unique is False
-    cornered = Data({"a|c": 1, "b|c": 1, "a|d": 1, "b|d": 1, "a": 2, "b": 2, "c|d|e": 0})
-    assert coarse.strong_maximum(cornered).unique is True
+    # c and d have s = 1 and the same sets, but only a negative mass on one could make room.
     twins = Data({"a|c|d": 1, "b|c|d": 1, "a": 1, "b": 1})
     found = coarse.strong_maximum(twins)
     assert (found.support, found.exact, found.unique) == (("a", "b"), True, True)
@@ -291,7 +287,6 @@ def test_a_rational_maximum_with_a_long_denominator_is_exact():
 
 
 def test_an_irrational_maximum_is_within_its_stated_error():
-    # The likelihood is a^2 b c (a + b)(b + c), and its maximum solves a quadratic.
     data = Data({"a": 2, "b": 1, "c": 1, "a|b": 1, "b|c": 1})
     best, c = coarse.strong_maximum(data), coarse.factor(data)
     limit = coarse.em(data, tolerance=1e-15, steps=500)

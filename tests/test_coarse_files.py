@@ -102,6 +102,7 @@ def test_the_slovenian_survey_gives_the_published_ignorable_estimate(run):
         ("set,count\na,1\nb,1\na or b,2\n", "a.csv", "one state or several"),
         ("set,count\na,1\nA|b,2\n", "a.csv", "one state?"),
         ("income\na|b\nb|c\na|b\n", "a.csv", "`set`"),
+        ("set,count\n1,1\n1.0,2\n1|2,1\n", "a.csv", "one state?"),
         ("set,count\na,-1\n", "a.csv", "negative"),
         ("set,people\na,1\na|b,2\n", "a.csv", "--counts people"),
         ("id,x\n1,a\n2,b\n3,\n4,a\n5,b\n", "a.csv", "identifier"),
@@ -124,6 +125,12 @@ def test_bad_input_in_python():
     assert Coarsening(
         [1 / 3, 2 / 3], {1: {1: 0.1, (1, 2): 0.9}, 2: {2: 0.1, "*": 0.9}}
     ).strong_car()
+
+
+def test_without_data_the_answer_is_about_the_tables(run):
+    text = '[laws.L]\np = {a = 1}\ncoarsening.a = {"*" = 1}\ncoarsening.b = {b = 1}\n'
+    shown = run("coarse", "-", stdin=text).stdout
+    assert shown.startswith("The coarsening of L is weak car only.") and "b: 1 for a|b" in shown
 
 
 def test_the_answer_comes_first_and_the_json_is_strict(run):

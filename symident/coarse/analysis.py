@@ -180,6 +180,8 @@ def analyse(
         problem = replace(problem, states=family.states, data=moved, family=family)
     data, family = problem.data, problem.family
     events = [events] if isinstance(events, str) else events
+    if timeout is not None and not timeout > 0:
+        raise InputError("The time-out must be a positive number of seconds.")
     if events and data is None:
         raise InputError("The probability of an event needs data.")
     with budget.allow(math.inf if timeout is None else timeout, progress):

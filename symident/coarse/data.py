@@ -1,6 +1,7 @@
 """Coarse data: how often each set of states was recorded."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
@@ -114,10 +115,10 @@ def named_states(sets: Iterable[Any]) -> list[Any]:
                 f"Is {name!r} one state or several? Put | between the states of a set, and write "
                 "* for all of them. If it is one state, list the states."
             )
-        if folded.setdefault(name.casefold(), name) != name:
+        key = re.sub(r"\.0*$", "", unicodedata.normalize("NFKC", name).casefold())
+        if folded.setdefault(key, name) != name:
             raise InputError(
-                f"Are {folded[name.casefold()]!r} and {name!r} one state? Spell it one way, or "
-                "list the states."
+                f"Are {folded[key]!r} and {name!r} one state? Spell it one way, or list the states."
             )
     if not names:
         raise InputError("No state is named. List the states.")

@@ -93,9 +93,9 @@ def read_document(source: sources.Source) -> dict[str, Any]:
 def from_document(document: Mapping[str, Any], data: Data | None = None) -> Problem:
     """Check the keys of a coarse file. Data that are given take the place of its own."""
     version = {key.lower(): value for key, value in document.items()}.get("format", FORMAT)
-    if version != FORMAT:
+    if str(version) != str(FORMAT):
         raise InputError(
-            f"The file is in format {version!r}, and this symident reads format {FORMAT}."
+            f"The file is in format {version}, and this symident reads format {FORMAT}."
         )
     keys = _keys(document, _TOP_LEVEL + _TABLES, "A coarse file")
     observed, model, ranges, laws, published = (_table(keys, key) for key in _TABLES)

@@ -43,6 +43,7 @@ def describe(analysis: "Analysis", width: int = 80, everything: bool = False) ->
             f"N = {total} in {len(data.sets):,} distinct set{'s' * (len(data.sets) > 1)} of {size}"
         )
     model = f"a model in {listing(family.parameters, 4)}" if family else "the law unrestricted"
+    model = "the law fixed" if family and not family.parameters else model
     page.paragraph(
         f"{size}; {model}. Parameter distinctness holds under strong car, and "
         f"{_DISTINCT[analysis.distinct['weak'].holds]} under weak car.",

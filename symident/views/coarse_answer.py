@@ -4,6 +4,8 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
+from symident.model.names import listing
+
 if TYPE_CHECKING:
     from symident.coarse import Analysis, CarTest, Fit
 
@@ -19,7 +21,7 @@ def answer(analysis: "Analysis") -> str:
             "The face-value estimate can be biased; `symident check` says what is identified."
         )
     if problem.data is None:
-        sentences = [_without_data(analysis)]
+        sentences = [*_tables(analysis), _without_data(analysis)]
     elif analysis.fit:
         sentences = _parametric(analysis, analysis.fit)
     else:
@@ -53,12 +55,23 @@ def p_value(test: "CarTest") -> str:
     return "no p-value" if test.p_value is None else f"p = {test.p_value:.2g}"
 
 
+def _tables(analysis: "Analysis") -> list[str]:
+    """Sort a file's own coarsening tables by the car that they satisfy."""
+    kinds: dict[str, list[str]] = {}
+    for name, report in analysis.laws.items():
+        if report.checks and not analysis.problem.mechanism:
+            weak, strong, _ = report.checks
+            kind = "strong car" if strong else "weak car only" if weak else "not car"
+            kinds.setdefault(kind, []).append(name)
+    return [f"The coarsening of {listing(names)} is {kind}." for kind, names in kinds.items()]
+
+
 def _without_data(analysis: "Analysis") -> str:
     if analysis.ignorable["weak"]:
-        return "In this model the coarsening may be ignored under weak or strong car."
+        return "In this model a coarsening may be ignored if it is weak or strong car."
     return (
-        "In this model the coarsening may be ignored under strong car. Under weak car that depends "
-        "on the data, and there are none here."
+        "In this model a coarsening may be ignored if it is strong car. Under weak car that "
+        "depends on the data, and there are none here."
     )
 
 

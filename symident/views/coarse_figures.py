@@ -85,7 +85,8 @@ def simplex_figure(data: "Data", laws: Mapping[str, Any] | None = None) -> Any:
         axes.plot(*hull.T, "D", color=_BLUE, markersize=5, label="extreme completions")
         maxima = np.array([_place(maximum.law) for maximum in coarse.weak_maxima(data)])
         axes.plot(*maxima.T, label="weak-car maxima", **_WEAK)
-        axes.plot(*maxima[0], label="strong-car maximum", **_STRONG)
+        several = ", one of many" * (coarse.strong_maximum(data).unique is False)
+        axes.plot(*maxima[0], label=f"strong-car maximum{several}", **_STRONG)
         for state, corner, shift in zip(data.states, _CORNERS, (-18, -18, 11), strict=True):
             axes.annotate(
                 _brief(state), corner, (0, shift), textcoords="offset points", ha="center"
@@ -207,6 +208,7 @@ def _curve(canvas: Any, k: int, grid: Any, smooth: Any, raised: Any, names: list
 def _surface(canvas: Any, k: int, grid: Any, smooth: Any, raised: Any, names: list[str]) -> Any:
     axes = canvas.add_subplot(1, 2, k, projection="3d", computed_zorder=False)
     axes.set(xlabel=_brief(names[0]), ylabel=_brief(names[1]), zlim=(0, 1))
+    axes.locator_params(nbins=5)
     axes.view_init(24, -128)
     axes.set_box_aspect((1, 1, 0.7), zoom=0.92)
     if (on := np.isfinite(raised)).any():
