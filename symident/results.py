@@ -24,6 +24,13 @@ class Verdict(StrEnum):
         return repr(self.value)
 
 
+class Printed:
+    """An answer that IPython shows as `print` does."""
+
+    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+        printer.text(str(self))
+
+
 @dataclass(frozen=True)
 class Counterexample:
     """Two laws of a model with the same observed law and different values of the query.
@@ -47,7 +54,7 @@ class Counterexample:
 
 
 @dataclass(frozen=True)
-class Result:
+class Result(Printed):
     """The verdict on one query, with its evidence."""
 
     query: str
@@ -151,12 +158,14 @@ class Result:
 
         return describe(self)
 
-    def _repr_pretty_(self, printer: Any, _: bool) -> None:
-        printer.text(str(self))
+    def _repr_html_(self) -> str:
+        from symident.views import web
+
+        return web.cell(web.pictured(self) + web.result(self))
 
 
 @dataclass(frozen=True)
-class KnownSets:
+class KnownSets(Printed):
     """Every minimal set of quantities whose knowledge makes a query at least locally identified."""
 
     query: str
@@ -192,7 +201,7 @@ class KnownSets:
 
 
 @dataclass(frozen=True)
-class Jacobian:
+class Jacobian(Printed):
     """The map from a model's parameters to its evidence, and its derivative, in sympy."""
 
     parameters: Mapping[Any, str]
@@ -228,6 +237,8 @@ class Jacobian:
         from symident.views.jacobian import latex
 
         return latex(self)
+
+    _repr_latex_ = to_latex
 
     def __str__(self) -> str:
         from symident.views.jacobian import describe
@@ -283,7 +294,7 @@ class Suggestion:
 
 
 @dataclass(frozen=True)
-class Suggestions:
+class Suggestions(Printed):
     """What would identify a query, smallest first, with the changes that earn `local` last."""
 
     result: Result
@@ -321,9 +332,14 @@ class Suggestions:
 
         return describe(self)
 
+    def _repr_html_(self) -> str:
+        from symident.views import web
+
+        return web.cell(web.verdict(self.result) + web.suggestions(self))
+
 
 @dataclass(frozen=True)
-class LevelTable:
+class LevelTable(Printed):
     """A query's verdict at each combination of some variables' numbers of levels."""
 
     names: tuple[str, ...]
@@ -364,9 +380,14 @@ class LevelTable:
 
         return describe_table(self)
 
+    def _repr_html_(self) -> str:
+        from symident.views import web
+
+        return web.cell(web.level_table(self))
+
 
 @dataclass(frozen=True)
-class Verification:
+class Verification(Printed):
     """What rechecking some evidence showed. `valid` is None when it could not be settled."""
 
     valid: bool | None

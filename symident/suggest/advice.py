@@ -44,6 +44,11 @@ def suggest(spec: Spec, most: int, listener: Callable[[Suggestions], None]) -> S
             f"The state space is open for {listing(blank)}. With numbers of levels, such as "
             "--levels 2, more can be found."
         )
+    if len(standing.quantities(spec)) > standing.MAX_QUANTITIES:
+        notes.append(
+            f"Only {standing.MAX_QUANTITIES} other quantities were tried. Ask `check` about any "
+            "that is not listed."
+        )
     if search.cut_short:
         notes.append("Other changes may work too. Ask for more of each kind with --most.")
     if timed_out:

@@ -22,20 +22,18 @@ from symident.results import Change
 
 Edited = tuple[Spec, Change]
 
-_OUTSIDE = "from outside the data, such as a census or a register of the same population"
-
 
 def know_margin(names: tuple[str, ...], whole: bool, spec: Spec) -> Edited:
     """Know a joint law, or with `whole` false just one proportion."""
     last = len(spec.nodes[names[0]].levels) - 1
     text = probability(map(quoted, names) if whole else [spec.term(names[0], last)])
-    return _knowing(spec, [text], f"The {'distribution' if whole else 'share'} comes {_OUTSIDE}.")
+    return _knowing(spec, [text], f"{text} comes from a census or register of the same population.")
 
 
 def know_parameter(name: str, spec: Spec) -> Edited:
     if name not in spec.parameters:
         raise InputError(f"The model has lost the parameter {name}.")
-    return _knowing(spec, [name], "Its value comes from another study, or is varied over a range.")
+    return _knowing(spec, [name], f"{name} comes from another study, or is varied over a range.")
 
 
 def know_odds(variable: str, indicator: str, spec: Spec) -> Edited:

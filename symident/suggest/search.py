@@ -92,7 +92,15 @@ class Search:
             if self._has_room(moves) and not self._covered(moves) and self.screens.formula(moves):
                 yield from self._check(moves)
         if drops[1:] and not self._counts["drop"] and self.screens.formula(drops):
-            yield from self._check(self._taken_back(drops, drops, self.screens.formula))
+            for order in self._orders(drops):
+                if not self._covered(moves := self._taken_back(order, drops, self.screens.formula)):
+                    yield from self._check(moves)
+
+    def _orders(self, moves: list[Move]) -> list[list[Move]]:
+        """Return orders in which to take moves back. One keeps self-censoring out to the last."""
+        own = [move for move in moves if self.spec.indicator_of.get(move.tail) == move.about]
+        others = [move for move in moves if move not in own]
+        return [others + own, own + others] if own and others else [moves]
 
     def _confirm(self, stage: str, candidates: Sequence[Moves]) -> Iterator[Suggestion]:
         for moves in budget.track(stage, candidates):
@@ -172,9 +180,11 @@ class Search:
             count += max(1, count // 2)
         if len(chosen := whole[:count][::-1]) < 2 or gap(chosen):
             return []
-        found = [self._taken_back(chosen, pool, lambda moves: not gap(moves))]
-        if not self.screens.formula(found[0]) and self.screens.formula(chosen):
-            found.append(self._taken_back(chosen, pool, self.screens.formula))
+        found = []
+        for order in self._orders(chosen):
+            found.append(self._taken_back(order, pool, lambda moves: not gap(moves)))
+            if not self.screens.formula(found[-1]) and self.screens.formula(order):
+                found.append(self._taken_back(order, pool, self.screens.formula))
         return found
 
     def _taken_back(

@@ -1,7 +1,6 @@
 """What the data determine as things stand: the margins and conditionals around a query."""
 
 import contextlib
-import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -12,16 +11,19 @@ from symident.model.query_reader import read_query
 from symident.model.spec import Spec
 from symident.results import Result
 from symident.suggest.edits import regressors
+from symident.suggest.moves import FEW_VARIABLES
 from symident.suggest.screening import Screen, is_large
 
-MAX_QUANTITIES = 30
+MAX_QUANTITIES = 40
 
 
 def identified(spec: Spec, patience: float) -> Iterator[Result]:
     """Yield the result for each quantity that has a formula, unless a larger one implies it."""
     implied: set[str] = set()
     large = is_large(spec)
-    for text, implies in budget.track("Checking other quantities", _quantities(spec)):
+    for text, implies in budget.track(
+        "Checking other quantities", quantities(spec)[:MAX_QUANTITIES]
+    ):
         if text in implied:
             continue
         asking = replace(spec, queries=(text,))
@@ -38,7 +40,7 @@ def identified(spec: Spec, patience: float) -> Iterator[Result]:
                 yield result
 
 
-def _quantities(spec: Spec) -> list[tuple[str, list[str]]]:
+def quantities(spec: Spec) -> list[tuple[str, list[str]]]:
     """Return the quantities to try, each with the texts of those that would go without saying."""
 
     def law(targets: tuple[str, ...], given: tuple[str, ...] = ()) -> str:
@@ -54,7 +56,8 @@ def _quantities(spec: Spec) -> list[tuple[str, list[str]]]:
             of_variables[law((name,))] = []
         if parents and not {name, *parents} <= set(always):
             of_variables[law((name,), parents)] = []
-        for parent in (parent for parent in parents if not {name, parent} <= set(always)):
+        paired = parents if len(spec.variables) <= FEW_VARIABLES or len(asked) <= 3 else ()
+        for parent in (parent for parent in paired if not {name, parent} <= set(always)):
             both = [law((name,), (parent,)), law((parent,), (name,))]
             of_variables = {
                 law((parent, name)): [*both, law((name,)), law((parent,))]
@@ -75,5 +78,4 @@ def _quantities(spec: Spec) -> list[tuple[str, list[str]]]:
         *((text, []) for text in of_mechanism),
     ]
     whole = [("target", list(of_variables))] * (len(spec.variables) > 2)
-    others = (item for item in [*whole, *found] if item[0] != spec.queries[0])
-    return list(itertools.islice(others, MAX_QUANTITIES))
+    return [item for item in [*whole, *found] if item[0] != spec.queries[0]]

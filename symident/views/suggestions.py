@@ -27,7 +27,12 @@ def item(found: Suggestion, first: bool, width: int) -> str:
         text = change.text[0].lower() + change.text[1:] if k else change.text
         lead = f"  {'and' if k else found.verdict:>10}  "
         lines += wrap(f"{text}.", width, lead, " " * len(lead))
-    return "\n".join(lines + wrap(f"Assumes: {found.assumption}", width, " " * 14, " " * 14))
+    return "\n".join(lines + wrap(commitment(found), width, " " * 14, " " * 14))
+
+
+def commitment(found: Suggestion) -> str:
+    refuted = " Even then, two laws can fit the same data." * (found.result.unique is False)
+    return f"Assumes: {found.assumption}{refuted}"
 
 
 def closing(answer: Suggestions, width: int) -> str:
@@ -55,7 +60,9 @@ def outcome(answer: Suggestions) -> str:
         needs = "It rests on:" if answer.result.conditions else ""
         return f"No change is needed. {needs}".strip()
     if not any(found.result.settled for found in answer):
-        return "No change that was tried identifies it."
+        confounded = (answer.result.obstruction or {}).get("name") == "confounding"
+        why = " The obstruction is confounding, which would remain with nothing missing."
+        return "No change that was tried identifies it." + why * confounded
     return ""
 
 

@@ -20,21 +20,8 @@ def describe(result: Result, width: int = 80, everything: bool = False) -> str:
     """Return the text. Long tables and formulas are cut short unless `everything` is asked for."""
     page = _Page(width, everything)
     page.paragraph(headline(result))
-    counts = ""
-    if result.rank is not None:
-        counts = f" Rank {result.rank}, with {result.parameters} parameters."
-    page.paragraph(f"Scope: {result.scope}.{counts}")
-    if result.mechanism:
-        cases = {
-            True: " Complete cases are valid for this query.",
-            False: " Complete cases can be biased for this query.",
-        }
-        page.paragraph(
-            f"The mechanism is {result.mechanism}."
-            + ("" if result.complete_cases is None else cases[result.complete_cases])
-        )
-    if result.obstruction:
-        page.paragraph(f"Obstruction: {', '.join(filter(None, result.obstruction.values()))}.")
+    for sentence in summary(result):
+        page.paragraph(sentence)
     if result.formula is not None:
         _formula(page, result)
     if result.counterexample is not None:
@@ -65,6 +52,46 @@ def describe(result: Result, width: int = 80, everything: bool = False) -> str:
     if page.shortened:
         page.paragraph("Some of this is cut short; --all or --json shows the rest.", gap=True)
     return "\n".join(page.lines)
+
+
+def summary(result: Result) -> list[str]:
+    """Return the scope, the class of the mechanism and the obstruction, as sentences."""
+    counts = ""
+    if result.rank is not None:
+        counts = f" Rank {result.rank}, with {result.parameters} parameters."
+    sentences = [f"Scope: {result.scope}.{counts}"]
+    if result.mechanism:
+        cases = {
+            True: " Complete cases are valid for this query.",
+            False: " Complete cases can be biased for this query.",
+            None: "",
+        }
+        sentences.append(f"The mechanism is {result.mechanism}.{cases[result.complete_cases]}")
+    if result.obstruction:
+        sentences.append(f"Obstruction: {', '.join(filter(None, result.obstruction.values()))}.")
+    return sentences
+
+
+def pair_title(pair: Counterexample, using: str | None) -> str:
+    where = "some edges have no effect" if pair.model else "the rank is lower still"
+    special = f", at a special law where {where}" if pair.special else ""
+    sharing = f"with the same {using}" if using else "that fit the same data"
+    return f"Two laws {sharing} (checked exactly{special}):"
+
+
+def pair_entries(pair: Counterexample) -> tuple[list[str], list[str]]:
+    """Return the entries that a reader needs, and those of them that differ."""
+    names = _without_complements(list(pair.first))
+    return names, [name for name in names if not _equal(pair.first[name], pair.second[name])]
+
+
+def number(value: Any, exact: bool = False) -> str:
+    """Write an exact number, or round it, with a tilde, if it is long or irrational."""
+    if not isinstance(value, str):
+        return _rounded(Fraction(value[0]))
+    if exact or len(value) <= _LONGEST_NUMBER or not value.replace("/", "").lstrip("-").isdigit():
+        return value
+    return _rounded(Fraction(value))
 
 
 def headline(result: Result) -> str:
@@ -129,17 +156,9 @@ class _Page:
         return [*rows[: most - 1], [f"... {len(rows) - most + 1} more"]]
 
     def number(self, value: Any) -> str:
-        """Write an exact number, or round it, with a tilde, if it is long or irrational."""
-        if not isinstance(value, str):
-            return _rounded(Fraction(value[0]))
-        if (
-            self.everything
-            or len(value) <= _LONGEST_NUMBER
-            or not value.replace("/", "").lstrip("-").isdigit()
-        ):
-            return value
-        self.shortened = True
-        return _rounded(Fraction(value))
+        text = number(value, self.everything)
+        self.shortened |= isinstance(value, str) and text != value
+        return text
 
 
 def _formula(page: _Page, result: Result) -> None:
@@ -153,15 +172,8 @@ def _formula(page: _Page, result: Result) -> None:
 
 
 def _pair(page: _Page, pair: Counterexample, using: str | None) -> None:
-    where = "some edges have no effect" if pair.model else "the rank is lower still"
-    special = f", at a special law where {where}" if pair.special else ""
-    page.paragraph(
-        f"Two laws {f'with the same {using}' if using else 'that fit the same data'} "
-        f"(checked exactly{special}):",
-        gap=True,
-    )
-    names = _without_complements(list(pair.first))
-    differing = [name for name in names if not _equal(pair.first[name], pair.second[name])]
+    page.paragraph(pair_title(pair, using), gap=True)
+    names, differing = pair_entries(pair)
     title = "entry"
     if len(names) > _LINES and not page.everything:
         names, title, page.shortened = differing, "entries that differ", True
