@@ -211,7 +211,7 @@ def _numbers(holder):
     """Yield each place in a saved pair that holds a number, with the text once it is altered."""
     for key, value in holder.items() if isinstance(holder, dict) else enumerate(holder):
         if isinstance(value, dict | list):
-            yield from _numbers(value) if key != "model" else ()
+            yield from _numbers(value)
         elif type(value) is int:
             yield holder, key, value + 1
         elif isinstance(value, str):

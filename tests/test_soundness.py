@@ -1,0 +1,159 @@
+"""A slice of the soundness campaign, oversized input, and stopping cleanly."""
+
+import itertools
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import sympy
+from test_verdicts import NEEDS_GROEBNER
+
+import symident
+from symident import Model, budget
+from symident.algebra import isolation
+from symident.algebra.watchdog import watching
+from symident.errors import InputError, LimitError, OutOfTimeError
+
+sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
+
+import soundness
+
+ONCE_FAULTY = [275]
+
+
+@pytest.mark.parametrize("seed", [*range(1, 25), *ONCE_FAULTY])
+def test_a_random_case_against_brute_force(seed):
+    record = soundness.run_case(seed)
+    assert record["faults"] == []
+    assert record["checked"]
+
+
+@pytest.mark.parametrize(
+    ("true", "claimed"), [("not-identified", "local"), ("generic", "not-identified")]
+)
+def test_the_campaign_catches_a_wrong_verdict(true, claimed):
+    trials = (soundness.Trial(s) for s in range(99) if soundness.draw(s).kind == "categorical")
+    trial, result = next((t, r) for t in trials if (r := t.ask(t.case)).verdict == true)
+    trial.against_rank(replace(result, verdict=claimed))
+    assert len(trial.faults) == 1
+
+
+def test_the_order_of_confounded_indicators_changes_no_verdict():
+    edges = "U -> {B R_C R_D}; A -> {B D}; {B C} -> R_D; U [latent]"
+    for order in itertools.permutations(["R_B", "R_C", "R_D"]):
+        result = Model(f"{' '.join(order)}; {edges}").check("P(D, B | C)")
+        assert result.verdict == "identified"
+    assert symident.verify(result.to_dict()).valid
+
+
+@pytest.mark.parametrize(
+    "space",
+    [
+        10**6,
+        "Binomial(1000000, p)",
+        "Normal(9^9^9, var=v)",
+        "Normal(exp(9^60*log(9)), var=v)",
+        "Normal(9^(9^60*a), var=v)",
+        "Normal(2^((a + 9)^60), var=v)",
+        f"Normal({'logit(' * 20}a{')' * 20}, var=v)",
+        f"Bernoulli({'expit(a + ' * 14}b{')' * 14})",
+        "MultivariateNormal([a, b], cov=[[v, c], [c, 1e-999]])",
+    ],
+)
+def test_an_explosive_state_space_is_refused(space):
+    with pytest.raises(LimitError):
+        Model("Y -> R_Y", {"Y": space})
+
+
+@pytest.mark.parametrize(
+    "query",
+    ["9^9^9", *(f"{f'{name}(' * k}P(Y=1){')' * k}" for name, k in [("exp", 99), ("logit", 20)])],
+)
+def test_an_explosive_query_is_refused(query):
+    with pytest.raises(LimitError):
+        Model("Y -> R_Y", {"Y": 2}).check(query)
+
+
+def test_ordinary_exponents_and_many_levels_are_read():
+    family = "Normal(2^(X - 2020) + exp(a + b*log(X + 1000000)), var=v)"
+    assert "X" in Model("X -> Y", {"Y": family}).graph
+    assert len(Model("Y", {"Y": "Categorical(~ 1, levels=60)"}).graph.nodes["Y"]["levels"]) == 60
+
+
+def test_a_dense_graph_of_forty_variables():
+    pairs = itertools.combinations(range(40), 2)
+    graph = ";".join(
+        f"X{i} -> {{X{j} R_X{j}}}; {{X{j} R_X{i}}} -> R_X{j}; R_X{i}" for i, j in pairs
+    )
+    result = Model(graph).check()
+    assert (result.verdict, result.timed_out) == ("not-identified", False)
+    with pytest.raises(LimitError):
+        Model(graph).check(levels=2)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Model 1\ndag { Y -> R_Y }", "comes before the graph"),
+        ("X E\nY O\nR_Y 1\n\nX Y\nY R_Y\n", "old format"),
+        ('graph = "Y"\n[values]\np = 0,5\n', "decimals with a point"),
+        ('graph = "Y"\n[variables]\nY = "Bernoulli(0,5)"\n', "decimals with a point"),
+    ],
+)
+def test_a_model_that_could_be_misread_is_refused(tmp_path, text, message):
+    (tmp_path / "model").write_text(text)
+    with pytest.raises(InputError, match=message):
+        symident.load(tmp_path / "model")
+
+
+def test_a_comment_ends_at_a_bare_carriage_return(tmp_path):
+    (tmp_path / "old.dag").write_bytes(b"X -> Y # a cause\rY -> R_Y\r")
+    assert set(symident.load(tmp_path / "old.dag").graph) == {"X", "Y", "R_Y"}
+
+
+def test_no_name_reaches_singular(with_singular, monkeypatch):
+    scripts, run = [], isolation.run_program
+    monkeypatch.setattr(
+        isolation, "run_program", lambda c, data: scripts.append(data) or run(c, data)
+    )
+    names = {"X": 'zebra"; quit; <', "Y": "=zebra\\", "Z": "zebra_(1)"}
+    graph = re.sub("(R_)?([XYZ])", lambda m: f"`{m[1] or ''}{names[m[2]]}`", NEEDS_GROEBNER)
+    assert Model(graph).check(levels=2).verdict == "generic"
+    assert scripts
+    assert not any(b"zebra" in script for script in scripts)
+
+
+def test_a_long_call_to_sympy_is_stopped():
+    with pytest.raises(OutOfTimeError, match="time"), budget.allow(0.05), watching():
+        sympy.expand(sum(sympy.symbols("a:h")) ** 15)
+
+
+@pytest.mark.skipif(os.name != "posix", reason="the stand-in for Singular is a shell script")
+@pytest.mark.parametrize("how", ["interrupt", "time-out"])
+def test_no_child_process_is_left(tmp_path, monkeypatch, how):
+    program, record = tmp_path / "Singular", tmp_path / "pid"
+    program.write_text(f"#!/bin/sh\ntrap '' INT\necho $$ > '{record}'\nexec sleep 100\n")
+    program.chmod(0o755)
+    monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
+    if how == "time-out":
+        with pytest.raises(OutOfTimeError), budget.allow(1):
+            isolation.run_program([str(program)], b"")
+    else:
+        command = [sys.executable, "-m", "symident", "check", NEEDS_GROEBNER, "--levels", "2"]
+        with subprocess.Popen(
+            command,
+            stderr=subprocess.PIPE,
+            preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+        ) as parent:
+            while parent.poll() is None and not (record.exists() and record.read_text()):
+                time.sleep(0.02)
+            parent.send_signal(signal.SIGINT)
+            assert b"Traceback" not in parent.communicate()[1]
+    with pytest.raises(ProcessLookupError):
+        os.kill(int(record.read_text()), 0)
