@@ -1,11 +1,15 @@
 """Every catalog entry against the values that it cites."""
 
+import itertools
+import json
+import math
 import tomllib
 from fractions import Fraction
 
 import pytest
 
 import symident
+from symident import appendix
 from symident.model.sources import read_text
 
 ENTRIES = {name: tomllib.loads(read_text(name)) for name in symident.catalog_names()}
@@ -102,3 +106,92 @@ def test_the_minimal_known_sets(name):
         assert (result.verdict, result.unique) == (
             ("local", False) if has_twin else ("generic", True)
         )
+
+
+def test_every_entry_says_why_it_matters_and_where_it_is_from():
+    entries = appendix.catalog()
+    assert {entry.kind for entry in entries} == {"model", "coarse", "data"}
+    assert len({entry.name for entry in entries}) == len(entries)
+    assert [entry.name for entry in entries if not (entry.title and entry.about)] == []
+    assert [entry.name for entry in entries if not entry.source] == []
+
+
+@pytest.mark.parametrize(
+    ("number", "depends"),
+    list(enumerate(["--", "-j", "k-", "-k", "j-", "jj", "kk", "jk", "kj"], 1)),
+)
+def test_a_slovenian_entry_is_its_log_linear_model(number, depends):
+    """A log-linear mechanism lies in the entry's model, and the two have the same dimension."""
+    alpha, beta, gamma = (Fraction(2), Fraction(1, 3)), (Fraction(5), Fraction(1, 7)), Fraction(11)
+    spec = symident.load(f"slovenia-{number}")._spec
+    values = dict(
+        zip(["alpha0", "alpha1", "beta0", "beta1", "gamma"], [*alpha, *beta, gamma], strict=True)
+    )
+    names = ("attend", "independence", "R_attend", "R_independence")
+    law = {}
+    for j, k in itertools.product((0, 1), repeat=2):
+        a, b = (x[{"-": 0, "j": j, "k": k}[d]] for x, d in zip((alpha, beta), depends, strict=True))
+        weights = {(1, 1): 1, (0, 1): a, (1, 0): b, (0, 0): a * b * gamma}
+        law |= {(j, k, *r): weight / sum(weights.values()) for r, weight in weights.items()}
+
+    def seen(indicator, cell):
+        """Return the indicator's chance of being 1, given its parents' values in a cell."""
+        parents = spec.nodes[indicator].parents
+        at = dict(zip(names, cell, strict=True))
+        if indicator in spec.distributions:
+            (chance,) = spec.distributions[indicator].arguments.values()
+            return Fraction(
+                str(chance.subs({s: (at | values)[s.name] for s in chance.free_symbols}))
+            )
+        alike = [c for c in law if all(c[names.index(p)] == at[p] for p in parents)]
+        return sum(law[c] for c in alike if c[names.index(indicator)]) / sum(map(law.get, alike))
+
+    for cell, chance in law.items():
+        factors = (
+            seen(r, cell) if cell[i] else 1 - seen(r, cell) for i, r in enumerate(names[2:], 2)
+        )
+        assert math.prod(factors) == chance
+    claim = ENTRIES[f"slovenia-{number}"]["published"]["claims"][0]
+    assert claim["parameters"] == 8 - depends.count("-")
+
+
+@pytest.mark.parametrize("number", range(1, 10))
+def test_a_slovenian_estimate(number, without_singular):
+    name, query = f"slovenia-{number}", "P(attend=1, independence=1)"
+    fit = symident.load(name).fit("slovenia", query=query, counts="count")
+    assert fit[query].estimate == pytest.approx(ENTRIES[name]["published"]["estimate"], abs=6e-5)
+
+
+def test_the_slovenian_bounds():
+    name = "slovenia-no-assumption"
+    found = symident.load(name).bounds("slovenia", "P(attend=1, independence=1)", counts="count")
+    assert [round(found.lower, 3), round(found.upper, 3)] == ENTRIES[name]["published"]["bounds"]
+
+
+@pytest.mark.parametrize(
+    "name", [n for n, e in ENTRIES.items() if "first" in e["published"] and n not in WITH_PAIRS]
+)
+def test_a_cited_pair_with_families_is_valid(name):
+    assert "This proves that" in symident.verify(name).message
+
+
+def test_a_search_needs_every_word_at_the_start_of_a_word(run):
+    def found(words):
+        lines = run("catalog", "--search", words, "--json").stdout.splitlines()
+        return [json.loads(line)["name"] for line in lines]
+
+    assert found("POISSON guo") == ["criss-cross-poisson-normal"]
+    assert found("oisson") == found("[a") == []
+
+
+def test_a_copy_never_replaces_a_file_unasked(run, tmp_path):
+    mine = tmp_path / "mar.toml"
+    mine.write_text("mine")
+    arguments = ("catalog", "slovenia", "jaeger-table-1", "mar", "--out", tmp_path)
+    assert run(*arguments).exit_code == 2
+    assert (mine.read_text(), list(tmp_path.iterdir())) == ("mine", [mine])
+    assert run(*arguments, "--force").exit_code == 0
+    assert mine.read_text("utf-8") == read_text("mar")
+    assert (tmp_path / "slovenia.csv").read_text().startswith("attend,independence,count")
+    assert run("catalog", "mar", "mcar", "--out", tmp_path / "one.toml").exit_code == 2
+    assert run("catalog", "../pyproject").exit_code == 2

@@ -10,7 +10,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from numbers import Real
 from typing import Any
 
 import sympy
@@ -138,11 +137,11 @@ def _agrees(shown: Any, value: Any) -> bool:
         return all(itertools.starmap(_agrees, zip(shown, value, strict=True)))
     if isinstance(value, sympy.Expr):
         return bool(sympy.simplify(expression(shown) - value) == 0)
-    if isinstance(value, bool) or not isinstance(value, Real):
+    if isinstance(value, bool) or not isinstance(value, int | float | Fraction):
         return bool(shown == value)
     digits = len(shown.partition(".")[2])
     rounding = Fraction(1, 2 * 10**digits) if digits else 0
-    return bool(abs(Fraction(shown) - value) <= rounding)
+    return bool(abs(Fraction(shown) - Fraction(value)) <= rounding)
 
 
 def _written(value: Any) -> str:

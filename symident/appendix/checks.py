@@ -20,7 +20,7 @@ from symident.model.arguments import Reader
 from symident.model.names import listing
 from symident.model.query_reader import read_query
 from symident.model.tables import Layout
-from symident.results import Result, Verdict
+from symident.results import Verdict
 from symident.verifier import laws, pairs
 
 _POINT = 1e-6
@@ -42,17 +42,16 @@ def expression(text: str) -> Any:
     return reader.value(reader.tree)
 
 
-def _checked(claim: Claim, query: str) -> tuple[Result, str]:
-    """Return the result, and the words for what is known and used."""
-    keys = claim.arguments
-    known, using = keys.get("known", ()), keys.get("using")
-    result = entry(keys["model"]).check(keys.get("query", query), known=known, using=using)
-    return result, f" from {using}" * bool(using) + f", with {listing(known)} known" * bool(known)
+def _question(claim: Claim, rest: str) -> str:
+    known = listing(f"`{name}`" for name in claim.arguments.get("known", ()))
+    return f"With {known} known, {rest}?" if known else f"{rest[0].upper()}{rest[1:]}?"
 
 
 def _identified(claim: Claim) -> Outcome:
-    result, given = _checked(claim, "target")
-    says = f"Identified{given}: {result.subject}"
+    keys, using = claim.arguments, claim.arguments.get("using")
+    model = entry(keys["model"])
+    result = model.check(keys.get("query", "target"), known=keys.get("known"), using=using)
+    says = _question(claim, f"is {result.subject} identified" + f" by {using}" * bool(using))
     if result.verdict == Verdict.LOCAL and (result.unique is False or _has_twins(claim)):
         return Outcome(False, "local, with a second solution", says)
     shown = result.settled or result.verdict == Verdict.NOT_IDENTIFIED
@@ -73,7 +72,7 @@ def _full_rank(claim: Claim) -> Outcome:
     keys = claim.arguments
     found = entry(keys["model"]).jacobian(known=keys["known"], using=keys["using"])
     size = len(found.parameters)
-    says = f"The Jacobian has full rank, with {listing(keys['known'])} known"
+    says = _question(claim, "has the Jacobian full rank")
     return Outcome(found.rank == size, f"rank {found.rank} of {size}", says)
 
 

@@ -88,7 +88,7 @@ def name(written: str) -> Math:
     return _as_text(written)
 
 
-def label(written: str) -> Cell:
+def label(written: str) -> str | Math:
     """As `name`, but what would only be text in a formula stays text, so that it can break."""
     typeset = name(written)
     is_text = typeset.latex.startswith(r"\text") and not re.fullmatch(

@@ -6,7 +6,7 @@ query that is not identified gets no estimate here either.
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 from typing import Any
 
@@ -17,11 +17,11 @@ from symident.appendix.document import Section
 from symident.appendix.exhibits import Boxes, Cell, Figure, Measured, Panel, Table
 from symident.appendix.formulas import label
 from symident.errors import InputError, SymidentError
-from symident.estimate import simulation
+from symident.estimate import expectations, simulation
+from symident.estimate.fits import Fit
 from symident.estimate.numeric import numeric
 from symident.estimate.quantities import Quantities
 from symident.model.document import from_document
-from symident.model.query_reader import read_query
 from symident.sweep import Runner
 
 REPLICATES = 100
@@ -29,7 +29,7 @@ SAMPLE_SIZE = 1_000
 
 _MOST_BOXES = 30
 
-_Numbers = tuple[float, float, float, float]
+_Numbers = tuple[float, ...]
 """An estimate, its standard error and the ends of its interval; NaN where there is none."""
 
 
@@ -68,7 +68,7 @@ class Study:
         design = (
             f"Simulated data: {count} replicates of {self.size:,} units at the model's values, "
             f"with the seed {self.seed}, fitted by the method {fitted[0].method}. "
-            f"{count - len(fitted)} could not be fitted or did not converge, and are left out."
+            f"Replicates left out, having no fit that converged: {count - len(fitted)}."
         )
         table = Table(
             "own-simulation",
@@ -91,10 +91,13 @@ class Study:
         if name in model.names:
             return float(model.shown(theta)[0][model.names.index(name)])
         try:
-            cell = read_query(replace(spec, known=()), name).cells[0][1]
-            return float(Quantities(model, None, [cell]).refine(theta).values[0])
+            cells = [cell for _, cell in expectations.cells(spec, name) or ()]
+            quantities = Quantities(model, None, cells)
+            quantities.refine(theta)
+            values = quantities.at(theta).values
         except SymidentError:
             return math.nan
+        return float(values[0]) if len(values) == 1 and quantities.is_accurate else math.nan
 
 
 def _replicate(document: Mapping[str, Any], size: int, seed: int) -> _Outcome:
@@ -103,12 +106,13 @@ def _replicate(document: Mapping[str, Any], size: int, seed: int) -> _Outcome:
         fit = model.fit(model.simulate(size, seed=seed))
     except InputError as error:
         return _Outcome({}, remarks=(str(error).splitlines()[0],))
+    assert isinstance(fit, Fit)
     withheld = tuple(f"No estimate of {name}. {why}" for name, why in fit.withheld.items())
     estimates = {
         name: (e.estimate, *(math.nan if x is None else x for x in (e.se, e.lower, e.upper)))
         for name, e in fit.estimates.items()
     }
-    return _Outcome(estimates if fit.converged else {}, fit.method, withheld)  # type: ignore[arg-type]
+    return _Outcome(estimates if fit.converged else {}, fit.method, withheld)
 
 
 def _summary(draws: Any, truth: float) -> list[Cell]:
@@ -116,15 +120,14 @@ def _summary(draws: Any, truth: float) -> list[Cell]:
     (estimates, errors, lower, upper), count = draws.T, len(draws)
     if count < 2:
         return [truth, None, None, None, None]
+    known = not math.isnan(truth)
     spread = float(estimates.std(ddof=1))
     covered = float(np.mean((lower <= truth) & (truth <= upper)))
     reported = errors[np.isfinite(errors)]
     return [
         truth,
-        Measured(float(estimates.mean()) - truth, spread / math.sqrt(count)),
+        Measured(float(estimates.mean()) - truth, spread / math.sqrt(count)) if known else None,
         Measured(spread, spread / math.sqrt(2 * (count - 1))),
         float(reported.mean()) if len(reported) else None,
-        None
-        if math.isnan(truth)
-        else Measured(covered, math.sqrt(covered * (1 - covered) / count)),
+        Measured(covered, math.sqrt(covered * (1 - covered) / count)) if known else None,
     ]

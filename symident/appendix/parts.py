@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from symident.appendix.exhibits import Cell, Table
+from symident.appendix.exhibits import Cell, Math, Table
 from symident.appendix.formulas import formula, label, reread
 from symident.model.spec import Node, Spec, numbered
 from symident.results import Jacobian, KnownSets, LevelTable, Result, Verdict
@@ -91,7 +91,7 @@ def matrix(stem: str, topic: str, jacobian: Jacobian) -> list[Table]:
             [label(key), *map(formula, row)]
             for key, row in zip(jacobian.equations, jacobian.matrix.tolist(), strict=True)
         ]
-        columns = ["Quantity", *(label(p.name) for p in jacobian.parameters)]
+        columns: list[str | Math] = ["Quantity", *(label(p.name) for p in jacobian.parameters)]
         notes = [f"The rank is {jacobian.rank}, with {size} unknown parameters."]
         tables.append(Table(f"{stem}-jacobian", f"{topic}: Jacobian", columns, rows, notes))
     if size and jacobian.rank == size:

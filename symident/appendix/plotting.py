@@ -1,7 +1,7 @@
 """Draw a `Figure` with matplotlib, from the extra `plot`."""
 
 import math
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from symident.appendix.exhibits import Boxes, Curve, Figure, Panel
@@ -50,7 +50,8 @@ def _panel(axes: Any, panel: Panel, colours: Mapping[str, str]) -> dict[str, Any
     marks = {}
     boxes = [series for series in panel.series if isinstance(series, Boxes)]
     places = [*dict.fromkeys(place for series in boxes for place in series.places)]
-    for k, series in enumerate(panel.series):
+    every: Sequence[Curve | Boxes] = panel.series
+    for k, series in enumerate(every):
         colour = colours[series.label]
         if isinstance(series, Curve):
             errors = series.errors if len(series.errors) else None
