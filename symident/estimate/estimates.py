@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from statistics import NormalDist
 from typing import Any
 
@@ -29,6 +29,19 @@ class Estimate:
             return cls(estimate)
         se = math.sqrt(variance)
         return cls(estimate, se, estimate - CRITICAL * se, estimate + CRITICAL * se)
+
+    def within(self, low: float, high: float) -> Estimate:
+        """Return the estimate with its interval cut to the quantity's range."""
+        if self.lower is None or self.upper is None or not low <= self.estimate <= high:
+            return self
+        return replace(self, lower=max(self.lower, low), upper=min(self.upper, high))
+
+    def as_ratio(self) -> Estimate:
+        """Return the estimate with the interval that is normal for its logarithm."""
+        if self.se is None or not self.estimate > 0:
+            return self
+        factor = math.exp(min(CRITICAL * self.se / self.estimate, 700))
+        return replace(self, lower=self.estimate / factor, upper=self.estimate * factor)
 
 
 @dataclass(frozen=True)

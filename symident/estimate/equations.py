@@ -1,0 +1,176 @@
+"""Solve weighted estimating equations, the sum of F (T - E[T]) / pi, by Fisher scoring.
+
+The parameters may be more than the equations determine. Known equations come first, and then each
+set of moments speaks only in the directions that those before it leave open. Steps are the
+shortest that solve the equations, and a quantity has an estimate only if it is constant along the
+directions that remain.
+"""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from symident import budget
+from symident.estimate.conditionals import Conditional, Moments
+from symident.estimate.derivatives import Array
+from symident.estimate.quantities import Quantities
+from symident.estimate.rows import RANK
+from symident.estimate.space import Space
+
+_STEPS = 100
+_LONGEST = 1.0
+"""The longest step in a logarithm or a log odds."""
+
+Instruments = Callable[[Moments], Array]
+"""From the first set of moments to F, which has the shape of their slopes."""
+
+
+@dataclass(frozen=True, eq=False)
+class _Linearised:
+    sets: list[Moments]
+    instruments: list[Array]
+    maps: list[Array]
+    """From each set's equations, and last from the known equations' gaps, to the step."""
+    scale: Array
+    open: Array
+
+
+@dataclass(frozen=True, eq=False)
+class Root:
+    theta: Array
+    converged: bool
+    iterations: int
+    influence: Array
+    """Of a unit in each row, on each of the model's parameters."""
+    moments: Moments
+    open: Array
+    """The directions of theta that are left open, a column for each."""
+    scale: Array
+    """For each parameter, a change that matters as much as those for the others."""
+
+    def determines(self, gradient: Array) -> bool:
+        return bool(
+            np.linalg.norm(gradient @ self.open) <= 1e-5 * np.linalg.norm(gradient * self.scale)
+        )
+
+
+class Equations:
+    def __init__(
+        self,
+        space: Space,
+        laws: Sequence[Conditional],
+        weights: Array,
+        known: Quantities | None,
+        optimal: Instruments | None = None,
+    ) -> None:
+        """`weights` are one over each row's chance of being complete. The laws share their rows."""
+        self.space, self.laws, self.known, self.optimal = space, laws, known, optimal
+        self.weights, self.mass = weights, weights * laws[0].rows.mass
+
+    def solve(self, u: Array) -> Root:
+        sets, converged, fewest = self._sets(u), False, self.space.size
+        for iteration in range(1, _STEPS + 1):  # noqa: B007
+            budget.check()
+            here = self._linearise(u, sets)
+            step, fewest = self._step(here, u, sets), min(fewest, here.open.shape[1])
+            if not (size := np.linalg.norm(step / here.scale)) > 1e-9:
+                # Where equations lose rank they hold for no good reason, as at an infinite root.
+                converged = bool(size <= 1e-9) and here.open.shape[1] == fewest
+                break
+            if not (moved := self._advance(here, u, step, size)):
+                break
+            u, sets = moved
+        theta, spread = self._spread(u)
+        influence = sum(
+            (spread @ own) @ (np.einsum("pkr,kr->pr", f, m.residuals) * self.weights)
+            for own, f, m in zip(here.maps, here.instruments, here.sets, strict=False)
+        )
+        open_, scale = spread @ (here.open * here.scale[:, None]), np.abs(spread) @ here.scale
+        return Root(theta, converged, iteration, influence, sets[0][1], open_, scale)
+
+    def _advance(self, here: _Linearised, u: Array, step: Array, size: float) -> Any:
+        """Halve a step until the next one, with the same weights, would not be much longer."""
+        for share in 0.5 ** np.arange(50):
+            if self.space.is_inside(trial := self._moved(u, share * step)):
+                sets = self._sets(trial)
+                usable = all(np.isfinite(m.slopes.sum()) and m.variances.min() > 0 for _, m in sets)
+                if (
+                    usable
+                    and np.linalg.norm(self._step(here, trial, sets) / here.scale) <= 1.5 * size
+                ):
+                    return trial, sets
+        return None
+
+    def _moved(self, u: Array, step: Array) -> Array:
+        """Step in a parameter with one end as it is, if that stays in range: exact for a variance."""
+        space = self.space
+        theta, slope, _ = space.theta(u)
+        theta[space.free] += slope * step
+        straight = space.coordinates(theta)
+        ends = [
+            np.isfinite(space.ranges.get(space.model.names[k], (0, 0))).sum() for k in space.free
+        ]
+        usable = (np.array(ends) < 2) & (~space.bounded | (np.abs(straight) < 700))
+        return np.where(usable, straight, u + step.clip(-_LONGEST, _LONGEST))
+
+    def _spread(self, u: Array) -> tuple[Array, Array]:
+        """Return the parameters, and their derivatives in the free coordinates."""
+        theta, slope, _ = self.space.theta(u)
+        spread = np.zeros((len(theta), self.space.size))
+        spread[self.space.free, np.arange(self.space.size)] = slope
+        return theta, spread
+
+    def _sets(self, u: Array) -> list[tuple[Array, Moments]]:
+        theta = self.space.theta(u)[0]
+        return [(law.parameters, own) for law in self.laws for own in law.moments(theta)]
+
+    def _step(self, here: _Linearised, u: Array, sets: list[tuple[Array, Moments]]) -> Array:
+        sums = [
+            f.reshape(len(f), m.residuals.size) @ (m.residuals * self.mass).ravel()
+            for f, (_, m) in zip(here.instruments, sets, strict=True)
+        ]
+        sums += [-self.known.at(self.space.theta(u)[0]).values] if self.known else []
+        return sum(own @ total for own, total in zip(here.maps, sums, strict=True))
+
+    def _linearise(self, u: Array, sets: list[tuple[Array, Moments]]) -> _Linearised:
+        space, (theta, spread) = self.space, self._spread(u)
+        instruments = [m.slopes / m.variances for _, m in sets]
+        if self.optimal:
+            instruments[0] = self.optimal(sets[0][1])
+        flat = [(len(at), m.residuals.size) for at, m in sets]
+        informations = [
+            spread[at].T @ (f * self.mass).reshape(shape) @ m.slopes.reshape(shape).T @ spread[at]
+            for f, (at, m), shape in zip(instruments, sets, flat, strict=True)
+        ]
+        total = self.mass.sum()
+        sizes = np.sqrt(np.abs(sum(np.diag(own) for own in informations)) / total)
+        scale = np.where(sizes > 1e-10 * sizes.max(initial=0), 1 / sizes, 1.0)
+        scale = np.where(space.bounded, np.minimum(scale, 1), scale)
+        if not np.isfinite(sum(own.sum() for own in informations)):
+            informations, scale = [np.zeros_like(own) for own in informations], scale * np.nan
+
+        open_, lines, picks = np.eye(space.size), [], []
+        if self.known:
+            gradients = self.known.at(theta).gradients @ spread * np.nan_to_num(scale)
+            lengths = np.linalg.norm(gradients, axis=1, keepdims=True).clip(1e-300)
+            open_ = _split((gradients / lengths).T @ (gradients / lengths), open_)[1]
+        for (at, _), information in zip(sets, informations, strict=True):
+            scaled = np.nan_to_num(information * np.outer(scale, scale) / total)
+            informed, open_ = _split(scaled, open_)
+            lines.append(informed.T @ scaled)
+            picks.append(informed.T @ (spread[at] * scale).T / total)
+        if self.known:
+            lines.append(gradients / lengths)
+            picks.append(np.diag(1 / lengths[:, 0]))
+        solver = scale[:, None] * np.linalg.pinv(np.vstack(lines), RANK / 100)
+        parts = np.split(solver, np.cumsum([len(own) for own in lines])[:-1], axis=1)
+        maps = [part @ pick for part, pick in zip(parts, picks, strict=True)]
+        return _Linearised([m for _, m in sets], instruments, maps, scale, open_)
+
+
+def _split(information: Array, basis: Array) -> tuple[Array, Array]:
+    """Split a space into the directions that an information matrix speaks of, and the rest."""
+    values, vectors = np.linalg.eigh(basis.T @ (information + information.T) @ basis / 2)
+    return basis @ vectors[:, values > RANK], basis @ vectors[:, values <= RANK]

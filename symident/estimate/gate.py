@@ -1,0 +1,87 @@
+"""Ask the checker before estimating. A verdict is kept, so that a second fit does not ask again."""
+
+import json
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
+
+from symident import budget, questions
+from symident.errors import LimitError
+from symident.model.expressions import Mediated, leaves
+from symident.model.query_reader import read_query
+from symident.model.spec import Spec
+from symident.results import Result, Verdict
+
+UNIQUE = (Verdict.IDENTIFIED, Verdict.GENERIC)
+
+_ADVICE = "`symident bounds` gives the range in a categorical model, and `symident suggest` what would fix it."
+
+
+@dataclass(frozen=True)
+class Keyed:
+    """A model as the key of a cache. What it asks, and its values, play no part."""
+
+    key: str
+    spec: Spec = field(compare=False)
+
+    @classmethod
+    def of(cls, spec: Spec) -> "Keyed":
+        return cls(json.dumps([spec.to_document(), spec.using], default=str), spec)
+
+
+class Gate:
+    """Verdicts on one model, which share one allowance of time."""
+
+    def __init__(self, spec: Spec, seconds: float) -> None:
+        self.spec, self._model, self._seconds = spec, Keyed.of(spec), seconds
+        self._slow = False
+
+    def check(self, query: str) -> Result:
+        """Return a query's verdict. Once one has run out of time, the others get a tenth as long."""
+        result = _check(self._model, query, self._seconds / (10 if self._slow else 1))
+        self._slow |= result.timed_out
+        return result
+
+    def objection(self, query: str) -> str | None:
+        """Say why a query may have no estimate, or return None if it may have one."""
+        result = self.check(query)
+        if result.verdict == Verdict.NOT_IDENTIFIED:
+            return not_identified(self.spec.using)
+        if result.verdict == Verdict.UNDECIDED:
+            terms = (
+                leaf for _, expr in read_query(self.spec, query).cells for leaf in leaves(expr)
+            )
+            if any(isinstance(term, Mediated) and term.covariates is None for term in terms):
+                return result.notes[-1]
+        return None
+
+    def parameter(self, name: str, patient: bool = True) -> Verdict | None:
+        """Return a parameter's verdict; if not `patient`, only where one check settles them all."""
+        spec = self.spec
+        together = self.check(
+            "parameters" if name in spec.parameters else "target" if spec.using else "full"
+        )
+        if together.verdict in UNIQUE:
+            return together.verdict
+        if name in together.entries and together.entries[name] != Verdict.UNDECIDED:
+            return together.entries[name]
+        if together.verdict == Verdict.LOCAL:
+            return together.verdict
+        return self.check(name).verdict if patient else None
+
+
+def not_identified(using: str = "") -> str:
+    if using:
+        return (
+            f"Not determined by {using}, which is all that this method uses. `symident known-sets "
+            f'--using "{using}"` lists what must be known; see also `suggest` and `bounds`.'
+        )
+    return f"Not identified: no amount of such data would settle it. {_ADVICE}"
+
+
+@lru_cache(maxsize=1_024)
+def _check(model: Keyed, query: str, seconds: float) -> Result:
+    try:
+        with budget.allow(seconds):
+            return questions.check(replace(model.spec, queries=(query,), notes=()), 0)
+    except LimitError as error:  # Too large for the checker is not too large to fit.
+        return Result(query, Verdict.UNDECIDED, "", notes=(str(error),))

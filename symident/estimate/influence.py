@@ -1,0 +1,190 @@
+"""Means in the permutation model, by the efficient influence function (Robins 1997).
+
+Write X for the variables of the earlier indicator, Y for those of the later, and X* for what is
+seen of X. With e = P(R_Y=1 | R_X, X*) and w = P(R_X=1 | Y), the mean of T = h(X, Y) is that of
+
+    phi = R_Y (U - m2) / e + m2,    U = R_X (T - m1) / w + m1,
+
+where m1 = E[T | R_X=1, Y] and m2 = E[U | R_Y=1, R_X, X*]. Both w and m1 are fitted on the units
+with Y seen, weighted by 1/e; without those weights they are biased. Variables that are always seen
+enter every regression.
+
+m1 and m2 are saturated in finite variables, and otherwise quadratic. If they are right, the
+variance is that of phi. The estimate needs only e and w to be right, so the variance also carries
+the influence of all four fits, which vanishes in the efficient case.
+"""
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symident.data.sample import Sample
+from symident.estimate import justification
+from symident.estimate.derivatives import Array, Formula
+from symident.estimate.estimates import Estimates
+from symident.estimate.functionals import WHOLE, Asked, Average, Number, OddsRatio, Term, evaluate
+from symident.estimate.justification import UnjustifiedError
+from symident.estimate.numeric import numeric
+from symident.estimate.response import Response
+from symident.estimate.rows import Rows, delta, inverse, is_saturated, seen
+from symident.model.functions import indicator, symbol
+from symident.model.names import quoted
+from symident.model.spec import Spec
+
+_MOST_QUADRATIC = 8
+"""With more regressors than this, m1 and m2 are linear."""
+
+
+class Influence:
+    method, evidence = "eif", "the weighted mean"
+
+    def __init__(self, spec: Spec, queries: Sequence[str]) -> None:
+        self.spec = spec
+        self.first, self.second = justification.permutation(spec)
+        texts = (text for q in queries for text in (self._usual() if q.lower() in WHOLE else [q]))
+        asked = [Asked.of(spec, text) for text in texts]
+        if not all(own.numbers for own in asked):
+            raise UnjustifiedError('it estimates numbers, such as "E[X*Y]" or "P(X > 0)"')
+        self._numbers = {label: expr for own in asked for label, expr in own.numbers.items()}
+        terms = (term for own in asked for term in own.terms)
+        self._means = {h: Formula(h, {}) for term in terms for h in self._powers(term)}
+        self._later = [Response(spec, self.second, {self.first: level}) for level in (0, 1)]
+        self._earlier = Response(spec, self.first, {})
+
+    def unproved(self, label: str) -> Spec | None:
+        """The permutation model identifies the full law."""
+        return None
+
+    def __call__(self, sample: Sample, thorough: bool = False) -> Estimates:
+        spec, rows = self.spec, Rows.of(self.spec, sample)
+        earlier, later = spec.nodes[self.first], spec.nodes[self.second]
+        always = [name for name in spec.variables if name not in spec.indicator_of]
+        groups = [
+            (at, model.fit(rows.take(at)))
+            for model in self._later
+            if len(at := rows.where(model.at))
+        ]
+        by_e = np.zeros(len(rows))
+        for at, fitted in groups:
+            by_e[at] = np.where(rows.values[self.second][at] == later.seen, 1 / fitted.chance, 0)
+
+        # The first stage, on the units with Y seen.
+        with_y = rows.where(seen(spec, [self.second]))
+        some, over_e = rows.take(with_y), by_e[with_y]
+        response = self._earlier.fit(some, over_e)
+        with_x = some.values[self.first] == earlier.seen
+        over_w, complete = np.where(with_x, 1 / response.chance, 0), some.take(with_x)
+        t = np.zeros((len(self._means), len(some)))
+        for line, formula in zip(t, self._means.values(), strict=True):
+            line[with_x] = formula.value(None, complete.values)
+        inner = _Regression(self._basis(some, [*always, *later.hides]), some.mass * over_e * with_x)
+        m1 = inner.fitted(t * inner.weights)
+        u = np.zeros((len(t), len(rows)))
+        u[:, with_y] = over_w * (t - m1) + m1
+
+        # The second stage, for each level of the earlier indicator.
+        m2, reach = np.zeros_like(u), np.zeros(len(rows))
+        for at, fitted in groups:
+            own = rows.take(at)
+            shown = earlier.hides if fitted.model.at[self.first] == earlier.seen else ()
+            outer = _Regression(self._basis(own, [*always, *shown]), own.mass * (by_e[at] > 0))
+            m2[:, at] = outer.fitted(u[:, at] * outer.weights)
+            reach[at] = outer.fitted(own.mass * (1 - by_e[at])) * (by_e[at] > 0)
+        phi = by_e * (u - m2) + m2
+        means = phi @ rows.mass / rows.mass.sum()
+
+        # Carry each fit's influence back, the last first. `pull` is the weight on a unit's U.
+        pull = some.mass * (by_e + reach)[with_y]
+        weighted = by_e * (u - m2)
+        rest = m2 - means[:, None] + reach * (u - m2)
+        weighted[:, with_y] += inner.fitted(pull * (1 - over_w)) * over_e * with_x * (t - m1)
+        weighted[:, with_y] += response.correction(pull * over_w * (t - m1))
+        for at, fitted in groups:
+            rest[:, at] += fitted.correction(weighted[:, at] * rows.mass[at])
+        covariance = rows.covariance((weighted + rest) / rows.mass.sum())
+        notes = [note for _, fitted in groups for note in fitted.notes] + [*response.notes]
+        return delta(
+            self.method,
+            self._values(means),
+            covariance,
+            self._numbers,
+            {},
+            errors="influence function, with the fitted models",
+            notes=tuple(dict.fromkeys(notes)),
+        )
+
+    def _powers(self, term: Term) -> dict[Any, float]:
+        """Write a term as a product of powers of means, and return each function's power."""
+        spec = self.spec
+        if isinstance(term, OddsRatio):
+            at, signs = term.corners()
+            points = [{name: column[k] for name, column in at.items()} for k in range(4)]
+            parts = [(sympy.S.One, *pair) for pair in zip(points, signs, strict=True)]
+        elif isinstance(term, Average):
+            parts = [(term.above, term.at, 1.0), (term.below, term.at, -1.0)]
+        else:
+            raise UnjustifiedError('it estimates means such as "E[X*Y]", and no parameters')
+        columns = {c for name in spec.variables for c in numeric(spec, True).columns(name)}
+        powers: dict[Any, float] = {}
+        for h, point, power in parts:
+            if any(spec.is_continuous(name) for name in point):
+                raise UnjustifiedError("it cannot hold a continuous variable at one value")
+            held = (indicator(sympy.Eq(symbol(n), sympy.Rational(x))) for n, x in point.items())
+            function = sympy.Mul(h, *held)
+            if not {s.name for s in function.free_symbols} <= columns:
+                raise UnjustifiedError("it estimates functions of the variables only")
+            powers[function] = powers.get(function, 0.0) + power
+        return powers
+
+    def _values(self, means: Array) -> dict[str, Number]:
+        place, unit = {h: k for k, h in enumerate(self._means)}, np.eye(len(means))
+
+        def number(term: Term) -> Number:
+            at, powers = zip(*((place[h], p) for h, p in self._powers(term).items()), strict=True)
+            own = means[list(at)]
+            if isinstance(term, OddsRatio):
+                return np.log(own) @ powers, powers / own @ unit[list(at)]
+            ratio = own[0] / own[-1]
+            return ratio, (unit[at[0]] - ratio * unit[at[-1]]) / own[-1]
+
+        return {name: evaluate(expr, number, len(means)) for name, expr in self._numbers.items()}
+
+    def _basis(self, rows: Rows, names: list[str]) -> Array:
+        spec, ones = self.spec, np.ones(len(rows))
+        if names and is_saturated(spec, names):
+            cells = np.unique([rows.values[name] for name in names], axis=1, return_inverse=True)[1]
+            return np.equal.outer(np.arange(cells.max() + 1), cells.ravel()) * 1.0
+        columns = []
+        for name in names:
+            dummies = [rows.values[name] == k for k in range(1, len(spec.nodes[name].levels))]
+            numbers = (rows.values[c] for c in numeric(spec, True).columns(name))
+            columns += dummies or [column - column.mean() for column in numbers]
+        products = itertools.combinations_with_replacement(columns, 2)
+        squares = [a * b for a, b in products] if len(columns) <= _MOST_QUADRATIC else []
+        return np.array([ones, *columns, *squares], dtype=float)
+
+    def _usual(self) -> list[str]:
+        """Return the target law's cells, or else each variable's mean or chances."""
+        spec = self.spec
+        if is_saturated(spec, spec.variables):
+            return [f"P({', '.join(map(quoted, spec.variables))})"]
+        return [
+            f"P({quoted(name)})" if spec.nodes[name].levels else f"E[{quoted(name)}{part}]"
+            for name in spec.variables
+            for part in [f"[{k + 1}]" for k in range(spec.nodes[name].dimension)] or [""]
+        ]
+
+
+class _Regression:
+    """Weighted least squares on a basis, which has a column for each row."""
+
+    def __init__(self, basis: Array, weights: Array) -> None:
+        self.weights, self._basis = weights, basis
+        self._inverse = inverse((basis * weights) @ basis.T)[0]
+
+    def fitted(self, weighted: Array) -> Array:
+        """Return the fitted values for outcomes that are given times their weights."""
+        return weighted @ self._basis.T @ self._inverse @ self._basis

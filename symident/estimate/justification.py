@@ -1,0 +1,187 @@
+"""When the graph justifies an estimator that leaves part of the mechanism unrestricted.
+
+Each function returns how the estimator applies, or raises `UnjustifiedError` with the reason.
+
+- Conditioning on an indicator keeps an odds ratio between two sides if the indicator is
+  independent of one side given the other (Didelez, Kreiner and Keiding 2010).
+- Complete cases, each weighted by one over its chance of being complete, have the law of X given Y
+  even if factors of that chance that depend on Y alone are left out. Each other factor must be
+  estimable from the units in which its parents are seen.
+- In the permutation model of Robins (1997), the later indicator depends only on what is seen of
+  the earlier variable, and the earlier indicator only on the other variable.
+"""
+
+from collections.abc import Collection, Iterable
+from dataclasses import replace
+
+import networkx as nx
+import sympy
+
+from symident.errors import InputError
+from symident.estimate import expectations
+from symident.estimate.numeric import numeric
+from symident.estimate.space import known_values
+from symident.model import independence
+from symident.model.arguments import components
+from symident.model.expressions import Apply, Prob
+from symident.model.functions import symbol
+from symident.model.names import listing
+from symident.model.queries import assignments
+from symident.model.query_reader import read_knowledge
+from symident.model.spec import Spec
+
+
+class UnjustifiedError(InputError):
+    """The model does not justify the method that was asked for."""
+
+
+def gates(spec: Spec, names: Iterable[str]) -> tuple[str, ...]:
+    """Return the indicators that must be at "seen" for these variables to be seen."""
+    return spec.ordered(spec.indicator_of[name] for name in names if name in spec.indicator_of)
+
+
+def keeps_odds_ratio(
+    spec: Spec, first: Collection[str], second: Collection[str], strata: Collection[str]
+) -> None:
+    """Show that complete cases have the odds ratio between two sides, within strata."""
+    waiting, held = list(gates(spec, [*first, *second, *strata])), set(strata)
+    while waiting:
+        harmless = [
+            r
+            for r in waiting
+            if _separated(spec, [r], first, {*second, *held})
+            or _separated(spec, [r], second, {*first, *held})
+        ]
+        if not harmless:
+            raise UnjustifiedError(
+                f"{waiting[0]} depends on both {listing(first)} and {listing(second)}"
+                + f" given {listing(strata)}" * bool(strata)
+                + ", so complete cases do not keep their odds ratio"
+            )
+        held.add(harmless[0])
+        waiting.remove(harmless[0])
+
+
+def weights(spec: Spec, outcome: str, given: Collection[str]) -> tuple[list[str], list[str]]:
+    """Return the indicators that make a unit complete, and those whose chances must be fitted."""
+    needed = list(gates(spec, [outcome, *given]))
+    if _separated(spec, needed, [outcome], set(given)):
+        return needed, []
+    children = independence.children_of(independence.parents_of(spec))
+    fitted = []
+    for name in needed:
+        parents = spec.nodes[name].parents
+        if any(spec.nodes[p].role == "latent" for p in parents):
+            raise UnjustifiedError(f"{name} has a latent parent, so its chance cannot be fitted")
+        causes = [p for p in parents if p in spec.variables]
+        more = [p for p in parents if p in spec.indicators]
+        if not set(causes) <= set(given):
+            later = independence.closure(children, [name])
+            if hidden := [v for v in causes if spec.indicator_of.get(v) in later]:
+                raise UnjustifiedError(
+                    f"{name} depends on {listing(hidden)}, whose own missingness "
+                    f"{'it is' if hidden[0] in spec.nodes[name].hides else 'follows from it'}, so "
+                    f"its chance cannot be fitted to estimate {outcome}"
+                    + f" given {listing(given)}"
+                    * bool(given)
+                )
+            fitted.append(name)
+            more += gates(spec, causes)
+        needed += [r for r in dict.fromkeys(more) if r not in needed]
+    return needed, fitted
+
+
+def permutation(spec: Spec) -> tuple[str, str]:
+    """Return the earlier and the later indicator of a permutation model."""
+    if len(spec.indicators) != 2 or spec.dropout:
+        raise UnjustifiedError(
+            "it needs the permutation model, which has two indicators and no monotone dropout"
+        )
+    reasons = []
+    for first, second in (spec.indicators, spec.indicators[::-1]):
+        earlier, later = spec.nodes[first], spec.nodes[second]
+        if second in earlier.parents:
+            continue
+        hidden = [v for v in earlier.hides if v in later.parents]
+        own = [(n.name, v) for n in (earlier, later) for v in n.hides if v in n.parents]
+        if own:
+            reasons.append(f"{own[0][0]} depends on {own[0][1]}, which it hides")
+        elif set(spec.latents) & {*earlier.parents, *later.parents}:
+            reasons.append("an indicator has a latent parent")
+        elif hidden and not _ignores_unseen(spec, first, second, hidden):
+            reasons.append(
+                f"{second} may depend on {listing(hidden)} where {first}={1 - earlier.seen} "
+                "hides it, which the permutation model rules out"
+            )
+        else:
+            return first, second
+    raise UnjustifiedError(reasons[0])
+
+
+def ignorable(spec: Spec) -> bool:
+    """Say whether the likelihood factorises, so that the mechanism may be left out of it."""
+    named: dict[bool, set[str]] = {True: set(), False: set()}
+    for name, law in spec.distributions.items():
+        symbols = {s.name for a in law.arguments.values() for s in a.free_symbols}
+        named[name in spec.indicators] |= symbols.intersection(spec.parameters)
+    if named[True] & named[False]:
+        return False
+    hidden = independence.closure(independence.parents_of(spec), spec.variables) & {*spec.latents}
+    # Under monotone dropout, a visit's indicator matters only where earlier visits are seen.
+    earlier = {r: spec.dropout[:k] for k, r in enumerate(spec.dropout)}
+    mechanism = independence.closure(independence.parents_of(spec), spec.indicators, spec.variables)
+    return hidden.isdisjoint(mechanism) and all(
+        p not in spec.indicator_of or spec.indicator_of[p] in earlier.get(name, ())
+        for name in mechanism
+        for p in spec.nodes[name].parents
+    )
+
+
+def without_mechanism(spec: Spec) -> Spec:
+    """Return the model of the variables alone, with what is known of them."""
+    kept = independence.closure(independence.parents_of(spec), spec.variables)
+    parameters = numeric(spec, True).named
+    gone = {*spec.nodes, *spec.parameters}.difference(kept, parameters)
+    return replace(
+        spec,
+        nodes={name: node for name, node in spec.nodes.items() if name in kept},
+        monotone=(),
+        distributions={name: law for name, law in spec.distributions.items() if name in kept},
+        parameters=parameters,
+        intervals={name: text for name, text in spec.intervals.items() if name in parameters},
+        known=tuple(text for text in spec.known if gone.isdisjoint(expectations.names(spec, text))),
+    )
+
+
+def _ignores_unseen(spec: Spec, first: str, second: str, hidden: list[str]) -> bool:
+    """Say whether a family, or known equations, free the later indicator of what is unseen."""
+    node, unseen = spec.nodes[second], 1 - spec.nodes[first].seen
+    if first not in node.parents:
+        return False
+    if second in spec.distributions:
+        held = {symbol(n): sympy.S(x) for n, x in (known_values(spec)[0] | {first: unseen}).items()}
+        left = spec.distributions[second].arguments["p"].xreplace(held).free_symbols
+        return left.isdisjoint(s for v in hidden for s in components(spec.nodes[v]))
+    if any(not spec.nodes[p].levels for p in node.parents):
+        return False
+    equal = nx.utils.UnionFind()
+    for _, difference in read_knowledge(spec).equations:
+        match difference:
+            case Apply("+", (Prob() as a, Apply("*", (factor, Prob() as b)))) if factor == -1:
+                if a.event == b.event and [name for name, _ in a.event] == [second]:
+                    equal.union(a.given, b.given)
+    return all(
+        equal[_row(levels)] == equal[_row(levels | dict.fromkeys(hidden, 0))]
+        for levels in assignments(spec, node.parents)
+        if levels[first] == unseen
+    )
+
+
+def _row(levels: dict[str, int]) -> tuple[tuple[str, tuple[int]], ...]:
+    return tuple((name, (levels[name],)) for name in sorted(levels))
+
+
+def _separated(spec: Spec, sources: Iterable[str], others: Iterable[str], given: set[str]) -> bool:
+    parents = independence.parents_of(spec)
+    reached = independence.connected(parents, independence.children_of(parents), sources, given)
+    return set(others).isdisjoint(reached)

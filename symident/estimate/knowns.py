@@ -1,0 +1,105 @@
+"""What is known, with the values that an estimate needs; and a grid of such values."""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from dataclasses import replace
+from typing import Any
+
+from symident.errors import InputError, LimitError, did_you_mean
+from symident.estimate import expectations
+from symident.model.declarations import read_constant
+from symident.model.query_reader import read_knowledge, read_query
+from symident.model.spec import Spec
+
+MAX_POINTS = 1_000
+
+Grid = str | Sequence[str] | Mapping[str, Iterable[Any]]
+
+
+def valued(spec: Spec, needed: bool) -> tuple[Spec, list[str]]:
+    """Return the model with only equations known, and notes on the values that were supplied.
+
+    An entry with no value gives way to equations on the same names, or else takes its `[values]`.
+    """
+    if not spec.known:
+        return spec, []
+    knowledge = read_knowledge(spec)
+    equations, notes = [text for text, _ in knowledge.equations], []
+    settled = {name for text in equations for name in expectations.names(spec, text)}
+    values = {_bare(str(key)): value for key, value in spec.values.items()}
+    for text in (quantity.text for quantity in knowledge.quantities):
+        if expectations.names(spec, text) <= settled and (
+            text in spec.parameters or settled - {*spec.parameters}
+        ):
+            continue
+        if _bare(text) in values:
+            equations.append(_equation(text, values[_bare(text)]))
+            notes.append(f"{text} is known, and its value was taken from [values].")
+        elif needed:
+            raise InputError(
+                f"{text} is known, but an estimate needs its value. Give it as an equation, as in "
+                f'--known "{_example(spec, text)} = 0.5".'
+            )
+    return replace(spec, known=tuple(equations)), notes
+
+
+def points(spec: Spec, grid: Grid) -> Iterator[tuple[dict[str, float], Spec]]:
+    """Yield each combination of a grid's values, with the model in which those are known."""
+    axes = _axes(grid)
+    if math.prod(map(len, axes.values())) > MAX_POINTS:
+        raise LimitError(f"A grid may have at most {MAX_POINTS:,} points.")
+    for name, values in axes.items():
+        if "(" not in name and "[" not in name and name.strip("`") not in spec.parameters:
+            raise InputError(
+                f"The grid names {name}, which is no parameter.{did_you_mean(name, spec.parameters)}"
+            )
+        for value in values:
+            read_constant(name, value)
+    replaced = set(map(_bare, axes))
+    kept = [t for t in spec.known if replaced.isdisjoint((_bare(t), _bare(t.rpartition("=")[0])))]
+    for values in itertools.product(*axes.values()):
+        point = dict(zip(axes, values, strict=True))
+        yield (
+            {name: float(read_constant(name, value)) for name, value in point.items()},
+            replace(spec, known=(*kept, *(_equation(*pair) for pair in point.items()))),
+        )
+
+
+def _axes(grid: Grid) -> dict[str, list[Any]]:
+    pairs: list[tuple[str, Any]]
+    if isinstance(grid, Mapping):
+        pairs = [(str(name), values) for name, values in grid.items()]
+    else:
+        pairs = [
+            str(text).rpartition("=")[::2] for text in ([grid] if isinstance(grid, str) else grid)
+        ]
+    axes: dict[str, list[Any]] = {}
+    for name, values in pairs:
+        listed = values.split(",") if isinstance(values, str) else values
+        listed = [str(x).strip() for x in (listed if isinstance(listed, Iterable) else [listed])]
+        if not (name.strip() and listed and all(listed)) or (
+            "=" in name and name.strip()[-1] not in ")]`"
+        ):
+            raise InputError(
+                'Write a grid as a name and its values, as in --grid "g=-2,0,2". For two names, give it twice.'
+            )
+        if axes.setdefault(name.strip(), listed) is not listed:
+            raise InputError(f"The grid names {name.strip()} twice.")
+    return axes
+
+
+def _equation(name: str, value: Any) -> str:
+    """Write a known value. The fit needs a number, so one such as log(2) is rounded."""
+    exact = read_constant(name, value)
+    return f"{name} = {exact if exact.is_Rational else repr(float(exact))}"
+
+
+def _example(spec: Spec, text: str) -> str:
+    query = read_query(spec, text, allow_latents=True)
+    listed = expectations.cells(spec, text) if query.law and not spec.latents else query.cells
+    return listed[-1][0] if listed else text
+
+
+def _bare(text: str) -> str:
+    return "".join(text.replace("`", "").split())

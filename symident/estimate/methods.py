@@ -1,0 +1,114 @@
+"""The methods of `fit`: which ones a model justifies, and which is the default."""
+
+from collections.abc import Sequence
+from functools import lru_cache, partial
+from typing import Protocol
+
+import numpy as np
+
+from symident.data.sample import Sample
+from symident.errors import InputError, did_you_mean
+from symident.estimate import justification
+from symident.estimate.estimates import Estimates
+from symident.estimate.functionals import WHOLE
+from symident.estimate.gate import Keyed
+from symident.estimate.gee import Gee
+from symident.estimate.influence import Influence
+from symident.estimate.justification import UnjustifiedError
+from symident.estimate.numeric import obstacle
+from symident.estimate.pairwise import Pairwise
+from symident.model.names import listing
+from symident.model.spec import Spec
+
+LIKELIHOODS = {
+    "mle": "mle",
+    "em": "em",
+    "ignorable": "ignorable",
+    "complete-case": "complete-case",
+    "multiple-imputation": "mi",
+    "oracle": "mle",
+}
+"""Each one's name in `estimate.mle`. The oracle's model has no indicators."""
+WEIGHTED = {
+    "pairwise": Pairwise,
+    "gee": Gee,
+    "optimal-gee": partial(Gee, method="optimal-gee"),
+    "eif": Influence,
+}
+_DEFAULTS = ("pairwise", "eif", "gee")
+
+
+class Weighted(Protocol):
+    """An estimator that leaves part of the mechanism unrestricted, ready for any sample."""
+
+    method: str
+    evidence: str
+    """What it estimates, in words."""
+
+    def __call__(self, sample: Sample, thorough: bool = False) -> Estimates: ...
+
+    def unproved(self, label: str) -> Spec | None:
+        """Return the model in which to check a quantity, unless the justification covers it."""
+
+
+def named(method: str) -> str:
+    """Return a method's name as `fit` spells it."""
+    name = str(method).strip().lower().replace("_", "-")
+    name = "multiple-imputation" if name == "mi" else name
+    if name not in (choices := [*LIKELIHOODS, *WEIGHTED]):
+        hint = did_you_mean(name, choices) or f" There are {listing(choices, 20)}."
+        raise InputError(f"There is no method {method}.{hint}")
+    return name
+
+
+def weighted(spec: Spec, method: str, queries: Sequence[str]) -> Weighted:
+    """Return an estimator, or raise `UnjustifiedError` with the reason. It is kept for reuse."""
+    return _weighted(Keyed.of(spec), method, tuple(queries))
+
+
+@lru_cache(maxsize=64)
+def _weighted(model: Keyed, method: str, queries: tuple[str, ...]) -> Weighted:
+    with np.errstate(all="ignore"):
+        found: Weighted = WEIGHTED[method](model.spec, queries)  # type: ignore[operator]
+    return found
+
+
+def refusal(spec: Spec, method: str, queries: Sequence[str]) -> str | None:
+    """Say why a method cannot estimate these queries, or return None if it can."""
+    if method in LIKELIHOODS:
+        return obstacle(spec, LIKELIHOODS[method] not in ("mle", "em"))
+    try:
+        weighted(spec, method, queries)
+    except UnjustifiedError as error:
+        return str(error)
+    return None
+
+
+def valid(spec: Spec, queries: Sequence[str]) -> str | None:
+    """Return the default: the likelihood if there is one, else the method that assumes least."""
+    if obstacle(spec) is None:
+        return "mle"
+    if justification.ignorable(spec) and obstacle(spec, True) is None:
+        return "ignorable"
+    asked = {query.lower() for query in queries}
+    names = "parameters" in asked and spec.parameters
+    order = ("gee",) if names else _DEFAULTS[1:] if asked.intersection(WHOLE) else _DEFAULTS
+    return next((method for method in order if refusal(spec, method, queries) is None), None)
+
+
+def within_reach(spec: Spec, method: str) -> tuple[str, ...]:
+    """Return those of the model's own queries that a method takes; or else ask what it gives."""
+    if refusal(spec, method, spec.queries) is None:
+        return spec.queries
+    return tuple(q for q in spec.queries if refusal(spec, method, [q]) is None) or ("parameters",)
+
+
+def comparison(spec: Spec, method: str, complete_cases: bool) -> str | None:
+    """Say why a method is only a comparison in this model, or return None if it is valid."""
+    if method == "oracle":
+        return "this uses the values that the model hides, as only a simulation can."
+    if method == "complete-case" and not complete_cases:
+        return "the model does not justify dropping incomplete units, so this may be biased."
+    if method in ("ignorable", "multiple-imputation") and not justification.ignorable(spec):
+        return "this assumes missing at random, which the model does not, so it may be biased."
+    return None

@@ -1,0 +1,167 @@
+"""The pairwise conditional likelihood, as arithmetic on arrays (Liang and Qin 2000).
+
+Let the log odds ratio function be sum_j theta_j f_j(x) g_j(y). Given that two units hold the values
+{y_i, y_k}, the chance that they hold them as they do is expit(theta . d), where
+d_j = (f_ij - f_kj)(g_ij - g_kj). Any factor of the density in x alone or in y alone cancels, and
+with it the chance of being seen. With q = expit(-theta . d),
+
+    score = sum_{i<k} d q,    H = sum_{i<k} d d' q (1 - q),    s_i = sum_{k != i} d q.
+
+Pairs share units, so the variance is that of a U-statistic, H^-1 (sum_i s_i s_i') H^-1, not H^-1.
+
+Equal rows are merged, and pairs are formed a tile at a time, so memory is linear in the rows.
+Newton's method starts from a few pairs for each unit, after which two or three full passes suffice.
+"""
+
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from symident import budget
+from symident.data.sample import Floats
+from symident.errors import LimitError
+
+MAX_PAIRS = 5_000_000_000
+MAX_COEFFICIENTS = 400
+
+_TILE = 2**15
+"""Numbers in one tile of pairs: few enough to stay in the processor's cache."""
+_PARTNERS = 24
+_STEPS = 60
+_SETTLED = 1e-9
+"""Newton's decrement for each unit, below which the step just taken was the last that matters."""
+
+Positions = NDArray[np.int64]
+
+
+@dataclass(frozen=True, eq=False)
+class Units:
+    """Distinct complete rows, sorted by stratum. `f` and `g` have a line for each coefficient."""
+
+    f: Floats
+    g: Floats
+    strata: Positions
+    mass: Floats
+    squares: Floats
+    """The sum of the squared sampling weights of the units in each row."""
+
+    @classmethod
+    def merged(
+        cls, f: Floats, g: Floats, strata: Positions, mass: Floats, squares: Floats
+    ) -> "Units":
+        table = np.vstack([strata, f, g])
+        order = np.lexsort(table[::-1])
+        table = table[:, order]
+        first = np.flatnonzero(np.r_[True, (table[:, 1:] != table[:, :-1]).any(axis=0)])
+        f, g = np.split(np.ascontiguousarray(table[1:, first]), 2)
+        sums = (np.add.reduceat(column[order], first) for column in (mass, squares))
+        return cls(f, g, strata[order][first], *sums)
+
+    def spans(self) -> Iterator[tuple[int, int]]:
+        edges = np.flatnonzero(np.r_[True, np.diff(self.strata) != 0, True]).tolist()
+        return itertools.pairwise(edges)
+
+
+@dataclass(frozen=True, eq=False)
+class Maximum:
+    """`open` has a column for each direction in which the pairs say nothing, or theta diverges."""
+
+    theta: Floats
+    covariance: Floats
+    open: Floats
+    diverges: bool
+    iterations: int
+
+
+def maximise(units: Units) -> Maximum:
+    """Return the coefficients that maximise the likelihood of all pairs within strata."""
+    size = len(units.f)
+    pairs = sum((end - start) ** 2 // 2 for start, end in units.spans())
+    if size > MAX_COEFFICIENTS or pairs * size > MAX_PAIRS:
+        raise LimitError(
+            f"The pairwise likelihood has {pairs:,} pairs of distinct rows and {size} coefficients. "
+            f"The limits are {MAX_COEFFICIENTS} coefficients, and {MAX_PAIRS:,} for the product. "
+            "Round the values, since equal rows are merged."
+        )
+    scale = np.array([(f.std() * g.std()) or 1.0 for f, g in zip(units.f, units.g, strict=True)])
+    units = Units(units.f / scale[:, None], units.g, units.strata, units.mass, units.squares)
+    theta = _start(units) if pairs > 8 * _PARTNERS * len(units.mass) else np.zeros(size)
+    silent = None
+    for iteration in range(1, _STEPS + 1):  # noqa: B007
+        shares, hessian = _sums(units, theta)
+        if silent is None:
+            values, vectors = np.linalg.eigh(hessian)
+            informed = values > 1e-11 * values[-1]
+            silent, basis = vectors[:, ~informed], vectors[:, informed]
+        inverse = basis @ np.linalg.pinv(basis.T @ hessian @ basis, 1e-15) @ basis.T
+        score = shares @ units.mass / 2
+        step = inverse @ score
+        theta = theta + step
+        if score @ step <= _SETTLED * units.mass.sum() ** 2 * 1e-3:
+            break
+    # At a finite maximum the steps vanish with the score. On the way to infinity they do not.
+    diverges = bool(np.abs(step).max() > 1e-3 * max(1.0, np.abs(theta).max()))
+    covariance = inverse @ (shares * units.squares) @ shares.T @ inverse
+    return Maximum(
+        theta / scale,
+        covariance / np.outer(scale, scale),
+        (step[:, None] if diverges else silent) / scale[:, None],
+        diverges,
+        iteration,
+    )
+
+
+def _start(units: Units) -> Floats:
+    """Maximise over a few random partners for each unit; or return zero if that diverges."""
+    rng = np.random.default_rng(0)
+    partners = max(2, _PARTNERS // len(units.f))
+    own = np.tile(np.arange(len(units.mass)), partners)
+    other = np.concatenate(
+        [rng.integers(a, b, (partners, b - a)) for a, b in units.spans()], axis=1
+    ).ravel()
+    d = (units.f[:, own] - units.f[:, other]) * (units.g[:, own] - units.g[:, other])
+    weight = units.mass[own] * units.mass[other] * np.bincount(units.strata)[units.strata[own]]
+    theta = np.zeros(len(d))
+    for _ in range(15):
+        t = np.tanh(theta @ d / 2)
+        hessian = (d * (weight * (1 - t * t))) @ d.T
+        step = 2 * np.linalg.pinv(hessian, 1e-11) @ (d @ (weight * (1 - t)))
+        theta += step
+        if np.abs(step).max() < 1e-3:
+            return theta
+    return np.zeros(len(d))
+
+
+def _sums(units: Units, theta: Floats) -> tuple[Floats, Floats]:
+    """Return each row's s_i, and H. As q = (1 - t)/2 with t = tanh(theta . d/2), none overflows."""
+    f, g, mass, size = units.f, units.g, units.mass, len(theta)
+    shares, hessian = np.zeros_like(f), np.zeros((size, size))
+    for rows, columns in _tiles(units, size):
+        d = f[:, rows, None] - f[:, None, columns]
+        d *= g[:, rows, None] - g[:, None, columns]
+        t = np.tanh(d[0] * (theta[0] / 2) if size == 1 else np.tensordot(theta / 2, d, 1))
+        twice = d * (1 - t)
+        shares[:, rows] += twice @ mass[columns]
+        if rows != columns:
+            shares[:, columns] += mass[rows] @ twice
+        t += 1
+        t *= mass[columns]
+        t *= mass[rows, None] / (1 + (rows == columns))
+        twice *= t
+        hessian += twice.reshape(size, -1) @ d.reshape(size, -1).T
+    return shares / 2, hessian / 4
+
+
+def _tiles(units: Units, size: int) -> Iterator[tuple[slice, slice]]:
+    """Yield the tiles on and above the diagonal, but for those in which no f differs."""
+    side = max(32, int((_TILE / size) ** 0.5))
+    strips = [(a, end) for start, end in units.spans() for a in range(start, end, side)]
+    for first, end in budget.track("Summing over pairs", strips):
+        rows = slice(first, min(first + side, end))
+        for start in range(first, end, side):
+            columns = slice(start, min(start + side, end))
+            if (units.f[:, first] != units.f[:, columns.stop - 1]).any():
+                yield rows, columns

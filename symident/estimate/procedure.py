@@ -1,0 +1,247 @@
+"""One fit, from verdict to result: check, choose a method, estimate, and withhold what must be."""
+
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import numpy as np
+
+from symident.data.matching import patterns, read_sample
+from symident.data.sample import Sample
+from symident.errors import InputError
+from symident.estimate import expectations, knowns, methods, resampling
+from symident.estimate.estimates import Estimates, Solution
+from symident.estimate.fits import Fit
+from symident.estimate.functionals import WHOLE
+from symident.estimate.gate import UNIQUE, Gate, not_identified
+from symident.estimate.justification import UnjustifiedError, without_mechanism
+from symident.estimate.numeric import numeric, obstacle
+from symident.estimate.space import known_values
+from symident.model.names import listing
+from symident.model.spec import Spec
+from symident.results import Result, Verdict
+from symident.sweep import Runner
+
+_OPEN = "These data leave it undetermined, or infinite."
+_CONDITIONS = 3
+
+
+@dataclass(frozen=True)
+class Settings:
+    method: str | None = None
+    explicit: bool = False
+    """Whether the queries were asked for this fit, and are not merely the model's."""
+    seconds: float = math.inf
+    seed: int = 0
+    replicates: int = 0
+    runner: Runner = field(default_factory=Runner)
+
+
+class Procedure:
+    """What can be settled before the data are read. Calling it on a sample gives the fit."""
+
+    def __init__(self, spec: Spec, settings: Settings) -> None:
+        self.settings, self.method = settings, settings.method
+        spec = without_mechanism(spec) if self.method == "oracle" else spec
+        self.spec, self.notes = knowns.valued(spec, self.method not in ("pairwise", "eif"))
+        self.gate = Gate(self.spec, settings.seconds)
+        self.withheld: dict[str, str] = {}
+        self.verdicts: dict[str, Verdict] = {}
+        self.queries = tuple(dict.fromkeys(spec.queries))
+        if self.method in methods.WEIGHTED and not settings.explicit:
+            self.queries = methods.within_reach(self.spec, self.method)
+        if self.method is None:
+            self._choose()
+        elif self.method in methods.LIKELIHOODS:
+            self._admit(self.queries)
+        if (
+            self.queries
+            and self.method
+            and (reason := methods.refusal(self.spec, self.method, self.queries))
+        ):
+            raise self._unjustified(reason)
+
+    def __call__(self, sample: Sample) -> Fit:
+        found, shown, comparison = Estimates("", {}), list[str](), None
+        if self.queries and self.method:
+            with np.errstate(all="ignore"):
+                run = self._weighted if self.method in methods.WEIGHTED else self._likelihood
+                found, shown = run(self.method, sample)
+            shown = [name for name in shown if self._has_value(name, found)]
+            valid = self.method == "complete-case" and all(
+                self.gate.check(q).complete_cases for q in self.queries
+            )
+            comparison = methods.comparison(self.spec, self.method, valid)
+        places = [k for k, name in enumerate(found.values) if name in shown]
+        values = {name: estimate for name, estimate in found.values.items() if name in shown}
+        return Fit(
+            self.method if found.method else None,
+            values,
+            self.withheld,
+            self.verdicts,
+            patterns(self.spec, sample),
+            comparison,
+            errors=found.errors,
+            log_likelihood=found.log_likelihood,
+            converged=found.converged,
+            goodness_of_fit=found.goodness_of_fit,
+            solutions=tuple(_solutions(found, list(values))),
+            notes=tuple(
+                dict.fromkeys((*found.notes, *self.notes, *self.spec.notes, *sample.notes))
+            ),
+            covariance=None
+            if found.covariance is None
+            else found.covariance[np.ix_(places, places)],
+        )
+
+    def _choose(self) -> None:
+        """The graph's justification of a weighted method stands in for a check of its queries."""
+        spec, method = self.spec, methods.valid(self.spec, self.queries)
+        if method in methods.WEIGHTED:
+            self._admit([q for q in self.queries if q.lower() in WHOLE])
+        else:
+            self._admit(self.queries)
+        self.method = methods.valid(spec, self.queries) if self.queries else None
+        if self.queries and not self.method:
+            reasons = (
+                f"{m}: {methods.refusal(spec, m, self.queries)}" for m in ("pairwise", "gee", "eif")
+            )
+            raise UnjustifiedError(
+                f"No method estimates {listing(self.queries)} in this model. It has no likelihood: "
+                f"{obstacle(spec)}. Declare more under [variables], or with --levels, or fit one "
+                "query at a time. The other methods do not apply:\n  " + "\n  ".join(reasons)
+            )
+        if not self.queries and obstacle(spec) and not methods.refusal(spec, "gee", ["parameters"]):
+            law = methods.weighted(spec, "gee", ["parameters"]).evidence
+            self.notes.append(f'{law} is identified. To estimate it, give --query "{law}".')
+
+    def _admit(self, queries: Sequence[str]) -> None:
+        """Take out the queries that may have no estimate. Of `parameters`, some may have one."""
+        for query in queries:
+            objection, result = self.gate.objection(query), self.gate.check(query)
+            self.verdicts[query] = result.verdict
+            if objection is None:
+                self._explain(result)
+            elif query.lower() != "parameters":
+                self.withheld[query] = objection
+                self.queries = tuple(q for q in self.queries if q != query)
+
+    def _explain(self, result: Result) -> None:
+        if result.verdict not in UNIQUE:
+            self.notes += result.notes[-1:]
+        elif result.functional_form and result.query.lower() in WHOLE:
+            self.notes.append(
+                "Identification rests on the families alone: the same graph with free tables fails."
+            )
+        elif result.conditions:
+            self.notes.append(
+                f"Identified provided that {listing(result.conditions, _CONDITIONS)}."
+            )
+
+    def _unjustified(self, reason: str) -> UnjustifiedError:
+        message = f"The model does not justify the method {self.method}: {reason}."
+        refused = [q for q in self.queries if self.gate.check(q).verdict == Verdict.NOT_IDENTIFIED]
+        if refused and self.settings.explicit:
+            message += f" No method would estimate {listing(refused)}. {not_identified()}"
+        elif other := methods.valid(self.spec, self.queries):
+            message += f" Try --method {other}."
+        return UnjustifiedError(message)
+
+    def _likelihood(self, method: str, sample: Sample) -> tuple[Estimates, list[str]]:
+        from symident.estimate import bootstrap, mle
+
+        spec, settings, method = self.spec, self.settings, methods.LIKELIHOODS[method]
+        model, fixed = numeric(spec, method not in ("mle", "em")), known_values(spec)[0]
+        shown = []
+        for query in self.queries:
+            listed = dict(expectations.cells(spec, query) or ())
+            free = (n for n in mle.labels(spec, query, method) if n not in (*listed, *fixed))
+            shown += [*listed, *(name for name in free if self._passes(self.gate, name))]
+        # Named parameters are shown beside any query, if one check clears them all.
+        rest = [name for name in model.named if name not in (*shown, *fixed, *self.withheld)]
+        if rest and (verdict := self.gate.parameter(rest[0], patient=False)) in (
+            *UNIQUE,
+            Verdict.LOCAL,
+        ):
+            shown += rest
+            self.verdicts |= {} if verdict in UNIQUE else {"parameters": Verdict.LOCAL}
+        if not shown:
+            return Estimates("", {}), []
+        options = {"queries": self.queries, "thorough": self._is_doubtful(), "seed": settings.seed}
+        if settings.replicates:
+            options |= {"replicates": settings.replicates, "runner": settings.runner}
+        found = (bootstrap if settings.replicates else mle).fit(spec, sample, method, **options)
+        self._searched(found)
+        return found, shown
+
+    def _weighted(self, method: str, sample: Sample) -> tuple[Estimates, list[str]]:
+        estimator = methods.weighted(self.spec, method, self.queries)
+        found, shown, gate = estimator(sample), [], None
+        for label, own in found.values.items():
+            spec = estimator.unproved(label)
+            if spec and math.isnan(own.estimate):
+                self.withheld[label] = not_identified(spec.using)
+            elif not spec or self._passes(gate := gate or Gate(spec, self.settings.seconds), label):
+                shown.append(label)
+        if self._is_doubtful():
+            self._searched(found := estimator(sample, thorough=True))
+        if self.settings.replicates:
+            settings = self.settings
+            found = resampling.bootstrap(
+                self.spec,
+                self.queries,
+                sample,
+                found,
+                settings.seed,
+                settings.replicates,
+                settings.runner,
+            )
+        return found, shown
+
+    def _passes(self, gate: Gate, label: str) -> bool:
+        is_parameter = label in numeric(self.spec).names
+        verdict = (gate.parameter(label) if is_parameter else None) or gate.check(label).verdict
+        if verdict not in UNIQUE:
+            self.verdicts[label] = verdict
+        if verdict == Verdict.NOT_IDENTIFIED:
+            self.withheld[label] = not_identified(gate.spec.using)
+        return verdict != Verdict.NOT_IDENTIFIED
+
+    def _is_doubtful(self) -> bool:
+        return not {Verdict.LOCAL, Verdict.UNDECIDED}.isdisjoint(self.verdicts.values())
+
+    def _searched(self, found: Estimates) -> None:
+        if self._is_doubtful() and not found.solutions:
+            self.notes.append("A search from many starts found no other solution for these data.")
+
+    def _has_value(self, name: str, found: Estimates) -> bool:
+        if not math.isfinite(found.values[name].estimate):
+            self.withheld[name] = _OPEN
+        return name not in self.withheld
+
+
+def read_full_data(spec: Spec, source: Any, **options: Any) -> Sample:
+    """Read the data for the oracle, in which nothing is missing."""
+    try:
+        return read_sample(without_mechanism(spec), source, **options)
+    except InputError as error:
+        cause = str(error).partition(" Add its indicator")[0]
+        raise InputError(
+            f"{cause} The oracle takes data with nothing hidden, as from `simulate --complete`."
+        ) from None
+
+
+def _solutions(found: Estimates, names: Sequence[str]) -> list[Solution]:
+    """Return the other solutions that differ in what is shown, with nothing else in them."""
+
+    def point(values: Mapping[str, float]) -> list[float]:
+        return [values.get(name, math.nan) for name in names]
+
+    points, kept = [point({name: e.estimate for name, e in found.values.items()})], []
+    for solution in found.solutions:
+        own = point(solution.values)
+        if not any(np.allclose(own, other, 1e-4, 1e-6, equal_nan=True) for other in points):
+            points.append(own)
+            kept.append(replace(solution, values=dict(zip(names, own, strict=True))))
+    return kept

@@ -1,0 +1,109 @@
+"""Rows as the weighted estimators take them, and the regressions that stand in for a family."""
+
+import math
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from symident.data.sample import Sample
+from symident.estimate.derivatives import Array
+from symident.estimate.estimates import Estimates
+from symident.estimate.numeric import numeric
+from symident.model.expressions import Apply, Prob
+from symident.model.names import quoted
+from symident.model.spec import Spec
+
+MAX_SATURATED = 400
+"""The most cells in which a regression on finite variables has every interaction."""
+
+RANK = 1e-11
+"""An eigenvalue of an information matrix with unit diagonal counts as zero below this."""
+
+
+@dataclass(frozen=True, eq=False)
+class Rows:
+    values: Mapping[str, Array]
+    """A column for each variable, component and indicator."""
+    mass: Array
+    squares: Array
+    """The sum of the squared sampling weights of the units in each row."""
+    numbers: Array
+
+    @classmethod
+    def of(cls, spec: Spec, sample: Sample) -> "Rows":
+        """Return a sample's rows, with equal ones merged if every variable has levels."""
+        mass = sample.mass
+        squares = mass if sample.weights is None else mass * sample.weights
+        rows = cls(numeric(spec, True).values_of(sample), mass, squares, sample.rows)
+        sizes = [len(spec.nodes[name].levels) + 1 for name in spec.variables]
+        if min(sizes) == 1 or math.prod(sizes) > 2**62:
+            return rows
+        levels = [np.nan_to_num(rows.values[name] + 1).astype(int) for name in spec.variables]
+        _, first, cell = np.unique(np.ravel_multi_index(levels, sizes), True, True)
+        kept = rows.take(first)
+        return cls(kept.values, np.bincount(cell, mass), np.bincount(cell, squares), kept.numbers)
+
+    def __len__(self) -> int:
+        return len(self.mass)
+
+    def take(self, which: Array) -> "Rows":
+        values = {name: column[which] for name, column in self.values.items()}
+        return Rows(values, self.mass[which], self.squares[which], self.numbers[which])
+
+    def where(self, levels: Mapping[str, int]) -> Array:
+        """Return the positions of the rows in which some nodes are at these levels."""
+        mask = np.ones(len(self), bool)
+        for name, level in levels.items():
+            mask &= self.values[name] == level
+        return np.flatnonzero(mask)
+
+    def covariance(self, influence: Array) -> Array:
+        """Return the sandwich from influences, which have a column for one unit of each row."""
+        return (influence * self.squares) @ influence.T
+
+
+def seen(spec: Spec, indicators: Iterable[str]) -> dict[str, int]:
+    return {name: spec.nodes[name].seen for name in indicators}
+
+
+def is_saturated(spec: Spec, names: Iterable[str]) -> bool:
+    return 0 < math.prod(len(spec.nodes[name].levels) for name in names) <= MAX_SATURATED
+
+
+def working_terms(spec: Spec, names: Sequence[str]) -> str:
+    """Return a regression's right side: every interaction of finite variables, or main effects."""
+    return (" * " if is_saturated(spec, names) else " + ").join(map(quoted, names)) or "1"
+
+
+def inverse(information: Array) -> tuple[Array, Array]:
+    """Return a generalised inverse, and which coordinates the information determines."""
+    scale = np.sqrt(np.diag(information))
+    scale[scale == 0] = 1
+    values, vectors = np.linalg.eigh(information / np.outer(scale, scale))
+    kept = values > RANK
+    basis = vectors[:, kept] / scale[:, None]
+    return (basis / values[kept]) @ basis.T, np.linalg.norm(vectors[:, ~kept], axis=1) < 1e-6
+
+
+def delta(
+    method: str,
+    found: Mapping[str, tuple[float, Array]],
+    covariance: Array,
+    expressions: Mapping[str, Any],
+    ranges: Mapping[str, tuple[float, float]],
+    **rest: Any,
+) -> Estimates:
+    """Return estimates from each one's value and gradient. NaN stays with its own estimate."""
+    point = np.array([value for value, _ in found.values()], float)
+    slopes = np.array([slope for _, slope in found.values()]).reshape(len(found), len(covariance))
+    slopes[~np.isfinite(point)] = np.nan
+    whole = Estimates.wald(method, list(found), point, slopes @ covariance @ slopes.T, **rest)
+    values = {}
+    for name, own in whole.values.items():
+        expr = expressions.get(name)
+        limits = (0.0, 1.0) if isinstance(expr, Prob) else ranges.get(name, (-np.inf, np.inf))
+        is_ratio = isinstance(expr, Apply) and expr.op == "either"
+        values[name] = own.as_ratio() if is_ratio else own.within(*limits)
+    return replace(whole, values=values)
