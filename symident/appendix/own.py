@@ -67,12 +67,12 @@ class _Builder:
             len(known) == len(shown.parameters) - shown.rank for known, _ in found.sets
         )
         if not (square and self.model._spec.distributions and len(found.sets) <= _MOST_MINORS):
-            return [parts.known_sets(stem, result.query, found)]
+            return [parts.known_sets(stem, _topic(stem), found)]
         minors = {
             known: self.model.jacobian(using=self.using, known=known, timeout=self.timeout)
             for known, _ in found.sets
         }
-        return [parts.known_sets(stem, result.query, found, shown, lambda k: minors[tuple(k)])]
+        return [parts.known_sets(stem, _topic(stem), found, shown, lambda k: minors[tuple(k)])]
 
     def counts(self, stem: str, result: Result) -> list[Exhibit]:
         spec = self.model._spec
@@ -88,7 +88,11 @@ class _Builder:
             )
         ranges = dict.fromkeys(free, range(2, 4 if len(free) == _MOST_RANGED else 5))
         found = self.model.level_table(ranges, result.query, using=self.using, timeout=self.timeout)
-        return [parts.counts(stem, result.query, found)]
+        return [parts.counts(stem, _topic(stem), found)]
+
+
+def _topic(stem: str) -> str:
+    return stem.replace("-", " ").capitalize()
 
 
 def sections(model: Model, using: str | None, among: Texts, timeout: float | None) -> list[Section]:
@@ -106,8 +110,8 @@ def sections(model: Model, using: str | None, among: Texts, timeout: float | Non
 
 
 def _query(builder: _Builder, stem: str, result: Result) -> None:
-    builder.exhibits += parts.steps(stem, result.query, result)
-    builder.exhibits += parts.counterexample(stem, result.query, result)
+    builder.exhibits += parts.steps(stem, _topic(stem), result)
+    builder.exhibits += parts.counterexample(stem, _topic(stem), result)
     if result.settled and not builder.among:
         builder.notes.append("Nothing more needs to be known.")
     else:

@@ -5,6 +5,7 @@ query that is not identified gets no estimate here either.
 """
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -28,6 +29,7 @@ REPLICATES = 100
 SAMPLE_SIZE = 1_000
 
 _MOST_BOXES = 30
+_KEY = "Monte Carlo standard errors are in brackets. A row uses the fits that gave its estimate."
 
 _Numbers = tuple[float, ...]
 """An estimate, its standard error and the ends of its interval; NaN where there is none."""
@@ -49,7 +51,10 @@ class Study:
     @classmethod
     def of(cls, model: Model, size: int | None, seed: int) -> "Study":
         """Refuse at once a model that cannot be simulated."""
-        model.simulate(1)
+        try:
+            model.simulate(1)
+        except InputError as error:  # That option belongs to `simulate`.
+            raise type(error)(re.sub(r", or with --value .*", ".", str(error))) from None
         return cls(model, size or SAMPLE_SIZE, seed)
 
     def section(self, replicates: int | None, runner: Runner) -> Section:
@@ -73,9 +78,12 @@ class Study:
         table = Table(
             "own-simulation",
             "Bias, spread and the coverage of 95% intervals",
-            ["Quantity", "Truth", "Bias", "SD", "Mean SE", "Coverage"],
-            [[label(name), *_summary(draws[name], truths[name])] for name in names],
-            [design, "Monte Carlo standard errors are in brackets.", *remarks],
+            ["Quantity", "Truth", "Bias", "SD", "Mean SE", "Coverage", "Fits"],
+            [
+                [label(name), *_summary(draws[name], truths[name]), len(draws[name])]
+                for name in names
+            ],
+            [design, _KEY, *remarks],
             digits=3,
         )
         shown = names[:_MOST_BOXES]

@@ -30,7 +30,11 @@ def verdicts(stem: str, results: Sequence[Result]) -> Table:
         [r.query, str(r.verdict), r.parameters, r.rank, "; ".join(r.conditions) or None]
         for r in results
     ]
-    notes = [text for r in results for text in (headline(r), f"Scope: {r.scope}.", *r.notes)]
+    notes = [
+        text
+        for r in results
+        for text in (headline(r).replace(" below fails", " fails"), f"Scope: {r.scope}.", *r.notes)
+    ]
     columns = ["Query", "Verdict", "Parameters", "Rank", "Conditions"]
     return Table(f"{stem}-verdicts", "Verdicts", columns, rows, [*dict.fromkeys(notes)])
 
