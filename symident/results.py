@@ -24,11 +24,9 @@ class Verdict(StrEnum):
         return repr(self.value)
 
 
-class Printed:
-    """An answer that IPython shows as `print` does."""
-
-    def _repr_pretty_(self, printer: Any, _: bool) -> None:
-        printer.text(str(self))
+def _as_printed(answer: Any, printer: Any, _: bool) -> None:
+    """Show an answer in IPython as `print` does. A dataclass's own repr would hide a base's."""
+    printer.text(str(answer))
 
 
 @dataclass(frozen=True)
@@ -54,7 +52,7 @@ class Counterexample:
 
 
 @dataclass(frozen=True)
-class Result(Printed):
+class Result:
     """The verdict on one query, with its evidence."""
 
     query: str
@@ -153,6 +151,8 @@ class Result(Printed):
         except (TypeError, ValueError) as error:
             raise InputError(f"The result is damaged: {error!s:.200}") from None
 
+    _repr_pretty_ = _as_printed
+
     def __str__(self) -> str:
         from symident.views.text import describe
 
@@ -165,7 +165,7 @@ class Result(Printed):
 
 
 @dataclass(frozen=True)
-class KnownSets(Printed):
+class KnownSets:
     """Every minimal set of quantities whose knowledge makes a query at least locally identified."""
 
     query: str
@@ -194,6 +194,8 @@ class KnownSets(Printed):
         ]
         return json.dumps({**vars(self), "using": self.using or None, "sets": sets})
 
+    _repr_pretty_ = _as_printed
+
     def __str__(self) -> str:
         from symident.views.known_sets import describe
 
@@ -201,7 +203,7 @@ class KnownSets(Printed):
 
 
 @dataclass(frozen=True)
-class Jacobian(Printed):
+class Jacobian:
     """The map from a model's parameters to its evidence, and its derivative, in sympy."""
 
     parameters: Mapping[Any, str]
@@ -239,6 +241,8 @@ class Jacobian(Printed):
         return latex(self)
 
     _repr_latex_ = to_latex
+
+    _repr_pretty_ = _as_printed
 
     def __str__(self) -> str:
         from symident.views.jacobian import describe
@@ -294,7 +298,7 @@ class Suggestion:
 
 
 @dataclass(frozen=True)
-class Suggestions(Printed):
+class Suggestions:
     """What would identify a query, smallest first, with the changes that earn `local` last."""
 
     result: Result
@@ -327,6 +331,8 @@ class Suggestions(Printed):
             }
         )
 
+    _repr_pretty_ = _as_printed
+
     def __str__(self) -> str:
         from symident.views.suggestions import describe
 
@@ -339,7 +345,7 @@ class Suggestions(Printed):
 
 
 @dataclass(frozen=True)
-class LevelTable(Printed):
+class LevelTable:
     """A query's verdict at each combination of some variables' numbers of levels."""
 
     names: tuple[str, ...]
@@ -375,6 +381,8 @@ class LevelTable(Printed):
             }
         )
 
+    _repr_pretty_ = _as_printed
+
     def __str__(self) -> str:
         from symident.views.suggestions import describe_table
 
@@ -387,7 +395,7 @@ class LevelTable(Printed):
 
 
 @dataclass(frozen=True)
-class Verification(Printed):
+class Verification:
     """What rechecking some evidence showed. `valid` is None when it could not be settled."""
 
     valid: bool | None
@@ -400,6 +408,8 @@ class Verification(Printed):
 
     def __bool__(self) -> bool:
         return self.valid is True
+
+    _repr_pretty_ = _as_printed
 
     def __str__(self) -> str:
         word = {True: "Valid", False: "Not valid", None: "Unsettled"}[self.valid]

@@ -1,5 +1,7 @@
 """`draw` and `report`."""
 
+import sys
+
 import click
 
 from symident.cli import options
@@ -38,8 +40,7 @@ def draw(
     from symident.model.writing import is_conventional
 
     out = None if out == "-" else out
-    stream = click.get_binary_stream("stdout")
-    if kind == "png" and not out and stream.isatty():
+    if kind == "png" and not out and sys.stdout.isatty():
         raise click.UsageError("A terminal cannot show PNG. Name a file with --out.")
     loaded = load(model, levels)
     with reporting(""):
