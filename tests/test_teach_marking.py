@@ -8,7 +8,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from symident import teach
-from symident.teach import topics
+from symident.teach import problems, topics, typed
+from symident.teach.marking import fault
 
 DIFFICULTY = {
     "mechanism": "medium",  # V -> R_A is the one edge that makes it MNAR.
@@ -69,6 +70,32 @@ def cells(values):
         ("recover", "1c: (3/16) / (3/16 + 3/16 + 1/8)"),
         ("recover", cells("0.188 0.0625 15/80 .063 12.5% 3/8")),
         ("counterexample", "1b: p = 0.4, r0 = 1/6; r_1 = 3/4"),
+        ("mechanism", "1a: The mechanism is MNAR \u2014 V can be missing"),
+        ("mechanism", "1a: MNAR but not MAR"),
+        ("mechanism", "1b: no they do not"),
+        ("mechanism", "1c:\n- delete the edge V to R_A, because V can be missing"),
+        ("identified", "1a: identified"),
+        ("identified", "1a: Yes, it is identifiable"),
+        ("identified", r"1c: \frac{\Pr(L=1,Y=0,R_{L}=1)}{\mathbb{P}(R_{L}=1 \mid Y=0)}"),
+        ("identified", "1c: P(L=1,Y=0,R_L=1)/P(Y=0,R_L=1) P(Y=0)"),
+        ("identified", "1c: P(L=1,Y=0,R_L=1) P(Y=0) / P(R_L=1|Y=0) P(Y=0)"),
+        ("identified", "1c: P(Y=0) x P(L=1|Y=0,R_L=1), since Y blocks the path"),
+        ("identified", r"1c: \sum_{y}P(Y=y)P(L=1|Y=y,R_L=1) - P(Y=1)P(L=1|Y=1,R_L=1)"),
+        ("identified", r"1c: P(Y=0) P(L=1,Y=0,R_L=1) / \sum_{l=0}^{1} P(L=l,Y=0,R_L=1)"),
+        ("identified", "1c: P(Y=0) P(L=1|Y=0,R_L=1) \u03a3_{l,y} P(l,y|R_L=1)"),
+        ("count", "1a: 3 x K free parameters\n* the first table has K - 1"),
+        ("known", "1a:\nr00\nr11\nr00 gives the first stratum"),
+        ("recover", "1b: 0.5 because P(H=0) = 0.25"),
+        ("recover", "1b: 0.5000000000000001"),
+        ("recover", "1b: (3/4)(2/3)"),
+        ("recover", "1c: 3/8 \u2248 0.38"),
+        ("recover", "1c: 0.38 (3/8)"),
+        (
+            "recover",
+            cells("P(H=0)*P(S=0|H=0,R_S=1)=3/16 1/16 3/16 1/16 1/8 3/8") + "\nP(H=0) = 1/4",
+        ),
+        ("counterexample", "1b: let p = 2/5 and r0 = 1/6 = 0.167\nr1 = 3/4 (solved)"),
+        ("counterexample", "1b: p = 2/5, r0 = 1/6, r1 = 3/4\nP(H=1, R_H=1) = p r1 = 3/10"),
         ("counterexample", "1b:\nP(H=0) = 1/5\nP(R_H=1 | H=0): 1/2\nP(R_H=0|H=1) = 5/8\nP(S=1) ="),
     ],
 )
@@ -86,6 +113,17 @@ def test_a_right_answer(topic, text):
         ("mechanism", "1a: MAR\n1a: MNAR", "unreadable", "2 different answers"),
         ("mechanism", "1c: V -> R_A, N -> R_A", "wrong", "N->R_A should not"),
         ("mechanism", "1c: none", "wrong", "1 short"),
+        ("mechanism", "1a: MNAR\nor MAR", "unreadable", "one of"),
+        ("mechanism", "1b: no idea", "unreadable", "one of"),
+        ("mechanism", "1c: V -> R_A\nN -> R_A", "wrong", "N->R_A should not"),
+        ("mechanism", "1c: V -> R_A (and N -> R_A)", "wrong", "N->R_A should not"),
+        ("identified", "1a: not identified", "wrong", "has a formula"),
+        ("identified", "1a: yes, not identified", "unreadable", "one of"),
+        ("identified", "1c: sum_y P(Y=y) P(L=1|Y=y,R_L=1)", "wrong", "does not equal"),
+        ("identified", "1c: sum_z P(Y=0)", "unreadable", "no term has z"),
+        ("recover", "1c: 0.5 because P(H=1) = 3/8", "wrong", "too large"),
+        ("recover", "1c: 3/8 = 0.5", "wrong", "too large"),
+        ("recover", "1c: 3/8 or 1/2", "unreadable", "not a number"),
         ("identified", "1c: P(L=1, Y=0)", "wrong", "may be missing"),
         ("identified", "1c: P(Y=0, R_L=1 | L=1)", "wrong", "may be missing"),
         ("identified", "1c: P(L=1, Y=0 | R_L=1)", "wrong", "complete cases"),
@@ -117,6 +155,49 @@ def test_a_wrong_answer(topic, text, status, words):
     assert found.status == status and words in found.message, found
 
 
+@pytest.mark.parametrize(
+    ("options", "meanings"),
+    [
+        (
+            ["strong", "weak only", "neither"],
+            {
+                "strong": ["Strong car", "both", "weak and strong", "strong (and so weak)"],
+                "weak only": ["weak but not strong", "only weak car", "Weak car only."],
+                "neither": ["neither weak nor strong", "not weak car"],
+            },
+        ),
+        (
+            ["identified", "generic", "not identified"],
+            {
+                "identified": ["identified everywhere"],
+                "generic": ["generically identified", "identified, but only generically"],
+                "not identified": ["non-identifiable", "It's not identified"],
+            },
+        ),
+    ],
+)
+def test_options_in_other_words(options, meanings):
+    for option, texts in meanings.items():
+        assert {typed.read("choice", {"options": options}, text) for text in texts} == {option}
+
+
+def test_a_decimal_is_rounded_or_cut_off_and_no_further_out():
+    part = problems.number("", Fraction(9, 11), [], "")
+    tried = ["0.82", "0.819", "0.818", "0.8181", "0.81820", "81.8%", "0.817"]
+    assert [text for text in tried if not fault(part, text)] == tried[2:-1]
+    assert not fault(problems.number("", Fraction(2, 3), [], ""), "0.666")
+
+
+def test_entries_and_sets_may_be_listed_for_their_labels():
+    (part, _), given = sheet("known").problems[0].parts, sheet("known").problems[0].given
+    x, y = (name for name, _ in given["diagram"]["levels"][:2])
+    gate = f"R_{y}"
+    assert not fault(part, f"P({gate}=1 | {y}=0, {x}=0) and p({gate}=1|{x}=1,{y}=1)")
+    (problem,) = teach.worksheet("00417", seed=2027, topics="car", difficulty="hard").problems
+    assert not fault(problem.parts[1], "{d, a} and {a, c, d}")
+    assert "1 short" in fault(problem.parts[1], "U4 = {a, d}")
+
+
 @settings(max_examples=25)
 @given(st.fractions(0, 1, max_denominator=1_000).filter(lambda p: 0 < p < 1))
 def test_every_counterexample_is_accepted_and_no_other_law(p):
@@ -126,6 +207,7 @@ def test_every_counterexample_is_accepted_and_no_other_law(p):
 
 
 PIECES = [*"()[]{}|,=+-*/^%.:~ \n01KpY", "P(", "E[", "L=1", "R_L=1", "r0", "1e999", "\x1b", "do"]
+PIECES += ["sum_y", "\\frac{", "because", "or", "none", "no", "->"]
 
 
 @settings(max_examples=150)

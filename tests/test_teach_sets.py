@@ -265,3 +265,28 @@ def test_a_link_to_the_solutions_is_not_followed(made, tmp_path):
         "unreadable",
         "missing",
     ]
+
+
+def test_the_teacher_is_shown_what_was_not_understood(made, tmp_path):
+    (tmp_path / "s001.txt").write_text("1a: the third kind\n9a: yes")
+    marks = teach.grade(made.teacher, tmp_path)
+    for text in (str(marks), marks.records()[0]["notes"]):
+        assert "given 0: 1a 'the third kind'" in text and "no part 9a" in text
+
+
+def test_what_a_notebook_says_it_can_read_is_marked(made, tmp_path, capsys):
+    sheet = made.worksheets[0]
+    document = json.loads(sheet.to_notebook())
+    document["cells"][-1]["source"] = f'sheet.answer("2b: {sheet.parts["2b"].answer}")'
+    run_cells(document)
+    assert "2b: can be read" in capsys.readouterr().out
+    (tmp_path / "work.ipynb").write_text(json.dumps(document))
+    assert teach.grade(made.teacher, tmp_path)["s001"].report.score == 1
+    document["cells"][-1]["source"] = 'sheet.answer({"2b": 0.5})'
+    with pytest.raises(InputError, match="between the quotes"):
+        run_cells(document)
+
+
+def test_pictures_are_those_of_draw_and_mark_a_latent():
+    sheet = teach.worksheet("00417", seed=2027, topics="identified", difficulty="hard")
+    assert "style U" in sheet.to_markdown() and r"\node[latent" in sheet.to_latex()

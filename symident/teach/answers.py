@@ -24,7 +24,7 @@ _LABEL = re.compile(
     r"\**(?: ?[:=)]|\.(?!\d)|\s|$)\**(.*)"
 )
 _HEADER = re.compile(r"(?i)[\s#*]{0,9}(student|sheet)(?: id| code)? ?:\**(.*)")
-_QUOTES = re.compile("\"\"\"|'''")
+_QUOTES = re.compile(r"""(?:\.answer\(r?)?(?:"{3}|'{3})|\.answer\(r?["']|["']\)\s*$""")
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,8 @@ class Mark:
     label: str
     status: Literal["right", "wrong", "unreadable", "blank"]
     message: str = ""
+    typed: str = ""
+    """The answer, if it is unreadable, for the teacher to judge."""
 
     def __str__(self) -> str:
         return f"{self.label}: {self.status}. {self.message}".strip()
@@ -140,7 +142,7 @@ def complaint(error: InputError) -> str:
 
 
 def _pieces(text: str) -> list[list[str]]:
-    """Split a cell at triple quotes, which end an answer. A line that names a student is whole."""
+    """Split a cell at the quotes around answers. A line that names a student is whole."""
     pieces: list[list[str]] = [[]]
     for line in text.splitlines():
         first, *rest = [line] if _HEADER.fullmatch(line) else _QUOTES.split(line)
@@ -154,15 +156,20 @@ def _mark(label: str, part: Part, texts: tuple[str, ...]) -> Mark:
     if not texts:
         return Mark(label, "blank")
     if len(texts) > _MAX_ANSWERS:
-        return Mark(label, "unreadable", f"It has {len(texts)} different answers. Keep one.")
+        return _several(label, texts)
     marks = []
     for text in texts:
         try:
             fault = marking.fault(part, text)
             marks.append(Mark(label, "wrong" if fault else "right", printable(fault)))
         except InputError as error:
-            marks.append(Mark(label, "unreadable", complaint(error)))
+            marks.append(Mark(label, "unreadable", complaint(error), printable(text)))
     read = [mark for mark in marks if mark.status != "unreadable"] or marks
     if len({mark.status for mark in read}) > 1:
-        return Mark(label, "unreadable", f"It has {len(read)} different answers. Keep one.")
+        return _several(label, texts)
     return read[0]
+
+
+def _several(label: str, texts: tuple[str, ...]) -> Mark:
+    message = f"It has {len(texts)} different answers. Keep one."
+    return Mark(label, "unreadable", message, printable(" / ".join(texts)))

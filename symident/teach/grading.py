@@ -73,7 +73,7 @@ class Marks:
                     **dict.fromkeys(self.labels),
                     **{mark.label: int(mark.status == "right") for mark in marks},
                     "file": "; ".join(row.files),
-                    "notes": " ".join([*row.notes, *(row.report.notes if row.report else ())]),
+                    "notes": " ".join(row.notes),
                     "feedback": " ".join(str(mark) for mark in marks if mark.status != "right"),
                 }
             )
@@ -225,7 +225,13 @@ class _Sorter:
         reports = [answers.mark(sheet.parts, file.written) for file in files[:_MAX_VERSIONS]]
         outcomes = {tuple(mark.status == "right" for mark in report.marks) for report in reports}
         if len(outcomes) == 1 and len(files) <= _MAX_VERSIONS:
-            return Row(student, "graded", reports[0], names, tuple(notes))
+            return Row(student, "graded", reports[0], names, (*notes, *_doubts(reports[0])))
         scores = listing(f"{n} would get {r.score}" for n, r in zip(names, reports, strict=False))
         note = f"There are {len(files)} files: {scores}. Keep one, and grade again."
         return Row(student, "duplicate", None, names, (note, *notes))
+
+
+def _doubts(report: Report) -> list[str]:
+    """Point the teacher to what scored nothing without being shown wrong."""
+    unread = [f"{m.label} {m.typed[:60]!r}" for m in report.marks if m.status == "unreadable"]
+    return [f"Not understood, and given 0: {'; '.join(unread)}."] * bool(unread) + [*report.notes]

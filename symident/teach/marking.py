@@ -27,7 +27,7 @@ from symident.verifier import pairs
 from symident.verifier.laws import WrongError, read_law
 
 PLACES = 3
-"""A decimal is right if it has at least this many places, and all of them are right."""
+"""A decimal is right if it is as close as rounding to this many places, or is cut off later."""
 
 _POINTS = 2
 _RANGE = 2**48
@@ -56,12 +56,11 @@ def _choice(part: Part, answer: str) -> str:
 
 
 def _matches(number: Number, right: str) -> bool:
-    gap = abs(number.value - Fraction(right))
-    return not gap or (number.places >= PLACES and gap * 10**number.places < 1)
-
-
-def _too_rough(number: Number, right: str) -> bool:
-    return number.places > 0 and abs(number.value - Fraction(right)) * 10**number.places < 1
+    gap = Fraction(right) - number.value
+    if not number.places:
+        return not gap
+    cut_off = number.places >= PLACES and 0 <= gap * 10**number.places < 1
+    return cut_off or 2 * abs(gap) * 10**PLACES <= 1
 
 
 def _number(part: Part, answer: Number) -> str:
@@ -70,7 +69,7 @@ def _number(part: Part, answer: Number) -> str:
     for slip, cause in part.key["slips"]:
         if _matches(answer, slip):
             return str(cause)
-    if _too_rough(answer, part.answer):
+    if answer.places < PLACES and answer.is_near(Fraction(part.answer)):
         return (
             f"That is close, but too rough. Give a fraction, or at least {PLACES} decimal places."
         )
@@ -120,9 +119,9 @@ def _polynomial(part: Part, answer: Expr) -> str:
     return f"That is not the count for every {listing(part.form['names'])}. {part.key['wrong']}"
 
 
-def _formula(part: Part, answer: Expr) -> str:
+def _formula(part: Part, readings: list[Expr]) -> str:
     spec = from_document(part.form["model"])
-    for leaf in expressions.leaves(answer):
+    for leaf in expressions.leaves(readings[0]):
         for event in (dict(leaf.joint), dict(leaf.given)) if isinstance(leaf, Prob) else ():
             for name, gate in spec.indicator_of.items():
                 if name in event and event.get(gate) != (1,):
@@ -132,7 +131,7 @@ def _formula(part: Part, answer: Expr) -> str:
                     )
 
     def equals(text: str) -> bool:
-        return _agree(spec, answer, read_query(spec, text).cells[0][1])
+        return any(_agree(spec, one, read_query(spec, text).cells[0][1]) for one in readings)
 
     if equals(part.key["query"]):
         return ""
@@ -168,7 +167,7 @@ def _table(part: Part, answer: Mapping[str, Number]) -> str:
     faults = [f"There is no value for {listing(absent)}."] * bool(absent)
     if wrong:
         faults.append(f"{listing(wrong)} {'are' if wrong[1:] else 'is'} wrong.")
-        if all(_too_rough(answer[name], right[name]) for name in wrong):
+        if all(answer[n].places < PLACES and answer[n].is_near(Fraction(right[n])) for n in wrong):
             faults.append(f"Give fractions, or at least {PLACES} decimal places.")
         elif not absent and round(100 * sum(n.value for n in answer.values())) != 100:
             faults.append("The cells do not sum to 1.")

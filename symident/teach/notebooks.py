@@ -11,7 +11,7 @@ from typing import Any
 
 from symident.errors import InputError
 from symident.teach import answers, pages, topics, typed
-from symident.teach.answers import Answers, Report
+from symident.teach.answers import Report
 from symident.teach.keys import FORMAT, require_format
 from symident.teach.worksheets import Worksheet, labelled
 
@@ -33,9 +33,14 @@ class AnswerSheet:
         except (json.JSONDecodeError, KeyError, TypeError):
             raise InputError("This cell has been changed. Copy it from a fresh notebook.") from None
 
-    def answer(self, written: Answers) -> None:
+    def answer(self, written: str) -> None:
         """Print whether each answer can be read; or, for practice, whether it is right."""
-        found = answers.as_written(written)
+        if not isinstance(written, str):
+            raise InputError(
+                "Type the answers between the quotes, as the cell had them. The notebook is not "
+                "run when it is marked, so no other form would count."
+            )
+        found = answers.read_written([written])
         lines = list(answers.strays([*self._forms, *self._parts], found))
         if parts := {label: part for label, part in self._parts.items() if label in found.answers}:
             lines.append(str(Report(answers.mark(parts, found).marks)))

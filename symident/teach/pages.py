@@ -135,4 +135,5 @@ def _markdown(block: Block) -> str:
     graph = block["graph"]
     nodes = (f"  {n}[{n}]" if n.startswith("R_") else f"  {n}(({n}))" for n, _ in graph["levels"])
     edges = (f"  {a} --> {b}" for a, b in graph["edges"])
-    return "\n".join(["```mermaid", "flowchart LR", *nodes, *edges, "```"])
+    latent = ["  style U fill:none,stroke-dasharray:4 3"] * ("U" in dict(graph["levels"]))
+    return "\n".join(["```mermaid", "flowchart LR", *nodes, *edges, *latent, "```"])

@@ -51,14 +51,26 @@ Posed = tuple[Sequence[Block], Sequence[Part]]
 
 
 def choice(
-    prompt: str, options: Sequence[str], right: str, working: Sequence[Block], wrong: str
+    prompt: str,
+    options: Sequence[str],
+    right: str,
+    working: Sequence[Block],
+    wrong: str,
+    aliases: Mapping[str, str] | None = None,
 ) -> Part:
     """Return a part with one right option. `wrong` says what any other overlooks."""
-    return Part("choice", prompt, {"options": list(options)}, right, working, {"wrong": wrong})
+    form = {"options": list(options), "aliases": dict(aliases or {})}
+    return Part("choice", prompt, form, right, working, {"wrong": wrong})
 
 
-def yes_or_no(prompt: str, truth: bool, working: Sequence[Block], wrong: str) -> Part:
-    return choice(prompt, ("yes", "no"), "yes" if truth else "no", working, wrong)
+def yes_or_no(
+    prompt: str,
+    truth: bool,
+    working: Sequence[Block],
+    wrong: str,
+    aliases: Mapping[str, str] | None = None,
+) -> Part:
+    return choice(prompt, ("yes", "no"), "yes" if truth else "no", working, wrong, aliases)
 
 
 def number(
@@ -74,11 +86,17 @@ def number(
 
 
 def names(
-    prompt: str, among: Sequence[str], right: Sequence[str], working: Sequence[Block], wrong: str
+    prompt: str,
+    among: Sequence[str],
+    right: Sequence[str],
+    working: Sequence[Block],
+    wrong: str,
+    aliases: Mapping[str, str] | None = None,
 ) -> Part:
-    """Return a part whose answer is one list of names, in any order."""
+    """Return a part whose answer is one list of names, in any order, or of their `aliases`."""
+    form = {"names": list(among), "aliases": dict(aliases or {})}
     key = {"sets": [list(right)], "wrong": wrong}
-    return Part("names", prompt, {"names": list(among)}, ", ".join(right) or "none", working, key)
+    return Part("names", prompt, form, ", ".join(right) or "none", working, key)
 
 
 def confirm(agreed: object, what: str) -> None:

@@ -2,12 +2,14 @@
 
 import re
 from collections.abc import Mapping
-from typing import Any
+from functools import lru_cache
 
 from symident.teach import pages
+from symident.teach.diagrams import Diagram
 from symident.teach.problems import Block
 from symident.teach.worksheets import Worksheet
-from symident.views import escaping
+from symident.views import escaping, pictures
+from symident.views.diagram import lay_out
 
 _PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage[margin=2.3cm]{geometry}
@@ -69,29 +71,13 @@ def _block(block: Block) -> str:
         heading, cells = rows[: block["heading"]], rows[block["heading"] :]
         lines = [r"\toprule", *heading, r"\midrule", *cells, r"\bottomrule"]
         return _within("center", _within("tabular", "\n".join(lines), columns))
-    return _within("center", _picture(block["graph"]))
+    return _within("center", _picture(Diagram.of(block["graph"])))
 
 
 def _within(name: str, body: str, argument: str = "") -> str:
     return f"\\begin{{{name}}}{argument}\n{body}\n\\end{{{name}}}"
 
 
-def _picture(graph: Mapping[str, Any]) -> str:
-    """Set the variables in a row, each above its indicator, and a latent to their left."""
-    names = [name for name, _ in graph["levels"]]
-    row = [name for name in names if name != "U" and not name.startswith("R_")]
-    places = {name: (2.2 * k, 0.0) for k, name in enumerate(row)}
-    places |= {f"R_{name}": (x, -1.7) for name, (x, _) in places.items()} | {"U": (-2.0, -0.85)}
-    lines = []
-    for name in names:
-        style = "rectangle" if name.startswith("R_") else "circle" + ", dashed" * (name == "U")
-        x, y = places[name]
-        lines.append(rf"\node[draw, {style}] ({name}) at ({x:g}, {y:g}) {{${name}$}};")
-    for a, b in graph["edges"]:
-        (left, high), (right, low) = places[a], places[b]
-        # An edge that would run through a node bends away from the middle of the picture.
-        side = "left" if (low == 0) == (left < right) else "right"
-        long = abs(left - right) > 2.3 and (high == low or a == "U")
-        lines.append(rf"\draw[->] ({a}) to{f'[bend {side}=35]' * long} ({b});")
-    options = "[>=stealth, semithick, every node/.style={minimum size=7mm, inner sep=2pt}]"
-    return _within("tikzpicture", "\n".join(lines), options)
+@lru_cache(maxsize=512)
+def _picture(diagram: Diagram) -> str:
+    return pictures.tikz(lay_out(diagram.spec)).strip()

@@ -110,6 +110,7 @@ def pose(given: Given) -> Posed:
             failing,
             ["A column breaks it if any two of its entries differ, whatever $p$ is."],
             "Strong car compares all the entries of a column, whatever their states' probability.",
+            {f"{{{','.join(name)}}}": label for name, label in labels.items()},
         ),
         _posterior(coarsening, *given["ask"]),
     ]

@@ -27,7 +27,7 @@ TITLE = "Identified or not"
 RULES = (
     "A quantity is identified if any two laws of the model with the same observed law give it the "
     "same value. A formula may use `+ - * /` and probabilities of what is seen, such as "
-    "`P(Y=1 | X=0, R_Y=1)`. Write sums out term by term."
+    "`P(Y=1 | X=0, R_Y=1)`, and sums such as `sum_x P(X=x)`."
 )
 
 _GRADES = ("identified", "generic", "not identified")
@@ -249,7 +249,10 @@ def _verdict(diagram: Diagram, query: str, generic: bool) -> Part:
             )
     if generic:
         return problems.choice(f"Classify {name}.", _GRADES, grade, working, wrong)
-    return problems.yes_or_no(f"Is {name} identified?", grade == "identified", working, wrong)
+    words = {"identified": "yes", "not identified": "no"}
+    return problems.yes_or_no(
+        f"Is {name} identified?", words[grade] == "yes", working, wrong, words
+    )
 
 
 def _two_laws(diagram: Diagram, query: str, pair: _Pair) -> list[Block]:

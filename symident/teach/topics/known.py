@@ -129,6 +129,7 @@ def pose(given: Given) -> Posed:
         for k, (source, expression) in enumerate(system.equations, 1)
     ]
     everything = "; ".join(rf"$\lbrace {subscripted(','.join(s))} \rbrace$" for s in sets)
+    entries = _entries(Diagram.of(given["diagram"])) if "diagram" in given else {}
     idle = [name for name in among if not any(name in members for members in sets)]
     spare = (
         "A parameter is in no minimal set if the evidence fixes it already, if it has no bearing "
@@ -138,7 +139,7 @@ def pose(given: Given) -> Posed:
         Part(
             "names",
             "Give one minimal set of these that is enough.",
-            {"names": among},
+            {"names": among, "aliases": entries},
             ", ".join(chosen),
             [
                 *derivation,
@@ -161,6 +162,7 @@ def pose(given: Given) -> Posed:
             idle,
             [f"{spare} The minimal sets in (a) leave out {_listed(idle) or 'nothing'}."],
             spare,
+            entries,
         ),
     ]
 
@@ -260,8 +262,11 @@ def _readable(diagram: Diagram) -> list[tuple[dict[str, int], dict[str, int]]]:
 
 @cache
 def _table_sets(diagram: Diagram, query: str) -> list[list[str]]:
-    letters = {diagram.name(entry): name for entry, name in algebra.letters(diagram).items()}
-    return _sets(diagram.model, query, None, letters)
+    return _sets(diagram.model, query, None, _entries(diagram))
+
+
+def _entries(diagram: Diagram) -> dict[str, str]:
+    return {diagram.name(entry): letter for entry, letter in algebra.letters(diagram).items()}
 
 
 def _sets(model: Model, query: str, using: str | None, names: Mapping[str, str]) -> list[list[str]]:
