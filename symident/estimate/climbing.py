@@ -11,17 +11,27 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from symident import budget
+from symident.estimate.completions import MAX_ROWS
 from symident.estimate.derivatives import Array
 from symident.estimate.likelihood import Evaluation, Likelihood
+from symident.estimate.quadrature import FINEST
 from symident.estimate.quantities import Quantities
 from symident.estimate.space import Space
 
 MAX_STEPS = 300
+FLAT = 1e-9
+"""The information for each unit below which a step of unit length is taken to have none."""
 
 _BARRIERS = (1e-3, 1e-5, 1e-7, 1e-9)
 _FLOOR = 1e-12
 """Added to each curvature, so that a flat direction takes no step."""
 _NEAR = 0.05
+_SLACK = 2e-3
+"""The curvature below which the error of quadrature can outweigh a true slope."""
+_SILENT = 1e-9
+"""The mean squared score below which a direction may be a ridge."""
+_NOISE = 3e-5
+"""The error that quadrature may leave in a slope or a curvature."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -85,6 +95,23 @@ class Problem:
             hessian -= self._bend(u, normals, gradient)
         return Point(u, theta, slope, found, value, gradient, hessian, normals, level)
 
+    @property
+    def is_rough(self) -> bool:
+        """Whether the likelihood depends on the level of quadrature."""
+        return not (self.likelihood.completions.is_exact or self.likelihood.completions.is_frozen)
+
+    def error(self, point: Point) -> Array:
+        """Return how the gradient changes at the next level of quadrature, or else the last."""
+        finer = (
+            point.level < FINEST and self.likelihood.completions.count(point.level + 1) <= MAX_ROWS
+        )
+        other = self.likelihood.at(
+            point.theta, point.level + 1 if finer else max(point.level - 1, 0)
+        )
+        return (
+            np.nan_to_num(other.gradient - point.evaluation.gradient)[self.space.free] * point.slope
+        )
+
     def moved(self, matrix: Array, slope: Array) -> Array:
         """Return a quadratic form in the parameters as one in the coordinates."""
         free = self.space.free
@@ -99,6 +126,26 @@ class Problem:
         sizes, axes = np.linalg.eigh(metric / scale / scale[:, None])
         sizes[sizes < 1e-13] = 1  # Terms that repeat others have no length of their own.
         return (axes / np.sqrt(sizes)) @ axes.T / scale[:, None]
+
+    def silent(self, point: Point, basis: Array) -> tuple[Array, Array]:
+        """Return the steps along which every unit's score is zero, and the others."""
+        scores = (basis.T * point.slope) @ point.evaluation.scores[self.space.free]
+        sizes, axes = np.linalg.eigh((scores * self.likelihood.units.shares) @ scores.T)
+        return basis @ axes[:, sizes < _SILENT], basis @ axes[:, sizes >= _SILENT]
+
+    def split(self, point: Point, basis: Array) -> tuple[Array, Array]:
+        """Return the steps along a ridge, and the others. The point must have its detail.
+
+        Slightly off the top, or under the error of quadrature, a ridge has a little curvature.
+        Every unit's score along it is still zero, and its square is far below that curvature.
+        """
+        silent, others = self.silent(point, basis)
+        bends, axes = np.linalg.eigh(-silent.T @ point.hessian @ silent)
+        noise = 100 * np.linalg.norm(point.gradient @ others)
+        if self.is_rough:
+            noise = _NOISE
+        flat = np.abs(bends) < min(noise, _NOISE)
+        return silent @ axes[:, flat], np.hstack([others, silent @ axes[:, ~flat]])
 
     def restored(self, u: Array, frame: Array) -> Array | None:
         """Return a nearby point at which the equations hold, if one is found."""
@@ -197,7 +244,7 @@ class _Climb:
             point = self.at(problem.restored(u, problem.frame(point)), True)
         if point is None:
             return None
-        radius, frame = 1.0, None
+        radius, frame, anchor, error, fading = 1.0, None, None, None, False
         for count in range(most):
             budget.check()
             if frame is None or point.evaluation.scores is not None:
@@ -205,7 +252,15 @@ class _Climb:
             basis = tangent(frame, point.normals)
             bends, axes = np.linalg.eigh(-basis.T @ point.hessian @ basis)
             basis = basis @ axes
-            slopes, sizes = point.gradient @ basis, np.abs(bends) + _FLOOR
+            slopes = point.gradient @ basis
+            slack = np.abs(bends) < _SLACK
+            if slack.any() and np.linalg.norm(slopes) < 10 * _SLACK and problem.is_rough:
+                if anchor is None or np.linalg.norm(np.linalg.solve(frame, point.u - anchor)) > 0.3:
+                    anchor, error = point.u, problem.error(point)
+                # A slope within the rule's own error leads nowhere, and on a ridge it never ends.
+                slopes[slack & (np.abs(slopes) < 3 * np.linalg.norm(error @ basis[:, slack]))] = 0
+            # Damping that vanishes at the top keeps steps from sliding along a ridge.
+            sizes = np.abs(bends) + _FLOOR + 0.05 * np.linalg.norm(slopes)
             left = slopes @ (slopes / sizes)
             if left < tolerance or radius < 1e-11:
                 higher = self._off_saddle(point, frame, basis, bends)
@@ -214,13 +269,17 @@ class _Climb:
                 point, radius = higher, 1.0
                 continue
             step = _within(slopes, sizes, radius)
+            hoped = slopes @ step - bends @ step**2 / 2
+            if fading and not self.em:
+                step = step * np.where(slack, min(3.0, max(1.0, radius / np.linalg.norm(step))), 1)
             length, move = float(np.linalg.norm(step)), basis @ step
             for other in found if length < 0.3 else ():
                 if np.linalg.norm(np.linalg.solve(frame, point.u + move - other.u)) < _NEAR:
                     return other
             trial = self.at(problem.restored(point.u + move, frame), length > 0.3 or count % 4 == 3)
-            hoped = slopes @ step - bends @ step**2 / 2
             share = -1.0 if trial is None else self._gain(point, trial, frame, hoped) / hoped
+            # On the way to a boundary each step gains more than was hoped, and longer ones pay.
+            fading = share > 1.2
             if share < 0.25:
                 radius = length / 4
             elif share > 0.75 and length > 0.9 * radius:
@@ -232,17 +291,18 @@ class _Climb:
     def _gain(self, point: Point, trial: Point, frame: Array, hoped: float) -> float:
         """A small gain drowns in rounding or in the quadrature's error, so take it from slopes."""
         gain = trial.value - point.value
-        noise = 1e-10 if self.problem.likelihood.completions.is_exact else 1e-6
+        move, total = np.linalg.solve(frame, trial.u - point.u), 0.0
+        noise = 1e-2 if self.problem.is_rough and move @ move < 0.1 else 1e-10
         if hoped > noise or abs(gain) > 10 * noise:
             return gain
-        move, total = np.linalg.solve(frame, trial.u - point.u), 0.0
         for end in (point, trial):
             along = tangent(np.eye(len(move)), end.normals @ frame)
             total += end.gradient @ frame @ along @ (move @ along) / 2
         return float(total)
 
     def _off_saddle(self, point: Point, frame: Array, basis: Array, bends: Array) -> Point | None:
-        for length in (0.5, -0.5, 0.05, -0.05) if len(bends) and bends[0] < -1e-6 else ():
+        least = _SLACK if self.problem.is_rough else 1e-6
+        for length in (0.5, -0.5, 0.05, -0.05) if len(bends) and bends[0] < -least else ():
             trial = self.at(self.problem.restored(point.u + length * basis[:, 0], frame), True)
             if trial is not None and trial.value > point.value + 1e-8:
                 return trial

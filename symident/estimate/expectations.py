@@ -259,7 +259,8 @@ class _Numerical(_Resolver):
         right = tree.children[2] if tree.data == "relation" else None
         parts = [] if not right else right.children if right.data == "interaction" else [right]
         numbers = [self._value(part) for part in parts] or [1.0]
-        return name, *(self._possible(name, x, tree) for x in (*numbers, 0.0)[:2])  # type: ignore[return-value]
+        at, against = (self._possible(name, x, tree) for x in (*numbers, 0.0)[:2])
+        return name, at, against
 
     def _conditions(self, terms: list[Any]) -> tuple[dict[str, float], Any]:
         """Return the nodes that are set to one value, and the indicator of the other terms."""
@@ -281,9 +282,9 @@ class _Numerical(_Resolver):
         if term.data != "relation":
             raise self.error("An event is needed here, such as Y > 0.", term)
         law = self.spec.distributions.get(self._word(term.children[0]))
-        if term.children[1] in ("=", "==") and law and law.kind in ("real", "positive"):
-            if (self._value(term.children[2]),) not in law.points:
-                raise self.error("A value with a density has probability 0. Use < or >.", term)
+        exact = term.children[1] in ("=", "==") and law and law.kind in ("real", "positive")
+        if exact and law and (self._value(term.children[2]),) not in law.points:
+            raise self.error("A value with a density has probability 0. Use < or >.", term)
         return self._sympy(term)
 
     def _sympy(self, tree: Any) -> Any:
@@ -304,7 +305,7 @@ class _Numerical(_Resolver):
         law = self.spec.distributions.get(name)
         if self.spec.nodes[name].dimension:
             raise self.error(f"{name} is a vector, so it cannot be set to one number.", tree)
-        if law and (x,) not in law.points:
-            if (law.kind == "positive" and x <= 0) or (law.kind == "count" and (x < 0 or x % 1)):
-                raise self.error(f"{name} never equals {x:g} under its family.", tree)
+        kind = law.kind if law and (x,) not in law.points else None
+        if (kind == "positive" and x <= 0) or (kind == "count" and (x < 0 or x % 1)):
+            raise self.error(f"{name} never equals {x:g} under its family.", tree)
         return x

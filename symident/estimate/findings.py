@@ -9,7 +9,7 @@ from symident.estimate.maxima import Maximum
 from symident.estimate.uncertainty import Reading, Uncertainty
 from symident.model.names import listing
 
-_CERTAIN = 1e-8
+_CERTAIN = 1e-6
 """A probability this near to 1 is taken to be 1."""
 
 
@@ -20,8 +20,8 @@ def notes(
     model, point = uncertainty.problem.likelihood.model, maximum.point
     if not point.converged:
         yield (
-            f"The fit did not converge in {point.steps:,} steps, so these numbers are not a maximum "
-            "and have no standard errors. The likelihood may have no upper bound, as when a "
+            f"The fit did not converge in {point.steps:,} steps, so these numbers are not a "
+            "maximum and have no standard errors. The likelihood may rise for ever, as when a "
             "variance can fall to zero. Check the families against the data, or simplify them."
         )
         return
@@ -44,15 +44,15 @@ def notes(
     open_ = [name for name, x in zip(model.names, own.values, strict=True) if np.isnan(x)]
     for name, factor in model.factors.items() if open_ else ():
         terms = [model.names[k] for k in model.owners[name] if model.names[k] in open_]
-        if terms and isinstance(factor, FamilyFactor) and factor.kind != "real":
-            if sentence := _separation(uncertainty, name, terms):
-                open_ = [other for other in open_ if other not in terms]
-                yield sentence
+        can_separate = terms and isinstance(factor, FamilyFactor) and factor.kind != "real"
+        if can_separate and (sentence := _separation(uncertainty, name, terms)):
+            open_ = [other for other in open_ if other not in terms]
+            yield sentence
     open_ += [name for name, x in zip(names, asked.values, strict=True) if np.isnan(x)]
     if open_ := list(dict.fromkeys(open_)):
         yield (
-            f"These data do not determine {listing(open_)}: the likelihood is flat as "
-            f"{_verb(open_, 'it moves, or it is', 'they move, or they are')} infinite at the maximum."
+            f"These data do not determine {listing(open_)}: other values fit as well, or the best "
+            "is infinite."
         )
     weak = zip([*names, *model.names], [*asked.weak, *own.weak], strict=True)
     if weakly := list(dict.fromkeys(name for name, on in weak if on)):
@@ -73,7 +73,7 @@ def _references(uncertainty: Uncertainty) -> Iterator[str]:
     for table in model.tables if uncertainty.flat.size else ():
         logs = table.log_probabilities(uncertainty.point.theta)
         for row in np.flatnonzero(logs[:, table.reference] < np.log(_CERTAIN)):
-            if logs[row].max() < -(_CERTAIN**0.5):
+            if logs[row].max() < -10 * _CERTAIN:
                 cell = (*map(int, np.unravel_index(row, table.shape)), table.reference)
                 yield model.layout.entry_name(table.node.name, cell)
 

@@ -117,14 +117,16 @@ def _moments(uncertainty: Uncertainty, rng: np.random.Generator) -> GoodnessOfFi
         return None
     shares = (units.shares / units.counts)[which]
     moments, scores = np.array(differences), uncertainty.scores[:, which]
-    slopes = np.linalg.lstsq((scores * shares) @ scores.T, (scores * shares) @ moments.T)[0]
-    mean = moments @ shares
-    residuals = (moments - slopes.T @ scores - mean[:, None]) * shares
+    fitting = np.linalg.pinv((scores * shares) @ scores.T, hermitian=True) @ (scores * shares)
+    mean, leverage = moments @ shares, (scores * fitting).sum(axis=0)
+    # Each residual is as if its unit had been left out of the regression.
+    residuals = moments - moments @ fitting.T @ scores - mean[:, None]
+    residuals *= shares / (1 - leverage.clip(max=0.9))
     sizes, axes = np.linalg.eigh(residuals @ residuals.T)
     live = sizes > 1e-9 * sizes[-1]
     statistic, df = float(((mean @ axes[:, live]) ** 2 / sizes[live]).sum()), int(live.sum())
-    spare = size - len(scores) - df
-    if not df or spare < size / 2:
+    spare = size - df
+    if not df or len(scores) + df > size / 2:
         return None
     # As Hotelling's statistic, it has an F law, which matters in small samples.
     p_value = special.fdtrc(df, spare, statistic * spare / (df * size))

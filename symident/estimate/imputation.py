@@ -48,16 +48,19 @@ def completed(model: Numeric, sample: Sample, seed: Any) -> Iterator[Sample]:
         f"v{k}": f"C(v{k})" if 2 < len(spec.nodes[name].levels) <= 12 else f"v{k}"
         for k, (name, _) in enumerate(columns)
     }
-    frame["one"] = 1.0  # The library drops a row in which everything is missing.
+    # Among donors that tie, the library always takes the same few. Noise spreads its choice.
+    rng = np.random.default_rng(seed)
+    frame["noise"], terms["noise"] = rng.normal(size=len(frame)), "noise"
     if sample.weights is not None:
         frame["weight"], terms["weight"] = sample.weights, "weight"
     gaps = {f"v{k}": name for k, (name, c) in enumerate(columns) if np.isnan(values[c]).any()}
-    chain = mice.MICEData(frame, k_pmm=_DONORS, rng=np.random.default_rng(seed))
+    chain = mice.MICEData(frame, k_pmm=_DONORS, rng=rng)
     for own in gaps:
         others = " + ".join(term for column, term in terms.items() if column != own)
-        chain.set_imputer(own, others or "1", k_pmm=_DONORS)
+        chain.set_imputer(own, others, k_pmm=_DONORS)
     for count in range(IMPUTATIONS):
         budget.check()
+        chain.data["noise"] = rng.normal(size=len(frame))
         with warnings.catch_warnings():
             warnings.simplefilter("ignore")
             chain.update_all((_SPACING if count else _BURN_IN) if len(gaps) > 1 else 1)

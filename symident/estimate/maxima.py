@@ -12,14 +12,12 @@ import numpy as np
 
 from symident import budget
 from symident.errors import InputError
-from symident.estimate import quadrature
+from symident.estimate import fractional, quadrature
 from symident.estimate.climbing import Point, Problem, climb, tangent
 from symident.estimate.completions import MAX_ROWS
 from symident.estimate.derivatives import Array
 from symident.estimate.likelihood import Likelihood, available_cases
 
-DRAWS = 100
-"""The imputations that EM gives each unit that hides a value with a density."""
 REPORTED_GAP = 10.0
 """A maximum whose log likelihood is further below the best is passed over."""
 
@@ -28,7 +26,6 @@ _CHEAP_ROWS = 300
 _SEARCH_UNITS = 10_000
 """Beyond twice as many distinct units, the starts are tried on a random part of them."""
 _MOST_MAXIMA = 12
-_EM_STEPS = 200
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,7 +52,7 @@ def maxima(
     first, loose = (starts[0], None) if starts else _first_start(small, rng)
     steps = 0
     if em:
-        first, steps = _expectation_maximisation(problem, first, rng)
+        first, steps = fractional.expectation_maximisation(problem, first, rng)
     found: list[Point] = []
     tries = starts or _starts(small, first, loose, rng, found, thorough)
     for u in tries:
@@ -63,6 +60,8 @@ def maxima(
         point = climb(small, u, 0, 1e-9, found=[p for p in found if p.converged])
         if point is not None and all(point is not other for other in found):
             found.append(point)
+    if em:
+        found = fractional.trusted(problem, found)
     if not found:
         raise InputError(
             "No parameter values were found at which the known equations hold and the data have a "
@@ -70,11 +69,11 @@ def maxima(
         )
     top = max(point.log for point in found)
     found.sort(key=lambda point: max(top - point.log, 1e-8))
-    reach = 2 * REPORTED_GAP / small.likelihood.units.total
+    reach = 2 * REPORTED_GAP / small.likelihood.units.total + 0.003 * problem.is_rough
     kept = [found[0], *(p for p in found[1:] if p.converged and found[0].log - p.log < reach)]
     kept = _distinct(problem, kept)
     if em and np.abs(kept[0].u - first).max(initial=0) > 0.5:
-        _impute(problem, kept[0].u, rng)
+        fractional.impute(problem, kept[0].u, rng)
     polished = [_polished(problem, replace(p, steps=p.steps + steps)) for p in kept]
     # Of maxima that tie, the one from the earliest start comes first.
     best = max(own.point.log for own in polished)
@@ -116,9 +115,9 @@ def _starts(
     """Yield starts, and more of them if those so far disagree. `found` grows meanwhile."""
     yield first
     completions = problem.likelihood.completions
-    if not len(first) or (found and not (thorough or completions.hidden or problem.equations)):
-        if not found or found[0].converged:
-            return
+    plain = not (thorough or completions.hidden or problem.equations)
+    if not len(first) or (plain and found and found[0].converged):
+        return
     centre = problem.point(first, 0, detail=True) or neutral(problem, rng)
     frame = problem.frame(centre)
     usual = _CHEAP_STARTS if completions.count(0) <= _CHEAP_ROWS else _STARTS
@@ -164,28 +163,6 @@ def _crossed(problem: Problem, found: list[Point], frame: Array, tried: set[byte
     return u
 
 
-def _expectation_maximisation(
-    problem: Problem, u: Array, rng: np.random.Generator
-) -> tuple[Array, int]:
-    """Run EM on draws from the start's law, and then on draws from the law that it reached."""
-    completions, steps = problem.likelihood.completions, 0
-    for _ in range(1 if completions.is_exact else 2):
-        _impute(problem, u, rng)
-        point = climb(problem, u, 0, 1e-5, em=True, most=_EM_STEPS)
-        # EM crawls near the top, where Newton's steps on the same draws take over.
-        last = point and climb(problem, point.u, 0, 1e-7)
-        if point and last:
-            u, steps = last.u, steps + point.steps + last.steps
-    return u, steps
-
-
-def _impute(problem: Problem, u: Array, rng: np.random.Generator) -> None:
-    """Units that show the same values are one row, which takes the draws of up to 300 of them."""
-    likelihood = problem.likelihood
-    draws = DRAWS * likelihood.units.counts.clip(1, 300)
-    likelihood.completions.freeze(problem.space.theta(u)[0], draws, rng)
-
-
 def _distinct(problem: Problem, points: list[Point]) -> list[Point]:
     """Drop a point if an earlier one is as high and has the same named values."""
     kept: list[tuple[Point, Array]] = []
@@ -201,7 +178,7 @@ def _polished(problem: Problem, point: Point) -> Maximum:
     """Climb on finer rules until the next one would change nothing that is printed."""
     completions, size = problem.likelihood.completions, problem.likelihood.units.total
     steps, size = point.steps, min(max(size, 1e3), 1e5)
-    exact = completions.is_exact or completions.is_frozen
+    exact = not problem.is_rough
     for level in range(1, quadrature.FINEST + 1):
         finer = climb(problem, point.u, level, 1e-13 if exact else 1e-11, settled=True)
         if finer is None:

@@ -17,7 +17,7 @@ import numpy as np
 
 from symident.data.sample import Sample
 from symident.errors import InputError
-from symident.estimate import expectations, findings, maxima
+from symident.estimate import expectations, findings, fractional, maxima
 from symident.estimate.climbing import Problem
 from symident.estimate.derivatives import Array
 from symident.estimate.estimates import CRITICAL, Estimate, Estimates, Solution
@@ -201,7 +201,7 @@ class Estimator:
             )
         if self.method == "em" and not best.uncertainty.problem.likelihood.completions.is_exact:
             notes.append(
-                f"EM gave each incomplete unit {maxima.DRAWS} random imputations, so the last "
+                f"EM gave each incomplete unit {fractional.DRAWS} random imputations, so the last "
                 "digits depend on the seed. The method mle has no such error."
             )
         return notes

@@ -9,12 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symident.estimate.climbing import Point, Problem, tangent
+from symident.estimate.climbing import FLAT, Point, Problem, tangent
 from symident.estimate.derivatives import Array
 from symident.estimate.quantities import Numbers
 
-_FLAT, _FLAT_BY_QUADRATURE = 1e-9, 1e-7
-"""The information for each unit below which a step of unit length is taken to have none."""
 _STILL = 1e-5
 _WEAK_INFORMATION, _WEAK_RATIO = 4.0, 5.0
 
@@ -46,9 +44,10 @@ class Uncertainty:
             if np.all(wall.value < _STILL * np.linalg.norm(normal @ self.frame)):
                 self.walls[words] = normal
         basis = tangent(self.frame, np.vstack([point.normals, *self.walls.values()]))
+        self.flat, basis = problem.split(point, basis)
         bends, axes = np.linalg.eigh(-basis.T @ point.hessian @ basis)
-        flat = bends < (_FLAT if problem.likelihood.completions.is_exact else _FLAT_BY_QUADRATURE)
-        self.flat = basis @ axes[:, flat]
+        flat = bends < FLAT
+        self.flat = np.hstack([self.flat, basis @ axes[:, flat]])
         self.steep, self.bends = basis @ axes[:, ~flat], bends[~flat]
         self.is_sandwich = self.units.is_weighted or any(
             model.owners.get(name) for name in model.empirical
@@ -80,6 +79,8 @@ class Uncertainty:
         if self.is_sandwich:
             effects = along / self.bends @ self.scores + (effects if effects.size else 0)
             covariance = 0 * own
+        if numbers.effects.size:
+            at_boundary &= np.abs(numbers.effects).max(axis=1) < _STILL
         if effects.size:
             covariance = covariance + (effects * units.squares) @ effects.T
         still = np.sqrt(np.diag(covariance) * units.total) <= 1e-7 * lengths
@@ -93,7 +94,7 @@ class Uncertainty:
         return Reading(values, covariance, at_boundary | pinned, weak)
 
     def _weak(self, along: Array, variances: Array) -> Array:
-        """Mark what owes its variance to a nearly flat direction, which full data would not have."""
+        """Mark what owes its variance to a nearly flat direction that full data would lack."""
         size, point = self.units.total, self.point
         slack = size * self.bends < _WEAK_INFORMATION
         from_slack = (along[:, slack] ** 2 / self.bends[slack]).sum(axis=1) / size
