@@ -207,10 +207,13 @@ class Truth:
                 cut = tables | {treatment: tables[treatment] * 0 + 1}
                 return self._margin(math.prod(cut.values()), [outcome, treatment])
             case (effect, treatment, mediator, outcome):
+                upstream = {mediator}
+                for name in reversed(self.nodes):
+                    upstream.update(self.case.parents[name] if name in upstream else ())
 
                 def mean(own, other):
                     held = (
-                        self._at(table, {treatment: other if name == mediator else own})
+                        self._at(table, {treatment: other if name in upstream else own})
                         for name, table in tables.items()
                         if name != treatment
                     )
