@@ -244,3 +244,11 @@ def test_the_streamed_text_is_the_answer(run):
 def test_running_out_of_time_is_said():
     answer = THREE_BY_TWO.suggest(timeout=1e-9)
     assert answer.timed_out and not answer.suggestions and "--timeout" in answer.notes[-1]
+
+
+def test_a_hasty_verdict_is_revised(monkeypatch):
+    monkeypatch.setattr("symident.suggest.advice._FIRST_LOOK", 1e-9)
+    heard = []
+    answer = Model("Z -> Y -> R_Y", {"Z": 2, "Y": 2}).suggest(listener=heard.append)
+    assert heard[0].result.timed_out and heard[-1] is answer
+    assert answer.result.verdict == "generic" and not answer.suggestions

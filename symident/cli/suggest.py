@@ -2,6 +2,7 @@
 
 import re
 from contextlib import nullcontext
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -90,7 +91,7 @@ def suggest(
             else:
                 # The text is its own sign of progress, and a bar would write over it.
                 with progress_bar() if as_json else nullcontext() as progress:
-                    listener = None if as_json else _print_latest
+                    listener = None if as_json else partial(_print_latest, [])
                     answer = loaded.suggest(
                         query, most=most, timeout=timeout, progress=progress, listener=listener
                     )
@@ -107,11 +108,13 @@ def suggest(
         click.echo("\n" * (not as_json) + report, err=as_json)
 
 
-def _print_latest(answer: "Suggestions") -> None:
+def _print_latest(printed: list[str], answer: "Suggestions") -> None:
     from symident.views import suggestions as view
 
     if not answer.suggestions:
-        click.echo(view.opening(answer, width()))
+        revised = "\nOn a longer look, the verdict is stronger.\n" * bool(printed)
+        click.echo(revised + view.opening(answer, width()))
+        printed.append(answer.result.verdict)
     elif answer[-1].result.settled:
         first = sum(found.result.settled for found in answer) == 1
         click.echo(view.item(answer[-1], first, width()))

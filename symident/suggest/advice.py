@@ -1,18 +1,21 @@
 """Answer "what would fix it?": the verdict, the changes, and what is identified as it stands."""
 
 import contextlib
+import itertools
 from collections.abc import Callable
 from dataclasses import replace
 
 from symident import budget, questions
-from symident.errors import OutOfTimeError
+from symident.errors import InputError, OutOfTimeError
 from symident.model.names import listing
 from symident.model.spec import Spec
-from symident.results import Suggestion, Suggestions, Verdict
+from symident.results import Result, Suggestion, Suggestions, Verdict
 from symident.suggest import standing
-from symident.suggest.moves import KINDS
+from symident.suggest.moves import FEW_VARIABLES, KINDS
+from symident.suggest.screening import Screen
 from symident.suggest.search import Search
 
+_FIRST_LOOK = 1.0
 _SHARE_OF_A_CHECK = 1 / 12
 _SHARE_OF_SEARCH = 0.8
 
@@ -21,16 +24,29 @@ def suggest(spec: Spec, most: int, listener: Callable[[Suggestions], None]) -> S
     """The listener gets the answer so far: once with the verdict, and again after each find."""
     seconds = budget.remaining()
     patience = max(seconds * _SHARE_OF_A_CHECK, min(seconds / 2, 2.0))
-    with budget.allow(patience):
-        answer = Suggestions(questions.check(spec, 0))
-    listener(answer)
+
+    def verdict(allowed: float) -> Result:
+        with budget.allow(allowed):
+            return questions.check(spec, 0)
+
+    # Uniqueness can take long to settle, so the first suggestion does not wait for it.
+    hasty = patience > _FIRST_LOOK and _at_least_local(spec)
+    listener(answer := Suggestions(verdict(_FIRST_LOOK if hasty else patience)))
     if answer.result.settled:
         return answer
+    hasty &= answer.result.timed_out
     search = Search(spec, answer.result, most, patience)
     finished = 0
     with contextlib.suppress(OutOfTimeError), budget.allow(_SHARE_OF_SEARCH * budget.remaining()):
-        for found in search.run():
-            listener(answer := replace(answer, suggestions=(*answer.suggestions, found)))
+        for found in itertools.chain(search.run(), [None]):
+            if found:
+                listener(answer := replace(answer, suggestions=(*answer.suggestions, found)))
+            if hasty:
+                hasty, answer = False, replace(answer, result=verdict(patience))
+                search.result = answer.result
+            if answer.result.settled:
+                listener(answer := Suggestions(answer.result))
+                return answer
         finished += 1
     with contextlib.suppress(OutOfTimeError):
         for result in standing.identified(spec, patience):
@@ -55,6 +71,14 @@ def suggest(spec: Spec, most: int, listener: Callable[[Suggestions], None]) -> S
         notes.append("Time ran out before everything was settled. Allow more with --timeout.")
     ordered = tuple(sorted(search.smallest(), key=_order))
     return replace(answer, suggestions=ordered, notes=tuple(notes), timed_out=timed_out)
+
+
+def _at_least_local(spec: Spec) -> bool:
+    if spec.undeclared or spec.distributions or len(spec.variables) > FEW_VARIABLES:
+        return False
+    with contextlib.suppress(InputError, ZeroDivisionError, OutOfTimeError):
+        return not Screen(spec).gap
+    return False
 
 
 def _order(found: Suggestion) -> tuple[bool, int, int]:
