@@ -74,15 +74,7 @@ class Conditional:
     ) -> tuple[Array, Array]:
         """Return each node's chance in each row, and the gradient of that chance."""
         spread, size = self._spread(values, nodes), nodes[0].size
-        total, scores = np.zeros(size), np.zeros((len(self.parameters), size))
-        for name in self.bearing:
-            for form, where in self.model.factors[name].terms(spread, np.full(size, WHOLE)):
-                at = slice(None) if where.all() else np.flatnonzero(where)
-                here = form.on({key: column[at] for key, column in spread.items()}).at(theta)
-                total[at] += here.value
-                slots = np.searchsorted(self.parameters, here.parameters)
-                for slot, score in zip(slots, here.scores(int(where.sum())), strict=True):
-                    scores[slot, at] += score
+        total, scores = log_density(self.model, self.bearing, self.parameters, theta, spread, size)
         total = total.reshape(nodes.shape[1:]) + logs
         chances = np.exp(total - total.max(axis=0))
         chances /= chances.sum(axis=0)
@@ -224,6 +216,22 @@ class Integrated(Conditional):
         zero = [0.0] * len(self.factor.points)
         logs = np.log(sd * step) - np.logaddexp(0, -grid)
         return np.r_[zero, sd * np.logaddexp(0, grid)], np.r_[zero, logs]
+
+
+def log_density(
+    model: Numeric, nodes: Sequence[str], parameters: Array, theta: Array, values: Values, size: int
+) -> tuple[Array, Array]:
+    """Return the sum of some nodes' log densities, and its gradient in some parameters."""
+    total, scores = np.zeros(size), np.zeros((len(parameters), size))
+    for name in nodes:
+        for form, where in model.factors[name].terms(values, np.full(size, WHOLE)):
+            at = slice(None) if where.all() else np.flatnonzero(where)
+            here = form.on({key: column[at] for key, column in values.items()}).at(theta)
+            total[at] += here.value
+            slots = np.searchsorted(parameters, here.parameters)
+            for slot, score in zip(slots, here.scores(int(where.sum())), strict=True):
+                scores[slot, at] += score
+    return total, scores
 
 
 def conditional(model: Numeric, name: str, bearing: Sequence[str], rows: Rows) -> Conditional:

@@ -68,18 +68,25 @@ class Equations:
         """`weights` are one over each row's chance of being complete. The laws share their rows."""
         self.space, self.laws, self.known, self.optimal = space, laws, known, optimal
         self.weights, self.mass = weights, weights * laws[0].rows.mass
+        self._fewest = space.size
+        """The fewest directions that were open at any point so far."""
 
-    def solve(self, u: Array) -> Root:
-        sets, converged, fewest = self._sets(u), False, self.space.size
+    def visit(self, u: Array) -> None:
+        """Note the rank at a point, which a root must reach."""
+        self._fewest = min(self._fewest, self._linearise(u, self._sets(u)).open.shape[1])
+
+    def solve(self, u: Array, height: Callable[[Array], float] | None = None) -> Root:
+        """Return a root near a start. No step may lower `height`, a function of the parameters."""
+        sets, converged = self._sets(u), False
         for iteration in range(1, _STEPS + 1):  # noqa: B007
             budget.check()
             here = self._linearise(u, sets)
-            step, fewest = self._step(here, u, sets), min(fewest, here.open.shape[1])
-            if not (size := np.linalg.norm(step / here.scale)) > 1e-9:
+            step, self._fewest = self._step(here, u, sets), min(self._fewest, here.open.shape[1])
+            if not (size := np.linalg.norm(step / here.scale)) > (1e-3 if height else 1e-9):
                 # Where equations lose rank they hold for no good reason, as at an infinite root.
-                converged = bool(size <= 1e-9) and here.open.shape[1] == fewest
+                converged = bool(size <= 1e-9) and here.open.shape[1] == self._fewest
                 break
-            if not (moved := self._advance(here, u, step, size)):
+            if not (moved := self._advance(here, u, step, height)):
                 break
             u, sets = moved
         theta, spread = self._spread(u)
@@ -90,17 +97,18 @@ class Equations:
         open_, scale = spread @ (here.open * here.scale[:, None]), np.abs(spread) @ here.scale
         return Root(theta, converged, iteration, influence, sets[0][1], open_, scale)
 
-    def _advance(self, here: _Linearised, u: Array, step: Array, size: float) -> Any:
+    def _advance(self, here: _Linearised, u: Array, step: Array, height: Any) -> Any:
         """Halve a step until the next one, with the same weights, would not be much longer."""
+        space, longest = self.space, 1.5 * np.linalg.norm(step / here.scale)
+        floor = height(space.theta(u)[0]) if height else 0
         for share in 0.5 ** np.arange(50):
-            if self.space.is_inside(trial := self._moved(u, share * step)):
-                sets = self._sets(trial)
-                usable = all(np.isfinite(m.slopes.sum()) and m.variances.min() > 0 for _, m in sets)
-                if (
-                    usable
-                    and np.linalg.norm(self._step(here, trial, sets) / here.scale) <= 1.5 * size
-                ):
-                    return trial, sets
+            trial = self._moved(u, share * step)
+            if not space.is_inside(trial) or (height and not height(space.theta(trial)[0]) > floor):
+                continue
+            sets = self._sets(trial)
+            usable = all(np.isfinite(m.slopes.sum()) and m.variances.min() > 0 for _, m in sets)
+            if usable and np.linalg.norm(self._step(here, trial, sets) / here.scale) <= longest:
+                return trial, sets
         return None
 
     def _moved(self, u: Array, step: Array) -> Array:

@@ -39,7 +39,7 @@ _MOST_QUADRATIC = 8
 
 
 class Influence:
-    method, evidence = "eif", "the weighted mean"
+    method, evidence, outside = "eif", "the target law", ()
 
     def __init__(self, spec: Spec, queries: Sequence[str]) -> None:
         self.spec = spec

@@ -1,6 +1,6 @@
 """The methods of `fit`: which ones a model justifies, and which is the default."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from functools import lru_cache, partial
 from typing import Protocol
 
@@ -44,6 +44,8 @@ class Weighted(Protocol):
     method: str
     evidence: str
     """What it estimates, in words."""
+    outside: Collection[str]
+    """The parameters that do not occur in that."""
 
     def __call__(self, sample: Sample, thorough: bool = False) -> Estimates: ...
 

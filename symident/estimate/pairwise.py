@@ -35,7 +35,7 @@ from symident.model.spec import Spec
 class Pairwise:
     """The estimator for odds ratios that all compare the same two variables, given the same."""
 
-    method, evidence = "pairwise", "the odds ratio of the complete cases"
+    method, evidence, outside = "pairwise", "the odds ratio", ()
 
     def __init__(self, spec: Spec, queries: Sequence[str]) -> None:
         self.spec, self.notes = spec, list[str]()

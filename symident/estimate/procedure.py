@@ -75,6 +75,9 @@ class Procedure:
             comparison = methods.comparison(self.spec, self.method, valid)
         places = [k for k, name in enumerate(found.values) if name in shown]
         values = {name: estimate for name, estimate in found.values.items() if name in shown}
+        solutions = tuple(_solutions(found, list(values)))
+        if values and self._is_doubtful() and not solutions:
+            self.notes.append("A search from many starts found no other solution for these data.")
         return Fit(
             self.method if found.method else None,
             values,
@@ -86,7 +89,7 @@ class Procedure:
             log_likelihood=found.log_likelihood,
             converged=found.converged,
             goodness_of_fit=found.goodness_of_fit,
-            solutions=tuple(_solutions(found, list(values))),
+            solutions=solutions,
             notes=tuple(
                 dict.fromkeys((*found.notes, *self.notes, *self.spec.notes, *sample.notes))
             ),
@@ -172,7 +175,6 @@ class Procedure:
         if settings.replicates:
             options |= {"replicates": settings.replicates, "runner": settings.runner}
         found = (bootstrap if settings.replicates else mle).fit(spec, sample, method, **options)
-        self._searched(found)
         return found, shown
 
     def _weighted(self, method: str, sample: Sample) -> tuple[Estimates, list[str]]:
@@ -180,12 +182,12 @@ class Procedure:
         found, shown, gate = estimator(sample), [], None
         for label, own in found.values.items():
             spec = estimator.unproved(label)
-            if spec and math.isnan(own.estimate):
+            if spec and math.isnan(own.estimate) and label in estimator.outside:
                 self.withheld[label] = not_identified(spec.using)
             elif not spec or self._passes(gate := gate or Gate(spec, self.settings.seconds), label):
                 shown.append(label)
         if self._is_doubtful():
-            self._searched(found := estimator(sample, thorough=True))
+            found = estimator(sample, thorough=True)
         if self.settings.replicates:
             settings = self.settings
             found = resampling.bootstrap(
@@ -210,10 +212,6 @@ class Procedure:
 
     def _is_doubtful(self) -> bool:
         return not {Verdict.LOCAL, Verdict.UNDECIDED}.isdisjoint(self.verdicts.values())
-
-    def _searched(self, found: Estimates) -> None:
-        if self._is_doubtful() and not found.solutions:
-            self.notes.append("A search from many starts found no other solution for these data.")
 
     def _has_value(self, name: str, found: Estimates) -> bool:
         if not math.isfinite(found.values[name].estimate):

@@ -1,0 +1,188 @@
+"""The simulations of Guo, Zhao and Nabi (2023), appendix F.1: Tables 1 and 2, and Figure 1.
+
+The design is the catalog's `criss-cross-simulation`. Table 1 varies the correlation, with the
+margins fixed. Table 2 and Figure 1 draw from `criss-cross-simulation-misspecified`, and fit a
+response model that lacks its quadratic term.
+"""
+
+import math
+from dataclasses import replace
+from functools import cache, partial
+
+import numpy as np
+
+from symident.api import load
+from symident.appendix.exhibits import Boxes, Cell, Exhibit, Figure, Measured, Panel, Table
+from symident.data.sample import Sample
+from symident.errors import InputError
+from symident.estimate import methods, simulation
+from symident.estimate.derivatives import Array
+from symident.estimate.response import Response
+from symident.estimate.rows import Rows
+from symident.model.spec import Spec
+from symident.sweep import Runner
+
+REPLICATES = 200
+CORRELATIONS = (-0.9, -0.7, -0.5, -0.3, -0.1, 0.1, 0.3, 0.5, 0.7, 0.9)
+SIZE, SIZES = 1_000, (500, 1_000, 2_000, 4_000)
+
+_ODDS = "logOR(X, Y)"
+_NAMES = {"gee": "plain GEE", "optimal-gee": "optimal GEE", "pairwise": "pairwise"}
+_BATCH = 25
+
+_Task = tuple[bool, int, range]
+"""Whether the response model is misspecified, the place of a correlation or size, and replicates."""
+
+
+def exhibits(replicates: int | None, runner: Runner, seed: int) -> list[Exhibit]:
+    count = replicates or REPLICATES
+    batches = [range(k, min(k + _BATCH, count)) for k in range(0, count, _BATCH)]
+    cells = [(False, k) for k in range(len(CORRELATIONS))] + [(True, k) for k in range(len(SIZES))]
+    tasks = [(*cell, batch) for cell in cells for batch in batches]
+    found = runner.map("Criss-cross simulations", partial(_replicates, seed), tasks, len(tasks))
+    parts = list(found)
+    draws = [np.vstack(parts[k : k + len(batches)]) for k in range(0, len(parts), len(batches))]
+    varied, curved = draws[: len(CORRELATIONS)], draws[len(CORRELATIONS) :]
+    return [_table_1(varied), _table_2(curved), _figure_1(curved)]
+
+
+@cache
+def _design(rho: float | None = None, name: str = "criss-cross-simulation") -> Spec:
+    """Return a catalog design, at another correlation if one is given."""
+    spec = load(name)._spec
+    if rho is None:
+        return spec
+    alpha, beta, v, mu, vy = (float(spec.values[key]) for key in ("alpha", "beta", "v", "mu", "vy"))
+    mean, variance = alpha + beta * mu, v + beta**2 * vy
+    slope = rho * math.sqrt(variance / vy)
+    changed = {"alpha": mean - slope * mu, "beta": slope, "v": variance * (1 - rho**2)}
+    return replace(spec, values={**spec.values, **{k: round(x, 9) for k, x in changed.items()}})
+
+
+def _replicates(seed: int, task: _Task) -> Array:
+    curved, place, batch = task
+    source = (
+        _design(None, "criss-cross-simulation-misspecified")
+        if curved
+        else _design(CORRELATIONS[place])
+    )
+    size, fit = (SIZES[place], _misspecified) if curved else (SIZE, _with_intercept)
+    values = (simulation.simulate(source, size, [seed, curved, place, k]) for k in batch)
+    with np.errstate(all="ignore"):
+        return np.array([fit(source, simulation.as_sample(source, own)) for own in values])
+
+
+def _with_intercept(source: Spec, sample: Sample) -> list[float]:
+    """Return beta by the two GEEs, which are told alpha, and the pairwise log odds ratio."""
+    alpha, rows = source.values["alpha"], Rows.of(source, sample)
+    rows = rows.take(rows.where({"R_X": 1}))
+    # The paper's plain equation has F = 1, where `fit` would take F = y.
+    weights = rows.values["R_Y"] / _response().fit(rows).chance
+    plain = weights @ (rows.values["X"] - alpha) / (weights @ np.nan_to_num(rows.values["Y"]))
+    told = replace(_design(), known=(f"alpha = {alpha}",))
+    optimal = _estimates(told, "optimal-gee", ("beta",), sample)
+    return [plain, *optimal, *_estimates(_design(), "pairwise", (_ODDS,), sample)]
+
+
+def _misspecified(source: Spec, sample: Sample) -> list[float]:
+    """Return alpha, beta and the log odds ratio by each GEE, and the last by pairs."""
+    both = (_estimates(_design(), m, ("alpha", "beta", _ODDS), sample) for m in list(_NAMES)[:2])
+    return [*(x for own in both for x in own), *_estimates(_design(), "pairwise", (_ODDS,), sample)]
+
+
+@cache
+def _response() -> Response:
+    return Response(_design(), "R_Y", {"R_X": 1})
+
+
+def _estimates(spec: Spec, method: str, queries: tuple[str, ...], sample: Sample) -> list[float]:
+    try:
+        found = methods.weighted(spec, method, queries)(sample)
+    except InputError:
+        return [math.nan] * len(queries)
+    return [found.values[query].estimate if found.converged else math.nan for query in queries]
+
+
+def _table_1(draws: list[Array]) -> Table:
+    rows: list[list[Cell]] = []
+    for rho, own in zip(CORRELATIONS, draws, strict=True):
+        spreads = [_sd(column) for column in own.T]
+        v = float(_design(rho).values["v"])
+        rows.append([f"{rho:g}", *spreads, Measured(spreads[2].value * v, spreads[2].error * v)])
+    return Table(
+        "criss-cross-table-1",
+        "Standard deviation of the estimators as the correlation varies (Table 1)",
+        ["ρ", "β, plain GEE", "β, optimal GEE", "log OR, pairwise", "the same, as β"],  # noqa: RUF001
+        rows,
+        [
+            _runs(draws, f"of {SIZE:,} units"),
+            "As in the authors' code, both GEEs are given the true intercept, and the plain one "
+            "has F = 1. The optimal weights here come from each replicate's own first fit.",
+            "The paper's three columns are on two scales. The last column is the pairwise one "
+            "times the true Var(X | Y), which puts it on the scale of β. That estimator is not "
+            "told the intercept.",
+            "The weights have heavy tails, so a standard deviation settles slowly, and its Monte "
+            "Carlo error is itself uncertain.",
+        ],
+    )
+
+
+def _table_2(draws: list[Array]) -> Table:
+    truth = [float(_design().values[name]) for name in ("alpha", "beta")] * 2
+    rows: list[list[Cell]] = []
+    for size, own in zip(SIZES, draws, strict=True):
+        gaps = (own[:, [0, 1, 3, 4]] - truth).T
+        rows.append([size, "bias", *map(_mean, gaps)])
+        rows.append([size, "MSE", *map(_mean, gaps**2)])
+        rows.append([size, "SD", *map(_sd, gaps)])
+    return Table(
+        "criss-cross-table-2",
+        "GEE under a misspecified response model (Table 2)",
+        ["N", "statistic", *(f"{p}, {m}" for m in ("plain", "optimal") for p in "αβ")],
+        rows,
+        [
+            _runs(draws, "at each size"),
+            "The log odds that Y is seen holds 0.2 X^2, which the fitted model lacks.",
+            "MSE is the mean squared error. The paper's rows of that name equal the squared bias.",
+        ],
+        keys=2,
+    )
+
+
+def _figure_1(draws: list[Array]) -> Figure:
+    values, places = _design().values, [str(size) for size in SIZES]
+    series = [
+        Boxes(name, places, [np.exp(own[:, k]).tolist() for own in draws])
+        for name, k in zip(_NAMES.values(), (2, 5, 6), strict=True)
+    ]
+    truth = math.exp(float(values["beta"]) / float(values["v"]))
+    return Figure(
+        "criss-cross-figure-1",
+        "The odds ratio under a misspecified response model (Figure 1)",
+        [Panel("", series, "sample size", "odds ratio", truth)],
+        [
+            _runs(draws, "at each size"),
+            "The dashed line is the truth. The GEEs give exp(β / v), with v estimated too.",
+        ],
+    )
+
+
+def _runs(draws: list[Array], each: str) -> str:
+    failed = sum(int(np.isnan(own).any(axis=1).sum()) for own in draws)
+    return (
+        f"Simulated data: {len(draws[0]):,} replicates {each}, from the catalog's "
+        "criss-cross-simulation designs; the paper has 100. Monte Carlo standard errors are in "
+        "brackets." + f" In {failed:,}, a fit failed and was left out." * bool(failed)
+    )
+
+
+def _mean(column: Array) -> Measured:
+    kept = column[np.isfinite(column)]
+    return Measured(float(kept.mean()), float(kept.std(ddof=1) / math.sqrt(len(kept))))
+
+
+def _sd(column: Array) -> Measured:
+    """The error comes from that of the mean square, so it allows for heavy tails."""
+    kept = column[np.isfinite(column)]
+    sd = float(kept.std(ddof=1))
+    return Measured(sd, _mean((kept - kept.mean()) ** 2).error / (2 * sd))

@@ -1,0 +1,166 @@
+"""What estimating equations are to fit: which conditional law, in which model, for which queries.
+
+The law is the one that the queries name, or else one that the graph justifies. The model itself
+serves if its families and tables give that law. If not, a working regression stands in, which is
+saturated where everything given is finite.
+"""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import sympy
+
+from symident.densities.joint import Joint
+from symident.estimate import justification
+from symident.estimate.derivatives import Formula
+from symident.estimate.expectations import cells
+from symident.estimate.functionals import Asked, Average, OddsRatio, Term
+from symident.estimate.justification import UnjustifiedError
+from symident.estimate.numeric import Numeric, numeric
+from symident.estimate.rows import is_saturated, working_terms
+from symident.estimate.space import known_values, space
+from symident.model.declarations import with_families
+from symident.model.expressions import Parameter
+from symident.model.functions import Phi, expit
+from symident.model.names import listing, probability, quoted
+from symident.model.spec import Spec
+
+
+class Regression:
+    """The law of `outcome` given `given`, from the factors of the nodes in `bearing`."""
+
+    def __init__(self, spec: Spec, queries: Sequence[str]) -> None:
+        self.spec, self.notes = spec, list[str]()
+        asked = [Asked.of(spec, query) for query in queries]
+        self.outcome, self.given, (self.needed, self.fitted) = _choose(spec, asked)
+        self.text = probability([quoted(self.outcome)], map(quoted, self.given))
+        self.model, self.bearing = self._model()
+        self.is_own = self.model is numeric(spec, True)
+        self._told = justification.without_mechanism(spec)
+        fixed, equations = known_values(self._told) if self.is_own else ({}, [])
+        self.space, self.equations = space(self.model, fixed), [gap for _, gap in equations]
+        self.is_linear = self.bearing == (self.outcome,) and not equations and self._is_linear()
+        """Whether the law is a link of linear predictors, so that one value of them fits."""
+        self.names = {self.model.names[k] for n in self.bearing for k in self.model.owners[n]}
+        self.lists_law = any(not own.numbers for own in asked)
+        self.lists_all = any(not own.terms for own in asked)
+        """Whether a query asks for the law's own parameters, and whether for the others too."""
+        self.numbers: dict[str, Any] = {}
+        self._conditional: set[str] = set()
+        for query, own in zip(queries, asked, strict=True):
+            self._read(query, own)
+
+    def unproved(self, label: str) -> Spec | None:
+        """Return the model in which to check a quantity, unless the justification covers it."""
+        if (
+            not self.is_own
+            or label in self._conditional
+            or (self.is_linear and label in self.names)
+        ):
+            return None
+        return self._checked if label in (*self.model.names, *self.numbers) else None
+
+    @cached_property
+    def _checked(self) -> Spec:
+        """The model with its mechanism unrestricted, and the conditional as the only evidence."""
+        nodes = {name: replace(node, family="") for name, node in self.spec.nodes.items()}
+        nodes |= self._told.nodes
+        return replace(self._told, nodes=nodes, monotone=self.spec.monotone, using=self.text)
+
+    def _model(self) -> tuple[Numeric, tuple[str, ...]]:
+        spec, x, model = self.spec, self.outcome, numeric(self.spec, True)
+        bearing = Joint(spec).bearing([x], self.given)
+        others = {p for name in bearing for p in (name, *model.parents[name])} - {x, *self.given}
+        if not others and all(name in model.factors for name in bearing):
+            return model, bearing
+        node, saturated = spec.nodes[x], is_saturated(spec, self.given)
+        if node.dimension or (others and x in spec.distributions and not saturated):
+            raise UnjustifiedError(
+                f"the families do not give {self.text}"
+                + f" without {listing(spec.ordered(others))}" * bool(others)
+            )
+        terms, size = working_terms(spec, self.given), len(node.levels)
+        family = f"Categorical(~ {terms}, levels={size})" if size > 2 else f"Bernoulli(~ {terms})"
+        family = f"Normal(~ {terms})" if not size else "" if saturated else family
+        if not saturated:
+            self.notes.append(
+                f"No family gives {self.text}, so it was taken as {family}. The estimates rest on "
+                "the form of that mean; a family can say otherwise."
+            )
+        nodes = {name: replace(spec.nodes[name], parents=(), family="") for name in self.given}
+        nodes[x] = replace(node, parents=self.given, family=family, continuous=False)
+        working = with_families(Spec(nodes))
+        order = sorted(working.parameters, key=f"{x}.var".__eq__)
+        nodes[x] = replace(working.nodes[x], levels=node.levels)
+        return numeric(replace(working, nodes=nodes, parameters=tuple(order)), True), (x,)
+
+    def _read(self, query: str, asked: Asked) -> None:
+        """Note a query's numbers, in the terms of the model that is fitted."""
+        spec, law = self.spec, (self.outcome, self.given)
+        conditional = all(law in _readings(spec, term) for term in asked.terms)
+        names = [term.name for term in asked.terms if isinstance(term, Parameter)]
+        means = [term for term in asked.terms if isinstance(term, Average)]
+        nodes = {name for term in means for name in (*term.nodes(spec), *term.at)}
+        has_law = self.is_own and not self.model.unrestricted
+        if (
+            not nodes <= set(spec.variables)
+            or not set(names) <= set(self.model.names if self.is_own else ())
+            or not (conditional or has_law or len(names) == len(asked.terms))
+        ):
+            raise UnjustifiedError(f"it estimates {self.text}, which does not give {query}")
+        if not self.is_own and not spec.nodes[self.outcome].levels and asked.numbers:
+            if any(not term.above.is_Symbol or term.below != 1 for term in means):
+                raise UnjustifiedError(f"with no family for {self.outcome}, it estimates its mean")
+            if len(means) < len(asked.terms):
+                self.notes.append(
+                    f"The odds ratio takes {self.outcome} as normal, with one variance. The method "
+                    "pairwise does not."
+                )
+        if asked.numbers or (query.lower() == "target" and self.is_own):
+            self.numbers |= cells(self.model.spec, query) or ()
+        if conditional:
+            self._conditional.update(asked.numbers)
+
+    def _is_linear(self) -> bool:
+        law = self.model.spec.distributions.get(self.outcome)
+        for argument in law.arguments.values() if law else ():
+            linked = isinstance(argument, expit | Phi | sympy.exp)
+            formula = Formula(argument.args[0] if linked else argument, self.model.index)
+            if formula.varies[formula.last] and formula.steps[formula.last][0] != "predictor":
+                return False
+        return True
+
+
+def _readings(spec: Spec, term: Term) -> list[tuple[str, tuple[str, ...]]]:
+    """Return each (outcome, given) of whose conditional law a term is a function."""
+    if isinstance(term, OddsRatio):
+        first, second = term.contrasts
+        return [(x, spec.ordered([y, *term.at])) for x, y in ((first, second), (second, first))]
+    if isinstance(term, Average) and len(own := set(term.nodes(spec)) - {*term.at}) == 1:
+        return [(own.pop(), spec.ordered(term.at))]
+    return []
+
+
+def _choose(
+    spec: Spec, asked: Sequence[Asked]
+) -> tuple[str, tuple[str, ...], tuple[list[str], list[str]]]:
+    readings = [_readings(spec, term) for own in asked for term in own.terms]
+    named = [law for own in readings[:1] for law in own if all(law in other for other in readings)]
+    names = sorted(spec.variables, key=lambda n: (n not in spec.indicator_of, -spec.position[n]))
+    usual = [(x, tuple(v for v in spec.variables if v != x)) for x in names]
+    if named and any(own.terms and not own.numbers for own in asked):
+        usual = []
+    elif not all(own.terms for own in asked):
+        named = []
+    errors = []
+    for x, given in named + usual:
+        if not {x, *given} <= set(spec.variables):
+            errors.append(UnjustifiedError("it estimates the law of a variable given others"))
+            continue
+        try:
+            return x, given, justification.weights(spec, x, given)
+        except UnjustifiedError as error:
+            errors.append(error)
+    raise errors[0]
