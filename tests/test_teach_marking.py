@@ -114,6 +114,7 @@ def test_a_right_answer(topic, text):
         ("mechanism", "1c: V -> R_A, N -> R_A", "wrong", "N->R_A should not"),
         ("mechanism", "1c: none", "wrong", "1 short"),
         ("mechanism", "1a: MNAR\nor MAR", "unreadable", "one of"),
+        ("known", "1b: ?", "unreadable", "write none"),
         ("mechanism", "1b: no idea", "unreadable", "one of"),
         ("mechanism", "1c: V -> R_A\nN -> R_A", "wrong", "N->R_A should not"),
         ("mechanism", "1c: V -> R_A (and N -> R_A)", "wrong", "N->R_A should not"),

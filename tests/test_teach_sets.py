@@ -130,6 +130,7 @@ def test_the_latex_compiles_and_text_stays_text(tmp_path):
         "id\n007\n7\nNA\n",
         "007\n7\n\nNA",
         "\ufeffClass list\r\nGroup;Student ID\r\nA; 007\r\nA;7\r\n;\r\nB;NA\r\n",
+        "Name,Student No.\nx,007\ny,7\nz,NA\n",
         "student,id\nx,007\ny,7\nz,NA\n",
     ],
 )

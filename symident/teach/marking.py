@@ -60,7 +60,7 @@ def _matches(number: Number, right: str) -> bool:
     if not number.places:
         return not gap
     cut_off = number.places >= PLACES and 0 <= gap * 10**number.places < 1
-    return cut_off or 2 * abs(gap) * 10**PLACES <= 1
+    return bool(cut_off or 2 * abs(gap) * 10**PLACES <= 1)
 
 
 def _number(part: Part, answer: Number) -> str:

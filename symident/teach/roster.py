@@ -21,6 +21,8 @@ HEADINGS = (
     "student_id",
     "studentid",
     "student number",
+    "student no",
+    "student no.",
     "id",
     "id number",
     "username",

@@ -33,7 +33,7 @@ _PHRASES = {
 _LEAD = r"\W*(?:(?:its|it is|this is|(?:the )?(?:answer|mechanism|table) is|only) )*"
 _BREAK = r"[,:;.!(]| - |\b(?:and|but|or|maybe|it|its|they)\b| (?=\d)"
 _CONSEQUENCE = r"\b(?:because|since|as|so|hence|thus|therefore)\b"
-_NOTHING = r"(?i)\W*(?:(?:none|nothing|empty(?: ?set)?|no (?:edge|column)s?)(?: needed)?\W*)?"
+_NOTHING = r"(?i)-|\{ ?\}|\[ ?\]|\W*(?:none(?: needed)?|nothing|empty ?(?:set)?|no edges?)\W*"
 _FILLERS = r"(?i)\b(?:and|only|just|alone|delete|remove|the|from|edges?|columns?|e\.g)\b\.?|^[-*] "
 
 
@@ -89,7 +89,7 @@ def _listed(line: str, form: Form) -> list[str]:
     known = {squeezed(name): name for name in form["names"]}
     aliases = {unordered(alias): name for alias, name in form.get("aliases", {}).items()}
     text = without_reason(line)
-    if re.fullmatch(_NOTHING, text) and (text or not line):
+    if re.fullmatch(_NOTHING, text):
         return []
     for named in (r"(?i)\bpr?\([^()]*\)", r"\{[^{}]*\}"):
         text = re.sub(named, lambda m: f" {aliases.get(unordered(m[0]), m[0])} ", text)
