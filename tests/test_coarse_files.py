@@ -170,3 +170,33 @@ def test_the_exact_checks_load_no_heavy_library():
         "assert not {'scipy', 'sympy', 'pandas'} & set(sys.modules)"
     )
     assert subprocess.run([sys.executable, "-c", code], check=False).returncode == 0
+
+
+def test_any_pattern_of_gaps_is_read():
+    dropout = coarse.read_data({"X": [0, 1, 1, None], "Y": [0, 1, None, None]})
+    assert sorted(map(len, dropout.sets)) == [1, 1, 2, 4]
+    together = coarse.read_data({"X": [0, 1, None], "Y": [0, 1, None]})
+    assert sorted(map(len, together.sets)) == [1, 1, 4]
+
+
+@pytest.mark.parametrize("both", ["*", "{low, high}", "high | low", {"low", "high"}, None])
+def test_a_variables_cell_is_written_as_a_set_is(both):
+    data = coarse.read_data({"X": [0, 1, 1], "Y": ["low", "high", both]})
+    assert len(data.states) == 4 and data.observed["X=1,Y=high", "X=1,Y=low"] == 1
+
+
+def test_listing_one_variables_levels_keeps_the_others():
+    data = coarse.read_data({"X": [1, 1, None], "Y": ["a", "b", "a"]}, states={"X": "1|2"})
+    assert data.states == ("X=1,Y=a", "X=1,Y=b", "X=2,Y=a", "X=2,Y=b")
+
+
+def test_a_series_is_read_by_its_index():
+    data = coarse.Data(pd.Series({"a|b": 1, "a": 3}))
+    assert coarse.face_value(data, pd.Series({"b": 0.25, "a": 0.75})).exact == F(27, 64)
+
+
+def test_names_that_may_be_sets_are_queried():
+    for names in (["1", "2", "1-2"], ["A=0", "A=1", "B=1"]):
+        with pytest.raises(InputError, match="ist the states"):
+            coarse.Data(dict.fromkeys(names, 1))
+    assert len(coarse.Data(dict.fromkeys(["<=17", "18-64", ">=65"], 1)).states) == 3

@@ -11,8 +11,9 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import symident
-from symident import InputError, coarse
+from symident import InputError, budget, coarse
 from symident.coarse import Data, Family
+from symident.errors import OutOfTimeError
 
 EXAMPLE = coarse.load("jaeger-example-4-12")
 UNIT = "[0, 1]"
@@ -207,3 +208,115 @@ def test_the_graph_and_the_families_become_the_parametric_model(tmp_path):
     law = again.family.law({"P(X=1)": "1/2", "Y.intercept": 0, "Y.X": 1})
     assert law["X=1,Y=1"] == pytest.approx(0.5 / (1 + math.exp(-1)))
     assert again.mechanism == "not-car" and again.laws == problem.laws
+
+
+def brackets(below, ranges):
+    first, second, third = below
+    cells = [first, f"{second} - ({first})", f"{third} - ({second})", f"1 - ({third})"]
+    return Family(dict(zip("abcd", cells, strict=True)), ranges)
+
+
+@pytest.mark.parametrize(("centre", "unit"), [(170, 10), (40_000, 20_000), (1995, 5)])
+def test_the_units_of_a_parameter_do_not_change_the_fit(centre, unit):
+    data = Data({"a": 20, "b": 30, "c": 35, "d": 15, "a|b": 10, "c|d": 12})
+    ranges = {"m": "(-inf, inf)", "s": "(0, inf)"}
+    plain, moved = (
+        coarse.fit(data, brackets([f"Phi(({c + k * u} - m)/s)" for k in (-1, 0, 1)], ranges))
+        for c, u in ((0, 1), (centre, unit))
+    )
+    m, s = plain.strong.values.values()
+    assert moved.strong.values == pytest.approx({"m": centre + unit * m, "s": unit * s})
+    assert moved.statistics == pytest.approx(plain.statistics) and not moved.strong.flat
+
+
+def test_a_tiny_slope_gives_the_same_statistic():
+    def statistic(unit):
+        law = {}
+        for x in range(3):
+            chance = f"expit(a + b*{x * unit})"
+            law |= {f"X={x},Y=1": f"{chance}/3", f"X={x},Y=0": f"(1 - {chance})/3"}
+        counts = dict(zip([*law, "X=1", "Y=1"], [5, 20, 12, 13, 22, 4, 6, 3], strict=True))
+        family = Family(law, dict.fromkeys("ab", "(-inf, inf)"))
+        return coarse.fit(Data(counts, law), family).statistics["strong"]
+
+    assert statistic(30_000) == pytest.approx(statistic(1))
+
+
+def test_a_search_that_leaves_the_model_comes_back_to_its_edge():
+    cells = {"w": "a^2", "x": "2*a*b", "y": "b^2", "z": "1 - (a + b)^2"}
+    family = Family(cells, {"a": UNIT, "b": UNIT})
+    found = coarse.fit(Data({"x": 6, "x|y|z": 25}), family).unrestricted
+    # On a + b = 1, the likelihood is (2ab)^6 b^50.
+    assert found.values == pytest.approx({"a": 3 / 31, "b": 28 / 31}, abs=1e-5)
+
+
+def test_a_rare_event_in_a_huge_sample():
+    family = Family({"a": "q^2", "b": "2*q*(1-q)", "c": "(1-q)^2"}, {"q": UNIT})
+    found = coarse.analyse(Data({"a|b": 5, "c": 10**11, "b|c": 10**10}), family)
+    assert found.fit.strong.values["q"] == pytest.approx(2.5e-11, rel=1e-4, abs=0)
+    assert found.tests["strong"].p_value is None and "do not reject" not in found.answer
+
+
+def test_other_values_with_the_same_law_are_reported():
+    family = Family({"a": "x^2", "b": "1 - x^2"}, {"x": "[-1, 1]"})
+    assert "do not single out" in coarse.analyse(Data({"a": 1, "b": 3}), family).answer
+    assert "do not single out" not in coarse.analyse(EXAMPLE, replicates=0).answer
+
+
+def test_too_few_replicates_are_no_test():
+    found = coarse.analyse(scaled(EXAMPLE.data, 1000), EXAMPLE.family, replicates=10)
+    assert found.tests["strong"].p_value is None and "no test of strong car" in found.answer
+
+
+def test_a_time_out_in_one_test_keeps_the_fit_and_does_not_pass_the_other():
+    def stop(stage, done, total):
+        if stage == "Testing weak car" or done == 20:
+            raise OutOfTimeError("The time allowed ran out.")
+
+    data, family = Data({"a": 90, "b": 10, "*": 100}), Family({"a": "1/2", "b": "1/2"}, {})
+    found = coarse.analyse(data, family, progress=stop)
+    assert (found.tests["strong"].p_value, found.verdict) == (1 / 21, "undecided")
+    with budget.allow(0):
+        assert coarse.car_test(data, family, "weak", fitted=found.fit).p_value is None
+
+
+def test_a_star_is_not_cut_down_to_the_states_that_were_seen():
+    counts = {"a": 3, "b": 2, "*": 30}
+    frame = {"set": list(counts), "count": list(counts.values())}
+    for data in (Data(counts), coarse.read_data(frame)):
+        with pytest.raises(InputError, match="stands only for the 2 states"):
+            coarse.fit(data, SIMPLEX)
+    with pytest.raises(InputError, match="stands only for the 4 states"):
+        gaps = coarse.read_data({"X": [0, 1, 1], "Y": [0, 1, None]})
+        coarse.from_model("X -> Y; X -> R_Y", gaps, levels="X=2,Y=3")
+    assert coarse.fit(Data({"a": 3, "b": 2}), SIMPLEX).strong.law["a"] == F(3, 5)
+
+
+def test_known_values_go_into_the_model():
+    def convert(*known, graph="X -> Y; X -> R_Y"):
+        model = symident.Model(graph, {"X": 2, "Y": 2}, known=list(known))
+        return coarse.from_model(model, {"X": [0, 1, 1, 0, 1], "Y": [0, 1, None, 1, 0]})
+
+    problem = convert("P(X=0) = 2/3", "P(Y=1|X=0) = 0.25")
+    law = coarse.fit(problem.data, problem.family).strong.law
+    assert list(law.values()) == [F(1, 2), F(1, 6), F(1, 6), F(1, 6)]
+    assert problem.laws["example"]["X=0,Y=1"] == F(1, 6)
+    tied = convert("P(R_Y=1|Y=0) = P(R_Y=1|Y=1)", graph="X -> Y -> R_Y")
+    assert (tied.family, tied.mechanism) == (None, "unsettled") and "known" in tied.notes[-1]
+    assert convert("P(R_Y=1|Y=0) = 1/2", graph="X -> Y -> R_Y").mechanism == "not-car"
+    for known in (["P(Y=1) = 0.3"], ["P(R_Y=1) = 0.5"], ["P(X=1) = 0.5", "P(X=0) = 0.4"]):
+        with pytest.raises(InputError, match="has no coarse form"):
+            convert(*known)
+    logistic = symident.Model("X -> Y; R_Y", {"X": 2, "Y": "Bernoulli(~ X)"}, known=["Y.X = 0"])
+    assert set(coarse.from_model(logistic).family.parameters) == {"P(X=1)", "Y.intercept"}
+
+
+def test_a_cluster_draws_the_same_replicates():
+    distributed = pytest.importorskip("distributed")
+    options = {"host": "127.0.0.1", "protocol": "tcp", "dashboard_address": None}
+    with distributed.LocalCluster(n_workers=1, processes=False, **options) as cluster:
+        there, here = (
+            coarse.car_test(EXAMPLE.data, EXAMPLE.family, scheduler=address)
+            for address in (cluster.scheduler_address, None)
+        )
+    assert there == here and here.replicates == 48

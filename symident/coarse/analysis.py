@@ -14,6 +14,7 @@ from typing import TYPE_CHECKING, Any
 
 from symident import budget
 from symident.coarse import likelihood, maxima
+from symident.coarse.answer import answer
 from symident.coarse.car import Check, Repair
 from symident.coarse.compatible import ASSUMPTIONS, Assumption, Compatibility, compatibility
 from symident.coarse.data import Data, in_order
@@ -21,6 +22,7 @@ from symident.coarse.dempster import Polytope
 from symident.coarse.distinct import Distinctness, distinctness
 from symident.coarse.files import Problem
 from symident.coarse.maxima import Maximum, Number, WeakMaxima
+from symident.coarse.record import record
 from symident.coarse.space import split
 from symident.coarse.values import Value
 from symident.errors import InputError, LimitError
@@ -104,6 +106,8 @@ class Analysis:
         weak = None if self.estimate_changes is None else not self.estimate_changes
         if self.problem.data is None:
             weak = self.problem.family is None or self.distinct["weak"].holds or None
+        if "strong" in self.rejected and self.tests["weak"].p_value is None:
+            weak = weak and None  # It may be as badly at odds with the data.
         return {
             "strong": "strong" not in self.rejected,
             "weak": "weak" not in self.rejected and weak,
@@ -124,14 +128,10 @@ class Analysis:
     @property
     def answer(self) -> str:
         """The verdict in plain words."""
-        from symident.views import coarse_answer
-
-        return coarse_answer.answer(self)
+        return answer(self)
 
     def to_dict(self) -> dict[str, Any]:
-        from symident.views import coarse_json
-
-        return coarse_json.document(self)
+        return record(self)
 
     def to_json(self) -> str:
         return json.dumps(self.to_dict(), allow_nan=False)
@@ -176,7 +176,7 @@ def analyse(
 
         problem = load(problem)
     if family is not None:
-        moved = problem.data and Data(problem.data.observed, family.space)
+        moved = problem.data and problem.data.on(family.space)
         problem = replace(problem, states=family.states, data=moved, family=family)
     data, family = problem.data, problem.family
     events = [events] if isinstance(events, str) else events

@@ -59,7 +59,8 @@ def unrestricted_loss(data: Data) -> Objective:
             rate = share / (_FLOOR * sum(weights[w] for w in states))
             value += share * math.log(rate)
             gradient[states] = -rate
-        return value, gradient
+        # A step past a zero must gain nothing by the clipping, or the search stalls outside.
+        return value + float(np.maximum(gradient, -1e3) @ np.minimum(p, 0)), gradient
 
     return loss
 
@@ -95,9 +96,18 @@ def polish(summit: Summit, objective: Objective) -> tuple[Summit, bool]:
     """Take Newton steps in the parameters that are off their ends. Also say if the top is flat."""
     stratum, point = summit.stratum, summit.point
     room = np.minimum(point - stratum.low, stratum.high - point)
-    scale = _scale(stratum, point)
-    moving = np.flatnonzero(room > 1e-7 * scale)
+    ends = np.where(point - stratum.low == room, stratum.low, stratum.high)
+
+    def is_off_its_end(k: int) -> bool:
+        """The chance of a rare event is near its end, yet much likelier than the end itself."""
+        if room[k] > 1e-7 * scale[k]:
+            return True
+        at_end = _summit(stratum, objective, np.where(np.arange(len(point)) == k, ends, point))
+        return at_end is not None and at_end.loss > summit.loss + TIE
+
     with np.errstate(all="ignore"):
+        scale = _scale(stratum, point)
+        moving = np.array(list(filter(is_off_its_end, range(len(point)))), dtype=int)
         if not len(moving) or (stratum.evaluate(point)[stratum.binding] < 1e-7).any():
             return summit, False
         steps = 1e-5 * np.minimum(scale, room)
@@ -130,10 +140,12 @@ def _climb(stratum: Stratum, objective: Objective, start: Floats) -> Summit | No
         summit = _summit(stratum, objective, end)
         if summit is None:
             more = np.union1d(binding, np.flatnonzero(stratum.evaluate(end) < -SLACK))
-            if len(more) == len(binding):
+            if len(more) > len(binding):
+                binding = more
+                continue
+            if best is None:
                 break
-            binding = more
-            continue
+            summit, settled = _pulled_back(best, objective, end), False
         if best is None or summit.loss < best.loss:
             best = summit
         if settled and summit is best:
@@ -141,6 +153,17 @@ def _climb(stratum: Stratum, objective: Objective, start: Floats) -> Summit | No
         # A stalled search starts afresh a little way back, where the slopes are milder.
         point = 0.99 * best.point + 0.01 * start
     return best
+
+
+def _pulled_back(inside: Summit, objective: Objective, outside: Floats) -> Summit:
+    """Return the last point of the model on the way to where a search left it."""
+    for _ in range(40):
+        middle = (inside.point + outside) / 2
+        if summit := _summit(inside.stratum, objective, middle, slack=0):
+            inside = summit
+        else:
+            outside = middle
+    return inside
 
 
 def _descend(
@@ -180,9 +203,11 @@ def _descend(
     return np.clip(found.x * scale, stratum.low, stratum.high), bool(found.success)
 
 
-def _summit(stratum: Stratum, objective: Objective, point: Floats) -> Summit | None:
+def _summit(
+    stratum: Stratum, objective: Objective, point: Floats, slack: float = SLACK
+) -> Summit | None:
     values = stratum.evaluate(point)
-    if not np.isfinite(values).all() or values.min() < -SLACK:
+    if not np.isfinite(values).all() or values.min() < -slack:
         return None
     law = np.maximum(values[: len(stratum.law)], 0)
     law /= law.sum()
@@ -195,4 +220,9 @@ def _slope(stratum: Stratum, objective: Objective, point: Floats) -> Floats:
 
 
 def _scale(stratum: Stratum, point: Floats) -> Floats:
-    return np.asarray(np.minimum(stratum.high - stratum.low, np.maximum(1, np.abs(point))))
+    """Return each parameter's unit. On a wide range it is less where the law changes quickly."""
+    scale: Floats = np.minimum(stratum.high - stratum.low, np.maximum(1, np.abs(point)))
+    if stratum.wide.any():
+        speed = np.abs(stratum.jacobian(point)[: len(stratum.law)]).sum(axis=0)
+        scale /= np.where(stratum.wide, np.maximum(1, scale * speed / 10), 1)
+    return scale

@@ -6,7 +6,6 @@ model, unless it is complete. The tables of the indicators give the coarsening, 
 exactly when the values are missing at random.
 """
 
-import itertools
 import math
 import re
 from collections.abc import Iterator, Mapping
@@ -20,26 +19,25 @@ import sympy
 from symident.coarse import frames
 from symident.coarse.car import Coarsening, Columns
 from symident.coarse.data import Data
+from symident.coarse.entries import Entries, known_values
 from symident.coarse.family import Family
 from symident.coarse.files import Problem
 from symident.coarse.space import Space
 from symident.data.levels import with_data_levels
-from symident.data.matching import open_table
+from symident.data.matching import open_table, read_sample
 from symident.errors import InputError, LimitError
 from symident.model import sources
-from symident.model.arguments import components
 from symident.model.declarations import read_constant, read_interval
 from symident.model.document import from_document
 from symident.model.functions import symbol, write
 from symident.model.levels import with_levels
 from symident.model.names import listing
+from symident.model.query_reader import read_knowledge
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.verifier import laws
 
 MAX_JOINT_CELLS = 20_000
-
-Cell = Mapping[str, int]
 
 
 def from_model(
@@ -65,18 +63,19 @@ def from_model(
     ):
         raise InputError(f"Coarse data are categorical, and {name} has no finite list of levels.")
     idle = [name for name in spec.undeclared if _is_idle(spec, name)]
-    target = _Tables(Layout(_without(spec, idle)))
-    tables = _Tables(Layout(spec.with_stand_ins()))
+    target = Entries(Layout(_without(spec, idle)))
+    tables = Entries(Layout(spec.with_stand_ins()))
     own = {name: spec.nodes[name].levels for name in spec.variables}
     space = frames.table_space(own)
     if isinstance(data, Data):
-        data = Data(data.observed, space)
+        data = data.on(space)
     elif data is not None:
-        data, more = frames.from_spec(spec, data, counts, na, own)
-        notes += more
-    if spec.known:
-        notes += ("What the model gives as `known` is not carried over.",)
-    shown = _shown(tables, space)
+        sample = read_sample(spec, data, counts=counts, na=na)
+        data, notes = frames.from_sample(spec, sample, own), notes + sample.notes
+    fixed, unused = known_values(tables, target)
+    if unused:
+        notes += (f"No estimate here uses what is known of {listing(unused)}.",)
+    shown = _shown(tables, space, fixed)
     if "example" in shown:
         notes += ("The law named example is one law of the model, with arbitrary numbers.",)
     mechanism = "unsettled"
@@ -85,39 +84,8 @@ def from_model(
     elif not all(both.weak_car() for both in shown.values()):
         mechanism = "not-car"
     named = {name: both.law for name, both in shown.items()}
-    family = _family(target, space)
+    family = _family(target, space, fixed)
     return Problem(space.states, data, family, named, shown, mechanism, spec.title, notes=notes)
-
-
-class _Tables:
-    """Each entry of each node's table, as an expression in the parameters."""
-
-    def __init__(self, layout: Layout) -> None:
-        self.layout, self.spec = layout, layout.spec
-        self.free = [symbol(name.replace("`", "")) for name in layout.names]
-
-    def entry(self, name: str, cell: Cell) -> Any:
-        table, law = self.layout.tables[name], self.spec.distributions.get(name)
-        row = table.index[tuple(cell[parent] for parent in table.scope[:-1])].tolist()
-        if law and max(row) >= 0:
-            at = {components(self.spec.nodes[p])[0]: sympy.Integer(cell[p]) for p in table.scope}
-            powers = law.powers([sympy.Integer(cell[name])])
-            return sympy.Mul(*(sympy.Pow(base, e).xreplace(at) for base, e in powers))
-        if cell[name] == table.reference:
-            return 1 - sympy.Add(*(self.free[i] for i in row if i >= 0))
-        return self.free[row[cell[name]]] if row[cell[name]] >= 0 else sympy.S.Zero
-
-    def table(self, name: str) -> dict[tuple[int, ...], Any]:
-        scope = self.layout.tables[name].scope
-        return {tuple(cell.values()): self.entry(name, cell) for cell in self.cells(scope)}
-
-    def cells(self, names: tuple[str, ...]) -> Iterator[dict[str, int]]:
-        for levels in itertools.product(*map(range, self.layout.shape(names))):
-            yield dict(zip(names, levels, strict=True))
-
-    def parameters(self, names: tuple[str, ...]) -> list[Any]:
-        used = set().union(*(e.free_symbols for name in names for e in self.table(name).values()))
-        return [x for x in (*map(symbol, self.spec.parameters), *self.free) if x in used]
 
 
 def _is_idle(spec: Spec, name: str) -> bool:
@@ -151,7 +119,7 @@ def _is_at_random(spec: Spec) -> bool:
     return True
 
 
-def _family(tables: _Tables, space: Space) -> Family | None:
+def _family(tables: Entries, space: Space, fixed: Mapping[Any, Any]) -> Family | None:
     spec, layout = tables.spec, tables.layout
     free = sum(len(layout.tables[name].parameters) for name in spec.variables)
     relevant = set(spec.variables)
@@ -162,11 +130,12 @@ def _family(tables: _Tables, space: Space) -> Family | None:
         nodes == spec.variables
         and free == len(space) - 1
         and not relevant & set(spec.distributions)
+        and not (fixed and fixed.keys() & tables.parameters(nodes))
     ):
         return None
     if layout.count_cells(nodes) > MAX_JOINT_CELLS:
         raise LimitError(f"The variables and latents may have at most {MAX_JOINT_CELLS:,} cells.")
-    parameters = tables.parameters(nodes)
+    parameters = [x for x in tables.parameters(nodes) if x not in fixed]
     mechanism = tuple(name for name in spec.indicators if name in spec.distributions)
     if shared := [str(x) for x in tables.parameters(mechanism) if x in parameters]:
         raise InputError(
@@ -179,12 +148,12 @@ def _family(tables: _Tables, space: Space) -> Family | None:
     law = {}
     for state, cell in zip(space.states, tables.cells(spec.variables), strict=True):
         terms = ([tables.entry(n, cell | rest) for n in nodes] for rest in tables.cells(hidden))
-        text = write(sympy.Add(*(sympy.Mul(*term) for term in terms)).xreplace(plain))
+        text = write(sympy.Add(*(sympy.Mul(*term) for term in terms)).xreplace({**plain, **fixed}))
         law[state] = re.sub(r"_(\d+)_", lambda match: f"`{parameters[int(match[1])]}`", text)
     return Family(law, {str(x): _range(tables, x) for x in parameters}, space)
 
 
-def _range(tables: _Tables, x: Any) -> str:
+def _range(tables: Entries, x: Any) -> str:
     spec = tables.spec
     if str(x) in spec.intervals:
         return str(spec.intervals[str(x)])
@@ -192,14 +161,17 @@ def _range(tables: _Tables, x: Any) -> str:
     return "[0, 1]" if x in tables.free or x in positive else "(-inf, inf)"
 
 
-def _shown(tables: _Tables, space: Space) -> dict[str, Coarsening]:
+def _shown(tables: Entries, space: Space, fixed: Mapping[Any, Any]) -> dict[str, Coarsening]:
     """Return the model's own law and table, and an example if that leaves its mechanism open."""
     spec, layout = tables.spec, tables.layout
     if layout.count_cells(tuple(spec.nodes)) > MAX_JOINT_CELLS:
         return {}
     entries = {name: tables.table(name) for name in spec.nodes}
     shown: dict[str, Coarsening] = {}
-    for label, point in _points(tables):
+    for label, drawn in _points(tables):
+        point = {**drawn, **fixed} if label == "example" else drawn
+        if label == "example" and len(read_knowledge(spec).equations) > len(fixed):
+            break  # An example would have to satisfy the other equations too.
         at = {n: {cell: e.xreplace(point) for cell, e in own.items()} for n, own in entries.items()}
         values = [value for own in at.values() for value in own.values()]
         if all(value.is_Rational and 0 <= value <= 1 for value in values):
@@ -211,7 +183,7 @@ def _shown(tables: _Tables, space: Space) -> dict[str, Coarsening]:
     return shown
 
 
-def _points(tables: _Tables) -> Iterator[tuple[str, dict[Any, Any]]]:
+def _points(tables: Entries) -> Iterator[tuple[str, dict[Any, Any]]]:
     spec, layout = tables.spec, tables.layout
     if spec.values and not spec.distributions:
         law = laws.read_law(layout, spec.values, "given")
@@ -225,8 +197,6 @@ def _points(tables: _Tables) -> Iterator[tuple[str, dict[Any, Any]]]:
     elif spec.values:
         named = (name for name in spec.parameters if name in spec.values)
         yield "values", {symbol(name): read_constant(name, spec.values[name]) for name in named}
-    if any("=" in re.sub(r"\(.*?\)", "", text) for text in spec.known):
-        return  # An example would have to satisfy the equations.
     rng = np.random.default_rng(0)
     for attempt in range(8):
         point: dict[Any, Any] = {}
@@ -256,7 +226,7 @@ def _points(tables: _Tables) -> Iterator[tuple[str, dict[Any, Any]]]:
 
 
 def _coarsening(
-    tables: _Tables, space: Space, arrays: Mapping[str, Mapping[tuple[int, ...], Fraction]]
+    tables: Entries, space: Space, arrays: Mapping[str, Mapping[tuple[int, ...], Fraction]]
 ) -> Coarsening | None:
     spec, layout = tables.spec, tables.layout
     shape = layout.shape(spec.variables)

@@ -9,6 +9,7 @@ from typing import Any
 
 from symident.coarse.space import Members, Names, Space, amount, split, state_name
 from symident.errors import InputError, LimitError
+from symident.model.names import listing
 
 MAX_ENTRIES = 20_000_000
 MAX_TOTAL = 10**15
@@ -24,11 +25,15 @@ class Data:
     {('a', 'b'): Fraction(2, 1), ('b', 'c'): Fraction(1, 1), ('a', 'b', 'c'): Fraction(1, 1)}
     """
 
+    is_open = False
+    """Whether * or a missing cell was read as all of some states that nobody listed."""
+
     def __init__(self, observed: Observations, states: Iterable[Any] | Space | None = None) -> None:
         pairs = _pairs(observed)
         if states is None:
             pairs = [(split(written) or written, count) for written, count in pairs]
             states = named_states(written for written, _ in pairs)
+            self.is_open = any(str(part).strip() == "*" for parts, _ in pairs for part in parts)
         space = states if isinstance(states, Space) else Space(states)
         self._fill(space, ((space.members(s), _count(s, count)) for s, count in pairs))
 
@@ -38,6 +43,19 @@ class Data:
         data = cls.__new__(cls)
         data._fill(space, pairs)
         return data
+
+    def on(self, space: Space) -> "Data":
+        """Return the data on a model's states, which may be more or in another order."""
+        if space.states == self.states:
+            return self
+        moved = Data(self.observed, space)
+        if self.is_open and len(space) > len(self.space):
+            raise InputError(
+                f"In these data, * or a missing cell stands only for the {len(self.space)} states "
+                f"that they show, and the model has {len(space)}. Read the data with the model's "
+                "states, as in states=family.states."
+            )
+        return moved
 
     def _fill(self, space: Space, pairs: Iterable[tuple[Members, Fraction]]) -> None:
         merged: dict[Members, Fraction] = {}
@@ -109,7 +127,7 @@ def named_states(sets: Iterable[Any]) -> list[Any]:
     names = {state_name(part): part for part in found if str(part).strip() not in ("*", "")}
     folded: dict[str, str] = {}
     for name in names:
-        words = [word for word in re.split(r" or |[\s/+]", name) if word]
+        words = [word for word in re.split(r" or | to |[-\u2013\s/+]", name) if word]
         if re.search(r"[,;?]|^\[.*\]$", name) or (len(words) > 1 and names.keys() >= set(words)):
             raise InputError(
                 f"Is {name!r} one state or several? Put | between the states of a set, and write "
@@ -120,6 +138,11 @@ def named_states(sets: Iterable[Any]) -> list[Any]:
             raise InputError(
                 f"Are {folded[key]!r} and {name!r} one state? Spell it one way, or list the states."
             )
+    variables = {match and match[1] for match in (re.match(r"(\w+) *=", name) for name in names)}
+    if len(variables) > 1 and None not in variables:
+        raise InputError(
+            f"Are {listing(names, 4)} states, or sets of a table's cells? List the states."
+        )
     if not names:
         raise InputError("No state is named. List the states.")
     return [names[name] for name in in_order(names)]
@@ -135,7 +158,7 @@ def in_order(names: Iterable[str]) -> list[str]:
 
 
 def _pairs(observed: Observations) -> list[tuple[Any, Any]]:
-    if isinstance(observed, Mapping):
+    if hasattr(observed, "items"):  # A mapping, or a pandas series.
         return list(observed.items())
     pairs = list(observed) if isinstance(observed, Iterable) else [observed]
     if not all(isinstance(pair, tuple | list) and len(pair) == 2 for pair in pairs):

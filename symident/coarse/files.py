@@ -120,7 +120,7 @@ def from_document(document: Mapping[str, Any], data: Data | None = None) -> Prob
         family = Family(model, ranges, space)
     with _inside("[data]"):
         if data or "data" in keys:
-            data = Data(data.observed if data else observed, space)
+            data = data.on(space) if data else Data(observed, space)
     found, coarsenings = {}, {}
     for name, entry in entries.items():
         with _inside(f"[laws.{name}]"):

@@ -6,9 +6,8 @@ its variable, and a cell such as "low|mid" for those levels.
 
 import itertools
 import math
-import re
 from collections.abc import Iterable, Mapping, Sequence
-from fractions import Fraction
+from dataclasses import replace
 from typing import Any
 
 import networkx as nx
@@ -16,11 +15,12 @@ import numpy as np
 import pandas as pd
 
 from symident.coarse.data import MAX_ENTRIES, Data, named_states
-from symident.coarse.space import MAX_STATES, Members, Space, cell_name, exact, split
+from symident.coarse.space import MAX_STATES, Members, Space, cell_name, split
 from symident.data import matching, missingness
 from symident.data.columns import Column, number, show
 from symident.data.files import read_table
 from symident.data.levels import with_data_levels
+from symident.data.sample import Floats, Sample
 from symident.data.table import Table, fold
 from symident.errors import InputError, LimitError
 from symident.model.document import from_document
@@ -70,7 +70,7 @@ def read_with_notes(
     others = [name for name in table.names if name and name != counts]
     sets = [name for name in others if fold(name) in _SETS]
     chosen = bool(columns)
-    if not chosen and not sets and (len(others) > 1 or isinstance(states, Mapping)):
+    if not chosen and not sets and space and len(others) > 1:
         columns = list(levels)
     columns = [table.column(name).name for name in columns or sets[:1] or others]
     if not columns:
@@ -79,6 +79,11 @@ def read_with_notes(
         _refuse_non_variables(table, others, columns, levels)
     if unused := [name for name in others if name not in columns]:
         table = table.noting(f"Not used: the column{'s' * (len(unused) > 1)} {listing(unused)}.")
+    if not table.separator:  # A frame may hold Python's own sets and lists.
+        loose = [name for name in columns if table.frame[name].dtype == object]
+        texts = {name: table.frame[name].map(_text) for name in loose}
+        table = replace(table, frame=table.frame.assign(**texts))
+    table = missingness.settle_empty_rows(_spec(columns, {}), table, columns)
     if len(columns) == 1 and not any(table.find(name) == columns[0] for name in levels):
         return _from_sets(table, columns[0], counts, space, na)
     if space and not levels:
@@ -86,7 +91,11 @@ def read_with_notes(
             f"The data have the columns {listing(columns)}, but the states are not named like "
             '"A=1,B=0". Name the column that holds the states `set`.'
         )
-    data, notes = _from_variables(table, columns, counts, levels, na)
+    try:
+        data, notes = _from_variables(table, columns, counts, levels, na)
+    except InputError as error:  # The reader of levels speaks of a model file, and there is none.
+        advice = "under `states`" if space else 'with --states "NAME=a|b"'
+        raise type(error)(str(error).replace("under [variables]", advice)) from None
     return (_moved(data, space) if space else data), notes
 
 
@@ -118,12 +127,9 @@ def members_of(choices: Sequence[Sequence[int]], shape: Sequence[int]) -> Member
     return tuple(np.ravel_multi_index(np.ix_(*choices), shape).ravel().tolist())
 
 
-def from_spec(
-    spec: Spec, table: Table, counts: str | None, na: matching.Codes, levels: Levels
-) -> tuple[Data, tuple[str, ...]]:
-    """Read a model's variables. A level that is not among `levels` is a set of those."""
+def from_sample(spec: Spec, sample: Sample, levels: Levels) -> Data:
+    """Return a model's variables as sets. A level that is not among `levels` is a set of those."""
     space, shape = table_space(levels), [len(own) for own in levels.values()]
-    sample = matching.read_sample(spec, table, counts=counts, na=na)
     meanings = {
         name: [
             (own.index(cell),) if cell in own else Space(own).members(cell)
@@ -139,45 +145,51 @@ def from_spec(
     ]
     if sum(math.prod(map(len, choices)) for choices, _ in rows) > MAX_ENTRIES:
         raise LimitError(f"The sets may hold at most {MAX_ENTRIES:,} states in all.")
-    return Data.of(space, ((members_of(c, shape), mass) for c, mass in rows)), sample.notes
+    return Data.of(space, ((members_of(c, shape), mass) for c, mass in rows))
 
 
 def _from_variables(
     table: Table, columns: list[str], counts: str | None, declared: Levels, na: matching.Codes
 ) -> tuple[Data, tuple[str, ...]]:
     levels = {table.column(name).name: list(own) for name, own in declared.items()}
-    cells = {}
-    for name, (column,) in matching.variable_columns(_spec(columns, {}), table, na).items():
+    unlisted, cells = set(columns) - levels.keys(), {}
+    read = matching.variable_columns(_spec(columns, {}), table, na)
+    for name, (column,) in read.items():
         shown = [show(cell) for cell in column.cells if not column.is_missing(cell)]
-        unions = list(dict.fromkeys(cell for cell in shown if "|" in cell))
+        unions = list(dict.fromkeys(cell for cell in shown if cell == "*" or split(cell) != [cell]))
         if unions and name not in levels:
             levels[name] = [part.strip() for part in named_states(shown)]
         if name in levels:
             cells[name] = list(dict.fromkeys(levels[name] + unions))
-    spec, found = with_data_levels(_spec(columns, cells), table, na=na)
+    spec = with_data_levels(_spec(columns, cells), table, na=na)[0]
     for name in spec.undeclared:
         raise InputError(
             f"Column {name} holds measurements or identifiers, or nothing. Choose the variables "
             f'with --column, or list its levels with --states "{name}=a|b|c".'
         )
     chosen = {name: levels.get(name, spec.nodes[name].levels) for name in columns}
-    data, notes = from_spec(spec, table, counts, na, chosen)
-    # Here the order of levels does not matter, and a column need not have a gap.
-    notes = tuple(note for note in notes if not note.endswith("never missing in the data."))
-    return data, (*notes, *(re.sub(r"\. (They are|In a mean).*", ".", note) for note in found))
+    # `read_sample` would hold the gaps to a model of the mechanism, and here any pattern will do.
+    values = {name: column.levels(spec.nodes[name].levels) for name, (column,) in read.items()}
+    data = from_sample(spec, _sample(table, counts, values), chosen)
+    data.is_open = any(np.isnan(values[n]).any() or "*" in cells.get(n, ()) for n in unlisted)
+    notes = [
+        f"The levels of {name} were read from the data: {listing(chosen[name], 12)}."
+        for name in columns
+        if name in unlisted
+    ]
+    return data, (*table.notes, *notes)
+
+
+def _sample(table: Table, counts: str | None, values: dict[str, Floats]) -> Sample:
+    rows = table.frame.index.to_numpy()
+    sizes, written = Column(table, counts).amounts("count") if counts else (np.ones(len(rows)), {})
+    return Sample(values, sizes, None, rows, table.notes, written)
 
 
 def _from_sets(
     table: Table, name: str, counts: str | None, space: Space | None, na: matching.Codes
 ) -> tuple[Data, tuple[str, ...]]:
-    if not table.separator:  # A frame may hold Python's own sets and lists.
-        texts = table.column(name).map(_text)
-        table = Table(
-            table.frame.assign(**{name: texts}), table.notes, table.labels, "", table.typed_by_hand
-        )
-    spec = _spec([name], {})
-    table = missingness.settle_empty_rows(spec, table, [name])
-    ((column,),) = matching.variable_columns(spec, table, na).values()
+    ((column,),) = matching.variable_columns(_spec([name], {}), table, na).values()
     if fold(name) in _SETS:
         column.refuse(
             column.spread([False] * len(column.cells), True),
@@ -190,7 +202,7 @@ def _from_sets(
         "*" if column.is_coded(cell) or (column.is_missing(cell) and text not in stated) else text
         for cell, text in zip(column.cells, cells, strict=True)
     ]
-    notes = table.notes
+    notes, listed = table.notes, space is not None
     if space is None:
         dtype = table.column(name).dtype
         unseen = list(map(show, dtype.categories)) if isinstance(dtype, pd.CategoricalDtype) else []
@@ -204,13 +216,13 @@ def _from_sets(
             row = column.rows[column.spread(np.arange(len(cells)) == k, False).argmax()]
             raise InputError(f"Column {name}, row {row}: {error}") from None
     which = column.spread(np.arange(len(cells)), len(cells))
-    sizes, written = Column(table, counts).amounts("count") if counts else (np.ones(len(which)), {})
-    groups: Any = pd.DataFrame({"set": which, "size": sizes}).groupby(["set", "size"]).size()
-    pairs = (
-        (sets[k], (Fraction(int(n)) if n.is_integer() else written.get(n) or exact(n)) * times)
-        for (k, n), times in groups.items()
+    sample = _sample(table, counts, {})
+    groups: Any = pd.DataFrame({"set": which, "n": sample.counts}).groupby(["set", "n"]).size()
+    data = Data.of(
+        space, ((sets[k], sample.exactly(n) * times) for (k, n), times in groups.items())
     )
-    return Data.of(space, pairs), notes
+    data.is_open = not listed and ("*" in cells or len(cells) in which)
+    return data, notes
 
 
 def _spec(columns: Sequence[str], levels: Levels) -> Spec:

@@ -8,6 +8,7 @@ from typing import Any
 from symident.coarse import files
 from symident.coarse.data import Data
 from symident.coarse.files import Problem
+from symident.coarse.space import Space
 from symident.errors import InputError
 from symident.model import sources
 
@@ -52,7 +53,7 @@ def load(
 
 def _read(source: Any, **options: Any) -> tuple[Data, tuple[str, ...]]:
     if isinstance(source, Data):
-        return Data(source.observed, options["states"]) if options["states"] else source, ()
+        return source.on(Space(options["states"])) if options["states"] else source, ()
     from symident.coarse.frames import read_with_notes
 
     return read_with_notes(source, **options)

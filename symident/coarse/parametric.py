@@ -49,7 +49,7 @@ class Estimate:
     flat: bool = False
     """Whether the likelihood is flat here, or still rising towards an end that is not allowed."""
     tied: bool = False
-    """Whether a different law was found to be as likely."""
+    """Whether other values of the parameters were found to be as likely."""
 
 
 @dataclass(frozen=True)
@@ -139,9 +139,13 @@ def fit(data: Data, family: Family, *, starts: int = STARTS) -> Fit:
     data = on_states(data, family)
     search = Search(data, family, max(2, starts))
     tops = [top for top in search.tops if not any(_has_slid(top, t) for t in search.tops)]
-    polished = [climbing.polish(top, search.objective) for top in tops]
+    possible = (top for top in tops if all(top.law[list(s)].any() for s in data.sets))
+    polished = [climbing.polish(top, search.objective) for top in possible]
     if not polished:
-        raise InputError("No values of the parameters were found that can give these data.")
+        raise InputError(
+            "No values of the parameters were found that can give these data. Check the "
+            "expressions, or narrow the ranges."
+        )
     lowest = min(top.loss for top, _ in polished)
     level = [pair for pair in polished if pair[0].loss < lowest + TIE]
     top, flat = level[0]
@@ -174,7 +178,7 @@ def fit(data: Data, family: Family, *, starts: int = STARTS) -> Fit:
 
 def on_states(data: Data, family: Family) -> Data:
     """Return the data on the model's states, which must be able to give them."""
-    data = data if data.states == family.states else Data(data.observed, family.space)
+    data = data.on(family.space)
     for members in filter(set(family.whole.support).isdisjoint, data.sets):
         raise InputError(
             f"{data.space.show(members)} was observed, but the model gives it probability 0."
@@ -183,7 +187,9 @@ def on_states(data: Data, family: Family) -> Data:
 
 
 def _alike(first: Summit, second: Summit) -> bool:
-    return bool(np.abs(first.law - second.law).max() < _SAME)
+    points = [summit.stratum.parameters(summit.point) for summit in (first, second)]
+    same_law = np.abs(first.law - second.law).max() < _SAME
+    return bool(same_law and np.allclose(points[0], points[1], 10 * _SAME, 10 * _SAME))
 
 
 def _has_slid(summit: Summit, onto: Summit) -> bool:

@@ -21,14 +21,17 @@ from symident.coarse.climbing import TIE
 from symident.coarse.concave import Floats
 from symident.coarse.data import Data
 from symident.coarse.family import Family
-from symident.coarse.parametric import Fit, Search
+from symident.coarse.parametric import Estimate, Fit, Search
 from symident.coarse.space import Members
 from symident.errors import InputError, LimitError, OutOfTimeError
 from symident.sweep import Runner
 
 REPLICATES = 199
 MAX_REPLICATES = 1_000_000
+MAX_RESOLVED = 10**9
+"""With more units, a statistic that was rounded to 0 may be above 0.02."""
 
+_FEWEST = 19
 _ENOUGH = 10
 _STARTS = 2
 
@@ -40,7 +43,7 @@ class CarTest:
     assumption: str
     statistic: float
     p_value: float | None
-    """None if no replicate was drawn, and `note` says why."""
+    """None if there could be no test, and `note` says why."""
     replicates: int
     note: str = ""
 
@@ -88,13 +91,16 @@ def car_test(
     data = parametric.on_states(data, family)
     fitted = fitted or parametric.fit(data, family)
     statistic = fitted.statistics[assumption]
+    estimate = fitted.weak if assumption == "weak" else fitted.strong
     if not statistic:
+        if data.total > MAX_RESOLVED and not (estimate.exact and estimate.is_global):
+            return CarTest(assumption, 0.0, None, 0, "past 10^9 units, rounding can hide a misfit")
         return CarTest(assumption, 0.0, 1.0, 0)
     if any(count.denominator > 1 for count in data.counts):
         return CarTest(assumption, statistic, None, 0, "the counts are not whole numbers")
-    work = partial(_replicate, _null(data, family, fitted, assumption, seed))
     drawn, reached, note = 0, 0, "" if most else "no replicate was asked for"
     try:
+        work = partial(_replicate, _null(data, family, estimate, assumption, seed))
         for value in runner.map(f"Testing {assumption} car", work, range(most), most):
             drawn += 1
             reached += value >= statistic * (1 - 1e-7)
@@ -102,13 +108,13 @@ def car_test(
                 return CarTest(assumption, statistic, reached / drawn, drawn)
     except OutOfTimeError:
         note = "the time allowed ran out"
-    return CarTest(
-        assumption, statistic, (reached + 1) / (drawn + 1) if drawn else None, drawn, note
-    )
+    if drawn < _FEWEST and not reached:
+        note = note or f"it takes {_FEWEST} replicates to reject at 5%"
+        return CarTest(assumption, statistic, None, drawn, note)
+    return CarTest(assumption, statistic, (reached + 1) / (drawn + 1), drawn, note)
 
 
-def _null(data: Data, family: Family, fitted: Fit, assumption: str, seed: int) -> _Null:
-    estimate = fitted.weak if assumption == "weak" else fitted.strong
+def _null(data: Data, family: Family, estimate: Estimate, assumption: str, seed: int) -> _Null:
     table = likelihood.factor(data, estimate.support if assumption == "weak" else "*").table
     p = np.array(list(estimate.law.values()), dtype=float)
     left = p.copy()

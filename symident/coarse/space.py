@@ -10,7 +10,7 @@ import numbers
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Collection, Iterable, Mapping, Sequence, Set
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
@@ -118,7 +118,7 @@ class Space:
     def rounded_law(self, law: Law) -> tuple[tuple[Fraction, ...], bool]:
         """Return a law, which may be in floats that sum to nearly 1, and whether it is exact."""
         values = self._probabilities(law, "The law")
-        given = law.values() if isinstance(law, Mapping) else law
+        given = list(self._by_position(law, "The law").values())
         total = sum(values, Fraction(0))
         floats = [v for v, x in zip(map(exact, given), given, strict=True) if isinstance(x, float)]
         if any(v.denominator > 10**9 for v in floats) and abs(total - 1) < ROUNDING:
@@ -127,20 +127,24 @@ class Space:
         return values, True
 
     def _probabilities(self, law: Law, what: str) -> tuple[Fraction, ...]:
-        if isinstance(law, Mapping):
+        entries = self._by_position(law, what)
+        return tuple(
+            amount(entries.get(i, 0), f"The probability of {state}")
+            for i, state in enumerate(self.states)
+        )
+
+    def _by_position(self, law: Law, what: str) -> dict[int, Any]:
+        if hasattr(law, "items"):  # A pandas series is read by its index, as a mapping is.
             entries = {self.position(state): value for state, value in law.items()}
             if len(entries) < len(law):
                 raise InputError(f"{what} gives one state twice.")
-        elif isinstance(law, Iterable) and not isinstance(law, str):
+        elif isinstance(law, Collection) and not isinstance(law, str | Set):
             entries = dict(enumerate(law))
             if len(entries) != len(self):
                 raise InputError(f"{what} has {len(entries)} numbers for {len(self)} states.")
         else:
             raise InputError(f"{what} must give a probability for each state.")
-        return tuple(
-            amount(entries.get(i, 0), f"The probability of {state}")
-            for i, state in enumerate(self.states)
-        )
+        return entries
 
     def _matching(self, part: Any) -> Members:
         name = _tidy(part)

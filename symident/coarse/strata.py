@@ -41,6 +41,8 @@ class Stratum:
         self.free = [x for x in ranges if values[x] == x]
         self.support: Members = tuple(w for w, p in enumerate(law) if p != 0)
         self.low, self.high = np.array([ranges[x].searched for x in self.free]).reshape(-1, 2).T
+        self.wide = self.high - self.low > 10
+        """The free parameters whose range does not show their scale."""
         self._known = known
         self._children: dict[int, tuple[list[Stratum], bool]] = {}
         self.outputs = list(law)
@@ -132,8 +134,21 @@ class Stratum:
         low = np.where(np.isfinite(self.low), self.low, anchor - reach)
         high = np.where(np.isfinite(self.high), self.high, anchor + reach)
         points = anchor + shrink * (low + uniform * (high - low) - anchor)
+        if self.wide.any():
+            points = np.vstack([points, self._at_every_scale(rng, anchor)])
         with np.errstate(all="ignore"):
             return points, self.evaluate(points.T).T
+
+    def _at_every_scale(self, rng: np.random.Generator, anchor: Floats) -> Floats:
+        """A wide range says nothing of units: a mean may be 170, and a slope 0.00001."""
+        shape = (3 * _SAMPLES, len(self.free))
+        powers = rng.uniform(-6, 9, shape)
+        powers[::2] = powers[::2, :1]
+        below, above = anchor - self.low, self.high - anchor
+        down = (below > 0) & ((above == 0) | (rng.random(shape) < 0.5))
+        room = np.where(down, below, above)
+        reach = np.where(self.wide, np.minimum(room, 10**powers), room)
+        return np.asarray(anchor + np.where(down, -reach, reach) * rng.uniform(0.01, 0.99, shape))
 
 
 def reachable(whole: Stratum, sets: Sequence[Members]) -> tuple[list[Stratum], bool]:

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from symident.coarse.answer import number, numbers, point
 from symident.model.names import listing
-from symident.views.coarse_answer import number, numbers, point
 from symident.views.text import _Page, columns
 
 if TYPE_CHECKING:
@@ -126,15 +126,11 @@ def _parametric(page: _Page, analysis: "Analysis", fit: "Fit") -> None:
         remarks.append("No coarsening was found under which this model fits the data perfectly.")
     if not fit.complete:
         remarks.append("Some boundary supports could not be searched.")
-    for name, estimate in zip(("strong", "weak"), pair, strict=True):
-        if estimate.flat:
-            remarks.append(
-                f"Under {name} car the parameters are not pinned down: the likelihood is flat, or "
-                "rises towards an open end."
-            )
-        if estimate.tied:
-            remarks.append(f"Under {name} car a different law is as likely.")
-    remarks += [f"The bootstrap stopped early: {t.note}." for t in tests if t.note and t.replicates]
+    if flat := [name for name, e in zip(("strong", "weak"), pair, strict=True) if e.flat]:
+        remarks.append(
+            f"Under {listing(flat)} car the likelihood is flat, or rises towards an open end."
+        )
+    remarks += [f"The bootstrap stopped early: {t.note}." for t in tests if t.note and t.p_value]
     page.paragraph(" ".join(remarks), gap=True)
     if page.everything:
         page.paragraph("The weak-car maximum of each support:", gap=True)

@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from symident.model.names import listing
 
 if TYPE_CHECKING:
-    from symident.coarse import Analysis, CarTest, Fit
+    from symident.coarse import Analysis, Fit
 
 _LONGEST_FRACTION = 7
 _EITHER = "The coarsening may be ignored if it is at random (car), in the weak or the strong sense."
@@ -49,10 +49,6 @@ def numbers(values: Iterable[Fraction | float], whole: bool = False) -> list[str
 
 def point(values: Mapping[str, Fraction | float]) -> str:
     return ", ".join(f"{name} = {number(value)}" for name, value in values.items())
-
-
-def p_value(test: "CarTest") -> str:
-    return "no p-value" if test.p_value is None else f"p = {test.p_value:.2g}"
 
 
 def _tables(analysis: "Analysis") -> list[str]:
@@ -115,10 +111,7 @@ def _parametric(analysis: "Analysis", fit: "Fit") -> list[str]:
             "No better estimate was found under weak car, but not every boundary was searched."
         )
     elif not analysis.estimate_changes:
-        tie = ", though under weak car another is as likely" * (
-            fit.weak.tied and not fit.strong.tied
-        )
-        sentences.append(f"Weak and strong car give the same estimate{tie}.")
+        sentences.append("Weak and strong car give the same estimate.")
     elif len(fit.weak.values) <= 3:
         sentences.append(
             f"Weak car changes the estimate from {point(fit.strong.values)} to "
@@ -126,16 +119,22 @@ def _parametric(analysis: "Analysis", fit: "Fit") -> list[str]:
         )
     else:
         sentences.append("Weak car changes the estimate, to a law with a smaller support.")
+    estimates = {"strong": fit.strong, "weak": fit.weak}
+    if loose := [name for name, estimate in estimates.items() if estimate.flat or estimate.tied]:
+        sentences.append(
+            f"Under {listing(loose)} car the data do not single out the parameters: other values "
+            "are as likely."
+        )
     kept = [name for name, t in tests.items() if name not in rejected and t.p_value is not None]
     for verb, names in (
         ("Given the model, the data reject", rejected),
         ("The data do not reject", kept),
     ):
         if names:
-            parts = [f"{name} car ({p_value(tests[name])})" for name in names]
+            parts = [f"{name} car (p = {tests[name].p_value:.2g})" for name in names]
             sentences.append(f"{verb} {(' and ' if names is rejected else ' or ').join(parts)}.")
-    if untested := [name for name, test in tests.items() if test.p_value is None]:
-        sentences.append(
-            f"There is no test of {' or '.join(untested)} car: {tests[untested[0]].note}."
-        )
+    untested = {name: test.note for name, test in tests.items() if test.p_value is None}
+    for note in dict.fromkeys(untested.values()):
+        named = " or ".join(name for name in untested if untested[name] == note)
+        sentences.append(f"There is no test of {named} car: {note}.")
     return sentences

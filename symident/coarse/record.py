@@ -12,7 +12,7 @@ if TYPE_CHECKING:
 FORMAT = 1
 
 
-def document(analysis: "Analysis") -> dict[str, Any]:
+def record(analysis: "Analysis") -> dict[str, Any]:
     problem = analysis.problem
     laws = {
         name: {
