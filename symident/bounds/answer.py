@@ -38,8 +38,8 @@ class Question:
     def __init__(self, spec: Spec, against: str | bool, tolerance: float, solver: str) -> None:
         if solver not in SOLVERS:
             raise InputError(f"There is no solver {solver}. There are {listing(SOLVERS)}.")
-        if not 1e-7 <= tolerance <= 1:
-            raise InputError("The tolerance must lie between 1e-7 and 1.")
+        if not 1e-6 <= tolerance <= 1:
+            raise InputError("The tolerance must lie between 1e-6 and 1.")
         if solver == "scip":
             scip.library()
         self.tolerance, self.solver, self.timed_out = tolerance, solver, False
@@ -122,8 +122,8 @@ class Question:
         if empty := len(self.study.layers[0].laws.cells) - filled:
             notes.append(
                 f"{empty} of the {empty + filled} observed cells {'is' if empty == 1 else 'are'} "
-                "empty. Laws that put probability 0 there are allowed, so a query that `check` calls "
-                "identified can have a range."
+                "empty. Laws that put probability 0 there are allowed, so a query that `check` "
+                "calls identified can have a range."
             )
         if spec.undeclared:
             notes.append(
@@ -136,7 +136,7 @@ class Question:
             notes.append(
                 f"No law was found that fits and gives {listing(names)} a value."
                 + (
-                    " The data may contradict the model."
+                    " The model may be narrower than its independences, and not fit at all."
                     if not cases[0][-1].found
                     else " It may divide 0 by 0, or be conditioned on something that never happens."
                 )

@@ -19,7 +19,9 @@ from symident.model.expressions import Apply, Causal, Event, Expr, Parameter, Pr
 from symident.model.queries import as_event, assignments
 from symident.model.spec import Spec
 
-_MOST_LEVELS = 6
+_MOST_LEVELS = 12
+_ROOM = 1_000
+"""The cells of the full law that example latents may fill."""
 
 
 def without_latents(spec: Spec) -> Spec:
@@ -34,16 +36,11 @@ def with_examples(spec: Spec) -> Spec:
     Its laws are laws of the model, so they attain values. No outer range is ever taken from it.
     """
     children = independence.children_of(independence.parents_of(spec))
-    return spec.with_stand_ins(
-        {
-            name: min(
-                math.prod(len(spec.nodes[c].levels) or 2 for c in children[name]), _MOST_LEVELS
-            )
-            if children[name]
-            else 2
-            for name in spec.undeclared
-        }
-    )
+    sizes = {name: len(node.levels) or 2 for name, node in spec.nodes.items()}
+    room = _ROOM / math.prod(sizes[name] for name in sizes if name not in spec.undeclared)
+    most = min(int(room ** (1 / max(len(spec.undeclared), 1))), _MOST_LEVELS)
+    wanted = {name: 2 * math.prod(sizes[c] for c in children[name]) for name in spec.undeclared}
+    return spec.with_stand_ins({name: max(2, min(count, most)) for name, count in wanted.items()})
 
 
 def names_a_latent(spec: Spec, expr: Expr) -> bool:

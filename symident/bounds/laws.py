@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from symident.bounds.functions import FUNCTIONS
 from symident.bounds.steps import Steps
 from symident.errors import LimitError
+from symident.laws.quantities import refuse_if_large
 from symident.model.expressions import Event
 from symident.model.spec import Spec
 from symident.model.tables import Layout
@@ -38,6 +39,7 @@ class Laws:
                 f"The model is too large for bounds: the limits are {MAX_CELLS:,} cells in the "
                 f"full law and {MAX_PARAMETERS:,} parameters. Drop variables or merge levels."
             )
+        refuse_if_large(layout.count_cells(layout.observed), layout.size)
         self.size = layout.size + spare
         self._one, self._zero = 2 * self.size, 2 * self.size + 1
         self._paths = {name: self._splits(name) for name in names}

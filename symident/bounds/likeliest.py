@@ -34,16 +34,19 @@ class Maximum:
     on_boundary: bool
 
 
-def maxima(fibre: Fibre, rng: np.random.Generator) -> list[Maximum]:
-    """Return each distinct observed law that reaches the highest likelihood found."""
+def maxima(fibre: Fibre, rng: np.random.Generator) -> tuple[list[Maximum], int]:
+    """Return each distinct observed law that reaches the highest likelihood found, and the number
+    of starts that converged. No start begins after half of the time."""
     runs: list[Maximum] = []
+    reserve = budget.remaining() / 2
     with contextlib.suppress(OutOfTimeError):
         for start in budget.track("Maximising the likelihood", range(_MOST)):
             spread = 0.45 if start else 0.1
             point = 0.5 + rng.uniform(-spread, spread, fibre.laws.size)
             if found := _Likelihood(fibre).maximise(point):
                 runs.append(found)
-            if start + 1 >= _FEWEST and len(_best(runs)) >= _AGREEING:
+            agreed = start + 1 >= _FEWEST and len(_best(runs)) >= _AGREEING
+            if agreed or (runs and budget.remaining() < reserve):
                 break
     if not runs:
         budget.check()
@@ -55,7 +58,7 @@ def maxima(fibre: Fibre, rng: np.random.Generator) -> list[Maximum]:
     for run in _best(runs):
         if all(_distance(run, other) > _SAME_LAW for other in distinct):
             distinct.append(_widened(run, runs))
-    return distinct
+    return distinct, len(runs)
 
 
 def _best(runs: list[Maximum]) -> list[Maximum]:

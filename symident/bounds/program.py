@@ -9,7 +9,7 @@ so a model that assumes nothing is a linear program from the start.
 
 import copy
 import math
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
@@ -24,6 +24,7 @@ from symident.bounds.steps import Step, Steps
 from symident.model import independence
 
 Cells = tuple[int, ...]
+Names = tuple[str, ...]
 
 
 class Row(NamedTuple):
@@ -99,7 +100,7 @@ class Program:
         self._least[target.cells] = np.maximum(target.values - band, 0)
         self._most = np.full(len(laws.cells), max(1 - self._least.sum(), 0) + 1e-14)
         self._most[target.cells] = target.values + band
-        self._sizes = np.bincount(laws.owner)
+        self._owners, self._sizes = laws.owner.tolist(), np.bincount(laws.owner)
         for cell in range(laws.count):
             self._mass((cell,))
         for shown, cells in self._groups([laws.owner]).items():
@@ -120,11 +121,10 @@ class Program:
     def _mass(self, cells: Cells) -> int:
         """Return the column of a set of cells. It starts between the data's own bounds."""
         if cells not in self._masses:
-            shown, counts = np.unique(self.laws.owner[list(cells)], return_counts=True)
-            least = self._least[shown[counts == self._sizes[shown]]].sum()
-            column = self._column(
-                least * (1 - 1e-14), min(self._most[shown].sum() * (1 + 1e-14), 1)
-            )
+            shown = Counter(map(self._owners.__getitem__, cells))
+            least = math.fsum(self._least[k] for k, n in shown.items() if n == self._sizes[k])
+            most = math.fsum(self._most[k] for k in shown)
+            column = self._column(least * (1 - 1e-15), min(most * (1 + 1e-15), 1))
             self._masses[cells] = column
             if len(cells) > 1:
                 self._define(column, cells, [1.0] * len(cells), 0)
@@ -138,26 +138,37 @@ class Program:
 
     def _add_node(self, name: str) -> None:
         spec, levels = self.laws.spec, self.laws.levels
-        node = spec.nodes[name]
-        below = independence.closure(
-            independence.children_of(independence.parents_of(spec)), [name]
-        )
-        nodes = spec.nodes if node.role == "indicator" else spec.latents + spec.variables
-        others = [n for n in nodes if n not in below and n not in node.parents]
-        if not others:
-            return
-        row = [levels[parent] for parent in node.parents]
-        contexts = [[levels[n] for n in others]]
+        node, parents = spec.nodes[name], independence.parents_of(spec)
+        children = independence.children_of(parents)
         if node.role == "indicator":
-            contexts.append([self._seen(n, name, below) for n in others])
+            below = independence.closure(children, [name])
+            others = [n for n in spec.nodes if n not in below and n not in node.parents]
+            seen = [self._seen(n, name, below) for n in others]
+            self._add_independence(name, node.parents, [[levels[n] for n in others], seen])
+            return
+        hidden = set(spec.indicators)
+        below = independence.closure(children, [name]) | hidden
+        blanket = {p for n in (name, *children[name]) if n not in hidden for p in (n, *parents[n])}
+        reached = independence.closure(children, hidden.intersection(children[name])) | {name}
+        families = {node.parents: [n for n in spec.nodes if n not in below]}
+        if hidden - reached:
+            given = spec.ordered(blanket - {name})
+            given = node.parents if set(given) == set(node.parents) else given
+            families[given] = [n for n in spec.nodes if n not in reached]
+        for given, others in families.items():
+            self._add_independence(name, given, [[levels[n] for n in others]])
+
+    def _add_independence(self, name: str, given: Names, contexts: list[list[Ints]]) -> None:
+        """Make a node independent of each context's nodes, given some others."""
+        row = [self.laws.levels[n] for n in given]
         rows: dict[Cells, dict[Cells, None]] = defaultdict(dict)
-        for context in contexts:
+        for context in filter(None, contexts):
             for key, cells in self._groups(row + context).items():
                 rows[key[: len(row)]][cells] = None
-        for parents, groups in rows.items():
+        for at, groups in rows.items():
             budget.check()
             if len(groups) > 1:
-                self._add_row(name, parents, groups)
+                self._add_row(name, given, at, groups)
 
     def _seen(self, name: str, gate: str, later: set[str]) -> Ints:
         """Return a node's level in each cell, or -1 where the data would not show it even with
@@ -169,17 +180,20 @@ class Program:
         shown = (levels[indicator] == spec.nodes[indicator].seen) & (indicator not in later)
         return np.where(shown, levels[name], -1)
 
-    def _add_row(self, name: str, parents: Cells, contexts: Iterable[Cells]) -> None:
-        """Make a node's law the same in each context: a set of cells with these parents' levels."""
+    def _add_row(self, name: str, given: Names, at: Cells, contexts: Iterable[Cells]) -> None:
+        """Make a node's law the same in each context: a set of cells with the given levels."""
         node, own = self.laws.spec.nodes[name], self.laws.levels[name].tolist()
         table = self.laws.layout.tables[name]
-        if table.index[parents].max() < 0:
+        if given == node.parents and table.index[at].max() < 0:
             return
-        whole = self.laws.within(tuple(zip(node.parents, zip(parents), strict=True)))
+        whole = self.laws.within(tuple(zip(given, zip(at), strict=True)))
         count = len(node.levels)
         levels = [1 - table.reference] if count == 2 else list(range(count))
-        entries = [self._new_entry((name, (*parents, level))) for level in levels]
-        if count > 2 and parents:
+        entries = [
+            self._new_entry((name, (*at, level))) if given == node.parents else self._column(0, 1)
+            for level in levels
+        ]
+        if count > 2 and given:
             self.rows.append(Row(entries, [1.0] * count, 1.0, 1.0))
         if node.role == "indicator":
             odds, weight = self._column(0), self._column(1)
@@ -217,7 +231,7 @@ class Program:
             return self._one if level == table.reference else self._column(0, 0)
         opposite = name, (*parents, 1 - level)
         if entry not in self.entries and opposite not in self.entries:
-            self._add_row(name, tuple(parents), [])
+            self._add_row(name, table.scope[:-1], tuple(parents), [])
         if entry not in self.entries:
             self._define(self._new_entry(entry), [self.entries[opposite]], [-1.0], 1)
         return self.entries[entry]

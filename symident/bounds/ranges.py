@@ -11,10 +11,13 @@ Each step only narrows the outer range or widens the attained one, so time may r
 
 import contextlib
 import importlib.util
+import itertools
 import math
 from collections.abc import Sequence
 from functools import partial
 from typing import NamedTuple
+
+import numpy as np
 
 from symident import budget
 from symident.bounds import scip
@@ -33,8 +36,9 @@ from symident.model.queries import Query
 SIGNS = (1, -1)
 """The lower end minimises the number, and the upper end its negative."""
 
-_PATIENCE = 400
+_PATIENCE = 1_000
 """The boxes for one end before SCIP is asked. A count, so that the same input takes one path."""
+_PARTS = 12
 _POINT = 1e-7
 _POSITIVE = 1e-7
 _STRAY = 1e-6
@@ -144,6 +148,11 @@ class Quest:
         """The aim is half the tolerance, so that the range's width is within it too."""
         return [side for side in (0, 1) if not self.ends[side].is_closed(self.tolerance / 2)]
 
+    def may_be_a_point(self) -> bool:
+        """Say whether the laws found give one value, though the outer range is wider."""
+        low, high = self.ends
+        return abs(low.best + high.best) < _POINT < -(low.bound + high.bound)
+
     def climb(self, starts: Sequence[Floats]) -> None:
         """Widen the attained range by local search from laws that fit."""
         for law in starts:
@@ -163,14 +172,25 @@ class Quest:
         relaxation.load(box)
         solutions = [relaxation.minimise(self.column, sign) for sign in SIGNS]
         self._prove([solution.bound for solution in solutions])
+        if thorough and not relaxation.is_linear:
+            for end in self.ends:
+                end.method = "branch and bound"
         for side, solution in enumerate(solutions):
             if solution.point is not None and (thorough or side in self.open_sides()):
                 self.offer(side, solution.point, push=thorough)
         if thorough and any(end.proved == -math.inf < end.best for end in self.ends):
-            # An infinite value needs a divisor, or a logarithm's argument, to be 0.
-            for column in self._parts():
-                if (point := relaxation.minimise(column, 1).point) is not None:
-                    self.offer(0, point, push=False)
+            self._explore(relaxation)
+
+    def _explore(self, relaxation: Relaxation) -> None:
+        """An unbounded number gives its program no direction. It is infinite where a divisor or a
+        logarithm's argument is 0, so try the extremes of its parts, and their centre."""
+        parts = itertools.product(self._parts()[:_PARTS], SIGNS)
+        solutions = (relaxation.minimise(column, sign) for column, sign in parts)
+        points = [solution.point for solution in solutions if solution.point is not None]
+        for point in points:
+            self.offer(0, point, push=False)
+        for side in self.open_sides() if points else ():
+            self.offer(side, np.mean(points, axis=0))
 
     def offer(self, side: int, solution: Floats, push: bool = True) -> None:
         fibre = self.setting.fibre
@@ -182,8 +202,8 @@ class Quest:
 
     def settle_if_identified(self) -> None:
         """A formula from the graph holds at every law whose observed cells are all positive."""
-        (low, high), laws = self.ends, self.setting.fibre.laws
-        if not low.law or not abs(low.best + high.best) < _POINT < -(low.bound + high.bound):
+        low, laws = self.ends.low, self.setting.fibre.laws
+        if not low.law or not self.may_be_a_point():
             return
         if any(isinstance(leaf, Parameter) for leaf in leaves(self.expr)):
             return
@@ -235,7 +255,7 @@ class Quest:
 
 def close(setting: Setting, quests: Sequence[Quest], solver: str) -> None:
     def still_open() -> list[Quest]:
-        return [quest for quest in quests if quest.open_sides()]
+        return [quest for quest in quests if quest.open_sides() or quest.may_be_a_point()]
 
     for quest in budget.track("Solving linear programs", still_open()):
         quest.relax(thorough=False)
@@ -252,7 +272,9 @@ def close(setting: Setting, quests: Sequence[Quest], solver: str) -> None:
     if solver == "scip" or (solver == "auto" and importlib.util.find_spec("pyscipopt")):
         _branch(searches, _PATIENCE if solver == "auto" else 0)
         for done, (quest, side) in enumerate(budget.track("Running SCIP", list(searches))):
-            quest.ask_scip(side, budget.remaining() / (len(searches) - done + 1))
+            # Unless SCIP was asked for, most of the time is kept for bounds that are proved.
+            shares = len(searches) * (4 if solver == "auto" else 1.1) - done
+            quest.ask_scip(side, budget.remaining() / shares)
     _branch(searches, math.inf)
 
 

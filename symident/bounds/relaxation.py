@@ -13,14 +13,12 @@ from typing import Any
 
 import highspy
 import numpy as np
+from numpy.typing import NDArray
 
 from symident import budget
 from symident.bounds.functions import FUNCTIONS
 from symident.bounds.intervals import LIBRARY, ROUNDING, System
 from symident.bounds.laws import Floats
-
-KNOWN = 1e-8
-"""The width below which a column counts as known."""
 
 _LARGE = 1e7
 """A column that may exceed this is left out, with every row that holds it."""
@@ -36,6 +34,15 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
+def settled(box: Floats) -> NDArray[np.bool_]:
+    """Say which columns are known, but for the tolerance of the observed law."""
+    return np.asarray(box[1] - box[0] < 1e-9 + 1e-6 * np.abs(box).min(axis=0))
+
+
+def unbounded(box: Floats) -> NDArray[np.bool_]:
+    return np.asarray(np.abs(box).max(axis=0) > _LARGE)
+
+
 @dataclass(frozen=True, eq=False)
 class Solution:
     bound: float
@@ -49,13 +56,13 @@ class Solution:
 class Relaxation:
     """Serves for the box that it is made with, and for any box inside it."""
 
-    def __init__(self, system: System, box: Floats) -> None:
+    def __init__(self, system: System, box: Floats, planes: bool = True) -> None:
+        """Without `planes`, only the products that are linear are kept."""
         self.system = system
-        self.solved = 0
         z, x, y = system.z, system.x, system.y
-        known = box[1] - box[0] < KNOWN
+        known = settled(box)
         thin = known[x] ^ known[y]
-        self.curved = np.flatnonzero(~known[x] & ~known[y])
+        self.curved = np.flatnonzero(~known[x] & ~known[y] & planes)
         """The products that are not linear on this box."""
         self._slabs = z[thin], np.where(known[x], x, y)[thin], np.where(known[x], y, x)[thin]
         functions = np.array([f[1:] for f in system.program.functions], np.int64).reshape(-1, 2)
@@ -83,7 +90,7 @@ class Relaxation:
     def load(self, box: Floats, basis: Any = None) -> None:
         """Write the rows for a box. A basis from a box nearby saves most of the work."""
         system = self.system
-        self.absent = np.abs(box).max(axis=0) > _LARGE
+        self.absent = unbounded(box)
         self._box = np.where(self.absent, 0, box)
         self._sizes = np.abs(self._box).max(axis=0)
         with np.errstate(all="ignore"):
@@ -120,7 +127,6 @@ class Relaxation:
         highs.changeColCost(column, costs[column])
         highs.setOptionValue("time_limit", highs.getRunTime() + max(budget.remaining(), 1e-3))
         self._objective = column
-        self.solved += 1
         highs.run()
         if highs.getModelStatus() == highspy.HighsModelStatus.kInfeasible:
             _, found, ray = highs.getDualRay()

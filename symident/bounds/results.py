@@ -56,6 +56,8 @@ class ObservedLaw:
     largest_change: float = 0.0
     """The most that a cell's probability differs from its share of the counts."""
     on_boundary: bool = False
+    starts: int = 0
+    """The number of starts from which the likelihood was maximised."""
 
 
 @dataclass(frozen=True)

@@ -11,9 +11,8 @@ import numpy as np
 from symident import budget, extras
 from symident.bounds.intervals import System
 from symident.bounds.laws import Floats
-from symident.bounds.relaxation import KNOWN
+from symident.bounds.relaxation import settled, unbounded
 
-_LARGE = 1e7
 _FUNCTIONS = ("exp", "log", "sqrt")
 
 
@@ -26,15 +25,13 @@ def minimise(
 ) -> tuple[float, Floats | None]:
     """Return a lower bound on sign * column, and a solution that beats `best` if one was found."""
     scip, program, (column, sign) = library(), system.program, objective
-    if np.abs(box[:, column]).max() > _LARGE or any(
-        name not in _FUNCTIONS for name, *_ in program.functions
-    ):
+    # An odds that may be infinite is left out: the product with the entry says the same.
+    absent = unbounded(box)
+    if absent[column] or any(name not in _FUNCTIONS for name, *_ in program.functions):
         return -math.inf, None
     model = scip.Model()
     model.hideOutput()
-    # An odds that may be infinite is left out: the product with the entry says the same.
-    absent = np.abs(box).max(axis=0) > _LARGE
-    known = box[1] - box[0] < KNOWN
+    known = settled(box)
     known[column] = False
     middle = np.where(absent, 0, box).mean(axis=0)
     terms = [
@@ -61,7 +58,7 @@ def minimise(
     if model.getStatus() == "userinterrupt":
         raise KeyboardInterrupt
     bound = min(model.getDualbound(), best - gap)
-    bound = -math.inf if abs(bound) > _LARGE else bound
+    bound = -math.inf if model.isInfinity(abs(bound)) else bound
     if not model.getNSols():
         return bound, None
     solution = model.getBestSol()

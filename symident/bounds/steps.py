@@ -82,7 +82,7 @@ class _Compiler:
                     total[key] += weight
             return total
         if expr.op == "either":
-            return self._sum(_cross_ratio(first))
+            return self._sum(self._cross_ratio(first))
         if expr.op == "^":
             assert isinstance(expr.args[1], Fraction)
             return self._product([self._sum(first)] * int(expr.args[1]))
@@ -105,22 +105,36 @@ class _Compiler:
         only = factors[0] if factors else {None: Fraction(1)}
         return {key: scale * weight for key, weight in only.items()}
 
-    def _probability(self, prob: Prob) -> _Sum:
-        given = dict(prob.given)
-        targets = [name for name, _ in prob.event]
+    def _cross_ratio(self, ratio: Expr) -> Expr:
+        """Cancel the conditions of an odds ratio's four probabilities."""
+        leaves = ex.leaves(ratio)
+        cells = [cell for cell in leaves if isinstance(cell, Prob)]
+        if not len(leaves) == len(cells) == 4:
+            return ratio
+        if self._reduced(cells[0]) == self._reduced(cells[2]):
+            return Fraction(1)
+        joints = tuple(Prob(cell.joint) for cell in cells)
+        return Apply("/", (Apply("*", joints[:2]), Apply("*", joints[2:])))
+
+    def _reduced(self, prob: Prob) -> Prob:
+        """Drop each condition that the others separate from the event."""
+        given, targets = dict(prob.given), [name for name, _ in prob.event]
         if all(len(levels) == 1 for levels in given.values()):
             for name in list(given):
                 others = set(given) - {name}
                 if name not in independence.connected(self.parents, self.children, targets, others):
                     del given[name]
-            parents = self.parents[targets[0]]
-            if given and len(targets) == 1 and set(given) == set(parents):
-                row = tuple(given[parent][0] for parent in parents)
-                cells = ((targets[0], (*row, level)) for level in prob.event[0][1])
-                return {self._add("entry", (), cell): Fraction(1) for cell in cells}
-        prob = Prob(prob.event, tuple(given.items()))
-        if not given:
+        return Prob(prob.event, tuple(given.items()))
+
+    def _probability(self, prob: Prob) -> _Sum:
+        prob = self._reduced(prob)
+        if not prob.given:
             return {self._mass(prob.event): Fraction(1)}
+        (name, own), *others = prob.event
+        at = {parent: levels[0] for parent, levels in prob.given if len(levels) == 1}
+        if not others and len(at) == len(prob.given) and set(at) == set(self.parents[name]):
+            row = tuple(at[parent] for parent in self.parents[name])
+            return {self._add("entry", (), (name, (*row, level))): Fraction(1) for level in own}
         key = -1 - len(self.shares)
         self.shares[key] = prob.joint, prob.given
         return {key: Fraction(1)}
@@ -155,12 +169,3 @@ def _span(weights: dict[Event, Fraction]) -> tuple[Fraction, Fraction]:
         return min(zero, *weights.values()), max(zero, *weights.values())
     values = weights.values()
     return sum((w for w in values if w < 0), zero), sum((w for w in values if w > 0), zero)
-
-
-def _cross_ratio(ratio: Expr) -> Expr:
-    """Cancel the conditions of an odds ratio's four probabilities."""
-    cells = ex.leaves(ratio)
-    joints = [Prob(cell.joint) for cell in cells if isinstance(cell, Prob)]
-    if not len(cells) == len(joints) == 4:
-        return ratio
-    return Apply("/", (Apply("*", tuple(joints[:2])), Apply("*", tuple(joints[2:]))))

@@ -84,8 +84,7 @@ class Study:
                 empty = setting.is_empty(_BOXES)
             found = setting.found
         if not found:
-            with budget.allow(budget.remaining() / 2):
-                maxima = likeliest.maxima(fibre, self.rng)
+            maxima, starts = likeliest.maxima(fibre, self.rng)
             best = maxima[0]
             if empty or (law := fibre.project(best.point)) is None:
                 change = layer.laws.observed(best.point)
@@ -97,6 +96,7 @@ class Study:
                     max(2 * float(total) * best.divergence, 0),
                     float(np.abs(change).max()),
                     best.on_boundary,
+                    starts,
                 )
             found = [law]
         # The band must hold the law that was found, or the program could be empty.
@@ -168,9 +168,9 @@ def refuse_unless_categorical(spec: Spec) -> None:
         )
     if names := [name for name in spec.undeclared if name not in spec.latents]:
         raise InputError(
-            f"Bounds need the levels of {listing(names)}, since a missing value may be a level that "
-            'the data never show. Declare them under [variables], as a count or as ["no", "yes"], '
-            "or with --levels 2."
+            f"Bounds need the levels of {listing(names)}, since a missing value may be a level "
+            "that the data never show. Declare them under [variables], as a count or as "
+            '["no", "yes"], or with --levels 2.'
         )
 
 

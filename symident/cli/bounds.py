@@ -32,7 +32,7 @@ from symident.cli.common import load, reporting, width
 @click.option(
     "--against",
     metavar="QUANTITY",
-    help="Give the range at each value of this. For --plot, by default a log odds ratio of response.",
+    help="Give the range at each value of this; for --plot, a log odds ratio of response.",
 )
 @options.force
 @click.option(

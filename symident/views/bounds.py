@@ -95,7 +95,8 @@ def _fit(law: "ObservedLaw") -> str:
     text = (
         f"{misfit} the data exactly, so the maximum-likelihood observed law is used (deviance "
         f"{law.deviance:.4g}; no cell's probability moves by more than {law.largest_change:.2g}). "
-        "It was found in floating point, from several starts. The ranges leave out sampling error."
+        f"It is the best of {law.starts} start{'s' * (law.starts > 1)}, in floating point. "
+        "The ranges leave out sampling error."
     )
     if law.on_boundary:
         text += " The fit has a probability of 0 or 1, which can narrow a range to a point."
