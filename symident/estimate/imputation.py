@@ -49,7 +49,7 @@ def completed(model: Numeric, sample: Sample, seed: Any) -> Iterator[Sample]:
         for k, (name, _) in enumerate(columns)
     }
     # Among donors that tie, the library always takes the same few. Noise spreads its choice.
-    rng = np.random.default_rng(seed)
+    rng = np.random.default_rng(seed).spawn(1)[0]
     frame["noise"], terms["noise"] = rng.normal(size=len(frame)), "noise"
     if sample.weights is not None:
         frame["weight"], terms["weight"] = sample.weights, "weight"

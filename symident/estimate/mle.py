@@ -132,7 +132,8 @@ class Estimator:
         starts: Sequence[Array] = (),
         test: bool = False,
     ) -> tuple[Estimates, list[Array]]:
-        model, rng = self.model, np.random.default_rng(seed)
+        # A stream apart from that of `simulate`, which may have made the data with this seed.
+        model, rng = self.model, np.random.default_rng(seed).spawn(1)[0]
         with np.errstate(all="ignore"):
             units = Units.of(model, sample)
             quantities = Quantities(model, units, list(self.expressions.values()))

@@ -1,0 +1,305 @@
+"""The simulations of Zuo, Ghosh, Ding and Yang (2022), supplement, sections S5 and S6.
+
+Data come from the catalog's mediation settings. As in the paper, a fit gives X no family, so the
+effects are averaged over the sample's X. The true effects are integrals over the simulated law.
+"""
+
+import itertools
+import math
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import cache, partial
+from importlib.util import find_spec
+from typing import NamedTuple
+
+import numpy as np
+
+from symident.appendix.exhibits import Boxes, Cell, Exhibit, Figure, Measured, Panel, Table
+from symident.errors import InputError
+from symident.estimate import bootstrap, expectations, simulation
+from symident.estimate.derivatives import Array
+from symident.estimate.estimates import CRITICAL, LEVEL
+from symident.estimate.mle import Estimator
+from symident.estimate.numeric import numeric
+from symident.estimate.quantities import Quantities
+from symident.model import sources
+from symident.model.document import from_document
+from symident.model.spec import Spec
+from symident.sweep import Runner
+
+REPLICATES = 50
+SAMPLE_SIZE = 1_000
+JOB_CORPS_SIZE = 8_000
+EFFECTS = ("NIE(T, M, Y)", "NDE(T, M, Y)")
+OFFSETS = (-2, 0, 2)
+
+_METHODS = {"CC": "complete-case", "MI": "mi", "MLE": "mle", "OR": "mle"}
+_NUMERALS = ("I", "II", "III", "IV")
+_NULL_RESPONSE = {"a3": (0.3, 2), "b3": (1.4, 1), "c3": (1.4, 1), "d3": (0.3, 2)}
+"""The intercept and the slope on Y of R_Y, where the null variant has its own (Table S1)."""
+_PARAMETER_FIGURES = {"s10": "e1", "s11": "e4", "s12": "d1"}
+_ERRORS = "Monte Carlo standard errors are in brackets."
+_KEY = {
+    "CC": "CC uses the complete cases",
+    "MI": "MI is multiple imputation under MAR",
+    "MLE": "MLE is maximum likelihood under the true mechanism",
+    "OR": "OR is the oracle, which sees every value",
+}
+
+
+class Scenario(NamedTuple):
+    setting: str
+    """A letter and the number of an assumption, such as "a2"."""
+    null: bool = False
+    """Whether M has no effect on Y."""
+
+    @property
+    def label(self) -> str:
+        numeral = _NUMERALS[int(self.setting[1]) - 1]
+        return f"{self.setting[0].upper()}.{numeral}{' (0)' * self.null}"
+
+
+NULL_SCENARIOS = tuple(Scenario(f"{s}{k}", True) for s in "abcd" for k in range(1, 5))
+
+
+def exhibits(replicates: int | None, runner: Runner, seed: int) -> list[Exhibit]:
+    """Return Figures S9 to S12, each with a table, and a table like S2."""
+    count = replicates or REPLICATES
+    found = bias(count, runner, seed)
+    for name, setting in _PARAMETER_FIGURES.items():
+        found += parameters(name, Scenario(setting), count, runner, seed)
+    return [*found, sensitivity(count, runner, seed)]
+
+
+def bias(
+    replicates: int,
+    runner: Runner,
+    seed: int,
+    scenarios: Sequence[Scenario] = NULL_SCENARIOS,
+    size: int = SAMPLE_SIZE,
+) -> list[Exhibit]:
+    """Return the bias of each method's effects, in percent, as in Figure S9."""
+    methods = [m for m in _METHODS if m != "MI" or find_spec("statsmodels")]
+    draws = _run("Figure S9", scenarios, methods, False, replicates, size, runner, seed)
+    panels, rows = [], []
+    for scenario, own in zip(scenarios, draws, strict=True):
+        truth = np.array([*true_values(scenario).values()][-2:])
+        errors = 100 * (own - truth) / (truth[1] if scenario.null else truth)
+        boxes = [Boxes(m, ["NIE", "NDE"], errors[:, k].T.tolist()) for k, m in enumerate(methods)]
+        panels.append(Panel(scenario.label, boxes, y_label="bias (%)", reference=0))
+        for j, effect in enumerate(("NIE", "NDE")):
+            means = [_mean(errors[:, k, j]) for k in range(len(methods))]
+            rows.append([scenario.label, effect, f"{round(truth[j], 4) + 0:.4f}", *means])
+    failed = sum(int(np.isnan(own).any(axis=2).sum()) for own in draws)
+    notes = [
+        f"{_design(replicates, size, seed)} Fits left out, having no estimate: {failed} of "
+        f"{len(scenarios) * len(methods) * replicates:,}.",
+        f"{_key(methods)} A to D have M and Y binary, binary and normal, normal, and normal and "
+        "binary. I to IV are Assumptions 1 to 4. With (0), M has no effect on Y, so the NIE is 0 "
+        "and its bias is a percentage of the NDE.",
+        *["MI is left out: it needs the extra `impute`."] * ("MI" not in methods),
+    ]
+    title = "Bias of the indirect and direct effects, in percent"
+    columns = ["Scenario", "Effect", "Truth", *methods]
+    return [
+        Figure("mediation-figure-s9", f"{title} (Figure S9)", panels, notes, across=4),
+        Table("mediation-bias", title, columns, rows, [*notes, _ERRORS], digits=1, keys=2),
+    ]
+
+
+def parameters(
+    name: str,
+    scenario: Scenario,
+    replicates: int,
+    runner: Runner,
+    seed: int,
+    size: int = SAMPLE_SIZE,
+) -> list[Exhibit]:
+    """Return the errors of every coefficient in one scenario, as in Figures S10 to S12."""
+    methods = ["MLE", "OR"]
+    (draws,) = _run(
+        f"Figure {name.upper()}", [scenario], methods, True, replicates, size, runner, seed
+    )
+    truths = true_values(scenario)
+    names, errors = list(truths), draws - np.array([*truths.values()])
+    model, panels = numeric(_fitted(scenario)), []
+    groups = {f"The model of {node}": own for node, own in model.owners.items() if node != "T"}
+    for title, own in {**groups, "The effects": [len(names) - 2, len(names) - 1]}.items():
+        places = [names[k].partition("(")[0] for k in own]
+        boxes = [Boxes(m, places, errors[:, k, own].T.tolist()) for k, m in enumerate(methods)]
+        panels.append(Panel(title, boxes, y_label="estimate minus truth", reference=0))
+    rows: list[list[Cell]] = [
+        [
+            names[j],
+            truths[names[j]],
+            *(cell for k in (0, 1) for cell in (_mean(errors[:, k, j]), _spread(errors[:, k, j]))),
+            int(np.isfinite(errors[:, 0, j]).sum()),
+        ]
+        for j in [*itertools.chain(*groups.values()), len(names) - 2, len(names) - 1]
+    ]
+    notes = [
+        f"{_design(replicates, size, seed)} {_key(methods)} An infinite estimate is left out: the "
+        f"MLE had one, or did not converge, in {int(np.isnan(draws[:, 0]).any(axis=1).sum())} "
+        "replicates."
+    ]
+    title = f"Errors of the coefficients in scenario {scenario.label}"
+    columns = ["Quantity", "Truth", "MLE bias", "MLE SD", "OR bias", "OR SD", "Finite MLEs"]
+    return [
+        Figure(f"mediation-figure-{name}", f"{title} (Figure {name.upper()})", panels, notes),
+        Table(f"mediation-errors-{name}", title, columns, rows, [*notes, _ERRORS], digits=3),
+    ]
+
+
+def sensitivity(
+    replicates: int,
+    runner: Runner,
+    seed: int,
+    size: int = JOB_CORPS_SIZE,
+    offsets: Sequence[int] = OFFSETS,
+) -> Table:
+    """Return the effects in one simulated Job Corps study, with gh and gm held on a grid."""
+    spec = from_document(sources.read_document("job-corps-simulated"))
+    sample = simulation.as_sample(spec, simulation.simulate(spec, size, [seed, 2]))
+    count, fitted = max(replicates, bootstrap.MIN_REPLICATES), _with_free_covariates(spec)
+    # The Monte Carlo error of a percentile, in standard errors, if the estimate is normal.
+    tail, height = (1 - LEVEL) / 2, math.exp(-(CRITICAL**2) / 2) / math.sqrt(2 * math.pi)
+    noise = math.sqrt(tail * (1 - tail) / count) / height
+    rows: list[list[Cell]] = []
+    for gm, gh in itertools.product(offsets, repeat=2):
+        held = replace(fitted, known=(f"gh = {gh}", f"gm = {gm}"))
+        fit = bootstrap.fit(
+            held,
+            sample,
+            queries=EFFECTS,
+            parameters=False,
+            seed=seed,
+            replicates=count,
+            runner=runner,
+        )
+        for effect, own in fit.values.items():
+            ends = (
+                end and own.se and Measured(end, noise * own.se) for end in (own.lower, own.upper)
+            )
+            rows.append([effect[:3], gm, gh, own.estimate, *ends])
+    nie, nde = _effects(spec)
+    notes = [
+        f"Simulated data, not the Job Corps study's: one sample of {size:,} units from the "
+        f"catalog's job-corps-simulated, with the seed {seed}. There gm = gh = 0, the NIE is "
+        f"{nie:.2f} and the NDE is {nde:.2f}.",
+        "gm and gh are the coefficients of M and of (Y > 0) in the model of R_Y, held fixed. The "
+        f"95% intervals are percentiles of {count:,} bootstrap resamples. {_ERRORS}",
+    ]
+    return Table(
+        "mediation-sensitivity",
+        "Sensitivity of the effects in a two-part Gamma model (like Table S2)",
+        ["Effect", "gm", "gh", "Estimate", "Lower", "Upper"],
+        sorted(rows, key=lambda row: row[0] != "NIE"),
+        notes,
+        digits=2,
+        keys=3,
+    )
+
+
+@cache
+def true_values(scenario: Scenario) -> Mapping[str, float]:
+    """Return the fitted model's parameters, and then the two effects, at the simulated law."""
+    spec = _simulated(scenario)
+    known = dict(zip(numeric(spec).names, simulation.parameters(spec).tolist(), strict=True))
+    found = {name: known.get(name, math.nan) for name in numeric(_fitted(scenario)).names}
+    return found | dict(zip(EFFECTS, _effects(spec), strict=True))
+
+
+def _effects(spec: Spec) -> list[float]:
+    cells = [cell for text in EFFECTS for _, cell in expectations.cells(spec, text) or ()]
+    quantities, theta = Quantities(numeric(spec), None, cells), simulation.parameters(spec)
+    quantities.refine(theta)
+    return [float(value) for value in quantities.at(theta).values]
+
+
+@cache
+def _simulated(scenario: Scenario) -> Spec:
+    spec = from_document(sources.read_document(f"mediation-setting-{scenario.setting}"))
+    if not scenario.null:
+        return spec
+    values = {name: 0 if name.startswith("Y.M") else x for name, x in spec.values.items()}
+    response = zip(
+        ("R_Y.intercept", "R_Y.Y"), _NULL_RESPONSE.get(scenario.setting, ()), strict=False
+    )
+    return replace(spec, values=values | dict(response))
+
+
+@cache
+def _fitted(scenario: Scenario) -> Spec:
+    return _with_free_covariates(_simulated(scenario))
+
+
+def _with_free_covariates(spec: Spec) -> Spec:
+    document = spec.to_document()
+    document["variables"] |= {"T": 2, "X": "continuous"}
+    return from_document(document)
+
+
+def _run(
+    stage: str,
+    scenarios: Sequence[Scenario],
+    methods: Sequence[str],
+    coefficients: bool,
+    replicates: int,
+    size: int,
+    runner: Runner,
+    seed: int,
+) -> Array:
+    """Return the estimates, by scenario, replicate, method and quantity."""
+    tasks = list(itertools.product(scenarios, range(replicates)))
+    work = partial(_replicate, tuple(methods), coefficients, size, seed)
+    found = np.array(list(runner.map(stage, work, tasks, len(tasks))))
+    return found.reshape(len(scenarios), replicates, len(methods), -1)
+
+
+@cache
+def _estimator(scenario: Scenario, method: str, coefficients: bool) -> Estimator:
+    return Estimator(_fitted(scenario), _METHODS[method], EFFECTS, coefficients)
+
+
+def _replicate(
+    methods: tuple[str, ...], coefficients: bool, size: int, seed: int, task: tuple[Scenario, int]
+) -> list[list[float]]:
+    scenario, number = task
+    spec, own = _simulated(scenario), [seed, int(scenario.setting, 16), int(scenario.null), number]
+    values, found = simulation.simulate(spec, size, own), []
+    for method in methods:
+        estimator = _estimator(scenario, method, coefficients)
+        sample = simulation.as_sample(spec, values, complete=method == "OR")
+        try:
+            fit = estimator.fit(sample, own, test=False)[0]
+        except InputError:  # Such as a small sample with no complete case.
+            fit = None
+        usable = fit.values if fit and fit.converged else {}
+        found.append([usable[n].estimate if usable else math.nan for n in estimator.names])
+    return found
+
+
+def _mean(draws: Array) -> Cell:
+    kept = draws[np.isfinite(draws)]
+    if len(kept) < 2:
+        return None
+    return Measured(float(kept.mean()), float(kept.std(ddof=1)) / math.sqrt(len(kept)))
+
+
+def _spread(draws: Array) -> Cell:
+    kept = draws[np.isfinite(draws)]
+    if len(kept) < 2:
+        return None
+    spread = float(kept.std(ddof=1))
+    return Measured(spread, spread / math.sqrt(2 * (len(kept) - 1)))
+
+
+def _design(replicates: int, size: int, seed: int) -> str:
+    return (
+        f"Simulated data: {replicates:,} replicates of {size:,} units, with the seed {seed}. The "
+        "paper has 500 replicates, and its supplement gives no sample size."
+    )
+
+
+def _key(methods: Sequence[str]) -> str:
+    return "; ".join(_KEY[method] for method in methods) + "."
