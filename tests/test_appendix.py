@@ -194,6 +194,18 @@ def test_any_cells_keep_the_shape_of_a_table(rows):
     assert typesetting.latex(table).count(r"\relax ") >= len(rows) + 1
 
 
+def test_a_study_is_given_the_options_and_its_exhibits_are_kept(monkeypatch):
+    from symident.appendix import criss_cross_study, papers
+
+    def study(replicates, runner, seed):
+        return [Table("study", "Study", ["a", "b", "c"], [[replicates, runner.jobs, seed]])]
+
+    monkeypatch.setattr(papers, "criss_cross", list)
+    monkeypatch.setattr(criss_cross_study, "exhibits", study)
+    made = appendix.tables(papers="criss-cross", simulations=True, replicates=7, jobs=2, seed=5)
+    assert made["study"].rows == [[7, 2, 5]]
+
+
 def test_files_are_written_once_and_figures_need_the_extra(run, tmp_path, monkeypatch):
     monkeypatch.setattr(document, "can_draw", lambda: False)
     arguments = ("tables", "--paper", "coarse", "--out", tmp_path)

@@ -52,7 +52,6 @@ class Appendix:
             blocks += [rf"\section*{{{typesetting.text(section.title)}}}"]
             blocks += [rf"{typesetting.text(note)}\par\nopagebreak" for note in section.notes]
             blocks += [typesetting.latex(e, _picture(e, "pdf", pictures)) for e in section.exhibits]
-            blocks += [r"\clearpage"] * any(isinstance(e, Figure) for e in section.exhibits)
         return typesetting.standalone(self.title, "\n\n".join(blocks))
 
     def to_markdown(self, pictures: bool = False) -> str:

@@ -73,7 +73,7 @@ def _panel(axes: Any, panel: Panel, colours: Mapping[str, str]) -> dict[str, Any
             flierprops={"markersize": 1.5, "markeredgecolor": colour},
         )["boxes"][0]
     if places:
-        crowded = sum(map(len, places)) > 90 / axes.get_gridspec().ncols
+        crowded = len(places) * max(map(len, places)) > 80 / axes.get_gridspec().ncols
         slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
         axes.set_xticks(range(len(places)), places, **slant)
         axes.set_xlim(-0.5, len(places) - 0.5)

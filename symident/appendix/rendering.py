@@ -21,7 +21,9 @@ def plain(cell: Cell, digits: int = 4) -> str:
     if isinstance(cell, Math):
         return cell.text
     if isinstance(cell, Measured):
-        return f"{plain(cell.value, digits)} ({plain(cell.error, digits)})"
+        # Digits far below the error mean nothing, so such a value gets no exponent.
+        value = round(cell.value, digits) if cell.error >= 10.0**-digits else cell.value
+        return f"{plain(value, digits)} ({plain(cell.error, digits)})"
     if isinstance(cell, str | Integral | Fraction):
         return str(cell)
     if cell is None or math.isnan(cell):

@@ -40,7 +40,7 @@ def latex(exhibit: Exhibit, picture: str = "") -> str:
         height = 0.45 if exhibit.draw else 0.72
         size = rf"width=\linewidth,height={height}\textheight,keepaspectratio"
         body = rf"\includegraphics[{size}]{{{picture}}}" if picture else text(NOT_DRAWN)
-        lines = [r"\begin{figure}[!htbp]", r"\centering", body, caption, *notes, r"\end{figure}"]
+        lines = [r"\begin{figure}[H]", r"\centering", body, caption, *notes, r"\end{figure}"]
         return "\n".join(lines) + "\n"
     least, most = _widths(exhibit)
     size = next((s for s, line in _LINES.items() if _total(least) <= line), r"\footnotesize")
