@@ -129,12 +129,10 @@ def list_known_sets(spec: Spec, among: Sequence[str], seed: int) -> KnownSets:
             ]
         except (UnsettledError, OutOfTimeError) as error:
             return replace(answer, notes=(*answer.notes, str(error)), complete=False)
-        for known in sets:
-            told = replace(spec, known=spec.known + known)
-            blank = _blank(told, query)
-            answer = replace(
-                answer, sets=(*answer.sets, (known, _last(blank, stages(told, blank))))
-            )
+    for known in sets:
+        told = replace(spec, known=spec.known + known)
+        blank = _blank(told, query)
+        answer = replace(answer, sets=(*answer.sets, (known, _last(blank, stages(told, blank)))))
     return answer
 
 

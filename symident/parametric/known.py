@@ -54,7 +54,7 @@ class Candidates:
     def stages(self, told: Spec, result: Result) -> Iterator[Result]:
         added = told.known[len(self.start.joint.spec.known) :]
         problem = self.start.knowing([self._queries[name] for name in added])
-        return decide.stages(problem, self.query, result, brief=True)
+        yield from decide.stages(problem, self.query, result, brief=True)
 
     def _rows(self, blocks: Sequence[Block]) -> list[Gradient]:
         ranks = self.problem.ranks
