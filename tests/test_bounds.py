@@ -189,7 +189,7 @@ def deviance_by_em(toy, data):
 @pytest.mark.parametrize(
     ("graph", "counts"),
     [
-        (CRISS_CROSS, [30, 10, 9, 12, 40, 20, 2, 45, 3]),
+        ("X -> Y -> R_X -> R_Y; X -> R_X", [30, 10, 9, 12, 40, 20, 2, 45, 3]),
         ("X -> Y; X -> R_X; Y -> R_Y", SURVEY),
         ("X -> R_X -> R_Y; Y -> R_X", BOYS),
     ],

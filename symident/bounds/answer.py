@@ -66,6 +66,9 @@ class Question:
             return Bounds(tuple(ranges), None, timed_out=True)
         with budget.allow(budget.remaining() / (2 if self.parameters else 1)):
             result = Bounds(self._ranges(cases, self.cells, self.tolerance), law)
+        for own in result.ranges:
+            if own.lower > own.upper:
+                raise InputError(f"{own.query} has no value at any law that fits the data.")
         notes = self._notes(cases, result, len(masses))
         if self.parameters:
             result = self._with_curves(cases, result)

@@ -188,7 +188,7 @@ class Number:
                     pulls[arg] += pulls[k] * partial
                 if k in self._terms:
                     total += pulls[k] * self.laws.slopes(self._terms[k], point)
-        return np.where(np.isfinite(total), total, 0)
+        return np.where(np.abs(total) < 1e100, total, 0)
 
     def _forward(self, point: Floats) -> tuple[Floats, list[tuple[float, ...]]]:
         """Return each step's value, and its derivatives in its arguments."""

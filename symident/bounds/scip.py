@@ -13,6 +13,8 @@ from symident.bounds.intervals import System
 from symident.bounds.laws import Floats
 from symident.bounds.relaxation import settled, unbounded
 
+_SLACK = 1e-7
+"""Each row is loosened by this. With exact equations, SCIP has called feasible systems empty."""
 _FUNCTIONS = ("exp", "log", "sqrt")
 
 
@@ -23,7 +25,7 @@ def library() -> Any:
 def minimise(
     system: System, box: Floats, objective: tuple[int, int], best: float, gap: float
 ) -> tuple[float, Floats | None]:
-    """Return a lower bound on sign * column, and a solution that beats `best` if one was found."""
+    """Return a lower bound on sign * column, which is `best` at a known law, and a solution."""
     scip, program, (column, sign) = library(), system.program, objective
     # An odds that may be infinite is left out: the product with the entry says the same.
     absent = unbounded(box)
@@ -33,6 +35,7 @@ def minimise(
     model.hideOutput()
     known = settled(box)
     known[column] = False
+    errors = np.where(known, box[1] - box[0], 0)
     middle = np.where(absent, 0, box).mean(axis=0)
     terms = [
         scip.Expr() + middle[k] if known[k] or absent[k] else model.addVar(lb=low, ub=high)
@@ -41,7 +44,8 @@ def minimise(
 
     def require(columns: list[int], left: Any, low: float = 0, high: float = 0) -> None:
         if not absent[columns].any() and not known[columns].all():
-            model.addCons(scip.ExprCons(left, low, high))
+            slack = _SLACK + errors[columns].sum()
+            model.addCons(scip.ExprCons(left, low - slack, high + slack))
 
     for row in program.rows:
         left = scip.quicksum(w * terms[k] for k, w in zip(row.columns, row.weights, strict=True))
@@ -52,13 +56,15 @@ def minimise(
         require([result, arg], terms[result] - getattr(scip, name)(terms[arg]))
     model.setObjective(sign * terms[column])
     if best < math.inf:
-        model.setObjlimit(best - gap)
+        model.addCons(sign * terms[column] <= best + gap)
     model.setParams({"limits/absgap": gap, "limits/time": min(max(budget.remaining(), 0), 1e9)})
     model.optimize()
     if model.getStatus() == "userinterrupt":
         raise KeyboardInterrupt
-    bound = min(model.getDualbound(), best - gap)
-    bound = -math.inf if model.isInfinity(abs(bound)) else bound
+    bound = model.getDualbound()
+    # The best law is a solution, so a bound that cuts it off shows a numerical failure.
+    if model.isInfinity(abs(bound)) or bound > best + gap / 10:
+        bound = -math.inf
     if not model.getNSols():
         return bound, None
     solution = model.getBestSol()

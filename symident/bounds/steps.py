@@ -88,8 +88,13 @@ class _Compiler:
             return self._product([self._sum(first)] * int(expr.args[1]))
         if expr.op == "*":
             return self._product(map(self._sum, expr.args))
-        if expr.op == "/" and isinstance(expr.args[1], Fraction):
-            return self._product([self._sum(first), {None: 1 / expr.args[1]}])
+        if expr.op == "/":
+            below = {key: weight for key, weight in self._sum(expr.args[1]).items() if weight}
+            if not below:
+                raise InputError("This divides by zero at every law of the model.")
+            if set(below) == {None}:
+                return self._product([self._sum(first), {None: 1 / below[None]}])
+            return {self._add("/", (self.step(first), self._settle(below))): Fraction(1)}
         return {self._add(expr.op, tuple(map(self.step, expr.args))): Fraction(1)}
 
     def _product(self, sums: Iterable[_Sum]) -> _Sum:

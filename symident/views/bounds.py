@@ -51,7 +51,7 @@ def describe(result: "Bounds", width: int = 80) -> str:
 def _headline(only: "Range") -> str:
     if only.attained and only.attained[0] == only.attained[1] and math.isinf(only.attained[0]):
         return f"{only.query} is {_number(only.attained[0], _DIGITS)} at every law found."
-    if only.upper - only.lower < _POINT * max(1, min(abs(only.lower), abs(only.upper))):
+    if _is_point(only.lower, only.upper):
         return f"{only.query} is {_number((only.lower + only.upper) / 2, _digits(only))}."
     return f"{only.query} lies in {_outer(only)}."
 
@@ -63,7 +63,17 @@ def _digits(own: "Range") -> int:
 
 
 def _outer(own: "Range") -> str:
-    return _pair((own.lower, own.upper), _digits(own))
+    return _outward((own.lower, own.upper), _digits(own))
+
+
+def _is_point(low: float, high: float) -> bool:
+    return high - low < _POINT * max(1, min(abs(low), abs(high)))
+
+
+def _outward(ends: tuple[float, float], digits: int) -> str:
+    """Round a range outward, but not for the last hundredth of a digit: 0.2999999 is 0.3000."""
+    shift = 0 if _is_point(*ends) else 0.485 * 10.0**-digits
+    return _pair((ends[0] - shift, ends[1] + shift), digits)
 
 
 def _attained(own: "Range") -> str:
@@ -108,7 +118,7 @@ def _method(method: str, ranges: Sequence["Range"]) -> str:
     which = f" for {', '.join(r.query for r in own)}" * (len(own) < len(ranges))
     text = f"Method{which}: {_BASIS[method]}."
     if method == "SCIP":
-        proved = ", ".join(_pair(r.proved, _digits(r)) for r in own)
+        proved = ", ".join(_outward(r.proved, _digits(r)) for r in own)
         text += f" Proved without it: {proved}."
     return text
 
