@@ -71,16 +71,21 @@ def connected(
     A path may end at a `closed` node, but passes it only as a collider.
     """
     queue = [(name, True) for name in sources]
-    visited = set(queue)
+    above, below = {name for name, _ in queue}, set(cut)
     for name, from_child in queue:
         if name in closed and name not in given:
             continue
-        up = [] if name in cut else [(parent, True) for parent in parents[name]]
-        down = [(child, False) for child in children[name] if child not in cut]
         # A path turns upward from a child if the node is free, and from a parent if it is given.
-        moves = up * (from_child != (name in given)) + down * (name not in given)
-        queue += [move for move in moves if move not in visited]
-        visited.update(moves)
+        if (
+            from_child != (name in given)
+            and name not in cut
+            and not above.issuperset(parents[name])
+        ):
+            queue += [(parent, True) for parent in parents[name] if parent not in above]
+            above.update(parents[name])
+        if name not in given and not below.issuperset(children[name]):
+            queue += [(child, False) for child in children[name] if child not in below]
+            below.update(children[name])
     return list(dict.fromkeys(name for name, _ in queue if name not in given))
 
 
