@@ -28,10 +28,11 @@ SIZE, SIZES = 1_000, (500, 1_000, 2_000, 4_000)
 
 _ODDS = "logOR(X, Y)"
 _NAMES = {"gee": "plain GEE", "optimal-gee": "optimal GEE", "pairwise": "pairwise"}
+_CURVED = "criss-cross-simulation-misspecified"
 _BATCH = 25
 
 _Task = tuple[bool, int, range]
-"""Whether the response model is misspecified, the place of a correlation or size, and replicates."""
+"""Whether the response is curved, the place of a correlation or a size, and some replicates."""
 
 
 def exhibits(replicates: int | None, runner: Runner, seed: int) -> list[Exhibit]:
@@ -61,11 +62,7 @@ def _design(rho: float | None = None, name: str = "criss-cross-simulation") -> S
 
 def _replicates(seed: int, task: _Task) -> Array:
     curved, place, batch = task
-    source = (
-        _design(None, "criss-cross-simulation-misspecified")
-        if curved
-        else _design(CORRELATIONS[place])
-    )
+    source = _design(None, _CURVED) if curved else _design(CORRELATIONS[place])
     size, fit = (SIZES[place], _misspecified) if curved else (SIZE, _with_intercept)
     values = (simulation.simulate(source, size, [seed, curved, place, k]) for k in batch)
     with np.errstate(all="ignore"):
@@ -150,19 +147,28 @@ def _table_2(draws: list[Array]) -> Table:
 
 
 def _figure_1(draws: list[Array]) -> Figure:
-    values, places = _design().values, [str(size) for size in SIZES]
-    series = [
-        Boxes(name, places, [np.exp(own[:, k]).tolist() for own in draws])
-        for name, k in zip(_NAMES.values(), (2, 5, 6), strict=True)
-    ]
-    truth = math.exp(float(values["beta"]) / float(values["v"]))
+    beta, v = (float(_design().values[name]) for name in ("beta", "v"))
+
+    def panel(title: str, columns: list[int], scales: list[float]) -> Panel:
+        ratios = [np.exp(own[:, columns] / scales).T.tolist() for own in draws]
+        series = [
+            Boxes(name, [str(size) for size in SIZES], [own[k] for own in ratios])
+            for k, name in enumerate(_NAMES.values())
+        ]
+        return Panel(title, series, "sample size", "odds ratio", math.exp(beta / v))
+
     return Figure(
         "criss-cross-figure-1",
         "The odds ratio under a misspecified response model (Figure 1)",
-        [Panel("", series, "sample size", "odds ratio", truth)],
+        [
+            panel("GEE with the true variance", [1, 4, 6], [v, v, 1]),
+            panel("GEE with the variance estimated", [2, 5, 6], [1, 1, 1]),
+        ],
         [
             _runs(draws, "at each size"),
-            "The dashed line is the truth. The GEEs give exp(β / v), with v estimated too.",
+            "The dashed line is the truth. The GEEs give exp(β / v), where v is Var(X | Y). With v "
+            "at its true value they are biased, as in the paper. If v is estimated with the same "
+            "wrong weights, its bias nearly cancels that of β in this design.",
         ],
     )
 

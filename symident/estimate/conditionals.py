@@ -152,7 +152,7 @@ class Explicit(Conditional):
 
 
 class Integrated(Conditional):
-    """A family with infinitely many values, given its children too. Mean and variance are one set."""
+    """A family with infinitely many values, given children too. Mean and variance are one set."""
 
     def __init__(self, model: Numeric, name: str, bearing: Sequence[str], rows: Rows) -> None:
         super().__init__(model, name, bearing, rows)

@@ -35,6 +35,11 @@ class _Linearised:
     """From each set's equations, and last from the known equations' gaps, to the step."""
     scale: Array
     open: Array
+    metric: Array
+
+    def length(self, step: Array) -> float:
+        """Return how much a step changes the fit. Nearly collinear terms do not inflate it."""
+        return float(np.sqrt(abs(step / self.scale @ self.metric @ (step / self.scale))))
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,7 +87,7 @@ class Equations:
             budget.check()
             here = self._linearise(u, sets)
             step, self._fewest = self._step(here, u, sets), min(self._fewest, here.open.shape[1])
-            if not (size := np.linalg.norm(step / here.scale)) > (1e-3 if height else 1e-9):
+            if not (size := here.length(step)) > (1e-3 if height else 1e-9):
                 # Where equations lose rank they hold for no good reason, as at an infinite root.
                 converged = bool(size <= 1e-9) and here.open.shape[1] == self._fewest
                 break
@@ -99,7 +104,7 @@ class Equations:
 
     def _advance(self, here: _Linearised, u: Array, step: Array, height: Any) -> Any:
         """Halve a step until the next one, with the same weights, would not be much longer."""
-        space, longest = self.space, 1.5 * np.linalg.norm(step / here.scale)
+        space, longest = self.space, 1.5 * here.length(step)
         floor = height(space.theta(u)[0]) if height else 0
         for share in 0.5 ** np.arange(50):
             trial = self._moved(u, share * step)
@@ -107,12 +112,12 @@ class Equations:
                 continue
             sets = self._sets(trial)
             usable = all(np.isfinite(m.slopes.sum()) and m.variances.min() > 0 for _, m in sets)
-            if usable and np.linalg.norm(self._step(here, trial, sets) / here.scale) <= longest:
+            if usable and here.length(self._step(here, trial, sets)) <= longest:
                 return trial, sets
         return None
 
     def _moved(self, u: Array, step: Array) -> Array:
-        """Step in a parameter with one end as it is, if that stays in range: exact for a variance."""
+        """Move a parameter with one end in its own units if it may: exact for a variance."""
         space = self.space
         theta, slope, _ = space.theta(u)
         theta[space.free] += slope * step
@@ -160,22 +165,25 @@ class Equations:
             informations, scale = [np.zeros_like(own) for own in informations], scale * np.nan
 
         open_, lines, picks = np.eye(space.size), [], []
+        metric = np.zeros_like(open_)
         if self.known:
             gradients = self.known.at(theta).gradients @ spread * np.nan_to_num(scale)
             lengths = np.linalg.norm(gradients, axis=1, keepdims=True).clip(1e-300)
-            open_ = _split((gradients / lengths).T @ (gradients / lengths), open_)[1]
+            metric += (gradients / lengths).T @ (gradients / lengths)
+            open_ = _split(metric, open_)[1]
         for (at, _), information in zip(sets, informations, strict=True):
             scaled = np.nan_to_num(information * np.outer(scale, scale) / total)
             informed, open_ = _split(scaled, open_)
+            metric += scaled
             lines.append(informed.T @ scaled)
             picks.append(informed.T @ (spread[at] * scale).T / total)
         if self.known:
             lines.append(gradients / lengths)
             picks.append(np.diag(1 / lengths[:, 0]))
-        solver = scale[:, None] * np.linalg.pinv(np.vstack(lines), RANK / 100)
+        solver = scale[:, None] * np.linalg.pinv(np.vstack(lines), RANK / 30)
         parts = np.split(solver, np.cumsum([len(own) for own in lines])[:-1], axis=1)
         maps = [part @ pick for part, pick in zip(parts, picks, strict=True)]
-        return _Linearised([m for _, m in sets], instruments, maps, scale, open_)
+        return _Linearised([m for _, m in sets], instruments, maps, scale, open_, metric)
 
 
 def _split(information: Array, basis: Array) -> tuple[Array, Array]:

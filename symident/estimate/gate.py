@@ -13,7 +13,10 @@ from symident.results import Result, Verdict
 
 UNIQUE = (Verdict.IDENTIFIED, Verdict.GENERIC)
 
-_ADVICE = "`symident bounds` gives the range in a categorical model, and `symident suggest` what would fix it."
+_ADVICE = (
+    "`symident bounds` gives the range in a categorical model, and "
+    "`symident suggest` what would fix it."
+)
 
 
 @dataclass(frozen=True)
@@ -29,14 +32,14 @@ class Keyed:
 
 
 class Gate:
-    """Verdicts on one model, which share one allowance of time."""
+    """Verdicts on one model."""
 
     def __init__(self, spec: Spec, seconds: float) -> None:
         self.spec, self._model, self._seconds = spec, Keyed.of(spec), seconds
         self._slow = False
 
     def check(self, query: str) -> Result:
-        """Return a query's verdict. Once one has run out of time, the others get a tenth as long."""
+        """Return a query's verdict. Once one has run out of time, others get a tenth as long."""
         result = _check(self._model, query, self._seconds / (10 if self._slow else 1))
         self._slow |= result.timed_out
         return result

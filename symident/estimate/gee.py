@@ -11,23 +11,28 @@ set given, the same equations give the whole target law.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
+import sympy
 
 from symident.data.sample import Sample
 from symident.data.table import name_rows
 from symident.errors import InputError
 from symident.estimate.conditionals import Conditional, Moments, conditional, log_density
-from symident.estimate.derivatives import Array, Values
+from symident.estimate.derivatives import Array, Formula, Values
 from symident.estimate.equations import Equations, Root
 from symident.estimate.estimates import Estimates, Solution
 from symident.estimate.functionals import Number, OddsRatio, Term, evaluate, terms_of
 from symident.estimate.justification import UnjustifiedError, gates
+from symident.estimate.numeric import Numeric
 from symident.estimate.quantities import Quantities
 from symident.estimate.regression import Regression
 from symident.estimate.response import Fitted, Response
-from symident.estimate.rows import Rows, delta, inverse, seen
+from symident.estimate.rows import Rows, delta, heavy_weights, inverse, seen
+from symident.model.arguments import components
+from symident.model.functions import symbol
 from symident.model.names import listing
 from symident.model.spec import Spec
 
@@ -59,6 +64,7 @@ class Gee:
 
     def __call__(self, sample: Sample, thorough: bool = False) -> Estimates:
         own, everyone = self.regression, Rows.of(self.spec, sample)
+        everyone.refuse_distant()
         complete = everyone.where(seen(self.spec, own.needed))
         if not len(complete):
             raise InputError(f"No row has all of {listing([own.outcome, *own.given])} seen.")
@@ -85,6 +91,7 @@ class Gee:
             influence[:, fit.rows] += fit.fitted.correction(terms)
         found, influence = self._with_mechanism(self._values(law, root), influence, fits)
         notes = [*own.notes, *(note for fit in fits for note in fit.fitted.notes)]
+        notes += heavy_weights(law.rows, weights)
         if not root.converged:
             notes.append("The equations may have no solution inside the model for these data.")
         return delta(
@@ -153,13 +160,18 @@ class Gee:
         return found
 
     def _numbers(self, theta: Array) -> dict[str, Number]:
-        model, own = self.model, self.regression
+        model, own, laws = self.model, self.regression, self.model.spec.distributions
 
         def log_odds_ratio(term: Term) -> Number:
             assert isinstance(term, OddsRatio)
             at, signs = term.corners()
-            logs, scores = log_density(model, own.bearing, np.arange(model.size), theta, at, 4)
-            return logs @ signs, scores @ signs
+            normal = tuple(n for n in own.bearing if getattr(laws.get(n), "normal", False))
+            rest = [name for name in own.bearing if name not in normal]
+            logs, scores = log_density(model, rest, np.arange(model.size), theta, at, 4)
+            points = tuple((name, *column.tolist()) for name, column in at.items())
+            exact, slope = _contrast(model, normal, points).on({}).at(theta), scores @ signs
+            slope[exact.parameters] += exact.scores(1)[:, 0]
+            return logs @ signs + np.ravel(exact.value)[0], slope
 
         def is_odds_ratio(term: Term) -> bool:
             whole = isinstance(term, OddsRatio) and {*term.contrasts, *term.at}
@@ -186,7 +198,8 @@ class Gee:
             return {}
         names = [column for name in self.regression.given for column in self.model.columns(name)]
         design = np.array([np.ones(len(law.rows)), *(law.rows.values[name] for name in names)])
-        means = law.own[0] - root.moments.residuals[0]
+        means, centre = law.own[0] - root.moments.residuals[0], design[1:].mean(axis=1)
+        design[1:] -= centre[:, None]
         inverted, determined = inverse(design @ design.T)
         fitter = inverted @ design
         if (
@@ -194,6 +207,7 @@ class Gee:
             or np.abs(means - fitter @ means @ design).max() > 1e-6 * law.own.std()
         ):
             return {}
+        fitter[0] -= centre @ fitter[1:]
         slopes = np.zeros((len(design), self.model.size))
         slopes[:, law.parameters] = fitter @ root.moments.slopes[:, 0].T
         labels = (f"{self.regression.outcome}.{name}" for name in ("intercept", *names))
@@ -229,6 +243,18 @@ class Gee:
                 + f" by {listing(own.given)}" * bool(own.given)
                 + ", so the equations have no finite solution. Merge levels, or drop a term."
             )
+
+
+@lru_cache(maxsize=256)
+def _contrast(model: Numeric, nodes: tuple[str, ...], points: tuple[Any, ...]) -> Formula:
+    """Return the normal nodes' part of a log odds ratio, with its large terms cancelled exactly."""
+    laws = ((model.spec.distributions[n], components(model.spec.nodes[n])) for n in nodes)
+    logs = sympy.Add(*(e * sympy.log(base) for law, x in laws for base, e in law.powers(x)))
+    corners = ({symbol(name): sympy.Rational(own[k]) for name, *own in points} for k in range(4))
+    total = sympy.Add(
+        *(s * logs.xreplace(at) for s, at in zip((1, -1, -1, 1), corners, strict=True))
+    )
+    return Formula(sympy.expand(total, power_exp=False, log=False), model.index)
 
 
 def _optimal(law: Conditional, theta: Array, fits: Sequence[Fitted]) -> Any:

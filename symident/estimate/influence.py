@@ -15,7 +15,7 @@ the influence of all four fits, which vanishes in the efficient case.
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -29,7 +29,7 @@ from symident.estimate.functionals import WHOLE, Asked, Average, Number, OddsRat
 from symident.estimate.justification import UnjustifiedError
 from symident.estimate.numeric import numeric
 from symident.estimate.response import Response
-from symident.estimate.rows import Rows, delta, inverse, is_saturated, seen
+from symident.estimate.rows import Rows, delta, heavy_weights, inverse, is_saturated, seen
 from symident.model.functions import indicator, symbol
 from symident.model.names import quoted
 from symident.model.spec import Spec
@@ -60,6 +60,7 @@ class Influence:
 
     def __call__(self, sample: Sample, thorough: bool = False) -> Estimates:
         spec, rows = self.spec, Rows.of(self.spec, sample)
+        rows.refuse_distant()
         earlier, later = spec.nodes[self.first], spec.nodes[self.second]
         always = [name for name in spec.variables if name not in spec.indicator_of]
         groups = [
@@ -106,6 +107,7 @@ class Influence:
             rest[:, at] += fitted.correction(weighted[:, at] * rows.mass[at])
         covariance = rows.covariance((weighted + rest) / rows.mass.sum())
         notes = [note for _, fitted in groups for note in fitted.notes] + [*response.notes]
+        notes += heavy_weights(complete, (over_e * over_w)[with_x])
         return delta(
             self.method,
             self._values(means),
@@ -119,6 +121,7 @@ class Influence:
     def _powers(self, term: Term) -> dict[Any, float]:
         """Write a term as a product of powers of means, and return each function's power."""
         spec = self.spec
+        parts: list[tuple[Any, Mapping[str, float], float]]
         if isinstance(term, OddsRatio):
             at, signs = term.corners()
             points = [{name: column[k] for name, column in at.items()} for k in range(4)]

@@ -161,7 +161,7 @@ def _ignores_unseen(spec: Spec, first: str, second: str, hidden: list[str]) -> b
     if second in spec.distributions:
         held = {symbol(n): sympy.S(x) for n, x in (known_values(spec)[0] | {first: unseen}).items()}
         left = spec.distributions[second].arguments["p"].xreplace(held).free_symbols
-        return left.isdisjoint(s for v in hidden for s in components(spec.nodes[v]))
+        return not any(s in left for v in hidden for s in components(spec.nodes[v]))
     if any(not spec.nodes[p].levels for p in node.parents):
         return False
     equal = nx.utils.UnionFind()

@@ -52,14 +52,15 @@ def points(spec: Spec, grid: Grid) -> Iterator[tuple[dict[str, float], Spec]]:
     for name, values in axes.items():
         if "(" not in name and "[" not in name and name.strip("`") not in spec.parameters:
             raise InputError(
-                f"The grid names {name}, which is no parameter.{did_you_mean(name, spec.parameters)}"
+                f"The grid names {name}, which is no parameter."
+                f"{did_you_mean(name, spec.parameters)}"
             )
         for value in values:
             read_constant(name, value)
     replaced = set(map(_bare, axes))
     kept = [t for t in spec.known if replaced.isdisjoint((_bare(t), _bare(t.rpartition("=")[0])))]
-    for values in itertools.product(*axes.values()):
-        point = dict(zip(axes, values, strict=True))
+    for chosen in itertools.product(*axes.values()):
+        point = dict(zip(axes, chosen, strict=True))
         yield (
             {name: float(read_constant(name, value)) for name, value in point.items()},
             replace(spec, known=(*kept, *(_equation(*pair) for pair in point.items()))),
@@ -82,7 +83,8 @@ def _axes(grid: Grid) -> dict[str, list[Any]]:
             "=" in name and name.strip()[-1] not in ")]`"
         ):
             raise InputError(
-                'Write a grid as a name and its values, as in --grid "g=-2,0,2". For two names, give it twice.'
+                'Write a grid as a name and its values, as in --grid "g=-2,0,2". '
+                "For two names, give it twice."
             )
         if axes.setdefault(name.strip(), listed) is not listed:
             raise InputError(f"The grid names {name.strip()} twice.")

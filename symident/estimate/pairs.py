@@ -82,8 +82,8 @@ def maximise(units: Units) -> Maximum:
     pairs = sum((end - start) ** 2 // 2 for start, end in units.spans())
     if size > MAX_COEFFICIENTS or pairs * size > MAX_PAIRS:
         raise LimitError(
-            f"The pairwise likelihood has {pairs:,} pairs of distinct rows and {size} coefficients. "
-            f"The limits are {MAX_COEFFICIENTS} coefficients, and {MAX_PAIRS:,} for the product. "
+            f"The pairwise likelihood has {pairs:,} pairs of distinct rows and {size} terms. "
+            f"The limits are {MAX_COEFFICIENTS} terms, and {MAX_PAIRS:,} for the product. "
             "Round the values, since equal rows are merged."
         )
     scale = np.array([(f.std() * g.std()) or 1.0 for f, g in zip(units.f, units.g, strict=True)])

@@ -167,7 +167,7 @@ class Pairwise:
         return sorted(terms, key=lambda term: sympy.default_sort_key(sympy.Mul(*term)))
 
     def _by_level(self, linking: list[str], second: set[Any]) -> list[tuple[Any, Any]]:
-        """With the first side finite, let each function of the second have a slope at each level."""
+        """With the first side finite, give each function of the second a slope at each level."""
         density = sympy.Add(*(_log_density(self.spec, name) for name in linking))
         functions = sorted(shapes(density, second).keys() - {1}, key=sympy.default_sort_key)
         if any(not g.free_symbols <= second for g in functions):

@@ -87,7 +87,7 @@ class Regression:
         if not saturated:
             self.notes.append(
                 f"No family gives {self.text}, so it was taken as {family}. The estimates rest on "
-                "the form of that mean; a family can say otherwise."
+                "the form of that mean."
             )
         nodes = {name: replace(spec.nodes[name], parents=(), family="") for name in self.given}
         nodes[x] = replace(node, parents=self.given, family=family, continuous=False)

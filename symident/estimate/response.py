@@ -7,6 +7,7 @@ information, and G is the sum of psi times the gradient of log pi.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 import sympy
@@ -37,7 +38,7 @@ class Response:
         self.notes: list[str] = []
         fixed = known_values(spec)[0]
         law = spec.distributions.get(name)
-        chance = law and law.arguments["p"].xreplace(
+        chance: Any = law and law.arguments["p"].xreplace(
             {symbol(key): sympy.S(value) for key, value in {**fixed, **at}.items()}
         )
         chance = chance if self.node.seen or not law else complement(chance)
@@ -55,7 +56,7 @@ class Response:
             if not finite:
                 self.notes.append(
                     f"{name} has no family, so its chance was taken as logistic and linear in "
-                    f"{listing(self.causes)}. The estimates rest on that; a family can say otherwise."
+                    f"{listing(self.causes)}. The estimates rest on that."
                 )
         self.index = Formula(index, {p: k for k, p in enumerate(self.names)})
         self.is_linear = self.index.steps[self.index.last][0] == "predictor" or not self.names

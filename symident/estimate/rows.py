@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from symident.data.sample import Sample
+from symident.errors import InputError
 from symident.estimate.derivatives import Array
 from symident.estimate.estimates import Estimates
 from symident.estimate.numeric import numeric
@@ -18,8 +19,12 @@ from symident.model.spec import Spec
 MAX_SATURATED = 400
 """The most cells in which a regression on finite variables has every interaction."""
 
-RANK = 1e-11
+RANK = 1e-13
 """An eigenvalue of an information matrix with unit diagonal counts as zero below this."""
+
+_HEAVY = 10
+_FARTHEST = 1e5
+"""The most standard deviations that a column may lie from 0 before its slope is lost."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,9 +64,30 @@ class Rows:
             mask &= self.values[name] == level
         return np.flatnonzero(mask)
 
+    def refuse_distant(self) -> None:
+        """Refuse a column that a regression could not tell from its intercept."""
+        for name, column in self.values.items():
+            own = column[:10_000][~np.isnan(column[:10_000])]
+            if len(own) > 10 and 0 < _FARTHEST * own.std() < abs(own.mean()):
+                raise InputError(
+                    f"Column {name} varies too little for its size: it is near {own.mean():.6g}. "
+                    "Subtract a constant from it."
+                )
+
     def covariance(self, influence: Array) -> Array:
         """Return the sandwich from influences, which have a column for one unit of each row."""
         return (influence * self.squares) @ influence.T
+
+
+def heavy_weights(rows: Rows, weights: Array) -> list[str]:
+    """Return a note if some complete unit stands for very many times more than most do."""
+    heaviest = int(weights.argmax())
+    if weights[heaviest] <= _HEAVY * (weights @ rows.mass) / rows.mass.sum():
+        return []
+    return [
+        f"Heavy weights: row {rows.numbers[heaviest]} stands for {weights[heaviest]:,.0f} units. "
+        "A few rows then carry the fit, and the intervals may be too short."
+    ]
 
 
 def seen(spec: Spec, indicators: Iterable[str]) -> dict[str, int]:

@@ -136,7 +136,8 @@ def _diagnostics(fit: "Fit") -> list[str]:
         p = test.p_value
         chance = "" if p is None else ", p < 0.0001" if p < 1e-4 else f", p = {p:.4f}"
         measures.append(
-            f"Goodness of fit ({test.test}): {max(test.statistic, 0.0):.2f} on {test.df} df{chance}."
+            f"Goodness of fit ({test.test}): {max(test.statistic, 0.0):.2f} "
+            f"on {test.df} df{chance}."
         )
     return lines + [" ".join(measures)] * bool(measures)
 

@@ -1,0 +1,221 @@
+"""Bias, and the coverage of 95% intervals, for every estimator on simulated data.
+
+    python benchmarks/coverage.py [--runs 500] [--jobs 1] [--only TEXT]
+
+Each run has its own seed, so the table is the same for any number of jobs. A run that gives no
+interval counts as a miss. With 500 runs, a coverage of 95% has a Monte Carlo error of 1 point.
+"""
+
+import argparse
+import time
+from dataclasses import dataclass, field, replace
+from functools import cache
+from zlib import crc32
+
+import numpy as np
+from common import table
+
+import symident
+from symident.estimate import methods, mle, simulation
+from symident.estimate.justification import without_mechanism
+from symident.sweep import Runner
+
+BATCH = 25
+NIE, NDE, ODDS = "NIE(T, M, Y)", "NDE(T, M, Y)", "logOR(X, Y)"
+CRISS_CROSS = "X -> Y -> R_X -> R_Y; X -> R_Y"
+RESPONSES = {"R_X": "Bernoulli(expit(0.5 + 0.3*Y))", "R_Y": "Bernoulli(~ R_X + X)"}
+RESPONSE_VALUES = {"R_Y.intercept": 1.5, "R_Y.R_X": 0.5, "R_Y.X": -0.3}
+REGRESSION = {"X": "Normal(m, var=s)", "Y": "Normal(a + b*X, var=v)"}
+REGRESSION_VALUES = {"m": 0, "s": 1, "a": 1, "b": 0.5, "v": 1}
+
+MODELS = {
+    "Poisson criss-cross": {
+        "graph": CRISS_CROSS,
+        "variables": {"X": "Poisson(lam)", "Y": "Normal(a + b*X, var=v)", **RESPONSES},
+        "values": {"lam": 2, "a": 0, "b": 1, "v": 1, **RESPONSE_VALUES},
+    },
+    "binary criss-cross": {
+        "graph": CRISS_CROSS,
+        "variables": {"X": "Bernoulli(p)", "Y": "Bernoulli(expit(a + b*X))", **RESPONSES},
+        "values": {"p": 0.4, "a": -0.5, "b": 1.2, **RESPONSE_VALUES},
+    },
+    "MAR regression": {
+        "graph": "X -> Y; X -> R_Y",
+        "variables": {**REGRESSION, "R_Y": "Bernoulli(expit(1 + X))"},
+        "values": REGRESSION_VALUES,
+    },
+    "shadow variable": {
+        "graph": "Z -> Y -> R_Y",
+        "variables": {"Z": 2, "Y": 2},
+        "values": {
+            "P(Z=1)": 0.5,
+            "P(Y=1|Z=0)": 0.2,
+            "P(Y=1|Z=1)": 0.7,
+            "P(R_Y=1|Y=0)": 0.8,
+            "P(R_Y=1|Y=1)": 0.5,
+        },
+    },
+}
+
+
+@dataclass(frozen=True)
+class Design:
+    model: str
+    method: str
+    size: int
+    truths: dict
+    options: dict = field(default_factory=dict)
+    """Arguments of `Model.fit`. A design with none skips the reader, the check and the tests."""
+    weighted: bool = False
+    """Whether units are sampled with unequal chances, and weighted."""
+
+
+def mediation(setting, method="mle", size=1_000):
+    effects = {
+        "a": (-0.080376, 0.104609),
+        "b": (-0.393469, 0.5),
+        "c": (2, 1),
+        "d": (0.174004, 0.098345),
+        "e": (-0.010404, 0.138605),
+    }
+    truths = dict(zip((NIE, NDE), effects[setting[0]], strict=True))
+    return Design(f"mediation-setting-{setting}", method, size, truths)
+
+
+PAPER, LINE = {ODDS: 0.9 / 8.19}, {"alpha": -1.4, "beta": 0.9}
+INCOME = {"alpha": 0.35, "beta": 0.905, ODDS: 0.905 / 0.073}
+DESIGNS = [
+    Design("criss-cross-simulation", "pairwise", 1_000, PAPER),
+    Design("criss-cross-simulation-misspecified", "pairwise", 1_000, PAPER),
+    Design("income-simulated", "pairwise", 1_000, {ODDS: INCOME[ODDS]}),
+    Design("binary criss-cross", "pairwise", 1_000, {ODDS: 1.2}, {"weights": "w"}, True),
+    Design("binary criss-cross", "pairwise", 500, {ODDS: 1.2}, {"bootstrap": 99}),
+    *(
+        Design(model, method, size, truths)
+        for method in ("gee", "optimal-gee")
+        for model, size, truths in (
+            ("criss-cross-simulation", 1_000, LINE),
+            ("criss-cross-simulation", 4_000, LINE),
+            ("income-simulated", 2_511, INCOME),
+        )
+    ),
+    Design("Poisson criss-cross", "gee", 1_000, {"lam": 2, "b": 1, "v": 1}, {"known": "a = 0"}),
+    Design("MAR regression", "gee", 1_000, {"E[Y]": 1}, {"weights": "w"}, True),
+    Design("permutation-simulated", "eif", 1_000, {"E[X]": 1, "E[Y]": 1, "E[X*Y]": 1.5}),
+    Design("shadow variable", "mle", 1_000, {"P(Y=1)": 0.45}),
+    Design("shadow variable", "mle", 2_000, {"P(Y=1)": 0.45}, {"weights": "w"}, True),
+    Design("shadow variable", "em", 1_000, {"P(Y=1)": 0.45}),
+    Design("criss-cross-simulation", "mle", 500, LINE),
+    *map(mediation, ("a1", "a2", "a3", "a4", "b2", "c3", "d4", "e4")),
+    mediation("a2", "oracle"),
+    Design("MAR regression", "ignorable", 500, {"b": 0.5, "E[Y]": 1}),
+    Design("MAR regression", "complete-case", 500, {"b": 0.5}),
+    Design("MAR regression", "multiple-imputation", 500, {"b": 0.5, "E[Y]": 1}),
+]
+
+
+@cache
+def prepared(number):
+    """Return a function from a seed to a design's estimates."""
+    design = DESIGNS[number]
+    model = (
+        symident.Model(**MODELS[design.model])
+        if design.model in MODELS
+        else symident.load(design.model)
+    )
+    spec, queries, method = model._spec, list(design.truths), design.method
+    if design.options:
+        return lambda seed: through_the_api(model, design, seed)
+    if method in methods.WEIGHTED:
+        estimate = methods.weighted(spec, method, queries)
+    else:
+        fitted = without_mechanism(spec) if method == "oracle" else spec
+        estimator = mle.Estimator(fitted, methods.LIKELIHOODS[method], queries, parameters=False)
+
+        def estimate(sample):
+            return estimator.fit(sample, test=False)[0]
+
+    def run(seed):
+        sample = simulation.as_sample(
+            spec, simulation.simulate(spec, design.size, seed), method == "oracle"
+        )
+        if method == "oracle":
+            sample = replace(sample, values={name: sample.values[name] for name in spec.variables})
+        found = estimate(sample)
+        return found.values if found.converged else {}
+
+    return run
+
+
+def through_the_api(model, design, seed):
+    data = model.simulate(design.size, seed=seed)
+    if design.weighted:
+        chance = np.where(data.iloc[:, 0].astype(float).fillna(0) > 0, 0.3, 0.9)
+        data = data.assign(w=1 / chance)[
+            np.random.default_rng([seed, 1]).random(len(data)) < chance
+        ]
+    fit = model.fit(data, list(design.truths), method=design.method, seed=seed, **design.options)
+    return fit.estimates if fit.converged else {}
+
+
+def batch(task):
+    """Return, for each run and quantity, the estimate, its error and its interval; and the time."""
+    number, runs = task
+    found, start = np.full((len(runs), len(DESIGNS[number].truths), 4), np.nan), time.process_time()
+    for rows, run in zip(found, runs, strict=True):
+        try:
+            with np.errstate(all="ignore"):
+                estimates = prepared(number)(crc32(DESIGNS[number].model.encode()) * 10**6 + run)
+        except symident.InputError:  # Such as separation. The run counts as a miss.
+            continue
+        for row, name in zip(rows, DESIGNS[number].truths, strict=True):
+            if own := estimates.get(name):
+                row[:] = np.array([own.estimate, own.se, own.lower, own.upper], float)
+    return found, time.process_time() - start
+
+
+def summary(design, found, seconds):
+    extras = ", ".join(
+        f"{key} {value}" for key, value in design.options.items() if key != "weights"
+    )
+    method = ", ".join(filter(None, [design.method, extras, "weighted" * design.weighted]))
+    for k, (name, truth) in enumerate(design.truths.items()):
+        estimates, errors, lower, upper = found[:, k].T
+        kept = estimates[np.isfinite(estimates)]
+        covered = np.mean((lower <= truth) & (truth <= upper))
+        yield [
+            *([method, design.model, f"{design.size:,}"] if k == 0 else [""] * 3),
+            f"`{name}`",
+            f"{kept.mean() - truth:+.4f} ({kept.std(ddof=1) / len(kept) ** 0.5:.4f})",
+            f"{kept.std(ddof=1):.4f}",
+            f"{np.nanmean(errors):.4f}",
+            f"{covered:.1%}" + " *" * (not 0.92 <= covered <= 0.98),
+            int(np.isnan(lower).sum()),
+            f"{seconds:.1f}" * (k == 0),
+        ]
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--runs", type=int, default=500)
+    parser.add_argument("--jobs", type=int, default=1)
+    parser.add_argument("--scheduler")
+    parser.add_argument(
+        "--only", default="", help="Run the designs whose method or model holds this."
+    )
+    options = parser.parse_args()
+    chosen = [k for k, d in enumerate(DESIGNS) if options.only in f"{d.method} {d.model}"]
+    batches = [range(k, min(k + BATCH, options.runs)) for k in range(0, options.runs, BATCH)]
+    tasks = [(number, runs) for number in chosen for runs in batches]
+    answers = Runner(options.jobs, options.scheduler).map("Coverage", batch, tasks, len(tasks))
+    rows = []
+    for number in chosen:
+        found, seconds = zip(*(next(answers) for _ in batches), strict=True)
+        rows += summary(DESIGNS[number], np.concatenate(found), sum(seconds))
+    print(f"{options.runs} runs of each design. * marks a coverage outside 92% to 98%.\n")
+    columns = ["Bias (error)", "SD", "Mean se", "Coverage", "No interval", "CPU s"]
+    table(["Method", "Model", "n", "Quantity", *columns], *rows)
+
+
+if __name__ == "__main__":
+    main()
