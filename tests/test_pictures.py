@@ -45,6 +45,33 @@ def test_graph_text_loads_back(model, kind):
     assert set(again.edges) == set(model.graph.edges)
 
 
+@pytest.mark.parametrize("kind", ["dot", "dagitty"])
+@pytest.mark.parametrize(
+    ("keys", "lost"),
+    [
+        ({"indicators": {"R_Y": {"of": "Y", "seen": 0}}}, "indicators"),
+        ({"indicators": {"R_Y": {"of": ["Y", "Z"]}}}, "indicators"),
+        ({"monotone": ["X", "Y"]}, "monotone"),
+    ],
+)
+def test_graph_text_never_loads_with_other_indicators(kind, keys, lost):
+    text = Model("X -> Y -> R_Y; R_X; Z", **keys).draw(kind)
+    with pytest.raises(InputError, match=lost):
+        symident.load(text)
+
+
+def test_graph_text_says_what_it_omits(run):
+    done = run("draw", "self-censoring", "-f", "dot", "--known", "P(Y)")
+    assert 'omits="levels, known"' in done.stdout and "levels, known" in done.stderr
+    assert list(symident.load(done.stdout).graph.edges) == [("Y", "R_Y")]
+    assert not run("draw", "Y -> R_Y", "-f", "dot").stderr
+
+
+def test_a_page_explains_a_declared_indicator():
+    model = Model("X -> Y -> M", indicators={"M": {"of": ["X", "Y"], "seen": 0}})
+    assert "0 when X and Y are seen" in model._repr_html_()
+
+
 def test_graphviz_shows_each_name_as_it_is():
     pygraphviz = pytest.importorskip("pygraphviz")
     names = [*NAMES, 'odd\\"one']
@@ -78,16 +105,33 @@ def test_the_obstruction_is_marked_unless_the_query_is_identified(source, query,
     assert {line.partition(" [")[0] for line in lines if "obstruction" in line} == marked
 
 
+def crossings(model):
+    diagram = lay_out(model._spec)
+    return [
+        (arrow.tail.name, arrow.head.name, box.name)
+        for arrow, box in itertools.product(diagram.arrows, diagram.boxes)
+        if box not in (arrow.tail, arrow.head)
+        and min(box.distance(arrow.at(k / 60)) for k in range(60)) <= 0
+    ]
+
+
 @settings(max_examples=25)
 @given(st.randoms(use_true_random=False))
 def test_no_edge_crosses_a_node(random):
     names = ["U", "age at entry", "B", "C", "D", "R_C", "R_B", "R_D"]
     pairs = (pair for pair in itertools.combinations(names, 2) if random.random() < 0.4)
     statements = [f'"{name}"' for name in names] + [f'"{a}" -> "{b}"' for a, b in pairs]
-    diagram = lay_out(Model("; ".join(statements), latent=["U"])._spec)
-    for arrow, box in itertools.product(diagram.arrows, diagram.boxes):
-        if box not in (arrow.tail, arrow.head):
-            assert min(box.distance(arrow.at(k / 60)) for k in range(60)) > 0
+    assert not crossings(Model("; ".join(statements), latent=["U"]))
+
+
+def test_an_arc_clears_the_latents_above_it():
+    graph = "educ -> income -> smoke -> bmi; educ -> bmi; educ <-> bmi; V -> U -> smoke"
+    assert not crossings(Model(graph, latent=["U", "V"]))
+
+
+def test_a_shallow_shaft_reaches_its_arrowhead():
+    for arrow in lay_out(Model("A -> B -> C -> D -> income; A -> R_income")._spec).arrows:
+        assert abs(arrow.line[-1] - arrow.heads[0][0]) == pytest.approx(7, abs=0.1)
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on PATH")

@@ -1,6 +1,7 @@
 import itertools
 import json
 import tomllib
+from dataclasses import replace
 
 import pytest
 from hypothesis import given, settings
@@ -8,8 +9,9 @@ from hypothesis import strategies as st
 
 import symident
 from symident import InputError, LimitError, Model
-from symident.suggest import edits
+from symident.suggest import advice, edits
 from symident.suggest.screening import Screen
+from symident.views.suggestions import Stream
 
 CRISS_CROSS = "X -> Y -> R_X -> R_Y; X -> R_Y"
 THREE_BY_TWO = Model("M -> Y; M -> R_M", {"M": ["low", "mid", "high"], "Y": 2})
@@ -246,9 +248,63 @@ def test_running_out_of_time_is_said():
     assert answer.timed_out and not answer.suggestions and "--timeout" in answer.notes[-1]
 
 
-def test_a_hasty_verdict_is_revised(monkeypatch):
-    monkeypatch.setattr("symident.suggest.advice._FIRST_LOOK", 1e-9)
-    heard = []
-    answer = Model("Z -> Y -> R_Y", {"Z": 2, "Y": 2}).suggest(listener=heard.append)
-    assert heard[0].result.timed_out and heard[-1] is answer
-    assert answer.result.verdict == "generic" and not answer.suggestions
+@pytest.mark.parametrize("previews", [False, True])
+def test_a_slow_verdict_changes_neither_the_answer_nor_piped_text(monkeypatch, previews):
+    model, verdict, text = Model("Z -> Y -> R_Y", {"Z": 2, "Y": 2}), advice._verdict, []
+
+    def slow(spec, seconds):
+        result = verdict(spec, 60)
+        return result if seconds > 1 else replace(result, verdict="local", timed_out=True)
+
+    quick = model.suggest()
+    monkeypatch.setattr(advice, "_verdict", slow)
+    assert model.suggest(listener=Stream(text.append, 80, previews)) == quick
+    assert " ".join(text[-1].split()).endswith(" ".join(str(quick).split("\n\n")[0].split()))
+    assert len(text) == (3 if previews else 1)
+
+
+@pytest.mark.parametrize(
+    ("graph", "levels", "query"),
+    [
+        ("T -> M -> Y; T -> Y; M <-> Y; M -> R_M", 2, "NIE(T, M, Y)"),
+        ("T -> Y -> R_Y; T <-> Y", None, "P(Y | do(T))"),
+    ],
+)
+def test_confounding_is_named_when_nothing_helps(graph, levels, query):
+    answer = Model(graph).suggest(query, levels=levels, listener=lambda _: None)
+    (note,) = answer.notes
+    assert not answer.suggestions and "confounded" in note
+
+
+def test_assumptions_are_in_words():
+    visits = Model("A -> B; {A B} -> R_B; R_A", monotone=["A", "B"])._spec
+    assert edits.drop_edges(["B"], "R_B", visits)[1].assumption == (
+        "Among those not yet lost, whether B is seen does not depend on B itself, given A."
+    )
+    assert edits.drop_edges(["X"], "R_Y", Model(CRISS_CROSS)._spec)[1].assumption == (
+        "Whether Y is seen does not depend on X, given whether X is seen."
+    )
+    drop, shadow = str(Model("Y -> R_Y").suggest()).split("\n\n")[2:4]
+    assert "completeness" in shadow and "completeness" not in drop
+
+
+def test_a_shadow_is_not_named_like_a_column():
+    assert "Z2" in edits.add_shadow("z", 2, False, Model("z -> R_z")._spec)[0].nodes
+
+
+def test_an_entry_is_not_listed_beside_its_table():
+    model = Model("X -> Y -> R_Y; X -> R_Y", {"X": 2, "Y": "Normal(a + b*X, var=v)"})
+    answer = model.suggest("b", most=1)
+    assert "P(X=1)" in answer.result.combinations
+    assert "identified  P(X)" in str(answer) and "P(X=1)" not in str(answer)
+
+
+def test_a_table_says_when_a_conditional_is_the_only_evidence():
+    table = Model("X -> Y -> R_Y").level_table("X=2..3,Y=2", using="P(X | Y)")
+    assert "from P(X | Y) alone" in str(table)
+
+
+def test_models_left_from_an_earlier_run_are_named(run, tmp_path):
+    (tmp_path / "fix-40.toml").write_text("old")
+    done = run("suggest", "Y -> R_Y", "--out", tmp_path, "--force")
+    assert done.stdout.endswith("no part of this answer: fix-40.toml.\n")

@@ -27,7 +27,8 @@ class Suggesting(Base):
 
         `most` limits the single changes of each kind; there are half as many combinations.
         `listener` is called with the answer so far: once with the verdict as things stand, and
-        again whenever a suggestion is added.
+        again whenever a suggestion is added. If the verdict is slow, a preview may come first,
+        marked `timed_out`.
         """
         from symident.suggest.advice import suggest
 
@@ -36,7 +37,7 @@ class Suggesting(Base):
         with budget.allow(seconds(timeout), progress):
             spec = self._asking(one(query), known, None, levels)
             first = replace(spec, queries=spec.queries[:1])
-            return suggest(first, most, listener or (lambda _: None))
+            return suggest(first, most, listener)
 
     def level_table(
         self,

@@ -8,8 +8,7 @@ import click
 from symident.cli import options
 from symident.cli.common import brief, load, reporting, width
 from symident.cli.suggest import ranged_levels, split_levels
-
-_VERDICTS = ("identified", "generic", "local", "not-identified", "undecided")
+from symident.results import Verdict
 
 
 @click.command()
@@ -39,7 +38,7 @@ _VERDICTS = ("identified", "generic", "local", "not-identified", "undecided")
 @options.timeout
 @click.option(
     "--expect",
-    type=click.Choice(_VERDICTS, case_sensitive=False),
+    type=click.Choice([verdict.value for verdict in Verdict], case_sensitive=False),
     help="Exit 1 on any other verdict.",
 )
 @click.option(

@@ -37,7 +37,7 @@ def draw(
 ) -> None:
     """Draw a model's graph, with its indicators, latents and obstruction marked."""
     from symident import outputs
-    from symident.model.writing import is_conventional
+    from symident.views.pictures import omitted
 
     out = None if out == "-" else out
     if kind == "png" and not out and sys.stdout.isatty():
@@ -57,11 +57,10 @@ def draw(
         )
     if not out:
         click.echo(content.encode() if isinstance(content, str) else content, nl=False)
-    spec = loaded._spec
-    declared = spec.monotone or not all(is_conventional(spec.nodes[r]) for r in spec.indicators)
-    if declared and isinstance(content, str) and content.startswith(("dag", "digraph")):
-        note = "Note: This format cannot hold the model's `monotone` or [indicators]."
-        click.echo(f"{note} To check the model, keep its TOML file.", err=True)
+    if isinstance(content, str) and content.startswith(("dag", "digraph")):
+        parts = omitted(loaded.asking(known=known)._spec)
+        note = f"Note: This format holds the graph alone, and omits: {', '.join(parts)}."
+        click.echo(f"{note} Keep the model file.\n" * bool(parts), err=True, nl=False)
 
 
 @click.command()

@@ -1,8 +1,8 @@
 """`suggest`."""
 
 import re
+import sys
 from contextlib import nullcontext
-from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -74,8 +74,9 @@ def suggest(
     fixed, ranges = split_levels(levels)
     with reporting(model):
         loaded = load(model, fixed).asking(queries, known=known) if not ranges else load(model)
+    earlier = sorted(out.glob("fix-[0-9][0-9]*.toml")) if out else []
     with reporting(""):
-        outputs.refuse_existing(sorted(out.glob("fix-*.toml")) if out else [], force)
+        outputs.refuse_existing(earlier, force)
     found: list[Suggestion] = []
     for number, query in enumerate(queries or loaded.queries):
         if number and not as_json:
@@ -90,8 +91,10 @@ def suggest(
                 rest = view.describe_table(answer, width())
             else:
                 # The text is its own sign of progress, and a bar would write over it.
+                listener = (
+                    None if as_json else view.Stream(click.echo, width(), sys.stdout.isatty())
+                )
                 with progress_bar() if as_json else nullcontext() as progress:
-                    listener = None if as_json else partial(_print_latest, [])
                     answer = loaded.suggest(
                         query, most=most, timeout=timeout, progress=progress, listener=listener
                     )
@@ -105,16 +108,6 @@ def suggest(
             outputs.write({path: each.model for path, each in files.items()}, force)
         lines = [f"  {path}  {each.change}" for path, each in files.items()]
         report = "\n".join(["Wrote:", *lines]) if files else "There was no model to write."
+        if stale := [path.name for path in earlier if path not in files]:
+            report += f"\nLeft from an earlier run, and no part of this answer: {', '.join(stale)}."
         click.echo("\n" * (not as_json) + report, err=as_json)
-
-
-def _print_latest(printed: list[str], answer: "Suggestions") -> None:
-    from symident.views import suggestions as view
-
-    if not answer.suggestions:
-        revised = "\nOn a longer look, the verdict is stronger.\n" * bool(printed)
-        click.echo(revised + view.opening(answer, width()))
-        printed.append(answer.result.verdict)
-    elif answer[-1].result.settled:
-        first = sum(found.result.settled for found in answer) == 1
-        click.echo(view.item(answer[-1], first, width()))

@@ -62,10 +62,9 @@ def know_odds(variable: str, indicator: str, spec: Spec) -> Edited:
 
 def know_response(indicator: str, spec: Spec) -> Edited:
     node = spec.nodes[indicator]
-    given = [_condition(spec, node, name) for name in node.parents]
     return _knowing(
         spec,
-        [probability([spec.term(indicator, node.seen)], given)],
+        [response(spec, node)],
         f"The chances that {_seen(node)} are set by design, or come from a follow-up study.",
     )
 
@@ -93,9 +92,18 @@ def drop_edges(parents: Sequence[str], indicator: str, spec: Spec) -> Edited:
         spec = _with_nodes(spec, nodes)
     if causes:
         node = spec.nodes[indicator]
-        given = listing(("what is unmeasured" if p in arcs else p for p in node.parents), 20)
+        left = regressors(spec, node)
+        given = listing(
+            dict.fromkeys(
+                "what is unmeasured" if p in arcs else _meaning(spec.nodes[p]) for p in left
+            ),
+            len(left),
+        )
+        whether = (
+            "Whether" if len(left) == len(node.parents) else "Among those not yet lost, whether"
+        )
         sentences.append(
-            f"Whether {_seen(node)} does not depend on {' or on '.join(causes)}"
+            f"{whether} {_seen(node)} does not depend on {' or on '.join(causes)}"
             f"{f', given {given}' * bool(given)}."
         )
     text = f"Drop the edge{'s' * bool(edges[1:])} {listing(edges, len(edges))}"
@@ -104,7 +112,8 @@ def drop_edges(parents: Sequence[str], indicator: str, spec: Spec) -> Edited:
 
 def add_shadow(variable: str, count: int, later: bool, spec: Spec) -> Edited:
     """Add a cause of a variable, or a later outcome of it. A count of 0 leaves its levels open."""
-    taken = {*spec.nodes, *spec.parameters}
+    # Data columns are matched in any letter case.
+    taken = {name.upper() for name in (*spec.nodes, *spec.parameters)}
     names = (f"{'S' if later else 'Z'}{k if k > 1 else ''}" for k in itertools.count(1))
     name = next(name for name in names if name not in taken)
     continuous = not count and spec.is_continuous(variable)
@@ -132,7 +141,7 @@ def add_shadow(variable: str, count: int, later: bool, spec: Spec) -> Edited:
     )
     if not later and spec.nodes[variable].parents:
         assumption = (
-            f"{name} is always seen, is independent of the other causes of {variable}, and "
+            f"{name} is always seen, affects {variable}, is independent of its other causes, and "
             f"affects the other variables and what is missing only through {variable}."
         )
     return _with_nodes(spec, nodes), Change("shadow", text, assumption)
@@ -190,8 +199,7 @@ def adopt_logistic(indicator: str, trend: bool, spec: Spec) -> Edited:
     return replace(spec, nodes=nodes, values=_values(spec, nodes)), Change(
         "logistic",
         f"Adopt a logistic form for {indicator}: ~ {terms}",
-        f"The log odds that {_seen(node)} {', and '.join(claims)}. The answer then rests on this "
-        "form.",
+        f"The log odds that {_seen(node)} {', and '.join(claims)}.",
     )
 
 
@@ -199,6 +207,12 @@ def regressors(spec: Spec, indicator: Node) -> list[str]:
     """Return an indicator's parents, less the earlier visits that monotone dropout implies."""
     implied = spec.dropout if indicator.name in spec.dropout else ()
     return [name for name in indicator.parents if name not in implied]
+
+
+def response(spec: Spec, indicator: Node) -> str:
+    """Write the table of an indicator's response probabilities as a query."""
+    given = [_condition(spec, indicator, name) for name in indicator.parents]
+    return probability([spec.term(indicator.name, indicator.seen)], given)
 
 
 def _knowing(spec: Spec, texts: list[str], assumption: str) -> Edited:

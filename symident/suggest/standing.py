@@ -10,14 +10,14 @@ from symident.model.names import probability, quoted
 from symident.model.query_reader import read_query
 from symident.model.spec import Spec
 from symident.results import Result
-from symident.suggest.edits import regressors
+from symident.suggest.edits import response
 from symident.suggest.moves import FEW_VARIABLES
 from symident.suggest.screening import Screen, is_large
 
 MAX_QUANTITIES = 40
 
 
-def identified(spec: Spec, patience: float) -> Iterator[Result]:
+def candidates(spec: Spec, patience: float) -> Iterator[Result]:
     """Yield the result for each quantity that has a formula, unless a larger one implies it."""
     implied: set[str] = set()
     large = is_large(spec)
@@ -37,7 +37,7 @@ def identified(spec: Spec, patience: float) -> Iterator[Result]:
                 result = questions.check(asking, 0)
             if result.settled:
                 implied.update(implies)
-                yield result
+            yield result
 
 
 def quantities(spec: Spec) -> list[tuple[str, list[str]]]:
@@ -67,11 +67,7 @@ def quantities(spec: Spec) -> list[tuple[str, list[str]]]:
                 of_variables[f"OR({quoted(parent)}, {quoted(name)})"] = []
     for node in (spec.nodes[name] for name in spec.indicators):
         if set(node.parents) & set(spec.indicator_of) and not set(node.parents) & set(spec.latents):
-            given = [
-                quoted(p) if p in regressors(spec, node) else spec.term(p, spec.nodes[p].seen)
-                for p in node.parents
-            ]
-            of_mechanism.append(probability([spec.term(node.name, node.seen)], given))
+            of_mechanism.append(response(spec, node))
     found = [
         *((name, []) for name in spec.parameters),
         *of_variables.items(),

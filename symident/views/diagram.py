@@ -10,7 +10,7 @@ import contextlib
 import itertools
 import math
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
 
@@ -34,6 +34,7 @@ LEGEND = {
 }
 _GAP = 46
 _BENDS = (0, 18, 28, 40, 55)
+_LAST_RESORTS = (12, 23, 34, 47, 65, 80)
 _STEPS = 24
 
 
@@ -77,7 +78,8 @@ class Arrow:
     @cached_property
     def line(self) -> list[complex]:
         """The shaft, which stops short of each arrowhead's tip."""
-        start, end = self._leaves(self.tail, 8 * self.both), self._leaves(self.head, 8)
+        start, end = self._leaves(self.tail, 0), self._base(self.head)
+        start = self._base(self.tail) if self.both else start
         steps = _STEPS if self.bend else 1
         return [self.at(start + (end - start) * k / steps) for k in range(steps + 1)]
 
@@ -92,11 +94,19 @@ class Arrow:
         return triangles
 
     def _leaves(self, box: Box, margin: float) -> float:
-        inside, outside = float(box is self.head), float(box is not self.head)
+        return self._first(box, float(box is self.head), lambda p: box.distance(p) > margin)
+
+    def _base(self, box: Box) -> float:
+        """Return where the shaft ends, inside the arrowhead at this box."""
+        tip = self.at(start := self._leaves(box, 1))
+        return self._first(box, start, lambda point: abs(point - tip) > 7)
+
+    def _first(self, box: Box, inside: float, far: Callable[[complex], bool]) -> float:
+        """Return where the curve first is far, on its way from one of its two boxes."""
+        outside = float(box is not self.head)
         for _ in range(20):
             middle = (inside + outside) / 2
-            far = box.distance(self.at(middle)) > margin
-            inside, outside = (inside, middle) if far else (middle, outside)
+            inside, outside = (inside, middle) if far(self.at(middle)) else (middle, outside)
         return outside
 
 
@@ -194,7 +204,11 @@ def _boxes(spec: Spec, latents: list[str], edges: list[tuple[str, str, bool]]) -
         name: _GAP * any(abs(x[c] - mean(own)) < 20 and c in spec.indicators for c in own)
         for name, own in children.items()
     }
-    place({name: mean(own) + aside[name] for name, own in children.items()})
+    for name in reversed(latents):
+        # One that causes only latents stands beside them.
+        among = [b for a, b, _ in edges if a == name and b in x]
+        x[name] = mean(children[name]) + aside[name] if children[name] else mean(among) - 1
+    place({name: x[name] for name in latents})
     above, below = set(spec.variables), set(spec.indicators)
     crossing = (abs(x[a] - x[b]) for a, b, _ in edges if a in above and b in below)
     drop = min(260, max(84, 0.42 * max(crossing, default=0)))
@@ -225,8 +239,10 @@ def _routed(arrow: Arrow, boxes: list[Box], taken: dict[frozenset[str], int]) ->
     # An arc over two nodes rises more than one over a single node, so their heads stay apart.
     row = [box for box in near if box.centre.imag == tail.centre.imag == head.centre.imag]
     steep = ends in taken or sum(left < box.centre.real < right for box in row) in (2, 3)
-    bends = (size * sign for size, sign in itertools.product(_BENDS[3 * steep :], signs))
+    sizes = _BENDS[3 * steep :] + _BENDS[1:] + _LAST_RESORTS
+    bends = (size * sign for size, sign in itertools.product(sizes, signs))
     samples = max(_STEPS, int(reach / 3))
+    heights = {box.centre.imag for box in near}
     best, most = arrow, -math.inf
     for bend in dict.fromkeys(bends):
         if abs(bend) == taken.get(ends):
@@ -236,7 +252,7 @@ def _routed(arrow: Arrow, boxes: list[Box], taken: dict[frozenset[str], int]) ->
         close = (
             box.distance(point)
             for point in points
-            if min(abs(point.imag - row) for row in {tail.centre.imag, head.centre.imag, 0}) < 40
+            if any(abs(point.imag - height) < 40 for height in heights)
             for box in near
             if abs(point.real - box.centre.real) < box.width
         )

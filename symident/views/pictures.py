@@ -9,6 +9,8 @@ from typing import Any
 
 from symident.extras import need
 from symident.model.names import latex_name
+from symident.model.spec import Spec
+from symident.model.writing import is_conventional
 from symident.views import escaping
 from symident.views.diagram import FILLS, FONT, HEIGHT, INK, MARK, Arrow, Diagram
 
@@ -187,7 +189,8 @@ def dot(diagram: Diagram) -> str:
         "indicator": ["shape=box", "style=filled", f'fillcolor="{FILLS["indicator"]}"'],
         "latent": ["latent=true", "style=dashed"],
     }
-    lines = ["digraph {", r'  node [fontname="Helvetica", label="\N"]']
+    lines = ["digraph {", *(f"  {line}" for line in _disclaimers(diagram.spec))]
+    lines.append(r'  node [fontname="Helvetica", label="\N"]')
     if diagram.obstruction:
         lines.append(f'  graph [fontname="Helvetica", label="Obstruction: {diagram.obstruction}"]')
     for box in diagram.boxes:
@@ -214,11 +217,36 @@ def dagitty(diagram: Diagram) -> str:
         return ends + _attributes(['obstruction="yes"'] * arrow.marked)
 
     flags = {"latent": ["latent"], "indicator": ['indicator="yes"']}
-    lines = ["dag {"]
+    lines = ["dag {", *_disclaimers(diagram.spec)]
     for box in diagram.boxes:
         place = f'pos="{box.centre.real / 80:.2f},{box.centre.imag / 80:.2f}"'
         lines.append(name(box.name) + _attributes([*flags.get(box.kind, []), place]))
     return "\n".join([*lines, *map(edge, diagram.arrows), "}\n"])
+
+
+def omitted(spec: Spec) -> list[str]:
+    """Return the parts of a model that DOT and dagitty cannot hold."""
+    nodes = spec.nodes.values()
+    parts = {
+        "levels": any(n.role != "indicator" and n.levels and not n.family for n in nodes),
+        "continuity": any(node.continuous for node in nodes),
+        "families": spec.distributions,
+        "known": spec.known,
+        "monotone": spec.monotone,
+        "indicators": not all(is_conventional(spec.nodes[name]) for name in spec.indicators),
+    }
+    return [part for part, present in parts.items() if present]
+
+
+def _disclaimers(spec: Spec) -> list[str]:
+    """Say what is left out, as options of the graph, since dagitty has no comments.
+
+    Without `monotone` or `indicators` the same nodes would mean something else. Those two are
+    written as keys, which the reader of graphs refuses, so that no other model loads.
+    """
+    parts = omitted(spec)
+    keys = [f'{key}="see the model file"' for key in parts if key in ("monotone", "indicators")]
+    return [f'omits="{", ".join(parts)}"', *keys] if parts else []
 
 
 def _string(text: str) -> str:

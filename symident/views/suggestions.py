@@ -1,6 +1,8 @@
 """Suggestions and tables of verdicts as plain text. Each part can be printed as it is found."""
 
 import itertools
+import re
+from collections.abc import Callable
 
 from symident.model.names import listing
 from symident.results import LevelTable, Suggestion, Suggestions, Verdict
@@ -17,6 +19,26 @@ def describe(answer: Suggestions, width: int = 80) -> str:
     return "\n".join(filter(None, [opening(answer, width), *items, closing(answer, width)]))
 
 
+class Stream:
+    """Writes the text as the answer grows. Without `previews`, the clock cannot change it."""
+
+    def __init__(self, write: Callable[[str], None], width: int, previews: bool) -> None:
+        self.write, self.width, self.previews = write, width, previews
+        self._opening = ""
+        self._written: set[str] = set()
+
+    def __call__(self, answer: Suggestions) -> None:
+        if answer.timed_out and not self.previews:
+            return
+        if (text := opening(answer, self.width)) != self._opening:
+            self.write("\nOn a longer look:\n\n" * bool(self._opening) + text)
+            self._opening = text
+        for found in answer:
+            if found.result.settled and found.change not in self._written:
+                self.write(item(found, not self._written, self.width))
+                self._written.add(found.change)
+
+
 def opening(answer: Suggestions, width: int) -> str:
     return "\n".join(wrap(headline(answer.result), width))
 
@@ -31,8 +53,14 @@ def item(found: Suggestion, first: bool, width: int) -> str:
 
 
 def commitment(found: Suggestion) -> str:
-    refuted = " Even then, two laws can fit the same data." * (found.result.unique is False)
-    return f"Assumes: {found.assumption}{refuted}"
+    sentences = [f"Assumes: {found.assumption}"]
+    if any(" is complete in " in condition for condition in found.result.conditions):
+        sentences.append("A completeness condition holds too.")
+    if any(change.kind == "logistic" for change in found.changes):
+        sentences.append("The answer then rests on this form.")
+    if found.result.unique is False:
+        sentences.append("Even then, two laws can fit the same data.")
+    return " ".join(sentences)
 
 
 def closing(answer: Suggestions, width: int) -> str:
@@ -59,20 +87,20 @@ def outcome(answer: Suggestions) -> str:
     if answer.result.settled:
         needs = "It rests on:" if answer.result.conditions else ""
         return f"No change is needed. {needs}".strip()
-    if not any(found.result.settled for found in answer):
-        confounded = (answer.result.obstruction or {}).get("name") == "confounding"
-        why = " The obstruction is confounding, which would remain with nothing missing."
-        return "No change that was tried identifies it." + why * confounded
-    return ""
+    works = any(found.result.settled for found in answer)
+    return "" if works else "No change that was tried identifies it."
 
 
 def standing(answer: Suggestions) -> dict[Verdict, list[str]]:
     groups: dict[Verdict, list[str]] = {Verdict.IDENTIFIED: [], Verdict.GENERIC: []}
     for result in answer.identified:
         groups[result.verdict].append(result.subject if result.query == "target" else result.query)
-    listed = {result.query for result in answer.identified}
-    if not answer.result.settled:
-        groups[Verdict.GENERIC] += [c for c in answer.result.combinations if c not in listed]
+    listed = {result.query.replace(" ", "") for result in answer.identified}
+    for text in () if answer.result.settled else answer.result.combinations:
+        entry = text.replace(" ", "")
+        # An entry goes without saying when its whole table is listed.
+        if listed.isdisjoint((entry, re.sub("=[^,|)]*", "", entry))):
+            groups[Verdict.GENERIC].append(text)
     return {verdict: texts for verdict, texts in groups.items() if texts}
 
 
@@ -84,7 +112,8 @@ def describe_table(table: LevelTable, width: int = 80) -> str:
 
 
 def table_title(table: LevelTable) -> str:
-    subject = next(iter(table.cells.values())).result.subject
+    result = next(iter(table.cells.values())).result
+    subject = result.subject + f" from {result.using} alone" * bool(result.using)
     return f"Verdicts on {subject}, by the number of levels of {listing(table.names)}:"
 
 

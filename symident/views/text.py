@@ -18,7 +18,7 @@ _LONGEST_NUMBER = 13
 
 def describe(result: Result, width: int = 80, everything: bool = False) -> str:
     """Return the text. Long tables and formulas are cut short unless `everything` is asked for."""
-    page = _Page(width, everything)
+    page = Page(width, everything)
     page.paragraph(headline(result))
     for sentence in summary(result):
         page.paragraph(sentence)
@@ -127,7 +127,9 @@ def wrap(text: str, width: int = 80, first: str = "", rest: str = "") -> list[st
     return [line.replace("\0", " ") for line in wrapper.wrap(joined)]
 
 
-class _Page:
+class Page:
+    """Lines of text, which keep long lists and tables short unless `everything` is asked for."""
+
     def __init__(self, width: int, everything: bool) -> None:
         self.width = width
         self.everything = everything
@@ -138,15 +140,19 @@ class _Page:
         self.lines += [""] * gap + wrap(text, self.width, first, rest)
 
     def items(self, texts: Sequence[str], most: int) -> None:
-        """Add indented items. A short view keeps the first few and the last."""
-        blocks = [wrap(text, self.width, "  ", "      ") for text in texts]
-        if not self.everything and sum(map(len, blocks)) > most:
-            self.shortened = True
-            blocks = [b if len(b) <= 4 else [*b[:2], "      ...", b[-1]] for b in blocks]
-            totals = itertools.accumulate(map(len, blocks[:-1]))
-            kept = sum(total + len(blocks[-1]) < most for total in totals)
-            if kept < len(blocks) - 1:
-                blocks[kept:-1] = [[f"  ... and {len(blocks) - 1 - kept} more ..."]]
+        """Add indented items. A short view keeps the first few, and the last if there is room."""
+        whole = [wrap(text, self.width, "  ", "      ") for text in texts]
+        blocks = whole
+        if not self.everything and sum(map(len, whole)) > most:
+            blocks = [b if len(b) <= 4 else [*b[:2], "      ...", b[-1]] for b in whole]
+            last = blocks[1:][-1:] if len(blocks[0]) + len(blocks[-1]) < most else []
+            room = most - sum(map(len, last))
+            totals = itertools.accumulate(map(len, blocks[: len(blocks) - len(last)]))
+            kept = max(1, sum(total < room for total in totals))
+            if sum(map(len, cut := blocks[kept : len(blocks) - len(last)])) > 1:
+                more = f"  ... and {len(cut)} more" + " ..." * bool(last)
+                blocks = [*blocks[:kept], [more], *last]
+            self.shortened |= blocks != whole
         self.lines += [line for block in blocks for line in block]
 
     def fit(self, rows: list[list[str]], most: int) -> list[list[str]]:
@@ -161,7 +167,10 @@ class _Page:
         return text
 
 
-def _formula(page: _Page, result: Result) -> None:
+_Page = Page  # The name under which views/coarse.py imports it.
+
+
+def _formula(page: Page, result: Result) -> None:
     if result.conditions:
         page.paragraph("Conditions:" if result.conditions[1:] else "Condition:", gap=True)
         page.items(result.conditions, _LINES // 2)
@@ -171,7 +180,7 @@ def _formula(page: _Page, result: Result) -> None:
     page.items((result.formula or "").split("\n"), _LINES)
 
 
-def _pair(page: _Page, pair: Counterexample, using: str | None) -> None:
+def _pair(page: Page, pair: Counterexample, using: str | None) -> None:
     page.paragraph(pair_title(pair, using), gap=True)
     names, differing = pair_entries(pair)
     title = "entry"
@@ -215,7 +224,7 @@ def _pair(page: _Page, pair: Counterexample, using: str | None) -> None:
     page.lines += ["", *columns([["the query", "first", "second"], *values])]
 
 
-def _entries(page: _Page, result: Result) -> None:
+def _entries(page: Page, result: Result) -> None:
     if Verdict.NOT_IDENTIFIED not in result.entries.values():
         return
     titles = {

@@ -10,7 +10,7 @@ from symident.errors import LimitError
 from symident.model.document import from_document
 from symident.model.names import listing
 from symident.model.spec import Spec
-from symident.model.writing import bidirected, to_toml
+from symident.model.writing import bidirected, is_conventional, to_toml
 from symident.results import Counterexample, LevelTable, Result, Suggestion, Suggestions, Verdict
 from symident.views import mathml, pictures, text
 from symident.views import suggestions as words
@@ -90,6 +90,9 @@ def model(spec: Spec, obstruction: Mapping[str, str] | None = None) -> str:
             count = f"{len(node.levels)} levels: {listing(node.levels, 12)}" * bool(node.levels)
             space = "continuous" if spec.is_continuous(name) else "any"
             rows.append([escape(name), escape(count or space)])
+        if node.role == "indicator" and not is_conventional(node):
+            hidden = f"{listing(node.hides, len(node.hides))} {'are' if node.hides[1:] else 'is'}"
+            rows.append([escape(name), escape(f"{node.seen} when {hidden} seen")])
     known = _paragraph(f"Known: {'; '.join(spec.known)}.") * bool(spec.known)
     monotone = _paragraph(f"Monotone dropout: {', '.join(spec.monotone)}.") * bool(spec.monotone)
     return _picture(spec, obstruction) + _table(["node", "values"], rows) + monotone + known
