@@ -1,7 +1,6 @@
 """The method of `Model` for simulated data."""
 
 from collections.abc import Mapping
-from dataclasses import replace
 from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
@@ -33,7 +32,5 @@ class Simulating(Base):
                 raise InputError(f"The {what} must be a whole number, {least} or more.")
         if not isinstance(values, Mapping | None):
             raise InputError('Give the values by name, as in values={"b": 0.5}.')
-        given = [*self._spec.values.items(), *(values or {}).items()]
-        merged = {"".join(str(key).split()): (str(key), value) for key, value in given}
-        spec = replace(self._spec, values=dict(merged.values()))
+        spec = simulation.with_values(self._spec, values or {})
         return simulation.as_frame(spec, simulation.simulate(spec, int(n), int(seed)), complete)

@@ -27,7 +27,8 @@ from symident.model.document import from_document
 from symident.model.spec import Spec
 from symident.sweep import Runner
 
-REPLICATES = 50
+BIAS_REPLICATES, REPLICATES = 25, 200
+"""The defaults: for Figure S9, whose imputations are slow, and for the rest."""
 SAMPLE_SIZE = 1_000
 JOB_CORPS_SIZE = 8_000
 EFFECTS = ("NIE(T, M, Y)", "NDE(T, M, Y)")
@@ -65,7 +66,7 @@ NULL_SCENARIOS = tuple(Scenario(f"{s}{k}", True) for s in "abcd" for k in range(
 def exhibits(replicates: int | None, runner: Runner, seed: int) -> list[Exhibit]:
     """Return Figures S9 to S12, each with a table, and a table like S2."""
     count = replicates or REPLICATES
-    found = bias(count, runner, seed)
+    found = bias(replicates or BIAS_REPLICATES, runner, seed)
     for name, setting in _PARAMETER_FIGURES.items():
         found += parameters(name, Scenario(setting), count, runner, seed)
     return [*found, sensitivity(count, runner, seed)]
@@ -125,7 +126,7 @@ def parameters(
     model, panels = numeric(_fitted(scenario)), []
     groups = {f"The model of {node}": own for node, own in model.owners.items() if node != "T"}
     for title, own in {**groups, "The effects": [len(names) - 2, len(names) - 1]}.items():
-        places = [names[k].partition("(")[0] for k in own]
+        places = [_short(names[k]) for k in own]
         boxes = [Boxes(m, places, errors[:, k, own].T.tolist()) for k, m in enumerate(methods)]
         panels.append(Panel(title, boxes, y_label="estimate minus truth", reference=0))
     rows: list[list[Cell]] = [
@@ -277,6 +278,13 @@ def _replicate(
         usable = fit.values if fit and fit.converged else {}
         found.append([usable[n].estimate if usable else math.nan for n in estimator.names])
     return found
+
+
+def _short(name: str) -> str:
+    """Leave out what the panel's title says: the node, or an effect's arguments."""
+    node, _, term = name.partition("(")[0].partition(".")
+    term = "const" if term == "intercept" else term
+    return f"{node}: {term}" if "[" in node else term or node
 
 
 def _mean(draws: Array) -> Cell:

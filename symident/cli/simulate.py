@@ -1,5 +1,6 @@
 """`simulate`."""
 
+import re
 from pathlib import Path
 
 import click
@@ -58,9 +59,12 @@ def simulate(
         outputs.refuse_existing([out] if out else [], force)
         given = dict(map(_pair, values))
         frame = loaded.simulate(size, seed=seed, values=given, complete=complete)
+        taken = set[str]()
         for name in frame.select_dtypes("category"):
+            taken.update(frame[name].cat.categories.str.lower())
             frame[name] = frame[name].cat.rename_categories(_text)
-        text = frame.rename(columns=_text).to_csv(index=False, na_rep="NA", lineterminator="\n")
+        missing = next(mark for mark in ("NA", "NaN", "") if mark.lower() not in taken)
+        text = frame.rename(columns=_text).to_csv(index=False, na_rep=missing, lineterminator="\n")
         if out:
             outputs.write({out: text}, force)
             click.echo(f"Wrote {size:,} simulated unit{'s' * (size > 1)} to {out}.", err=True)
@@ -76,7 +80,7 @@ def _pair(text: str) -> tuple[str, str]:
 
 
 def _text(label: str) -> object:
-    """Keep a label from running as a formula in a spreadsheet. A signed number cannot."""
+    """Keep a label from running as a formula in a spreadsheet. A sign or a number cannot."""
     from symident.outputs import csv_text
 
-    return label if label[1:].replace(".", "", 1).isdecimal() else csv_text(label)
+    return label if re.fullmatch(r"[-+]+[0-9.]*", label) else csv_text(label)

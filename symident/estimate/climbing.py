@@ -154,7 +154,7 @@ class Problem:
         step, last = np.zeros(len(u)), np.inf
         for _ in range(200):
             gaps, normals = self._gaps(u + step)
-            size = np.linalg.norm(gaps) if self.space.is_inside(u + step) else np.inf
+            size = float(np.linalg.norm(gaps)) if self.space.is_inside(u + step) else np.inf
             if not (size < last and np.isfinite(normals).all()):
                 if np.abs(step).max(initial=0) < 1e-13:
                     break

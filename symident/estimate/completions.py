@@ -113,14 +113,14 @@ class Completions:
 
     def thresholds(self, name: str, endless: list[str]) -> list[Formula]:
         """Return the values at which a later node, or the integrand, may jump in a scalar."""
-        x, found = symbol(name), {}
+        x, found = symbol(name), set()
         later = {symbol(c) for n in endless[endless.index(name) :] for c in self.model.columns(n)}
         for user, expressions in self._uses:
             fixed = {symbol(c): sympy.S(v) for c, v in self.settings.get(user, {}).items()}
             for relation in (r for e in expressions for r in e.atoms(sympy.core.relational.Rel)):
                 gap = (relation.lhs - relation.rhs).xreplace(fixed)
                 if gap.free_symbols & later == {x} and (slope := gap.diff(x)).is_number and slope:
-                    found[sympy.expand(x - gap / slope)] = None
+                    found.add(sympy.expand(x - gap / slope))
         positive = self.model.factors[name].kind == "positive"
         cuts = [cut for cut in found if not (positive and cut.is_nonpositive)]
         return [Formula(cut, {}) for cut in sorted(cuts, key=str)]

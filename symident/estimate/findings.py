@@ -85,8 +85,8 @@ def _separation(uncertainty: Uncertainty, name: str, terms: list[str]) -> str | 
     certain = np.zeros(len(units))
     for part in likelihood.completions.at(point.theta, point.level, slopes=False):
         posterior, owner = part.posterior[1], part.rows.units[part.rows.owner]
-        for node, where, term in part.terms:
-            if node == name:
+        for other, where, term in part.terms:
+            if other == name:
                 sure = (np.abs(term.value) < _CERTAIN) * posterior[where]
                 certain += np.bincount(owner[where], sure, len(units))
     rows = certain > 0.999

@@ -66,13 +66,14 @@ def _refuse_ridges(problem: Problem, u: Array, rng: np.random.Generator) -> None
     frame = problem.frame(centre)
     moved = (u + frame @ rng.normal(size=len(u)) * 0.2 / 2**k for k in range(8))
     u = next((own for own in moved if problem.space.is_inside(own)), u)
-    ranks = []
-    for _ in range(2):
-        if point := problem.point(u, 2, detail=True):
-            ranks.append(problem.silent(point, tangent(frame, point.normals))[1].shape[1])
-        impute(problem, u, rng)
-    if ranks and ranks[0] < ranks[-1]:
+    point = problem.point(u, 2, detail=True)
+    if point is None:
+        return
+    silent = problem.silent(point, tangent(frame, point.normals))[0]
+    # A direction that complete data would not see either, such as an empty stratum's, is harmless.
+    complete = silent.T @ problem.moved(point.evaluation.curvature, point.slope) @ silent
+    if (np.abs(complete) > 1e-6).any():
         raise InputError(
-            "EM with random imputations needs every parameter to be identified, and here some are "
-            "not. Use the method mle, or fix some with --known."
+            "EM with random imputations needs every parameter to be identified, and these data "
+            "leave some open. Use the method mle, or fix some with --known."
         )

@@ -106,7 +106,7 @@ def _moments(uncertainty: Uncertainty, rng: np.random.Generator) -> GoodnessOfFi
     drawn = simulation.draw(model, uncertainty.point.theta, size * copies, rng, kept)
     drawn = simulation.hidden(model, drawn)
     most = min(_MOST_EVENTS, size // _UNITS_PER_EVENT, max(8, 8_000_000 // size))
-    differences = []
+    differences: list[Array] = []
     for event in _events(model, drawn, given):
         if len(differences) == most:
             break

@@ -115,7 +115,10 @@ def _starts(
     """Yield starts, and more of them if those so far disagree. `found` grows meanwhile."""
     yield first
     completions = problem.likelihood.completions
-    plain = not (thorough or completions.hidden or problem.equations)
+    nodes = problem.likelihood.model.spec.nodes.values()
+    # Regressions and tables, with nothing to sum over, have one maximum.
+    plain = all("~" in node.family or not (node.family and node.parents) for node in nodes)
+    plain &= not (thorough or completions.hidden or problem.equations)
     if not len(first) or (plain and found and found[0].converged):
         return
     centre = problem.point(first, 0, detail=True) or neutral(problem, rng)
@@ -152,7 +155,7 @@ def _crossed(problem: Problem, found: list[Point], frame: Array, tried: set[byte
         nodes = (name, *model.spec.nodes[name].hides)
         own = np.isin(problem.space.free, [k for node in nodes for k in model.owners[node]])
         for other in found:
-            u = np.where(own, other.u, best.u)
+            u: Array = np.where(own, other.u, best.u)
             apart = min(np.linalg.norm(np.linalg.solve(frame, u - point.u)) for point in found)
             if other.converged and apart > 0.3 and u.tobytes() not in tried:
                 options.append((other.log, u))

@@ -95,7 +95,8 @@ class _Sum:
         self, model: Numeric, units: Units | None, domain: Domain, events: list[Event]
     ) -> None:
         self.domain, self.events, self.model = domain, events, model
-        self.shares, self.which, values = np.ones(1), None, {}
+        self.shares: Array = np.ones(1)
+        self.which, values = None, {}
         if domain.covariates:
             assert units is not None
             columns = [c for name in domain.covariates for c in model.columns(name)]

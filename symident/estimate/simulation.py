@@ -1,7 +1,8 @@
 """Draw data from a model at given values: each node in turn, and then hide what is not seen."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import sympy
@@ -16,6 +17,9 @@ from symident.model.declarations import read_constant
 from symident.model.names import listing
 from symident.model.spec import Spec
 from symident.verifier import densities, laws
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_CELLS = 100_000_000
 """The most rows times columns."""
@@ -37,7 +41,8 @@ def simulate(spec: Spec, size: int, seed: Any = 0) -> dict[str, Array]:
             model, parameters(spec, rules), size, np.random.default_rng(seed), rules=rules
         )
     for column, own in values.items():
-        if not np.isfinite(own).all():
+        is_count = column in model.factors and model.factors[column].kind == "count"
+        if not (np.abs(own) < (2**53 if is_count else np.inf)).all():
             raise InputError(f"At these values, {column} is too large to draw. Correct them.")
     return values
 
@@ -90,25 +95,37 @@ def as_sample(spec: Spec, values: Values, complete: bool = False) -> Sample:
     return Sample(found, np.ones(size), None, np.arange(1, size + 1))
 
 
-def as_frame(spec: Spec, values: Values, complete: bool = False) -> Any:
+def as_frame(spec: Spec, values: Values, complete: bool = False) -> "pd.DataFrame":
     """Return simulated columns as a data frame, with labels for levels and NA where hidden."""
     import pandas as pd
 
     model = numeric(spec)
     shown = values if complete else hidden(model, values)
-    frame = {}
+    frame: dict[str, Any] = {}
     for name in spec.nodes if complete else spec.variables:
         levels, kind = spec.nodes[name].levels, model.factors.get(name) and model.factors[name].kind
         for column in model.columns(name):
             own = shown[column]
             if any(label != str(k) for k, label in enumerate(levels)):
                 codes = np.nan_to_num(own, nan=-1).astype(int)
-                frame[column] = pd.Categorical.from_codes(codes, categories=levels)
+                frame[column] = pd.Categorical.from_codes(codes, categories=pd.Index(levels))
             elif kind in ("real", "positive"):
                 frame[column] = own
             else:
                 frame[column] = pd.array(own, dtype="Int64")
     return pd.DataFrame(frame)
+
+
+def with_values(spec: Spec, values: Mapping[str, Any]) -> Spec:
+    """Return the model with these values in place of its own, and of those that it knows."""
+    given = {"".join(str(key).split()): (str(key), value) for key, value in values.items()}
+    own = {"".join(str(key).split()): (key, value) for key, value in spec.values.items()}
+    known = tuple(
+        text
+        for text in spec.known
+        if given.keys().isdisjoint(known_values(replace(spec, known=(text,)))[0])
+    )
+    return replace(spec, values=dict((own | given).values()), known=known)
 
 
 def parameters(spec: Spec, ruled: Any = ()) -> Array:
@@ -162,11 +179,7 @@ def _entries(spec: Spec, model: Numeric, tabled: list[str]) -> laws.Law:
         )
     if model.unrestricted:
         given = {k: v for k, v in given.items() if _subject(k) not in spec.indicators}
-    others = {
-        name: f"1/{len(layout.spec.nodes[owner].levels)}"
-        for name, owner in zip(layout.names, layout.owners, strict=True)
-        if owner not in tabled
-    }
+    others = _evenly(model, set(spec.nodes).difference(tabled))
     for key in given:
         if _subject(key) in spec.distributions:
             raise InputError(f"{key} is given a value, but {_subject(key)} has a family.")
@@ -176,8 +189,20 @@ def _entries(spec: Spec, model: Numeric, tabled: list[str]) -> laws.Law:
         raise InputError(f"{str(error)[0].upper()}{str(error)[1:]}") from None
 
 
+def _evenly(model: Numeric, nodes: Collection[str]) -> dict[str, str]:
+    """Return entries for tables that a reader of whole laws insists on, and that are not used."""
+    layout = model.layout
+    return {
+        name: f"1/{len(layout.spec.nodes[owner].levels)}"
+        for name, owner in zip(layout.names, layout.owners, strict=True)
+        if owner in nodes
+    }
+
+
 def _subject(key: str) -> str:
-    return key.partition("(")[2].partition("=")[0].strip().strip("`")
+    """Return the node of an entry such as P(Y=1|X=0), or "" for a parameter."""
+    head, _, rest = key.partition("(")
+    return rest.partition("=")[0].strip().strip("`") if head.strip() == "P" else ""
 
 
 def _rules(spec: Spec, model: Numeric) -> dict[str, Formula]:
@@ -193,8 +218,14 @@ def _rules(spec: Spec, model: Numeric) -> dict[str, Formula]:
             f'such as "P({name}={node.seen} | {", ".join(node.parents)})" = "1/2".'
         )
     known = {name: str(value) for name, value in known_values(spec)[0].items()}
+    own = {
+        k: v
+        for k, v in spec.values.items()
+        if _subject(str(k)) not in (*spec.variables, *spec.latents)
+    }
+    variables = [t.node.name for t in model.tables if t.node.role != "indicator"]
     try:
-        law = densities.read_law(spec, known | dict(spec.values), "simulated")
+        law = densities.read_law(spec, known | own | _evenly(model, variables), "simulated")
     except laws.WrongError as error:
         raise InputError(f"{str(error)[0].upper()}{str(error)[1:]}") from None
     found = {}

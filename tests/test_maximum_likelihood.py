@@ -1,0 +1,304 @@
+"""Maximum likelihood against closed forms, statsmodels and published values; and its reports."""
+
+import math
+import tomllib
+from dataclasses import replace
+
+import numpy as np
+import pandas as pd
+import pytest
+import statsmodels.api as sm
+from scipy import optimize, special, stats
+
+from symident import Model, load
+from symident.appendix import mediation_study
+from symident.data.files import read_table
+from symident.data.matching import read_sample
+from symident.errors import InputError
+from symident.estimate import bootstrap, mle, simulation
+from symident.model.sources import read_text
+from symident.sweep import Runner
+
+RNG = np.random.default_rng(7)
+X, NOISE, UNIFORM = RNG.normal(size=300), RNG.normal(size=300), RNG.random(300)
+SHADOW = Model("Z -> Y -> R_Y", {"Z": 2, "Y": 2})
+CELLS = {"Z": [0, 0, 0, 1, 1, 1], "Y": [0, 1, None, 0, 1, None]}
+EFFECTS = ["NIE(T, M, Y)", "NDE(T, M, Y)"]
+
+
+def fit(model, data, *queries, method="mle", known=(), counts=None, weights=None, **options):
+    spec = replace(model._spec, known=tuple(known) or model._spec.known)
+    sample = read_sample(spec, data, counts=counts, weights=weights)
+    return mle.fit(spec, sample, method, queries=queries, **options)
+
+
+def pairs(found, *names):
+    return np.array([[found.values[name].estimate, found.values[name].se] for name in names]).T
+
+
+def noted(found, words):
+    return any(words in note for note in found.notes)
+
+
+@pytest.mark.parametrize("number", range(1, 10))
+def test_the_nine_slovenian_models(number):
+    name, query = f"slovenia-{number}", "P(attend=1, independence=1)"
+    found = fit(load(name), "slovenia", query, counts="count")
+    published = tomllib.loads(read_text(name))["published"]["estimate"]
+    assert found.values[query].estimate == pytest.approx(published, abs=5e-5)
+    assert found.converged
+    assert (found.goodness_of_fit and found.goodness_of_fit.df) == [2, 1, 1, 1, 1, *[None] * 4][
+        number - 1
+    ]
+    ignorable = fit(load(name), "slovenia", query, counts="count", method="ignorable")
+    assert ignorable.values[query].estimate == pytest.approx(0.8920, abs=5e-5)
+
+
+@pytest.mark.parametrize(
+    ("family", "y", "peer"),
+    [
+        ("Bernoulli(~ X)", special.expit(X) > UNIFORM, sm.Logit),
+        ("Bernoulli(~ X, link=probit)", X + NOISE > 0, sm.Probit),
+        ("Poisson(~ X)", stats.poisson.ppf(UNIFORM, np.exp(5 + X)), sm.Poisson),
+    ],
+)
+def test_a_regression_is_that_of_statsmodels_whatever_the_unit(family, y, peer):
+    theirs = peer(y * 1.0, sm.add_constant(X)).fit(disp=0, tol=1e-12)
+    model = Model("X -> Y", {"Y": family})
+    ours = fit(model, {"X": X, "Y": y * 1})
+    assert pairs(ours, "Y.intercept", "Y.X") == pytest.approx(np.array([theirs.params, theirs.bse]))
+    assert ours.log_likelihood == pytest.approx(theirs.llf)
+    rescaled = fit(model, {"X": 1e9 + 1e7 * X, "Y": y * 1})
+    assert 1e7 * pairs(rescaled, "Y.X") == pytest.approx(pairs(ours, "Y.X"))
+    assert not rescaled.notes
+
+
+def test_weights_give_the_sandwich_and_counts_repeat_rows():
+    y, w = 5e4 + 1e4 * (X + NOISE * (1 + X**2)), 1 + (5 * UNIFORM).round()
+    model, data = Model("X -> Y", {"Y": "Normal(~ X)"}), {"X": X, "Y": y, "w": w}
+    theirs = sm.WLS(y, sm.add_constant(X), w).fit(cov_type="HC0")
+    ours = fit(model, data, weights="w")
+    assert pairs(ours, "Y.intercept", "Y.X") == pytest.approx(np.array([theirs.params, theirs.bse]))
+    assert ours.errors == "sandwich"
+    frame = pd.DataFrame(data)
+    long = fit(model, frame.loc[frame.index.repeat(w)].reset_index(drop=True))
+    assert pairs(fit(model, data, counts="w"), "Y.X") == pytest.approx(pairs(long, "Y.X"))
+
+
+def test_the_sampling_variation_of_a_covariate_with_no_family_counts():
+    y = np.where(special.expit(1 + X) > UNIFORM, 2 * X + NOISE, np.nan)
+    model, seen = Model("X -> {Y R_Y}", {"Y": "Normal(~ X)"}), ~np.isnan(y)
+    found = fit(model, {"X": X, "Y": y}, "E[Y]", "E[X]")
+    line, middle = sm.OLS(y[seen], sm.add_constant(X[seen])).fit(), np.array([1, X.mean()])
+    within = middle @ line.normalized_cov_params @ middle * line.ssr / seen.sum()
+    se = math.sqrt(within + line.params[1] ** 2 * X.var() / len(X))
+    assert pairs(found, "E[Y]").ravel() == pytest.approx([middle @ line.params, se])
+    assert pairs(found, "E[X]").ravel() == pytest.approx([X.mean(), X.std() / math.sqrt(len(X))])
+    # With the mean known, the intercept is minus the slope times the mean of X.
+    held = fit(model, {"X": X, "Y": y}, "E[Y]", known=["E[Y] = 0"])
+
+    def through(centre):
+        return sm.OLS(y[seen], X[seen] - centre).fit()
+
+    line, centre = through(X.mean()), X.mean()
+    above, below = (-c * through(c).params[0] for c in (centre + 1e-5, centre - 1e-5))
+    within = centre**2 * line.normalized_cov_params[0, 0] * line.ssr / seen.sum()
+    se = math.sqrt(within + ((above - below) / 2e-5) ** 2 * X.var() / len(X))
+    assert pairs(held, "Y.intercept").ravel() == pytest.approx([-centre * line.params[0], se], 0.05)
+    assert held.values["E[Y]"].se is None
+
+
+@pytest.mark.parametrize(("method", "tolerance"), [("mle", 1e-5), ("em", 3e-3)])
+def test_a_probit_selection_model_against_its_closed_form(method, tolerance):
+    model = load("normal-selection-probit")
+    frame = model.simulate(2_000, seed=3, values={"b": 2})
+    y, missing = frame["Y"].dropna().to_numpy(), frame["Y"].isna().sum()
+
+    def loss(theta):
+        mu, v, a, b = theta
+        unseen = special.log_ndtr(-(a + b * mu) / math.sqrt(1 + b * b * v))
+        seen = -((y - mu) ** 2) / (2 * v) - math.log(2 * math.pi * v) / 2
+        return -(seen + special.log_ndtr(a + b * y)).sum() - missing * unseen
+
+    best = optimize.minimize(loss, [0, 1, 1, 2], method="BFGS", jac="3-point")
+    errors = np.sqrt(np.diag(np.linalg.inv(sm.tools.numdiff.approx_hess(best.x, loss))))
+    found = fit(model, frame, method=method)
+    estimates, ses = pairs(found, "mu", "v", "a", "b")
+    assert estimates == pytest.approx(best.x, abs=10 * tolerance)
+    assert ses == pytest.approx(errors, rel=30 * tolerance)
+    assert found.log_likelihood == pytest.approx(-best.fun, abs=100 * tolerance)
+
+
+def test_a_query_has_a_standard_error_though_the_parameters_are_not_identified():
+    table = read_table("muscatine").frame
+    boys = table[table.sex == "boys"].rename(columns={"obese1977": "X", "obese1981": "Y"})
+    found = fit(load("criss-cross-binary"), boys, "logOR(X, Y)", "P(Y=1)", counts="count")
+    woolf = math.sqrt(
+        (1 / boys["count"][boys.X.isin(["0", "1"]) & boys.Y.isin(["0", "1"])].astype(float)).sum()
+    )
+    assert pairs(found, "logOR(X, Y)").ravel() == pytest.approx([2.4416, woolf], abs=5e-5)
+    assert math.isnan(found.values["P(Y=1)"].estimate)
+    assert noted(found, "do not determine")
+    assert (found.solutions, found.goodness_of_fit) == ((), None)
+
+
+def test_a_ridge_under_quadrature_is_seen_to_be_flat():
+    items = dict.fromkeys("AB", "Bernoulli(~ U)")
+    model = Model("U -> {A B}", {"U": "Normal(0, var=1)", **items}, latent="U")
+    data = {"A": [0, 0, 1, 1], "B": [0, 1, 0, 1], "n": [260, 280, 80, 380]}
+    found = fit(model, data, "logOR(A, B)", counts="n")
+    exact = [math.log(260 * 380 / 280 / 80), math.sqrt(sum(1 / n for n in data["n"]))]
+    assert pairs(found, "logOR(A, B)").ravel() == pytest.approx(exact, abs=2e-4)
+    assert math.isnan(found.values["A.U"].estimate)
+    with pytest.raises(InputError, match="every parameter to be identified"):
+        fit(model, data, counts="n", method="em")
+
+
+@pytest.mark.parametrize("method", ["mle", "em"])
+def test_a_boundary_solution_puts_every_missing_value_at_one_level(method):
+    found = fit(
+        SHADOW, {**CELLS, "n": [40, 20, 50, 20, 40, 5]}, "P(Y=1)", counts="n", method=method
+    )
+    assert found.values["P(R_Y=1|Y=1)"].estimate == 1
+    assert found.values["P(R_Y=1|Y=1)"].se is None
+    p = 60 / 175
+    assert pairs(found, "P(Y=1)").ravel() == pytest.approx([p, math.sqrt(p * (1 - p) / 175)])
+    assert noted(found, "Boundary solution: P(R_Y=1|Y=1)")
+    assert (found.goodness_of_fit.df, found.goodness_of_fit.p_value) == (0, None)
+
+
+def test_a_maximum_on_a_limit_that_joins_two_parameters():
+    model = Model("X -> Y", {"X": 2, "Y": "Bernoulli(a + b*X)"})
+    found = fit(model, {"X": [0, 0, 0, 1, 1], "Y": [0, 0, 1, 1, 1]})
+    assert pairs(found, "a", "b")[0] == pytest.approx([1 / 3, 2 / 3], abs=1e-6)
+    assert noted(found, "Boundary solution")
+
+
+def test_a_known_equation_is_the_same_as_a_model_that_is_written_with_it():
+    data = {"Y": [0, 1, None], "n": [50, 20, 30]}
+    equation = ["P(R_Y=1|Y=0) = 1.5*P(R_Y=1|Y=1)"]
+    held = fit(Model("Y -> R_Y", {"Y": 2}), data, "P(Y=1)", counts="n", known=equation)
+    written = Model("Y -> R_Y", {"Y": 2, "R_Y": "Bernoulli(r*(1.5 - Y/2))"})
+    assert held.values["P(Y=1)"].estimate == pytest.approx(30 / 80)
+    assert pairs(held, "P(Y=1)") == pytest.approx(
+        pairs(fit(written, data, "P(Y=1)", counts="n"), "P(Y=1)"), 1e-5
+    )
+    with pytest.raises(InputError, match="known equations hold"):
+        fit(written, data, counts="n", known=["P(Y=1) = 0.2", "P(Y=0) = 0.2"])
+
+
+def test_separation_names_the_column_and_the_row():
+    z = np.arange(300) >= 290
+    model = Model("{X Z} -> Y", {"Y": "Bernoulli(~ X + Z)"})
+    y = (X + NOISE > 0) | z
+    found = fit(model, {"X": X, "Z": z * 1, "Y": y * 1})
+    assert noted(found, "column Y with certainty in row 291 and for 9 more units, so Y.Z has no")
+    assert math.isnan(found.values["Y.Z"].estimate)
+    rest = sm.Logit(y[~z] * 1.0, sm.add_constant(X[~z])).fit(disp=0)
+    assert pairs(found, "Y.X").ravel() == pytest.approx([rest.params[1], rest.bse[1]], 1e-5)
+
+
+def test_a_likelihood_with_no_maximum_is_reported():
+    found = fit(Model("Y", {"Y": "Normal(m, var=v)"}), {"Y": [1.5, 1.5]})
+    assert not found.converged
+    assert noted(found, "did not converge")
+    assert found.values["m"].se is None
+
+
+def test_the_other_solution_is_found():
+    found = fit(Model("Y", {"Y": "Normal(m, var=s^2)"}), {"Y": X}, thorough=True)
+    (other,) = found.solutions
+    assert sorted([found.values["s"].estimate, other.values["s"]]) == pytest.approx(
+        [-X.std(), X.std()]
+    )
+    assert noted(found, "Another solution fits as well")
+
+
+def test_a_weak_shadow_variable_is_reported_and_a_strong_one_is_not():
+    weak = fit(SHADOW, {**CELLS, "n": [100, 90, 60, 90, 100, 61]}, counts="n")
+    strong = fit(SHADOW, {**CELLS, "n": [170, 20, 60, 20, 170, 61]}, counts="n")
+    assert noted(weak, "Weak identification")
+    assert not strong.notes
+
+
+def test_goodness_of_fit_in_a_table_is_the_likelihood_ratio():
+    table = np.array([[30, 20, 10], [15, 25, 20]])
+    data = {"A": [0, 0, 0, 1, 1, 1], "B": [0, 1, 2] * 2, "n": table.ravel()}
+    test = fit(Model("A; B", {"A": 2, "B": 3}), data, counts="n").goodness_of_fit
+    theirs = stats.chi2_contingency(table, lambda_="log-likelihood")
+    assert [test.statistic, test.df, test.p_value] == pytest.approx(
+        [theirs.statistic, theirs.dof, theirs.pvalue]
+    )
+
+
+def test_goodness_of_fit_with_densities_keeps_its_level_and_has_power():
+    model, rng = Model("X -> Y", {"Y": "Normal(~ X)"}), np.random.default_rng(0)
+
+    def p_value(y):
+        return fit(model, {"X": X, "Y": y}, seed=int(rng.integers(99))).goodness_of_fit.p_value
+
+    assert stats.kstest([p_value(X + rng.normal(size=300)) for _ in range(40)], "uniform")[1] > 0.01
+    assert p_value(X + rng.exponential(size=300)) < 1e-3
+    assert p_value(X**2 + NOISE) < 1e-3
+
+
+def test_the_comparisons_under_mar():
+    model = Model("Z -> {Y R_Y}", {"Z": 2, "Y": 2})
+    data = {**CELLS, "n": [120, 30, 150, 60, 210, 30]}
+    found = {m: fit(model, data, "P(Y=1)", counts="n", method=m) for m in mle.METHODS}
+    values = {method: own.values["P(Y=1)"] for method, own in found.items()}
+    truth = (30 / 150 + 210 / 270) / 2
+    assert values["complete-case"].estimate == pytest.approx(240 / 420)
+    for method in ("mle", "em", "ignorable"):
+        assert values[method].estimate == pytest.approx(truth)
+    assert values["mi"].estimate == pytest.approx(truth, abs=0.012)
+    assert values["mi"].se == pytest.approx(values["mle"].se, rel=0.15)
+
+
+def test_the_bootstrap_agrees_with_the_delta_method_and_repeats():
+    spec = Model("Y; R_Y", {"Y": 2})._spec
+    sample = read_sample(spec, {"Y": [0, 1, None], "n": [140, 60, 50]}, counts="n")
+    first, second = (
+        bootstrap.fit(spec, sample, queries=["E[Y]"], replicates=100).values["E[Y]"] for _ in "12"
+    )
+    se = math.sqrt(0.3 * 0.7 / 200)
+    assert first == second
+    assert first.se == pytest.approx(se, rel=0.2)
+    assert [first.lower, first.upper] == pytest.approx([0.3 - 2 * se, 0.3 + 2 * se], abs=0.9 * se)
+
+
+@pytest.mark.parametrize("name", ["a1", "b2", "c3", "d4", "e4"])
+def test_each_mediation_setting_recovers_its_law(name):
+    scenario = mediation_study.Scenario(name)
+    model = load(f"mediation-setting-{name}")
+    found = fit(model, model.simulate(1_500, seed=1), *EFFECTS)
+    for label, truth in mediation_study.true_values(scenario).items():
+        if label in found.values:
+            assert abs(found.values[label].estimate - truth) < 3.5 * found.values[label].se
+
+
+def test_the_sensitivity_model_recovers_the_effects_at_the_true_offsets():
+    model, offsets = load("job-corps-simulated"), {"gh": 2, "gm": -2}
+    frame = model.simulate(8_000, values=offsets)
+    right = fit(model, frame, "E[Y]", *EFFECTS, known=[f"{k} = {v}" for k, v in offsets.items()])
+    wrong = fit(model, frame, "E[Y]", *EFFECTS)
+    full = simulation.simulate(simulation.with_values(model._spec, offsets), 8_000)["Y"].mean()
+    assert abs(right.values["E[Y]"].estimate - full) < 2 * right.values["E[Y]"].se
+    assert right.log_likelihood > wrong.log_likelihood + 50
+    assert right.values["gh"].estimate == 2
+
+
+def test_the_studies_give_their_exhibits():
+    scenario, runner = mediation_study.Scenario("b1", null=True), Runner()
+    figure, table = mediation_study.bias(2, runner, 0, [scenario], size=400)
+    assert [boxes.label for boxes in figure.panels[0].series] == ["CC", "MI", "MLE", "OR"]
+    assert [row[:3] for row in table.rows] == [
+        ["B.I (0)", "NIE", "0.0000"],
+        ["B.I (0)", "NDE", "1.0000"],
+    ]
+    assert all(abs(cell.value) < 30 for row in table.rows for cell in row[3:])
+    _, errors = mediation_study.parameters("s12", mediation_study.Scenario("d1"), 2, runner, 0, 400)
+    assert len(errors.rows) == 13 + 2
+    grid = mediation_study.sensitivity(2, runner, 0, size=1_500, offsets=[0])
+    assert all(row[4].value < row[3] < row[5].value for row in grid.rows)
+    assert "Simulated data" in grid.notes[0]
