@@ -14,6 +14,7 @@ from zlib import crc32
 
 import numpy as np
 from common import table
+from scipy.special import expit
 
 import symident
 from symident.estimate import methods, mle, simulation
@@ -82,6 +83,21 @@ def mediation(setting, method="mle", size=1_000):
     return Design(f"mediation-setting-{setting}", method, size, truths)
 
 
+def job_corps():
+    """Return the effects in the catalog's two-part design, by quadrature over the covariate."""
+    x, weights = np.polynomial.hermite_e.hermegauss(40)
+
+    def mean(t, s):
+        chance = expit(-0.5 + 0.5 * s + 0.4 * x)
+        y = [
+            expit(0.3 + 1.5 * m + 0.1 * t + 0.3 * x) * np.exp(5 + 0.5 * m + 0.05 * t + 0.1 * x)
+            for m in (0, 1)
+        ]
+        return weights @ ((1 - chance) * y[0] + chance * y[1]) / weights.sum()
+
+    return {NIE: mean(1, 1) - mean(1, 0), NDE: mean(1, 0) - mean(0, 0)}
+
+
 PAPER, LINE = {ODDS: 0.9 / 8.19}, {"alpha": -1.4, "beta": 0.9}
 INCOME = {"alpha": 0.35, "beta": 0.905, ODDS: 0.905 / 0.073}
 DESIGNS = [
@@ -102,11 +118,14 @@ DESIGNS = [
     Design("Poisson criss-cross", "gee", 1_000, {"lam": 2, "b": 1, "v": 1}, {"known": "a = 0"}),
     Design("MAR regression", "gee", 1_000, {"E[Y]": 1}, {"weights": "w"}, True),
     Design("permutation-simulated", "eif", 1_000, {"E[X]": 1, "E[Y]": 1, "E[X*Y]": 1.5}),
+    Design("MAR regression", "eif", 1_000, {"E[Y]": 1, "E[Y^2]": 2.25}),
     Design("shadow variable", "mle", 1_000, {"P(Y=1)": 0.45}),
     Design("shadow variable", "mle", 2_000, {"P(Y=1)": 0.45}, {"weights": "w"}, True),
     Design("shadow variable", "em", 1_000, {"P(Y=1)": 0.45}),
     Design("criss-cross-simulation", "mle", 500, LINE),
     *map(mediation, ("a1", "a2", "a3", "a4", "b2", "c3", "d4", "e4")),
+    mediation("d1", "em", 300),
+    Design("job-corps-simulated", "mle", 1_000, job_corps()),
     mediation("a2", "oracle"),
     Design("MAR regression", "ignorable", 500, {"b": 0.5, "E[Y]": 1}),
     Design("MAR regression", "complete-case", 500, {"b": 0.5}),

@@ -109,6 +109,7 @@ def test_a_second_fit_does_not_check_again(monkeypatch):
         ("criss-cross", "OR(X, Y)", "pairwise"),
         ("criss-cross", "E[X | Y=2]", "gee"),
         ("income-simulated", None, "gee"),
+        ("X -> Y -> R_X -> R_Y", "E[X | Y=2]", "gee"),
         ("X -> Y -> R_X -> R_Y", "E[X*Y]", "eif"),
         ("criss-cross", "E[X]", None),
     ],
@@ -122,8 +123,11 @@ def test_a_comparison_is_labelled_only_where_the_model_does_not_justify_it():
     model = Model("Y -> X; Y -> R_X", {"Y": "Normal(m, var=s)", "X": "Normal(~ Y)"})
     data = DATA[DATA.Y.notna()]
     assert model.fit(data, "E[X]", method="ignorable").comparison is None
-    assert model.fit(data, "E[X]", method="complete-case").comparison
-    assert model.fit(data, "E[X | Y=1]", method="complete-case").comparison is None
+    assert "the law of Y, and" in model.fit(data, "E[X]", method="complete-case").comparison
+    assert (
+        Model("X; R_X", {"X": "Normal(m, var=s)"}).fit(data, method="complete-case").comparison
+        is None
+    )
 
 
 def test_the_oracle_takes_the_full_data():

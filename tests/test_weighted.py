@@ -173,6 +173,15 @@ def test_a_known_margin_gives_a_table_as_the_likelihood_does():
     pd.testing.assert_frame_equal(eif.tidy(), mle.tidy(), rtol=1e-4)
 
 
+def test_with_one_indicator_the_influence_function_gives_the_stratified_mean():
+    data = DATA.dropna(subset="Y").assign(Y=lambda own: (own.Y > 2) * 1)
+    fit = Model("Y -> {X R_X}", {"Y": 2}).fit(data, "E[X^2]")
+    assert fit.method == "eif"
+    assert fit["E[X^2]"].estimate == pytest.approx(
+        (data.X**2).groupby(data.Y).transform("mean").mean()
+    )
+
+
 def test_gee_reports_the_twin_of_a_local_solution():
     model = symident.load("criss-cross-bernoulli")
     families = {"X": "Bernoulli(1/2)", "Y": "Bernoulli(1/10 + X/2)"}

@@ -61,8 +61,11 @@ class Fitting(Simulating):
                 raise InputError(f"The {what} must be a whole number, 0 or more.")
         method = None if method is None else methods.named(method)
         runner, spec = Runner(jobs, scheduler), self._asking(query, known, None, levels)
-        settings = Settings(method, bool(query), seconds(timeout), int(seed), bootstrap, runner)
         points = list(knowns.points(spec, () if grid is None else grid))
+        gridded = bool(points[0][0])
+        settings = Settings(
+            method, bool(query), gridded, seconds(timeout), int(seed), int(bootstrap), runner
+        )
         reader = read_full_data if method == "oracle" else read_sample
         sample = reader(spec, data, counts=counts, weights=weights, na=na)
         with budget.allow(seconds(None), progress):
@@ -70,4 +73,4 @@ class Fitting(Simulating):
                 replace(Procedure(told, settings)(sample), grid=point)
                 for point, told in budget.track("Fitting", points)
             )
-        return Fits(fits) if fits[0].grid else fits[0]
+        return Fits(fits) if gridded else fits[0]

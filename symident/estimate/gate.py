@@ -36,26 +36,23 @@ class Gate:
 
     def __init__(self, spec: Spec, seconds: float) -> None:
         self.spec, self._model, self._seconds = spec, Keyed.of(spec), seconds
-        self._slow = False
+        self._results: dict[str, Result] = {}
 
     def check(self, query: str) -> Result:
-        """Return a query's verdict. Once one has run out of time, others get a tenth as long."""
-        result = _check(self._model, query, self._seconds / (10 if self._slow else 1))
-        self._slow |= result.timed_out
-        return result
+        """Return a query's verdict. If parameters are the whole law, one check may settle all."""
+        spec = self.spec
+        if not spec.using and len(spec.distributions) == len(spec.nodes) and spec.parameters:
+            together = self._check("parameters")
+            if together.verdict in UNIQUE and not self._lacks_formula(query):
+                return replace(together, query=query)
+        return self._check(query)
 
     def objection(self, query: str) -> str | None:
         """Say why a query may have no estimate, or return None if it may have one."""
         result = self.check(query)
         if result.verdict == Verdict.NOT_IDENTIFIED:
             return not_identified(self.spec.using)
-        if result.verdict == Verdict.UNDECIDED:
-            terms = (
-                leaf for _, expr in read_query(self.spec, query).cells for leaf in leaves(expr)
-            )
-            if any(isinstance(term, Mediated) and term.covariates is None for term in terms):
-                return result.notes[-1]
-        return None
+        return result.notes[-1] if self._lacks_formula(query) else None
 
     def parameter(self, name: str, patient: bool = True) -> Verdict | None:
         """Return a parameter's verdict; if not `patient`, only where one check settles them all."""
@@ -70,6 +67,18 @@ class Gate:
         if together.verdict == Verdict.LOCAL:
             return together.verdict
         return self.check(name).verdict if patient else None
+
+    def _check(self, query: str) -> Result:
+        """Once one check has run out of time, the others get a tenth as long."""
+        if query not in self._results:
+            slow = any(result.timed_out for result in self._results.values())
+            self._results[query] = _check(self._model, query, self._seconds / (10 if slow else 1))
+        return self._results[query]
+
+    def _lacks_formula(self, query: str) -> bool:
+        """Say whether a query holds a natural effect for which the mediation formula fails."""
+        terms = (leaf for _, expr in read_query(self.spec, query).cells for leaf in leaves(expr))
+        return any(isinstance(term, Mediated) and term.covariates is None for term in terms)
 
 
 def not_identified(using: str = "") -> str:

@@ -7,7 +7,7 @@ seen of X. With e = P(R_Y=1 | R_X, X*) and w = P(R_X=1 | Y), the mean of T = h(X
 
 where m1 = E[T | R_X=1, Y] and m2 = E[U | R_Y=1, R_X, X*]. Both w and m1 are fitted on the units
 with Y seen, weighted by 1/e; without those weights they are biased. Variables that are always seen
-enter every regression.
+enter every regression. With one indicator there is no X, and this is the augmented weighted mean.
 
 m1 and m2 are saturated in finite variables, and otherwise quadratic. If they are right, the
 variance is that of phi. The estimate needs only e and w to be right, so the variance also carries
@@ -51,8 +51,9 @@ class Influence:
         self._numbers = {label: expr for own in asked for label, expr in own.numbers.items()}
         terms = (term for own in asked for term in own.terms)
         self._means = {h: Formula(h, {}) for term in terms for h in self._powers(term)}
-        self._later = [Response(spec, self.second, {self.first: level}) for level in (0, 1)]
-        self._earlier = Response(spec, self.first, {})
+        states = [{self.first: level} for level in (0, 1)] if self.first else [{}]
+        self._later = [Response(spec, self.second, at) for at in states]
+        self._earlier = Response(spec, self.first, {}) if self.first else None
 
     def unproved(self, label: str) -> Spec | None:
         """The permutation model identifies the full law."""
@@ -61,7 +62,7 @@ class Influence:
     def __call__(self, sample: Sample, thorough: bool = False) -> Estimates:
         spec, rows = self.spec, Rows.of(self.spec, sample)
         rows.refuse_distant()
-        earlier, later = spec.nodes[self.first], spec.nodes[self.second]
+        later = spec.nodes[self.second]
         always = [name for name in spec.variables if name not in spec.indicator_of]
         groups = [
             (at, model.fit(rows.take(at)))
@@ -75,9 +76,12 @@ class Influence:
         # The first stage, on the units with Y seen.
         with_y = rows.where(seen(spec, [self.second]))
         some, over_e = rows.take(with_y), by_e[with_y]
-        response = self._earlier.fit(some, over_e)
-        with_x = some.values[self.first] == earlier.seen
-        over_w, complete = np.where(with_x, 1 / response.chance, 0), some.take(with_x)
+        response, with_x = None, np.ones(len(some), bool)
+        if self._earlier:
+            response = self._earlier.fit(some, over_e)
+            with_x = some.values[self._earlier.node.name] == self._earlier.node.seen
+        over_w = np.where(with_x, 1 / (response.chance if response else 1), 0)
+        complete = some.take(with_x)
         t = np.zeros((len(self._means), len(some)))
         for line, formula in zip(t, self._means.values(), strict=True):
             line[with_x] = formula.value(None, complete.values)
@@ -90,7 +94,8 @@ class Influence:
         m2, reach = np.zeros_like(u), np.zeros(len(rows))
         for at, fitted in groups:
             own = rows.take(at)
-            shown = earlier.hides if fitted.model.at[self.first] == earlier.seen else ()
+            held = ((spec.nodes[name], level) for name, level in fitted.model.at.items())
+            shown = [v for node, level in held if level == node.seen for v in node.hides]
             outer = _Regression(self._basis(own, [*always, *shown]), own.mass * (by_e[at] > 0))
             m2[:, at] = outer.fitted(u[:, at] * outer.weights)
             reach[at] = outer.fitted(own.mass * (1 - by_e[at])) * (by_e[at] > 0)
@@ -102,11 +107,12 @@ class Influence:
         weighted = by_e * (u - m2)
         rest = m2 - means[:, None] + reach * (u - m2)
         weighted[:, with_y] += inner.fitted(pull * (1 - over_w)) * over_e * with_x * (t - m1)
-        weighted[:, with_y] += response.correction(pull * over_w * (t - m1))
+        weighted[:, with_y] += response.correction(pull * over_w * (t - m1)) if response else 0
         for at, fitted in groups:
             rest[:, at] += fitted.correction(weighted[:, at] * rows.mass[at])
         covariance = rows.covariance((weighted + rest) / rows.mass.sum())
-        notes = [note for _, fitted in groups for note in fitted.notes] + [*response.notes]
+        notes = [note for _, fitted in groups for note in fitted.notes]
+        notes += response.notes if response else ()
         notes += heavy_weights(complete, (over_e * over_w)[with_x])
         return delta(
             self.method,
@@ -131,10 +137,11 @@ class Influence:
         else:
             raise UnjustifiedError('it estimates means such as "E[X*Y]", and no parameters')
         columns = {c for name in spec.variables for c in numeric(spec, True).columns(name)}
+        counts = [name for name, law in spec.distributions.items() if law.kind == "count"]
         powers: dict[Any, float] = {}
         for h, point, power in parts:
-            if any(spec.is_continuous(name) for name in point):
-                raise UnjustifiedError("it cannot hold a continuous variable at one value")
+            if not all(spec.nodes[name].levels or name in counts for name in point):
+                raise UnjustifiedError("it can hold only a variable with levels at one value")
             held = (indicator(sympy.Eq(symbol(n), sympy.Rational(x))) for n, x in point.items())
             function = sympy.Mul(h, *held)
             if not {s.name for s in function.free_symbols} <= columns:

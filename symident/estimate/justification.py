@@ -91,12 +91,17 @@ def weights(spec: Spec, outcome: str, given: Collection[str]) -> tuple[list[str]
     return needed, fitted
 
 
-def permutation(spec: Spec) -> tuple[str, str]:
-    """Return the earlier and the later indicator of a permutation model."""
+def permutation(spec: Spec) -> tuple[str | None, str]:
+    """Return the earlier and the later indicator of a permutation model. One alone is the later."""
+    if len(spec.indicators) == 1:
+        (only,) = spec.indicators
+        if unseen := [
+            p for p in spec.nodes[only].parents if p in (*spec.indicator_of, *spec.latents)
+        ]:
+            raise UnjustifiedError(f"{only} depends on {listing(unseen)}, which may be unseen")
+        return None, only
     if len(spec.indicators) != 2 or spec.dropout:
-        raise UnjustifiedError(
-            "it needs the permutation model, which has two indicators and no monotone dropout"
-        )
+        raise UnjustifiedError("it takes one or two indicators, and no monotone dropout")
     reasons = []
     for first, second in (spec.indicators, spec.indicators[::-1]):
         earlier, later = spec.nodes[first], spec.nodes[second]
@@ -135,6 +140,12 @@ def ignorable(spec: Spec) -> bool:
         for name in mechanism
         for p in spec.nodes[name].parents
     )
+
+
+def selected(spec: Spec) -> list[str]:
+    """Return the variables whose law, given their parents, can differ in the complete cases."""
+    parents = independence.without_latents(spec)
+    return [v for v in spec.variables if not _separated(spec, spec.indicators, [v], {*parents[v]})]
 
 
 def without_mechanism(spec: Spec) -> Spec:

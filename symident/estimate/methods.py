@@ -99,18 +99,19 @@ def valid(spec: Spec, queries: Sequence[str]) -> str | None:
 
 
 def within_reach(spec: Spec, method: str) -> tuple[str, ...]:
-    """Return those of the model's own queries that a method takes; or else ask what it gives."""
+    """Return those of the model's own queries that a method takes, if there are any."""
     if refusal(spec, method, spec.queries) is None:
         return spec.queries
-    return tuple(q for q in spec.queries if refusal(spec, method, [q]) is None) or ("parameters",)
+    taken = tuple(query for query in spec.queries if refusal(spec, method, [query]) is None)
+    return taken or (("parameters",) if set(spec.queries) <= set(spec.parameters) else spec.queries)
 
 
-def comparison(spec: Spec, method: str, complete_cases: bool) -> str | None:
+def comparison(spec: Spec, method: str) -> str | None:
     """Say why a method is only a comparison in this model, or return None if it is valid."""
     if method == "oracle":
         return "this uses the values that the model hides, as only a simulation can."
-    if method == "complete-case" and not complete_cases:
-        return "the model does not justify dropping incomplete units, so this may be biased."
+    if method == "complete-case" and (biased := justification.selected(spec)):
+        return f"dropping incomplete units can bias the law of {listing(biased)}, and what uses it."
     if method in ("ignorable", "multiple-imputation") and not justification.ignorable(spec):
         return "this assumes missing at random, which the model does not, so it may be biased."
     return None

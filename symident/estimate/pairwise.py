@@ -39,6 +39,8 @@ class Pairwise:
 
     def __init__(self, spec: Spec, queries: Sequence[str]) -> None:
         self.spec, self.notes = spec, list[str]()
+        if spec.known:
+            self.notes.append("The pairwise likelihood makes no use of what is known.")
         asked = [_asked(spec, query) for query in queries]
         ratios = [term for own in asked for term in own.terms if isinstance(term, OddsRatio)]
         laws = [q for q, own in zip(queries, asked, strict=True) if not own.terms]

@@ -19,6 +19,7 @@ from symident.estimate.justification import UnjustifiedError, without_mechanism
 from symident.estimate.numeric import numeric, obstacle
 from symident.estimate.space import known_values
 from symident.model.names import listing
+from symident.model.query_reader import read_query
 from symident.model.spec import Spec
 from symident.results import Result, Verdict
 from symident.sweep import Runner
@@ -32,6 +33,8 @@ class Settings:
     method: str | None = None
     explicit: bool = False
     """Whether the queries were asked for this fit, and are not merely the model's."""
+    brief: bool = False
+    """Whether to leave out the parameters that no query asks for, as a grid does."""
     seconds: float = math.inf
     seed: int = 0
     replicates: int = 0
@@ -51,6 +54,8 @@ class Procedure:
         self.queries = tuple(dict.fromkeys(spec.queries))
         if self.method in methods.WEIGHTED and not settings.explicit:
             self.queries = methods.within_reach(self.spec, self.method)
+            if left := [query for query in spec.queries if query not in self.queries]:
+                self.notes.append(f"This method leaves out the model's {listing(left)}.")
         if self.method is None:
             self._choose()
         elif self.method in methods.LIKELIHOODS:
@@ -69,12 +74,10 @@ class Procedure:
                 run = self._weighted if self.method in methods.WEIGHTED else self._likelihood
                 found, shown = run(self.method, sample)
             shown = [name for name in shown if self._has_value(name, found)]
-            valid = self.method == "complete-case" and all(
-                self.gate.check(q).complete_cases for q in self.queries
-            )
-            comparison = methods.comparison(self.spec, self.method, valid)
-        places = [k for k, name in enumerate(found.values) if name in shown]
-        values = {name: estimate for name, estimate in found.values.items() if name in shown}
+            comparison = methods.comparison(self.spec, self.method)
+        order = {name: k for k, name in enumerate(found.values)}
+        values = {name: found.values[name] for name in shown}
+        places = [order[name] for name in values]
         solutions = tuple(_solutions(found, list(values)))
         if values and self._is_doubtful() and not solutions:
             self.notes.append("A search from many starts found no other solution for these data.")
@@ -102,7 +105,7 @@ class Procedure:
         """The graph's justification of a weighted method stands in for a check of its queries."""
         spec, method = self.spec, methods.valid(self.spec, self.queries)
         if method in methods.WEIGHTED:
-            self._admit([q for q in self.queries if q.lower() in WHOLE])
+            self._admit([q for q in self.queries if read_query(spec, q).law])
         else:
             self._admit(self.queries)
         self.method = methods.valid(spec, self.queries) if self.queries else None
@@ -145,7 +148,8 @@ class Procedure:
     def _unjustified(self, reason: str) -> UnjustifiedError:
         message = f"The model does not justify the method {self.method}: {reason}."
         refused = [q for q in self.queries if self.gate.check(q).verdict == Verdict.NOT_IDENTIFIED]
-        if refused and self.settings.explicit:
+        refused = [q for q in refused if self.settings.explicit or q.lower() not in WHOLE]
+        if refused:
             message += f" No method would estimate {listing(refused)}. {not_identified()}"
         elif other := methods.valid(self.spec, self.queries):
             message += f" Try --method {other}."
@@ -163,10 +167,8 @@ class Procedure:
             shown += [*listed, *(name for name in free if self._passes(self.gate, name))]
         # Named parameters are shown beside any query, if one check clears them all.
         rest = [name for name in model.named if name not in (*shown, *fixed, *self.withheld)]
-        if rest and (verdict := self.gate.parameter(rest[0], patient=False)) in (
-            *UNIQUE,
-            Verdict.LOCAL,
-        ):
+        verdict = self.gate.parameter(rest[0], False) if rest and not settings.brief else None
+        if verdict in (*UNIQUE, Verdict.LOCAL):
             shown += rest
             self.verdicts |= {} if verdict in UNIQUE else {"parameters": Verdict.LOCAL}
         if not shown:

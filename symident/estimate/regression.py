@@ -16,7 +16,7 @@ from symident.densities.joint import Joint
 from symident.estimate import justification
 from symident.estimate.derivatives import Formula
 from symident.estimate.expectations import cells
-from symident.estimate.functionals import Asked, Average, OddsRatio, Term
+from symident.estimate.functionals import WHOLE, Asked, Average, OddsRatio, Term
 from symident.estimate.justification import UnjustifiedError
 from symident.estimate.numeric import Numeric, numeric
 from symident.estimate.rows import is_saturated, working_terms
@@ -47,6 +47,10 @@ class Regression:
         self.lists_law = any(not own.numbers for own in asked)
         self.lists_all = any(not own.terms for own in asked)
         """Whether a query asks for the law's own parameters, and whether for the others too."""
+        if self.lists_all and (self.model.unrestricted or not self.is_own):
+            self.notes.append(f"These describe {self.text}, and not the whole law.")
+        if self._told.known and not self.is_own:
+            self.notes.append(f"What is known of the variables plays no part in {self.text} here.")
         self.numbers: dict[str, Any] = {}
         self._conditional: set[str] = set()
         for query, own in zip(queries, asked, strict=True):
@@ -108,6 +112,7 @@ class Regression:
             not nodes <= set(spec.variables)
             or not set(names) <= set(self.model.names if self.is_own else ())
             or not (conditional or has_law or len(names) == len(asked.terms))
+            or not (asked.terms or has_law or query.lower() in WHOLE)
         ):
             raise UnjustifiedError(f"it estimates {self.text}, which does not give {query}")
         if not self.is_own and not spec.nodes[self.outcome].levels and asked.numbers:
