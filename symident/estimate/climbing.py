@@ -244,10 +244,11 @@ class _Climb:
             point = self.at(problem.restored(u, problem.frame(point)), True)
         if point is None:
             return None
-        radius, frame, anchor, error, fading = 1.0, None, None, None, False
+        radius, frame, anchor, error, fading = 1.0, problem.frame(point), None, None, False
+        rulers = [(other, _ruler(other, frame)) for other in found]
         for count in range(most):
             budget.check()
-            if frame is None or point.evaluation.scores is not None:
+            if count and point.evaluation.scores is not None:
                 frame = problem.frame(point)
             basis = tangent(frame, point.normals)
             bends, axes = np.linalg.eigh(-basis.T @ point.hessian @ basis)
@@ -273,8 +274,9 @@ class _Climb:
             if fading and not self.em:
                 step = step * np.where(slack, min(3.0, max(1.0, radius / np.linalg.norm(step))), 1)
             length, move = float(np.linalg.norm(step)), basis @ step
-            for other in found if length < 0.3 else ():
-                if np.linalg.norm(np.linalg.solve(frame, point.u + move - other.u)) < _NEAR:
+            for other, ruler in rulers if left < 1e-3 else ():
+                near = np.linalg.norm(ruler @ (point.u + move - other.u)) < _NEAR
+                if near and (len(ruler) == len(move) or abs(other.value - point.value) < 1e-4):
                     return other
             trial = self.at(problem.restored(point.u + move, frame), length > 0.3 or count % 4 == 3)
             share = -1.0 if trial is None else self._gain(point, trial, frame, hoped) / hoped
@@ -307,6 +309,12 @@ class _Climb:
             if trial is not None and trial.value > point.value + 1e-8:
                 return trial
         return None
+
+
+def _ruler(maximum: Point, frame: Array) -> Array:
+    """Return the map from a step to its length in each direction that is not flat at a maximum."""
+    bends, axes = np.linalg.eigh(frame.T @ maximum.hessian @ frame)
+    return axes[:, np.abs(bends) > 10 * FLAT].T @ np.linalg.inv(frame)
 
 
 def _within(slopes: Array, sizes: Array, radius: float) -> Array:

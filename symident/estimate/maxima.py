@@ -21,7 +21,9 @@ from symident.estimate.likelihood import Likelihood, available_cases
 REPORTED_GAP = 10.0
 """A maximum whose log likelihood is further below the best is passed over."""
 
-_STARTS, _CHEAP_STARTS, _DOUBTFUL_STARTS, _THOROUGH_STARTS = 5, 11, 15, 61
+_STARTS, _CHEAP_STARTS = (5, 15), (11, 31)
+"""The usual number, and the number if those disagree; for most fits, and for small tables."""
+_THOROUGH_STARTS = 61
 _CHEAP_ROWS = 300
 _SEARCH_UNITS = 10_000
 """Beyond twice as many distinct units, the starts are tried on a random part of them."""
@@ -123,13 +125,13 @@ def _starts(
         return
     centre = problem.point(first, 0, detail=True) or neutral(problem, rng)
     frame = problem.frame(centre)
-    usual = _CHEAP_STARTS if completions.count(0) <= _CHEAP_ROWS else _STARTS
+    usual, most = _CHEAP_STARTS if completions.count(0) <= _CHEAP_ROWS else _STARTS
     move, tried = np.zeros(len(first)), set[bytes]()
-    for count in range(1, _THOROUGH_STARTS if thorough else _DOUBTFUL_STARTS):
+    for count in range(1, _THOROUGH_STARTS if thorough else most):
         logs = [point.log if point.converged else np.inf for point in found]
         if count >= usual and not thorough and logs and np.ptp(logs) < 1e-6:
             return
-        wide = count >= _STARTS or not loose.any()
+        wide = count >= _STARTS[0] or not loose.any()
         spread = np.where(loose, 0.5, 0.3 * wide) * (2 if thorough and count % 8 in (7, 0) else 1)
         move = frame @ (spread * rng.normal(size=len(first))) if count % 2 else -move
         if thorough and count % 6 == 0:
