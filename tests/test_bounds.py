@@ -217,6 +217,23 @@ def test_infinite_ends_and_empty_cells():
     assert (result.lower, result.upper, result.attained, result.closed) == (0, 1, None, False)
 
 
+def test_an_equation_that_holds_only_in_the_limit():
+    result = bounds(SELF, {"Y": [0, 1], "n": [3, 1]}, "P(Y=1)", known="OR(Y, R_Y) = 2")
+    assert_range(result, Fraction(1, 4), Fraction(1, 4), 1e-6)
+
+
+def test_a_rare_event_keeps_its_digits():
+    counts = [10**7, 98, 5 * 10**6, 72, 116, 141, 4 * 10**6, 125, 196]
+    model = Model(CRISS_CROSS).with_levels(2)
+    result = bounds(model, square(counts), "P(X=1, Y=1)")
+    assert result.attained == pytest.approx((result.lower, result.upper), abs=1e-6)
+
+
+def test_parameters_are_the_table_entries():
+    result = bounds(SELF, ANSWERS, "parameters")
+    assert [own.query for own in result.ranges] == ["P(Y=1)", "P(R_Y=1|Y=0)", "P(R_Y=1|Y=1)"]
+
+
 def test_an_open_latent_gets_the_natural_bounds():
     data = {"T": [0, 0, 1, 1, 1], "Y": [0, 1, 0, 1, None], "n": [3, 1, 2, 3, 1]}
     model = Model("T -> Y -> R_Y; T -> R_Y; T <-> Y").with_levels(2)

@@ -78,6 +78,8 @@ def test_the_extras_are_named_and_not_needed(bounds, tmp_path, monkeypatch):
         (("--known", "P(Y=yes)"), {}, "need the value"),
         (("--known", "P(Y=yes)=0.2", "--known", "P(Y=no)=0.2"), {}, "known equations"),
         (("--known", "P(Y=yes)=0"), {}, "known equations"),
+        (("-q", "log(P(Y=yes) - 0.9)"), {}, "no value"),
+        (("-q", "1/(P(Y=no) - P(Y=no))"), {}, "divides by zero"),
         (("--against", "P(Y)"), {}, "one number"),
         (("--plot", "curve.doc"), {}, ".png"),
         (("--tolerance", "nan"), {}, "tolerance"),

@@ -109,7 +109,7 @@ class Laws:
             return np.array([[self.layout.size + detail]])
         assert isinstance(detail, tuple)
         if op == "mass":
-            return self._factors[self.within(detail)]
+            return np.asarray(self._factors[self.within(detail)])
         return np.asarray(self._paths[detail[0]][detail[1]][None])
 
     def total(self, terms: Ints, point: Floats) -> float:
@@ -121,11 +121,11 @@ class Laws:
 
     @cached_property
     def _coordinates(self) -> Ints:
-        return self._factors % self.size
+        return np.asarray(self._factors % self.size)
 
     @cached_property
     def _signs(self) -> Floats:
-        return np.array([1.0, -1.0, 0.0])[self._factors // self.size]
+        return np.take([1.0, -1.0, 0.0], self._factors // self.size)
 
     def _values(self, point: Floats) -> Floats:
         return np.concatenate([point, 1 - point, (1.0, 0.0)])

@@ -21,7 +21,7 @@ from symident.errors import InputError, OutOfTimeError
 
 _FEWEST, _MOST, _AGREEING = 8, 30, 3
 """Starts, and how many must reach the best value."""
-_BAND = 1e-9
+_BAND, _LIMIT_BAND = 1e-9, 1e-6
 _SAME_LAW, _SAME_VALUE = 1e-5, 1e-11
 
 
@@ -72,9 +72,9 @@ def _distance(first: Maximum, second: Maximum) -> float:
 
 
 def _widened(run: Maximum, runs: list[Maximum]) -> Maximum:
-    """Take as the error ten times the distance to the nearest other run, or the run's own."""
-    nearest = min((_distance(run, other) for other in runs if other is not run), default=math.inf)
-    tolerance = max(_BAND, run.target.tolerance, 10 * nearest if nearest < _SAME_LAW else 0)
+    """Take as the error the run's own estimate, or the scatter of the runs that ended near it."""
+    distances = (_distance(run, other) for other in _best(runs))
+    tolerance = max(_BAND, run.target.tolerance, *(3 * d for d in distances if d <= _SAME_LAW))
     target = Target(run.target.cells, run.target.values, tolerance)
     return Maximum(run.point, target, run.divergence, run.on_boundary)
 
@@ -107,6 +107,10 @@ class _Likelihood:
         if law is None:
             return None
         error = max(EXACT, 100 * moved, 10 * float(np.abs(self._broken(law)).max(initial=0)))
+        edges = np.minimum(law, 1 - law)
+        if self.equations and ((edges > 0) & (edges < _BAND)).any():
+            # The maximum is a limit in which an equation is 0/0, so rounding stopped the steps.
+            error = max(error, _LIMIT_BAND)
         slope = self._model(point)[0]
         pressed = np.abs(slope[(point == 0) | (point == 1)]).max(initial=0) > 1e-8
         target = Target(self.data.cells, self._shown(law), error)

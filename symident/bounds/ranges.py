@@ -127,7 +127,7 @@ class Setting:
                 self.found.append(law)
 
         search = Search(System(self.program), self.box, (0, 1), lambda: math.inf, offer, 0)
-        while not self.found and search.bound < math.inf and search.boxes < boxes:
+        while not self.found and not search.exhausted and search.boxes < boxes:
             search.advance()
         return search.bound == math.inf
 
@@ -172,7 +172,11 @@ class Quest:
         relaxation.load(box)
         solutions = [relaxation.minimise(self.column, sign) for sign in SIGNS]
         self._prove([solution.bound for solution in solutions])
-        if thorough and not relaxation.is_linear:
+        if not thorough:
+            # A rare event deserves digits of its own.
+            size = max(abs(end.proved) for end in self.ends)
+            self.tolerance = max(self.tolerance * min(100 * size, 1), min(self.tolerance, 1e-6))
+        elif not relaxation.is_linear:
             for end in self.ends:
                 end.method = "branch and bound"
         for side, solution in enumerate(solutions):

@@ -66,15 +66,16 @@ class Relaxation:
         """The products that are not linear on this box."""
         self._slabs = z[thin], np.where(known[x], x, y)[thin], np.where(known[x], y, x)[thin]
         functions = np.array([f[1:] for f in system.program.functions], np.int64).reshape(-1, 2)
-        planes = np.repeat(np.column_stack([z, x, y])[self.curved], 4, axis=0)
+        triples = np.repeat(np.column_stack([z, x, y])[self.curved], 4, axis=0)
         pairs = np.vstack([np.column_stack(self._slabs[::2]), functions])
-        self._columns = np.r_[planes.ravel(), system.columns, pairs.ravel()].astype(np.int32)
-        lengths = np.r_[np.full(len(planes), 3), system.lengths, np.full(len(pairs), 2)]
+        self._columns = np.r_[triples.ravel(), system.columns, pairs.ravel()].astype(np.int32)
+        lengths = np.r_[np.full(len(triples), 3), system.lengths, np.full(len(pairs), 2)]
         self._rows = np.repeat(np.arange(len(lengths)), lengths)
         self._starts = (np.cumsum(lengths) - lengths).astype(np.int32)
         terms = lengths.max(initial=0) + np.bincount(self._columns).max(initial=0)
         self._rounding = (terms + 8) * ROUNDING
-        self._highs = highspy.Highs()
+        solver: Any = highspy.Highs
+        self._highs = solver()
         for key, value in _OPTIONS.items():
             self._highs.setOptionValue(key, value)
         self._highs.setOptionValue("simplex_iteration_limit", 20 * (len(lengths) + system.size))
@@ -148,12 +149,14 @@ class Relaxation:
         return np.asarray(np.abs(solution.duals[: 4 * len(self.curved)]).reshape(-1, 4).sum(axis=1))
 
     def _proved(self, costs: Floats, duals: Floats) -> tuple[float, Floats]:
-        sides = np.where(duals > 0, *self._sides)
+        sides = np.where(duals > 0, self._sides[0], self._sides[1])
         usable = np.isfinite(sides) & (np.abs(duals) < 1e30)
         duals, sides = np.where(usable, duals, 0), np.where(usable, sides, 0)
         pulls = self._weights * duals[self._rows]
         reduced = costs - np.bincount(self._columns, pulls, len(costs))
-        terms = np.concatenate([duals * sides, reduced * np.where(reduced > 0, *self._box)])
+        terms = np.concatenate(
+            [duals * sides, reduced * np.where(reduced > 0, self._box[0], self._box[1])]
+        )
         size = np.abs(terms).sum() + np.abs(pulls) @ self._sizes[self._columns]
         return math.fsum(terms[terms != 0].tolist()) - self._rounding * float(size), reduced
 

@@ -120,9 +120,13 @@ class Search:
         return min(self._dropped, self._open[0].bound if self._open else math.inf)
 
     @property
+    def exhausted(self) -> bool:
+        return not self._open
+
+    @property
     def finished(self) -> bool:
         """Whether more work would be of no use."""
-        if not self._open or self._dropped <= self._open[0].bound - self.tolerance:
+        if self.exhausted or self._dropped <= self._open[0].bound - self.tolerance:
             return True
         if self.best() == math.inf:
             return self.boxes >= _BLIND

@@ -26,6 +26,7 @@ from symident.model.names import listing
 from symident.model.queries import law_cells
 from symident.model.query_reader import read_knowledge, read_query
 from symident.model.spec import Spec
+from symident.model.tables import Layout
 
 _STARTS = 4
 _BOXES = 60
@@ -136,7 +137,7 @@ class Study:
             raise OutOfTimeError("The time allowed ran out.")
 
     def _case(self, fitted: _Layer, target: Target, law: Floats) -> Case:
-        case = []
+        case: list[Setting] = []
         for layer in self.layers:
             fibre = Fibre(layer.laws, target, layer.equations)
             found = [law] * (layer is fitted)
@@ -197,6 +198,8 @@ def _numbers(spec: Spec, text: str) -> list[tuple[str, Expr]]:
     query = read_query(spec, text)
     if names := [name for name in query.law if name in spec.latents]:
         raise InputError(f"{query.text} involves the latent {names[0]}. Ask for target or full.")
+    if query.text.lower() == "parameters":
+        return [cell for name in Layout(spec).names for cell in read_query(spec, name).cells]
     cells = list(query.cells or law_cells(spec, query.law))
     for _, expr in cells:
         _refuse_confounded(expr)

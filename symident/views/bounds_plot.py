@@ -35,7 +35,7 @@ def figure(result: "Bounds") -> Any:
     size = (5.6, 4.0) if count == 1 else (3.5 * across, 2.7 * down + 0.4)
     with matplotlib.rc_context(_STYLE):
         canvas = Figure(size, layout="constrained")
-        marks = {}
+        marks: dict[str, Any] = {}
         for k, own in enumerate(result.ranges, 1):
             axes = canvas.add_subplot(down, across, k)
             axes.set(xlabel=textwrap.fill(result.against, 50), ylabel=textwrap.fill(own.query, 36))
