@@ -14,8 +14,10 @@ import symident
 from symident import Model, budget
 from symident.bounds import scip
 from symident.bounds.intervals import System
+from symident.bounds.laws import Number
 from symident.bounds.ranges import Ends, Quest
 from symident.bounds.relaxation import Relaxation
+from symident.bounds.steps import compile_number
 from symident.bounds.study import Study
 
 CRISS_CROSS = "X -> Y -> R_X -> R_Y; X -> R_Y"
@@ -261,6 +263,29 @@ def test_the_front_door(declared):
         toy.model() if declared else model, table(toy, law), "P(Y=1|do(T=1))", tolerance=0.2
     )
     assert 0 < result.lower < truth < result.upper < 1
+
+
+@settings(max_examples=40)
+@given(st.integers(0, 10**6))
+def test_a_causal_query_keeps_its_value_without_the_latents(seed):
+    rng = np.random.default_rng(seed)
+    edges = [f"{a} -> {b}" for a, b in itertools.combinations("ABCD", 2) if rng.random() < 0.6]
+    edges += [f"{u} -> {v}" for u in "UV" for v in rng.choice(list("ABCD"), 2, replace=False)]
+    levels = dict.fromkeys("UVBCD", 2) | {"A": 3}
+    spec = Model("; ".join([*"ABCD", *edges]), levels, latent=["U", "V"])._spec
+    query = rng.choice(["P(D=1|do(C=1))", "P(D=1|do(B=0), A>0)", "E[C*D|do(B=1), A=2]"]).item()
+    study = Study(spec, [query])
+    outer, own = (layer.laws for layer in study.layers)
+    point, joint = rng.uniform(0.1, 0.9, own.size), np.zeros(outer.layout.shape(spec.variables))
+    np.add.at(joint, tuple(own.levels[name] for name in spec.variables), own.joint(point))
+    wider, exact = (
+        Number(laws, compile_number(laws.spec, expr))
+        for laws, expr in zip((outer, own), study.cells[query][0][1], strict=True)
+    )
+    tables = outer.from_joint(joint.ravel(), {})[: outer.layout.size]
+    spare = outer.size - len(tables)
+    low, high = (wider.value(np.r_[tables, [share] * spare]) for share in (0, 1))
+    assert low - 1e-9 <= exact.value(point) <= high + 1e-9
 
 
 def test_natural_effects_agree_with_the_corners():

@@ -125,7 +125,7 @@ class Laws:
 
     @cached_property
     def _signs(self) -> Floats:
-        return np.take([1.0, -1.0, 0.0], self._factors // self.size)
+        return np.asarray(np.take([1.0, -1.0, 0.0], self._factors // self.size))
 
     def _values(self, point: Floats) -> Floats:
         return np.concatenate([point, 1 - point, (1.0, 0.0)])
