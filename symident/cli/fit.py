@@ -73,7 +73,7 @@ def fit(
     input. An empty cell or NA is missing. A query that is not identified gets no estimate.
 
     \b
-    symident fit slovenia-4 slovenia --counts count
+    symident fit slovenia-2 slovenia --counts count
     symident simulate criss-cross-simulation | symident fit criss-cross-simulation - -m gee
     """
     from symident.views.progress import progress_bar

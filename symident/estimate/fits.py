@@ -57,11 +57,8 @@ class _Shown:
         ]
         return pd.DataFrame(rows, columns=[*grid, "term", *_COLUMNS])
 
-    def __str__(self) -> str:
+    def __repr__(self) -> str:
         return str(self.summary())
-
-    def _repr_pretty_(self, printer: Any, _: bool) -> None:
-        printer.text(str(self))
 
     def _repr_html_(self) -> str:
         from symident.views.fit import html
@@ -69,7 +66,7 @@ class _Shown:
         return html(self._fits)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Fit(_Shown):
     """Estimates from one method, with what the checker said of them."""
 
@@ -150,7 +147,7 @@ class Fit(_Shown):
         return self.tidy().set_index("term")
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, repr=False)
 class Fits(_Shown, Sequence[Fit]):
     """A fit for each point of a grid."""
 

@@ -3,7 +3,7 @@
 Each function returns how the estimator applies, or raises `UnjustifiedError` with the reason.
 
 - Conditioning on an indicator keeps an odds ratio between two sides if the indicator is
-  independent of one side given the other (Didelez, Kreiner and Keiding 2010).
+  independent of one side given the other.
 - Complete cases, each weighted by one over its chance of being complete, have the law of X given Y
   even if factors of that chance that depend on Y alone are left out. Each other factor must be
   estimable from the units in which its parents are seen.

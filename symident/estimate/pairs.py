@@ -1,4 +1,4 @@
-"""The pairwise conditional likelihood, as arithmetic on arrays (Liang and Qin 2000).
+"""The pairwise conditional likelihood, as arithmetic on arrays (Guo, Zhao and Nabi 2023).
 
 Let the log odds ratio function be sum_j theta_j f_j(x) g_j(y). Given that two units hold the values
 {y_i, y_k}, the chance that they hold them as they do is expit(theta . d), where

@@ -134,7 +134,7 @@ def _diagnostics(fit: "Fit") -> list[str]:
         measures.append(f"Log-likelihood {fit.log_likelihood:.3f}.")
     if test := fit.goodness_of_fit:
         p = test.p_value
-        chance = "" if p is None else ", p < 0.0001" if p < 1e-4 else f", p = {p:.4f}"
+        chance = "" if p is None else ", p<0.0001" if p < 1e-4 else f", p={p:.4f}"
         measures.append(
             f"Goodness of fit ({test.test}): {max(test.statistic, 0.0):.2f} "
             f"on {test.df} df{chance}."
