@@ -278,6 +278,16 @@ def test_the_natural_effects_of_the_mediation_settings(setting, effects):
     assert found == pytest.approx(effects, abs=1e-6)
 
 
+def test_natural_effects_allow_a_latent_confounder_and_refuse_one_that_is_caused():
+    variables = {"T": "Bernoulli(1/2)", "M": "Normal(T + L, var=1)", "Y": "Normal(M*L, var=1)"}
+    graph = "{T L} -> M -> Y; L -> Y"
+    latent = Model(graph, variables | {"L": "Normal(3, var=1)"}, latent="L")
+    assert value_of(latent._spec, "NIE(T, M, Y)").values[0] == pytest.approx(3)
+    caused = Model(f"{graph}; T -> L", variables | {"L": "Normal(T, var=1)"})
+    with pytest.raises(InputError, match="T causes L"):
+        value_of(caused._spec, "NIE(T, M, Y)")
+
+
 def test_an_event_of_probability_zero_is_refused():
     with pytest.raises(InputError, match="Use < or >"):
         value_of(LINEAR, "P(Y = 1)")

@@ -40,6 +40,7 @@ class Ratio:
     do: Pairs = ()
     point: Pairs = ()
     """Values whose density multiplies `above`."""
+    is_probability: bool = False
 
 
 @dataclass(frozen=True)
@@ -138,6 +139,12 @@ def _mediated(model: Numeric, effect: Mediated) -> Total:
     t, parents = effect.treatment, model.parents
     first = independence.closure(parents, [effect.mediator], [t])
     second = independence.closure(parents, [effect.outcome], [t, *first]) - first
+    caused = independence.closure(independence.children_of(parents), [t]) - {effect.mediator}
+    if shared := first & caused & {parent for name in second for parent in parents[name]}:
+        raise InputError(
+            f"{t} causes {listing(model.spec.ordered(shared))}, which bears on both "
+            f"{effect.mediator} and {effect.outcome}, so the model does not fix a natural effect."
+        )
     covariates = _covariates(model, first | second, [t])
     nodes = model.spec.ordered((first | second).difference(covariates))
     worlds = {name: effect.indirect if name in first else effect.direct for name in nodes}
@@ -230,7 +237,9 @@ class _Numerical(_Resolver):
             raise self.error("do( ) sets each of its variables to one value.", tree)
         shared: dict[str, Any] = {"below": below, "at": tuple(at.items()), "do": tuple(do.items())}
         if head == "P":
-            return Ratio(sympy.Mul(below, *map(self._happens, targets)), **shared)
+            return Ratio(
+                sympy.Mul(below, *map(self._happens, targets)), is_probability=True, **shared
+            )
         if len(targets) != (1 if head == "E" else 2):
             return super()._function(tree)
         if head == "E":

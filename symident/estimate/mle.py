@@ -216,7 +216,8 @@ class Estimator:
             factor = float(np.exp(min(CRITICAL * own.se / value, 700)))
             return replace(own, lower=own.estimate / factor, upper=own.estimate * factor)
         low, high = self.space.ranges.get(name, (-np.inf, np.inf))
-        if isinstance(expr, Prob | Causal) or name in self.model.names[len(self.model.named) :]:
+        entry = name in self.model.names[len(self.model.named) :]
+        if entry or isinstance(expr, Prob | Causal) or getattr(expr, "is_probability", False):
             low, high = 0.0, 1.0
         return replace(own, lower=max(own.lower, low), upper=min(own.upper, high))
 
