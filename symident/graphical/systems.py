@@ -97,8 +97,7 @@ class Systems:
         for fixed in dict.fromkeys(
             [gates, (), *all_but_one] if hidden else [(), *all_but_one, gates]
         ):
-            step = self._response(indicator, fixed, ())
-            if step and self.ledger.table(indicator, step.seen) is None:
+            if step := self._response(indicator, fixed, ()):
                 if hidden:
                     self._with_shadows(step, partial(self._response, indicator, fixed))
                 else:
@@ -137,7 +136,9 @@ class Systems:
         proxied.update(name for name in shadows if name in self.spec.indicators)
         if proxied & (caused(set(closed[1])) | set(closed[0])):
             return None
-        return Response(indicator, *closed, shadows)
+        # A shadow may need another indicator fixed, and then give only rows that are found.
+        is_new = self.ledger.table(indicator, closed[0]) is None
+        return Response(indicator, *closed, shadows) if is_new else None
 
     def _solve_mixtures(self, indicator: str) -> None:
         gates, indicator_of = self.ledger.gates(indicator), self.spec.indicator_of
