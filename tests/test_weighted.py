@@ -246,6 +246,7 @@ def test_what_the_graph_justifies_is_exact_on_the_population(seed):
         ("X -> Y; X -> R_X; R_Y", "gee", "E[X | Y]", "R_X depends on X"),
         (CRISS_CROSS, "gee", "E[Y | X]", "R_X depends on Y"),
         (CRISS_CROSS, "eif", "E[X*Y]", "R_Y may depend on X where R_X=0"),
+        (CRISS_CROSS, "gee", "logOR(X, Y | R_Y=0)", "does not give|variable given others"),
         (CRISS_CROSS, "pairwise", "E[X]", "odds ratios only"),
         (CRISS_CROSS, "mle", "E[X | Y=1]", "neither levels nor a family"),
         ("X -> Y; X -> R_Y; Y -> R_X", "eif", "E[X]", "may depend on"),
@@ -299,13 +300,17 @@ def test_a_level_that_is_always_seen_has_the_weight_one():
     assert any("Their chance was taken as 1" in note for note in fit.notes)
 
 
-def test_a_quadratic_in_years_is_fitted_and_a_column_too_far_from_zero_is_refused():
+def test_a_quadratic_in_years_is_fitted_and_what_cannot_be_is_refused():
     model = Model(REVERSED, {"X": "Normal(~ Y + I(Y^2))"})
     before, after = (model.fit(DATA.assign(Y=3 * DATA.Y + k), method="gee") for k in (0, 2000))
     assert after.converged
     assert vars(after["X.I(Y^2)"]) == pytest.approx(vars(before["X.I(Y^2)"]), rel=1e-2)
     with pytest.raises(InputError, match="Column X varies too little"):
         DESIGN.fit(DATA.assign(X=DATA.X + 1e9), method="gee")
+    with pytest.raises(InputError, match=r"Column Y, row \d+ holds a number too large"):
+        DESIGN.fit(DATA * 1e200, method="pairwise")
+    with pytest.raises(UnjustifiedError, match="does not give"):
+        DESIGN.fit(DATA, "logOR(X, Y | R_Y=0)", method="gee")
 
 
 def test_too_many_pairs_are_refused(monkeypatch):

@@ -73,7 +73,8 @@ def _axes(grid: Grid) -> dict[str, list[Any]]:
         pairs = [(str(name), values) for name, values in grid.items()]
     else:
         pairs = [
-            str(text).rpartition("=")[::2] for text in ([grid] if isinstance(grid, str) else grid)
+            str(text).rpartition("=")[::2]
+            for text in (grid if isinstance(grid, list | tuple) else [grid])
         ]
     axes: dict[str, list[Any]] = {}
     for name, values in pairs:

@@ -45,7 +45,7 @@ class Regression:
         """Whether the law is a link of linear predictors, so that one value of them fits."""
         self.names = {self.model.names[k] for n in self.bearing for k in self.model.owners[n]}
         self.lists_law = any(not own.numbers for own in asked)
-        self.lists_all = any(not own.terms for own in asked)
+        self.lists_all = any(not own.terms and not own.numbers for own in asked)
         """Whether a query asks for the law's own parameters, and whether for the others too."""
         if self.lists_all and (self.model.unrestricted or not self.is_own):
             self.notes.append(f"These describe {self.text}, and not the whole law.")
@@ -107,6 +107,7 @@ class Regression:
         names = [term.name for term in asked.terms if isinstance(term, Parameter)]
         means = [term for term in asked.terms if isinstance(term, Average)]
         nodes = {name for term in means for name in (*term.nodes(spec), *term.at)}
+        nodes.update(*([*t.contrasts, *t.at] for t in asked.terms if isinstance(t, OddsRatio)))
         has_law = self.is_own and not self.model.unrestricted
         if (
             not nodes <= set(spec.variables)

@@ -23,6 +23,7 @@ RANK = 1e-13
 """An eigenvalue of an information matrix with unit diagonal counts as zero below this."""
 
 _HEAVY = 10
+_LARGEST = 1e30
 _FARTHEST = 1e5
 """The most standard deviations that a column may lie from 0 before its slope is lost."""
 
@@ -42,6 +43,12 @@ class Rows:
         mass = sample.mass
         squares = mass if sample.weights is None else mass * sample.weights
         rows = cls(numeric(spec, True).values_of(sample), mass, squares, sample.rows)
+        for name, column in rows.values.items():
+            if (huge := np.abs(column) > _LARGEST).any():
+                raise InputError(
+                    f"Column {name}, row {rows.numbers[huge.argmax()]} holds a number too large to "
+                    "multiply. Rescale the column, or if it is a code, give it to --na."
+                )
         sizes = [len(spec.nodes[name].levels) + 1 for name in spec.variables]
         if min(sizes) == 1 or math.prod(sizes) > 2**62:
             return rows
