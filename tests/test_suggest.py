@@ -11,6 +11,7 @@ import symident
 from symident import InputError, LimitError, Model
 from symident.suggest import advice, edits
 from symident.suggest.screening import Screen
+from symident.suggest.search import Search
 from symident.views.suggestions import Stream
 
 CRISS_CROSS = "X -> Y -> R_X -> R_Y; X -> R_Y"
@@ -150,6 +151,24 @@ def test_the_single_edges_are_those_that_trying_each_finds(chosen):
     assert offered == expected or (len(offered) == 3 and offered < expected)
     order = [(found.verdict == "local", found.size) for found in answer]
     assert order == sorted(order) and answer[0].result.settled
+
+
+def test_two_edges_are_found_where_the_graph_alone_needs_three():
+    graph = "A -> {B C}; {A B} -> R_C; {C R_C} -> R_B; {A B C R_C} -> R_A"
+    spec = Model(graph, {"A": 3, "B": 2, "C": 3})._spec
+    search = Search(spec, symident.Result("target", "not-identified", ""), 2, 60)
+    search.moves[:] = [move for move in search.moves if move.kind == "drop"]
+    found = (each for each in search.run() if each.result.settled)
+    assert next(found).size == 3
+    assert any(each.size == 2 for each in found)
+
+
+def test_failures_of_one_kind_leave_the_algebra_to_the_others(monkeypatch):
+    monkeypatch.setattr("symident.suggest.search.is_large", lambda spec: True)
+    search = Search(THREE_BY_TWO._spec, THREE_BY_TWO.check(), 3, 60)
+    first = {move.kind: (move,) for move in reversed(search.moves)}
+    assert not search._by_algebra(first["logistic"]) and not search._by_algebra(first["logistic"])
+    assert search._by_algebra(first["shadow"])
 
 
 def test_changes_are_combined_when_no_single_one_works():

@@ -2,14 +2,16 @@
 
 Every single change is screened. If none works, so are the most promising pairs. Then, for each
 kind of change that has not worked yet, all changes of that kind are made at once and taken back
-for as long as the query stays identified. What passes the screen is written as a model file, read
-back and checked, so each suggestion has the verdict that `check` gives its file.
+for as long as the query stays identified. That may miss a shorter set, so shorter sets of edges are
+tried in turn. What passes the screen is written as a model file, read back and checked, so each
+suggestion has the verdict that `check` gives its file.
 
 A large model's ranks are slow, so the graph's rules go over it first. The work is rationed by the
 size of the model and not by the clock, so that the same input gives the same list.
 """
 
 import itertools
+import math
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
@@ -21,11 +23,21 @@ from symident.model.sources import parse_document
 from symident.model.spec import Spec
 from symident.model.writing import to_toml
 from symident.results import Change, Result, Suggestion, Verdict
-from symident.suggest.moves import KINDS, Move, Moves, all_moves, apply, claims, near_trouble
+from symident.suggest.moves import (
+    FEW_VARIABLES,
+    KINDS,
+    Move,
+    Moves,
+    all_moves,
+    apply,
+    claims,
+    near_trouble,
+)
 from symident.suggest.screening import UNUSABLE, Screens, is_large
 
 MAX_PAIRS = 120
 """An eighth of this for a large model, or for one with families."""
+MAX_EDGE_SETS = 250
 
 
 def checked(spec: Spec, changes: tuple[Change, ...], patience: float) -> Suggestion:
@@ -48,9 +60,11 @@ class Search:
         self.cut_short = False
         """Whether a change that may work was left out."""
         self._large = is_large(spec)
+        self._few = len(spec.variables) <= FEW_VARIABLES and not spec.distributions
         self._found: list[tuple[frozenset[Hashable], Suggestion]] = []
-        self._counts: Counter[str] = Counter()
-        self._failures = 0
+        self._sizes: dict[str, list[int]] = {}
+        """For each kind, the number of moves in each suggestion that identifies the query."""
+        self._failures: Counter[tuple[str, int]] = Counter()
         self._slow: list[Moves] = []
 
     def run(self) -> Iterator[Suggestion]:
@@ -65,14 +79,16 @@ class Search:
             yield from self._confirm("Trying pairs of changes", self._pairs(near))
         sets: list[Moves] = []
         for kind in budget.track("Combining changes", KINDS):
-            if not self._counts[kind]:
+            if kind not in self._sizes:
                 sets += self._pruned(
                     [m for m in near if m.kind == kind] if kind != "drop" else drops
                 )
         yield from self._confirm("Checking combinations", sorted(sets, key=len))
-        if not self._counts:
+        if not self._sizes:
             sets = self._pruned([move for move in near if move.kind in ("drop", "shadow")])
             yield from self._confirm("Checking combinations", sets)
+        if self._few:
+            yield from self._fewer_edges(drops)
         yield from self._settle_the_slow()
 
     def smallest(self) -> list[Suggestion]:
@@ -91,10 +107,22 @@ class Search:
         for moves in budget.track("Trying the graph's rules", singles):
             if self._has_room(moves) and not self._covered(moves) and self.screens.formula(moves):
                 yield from self._check(moves)
-        if drops[1:] and not self._counts["drop"] and self.screens.formula(drops):
+        if drops[1:] and "drop" not in self._sizes and self.screens.formula(drops):
             for order in self._orders(drops):
+                # With few variables, several edges are only a quick first answer: one may do.
+                if self._few and self._sizes:
+                    return
                 if not self._covered(moves := self._taken_back(order, drops, self.screens.formula)):
                     yield from self._check(moves)
+
+    def _fewer_edges(self, drops: list[Move]) -> Iterator[Suggestion]:
+        size = 2
+        while size < min(self._sizes.get("drop", [len(drops)])):
+            if math.comb(len(drops), size) > MAX_EDGE_SETS:
+                return
+            sets = list(itertools.combinations(drops, size))
+            yield from self._confirm("Trying fewer edges", sets)
+            size += 1
 
     def _orders(self, moves: list[Move]) -> list[list[Move]]:
         """Return orders in which to take moves back. One keeps self-censoring out to the last."""
@@ -114,16 +142,21 @@ class Search:
                 self._slow.append(moves)
 
     def _by_algebra(self, moves: Moves) -> bool:
-        """A search for identities is slow only when it fails, so failures are rationed."""
-        if self._large and self._failures >= self.most / 2:
+        """A search for identities is slow only when it fails, so each kind has a few failures."""
+        ration = _kind(moves), len(moves)
+        if self._large and self._failures[ration] >= self.most / 3:
             return False
         found = self.screens.formula(moves, algebra=True)
-        self._failures += not found
+        self._failures[ration] += not found
         return found
 
     def _settle_the_slow(self) -> Iterator[Suggestion]:
         spent: Counter[str] = Counter()
-        for moves in budget.track("Settling uniqueness", sorted(self._slow, key=len)):
+
+        def priority(moves: Moves) -> tuple[int, bool]:
+            return len(moves), len(moves) in self._sizes.get(_kind(moves), ())
+
+        for moves in budget.track("Settling uniqueness", sorted(self._slow, key=priority)):
             if any(asked <= claims(moves) for asked, _ in self._found):
                 continue
             ration = "" if self._large else _kind(moves)
@@ -140,7 +173,7 @@ class Search:
             return
         self.screens.timed_out |= found.result.timed_out and not found.result.settled
         if found.result.settled:
-            self._counts[_kind(moves)] += 1
+            self._sizes.setdefault(_kind(moves), []).append(len(moves))
         if found.result.settled or found.verdict == Verdict.LOCAL != self.result.verdict:
             self._found.append((claims(moves), found))
             yield found
@@ -150,7 +183,9 @@ class Search:
         return any(found.result.settled and less <= asked for less, found in self._found)
 
     def _has_room(self, moves: Moves) -> bool:
-        return self._counts[_kind(moves)] < (self.most / 2 if moves[1:] else self.most)
+        """A longer set of moves never takes the place of a shorter one."""
+        taken = sum(size <= len(moves) for size in self._sizes.get(_kind(moves), ()))
+        return taken < (self.most / 2 if moves[1:] else self.most)
 
     def _pairs(self, moves: list[Move]) -> list[Moves]:
         """Return the pairs whose members come nearest to working alone, the smaller ones first."""
