@@ -302,7 +302,13 @@ def test_known_values_go_into_the_model():
     assert list(law.values()) == [F(1, 2), F(1, 6), F(1, 6), F(1, 6)]
     assert problem.laws["example"]["X=0,Y=1"] == F(1, 6)
     tied = convert("P(R_Y=1|Y=0) = P(R_Y=1|Y=1)", graph="X -> Y -> R_Y")
-    assert (tied.family, tied.mechanism) == (None, "unsettled") and "known" in tied.notes[-1]
+    assert (tied.family, tied.mechanism) == (None, "unsettled")
+    joint = convert("OR(Y, R_Y) = 2", graph="X -> Y -> R_Y")
+    assert coarse.analyse(tied).verdict == coarse.analyse(joint).verdict == "undecided"
+    assert "OR(Y, R_Y) = 2" in joint.notes[-1]
+    assert {coarse.load(n).mechanism for n in ("permutation", "criss-cross-bernoulli")} == {
+        "not-car"
+    }
     assert convert("P(R_Y=1|Y=0) = 1/2", graph="X -> Y -> R_Y").mechanism == "not-car"
     for known in (["P(Y=1) = 0.3"], ["P(R_Y=1) = 0.5"], ["P(X=1) = 0.5", "P(X=0) = 0.4"]):
         with pytest.raises(InputError, match="has no coarse form"):
@@ -320,3 +326,11 @@ def test_a_cluster_draws_the_same_replicates():
             for address in (cluster.scheduler_address, None)
         )
     assert there == here and here.replicates == 48
+
+
+def test_the_figure_spans_the_peak_in_any_units():
+    pytest.importorskip("matplotlib")
+    family = brackets([f"1 - exp(-{k * 20_000}/m)" for k in (1, 2, 3)], {"m": "(0, inf)"})
+    figure = coarse.analyse(Data({"a": 30, "b": 20, "c": 9, "d": 15}), family, replicates=0).plot()
+    heights = figure.axes[0].lines[0].get_ydata()
+    assert heights[0] < 0.01 and heights[-1] < 0.01 and heights.max() == pytest.approx(1)

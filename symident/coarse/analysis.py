@@ -103,6 +103,8 @@ class Analysis:
         """For each assumption: does it justify the face-value estimate, and is it tenable?"""
         if self.problem.mechanism == "not-car":
             return {"strong": False, "weak": False}
+        if self.problem.mechanism == "unsettled":
+            return {"strong": None, "weak": None}
         weak = None if self.estimate_changes is None else not self.estimate_changes
         if self.problem.data is None:
             weak = self.problem.family is None or self.distinct["weak"].holds or None

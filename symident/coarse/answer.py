@@ -20,6 +20,11 @@ def answer(analysis: "Analysis") -> str:
             "The coarsening may not be ignored: this model's mechanism is not car, weak or strong. "
             "The face-value estimate can be biased; `symident check` says what is identified."
         )
+    if problem.mechanism == "unsettled":
+        return (
+            "Whether the coarsening may be ignored is undecided: this model's mechanism was not "
+            "shown to be car, nor to break it. `symident check` says what is identified."
+        )
     if problem.data is None:
         sentences = [*_tables(analysis), _without_data(analysis)]
     elif analysis.fit:
@@ -28,8 +33,6 @@ def answer(analysis: "Analysis") -> str:
         sentences = _saturated(analysis)
     if problem.mechanism == "car":
         sentences.append("This model's own mechanism is strong car.")
-    elif problem.mechanism == "unsettled":
-        sentences.append("Whether this model's own mechanism is car was not settled.")
     return " ".join(sentences)
 
 

@@ -29,7 +29,7 @@ from symident.errors import InputError, LimitError
 from symident.model import sources
 from symident.model.declarations import read_constant, read_interval
 from symident.model.document import from_document
-from symident.model.functions import symbol, write
+from symident.model.functions import expit, symbol, write
 from symident.model.levels import with_levels
 from symident.model.names import listing
 from symident.model.query_reader import read_knowledge
@@ -72,7 +72,7 @@ def from_model(
     elif data is not None:
         sample = read_sample(spec, data, counts=counts, na=na)
         data, notes = frames.from_sample(spec, sample, own), notes + sample.notes
-    fixed, unused = known_values(tables, target)
+    fixed, unused = known_values(tables, target, _is_at_random(spec))
     if unused:
         notes += (f"No estimate here uses what is known of {listing(unused)}.",)
     shown = _shown(tables, space, fixed)
@@ -169,7 +169,7 @@ def _shown(tables: Entries, space: Space, fixed: Mapping[Any, Any]) -> dict[str,
     entries = {name: tables.table(name) for name in spec.nodes}
     shown: dict[str, Coarsening] = {}
     for label, drawn in _points(tables):
-        point = {**drawn, **fixed} if label == "example" else drawn
+        point = drawn | {x: e.xreplace(drawn) for x, e in fixed.items() if label == "example"}
         if label == "example" and len(read_knowledge(spec).equations) > len(fixed):
             break  # An example would have to satisfy the other equations too.
         at = {n: {cell: e.xreplace(point) for cell, e in own.items()} for n, own in entries.items()}
@@ -198,6 +198,8 @@ def _points(tables: Entries) -> Iterator[tuple[str, dict[Any, Any]]]:
         named = (name for name in spec.parameters if name in spec.values)
         yield "values", {symbol(name): read_constant(name, spec.values[name]) for name in named}
     rng = np.random.default_rng(0)
+    entries = (e for name in spec.distributions for e in tables.table(name).values())
+    logged = {x for e in entries for f in e.atoms(expit, sympy.exp) for x in f.free_symbols}
     for attempt in range(8):
         point: dict[Any, Any] = {}
         for row in (row for name in spec.nodes for row in layout.tables[name].rows.tolist()):
@@ -211,7 +213,7 @@ def _points(tables: Entries) -> Iterator[tuple[str, dict[Any, Any]]]:
             low, high = read_interval(name, text)
             k = sympy.Integer(int(rng.integers(2, 10)))
             # A logarithm keeps a logistic probability rational.
-            step = sympy.log(k) if attempt % 2 else 1 / (k * (attempt + 1))
+            step = sympy.log(k) if symbol(name) in logged else 1 / (k * (attempt + 1))
             inside = (
                 low + (high - low) / k
                 if (high - low).is_finite

@@ -1,8 +1,9 @@
 """The tables of a categorical missingness model as expressions, and the values that it knows.
 
 A known equation carries over to the coarse model if it fixes one parameter. One that only ties the
-mechanism's parameters together leaves the face-value likelihood as it is. Any other is refused,
-since the estimate would be that of a wider model than the user's.
+mechanism's parameters together leaves the face-value likelihood as it is. One on the indicators of
+a mechanism that may not be car leaves the verdict undecided. Any other is refused, since the
+estimate would be that of a wider model than the user's.
 """
 
 import itertools
@@ -55,10 +56,13 @@ class Entries:
         return [x for x in (*map(symbol, self.spec.parameters), *self.free) if x in used]
 
 
-def known_values(tables: Entries, target: Entries) -> tuple[dict[Any, Any], list[str]]:
+def known_values(
+    tables: Entries, target: Entries, at_random: bool
+) -> tuple[dict[Any, Any], list[str]]:
     """Return the parameters that the known equations fix, and whatever else is known.
 
-    `target` has the tables that give the law of the variables.
+    A parameter of the mechanism may be fixed in terms of others. `target` has the tables that give
+    the law of the variables, and `at_random` says that the mechanism is car.
     """
     spec = tables.spec
     if not spec.known:
@@ -71,11 +75,13 @@ def known_values(tables: Entries, target: Entries) -> tuple[dict[Any, Any], list
     for text, difference in knowledge.equations:
         side = _written(tables, difference).xreplace(fixed)
         named = side.free_symbols
-        slope = side.diff(*named) if len(named) == 1 else sympy.S.Zero
-        if slope.is_Rational and slope != 0 and named <= own | mechanism:
-            (x,) = named
-            fixed[x] = -side.xreplace({x: sympy.S.Zero}) / slope
-        elif named and named <= mechanism - own:
+        nodes = {name for event in expressions.events(difference) for name, _ in event}
+        apart = bool(named) and named <= mechanism - own
+        linear = [x for x in sorted(named, key=str) if side.diff(x).is_Rational and side.diff(x)]
+        if linear and (apart or (len(named) == 1 and named <= own)):
+            root = {linear[0]: -side.xreplace({linear[0]: sympy.S.Zero}) / side.diff(linear[0])}
+            fixed = {x: value.xreplace(root) for x, value in fixed.items()} | root
+        elif apart or (nodes & {*spec.indicators} and not at_random):
             unused.append(text)
         elif side != 0:
             raise InputError(

@@ -111,9 +111,10 @@ def surface_figure(data: "Data", family: "Family", fitted: "Fit | None" = None) 
     fitted = fitted or coarse.fit(data, family)
     tops = [np.array(list(e.values.values()), float) for e in (fitted.strong, fitted.weak)]
     whole, count = family.whole, 401 if len(names) == 1 else 61
-    low = np.where(np.isfinite(whole.low), whole.low, np.min(tops, axis=0) - 3)
-    high = np.where(np.isfinite(whole.high), whole.high, np.max(tops, axis=0) + 3)
-    for _ in range(2):  # Much data make a narrow peak, so the second grid closes in on it.
+    reach = np.maximum(3, np.abs(tops).max(axis=0))
+    low = np.where(np.isfinite(whole.low), whole.low, np.min(tops, axis=0) - reach)
+    high = np.where(np.isfinite(whole.high), whole.high, np.max(tops, axis=0) + reach)
+    for _ in range(4):  # Much data make a narrow peak, so each grid closes in on it.
         ends = zip(low, high, *tops, strict=True)
         lines = [np.union1d(np.linspace(a, b, count), at) for a, b, *at in ends]
         grid = np.array(np.meshgrid(*lines, indexing="ij"))
@@ -125,12 +126,10 @@ def surface_figure(data: "Data", family: "Family", fitted: "Fit | None" = None) 
         face = _log_face_value(data, laws)
         near = np.vstack([points[:, face > np.nanmax(face) - 10].T, *tops])
         step = (high - low) / (count - 1)
-        if (np.ptp(near, axis=0) > (high - low) / 2).any():
+        if not (narrow := np.ptp(near, axis=0) <= (high - low) / 2).any():
             break
-        low, high = (
-            np.maximum(low, near.min(axis=0) - step),
-            np.minimum(high, near.max(axis=0) + step),
-        )
+        low = np.where(narrow, np.maximum(low, near.min(axis=0) - step), low)
+        high = np.where(narrow, np.minimum(high, near.max(axis=0) + step), high)
     supports, which = np.unique(laws.T > 0, axis=0, return_inverse=True)
     factors = [
         coarse.factor(data, list(itertools.compress(data.states, s))).value.log if s.any() else 0
