@@ -21,24 +21,25 @@ Entry = dict[str, Any]
 
 def classify(levels: int, evidence: bool, seconds: float, graphs: Sequence[str]) -> list[Entry]:
     """Return an entry for each graph. Without evidence, the first graph answers for its class."""
-    extra: Entry
+    if evidence and len(graphs) > 1:
+        return [entry for graph in graphs for entry in classify(levels, True, seconds, [graph])]
+    extra: Entry = {}
     try:
-        if evidence:
-            return [_with_evidence(graph, levels, seconds) for graph in graphs]
-        results, extra = _verdicts(graphs[0], levels, seconds), {}
+        results = (_checks if evidence else _verdicts)(graphs[0], levels, seconds)
     except SymidentError as error:  # One graph must not hold up the rest for good.
         results = {query: Result(query, Verdict.UNDECIDED, "") for query in QUERIES}
-        extra = {"error": str(error), "evidence": {}} if evidence else {"error": str(error)}
+        extra["error"] = str(error)
+    if evidence:
+        extra["evidence"] = {query: result.to_dict() for query, result in results.items()}
     return [_entry(graph, levels, results) | extra for graph in graphs]
 
 
-def _with_evidence(graph: str, levels: int, seconds: float) -> Entry:
+def _checks(graph: str, levels: int, seconds: float) -> dict[str, Result]:
     results = {}
     for query in QUERIES:
         with budget.allow(seconds):
             results[query] = questions.check(_spec(graph, levels, query), 0)
-    saved = {query: result.to_dict() for query, result in results.items()}
-    return _entry(graph, levels, results) | {"evidence": saved}
+    return results
 
 
 def _verdicts(graph: str, levels: int, seconds: float) -> dict[str, Result]:

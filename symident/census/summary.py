@@ -32,6 +32,8 @@ class Atlas:
     full: Mapping[str, int]
     timed_out: int
     """The graphs for which more time might give a stronger verdict."""
+    refused: int
+    """The graphs that are `undecided` because the check raised an error."""
 
     def to_json(self) -> str:
         return json.dumps(asdict(self))
@@ -43,5 +45,11 @@ class Atlas:
         lines = [f"{self.graphs:,} graphs on {size}, up to renaming.", ""]
         lines += [f"  {name:<30}{target:>12}{full:>12}" for name, target, full in rows]
         if self.timed_out:
-            lines += ["", f"Time ran out on {self.timed_out:,}. Allow more with --timeout."]
+            lines += [
+                "",
+                f"Time ran out on {self.timed_out:,}, marked `timed_out` in the file. A longer",
+                "--timeout may settle them, in `check` or in a new atlas.",
+            ]
+        if self.refused:
+            lines += ["", f"{self.refused:,} could not be checked. Their lines give the `error`."]
         return "\n".join(lines)

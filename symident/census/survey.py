@@ -59,14 +59,15 @@ def survey(
                 journal.append(fresh)
             yield from fresh
 
-    total, late = graphs.count(size), 0
+    total, late, refused = graphs.count(size), 0, 0
     counts = {query: Counter(dict.fromkeys(KINDS, 0)) for query in QUERIES}
     with nullcontext() if out is None else opened(out, force) as journal:
         for entry in budget.track("Classifying graphs", entries(journal), total):
             late += bool(entry.get("timed_out"))
+            refused += "error" in entry
             for query in QUERIES:
                 counts[query][kind(entry[query], entry["unique"][query])] += 1
-    return Atlas(size, levels, total, dict(counts["target"]), dict(counts["full"]), late)
+    return Atlas(size, levels, total, dict(counts["target"]), dict(counts["full"]), late, refused)
 
 
 def _recalled(
