@@ -3,9 +3,12 @@
 import json
 import shutil
 import subprocess
+import sys
+import tomllib
 from dataclasses import replace
 from fractions import Fraction
 
+import numpy as np
 import pytest
 import sympy
 from hypothesis import given, settings
@@ -14,10 +17,10 @@ from hypothesis import strategies as st
 import symident
 from symident import appendix
 from symident.appendix import auditing, building, document, printed, rendering, typesetting
-from symident.appendix.checks import expression
 from symident.appendix.exhibits import Boxes, Curve, Figure, Math, Measured, Panel, Table
-from symident.appendix.formulas import formula
+from symident.appendix.formulas import expression, formula
 from symident.appendix.own_study import Study
+from symident.model.sources import read_text
 
 NASTY = {
     "graph": r""""=a|b" -> "50% $x_1 #\bad{" -> "[Größe] <b>"; "50% $x_1 #\bad{" -> M""",
@@ -58,6 +61,27 @@ def test_the_ranks_and_numbers_of_known_sets(papers):
         "C.6": [4, 3, 2, 1],
         "C.7": [3, 3, 1, 0],
     }
+
+
+PUBLISHED = {n: tomllib.loads(read_text(n))["published"] for n in symident.catalog_names()}
+
+
+@pytest.mark.parametrize("name", [name for name, own in PUBLISHED.items() if "known_sets" in own])
+def test_the_minimal_known_sets_are_those_of_the_catalog(papers, name):
+    expected = PUBLISHED[name]["known_sets"]
+    if name == "criss-cross-cells":
+        expected = [*expected, ["1 - p1 - p2 - p4"], ["P(X=1)"], ["P(Y=1)"]]
+    rows = text(papers[f"{name}-known-sets"])
+    found = sorted(sorted(row[0].split(", ")) for row in rows)
+    assert found == sorted(sorted(known) or ["nothing"] for known in expected)
+    twins = [["b", "local", "a second solution exists"]] * (name == "criss-cross-bernoulli")
+    assert [row[:3] for row in rows if row[1] != "generic"] == twins
+
+
+def test_the_bivariate_normal_has_the_papers_three_equations(papers):
+    rows = text(papers["criss-cross-bivariate-normal-equations"])
+    printed = ["mu2 - rho*sigma2/sigma1*mu1", "rho*sigma2/sigma1", "(1 - rho^2)*sigma2^2"]
+    assert [expression(row[1]) for row in rows] == [*map(expression, printed)]
 
 
 @pytest.mark.parametrize(
@@ -105,6 +129,10 @@ def test_jaegers_tables(papers):
         ["P2", "1/4", "4/27", "1/27", "1/27", "1/108", "yes", "no"],
         ["P3", "4/9", "1/27", "4/243", "1/27", "4/243", "no", "no"],
     ]
+    assert text(papers["jaeger-maxima"]) == [
+        ["{w2}", "0", "1", "0", "1", "yes"],
+        ["{w1, w3}", "1/2", "0", "1/2", "1/4", "no"],
+    ]
     fit = {name: values for name, *values in papers["jaeger-example-4-12"].rows}
     a, edge = fit["a"]
     assert 364 * a**4 - 928 * a**3 + 884 * a**2 - 375 * a + 60 == pytest.approx(0, abs=1e-6)
@@ -128,6 +156,12 @@ def test_the_audit_finds_the_known_errata_and_no_others(audit):
         "Figure 2",
         "Example 4.12",
     }
+    readings = [finding.where for finding in audit if finding.status == "reading"]
+    assert readings == [
+        *("B.2.2, with 1 trial", "D.2", "E.1", "F.1, Table 1", "F.1, Table 1"),
+        *("S3.2 (c)", "Example 3.6"),
+    ]
+    assert [f.status for f in audit if f.where.startswith("Proposition")] == ["agrees"] * 5
     for claim, finding in zip(printed.claims(printed.PAPERS), audit, strict=True):
         assert bool(claim.why) == (finding.status != "agrees"), finding
         if claim.check == "mean squared error":
@@ -140,6 +174,7 @@ def test_agreement_is_computed():
     for key, value, status in [
         (("C.1, item 2", "identified"), False, "differs"),
         (("C.6, last display", "coefficient"), "-(a*b + v*lam)/v", "agrees"),
+        (("Proposition 1", "conditions"), "bm is not 0", "differs"),
         (("Theorem 4", "counts"), "M <= Y", "differs"),
         (("S3.1 (i)", "observed"), {"M=1,Y=1": "7/20"}, "differs"),
         (("Example 4.12", "factor"), "0.00013", "agrees"),
@@ -154,7 +189,7 @@ def test_agreement_is_computed():
 
 def test_the_audit_command(run):
     lines = run("audit", "--paper", "coarse", "--differences", "--json").stdout.splitlines()
-    assert [json.loads(line)["status"] for line in lines] == ["differs"] * 3
+    assert [json.loads(line)["status"] for line in lines] == ["reading", *["differs"] * 3]
 
 
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on PATH")
@@ -169,7 +204,16 @@ def test_the_latex_compiles_and_stays_on_the_page(papers, audit, tmp_path):
     long = [["word " * 3_000], [formula(sum(x) / sympy.prod(x))], ["x" * 200], [float("-inf")]]
     extra = document.Section("Extra", [wide, Table("long", "Long", ["cell"], long)])
     own = appendix.tables(symident.Model(**NASTY))
-    sections = [*papers.sections, *own.sections, *audit.as_appendix().sections, extra]
+    dense = "; ".join(f"X{i} -> {{X{j} R_X{j}}}" for j in range(7) for i in range(j))
+    models = (dense, "mediation-proposition-4", "normal-selection-logit")
+    steps = [appendix.tables(model)["query-1-formula"] for model in models]
+    sections = [
+        *papers.sections,
+        *own.sections,
+        document.Section("Steps", steps),
+        *audit.as_appendix().sections,
+        extra,
+    ]
     (tmp_path / "all.tex").write_text(document.Appendix(own.title, sections).to_latex(), "utf-8")
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-draftmode", "all.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
@@ -207,16 +251,25 @@ def test_a_study_is_given_the_options_and_its_exhibits_are_kept(monkeypatch):
 
 
 def test_files_are_written_once_and_figures_need_the_extra(run, tmp_path, monkeypatch):
-    monkeypatch.setattr(document, "can_draw", lambda: False)
+    monkeypatch.setitem(sys.modules, "matplotlib", None)
     arguments = ("tables", "--paper", "coarse", "--out", tmp_path)
     done = run(*arguments)
     assert "Not drawn: jaeger-figure-2, jaeger-figure-3" in done.stderr
+    assert ".[plot]" in done.stderr
     assert r"\toprule" in (tmp_path / "tables" / "jaeger-table-2.tex").read_text()
     assert "includegraphics" not in (tmp_path / "appendix.tex").read_text("utf-8")
     (tmp_path / "appendix.md").write_text("mine")
     assert run(*arguments).exit_code == 2
     assert (tmp_path / "appendix.md").read_text() == "mine"
     assert len(json.loads(run(*arguments, "--force", "--json").stdout)["not_drawn"]) == 2
+
+
+def test_tables_left_by_an_earlier_run_are_named_and_kept(run, tmp_path):
+    assert run("tables", "self-censoring", "--out", tmp_path).stderr == ""
+    done = run("tables", "Y; R_Y", "--levels", 2, "--out", tmp_path, "--force")
+    assert "query-1-pair.tex" in done.stderr
+    assert "own-model.tex" not in done.stderr
+    assert (tmp_path / "tables" / "query-1-pair.tex").exists()
 
 
 def test_a_figure_is_drawn_and_linked(tmp_path):
@@ -235,6 +288,40 @@ def test_a_model_with_families_gets_its_known_sets_and_determinants():
     made = appendix.tables("criss-cross-poisson-normal", using="P(X | Y)")
     rows = {row[0]: row[-1] for row in text(made["query-1-known-sets"])}
     assert rows == {"lam": "-b^3/(2*v^4)", "a": "b^2/(2*lam*v^3)"}
+
+
+def test_known_sets_claim_no_more_than_their_candidates():
+    made = appendix.tables("self-censoring", among=["P(R_Y=1)", "P(Y=1)"])
+    assert "minimal sets of P(R_Y=1) and P(Y=1)." in made["query-1-known-sets"].notes[0]
+    made = appendix.tables("self-censoring", among="P(R_Y=1)")
+    assert "query-1-known-sets" not in made.exhibits
+    assert "No set of the candidates was found to be enough." in made.sections[2].notes
+
+
+def test_levels_are_not_varied_where_that_would_change_the_question():
+    """With a third level of X and no further equation, it is not the permutation model."""
+    made = appendix.tables("permutation")
+    assert made["query-1-counts"].rows == [[f"generic ({n}/{n})" for n in (8, 11, 14)]]
+    assert "p1 = P(X=1); " in made["own-equations"].notes[0]
+    assert "P(" not in str([*text(made["own-jacobian"]), *text(made["own-determinant"])])
+    model = symident.Model("Z -> Y -> R_Y", {"Z": 3, "Y": ["lo", "mid", "hi"]}, query="P(Y=hi)")
+    (row,) = appendix.tables(model)["query-1-counts"].rows
+    assert [cell.split()[0] for cell in row] == ["not-identified", "generic", "generic"]
+
+
+def test_each_query_keeps_its_own_caveats_and_has_its_formula_typeset():
+    made = appendix.tables("normal-selection-probit", query=["mu", "v"])
+    assert all("functional form alone" in section.notes[0] for section in made.sections[2:])
+    assert made["query-2-formula"].rows[-1][1].latex.endswith(r"- \frac{1}{2 c_{4}}")
+    first = appendix.tables("Z -> Y -> R_Y")["query-1-formula"]
+    assert r"\sum_{Y} \frac{P(Z, Y, R_{Y}=1)}{P(R_{Y}=1 \mid Y)}" in first.rows[0][1].latex
+    assert "is complete in Z" in first.notes[0]
+
+
+def test_monte_carlo_errors():
+    draws = np.array([0.0, 0.0, 0.0, 4.0])
+    assert (Measured.mean(draws), Measured.spread(draws)) == (Measured(1, 1), Measured(2, 0.5))
+    assert Measured.spread(np.ones(3)) == Measured(0, 0)
 
 
 def test_a_bare_graph_says_what_is_left_out(run):

@@ -1,4 +1,4 @@
-"""Every catalog entry against the values that it cites."""
+"""Every catalog entry against the values that it cites. The known sets are in test_appendix."""
 
 import itertools
 import json
@@ -19,8 +19,7 @@ CLAIMS = [
     for i, claim in enumerate(entry["published"]["claims"])
 ]
 LADDER = ["not-identified", "local", "generic", "identified"]
-WITH_PAIRS = [name for name in ENTRIES if name.startswith("mediation-counterexample")]
-WITH_SETS = [name for name, entry in ENTRIES.items() if "known_sets" in entry["published"]]
+WITH_PAIRS = [f"mediation-counterexample-{case}" for case in ("i", "ii", "iii", "iv", "v", "vi")]
 
 
 @pytest.mark.parametrize(("name", "claim"), CLAIMS)
@@ -36,10 +35,6 @@ def test_claim(name, claim, without_singular):
         assert result.counterexample.exact
     if result.counterexample or (result.steps and not result.model["known"]):
         assert symident.verify(result).valid is True
-
-
-def test_the_six_counterexamples_of_the_mediation_paper_are_there():
-    assert len(WITH_PAIRS) == 6
 
 
 @pytest.mark.parametrize("name", WITH_PAIRS)
@@ -94,18 +89,6 @@ def test_what_survives_when_the_joint_law_does_not(name, levels, identified):
     model = symident.load(name).with_levels(levels)
     for query in ("P(Y | M)", "P(M)", "P(Y)"):
         assert model.check(query).unique is (query in identified)
-
-
-@pytest.mark.parametrize("name", WITH_SETS)
-def test_the_minimal_known_sets(name):
-    found = symident.load(name).known_sets(using="P(X | Y)")
-    expected = ENTRIES[name]["published"]["known_sets"]
-    assert sorted(sorted(known) for known, _ in found.sets) == sorted(map(sorted, expected))
-    for known, result in found.sets:
-        has_twin = (name, known) == ("criss-cross-bernoulli", ("b",))
-        assert (result.verdict, result.unique) == (
-            ("local", False) if has_twin else ("generic", True)
-        )
 
 
 def test_every_entry_says_why_it_matters_and_where_it_is_from():

@@ -17,9 +17,10 @@ import sympy
 from symident import budget
 from symident.api.base import Texts, seconds
 from symident.appendix import printed
-from symident.appendix.checks import CHECKS, Outcome, expression
+from symident.appendix.checks import CHECKS, Outcome
 from symident.appendix.document import Appendix, Section
 from symident.appendix.exhibits import Cell, Table
+from symident.appendix.formulas import expression
 from symident.model.functions import write
 from symident.model.names import listing
 from symident.views.text import wrap

@@ -12,11 +12,11 @@ from typing import Any
 from symident import coarse
 from symident.api import Model, verify
 from symident.appendix import parts
+from symident.appendix.formulas import expression
 from symident.appendix.jaeger import example
 from symident.appendix.papers import entry
 from symident.appendix.printed import Claim
 from symident.model import sources
-from symident.model.arguments import Reader
 from symident.model.names import listing
 from symident.model.query_reader import read_query
 from symident.model.tables import Layout
@@ -35,11 +35,6 @@ class Outcome:
     detail: str = ""
     says: str = ""
     """The claim in words, if the computation can state it."""
-
-
-def expression(text: str) -> Any:
-    reader = Reader(text, {})
-    return reader.value(reader.tree)
 
 
 def _question(claim: Claim, rest: str) -> str:
@@ -74,6 +69,11 @@ def _full_rank(claim: Claim) -> Outcome:
     size = len(found.parameters)
     says = _question(claim, "has the Jacobian full rank")
     return Outcome(found.rank == size, f"rank {found.rank} of {size}", says)
+
+
+def _conditions(claim: Claim) -> Outcome:
+    result = entry(claim.arguments["model"]).check()
+    return Outcome(listing(result.conditions) if result.settled else None)
 
 
 def _counts(claim: Claim) -> Outcome:
@@ -205,6 +205,7 @@ def _factor(claim: Claim) -> Outcome:
 CHECKS: Mapping[str, Callable[[Claim], Outcome]] = {
     "identified": _identified,
     "full rank": _full_rank,
+    "conditions": _conditions,
     "counts": _counts,
     "coefficient": _coefficient,
     "pair": _pair,

@@ -3,13 +3,12 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass
-from importlib.util import find_spec
 from pathlib import Path
 
 from symident import budget, outputs
 from symident.appendix import plotting, rendering, typesetting
 from symident.appendix.exhibits import Exhibit, Figure
-from symident.errors import InputError, did_you_mean
+from symident.errors import InputError, MissingExtraError, did_you_mean
 from symident.views import escaping
 
 FORMAT = 1
@@ -39,6 +38,15 @@ class Appendix:
     @property
     def figures(self) -> list[Figure]:
         return [exhibit for exhibit in self.exhibits.values() if isinstance(exhibit, Figure)]
+
+    def why_not_drawn(self) -> str:
+        """Name the extra that the figures need, if there are any and it is missing."""
+        try:
+            if self.figures:
+                plotting.library()
+        except MissingExtraError as error:
+            return str(error)
+        return ""
 
     def __getitem__(self, name: str) -> Exhibit:
         if name not in self.exhibits:
@@ -74,7 +82,7 @@ class Appendix:
 
     def write(self, out: outputs.Target, force: bool = False) -> list[Path]:
         """Write the three documents, each exhibit's LaTeX, and the figures if they can be drawn."""
-        folder, pictures = Path(out), can_draw()
+        folder, pictures = Path(out), not self.why_not_drawn()
         texts = (self.to_latex(pictures), self.to_markdown(pictures), self.to_json() + "\n")
         files: dict[Path, str | bytes] = dict(zip(main_files(out, self.stem), texts, strict=True))
         for name, exhibit in self.exhibits.items():
@@ -100,10 +108,6 @@ def main_files(out: outputs.Target, stem: str) -> list[Path]:
     if Path(out).is_file():
         raise InputError(f"{out} is a file. Give the name of a folder.")
     return [Path(out) / f"{stem}.{ending}" for ending in ("tex", "md", "json")]
-
-
-def can_draw() -> bool:
-    return find_spec("matplotlib") is not None
 
 
 def _picture(exhibit: Exhibit, kind: str, drawn: bool) -> str:

@@ -34,6 +34,17 @@ class Measured:
     value: float
     error: float
 
+    @classmethod
+    def mean(cls, draws: Any) -> "Measured":
+        """Measure the mean of an array of two or more finite numbers."""
+        return cls(float(draws.mean()), float(draws.std(ddof=1)) / len(draws) ** 0.5)
+
+    @classmethod
+    def spread(cls, draws: Any) -> "Measured":
+        """Measure their standard deviation. The error allows for heavy tails."""
+        sd = float(draws.std(ddof=1))
+        return cls(sd, sd and cls.mean((draws - draws.mean()) ** 2).error / (2 * sd))
+
 
 Cell = str | int | float | Fraction | Math | Measured | tuple["Cell", ...] | None
 """A tuple shows as a list with commas. None and NaN show as a dash, and are null in JSON."""

@@ -13,12 +13,16 @@ from symident.errors import InputError
 from symident.model.arguments import Reader
 from symident.model.functions import write
 from symident.model.names import latex_name
+from symident.results import Result
 
 _BREAK = r"\,\allowbreak "
 _WIDEST_PIECE = 26
+_WIDEST_FRACTION = 70
+"""A step of a formula has nearly a whole line for itself."""
 _LONGEST = 2_000
 """A formula with more characters than this is not typeset."""
 _SHORT = r"[A-Za-z]\w{0,11}"
+_WORDS = re.compile(r"\\text\{([\w ,]*)\}")
 _PROBABILITY = re.compile(rf"P\((?:(?:{_SHORT}|\d{{1,12}})\b[=,| ]*)+\)", re.ASCII)
 
 
@@ -37,6 +41,12 @@ class _Printer(LatexPrinter):  # type: ignore[misc]
         if [piece.expr for piece in expr.args] != [1, 0]:
             return str(super()._print_Piecewise(expr))
         return rf"\mathbf{{1}}[{self._print(expr.args[0].cond)}]"
+
+
+def expression(written: str) -> Any:
+    """Read text with the grammar of families, which runs none of it."""
+    reader = Reader(written, {})
+    return reader.value(reader.tree)
 
 
 def formula(expr: Any) -> Math:
@@ -103,8 +113,41 @@ def reread(written: str) -> Cell:
         return Fraction(written)
     left = written.removesuffix(" = 0")
     try:
-        reader = Reader(left, {})
-        found = formula(reader.value(reader.tree))
+        found = formula(expression(left))
     except InputError:
         return label(written)
     return Math(written, found.latex + " = 0" * (left != written))
+
+
+def steps(result: Result) -> list[str | Math]:
+    """Typeset each line of a result's formula, or leave it as text if it could not break."""
+    lines = (result.formula or "").split("\n")
+    rows = [row.removeprefix("& ").removesuffix(r" \\") for row in (result.latex or "").split("\n")]
+    sources = rows[1:-1] if len(rows) == len(lines) + 2 else [""] * len(lines)
+    return [
+        _from_graph(line, source) or _equation(line)
+        for line, source in zip(lines, sources, strict=True)
+    ]
+
+
+def _from_graph(line: str, source: str) -> Math | None:
+    # The engine's LaTeX does not escape every name for pdflatex, and has long runs of words.
+    if not source or source.startswith(r"\text") or not line.isascii() or "`" in line:
+        return None
+    source = _WORDS.sub(lambda match: _as_text(match[1]).latex, source) + r"\allowbreak"
+    if max(pieces(source)) > _WIDEST_FRACTION:
+        return None
+    return Math(line, r"\displaystyle " * (r"\frac" in source) + source)
+
+
+def _equation(line: str) -> str | Math:
+    """Typeset `name = expression`, and keep any words that follow it."""
+    head, verb, rest = line.partition(" is ")
+    if " = " not in head or len(line) > _LONGEST:
+        return line
+    try:
+        sides = [formula(expression(side)).latex for side in head.split(" = ")]
+    except InputError:
+        return line
+    stacked = r"\displaystyle " * any(side.startswith(r"\displaystyle") for side in sides)
+    return Math(line, stacked + rf" ={_BREAK}".join(sides) + _as_text(verb + rest).latex)

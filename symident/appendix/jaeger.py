@@ -108,12 +108,16 @@ def _likelihoods(problem: "coarse.Problem", data: "coarse.Data") -> Table:
 
 def _maxima(data: "coarse.Data") -> Table:
     rows: list[list[Cell]] = [
-        [braces(top.support), *(top.law[w] for w in data.states), number(top.face_value)]
+        [
+            braces(top.support),
+            *(top.law[w] for w in data.states),
+            number(top.face_value),
+            *_answers([coarse.compatibility(data, top.law, "strong")]),
+        ]
         for top in coarse.weak_maxima(data)
     ]
-    columns = ["Support", *data.states, "Face value"]
-    notes = ["The first is also the strong-car maximum."]
-    return Table("jaeger-maxima", "Example 4.8: the weak-car maxima", columns, rows, notes)
+    columns = ["Support", *data.states, "Face value", "Strong-car maximum"]
+    return Table("jaeger-maxima", "Example 4.8: the weak-car maxima", columns, rows)
 
 
 def _vertices(data: "coarse.Data") -> Table:

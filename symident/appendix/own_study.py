@@ -125,17 +125,15 @@ def _replicate(document: Mapping[str, Any], size: int, seed: int) -> _Outcome:
 
 def _summary(draws: Any, truth: float) -> list[Cell]:
     """An estimate with no interval counts as not covering."""
-    (estimates, errors, lower, upper), count = draws.T, len(draws)
-    if count < 2:
+    estimates, errors, lower, upper = draws.T
+    if len(draws) < 2:
         return [truth, None, None, None, None]
     known = not math.isnan(truth)
-    spread = float(estimates.std(ddof=1))
-    covered = float(np.mean((lower <= truth) & (truth <= upper)))
     reported = errors[np.isfinite(errors)]
     return [
         truth,
-        Measured(float(estimates.mean()) - truth, spread / math.sqrt(count)) if known else None,
-        Measured(spread, spread / math.sqrt(2 * (count - 1))),
+        Measured.mean(estimates - truth) if known else None,
+        Measured.spread(estimates),
         float(reported.mean()) if len(reported) else None,
-        Measured(covered, math.sqrt(covered * (1 - covered) / count)) if known else None,
+        Measured.mean((lower <= truth) & (truth <= upper)) if known else None,
     ]

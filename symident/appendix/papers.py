@@ -4,6 +4,10 @@ Only the models are read from the catalog. Every entry of every table comes from
 counterexample here is symident's own; the audit rechecks the printed ones.
 """
 
+from collections.abc import Sequence
+from dataclasses import replace
+from functools import partial
+
 from symident import budget
 from symident.api import Model, load
 from symident.appendix import parts
@@ -11,7 +15,7 @@ from symident.appendix.document import Section
 from symident.appendix.exhibits import Cell, Exhibit, Table
 from symident.appendix.formulas import name
 from symident.model.sources import catalog_path
-from symident.results import KnownSets, Result, Verdict
+from symident.results import Jacobian, KnownSets, Result, Verdict
 
 _USING = "P(X | Y)"
 _EXAMPLES = {
@@ -66,7 +70,7 @@ def criss_cross() -> list[Section]:
     notes = [
         f"The rank and the minimal known sets take {_USING} as the only evidence, as the paper "
         "does. The last column is the verdict on the target law with nothing known, from the whole "
-        "observed law."
+        "observed law. A twin is a second solution with that set known."
     ]
     summary = Table("criss-cross-summary", "The criss-cross examples", columns, rows, notes)
     about = "After Guo, Zhao and Nabi (2023). The graph is X → Y → R_X → R_Y, with X → R_Y."
@@ -76,19 +80,30 @@ def criss_cross() -> list[Section]:
 def _example(place: str, example: str) -> tuple[Section, list[Cell]]:
     stem = f"criss-cross-{example}"
     model = entry(stem)
-    jacobian = model.jacobian(using=_USING)
-    found = model.known_sets("parameters", using=_USING, among=_CANDIDATES.get(example))
+    given = partial(_moments if place == "C.1" else _coefficients, model)
+    jacobian, among = given(()), _CANDIDATES.get(example)
+    found = model.known_sets("parameters", using=_USING, among=among)
     exhibits: list[Exhibit] = [
         parts.equations(stem, place, jacobian),
-        *parts.matrix(stem, place, jacobian),
-        parts.known_sets(
-            stem, place, found, jacobian, lambda known: model.jacobian(using=_USING, known=known)
-        ),
+        parts.matrix(stem, place, jacobian),
+        parts.known_sets(stem, place, found, among, jacobian, given),
     ]
     title = f"Criss-cross, {place.partition(',')[0]}: {model.title.partition(': ')[2]}"
     verdict = str(model.check("target").verdict)
     row = [place, len(jacobian.parameters), jacobian.rank, *_sets(found), verdict]
     return Section(title, exhibits, [_laws(model)]), row
+
+
+def _coefficients(model: Model, known: Sequence[str]) -> Jacobian:
+    return model.jacobian(using=_USING, known=known)
+
+
+def _moments(model: Model, known: Sequence[str]) -> Jacobian:
+    """C.1 reads the mean and variance of X given Y, where the others read its log density."""
+    found = model.jacobian(known=known)
+    rows = {i: key for i, key in enumerate(found.equations) if "log" not in found.sources[key]}
+    equations = {key: found.equations[key] for key in rows.values()}
+    return replace(found, equations=equations, matrix=found.matrix[list(rows), :], notes=())
 
 
 def _sets(found: KnownSets) -> list[Cell]:

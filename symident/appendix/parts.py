@@ -3,15 +3,14 @@
 from collections.abc import Callable, Sequence
 from typing import Any
 
+from symident.appendix import formulas
 from symident.appendix.exhibits import Cell, Math, Table
 from symident.appendix.formulas import formula, label, reread
+from symident.model.names import listing
 from symident.model.spec import Node, Spec, numbered
 from symident.results import Jacobian, KnownSets, LevelTable, Result, Verdict
 from symident.views.suggestions import table_remarks
-from symident.views.text import headline
-
-MAX_JACOBIAN = 600
-"""The most entries of a Jacobian that is written out."""
+from symident.views.text import headline, summary
 
 
 def model(stem: str, spec: Spec) -> Table:
@@ -30,21 +29,22 @@ def verdicts(stem: str, results: Sequence[Result]) -> Table:
         [r.query, str(r.verdict), r.parameters, r.rank, "; ".join(r.conditions) or None]
         for r in results
     ]
-    notes = [
-        text
-        for r in results
-        for text in (headline(r).replace(" below fails", " fails"), f"Scope: {r.scope}.", *r.notes)
-    ]
     columns = ["Query", "Verdict", "Parameters", "Rank", "Conditions"]
-    return Table(f"{stem}-verdicts", "Verdicts", columns, rows, [*dict.fromkeys(notes)])
+    return Table(f"{stem}-verdicts", "Verdicts", columns, rows)
+
+
+def remarks(result: Result) -> list[str]:
+    """Return a verdict in words, with its scope and every caveat."""
+    return [headline(result).replace(" below fails", " fails"), *summary(result), *result.notes]
 
 
 def steps(stem: str, topic: str, result: Result) -> list[Table]:
     if not result.formula:
         return []
-    rows: list[list[Cell]] = [[i, line] for i, line in enumerate(result.formula.split("\n"), 1)]
+    rows: list[list[Cell]] = [[i, line] for i, line in enumerate(formulas.steps(result), 1)]
+    notes = [f"Condition: {condition}." for condition in result.conditions]
     title = f"{topic}: how {result.subject} is found"
-    return [Table(f"{stem}-formula", title, ["Step", "Formula"], rows)]
+    return [Table(f"{stem}-formula", title, ["Step", "Formula"], rows, notes)]
 
 
 def counterexample(stem: str, topic: str, result: Result) -> list[Table]:
@@ -87,28 +87,26 @@ def equations(stem: str, topic: str, jacobian: Jacobian) -> Table:
     return Table(f"{stem}-equations", f"{topic}: equations", columns, rows, notes)
 
 
-def matrix(stem: str, topic: str, jacobian: Jacobian) -> list[Table]:
-    """Return the Jacobian, unless it is very large, and its determinant if the rank is full."""
-    size, tables = len(jacobian.parameters), []
-    if 0 < size * len(jacobian.equations) <= MAX_JACOBIAN:
-        rows = [
-            [label(key), *map(formula, row)]
-            for key, row in zip(jacobian.equations, jacobian.matrix.tolist(), strict=True)
-        ]
-        columns: list[str | Math] = ["Quantity", *(label(p.name) for p in jacobian.parameters)]
-        notes = [f"The rank is {jacobian.rank}, with {size} unknown parameters."]
-        tables.append(Table(f"{stem}-jacobian", f"{topic}: Jacobian", columns, rows, notes))
-    if size and jacobian.rank == size:
-        title = f"{topic}: determinant"
-        cells = [_minor(jacobian, jacobian)]
-        tables.append(Table(f"{stem}-determinant", title, ["Rows", "Determinant"], cells))
-    return tables
+def matrix(stem: str, topic: str, jacobian: Jacobian) -> Table:
+    rows = [
+        [label(key), *map(formula, row)]
+        for key, row in zip(jacobian.equations, jacobian.matrix.tolist(), strict=True)
+    ]
+    columns: list[str | Math] = ["Quantity", *(label(p.name) for p in jacobian.parameters)]
+    notes = [f"The rank is {jacobian.rank}, with {len(jacobian.parameters)} unknown parameters."]
+    return Table(f"{stem}-jacobian", f"{topic}: Jacobian", columns, rows, notes)
+
+
+def determinant(stem: str, topic: str, jacobian: Jacobian) -> Table:
+    cells = [_minor(jacobian, jacobian)]
+    return Table(f"{stem}-determinant", f"{topic}: determinant", ["Rows", "Determinant"], cells)
 
 
 def known_sets(
     stem: str,
     topic: str,
     found: KnownSets,
+    among: Sequence[str] | None,
     jacobian: Jacobian | None = None,
     given: Callable[[Sequence[str]], Jacobian] | None = None,
 ) -> Table:
@@ -124,8 +122,9 @@ def known_sets(
     ]
     columns = ["Known", "Verdict", "May fail where"]
     notes = [
-        f"These are all the minimal sets whose knowledge lets {found.using or 'the observed law'} "
-        f"fix {found.subject}, at least locally."
+        f"With any one of these sets known, {found.using or 'the observed law'} fixes "
+        f"{found.subject}, at least locally. They are the minimal sets of "
+        f"{listing(among, len(among)) if among else 'parameters'}."
     ]
     if jacobian and given:
         columns += ["Rows", "Determinant"]
@@ -140,12 +139,12 @@ def _minor(minor: Jacobian, shown: Jacobian) -> list[Cell]:
     """Return a determinant, with its rows named as in the Jacobian that is shown."""
     if minor.rank < len(minor.parameters):
         return [None, 0]
-    names = {expr: key for key, expr in shown.equations.items()} if minor is not shown else {}
+    # The rows are numbered afresh once a set is known, and a known quantity may add one.
+    names = {expr: key for key, expr in shown.equations.items()}
+    used = ((key, minor.equations[key]) for key in minor.minor_rows)
     rows = tuple(
-        label(key if minor is shown else names[expr])
-        if minor is shown or expr in names
-        else formula(expr)
-        for key, expr in ((key, minor.equations[key]) for key in minor.minor_rows)
+        label(key) if minor is shown else label(names[expr]) if expr in names else formula(expr)
+        for key, expr in used
     )
     too_long = minor.determinant is None
     return [rows or None, "not 0, but too long" if too_long else formula(minor.determinant)]
@@ -196,7 +195,9 @@ def counts(stem: str, topic: str, found: LevelTable) -> Table:
         for key in dict.fromkeys(key[:-1] for key in results)
     ]
     subject = next(iter(results.values())).subject
-    notes = ["In brackets are the rank and the number of parameters.", *table_remarks(found)]
+    ranked = any(result.rank is not None for result in results.values())
+    notes = ["In brackets are the rank and the number of parameters."] * ranked
+    notes += table_remarks(found)
     return Table(
         f"{stem}-counts",
         f"{topic}: verdicts on {subject}, by numbers of levels",

@@ -20,9 +20,13 @@ def pictures(figure: Figure) -> dict[str, bytes]:
     return {kind: to_bytes(drawn, kind) for kind in ("pdf", "png")}
 
 
+def library() -> Any:
+    return need("matplotlib", "plot", "Drawing a figure")
+
+
 def draw(figure: Figure) -> Any:
     """Return a matplotlib figure."""
-    matplotlib = need("matplotlib", "plot", "Drawing a figure")
+    matplotlib = library()
     if figure.draw:
         return figure.draw()
     from matplotlib.figure import Figure as Canvas

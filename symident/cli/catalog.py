@@ -3,7 +3,6 @@
 import itertools
 import json
 import re
-import textwrap
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING
 
@@ -59,8 +58,7 @@ def catalog(
 
 
 def _listing(entries: Sequence["Entry"]) -> Iterator[str]:
-    def wrap(text: str, first: str, indent: int) -> list[str]:
-        return textwrap.wrap(text, width(), initial_indent=first, subsequent_indent=" " * indent)
+    from symident.views.text import wrap
 
     for group, found in itertools.groupby(entries, lambda entry: entry.group):
         members = list(found)
@@ -70,9 +68,9 @@ def _listing(entries: Sequence["Entry"]) -> Iterator[str]:
             fits = len(entry.name) <= span
             yield from [] if fits else [f"  {entry.name}"]
             title = re.sub(_SAID_BY_GROUP, "", entry.title)
-            yield from wrap(title, f"  {entry.name * fits:<{span}}  ", span + 4)
+            yield from wrap(title, width(), f"  {entry.name * fits:<{span}}  ", " " * (span + 4))
             if len(entries) <= _IN_FULL:
-                yield from wrap(entry.about, " " * 6, 6)
-                yield from wrap(entry.source, f"{' ' * 6}Source: ", 6)
+                yield from wrap(entry.about, width(), " " * 6, " " * 6)
+                yield from wrap(f"Source: {entry.source}", width(), " " * 6, " " * 6)
         yield ""
     yield "`symident catalog NAME` prints an entry, and --out PATH copies it."

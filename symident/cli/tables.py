@@ -1,6 +1,7 @@
 """`tables` and `audit`."""
 
 import json
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
@@ -117,11 +118,12 @@ def _check_output(stem: str, out: str | None, force: bool, latex: bool, as_json:
 
 
 def _write(made: "Appendix", out: str, force: bool, as_json: bool) -> None:
-    from symident.appendix.document import can_draw
+    from symident.model.names import listing
 
     with reporting(""):
         files = made.write(out, force)
-    undrawn = [] if can_draw() else [figure.name for figure in made.figures]
+    why = made.why_not_drawn()
+    undrawn = [figure.name for figure in made.figures if why]
     if as_json:
         click.echo(json.dumps({"files": [*map(str, files)], "not_drawn": undrawn}))
     else:
@@ -130,8 +132,13 @@ def _write(made: "Appendix", out: str, force: bool, as_json: bool) -> None:
         click.echo("\n".join(f"Wrote {path}" for path in files[:3]))
         click.echo(f"Each has its own LaTeX file in {files[0].with_name('tables')}")
     if undrawn:
-        click.echo(
-            f"Not drawn: {', '.join(undrawn)}. Figures need the extra `plot`. In a clone of "
-            'symident, run: pip install ".[plot]"',
-            err=True,
-        )
+        click.echo(f"Not drawn: {', '.join(undrawn)}. {why}", err=True)
+    # A document that still inputs one of these would show an old result.
+    old = [
+        str(path)
+        for folder in ("tables", "figures")
+        for path in sorted(Path(out).glob(f"{folder}/*"))
+        if path not in files and path.name.startswith("audit-") == (made.stem == "audit")
+    ]
+    if old:
+        click.echo(f"Not from this run, and left as they were: {listing(old)}", err=True)
