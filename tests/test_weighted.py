@@ -43,6 +43,17 @@ def test_pairwise_is_a_logistic_fit_to_all_pairs_with_the_u_statistic_variance()
     assert found.se > 10 * logistic.bse[0]
 
 
+@pytest.mark.parametrize("seed", range(4))
+def test_pairwise_survives_outliers_and_wild_weights(seed):
+    rng = np.random.default_rng(seed)
+    x, w = np.r_[1e8, rng.standard_cauchy(399)], rng.lognormal(0, 4, 400)
+    y = 3 * x + rng.standard_cauchy(400)
+    fit = Model("X -> Y").fit({"X": x, "Y": y, "w": w}, ODDS, method="pairwise", weights="w")
+    d = np.subtract.outer(x, x) * np.subtract.outer(y, y)
+    below, above = (w @ (d * expit(-k * fit[ODDS].estimate * d)) @ w for k in (0.9999, 1.0001))
+    assert below * above < 0
+
+
 @pytest.mark.parametrize("method", ["pairwise", "gee", "optimal-gee", None])
 def test_the_muscatine_odds_ratios_with_woolfs_errors(method):
     x, y = "obese1977", "obese1981"
@@ -291,6 +302,22 @@ def test_separation_names_the_columns_and_a_row():
         InputError, match=r"Separation: in the complete row \d, a value of column X"
     ):
         binary.fit(table, ODDS, method="gee", counts="n")
+
+
+@pytest.mark.parametrize("level", [0, 1, 2])
+def test_separation_at_any_level_is_found(level):
+    rows = [(x, y) for x in (0, 1, 2, None) for y in (0, 1, None)]
+    model = Model(CRISS_CROSS, {"X": 3, "Y": 2})
+
+    def without(*ys):
+        kept = [(x, y, 1000) for x, y in rows if x != level or y not in ys]
+        return pd.DataFrame(kept, columns=["X", "Y", "n"])
+
+    with pytest.raises(InputError, match=r"Separation: column X predicts .* Y is missing, in row"):
+        model.fit(without(0, 1), "E[X | Y=1]", method="gee", counts="n")
+    for method in ("pairwise", "gee"):
+        with pytest.raises(InputError, match=r"Separation.* rows? \d"):
+            model.fit(without(1), ODDS, method=method, counts="n")
 
 
 def test_a_level_that_is_always_seen_has_the_weight_one():

@@ -30,9 +30,9 @@ MAX_COEFFICIENTS = 400
 _TILE = 2**15
 """Numbers in one tile of pairs: few enough to stay in the processor's cache."""
 _PARTNERS = 24
-_STEPS = 60
-_SETTLED = 1e-9
-"""Newton's decrement for each unit, below which the step just taken was the last that matters."""
+_STEPS = 150
+_SETTLED = 1e-12
+"""Newton's decrement for each pair, below which the step just taken was the last that matters."""
 
 Positions = NDArray[np.int64]
 
@@ -88,22 +88,33 @@ def maximise(units: Units) -> Maximum:
         )
     scale = np.array([(f.std() * g.std()) or 1.0 for f, g in zip(units.f, units.g, strict=True)])
     units = Units(units.f / scale[:, None], units.g, units.strata, units.mass, units.squares)
-    theta = _start(units) if pairs > 8 * _PARTNERS * len(units.mass) else np.zeros(size)
-    silent = None
+    start = _start(units) if pairs > 8 * _PARTNERS * len(units.mass) else np.zeros(size)
+    found = _newton(units, start, scale)
+    # From beyond the maximum, where there is little curvature, Newton's steps can run away.
+    return _newton(units, np.zeros(size), scale) if found.open.size and start.any() else found
+
+
+def _newton(units: Units, theta: Floats, scale: Floats) -> Maximum:
+    silent, total = None, units.mass.sum() ** 2 - units.mass @ units.mass
+    step, inverse, diverges = theta, np.zeros((len(theta),) * 2), True
     for iteration in range(1, _STEPS + 1):  # noqa: B007
         shares, hessian = _sums(units, theta)
         if silent is None:
             values, vectors = np.linalg.eigh(hessian)
             informed = values > 1e-11 * values[-1]
             silent, basis = vectors[:, ~informed], vectors[:, informed]
-        inverse = basis @ np.linalg.pinv(basis.T @ hessian @ basis, 1e-15) @ basis.T
+        values, vectors = np.linalg.eigh(basis.T @ hessian @ basis)
+        if not values.min(initial=np.inf) > 1e-13 * values.max(initial=0):
+            break  # The pairs are fitted with certainty in the direction of the last step.
+        inverse = (basis @ vectors / values) @ (basis @ vectors).T
         score = shares @ units.mass / 2
         step = inverse @ score
         theta = theta + step
-        if score @ step <= _SETTLED * units.mass.sum() ** 2 * 1e-3:
+        # At a finite maximum the steps vanish with the score. On the way to infinity they do not.
+        short = np.abs(step).max() <= 1e-4 * max(1.0, np.abs(theta).max())
+        diverges = not (short and score @ step <= _SETTLED * total)
+        if not diverges or not np.abs(theta).max() < 1e100:
             break
-    # At a finite maximum the steps vanish with the score. On the way to infinity they do not.
-    diverges = bool(np.abs(step).max() > 1e-3 * max(1.0, np.abs(theta).max()))
     covariance = inverse @ (shares * units.squares) @ shares.T @ inverse
     return Maximum(
         theta / scale,

@@ -24,7 +24,8 @@ from symident.model.functions import Phi, complement, expit, logit, symbol
 from symident.model.names import listing
 from symident.model.spec import Spec
 
-_STEPS = 60
+_STEPS = 100
+_MOVING = 0.02
 
 
 class Response:
@@ -86,9 +87,11 @@ class Response:
             score = design @ (mass * sign * own)
             step = covariance @ score
             moves = step @ design
-            if np.abs(moves).max() < 1e-7 or score @ step < 1e-14 * mass.sum():
+            longest = np.abs(moves).max()
+            # Separation must be caught before the information loses its rank.
+            if longest < 1e-7 or (longest > _MOVING and score @ step < 1e-11 * mass.sum()):
                 break
-            small = np.abs(moves).max() < 0.5 and self.is_linear
+            small = longest < 0.5 and self.is_linear
             height = 0.0 if small else mass @ self._log(sign * here.value)
             for _ in range(40):
                 here = bound.at(gamma + step)
@@ -125,15 +128,17 @@ class Response:
         self, rows: Rows, sign: Array, moves: Array, design: Array, step: Array
     ) -> list[str]:
         """At a finite maximum the steps vanish. Rows that still move are fitted with certainty."""
-        moving = np.abs(moves) > 0.02
+        moving = np.abs(moves) > _MOVING
         if not moving.any() or (sign > 0).all():
             return []
         hidden, sure = self.node.hides[0], moving & (sign < 0)
         columns = [s.name for cause in self.causes for s in components(self.spec.nodes[cause])]
-        ranked = sorted(columns, key=lambda c: -_relation(rows.values[c], moves))
-        alone = ranked and _relation(rows.values[ranked[0]], moves) > 0.999
-        cause = f"column {ranked[0]} predicts" if alone else f"{listing(columns)} predict"
-        cause += "s" * (len(columns) == 1 and not alone)
+        alone = [c for c in columns if _relation(rows.values[c], moves) > 0.999][:1] or columns
+        cause = (
+            f"columns {listing(alone)} predict"
+            if alone[1:]
+            else f"column {listing(alone)} predicts"
+        )
         if sure.any():
             raise InputError(
                 f"Separation: {cause} with certainty that column {hidden} is missing, in "
