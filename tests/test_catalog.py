@@ -1,4 +1,7 @@
-"""Every catalog entry against the values that it cites. The known sets are in test_appendix."""
+"""Every catalog entry against the values that it cites.
+
+The known sets are in test_appendix, and the Slovenian estimates in test_maximum_likelihood.
+"""
 
 import itertools
 import json
@@ -136,13 +139,6 @@ def test_a_slovenian_entry_is_its_log_linear_model(number, depends):
         assert math.prod(factors) == chance
     claim = ENTRIES[f"slovenia-{number}"]["published"]["claims"][0]
     assert claim["parameters"] == 8 - depends.count("-")
-
-
-@pytest.mark.parametrize("number", range(1, 10))
-def test_a_slovenian_estimate(number, without_singular):
-    name, query = f"slovenia-{number}", "P(attend=1, independence=1)"
-    fit = symident.load(name).fit("slovenia", query=query, counts="count")
-    assert fit[query].estimate == pytest.approx(ENTRIES[name]["published"]["estimate"], abs=6e-5)
 
 
 def test_the_slovenian_bounds():
