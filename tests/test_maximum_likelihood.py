@@ -205,6 +205,13 @@ def test_a_likelihood_with_no_maximum_is_reported():
     assert found.values["m"].se is None
 
 
+def test_an_infinite_mean_has_no_estimate():
+    model = Model("X -> Y", {"X": "Exponential(r)", "Y": "Exponential(a*X)"})
+    found = fit(model, {"X": UNIFORM, "Y": np.exp(X)}, "E[Y]", "E[X]")
+    assert math.isnan(found.values["E[Y]"].estimate)
+    assert found.values["E[X]"].estimate == pytest.approx(UNIFORM.mean())
+
+
 def test_the_other_solution_is_found():
     found = fit(Model("Y", {"Y": "Normal(m, var=s^2)"}), {"Y": X}, thorough=True)
     (other,) = found.solutions

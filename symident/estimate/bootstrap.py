@@ -5,6 +5,7 @@ the fit is regular, a refit starts from each maximum that it found.
 """
 
 import json
+import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
@@ -101,7 +102,7 @@ def _summarised(whole: Estimates, draws: Array) -> Estimates:
     covariance = np.full((len(values),) * 2, np.nan)
     if usable.any() and len(rows) > 1:
         covariance[np.ix_(usable, usable)] = np.cov(rows[:, usable].T)
-    notes = [note.partition(" The standard errors hold")[0] for note in whole.notes]
+    notes = [re.sub(r" The (other )?standard errors hold .*", "", note) for note in whole.notes]
     if short:
         notes.append(f"Up to {short:,} of the resamples gave no estimate, and were left out.")
     if failed:

@@ -198,7 +198,7 @@ class Estimator:
         if not quantities.is_accurate:
             notes.append(
                 "The integrals in a query had not settled at the finest rule, so its last digits "
-                "may be wrong, or its mean may be infinite."
+                "may be wrong. If it has no estimate, a mean in it may be infinite."
             )
         if self.method == "em" and not best.uncertainty.problem.likelihood.completions.is_exact:
             notes.append(

@@ -25,6 +25,8 @@ _MOST_ROWS = 3_000_000
 """A sum is not refined beyond this many rows."""
 _TOLERANCE, _NOTICEABLE = 1e-5, 1e-3
 """Changes from one level to the next. The finer level's own error is far smaller."""
+_DIVERGENT = 0.02
+"""A sum that still changes by this much has no value, as when a mean is infinite."""
 
 _Number = tuple[Any, Array]
 """A value, and one vector of its gradient and then each unit's effect on it."""
@@ -112,6 +114,7 @@ class _Sum:
         settings = {name: dict(pairs) for name, pairs in domain.settings}
         self.completions = Completions(model, values, active, size, settings, domain.integrand)
         self.integrand = Formula(domain.integrand, model.index)
+        self.diverges = False
         self.level, self._done = _FIRST_LEVEL, (b"", 0)
         while self.level and self.completions.count(self.level + 1) > _MOST_ROWS // 10:
             self.level -= 1
@@ -128,6 +131,7 @@ class _Sum:
             self.compute(theta)
             changes = np.abs(self.terms @ self.shares - before) / np.maximum(self.sizes, 1e-300)
             change = float(np.nan_to_num(changes, nan=np.inf).max())
+        self.diverges = change > _DIVERGENT
         return change
 
     def compute(self, theta: Array) -> None:
@@ -159,7 +163,7 @@ class _Sum:
             vector[: len(gradient)] = gradient
             if self.which is not None:
                 vector[len(gradient) :] = terms[self.which] - value
-            found[Total(self.domain, event)] = value, vector
+            found[Total(self.domain, event)] = np.nan if self.diverges else value, vector
         return found
 
 
