@@ -2,10 +2,11 @@
 
 import doctest
 import re
-import runpy
 import shlex
 from pathlib import Path
 
+import nbclient
+import nbformat
 import pytest
 
 import symident
@@ -40,7 +41,31 @@ def test_a_model_file_in_the_manual_gets_a_verdict(tmp_path, text):
     assert symident.load(tmp_path / "model.toml").check().verdict != "undecided"
 
 
-@pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.py")), ids=lambda p: p.name)
-def test_a_notebook_runs(path, capsys):
-    runpy.run_path(str(path))
-    assert "identified" in capsys.readouterr().out
+NOTEBOOKS = sorted((ROOT / "notebooks").glob("*.ipynb"))
+
+
+@pytest.mark.parametrize("path", NOTEBOOKS, ids=lambda path: path.name)
+def test_a_notebook_runs_and_is_stored_with_its_outputs(path, tmp_path):
+    def kinds(notebook):
+        return [
+            {output.get("name", output.output_type) for output in cell.outputs}
+            for cell in notebook.cells
+            if cell.cell_type == "code"
+        ]
+
+    notebook = nbformat.read(path, as_version=4)
+    stored = kinds(notebook)
+    nbclient.execute(notebook, cwd=str(tmp_path))
+    assert any(stored)
+    assert kinds(notebook) == stored
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_of_a_page_lead_somewhere(page):
+    links = re.findall(r"\]\((?!http)([^)#\s]*)#?([^)\s]*)\)", page.read_text(encoding="utf-8"))
+    for name, anchor in links:
+        target = page.parent / name if name else page
+        assert target.exists(), name
+        if anchor:
+            headings = re.findall(r"(?m)^#+ (.*)", target.read_text(encoding="utf-8").lower())
+            assert anchor in [re.sub(r"[^\w -]", "", h).replace(" ", "-") for h in headings]

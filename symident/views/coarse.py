@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 from symident.coarse.answer import number, numbers, point
 from symident.model.names import listing
-from symident.views.text import _Page, columns
+from symident.views.text import Page, columns
 
 if TYPE_CHECKING:
     from symident.coarse import Analysis, Estimate, Fit, Maximum
@@ -33,7 +33,7 @@ _DISTINCT = {True: "holds", False: "fails", None: "is unsettled"}
 
 def describe(analysis: "Analysis", width: int = 80, everything: bool = False) -> str:
     """Return the text. Long tables are cut short unless `everything` is asked for."""
-    page, problem = _Page(width, everything), analysis.problem
+    page, problem = Page(width, everything), analysis.problem
     page.paragraph(analysis.answer)
     family, data = problem.family, problem.data
     size = f"{len(problem.states):,} state{'s' * (len(problem.states) > 1)}"
@@ -68,7 +68,7 @@ def describe(analysis: "Analysis", width: int = 80, everything: bool = False) ->
     return "\n".join(page.lines)
 
 
-def _saturated(page: _Page, analysis: "Analysis", strong: "Maximum") -> None:
+def _saturated(page: Page, analysis: "Analysis", strong: "Maximum") -> None:
     assert analysis.weak
     others = list(analysis.weak[1:])
     rows = [["state", "face value", *["weak car"] * len(others[:_MAXIMA]), _BOUNDS]]
@@ -101,7 +101,7 @@ def _saturated(page: _Page, analysis: "Analysis", strong: "Maximum") -> None:
         page.items([point({s: m.law[s] for s in m.support}) for m in others[_MAXIMA:]], _ROWS)
 
 
-def _parametric(page: _Page, analysis: "Analysis", fit: "Fit") -> None:
+def _parametric(page: Page, analysis: "Analysis", fit: "Fit") -> None:
     pair, tests = (fit.strong, fit.weak), analysis.tests.values()
     cells = [numbers(e.values.values(), page.everything) for e in pair]
     values = list(map(list, zip(fit.strong.values, *cells, strict=True)))
@@ -145,7 +145,7 @@ def _standing(estimate: "Estimate") -> str:
     return f"global{', exact' * estimate.exact}" if estimate.is_global else "best found"
 
 
-def _state_rows(page: _Page, analysis: "Analysis", laws: Sequence[Any]) -> list[list[str]]:
+def _state_rows(page: Page, analysis: "Analysis", laws: Sequence[Any]) -> list[list[str]]:
     """A short view of many states shows the likeliest."""
     states = list(analysis.problem.states)
     if len(states) > _ROWS and not page.everything:
@@ -156,7 +156,7 @@ def _state_rows(page: _Page, analysis: "Analysis", laws: Sequence[Any]) -> list[
     return page.fit(list(map(list, zip(states, *cells, spans, strict=True))), _ROWS)
 
 
-def _events(page: _Page, analysis: "Analysis") -> None:
+def _events(page: Page, analysis: "Analysis") -> None:
     rows = [["event", "face value", *["weak car"] * bool(analysis.fit), _BOUNDS]]
     for name, event in analysis.events.items():
         varies = event.range and event.range[1] - event.range[0] > 1e-6
@@ -168,7 +168,7 @@ def _events(page: _Page, analysis: "Analysis") -> None:
         _table(page, rows)
 
 
-def _laws(page: _Page, analysis: "Analysis") -> None:
+def _laws(page: Page, analysis: "Analysis") -> None:
     reports = analysis.laws
     table: dict[str, dict[str, str]] = {}
     for name, report in reports.items():
@@ -201,9 +201,9 @@ def _laws(page: _Page, analysis: "Analysis") -> None:
             page.items(reasons, 6)
 
 
-def _span(page: _Page, ends: Sequence[Any]) -> str:
+def _span(page: Page, ends: Sequence[Any]) -> str:
     return " to ".join(dict.fromkeys(numbers(ends, page.everything)))
 
 
-def _table(page: _Page, rows: list[list[str]]) -> None:
+def _table(page: Page, rows: list[list[str]]) -> None:
     page.lines += ["", *columns(rows)]

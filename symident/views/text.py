@@ -167,9 +167,6 @@ class Page:
         return text
 
 
-_Page = Page  # The name under which views/coarse.py imports it.
-
-
 def _formula(page: Page, result: Result) -> None:
     if result.conditions:
         page.paragraph("Conditions:" if result.conditions[1:] else "Condition:", gap=True)
