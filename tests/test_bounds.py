@@ -242,6 +242,61 @@ def test_an_open_latent_gets_the_natural_bounds():
     assert_range(bounds(model, data, "P(Y=1 | do(T=1))"), Fraction(3, 10), Fraction(8, 10))
 
 
+def test_the_natural_bounds_of_a_mean_are_sharp():
+    data = {"T": [0, 0, 1, 1, 1, 1], "Y": [0, 2, 0, 1, 2, None], "n": [4, 2, 1, 1, 1, 1]}
+    model = Model("T -> Y -> R_Y; T -> R_Y; T <-> Y", {"T": 2, "Y": 3})
+    assert_range(bounds(model, data, "E[Y | do(T=1)]"), Fraction(3, 10), Fraction(17, 10))
+    result = bounds(model, data, "P(Y=1 | do(T=1))", known="P(Y=0 | do(T=1)) = 0.5")
+    assert_range(result, Fraction(1, 10), Fraction(4, 10))
+
+
+def test_data_that_break_the_instrumental_inequality_are_not_said_to_fit():
+    z, t, y = zip(*itertools.product((0, 1), repeat=3), strict=True)
+    model = Model("Z -> T -> Y; T <-> Y; R_Y").with_levels(2)
+    data = {"Z": z, "T": t, "Y": y, "n": [90, 3, 3, 4, 3, 90, 3, 4]}
+    result = bounds(model, data, "P(Y=1 | do(T=1))")
+    assert not result.observed_law.in_model and result.attained is None
+    assert "refute" in str(result) and "The model fits" not in str(result)
+
+
+@pytest.mark.parametrize("count", [2, 5])
+def test_every_equally_likely_law_is_found(count):
+    """Z is no shadow here, and the best fits give all the missing values one level, any one."""
+    data = {"Z": [0] * (count + 1) + [1] * (count + 1), "Y": [*range(count), None] * 2}
+    data["n"] = [30] * count + [10] + [20] * count + [60]
+    result = bounds(Model("Z -> Y -> R_Y", {"Z": 2, "Y": count}), data, "P(Y)")
+    total = sum(data["n"])
+    for own in result.ranges:
+        assert (own.lower, own.upper) == pytest.approx((50 / total, 120 / total), abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("many", "text"),
+    [(10**7, "[0.000000100, 0.000000600]"), (10**10, "[0.000000000100, 0.000000000600]")],
+)
+def test_a_range_of_small_numbers_is_not_called_a_point(many, text):
+    result = bounds(SELF, {"Y": [1, 0, None], "n": [1, many - 6, 5]}, "P(Y=1)")
+    assert str(result).startswith(f"P(Y=1) lies in {text}.")
+
+
+def test_a_shadow_that_tells_nothing_leaves_a_range():
+    model = Model("Z -> Y -> R_Y").with_levels(2)
+    data = {"Z": [0, 0, 0, 1, 1, 1], "Y": [0, 1, None] * 2}
+    exact = bounds(model, data | {"n": [30, 50, 20, 60, 100, 40]}, "P(Y=1)")
+    assert_range(exact, Fraction(1, 2), Fraction(7, 10))
+    rounded = bounds(model, data | {"n": [0.1, 0.167, 0.067, 0.2, 0.333, 0.133]}, "P(Y=1)")
+    assert "hangs on the last digit" in rounded.notes[0]
+    strong = bounds(model, data | {"n": [0.301, 0.049, 0.1, 0.049, 0.301, 0.2]}, "P(Y=1)")
+    assert not strong.notes
+
+
+def test_an_infinite_value_does_not_attain_a_finite_bound():
+    end = Ends.unknown().low
+    end.proved = 2.0
+    end.record(-math.inf, None, None)
+    assert end.law is None
+
+
 def test_an_open_latent_is_not_given_a_number_of_levels():
     """X and Y agree, on three levels: a binary latent cannot do that."""
     data = {"X": [0, 1, 2, 2], "Y": [0, 1, 2, None], "n": [3, 3, 3, 1]}

@@ -37,6 +37,21 @@ def test_json(bounds, data):
     assert [law["P(Y=yes)"] for law in line["laws"]] == pytest.approx([0.3, 0.5])
 
 
+def test_undeclared_levels_are_read_from_the_data(run, tmp_path):
+    (path := tmp_path / "data.csv").write_text("Y\n" + "yes\n" * 3 + "no\n" * 5 + "NA\n" * 2)
+    (line,) = lines(run("bounds", "Y -> R_Y", path, "--query", "P(Y=yes)", "--json"))
+    assert line["attained"] == [0.3, 0.5] and "read from the data: no and yes" in line["notes"][0]
+
+
+def test_a_table_of_counts_is_not_taken_for_three_units(run, tmp_path):
+    (path := tmp_path / "data.csv").write_text("Y,people\nyes,30\nno,50\n,20\n")
+    result = run("bounds", "Y -> R_Y", path)
+    assert result.exit_code == 2 and "--counts people" in result.stderr
+    path.write_text("Y,age\nyes,30\nno,50\nno,41\n,20\n")
+    (line,) = lines(run("bounds", "Y -> R_Y", path, "-q", "P(Y=yes)", "--json"))
+    assert line["attained"] == [0.25, 0.5]
+
+
 def test_a_line_for_each_number_and_null_for_infinity(bounds):
     found = lines(bounds("-q", "P(Y)", "-q", "logOR(Y, R_Y)", "--json"))
     assert [line["query"] for line in found] == ["P(Y=no)", "P(Y=yes)", "logOR(Y, R_Y)"]
@@ -73,7 +88,9 @@ def test_the_extras_are_named_and_not_needed(bounds, tmp_path, monkeypatch):
         ((), {"data": "Y,n\nyes,-3\nno,5\n"}, "negative"),
         ((), {"data": "Y,n\nyes,0\nno,0\n"}, "zero"),
         ((), {"data": "Y,n\nyes,3\nperhaps,5\n"}, "perhaps"),
-        ((), {"model": 'graph = "Y -> R_Y"'}, "need the levels of Y"),
+        ((), {"model": 'graph = "Y -> R_Y"', "data": "Y,n\n0.5,1\n2,1\n,1\n"}, "Y is continuous"),
+        ((), {"model": 'graph = "Y -> R_Y"', "data": "Y,n\nyes,3\n,1\n"}, "only the value yes"),
+        (("-q", "E[Y]"), {"model": 'graph = "Y -> R_Y"', "data": "Y,n\n1,1\n5,1\n,1\n"}, "mean"),
         ((), {"model": MODEL + 'R_Y = "Bernoulli(~ Y)"'}, "R_Y has a family"),
         (("--known", "P(Y=yes)"), {}, "need the value"),
         (("--known", "P(Y=yes)=0.2", "--known", "P(Y=no)=0.2"), {}, "known equations"),

@@ -42,15 +42,18 @@ class Bounding(Base):
         (0.3, 0.5)
         """
         from symident.bounds.answer import Question
-        from symident.bounds.study import refuse_unless_categorical
-        from symident.data.matching import cell_masses, read_sample
+        from symident.bounds.reading import refuse_unnamed_counts, with_levels_shown
+        from symident.data.matching import cell_masses, open_table, read_sample
 
         limit, spec = seconds(timeout), self._asking(query, known, None, levels)
-        refuse_unless_categorical(spec)
+        table = open_table(spec, data, counts=counts, weights=weights)
+        spec, notes = with_levels_shown(spec, table, na)
         parameter = against if isinstance(against, bool) else one(against) or False
         question = Question(spec, parameter, tolerance, solver)
-        sample = read_sample(spec, data, counts=counts, weights=weights, na=na)
+        sample = read_sample(spec, table, counts=counts, weights=weights, na=na)
         masses = cell_masses(question.study.layers[0].laws.layout, sample)
+        if counts is None and weights is None:
+            refuse_unnamed_counts(spec, table, masses)
         with budget.allow(limit, progress):
             result = question.answer(masses)
-        return replace(result, notes=(*spec.notes, *sample.notes, *result.notes))
+        return replace(result, notes=(*spec.notes, *notes, *sample.notes, *result.notes))

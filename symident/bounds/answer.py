@@ -1,19 +1,20 @@
 """Answer a question about bounds: the ranges, their curves against a parameter, and the notes."""
 
+import contextlib
 import decimal
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 
 import numpy as np
 
 from symident import budget
-from symident.bounds import scip
+from symident.bounds import rounding, scip
 from symident.bounds.ranges import End, Ends
 from symident.bounds.results import Bounds, Range
 from symident.bounds.search import is_closed
-from symident.bounds.study import Case, Cell, Study
+from symident.bounds.study import Case, Cell, Study, refuse_unless_categorical
 from symident.errors import InputError, LimitError, OutOfTimeError
 from symident.model import expressions as ex
 from symident.model.expressions import Causal, Prob
@@ -33,8 +34,6 @@ _METHODS = ("linear program", "branch and bound", "SCIP", "formula")
 
 
 class Question:
-    """Made before the data are read, so that a faulty question is refused at once."""
-
     def __init__(self, spec: Spec, against: str | bool, tolerance: float, solver: str) -> None:
         if solver not in SOLVERS:
             raise InputError(f"There is no solver {solver}. There are {listing(SOLVERS)}.")
@@ -43,6 +42,7 @@ class Question:
         if solver == "scip":
             scip.library()
         self.tolerance, self.solver, self.timed_out = tolerance, solver, False
+        refuse_unless_categorical(spec)
         self.parameters = _parameters(spec, against)
         self.study = Study(spec, [*spec.queries, *self.parameters])
         self.cells = [
@@ -58,12 +58,14 @@ class Question:
                 example = self.study.cells[text][-1][0]
                 raise InputError(f"A curve runs against one number, such as {example}; not {text}.")
 
-    def answer(self, masses: Mapping[tuple[int, ...], Fraction]) -> Bounds:
+    def answer(self, masses: rounding.Masses) -> Bounds:
         try:
             cases, law = self.study.fit(masses)
         except OutOfTimeError:
             ranges = (_range(cell, [Ends.unknown()], self.tolerance) for cell in self.cells)
             return Bounds(tuple(ranges), None, timed_out=True)
+        if self.study.spec.undeclared:
+            law = replace(law, in_model=any(own.found for case in cases for own in case[1:]))
         with budget.allow(budget.remaining() / (2 if self.parameters else 1)):
             result = Bounds(self._ranges(cases, self.cells, self.tolerance), law)
         for own in result.ranges:
@@ -74,7 +76,24 @@ class Question:
             result = self._with_curves(cases, result)
             if not any(own.curve for own in result.ranges):
                 notes.append(f"No law was found at which {result.against} is finite: no curve.")
-        return replace(result, timed_out=self.timed_out, notes=tuple(notes))
+        result = replace(result, timed_out=self.timed_out)
+        return replace(result, notes=(*self._rounding_notes(masses, result), *notes))
+
+    def _rounding_notes(self, masses: rounding.Masses, result: Bounds) -> list[str]:
+        if result.timed_out or (unit := rounding.last_digit(masses)) is None:
+            return []
+        nearby = []
+        for table in rounding.neighbours(masses, unit):
+            # A known equation may rule a neighbour out.
+            with (
+                contextlib.suppress(InputError, OutOfTimeError),
+                budget.allow(budget.remaining() / 8),
+            ):
+                nearby.append(
+                    self._ranges(self.study.fit(table)[0], self.cells, rounding.TOLERANCE)
+                )
+        rows = zip(result.ranges, *nearby, strict=True)
+        return [note for own, *others in rows if (note := rounding.warning(own, others, unit))]
 
     def _ranges(
         self, cases: Sequence[Case], cells: Sequence[Cell], tolerance: float
@@ -120,7 +139,7 @@ class Question:
         spec, notes = self.study.spec, []
         if len(cases) > 1:
             notes.append(
-                f"{len(cases)} observed laws are equally likely. The ranges cover them all."
+                f"{len(cases)} observed laws were found equally likely. The ranges cover them all."
             )
         if empty := len(self.study.layers[0].laws.cells) - filled:
             notes.append(
@@ -135,14 +154,11 @@ class Question:
                 + " So a gap between the ranges may be the method's."
                 * (not result.closed)
             )
-        if not self.timed_out and (names := [r.query for r in result.ranges if not r.attained]):
+        names = [own.query for own in result.ranges if not own.attained]
+        if names and not self.timed_out and result.observed_law and result.observed_law.in_model:
             notes.append(
-                f"No law was found that fits and gives {listing(names)} a value."
-                + (
-                    " The model may be narrower than its independences, and not fit at all."
-                    if not cases[0][-1].found
-                    else " It may divide 0 by 0, or be conditioned on something that never happens."
-                )
+                f"No law was found that fits and gives {listing(names)} a value. It may divide 0 "
+                "by 0, or be conditioned on something that never happens."
             )
         return notes
 
@@ -201,8 +217,8 @@ def _range(cell: Cell, cases: Sequence[Ends], tolerance: float) -> Range:
     for floor, ends in zip(evident, zip(*cases, strict=True), strict=True):
         end: End = min(ends, key=lambda end: (end.best, not end.law))
         bound = max(floor, min(end.best, *(other.bound for other in ends)))
-        rounding = decimal.ROUND_HALF_EVEN if end.method == "formula" else decimal.ROUND_FLOOR
-        outer.append(_rounded(bound, rounding))
+        mode = decimal.ROUND_HALF_EVEN if end.method == "formula" else decimal.ROUND_FLOOR
+        outer.append(_rounded(bound, mode))
         proved.append(
             _rounded(max(floor, min(bound, *(e.proved for e in ends))), decimal.ROUND_FLOOR)
         )
@@ -224,5 +240,5 @@ def _range(cell: Cell, cases: Sequence[Ends], tolerance: float) -> Range:
     )
 
 
-def _rounded(value: float, rounding: str) -> float:
-    return float(decimal.Context(prec=10, rounding=rounding).create_decimal(value))
+def _rounded(value: float, mode: str) -> float:
+    return float(decimal.Context(prec=10, rounding=mode).create_decimal(value))

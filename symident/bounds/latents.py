@@ -3,7 +3,7 @@
 The other nodes factorise by a DAG of their own (Tian and Pearl 2002), so a range for that DAG is an
 outer range for the model. A causal query is rewritten by the identification algorithm. Where
 confounding prevents that, P(y | do(t)) is P(y, t) plus an unknown share of the units that do not
-take t, which gives the natural bounds of Manski (1990).
+take t. The shares add up to 1 over y, which gives the natural bounds of Manski (1990).
 """
 
 import math
@@ -53,8 +53,15 @@ class Rewriter:
 
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
-        self.spares: dict[Causal, Parameter] = {}
-        """The unknown share for each causal probability that the variables' law leaves open."""
+        self.spares = 0
+        """The number of unknown shares."""
+        self._shares: dict[tuple[Event, Event, tuple[str, ...]], list[Parameter]] = {}
+
+    @property
+    def equations(self) -> list[Expr]:
+        """The shares of each causal law that the variables' law leaves open add up to 1."""
+        totals = (ex.combine("+", *shares) for shares in self._shares.values())
+        return [ex.subtract(total, Fraction(1)) for total in totals]
 
     def __call__(self, expr: Expr) -> Expr:
         if isinstance(expr, Apply):
@@ -64,25 +71,27 @@ class Rewriter:
         targets, given, do = ex.conditional_of(expr) or ((), (), ())
         tree = causal.intervention(self.spec, self.spec.ordered(targets), do, given)
         if tree is None:
-            share = self.spares.setdefault(expr, Parameter(str(len(self.spares))))
+            share = self._share(expr)
             others = ex.subtract(Fraction(1), Prob(expr.do))
             taken = Prob(tuple(sorted(expr.event + expr.do)))
             return share if expr.given else ex.combine("+", taken, ex.combine("*", share, others))
         pinned = {name: levels[0] for name, levels in expr.do + expr.given if len(levels) == 1}
 
         def weigh(event: Event) -> Expr:
-            allowed = dict(event)
-            return ex.combine(
-                "+",
-                *(
-                    self._written(tree, pinned | at)
-                    for at in assignments(self.spec, targets)
-                    if all(at[name] in allowed.get(name, (at[name],)) for name in targets)
-                ),
-            )
+            cells = (at for at in assignments(self.spec, targets) if _is_inside(at, event))
+            return ex.combine("+", *(self._written(tree, pinned | at) for at in cells))
 
         whole = all(name in given for name, _ in expr.given)
         return weigh(expr.joint) if whole else ex.combine("/", weigh(expr.joint), weigh(expr.given))
+
+    def _share(self, expr: Causal) -> Expr:
+        key = expr.do, expr.given, tuple(dict(expr.event))
+        cells = list(assignments(self.spec, key[2]))
+        if key not in self._shares:
+            self._shares[key] = [Parameter(str(self.spares + k)) for k in range(len(cells))]
+            self.spares += len(cells)
+        pairs = zip(cells, self._shares[key], strict=True)
+        return ex.combine("+", *(share for at, share in pairs if _is_inside(at, expr.event)))
 
     def _written(self, tree: Tree, at: Mapping[str, int]) -> Expr:
         if isinstance(tree, Term):
@@ -95,3 +104,7 @@ class Rewriter:
             return ex.combine("/", self._written(tree.top, at), self._written(tree.bottom, at))
         cells = assignments(self.spec, tree.over)
         return ex.combine("+", *(self._written(tree.body, {**at, **cell}) for cell in cells))
+
+
+def _is_inside(at: Mapping[str, int], event: Event) -> bool:
+    return all(at[name] in levels for name, levels in event if name in at)

@@ -9,7 +9,7 @@ miss what a law a rounding error away would allow.
 
 import contextlib
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,8 +19,9 @@ from symident.bounds.fibre import EXACT, Fibre, Target
 from symident.bounds.laws import Floats
 from symident.errors import InputError, OutOfTimeError
 
-_FEWEST, _MOST, _AGREEING = 8, 30, 3
-"""Starts, and how many must reach the best value."""
+_AGREEING, _EACH, _MOST = 10, 30, 150
+"""How many starts must reach each best law; the starts allowed for each, and in all. A tie that is
+missed would narrow a range, so a law that few starts have reached calls for more."""
 _BAND, _LIMIT_BAND = 1e-9, 1e-6
 _SAME_LAW, _SAME_VALUE = 1e-5, 1e-11
 
@@ -45,8 +46,9 @@ def maxima(fibre: Fibre, rng: np.random.Generator) -> tuple[list[Maximum], int]:
             point = 0.5 + rng.uniform(-spread, spread, fibre.laws.size)
             if found := _Likelihood(fibre).maximise(point):
                 runs.append(found)
-            agreed = start + 1 >= _FEWEST and len(_best(runs)) >= _AGREEING
-            if agreed or (runs and budget.remaining() < reserve):
+            reached = [len(tie) for tie in _ties(runs)] or [0]
+            enough = min(reached) >= _AGREEING or start + 1 >= _EACH * len(reached)
+            if enough or (runs and budget.remaining() < reserve):
                 break
     if not runs:
         budget.check()
@@ -54,29 +56,31 @@ def maxima(fibre: Fibre, rng: np.random.Generator) -> tuple[list[Maximum], int]:
             "No law was found that satisfies the known equations and could have given these "
             "counts. Correct or remove a known value."
         )
-    distinct: list[Maximum] = []
-    for run in _best(runs):
-        if all(_distance(run, other) > _SAME_LAW for other in distinct):
-            distinct.append(_widened(run, runs))
-    return distinct, len(runs)
+    return list(map(_widened, _ties(runs))), len(runs)
 
 
-def _best(runs: list[Maximum]) -> list[Maximum]:
+def _ties(runs: list[Maximum]) -> list[list[Maximum]]:
+    """Group the best runs by their observed law, with the most precise run of each first."""
     least = min((run.divergence for run in runs), default=0)
-    best = [run for run in runs if run.divergence <= least + _SAME_VALUE]
-    return sorted(best, key=lambda run: run.target.tolerance)
+    ties: list[list[Maximum]] = []
+    for run in sorted(runs, key=lambda run: run.target.tolerance):
+        if run.divergence <= least + _SAME_VALUE:
+            if tie := next((t for t in ties if _distance(t[0], run) <= _SAME_LAW), None):
+                tie.append(run)
+            else:
+                ties.append([run])
+    return ties
 
 
 def _distance(first: Maximum, second: Maximum) -> float:
     return float(np.abs((first.target.values - second.target.values) / first.target.scales).max())
 
 
-def _widened(run: Maximum, runs: list[Maximum]) -> Maximum:
-    """Take as the error the run's own estimate, or the scatter of the runs that ended near it."""
-    distances = (_distance(run, other) for other in _best(runs))
-    tolerance = max(_BAND, run.target.tolerance, *(3 * d for d in distances if d <= _SAME_LAW))
-    target = Target(run.target.cells, run.target.values, tolerance)
-    return Maximum(run.point, target, run.divergence, run.on_boundary)
+def _widened(tie: list[Maximum]) -> Maximum:
+    """Take as the error the first run's own estimate, or the scatter of the others."""
+    run = tie[0]
+    tolerance = max(_BAND, run.target.tolerance, *(3 * _distance(run, other) for other in tie))
+    return replace(run, target=replace(run.target, tolerance=tolerance))
 
 
 class _Likelihood:

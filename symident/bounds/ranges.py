@@ -64,9 +64,8 @@ class End:
 
     def record(self, value: float, laws: Laws, law: Floats) -> None:
         """Take in a law. One that fits only within the slack may stray past the proved bound."""
-        if value >= self.proved - _STRAY * max(1, abs(value)) and (
-            value < self.best or not self.law
-        ):
+        slack = _STRAY * max(1, abs(value)) if math.isfinite(value) else 0
+        if value >= self.proved - slack and (value < self.best or not self.law):
             self.best, self.law = max(value, self.proved), (laws, law)
             if value < self.claimed - _STRAY:
                 self.claimed = -math.inf

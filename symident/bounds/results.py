@@ -58,6 +58,9 @@ class ObservedLaw:
     on_boundary: bool = False
     starts: int = 0
     """The number of starts from which the likelihood was maximised."""
+    in_model: bool = True
+    """False if this law has the model's independences, but no law of its latents was found that
+    gives it."""
 
 
 @dataclass(frozen=True)

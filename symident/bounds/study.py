@@ -21,7 +21,7 @@ from symident.bounds.results import ObservedLaw
 from symident.bounds.steps import compile_number
 from symident.errors import InputError, LimitError, OutOfTimeError
 from symident.model import expressions as ex
-from symident.model.expressions import Expr, Mediated, Parameter
+from symident.model.expressions import Expr, Mediated
 from symident.model.names import listing
 from symident.model.queries import law_cells
 from symident.model.query_reader import read_knowledge, read_query
@@ -62,12 +62,12 @@ class Study:
             return
         rewrite = latents.Rewriter(spec)
         kept = [rewrite(e) for e in equations if not latents.names_a_latent(spec, e)]
-        kept = [e for e in kept if not any(isinstance(leaf, Parameter) for leaf in ex.leaves(e))]
         own = latents.with_examples(spec)
         for text, cells in self.cells.items():
             pairs = zip(cells, _numbers(own, text), strict=True)
             cells[:] = [(label, (rewrite(e), exact)) for (label, (e,)), (_, exact) in pairs]
-        self.layers = [_Layer.of(latents.without_latents(spec), kept, len(rewrite.spares))]
+        kept += rewrite.equations
+        self.layers = [_Layer.of(latents.without_latents(spec), kept, rewrite.spares)]
         with contextlib.suppress(*[LimitError] * bool(spec.undeclared)):
             self.layers.append(_Layer.of(own, _equations(own)))
 
@@ -169,9 +169,8 @@ def refuse_unless_categorical(spec: Spec) -> None:
         )
     if names := [name for name in spec.undeclared if name not in spec.latents]:
         raise InputError(
-            f"Bounds need the levels of {listing(names)}, since a missing value may be a level "
-            "that the data never show. Declare them under [variables], as a count or as "
-            '["no", "yes"], or with --levels 2.'
+            f"Bounds need a categorical model, and {names[0]} is continuous, or the data show no "
+            "short list of its levels. Group its values, or declare its levels under [variables]."
         )
 
 

@@ -72,7 +72,12 @@ def bounds(
     """Give the range of a query over all laws of a categorical model that fit the data.
 
     DATA has a column for each variable, and an empty cell or NA where it is missing. Its rows are
-    units, or with --counts the cells of a table of counts or probabilities.
+    units, or with --counts the cells of a table of counts or probabilities. Levels that MODEL
+    does not declare are read from DATA.
+
+    \b
+    Example:
+      symident bounds "Y -> R_Y" data.csv --query "P(Y=yes)" --plot curve.png
     """
     from symident import outputs
     from symident.views.bounds import describe

@@ -10,7 +10,6 @@ if TYPE_CHECKING:
     from symident.bounds.results import Bounds, ObservedLaw, Range
 
 _DIGITS = 4
-_POINT = 1e-6
 _BASIS = {
     "linear program": "linear programs, with each bound rechecked in interval arithmetic",
     "branch and bound": "branch and bound, with each bound rechecked in interval arithmetic",
@@ -51,7 +50,7 @@ def describe(result: "Bounds", width: int = 80) -> str:
 def _headline(only: "Range") -> str:
     if only.attained and only.attained[0] == only.attained[1] and math.isinf(only.attained[0]):
         return f"{only.query} is {_number(only.attained[0], _DIGITS)} at every law found."
-    if _is_point(only.lower, only.upper):
+    if _is_point((only.lower, only.upper), _digits(only)):
         return f"{only.query} is {_number((only.lower + only.upper) / 2, _digits(only))}."
     return f"{only.query} lies in {_outer(only)}."
 
@@ -59,20 +58,22 @@ def _headline(only: "Range") -> str:
 def _digits(own: "Range") -> int:
     """Give a small number three significant digits, unless it is zero but for rounding."""
     size = max(abs(own.lower), abs(own.upper))
-    return max(_DIGITS, 2 - math.floor(math.log10(size))) if 1e-7 < size < 1 else _DIGITS
+    is_zero = size < 1e-7 and own.lower <= 0 <= own.upper
+    return _DIGITS if is_zero or size >= 1 else max(_DIGITS, 2 - math.floor(math.log10(size)))
 
 
 def _outer(own: "Range") -> str:
     return _outward((own.lower, own.upper), _digits(own))
 
 
-def _is_point(low: float, high: float) -> bool:
-    return high - low < _POINT * max(1, min(abs(low), abs(high)))
+def _is_point(ends: tuple[float, float], digits: int) -> bool:
+    """Say whether a range is under a hundredth of the last digit shown."""
+    return ends[1] - ends[0] < 10.0 ** -(digits + 2) * max(1, min(map(abs, ends)))
 
 
 def _outward(ends: tuple[float, float], digits: int) -> str:
     """Round a range outward, but not for the last hundredth of a digit: 0.2999999 is 0.3000."""
-    shift = 0 if _is_point(*ends) else 0.485 * 10.0**-digits
+    shift = 0 if _is_point(ends, digits) else 0.485 * 10.0**-digits
     return _pair((ends[0] - shift, ends[1] + shift), digits)
 
 
@@ -99,6 +100,12 @@ def _curves(result: "Bounds") -> list[list[str]]:
 
 
 def _fit(law: "ObservedLaw") -> str:
+    if not law.in_model:
+        fit = "exactly" if law.kind == "exact" else f"with deviance {law.deviance:.4g}"
+        return (
+            f"The model's independences fit the data {fit}, but no law of its latents was found "
+            "that does. The data may refute the model, and the range is then void."
+        )
     if law.kind == "exact":
         return "The model fits the data exactly. The ranges leave out sampling error."
     misfit = "No law of the model fits" if law.misfit_proved else "No law was found that fits"
