@@ -203,6 +203,13 @@ def test_the_likeliest_law_agrees_with_em(graph, counts):
     assert result.closed and result.observed_law.misfit_proved
 
 
+def test_the_likeliest_law_is_not_a_lesser_maximum():
+    """The value is from 40 runs of EM. Most starts end at a deviance of 2.569."""
+    model = Model("X -> Y; X -> R_X; X -> R_Y").with_levels(2)
+    result = bounds(model, square([0, 5, 5, 13, 142, 111, 0, 5, 1]), "P(Y=1)")
+    assert result.observed_law.deviance == pytest.approx(1.9003455, abs=1e-5)
+
+
 def test_infinite_ends_and_empty_cells():
     result = bounds(SELF, ANSWERS, "OR(Y, R_Y)")
     assert (result.lower, result.upper) == result.attained == (0, math.inf) and result.closed

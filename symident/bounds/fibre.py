@@ -10,6 +10,7 @@ from functools import cached_property
 
 import numpy as np
 
+from symident import budget
 from symident.bounds import descent
 from symident.bounds.laws import Floats, Ints, Laws, Number
 
@@ -50,6 +51,11 @@ class Fibre:
     def holds(self, point: Floats) -> bool:
         return bool(np.abs(self.misfit(point)).max() <= self.target.tolerance + SLACK)
 
+    def start(self, rng: np.random.Generator, first: bool) -> Floats:
+        """Return a point near the uniform law, or after the first, one from anywhere."""
+        spread = 0.1 if first else 0.45
+        return 0.5 + rng.uniform(-spread, spread, self.laws.size)
+
     def project(self, point: Floats, steps: int = 40, damping: float = 1e-6) -> Floats | None:
         """Return a law near this point that fits, if Gauss-Newton steps find one."""
         if not np.isfinite(self.misfit(point)).all():
@@ -60,6 +66,17 @@ class Fibre:
         # An entry that is zero but for rounding would give 0/0 a value, and hide an infinity.
         snapped = np.where(np.minimum(point, 1 - point) < _SNAP, point.round(), point)
         return next((law for law in (snapped, point) if self.holds(law)), None)
+
+    def by_em(self, point: Floats, steps: int = 100) -> Floats:
+        """Approach the observed law by EM, which is slow but sure-footed where cells are tiny.
+        It takes no notice of the equations."""
+        laws, data = self.laws, np.zeros(len(self.laws.cells))
+        data[self.target.cells] = self.target.values
+        for _ in range(steps):
+            budget.check()
+            shares = data / np.maximum(laws.observed(point), 1e-300)
+            point = laws.from_joint(laws.joint(point) * shares[laws.owner], {})
+        return point
 
     def push(self, point: Floats, number: Number, sign: int, steps: int = 25) -> Floats:
         """From a law that fits, lower sign * number: step along the fibre, and return to it."""

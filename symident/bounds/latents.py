@@ -43,9 +43,10 @@ def with_examples(spec: Spec) -> Spec:
     return spec.with_stand_ins({name: max(2, min(count, most)) for name, count in wanted.items()})
 
 
-def names_a_latent(spec: Spec, expr: Expr) -> bool:
+def named_in(spec: Spec, expr: Expr) -> list[str]:
+    """Return the latents that an expression names."""
     laws = (ex.conditional_of(leaf) or () for leaf in ex.leaves(expr))
-    return any(name in spec.latents for law in laws for names in law for name in names)
+    return [name for law in laws for names in law for name in names if name in spec.latents]
 
 
 class Rewriter:

@@ -42,9 +42,10 @@ def maxima(fibre: Fibre, rng: np.random.Generator) -> tuple[list[Maximum], int]:
     reserve = budget.remaining() / 2
     with contextlib.suppress(OutOfTimeError):
         for start in budget.track("Maximising the likelihood", range(_MOST)):
-            spread = 0.45 if start else 0.1
-            point = 0.5 + rng.uniform(-spread, spread, fibre.laws.size)
-            if found := _Likelihood(fibre).maximise(point):
+            point, likelihood = fibre.start(rng, not start), _Likelihood(fibre)
+            # Each way of setting out misses maxima that the other finds.
+            point = fibre.by_em(point) if start % 2 else likelihood.approach(point)
+            if found := likelihood.maximise(point):
                 runs.append(found)
             reached = [len(tie) for tie in _ties(runs)] or [0]
             enough = min(reached) >= _AGREEING or start + 1 >= _EACH * len(reached)
@@ -91,11 +92,14 @@ class _Likelihood:
         self.margin = 0.0
         """Early steps keep this far from the faces, where a row's entries can cease to matter."""
 
-    def maximise(self, point: Floats) -> Maximum | None:
+    def approach(self, point: Floats) -> Floats:
         for self.margin in (0.02, 1e-3):
             point = descent.descend(self._value, self._model, point, 25, gain=1e-4, damping=0.1)
             self._update(point)
         point, self.margin = self._law(point), 0.0
+        return point
+
+    def maximise(self, point: Floats) -> Maximum | None:
         moved = math.inf
         for _ in range(12):
             before = self._shown(point)

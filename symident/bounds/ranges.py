@@ -36,8 +36,9 @@ from symident.model.queries import Query
 SIGNS = (1, -1)
 """The lower end minimises the number, and the upper end its negative."""
 
-_PATIENCE = 1_000
-"""The boxes for one end before SCIP is asked. A count, so that the same input takes one path."""
+_PATIENCE = 500
+"""The boxes for one end before SCIP is asked. A count, so that, given time, one input takes one
+path."""
 _PARTS = 12
 _POINT = 1e-7
 _POSITIVE = 1e-7
@@ -146,6 +147,9 @@ class Quest:
     def open_sides(self) -> list[int]:
         """The aim is half the tolerance, so that the range's width is within it too."""
         return [side for side in (0, 1) if not self.ends[side].is_closed(self.tolerance / 2)]
+
+    def is_met(self, side: int) -> bool:
+        return self.ends[side].is_closed(self.tolerance)
 
     def may_be_a_point(self) -> bool:
         """Say whether the laws found give one value, though the outer range is wider."""
@@ -273,11 +277,13 @@ def close(setting: Setting, quests: Sequence[Quest], solver: str) -> None:
         (quest, side): quest.search(side) for quest in quests for side in quest.open_sides()
     }
     if solver == "scip" or (solver == "auto" and importlib.util.find_spec("pyscipopt")):
-        _branch(searches, _PATIENCE if solver == "auto" else 0)
+        # A large model's boxes are slow, and SCIP must get its turn.
+        with contextlib.suppress(OutOfTimeError), budget.allow(budget.remaining() / 2):
+            _branch(searches, _PATIENCE if solver == "auto" else 0)
         for done, (quest, side) in enumerate(budget.track("Running SCIP", list(searches))):
-            # Unless SCIP was asked for, most of the time is kept for bounds that are proved.
-            shares = len(searches) * (4 if solver == "auto" else 1.1) - done
-            quest.ask_scip(side, budget.remaining() / shares)
+            # SCIP cannot resume, so it gets most of the time at once.
+            quest.ask_scip(side, budget.remaining() / (len(searches) - done + 0.2))
+        searches = {(q, s): own for (q, s), own in searches.items() if not q.is_met(s)}
     _branch(searches, math.inf)
 
 

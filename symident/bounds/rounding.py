@@ -23,7 +23,7 @@ def last_digit(masses: Masses) -> Fraction | None:
     for digits in range(_MOST + 1):
         unit = Fraction(1, 10**digits)
         if not any(mass % unit for mass in masses.values()):
-            adds_up = abs(sum(masses.values()) - 1) <= unit * len(masses)
+            adds_up = abs(sum(masses.values(), Fraction(-1))) <= unit * len(masses)
             return unit if digits >= _FEWEST and adds_up else None
     return None
 

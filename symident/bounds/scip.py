@@ -13,8 +13,10 @@ from symident.bounds.intervals import System
 from symident.bounds.laws import Floats
 from symident.bounds.relaxation import settled, unbounded
 
-_SLACK = 1e-7
-"""Each row is loosened by this. With exact equations, SCIP has called feasible systems empty."""
+_SLACK = 1e-8
+"""Loosens each row that holds data. With exact ones, SCIP has called feasible systems empty."""
+_FEASIBILITY = 1e-7
+"""The least that SCIP takes quietly. At its default, weak equations leave a gap above 1e-4."""
 _FUNCTIONS = ("exp", "log", "sqrt")
 
 
@@ -51,13 +53,19 @@ def minimise(
         left = scip.quicksum(w * terms[k] for k, w in zip(row.columns, row.weights, strict=True))
         require(list(row.columns), left, row.low, row.high)
     for z, x, y, _ in program.products:
-        require([z, x, y], terms[z] - terms[x] * terms[y])
+        if (known | absent)[[z, x, y]].any():
+            require([z, x, y], terms[z] - terms[x] * terms[y])
+        else:
+            # SCIP can substitute an equation, and not a pair of inequalities.
+            model.addCons(terms[z] == terms[x] * terms[y])
     for name, result, arg in program.functions:
         require([result, arg], terms[result] - getattr(scip, name)(terms[arg]))
     model.setObjective(sign * terms[column])
     if best < math.inf:
         model.addCons(sign * terms[column] <= best + gap)
     model.setParams({"limits/absgap": gap, "limits/time": min(max(budget.remaining(), 0), 1e9)})
+    model.setParam("numerics/feastol", _FEASIBILITY)
+    model.setHeuristics(scip.SCIP_PARAMSETTING.OFF)
     model.optimize()
     if model.getStatus() == "userinterrupt":
         raise KeyboardInterrupt

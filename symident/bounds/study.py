@@ -61,7 +61,7 @@ class Study:
             self.layers = [_Layer.of(spec, equations)]
             return
         rewrite = latents.Rewriter(spec)
-        kept = [rewrite(e) for e in equations if not latents.names_a_latent(spec, e)]
+        kept = [rewrite(e) for e in equations if not latents.named_in(spec, e)]
         own = latents.with_examples(spec)
         for text, cells in self.cells.items():
             pairs = zip(cells, _numbers(own, text), strict=True)
@@ -148,11 +148,10 @@ class Study:
         return case
 
     def _laws(self, fibre: Fibre, wanted: int) -> list[Floats]:
-        """Look for laws that fit, first near the uniform law and then from anywhere."""
+        """Look for laws that fit, from a few starts."""
         found: list[Floats] = []
         for start in range(_STARTS * min(wanted, 4)):
-            spread = 0.45 if start else 0.1
-            point = 0.5 + self.rng.uniform(-spread, spread, fibre.laws.size)
+            point = fibre.start(self.rng, not start)
             if (law := fibre.project(point, 100, damping=1.0)) is not None:
                 found.append(law)
             if len(found) == wanted:
@@ -183,10 +182,7 @@ def _equations(spec: Spec) -> list[Expr]:
         )
     for text, difference in knowledge.equations:
         _refuse_confounded(difference)
-        laws = (ex.conditional_of(leaf) or () for leaf in ex.leaves(difference))
-        if names := [
-            name for law in laws for part in law for name in part if name in spec.undeclared
-        ]:
+        if names := [n for n in latents.named_in(spec, difference) if n in spec.undeclared]:
             raise InputError(
                 f"{text} needs the levels of {names[0]}. Declare them under [variables]."
             )
