@@ -198,7 +198,10 @@ class Reader:
             and value not in range(len(node.levels))
         ):
             raise self.error(f"{node.name} has no level {label}.", right)
-        return indicator(sympy.Rel(subject, value, "==" if sign == "=" else str(sign)))
+        condition = sympy.Rel(subject, value, "==" if sign == "=" else str(sign))
+        if condition.is_Relational and not condition.free_symbols:
+            raise self.error("A comparison needs a variable.", tree)
+        return indicator(condition)
 
     def _terms(self, tree: Any) -> list[Term]:
         """Expand R's +, * and : into terms."""
