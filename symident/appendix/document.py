@@ -9,7 +9,7 @@ from symident import budget, outputs
 from symident.appendix import plotting, rendering, typesetting
 from symident.appendix.exhibits import Exhibit, Figure
 from symident.errors import InputError, MissingExtraError, did_you_mean
-from symident.views import escaping
+from symident.views import escaping, figures
 
 FORMAT = 1
 
@@ -43,7 +43,7 @@ class Appendix:
         """Name the extra that the figures need, if there are any and it is missing."""
         try:
             if self.figures:
-                plotting.library()
+                figures.library()
         except MissingExtraError as error:
             return str(error)
         return ""

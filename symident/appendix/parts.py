@@ -9,6 +9,7 @@ from symident.appendix.formulas import formula, label, reread
 from symident.model.names import listing
 from symident.model.spec import Node, Spec, numbered
 from symident.results import Jacobian, KnownSets, LevelTable, Result, Verdict
+from symident.views.known_sets import caveat
 from symident.views.suggestions import table_remarks
 from symident.views.text import headline, summary
 
@@ -151,10 +152,8 @@ def _minor(minor: Jacobian, shown: Jacobian) -> list[Cell]:
 
 
 def _exceptions(result: Result) -> Cell:
-    if result.verdict == Verdict.LOCAL:
-        return "a second solution exists" if result.unique is False else "uniqueness is unsettled"
     if not result.unique:
-        return " ".join(result.notes) or None
+        return caveat(result) or None
     return (
         tuple(
             reread(f"{c.removesuffix(' is not 0')} = 0")

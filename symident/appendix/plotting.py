@@ -5,12 +5,11 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from symident.appendix.exhibits import Boxes, Curve, Figure, Panel
-from symident.extras import need
-from symident.views.coarse_figures import to_bytes
+from symident.views.figures import OPEN_AXES, blank, to_bytes
 
 # The palette of Okabe and Ito, which readers with colour blindness can tell apart.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00")
-_STYLE = {"font.size": 8, "axes.spines.top": False, "axes.spines.right": False}
+_STYLE = {"font.size": 8, **OPEN_AXES}
 _WIDTH = 7.0
 
 
@@ -20,24 +19,16 @@ def pictures(figure: Figure) -> dict[str, bytes]:
     return {kind: to_bytes(drawn, kind) for kind in ("pdf", "png")}
 
 
-def library() -> Any:
-    return need("matplotlib", "plot", "Drawing a figure")
-
-
 def draw(figure: Figure) -> Any:
     """Return a matplotlib figure."""
-    matplotlib = library()
     if figure.draw:
         return figure.draw()
-    from matplotlib.figure import Figure as Canvas
-
     across = min(figure.across, len(figure.panels))
     down = math.ceil(len(figure.panels) / across)
     labels = dict.fromkeys(series.label for panel in figure.panels for series in panel.series)
     colours = {label: _COLOURS[i % len(_COLOURS)] for i, label in enumerate(labels)}
-    with matplotlib.rc_context(_STYLE | {"text.parse_math": False}):
-        height = min(9.0, down * min(3.0, max(1.9, 0.8 * _WIDTH / across)) + 0.4)
-        canvas = Canvas((_WIDTH, height), layout="constrained")
+    height = min(9.0, down * min(3.0, max(1.9, 0.8 * _WIDTH / across)) + 0.4)
+    with blank(_WIDTH, height, _STYLE) as canvas:
         marks: dict[str, Any] = {}
         for i, panel in enumerate(figure.panels, 1):
             marks |= _panel(canvas.add_subplot(down, across, i), panel, colours)

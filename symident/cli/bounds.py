@@ -88,7 +88,7 @@ def bounds(
     model = load(source, levels)
     with reporting(""):
         if plot:
-            from symident.views.coarse_figures import file_format, to_bytes
+            from symident.views.figures import file_format, to_bytes
 
             outputs.refuse_existing([plot], force)
             kind = file_format(plot)

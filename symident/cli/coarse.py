@@ -88,9 +88,9 @@ def coarse(
         if save and save.suffix.lower() != ".toml":
             raise InputError(f"The name of the coarse file, {save}, must end in .toml.")
         if plot:
-            from symident.views import coarse_figures
+            from symident.views import figures
 
-            kind = coarse_figures.file_format(plot)
+            kind = figures.file_format(plot)
     with reporting(source if data is None else ""), progress_bar() as progress:
         problem = library.load(
             source,
@@ -104,7 +104,7 @@ def coarse(
         analysis = library.analyse(problem, progress=progress, **asked)
         files: dict[Path, str | bytes] = {save: problem.to_toml()} if save else {}
         if plot:
-            files[plot] = coarse_figures.to_bytes(analysis.plot(), kind)
+            files[plot] = figures.to_bytes(analysis.plot(), kind)
         outputs.write(files, force)
     click.echo(analysis.to_json() if as_json else describe(analysis, width(), everything))
     for path in files:

@@ -7,34 +7,24 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from symident.errors import InputError
-from symident.extras import need
+from symident.views.figures import OPEN_AXES, blank
 
 if TYPE_CHECKING:
     from symident.bounds.results import Bounds, Range
 
 _BLUE, _ORANGE = "#0072B2", "#D55E00"
-_STYLE = {
-    "font.size": 9,
-    "axes.spines.top": False,
-    "axes.spines.right": False,
-    "axes.formatter.useoffset": False,
-    "text.parse_math": False,
-}
+_STYLE = OPEN_AXES | {"axes.formatter.useoffset": False}
 
 
 def figure(result: "Bounds") -> Any:
     """Return a figure with a panel for each number."""
     if result.against is None:
         raise InputError("A plot needs a curve. Ask for one with against=True, or name a quantity.")
-    matplotlib = need("matplotlib", "plot", "Drawing a figure")
-    from matplotlib.figure import Figure
-
     count = len(result.ranges)
     across = min(count, 3 if count > 4 else 2)
     down = math.ceil(count / across)
     size = (5.6, 4.0) if count == 1 else (3.5 * across, 2.7 * down + 0.4)
-    with matplotlib.rc_context(_STYLE):
-        canvas = Figure(size, layout="constrained")
+    with blank(*size, _STYLE) as canvas:
         marks: dict[str, Any] = {}
         for k, own in enumerate(result.ranges, 1):
             axes = canvas.add_subplot(down, across, k)

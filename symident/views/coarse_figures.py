@@ -4,26 +4,23 @@
 states and any model of one or two parameters. `bounds_figure` suits every size.
 """
 
-import io
 import itertools
 import math
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from pathlib import Path
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from symident import coarse
 from symident.errors import InputError
-from symident.extras import need
+from symident.views.figures import blank
 
 if TYPE_CHECKING:
     from symident.coarse import Analysis, Data, Family, Fit
 
-FORMATS = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 MAX_BARS = 40
 
+_STYLE = {"axes.titlesize": 9}
 _BLUE, _ORANGE, _RED = "#0072B2", "#E69F00", "#D55E00"
 _CORNERS = np.array([[0, 0], [1, 0], [0.5, math.sqrt(3) / 2]])
 _STRONG = {
@@ -49,25 +46,11 @@ def figure(analysis: "Analysis") -> Any:
     return bounds_figure(analysis)
 
 
-def file_format(path: Path) -> str:
-    """Return the format that a file's name asks for, having checked that it can be drawn."""
-    if (kind := path.suffix.lower()[1:]) not in FORMATS:
-        raise InputError(f"The name of the figure, {path}, must end in .png, .svg or .pdf.")
-    need("matplotlib", "plot", "Drawing a figure")
-    return kind
-
-
-def to_bytes(drawn: Any, kind: str) -> bytes:
-    with need("matplotlib", "plot", "Drawing a figure").rc_context({"svg.hashsalt": "symident"}):
-        drawn.savefig(stream := io.BytesIO(), format=kind, dpi=150, metadata=FORMATS[kind])
-    return stream.getvalue()
-
-
 def simplex_figure(data: "Data", laws: Mapping[str, Any] | None = None) -> Any:
     """Draw the face-value contours, Dempster's polytope and the car maxima, on three states."""
     if len(data.states) != 3:
         raise InputError(f"A triangle shows three states, and these data have {len(data.states)}.")
-    with _canvas(5.2, 5.3) as canvas:
+    with blank(5.2, 5.3, _STYLE) as canvas:
         axes = canvas.add_subplot(aspect="equal", xlim=(-0.13, 1.13), ylim=(-0.1, 0.96))
         axes.axis("off")
         steps = np.array([(i, j, 120 - i - j) for i in range(121) for j in range(121 - i)]) / 120
@@ -148,7 +131,7 @@ def surface_figure(data: "Data", family: "Family", fitted: "Fit | None" = None) 
             _WEAK,
         ),
     )
-    with _canvas(8.4, 4.2 if len(names) == 2 else 3.4) as canvas:
+    with blank(8.4, 4.2 if len(names) == 2 else 3.4, _STYLE) as canvas:
         for k, (title, logs, rise, top, at, mark) in enumerate(panels, 1):
             smooth = np.exp(logs - top.log).reshape(grid.shape[1:])
             raised = np.full(logs.shape, np.nan)
@@ -170,7 +153,7 @@ def bounds_figure(analysis: "Analysis") -> Any:
     kept = set(sorted(strong, key=lambda state: -strong[state])[:MAX_BARS])
     states = [state for state in strong if state in kept]
     rows = np.arange(len(states))
-    with _canvas(6.5, 1.5 + 0.24 * len(states)) as canvas:
+    with blank(6.5, 1.5 + 0.24 * len(states), _STYLE) as canvas:
         axes = canvas.add_subplot(xlabel="probability", ylim=(len(states) - 0.5, -0.5))
         axes.spines[["top", "right"]].set_visible(False)
         low, high = np.array([analysis.bounds[state] for state in states], float).T
@@ -184,15 +167,6 @@ def bounds_figure(analysis: "Analysis") -> Any:
             axes.set_title(f"The {MAX_BARS} likeliest of {len(strong):,} states")
         canvas.legend(loc="outside lower center", ncols=3, frameon=False)
     return canvas
-
-
-@contextmanager
-def _canvas(width: float, height: float) -> Iterator[Any]:
-    matplotlib = need("matplotlib", "plot", "Drawing a figure")
-    from matplotlib.figure import Figure
-
-    with matplotlib.rc_context({"font.size": 9, "axes.titlesize": 9, "text.parse_math": False}):
-        yield Figure((width, height), layout="constrained")
 
 
 def _curve(canvas: Any, k: int, grid: Any, smooth: Any, raised: Any, names: list[str]) -> Any:

@@ -59,13 +59,16 @@ def describe(answer: KnownSets, width: int = 80, everything: bool = False) -> st
     return "\n".join(lines)
 
 
+def caveat(result: Result) -> str:
+    """Say what keeps a known set from being shown to give one value."""
+    if result.verdict != Verdict.LOCAL:
+        return " ".join(result.notes)
+    return "a second solution exists" if result.unique is False else "uniqueness is unsettled"
+
+
 def _exceptions(result: Result) -> str:
-    if result.verdict == Verdict.LOCAL:
-        return (
-            "(a second solution exists)" if result.unique is False else "(uniqueness is unsettled)"
-        )
-    if result.unique is not True:
-        return f"({' '.join(result.notes)})"
+    if not result.unique:
+        return f"({caveat(result)})"
     others = [
         c
         for c in result.conditions
