@@ -4,6 +4,7 @@
 
 Each run has its own seed, so the table is the same for any number of jobs. A run that gives no
 interval counts as a miss. With 500 runs, a coverage of 95% has a Monte Carlo error of 1 point.
+docs/fit.md explains the designs that miss.
 """
 
 import argparse

@@ -183,12 +183,8 @@ def _runs(draws: list[Array], each: str) -> str:
 
 
 def _mean(column: Array) -> Measured:
-    kept = column[np.isfinite(column)]
-    return Measured(float(kept.mean()), float(kept.std(ddof=1) / math.sqrt(len(kept))))
+    return Measured.mean(column[np.isfinite(column)])
 
 
 def _sd(column: Array) -> Measured:
-    """The error comes from that of the mean square, so it allows for heavy tails."""
-    kept = column[np.isfinite(column)]
-    sd = float(kept.std(ddof=1))
-    return Measured(sd, _mean((kept - kept.mean()) ** 2).error / (2 * sd))
+    return Measured.spread(column[np.isfinite(column)])
