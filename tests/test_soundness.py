@@ -24,7 +24,7 @@ sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 
 import soundness
 
-ONCE_FAULTY = [275, 1844, 3660]
+ONCE_FAULTY = [275, 1844, 3660, 7105, 7574]
 
 
 @pytest.mark.parametrize("seed", [*range(1, 25), *ONCE_FAULTY])
@@ -101,6 +101,7 @@ def test_a_dense_graph_of_forty_variables():
     ("text", "message"),
     [
         ('graph = "X -> Y"\nvariables.Y = "Poisson((X == (Phi(9) == 1)))"', "needs a variable"),
+        ('graph = "X -> Y"\nvariables.Y = "Poisson(((X > 0) > Phi(9)))"', "cannot hold another"),
         ("Model 1\ndag { Y -> R_Y }", "comes before the graph"),
         ("X E\nY O\nR_Y 1\n\nX Y\nY R_Y\n", "old format"),
         ('graph = "Y"\n[values]\np = 0,5\n', "decimals with a point"),

@@ -1,6 +1,5 @@
 """Find a formula for a query from the graph: weights first, then odds ratios, then a search."""
 
-import itertools
 
 from symident.formula import terms
 from symident.formula.ledger import Need
@@ -14,6 +13,7 @@ from symident.model.queries import Knowledge, Query
 
 _MANY = 12
 """With more indicators than this, the full law's criterion is tried before any weight is found."""
+_FIRST_CHOICES = 4
 
 
 class Rules(Systems):
@@ -135,10 +135,14 @@ class Rules(Systems):
             for n in independence.connected(parents, independence.children_of(parents), nodes, ())
             if n in self.ledger.parents
         )
-        for name in itertools.chain(
-            near, self.ledger.parents if len(self.ledger.parents) <= most else ()
-        ):
-            if len(wider := with_indicators((*nodes, name))) <= most:
-                nodes = wider
-        right = search.formula(spec, nodes, targets, given)
-        return right is not None and self.add(Identity(Term(targets, given), right))
+        spare = [*near, *(self.ledger.parents if len(self.ledger.parents) <= most else ())]
+        spare = [name for name in spare if name not in nodes]
+        # Where they do not all fit, the order of the text must not choose among the nearest.
+        for first in range(_FIRST_CHOICES if len(spec.nodes) <= _MANY else 1):
+            chosen = nodes
+            for name in spare[first : first + 1] + spare:
+                if len(wider := with_indicators((*chosen, name))) <= most:
+                    chosen = wider
+            if (right := search.formula(spec, chosen, targets, given)) is not None:
+                return self.add(Identity(Term(targets, given), right))
+        return False

@@ -198,6 +198,8 @@ class Reader:
             and value not in range(len(node.levels))
         ):
             raise self.error(f"{node.name} has no level {label}.", right)
+        if subject.has(sympy.Piecewise) or value.has(sympy.Piecewise):
+            raise self.error("A comparison cannot hold another. Multiply the two instead.", tree)
         condition = sympy.Rel(subject, value, "==" if sign == "=" else str(sign))
         if condition.is_Relational and not condition.free_symbols:
             raise self.error("A comparison needs a variable.", tree)

@@ -82,7 +82,8 @@ class _Printer(StrPrinter):  # type: ignore[misc]
     def _print_Symbol(self, expr: Any) -> str:
         name = str(expr.name)
         usual = re.fullmatch(r"P\(.*\)|[^\W\d][\w.:]*(\[\w+\][\w.:]*)*", name)
-        return name if usual else quoted(name)
+        is_coefficient = ":" not in name.partition(".")[0]  # As R_Y.M:T is, and a node a:b is not.
+        return name if usual and (is_coefficient or name.startswith("P(")) else quoted(name)
 
     def _print_Exp1(self, expr: Any) -> str:
         return "exp(1)"
