@@ -6,7 +6,7 @@ effects are averaged over the sample's X. The true effects are integrals over th
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from importlib.util import find_spec
@@ -89,7 +89,7 @@ def bias(
         boxes = [Boxes(m, ["NIE", "NDE"], errors[:, k].T.tolist()) for k, m in enumerate(methods)]
         panels.append(Panel(scenario.label, boxes, y_label="bias (%)", reference=0))
         for j, effect in enumerate(("NIE", "NDE")):
-            means = [_mean(errors[:, k, j]) for k in range(len(methods))]
+            means = [_measured(Measured.mean, errors[:, k, j]) for k in range(len(methods))]
             rows.append([scenario.label, effect, f"{round(truth[j], 4) + 0:.4f}", *means])
     failed = sum(int(np.isnan(own).any(axis=2).sum()) for own in draws)
     notes = [
@@ -133,7 +133,11 @@ def parameters(
         [
             names[j],
             truths[names[j]],
-            *(cell for k in (0, 1) for cell in (_mean(errors[:, k, j]), _spread(errors[:, k, j]))),
+            *(
+                _measured(f, errors[:, k, j])
+                for k in (0, 1)
+                for f in (Measured.mean, Measured.spread)
+            ),
             int(np.isfinite(errors[:, 0, j]).sum()),
         ]
         for j in [*itertools.chain(*groups.values()), len(names) - 2, len(names) - 1]
@@ -287,19 +291,9 @@ def _short(name: str) -> str:
     return f"{node}: {term}" if "[" in node else term or node
 
 
-def _mean(draws: Array) -> Cell:
+def _measured(measure: Callable[[Array], Measured], draws: Array) -> Cell:
     kept = draws[np.isfinite(draws)]
-    if len(kept) < 2:
-        return None
-    return Measured(float(kept.mean()), float(kept.std(ddof=1)) / math.sqrt(len(kept)))
-
-
-def _spread(draws: Array) -> Cell:
-    kept = draws[np.isfinite(draws)]
-    if len(kept) < 2:
-        return None
-    spread = float(kept.std(ddof=1))
-    return Measured(spread, spread / math.sqrt(2 * (len(kept) - 1)))
+    return measure(kept) if len(kept) > 1 else None
 
 
 def _design(replicates: int, size: int, seed: int) -> str:

@@ -1,12 +1,11 @@
-"""Percentile intervals for the likelihood methods, from refits to resampled units.
+"""Percentile intervals, from refits to resampled units.
 
 Each resample has its own seed, so the intervals are the same however the work is split. Where
-the fit is regular, a refit starts from each maximum that it found.
+a likelihood's fit is regular, a refit starts from each maximum that it found.
 """
 
 import json
-import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
 from numbers import Integral
@@ -24,6 +23,9 @@ from symident.model.spec import Spec
 from symident.sweep import Runner
 
 MIN_REPLICATES, MAX_REPLICATES = 20, 100_000
+
+Refit = Callable[[Sample, list[int]], Estimates]
+"""An estimator of a resample, given a seed. It must pickle."""
 
 _BATCH = 10
 _MOST_FAILED = 0.05
@@ -43,19 +45,29 @@ def fit(
     runner: Runner | None = None,
 ) -> Estimates:
     """As `mle.fit`, with the standard errors and intervals of the bootstrap."""
+    refuse_unfit(sample, replicates)
+    texts = tuple(spec.queries if queries is None else queries)
+    whole, starts = Estimator(spec, method, texts, parameters).fit(sample, seed, thorough=thorough)
+    refit = partial(_refit, (json.dumps(spec.to_document()), method, texts, parameters), starts)
+    return resampled(whole, refit, sample, seed, replicates, runner or Runner())
+
+
+def refuse_unfit(sample: Sample, replicates: int) -> None:
     if not isinstance(replicates, Integral) or replicates < MIN_REPLICATES:
         raise InputError(f"A bootstrap needs {MIN_REPLICATES} replicates or more; 500 is usual.")
     if replicates > MAX_REPLICATES:
         raise LimitError(f"A bootstrap may have at most {MAX_REPLICATES:,} replicates.")
     if (sample.counts % 1).any():
         raise InputError("A bootstrap resamples units, so the counts must be whole numbers.")
-    texts = tuple(spec.queries if queries is None else queries)
-    whole, starts = Estimator(spec, method, texts, parameters).fit(sample, seed, thorough=thorough)
-    asking = json.dumps(spec.to_document()), method, texts, parameters
-    work = partial(_refits, asking, sample, starts, seed)
+
+
+def resampled(
+    whole: Estimates, refit: Refit, sample: Sample, seed: int, replicates: int, runner: Runner
+) -> Estimates:
+    """Return any estimator's estimates, with the errors and intervals of its refits."""
+    work = partial(_refits, refit, list(whole.values), sample, seed)
     batches = [range(k, min(k + _BATCH, replicates)) for k in range(0, replicates, _BATCH)]
-    draws = np.vstack([*(runner or Runner()).map("Bootstrap", work, batches, len(batches))])
-    return _summarised(whole, draws)
+    return _summarised(whole, np.vstack([*runner.map("Bootstrap", work, batches, len(batches))]))
 
 
 @lru_cache(maxsize=8)
@@ -63,24 +75,27 @@ def _estimator(document: str, method: str, queries: tuple[str, ...], parameters:
     return Estimator(from_document(json.loads(document)), method, queries, parameters)
 
 
-def _refits(
+def _refit(
     asking: tuple[str, str, tuple[str, ...], bool],
-    sample: Sample,
     starts: list[Array],
-    seed: int,
-    batch: range,
-) -> Array:
-    estimator, size = _estimator(*asking), int(sample.counts.sum())
-    found = np.full((len(batch), len(estimator.names)), np.nan)
+    sample: Sample,
+    seed: list[int],
+) -> Estimates:
+    return _estimator(*asking).fit(sample, seed, starts=starts, test=False)[0]
+
+
+def _refits(refit: Refit, names: list[str], sample: Sample, seed: int, batch: range) -> Array:
+    found, size = np.full((len(batch), len(names)), np.nan), int(sample.counts.sum())
     for row, number in zip(found, batch, strict=True):
         counts = np.random.default_rng([seed, 1, number]).multinomial(size, sample.counts / size)
         again = replace(sample, counts=counts.astype(float)).take(counts > 0)
         try:
-            own = estimator.fit(again, [seed, 2, number], starts=starts, test=False)[0]
+            with np.errstate(all="ignore"):
+                own = refit(again, [seed, 2, number])
         except InputError:  # Such as a resample with no complete case. It counts as failed.
             continue
         if own.converged:
-            row[:] = [value.estimate for value in own.values.values()]
+            row[:] = [own.values[name].estimate if name in own.values else np.nan for name in names]
     return found
 
 
@@ -102,7 +117,7 @@ def _summarised(whole: Estimates, draws: Array) -> Estimates:
     covariance = np.full((len(values),) * 2, np.nan)
     if usable.any() and len(rows) > 1:
         covariance[np.ix_(usable, usable)] = np.cov(rows[:, usable].T)
-    notes = [re.sub(r" The (other )?standard errors hold .*", "", note) for note in whole.notes]
+    notes = list(whole.notes)
     if short:
         notes.append(f"Up to {short:,} of the resamples gave no estimate, and were left out.")
     if failed:
