@@ -100,11 +100,12 @@ def test_the_command_repeats_and_keeps_an_existing_file(run, tmp_path):
     assert run(*arguments, "--value", "P(Y=1)").exit_code == 2
 
 
-@pytest.mark.parametrize("levels", [["no", "yes, often"], ["NA", "EU"], ["-1", "+"]])
+@pytest.mark.parametrize("levels", [["no", "yes, often"], ["NA", "EU"], ["-1", "+"], ["@b", "=a"]])
 def test_the_file_goes_back_through_fit(run, tmp_path, levels):
     model, query = tmp_path / "model.toml", f"P(Y=`{levels[1]}`)"
     model.write_text(f'graph = "Y; R_Y"\n[variables]\nY = {json.dumps(levels)}\n')
     text = run("simulate", model, "--value", f"{query}=0.3", "--value", "P(R_Y=1)=4/5").stdout
+    assert not any(line.startswith(("=", "@")) for line in text.splitlines())
     fit = json.loads(run("fit", model, "-", "--query", query, "--json", stdin=text).stdout)
     assert fit["units"] == 1_000
     assert fit["estimates"][query]["estimate"] == pytest.approx(0.3, abs=0.05)

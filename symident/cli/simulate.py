@@ -79,8 +79,12 @@ def _pair(text: str) -> tuple[str, str]:
     return name.strip(), value.strip()
 
 
-def _text(label: str) -> object:
-    """Keep a label from running as a formula in a spreadsheet. A sign or a number cannot."""
+def _text(label: str) -> str:
+    """Keep a label from running as a formula in a spreadsheet. A sign or a number cannot.
+
+    The guard is a no-break space, which `fit` passes over and a spreadsheet does not trim.
+    """
     from symident.outputs import csv_text
 
-    return label if re.fullmatch(r"[-+]+[0-9.]*", label) else csv_text(label)
+    is_safe = csv_text(label) == label or re.fullmatch(r"[-+]+[0-9.]*", label)
+    return label if is_safe else f"\N{NO-BREAK SPACE}{label}"
