@@ -167,6 +167,99 @@ def test_a_boundary_solution_puts_every_missing_value_at_one_level(method):
     assert (found.goodness_of_fit.df, found.goodness_of_fit.p_value) == (0, None)
 
 
+def test_the_intervals_at_a_boundary_are_those_of_the_profile_likelihood():
+    counts = np.array([100, 70, 60, 70, 100, 40])
+    found = fit(SHADOW, {**CELLS, "n": counts}, "P(Y=1)", counts="n")
+
+    def slack(t):
+        z, y0, y1, *seen = t
+        joint = np.array([[1 - y0, y0], [1 - y1, y1]]) * [[1 - z], [z]]
+        cells = np.c_[joint * seen, joint @ (1 - np.array(seen))].ravel()
+        return (counts @ np.log(cells.clip(1e-9)) - found.log_likelihood + 3.8415 / 2) / 440
+
+    def end(quantity, sign):
+        start, inside = [0.48, 0.32, 0.5, 0.65, 0.95], {"type": "ineq", "fun": slack}
+        best = optimize.minimize(
+            lambda t: sign * quantity(t),
+            start,
+            bounds=[(0.2, 1)] * 5,
+            constraints=inside,
+            tol=1e-10,
+        )
+        return sign * best.fun
+
+    for name, quantity in {
+        "P(Y=1)": lambda t: (1 - t[0]) * t[1] + t[0] * t[2],
+        "P(R_Y=1|Y=0)": lambda t: t[3],
+        "P(R_Y=1|Y=1)": lambda t: t[4],
+    }.items():
+        own = found.values[name]
+        assert [own.lower, own.upper] == pytest.approx(
+            [end(quantity, 1), end(quantity, -1)], abs=2e-3
+        )
+    mean = found.values["P(Y=1)"]
+    assert mean.estimate + 1.96 * mean.se == pytest.approx(mean.upper, 1e-4)
+    assert found.covariance[-1, -1] == pytest.approx(mean.se**2)
+
+
+def test_an_empty_cell_has_an_interval_and_too_many_boundaries_leave_none(monkeypatch):
+    found = fit(Model("Y", {"Y": 2}), {"Y": [0] * 20}).values["P(Y=1)"]
+    assert (found.estimate, found.se, found.lower) == (0, None, 0)
+    assert found.upper == pytest.approx(1 - math.exp(-3.8415 / 2 / 20), 0.02)
+    monkeypatch.setattr(mle, "MAX_WALKS", 0)
+    crowded = fit(SHADOW, {**CELLS, "n": [100, 70, 60, 70, 100, 40]}, counts="n")
+    assert all(own.se is None and own.lower is None for own in crowded.values.values())
+    assert noted(crowded, "boundaries")
+
+
+SECOND = X + np.roll(NOISE, 1)
+
+
+@pytest.mark.parametrize(("centre", "unit"), [(5e4, 1e4), (1e-4, 1e-5)])
+@pytest.mark.parametrize(
+    ("graph", "variables", "columns"),
+    [
+        ("U [latent]; U -> A", {"U": 2, "A": "Normal(~ U)"}, {"A": NOISE + 3 * (UNIFORM < 0.3)}),
+        (
+            "U [latent]; U -> {A B C}",
+            {"U": "Normal(m, var=v)", "A": "Normal(U, var=w)"} | dict.fromkeys("BC", "Normal(~ U)"),
+            {"A": X + NOISE, "B": SECOND, "C": X + np.roll(NOISE, 2)},
+        ),
+        (
+            "V",
+            {"V": "MultivariateNormal([a, b], cov=[[s, c], [c, t]])"},
+            {"V[1]": X, "V[2]": SECOND},
+        ),
+    ],
+)
+def test_the_maximum_is_the_same_in_any_unit(graph, variables, columns, centre, unit):
+    model = Model(graph, variables)
+    plain = fit(model, columns)
+    moved = fit(model, {name: centre + unit * x for name, x in columns.items()})
+    jacobian = len(columns) * len(X) * math.log(unit)
+    assert moved.log_likelihood + jacobian == pytest.approx(plain.log_likelihood, abs=1e-3)
+    assert all(own.se for own in moved.values.values())
+
+
+@pytest.mark.parametrize(("centre", "unit"), [(170, 10), (3e7, 1e5)])
+def test_a_median_dose_is_that_of_the_logistic_regression(centre, unit):
+    y = (X + NOISE > 0.3) * 1
+    theirs = sm.Logit(y, sm.add_constant(X)).fit(disp=0)
+    (a, b), model = theirs.params, Model("X -> Y", {"Y": "Bernoulli(expit(b*(X - c)))"})
+    slopes = np.array([-1 / b, a / b**2])
+    dose, se = pairs(fit(model, {"X": centre + unit * X, "Y": y}), "c").ravel()
+    expected = [-a / b, math.sqrt(slopes @ theirs.cov_params() @ slopes)]
+    assert [(dose - centre) / unit, se / unit] == pytest.approx(expected, 1e-4)
+
+
+def test_pooled_intervals_stay_in_range():
+    data = {**CELLS, "n": [170, 1, 60, 20, 1, 41]}
+    found = fit(SHADOW, data, "P(Y=1)", "OR(Z, Y)", counts="n", method="mi").values
+    ratio = found["OR(Z, Y)"]
+    assert found["P(Y=1)"].lower >= 0
+    assert ratio.lower * ratio.upper == pytest.approx(ratio.estimate**2)
+
+
 def test_a_maximum_on_a_limit_that_joins_two_parameters():
     model = Model("X -> Y", {"X": 2, "Y": "Bernoulli(a + b*X)"})
     found = fit(model, {"X": [0, 0, 0, 1, 1], "Y": [0, 0, 1, 1, 1]})

@@ -62,8 +62,11 @@ class Point:
 class Problem:
     """A likelihood over a space of parameters, under known equations."""
 
-    def __init__(self, likelihood: Likelihood, space: Space, equations: Quantities | None) -> None:
-        self.likelihood, self.space, self.equations = likelihood, space, equations
+    def __init__(
+        self, likelihood: Likelihood, space: Space, equations: Quantities | None, held: Array = None
+    ) -> None:
+        """`held` is a linear function of the coordinates, which a climb leaves as it finds it."""
+        self.likelihood, self.space, self.equations, self.held = likelihood, space, equations, held
 
     def point(
         self, u: Array, level: int, barrier: float = 0.0, detail: bool = False, em: bool = False
@@ -93,6 +96,8 @@ class Problem:
         if self.equations:
             normals = self._gaps(u)[1]
             hessian -= self._bend(u, normals, gradient)
+        if self.held is not None:
+            normals = np.vstack([normals, self.held])
         return Point(u, theta, slope, found, value, gradient, hessian, normals, level)
 
     @property
@@ -261,7 +266,7 @@ class _Climb:
                 # A slope within the rule's own error leads nowhere, and on a ridge it never ends.
                 slopes[slack & (np.abs(slopes) < 3 * np.linalg.norm(error @ basis[:, slack]))] = 0
             # Damping that vanishes at the top keeps steps from sliding along a ridge.
-            sizes = np.abs(bends) + _FLOOR + 0.05 * np.linalg.norm(slopes)
+            sizes = np.abs(bends) + _FLOOR + 0.05 * min(np.linalg.norm(slopes), 1.0)
             left = slopes @ (slopes / sizes)
             if left < tolerance or radius < 1e-11:
                 higher = self._off_saddle(point, frame, basis, bends)

@@ -54,6 +54,7 @@ FUNCTIONS: Mapping[str, tuple[Callable[..., Array], Callable[..., tuple[Array, A
 }
 """Each function, and its two derivatives from its argument and its value."""
 
+_LINKS = ("expit", "Phi", "log_expit", "log_Phi")
 _RELATIONS = {
     "==": np.equal,
     "!=": np.not_equal,
@@ -84,6 +85,8 @@ class Formula:
         self.predictors: list[tuple[int, list[int], list[int]]] = []
         """The step of each one's offset, its parameters, and the step of each one's column."""
         self.last = self._step(sympy.S(expr))
+        self.links = [a[0] for kind, f, a in self.steps if kind == "function" and f in _LINKS]
+        """The steps that are log odds or probits."""
         self.parameters = np.array(sorted({k for _, ks, _ in self.predictors for k in ks}), int)
         self.slots = [np.searchsorted(self.parameters, ks) for _, ks, _ in self.predictors]
 
@@ -192,13 +195,16 @@ class BoundFormula:
                 jets[place] = _Jet(value, {detail: 1.0} if slopes else {}, {})
             elif formula.varies[place]:
                 jets[place] = _apply(kind, detail, [jets[k] for k in args])
-        return FormulaAt(self, jets[formula.last])
+        links = {p: slope for k in formula.links for p, slope in jets[k].first.items()}
+        return FormulaAt(self, jets[formula.last], links)
 
 
 class FormulaAt:
     """A formula's value in each row, and its derivatives in its own `parameters`."""
 
-    def __init__(self, bound: BoundFormula, jet: _Jet) -> None:
+    def __init__(self, bound: BoundFormula, jet: _Jet, links: Mapping[int, Array]) -> None:
+        """`links` has the slope of a log odds or a probit in each predictor that it holds."""
+        self._links = links
         self._designs, self._slots, self._jet = bound.designs, bound.formula.slots, jet
         self.parameters = bound.formula.parameters
         self.value = jet.value
@@ -226,7 +232,8 @@ class FormulaAt:
         for p, slots in enumerate(self._slots):
             if (p, p) in self._jet.second and weights.any():
                 bend = (weights * np.abs(self._jet.second[p, p])).sum() / weights.sum()
-                total[slots[:, None], slots] += max(bend, least) * self._cross(p, p, weights)
+                floor = least * np.mean(np.square(self._links.get(p, 1.0)))
+                total[slots[:, None], slots] += max(bend, floor) * self._cross(p, p, weights)
         return total
 
     def _cross(self, p: int, q: int, weights: Array) -> Array:

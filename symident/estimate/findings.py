@@ -37,10 +37,7 @@ def notes(
             edge
         )
         places += [f"{listing(uncertainty.walls)} is at zero"] * bool(uncertainty.walls)
-        yield (
-            f"Boundary solution: {', and '.join(places)}. The standard errors hold that fixed, so "
-            "the intervals may be too short, and the model's positivity is in doubt."
-        )
+        yield (f"Boundary solution: {', and '.join(places)}. The model's positivity is in doubt.")
     open_ = [name for name, x in zip(model.names, own.values, strict=True) if np.isnan(x)]
     for name, factor in model.factors.items() if open_ else ():
         terms = [model.names[k] for k in model.owners[name] if model.names[k] in open_]
@@ -100,7 +97,7 @@ def _separation(uncertainty: Uncertainty, name: str, terms: list[str]) -> str | 
     # An indicator is not separated by a parent that it hides: the data never show that parent.
     hidden = set(node.parents) & {*node.hides, *model.spec.latents}
     start, advice = (
-        ("Boundary solution", "The other standard errors hold that fixed, and may be too small.")
+        ("Boundary solution", "The model's positivity is in doubt.")
         if hidden
         else ("Separation", "Drop a term, merge levels, or fix a coefficient with --known.")
     )

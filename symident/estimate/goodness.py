@@ -14,7 +14,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy import special
 
-from symident.estimate import maxima, simulation
+from symident.estimate import simulation, starts
 from symident.estimate.climbing import Problem, tangent
 from symident.estimate.derivatives import Array, Values
 from symident.estimate.estimates import GoodnessOfFit
@@ -81,7 +81,7 @@ def _rank(uncertainty: Uncertainty, cells: Units, rng: np.random.Generator) -> i
     if not uncertainty.flat.size and not uncertainty.walls:
         return regular
     problem = Problem(Likelihood(fitted.likelihood.model, cells), fitted.space, fitted.equations)
-    centre = maxima.neutral(problem, rng)
+    centre = starts.neutral(problem, rng)
     frame = problem.frame(centre)
     for size in 0.3 / 2.0 ** np.arange(8):
         u = problem.restored(centre.u + size * frame @ rng.normal(size=len(frame)), frame)

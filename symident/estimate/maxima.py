@@ -1,8 +1,7 @@
 """Find the maxima of a likelihood: several starts on a coarse rule, then finer rules.
 
-The first start fits each node to the units in which it and its parents are seen. The others move
-at random from there, most of all in what those units say nothing about: the dependence of an
-indicator on what can be hidden, and the laws around a latent.
+The starts move at random from the first, most of all in what the seen values say nothing about:
+the dependence of an indicator on what can be hidden, and the laws around a latent.
 """
 
 from collections.abc import Iterator, Sequence
@@ -16,7 +15,8 @@ from symident.estimate import fractional, quadrature
 from symident.estimate.climbing import Point, Problem, climb, tangent
 from symident.estimate.completions import MAX_ROWS
 from symident.estimate.derivatives import Array
-from symident.estimate.likelihood import Likelihood, available_cases
+from symident.estimate.likelihood import Likelihood
+from symident.estimate.starts import first_start, neutral
 
 REPORTED_GAP = 10.0
 """A maximum whose log likelihood is further below the best is passed over."""
@@ -51,7 +51,7 @@ def maxima(
     if len(units) > 2 * _SEARCH_UNITS and not starts and not em:
         part = Likelihood(problem.likelihood.model, units.resampled(_SEARCH_UNITS, rng))
         small = Problem(part, problem.space, problem.equations)
-    first, loose = (starts[0], None) if starts else _first_start(small, rng)
+    first, loose = (starts[0], None) if starts else first_start(small, rng)
     steps = 0
     if em:
         first, steps = fractional.expectation_maximisation(problem, first, rng)
@@ -80,30 +80,6 @@ def maxima(
     # Of maxima that tie, the one from the earliest start comes first.
     best = max(own.point.log for own in polished)
     return sorted(polished, key=lambda own: max(best - own.point.log, 1e-10))
-
-
-def neutral(problem: Problem, rng: np.random.Generator) -> Point:
-    """Return a point inside the model that favours nothing, or else a random one."""
-    u = np.zeros(problem.space.size)
-    for _ in range(30):
-        if point := problem.point(u, 0, detail=True):
-            return point
-        u = problem.space.draw(rng)
-    raise InputError(
-        "The data have no likelihood at any parameter values that were tried. Check that every "
-        "formula has a value at the data, and rescale very large columns."
-    )
-
-
-def _first_start(problem: Problem, rng: np.random.Generator) -> tuple[Array, Array]:
-    """Return the fit to available cases, and which coordinates it leaves open."""
-    model, space = problem.likelihood.model, problem.space
-    cases = available_cases(model, problem.likelihood.units)
-    easy = Problem(cases, space, None)
-    start = neutral(easy, rng)
-    point = climb(easy, start.u, 0, 1e-4, most=100) or start
-    seen = {k for name in cases.informed for k in model.owners[name]}
-    return point.u, np.array([k not in seen for k in space.free], bool)
 
 
 def _starts(

@@ -9,8 +9,9 @@
 | `mi` | that of data imputed under MAR by statsmodels, pooled by Rubin's rules |
 """
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
+from itertools import islice, starmap
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ from symident.estimate.estimates import CRITICAL, Estimate, Estimates, Solution
 from symident.estimate.goodness import goodness_of_fit
 from symident.estimate.likelihood import Likelihood, Units
 from symident.estimate.numeric import Numeric, numeric, obstacle
+from symident.estimate.profiles import MAX_WALKS, Profiles
 from symident.estimate.quantities import Quantities
 from symident.estimate.space import known_values, space
 from symident.estimate.uncertainty import Reading, Uncertainty
@@ -114,12 +116,16 @@ class Estimator:
         starts: Sequence[Array] = (),
         test: bool = True,
     ) -> tuple[Estimates, list[Array]]:
-        """Return the estimates, and starts for a fit to similar data, if there are good ones."""
+        """Return the estimates, and starts for a fit to similar data, if there are good ones.
+
+        Without `test`, there is no goodness of fit, and the errors hold a boundary fixed.
+        """
         if self.method == "mi":
             from symident.estimate import imputation
 
             complete = imputation.completed(self.model, sample, seed)
-            return imputation.pooled([self._fit(own, seed)[0] for own in complete]), []
+            pooled = imputation.pooled([self._fit(own, seed)[0] for own in complete])
+            return replace(pooled, values=self._in_range(pooled.values)), []
         if self.method == "complete-case":
             sample = _complete_cases(self.model.spec, sample)
         return self._fit(sample, seed, thorough, starts, test)
@@ -147,20 +153,22 @@ class Estimator:
             tested = test and point.converged and not self.is_comparison
             goodness = goodness_of_fit(best.uncertainty, rng) if tested else None
             notes = self._notes(best, quantities)
+            values, errors = self._normal(best.reading, 1.0 if point.converged else np.nan), ""
+            if test and point.converged and (best.uncertainty.flat.size or best.uncertainty.walls):
+                values, errors = self._profiled(values, best.uncertainty, quantities, notes)
         chosen = [list(self.expressions).index(name) for name in self.names]
         others = _others(modes, chosen, units.total)
         covariance = best.reading.covariance[np.ix_(chosen, chosen)]
-        if not point.converged:
-            covariance = covariance * np.nan
+        ratios = np.array([values[name].se for name in self.names], float)
+        ratios /= np.sqrt(np.diag(covariance))
+        covariance = covariance * ratios * ratios[:, None]
         mass = float(sample.counts.sum())
         estimates = Estimates(
             self.method,
-            {
-                name: self._estimate(name, best.reading.values[k], covariance[i, i])
-                for i, (name, k) in enumerate(zip(self.names, chosen, strict=True))
-            },
+            {name: values[name] for name in self.names},
             covariance,
-            errors="sandwich" if best.uncertainty.is_sandwich else "observed information",
+            errors=("sandwich" if best.uncertainty.is_sandwich else "observed information")
+            + errors,
             log_likelihood=float(mass * point.log),
             converged=bool(point.converged),
             iterations=point.steps,
@@ -179,13 +187,38 @@ class Estimator:
 
     def _mode(self, problem: Problem, quantities: Quantities, maximum: maxima.Maximum) -> _Mode:
         uncertainty = Uncertainty(problem, maximum.point)
-        numbers = quantities.at(maximum.point.theta)
+        reading = self._read(uncertainty, quantities)
+        if not maximum.point.converged:
+            reading = reading._replace(values=quantities.at(maximum.point.theta).values)
+        return _Mode(maximum, uncertainty, reading)
+
+    def _read(self, uncertainty: Uncertainty, quantities: Quantities) -> Reading:
         plain = {self.model.names[k] for k in self.space.free[~self.space.bounded]}
         has_unit = [isinstance(e, Parameter) and e.name in plain for e in self.expressions.values()]
-        reading = uncertainty.read(numbers, np.array(has_unit, bool))
-        if not maximum.point.converged:
-            reading = reading._replace(values=numbers.values)
-        return _Mode(maximum, uncertainty, reading)
+        return uncertainty.read(quantities.at(uncertainty.point.theta), np.array(has_unit, bool))
+
+    def _profiled(
+        self, values: dict[str, Estimate], top: Uncertainty, asked: Quantities, notes: list[str]
+    ) -> tuple[dict[str, Estimate], str]:
+        """Widen the intervals to allow for leaving a boundary, and say so."""
+        profiles = Profiles(top)
+        ways = list(islice(profiles.ways(), MAX_WALKS + 1))
+        # With nothing to sum over, a boundary in one row of a table tells nothing of the others.
+        if not ways or (ways[MAX_WALKS:] and not top.problem.likelihood.completions.hidden):
+            return values, ""
+        if ways[MAX_WALKS:]:
+            notes.append(
+                f"The fit lies on over {MAX_WALKS} boundaries, too many for its information to "
+                "give standard errors. Merge levels, or give the largest tables a regression."
+            )
+            return {name: Estimate(own.estimate) for name, own in values.items()}, ""
+        stops = [
+            self._normal(self._read(stop.uncertainty, asked), stop.left)
+            for way in ways
+            for stop in profiles.walk(way)
+        ]
+        wider = {name: _spanning(own, [s[name] for s in stops]) for name, own in values.items()}
+        return wider, ", widened to profile-likelihood intervals"
 
     def _notes(self, best: _Mode, quantities: Quantities) -> list[str]:
         size = self.model.size
@@ -207,19 +240,27 @@ class Estimator:
             )
         return notes
 
-    def _estimate(self, name: str, value: float, variance: float) -> Estimate:
-        """Return the normal interval, cut to the quantity's range; for an odds ratio, its log's."""
-        expr, own = self.expressions[name], Estimate.wald(value, variance)
-        if own.se is None or own.lower is None or own.upper is None:
-            return own
-        if isinstance(expr, Apply) and expr.op == "either" and value > 0:
-            factor = float(np.exp(min(CRITICAL * own.se / value, 700)))
-            return replace(own, lower=own.estimate / factor, upper=own.estimate * factor)
-        low, high = self.space.ranges.get(name, (-np.inf, np.inf))
-        entry = name in self.model.names[len(self.model.named) :]
-        if entry or isinstance(expr, Prob | Causal) or getattr(expr, "is_probability", False):
-            low, high = 0.0, 1.0
-        return replace(own, lower=max(own.lower, low), upper=min(own.upper, high))
+    def _normal(self, reading: Reading, share: float) -> dict[str, Estimate]:
+        """Return normal intervals, from a share of each variance."""
+        pairs = zip(reading.values, share * np.diag(reading.covariance), strict=True)
+        return self._in_range(
+            dict(zip(self.expressions, starmap(Estimate.wald, pairs), strict=True))
+        )
+
+    def _in_range(self, values: Mapping[str, Estimate]) -> dict[str, Estimate]:
+        """Cut symmetric intervals to each quantity's range. An odds ratio takes its log's."""
+        found, entries = {}, set(self.model.names[len(self.model.named) :])
+        for name, own in values.items():
+            expr = self.expressions[name]
+            is_chance = isinstance(expr, Prob | Causal) or getattr(expr, "is_probability", False)
+            if isinstance(expr, Apply) and expr.op == "either" and own.upper is not None:
+                reach = (own.upper - own.estimate) / CRITICAL
+                found[name] = replace(replace(own, se=reach).as_ratio(), se=own.se)
+            elif is_chance or name in entries:
+                found[name] = own.within(0.0, 1.0)
+            else:
+                found[name] = own.within(*self.space.ranges.get(name, (-np.inf, np.inf)))
+        return found
 
     def _concerns(self, spec: Spec, known: str) -> bool:
         """Say whether something known is about the part of the model that is fitted."""
@@ -240,6 +281,21 @@ def _asked(model: Numeric, spec: Spec, text: str) -> dict[str, Any]:
         nodes = expectations.bearing(model.parents, set(query.nodes) - given, given)
     own = sorted({k for name in nodes for k in model.owners.get(name, ())})
     return {model.names[k]: Parameter(model.names[k]) for k in own}
+
+
+def _spanning(own: Estimate, stops: list[Estimate]) -> Estimate:
+    """Return the interval that spans all of these. The error grows as its longer arm does."""
+    ends = np.array(
+        [x for e in (own, *stops) for x in (e.estimate, e.lower, e.upper) if x is not None]
+    )
+    if not np.isfinite(ends).all() or np.ptp(ends) <= 1e-7 * np.abs(ends).max():
+        return Estimate(own.estimate)
+    low, high = float(ends.min()), float(ends.max())
+    if own.se is None or own.lower is None or own.upper is None:
+        return Estimate(own.estimate, None, low, high)
+    before = max(own.estimate - own.lower, own.upper - own.estimate)
+    after = max(own.estimate - low, high - own.estimate)
+    return Estimate(own.estimate, own.se * after / before, low, high)
 
 
 def _complete_cases(spec: Spec, sample: Sample) -> Sample:

@@ -71,7 +71,7 @@ class Uncertainty:
         effects = np.nan_to_num(numbers.effects)
         if problem.equations and (gaps := problem.equations.at(point.theta).effects).size:
             # The sample's covariates are in the equations, so they move the parameters too.
-            back = -self.frame @ np.linalg.pinv(point.normals @ self.frame)
+            back = -self.frame @ np.linalg.pinv(point.normals @ self.frame)[:, : len(gaps)]
             back += self.steep / self.bends @ self.steep.T @ point.hessian @ back
             effects = np.nan_to_num(gradients @ back) @ gaps + (effects if effects.size else 0)
         own = along / self.bends @ along.T / units.total

@@ -1,0 +1,106 @@
+"""The parameter values near a boundary solution that a likelihood ratio test would not reject.
+
+Standard errors at a boundary hold it fixed, as if it were known. So for each coordinate that lies
+on one, a walk goes inwards, holding that coordinate and refitting the rest, until the test rejects.
+Each stop has normal intervals, shortened by the likelihood that it has lost. Together they span a
+profile-likelihood interval for every quantity at once.
+"""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from symident.estimate.climbing import Point, Problem, climb
+from symident.estimate.derivatives import Array
+from symident.estimate.estimates import CRITICAL
+from symident.estimate.uncertainty import Uncertainty
+
+MAX_WALKS = 40
+
+_FIRST = 0.2, 0.6
+"""Where a walk begins, as the root of the likelihood ratio statistic before the refit."""
+_STRIDE, _MOST_STOPS = 0.4, 30
+
+
+class Stop(NamedTuple):
+    uncertainty: Uncertainty
+    left: float
+    """The share of the test's critical value that is left for the other directions."""
+
+
+class Way(NamedTuple):
+    held: Array
+    """The linear function of the coordinates that a walk holds at each stop."""
+    direction: Array
+    distance: float
+    """How far along the direction the likelihood begins to fall."""
+
+
+class Profiles:
+    def __init__(self, top: Uncertainty) -> None:
+        self.top, self.problem, self.level = top, top.problem, min(top.point.level, 1)
+        self.base = self.problem.likelihood.at(top.point.theta, self.level).value
+
+    def ways(self) -> Iterator[Way]:
+        """Yield a way in from each boundary. A ridge has none."""
+        top, taken = self.top, list[Array]()
+        for normal in top.walls.values():
+            inner = normal @ top.frame
+            yield from self._entered(normal, top.frame @ inner / np.linalg.norm(inner), (1,))
+        lengths = np.linalg.norm(top.flat, axis=1)
+        for k in np.flatnonzero(lengths > 1e-2 * np.linalg.norm(top.frame, axis=1)):
+            inner = top.flat[k] / lengths[k]
+            if all(abs(inner @ other) < 0.999 for other in taken):
+                taken.append(inner)
+                direction = top.flat @ inner
+                if min(self._ahead(s * direction) for s in (0.5, -0.5)) < _FIRST[0]:
+                    yield from self._entered(np.eye(1, len(direction), k)[0], direction, (1, -1))
+
+    def walk(self, way: Way) -> Iterator[Stop]:
+        """Yield the stops of one walk. The last is where the test begins to reject."""
+        whole = self.problem
+        problem = Problem(whole.likelihood, whole.space, whole.equations, way.held)
+        u, move, last, slope = self.top.point.u, way.distance * way.direction, 0.0, way.direction
+        step = min(way.distance, 0.2)
+        for _ in range(_MOST_STOPS):
+            point = climb(problem, u + move, self.level, 1e-10, settled=True, most=60)
+            root = self._root(point)
+            if point is None or root > min(last + 2 * _STRIDE, CRITICAL + 0.01):
+                aim = min(last + _STRIDE, CRITICAL)
+                share = float(np.clip((aim - last) / (root - last), 0.2, 0.95))
+                move, step = move * share, step * share
+                continue
+            yield Stop(Uncertainty(problem, point), max(1 - (root / CRITICAL) ** 2, 0))
+            if root > CRITICAL - 0.01:
+                return
+            if u is not self.top.point.u:
+                slope = (point.u - u) / step
+                aim = min(root + _STRIDE, CRITICAL)
+                step = min(step * (aim - root) / max(root - last, _STRIDE / 20), 3 * step, 2.0)
+            u, last, move = point.u, root, step * slope
+            # The last move is a guide, unless it holds a jump to another boundary.
+            if self._root(whole.point(u + move, self.level)) > last + 3 * _STRIDE:
+                move = step * way.direction
+
+    def _entered(self, held: Array, direction: Array, signs: tuple[int, ...]) -> Iterator[Way]:
+        for far, sign in ((2.0**k, sign) for k in range(7) for sign in signs):
+            if (root := self._ahead(sign * far * direction)) > _FIRST[0]:
+                near, middle = far / 2 * (far > 1), far
+                for _ in range(40):
+                    if _FIRST[0] < root < _FIRST[1]:
+                        yield Way(held, sign * direction, middle)
+                        return
+                    near, far = (near, middle) if root > _FIRST[0] else (middle, far)
+                    middle = (near + far) / 2
+                    root = self._ahead(sign * middle * direction)
+                return
+
+    def _ahead(self, move: Array) -> float:
+        return self._root(self.problem.point(self.top.point.u + move, self.level))
+
+    def _root(self, point: Point | None) -> float:
+        """Return the root of the statistic. With weights, the sample has its effective size."""
+        if point is None:
+            return np.inf
+        return float(np.sqrt(2 * max(self.base - point.log, 0) / self.top.units.squares.sum()))

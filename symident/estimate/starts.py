@@ -1,0 +1,110 @@
+"""The first start of a search, on the scale of the data whatever their units.
+
+Parameters that are plainly a mean, a variance or a centre take the sample's. Then each node is
+fitted to the units in which it and its parents are seen. A latent above a measurement is given
+stand-in values for that fit, or the measurement's law would start far from its values.
+"""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symident.errors import InputError
+from symident.estimate.climbing import Point, Problem, climb
+from symident.estimate.derivatives import Array, Values
+from symident.estimate.factors import FamilyFactor
+from symident.estimate.likelihood import available_cases
+from symident.estimate.numeric import Numeric
+
+_RETRIES = 6
+
+
+def first_start(problem: Problem, rng: np.random.Generator) -> tuple[Array, Array]:
+    """Return the fit to available cases, and which coordinates the seen values leave open."""
+    model, space, units = problem.likelihood.model, problem.space, problem.likelihood.units
+    cases = available_cases(model, units)
+    seen = {k for name in cases.informed for k in model.owners[name]}
+    theta = space.theta(np.zeros(space.size))[0]
+    if filled := _stand_ins(model, units.values, theta, rng):
+        cases = available_cases(model, replace(units, values={**units.values, **filled}))
+    for name, value in _guesses(model, cases.units.values):
+        low, high = space.ranges.get(name, (-np.inf, np.inf))
+        if name in model.index and low < value < high:
+            theta[model.index[name]] = value
+    easy = Problem(cases, space, None)
+    start = easy.point(space.coordinates(theta), 0, detail=True) or neutral(easy, rng)
+    point = climb(easy, start.u, 0, 1e-4, most=100) or start
+    # A curve such as a + b*exp(c*X) has a valley that leads away from the maximum, on one side.
+    for _ in range(_RETRIES):
+        if not point.converged:
+            u = start.u + easy.frame(start) @ rng.normal(size=space.size)
+            other = climb(easy, u, 0, 1e-4, most=100) or point
+            point = max(point, other, key=lambda own: own.log)
+    return point.u, np.array([k not in seen for k in space.free], bool)
+
+
+def neutral(problem: Problem, rng: np.random.Generator) -> Point:
+    """Return a point inside the model that favours nothing, or else a random one."""
+    u = np.zeros(problem.space.size)
+    for _ in range(30):
+        if point := problem.point(u, 0, detail=True):
+            return point
+        u = problem.space.draw(rng)
+    raise InputError(
+        "The data have no likelihood at any parameter values that were tried. Check that every "
+        "formula has a value at the data, and rescale very large columns."
+    )
+
+
+def _stand_ins(model: Numeric, values: Values, theta: Array, rng: np.random.Generator) -> Values:
+    """Draw each latent from its law, or near a child whose mean is that latent plus the rest."""
+    size, filled = len(next(iter(values.values()))), dict[str, Array]()
+    for name in (name for name in model.nodes if name in model.spec.latents):
+        children = [f for n, f in model.factors.items() if name in f.node.parents and n in values]
+        if not any(child.kind in ("real", "positive") for child in children):
+            continue
+        factor, given = model.factors[name], {**values, **filled}
+        if all(c in given for parent in factor.node.parents for c in model.columns(parent)):
+            given = {column: np.nan_to_num(own) for column, own in given.items()}
+            filled |= zip(factor.columns, factor.draw(theta, given, size, rng), strict=True)
+        for child in children if factor.kind == "real" and model.owners[name] else ():
+            law = model.spec.distributions.get(child.node.name)
+            if law and law.normal and name in _bare_terms(law.mean[0]):
+                own = values[child.node.name]
+                filled[name] = own + rng.normal(size=size) * np.nanstd(own) / 2
+                break
+    return filled
+
+
+def _guesses(model: Numeric, values: Values) -> Iterator[tuple[str, float]]:
+    """Yield a value for some symbols. A later one for the same symbol is the better."""
+    for factor in model.factors.values():
+        for total in (add for expr in factor.expressions for add in expr.atoms(sympy.Add)):
+            if len(terms := _bare_terms(total)) == len(total.args) == 2:  # As in X - c.
+                for column, other in (terms, reversed(terms)):
+                    if column in values:
+                        yield other, -terms[column] / terms[other] * np.nanmean(values[column])
+        if isinstance(factor, FamilyFactor) and factor.law.normal and factor.columns[0] in values:
+            seen = np.array([values[column] for column in factor.columns])
+            for expr, value in _moments(factor, seen[:, ~np.isnan(seen[0])]):
+                terms = _bare_terms(expr)
+                if all(name in model.index for name in terms):
+                    yield from ((name, value / len(terms) / terms[name]) for name in terms)
+
+
+def _moments(factor: FamilyFactor, seen: Array) -> Iterator[tuple[Any, float]]:
+    """Yield each argument of a normal law, with its value in the sample."""
+    means, cov = seen.mean(axis=1), np.atleast_2d(np.cov(seen, bias=True))
+    found = {"mean": means[0], "var": cov[0, 0], "sd": np.sqrt(cov[0, 0])}
+    for i, j in np.ndindex(cov.shape):
+        found |= {f"mean[{i + 1}]": means[i], f"cov[{i + 1},{j + 1}]": cov[i, j]}
+    return ((expr, found[key]) for key, expr in factor.law.arguments.items())
+
+
+def _bare_terms(expr: Any) -> dict[str, float]:
+    """Return the symbols that are a term of a sum, but for a number, with that number."""
+    pairs = (term.as_coeff_Mul() for term in sympy.Add.make_args(expr))
+    return {rest.name: float(number) for number, rest in pairs if rest.is_Symbol}
