@@ -22,6 +22,7 @@ _MARGIN = 1e-8
 """How near to an open end a search may go."""
 _MAX_FACTORED = 300
 _MAX_CORNERED = 14
+_MAX_POWER = 24
 
 Point = dict[Any, Any]
 Zeros = tuple[list[Point], bool]
@@ -58,7 +59,7 @@ def zeros(expr: Any, ranges: Mapping[Any, Range]) -> Zeros:
     if (faces := _on_faces(expr, ranges)) is not None:
         return faces, True
     if expr.is_Add and sympy.count_ops(expr) <= _MAX_FACTORED:
-        factored = sympy.factor(expr)
+        factored = _factored(expr)
         if factored.is_Pow or (factored.is_Mul and not factored.as_coeff_Mul()[1].is_Add):
             parts = sympy.Mul.make_args(factored)
             return _union(
@@ -69,6 +70,27 @@ def zeros(expr: Any, ranges: Mapping[Any, Range]) -> Zeros:
                 )
             )
     return _solve(expr, ranges)
+
+
+def _factored(expr: Any) -> Any:
+    """Factor an expression. Left to itself, sympy takes exp(50000 x) for exp(x) to that power."""
+    exponents = {
+        power: [
+            term.as_coeff_Mul(rational=True) for term in sympy.Add.make_args(power.exp.expand())
+        ]
+        for power in sympy.ordered(expr.atoms(sympy.exp))
+    }
+    units: dict[Any, Any] = {}
+    for size, term in itertools.chain(*exponents.values()):
+        units[term] = sympy.gcd(units.get(term, size), size)
+    stand_ins: dict[Any, Any] = {}
+
+    def raised(size: Any, term: Any) -> Any:
+        unit = units[term] if abs(size / units[term]) <= _MAX_POWER else size
+        return stand_ins.setdefault(sympy.exp(unit * term), sympy.Dummy()) ** (size / unit)
+
+    plain = {power: sympy.Mul(*itertools.starmap(raised, own)) for power, own in exponents.items()}
+    return sympy.factor(expr.xreplace(plain)).xreplace({u: power for power, u in stand_ins.items()})
 
 
 def _solve(expr: Any, ranges: Mapping[Any, Range]) -> Zeros:
@@ -105,7 +127,7 @@ def _is_monotone(slope: Any, x: Any, ranges: Mapping[Any, Range]) -> bool:
     if sympy.count_ops(slope) > _MAX_FACTORED:
         return False
     inside = {x: replace(ranges[x], ends=())}
-    return _is_signed(sympy.factor(slope), inside)
+    return _is_signed(_factored(slope), inside)
 
 
 def _on_faces(expr: Any, ranges: Mapping[Any, Range]) -> list[Point] | None:
