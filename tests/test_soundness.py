@@ -24,7 +24,7 @@ sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 
 import soundness
 
-ONCE_FAULTY = [275, 1844, 3660, 7105, 7574]
+ONCE_FAULTY = [275, 1844, 3660, 7105, 7574, 8721]
 
 
 @pytest.mark.parametrize("seed", [*range(1, 25), *ONCE_FAULTY])

@@ -6,8 +6,6 @@ from typing import Any
 import sympy
 from sympy.printing.str import StrPrinter
 
-from symident.model.names import quoted
-
 
 class _Symmetric(sympy.Function):  # type: ignore[misc]
     """A distribution function with F(-x) = 1 - F(x)."""
@@ -83,7 +81,7 @@ class _Printer(StrPrinter):  # type: ignore[misc]
         name = str(expr.name)
         usual = re.fullmatch(r"P\(.*\)|[^\W\d][\w.:]*(\[\w+\][\w.:]*)*", name)
         is_coefficient = ":" not in name.partition(".")[0]  # As R_Y.M:T is, and a node a:b is not.
-        return name if usual and (is_coefficient or name.startswith("P(")) else quoted(name)
+        return name if usual and (is_coefficient or name.startswith("P(")) else f"`{name}`"
 
     def _print_Exp1(self, expr: Any) -> str:
         return "exp(1)"
