@@ -75,6 +75,15 @@ def test_a_redundant_parameter_is_withheld_though_the_law_is_identified():
     assert fit["v"].estimate == pytest.approx(DATA.X.var(ddof=0))
 
 
+def test_a_latents_tables_are_withheld_though_the_full_law_is_identified():
+    model = Model("U -> X; U -> Y; R_Y", dict.fromkeys("UXY", 2), latent=["U"])
+    fit = model.fit(
+        {"X": [0, 1, 0], "Y": [0, 1, None], "n": [40, 60, 10]}, "parameters", counts="n"
+    )
+    assert fit.params.to_dict() == pytest.approx({"P(R_Y=1)": 100 / 110})
+    assert [fit.verdicts[name] for name in fit.withheld] == ["not-identified"] * 5
+
+
 def test_a_local_verdict_brings_the_other_solution():
     fit = Model("X; R_X", {"X": "Normal(m, var=s^2)"}).fit(DATA[["X"]], "parameters")
     (other,) = fit.solutions
@@ -179,6 +188,56 @@ def test_codes_for_missing_values_and_levels():
     assert found["estimates"]["OR(X,Y)"]["estimate"] == pytest.approx(5)
     assert found["patterns"][0] == {"missing": [], "units": 800}
     assert "99" in run(*words, given=text).stderr
+
+
+@pytest.mark.parametrize(
+    ("levels", "query", "truth"),
+    [
+        (["no", "yes"], "P(Y=yes)", 3 / 8),
+        ([0, 1], "E[Y]", 3 / 8),
+        ([2, 7], "E[Y]", 31 / 8),
+        ([2, 7], "P(Y > 4)", 3 / 8),
+    ],
+)
+def test_undeclared_levels_are_read_from_the_data(levels, query, truth):
+    fit = Model("Y; R_Y").fit({"Y": [*levels, None], "n": [50, 30, 20]}, query, counts="n")
+    assert fit[query].estimate == pytest.approx(truth)
+    assert ("read from the data" in fit.summary(200)) == (levels != [2, 7])
+
+
+def test_coded_levels_get_their_own_odds_ratio():
+    table = pd.DataFrame(TABLE) + np.array([1, 1, 0])
+    fit = Model("X -> Y -> R_X -> R_Y; X -> R_Y").fit(table, "OR(X, Y)", method="gee", counts="n")
+    assert fit["OR(X, Y)"].estimate == pytest.approx(5)
+
+
+@pytest.mark.parametrize(
+    ("data", "column"),
+    [
+        ({"Y": [0, 1, None], "people": [50, 30, 20]}, "people"),
+        ({"Y": [*range(14), None], "people": [9, 4, 2] * 5, "id": range(15)}, "people"),
+        ({"sex": [*"fffmmm"], "Y": [0, 1, None] * 2, "Count": [5, 3, 2, 8, 8, 1]}, "Count"),
+        ({"Y": [0, 1, None], "id": [1, 2, 3]}, None),
+        ({"Y": [0, 1, None, 1], "age": [50, 30, 20, 41]}, None),
+        ({"Y": [0.5, 1.25, None, 3], "n": [50, 30, 20, 41]}, None),
+        ({"Y": [*range(900, 9000, 500), None], "n": [1, 2, 3] * 6}, None),
+    ],
+)
+def test_a_table_of_counts_is_not_taken_for_units(data, column):
+    if column:
+        with pytest.raises(InputError, match=f"Add --counts {column}"):
+            Model("Y; R_Y").fit(data, "E[Y]")
+    else:
+        found = Model("Y; R_Y").fit(data, "E[Y]", method="eif")["E[Y]"]
+        assert found.estimate == pytest.approx(pd.Series(data["Y"]).mean())
+
+
+def test_a_method_says_what_it_cannot_use():
+    model = Model("X -> Y -> R_X -> R_Y; X -> R_Y", {"Y": "Normal(~ X)"})
+    with pytest.raises(InputError, match=r"would take X as normal.* Try --method pairwise"):
+        model.fit(DATA, "logOR(X, Y)", method="gee")
+    model = Model("X -> Y -> R_X -> R_Y", {"X": 2, "Y": 2}, known="P(X=1) = 0.1")
+    assert "no use of what is known" in model.fit(TABLE, method="eif", counts="n").notes[0]
 
 
 @pytest.mark.parametrize(

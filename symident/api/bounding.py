@@ -42,7 +42,8 @@ class Bounding(Base):
         (0.3, 0.5)
         """
         from symident.bounds.answer import Question
-        from symident.bounds.reading import refuse_unnamed_counts, with_levels_shown
+        from symident.bounds.reading import with_levels_shown
+        from symident.data.frequencies import refuse_unnamed_counts
         from symident.data.matching import cell_masses, open_table, read_sample
 
         limit, spec = seconds(timeout), self._asking(query, known, None, levels)
@@ -53,7 +54,7 @@ class Bounding(Base):
         sample = read_sample(spec, table, counts=counts, weights=weights, na=na)
         masses = cell_masses(question.study.layers[0].laws.layout, sample)
         if counts is None and weights is None:
-            refuse_unnamed_counts(spec, table, masses)
+            refuse_unnamed_counts(spec, table, sample)
         with budget.allow(limit, progress):
             result = question.answer(masses)
         return replace(result, notes=(*spec.notes, *notes, *sample.notes, *result.notes))

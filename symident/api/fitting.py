@@ -50,10 +50,10 @@ class Fitting(Simulating):
         >>> round(fit["P(Y=yes)"].estimate, 6)
         0.375
         """
-        from symident.data.matching import read_sample
         from symident.estimate import knowns, methods
         from symident.estimate.fits import Fits
-        from symident.estimate.procedure import Procedure, Settings, read_full_data
+        from symident.estimate.procedure import Procedure, Settings
+        from symident.estimate.reading import read_data
         from symident.sweep import Runner
 
         for number, what in ((bootstrap, "number of resamples"), (seed, "seed")):
@@ -66,11 +66,10 @@ class Fitting(Simulating):
         settings = Settings(
             method, bool(query), gridded, seconds(timeout), int(seed), int(bootstrap), runner
         )
-        reader = read_full_data if method == "oracle" else read_sample
-        sample = reader(spec, data, counts=counts, weights=weights, na=na)
+        spec, sample = read_data(points[0][1], data, method == "oracle", counts, weights, na)
         with budget.allow(seconds(None), progress):
             fits = tuple(
-                replace(Procedure(told, settings)(sample), grid=point)
+                replace(Procedure(replace(spec, known=told.known), settings)(sample), grid=point)
                 for point, told in budget.track("Fitting", points)
             )
         return Fits(fits) if gridded else fits[0]

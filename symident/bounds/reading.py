@@ -1,11 +1,8 @@
-"""What bounds take from a table besides its cells: the levels, and whether it holds counts."""
+"""The levels that bounds take from a table."""
 
-from symident.bounds.rounding import Masses
-from symident.data.columns import number
 from symident.data.levels import with_data_levels
 from symident.data.matching import Codes
 from symident.data.table import Table
-from symident.errors import InputError
 from symident.model.spec import Spec
 
 
@@ -19,16 +16,3 @@ def with_levels_shown(spec: Spec, table: Table, na: Codes) -> tuple[Spec, tuple[
         "A missing value is taken to be one of those levels. If it may be another, list them all "
         "under [variables] in a model file: the range may then be wider.",
     )
-
-
-def refuse_unnamed_counts(spec: Spec, table: Table, masses: Masses) -> None:
-    """Refuse to take each cell of a table of counts for one unit."""
-    if set(masses.values()) != {1}:
-        return
-    taken = {table.find(name) for name in spec.nodes}
-    for name in reversed(table.names):
-        if name not in taken and all(number(cell) >= 0 for cell in table.frame[name]):
-            raise InputError(
-                f"No two rows are alike, so the data look like a table of counts. Add --counts "
-                f"{name}. If each row is one unit, delete the column {name}."
-            )

@@ -6,6 +6,7 @@ from functools import lru_cache
 
 from symident import budget, questions
 from symident.errors import LimitError
+from symident.estimate.numeric import numeric
 from symident.model.expressions import Mediated, leaves
 from symident.model.query_reader import read_query
 from symident.model.spec import Spec
@@ -54,19 +55,29 @@ class Gate:
             return not_identified(self.spec.using)
         return result.notes[-1] if self._lacks_formula(query) else None
 
-    def parameter(self, name: str, patient: bool = True) -> Verdict | None:
-        """Return a parameter's verdict; if not `patient`, only where one check settles them all."""
-        spec = self.spec
-        together = self.check(
-            "parameters" if name in spec.parameters else "target" if spec.using else "full"
+    def parameter(self, name: str) -> Verdict:
+        """Return the verdict on a named parameter or a table's entry.
+
+        The full law gives every entry but those that hold a latent, which no query can name.
+        """
+        spec, model = self.spec, numeric(self.spec)
+        is_latent = name not in spec.parameters and any(
+            model.names[k] == name
+            for node, own in model.owners.items()
+            if {node, *model.parents[node]}.intersection(spec.latents)
+            for k in own
         )
+        if is_latent and spec.parameters:  # The checker's `parameters` are then the named ones.
+            return Verdict.UNDECIDED
+        law = "target" if spec.using else "full"
+        together = self.check("parameters" if is_latent or name in spec.parameters else law)
         if together.verdict in UNIQUE:
             return together.verdict
         if name in together.entries and together.entries[name] != Verdict.UNDECIDED:
             return together.entries[name]
         if together.verdict == Verdict.LOCAL:
             return together.verdict
-        return self.check(name).verdict if patient else None
+        return Verdict.UNDECIDED if is_latent else self.check(name).verdict
 
     def _check(self, query: str) -> Result:
         """Once one check has run out of time, the others get a tenth as long."""

@@ -44,6 +44,7 @@ class Influence:
     def __init__(self, spec: Spec, queries: Sequence[str]) -> None:
         self.spec = spec
         self.first, self.second = justification.permutation(spec)
+        self._ignores_known = bool(spec.known and justification.without_mechanism(spec).known)
         texts = (text for q in queries for text in (self._usual() if q.lower() in WHOLE else [q]))
         asked = [Asked.of(spec, text) for text in texts]
         if not all(own.numbers for own in asked):
@@ -113,6 +114,8 @@ class Influence:
         covariance = rows.covariance((weighted + rest) / rows.mass.sum())
         notes = [note for _, fitted in groups for note in fitted.notes]
         notes += response.notes if response else ()
+        if self._ignores_known:
+            notes.append("The influence function makes no use of what is known of the variables.")
         notes += heavy_weights(complete, (over_e * over_w)[with_x])
         return delta(
             self.method,

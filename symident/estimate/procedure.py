@@ -3,13 +3,11 @@
 import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
-from symident.data.matching import patterns, read_sample
+from symident.data.matching import patterns
 from symident.data.sample import Sample
-from symident.errors import InputError
 from symident.estimate import expectations, knowns, methods, resampling
 from symident.estimate.estimates import Estimates, Solution
 from symident.estimate.fits import Fit
@@ -167,7 +165,7 @@ class Procedure:
             shown += [*listed, *(name for name in free if self._passes(self.gate, name))]
         # Named parameters are shown beside any query, if one check clears them all.
         rest = [name for name in model.named if name not in (*shown, *fixed, *self.withheld)]
-        verdict = self.gate.parameter(rest[0], False) if rest and not settings.brief else None
+        verdict = self.gate.check("parameters").verdict if rest and not settings.brief else None
         if verdict in (*UNIQUE, Verdict.LOCAL):
             shown += rest
             self.verdicts |= {} if verdict in UNIQUE else {"parameters": Verdict.LOCAL}
@@ -205,7 +203,7 @@ class Procedure:
 
     def _passes(self, gate: Gate, label: str) -> bool:
         is_parameter = label in numeric(self.spec).names
-        verdict = (gate.parameter(label) if is_parameter else None) or gate.check(label).verdict
+        verdict = gate.parameter(label) if is_parameter else gate.check(label).verdict
         if verdict not in UNIQUE:
             self.verdicts[label] = verdict
         if verdict == Verdict.NOT_IDENTIFIED:
@@ -219,17 +217,6 @@ class Procedure:
         if not math.isfinite(found.values[name].estimate):
             self.withheld[name] = _OPEN
         return name not in self.withheld
-
-
-def read_full_data(spec: Spec, source: Any, **options: Any) -> Sample:
-    """Read the data for the oracle, in which nothing is missing."""
-    try:
-        return read_sample(without_mechanism(spec), source, **options)
-    except InputError as error:
-        cause = str(error).partition(" Add its indicator")[0]
-        raise InputError(
-            f"{cause} The oracle takes data with nothing hidden, as from `simulate --complete`."
-        ) from None
 
 
 def _solutions(found: Estimates, names: Sequence[str]) -> list[Solution]:

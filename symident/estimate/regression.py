@@ -120,6 +120,11 @@ class Regression:
             if any(not term.above.is_Symbol or term.below != 1 for term in means):
                 raise UnjustifiedError(f"with no family for {self.outcome}, it estimates its mean")
             if len(means) < len(asked.terms):
+                if set(Joint(spec).bearing([self.outcome], self.given)) & {*spec.distributions}:
+                    raise UnjustifiedError(
+                        f"its odds ratio would take {self.outcome} as normal, which the families "
+                        "do not"
+                    )
                 self.notes.append(
                     f"The odds ratio takes {self.outcome} as normal, with one variance. The method "
                     "pairwise does not."

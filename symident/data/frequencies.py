@@ -1,0 +1,72 @@
+"""Notice a table of counts whose column of counts was not named.
+
+Such a table has one row for each cell, and a spare column of numbers. Measurements differ from row
+to row too. So where a variable has no levels, the rows must be too many to differ by chance: among
+n units in K cells, two are likely to be alike once n^2 reaches 2K.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from symident.data.columns import number
+from symident.data.levels import MAX_WHOLE_NUMBERS
+from symident.data.matching import _COUNT_NAMES, column_names
+from symident.data.sample import Floats, Sample
+from symident.data.table import Table, fold
+from symident.errors import InputError
+from symident.model.spec import Spec
+
+
+def refuse_unnamed_counts(spec: Spec, table: Table, sample: Sample) -> None:
+    """Refuse to take each cell of a table for one unit, in data read with no counts or weights."""
+    taken = {table.find(name) for node in spec.nodes.values() for name in column_names(node)}
+    spare = [name for name in reversed(table.names) if name not in taken]
+    if not spare:
+        return
+    size, frame = len(sample.rows), table.frame.loc[sample.rows]
+    keys = [own for name in spec.variables for own in np.atleast_2d(sample.values[name].T)]
+    cells = math.prod(_cells(own, len(keys) == 1) for own in keys)
+    if math.isinf(cells):
+        return
+
+    def is_table(more: list[str]) -> bool:
+        codes = [pd.factorize(frame[name])[0] for name in more]
+        finite = not more and all(spec.nodes[name].levels for name in spec.variables)
+        crowded = size**2 >= 2 * cells * math.prod(len(np.unique(own)) for own in codes)
+        return (finite or crowded) and not pd.DataFrame(
+            np.transpose(keys + codes)
+        ).duplicated().any()
+
+    # A column that is named like counts may also be split by variables that the model leaves out.
+    found = [name for name in spare if fold(name) in _COUNT_NAMES]
+    if is_table([]):
+        found += [name for name in spare if not _numbers_the_rows(frame[name])]
+    else:
+        found = [name for name in found if is_table(_strata(frame, spare, name))]
+    for name in found:
+        if all(number(cell) >= 0 for cell in frame[name]):
+            raise InputError(
+                f"No two rows are alike, so the data look like a table of counts. Add --counts "
+                f"{name}. If each row is one unit, delete the column {name}."
+            )
+
+
+def _cells(values: Floats, alone: bool) -> float:
+    """Count the cells that a variable spans: no end of them for a measurement or a time."""
+    seen = values[~np.isnan(values)]
+    is_time = not alone and len(values) > MAX_WHOLE_NUMBERS and len(np.unique(seen)) == len(values)
+    if is_time or (seen % 1).any():
+        return math.inf
+    return (float(np.ptp(seen)) + 1 if len(seen) else 0) + (len(seen) < len(values))
+
+
+def _strata(frame: Any, spare: list[str], counts: str) -> list[str]:
+    most = min(MAX_WHOLE_NUMBERS, len(frame) // 2)
+    return [name for name in spare if name != counts and frame[name].nunique() <= most]
+
+
+def _numbers_the_rows(column: Any) -> bool:
+    return bool((np.diff([number(cell) for cell in column]) == 1).all())

@@ -1,0 +1,66 @@
+"""Read the data for a fit, and from them the levels that the model leaves undeclared."""
+
+import math
+from dataclasses import replace
+from typing import Any
+
+from symident.data.columns import number
+from symident.data.frequencies import refuse_unnamed_counts
+from symident.data.levels import with_data_levels
+from symident.data.matching import Codes, open_table, read_sample
+from symident.data.sample import Sample
+from symident.data.table import Table
+from symident.errors import InputError
+from symident.estimate.justification import without_mechanism
+from symident.model.query_reader import counted_nodes
+from symident.model.spec import Spec, numbered
+
+
+def read_data(
+    spec: Spec, source: Any, oracle: bool, counts: str | None, weights: str | None, na: Codes
+) -> tuple[Spec, Sample]:
+    """Return the model with the levels that the data show, and the data. An oracle hides none."""
+    table = open_table(spec, source, counts=counts, weights=weights)
+    spec = _with_levels_shown(spec, table, na)
+    try:
+        own = without_mechanism(spec) if oracle else spec
+        sample = read_sample(own, table, counts=counts, weights=weights, na=na)
+    except InputError as error:
+        if not oracle:
+            raise
+        cause = str(error).partition(" Add its indicator")[0]
+        raise InputError(
+            f"{cause} The oracle takes data with nothing hidden, as from `simulate --complete`."
+        ) from None
+    if counts is None and weights is None:
+        refuse_unnamed_counts(spec, table, sample)
+    return spec, sample
+
+
+def _with_levels_shown(spec: Spec, table: Table, na: Codes) -> Spec:
+    """Levels count 0, 1, 2 in a mean, so other numbers whose mean is asked for stay numbers."""
+    nodes = (spec.nodes[name] for name in spec.variables)
+    if all(node.levels or node.family or node.continuous for node in nodes):
+        return spec
+    shown, notes = with_data_levels(replace(spec, queries=(), known=()), table, na=na)
+    if not notes:
+        return spec
+    try:
+        counted = {n for text in spec.queries + spec.known for n in counted_nodes(shown, text)}
+    except InputError:  # Such as P(Y > 2.5), which only numbers can answer.
+        counted = set(spec.variables)
+    kept = {
+        name: spec.nodes[name]
+        for name in counted
+        if (levels := shown.nodes[name].levels)
+        not in (spec.nodes[name].levels, numbered(len(levels)))
+        and not any(math.isnan(number(level)) for level in levels)
+    }
+    marked = {name: replace(node, continuous=True) for name, node in kept.items()}
+    shown, notes = with_data_levels(replace(spec, nodes={**spec.nodes, **marked}), table, na=na)
+    if any(shown.nodes[v].levels and not spec.nodes[v].levels for v in spec.indicator_of):
+        notes += (
+            "A missing value is taken to be one of those levels. If it may be another, list them "
+            "all under [variables]: the verdict may then differ.",
+        )
+    return replace(shown, nodes={**shown.nodes, **kept}, notes=(*spec.notes, *notes))
