@@ -142,11 +142,12 @@ def test_a_query_has_a_standard_error_though_the_parameters_are_not_identified()
     assert (found.solutions, found.goodness_of_fit) == ((), None)
 
 
-def test_a_ridge_under_quadrature_is_seen_to_be_flat():
+@pytest.mark.parametrize("seed", [0, 1])
+def test_a_ridge_under_quadrature_is_seen_to_be_flat(seed):
     items = dict.fromkeys("AB", "Bernoulli(~ U)")
     model = Model("U -> {A B}", {"U": "Normal(0, var=1)", **items}, latent="U")
     data = {"A": [0, 0, 1, 1], "B": [0, 1, 0, 1], "n": [260, 280, 80, 380]}
-    found = fit(model, data, "logOR(A, B)", counts="n")
+    found = fit(model, data, "logOR(A, B)", counts="n", seed=seed)
     exact = [math.log(260 * 380 / 280 / 80), math.sqrt(sum(1 / n for n in data["n"]))]
     assert pairs(found, "logOR(A, B)").ravel() == pytest.approx(exact, abs=2e-4)
     assert math.isnan(found.values["A.U"].estimate)
@@ -250,6 +251,14 @@ def test_a_median_dose_is_that_of_the_logistic_regression(centre, unit):
     dose, se = pairs(fit(model, {"X": centre + unit * X, "Y": y}), "c").ravel()
     expected = [-a / b, math.sqrt(slopes @ theirs.cov_params() @ slopes)]
     assert [(dose - centre) / unit, se / unit] == pytest.approx(expected, 1e-4)
+
+
+def test_a_mixture_does_not_end_as_one_class():
+    y = stats.gamma.ppf(special.ndtr(NOISE), 8) * np.where(UNIFORM < 0.4, 2e3, 8e3)
+    model = Model("U -> Y", {"U": 2, "Y": "Gamma(mean=~ U, shape=k)"}, latent="U")
+    for seed in range(8):
+        slope = fit(model, {"Y": y}, seed=seed).values["Y.U"].estimate
+        assert abs(slope) == pytest.approx(math.log(4), abs=0.1)
 
 
 def test_pooled_intervals_stay_in_range():

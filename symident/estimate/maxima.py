@@ -28,6 +28,8 @@ _CHEAP_ROWS = 300
 _SEARCH_UNITS = 10_000
 """Beyond twice as many distinct units, the starts are tried on a random part of them."""
 _MOST_MAXIMA = 12
+_ROUGH_TIE = 0.01
+"""The error that quadrature may leave in a log likelihood."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -69,17 +71,34 @@ def maxima(
             "No parameter values were found at which the known equations hold and the data have a "
             "positive likelihood. Check the equations, and the families against the data."
         )
-    top = max(point.log for point in found)
-    found.sort(key=lambda point: max(top - point.log, 1e-8))
+    # The coarse rule can flatter a point with steep integrands, so a finer one must agree.
+    logs = {point: point.log for point in found}
+    if small.is_rough and len(found) > 1 and small.likelihood.completions.count(1) <= MAX_ROWS:
+        logs = {p: np.fmin(p.log, small.likelihood.at(p.theta, 1).value) for p in found}
+    top = max(logs.values())
+    found.sort(key=lambda point: max(top - logs[point], 1e-8))
     reach = 2 * REPORTED_GAP / small.likelihood.units.total + 0.003 * problem.is_rough
-    kept = [found[0], *(p for p in found[1:] if p.converged and found[0].log - p.log < reach)]
+    kept = [found[0], *(p for p in found[1:] if p.converged and top - logs[p] < reach)]
     kept = _distinct(problem, kept)
     if em and np.abs(kept[0].u - first).max(initial=0) > 0.5:
         fractional.impute(problem, kept[0].u, rng)
     polished = [_polished(problem, replace(p, steps=p.steps + steps)) for p in kept]
     # Of maxima that tie, the one from the earliest start comes first.
-    best = max(own.point.log for own in polished)
-    return sorted(polished, key=lambda own: max(best - own.point.log, 1e-10))
+    heights = {own: own.point.log - _doubt(problem, own) for own in polished}
+    best = max(heights.values())
+    return sorted(polished, key=lambda own: max(best - heights[own], 1e-10))
+
+
+def _doubt(problem: Problem, maximum: Maximum) -> float:
+    """Return how much of an unsettled maximum's height may be the error of quadrature.
+
+    The far end of a ridge has the steepest integrands, and would win by that error alone.
+    """
+    point, likelihood = maximum.point, problem.likelihood
+    if not problem.is_rough or (maximum.is_accurate and point.converged):
+        return 0.0
+    change = abs(likelihood.at(point.theta, max(point.level - 1, 0)).value - point.log)
+    return float(3 * np.nan_to_num(change) + _ROUGH_TIE / likelihood.units.total)
 
 
 def _starts(
@@ -110,6 +129,8 @@ def _starts(
         wide = count >= _STARTS[0] or not loose.any()
         spread = np.where(loose, 0.5, 0.3 * wide) * (2 if thorough and count % 8 in (7, 0) else 1)
         move = frame @ (spread * rng.normal(size=len(first))) if count % 2 else -move
+        if problem.likelihood.model.spec.latents and count % 6 == 3:
+            yield first_start(problem, rng)[0]
         if thorough and count % 6 == 0:
             yield problem.space.draw(rng)
             continue
@@ -177,6 +198,6 @@ def _polished(problem: Problem, point: Point) -> Maximum:
         change = check.evaluation.gradient - point.evaluation.gradient
         slopes = (change[problem.space.free] * check.slope) @ basis @ axes
         shift = size * slopes @ (slopes / np.maximum(np.abs(bends), 1e-6))
-        if shift < 1e-5 and size * abs(check.log - point.log) < 1e-2:
+        if shift < 1e-5 and size * abs(check.log - point.log) < _ROUGH_TIE:
             return Maximum(replace(check, converged=True, steps=steps), True)
     return Maximum(replace(point, steps=steps), False)

@@ -39,8 +39,8 @@ class Way(NamedTuple):
 
 class Profiles:
     def __init__(self, top: Uncertainty) -> None:
-        self.top, self.problem, self.level = top, top.problem, min(top.point.level, 1)
-        self.base = self.problem.likelihood.at(top.point.theta, self.level).value
+        self.top, self.problem, self.level = top, top.problem, top.point.level
+        self.base = top.point.log
 
     def ways(self) -> Iterator[Way]:
         """Yield a way in from each boundary. A ridge has none."""
@@ -54,7 +54,7 @@ class Profiles:
             if all(abs(inner @ other) < 0.999 for other in taken):
                 taken.append(inner)
                 direction = top.flat @ inner
-                if min(self._ahead(s * direction) for s in (0.5, -0.5)) < _FIRST[0]:
+                if min(self._ahead(s * direction) for s in (1, -1)) < _FIRST[0] / 4:
                     yield from self._entered(np.eye(1, len(direction), k)[0], direction, (1, -1))
 
     def walk(self, way: Way) -> Iterator[Stop]:

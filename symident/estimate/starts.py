@@ -60,23 +60,33 @@ def neutral(problem: Problem, rng: np.random.Generator) -> Point:
 
 
 def _stand_ins(model: Numeric, values: Values, theta: Array, rng: np.random.Generator) -> Values:
-    """Draw each latent from its law, or near a child whose mean is that latent plus the rest."""
+    """Draw each latent from its law, in about the order of some child's values, or its reverse.
+
+    With no such order, a mixture starts as one class, which is often a maximum of its own.
+    """
     size, filled = len(next(iter(values.values()))), dict[str, Array]()
     for name in (name for name in model.nodes if name in model.spec.latents):
-        children = [f for n, f in model.factors.items() if name in f.node.parents and n in values]
-        if not any(child.kind in ("real", "positive") for child in children):
-            continue
         factor, given = model.factors[name], {**values, **filled}
-        if all(c in given for parent in factor.node.parents for c in model.columns(parent)):
-            given = {column: np.nan_to_num(own) for column, own in given.items()}
-            filled |= zip(factor.columns, factor.draw(theta, given, size, rng), strict=True)
+        children = [f for n, f in model.factors.items() if name in f.node.parents and n in values]
+        children = [child for child in children if child.kind in ("real", "positive")]
+        if not children or any(model.columns(p)[0] not in given for p in factor.node.parents):
+            continue
+        given = {column: np.nan_to_num(own) for column, own in given.items()}
+        drawn = factor.draw(theta, given, size, rng)
+        leader = _ranks(values[children[rng.integers(len(children))].node.name])
+        ranks = _ranks(rng.choice([-1, 1]) * leader + rng.normal(size=size) * size / 20)
+        filled |= zip(factor.columns, drawn[:, drawn[0].argsort()[ranks]], strict=True)
+        # A free latent that is a term of a child's mean has that child's unit.
         for child in children if factor.kind == "real" and model.owners[name] else ():
-            law = model.spec.distributions.get(child.node.name)
-            if law and law.normal and name in _bare_terms(law.mean[0]):
-                own = values[child.node.name]
+            law, own = model.spec.distributions[child.node.name], values[child.node.name]
+            if law.normal and name in _bare_terms(law.mean[0]):
                 filled[name] = own + rng.normal(size=size) * np.nanstd(own) / 2
                 break
     return filled
+
+
+def _ranks(column: Array) -> Array:
+    return column.argsort().argsort()
 
 
 def _guesses(model: Numeric, values: Values) -> Iterator[tuple[str, float]]:
