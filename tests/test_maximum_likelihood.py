@@ -261,6 +261,17 @@ def test_a_mixture_does_not_end_as_one_class():
         assert abs(slope) == pytest.approx(math.log(4), abs=0.1)
 
 
+@pytest.mark.parametrize("rate", [0.6, -0.6])
+def test_a_curve_is_that_of_least_squares_whichever_way_it_bends(rate):
+    y, model = (
+        np.exp(rate * X) + 0.3 * NOISE,
+        Model("X -> Y", {"Y": "Normal(a + b*exp(c*X), var=v)"}),
+    )
+    best = optimize.curve_fit(lambda x, a, b, c: a + b * np.exp(c * x), X, y, [0, 1, rate])[0]
+    found = fit(model, {"X": X, "Y": 5e4 + 1e4 * y})
+    assert found.values["c"].estimate == pytest.approx(best[2], 1e-4)
+
+
 def test_pooled_intervals_stay_in_range():
     data = {**CELLS, "n": [170, 1, 60, 20, 1, 41]}
     found = fit(SHADOW, data, "P(Y=1)", "OR(Z, Y)", counts="n", method="mi").values

@@ -19,7 +19,8 @@ from symident.estimate.factors import FamilyFactor
 from symident.estimate.likelihood import available_cases
 from symident.estimate.numeric import Numeric
 
-_RETRIES = 6
+_RETRIES, _SLOW = 6, 25
+"""How often a first fit is tried again, if it took more than so many steps."""
 
 
 def first_start(problem: Problem, rng: np.random.Generator) -> tuple[Array, Array]:
@@ -39,7 +40,7 @@ def first_start(problem: Problem, rng: np.random.Generator) -> tuple[Array, Arra
     point = climb(easy, start.u, 0, 1e-4, most=100) or start
     # A curve such as a + b*exp(c*X) has a valley that leads away from the maximum, on one side.
     for _ in range(_RETRIES):
-        if not point.converged:
+        if point.steps > _SLOW:
             u = start.u + easy.frame(start) @ rng.normal(size=space.size)
             other = climb(easy, u, 0, 1e-4, most=100) or point
             point = max(point, other, key=lambda own: own.log)
