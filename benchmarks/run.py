@@ -176,6 +176,7 @@ def three_binary(options):
 def appendix(_):
     """Each example with all its known sets, beside plain sympy's search for the sets alone."""
     names = [name for name in symident.catalog_names() if name.startswith("criss-cross-")]
+    names = [name for name in names if "simulat" not in name]
     loads = {f"`{name}`": partial(symident.load, name) for name in names if "binary" not in name}
     loads |= {
         f"normal X of dimension {k}": partial(models.multivariate_normal, k) for k in (10, 20)

@@ -8,7 +8,14 @@ True
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from symident.errors import InputError, LimitError, MissingExtraError, SymidentError
+from symident.errors import (
+    InputError,
+    LimitError,
+    MissingExtraError,
+    NoEstimateError,
+    SymidentError,
+    UnjustifiedError,
+)
 
 if TYPE_CHECKING:
     from symident.api import Model, atlas, catalog_names, load, verify
@@ -20,8 +27,10 @@ __all__ = [
     "LimitError",
     "MissingExtraError",
     "Model",
+    "NoEstimateError",
     "Result",
     "SymidentError",
+    "UnjustifiedError",
     "Verdict",
     "atlas",
     "catalog_names",

@@ -21,6 +21,17 @@ class LimitError(InputError):
     """Input past one of the limits in docs/limits.md."""
 
 
+class NoEstimateError(SymidentError, KeyError):
+    """A fit holds no estimate of this quantity. The message says why."""
+
+    def __str__(self) -> str:
+        return str(self.args[0])
+
+
+class UnjustifiedError(InputError):
+    """The model does not justify the method that was asked for."""
+
+
 class MissingExtraError(SymidentError):
     """A feature needs a package that is not installed. The message names the extra."""
 

@@ -7,7 +7,7 @@ only the stage in hand.
 """
 
 import contextlib
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
@@ -53,6 +53,20 @@ def check(spec: Spec, seed: int, sample_size: int | None = None) -> Result:
         yield from at_values.stages(problem, point, generic, sample_size)
 
     return _last(result, at_point())
+
+
+def verdict(spec: Spec, enough: Callable[[Result], bool]) -> Result:
+    """Return the first result that is `enough`, without the evidence that would follow it."""
+    query = read_query(spec, spec.queries[0])
+    blank = _blank(spec, query)
+
+    def stages() -> Iterator[Result]:
+        for result in _stages(spec, query, blank, np.random.default_rng(0)):
+            yield result
+            if enough(result):
+                return
+
+    return _last(blank, stages())
 
 
 def _stages(spec: Spec, query: Query, result: Result, rng: np.random.Generator) -> Iterator[Result]:

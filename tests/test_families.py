@@ -150,3 +150,26 @@ def test_contradictory_or_unknown_values_are_refused(keys, message):
 def test_an_explosive_family_is_refused(family):
     with pytest.raises(LimitError):
         Model("Y -> R_Y", {"Y": family})
+
+
+def test_a_comparison_of_two_hidden_variables_stays_inside_its_sum():
+    families = {
+        "X": "Bernoulli(1/3)",
+        "Y": "Binomial(2, 1/4 + (X == 1)/2)",
+        "R_X": "Bernoulli(1/2 + (X != 1)/5)",
+        "R_Y": "Bernoulli(1/3 + (Y > X)/3 + (Y <= 1)/7)",
+    }
+    law = Model("X -> Y -> R_Y; X -> R_X; X -> R_Y", families).observed_law()
+    third, hidden = sympy.Rational(1, 3), 0
+    for x, p in ((0, sympy.Rational(1, 4)), (1, sympy.Rational(3, 4))):
+        for y in range(3):
+            joint = (2 - x) * third * sympy.binomial(2, y) * p**y * (1 - p) ** (2 - y)
+            seen = third * (1 + (y > x)) + sympy.Rational(int(y <= 1), 7)
+            hidden += joint * sympy.Rational(3 + 2 * x, 10) * (1 - seen)
+    (both,) = (cell for name, cell in law.items() if name.count("=0") == 2)
+    assert both.doit() == hidden
+
+
+def test_a_gamma_regression_names_its_own_shape():
+    model = Model("X -> Y; R_Y", {"X": 2, "Y": "Gamma(~ X)"})
+    assert model.check("Y.shape").unique

@@ -11,7 +11,7 @@ import symident
 from symident import InputError, Model, questions
 from symident.appendix import criss_cross_study
 from symident.cli import main
-from symident.estimate.fits import NoEstimateError
+from symident.errors import NoEstimateError
 from symident.sweep import Runner
 
 BOTH = "P(attend=1, independence=1)"

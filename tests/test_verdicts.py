@@ -314,3 +314,8 @@ class TestTime:
 def test_a_model_past_a_limit_is_refused(graph, levels, word):
     with pytest.raises(LimitError, match=word):
         Model(graph).check(levels=levels)
+
+
+def test_a_guessed_minimal_polynomial_that_factors_is_no_fault_of_the_input(without_singular):
+    graph = "X -> Y -> Z; X -> Z; X -> R_Y; Y -> R_X; Y -> R_Y; Z -> R_X; R_Y -> R_X; R_Z -> R_Y"
+    assert Model(graph).check("full", levels=2).verdict == "local"

@@ -12,9 +12,8 @@ from scipy.special import expit
 
 import symident
 from symident import InputError, Model
-from symident.errors import LimitError
+from symident.errors import LimitError, UnjustifiedError
 from symident.estimate import pairs
-from symident.estimate.justification import UnjustifiedError
 
 CRISS_CROSS = "X -> Y -> R_X -> R_Y; X -> R_Y"
 REVERSED = "Y -> X; Y -> R_X -> R_Y; X -> R_Y"

@@ -124,7 +124,7 @@ def recognise_algebraic(
                 for degree in range(len(best[0]) if best else 1, max_degree + 1)
             )
             relation = next(filter(None, relations), None)
-            if relation is None:
+            if relation is None or not Field(tuple(relation), 0).is_valid():
                 return None
             best = relation, generator
         if best is None:

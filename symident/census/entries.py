@@ -1,16 +1,13 @@
 """The lines of the atlas for one class of Markov equivalent graphs."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
-
-import numpy as np
 
 from symident import budget, questions
 from symident.errors import SymidentError
 from symident.model.document import from_document
 from symident.model.levels import with_levels
-from symident.model.query_reader import read_query
 from symident.model.spec import Spec
 from symident.results import Result, Verdict
 
@@ -45,27 +42,16 @@ def _checks(graph: str, levels: int, seconds: float) -> dict[str, Result]:
 def _verdicts(graph: str, levels: int, seconds: float) -> dict[str, Result]:
     """Stop each check at its verdict. The target law is a margin of the full law."""
     with budget.allow(seconds):
-        full = _until(_spec(graph, levels, "full"), lambda result: result.unique is not None)
+        full = questions.verdict(
+            _spec(graph, levels, "full"), lambda result: result.unique is not None
+        )
 
     def enough(result: Result) -> bool:
         return result.unique is not None or (bool(full.unique) and result.verdict == Verdict.LOCAL)
 
     with budget.allow(seconds):
-        target = _until(_spec(graph, levels, "target"), enough)
+        target = questions.verdict(_spec(graph, levels, "target"), enough)
     return {"target": full if full.unique and not target.unique else target, "full": full}
-
-
-def _until(spec: Spec, enough: Callable[[Result], bool]) -> Result:
-    query = read_query(spec, spec.queries[0])
-    blank = questions._blank(spec, query)
-
-    def stages() -> Iterator[Result]:
-        for result in questions._stages(spec, query, blank, np.random.default_rng(0)):
-            yield result
-            if enough(result):
-                return
-
-    return questions._last(blank, stages())
 
 
 def _spec(graph: str, levels: int, query: str) -> Spec:

@@ -13,7 +13,7 @@ import pandas as pd
 
 from symident.data.columns import number
 from symident.data.levels import MAX_WHOLE_NUMBERS
-from symident.data.matching import _COUNT_NAMES, column_names
+from symident.data.matching import COUNT_NAMES, column_names
 from symident.data.sample import Floats, Sample
 from symident.data.table import Table, fold
 from symident.errors import InputError
@@ -41,7 +41,7 @@ def refuse_unnamed_counts(spec: Spec, table: Table, sample: Sample) -> None:
         ).duplicated().any()
 
     # A column that is named like counts may also be split by variables that the model leaves out.
-    found = [name for name in spare if fold(name) in _COUNT_NAMES]
+    found = [name for name in spare if fold(name) in COUNT_NAMES]
     if is_table([]):
         found += [name for name in spare if not _numbers_the_rows(frame[name])]
     else:

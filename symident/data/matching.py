@@ -29,7 +29,7 @@ __all__ = ["cell_masses", "open_table", "patterns", "read_sample"]
 Codes = str | float | Iterable[str | float] | Mapping[str, Any] | None
 """Values that mean missing: `99` in every variable's column, or `income=99` in one."""
 
-_COUNT_NAMES = ("count", "counts", "freq", "frequency", "n", "prob", "probability")
+COUNT_NAMES = ("count", "counts", "freq", "frequency", "n", "prob", "probability")
 _TOTALS = {"total", "totals", "grand total", "sum"}
 
 
@@ -175,7 +175,7 @@ def _values(spec: Spec, node: Node, columns: list[Column]) -> Floats:
             "A vector is seen or missing as a whole.",
         )
         if law and law.kind == "positive":
-            has_zero = bool(law.points) or law.arguments["shape"] == 1
+            has_zero = bool(law.points) or law.arguments.get("shape") == 1
             need = "0 or more" if has_zero else "above 0"
             column.refuse(own < 0 if has_zero else own <= 0, f"{outside}: {need}", coded=True)
         elif law and law.kind != "real":
@@ -208,7 +208,7 @@ def _notes(
         if code not in MISSING and not any(column.holds(code) for column in every):
             notes.append(f"No cell holds {code}, which was named as missing.")
     for name in table.names:
-        if counts is None and name not in used and fold(name) in _COUNT_NAMES:
+        if counts is None and name not in used and fold(name) in COUNT_NAMES:
             notes.append(
                 f"Column {name} was not used, so each row is one unit. If it holds frequencies, "
                 f"add --counts {name}."

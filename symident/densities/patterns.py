@@ -78,12 +78,25 @@ def observed_law(joint: Joint) -> dict[str, Any]:
         nodes = spec.ordered([*written_nodes(joint, pattern, shown), *shown])
         state = {name: joint.symbols(name) for name in nodes} | dict(pattern)
         density = sympy.Mul(*(_factor(joint, name, state) for name in nodes))
-        for name in reversed(nodes):
-            if name not in shown and name not in pattern:
-                outside, inside = density.as_independent(*state[name], as_Add=False)
-                density = outside * _over(joint, name, inside)
+        hidden = [name for name in nodes if name not in shown and name not in pattern]
+        if len(hidden) > 1:
+            density = density.replace(sympy.Piecewise, _without_cases)
+        for name in reversed(hidden):
+            outside, inside = density.as_independent(*state[name], as_Add=False)
+            density = outside * _over(joint, name, inside)
         law[pattern_name(joint, pattern)] = density
     return law
+
+
+def _without_cases(case: Any, otherwise: Any) -> Any:
+    """Write a comparison as a step. sympy would lift its cases out of an inner sum or integral."""
+    test = case.cond
+    if isinstance(test, sympy.Eq | sympy.Ne):
+        equal = sympy.KroneckerDelta(*test.args)
+        holds = equal if isinstance(test, sympy.Eq) else 1 - equal
+    else:
+        holds = sympy.Heaviside(test.gts - test.lts, int(test.rel_op.endswith("=")))
+    return case.expr * holds + otherwise.expr * (1 - holds)
 
 
 def _factor(joint: Joint, name: str, state: State) -> Any:

@@ -22,7 +22,7 @@ from symident.model.expressions import Apply, Causal, Event, Mean, Mediated, Pro
 from symident.model.functions import indicator, symbol
 from symident.model.names import listing
 from symident.model.queries import MAX_CELLS, Query, law_cells
-from symident.model.query_reader import _Resolver
+from symident.model.query_reader import Resolver
 from symident.model.spec import Spec
 
 Pairs = tuple[tuple[str, float], ...]
@@ -92,7 +92,7 @@ def totals(model: Numeric, leaf: Any) -> tuple[Total, Total | None]:
     """Return a term as one sum over another."""
     if isinstance(leaf, Mediated):
         return _mediated(model, leaf), None
-    ratio = _as_ratio(leaf)
+    ratio = ratio_of(leaf)
     pinned = dict(ratio.at) | {n: float(k[0]) for n, k in ratio.given if len(k) == 1}
     do, point = dict(ratio.do), dict(ratio.point)
     events = dict(ratio.given) | dict(ratio.event), dict(ratio.given)
@@ -121,7 +121,7 @@ def totals(model: Numeric, leaf: Any) -> tuple[Total, Total | None]:
     return above, None if is_one else below
 
 
-def _as_ratio(leaf: Any) -> Ratio:
+def ratio_of(leaf: Any) -> Ratio:
     if isinstance(leaf, Prob):
         return Ratio(event=leaf.event, given=leaf.given)
     if isinstance(leaf, Causal):
@@ -214,7 +214,7 @@ def _nodes_in(model: Numeric, expr: Any) -> list[str]:
     return [name for name in model.spec.nodes if names.intersection(model.columns(name))]
 
 
-class _Numerical(_Resolver):
+class _Numerical(Resolver):
     """Reads terms on variables with no list of levels as ratios, and others as the checker does."""
 
     ranges_freely = False

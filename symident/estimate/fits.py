@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, overload
 
-from symident.errors import SymidentError, did_you_mean
+from symident.errors import NoEstimateError, did_you_mean
 from symident.estimate.estimates import Estimate, GoodnessOfFit, Solution
 from symident.results import Verdict
 
@@ -14,13 +14,6 @@ if TYPE_CHECKING:
     import pandas as pd
 
 _COLUMNS = ["estimate", "se", "lower", "upper"]
-
-
-class NoEstimateError(SymidentError, KeyError):
-    """A fit holds no estimate of this quantity. The message says why."""
-
-    def __str__(self) -> str:
-        return str(self.args[0])
 
 
 class Summary(str):

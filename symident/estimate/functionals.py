@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 import sympy
 
+from symident.errors import UnjustifiedError
 from symident.estimate.derivatives import Array
-from symident.estimate.expectations import Ratio, _as_ratio, cells
-from symident.estimate.justification import UnjustifiedError
-from symident.estimate.quantities import _apply
+from symident.estimate.expectations import Ratio, cells, ratio_of
+from symident.estimate.quantities import applied
 from symident.model import expressions as ex
 from symident.model.expressions import Apply, Event, Mediated, Parameter
 from symident.model.functions import indicator, symbol
@@ -76,10 +76,10 @@ def evaluate(expr: Any, term: Callable[[Term], Number], size: int) -> Number:
     if not isinstance(expr, Apply):
         return term(next(terms_of(expr)))
     if odds := _odds_ratio(expr):
-        return _apply("exp", [term(odds)])
+        return applied("exp", [term(odds)])
     if expr.op == "log" and isinstance(expr.args[0], Apply) and (odds := _odds_ratio(expr.args[0])):
         return term(odds)
-    return _apply(
+    return applied(
         expr.op,
         [evaluate(arg, term, size) for arg in expr.args[: 1 if expr.op == "either" else None]],
     )
@@ -151,9 +151,9 @@ def _odds_ratio(expr: Apply) -> OddsRatio | None:
 
 
 def _plain(leaf: Any) -> Ratio:
-    if isinstance(leaf, Mediated) or _as_ratio(leaf).do:
+    if isinstance(leaf, Mediated) or ratio_of(leaf).do:
         raise UnjustifiedError("it does not estimate causal queries")
-    return _as_ratio(leaf)
+    return ratio_of(leaf)
 
 
 def _pinned(ratio: Ratio) -> dict[str, float]:

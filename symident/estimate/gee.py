@@ -19,13 +19,13 @@ import sympy
 
 from symident.data.sample import Sample
 from symident.data.table import name_rows
-from symident.errors import InputError
+from symident.errors import InputError, UnjustifiedError
 from symident.estimate.conditionals import Conditional, Moments, conditional, log_density
 from symident.estimate.derivatives import Array, Formula, Values
 from symident.estimate.equations import Equations, Root
 from symident.estimate.estimates import Estimates, Solution
 from symident.estimate.functionals import Number, OddsRatio, Term, evaluate, terms_of
-from symident.estimate.justification import UnjustifiedError, gates
+from symident.estimate.justification import gates
 from symident.estimate.numeric import Numeric
 from symident.estimate.quantities import Quantities
 from symident.estimate.regression import Regression

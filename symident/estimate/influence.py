@@ -22,11 +22,11 @@ import numpy as np
 import sympy
 
 from symident.data.sample import Sample
+from symident.errors import UnjustifiedError
 from symident.estimate import justification
 from symident.estimate.derivatives import Array, Formula
 from symident.estimate.estimates import Estimates
 from symident.estimate.functionals import WHOLE, Asked, Average, Number, OddsRatio, Term, evaluate
-from symident.estimate.justification import UnjustifiedError
 from symident.estimate.numeric import numeric
 from symident.estimate.response import Response
 from symident.estimate.rows import Rows, delta, heavy_weights, inverse, is_saturated, seen

@@ -17,7 +17,7 @@ from dataclasses import replace
 import networkx as nx
 import sympy
 
-from symident.errors import InputError
+from symident.errors import UnjustifiedError
 from symident.estimate import expectations
 from symident.estimate.numeric import numeric
 from symident.estimate.space import known_values
@@ -29,10 +29,6 @@ from symident.model.names import listing
 from symident.model.queries import assignments
 from symident.model.query_reader import read_knowledge
 from symident.model.spec import Spec
-
-
-class UnjustifiedError(InputError):
-    """The model does not justify the method that was asked for."""
 
 
 def gates(spec: Spec, names: Iterable[str]) -> tuple[str, ...]:

@@ -7,14 +7,13 @@ from typing import Protocol
 import numpy as np
 
 from symident.data.sample import Sample
-from symident.errors import InputError, did_you_mean
+from symident.errors import InputError, UnjustifiedError, did_you_mean
 from symident.estimate import justification
 from symident.estimate.estimates import Estimates
 from symident.estimate.functionals import WHOLE
 from symident.estimate.gate import Keyed
 from symident.estimate.gee import Gee
 from symident.estimate.influence import Influence
-from symident.estimate.justification import UnjustifiedError
 from symident.estimate.numeric import obstacle
 from symident.estimate.pairwise import Pairwise
 from symident.model.names import listing

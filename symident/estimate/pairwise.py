@@ -18,12 +18,11 @@ from symident.algebra.closed_forms import shapes
 from symident.data.sample import Sample
 from symident.data.table import name_rows
 from symident.densities.joint import Joint
-from symident.errors import InputError
+from symident.errors import InputError, UnjustifiedError
 from symident.estimate import justification, pairs
 from symident.estimate.derivatives import Array, Formula, Values
 from symident.estimate.estimates import Estimates
 from symident.estimate.functionals import WHOLE, Asked, Number, OddsRatio, Term, evaluate
-from symident.estimate.justification import UnjustifiedError
 from symident.estimate.rows import Rows, delta, seen
 from symident.model.arguments import components
 from symident.model.functions import expit, indicator, symbol, write

@@ -8,12 +8,13 @@ import numpy as np
 
 from symident.data.matching import patterns
 from symident.data.sample import Sample
+from symident.errors import UnjustifiedError
 from symident.estimate import expectations, knowns, methods, resampling
 from symident.estimate.estimates import Estimates, Solution
 from symident.estimate.fits import Fit
 from symident.estimate.functionals import WHOLE
 from symident.estimate.gate import UNIQUE, Gate, not_identified
-from symident.estimate.justification import UnjustifiedError, without_mechanism
+from symident.estimate.justification import without_mechanism
 from symident.estimate.numeric import numeric, obstacle
 from symident.estimate.space import known_values
 from symident.model.names import listing

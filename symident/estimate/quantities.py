@@ -81,9 +81,9 @@ class Quantities:
                 k = self._index[expr.name]
                 return shown[k], np.concatenate([slopes[k], zero[size:]])
             if isinstance(expr, Apply):
-                return _apply(expr.op, [number(arg) for arg in _arguments(expr)])
+                return applied(expr.op, [number(arg) for arg in _arguments(expr)])
             above, below = self._totals[expr]
-            return _apply("/", [found[above], found[below]]) if below else found[above]
+            return applied("/", [found[above], found[below]]) if below else found[above]
 
         numbers = [number(expr) for expr in self.expressions]
         vectors = np.array([vector for _, vector in numbers]).reshape(len(numbers), self._width)
@@ -179,7 +179,7 @@ def _leaves(expr: Any) -> Iterator[Any]:
         yield expr
 
 
-def _apply(op: str, args: list[_Number]) -> _Number:
+def applied(op: str, args: list[_Number]) -> _Number:
     (x, slope), (y, other) = args[0], args[-1]
     if op in ("+", "either"):
         return sum(value for value, _ in args), sum(vector for _, vector in args)

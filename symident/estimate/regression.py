@@ -13,11 +13,11 @@ from typing import Any
 import sympy
 
 from symident.densities.joint import Joint
+from symident.errors import UnjustifiedError
 from symident.estimate import justification
 from symident.estimate.derivatives import Formula
 from symident.estimate.expectations import cells
 from symident.estimate.functionals import WHOLE, Asked, Average, OddsRatio, Term
-from symident.estimate.justification import UnjustifiedError
 from symident.estimate.numeric import Numeric, numeric
 from symident.estimate.rows import is_saturated, working_terms
 from symident.estimate.space import known_values, space

@@ -1,6 +1,5 @@
 """Find a formula for a query from the graph: weights first, then odds ratios, then a search."""
 
-
 from symident.formula import terms
 from symident.formula.ledger import Need
 from symident.formula.steps import Identity, Known, OddsRatios, Step

@@ -11,7 +11,7 @@ from symident.formula.ledger import Ledger
 from symident.formula.words import LatexWriter, Writer
 from symident.graphical.rules import Rules
 from symident.identify.rank import Rank
-from symident.identify.twins import find_twin
+from symident.identify.twins import ROUNDS, find_twin
 from symident.identify.uniqueness import Proof, Uniqueness
 from symident.results import Result, Verdict
 
@@ -56,7 +56,7 @@ def settle(
         f"No linear identity gave the query, and no second valid solution was found. {reason}"
     )
     yield result.noting(unsettled.strip())
-    if refuted := twin(range(2, 14)):
+    if refuted := twin(range(2, ROUNDS)):
         yield refuted
 
 

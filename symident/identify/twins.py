@@ -21,6 +21,8 @@ from symident.laws.evidence import Evidence
 from symident.model.queries import Query
 from symident.results import Counterexample
 
+ROUNDS = 14
+
 _STEPS = 40
 _FAILURES = 3
 
@@ -33,13 +35,16 @@ def find_twin(
     rounds: range,
     rng: np.random.Generator,
 ) -> Counterexample | None:
+    """Search for these rounds, and up to `ROUNDS` once a solution appears in floating point."""
     layout = evidence.layout
     free = np.flatnonzero(~held)
     batch = batch_size(evidence, len(free))
     if not batch or not len(free):
         return None
     failures = 0
-    for turn in budget.track("Searching for a second solution", rounds):
+    for turn in budget.track("Searching for a second solution", range(rounds.start, ROUNDS)):
+        if turn not in rounds and not failures:
+            break
         spread = (4, 6, 9)[turn % 3]
         firsts = [
             p

@@ -81,9 +81,10 @@ def _read(reader: Reader, node: Node) -> tuple[Family, Distribution]:
     trees = _by_keyword(reader, family)
     link, levels = trees.pop("link", None), trees.pop("levels", None)
     regressions = [key for key, argument in trees.items() if argument.data == "formula"]
-    if regressions and all(set(trees) < form for form in family.forms):
+    wider = [form for form in family.forms if set(trees) < form]
+    if regressions and wider:
         # As in R, a regression's dispersion need not be named.
-        (absent, *others) = family.forms[0] - set(trees)
+        (absent, *others) = wider[0] - set(trees)
         if absent in ("var", "shape") and not others:
             reader.parameters[f"{node.name}.{absent}"] = tree
             trees[absent] = None

@@ -36,7 +36,7 @@ _HEADS |= {name.lower(): name for name in ex.FUNCTIONS}
 
 def read_query(spec: Spec, text: str, allow_latents: bool = False) -> Query:
     """Return the meaning of a query's text."""
-    resolver = _Resolver(spec, text, allow_latents)
+    resolver = Resolver(spec, text, allow_latents)
     if resolver.tree.data == "relation":
         raise resolver.error(
             "A query is a quantity, not an equation. Give an equation as known.", resolver.tree
@@ -48,7 +48,7 @@ def read_knowledge(spec: Spec) -> Knowledge:
     """Return the meaning of a model's known quantities and equations."""
     quantities, equations = [], []
     for text in spec.known:
-        resolver = _Resolver(spec, text, allow_latents=True)
+        resolver = Resolver(spec, text, allow_latents=True)
         if resolver.tree.data == "relation":
             equations.append((resolver.typed, resolver.equation()))
         else:
@@ -85,7 +85,7 @@ def read_conditional(spec: Spec, text: str) -> tuple[tuple[str, ...], tuple[str,
 
 def counted_nodes(spec: Spec, text: str) -> set[str]:
     """Return the nodes whose labels a query, or a known equation, counts as 0, 1, 2."""
-    resolver = _Resolver(spec, text, allow_latents=True)
+    resolver = Resolver(spec, text, allow_latents=True)
     (resolver.equation if resolver.tree.data == "relation" else resolver.query)()
     return resolver.counted
 
@@ -103,7 +103,7 @@ class _ImpossibleError(InputError):
     """A probability is conditioned on an event that cannot happen."""
 
 
-class _Resolver:
+class Resolver:
     """Reads one text. A node named without a level ranges over its levels, as `self.at` says."""
 
     def __init__(self, spec: Spec, text: str, allow_latents: bool) -> None:

@@ -107,7 +107,7 @@ def _settle(problem: Problem, query: Query, wanted: Quantity, result: Result) ->
         )
     elif pair := _certified(problem, query, pairs.twins(solution, problem.rng)):
         yield replace(result, counterexample=pair, unique=False)
-    elif singular.available() and not solution.twins and _by_groebner(solution, problem):
+    elif unique := singular.available() and not solution.twins and _by_groebner(solution, problem):
         proved = _proved(problem, query, solution, reduced[1], result)
         yield replace(
             proved,
@@ -125,19 +125,23 @@ def _settle(problem: Problem, query: Query, wanted: Quantity, result: Result) ->
                 for s in goal.free_symbols - solution.state.values.keys()
             }
         )
+        if unique is None:
+            result = replace(result, timed_out=True).noting("The Groebner basis ran out of time.")
         yield result.noting(
             f"The equations could not be solved for {listing(unsolved)}, and no second solution "
             "was found."
         )
 
 
-def _by_groebner(solution: Solution, problem: Problem) -> bool:
-    with (
-        contextlib.suppress(OutOfTimeError, UnsettledError),
-        budget.allow(min(_GROEBNER_SECONDS, budget.remaining() / 2)),
-    ):
-        return groebner.is_unique(solution, problem.rng)
-    return False
+def _by_groebner(solution: Solution, problem: Problem) -> bool | None:
+    """Say whether a Groebner basis shows uniqueness; None if it ran out of time."""
+    try:
+        with budget.allow(min(_GROEBNER_SECONDS, budget.remaining() / 2)):
+            return groebner.is_unique(solution, problem.rng)
+    except OutOfTimeError:
+        return None
+    except UnsettledError:
+        return False
 
 
 def _refute(problem: Problem, query: Query, wanted: Quantity, result: Result) -> Iterator[Result]:
