@@ -203,6 +203,12 @@ def _precise() -> Iterator[None]:
         raise InputError(
             "The query, or a known quantity, divides by zero at every law of the model."
         ) from None
+    except ValueError as error:
+        if "integer string conversion" not in str(error):  # Python has no type for this one.
+            raise
+        raise UnsettledError(
+            "The exact numbers grow to thousands of digits. Rescale the variables."
+        ) from None
 
 
 def _last(result: Result, stages: Iterator[Result]) -> Result:

@@ -173,3 +173,31 @@ def test_a_comparison_of_two_hidden_variables_stays_inside_its_sum():
 def test_a_gamma_regression_names_its_own_shape():
     model = Model("X -> Y; R_Y", {"X": 2, "Y": "Gamma(~ X)"})
     assert model.check("Y.shape").unique
+
+
+@pytest.mark.parametrize(
+    ("inner", "expected"),
+    [
+        ("(X > 0) + (Z > 0) >= 1", [0, 1, 1, 1]),
+        ("(X > 0) == (Z > 0)", [1, 0, 0, 1]),
+        ("X * (Z == 0) + (X < 1) > Z", [1, 0, 1, 0]),
+    ],
+)
+def test_a_comparison_inside_another(inner, expected):
+    document = {
+        "graph": "{X Z} -> Y",
+        "variables": {"X": 2, "Z": 2, "Y": f"Poisson(1 + ({inner}))"},
+    }
+    rate = from_document(document).distributions["Y"].arguments["rate"]
+    x, z = sorted(rate.free_symbols, key=str)
+    assert [rate.subs({x: i, z: j}) - 1 for i in (0, 1) for j in (0, 1)] == expected
+
+
+@pytest.mark.parametrize("rate", ["a * 2^(b*X*50000)", "exp(log(a) + b * (X - 170)^2 * c^3)"])
+def test_an_exponent_in_natural_units_is_read(rate):
+    assert Model("X -> Y; R_Y", {"X": 2, "Y": f"Poisson({rate})"}).check().verdict == "identified"
+
+
+def test_numbers_too_long_to_write_leave_the_verdict_so_far():
+    result = Model("X -> Y -> R_Y", {"X": 2, "Y": "Normal(9^(9999*X) + a, var=v)"}).check()
+    assert result.verdict in ("local", "generic")

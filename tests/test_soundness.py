@@ -101,7 +101,7 @@ def test_a_dense_graph_of_forty_variables():
     ("text", "message"),
     [
         ('graph = "X -> Y"\nvariables.Y = "Poisson((X == (Phi(9) == 1)))"', "needs a variable"),
-        ('graph = "X -> Y"\nvariables.Y = "Poisson(((X > 0) > Phi(9)))"', "cannot hold another"),
+        ('graph = "X -> Y"\nvariables.Y = "Poisson((1/(X > 0) > 1))"', "not always a real"),
         ("Model 1\ndag { Y -> R_Y }", "comes before the graph"),
         ("X E\nY O\nR_Y 1\n\nX Y\nY R_Y\n", "old format"),
         ('graph = "Y"\n[values]\np = 0,5\n', "decimals with a point"),

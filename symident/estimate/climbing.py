@@ -266,7 +266,7 @@ class _Climb:
                 # A slope within the rule's own error leads nowhere, and on a ridge it never ends.
                 slopes[slack & (np.abs(slopes) < 3 * np.linalg.norm(error @ basis[:, slack]))] = 0
             # Damping that vanishes at the top keeps steps from sliding along a ridge.
-            sizes = np.abs(bends) + _FLOOR + 0.05 * min(np.linalg.norm(slopes), 1.0)
+            sizes = np.abs(bends) + _FLOOR + 0.05 * min(float(np.linalg.norm(slopes)), 1.0)
             left = slopes @ (slopes / sizes)
             if left < tolerance or radius < 1e-11:
                 higher = self._off_saddle(point, frame, basis, bends)

@@ -115,6 +115,7 @@ def _newton(units: Units, theta: Floats, scale: Floats) -> Maximum:
         diverges = not (short and score @ step <= _SETTLED * total)
         if not diverges or not np.abs(theta).max() < 1e100:
             break
+    assert silent is not None
     covariance = inverse @ (shares * units.squares) @ shares.T @ inverse
     return Maximum(
         theta / scale,

@@ -55,7 +55,9 @@ class Profiles:
                 taken.append(inner)
                 direction = top.flat @ inner
                 if min(self._ahead(s * direction) for s in (1, -1)) < _FIRST[0] / 4:
-                    yield from self._entered(np.eye(1, len(direction), k)[0], direction, (1, -1))
+                    yield from self._entered(
+                        np.eye(1, len(direction), int(k))[0], direction, (1, -1)
+                    )
 
     def walk(self, way: Way) -> Iterator[Stop]:
         """Yield the stops of one walk. The last is where the test begins to reject."""

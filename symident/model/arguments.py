@@ -19,7 +19,8 @@ from symident.model.spec import Node, numbered
 
 MAX_TERMS = 500
 MAX_DEGREE = 256
-MAX_EXPONENT = 100_000
+MAX_EXPONENT = 1_000_000
+MAX_INNER_COMPARISONS = 6
 
 Columns = list[tuple[str, Any]]
 """The name and the value of each column of a design matrix."""
@@ -198,9 +199,22 @@ class Reader:
             and value not in range(len(node.levels))
         ):
             raise self.error(f"{node.name} has no level {label}.", right)
-        if subject.has(sympy.Piecewise) or value.has(sympy.Piecewise):
-            raise self.error("A comparison cannot hold another. Multiply the two instead.", tree)
-        condition = sympy.Rel(subject, value, "==" if sign == "=" else str(sign))
+        if len(sympy.Tuple(subject, value).atoms(sympy.Piecewise)) > MAX_INNER_COMPARISONS:
+            message = f"A comparison may hold at most {MAX_INNER_COMPARISONS} others."
+            raise self.error(message, tree, LimitError)
+        return self._compared(sympy.Tuple(subject, value), "==" if sign == "=" else str(sign), tree)
+
+    def _compared(self, sides: Any, sign: str, tree: Any) -> Any:
+        """Return a comparison as 0 or 1, with a case for each way that those inside it can go."""
+        for inner in sympy.ordered(sides.atoms(sympy.Piecewise)):
+            holds, fails = (
+                self._compared(sides.xreplace({inner: case.expr}), sign, tree)
+                for case in inner.args
+            )
+            return fails + indicator(inner.args[0].cond) * (holds - fails)
+        if sides.has(sympy.zoo, sympy.nan, sympy.I):
+            raise self.error("A side of this comparison is not always a real number.", tree)
+        condition = sympy.Rel(*sides, sign)
         if condition.is_Relational and not condition.free_symbols:
             raise self.error("A comparison needs a variable.", tree)
         return indicator(condition)
@@ -281,7 +295,7 @@ def _design(terms: list[Term]) -> list[list[Columns]]:
 
 
 def _magnitude(expr: Any) -> float:
-    """Estimate how large an expression gets, with 10 for each name."""
+    """Estimate how large an expression gets, with 2 for each name."""
     if expr.is_Rational:
         return float(min(abs(expr), sympy.Integer(10) ** 300))
     sizes = [_magnitude(arg) for arg in expr.args if not expr.is_Piecewise]
@@ -289,7 +303,7 @@ def _magnitude(expr: Any) -> float:
         return min(sum(sizes) if expr.is_Add else math.prod(sizes), 1e300)
     if expr.is_Pow and not expr.exp.is_negative:
         return math.exp(min(sizes[1] * math.log(max(sizes[0], 1)), 690))
-    return 10.0 if expr.is_Symbol else 1.0
+    return 2.0 if expr.is_Symbol else 1.0
 
 
 def _expanded_size(expr: Any) -> int:
