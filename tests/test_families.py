@@ -198,6 +198,7 @@ def test_an_exponent_in_natural_units_is_read(rate):
     assert Model("X -> Y; R_Y", {"X": 2, "Y": f"Poisson({rate})"}).check().verdict == "identified"
 
 
-def test_numbers_too_long_to_write_leave_the_verdict_so_far():
+def test_numbers_too_long_to_write_are_a_reason_and_no_traceback():
     result = Model("X -> Y -> R_Y", {"X": 2, "Y": "Normal(9^(9999*X) + a, var=v)"}).check()
-    assert result.verdict in ("local", "generic")
+    assert result.verdict == "undecided"
+    assert "thousands of digits" in result.notes[-1]

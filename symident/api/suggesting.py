@@ -8,7 +8,7 @@ from symident import budget
 from symident.api.base import DEFAULT_TIMEOUT, Base, Texts, one, seconds
 from symident.errors import InputError
 from symident.model.levels import Levels
-from symident.results import LevelTable, Suggestions
+from symident.suggest.results import LevelTable, Suggestions
 
 
 class Suggesting(Base):

@@ -8,7 +8,8 @@ from symident.appendix.exhibits import Cell, Math, Table
 from symident.appendix.formulas import formula, label, reread
 from symident.model.names import listing
 from symident.model.spec import Node, Spec, numbered
-from symident.results import Jacobian, KnownSets, LevelTable, Result, Verdict
+from symident.results import Jacobian, KnownSets, Result, Verdict
+from symident.suggest.results import LevelTable
 from symident.views.known_sets import caveat
 from symident.views.suggestions import table_remarks
 from symident.views.text import headline, summary

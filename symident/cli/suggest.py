@@ -12,7 +12,7 @@ from symident.cli import options
 from symident.cli.common import load, reporting, width
 
 if TYPE_CHECKING:
-    from symident.results import LevelTable, Suggestion, Suggestions
+    from symident.suggest.results import LevelTable, Suggestion, Suggestions
 
 ranged_levels = click.option(
     "--levels",

@@ -11,9 +11,10 @@ from symident.model import expressions as ex
 from symident.model.names import listing
 from symident.model.query_reader import read_query
 from symident.model.spec import Spec
-from symident.results import Result, Suggestion, Suggestions, Verdict
+from symident.results import Result, Verdict
 from symident.suggest import standing
 from symident.suggest.moves import FEW_VARIABLES, KINDS
+from symident.suggest.results import Suggestion, Suggestions
 from symident.suggest.screening import Screen
 from symident.suggest.search import Search
 

@@ -13,7 +13,8 @@ from symident.model.levels import MAX_LEVELS, with_levels
 from symident.model.names import clean, listing, quoted
 from symident.model.query_reader import read_knowledge, read_query
 from symident.model.spec import Spec
-from symident.results import Change, LevelTable, Verdict
+from symident.results import Verdict
+from symident.suggest.results import Change, LevelTable
 from symident.suggest.search import checked
 
 MAX_CELLS = 500

@@ -18,7 +18,7 @@ from symident.model.queries import Query
 from symident.model.query_reader import read_knowledge, read_query
 from symident.model.spec import Node, Spec, numbered
 from symident.model.writing import bidirected
-from symident.results import Change
+from symident.suggest.results import Change
 
 Edited = tuple[Spec, Change]
 

@@ -12,8 +12,9 @@ from symident.model.query_reader import read_query
 from symident.model.spec import Node, Spec
 from symident.model.tables import Layout
 from symident.model.writing import bidirected
-from symident.results import Change, Verdict
+from symident.results import Verdict
 from symident.suggest import edits
+from symident.suggest.results import Change
 
 KINDS = ("know", "drop", "shadow", "merge", "logistic")
 """In the order of the list that the user sees."""

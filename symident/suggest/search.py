@@ -22,7 +22,7 @@ from symident.model.document import from_document
 from symident.model.sources import parse_document
 from symident.model.spec import Spec
 from symident.model.writing import to_toml
-from symident.results import Change, Result, Suggestion, Verdict
+from symident.results import Result, Verdict
 from symident.suggest.moves import (
     FEW_VARIABLES,
     KINDS,
@@ -33,6 +33,7 @@ from symident.suggest.moves import (
     claims,
     near_trouble,
 )
+from symident.suggest.results import Change, Suggestion
 from symident.suggest.screening import UNUSABLE, Screens, is_large
 
 MAX_PAIRS = 120

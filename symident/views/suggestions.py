@@ -5,7 +5,8 @@ import re
 from collections.abc import Callable
 
 from symident.model.names import listing
-from symident.results import LevelTable, Suggestion, Suggestions, Verdict
+from symident.results import Verdict
+from symident.suggest.results import LevelTable, Suggestion, Suggestions
 from symident.views.text import columns, headline, wrap
 
 WORKS = "Each of these would identify it:"

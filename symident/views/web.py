@@ -11,7 +11,8 @@ from symident.model.document import from_document
 from symident.model.names import listing
 from symident.model.spec import Spec
 from symident.model.writing import bidirected, is_conventional, to_toml
-from symident.results import Counterexample, LevelTable, Result, Suggestion, Suggestions, Verdict
+from symident.results import Counterexample, Result, Verdict
+from symident.suggest.results import LevelTable, Suggestion, Suggestions
 from symident.views import mathml, pictures, text
 from symident.views import suggestions as words
 from symident.views.diagram import lay_out
