@@ -159,3 +159,7 @@ def test_no_child_process_is_left(tmp_path, monkeypatch, how):
             assert b"Traceback" not in parent.communicate()[1]
     with pytest.raises(ProcessLookupError):
         os.kill(int(record.read_text()), 0)
+
+
+def test_any_kind_of_space_around_a_level_count():
+    assert symident.Model("Y -> R_Y", {"Y": "\x1d3\xa0"}).graph.nodes["Y"]["levels"] == tuple("012")

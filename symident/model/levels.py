@@ -22,7 +22,7 @@ def declare(node: Node, declaration: Any) -> Node:
         if declaration.strip().lower() == "continuous" and node.role != "indicator":
             return replace(node, levels=(), continuous=True, family="", dimension=0)
         if re.fullmatch(r"\s*[0-9]{1,30}\s*", declaration):
-            return declare(node, int(declaration))
+            return declare(node, int(declaration.strip()))
         if "(" in declaration:
             return replace(node, family=declaration.strip(), continuous=False)
     if isinstance(declaration, Integral) and not isinstance(declaration, bool):
