@@ -13,7 +13,7 @@ from contextvars import ContextVar
 from operator import length_hint
 from typing import TypeVar
 
-from symident.errors import OutOfTimeError
+from symident.errors import InputError, OutOfTimeError
 
 T = TypeVar("T")
 Progress = Callable[[str, int, int], None]
@@ -33,6 +33,13 @@ def allow(seconds: float, progress: Progress | None = None) -> Iterator[None]:
     finally:
         _progress.reset(listener)
         _deadline.reset(deadline)
+
+
+def seconds(timeout: float | None) -> float:
+    """Return a user's time-out as seconds to allow. None allows any time."""
+    if timeout is not None and not timeout > 0:
+        raise InputError("The time-out must be a positive number of seconds.")
+    return math.inf if timeout is None else timeout
 
 
 def remaining() -> float:

@@ -1,6 +1,5 @@
 """What the methods of `Model` share."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 from typing import Self
@@ -38,9 +37,3 @@ def one(text: str | None) -> str | None:
     if not isinstance(text, str | None):
         raise InputError("Give one query, as text. For several, call once for each.")
     return text
-
-
-def seconds(timeout: float | None) -> float:
-    if timeout is not None and not timeout > 0:
-        raise InputError("The time-out must be a positive number of seconds.")
-    return math.inf if timeout is None else timeout

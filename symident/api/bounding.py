@@ -4,7 +4,7 @@ from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
 from symident import budget
-from symident.api.base import DEFAULT_TIMEOUT, Base, Texts, one, seconds
+from symident.api.base import DEFAULT_TIMEOUT, Base, Texts, one
 from symident.model.levels import Levels
 
 if TYPE_CHECKING:
@@ -46,7 +46,7 @@ class Bounding(Base):
         from symident.data.frequencies import refuse_unnamed_counts
         from symident.data.matching import cell_masses, open_table, read_sample
 
-        limit, spec = seconds(timeout), self._asking(query, known, None, levels)
+        limit, spec = budget.seconds(timeout), self._asking(query, known, None, levels)
         table = open_table(spec, data, counts=counts, weights=weights)
         spec, notes = with_levels_shown(spec, table, na)
         parameter = against if isinstance(against, bool) else one(against) or False

@@ -5,7 +5,7 @@ from numbers import Integral
 from typing import TYPE_CHECKING, Any
 
 from symident import budget
-from symident.api.base import Texts, seconds
+from symident.api.base import Texts
 from symident.api.simulating import Simulating
 from symident.errors import InputError
 from symident.model.levels import Levels
@@ -64,10 +64,10 @@ class Fitting(Simulating):
         points = list(knowns.points(spec, () if grid is None else grid))
         gridded = bool(points[0][0])
         settings = Settings(
-            method, bool(query), gridded, seconds(timeout), int(seed), int(bootstrap), runner
+            method, bool(query), gridded, budget.seconds(timeout), int(seed), int(bootstrap), runner
         )
         spec, sample = read_data(points[0][1], data, method == "oracle", counts, weights, na)
-        with budget.allow(seconds(None), progress):
+        with budget.allow(budget.seconds(None), progress):
             fits = tuple(
                 replace(Procedure(replace(spec, known=told.known), settings)(sample), grid=point)
                 for point, told in budget.track("Fitting", points)

@@ -6,7 +6,7 @@ from typing import Any
 import networkx as nx
 
 from symident import budget
-from symident.api.base import DEFAULT_TIMEOUT, Texts, one, seconds
+from symident.api.base import DEFAULT_TIMEOUT, Texts, one
 from symident.api.bounding import Bounding
 from symident.api.drawing import Drawing
 from symident.api.fitting import Fitting
@@ -102,7 +102,7 @@ class Model(Suggesting, Bounding, Fitting, Drawing):
 
         if sample_size < 1:
             raise InputError("The sample size must be 1 or more.")
-        with budget.allow(seconds(timeout), progress):
+        with budget.allow(budget.seconds(timeout), progress):
             spec = self._asking(one(query), known, using, levels)
             return questions.check(spec, seed, sample_size if at_values else None)
 
@@ -120,7 +120,7 @@ class Model(Suggesting, Bounding, Fitting, Drawing):
         """Return every minimal set of parameters, or of those `among`, that fixes a query."""
         from symident import questions
 
-        with budget.allow(seconds(timeout), progress):
+        with budget.allow(budget.seconds(timeout), progress):
             spec = self._asking(one(query), known, using, levels)
             return questions.list_known_sets(spec, tuple(dict.fromkeys(texts(among, "among"))), 0)
 
@@ -136,7 +136,7 @@ class Model(Suggesting, Bounding, Fitting, Drawing):
         """Return the evidence's equations, their Jacobian, rank and factored determinant."""
         from symident import questions
 
-        with budget.allow(seconds(timeout), progress):
+        with budget.allow(budget.seconds(timeout), progress):
             return questions.jacobian(self._asking(None, known, using, levels))
 
     def observed_law(self, *, levels: Levels | None = None) -> dict[str, Any]:

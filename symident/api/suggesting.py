@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from symident import budget
-from symident.api.base import DEFAULT_TIMEOUT, Base, Texts, one, seconds
+from symident.api.base import DEFAULT_TIMEOUT, Base, Texts, one
 from symident.errors import InputError
 from symident.model.levels import Levels
 from symident.suggest.results import LevelTable, Suggestions
@@ -34,7 +34,7 @@ class Suggesting(Base):
 
         if most < 1:
             raise InputError("Ask for 1 or more suggestions of each kind.")
-        with budget.allow(seconds(timeout), progress):
+        with budget.allow(budget.seconds(timeout), progress):
             spec = self._asking(one(query), known, None, levels)
             first = replace(spec, queries=spec.queries[:1])
             return suggest(first, most, listener)
@@ -56,8 +56,10 @@ class Suggesting(Base):
         from symident.suggest.counts import level_table
 
         spec = self._asking(one(query), known, using, None)
-        with budget.allow(seconds(None), progress):
-            return level_table(replace(spec, queries=spec.queries[:1]), levels, seconds(timeout))
+        with budget.allow(budget.seconds(None), progress):
+            return level_table(
+                replace(spec, queries=spec.queries[:1]), levels, budget.seconds(timeout)
+            )
 
     def to_toml(self) -> str:
         """Return the model as a model file."""

@@ -1,7 +1,7 @@
 """`atlas`: the verdict on every graph of one size."""
 
 from symident import budget
-from symident.api.base import DEFAULT_TIMEOUT, seconds
+from symident.api.base import DEFAULT_TIMEOUT
 from symident.census.summary import Atlas
 from symident.outputs import Target
 from symident.sweep import Runner
@@ -30,5 +30,5 @@ def atlas(
     from symident.census.survey import survey
 
     runner = Runner(jobs, scheduler)
-    with budget.allow(seconds(None), progress):
-        return survey(variables, levels, evidence, seconds(timeout), runner, out, force)
+    with budget.allow(budget.seconds(None), progress):
+        return survey(variables, levels, evidence, budget.seconds(timeout), runner, out, force)

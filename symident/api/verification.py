@@ -11,7 +11,7 @@ from flint import ctx
 from symident import budget
 from symident.algebra.spans import PRECISION
 from symident.algebra.watchdog import watching
-from symident.api.base import DEFAULT_TIMEOUT, seconds
+from symident.api.base import DEFAULT_TIMEOUT
 from symident.api.model import Model, load
 from symident.errors import InputError, OutOfTimeError, UnsettledError
 from symident.model import sources
@@ -49,7 +49,11 @@ def verify_all(
 
     def outcome(check: Callable[..., str], *evidence: Any) -> Verification:
         try:
-            with budget.allow(seconds(timeout), progress), ctx.workprec(PRECISION), watching():
+            with (
+                budget.allow(budget.seconds(timeout), progress),
+                ctx.workprec(PRECISION),
+                watching(),
+            ):
                 return Verification(True, check(*evidence))
         except WrongError as error:
             return Verification(False, str(error), error.cell)

@@ -5,8 +5,9 @@ audit(papers=None)                      an `Audit`: its `findings` and `differen
 catalog(search="")                      the catalog's entries; `copy(entries, out)` saves them
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from symident.lazy import fetch
 
 if TYPE_CHECKING:
     from symident.appendix.auditing import Audit, Finding, audit
@@ -17,18 +18,16 @@ if TYPE_CHECKING:
 __all__ = ["Appendix", "Audit", "Entry", "Finding", "audit", "catalog", "copy", "tables"]
 
 _MODULES = {
-    **dict.fromkeys(("Audit", "Finding", "audit"), "auditing"),
-    **dict.fromkeys(("Entry", "catalog", "copy"), "library"),
-    "Appendix": "document",
-    "tables": "building",
+    "auditing": "Audit Finding audit",
+    "building": "tables",
+    "document": "Appendix",
+    "library": "Entry catalog copy",
 }
 
 
 def __getattr__(name: str) -> Any:
     # Listing the catalog should not wait for numpy and sympy.
-    if name not in _MODULES:
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
-    return getattr(import_module(f"{__name__}.{_MODULES[name]}"), name)
+    return fetch(__name__, _MODULES, name)
 
 
 def __dir__() -> list[str]:

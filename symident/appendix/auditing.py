@@ -15,7 +15,7 @@ from typing import Any
 import sympy
 
 from symident import budget
-from symident.api.base import Texts, seconds
+from symident.api.base import Texts
 from symident.appendix import printed
 from symident.appendix.checks import CHECKS, Outcome
 from symident.appendix.document import Appendix, Section
@@ -103,7 +103,7 @@ class Audit:
 
 def audit(papers: Texts = None, *, progress: budget.Progress | None = None) -> Audit:
     """Recompute the claims of "criss-cross", "mediation" or "coarse", or by default of all."""
-    with budget.allow(seconds(None), progress):
+    with budget.allow(budget.seconds(None), progress):
         claims = printed.claims(printed.chosen(papers))
         return Audit([examine(claim) for claim in budget.track("Claims", claims)])
 

@@ -6,7 +6,7 @@ from numbers import Integral
 
 from symident import budget
 from symident.api import Model, load
-from symident.api.base import DEFAULT_TIMEOUT, Texts, seconds
+from symident.api.base import DEFAULT_TIMEOUT, Texts
 from symident.appendix import own, printed
 from symident.appendix.document import Appendix, Section
 from symident.appendix.exhibits import Table
@@ -53,7 +53,7 @@ def tables(
     _check_numbers(replicates, sample_size, seed)
     if not simulations:
         _refuse("needs --simulations", replicates=replicates, sample_size=sample_size)
-    with budget.allow(seconds(None), progress):
+    with budget.allow(budget.seconds(None), progress):
         if model is None:
             given = {"query": query, "known": known, "using": using, "among": among}
             _refuse("needs a model", **given, levels=levels, sample_size=sample_size)

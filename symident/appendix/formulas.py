@@ -14,6 +14,7 @@ from symident.model.arguments import Reader
 from symident.model.functions import write
 from symident.model.names import latex_name
 from symident.results import Result
+from symident.views.mathml import lines_with_latex
 
 _BREAK = r"\,\allowbreak "
 _WIDEST_PIECE = 26
@@ -121,12 +122,8 @@ def reread(written: str) -> Cell:
 
 def steps(result: Result) -> list[str | Math]:
     """Typeset each line of a result's formula, or leave it as text if it could not break."""
-    lines = (result.formula or "").split("\n")
-    rows = [row.removeprefix("& ").removesuffix(r" \\") for row in (result.latex or "").split("\n")]
-    sources = rows[1:-1] if len(rows) == len(lines) + 2 else [""] * len(lines)
     return [
-        _from_graph(line, source) or _equation(line)
-        for line, source in zip(lines, sources, strict=True)
+        _from_graph(line, source) or _equation(line) for line, source in lines_with_latex(result)
     ]
 
 

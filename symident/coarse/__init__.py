@@ -43,8 +43,9 @@ The paper's Figures 2 and 3 are `simplex_figure(data, laws)` and `surface_figure
 `symident.views.coarse_figures`.
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from symident.lazy import fetch
 
 if TYPE_CHECKING:
     from symident.coarse.analysis import Analysis, analyse
@@ -104,10 +105,7 @@ _MODULES = {
 
 def __getattr__(name: str) -> Any:
     # The exact checks need none of scipy, sympy and pandas, so each loads on first use.
-    for module, names in _MODULES.items():
-        if name in names.split():
-            return getattr(import_module(f"{__name__}.{module}"), name)
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return fetch(__name__, _MODULES, name)
 
 
 def __dir__() -> list[str]:

@@ -6,7 +6,6 @@ parametric model the data can also reject either assumption.
 """
 
 import json
-import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
@@ -182,11 +181,10 @@ def analyse(
         problem = replace(problem, states=family.states, data=moved, family=family)
     data, family = problem.data, problem.family
     events = [events] if isinstance(events, str) else events
-    if timeout is not None and not timeout > 0:
-        raise InputError("The time-out must be a positive number of seconds.")
+    seconds = budget.seconds(timeout)
     if events and data is None:
         raise InputError("The probability of an event needs data.")
-    with budget.allow(math.inf if timeout is None else timeout, progress):
+    with budget.allow(seconds, progress):
         distinct = {name: distinctness(family or problem.states, name) for name in ASSUMPTIONS}
         found = Analysis(problem, distinct, {name: _law(problem, name) for name in problem.laws})
         if data is None:

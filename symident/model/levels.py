@@ -1,7 +1,7 @@
 """State spaces: the `[variables]` table and the `--levels` option."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from numbers import Integral
 from typing import Any
@@ -78,21 +78,29 @@ def read_families(spec: Spec) -> Spec:
     return with_families(spec)
 
 
+def items(text: str, value: str, advice: str) -> Iterator[re.Match[str]]:
+    """Yield each item of `--levels`: its name or None, then the groups of the pattern `value`."""
+    item, start = re.compile(rf"\s*(?:(`[^`]+`|[^=,;]+?)\s*=\s*)?{value}(?:\s*[,;]|\s|\Z)"), 0
+    while not start or text[start:].strip():
+        if not (match := item.match(text, start)):
+            raise InputError(advice, text, start)
+        yield match
+        start = match.end()
+
+
 def _parse(levels: Levels) -> tuple[int | None, Mapping[str, Any]]:
     if isinstance(levels, Mapping):
         return None, levels
     text = str(levels)
-    item = re.compile(r"\s*(?:(`[^`]+`|[^=,;]+?)\s*=\s*)?([0-9]{1,30})(?:\s*[,;]|\s|\Z)")
-    fill, named, start = None, {}, 0
-    while not start or text[start:].strip():
-        match = item.match(text, start)
-        if not match or (match[1] is None and fill is not None):
-            raise InputError("Write the levels as one number, or as X=3,Y=2.", text, start)
-        if match[1] is None:
+    advice = "Write the levels as one number, or as X=3,Y=2."
+    fill, named = None, {}
+    for match in items(text, "([0-9]{1,30})", advice):
+        if match[1] is not None:
+            named[match[1].strip("`")] = int(match[2])
+        elif fill is None:
             fill = int(match[2])
         else:
-            named[match[1].strip("`")] = int(match[2])
-        start = match.end()
+            raise InputError(advice, text, match.start())
     return fill, named
 
 

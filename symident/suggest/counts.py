@@ -2,14 +2,13 @@
 
 import itertools
 import math
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from numbers import Integral
 from typing import Any
 
 from symident import budget
 from symident.errors import InputError, LimitError
-from symident.model.levels import MAX_LEVELS, with_levels
+from symident.model.levels import MAX_LEVELS, items, with_levels
 from symident.model.names import clean, listing, quoted
 from symident.model.query_reader import read_knowledge, read_query
 from symident.model.spec import Spec
@@ -22,7 +21,6 @@ MAX_CELLS = 500
 Ranges = str | range | Mapping[str, Any]
 
 _SPAN = r"([0-9]{1,30})(?:\s*(?:\.\.\.?|[-:\u2013])\s*([0-9]{1,30}))?"
-_ITEM = re.compile(rf"\s*(?:(`[^`]+`|[^=,;]+?)\s*=\s*)?{_SPAN}(?:\s*[,;]|\s|\Z)")
 
 
 def level_table(spec: Spec, levels: Ranges, seconds: float) -> LevelTable:
@@ -77,15 +75,13 @@ def _read(spec: Spec, levels: Ranges) -> dict[str, list[int]]:
 
 def _parse(text: str) -> dict[str, Any]:
     given: dict[str, Any] = {}
-    start = 0
-    while not start or text[start:].strip():
-        if not (match := _ITEM.match(text, start)):
-            raise InputError("Write ranges of levels as M=2..4,Y=2..4.", text, start)
+    for match in items(text, _SPAN, "Write ranges of levels as M=2..4,Y=2..4."):
         name = (match[1] or "").strip("`")
         if name in given:
-            raise InputError(f"Give {name or 'the other variables'} one range only.", text, start)
+            raise InputError(
+                f"Give {name or 'the other variables'} one range only.", text, match.start()
+            )
         given[name] = range(int(match[2]), int(match[3] or match[2]) + 1)
-        start = match.end()
     return given
 
 

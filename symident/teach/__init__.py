@@ -6,8 +6,9 @@
 2
 """
 
-from importlib import import_module
 from typing import TYPE_CHECKING, Any
+
+from symident.lazy import fetch
 
 if TYPE_CHECKING:
     from symident.teach.answers import Mark, Report
@@ -33,15 +34,20 @@ __all__ = [
     "worksheet",
 ]
 
-_MODULES = ("topics", "answers", "worksheets", "keys", "notebooks", "grading", "exercises")
+_MODULES = {
+    "topics": "DIFFICULTIES TOPICS",
+    "notebooks": "AnswerSheet",
+    "exercises": "Exercises exercise",
+    "answers": "Mark Report",
+    "grading": "Marks grade",
+    "worksheets": "Worksheet worksheet",
+    "keys": "read_key",
+}
 
 
 def __getattr__(name: str) -> Any:
     # Only rosters need pandas, so a student's notebook does not wait for it.
-    for module in _MODULES if name in __all__ else ():
-        if found := getattr(import_module(f"{__name__}.{module}"), name, None):
-            return found
-    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+    return fetch(__name__, _MODULES, name)
 
 
 def __dir__() -> list[str]:

@@ -21,17 +21,21 @@ _LONGEST = 2_000
 _SIGNS = {"-": "\N{MINUS SIGN}", "*": "\N{DOT OPERATOR}", "==": "="}
 
 
+def lines_with_latex(result: Result) -> list[tuple[str, str]]:
+    """Return each line of the formula with its LaTeX, which is empty if there is none."""
+    lines = (result.formula or "").split("\n")
+    rows = [row.removeprefix("& ").removesuffix(r" \\") for row in (result.latex or "").split("\n")]
+    sources = rows[1:-1] if len(rows) == len(lines) + 2 else [""] * len(lines)
+    return list(zip(lines, sources, strict=True))
+
+
 def formula(result: Result) -> list[str]:
     """Return HTML for each line of the formula."""
-    lines = (result.formula or "").split("\n")
-    typeset = [
-        row.removeprefix("& ").removesuffix(" \\\\") for row in (result.latex or "").split("\n")
-    ]
-    if len(typeset) != len(lines) + 2:
-        return list(map(sentence, lines))
     return [
-        sentence(line) if _TEXT.fullmatch(source) or len(source) > _LONGEST else _from_latex(source)
-        for line, source in zip(lines, typeset[1:-1], strict=True)
+        sentence(line)
+        if not source or _TEXT.fullmatch(source) or len(source) > _LONGEST
+        else _from_latex(source)
+        for line, source in lines_with_latex(result)
     ]
 
 
