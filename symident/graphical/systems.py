@@ -21,7 +21,7 @@ from symident.formula.lines import Lines
 from symident.formula.steps import Conditional, Identity, Mixture, Product, Response, Step
 from symident.formula.terms import Names, Over, Term
 from symident.formula.trial import Trial
-from symident.graphical import completeness
+from symident.graphical import coefficients, completeness
 from symident.model import independence
 from symident.model.spec import Spec
 
@@ -178,7 +178,7 @@ class Systems:
             if (step := build((name,))) and self.ledger.support(step) is not None
         ]
         for step in singles if self.completeness and self.spec.distributions else ():
-            if conditions := completeness.discharge(self.ledger, step):
+            if conditions := coefficients.discharge(self.ledger, step):
                 self.add(replace(step, discharged=conditions))
                 return
         finite = [name for name in candidates if self.spec.nodes[name].levels]

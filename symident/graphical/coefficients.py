@@ -1,0 +1,82 @@
+"""Turn completeness into a condition on the coefficients of a family.
+
+Where the edge that joins a hidden variable to its shadow has an exponential family, Theorem 2.2 of
+Newey and Powell (2003) does this: the density is psi(h) k(w) exp(lambda(w) eta(h)), with lambda
+ranging over an open set and eta one-to-one.
+"""
+
+import itertools
+from typing import Any
+
+from symident.formula.ledger import Ledger
+from symident.formula.steps import Mixture, Response
+from symident.formula.terms import Names
+from symident.graphical.completeness import size, table_of
+from symident.model import independence
+from symident.model.names import listing
+from symident.model.spec import Spec
+
+
+def discharge(ledger: Ledger, step: Response | Mixture) -> Names | None:
+    """Return conditions on a family's coefficients that give completeness, if there are such."""
+    spec, hidden, strata = ledger.spec, ledger.hidden(step), ledger.strata(step)
+    if len(hidden) != 1 or len(step.shadows) != 1 or step.shadows[0] not in spec.nodes:
+        return None
+    parent, child = spec.ordered((*hidden, *step.shadows))
+    law = spec.distributions.get(child)
+    if (
+        not law
+        or set(spec.nodes[child].parents) - set(strata) != {parent}
+        or spec.nodes[parent].dimension
+    ):
+        return None
+    # The rest of the table must be a function of the one variable times a function of the other.
+    parents, fixed = table_of(ledger, step)
+    parents = {**parents, child: tuple(p for p in parents[child] if p != parent)}
+    if child in independence.connected(parents, independence.children_of(parents), [parent], fixed):
+        return None
+    return _coefficients(spec, parent, child, hidden[0], strata)
+
+
+def _coefficients(spec: Spec, parent: str, child: str, hidden: str, strata: Names) -> Names | None:
+    import sympy
+
+    from symident.densities.blocks import unlinked
+    from symident.model.functions import symbol, write
+
+    law, x = spec.distributions[child], symbol(parent)
+    varying = {
+        key: unlinked(argument) for key, argument in law.arguments.items() if argument.has(x)
+    }
+    if len(varying) != 1 or spec.nodes[child].dimension:
+        return None
+    ((key, predictor),) = varying.items()
+    shadow = child if hidden == parent else parent
+    natural = key in ("mean", "rate") and spec.is_continuous(child) and not law.points
+    binary_cause = size(spec, hidden) == 2 and hidden == parent
+    if not binary_cause and not (natural and spec.is_continuous(shadow)):
+        return None
+    levels = range(len(spec.nodes[parent].levels))
+    gaps = [
+        predictor.subs(x, j) - predictor.subs(x, i) for i, j in itertools.combinations(levels, 2)
+    ] or [predictor.diff(x)]
+    # A comparison has no derivative, so a constant slope alone does not make the predictor linear.
+    if not levels and (gaps[0].has(x) or sympy.expand(predictor - x * gaps[0]).has(x)):
+        return None
+    finite = [name for name in strata if spec.nodes[name].levels and predictor.has(symbol(name))]
+    found: dict[Any, None] = {}
+    for cell in itertools.product(*(range(len(spec.nodes[name].levels)) for name in finite)):
+        found |= dict.fromkeys(
+            sympy.expand(gap.subs(dict(zip(map(symbol, finite), cell, strict=True))))
+            for gap in gaps
+        )
+    if 0 in found:
+        return None
+    conditions = []
+    for gap in (gap for gap in found if gap.free_symbols):
+        others = [name for name in strata if gap.has(symbol(name))]
+        gap = -gap if gap.could_extract_minus_sign() else gap
+        conditions.append(
+            f"{write(gap)} is not 0" + f" for almost every {listing(others)}" * bool(others)
+        )
+    return tuple(conditions) or ("the family holds as written",)
