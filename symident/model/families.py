@@ -56,6 +56,13 @@ class Distribution:
     quantile: Callable[[Any, Mapping[str, Any]], list[Any]] | None = None
     """From uniform numbers (a row per component) and the arguments' values, to those others."""
     normal: bool = False
+    variance: Sequence[Any] = ()
+    """The variance, or a vector's covariances on and above the diagonal, row by row.
+
+    This and `cdf` only save time: a scalar family without them has them from its quantiles.
+    """
+    cdf: Callable[[Any, Mapping[str, Any]], Any] | None = None
+    """The inverse of `quantile`, for a scalar."""
 
 
 def bernoulli(p: Any) -> Distribution:
@@ -111,6 +118,7 @@ def poisson(rate: Any) -> Distribution:
         {"the rate": rate},
         kind="count",
         quantile=lambda u, a: [_stats().poisson.ppf(u[0], a["rate"])],
+        variance=[rate],
     )
 
 
@@ -121,16 +129,19 @@ def exponential(rate: Any) -> Distribution:
 def gamma_family(shape: Any, rate: Any = None, mean: Any = None) -> Distribution:
     given = {"rate": rate} if mean is None else {"mean": mean}
     rate = shape / mean if rate is None else rate
+
+    def scale(a: Mapping[str, Any]) -> Any:
+        return a["mean"] / a["shape"] if "mean" in a else 1 / a["rate"]
+
     return Distribution(
         lambda x: [(rate, shape), (x[0], shape - 1), (E, -rate * x[0]), (gamma(shape), -1)],
         {"shape": shape, **given},
         [shape / rate],
         {"the shape": shape, **{f"the {name}": value for name, value in given.items()}},
         kind="positive",
-        quantile=lambda u, a: [
-            _stats().gamma.ppf(u[0], a["shape"])
-            * (a["mean"] / a["shape"] if "mean" in a else 1 / a["rate"])
-        ],
+        quantile=lambda u, a: [_stats().gamma.ppf(u[0], a["shape"]) * scale(a)],
+        variance=[shape / rate**2],
+        cdf=lambda x, a: _stats().gamma.cdf(x / scale(a), a["shape"]),
     )
 
 
@@ -149,6 +160,8 @@ def two_part(positive: Any, mean: Any, shape: Any) -> Distribution:
         [(0,)],
         "positive",
         amount.quantile,
+        variance=[positive * mean**2 * (1 + 1 / shape - positive)],
+        cdf=amount.cdf,
     )
 
 
@@ -165,6 +178,7 @@ def normal(mean: Any, var: Any = None, sd: Any = None) -> Distribution:
             a["mean"] + _stats().norm.ppf(u[0]) * (a["sd"] if "sd" in a else a["var"] ** 0.5)
         ],
         normal=True,
+        variance=[var],
     )
 
 
@@ -225,6 +239,7 @@ def multivariate_normal(mean: Sequence[Any], cov: Sequence[Sequence[Any]]) -> Di
         kind="real",
         quantile=quantile,
         normal=True,
+        variance=[matrix[i, j] for i, j in pairs],
     )
 
 
