@@ -256,7 +256,7 @@ class _Group:
             given = {**values, **self.whole.settings.get(name, {})}
             arguments = factor.arguments(theta, given, len(branch))
             if factor.kind == "count":
-                source, x, log_mass = self._counts(arguments["rate"], level)
+                source, x, log_mass = self._counts(factor, arguments, len(branch), level)
                 branch, standard, offset, z = (a[source] for a in (branch, standard, offset, z))
                 values = {column: own[source] for column, own in values.items()}
             else:
@@ -274,14 +274,12 @@ class _Group:
         rows.drawn = frozenset(self.cuts)
         return rows, branch, standard
 
-    def _counts(self, rate: Array, level: int) -> tuple[Array, Array, Array]:
-        """Return the whole numbers that hold a count's mass; for a large rate, evenly spaced."""
-        rate = np.nan_to_num(rate).clip(0, 1e15)
-        reach = (6 + 2 * level) * np.sqrt(rate)
-        low = np.floor(np.maximum(rate - reach, 0))
-        width = rate + reach + 6 + 3 * level - low
-        step = np.maximum(np.minimum(width // (40 * 2**level), np.sqrt(rate) // 2), 1)
-        sizes = (width // step).astype(int) + 1
+    def _counts(
+        self, factor: FamilyFactor, arguments: Mapping[str, Array], size: int, level: int
+    ) -> tuple[Array, Array, Array]:
+        """Return the whole numbers that hold a count's mass, each with its row and log weight."""
+        low, span, step = factor.whole_numbers(arguments, size, level)
+        sizes = (span // step).astype(int) + 1
         self.whole.refuse_past(sizes.sum(), MAX_BRANCHES)
         source, place = _repeat(sizes)
         return source, (low[source] + place * step[source])[None], np.log(step)[source]

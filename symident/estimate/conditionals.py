@@ -12,20 +12,22 @@ from functools import lru_cache
 from typing import Any, NamedTuple
 
 import numpy as np
-import sympy
 
 from symident import budget
 from symident.errors import LimitError
+from symident.estimate.completions import Completions
 from symident.estimate.derivatives import Array, Formula, Values
 from symident.estimate.factors import WHOLE, FamilyFactor
 from symident.estimate.numeric import Numeric
 from symident.estimate.rows import Rows
+from symident.model.functions import symbol
 
 MAX_COMPONENTS = 3
 MAX_GRID = 4_000
 
 _CHUNK = 2**17
 _HERMITE = {1: 24, 2: 9, 3: 7}
+_VARIANCE_LEVEL = 3
 
 
 class Moments(NamedTuple):
@@ -114,6 +116,8 @@ class Explicit(Conditional):
 
     def moments(self, theta: Array) -> list[Moments]:
         (mean, slopes), (spread, bends), *zero = (self._at(own, theta) for own in self._forms)
+        if not len(spread):
+            spread, bends = self._variance(theta, mean[0])
         gaps = self.own - mean
         products, variances, scales = _second(gaps, spread)
         found = [Moments(gaps, slopes, variances), Moments(products - spread, bends, scales)]
@@ -130,14 +134,30 @@ class Explicit(Conditional):
             nodes = [factor.from_normal(arguments, np.repeat(at[:, None], size, 1)) for at in z.T]
             shares = np.outer(weights, np.ones(size))
             if factor.is_mixed:
+                p = np.broadcast_to(np.exp(factor.log_masses(theta, values)[1]), size)
                 nodes.append(np.zeros((1, size)))
-                shares = np.vstack([shares * arguments["p"], 1 - arguments["p"]])
+                shares = np.vstack([shares * p, 1 - p])
             x = np.stack(nodes, axis=1)
             gaps = x - self.own[:, None, part] + first.residuals[:, None, part]
-            gaps = (x > 0) - arguments["p"] if factor.is_mixed else gaps
+            gaps = (x > 0) - p if factor.is_mixed else gaps
             seen = np.broadcast_to(chance(self._spread(values, x)), shares.size)
             found.append((gaps**2 * (shares / seen.reshape(shares.shape))).sum(axis=1))
         return np.concatenate(found, axis=-1)
+
+    def _variance(self, theta: Array, mean: Array) -> tuple[Array, Array]:
+        """Return the variance of a family that states none, and its gradient, by quadrature."""
+        name, size = self.factor.node.name, len(self.rows)
+        given = {column: x for column, x in self.rows.values.items() if column != name}
+        active = {name: np.ones(size, bool)}
+        completions = Completions(self.model, given, active, size, integrand=symbol(name))
+        variance, slopes = np.empty((1, size)), np.empty((len(self.parameters), 1, size))
+        for part in completions.at(theta, _VARIANCE_LEVEL):
+            rows = part.rows
+            terms = np.exp(part.log) * (rows.values[name] - mean[rows.units][rows.owner]) ** 2
+            variance[0, rows.units] = np.add.reduceat(terms, rows.starts)
+            scores = part.scores()[self.parameters]
+            slopes[:, 0, rows.units] = np.add.reduceat(scores * terms, rows.starts, axis=1)
+        return variance, slopes
 
     def _at(self, forms: list[Any], theta: Array) -> tuple[Array, Array]:
         size = len(self.rows)
@@ -242,15 +262,11 @@ def conditional(model: Numeric, name: str, bearing: Sequence[str], rows: Rows) -
 @lru_cache(maxsize=64)
 def _formulas(model: Numeric, name: str) -> list[list[Formula]]:
     """Return the means, the covariances, and the chance of a positive value if 0 has one."""
-    law = model.spec.distributions[name]
-    a, mean = law.arguments, law.mean[0]
-    if len(law.mean) > 1:
-        spread = [a[f"cov[{i + 1},{j + 1}]"] for i, j in _pairs(len(law.mean))]
-    elif law.kind == "positive":
-        spread = [mean**2 * ((1 + 1 / a["shape"]) / a.get("p", sympy.S.One) - 1)]
-    else:
-        spread = [a["sd"] ** 2 if "sd" in a else a.get("var", a.get("cov[1,1]", mean))]
-    sets = [law.mean, spread, *[[a.get("p")]] * bool(law.points)]
+    factor = model.factors[name]
+    assert isinstance(factor, FamilyFactor)
+    sets = [factor.law.mean, factor.law.variance]
+    if factor.is_mixed:
+        sets.append([factor.chance])
     return [[Formula(expr, model.index) for expr in own] for own in sets]
 
 

@@ -15,7 +15,7 @@ from scipy import special
 
 from symident.estimate.derivatives import Array, Formula, Values, log_expit, log_Phi
 from symident.model.arguments import components
-from symident.model.families import Distribution
+from symident.model.families import Distribution, poisson
 from symident.model.functions import Phi, complement, expit
 from symident.model.spec import Node
 from symident.model.tables import Table
@@ -24,6 +24,8 @@ ABSENT, WHOLE, SIGN = 0, 1, 2
 """What of a node's density enters a row: nothing, all, or only whether its value is zero."""
 
 _SMALLEST, _LARGEST = 1e-300, 1 - 2e-16
+_FARTHEST, _HALVINGS = 38.0, 50
+"""The standard normal number beyond which no mass is left, and the steps of a bisection."""
 
 
 class Factor:
@@ -171,12 +173,35 @@ class FamilyFactor(Factor):
         return np.maximum(found, _SMALLEST) if self.kind == "positive" else found
 
     def to_normal(self, arguments: Mapping[str, Array], x: Array) -> Array:
-        """Undo `from_normal`, for a scalar that has a density."""
+        """Undo `from_normal`, for a scalar that has a density. `x` has a row for each value."""
         if self.law.normal:
             return (x - arguments["mean"]) / _spread(arguments)
-        shape = arguments["shape"]
-        rate = arguments["rate"] if "rate" in arguments else shape / arguments["mean"]
-        return special.ndtri(special.gammainc(shape, np.maximum(x, 0) * rate))
+        if self.law.cdf:
+            return special.ndtri(self.law.cdf(x, arguments))
+        z, step = np.zeros(np.shape(x)), _FARTHEST
+        for _ in range(_HALVINGS):
+            step /= 2
+            at = np.array([self.from_normal(arguments, row[None])[0] for row in z])
+            z += np.where(at < x, step, -step)
+        return z
+
+    def whole_numbers(
+        self, arguments: Mapping[str, Array], size: int, level: int
+    ) -> tuple[Array, Array, Array]:
+        """Return the first of the values that hold a count's mass, their span and a safe step.
+
+        A Poisson law with a large rate is so smooth that evenly spaced values stand for the rest.
+        """
+        if not self._is_poisson:
+            assert self.law.quantile is not None
+            tail = np.full((1, size), 10.0 ** (-9 - level))
+            low, high = (self.law.quantile(u, arguments)[0] for u in (tail, 1 - tail))
+            return np.nan_to_num(low), np.nan_to_num(high - low).clip(0, 1e15), np.ones(size)
+        rate = np.nan_to_num(arguments["rate"]).clip(0, 1e15)
+        reach = (6 + 2 * level) * np.sqrt(rate)
+        low = np.floor(np.maximum(rate - reach, 0))
+        span = rate + reach + 6 + 3 * level - low
+        return low, span, np.maximum(np.minimum(span // (40 * 2**level), np.sqrt(rate) // 2), 1)
 
     def draw(self, theta: Array, values: Values, size: int, rng: np.random.Generator) -> Array:
         if self.kind:
@@ -193,15 +218,33 @@ class FamilyFactor(Factor):
         return self.points[chosen].T
 
     @cached_property
+    def chance(self) -> sympy.Expr | None:
+        """The probability of 1 if the only other value is 0; or of not being 0, if it is mixed."""
+        if self.is_mixed:
+            return complement(self._mass(0))
+        if self.kind or sorted(self.law.points) != [(0,), (1,)]:
+            return None
+        rest = self._mass(0)
+        return complement(rest) if isinstance(rest, expit | Phi) else self._mass(1)
+
+    def _mass(self, value: int) -> sympy.Expr:
+        return sympy.Mul(*(base**e for base, e in self.law.powers([sympy.S(value)])))
+
+    @cached_property
+    def _is_poisson(self) -> bool:
+        x, rate = components(self.node), self.law.arguments.get("rate")
+        return rate is not None and self.law.powers(x) == poisson(rate).powers(x)
+
+    @cached_property
     def _arguments(self) -> dict[str, Formula]:
         return {key: Formula(expr, self._index) for key, expr in self.law.arguments.items()}
 
     @cached_property
     def _density(self) -> Formula:
-        x, p = components(self.node), self.law.arguments.get("p")
+        x, p = components(self.node), self.chance
         if self.is_mixed:
             x = [sympy.Symbol(self.node.name, positive=True)]
-        elif len(self.points) == 2 and isinstance(p, expit | Phi):
+        elif isinstance(p, expit | Phi):
             # One predictor serves both outcomes, since F(-u) is 1 - F(u).
             signed = sympy.Mul(2 * x[0] - 1, p.args[0], evaluate=False)
             return Formula((log_expit if isinstance(p, expit) else log_Phi)(signed), self._index)
@@ -213,8 +256,7 @@ class FamilyFactor(Factor):
 
     @cached_property
     def _not_zero(self) -> Formula:
-        zero = sympy.Mul(*(base**e for base, e in self.law.powers([sympy.S.Zero])))
-        return Formula(_log(complement(zero)), self._index)
+        return Formula(_log(self.chance), self._index)
 
 
 def _spread(arguments: Mapping[str, Array]) -> Array:
