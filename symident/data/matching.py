@@ -175,7 +175,7 @@ def _values(spec: Spec, node: Node, columns: list[Column]) -> Floats:
             "A vector is seen or missing as a whole.",
         )
         if law and law.kind == "positive":
-            has_zero = bool(law.points) or law.arguments.get("shape") == 1
+            has_zero = law.has_zero
             need = "0 or more" if has_zero else "above 0"
             column.refuse(own < 0 if has_zero else own <= 0, f"{outside}: {need}", coded=True)
         elif law and law.kind != "real":

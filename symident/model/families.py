@@ -64,6 +64,12 @@ class Distribution:
     cdf: Callable[[Any, Mapping[str, Any]], Any] | None = None
     """The inverse of `quantile`, for a scalar."""
 
+    @property
+    def has_zero(self) -> bool:
+        """Whether a scalar's 0 has a probability, or a density that is neither 0 nor infinite."""
+        factors = [(S(base), S(power)) for base, power in self.powers([S.Zero]) if power != 0]
+        return not any(base == 0 or (base * power).has(S.NaN, sympy.zoo) for base, power in factors)
+
 
 def bernoulli(p: Any) -> Distribution:
     return binomial(S.One, p)
