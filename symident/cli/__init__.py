@@ -6,13 +6,24 @@ These modules import the library only once a subcommand runs, so that `--help` i
 import pkgutil
 import sys
 from importlib import import_module
+from typing import Any
 
 import click
 
 from symident import __version__
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+class _Utf8Group(click.Group):
+    """Writes UTF-8 whatever the code page, since that is all that symident reads back."""
+
+    def main(self, *args: Any, **kwargs: Any) -> Any:
+        for stream in (sys.stdout, sys.stderr):
+            if hasattr(stream, "reconfigure"):
+                stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+        return super().main(*args, **kwargs)
+
+
+@click.group(cls=_Utf8Group, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="symident")
 def main() -> None:
     """Is this missing-not-at-random model identified? A verdict with its evidence.
@@ -21,9 +32,6 @@ def main() -> None:
     symident check "Z -> Y -> R_Y" --levels 2
     symident check criss-cross-binary --query "OR(X, Y)"
     """
-    for stream in (sys.stdout, sys.stderr):
-        if hasattr(stream, "reconfigure"):
-            stream.reconfigure(errors="backslashreplace")
 
 
 for _module in pkgutil.iter_modules(__path__):

@@ -28,6 +28,13 @@ _GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
 _THOUSANDS = re.compile(r"[-+]?[0-9]{1,3}([., '][0-9]{3})+([.,][0-9]+)?")
 _SURELY_DECIMAL = re.compile(r"[.,](?![0-9]{3}\b)")
 _TRUTH = {"true": 1.0, "false": 0.0}
+_CODE = re.compile(
+    r"\W*|-[0-9]|-?(9+[0-9]|77+|88+)([.,]9+)?|\.[a-z]|n[./ ]?[ad]\.?|null|none|nil|dk|#.*"
+    r"|.*(missing|unknown|refus|declin|n.t know|no answer|no response|not (app|ava|ans|rec|sta)).*"
+)
+"""What people write for a missing value. Only for these is `--na` offered, as it drops a value."""
+
+_ANSWERS = {"no": 0.0, "n": 0.0, "false": 0.0, "yes": 1.0, "y": 1.0, "true": 1.0}
 
 Mask = NDArray[np.bool_]
 
@@ -43,6 +50,7 @@ class Column:
         self.codes = tuple(map(fold, codes))
         self._series = series
         self._labels = table.labels.get(self.name, {})
+        self._table = table
         self._separator = table.separator
 
     @cached_property
@@ -72,11 +80,38 @@ class Column:
     def holds(self, code: str) -> bool:
         if code not in self.codes:
             return False
-        quick = self._series.isin([code, *[number(code)] * (not math.isnan(number(code)))]).any()
+        quick = self._series.astype(object).isin([code, *self._stored(code)]).any()
         return quick or any(self._spells(cell, code) for cell in self.cells)
 
     def is_missing(self, cell: Any) -> bool:
-        return fold(cell) in MISSING or self.is_coded(cell)
+        is_marker = fold(cell) in MISSING and not (fold(cell) == "na" and self.has_na_category)
+        return is_marker or self.is_coded(cell)
+
+    @cached_property
+    def has_na_category(self) -> bool:
+        """Whether NA is a category like the others, beside the column's own missing values."""
+        return self._has_na_among_words and self._is_categorical and self._has_gaps
+
+    @property
+    def has_doubtful_na(self) -> bool:
+        """Whether there is one sign, but not both, that NA is a value such as North America."""
+        return self._has_na_among_words and self._is_categorical != self._has_gaps
+
+    @property
+    def _has_na_among_words(self) -> bool:
+        texts = [fold(cell) for cell in self.cells if isinstance(cell, str)]
+        return "na" in texts and any(t not in MISSING and math.isnan(number(t)) for t in texts)
+
+    @property
+    def _is_categorical(self) -> bool:
+        return isinstance(self._series.dtype, pd.CategoricalDtype)
+
+    @property
+    def _has_gaps(self) -> bool:
+        gaps = self._series.isna().to_numpy()
+        if self._table.typed_by_hand:  # An empty row may be only spacing.
+            gaps = gaps & ~self._table.empty_rows()
+        return bool(gaps.any())
 
     def numbers(self) -> Floats:
         """Return each row's number, and NaN where it is missing."""
@@ -98,7 +133,13 @@ class Column:
         cells = self.cells
         named = [self._position(self.label(cell) or cell, cell, levels) for cell in cells]
         bare = [self._position(cell, cell, levels) for cell in cells] if self._labels else named
-        found = min(named, bare, key=lambda positions: positions.count(None))
+        readings = [named, bare]
+        if tuple(levels) == ("0", "1"):
+            shown = (self.label(cell) or cell for cell in cells)
+            readings.append(
+                [answer(s) if k is None else k for s, k in zip(shown, named, strict=True)]
+            )
+        found = min(readings, key=lambda positions: positions.count(None))
         if None in found:
             cell = cells[found.index(None)]
             guess = "" if levels[0].isdigit() else did_you_mean(str(cell), levels)
@@ -114,7 +155,13 @@ class Column:
     def amounts(self, what: str) -> tuple[Floats, Mapping[float, Fraction]]:
         """Return counts or weights, and the exact value of those written as fractions."""
         values = self.numbers()
-        self.refuse(np.isnan(values), f"and every row needs a {what}", "Write 0 if there is none.")
+        if what == "count" and self.name in self._table.merged:
+            raise InputError(
+                f"Column {self.name}, row {self._table.merged[self.name]} is merged with the row "
+                "below, so its count may be of each row or of all together. Unmerge it, and give "
+                "each row its own count."
+            )
+        self.refuse(np.isnan(values), f"and every row needs a {what}", "Fill it in.")
         self.refuse(values < 0, f"and a {what} cannot be negative")
         if not values.any():
             raise InputError(f"Every {what} in column {self.name} is zero, so there are no data.")
@@ -129,7 +176,21 @@ class Column:
             self._fail(int(bad.argmax()), int(bad.sum()) - 1, why, advice, coded)
 
     def _spells(self, cell: Any, code: str) -> bool:
-        return code in (fold(cell), fold(self.label(cell) or cell)) or number(code) == number(cell)
+        spellings = (fold(cell), fold(self.label(cell) or cell))
+        return code in spellings or number(cell) in self._stored(code)
+
+    def _stored(self, code: str) -> list[float]:
+        """Return the numbers that a code can have become: 9999.9 is 9999.90039... in 32 bits."""
+        value = number(code)
+        if math.isnan(value):
+            return []
+        dtype = self._series.dtype
+        dtype = dtype.categories.dtype if self._is_categorical else dtype
+        is_single = dtype.kind == "f" and dtype.itemsize == 4
+        # A fraction keeps that error when it is widened again, and is then no other number.
+        if abs(value) < 1e38 and (is_single or not value.is_integer()):
+            return [value, float(np.float32(value))]
+        return [value]
 
     def _fail(self, k: int, others: int, why: str, advice: str, coded: bool) -> NoReturn:
         cell = self._series.iloc[k]
@@ -142,9 +203,13 @@ class Column:
         if advice:
             sentences.append(advice)
         code = " ".join(text.split())
-        if coded and code.isprintable() and len(code) <= 40:
+        if coded and code.isprintable() and len(code) <= 40 and self._is_like_code(cell):
             sentences.append(f'If it means missing, add --na "{self.name}={code}".')
         raise InputError(" ".join(sentences))
+
+    def _is_like_code(self, cell: Any) -> bool:
+        texts = (fold(show(cell)), fold(self.label(cell) or cell))
+        return any(text in MISSING or _CODE.fullmatch(text) for text in texts)
 
     def _plain_numbers(self) -> Floats | None:
         """Read the whole column at once, where every cell is a plain number, empty or NA."""
@@ -156,7 +221,7 @@ class Column:
         else:
             values = self._parse_text() if self._separator else None
         if values is not None:
-            values[np.isin(values, [number(code) for code in self.codes])] = np.nan
+            values[np.isin(values, [v for code in self.codes for v in self._stored(code)])] = np.nan
         return values
 
     def _parse_text(self) -> Floats | None:
@@ -208,7 +273,12 @@ class Column:
                 same = [k for k, level in enumerate(levels) if key(level) == own]
                 if len(same) == 1:
                     return same[0]
-        return math.nan if fold(text) in MISSING else None
+        return math.nan if self.is_missing(text) else None
+
+
+def answer(cell: Any) -> float | None:
+    """Return 0 for a cell that says no, and 1 for one that says yes."""
+    return _ANSWERS.get(fold(cell))
 
 
 def number(cell: Any) -> float:

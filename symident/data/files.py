@@ -4,21 +4,18 @@ A file's ending gives its format, and any other file is text with a separator. N
 decides what a cell means: `NA` stays text until the table is matched to a model.
 """
 
-import itertools
 import os
 import sys
-import warnings
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
-from symident.data import grids
+from symident.data import grids, workbooks
 from symident.data.table import Table
 from symident.errors import InputError, SymidentError, did_you_mean
 from symident.extras import need
-from symident.model.names import listing
 from symident.model.sources import DATA_FOLDER
 
 __all__ = ["Table", "data_names", "read_table"]
@@ -74,7 +71,7 @@ def _from_file(name: str, wanted: Sequence[str], sheet: str | None) -> Table:
         raise InputError(f"symident does not read {ending} files. Save {name} as CSV or .xlsx.")
     try:
         if ending in (".xlsx", ".xlsm"):
-            return _guarded("an Excel workbook", lambda: _workbook(path, wanted, sheet))
+            return _guarded("an Excel workbook", lambda: workbooks.read(path, wanted, sheet))
         if ending in (".parquet", ".pq"):
             need("pyarrow", "files", "Reading Parquet")
             return _guarded("Parquet", lambda: _from_frame(pd.read_parquet(path)))
@@ -102,46 +99,7 @@ def _guarded(kind: str, read: Callable[[], Table]) -> Table:
 
 def _labelled(path: Path, reader: str, program: str) -> Table:
     read = getattr(need("pyreadstat", "files", f"Reading {program} files"), reader)
-    frame, about = read(str(path))
-    return _from_frame(frame, about.variable_value_labels)
-
-
-def _workbook(path: Path, wanted: Sequence[str], sheet: str | None) -> Table:
-    openpyxl = need("openpyxl", "files", "Reading Excel files")
-    with path.open("rb") as file, warnings.catch_warnings():
-        warnings.simplefilter("ignore")  # They are about styles and validation, not values.
-        book = openpyxl.load_workbook(file, read_only=True, data_only=True)
-        sheets = {page.title: page for page in book.worksheets}
-        if sheet is None:
-            sheet = _choose_sheet(sheets, wanted)
-        if sheet not in sheets:
-            raise InputError(f"The workbook has no sheet {sheet}. It has {listing(sheets)}.")
-        rows = list(_sheet_rows(sheets[sheet]))
-    while rows and all(cell is None for cell in rows[-1]):
-        rows.pop()
-    width = max(map(len, rows), default=0)
-    table = grids.from_rows((row + [None] * (width - len(row)) for row in rows), wanted)
-    return table.noting(f"Read the sheet {sheet}.") if len(sheets) > 1 else table
-
-
-def _choose_sheet(sheets: Mapping[str, Any], wanted: Sequence[str]) -> str:
-    scores = {}
-    for title, page in sheets.items():
-        head = list(itertools.islice(_sheet_rows(page), grids.HEADER_ROWS))
-        if any(cell for row in head for cell in row):
-            scores[title] = grids.fit(head, wanted)[0]
-    best = [title for title in scores if scores[title] == max(scores.values())]
-    if len(best) > 1 and scores[best[0]]:
-        raise InputError(
-            f"The sheets {listing(best)} have the same columns. Save the one to read as its own "
-            "file."
-        )
-    return next(iter(best or sheets))
-
-
-def _sheet_rows(page: Any) -> Iterator[list[Any]]:
-    """Yield a sheet's values. Empty text, as programs write a missing value, is not None."""
-    page.reset_dimensions()  # Some programs record a wrong size, which would cut the table.
-    for row in page.iter_rows():
-        values = ("" if c.value is None and c.data_type != "n" else c.value for c in row)
-        yield [value.strip() if isinstance(value, str) else value for value in values]
+    # Dates stay the numbers that the file holds, since not all of them fit in a calendar.
+    frame, about = read(str(path), disable_datetime_conversion=True)
+    single = [name for name, kind in about.readstat_variable_types.items() if kind == "float"]
+    return _from_frame(frame.astype(dict.fromkeys(single, "float32")), about.variable_value_labels)

@@ -50,7 +50,8 @@ def refuse_unnamed_counts(spec: Spec, table: Table, sample: Sample) -> None:
         if all(number(cell) >= 0 for cell in frame[name]):
             raise InputError(
                 f"No two rows are alike, so the data look like a table of counts. Add --counts "
-                f"{name}. If each row is one unit, delete the column {name}."
+                f"{name}. If each row is one unit, give the data without the column {name}, "
+                "which the model does not use."
             )
 
 

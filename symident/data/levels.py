@@ -6,8 +6,9 @@ from typing import Any
 
 import pandas as pd
 
-from symident.data.columns import Column, number, show
+from symident.data.columns import Column, answer, number, show
 from symident.data.matching import Codes, open_table, variable_columns
+from symident.data.ordering import comparisons, refuse_use_of_order
 from symident.data.table import fold
 from symident.errors import InputError
 from symident.model.levels import MAX_LEVELS, with_levels
@@ -21,36 +22,59 @@ MAX_WHOLE_NUMBERS = 10
 _DOUBTFUL = ("n/a", "null", "missing", ".", "?", "-", "--", "total")
 
 
-def with_data_levels(spec: Spec, source: Any, *, na: Codes = ()) -> tuple[Spec, tuple[str, ...]]:
+def with_data_levels(
+    spec: Spec, source: Any, *, na: Codes = (), numeric_means: bool = False
+) -> tuple[Spec, tuple[str, ...]]:
     """Return the model with levels for each open variable that has text or a few whole numbers.
 
     The notes that come with it say what was read, and the user must see them: a level that no
     row shows is ruled out. To read a source only once, pass the result of `open_table`.
     """
     table = open_table(spec, source)
-    declared, notes, uncountable = {}, [], []
+    declared, notes, uncountable, unordered = {}, [], [], []
     for name, (column, *_) in variable_columns(spec, table, na).items():
         node = spec.nodes[name]
         if node.levels or node.family or node.continuous:
             continue
-        levels = _levels(column, table.column(name).dtype)
+        dtype = table.column(name).dtype
+        levels = _levels(column, dtype)
         numeric = not any(math.isnan(number(level)) for level in levels)
         if not levels or (numeric and spec.is_continuous(name) and levels != ["0", "1"]):
             continue  # A formula takes numbers at their face value.
-        labels = [column.label(number(level)) for level in levels]
-        if tuple(levels) == numbered(len(levels)) and all(map(_is_word, labels)):
-            levels = list(map(str, labels)) if len(set(labels)) == len(labels) else levels
+        labels = _value_labels(spec, name, column, levels)
+        if labels and tuple(levels) != numbered(len(levels)):
+            uncountable.append(name)  # Its mean would not be that of the codes.
+        elif numeric and not numeric_means and tuple(levels) != numbered(len(levels)):
+            uncountable.append(name)
+        elif not numeric and not _is_ordered(levels, dtype):
+            unordered.append(name)
+        levels = labels or levels
         declared[name] = levels
         notes.append(f"The levels of {name} were read from the data: {listing(levels, 12)}.")
         if tuple(levels) != numbered(len(levels)):
             notes[-1] += " They are in that order."
-            ordered = not numeric and (len(levels) == 2 or table.column(name).dtype == "category")
-            if not ordered and levels != labels:
-                uncountable.append(name)
     changed = replace(with_levels(spec, declared), notes=spec.notes) if declared else spec
     for name in uncountable:
         _refuse_means(changed, name)
+    for name in unordered:
+        refuse_use_of_order(changed, name)
     return changed, tuple(notes)
+
+
+def _is_ordered(words: list[str], dtype: Any) -> bool:
+    return getattr(dtype, "ordered", False) or list(map(answer, words)) == [0, 1]
+
+
+def _value_labels(spec: Spec, name: str, column: Column, codes: list[str]) -> list[str]:
+    """Return the labels of a Stata or SPSS column, if they are to stand for its codes."""
+    labels = [column.label(number(code)) for code in codes]
+    if not all(map(_is_word, labels)) or len(set(labels)) < len(labels):
+        return []
+    asked = [comparison.level for comparison in comparisons(spec, name)]
+    # Beside labels, Y=1 is the second level. That is the code 1 only if the codes start at 0.
+    if tuple(codes) == numbered(len(codes)) or (asked and all(map(_is_word, asked))):
+        return list(map(str, labels))
+    return []
 
 
 def _is_word(label: str | None) -> bool:
@@ -63,8 +87,8 @@ def _refuse_means(spec: Spec, name: str) -> None:
         if name in counted_nodes(spec, text):
             raise InputError(
                 f"{text} takes a mean of {name}, whose levels in the data are "
-                f"{listing(spec.nodes[name].levels)}. In a mean, levels count 0, 1, 2. List them "
-                f"in order under [variables], or give {name} a family."
+                f"{listing(spec.nodes[name].levels)}. In a mean, levels count 0, 1, 2. If that "
+                "is meant, list them in order under [variables]."
             )
 
 
@@ -81,9 +105,10 @@ def _levels(column: Column, dtype: Any) -> list[str]:
     words = [cell for cell in cells if math.isnan(number(cell))]
     if len(set(map(fold, words))) > MAX_LEVELS:
         column.numbers()  # This names the first cell that is text.
+    doubtful = (*_DOUBTFUL, "na") if column.has_doubtful_na else _DOUBTFUL
     column.refuse(
         column.spread(
-            [fold(c) in _DOUBTFUL and not column.is_coded(c) for c in column.cells], False
+            [fold(c) in doubtful and not column.is_coded(c) for c in column.cells], False
         ),
         "which may or may not be a level",
         "If it is a level, list the levels under [variables].",
@@ -104,6 +129,8 @@ def _levels(column: Column, dtype: Any) -> list[str]:
         else:
             words.sort(key=lambda cell: (fold(cell), show(cell)))
         levels = list({fold(cell): show(cell) for cell in words}.values())
+        if not getattr(dtype, "ordered", False) and list(map(answer, levels)) == [1, 0]:
+            levels.reverse()
     if len(levels) == 1:
         raise InputError(
             f"Column {column.name} shows only the value {levels[0]}. List the variable's levels "

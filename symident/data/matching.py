@@ -19,7 +19,7 @@ from symident.data.missingness import patterns
 from symident.data.sample import Floats, Sample
 from symident.data.table import Table, fold, name_rows
 from symident.errors import InputError
-from symident.model.spec import Node, Spec
+from symident.model.spec import Node, Spec, numbered
 
 if TYPE_CHECKING:
     from symident.model.tables import Layout
@@ -126,8 +126,8 @@ def _find_columns(spec: Spec, table: Table, taken: list[str]) -> list[str]:
                 raise InputError(f"Column {own} is a variable, so it cannot be a count or weight.")
             if own is None or (own != name and own in spec.nodes):
                 raise InputError(
-                    f"The data have no column {name}.{table.hint(name)} Is {variable} latent? "
-                    f'Then add latent = ["{variable}"] to the model.'
+                    f"The data have no column {name}.{table.hint(name)} If {variable} was "
+                    f"measured, name its column {name}.{missingness.latent_hint(spec, variable)}"
                 )
             found.append(own)
     return found
@@ -143,7 +143,10 @@ def _refuse_totals(spec: Spec, table: Table) -> None:
                 fold(cell).rstrip(":") in _TOTALS - declared
                 and (table.frame.iloc[:, k] == cell).sum() == 1
             ):
-                raise InputError(f"Row {row} of the data is headed {cell}. Delete that row.")
+                raise InputError(
+                    f"Row {row} of the data is headed {cell}. Delete that row if it only adds up "
+                    "the others. If it is a unit, move it to the top."
+                )
 
 
 def _codes(table: Table, na: Codes) -> list[tuple[str | None, str]]:
@@ -163,7 +166,11 @@ def _listed(codes: Any) -> list[Any]:
 def _values(spec: Spec, node: Node, columns: list[Column]) -> Floats:
     law, (first, *_) = spec.distributions.get(node.name), columns
     if node.levels and not node.dimension:
-        advice = "" if law else "List the levels under [variables] as the data spell them."
+        if law or node.levels == numbered(len(node.levels)):
+            last = len(node.levels) - 1
+            advice = f"If the column codes those levels in another way, recode it as 0 to {last}."
+        else:
+            advice = "If the data spell those levels in another way, spell them so in the model."
         return first.levels(node.levels, advice)
     values = np.column_stack([column.numbers() for column in columns])
     seen = ~np.isnan(values)

@@ -47,7 +47,8 @@ def settle_empty_rows(spec: Spec, table: Table, columns: Sequence[str]) -> Table
     if set(spec.variables) - set(spec.indicator_of) or others.notna().all().any():
         return spacing  # Every unit has some value.
     cells = rest[list(columns)]
-    marked = any(fold(c) in MISSING for name in columns for c in cells[name].dropna().unique())
+    marks = MISSING - {fold(level) for node in spec.nodes.values() for level in node.levels}
+    marked = any(fold(c) in marks for name in columns for c in cells[name].dropna().unique())
     if not marked or cells.isna().any(axis=None):
         return table.noting(
             f"Counted the empty {name_rows(rows)} as units with every value missing. Delete any "
@@ -74,14 +75,16 @@ def indicators(
         if gaps[name][used].all():
             raise InputError(
                 f"Column {column.name} has no seen value in rows {column.rows[0]} to "
-                f'{column.rows[-1]}. Is {name} latent? Then add latent = ["{name}"] to the model.'
+                f"{column.rows[-1]}.{latent_hint(spec, name)}"
             )
         if name not in spec.indicator_of:
             column.refuse(
                 gaps[name] & used,
                 f"so {name} is missing, but the model has it always seen",
-                f"Add its indicator R_{name} to the graph."
-                + " To keep a code to one column, write --na COLUMN=CODE." * bool(column.codes),
+                f"Add its indicator R_{name} to the graph, with an edge from whatever may bear on "
+                "its being seen: with no edge, it is missing completely at random."
+                + " To keep a code to one column, write --na COLUMN=CODE."
+                * bool(column.codes),
             )
     found = {}
     for name in spec.indicators:
@@ -107,6 +110,13 @@ def indicators(
     return found
 
 
+def latent_hint(spec: Spec, name: str) -> str:
+    """Return a sentence on a variable with no data. One with an indicator cannot be latent."""
+    if name in spec.indicator_of:
+        return ""
+    return f' Is {name} latent, and never measured? Only then add latent = ["{name}"] to the model.'
+
+
 def check_dropout(spec: Spec, sample: Sample) -> list[str]:
     """Refuse data and a model that disagree on monotone dropout, and return notes."""
     gaps = {r: sample.values[r] != spec.nodes[r].seen for r in spec.indicators}
@@ -116,8 +126,9 @@ def check_dropout(spec: Spec, sample: Sample) -> list[str]:
         if returned.any():
             raise InputError(
                 f"The model declares monotone dropout, but column {hidden[later]} is seen where "
-                f"{hidden[earlier]} is missing, in {name_rows(sample.rows[returned])}. Correct "
-                "the data, or take `monotone` out of the model."
+                f"{hidden[earlier]} is missing, in {name_rows(sample.rows[returned])}. If units "
+                "can return, the model is another: take `monotone` out, and draw an edge from "
+                f"each indicator to those that it affects, such as {earlier} -> {later}."
             )
     order = sorted((r for r in gaps if gaps[r].any()), key=lambda r: gaps[r].sum())
     nested = [(a, b) for a, b in itertools.combinations(order, 2) if not (gaps[a] > gaps[b]).any()]
@@ -125,9 +136,9 @@ def check_dropout(spec: Spec, sample: Sample) -> list[str]:
     if undeclared and set(itertools.pairwise(order)) <= set(nested):
         visits = [name for r in order for name in spec.nodes[r].hides]
         if (gaps[order[0]] == gaps[order[-1]]).all():
-            advice = "They are always missing together, so give them one indicator, or declare"
+            advice = "If they can only be missing together, give them one indicator, or declare"
         else:
-            advice = "Declare"
+            advice = "If no unit could have returned, declare"
         quoted = ", ".join(f'"{name}"' for name in visits)
         raise InputError(
             f"Dropout in the data is monotone: once one of {listing(visits)} is missing, so are "

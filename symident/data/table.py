@@ -24,6 +24,10 @@ class Table:
     """What divides the cells of a text file."""
     typed_by_hand: bool = False
     """True for text files and spreadsheets, where a row of empty cells may be only spacing."""
+    unsaved: Mapping[str, int] = field(default_factory=dict)
+    """The columns of a spreadsheet that hold a formula with no value, and the first such row."""
+    merged: Mapping[str, int] = field(default_factory=dict)
+    """The columns of a spreadsheet in which one cell covers several rows, and one such row."""
 
     @property
     def names(self) -> list[str]:
@@ -35,7 +39,9 @@ class Table:
             c for c in self.names if fold(c) == fold(name)
         ]
         if len(found) > 1:
-            raise InputError(f"The data have {len(found)} columns named {name}. Keep only one.")
+            raise InputError(
+                f"The data have {len(found)} columns named {name}. Rename all but the one to read."
+            )
         return found[0] if found else None
 
     def column(self, name: str) -> Any:
@@ -43,6 +49,11 @@ class Table:
         found = self.find(name)
         if found is None:
             raise InputError(f"The data have no column {name}.{self.hint(name)}")
+        if found in self.unsaved:
+            raise InputError(
+                f"Column {found}, row {self.unsaved[found]} holds a formula with no saved value. "
+                "Open the file in a spreadsheet program, recalculate it and save it."
+            )
         return self.frame[found]
 
     def hint(self, name: str) -> str:

@@ -42,7 +42,7 @@ def _with_levels_shown(spec: Spec, table: Table, na: Codes) -> Spec:
     nodes = (spec.nodes[name] for name in spec.variables)
     if all(node.levels or node.family or node.continuous for node in nodes):
         return spec
-    shown, notes = with_data_levels(replace(spec, queries=(), known=()), table, na=na)
+    shown, notes = with_data_levels(spec, table, na=na, numeric_means=True)
     if not notes:
         return spec
     try:
