@@ -9,7 +9,6 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
-from importlib.util import find_spec
 from typing import NamedTuple
 
 import numpy as np
@@ -80,7 +79,7 @@ def bias(
     size: int = SAMPLE_SIZE,
 ) -> list[Exhibit]:
     """Return the bias of each method's effects, in percent, as in Figure S9."""
-    methods = [m for m in _METHODS if m != "MI" or find_spec("statsmodels")]
+    methods = list(_METHODS)
     draws = _run("Figure S9", scenarios, methods, False, replicates, size, runner, seed)
     panels, rows = [], []
     for scenario, own in zip(scenarios, draws, strict=True):
@@ -98,7 +97,6 @@ def bias(
         f"{_key(methods)} A to D have M and Y binary, binary and normal, normal, and normal and "
         "binary. I to IV are Assumptions 1 to 4. With (0), M has no effect on Y, so the NIE is 0 "
         "and its bias is a percentage of the NDE.",
-        *["MI is left out: it needs the extra `impute`."] * ("MI" not in methods),
     ]
     title = "Bias of the indirect and direct effects, in percent"
     columns = ["Scenario", "Effect", "Truth", *methods]

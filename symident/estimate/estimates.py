@@ -83,6 +83,8 @@ class Estimates:
     notes: tuple[str, ...] = ()
     solutions: tuple[Solution, ...] = ()
     goodness_of_fit: GoodnessOfFit | None = None
+    monte_carlo_errors: Mapping[str, float] = field(default_factory=dict)
+    """For a method that averages random draws, each estimate's standard deviation over seeds."""
 
     @classmethod
     def wald(

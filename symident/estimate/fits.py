@@ -81,6 +81,8 @@ class Fit(_Shown):
     solutions: tuple[Solution, ...] = ()
     notes: tuple[str, ...] = ()
     covariance: Any = field(default=None, compare=False, repr=False)
+    monte_carlo_errors: Mapping[str, float] = field(default_factory=dict)
+    """With multiple imputation, each estimate's standard deviation over seeds."""
 
     @property
     def _fits(self) -> Sequence["Fit"]:

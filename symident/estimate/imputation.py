@@ -1,93 +1,177 @@
-"""Multiple imputation under MAR, for comparison: chained equations from statsmodels.
+"""Multiple imputation under MAR, from the model's own law of the variables.
 
-Each variable that can be missing is imputed by predictive mean matching on the main effects of
-all the others, so every imputed value is one that was seen. The fits are pooled by Rubin's rules.
+Each imputation draws the parameters, and then the missing values given those and what each unit
+shows, so it is proper in the sense of Rubin (1987). The parameters maximise the ignorable
+likelihood under Dirichlet weights on the units (Newton and Raftery 1994), which keeps them inside
+the model and on its known equations. A hidden value with levels is drawn exactly, and any other
+by resampling weighted draws. The fits to the completed data are pooled by Rubin's rules.
+
+Filling in adds no information. So what the seen values leave undetermined has no estimate,
+although each completed sample gives it one.
 """
 
 import math
-import warnings
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
+import sympy
 from scipy import special
 
 from symident import budget
-from symident.data.sample import Sample
+from symident.data.sample import Floats, Sample
 from symident.errors import InputError, LimitError
+from symident.estimate.climbing import Point, Problem, climb
+from symident.estimate.completions import Completions
 from symident.estimate.estimates import LEVEL, Estimate, Estimates
+from symident.estimate.likelihood import Likelihood, Units
 from symident.estimate.numeric import Numeric
-from symident.extras import need
+from symident.model.functions import symbol
 
-IMPUTATIONS = 10
 MAX_UNITS = 1_000_000
+FEWEST = 50
+"""The first number of imputations, which grows until the Monte Carlo errors are small."""
+ROUGH = 10
+"""The number for one of many fits, of which only the spread is wanted."""
+PRECISION = 0.05
+"""The Monte Carlo error that is aimed at, as a share of the standard error."""
 
-_BURN_IN, _SPACING, _DONORS = 5, 2, 5
+_CANDIDATES = 40
+"""The weighted draws from which a value with a density is picked."""
+_BLOCK = 5_000
 
 
-def completed(model: Numeric, sample: Sample, seed: Any) -> Iterator[Sample]:
-    """Yield copies of a sample with every variable filled in."""
-    mice = need("statsmodels.imputation.mice", "impute", "Multiple imputation")
-    import pandas as pd
+def completed(
+    problem: Problem, top: Point, sample: Sample, rng: np.random.Generator
+) -> Iterator[Sample]:
+    """Yield ever more copies of a sample with every variable filled in.
 
-    spec = model.spec
+    `problem` is the sample's ignorable likelihood, and `top` its maximum.
+    """
     if (sample.counts % 1).any():
         raise InputError("Multiple imputation needs counts that are whole numbers.")
     if sample.counts.sum() > MAX_UNITS:
-        raise LimitError(f"Multiple imputation takes at most {MAX_UNITS:,} units.")
-    if any(spec.nodes[name].dimension for name in spec.indicator_of):
-        raise InputError("Multiple imputation cannot fill in a vector. Use the method ignorable.")
+        raise LimitError(
+            f"Multiple imputation takes at most {MAX_UNITS:,} units. The method ignorable gives "
+            "the estimates that it tends to."
+        )
+    model, units = problem.likelihood.model, problem.likelihood.units
     sample = sample.take(np.repeat(np.arange(len(sample.counts)), sample.counts.astype(int)))
     sample = replace(sample, counts=np.ones(len(sample.counts)))
-    values = model.values_of(sample)
-    # The library reads column names as formulas, so it never sees the user's.
-    columns = [(name, c) for name in spec.variables for c in model.columns(name)]
-    frame = pd.DataFrame({f"v{k}": values[column] for k, (_, column) in enumerate(columns)})
-    terms = {
-        f"v{k}": f"C(v{k})" if 2 < len(spec.nodes[name].levels) <= 12 else f"v{k}"
-        for k, (name, _) in enumerate(columns)
-    }
-    # Among donors that tie, the library always takes the same few. Noise spreads its choice.
-    rng = np.random.default_rng(seed).spawn(1)[0]
-    frame["noise"], terms["noise"] = rng.normal(size=len(frame)), "noise"
-    if sample.weights is not None:
-        frame["weight"], terms["weight"] = sample.weights, "weight"
-    gaps = {f"v{k}": name for k, (name, c) in enumerate(columns) if np.isnan(values[c]).any()}
-    chain = mice.MICEData(frame, k_pmm=_DONORS, rng=rng)
-    for own in gaps:
-        others = " + ".join(term for column, term in terms.items() if column != own)
-        chain.set_imputer(own, others, k_pmm=_DONORS)
-    for count in range(IMPUTATIONS):
+    level = max(top.level - 1, 0)  # The maximum was checked on a rule that is finer than needed.
+    while True:
         budget.check()
-        chain.data["noise"] = rng.normal(size=len(frame))
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            chain.update_all((_SPACING if count else _BURN_IN) if len(gaps) > 1 else 1)
-        filled = {name: chain.data[own].to_numpy(copy=True) for own, name in gaps.items()}
-        yield replace(sample, values={**sample.values, **filled})
+        likelihood = Likelihood(model, _reweighted(units, rng))
+        drawn = climb(Problem(likelihood, problem.space, problem.equations), top.u, level, 1e-7)
+        yield filled(model, (drawn or top).theta, sample, rng)
 
 
-def pooled(fits: list[Estimates]) -> Estimates:
-    """Return the mean of the estimates, with the variance within and between them."""
-    points = np.array([[own.estimate for own in fit.values.values()] for fit in fits])
-    within = np.mean([fit.covariance for fit in fits], axis=0)
-    between = (1 + 1 / len(fits)) * np.atleast_2d(np.cov(points.T))
-    values = {}
-    for k, (name, mean) in enumerate(
-        zip(fits[0].values, points.mean(axis=0).tolist(), strict=True)
-    ):
-        variance = within[k, k] + between[k, k]
-        values[name] = Estimate(mean)
-        if variance > 0:
-            df = (len(fits) - 1) / max(between[k, k] / variance, 1e-6) ** 2
-            reach = float(special.stdtrit(df, (1 + LEVEL) / 2)) * math.sqrt(variance)
-            values[name] = Estimate(mean, math.sqrt(variance), mean - reach, mean + reach)
+def filled(model: Numeric, theta: Floats, sample: Sample, rng: np.random.Generator) -> Sample:
+    """Return a sample of single units, with each missing value drawn given what its unit shows."""
+    values = {column: own.copy() for column, own in model.values_of(sample).items()}
+    hidden = [column for name in model.spec.indicator_of for column in model.columns(name)]
+    incomplete = np.flatnonzero(np.any([np.isnan(values[column]) for column in hidden], axis=0))
+    for start in range(0, len(incomplete), _BLOCK):
+        block = incomplete[start : start + _BLOCK]
+        completions = Completions(
+            model,
+            {column: own[block] for column, own in values.items()},
+            {name: np.ones(len(block), bool) for name in model.factors},
+            len(block),
+            integrand=sympy.Add(*map(symbol, hidden)),
+        )
+        completions.freeze(theta, np.full(len(block), _CANDIDATES), rng)
+        for part in completions.at(theta, 0, slopes=False):
+            rows = part.rows
+            # The row with the largest log weight plus Gumbel noise is a draw by the weights.
+            noisy = np.fmax(part.log, -np.inf) + rng.gumbel(size=len(part.log))
+            chosen = noisy == np.maximum.reduceat(noisy, rows.starts)[rows.owner]
+            for column in hidden:
+                values[column][block[rows.units[rows.owner[chosen]]]] = rows.values[column][chosen]
+    variables = {
+        name: np.array([values[c] for c in model.columns(name)]).T.reshape(own.shape)
+        for name, own in sample.values.items()
+    }
+    return replace(sample, values=variables)
+
+
+def pooled(
+    samples: Iterator[Sample],
+    analyse: Callable[[Sample], Estimates],
+    seen: Estimates,
+    *,
+    is_regular: bool,
+    is_rough: bool,
+) -> Estimates:
+    """Analyse completed samples until the Monte Carlo errors are small, and pool the fits.
+
+    `seen` is the ignorable fit. Rubin's rules allow neither for a boundary nor for sampling
+    weights, so unless that fit `is_regular`, no interval is narrower than its own.
+    """
+    names = list(seen.values)
+    determined = np.isfinite([own.estimate for own in seen.values.values()])
+    fits: list[Estimates] = []
+    wanted = ROUGH if is_rough else FEWEST
+    while len(fits) < wanted:
+        fits += [analyse(next(samples)) for _ in range(wanted - len(fits))]
+        points, within, between = _moments(fits)
+        lost = np.diag(between) / np.diag(within + between)
+        if not is_rough:
+            largest = lost[determined & np.isfinite(lost)].max(initial=0)
+            wanted = 10 * math.ceil(largest / PRECISION**2 / 10)
+
+    covariance = within + (1 + 1 / len(fits)) * between
+    values, noise = {}, {}
+    for k, name in enumerate(names):
+        own = _interval(float(points[k]), covariance[k, k], between[k, k], len(fits))
+        if not determined[k]:
+            own = Estimate(math.nan)
+        elif not is_regular or seen.values[name].se is None:
+            own = _no_narrower(own, seen.values[name])
+        values[name] = own
+        noise[name] = math.sqrt(between[k, k] / len(fits))
+    ratios = np.array([own.se for own in values.values()], float) / np.sqrt(np.diag(covariance))
     return Estimates(
         "mi",
         values,
-        within + between,
+        covariance * np.outer(ratios, ratios),
         errors=f"Rubin's rules on {len(fits)} imputations",
-        converged=all(fit.converged for fit in fits),
-        notes=tuple(dict.fromkeys(note for fit in fits for note in fit.notes))[:3],
+        converged=seen.converged and all(fit.converged for fit in fits),
+        notes=seen.notes,
+        solutions=seen.solutions,
+        monte_carlo_errors=noise,
     )
+
+
+def _reweighted(units: Units, rng: np.random.Generator) -> Units:
+    """Give each unit an exponential weight. A row takes the sum for its units."""
+    scales = units.squares / units.shares
+    shares = rng.gamma(units.shares / scales, scales)
+    return replace(units, shares=shares / shares.sum())
+
+
+def _moments(fits: list[Estimates]) -> tuple[Floats, Floats, Floats]:
+    """Return the mean of the estimates, and their covariance within and between the fits.
+
+    A probability that one completed sample puts at 0 or 1 has no variance in that sample.
+    """
+    points = np.array([[own.estimate for own in fit.values.values()] for fit in fits])
+    within = np.nan_to_num([fit.covariance for fit in fits]).mean(axis=0)
+    return points.mean(axis=0), within, np.atleast_2d(np.cov(points.T))
+
+
+def _interval(mean: float, variance: float, between: float, count: int) -> Estimate:
+    if not variance > 0:
+        return Estimate(mean)
+    df = (count - 1) / max((1 + 1 / count) * between / variance, 1e-6) ** 2
+    reach = float(special.stdtrit(df, (1 + LEVEL) / 2)) * math.sqrt(variance)
+    return Estimate(mean, math.sqrt(variance), mean - reach, mean + reach)
+
+
+def _no_narrower(own: Estimate, other: Estimate) -> Estimate:
+    if other.lower is None or other.upper is None:
+        return Estimate(own.estimate)
+    if own.se is None or other.se is None or own.lower is None or own.upper is None:
+        return Estimate(own.estimate, None, other.lower, other.upper)
+    lower, upper = min(own.lower, other.lower), max(own.upper, other.upper)
+    return Estimate(own.estimate, max(own.se, other.se), lower, upper)

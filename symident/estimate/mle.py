@@ -6,7 +6,7 @@
 | `em` | the same, by EM with fractional imputation (Kim 2011), finished by Newton's steps |
 | `ignorable` | the likelihood of the seen values, with the mechanism left out |
 | `complete-case` | that of the units with nothing missing |
-| `mi` | that of data imputed under MAR by statsmodels, pooled by Rubin's rules |
+| `mi` | that of data imputed under MAR from the model's own law, pooled by Rubin's rules |
 """
 
 from collections.abc import Mapping, Sequence
@@ -18,7 +18,7 @@ import numpy as np
 
 from symident.data.sample import Sample
 from symident.errors import InputError
-from symident.estimate import expectations, findings, fractional, maxima
+from symident.estimate import expectations, findings, fractional, imputation, maxima
 from symident.estimate.climbing import Problem
 from symident.estimate.derivatives import Array
 from symident.estimate.estimates import CRITICAL, Estimate, Estimates, Solution
@@ -118,17 +118,31 @@ class Estimator:
     ) -> tuple[Estimates, list[Array]]:
         """Return the estimates, and starts for a fit to similar data, if there are good ones.
 
-        Without `test`, there is no goodness of fit, and the errors hold a boundary fixed.
+        Without `test`, there is no goodness of fit, the errors hold a boundary fixed, and the
+        imputations are few.
         """
         if self.method == "mi":
-            from symident.estimate import imputation
-
-            complete = imputation.completed(self.model, sample, seed)
-            pooled = imputation.pooled([self._fit(own, seed)[0] for own in complete])
-            return replace(pooled, values=self._in_range(pooled.values)), []
+            return self._imputed(sample, seed, thorough, test), []
         if self.method == "complete-case":
             sample = _complete_cases(self.model.spec, sample)
         return self._fit(sample, seed, thorough, starts, test)
+
+    def _imputed(self, sample: Sample, seed: Any, thorough: bool, test: bool) -> Estimates:
+        seen, starts = self._fit(sample, seed, thorough, test=test)
+        same, rng = np.random.default_rng(seed).spawn(2)
+        with np.errstate(all="ignore"):
+            units = Units.of(self.model, sample)
+            equations = Quantities(self.model, units, self.equations) if self.equations else None
+            problem = Problem(Likelihood(self.model, units), self.space, equations)
+            top = maxima.maxima(problem, same, thorough=thorough)[0].point
+            pooled = imputation.pooled(
+                imputation.completed(problem, top, sample, rng),
+                lambda complete: self._fit(complete, seed, starts=[top.u])[0],
+                seen,
+                is_regular=bool(starts) and sample.weights is None,
+                is_rough=not test,
+            )
+        return replace(pooled, values=self._in_range(pooled.values))
 
     def _fit(
         self,
@@ -190,6 +204,9 @@ class Estimator:
         reading = self._read(uncertainty, quantities)
         if not maximum.point.converged:
             reading = reading._replace(values=quantities.at(maximum.point.theta).values)
+        elif np.isnan(reading.values).any() and (nearby := uncertainty.along_ridge()):
+            # A quantity may be at its extreme on a ridge, and so have no slope at this one point.
+            reading = reading.without(np.isnan(self._read(nearby, quantities).values))
         return _Mode(maximum, uncertainty, reading)
 
     def _read(self, uncertainty: Uncertainty, quantities: Quantities) -> Reading:

@@ -98,6 +98,9 @@ class Procedure:
             covariance=None
             if found.covariance is None
             else found.covariance[np.ix_(places, places)],
+            monte_carlo_errors={
+                name: error for name, error in found.monte_carlo_errors.items() if name in values
+            },
         )
 
     def _choose(self) -> None:

@@ -9,11 +9,12 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symident.estimate.climbing import FLAT, Point, Problem, tangent
+from symident.estimate.climbing import FLAT, Point, Problem, climb, tangent
 from symident.estimate.derivatives import Array
 from symident.estimate.quantities import Numbers
 
 _STILL = 1e-5
+_RIDGE_STEP = 0.2
 _WEAK_INFORMATION, _WEAK_RATIO = 4.0, 5.0
 
 
@@ -26,6 +27,15 @@ class Reading(NamedTuple):
     """NaN where a quantity is open or cannot vary."""
     at_boundary: Array
     weak: Array
+
+    def without(self, is_open: Array) -> "Reading":
+        """Return the reading with these quantities open too."""
+        return Reading(
+            np.where(is_open, np.nan, self.values),
+            np.where(is_open | is_open[:, None], np.nan, self.covariance),
+            self.at_boundary & ~is_open,
+            self.weak & ~is_open,
+        )
 
 
 class Uncertainty:
@@ -58,6 +68,20 @@ class Uncertainty:
         """Each unit's score in the directions that have information, a column for each unit."""
         own = self.point.evaluation.scores[self.problem.space.free]
         return (self.steep.T * self.point.slope) @ own
+
+    def along_ridge(self) -> "Uncertainty | None":
+        """Return the same at an equally good fit a short step away, if one is found."""
+        point, count = self.point, self.flat.shape[1]
+        if not count:
+            return None
+        direction = np.random.default_rng(0).normal(size=count)
+        start = point.u + self.flat @ direction * _RIDGE_STEP / np.linalg.norm(direction)
+        tolerance = 1e-11 if self.problem.is_rough else 1e-13
+        other = climb(self.problem, start, point.level, tolerance, settled=True)
+        if other is None or not other.converged:
+            return None
+        is_as_high = self.units.total * (point.log - other.log) < 1e-3
+        return Uncertainty(self.problem, other) if is_as_high else None
 
     def read(self, numbers: Numbers, has_unit: Array) -> Reading:
         """`has_unit` marks the quantities whose small slope may come from their unit alone."""

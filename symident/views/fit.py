@@ -107,17 +107,20 @@ def _subject(name: str) -> str:
 
 
 def _estimates(fits: Sequence["Fit"]) -> Rows:
-    rows = [
-        [
-            name,
-            *(f"{value:g}" for value in fit.grid.values()),
-            *(_number(x, e.se or e.estimate) for x in (e.estimate, e.se, e.lower, e.upper)),
-        ]
-        for name in dict.fromkeys(name for fit in fits for name in fit.estimates)
-        for fit in fits
-        if (e := fit.estimates.get(name))
-    ]
-    return [["", *fits[0].grid, "estimate", "se", "2.5%", "97.5%"], *rows] if rows else []
+    header = ["", *fits[0].grid, "estimate", "se", "2.5%", "97.5%"]
+    is_random = any(fit.monte_carlo_errors for fit in fits)
+    if is_random:
+        header.append("MC error")
+    rows = []
+    for name in dict.fromkeys(name for fit in fits for name in fit.estimates):
+        for fit in (fit for fit in fits if name in fit):
+            e = fit.estimates[name]
+            numbers = [e.estimate, e.se, e.lower, e.upper]
+            if is_random:
+                numbers.append(fit.monte_carlo_errors.get(name))
+            point = (f"{value:g}" for value in fit.grid.values())
+            rows.append([name, *point, *(_number(x, e.se or e.estimate) for x in numbers)])
+    return [header, *rows] if rows else []
 
 
 def _withheld(fit: "Fit") -> list[str]:
@@ -129,6 +132,8 @@ def _withheld(fit: "Fit") -> list[str]:
 
 def _diagnostics(fit: "Fit") -> list[str]:
     lines = [f"Standard errors: {fit.errors}."] * bool(fit.errors and fit.estimates)
+    if fit.monte_carlo_errors:
+        lines.append("The Monte Carlo (MC) error is how far an estimate moves with the seed.")
     measures = []
     if fit.log_likelihood is not None:
         measures.append(f"Log-likelihood {fit.log_likelihood:.3f}.")
