@@ -1,14 +1,16 @@
 """What a check returns, and its JSON."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import MISSING, asdict, dataclass, field, fields, replace
 from enum import StrEnum
 from typing import Any
 
+from symident import migration
+from symident.conditions import Condition, assumptions
 from symident.errors import InputError
 
-FORMAT = 1
+FORMAT = 2
 
 
 class Verdict(StrEnum):
@@ -16,12 +18,24 @@ class Verdict(StrEnum):
 
     IDENTIFIED = "identified"
     GENERIC = "generic"
+    CONDITIONAL = "conditional"
     LOCAL = "local"
     NOT_IDENTIFIED = "not-identified"
     UNDECIDED = "undecided"
 
     def __repr__(self) -> str:
         return repr(self.value)
+
+    @classmethod
+    def of_formula(cls, conditions: Sequence[Condition], everywhere: bool) -> "Verdict":
+        """Return what a formula earns. `everywhere` says that only its conditions can fail it."""
+        if assumptions(conditions):
+            return cls.CONDITIONAL
+        return cls.IDENTIFIED if everywhere and not conditions else cls.GENERIC
+
+
+UNIQUE = (Verdict.IDENTIFIED, Verdict.GENERIC, Verdict.CONDITIONAL)
+"""The verdicts that give a query one value, strongest first."""
 
 
 def as_printed(answer: Any, printer: Any, _: bool) -> None:
@@ -62,7 +76,7 @@ class Result:
     rank: int | None = None
     error_bound: float = 0
     formula: str | None = None
-    conditions: tuple[str, ...] = ()
+    typed_conditions: tuple[Condition, ...] = ()
     counterexample: Counterexample | None = None
     model: Mapping[str, Any] = field(default_factory=dict)
     subject: str = ""
@@ -92,11 +106,22 @@ class Result:
     """Whether the units with the query's variables seen give its value; None if not shown."""
     testable: tuple[str, ...] = ()
     obstruction: Mapping[str, str] | None = None
+    succeeds_at: Mapping[str, int] | None = None
+    """Numbers of levels of the open variables at which the query is locally identified."""
+    fails_at: Mapping[str, int] | None = None
+    """Numbers of levels of the open variables at which it moves, at almost every law."""
+    set_aside: tuple[str, ...] = ()
+    """The nodes that cannot bear on the verdict, and that the rank and the pair leave out."""
+
+    @property
+    def conditions(self) -> tuple[str, ...]:
+        """The conditions in words."""
+        return tuple(condition.text for condition in self.typed_conditions)
 
     @property
     def settled(self) -> bool:
-        """Whether the verdict is `identified` or `generic`."""
-        return self.verdict in (Verdict.IDENTIFIED, Verdict.GENERIC)
+        """Whether the verdict is `identified`, `generic` or `conditional`."""
+        return self.verdict in UNIQUE
 
     @property
     def variables(self) -> tuple[str, ...]:
@@ -122,33 +147,37 @@ class Result:
         return document
 
     def to_json(self) -> str:
-        return json.dumps({"format": FORMAT, **asdict(self)})
+        return json.dumps({"format": FORMAT, **asdict(self), "conditions": self.conditions})
 
     @classmethod
     def from_dict(cls, document: Any) -> "Result":
         """Read a saved result. Keys that this version does not know are passed over."""
         if not isinstance(document, Mapping) or "verdict" not in document:
             raise InputError("This is not a result. Save one with `symident check MODEL --json`.")
-        if document.get("format") != FORMAT:
+        if document.get("format") not in (1, FORMAT):
             raise InputError(
                 f"The result has format {document.get('format')!r:.20}, and this version of "
-                f"symident reads the number {FORMAT}. "
+                f"symident reads the numbers 1 and {FORMAT}. "
                 "If it is from a later version, upgrade symident."
             )
         kinds = {"query": str, "scope": str, "model": Mapping, "entries": Mapping}
-        values = _fields(
-            cls, document, kinds | dict.fromkeys(("steps", "conditions", "notes"), list)
-        )
+        lists = ("steps", "conditions", "typed_conditions", "notes", "set_aside")
+        _require_types(document, kinds | dict.fromkeys(lists, list))
         try:
+            if document["format"] == 1:
+                document = migration.from_format_1(document)
+            values = _fields(cls, document)
+            values["typed_conditions"] = _conditions(document)
             values["verdict"] = Verdict(values["verdict"])
             values["entries"] = {k: Verdict(v) for k, v in values.get("entries", {}).items()}
             if values.get("counterexample") is not None:
                 tables = dict.fromkeys(("first", "second", "values", "observed"), Mapping)
-                pair = _fields(Counterexample, dict(values["counterexample"]), tables)
+                pair = _fields(Counterexample, dict(values["counterexample"]))
+                _require_types(pair, tables)
                 values["counterexample"] = Counterexample(**pair)
             values |= {key: tuple(v) for key, v in values.items() if isinstance(v, list)}
             return cls(**values)
-        except (TypeError, ValueError) as error:
+        except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"The result is damaged: {error!s:.200}") from None
 
     _repr_pretty_ = as_printed
@@ -184,12 +213,13 @@ class KnownSets:
             "unique",
             "exceptional",
             "conditions",
+            "typed_conditions",
             "formula",
             "counterexample",
             "notes",
         )
         sets = [
-            {"known": known} | {k: v for k, v in asdict(r).items() if k in keys}
+            {"known": known} | {k: v for k, v in r.to_dict().items() if k in keys}
             for known, r in self.sets
         ]
         return json.dumps({**vars(self), "using": self.using or None, "sets": sets})
@@ -272,12 +302,22 @@ class Verification:
         return f"{word}: {self.message}"
 
 
-def _fields(cls: Any, document: Mapping[str, Any], kinds: Mapping[str, type]) -> dict[str, Any]:
+def _conditions(document: Mapping[str, Any]) -> tuple[Condition, ...]:
+    """Return the conditions that a reader of the file is shown, each with its type."""
+    typed = map(Condition.from_document, document.get("typed_conditions", ()))
+    by_text = {condition.text: condition for condition in typed}
+    return tuple(by_text.get(text, Condition(str(text))) for text in document.get("conditions", ()))
+
+
+def _fields(cls: Any, document: Mapping[str, Any]) -> dict[str, Any]:
     values = {f.name: document[f.name] for f in fields(cls) if f.name in document}
     for required in (f.name for f in fields(cls) if f.default is f.default_factory is MISSING):
         if required not in values:
             raise InputError(f"The key `{required}` is missing.")
-    for key, kind in kinds.items():
-        if key in values and not isinstance(values[key], kind):
-            raise InputError(f"Its `{key}` is not of the right type.")
     return values
+
+
+def _require_types(document: Mapping[str, Any], kinds: Mapping[str, type]) -> None:
+    for key, kind in kinds.items():
+        if key in document and not isinstance(document[key], kind):
+            raise InputError(f"Its `{key}` is not of the right type.")

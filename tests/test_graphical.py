@@ -313,7 +313,8 @@ class TestNoClaimBeyondTheEvidence:
 
     def test_verify_refuses_a_condition_that_was_made_up(self):
         saved = Model("Z -> Y -> R_Y").check().to_dict()
-        saved["steps"][0]["discharged"] = saved["conditions"] = ["1 is not 0"]
+        saved["conditions"] = ["1 is not 0"]
+        saved["steps"][0]["discharged"] = [{"text": "1 is not 0", "kind": "nonzero"}]
         assert symident.verify(saved).valid is False
 
     def test_verify_refuses_completeness_through_a_binary_latent(self):

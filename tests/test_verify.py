@@ -158,7 +158,8 @@ def test_results_stored_in_format_1_still_open():
     for line in lines:
         result = symident.Result.from_dict(json.loads(line))
         assert symident.verify(result).valid is True
-        assert json.loads(line).items() <= result.to_dict().items()
+        for key, value in json.loads(line).items():
+            assert result.to_dict()[key] == (2 if key == "format" else value)
 
 
 def test_verifying_loads_no_engine():

@@ -157,10 +157,8 @@ def _exceptions(result: Result) -> Cell:
         return caveat(result) or None
     return (
         tuple(
-            reread(f"{c.removesuffix(' is not 0')} = 0")
-            if c.endswith(" is not 0")
-            else f"this fails: {c}"
-            for c in result.conditions
+            reread(f"{c.expression} = 0") if c.expression else f"this fails: {c.text}"
+            for c in result.typed_conditions
         )
         or None
     )

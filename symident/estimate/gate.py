@@ -10,9 +10,7 @@ from symident.estimate.numeric import numeric
 from symident.model.expressions import Mediated, leaves
 from symident.model.query_reader import read_query
 from symident.model.spec import Spec
-from symident.results import Result, Verdict
-
-UNIQUE = (Verdict.IDENTIFIED, Verdict.GENERIC)
+from symident.results import UNIQUE, Result, Verdict
 
 _ADVICE = (
     "`symident bounds` gives the range in a categorical model, and "

@@ -13,14 +13,14 @@ from symident.estimate import expectations, knowns, methods, resampling
 from symident.estimate.estimates import Estimates, Solution
 from symident.estimate.fits import Fit
 from symident.estimate.functionals import WHOLE
-from symident.estimate.gate import UNIQUE, Gate, not_identified
+from symident.estimate.gate import Gate, not_identified
 from symident.estimate.justification import without_mechanism
 from symident.estimate.numeric import numeric, obstacle
 from symident.estimate.space import known_values
 from symident.model.names import listing
 from symident.model.query_reader import read_query
 from symident.model.spec import Spec
-from symident.results import Result, Verdict
+from symident.results import UNIQUE, Result, Verdict
 from symident.sweep import Runner
 
 _OPEN = "These data leave it undetermined, or infinite."

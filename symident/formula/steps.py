@@ -10,6 +10,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, get_args
 
+from symident.conditions import Condition
 from symident.errors import InputError
 from symident.formula import terms
 from symident.formula.terms import Names, Term, Tree
@@ -28,8 +29,10 @@ class Response:
     seen: Names
     weights: Names
     shadows: Names = ()
-    discharged: Names = ()
+    discharged: tuple[Condition, ...] = ()
     """Conditions on a family's coefficients that make the system complete, if it has a family."""
+    assumed: bool = False
+    """Whether its one solution is an assumption, and was not shown at almost every law."""
 
 
 @dataclass(frozen=True)
@@ -44,7 +47,8 @@ class Mixture:
     seen: Names
     missing: Names
     shadows: Names
-    discharged: Names = ()
+    discharged: tuple[Condition, ...] = ()
+    assumed: bool = False
 
 
 @dataclass(frozen=True)
@@ -69,7 +73,7 @@ class Algebraic:
     """Entries solved by an algebraic search. It has words, but `verify` cannot run it."""
 
     lines: Names
-    conditions: Names
+    conditions: tuple[Condition, ...]
 
 
 @dataclass(frozen=True)
@@ -100,8 +104,7 @@ _KINDS = {kind.__name__.lower(): kind for kind in get_args(Step)}
 
 
 def to_document(step: Step) -> dict[str, Any]:
-    fields = asdict(step) if isinstance(step, Identity) else vars(step)
-    return {"kind": type(step).__name__.lower(), **fields}
+    return {"kind": type(step).__name__.lower(), **asdict(step)}
 
 
 def from_document(document: Mapping[str, Any]) -> Step:
@@ -111,13 +114,20 @@ def from_document(document: Mapping[str, Any]) -> Step:
             if not isinstance(left, Term):
                 raise TypeError
             return Identity(left, right)
-        values: dict[str, Any] = {
-            k: v if k == "indicator" else tuple(v) for k, v in document.items() if k != "kind"
-        }
-        if any(not isinstance(name, str) for value in values.values() for name in value):
-            raise TypeError
+        values = {key: _field(key, value) for key, value in document.items() if key != "kind"}
         step: Step = _KINDS[document["kind"]](**values)
         hash(step)
     except (AttributeError, KeyError, TypeError, ValueError, RecursionError):
         raise InputError("The result is damaged: one of its `steps` cannot be read.") from None
     return step
+
+
+def _field(key: str, value: Any) -> Any:
+    if key in ("discharged", "conditions"):
+        return tuple(map(Condition.from_document, value))
+    if key == "assumed":
+        return bool(value)
+    names = [value] if key == "indicator" else value
+    if any(not isinstance(name, str) for name in names):
+        raise TypeError
+    return value if key == "indicator" else tuple(value)

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 
+from symident.conditions import Condition, Kind
 from symident.formula import terms
 from symident.formula.ledger import Ledger
 from symident.formula.lines import Lines
@@ -19,7 +20,7 @@ class Writer:
         self.spec = ledger.spec
         self._lines = Lines(ledger)
 
-    def text(self, steps: Sequence[Step], query: str) -> tuple[str, Names]:
+    def text(self, steps: Sequence[Step], query: str) -> tuple[str, tuple[Condition, ...]]:
         """Return a query's formula and its conditions."""
         lines = [line for step in steps for line in self.lines(step)]
         whole = query.lower() in ("target", "full", "parameters")
@@ -34,13 +35,19 @@ class Writer:
     def lines(self, step: Step) -> Names:
         return tuple(map(self.line, self._lines.of(step)))
 
-    def conditions(self, step: Step) -> Names:
+    def conditions(self, step: Step) -> tuple[Condition, ...]:
         if isinstance(step, Algebraic):
             return step.conditions
         if not isinstance(step, Response | Mixture) or not self.ledger.hidden(step):
             return ()
         if step.discharged:
             return step.discharged
+        kind = Kind.COMPLETE if step.assumed else Kind.RANK
+        hidden = self.ledger.hidden(step)
+        return (Condition(self._solvable(step), kind, hidden=hidden, shadows=step.shadows),)
+
+    def _solvable(self, step: Response | Mixture) -> str:
+        """Say what it takes for a system to have one solution."""
         hidden, strata = self.ledger.hidden(step), self.ledger.strata(step)
         table = self.tree(self._lines.coefficients(step), {}, hidden)
         each = f"for each {self.names(strata)}, " if strata else ""
@@ -50,13 +57,13 @@ class Writer:
         )
         rows, columns = self._count(hidden), self._count(step.shadows)
         if rows and columns:
-            return (f"{each}the {rows}x{columns} table {table} has rank {rows}{legend}",)
+            return f"{each}the {rows}x{columns} table {table} has rank {rows}{legend}"
         meaning = (
             f"it has rank {rows}"
             if rows
             else f"only the zero function of {self.names(hidden)} sums to zero against it"
         )
-        return (f"{each}{table} is complete in {self.names(step.shadows)}: {meaning}{legend}",)
+        return f"{each}{table} is complete in {self.names(step.shadows)}: {meaning}{legend}"
 
     def line(self, line: Line) -> str:
         if line.kind == "text":

@@ -8,6 +8,7 @@ ranging over an open set and eta one-to-one.
 import itertools
 from typing import Any
 
+from symident.conditions import Condition
 from symident.formula.ledger import Ledger
 from symident.formula.steps import Mixture, Response
 from symident.formula.terms import Names
@@ -17,7 +18,7 @@ from symident.model.names import listing
 from symident.model.spec import Spec
 
 
-def discharge(ledger: Ledger, step: Response | Mixture) -> Names | None:
+def discharge(ledger: Ledger, step: Response | Mixture) -> tuple[Condition, ...] | None:
     """Return conditions on a family's coefficients that give completeness, if there are such."""
     spec, hidden, strata = ledger.spec, ledger.hidden(step), ledger.strata(step)
     if len(hidden) != 1 or len(step.shadows) != 1 or step.shadows[0] not in spec.nodes:
@@ -38,7 +39,9 @@ def discharge(ledger: Ledger, step: Response | Mixture) -> Names | None:
     return _coefficients(spec, parent, child, hidden[0], strata)
 
 
-def _coefficients(spec: Spec, parent: str, child: str, hidden: str, strata: Names) -> Names | None:
+def _coefficients(
+    spec: Spec, parent: str, child: str, hidden: str, strata: Names
+) -> tuple[Condition, ...] | None:
     import sympy
 
     from symident.densities.blocks import unlinked
@@ -76,7 +79,10 @@ def _coefficients(spec: Spec, parent: str, child: str, hidden: str, strata: Name
     for gap in (gap for gap in found if gap.free_symbols):
         others = [name for name in strata if gap.has(symbol(name))]
         gap = -gap if gap.could_extract_minus_sign() else gap
-        conditions.append(
-            f"{write(gap)} is not 0" + f" for almost every {listing(others)}" * bool(others)
-        )
-    return tuple(conditions) or ("the family holds as written",)
+        if others:
+            conditions.append(
+                Condition(f"{write(gap)} is not 0 for almost every {listing(others)}")
+            )
+        else:
+            conditions.append(Condition.nonzero(write(gap)))
+    return tuple(conditions) or (Condition("the family holds as written"),)

@@ -194,8 +194,15 @@ class Systems:
             else self._behind_colliders(plain, candidates)
         )
         for option in itertools.chain(singles, map(build, groups)) if self.completeness else ():
-            if option and self._may_be_complete(option) and self.add(option):
+            if not option or not self._may_be_complete(option):
+                continue
+            if self.add(replace(option, assumed=not self._has_rank(option))):
                 return
+
+    def _has_rank(self, step: Response | Mixture) -> bool:
+        """A finite system with full rank where few levels stand in has it with more."""
+        finite = all(self.spec.nodes[name].levels for name in self.ledger.hidden(step))
+        return finite and bool(self._trials) and self._deficit(step) == 0
 
     def _behind_colliders(self, step: Response | Mixture, near: list[str]) -> Iterator[Names]:
         """Yield each variable that bears on the hidden one only given a near one, with that one."""

@@ -5,6 +5,7 @@ from fractions import Fraction
 import numpy as np
 
 from symident.algebra.rings import Array
+from symident.conditions import Condition, Kind
 from symident.formula.steps import Algebraic
 from symident.identify.identities import Attempt, Identities, Outcome
 from symident.model.names import listing, probability, quoted
@@ -40,7 +41,8 @@ def describe(engine: Identities, attempt: Attempt, outcome: Outcome, held: Array
                 f"with coefficients from {listing(inputs)}".split()
             ),
         )
-    return Algebraic(lines, (f"the linear equations for {listing(solved, 3)} have rank {count}",))
+    solvable = f"the linear equations for {listing(solved, 3)} have rank {count}"
+    return Algebraic(lines, (Condition(solvable, Kind.RANK),))
 
 
 def _written_out(

@@ -67,16 +67,15 @@ def from_graph(result: Result, rules: Rules, formula: list[steps.Step]) -> Resul
 
 def proved(result: Result, ledger: Ledger, proof: Proof) -> Result:
     formula, conditions = Writer(ledger).text(proof.steps, result.query)
-    everywhere = not conditions and not any(
-        isinstance(step, steps.Algebraic) for step in proof.steps
-    )
+    from_graph_alone = not any(isinstance(step, steps.Algebraic) for step in proof.steps)
+    verdict = Verdict.of_formula(conditions, everywhere=from_graph_alone)
     return replace(
         result,
-        verdict=Verdict.IDENTIFIED if everywhere else Verdict.GENERIC,
+        verdict=verdict,
         latex=LatexWriter(ledger).text(proof.steps, result.query)[0],
         unique=True,
-        error_bound=0 if everywhere else result.error_bound + proof.error,
+        error_bound=0 if verdict == Verdict.IDENTIFIED else result.error_bound + proof.error,
         formula=formula,
-        conditions=conditions,
+        typed_conditions=conditions,
         steps=tuple(map(steps.to_document, proof.steps)),
     )

@@ -7,10 +7,10 @@ import numpy as np
 
 from symident.algebra import singular
 from symident.algebra.rings import Array
+from symident.conditions import Condition
 from symident.errors import UnsettledError
 from symident.formula.ledger import Need, Row
 from symident.formula.steps import Algebraic, Step
-from symident.formula.terms import Names
 from symident.graphical.rules import Rules
 from symident.identify import groebner, identity_words
 from symident.identify.identities import Attempt, Identities, Outcome
@@ -20,7 +20,9 @@ from symident.model.expressions import Prob
 from symident.model.names import listing
 from symident.model.queries import Query
 
-_OFF_SURFACE = "the law lies off an algebraic surface, of measure zero, which is not computed"
+_OFF_SURFACE = Condition(
+    "the law lies off an algebraic surface, of measure zero, which is not computed"
+)
 
 
 @dataclass(frozen=True)
@@ -135,7 +137,7 @@ class Uniqueness:
         self._state(entries, f"{rest} value", f"{rest} values", (_OFF_SURFACE,))
 
     def _state(
-        self, entries: list[int], singular: str, plural: str, conditions: Names = ()
+        self, entries: list[int], singular: str, plural: str, conditions: tuple[Condition, ...] = ()
     ) -> None:
         names = [self.layout.names[i] for i in dict.fromkeys(entries) if not self.held[i]]
         if names:

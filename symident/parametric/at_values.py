@@ -119,12 +119,14 @@ def _proved_here(problem: Problem, values: Values, generic: Ranks, result: Resul
     joint = problem.joint
     if result.verdict == Verdict.IDENTIFIED and not result.conditions:
         return result
-    untested = [c for c in result.conditions if not c.endswith(" is not 0")]
-    for condition in (c for c in result.conditions if c.endswith(" is not 0")):
-        holds = _is_nonzero(joint, condition.removesuffix(" is not 0"), values)
+    untested = []
+    for condition in result.typed_conditions:
+        holds = _is_nonzero(joint, condition.expression, values) if condition.expression else None
         if holds is False:
-            return _withdrawn(joint, result, f"These values break the condition that {condition}")
-        untested += [condition] * (holds is None)
+            reason = f"These values break the condition that {condition.text}"
+            return _withdrawn(joint, result, reason)
+        if holds is None:
+            untested.append(condition.text)
     reduced = problem.reduce(quantities.quantity(joint, read_query(joint.spec, result.query)))
     if reduced is not None:
         wanted, steps = reduced
@@ -162,7 +164,7 @@ def _withdrawn(joint: Joint, result: Result, reason: str, remark: str = "") -> R
         scope=result.scope.replace(SOME_MECHANISMS, ""),
         unique=None,
         formula=None,
-        conditions=(),
+        typed_conditions=(),
         exceptional=(),
         counterexample=None,
         functional_form=None,

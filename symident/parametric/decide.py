@@ -10,6 +10,7 @@ from symident import budget
 from symident.algebra import singular
 from symident.algebra.analytic import FORMAL_ERROR
 from symident.algebra.atoms import shortest
+from symident.conditions import Condition, assumptions
 from symident.densities import quantities
 from symident.densities.domain import Values
 from symident.densities.joint import NoClosedFormError
@@ -113,7 +114,7 @@ def _settle(problem: Problem, query: Query, wanted: Quantity, result: Result) ->
             proved,
             formula=f"{query.text} takes one value over all complex solutions of the equations "
             "that `jacobian` prints (by a Groebner basis)",
-            conditions=(OFF_SURFACE,),
+            typed_conditions=(*assumptions(proved.typed_conditions), Condition(OFF_SURFACE)),
             exceptional=(),
             error_bound=singular.ERROR,
         )
@@ -263,21 +264,16 @@ def _proved(
     assuming = solution.assuming.union(*(step.assuming for step in solved))
     conditions = [c for step in steps for c in writer.conditions(step)]
     factors = sorted(assuming - {OFF_SURFACE}, key=lambda factor: (len(factor), factor))
-    conditions += [*(f"{factor} is not 0" for factor in factors), *assuming & {OFF_SURFACE}]
+    conditions += [*map(Condition.nonzero, factors), *map(Condition, assuming & {OFF_SURFACE})]
     everywhere = bool(remarks) and query.text.lower() == "target"
+    conditions = [] if everywhere else list(dict.fromkeys(conditions))
     result = replace(
         result,
-        verdict=Verdict.IDENTIFIED if everywhere else Verdict.GENERIC,
+        verdict=Verdict.of_formula(conditions, everywhere),
         unique=True,
         error_bound=0,
         formula="\n".join(remarks if everywhere else lines) or f"{query.text} is known",
-        conditions=() if everywhere else tuple(dict.fromkeys(conditions)),
-        exceptional=()
-        if everywhere
-        else tuple(
-            dict.fromkeys(
-                f"{c.removesuffix(' is not 0')} = 0" for c in conditions if c.endswith(" is not 0")
-            )
-        ),
+        typed_conditions=tuple(conditions),
+        exceptional=tuple(f"{c.expression} = 0" for c in conditions if c.expression),
     )
     return result.noting(tails.CAUTION) if remarks else result

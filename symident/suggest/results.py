@@ -63,7 +63,7 @@ class Suggestions:
     """The result as things stand."""
     suggestions: tuple[Suggestion, ...] = ()
     identified: tuple[Result, ...] = ()
-    """Other quantities that are `identified` or `generic` as things stand."""
+    """Other quantities that have one value as things stand."""
     notes: tuple[str, ...] = ()
     timed_out: bool = False
 
@@ -118,7 +118,7 @@ class LevelTable:
 
     @property
     def suggestions(self) -> tuple[Suggestion, ...]:
-        """The cells that are `identified` or `generic`."""
+        """The cells that are `identified`, `generic` or `conditional`."""
         return tuple(cell for cell in self.cells.values() if cell.result.settled)
 
     def rows(self) -> list[dict[str, Any]]:

@@ -44,7 +44,10 @@ def check_formula(spec: Spec, query: Query, result: Result) -> str:
             "that only `check` can repeat."
         )
     ledger = _read(spec, query, formula)
-    text, conditions = Writer(ledger).text(formula, query.text)
+    text, typed = Writer(ledger).text(formula, query.text)
+    conditions = tuple(condition.text for condition in typed)
+    if result.verdict == Verdict.GENERIC and any(_needs_completeness(ledger, s) for s in formula):
+        raise WrongError("the result says generic, but its formula assumes completeness.")
     if conditions and result.verdict == Verdict.IDENTIFIED:
         raise WrongError("the result says identified, but its formula needs a condition.")
     if conditions and (read_knowledge(spec).equations or spec.distributions):
@@ -90,12 +93,18 @@ def _read(spec: Spec, query: Query, formula: list[Step]) -> Ledger:
     return ledger
 
 
+def _needs_completeness(ledger: Ledger, step: Step) -> bool:
+    """Say whether a step solves for a function of a variable that has no finite list of levels."""
+    if not isinstance(step, Response | Mixture) or step.discharged:
+        return False
+    return not all(ledger.spec.nodes[name].levels for name in ledger.hidden(step))
+
+
 def _state_spaces_allow(ledger: Ledger, step: Response | Mixture) -> bool:
     """A finite system is run. Any other must have a shadow, and a path to it, that is as rich."""
     if step.discharged:
         return bool(ledger.spec.distributions)
-    finite = all(ledger.spec.nodes[name].levels for name in ledger.hidden(step))
-    return finite or completeness.is_possible(ledger, step)
+    return not _needs_completeness(ledger, step) or completeness.is_possible(ledger, step)
 
 
 def _run_steps(
@@ -162,7 +171,9 @@ def _well_formed(ledger: Ledger, step: Step) -> bool:
         "shadows": shown | proxies,
     }
     groups = {
-        k: (v,) if isinstance(v, str) else v for k, v in vars(step).items() if k != "discharged"
+        k: (v,) if isinstance(v, str) else v
+        for k, v in vars(step).items()
+        if k not in ("discharged", "assumed")
     }
     distinct = [name for key, names in groups.items() if key != "weights" for name in names]
     if isinstance(step, Response | Mixture) and step.indicator in spec.indicators:

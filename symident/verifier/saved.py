@@ -23,7 +23,7 @@ def check_result(result: Result) -> str:
         raise InputError("The result is damaged: its `using` is not text.")
     spec = replace(spec, using=result.using or "")
     query = read_query(spec, result.query)
-    positive = result.verdict in (Verdict.IDENTIFIED, Verdict.GENERIC)
+    positive = result.settled
     if result.counterexample is not None:
         message = (_check_densities if spec.is_parametric else _check_pair)(
             spec, query, result.counterexample

@@ -69,11 +69,7 @@ def caveat(result: Result) -> str:
 def _exceptions(result: Result) -> str:
     if not result.unique:
         return f"({caveat(result)})"
-    others = [
-        c
-        for c in result.conditions
-        if f"{c.removesuffix(' is not 0')} = 0" not in result.exceptional
-    ]
+    others = [condition.text for condition in result.typed_conditions if not condition.expression]
     return (
         "; ".join([*result.exceptional, *(f"this fails: {condition}" for condition in others)])
         or "-"

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable
 
 from symident.model.names import listing
-from symident.results import Verdict
+from symident.results import UNIQUE, Verdict
 from symident.suggest.results import LevelTable, Suggestion, Suggestions
 from symident.views.text import columns, headline, wrap
 
@@ -55,7 +55,7 @@ def item(found: Suggestion, first: bool, width: int) -> str:
 
 def commitment(found: Suggestion) -> str:
     sentences = [f"Assumes: {found.assumption}"]
-    if any(" is complete in " in condition for condition in found.result.conditions):
+    if found.verdict == Verdict.CONDITIONAL:
         sentences.append("A completeness condition holds too.")
     if any(change.kind == "logistic" for change in found.changes):
         sentences.append("The answer then rests on this form.")
@@ -93,7 +93,7 @@ def outcome(answer: Suggestions) -> str:
 
 
 def standing(answer: Suggestions) -> dict[Verdict, list[str]]:
-    groups: dict[Verdict, list[str]] = {Verdict.IDENTIFIED: [], Verdict.GENERIC: []}
+    groups: dict[Verdict, list[str]] = {verdict: [] for verdict in UNIQUE}
     for result in answer.identified:
         groups[result.verdict].append(result.subject if result.query == "target" else result.query)
     listed = {result.query.replace(" ", "") for result in answer.identified}

@@ -10,6 +10,7 @@ from typing import Any
 
 from symident.model.names import listing
 from symident.results import Counterexample, Result, Verdict
+from symident.views import state_spaces
 
 _LINES = 12
 """The most lines of a table or a formula that a short view shows."""
@@ -106,6 +107,8 @@ def headline(result: Result) -> str:
     if result.verdict == Verdict.GENERIC:
         unless = ", except at rare laws where a condition below fails" if result.conditions else ""
         return f"Generically identified: the data determine {subject}{unless}."
+    if result.verdict == Verdict.CONDITIONAL:
+        return state_spaces.conditional(result, subject)
     if result.verdict == Verdict.NOT_IDENTIFIED:
         return f"Not identified: the data do not determine {subject}."
     if result.verdict == Verdict.LOCAL:
@@ -115,6 +118,8 @@ def headline(result: Result) -> str:
             else "whether just one fits is unsettled"
         )
         return f"Locally identified: the data leave only isolated values for {subject}, but {rest}."
+    if result.succeeds_at:
+        return state_spaces.dependent(result, subject)
     return f"Undecided: nothing has been shown about {subject}."
 
 

@@ -30,6 +30,7 @@ _STYLE = """\
 .symident td .tag{white-space:nowrap}
 .symident .identified{background:#bfe6cf}
 .symident .generic{background:#d9efe1}
+.symident .conditional{background:#d8e6f7}
 .symident .local{background:#fbe9b7}
 .symident .not-identified{background:#f9d4bf}
 .symident .tables{display:flex;flex-wrap:wrap;gap:.5em 2.5em;align-items:flex-start}

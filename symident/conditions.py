@@ -1,0 +1,52 @@
+"""What a positive verdict needs of the law, beyond its scope."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from enum import StrEnum
+from typing import Any
+
+
+class Kind(StrEnum):
+    """Every kind but `COMPLETE` holds at almost every law."""
+
+    NONZERO = "nonzero"
+    """An expression in the parameters is not 0."""
+    RANK = "rank"
+    """A table, or a linear system, has full rank."""
+    COMPLETE = "complete"
+    """An integral equation has one solution. This is an assumption, and may fail at every law."""
+    OTHER = "other"
+    """The law lies outside some other set of measure zero."""
+
+
+@dataclass(frozen=True)
+class Condition:
+    text: str
+    kind: Kind = Kind.OTHER
+    expression: str | None = None
+    """What is not 0, written as a query."""
+    hidden: tuple[str, ...] = ()
+    """The variables that a system solves for."""
+    shadows: tuple[str, ...] = ()
+    """The variables that give the system an equation at each of their values."""
+
+    @classmethod
+    def nonzero(cls, expression: str) -> "Condition":
+        return cls(f"{expression} is not 0", Kind.NONZERO, expression)
+
+    @classmethod
+    def from_document(cls, document: Mapping[str, Any]) -> "Condition":
+        """Read what `dataclasses.asdict` wrote."""
+        expression = document.get("expression")
+        return cls(
+            str(document["text"]),
+            Kind(document["kind"]),
+            None if expression is None else str(expression),
+            tuple(map(str, document.get("hidden", ()))),
+            tuple(map(str, document.get("shadows", ()))),
+        )
+
+
+def assumptions(conditions: Iterable[Condition]) -> list[Condition]:
+    """Return the conditions that are not known to hold at almost every law."""
+    return [condition for condition in conditions if condition.kind == Kind.COMPLETE]
