@@ -137,7 +137,7 @@ def test_faulty_values(values, message):
 @pytest.mark.parametrize(
     "change",
     [
-        {"format": 2},
+        {"format": 3},
         {"verdict": "fine"},
         {"model": {}},
         {"model": []},
