@@ -172,7 +172,7 @@ def _check_parents(reader: Reader, spec: Spec, node: Node) -> None:
             mend = (
                 "Use another name."
                 if name == node.name
-                else f"Add the edge {name} -> {node.name}, or leave it out."
+                else f"If {node.name} depends on it, add the edge {name} -> {node.name}."
             )
             raise reader.error(f"{name} is not a parent of {node.name}. {mend}", tree)
     for parent in node.parents:
@@ -181,7 +181,8 @@ def _check_parents(reader: Reader, spec: Spec, node: Node) -> None:
         if spec.nodes[parent].role == "latent" and parent.startswith("U["):
             raise InputError(
                 f"<-> gives {node.name} an unrestricted latent parent, which a family cannot use. "
-                "Draw the latent as a node, and give it levels or a family."
+                "If its levels or its family are known, draw it as a node and declare them: that "
+                "assumes more than <-> does."
             )
         message = f"{parent} is a parent of {node.name}, but the formula leaves it out."
         for name, tree in reader.parameters.items():
@@ -190,5 +191,7 @@ def _check_parents(reader: Reader, spec: Spec, node: Node) -> None:
                     f"{message} {name} looks like it; names are case-sensitive.", tree
                 )
         raise reader.error(
-            f"{message} Use it, or remove the edge {parent} -> {node.name}.", reader.tree
+            f"{message} Use it, or remove the edge {parent} -> {node.name} if {node.name} does not "
+            "depend on it.",
+            reader.tree,
         )

@@ -1,14 +1,16 @@
 """Turn the keys of a model file into a `Spec`."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
 from symident.errors import InputError, did_you_mean
-from symident.model.graph_text import read_networkx, read_text
+from symident.model.drawing import read_networkx
+from symident.model.graph_text import read_text
 from symident.model.levels import declare, read_families
 from symident.model.names import clean
 from symident.model.roles import assign_roles
+from symident.model.sources import catalog_names, catalog_path, read_document
 from symident.model.spec import Spec
 
 _TOP_LEVEL = ("title", "graph", "query", "known", "latent", "monotone")
@@ -34,8 +36,9 @@ def from_document(document: Mapping[str, Any]) -> Spec:
         raise InputError(
             'The model needs a graph, above any [table]. Write graph = "X -> Y; Y -> R_Y".'
         )
+    drawing = read_text(graph) if isinstance(graph, str) else read_networkx(graph)
     spec = assign_roles(
-        read_text(graph) if isinstance(graph, str) else read_networkx(graph),
+        drawing,
         indicators,
         [clean(name) for name in texts(keys.get("latent"), "latent")],
         [clean(name) for name in texts(keys.get("monotone"), "monotone")],
@@ -43,19 +46,22 @@ def from_document(document: Mapping[str, Any]) -> Spec:
     nodes = dict(spec.nodes)
     for key, declaration in variables.items():
         name = clean(key)
-        if name in _TOP_LEVEL and name not in nodes:
-            raise InputError(f"`{name}` is read as part of [variables]. Move it above that line.")
+        if name.lower() in _TOP_LEVEL and name not in nodes:
+            raise _misplaced(name, "variables")
         nodes[name] = declare(spec.node(name), declaration)
     spec = replace(
         spec,
         nodes=nodes,
+        notes=drawing.notes + spec.notes,
         known=texts(keys.get("known"), "known"),
         queries=texts(keys.get("query"), "query") or ("target",),
         values=values,
         title=" ".join(str(keys.get("title") or "").split()),
         intervals={clean(name): text for name, text in parameters.items()},
     )
-    return read_families(spec)
+    spec = read_families(spec)
+    _refuse_strays(keys, spec)
+    return spec
 
 
 def texts(value: Any, key: str) -> tuple[str, ...]:
@@ -70,10 +76,70 @@ def _table(keys: Mapping[str, Any], key: str) -> dict[str, Any]:
     table = keys.get(key) or {}
     if not isinstance(table, Mapping):
         raise InputError(f"`{key}` must be a table: a line [{key}], then a line for each entry.")
-    if key != "variables":
-        for misplaced in set(table) & set(_TOP_LEVEL):
-            raise InputError(f"`{misplaced}` is read as part of [{key}]. Move it above that line.")
+    for place, inner in _tables_in(table, key):
+        for name in inner:
+            if place != "variables" and name.lower() in _TOP_LEVEL:
+                raise _misplaced(name, place)
     return dict(table) if key == "indicators" else _undotted(table)
+
+
+def _tables_in(value: object, place: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
+    """Yield each table that a key can fall into, with its heading. Of a list, that is the last."""
+    table = value[-1] if isinstance(value, list) and value else value
+    if isinstance(table, Mapping):
+        yield place, table
+        for key, inner in table.items():
+            yield from _tables_in(inner, f"{place}.{key}")
+
+
+def _misplaced(key: str, place: str) -> InputError:
+    return InputError(
+        f"`{key}` is read as part of [{place}]. Move it above the first line in square brackets."
+    )
+
+
+def _refuse_strays(keys: Mapping[str, Any], spec: Spec) -> None:
+    """Refuse a line that was added to the end of a file, in a table that no check reads."""
+    for heading in _FOR_READERS:
+        for place, table in _tables_in(keys.get(heading), heading):
+            is_claim = place == "published.claims" and "verdict" in table
+            for name in _after_the_claim(table, keys) if is_claim else table:
+                is_table = name.lower() in _TABLES and isinstance(table[name], Mapping)
+                if is_table or name.lower() in set(_TOP_LEVEL) - {"title"}:
+                    raise _misplaced(name, place)
+                is_variable = name in spec.nodes and not place.endswith(".levels")
+                is_value = is_claim and (name in spec.parameters or name.startswith("P("))
+                if is_variable or is_value:
+                    raise InputError(
+                        f"`{name}` is read as part of [{place}], which no check reads. Move it "
+                        f"under [{'variables' if is_variable else 'values'}]."
+                    )
+
+
+def _after_the_claim(claim: Mapping[str, Any], keys: Mapping[str, Any]) -> list[str]:
+    """Return the keys below a claim's verdict. Its own `query` and `known` come above that."""
+    names = list(claim)
+    below = names[names.index("verdict") + 1 :]
+    if "known" in below and _has_catalog_claims(keys):  # A few entries end in their `known`.
+        below.remove("known")
+    return below
+
+
+def _has_catalog_claims(keys: Mapping[str, Any]) -> bool:
+    """Say whether a file asks its claims as the catalog entry does that it was copied from."""
+
+    def questions(document: Mapping[str, Any]) -> list[tuple[object, object]]:
+        claims = document["published"]["claims"]
+        listed = claims if isinstance(claims, list) else [claims]
+        return [(c.get("query"), c.get("known")) for c in listed if isinstance(c, Mapping)]
+
+    asked = questions(keys)
+    entries = (read_document(catalog_path(name)) for name in catalog_names())
+    return any(
+        questions(entry)[: len(asked)] == asked
+        for entry in entries
+        if entry["title"] == keys.get("title") or entry["about"] == keys.get("about")
+    )
 
 
 def _undotted(table: Mapping[str, Any]) -> dict[str, Any]:

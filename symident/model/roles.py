@@ -8,7 +8,7 @@ from typing import Any
 import networkx as nx
 
 from symident.errors import InputError, did_you_mean
-from symident.model.graph_text import Drawing
+from symident.model.drawing import Drawing
 from symident.model.names import clean
 from symident.model.spec import Node, Spec
 
@@ -38,8 +38,9 @@ def assign_roles(
     for tail, head in graph.edges:
         if tail in indicators and head not in indicators:
             raise drawing.error(
-                f"The indicator {tail} cannot cause the variable {head}: being seen does not "
-                "change a value. Remove or reverse this edge.",
+                f"The indicator {tail} cannot cause the variable {head}: symident has no model in "
+                f"which being seen changes a value. If {head} is the seen copy of a variable V, "
+                "name it V*.",
                 (tail, head),
             )
     graph.add_edges_from(pairwise(_dropout(monotone, indicators, latents)))
@@ -55,7 +56,8 @@ def assign_roles(
         cycle = [tail for tail, _ in nx.find_cycle(graph)]
         implied = " (`monotone` joins each visit's indicator to the next)" if monotone else ""
         raise drawing.error(
-            f"The graph has a cycle{implied}: {' -> '.join([*cycle, cycle[0]])}. Remove an edge.",
+            f"The graph has a cycle{implied}: {' -> '.join([*cycle, cycle[0]])}. A model must "
+            "have none.",
             (cycle[-1], cycle[0]),
         )
     appearance = {name: (name in indicators, i) for i, name in enumerate(graph)}
@@ -92,11 +94,18 @@ def _find_indicators(
                 others = [n for n in drawing.nodes if not n.startswith("R_")]
                 raise drawing.error(
                     f"{name} is the indicator of {variable}, but the graph has no {variable}."
-                    f"{did_you_mean(variable, others)} Add {variable} to the graph, or say under "
-                    f"[indicators] what {name} hides.",
+                    f"{did_you_mean(variable, others)} Add {variable} with its edges, or say "
+                    f"under [indicators] what {name} hides.",
                     name,
                 )
             found[name] = ((variable,), 1)
+    for name, label in drawing.labels.items():
+        if label.startswith("R_") and name not in found:
+            raise drawing.error(
+                f"The node {name} is labelled {label}, but only its name gives it a role. Name it "
+                f"{label} and its variable {label[2:]}, or declare it under [indicators].",
+                name,
+            )
     owner: dict[str, str] = {}
     for name, (hidden, _) in found.items():
         if name in latents:
@@ -106,8 +115,11 @@ def _find_indicators(
                 role = "latent" if variable in latents else "an indicator"
                 raise drawing.error(f"{variable} is {role}, so it cannot have one: {name}.", name)
             if owner.setdefault(variable, name) != name:
-                message = f"{variable} has two indicators, {owner[variable]} and {name}. Keep one."
-                raise drawing.error(message, name)
+                raise drawing.error(
+                    f"{variable} has two indicators, {owner[variable]} and {name}. symident "
+                    "allows one, which says whether the value is seen.",
+                    name,
+                )
     return found
 
 
@@ -138,21 +150,22 @@ def _drop_proxies(drawing: Drawing, graph: nx.DiGraph, indicators: _Indicators) 
                 proxy,
             )
         for child in graph.successors(proxy):
-            parents = variable if child == owner[variable] else f"{{{variable} {owner[variable]}}}"
-            problem = (
-                f"The graph has a cycle: {child} -> {proxy} -> {child}."
-                if child == owner[variable]
-                else f"The proxy {proxy} cannot be a cause."
-            )
-            raise drawing.error(
-                f"{problem} Proxies are implicit, so leave {proxy} out and write "
-                f"{parents} -> {child}.",
-                (proxy, child),
-            )
+            if child == owner[variable]:
+                problem = (
+                    f"The graph has a cycle: {child} -> {proxy} -> {child}. If it is the value of "
+                    f"{variable} that decides whether it is seen, write {variable} -> {child}."
+                )
+            else:
+                problem = (
+                    f"symident cannot model the seen copy {proxy} as a cause. With it, {child} "
+                    f"depends on {variable} only where {variable} is seen, which no edge from "
+                    f"{variable} says: a verdict on such a graph is about another model."
+                )
+            raise drawing.error(problem, (proxy, child))
         for parent in set(graph.predecessors(proxy)) - {variable, owner[variable]}:
             raise drawing.error(
-                f"The proxy {proxy} is set by {variable} and {owner[variable]} alone. Remove the "
-                f"edge from {parent}.",
+                f"The proxy {proxy} is set by {variable} and {owner[variable]} alone, so it cannot "
+                f"have the parent {parent}.",
                 (parent, proxy),
             )
         graph.remove_node(proxy)
@@ -169,7 +182,7 @@ def _dropout(monotone: Sequence[str], indicators: _Indicators, latents: set[str]
         if visit not in owner and chain:
             raise InputError(
                 f"{visit} has no indicator, yet `monotone` puts it after a visit that can be "
-                f"missed. Add R_{visit} to the graph, or move {visit} earlier."
+                f"missed. If the visits are in that order, add R_{visit} with its causes."
             )
         if visit in owner and chain[-1:] != [owner[visit]]:
             chain.append(owner[visit])

@@ -74,6 +74,13 @@ def parse_document(text: str, is_toml: bool = False) -> dict[str, Any]:
             start = sum(len(line) + 1 for line in before) + int(place[2]) - 1
         if start and re.fullmatch(r"[0-9],[0-9]", text[start - 1 : start + 2]):
             raise InputError("Write decimals with a point, as in 0.5.", text, start) from None
+        if str(error).startswith(("Cannot overwrite", "Cannot declare")):
+            raise InputError(
+                "This key or [table] is given twice. Join the two. A key belongs to the last "
+                "[table] above it, so `query` and `known` go above the first one.",
+                text,
+                start,
+            ) from None
         raise InputError(
             f"This is not valid TOML: {error}. Look for an invisible character there, or for text, "
             'a fraction or a name with spaces that needs straight quotes (""" over several lines).',
