@@ -16,6 +16,7 @@ from symident.errors import InputError, UnsettledError
 from symident.model import expressions, independence
 from symident.model.expressions import Causal, Event, Expr, Mean, Mediated, Parameter, Prob
 from symident.model.functions import FUNCTIONS, symbol, write
+from symident.model.level_values import value_of
 from symident.model.queries import Knowledge, Query
 from symident.model.spec import Spec
 
@@ -86,9 +87,9 @@ def value(joint: Joint, expr: Expr) -> Any:
         _refuse_outside_support(joint, state | do)
         if set(state).isdisjoint(nodes):
             _refuse_infinite_mean(joint, expr.node, nodes, state | do)
-        return joint.margin(state | do, nodes, symbol(expr.component)) / joint.margin(
-            state | do, nodes
-        )
+        node = joint.spec.nodes[expr.node]
+        averaged = value_of(node) if node.levels else symbol(expr.component)
+        return joint.margin(state | do, nodes, averaged) / joint.margin(state | do, nodes)
     args = [value(joint, arg) for arg in (expr.args[:1] if expr.op == "either" else expr.args)]
     if expr.op == "/" and closed_forms.is_zero(args[1]):
         raise ZeroDivisionError
@@ -250,9 +251,8 @@ def _mediated(joint: Joint, effect: Mediated) -> Any:
     second = _upstream(joint, [effect.outcome], [t, *first])
 
     def outcome(state: State) -> Any:
-        return joint.margin(
-            {**state, t: (sympy.Integer(effect.direct),)}, second, symbol(effect.outcome)
-        )
+        averaged = value_of(joint.spec.nodes[effect.outcome])
+        return joint.margin({**state, t: (sympy.Integer(effect.direct),)}, second, averaged)
 
     return joint.margin({t: (sympy.Integer(effect.indirect),)}, first, outcome)
 

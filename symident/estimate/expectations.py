@@ -20,6 +20,7 @@ from symident.model import independence, query_text
 from symident.model.arguments import Reader, components
 from symident.model.expressions import Apply, Causal, Event, Mean, Mediated, Prob
 from symident.model.functions import indicator, symbol
+from symident.model.level_values import value_of
 from symident.model.names import listing
 from symident.model.queries import MAX_CELLS, Query, law_cells
 from symident.model.query_reader import Resolver
@@ -149,7 +150,8 @@ def _mediated(model: Numeric, effect: Mediated) -> Total:
     nodes = model.spec.ordered((first | second).difference(covariates))
     worlds = {name: effect.indirect if name in first else effect.direct for name in nodes}
     settings = tuple((name, ((t, float(level)),)) for name, level in worlds.items())
-    return Total(_shortened(model, Domain(nodes, covariates, (), settings, symbol(effect.outcome))))
+    outcome = value_of(model.spec.nodes[effect.outcome])
+    return Total(_shortened(model, Domain(nodes, covariates, (), settings, outcome)))
 
 
 def _shortened(model: Numeric, domain: Domain, named: Iterable[str] = ()) -> Domain:

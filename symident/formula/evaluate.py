@@ -59,9 +59,9 @@ class Evaluator:
             return Fraction(expressions.evaluate(folded, lambda _: None, Fraction))
         if isinstance(expr, Mediated):
             law = self._ledger.mediated(expr)
-            cells = self._levels(law.given)
+            cells, values = self._levels(law.given), self.spec.nodes[expr.outcome].values
             return sum(
-                (at[expr.outcome] * self.tree(law, at, len(self.lines)) for at in cells),
+                (values[at[expr.outcome]] * self.tree(law, at, len(self.lines)) for at in cells),
                 Fraction(0),
             )
         if not isinstance(expr, Prob | Causal):

@@ -13,8 +13,9 @@ from symident.formula import steps
 from symident.formula.evaluate import Evaluator, Table
 from symident.model import expressions, query_text
 from symident.model.document import from_document
+from symident.model.names import listing, number_in
 from symident.model.queries import law_cells
-from symident.model.query_reader import read_query
+from symident.model.query_reader import counted_nodes, read_query
 from symident.model.spec import Spec, numbered
 from symident.results import Result
 
@@ -25,12 +26,10 @@ def evaluate(result: Result, counts: Mapping[Any, Any]) -> dict[str, Fraction | 
     declared = from_document(result.model)
     spec, table = _read(declared, counts)
     query = read_query(spec, result.query)
-    if query.counts_labels and any(
-        spec.nodes[name].levels != declared.nodes[name].levels for name in query.nodes
-    ):
+    if unordered := counted_nodes(spec, result.query).intersection(declared.undeclared):
         raise InputError(
-            "A mean needs levels that count 0, 1, 2. "
-            "Recode the table, or declare the levels in order."
+            f"A mean needs numbers, and the table has words for {listing(sorted(unordered))}. "
+            "Put the numbers in the table, or declare the levels in order, to count 0, 1, 2."
         )
     try:
         evaluator = Evaluator(spec, [steps.from_document(step) for step in result.steps], table)
@@ -57,24 +56,34 @@ def _read(spec: Spec, counts: Mapping[Any, Any]) -> tuple[Spec, Table]:
         raise InputError(
             f"Give a count for each tuple of ({', '.join(spec.variables)}), with None for missing."
         )
-    nodes = dict(spec.with_stand_ins().nodes)
+    nodes = {name: replace(spec.nodes[name], levels=numbered(2)) for name in spec.undeclared}
+    nodes = {**spec.nodes, **nodes}
     columns = []
     for name, column in zip(spec.variables, zip(*cells, strict=True), strict=True):
         shown = {value for value in column if value is not None}
-        numeric = all(isinstance(value, Real) for value in shown)
-        found = tuple(map(str, sorted(shown, key=None if numeric else str)))
-        levels = spec.nodes[name].levels or (numbered(2) if shown <= {0, 1} else found)
+        node = replace(spec.nodes[name], levels=spec.nodes[name].levels or _levels(shown))
+        positions = {value: node.level_named(str(value)) for value in shown}
         for value in set(column):
-            if str(value) not in levels if value is not None else name not in spec.indicator_of:
+            allowed = name in spec.indicator_of if value is None else positions[value] is not None
+            if not allowed:
                 raise InputError(f"The table has {name} = {value}, which the model does not allow.")
-        nodes[name] = replace(nodes[name], levels=levels)
-        columns.append([None if value is None else levels.index(str(value)) for value in column])
+        nodes[name] = node
+        columns.append([positions.get(value) for value in column])
     table: dict[tuple[int | None, ...], Fraction] = {}
     for cell, count in zip(zip(*columns, strict=True), amounts, strict=True):
         table[cell] = table.get(cell, 0) + (weight := query_text.number(str(count)))
         if weight < 0:
             raise InputError(f"The table has a negative count, {count}.")
     return replace(spec, nodes=nodes, distributions={}, parameters=()), table
+
+
+def _levels(shown: set[Any]) -> tuple[str, ...]:
+    """Return the values of a column as labels: numbers by size, and words by the alphabet."""
+    if shown <= {0, 1}:
+        return numbered(2)
+    labels = sorted(set(map(str, shown)))
+    numbers = {label: x for label in labels if (x := number_in(label)) is not None}
+    return tuple(sorted(numbers, key=numbers.__getitem__) if len(numbers) == len(labels) else labels)
 
 
 def _value(value: Any) -> Any:

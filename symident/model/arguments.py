@@ -14,8 +14,9 @@ from symident.errors import InputError, LimitError
 from symident.model import query_text
 from symident.model.expressions import MAX_DIGITS, MAX_POWER
 from symident.model.functions import FUNCTIONS, expit, indicator, symbol
+from symident.model.level_values import LevelValue, is_level, label_of, value_of
 from symident.model.names import listing
-from symident.model.spec import Node, numbered
+from symident.model.spec import Node
 
 MAX_TERMS = 500
 MAX_DEGREE = 256
@@ -173,19 +174,25 @@ class Reader:
             raise self.error(
                 f"Write {listing(map(str, options)).replace(' and ', ' or ')} here.", tree
             )
-        return symbol(whole)
+        if not self.nodes[name].levels:
+            return symbol(whole)
+        try:
+            return value_of(self.nodes[name])
+        except InputError as error:
+            raise self.error(str(error), tree) from None
 
     def _comparison(self, tree: Any) -> Any:
         left, sign, right = tree.children
         node = self.nodes.get(query_text.word(self.text, left))
         label = query_text.word(self.text, right)
         before = len(self.parameters)
-        value = (
-            sympy.Integer(node.levels.index(label))
-            if node and label in node.levels
-            else self._value(right)
-        )
-        subject = self._value(left)
+        level = node.level_named(label) if node else None
+        if node and level is not None:
+            self.used.setdefault(node.name, left)
+            subject = label_of(node)
+            value = subject.subs(symbol(node.name), level)
+        else:
+            value, subject = self._value(right), self._value(left)
         variables = {s for name in self.used for s in components(self.nodes[name])}
         if len(self.parameters) > before or not (subject - value).free_symbols <= variables:
             raise self.error(
@@ -196,7 +203,7 @@ class Reader:
             and node.levels
             and sign in ("=", "==")
             and value.is_number
-            and value not in range(len(node.levels))
+            and value not in map(sympy.Rational, node.values)
         ):
             raise self.error(f"{node.name} has no level {label}.", right)
         if len(sympy.Tuple(subject, value).atoms(sympy.Piecewise)) > MAX_INNER_COMPARISONS:
@@ -256,14 +263,16 @@ class Reader:
 
 
 def _coding(node: Node) -> Coding:
-    """A node with levels is a factor, unless they are 0 and 1 or it counts successes."""
-    numeric = [(s.name, s) for s in components(node)]
-    if node.levels in ((), numbered(2)) or node.family.lower().startswith("binomial"):
+    """A node with levels is a factor, unless they are 0 and 1 or it counts successes.
+
+    The one contrast of two numbers is their value, so that its coefficient is a slope.
+    """
+    if not node.levels or node.family.lower().startswith("binomial"):
+        return Coding([(s.name, s) for s in components(node)])
+    numeric = [(node.name, label_of(node))]
+    if node.numbers in ((0, 1), (1, 0)):
         return Coding(numeric)
-    dummies = [
-        (f"{node.name}[{label}]", indicator(sympy.Eq(symbol(node.name), k)))
-        for k, label in enumerate(node.levels)
-    ]
+    dummies = [(f"{node.name}[{label}]", is_level(node, k)) for k, label in enumerate(node.levels)]
     return Coding(dummies[1:] if len(dummies) > 2 else numeric, dummies)
 
 
@@ -299,6 +308,8 @@ def _magnitude(expr: Any) -> float:
     if expr.is_Rational:
         return float(min(abs(expr), sympy.Integer(10) ** 300))
     sizes = [_magnitude(arg) for arg in expr.args if not expr.is_Piecewise]
+    if isinstance(expr, LevelValue):
+        return max(sizes[1:])
     if expr.is_Add or expr.is_Mul:
         return min(sum(sizes) if expr.is_Add else math.prod(sizes), 1e300)
     if expr.is_Pow and not expr.exp.is_negative:

@@ -31,12 +31,12 @@ def natural(spec: Spec, nodes: tuple[str, str, str], direct: int, indirect: int)
 
     def expand() -> Expr:
         assert covariates is not None
-        terms = []
+        terms, values = [], spec.nodes[y].values
         for cell in _cells(spec, (*covariates, m, y), {}):
             x = {name: cell[name] for name in covariates}
             outcome = _probability({y: cell[y]}, {**x, m: cell[m], t: direct})
             mediator = _probability({m: cell[m]}, {**x, t: indirect})
-            terms.append(ex.combine("*", Fraction(cell[y]), outcome, mediator, _probability(x, {})))
+            terms.append(ex.combine("*", values[cell[y]], outcome, mediator, _probability(x, {})))
         return ex.combine("+", *terms)
 
     return Mediated(t, m, y, covariates, direct, indirect, cache(expand))

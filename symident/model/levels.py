@@ -1,9 +1,10 @@
 """State spaces: the `[variables]` table and the `--levels` option."""
 
+import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from numbers import Integral
+from numbers import Integral, Real
 from typing import Any
 
 from symident.errors import InputError, LimitError
@@ -28,11 +29,9 @@ def declare(node: Node, declaration: Any) -> Node:
     if isinstance(declaration, Integral) and not isinstance(declaration, bool):
         _check_count(name, int(declaration))
         labels = numbered(int(declaration))
-    elif isinstance(declaration, list | tuple) and all(
-        isinstance(label, str | Integral) for label in declaration
-    ):
+    elif isinstance(declaration, list | tuple) and all(map(_is_label, declaration)):
         _check_count(name, len(declaration))
-        labels = tuple(clean(label, f"level of {name}") for label in declaration)
+        labels = tuple(clean(_spelled(label), f"level of {name}") for label in declaration)
         if len(set(labels)) < len(labels):
             raise InputError(f"{name} has the same level twice. Give each level its own label.")
     else:
@@ -102,6 +101,15 @@ def _parse(levels: Levels) -> tuple[int | None, Mapping[str, Any]]:
         else:
             raise InputError(advice, text, match.start())
     return fill, named
+
+
+def _is_label(label: object) -> bool:
+    return isinstance(label, str | Integral) or (isinstance(label, Real) and math.isfinite(label))
+
+
+def _spelled(label: object) -> str:
+    """Write 2.0 as 2, so that a level has one name."""
+    return str(label) if isinstance(label, str) else str(label).removesuffix(".0")
 
 
 def _check_count(name: str, count: int) -> None:

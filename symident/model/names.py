@@ -3,11 +3,14 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from fractions import Fraction
 
 from symident.errors import InputError
 
 PLAIN = r"[^\W\d][\w.]*"
 MAX_NAME_LENGTH = 200
+
+_NUMBER = r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,2})?|[0-9]+/0*[1-9][0-9]*)"
 
 _GREEK = [
     "alpha",
@@ -52,6 +55,12 @@ def clean(name: object, what: str = "name") -> str:
 
 def is_usable(text: str) -> bool:
     return 0 < len(text) <= MAX_NAME_LENGTH and text.isprintable() and "`" not in text
+
+
+def number_in(label: str) -> Fraction | None:
+    """Return the number that a label spells, such as 5, -0.5 or 1/3, if it spells one."""
+    text = label.replace("\N{MINUS SIGN}", "-")
+    return Fraction(text) if len(text) <= MAX_NAME_LENGTH and re.fullmatch(_NUMBER, text) else None
 
 
 def quoted(name: str) -> str:

@@ -27,7 +27,7 @@ class Query:
     law: tuple[str, ...] = ()
     cells: tuple[tuple[str, Expr], ...] = ()
     counts_labels: bool = False
-    """Whether labelled levels enter arithmetic, where they count 0, 1, 2 in order."""
+    """Whether levels that are words enter arithmetic, where they count 0, 1, 2 in order."""
     is_table: bool = False
     """Whether it is a whole conditional law, with no level fixed."""
 

@@ -13,7 +13,7 @@ from symident.errors import InputError, LimitError, did_you_mean
 from symident.model import effects, query_text
 from symident.model import expressions as ex
 from symident.model.expressions import Apply, Expr, Mean, Parameter, Prob
-from symident.model.names import listing, quoted
+from symident.model.names import listing, number_in, quoted
 from symident.model.queries import MAX_CELLS, Knowledge, Query, as_event, assignments, law_cells
 from symident.model.spec import Spec
 
@@ -84,7 +84,7 @@ def read_conditional(spec: Spec, text: str) -> tuple[tuple[str, ...], tuple[str,
 
 
 def counted_nodes(spec: Spec, text: str) -> set[str]:
-    """Return the nodes whose labels a query, or a known equation, counts as 0, 1, 2."""
+    """Return the nodes whose words a query, or a known equation, counts as 0, 1, 2."""
     resolver = Resolver(spec, text, allow_latents=True)
     (resolver.equation if resolver.tree.data == "relation" else resolver.query)()
     return resolver.counted
@@ -193,8 +193,8 @@ class Resolver:
         if kind == "name" and self._word(tree) in self.spec.parameters:
             return Parameter(self._word(tree))
         if kind == "name" and values is not None:
-            self._count(self._node(tree))
-            return Fraction(values[self._node(tree)])
+            name = self._node(tree)
+            return self._values(name, tree)[values[name]]
         if kind == "relation" and values is not None:
             name, allowed = self._condition(tree)
             return Fraction(values[name] in allowed)
@@ -217,9 +217,13 @@ class Resolver:
             left, right = ex.combine(op, *kept), ex.combine(op, *inverse)
             return ex.subtract(left, right) if kind == "sum" else ex.combine("/", left, right)
 
-    def _count(self, name: str) -> None:
-        if any(label != str(i) for i, label in enumerate(self.spec.nodes[name].levels)):
+    def _values(self, name: str, tree: Any) -> tuple[Fraction, ...]:
+        """Return what a node's levels count as, and note it if they are words."""
+        node = self.spec.nodes[name]
+        if node.levels and not node.numbers:
             self.counted.add(name)
+        with self._pointing_at(tree):
+            return node.values
 
     def _not_a_number(self, tree: Any, inside_mean: bool) -> InputError:
         if inside_mean:
@@ -260,7 +264,7 @@ class Resolver:
         t, m, y = nodes
         if self.spec.nodes[t].dimension or self.spec.nodes[y].dimension:
             raise self.error("The treatment and the outcome cannot be vectors.", tree)
-        self._count(y)
+        self._values(y, terms[2])
         worlds = ((1, 1), (1, 0)) if head == "NIE" else ((1, 0), (0, 0))
         return ex.subtract(*(effects.natural(self.spec, (t, m, y), *world) for world in worlds))
 
@@ -349,6 +353,7 @@ class Resolver:
             at[name] = value
         if all(self.spec.nodes[name].levels for name in (node.name, *at)):
             return None
+        self._values(node.name, tree)
         pairs = tuple(at.items())
         return Mean(node.name, whole, pairs[: len(given)], pairs[len(given) :])
 
@@ -419,6 +424,10 @@ class Resolver:
             name = self._node(left)
             if name in self.spec.undeclared:
                 return name, {0} if sign in ("=", "==") else {0, 1}
+            numbers, cut = self.spec.nodes[name].numbers, number_in(self._word(right))
+            if numbers and sign not in ("=", "==", "!="):
+                cut = numbers[self._level(name, right)] if cut is None else cut
+                return name, {i for i, x in enumerate(numbers) if _COMPARISONS[sign](x, cut)}
             level, count = self._level(name, right), len(self.spec.nodes[name].levels)
             return name, {i for i in range(count) if _COMPARISONS[sign](i, level)}
         name = self._node(tree)
@@ -443,10 +452,10 @@ class Resolver:
     def _level(self, name: str, tree: Any) -> int:
         levels = self.spec.nodes[name].levels
         word = self._word(tree)
-        if word in levels:
-            return levels.index(word)
+        if (level := self.spec.nodes[name].level_named(word)) is not None:
+            return level
         positions = [str(i) for i in range(len(levels))]
-        numeric = any(label.lstrip("-").replace(".", "").isdigit() for label in levels)
+        numeric = any(number_in(label) is not None for label in levels)
         if word in positions and not numeric:
             return positions.index(word)
         choices = listing(map(quoted, levels), 10)

@@ -2,12 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal
 
 from symident.errors import InputError, did_you_mean
 from symident.model.graph_text import write_name
-from symident.model.names import listing, quoted
+from symident.model.names import listing, number_in, quoted
 
 if TYPE_CHECKING:
     from symident.model.families import Distribution
@@ -31,6 +32,37 @@ class Node:
     """The node's distribution family as it was written, if it has one."""
     dimension: int = 0
     """The number of components of a vector; 0 for a scalar."""
+
+    @cached_property
+    def numbers(self) -> tuple[Fraction, ...]:
+        """The number that each label spells. Empty unless all spell different numbers."""
+        spelled = tuple(x for x in map(number_in, self.levels) if x is not None)
+        return spelled if len(set(spelled)) == len(self.levels) else ()
+
+    @cached_property
+    def values(self) -> tuple[Fraction, ...]:
+        """What each level counts as in a mean or a formula.
+
+        Numbers are their own values, and words count 0, 1, 2 in order. Words beside numbers count
+        so too, but only if that gives each number its own value, as in ["0", "1", "2 or more"].
+        """
+        if self.numbers:
+            return self.numbers
+        if any(number_in(label) not in (None, k) for k, label in enumerate(self.levels)):
+            raise InputError(
+                f"{self.name} has no value in arithmetic, because its levels "
+                f"({listing(self.levels)}) are neither all words nor all different numbers. Say "
+                f"what each level counts as with comparisons, such as "
+                f"({quoted(self.name)} == {quoted(self.levels[-1])}), which is 1 or 0."
+            )
+        return tuple(map(Fraction, range(len(self.levels))))
+
+    def level_named(self, label: str) -> int | None:
+        """Return the position of a label. A number may be spelled in any way: 1.0 names 1."""
+        if label in self.levels:
+            return self.levels.index(label)
+        number = number_in(label)
+        return self.numbers.index(number) if number in self.numbers else None
 
 
 @dataclass(frozen=True)
