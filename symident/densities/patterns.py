@@ -7,6 +7,7 @@ import sympy
 
 from symident.densities.blocks import Block
 from symident.densities.joint import Joint, State
+from symident.model.level_values import LevelValue
 from symident.model.names import probability, quoted
 
 _RANGES = {"real": (-sympy.oo, sympy.oo), "positive": (0, sympy.oo), "count": (0, sympy.oo)}
@@ -78,6 +79,8 @@ def observed_law(joint: Joint) -> dict[str, Any]:
         nodes = spec.ordered([*written_nodes(joint, pattern, shown), *shown])
         state = {name: joint.symbols(name) for name in nodes} | dict(pattern)
         density = sympy.Mul(*(_factor(joint, name, state) for name in nodes))
+        # In what is shown, a symbol stands for a level's number and not for its position.
+        density = density.replace(LevelValue, lambda position, *_: position)
         hidden = [name for name in nodes if name not in shown and name not in pattern]
         if len(hidden) > 1:
             density = density.replace(sympy.Piecewise, _without_cases)
@@ -112,7 +115,10 @@ def _factor(joint: Joint, name: str, state: State) -> Any:
 def _over(joint: Joint, name: str, density: Any) -> Any:
     symbols, cases = joint.symbols(name), joint.cases(name)
     if joint.spec.nodes[name].levels:
-        return sympy.Sum(density, (symbols[0], 0, len(cases) - 1))
+        numbers = sorted(map(sympy.Rational, joint.spec.nodes[name].numbers or range(len(cases))))
+        if numbers == list(range(int(numbers[0]), int(numbers[0]) + len(numbers))):
+            return sympy.Sum(density, (symbols[0], numbers[0], numbers[-1]))
+        return sympy.Add(*(density.subs(symbols[0], x) for x in numbers))
     distribution = joint.spec.distributions.get(name)
     kind = distribution.kind if distribution else "real"
     points = [case for case in cases if not case[0].is_Symbol]

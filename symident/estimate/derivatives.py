@@ -15,6 +15,7 @@ import sympy
 from scipy import special
 
 from symident.errors import InputError
+from symident.model.level_values import LevelValue
 
 Array = Any
 """A numpy array, or a float that stands for the same number in every row."""
@@ -137,6 +138,8 @@ class Formula:
         if isinstance(expr, sympy.And | sympy.Or):
             joined = np.logical_and if isinstance(expr, sympy.And) else np.logical_or
             return "plain", joined, [self._step(args[0]), self._step(expr.func(*args[1:]))]
+        if isinstance(expr, LevelValue):
+            return "plain", _level_value, [*map(self._step, args)]
         if type(expr).__name__ not in FUNCTIONS:
             raise InputError(f"The expression {expr!s:.60} cannot be evaluated. Simplify it.")
         return "function", type(expr).__name__, [self._step(args[0])]
@@ -243,6 +246,11 @@ class FormulaAt:
         if left.shape[1] == 1:
             return left * (right @ weights)
         return (left @ weights)[:, None] * right.T
+
+
+def _level_value(position: Array, *values: Array) -> Array:
+    """Return the value at each position, and NaN where the level is missing."""
+    return np.interp(position, np.arange(len(values)), values)
 
 
 def _select(*parts: Array) -> Array:

@@ -25,7 +25,8 @@ from symident.estimate.estimates import Estimates
 from symident.estimate.functionals import WHOLE, Asked, Number, OddsRatio, Term, evaluate
 from symident.estimate.rows import Rows, delta, seen
 from symident.model.arguments import components
-from symident.model.functions import expit, indicator, symbol, write
+from symident.model.functions import expit, write
+from symident.model.level_values import is_level, label_of
 from symident.model.names import listing, quoted
 from symident.model.queries import assignments
 from symident.model.spec import Spec
@@ -192,12 +193,12 @@ class Pairwise:
     def _codes(self, name: str) -> list[Any]:
         node = self.spec.nodes[name]
         if len(node.levels) <= 2:
-            return components(node)
-        return [indicator(sympy.Eq(symbol(name), k)) for k in range(1, len(node.levels))]
+            return [label_of(node)] if node.levels else components(node)
+        return [is_level(node, k) for k in range(1, len(node.levels))]
 
     def _cells(self) -> Iterator[Any]:
         for cell in assignments(self.spec, self.strata):
-            yield sympy.Mul(*(indicator(sympy.Eq(symbol(n), k)) for n, k in cell.items()))
+            yield sympy.Mul(*(is_level(self.spec.nodes[n], k) for n, k in cell.items()))
 
     def _usual(self) -> Iterator[str]:
         """Yield a query for each level against the first, and for each stratum."""

@@ -83,7 +83,9 @@ def _levels(shown: set[Any]) -> tuple[str, ...]:
         return numbered(2)
     labels = sorted(set(map(str, shown)))
     numbers = {label: x for label in labels if (x := number_in(label)) is not None}
-    return tuple(sorted(numbers, key=numbers.__getitem__) if len(numbers) == len(labels) else labels)
+    return tuple(
+        sorted(numbers, key=numbers.__getitem__) if len(numbers) == len(labels) else labels
+    )
 
 
 def _value(value: Any) -> Any:

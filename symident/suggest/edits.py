@@ -189,6 +189,8 @@ def adopt_logistic(indicator: str, trend: bool, spec: Spec) -> Edited:
         raise InputError(f"A logistic form for {indicator} would restrict nothing more.")
     terms = " + ".join(f"I({quoted(name)})" if name in scored else quoted(name) for name in parents)
     claims = [f"add up over {listing(parents)}, with no interaction"] * (len(parents) > 1)
+    numeric += [name for name in scored if _is_uneven(spec.nodes[name])]
+    scored = [name for name in scored if name not in numeric]
     claims += [f"change by equal steps over the levels of {listing(scored)}"] * bool(scored)
     claims += [f"are linear in {listing(numeric)}"] * bool(numeric)
     if spec.queries[0].lower() == "parameters" and not spec.parameters:
@@ -213,6 +215,10 @@ def response(spec: Spec, indicator: Node) -> str:
     """Write the table of an indicator's response probabilities as a query."""
     given = [_condition(spec, indicator, name) for name in indicator.parents]
     return probability([spec.term(indicator.name, indicator.seen)], given)
+
+
+def _is_uneven(node: Node) -> bool:
+    return len({after - before for before, after in itertools.pairwise(node.values)}) > 1
 
 
 def _knowing(spec: Spec, texts: list[str], assumption: str) -> Edited:
@@ -271,9 +277,12 @@ def _family_without(spec: Spec, node: Node, parent: str) -> str:
         terms = _terms_without(text, formula.children[0], parent) or "1"
         return f"{text[: formula.meta.start_pos]}~ {terms}{text[formula.meta.end_pos :]}"
     from symident.model.functions import symbol, write
+    from symident.model.level_values import label_of
 
     (chance,) = spec.distributions[node.name].mean
-    rest = chance.subs(symbol(parent), 0)
+    rest = chance.subs(label_of(spec.nodes[parent]), 0)
+    if not rest.subs(dict.fromkeys(rest.free_symbols, 1)).is_finite:  # As with log(dose).
+        rest = chance.subs(symbol(parent), 0)
     return f"Bernoulli({write(rest)})" if rest.free_symbols else ""
 
 

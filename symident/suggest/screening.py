@@ -7,6 +7,7 @@ and then to the ranks of their families.
 """
 
 import contextlib
+import math
 from collections.abc import Callable, Iterable
 from functools import cached_property
 
@@ -217,7 +218,12 @@ def _logistic(
     for parent in regressors(spec, node):
         levels = cells[:, table.scope.index(parent)]
         dummies = [levels == k for k in range(1, len(spec.nodes[parent].levels))]
-        design += [levels] if f"I({quoted(parent)})" in node.family else dummies
+        if f"I({quoted(parent)})" in node.family:
+            values = spec.nodes[parent].values
+            unit = math.lcm(*(x.denominator for x in values))
+            design.append(np.array([int(x * unit) % ring.prime for x in values])[levels])
+        else:
+            design += dummies
     odds = design[0]
     for column in design:
         factor = int(ring.draw(rng, 1)[0])
