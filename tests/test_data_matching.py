@@ -207,8 +207,8 @@ def test_levels_from_the_data(column, levels):
 def test_levels_from_the_data_never_change_what_a_number_means():
     spec = model("X -> Y -> R_Y", {"Y": "Normal(~ X)"})
     assert with_data_levels(spec, {"X": [1, 2, 5], "Y": [1, 2, 3]}) == (spec, ())
-    with pytest.raises(InputError, match="takes a mean of Y"):
-        with_data_levels(model(query="E[Y]"), {"Y": [1, 2, 5]})
+    spec, _ = with_data_levels(model(query="E[Y]"), {"Y": [1, 2, 5]})
+    assert spec.nodes["Y"].values == (1, 2, 5)
 
 
 @pytest.mark.parametrize("column", [["yes", "no", "?"], [1, 2, "refused"], ["yes", "yes"]])

@@ -202,7 +202,7 @@ def test_codes_for_missing_values_and_levels():
 def test_undeclared_levels_are_read_from_the_data(levels, query, truth):
     fit = Model("Y; R_Y").fit({"Y": [*levels, None], "n": [50, 30, 20]}, query, counts="n")
     assert fit[query].estimate == pytest.approx(truth)
-    assert ("read from the data" in fit.summary(200)) == (levels != [2, 7])
+    assert "read from the data" in fit.summary(200)
 
 
 def test_coded_levels_get_their_own_odds_ratio():

@@ -22,9 +22,7 @@ MAX_WHOLE_NUMBERS = 10
 _DOUBTFUL = ("n/a", "null", "missing", ".", "?", "-", "--", "total")
 
 
-def with_data_levels(
-    spec: Spec, source: Any, *, na: Codes = (), numeric_means: bool = False
-) -> tuple[Spec, tuple[str, ...]]:
+def with_data_levels(spec: Spec, source: Any, *, na: Codes = ()) -> tuple[Spec, tuple[str, ...]]:
     """Return the model with levels for each open variable that has text or a few whole numbers.
 
     The notes that come with it say what was read, and the user must see them: a level that no
@@ -44,8 +42,6 @@ def with_data_levels(
         labels = _value_labels(spec, name, column, levels)
         if labels and tuple(levels) != numbered(len(levels)):
             uncountable.append(name)  # Its mean would not be that of the codes.
-        elif numeric and not numeric_means and tuple(levels) != numbered(len(levels)):
-            uncountable.append(name)
         elif not numeric and not _is_ordered(levels, dtype):
             unordered.append(name)
         levels = labels or levels
@@ -82,12 +78,12 @@ def _is_word(label: str | None) -> bool:
 
 
 def _refuse_means(spec: Spec, name: str) -> None:
-    """In a mean, levels count 0, 1, 2. Nobody expects that of a column that holds 1, 2, 3."""
+    """In a mean, words count 0, 1, 2. Nobody expects that of labels for the codes 1, 2, 3."""
     for text in spec.queries + spec.known:
         if name in counted_nodes(spec, text):
             raise InputError(
                 f"{text} takes a mean of {name}, whose levels in the data are "
-                f"{listing(spec.nodes[name].levels)}. In a mean, levels count 0, 1, 2. If that "
+                f"{listing(spec.nodes[name].levels)}. In a mean, words count 0, 1, 2. If that "
                 "is meant, list them in order under [variables]."
             )
 

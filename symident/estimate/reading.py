@@ -1,10 +1,8 @@
 """Read the data for a fit, and from them the levels that the model leaves undeclared."""
 
-import math
 from dataclasses import replace
 from typing import Any
 
-from symident.data.columns import number
 from symident.data.frequencies import refuse_unnamed_counts
 from symident.data.levels import with_data_levels
 from symident.data.matching import Codes, open_table, read_sample
@@ -12,7 +10,7 @@ from symident.data.sample import Sample
 from symident.data.table import Table
 from symident.errors import InputError
 from symident.estimate.justification import without_mechanism
-from symident.model.query_reader import counted_nodes
+from symident.model.query_reader import read_knowledge, read_query
 from symident.model.spec import Spec, numbered
 
 
@@ -38,23 +36,26 @@ def read_data(
 
 
 def _with_levels_shown(spec: Spec, table: Table, na: Codes) -> Spec:
-    """Levels count 0, 1, 2 in a mean, so other numbers whose mean is asked for stay numbers."""
+    """Numbers stay numbers if a query names a value that no row shows."""
     nodes = (spec.nodes[name] for name in spec.variables)
     if all(node.levels or node.family or node.continuous for node in nodes):
         return spec
-    shown, notes = with_data_levels(spec, table, na=na, numeric_means=True)
+    shown, notes = with_data_levels(spec, table, na=na)
     if not notes:
         return spec
+    doubtful: tuple[str, ...] = ()
     try:
-        counted = {n for text in spec.queries + spec.known for n in counted_nodes(shown, text)}
-    except InputError:  # Such as P(Y > 2.5), which only numbers can answer.
-        counted = set(spec.variables)
+        read_knowledge(shown)
+        for text in spec.queries:
+            read_query(shown, text)
+    except InputError:  # Such as E[Y | X=2.5], which only numbers can answer.
+        doubtful = spec.variables
     kept = {
         name: spec.nodes[name]
-        for name in counted
+        for name in doubtful
         if (levels := shown.nodes[name].levels)
         not in (spec.nodes[name].levels, numbered(len(levels)))
-        and not any(math.isnan(number(level)) for level in levels)
+        and shown.nodes[name].numbers
     }
     marked = {name: replace(node, continuous=True) for name, node in kept.items()}
     shown, notes = with_data_levels(replace(spec, nodes={**spec.nodes, **marked}), table, na=na)
