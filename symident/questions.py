@@ -206,9 +206,7 @@ def _precise() -> Iterator[None]:
     except ValueError as error:
         if "integer string conversion" not in str(error):  # Python has no type for this one.
             raise
-        raise UnsettledError(
-            "The exact numbers grow to thousands of digits. Rescale the variables."
-        ) from None
+        raise UnsettledError("The exact numbers grow to thousands of digits.") from None
 
 
 def _last(result: Result, stages: Iterator[Result]) -> Result:

@@ -341,5 +341,5 @@ def test_a_quadratic_in_years_is_fitted_and_what_cannot_be_is_refused():
 
 def test_too_many_pairs_are_refused(monkeypatch):
     monkeypatch.setattr(pairs, "MAX_PAIRS", 1_000)
-    with pytest.raises(LimitError, match="Round the values"):
+    with pytest.raises(LimitError, match="pairs of distinct rows"):
         DESIGN.fit(DATA, method="pairwise")

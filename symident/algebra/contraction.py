@@ -162,8 +162,7 @@ def _plan(given: tuple[tuple[int, ...], ...], sizes: tuple[int, ...], kept: int)
         if size(union) > MAX_TABLE or total > MAX_WORK:
             raise LimitError(
                 f"The graph is too densely connected: it needs a table of more than {MAX_TABLE:,} "
-                f"entries, or {MAX_WORK:,} in all, which is the limit on treewidth. Drop edges or "
-                "merge levels."
+                f"entries, or {MAX_WORK:,} in all, which is the limit on treewidth."
             )
         order = sorted(union)
         axes = []

@@ -55,7 +55,7 @@ def maxima(fibre: Fibre, rng: np.random.Generator) -> tuple[list[Maximum], int]:
         budget.check()
         raise InputError(
             "No law was found that satisfies the known equations and could have given these "
-            "counts. Correct or remove a known value."
+            "counts. Check the known values against the data."
         )
     return list(map(_widened, _ties(runs))), len(runs)
 

@@ -163,13 +163,13 @@ def refuse_unless_categorical(spec: Spec) -> None:
     if spec.distributions:
         raise InputError(
             f"Bounds need a categorical model, and {listing(spec.distributions)} "
-            f"{'has' if len(spec.distributions) == 1 else 'have'} a family. Declare levels in its "
-            'place, or use `fit --grid "g=-2,0,2"` to vary a parameter that is not identified.'
+            f"{'has' if len(spec.distributions) == 1 else 'have'} a family. Use "
+            '`fit --grid "g=-2,0,2"` to vary a parameter that is not identified.'
         )
     if names := [name for name in spec.undeclared if name not in spec.latents]:
         raise InputError(
             f"Bounds need a categorical model, and {names[0]} is continuous, or the data show no "
-            "short list of its levels. Group its values, or declare its levels under [variables]."
+            "short list of its levels. If it has such a list, declare it under [variables]."
         )
 
 

@@ -86,7 +86,7 @@ def known_values(
         elif side != 0:
             raise InputError(
                 f"The known equation {text} has no coarse form: it must give a new value to one "
-                "parameter, or to one entry of a table. Take it out of `known`, or write the "
+                "parameter, or to one entry of a table. Write the "
                 "restricted law under [model] in a coarse file."
             )
     return fixed, unused

@@ -117,7 +117,7 @@ class Family:
         if not len(points):
             raise InputError(
                 "No values of the parameters were found that make every probability a number "
-                "from 0 to 1. Check the expressions, or narrow the ranges."
+                "from 0 to 1. Check the expressions and the ranges."
             )
 
 

@@ -109,7 +109,8 @@ def from_document(document: Mapping[str, Any], data: Data | None = None) -> Prob
         raise InputError('A coarse file needs states = ["a", "b"], above any [table], or [data].')
     space = Space((data.states if data else named_states(observed)) if states is None else states)
     declared = set(space.states if "states" in keys else ())
-    for key in sorted(set(_TOP_LEVEL) & {*observed, *model, *ranges} - declared):
+    notes = set(published) - set(_TEXTS)
+    for key in sorted(set(_TOP_LEVEL) & {*observed, *model, *ranges, *notes} - declared):
         raise InputError(f"`{key}` is read as part of a [table]. Move it above the first one.")
     if keys.get("mechanism") not in (None, *MECHANISMS):
         raise InputError(f"`mechanism` must be one of {', '.join(MECHANISMS)}.")

@@ -116,7 +116,8 @@ def table_space(levels: Levels) -> Space:
     if (size := math.prod(map(len, levels.values()))) > MAX_STATES:
         raise LimitError(
             f"{listing(levels)} have {size:,} combinations of levels, and the limit is "
-            f"{MAX_STATES:,} states. Use fewer variables."
+            f"{MAX_STATES:,} states. If some columns are not variables of the model, name "
+            "those that are with --column."
         )
     cells = itertools.product(*levels.values())
     return Space(cell_name(zip(levels, cell, strict=True)) for cell in cells)

@@ -144,7 +144,7 @@ def fit(data: Data, family: Family, *, starts: int = STARTS) -> Fit:
     if not polished:
         raise InputError(
             "No values of the parameters were found that can give these data. Check the "
-            "expressions, or narrow the ranges."
+            "expressions and the ranges."
         )
     lowest = min(top.loss for top, _ in polished)
     level = [pair for pair in polished if pair[0].loss < lowest + TIE]

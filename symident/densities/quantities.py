@@ -151,7 +151,7 @@ def _refuse_infinite_mean(joint: Joint, name: str, nodes: tuple[str, ...], given
             if mean.has(sympy.exp) and _diverges(joint, mean, joint.log_density(parent, state), x):
                 raise InputError(
                     f"The mean of {name} is infinite: given {parent}, it grows faster than the "
-                    f"density of {parent} falls. Ask for another quantity, or change the model."
+                    f"density of {parent} falls."
                 )
 
 
@@ -187,7 +187,7 @@ def _solved(joint: Joint, text: str, difference: Any) -> dict[Any, Any]:
             if earlier and not difference.free_symbols
             else "is outside the model"
         )
-        raise InputError(f"The known value {text} {reason}. Correct or remove one.")
+        raise InputError(f"The known value {text} {reason}. Correct the wrong one.")
     for k in reversed(atoms.used(factors[0])) if len(factors) == 1 else ():
         slope, offset = (
             atoms.expression(factors[0].derivative(k)),

@@ -108,7 +108,7 @@ class Completions:
         if count > limit:
             raise LimitError(
                 f"Summing over {listing(self.hidden)} takes more than {limit:,} terms here, which "
-                "is the limit. Merge levels, or drop variables."
+                "is the limit."
             )
 
     def thresholds(self, name: str, endless: list[str]) -> list[Formula]:

@@ -228,7 +228,7 @@ class Integrated(Conditional):
         if (high - low) / step > MAX_GRID:
             raise LimitError(
                 f"Bayes' rule for {self.factor.node.name} needs more than {MAX_GRID:,} points, "
-                "which is the limit. Write the model with that variable as the child."
+                "which is the limit."
             )
         grid = np.arange(low, high, step, dtype=float)
         if kind != "positive":

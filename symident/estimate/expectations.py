@@ -195,7 +195,7 @@ def _covariates(model: Numeric, nodes: set[str], fixed: Iterable[str]) -> tuple[
     if lacking := nodes.difference(model.factors, model.empirical):
         raise InputError(
             f"This needs the law of {listing(model.spec.ordered(lacking))}, which is not fitted. "
-            "Give it a family, and use a method that models the mechanism."
+            "If its family is known, declare it, and use a method that models the mechanism."
         )
     needed = independence.closure(model.parents, nodes.intersection(model.unrestricted))
     for name in needed.intersection(fixed):
@@ -206,8 +206,8 @@ def _covariates(model: Numeric, nodes: set[str], fixed: Iterable[str]) -> tuple[
 
 def _no_density(name: str) -> InputError:
     return InputError(
-        f"This needs more of the law of {name} than the sample's rows give. Under [variables], "
-        f"give {name} a family, or levels."
+        f"This needs more of the law of {name} than the sample's rows give. If its family or its "
+        "levels are known, declare them under [variables]."
     )
 
 

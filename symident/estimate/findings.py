@@ -22,7 +22,7 @@ def notes(
         yield (
             f"The fit did not converge in {point.steps:,} steps, so these numbers are not a "
             "maximum and have no standard errors. The likelihood may rise for ever, as when a "
-            "variance can fall to zero. Check the families against the data, or simplify them."
+            "variance can fall to zero. Check the families against the data."
         )
         return
     if not maximum.is_accurate:
@@ -99,7 +99,7 @@ def _separation(uncertainty: Uncertainty, name: str, terms: list[str]) -> str | 
     start, advice = (
         ("Boundary solution", "The model's positivity is in doubt.")
         if hidden
-        else ("Separation", "Drop a term, merge levels, or fix a coefficient with --known.")
+        else ("Separation", "These data are too few to estimate every term.")
     )
     return (
         f"{start}: {by if node.parents else 'the fit predicts'} {what} with certainty in row "

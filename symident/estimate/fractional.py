@@ -75,5 +75,5 @@ def _refuse_ridges(problem: Problem, u: Array, rng: np.random.Generator) -> None
     if (np.abs(complete) > 1e-6).any():
         raise InputError(
             "EM with random imputations needs every parameter to be identified, and these data "
-            "leave some open. Use the method mle, or fix some with --known."
+            "leave some open. Use the method mle."
         )

@@ -241,7 +241,7 @@ class Gee:
                 f"Separation: in the complete {name_rows(np.sort(law.rows.numbers[certain]))}, "
                 f"a value of column {own.outcome} is ruled out with certainty"
                 + f" by {listing(own.given)}" * bool(own.given)
-                + ", so the equations have no finite solution. Merge levels, or drop a term."
+                + ", so the equations have no finite solution."
             )
 
 

@@ -226,7 +226,7 @@ class Estimator:
         if ways[MAX_WALKS:]:
             notes.append(
                 f"The fit lies on over {MAX_WALKS} boundaries, too many for its information to "
-                "give standard errors. Merge levels, or give the largest tables a regression."
+                "give standard errors."
             )
             return {name: Estimate(own.estimate) for name, own in values.items()}, ""
         stops = [

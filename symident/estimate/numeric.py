@@ -68,7 +68,7 @@ class Numeric:
         if self.size > MAX_PARAMETERS:
             raise LimitError(
                 f"The model has {self.size:,} parameters, and the limit for maximum likelihood is "
-                f"{MAX_PARAMETERS:,}. Give the largest tables a regression, or merge levels."
+                f"{MAX_PARAMETERS:,}."
             )
 
     @cached_property

@@ -117,7 +117,7 @@ class Procedure:
             )
             raise UnjustifiedError(
                 f"No method estimates {listing(self.queries)} in this model. It has no likelihood: "
-                f"{obstacle(spec)}. Declare more under [variables], or with --levels, or fit one "
+                f"{obstacle(spec)}. Declare any levels or families that are known, or fit one "
                 "query at a time. The other methods do not apply:\n  " + "\n  ".join(reasons)
             )
         if not self.queries and obstacle(spec) and not methods.refusal(spec, "gee", ["parameters"]):

@@ -142,8 +142,7 @@ class Response:
         if sure.any():
             raise InputError(
                 f"Separation: {cause} with certainty that column {hidden} is missing, in "
-                f"{name_rows(np.sort(rows.numbers[sure]))}. No complete unit can stand for those. "
-                f"Merge levels, or give {self.node.name} a simpler family."
+                f"{name_rows(np.sort(rows.numbers[sure]))}. No complete unit can stand for those."
             )
         return [
             f"Separation: {cause} with certainty that column {hidden} is seen, in "

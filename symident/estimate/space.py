@@ -108,7 +108,7 @@ def known_values(spec: Spec) -> tuple[dict[str, Fraction], list[tuple[str, Expr]
                 others.append((text, equation(spec, text)))
                 continue
         if fixed.setdefault(name, value) != value:
-            raise InputError(f"The known value {text} contradicts another. Remove one.")
+            raise InputError(f"The known value {text} contradicts another. Correct the wrong one.")
     return fixed, others
 
 

@@ -24,7 +24,7 @@ def refuse_if_large(rows: int, columns: int) -> None:
     if rows * columns > MAX_JACOBIAN:
         raise LimitError(
             f"This needs a Jacobian of {rows:,} by {columns:,}, and the limit is "
-            f"{MAX_JACOBIAN:,} entries. Drop variables or edges, or merge levels."
+            f"{MAX_JACOBIAN:,} entries."
         )
 
 

@@ -33,7 +33,7 @@ def pieces(layout: Layout, knowledge: Knowledge) -> list[Piece]:
             raise UnsettledError(
                 f"The equation {text} is not written in ratios of probabilities and exact "
                 "numbers, so no "
-                "law could be drawn on it. Write it as, say, OR(X, Y) = 2."
+                "law could be drawn on it. One such as OR(X, Y) = 2 can be used."
             )
     parts = [side for side in sides.values() if side is not None]
     events = dict.fromkeys(event for part in parts for event in expressions.events(part))
@@ -63,7 +63,7 @@ def pieces(layout: Layout, knowledge: Knowledge) -> list[Piece]:
     if not found:
         raise InputError(
             f"No law with every probability strictly between 0 and 1 satisfies {'; '.join(sides)}. "
-            "Correct or remove a known value."
+            "Check the known values, and the graph."
         )
     return found
 
@@ -78,6 +78,6 @@ def _ancestors(layout: Layout, names: Iterable[str]) -> list[str]:
     if math.prod(2 * size - 1 for size in layout.shape(tuple(nodes))) > MAX_TERMS:
         raise UnsettledError(
             f"The known equations depend on {len(nodes)} tables, too many to draw a random law "
-            "that satisfies them. Give the quantity as known without its value."
+            "that satisfies them."
         )
     return nodes

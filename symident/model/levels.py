@@ -41,7 +41,10 @@ def declare(node: Node, declaration: Any) -> Node:
             f'({name} = "Normal(m, var=v)").'
         )
     if node.role == "indicator" and labels != node.levels:
-        raise InputError(f"{name} is a response indicator, so its levels are 0 and 1. Omit it.")
+        raise InputError(
+            f"{name} is a response indicator, so its levels are 0 and 1, and 1 means seen. Omit "
+            "this line, and if 0 means seen, give seen = 0 under [indicators]."
+        )
     return replace(node, levels=labels, continuous=False, family="", dimension=0)
 
 
@@ -116,4 +119,4 @@ def _check_count(name: str, count: int) -> None:
     if count < 2:
         raise InputError(f"{name} needs at least 2 levels, not {count}.")
     if count > MAX_LEVELS:
-        raise LimitError(f"{name} has {count:,} levels, and the limit is {MAX_LEVELS}. Merge some.")
+        raise LimitError(f"{name} has {count:,} levels, and the limit is {MAX_LEVELS}.")

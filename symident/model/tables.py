@@ -51,7 +51,7 @@ class Layout:
         if spec.undeclared:
             raise InputError(
                 f"This needs the number of levels of {listing(spec.undeclared)}. Declare it under "
-                f"[variables], or with --levels {spec.undeclared[0]}=2."
+                f"[variables], or with --levels {spec.undeclared[0]}=N if it has N values."
             )
         self.spec = spec
         self.size = 0
@@ -160,8 +160,7 @@ class Layout:
             largest = nodes[max(sizes, key=sizes.__getitem__)]
             raise LimitError(
                 f"The model has more than {MAX_PARAMETERS:,} parameters, which is the limit. The "
-                f"largest table is that of {largest.name}, with {len(largest.parents)} parents. "
-                "Drop edges or merge levels."
+                f"largest table is that of {largest.name}, with {len(largest.parents)} parents."
             )
 
     def _table(self, node: Node) -> Table:

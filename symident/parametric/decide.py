@@ -92,8 +92,8 @@ def _settle(problem: Problem, query: Query, wanted: Quantity, result: Result) ->
     if reduced is None:
         raise UnsettledError(
             f"{query.text} depends on the unrestricted law of {listing(wanted.unrestricted)}, "
-            "which neither the graph nor the evidence was shown to identify. Give it a family, or "
-            "ask for parameters."
+            "which neither the graph nor the evidence was shown to identify. Ask for "
+            "parameters, which may be identified without it."
         )
     solution = problem.solve(reduced[0].blocks)
     if solution.reaches_goals:

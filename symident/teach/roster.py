@@ -50,7 +50,7 @@ def read_roster(source: Any, column: str | None = None) -> tuple[list[str], tupl
     for row, cell in cells.items():
         if pd.isna(cell):
             raise InputError(
-                f"Row {row} of the roster has no {name}. Fill it in, or delete the row."
+                f"Row {row} of the roster has no {name}. Fill it in, unless it is no student."
             )
         try:
             student = student_id(cell)
