@@ -22,6 +22,7 @@ _MAX_CORNERS = 256
 
 
 def domain_of(joint: Joint) -> Domain:
+    parameters = joint.parameters  # Too many are refused here, before the work below.
     positive: dict[Any, str] = {}
     for name, text in joint.spec.intervals.items():
         low, high = read_interval(name, text)
@@ -41,7 +42,7 @@ def domain_of(joint: Joint) -> Domain:
         positive |= dict.fromkeys(limits, words)
         if inner or expr.free_symbols & _variables(state):
             implied += limits
-    domain = Domain(joint.parameters, positive, implied)
+    domain = Domain(parameters, positive, implied)
     # Limits that are enough but not needed would cut valid laws out of the model.
     for limits, expr, state, words in unsure:
         if lacking := [limit for limit in limits if domain.sign(limit) != 1]:

@@ -6,7 +6,7 @@ from typing import Any
 
 import sympy
 
-from symident.errors import InputError, did_you_mean
+from symident.errors import InputError, LimitError, did_you_mean
 from symident.model import query_text
 from symident.model.arguments import Reader
 from symident.model.families import FAMILIES, LINKS, Distribution, Family
@@ -14,6 +14,10 @@ from symident.model.functions import symbol
 from symident.model.levels import MAX_LEVELS
 from symident.model.names import listing
 from symident.model.spec import Node, Spec, numbered
+
+MAX_COEFFICIENTS = 1_000
+"""The most in one categorical regression: its columns, times its levels but the first."""
+MAX_FAMILY_PARAMETERS = 5_000
 
 
 def with_families(spec: Spec) -> Spec:
@@ -37,6 +41,11 @@ def with_families(spec: Spec) -> Spec:
         nodes[name] = replace(node, levels=levels, dimension=len(distribution.mean) * family.vector)
         distributions[name] = distribution
         parameters |= dict.fromkeys(reader.parameters)
+        if len(parameters) > MAX_FAMILY_PARAMETERS:
+            raise LimitError(
+                f"The families have more than {MAX_FAMILY_PARAMETERS:,} parameters in all, which "
+                "is the limit."
+            )
     for name in spec.intervals:
         if name not in parameters:
             hint = did_you_mean(name, parameters)
@@ -159,11 +168,21 @@ def _softmax(reader: Reader, formula: Any, levels: Any, name: str) -> list[Any]:
         raise reader.error(
             f"Give levels=, a whole number from 2 to {MAX_LEVELS}.", levels or formula
         )
-    predictors = (
-        reader.predictor(formula.children[0], f"{name}[{k}]") for k in range(1, int(count))
-    )
+    predictors = [reader.predictor(formula.children[0], f"{name}[1]")]
+    columns = len(reader.parameters)
+    if columns * (int(count) - 1) > MAX_COEFFICIENTS:
+        raise reader.error(
+            f"This has {columns:,} coefficients for each level but the first, so "
+            f"{columns * (int(count) - 1):,} in all. The limit is {MAX_COEFFICIENTS:,}.",
+            formula,
+            LimitError,
+        )
+    predictors += [
+        reader.predictor(formula.children[0], f"{name}[{k}]") for k in range(2, int(count))
+    ]
     weights = [sympy.S.One, *map(sympy.exp, predictors)]
-    return [weight / sympy.Add(*weights) for weight in weights]
+    total = sympy.Add(*weights)
+    return [weight / total for weight in weights]
 
 
 def _check_parents(reader: Reader, spec: Spec, node: Node) -> None:
