@@ -29,7 +29,7 @@ _THOUSANDS = re.compile(r"[-+]?[0-9]{1,3}([., '][0-9]{3})+([.,][0-9]+)?")
 _SURELY_DECIMAL = re.compile(r"[.,](?![0-9]{3}\b)")
 _TRUTH = {"true": 1.0, "false": 0.0}
 _CODE = re.compile(
-    r"\W*|-[0-9]|-?(9+[0-9]|77+|88+)([.,]9+)?|\.[a-z]|n[./ ]?[ad]\.?|null|none|nil|dk|#.*"
+    r"\W*|-[0-9]|-?(9+[0-9]|77+|88+)([.,]9+)?|\.[a-z]|n[./ ]?[ad]\.?|null|none|nil|dk|-?inf|#.*"
     r"|.*(missing|unknown|refus|declin|n.t know|no answer|no response|not (app|ava|ans|rec|sta)).*"
 )
 """What people write for a missing value. Only for these is `--na` offered, as it drops a value."""
@@ -113,7 +113,7 @@ class Column:
             gaps = gaps & ~self._table.empty_rows()
         return bool(gaps.any())
 
-    def numbers(self) -> Floats:
+    def numbers(self, may_be_missing: bool = True) -> Floats:
         """Return each row's number, and NaN where it is missing."""
         values = self._plain_numbers()
         if values is None:
@@ -122,10 +122,15 @@ class Column:
             bad = np.isnan(read) & np.array(present, dtype=bool)
             grouped = bad.any() and _THOUSANDS.fullmatch(fold(self.cells[bad.argmax()]))
             advice = "Remove the thousands separators." if grouped else ""
-            self.refuse(self.spread(bad, False), "which is not a number", advice, not grouped)
+            self.refuse(
+                self.spread(bad, False),
+                "which is not a number",
+                advice,
+                may_be_missing and not grouped,
+            )
             values = self.spread(read)
             self._refuse_ambiguous(self.cells)
-        self.refuse(np.isinf(values), "which is not a finite number", coded=True)
+        self.refuse(np.isinf(values), "which is not a finite number", coded=may_be_missing)
         return values
 
     def levels(self, levels: Sequence[str], advice: str = "") -> Floats:
@@ -154,7 +159,7 @@ class Column:
 
     def amounts(self, what: str) -> tuple[Floats, Mapping[float, Fraction]]:
         """Return counts or weights, and the exact value of those written as fractions."""
-        values = self.numbers()
+        values = self.numbers(may_be_missing=False)
         if what == "count" and self.name in self._table.merged:
             raise InputError(
                 f"Column {self.name}, row {self._table.merged[self.name]} is merged with the row "

@@ -83,8 +83,8 @@ def _refuse_means(spec: Spec, name: str) -> None:
         if name in counted_nodes(spec, text):
             raise InputError(
                 f"{text} takes a mean of {name}, whose levels in the data are "
-                f"{listing(spec.nodes[name].levels)}. In a mean, words count 0, 1, 2. If that "
-                "is meant, list them in order under [variables]."
+                f"{listing(spec.nodes[name].levels)}. In a mean, words count 0, 1, 2. For the "
+                "mean of the codes, name a level by its code in every query."
             )
 
 

@@ -222,8 +222,8 @@ class Pairwise:
                     terms = [spec.term(*item) for item in cell.items()]
                     return InputError(
                         f"{start} no complete unit with {', '.join(terms[:-1])} (see "
-                        f"{name_rows(np.sort(rows.numbers[beside]))}) has {terms[-1]}. Merge "
-                        "levels, or use --method mle."
+                        f"{name_rows(np.sort(rows.numbers[beside]))}) has {terms[-1]}. Use "
+                        "--method mle."
                     )
         involved = np.abs(direction @ products) > 1e-6 * np.abs(direction @ products).max()
         return InputError(
