@@ -2,7 +2,7 @@
 
 import re
 from functools import cache
-from typing import Any
+from typing import Any, cast
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
@@ -43,7 +43,7 @@ def parse(grammar: str, text: str) -> Any:
     except (UnexpectedCharacters, UnexpectedToken) as error:
         raise _syntax_error(text, error) from None
     for option in tree.find_data("option"):
-        key = unquote(option.children[0]).lower()
+        key = unquote(cast(Token, option.children[0])).lower()
         if key in _MODEL_KEYS:
             message = (
                 f'`{key}` is a key of a TOML model, beside graph = "...". In a graph it would be '
