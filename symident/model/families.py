@@ -123,9 +123,16 @@ def poisson(rate: Any) -> Distribution:
         [rate],
         {"the rate": rate},
         kind="count",
-        quantile=lambda u, a: [_stats().poisson.ppf(u[0], a["rate"])],
+        quantile=lambda u, a: [_poisson_quantile(u[0], a["rate"])],
         variance=[rate],
     )
+
+
+def _poisson_quantile(chance: Any, rate: Any) -> Any:
+    """At an infinite rate there is none, though some versions of scipy give 0."""
+    import numpy as np
+
+    return np.where(np.isfinite(rate), _stats().poisson.ppf(chance, rate), np.nan)
 
 
 def exponential(rate: Any) -> Distribution:
