@@ -33,8 +33,11 @@ def test_claim(name, claim, without_singular):
     for key in ("functional_form", "mechanism", "complete_cases", "parameters", "rank"):
         assert getattr(result, key) == claim.get(key, getattr(result, key))
     weakest, strongest = claim.get("at_least", claim["verdict"]), claim["verdict"]
-    assert result.verdict in LADDER[LADDER.index(weakest) : LADDER.index(strongest) + 1]
-    if result.verdict == "not-identified":
+    if strongest == "undecided":
+        assert (result.verdict, result.unique) == ("undecided", claim["unique"])
+    else:
+        assert result.verdict in LADDER[LADDER.index(weakest) : LADDER.index(strongest) + 1]
+    if result.verdict in ("not-identified", "undecided"):
         assert result.counterexample.exact
     if result.counterexample or (result.steps and not result.model["known"]):
         assert symident.verify(result).valid is True

@@ -137,6 +137,8 @@ class Point:
     def _function(self, name: str, expr: Any) -> tuple[Any, Gradient]:
         if name == "expit":
             return self.jet(1 / (1 + sympy.exp(-expr.args[0])))
+        if name == "Abs":
+            return self._power(sympy.Pow(expr.args[0], 2, evaluate=False), sympy.S.Half)
         if name == "gamma":
             return self._exp(sympy.loggamma(expr.args[0], evaluate=False), 1)
         if name not in ("log", "Phi", "probit", "loggamma"):

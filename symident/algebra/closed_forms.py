@@ -1,7 +1,7 @@
 """Exact work on sympy expressions: Gaussian integrals, expansions and proofs of zero."""
 
 import itertools
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from functools import lru_cache
 from typing import Any
 
@@ -62,10 +62,13 @@ def quadratic(expr: Any, x: Any) -> tuple[Any, Any, Any] | None:
     return None if terms else (c0, c1, c2)
 
 
-def gaussian_integral(expr: Any, x: Any, cdf: Any) -> Any:
+def gaussian_integral(
+    expr: Any, x: Any, cdf: Any, is_positive: Callable[[Any], bool] = lambda _: True
+) -> Any:
     """Integrate over the real line, or return None. The integral must exist term by term.
 
     Each term may be exp(quadratic) times a power of x, or times the normal `cdf` of a linear form.
+    Where it is not known to exist, `is_positive` must show that each term's variance is so.
     """
     total = sympy.S.Zero
     for shape, coefficient in shapes(expr, [x]).items():
@@ -76,6 +79,8 @@ def gaussian_integral(expr: Any, x: Any, cdf: Any) -> Any:
         if form is None or (form[2].is_number and not form[2] < 0):
             return None
         variance = sympy.factor(-1 / (2 * form[2]))
+        if not is_positive(variance):
+            return None
         mean = sympy.together(form[1] * variance)
         line = quadratic(rest.args[0], x) if isinstance(rest, cdf) else None
         if line and line[2] == 0:
@@ -96,6 +101,9 @@ def is_zero(expr: Any) -> bool:
     if expr == 0:
         return True
     budget.check()
+    for relation in sympy.ordered(expr.atoms(sympy.Rel)):
+        cases = ({relation: holds, relation.negated: ~holds} for holds in (sympy.true, sympy.false))
+        return all(is_zero(expr.xreplace(case)) for case in cases)
     expr = expr.replace(lambda e: type(e).__name__ == "expit", lambda e: e.rewrite(sympy.exp))
     expr = expr.replace(
         lambda e: e.is_Pow and e.base.is_Rational and e.exp.free_symbols,

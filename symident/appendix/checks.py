@@ -49,6 +49,8 @@ def _identified(claim: Claim) -> Outcome:
     says = _question(claim, f"is {result.subject} identified" + f" by {using}" * bool(using))
     if result.verdict == Verdict.LOCAL and (result.unique is False or _has_twins(claim)):
         return Outcome(False, "local, with a second solution", says)
+    if result.verdict == Verdict.UNDECIDED and result.unique is False:
+        return Outcome(False, "not at every law: two laws fit the same data", says)
     shown = result.settled or result.verdict == Verdict.NOT_IDENTIFIED
     return Outcome(result.settled if shown else None, str(result.verdict), says)
 

@@ -89,7 +89,10 @@ def _example(place: str, example: str) -> tuple[Section, list[Cell]]:
         parts.known_sets(stem, place, found, among, jacobian, given),
     ]
     title = f"Criss-cross, {place.partition(',')[0]}: {model.title.partition(': ')[2]}"
-    verdict = str(model.check("target").verdict)
+    result = model.check("target")
+    verdict = str(result.verdict)
+    if result.verdict == Verdict.UNDECIDED and result.unique is False:
+        verdict += ", with two laws that fit"
     row = [place, len(jacobian.parameters), jacobian.rank, *_sets(found), verdict]
     return Section(title, exhibits, [_laws(model)]), row
 

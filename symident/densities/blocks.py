@@ -104,6 +104,7 @@ def unlinked(expr: Any) -> Any:
         varying = [arg for arg in expr.args if arg.free_symbols]
         one_to_one = type(expr).__name__ in ("exp", "log", "expit", "Phi")
         wrapped = (expr.is_Add or expr.is_Mul) and len(varying) == 1 and varying[0].is_Function
+        wrapped = wrapped and not varying[0].is_Piecewise
         if not (one_to_one or wrapped or (expr.is_Pow and expr.exp == -1)):
             break
         expr = varying[0]

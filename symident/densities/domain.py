@@ -108,11 +108,20 @@ class Domain:
         )
 
     def sample(
-        self, rng: np.random.Generator, nice: bool = False, logs: Iterable[Any] = ()
+        self,
+        rng: np.random.Generator,
+        nice: bool = False,
+        logs: Iterable[Any] = (),
+        reach: int = 0,
     ) -> Values:
-        """Return an exact point: a random one, or one of small numbers (their logs, for `logs`)."""
-        logs = set(logs)
-        values = {s: self._draw(s, rng, nice, s in logs, 1) for s in self.parameters}
+        """Return an exact point: a random one, or one of small numbers (their logs, for `logs`).
+
+        Each value may be up to 4^reach times larger or smaller than usual.
+        """
+        logs, values = set(logs), {}
+        for s in self.parameters:
+            scale = sympy.Integer(4) ** int(rng.integers(-reach, reach + 1)) if reach else 1
+            values[s] = self._draw(s, rng, nice, s in logs, scale)
         broken = self._broken(values)
         for attempt in range(3_000):
             if not broken and not self.violated(values):
@@ -149,7 +158,7 @@ class Domain:
         if low.is_finite or high.is_finite:
             return low + size * scale if low.is_finite else high - size * scale
         return (
-            sympy.log(size if nice else sympy.Rational(int(size * 400), 150))
+            sympy.log(size if nice else size * sympy.Rational(8, 3))
             if log
             else size * scale * (1 if rng.random() < 0.65 else -1)
         )
@@ -232,9 +241,9 @@ class Domain:
                     return (1 if root.expand() <= low else -1) * (1 if slope > 0 else -1)
         if isinstance(expr, sympy.exp) or (expr.is_Add and complement(1 - expr).is_positive):
             return 1
-        return self._sign_of_sum(expr) if expr.is_Add else None
+        return self.sign_of_sum(expr) if expr.is_Add else None
 
-    def _sign_of_sum(self, expr: Any) -> int | None:
+    def sign_of_sum(self, expr: Any) -> int | None:
         """A sum has a sign if one term has it and each of the others has it or is a square."""
         for sign in (1, -1):
             strict = [self.sign(term) == sign for term in expr.args]

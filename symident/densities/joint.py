@@ -215,6 +215,8 @@ class Joint:
     def margin(self, state: State, nodes: Iterable[str], times: Any = 1) -> Any:
         """Multiply the nodes' densities and `times`, and integrate out those not in the state."""
         order = self.spec.ordered(nodes)
+        laws = (self.spec.distributions.get(name) for name in order)
+        may_diverge = times != 1 and any(m.has(sympy.exp) for law in laws if law for m in law.mean)
 
         def rest(k: int, state: State) -> Any:
             if k == len(order):
@@ -226,7 +228,7 @@ class Joint:
             for wider in self.states([name], state):
                 inner = rest(k + 1, wider)
                 terms.append(
-                    self._integral(name, wider, inner)
+                    self._integral(name, wider, inner, may_diverge)
                     if wider[name][0].is_Symbol
                     else self.density(name, wider) * inner
                 )
@@ -243,7 +245,7 @@ class Joint:
         rest = self.margin(state, [name for name in nodes if name not in apart])
         return sympy.Add(*(self.log_density(name, state) for name in apart), self.domain.log(rest))
 
-    def _integral(self, name: str, state: State, inner: Any) -> Any:
+    def _integral(self, name: str, state: State, inner: Any, may_diverge: bool) -> Any:
         """Integrate over a node's other values: by its mean if that is enough, or as a normal."""
         distribution, symbols = self.distribution(name, state), state[name]
         assert distribution is not None
@@ -260,8 +262,13 @@ class Joint:
                 *(coefficient * moments[shape] for shape, coefficient in terms.items())
             )
         result = self.density(name, state) * inner if distribution.normal else None
+
+        def converges(variance: Any) -> bool:
+            return not may_diverge or self.domain.sign(variance) == 1
+
         for s in symbols:
-            result = None if result is None else closed_forms.gaussian_integral(result, s, Phi)
+            if result is not None:
+                result = closed_forms.gaussian_integral(result, s, Phi, converges)
         if result is None:
             raise NoClosedFormError(f"The integral over {name} has no closed form here.")
         return result

@@ -2,11 +2,11 @@
 
 Where the edge that joins a hidden variable to its shadow has an exponential family, Theorem 2.2 of
 Newey and Powell (2003) does this: the density is psi(h) k(w) exp(lambda(w) eta(h)), with lambda
-ranging over an open set and eta one-to-one.
+ranging over an open set and eta one-to-one. The system is solved in each stratum of the indicator's
+other parents, so a condition is stated only if almost all parameter values meet it in every one.
 """
 
 import itertools
-from typing import Any
 
 from symident.conditions import Condition
 from symident.formula.ledger import Ledger
@@ -45,6 +45,9 @@ def _coefficients(
     import sympy
 
     from symident.densities.blocks import unlinked
+    from symident.densities.joint import Joint
+    from symident.densities.strata import is_almost_never_zero
+    from symident.model.arguments import components
     from symident.model.functions import symbol, write
 
     law, x = spec.distributions[child], symbol(parent)
@@ -66,23 +69,21 @@ def _coefficients(
     # A comparison has no derivative, so a constant slope alone does not make the predictor linear.
     if not levels and (gaps[0].has(x) or sympy.expand(predictor - x * gaps[0]).has(x)):
         return None
-    finite = [name for name in strata if spec.nodes[name].levels and predictor.has(symbol(name))]
-    found: dict[Any, None] = {}
-    for cell in itertools.product(*(range(len(spec.nodes[name].levels)) for name in finite)):
-        found |= dict.fromkeys(
-            sympy.expand(gap.subs(dict(zip(map(symbol, finite), cell, strict=True))))
-            for gap in gaps
-        )
-    if 0 in found:
+    joint = Joint(spec, mechanisms=False)
+    modifiers = [
+        name for name in strata if any(gap.has(*components(spec.nodes[name])) for gap in gaps)
+    ]
+    by_stratum = dict.fromkeys(
+        sympy.expand(joint.at(gap, state)) for state in joint.states(modifiers) for gap in gaps
+    )
+    if not all(is_almost_never_zero(joint, gap) for gap in by_stratum):
         return None
     conditions = []
-    for gap in (gap for gap in found if gap.free_symbols):
-        others = [name for name in strata if gap.has(symbol(name))]
-        gap = -gap if gap.could_extract_minus_sign() else gap
+    for gap in (gap for gap in by_stratum if gap.free_symbols):
+        others = [name for name in modifiers if gap.has(*joint.symbols(name))]
+        text = write(-gap if gap.could_extract_minus_sign() else gap)
         if others:
-            conditions.append(
-                Condition(f"{write(gap)} is not 0 for almost every {listing(others)}")
-            )
+            conditions.append(Condition(f"{text} is not 0 for almost every {listing(others)}"))
         else:
-            conditions.append(Condition.nonzero(write(gap)))
+            conditions.append(Condition.nonzero(text))
     return tuple(conditions) or (Condition("the family holds as written"),)

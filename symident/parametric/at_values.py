@@ -15,11 +15,12 @@ from symident.formula.steps import Algebraic
 from symident.formula.words import Writer
 from symident.model.names import listing
 from symident.model.query_reader import read_query
-from symident.parametric.decide import SOME_MECHANISMS
 from symident.parametric.problem import Problem
 from symident.parametric.ranks import Ranks
 from symident.results import Result, Verdict
 from symident.verifier import densities
+
+_NO_SECOND_LAW = "No second law was shown to fit the data of these values"
 
 
 def read_point(joint: Joint) -> Values:
@@ -74,6 +75,8 @@ def stages(problem: Problem, values: Values, result: Result, sample_size: int) -
         return
     if result.verdict == Verdict.NOT_IDENTIFIED:
         result = _refuted_here(problem, ranks, result)
+    elif result.verdict == Verdict.UNDECIDED and result.counterexample:
+        result = _withdrawn(joint, result, _NO_SECOND_LAW)
     elif result.verdict != Verdict.UNDECIDED:
         result = _proved_here(problem, values, generic, result)
     yield result
@@ -109,7 +112,7 @@ def _refuted_here(problem: Problem, ranks: Ranks, result: Result) -> Result:
     wanted = quantities.quantity(joint, read_query(joint.spec, result.query))
     smooth = problem.evidence.complete and len(ranks.lower) == len(problem.ranks.upper)
     if not (smooth and wanted.faithful and ranks.determine(wanted.blocks) is False):
-        return _withdrawn(joint, result, "No second law was shown to fit the data of these values")
+        return _withdrawn(joint, result, _NO_SECOND_LAW)
     note = "The query moves at these values too. The pair of laws is an example at other values."
     return result.noting(note) if result.counterexample else result
 
@@ -161,7 +164,6 @@ def _withdrawn(joint: Joint, result: Result, reason: str, remark: str = "") -> R
     return replace(
         result,
         verdict=Verdict.UNDECIDED,
-        scope=result.scope.replace(SOME_MECHANISMS, ""),
         unique=None,
         formula=None,
         typed_conditions=(),

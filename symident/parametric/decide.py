@@ -11,28 +11,31 @@ from symident.algebra import singular
 from symident.algebra.analytic import FORMAL_ERROR
 from symident.algebra.atoms import shortest
 from symident.conditions import Condition, assumptions
-from symident.densities import quantities
+from symident.densities import kinks, quantities
 from symident.densities.domain import Values
 from symident.densities.joint import NoClosedFormError
 from symident.densities.quantities import Quantity
+from symident.densities.strata import Stratum
 from symident.errors import InputError, OutOfTimeError, UnsettledError
 from symident.formula.steps import Algebraic, Step
 from symident.formula.words import Writer
-from symident.model.expressions import Parameter, leaves
+from symident.model.expressions import Mean, Parameter, leaves
 from symident.model.functions import write
 from symident.model.names import listing
 from symident.model.queries import Query
-from symident.parametric import evidence, form, groebner, mechanisms, pairs, tails
+from symident.model.spec import Spec
+from symident.parametric import evidence, form, groebner, mechanisms, pairs, self_censoring, tails
 from symident.parametric.combinations import combinations
 from symident.parametric.problem import Problem
+from symident.parametric.ranks import unseeded
+from symident.parametric.self_censoring import SelfCensored
 from symident.parametric.solution import Solution
 from symident.parametric.solver import OFF_SURFACE
 from symident.results import Counterexample, Result, Verdict
 from symident.verifier import densities
 from symident.verifier.laws import WrongError
 
-SOME_MECHANISMS = "; shown for the mechanisms below, not for every one"
-_CANDIDATES = 24
+_CANDIDATES = 48
 _GROEBNER_SECONDS = 5
 _MOST_CELLS = 8
 
@@ -45,45 +48,62 @@ def stages(problem: Problem, query: Query, result: Result, brief: bool = False) 
     fixed = _fixes(problem, wanted)
     if not fixed and (with_tails := problem.with_tails()):
         problem, fixed = with_tails, _fixes(with_tails, wanted)
+    # A rank that leans on assumed completeness is not known to hold at almost every law.
+    sure = problem.without_assumptions()
+    is_local = fixed and _fixes(sure, wanted, assuming=False)
+    if is_local:
+        problem = sure
     ranks = problem.ranks
     whole = problem.evidence.complete or ranks.is_full
     result = replace(result, parameters=len(problem.truth), rank=ranks.rank if whole else None)
     result = replace(result, error_bound=0 if ranks.is_full else FORMAL_ERROR)
     yield result
-    engine = _refute if fixed is False else _settle
-    for later in engine(
-        problem, query, wanted, replace(result, verdict=Verdict.LOCAL) if fixed else result
-    ):
-        yield (result := later)
+    if is_local:
+        engine = _settle(problem, query, wanted, replace(result, verdict=Verdict.LOCAL))
+    elif fixed:
+        engine = _settle_assuming(problem, query, wanted, result)
+    elif not problem.evidence.complete and (hidden := _hidden(problem, query, wanted)):
+        engine = _refute_by_censoring(problem, query, wanted, result, *hidden)
+    elif fixed is False:
+        engine = _refute(problem, query, wanted, result)
+    else:
+        engine = _settle(problem, query, wanted, result)
+    for result in engine:
+        yield result
     if brief:
         return
     if not ranks.is_full and not problem.given:
-        yield (
-            result := replace(result, combinations=tuple(map(write, combinations(problem.solve()))))
-        )
+        result = replace(result, combinations=tuple(map(write, combinations(sure.solve()))))
+        yield result
     spec = problem.joint.spec
-    if (
-        result.verdict not in (Verdict.NOT_IDENTIFIED, Verdict.UNDECIDED)
-        and not spec.using
-        and not spec.known
-    ):
+    is_fixed = result.verdict not in (Verdict.NOT_IDENTIFIED, Verdict.UNDECIDED)
+    if is_fixed and not spec.using and not spec.known:
         named = {s.name for block in wanted.blocks for s in block.parameters}
-        nodes = {
-            n
-            for n, law in spec.distributions.items()
-            if any(s.name in named for a in law.arguments.values() for s in a.free_symbols)
-        }
-        if found := form.without_families(problem.joint, query, nodes, problem.rng):
-            result = replace(result, functional_form=found[0])
-            yield result.noting(found[1]) if found[0] else result
+        yield form.without_families(problem.joint, query, named, result, problem.rng)
 
 
-def _fixes(problem: Problem, wanted: Quantity) -> bool | None:
+def _fixes(problem: Problem, wanted: Quantity, assuming: bool = True) -> bool | None:
     """Say whether the evidence to hand fixes a query locally; None if not shown either way."""
     reduced = problem.reduce(wanted)
-    if reduced and problem.ranks.determine(reduced[0].blocks):
+    is_reached = reduced and (assuming or not problem.evidence.assumes(reduced[1]))
+    if reduced and is_reached and problem.ranks.determine(reduced[0].blocks):
         return True
-    return False if wanted.faithful and problem.ranks.determine(wanted.blocks) is False else None
+    return False if problem.moves(wanted) else None
+
+
+def _settle_assuming(
+    problem: Problem, query: Query, wanted: Quantity, result: Result
+) -> Iterator[Result]:
+    """The rank fixes the query only if some completeness condition holds."""
+    reduced = problem.reduce(wanted)
+    assert reduced is not None
+    solution = problem.solve(reduced[0].blocks)
+    if not solution.reaches_goals:
+        raise UnsettledError(
+            "If a completeness condition holds, the data leave only isolated values. That is an "
+            "assumption, and even with it the equations were not shown to have one solution."
+        )
+    yield _proved(problem, query, solution, reduced[1], result)
 
 
 def _settle(problem: Problem, query: Query, wanted: Quantity, result: Result) -> Iterator[Result]:
@@ -99,6 +119,8 @@ def _settle(problem: Problem, query: Query, wanted: Quantity, result: Result) ->
     if solution.reaches_goals:
         yield _proved(problem, query, solution, reduced[1], result)
     elif result.verdict == Verdict.UNDECIDED:
+        if (factor := problem.kink(wanted.blocks)) is not None:
+            raise kinks.error(query.text, factor)
         bounds = f"between {len(problem.ranks.lower)} and {len(problem.ranks.upper)}"
         raise UnsettledError(
             f"The rank of the evidence lies {bounds}, which does not settle this."
@@ -106,7 +128,7 @@ def _settle(problem: Problem, query: Query, wanted: Quantity, result: Result) ->
             else f"{query.text} has no closed form here, and not all of the parameters behind it "
             "were found. Ask for those."
         )
-    elif pair := _certified(problem, query, pairs.twins(solution, problem.rng)):
+    elif pair := _certified(problem, query, pairs.twins(solution, unseeded())):
         yield replace(result, counterexample=pair, unique=False)
     elif unique := singular.available() and not solution.twins and _by_groebner(solution, problem):
         proved = _proved(problem, query, solution, reduced[1], result)
@@ -150,30 +172,21 @@ def _refute(problem: Problem, query: Query, wanted: Quantity, result: Result) ->
     partial = problem
     if not problem.evidence.complete:
         full = problem.with_evidence(evidence.from_full_law(problem.evidence))
-        problem = full if full.ranks.determine(wanted.blocks) is False else problem
+        problem = full if full.moves(wanted) else problem
     refuted = replace(result, verdict=Verdict.NOT_IDENTIFIED, unique=False)
     if problem.evidence.complete:
         yield refuted
-    candidates = pairs.along_fibre(
-        problem.facts, problem.blocks, problem.ranks, problem.truth, wanted.blocks, problem.rng
-    )
     pair = None
     if problem.evidence.complete or set(problem.joint.nuisance) & set(
         problem.joint.spec.indicators
     ):
-        pair = _certified(problem, query, candidates)
+        pair = _along_fibre(problem, query, wanted)
     if problem.evidence.complete:
-        yield (
-            replace(refuted, counterexample=pair)
-            if pair
-            else refuted.noting("No exact pair of laws was found to illustrate this.")
-        )
+        yield _illustrated(refuted, pair)
     elif pair:
-        yield replace(
-            refuted,
-            counterexample=pair,
-            rank=problem.ranks.rank,
-            scope=f"{result.scope}{SOME_MECHANISMS}",
+        yield replace(result, counterexample=pair, unique=False).noting(
+            "The two mechanisms were built to hide the difference. With others, the tails of the "
+            "observed law may show it. `symident known-sets` lists what would settle the query."
         )
     else:
         titles = [
@@ -189,13 +202,65 @@ def _refute(problem: Problem, query: Query, wanted: Quantity, result: Result) ->
         )
 
 
+def _hidden(
+    problem: Problem, query: Query, wanted: Quantity
+) -> tuple[SelfCensored, Stratum | None] | None:
+    """Return a variable whose indicator hides a change in the query, with the change's stratum."""
+    joint = problem.joint
+    held = {s for block in problem.given for s in block.parameters}
+    for variable in self_censoring.self_censored(joint):
+        if joint.spec.using or (joint.spec.known and variable.indicator in joint.tabled):
+            continue
+        if stratum := self_censoring.idle_stratum(variable, query):
+            return variable, stratum
+        hidden = self_censoring.hidden_parameters(variable, held)
+        others = [s for s in problem.truth if s not in hidden]
+        if hidden and problem.holding(others).moves(wanted):
+            return variable, None
+    return None
+
+
+def _refute_by_censoring(
+    problem: Problem,
+    query: Query,
+    wanted: Quantity,
+    result: Result,
+    variable: SelfCensored,
+    stratum: Stratum | None,
+) -> Iterator[Result]:
+    spec = problem.joint.spec
+    where = self_censoring.event(spec, stratum) if stratum else []
+    refuted = replace(
+        result, verdict=Verdict.NOT_IDENTIFIED, unique=False, rank=None, error_bound=0
+    ).noting(variable.note(where))
+    yield refuted
+    if stratum and variable.name in problem.joint.nuisance and spec.nodes[variable.name].levels:
+        pair = _verified(spec, query, *self_censoring.pair(variable, stratum, unseeded()))
+    else:
+        pair = _along_fibre(problem, query, wanted) if problem.moves(wanted) else None
+    yield _illustrated(refuted, pair)
+
+
+def _illustrated(refuted: Result, pair: Counterexample | None) -> Result:
+    if pair is None:
+        return refuted.noting("No exact pair of laws was found to illustrate this.")
+    return replace(refuted, counterexample=pair)
+
+
+def _along_fibre(problem: Problem, query: Query, wanted: Quantity) -> Counterexample | None:
+    candidates = pairs.along_fibre(
+        problem.facts, problem.blocks, problem.ranks, problem.truth, wanted.blocks, unseeded()
+    )
+    return _certified(problem, query, candidates)
+
+
 def _certified(
     problem: Problem, query: Query, candidates: Iterator[tuple[Values, Values]]
 ) -> Counterexample | None:
     """Give candidate pairs their mechanisms, and return the first that the verifier accepts."""
     joint, spec = problem.joint, problem.joint.spec
     for pair in itertools.islice(candidates, _CANDIDATES):
-        plain = {} if spec.using else mechanisms.plain(joint)
+        plain = {} if spec.using else mechanisms.plain(joint, spec.indicators)
         options: list[Any] = [(plain, plain)]
         if plain and not problem.evidence.complete:
             options = [mechanisms.equivalent(joint, *pair)]
@@ -205,10 +270,17 @@ def _certified(
                 | {name: write(expr) for name, expr in mechanism.items()}
                 for values, mechanism in zip(pair, both, strict=True)
             )
-            with contextlib.suppress(WrongError, UnsettledError, InputError):
-                found = densities.compare(spec, first, spec, second, query)
-                if found:
-                    return Counterexample(True, first, second, found)
+            if verified := _verified(spec, query, first, second):
+                return verified
+    return None
+
+
+def _verified(
+    spec: Spec, query: Query, first: dict[str, str], second: dict[str, str]
+) -> Counterexample | None:
+    with contextlib.suppress(WrongError, UnsettledError, InputError):
+        if values := densities.compare(spec, first, spec, second, query):
+            return Counterexample(True, first, second, values)
     return None
 
 
@@ -220,7 +292,11 @@ def _definitions(problem: Problem, query: Query) -> list[str]:
     try:
         cells = [(label, quantities.value(problem.joint, expr)) for label, expr in query.cells]
     except NoClosedFormError:
-        return [f"{query.text} follows from the model, with no closed form in the parameters"]
+        means = any(isinstance(leaf, Mean) for _, expr in query.cells for leaf in leaves(expr))
+        finite = ", and so does whether it is finite" if means else ""
+        return [
+            f"{query.text} follows from the model, with no closed form in the parameters{finite}"
+        ]
     lines = [(label, write(shortest(expr))) for label, expr in cells]
     return [f"{label} = {text}" for label, text in lines if text.strip("`") != label]
 

@@ -17,6 +17,7 @@ import sympy
 
 from symident.algebra.network import Network
 from symident.algebra.rings import Residues, to_fraction
+from symident.conditions import assumptions
 from symident.densities import patterns
 from symident.densities.blocks import Block, argument_blocks, conditional_block
 from symident.densities.domain import Values
@@ -24,12 +25,14 @@ from symident.densities.joint import Joint, NoClosedFormError
 from symident.errors import InputError, LimitError, UnsettledError
 from symident.formula.ledger import Need
 from symident.formula.steps import Step
+from symident.formula.words import Writer
 from symident.graphical.rules import Rules
 from symident.model import independence
 from symident.model.names import probability, quoted
 from symident.model.query_reader import read_conditional
 from symident.model.tables import Layout
 from symident.parametric import design
+from symident.parametric.ranks import unseeded
 
 _MOST_SETS = 12
 _MOST_NETWORKS = 32
@@ -49,6 +52,12 @@ class Evidence:
     def with_blocks(self, blocks: list[Block], remark: str = "") -> "Evidence":
         remarks = self.remarks | dict.fromkeys(blocks if remark else (), remark)
         return replace(self, blocks={b: [] for b in blocks} | self.blocks, remarks=remarks)
+
+    def assumes(self, steps: list[Step]) -> bool:
+        """Say whether some steps rest on a completeness condition that is only assumed."""
+        ledger = self.systems.ledger
+        needed = [*steps, *ledger.with_support(steps)]
+        return any(assumptions(Writer(ledger).conditions(step)) for step in needed)
 
     def finds(self, name: str, seen: Any = ()) -> list[Step] | None:
         """Return the steps that identify a node's conditional law, with some indicators fixed."""
@@ -113,7 +122,7 @@ def from_observed_law(joint: Joint, rng: np.random.Generator) -> Evidence:
 
 def allows_completeness(joint: Joint) -> bool:
     """Say whether completeness, where the graph permits it, can be assumed of this model."""
-    return not joint.fixed and not design.may_lose_an_edge(joint)
+    return not joint.fixed
 
 
 def from_full_law(evidence: Evidence) -> Evidence:
@@ -181,7 +190,7 @@ def _design_networks(joint: Joint, rng: np.random.Generator) -> list[Network]:
         pairs[name] = list(zip(points[::2], [*points[1::2], points[-1]], strict=False))
     if math.prod(map(len, pairs.values())) > _MOST_NETWORKS:
         return []
-    values = joint.domain.sample(rng, logs=joint.exponents)
+    values = joint.domain.sample(unseeded(), logs=joint.exponents)
     networks = [
         _network(joint, layout, values, dict(zip(pairs, choice, strict=True)), rng)
         for choice in itertools.product(*pairs.values())

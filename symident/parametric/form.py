@@ -1,5 +1,6 @@
 """Say whether identification comes from functional form alone."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -9,20 +10,22 @@ from symident.densities.joint import Joint
 from symident.errors import InputError
 from symident.identify.rank import generic_rank
 from symident.laws.evidence import Evidence
-from symident.model.names import listing
+from symident.model.expressions import Parameter, leaves
+from symident.model.names import listing, probability, quoted
 from symident.model.queries import Knowledge, Query
 from symident.model.query_reader import read_query
-from symident.model.spec import numbered
+from symident.model.spec import Spec, numbered
 from symident.model.tables import Layout
+from symident.results import Result
 
 
 def without_families(
-    joint: Joint, query: Query, nodes: set[str], rng: np.random.Generator
-) -> tuple[bool, str] | None:
-    """Return whether the same graph fails with free tables, and a note if it does.
+    joint: Joint, query: Query, named: set[str], result: Result, rng: np.random.Generator
+) -> Result:
+    """Add to a result whether the same graph fails with free tables, and a note if it does.
 
     A variable with infinitely many values gets two more levels than any other has, so that no
-    finite variable can be a shadow for it. `nodes` are those whose parameters the query names.
+    finite variable can be a shadow for it. `named` are the parameters that the query depends on.
     """
     spec = joint.spec
     finite = {
@@ -36,19 +39,47 @@ def without_families(
         for name, node in spec.nodes.items()
     }
     free = replace(spec, nodes=tables, known=()).without_families()
-    named = query.text.lower() == "parameters" or not (query.law or query.is_table)
-    text = "full" if nodes & set(spec.indicators) else "target"
-    try:
-        try:
-            asked = read_query(free, text if query.text.lower() == "parameters" else query.text)
-        except InputError:
-            asked = read_query(free, text) if named else query
-        rank = generic_rank(Evidence(Layout(free), Knowledge(), Piece()), asked, rng)
-    except InputError:
-        return None
     infinite = [name for name in spec.nodes if name not in finite]
     levels = f", and {count} levels for {listing(infinite)}," if infinite else ""
-    return rank.moves_query, (
-        f"This comes from functional form alone: with free tables in place of the families{levels} "
-        f"the same graph does not identify {asked.text} (rank {rank.rank} of {rank.parameters})."
-    )
+    try:
+        evidence = Evidence(Layout(free), Knowledge(), Piece())
+        for asked, is_same in _counterparts(spec, free, query, named):
+            rank = generic_rank(evidence, asked, rng)
+            if rank.moves_query:
+                comes = "comes" if is_same else "may come"
+                return replace(result, functional_form=True).noting(
+                    f"This {comes} from functional form alone: with free tables in place of the "
+                    f"families{levels} the same graph does not identify {asked.text} (rank "
+                    f"{rank.rank} of {rank.parameters})."
+                )
+            if rank.rank == rank.parameters:
+                break
+    except InputError:
+        return result
+    return replace(result, functional_form=False)
+
+
+def _counterparts(
+    spec: Spec, free: Spec, query: Query, named: set[str]
+) -> Iterator[tuple[Query, bool]]:
+    """Yield what a query asks of free tables, and whether it asks all of that.
+
+    A parameter has no meaning there, so the conditional law that holds it stands in. The query may
+    ask less: a slope can be an odds ratio that the graph identifies, although it leaves the law
+    open.
+    """
+    is_all = query.text.lower() == "parameters"
+    has_names = any(isinstance(leaf, Parameter) for _, cell in query.cells for leaf in leaves(cell))
+    if not is_all and not has_names:
+        yield read_query(free, query.text), True
+        return
+    counterparts = {}
+    for name, law in spec.distributions.items():
+        used = {s.name for argument in law.arguments.values() for s in argument.free_symbols}
+        parents = spec.nodes[name].parents
+        if used & named and set(spec.latents).isdisjoint([name, *parents]):
+            counterparts[probability([quoted(name)], map(quoted, parents))] = is_all
+        elif used & named:
+            counterparts["full" if name in spec.indicators else "target"] = False
+    for text, is_same in counterparts.items() or [("full", False)]:
+        yield read_query(free, text), is_same

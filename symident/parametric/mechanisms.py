@@ -10,6 +10,7 @@ and log r is quadratic, two bell curves do this (after Guo, Zhao and Nabi 2023, 
 The result is only a proposal: the verifier integrates it.
 """
 
+from collections.abc import Iterable
 from typing import Any
 
 import sympy
@@ -26,11 +27,9 @@ Mechanism = dict[str, Any]
 """For each name such as P(R_Y=1|X,R_X=0), an expression in the variables."""
 
 
-def plain(joint: Joint) -> Mechanism:
-    """Return one half for every unrestricted indicator."""
-    return {
-        _name(joint, name): sympy.S.Half for name in joint.nuisance if name in joint.spec.indicators
-    }
+def plain(joint: Joint, indicators: Iterable[str]) -> Mechanism:
+    """Return one half for each of some indicators that is unrestricted."""
+    return {_name(joint, name): sympy.S.Half for name in indicators if name in joint.nuisance}
 
 
 def equivalent(joint: Joint, first: Values, second: Values) -> tuple[Mechanism, Mechanism] | None:
@@ -49,7 +48,7 @@ def equivalent(joint: Joint, first: Values, second: Values) -> tuple[Mechanism, 
     ratio = sympy.Add(
         *(shape * sympy.logcombine(c) for shape, c in shapes(ratio, variables).items())
     )
-    pair = [plain(joint) | {_name(joint, gate): expit(sign * ratio)} for sign in (1, -1)]
+    pair = [plain(joint, free) | {_name(joint, gate): expit(sign * ratio)} for sign in (1, -1)]
     follower = next((name for name in free if gate in joint.parents[name]), None)
     if follower and len(ratio.free_symbols) == 1:
         hidden = [

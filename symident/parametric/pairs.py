@@ -11,6 +11,7 @@ from symident import budget
 from symident.algebra.analytic import BALLS, Point
 from symident.algebra.analytic import ball as enclose
 from symident.algebra.atoms import size
+from symident.algebra.spans import is_nonzero
 from symident.densities.blocks import Block
 from symident.densities.domain import Values
 from symident.densities.joint import Joint
@@ -18,21 +19,31 @@ from symident.parametric.ranks import Ranks
 from symident.parametric.solution import Facts, Solution
 
 _GAUGES = 8
+_TWIN_ATTEMPTS = 300
+_REACHES = 5
 _LONGEST = 60
 _STEPS = [sympy.Rational(1, k) * sign for k in (1, 2, 5, 10, 40) for sign in (1, -1)]
 
 
 def twins(solution: Solution, rng: np.random.Generator) -> Iterator[tuple[Values, Values]]:
-    """Yield valid pairs from the branches that fit the evidence."""
+    """Yield valid pairs from the branches that fit the evidence, if only in part of the domain."""
     joint = solution.facts.evidence.joint
     mirrors = [solution.in_parameters(leaf) for leaf in solution.twins[:4]]
-    for attempt in range(200 if mirrors else 0):
+    for attempt in range(_TWIN_ATTEMPTS if mirrors else 0):
         budget.check()
-        first = joint.domain.sample(rng, nice=attempt < 150, logs=_logs(joint))
+        reach = attempt * _REACHES // _TWIN_ATTEMPTS
+        first = joint.domain.sample(rng, nice=attempt % 4 < 3, logs=_logs(joint), reach=reach)
         for mirror in mirrors:
             second = first | {s: mirror[s].xreplace(first) for s in first if s in mirror}
-            if _valid(solution, second):
+            if second != first and _valid(solution, second) and _fits(solution, first, second):
                 yield first, _simplified(second)
+
+
+def _fits(solution: Solution, first: Values, second: Values) -> bool:
+    """Say whether two points may give every equation the same value."""
+    a, b = (Point(BALLS, {s: enclose(x) for s, x in at.items()}) for at in (first, second))
+    sides = (fact.equation.expr for fact in solution.used.values())
+    return not any(is_nonzero(a.value(side) - b.value(side)) for side in sides)
 
 
 def along_fibre(
@@ -70,7 +81,7 @@ def along_fibre(
         solution = Solution(facts, blocks, truth, held, list(truth))
         leaves = [solution.state] if solution.reaches_goals else solution.branches
         leaves = [leaf for leaf in leaves if truth.keys() <= leaf.values.keys()][:4]
-        for _ in range(3 if leaves else 0):
+        for _ in range(5 if leaves else 0):
             first = joint.domain.sample(rng, nice=True, logs=_logs(joint))
             data = {
                 symbol: fact.equation.expr.xreplace(first) for symbol, fact in solution.used.items()

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from symident.densities import patterns, quantities
+from symident.densities import kinks, patterns, quantities
 from symident.densities.blocks import Block, argument_blocks
 from symident.densities.domain import Values
 from symident.densities.equations import equations
@@ -22,7 +22,7 @@ from symident.model.spec import Spec
 from symident.parametric import evidence as sources
 from symident.parametric import tails
 from symident.parametric.evidence import Evidence
-from symident.parametric.ranks import Ranks
+from symident.parametric.ranks import Ranks, unseeded
 from symident.parametric.solution import Facts, Solution
 
 
@@ -43,7 +43,8 @@ class Problem:
     def of(cls, spec: Spec, knowledge: Knowledge, rng: np.random.Generator) -> "Problem":
         tabled = not spec.using and patterns.is_finite_dimensional(Joint(spec))
         joint = quantities.restricted(spec, knowledge, mechanisms=tabled)
-        truth = joint.domain.sample(rng)
+        _require_analytic(joint)
+        truth = joint.domain.sample(unseeded())
         evidence = (
             sources.from_conditional(joint, spec.using)
             if spec.using
@@ -72,11 +73,36 @@ class Problem:
             raise UnsettledError(
                 f"The known quantity {known.text} has no closed form in the parameters."
             )
+        if (factor := self.kink(found.blocks)) is not None:
+            raise kinks.error(f"the known quantity {known.text}", factor)
         return found.blocks
+
+    def kink(self, blocks: Sequence[Block]) -> Any:
+        """Return where the numbers among some blocks may change their form, or None."""
+        numbers = (block.table[()] for block in blocks if not block.nodes)
+        return kinks.kink(self.joint.domain, kinks.bases(numbers))
 
     def knowing(self, known: Sequence[Query]) -> "Problem":
         blocks = [block for query in known for block in self.blocks_of(query)]
         return replace(self, ranks=self.ranks.plus(blocks), given=(*self.given, *blocks))
+
+    def without_assumptions(self) -> "Problem":
+        """Return the problem with only the evidence that needs no assumed completeness."""
+        evidence = self.evidence
+        sure = {b: steps for b, steps in evidence.blocks.items() if not evidence.assumes(steps)}
+        if len(sure) == len(evidence.blocks):
+            return self
+        return self.with_evidence(replace(evidence, blocks=sure))
+
+    def holding(self, parameters: Sequence[Any]) -> "Problem":
+        """Return the problem in which some parameters are all that the evidence gives."""
+        blocks = [Block.scalar(self.joint, s.name, s) for s in parameters]
+        return self.with_evidence(replace(self.evidence, blocks={b: [] for b in blocks}))
+
+    def moves(self, wanted: Quantity) -> bool:
+        """Return True if a quantity can move with the evidence held, at almost every law."""
+        is_analytic = wanted.faithful and self.kink(wanted.blocks) is None
+        return is_analytic and self.ranks.determine(wanted.blocks) is False
 
     def with_evidence(self, evidence: Evidence) -> "Problem":
         ranks = Ranks.at(self.truth, self.rng).plus([*self.given, *evidence.blocks])
@@ -162,3 +188,13 @@ class Problem:
                 for g in ([part] if part.free_symbols & movable else part.free_symbols)
             ]
         return Solution(self.facts, self.blocks, self.truth, self.known, goals, self.solved)
+
+
+def _require_analytic(joint: Joint) -> None:
+    """Refuse to let one point speak for a model whose rank may differ from region to region."""
+    for name, law in joint.spec.distributions.items():
+        under = kinks.bases(law.arguments.values())
+        for state in joint.states(joint.parents[name]) if under else ():
+            factor = kinks.kink(joint.domain, (joint.at(base, state) for base in under))
+            if factor is not None:
+                raise kinks.error(f"the law of {name}", factor)

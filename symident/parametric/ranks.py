@@ -16,6 +16,15 @@ from symident.densities.blocks import Block
 from symident.densities.samples import Sampler
 
 
+def unseeded() -> np.random.Generator:
+    """Return the stream of the real points, which is the same whatever the seed.
+
+    A real point only ever gives a proof, so it needs no chance. An unlucky one gives no proof, and
+    so a weaker verdict, which the seed must not decide.
+    """
+    return np.random.default_rng(1)
+
+
 @dataclass(frozen=True)
 class Ranks:
     balls: Sampler
@@ -26,9 +35,8 @@ class Ranks:
     @classmethod
     def at(cls, values: dict[Any, Any], rng: np.random.Generator, generic: bool = True) -> "Ranks":
         """Start with no rows, at a random point or, if not `generic`, at exactly this one."""
-        return cls(
-            Sampler.enclosing(values, rng), Sampler.formal(values, rng, generic), Span(), Span()
-        )
+        balls = Sampler.enclosing(values, unseeded())
+        return cls(balls, Sampler.formal(values, rng, generic), Span(), Span())
 
     def plus(self, blocks: Iterable[Block]) -> "Ranks":
         lower, upper = self.lower.plus([]), self.upper.plus([])

@@ -1,7 +1,7 @@
 """Solve a model's evidence as far as it goes, and word the steps that a query needs."""
 
 import itertools
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import Any
@@ -14,6 +14,7 @@ from symident.algebra import analytic
 from symident.algebra.analytic import BALLS, Point
 from symident.algebra.atoms import shortest, size, tidy
 from symident.algebra.spans import Gradient, Span, is_nonzero
+from symident.densities import kinks
 from symident.densities.blocks import Block
 from symident.densities.domain import Values
 from symident.densities.equations import Equation, equations
@@ -228,8 +229,13 @@ class Solution:
     def _refutation(self, solver: Solver, leaf: State) -> Conditions | None:
         """Return what must not be zero for a branch to contradict the evidence, if it does here.
 
-        The branch is analytic in the true parameters, so it then does at almost every value.
+        A branch that is analytic in the true parameters then does so at almost every value. One
+        with a kink may fit on the other side of it, and is never refuted.
         """
+        formulas = [step.formula for step in leaf.steps if not step.is_root]
+        formulas += [step.mirror for step in leaf.steps if step.mirror is not None]
+        if self._has_kink(leaf, formulas + [fact.equation.expr for fact in self.used.values()]):
+            return None
         point = Point(BALLS, leaf.values)
         divisors = frozenset[str]().union(*(step.assuming for step in leaf.steps))
         for symbol, fact in self.used.items():
@@ -243,7 +249,8 @@ class Solution:
                 return divisors | fact.conditions(solver) | solver.conditions(residual)
         values = {s: leaf.values.get(s, self._point.value(s)) for s in self.truth}
         for block in self.blocks:
-            if block.parameters <= leaf.values.keys():
+            solved = block.parameters <= leaf.values.keys()
+            if solved and not self._has_kink(leaf, block.table.values()):
                 pair = [
                     Sampler(BALLS, at, np.random.default_rng(0))
                     for at in (values, self._truth_balls)
@@ -252,6 +259,18 @@ class Solution:
                     if is_nonzero(first()[0] - second()[0]):
                         return frozenset([OFF_SURFACE])
         return None
+
+    def _has_kink(self, leaf: State, expressions: Iterable[Any]) -> bool:
+        """Say whether a root in some expressions may change its form along a second branch."""
+        under = kinks.bases(expressions)
+        if not under:
+            return False
+        mirror = self.in_parameters(leaf)
+        meaning = {symbol: fact.equation.expr for symbol, fact in self.used.items()} | mirror
+        moved = [
+            base.xreplace(meaning) for base in under if not base.free_symbols.isdisjoint(mirror)
+        ]
+        return kinks.kink(self.domain, moved) is not None
 
     @cached_property
     def _truth_balls(self) -> dict[Any, Any]:

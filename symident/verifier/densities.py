@@ -6,6 +6,7 @@ different means that a ball around it excludes zero at some point. Anything else
 
 import itertools
 from collections.abc import Iterator, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -14,14 +15,16 @@ import sympy
 from symident.algebra.analytic import BALLS, Point
 from symident.algebra.closed_forms import is_zero
 from symident.algebra.spans import is_nonzero
-from symident.densities import patterns, quantities, samples
+from symident.densities import latents, patterns, quantities, samples
 from symident.densities.blocks import Block, conditional_block
 from symident.densities.joint import Joint, State
 from symident.errors import InputError, UnsettledError, did_you_mean
 from symident.model import query_text
 from symident.model.arguments import Reader
 from symident.model.declarations import read_constant
+from symident.model.families import categorical
 from symident.model.functions import write
+from symident.model.names import probability, quoted
 from symident.model.queries import Query
 from symident.model.query_reader import read_conditional, read_knowledge
 from symident.model.spec import Spec
@@ -100,6 +103,7 @@ def read_parameters(joint: Joint, values: Mapping[str, Any], where: str) -> dict
 
 def read_law(spec: Spec, values: Mapping[str, Any], which: str) -> Joint:
     """Return the model with numbers for its parameters and expressions for its free indicators."""
+    spec, values = _with_variables_given(spec, values)
     general = Joint(spec, mechanisms=False)
     assert general.domain
     parameters = read_parameters(general, values, f"The {which} law")
@@ -122,6 +126,36 @@ def read_law(spec: Spec, values: Mapping[str, Any], which: str) -> Joint:
     except InputError as error:
         raise WrongError(f"the {which} law is not valid. {error}") from None
     return law
+
+
+def _with_variables_given(spec: Spec, values: Mapping[str, Any]) -> tuple[Spec, Mapping[str, Any]]:
+    """Take in the entries such as "P(Y=1|X)" = "1/2 + (X > 0)/8" of unrestricted variables.
+
+    Return the special case in which they are families, with no open latent, and the other values.
+    """
+    special, rest = latents.without_open_latents(spec), dict(values)
+    distributions = dict(spec.distributions)
+    for name in set(Joint(special).nuisance).intersection(spec.variables):
+        node = special.nodes[name]
+        keys = [
+            probability([spec.term(name, level)], map(quoted, node.parents), gap="")
+            for level in range(1, len(node.levels))
+        ]
+        if keys and all(key in rest for key in keys):
+            entries = [_read_formula(special, name, key, str(rest.pop(key))) for key in keys]
+            law = categorical([1 - sympy.Add(*entries), *entries])
+            distributions[name] = replace(law, arguments=dict(zip(keys, entries, strict=True)))
+    if len(rest) == len(values):
+        return spec, values
+    return replace(special, distributions=distributions), rest
+
+
+def _read_formula(spec: Spec, name: str, key: str, text: str) -> Any:
+    reader = Reader(text, spec.nodes)
+    expr = reader.value(reader.tree)
+    if reader.parameters or not set(reader.used) <= set(spec.nodes[name].parents):
+        raise WrongError(f"{key} depends on something that is not a parent of {name}.", key)
+    return expr
 
 
 def _read_rule(law: Joint, key: str, value: str) -> tuple[str, State, Any]:
@@ -155,11 +189,7 @@ def _read_rule(law: Joint, key: str, value: str) -> tuple[str, State, Any]:
             )
         if level:
             state[name] = (sympy.Integer(spec.nodes[name].levels.index(level[0])),)
-    reader = Reader(value, spec.nodes)
-    expr = reader.value(reader.tree)
-    if reader.parameters or not set(reader.used) <= set(node.parents):
-        raise WrongError(f"{key} depends on something that is not a parent of {node.name}.", key)
-    return node.name, state, expr
+    return node.name, state, _read_formula(spec, node.name, key, value)
 
 
 def _apply(law: Joint, name: str, rules: list[tuple[State, Any]], state: State, which: str) -> Any:

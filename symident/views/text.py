@@ -102,6 +102,14 @@ def headline(result: Result) -> str:
     if result.using and result.verdict == Verdict.GENERIC:
         unless = ", except where a condition below fails" if result.conditions else ""
         return f"Generically identified: {result.using} determines {subject}{unless}."
+    if result.using and result.verdict == Verdict.LOCAL:
+        rest = (
+            "two of them can give the same conditional"
+            if result.unique is False
+            else "whether just one fits it is unsettled"
+        )
+        isolated = f"{result.using} leaves only isolated values for {subject}"
+        return f"Locally identified: {isolated}, but {rest}."
     if result.verdict == Verdict.IDENTIFIED:
         return f"Identified: the data determine {subject}."
     if result.verdict == Verdict.GENERIC:
@@ -120,6 +128,11 @@ def headline(result: Result) -> str:
         return f"Locally identified: the data leave only isolated values for {subject}, but {rest}."
     if result.succeeds_at:
         return state_spaces.dependent(result, subject)
+    if result.unique is False:
+        return (
+            f"Undecided: two laws that fit the same data differ on {subject}, so it is not "
+            "identified at every law. Whether it is at most laws was not shown."
+        )
     return f"Undecided: nothing has been shown about {subject}."
 
 
