@@ -1,9 +1,9 @@
 """The questions that can be asked of a model, each sent to the engines that suit it.
 
-The graph's rules run first. Then a model with a family, a conditional as its evidence, or a point
-to test goes to `parametric`, which needs sympy and is loaded only then. Any other goes to
-`identify`. Engines yield results that are each true as they stand, so running out of time loses
-only the stage in hand.
+The graph's rules run first. If they fail, the nodes that cannot bear on the query are set aside.
+Then a model with a family, a conditional as its evidence, or a point to test goes to `parametric`,
+which needs sympy and is loaded only then. Any other goes to `identify`. Engines yield results that
+are each true as they stand, so running out of time loses only the stage in hand.
 """
 
 import contextlib
@@ -23,7 +23,8 @@ from symident.graphical.rules import Rules
 from symident.identify import decide, known_sets, undeclared
 from symident.identify.rank import independent_cells
 from symident.identify.settle import from_graph
-from symident.model import prose
+from symident.identify.widening import widened
+from symident.model import prose, relevance
 from symident.model.expressions import Mediated, leaves
 from symident.model.queries import Query
 from symident.model.query_reader import read_conditional, read_knowledge, read_query
@@ -33,8 +34,6 @@ from symident.results import Jacobian, KnownSets, Result, Verdict
 
 if TYPE_CHECKING:
     from symident.parametric.problem import Problem
-
-_RANKED_NODES = 240
 
 
 def check(spec: Spec, seed: int, sample_size: int | None = None) -> Result:
@@ -86,21 +85,61 @@ def _stages(spec: Spec, query: Query, result: Result, rng: np.random.Generator) 
         if spec.using or asks_names
         else orders.derive(spec, query, knowledge, lambda ordered: Rules(ordered, []), False)
     )
-    if found is None:
-        for later in _engines(spec, query, result, rng):
-            named = later.obstruction or later.verdict != Verdict.NOT_IDENTIFIED or spec.undeclared
-            yield later if named else replace(later, obstruction=plain.obstruction(spec, query))
-        return
-    yield (identified := from_graph(result, *found))
-    # The verdict needs no rank, but a small model's is worth having, and shows up faulty input.
-    if spec.distributions or (not spec.undeclared and len(spec.nodes) <= _RANKED_NODES):
+    if found is not None:
+        yield (result := from_graph(result, *found))
+        yield _with_rank(spec, query, result, rng)
+    elif aside := _set_aside(spec, query):
+        yield from _on_part(spec, relevance.without(spec, aside), query, result, rng)
+    else:
+        yield from _engines(spec, query, result, rng)
+
+
+def _set_aside(spec: Spec, query: Query) -> tuple[str, ...]:
+    """A whole law of tables is left whole: what is always seen costs its engines nothing."""
+    if _is_tables(spec) and relevance.is_whole_law(spec, query):
+        return ()
+    return relevance.idle_nodes(spec, query)
+
+
+def _on_part(
+    spec: Spec, part: Spec, query: Query, result: Result, rng: np.random.Generator
+) -> Iterator[Result]:
+    """Answer from the part that bears on the query. The rank, if one is given, is the whole's."""
+    ranked = None
+    if _is_tables(spec) and decide.is_quick(spec):
+        # The whole's rank gives the same verdict as the part's, and a pair in the whole model.
         with contextlib.suppress(LimitError, UnsettledError):
-            for later in _engines(spec, query, result, rng):
-                yield replace(
-                    identified, parameters=later.parameters, rank=later.rank, entries=later.entries
-                )
-                if spec.distributions:
+            for ranked in _engines(spec, query, result, rng):
+                yield ranked
+                if ranked.verdict == Verdict.LOCAL:
                     break
+            else:
+                return
+    last = result
+    for later in _stages(part, read_query(part, query.text), result, rng):
+        last = widened(later, spec, part, query)
+        if ranked and ranked.rank is not None:
+            entries = {**ranked.entries, **last.entries}
+            last = replace(last, parameters=ranked.parameters, rank=ranked.rank, entries=entries)
+        if not ranked or ranked.verdict == Verdict.UNDECIDED or last.verdict != Verdict.UNDECIDED:
+            yield last
+    if spec.distributions:
+        yield _with_rank(spec, query, last, rng)
+
+
+def _with_rank(spec: Spec, query: Query, result: Result, rng: np.random.Generator) -> Result:
+    """A verdict that needs no rank gets one if it is quick. It also shows up faulty input."""
+    with contextlib.suppress(LimitError, UnsettledError):
+        if spec.distributions:
+            ranked = next(_engines(spec, query, result, rng))
+            return replace(result, parameters=ranked.parameters, rank=ranked.rank)
+        if _is_tables(spec) and decide.is_quick(spec):
+            return decide.with_rank(spec, query, read_knowledge(spec), result, rng)
+    return result
+
+
+def _is_tables(spec: Spec) -> bool:
+    return not spec.is_parametric and not spec.undeclared
 
 
 def _engines(
@@ -108,10 +147,14 @@ def _engines(
 ) -> Iterator[Result]:
     if not spec.is_parametric:
         engine = undeclared.stages if spec.undeclared else decide.stages
-        return engine(spec, query, read_knowledge(spec), result, rng)
-    from symident.parametric.decide import stages
+        results = engine(spec, query, read_knowledge(spec), result, rng)
+    else:
+        from symident.parametric.decide import stages
 
-    return stages(_problem(spec, rng), query, result)
+        results = stages(_problem(spec, rng), query, result)
+    for later in results:
+        named = later.obstruction or later.verdict != Verdict.NOT_IDENTIFIED or spec.undeclared
+        yield later if named else replace(later, obstruction=plain.obstruction(spec, query))
 
 
 def list_known_sets(spec: Spec, among: Sequence[str], seed: int) -> KnownSets:

@@ -49,8 +49,8 @@ def assert_cells(toy, law, result, truth):
         ("X -> Y; X -> R_Y; R_X -> R_Y", "target", "identified", "response"),
         ("X; Y -> Z -> R_Y; Y -> R_Z -> R_X -> R_Y", "full", "identified", "oddsratios"),
         ("X -> Y -> Z; Z -> R_Y -> R_X; Y -> R_X; R_Z -> R_X", "target", "identified", "response"),
-        ("Z -> Y -> R_Y", "target", "generic", "response"),
-        ("X -> Y; X -> R_Y; R_X -> R_Y", "full", "generic", "mixture"),
+        ("Z -> Y -> R_Y", "target", "conditional", "response"),
+        ("X -> Y; X -> R_Y; R_X -> R_Y", "full", "conditional", "mixture"),
     ],
 )
 def test_each_kind_of_step_gives_the_truth(graph, query, verdict, kind):
@@ -72,7 +72,7 @@ def test_a_formula_or_a_pair_for_any_graph(toy, data):
     query = data.draw(st.sampled_from([*queries, effect]))
     result, law = undeclared(toy).check(query, timeout=5), toy.random_law(3)
     assert symident.verify(result.to_dict()).valid is not False
-    assert bool(result.counterexample) == (result.verdict == "not-identified")
+    assert bool(result.counterexample) == (bool(result.fails_at) and not result.settled)
     if result.verdict != "identified":
         return
     if query == effect:
@@ -130,7 +130,7 @@ class TestCompleteness:
     )
     def test_the_four_theorems_and_their_propositions(self, more, shadows):
         result = self.mediation(more).check("NIE(T, M, Y)")
-        assert result.verdict == "generic"
+        assert result.verdict == "conditional"
         assert sorted(c.split("complete in ")[1][0] for c in result.conditions) == [*shadows]
         assert all(c.startswith("for each X and T, ") for c in result.conditions)
         assert symident.verify(result).valid is True
@@ -146,7 +146,7 @@ class TestCompleteness:
     @pytest.mark.parametrize("more", ["", "R_Y -> R_S", "Y -> R_S"])
     def test_a_later_outcome(self, more):
         result = self.mediation(f"{{M Y R_M}} -> R_Y; {{X T Y}} -> S; {more}").check()
-        assert (result.verdict, len(result.conditions)) == ("generic", 2)
+        assert (result.verdict, len(result.conditions)) == ("conditional", 2)
         assert symident.verify(result).valid is True
 
     def test_the_criss_cross_full_law_follows_from_its_target_law(self):
@@ -163,7 +163,6 @@ class TestCompleteness:
     def test_nothing_finite_is_complete_for_a_density(self, graph, levels):
         result = Model(graph, levels | {"Y": "continuous"}).check()
         assert (result.verdict, result.conditions) == ("not-identified", ())
-        assert "--levels" in result.notes[-1]
 
 
 @pytest.mark.parametrize(
@@ -184,8 +183,8 @@ def test_an_obstruction_is_named_and_shown(graph, query, name):
 
 def test_a_pair_is_lifted_into_a_large_graph():
     edges = [f"X{i} -> {{X{i + 1} R_X{i + 1}}}" for i in range(1, 60)]
-    result = Model("; ".join([*edges, "X31 -> R_X30 -> R_X31"])).check()
-    assert result.obstruction == {"name": "criss-cross", "edges": "X31 -> R_X30 -> R_X31 <- X30"}
+    result = Model("; ".join([*edges, "X58 -> {X60 R_X60}; X60 -> R_X60"])).check()
+    assert result.obstruction == {"name": "self-censoring", "edges": "X60 -> R_X60"}
     assert symident.verify(result).valid is True
 
 
@@ -294,21 +293,23 @@ class TestNoClaimBeyondTheEvidence:
     def test_a_shadow_is_found_among_many_covariates(self, edges, levels):
         graph = "; ".join([*map(edges.format, range(20)), "Y -> {Z R_Y}"])
         model = Model(graph, {"Y": "continuous", "Z": "continuous"})
-        assert model.check(levels=levels).verdict == "generic"
+        assert model.check(levels=levels).verdict == "conditional"
 
     def test_a_shadow_behind_a_collider(self):
         result = Model("Z -> C <- Y -> R_Y", {"C": 2}).check()
-        assert result.verdict == "generic"
+        assert result.verdict == "conditional"
         assert "is complete in Z and C" in result.conditions[0]
         assert symident.verify(result).valid is True
 
     def test_a_density_is_a_shadow_for_several_finite_variables(self):
         shared = {"S": {"of": ["X", "Y"]}}
         model = Model("W -> {X Y} -> S", {"X": 2, "Y": 2}, indicators=shared)
-        assert model.check().verdict == "generic"
+        assert model.check().verdict == "conditional"
+        declared = Model(model.graph, {"X": 2, "Y": 2, "W": "continuous"}, indicators=shared)
+        assert declared.check().verdict == "generic"
 
     def test_a_pair_with_idle_edges_is_not_enough_where_the_rank_is_full(self):
-        model = Model("U -> {A B C Y R_Y}; W", dict.fromkeys("UABCY", 2), latent="U")
+        model = Model("U -> {A B C Y R_Y}; W -> U", dict.fromkeys("UABCY", 2), latent="U")
         assert model.check("P(Y)").verdict == "undecided"
 
     def test_verify_refuses_a_condition_that_was_made_up(self):

@@ -142,7 +142,8 @@ class Evaluator:
                 found = self._line(index, {**at, **dict(left.pins)})
                 return 1 - found if wrong else found
             pinned_given = any(name in left.given for name in wrong)
-            if not same and not pinned_given and set(left.given) <= set(term.given):
+            is_law = self.lines[index].kind != "solves"
+            if is_law and not same and not pinned_given and set(left.given) <= set(term.given):
                 whole = Term(left.targets, left.given, do=left.do)
 
                 def margin(fixed: At, whole: Term = whole) -> Fraction:

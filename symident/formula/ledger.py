@@ -7,6 +7,7 @@ from typing import NamedTuple
 from symident.formula import terms
 from symident.formula.steps import (
     Algebraic,
+    Block,
     Conditional,
     Identity,
     Known,
@@ -15,6 +16,7 @@ from symident.formula.steps import (
     Product,
     Response,
     Step,
+    System,
 )
 from symident.formula.terms import Names, Term
 from symident.model import independence
@@ -82,15 +84,30 @@ class Ledger:
     def found_rows(self, name: str) -> Mapping[Row, Step]:
         return self._rows[name]
 
-    def hidden(self, step: Response | Mixture) -> Names:
+    def causes(self, step: System) -> Names:
+        """Return the nodes that the probability which a step finds is a function of."""
+        if isinstance(step, Block):
+            return self.spec.ordered({p for r in step.seen for p in self.parents[r]} - {*step.seen})
+        return self.parents[step.indicator]
+
+    def complete_in(self, indicators: Collection[str]) -> Names:
+        """Return the variables that are seen whenever these indicators say "seen"."""
+        gate_of = self.spec.indicator_of
+        return tuple(v for v in self.spec.variables if v not in gate_of or gate_of[v] in indicators)
+
+    def hidden(self, step: System) -> Names:
         """Return the parents that a step's linear system sums over."""
+        if isinstance(step, Block):
+            return tuple(name for name in self.causes(step) if name not in step.strata)
         hiders = step.missing if isinstance(step, Mixture) else (step.indicator,)
         return tuple(
             p for p in self.parents[step.indicator] if self.spec.indicator_of.get(p) in hiders
         )
 
-    def strata(self, step: Response | Mixture) -> Names:
+    def strata(self, step: System) -> Names:
         """Return the parents at each level of which the system is solved on its own."""
+        if isinstance(step, Block):
+            return step.strata
         fixed = {
             *self.hidden(step),
             *step.seen,
@@ -110,6 +127,8 @@ class Ledger:
             return _joined(map(self._term, terms.terms(step.right)))
         if isinstance(step, OddsRatios | Known):
             return [] if isinstance(step, Known) or self._visible(step.nodes, step.nodes) else None
+        if isinstance(step, Block):
+            return self._block(step)
         if isinstance(step, Mixture):
             shown = self.strata(step) + step.shadows
             if not self._visible(shown, {*step.seen, step.indicator}):
@@ -142,6 +161,9 @@ class Ledger:
         if isinstance(step, Response | Mixture):
             missing = step.missing if isinstance(step, Mixture) else ()
             rows = {step.indicator: self.rows(step.indicator, step.seen, missing)}
+        elif isinstance(step, Block):
+            self._laws.append((set(self.complete_in(step.seen)), set(), step))
+            rows = {} if step.seen[1:] else {step.seen[0]: [()]}
         elif isinstance(step, Identity) and (step.left.do or step.left.symbol != "P"):
             self._effects[step.left] = step
         elif isinstance(step, Identity) and step.left.pins:
@@ -204,6 +226,17 @@ class Ledger:
             if step in needed:
                 needed.update(self.uses[step])
         return [step for step in self.uses if step in needed]
+
+    def _block(self, step: Block) -> list[Step] | None:
+        causes, complete = set(self.causes(step)), set(self.complete_in(step.seen))
+        earlier = {r for name in step.seen for r in self.before(name)}
+        usable = (
+            step.seen
+            and earlier <= set(step.seen)
+            and set(step.strata) <= causes <= complete
+            and set(step.shadows) <= complete - causes
+        )
+        return self._law(Need(step.strata + step.shadows)) if usable else None
 
     def _as_table(self, need: Need, seen: Collection[str] = ()) -> list[Step] | None:
         is_table = len(need.targets) == 1 and need.given == self.parents.get(need.targets[0])

@@ -7,6 +7,7 @@ from symident.formula import terms
 from symident.formula.ledger import Ledger
 from symident.formula.steps import (
     Algebraic,
+    Block,
     Conditional,
     Identity,
     Known,
@@ -15,6 +16,7 @@ from symident.formula.steps import (
     Product,
     Response,
     Step,
+    System,
 )
 from symident.formula.terms import Line, Names, Over, Term, Total, Tree
 from symident.model import independence
@@ -53,13 +55,17 @@ class Lines:
             ]
         if isinstance(step, Product | Conditional):
             return [self._product(step) if isinstance(step, Product) else self._conditional(step)]
+        if isinstance(step, Block):
+            return self._block(step)
         return [self._mixture(step) if isinstance(step, Mixture) else self._response(step)]
 
-    def coefficients(self, step: Response | Mixture) -> Tree:
+    def coefficients(self, step: System) -> Tree:
         """Return the table whose rank, or completeness, a system needs."""
         names = self.ledger.hidden(step) + step.shadows + self.ledger.strata(step)
         if isinstance(step, Mixture):
             return self._term(names, (), step.seen, step.missing)
+        if isinstance(step, Block):
+            return self._term(names, (), step.seen)
         # A weight that is constant along the rows or along the columns leaves the rank alone.
         harmless = self.ledger.divisors(step) <= {
             *step.shadows,
@@ -95,6 +101,15 @@ class Lines:
             Total(hidden, terms.times(self.coefficients(step), unknown)),
             shown,
         )
+
+    def _block(self, step: Block) -> list[Line]:
+        unknown = self._term((), self.ledger.causes(step), step.seen)
+        shown, complete = step.strata + step.shadows, self.ledger.complete_in(step.seen)
+        side = Total(self.ledger.hidden(step), Over(self.coefficients(step), unknown))
+        return [
+            Line("solves", unknown, self._term(shown, (), ()), side, shown),
+            Line("equals", Term(complete), Over(self._term(complete, (), step.seen), unknown)),
+        ]
 
     def _conditional(self, step: Conditional) -> Line:
         left = Term(step.targets, step.given)

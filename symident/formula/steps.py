@@ -52,6 +52,23 @@ class Mixture:
 
 
 @dataclass(frozen=True)
+class Block:
+    """The chance that several indicators all say "seen", and with it the law of what they hide.
+
+    It is a function of their parents, and solves one linear system in all the hidden ones at once
+    (Yang, Wang and Ding 2019). The right side is the law of the `strata` and `shadows`, which may
+    be known where it is not seen (d'Haultfoeuille 2010).
+    """
+
+    seen: Names
+    """The indicators, with every indicator that is a parent of one."""
+    strata: Names
+    """The parents at each level of which the system is solved on its own."""
+    shadows: Names
+    assumed: bool = False
+
+
+@dataclass(frozen=True)
 class Conditional:
     """P(targets | given), which equals the same conditional in a weighted table."""
 
@@ -98,7 +115,9 @@ class Known:
     nodes: Names
 
 
-Step = Response | Mixture | Conditional | Product | OddsRatios | Identity | Known | Algebraic
+System = Response | Mixture | Block
+"""The steps that may solve a linear system."""
+Step = System | Conditional | Product | OddsRatios | Identity | Known | Algebraic
 
 _KINDS = {kind.__name__.lower(): kind for kind in get_args(Step)}
 

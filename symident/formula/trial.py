@@ -14,7 +14,7 @@ from symident.algebra.contraction import Factor
 from symident.algebra.network import Network
 from symident.algebra.rings import Array, Residues
 from symident.formula.ledger import Ledger
-from symident.formula.steps import Conditional, Mixture, Response
+from symident.formula.steps import Block, Conditional, Mixture, Response, System
 from symident.formula.terms import Names
 
 
@@ -27,13 +27,13 @@ class Trial:
         self.ring = network.ring
         self._responses: dict[str, Array] = {}
 
-    def deficit(self, step: Response | Mixture) -> int:
+    def deficit(self, step: System) -> int:
         """Return by how much a step's systems, all together, fall short of full rank."""
         matrices = self._matrices(step)
         blocks = (matrices[k] for k in self._possible(step))
         return sum(len(block) - linear.rank(block, self.ring) for block in blocks)
 
-    def holds(self, step: Response | Mixture | Conditional, rng: np.random.Generator) -> bool:
+    def holds(self, step: System | Conditional, rng: np.random.Generator) -> bool:
         """Say whether the law's true values satisfy a step's equations."""
         if isinstance(step, Conditional):
             return self._conditional_holds(step, rng)
@@ -43,6 +43,8 @@ class Trial:
             fixed = self._fix(step.seen, step.missing)
             left = [*fixed, (self.ledger.parents[step.indicator], self._response(step.indicator))]
             right = fixed + self._fix((step.indicator,))
+        elif isinstance(step, Block):
+            left, right = [*self._fix(step.seen), *map(self._divisor, step.seen)], []
         else:
             right = self._weighted(step)
             left = [*right, *self._fix((step.indicator,)), self._divisor(step.indicator)]
@@ -58,11 +60,13 @@ class Trial:
         crossed = self.ring.mul(true, found[..., ::-1])
         return np.array_equal(crossed[..., 0], crossed[..., 1])
 
-    def _matrices(self, step: Response | Mixture) -> Array:
+    def _matrices(self, step: System) -> Array:
         """Return the coefficients as (stratum, hidden level, shadow level)."""
         groups = (self.ledger.strata(step), self.ledger.hidden(step), step.shadows)
         if isinstance(step, Mixture):
             weights = self._fix(step.seen, step.missing)
+        elif isinstance(step, Block):
+            weights = self._fix(step.seen)
         else:
             weights = self._weighted(step) + self._fix((step.indicator,))
         table = self.network.margin([name for group in groups for name in group], weights)
@@ -71,7 +75,7 @@ class Trial:
             int(np.prod(table.shape[:first])), int(np.prod(table.shape[first:second])), -1
         )
 
-    def _possible(self, step: Response | Mixture) -> Iterator[int]:
+    def _possible(self, step: System) -> Iterator[int]:
         strata = self.ledger.strata(step)
         choices = (range(self.network.tables[name].index.shape[-1]) for name in strata)
         for k, levels in enumerate(itertools.product(*choices)):

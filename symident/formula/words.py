@@ -7,7 +7,7 @@ from symident.conditions import Condition, Kind
 from symident.formula import terms
 from symident.formula.ledger import Ledger
 from symident.formula.lines import Lines
-from symident.formula.steps import Algebraic, Mixture, Response, Step
+from symident.formula.steps import Algebraic, Block, Step, System
 from symident.formula.terms import Line, Names, Over, Term, Times, Total, Tree
 from symident.model.names import latex_name, latex_text, listing, quoted
 
@@ -38,15 +38,15 @@ class Writer:
     def conditions(self, step: Step) -> tuple[Condition, ...]:
         if isinstance(step, Algebraic):
             return step.conditions
-        if not isinstance(step, Response | Mixture) or not self.ledger.hidden(step):
+        if not isinstance(step, System) or not self.ledger.hidden(step):
             return ()
-        if step.discharged:
+        if not isinstance(step, Block) and step.discharged:
             return step.discharged
         kind = Kind.COMPLETE if step.assumed else Kind.RANK
         hidden = self.ledger.hidden(step)
         return (Condition(self._solvable(step), kind, hidden=hidden, shadows=step.shadows),)
 
-    def _solvable(self, step: Response | Mixture) -> str:
+    def _solvable(self, step: System) -> str:
         """Say what it takes for a system to have one solution."""
         hidden, strata = self.ledger.hidden(step), self.ledger.strata(step)
         table = self.tree(self._lines.coefficients(step), {}, hidden)

@@ -1,23 +1,24 @@
 """Judge whether a system can have a unique solution, where no table has a rank to take.
 
 A condition is stated only if the declared state spaces allow it. An infinite variable needs an
-infinite shadow, joined to it by a path that passes through nothing finite.
+infinite shadow, joined to it by a path that passes through nothing finite. Several hidden variables
+may share a shadow that is unrestricted, if each has an edge to it.
 """
 
 import math
 
 from symident.formula.ledger import Ledger
-from symident.formula.steps import Mixture, Response
+from symident.formula.steps import Block, Mixture, System
 from symident.model import independence
 from symident.model.spec import Spec
 
 
-def is_possible(ledger: Ledger, step: Response | Mixture) -> bool:
+def is_possible(ledger: Ledger, step: System) -> bool:
     """Say whether each hidden variable has a shadow, and a path to it, as rich as itself."""
     spec = ledger.spec
     parents, given = table_of(ledger, step)
     children, hidden = independence.children_of(parents), ledger.hidden(step)
-    finite = all(size(spec, name) < math.inf for name in hidden)
+    infinite = any(size(spec, name) == math.inf for name in hidden)
     spare = [name.removesuffix("*") for name in step.shadows]
     if len(hidden) == 1:
         # Completeness in the first shadow, at one value of the others, is enough.
@@ -38,13 +39,15 @@ def is_possible(ledger: Ledger, step: Response | Mixture) -> bool:
         shadow = next((other for other in spare if other in reached and other not in narrow), None)
         if shadow is None:
             return False
-        if not finite or size(spec, shadow) < math.inf:
+        if size(spec, shadow) < math.inf or (shadow in spec.distributions and infinite):
             spare.remove(shadow)
     return True
 
 
-def table_of(ledger: Ledger, step: Response | Mixture) -> tuple[independence.Parents, set[str]]:
+def table_of(ledger: Ledger, step: System) -> tuple[independence.Parents, set[str]]:
     """Return the graph of a system's weighted table, and the nodes that are fixed in it."""
+    if isinstance(step, Block):
+        return independence.parents_of(ledger.spec), {*step.strata, *step.seen}
     weights, own = ((), step.missing) if isinstance(step, Mixture) else (step.weights, ())
     parents = independence.without_edges_into(independence.parents_of(ledger.spec), weights)
     return parents, {*ledger.strata(step), *step.seen, *(own or [step.indicator])}

@@ -33,10 +33,10 @@ def colluding(spec: Spec, within: Collection[str] | None = None) -> list[str]:
     return [v for v, r in pairs if not set(touches[r]).isdisjoint(touches[v])]
 
 
-def obstruction(spec: Spec) -> tuple[str, str] | None:
-    """Name the first obstruction in a graph, and draw it."""
+def obstruction(spec: Spec, among: Collection[str] | None = None) -> tuple[str, str] | None:
+    """Name the first obstruction in a graph, or that to one of some variables, and draw it."""
     parents = independence.parents_of(spec)
-    broken = [(v, spec.indicator_of[v]) for v in colluding(spec)]
+    broken = [(v, spec.indicator_of[v]) for v in colluding(spec) if among is None or v in among]
     for variable, indicator in broken:
         if variable in parents[indicator]:
             return "self-censoring", f"{quoted(variable)} -> {quoted(indicator)}"

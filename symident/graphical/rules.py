@@ -35,6 +35,9 @@ class Rules(Systems):
             if steps is None:
                 self.advance(allowed)
                 steps = self.read(query)
+        while steps is None and conditions and self.solve_blocks():
+            self.advance()
+            steps = self.read(query)
         return steps
 
     def read(self, query: Query, thorough: bool = True) -> list[Step] | None:

@@ -18,7 +18,17 @@ from symident.algebra.network import Network
 from symident.errors import LimitError
 from symident.formula.ledger import Ledger, Need
 from symident.formula.lines import Lines
-from symident.formula.steps import Conditional, Identity, Mixture, Product, Response, Step
+from symident.formula.steps import (
+    Block,
+    Conditional,
+    Identity,
+    Known,
+    Mixture,
+    Product,
+    Response,
+    Step,
+    System,
+)
 from symident.formula.terms import Names, Over, Term
 from symident.formula.trial import Trial
 from symident.graphical import coefficients, completeness
@@ -164,9 +174,44 @@ class Systems:
             if plain and self.ledger.hidden(plain) and self.ledger.support(plain) is not None:
                 self._with_shadows(plain, mixture)
 
-    def _with_shadows(
-        self, plain: Response | Mixture, build: Callable[[Names], Response | Mixture | None]
-    ) -> None:
+    def solve_blocks(self) -> bool:
+        """Solve for the indicators that no step has reached, a group at a time. Say if any is."""
+        count, ledger = len(self.ledger.uses), self.ledger
+        margins = [step.nodes for step in ledger.uses if isinstance(step, Known)]
+        groups = {self._group([r]) for r in self.spec.indicators if ledger.table(r) is None}
+        for seen in sorted(groups, key=lambda group: (len(group), group)):
+            budget.check()
+            causes = ledger.causes(Block(seen, (), ()))
+            # The law of the strata and the shadows must be seen, or lie within a known margin.
+            options = [ledger.complete_in(()), *margins]
+            for strata in dict.fromkeys(tuple(n for n in causes if n in o) for o in options):
+                plain = Block(seen, strata, ())
+                is_new = ledger.covering(Need(causes)) is None
+                if is_new and ledger.hidden(plain) and ledger.support(plain) is not None:
+                    self._with_shadows(plain, partial(self._block, plain))
+        return len(ledger.uses) > count
+
+    def _block(self, plain: Block, shadows: Names) -> Block | None:
+        """A shadow that can be missing brings its indicator, which must add no other cause."""
+        if any(name.endswith("*") for name in shadows):
+            return None
+        gate_of = self.spec.indicator_of
+        seen = self._group([*plain.seen, *(gate_of[name] for name in shadows if name in gate_of)])
+        step = Block(seen, plain.strata, shadows)
+        return step if self.ledger.causes(step) == self.ledger.causes(plain) else None
+
+    def _group(self, indicators: Sequence[str]) -> Names:
+        """Return the indicators with all those among their parents, or that hide a parent."""
+        gate_of, gates = self.spec.indicator_of, self.ledger.gates
+        group, waiting = set(), list(indicators)
+        while waiting:
+            if (name := waiting.pop()) not in group:
+                group.add(name)
+                waiting += gates(name)
+                waiting += [gate_of[p] for p in self.ledger.parents[name] if p in gate_of]
+        return self.spec.ordered(group)
+
+    def _with_shadows(self, plain: System, build: Callable[[Names], System | None]) -> None:
         """Add the step with shadows that make its system solvable, if there are any."""
         hidden = self.ledger.hidden(plain)
         if not self._trials and not self.completeness:
@@ -178,6 +223,8 @@ class Systems:
             if (step := build((name,))) and self.ledger.support(step) is not None
         ]
         for step in singles if self.completeness and self.spec.distributions else ():
+            if isinstance(step, Block):
+                break
             if conditions := coefficients.discharge(self.ledger, step):
                 self.add(replace(step, discharged=conditions))
                 return
@@ -199,23 +246,23 @@ class Systems:
             if self.add(replace(option, assumed=not self._has_rank(option))):
                 return
 
-    def _has_rank(self, step: Response | Mixture) -> bool:
+    def _has_rank(self, step: System) -> bool:
         """A finite system with full rank where few levels stand in has it with more."""
         finite = all(self.spec.nodes[name].levels for name in self.ledger.hidden(step))
         return finite and bool(self._trials) and self._deficit(step) == 0
 
-    def _behind_colliders(self, step: Response | Mixture, near: list[str]) -> Iterator[Names]:
+    def _behind_colliders(self, step: System, near: list[str]) -> Iterator[Names]:
         """Yield each variable that bears on the hidden one only given a near one, with that one."""
         hidden, strata = self.ledger.hidden(step), self.ledger.strata(step)
         variables = set(self.spec.variables)
         for collider in (name for name in near if name in variables):
             given = {*strata, collider}
             opened = independence.connected(self._drawn, self._drawn_children, hidden, given)
-            taken = {*near, *hidden, *self.spec.nodes[step.indicator].hides}
+            taken = {*near, *hidden, *self._unusable(step)}
             far = (name for name in opened if name in variables and name not in taken)
             yield from ((name, collider) for name in itertools.islice(far, _SHADOWS))
 
-    def _may_be_complete(self, step: Response | Mixture) -> bool:
+    def _may_be_complete(self, step: System) -> bool:
         """A finite system that was tried, and lacks rank, has had its chance."""
         finite = all(self.spec.nodes[n].levels for n in self.ledger.hidden(step) + step.shadows)
         if finite and 0 < self._deficit(step) < math.inf:
@@ -226,7 +273,7 @@ class Systems:
         self,
         hidden: Names,
         candidates: list[str],
-        build: Callable[[Names], Response | Mixture | None],
+        build: Callable[[Names], System | None],
     ) -> bool:
         """Add the step with one shadow if one is enough, else with those that raise its rank."""
         for name in candidates:
@@ -245,23 +292,29 @@ class Systems:
                     chosen, least = shadows, deficit
         return False
 
-    def _shadows(self, step: Response | Mixture) -> Iterator[str]:
+    def _shadows(self, step: System) -> Iterator[str]:
         hidden, strata = self.ledger.hidden(step), self.ledger.strata(step)
         near = independence.connected(self._drawn, self._drawn_children, hidden, set(strata))
-        hides = self.spec.nodes[step.indicator].hides if isinstance(step, Response) else ()
-        taken = {*hidden, *hides, *step.seen, step.indicator}
+        taken = {*hidden, *self._unusable(step)}
         usable = [self.spec.nodes[name] for name in near if name not in taken]
         kinds = [("variable", True), ("variable", False), ("indicator", True)]
         for kind in kinds if isinstance(step, Response) else kinds[:2]:
             names = (node.name for node in usable if (node.role, bool(node.levels)) == kind)
             yield from itertools.islice(names, _SHADOWS)
 
-    def _deficit(self, step: Response | Mixture) -> float:
+    def _unusable(self, step: System) -> Names:
+        """Return the nodes, other than its causes, that cannot be a step's shadows."""
+        if isinstance(step, Block):
+            return step.seen
+        hides = self.spec.nodes[step.indicator].hides if isinstance(step, Response) else ()
+        return (*hides, *step.seen, step.indicator)
+
+    def _deficit(self, step: System) -> float:
         if self.ledger.support(step) is None:
             return math.inf
         if step not in self._deficits:
             self._deficits[step] = math.inf
-            if self._cells(self.ledger.parents[step.indicator] + step.shadows) <= _LARGEST_SYSTEM:
+            if self._cells(self.ledger.causes(step) + step.shadows) <= _LARGEST_SYSTEM:
                 with contextlib.suppress(LimitError):
                     self._deficits[step] = sum(trial.deficit(step) for trial in self._trials)
         return self._deficits[step]

@@ -30,6 +30,7 @@ from symident.laws.quantities import query_gradient
 from symident.model.queries import Query
 from symident.results import Counterexample
 
+NO_PAIR = "No exact pair of laws was found to illustrate this."
 _VECTORS = 4
 
 

@@ -11,13 +11,15 @@ from symident import budget
 from symident.algebra.linear import Echelon
 from symident.algebra.rings import Array, Residues
 from symident.algebra.spans import Gradient
-from symident.errors import UnsettledError
+from symident.algebra.varieties import Piece
+from symident.errors import LimitError, UnsettledError
 from symident.graphical.rules import Rules
-from symident.identify.counterexamples import find_pair
+from symident.identify.counterexamples import NO_PAIR, find_pair
 from symident.identify.pieces import inhabited_first
-from symident.identify.rank import generic_rank
+from symident.identify.rank import Rank, generic_rank, refuse_if_slow
 from symident.identify.settle import proved, settle
 from symident.identify.uniqueness import Proof, Uniqueness
+from symident.laws.evidence import Evidence
 from symident.laws.quantities import query_gradient
 from symident.model.names import listing
 from symident.model.queries import Knowledge, Query
@@ -25,6 +27,9 @@ from symident.model.query_reader import read_knowledge, read_quantity
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.results import Result, Verdict
+
+_QUICK_NODES = 240
+_QUICK_WORK = 10**7
 
 
 def kernel_rows(
@@ -62,6 +67,40 @@ def kernel_rows(
     )
 
 
+def is_quick(spec: Spec) -> bool:
+    """Say whether the rank takes well under a second."""
+    if len(spec.nodes) > _QUICK_NODES:
+        return False
+    try:
+        refuse_if_slow(Evidence(Layout(spec), Knowledge(), Piece()), _QUICK_WORK)
+    except LimitError:
+        return False
+    return True
+
+
+def with_rank(
+    spec: Spec, query: Query, knowledge: Knowledge, result: Result, rng: np.random.Generator
+) -> Result:
+    """Add the rank, and the verdict on each entry, to a result that needs neither."""
+    layout = Layout(spec)
+    pieces = inhabited_first(layout, knowledge, rng)
+    # A query that divides by zero shows here. A causal one can take far longer than the rank.
+    ranks = [generic_rank(piece, None if query.is_causal else query, rng) for piece in pieces]
+    systems = Rules(spec, [piece.random_network(rng) for piece in pieces])
+    uniqueness = Uniqueness(pieces[0], query, ranks[0], systems, rng)
+    uniqueness.take_stock()
+    entries = _entries(layout, ranks, uniqueness.held)
+    return replace(result, parameters=ranks[0].parameters, rank=ranks[0].rank, entries=entries)
+
+
+def _entries(layout: Layout, ranks: Sequence[Rank], held: Array) -> dict[str, Verdict]:
+    determined = np.all([rank.echelon.determined for rank in ranks], axis=0)
+    moving = np.all([~rank.echelon.determined for rank in ranks], axis=0)
+    kinds = (Verdict.UNDECIDED, Verdict.NOT_IDENTIFIED, Verdict.LOCAL, Verdict.GENERIC)
+    codes = moving + determined * (2 + held)
+    return {name: kinds[code] for name, code in zip(layout.names, codes.tolist(), strict=True)}
+
+
 def stages(
     spec: Spec, query: Query, knowledge: Knowledge, result: Result, rng: np.random.Generator
 ) -> Iterator[Result]:
@@ -71,20 +110,12 @@ def stages(
     pieces = inhabited_first(layout, knowledge, rng)
     ranks = [generic_rank(piece, query, rng) for piece in pieces]
     evidence, rank = pieces[0], ranks[0]
-    determined = np.all([r.echelon.determined for r in ranks], axis=0)
-    moving = np.all([~r.echelon.determined for r in ranks], axis=0)
-
-    def entries(held: Array) -> dict[str, Verdict]:
-        kinds = (Verdict.UNDECIDED, Verdict.NOT_IDENTIFIED, Verdict.LOCAL, Verdict.GENERIC)
-        codes = moving + determined * (2 + held)
-        return {name: kinds[code] for name, code in zip(layout.names, codes.tolist(), strict=True)}
-
     result = replace(
         result,
         parameters=rank.parameters,
         rank=rank.rank,
         error_bound=max(r.error for r in ranks),
-        entries=entries(np.zeros(layout.size, dtype=bool)),
+        entries=_entries(layout, ranks, np.zeros(layout.size, dtype=bool)),
     )
     if len(pieces) > 1:
         described = listing(f"rank {r.rank} of {r.parameters}" for r in ranks)
@@ -108,11 +139,7 @@ def stages(
     if rank.moves_query:
         yield (result := replace(result, verdict=Verdict.NOT_IDENTIFIED, unique=False))
         result = replace(result, counterexample=find_pair(evidence, query, rank, rng))
-        yield (
-            result := result
-            if result.counterexample
-            else result.noting("No exact pair of laws was found to illustrate this.")
-        )
+        yield (result := result if result.counterexample else result.noting(NO_PAIR))
         uniqueness.take_stock()
     else:
         yield (result := replace(result, verdict=Verdict.LOCAL))
@@ -123,4 +150,4 @@ def stages(
         else:
             for later in settle(result, uniqueness, rank, len(pieces) == 1):
                 yield (result := later)
-    yield replace(result, entries=entries(uniqueness.held))
+    yield replace(result, entries=_entries(layout, ranks, uniqueness.held))

@@ -12,10 +12,11 @@ from dataclasses import dataclass
 import numpy as np
 
 from symident import budget
+from symident.algebra import contraction
 from symident.algebra.linear import Echelon
 from symident.algebra.rings import Array, Residues, chance_of_zero
 from symident.algebra.varieties import Piece
-from symident.errors import UnsettledError
+from symident.errors import LimitError, UnsettledError
 from symident.laws.evidence import Evidence
 from symident.laws.quantities import query_gradient
 from symident.model.queries import Knowledge, Query
@@ -23,6 +24,8 @@ from symident.model.tables import Layout
 
 RISK = 2e-13
 """The chance of error allowed to each randomised engine. At most four bear on one verdict."""
+_NATIVE_SPEED = 100
+"""About how many steps of an elimination take as long as one product of a contraction."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -65,6 +68,16 @@ def generic_rank(evidence: Evidence, query: Query | None, rng: np.random.Generat
             break
     assert best is not None
     return Rank(*best, size - equations, error)
+
+
+def refuse_if_slow(evidence: Evidence, most: int) -> None:
+    """Raise `LimitError` if one Jacobian, with its elimination, takes more products than this."""
+    layout = evidence.layout
+    probes = min(layout.size, evidence.cell_count)
+    tables = [(table.scope, table.index) for table in layout.tables.values()]
+    products = probes * (contraction.work(tables) + probes * layout.size // _NATIVE_SPEED)
+    if products > most:
+        raise LimitError("The rank would take too long.")
 
 
 def independent_cells(layout: Layout) -> list[int]:

@@ -1,49 +1,44 @@
-"""Decide a model in which some state space is not declared, so that there is no rank to take.
+"""Decide a model in which some state space is not declared, so that it has no one rank.
 
-A formula from the graph holds whatever the state spaces are. Failing one, the graph is cut down to
-a smallest part that still has none, and two laws with few levels are found there. They are laws of
-the whole model too, in which the other edges are idle.
+A formula from the graph holds whatever the state spaces are. Failing one, the query is refuted if
+it moves at the numbers of levels that most favour it. Failing that, the answer may depend on those
+numbers, and some that succeed and some that fail are looked for.
 """
 
 import contextlib
-import itertools
-from collections.abc import Iterable, Iterator, Mapping
+import math
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
-from symident import budget
 from symident.algebra.network import Network
-from symident.algebra.rings import Array
 from symident.algebra.varieties import Piece
+from symident.conditions import Condition, assumptions
 from symident.errors import InputError, LimitError, UnsettledError
-from symident.graphical import full_law, orders
+from symident.graphical import deficits, full_law, obstacles, orders
+from symident.graphical.deficits import Counts, Deficit, Motion
+from symident.graphical.obstacles import Obstacle
 from symident.graphical.rules import Rules
-from symident.identify.counterexamples import find_pair
+from symident.identify import special_cases
+from symident.identify.counterexamples import NO_PAIR
 from symident.identify.pieces import inhabited_first
-from symident.identify.rank import Rank, generic_rank
+from symident.identify.rank import generic_rank, refuse_if_slow
 from symident.identify.settle import from_graph
-from symident.identify.witness import certify
 from symident.laws.evidence import Evidence
-from symident.model.expressions import Causal, leaves
 from symident.model.names import listing
 from symident.model.queries import Knowledge, Query
-from symident.model.query_reader import read_knowledge, read_query
+from symident.model.query_reader import read_knowledge
 from symident.model.spec import Spec
 from symident.model.tables import Layout
-from symident.results import Counterexample, Result, Verdict
-from symident.verifier.laws import read_law
+from symident.results import Result, Verdict
 
-Edges = list[tuple[str, str]]
-
-_LISTED_PARAMETERS = 600
-"""A pair lists the whole graph's tables up to this size; past it, idle edges are left out."""
-_FEW = 3
-_SMALL = 12
-_MANY_EDGES = 200
-"""With more, a few obstructions are tried alone first, and parts with large tables never."""
+_MOST_WORK = 10**7
+"""The most products in one Jacobian of the search: about half a second's work."""
+_MOST_WORK_DECLARED = 10**9
+"""The same where only latents are open, so that few are needed."""
+_MOST_INTERVALS = 8
+_FEW = 6
 
 
 def stages(
@@ -54,261 +49,140 @@ def stages(
     def start(ordered: Spec) -> Rules:
         return Rules(ordered, _stand_in_networks(ordered, rng), completeness=True)
 
-    declare = f"Declare levels for {listing(spec.undeclared)}, so that the rank can be found."
-    if derived := orders.derive(spec, query, knowledge, start, True):
-        if knowledge.equations:
-            raise UnsettledError(
-                f"A condition would identify this, but the known equations may break it. {declare}"
-            )
-        yield from_graph(result, *derived)
+    search = _Search(spec, query, rng)
+    derived = orders.derive(spec, query, knowledge, start, True)
+    if derived and not knowledge.equations:
+        yield (result := from_graph(result, *derived))
+        if assumed := assumptions(result.typed_conditions):
+            failing = search.first(_breaking(spec, assumed), moving=True)
+            yield replace(result, fails_at=failing and search.declarable(failing))
         return
-    yield result.noting("The graph gave no formula, with or without a completeness condition.")
-    # A pair with idle edges says nothing of most laws, so a graph that can be ranked must be.
-    rankable = len(spec.nodes) <= _SMALL or set(spec.undeclared) <= set(spec.latents)
-    deficit = _deficient_levels(spec, query, rng) if rankable else None
-    cores = _cores(spec, query, knowledge) if deficit or not rankable else ()
-    found = next(((c, pair) for c in cores if (pair := _pair(spec, c, query, rng))), None)
-    if found is None:
-        raise UnsettledError(
-            "No formula came from the graph, and no counterexample that holds beyond special laws. "
-            + declare
-        )
-    core, pair = found
-    hedge = any(isinstance(leaf, Causal) for _, expr in query.cells for leaf in leaves(expr))
-    name, drawing = full_law.obstruction(core) or ("confounding" if hedge else "", "")
-    result = replace(
+    deficit = deficits.find(spec, query, search.motion) if query.faithful else None
+    if deficit:
+        yield (result := _refuted(result, spec, deficit, search.declarable(deficit.counts)))
+        pair = special_cases.pair(spec, query, deficit, rng)
+        yield replace(result, counterexample=pair) if pair else result.noting(NO_PAIR)
+        return
+    reason = (
+        "A condition would identify this, but the known equations may break it."
+        if derived
+        else "No formula came from the graph, and the query was not refuted for every state space."
+    )
+    if nameable := search.declarable(dict.fromkeys(spec.undeclared, 2)):
+        reason += f" If you know the levels of {listing(nameable)}, declare them."
+    yield (result := result.noting(reason))
+    if query.faithful:
+        yield from _by_counts(result, search)
+
+
+class _Search:
+    """Ranks of one model at several numbers of levels."""
+
+    def __init__(self, spec: Spec, query: Query, rng: np.random.Generator) -> None:
+        self.spec = spec
+        self.query = query
+        self.rng = rng
+        self.whole = obstacles.whole(spec)
+        only_latents = set(spec.undeclared) <= set(spec.latents)
+        self._most_work = _MOST_WORK_DECLARED if only_latents else _MOST_WORK
+
+    def motion(self, layout: Layout, query: Query) -> Motion:
+        pieces = inhabited_first(layout, read_knowledge(layout.spec), self.rng)
+        refuse_if_slow(pieces[0], self._most_work)
+        ranks = [generic_rank(piece, query, self.rng) for piece in pieces]
+        if len({rank.moves_query for rank in ranks}) > 1:
+            raise UnsettledError("The known equations split the model into parts that differ.")
+        fills_simplex = not layout.spec.known and ranks[0].rank == pieces[0].cell_count - 1
+        error = max(rank.error for rank in ranks)
+        return Motion(sum(rank.rank for rank in ranks), ranks[0].moves_query, fills_simplex, error)
+
+    def first(self, options: Iterable[Counts], moving: bool) -> Counts | None:
+        """Return the first numbers of levels at which the query moves, or does not."""
+        for counts in options:
+            with contextlib.suppress(InputError, UnsettledError):
+                motion, levels = deficits.at_counts(self.whole, self.query, counts, self.motion)
+                if motion.moves_query == moving:
+                    return {**dict.fromkeys(self.spec.undeclared, 2), **levels}
+        return None
+
+    def declarable(self, counts: Counts) -> dict[str, int]:
+        """Return the numbers of levels as they were used, less the latents behind <->."""
+        spec = self.spec
+        nodes = spec.with_stand_ins(counts).nodes
+        named = {*spec.variables, *deficits.declarable_latents(self.whole)}
+        return {name: len(nodes[name].levels) for name in spec.undeclared if name in named}
+
+
+def _refuted(result: Result, spec: Spec, deficit: Deficit, counts: Counts) -> Result:
+    obstacle = deficit.obstacle
+    missing = spec.ordered(obstacle.hidden.intersection(spec.variables))
+    name, edges = full_law.obstruction(obstacle.spec, missing) or ("", "")
+    if not missing:
+        name = "confounding"
+    how = "the rank falls short at the numbers of levels that most favour the query"
+    if missing and len(missing) < len(spec.indicator_of):
+        how += f", even if only {listing(missing)} can be missing"
+    return replace(
         result,
         verdict=Verdict.NOT_IDENTIFIED,
         unique=False,
-        counterexample=pair,
-        obstruction={"name": name, "edges": drawing} if name else None,
-        scope=f"{result.scope}; no completeness condition known to symident helps; "
-        + _where_shown(spec, deficit),
+        error_bound=deficit.error,
+        fails_at=counts or None,
+        obstruction={"name": name, "edges": edges} if name else None,
+        scope=f"{result.scope}; {how}",
     )
-    yield result
-    if counts := _counts_that_succeed(spec, query, rng):
-        # The idle edges may be what makes those counts succeed, so show a failure with them.
-        whole = _pair(spec, spec, query, rng) if pair.special else None
-        yield replace(result, counterexample=whole or pair).noting(
-            f"Some category counts would give at least local identification: --levels {counts}."
-        )
 
 
-def _where_shown(spec: Spec, levels: Mapping[str, int] | None) -> str:
-    if levels is None:
-        return "shown at laws where the edges outside a small subgraph have no effect"
-    counts = listing(f"{levels[name]} for {name}" for name in spec.undeclared)
-    same = {levels[name] for name in spec.undeclared}
-    spaces = f"{min(same)} levels for each open state space" if len(same) == 1 else ""
-    intervals = any(spec.nodes[name].continuous for name in spec.undeclared)
-    return f"shown with {spaces or f'numbers of levels {counts}'}" + (
-        ", read as intervals where continuous" * intervals
-    )
+def _by_counts(result: Result, search: _Search) -> Iterator[Result]:
+    """Look for numbers of levels that succeed, and for a pair at some that fail."""
+    spec, whole = search.spec, search.whole
+    if any(spec.nodes[name].continuous for name in whole.hidden):
+        return
+    succeeding = search.first(_helpful(whole), moving=False)
+    if not succeeding or not search.declarable(succeeding):
+        return
+    yield (result := replace(result, succeeds_at=search.declarable(succeeding)))
+    if failing := search.first(_harmful(whole), moving=True):
+        yield (result := replace(result, fails_at=search.declarable(failing)))
+        pair = special_cases.pair(spec, search.query, Deficit(whole, failing, 0), search.rng)
+        yield replace(result, counterexample=pair)
+
+
+def _helpful(whole: Obstacle) -> Iterator[Counts]:
+    few = dict.fromkeys(deficits.declarable_latents(whole), 2)
+    yield few
+    with contextlib.suppress(UnsettledError):
+        yield from ({**counts, **few} for counts in deficits.favourable(whole))
+
+
+def _harmful(whole: Obstacle) -> Iterator[Counts]:
+    """Yield two levels for all, then more for one missing variable than its shadows resolve."""
+    spec = whole.spec
+    missing = [name for name in spec.undeclared if name in spec.indicator_of]
+    yield {}
+    for count in (3, 5, 9):
+        yield from ({name: count} for name in missing[:_FEW])
+
+
+def _breaking(spec: Spec, assumed: Sequence[Condition]) -> Iterator[Counts]:
+    """Yield numbers of levels at which an assumed system has too few equations."""
+    for count in (3, 5):
+        for condition in assumed[:_FEW]:
+            yield {name: count for name in condition.hidden[:1] if name in spec.undeclared}
 
 
 def _stand_in_networks(spec: Spec, rng: np.random.Generator) -> list[Network]:
-    """A system with full rank where two levels stand in has it generically with more."""
-    if not any(node.levels for node in spec.nodes.values() if node.role != "indicator"):
+    """A system with full rank where a few levels stand in has it generically with more.
+
+    An open variable may have just two values. A density may be cut into any number of intervals.
+    """
+    declared = [name for name in spec.indicator_of if spec.nodes[name].levels]
+    if not declared:
         return []
-    with contextlib.suppress(LimitError):
-        return [Evidence(Layout(spec.with_stand_ins()), Knowledge(), Piece()).random_network(rng)]
-    return []
-
-
-def _cores(spec: Spec, query: Query, knowledge: Knowledge) -> Iterator[Spec]:
-    """Yield several parts, since the rules may fail on a part that is identified."""
-    if sum(len(node.parents) for node in spec.nodes.values()) <= _MANY_EDGES:
-        yield from _parts(spec, query, knowledge)
-        return
-    yield from _induced(spec, query, knowledge, _obstructions(spec))
-    for core in _parts(spec, query, knowledge):
-        if sum(2 ** len(node.parents) for node in core.nodes.values()) <= _LISTED_PARAMETERS:
-            yield core
-
-
-def _parts(spec: Spec, query: Query, knowledge: Knowledge) -> Iterator[Spec]:
-    yield (core := _core(spec, query, knowledge, _smallest(spec, query, knowledge)))
-    groups = [set(core.nodes)]
-    for variable in full_law.colluding(core)[:_FEW]:
-        both = {variable, spec.indicator_of[variable]}
-        shared = [name for name in core.indicators if both <= set(core.nodes[name].parents)]
-        groups.insert(0, both.union(shared, *(spec.nodes[name].hides for name in shared)))
-    whole = [set(spec.nodes)] * (len(spec.nodes) <= _SMALL)
-    yield from _induced(spec, query, knowledge, groups + whole)
-
-
-def _induced(
-    spec: Spec, query: Query, knowledge: Knowledge, groups: Iterable[set[str]]
-) -> Iterator[Spec]:
-    for group in groups:
-        edges = [(p, n) for n in group for p in spec.nodes[n].parents if p in group]
-        if edges:
-            yield _core(spec, query, knowledge, edges)
-
-
-def _smallest(spec: Spec, query: Query, knowledge: Knowledge) -> Edges:
-    """Delete edges, in shrinking blocks, for as long as the rules still find no formula."""
-    implied = set(itertools.pairwise(spec.dropout))
-    edges = [
-        (p, name)
-        for name, node in spec.nodes.items()
-        for p in node.parents
-        if (p, name) not in implied
-    ]
-    # Blocks go from the front, so a plain obstruction at the back outlasts a roundabout one.
-    edges.sort(
-        key=lambda e: (spec.nodes[e[0]].role != "latent", spec.indicator_of.get(e[0]) == e[1])
-    )
-
-    def fails(kept: Edges) -> bool:
-        core = _core(spec, query, knowledge, kept)
-        rules = Rules(core, [])
-        rules.know(knowledge)
-        rules.patient = False
-        return (
-            rules.derive(
-                replace(query, law=tuple(n for n in query.law if n in core.nodes)), conditions=False
-            )
-            is None
-        )
-
-    size = len(edges)
-    while size > 1:
-        size, start = (size + 1) // 2, 0
-        while start < len(edges):
-            budget.check()
-            rest = edges[:start] + edges[start + size :]
-            edges, start = (rest, start) if rest and fails(rest) else (edges, start + size)
-    return edges
-
-
-def _obstructions(spec: Spec) -> Iterator[set[str]]:
-    """Yield the nodes of a few self-censoring edges and colluders."""
-    for variable in full_law.colluding(spec)[:_FEW]:
-        both = {variable, spec.indicator_of[variable]}
-        yield both
-        colliders = (name for name in spec.indicators if both <= set(spec.nodes[name].parents))
-        for name in itertools.islice(colliders, _FEW):
-            yield both | {name, *spec.nodes[name].hides}
-
-
-def _core(spec: Spec, query: Query, knowledge: Knowledge, edges: Edges) -> Spec:
-    """Return the model with only these edges, on the nodes that they or the question touch."""
-    named = [
-        *(query.nodes if len(query.law) <= _FEW else ()),
-        *(n for q in knowledge.quantities for n in q.nodes),
-    ]
-    names = (
-        set(spec.nodes)
-        if knowledge.equations
-        else {*named, *spec.monotone, *(n for edge in edges for n in edge)}
-    )
-    names |= {spec.indicator_of[n] for n in names if n in spec.indicator_of}
-    names |= {v for n in names for v in spec.nodes[n].hides}
-    kept = {*edges, *itertools.pairwise(spec.dropout)}
-    nodes = {
-        n: replace(spec.nodes[n], parents=tuple(p for p in spec.nodes[n].parents if (p, n) in kept))
-        for n in spec.ordered(names)
-    }
-    return replace(spec, nodes=nodes)
-
-
-def _ranked(spec: Spec, query: Query, rng: np.random.Generator) -> tuple[Evidence, Query, Rank]:
-    asked = (
-        replace(query, law=tuple(n for n in query.law if n in spec.nodes))
-        if query.law
-        else read_query(spec, query.text)
-    )
-    evidence = inhabited_first(Layout(spec), read_knowledge(spec), rng)[0]
-    return evidence, asked, generic_rank(evidence, asked, rng)
-
-
-def _pair(spec: Spec, core: Spec, query: Query, rng: np.random.Generator) -> Counterexample | None:
-    for counts in _stand_ins(core) if query.faithful else ():
-        levels = dict.fromkeys(spec.undeclared, 2) | counts
-        with contextlib.suppress(InputError, UnsettledError):
-            evidence, asked, rank = _ranked(core.with_stand_ins(levels), query, rng)
-            pair = find_pair(evidence, asked, rank, rng) if rank.moves_query else None
-            if lifted := pair and _lift(spec.with_stand_ins(levels), evidence.layout, pair, query):
-                return lifted
-    return None
-
-
-def _stand_ins(core: Spec) -> Iterator[dict[str, int]]:
-    """Yield numbers of levels to try, fewest first. One more than a shadow has defeats it."""
-    variables = [name for name in core.undeclared if name not in core.latents]
-    latents = [name for name in core.undeclared if name in core.latents]
-    for hidden in (2, 4) if latents else (2,):
-        base = dict.fromkeys(latents, hidden)
-        yield base
-        yield from (base | {name: 3} for name in variables[: 2 * _FEW])
-    yield dict.fromkeys(core.undeclared, 4)
-    yield from ({name: 5} for name in variables[: 2 * _FEW])
-
-
-def _lift(spec: Spec, small: Layout, pair: Counterexample, query: Query) -> Counterexample | None:
-    """Extend a pair to every node, and to every edge too if the tables stay small."""
-    inner = small.spec.nodes
-    thin = {
-        n: inner.get(n)
-        or replace(node, parents=tuple(p for p in node.parents if {p, n} <= set(spec.dropout)))
-        for n, node in spec.nodes.items()
-    }
-    for model in (spec, replace(spec, nodes=thin)) if pair.exact else ():
+    cells = min(math.prod(len(spec.nodes[name].levels) for name in declared), _MOST_INTERVALS)
+    intervals = {name: cells for name in spec.variables if spec.nodes[name].continuous}
+    for counts in (intervals, {}):
         with contextlib.suppress(LimitError):
-            layout = Layout(model)
-            if model is spec and layout.size > _LISTED_PARAMETERS:
-                continue
-            points = [_extended(layout, small, entries) for entries in (pair.first, pair.second)]
-            evidence = Evidence(layout, read_knowledge(model), Piece())
-            idle = any(thin[name].parents != node.parents for name, node in spec.nodes.items())
-            lifted = certify(evidence, read_query(model, query.text), points[0], points[1], idle)
-            return lifted and replace(lifted, model=model.to_document())
-    return None
-
-
-def _extended(layout: Layout, small: Layout, entries: Mapping[str, Any]) -> Array:
-    law = read_law(small, entries, "small")
-    point = np.empty(layout.size, dtype=object)
-    for name, node in layout.spec.nodes.items():
-        table = layout.tables[name]
-        if name in small.spec.nodes:
-            shape = [
-                size if n in small.tables[name].scope else 1
-                for n, size in zip(table.scope, table.index.shape, strict=True)
-            ]
-            values = np.broadcast_to(law.network.array(name).reshape(shape), table.index.shape)[
-                table.index >= 0
-            ]
-        else:
-            values = law.network.ring.array([Fraction(1, len(node.levels))])
-        point[table.parameters] = values
-    return point
-
-
-def _deficient_levels(spec: Spec, query: Query, rng: np.random.Generator) -> dict[str, int] | None:
-    """Return numbers of levels at which the query moves at almost every law of the whole graph."""
-    for counts in _stand_ins(spec):
-        levels = dict.fromkeys(spec.undeclared, 2) | counts
-        with contextlib.suppress(InputError, UnsettledError):
-            if _ranked(spec.with_stand_ins(levels), query, rng)[2].moves_query:
-                return levels
-    return None
-
-
-def _counts_that_succeed(spec: Spec, query: Query, rng: np.random.Generator) -> str | None:
-    """Return the first small counts with no rank deficit. A latent is never given any."""
-    if len(spec.nodes) > _SMALL or not set(spec.undeclared).isdisjoint(spec.latents):
-        return None
-    names = spec.undeclared
-    options = (
-        sorted(itertools.product((2, 3, 4), repeat=len(names)), key=sum)
-        if len(names) <= _FEW
-        else [(2,) * len(names)]
-    )
-    for counts in options:
-        levels = dict(zip(names, counts, strict=True))
-        with contextlib.suppress(InputError, UnsettledError):
-            if not _ranked(spec.with_stand_ins(levels), query, rng)[2].moves_query:
-                return ",".join(f"{name}={count}" for name, count in levels.items())
-    return None
+            layout = Layout(spec.with_stand_ins(counts))
+            return [Evidence(layout, Knowledge(), Piece()).random_network(rng)]
+    return []

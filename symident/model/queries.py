@@ -41,6 +41,11 @@ class Query:
         return self.law or tuple(dict.fromkeys(named))
 
     @cached_property
+    def is_causal(self) -> bool:
+        terms = (leaf for _, expr in self.cells for leaf in ex.leaves(expr))
+        return any(isinstance(term, ex.Causal | Mediated) for term in terms)
+
+    @cached_property
     def faithful(self) -> bool:
         """Whether the query determines its `parts`, as well as being determined by them."""
         return all(ex.core(expr) is not None for _, expr in self.cells)

@@ -1,6 +1,7 @@
 """Recheck a formula: run its steps on fresh random laws, and compare with the truth."""
 
 import contextlib
+import math
 from fractions import Fraction
 
 import numpy as np
@@ -14,6 +15,7 @@ from symident.formula.evaluate import Evaluator
 from symident.formula.ledger import Ledger, Need
 from symident.formula.steps import (
     Algebraic,
+    Block,
     Conditional,
     Identity,
     Known,
@@ -21,6 +23,7 @@ from symident.formula.steps import (
     Product,
     Response,
     Step,
+    System,
 )
 from symident.formula.trial import Trial
 from symident.formula.words import LatexWriter, Writer
@@ -54,7 +57,8 @@ def check_formula(spec: Spec, query: Query, result: Result) -> str:
         raise UnsettledError(
             "a condition under known equations or families can be rechecked only by `check`."
         )
-    stand_in = spec.without_families().with_stand_ins(dict.fromkeys(spec.latents, 3))
+    counts = _stand_ins(ledger, formula, result.verdict == Verdict.CONDITIONAL)
+    stand_in = spec.without_families().with_stand_ins(counts)
     layout, rng = Layout(stand_in), np.random.default_rng()
     on_table = layout.count_cells(layout.observed) <= _LARGEST_TABLE
     for _ in range(_TRIALS):
@@ -81,7 +85,7 @@ def _read(spec: Spec, query: Query, formula: list[Step]) -> Ledger:
     for number, step in enumerate(formula, 1):
         if not _well_formed(ledger, step) or ledger.support(step) is None:
             raise WrongError(f"step {number} uses something that is neither seen nor found.")
-        if isinstance(step, Response | Mixture) and not _state_spaces_allow(ledger, step):
+        if isinstance(step, System) and not _state_spaces_allow(ledger, step):
             raise WrongError(
                 f"the declared state spaces make the condition of step {number} impossible."
             )
@@ -95,14 +99,30 @@ def _read(spec: Spec, query: Query, formula: list[Step]) -> Ledger:
 
 def _needs_completeness(ledger: Ledger, step: Step) -> bool:
     """Say whether a step solves for a function of a variable that has no finite list of levels."""
-    if not isinstance(step, Response | Mixture) or step.discharged:
+    if not isinstance(step, System) or _is_discharged(step):
         return False
     return not all(ledger.spec.nodes[name].levels for name in ledger.hidden(step))
 
 
-def _state_spaces_allow(ledger: Ledger, step: Response | Mixture) -> bool:
+def _is_discharged(step: System) -> bool:
+    return not isinstance(step, Block) and bool(step.discharged)
+
+
+def _stand_ins(ledger: Ledger, formula: list[Step], assuming: bool) -> dict[str, int]:
+    """Give each first shadow enough levels, if it is a density or the verdict assumes as much."""
+    nodes = ledger.spec.nodes
+    counts = dict.fromkeys(ledger.spec.latents, 3)
+    for step in (step for step in formula if isinstance(step, System) and step.shadows):
+        cells = math.prod(len(nodes[name].levels) or 2 for name in ledger.hidden(step))
+        shadow = step.shadows[0].removesuffix("*")
+        if assuming or nodes[shadow].continuous:
+            counts[shadow] = max(cells, counts.get(shadow, 2))
+    return counts
+
+
+def _state_spaces_allow(ledger: Ledger, step: System) -> bool:
     """A finite system is run. Any other must have a shadow, and a path to it, that is as rich."""
-    if step.discharged:
+    if _is_discharged(step):
         return bool(ledger.spec.distributions)
     return not _needs_completeness(ledger, step) or completeness.is_possible(ledger, step)
 
@@ -114,7 +134,7 @@ def _run_steps(
     ring = Residues.random(rng)
     trial = Trial(ledger, Network(layout.tables, ring, ring.draw(rng, layout.size)))
     for number, step in enumerate(budget.track("Running the formula", formula), 1):
-        if isinstance(step, Response | Mixture | Conditional):
+        if isinstance(step, System | Conditional):
             if not trial.holds(step, rng):
                 raise WrongError(f"step {number} gives a wrong value on a random law.")
             if not isinstance(step, Conditional) and trial.deficit(step):
@@ -167,6 +187,7 @@ def _well_formed(ledger: Ledger, step: Step) -> bool:
     allowed = {
         "targets": set(spec.variables),
         "given": set(spec.variables),
+        "strata": set(spec.variables),
         "nodes": shown,
         "shadows": shown | proxies,
     }

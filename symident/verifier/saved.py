@@ -5,6 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from symident.errors import InputError, UnsettledError
+from symident.model import relevance
 from symident.model.document import from_document
 from symident.model.queries import Query
 from symident.model.query_reader import read_knowledge, read_query
@@ -25,6 +26,9 @@ def check_result(result: Result) -> str:
     query = read_query(spec, result.query)
     positive = result.settled
     if result.counterexample is not None:
+        if result.set_aside:
+            spec = _part(spec, query, result.set_aside)
+            query = read_query(spec, query.text)
         message = (_check_densities if spec.is_parametric else _check_pair)(
             spec, query, result.counterexample
         )
@@ -39,6 +43,12 @@ def check_result(result: Result) -> str:
             "this rests on a theorem, or on equations that only `check` can solve again."
         )
     return check_formula(spec, query, result)
+
+
+def _part(spec: Spec, query: Query, aside: tuple[str, ...]) -> Spec:
+    if set(aside) != set(relevance.idle_nodes(spec, query)):
+        raise WrongError("the nodes that are set aside are not those that have no bearing.")
+    return relevance.without(spec, aside)
 
 
 def _within(spec: Spec, document: Any) -> Spec:

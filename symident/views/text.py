@@ -61,6 +61,10 @@ def summary(result: Result) -> list[str]:
     if result.rank is not None:
         counts = f" Rank {result.rank}, with {result.parameters} parameters."
     sentences = [f"Scope: {result.scope}.{counts}"]
+    if result.set_aside:
+        sentences.append(
+            f"Set aside, as of no bearing on the verdict: {listing(result.set_aside)}."
+        )
     if result.mechanism:
         cases = {
             True: " Complete cases are valid for this query.",
