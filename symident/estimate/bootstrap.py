@@ -49,7 +49,19 @@ def fit(
     texts = tuple(spec.queries if queries is None else queries)
     whole, starts = Estimator(spec, method, texts, parameters).fit(sample, seed, thorough=thorough)
     refit = partial(_refit, (json.dumps(spec.to_document()), method, texts, parameters), starts)
-    return resampled(whole, refit, sample, seed, replicates, runner or Runner())
+    found = resampled(whole, refit, sample, seed, replicates, runner or Runner())
+    return _with_rivals(found, whole) if whole.has_rivals else found
+
+
+def _with_rivals(found: Estimates, whole: Estimates) -> Estimates:
+    """Resamples can all stay at one of several maxima, so keep the intervals that span them."""
+    values = {
+        name: own if own.se is None else own.no_narrower_than(whole.values[name])
+        for name, own in found.values.items()
+    }
+    ratios = np.array([own.se for own in values.values()], float)
+    ratios /= np.array([own.se for own in found.values.values()], float)
+    return replace(found, values=values, covariance=found.covariance * np.outer(ratios, ratios))
 
 
 def refuse_unfit(sample: Sample, replicates: int) -> None:

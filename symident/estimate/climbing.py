@@ -152,6 +152,17 @@ class Problem:
         flat = np.abs(bends) < min(noise, _NOISE)
         return silent @ axes[:, flat], np.hstack([others, silent @ axes[:, ~flat]])
 
+    def is_contradicted(self, point: Point) -> bool:
+        """Say whether an equation holds a probability at 0 although some unit needs it.
+
+        The equation then has no slope left, and yet the likelihood rises across it by those
+        units' share.
+        """
+        lengths = np.linalg.norm(point.normals, axis=1)
+        spent = (lengths > 0) & (lengths < 1e-8)
+        rises = np.abs(point.normals[spent] @ point.gradient) / lengths[spent]
+        return bool((rises > max(self.likelihood.units.shares.min() / 10, 1e-6)).any())
+
     def restored(self, u: Array, frame: Array) -> Array | None:
         """Return a nearby point at which the equations hold, if one is found."""
         if not self.equations:

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from symident.estimate.derivatives import Array, Values
+from symident.estimate.factors import Factor
 from symident.estimate.numeric import Numeric
 
 Settings = Mapping[str, Mapping[str, float]]
@@ -23,6 +24,7 @@ class Completed:
         values: Values,
         status: Mapping[str, Array],
         settings: Settings,
+        factors: Mapping[str, Factor],
     ) -> None:
         """`owner` is each row's place among `units`, and `offset` its log weight in the sum."""
         self.model, self.units, self.owner, self.offset = model, units, owner, offset
@@ -32,7 +34,7 @@ class Completed:
         """The nodes whose values were placed by their own law, so that the weights hold it."""
         self.terms: list[tuple[str, Array, Any]] = []
         for name, own in status.items():
-            factor = model.factors[name]
+            factor = factors[name]
             columns = [c for n in (name, *factor.node.parents) for c in model.columns(n)]
             for term, applies in factor.terms(values, own):
                 if applies.any():

@@ -5,12 +5,15 @@ hidden count takes the whole numbers around its rate. A hidden value with a dens
 of a standard normal number, and takes the points of a quadrature rule. Each branch keeps a centre
 and a scale for those numbers, moved to their mean and spread given what the unit shows (Naylor
 and Smith 1982). Where a later node compares the value with a threshold, each side is a branch of
-its own, so that the rule never meets a jump.
+its own, so that the rule never meets a jump; the same goes for a steep response curve. A
+likelihood first removes the hidden normal values whose integrals have a closed form.
 """
 
 import itertools
 import math
+from collections import deque
 from collections.abc import Iterator, Mapping
+from functools import cached_property, lru_cache, partial
 from typing import Any
 
 import numpy as np
@@ -19,11 +22,12 @@ from scipy import special
 
 from symident import budget
 from symident.errors import LimitError
-from symident.estimate import quadrature
+from symident.estimate import conjugacy, quadrature
 from symident.estimate.completed import Completed, Settings, Weighted
 from symident.estimate.derivatives import Array, Formula, Values
 from symident.estimate.factors import ABSENT, SIGN, WHOLE, FamilyFactor
 from symident.estimate.numeric import Numeric
+from symident.estimate.steepness import Curves
 from symident.model.functions import symbol
 from symident.model.names import listing
 
@@ -36,6 +40,7 @@ MAX_STORED = 200_000_000
 _CHUNK = 1_000_000
 """The rows times parameters that are worked on at once."""
 _COUNT_POINTS = 30
+_MOST_SPLITS, _MOST_SPLIT_BRANCHES = 8, 200_000
 _ROUNDS = 40
 _WIDER = 1.2
 """A proposal for random draws is this much wider than what it aims at."""
@@ -52,10 +57,14 @@ class Completions:
         size: int,
         settings: Settings | None = None,
         integrand: Any = sympy.S.One,
+        closed_forms: bool = False,
+        exact: frozenset[str] = frozenset(),
     ) -> None:
         """`active` says for which units each node's density counts.
 
         `settings` fix some parents of some nodes. `integrand` will be evaluated on the rows.
+        With `closed_forms`, the rows hold no value for what a formula integrates out, and `exact`
+        names the normal nodes whose variance may be 0.
         """
         self.model, self.settings = model, settings or {}
         self.nodes = model.spec.ordered(active)
@@ -69,12 +78,15 @@ class Completions:
         self.signs = {name for name in hidden if self._needs_only_sign(name)}
         endless = [n for n in hidden if model.factors[n].kind and n not in self.signs]
         keys = distinct([hidden[name] for name in endless], size)[1]
-        self._groups = []
+        self._groups: list[_Group] = []
         for key in range(keys.max() + 1):
             units = np.flatnonzero(keys == key)
-            own = [name for name in endless if hidden[name][units[0]]]
-            self._groups.append(_Group(self, units, values, active, hidden, own))
-        self.is_exact = not endless
+            names = [name for name in endless if hidden[name][units[0]]]
+            eligible = names if closed_forms else []
+            for part, margins in conjugacy.parts(model, eligible, active, units, exact):
+                self._groups.append(_Group(self, part, values, active, hidden, names, margins))
+        self.is_exact = not any(group.endless for group in self._groups)
+        self.has_closed_forms = any(group.margins.is_used for group in self._groups)
         self._frozen: list[Completed] | None = None
 
     @property
@@ -92,7 +104,7 @@ class Completions:
             return
         self.refuse_past(self.count(level), MAX_ROWS)
         for group in self._groups:
-            yield from group.at(theta, level, slopes)
+            yield from group.suited(theta).at(theta, level, slopes)
 
     def freeze(self, theta: Array, draws: Array, rng: np.random.Generator) -> None:
         """Replace quadrature by about so many random draws for each unit, and keep the draws."""
@@ -100,8 +112,8 @@ class Completions:
         sizes = {g: math.ceil(draws[g.units].mean()) if g.dimension else 1 for g in self._groups}
         total = sum(len(group.unit) * size for group, size in sizes.items())
         self.refuse_past(total, MAX_STORED // max(self.model.size, 10))
-        for _ in self.at(theta, 0, slopes=False):
-            pass
+        for group in self._groups:
+            deque(group.at(theta, 0, slopes=False), maxlen=0)  # This centres each branch.
         self._frozen = [rows for g, size in sizes.items() for rows in g.frozen(theta, size, rng)]
 
     def refuse_past(self, count: float, limit: int) -> None:
@@ -116,14 +128,19 @@ class Completions:
         x, found = symbol(name), set()
         later = {symbol(c) for n in endless[endless.index(name) :] for c in self.model.columns(n)}
         for user, expressions in self._uses:
-            fixed = {symbol(c): sympy.S(v) for c, v in self.settings.get(user, {}).items()}
             for relation in (r for e in expressions for r in e.atoms(sympy.core.relational.Rel)):
-                gap = (relation.lhs - relation.rhs).xreplace(fixed)
+                gap = self.intervened(user, relation.lhs - relation.rhs)
                 if gap.free_symbols & later == {x} and (slope := gap.diff(x)).is_number and slope:
                     found.add(sympy.expand(x - gap / slope))
         positive = self.model.factors[name].kind == "positive"
         cuts = [cut for cut in found if not (positive and cut.is_nonpositive)]
         return [Formula(cut, {}) for cut in sorted(cuts, key=str)]
+
+    def intervened(self, name: str, expr: sympy.Expr) -> sympy.Expr:
+        """Return an expression in a node's law, with the parents that are set at their values."""
+        return expr.xreplace(
+            {symbol(c): sympy.S(x) for c, x in self.settings.get(name, {}).items()}
+        )
 
     def _needs_only_sign(self, name: str) -> bool:
         factor = self.model.factors[name]
@@ -145,13 +162,22 @@ class _Group:
         active: Mapping[str, Array],
         hidden: Mapping[str, Array],
         endless: list[str],
+        margins: conjugacy.Margins,
+        turns: tuple[Formula, ...] = (),
     ) -> None:
-        self.whole, self.units, model = whole, units, whole.model
-        self.endless = {n: f for n in endless if isinstance(f := model.factors[n], FamilyFactor)}
+        """`turns` are further points at which to split the one hidden value with a density."""
+        self.whole, self.units, self.margins, model = whole, units, margins, whole.model
+        self._split = lru_cache(_MOST_SPLITS)(
+            partial(_Group, whole, units, values, active, hidden, endless, margins)
+        )
+        self._is_split = bool(turns)
+        left = [name for name in endless if name not in margins.removed]
+        self.endless = {n: f for n in left if isinstance(f := margins.factors[n], FamilyFactor)}
         dense = {name: f for name, f in self.endless.items() if f.kind != "count"}
         self.dimension = sum(len(factor.columns) for factor in dense.values())
         self.cuts = {
-            n: [] if f.node.dimension else whole.thresholds(n, endless) for n, f in dense.items()
+            n: [] if f.node.dimension else [*whole.thresholds(n, left), *turns]
+            for n, f in dense.items()
         }
         cases = {n: self._cases(n) for n in hidden if n in dense or n not in endless}
         counts = {n: np.where(hidden[n][units], len(own), 1) for n, own in cases.items()}
@@ -160,7 +186,11 @@ class _Group:
         self.unit, place = _repeat(sizes.astype(int))
         source = units[self.unit]
         self.values = {column: own[source] for column, own in values.items()}
-        self.status = {name: np.where(active[name][source], WHOLE, ABSENT) for name in whole.nodes}
+        self.status = {
+            name: np.where(active[name][source], WHOLE, ABSENT)
+            for name in whole.nodes
+            if name not in margins.removed
+        }
         self.pieces: dict[str, Array] = {}
         for name, own in cases.items():
             place, case = np.divmod(place, counts[name][self.unit])
@@ -181,11 +211,34 @@ class _Group:
 
     def count(self, level: int) -> int:
         counts = sum(factor.kind == "count" for factor in self.endless.values())
-        points = len(quadrature.rule(self.dimension, level).points)
+        points = len(quadrature.rule(self.dimension, level, self._is_split).points)
         return int(len(self.unit) * points * _COUNT_POINTS**counts)
 
+    def suited(self, theta: Array) -> "_Group":
+        """Return the same units, split wherever a response curve is steep at these parameters."""
+        if self._curves is None:
+            return self
+        given = {**self.values, **self.whole.settings.get(self._curves.hidden.node.name, {})}
+        turns = self._curves.steep(theta, given, len(self.unit))
+        if not turns or len(self.unit) * (1 + len(turns)) > _MOST_SPLIT_BRANCHES:
+            return self
+        return self._split(turns)
+
+    @cached_property
+    def _curves(self) -> Curves | None:
+        if self.dimension != 1 or len(self.endless) != 1:
+            return None
+        uses = [
+            self.whole.intervened(name, expr)
+            for name, status in self.status.items()
+            if status.any()
+            for expr in self.margins.factors[name].expressions
+        ]
+        (hidden,) = self.endless.values()
+        return Curves(hidden, uses, self.whole.model.index)
+
     def at(self, theta: Array, level: int, slopes: bool) -> Iterator[Weighted]:
-        rule = quadrature.rule(self.dimension, level)
+        rule = quadrature.rule(self.dimension, level, self._is_split)
         for chunk in self._chunks(self.count(level)):
             if not self.endless:
                 if chunk.start not in self._kept:
@@ -269,7 +322,14 @@ class _Group:
         units = self.units[owner[0] : owner[-1] + 1]
         whole = self.whole
         rows = Completed(
-            whole.model, units, owner - owner[0], offset, values, status, whole.settings
+            whole.model,
+            units,
+            owner - owner[0],
+            offset,
+            values,
+            status,
+            whole.settings,
+            self.margins.factors,
         )
         rows.drawn = frozenset(self.cuts)
         return rows, branch, standard

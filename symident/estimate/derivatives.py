@@ -23,6 +23,8 @@ Values = Mapping[str, Array]
 """A column for each variable, or for each component of a vector."""
 
 log_expit, log_Phi = sympy.Function("log_expit"), sympy.Function("log_Phi")
+log_cloglog, log_survival = sympy.Function("log_cloglog"), sympy.Function("log_survival")
+"""The logarithms of 1 - exp(-exp(x)) and of exp(-exp(x))."""
 
 _ROOT = math.log(2 * math.pi) / 2
 
@@ -35,6 +37,20 @@ def _logistic_slopes(_: Array, value: Array) -> tuple[Array, Array]:
 def _probit_slopes(x: Array, value: Array) -> tuple[Array, Array]:
     hazard = np.exp(-x * x / 2 - _ROOT - value)
     return hazard, -hazard * (x + hazard)
+
+
+def _hazard(x: Array) -> Array:
+    """Return exp(x), kept so far from 0 and infinity that its square is a number too."""
+    return np.exp(np.clip(x, -200, 200))
+
+
+def _log_cloglog(x: Array) -> Array:
+    return np.where(x < -200, x, np.log(-np.expm1(-_hazard(x))))
+
+
+def _cloglog_slopes(x: Array, _: Array) -> tuple[Array, Array]:
+    slope = 1 / special.exprel(_hazard(x))
+    return slope, slope * (1 - _hazard(x) - slope)
 
 
 def _normal_slopes(x: Array, _: Array) -> tuple[Array, Array]:
@@ -51,11 +67,13 @@ FUNCTIONS: Mapping[str, tuple[Callable[..., Array], Callable[..., tuple[Array, A
     "Abs": (np.abs, lambda x, _: (np.sign(x), 0.0)),
     "log_expit": (lambda x: np.minimum(x, 0) - np.log1p(np.exp(-np.abs(x))), _logistic_slopes),
     "log_Phi": (special.log_ndtr, _probit_slopes),
+    "log_cloglog": (_log_cloglog, _cloglog_slopes),
+    "log_survival": (lambda x: -_hazard(x), lambda _, f: (f, f)),
     "loggamma": (special.gammaln, lambda x, _: (special.digamma(x), special.zeta(2, x))),
 }
 """Each function, and its two derivatives from its argument and its value."""
 
-_LINKS = ("expit", "Phi", "log_expit", "log_Phi")
+_LINKS = ("expit", "Phi", "log_expit", "log_Phi", "log_cloglog", "log_survival")
 _RELATIONS = {
     "==": np.equal,
     "!=": np.not_equal,

@@ -36,6 +36,15 @@ class Estimate:
             return self
         return replace(self, lower=max(self.lower, low), upper=min(self.upper, high))
 
+    def no_narrower_than(self, other: Estimate) -> Estimate:
+        """Return the estimate with an interval that holds another's, or none if that has none."""
+        if other.lower is None or other.upper is None:
+            return Estimate(self.estimate)
+        if self.se is None or other.se is None or self.lower is None or self.upper is None:
+            return Estimate(self.estimate, None, other.lower, other.upper)
+        lower, upper = min(self.lower, other.lower), max(self.upper, other.upper)
+        return Estimate(self.estimate, max(self.se, other.se), lower, upper)
+
     def as_ratio(self) -> Estimate:
         """Return the estimate with the interval that is normal for its logarithm."""
         if self.se is None or not self.estimate > 0:
@@ -82,6 +91,8 @@ class Estimates:
     iterations: int | None = None
     notes: tuple[str, ...] = ()
     solutions: tuple[Solution, ...] = ()
+    has_rivals: bool = False
+    """Whether the intervals span other maxima, which a test would not reject."""
     goodness_of_fit: GoodnessOfFit | None = None
     monte_carlo_errors: Mapping[str, float] = field(default_factory=dict)
     """For a method that averages random draws, each estimate's standard deviation over seeds."""

@@ -13,7 +13,15 @@ import numpy as np
 import sympy
 from scipy import special
 
-from symident.estimate.derivatives import Array, Formula, Values, log_expit, log_Phi
+from symident.estimate.derivatives import (
+    Array,
+    Formula,
+    Values,
+    log_cloglog,
+    log_expit,
+    log_Phi,
+    log_survival,
+)
 from symident.model.arguments import components
 from symident.model.families import Distribution, poisson
 from symident.model.functions import Phi, complement, expit
@@ -259,6 +267,12 @@ class FamilyFactor(Factor):
         return Formula(_log(self.chance), self._index)
 
 
+def cloglog_predictor(expr: sympy.Expr) -> sympy.Expr | None:
+    """Return x if the expression is exp(-exp(x))."""
+    inner = -expr.args[0] if isinstance(expr, sympy.exp) else None
+    return inner.args[0] if isinstance(inner, sympy.exp) else None
+
+
 def _spread(arguments: Mapping[str, Array]) -> Array:
     return arguments["sd"] if "sd" in arguments else np.sqrt(arguments["var"])
 
@@ -281,6 +295,10 @@ _LOGS: Mapping[Any, Callable[..., Any]] = {
 
 def _log(expr: Any) -> Any:
     """Return the logarithm of a positive expression, in a form that does not overflow."""
+    if (predictor := cloglog_predictor(expr)) is not None:
+        return log_survival(predictor)
+    if expr.is_Add and (predictor := cloglog_predictor(1 - expr)) is not None:
+        return log_cloglog(predictor)
     if expr.func in _LOGS:
         return _LOGS[expr.func](*expr.args)
     if expr.is_Mul and any(factor.func in _LOGS for factor in expr.args):

@@ -1,9 +1,11 @@
 """What the reader should know about a maximum, in sentences that hold no estimate."""
 
 from collections.abc import Iterator, Sequence
+from itertools import compress
 
 import numpy as np
 
+from symident.estimate.derivatives import Array
 from symident.estimate.factors import FamilyFactor
 from symident.estimate.maxima import Maximum
 from symident.estimate.uncertainty import Reading, Uncertainty
@@ -13,50 +15,76 @@ _CERTAIN = 1e-6
 """A probability this near to 1 is taken to be 1."""
 
 
-def notes(
-    maximum: Maximum, uncertainty: Uncertainty, own: Reading, names: Sequence[str], asked: Reading
-) -> Iterator[str]:
-    """`own` holds the model's parameters, and `asked` the queries, which have these names."""
-    model, point = uncertainty.problem.likelihood.model, maximum.point
-    if not point.converged:
-        yield (
-            f"The fit did not converge in {point.steps:,} steps, so these numbers are not a "
-            "maximum and have no standard errors. The likelihood may rise for ever, as when a "
-            "variance can fall to zero. Check the families against the data."
-        )
-        return
+def failure(maximum: Maximum, uncertainty: Uncertainty) -> str | None:
+    """Say why a point gives no estimate at all, if it gives none."""
     if not maximum.is_accurate:
-        yield (
+        return (
             f"The integrals over {listing(uncertainty.problem.likelihood.completions.hidden)} had "
-            "not settled at the finest rule, so the last digits may be wrong."
+            "not settled at the finest rule, so there are no estimates."
         )
-    edge = [name for name, on in zip(model.names, own.at_boundary, strict=True) if on]
+    if not maximum.point.converged:
+        point, space = maximum.point, uncertainty.problem.space
+        ending = space.free[space.bounded & (np.abs(point.slope) < _CERTAIN)]
+        names = [space.model.names[k] for k in ending if k < len(space.model.named)]
+        cause = "The likelihood may rise for ever, as when a variance can fall to zero."
+        if names:
+            cause = (
+                f"The likelihood was still rising, with {listing(names)} at the end of the range."
+            )
+        return (
+            f"The fit did not converge in {point.steps:,} steps, so there are no estimates. {cause}"
+        )
+    return None
+
+
+def notes(
+    uncertainty: Uncertainty, names: Sequence[str], reading: Reading, weak: Array
+) -> Iterator[str]:
+    """`names` are those of the reading: the model's parameters, and then the queries."""
+    model = uncertainty.problem.likelihood.model
+    own, asked = reading.values[: model.size], reading.values[model.size :]
+    edge = [name for name, on in zip(model.names, reading.at_boundary, strict=False) if on]
     edge += [name for name in _references(uncertainty) if name not in edge]
     if edge or uncertainty.walls:
-        places = [f"{listing(edge)} {_verb(edge, 'is', 'are')} at the end of the range"] * bool(
-            edge
-        )
-        places += [f"{listing(uncertainty.walls)} is at zero"] * bool(uncertainty.walls)
+        places = []
+        if edge:
+            places.append(f"{listing(edge)} {_verb(edge, 'is', 'are')} at the end of the range")
+        if uncertainty.walls:
+            places.append(f"{listing(uncertainty.walls)} is at zero")
         yield (f"Boundary solution: {', and '.join(places)}. The model's positivity is in doubt.")
-    open_ = [name for name, x in zip(model.names, own.values, strict=True) if np.isnan(x)]
+    open_ = [name for name, x in zip(model.names, own, strict=True) if np.isnan(x)]
     for name, factor in model.factors.items() if open_ else ():
         terms = [model.names[k] for k in model.owners[name] if model.names[k] in open_]
         can_separate = terms and isinstance(factor, FamilyFactor) and factor.kind != "real"
         if can_separate and (sentence := _separation(uncertainty, name, terms)):
             open_ = [other for other in open_ if other not in terms]
             yield sentence
-    open_ += [name for name, x in zip(names, asked.values, strict=True) if np.isnan(x)]
+    open_ += [name for name, x in zip(names[model.size :], asked, strict=True) if np.isnan(x)]
     if open_ := list(dict.fromkeys(open_)):
         yield (
             f"These data do not determine {listing(open_)}: other values fit as well, or the best "
             "is infinite."
         )
-    weak = zip([*names, *model.names], [*asked.weak, *own.weak], strict=True)
-    if weakly := list(dict.fromkeys(name for name, on in weak if on)):
+    if weakly := sorted(compress(names, weak), key=lambda name: name in model.names):
         yield (
             f"Weak identification: the likelihood is nearly flat in {listing(weakly)}, whose "
             f"standard {_verb(weakly, 'error is', 'errors are')} over five times what complete "
-            "data would give. Normal intervals are unreliable there."
+            "data would give."
+        )
+
+
+def rivals(gaps: Sequence[float]) -> Iterator[str]:
+    """`gaps` say how far below the best lie the maxima that a test would not reject."""
+    ties = sum(gap < 1e-3 for gap in gaps)
+    if ties:
+        yield (
+            f"{'Another solution fits' if ties == 1 else f'{ties} other solutions fit'} as well as "
+            "this one. The data cannot choose, so each interval spans them all."
+        )
+    if near := len(gaps) - ties:
+        yield (
+            f"The likelihood has {'another maximum' if near == 1 else f'{near} other maxima'} that "
+            "a test at 5% would not reject. The intervals allow for that."
         )
 
 

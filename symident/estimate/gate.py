@@ -5,8 +5,9 @@ from dataclasses import dataclass, field, replace
 from functools import lru_cache
 
 from symident import budget, questions
-from symident.errors import LimitError
+from symident.errors import InputError, LimitError
 from symident.estimate.numeric import numeric
+from symident.estimate.space import certainties
 from symident.model.expressions import Mediated, leaves
 from symident.model.query_reader import read_query
 from symident.model.spec import Spec
@@ -106,3 +107,8 @@ def _check(model: Keyed, query: str, seconds: float) -> Result:
             return questions.check(replace(model.spec, queries=(query,), notes=()), 0)
     except LimitError as error:  # Too large for the checker is not too large to fit.
         return Result(query, Verdict.UNDECIDED, "", notes=(str(error),))
+    except InputError:
+        if not (certain := certainties(model.spec)):
+            raise
+        note = f"A verdict needs every probability above 0, which {certain[0]} rules out."
+        return Result(query, Verdict.UNDECIDED, "", notes=(note,))

@@ -127,7 +127,7 @@ def pooled(
         if not determined[k]:
             own = Estimate(math.nan)
         elif not is_regular or seen.values[name].se is None:
-            own = _no_narrower(own, seen.values[name])
+            own = own.no_narrower_than(seen.values[name])
         values[name] = own
         noise[name] = math.sqrt(between[k, k] / len(fits))
     ratios = np.array([own.se for own in values.values()], float) / np.sqrt(np.diag(covariance))
@@ -166,12 +166,3 @@ def _interval(mean: float, variance: float, between: float, count: int) -> Estim
     df = (count - 1) / max((1 + 1 / count) * between / variance, 1e-6) ** 2
     reach = float(special.stdtrit(df, (1 + LEVEL) / 2)) * math.sqrt(variance)
     return Estimate(mean, math.sqrt(variance), mean - reach, mean + reach)
-
-
-def _no_narrower(own: Estimate, other: Estimate) -> Estimate:
-    if other.lower is None or other.upper is None:
-        return Estimate(own.estimate)
-    if own.se is None or other.se is None or own.lower is None or own.upper is None:
-        return Estimate(own.estimate, None, other.lower, other.upper)
-    lower, upper = min(own.lower, other.lower), max(own.upper, other.upper)
-    return Estimate(own.estimate, max(own.se, other.se), lower, upper)

@@ -69,7 +69,8 @@ class Evaluation:
     gradient: Array
     hessian: Array
     curvature: Array
-    """The Hessian if nothing were hidden, which is that of EM's objective."""
+    """The Hessian if nothing were hidden, which is that of EM's objective. What a closed form
+    has removed stays hidden."""
     metric: Array = None
     scores: Array = None
     """A column for each unit."""
@@ -79,14 +80,25 @@ class Evaluation:
 
 class Likelihood:
     def __init__(
-        self, model: Numeric, units: Units, active: Mapping[str, Array] | None = None
+        self,
+        model: Numeric,
+        units: Units,
+        active: Mapping[str, Array] | None = None,
+        closed_forms: bool = True,
+        exact: frozenset[str] = frozenset(),
     ) -> None:
-        """`active` says for which units each node's density counts, if not wherever it matters."""
+        """`active` says for which units each node's density counts, if not wherever it matters.
+
+        Without `closed_forms`, every hidden value is filled in, as EM needs. `exact` names the
+        normal nodes whose variance may be 0.
+        """
         self.model, self.units = model, units
         active = _needed(model, units) if active is None else active
         self.informed = [name for name, own in active.items() if own.any()]
         """The nodes whose density counts for some unit."""
-        self.completions = Completions(model, units.values, active, len(units))
+        self.completions = Completions(
+            model, units.values, active, len(units), closed_forms=closed_forms, exact=exact
+        )
 
     def at(self, theta: Array, level: int, detail: bool = False) -> Evaluation:
         """Evaluate with a level of quadrature. `detail` adds the metric and the units' terms."""

@@ -4,6 +4,7 @@ The starts move at random from the first, most of all in what the seen values sa
 the dependence of an indicator on what can be hidden, and the laws around a latent.
 """
 
+import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 
@@ -15,11 +16,12 @@ from symident.estimate import fractional, quadrature
 from symident.estimate.climbing import Point, Problem, climb, tangent
 from symident.estimate.completions import MAX_ROWS
 from symident.estimate.derivatives import Array
+from symident.estimate.estimates import CRITICAL
 from symident.estimate.likelihood import Likelihood
 from symident.estimate.starts import first_start, neutral
 
 REPORTED_GAP = 10.0
-"""A maximum whose log likelihood is further below the best is passed over."""
+"""Of the maxima whose log likelihood is further below the best, only the highest is kept."""
 
 _STARTS, _CHEAP_STARTS = (5, 15), (11, 31)
 """The usual number, and the number if those disagree; for most fits, and for small tables."""
@@ -30,13 +32,18 @@ _SEARCH_UNITS = 10_000
 _MOST_MAXIMA = 12
 _ROUGH_TIE = 0.01
 """The error that quadrature may leave in a log likelihood."""
+_COARSE_ERROR = 0.003
+"""The error that a search may leave in the mean log likelihood."""
+_SEARCH_LEVELS, _SEARCH_ROWS = (0, 2, 4), 1_000_000
+_SETTLED, _TOLERABLE = 0.003, 0.05
+"""How far a finer rule may move the estimates, in standard errors: the aim, and the limit."""
 
 
 @dataclass(frozen=True, eq=False)
 class Maximum:
     point: Point
     is_accurate: bool
-    """Whether a finer rule of quadrature gave the same answer."""
+    """Whether another rule of quadrature gave the same answer."""
 
 
 def maxima(
@@ -61,25 +68,27 @@ def maxima(
     tries = starts or _starts(small, first, loose, rng, found, thorough)
     for u in tries:
         budget.check()
-        point = climb(small, u, 0, 1e-9, found=[p for p in found if p.converged])
+        point = _searched(small, u, [p for p in found if p.converged])
         if point is not None and all(point is not other for other in found):
             found.append(point)
     if em:
         found = fractional.trusted(problem, found)
+    found = [point for point in found if not small.is_contradicted(point)]
     if not found:
         raise InputError(
             "No parameter values were found at which the known equations hold and the data have a "
             "positive likelihood. Check the equations, and the families against the data."
         )
     # The coarse rule can flatter a point with steep integrands, so a finer one must agree.
-    logs = {point: point.log for point in found}
-    if small.is_rough and len(found) > 1 and small.likelihood.completions.count(1) <= MAX_ROWS:
-        logs = {p: np.fmin(p.log, small.likelihood.at(p.theta, 1).value) for p in found}
+    logs = {p: np.fmin(p.log, _finer_log(small, p)) if found[1:] else p.log for p in found}
     top = max(logs.values())
     found.sort(key=lambda point: max(top - logs[point], 1e-8))
-    reach = 2 * REPORTED_GAP / small.likelihood.units.total + 0.003 * problem.is_rough
-    kept = [found[0], *(p for p in found[1:] if p.converged and top - logs[p] < reach)]
-    kept = _distinct(problem, kept)
+    reach = 2 * REPORTED_GAP / small.likelihood.units.total + _COARSE_ERROR * problem.is_rough
+    # A climb that is still rising may yet be a rival, if a test would not reject it.
+    rising = CRITICAL**2 / 2 * units.squares.sum()
+    near = found[:1] + [p for p in found[1:] if top - logs[p] < (reach if p.converged else rising)]
+    lower = [p for p in found if p.converged and p not in near]
+    kept = _distinct(problem, near) + lower[:1]
     if em and np.abs(kept[0].u - first).max(initial=0) > 0.5:
         fractional.impute(problem, kept[0].u, rng)
     polished = [_polished(problem, replace(p, steps=p.steps + steps)) for p in kept]
@@ -87,6 +96,31 @@ def maxima(
     heights = {own: own.point.log - _doubt(problem, own) for own in polished}
     best = max(heights.values())
     return sorted(polished, key=lambda own: max(best - heights[own], 1e-10))
+
+
+def _searched(problem: Problem, u: Array, found: list[Point]) -> Point | None:
+    """Climb from a start. Where the rule is wrong at the top, start again on a finer one."""
+    for level, finer in itertools.zip_longest(_SEARCH_LEVELS, _SEARCH_LEVELS[1:]):
+        point = climb(problem, u, level, 1e-9, found=found)
+        if point is None or point in found or finer is None or not problem.is_rough:
+            break
+        too_many = problem.likelihood.completions.count(finer) > _SEARCH_ROWS
+        if too_many or abs(_finer_log(problem, point) - point.log) < _COARSE_ERROR:
+            break
+    return point
+
+
+def _finer_log(problem: Problem, point: Point) -> float:
+    """Return the mean log likelihood by the next rule, if there is one."""
+    if not _can_refine(problem, point.level):
+        return point.log
+    return problem.likelihood.at(point.theta, point.level + 1).value
+
+
+def _can_refine(problem: Problem, level: int) -> bool:
+    if not problem.is_rough or level == quadrature.FINEST:
+        return False
+    return problem.likelihood.completions.count(level + 1) <= MAX_ROWS
 
 
 def _doubt(problem: Problem, maximum: Maximum) -> float:
@@ -176,28 +210,41 @@ def _distinct(problem: Problem, points: list[Point]) -> list[Point]:
     return [point for point, _ in kept[:_MOST_MAXIMA]]
 
 
-def _polished(problem: Problem, point: Point) -> Maximum:
+def _polished(problem: Problem, start: Point) -> Maximum:
     """Climb on finer rules until the next one would change nothing that is printed."""
-    completions, size = problem.likelihood.completions, problem.likelihood.units.total
-    steps, size = point.steps, min(max(size, 1e3), 1e5)
-    exact = not problem.is_rough
-    for level in range(1, quadrature.FINEST + 1):
-        finer = climb(problem, point.u, level, 1e-13 if exact else 1e-11, settled=True)
-        if finer is None:
+    point, steps = start, start.steps
+    tolerance = 1e-11 if problem.is_rough else 1e-13
+    for level in range(max(start.level, 1), quadrature.FINEST + 1):
+        top = climb(problem, start.u, level, tolerance, settled=True)
+        if top is None:
             break
-        point, steps = finer, steps + finer.steps
-        if exact or not point.converged:
-            return Maximum(replace(point, steps=steps), True)
-        if level == quadrature.FINEST or completions.count(level + 1) > MAX_ROWS:
-            break
-        check = problem.point(point.u, level + 1, detail=True)
+        steps += top.steps
+        point = replace(top, steps=steps)
+        if not problem.is_rough:
+            return Maximum(point, True)
+        can_refine = _can_refine(problem, level)
+        check = problem.point(point.u, level + 1 if can_refine else level - 1, detail=True)
         if check is None:
             break
-        basis = tangent(problem.frame(check), check.normals)
-        bends, axes = np.linalg.eigh(-basis.T @ check.hessian @ basis)
-        change = check.evaluation.gradient - point.evaluation.gradient
-        slopes = (change[problem.space.free] * check.slope) @ basis @ axes
-        shift = size * slopes @ (slopes / np.maximum(np.abs(bends), 1e-6))
-        if shift < 1e-5 and size * abs(check.log - point.log) < _ROUGH_TIE:
+        is_right = abs(check.log - point.log) < _COARSE_ERROR
+        if not point.converged and (is_right or not can_refine):
+            return Maximum(point, is_right)
+        shift, change = _disagreement(problem, point, check)
+        if not can_refine:
+            return Maximum(point, shift < _TOLERABLE and change < 10 * _ROUGH_TIE)
+        if point.converged and shift < _SETTLED and change < _ROUGH_TIE:
             return Maximum(replace(check, converged=True, steps=steps), True)
-    return Maximum(replace(point, steps=steps), False)
+        if is_right:  # Otherwise this climb followed the rule's error, and the next starts over.
+            start = point
+    return Maximum(point, False)
+
+
+def _disagreement(problem: Problem, point: Point, check: Point) -> tuple[float, float]:
+    """Return how far another rule moves the top, in standard errors, and its log likelihood."""
+    size = min(max(problem.likelihood.units.total, 1e3), 1e5)
+    basis = tangent(problem.frame(check), check.normals)
+    bends, axes = np.linalg.eigh(-basis.T @ check.hessian @ basis)
+    change = check.evaluation.gradient - point.evaluation.gradient
+    slopes = (change[problem.space.free] * check.slope) @ basis @ axes
+    shift = np.sqrt(size * slopes @ (slopes / np.maximum(np.abs(bends), 1e-6)))
+    return float(shift), size * abs(check.log - point.log)

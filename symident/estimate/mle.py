@@ -18,7 +18,7 @@ import numpy as np
 
 from symident.data.sample import Sample
 from symident.errors import InputError
-from symident.estimate import expectations, findings, fractional, imputation, maxima
+from symident.estimate import conjugacy, expectations, findings, fractional, imputation, maxima
 from symident.estimate.climbing import Problem
 from symident.estimate.derivatives import Array
 from symident.estimate.estimates import CRITICAL, Estimate, Estimates, Solution
@@ -76,6 +76,13 @@ class _Mode:
     maximum: maxima.Maximum
     uncertainty: Uncertainty
     reading: Reading
+    gap: float
+    """How far its mean log likelihood is below the best."""
+
+    @property
+    def left(self) -> float:
+        """The share of a 5% test's critical value that the gap leaves. Below 0, it is rejected."""
+        return 1 - 2 * max(self.gap, 0) / float(self.uncertainty.units.squares.sum()) / CRITICAL**2
 
 
 class Estimator:
@@ -158,19 +165,26 @@ class Estimator:
             units = Units.of(model, sample)
             quantities = Quantities(model, units, list(self.expressions.values()))
             equations = Quantities(model, units, self.equations) if self.equations else None
-            problem = Problem(Likelihood(model, units), self.space, equations)
             em = self.method == "em"
+            problem = Problem(Likelihood(model, units, closed_forms=not em), self.space, equations)
             found = maxima.maxima(problem, rng, em=em, thorough=thorough, starts=starts)
+            exact = conjugacy.exact_measures(model, found[0].point.theta, units.values)
+            if exact and not problem.likelihood.completions.is_exact:
+                problem = Problem(Likelihood(model, units, exact=exact), self.space, equations)
+                found = maxima.maxima(problem, rng, starts=[top.point.u for top in found])
             quantities.refine(found[0].point.theta)
-            modes = [self._mode(problem, quantities, own) for own in found]
+            modes = [self._mode(problem, quantities, own, found[0]) for own in found]
             best, point = modes[0], found[0].point
-            tested = test and point.converged and not self.is_comparison
+            chosen = [list(self.expressions).index(name) for name in self.names]
+            failure = findings.failure(best.maximum, best.uncertainty)
+            tested = test and not failure and not self.is_comparison
             goodness = goodness_of_fit(best.uncertainty, rng) if tested else None
-            notes = self._notes(best, quantities)
-            values, errors = self._normal(best.reading, 1.0 if point.converged else np.nan), ""
-            if test and point.converged and (best.uncertainty.flat.size or best.uncertainty.walls):
-                values, errors = self._profiled(values, best.uncertainty, quantities, notes)
-        chosen = [list(self.expressions).index(name) for name in self.names]
+            rivals = _different([mode for mode in modes if mode.left > 0], chosen)[1:]
+            if failure:
+                values = dict.fromkeys(self.expressions, Estimate(np.nan))
+                errors, notes = "", [failure]
+            else:
+                values, errors, notes = self._intervals(best, rivals, quantities, test)
         others = _others(modes, chosen, units.total)
         covariance = best.reading.covariance[np.ix_(chosen, chosen)]
         ratios = np.array([values[name].se for name in self.names], float)
@@ -184,9 +198,9 @@ class Estimator:
             errors=("sandwich" if best.uncertainty.is_sandwich else "observed information")
             + errors,
             log_likelihood=float(mass * point.log),
-            converged=bool(point.converged),
+            converged=not failure,
             iterations=point.steps,
-            notes=(*notes, *_rivals(best, others, mass)),
+            notes=tuple(notes),
             solutions=tuple(
                 Solution(
                     dict(zip(self.names, mode.reading.values[chosen].tolist(), strict=True)),
@@ -194,63 +208,75 @@ class Estimator:
                 )
                 for mode in others
             ),
+            has_rivals=bool(rivals),
             goodness_of_fit=goodness,
         )
-        regular = point.converged and not (best.uncertainty.flat.size or self.space.walls)
-        return estimates, [mode.maximum.point.u for mode in (best, *others)] if regular else []
+        near = [mode for mode in others if mass * mode.gap < maxima.REPORTED_GAP]
+        regular = not (failure or best.uncertainty.flat.size or self.space.walls)
+        return estimates, [mode.maximum.point.u for mode in (best, *near)] if regular else []
 
-    def _mode(self, problem: Problem, quantities: Quantities, maximum: maxima.Maximum) -> _Mode:
+    def _mode(
+        self, problem: Problem, asked: Quantities, maximum: maxima.Maximum, best: maxima.Maximum
+    ) -> _Mode:
         uncertainty = Uncertainty(problem, maximum.point)
-        reading = self._read(uncertainty, quantities)
-        if not maximum.point.converged:
-            reading = reading._replace(values=quantities.at(maximum.point.theta).values)
-        elif np.isnan(reading.values).any() and (nearby := uncertainty.along_ridge()):
+        reading = self._read(uncertainty, asked)
+        is_open = maximum.point.converged and np.isnan(reading.values).any()
+        if is_open and (nearby := uncertainty.along_ridge()):
             # A quantity may be at its extreme on a ridge, and so have no slope at this one point.
-            reading = reading.without(np.isnan(self._read(nearby, quantities).values))
-        return _Mode(maximum, uncertainty, reading)
+            reading = reading.without(np.isnan(self._read(nearby, asked).values))
+        return _Mode(maximum, uncertainty, reading, best.point.log - maximum.point.log)
 
     def _read(self, uncertainty: Uncertainty, quantities: Quantities) -> Reading:
         plain = {self.model.names[k] for k in self.space.free[~self.space.bounded]}
         has_unit = [isinstance(e, Parameter) and e.name in plain for e in self.expressions.values()]
         return uncertainty.read(quantities.at(uncertainty.point.theta), np.array(has_unit, bool))
 
-    def _profiled(
-        self, values: dict[str, Estimate], top: Uncertainty, asked: Quantities, notes: list[str]
-    ) -> tuple[dict[str, Estimate], str]:
-        """Widen the intervals to allow for leaving a boundary, and say so."""
+    def _intervals(
+        self, best: _Mode, rivals: list[_Mode], asked: Quantities, widen: bool
+    ) -> tuple[dict[str, Estimate], str, list[str]]:
+        """Return the estimates, the words for how their intervals were widened, and the notes.
+
+        Each interval spans every point found that a likelihood ratio test would not reject.
+        """
+        top = best.uncertainty
+        weak = top.weak(asked.at(top.point.theta)) & ~np.isnan(np.diag(best.reading.covariance))
+        values, notes = self._normal(best.reading, 1.0), self._notes(best, asked, weak)
+        if not widen:
+            return values, "", notes
+        notes += findings.rivals([top.units.total * mode.gap for mode in rivals])
         profiles = Profiles(top)
         ways = list(islice(profiles.ways(), MAX_WALKS + 1))
         # With nothing to sum over, a boundary in one row of a table tells nothing of the others.
-        if not ways or (ways[MAX_WALKS:] and not top.problem.likelihood.completions.hidden):
-            return values, ""
+        if ways[MAX_WALKS:] and not top.problem.likelihood.completions.hidden:
+            ways = []
+        if weak.any():
+            ways += islice(profiles.weak_ways(), MAX_WALKS + 1)
         if ways[MAX_WALKS:]:
             notes.append(
-                f"The fit lies on over {MAX_WALKS} boundaries, too many for its information to "
-                "give standard errors."
+                f"The fit has over {MAX_WALKS} boundaries or nearly flat directions, too many for "
+                "its information to give standard errors."
             )
-            return {name: Estimate(own.estimate) for name, own in values.items()}, ""
-        stops = [
+            return {name: Estimate(own.estimate) for name, own in values.items()}, "", notes
+        stops = [self._normal(mode.reading, mode.left) for mode in rivals]
+        stops += [
             self._normal(self._read(stop.uncertainty, asked), stop.left)
             for way in ways
             for stop in profiles.walk(way)
         ]
+        if not stops:
+            return values, "", notes
         wider = {name: _spanning(own, [s[name] for s in stops]) for name, own in values.items()}
-        return wider, ", widened to profile-likelihood intervals"
+        return wider, ", widened to profile-likelihood intervals", notes
 
-    def _notes(self, best: _Mode, quantities: Quantities) -> list[str]:
-        size = self.model.size
-        own, asked = (
-            Reading(*(part[where] for part in best.reading))
-            for where in (slice(size), slice(size, None))
-        )
-        names = list(self.expressions)[size:]
-        notes = list(findings.notes(best.maximum, best.uncertainty, own, names, asked))
+    def _notes(self, best: _Mode, quantities: Quantities, weak: Array) -> list[str]:
+        notes = list(findings.notes(best.uncertainty, list(self.expressions), best.reading, weak))
         if not quantities.is_accurate:
             notes.append(
-                "The integrals in a query had not settled at the finest rule, so its last digits "
-                "may be wrong. If it has no estimate, a mean in it may be infinite."
+                "The integrals in a query had not settled at the finest rule, so it has no "
+                "estimate. A mean in it may be infinite."
             )
-        if self.method == "em" and not best.uncertainty.problem.likelihood.completions.is_exact:
+        completions = best.uncertainty.problem.likelihood.completions
+        if completions.is_frozen and not completions.is_exact:
             notes.append(
                 f"EM gave each incomplete unit {fractional.DRAWS} random imputations, so the last "
                 "digits depend on the seed. The method mle has no such error."
@@ -324,33 +350,24 @@ def _complete_cases(spec: Spec, sample: Sample) -> Sample:
 
 
 def _others(modes: list[_Mode], chosen: list[int], size: float) -> list[_Mode]:
-    """Return the further maxima that are nearly as high, and differ in what is reported."""
-    kept = modes[:1]
-    for mode in modes[1:]:
-        gap = size * (modes[0].maximum.point.log - mode.maximum.point.log)
-        if mode.maximum.point.converged and gap < maxima.REPORTED_GAP:
-            kept += [mode] * all(_differ(mode.reading, own.reading, chosen) for own in kept)
-    return kept[1 : 1 + _MOST_SOLUTIONS]
+    """Return the further maxima that are nearly as high, or else the next one down."""
+    sound = [m for m in modes[1:] if m.maximum.point.converged and m.maximum.is_accurate]
+    others = _different([modes[0], *sound], chosen)[1:]
+    near = [mode for mode in others if size * mode.gap < maxima.REPORTED_GAP]
+    return near[:_MOST_SOLUTIONS] or others[:1]
+
+
+def _different(modes: list[_Mode], chosen: list[int]) -> list[_Mode]:
+    """Drop each maximum that an earlier one equals in all that is reported."""
+    kept: list[_Mode] = []
+    for mode in modes:
+        if all(_differ(mode.reading, earlier.reading, chosen) for earlier in kept):
+            kept.append(mode)
+    return kept
 
 
 def _differ(a: Reading, b: Reading, chosen: list[int]) -> bool:
     errors = np.nan_to_num(np.sqrt(np.fmin(np.diag(a.covariance), np.diag(b.covariance))))
     slack = np.where(errors > 0, np.minimum(0.05 * errors, 1e-2 * np.abs(a.values) + 1e-3), 1e-4)
-    return bool((np.abs(a.values - b.values) > slack)[chosen].any())
-
-
-def _rivals(best: _Mode, others: list[_Mode], size: float) -> list[str]:
-    gaps = [size * (best.maximum.point.log - mode.maximum.point.log) for mode in others]
-    ties, near = sum(gap < 1e-3 for gap in gaps), sum(1e-3 <= gap < CRITICAL**2 / 2 for gap in gaps)
-    notes = []
-    if ties:
-        notes.append(
-            f"{'Another solution fits' if ties == 1 else f'{ties} other solutions fit'} as well as "
-            "this one. The data cannot choose, and the intervals hold for this one alone."
-        )
-    if near:
-        notes.append(
-            f"The likelihood has {'another maximum' if near == 1 else f'{near} other maxima'} that "
-            "a test at 5% would not reject. The intervals do not allow for that."
-        )
-    return notes
+    only_one = np.isnan(a.values) & ~np.isnan(b.values)
+    return bool(((np.abs(a.values - b.values) > slack) | only_one)[chosen].any())

@@ -1,9 +1,10 @@
-"""The parameter values near a boundary solution that a likelihood ratio test would not reject.
+"""The values near a boundary or a weak solution that a likelihood ratio test would not reject.
 
 Standard errors at a boundary hold it fixed, as if it were known. So for each coordinate that lies
 on one, a walk goes inwards, holding that coordinate and refitting the rest, until the test rejects.
 Each stop has normal intervals, shortened by the likelihood that it has lost. Together they span a
-profile-likelihood interval for every quantity at once.
+profile-likelihood interval for every quantity at once. Where identification is weak, the same walk
+goes both ways along each nearly flat direction.
 """
 
 from collections.abc import Iterator
@@ -58,6 +59,13 @@ class Profiles:
                     yield from self._entered(
                         np.eye(1, len(direction), int(k))[0], direction, (1, -1)
                     )
+
+    def weak_ways(self) -> Iterator[Way]:
+        """Yield both ways along each direction that is nearly flat."""
+        for direction in self.top.steep[:, self.top.slack].T:
+            held = -self.top.point.hessian @ direction
+            for sign in (1, -1):
+                yield from self._entered(held, direction, (sign,))
 
     def walk(self, way: Way) -> Iterator[Stop]:
         """Yield the stops of one walk. The last is where the test begins to reject."""

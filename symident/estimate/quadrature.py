@@ -18,6 +18,8 @@ from symident.estimate.derivatives import Array
 _POINTS = (7, 13, 20, 40, 80, 160, 320)
 """The points on each axis, by level, unless their product passes the budget."""
 _BUDGETS = (150, 800, 3_000, 12_000, 30_000, 60_000, 120_000)
+_SPLIT_POINTS = (40, 56, 80, 112, 160, 224, 320)
+"""The points on each side of a steep curve's turn."""
 FINEST = len(_POINTS) - 1
 
 
@@ -30,11 +32,11 @@ class Rule(NamedTuple):
 
 
 @cache
-def rule(dimension: int, level: int) -> Rule:
+def rule(dimension: int, level: int, split: bool = False) -> Rule:
     if not dimension:
         return Rule(np.zeros((1, 0)), np.zeros(1), math.inf)
     allowed = int(_BUDGETS[level] ** (1 / dimension))
-    count = max(3 + level, min(_POINTS[level], allowed))
+    count = _SPLIT_POINTS[level] if split else max(3 + level, min(_POINTS[level], allowed))
     if count**dimension > 10 * _BUDGETS[level]:
         return _sobol(dimension, _BUDGETS[level])
     if count <= 20:

@@ -23,9 +23,9 @@ from symident.model.expressions import Apply, Event, Parameter
 _FIRST_LEVEL = 2
 _MOST_ROWS = 3_000_000
 """A sum is not refined beyond this many rows."""
-_TOLERANCE, _NOTICEABLE = 1e-5, 1e-3
-"""Changes from one level to the next. The finer level's own error is far smaller."""
-_DIVERGENT = 0.02
+_TOLERANCE = 1e-5
+"""The change from one level to the next. The finer level's own error is far smaller."""
+_UNSETTLED = 1e-3
 """A sum that still changes by this much has no value, as when a mean is infinite."""
 
 _Number = tuple[Any, Array]
@@ -59,7 +59,7 @@ class Quantities:
     def refine(self, theta: Array) -> None:
         """Make each integral as fine as it needs to be here."""
         errors = [own.refine(theta) for own in self._sums.values()]
-        self.is_accurate = not any(error > _NOTICEABLE for error in errors)
+        self.is_accurate = not any(error > _UNSETTLED for error in errors)
 
     def at(self, theta: Array) -> Numbers:
         found: dict[Total, _Number] = {}
@@ -131,7 +131,7 @@ class _Sum:
             self.compute(theta)
             changes = np.abs(self.terms @ self.shares - before) / np.maximum(self.sizes, 1e-300)
             change = float(np.nan_to_num(changes, nan=np.inf).max())
-        self.diverges = change > _DIVERGENT
+        self.diverges = change > _UNSETTLED
         return change
 
     def compute(self, theta: Array) -> None:

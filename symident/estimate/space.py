@@ -20,7 +20,7 @@ from symident.errors import InputError
 from symident.estimate.derivatives import Array, Formula
 from symident.estimate.expectations import equation
 from symident.estimate.numeric import Numeric
-from symident.model.expressions import Apply, Expr, Parameter
+from symident.model.expressions import Apply, Expr, Parameter, Prob
 from symident.model.functions import complement, symbol, write
 from symident.model.query_reader import read_knowledge
 from symident.model.spec import Spec
@@ -110,6 +110,21 @@ def known_values(spec: Spec) -> tuple[dict[str, Fraction], list[tuple[str, Expr]
         if fixed.setdefault(name, value) != value:
             raise InputError(f"The known value {text} contradicts another. Correct the wrong one.")
     return fixed, others
+
+
+def certainties(spec: Spec) -> list[str]:
+    """Return the known equations that put a probability at 0 or 1."""
+    texts = []
+    for text, difference in read_knowledge(spec).equations:
+        match difference:
+            case (
+                Prob()
+                | Apply("*", (-1, Prob()))
+                | Apply("+", (Prob(), 0 | -1))
+                | Apply("+", (0 | 1, Apply("*", (-1, Prob()))))
+            ):
+                texts.append(text)
+    return texts
 
 
 @lru_cache(maxsize=256)

@@ -11,6 +11,7 @@ import numpy as np
 
 from symident.estimate.climbing import FLAT, Point, Problem, climb, tangent
 from symident.estimate.derivatives import Array
+from symident.estimate.likelihood import Likelihood
 from symident.estimate.quantities import Numbers
 
 _STILL = 1e-5
@@ -26,7 +27,6 @@ class Reading(NamedTuple):
     covariance: Array
     """NaN where a quantity is open or cannot vary."""
     at_boundary: Array
-    weak: Array
 
     def without(self, is_open: Array) -> "Reading":
         """Return the reading with these quantities open too."""
@@ -34,7 +34,6 @@ class Reading(NamedTuple):
             np.where(is_open, np.nan, self.values),
             np.where(is_open | is_open[:, None], np.nan, self.covariance),
             self.at_boundary & ~is_open,
-            self.weak & ~is_open,
         )
 
 
@@ -114,15 +113,25 @@ class Uncertainty:
         values = np.where(is_open, np.nan, numbers.values)
         whole = at_boundary & (np.abs(values - values.round()) < _STILL)
         values[whole] = values[whole].round() + 0.0
-        weak = self._weak(along, np.diag(own)) & ~none
-        return Reading(values, covariance, at_boundary | pinned, weak)
+        return Reading(values, covariance, at_boundary | pinned)
 
-    def _weak(self, along: Array, variances: Array) -> Array:
+    @property
+    def slack(self) -> Array:
+        """Which of the `steep` directions are nearly flat."""
+        return self.units.total * self.bends < _WEAK_INFORMATION
+
+    def weak(self, numbers: Numbers) -> Array:
         """Mark what owes its variance to a nearly flat direction that full data would lack."""
-        size, point = self.units.total, self.point
-        slack = size * self.bends < _WEAK_INFORMATION
-        from_slack = (along[:, slack] ** 2 / self.bends[slack]).sum(axis=1) / size
-        curvature = self.problem.moved(point.evaluation.curvature, point.slope)
+        point, likelihood = self.point, self.problem.likelihood
+        along = np.nan_to_num(
+            numbers.gradients[:, self.problem.space.free] * point.slope @ self.steep
+        )
+        shares, evaluation = along**2 / self.bends, point.evaluation
+        from_slack = shares[:, self.slack].sum(axis=1) > shares.sum(axis=1) / 2
+        if from_slack.any() and likelihood.completions.has_closed_forms:
+            filled = Likelihood(likelihood.model, self.units, closed_forms=False)
+            evaluation = filled.at(point.theta, 0)
+        curvature = np.nan_to_num(self.problem.moved(evaluation.curvature, point.slope))
         complete = np.linalg.pinv(-self.steep.T @ curvature @ self.steep, hermitian=True)
-        ideal = ((along @ complete) * along).sum(axis=1) / size
-        return (from_slack > variances / 2) & (variances > _WEAK_RATIO**2 * ideal)
+        ideal = ((along @ complete) * along).sum(axis=1)
+        return from_slack & (shares.sum(axis=1) > _WEAK_RATIO**2 * ideal)
