@@ -11,14 +11,26 @@ import sympy
 from symident.algebra import closed_forms
 from symident.algebra.atoms import Atoms
 from symident.densities.blocks import Block, argument_blocks, conditional_block
+from symident.densities.integrals import OPERATIONS, as_sympy, averaged_out
 from symident.densities.joint import Joint, NoClosedFormError, State
 from symident.errors import InputError, UnsettledError
-from symident.model import expressions, independence
-from symident.model.expressions import Causal, Event, Expr, Mean, Mediated, Parameter, Prob
-from symident.model.functions import FUNCTIONS, symbol, write
+from symident.model import expressions, independence, integrands
+from symident.model.expressions import (
+    Apply,
+    Causal,
+    Event,
+    Expr,
+    Integral,
+    Mean,
+    Mediated,
+    Parameter,
+    Prob,
+)
+from symident.model.functions import symbol, write
 from symident.model.level_values import value_of
 from symident.model.queries import Knowledge, Query
 from symident.model.spec import Spec
+from symident.model.supports import support_of
 
 
 @dataclass(frozen=True)
@@ -61,6 +73,8 @@ def value(joint: Joint, expr: Expr) -> Any:
         return sympy.Rational(expr)
     if isinstance(expr, Parameter):
         return symbol(expr.name).xreplace(joint.fixed)
+    if isinstance(expr, Prob | Causal) and expr.integral:
+        return _integral(joint, expr, expr.integral)
     if isinstance(expr, Prob):
         pinned = [name for name, levels in expr.given if len(levels) == 1]
         nodes = joint.bearing([name for name, _ in expr.joint if name not in pinned], pinned)
@@ -84,23 +98,44 @@ def value(joint: Joint, expr: Expr) -> Any:
         nodes = (
             _upstream(joint, [expr.node, *state], do) if do else joint.bearing([expr.node], state)
         )
-        _refuse_outside_support(joint, state | do)
         if set(state).isdisjoint(nodes):
             _refuse_infinite_mean(joint, expr.node, nodes, state | do)
-        node = joint.spec.nodes[expr.node]
-        averaged = value_of(node) if node.levels else symbol(expr.component)
+        averaged = symbol(expr.component)
         return joint.margin(state | do, nodes, averaged) / joint.margin(state | do, nodes)
+    assert isinstance(expr, Apply)
     args = [value(joint, arg) for arg in (expr.args[:1] if expr.op == "either" else expr.args)]
     if expr.op == "/" and closed_forms.is_zero(args[1]):
         raise ZeroDivisionError
-    operations = {
-        "+": sympy.Add,
-        "*": sympy.Mul,
-        "/": lambda a, b: a / b,
-        "^": sympy.Pow,
-        "either": sympy.Add,
-    }
-    return {**FUNCTIONS, **operations}[expr.op](*args)
+    return args[0] if expr.op == "either" else OPERATIONS[expr.op](*args)
+
+
+def _integral(joint: Joint, term: Prob | Causal, integral: Integral) -> Any:
+    """Return a term that is about variables with no list of levels."""
+    spec, settings = joint.spec, integral.given + integral.do
+    values = {name: x for name, x in settings if isinstance(x, Fraction)}
+    inside = all(support_of(spec, name).holds(x) for name, x in values.items())
+    is_scalar = not any(spec.nodes[name].dimension for name in values)
+    has_laws = set(integral.nodes) - set(values) <= set(spec.distributions)
+    if integral.point or len(values) < len(settings) or not (inside and is_scalar and has_laws):
+        raise NoClosedFormError("A density or an unrestricted law has no closed form here.")
+    do = term.do if isinstance(term, Causal) else ()
+    held = [item for item in integral.on(term.given + do) if len(item[1]) == 1]
+    state = {name: (sympy.Rational(x),) for name, x in values.items()}
+    state |= {name: (sympy.Integer(levels[0]),) for name, levels in held}
+    named = [name for name, _ in term.joint]
+    if do:
+        nodes = _upstream(joint, named, dict(do))
+    else:
+        nodes = joint.bearing([name for name in named if name not in state], state)
+
+    def total(integrand: Expr, event: Event) -> Any:
+        free = [item for item in integral.on(event) if item[0] not in state]
+        function = as_sympy(integrands.product([integrand, integrands.within_levels(free)]))
+        function, left = averaged_out(joint, joint.at(function, state), nodes, set(state))
+        return joint.margin(state, left, function)
+
+    above = total(integrands.product([integral.integrand, integral.within]), term.joint)
+    return above / total(integral.within, term.given)
 
 
 def restricted(spec: Spec, knowledge: Knowledge, mechanisms: bool) -> Joint:
@@ -122,17 +157,6 @@ def restricted(spec: Spec, knowledge: Knowledge, mechanisms: bool) -> Joint:
         except InputError as error:
             raise InputError(f"The known value {text} is outside the model. {error}") from None
     return joint
-
-
-def _refuse_outside_support(joint: Joint, state: State) -> None:
-    for name, (x,) in state.items():
-        law = joint.spec.distributions.get(name)
-        if law is None or (x,) in joint.cases(name) or law.kind in (None, "real"):
-            continue
-        if not (x > 0 if law.kind == "positive" else x.is_integer and x >= 0):
-            raise InputError(
-                f"{name} never equals {x} under its family. Give a value that it can take."
-            )
 
 
 def _refuse_infinite_mean(joint: Joint, name: str, nodes: tuple[str, ...], given: State) -> None:

@@ -1,11 +1,9 @@
 """Read a query as arithmetic on sums over a model's law, which have values in floating point.
 
-The checker needs only to know which conditional laws a query on a continuous variable draws on.
-An estimate needs the query itself, so such terms are read again here: P(Y > 0), E[X*Y | T=1], or
-the odds ratio of two densities.
+Each term is one sum over another: P(Y > 0), E[X*Y | T=1], or a density in an odds ratio.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import lru_cache
@@ -13,18 +11,29 @@ from typing import Any
 
 import sympy
 
+from symident.densities.integrals import as_sympy
 from symident.errors import InputError
 from symident.estimate.numeric import Numeric
-from symident.model import expressions as ex
 from symident.model import independence, query_text
-from symident.model.arguments import Reader, components
-from symident.model.expressions import Apply, Causal, Event, Mean, Mediated, Prob
-from symident.model.functions import indicator, symbol
+from symident.model.arguments import components
+from symident.model.expressions import (
+    Causal,
+    Event,
+    Expr,
+    Integral,
+    Mean,
+    Mediated,
+    Prob,
+    Settings,
+    leaves,
+)
+from symident.model.functions import symbol
 from symident.model.level_values import value_of
 from symident.model.names import listing
-from symident.model.queries import MAX_CELLS, Query, law_cells
-from symident.model.query_reader import Resolver
+from symident.model.queries import MAX_CELLS, law_cells
+from symident.model.query_reader import Resolver, read_query
 from symident.model.spec import Spec
+from symident.model.supports import support_of
 
 Pairs = tuple[tuple[str, float], ...]
 
@@ -41,7 +50,6 @@ class Ratio:
     do: Pairs = ()
     point: Pairs = ()
     """Values whose density multiplies `above`."""
-    is_probability: bool = False
 
 
 @dataclass(frozen=True)
@@ -65,11 +73,12 @@ class Total:
 
 def cells(spec: Spec, text: str) -> list[tuple[str, Any]] | None:
     """Return the numbers that make up a query, or None for a law that has no list of them."""
-    resolver = _Numerical(spec, text, allow_latents=False)
-    query: Query = resolver.query()
-    if query.text.lower() == "parameters" or resolver.ranges_freely:
+    query = read_query(spec, text)
+    if query.text.lower() == "parameters" or query.is_outline:
         return None
     if not query.law:
+        for _, expr in query.cells:
+            _refuse_impossible_values(spec, expr)
         return list(query.cells)
     size = 1
     for name in query.law:
@@ -79,12 +88,28 @@ def cells(spec: Spec, text: str) -> list[tuple[str, Any]] | None:
 
 def equation(spec: Spec, text: str) -> Any:
     """Return the left side of a known equation minus its right."""
-    return _Numerical(spec, text, allow_latents=True).equation()
+    difference = Resolver(spec, text, allow_latents=True).equation()
+    _refuse_impossible_values(spec, difference)
+    return difference
+
+
+def _refuse_impossible_values(spec: Spec, expr: Expr) -> None:
+    """An odds ratio has a verdict whatever its two values are, but a number needs real ones."""
+    for leaf in leaves(expr):
+        integral = leaf.integral if isinstance(leaf, Prob | Causal) else None
+        for name, x in integral.point if integral else ():
+            if spec.nodes[name].dimension:
+                raise InputError(f"{name} is a vector, so it cannot be set to one number.")
+            if isinstance(x, Fraction) and not support_of(spec, name).holds(x):
+                raise InputError(
+                    f"{name} never equals {x} under its family. Give the odds ratio two values "
+                    f"that it can take, as in {name}=2:1."
+                )
 
 
 def names(spec: Spec, text: str) -> set[str]:
     """Return the words in a query or an equation."""
-    resolver = _Numerical(spec, text, allow_latents=True)
+    resolver = Resolver(spec, text, allow_latents=True)
     return {query_text.word(resolver.text, tree) for tree in resolver.tree.find_data("name")}
 
 
@@ -122,17 +147,24 @@ def totals(model: Numeric, leaf: Any) -> tuple[Total, Total | None]:
     return above, None if is_one else below
 
 
-def ratio_of(leaf: Any) -> Ratio:
-    if isinstance(leaf, Prob):
-        return Ratio(event=leaf.event, given=leaf.given)
-    if isinstance(leaf, Causal):
-        do = tuple((name, float(levels[0])) for name, levels in leaf.do)
-        return Ratio(event=leaf.event, given=leaf.given, do=do)
-    if isinstance(leaf, Mean):
-        at, do = (tuple((n, float(x)) for n, x in pairs) for pairs in (leaf.given, leaf.do))
-        return Ratio(symbol(leaf.component), at=at, do=do)
-    assert isinstance(leaf, Ratio)
-    return leaf
+def ratio_of(leaf: Prob | Causal | Mean) -> Ratio:
+    term = leaf.as_integral() if isinstance(leaf, Mean) else leaf
+    integral = term.integral or Integral()
+    levels = integral.on(term.do) if isinstance(term, Causal) else ()
+    within = as_sympy(integral.within)
+    return Ratio(
+        within * as_sympy(integral.integrand),
+        within,
+        integral.on(term.event),
+        integral.on(term.given),
+        _floats(integral.given),
+        (*((name, float(own[0])) for name, own in levels), *_floats(integral.do)),
+        _floats(integral.point),
+    )
+
+
+def _floats(settings: Settings) -> Pairs:
+    return tuple((name, float(as_sympy(x))) for name, x in settings)
 
 
 def _mediated(model: Numeric, effect: Mediated) -> Total:
@@ -214,109 +246,3 @@ def _no_density(name: str) -> InputError:
 def _nodes_in(model: Numeric, expr: Any) -> list[str]:
     names = {s.name for s in expr.free_symbols}
     return [name for name in model.spec.nodes if names.intersection(model.columns(name))]
-
-
-class _Numerical(Resolver):
-    """Reads terms on variables with no list of levels as ratios, and others as the checker does."""
-
-    ranges_freely = False
-    """Whether a variable with no list of levels ranges over its values."""
-
-    def _function(self, tree: Any) -> Any:
-        head, targets, given = self._call(tree)
-        words = {self._word(t) for t in tree.find_data("name")}
-        words |= {str(call.children[0]) for call in tree.find_data("call") if call is not tree}
-        if head not in ("P", "E", "OR", "logOR") or words.isdisjoint(self.spec.undeclared):
-            return super()._function(tree)
-        given, actions = self._split(given)
-        bare = [t for t in (targets if head == "P" else []) + given + actions if t.data == "name"]
-        if any(self._node(t) in self.spec.undeclared for t in bare):
-            self.ranges_freely = True
-            return Fraction(1)
-        at, below = self._conditions(given)
-        do, rest = self._conditions(actions)
-        if rest != 1 or not set(do) <= set(self.spec.variables):
-            raise self.error("do( ) sets each of its variables to one value.", tree)
-        shared: dict[str, Any] = {"below": below, "at": tuple(at.items()), "do": tuple(do.items())}
-        if head == "P":
-            return Ratio(
-                sympy.Mul(below, *map(self._happens, targets)), is_probability=True, **shared
-            )
-        if len(targets) != (1 if head == "E" else 2):
-            return super()._function(tree)
-        if head == "E":
-            return Ratio(below * self._sympy(targets[0]), **shared)
-        ratio = self._density_ratio(targets, at, shared)
-        return Apply("either" if head == "OR" else "log", (ratio,))
-
-    def _density_ratio(
-        self, pair: list[Any], at: Mapping[str, float], shared: Mapping[str, Any]
-    ) -> Any:
-        """Return an odds ratio from the density of the later node given the earlier."""
-        sides = sorted(map(self._sides, pair), key=lambda side: self.spec.position[side[0]])
-        (cause, *causes), (effect, *effects) = sides
-
-        def density(i: int, j: int) -> Any:
-            given = {**shared, "at": tuple({**at, cause: causes[j]}.items())}
-            return Ratio(shared["below"], point=((effect, effects[i]),), **given)
-
-        above = ex.combine("*", density(0, 0), density(1, 1))
-        return ex.combine("/", above, ex.combine("*", density(0, 1), density(1, 0)))
-
-    def _sides(self, tree: Any) -> tuple[str, float, float]:
-        name, level, base = self._contrast(tree)
-        if name not in self.spec.undeclared:
-            return name, level, base
-        right = tree.children[2] if tree.data == "relation" else None
-        parts = [] if not right else right.children if right.data == "interaction" else [right]
-        numbers = [self._value(part) for part in parts] or [1.0]
-        at, against = (self._possible(name, x, tree) for x in (*numbers, 0.0)[:2])
-        return name, at, against
-
-    def _conditions(self, terms: list[Any]) -> tuple[dict[str, float], Any]:
-        """Return the nodes that are set to one value, and the indicator of the other terms."""
-        at, rest = {}, sympy.S.One
-        for term in terms:
-            left, sign, right = term.children if term.data == "relation" else (term, "=", None)
-            name = self._word(left)
-            if sign not in ("=", "==") or name not in self.spec.nodes:
-                rest *= self._happens(term)
-            elif name in self.spec.undeclared:
-                at[name] = self._possible(name, self._value(right), term)
-            else:
-                at[name] = float(min(self._condition(term)[1]))
-        return at, rest
-
-    def _happens(self, term: Any) -> Any:
-        if term.data == "name":
-            return indicator(sympy.Eq(symbol(self._node(term)), self.at[self._node(term)]))
-        if term.data != "relation":
-            raise self.error("An event is needed here, such as Y > 0.", term)
-        law = self.spec.distributions.get(self._word(term.children[0]))
-        exact = term.children[1] in ("=", "==") and law and law.kind in ("real", "positive")
-        if exact and law and (self._value(term.children[2]),) not in law.points:
-            raise self.error("A value with a density has probability 0. Use < or >.", term)
-        return self._sympy(term)
-
-    def _sympy(self, tree: Any) -> Any:
-        reader = Reader(self.text, self.spec.nodes)
-        expr = reader.value(tree)
-        for name in reader.parameters:
-            if name not in self.spec.parameters:
-                self._node(reader.parameters[name])
-        return expr
-
-    def _value(self, tree: Any) -> float:
-        value = self._sympy(tree)
-        if not value.is_number:
-            raise self.error("A number is needed here.", tree)
-        return float(value)
-
-    def _possible(self, name: str, x: float, tree: Any) -> float:
-        law = self.spec.distributions.get(name)
-        if self.spec.nodes[name].dimension:
-            raise self.error(f"{name} is a vector, so it cannot be set to one number.", tree)
-        kind = law.kind if law and (x,) not in law.points else None
-        if (kind == "positive" and x <= 0) or (kind == "count" and (x < 0 or x % 1)):
-            raise self.error(f"{name} never equals {x:g} under its family.", tree)
-        return x

@@ -25,6 +25,8 @@ def evaluate(result: Result, counts: Mapping[Any, Any]) -> dict[str, Fraction | 
         raise InputError(f"This {result.verdict} result has no formula from the graph to evaluate.")
     declared = from_document(result.model)
     spec, table = _read(declared, counts)
+    if (constant := read_query(declared, result.query).constant) is not None:
+        return {result.query: constant}
     query = read_query(spec, result.query)
     if unordered := counted_nodes(spec, result.query).intersection(declared.undeclared):
         raise InputError(
@@ -56,12 +58,12 @@ def _read(spec: Spec, counts: Mapping[Any, Any]) -> tuple[Spec, Table]:
         raise InputError(
             f"Give a count for each tuple of ({', '.join(spec.variables)}), with None for missing."
         )
-    nodes = {name: replace(spec.nodes[name], levels=numbered(2)) for name in spec.undeclared}
-    nodes = {**spec.nodes, **nodes}
+    nodes = dict(spec.with_stand_ins().nodes)
     columns = []
     for name, column in zip(spec.variables, zip(*cells, strict=True), strict=True):
         shown = {value for value in column if value is not None}
-        node = replace(spec.nodes[name], levels=spec.nodes[name].levels or _levels(shown))
+        node = spec.nodes[name]
+        node = node if node.levels else replace(node, levels=_levels(shown), is_stand_in=True)
         positions = {value: node.level_named(str(value)) for value in shown}
         for value in set(column):
             allowed = name in spec.indicator_of if value is None else positions[value] is not None

@@ -6,6 +6,7 @@ Text becomes a tree by the query grammar, and the tree becomes sympy here. Nothi
 import itertools
 import math
 from collections.abc import Mapping
+from fractions import Fraction
 from typing import Any, NamedTuple
 
 import sympy
@@ -270,7 +271,7 @@ def _coding(node: Node) -> Coding:
     if not node.levels or node.family.lower().startswith("binomial"):
         return Coding([(s.name, s) for s in components(node)])
     numeric = [(node.name, label_of(node))]
-    if node.numbers in ((0, 1), (1, 0)):
+    if set(node.numbers) == {Fraction(0), Fraction(1)}:
         return Coding(numeric)
     dummies = [(f"{node.name}[{label}]", is_level(node, k)) for k, label in enumerate(node.levels)]
     return Coding(dummies[1:] if len(dummies) > 2 else numeric, dummies)

@@ -27,11 +27,77 @@ _OPERATORS = {"+": operator.add, "*": operator.mul, "/": operator.truediv}
 
 
 @dataclass(frozen=True)
+class Variable:
+    """Inside a mean, the value of a node or of one of its components."""
+
+    node: str
+    component: str
+    values: tuple[Fraction, ...] = ()
+    """What its levels count as, if it has any."""
+
+
+@dataclass(frozen=True)
+class Among:
+    """Inside a mean, 1 where a node is at one of some levels, and else 0."""
+
+    node: str
+    levels: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """Inside a mean, 1 where a comparison holds, and else 0. The right side may be a word."""
+
+    sign: str
+    left: "Expr"
+    right: "Expr | str"
+
+    @property
+    def cut(self) -> Fraction | str | None:
+        """The right side, if this compares one variable with a plain number or a word."""
+        if isinstance(self.left, Variable) and isinstance(self.right, Fraction | str):
+            return self.right
+        return None
+
+
+Settings = tuple[tuple[str, "Expr | str"], ...]
+"""Nodes with no levels, sorted by name, each with a number or a word."""
+
+
+@dataclass(frozen=True)
+class Integral:
+    """What a term says of the nodes with no levels: E[integrand | within, given, do(do)].
+
+    The term's own events add what it says of the nodes that have levels.
+    """
+
+    integrand: "Expr" = Fraction(1)
+    within: "Expr" = Fraction(1)
+    """The product of the comparisons that are conditioned on."""
+    given: Settings = ()
+    do: Settings = ()
+    point: Settings = ()
+    """Values whose density is taken, as in an odds ratio."""
+    nodes: tuple[str, ...] = ()
+    """The nodes with no levels."""
+    is_probability: bool = False
+
+    def on(self, event: Event) -> Event:
+        """Return the part of one of the term's events that is about nodes with levels."""
+        return tuple(item for item in event if item[0] not in self.nodes)
+
+
+@dataclass(frozen=True)
 class Prob:
-    """P(event | given). The two name different nodes, or nested sets of levels."""
+    """P(event | given). The two name different nodes, or nested sets of levels.
+
+    A node with no levels stands at 0 where it is held at a value, and else at 0 and 1. The events
+    then only outline the conditional law that is needed, and `integral` gives the meaning.
+    """
 
     event: Event
     given: Event = ()
+    integral: Integral | None = None
 
     @property
     def joint(self) -> Event:
@@ -55,12 +121,19 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Mean:
-    """The mean of a node, or of one of its components, given other nodes' values."""
+    """With families: the mean of a node that has no levels, or of one of its components."""
 
     node: str
     component: str
     given: tuple[tuple[str, Fraction], ...]
+    """For each node, its value, or the position of its level."""
     do: tuple[tuple[str, Fraction], ...] = ()
+
+    def as_integral(self) -> Prob:
+        """Return the same term with every condition taken as a value, levels included."""
+        nodes = (self.node, *dict(self.given), *dict(self.do))
+        variable = Variable(self.node, self.component)
+        return Prob((), (), Integral(variable, given=self.given, do=self.do, nodes=nodes))
 
 
 @dataclass(frozen=True)
@@ -71,6 +144,7 @@ class Causal:
     given: Event
     do: Event
     expand: Callable[[], "Expr"] = field(compare=False, repr=False)
+    integral: Integral | None = None
 
     @property
     def joint(self) -> Event:
@@ -91,13 +165,20 @@ class Mediated:
     expand: Callable[[], "Expr"] = field(compare=False, repr=False)
 
 
-Expr = Fraction | Prob | Parameter | Mean | Causal | Mediated | Apply
+Expr = (
+    Fraction | Prob | Parameter | Mean | Causal | Mediated | Apply | Variable | Among | Comparison
+)
 
 
 def leaves(expr: Expr) -> list[Expr]:
     return (
         [leaf for arg in expr.args for leaf in leaves(arg)] if isinstance(expr, Apply) else [expr]
     )
+
+
+def is_probability(expr: Expr) -> bool:
+    """Say whether a term lies between 0 and 1, as the outline of a mean does not."""
+    return isinstance(expr, Prob | Causal) and (not expr.integral or expr.integral.is_probability)
 
 
 def conditional_of(expr: Expr) -> tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]] | None:

@@ -34,6 +34,8 @@ def scope(spec: Spec, query: Query, knowledge: Knowledge) -> str:
     parts += [text for text, _ in knowledge.equations]
     if query.counts_labels:
         parts.append("labels count 0, 1, 2, ... in order")
+    if query.constant is not None and str(query.constant) != query.text:
+        parts.append(f"{query.text} is {query.constant} at every such law")
     return "; ".join(parts)
 
 

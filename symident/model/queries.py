@@ -1,13 +1,10 @@
-"""What a query or a known quantity means in a given model.
-
-A node with no declared levels stands at level 0 where it is fixed, and at 0 and 1 where it ranges
-over a set. Such a query is only an outline: it names the conditional laws needed, and has no value.
-"""
+"""What a query or a known quantity means in a given model."""
 
 import itertools
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
+from fractions import Fraction
 from functools import cached_property
 
 from symident.errors import LimitError
@@ -30,6 +27,15 @@ class Query:
     """Whether levels that are words enter arithmetic, where they count 0, 1, 2 in order."""
     is_table: bool = False
     """Whether it is a whole conditional law, with no level fixed."""
+    is_outline: bool = False
+    """Whether a node with no levels ranges over its values, so that the cells are no numbers."""
+
+    @property
+    def constant(self) -> Fraction | None:
+        """Its value, if it is one number that the model's state spaces alone fix."""
+        if len(self.cells) == 1 and not self.is_outline and isinstance(self.cells[0][1], Fraction):
+            return self.cells[0][1]
+        return None
 
     @cached_property
     def nodes(self) -> tuple[str, ...]:

@@ -32,6 +32,8 @@ class Node:
     """The node's distribution family as it was written, if it has one."""
     dimension: int = 0
     """The number of components of a vector; 0 for a scalar."""
+    is_stand_in: bool = False
+    """Whether its levels are some values of an open state space. A query may name others."""
 
     @cached_property
     def numbers(self) -> tuple[Fraction, ...]:
@@ -140,11 +142,18 @@ class Spec:
         return seen == sorted(seen, reverse=True)
 
     def with_stand_ins(self, counts: Mapping[str, int] | None = None) -> "Spec":
-        """Return the model with a few levels, by default two, for each node that has none."""
+        """Return a special case of the model, with levels for each node that has none.
+
+        With `counts`, each gets at least its count, by default two, and the levels are values on
+        which the first query and the known statements keep their meaning. Without, each gets the
+        levels 0 and 1, which serve only where no such text is read again.
+        """
+        if counts is not None:
+            from symident.model import stand_ins
+
+            return stand_ins.choose(self, counts)
         filled = {
-            name: replace(
-                self.nodes[name], levels=numbered((counts or {}).get(name, 2)), continuous=False
-            )
+            name: replace(self.nodes[name], levels=numbered(2), continuous=False)
             for name in self.undeclared
         }
         return replace(self, nodes={**self.nodes, **filled})

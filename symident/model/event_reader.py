@@ -1,0 +1,293 @@
+"""Read the inside of P( ) and E[ ] against a model: nodes, levels, events and arithmetic."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from fractions import Fraction
+from typing import Any
+
+from symident.errors import InputError
+from symident.model import expressions as ex
+from symident.model import integrands, query_text
+from symident.model.expressions import Among, Comparison, Expr, Settings, Variable
+from symident.model.names import listing, number_in, quoted
+from symident.model.spec import Spec
+from symident.model.supports import support_of
+
+_MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+
+
+class ImpossibleError(InputError):
+    """A probability is conditioned on an event that cannot happen."""
+
+
+@dataclass
+class Use:
+    """What a question asks of a variable that has no levels."""
+
+    comparisons: list[Comparison] = field(default_factory=list)
+    points: list[Fraction | str] = field(default_factory=list)
+    """The values that it is held at."""
+    ranges: list[list[Comparison]] = field(default_factory=list)
+    """The conditions on it, under each of which its values are averaged."""
+    is_curved: bool = False
+    """Whether its values enter something other than its own mean."""
+    is_contrasted: bool = False
+    """Whether it is set against the value 0 by default."""
+    reach: int = 0
+    """How far from 0 its values must lie, for a known equation in its mean to hold."""
+
+
+@dataclass
+class Conditions:
+    """Terms that hold together."""
+
+    levels: dict[str, set[int]] = field(default_factory=dict)
+    """The levels that each node may take. One with none has 0 where it ranges over its values."""
+    values: dict[str, Expr | str] = field(default_factory=dict)
+    """The value at which each node with no levels is held."""
+    others: list[Expr] = field(default_factory=list)
+    """The other comparisons."""
+
+    def allow(self, name: str, levels: set[int]) -> None:
+        self.levels[name] = levels & self.levels.get(name, levels)
+
+    @property
+    def settings(self) -> Settings:
+        return tuple(sorted(self.values.items()))
+
+
+class EventReader:
+    """Reads one text. A node named without a level ranges over its levels, as `self.at` says."""
+
+    def __init__(self, spec: Spec, text: str, allow_latents: bool) -> None:
+        self.spec = spec
+        self.typed = query_text.tidy(text)
+        self.text = _with_parameters_quoted(self.typed, spec.parameters)
+        self.tree = query_text.parse(self.text)
+        self.allow_latents = allow_latents
+        self.at: dict[str, int] = {}
+        self.counted: set[str] = set()
+        """The nodes whose words count 0, 1, 2."""
+        self.averaged: set[str] = set()
+        """The nodes with no levels whose values enter a mean."""
+        self.uses: dict[str, Use] = {}
+        self.held: Settings = ()
+        """The values that the term in hand conditions on."""
+
+    def error(self, message: str, tree: Any, kind: type[InputError] = InputError) -> InputError:
+        return query_text.error_at(message, self.text, tree, kind)
+
+    def _number(self, tree: Any) -> Expr:
+        """Return arithmetic on numbers, probabilities and means."""
+        raise NotImplementedError
+
+    def _integrand(self, tree: Any) -> Expr:
+        """Return arithmetic on the variables."""
+        if tree.data == "relation":
+            return self._comparison(tree)
+        if tree.data in ("sum", "product", "signed", "power"):
+            operands = [child for child in tree.children if hasattr(child, "data")]
+            return self._arithmetic(tree, [*map(self._integrand, operands)])
+        if tree.data == "name" or (tree.data == "call" and tree.children[0] in self.spec.nodes):
+            return self._variable(tree)
+        if tree.data not in ("number", "call") or any(tree.find_data("name")):
+            raise self.error("Inside E[ ], use variables, numbers and comparisons only.", tree)
+        return self._number(tree)
+
+    def _arithmetic(self, tree: Any, terms: list[Expr]) -> Expr:
+        kind, signs = tree.data, [child for child in tree.children if not hasattr(child, "data")]
+        with self._pointing_at(tree):
+            if kind == "power":
+                return ex.power(*terms)
+            if kind == "signed":
+                return ex.combine("*", Fraction(int(f"{signs[0]}1")), terms[0])
+            kept = [t for s, t in zip("+" + "".join(signs), terms, strict=True) if s in "+*"]
+            inverse = [t for s, t in zip(signs, terms[1:], strict=True) if s in "-/"]
+            op = "+" if kind == "sum" else "*"
+            if not inverse:
+                return ex.combine(op, *kept)
+            left, right = ex.combine(op, *kept), ex.combine(op, *inverse)
+            return ex.subtract(left, right) if kind == "sum" else ex.combine("/", left, right)
+
+    def _variable(self, tree: Any) -> Variable:
+        if tree.data == "call":
+            name = self._named(str(tree.children[0]), tree)
+            whole = "".join(self._word(tree).split())
+        else:
+            name = whole = self._node(tree)
+        options = [f"{name}[{k + 1}]" for k in range(self.spec.nodes[name].dimension)] or [name]
+        if whole not in options:
+            raise self.error(f"Write {listing(options).replace(' and ', ' or ')} here.", tree)
+        return Variable(name, whole, self._values(name, tree))
+
+    def _values(self, name: str, tree: Any) -> tuple[Fraction, ...]:
+        """Return what a node's levels count as, and note it if they are words."""
+        node = self.spec.nodes[name]
+        if node.levels and not node.numbers:
+            self.counted.add(name)
+        with self._pointing_at(tree):
+            return node.values
+
+    def _event(self, terms: list[Any]) -> Conditions:
+        event = Conditions()
+        for term in terms:
+            if term.data != "relation":
+                name = self._node(term)
+                if name not in self.at:
+                    example = self.spec.term(name, 1) if self.spec.nodes[name].levels else ""
+                    example = example or f"{quoted(name)}>0"
+                    raise self.error(f"Arithmetic needs numbers, so give a level: {example}.", term)
+                event.allow(name, {self.at[name]})
+            elif isinstance(comparison := self._comparison(term), Among):
+                event.allow(comparison.node, set(comparison.levels))
+            else:
+                event.others.append(comparison)
+        return event
+
+    def _conditions(self, terms: list[Any]) -> Conditions:
+        """Read what follows the bar, where Y=1 holds a variable at a value however rare it is."""
+        values: dict[str, Expr | str] = {}
+        rest = []
+        for term in terms:
+            left, sign, right = self._sides(term) if term.data == "relation" else (term, "", None)
+            name = self._word(left)
+            if sign != "==" or name not in self.spec.undeclared or self._has_nodes(right):
+                rest.append(term)
+                continue
+            x = self._held_at(self._node(left), right)
+            support = support_of(self.spec, name)
+            if self.spec.nodes[name].dimension:
+                raise self.error(f"{name} is a vector, so it cannot be set to one number.", term)
+            if isinstance(x, Fraction) and not support.holds(x):
+                message = (
+                    f"{name} never equals {x} under its family. Give a value that it can take."
+                )
+                raise self.error(message, term)
+            if values.setdefault(name, x) != x:
+                raise self._impossible(term)
+        self.held = Conditions(values=values).settings
+        conditions = self._event(rest)
+        conditions.values = values
+        return conditions
+
+    def _impossible(self, tree: Any) -> InputError:
+        return self.error("This conditions on something that cannot happen.", tree, ImpossibleError)
+
+    def _held_at(self, name: str, tree: Any) -> Expr | str:
+        x = self._constant(name, tree)
+        if isinstance(x, Fraction | str):
+            self._use(name).points.append(x)
+        return x
+
+    def _use(self, name: str) -> Use:
+        return self.uses.setdefault(name, Use())
+
+    def _sides(self, tree: Any) -> tuple[Any, str, Any]:
+        """Return a comparison's parts, with 0 < Y turned round."""
+        left, sign, right = tree.children
+        sign = "==" if sign == "=" else str(sign)
+        is_number = not any(left.find_data("name")) and not self._has_nodes(left)
+        if is_number and self._word(left) not in self.spec.nodes and self._has_nodes(right):
+            return right, _MIRRORED.get(sign, sign), left
+        return left, sign, right
+
+    def _has_nodes(self, tree: Any) -> bool:
+        words = [self._word(name) for name in tree.find_data("name")]
+        words += [str(call.children[0]) for call in tree.find_data("call")]
+        return any(word in self.spec.nodes for word in words)
+
+    def _comparison(self, tree: Any) -> Expr:
+        """Return the function that is 1 where a comparison holds, and else 0."""
+        left, sign, right = self._sides(tree)
+        is_node = self._word(left) in self.spec.nodes or not self._has_nodes(left)
+        node = self.spec.nodes[self._node(left)] if is_node else None
+        is_fixed = not self._has_nodes(right)
+        if node and node.levels and (is_fixed or node.level_named(self._word(right)) is not None):
+            return Among(node.name, self._levels_that(node.name, sign, right))
+        other = self._constant(node.name, right) if node and is_fixed else self._integrand(right)
+        comparison = Comparison(sign, self._integrand(left), other)
+        names = integrands.nodes_in(comparison).intersection(self.spec.undeclared)
+        for name in names.difference(dict(self.held)):
+            self._use(name).comparisons.append(comparison)
+            self._use(name).is_curved |= comparison.cut is None
+        taken = integrands.values_taken(self.spec, comparison, Fraction(1), self.held)
+        return taken.pop() if names and taken and len(taken) == 1 else comparison
+
+    def _constant(self, name: str, tree: Any) -> Expr | str:
+        """Return the number, or the word, that a node with no levels is compared with."""
+        word = self._word(tree)
+        if (number := number_in(word)) is not None:
+            return number
+        if not {*map(self._word, tree.find_data("name"))}.isdisjoint(self.spec.parameters):
+            raise self.error("A comparison may hold variables and numbers, but no parameter.", tree)
+        if not any(tree.find_data("name")):
+            return self._number(tree)
+        if tree.data != "name" or self.spec.nodes[name].family or self.spec.nodes[name].continuous:
+            raise self.error(f"A number is needed here, to compare {name} with.", tree)
+        return word
+
+    def _levels_that(self, name: str, sign: str, right: Any) -> tuple[int, ...]:
+        """Numbers are compared by size, and any other levels by their order."""
+        node = self.spec.nodes[name]
+        is_equality, cut = sign in ("==", "!="), self._plain_number(right)
+        if node.numbers and cut is not None and (node.is_stand_in or not is_equality):
+            values = node.numbers
+        else:
+            values = tuple(map(Fraction, range(len(node.levels))))
+            cut = Fraction(self._level(name, right))
+        return tuple(k for k, x in enumerate(values) if integrands.COMPARISONS[sign](x, cut))
+
+    def _plain_number(self, tree: Any) -> Fraction | None:
+        number = number_in(self._word(tree))
+        if number is not None or any(tree.find_data("name")) or tree.data == "interaction":
+            return number
+        value = self._number(tree)
+        return value if isinstance(value, Fraction) else None
+
+    def _level(self, name: str, tree: Any) -> int:
+        node, word = self.spec.nodes[name], self._word(tree)
+        if (level := node.level_named(word)) is not None:
+            return level
+        if node.is_stand_in and (number := self._plain_number(tree)) in node.numbers:
+            return node.numbers.index(number)
+        positions = [str(i) for i in range(len(node.levels))]
+        if word in positions and all(number_in(label) is None for label in node.levels):
+            return positions.index(word)
+        choices = listing(map(quoted, node.levels), 10)
+        raise self.error(f"{name} has no level {word}. Its levels are {choices}.", tree)
+
+    def _node(self, tree: Any) -> str:
+        if tree.data == "call" and tree.children[0].lower() == "do":
+            raise self.error("do( ) goes after the bar, as in P(Y | do(T)).", tree)
+        if tree.data not in ("name", "number"):
+            whole = self._word(tree)
+            hint = f" Write `{whole}`, in backticks." if whole in self.spec.nodes else ""
+            raise self.error(f"A node's name is needed here.{hint}", tree)
+        return self._named(self._word(tree), tree)
+
+    def _named(self, name: str, tree: Any) -> str:
+        with self._pointing_at(tree):
+            if self.spec.node(name).role == "latent" and not self.allow_latents:
+                raise InputError(f"{name} is latent, so a query cannot name it.")
+        return name
+
+    def _word(self, tree: Any) -> str:
+        return query_text.word(self.text, tree)
+
+    @contextmanager
+    def _pointing_at(self, tree: Any) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise self.error(str(error), tree, type(error)) from None
+
+
+def _with_parameters_quoted(text: str, parameters: tuple[str, ...]) -> str:
+    """Put backticks around coefficients such as R_Y.M:T, so that users need not."""
+    awkward = sorted((name for name in parameters if quoted(name) != name), key=len, reverse=True)
+    if not awkward:
+        return text
+    pattern = rf"`[^`]*`|(?<![\w.])({'|'.join(map(re.escape, awkward))})(?![\w.:\[])"
+    return re.sub(pattern, lambda match: f"`{match[1]}`" if match[1] else match[0], text)

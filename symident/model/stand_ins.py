@@ -1,0 +1,160 @@
+"""Finite special cases of a model with open state spaces, in which a question keeps its meaning.
+
+For P(Y>1000), the levels 0 and 1 would make the query 0 at every law. So an open variable gets
+numbers as its levels: each value that the query or a known statement conditions on, and one for
+each way that their comparisons can go. Numbers as labels are their own values, so the same text
+then reads rightly on the special case.
+
+A level of a continuous variable stands for a narrow interval. No comparison may change inside it,
+so a level lies on a cut only if the interval can lie to one side.
+"""
+
+import contextlib
+import itertools
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from decimal import Decimal
+from fractions import Fraction
+
+from symident.errors import InputError
+from symident.model import integrands
+from symident.model.event_reader import Use
+from symident.model.expressions import Comparison, Expr, Variable, leaves
+from symident.model.names import listing
+from symident.model.query_reader import Resolver
+from symident.model.spec import Spec
+from symident.model.supports import Support, support_of
+
+_IRREGULAR = (2, -5, 11, -17, 29, -41)
+"""Values at which no usual polynomial repeats itself, as Y^2 - Y does at 0 and 1."""
+_MOST_TIES = 4_096
+
+
+def choose(spec: Spec, counts: Mapping[str, int]) -> Spec:
+    """Give each open node at least its count of levels, by default two."""
+    uses, levels = _uses(spec), {}
+    for shift, name in enumerate(spec.undeclared):
+        use, count = uses.get(name, Use()), counts.get(name, 2)
+        named = [*use.points, *(comparison.cut for comparison in use.comparisons)]
+        if any(isinstance(x, str) for x in named):
+            levels[name] = _words(use, [x for x in named if x is not None], count)
+        else:
+            levels[name] = _numbers(use, support_of(spec, name), count, shift)
+    return _with_levels(spec, uses, levels)
+
+
+def with_levels(spec: Spec, levels: Mapping[str, tuple[str, ...]]) -> Spec:
+    """Give the open nodes these levels. Raise `InputError` if the question would change."""
+    return _with_levels(spec, _uses(spec), levels)
+
+
+def _with_levels(
+    spec: Spec, uses: Mapping[str, Use], levels: Mapping[str, tuple[str, ...]]
+) -> Spec:
+    filled = {
+        name: replace(spec.nodes[name], levels=levels[name], continuous=False, is_stand_in=True)
+        for name in spec.undeclared
+    }
+    special = replace(spec, nodes={**spec.nodes, **filled})
+    for name, use in uses.items():
+        support = support_of(spec, name)
+        if support.kind in ("real", "positive") and not _are_intervals(special, name, use, support):
+            raise InputError(
+                f"The levels {listing(levels[name])} cannot stand for intervals of {name}, because "
+                "a comparison would change inside one."
+            )
+    return special
+
+
+def _uses(spec: Spec) -> dict[str, Use]:
+    """Return what the first query and the known statements ask of each open variable."""
+    uses: dict[str, Use] = {}
+    for text in (*spec.queries[:1], *spec.known) if spec.undeclared else ():
+        with contextlib.suppress(InputError):  # It is reported when the text is read.
+            reader = Resolver(spec, text, allow_latents=True)
+            reader.uses = uses
+            if reader.tree.data != "relation":
+                reader.query()
+                continue
+            sizes = [abs(x) for x in leaves(reader.equation()) if isinstance(x, Fraction)]
+            for name in reader.averaged.intersection(uses):
+                uses[name].reach = max(uses[name].reach, 1 + 2 * int(max(sizes, default=0) + 1))
+    return uses
+
+
+def _words(use: Use, named: list[Fraction | str], count: int) -> tuple[str, ...]:
+    labels = list(dict.fromkeys(x if isinstance(x, str) else _label(x) for x in named))
+    spare = (name for k in itertools.count(1) if (name := f"other{k}") not in labels)
+    if any(comparison.sign not in ("==", "!=") for comparison in use.comparisons):
+        labels = [next(spare), *labels, next(spare)]
+    elif use.comparisons:
+        labels.insert(0, next(spare))
+    return (*labels, *itertools.islice(spare, max(count - len(labels), 0)))
+
+
+def _numbers(use: Use, support: Support, count: int, shift: int) -> tuple[str, ...]:
+    cuts = {x for comparison in use.comparisons if isinstance(x := comparison.cut, Fraction)}
+    plain = [x for piece in support.pieces(cuts) for x in piece.values(count + 2)]
+    preferred = [2 * use.reach, -use.reach, 0] if use.reach else []
+    if use.is_curved:
+        preferred += [x + shift for x in _IRREGULAR]
+    candidates = [
+        x
+        for x in (*map(Fraction, preferred), *sorted(plain, key=lambda x: (x < 0, abs(x))))
+        if support.holds(x) and (x not in cuts or support.has_mass(x))
+    ]
+
+    def outcomes(x: Fraction, comparisons: Iterable[Comparison]) -> tuple[bool, ...]:
+        return tuple(bool(integrands.value(c, {_left(c): x})) for c in comparisons)
+
+    chosen = list(dict.fromkeys(x for x in use.points if isinstance(x, Fraction)))
+    simple = list(dict.fromkeys(c for c in use.comparisons if c.cut is not None))
+    met = {outcomes(x, simple) for x in chosen}
+    for x in candidates:
+        if (way := outcomes(x, simple)) not in met:
+            met.add(way)
+            chosen.append(x)
+    for conditions in use.ranges:  # A mean within a range varies only if that holds two levels.
+        inside = [x for x in dict.fromkeys(chosen + candidates) if all(outcomes(x, conditions))]
+        chosen += [x for x in inside[:2] if x not in chosen]
+    chosen = list(dict.fromkeys(chosen + candidates))[: max(count, len(chosen))]
+    # An odds ratio or a natural effect sets the second level against the first: 1 against 0.
+    chosen.sort(key=lambda x: (use.is_contrasted and x not in (0, 1), x))
+    return tuple(map(_label, chosen))
+
+
+def _left(comparison: Comparison) -> str:
+    assert isinstance(comparison.left, Variable)
+    return comparison.left.component
+
+
+def _label(x: Fraction) -> str:
+    decimal = f"{Decimal(x.numerator) / x.denominator:f}"
+    return decimal if Fraction(decimal) == x else str(x)
+
+
+def _are_intervals(special: Spec, name: str, use: Use, support: Support) -> bool:
+    """Say whether each level of a continuous variable can widen without changing a comparison."""
+    numbers = special.nodes[name].numbers
+    for x in (x for x in numbers if not support.has_mass(x)):
+        signs = {comparison.sign for comparison in use.comparisons if comparison.cut == x}
+        if not (signs <= {">", "<="} or signs <= {"<", ">="}):
+            return False
+    general = [comparison for comparison in use.comparisons if comparison.cut is None]
+    return bool(numbers) and not any(_can_tie(special, comparison) for comparison in general)
+
+
+def _can_tie(special: Spec, comparison: Comparison) -> bool:
+    tie: Expr = replace(comparison, sign="==")
+    options = {
+        name: node.numbers if node.is_stand_in else [*map(Fraction, range(len(node.levels)))]
+        for name in integrands.nodes_in(tie)
+        if (node := special.nodes[name])
+    }
+    if any(special.nodes[name].dimension for name in options):
+        return True
+    grid = itertools.product(*options.values())
+    return any(
+        k == _MOST_TIES or integrands.value(tie, dict(zip(options, point, strict=True)))
+        for k, point in enumerate(grid)
+    )

@@ -1,0 +1,269 @@
+"""Read one probability, mean, odds ratio or natural effect.
+
+On nodes with levels, a term is a sum of probabilities. On any other it is one probability whose
+events outline the conditional law that it needs, and whose `integral` holds its meaning.
+"""
+
+import math
+from collections.abc import Mapping
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+from symident.errors import LimitError
+from symident.model import effects, integrands
+from symident.model import expressions as ex
+from symident.model.event_reader import Conditions, EventReader
+from symident.model.expressions import (
+    Apply,
+    Causal,
+    Comparison,
+    Expr,
+    Integral,
+    Mean,
+    Prob,
+    Variable,
+)
+from symident.model.names import quoted
+from symident.model.queries import MAX_CELLS, as_event, assignments
+from symident.model.spec import Spec
+
+MAX_STEPS = 60_000
+
+Contrast = tuple[str, Expr | str, Expr | str]
+"""A node, a level's position or a value, and the one that it is set against."""
+
+
+class TermReader(EventReader):
+    def __init__(self, spec: Spec, text: str, allow_latents: bool) -> None:
+        super().__init__(spec, text, allow_latents)
+        self.work = 0
+        self.steps = 0
+        self.do = Conditions()
+
+    @property
+    def is_outline(self) -> bool:
+        """Whether a variable with no levels ranges over its values."""
+        return not self.at.keys().isdisjoint(self.spec.undeclared)
+
+    def _term(
+        self, head: str, targets: list[Any], given: list[Any], do: list[Any], tree: Any
+    ) -> Expr:
+        self.do = self._conditions(do)
+        if (
+            self.do.others
+            or any(len(levels) != 1 for levels in self.do.levels.values())
+            or not {*self.do.levels, *self.do.values} <= set(self.spec.variables)
+        ):
+            raise self.error("do( ) sets each of its variables to one level.", tree)
+        conditions = self._conditions(given)
+        if head == "P":
+            event = self._event(targets)
+            integral = Integral(integrands.product(event.others), is_probability=True)
+            return self._mean(integral, event.levels, conditions, tree)
+        if head == "E":
+            if len(targets) != 1:
+                raise self.error("E takes one argument.", tree)
+            return self._mean(Integral(self._integrand(targets[0])), {}, conditions, targets[0])
+        if len(targets) != 2:
+            raise self.error(f"{head} takes two variables, as in {head}(X, Y).", tree)
+        ratio = self._odds_ratio(targets, conditions, tree)
+        return ratio if head == "OR" else Apply("log", (ratio,))
+
+    def _natural(self, head: str, terms: list[Any], tree: Any) -> Expr:
+        nodes = tuple(map(self._node, terms))
+        if len(terms) != 3 or len(set(nodes).intersection(self.spec.variables)) != 3:
+            raise self.error(
+                f"{head} takes a treatment, a mediator and an outcome: {head}(T, M, Y).", tree
+            )
+        t, m, y = nodes
+        if self.spec.nodes[t].dimension or self.spec.nodes[y].dimension:
+            raise self.error("The treatment and the outcome cannot be vectors.", tree)
+        self._contrast(terms[0])
+        self._note_mean(self._variable(terms[2]), Conditions())
+        worlds = ((1, 1), (1, 0)) if head == "NIE" else ((1, 0), (0, 0))
+        return ex.subtract(*(effects.natural(self.spec, (t, m, y), *world) for world in worlds))
+
+    def _mean(
+        self, integral: Integral, event: Mapping[str, set[int]], given: Conditions, tree: Any
+    ) -> Expr:
+        """Return the mean of an integrand, taken as 0 outside an event on nodes with levels."""
+        spec, integrand, within = self.spec, integral.integrand, integrands.product(given.others)
+        if within == 0:
+            raise self._impossible(tree)
+        named = {*integrands.nodes_in(integrand, within), *dict(integral.point)}
+        open_nodes = {*named, *given.values, *self.do.values}.intersection(spec.undeclared)
+        if not open_nodes:
+            if within == 1:
+                return self._sum(integrand, event, given.levels, tree)
+            below = self._sum(within, {}, given.levels, tree)
+            if below == 0:
+                raise self._impossible(tree)
+            above = self._sum(integrands.product([integrand, within]), event, given.levels, tree)
+            return ex.combine("/", above, below)
+        self._note_mean(integrand, given)
+        integral = replace(
+            integral,
+            within=within,
+            given=given.settings,
+            do=self.do.settings,
+            nodes=spec.ordered(open_nodes),
+        )
+        outline = self._probability(
+            self._whole(integrands.nodes_in(integrand)) | _held(dict(integral.point)) | {**event},
+            self._whole(integrands.nodes_in(within)) | given.levels | _held(given.values),
+            tree,
+        )
+        constant = None if integral.point else self._if_constant(integral, event, given, tree)
+        if constant is not None:
+            return constant
+        if self.is_outline or outline == 0:
+            return outline
+        if not isinstance(outline, Prob | Causal):
+            raise self.error("This has no value unless its conditions are plain numbers.", tree)
+        if isinstance(integrand, Variable) and not integrand.values and spec.distributions:
+            do = self.do
+            settings = _numbers(given.levels, given.values), _numbers(do.levels, do.values)
+            if within == 1 and settings[0] is not None and settings[1] is not None:
+                return Mean(integrand.node, integrand.component, settings[0], settings[1])
+        return replace(outline, integral=integral)
+
+    def _if_constant(
+        self, integral: Integral, event: Mapping[str, set[int]], given: Conditions, tree: Any
+    ) -> Fraction | None:
+        """Return a term's value, if it is the same at every law."""
+        if not event.keys().isdisjoint(self.spec.undeclared):
+            return None
+        levels = [item for item in given.levels.items() if self.spec.nodes[item[0]].levels]
+        taken = integrands.values_taken(
+            self.spec,
+            integrands.product([integral.integrand, integrands.within_levels(event.items())]),
+            integrands.product([integral.within, integrands.within_levels(levels)]),
+            integral.given,
+        )
+        if taken == set():
+            raise self._impossible(tree)
+        return taken.pop() if taken and len(taken) == 1 else None
+
+    def _note_mean(self, integrand: Expr, given: Conditions) -> None:
+        for variable in integrands.averaged(integrand):
+            if not variable.values:
+                self.averaged.add(variable.node)
+                use = self._use(variable.node)
+                use.is_curved |= integrand != variable
+                cuts = [c for c in given.others if isinstance(c, Comparison) and c.cut is not None]
+                use.ranges.append([c for c in cuts if c.left == variable])
+
+    def _whole(self, names: set[str]) -> dict[str, set[int]]:
+        return {name: set(range(len(self.spec.nodes[name].levels) or 2)) for name in names}
+
+    def _sum(
+        self,
+        integrand: Expr,
+        event: Mapping[str, set[int]],
+        given: Mapping[str, set[int]],
+        tree: Any,
+    ) -> Expr:
+        """Return the mean of a function of nodes with levels, as a sum of probabilities."""
+        if integrand == 1:
+            return self._probability(event, given, tree)
+        nodes = self.spec.ordered(integrands.nodes_in(integrand))
+        cells = min(math.prod(len(self.spec.nodes[name].levels) for name in nodes), MAX_CELLS)
+        self.steps += cells * sum(1 for _ in tree.iter_subtrees())
+        if self.steps > MAX_STEPS:
+            raise LimitError(
+                f"The means hold more than {MAX_STEPS:,} terms over all levels, which is the limit."
+            )
+        terms = []
+        for levels in assignments(self.spec, nodes):
+            cell = {name: {k} & event.get(name, {k}) for name, k in levels.items()}
+            chance = self._probability({**event, **cell}, given, tree)
+            if chance != 0:
+                with self._pointing_at(tree):
+                    value = integrands.value(integrand, {n: Fraction(k) for n, k in levels.items()})
+                terms.append(ex.combine("*", value, chance))
+        return ex.combine("+", *([term for term in terms if term != 0] or [Fraction(0)]))
+
+    def _probability(
+        self, event: Mapping[str, set[int]], given: Mapping[str, set[int]], tree: Any
+    ) -> Expr:
+        self.work += 1
+        if self.work > 4 * MAX_CELLS:
+            raise LimitError(f"A query may hold at most {4 * MAX_CELLS:,} probabilities.")
+        if not self._can_happen(given):
+            raise self._impossible(tree)
+        event = {name: levels & given.get(name, levels) for name, levels in event.items()}
+        if not self._can_happen({**given, **event}):
+            return Fraction(0)
+        event = {name: levels for name, levels in event.items() if len(given.get(name, ())) != 1}
+        do = self.do.levels | _held(self.do.values)
+        if not do or not event:
+            return Prob(as_event(event), as_event(given)) if event else Fraction(1)
+        if not {*event, *given} <= set(self.spec.variables) - set(do):
+            raise self.error("Beside do( ), name only variables that it does not set.", tree)
+        return effects.intervention(self.spec, as_event(event), as_event(given), as_event(do))
+
+    def _can_happen(self, allowed: Mapping[str, set[int]]) -> bool:
+        fixed = {name: min(levels) for name, levels in allowed.items() if len(levels) == 1}
+        return all(allowed.values()) and self.spec.possible(fixed)
+
+    def _odds_ratio(self, pair: list[Any], given: Conditions, tree: Any) -> Expr:
+        first, second = map(self._contrast, pair)
+        taken = {*given.levels, *given.values, *integrands.nodes_in(*given.others)}
+        if first[0] == second[0] or first[0] in taken or second[0] in taken:
+            raise self.error("An odds ratio needs two different variables that are free.", tree)
+        if not {first[0], second[0], *taken}.isdisjoint(self.spec.undeclared):
+            # The first form is the one computed, so it is the later node given the earlier.
+            first, second = sorted((first, second), key=lambda c: self.spec.position[c[0]])
+
+        def ratio(outcome: Contrast, exposure: Contrast) -> Expr:
+            def cell(i: int, j: int) -> Expr:
+                event = self._also(Conditions(), outcome[0], outcome[1:][i])
+                conditions = self._also(given, exposure[0], exposure[1:][j])
+                return self._mean(Integral(point=event.settings), event.levels, conditions, tree)
+
+            above = ex.combine("*", cell(0, 0), cell(1, 1))
+            return ex.combine("/", above, ex.combine("*", cell(0, 1), cell(1, 0)))
+
+        return Apply("either", (ratio(second, first), ratio(first, second)))
+
+    def _also(self, conditions: Conditions, name: str, x: Expr | str) -> Conditions:
+        if not self.spec.nodes[name].levels:
+            return replace(conditions, values={**conditions.values, name: x})
+        assert isinstance(x, Fraction)
+        return replace(conditions, levels={**conditions.levels, name: {int(x)}})
+
+    def _contrast(self, tree: Any) -> Contrast:
+        """Read X, X=a or X=a:b. What is left out is the level, or the value, 1 and then 0."""
+        name = self._node(tree.children[0] if tree.data == "relation" else tree)
+        sign = "="
+        sides: list[Any] = []
+        if tree.data == "relation":
+            _, sign, right = tree.children
+            sides = right.children if right.data == "interaction" else [right]
+        usual = [Fraction(1), Fraction(0)][len(sides) :]
+        chosen: list[Expr | str]
+        if self.spec.nodes[name].levels:
+            chosen = [Fraction(self._level(name, side)) for side in sides]
+        else:
+            chosen = [self._held_at(name, side) for side in sides]
+            self._use(name).points += usual
+            self._use(name).is_contrasted |= bool(usual)
+        level, base = [*chosen, *usual][:2]
+        if sign not in ("=", "==") or level == base or len(chosen) > 2:
+            raise self.error(f"Compare two different levels, as in {quoted(name)}=2:1.", tree)
+        return name, level, base
+
+
+def _held(values: Mapping[str, object]) -> dict[str, set[int]]:
+    """In an outline, a node with no levels stands at 0 where it is held at a value."""
+    return {name: {0} for name in values}
+
+
+def _numbers(
+    levels: Mapping[str, set[int]], values: Mapping[str, Expr | str]
+) -> tuple[tuple[str, Fraction], ...] | None:
+    """Return each node's position or value, or None unless each is held at one plain number."""
+    pairs = [(name, Fraction(min(own))) for name, own in levels.items() if len(own) == 1]
+    pairs += [(name, x) for name, x in values.items() if isinstance(x, Fraction)]
+    return tuple(sorted(pairs)) if len(pairs) == len(levels) + len(values) else None
