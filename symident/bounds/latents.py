@@ -97,8 +97,8 @@ class Rewriter:
     def _written(self, tree: Tree, at: Mapping[str, int]) -> Expr:
         if isinstance(tree, Term):
             # The value does not depend on a condition that is left without a level.
-            sides = ({n: {at.get(n, 0)} for n in names} for names in (tree.targets, tree.given))
-            return Prob(*map(as_event, sides))
+            event, given = ({n: {at.get(n, 0)} for n in own} for own in (tree.targets, tree.given))
+            return Prob(as_event(event), as_event(given))
         if isinstance(tree, Times):
             return ex.combine("*", Fraction(1), *(self._written(f, at) for f in tree.factors))
         if isinstance(tree, Over):

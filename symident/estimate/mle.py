@@ -30,7 +30,7 @@ from symident.estimate.quantities import Quantities
 from symident.estimate.space import known_values, space
 from symident.estimate.uncertainty import Reading, Uncertainty
 from symident.model import independence
-from symident.model.expressions import Apply, Causal, Parameter, Prob
+from symident.model.expressions import Apply, Parameter, is_probability
 from symident.model.query_reader import read_knowledge, read_query
 from symident.model.spec import Spec
 
@@ -295,7 +295,7 @@ class Estimator:
         found, entries = {}, set(self.model.names[len(self.model.named) :])
         for name, own in values.items():
             expr = self.expressions[name]
-            is_chance = isinstance(expr, Prob | Causal) or getattr(expr, "is_probability", False)
+            is_chance = is_probability(expr)
             if isinstance(expr, Apply) and expr.op == "either" and own.upper is not None:
                 reach = (own.upper - own.estimate) / CRITICAL
                 found[name] = replace(replace(own, se=reach).as_ratio(), se=own.se)

@@ -12,7 +12,7 @@ from symident.errors import InputError
 from symident.estimate.derivatives import Array
 from symident.estimate.estimates import Estimates
 from symident.estimate.numeric import numeric
-from symident.model.expressions import Apply, Prob
+from symident.model.expressions import Apply, is_probability
 from symident.model.names import quoted
 from symident.model.spec import Spec
 
@@ -136,7 +136,7 @@ def delta(
     values = {}
     for name, own in whole.values.items():
         expr = expressions.get(name)
-        limits = (0.0, 1.0) if isinstance(expr, Prob) else ranges.get(name, (-np.inf, np.inf))
+        limits = (0.0, 1.0) if is_probability(expr) else ranges.get(name, (-np.inf, np.inf))
         is_ratio = isinstance(expr, Apply) and expr.op == "either"
         values[name] = own.as_ratio() if is_ratio else own.within(*limits)
     return replace(whole, values=values)

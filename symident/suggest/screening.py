@@ -135,7 +135,7 @@ class Screen:
                 return self._by_families(False)
             # With nothing known, a joint law of variables is never a constant.
             if self.spec.known or not self.query.law:
-                return not _added_rank(*self._rows(self.spec.with_stand_ins(), observed=False))
+                return not _added_rank(*self._rows(self.spec.with_stand_ins({}), observed=False))
         return False
 
     def _by_graph(self, conditions: bool) -> bool:

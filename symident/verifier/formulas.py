@@ -172,7 +172,9 @@ def _run_on_table(
         )
     if parts is None:
         raise UnsettledError(f"{query.text} cannot be read with the levels that stand in.")
-    if any(evaluator.value(part) != to_fraction(law.value(part)) for part in parts):
+    if query.constant is None and any(
+        evaluator.value(part) != to_fraction(law.value(part)) for part in parts
+    ):
         raise WrongError(f"the formula gives a wrong value of {query.text} on a random law.")
 
 

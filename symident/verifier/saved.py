@@ -10,6 +10,7 @@ from symident.model.document import from_document
 from symident.model.queries import Query
 from symident.model.query_reader import read_knowledge, read_query
 from symident.model.spec import Spec
+from symident.model.stand_ins import with_levels
 from symident.model.tables import Layout
 from symident.results import Counterexample, Result, Verdict
 from symident.verifier import laws, pairs
@@ -22,7 +23,7 @@ def check_result(result: Result) -> str:
     spec = from_document(result.model)
     if not isinstance(result.using, str | None):
         raise InputError("The result is damaged: its `using` is not text.")
-    spec = replace(spec, using=result.using or "")
+    spec = replace(spec, using=result.using or "", queries=(result.query,))
     query = read_query(spec, result.query)
     positive = result.settled
     if result.counterexample is not None:
@@ -72,7 +73,13 @@ def _within(spec: Spec, document: Any) -> Spec:
             )
     if (special.monotone, special.known) != (spec.monotone, spec.known) or special.distributions:
         raise WrongError("the pair's model makes other assumptions than the result's.")
-    return special
+    try:
+        levels = {name: special.nodes[name].levels for name in spec.undeclared}
+        marked = with_levels(spec, levels).nodes
+    except InputError as error:
+        raise WrongError(f"the pair's model asks another question. {error}") from None
+    nodes = {n: replace(marked[n], parents=node.parents) for n, node in special.nodes.items()}
+    return replace(special, nodes=nodes)
 
 
 def _check_densities(spec: Spec, query: Query, pair: Counterexample) -> str:
