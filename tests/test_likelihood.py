@@ -288,9 +288,8 @@ def test_natural_effects_allow_a_latent_confounder_and_refuse_one_that_is_caused
         value_of(caused._spec, "NIE(T, M, Y)")
 
 
-def test_an_event_of_probability_zero_is_refused():
-    with pytest.raises(InputError, match="Use < or >"):
-        value_of(LINEAR, "P(Y = 1)")
+def test_one_value_of_a_density_has_probability_zero():
+    assert expectations.cells(LINEAR, "P(Y = 1)") == [("P(Y = 1)", 0)]
 
 
 @pytest.mark.parametrize(

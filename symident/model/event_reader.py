@@ -16,6 +16,8 @@ from symident.model.spec import Spec
 from symident.model.supports import support_of
 
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
+_TOTAL_FUNCTIONS = {"exp": "exp", "expit": "expit", "phi": "Phi"}
+"""Those that have a value wherever a variable may be."""
 
 
 class ImpossibleError(InputError):
@@ -92,6 +94,11 @@ class EventReader:
             return self._arithmetic(tree, [*map(self._integrand, operands)])
         if tree.data == "name" or (tree.data == "call" and tree.children[0] in self.spec.nodes):
             return self._variable(tree)
+        if tree.data == "call" and (head := _TOTAL_FUNCTIONS.get(tree.children[0].lower())):
+            arguments = [term for terms in tree.children[1:] for term in terms.children]
+            if len(arguments) != 1:
+                raise self.error(f"{head} takes one argument.", tree)
+            return ex.Apply(head, (self._integrand(arguments[0]),))
         if tree.data not in ("number", "call") or any(tree.find_data("name")):
             raise self.error("Inside E[ ], use variables, numbers and comparisons only.", tree)
         return self._number(tree)

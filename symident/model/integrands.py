@@ -95,7 +95,9 @@ def value(expr: Expr, point: Point) -> Fraction:
         args = [value(arg, point) for arg in expr.args]
         result = ex.power(*args) if expr.op == "^" else ex.combine(expr.op, *args)
     if not isinstance(result, Fraction):
-        raise InputError("With levels, use variables, plain numbers and comparisons only.")
+        raise InputError(
+            "Inside E[ ], a variable with levels takes arithmetic and comparisons only."
+        )
     return result
 
 
