@@ -2,9 +2,9 @@
 
     python benchmarks/coverage.py [--runs 500] [--jobs 1] [--only TEXT]
 
-Each run has its own seed, so the table is the same for any number of jobs. A run that gives no
-interval counts as a miss. With 500 runs, a coverage of 95% has a Monte Carlo error of 1 point.
-docs/fit.md explains the designs that miss.
+Each run has its own seed, so the table is the same for any number of jobs. Coverage is that of
+the intervals that are given, and the runs that give none are counted. Monte Carlo errors are in
+brackets.
 """
 
 import argparse
@@ -46,6 +46,11 @@ MODELS = {
         "variables": {**REGRESSION, "R_Y": "Bernoulli(expit(1 + X))"},
         "values": REGRESSION_VALUES,
     },
+    "MAR, heavy weights": {
+        "graph": "X -> Y; X -> R_Y",
+        "variables": {**REGRESSION, "R_Y": "Bernoulli(expit(1 + 2*X))"},
+        "values": REGRESSION_VALUES,
+    },
     "shadow variable": {
         "graph": "Z -> Y -> R_Y",
         "variables": {"Z": 2, "Y": 2},
@@ -70,6 +75,8 @@ class Design:
     """Arguments of `Model.fit`. A design with none skips the reader, the check and the tests."""
     weighted: bool = False
     """Whether units are sampled with unequal chances, and weighted."""
+    repeats: int = 1
+    """How many times the usual number of runs it gets."""
 
 
 def mediation(setting, method="mle", size=1_000):
@@ -103,7 +110,7 @@ PAPER, LINE = {ODDS: 0.9 / 8.19}, {"alpha": -1.4, "beta": 0.9}
 INCOME = {"alpha": 0.35, "beta": 0.905, ODDS: 0.905 / 0.073}
 DESIGNS = [
     Design("criss-cross-simulation", "pairwise", 1_000, PAPER),
-    Design("criss-cross-simulation-misspecified", "pairwise", 1_000, PAPER),
+    Design("criss-cross-simulation-misspecified", "pairwise", 1_000, PAPER, repeats=4),
     Design("income-simulated", "pairwise", 1_000, {ODDS: INCOME[ODDS]}),
     Design("binary criss-cross", "pairwise", 1_000, {ODDS: 1.2}, {"weights": "w"}, True),
     Design("binary criss-cross", "pairwise", 500, {ODDS: 1.2}, {"bootstrap": 99}),
@@ -111,15 +118,18 @@ DESIGNS = [
         Design(model, method, size, truths)
         for method in ("gee", "optimal-gee")
         for model, size, truths in (
+            ("criss-cross-simulation", 300, LINE),
             ("criss-cross-simulation", 1_000, LINE),
             ("criss-cross-simulation", 4_000, LINE),
             ("income-simulated", 2_511, INCOME),
         )
     ),
+    Design("criss-cross-simulation", "gee", 1_000, LINE, {"bootstrap": 99}),
     Design("Poisson criss-cross", "gee", 1_000, {"lam": 2, "b": 1, "v": 1}, {"known": "a = 0"}),
     Design("MAR regression", "gee", 1_000, {"E[Y]": 1}, {"weights": "w"}, True),
     Design("permutation-simulated", "eif", 1_000, {"E[X]": 1, "E[Y]": 1, "E[X*Y]": 1.5}),
     Design("MAR regression", "eif", 1_000, {"E[Y]": 1, "E[Y^2]": 2.25}),
+    Design("MAR, heavy weights", "eif", 1_000, {"E[Y]": 1, "E[Y^2]": 2.25}),
     Design("shadow variable", "mle", 1_000, {"P(Y=1)": 0.45}),
     Design("shadow variable", "mle", 2_000, {"P(Y=1)": 0.45}, {"weights": "w"}, True),
     Design("shadow variable", "em", 1_000, {"P(Y=1)": 0.45}),
@@ -147,13 +157,16 @@ def prepared(number):
     if design.options:
         return lambda seed: through_the_api(model, design, seed)
     if method in methods.WEIGHTED:
-        estimate = methods.weighted(spec, method, queries)
+        weighted = methods.weighted(spec, method, queries)
+
+        def estimate(sample, _):
+            return weighted(sample)
     else:
         fitted = without_mechanism(spec) if method == "oracle" else spec
         estimator = mle.Estimator(fitted, methods.LIKELIHOODS[method], queries, parameters=False)
 
-        def estimate(sample):
-            return estimator.fit(sample, test=False)[0]
+        def estimate(sample, seed):
+            return estimator.fit(sample, seed, test=method == "multiple-imputation")[0]
 
     def run(seed):
         sample = simulation.as_sample(
@@ -161,7 +174,7 @@ def prepared(number):
         )
         if method == "oracle":
             sample = replace(sample, values={name: sample.values[name] for name in spec.variables})
-        found = estimate(sample)
+        found = estimate(sample, seed)
         return found.values if found.converged else {}
 
     return run
@@ -186,7 +199,7 @@ def batch(task):
         try:
             with np.errstate(all="ignore"):
                 estimates = prepared(number)(crc32(DESIGNS[number].model.encode()) * 10**6 + run)
-        except symident.InputError:  # Such as separation. The run counts as a miss.
+        except symident.InputError:  # Such as separation.
             continue
         for row, name in zip(rows, DESIGNS[number].truths, strict=True):
             if own := estimates.get(name):
@@ -202,15 +215,16 @@ def summary(design, found, seconds):
     for k, (name, truth) in enumerate(design.truths.items()):
         estimates, errors, lower, upper = found[:, k].T
         kept = estimates[np.isfinite(estimates)]
-        covered = np.mean((lower <= truth) & (truth <= upper))
+        hits = ((lower <= truth) & (truth <= upper))[~np.isnan(lower)]
+        covered, error = hits.mean(), hits.std() / len(hits) ** 0.5
         yield [
             *([method, design.model, f"{design.size:,}"] if k == 0 else [""] * 3),
             f"`{name}`",
             f"{kept.mean() - truth:+.4f} ({kept.std(ddof=1) / len(kept) ** 0.5:.4f})",
             f"{kept.std(ddof=1):.4f}",
             f"{np.nanmean(errors):.4f}",
-            f"{covered:.1%}" + " *" * (not 0.92 <= covered <= 0.98),
-            int(np.isnan(lower).sum()),
+            f"{covered:.1%} ({100 * error:.1f})" + " *" * (not 0.92 <= covered <= 0.98),
+            f"{np.isnan(lower).sum()} of {len(lower):,}",
             f"{seconds:.1f}" * (k == 0),
         ]
 
@@ -225,15 +239,18 @@ def main():
     )
     options = parser.parse_args()
     chosen = [k for k, d in enumerate(DESIGNS) if options.only in f"{d.method} {d.model}"]
-    batches = [range(k, min(k + BATCH, options.runs)) for k in range(0, options.runs, BATCH)]
-    tasks = [(number, runs) for number in chosen for runs in batches]
+    batches = {}
+    for number in chosen:
+        runs = options.runs * DESIGNS[number].repeats
+        batches[number] = [range(k, min(k + BATCH, runs)) for k in range(0, runs, BATCH)]
+    tasks = [(number, runs) for number in chosen for runs in batches[number]]
     answers = Runner(options.jobs, options.scheduler).map("Coverage", batch, tasks, len(tasks))
     rows = []
     for number in chosen:
-        found, seconds = zip(*(next(answers) for _ in batches), strict=True)
+        found, seconds = zip(*(next(answers) for _ in batches[number]), strict=True)
         rows += summary(DESIGNS[number], np.concatenate(found), sum(seconds))
-    print(f"{options.runs} runs of each design. * marks a coverage outside 92% to 98%.\n")
-    columns = ["Bias (error)", "SD", "Mean se", "Coverage", "No interval", "CPU s"]
+    print("* marks a coverage outside 92% to 98%.\n")
+    columns = ["Bias (error)", "SD", "Mean se", "Coverage (error)", "No interval", "CPU s"]
     table(["Method", "Model", "n", "Quantity", *columns], *rows)
 
 

@@ -116,12 +116,17 @@ def _summarised(whole: Estimates, draws: Array) -> Estimates:
     for (name, own), column in zip(whole.values.items(), draws.T, strict=True):
         kept = column[np.isfinite(column)]
         values[name] = Estimate(own.estimate)
-        if np.isnan(own.estimate):
+        allowance = whole.allowances.get(name, 0.0)
+        if np.isnan(own.estimate) or np.isnan(allowance):
             continue
         if len(kept) < (1 - _MOST_FAILED) * len(column):
             failed.append(name)
         elif np.ptp(kept) > 1e-9 * np.abs(kept).max():
             short = max(short, len(column) - len(kept))
+            if allowance:
+                centre = np.median(kept)
+                column[:] = centre + (column - centre) * np.sqrt(1 + allowance / kept.var(ddof=1))
+                kept = column[np.isfinite(column)]
             ends = np.quantile(kept, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], method="weibull")
             values[name] = Estimate(own.estimate, float(kept.std(ddof=1)), *ends.tolist())
     usable = np.array([value.se is not None for value in values.values()], bool)

@@ -49,6 +49,8 @@ class Root:
     iterations: int
     influence: Array
     """Of a unit in each row, on each of the model's parameters."""
+    leverage: Array
+    """The share of its own first moments that a unit of mass 1 in each row determines."""
     moments: Moments
     open: Array
     """The directions of theta that are left open, a column for each."""
@@ -99,8 +101,11 @@ class Equations:
             (spread @ own) @ (np.einsum("pkr,kr->pr", f, m.residuals) * self.weights)
             for own, f, m in zip(here.maps, here.instruments, here.sets, strict=False)
         )
+        parameters, first = sets[0]
+        pulls = np.tensordot((spread @ here.maps[0])[parameters], here.instruments[0], 1)
+        leverage = (first.slopes * pulls).sum(axis=(0, 1)) * self.weights
         open_, scale = spread @ (here.open * here.scale[:, None]), np.abs(spread) @ here.scale
-        return Root(theta, converged, iteration, influence, sets[0][1], open_, scale)
+        return Root(theta, converged, iteration, influence, leverage, first, open_, scale)
 
     def _advance(self, here: _Linearised, u: Array, step: Array, height: Any) -> Any:
         """Halve a step until the next one, with the same weights, would not be much longer."""

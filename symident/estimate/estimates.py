@@ -96,6 +96,8 @@ class Estimates:
     goodness_of_fit: GoodnessOfFit | None = None
     monte_carlo_errors: Mapping[str, float] = field(default_factory=dict)
     """For a method that averages random draws, each estimate's standard deviation over seeds."""
+    allowances: Mapping[str, float] = field(default_factory=dict)
+    """The part of each variance that no resample would show, or NaN if it cannot be estimated."""
 
     @classmethod
     def wald(

@@ -20,6 +20,7 @@ import sympy
 from symident.data.sample import Sample
 from symident.data.table import name_rows
 from symident.errors import InputError, UnjustifiedError
+from symident.estimate import tails
 from symident.estimate.conditionals import Conditional, Moments, conditional, log_density
 from symident.estimate.derivatives import Array, Formula, Values
 from symident.estimate.equations import Equations, Root
@@ -30,7 +31,7 @@ from symident.estimate.numeric import Numeric
 from symident.estimate.quantities import Quantities
 from symident.estimate.regression import Regression
 from symident.estimate.response import Fitted, Response
-from symident.estimate.rows import Rows, delta, heavy_weights, inverse, seen
+from symident.estimate.rows import Rows, delta, inverse, seen
 from symident.model.arguments import components
 from symident.model.functions import symbol
 from symident.model.names import listing
@@ -85,13 +86,17 @@ class Gee:
 
         influence = np.zeros((self.model.size, len(everyone)))
         influence[:, complete] = root.influence
+        rare = []
         for fit in fits:
             terms = np.zeros((self.model.size, len(fit.rows)))
-            terms[:, fit.complete] = root.influence * law.rows.mass
-            influence[:, fit.rows] += fit.fitted.correction(terms)
+            terms[:, fit.complete] = root.influence
+            influence[:, fit.rows] += fit.fitted.correction(terms * everyone.mass[fit.rows])
+            leverage = np.zeros(len(fit.rows))
+            leverage[fit.complete] = root.leverage
+            rare.append(tails.Tail.of(fit.fitted, everyone.take(fit.rows), terms, leverage))
         found, influence = self._with_mechanism(self._values(law, root), influence, fits)
         notes = [*own.notes, *(note for fit in fits for note in fit.fitted.notes)]
-        notes += heavy_weights(law.rows, weights)
+        notes += tails.notes(rare)
         if not root.converged:
             notes.append("The equations may have no solution inside the model for these data.")
         return delta(
@@ -100,6 +105,7 @@ class Gee:
             everyone.covariance(influence) * (1 if root.converged else np.nan),
             own.numbers,
             self.space.ranges,
+            tails.allowance(rare, len(influence)),
             errors="sandwich" + ", with the fitted response model" * bool(fits),
             converged=root.converged,
             iterations=root.iterations,

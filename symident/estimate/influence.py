@@ -23,13 +23,13 @@ import sympy
 
 from symident.data.sample import Sample
 from symident.errors import UnjustifiedError
-from symident.estimate import justification
+from symident.estimate import justification, tails
 from symident.estimate.derivatives import Array, Formula
 from symident.estimate.estimates import Estimates
 from symident.estimate.functionals import WHOLE, Asked, Average, Number, OddsRatio, Term, evaluate
 from symident.estimate.numeric import numeric
 from symident.estimate.response import Response
-from symident.estimate.rows import Rows, delta, heavy_weights, inverse, is_saturated, seen
+from symident.estimate.rows import Rows, delta, inverse, is_saturated, seen
 from symident.model.functions import indicator, symbol
 from symident.model.names import quoted
 from symident.model.spec import Spec
@@ -112,17 +112,22 @@ class Influence:
         for at, fitted in groups:
             rest[:, at] += fitted.correction(weighted[:, at] * rows.mass[at])
         covariance = rows.covariance((weighted + rest) / rows.mass.sum())
+        terms = by_e * (u - m2) / rows.mass.sum()
+        rare = [tails.Tail.of(fitted, rows.take(at), terms[:, at]) for at, fitted in groups]
+        if response:
+            rare.append(tails.Tail.of(response, some, over_e * over_w * (t - m1) / rows.mass.sum()))
         notes = [note for _, fitted in groups for note in fitted.notes]
         notes += response.notes if response else ()
         if self._ignores_known:
             notes.append("The influence function makes no use of what is known of the variables.")
-        notes += heavy_weights(complete, (over_e * over_w)[with_x])
+        notes += tails.notes(rare)
         return delta(
             self.method,
             self._values(means),
             covariance,
             self._numbers,
             {},
+            tails.allowance(rare, len(means)),
             errors="influence function, with the fitted models",
             notes=tuple(dict.fromkeys(notes)),
         )

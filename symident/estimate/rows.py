@@ -22,7 +22,6 @@ MAX_SATURATED = 400
 RANK = 1e-13
 """An eigenvalue of an information matrix with unit diagonal counts as zero below this."""
 
-_HEAVY = 10
 _LARGEST = 1e30
 _FARTHEST = 1e5
 """The most standard deviations that a column may lie from 0 before its slope is lost."""
@@ -86,17 +85,6 @@ class Rows:
         return (influence * self.squares) @ influence.T
 
 
-def heavy_weights(rows: Rows, weights: Array) -> list[str]:
-    """Return a note if some complete unit stands for very many times more than most do."""
-    heaviest = int(weights.argmax())
-    if weights[heaviest] <= _HEAVY * (weights @ rows.mass) / rows.mass.sum():
-        return []
-    return [
-        f"Heavy weights: row {rows.numbers[heaviest]} stands for {weights[heaviest]:,.0f} units. "
-        "A few rows then carry the fit, and the intervals may be too short."
-    ]
-
-
 def seen(spec: Spec, indicators: Iterable[str]) -> dict[str, int]:
     return {name: spec.nodes[name].seen for name in indicators}
 
@@ -126,17 +114,23 @@ def delta(
     covariance: Array,
     expressions: Mapping[str, Any],
     ranges: Mapping[str, tuple[float, float]],
+    allowance: Array = 0.0,
     **rest: Any,
 ) -> Estimates:
-    """Return estimates from each one's value and gradient. NaN stays with its own estimate."""
+    """Return estimates from each one's value and gradient. NaN stays with its own estimate.
+
+    `allowance` is a part of the covariance that the sample's own spread does not show.
+    """
     point = np.array([value for value, _ in found.values()], float)
     slopes = np.array([slope for _, slope in found.values()]).reshape(len(found), len(covariance))
     slopes[~np.isfinite(point)] = np.nan
-    whole = Estimates.wald(method, list(found), point, slopes @ covariance @ slopes.T, **rest)
+    total = slopes @ (covariance + allowance) @ slopes.T
+    whole = Estimates.wald(method, list(found), point, total, **rest)
+    added = (slopes @ np.broadcast_to(allowance, covariance.shape) * slopes).sum(axis=1)
     values = {}
     for name, own in whole.values.items():
         expr = expressions.get(name)
         limits = (0.0, 1.0) if is_probability(expr) else ranges.get(name, (-np.inf, np.inf))
         is_ratio = isinstance(expr, Apply) and expr.op == "either"
         values[name] = own.as_ratio() if is_ratio else own.within(*limits)
-    return replace(whole, values=values)
+    return replace(whole, values=values, allowances=dict(zip(found, added.tolist(), strict=True)))
