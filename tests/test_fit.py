@@ -88,14 +88,14 @@ def test_a_local_verdict_brings_the_other_solution():
     fit = Model("X; R_X", {"X": "Normal(m, var=s^2)"}).fit(DATA[["X"]], "parameters")
     (other,) = fit.solutions
     assert other.values["s"] == pytest.approx(-fit["s"].estimate)
-    assert "Only locally identified" in fit.summary()
+    assert "Locally identified" in fit.summary()
     assert "Other solutions" in fit.summary()
 
 
 def test_an_undecided_verdict_is_said():
     fit = symident.load("normal-selection-probit").fit(DATA[["Y"]], "mu", timeout=1e-9)
     assert fit.verdicts["mu"] == "undecided"
-    assert "Undecided: it is not known whether the data determine mu" in fit.summary(200)
+    assert "Time ran out on checking whether the data determine mu" in fit.summary(200)
 
 
 def test_the_mediation_formula_is_not_used_where_it_does_not_apply():

@@ -13,7 +13,7 @@ from scipy.special import expit
 import symident
 from symident import InputError, Model
 from symident.errors import LimitError, UnjustifiedError
-from symident.estimate import pairs
+from symident.estimate import pairs, tails
 
 CRISS_CROSS = "X -> Y -> R_X -> R_Y; X -> R_Y"
 REVERSED = "Y -> X; Y -> R_X -> R_Y; X -> R_Y"
@@ -22,6 +22,13 @@ ODDS = "logOR(X, Y)"
 DESIGN = symident.load("criss-cross-simulation")
 PERMUTATION = symident.load("permutation-simulated")
 DATA = DESIGN.simulate(700, seed=1)
+
+
+@pytest.fixture
+def plain_sandwich(monkeypatch):
+    """Take no weights for heavy."""
+    monkeypatch.setattr(tails, "_LIGHT", np.inf)
+    monkeypatch.setattr(tails, "_HEAVY", np.inf)
 
 
 def near(fit, truths, errors=3.5):
@@ -85,6 +92,7 @@ def reference_gee(data, optimal):
 
 
 @pytest.mark.parametrize("method", ["gee", "optimal-gee"])
+@pytest.mark.usefixtures("plain_sandwich")
 def test_gee_equals_the_written_formulas_however_the_model_is_written(method):
     theta, errors = reference_gee(DATA, method != "gee")
     forward = Model(CRISS_CROSS, {"X": "Normal(m, var=s)", "Y": "Normal(a + b*X, var=v)"})
@@ -114,6 +122,7 @@ def test_units_of_measurement_do_not_matter(scale, shift):
     ("model", "method", "query"),
     [(PERMUTATION, "eif", "E[X*Y]"), (PERMUTATION, "eif", "E[X | Y > 0]"), (DESIGN, "gee", "v")],
 )
+@pytest.mark.usefixtures("plain_sandwich")
 def test_the_variance_is_the_infinitesimal_jackknife_under_sampling_weights(model, method, query):
     data = model.simulate(60, seed=3).assign(w=np.random.default_rng(0).uniform(1, 3, 60))
 
@@ -130,6 +139,7 @@ def test_the_variance_is_the_infinitesimal_jackknife_under_sampling_weights(mode
 @pytest.mark.parametrize(
     ("model", "method"), [(DESIGN, "pairwise"), (DESIGN, "optimal-gee"), (PERMUTATION, "eif")]
 )
+@pytest.mark.usefixtures("plain_sandwich")
 def test_counts_are_repeated_rows_and_the_scale_of_weights_is_nothing(model, method):
     data = model.simulate(200, seed=2).round(1)
     data["n"] = np.random.default_rng(0).integers(1, 4, len(data))

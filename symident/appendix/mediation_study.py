@@ -163,7 +163,7 @@ def sensitivity(
     """Return the effects in one simulated Job Corps study, with gh and gm held on a grid."""
     spec = from_document(sources.read_document("job-corps-simulated"))
     sample = simulation.as_sample(spec, simulation.simulate(spec, size, [seed, 2]))
-    count, fitted = max(replicates, bootstrap.MIN_REPLICATES), _with_free_covariates(spec)
+    count, fitted = max(replicates, bootstrap.MIN_FOR_INTERVALS), _with_free_covariates(spec)
     # The Monte Carlo error of a percentile, in standard errors, if the estimate is normal.
     tail, height = (1 - LEVEL) / 2, math.exp(-(CRITICAL**2) / 2) / math.sqrt(2 * math.pi)
     noise = math.sqrt(tail * (1 - tail) / count) / height

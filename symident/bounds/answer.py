@@ -27,6 +27,7 @@ MAX_NUMBERS = 256
 MAX_CURVES = 12
 
 _POINTS = 21
+_BAND_SECONDS = 2.0
 _CURVE_TOLERANCE = 1e-3
 _REACH = 4.0
 """How far a curve follows a parameter that has no bound: an odds ratio of 55, for a logarithm."""
@@ -64,6 +65,7 @@ class Question:
         except OutOfTimeError:
             ranges = (_range(cell, [Ends.unknown()], self.tolerance) for cell in self.cells)
             return Bounds(tuple(ranges), None, timed_out=True)
+        self.timed_out |= self.study.timed_out
         if self.study.spec.undeclared:
             law = replace(law, in_model=any(own.found for case in cases for own in case[1:]))
         with budget.allow(budget.remaining() / (2 if self.parameters else 1)):
@@ -74,14 +76,17 @@ class Question:
         notes = self._notes(cases, result, len(masses))
         if self.parameters:
             result = self._with_curves(cases, result)
-            if not any(own.curve for own in result.ranges):
+            if not self.timed_out and not any(own.curve for own in result.ranges):
                 notes.append(f"No law was found at which {result.against} is finite: no curve.")
-        result = replace(result, timed_out=self.timed_out)
-        return replace(result, notes=(*self._rounding_notes(masses, result), *notes))
+        result = replace(result, timed_out=self.timed_out, notes=tuple(notes))
+        return self._with_rounding(masses, cases, result)
 
-    def _rounding_notes(self, masses: rounding.Masses, result: Bounds) -> list[str]:
+    def _with_rounding(
+        self, masses: rounding.Masses, cases: Sequence[Case], result: Bounds
+    ) -> Bounds:
+        """Widen the ranges that hang on the last digit of a table of probabilities."""
         if result.timed_out or (unit := rounding.last_digit(masses)) is None:
-            return []
+            return result
         nearby = []
         for table in rounding.neighbours(masses, unit):
             # A known equation may rule a neighbour out.
@@ -92,8 +97,21 @@ class Question:
                 nearby.append(
                     self._ranges(self.study.fit(table)[0], self.cells, rounding.TOLERANCE)
                 )
-        rows = zip(result.ranges, *nearby, strict=True)
-        return [note for own, *others in rows if (note := rounding.warning(own, others, unit))]
+        ranges, names = [], []
+        for cell, own, *others in zip(self.cells, result.ranges, *nearby, strict=True):
+            if rounding.matters(own, others, unit):
+                names.append(own.query)
+                banded = [self.study.within(case, rounding.band(masses, unit)) for case in cases]
+                with budget.allow(min(budget.remaining() / 8, _BAND_SECONDS)):
+                    own = rounding.widened(own, others, *self._ranges(banded, [cell], 1.0))
+            ranges.append(own)
+        if not names:
+            return result
+        note = (
+            f"The range of {listing(names)} hangs on the last digit of the probabilities, so it "
+            "covers all tables that round to these."
+        )
+        return replace(result, ranges=tuple(ranges), notes=(note, *result.notes))
 
     def _ranges(
         self, cases: Sequence[Case], cells: Sequence[Cell], tolerance: float

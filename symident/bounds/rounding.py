@@ -2,11 +2,14 @@
 
 Near a special law, such as one at which a shadow variable tells nothing, rounding alone turns a
 wide range into a point, and decides where that point lies. So the range is also sought for two
-tables that round to the given one.
+tables that round to the given one. If they reach far outside it, the outer range is taken over a
+band of observed laws that holds every such table.
 """
 
+import math
 import random
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 
 from symident.bounds.results import Range
@@ -35,15 +38,35 @@ def neighbours(masses: Masses, unit: Fraction) -> list[Masses]:
     return [{cell: masses[cell] + sign * moves[cell] for cell in masses} for sign in (1, -1)]
 
 
-def warning(own: Range, nearby: Sequence[Range], unit: Fraction) -> str | None:
-    """Return a note if the neighbours attain values far outside a range."""
+def matters(own: Range, nearby: Sequence[Range], unit: Fraction) -> bool:
+    """Say whether the neighbours attain values far outside a range."""
     values = [value for other in (own, *nearby) for value in other.attained or ()]
     low, high = min(values, default=own.lower), max(values, default=own.upper)
     room = max(TOLERANCE, 25 * float(unit))
     pairs = (own.lower - low, own.lower), (high - own.upper, own.upper)
-    if not any(excess > room * max(1, abs(end)) for excess, end in pairs):
-        return None
-    return (
-        f"The range of {own.query} hangs on the last digit of the probabilities: tables that round "
-        f"to the same ones give values as far apart as {low:.4g} and {high:.4g}."
+    return any(excess > room * max(1, abs(end)) for excess, end in pairs)
+
+
+def band(masses: Masses, unit: Fraction) -> float:
+    """Return the tolerance, in roots of a cell, that holds every table that rounds to this one."""
+    total = sum(masses.values(), Fraction())
+    slack = abs(1 - 1 / total)
+    return max(float(unit / 2 + slack * mass) / math.sqrt(mass / total) for mass in masses.values())
+
+
+def widened(own: Range, nearby: Sequence[Range], banded: Range) -> Range:
+    """Return the proved range over the band, with the values that the tables tried attain."""
+    reached = [(other.attained, other.laws) for other in (own, *nearby) if other.attained]
+    (low, _), (lowest, _) = min(reached, key=lambda pair: pair[0][0])
+    (_, high), (_, highest) = max(reached, key=lambda pair: pair[0][1])
+    lower, upper = min(banded.proved[0], low), max(banded.proved[1], high)
+    return replace(
+        own,
+        lower=lower,
+        upper=upper,
+        attained=(low, high),
+        proved=(lower, upper),
+        closed=False,
+        method="linear program",
+        laws=(lowest, highest),
     )

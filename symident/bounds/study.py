@@ -7,7 +7,7 @@ has example latents, and gives only attained values.
 
 import contextlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 
 import numpy as np
@@ -54,6 +54,8 @@ class Study:
         """`texts` are all the quantities that will be asked about."""
         equations = _equations(spec)
         self.spec, self.rng = spec, np.random.default_rng(0)
+        self.timed_out = False
+        """Whether a search for laws that fit was cut short."""
         self.cells: dict[str, list[Cell]] = {
             text: [(k, (e,)) for k, e in _numbers(spec, text)] for text in texts
         }
@@ -105,6 +107,15 @@ class Study:
         case = self._case(layer, Target(cells, data.values, tolerance), found[0])
         return [case], ObservedLaw("exact", tolerance)
 
+    def within(self, case: Case, tolerance: float) -> Case:
+        """Return a case that holds every observed law within a tolerance of this one's."""
+        settings = []
+        for setting in case:
+            target = setting.fibre.target
+            wider = replace(target, tolerance=max(tolerance, target.tolerance))
+            settings.append(Setting(replace(setting.fibre, target=wider), setting.found))
+        return settings
+
     def close(
         self, case: Case, cells: Sequence[Cell], ends: Sequence[Ends], tolerance: float, solver: str
     ) -> None:
@@ -142,8 +153,11 @@ class Study:
             fibre = Fibre(layer.laws, target, layer.equations)
             found = [law] * (layer is fitted)
             if self.spec.latents:
-                with contextlib.suppress(OutOfTimeError), budget.allow(budget.remaining() / 4):
-                    found += self._laws(fibre, 2 * _STARTS if case else 1)
+                try:
+                    with budget.allow(budget.remaining() / 4):
+                        found += self._laws(fibre, 2 * _STARTS if case else 1)
+                except OutOfTimeError:
+                    self.timed_out = True
             case.append(Setting(fibre, found))
         return case
 

@@ -23,6 +23,8 @@ from symident.model.spec import Spec
 from symident.sweep import Runner
 
 MIN_REPLICATES, MAX_REPLICATES = 20, 100_000
+MIN_FOR_INTERVALS = 39
+"""Even the least and the greatest of fewer resamples make less than a 95% interval."""
 
 Refit = Callable[[Sample, list[int]], Estimates]
 """An estimator of a resample, given a seed. It must pickle."""
@@ -128,7 +130,9 @@ def _summarised(whole: Estimates, draws: Array) -> Estimates:
                 column[:] = centre + (column - centre) * np.sqrt(1 + allowance / kept.var(ddof=1))
                 kept = column[np.isfinite(column)]
             ends = np.quantile(kept, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], method="weibull")
-            values[name] = Estimate(own.estimate, float(kept.std(ddof=1)), *ends.tolist())
+            values[name] = Estimate(own.estimate, float(kept.std(ddof=1)))
+            if len(draws) >= MIN_FOR_INTERVALS:
+                values[name] = replace(values[name], lower=float(ends[0]), upper=float(ends[1]))
     usable = np.array([value.se is not None for value in values.values()], bool)
     rows = draws[np.isfinite(draws[:, usable]).all(axis=1)]
     covariance = np.full((len(values),) * 2, np.nan)
@@ -143,4 +147,6 @@ def _summarised(whole: Estimates, draws: Array) -> Estimates:
             f"{listing(failed)}, so there is no interval."
         )
     errors = f"bootstrap, with percentile intervals from {len(draws):,} resamples"
+    if len(draws) < MIN_FOR_INTERVALS:
+        errors = f"bootstrap, from {len(draws)} resamples; an interval needs {MIN_FOR_INTERVALS}"
     return replace(whole, values=values, covariance=covariance, errors=errors, notes=tuple(notes))

@@ -83,6 +83,10 @@ class Fit(_Shown):
     covariance: Any = field(default=None, compare=False, repr=False)
     monte_carlo_errors: Mapping[str, float] = field(default_factory=dict)
     """With multiple imputation, each estimate's standard deviation over seeds."""
+    assumptions: tuple[str, ...] = ()
+    """What the estimates need that the model does not state, each as a clause."""
+    timed_out: tuple[str, ...] = ()
+    """The quantities whose verdict is `local` or `undecided` only as far as time allowed."""
 
     @property
     def _fits(self) -> Sequence["Fit"]:

@@ -6,13 +6,15 @@ from functools import lru_cache
 
 from symident import budget, questions
 from symident.errors import InputError, LimitError
+from symident.estimate import coefficients, knowns
 from symident.estimate.numeric import numeric
 from symident.estimate.space import certainties
-from symident.model.expressions import Mediated, leaves
+from symident.model.expressions import Mediated, Parameter, leaves
 from symident.model.query_reader import read_query
 from symident.model.spec import Spec
-from symident.results import UNIQUE, Result, Verdict
+from symident.results import Result, Verdict
 
+_UNASKED_SHARE = 0.2
 _ADVICE = (
     "`symident bounds` gives the range in a categorical model, and "
     "`symident suggest` what would fix it."
@@ -35,15 +37,19 @@ class Gate:
     """Verdicts on one model."""
 
     def __init__(self, spec: Spec, seconds: float) -> None:
-        self.spec, self._model, self._seconds = spec, Keyed.of(spec), seconds
+        self.spec, self._seconds = spec, seconds
+        self._model = Keyed.of(knowns.with_rational_constants(spec))
+        self.coefficients = coefficients.identified(spec)
+        """The parameters that need no check."""
         self._results: dict[str, Result] = {}
 
     def check(self, query: str) -> Result:
         """Return a query's verdict. If parameters are the whole law, one check may settle all."""
         spec = self.spec
-        if not spec.using and len(spec.distributions) == len(spec.nodes) and spec.parameters:
+        is_whole = len(spec.distributions) == len(spec.nodes) and not spec.using
+        if is_whole and spec.parameters and not self._is_read_off(query):
             together = self._check("parameters")
-            if together.verdict in UNIQUE and not self._lacks_formula(query):
+            if together.settled and not self._lacks_formula(query):
                 return replace(together, query=query)
         return self._check(query)
 
@@ -54,12 +60,14 @@ class Gate:
             return not_identified(self.spec.using)
         return result.notes[-1] if self._lacks_formula(query) else None
 
-    def parameter(self, name: str) -> Verdict:
+    def parameter(self, name: str) -> Result:
         """Return the verdict on a named parameter or a table's entry.
 
         The full law gives every entry but those that hold a latent, which no query can name.
         """
         spec, model = self.spec, numeric(self.spec)
+        if name in self.coefficients:
+            return Result(name, Verdict.GENERIC, "")
         is_latent = name not in spec.parameters and any(
             model.names[k] == name
             for node, own in model.owners.items()
@@ -67,23 +75,42 @@ class Gate:
             for k in own
         )
         if is_latent and spec.parameters:  # The checker's `parameters` are then the named ones.
-            return Verdict.UNDECIDED
+            return Result(name, Verdict.UNDECIDED, "")
         law = "target" if spec.using else "full"
         together = self.check("parameters" if is_latent or name in spec.parameters else law)
-        if together.verdict in UNIQUE:
-            return together.verdict
+        if together.settled:
+            return together
         if name in together.entries and together.entries[name] != Verdict.UNDECIDED:
-            return together.entries[name]
+            return replace(together, verdict=together.entries[name])
         if together.verdict == Verdict.LOCAL:
-            return together.verdict
-        return Verdict.UNDECIDED if is_latent else self.check(name).verdict
+            return together
+        return replace(together, verdict=Verdict.UNDECIDED) if is_latent else self.check(name)
+
+    def glance(self, query: str) -> Result:
+        """Return the verdict on what nobody asked for, as far as a short check shows it."""
+        if query in self._results or self._is_read_off(query):
+            return self._check(query)
+        return _check(self._model, query, self._seconds * _UNASKED_SHARE)
 
     def _check(self, query: str) -> Result:
         """Once one check has run out of time, the others get a tenth as long."""
+        if self._is_read_off(query):
+            return Result(query, Verdict.GENERIC, "")
         if query not in self._results:
             slow = any(result.timed_out for result in self._results.values())
             self._results[query] = _check(self._model, query, self._seconds / (10 if slow else 1))
         return self._results[query]
+
+    def _is_read_off(self, query: str) -> bool:
+        """Say whether a query is made of the coefficients of plain regressions alone."""
+        if not self.coefficients:
+            return False
+        if query.lower() == "parameters":
+            return self.coefficients.issuperset(self.spec.parameters)
+        terms = [leaf for _, expr in read_query(self.spec, query).cells for leaf in leaves(expr)]
+        return bool(terms) and all(
+            isinstance(term, Parameter) and term.name in self.coefficients for term in terms
+        )
 
     def _lacks_formula(self, query: str) -> bool:
         """Say whether a query holds a natural effect for which the mediation formula fails."""
@@ -97,7 +124,7 @@ def not_identified(using: str = "") -> str:
             f"Not determined by {using}, which is all that this method uses. `symident known-sets "
             f'--using "{using}"` lists what must be known; see also `suggest` and `bounds`.'
         )
-    return f"Not identified: no amount of such data would settle it. {_ADVICE}"
+    return f"Not identified: laws that differ in it can give the same data. {_ADVICE}"
 
 
 @lru_cache(maxsize=1_024)

@@ -59,6 +59,7 @@ class Gee:
             parents = spec.nodes[name].parents
             held = [*gates(spec, parents), *(p for p in parents if p in spec.indicators)]
             self.responses.append(Response(spec, name, seen(spec, held)))
+        self.assumptions = own.assumptions + [a for r in self.responses for a in r.assumptions]
         causes = {cause for response in self.responses for cause in response.causes}
         if method == "optimal-gee" and (others := causes - {own.outcome, *own.given}):
             raise UnjustifiedError(f"its weights need the law of {listing(spec.ordered(others))}")
@@ -97,8 +98,6 @@ class Gee:
         found, influence = self._with_mechanism(self._values(law, root), influence, fits)
         notes = [*own.notes, *(note for fit in fits for note in fit.fitted.notes)]
         notes += tails.notes(rare)
-        if not root.converged:
-            notes.append("The equations may have no solution inside the model for these data.")
         return delta(
             self.method,
             found,

@@ -55,6 +55,8 @@ class Influence:
         states = [{self.first: level} for level in (0, 1)] if self.first else [{}]
         self._later = [Response(spec, self.second, at) for at in states]
         self._earlier = Response(spec, self.first, {}) if self.first else None
+        responses = filter(None, (*self._later, self._earlier))
+        self.assumptions = [a for response in responses for a in response.assumptions]
 
     def unproved(self, label: str) -> Spec | None:
         """The permutation model identifies the full law."""

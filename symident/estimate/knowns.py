@@ -4,15 +4,19 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from fractions import Fraction
 from typing import Any
 
 from symident.errors import InputError, LimitError, did_you_mean
 from symident.estimate import expectations
 from symident.model.declarations import read_constant
+from symident.model.expressions import Apply
 from symident.model.query_reader import read_knowledge, read_query
 from symident.model.spec import Spec
 
 MAX_POINTS = 1_000
+
+_LARGEST_LOG, _HIGHEST_POWER = 100, 8
 
 Grid = str | Sequence[str] | Mapping[str, Iterable[Any]]
 
@@ -65,6 +69,36 @@ def points(spec: Spec, grid: Grid) -> Iterator[tuple[dict[str, float], Spec]]:
             {name: float(read_constant(name, value)) for name, value in point.items()},
             replace(spec, known=(*kept, *(_equation(*pair) for pair in point.items()))),
         )
+
+
+def with_rational_constants(spec: Spec) -> Spec:
+    """Return a model with the same verdicts, in which a known logarithm is that of a fraction.
+
+    The checker of tables needs fractions, and `logOR(X, Y) = 1` makes an odds ratio e. No
+    polynomial with whole coefficients vanishes at such a power of e, so it acts as a typical value
+    does, and a fraction of many digits stands in for it. Several are powers of one fraction, which
+    keeps the simple relations among them.
+    """
+    if spec.is_parametric:
+        return spec
+    constants = {}
+    for text, difference in read_knowledge(spec).equations:
+        match difference:
+            case Apply("+", (Apply("log", _), Fraction() as c)) if 0 < abs(c) < _LARGEST_LOG:
+                constants[text] = -c
+    if not constants:
+        return spec
+    tops, bottoms = zip(*(c.as_integer_ratio() for c in constants.values()), strict=True)
+    common = Fraction(math.gcd(*tops), math.lcm(*bottoms))
+    known = []
+    for text in spec.known:
+        if text in constants:
+            c = constants[text]
+            unit = common if abs(c) <= _HIGHEST_POWER * common else abs(c)
+            ratio = (1 + Fraction(f"{math.expm1(unit):.7g}")) ** int(c / unit)
+            text = f"{text} - ({c}) + log({ratio})"
+        known.append(text)
+    return replace(spec, known=tuple(known))
 
 
 def _axes(grid: Grid) -> dict[str, list[Any]]:

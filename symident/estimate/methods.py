@@ -45,6 +45,8 @@ class Weighted(Protocol):
     """What it estimates, in words."""
     outside: Collection[str]
     """The parameters that do not occur in that."""
+    assumptions: list[str]
+    """The forms that it takes for what the model leaves open, each as a clause."""
 
     def __call__(self, sample: Sample, thorough: bool = False) -> Estimates: ...
 

@@ -39,6 +39,7 @@ class Pairwise:
 
     def __init__(self, spec: Spec, queries: Sequence[str]) -> None:
         self.spec, self.notes = spec, list[str]()
+        self.assumptions: list[str] = []
         if spec.known:
             self.notes.append("The pairwise likelihood makes no use of what is known.")
         asked = [_asked(spec, query) for query in queries]
@@ -183,10 +184,7 @@ class Pairwise:
     def _unrestricted(self) -> list[tuple[Any, Any]]:
         spec = self.spec
         if loose := [n for side in self.sides for n in side if not spec.nodes[n].levels]:
-            self.notes.append(
-                f"No family gives the form of the odds ratio, so its logarithm was taken as linear "
-                f"in {listing(loose)}. The estimates rest on that."
-            )
+            self.assumptions.append(f"the log odds ratio is linear in {listing(loose)}")
         first, second = ([c for name in side for c in self._codes(name)] for side in self.sides)
         return [(s * f, g) for s in self._cells() for f, g in itertools.product(first, second)]
 

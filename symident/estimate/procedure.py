@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
+from symident.conditions import assumptions
 from symident.data.matching import patterns
 from symident.data.sample import Sample
 from symident.errors import UnjustifiedError
@@ -20,10 +21,12 @@ from symident.estimate.space import known_values
 from symident.model.names import listing
 from symident.model.query_reader import read_query
 from symident.model.spec import Spec
-from symident.results import UNIQUE, Result, Verdict
+from symident.results import Result, Verdict
 from symident.sweep import Runner
 
 _OPEN = "These data leave it undetermined, or infinite."
+_UNSOLVED = "No solution of the equations was found inside the model for these data."
+_DOUBTFUL = (Verdict.LOCAL, Verdict.UNDECIDED)
 _CONDITIONS = 3
 
 
@@ -49,7 +52,8 @@ class Procedure:
         self.spec, self.notes = knowns.valued(spec, self.method not in ("pairwise", "eif"))
         self.gate = Gate(self.spec, settings.seconds)
         self.withheld: dict[str, str] = {}
-        self.verdicts: dict[str, Verdict] = {}
+        self.results: dict[str, Result] = {}
+        self.assumptions: list[str] = []
         self.queries = tuple(dict.fromkeys(spec.queries))
         if self.method in methods.WEIGHTED and not settings.explicit:
             self.queries = methods.within_reach(self.spec, self.method)
@@ -84,7 +88,7 @@ class Procedure:
             self.method if found.method else None,
             values,
             self.withheld,
-            self.verdicts,
+            {name: result.verdict for name, result in self.results.items()},
             patterns(self.spec, sample),
             comparison,
             errors=found.errors,
@@ -101,6 +105,12 @@ class Procedure:
             monte_carlo_errors={
                 name: error for name, error in found.monte_carlo_errors.items() if name in values
             },
+            assumptions=tuple(dict.fromkeys(self.assumptions)) if values else (),
+            timed_out=tuple(
+                name
+                for name, result in self.results.items()
+                if result.timed_out and result.unique is None and result.verdict in _DOUBTFUL
+            ),
         )
 
     def _choose(self) -> None:
@@ -128,7 +138,7 @@ class Procedure:
         """Take out the queries that may have no estimate. Of `parameters`, some may have one."""
         for query in queries:
             objection, result = self.gate.objection(query), self.gate.check(query)
-            self.verdicts[query] = result.verdict
+            self.results[query] = result
             if objection is None:
                 self._explain(result)
             elif query.lower() != "parameters":
@@ -136,8 +146,11 @@ class Procedure:
                 self.queries = tuple(q for q in self.queries if q != query)
 
     def _explain(self, result: Result) -> None:
-        if result.verdict not in UNIQUE:
-            self.notes += result.notes[-1:]
+        if not result.settled:
+            if not result.timed_out:
+                self.notes += result.notes[-1:]
+        elif result.verdict == Verdict.CONDITIONAL:
+            self._assume(result)
         elif result.functional_form and result.query.lower() in WHOLE:
             self.notes.append(
                 "Identification rests on the families alone: the same graph with free tables fails."
@@ -146,6 +159,9 @@ class Procedure:
             self.notes.append(
                 f"Identified provided that {listing(result.conditions, _CONDITIONS)}."
             )
+
+    def _assume(self, result: Result) -> None:
+        self.assumptions += [condition.text for condition in assumptions(result.typed_conditions)]
 
     def _unjustified(self, reason: str) -> UnjustifiedError:
         message = f"The model does not justify the method {self.method}: {reason}."
@@ -167,12 +183,9 @@ class Procedure:
             listed = dict(expectations.cells(spec, query) or ())
             free = (n for n in mle.labels(spec, query, method) if n not in (*listed, *fixed))
             shown += [*listed, *(name for name in free if self._passes(self.gate, name))]
-        # Named parameters are shown beside any query, if one check clears them all.
-        rest = [name for name in model.named if name not in (*shown, *fixed, *self.withheld)]
-        verdict = self.gate.check("parameters").verdict if rest and not settings.brief else None
-        if verdict in (*UNIQUE, Verdict.LOCAL):
-            shown += rest
-            self.verdicts |= {} if verdict in UNIQUE else {"parameters": Verdict.LOCAL}
+        if not settings.brief:
+            taken = (*shown, *fixed, *self.withheld)
+            shown += self._beside([name for name in model.named if name not in taken])
         if not shown:
             return Estimates("", {}), []
         options = {"queries": self.queries, "thorough": self._is_doubtful(), "seed": settings.seed}
@@ -181,9 +194,23 @@ class Procedure:
         found = (bootstrap if settings.replicates else mle).fit(spec, sample, method, **options)
         return found, shown
 
+    def _beside(self, names: list[str]) -> list[str]:
+        """Return those of the named parameters that nobody asked for that can be shown too."""
+        plain = [name for name in names if name in self.gate.coefficients]
+        if plain == names:
+            return names
+        result = self.gate.glance("parameters")
+        if result.verdict in (Verdict.IDENTIFIED, Verdict.GENERIC):
+            return names
+        if result.verdict == Verdict.LOCAL and not result.timed_out:
+            self.results["parameters"] = result
+            return names
+        return plain
+
     def _weighted(self, method: str, sample: Sample) -> tuple[Estimates, list[str]]:
         estimator = methods.weighted(self.spec, method, self.queries)
         found, shown, gate = estimator(sample), [], None
+        self.assumptions += estimator.assumptions
         for label, own in found.values.items():
             spec = estimator.unproved(label)
             if spec and math.isnan(own.estimate) and label in estimator.outside:
@@ -192,6 +219,9 @@ class Procedure:
                 shown.append(label)
         if self._is_doubtful():
             found = estimator(sample, thorough=True)
+        if not found.converged:
+            self.withheld |= dict.fromkeys(shown, _UNSOLVED)
+            return found, []
         if self.settings.replicates:
             settings = self.settings
             found = resampling.bootstrap(
@@ -207,15 +237,17 @@ class Procedure:
 
     def _passes(self, gate: Gate, label: str) -> bool:
         is_parameter = label in numeric(self.spec).names
-        verdict = gate.parameter(label) if is_parameter else gate.check(label).verdict
-        if verdict not in UNIQUE:
-            self.verdicts[label] = verdict
-        if verdict == Verdict.NOT_IDENTIFIED:
+        result = gate.parameter(label) if is_parameter else gate.check(label)
+        if result.verdict not in (Verdict.IDENTIFIED, Verdict.GENERIC):
+            self.results[label] = result
+        if result.verdict == Verdict.CONDITIONAL:
+            self._assume(result)
+        if result.verdict == Verdict.NOT_IDENTIFIED:
             self.withheld[label] = not_identified(gate.spec.using)
-        return verdict != Verdict.NOT_IDENTIFIED
+        return result.verdict != Verdict.NOT_IDENTIFIED
 
     def _is_doubtful(self) -> bool:
-        return not {Verdict.LOCAL, Verdict.UNDECIDED}.isdisjoint(self.verdicts.values())
+        return any(result.verdict in _DOUBTFUL for result in self.results.values())
 
     def _has_value(self, name: str, found: Estimates) -> bool:
         if not math.isfinite(found.values[name].estimate):

@@ -10,12 +10,9 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-import sympy
-
 from symident.densities.joint import Joint
 from symident.errors import UnjustifiedError
-from symident.estimate import justification
-from symident.estimate.derivatives import Formula
+from symident.estimate import coefficients, justification
 from symident.estimate.expectations import cells
 from symident.estimate.functionals import WHOLE, Asked, Average, OddsRatio, Term
 from symident.estimate.numeric import Numeric, numeric
@@ -23,7 +20,6 @@ from symident.estimate.rows import is_saturated, working_terms
 from symident.estimate.space import known_values, space
 from symident.model.declarations import with_families
 from symident.model.expressions import Parameter
-from symident.model.functions import Phi, expit
 from symident.model.names import listing, probability, quoted
 from symident.model.spec import Spec
 
@@ -33,6 +29,7 @@ class Regression:
 
     def __init__(self, spec: Spec, queries: Sequence[str]) -> None:
         self.spec, self.notes = spec, list[str]()
+        self.assumptions: list[str] = []
         asked = [Asked.of(spec, query) for query in queries]
         self.outcome, self.given, (self.needed, self.fitted) = _choose(spec, asked)
         self.text = probability([quoted(self.outcome)], map(quoted, self.given))
@@ -41,7 +38,11 @@ class Regression:
         self._told = justification.without_mechanism(spec)
         fixed, equations = known_values(self._told) if self.is_own else ({}, [])
         self.space, self.equations = space(self.model, fixed), [gap for _, gap in equations]
-        self.is_linear = self.bearing == (self.outcome,) and not equations and self._is_linear()
+        self.is_linear = (
+            self.bearing == (self.outcome,)
+            and not equations
+            and coefficients.predictors(self.model, self.outcome) is not None
+        )
         """Whether the law is a link of linear predictors, so that one value of them fits."""
         self.names = {self.model.names[k] for n in self.bearing for k in self.model.owners[n]}
         self.lists_law = any(not own.numbers for own in asked)
@@ -89,10 +90,7 @@ class Regression:
         family = f"Categorical(~ {terms}, levels={size})" if size > 2 else f"Bernoulli(~ {terms})"
         family = f"Normal(~ {terms})" if not size else "" if saturated else family
         if not saturated:
-            self.notes.append(
-                f"No family gives {self.text}, so it was taken as {family}. The estimates rest on "
-                "the form of that mean."
-            )
+            self.assumptions.append(f"the mean of {quoted(x)} is that of {family}")
         nodes = {name: replace(spec.nodes[name], parents=(), family="") for name in self.given}
         nodes[x] = replace(node, parents=self.given, family=family, continuous=False)
         working = with_families(Spec(nodes))
@@ -125,23 +123,11 @@ class Regression:
                         f"its odds ratio would take {self.outcome} as normal, which the families "
                         "do not"
                     )
-                self.notes.append(
-                    f"The odds ratio takes {self.outcome} as normal, with one variance. The method "
-                    "pairwise does not."
-                )
+                self.assumptions.append(f"{self.text} is normal, with one variance")
         if asked.numbers or (query.lower() == "target" and self.is_own):
             self.numbers |= cells(self.model.spec, query) or ()
         if conditional:
             self._conditional.update(asked.numbers)
-
-    def _is_linear(self) -> bool:
-        law = self.model.spec.distributions.get(self.outcome)
-        for argument in law.arguments.values() if law else ():
-            linked = isinstance(argument, expit | Phi | sympy.exp)
-            formula = Formula(argument.args[0] if linked else argument, self.model.index)
-            if formula.varies[formula.last] and formula.steps[formula.last][0] != "predictor":
-                return False
-        return True
 
 
 def _readings(spec: Spec, term: Term) -> list[tuple[str, tuple[str, ...]]]:

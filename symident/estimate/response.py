@@ -36,7 +36,7 @@ class Response:
         self.spec, self.node, self.at = spec, spec.nodes[name], at
         unseen = {v for r in at if at[r] != spec.nodes[r].seen for v in spec.nodes[r].hides}
         self.causes = [p for p in self.node.parents if p not in at and p not in unseen]
-        self.notes: list[str] = []
+        self.assumptions: list[str] = []
         fixed = known_values(spec)[0]
         law = spec.distributions.get(name)
         chance: Any = law and law.arguments["p"].xreplace(
@@ -55,9 +55,8 @@ class Response:
             index = reader.predictor(next(reader.tree.find_data("formula")).children[0], name)
             self.names = list(reader.parameters)
             if not finite:
-                self.notes.append(
-                    f"{name} has no family, so its chance was taken as logistic and linear in "
-                    f"{listing(self.causes)}. The estimates rest on that."
+                self.assumptions.append(
+                    f"the log odds of {name} are linear in {listing(self.causes)}"
                 )
         self.index = Formula(index, {p: k for k, p in enumerate(self.names)})
         self.is_linear = self.index.steps[self.index.last][0] == "predictor" or not self.names
@@ -108,7 +107,7 @@ class Response:
             design * np.where(sign > 0, own, other),
             covariance @ (design * (weights * sign * own)),
             determined & (not notes),
-            (*self.notes, *notes),
+            tuple(notes),
         )
 
     def link(self, index: Array) -> Array:

@@ -24,6 +24,8 @@ def describe(result: "Bounds", width: int = 80) -> str:
     def paragraph(text: str, gap: bool = True) -> None:
         lines.extend([""] * gap + wrap(text, width))
 
+    if caveat := _caveat(result):
+        lines += wrap(caveat, width)
     if len(ranges) == 1:
         (only,) = ranges
         paragraph(_headline(only), gap=False)
@@ -37,7 +39,7 @@ def describe(result: "Bounds", width: int = 80) -> str:
     if any(own.curve for own in ranges):
         paragraph(f"With {result.against} held fixed:")
         lines += columns(_curves(result))
-    if result.observed_law:
+    if result.observed_law and (result.observed_law.in_model or not result.timed_out):
         paragraph(_fit(result.observed_law))
         for method in dict.fromkeys(own.method for own in ranges):
             paragraph(_method(method, ranges), gap=False)
@@ -45,6 +47,18 @@ def describe(result: "Bounds", width: int = 80) -> str:
     for k, note in enumerate(notes):
         paragraph(f"Note: {note}", gap=not k)
     return "\n".join(lines)
+
+
+def _caveat(result: "Bounds") -> str:
+    """Return what a reader must know before the range, so as not to quote it wrongly."""
+    law = result.observed_law
+    if result.timed_out:
+        return "Time ran out, so the true range may be narrower. Allow more with --timeout."
+    if law and not law.in_model:
+        return "The data may refute the model. If they do not:"
+    if law and law.kind != "exact":
+        return "For the model's maximum-likelihood fit, which differs from the counts:"
+    return ""
 
 
 def _headline(only: "Range") -> str:
@@ -132,7 +146,7 @@ def _method(method: str, ranges: Sequence["Range"]) -> str:
 
 def _gaps(result: "Bounds") -> list[str]:
     if result.timed_out:
-        return ["Time ran out, so these are the ranges so far. Allow more with --timeout."]
+        return []
     if any(own.attained and not own.closed and own.attained[0] < math.inf for own in result.ranges):
         return ["The two ranges did not meet. The true ends lie between them."]
     return []

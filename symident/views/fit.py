@@ -89,16 +89,28 @@ def _headline(fit: "Fit") -> list[str]:
     lines = [f"Estimates by {METHODS[fit.method]}, from {_count(fit.units)} units."]
     if fit.comparison:
         lines.append(f"For comparison only: {fit.comparison}")
-    if not fit.converged:
+    if not fit.converged and fit.estimates:
         lines.append("The fit did not converge. Do not rely on these numbers.")
+    if fit.assumptions:
+        lines.append(f"The estimates also assume that {'; and that '.join(fit.assumptions)}.")
+    finished = {name: found for name, found in fit.verdicts.items() if name not in fit.timed_out}
     for verdict, words in (
         (Verdict.UNDECIDED, "Undecided: it is not known whether the data determine {}."),
-        (Verdict.LOCAL, "Only locally identified: other values of {} may fit as well."),
+        (Verdict.LOCAL, "Locally identified: other values of {} may fit as well."),
     ):
-        if names := [name for name, found in fit.verdicts.items() if found == verdict]:
-            laws = [_subject(name) for name in names if _subject(name) != name]
-            lines.append(words.format(listing(laws or names)))
+        if names := [name for name, found in finished.items() if found == verdict]:
+            lines.append(words.format(_subjects(names)))
+    if fit.timed_out:
+        lines.append(
+            f"Time ran out on checking whether the data determine {_subjects(fit.timed_out)}. "
+            "Allow more with --timeout."
+        )
     return lines
+
+
+def _subjects(names: Sequence[str]) -> str:
+    """Name the laws if there are any, since they cover their parameters."""
+    return listing([_subject(name) for name in names if _subject(name) != name] or names)
 
 
 def _subject(name: str) -> str:

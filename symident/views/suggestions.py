@@ -89,7 +89,11 @@ def outcome(answer: Suggestions) -> str:
         needs = "It rests on:" if answer.result.conditions else ""
         return f"No change is needed. {needs}".strip()
     works = any(found.result.settled for found in answer)
-    return "" if works else "No change that was tried identifies it."
+    if works:
+        return ""
+    if answer.timed_out:
+        return "Time ran out before a change was found that identifies it."
+    return "No change that was tried identifies it."
 
 
 def standing(answer: Suggestions) -> dict[Verdict, list[str]]:

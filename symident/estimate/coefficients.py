@@ -1,0 +1,88 @@
+"""The parameters that are identified because they are the coefficients of a plain regression.
+
+Suppose that, given its parents, a node is independent of whether it and they are seen. Complete
+cases then give its law given the parents, and so the arguments of its family. If each argument is
+a link of a linear predictor, and no term repeats the others, those give the coefficients. The
+checker would reach the same verdict, but by solving equations in every stratum.
+"""
+
+import numpy as np
+import sympy
+
+from symident.estimate.derivatives import Array, Formula
+from symident.estimate.justification import gates
+from symident.estimate.numeric import Numeric, numeric
+from symident.estimate.rows import inverse
+from symident.estimate.space import known_values
+from symident.model import independence
+from symident.model.functions import Phi, expit
+from symident.model.spec import Spec
+
+_POINTS = 10
+"""The values of the parents that are tried, for each coefficient."""
+
+
+def identified(spec: Spec) -> set[str]:
+    """Return the named parameters for which this argument holds."""
+    if spec.using or not spec.parameters or known_values(spec)[1]:
+        return set()
+    model = numeric(spec)
+    return {
+        model.names[k]
+        for name in spec.distributions
+        if _is_given_by_complete_cases(spec, name) and _is_regression(model, name)
+        for k in model.owners[name]
+    }
+
+
+def predictors(model: Numeric, name: str) -> list[Formula] | None:
+    """Return a node's linear predictors, or None if some argument is no link of one."""
+    law, found = model.spec.distributions.get(name), []
+    for argument in law.arguments.values() if law else ():
+        linked = isinstance(argument, expit | Phi | sympy.exp)
+        formula = Formula(argument.args[0] if linked else argument, model.index)
+        if formula.varies[formula.last]:
+            if formula.steps[formula.last][0] != "predictor":
+                return None
+            found.append(formula)
+    return found
+
+
+def _is_given_by_complete_cases(spec: Spec, name: str) -> bool:
+    parents = independence.parents_of(spec)
+    scope = {name, *parents[name]}
+    needed = set(gates(spec, scope))
+    if needed.intersection(spec.dropout):
+        needed.update(spec.dropout[: max(map(spec.dropout.index, needed & {*spec.dropout}))])
+    if not scope.isdisjoint((*spec.latents, *needed, *spec.dropout)):
+        return False
+    children = independence.children_of(parents)
+    return name not in independence.connected(parents, children, needed, parents[name])
+
+
+def _is_regression(model: Numeric, name: str) -> bool:
+    """A design of full rank at some values of the parents shows that no term repeats others."""
+    formulas, own = predictors(model, name), model.owners[name]
+    if not formulas:
+        return False
+    size, rng = _POINTS * (len(own) + 10), np.random.default_rng(0)
+    values: dict[str, Array] = {}
+    for parent in model.parents[name]:
+        values.update(zip(model.columns(parent), _possible(model, parent, size, rng), strict=True))
+    information = np.zeros((model.size, model.size))
+    with np.errstate(all="ignore"):
+        for formula in formulas:
+            predictor = formula.on(values).at(np.zeros(model.size))
+            design = predictor.scores(size)
+            information[np.ix_(predictor.parameters, predictor.parameters)] += design @ design.T
+    return bool(np.isfinite(information).all() and inverse(information)[1][own].all())
+
+
+def _possible(model: Numeric, name: str, size: int, rng: np.random.Generator) -> Array:
+    """Return values that a node can take. Every endless range has the positive whole numbers."""
+    factor, levels = model.factors.get(name), model.spec.nodes[name].levels
+    if factor and not factor.kind:
+        return rng.choice(factor.points, size).T
+    if levels:
+        return rng.integers(len(levels), size=(1, size)).astype(float)
+    return rng.integers(1, 20, (len(model.columns(name)), size)).astype(float)
