@@ -165,6 +165,6 @@ def _unsure(expr: Any, state: State, words: str, enough: Iterable[Any] = ()) -> 
     limits = listing([f"{write(limit)} > 0" for limit in enough]) if enough else ""
     return InputError(
         f"{words[0].upper()}{words[1:]}, {write(expr)}, is not sure to be positive at every value "
-        f"of {names}. As written it is not a law. Check whether a link such as exp( ) was meant"
+        f"of {names}. Check whether a link such as exp( ) was meant"
         + (f", or ranges under [parameters] that make {limits}." if limits else ".")
     )

@@ -2,7 +2,7 @@
 
 import re
 from functools import cache
-from typing import Any, cast
+from typing import Any
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
@@ -43,7 +43,7 @@ def parse(grammar: str, text: str) -> Any:
     except (UnexpectedCharacters, UnexpectedToken) as error:
         raise _syntax_error(text, error) from None
     for option in tree.find_data("option"):
-        key = unquote(cast(Token, option.children[0])).lower()
+        key = unquote(option.children[0]).lower()
         if key in _MODEL_KEYS:
             message = (
                 f'`{key}` is a key of a TOML model, beside graph = "...". In a graph it would be '
@@ -79,12 +79,12 @@ def read_attributes(statement: Any, text: str, on_edge: bool) -> dict[str, str]:
     return {pair[0]: pair[-1] if len(pair) > 1 else "yes" for pair in pairs}
 
 
-def unquote(token: Token) -> str:
+def unquote(token: Any) -> str:
     """Return a name or value without its quotes. DOT may join several strings with +."""
     if token.type != "STRING":
         return str(token)
     if token[0] != '"':
-        return token[1:-1]
+        return str(token[1:-1])
     pieces = re.findall(r'"((?:\\"|[^"])*+)"', token)
     return re.sub(r"\\\r?\n", "", "".join(pieces)).replace('\\"', '"')
 
