@@ -90,6 +90,8 @@ def test_a_time_out_is_not_called_a_verdict():
     assert fit.timed_out == ("d",)
     assert "Time ran out" in fit.summary().splitlines()[1]
     assert "Undecided" not in fit.summary() and "ocally" not in fit.summary()
+    assert str(model.check("d", timeout=1e-9)).startswith("Undecided: time ran out")
+    assert "No change that was tried" not in str(model.suggest("d", timeout=1e-9))
 
 
 def test_a_grid_on_a_log_odds_ratio_is_identified_at_each_point():

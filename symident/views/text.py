@@ -101,6 +101,13 @@ def number(value: Any, exact: bool = False) -> str:
 
 def headline(result: Result) -> str:
     subject = result.subject or result.query
+    if result.timed_out and result.unique is None and result.verdict == Verdict.LOCAL:
+        return (
+            f"Locally identified at least: time ran out before it was settled whether {subject} "
+            "has just one value."
+        )
+    if result.timed_out and result.unique is None and result.verdict == Verdict.UNDECIDED:
+        return f"Undecided: time ran out before a verdict on {subject} was reached."
     if result.using and result.verdict == Verdict.NOT_IDENTIFIED:
         return f"Not determined by {result.using}: that conditional alone leaves {subject} open."
     if result.using and result.verdict == Verdict.GENERIC:
