@@ -17,9 +17,9 @@ from symident.model.expressions import MAX_DIGITS, MAX_POWER
 from symident.model.functions import FUNCTIONS, expit, indicator, symbol
 from symident.model.level_values import LevelValue, is_level, label_of, value_of
 from symident.model.names import listing
+from symident.model.regression_terms import MAX_TERMS, Expansion
 from symident.model.spec import Node
 
-MAX_TERMS = 500
 MAX_DEGREE = 256
 MAX_EXPONENT = 1_000_000
 MAX_INNER_COMPARISONS = 6
@@ -77,22 +77,10 @@ class Reader:
 
     def predictor(self, tree: Any, prefix: str) -> Any:
         """Return the linear predictor of a formula, with coefficients named prefix.term."""
-        offsets: list[Any] = []
-        terms: dict[frozenset[str], Term] = {frozenset(): {}}
-        summands = tree.children if tree.data == "sum" else [tree]
-        for sign, part in zip(["+", *summands[1::2]], summands[::2], strict=True):
-            if part.data == "signed":
-                sign, part = part.children
-            if part.data == "call" and part.children[0] == "offset":
-                offsets.append(int(f"{sign}1") * self._only_argument(part))
-                continue
-            constant = query_text.word(self.text, part) if part.data == "number" else ""
-            for term in [{}] if constant in ("0", "1") else self._terms(part):
-                if (sign == "-") != (constant == "0"):
-                    terms.pop(frozenset(term), None)
-                else:
-                    terms.setdefault(frozenset(term), term)
-        design = _design(list(terms.values()))
+        formula = Expansion(self.text, tree)
+        offsets = [*map(self._only_argument, formula.offsets.values())]
+        codings = {name: self._coding(name, part) for name, part in formula.names.items()}
+        design = _design([{name: codings[name] for name in term} for term in formula.terms])
         if sum(math.prod(map(len, term)) for term in design) > MAX_TERMS:
             raise self.error(f"A regression may have at most {MAX_TERMS} terms.", tree, LimitError)
         for column in (column for term in design for column in itertools.product(*term)):
@@ -227,43 +215,24 @@ class Reader:
             raise self.error("A comparison needs a variable.", tree)
         return indicator(condition)
 
-    def _terms(self, tree: Any) -> list[Term]:
-        """Expand R's +, * and : into terms."""
-        operands = [child for child in tree.children if hasattr(child, "data")]
-        if tree.data in ("sum", "product", "interaction") and not {"-", "/"} & set(
-            map(str, tree.children)
-        ):
-            terms = self._terms(operands[0])
-            for more in map(self._terms, operands[1:]):
-                if len(terms) * (len(more) if tree.data != "sum" else 1) > MAX_TERMS:
-                    raise self.error(
-                        f"A regression may have at most {MAX_TERMS} terms.", tree, LimitError
-                    )
-                pairs = itertools.product(terms, more) if tree.data != "sum" else ()
-                crossed = [a | b for a, b in pairs]
-                terms = crossed if tree.data == "interaction" else terms + more + crossed
-            return terms
-        word = query_text.word(self.text, tree)
-        if tree.data == "name" and word in self.nodes:
-            self.used.setdefault(word, tree)
-            return [{word: _coding(self.nodes[word])}]
-        if tree.data not in ("name", "call", "relation"):
-            raise self.error("In a regression, write arithmetic inside I( ), as in I(X^2).", tree)
+    def _coding(self, name: str, tree: Any) -> Coding:
+        """Return the columns of one name in a regression."""
+        if tree.data == "name" and name in self.nodes:
+            self.used.setdefault(name, tree)
+            return _node_coding(self.nodes[name])
         before = dict(self.parameters)
         plain = tree.data == "call" and tree.children[0] == "I"
         value = self._only_argument(tree) if plain else self.value(tree)
-        for name in self.parameters.keys() - before.keys():
-            like = [n for n in self.nodes if n.casefold() == name.casefold()]
-            hint = f" Did you mean {like[0]}?" if like else " Put a fixed term in offset( )."
+        for word in self.parameters.keys() - before.keys():
+            like = [n for n in self.nodes if n.casefold() == word.casefold()]
+            hint = f" Did you mean {like[0]}?" if like else ""
             raise self.error(
-                f"{name} is not a node of the graph, so it cannot be a term.{hint}", tree
+                f"{word} is not a node of the graph, so it cannot be a term.{hint}", tree
             )
-        name = "".join(word.split())
-        name = f"({name})" if tree.data == "relation" else name
-        return [{name: Coding([(name, value)])}]
+        return Coding([(name, value)])
 
 
-def _coding(node: Node) -> Coding:
+def _node_coding(node: Node) -> Coding:
     """A node with levels is a factor, unless they are 0 and 1 or it counts successes.
 
     The one contrast of two numbers is their value, so that its coefficient is a slope.

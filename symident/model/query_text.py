@@ -22,7 +22,8 @@ _GRAMMAR = rf"""
 ?side: sum
      | "~" sum -> formula
 ?sum: product (ADD product)*
-?product: interaction (MULTIPLY interaction)*
+?product: nesting (MULTIPLY nesting)*
+?nesting: interaction ("%in%" interaction)*
 ?interaction: signed (":" signed)*
 ?signed: ADD signed | power
 ?power: atom (("^" | "**") signed)?

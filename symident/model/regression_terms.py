@@ -1,0 +1,153 @@
+"""Expand the right side of a regression into its terms, as R's `terms.formula` does.
+
+The operators are those of Wilkinson and Rogers (1973). A form that R would read in a way that its
+writer cannot have meant, such as X^2 for X alone, is refused.
+"""
+
+import itertools
+from collections.abc import Iterable
+from typing import Any
+
+from symident.errors import InputError, LimitError
+from symident.model import query_text
+
+MAX_TERMS = 500
+
+Term = dict[str, Any]
+"""The names that a term multiplies, each with the tree that writes it."""
+
+_OPERATORS = ("sum", "signed", "product", "nesting", "interaction", "power")
+
+
+class Expansion:
+    """A formula's `terms`, with the empty one first if it has an intercept, and its `offsets`."""
+
+    def __init__(self, text: str, tree: Any) -> None:
+        self._text = text
+        self.names: Term = {}
+        """Every name that is written, in order, even if its terms are then removed."""
+        self._has_intercept = True
+        self.offsets: dict[str, Any] = {}
+        terms = self._sum(tree, is_added=True)
+        self.terms: list[Term] = [{}, *terms] if self._has_intercept else terms
+
+    def _error(self, message: str, tree: Any, kind: type[InputError] = InputError) -> InputError:
+        return query_text.error_at(message, self._text, tree, kind)
+
+    def _sum(self, tree: Any, is_added: bool) -> list[Term]:
+        """Expand the outer sums, which alone may hold an intercept or an offset."""
+        word = query_text.word(self._text, tree)
+        if tree.data == "number" and word in ("0", "1"):
+            self._has_intercept = is_added == (word == "1")
+            return []
+        if tree.data == "call" and tree.children[0] == "offset":
+            if not is_added:
+                raise self._error(
+                    "R adds an offset whatever sign stands before it. Put the sign inside: "
+                    "+ offset(-Z) subtracts Z, and + offset(Z) adds it.",
+                    tree,
+                )
+            self.offsets.setdefault("".join(word.split()), tree)
+            return []
+        if tree.data == "signed":
+            sign, operand = tree.children
+            terms = self._sum(operand, is_added == (sign == "+"))
+            if sign == "-" and terms:
+                raise self._stray_minus(tree)
+            return terms
+        if tree.data != "sum":
+            return self._terms(tree)
+        terms = []
+        for sign, part in zip(["+", *tree.children[1::2]], tree.children[::2], strict=True):
+            terms = self._joined(terms, sign, self._sum(part, is_added == (sign == "+")), tree)
+        return terms
+
+    def _terms(self, tree: Any) -> list[Term]:
+        if tree.data not in _OPERATORS:
+            return [self._single(tree)]
+        if tree.data == "signed":
+            if tree.children[0] == "-":
+                raise self._stray_minus(tree)
+            return self._terms(tree.children[1])
+        if tree.data == "power":
+            return self._power(tree)
+        operands = [child for child in tree.children if hasattr(child, "data")]
+        signs = [str(child) for child in tree.children if not hasattr(child, "data")]
+        signs = signs or ["%in%" if tree.data == "nesting" else ":"] * (len(operands) - 1)
+        terms = self._terms(operands[0])
+        for sign, operand in zip(signs, operands[1:], strict=True):
+            more = self._terms(operand)
+            if sign not in "+-" and not (terms and more):
+                raise self._error(f"One side of {sign} has no term left.", tree)
+            terms = self._joined(terms, sign, more, tree)
+        return terms
+
+    def _joined(self, left: list[Term], sign: str, right: list[Term], tree: Any) -> list[Term]:
+        if sign == "+":
+            return self._distinct(left + right, tree)
+        if sign == "-":
+            removed = set(map(frozenset, right))
+            return [term for term in left if frozenset(term) not in removed]
+        if sign == "/":
+            return self._distinct(left + [_merged(left) | term for term in right], tree)
+        if sign == "%in%":
+            return self._distinct((self._in_order(term | _merged(right)) for term in left), tree)
+        crossed = self._distinct((a | b for a, b in itertools.product(left, right)), tree)
+        return crossed if sign == ":" else self._distinct(left + right + crossed, tree)
+
+    def _power(self, tree: Any) -> list[Term]:
+        base, degree = self._terms(tree.children[0]), query_text.word(self._text, tree.children[1])
+        if len(base) < 2:
+            raise self._error(
+                "In a regression ^ crosses terms, so R reads X^2 as X. For a power of a variable, "
+                "write I( ), as in I(X^2).",
+                tree,
+            )
+        if not (degree.isdecimal() and len(degree) < 9 and int(degree) >= 2):
+            raise self._error(
+                "In a regression ^ takes a whole number from 2: (A + B + C)^2 has the main effects "
+                "and each interaction of two.",
+                tree,
+            )
+        terms = base
+        for _ in range(min(int(degree), len(base)) - 1):
+            terms = self._joined(base, ":", terms, tree)
+        return sorted(map(self._in_order, terms), key=len)
+
+    def _single(self, tree: Any) -> Term:
+        if tree.data == "call" and tree.children[0] == "offset":
+            raise self._error("An offset cannot be part of an interaction.", tree)
+        if tree.data not in ("name", "call", "relation"):
+            raise self._error(
+                "This is not a term. In a regression, 0 and 1 stand alone and set the intercept. "
+                "Arithmetic goes inside I( ), as in I(2*X).",
+                tree,
+            )
+        word = query_text.word(self._text, tree)
+        name = word if tree.data == "name" else "".join(word.split())
+        name = f"({name})" if tree.data == "relation" else name
+        self.names.setdefault(name, tree)
+        return {name: tree}
+
+    def _in_order(self, term: Term) -> Term:
+        return {name: term[name] for name in self.names if name in term}
+
+    def _distinct(self, terms: Iterable[Term], tree: Any) -> list[Term]:
+        kept: dict[frozenset[str], Term] = {}
+        for term in terms:
+            kept.setdefault(frozenset(term), term)
+            if len(kept) > MAX_TERMS:
+                message = f"A regression may have at most {MAX_TERMS} terms."
+                raise self._error(message, tree, LimitError)
+        return list(kept.values())
+
+    def _stray_minus(self, tree: Any) -> InputError:
+        return self._error(
+            "In a regression - removes a term from those before it, as in A*B - B, and this one "
+            "has none before it. For the negative of a variable, write I(-X).",
+            tree,
+        )
+
+
+def _merged(terms: list[Term]) -> Term:
+    return {name: tree for term in terms for name, tree in term.items()}
