@@ -16,6 +16,7 @@ from symident.model.levels import read_families
 from symident.model.names import listing, probability, quoted
 from symident.model.queries import Query
 from symident.model.query_reader import read_knowledge, read_query
+from symident.model.regression_terms import Expansion
 from symident.model.spec import Node, Spec, numbered
 from symident.model.writing import bidirected
 from symident.suggest.results import Change
@@ -287,6 +288,13 @@ def _family_without(spec: Spec, node: Node, parent: str) -> str:
 
 
 def _terms_without(text: str, tree: Any, parent: str) -> str:
+    if tree.data in ("power", "nesting", "interaction") or "/" in tree.children:
+        terms = (
+            [_terms_without(text, part, parent) for part in term.values()]
+            for term in Expansion(text, tree).terms
+        )
+        whole = [":".join(parts) for parts in terms if parts and all(parts)]
+        return f"({' + '.join(whole)})" if len(whole) > 1 else "".join(whole)
     if tree.data in ("sum", "product"):
         signs = ["+" if tree.data == "sum" else "*", *tree.children[1::2]]
         kept = []
