@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 from flint import ctx
 
+from symident import selection
 from symident.algebra.spans import PRECISION
 from symident.algebra.watchdog import watching
 from symident.errors import InputError, LimitError, OutOfTimeError, UnsettledError
@@ -39,7 +40,8 @@ if TYPE_CHECKING:
 def check(spec: Spec, seed: int, sample_size: int | None = None) -> Result:
     """Return the verdict on the model's first query. A sample size asks for its `[values]` too."""
     query, rng = read_query(spec, spec.queries[0]), np.random.default_rng(seed)
-    result = plain.answer(spec, query, _blank(spec, query))
+    result = replace(_blank(spec, query), testable=plain.testable(spec))
+    result = selection.answer(spec, query, result)
     if sample_size is None:
         return _last(result, _stages(spec, query, result, rng))
 

@@ -302,9 +302,9 @@ def test_known_values_go_into_the_model():
     assert list(law.values()) == [F(1, 2), F(1, 6), F(1, 6), F(1, 6)]
     assert problem.laws["example"]["X=0,Y=1"] == F(1, 6)
     tied = convert("P(R_Y=1|Y=0) = P(R_Y=1|Y=1)", graph="X -> Y -> R_Y")
-    assert (tied.family, tied.mechanism) == (None, "unsettled")
+    assert (tied.family, tied.mechanism) == (None, "car")
     joint = convert("OR(Y, R_Y) = 2", graph="X -> Y -> R_Y")
-    assert coarse.analyse(tied).verdict == coarse.analyse(joint).verdict == "undecided"
+    assert coarse.analyse(joint).verdict == "undecided"
     assert "OR(Y, R_Y) = 2" in joint.notes[-1]
     assert {coarse.load(n).mechanism for n in ("permutation", "criss-cross-bernoulli")} == {
         "not-car"

@@ -16,6 +16,7 @@ from typing import Any
 import numpy as np
 import sympy
 
+from symident import selection
 from symident.coarse import frames
 from symident.coarse.car import Coarsening, Columns
 from symident.coarse.data import Data
@@ -72,14 +73,15 @@ def from_model(
     elif data is not None:
         sample = read_sample(spec, data, counts=counts, na=na)
         data, notes = frames.from_sample(spec, sample, own), notes + sample.notes
-    fixed, unused = known_values(tables, target, _is_at_random(spec))
+    at_random = selection.is_at_random(spec)
+    fixed, unused = known_values(tables, target, at_random)
     if unused:
         notes += (f"No estimate here uses what is known of {listing(unused)}.",)
-    shown = _shown(tables, space, fixed)
+    shown = _shown(tables, space, fixed, at_random)
     if "example" in shown:
         notes += ("The law named example is one law of the model, with arbitrary numbers.",)
     mechanism = "unsettled"
-    if _is_at_random(spec):
+    if at_random:
         mechanism = "car"
     elif not all(both.weak_car() for both in shown.values()):
         mechanism = "not-car"
@@ -103,20 +105,6 @@ def _without(spec: Spec, latents: list[str]) -> Spec:
         if name not in latents
     }
     return replace(spec, nodes=nodes)
-
-
-def _is_at_random(spec: Spec) -> bool:
-    """Say whether each indicator depends only on what is sure to be seen when it matters."""
-    for name in spec.indicators:
-        earlier = spec.dropout[: spec.dropout.index(name)] if name in spec.dropout else ()
-        for parent in set(spec.nodes[name].parents) - set(spec.indicators):
-            if parent in spec.latents:
-                children = (node for node in spec.nodes.values() if parent in node.parents)
-                if spec.nodes[parent].parents or any(c.role != "indicator" for c in children):
-                    return False
-            elif parent in spec.indicator_of and spec.indicator_of[parent] not in earlier:
-                return False
-    return True
 
 
 def _family(tables: Entries, space: Space, fixed: Mapping[Any, Any]) -> Family | None:
@@ -161,7 +149,9 @@ def _range(tables: Entries, x: Any) -> str:
     return "[0, 1]" if x in tables.free or x in positive else "(-inf, inf)"
 
 
-def _shown(tables: Entries, space: Space, fixed: Mapping[Any, Any]) -> dict[str, Coarsening]:
+def _shown(
+    tables: Entries, space: Space, fixed: Mapping[Any, Any], at_random: bool
+) -> dict[str, Coarsening]:
     """Return the model's own law and table, and an example if that leaves its mechanism open."""
     spec, layout = tables.spec, tables.layout
     if layout.count_cells(tuple(spec.nodes)) > MAX_JOINT_CELLS:
@@ -178,7 +168,7 @@ def _shown(tables: Entries, space: Space, fixed: Mapping[Any, Any]) -> dict[str,
             arrays = {n: {c: Fraction(v.p, v.q) for c, v in own.items()} for n, own in at.items()}
             if both := _coarsening(tables, space, arrays):
                 shown[label] = both
-                if label == "example" or not both.weak_car() or _is_at_random(spec):
+                if label == "example" or not both.weak_car() or at_random:
                     break
     return shown
 

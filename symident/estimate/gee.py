@@ -26,7 +26,6 @@ from symident.estimate.derivatives import Array, Formula, Values
 from symident.estimate.equations import Equations, Root
 from symident.estimate.estimates import Estimates, Solution
 from symident.estimate.functionals import Number, OddsRatio, Term, evaluate, terms_of
-from symident.estimate.justification import gates
 from symident.estimate.numeric import Numeric
 from symident.estimate.quantities import Quantities
 from symident.estimate.regression import Regression
@@ -34,6 +33,7 @@ from symident.estimate.response import Fitted, Response
 from symident.estimate.rows import Rows, delta, inverse, seen
 from symident.model.arguments import components
 from symident.model.functions import symbol
+from symident.model.independence import gates
 from symident.model.names import listing
 from symident.model.spec import Spec
 

@@ -2,8 +2,7 @@
 
 Each function returns how the estimator applies, or raises `UnjustifiedError` with the reason.
 
-- Conditioning on an indicator keeps an odds ratio between two sides if the indicator is
-  independent of one side given the other.
+- Complete cases keep an odds ratio if their selection factorises between its two sides.
 - Complete cases, each weighted by one over its chance of being complete, have the law of X given Y
   even if factors of that chance that depend on Y alone are left out. Each other factor must be
   estimable from the units in which its parents are seen.
@@ -17,6 +16,7 @@ from dataclasses import replace
 import networkx as nx
 import sympy
 
+from symident import selection
 from symident.errors import UnjustifiedError
 from symident.estimate import expectations
 from symident.estimate.numeric import numeric
@@ -25,37 +25,25 @@ from symident.model import independence
 from symident.model.arguments import components
 from symident.model.expressions import Apply, Prob
 from symident.model.functions import symbol
+from symident.model.independence import gates
 from symident.model.names import listing
 from symident.model.queries import assignments
 from symident.model.query_reader import read_knowledge
 from symident.model.spec import Spec
 
 
-def gates(spec: Spec, names: Iterable[str]) -> tuple[str, ...]:
-    """Return the indicators that must be at "seen" for these variables to be seen."""
-    return spec.ordered(spec.indicator_of[name] for name in names if name in spec.indicator_of)
-
-
 def keeps_odds_ratio(
     spec: Spec, first: Collection[str], second: Collection[str], strata: Collection[str]
 ) -> None:
     """Show that complete cases have the odds ratio between two sides, within strata."""
-    waiting, held = list(gates(spec, [*first, *second, *strata])), set(strata)
-    while waiting:
-        harmless = [
-            r
-            for r in waiting
-            if _separated(spec, [r], first, {*second, *held})
-            or _separated(spec, [r], second, {*first, *held})
-        ]
-        if not harmless:
-            raise UnjustifiedError(
-                f"{waiting[0]} depends on both {listing(first)} and {listing(second)}"
-                + f" given {listing(strata)}" * bool(strata)
-                + ", so complete cases do not keep their odds ratio"
-            )
-        held.add(harmless[0])
-        waiting.remove(harmless[0])
+    indicators = independence.with_earlier_visits(spec, gates(spec, [*first, *second, *strata]))
+    parents = independence.parents_of(spec)
+    if name := independence.distorting_odds_ratio(parents, first, second, strata, indicators):
+        within = f" given {listing(strata)}" if strata else ""
+        raise UnjustifiedError(
+            f"{name} depends on both {listing(first)} and {listing(second)}{within}, so complete "
+            "cases do not keep their odds ratio"
+        )
 
 
 def weights(spec: Spec, outcome: str, given: Collection[str]) -> tuple[list[str], list[str]]:
@@ -120,22 +108,15 @@ def permutation(spec: Spec) -> tuple[str | None, str]:
 
 
 def ignorable(spec: Spec) -> bool:
-    """Say whether the likelihood factorises, so that the mechanism may be left out of it."""
+    """Say whether the mechanism may be left out of the likelihood.
+
+    It must be missing at random, and share no parameter with the variables (Rubin 1976).
+    """
     named: dict[bool, set[str]] = {True: set(), False: set()}
     for name, law in spec.distributions.items():
         symbols = {s.name for a in law.arguments.values() for s in a.free_symbols}
         named[name in spec.indicators] |= symbols.intersection(spec.parameters)
-    if named[True] & named[False]:
-        return False
-    hidden = independence.closure(independence.parents_of(spec), spec.variables) & {*spec.latents}
-    # Under monotone dropout, a visit's indicator matters only where earlier visits are seen.
-    earlier = {r: spec.dropout[:k] for k, r in enumerate(spec.dropout)}
-    mechanism = independence.closure(independence.parents_of(spec), spec.indicators, spec.variables)
-    return hidden.isdisjoint(mechanism) and all(
-        p not in spec.indicator_of or spec.indicator_of[p] in earlier.get(name, ())
-        for name in mechanism
-        for p in spec.nodes[name].parents
-    )
+    return named[True].isdisjoint(named[False]) and selection.is_at_random(spec)
 
 
 def selected(spec: Spec) -> list[str]:
@@ -189,6 +170,4 @@ def _row(levels: dict[str, int]) -> tuple[tuple[str, tuple[int]], ...]:
 
 
 def _separated(spec: Spec, sources: Iterable[str], others: Iterable[str], given: set[str]) -> bool:
-    parents = independence.parents_of(spec)
-    reached = independence.connected(parents, independence.children_of(parents), sources, given)
-    return set(others).isdisjoint(reached)
+    return independence.separated(independence.parents_of(spec), sources, others, given)

@@ -26,6 +26,7 @@ from symident.estimate.functionals import WHOLE, Asked, Number, OddsRatio, Term,
 from symident.estimate.rows import Rows, delta, seen
 from symident.model.arguments import components
 from symident.model.functions import expit, write
+from symident.model.independence import gates
 from symident.model.level_values import is_level, label_of
 from symident.model.names import listing, quoted
 from symident.model.queries import assignments
@@ -77,7 +78,7 @@ class Pairwise:
     def __call__(self, sample: Sample, thorough: bool = False) -> Estimates:
         spec, rows = self.spec, Rows.of(self.spec, sample)
         names = [*self.pair, *self.given]
-        rows = rows.take(rows.where(seen(spec, justification.gates(spec, names))))
+        rows = rows.take(rows.where(seen(spec, gates(spec, names))))
         if len(rows) < 2:
             raise InputError(f"Fewer than two distinct rows have all of {listing(names)} seen.")
         levels = np.array([rows.values[name] for name in self.strata]).reshape(-1, len(rows))

@@ -115,3 +115,42 @@ def closed_under_indicators(spec: Spec, names: Iterable[str]) -> tuple[str, ...]
         for n, node in spec.nodes.items()
     }
     return spec.ordered(closure(links, names))
+
+
+def gates(spec: Spec, names: Iterable[str]) -> tuple[str, ...]:
+    """Return the indicators that must be at "seen" for these variables to be seen."""
+    return spec.ordered(spec.indicator_of[name] for name in names if name in spec.indicator_of)
+
+
+def with_earlier_visits(spec: Spec, indicators: Collection[str]) -> tuple[str, ...]:
+    """Return the indicators, and those that monotone dropout puts at "seen" when these are."""
+    visits = [k for k, name in enumerate(spec.dropout) if name in indicators]
+    return spec.ordered([*indicators, *spec.dropout[: max(visits, default=0)]])
+
+
+def separated(
+    parents: Parents, sources: Iterable[str], others: Iterable[str], given: Collection[str]
+) -> bool:
+    """Say whether two sets of nodes are d-separated."""
+    return set(others).isdisjoint(connected(parents, children_of(parents), sources, given))
+
+
+def distorting_odds_ratio(
+    parents: Parents,
+    first: Collection[str],
+    second: Collection[str],
+    strata: Collection[str],
+    indicators: Iterable[str],
+) -> str | None:
+    """Return an indicator whose selection may change the odds ratio between two sides, if any.
+
+    The chance of being selected is a product: each indicator's chance, in the model's order, given
+    those before it. A factor that is free of one side cancels from the odds ratio.
+    """
+    held = set(strata)
+    for name in indicators:
+        free_of_first = separated(parents, [name], first, {*second, *held})
+        if not free_of_first and not separated(parents, [name], second, {*first, *held}):
+            return name
+        held.add(name)
+    return None

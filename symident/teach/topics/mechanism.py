@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 
-from symident.graphical import plain
+from symident import selection
 from symident.model.names import listing, probability
 from symident.model.query_reader import read_query
 from symident.results import Result, Verdict
@@ -14,8 +14,10 @@ from symident.teach.problems import Block, Given, Part, Posed, bullets, confirm,
 TITLE = "Classify the mechanism"
 RULES = (
     "A mechanism is MCAR if, at every law of the model, the indicators are independent of the "
-    "variables. Otherwise it is MAR if, at every law, they are independent of the variables that "
-    "can be missing, given those that are always seen. Otherwise it is MNAR."
+    "variables. Otherwise it is MAR if, at every law, the chance of each pattern of missing values "
+    "depends only on the values seen in that pattern (Rubin 1976). Here any pattern can occur, so "
+    "that means that the indicators are independent of the variables that can be missing, given "
+    "those that are always seen. Otherwise it is MNAR."
 )
 
 _CLASSES = ("MCAR", "MAR", "MNAR")
@@ -55,7 +57,7 @@ def pose(given: Given) -> Posed:
     target, held = given["target"], given["given"]
     query = probability([target], held)
     spec = diagram.spec
-    result = plain.answer(spec, read_query(spec, query), Result(query, Verdict.UNDECIDED, ""))
+    result = selection.answer(spec, read_query(spec, query), Result(query, Verdict.UNDECIDED, ""))
     confirm(result.mechanism == _class(diagram), "a mechanism's class")
     reason = _reason(diagram)
     shown = [diagram.described(), diagram.picture()]
@@ -82,7 +84,7 @@ def _diagram(dice: Dice, difficulty: str, letters: list[str]) -> Diagram:
         return Diagram.random(dice, dice.some(letters, 3), 2, 3 + dice.below(3))
     diagram = Diagram.random(dice, letters, 2 + dice.below(2), 4 + dice.below(3))
     # A latent causes indicators, and perhaps a variable that can be missing. Were that variable
-    # always seen, the definitions in use would differ.
+    # always seen, the edges into the indicators would not be enough to tell the class.
     first, second = dice.some(diagram.indicators, 2)
     children = dice.pick(((), (first, second), (dice.pick(diagram.missing), second)))
     return diagram.with_latent(*children) if children else diagram

@@ -1,0 +1,43 @@
+"""An odds ratio inside a query, and the same ratio among the units that are seen."""
+
+from collections.abc import Iterable
+from dataclasses import replace
+from typing import NamedTuple
+
+from symident.formula.terms import Names
+from symident.model.expressions import Apply, Expr, Prob, leaves
+from symident.model.spec import Spec
+
+
+class Sides(NamedTuple):
+    """The two variables of an odds ratio, and those that fix its stratum."""
+
+    pair: Names
+    strata: Names
+
+
+def sides(spec: Spec, expr: Expr) -> Sides | None:
+    """Recognise OR(X, Y | W=w), which the reader writes in P(Y | X, w) and in P(X | Y, w)."""
+    if not isinstance(expr, Apply) or expr.op != "either":
+        return None
+    cells = [leaves(arg)[0] for arg in expr.args]
+    pair: list[str] = []
+    named: set[str] = set()
+    for cell in cells:
+        if not isinstance(cell, Prob) or any(len(levels) != 1 for _, levels in cell.given):
+            return None
+        pair += [name for name, _ in cell.event]
+        named.update(name for name, _ in cell.given)
+    if len(pair) != 2 or not named.issubset(spec.variables):
+        return None
+    return Sides(spec.ordered(pair), spec.ordered(named.difference(pair)))
+
+
+def among_seen(spec: Spec, expr: Expr, indicators: Iterable[str]) -> Expr:
+    """Return an expression with each probability taken where these indicators say "seen"."""
+    seen = {name: (spec.nodes[name].seen,) for name in indicators}
+    if isinstance(expr, Apply):
+        return Apply(expr.op, tuple(among_seen(spec, arg, seen) for arg in expr.args))
+    if isinstance(expr, Prob):
+        return replace(expr, given=tuple(sorted((dict(expr.given) | seen).items())))
+    return expr
