@@ -4,11 +4,13 @@ Format 1 kept its conditions as sentences alone, so this is the one place that r
 The phrases below are those that format 1 wrote, and never change.
 """
 
+import re
 from collections.abc import Mapping
 from dataclasses import asdict
 from typing import Any
 
 from symident.conditions import Condition, Kind, assumptions
+from symident.model.names import listing, number_in
 
 
 def from_format_1(document: Mapping[str, Any]) -> dict[str, Any]:
@@ -18,7 +20,30 @@ def from_format_1(document: Mapping[str, Any]) -> dict[str, Any]:
     migrated["steps"] = [_step(step) for step in document.get("steps", ())]
     if document["verdict"] == "generic" and assumptions(conditions):
         migrated["verdict"] = "conditional"
+    if counted := _counted_from_zero(document):
+        migrated["notes"] = [
+            f"This was saved by a version that counted the levels of {listing(counted)} as 0, 1, 2 "
+            "in order, whatever numbers they are. Its verdict and values are about those counts. "
+            "Check the model again to use the numbers.",
+            *document.get("notes", ()),
+        ]
     return migrated
+
+
+def _counted_from_zero(document: Mapping[str, Any]) -> list[str]:
+    """Return the variables with numbers as labels that a mean, an order or a family may use."""
+    model = document.get("model") or {}
+    variables = model.get("variables", {})
+    asked = [document["query"], *model.get("known", ())]
+    texts = [text for text in asked if re.search(r"[<>]|\b(E|NIE|NDE)\s*[\[(]", text, re.I)]
+    texts += [family for family in variables.values() if isinstance(family, str)]
+    return [
+        name
+        for name, labels in variables.items()
+        if isinstance(labels, list)
+        and any(number_in(str(label)) not in (None, k) for k, label in enumerate(labels))
+        and any(re.search(rf"(?<![\w.]){re.escape(name)}(?![\w.])", text) for text in texts)
+    ]
 
 
 def _step(step: Mapping[str, Any]) -> dict[str, Any]:

@@ -9,7 +9,7 @@ import sympy
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from symident import InputError, Model, verify
+from symident import InputError, Model, Result, verify
 from symident.model.document import from_document
 from symident.model.query_reader import read_query
 
@@ -172,3 +172,10 @@ def test_the_observed_law_sums_over_the_numbers(labels):
     (density,) = (d.doit() for name, d in model.observed_law().items() if "R_X=0" in name)
     chances = {f.args[0] for f in density.atoms(sympy.core.function.AppliedUndef)}
     assert chances == {sympy.Rational(str(x)) for x in labels}
+
+
+@pytest.mark.parametrize(("query", "is_stale"), [("E[Y]", True), ("P(Y=9)", False)])
+def test_a_result_of_format_1_says_that_it_counted_from_zero(query, is_stale):
+    saved = Model("Y -> R_Y", {"Y": [5, 9]}).check(query).to_dict() | {"format": 1}
+    notes = Result.from_dict(saved).notes
+    assert any("counted the levels of Y" in note for note in notes) == is_stale

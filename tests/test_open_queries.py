@@ -195,3 +195,9 @@ def test_estimates_are_those_of_the_query_asked():
     assert [fit[q].estimate for q in wanted] == pytest.approx([*wanted.values()], rel=1e-3)
     assert fit["P(Y=1)"].estimate == 0
     assert 1 < fit["E[Y^2]"].lower < wanted["E[Y^2]"] < fit["E[Y^2]"].upper
+
+
+@pytest.mark.parametrize("cut", [0, 1000])
+def test_functional_form_is_judged_on_levels_that_the_cut_separates(cut):
+    variables = {"Y": "Normal(m, var=v)", "R_Y": "Bernoulli(Phi(a + b*Y))"}
+    assert Model("Y -> R_Y", variables).check(f"P(Y>{cut})").functional_form

@@ -14,7 +14,7 @@ from symident.model.expressions import Parameter, leaves
 from symident.model.names import listing, probability, quoted
 from symident.model.queries import Knowledge, Query
 from symident.model.query_reader import read_query
-from symident.model.spec import Spec, numbered
+from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.results import Result
 
@@ -34,14 +34,12 @@ def without_families(
         if not joint.cases(name)[-1][0].is_Symbol
     }
     count = max([2, *finite.values()]) + 2
-    tables = {
-        name: replace(node, levels=node.levels or numbered(finite.get(name, count)))
-        for name, node in spec.nodes.items()
-    }
-    free = replace(spec, nodes=tables, known=()).without_families()
+    counts = {name: finite.get(name, count) for name in spec.undeclared}
+    asking = replace(spec, queries=(query.text,), known=())
     infinite = [name for name in spec.nodes if name not in finite]
     levels = f", and {count} levels for {listing(infinite)}," if infinite else ""
     try:
+        free = asking.with_stand_ins(counts).without_families()
         evidence = Evidence(Layout(free), Knowledge(), Piece())
         for asked, is_same in _counterparts(spec, free, query, named):
             rank = generic_rank(evidence, asked, rng)
