@@ -236,7 +236,7 @@ def test_the_conditional_and_the_observed_law_are_kept_apart():
 
 def test_the_tails_do_not_help_with_the_indicators_edge_reversed():
     variables = {"X": "Bernoulli(p)", "Y": "Normal(a + b*X, var=v)"}
-    assert Model("X -> Y -> R_X; X -> R_Y -> R_X", variables).check().unique is False
+    assert Model("X -> Y -> R_X; X -> R_Y -> R_X", variables).check().verdict == "not-identified"
 
 
 @pytest.mark.parametrize("known", [[], ["mu1", "mu2"], ["sigma1", "sigma2"], ["sigma2", "rho"]])

@@ -103,6 +103,20 @@ class Joint:
         inside = (f for argument in arguments for f in argument.atoms(sympy.exp, expit))
         return {s for f in inside for s in f.free_symbols}.intersection(self.parameters)
 
+    def private(self, name: str) -> set[Any]:
+        """Return the parameters on which one node's law depends, and no other's."""
+
+        def used(node: str) -> set[Any]:
+            if node in self.tabled:
+                parts = [e for s in self.states(self.parents[node]) for e in self.entries(node, s)]
+            else:
+                law = self.spec.distributions.get(node)
+                parts = list(law.arguments.values()) if law else []
+            return {s for part in parts for s in part.xreplace(self.fixed).free_symbols}
+
+        elsewhere = {s for other in self.spec.nodes if other != name for s in used(other)}
+        return used(name).intersection(self.parameters) - elsewhere
+
     def cases(self, name: str) -> list[tuple[Any, ...]]:
         """Return a node's points, and then symbols for its other values if it has any."""
         node, distribution = self.spec.nodes[name], self.spec.distributions.get(name)
@@ -215,8 +229,14 @@ class Joint:
     def margin(self, state: State, nodes: Iterable[str], times: Any = 1) -> Any:
         """Multiply the nodes' densities and `times`, and integrate out those not in the state."""
         order = self.spec.ordered(nodes)
-        laws = (self.spec.distributions.get(name) for name in order)
-        may_diverge = times != 1 and any(m.has(sympy.exp) for law in laws if law for m in law.mean)
+        means = [
+            m
+            for n in order
+            if n in self.spec.distributions
+            for m in self.spec.distributions[n].mean
+        ]
+        averaged = means if isinstance(times, FunctionType) else [sympy.S(times), *means]
+        may_diverge = times != 1 and any(expr.has(sympy.exp) for expr in averaged)
 
         def rest(k: int, state: State) -> Any:
             if k == len(order):

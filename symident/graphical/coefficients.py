@@ -81,9 +81,10 @@ def _coefficients(
     conditions = []
     for gap in (gap for gap in by_stratum if gap.free_symbols):
         others = [name for name in modifiers if gap.has(*joint.symbols(name))]
+        gap = gap.primitive()[1]
         text = write(-gap if gap.could_extract_minus_sign() else gap)
         if others:
             conditions.append(Condition(f"{text} is not 0 for almost every {listing(others)}"))
         else:
             conditions.append(Condition.nonzero(text))
-    return tuple(conditions) or (Condition("the family holds as written"),)
+    return tuple(dict.fromkeys(conditions)) or (Condition("the family holds as written"),)

@@ -1,10 +1,7 @@
 """Order the engines for a model with families. Each result that is yielded is true as it stands."""
 
-import contextlib
-import itertools
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 from symident import budget
 from symident.algebra import singular
@@ -12,30 +9,23 @@ from symident.algebra.analytic import FORMAL_ERROR
 from symident.algebra.atoms import shortest
 from symident.conditions import Condition, assumptions
 from symident.densities import kinks, quantities
-from symident.densities.domain import Values
 from symident.densities.joint import NoClosedFormError
 from symident.densities.quantities import Quantity
-from symident.densities.strata import Stratum
-from symident.errors import InputError, OutOfTimeError, UnsettledError
+from symident.errors import OutOfTimeError, UnsettledError
 from symident.formula.steps import Algebraic, Step
 from symident.formula.words import Writer
 from symident.model.expressions import Mean, Parameter, leaves
 from symident.model.functions import write
 from symident.model.names import listing
 from symident.model.queries import Query
-from symident.model.spec import Spec
-from symident.parametric import evidence, form, groebner, mechanisms, pairs, self_censoring, tails
+from symident.parametric import form, groebner, pairs, refute, tails
 from symident.parametric.combinations import combinations
 from symident.parametric.problem import Problem
 from symident.parametric.ranks import unseeded
-from symident.parametric.self_censoring import SelfCensored
 from symident.parametric.solution import Solution
 from symident.parametric.solver import OFF_SURFACE
-from symident.results import Counterexample, Result, Verdict
-from symident.verifier import densities
-from symident.verifier.laws import WrongError
+from symident.results import Result, Verdict
 
-_CANDIDATES = 48
 _GROEBNER_SECONDS = 5
 _MOST_CELLS = 8
 
@@ -62,10 +52,10 @@ def stages(problem: Problem, query: Query, result: Result, brief: bool = False) 
         engine = _settle(problem, query, wanted, replace(result, verdict=Verdict.LOCAL))
     elif fixed:
         engine = _settle_assuming(problem, query, wanted, result)
-    elif not problem.evidence.complete and (hidden := _hidden(problem, query, wanted)):
-        engine = _refute_by_censoring(problem, query, wanted, result, *hidden)
+    elif hiding := refute.hiding(problem, query, wanted):
+        engine = refute.by_mechanism(problem, query, wanted, result, hiding)
     elif fixed is False:
-        engine = _refute(problem, query, wanted, result)
+        engine = refute.by_rank(problem, query, wanted, result)
     else:
         engine = _settle(problem, query, wanted, result)
     for result in engine:
@@ -128,7 +118,7 @@ def _settle(problem: Problem, query: Query, wanted: Quantity, result: Result) ->
             else f"{query.text} has no closed form here, and not all of the parameters behind it "
             "were found. Ask for those."
         )
-    elif pair := _certified(problem, query, pairs.twins(solution, unseeded())):
+    elif pair := refute.certified(problem, query, pairs.twins(solution, unseeded())):
         yield replace(result, counterexample=pair, unique=False)
     elif unique := singular.available() and not solution.twins and _by_groebner(solution, problem):
         proved = _proved(problem, query, solution, reduced[1], result)
@@ -165,123 +155,6 @@ def _by_groebner(solution: Solution, problem: Problem) -> bool | None:
         return None
     except UnsettledError:
         return False
-
-
-def _refute(problem: Problem, query: Query, wanted: Quantity, result: Result) -> Iterator[Result]:
-    """The evidence to hand leaves the query free. Show that all of it does, or say it may not."""
-    partial = problem
-    if not problem.evidence.complete:
-        full = problem.with_evidence(evidence.from_full_law(problem.evidence))
-        problem = full if full.moves(wanted) else problem
-    refuted = replace(result, verdict=Verdict.NOT_IDENTIFIED, unique=False)
-    if problem.evidence.complete:
-        yield refuted
-    pair = None
-    if problem.evidence.complete or set(problem.joint.nuisance) & set(
-        problem.joint.spec.indicators
-    ):
-        pair = _along_fibre(problem, query, wanted)
-    if problem.evidence.complete:
-        yield _illustrated(refuted, pair)
-    elif pair:
-        yield replace(result, counterexample=pair, unique=False).noting(
-            "The two mechanisms were built to hide the difference. With others, the tails of the "
-            "observed law may show it. `symident known-sets` lists what would settle the query."
-        )
-    else:
-        titles = [
-            b.title.removeprefix("log ")
-            for b in partial.evidence.blocks
-            if b.title.startswith("log P")
-        ]
-        drawn = f" ({listing(titles[-3:])})" if titles else ""
-        yield result.noting(
-            f"What was drawn from the observed law{drawn} has rank {len(partial.ranks.lower)} of "
-            f"{len(partial.truth)} and does not determine this. The rest of the observed law may "
-            "or may not. `symident known-sets` lists what would settle it."
-        )
-
-
-def _hidden(
-    problem: Problem, query: Query, wanted: Quantity
-) -> tuple[SelfCensored, Stratum | None] | None:
-    """Return a variable whose indicator hides a change in the query, with the change's stratum."""
-    joint = problem.joint
-    held = {s for block in problem.given for s in block.parameters}
-    for variable in self_censoring.self_censored(joint):
-        if joint.spec.using or (joint.spec.known and variable.indicator in joint.tabled):
-            continue
-        if stratum := self_censoring.idle_stratum(variable, query):
-            return variable, stratum
-        hidden = self_censoring.hidden_parameters(variable, held)
-        others = [s for s in problem.truth if s not in hidden]
-        if hidden and problem.holding(others).moves(wanted):
-            return variable, None
-    return None
-
-
-def _refute_by_censoring(
-    problem: Problem,
-    query: Query,
-    wanted: Quantity,
-    result: Result,
-    variable: SelfCensored,
-    stratum: Stratum | None,
-) -> Iterator[Result]:
-    spec = problem.joint.spec
-    where = self_censoring.event(spec, stratum) if stratum else []
-    refuted = replace(
-        result, verdict=Verdict.NOT_IDENTIFIED, unique=False, rank=None, error_bound=0
-    ).noting(variable.note(where))
-    yield refuted
-    if stratum and variable.name in problem.joint.nuisance and spec.nodes[variable.name].levels:
-        pair = _verified(spec, query, *self_censoring.pair(variable, stratum, unseeded()))
-    else:
-        pair = _along_fibre(problem, query, wanted) if problem.moves(wanted) else None
-    yield _illustrated(refuted, pair)
-
-
-def _illustrated(refuted: Result, pair: Counterexample | None) -> Result:
-    if pair is None:
-        return refuted.noting("No exact pair of laws was found to illustrate this.")
-    return replace(refuted, counterexample=pair)
-
-
-def _along_fibre(problem: Problem, query: Query, wanted: Quantity) -> Counterexample | None:
-    candidates = pairs.along_fibre(
-        problem.facts, problem.blocks, problem.ranks, problem.truth, wanted.blocks, unseeded()
-    )
-    return _certified(problem, query, candidates)
-
-
-def _certified(
-    problem: Problem, query: Query, candidates: Iterator[tuple[Values, Values]]
-) -> Counterexample | None:
-    """Give candidate pairs their mechanisms, and return the first that the verifier accepts."""
-    joint, spec = problem.joint, problem.joint.spec
-    for pair in itertools.islice(candidates, _CANDIDATES):
-        plain = {} if spec.using else mechanisms.plain(joint, spec.indicators)
-        options: list[Any] = [(plain, plain)]
-        if plain and not problem.evidence.complete:
-            options = [mechanisms.equivalent(joint, *pair)]
-        for both in filter(None, options):
-            first, second = (
-                {s.name: write(s.xreplace(joint.fixed).xreplace(values)) for s in joint.declared}
-                | {name: write(expr) for name, expr in mechanism.items()}
-                for values, mechanism in zip(pair, both, strict=True)
-            )
-            if verified := _verified(spec, query, first, second):
-                return verified
-    return None
-
-
-def _verified(
-    spec: Spec, query: Query, first: dict[str, str], second: dict[str, str]
-) -> Counterexample | None:
-    with contextlib.suppress(WrongError, UnsettledError, InputError):
-        if values := densities.compare(spec, first, spec, second, query):
-            return Counterexample(True, first, second, values)
-    return None
 
 
 def _definitions(problem: Problem, query: Query) -> list[str]:

@@ -14,6 +14,7 @@ infinitely many values must stay as it is: at infinity, the data do determine it
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 import sympy
@@ -22,7 +23,7 @@ from symident.densities import latents, strata
 from symident.densities.joint import Joint
 from symident.densities.strata import Formulas, Stratum
 from symident.model import expressions, independence
-from symident.model.expressions import Mean, Prob
+from symident.model.expressions import Comparison, Mean, Prob, Variable
 from symident.model.functions import symbol, write
 from symident.model.names import listing, probability, quoted
 from symident.model.queries import Query
@@ -30,6 +31,7 @@ from symident.model.spec import Spec
 from symident.parametric import mechanisms
 
 Law = dict[str, str]
+Pins = dict[str, Sequence[int | Fraction]]
 
 
 @dataclass(frozen=True)
@@ -99,38 +101,76 @@ def idle_stratum(variable: SelfCensored, query: Query) -> Stratum | None:
     return None
 
 
-def _moves(variable: SelfCensored, query: Query, stratum: Stratum) -> bool:
-    """Say whether a query moves as mass passes between the variable's values within a stratum.
+def shifts_mean(variable: SelfCensored, free: Sequence[sympy.Symbol], query: Query) -> bool:
+    """Say whether a query is a finite mean that a parameter raises at all values of the parents.
 
-    The joint law of the nodes that are not hidden with it stays as it is.
+    This needs no closed form for the query.
     """
-    joint, spec, name = variable.joint, variable.joint.spec, variable.name
-    if query.law:
-        return name in query.law and query.text.lower() != "parameters"
-    switched = {s.name for switch in stratum.comparisons for s in switch.free_symbols}
+    joint, name = variable.joint, variable.name
+    law = joint.spec.distributions.get(name)
+    if not free or law is None or len(law.mean) != 1:
+        return False
+    mean, is_binary = law.mean[0].xreplace(joint.fixed), len(joint.spec.nodes[name].levels) == 2
+    terms = [term for term, _ in _terms(variable, query) if is_binary or isinstance(term, Mean)]
+    if not terms or (law.kind and mean.has(sympy.Function)):  # Such a mean may be infinite.
+        return False
+    return any(joint.domain.sign(mean.diff(s)) for s in free)
+
+
+def _terms(variable: SelfCensored, query: Query) -> Iterator[tuple[Mean | Prob, Pins]]:
+    """Yield each cell that is the variable's mean, or the probability of some of its values.
+
+    Each comes with what it says of other variables. Those are not hidden with this one, so their
+    joint law stays as it is.
+    """
+    spec, name = variable.joint.spec, variable.name
     for _, cell in query.cells:
         term = expressions.core(cell)
+        others: Pins
         if isinstance(term, Mean) and term.node == name and not term.do:
             others = {other: (value,) for other, value in term.given}
-        elif isinstance(term, Prob) and name in dict(term.event) and name not in dict(term.given):
-            others = dict(term.joint)
-            if not query.is_table and not 0 < len(others[name]) < len(spec.nodes[name].levels):
-                continue
-            del others[name]
+        elif isinstance(term, Prob) and _is_about(spec, name, term, query.is_table):
+            others = {other: levels for other, levels in term.joint if other != name}
         else:
             continue
-        if not others.keys() <= set(spec.variables) - variable.hidden_with:
-            continue
-        for other, values in others.items():
-            if not spec.nodes[other].levels:
-                cut = other in stratum.state or any(
-                    s.name in switched for s in joint.symbols(other)
-                )
-                if cut and not query.is_table:
-                    break
-            elif other in stratum.state and int(stratum.state[other][0]) not in values:
-                break
-        else:
+        if others.keys() <= set(spec.variables) - variable.hidden_with:
+            yield term, others
+
+
+def _is_about(spec: Spec, name: str, term: Prob, is_table: bool) -> bool:
+    """Say whether a term weighs some values of a variable more than it does others."""
+    levels = dict(term.event).get(name)
+    if levels is None or name in dict(term.given):
+        return False
+    is_proper = 0 < len(levels) < len(spec.nodes[name].levels)
+    if term.integral is None:
+        return is_table or is_proper
+    integrand = term.integral.integrand
+    if term.integral.point or integrand == 1:
+        return is_proper and not term.integral.point
+    if isinstance(integrand, Comparison) and isinstance(integrand.cut, Fraction):
+        is_half_line = integrand.sign in ("<", "<=", ">", ">=") and spec.is_continuous(name)
+        return is_half_line and isinstance(integrand.left, Variable) and integrand.left.node == name
+    is_whole = len(levels) >= len(spec.nodes[name].levels)
+    return is_whole and isinstance(integrand, Variable) and integrand.node == name
+
+
+def _moves(variable: SelfCensored, query: Query, stratum: Stratum) -> bool:
+    """Say whether a query moves as mass passes between the variable's values within a stratum."""
+    joint = variable.joint
+    if query.law:
+        return variable.name in query.law and query.text.lower() != "parameters"
+    switched = {s.name for switch in stratum.comparisons for s in switch.free_symbols}
+
+    def meets_stratum(name: str, values: Sequence[int | Fraction], is_ranging: bool) -> bool:
+        if joint.spec.nodes[name].levels:
+            return name not in stratum.state or int(stratum.state[name][0]) in values
+        is_cut = name in stratum.state or any(s.name in switched for s in joint.symbols(name))
+        return is_ranging or not is_cut
+
+    for term, others in _terms(variable, query):
+        is_ranging = isinstance(term, Prob) and term.integral is None
+        if all(meets_stratum(name, values, is_ranging) for name, values in others.items()):
             return True
     return False
 
@@ -180,27 +220,20 @@ def pair(variable: SelfCensored, stratum: Stratum, rng: np.random.Generator) -> 
     return first, second
 
 
-def hidden_parameters(variable: SelfCensored, held: set[sympy.Symbol]) -> list[sympy.Symbol]:
+def hidden_parameters(variable: SelfCensored, private: set[sympy.Symbol]) -> list[sympy.Symbol]:
     """For a variable with a family, return parameters whose small steps the indicator can hide.
 
-    It can hide an open cone of directions among them, so whatever depends on them moves. `held`
-    are the parameters that must keep their values.
+    It can hide an open cone of directions among them, so whatever depends on them moves. `private`
+    are the parameters that no other node uses, and that are not known.
     """
     joint, spec, name = variable.joint, variable.joint.spec, variable.name
     if name not in spec.distributions:
         return []
-    elsewhere = {
-        s
-        for other, law in spec.distributions.items()
-        for argument in law.arguments.values()
-        for s in argument.xreplace(joint.fixed).free_symbols
-        if other != name
-    }
     densities = list(_log_densities(variable))
     candidates = [
         s
         for s in joint.parameters
-        if s not in held | elsewhere
+        if s in private
         and any(density.has(s) for density, _ in densities)
         and all(is_hidden for density, is_hidden in densities if density.has(s))
     ]

@@ -144,7 +144,8 @@ def _with_variables_given(spec: Spec, values: Mapping[str, Any]) -> tuple[Spec, 
         if keys and all(key in rest for key in keys):
             entries = [_read_formula(special, name, key, str(rest.pop(key))) for key in keys]
             law = categorical([1 - sympy.Add(*entries), *entries])
-            distributions[name] = replace(law, arguments=dict(zip(keys, entries, strict=True)))
+            arguments = {f"p[{level}]": entry for level, entry in enumerate(entries, 1)}
+            distributions[name] = replace(law, arguments=arguments)
     if len(rest) == len(values):
         return spec, values
     return replace(special, distributions=distributions), rest
