@@ -278,6 +278,11 @@ class EventReader:
         with self._pointing_at(tree):
             if self.spec.node(name).role == "latent" and not self.allow_latents:
                 raise InputError(f"{name} is latent, so a query cannot name it.")
+            if self.spec.nodes[name].is_ambiguous:
+                raise InputError(
+                    f"The levels {listing(self.spec.nodes[name].levels)} cannot stand for "
+                    f"intervals of {name}, because a comparison would change inside one."
+                )
         return name
 
     def _word(self, tree: Any) -> str:

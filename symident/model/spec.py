@@ -34,6 +34,8 @@ class Node:
     """The number of components of a vector; 0 for a scalar."""
     is_stand_in: bool = False
     """Whether its levels are some values of an open state space. A query may name others."""
+    is_ambiguous: bool = False
+    """Whether those stand for intervals inside which a comparison of the question would change."""
 
     @cached_property
     def numbers(self) -> tuple[Fraction, ...]:

@@ -11,6 +11,7 @@ so a level lies on a cut only if the interval can lie to one side.
 
 import contextlib
 import itertools
+import math
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from decimal import Decimal
@@ -19,10 +20,9 @@ from fractions import Fraction
 from symident.errors import InputError
 from symident.model import integrands
 from symident.model.event_reader import Use
-from symident.model.expressions import Comparison, Expr, Variable, leaves
-from symident.model.names import listing
+from symident.model.expressions import Comparison, Variable, leaves
 from symident.model.query_reader import Resolver
-from symident.model.spec import Spec
+from symident.model.spec import Node, Spec
 from symident.model.supports import Support, support_of
 
 _IRREGULAR = (2, -5, 11, -17, 29, -41)
@@ -40,30 +40,25 @@ def choose(spec: Spec, counts: Mapping[str, int]) -> Spec:
             levels[name] = _words(use, [x for x in named if x is not None], count)
         else:
             levels[name] = _numbers(use, support_of(spec, name), count, shift)
-    return _with_levels(spec, uses, levels)
+    return _special_case(spec, uses, levels)
 
 
 def with_levels(spec: Spec, levels: Mapping[str, tuple[str, ...]]) -> Spec:
-    """Give the open nodes these levels. Raise `InputError` if the question would change."""
-    return _with_levels(spec, _uses(spec), levels)
+    """Give the open nodes these levels. A query cannot name one for which they are ambiguous."""
+    return _special_case(spec, _uses(spec), levels)
 
 
-def _with_levels(
+def _special_case(
     spec: Spec, uses: Mapping[str, Use], levels: Mapping[str, tuple[str, ...]]
 ) -> Spec:
-    filled = {
-        name: replace(spec.nodes[name], levels=levels[name], continuous=False, is_stand_in=True)
-        for name in spec.undeclared
-    }
-    special = replace(spec, nodes={**spec.nodes, **filled})
+    nodes = dict(spec.nodes)
+    for name in spec.undeclared:
+        nodes[name] = replace(nodes[name], levels=levels[name], continuous=False, is_stand_in=True)
     for name, use in uses.items():
         support = support_of(spec, name)
-        if support.kind in ("real", "positive") and not _are_intervals(special, name, use, support):
-            raise InputError(
-                f"The levels {listing(levels[name])} cannot stand for intervals of {name}, because "
-                "a comparison would change inside one."
-            )
-    return special
+        if support.kind in ("real", "positive") and not _are_intervals(nodes, name, use, support):
+            nodes[name] = replace(nodes[name], is_ambiguous=True)
+    return replace(spec, nodes=nodes)
 
 
 def _uses(spec: Spec) -> dict[str, Use]:
@@ -133,28 +128,28 @@ def _label(x: Fraction) -> str:
     return decimal if Fraction(decimal) == x else str(x)
 
 
-def _are_intervals(special: Spec, name: str, use: Use, support: Support) -> bool:
+def _are_intervals(nodes: Mapping[str, Node], name: str, use: Use, support: Support) -> bool:
     """Say whether each level of a continuous variable can widen without changing a comparison."""
-    numbers = special.nodes[name].numbers
+    numbers = nodes[name].numbers
     for x in (x for x in numbers if not support.has_mass(x)):
         signs = {comparison.sign for comparison in use.comparisons if comparison.cut == x}
         if not (signs <= {">", "<="} or signs <= {"<", ">="}):
             return False
     general = [comparison for comparison in use.comparisons if comparison.cut is None]
-    return bool(numbers) and not any(_can_tie(special, comparison) for comparison in general)
+    return bool(numbers) and not any(_may_tie(nodes, comparison) for comparison in general)
 
 
-def _can_tie(special: Spec, comparison: Comparison) -> bool:
-    tie: Expr = replace(comparison, sign="==")
+def _may_tie(nodes: Mapping[str, Node], comparison: Comparison) -> bool:
+    tie = replace(comparison, sign="==")
+    named = [nodes[name] for name in integrands.nodes_in(tie)]
     options = {
-        name: node.numbers if node.is_stand_in else [*map(Fraction, range(len(node.levels)))]
-        for name in integrands.nodes_in(tie)
-        if (node := special.nodes[name])
+        node.name: node.numbers if node.is_stand_in else [*map(Fraction, range(len(node.levels)))]
+        for node in named
     }
-    if any(special.nodes[name].dimension for name in options):
+    if any(node.dimension for node in named) or math.prod(map(len, options.values())) > _MOST_TIES:
         return True
-    grid = itertools.product(*options.values())
-    return any(
-        k == _MOST_TIES or integrands.value(tie, dict(zip(options, point, strict=True)))
-        for k, point in enumerate(grid)
-    )
+    points = (dict(zip(options, xs, strict=True)) for xs in itertools.product(*options.values()))
+    try:
+        return any(integrands.value(tie, point) for point in points)
+    except InputError:  # It has no exact value, as with log(2).
+        return True
