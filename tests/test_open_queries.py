@@ -201,3 +201,8 @@ def test_estimates_are_those_of_the_query_asked():
 def test_functional_form_is_judged_on_levels_that_the_cut_separates(cut):
     variables = {"Y": "Normal(m, var=v)", "R_Y": "Bernoulli(Phi(a + b*Y))"}
     assert Model("Y -> R_Y", variables).check(f"P(Y>{cut})").functional_form
+
+
+@pytest.mark.parametrize("query", ["P(Y>log(2))", "P(R_Y=1 | Y=1) + P(Y=1)"])
+def test_a_query_that_no_levels_can_stand_in_for_is_not_an_error(query):
+    assert Model("Y -> R_Y", CONTINUOUS).check(query).verdict in ("undecided", "not-identified")

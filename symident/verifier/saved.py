@@ -73,11 +73,9 @@ def _within(spec: Spec, document: Any) -> Spec:
             )
     if (special.monotone, special.known) != (spec.monotone, spec.known) or special.distributions:
         raise WrongError("the pair's model makes other assumptions than the result's.")
-    try:
-        levels = {name: special.nodes[name].levels for name in spec.undeclared}
-        marked = with_levels(spec, levels).nodes
-    except InputError as error:
-        raise WrongError(f"the pair's model asks another question. {error}") from None
+    marked = with_levels(spec, {name: special.nodes[name].levels for name in spec.undeclared}).nodes
+    for name in (name for name, node in marked.items() if node.is_ambiguous):
+        raise WrongError(f"the pair's levels cannot stand for intervals of {name} here.", name)
     nodes = {n: replace(marked[n], parents=node.parents) for n, node in special.nodes.items()}
     return replace(special, nodes=nodes)
 
