@@ -10,12 +10,12 @@ import numpy as np
 import sympy
 
 from symident.estimate.derivatives import Array, Formula
-from symident.estimate.justification import gates
 from symident.estimate.numeric import Numeric, numeric
 from symident.estimate.rows import inverse
 from symident.estimate.space import known_values
 from symident.model import independence
 from symident.model.functions import Phi, expit
+from symident.model.independence import gates
 from symident.model.spec import Spec
 
 _POINTS = 10

@@ -12,7 +12,7 @@ from flint import fmpq_mat
 from symident import budget
 from symident.algebra.rings import RATIONALS, to_fraction
 from symident.errors import InputError, UnsettledError
-from symident.formula import terms
+from symident.formula import odds, terms
 from symident.formula.ledger import Ledger
 from symident.formula.lines import Lines
 from symident.formula.steps import Algebraic, Known, Product, Step
@@ -50,6 +50,8 @@ class Evaluator:
     def value(self, expr: Expr) -> Fraction:
         """Return a rational part of the query that the formula is for."""
         if isinstance(expr, Apply):
+            if kept := self._ledger.kept_odds(expr):
+                return self.value(odds.among_seen(self.spec, expr.args[0], kept.seen))
             if expr.op == "either":
                 try:
                     return self.value(expr.args[0])

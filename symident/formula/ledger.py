@@ -4,12 +4,13 @@ import itertools
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
-from symident.formula import terms
+from symident.formula import odds, terms
 from symident.formula.steps import (
     Algebraic,
     Block,
     Conditional,
     Identity,
+    KeptOdds,
     Known,
     Mixture,
     OddsRatios,
@@ -44,6 +45,7 @@ class Ledger:
         self._laws: list[tuple[set[str], set[str], Step]] = []
         """Each law that is found: all its nodes, those given, and its step."""
         self._effects: dict[Term, Step] = {}
+        self._odds: dict[odds.Sides | None, KeptOdds] = {}
 
     def gates(self, name: str) -> Names:
         """Return the indicators among a node's parents."""
@@ -127,6 +129,9 @@ class Ledger:
             return _joined(map(self._term, terms.terms(step.right)))
         if isinstance(step, OddsRatios | Known):
             return [] if isinstance(step, Known) or self._visible(step.nodes, step.nodes) else None
+        if isinstance(step, KeptOdds):
+            is_seen = self._visible(step.targets + step.given, step.seen)
+            return [] if is_seen and len(step.targets) == 2 else None
         if isinstance(step, Block):
             return self._block(step)
         if isinstance(step, Mixture):
@@ -161,6 +166,8 @@ class Ledger:
         if isinstance(step, Response | Mixture):
             missing = step.missing if isinstance(step, Mixture) else ()
             rows = {step.indicator: self.rows(step.indicator, step.seen, missing)}
+        elif isinstance(step, KeptOdds):
+            self._odds[odds.Sides(step.targets, step.given)] = step
         elif isinstance(step, Block):
             self._laws.append((set(self.complete_in(step.seen)), set(), step))
             rows = {} if step.seen[1:] else {step.seen[0]: [()]}
@@ -191,11 +198,17 @@ class Ledger:
             do=(effect.treatment, effect.mediator),
         )
 
+    def kept_odds(self, expr: Expr) -> KeptOdds | None:
+        """Return the step that gives an expression, if it is an odds ratio that has one."""
+        return self._odds.get(odds.sides(self.spec, expr))
+
     def covering(self, wanted: Expr | Need) -> list[Step] | None:
         """Return steps from which a quantity can be computed, or None if there are none yet."""
         if isinstance(wanted, Need):
             return self._law(wanted)
         if isinstance(wanted, Apply):
+            if kept := self.kept_odds(wanted):
+                return [kept]
             options = [self.covering(arg) for arg in wanted.args]
             if wanted.op == "either":
                 return min((o for o in options if o is not None), key=len, default=None)

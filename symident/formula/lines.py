@@ -3,13 +3,14 @@
 import itertools
 from collections.abc import Iterable
 
-from symident.formula import terms
+from symident.formula import odds, terms
 from symident.formula.ledger import Ledger
 from symident.formula.steps import (
     Algebraic,
     Block,
     Conditional,
     Identity,
+    KeptOdds,
     Known,
     Mixture,
     OddsRatios,
@@ -55,6 +56,8 @@ class Lines:
             ]
         if isinstance(step, Product | Conditional):
             return [self._product(step) if isinstance(step, Product) else self._conditional(step)]
+        if isinstance(step, KeptOdds):
+            return [odds.line(self.spec, step)]
         if isinstance(step, Block):
             return self._block(step)
         return [self._mixture(step) if isinstance(step, Mixture) else self._response(step)]

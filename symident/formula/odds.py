@@ -4,7 +4,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-from symident.formula.terms import Names
+import numpy as np
+
+from symident.algebra.network import Network
+from symident.formula.steps import KeptOdds
+from symident.formula.terms import Line, Names, Term
 from symident.model.expressions import Apply, Expr, Prob, leaves
 from symident.model.spec import Spec
 
@@ -41,3 +45,18 @@ def among_seen(spec: Spec, expr: Expr, indicators: Iterable[str]) -> Expr:
     if isinstance(expr, Prob):
         return replace(expr, given=tuple(sorted((dict(expr.given) | seen).items())))
     return expr
+
+
+def line(spec: Spec, step: KeptOdds) -> Line:
+    pins = tuple((name, spec.nodes[name].seen) for name in step.seen)
+    selected = Term(step.targets, step.given + step.seen, pins, symbol="OR")
+    return Line("equals", Term(step.targets, step.given, symbol="OR"), selected)
+
+
+def holds(spec: Spec, step: KeptOdds, network: Network) -> bool:
+    """Say whether, at one law, each stratum's table of the chances of being seen has rank one."""
+    ring, nodes = network.ring, step.targets + step.given
+    masks = [network.mask(name, [spec.nodes[name].seen]) for name in step.seen]
+    chances = ring.mul(network.margin(nodes, masks), ring.inverse(network.margin(nodes)))
+    crossed = ring.mul(chances[:, :1], chances[:1, :])
+    return np.array_equal(ring.mul(chances, chances[:1, :1]), crossed)

@@ -79,6 +79,15 @@ class Conditional:
 
 
 @dataclass(frozen=True)
+class KeptOdds:
+    """The odds ratios of two `targets` within each stratum, which selection leaves as they are."""
+
+    targets: Names
+    given: Names
+    seen: Names
+
+
+@dataclass(frozen=True)
 class Product:
     """The joint law of some nodes, from the tables of all their ancestors."""
 
@@ -117,7 +126,7 @@ class Known:
 
 System = Response | Mixture | Block
 """The steps that may solve a linear system."""
-Step = System | Conditional | Product | OddsRatios | Identity | Known | Algebraic
+Step = System | Conditional | KeptOdds | Product | OddsRatios | Identity | Known | Algebraic
 
 _KINDS = {kind.__name__.lower(): kind for kind in get_args(Step)}
 

@@ -136,9 +136,9 @@ class Writer:
 
     def function(self, symbol: str, targets: str, do: str, given: str) -> str:
         conditions = ", ".join(filter(None, [do and f"do({do})", given]))
-        if symbol != "P":
+        if symbol not in ("P", "OR"):
             return f"{symbol}({given})" if given else symbol
-        return f"P({targets} | {conditions})" if conditions else f"P({targets})"
+        return f"{symbol}({targets} | {conditions})" if conditions else f"{symbol}({targets})"
 
     def _term(self, term: Term, primes: Mapping[str, int], leading: Names) -> str:
         pins = dict(term.pins)
@@ -193,6 +193,7 @@ class LatexWriter(Writer):
 
     def function(self, symbol: str, targets: str, do: str, given: str) -> str:
         conditions = ", ".join(filter(None, [do and rf"\mathrm{{do}}({do})", given]))
-        if symbol != "P":
+        if symbol not in ("P", "OR"):
             return latex_name(symbol) + f"({given})" * bool(given)
-        return rf"P({targets} \mid {conditions})" if conditions else f"P({targets})"
+        head = r"\mathrm{OR}" if symbol == "OR" else symbol
+        return rf"{head}({targets} \mid {conditions})" if conditions else f"{head}({targets})"

@@ -4,7 +4,7 @@ from symident.formula import terms
 from symident.formula.ledger import Need
 from symident.formula.steps import Identity, Known, OddsRatios, Step
 from symident.formula.terms import Names, Term
-from symident.graphical import causal, full_law, search
+from symident.graphical import causal, full_law, odds, search
 from symident.graphical.systems import Systems
 from symident.model import independence
 from symident.model.expressions import Apply, Expr, Mediated, Parameter, conditional_of
@@ -60,9 +60,13 @@ class Rules(Systems):
         if self.ledger.covering(wanted) is not None:
             return True
         if isinstance(wanted, Apply):
-            return (any if wanted.op == "either" else all)(
-                [self._reach(a, thorough) for a in wanted.args]
-            )
+            reached = [self._reach(arg, thorough) for arg in wanted.args]
+            if wanted.op != "either":
+                return all(reached)
+            if any(reached):
+                return True
+            kept = odds.kept_odds(self.spec, wanted)
+            return kept is not None and self.add(kept)
         if isinstance(wanted, Parameter):
             return False
         spec = self.spec

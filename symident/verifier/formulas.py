@@ -10,7 +10,7 @@ from symident import budget
 from symident.algebra.network import Network
 from symident.algebra.rings import RATIONALS, Residues, to_fraction
 from symident.errors import InputError, UnsettledError
-from symident.formula import steps, terms
+from symident.formula import odds, steps, terms
 from symident.formula.evaluate import Evaluator
 from symident.formula.ledger import Ledger, Need
 from symident.formula.steps import (
@@ -18,6 +18,7 @@ from symident.formula.steps import (
     Block,
     Conditional,
     Identity,
+    KeptOdds,
     Known,
     Mixture,
     Product,
@@ -142,6 +143,9 @@ def _run_steps(
                 raise kind(
                     f"the equations of step {number} have no unique solution at the levels tried."
                 )
+        elif isinstance(step, KeptOdds):
+            if not odds.holds(ledger.spec, step, trial.network):
+                raise WrongError(f"step {number} gives a wrong value on a random law.")
         elif not on_table and not isinstance(step, Product):
             raise UnsettledError(f"the observed law is too large a table to run step {number} on.")
 
