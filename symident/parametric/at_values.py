@@ -161,6 +161,9 @@ def _is_nonzero(joint: Joint, text: str, values: Values) -> bool | None:
 
 
 def _withdrawn(joint: Joint, result: Result, reason: str, remark: str = "") -> Result:
+    withdrawn = f"the verdict for almost every law ({result.verdict})"
+    if result.verdict == Verdict.UNDECIDED:
+        withdrawn = "what was found at other laws"
     return replace(
         result,
         verdict=Verdict.UNDECIDED,
@@ -172,6 +175,4 @@ def _withdrawn(joint: Joint, result: Result, reason: str, remark: str = "") -> R
         functional_form=None,
         combinations=(),
         notes=joint.spec.notes,
-    ).noting(
-        f"{reason}, so the verdict for almost every law ({result.verdict}) does not apply.{remark}"
-    )
+    ).noting(f"{reason}, so {withdrawn} does not apply.{remark}")
