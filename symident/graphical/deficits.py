@@ -1,9 +1,10 @@
 """Show that a query moves at the numbers of levels that most favour it.
 
 Few levels of a hidden variable leave few unknowns, and many levels of a shadow give many equations.
-A hidden variable can be the shadow of another, so the open ones are put in every order, each with
-more levels than those before it have cells. The shown ones come last. A continuous variable may not
-have few levels, so its floor is raised until the finite variables cannot resolve it.
+A hidden variable can be the shadow of others, and may then need just enough levels and no more. So
+the open ones are put in every order, and each gets every count up to one more than the cells before
+it. The variables that are shown get more levels than all the hidden ones have cells. A continuous
+variable may not have few levels, so its floor is raised until the finite ones cannot resolve it.
 
 A latent's levels are raised until the rank of the evidence stops growing. The observed laws then
 fill the same variety as with any state space, and a query that moves there moves with any. A latent
@@ -12,7 +13,7 @@ that the user named could be declared with few levels, so the query must move on
 
 import itertools
 import math
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from symident import budget
@@ -27,6 +28,7 @@ from symident.model.writing import bidirected
 Counts = Mapping[str, int]
 
 _LATENT_LEVELS = (2, 3, 5, 9, 17)
+_MOST_COUNTS = 64
 _FLOORS = (2, 3, 5, 9, 17, 33)
 
 
@@ -77,27 +79,26 @@ def floors(obstacle: Obstacle) -> Iterator[int]:
             return
 
 
-def favourable(obstacle: Obstacle, floor: int = 2) -> list[Counts]:
-    """Return the fewest levels for the open variables, then those that most favour a query."""
+def favourable(obstacle: Obstacle, floor: int = 2) -> Iterator[Counts]:
+    """Yield the fewest levels for the open variables, then those that most favour a query."""
     spec, hidden = obstacle.spec, _open(obstacle)
-    if len(hidden) > MOST_VARIABLES:
-        raise UnsettledError(f"Over {MOST_VARIABLES} open variables are missing together.")
     shown = [name for name in obstacle.shadows if name in spec.undeclared]
     fewest = {name: floor if spec.nodes[name].continuous else 2 for name in (*hidden, *shown)}
+    yield fewest
+    if len(hidden) > MOST_VARIABLES:
+        raise UnsettledError(f"Over {MOST_VARIABLES} open variables are missing together.")
     declared = math.prod(len(spec.nodes[name].levels) or 1 for name in obstacle.hidden)
-    named_latents = obstacle.hidden.intersection(spec.latents, spec.undeclared)
-    latent = 2 ** len(named_latents.difference(bidirected(spec)))
-    options = [fewest]
-    for groups in _rankings(hidden):
-        for behind in sorted({1, declared * latent}):
-            counts = _growing(groups, fewest, behind)
-            cells = declared * latent * math.prod(counts.values())
-            options.append(counts | {name: max(cells + 1, fewest[name]) for name in shown})
-            if behind > 1:
-                counts = _growing(groups, fewest, behind, first_is_small=False)
-                cells = declared * latent * math.prod(counts.values())
-                options.append(counts | dict.fromkeys(shown, cells + 1))
-    return [counts for k, counts in enumerate(options) if counts not in options[:k]]
+    declared *= 2 ** len(declarable_latents(obstacle))
+    options = {tuple(fewest[name] + 1 for name in hidden)} if hidden[1:] else set()
+    for order in itertools.permutations(hidden):
+        for counts in itertools.islice(_growing(order, fewest, declared), _MOST_COUNTS + 1):
+            options.add(tuple(counts[name] for name in hidden))
+    for k, levels in enumerate(sorted(options, key=lambda each: (math.prod(each), each))):
+        if k == _MOST_COUNTS:
+            raise UnsettledError("There are too many numbers of levels to try.")
+        rich = {name: max(declared * math.prod(levels) + 1, fewest[name]) for name in shown}
+        if (counts := dict(zip(hidden, levels, strict=True)) | rich) != fewest:
+            yield counts
 
 
 def at_counts(
@@ -138,12 +139,12 @@ def declarable_latents(obstacle: Obstacle) -> list[str]:
 
 
 def _at_every(
-    obstacle: Obstacle, query: Query, options: Sequence[Counts], ranker: Ranker
+    obstacle: Obstacle, query: Query, options: Iterable[Counts], ranker: Ranker
 ) -> Deficit | None:
     """One misjudged rank is enough to mislead, so the error is the largest of theirs."""
     few = dict.fromkeys(declarable_latents(obstacle), 2)
     if few:
-        options = [each for counts in options for each in ({**counts, **few}, counts)]
+        options = (each for counts in options for each in ({**counts, **few}, counts))
     shown = []
     for counts in options:
         motion, levels = at_counts(obstacle, query, counts, ranker)
@@ -158,22 +159,12 @@ def _open(obstacle: Obstacle) -> tuple[str, ...]:
     return spec.ordered(obstacle.hidden.intersection(spec.variables, spec.undeclared))
 
 
-def _growing(
-    groups: Sequence[Sequence[str]], fewest: Counts, behind: int, first_is_small: bool = True
-) -> dict[str, int]:
-    """Give each group more levels than the earlier ones have cells, times those `behind` them."""
-    counts: dict[str, int] = {}
-    for k, group in enumerate(groups):
-        least = 0 if first_is_small and not k else behind * math.prod(counts.values()) + 1
-        counts |= {name: max(least, fewest[name]) for name in group}
-    return counts
-
-
-def _rankings(names: Sequence[str]) -> Iterator[list[Sequence[str]]]:
-    """Yield every order of the names, ties allowed, as a list of groups."""
+def _growing(names: Sequence[str], fewest: Counts, cells: int) -> Iterator[dict[str, int]]:
+    """Give each variable every count up to one more than the cells of those before it."""
     if not names:
-        yield []
-    for size in range(len(names), 0, -1):
-        for first in itertools.combinations(names, size):
-            for rest in _rankings([name for name in names if name not in first]):
-                yield [first, *rest]
+        yield {}
+        return
+    name, least = names[0], fewest[names[0]]
+    for count in range(least, max(least, cells + 1) + 1):
+        for rest in _growing(names[1:], fewest, cells * count):
+            yield {name: count, **rest}

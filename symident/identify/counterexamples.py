@@ -47,15 +47,19 @@ class _Pair:
 
 
 def find_pair(
-    evidence: Evidence, query: Query, rank: Rank, rng: np.random.Generator
+    evidence: Evidence, query: Query, rank: Rank, rng: np.random.Generator, quick: bool = False
 ) -> Counterexample | None:
-    """Return the first pair that is small enough for the effort so far, else the smallest."""
+    """Return the first pair that is small enough for the effort so far, else the smallest.
+
+    A quick search takes long fractions, or else idle edges, before it solves for any entries.
+    """
     search = _Search(evidence, query, rank, rng)
+    solving = [(search.few_solved, spread, 0.0, 99_999) for spread in (3, 4)]
     # A method, its spread of fractions, its share of idle edges, and the denominator to accept.
     stages = [
         *[(search.mirrored, 3, 0.0, 12)] * (6 if evidence.layout.size <= 24 else 0),
         *[(search.mirrored, spread, 0.0, 9_999) for spread in (3, 4, 4)],
-        *[(search.few_solved, spread, 0.0, 99_999) for spread in (3, 4)],
+        *([(search.mirrored, 3, 0.0, 10**60)] if quick else solving),
         *[(search.mirrored, 3, ties, 99_999) for ties in (0.2, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)],
         *[(search.solved, spread, ties, 10**60) for spread in (3, 5, 9) for ties in (0.0, 0.4)],
         *[

@@ -54,7 +54,10 @@ def pair(
 def _in(layout: Layout, query: Query, rng: np.random.Generator) -> Counterexample | None:
     evidence = inhabited_first(layout, read_knowledge(layout.spec), rng)[0]
     rank = generic_rank(evidence, query, rng)
-    return find_pair(evidence, query, rank, rng) if rank.moves_query else None
+    if not rank.moves_query:
+        return None
+    # Through a latent, solving for entries is slow and seldom gives small fractions.
+    return find_pair(evidence, query, rank, rng, quick=bool(layout.spec.latents))
 
 
 def _lifted(spec: Spec, small: Layout, pair: Counterexample, query: Query) -> Counterexample | None:
