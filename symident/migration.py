@@ -46,6 +46,17 @@ def _counted_from_zero(document: Mapping[str, Any]) -> list[str]:
     ]
 
 
+def is_for_some_mechanisms(scope: str) -> bool:
+    """Say whether a scope limits `not-identified` to the mechanisms of the result's pair."""
+    return scope.endswith("; shown for the mechanisms below, not for every one")
+
+
+def without_graph_answers(document: Mapping[str, Any]) -> dict[str, Any]:
+    """Leave out the answers that format 1 gave of the bare graph, and not of the model."""
+    answers = {"mechanism": "MNAR", "complete_cases": False}
+    return {**document, **{key: None for key, old in answers.items() if document.get(key) == old}}
+
+
 def _step(step: Mapping[str, Any]) -> dict[str, Any]:
     typed = {
         key: [asdict(_typed(text)) for text in step[key]]

@@ -162,10 +162,14 @@ def test_results_stored_in_format_1_still_open():
             assert result.to_dict()[key] == (2 if key == "format" else value)
 
 
-def test_verifying_loads_no_engine():
+def test_a_pair_or_a_formula_is_checked_with_no_engine():
     code = (
-        "import sys, symident\n"
-        f"assert symident.verify({str(STORED / 'format-1.jsonl')!r})\n"
+        "import json, sys\n"
+        "from symident.results import Result\n"
+        "from symident.verifier import saved\n"
+        f"for line in open({str(STORED / 'format-1.jsonl')!r}):\n"
+        "    result = Result.from_dict(json.loads(line))\n"
+        "    assert saved.check_evidence(*saved.read_question(result), result)\n"
         "print([m for m in sys.modules if m.startswith(('symident.identify', 'symident.laws'))])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -8,7 +8,7 @@ from typing import Any
 
 from flint import ctx
 
-from symident import budget
+from symident import budget, migration
 from symident.algebra.spans import PRECISION
 from symident.algebra.watchdog import watching
 from symident.api.base import DEFAULT_TIMEOUT
@@ -18,9 +18,9 @@ from symident.model import sources
 from symident.model.document import from_document
 from symident.model.sources import Source
 from symident.model.spec import Spec
+from symident.recheck.claims import check_result
 from symident.results import Result, Verification
 from symident.verifier.laws import WrongError
-from symident.verifier.saved import check_result
 from symident.verifier.typed import check_models
 
 
@@ -65,9 +65,7 @@ def verify_all(
             return Verification(None, "time ran out. Allow more with --timeout.")
 
     if isinstance(first, Result | Mapping) and second is None:
-        return [
-            outcome(check_result, first if isinstance(first, Result) else Result.from_dict(first))
-        ]
+        return [outcome(check_result, first if isinstance(first, Result) else _read(first))]
     if isinstance(first, Result | Mapping) or (isinstance(first, Model) and second is None):
         raise InputError("Give one saved result, or two models that have [values].")
     if second is not None:
@@ -77,8 +75,15 @@ def verify_all(
     text = sources.read_text(first)
     if text.lstrip().startswith(("{", "[")) or os.fspath(first).lower().endswith(".json"):
         saved = (result for item in _json_values(text) for result in _results_in(item))
-        return [outcome(check_result, Result.from_dict(result)) for result in saved]
+        return [outcome(check_result, _read(result)) for result in saved]
     return [outcome(check_models, *_published_pair(sources.parse_document(text)))]
+
+
+def _read(document: Any) -> Result:
+    """Read a saved result, with the claims that it makes about its model."""
+    if isinstance(document, Mapping) and document.get("format") == 1:
+        document = migration.without_graph_answers(document)
+    return Result.from_dict(document)
 
 
 def _results_in(item: Any) -> list[Any]:

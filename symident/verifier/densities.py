@@ -53,10 +53,7 @@ def compare(
         _require_same_observed_law(a, b)
     _require_equations(a, b)
     for known in read_knowledge(first_spec).quantities:
-        for place, _ in _differences(
-            quantities.quantity(a, known).blocks, quantities.quantity(b, known).blocks
-        ):
-            raise WrongError(f"{known.text} is known, but it differs between the two laws.", place)
+        _require_same_known(a, b, known)
     wanted = [quantities.quantity(law, query) for law in (a, b)]
     if not wanted[0].faithful:
         raise UnsettledError(f"{query.text} has no closed form in which to compare it.")
@@ -203,6 +200,33 @@ def _apply(law: Joint, name: str, rules: list[tuple[State, Any]], state: State, 
             "of its parents."
         )
     return law.at(matching[0], {parent: state[parent] for parent in law.parents[name]})
+
+
+def _require_same_known(a: Joint, b: Joint, known: Query) -> None:
+    """Compare a known quantity, with the response probabilities that each law gives for itself."""
+    first, second = (quantities.quantity(law, known) for law in (a, b))
+    blocks = [
+        [
+            *quantity.blocks,
+            *(_response(law, n) for n in quantity.unrestricted if n in law.overrides),
+        ]
+        for law, quantity in ((a, first), (b, second))
+    ]
+    for place, _ in _differences(blocks[0], blocks[1]):
+        if not first.faithful:
+            raise UnsettledError(f"{known.text} has no closed form in which to compare it.")
+        raise WrongError(f"{known.text} is known, but it differs between the two laws.", place)
+
+
+def _response(law: Joint, name: str) -> Block:
+    parents, seen = law.parents[name], law.seen([name])
+
+    def chance(state: State) -> Any:
+        return (
+            law.density(name, {**state, **seen}) if law.can_respond(name, state) else sympy.S.Zero
+        )
+
+    return Block(law, probability([quoted(name)], map(quoted, parents)), parents, chance)
 
 
 def _require_equations(a: Joint, b: Joint) -> None:

@@ -77,7 +77,7 @@ def check_formula(spec: Spec, query: Query, result: Result) -> str:
     return (
         f"the formula's steps use only the observed law and give the true {query.text} "
         f"on {_TRIALS} random "
-        f"laws, in exact arithmetic{standing}. Nothing else in the result was rechecked."
+        f"laws, in exact arithmetic{standing}."
     )
 
 

@@ -15,6 +15,8 @@ from symident.verifier.laws import Law, WrongError, shown, written
 MAX_LISTED_CELLS = 1_024
 """The observed law is listed with a pair only if it has at most this many cells."""
 
+ONE_LAW = "A pair alone does not say whether the same is true at most laws."
+
 _WITNESSES = 4
 _WHOLE_LAW = 16
 
@@ -83,8 +85,7 @@ def conclusion(spec: Spec, query: Query, label: str, first: str, second: str) ->
     return (
         f"the two laws have exactly the same {evidence}, while {label} is {first} in the first and "
         f"{second} in the second. This proves that {prose.subject(spec, query)} is not "
-        f"determined by this {evidence}. A pair alone does not say whether the same is true at "
-        "most laws."
+        f"determined by this {evidence}."
     )
 
 

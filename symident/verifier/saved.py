@@ -18,28 +18,31 @@ from symident.verifier.formulas import check_formula
 from symident.verifier.laws import WrongError
 
 
-def check_result(result: Result) -> str:
-    """Return what a result's evidence proves. Raise `WrongError` or `UnsettledError` otherwise."""
+def read_question(result: Result) -> tuple[Spec, Query]:
+    """Return the model and the query that a result is about."""
     spec = from_document(result.model)
     if not isinstance(result.using, str | None):
         raise InputError("The result is damaged: its `using` is not text.")
     spec = replace(spec, using=result.using or "", queries=(result.query,))
-    query = read_query(spec, result.query)
+    return spec, read_query(spec, result.query)
+
+
+def check_evidence(spec: Spec, query: Query, result: Result) -> str:
+    """Return what a pair or a formula proves. Raise `WrongError` or `UnsettledError` otherwise."""
     positive = result.settled
     if result.counterexample is not None:
-        if result.set_aside:
-            spec = _part(spec, query, result.set_aside)
-            query = read_query(spec, query.text)
-        message = (_check_densities if spec.is_parametric else _check_pair)(
-            spec, query, result.counterexample
-        )
+        part = _part(spec, query, result.set_aside) if result.set_aside else spec
+        check = _check_densities if part.is_parametric else _check_pair
+        message = check(part, read_query(part, query.text), result.counterexample)
         if result.verdict == Verdict.IDENTIFIED:
             raise WrongError(f"the result says identified, but {message}")
         if not positive:
             return message
     if not positive:
         raise UnsettledError(f"this {result.verdict} result holds no pair or formula to recheck.")
-    if spec.is_parametric and result.latex is None:
+    # The steps give laws. Whether a family's parameters follow from those is another question.
+    asks_names = query.text.lower() == "parameters" and spec.parameters
+    if asks_names or spec.using or (spec.is_parametric and result.latex is None):
         raise UnsettledError(
             "this rests on a theorem, or on equations that only `check` can solve again."
         )

@@ -42,6 +42,8 @@ def check_models(first: Spec, second: Spec) -> str:
     sentences = [pairs.refutation(a, b, query, *next(iter(d.items()))) for query, d in found if d][
         :1
     ]
+    if sentences:
+        sentences.append(pairs.ONE_LAW)
     refuted = [query.text for query, differing in found if differing]
     equal = [query.text for query, differing in found if not differing]
     if len(refuted) > 1:
@@ -60,7 +62,8 @@ def _check_densities(first: Spec, second: Spec) -> str:
     if _structure(first) == _structure(second):
         query = read_query(first, first.queries[0])
         if found := densities.compare(first, first.values, second, second.values, query):
-            return pairs.conclusion(first, query, next(iter(found)), *next(iter(found.values())))
+            label, values = next(iter(found.items()))
+            return f"{pairs.conclusion(first, query, label, *values)} {pairs.ONE_LAW}"
         subject = query.text
     elif densities.targets_differ(first, second):
         return (

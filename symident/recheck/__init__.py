@@ -1,0 +1,1 @@
+"""Whether a saved result's verdict follows, and whether its other claims are true."""

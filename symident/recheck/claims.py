@@ -1,0 +1,115 @@
+"""Recheck a saved result: its evidence, the rank behind its verdict, and its plain answers.
+
+A wrong claim outweighs one that cannot be settled, so each is tried before any doubt is raised.
+"""
+
+import contextlib
+
+from symident import migration, selection
+from symident.errors import LimitError, UnsettledError
+from symident.model import relevance
+from symident.model.queries import Query
+from symident.model.query_reader import read_query
+from symident.model.spec import Spec
+from symident.recheck import ranks
+from symident.recheck.ranks import Ranks
+from symident.results import Result, Verdict
+from symident.verifier import saved
+from symident.verifier.laws import WrongError
+
+_ISOLATED = (Verdict.IDENTIFIED, Verdict.GENERIC, Verdict.LOCAL)
+"""The verdicts that leave a query only isolated values, at almost every law."""
+
+
+def check_result(result: Result) -> str:
+    """Return why a result's verdict follows. Raise `WrongError` or `UnsettledError` otherwise."""
+    spec, query = saved.read_question(result)
+    doubt, message = None, ""
+    try:
+        message = saved.check_evidence(spec, query, result)
+    except UnsettledError as error:
+        doubt = error
+    _check_plain_answers(spec, query, result)
+    has_formula = result.settled and not doubt
+    moves = _check_ranks(spec, query, result, need_motion=not has_formula)
+    if result.verdict == Verdict.NOT_IDENTIFIED and moves and not result.counterexample:
+        return f"at almost every law, the rank leaves {query.text} a continuum of values."
+    if doubt:
+        raise doubt
+    if result.verdict == Verdict.NOT_IDENTIFIED:
+        return f"{message} {_why_at_most_laws(spec, result, moves)}"
+    if result.verdict == Verdict.LOCAL:
+        if moves is None:
+            raise UnsettledError("the pair is right, but no rank shows that values are isolated.")
+        return f"{message} The rank shows that the values are isolated, at almost every law."
+    return message
+
+
+def _why_at_most_laws(spec: Spec, result: Result, moves: bool | None) -> str:
+    if moves:
+        return "The rank shows that the same is true at almost every law."
+    if not _has_rank(spec):
+        return "The rank for open state spaces was not rechecked."
+    if spec.is_parametric and migration.is_for_some_mechanisms(result.scope):
+        return "The result claims no more than this, for these mechanisms."
+    raise UnsettledError("the pair is right, but no rank shows that it speaks for most laws.")
+
+
+def _has_rank(spec: Spec) -> bool:
+    return spec.is_parametric or not spec.undeclared
+
+
+def _check_ranks(spec: Spec, query: Query, result: Result, need_motion: bool) -> bool | None:
+    """Compare what a result says with the rank. Return whether the query moves, if shown."""
+    if result.rank is None:
+        if not need_motion or result.verdict in (Verdict.UNDECIDED, Verdict.CONDITIONAL):
+            return None
+        spec = relevance.without(spec, relevance.idle_nodes(spec, query))
+        query = read_query(spec, query.text)
+    rechecked = Ranks(None)
+    if _has_rank(spec):
+        with contextlib.suppress(LimitError, UnsettledError):
+            rechecked = ranks.recheck(spec, query)
+    if result.verdict == Verdict.NOT_IDENTIFIED and rechecked.moves_query is False:
+        raise WrongError(
+            f"the result says not-identified, but at almost every law the rank leaves {query.text} "
+            "only isolated values. A pair at a special law does not show otherwise."
+        )
+    if result.verdict in _ISOLATED and rechecked.moves_query:
+        raise WrongError(
+            f"the result says {result.verdict}, but at almost every law the rank leaves "
+            f"{query.text} a continuum of values."
+        )
+    _check_sizes(result, rechecked)
+    return rechecked.moves_query
+
+
+def _check_sizes(result: Result, rechecked: Ranks) -> None:
+    stated = result.rank, result.parameters
+    if result.rank is not None and rechecked.sizes and stated not in rechecked.sizes:
+        rank, parameters = rechecked.sizes[0]
+        raise WrongError(
+            f"the result gives rank {result.rank} with {result.parameters} parameters, but the "
+            f"model has rank {rank} with {parameters}."
+        )
+    for name, verdict in result.entries.items():
+        moves = rechecked.moves_entry.get(name)
+        if moves is not None and verdict in (_ISOLATED if moves else [Verdict.NOT_IDENTIFIED]):
+            raise WrongError(f"the rank contradicts the verdict {verdict} on {name}.", name)
+
+
+def _check_plain_answers(spec: Spec, query: Query, result: Result) -> None:
+    if result.mechanism is None and result.complete_cases is None:
+        return
+    true = selection.answer(spec, query, Result(query.text, Verdict.UNDECIDED, ""))
+    if result.mechanism and true.mechanism and result.mechanism != true.mechanism:
+        # MCAR is also MAR, and a restriction may make it MCAR where only MAR was shown.
+        may_be_mcar = result.mechanism == "MAR" or spec.known or spec.distributions
+        if "MNAR" in (result.mechanism, true.mechanism) or not may_be_mcar:
+            raise WrongError(
+                f"the result says {result.mechanism}, but the mechanism is {true.mechanism}."
+            )
+    claimed = result.complete_cases
+    if claimed is not None and true.complete_cases not in (None, claimed):
+        truth = "give" if true.complete_cases else "can be biased for"
+        raise WrongError(f"complete cases {truth} {query.text}, and the result says otherwise.")
