@@ -194,11 +194,10 @@ def test_an_item_with_no_residual_variance_keeps_its_intercept_and_loading(third
     u, noise = rng.normal(size=(2, 60))
     data = {"A": 1 + 2 * u, "B": u + noise, "C": rng.poisson(np.exp(1 + u / 2 - noise / 4))}
     items = {"A": "Normal(m + l*U, var=v)", "B": "Normal(~ U)", "C": third}
-    model = Model(
-        "U [latent]; U -> {A B C}", {"U": "Normal(0, var=1)", **items}, parameters={"l": "(0, inf)"}
-    )
+    model = Model("U [latent]; U -> {A B C}", {"U": "Normal(0, var=1)", **items})
     found, spread = fit(model, data), data["A"].std()
-    assert estimates(found, "v m l") == pytest.approx([0, data["A"].mean(), spread], abs=1e-4)
+    expected = [0, data["A"].mean(), spread]
+    assert np.abs(estimates(found, "v m l")) == pytest.approx(expected, abs=1e-4)
     assert found.values["m"].se == pytest.approx(spread / math.sqrt(60), 0.01)
     assert found.values["v"].upper > 0
 

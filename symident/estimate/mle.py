@@ -350,11 +350,12 @@ def _complete_cases(spec: Spec, sample: Sample) -> Sample:
 
 
 def _others(modes: list[_Mode], chosen: list[int], size: float) -> list[_Mode]:
-    """Return the further maxima that are nearly as high, or else the next one down."""
+    """Return the further maxima that are nearly as high, or else the next isolated one."""
     sound = [m for m in modes[1:] if m.maximum.point.converged and m.maximum.is_accurate]
     others = _different([modes[0], *sound], chosen)[1:]
     near = [mode for mode in others if size * mode.gap < maxima.REPORTED_GAP]
-    return near[:_MOST_SOLUTIONS] or others[:1]
+    isolated = [mode for mode in others if not mode.uncertainty.flat.size]
+    return near[:_MOST_SOLUTIONS] or isolated[:1]
 
 
 def _different(modes: list[_Mode], chosen: list[int]) -> list[_Mode]:
