@@ -9,10 +9,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from scipy import optimize, special, stats
 
-from symident import Model
+from symident import Model, load
 from symident.data.matching import read_sample
 from symident.errors import InputError
-from symident.estimate import bootstrap, mle, quadrature, simulation
+from symident.estimate import bootstrap, mle, quadrature, simulation, steepness
 from symident.estimate.likelihood import Likelihood, Units
 from symident.estimate.numeric import numeric
 
@@ -174,13 +174,39 @@ def test_a_steep_selection_has_the_maximum_of_a_fine_grid(curve, chance):
 
 def test_a_maximum_that_another_rule_moves_is_withheld(monkeypatch):
     monkeypatch.setattr(quadrature, "FINEST", 1)
+    monkeypatch.setattr(steepness, "_STEEP", math.inf)
     rng = np.random.default_rng(1)
     y = rng.normal(size=400)
     y[rng.random(400) < special.expit(6 * y**2 - 6)] = np.nan
     model = Model("Y -> R_Y", {"Y": "Normal(m, sd=s)", "R_Y": "Bernoulli(expit(6 - 6*Y^2))"})
-    found = fit(model, {"Y": y})
+    spec = model._spec
+    found = mle.Estimator(spec, "mle", ()).fit(read_sample(spec, {"Y": y}), starts=[np.zeros(2)])[0]
     assert np.isnan(estimates(found, "m s")).all()
     assert "had not settled" in found.notes[0]
+
+
+def test_a_query_may_compare_a_square_a_product_or_an_exponential():
+    x, noise = np.random.default_rng(0).normal(size=(2, 50))
+    model = Model("X -> Y", {"X": "Normal(0, sd=1)", "Y": "Normal(k*X, sd=1)"})
+    queries = ["P(Y^2>1)", "P(X*Y>0)", "P(exp(Y)>2)", "P(Y^2>-1)"]
+    found = fit(model, {"X": x, "Y": x / 2 + noise}, *queries)
+    k = found.values["k"].estimate
+    tail = stats.norm(0, math.hypot(1, k)).sf
+    expected = [2 * tail(1), 0.5 + math.atan(k) / math.pi, tail(math.log(2)), 1]
+    assert estimates(found, " ".join(queries)) == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("curve", ["logit", "probit"])
+def test_an_interval_holds_the_level_place_where_selection_vanishes(curve):
+    model = load(f"normal-selection-{curve}")
+    data = model.simulate(400, seed=1)
+    found, y = fit(model, data), data["Y"].dropna()
+    at_random = stats.norm.logpdf(y, *stats.norm.fit(y)).sum()
+    at_random += special.xlogy([len(y), 400 - len(y)], [len(y) / 400, 1 - len(y) / 400]).sum()
+    assert 1 < found.log_likelihood - at_random < 1.92
+    assert found.values["b"].lower < 0 < found.values["b"].estimate
+    assert found.values["mu"].upper > y.mean()
+    assert not found.solutions
 
 
 def test_a_fit_that_does_not_converge_has_no_estimate():

@@ -27,7 +27,7 @@ from symident.estimate.completed import Completed, Settings, Weighted
 from symident.estimate.derivatives import Array, Formula, Values
 from symident.estimate.factors import ABSENT, SIGN, WHOLE, FamilyFactor
 from symident.estimate.numeric import Numeric
-from symident.estimate.steepness import Curves
+from symident.estimate.steepness import Curves, zeros
 from symident.model.functions import symbol
 from symident.model.names import listing
 
@@ -130,8 +130,9 @@ class Completions:
         for user, expressions in self._uses:
             for relation in (r for e in expressions for r in e.atoms(sympy.core.relational.Rel)):
                 gap = self.intervened(user, relation.lhs - relation.rhs)
-                if gap.free_symbols & later == {x} and (slope := gap.diff(x)).is_number and slope:
-                    found.add(sympy.expand(x - gap / slope))
+                for factor in sympy.Mul.make_args(gap):
+                    if factor.free_symbols & later == {x}:
+                        found.update(zeros(factor, x))
         positive = self.model.factors[name].kind == "positive"
         cuts = [cut for cut in found if not (positive and cut.is_nonpositive)]
         return [Formula(cut, {}) for cut in sorted(cuts, key=str)]

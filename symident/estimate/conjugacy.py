@@ -103,7 +103,7 @@ def is_normal(factor: Factor) -> bool:
 
 def slope_in(expr: sympy.Expr, x: sympy.Symbol) -> sympy.Expr | None:
     """Return b if the expression is a + b x."""
-    if _jumps(expr, x):
+    if jumps(expr, x):
         return None
     slope = expr.diff(x)
     return None if slope.has(x) else slope
@@ -152,8 +152,8 @@ def _standardised(
     x = symbol(hidden.node.name)
     if measure is None or hidden.node.dimension:
         return {}
-    jumps = any(_jumps(expr, x) for child in children for expr in child.expressions)
-    if jumps or (replaced := _without(model, hidden, [measure])) is None:
+    has_jump = any(jumps(expr, x) for child in children for expr in child.expressions)
+    if has_jump or (replaced := _without(model, hidden, [measure])) is None:
         return {}
     assert isinstance(hidden, FamilyFactor) and isinstance(measure, FamilyFactor)
     (margin,) = replaced.values()
@@ -197,7 +197,8 @@ def exact_measures(model: Numeric, theta: Array, values: Values) -> frozenset[st
     return frozenset(names)
 
 
-def _jumps(expr: sympy.Expr, x: sympy.Symbol) -> bool:
+def jumps(expr: sympy.Expr, x: sympy.Symbol) -> bool:
+    """Say whether an expression compares something that holds x."""
     return any(relation.has(x) for relation in expr.atoms(sympy.core.relational.Relational))
 
 

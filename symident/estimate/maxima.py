@@ -32,6 +32,8 @@ _SEARCH_UNITS = 10_000
 _MOST_MAXIMA = 12
 _ROUGH_TIE = 0.01
 """The error that quadrature may leave in a log likelihood."""
+_LEVEL, _STATIONARY = 2e-3, 1e-5
+"""The curvature and the slope below which a search cannot tell a top from an inflection."""
 _COARSE_ERROR = 0.003
 """The error that a search may leave in the mean log likelihood."""
 _SEARCH_LEVELS, _SEARCH_ROWS = (0, 2, 4), 1_000_000
@@ -44,6 +46,8 @@ class Maximum:
     point: Point
     is_accurate: bool
     """Whether another rule of quadrature gave the same answer."""
+    is_shoulder: bool = False
+    """Whether it is no maximum, but a level place on the way to one."""
 
 
 def maxima(
@@ -91,7 +95,13 @@ def maxima(
     kept = _distinct(problem, near) + lower[:1]
     if em and np.abs(kept[0].u - first).max(initial=0) > 0.5:
         fractional.impute(problem, kept[0].u, rng)
-    polished = [_polished(problem, replace(p, steps=p.steps + steps)) for p in kept]
+    polished = []
+    for point in kept:
+        above = _past_shoulder(problem, point)
+        if above and point is not kept[0]:
+            polished.append(Maximum(problem.point(point.u, above.level) or point, True, True))
+        else:
+            polished.append(_polished(problem, replace(above or point, steps=point.steps + steps)))
     # Of maxima that tie, the one from the earliest start comes first.
     heights = {own: own.point.log - _doubt(problem, own) for own in polished}
     best = max(heights.values())
@@ -108,6 +118,32 @@ def _searched(problem: Problem, u: Array, found: list[Point]) -> Point | None:
         if too_many or abs(_finer_log(problem, point) - point.log) < _COARSE_ERROR:
             break
     return point
+
+
+def _past_shoulder(problem: Problem, point: Point) -> Point | None:
+    """Return a higher point along the one level direction, if the top is only an inflection.
+
+    A normal outcome's selection on itself has one where the selection vanishes.
+    """
+    if not point.converged or not problem.likelihood.completions.hidden:
+        return None
+    level = max(point.level, 1)
+    here = problem.point(point.u, level, detail=True)
+    if here is None:
+        return None
+    frame = problem.frame(here)
+    basis = tangent(frame, here.normals)
+    bends, axes = np.linalg.eigh(-basis.T @ here.hessian @ basis)
+    if (bends < _LEVEL).sum() != 1 or np.linalg.norm(here.gradient @ basis) > _STATIONARY:
+        return None
+    direction = basis @ axes[:, 0]
+    held = np.linalg.solve(frame @ frame.T, direction)
+    across = Problem(problem.likelihood, problem.space, problem.equations, held)
+    for step in (0.3, -0.3):
+        other = climb(across, here.u + step * direction, level, 1e-9, settled=True, most=20)
+        if other and (other.log - here.log) * problem.likelihood.units.total > _ROUGH_TIE:
+            return other
+    return None
 
 
 def _finer_log(problem: Problem, point: Point) -> float:

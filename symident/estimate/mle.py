@@ -220,6 +220,9 @@ class Estimator:
     ) -> _Mode:
         uncertainty = Uncertainty(problem, maximum.point)
         reading = self._read(uncertainty, asked)
+        if maximum.is_shoulder:
+            values = asked.at(maximum.point.theta).values
+            reading = reading.without(np.ones(len(values), bool))._replace(values=values)
         is_open = maximum.point.converged and np.isnan(reading.values).any()
         if is_open and (nearby := uncertainty.along_ridge()):
             # A quantity may be at its extreme on a ridge, and so have no slope at this one point.
@@ -243,7 +246,9 @@ class Estimator:
         values, notes = self._normal(best.reading, 1.0), self._notes(best, asked, weak)
         if not widen:
             return values, "", notes
-        notes += findings.rivals([top.units.total * mode.gap for mode in rivals])
+        notes += findings.rivals(
+            [top.units.total * mode.gap for mode in rivals if not mode.maximum.is_shoulder]
+        )
         profiles = Profiles(top)
         ways = list(islice(profiles.ways(), MAX_WALKS + 1))
         # With nothing to sum over, a boundary in one row of a table tells nothing of the others.
@@ -251,6 +256,8 @@ class Estimator:
             ways = []
         if weak.any():
             ways += islice(profiles.weak_ways(), MAX_WALKS + 1)
+        for shoulder in (mode.maximum for mode in rivals if mode.maximum.is_shoulder):
+            ways += profiles.towards(shoulder.point.u)
         if ways[MAX_WALKS:]:
             notes.append(
                 f"The fit has over {MAX_WALKS} boundaries or nearly flat directions, too many for "

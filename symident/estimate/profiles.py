@@ -67,6 +67,13 @@ class Profiles:
             for sign in (1, -1):
                 yield from self._entered(held, direction, (sign,))
 
+    def towards(self, u: Array) -> Iterator[Way]:
+        """Yield the way to another point, and on past it."""
+        inner = np.linalg.solve(self.top.frame, u - self.top.point.u)
+        inner /= np.linalg.norm(inner)
+        held = np.linalg.solve(self.top.frame.T, inner)
+        yield from self._entered(held, self.top.frame @ inner, (1,))
+
     def walk(self, way: Way) -> Iterator[Stop]:
         """Yield the stops of one walk. The last is where the test begins to reject."""
         whole = self.problem
