@@ -22,6 +22,7 @@ from symident.errors import InputError, OutOfTimeError, UnsettledError
 from symident.model.names import listing
 from symident.model.spec import Spec, numbered
 from symident.results import Jacobian, Result, Verdict
+from symident.views import notes
 
 _TOPIC = "The model"
 _MOST_ENTRIES = 600
@@ -157,6 +158,7 @@ def sections(model: Model, using: str | None, among: Texts, timeout: float | Non
     model.asking(known=among)  # Refuses a name that cannot be read, before any work is done.
     results = [model.check(query, using=using, timeout=timeout) for query in model.queries]
     builder = _Builder(model, using, [among] if isinstance(among, str) else among, timeout)
+    builder.notes += notes.opening(model._spec.notes)
     builder.exhibits += [parts.model("own", model._spec), parts.verdicts("own", results)]
     made = [builder.section("The model and its verdicts")]
     builder.attempt("the equations and their Jacobian", builder.equations)

@@ -12,6 +12,11 @@ from symident.model.drawing import Drawing
 from symident.model.names import clean
 from symident.model.spec import Node, Spec
 
+NO_INDICATOR = (
+    "The graph has no response indicator, so nothing in it can be missing. If a variable "
+    "V can be missing, add its indicator R_V."
+)
+
 _Indicators = dict[str, tuple[tuple[str, ...], int]]
 """For each indicator, the variables that it hides and its level when they are seen."""
 
@@ -206,8 +211,5 @@ def _doubts(drawing: Drawing, nodes: Mapping[str, Node]) -> tuple[str, ...]:
             )
         notes.append(f"{name} is read as an ordinary variable. {question}")
     if not has_indicator:
-        notes.append(
-            "The graph has no response indicator, so nothing in it can be missing. If a variable "
-            "V can be missing, add its indicator R_V."
-        )
+        notes.append(NO_INDICATOR)
     return tuple(notes)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
+from symident.views import notes
 from symident.views.text import columns, wrap
 
 if TYPE_CHECKING:
@@ -24,6 +25,8 @@ def describe(result: "Bounds", width: int = 80) -> str:
     def paragraph(text: str, gap: bool = True) -> None:
         lines.extend([""] * gap + wrap(text, width))
 
+    for sentence in notes.opening(result.notes):
+        paragraph(sentence, gap=False)
     if caveat := _caveat(result):
         lines += wrap(caveat, width)
     if len(ranges) == 1:
@@ -43,9 +46,8 @@ def describe(result: "Bounds", width: int = 80) -> str:
         paragraph(_fit(result.observed_law))
         for method in dict.fromkeys(own.method for own in ranges):
             paragraph(_method(method, ranges), gap=False)
-    notes = [*_gaps(result), *result.notes]
-    for k, note in enumerate(notes):
-        paragraph(f"Note: {note}", gap=not k)
+    for k, note in enumerate(notes.closing([*_gaps(result), *result.notes])):
+        paragraph(note, gap=not k)
     return "\n".join(lines)
 
 

@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING
 
 from symident.model.names import listing
 from symident.results import Verdict
+from symident.views import notes
 from symident.views.text import wrap
 
 if TYPE_CHECKING:
@@ -72,13 +73,14 @@ def _blocks(fits: Sequence["Fit"]) -> Iterator[Block]:
         ]
 
     blocks: list[Block] = [
+        notes.opening(fits[0].notes),
         said([_headline(fit) for fit in fits]),
         _estimates(fits),
         said([_withheld(fit) for fit in fits]),
         said([_diagnostics(fit) for fit in fits]),
         *(block for fit in fits for block in _solutions(fit)),
         _patterns(fits[0]),
-        said([[f"Note: {note}" for note in fit.notes] for fit in fits]),
+        said([notes.closing(fit.notes) for fit in fits]),
     ]
     return (block for block in blocks if block)
 

@@ -2,6 +2,7 @@
 
 from symident.model.names import listing
 from symident.results import KnownSets, Result, Verdict
+from symident.views import notes
 from symident.views.text import wrap
 
 _FORMULAS = 3
@@ -27,7 +28,8 @@ def describe(answer: KnownSets, width: int = 80, everything: bool = False) -> st
         headline = (
             f"Known sets: with {sets} known, {evidence} fixes {answer.subject}, at least locally."
         )
-    lines = wrap(headline, width)
+    opening = notes.opening(answer.sets[0][1].notes) if answer.sets else []
+    lines = [line for sentence in (*opening, headline) for line in wrap(sentence, width)]
     if answer.combinations:
         lines += wrap(
             "With nothing more known, it determines "

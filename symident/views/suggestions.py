@@ -7,6 +7,7 @@ from collections.abc import Callable
 from symident.model.names import listing
 from symident.results import UNIQUE, Verdict
 from symident.suggest.results import LevelTable, Suggestion, Suggestions
+from symident.views import notes
 from symident.views.text import columns, headline, wrap
 
 WORKS = "Each of these would identify it:"
@@ -41,7 +42,8 @@ class Stream:
 
 
 def opening(answer: Suggestions, width: int) -> str:
-    return "\n".join(wrap(headline(answer.result), width))
+    sentences = [*notes.opening(answer.result.notes), headline(answer.result)]
+    return "\n".join(line for sentence in sentences for line in wrap(sentence, width))
 
 
 def item(found: Suggestion, first: bool, width: int) -> str:
@@ -78,8 +80,8 @@ def closing(answer: Suggestions, width: int) -> str:
         lines += ["", STANDING, ""]
         for verdict, texts in groups.items():
             lines += wrap(listing(texts, len(texts)), width, f"  {verdict:>10}  ", " " * 14)
-    for k, note in enumerate(answer.notes):
-        lines += [""] * (not k) + wrap(f"Note: {note}", width)
+    for k, note in enumerate(notes.closing(answer.notes)):
+        lines += [""] * (not k) + wrap(note, width)
     return "\n".join(lines)
 
 
@@ -119,7 +121,8 @@ def describe_table(table: LevelTable, width: int = 80) -> str:
 def table_title(table: LevelTable) -> str:
     result = next(iter(table.cells.values())).result
     subject = result.subject + f" from {result.using} alone" * bool(result.using)
-    return f"Verdicts on {subject}, by the number of levels of {listing(table.names)}:"
+    title = f"Verdicts on {subject}, by the number of levels of {listing(table.names)}:"
+    return " ".join([*notes.opening(result.notes), title])
 
 
 def grid(table: LevelTable, width: int = 80) -> list[list[str]]:
@@ -148,4 +151,4 @@ def table_remarks(table: LevelTable) -> list[str]:
     if any(result.timed_out for result in results):
         remarks.append("Note: Time ran out in some cells. Allow more with --timeout.")
     shared = [note for note in results[0].notes if all(note in r.notes for r in results)]
-    return remarks + [f"Note: {note}" for note in shared]
+    return remarks + notes.closing(shared)

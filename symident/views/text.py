@@ -10,7 +10,7 @@ from typing import Any
 
 from symident.model.names import listing
 from symident.results import Counterexample, Result, Verdict
-from symident.views import state_spaces
+from symident.views import notes, state_spaces
 
 _LINES = 12
 """The most lines of a table or a formula that a short view shows."""
@@ -20,8 +20,7 @@ _LONGEST_NUMBER = 13
 def describe(result: Result, width: int = 80, everything: bool = False) -> str:
     """Return the text. Long tables and formulas are cut short unless `everything` is asked for."""
     page = Page(width, everything)
-    page.paragraph(headline(result))
-    for sentence in summary(result):
+    for sentence in (*notes.opening(result.notes), headline(result), *summary(result)):
         page.paragraph(sentence)
     if result.formula is not None:
         _formula(page, result)
@@ -48,8 +47,8 @@ def describe(result: Result, width: int = 80, everything: bool = False) -> str:
     if result.testable:
         page.paragraph("The data can test:", gap=True)
         page.items(result.testable, 3)
-    for note in result.notes:
-        page.paragraph(f"Note: {note}", gap=note is result.notes[0])
+    for k, note in enumerate(notes.closing(result.notes)):
+        page.paragraph(note, gap=not k)
     if page.shortened:
         page.paragraph("Some of this is cut short; --all or --json shows the rest.", gap=True)
     return "\n".join(page.lines)
@@ -65,13 +64,12 @@ def summary(result: Result) -> list[str]:
         sentences.append(
             f"Set aside, as of no bearing on the verdict: {listing(result.set_aside)}."
         )
-    if result.mechanism:
-        cases = {
-            True: " Complete cases are valid for this query.",
-            False: " Complete cases can be biased for this query.",
-            None: "",
-        }
-        sentences.append(f"The mechanism is {result.mechanism}.{cases[result.complete_cases]}")
+    answers = [f"The mechanism is {result.mechanism}."] if result.mechanism else []
+    if result.complete_cases is not None:
+        finding = "are valid" if result.complete_cases else "can be biased"
+        answers.append(f"Complete cases {finding} for this query.")
+    if answers and not notes.opening(result.notes):
+        sentences.append(" ".join(answers))
     if result.obstruction:
         sentences.append(f"Obstruction: {', '.join(filter(None, result.obstruction.values()))}.")
     return sentences

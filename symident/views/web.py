@@ -13,7 +13,7 @@ from symident.model.spec import Spec
 from symident.model.writing import bidirected, is_conventional, to_toml
 from symident.results import Counterexample, Result, Verdict
 from symident.suggest.results import LevelTable, Suggestion, Suggestions
-from symident.views import mathml, pictures, text
+from symident.views import mathml, notes, pictures, text
 from symident.views import suggestions as words
 from symident.views.diagram import lay_out
 
@@ -63,7 +63,8 @@ h2{{border-top:1px solid #ccc;padding-top:.8em;margin-top:1.4em}}
 
 def page(spec: Spec, answers: Sequence[Suggestions], obstruction: Mapping[str, str] | None) -> str:
     """Return the report: the model, and for each query its verdict, evidence and suggestions."""
-    parts = [model(spec, obstruction), _folded("The model file", _code(to_toml(spec)))]
+    parts = [*map(_paragraph, notes.opening(spec.notes))]
+    parts += [model(spec, obstruction), _folded("The model file", _code(to_toml(spec)))]
     for answer in answers:
         subject = answer.result.subject
         whole = answer.result.query.lower() in ("target", "full", "parameters")
@@ -107,7 +108,9 @@ def pictured(found: Result) -> str:
 
 def verdict(found: Result) -> str:
     word, _, rest = text.headline(found).partition(":")
-    return f'<p><strong class="tag {found.verdict}">{escape(word)}</strong>{escape(rest)}</p>'
+    opening = "".join(map(_paragraph, notes.opening(found.notes)))
+    tag = f'<strong class="tag {found.verdict}">{escape(word)}</strong>'
+    return f"{opening}<p>{tag}{escape(rest)}</p>"
 
 
 def result(found: Result) -> str:
@@ -122,7 +125,7 @@ def result(found: Result) -> str:
         units = f"standard error from {(found.at_values or {})['sample_size']:,} units"
         parts.append(_table(["", units], [[escape(k), f"{v:g}"] for k, v in errors.items()]))
     parts.append(_lines("The data can test:", map(escape, found.testable)))
-    return "\n".join(filter(None, [*parts, *(_paragraph(f"Note: {n}") for n in found.notes)]))
+    return "\n".join(filter(None, [*parts, *map(_paragraph, notes.closing(found.notes))]))
 
 
 def suggestions(answer: Suggestions) -> str:
@@ -138,7 +141,7 @@ def suggestions(answer: Suggestions) -> str:
             for found, texts in groups.items()
         ]
         parts += [_paragraph(words.STANDING), f"<table>{''.join(rows)}</table>"]
-    return "\n".join(filter(None, [*parts, *(_paragraph(f"Note: {n}") for n in answer.notes)]))
+    return "\n".join(filter(None, [*parts, *map(_paragraph, notes.closing(answer.notes))]))
 
 
 def level_table(table: LevelTable) -> str:
