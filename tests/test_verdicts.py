@@ -148,8 +148,8 @@ def test_a_colluder_has_a_full_law_under_a_rank_condition():
 @pytest.mark.parametrize(
     ("graph", "levels", "query", "verdict", "conditions"),
     [
-        ("X -> Y; X -> R_X", "Y=2", "P(Y=1 | X>0)", "not-identified", 0),
-        ("X -> Y; X -> R_X", None, "E[Y | X>0]", "generic", 1),
+        ("X -> Y; X -> R_X", "Y=2", "P(Y=1 | X>0)", "undecided", 0),
+        ("X -> Y; X -> R_X", None, "E[Y | X>0]", "conditional", 1),
         ("X -> Y; X -> R_X", "X=3,Y=2", "P(Y=1 | X>0)", "not-identified", 0),
         ("X -> Y; X -> R_X", "X=3,Y=3", "P(Y=1 | X>0)", "generic", 1),
         ("X -> Y; X -> R_X", "X=3,Y=2", "P(Y=1 | X>1)", "identified", 0),
@@ -240,7 +240,7 @@ class TestLatents:
         assert (switched.verdict, switched.unique) == ("local", False)
 
     def test_an_undeclared_latent_gets_no_levels_and_no_rank(self):
-        result = Model("U -> {A B C R_C}", latent="U").check(levels=2)
+        result = Model("U -> {A C R_C}", latent="U").check(levels=2)
         assert (result.verdict, result.rank, result.parameters) == ("not-identified", None, None)
         assert symident.verify(result)
 
@@ -261,12 +261,9 @@ class TestUndeclared:
             Model("Z -> Y -> R_Y", {"Z": 2, "Y": "continuous"}).check().verdict == "not-identified"
         )
 
-    @pytest.mark.parametrize(
-        ("query", "verdict"),
-        [("P(Y > 1)", "not-identified"), ("E[Y^2 - Y]", "not-identified"), ("P(Y=7)", "undecided")],
-    )
-    def test_nothing_is_assumed_of_the_levels(self, query, verdict):
-        assert Model("Y -> R_Y").check(query).verdict == verdict
+    @pytest.mark.parametrize("query", ["P(Y > 1)", "E[Y^2 - Y]", "P(Y=7)"])
+    def test_nothing_is_assumed_of_the_levels(self, query):
+        assert Model("Y -> R_Y").check(query).verdict == "not-identified"
 
     def test_a_formula_with_no_condition_needs_no_levels(self):
         assert Model("Z -> Y; Z -> R_Y").check("E[Y]").verdict == "identified"

@@ -83,7 +83,10 @@ def favourable(obstacle: Obstacle, floor: int = 2) -> Iterator[Counts]:
     """Yield the fewest levels for the open variables, then those that most favour a query."""
     spec, hidden = obstacle.spec, _open(obstacle)
     shown = [name for name in obstacle.shadows if name in spec.undeclared]
-    fewest = {name: floor if spec.nodes[name].continuous else 2 for name in (*hidden, *shown)}
+    lowest = {name: floor for name in (*hidden, *shown) if spec.nodes[name].continuous}
+    # A query that compares a variable with several values needs a level for each way they can go.
+    stand_ins = spec.with_stand_ins(lowest).nodes
+    fewest = {name: len(stand_ins[name].levels) for name in (*hidden, *shown)}
     yield fewest
     if len(hidden) > MOST_VARIABLES:
         raise UnsettledError(f"Over {MOST_VARIABLES} open variables are missing together.")

@@ -48,15 +48,9 @@ def check_result(result: Result) -> str:
 def _why_at_most_laws(spec: Spec, result: Result, moves: bool | None) -> str:
     if moves:
         return "The rank shows that the same is true at almost every law."
-    if not _has_rank(spec):
-        return "The rank for open state spaces was not rechecked."
     if spec.is_parametric and migration.is_for_some_mechanisms(result.scope):
         return "The result claims no more than this, for these mechanisms."
     raise UnsettledError("the pair is right, but no rank shows that it speaks for most laws.")
-
-
-def _has_rank(spec: Spec) -> bool:
-    return spec.is_parametric or not spec.undeclared
 
 
 def _check_ranks(spec: Spec, query: Query, result: Result, need_motion: bool) -> bool | None:
@@ -67,9 +61,13 @@ def _check_ranks(spec: Spec, query: Query, result: Result, need_motion: bool) ->
         spec = relevance.without(spec, relevance.idle_nodes(spec, query))
         query = read_query(spec, query.text)
     rechecked = Ranks(None)
-    if _has_rank(spec):
-        with contextlib.suppress(LimitError, UnsettledError):
-            rechecked = ranks.recheck(spec, query)
+    with contextlib.suppress(LimitError, UnsettledError):
+        rechecked = ranks.recheck(spec, query)
+    if result.verdict == Verdict.NOT_IDENTIFIED and rechecked.depends_on_levels:
+        raise WrongError(
+            f"the result says not-identified, but with some numbers of levels the rank leaves "
+            f"{query.text} only isolated values."
+        )
     if result.verdict == Verdict.NOT_IDENTIFIED and rechecked.moves_query is False:
         raise WrongError(
             f"the result says not-identified, but at almost every law the rank leaves {query.text} "

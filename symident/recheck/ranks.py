@@ -32,17 +32,21 @@ class Ranks:
     """The rank and the number of parameters, for each piece of the model."""
     moves_entry: Mapping[str, bool] = field(default_factory=dict)
     """The same as `moves_query`, for the table entries of which it was shown."""
+    depends_on_levels: bool = False
+    """Whether some numbers of levels for the open variables leave the query isolated values."""
 
 
 def recheck(spec: Spec, query: Query) -> Ranks:
-    """Return the ranks of a model that has families, or whose nodes all have levels.
+    """Return the ranks of a model. With open state spaces, they are at the most favourable levels.
 
     Raise `LimitError` if it is too large, and `UnsettledError` if the method does not apply.
     """
     terms = (leaf for _, expr in query.cells for leaf in leaves(expr))
     if any(isinstance(term, Mediated) and term.covariates is None for term in terms):
         raise UnsettledError("the mediation formula does not apply, so the query has no rank.")
-    return _of_families(spec, query) if spec.is_parametric else _of_tables(spec, query)
+    if spec.is_parametric or spec.undeclared:
+        return _by_engines(spec, query)
+    return _of_tables(spec, query)
 
 
 def _of_tables(spec: Spec, query: Query) -> Ranks:
@@ -61,10 +65,10 @@ def _of_tables(spec: Spec, query: Query) -> Ranks:
     )
 
 
-def _of_families(spec: Spec, query: Query) -> Ranks:
+def _by_engines(spec: Spec, query: Query) -> Ranks:
     def is_enough(result: Result) -> bool:
         needs_rank = result.verdict == Verdict.IDENTIFIED and result.rank is None
-        return result.verdict != Verdict.UNDECIDED and not needs_rank
+        return bool(result.succeeds_at) or (result.verdict != Verdict.UNDECIDED and not needs_rank)
 
     result = questions.verdict(replace(spec, queries=(query.text,)), is_enough)
     budget.check()
@@ -72,7 +76,7 @@ def _of_families(spec: Spec, query: Query) -> Ranks:
     if result.verdict not in (Verdict.UNDECIDED, Verdict.CONDITIONAL):
         moves = result.verdict == Verdict.NOT_IDENTIFIED
     if result.rank is None or result.parameters is None:
-        return Ranks(moves)
+        return Ranks(moves, depends_on_levels=bool(result.succeeds_at))
     return Ranks(moves, ((result.rank, result.parameters),))
 
 
