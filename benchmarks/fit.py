@@ -1,4 +1,5 @@
-"""Time the pairwise likelihood and GEE, with standard errors, beside statsmodels.
+"""Time the pairwise likelihood and GEE, with standard errors, beside statsmodels, and
+Heckman's selection model beside its closed form in scipy.
 
     python benchmarks/fit.py
 
@@ -10,10 +11,12 @@ import subprocess
 import sys
 from pathlib import Path
 from tempfile import TemporaryDirectory
+from time import process_time
 
 import numpy as np
 import statsmodels.api as sm
 from common import table, timed
+from scipy import optimize, special
 
 import symident
 
@@ -29,6 +32,12 @@ model.fit(data, method=sys.argv[1])
 unit = 2**20 if sys.platform == "darwin" else 2**10
 print(time.perf_counter() - start, resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / unit)
 """
+HECKMAN = {
+    "X": "continuous",
+    "Z": "continuous",
+    "Y": "Normal(b0 + b1*X, sd=s)",
+    "R_Y": "Bernoulli(Phi((g0 + g1*X + g2*Z + rho*(Y - b0 - b1*X)/s)/sqrt(1 - rho^2)))",
+}
 
 
 def all_pairs(data):
@@ -78,6 +87,47 @@ def beside_statsmodels(model):
     table([*head, "statsmodels, s", "Its estimate (se)"], *rows)
 
 
+def selected(size, rho):
+    x, z, first, second = np.random.default_rng(0).normal(size=(4, size))
+    seen = 0.3 + 0.5 * x + z + rho * first + np.sqrt(1 - rho**2) * second > 0
+    return {"X": x, "Z": z, "Y": np.where(seen, 1 + x + 2 * first, np.nan)}
+
+
+def closed_form(data):
+    """Heckman's likelihood by BFGS, from one start and with no standard errors."""
+    x, z, y = data.values()
+    seen = ~np.isnan(y)
+
+    def loss(theta):
+        b0, b1, log_s, g0, g1, g2, angle = theta
+        gap, index = (y - b0 - b1 * x)[seen] / np.exp(log_s), g0 + g1 * x + g2 * z
+        chance = special.log_ndtr(index[seen] * np.cosh(angle) + gap * np.sinh(angle))
+        shown = chance - gap**2 / 2 - log_s - np.log(2 * np.pi) / 2
+        return -(shown.sum() + special.log_ndtr(-index[~seen]).sum()) / len(y)
+
+    top = optimize.minimize(loss, np.zeros(7), method="BFGS", tol=1e-7)
+    return np.tanh(top.x[-1]), -top.fun * len(y)
+
+
+def processor_time(function, *args):
+    start = process_time()
+    return function(*args), process_time() - start
+
+
+def heckman():
+    model = symident.Model("X -> Y -> R_Y; {X Z} -> R_Y", HECKMAN, parameters={"rho": "(-1, 1)"})
+    model.fit(selected(200, 0.5), "rho")  # Checks identification, which later fits remember.
+    rows = []
+    for size, rho in ((1_000, 0.5), (1_000, 0.99), (10_000, 0.99)):
+        data = selected(size, rho)
+        fit, seconds = processor_time(model.fit, data, "rho")
+        (estimate, log), theirs = processor_time(closed_form, data)
+        ours = [f"{seconds:.2f}", f"{fit['rho'].estimate:.4f}", f"{fit.log_likelihood:.3f}"]
+        rows.append([f"{size:,}", rho, *ours, f"{theirs:.2f}", f"{estimate:.4f}", f"{log:.3f}"])
+    head = ["n", "True rho", "fit, s", "rho", "Log-likelihood"]
+    table([*head, "scipy, s", "Its rho", "Its log-likelihood"], *rows)
+
+
 def memory():
     rows = []
     for method, size, target in (("pairwise", 40_000, "60 s, 500 MB"), ("gee", 1_000_000, "3 s")):
@@ -111,4 +161,5 @@ if __name__ == "__main__":
     design.fit(design.simulate(200), ODDS, method="pairwise")  # Loads the libraries.
     memory()  # First, since a child's peak starts from its parent's.
     beside_statsmodels(design)
+    heckman()
     commands(design)
