@@ -12,6 +12,7 @@ from symident.data.matching import read_sample
 from symident.errors import InputError
 from symident.estimate import mle
 from symident.model.families import FAMILIES, Distribution, Family
+from symident.model.functions import symbol
 
 
 def rayleigh(scale):
@@ -105,3 +106,14 @@ def test_zero_is_in_the_support_only_where_the_density_is_positive():
     with pytest.raises(InputError, match="above 0"):
         fit("Lognormal(shape=1, rate=r)", [0.0, 1.0, 2.0])
     assert fit("Exponential(r)", [0.0, 1.0, 2.0])["r"].estimate == pytest.approx(1)
+
+
+def test_a_rate_does_not_make_a_natural_exponential_family():
+    def is_exponential(family):
+        law = Model("X -> Y", {"Y": family})._spec.distributions["Y"]
+        return law.is_exponential_in(symbol("X"))
+
+    assert is_exponential("Gamma(shape=k, rate=exp(X))")
+    assert is_exponential("Gamma(shape=k, mean=exp(a + X))")
+    assert is_exponential("Normal(a*X, sd=s)")
+    assert not is_exponential("Lognormal(k, exp(X))")

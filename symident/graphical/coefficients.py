@@ -59,6 +59,7 @@ def _coefficients(
     ((key, predictor),) = varying.items()
     shadow = child if hidden == parent else parent
     natural = key in ("mean", "rate") and spec.is_continuous(child) and not law.points
+    natural = natural and law.is_exponential_in(x)
     binary_cause = size(spec, hidden) == 2 and hidden == parent
     if not binary_cause and not (natural and spec.is_continuous(shadow)):
         return None

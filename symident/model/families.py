@@ -64,6 +64,12 @@ class Distribution:
     cdf: Callable[[Any, Mapping[str, Any]], Any] | None = None
     """The inverse of `quantile`, for a scalar."""
 
+    def is_exponential_in(self, parent: Any) -> bool:
+        """Say whether a scalar's log density is A(parent) y + B(parent) + C(y) at its value y."""
+        y = sympy.Dummy(positive=True)
+        slope = sympy.Add(*(sympy.diff(e * sympy.log(base), y) for base, e in self.powers([y])))
+        return not sympy.expand(slope.diff(y)).has(parent)
+
     @property
     def has_zero(self) -> bool:
         """Whether a scalar's 0 has a probability, or a density that is neither 0 nor infinite."""
