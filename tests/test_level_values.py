@@ -179,3 +179,8 @@ def test_a_result_of_format_1_says_that_it_counted_from_zero(query, is_stale):
     saved = Model("Y -> R_Y", {"Y": [5, 9]}).check(query).to_dict() | {"format": 1}
     notes = Result.from_dict(saved).notes
     assert any("counted the levels of Y" in note for note in notes) == is_stale
+
+
+def test_years_may_stand_in_an_exponent():
+    variables = {"Z": 2, "Y": [2019, 2020], "R_Y": "Bernoulli(~ Y)"}
+    assert Model("Z -> Y -> R_Y", variables).check("R_Y.Y").verdict == "generic"

@@ -10,13 +10,14 @@ import contextlib
 import itertools
 import math
 from dataclasses import dataclass, field, replace
+from fractions import Fraction
 from typing import Any
 
 import numpy as np
 import sympy
 
 from symident.algebra.network import Network
-from symident.algebra.rings import Residues, to_fraction
+from symident.algebra.rings import Residues
 from symident.conditions import assumptions
 from symident.densities import patterns
 from symident.densities.blocks import Block, argument_blocks, conditional_block
@@ -222,7 +223,7 @@ def _network(
             entry = joint.density(name, state).xreplace(values).rewrite(sympy.exp)
             if not entry.is_Rational:
                 return None
-            point[table.index[tuple(cell)]] = ring.number(to_fraction(str(entry)))
+            point[table.index[tuple(cell)]] = ring.number(Fraction(entry.p, entry.q))
     return Network(layout.tables, ring, point)
 
 
