@@ -271,6 +271,7 @@ STRATA = "{W X} -> Y; {W Y} -> R_Y"
         ("Y -> R_Y", SELECTION, "m", ["g = 0"], True),
         ("Y -> R_Y", SELECTION, "g", [], None),
         ("Y -> R_Y", {}, "E[Y]", [], False),
+        ("X -> Y -> R_Y", {}, "P(Y | do(X))", [], False),
         ("Y -> R_Y", {"Y": "Poisson(l)"}, "E[Y]", [], False),
         ("Y -> R_Y", {"Y": "TwoPart(positive=p, mean=m, shape=k)"}, "P(Y)", [], False),
         # Selection that is symmetric about the mean leaves the mean alone.
@@ -283,3 +284,12 @@ def test_complete_cases(graph, variables, query, known, valid):
 
 def test_a_model_with_no_indicator_gets_neither_answer():
     assert answers("arm -> pain -> dropout <- arm") == (None, None)
+
+
+@pytest.mark.parametrize("method", ["ignorable", "complete-case"])
+def test_fit_takes_a_known_value_into_account(method):
+    data = {"Y": [0.5, None, 1.5, 2.0, None, 4.0]}
+    known = Model("Y -> R_Y", SELECTION, query="m", known=["g = 0"]).fit(data, method=method)
+    assert known.comparison is None and known["m"].estimate == pytest.approx(2, abs=1e-4)
+    other = Model("Y -> R_Y", SELECTION, query="m", known=["g = 1"]).fit(data, method=method)
+    assert other.comparison

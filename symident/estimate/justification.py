@@ -30,6 +30,7 @@ from symident.model.names import listing
 from symident.model.queries import assignments
 from symident.model.query_reader import read_knowledge
 from symident.model.spec import Spec
+from symident.selection.restrictions import Restrictions
 
 
 def keeps_odds_ratio(
@@ -121,8 +122,13 @@ def ignorable(spec: Spec) -> bool:
 
 def selected(spec: Spec) -> list[str]:
     """Return the variables whose law, given their parents, can differ in the complete cases."""
-    parents = independence.without_latents(spec)
-    return [v for v in spec.variables if not _separated(spec, spec.indicators, [v], {*parents[v]})]
+    given = independence.without_latents(spec)
+    parents = Restrictions(spec).parents_when_seen(spec.indicators)
+    return [
+        name
+        for name in spec.variables
+        if not independence.separated(parents, spec.indicators, [name], given[name])
+    ]
 
 
 def without_mechanism(spec: Spec) -> Spec:

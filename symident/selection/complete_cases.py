@@ -21,6 +21,7 @@ from symident.laws import quantities
 from symident.model import independence
 from symident.model.expressions import (
     Apply,
+    Causal,
     Expr,
     Mean,
     Mediated,
@@ -52,7 +53,7 @@ def give(restrictions: Restrictions, query: Query) -> bool | None:
     names = {name for option in options for part in option for name in _nodes(spec, part)}
     if not options or not names.issubset(spec.variables):
         return None
-    if any(_are_kept(restrictions, option, use_restrictions=False) for option in options):
+    if any(_are_kept(restrictions, restrictions.parents, option) for option in options):
         return True
     gates = _gates(spec, options[0])
     is_free = restrictions.leave_free([*names, *gates])
@@ -70,8 +71,9 @@ def give(restrictions: Restrictions, query: Query) -> bool | None:
             with attempt():
                 return _on_stand_ins(spec, query, gates)
         return None
-    if any(_are_kept(restrictions, option, use_restrictions=True) for option in options):
-        return True
+    for option in options:
+        if _are_kept(restrictions, restrictions.parents_when_seen(_gates(spec, option)), option):
+            return True
     with attempt():
         from symident.selection import witnesses
 
@@ -139,17 +141,13 @@ def _gates(spec: Spec, option: list[Ingredient]) -> Names:
     return independence.with_earlier_visits(spec, independence.gates(spec, names))
 
 
-def _are_kept(restrictions: Restrictions, option: list[Ingredient], use_restrictions: bool) -> bool:
-    """Say whether the graph, or what is left of it among the complete cases, keeps each part."""
-    spec, gates = restrictions.spec, _gates(restrictions.spec, option)
+def _are_kept(
+    restrictions: Restrictions, parents: independence.Parents, option: list[Ingredient]
+) -> bool:
+    """Say whether these edges show that the complete cases keep each ingredient."""
+    gates, children = _gates(restrictions.spec, option), independence.children_of(parents)
 
-    def are_kept(parents: independence.Parents) -> bool:
-        children = independence.children_of(parents)
-        return all(is_kept(parents, children, part) for part in option)
-
-    def is_kept(
-        parents: independence.Parents, children: independence.Parents, part: Ingredient
-    ) -> bool:
+    def is_kept(part: Ingredient) -> bool:
         if isinstance(part, Need):
             reached = independence.connected(parents, children, part.targets, set(part.given))
             return set(gates).isdisjoint(reached)
@@ -158,17 +156,12 @@ def _are_kept(restrictions: Restrictions, option: list[Ingredient], use_restrict
             return not independence.distorting_odds_ratio(parents, [x], [y], part.strata, gates)
         from symident.selection import regressions
 
-        joint = restrictions.families.joint
-        return regressions.is_kept(joint, parents, part.name, part.outcome, gates)
+        with attempt():
+            joint = restrictions.families.joint
+            return regressions.is_kept(joint, parents, part.name, part.outcome, gates)
+        return False
 
-    if not use_restrictions and not any(isinstance(part, Coefficient) for part in option):
-        return are_kept(restrictions.parents)
-    with attempt():
-        if not use_restrictions:
-            return are_kept(restrictions.parents)
-        seen = {name: spec.nodes[name].seen for name in gates}
-        return are_kept({name: restrictions.families.parents(name, seen) for name in spec.nodes})
-    return False
+    return all(map(is_kept, option))
 
 
 def _conditional_law(spec: Spec, query: Query, option: list[Ingredient]) -> Need | None:
@@ -180,8 +173,10 @@ def _conditional_law(spec: Spec, query: Query, option: list[Ingredient]) -> Need
     for _, expr in query.cells:
         if isinstance(expr, Mean):
             continue
+        if not isinstance(expr, Prob | Causal):
+            return None
         # Selection may act on nothing but a condition that is a set of values.
-        if not isinstance(expr, Prob) or any(len(levels) > 1 for _, levels in expr.given):
+        if any(len(levels) > 1 for _, levels in expr.given):
             return None
         if any(len(levels) == len(spec.nodes[name].levels) for name, levels in expr.event):
             return None

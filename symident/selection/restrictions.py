@@ -104,6 +104,14 @@ class Restrictions:
         nodes = independence.closure(self.parents, names) | self._in_equations
         return all(spec.nodes[n].levels and n not in spec.distributions for n in nodes)
 
+    def parents_when_seen(self, indicators: Iterable[str]) -> independence.Parents:
+        """Return the edges that may matter to the units in which these indicators say "seen"."""
+        if self.nodes:
+            seen = {name: self.spec.nodes[name].seen for name in indicators}
+            with attempt():
+                return {name: self.families.parents(name, seen) for name in self.spec.nodes}
+        return self.parents
+
     @cached_property
     def tables(self) -> Tables:
         """The model as tables. It speaks for the nodes that `are_categorical`."""
