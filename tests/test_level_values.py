@@ -156,6 +156,7 @@ def test_simulation_uses_the_numbers():
     model = Model("X -> Y; R_Y", {"X": [5, 9], "Y": "Normal(a + b*X, var=v)"}, values=values)
     rows = model.simulate(50).dropna()
     assert rows.Y.to_numpy() == pytest.approx(1 + 2 * rows.X.to_numpy(float), abs=0.01)
+    assert 5 < rows.X.mean() < 9
 
 
 def test_a_verdict_depends_on_the_numbers():

@@ -130,7 +130,8 @@ def delta(
     values = {}
     for name, own in whole.values.items():
         expr = expressions.get(name)
-        limits = (0.0, 1.0) if is_probability(expr) else ranges.get(name, (-np.inf, np.inf))
+        is_chance = expr is not None and is_probability(expr)
+        limits = (0.0, 1.0) if is_chance else ranges.get(name, (-np.inf, np.inf))
         is_ratio = isinstance(expr, Apply) and expr.op == "either"
         values[name] = own.as_ratio() if is_ratio else own.within(*limits)
     return replace(whole, values=values, allowances=dict(zip(found, added.tolist(), strict=True)))

@@ -15,7 +15,7 @@ from symident.estimate.space import known_values, space
 from symident.model.arguments import components
 from symident.model.declarations import read_constant
 from symident.model.names import listing
-from symident.model.spec import Spec
+from symident.model.spec import Node, Spec
 from symident.verifier import densities, laws
 
 if TYPE_CHECKING:
@@ -106,7 +106,11 @@ def as_frame(spec: Spec, values: Values, complete: bool = False) -> "pd.DataFram
         levels, kind = spec.nodes[name].levels, model.factors.get(name) and model.factors[name].kind
         for column in model.columns(name):
             own = shown[column]
-            if any(label != str(k) for k, label in enumerate(levels)):
+            if levels and (numbers := _plain_numbers(spec.nodes[name])):
+                frame[column] = pd.array(numbers).take(
+                    np.nan_to_num(own, nan=-1).astype(int), allow_fill=True
+                )
+            elif levels:
                 codes = np.nan_to_num(own, nan=-1).astype(int)
                 frame[column] = pd.Categorical.from_codes(codes, categories=pd.Index(levels))
             elif kind in ("real", "positive"):
@@ -114,6 +118,13 @@ def as_frame(spec: Spec, values: Values, complete: bool = False) -> "pd.DataFram
             else:
                 frame[column] = pd.array(own, dtype="Int64")
     return pd.DataFrame(frame)
+
+
+def _plain_numbers(node: Node) -> list[float]:
+    """Return a node's labels as numbers, if each is written as its number would be."""
+    numbers = [int(x) if x.denominator == 1 else float(x) for x in node.numbers]
+    is_plain = tuple(map(str, numbers)) == node.levels and all(abs(x) < 2**53 for x in numbers)
+    return numbers if is_plain else []
 
 
 def with_values(spec: Spec, values: Mapping[str, Any]) -> Spec:
