@@ -142,11 +142,15 @@ def table_remarks(table: LevelTable) -> list[str]:
     results = [cell.result for cell in table.cells.values()]
     remarks = []
     if table.rule:
-        weak = Verdict.LOCAL in table.verdicts.values()
-        strength = "at least locally" if weak else "at least generically"
+        verdicts = set(table.verdicts.values())
+        strength = "at least locally" if Verdict.LOCAL in verdicts else "at least generically"
+        claim = f"{strength} identified"
+        if Verdict.CONDITIONAL in verdicts:
+            others = verdicts - {Verdict.CONDITIONAL, Verdict.NOT_IDENTIFIED}
+            assuming = "identified if completeness holds"
+            claim = f"{claim}, or {assuming}," if others else f"{assuming},"
         remarks.append(
-            f"In this table it is {strength} identified exactly where the numbers of levels have "
-            f"{table.rule}."
+            f"In this table it is {claim} exactly where the numbers of levels have {table.rule}."
         )
     if any(result.timed_out for result in results):
         remarks.append("Note: Time ran out in some cells. Allow more with --timeout.")
