@@ -76,7 +76,6 @@ class Result:
     rank: int | None = None
     error_bound: float = 0
     formula: str | None = None
-    typed_conditions: tuple[Condition, ...] = ()
     counterexample: Counterexample | None = None
     model: Mapping[str, Any] = field(default_factory=dict)
     subject: str = ""
@@ -106,6 +105,7 @@ class Result:
     """Whether the units with the query's variables seen give its value; None if not shown."""
     testable: tuple[str, ...] = ()
     obstruction: Mapping[str, str] | None = None
+    typed_conditions: tuple[Condition, ...] = ()
     succeeds_at: Mapping[str, int] | None = None
     """Numbers of levels of the open variables at which the query is locally identified."""
     fails_at: Mapping[str, int] | None = None
@@ -147,7 +147,12 @@ class Result:
         return document
 
     def to_json(self) -> str:
-        return json.dumps({"format": FORMAT, **asdict(self), "conditions": self.conditions})
+        document: dict[str, Any] = {"format": FORMAT}
+        for key, value in asdict(self).items():
+            document[key] = value
+            if key == "formula":
+                document["conditions"] = self.conditions
+        return json.dumps(document)
 
     @classmethod
     def from_dict(cls, document: Any) -> "Result":

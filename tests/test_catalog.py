@@ -21,7 +21,7 @@ CLAIMS = [
     for name, entry in ENTRIES.items()
     for i, claim in enumerate(entry["published"]["claims"])
 ]
-LADDER = ["not-identified", "local", "generic", "identified"]
+LADDER = ["not-identified", "local", "conditional", "generic", "identified"]
 WITH_PAIRS = [f"mediation-counterexample-{case}" for case in ("i", "ii", "iii", "iv", "v", "vi")]
 
 

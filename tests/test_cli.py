@@ -22,7 +22,7 @@ Y = 2
 
 @pytest.mark.parametrize("name", symident.catalog_names())
 def test_the_verdict_comes_first_and_fits_a_screen(run, name):
-    headline = r"(?m)^(?=(?:(?:Generically |Locally |Not )i|I)dentified: |Undecided: )"
+    headline = r"(?m)^(?=(?:(?:Generically |Locally |Not )i|I)dentified(?::| if) |Undecided: )"
     before, *results = re.split(headline, run("check", name).stdout)
     assert not before and len(results) == len(symident.load(name).queries)
     for lines in (result.strip().splitlines() for result in results):

@@ -72,6 +72,12 @@ class TestRefutation:
         result = Model("A -> B -> R_B; A <-> R_A", {"B": 3}).check()
         assert (result.verdict, result.succeeds_at) == ("undecided", {"A": 3})
 
+    def test_a_query_that_cuts_a_variable_does_not_rule_out_two_levels(self):
+        model, query = Model("Z -> Y -> R_Y", {"Z": 2}), "P(Y>0) - P(Y>1)"
+        assert model.check(query, levels=2).verdict == "generic"
+        assert model.check(query).verdict == "undecided"
+        assert Model("Y -> R_Y").check(query).verdict == "not-identified"
+
     def test_a_named_latent_may_have_few_levels(self):
         result = Model("U -> {A B C Y R_Y}", latent="U").check("P(Y)", levels=2)
         assert (result.verdict, result.succeeds_at) == ("undecided", {"U": 2})
@@ -125,6 +131,10 @@ class TestConditional:
         result = Model("Z -> Y -> R_Y", variables).check()
         assert result.verdict == verdict
         assert symident.verify(result).valid is True
+
+    def test_a_query_that_cuts_a_shadow_does_not_give_it_more_levels(self):
+        model = Model("Z -> Y -> R_Y", {"Y": 3})
+        assert model.check("P(Y=2) * (P(Z>0) + 2*P(Z>1))").verdict == "conditional"
 
     def test_verify_refuses_completeness_passed_off_as_generic(self):
         forged = Model("Z -> Y -> R_Y").check().to_dict() | {"verdict": "generic"}

@@ -17,7 +17,7 @@ from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 
 from symident import budget
-from symident.errors import InputError, UnsettledError
+from symident.errors import InputError, LimitError, UnsettledError
 from symident.graphical.obstacles import MOST_VARIABLES, Obstacle, Revealing, obstacles
 from symident.model.queries import Query
 from symident.model.query_reader import read_query
@@ -38,9 +38,11 @@ class Motion:
 
     rank: int
     moves_query: bool
-    fills_simplex: bool = False
+    is_constant: bool
+    """Whether the query has the same value at every law."""
+    fills_simplex: bool
     """Whether the rank is as high as the observed cells allow."""
-    error: float = 0.0
+    error: float
 
 
 Ranker = Callable[[Layout, Query], Motion]
@@ -61,10 +63,10 @@ def find(spec: Spec, query: Query, ranker: Ranker) -> Deficit | None:
         for floor in floors(obstacle):
             try:
                 deficit = _at_every(obstacle, query, favourable(obstacle, floor), ranker)
+                if deficit and not _counting_helps(obstacle, query, floor, ranker):
+                    return deficit
             except (InputError, UnsettledError):
                 break
-            if deficit:
-                return deficit
     return None
 
 
@@ -155,6 +157,26 @@ def _at_every(
             return None
         shown.append((motion, levels))
     return Deficit(obstacle, shown[0][1], max(motion.error for motion, _ in shown))
+
+
+def _counting_helps(obstacle: Obstacle, query: Query, floor: int, ranker: Ranker) -> bool:
+    """Say whether the levels 0, 1, ... identify a query whose comparisons ask for more of them."""
+    spec = obstacle.spec
+    counted = Obstacle(replace(spec, queries=("target",)), obstacle.hidden)
+    names = [name for name in _open(obstacle) if not spec.nodes[name].continuous]
+    asked, plain = (next(favourable(each, floor)) for each in (obstacle, counted))
+    if all(asked[name] == plain[name] for name in names):
+        return False
+    for counts in favourable(counted, floor):
+        try:
+            motion, _ = at_counts(counted, query, counts, ranker)
+        except LimitError:
+            raise
+        except InputError:  # The query names a value that these levels lack.
+            continue
+        if not motion.moves_query and not motion.is_constant:
+            return True
+    return False
 
 
 def _open(obstacle: Obstacle) -> tuple[str, ...]:

@@ -26,6 +26,7 @@ from symident.identify.pieces import inhabited_first
 from symident.identify.rank import generic_rank, refuse_if_slow
 from symident.identify.settle import from_graph
 from symident.laws.evidence import Evidence
+from symident.laws.quantities import query_gradient
 from symident.model.names import listing
 from symident.model.queries import Knowledge, Query
 from symident.model.query_reader import read_knowledge
@@ -94,7 +95,9 @@ class _Search:
             raise UnsettledError("The known equations split the model into parts that differ.")
         fills_simplex = not layout.spec.known and ranks[0].rank == pieces[0].cell_count - 1
         error = max(rank.error for rank in ranks)
-        return Motion(sum(rank.rank for rank in ranks), ranks[0].moves_query, fills_simplex, error)
+        moves = ranks[0].moves_query
+        varies = moves or query_gradient(pieces[0].random_network(self.rng), query, self.rng).any()
+        return Motion(sum(rank.rank for rank in ranks), moves, not varies, fills_simplex, error)
 
     def first(self, options: Iterable[Counts], moving: bool) -> Counts | None:
         """Return the first numbers of levels at which the query moves, or does not."""
@@ -122,6 +125,8 @@ def _refuted(result: Result, spec: Spec, deficit: Deficit, counts: Counts) -> Re
     how = "the rank falls short at the numbers of levels that most favour the query"
     if missing and len(missing) < len(spec.indicator_of):
         how += f", even if only {listing(missing)} can be missing"
+    if any(spec.nodes[name].continuous for name in spec.undeclared):
+        how += "; a level of a continuous variable stands for a narrow interval"
     return replace(
         result,
         verdict=Verdict.NOT_IDENTIFIED,
@@ -183,6 +188,6 @@ def _stand_in_networks(spec: Spec, rng: np.random.Generator) -> list[Network]:
     intervals = {name: cells for name in spec.variables if spec.nodes[name].continuous}
     for counts in (intervals, {}):
         with contextlib.suppress(LimitError):
-            layout = Layout(spec.with_stand_ins(counts))
+            layout = Layout(replace(spec, queries=("target",), known=()).with_stand_ins(counts))
             return [Evidence(layout, Knowledge(), Piece()).random_network(rng)]
     return []
