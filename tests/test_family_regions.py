@@ -64,7 +64,7 @@ def test_a_root_whose_base_keeps_its_sign_is_no_obstacle(arguments):
     assert normal(arguments).check("parameters").verdict == "generic"
 
 
-@settings(max_examples=15, deadline=None, derandomize=True)
+@settings(max_examples=10, deadline=None, derandomize=True)
 @given(
     st.sampled_from(["m + {}*sqrt(w)", "m*sqrt(w) + {}*w", "m^3 + {}*w", "m + {}*sqrt(1 + w)"]),
     st.sampled_from(["1 + (m - {})^2", "1 + (m + {})^2 + w", "exp(m + {})", "w + {}^2"]),

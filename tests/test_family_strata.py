@@ -142,6 +142,6 @@ def test_a_slope_that_complete_cases_give_is_not_put_down_to_functional_form():
 
 
 def test_a_twin_of_one_conditional_is_not_said_to_fit_the_data():
-    model = Model("X -> Y", {"X": "Normal(s, var=1)", "Y": "Normal(X, var=s^2)"})
+    model = Model("X -> Y; R_Y", {"X": "Normal(s, var=1)", "Y": "Normal(X, var=s^2)"})
     headline = " ".join(str(model.check("s", using="P(Y | X)")).split())
     assert headline.startswith("Locally identified: P(Y | X) leaves only isolated values")
