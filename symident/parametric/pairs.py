@@ -19,7 +19,7 @@ from symident.parametric.ranks import Ranks
 from symident.parametric.solution import Facts, Solution
 
 _GAUGES = 8
-_TWIN_ATTEMPTS = 300
+_TWIN_ATTEMPTS = 30
 _REACHES = 5
 _LONGEST = 60
 _STEPS = [sympy.Rational(1, k) * sign for k in (1, 2, 5, 10, 40) for sign in (1, -1)]
@@ -29,10 +29,10 @@ def twins(solution: Solution, rng: np.random.Generator) -> Iterator[tuple[Values
     """Yield valid pairs from the branches that fit the evidence, if only in part of the domain."""
     joint = solution.facts.evidence.joint
     mirrors = [solution.in_parameters(leaf) for leaf in solution.twins[:4]]
-    for attempt in range(_TWIN_ATTEMPTS if mirrors else 0):
+    rounds = itertools.product((True, False), range(_REACHES), range(_TWIN_ATTEMPTS))
+    for nice, reach, _ in rounds if mirrors else ():
         budget.check()
-        reach = attempt * _REACHES // _TWIN_ATTEMPTS
-        first = joint.domain.sample(rng, nice=attempt % 4 < 3, logs=_logs(joint), reach=reach)
+        first = joint.domain.sample(rng, nice=nice, logs=_logs(joint), reach=reach)
         for mirror in mirrors:
             second = first | {s: mirror[s].xreplace(first) for s in first if s in mirror}
             if second != first and _valid(solution, second) and _fits(solution, first, second):
