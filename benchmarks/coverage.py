@@ -115,13 +115,13 @@ DESIGNS = [
     Design("binary criss-cross", "pairwise", 1_000, {ODDS: 1.2}, {"weights": "w"}, True),
     Design("binary criss-cross", "pairwise", 500, {ODDS: 1.2}, {"bootstrap": 99}),
     *(
-        Design(model, method, size, truths)
+        Design(model, method, size, truths, repeats=repeats)
         for method in ("gee", "optimal-gee")
-        for model, size, truths in (
-            ("criss-cross-simulation", 300, LINE),
-            ("criss-cross-simulation", 1_000, LINE),
-            ("criss-cross-simulation", 4_000, LINE),
-            ("income-simulated", 2_511, INCOME),
+        for model, size, truths, repeats in (
+            ("criss-cross-simulation", 300, LINE, 4),
+            ("criss-cross-simulation", 1_000, LINE, 4),
+            ("criss-cross-simulation", 4_000, LINE, 4),
+            ("income-simulated", 2_511, INCOME, 1),
         )
     ),
     Design("criss-cross-simulation", "gee", 1_000, LINE, {"bootstrap": 99}),
