@@ -293,3 +293,15 @@ def test_fit_takes_a_known_value_into_account(method):
     assert known.comparison is None and known["m"].estimate == pytest.approx(2, abs=1e-4)
     other = Model("Y -> R_Y", SELECTION, query="m", known=["g = 1"]).fit(data, method=method)
     assert other.comparison
+
+
+@pytest.mark.parametrize("known", ["OR(Y, R_Y) = 1", "P(Y=1 | R_Y=0) = P(Y=1 | R_Y=1)"])
+def test_coarse_takes_a_known_equation_into_account(known):
+    assert from_model(Model("Y -> R_Y", {"Y": 2}, known=[known])).mechanism == "car"
+
+
+def test_a_shared_parameter_is_at_random_but_not_ignorable():
+    model = Model("Y; R_Y", {"Y": NORMAL, "R_Y": "Bernoulli(expit(m))"}, query="m")
+    assert model.check().mechanism == "MCAR"
+    fit = model.fit({"Y": [0.5, None, 1.5, 2.0]}, method="ignorable")
+    assert "shares parameters" in fit.comparison

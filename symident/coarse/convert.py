@@ -74,7 +74,7 @@ def from_model(
         sample = read_sample(spec, data, counts=counts, na=na)
         data, notes = frames.from_sample(spec, sample, own), notes + sample.notes
     at_random = selection.is_at_random(spec)
-    fixed, unused = known_values(tables, target, at_random)
+    fixed, unused = known_values(tables, target, selection.is_at_random(replace(spec, known=())))
     if unused:
         notes += (f"No estimate here uses what is known of {listing(unused)}.",)
     shown = _shown(tables, space, fixed, at_random)

@@ -2,7 +2,7 @@
 
 A known equation carries over to the coarse model if it fixes one parameter. One that only ties the
 mechanism's parameters together leaves the face-value likelihood as it is. One on the indicators of
-a mechanism that may not be car leaves the verdict undecided. Any other is refused, since the
+a mechanism that need not be car bears only on whether it is. Any other is refused, since the
 estimate would be that of a wider model than the user's.
 """
 
@@ -62,7 +62,7 @@ def known_values(
     """Return the parameters that the known equations fix, and whatever else is known.
 
     A parameter of the mechanism may be fixed in terms of others. `target` has the tables that give
-    the law of the variables, and `at_random` says that the mechanism is car.
+    the law of the variables, and `at_random` says that the mechanism is car whatever is known.
     """
     spec = tables.spec
     if not spec.known:

@@ -6,6 +6,7 @@ from typing import Protocol
 
 import numpy as np
 
+from symident import selection
 from symident.data.sample import Sample
 from symident.errors import InputError, UnjustifiedError, did_you_mean
 from symident.estimate import justification
@@ -114,5 +115,7 @@ def comparison(spec: Spec, method: str) -> str | None:
     if method == "complete-case" and (biased := justification.selected(spec)):
         return f"dropping incomplete units can bias the law of {listing(biased)}, and what uses it."
     if method in ("ignorable", "multiple-imputation") and not justification.ignorable(spec):
+        if selection.is_at_random(spec):
+            return "this leaves out the mechanism, which shares parameters with the variables."
         return "this assumes missing at random, which the model does not, so it may be biased."
     return None
