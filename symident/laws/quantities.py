@@ -13,8 +13,9 @@ from symident.algebra.quotients import Quotient
 from symident.algebra.rings import Array, Residues
 from symident.errors import LimitError
 from symident.model import expressions
-from symident.model.expressions import Event, Expr
+from symident.model.expressions import Causal, Event, Expr, Prob
 from symident.model.queries import Query
+from symident.model.tables import ZERO, Table
 
 MAX_JACOBIAN = 9_000_000
 """The most entries in a matrix of derivatives."""
@@ -31,16 +32,39 @@ def refuse_if_large(rows: int, columns: int) -> None:
 def jets(network: Network, parts: Sequence[Expr], gradient: bool = False) -> list[Jet]:
     """Return each rational expression at the network's points."""
     ring = network.ring
-    probability: Callable[[Event], Jet]
-    if gradient and parts:
-        probability = _with_gradients(network, parts).__getitem__
-    else:
-        probability = lambda event: Jet(ring, network.total(event))  # noqa: E731
+    leaves = dict.fromkeys(leaf for part in parts for leaf in expressions.leaves(part))
+    effects = [leaf for leaf in leaves if isinstance(leaf, Causal)]
+    plain = [leaf for leaf in leaves if not isinstance(leaf, Causal)]
+    if gradient:
+        refuse_if_large(len(parts), len(network.point))
+    totals = _totals(network, plain, gradient)
+    under: dict[Causal, Jet] = {}
+    for do in dict.fromkeys(effect.do for effect in effects):
+        alike = [effect for effect in effects if effect.do == do]
+        terms = [Prob(effect.event, effect.given) for effect in alike]
+        under.update(zip(alike, jets(_intervened(network, do), terms, gradient), strict=True))
     found = []
     for part in parts:
         budget.check()
-        found.append(expressions.evaluate(part, probability, lambda c: Jet.constant(ring, c)))
+        found.append(
+            expressions.evaluate(part, totals, lambda c: Jet.constant(ring, c), under.__getitem__)
+        )
     return found
+
+
+def _intervened(network: Network, do: Event) -> Network:
+    """Return the tables in which some nodes have no parents, and are sure of their levels."""
+    tables = dict(network.tables)
+    for name, (level,) in do:
+        tables[name] = Table((name,), np.full(tables[name].index.shape[-1], ZERO), level)
+    return Network(tables, network.ring, network.point)
+
+
+def _totals(network: Network, terms: Sequence[Expr], gradient: bool) -> Callable[[Event], Jet]:
+    """Return a function that gives the probability of each event in the terms."""
+    if gradient:
+        return _with_gradients(network, terms).__getitem__
+    return lambda event: Jet(network.ring, network.total(event))
 
 
 def stack(network: Network, found: Sequence[Jet], gradient: bool) -> tuple[Array, Array]:
@@ -85,7 +109,9 @@ def quotient(network: Network, part: Expr) -> Quotient:
 def _with_gradients(network: Network, parts: Sequence[Expr]) -> dict[Event, Jet]:
     """Differentiate every event that the parts mention, in one batch."""
     events = list(dict.fromkeys(event for part in parts for event in expressions.events(part)))
-    refuse_if_large(max(len(events), len(parts)), len(network.point))
+    if not events:
+        return {}
+    refuse_if_large(len(events), len(network.point))
     masks: dict[str, Array] = {}
     for k, event in enumerate(events):
         for name, levels in event:

@@ -223,8 +223,18 @@ def power(base: Expr, exponent: Expr) -> Expr:
     return Apply("^", (base, exponent)) if exponent else Fraction(1)
 
 
-def evaluate(expr: Expr, probability: Callable[[Event], Any], number: Callable[..., Any]) -> Any:
-    """Compute a rational expression in any number type, from its probabilities and constants."""
+def evaluate(
+    expr: Expr,
+    probability: Callable[[Event], Any],
+    number: Callable[..., Any],
+    effect: Callable[[Causal], Any] | None = None,
+) -> Any:
+    """Compute a rational expression in any number type, from its probabilities and constants.
+
+    A probability under an intervention is multiplied out, unless `effect` gives it.
+    """
+    if effect and isinstance(expr, Causal):
+        return effect(expr)
     if isinstance(expr, Fraction):
         return number(expr)
     if isinstance(expr, Prob):
@@ -234,9 +244,11 @@ def evaluate(expr: Expr, probability: Callable[[Event], Any], number: Callable[.
         return evaluate(expr.expand(), probability, number)
     assert isinstance(expr, Apply), "Only a model with families has parameters and such means."
     if expr.op in ("either", "^"):
-        first = evaluate(expr.args[0], probability, number)
+        first = evaluate(expr.args[0], probability, number, effect)
         return first if expr.op == "either" else reduce(operator.mul, [first] * _exponent(expr))
-    return reduce(_OPERATORS[expr.op], (evaluate(a, probability, number) for a in expr.args))
+    return reduce(
+        _OPERATORS[expr.op], (evaluate(a, probability, number, effect) for a in expr.args)
+    )
 
 
 def write_value(expr: Expr, value: Callable[[Expr], str]) -> str:
