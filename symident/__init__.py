@@ -21,7 +21,7 @@ if TYPE_CHECKING:
     from symident.api import Model, atlas, catalog_names, load, verify
     from symident.results import Result, Verdict
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"
 __all__ = [
     "InputError",
     "LimitError",

@@ -50,7 +50,7 @@ def item(found: Suggestion, first: bool, width: int) -> str:
     lines = ["", WORKS] * first + [""]
     for k, change in enumerate(found.changes):
         text = change.text[0].lower() + change.text[1:] if k else change.text
-        lead = f"  {'and' if k else found.verdict:>10}  "
+        lead = f"{'and' if k else found.verdict:>12}  "
         lines += wrap(f"{text}.", width, lead, " " * len(lead))
     return "\n".join(lines + wrap(commitment(found), width, " " * 14, " " * 14))
 
@@ -79,7 +79,7 @@ def closing(answer: Suggestions, width: int) -> str:
     if groups := standing(answer):
         lines += ["", STANDING, ""]
         for verdict, texts in groups.items():
-            lines += wrap(listing(texts, len(texts)), width, f"  {verdict:>10}  ", " " * 14)
+            lines += wrap(listing(texts, len(texts)), width, f"{verdict:>12}  ", " " * 14)
     for k, note in enumerate(notes.closing(answer.notes)):
         lines += [""] * (not k) + wrap(note, width)
     return "\n".join(lines)
