@@ -12,6 +12,8 @@ from fractions import Fraction
 
 import numpy as np
 
+from campaign.case import node_of
+
 _STEP = 1e-30
 _LINE = np.linspace(-12, 12, 49)
 _LOGS = np.linspace(-4, 4, 65)
@@ -52,6 +54,11 @@ class Truth:
             (name, k, row) for name, row in self.rows for k in range(1, self.sizes[name])
         ]
 
+    @property
+    def work(self):
+        """The size of the joint table with every derivative."""
+        return math.prod(self.sizes.values()) * (len(self.entries) + len(self.parameters))
+
     def random_point(self, rng, idle=False):
         """Return the free entries, then the parameters. If idle, some edges have no effect."""
         law, flat = {}, {name for name in self.nodes if idle and rng.random() < 0.6}
@@ -76,9 +83,11 @@ class Truth:
         """Return the point that one law of a counterexample lists."""
         law = {}
         for key in (key for key in listed if key.startswith("P(")):
-            (name, level), *given = re.findall(r"(\w+)=(\d+)", key)
-            row = tuple(int(dict(given)[p]) for p in self.case.parents[name])
-            law[name, int(level), row] = number(listed[key])
+            terms = re.findall(r"(\w+)=`?(-?\d+)", key)
+            state = {node: self.case.values(node).index(int(label)) for node, label in terms}
+            name = terms[0][0]
+            row = tuple(state[p] for p in self.case.parents[name])
+            law[name, state[name], row] = number(listed[key])
         for name, row in self.rows:
             keys = [(name, k, row) for k in range(self.sizes[name])]
             rest = 1 - sum(law.get(key, 0) for key in keys)
@@ -180,7 +189,8 @@ class Truth:
         for gone, table in self.observed(self.tables(point[:, None])).items():
             for cell in np.ndindex(table.shape):
                 state = dict(zip(self.nodes, cell, strict=False))
-                found[tuple(None if n in gone else state[n] for n in order)] = table[cell]
+                key = (None if n in gone else self.case.values(n)[state[n]] for n in order)
+                found[tuple(key)] = table[cell]
         return found
 
     def _value(self, query, tables):
@@ -196,6 +206,10 @@ class Truth:
                 return self._at(self._value(("P", [*targets], [*given]), tables), targets | given)
             case ("E", outcome, given):
                 return self._mean(self._at(joint, given), outcome)
+            case ("above", outcome, number):
+                return self._mean(joint, (">", outcome, number))
+            case ("point", _, _):
+                return self._margin(joint, []) * 0
             case ("difference", outcome, group):
                 high, low = (self._mean(self._at(joint, {group: k}), outcome) for k in (1, 0))
                 return high - low
@@ -238,9 +252,14 @@ class Truth:
         ways = np.array([math.comb(trials, k) for k in range(trials + 1)]).reshape(x.shape)
         return ways * np.exp(x * linear) / (1 + np.exp(linear)) ** trials
 
-    def _points(self, name):
-        count = self.case.levels[name]
-        points = np.arange(count) if count else _GRIDS[self.case.families[name][0]][0]
+    def _points(self, factor):
+        name = node_of(factor)
+        if self.case.levels[name]:
+            points = np.array(self.case.values(factor))
+        else:
+            points = _GRIDS[self.case.families[name][0]][0]
+        if self.continuous and factor in self.case.continuous:
+            points = 2 * points / points.max()  # Wider values would push a child off its grid.
         return points.reshape(*self._shape([name]), 1)
 
     def _mean(self, joint, name):
