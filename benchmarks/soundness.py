@@ -24,10 +24,18 @@ from campaign.trial import SHARES, Trial, draw
 from common import table
 
 from symident import budget
-from symident.errors import InputError
+from symident.errors import InputError, LimitError
 from symident.sweep import Runner
 
-VERDICTS = ("identified", "generic", "conditional", "local", "not-identified", "undecided", "refused")
+VERDICTS = (
+    "identified",
+    "generic",
+    "conditional",
+    "local",
+    "not-identified",
+    "undecided",
+    "refused",
+)
 CHECKS = (
     verdict_checks.against_rank,
     verdict_checks.against_counts,
@@ -44,8 +52,12 @@ LAWS = (laws.rewriting, laws.irrelevant_nodes, laws.edges, laws.other_engines, l
 def examine(trial):
     try:
         result = trial.ask(trial.case)
+    except LimitError:
+        return
     except InputError as error:
-        trial.expect("refusals are of infinite means only", "infinite" in str(error), error)
+        trial.expect(
+            "other refusals than for size are of infinite means", "infinite" in str(error), error
+        )
         return
     trial.expect("the error bound", result.error_bound <= 1e-12)
     if trial.case.kind == "roots":
@@ -56,6 +68,8 @@ def examine(trial):
     for check in checks:
         try:
             check(trial, result)
+        except LimitError:
+            trial.checked["changed models refused for size"] += 1
         except Exception:
             trial.faults.append(f"an error was raised: {traceback.format_exc(-3)}")
 
@@ -84,13 +98,15 @@ def run_case(seed, kind=None):
 
 
 def show(seed, kind):
-    """Print the case as a model file, then each changed model that a law led to, then the faults."""
+    """Print the case as a model file, then each changed model that was tried, then the faults."""
     trial = Trial(seed, draw(seed, kind))
     run_trial(trial)
     print(tomli_w.dumps(trial.keys(trial.case)))
     for number, (keys, check_seed, result) in enumerate(trial.asked):
         if number:
-            print("\n".join(f"# {line}" for line in ["Changed:", *tomli_w.dumps(keys).splitlines()]))
+            print(
+                "\n".join(f"# {line}" for line in ["Changed:", *tomli_w.dumps(keys).splitlines()])
+            )
         print(f"# With seed {check_seed} the verdict is {result.verdict}.\n")
     for fault in trial.faults:
         print("# Fault: " + fault.replace("\n", "\n# "))

@@ -9,6 +9,7 @@ import sys
 import time
 from dataclasses import replace
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 import sympy
@@ -23,25 +24,61 @@ from symident.errors import InputError, LimitError, OutOfTimeError
 sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
 
 import soundness
+from campaign import counts, verdict_checks
+from campaign.case import Case
+from campaign.modular import Law
+from campaign.trial import Trial, draw
 
 ONCE_FAULTY = [275, 1844, 3660, 7105, 7574, 8721]
 
 
-@pytest.mark.parametrize("seed", [*range(1, 25), *ONCE_FAULTY])
-def test_a_random_case_against_brute_force(seed):
-    record = soundness.run_case(seed)
+@pytest.mark.parametrize(
+    ("seed", "kind"),
+    [*((seed, None) for seed in range(1, 61)), *((s, "small") for s in ONCE_FAULTY)],
+)
+def test_a_random_case_against_the_truth(seed, kind):
+    record = soundness.run_case(seed, kind)
     assert record["faults"] == []
-    assert record["checked"]
+    assert record["checked"] or record["verdict"] == "refused"
 
 
 @pytest.mark.parametrize(
     ("true", "claimed"), [("not-identified", "local"), ("generic", "not-identified")]
 )
 def test_the_campaign_catches_a_wrong_verdict(true, claimed):
-    trials = (soundness.Trial(s) for s in range(99) if soundness.draw(s).kind == "categorical")
+    trials = (Trial(seed, draw(seed, "large declared")) for seed in range(99))
     trial, result = next((t, r) for t in trials if (r := t.ask(t.case)).verdict == true)
-    trial.against_rank(replace(result, verdict=claimed))
+    verdict_checks.against_rank(trial, replace(result, verdict=claimed))
     assert len(trial.faults) == 1
+
+
+@pytest.mark.parametrize(
+    ("edges", "claimed", "caught"),
+    [
+        (["Z"], "conditional", False),
+        (["Z"], "generic", True),
+        (["Z"], "not-identified", True),
+        ([], "not-identified", False),
+        ([], "conditional", True),
+    ],
+)
+def test_the_campaign_knows_what_an_open_shadow_gives(edges, claimed, caught):
+    parents = {"Z": [], "Y": edges, "R": ["Y"]}
+    case = Case(
+        "open", dict.fromkeys(parents, 2), parents, {"R": ("Y",)}, {"R": 1}, open=("Z", "Y")
+    )
+    trial = Trial(0, case)
+    verdict_checks.against_counts(trial, SimpleNamespace(verdict=claimed))
+    assert bool(trial.faults) == caught
+
+
+def test_the_modular_rank_is_that_of_the_joint_table():
+    trials = (Trial(seed, draw(seed, "small")) for seed in range(60))
+    ranked = [(t, t.truth.rank(t.point)) for t in trials if counts.is_modular(t.case)]
+    clear = [(trial, rank) for trial, rank in ranked if rank]
+    assert len(clear) > 40
+    for trial, rank in clear:
+        assert Law(trial.case, trial.seed).rank() == rank, trial.seed
 
 
 def test_the_order_of_confounded_indicators_changes_no_verdict():

@@ -66,7 +66,9 @@ def with_fewer_edges(case, rng):
     if not present or case.equation:
         return None
     parent, child = rng.choice(present)
-    return replace(case, parents=case.parents | {child: [p for p in case.parents[child] if p != parent]})
+    return replace(
+        case, parents=case.parents | {child: [p for p in case.parents[child] if p != parent]}
+    )
 
 
 def _is_free(case, name):

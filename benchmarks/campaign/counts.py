@@ -58,7 +58,7 @@ def extremes(case, rng):
     hidden = {*case.missable, *case.latent}
     choices = [
         {n: 2 if n in hidden else 4 for n in case.open},
-        {n: 3 if n in hidden else 2 for n in case.open},
+        {n: rng.choice([3, 5]) if n in hidden else 2 for n in case.open},
         {n: rng.choice([2, 2, 3, 4]) for n in case.open},
     ]
     tried = []

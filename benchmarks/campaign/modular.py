@@ -208,7 +208,9 @@ class Law:
         return np.concatenate([total.array[None], *named.values(), *columns]).T % PRIME
 
     def _given(self, weights, conditions, slopes=False, do=None):
-        return _quotient(self.mean(weights + conditions, slopes, do), self.mean(conditions, slopes, do))
+        return _quotient(
+            self.mean(weights + conditions, slopes, do), self.mean(conditions, slopes, do)
+        )
 
     def _at(self, state):
         """Return the weights that pick a level of some nodes, or one for each in a batch."""

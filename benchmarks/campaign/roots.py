@@ -60,7 +60,9 @@ class Roots:
             normal = jacobian.transpose(0, 2, 1) @ jacobian
             normal += 1e-12 * np.eye(2) * (1 + abs(normal).max((1, 2), keepdims=True))
             slope = jacobian.transpose(0, 2, 1) @ (goal - self._map(other))[..., None]
-            other = (other + np.linalg.solve(normal, slope)[..., 0].clip(-1, 1)).clip([-9, 0.01], 30)
+            other = (other + np.linalg.solve(normal, slope)[..., 0].clip(-1, 1)).clip(
+                [-9, 0.01], 30
+            )
         fits = abs(goal - self._map(other)).max(axis=1) < 1e-10
         twins = np.flatnonzero(fits & (abs(other - first)[:, self._index] > 0.01))
         return (first[twins[0]], other[twins[0]]) if len(twins) else None
@@ -82,4 +84,6 @@ class Roots:
 
 def spread_points(rng):
     """Return points (a, v) with a in every region between the roots' corners."""
-    return np.array([(k / 2 + rng.uniform(0.1, 0.4), rng.uniform(0.5, 3) ** 2) for k in range(-8, 8)])
+    return np.array(
+        [(k / 2 + rng.uniform(0.1, 0.4), rng.uniform(0.5, 3) ** 2) for k in range(-8, 8)]
+    )

@@ -42,7 +42,9 @@ def against_counts(trial, result):
     elif result.verdict in POSITIVE:
         for sized in counts.extremes(case, rng):
             if (moves := counts.moves(sized, rng)) is not None:
-                moves = moves and counts.holds_as_counts_grow(sized, rng, True, counts.infinite(sized))
+                moves = moves and counts.holds_as_counts_grow(
+                    sized, rng, True, counts.infinite(sized)
+                )
                 trial.expect(f"`{result.verdict}` holds at all counts", not moves, _counts(sized))
     elif result.verdict == "not-identified" and trial.truth.is_whole:
         for sized in counts.extremes(case, rng):
@@ -92,7 +94,9 @@ def against_roots(trial, result):
     case, points = trial.case, roots.spread_points(trial.rng)
     moves = case.moves(points)
     if result.verdict in POSITIVE:
-        trial.expect("with roots, the query is fixed in every region", not moves.any(), points[moves][:1])
+        trial.expect(
+            "with roots, the query is fixed in every region", not moves.any(), points[moves][:1]
+        )
     elif result.verdict == "not-identified":
         trial.expect("with roots, the query moves in every region", moves.all(), points[~moves][:1])
     if result.verdict in UNIQUE:

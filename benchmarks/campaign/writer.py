@@ -5,7 +5,8 @@ NAMES = [
     *["body mass", "self-rated", "âge", "a<b", 'say "x"', "a\\b", "=1+1", "x_1", "ses.2", "a;b"],
     *["a,b", "a|b", "a=b", "f(x)", "it's", "7", "$x", "a:b", "#1", "{x}", "dag", "target", "psi"],
 ]
-LABELS = ["no", "None", "very high", "2", "é", "a,b", "<5", "=x", "-1", "1.5", "?", "a|b", "A"]
+WORDS = ["no", "None", "very high", "é", "a,b", "<5", "=x", "?", "a|b", "A"]
+LABELS = [*WORDS, "2", "-1", "1.5"]
 
 
 class Writer:
@@ -19,14 +20,17 @@ class Writer:
         if rng is None:
             return
         self.names = dict(zip(case.levels, rng.sample(NAMES, len(case.levels)), strict=True))
+        self.names |= {name: name for name in case.vectors}  # Only a plain name has components.
         if case.families or case.unsized or case.labels:
             return
-        counted = case.query[0] in ("E", "difference", "NIE", "NDE", "above") or case.equation == "tied"
+        counted = (
+            case.query[0] in ("E", "difference", "NIE", "NDE", "above") or case.equation == "tied"
+        )
         for name, count in case.levels.items():
             if name in case.hides:
                 self.labels[name] = rng.sample("01", 2)
             else:
-                labels = self.labels[name] = rng.sample(LABELS, count)
+                labels = self.labels[name] = rng.sample(WORDS if counted else LABELS, count)
                 self.order[name] = labels if counted else rng.sample(labels, count)
 
     def keys(self, value=None):
@@ -103,7 +107,7 @@ class Writer:
     def _factor(self, factor):
         match factor:
             case ("[]", node, component):
-                return f"{self.name(node)}[{component}]"
+                return f"{node}[{component}]"
             case (comparison, node, number):
                 return f"({self.name(node)} {comparison} {number})"
         return self.name(factor)
