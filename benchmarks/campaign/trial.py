@@ -54,9 +54,9 @@ class Trial:
     def keys(self, case, rng=None):
         return case.keys() if isinstance(case, Roots) else Writer(case, rng).keys(self.known)
 
-    def ask(self, case, rng=None, seed=0):
+    def ask(self, case, rng=None, seed=0, timeout=TIMEOUT):
         keys = self.keys(case, rng)
-        result = symident.Model(**keys).check(timeout=TIMEOUT, seed=seed)
+        result = symident.Model(**keys).check(timeout=timeout, seed=seed)
         self.asked.append((keys, seed, result))
         return result
 

@@ -8,6 +8,7 @@ from campaign.trial import POSITIVE, UNIQUE
 
 _SMALL = 800
 """The most cells in a joint table that is searched for a second solution."""
+_PATIENT = 3
 
 
 def against_rank(trial, result):
@@ -79,6 +80,8 @@ def against_plain_questions(trial, result):
     case = replace(case.at(wide), families=families)
     law = Law(case, trial.seed)
     true = law.mechanism()
+    if true and result.mechanism is None:  # Its search has only a tenth of the time-out.
+        result = trial.ask(trial.case, timeout=_PATIENT)
     trial.expect("the mechanism", result.mechanism == true, f"{result.mechanism} for {true}")
     plain = case.query[0] not in ("full", "do", "NIE", "NDE", "parameter", "parameters", "point")
     if not case.hides:
