@@ -63,8 +63,9 @@ def examine(trial):
     if trial.case.kind == "roots":
         checks = [verdict_checks.against_roots, laws.another_seed]
     else:
-        # A law costs a second check, so each case is held to two, and none after a time-out.
-        checks = [*CHECKS, *trial.rng.sample(LAWS, 0 if result.timed_out else 2)]
+        # A law costs a second check, and a check with families is slow.
+        count = 1 if trial.case.families else 2
+        checks = [*CHECKS, *trial.rng.sample(LAWS, 0 if result.timed_out else count)]
     for check in checks:
         try:
             check(trial, result)

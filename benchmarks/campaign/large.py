@@ -43,7 +43,7 @@ def draw_strata(rng):
         latent=("U",),
     )
     for name, parents in rng.choice(
-        [{}, {"R_Y": ["X", "Y"]}, {"R_Y": ["X", "Y"]}, {"X": ["U"], "R_Y": ["U", "Y"]}]
+        [{}, *[{"R_Y": ["X", "Y"]}, {"X": ["U"], "R_Y": ["U", "Y"]}] * 2]
     ).items():
         case.parents[name] = parents
     if rng.random() < 0.7:
@@ -51,10 +51,14 @@ def draw_strata(rng):
     if not case.parents["X"]:
         case = case.part(["X", "Y", "Z", "R_Y"])
     declare(case, rng)
-    if rng.random() < 0.3:
+    if rng.random() < 0.4:
         add_family(case, rng, "X", "Multinomial")
     add_family(case, rng, "Z", rng.choice(["Normal", "Normal", "Normal", "Poisson", "Binomial"]))
-    if rng.random() < 0.15:
+    if rng.random() < 0.6:
+        cut = 0 if "X" in case.continuous else case.values("X")[0]
+        gate = ("[]", "X", 1) if case.vectors else (">", "X", cut)
+        case.families["Z"] = (case.families["Z"][0], [("zc0", ()), ("zc1", (gate, "Y"))])
+    if rng.random() < 0.1:
         add_family(case, rng, "R_Y")
     options = [("target",), ("P", ["Y"], []), ("P", ["Y"], ["X"]), ("E", "Y", {})]
     case.query = rng.choice([*options, ("parameter", rng.choice(case.parameters))])

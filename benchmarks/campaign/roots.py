@@ -31,6 +31,8 @@ class Roots:
         if rng.random() < 0.5:
             mean = f"{rng.choice(_OF_A)} {rng.choice(['+', '-', '+ 2 *'])} {rng.choice(second)}"
         arguments = mean, rng.choice(_VARIANCES)
+        if rng.random() < 0.15:  # The mean is constant on one side of the corner.
+            arguments = f"a {rng.choice('+-')} {rng.choice(_OF_A[-4:])}", rng.choice(["1", "v"])
         query = rng.choice(["a", "v"]) if "v" in "".join(arguments) else "a"
         return cls(rng.choice(_GRAPHS), arguments, query)
 

@@ -17,10 +17,10 @@ SHARES = {
     "small": 33,
     "small tied": 2,
     "large declared": 12,
-    "large open": 13,
+    "large open": 17,
     "large mixed": 20,
-    "large families": 6,
-    "strata": 8,
+    "large families": 4,
+    "strata": 6,
     "roots": 6,
 }
 
