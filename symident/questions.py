@@ -88,7 +88,7 @@ def _stages(spec: Spec, query: Query, result: Result, rng: np.random.Generator) 
         else orders.derive(spec, query, knowledge, lambda ordered: Rules(ordered, []), False)
     )
     if found is not None:
-        yield (result := from_graph(result, *found))
+        yield (result := from_graph(result, *found, query.constant))
         yield _with_rank(spec, query, result, rng)
     elif aside := _set_aside(spec, query):
         yield from _on_part(spec, relevance.without(spec, aside), query, result, rng)

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
+from fractions import Fraction
 
 from symident.conditions import Condition, Kind
 from symident.formula import terms
@@ -20,11 +21,15 @@ class Writer:
         self.spec = ledger.spec
         self._lines = Lines(ledger)
 
-    def text(self, steps: Sequence[Step], query: str) -> tuple[str, tuple[Condition, ...]]:
-        """Return a query's formula and its conditions."""
+    def text(
+        self, steps: Sequence[Step], query: str, constant: Fraction | None = None
+    ) -> tuple[str, tuple[Condition, ...]]:
+        """Return a query's formula and its conditions. `constant` is its value at every law."""
         lines = [line for step in steps for line in self.lines(step)]
         whole = query.lower() in ("target", "full", "parameters")
-        if not lines:
+        if constant is not None:
+            lines.append(self.words(f"{query} equals {constant}, whatever the data"))
+        elif not lines:
             lines.append(self.words(f"{query} is read from the data"))
         elif not whole and not self._starts(steps[-1], query):
             lines.append(self.words(f"{query} follows from the above"))

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from fractions import Fraction
 
 from symident import budget
 from symident.algebra import singular
@@ -60,19 +61,24 @@ def settle(
         yield refuted
 
 
-def from_graph(result: Result, rules: Rules, formula: list[steps.Step]) -> Result:
+def from_graph(
+    result: Result, rules: Rules, formula: list[steps.Step], constant: Fraction | None = None
+) -> Result:
     """The steps may rest on another order of the nodes, so the result keeps that model."""
-    return proved(replace(result, model=rules.spec.to_document()), rules.ledger, Proof(formula))
+    result = replace(result, model=rules.spec.to_document())
+    return proved(result, rules.ledger, Proof(formula), constant)
 
 
-def proved(result: Result, ledger: Ledger, proof: Proof) -> Result:
-    formula, conditions = Writer(ledger).text(proof.steps, result.query)
+def proved(
+    result: Result, ledger: Ledger, proof: Proof, constant: Fraction | None = None
+) -> Result:
+    formula, conditions = Writer(ledger).text(proof.steps, result.query, constant)
     from_graph_alone = not any(isinstance(step, steps.Algebraic) for step in proof.steps)
     verdict = Verdict.of_formula(conditions, everywhere=from_graph_alone)
     return replace(
         result,
         verdict=verdict,
-        latex=LatexWriter(ledger).text(proof.steps, result.query)[0],
+        latex=LatexWriter(ledger).text(proof.steps, result.query, constant)[0],
         unique=True,
         error_bound=0 if verdict == Verdict.IDENTIFIED else result.error_bound + proof.error,
         formula=formula,

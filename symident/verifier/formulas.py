@@ -48,7 +48,7 @@ def check_formula(spec: Spec, query: Query, result: Result) -> str:
             "that only `check` can repeat."
         )
     ledger = _read(spec, query, formula)
-    text, typed = Writer(ledger).text(formula, query.text)
+    text, typed = Writer(ledger).text(formula, query.text, query.constant)
     conditions = tuple(condition.text for condition in typed)
     if result.verdict == Verdict.GENERIC and any(_needs_completeness(ledger, s) for s in formula):
         raise WrongError("the result says generic, but its formula assumes completeness.")
@@ -66,7 +66,7 @@ def check_formula(spec: Spec, query: Query, result: Result) -> str:
         _run_steps(layout, ledger, formula, rng, on_table)
         if on_table:
             _run_on_table(layout, query, formula, rng)
-    latex = LatexWriter(ledger).text(formula, query.text)[0]
+    latex = LatexWriter(ledger).text(formula, query.text, query.constant)[0]
     if (text, conditions, latex) != (result.formula, result.conditions, result.latex):
         raise UnsettledError(
             "the steps are right, but the formula or conditions are not their wording."
