@@ -19,6 +19,7 @@ from symident.verifier.laws import WrongError
 
 _ISOLATED = (Verdict.IDENTIFIED, Verdict.GENERIC, Verdict.LOCAL)
 """The verdicts that leave a query only isolated values, at almost every law."""
+_ARGUED = "That rests on the argument of `check`, which was run again on the saved model."
 
 
 def check_result(result: Result) -> str:
@@ -31,13 +32,14 @@ def check_result(result: Result) -> str:
         doubt = error
     _check_plain_answers(spec, query, result)
     has_formula = result.settled and not doubt
-    moves = _check_ranks(spec, query, result, need_motion=not has_formula)
+    rechecked = _check_ranks(spec, query, result, need_motion=not has_formula)
+    moves = rechecked.moves_query
     if result.verdict == Verdict.NOT_IDENTIFIED and moves and not result.counterexample:
-        return f"at almost every law, the rank leaves {query.text} a continuum of values."
+        return _continuum(query, rechecked)
     if doubt:
         raise doubt
     if result.verdict == Verdict.NOT_IDENTIFIED:
-        return f"{message} {_why_at_most_laws(spec, result, moves)}"
+        return f"{message} {_why_at_most_laws(spec, result, rechecked)}"
     if result.verdict == Verdict.LOCAL:
         if moves is None:
             raise UnsettledError("the pair is right, but no rank shows that values are isolated.")
@@ -45,19 +47,28 @@ def check_result(result: Result) -> str:
     return message
 
 
-def _why_at_most_laws(spec: Spec, result: Result, moves: bool | None) -> str:
-    if moves:
+def _continuum(query: Query, rechecked: Ranks) -> str:
+    if rechecked.argument is None:
+        return f"at almost every law, the rank leaves {query.text} a continuum of values."
+    claim = f"at almost every law, {query.text} has a continuum of values."
+    return " ".join([claim, _ARGUED, *rechecked.argument])
+
+
+def _why_at_most_laws(spec: Spec, result: Result, rechecked: Ranks) -> str:
+    if rechecked.argument is not None:
+        return " ".join(["The same is true at almost every law.", _ARGUED, *rechecked.argument])
+    if rechecked.moves_query:
         return "The rank shows that the same is true at almost every law."
     if spec.is_parametric and migration.is_for_some_mechanisms(result.scope):
         return "The result claims no more than this, for these mechanisms."
     raise UnsettledError("the pair is right, but no rank shows that it speaks for most laws.")
 
 
-def _check_ranks(spec: Spec, query: Query, result: Result, need_motion: bool) -> bool | None:
-    """Compare what a result says with the rank. Return whether the query moves, if shown."""
+def _check_ranks(spec: Spec, query: Query, result: Result, need_motion: bool) -> Ranks:
+    """Compare what a result says with the rank, and return what was found again."""
     if result.rank is None:
         if not need_motion or result.verdict in (Verdict.UNDECIDED, Verdict.CONDITIONAL):
-            return None
+            return Ranks(None)
         spec = relevance.without(spec, relevance.idle_nodes(spec, query))
         query = read_query(spec, query.text)
     rechecked = Ranks(None)
@@ -74,12 +85,9 @@ def _check_ranks(spec: Spec, query: Query, result: Result, need_motion: bool) ->
             "only isolated values. A pair at a special law does not show otherwise."
         )
     if result.verdict in _ISOLATED and rechecked.moves_query:
-        raise WrongError(
-            f"the result says {result.verdict}, but at almost every law the rank leaves "
-            f"{query.text} a continuum of values."
-        )
+        raise WrongError(f"the result says {result.verdict}, but {_continuum(query, rechecked)}")
     _check_sizes(result, rechecked)
-    return rechecked.moves_query
+    return rechecked
 
 
 def _check_sizes(result: Result, rechecked: Ranks) -> None:

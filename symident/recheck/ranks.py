@@ -1,9 +1,9 @@
 """Find a model's rank again, at fresh random points.
 
 A pair of laws shows that a query is open at one observed law, which may be a special one. The
-verdict `not-identified` is about almost every law, and only the rank can speak for those. This
-runs the same code as `check`, so it guards against an altered result and an unlucky draw, and not
-against a fault in that code.
+verdict `not-identified` is about almost every law, and only the rank or a theorem can speak for
+those. This runs the same code as `check`, so it guards against an altered result and an unlucky
+draw, and not against a fault in that code.
 """
 
 from collections.abc import Mapping
@@ -34,6 +34,8 @@ class Ranks:
     """The same as `moves_query`, for the table entries of which it was shown."""
     depends_on_levels: bool = False
     """Whether some numbers of levels for the open variables leave the query isolated values."""
+    argument: tuple[str, ...] | None = None
+    """If the query moves by an argument that gives no rank: what `check` notes of it."""
 
 
 def recheck(spec: Spec, query: Query) -> Ranks:
@@ -76,7 +78,9 @@ def _by_engines(spec: Spec, query: Query) -> Ranks:
     if result.verdict not in (Verdict.UNDECIDED, Verdict.CONDITIONAL):
         moves = result.verdict == Verdict.NOT_IDENTIFIED
     if result.rank is None or result.parameters is None:
-        return Ranks(moves, depends_on_levels=bool(result.succeeds_at))
+        notes = tuple(note for note in result.notes if note not in spec.notes)
+        argument = notes if moves else None
+        return Ranks(moves, depends_on_levels=bool(result.succeeds_at), argument=argument)
     return Ranks(moves, ((result.rank, result.parameters),))
 
 
