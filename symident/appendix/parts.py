@@ -17,7 +17,7 @@ from symident.views.text import headline, summary
 
 def model(stem: str, spec: Spec) -> Table:
     rows = [
-        [label(node.name), _role(node), tuple(map(label, node.parents)) or None, _law(node)]
+        [label(node.name), _role(node), tuple(map(label, node.parents)) or None, _law(spec, node)]
         for node in spec.nodes.values()
     ]
     notes = [f"{parameter} lies in {interval}." for parameter, interval in spec.intervals.items()]
@@ -174,11 +174,11 @@ def _role(node: Node) -> str:
     return f"{node.seen} if {', '.join(node.hides)} {'are' if node.hides[1:] else 'is'} seen"
 
 
-def _law(node: Node) -> str:
+def _law(spec: Spec, node: Node) -> str:
     if node.family:
         return " ".join(node.family.split())
     if node.role == "indicator" or not node.levels:
-        return "any density" if node.continuous else "any"
+        return "any density" if spec.is_continuous(node.name) else "any"
     labels = "" if node.levels == numbered(len(node.levels)) else f": {', '.join(node.levels)}"
     return f"any, on {len(node.levels)} levels{labels}"
 

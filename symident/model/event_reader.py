@@ -231,7 +231,7 @@ class EventReader:
             raise self.error("A comparison may hold variables and numbers, but no parameter.", tree)
         if not any(tree.find_data("name")):
             return self._number(tree)
-        if tree.data != "name" or self.spec.nodes[name].family or self.spec.nodes[name].continuous:
+        if tree.data != "name" or self.spec.nodes[name].family or self.spec.is_continuous(name):
             raise self.error(f"A number is needed here, to compare {name} with.", tree)
         return word
 

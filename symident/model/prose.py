@@ -14,7 +14,8 @@ def scope(spec: Spec, query: Query, knowledge: Knowledge) -> str:
         space = (
             "binary" if count == 2 else f"with {count} levels" if count else "on any state space"
         )
-        space = "continuous" if node.continuous else space
+        if spec.is_continuous(name):
+            space = "continuous" if node.continuous else "taken as continuous"
         space = node.family.partition("(")[0].strip() or space
         groups.setdefault(f"latent, {space}" if node.role == "latent" else space, []).append(name)
     parts = [f"{listing(names)} {space}" for space, names in groups.items()]
