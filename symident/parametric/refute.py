@@ -7,7 +7,7 @@ mechanisms that were built for it does not: it refutes only `identified`.
 
 import contextlib
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
@@ -86,9 +86,12 @@ def hiding(problem: Problem, query: Query, wanted: Quantity) -> Hiding | None:
         return None
     held = {s for block in problem.given for s in block.parameters}
 
-    def moves(free: list[Any]) -> bool:
+    def moves(free: list[Any], indicators: Iterable[str]) -> bool:
+        # The indicators change too, so what depends on their tables may stay as it is.
+        entries = {s for name in indicators for s in joint.private(name)}
+        blocks = [block for block in wanted.blocks if entries.isdisjoint(block.parameters)]
         others = [s for s in problem.truth if s not in free]
-        return bool(free) and problem.holding(others).moves(wanted)
+        return bool(free) and problem.holding(others).moves(replace(wanted, blocks=blocks))
 
     for variable in self_censoring.self_censored(joint):
         if stratum := self_censoring.idle_stratum(variable, query):
@@ -97,10 +100,10 @@ def hiding(problem: Problem, query: Query, wanted: Quantity) -> Hiding | None:
                 return Hiding(note, self_censoring.pair(variable, stratum, unseeded()))
             return Hiding(note)
         free = self_censoring.hidden_parameters(variable, joint.private(variable.name) - held)
-        if moves(free) or self_censoring.shifts_mean(variable, free, query):
+        if moves(free, [variable.indicator]) or self_censoring.shifts_mean(variable, free, query):
             return Hiding(variable.note([]))
     cause = finite_cause.cause(joint)
-    if cause and moves([*joint.private(cause) - held]):
+    if cause and moves([*joint.private(cause) - held], spec.indicators):
         return Hiding(finite_cause.note(joint, cause))
     return None
 

@@ -22,7 +22,7 @@ import sympy
 from symident.densities import latents, strata
 from symident.densities.joint import Joint
 from symident.densities.strata import Formulas, Stratum
-from symident.model import expressions, independence
+from symident.model import expressions, independence, integrands
 from symident.model.expressions import Comparison, Mean, Prob, Variable
 from symident.model.functions import symbol, write
 from symident.model.names import listing, probability, quoted
@@ -112,7 +112,9 @@ def shifts_mean(variable: SelfCensored, free: Sequence[sympy.Symbol], query: Que
         return False
     mean, is_binary = law.mean[0].xreplace(joint.fixed), len(joint.spec.nodes[name].levels) == 2
     terms = [term for term, _ in _terms(variable, query) if is_binary or isinstance(term, Mean)]
-    if not terms or (law.kind and mean.has(sympy.Function)):  # Such a mean may be infinite.
+    variables = mean.free_symbols - set(joint.parameters)
+    may_be_infinite = mean.has(sympy.Function) or (variables and not mean.is_polynomial(*variables))
+    if not terms or (law.kind and may_be_infinite):
         return False
     return any(joint.domain.sign(mean.diff(s)) for s in free)
 
@@ -169,7 +171,10 @@ def _moves(variable: SelfCensored, query: Query, stratum: Stratum) -> bool:
         return is_ranging or not is_cut
 
     for term, others in _terms(variable, query):
-        is_ranging = isinstance(term, Prob) and term.integral is None
+        integral = term.integral if isinstance(term, Prob) else None
+        if integral and not integrands.nodes_in(integral.within).isdisjoint(stratum.state):
+            continue  # A condition such as X > W may leave the stratum out.
+        is_ranging = isinstance(term, Prob) and integral is None
         if all(meets_stratum(name, values, is_ranging) for name, values in others.items()):
             return True
     return False
