@@ -80,7 +80,9 @@ def against_plain_questions(trial, result):
     case = replace(case.at(wide), families=families)
     law = Law(case, trial.seed)
     true = law.mechanism()
-    if true and result.mechanism is None:  # Its search has only a tenth of the time-out.
+    # The search has a tenth of the time-out, and past that leaves a weaker answer or none.
+    weaker = (result.mechanism, true) == ("MAR", "MCAR") or (true and result.mechanism is None)
+    if weaker or (case.equation and result.complete_cases is None):
         result = trial.ask(trial.case, timeout=_PATIENT)
     trial.expect("the mechanism", result.mechanism == true, f"{result.mechanism} for {true}")
     plain = case.query[0] not in ("full", "do", "NIE", "NDE", "parameter", "parameters", "point")
