@@ -19,9 +19,11 @@ from symident import selection
 from symident.algebra.spans import PRECISION
 from symident.algebra.watchdog import watching
 from symident.errors import InputError, LimitError, OutOfTimeError, UnsettledError
+from symident.formula.known_odds import KnownOdds
+from symident.formula.steps import Tilt
 from symident.graphical import orders, plain
 from symident.graphical.rules import Rules
-from symident.identify import decide, known_sets, undeclared
+from symident.identify import decide, known_sets, tilt_equations, undeclared
 from symident.identify.rank import independent_cells
 from symident.identify.settle import from_graph
 from symident.identify.widening import widened
@@ -73,6 +75,7 @@ def verdict(spec: Spec, enough: Callable[[Result], bool]) -> Result:
 def _stages(spec: Spec, query: Query, result: Result, rng: np.random.Generator) -> Iterator[Result]:
     """The graph's rules run first, whatever is declared."""
     knowledge = read_knowledge(spec)
+    KnownOdds(spec).refuse_contradiction()
     for leaf in (leaf for _, expr in query.cells for leaf in leaves(expr)):
         if isinstance(leaf, Mediated) and leaf.covariates is None:
             raise UnsettledError(
@@ -88,6 +91,8 @@ def _stages(spec: Spec, query: Query, result: Result, rng: np.random.Generator) 
         else orders.derive(spec, query, knowledge, lambda ordered: Rules(ordered, []), False)
     )
     if found is not None:
+        if any(isinstance(step, Tilt) for step in found[1]):
+            tilt_equations.require_a_law(spec, rng)
         yield (result := from_graph(result, *found, query.constant))
         yield _with_rank(spec, query, result, rng)
     elif aside := _set_aside(spec, query):

@@ -99,7 +99,7 @@ def test_a_grid_on_a_log_odds_ratio_is_identified_at_each_point():
     fits = model.fit(data, "P(Y=1 | Z=1)", counts="n", grid={"logOR(Y, R_Y | Z=1)": [-1, 0.3, 2]})
     for fit, log_ratio in zip(fits, (-1, 0.3, 2), strict=True):
         unseen = expit(np.log(50 / 25) - log_ratio)
-        assert fit.verdicts["P(Y=1 | Z=1)"] in ("identified", "generic")
+        assert fit.verdicts["P(Y=1 | Z=1)"] == "identified"
         assert fit["P(Y=1 | Z=1)"].estimate == pytest.approx((50 + 15 * unseen) / 90)
 
 
@@ -107,7 +107,13 @@ def test_equal_log_odds_ratios_stay_equal_for_the_check():
     model, data = Model("Z -> Y; {Z Y} -> R_Y"), CELLS | {"n": [40, 30, 20, 25, 50, 15]}
     known = ["logOR(Y, R_Y | Z=0) = 1", "logOR(Y, R_Y | Z=1) = 1"]
     known += ["OR(Y, R_Y | Z=0) = OR(Y, R_Y | Z=1)"]
-    assert model.fit(data, "P(Y=1)", counts="n", known=known).verdicts == {"P(Y=1)": "generic"}
+    assert model.fit(data, "P(Y=1)", counts="n", known=known).verdicts == {"P(Y=1)": "identified"}
+
+
+def test_a_known_logarithm_that_is_no_tilt_is_checked_at_a_fraction():
+    model, data = Model("Z -> Y -> R_Y"), CELLS | {"n": [40, 30, 20, 25, 50, 15]}
+    fit = model.fit(data, "P(Y=1)", counts="n", known="logOR(Z, Y) = 1")
+    assert fit.verdicts == {"P(Y=1)": "generic"}
 
 
 def test_a_working_model_is_stated_before_the_numbers():

@@ -179,7 +179,7 @@ class TestNodesWithNoBearing:
         ("graph", "known", "verdict"),
         [
             ("A -> {R_A R_B}; B -> R_A", None, "generic"),
-            ("A -> R_A; B", "OR(A, R_A) = 3", "generic"),
+            ("A -> R_A; B", "P(R_A=1 | A=0) = 2 * P(R_A=1 | A=1)", "generic"),
             ("A -> B -> R_A -> R_B; A -> R_B", None, "not-identified"),
         ],
     )

@@ -38,7 +38,7 @@ class Gate:
 
     def __init__(self, spec: Spec, seconds: float) -> None:
         self.spec, self._seconds = spec, seconds
-        self._model = Keyed.of(knowns.with_rational_constants(spec))
+        self._model = Keyed.of(spec)
         self.coefficients = coefficients.identified(spec)
         """The parameters that need no check."""
         self._results: dict[str, Result] = {}
@@ -129,9 +129,15 @@ def not_identified(using: str = "") -> str:
 
 @lru_cache(maxsize=1_024)
 def _check(model: Keyed, query: str, seconds: float) -> Result:
+    """The graph's rules take a known logarithm as it is. The rank needs a fraction in its place."""
+    spec = replace(model.spec, queries=(query,), notes=())
+    rational = knowns.with_rational_constants(spec)
     try:
         with budget.allow(seconds):
-            return questions.check(replace(model.spec, queries=(query,), notes=()), 0)
+            result = questions.check(spec, 0)
+            if result.verdict == Verdict.UNDECIDED and rational is not spec:
+                return questions.check(rational, 0)
+            return result
     except LimitError as error:  # Too large for the checker is not too large to fit.
         return Result(query, Verdict.UNDECIDED, "", notes=(str(error),))
     except InputError:

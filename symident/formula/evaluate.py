@@ -12,7 +12,8 @@ from flint import fmpq_mat
 from symident import budget
 from symident.algebra.rings import RATIONALS, to_fraction
 from symident.errors import InputError, UnsettledError
-from symident.formula import odds, terms
+from symident.formula import odds, strata, terms
+from symident.formula.known_odds import Stratum
 from symident.formula.ledger import Ledger
 from symident.formula.lines import Lines
 from symident.formula.steps import Algebraic, Known, Product, Step
@@ -27,8 +28,18 @@ Table = Mapping[tuple[int | None, ...], Fraction]
 
 
 class Evaluator:
-    def __init__(self, spec: Spec, steps: Sequence[Step], table: Table) -> None:
-        """Every variable of the model must have its levels. Latents play no part."""
+    def __init__(
+        self,
+        spec: Spec,
+        steps: Sequence[Step],
+        table: Table,
+        odds_ratio: Callable[[Stratum, int], Fraction] | None = None,
+    ) -> None:
+        """Every variable of the model must have its levels. Latents play no part.
+
+        `odds_ratio` gives a level's ratio against the first, in place of the known equations.
+        """
+        self._odds_ratio = odds_ratio or self._stated_ratio
         self.spec = spec
         ledger = self._ledger = Ledger(spec)
         self.lines: list[Line] = []
@@ -40,7 +51,9 @@ class Evaluator:
         for step in steps:
             ledger.add(step)
             self.lines += [
-                line for line in Lines(ledger).of(step, in_full=True) if line.kind != "read"
+                line
+                for line in Lines(ledger).of(step, in_full=True)
+                if line.kind not in ("read", "known")
             ]
         self._rows = [(self._unit(cell), weight) for cell, weight in table.items()]
         self._margins: dict[Names, dict[tuple[int | None, ...], Fraction]] = {}
@@ -88,7 +101,12 @@ class Evaluator:
                 Fraction(0),
             )
 
-        return weigh(expr.joint) / weigh(expr.given)
+        try:
+            return weigh(expr.joint) / weigh(expr.given)
+        except _AbsentError:
+            if isinstance(expr, Prob) and (by_strata := strata.split(self.spec, expr)):
+                return self.value(by_strata)
+            raise
 
     def tree(self, tree: Tree, at: At, before: int) -> Fraction:
         """Evaluate with the first `before` lines. A node that is left free may take any level."""
@@ -119,7 +137,20 @@ class Evaluator:
             self._memo[key] = self._compute(term, at, before)
         return self._memo[key]
 
+    def _stated_ratio(self, stratum: Stratum, level: int) -> Fraction:
+        value = self._ledger.known_odds(self.spec.known).between(stratum, level, 0)
+        if value is None or not isinstance(value.number, Fraction):
+            raise UnsettledError(
+                "This formula needs more than the table: each odds ratio as a fraction, as in "
+                "OR(Y, R_Y) = 2. `fit` takes any value."
+            )
+        return value.number
+
     def _compute(self, term: Term, at: At, before: int) -> Fraction:
+        if term.symbol == "OR" and len(term.targets) == 2:
+            variable, indicator = term.targets
+            levels = tuple((name, at[name]) for name in term.given)
+            return self._odds_ratio(Stratum(indicator, variable, levels), at[variable])
         if term.symbol == "P" and not term.do:
             given = {name: at[name] for name in term.given}
             if not term.targets or not self.spec.possible(at):
@@ -143,7 +174,7 @@ class Evaluator:
             if same and (not wrong or list(left.targets) == wrong == [term.targets[0]]):
                 found = self._line(index, {**at, **dict(left.pins)})
                 return 1 - found if wrong else found
-            pinned_given = any(name in left.given for name in wrong)
+            pinned_given = any(name in left.given + left.do for name in wrong)
             is_law = self.lines[index].kind != "solves"
             if is_law and not same and not pinned_given and set(left.given) <= set(term.given):
                 whole = Term(left.targets, left.given, do=left.do)
@@ -171,6 +202,8 @@ class Evaluator:
         if line.kind == "solves":
             return self._solve(index, at)
         value = self.tree(line.right, at, index)
+        if line.kind == "odds":
+            return 1 / (1 + value)
         if line.kind == "scaled":
             return value / self.tree(terms.Total(line.left.targets, line.right), at, index)
         return value

@@ -2,9 +2,11 @@
 
 import itertools
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
-from symident.formula import odds, terms
+from symident.formula import odds, strata, terms
+from symident.formula.known_odds import KnownOdds
 from symident.formula.steps import (
     Algebraic,
     Block,
@@ -18,10 +20,20 @@ from symident.formula.steps import (
     Response,
     Step,
     System,
+    Tilt,
 )
-from symident.formula.terms import Names, Term
+from symident.formula.terms import Names, Pins, Term
 from symident.model import independence
-from symident.model.expressions import Apply, Event, Expr, Mediated, Parameter, Prob, conditional_of
+from symident.model.expressions import (
+    Apply,
+    Causal,
+    Event,
+    Expr,
+    Mediated,
+    Parameter,
+    Prob,
+    conditional_of,
+)
 from symident.model.spec import Spec
 
 Row = tuple[int, ...]
@@ -46,6 +58,9 @@ class Ledger:
         """Each law that is found: all its nodes, those given, and its step."""
         self._effects: dict[Term, Step] = {}
         self._odds: dict[odds.Sides | None, KeptOdds] = {}
+        self._partial: list[tuple[Term, Step]] = []
+        """The laws found in some strata only, and response probabilities that are no table."""
+        self._known_odds: dict[Names, KnownOdds] = {}
 
     def gates(self, name: str) -> Names:
         """Return the indicators among a node's parents."""
@@ -72,10 +87,17 @@ class Ledger:
         return (r for r in rows if self.spec.possible(own | dict(zip(gates, r, strict=True))))
 
     def table(
-        self, name: str, seen: Collection[str] = (), missing: Collection[str] = ()
+        self, name: str, seen: Collection[str] = (), missing: Collection[str] = (), at: Pins = ()
     ) -> list[Step] | None:
-        """Return the steps that found those rows of a table, or None if some row is not found."""
+        """Return the steps that found those rows of a table, or None if some row is not found.
+
+        With `at`, the rows are needed only where those variables have those levels.
+        """
         found = self._rows[name]
+        for _, step in self._partial if at else ():
+            is_own = isinstance(step, Tilt) and step.indicator == name and self.is_table(step)
+            if is_own and isinstance(step, Tilt) and set(step.at) <= set(at):
+                found = dict.fromkeys(self.rows(name, step.seen), step) | found
         if not found:
             return None
         try:
@@ -85,6 +107,21 @@ class Ledger:
 
     def found_rows(self, name: str) -> Mapping[Row, Step]:
         return self._rows[name]
+
+    def is_table(self, step: Tilt) -> bool:
+        """Say whether a tilt's probability is given exactly the indicator's parents."""
+        return {step.variable, *step.given} == set(self.parents[step.indicator])
+
+    def held_in(self, step: Tilt) -> dict[str, int]:
+        """Return the levels of a tilt's conditions that do not range."""
+        fixed = {name: self.spec.nodes[name].seen for name in step.seen if name in step.given}
+        return dict(step.at) | fixed
+
+    def known_odds(self, statements: Names) -> KnownOdds:
+        """Return the odds ratios that some of the known statements give."""
+        if statements not in self._known_odds:
+            self._known_odds[statements] = KnownOdds(replace(self.spec, known=statements))
+        return self._known_odds[statements]
 
     def causes(self, step: System) -> Names:
         """Return the nodes that the probability which a step finds is a function of."""
@@ -126,7 +163,7 @@ class Ledger:
         if isinstance(step, Product):
             return self._product(step.nodes)
         if isinstance(step, Identity):
-            return _joined(map(self._term, terms.terms(step.right)))
+            return _joined(map(self.term, terms.terms(step.right)))
         if isinstance(step, OddsRatios | Known):
             return [] if isinstance(step, Known) or self._visible(step.nodes, step.nodes) else None
         if isinstance(step, KeptOdds):
@@ -134,6 +171,8 @@ class Ledger:
             return [] if is_seen and len(step.targets) == 2 else None
         if isinstance(step, Block):
             return self._block(step)
+        if isinstance(step, Tilt):
+            return self._tilt(step)
         if isinstance(step, Mixture):
             shown = self.strata(step) + step.shadows
             if not self._visible(shown, {*step.seen, step.indicator}):
@@ -166,6 +205,13 @@ class Ledger:
         if isinstance(step, Response | Mixture):
             missing = step.missing if isinstance(step, Mixture) else ()
             rows = {step.indicator: self.rows(step.indicator, step.seen, missing)}
+        elif isinstance(step, Tilt):
+            if self.is_table(step) and not step.at:
+                rows = {step.indicator: self.rows(step.indicator, step.seen)}
+            else:
+                causes = self.spec.ordered((step.variable, *step.given))
+                chance = Term((step.indicator,), causes, tuple(self.held_in(step).items()))
+                self._partial.append((chance, step))
         elif isinstance(step, KeptOdds):
             self._odds[odds.Sides(step.targets, step.given)] = step
         elif isinstance(step, Block):
@@ -173,6 +219,8 @@ class Ledger:
             rows = {} if step.seen[1:] else {step.seen[0]: [()]}
         elif isinstance(step, Identity) and (step.left.do or step.left.symbol != "P"):
             self._effects[step.left] = step
+        elif isinstance(step, Identity) and self._stratum(dict(step.left.pins)):
+            self._partial.append((step.left, step))
         elif isinstance(step, Identity) and step.left.pins:
             rows = {step.left.targets[0]: self.rows(step.left.targets[0], dict(step.left.pins))}
         elif not isinstance(step, Algebraic):
@@ -223,14 +271,22 @@ class Ledger:
                 if isinstance(wanted, Mediated)
                 else Term(targets, given, do=do)
             )
+            if step is None and isinstance(wanted, Causal):
+                at = set(self._stratum(strata.held(wanted.do + wanted.given)))
+                for left, effect in self._effects.items():
+                    if (left.targets, left.given, left.do) == (targets, given, do) and at >= set(
+                        left.pins
+                    ):
+                        return [effect]
             return None if step is None else [step]
         if not isinstance(wanted, Prob):
             return self._law(Need(targets, given))
         if all(map(self._observed, (wanted.joint, wanted.given))):
             return []
-        return self._as_table(Need(targets, given), self._seen_in(wanted.given)) or self._law(
-            Need(targets, given)
-        )
+        steps = self._conditional(Need(targets, given), wanted.given)
+        if steps is None and self._partial and (by_strata := strata.split(self.spec, wanted)):
+            return self.covering(by_strata)
+        return steps
 
     def with_support(self, steps: Iterable[Step]) -> list[Step]:
         """Return the steps and all that they rest on, in order."""
@@ -251,9 +307,50 @@ class Ledger:
         )
         return self._law(Need(step.strata + step.shadows)) if usable else None
 
-    def _as_table(self, need: Need, seen: Collection[str] = ()) -> list[Step] | None:
+    def _tilt(self, step: Tilt) -> list[Step] | None:
+        spec, held = self.spec, self.held_in(step)
+        if not set(step.statements) <= set(spec.known) or step.at != self._stratum(dict(step.at)):
+            return None
+        known, table = self.known_odds(step.statements), (step.indicator, step.variable, step.given)
+        if table not in known.tables() or not set(held) <= set(step.given):
+            return None
+        if known.statements(*table, held) is None:
+            return None
+        if not self.is_table(step):
+            is_plain = not step.seen and not step.weights
+            return [] if is_plain and set(step.given) <= set(self.complete_in(())) else None
+        response = Response(step.indicator, step.seen, step.weights)
+        is_whole = set(self.before(step.indicator)) <= set(step.seen)
+        return (
+            self.support(response)
+            if is_whole and self.hidden(response) == (step.variable,)
+            else None
+        )
+
+    def _stratum(self, levels: Mapping[str, int]) -> Pins:
+        """Keep the variables that have levels. Any other stands at 0 for any value."""
+        nodes = self.spec.nodes
+        return tuple(
+            (name, k)
+            for name, k in levels.items()
+            if nodes[name].role == "variable" and nodes[name].levels
+        )
+
+    def _conditional(self, need: Need, given: Event) -> list[Step] | None:
+        """Return the steps to a conditional law, which is needed only where `given` holds."""
+        levels, seen = strata.held(given), self._seen_in(given)
+        steps = self._as_table(need, seen) or self._law(need)
+        if steps is not None or not self._partial:
+            return steps
+        for law, step in self._partial:
+            is_inside = {*need.targets, *need.given} <= set(law.nodes)
+            if is_inside and set(law.given) <= set(need.given) and set(law.pins) <= levels.items():
+                return [step]
+        return self._as_table(need, seen, self._stratum(levels))
+
+    def _as_table(self, need: Need, seen: Collection[str] = (), at: Pins = ()) -> list[Step] | None:
         is_table = len(need.targets) == 1 and need.given == self.parents.get(need.targets[0])
-        return self.table(need.targets[0], seen) if is_table else None
+        return self.table(need.targets[0], seen, at=at) if is_table else None
 
     def _law(self, need: Need) -> list[Step] | None:
         nodes = {*need.targets, *need.given}
@@ -266,7 +363,8 @@ class Ledger:
                 return [step]
         return None
 
-    def _term(self, term: Term) -> list[Step] | None:
+    def term(self, term: Term) -> list[Step] | None:
+        """Return the steps that give one term of a formula, or None if there are none yet."""
         if term.do or term.symbol != "P":
             return None
         pins = dict(term.pins)
@@ -277,8 +375,7 @@ class Ledger:
         joint, given = events
         if self._observed(joint) and self._observed(given):
             return []
-        need = Need(term.targets, term.given)
-        return self._as_table(need, self._seen_in(given)) or self._law(need)
+        return self._conditional(Need(term.targets, term.given), given)
 
     def _product(self, nodes: Names) -> list[Step] | None:
         """The variables' joint law may come whole, or a table at a time."""

@@ -18,6 +18,7 @@ from symident.formula.steps import (
     Response,
     Step,
     System,
+    Tilt,
 )
 from symident.formula.terms import Line, Names, Over, Term, Total, Tree
 from symident.model import independence
@@ -60,6 +61,8 @@ class Lines:
             return [odds.line(self.spec, step)]
         if isinstance(step, Block):
             return self._block(step)
+        if isinstance(step, Tilt):
+            return self._tilt(step)
         return [self._mixture(step) if isinstance(step, Mixture) else self._response(step)]
 
     def coefficients(self, step: System) -> Tree:
@@ -92,6 +95,34 @@ class Lines:
             return Line("equals", unknown, Over(self.weighted(strata, seen, step.weights), right))
         side = self.weighted(strata + step.shadows, seen, (*step.weights, step.indicator))
         return Line("solves", unknown, right, side, strata + step.shadows)
+
+    def chance(self, step: Tilt) -> Term:
+        """Return the probability that a tilt finds."""
+        seen = (step.indicator, self.spec.nodes[step.indicator].seen)
+        causes = self._ordered((step.variable, *step.given))
+        return Term((step.indicator,), causes, (*self.ledger.held_in(step).items(), seen))
+
+    def _tilt(self, step: Tilt) -> list[Line]:
+        """The odds of missing are a constant over the odds ratio, or times it if 0 is seen."""
+        indicator, level = step.indicator, self.spec.nodes[step.indicator].seen
+        held = tuple(self.ledger.held_in(step).items())
+        ratio = Term((step.variable, indicator), step.given, held, symbol="OR")
+        strata = tuple(name for name in step.given if name not in step.seen)
+        complete = self.weighted((*strata, step.variable), (*step.seen, indicator), step.weights)
+        either = self.weighted((*strata, indicator), step.seen, step.weights)
+        missing = terms.pinned(either, ((indicator, 1 - level),))
+        if level:
+            tilted = Total((step.variable,), Over(complete, ratio))
+            against = Over(missing, terms.times(ratio, tilted))
+        else:
+            tilted = Total((step.variable,), terms.times(ratio, complete))
+            against = Over(terms.times(ratio, missing), tilted)
+        first = self.spec.term(step.variable, 0)
+        source = f" is known at each level against {first}, from {'; '.join(step.statements)}"
+        return [
+            Line("known", ratio, text=source),
+            Line("odds", self.chance(step), terms.pinned(against, step.at)),
+        ]
 
     def _mixture(self, step: Mixture) -> Line:
         unknown = self._table(step.indicator, step.seen, step.missing)

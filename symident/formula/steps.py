@@ -6,6 +6,7 @@ Dividing by an indicator's probability removes the edges into it, which opens th
 that selection would otherwise distort (Bhattacharya and others 2019).
 """
 
+import operator
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, get_args
@@ -13,7 +14,7 @@ from typing import Any, get_args
 from symident.conditions import Condition
 from symident.errors import InputError
 from symident.formula import terms
-from symident.formula.terms import Names, Term, Tree
+from symident.formula.terms import Names, Pins, Term, Tree
 
 
 @dataclass(frozen=True)
@@ -66,6 +67,24 @@ class Block:
     """The parents at each level of which the system is solved on its own."""
     shadows: Names
     assumed: bool = False
+
+
+@dataclass(frozen=True)
+class Tilt:
+    """P(seen | variable, given), from the known odds ratios of the variable and its indicator.
+
+    Where `given` is not the indicator's other parents, it is always seen, and nothing is weighted.
+    """
+
+    indicator: str
+    variable: str
+    given: Names
+    at: Pins = ()
+    """The variables that are held at one level, where only some strata's ratios are known."""
+    seen: Names = ()
+    weights: Names = ()
+    statements: Names = ()
+    """The model's known statements that give the ratios."""
 
 
 @dataclass(frozen=True)
@@ -126,7 +145,7 @@ class Known:
 
 System = Response | Mixture | Block
 """The steps that may solve a linear system."""
-Step = System | Conditional | KeptOdds | Product | OddsRatios | Identity | Known | Algebraic
+Step = System | Tilt | Conditional | KeptOdds | Product | OddsRatios | Identity | Known | Algebraic
 
 _KINDS = {kind.__name__.lower(): kind for kind in get_args(Step)}
 
@@ -155,7 +174,10 @@ def _field(key: str, value: Any) -> Any:
         return tuple(map(Condition.from_document, value))
     if key == "assumed":
         return bool(value)
-    names = [value] if key == "indicator" else value
+    if key == "at":
+        return tuple((str(name), operator.index(level)) for name, level in value)
+    is_one = key in ("indicator", "variable")
+    names = [value] if is_one else value
     if any(not isinstance(name, str) for name in names):
         raise TypeError
-    return value if key == "indicator" else tuple(value)
+    return value if is_one else tuple(value)

@@ -1,10 +1,12 @@
 """The lines of a formula as trees: probabilities, sums, products and ratios."""
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
 Names = tuple[str, ...]
+Pins = tuple[tuple[str, int], ...]
+"""Nodes, each with the position of one of its levels."""
 
 
 @dataclass(frozen=True)
@@ -13,7 +15,7 @@ class Term:
 
     targets: Names
     given: Names = ()
-    pins: tuple[tuple[str, int], ...] = ()
+    pins: Pins = ()
     do: Names = ()
     symbol: str = "P"
     """Any other symbol names a function, defined by an earlier line, of the `given` nodes."""
@@ -50,9 +52,10 @@ class Line:
     """`left` is read from the data, is known, equals `right`, or solves `side` = `right`.
 
     A scaled line equals `right` divided by its sum over the targets. A text line has only words.
+    In an odds line, `right` is the odds against `left`.
     """
 
-    kind: Literal["read", "known", "equals", "scaled", "solves", "text"]
+    kind: Literal["read", "known", "equals", "scaled", "solves", "odds", "text"]
     left: Term = Term(())
     right: Tree = Times(())
     side: Tree = Times(())
@@ -83,6 +86,18 @@ def times(*factors: Tree) -> Tree:
 
 def over(top: Tree, bottom: Tree) -> Tree:
     return top if bottom == Times(()) else Over(top, bottom)
+
+
+def pinned(tree: Tree, pins: Pins) -> Tree:
+    """Return a tree with some nodes held at a level wherever they are free."""
+    if isinstance(tree, Term):
+        added = tuple(pin for pin in pins if pin[0] in free(tree))
+        return replace(tree, pins=added + tree.pins)
+    if isinstance(tree, Total):
+        outside = tuple(pin for pin in pins if pin[0] not in tree.over)
+        return Total(tree.over, pinned(tree.body, outside))
+    parts = tuple(pinned(child, pins) for child in children(tree))
+    return Times(parts) if isinstance(tree, Times) else Over(*parts)
 
 
 def children(tree: Tree) -> tuple[Tree, ...]:

@@ -75,6 +75,10 @@ class Writer:
             return self.words(line.text)
         outside = dict.fromkeys(line.left.nodes if line.kind != "solves" else (), 0)
         left, right = self.tree(line.left, {}), self.tree(line.right, outside)
+        if line.kind == "odds":
+            return f"{left} = 1 / (1 + {right})"
+        if line.kind == "known" and line.text:
+            return left + self.words(line.text)
         if line.kind in ("read", "known"):
             return left + self.words(
                 " is known" if line.kind == "known" else " is read from the data"

@@ -1,13 +1,23 @@
 """Find a formula for a query from the graph: weights first, then odds ratios, then a search."""
 
-from symident.formula import terms
+from dataclasses import replace
+
+from symident.formula import strata, terms
 from symident.formula.ledger import Need
 from symident.formula.steps import Identity, Known, OddsRatios, Step
 from symident.formula.terms import Names, Term
 from symident.graphical import causal, full_law, odds, search
-from symident.graphical.systems import Systems
+from symident.graphical.tilts import Tilts
 from symident.model import independence
-from symident.model.expressions import Apply, Expr, Mediated, Parameter, conditional_of
+from symident.model.expressions import (
+    Apply,
+    Causal,
+    Expr,
+    Mediated,
+    Parameter,
+    Prob,
+    conditional_of,
+)
 from symident.model.queries import Knowledge, Query
 
 _MANY = 12
@@ -15,15 +25,18 @@ _MANY = 12
 _FIRST_CHOICES = 4
 
 
-class Rules(Systems):
+class Rules(Tilts):
+    _may_tilt = False
+
     def know(self, knowledge: Knowledge) -> None:
-        """Take in the known quantities that are whole joint laws of variables."""
+        """Take in the known quantities that are whole joint laws, and allow the known tilts."""
+        self._may_tilt = bool(knowledge.quantities or knowledge.equations)
         for quantity in knowledge.quantities:
             if quantity.law and set(quantity.law) <= set(self.spec.variables):
                 self.ledger.add(Known(self.spec.ordered(quantity.law)))
 
     def derive(self, query: Query, conditions: bool = True) -> list[Step] | None:
-        """Return the simplest formula found: without weights, then without conditions."""
+        """Return the simplest formula found: without weights, then tilts, then conditions."""
         spec = self.spec
         if (
             len(query.law) == len(spec.variables) + len(spec.indicators)
@@ -31,10 +44,15 @@ class Rules(Systems):
         ):
             self._odds_ratios(spec.ordered(query.law))
         steps = self.read(query, thorough=False)
-        for allowed in (False, True)[: 1 + conditions]:
-            if steps is None:
-                self.advance(allowed)
-                steps = self.read(query)
+        if steps is None:
+            self.advance(False)
+            steps = self.read(query)
+        if steps is None and self._may_tilt and self.use_tilts():
+            self.advance(False)
+            steps = self.read(query)
+        if steps is None and conditions:
+            self.advance()
+            steps = self.read(query)
         while steps is None and conditions and self.solve_blocks():
             self.advance()
             steps = self.read(query)
@@ -77,23 +95,44 @@ class Rules(Systems):
                 self.ledger.mediated(wanted), causal.mediation(spec, wanted), thorough
             )
         if do:
-            return self._define(
-                Term(targets, given, do=do), causal.intervention(spec, targets, do, given), thorough
-            )
+            left, right = Term(targets, given, do=do), causal.intervention(spec, targets, do, given)
+            if self._define(left, right, thorough):
+                return True
+            held = strata.held(wanted.do + wanted.given) if isinstance(wanted, Causal) else {}
+            at = self.stratum(held)
+            if right is None or not at:
+                return False
+            return self._define(replace(left, pins=at), terms.pinned(right, at), thorough)
         nodes = spec.ordered(targets + given)
         if any(spec.nodes[name].role == "latent" for name in nodes):
             return False
         if self.table(Need(targets, given)) or self._by_parts(targets, given):
             return True
+        if isinstance(wanted, Prob) and self._by_strata(wanted, Need(targets, given), thorough):
+            return True
         return thorough and (self._odds_ratios(nodes) or self._search(targets, given))
 
-    def _define(self, left: Term, right: terms.Tree | None, thorough: bool) -> bool:
-        needs = (
-            [] if right is None else [Need(term.targets, term.given) for term in terms.terms(right)]
+    def _by_strata(self, wanted: Prob, need: Need, thorough: bool) -> bool:
+        """Reach a probability that needs only the strata whose tilt is known."""
+        if self.in_stratum(need, strata.held(wanted.given)):
+            return True
+        if not self.stratum({name: levels[0] for name, levels in wanted.joint}):
+            return False
+        by_strata = strata.split(self.spec, wanted)
+        return (
+            by_strata is not None
+            and self._reach(by_strata, thorough)
+            and self.ledger.covering(wanted) is not None
         )
+
+    def _define(self, left: Term, right: terms.Tree | None, thorough: bool) -> bool:
+        def is_reached(term: Term) -> bool:
+            need = Need(term.targets, term.given)
+            return self._reach(need, thorough) or self.in_stratum(need, dict(term.pins))
+
         return (
             right is not None
-            and all(self._reach(need, thorough) for need in needs)
+            and all(map(is_reached, terms.terms(right)))
             and self.add(Identity(left, right))
         )
 

@@ -29,7 +29,7 @@ from symident.formula.steps import (
     Step,
     System,
 )
-from symident.formula.terms import Names, Over, Term
+from symident.formula.terms import Names, Over, Pins, Term
 from symident.formula.trial import Trial
 from symident.graphical import coefficients, completeness
 from symident.model import independence
@@ -81,8 +81,13 @@ class Systems:
     def _conditional(self, need: Need) -> bool:
         if self.ledger.covering(need) is not None:
             return True
+        closed = self._weighting(need)
+        return closed is not None and self.add(Conditional(*need, *closed))
+
+    def _weighting(self, need: Need, at: Pins = ()) -> tuple[Names, Names] | None:
+        """Return the indicators to fix and to divide out for a conditional law, in a stratum."""
         if any(self.spec.nodes[name].role != "variable" for name in need.targets + need.given):
-            return False
+            return None
 
         def biasing(weights: set[str]) -> set[str]:
             # Dividing by a probability given no latent removes edges from the graph as drawn.
@@ -94,8 +99,7 @@ class Systems:
             )
             return set(independence.connected(*graph, need.targets, set(need.given), weights))
 
-        closed = self._close(need.targets + need.given, (), biasing)
-        return closed is not None and self.add(Conditional(*need, *closed))
+        return self._close(need.targets + need.given, (), biasing, at=at)
 
     def _solve_response(self, indicator: str, conditions: bool) -> None:
         gates = self.ledger.gates(indicator)
@@ -325,6 +329,7 @@ class Systems:
         fixed: Names,
         offending: Callable[[set[str]], set[str]],
         free: str | None = None,
+        at: Pins = (),
     ) -> tuple[Names, Names] | None:
         """Return the indicators to fix and to divide out so that no fixed one is offending.
 
@@ -344,9 +349,9 @@ class Systems:
             below = [child for name in offenders for child in self._children[name]]
             for name in self.spec.ordered(offenders - independence.closure(self._children, below)):
                 seen.update(indicator_of[p] for p in self.ledger.parents[name] if p in indicator_of)
-                if self.ledger.table(name, seen) is None:
+                if self.ledger.table(name, seen, at=at) is None:
                     seen.update(gate for gate in self.ledger.gates(name) if gate != free)
-                if self.ledger.table(name, seen) is None:
+                if self.ledger.table(name, seen, at=at) is None:
                     return None
                 weights.add(name)
 

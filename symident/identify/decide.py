@@ -87,6 +87,7 @@ def with_rank(
     # A query that divides by zero shows here. A causal one can take far longer than the rank.
     ranks = [generic_rank(piece, None if query.is_causal else query, rng) for piece in pieces]
     systems = Rules(spec, [piece.random_network(rng) for piece in pieces])
+    systems.use_tilts()
     uniqueness = Uniqueness(pieces[0], query, ranks[0], systems, rng)
     uniqueness.take_stock()
     entries = _entries(layout, ranks, uniqueness.held)
@@ -135,6 +136,7 @@ def stages(
         )
 
     systems = Rules(spec, [piece.random_network(rng) for piece in pieces])
+    systems.use_tilts()
     uniqueness = Uniqueness(evidence, query, rank, systems, rng)
     if rank.moves_query:
         yield (result := replace(result, verdict=Verdict.NOT_IDENTIFIED, unique=False))

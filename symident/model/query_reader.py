@@ -77,6 +77,12 @@ def counted_nodes(spec: Spec, text: str) -> set[str]:
     return resolver.counted
 
 
+def ranging_nodes(spec: Spec, text: str) -> tuple[str, ...]:
+    """Return the conditions that a term leaves at all their values, as T in OR(X, Y | T)."""
+    resolver = Resolver(spec, text, allow_latents=True)
+    return resolver.ranging_conditions()
+
+
 class Resolver(TermReader):
     """Reads a whole query or equation."""
 
@@ -108,6 +114,12 @@ class Resolver(TermReader):
             raise self._impossible(tree)
         is_table = head == "P" and not actions and len(bare) == len(targets + given)
         return Query(self.typed, (), tuple(cells), bool(self.counted), is_table, self.is_outline)
+
+    def ranging_conditions(self) -> tuple[str, ...]:
+        given = self._call(self.tree)[2] if self.tree.data == "call" else []
+        words = [self._word(tree) for tree in self.tree.find_data("name")]
+        bare = (self._word(tree) for tree in given if tree.data == "name")
+        return tuple(name for name in bare if words.count(name) == 1)
 
     def equation(self) -> Expr:
         left, sign, right = self.tree.children

@@ -3,6 +3,7 @@
 import contextlib
 import math
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 
@@ -12,6 +13,7 @@ from symident.algebra.rings import RATIONALS, Residues, to_fraction
 from symident.errors import InputError, UnsettledError
 from symident.formula import odds, steps, terms
 from symident.formula.evaluate import Evaluator
+from symident.formula.known_odds import KnownOdds, Stratum
 from symident.formula.ledger import Ledger, Need
 from symident.formula.steps import (
     Algebraic,
@@ -25,6 +27,7 @@ from symident.formula.steps import (
     Response,
     Step,
     System,
+    Tilt,
 )
 from symident.formula.trial import Trial
 from symident.formula.words import LatexWriter, Writer
@@ -48,6 +51,9 @@ def check_formula(spec: Spec, query: Query, result: Result) -> str:
             "that only `check` can repeat."
         )
     ledger = _read(spec, query, formula)
+    is_tilted = any(isinstance(step, Tilt) for step in formula)
+    if is_tilted and not KnownOdds(spec).tables():
+        raise WrongError("the known odds ratios contradict each other.")
     text, typed = Writer(ledger).text(formula, query.text, query.constant)
     conditions = tuple(condition.text for condition in typed)
     if result.verdict == Verdict.GENERIC and any(_needs_completeness(ledger, s) for s in formula):
@@ -74,8 +80,9 @@ def check_formula(spec: Spec, query: Query, result: Result) -> str:
     standing = ", with a few levels standing in for each state space that is not finite" * bool(
         spec.undeclared
     )
+    evidence = "the observed law and the known odds ratios," if is_tilted else "the observed law"
     return (
-        f"the formula's steps use only the observed law and give the true {query.text} "
+        f"the formula's steps use only {evidence} and give the true {query.text} "
         f"on {_TRIALS} random "
         f"laws, in exact arithmetic{standing}."
     )
@@ -143,6 +150,10 @@ def _run_steps(
                 raise kind(
                     f"the equations of step {number} have no unique solution at the levels tried."
                 )
+        elif isinstance(step, Tilt):
+            response = Response(step.indicator, step.seen, step.weights)
+            if ledger.is_table(step) and not trial.holds(response, rng):
+                raise WrongError(f"step {number} gives a wrong value on a random law.")
         elif isinstance(step, KeptOdds):
             if not odds.holds(ledger.spec, step, trial.network):
                 raise WrongError(f"step {number} gives a wrong value on a random law.")
@@ -166,7 +177,7 @@ def _run_on_table(
         ): to_fraction(margin[cell][0, 0])
         for cell in layout.cells(layout.observed)
     }
-    evaluator = Evaluator(spec, formula, table)
+    evaluator = Evaluator(spec, formula, table, partial(_odds_ratio, law))
     parts = None
     with contextlib.suppress(InputError):
         parts = (
@@ -182,6 +193,16 @@ def _run_on_table(
         raise WrongError(f"the formula gives a wrong value of {query.text} on a random law.")
 
 
+def _odds_ratio(law: Law, stratum: Stratum, level: int) -> Fraction:
+    """A tilt's formula holds whatever the odds ratios are, so it is run with the law's own."""
+
+    def cell(value: int, response: int) -> Fraction:
+        levels = (*stratum.levels, (stratum.variable, value), (stratum.indicator, response))
+        return to_fraction(law.network.total([(name, [k]) for name, k in levels])[0])
+
+    return cell(level, 1) * cell(0, 0) / (cell(level, 0) * cell(0, 1))
+
+
 def _well_formed(ledger: Ledger, step: Step) -> bool:
     spec, shown = ledger.spec, set(ledger.parents)
     if isinstance(step, Identity):
@@ -189,6 +210,9 @@ def _well_formed(ledger: Ledger, step: Step) -> bool:
         return isinstance(step.left, terms.Term) and all(
             {*t.nodes, *dict(t.pins)} <= shown for t in found
         )
+    if isinstance(step, Tilt):
+        named = {step.variable, *step.given, *dict(step.at)}
+        return named <= shown and {step.indicator, *step.seen, *step.weights} <= {*spec.indicators}
     proxies = {f"{name}*" for name in spec.indicator_of} if isinstance(step, Response) else set()
     allowed = {
         "targets": set(spec.variables),
