@@ -35,6 +35,16 @@ def test_a_condition_that_leaves_out_the_idle_stratum_is_not_refuted(query):
     assert model.check("P(Y>0 | W=1)").verdict == "not-identified"
 
 
+@pytest.mark.parametrize("query", ["P(Y | Z, X>0)", "P(Y | Z, X=1)", "P(Y=1, Z | X=1)"])
+@pytest.mark.parametrize(("covariate", "slope"), [("continuous", "(X>0)"), ("Poisson(l)", "X")])
+def test_a_condition_is_not_lost_beside_a_variable_that_ranges(query, covariate, slope):
+    """Where X is positive, Z is a shadow of Y."""
+    variables = {"X": covariate, "Y": 2, "Z": f"Normal(a + b*Y*{slope}, var=v)"}
+    model = Model("X -> {Y Z R_Y}; Y -> {Z R_Y}", variables)
+    assert model.check(query).verdict != "not-identified"
+    assert model.check("P(Y=1 | X)").verdict == "not-identified"
+
+
 def test_a_mean_that_does_not_exist_is_not_said_to_move():
     variables = {"X": "Normal(0, var=1)", "Y": "Normal(a + 1/X, var=v)"}
     assert Model("X -> {Y R_Y}; Y -> R_Y", variables).check("E[Y]").verdict == "undecided"

@@ -29,6 +29,8 @@ class Query:
     """Whether it is a whole conditional law, with no level fixed."""
     is_outline: bool = False
     """Whether a node with no levels ranges over its values, so that the cells are no numbers."""
+    omits_values: bool = False
+    """Whether such an outline leaves out a value or a comparison, as X=1 in P(Y | Z, X=1)."""
 
     @property
     def constant(self) -> Fraction | None:

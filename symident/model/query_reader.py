@@ -113,7 +113,8 @@ class Resolver(TermReader):
         if not cells:
             raise self._impossible(tree)
         is_table = head == "P" and not actions and len(bare) == len(targets + given)
-        return Query(self.typed, (), tuple(cells), bool(self.counted), is_table, self.is_outline)
+        flags = bool(self.counted), is_table, self.is_outline, self.omits_values
+        return Query(self.typed, (), tuple(cells), *flags)
 
     def ranging_conditions(self) -> tuple[str, ...]:
         given = self._call(self.tree)[2] if self.tree.data == "call" else []

@@ -40,6 +40,7 @@ class TermReader(EventReader):
         self.work = 0
         self.steps = 0
         self.do = Conditions()
+        self.omits_values = False
 
     @property
     def is_outline(self) -> bool:
@@ -118,6 +119,7 @@ class TermReader(EventReader):
         if constant is not None:
             return constant
         if self.is_outline or outline == 0:
+            self.omits_values |= outline != 0
             return outline
         if not isinstance(outline, Prob | Causal):
             raise self.error("This has no value unless its conditions are plain numbers.", tree)

@@ -126,7 +126,7 @@ def _terms(variable: SelfCensored, query: Query) -> Iterator[tuple[Mean | Prob, 
     joint law stays as it is.
     """
     spec, name = variable.joint.spec, variable.name
-    for _, cell in query.cells:
+    for _, cell in () if query.omits_values else query.cells:
         term = expressions.core(cell)
         others: Pins
         if isinstance(term, Mean) and term.node == name and not term.do:
