@@ -3,12 +3,14 @@
 Few levels of a hidden variable leave few unknowns, and many levels of a shadow give many equations.
 A hidden variable can be the shadow of others, and may then need just enough levels and no more. So
 the open ones are put in every order, and each gets every count up to one more than the cells before
-it. The variables that are shown get more levels than all the hidden ones have cells. A continuous
+it. The variables that are shown get more levels than all the hidden ones have cells. Where further
+levels of one bring unknowns as well as equations, it gets every count up to that. A continuous
 variable may not have few levels, so its floor is raised until the finite ones cannot resolve it.
 
 A latent's levels are raised until the rank of the evidence stops growing. The observed laws then
 fill the same variety as with any state space, and a query that moves there moves with any. A latent
-that the user named could be declared with few levels, so the query must move on the way there too.
+that the user named could be declared with few levels, so the query must move at every lower count
+of each.
 """
 
 import itertools
@@ -29,7 +31,9 @@ Counts = Mapping[str, int]
 
 _LATENT_LEVELS = (2, 3, 5, 9, 17)
 _MOST_COUNTS = 64
+_MOST_MIXTURES = 128
 _FLOORS = (2, 3, 5, 9, 17, 33)
+_TOO_MANY = "There are too many numbers of levels to try."
 
 
 @dataclass(frozen=True)
@@ -98,30 +102,43 @@ def favourable(obstacle: Obstacle, floor: int = 2) -> Iterator[Counts]:
     for order in itertools.permutations(hidden):
         for counts in itertools.islice(_growing(order, fewest, declared), _MOST_COUNTS + 1):
             options.add(tuple(counts[name] for name in hidden))
+    richest = []
     for k, levels in enumerate(sorted(options, key=lambda each: (math.prod(each), each))):
         if k == _MOST_COUNTS:
-            raise UnsettledError("There are too many numbers of levels to try.")
+            raise UnsettledError(_TOO_MANY)
         rich = {name: max(declared * math.prod(levels) + 1, fewest[name]) for name in shown}
         if (counts := dict(zip(hidden, levels, strict=True)) | rich) != fewest:
+            richest.append(counts)
             yield counts
+    lower = {name: fewest[name] for name in _costly(obstacle, shown)}
+    mixtures = (each for top in richest for each in _up_to(lower, top) if each not in (top, fewest))
+    yield from _if_few(mixtures)
 
 
 def at_counts(
     obstacle: Obstacle, query: Query, counts: Counts, ranker: Ranker
 ) -> tuple[Motion, Counts]:
     """Return the motion with latents on any state space, and levels for them that show it."""
+    path = _saturating(obstacle, query, counts, ranker)
+    motion, _ = path[-1]
+    return motion, next(levels for each, levels in path if each.moves_query == motion.moves_query)
+
+
+def _saturating(
+    obstacle: Obstacle, query: Query, counts: Counts, ranker: Ranker
+) -> list[tuple[Motion, Counts]]:
+    """Return the motions as the latents with no count get more levels, until more add nothing."""
     spec = obstacle.spec
     latents = obstacle.hidden.intersection(spec.latents, spec.undeclared).difference(counts)
-    earlier: list[tuple[Motion, Counts]] = []
+    path: list[tuple[Motion, Counts]] = []
     for count in _LATENT_LEVELS:
         budget.check()
         levels = {**counts, **dict.fromkeys(latents, count)}
         motion = ranker(*with_levels(obstacle, query, levels))
-        settled = bool(earlier) and earlier[-1][0].rank == motion.rank
-        earlier.append((motion, levels))
+        settled = bool(path) and path[-1][0].rank == motion.rank
+        path.append((motion, levels))
         if not latents or settled or (motion.fills_simplex and motion.moves_query):
-            agreeing = (at for each, at in earlier if each.moves_query == motion.moves_query)
-            return motion, next(agreeing)
+            return path
     raise UnsettledError("The rank still grows with the levels of the latents.")
 
 
@@ -147,16 +164,28 @@ def _at_every(
     obstacle: Obstacle, query: Query, options: Iterable[Counts], ranker: Ranker
 ) -> Deficit | None:
     """One misjudged rank is enough to mislead, so the error is the largest of theirs."""
-    few = dict.fromkeys(declarable_latents(obstacle), 2)
-    if few:
-        options = (each for counts in options for each in ({**counts, **few}, counts))
     shown = []
-    for counts in options:
-        motion, levels = at_counts(obstacle, query, counts, ranker)
+    for motion, levels in _motions(obstacle, query, options, ranker):
         if not motion.moves_query:
             return None
         shown.append((motion, levels))
     return Deficit(obstacle, shown[0][1], max(motion.error for motion, _ in shown))
+
+
+def _motions(
+    obstacle: Obstacle, query: Query, options: Iterable[Counts], ranker: Ranker
+) -> Iterator[tuple[Motion, Counts]]:
+    """Yield the motion at each option, with every count that matters for the named latents."""
+    few = dict.fromkeys(declarable_latents(obstacle), 2)
+    for counts in options:
+        yield at_counts(obstacle, query, {**counts, **few}, ranker)
+        if not few:
+            continue
+        path = _saturating(obstacle, query, counts, ranker)
+        yield path[-1]
+        enough = next(levels for motion, levels in path if motion.rank == path[-1][0].rank)
+        _, *more = _if_few(_up_to(few, {name: enough[name] for name in few}))
+        yield from (at_counts(obstacle, query, {**counts, **each}, ranker) for each in more)
 
 
 def _counting_helps(obstacle: Obstacle, query: Query, floor: int, ranker: Ranker) -> bool:
@@ -193,3 +222,29 @@ def _growing(names: Sequence[str], fewest: Counts, cells: int) -> Iterator[dict[
     for count in range(least, max(least, cells + 1) + 1):
         for rest in _growing(names[1:], fewest, cells * count):
             yield {name: count, **rest}
+
+
+def _costly(obstacle: Obstacle, shown: Iterable[str]) -> list[str]:
+    """Return the shown variables that may favour a query by having few levels.
+
+    One that has a hidden parent and an inner child brings new unknowns with each level. So may any,
+    beside a known statement, whose equations do not multiply with the levels.
+    """
+    spec, inner = obstacle.spec, obstacle.inner
+    between = inner.intersection(p for name in inner for p in spec.nodes[name].parents)
+    drawn = bidirected(spec)
+    declarable = (name for name in shown if name not in drawn and not spec.nodes[name].continuous)
+    return [name for name in declarable if spec.known or name in between]
+
+
+def _up_to(lower: Counts, top: Counts) -> Iterator[Counts]:
+    """Yield `top` with each count of some nodes, from their `lower` ones up."""
+    for counts in itertools.product(*(range(lower[name], top[name] + 1) for name in lower)):
+        yield {**top, **dict(zip(lower, counts, strict=True))}
+
+
+def _if_few(options: Iterable[Counts]) -> list[Counts]:
+    listed = list(itertools.islice(options, _MOST_MIXTURES + 1))
+    if len(listed) > _MOST_MIXTURES:
+        raise UnsettledError(_TOO_MANY)
+    return listed

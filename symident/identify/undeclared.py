@@ -141,7 +141,7 @@ def _refuted(result: Result, spec: Spec, deficit: Deficit, counts: Counts) -> Re
 def _by_counts(result: Result, search: _Search) -> Iterator[Result]:
     """Look for numbers of levels that succeed, and for a pair at some that fail."""
     spec, whole = search.spec, search.whole
-    if any(spec.nodes[name].continuous for name in whole.hidden):
+    if any(node.continuous for node in spec.nodes.values()):  # It has no number of levels.
         return
     succeeding = search.first(_helpful(whole), moving=False)
     if not succeeding or not search.declarable(succeeding):
@@ -158,6 +158,8 @@ def _helpful(whole: Obstacle) -> Iterator[Counts]:
     yield few
     with contextlib.suppress(UnsettledError):
         yield from ({**counts, **few} for counts in deficits.favourable(whole))
+    for count in (3, 4):
+        yield from (few | {name: count} for name in list(few)[:_FEW])
 
 
 def _harmful(whole: Obstacle) -> Iterator[Counts]:

@@ -7,7 +7,8 @@ parameters, and that factor says nothing about the set. What is known stays in, 
 unless no path joins them to the query.
 
 A whole law is that of the set times the law of the rest given it. The rest may be set aside if it
-is always seen, since its factor is then read from the data.
+is always seen, since its factor is then read from the data, unless one conditional is all the
+evidence.
 """
 
 import itertools
@@ -27,7 +28,7 @@ def idle_nodes(spec: Spec, query: Query) -> tuple[str, ...]:
     if query.text.lower() == "parameters":
         wanted = [*spec.distributions] if spec.parameters else [*spec.nodes]
     elif is_whole_law(spec, query):
-        wanted = [*spec.indicators, *spec.latents]
+        wanted = [*spec.nodes] if spec.using else [*spec.indicators, *spec.latents]
     else:
         wanted = [*_named(query, owners)]
     if not wanted:

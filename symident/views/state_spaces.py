@@ -23,6 +23,9 @@ def conditional(result: Result, subject: str) -> str:
     if result.fails_at:
         without = f"Without {them} the query can fail: it is not identified with "
         without += levels(result.fails_at)
+        declared = result.model.get("variables", {})
+        if any(name in declared for name in result.fails_at):
+            without += ", where a level of a continuous variable is an interval"
     else:
         without = f"Whether the query fails without {them} was not shown"
     return f"Identified if {holding}: the data then determine {subject}. {nature}. {without}."
