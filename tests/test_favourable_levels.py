@@ -61,3 +61,10 @@ def test_one_conditional_says_nothing_of_the_rest_of_a_whole_law(declared):
     result = Model("X -> {Y W}; R_Y", variables).check("target", using="P(Y | X)")
     assert not result.settled
     assert result.set_aside == ()
+
+
+def test_no_one_is_advised_to_give_levels_to_a_continuous_variable():
+    model = Model("Z -> Y -> R_Y", {"Z": "continuous"}, known=["P(Y=1) = 0.3"])
+    result = model.check("P(Y)")
+    assert (result.verdict, result.succeeds_at, result.fails_at) == ("undecided", None, None)
+    assert result.notes[-1].endswith("If you know the levels of Y, declare them.")

@@ -69,7 +69,7 @@ def stages(
         if derived
         else "No formula came from the graph, and the query was not refuted for every state space."
     )
-    if nameable := search.declarable(dict.fromkeys(spec.undeclared, 2)):
+    if nameable := [name for name in search.declarable({}) if not spec.nodes[name].continuous]:
         reason += f" If you know the levels of {listing(nameable)}, declare them."
     yield (result := result.noting(reason))
     if query.faithful:
