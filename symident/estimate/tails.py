@@ -12,6 +12,8 @@ Where the sample does hold such a unit, the fit bends towards it and its residua
 each influence is divided by one minus its leverage, as in the jackknife (Mancl and DeRouen 2001).
 
 If those N are a sizeable part of the sample, the data say too little about them for any interval.
+The samples that fall just short of that limit tend to be those whose fit understates N, so the
+addition grows on the way to it. The rate was chosen by simulation.
 """
 
 from dataclasses import dataclass
@@ -26,6 +28,8 @@ _LIGHT = 4
 """Up to this many units for one that is seen, the sandwich needs no help."""
 _HEAVY, _LARGEST_SHARE = 10, 0.08
 """There is no interval if the tail has more units than the first, and a share above the second."""
+_SAFE_SHARE, _MOST_GROWTH = 0.045, 3
+"""Past this share the addition grows in proportion to it, up to so many times."""
 _STAND_INS = 10
 _MOST_LEVERAGE = 0.75
 
@@ -51,7 +55,7 @@ class Tail:
         counts = rows.mass[order] ** 2 / squares
         expected = np.interp(1, np.r_[0, np.cumsum(counts * chances)], np.r_[0, np.cumsum(counts)])
         units = int(np.ceil(round(expected, 6)))
-        covariance = np.zeros((len(terms), len(terms)))
+        covariance, share = np.zeros((len(terms), len(terms))), units / counts.sum()
         if units > _LIGHT:
             seen = np.flatnonzero(rows.values[node.name][order] == node.seen)
             last = min(int(np.searchsorted(np.cumsum(counts[seen]), _STAND_INS)), len(seen) - 1)
@@ -61,7 +65,8 @@ class Tail:
             covariance = units * (units - 1) * spread
             own_share = np.nan_to_num(leverage * rows.squares / rows.mass).clip(0, _MOST_LEVERAGE)
             covariance += rows.covariance(terms * np.sqrt((1 - own_share) ** -2 - 1))
-        return cls(node.name, units, units / counts.sum(), covariance)
+            covariance *= np.clip(share / _SAFE_SHARE, 1, _MOST_GROWTH)
+        return cls(node.name, units, share, covariance)
 
     @property
     def is_too_heavy(self) -> bool:
