@@ -50,6 +50,8 @@ def fit(
     refuse_unfit(sample, replicates)
     texts = tuple(spec.queries if queries is None else queries)
     whole, starts = Estimator(spec, method, texts, parameters).fit(sample, seed, thorough=thorough)
+    if not whole.converged:
+        return whole
     refit = partial(_refit, (json.dumps(spec.to_document()), method, texts, parameters), starts)
     found = resampled(whole, refit, sample, seed, replicates, runner or Runner())
     return _with_rivals(found, whole) if whole.has_rivals else found

@@ -136,7 +136,7 @@ def pooled(
         values,
         covariance * np.outer(ratios, ratios),
         errors=f"Rubin's rules on {len(fits)} imputations",
-        converged=seen.converged and all(fit.converged for fit in fits),
+        converged=all(fit.converged for fit in fits),
         notes=seen.notes,
         solutions=seen.solutions,
         monte_carlo_errors=noise,

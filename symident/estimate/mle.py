@@ -136,6 +136,8 @@ class Estimator:
 
     def _imputed(self, sample: Sample, seed: Any, thorough: bool, test: bool) -> Estimates:
         seen, starts = self._fit(sample, seed, thorough, test=test)
+        if not seen.converged:
+            return seen
         same, rng = np.random.default_rng(seed).spawn(2)
         with np.errstate(all="ignore"):
             units = Units.of(self.model, sample)
@@ -197,7 +199,7 @@ class Estimator:
             covariance,
             errors=("sandwich" if best.uncertainty.is_sandwich else "observed information")
             + errors,
-            log_likelihood=float(mass * point.log),
+            log_likelihood=None if failure else float(mass * point.log),
             converged=not failure,
             iterations=point.steps,
             notes=tuple(notes),
@@ -264,6 +266,9 @@ class Estimator:
                 "its information to give standard errors."
             )
             return {name: Estimate(own.estimate) for name, own in values.items()}, "", notes
+        is_regular = not (ways or rivals)
+        if not weak.any():
+            ways += profiles.skewed_ways(asked, best.reading)
         stops = [self._normal(mode.reading, mode.left) for mode in rivals]
         stops += [
             self._normal(self._read(stop.uncertainty, asked), stop.left)
@@ -273,6 +278,9 @@ class Estimator:
         if not stops:
             return values, "", notes
         wider = {name: _spanning(own, [s[name] for s in stops]) for name, own in values.items()}
+        if is_regular:
+            wider = {name: replace(own, se=values[name].se) for name, own in wider.items()}
+            return wider, "; the intervals follow the profile likelihood", notes
         return wider, ", widened to profile-likelihood intervals", notes
 
     def _notes(self, best: _Mode, quantities: Quantities, weak: Array) -> list[str]:

@@ -1,7 +1,7 @@
 """One fit, from verdict to result: check, choose a method, estimate, and withhold what must be."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -26,6 +26,7 @@ from symident.sweep import Runner
 
 _OPEN = "These data leave it undetermined, or infinite."
 _UNSOLVED = "No solution of the equations was found inside the model for these data."
+_NO_MAXIMUM = "No maximum of the likelihood was found for these data."
 _DOUBTFUL = (Verdict.LOCAL, Verdict.UNDECIDED)
 _CONDITIONS = 3
 
@@ -54,6 +55,7 @@ class Procedure:
         self.withheld: dict[str, str] = {}
         self.results: dict[str, Result] = {}
         self.assumptions: list[str] = []
+        self.provisos: dict[str, str] = {}
         self.queries = tuple(dict.fromkeys(spec.queries))
         if self.method in methods.WEIGHTED and not settings.explicit:
             self.queries = methods.within_reach(self.spec, self.method)
@@ -84,6 +86,7 @@ class Procedure:
         solutions = tuple(_solutions(found, list(values)))
         if values and self._is_doubtful() and not solutions:
             self.notes.append("A search from many starts found no other solution for these data.")
+        notes = (*found.notes, *self._provided(), *self.notes, *self.spec.notes, *sample.notes)
         return Fit(
             self.method if found.method else None,
             values,
@@ -96,9 +99,7 @@ class Procedure:
             converged=found.converged,
             goodness_of_fit=found.goodness_of_fit,
             solutions=solutions,
-            notes=tuple(
-                dict.fromkeys((*found.notes, *self.notes, *self.spec.notes, *sample.notes))
-            ),
+            notes=tuple(dict.fromkeys(notes)),
             covariance=None
             if found.covariance is None
             else found.covariance[np.ix_(places, places)],
@@ -156,9 +157,13 @@ class Procedure:
                 "Identification rests on the families alone: the same graph with free tables fails."
             )
         elif result.conditions:
-            self.notes.append(
-                f"Identified provided that {listing(result.conditions, _CONDITIONS)}."
-            )
+            self.provisos[result.query] = listing(result.conditions, _CONDITIONS)
+
+    def _provided(self) -> Iterator[str]:
+        """State each query's conditions. If something else is in doubt, say whose they are."""
+        for query, conditions in self.provisos.items():
+            start = f"The query {query} is identified" if self._is_doubtful() else "Identified"
+            yield f"{start} provided that {conditions}."
 
     def _assume(self, result: Result) -> None:
         self.assumptions += [condition.text for condition in assumptions(result.typed_conditions)]
@@ -192,6 +197,9 @@ class Procedure:
         if settings.replicates:
             options |= {"replicates": settings.replicates, "runner": settings.runner}
         found = (bootstrap if settings.replicates else mle).fit(spec, sample, method, **options)
+        if not found.converged:
+            self.withheld |= dict.fromkeys(shown, _NO_MAXIMUM)
+            return found, []
         return found, shown
 
     def _beside(self, names: list[str]) -> list[str]:
@@ -203,7 +211,8 @@ class Procedure:
         if result.verdict in (Verdict.IDENTIFIED, Verdict.GENERIC):
             return names
         if result.verdict == Verdict.LOCAL and not result.timed_out:
-            self.results["parameters"] = result
+            doubtful = (n for n in names if result.entries.get(n, result.verdict) in _DOUBTFUL)
+            self.results |= {name: result for name in doubtful if name not in plain}
             return names
         return plain
 

@@ -4,7 +4,9 @@ Standard errors at a boundary hold it fixed, as if it were known. So for each co
 on one, a walk goes inwards, holding that coordinate and refitting the rest, until the test rejects.
 Each stop has normal intervals, shortened by the likelihood that it has lost. Together they span a
 profile-likelihood interval for every quantity at once. Where identification is weak, the same walk
-goes both ways along each nearly flat direction.
+goes both ways along each nearly flat direction. Where only the shape of a density tells of a hidden
+value, the likelihood can be far from quadratic well before it is nearly flat. So the direction with
+the least information is probed, and walked if the normal intervals stop short.
 """
 
 from collections.abc import Iterator
@@ -15,13 +17,18 @@ import numpy as np
 from symident.estimate.climbing import Point, Problem, climb
 from symident.estimate.derivatives import Array
 from symident.estimate.estimates import CRITICAL
-from symident.estimate.uncertainty import Uncertainty
+from symident.estimate.quantities import Quantities
+from symident.estimate.uncertainty import Reading, Uncertainty
 
 MAX_WALKS = 40
 
 _FIRST = 0.2, 0.6
 """Where a walk begins, as the root of the likelihood ratio statistic before the refit."""
 _STRIDE, _MOST_STOPS = 0.4, 30
+_AMPLE = 150
+"""The information, for a step of unit length, above which no direction is probed."""
+_SHORT = 1.1
+"""How many times as far as a normal interval the likelihood must reach, for a walk."""
 
 
 class Stop(NamedTuple):
@@ -66,6 +73,27 @@ class Profiles:
             held = -self.top.point.hessian @ direction
             for sign in (1, -1):
                 yield from self._entered(held, direction, (sign,))
+
+    def skewed_ways(self, asked: Quantities, reading: Reading) -> Iterator[Way]:
+        """Yield each way along the least informed direction in which an interval stops short."""
+        top, whole = self.top, self.problem
+        nodes = whole.likelihood.model.spec.nodes
+        if all(nodes[name].levels for name in whole.likelihood.completions.hidden):
+            return
+        information = top.bends / top.units.squares.sum()
+        if not information.size or information[0] > _AMPLE:
+            return
+        direction, errors = top.steep[:, 0], np.sqrt(np.diag(reading.covariance))
+        held = -top.point.hessian @ direction
+        problem = Problem(whole.likelihood, whole.space, whole.equations, held)
+        for sign in (1, -1):
+            start = top.point.u + sign * CRITICAL * direction / np.sqrt(information[0])
+            end = climb(problem, start, self.level, 1e-6, settled=True, most=20)
+            if end is not None:
+                moves = np.abs(asked.at(end.theta).values - reading.values)
+                if not (moves > _SHORT * self._root(end) * errors).any():
+                    continue
+            yield from self._entered(held, direction, (sign,))
 
     def towards(self, u: Array) -> Iterator[Way]:
         """Yield the way to another point, and on past it."""

@@ -91,8 +91,6 @@ def _headline(fit: "Fit") -> list[str]:
     lines = [f"Estimates by {METHODS[fit.method]}, from {_count(fit.units)} units."]
     if fit.comparison:
         lines.append(f"For comparison only: {fit.comparison}")
-    if not fit.converged and fit.estimates:
-        lines.append("The fit did not converge. Do not rely on these numbers.")
     if fit.assumptions:
         lines.append(f"The estimates also assume that {'; and that '.join(fit.assumptions)}.")
     finished = {name: found for name, found in fit.verdicts.items() if name not in fit.timed_out}
