@@ -105,8 +105,8 @@ def pooled(
 ) -> Estimates:
     """Analyse completed samples until the Monte Carlo errors are small, and pool the fits.
 
-    `seen` is the ignorable fit. Rubin's rules allow neither for a boundary nor for sampling
-    weights, so unless that fit `is_regular`, no interval is narrower than its own.
+    `seen` is the ignorable fit. Rubin's rules do not allow for a boundary, another maximum or
+    sampling weights, so unless that fit `is_regular`, no interval is narrower than its own.
     """
     names = list(seen.values)
     determined = np.isfinite([own.estimate for own in seen.values.values()])
@@ -139,6 +139,7 @@ def pooled(
         converged=all(fit.converged for fit in fits),
         notes=seen.notes,
         solutions=seen.solutions,
+        has_rivals=seen.has_rivals,
         monte_carlo_errors=noise,
     )
 

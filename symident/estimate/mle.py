@@ -148,7 +148,7 @@ class Estimator:
                 imputation.completed(problem, top, sample, rng),
                 lambda complete: self._fit(complete, seed, starts=[top.u])[0],
                 seen,
-                is_regular=bool(starts) and sample.weights is None,
+                is_regular=bool(starts) and sample.weights is None and not seen.has_rivals,
                 is_rough=not test,
             )
         return replace(pooled, values=self._in_range(pooled.values))

@@ -11,7 +11,7 @@ from symident.data.matching import patterns
 from symident.data.sample import Sample
 from symident.errors import UnjustifiedError
 from symident.estimate import expectations, knowns, methods, resampling
-from symident.estimate.estimates import Estimates, Solution
+from symident.estimate.estimates import Estimate, Estimates, Solution
 from symident.estimate.fits import Fit
 from symident.estimate.functionals import WHOLE
 from symident.estimate.gate import Gate, not_identified
@@ -242,7 +242,7 @@ class Procedure:
                 settings.replicates,
                 settings.runner,
             )
-        return found, shown
+        return _without_rivalled_intervals(found, shown), shown
 
     def _passes(self, gate: Gate, label: str) -> bool:
         is_parameter = label in numeric(self.spec).names
@@ -262,6 +262,28 @@ class Procedure:
         if not math.isfinite(found.values[name].estimate):
             self.withheld[name] = _OPEN
         return name not in self.withheld
+
+
+def _without_rivalled_intervals(found: Estimates, shown: Sequence[str]) -> Estimates:
+    """An interval around one root of the equations says nothing of another root."""
+    rivalled = [
+        name
+        for name in shown
+        if math.isfinite(found.values[name].estimate) and _solutions(found, [name])
+    ]
+    if not rivalled:
+        return found
+    kept = np.array([math.nan if name in rivalled else 1.0 for name in found.values])
+    note = f"The equations have several solutions, so there is no interval for {listing(rivalled)}."
+    return replace(
+        found,
+        values={
+            **found.values,
+            **{name: Estimate(found.values[name].estimate) for name in rivalled},
+        },
+        covariance=found.covariance * np.outer(kept, kept),
+        notes=(*found.notes, note),
+    )
 
 
 def _solutions(found: Estimates, names: Sequence[str]) -> list[Solution]:

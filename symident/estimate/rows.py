@@ -10,7 +10,7 @@ import numpy as np
 from symident.data.sample import Sample
 from symident.errors import InputError
 from symident.estimate.derivatives import Array
-from symident.estimate.estimates import Estimates
+from symident.estimate.estimates import Estimate, Estimates
 from symident.estimate.numeric import numeric
 from symident.model.expressions import Apply, is_probability
 from symident.model.names import quoted
@@ -134,4 +134,7 @@ def delta(
         limits = (0.0, 1.0) if is_chance else ranges.get(name, (-np.inf, np.inf))
         is_ratio = isinstance(expr, Apply) and expr.op == "either"
         values[name] = own.as_ratio() if is_ratio else own.within(*limits)
+        # No spread in the sample, as when an event never occurs, is no sign of certainty.
+        if own.se is not None and own.se <= 1e-12 * max(abs(own.estimate), is_chance):
+            values[name] = Estimate(own.estimate)
     return replace(whole, values=values, allowances=dict(zip(found, added.tolist(), strict=True)))

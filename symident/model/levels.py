@@ -4,6 +4,7 @@ import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
 
@@ -107,11 +108,14 @@ def _parse(levels: Levels) -> tuple[int | None, Mapping[str, Any]]:
 
 
 def _is_label(label: object) -> bool:
+    if isinstance(label, Decimal):  # As a model file gives 0.5.
+        return math.isfinite(label)
     return isinstance(label, str | Integral) or (isinstance(label, Real) and math.isfinite(label))
 
 
 def _spelled(label: object) -> str:
     """Write 2.0 as 2, so that a level has one name."""
+    label = float(label) if isinstance(label, Decimal) else label
     return str(label) if isinstance(label, str) else str(label).removesuffix(".0")
 
 

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 from scipy import optimize, special, stats
 
-from symident import Model
+from symident import Model, load
 from symident.estimate import methods, simulation
 
 HECKMAN = Model(
@@ -87,3 +87,29 @@ def test_gee_covers_in_the_samples_that_just_get_an_interval():
             hits.append(found.lower <= -1.4 <= found.upper)
     assert len(hits) > 50
     assert np.mean(hits) >= 0.92
+
+
+def test_no_interval_leaves_out_a_solution_that_fits_as_well():
+    x, noise = np.random.default_rng(0).normal(size=(2, 100))
+    data = {"X": x, "Y": np.where(np.arange(100) % 10, 4 * x + noise, np.nan)}
+    model = Model("X -> Y; R_Y", {"X": "continuous", "Y": "Normal(b^2*X, var=v)"})
+    imputed = model.fit(data, "b", method="multiple-imputation")["b"]
+    assert imputed.lower < -2 and imputed.upper > 2
+    weighted = model.fit(data, ["b", "b^2"], method="gee")
+    assert weighted["b"].lower is None
+    assert weighted["b^2"].lower < 4 < weighted["b^2"].upper
+
+
+@pytest.mark.parametrize("level", [0, 1])
+def test_an_event_that_never_varies_has_no_interval_of_no_width(level):
+    data = {"Z": [0, 0, 0, 1, 1], "Y": [0, 1, None, 0, None], "n": [30, 20, 10, 12, 20]}
+    model, query = Model("Z -> {Y R_Y}", {"Z": 2, "Y": 2}), f"P(Y={level} | Z=1)"
+    found = model.fit(data, query, counts="n", method="eif")[query]
+    assert (found.estimate, found.lower) == (pytest.approx(1 - level), None)
+
+
+def test_a_model_file_may_have_decimals_as_levels(tmp_path):
+    path = tmp_path / "dose.toml"
+    path.write_text('graph = "D; R_D"\n[variables]\nD = [10.0, -2, 0.50]\n', encoding="utf-8")
+    fit = load(path).fit({"D": [10, -2, 0.5, 0.5, None]}, "E[D]")
+    assert fit["E[D]"].estimate == pytest.approx(9 / 4)
