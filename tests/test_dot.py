@@ -66,8 +66,10 @@ OF_EDGE = st.sampled_from(
 
 def statements(inner):
     heads = st.sampled_from(["", "subgraph ", "subgraph s ", "SUBGRAPH t "])
-    ends = LISTS | st.builds("{}{{ {} }}".format, heads, inner)
-    chains = st.lists(ends, min_size=2, max_size=3).map(" -> ".join)
+    groups = st.builds("{}{{ {} }}".format, heads, inner)
+    ends = LISTS | groups
+    middles = st.lists(NAMES | groups, max_size=1)
+    chains = st.builds(lambda a, middle, b: " -> ".join([a, *middle, b]), ends, middles, ends)
     one = st.one_of(
         ends,
         st.builds("{} {}".format, LISTS | st.just("node"), OF_NODE),
@@ -94,12 +96,6 @@ def test_edges_with_one_key_are_one_edge():
     assert_as_graphviz("digraph { a -> b [key=k]; a -> b [key=k, dir=back]; b -> c [key=k] }")
 
 
-def test_a_list_inside_a_chain_is_pointed_out():
-    result = Model("digraph { A -> B, C -> R_B }").check(levels=2)
-    assert result.mechanism == "MNAR"
-    assert "a comma lists nodes" in result.notes[0]
-
-
 @pytest.mark.parametrize("label", ["R_Y", '"R_{Y}"', "<<i>R</i><sub>Y</sub>>", '"$R_Y$"'])
 def test_numbered_nodes_go_by_their_labels(label):
     text = f'digraph {{ 2 -> 1 -> 3; 1 [label=Y]; 2 [label="body\\nmass"]; 3 [label={label}] }}'
@@ -115,7 +111,8 @@ def test_a_named_node_keeps_its_name():
     [
         ("digraph { a [label=Y]; b [label=R_Y]; a -> b }", "b is labelled R_Y"),
         ("digraph { 1 [label=Y]; 2 [label=Y] }", "both shown as Y"),
-        ("digraph { {U V} [observed=no]; U -> Y }", "ignores attributes after braces"),
+        ("digraph { A -> B, C -> R_B }", "comma is ambiguous"),
+        ('digraph { Y; RY [label="R_Y"]; R_Z; Z }', "RY is labelled R_Y"),
         ("digraph { U [observed=never]; U -> Y }", "must be yes or no"),
         ("digraph { p [style=invis]; X -> Y }", "invisible"),
         ("digraph { X -> Y [dir=BACK] }", "lower case"),

@@ -31,7 +31,13 @@ def from_text(text: str, wanted: Sequence[str]) -> Table:
     head = list(itertools.islice(io.StringIO(text[:1_000_000], newline=""), HEADER_ROWS))
     separator = max(_SEPARATORS, key=lambda s: fit(list(_records(head, s, False)), wanted))
     records = _records(io.StringIO(text, newline=""), separator, True)
-    return replace(from_rows(records, wanted), separator=separator)
+    table = replace(from_rows(records, wanted), separator=separator)
+    # Programs write the empty cell of a lone column as "", which nobody types as spacing.
+    quoted = sum(line == '""' for line in text.splitlines()) if len(table.names) == 1 else 0
+    if quoted and quoted == len(rows := table.frame.index[table.empty_rows()]):
+        note = f"Counted the empty {name_rows(rows)} as units whose value is missing."
+        return replace(table, typed_by_hand=False).noting(note)
+    return table
 
 
 def fit(rows: Sequence[Row], wanted: Sequence[str]) -> tuple[int, int]:

@@ -58,7 +58,8 @@ def settle_empty_rows(spec: Spec, table: Table, columns: Sequence[str]) -> Table
         return spacing
     raise InputError(
         f"Row {rows[0]} of the data is blank, while other missing values are written out, as NA. "
-        "If it is a unit with every value missing, write NA in its cells. If not, delete it."
+        "If NA is a value, such as North America, list the levels under [variables]. Otherwise "
+        "write NA in the row if it is a unit with every value missing, and delete it if not."
     )
 
 

@@ -151,9 +151,9 @@ class Reader:
         return self.text[call.meta.end_pos - 1] == "]"
 
     def _named(self, tree: Any) -> Any:
-        whole = query_text.word(self.text, tree)
-        name = str(tree.children[0]) if tree.data == "call" else whole
-        whole = "".join(whole.split()) if tree.data == "call" else whole
+        name = whole = query_text.word(self.text, tree)
+        if tree.data == "call":
+            name, whole = query_text.component(self.text, tree)
         if name not in self.nodes:
             self.parameters.setdefault(whole, tree)
             return symbol(whole)

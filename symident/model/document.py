@@ -1,5 +1,6 @@
 """Turn the keys of a model file into a `Spec`."""
 
+import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
@@ -16,6 +17,9 @@ from symident.model.spec import Spec
 _TOP_LEVEL = ("title", "graph", "query", "known", "latent", "monotone")
 _TABLES = ("variables", "indicators", "values", "parameters")
 _FOR_READERS = ("about", "source", "published")
+_PROSE = r"\w+ +\w.*"
+"""No query starts with two words."""
+_DECLARATION = r"\s*(\w+\(|continuous\s*$|\d+\s*$)"
 
 
 def from_document(document: Mapping[str, Any]) -> Spec:
@@ -37,12 +41,10 @@ def from_document(document: Mapping[str, Any]) -> Spec:
             'The model needs a graph, above any [table]. Write graph = "X -> Y; Y -> R_Y".'
         )
     drawing = read_text(graph) if isinstance(graph, str) else read_networkx(graph)
-    spec = assign_roles(
-        drawing,
-        indicators,
-        [clean(name) for name in texts(keys.get("latent"), "latent")],
-        [clean(name) for name in texts(keys.get("monotone"), "monotone")],
-    )
+    latent = [clean(name) for name in texts(keys.get("latent"), "latent")]
+    monotone = [clean(name) for name in texts(keys.get("monotone"), "monotone")]
+    drawing = drawing.named_by_labels([*variables, *indicators, *latent, *monotone])
+    spec = assign_roles(drawing, indicators, latent, monotone)
     nodes = dict(spec.nodes)
     for key, declaration in variables.items():
         name = clean(key)
@@ -52,7 +54,6 @@ def from_document(document: Mapping[str, Any]) -> Spec:
     spec = replace(
         spec,
         nodes=nodes,
-        notes=drawing.notes + spec.notes,
         known=texts(keys.get("known"), "known"),
         queries=texts(keys.get("query"), "query") or ("target",),
         values=values,
@@ -76,9 +77,17 @@ def _table(keys: Mapping[str, Any], key: str) -> dict[str, Any]:
     table = keys.get(key) or {}
     if not isinstance(table, Mapping):
         raise InputError(f"`{key}` must be a table: a line [{key}], then a line for each entry.")
+    # A node or a parameter may be called Known, or Title.
+    declared = keys.get("variables")
+    families = [*declared.values()] if isinstance(declared, Mapping) else []
+    written = re.findall(r"\w+", f"{keys.get('graph')} {families}")
     for place, inner in _tables_in(table, key):
         for name in inner:
-            if place != "variables" and name.lower() in _TOP_LEVEL:
+            if (
+                place != "variables"
+                and name.lower() in _TOP_LEVEL
+                and (name.islower() or name not in written)
+            ):
                 raise _misplaced(name, place)
     return dict(table) if key == "indicators" else _undotted(table)
 
@@ -92,9 +101,10 @@ def _tables_in(value: object, place: str) -> Iterator[tuple[str, Mapping[str, An
             yield from _tables_in(inner, f"{place}.{key}")
 
 
-def _misplaced(key: str, place: str) -> InputError:
+def _misplaced(key: str, place: str, otherwise: str = "") -> InputError:
     return InputError(
         f"`{key}` is read as part of [{place}]. Move it above the first line in square brackets."
+        + otherwise
     )
 
 
@@ -104,20 +114,40 @@ def _refuse_strays(keys: Mapping[str, Any], spec: Spec) -> None:
         for place, table in _tables_in(keys.get(heading), heading):
             is_claim = place == "published.claims" and "verdict" in table
             for name in _after_the_claim(table, keys) if is_claim else table:
-                is_table = name.lower() in _TABLES and isinstance(table[name], Mapping)
-                if is_table or name.lower() in set(_TOP_LEVEL) - {"title"}:
-                    raise _misplaced(name, place)
-                is_variable = name in spec.nodes and not place.endswith(".levels")
+                if name == "query" and "verdict" in table:
+                    continue
+                if _is_model_line(name.lower(), table[name], spec):
+                    own = " If it is part of the claim, move it above `verdict` instead."
+                    raise _misplaced(name, place, own if is_claim else "")
+                is_variable = name in spec.nodes and _is_declaration(table[name])
+                is_variable &= not place.endswith(".levels")
                 is_value = is_claim and (name in spec.parameters or name.startswith("P("))
                 if is_variable or is_value:
                     raise InputError(
                         f"`{name}` is read as part of [{place}], which no check reads. Move it "
-                        f"under [{'variables' if is_variable else 'values'}]."
+                        f"under [{'variables' if is_variable else 'values'}], or rename it if it "
+                        "is only a note."
                     )
 
 
+def _is_model_line(key: str, value: object, spec: Spec) -> bool:
+    """Say whether a line could be part of the model, as a note in prose could not."""
+    lines = [str(line) for line in (value if isinstance(value, list) else [value])]
+    if key in ("latent", "monotone"):
+        return isinstance(value, list) or lines[0] in spec.nodes
+    if key in ("query", "known"):
+        return isinstance(value, list) or not re.fullmatch(_PROSE, lines[0])
+    if key == "variables" and isinstance(value, Mapping):
+        return any(map(_is_declaration, value.values()))
+    return key in ("indicators", "parameters") and isinstance(value, Mapping)
+
+
+def _is_declaration(value: object) -> bool:
+    return not isinstance(value, str) or bool(re.match(_DECLARATION, value, re.IGNORECASE))
+
+
 def _after_the_claim(claim: Mapping[str, Any], keys: Mapping[str, Any]) -> list[str]:
-    """Return the keys below a claim's verdict. Its own `query` and `known` come above that."""
+    """Return the keys below a claim's verdict. Its own `known` comes above that."""
     names = list(claim)
     below = names[names.index("verdict") + 1 :]
     if "known" in below and _has_catalog_claims(keys):  # A few entries end in their `known`.

@@ -2,7 +2,8 @@
 
 A comma lists nodes, so `A, B -> C` is two edges. A default such as `node [...]` holds for what is
 made after it, within its braces. A later value of an attribute replaces an earlier one. dagitty's
-arrows, quotes and flags, at which Graphviz would stop, are allowed too.
+arrows, quotes, flags and other commas, at which Graphviz would stop, are allowed too. The two
+syntaxes disagree on `A -> B, C -> D`, so it is refused.
 """
 
 import itertools
@@ -20,7 +21,7 @@ from symident.model.names import clean, listing
 
 _GRAMMAR = r"""
 start: STRICT? "digraph"i _id? "{" body "}" ";"?
-body: (chain | option | defaults | ";")*
+body: (chain | option | defaults | ";" | ",")*
 defaults: (NODE | EDGE | GRAPH) attributes+
 chain: _end (ARROW _end)* attributes*
 _end: nodes | subgraph
@@ -35,7 +36,7 @@ NODE: "node"i
 EDGE: "edge"i
 GRAPH: "graph"i
 STRING: /"(?:[\\]"|[^"])*+"(?:\s*\+\s*"(?:[\\]"|[^"])*+")*/ | /'[^'\n]*'/ | /`[^`\n]*`/
-%ignore /\s+/
+%ignore /\s+|,(?=\s*[;}])/
 """
 _GAP = r"(?:\s|(?:#|//)[^\n]*|/\*.*?\*/)*+"
 _START = re.compile(
@@ -99,19 +100,20 @@ class _Reader:
         attributes = read_attributes(chain, self.drawing.text, on_edge=bool(arrows))
         trees = chain.children[: 2 * len(arrows) + 1 : 2]
         ends = [self._end(tree, scope) for tree in trees]
-        if not arrows and trees[0].data == "nodes":
+        if not arrows:
+            # Graphviz draws nothing for attributes after braces, but a latent mark is plain.
+            is_latent = marks_latent({key.lower(): value for key, value in attributes.items()})
+            if trees[0].data == "subgraph":
+                attributes = {"latent": "yes"} if is_latent else {}
             for name in ends[0]:
                 self.nodes[name].update(attributes)
-        elif not arrows and marks_latent({k.lower(): v for k, v in attributes.items()}):
-            message = (
-                "Graphviz ignores attributes after braces. List the nodes: U, V [latent=true]."
-            )
-            raise InputError(message, self.drawing.text, trees[0].meta.end_pos)
         for tree, names in zip(trees[1:-1], ends[1:-1], strict=True):
             if tree.data == "nodes" and len(names) > 1:
-                self.drawing.notes += (
-                    f"In DOT a comma lists nodes, so the arrows on both sides of {listing(names)} "
-                    "join each of them. Separate statements are divided by a semicolon.",
+                raise InputError(
+                    "This comma is ambiguous. Write ; if it ends a statement. If the arrows on "
+                    f"both sides join each of {listing(names)}, as in Graphviz, put them in {{ }}.",
+                    self.drawing.text,
+                    tree.children[0].meta.end_pos,
                 )
         for left, token, right in zip(ends, arrows, ends[1:], strict=False):
             for a, b in itertools.product(left, right):

@@ -5,7 +5,7 @@ node, an invisible edge) is refused.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -17,9 +17,12 @@ MAX_EDGES = 50_000
 
 Attributes = Mapping[str, str]
 
-_YES = {"yes", "y", "true", "t", "1", "1.0"}
-_NO = {"no", "n", "false", "f", "0", "0.0"}
+_YES = {"yes", "y", "true", "t", "on", "1", "1.0"}
+_NO = {"no", "n", "false", "f", "off", "0", "0.0"}
+_SOMETIMES = {"full", "fully", "always", "partial", "partially", "partly", "sometimes"}
 _DIRECTION_KEYS = ("dir", "arrowhead", "arrowtail")
+_TURNING = ("back", "both", "none")
+"""The values that make an edge something other than an arrow at its head."""
 _ENDS = {"forward": (False, True), "back": (True, False), "both": (True, True)}
 """For each `dir`, whether Graphviz may draw an arrow at the tail and at the head."""
 _UNDIRECTED = (
@@ -40,7 +43,6 @@ class Drawing:
     positions: dict[str | tuple[str, str], int] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
     """What a picture shows on each node that has a label."""
-    notes: tuple[str, ...] = ()
 
     def error(self, message: str, at: str | tuple[str, str]) -> InputError:
         """Return an error that points at a node or an edge, if the graph came as text."""
@@ -49,9 +51,10 @@ class Drawing:
         return InputError(message, self.text, self.positions[at], len(at))
 
     def add_node(self, name: str, attributes: Attributes) -> None:
-        attributes = {key.lower(): value for key, value in attributes.items()}
+        attributes = {key.lower(): value.strip() for key, value in attributes.items()}
         for key in ("latent", "unobserved", "observed", "selected"):
-            if attributes.get(key, "").lower() not in {"", *_YES, *_NO}:
+            allowed = {"", *_YES, *_NO, *(_SOMETIMES if key == "observed" else ())}
+            if attributes.get(key, "").lower() not in allowed:
                 raise self.error(f"For {name}, {key} must be yes or no.", name)
         if _is_marked(attributes, "selected", "s"):
             raise self.error(
@@ -86,8 +89,14 @@ class Drawing:
             self.edges[(head, tail) if at_tail else (tail, head)] = None
         check_size(0, len(self.edges) + len(self.bidirected))
 
-    def named_by_labels(self) -> "Drawing":
-        """Return the drawing with each node that is only a number called by its label."""
+    def named_by_labels(self, declared: Collection[str]) -> "Drawing":
+        """Return the drawing with each node that is only a number called by its label.
+
+        The numbers stay if the model itself calls such a node by its number.
+        """
+        numbers = [node for node in self.labels if node.isdecimal()]
+        if any(node in declared or f"R_{node}" in self.nodes for node in numbers):
+            return self
         names = {n: self.labels.get(n, n) if n.isdecimal() else n for n in self.nodes}
         owner: dict[str, str] = {}
         for node, name in names.items():
@@ -113,9 +122,10 @@ class Drawing:
     def _arrowheads(self, edge: tuple[str, str], attributes: Attributes) -> tuple[bool, bool]:
         """Say whether Graphviz draws an arrow at an edge's tail, and at its head."""
         for key, value in attributes.items():
-            if key.lower() in _DIRECTION_KEYS and f"{key}{value}" != f"{key}{value}".lower():
+            matters = key.lower() in _DIRECTION_KEYS and value.lower() in _TURNING
+            if matters and not f"{key}{value}".islower():
                 raise self.error(f"Graphviz ignores {key}={value}. It needs lower case.", edge)
-        direction = attributes.get("dir") or "forward"
+        direction = attributes.get("dir", "").lower() or "forward"
         if direction == "none":
             return False, False
         if direction not in _ENDS:
@@ -152,7 +162,7 @@ def read_networkx(graph: Any) -> Drawing:
     for kind in ("node", "edge"):
         stored = graph.graph.get(kind)
         defaults = _unquoted(stored) if isinstance(stored, Mapping) else {}
-        turns_edges = any(defaults.get(key) in ("back", "both", "none") for key in _DIRECTION_KEYS)
+        turns_edges = any(defaults.get(key) in _TURNING for key in _DIRECTION_KEYS)
         if turns_edges or marks_latent(defaults) or _is_invisible(defaults):
             raise InputError(
                 f"The networkx graph has defaults from a DOT statement {kind} [...], and does not "
@@ -168,7 +178,7 @@ def read_networkx(graph: Any) -> Drawing:
         drawing.add_node(name, _unquoted(data))
     for tail, head, data in graph.edges(data=True):
         drawing.add_edge(clean(tail), "->", clean(head), _unquoted(data))
-    return drawing.named_by_labels()
+    return drawing
 
 
 def _unquoted(data: Mapping[object, object]) -> dict[str, str]:

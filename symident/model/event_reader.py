@@ -92,7 +92,9 @@ class EventReader:
         if tree.data in ("sum", "product", "signed", "power"):
             operands = [child for child in tree.children if hasattr(child, "data")]
             return self._arithmetic(tree, [*map(self._integrand, operands)])
-        if tree.data == "name" or (tree.data == "call" and tree.children[0] in self.spec.nodes):
+        if tree.data == "name" or (
+            tree.data == "call" and query_text.head(tree) in self.spec.nodes
+        ):
             return self._variable(tree)
         if tree.data == "call" and (head := _TOTAL_FUNCTIONS.get(tree.children[0].lower())):
             arguments = [term for terms in tree.children[1:] for term in terms.children]
@@ -120,8 +122,8 @@ class EventReader:
 
     def _variable(self, tree: Any) -> Variable:
         if tree.data == "call":
-            name = self._named(str(tree.children[0]), tree)
-            whole = "".join(self._word(tree).split())
+            written, whole = query_text.component(self.text, tree)
+            name = self._named(written, tree)
         else:
             name = whole = self._node(tree)
         options = [f"{name}[{k + 1}]" for k in range(self.spec.nodes[name].dimension)] or [name]
@@ -202,7 +204,7 @@ class EventReader:
 
     def _has_nodes(self, tree: Any) -> bool:
         words = [self._word(name) for name in tree.find_data("name")]
-        words += [str(call.children[0]) for call in tree.find_data("call")]
+        words += [query_text.head(call) for call in tree.find_data("call")]
         return any(word in self.spec.nodes for word in words)
 
     def _comparison(self, tree: Any) -> Expr:

@@ -42,7 +42,7 @@ def read_text(text: str) -> Drawing:
         raise LimitError(f"The graph's text is longer than the limit of {MAX_TEXT:,} characters.")
     text = unicodedata.normalize("NFC", text)
     if is_dot(text):
-        return read_dot(text).named_by_labels()
+        return read_dot(text)
     if _is_old_dagitty(text):
         raise InputError(
             "This looks like dagitty's old format, a list of nodes and then of their children. "
@@ -50,7 +50,7 @@ def read_text(text: str) -> Drawing:
         )
     reader = _Reader(Drawing(text=text))
     reader.block(reader.unwrap(parse(_GRAMMAR, text).children))
-    return reader.drawing.named_by_labels()
+    return reader.drawing
 
 
 def write_name(name: str) -> str:
@@ -68,7 +68,8 @@ def _is_old_dagitty(text: str) -> bool:
     lines = [line for line in bare.splitlines() if line.strip()]
     first_words = [line.split()[0] for line in lines if "[" not in line]
     has_status = len(lines) > 1 and any(map(_OLD_STATUS.fullmatch, lines))
-    return has_status or len(set(first_words)) < len(first_words)
+    has_children = any(len(line.split()) > 1 for line in lines)
+    return has_status or (has_children and len(set(first_words)) < len(first_words))
 
 
 def _lone(statement: Any) -> Any:

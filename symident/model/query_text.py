@@ -34,6 +34,7 @@ _GRAMMAR = rf"""
      | "[" terms "]" -> list
      | NAME "(" terms ("|" terms)? ")" -> call
      | NAME "[" terms ("|" terms)? "]" -> call
+     | QUOTED "[" terms "]" -> call
 terms: relation ("," relation)*
 
 NAME: /{PLAIN}/
@@ -92,7 +93,21 @@ def word(text: str, tree: Any) -> str:
     """Return a name without its quotes, or the text of any other tree."""
     if tree.data not in ("name", "number"):
         return text[tree.meta.start_pos : tree.meta.end_pos]
-    token = tree.children[0]
+    return _unquoted(tree.children[0])
+
+
+def component(text: str, call: Any) -> tuple[str, str]:
+    """Return the name in X[1] or `a b`[1], without any quotes, and the component's whole name."""
+    name = head(call)
+    return name, name + "".join(text[call.children[0].end_pos : call.meta.end_pos].split())
+
+
+def head(call: Any) -> str:
+    """Return the name before a call's brackets, without any quotes."""
+    return _unquoted(call.children[0])
+
+
+def _unquoted(token: Any) -> str:
     return str(token[1:-1].strip() if token.type == "QUOTED" else token)
 
 

@@ -104,8 +104,12 @@ def _find_indicators(
                     name,
                 )
             found[name] = ((variable,), 1)
+    shown = {name.casefold() for name in (*drawing.nodes, *drawing.labels.values())}
     for name, label in drawing.labels.items():
-        if label.startswith("R_") and name not in found:
+        is_indicator = label.startswith("R_") and name not in latents
+        # R0 may be typeset with a subscript. It looks like an indicator only beside a node 0.
+        is_typeset = name == f"R{label[2:]}" and label[2:].casefold() not in shown
+        if is_indicator and not is_typeset and name not in found:
             raise drawing.error(
                 f"The node {name} is labelled {label}, but only its name gives it a role. Name it "
                 f"{label} and its variable {label[2:]}, or declare it under [indicators].",
