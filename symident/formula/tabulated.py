@@ -25,8 +25,9 @@ def evaluate(result: Result, counts: Mapping[Any, Any]) -> dict[str, Fraction | 
         raise InputError(f"This {result.verdict} result has no formula from the graph to evaluate.")
     declared = from_document(result.model)
     spec, table = _read(declared, counts)
-    if (constant := read_query(declared, result.query).constant) is not None:
-        return {result.query: constant}
+    asked = read_query(declared, result.query)
+    if asked.constant is not None:
+        return {label: asked.constant for label, _ in asked.cells}
     query = read_query(spec, result.query)
     if unordered := counted_nodes(spec, result.query).intersection(declared.undeclared):
         raise InputError(

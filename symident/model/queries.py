@@ -34,9 +34,10 @@ class Query:
 
     @property
     def constant(self) -> Fraction | None:
-        """Its value, if it is one number that the model's state spaces alone fix."""
-        if len(self.cells) == 1 and not self.is_outline and isinstance(self.cells[0][1], Fraction):
-            return self.cells[0][1]
+        """Its value, if the model's state spaces alone fix one number for all of its cells."""
+        first = self.cells[0][1] if self.cells and not self.omits_values else None
+        if isinstance(first, Fraction) and all(cell == first for _, cell in self.cells):
+            return first
         return None
 
     @cached_property
