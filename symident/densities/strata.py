@@ -19,6 +19,7 @@ from symident.algebra.spans import is_nonzero
 from symident.densities import samples
 from symident.densities.joint import MAX_STATES, Joint, State
 from symident.errors import LimitError
+from symident.model.functions import symbol
 
 Formulas = tuple[sympy.Expr, ...]
 
@@ -34,7 +35,7 @@ class Stratum:
     state: State
     """The nodes that have one value in it."""
     comparisons: dict[sympy.Expr, sympy.Expr]
-    """The value, 0 or 1, of each comparison on the other nodes."""
+    """The value, 0 or 1, of each comparison on the other nodes. They alone bound it there."""
 
 
 def is_count(value: sympy.Expr) -> bool:
@@ -115,6 +116,12 @@ def sampled(joint: Joint, names: Sequence[str], formulas: Formulas) -> Iterator[
             for switch in sympy.ordered(formula.atoms(sympy.Piecewise))
             if switch.free_symbols <= set(variables)
         ]
+        # A positive symbol has settled its comparisons with 0, but leaves out the atom there.
+        off_atoms = {
+            sympy.Piecewise((1, symbol(x.name) > 0), (0, True)): sympy.S.One
+            for name, (x, *_) in state.items()
+            if x.is_Symbol and len(joint.cases(name)) > 1
+        }
         thresholds = samples.thresholds(here, variables)
         for draw in range(samples.tries(_DRAWS, thresholds) if variables else 1):
             budget.check()
@@ -132,7 +139,7 @@ def sampled(joint: Joint, names: Sequence[str], formulas: Formulas) -> Iterator[
                 points = {n: tuple(x.xreplace(counts) for x in state[n]) for n in state}
                 yield Stratum(
                     {name: values for name, values in points.items() if values[0].is_number},
-                    {region: region.xreplace(point) for region in sympy.ordered(regions)},
+                    off_atoms | {r: r.xreplace(point) for r in sympy.ordered(regions)},
                 )
 
 

@@ -22,8 +22,9 @@ import sympy
 from symident.densities import latents, strata
 from symident.densities.joint import Joint
 from symident.densities.strata import Formulas, Stratum
-from symident.model import expressions, independence, integrands
-from symident.model.expressions import Comparison, Mean, Prob, Variable
+from symident.model import expressions, independence
+from symident.model.arguments import components
+from symident.model.expressions import Apply, Comparison, Expr, Mean, Prob, Variable
 from symident.model.functions import symbol, write
 from symident.model.names import listing, probability, quoted
 from symident.model.queries import Query
@@ -112,18 +113,43 @@ def shifts_mean(variable: SelfCensored, free: Sequence[sympy.Symbol], query: Que
         return False
     mean, is_binary = law.mean[0].xreplace(joint.fixed), len(joint.spec.nodes[name].levels) == 2
     terms = [term for term, _ in _terms(variable, query) if is_binary or isinstance(term, Mean)]
-    variables = mean.free_symbols - set(joint.parameters)
-    may_be_infinite = mean.has(sympy.Function) or (variables and not mean.is_polynomial(*variables))
-    if not terms or (law.kind and may_be_infinite):
+    if not terms or (law.kind and not _has_moments(joint, name, [mean])):
         return False
     return any(joint.domain.sign(mean.diff(s)) for s in free)
+
+
+def _has_moments(joint: Joint, name: str, formulas: Sequence[sympy.Expr]) -> bool:
+    """Return True if some formulas in a node's parents have all their moments, at every law.
+
+    They must be polynomials in the parents with infinitely many values, and those must have all
+    theirs. A parent with no family is taken to.
+    """
+
+    def is_infinite(node: str) -> bool:
+        return bool(joint.cases(node)[-1][0].is_Symbol)
+
+    def has_moments(node: str) -> bool:
+        law = joint.spec.distributions.get(node)
+        if law and law.normal:
+            return _has_moments(joint, node, [*law.mean, *law.variance])
+        return law is None or not any(map(is_infinite, joint.parents[node]))
+
+    for parent in filter(is_infinite, joint.parents[name]):
+        symbols = components(joint.spec.nodes[parent])
+        holding = [formula for formula in map(sympy.S, formulas) if formula.has(*symbols)]
+        if holding and not (
+            has_moments(parent) and all(f.is_polynomial(*symbols) for f in holding)
+        ):
+            return False
+    return True
 
 
 def _terms(variable: SelfCensored, query: Query) -> Iterator[tuple[Mean | Prob, Pins]]:
     """Yield each cell that is the variable's mean, or the probability of some of its values.
 
     Each comes with what it says of other variables. Those are not hidden with this one, so their
-    joint law stays as it is.
+    joint law stays as it is. It says something of each one apart, so any values that it allows
+    can occur together. A condition such as X*W > 1 may rule out W=0, or a stratum.
     """
     spec, name = variable.joint.spec, variable.name
     for _, cell in () if query.omits_values else query.cells:
@@ -132,11 +158,22 @@ def _terms(variable: SelfCensored, query: Query) -> Iterator[tuple[Mean | Prob, 
         if isinstance(term, Mean) and term.node == name and not term.do:
             others = {other: (value,) for other, value in term.given}
         elif isinstance(term, Prob) and _is_about(spec, name, term, query.is_table):
+            if term.integral and not _is_box(term.integral.within):
+                continue
             others = {other: levels for other, levels in term.joint if other != name}
         else:
             continue
         if others.keys() <= set(spec.variables) - variable.hidden_with:
             yield term, others
+
+
+def _is_box(condition: Expr) -> bool:
+    """Say whether a condition only compares variables that have no levels with constants."""
+    if isinstance(condition, Apply):
+        return condition.op == "*" and all(map(_is_box, condition.args))
+    if isinstance(condition, Comparison) and isinstance(condition.left, Variable):
+        return condition.cut is not None and not condition.left.values
+    return condition == 1
 
 
 def _is_about(spec: Spec, name: str, term: Prob, is_table: bool) -> bool:
@@ -171,10 +208,7 @@ def _moves(variable: SelfCensored, query: Query, stratum: Stratum) -> bool:
         return is_ranging or not is_cut
 
     for term, others in _terms(variable, query):
-        integral = term.integral if isinstance(term, Prob) else None
-        if integral and not integrands.nodes_in(integral.within).isdisjoint(stratum.state):
-            continue  # A condition such as X > W may leave the stratum out.
-        is_ranging = isinstance(term, Prob) and integral is None
+        is_ranging = isinstance(term, Prob) and term.integral is None
         if all(meets_stratum(name, values, is_ranging) for name, values in others.items()):
             return True
     return False
