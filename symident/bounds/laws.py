@@ -37,7 +37,8 @@ class Laws:
         if layout.count_cells(names) > MAX_CELLS or layout.size > MAX_PARAMETERS:
             raise LimitError(
                 f"The model is too large for bounds: the limits are {MAX_CELLS:,} cells in the "
-                f"full law and {MAX_PARAMETERS:,} parameters."
+                f"full law and {MAX_PARAMETERS:,} parameters. `check` takes larger models, and "
+                "a query that it finds identified needs no bounds."
             )
         refuse_if_large(layout.count_cells(layout.observed), layout.size)
         self.size = layout.size + spare

@@ -228,7 +228,7 @@ class Integrated(Conditional):
         if (high - low) / step > MAX_GRID:
             raise LimitError(
                 f"Bayes' rule for {self.factor.node.name} needs more than {MAX_GRID:,} points, "
-                "which is the limit."
+                "which is the limit. Try the method mle, which needs no such grid."
             )
         grid = np.arange(low, high, step, dtype=float)
         if kind != "positive":
@@ -284,7 +284,10 @@ def _second(gaps: Array, covariances: Array) -> tuple[Array, Array, Array]:
 def _hermite(size: int) -> tuple[Array, Array]:
     """Return points, a column for each, and weights for a standard normal vector."""
     if size > MAX_COMPONENTS:
-        raise LimitError(f"Here a normal vector may have at most {MAX_COMPONENTS} components.")
+        raise LimitError(
+            f"In this method a normal vector may have at most {MAX_COMPONENTS} components. Try "
+            "the method mle."
+        )
     z, weights = np.polynomial.hermite_e.hermegauss(_HERMITE[size])
     picks = np.indices([len(z)] * size).reshape(size, -1)
     return z[picks], (weights / weights.sum())[picks].prod(axis=0)

@@ -68,7 +68,8 @@ class Numeric:
         if self.size > MAX_PARAMETERS:
             raise LimitError(
                 f"The model has {self.size:,} parameters, and the limit for maximum likelihood is "
-                f"{MAX_PARAMETERS:,}."
+                f"{MAX_PARAMETERS:,}. Where the graph justifies it, the method pairwise gives an "
+                "odds ratio, and eif a mean, without fitting the whole model."
             )
 
     @cached_property

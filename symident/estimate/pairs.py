@@ -83,7 +83,8 @@ def maximise(units: Units) -> Maximum:
     if size > MAX_COEFFICIENTS or pairs * size > MAX_PAIRS:
         raise LimitError(
             f"The pairwise likelihood has {pairs:,} pairs of distinct rows and {size} terms. "
-            f"The limits are {MAX_COEFFICIENTS} terms, and {MAX_PAIRS:,} for the product."
+            f"The limits are {MAX_COEFFICIENTS} terms, and {MAX_PAIRS:,} for the product. "
+            "The method mle forms no pairs, but needs levels or a family for what is unseen."
         )
     scale = np.array([(f.std() * g.std()) or 1.0 for f, g in zip(units.f, units.g, strict=True)])
     units = Units(units.f / scale[:, None], units.g, units.strata, units.mass, units.squares)

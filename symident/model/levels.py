@@ -123,4 +123,7 @@ def _check_count(name: str, count: int) -> None:
     if count < 2:
         raise InputError(f"{name} needs at least 2 levels, not {count}.")
     if count > MAX_LEVELS:
-        raise LimitError(f"{name} has {count:,} levels, and the limit is {MAX_LEVELS}.")
+        raise LimitError(
+            f"{name} has {count:,} levels, and the limit is {MAX_LEVELS}. With none declared, "
+            "`check` allows it any number, and the verdict `identified` holds for these too."
+        )

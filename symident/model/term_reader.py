@@ -174,7 +174,8 @@ class TermReader(EventReader):
         self.steps += cells * sum(1 for _ in tree.iter_subtrees())
         if self.steps > MAX_STEPS:
             raise LimitError(
-                f"The means hold more than {MAX_STEPS:,} terms over all levels, which is the limit."
+                f"The means hold more than {MAX_STEPS:,} terms over all levels, which is the "
+                "limit. Ask for each mean, or each term of a sum, in a query of its own."
             )
         terms = []
         for levels in assignments(self.spec, nodes):

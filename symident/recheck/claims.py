@@ -9,7 +9,7 @@ from symident import migration, selection
 from symident.errors import LimitError, UnsettledError
 from symident.model import relevance
 from symident.model.queries import Query
-from symident.model.query_reader import read_query
+from symident.model.query_reader import read_knowledge, read_query
 from symident.model.spec import Spec
 from symident.recheck import ranks
 from symident.recheck.ranks import Ranks
@@ -30,9 +30,11 @@ def check_result(result: Result) -> str:
         message = saved.check_evidence(spec, query, result)
     except UnsettledError as error:
         doubt = error
-    _check_plain_answers(spec, query, result)
+    unshown = _check_plain_answers(spec, query, result)
     has_formula = result.settled and not doubt
     rechecked = _check_ranks(spec, query, result, need_motion=not has_formula)
+    if unshown:
+        raise unshown
     moves = rechecked.moves_query
     if result.verdict == Verdict.NOT_IDENTIFIED and moves and not result.counterexample:
         return _continuum(query, rechecked)
@@ -104,18 +106,23 @@ def _check_sizes(result: Result, rechecked: Ranks) -> None:
             raise WrongError(f"the rank contradicts the verdict {verdict} on {name}.", name)
 
 
-def _check_plain_answers(spec: Spec, query: Query, result: Result) -> None:
-    if result.mechanism is None and result.complete_cases is None:
-        return
+def _check_plain_answers(spec: Spec, query: Query, result: Result) -> UnsettledError | None:
+    """Raise `WrongError` at a false answer, and return a doubt about one that was not shown."""
+    if not spec.indicators or (result.mechanism is None and result.complete_cases is None):
+        return None
     true = selection.answer(spec, query, Result(query.text, Verdict.UNDECIDED, ""))
-    if result.mechanism and true.mechanism and result.mechanism != true.mechanism:
-        # MCAR is also MAR, and a restriction may make it MCAR where only MAR was shown.
-        may_be_mcar = result.mechanism == "MAR" or spec.known or spec.distributions
-        if "MNAR" in (result.mechanism, true.mechanism) or not may_be_mcar:
-            raise WrongError(
-                f"the result says {result.mechanism}, but the mechanism is {true.mechanism}."
-            )
     claimed = result.complete_cases
     if claimed is not None and true.complete_cases not in (None, claimed):
         truth = "give" if true.complete_cases else "can be biased for"
         raise WrongError(f"complete cases {truth} {query.text}, and the result says otherwise.")
+    said, shown = result.mechanism, true.mechanism
+    is_weaker = (said, shown) == ("MAR", "MCAR")
+    if said and said != shown and not is_weaker:
+        # A restriction may make it MCAR where only MAR was shown.
+        is_restricted = spec.distributions or read_knowledge(spec).equations
+        if shown is None or (is_restricted and (said, shown) == ("MCAR", "MAR")):
+            return UnsettledError(f"the result says {said}, which could not be shown again.")
+        raise WrongError(f"the result says {said}, but the mechanism is {shown}.")
+    if claimed and true.complete_cases is None:
+        return UnsettledError(f"complete cases could not be shown again to give {query.text}.")
+    return None

@@ -1,0 +1,36 @@
+"""`verify` does not pass a mechanism, or valid complete cases, that it cannot show again."""
+
+import json
+
+import pytest
+
+import symident
+
+MAR = 'graph = "X -> Y; X -> R_Y"\n'
+LEVELS = "[variables]\nX = 2\nY = 2\n"
+
+
+def verified(folder, text, query, **forged):
+    (folder / "m.toml").write_text(text)
+    result = symident.load(folder / "m.toml").check(query)
+    (folder / "r.json").write_text(json.dumps(result.to_dict() | forged))
+    return symident.verify(folder / "r.json").valid
+
+
+@pytest.mark.parametrize(
+    ("text", "valid"),
+    [
+        (f'{MAR}known = ["P(X=1)"]\n{LEVELS}', False),
+        (f'{MAR}known = ["P(X=1) = 1/3"]\n{LEVELS}', None),
+        (f'{MAR}{LEVELS}R_Y = "Bernoulli(expit(a + b*X))"', None),
+    ],
+)
+def test_mar_cannot_be_passed_off_as_mcar(tmp_path, text, valid):
+    assert verified(tmp_path, text, "P(Y | X)") is True
+    assert verified(tmp_path, text, "P(Y | X)", mechanism="MCAR") is valid
+
+
+def test_complete_cases_that_were_not_shown_valid_are_not_passed(tmp_path):
+    text = 'graph = "A -> M -> Y; A -> Y; M -> R_Y"\n[variables]\nA = 2\nM = 2\nY = 2'
+    assert verified(tmp_path, text, "NIE(A, M, Y)") is True
+    assert not verified(tmp_path, text, "NIE(A, M, Y)", complete_cases=True)
