@@ -26,7 +26,7 @@ from symident.estimate.rows import Rows
 
 _LIGHT = 4
 """Up to this many units for one that is seen, the sandwich needs no help."""
-_HEAVY, _LARGEST_SHARE = 10, 0.08
+_HEAVY, _LARGEST_SHARE = 8, 0.08
 """There is no interval if the tail has more units than the first, and a share above the second."""
 _SAFE_SHARE, _MOST_GROWTH = 0.045, 3
 """Past this share the addition grows in proportion to it, up to so many times."""
