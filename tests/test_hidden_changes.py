@@ -3,7 +3,7 @@
 import pytest
 
 import symident
-from symident import Model
+from symident import InputError, Model
 
 
 def shadow_at_zero():
@@ -65,3 +65,56 @@ def test_a_constant_says_what_it_equals_though_a_variable_ranges(query, value):
 @pytest.mark.parametrize("query", ["E[X | X]", "P(X>0 | X)"])
 def test_a_function_of_the_ranging_variable_is_no_constant(query):
     assert "equals" not in continuous_pair().check(query).formula
+
+
+def self_censoring(cause, outcome=2):
+    return Model("X -> {Y R_Y}; Y -> R_Y", {"X": cause, "Y": outcome})
+
+
+@pytest.mark.parametrize("outcome", [2, "Bernoulli(expit(a + b*X[1]))"])
+def test_a_condition_that_no_value_of_a_finite_vector_meets_is_refused(outcome):
+    model = self_censoring("Multinomial(1, [p, 1-p])", outcome)
+    for condition in ("X[1]>5", "X[1]>0, X[2]>0", "X[1]+X[2]>1"):
+        with pytest.raises(InputError, match="cannot happen"):
+            model.check(f"P(Y=1 | {condition})")
+    assert model.check("P(Y=1 | X[1]>0)").verdict == "not-identified"
+
+
+@pytest.mark.parametrize(
+    ("query", "value"), [("P(Y[1]>2)", 0), ("E[Y[1]+Y[2]]", 2), ("E[Y[1] | Y[2]=1]", 1)]
+)
+def test_the_values_of_a_finite_vector_fix_a_constant(query, value):
+    result = Model("Y -> R_Y", {"Y": "Multinomial(2, [p, 1-p])"}).check(query)
+    assert result.formula == f"{query} equals {value}, whatever the data"
+
+
+@pytest.mark.parametrize("query", ["P(Y=1 | X=sqrt(2))", "P(Y=1 | X=-exp(1))", "log(log(P(Y=1)))"])
+def test_a_query_with_no_value_is_not_refuted(query):
+    assert self_censoring("Poisson(l)").check(query).verdict == "undecided"
+
+
+@pytest.mark.parametrize(
+    ("query", "verdict"),
+    [("log(-v)", "undecided"), ("log(m)", "not-identified"), ("log(-m)", "not-identified")],
+)
+def test_a_logarithm_is_refuted_only_if_it_can_have_a_value(query, verdict):
+    assert Model("Y -> R_Y", {"Y": "Normal(m, var=v)"}).check(query).verdict == verdict
+
+
+@pytest.mark.parametrize(
+    ("variance", "query", "verdict"),
+    [
+        ("1/W^2", "E[Y]", "undecided"),
+        ("1/W^2", "E[Y] + v", "undecided"),
+        ("1/W^2", "E[Y | W=1]", "not-identified"),
+        ("W^2", "E[Y] + v", "not-identified"),
+    ],
+)
+def test_a_closed_form_does_not_show_that_a_mean_exists(variance, query, verdict):
+    """With the variance 1/W^2, the mean of |X| is a multiple of that of 1/W, which is infinite."""
+    variables = {
+        "W": "Exponential(1)",
+        "X": f"Normal(0, var={variance})",
+        "Y": "Normal(a + X, var=v)",
+    }
+    assert Model("W -> X -> {Y R_Y}; Y -> R_Y", variables).check(query).verdict == verdict

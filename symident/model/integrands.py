@@ -108,20 +108,21 @@ def values_taken(spec: Spec, expr: Expr, within: Expr, fixed: Settings) -> set[F
     """
     pinned = {name: x for name, x in fixed if isinstance(x, Fraction | str)}
     both = Apply("*", (expr, within))
-    options: dict[str, list[Fraction | str]] = {}
+    options: dict[str, list[Point]] = {}
     for part in parts(both):
-        if isinstance(part, Among | Variable) and spec.nodes[part.node].levels:
-            options[part.node] = [*map(Fraction, range(len(spec.nodes[part.node].levels)))]
+        if isinstance(part, Among | Variable) and (listed := _listed_points(spec, part.node)):
+            options[part.node] = listed
         elif isinstance(part, Variable) and part.component not in options:
             is_free = part.node not in dict(fixed)
             points = _telling_points(spec, both, part) if is_free else None
             points = [pinned[part.node]] if part.node in pinned else points
             if points is None:
                 return None
-            options[part.component] = points
+            options[part.component] = [{part.component: x} for x in points]
     if math.prod(map(len, options.values())) > _MAX_POINTS:
         return None
-    grid = (dict(zip(options, xs, strict=True)) for xs in itertools.product(*options.values()))
+    choices = itertools.product(*options.values())
+    grid = ({key: x for point in choice for key, x in point.items()} for choice in choices)
     taken: set[Fraction] = set()
     try:
         for point in (point for point in grid if value(within, point)):
@@ -131,6 +132,14 @@ def values_taken(spec: Spec, expr: Expr, within: Expr, fixed: Settings) -> set[F
     except InputError:
         return None
     return taken
+
+
+def _listed_points(spec: Spec, name: str) -> list[Point]:
+    """Return each level of a node, or each value of a finite vector. Any other node has none."""
+    node, law = spec.nodes[name], spec.distributions.get(name)
+    if law and node.dimension:
+        return [{f"{name}[{k}]": Fraction(x) for k, x in enumerate(xs, 1)} for xs in law.points]
+    return [{name: Fraction(k)} for k in range(len(node.levels))]
 
 
 def _telling_points(spec: Spec, expr: Expr, variable: Variable) -> list[Fraction | str] | None:

@@ -7,6 +7,7 @@ from typing import Any
 
 import numpy as np
 
+from symident.algebra import analytic
 from symident.densities import kinks, patterns, quantities
 from symident.densities.blocks import Block, argument_blocks
 from symident.densities.domain import Values
@@ -24,6 +25,8 @@ from symident.parametric import tails
 from symident.parametric.evidence import Evidence
 from symident.parametric.ranks import Ranks, unseeded
 from symident.parametric.solution import Facts, Solution
+
+_DRAWS = 16
 
 
 @dataclass(frozen=True)
@@ -102,7 +105,19 @@ class Problem:
     def moves(self, wanted: Quantity) -> bool:
         """Return True if a quantity can move with the evidence held, at almost every law."""
         is_analytic = wanted.faithful and self.kink(wanted.blocks) is None
-        return is_analytic and self.ranks.determine(wanted.blocks) is False
+        is_free = is_analytic and self.ranks.determine(wanted.blocks) is False
+        return is_free and self._has_value(wanted.blocks)
+
+    def _has_value(self, blocks: Sequence[Block]) -> bool:
+        """Return True if some law gives each number a value. log(-v) has a slope, but no value."""
+        numbers = [block.table[()] for block in blocks if not block.nodes]
+        rng = unseeded()
+        for _ in range(_DRAWS):
+            values = self.joint.domain.sample(rng)
+            point = analytic.Point(analytic.BALLS, {s: analytic.ball(x) for s, x in values.items()})
+            if all(point.value(number).is_finite() for number in numbers):
+                return True
+        return False
 
     def with_evidence(self, evidence: Evidence) -> "Problem":
         ranks = Ranks.at(self.truth, self.rng).plus([*self.given, *evidence.blocks])

@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+from symident.densities import moments
 from symident.densities.domain import Values
 from symident.densities.quantities import Quantity
 from symident.errors import InputError, UnsettledError
@@ -91,7 +92,8 @@ def hiding(problem: Problem, query: Query, wanted: Quantity) -> Hiding | None:
         entries = {s for name in indicators for s in joint.private(name)}
         blocks = [block for block in wanted.blocks if entries.isdisjoint(block.parameters)]
         others = [s for s in problem.truth if s not in free]
-        return bool(free) and problem.holding(others).moves(replace(wanted, blocks=blocks))
+        is_moved = bool(free) and problem.holding(others).moves(replace(wanted, blocks=blocks))
+        return is_moved and moments.means_exist(joint, query)
 
     for variable in self_censoring.self_censored(joint):
         if stratum := self_censoring.idle_stratum(variable, query):

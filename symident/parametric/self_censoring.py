@@ -19,12 +19,11 @@ from fractions import Fraction
 import numpy as np
 import sympy
 
-from symident.densities import latents, strata
+from symident.densities import latents, moments, strata
 from symident.densities.joint import Joint
 from symident.densities.strata import Formulas, Stratum
-from symident.model import expressions, independence
-from symident.model.arguments import components
-from symident.model.expressions import Apply, Comparison, Expr, Mean, Prob, Variable
+from symident.model import independence, integrands
+from symident.model.expressions import Comparison, Integral, Mean, Prob, Variable
 from symident.model.functions import symbol, write
 from symident.model.names import listing, probability, quoted
 from symident.model.queries import Query
@@ -113,52 +112,24 @@ def shifts_mean(variable: SelfCensored, free: Sequence[sympy.Symbol], query: Que
         return False
     mean, is_binary = law.mean[0].xreplace(joint.fixed), len(joint.spec.nodes[name].levels) == 2
     terms = [term for term, _ in _terms(variable, query) if is_binary or isinstance(term, Mean)]
-    if not terms or (law.kind and not _has_moments(joint, name, [mean])):
+    if not terms or not moments.means_exist(joint, query):
         return False
     return any(joint.domain.sign(mean.diff(s)) for s in free)
-
-
-def _has_moments(joint: Joint, name: str, formulas: Sequence[sympy.Expr]) -> bool:
-    """Return True if some formulas in a node's parents have all their moments, at every law.
-
-    They must be polynomials in the parents with infinitely many values, and those must have all
-    theirs. A parent with no family is taken to.
-    """
-
-    def is_infinite(node: str) -> bool:
-        return bool(joint.cases(node)[-1][0].is_Symbol)
-
-    def has_moments(node: str) -> bool:
-        law = joint.spec.distributions.get(node)
-        if law and law.normal:
-            return _has_moments(joint, node, [*law.mean, *law.variance])
-        return law is None or not any(map(is_infinite, joint.parents[node]))
-
-    for parent in filter(is_infinite, joint.parents[name]):
-        symbols = components(joint.spec.nodes[parent])
-        holding = [formula for formula in map(sympy.S, formulas) if formula.has(*symbols)]
-        if holding and not (
-            has_moments(parent) and all(f.is_polynomial(*symbols) for f in holding)
-        ):
-            return False
-    return True
 
 
 def _terms(variable: SelfCensored, query: Query) -> Iterator[tuple[Mean | Prob, Pins]]:
     """Yield each cell that is the variable's mean, or the probability of some of its values.
 
     Each comes with what it says of other variables. Those are not hidden with this one, so their
-    joint law stays as it is. It says something of each one apart, so any values that it allows
-    can occur together. A condition such as X*W > 1 may rule out W=0, or a stratum.
+    joint law stays as it is. Any values that it allows can occur together.
     """
     spec, name = variable.joint.spec, variable.name
-    for _, cell in () if query.omits_values else query.cells:
-        term = expressions.core(cell)
+    for _, term in () if query.omits_values else query.cells:
         others: Pins
         if isinstance(term, Mean) and term.node == name and not term.do:
             others = {other: (value,) for other, value in term.given}
         elif isinstance(term, Prob) and _is_about(spec, name, term, query.is_table):
-            if term.integral and not _is_box(term.integral.within):
+            if term.integral and not _is_possible_apart(spec, term.integral):
                 continue
             others = {other: levels for other, levels in term.joint if other != name}
         else:
@@ -167,13 +138,16 @@ def _terms(variable: SelfCensored, query: Query) -> Iterator[tuple[Mean | Prob, 
             yield term, others
 
 
-def _is_box(condition: Expr) -> bool:
-    """Say whether a condition only compares variables that have no levels with constants."""
-    if isinstance(condition, Apply):
-        return condition.op == "*" and all(map(_is_box, condition.args))
-    if isinstance(condition, Comparison) and isinstance(condition.left, Variable):
-        return condition.cut is not None and not condition.left.values
-    return condition == 1
+def _is_possible_apart(spec: Spec, integral: Integral) -> bool:
+    """Return True if a term's comparisons and values can hold, whatever the nodes with levels do.
+
+    A condition such as X*W > 1 may rule out W=0, and a count is never sqrt(2).
+    """
+    return (
+        integrands.nodes_in(integral.within) <= set(spec.undeclared)
+        and all(isinstance(value, Fraction | str) for _, value in integral.given)
+        and bool(integrands.values_taken(spec, Fraction(1), integral.within, integral.given))
+    )
 
 
 def _is_about(spec: Spec, name: str, term: Prob, is_table: bool) -> bool:
