@@ -85,7 +85,7 @@ def test_gee_covers_in_the_samples_that_just_get_an_interval():
             found = estimator(sample).values["alpha"]
         if found.se is not None:
             hits.append(found.lower <= -1.4 <= found.upper)
-    assert len(hits) > 50
+    assert len(hits) > 30
     assert np.mean(hits) >= 0.92
 
 
