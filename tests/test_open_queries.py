@@ -103,7 +103,11 @@ def test_a_pair_keeps_what_is_known(known):
 
 def test_a_known_quantity_is_not_taken_for_another():
     assert Model("Y -> R_Y", known=["P(Y>5)"]).check("P(Y<=5)").verdict != "not-identified"
-    assert Model("Y -> R_Y", known=["P(Y>5)"]).check("P(Y>6)").verdict == "not-identified"
+    verdicts = [
+        Model("Y -> R_Y", declared, known=["P(Y>5)"]).check("P(Y>6)").verdict
+        for declared in ({"Y": "continuous"}, {}, {"Y": [0, 7]})
+    ]
+    assert verdicts == ["not-identified", "undecided", "generic"]
 
 
 @pytest.mark.parametrize(

@@ -1,26 +1,36 @@
 """Show that a query moves at the numbers of levels that most favour it.
 
 Few levels of a hidden variable leave few unknowns, and many levels of a shadow give many equations.
+Each level of a shadow has its own rows in the tables that it enters, and constrains the other
+tables. If it enters one, the evidence is linear in those rows, so as many levels as the hidden
+nodes have cells span all that any could. If it enters several, a level may add just one constraint.
+But levels are alike, so once one adds none no later one does, and as many as the other tables have
+entries are enough. Levels that a known statement names may be tied together, so they come on top.
+
 A hidden variable can be the shadow of others, and may then need just enough levels and no more. So
 the open ones are put in every order, and each gets every count up to one more than the cells before
-it. The variables that are shown get more levels than all the hidden ones have cells. Where further
-levels of one bring unknowns as well as equations, it gets every count up to that. A continuous
+it. So does a shown variable whose further levels bring unknowns as well as equations. A continuous
 variable may not have few levels, so its floor is raised until the finite ones cannot resolve it.
+Any other may lack some of the values that stand in for it, so it is tried without them too.
 
 A latent's levels are raised until the rank of the evidence stops growing. The observed laws then
 fill the same variety as with any state space, and a query that moves there moves with any. A latent
-that the user named could be declared with few levels, so the query must move at every lower count
-of each.
+that the user named could be declared with fewer levels than that, so each is held at every lower
+count in turn, while the others are raised again.
+
+Those arguments vary one node at a time. That they hold for several together is not proved.
 """
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 
 from symident import budget
 from symident.errors import InputError, LimitError, UnsettledError
 from symident.graphical.obstacles import MOST_VARIABLES, Obstacle, Revealing, obstacles
+from symident.model import stand_ins
 from symident.model.queries import Query
 from symident.model.query_reader import read_query
 from symident.model.spec import Spec
@@ -28,8 +38,9 @@ from symident.model.tables import Layout
 from symident.model.writing import bidirected
 
 Counts = Mapping[str, int]
+_Option = TypeVar("_Option")
 
-_LATENT_LEVELS = (2, 3, 5, 9, 17)
+_MORE_LATENT_LEVELS = (0, 1, 3, 7, 15)
 _MOST_COUNTS = 64
 _MOST_MIXTURES = 128
 _FLOORS = (2, 3, 5, 9, 17, 33)
@@ -67,7 +78,7 @@ def find(spec: Spec, query: Query, ranker: Ranker) -> Deficit | None:
         for floor in floors(obstacle):
             try:
                 deficit = _at_every(obstacle, query, favourable(obstacle, floor), ranker)
-                if deficit and not _counting_helps(obstacle, query, floor, ranker):
+                if deficit and not _fewer_values_help(obstacle, query, floor, ranker):
                     return deficit
             except (InputError, UnsettledError):
                 break
@@ -90,29 +101,40 @@ def favourable(obstacle: Obstacle, floor: int = 2) -> Iterator[Counts]:
     spec, hidden = obstacle.spec, _open(obstacle)
     shown = [name for name in obstacle.shadows if name in spec.undeclared]
     lowest = {name: floor for name in (*hidden, *shown) if spec.nodes[name].continuous}
-    # A query that compares a variable with several values needs a level for each way they can go.
-    stand_ins = spec.with_stand_ins(lowest).nodes
-    fewest = {name: len(stand_ins[name].levels) for name in (*hidden, *shown)}
+    fewest = _fewest(spec, (*hidden, *shown), lowest)
     yield fewest
     if len(hidden) > MOST_VARIABLES:
         raise UnsettledError(f"Over {MOST_VARIABLES} open variables are missing together.")
     declared = math.prod(len(spec.nodes[name].levels) or 1 for name in obstacle.hidden)
     declared *= 2 ** len(declarable_latents(obstacle))
+    beyond = {name: count - 1 for name, count in _as_known(spec, fewest).items()}
     options = {tuple(fewest[name] + 1 for name in hidden)} if hidden[1:] else set()
     for order in itertools.permutations(hidden):
-        for counts in itertools.islice(_growing(order, fewest, declared), _MOST_COUNTS + 1):
+        for counts in itertools.islice(_growing(order, fewest, declared, beyond), _MOST_COUNTS + 1):
             options.add(tuple(counts[name] for name in hidden))
+    lower = {name: fewest[name] for name in _costly(obstacle, shown)}
+
+    def widest(name: str, counts: Counts) -> int:
+        sizes = {other: counts[other] for other in hidden}
+        return max(counts[name], _entries_beside(obstacle, name, sizes) + beyond[name])
+
     richest = []
     for k, levels in enumerate(sorted(options, key=lambda each: (math.prod(each), each))):
         if k == _MOST_COUNTS:
             raise UnsettledError(_TOO_MANY)
-        rich = {name: max(declared * math.prod(levels) + 1, fewest[name]) for name in shown}
-        if (counts := dict(zip(hidden, levels, strict=True)) | rich) != fewest:
-            richest.append(counts)
+        counts = dict(zip(hidden, levels, strict=True))
+        cells = declared * math.prod(levels)
+        counts |= {name: max(cells + beyond[name], fewest[name]) for name in shown}
+        counts |= {name: widest(name, counts) for name in shown if name not in lower}
+        richest.append(counts)
+        if counts != fewest:
             yield counts
-    lower = {name: fewest[name] for name in _costly(obstacle, shown)}
     mixtures = (each for top in richest for each in _up_to(lower, top) if each not in (top, fewest))
     yield from _if_few(mixtures)
+    first = richest[0]
+    ends = {name: sorted({first[name], widest(name, first)}) for name in (*hidden, *lower)}
+    for levels in _if_few(itertools.product(*ends.values()))[1:]:
+        yield first | dict(zip(ends, levels, strict=True))
 
 
 def at_counts(
@@ -131,9 +153,10 @@ def _saturating(
     spec = obstacle.spec
     latents = obstacle.hidden.intersection(spec.latents, spec.undeclared).difference(counts)
     path: list[tuple[Motion, Counts]] = []
-    for count in _LATENT_LEVELS:
+    fewest = _as_known(spec, latents)
+    for more in _MORE_LATENT_LEVELS:
         budget.check()
-        levels = {**counts, **dict.fromkeys(latents, count)}
+        levels = {**counts, **{name: count + more for name, count in fewest.items()}}
         motion = ranker(*with_levels(obstacle, query, levels))
         settled = bool(path) and path[-1][0].rank == motion.rank
         path.append((motion, levels))
@@ -176,36 +199,65 @@ def _motions(
     obstacle: Obstacle, query: Query, options: Iterable[Counts], ranker: Ranker
 ) -> Iterator[tuple[Motion, Counts]]:
     """Yield the motion at each option, with every count that matters for the named latents."""
-    few = dict.fromkeys(declarable_latents(obstacle), 2)
+    few = _as_known(obstacle.spec, declarable_latents(obstacle))
     for counts in options:
         yield at_counts(obstacle, query, {**counts, **few}, ranker)
-        if not few:
-            continue
-        path = _saturating(obstacle, query, counts, ranker)
-        yield path[-1]
-        enough = next(levels for motion, levels in path if motion.rank == path[-1][0].rank)
-        _, *more = _if_few(_up_to(few, {name: enough[name] for name in few}))
-        yield from (at_counts(obstacle, query, {**counts, **each}, ranker) for each in more)
+        mixtures: list[Counts] = [{}] if few else []
+        for held in mixtures:
+            path = _saturating(obstacle, query, {**counts, **held}, ranker)
+            yield path[-1]
+            enough = next(levels for motion, levels in path if motion.rank == path[-1][0].rank)
+            free = (name for name in few if name not in held)
+            lower = ({**held, name: k} for name in free for k in range(few[name], enough[name]))
+            mixtures += [each for each in lower if each != few and each not in mixtures]
+            if len(mixtures) > _MOST_MIXTURES:
+                raise UnsettledError(_TOO_MANY)
 
 
-def _counting_helps(obstacle: Obstacle, query: Query, floor: int, ranker: Ranker) -> bool:
-    """Say whether the levels 0, 1, ... identify a query whose comparisons ask for more of them."""
-    spec = obstacle.spec
-    counted = Obstacle(replace(spec, queries=("target",)), obstacle.hidden)
-    names = [name for name in _open(obstacle) if not spec.nodes[name].continuous]
-    asked, plain = (next(favourable(each, floor)) for each in (obstacle, counted))
-    if all(asked[name] == plain[name] for name in names):
-        return False
-    for counts in favourable(counted, floor):
+def _fewer_values_help(obstacle: Obstacle, query: Query, floor: int, ranker: Ranker) -> bool:
+    """Say whether the query is identified, and no constant, without some values that stand in."""
+    for spec in _if_few(stand_ins.narrowed(obstacle.spec)):
+        narrow = Obstacle(spec, obstacle.hidden)
         try:
-            motion, _ = at_counts(counted, query, counts, ranker)
+            for motion, _ in _motions(narrow, query, favourable(narrow, floor), ranker):
+                if not motion.moves_query and not motion.is_constant:
+                    return True
         except LimitError:
             raise
-        except InputError:  # The query names a value that these levels lack.
+        except (InputError, ZeroDivisionError):  # The question has no meaning with these values.
             continue
-        if not motion.moves_query and not motion.is_constant:
-            return True
     return False
+
+
+def _fewest(spec: Spec, names: Collection[str], lowest: Counts) -> dict[str, int]:
+    """A question that compares a node with several values needs a level for each way they go."""
+    nodes = spec.with_stand_ins(lowest).nodes
+    return {name: len(nodes[name].levels) for name in names}
+
+
+def _as_known(spec: Spec, names: Collection[str]) -> dict[str, int]:
+    """Return two levels for each node, or more where known statements may name more."""
+    return _fewest(spec, names, {}) if spec.known else dict.fromkeys(names, 2)
+
+
+def _entries_beside(obstacle: Obstacle, name: str, counts: Counts) -> int:
+    """Count the entries of the inner tables without a node, if it meets hidden ones in several.
+
+    An open node with no count has two levels here. The latents behind <-> are left out.
+    """
+    nodes, drawn = obstacle.spec.nodes, bidirected(obstacle.spec)
+
+    def size(other: str) -> int:
+        return 1 if other in drawn else len(nodes[other].levels) or counts.get(other, 2)
+
+    meetings = entries = 0
+    for node in (nodes[inner] for inner in obstacle.inner):
+        family = {node.name, *node.parents}
+        if name in family:
+            meetings += not obstacle.hidden.isdisjoint(family.union(node.hides) - {name})
+        else:
+            entries += (size(node.name) - 1) * math.prod(map(size, node.parents))
+    return entries if meetings > 1 and name not in drawn else 0
 
 
 def _open(obstacle: Obstacle) -> tuple[str, ...]:
@@ -213,14 +265,16 @@ def _open(obstacle: Obstacle) -> tuple[str, ...]:
     return spec.ordered(obstacle.hidden.intersection(spec.variables, spec.undeclared))
 
 
-def _growing(names: Sequence[str], fewest: Counts, cells: int) -> Iterator[dict[str, int]]:
-    """Give each variable every count up to one more than the cells of those before it."""
+def _growing(
+    names: Sequence[str], fewest: Counts, cells: int, beyond: Counts
+) -> Iterator[dict[str, int]]:
+    """Give each variable every count up to some `beyond` the cells of those before it."""
     if not names:
         yield {}
         return
     name, least = names[0], fewest[names[0]]
-    for count in range(least, max(least, cells + 1) + 1):
-        for rest in _growing(names[1:], fewest, cells * count):
+    for count in range(least, max(least, cells + beyond[name]) + 1):
+        for rest in _growing(names[1:], fewest, cells * count, beyond):
             yield {name: count, **rest}
 
 
@@ -243,7 +297,7 @@ def _up_to(lower: Counts, top: Counts) -> Iterator[Counts]:
         yield {**top, **dict(zip(lower, counts, strict=True))}
 
 
-def _if_few(options: Iterable[Counts]) -> list[Counts]:
+def _if_few(options: Iterable[_Option]) -> list[_Option]:
     listed = list(itertools.islice(options, _MOST_MIXTURES + 1))
     if len(listed) > _MOST_MIXTURES:
         raise UnsettledError(_TOO_MANY)

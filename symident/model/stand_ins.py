@@ -12,22 +12,24 @@ so a level lies on a cut only if the interval can lie to one side.
 import contextlib
 import itertools
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import replace
 from decimal import Decimal
 from fractions import Fraction
+from functools import lru_cache
 
-from symident.errors import InputError
+from symident.errors import InputError, UnsettledError
 from symident.model import integrands
 from symident.model.event_reader import Use
 from symident.model.expressions import Comparison, Variable, leaves
 from symident.model.query_reader import Resolver
-from symident.model.spec import Node, Spec
+from symident.model.spec import Node, Spec, numbered
 from symident.model.supports import Support, support_of
 
 _IRREGULAR = (2, -5, 11, -17, 29, -41)
 """Values at which no usual polynomial repeats itself, as Y^2 - Y does at 0 and 1."""
 _MOST_TIES = 4_096
+_MOST_SPARE = 7
 
 
 def choose(spec: Spec, counts: Mapping[str, int]) -> Spec:
@@ -38,6 +40,8 @@ def choose(spec: Spec, counts: Mapping[str, int]) -> Spec:
         named = [*use.points, *(comparison.cut for comparison in use.comparisons)]
         if any(isinstance(x, str) for x in named):
             levels[name] = _words(use, [x for x in named if x is not None], count)
+        elif use == Use():
+            levels[name] = _any_numbers(support_of(spec, name), count)
         else:
             levels[name] = _numbers(use, support_of(spec, name), count, shift)
     return _special_case(spec, uses, levels)
@@ -46,6 +50,43 @@ def choose(spec: Spec, counts: Mapping[str, int]) -> Spec:
 def with_levels(spec: Spec, levels: Mapping[str, tuple[str, ...]]) -> Spec:
     """Give the open nodes these levels. A query cannot name one for which they are ambiguous."""
     return _special_case(spec, _uses(spec), levels)
+
+
+def narrowed(spec: Spec) -> Iterator[Spec]:
+    """Yield the model with some open nodes declared to lack values that stand in for them.
+
+    Beside P(Y=0) and P(Y=1) stands a level for any other value, but there may be no other. And
+    where T<5 is asked, the nodes may have just the levels 0 and 1. The values that the question
+    names stay, and a continuous variable lacks none.
+    """
+    uses = {name: use for name, use in _uses(spec).items() if not spec.nodes[name].continuous}
+    nodes = choose(spec, {}).nodes if uses else {}
+
+    def declaring(levels: Mapping[str, tuple[str, ...]]) -> Spec:
+        declared = {name: replace(spec.nodes[name], levels=levels[name]) for name in levels}
+        return replace(spec, nodes={**spec.nodes, **declared})
+
+    binary = [name for name, use in uses.items() if _named(use) <= {"0", "1"}]
+    if any(not {"0", "1"} <= set(nodes[name].levels) for name in binary):
+        yield declaring(dict.fromkeys(binary, numbered(2)))
+    choices = ([(), *_parts(nodes[name].levels, _named(use))] for name, use in uses.items())
+    for chosen in itertools.islice(itertools.product(*choices), 1, None):
+        yield declaring(dict(zip(uses, chosen, strict=True)))
+
+
+def _named(use: Use) -> set[str]:
+    named = [*use.points, *(c.cut for c in use.comparisons if c.sign in ("==", "!="))]
+    return {x if isinstance(x, str) else _label(x) for x in named if x is not None}
+
+
+def _parts(levels: tuple[str, ...], named: set[str]) -> Iterator[tuple[str, ...]]:
+    """Yield each way to drop some levels, and keep at least two and the named ones."""
+    spare = [label for label in levels if label not in named]
+    if len(spare) > _MOST_SPARE:
+        raise UnsettledError("The question cuts a variable in too many places.")
+    for count in range(1, len(levels) - 1):
+        for dropped in itertools.combinations(spare, count):
+            yield tuple(label for label in levels if label not in dropped)
 
 
 def _special_case(
@@ -85,6 +126,11 @@ def _words(use: Use, named: list[Fraction | str], count: int) -> tuple[str, ...]
     elif use.comparisons:
         labels.insert(0, next(spare))
     return (*labels, *itertools.islice(spare, max(count - len(labels), 0)))
+
+
+@lru_cache(maxsize=256)
+def _any_numbers(support: Support, count: int) -> tuple[str, ...]:
+    return _numbers(Use(), support, count, 0)
 
 
 def _numbers(use: Use, support: Support, count: int, shift: int) -> tuple[str, ...]:
