@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from fractions import Fraction
-from functools import cache
+from functools import cache, lru_cache
 from typing import Any
 
 from lark import Lark, Tree, UnexpectedCharacters, UnexpectedToken
@@ -54,8 +54,9 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text).replace("\N{MINUS SIGN}", "-").strip()
 
 
+@lru_cache(maxsize=128)
 def parse(text: str) -> Any:
-    """Return the tree of a tidied query or equation."""
+    """Return the tree of a tidied query or equation. Callers share it, and must not change it."""
     if not text:
         raise InputError("The query is empty. Write one such as target, P(Y | X) or E[Y].")
     try:
