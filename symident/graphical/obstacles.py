@@ -9,6 +9,10 @@ moves at almost every law of the whole model.
 So the edges into other nodes matter only in that they carry the change to the query, and a large
 graph can do without most of them. Parents of the inner nodes that have the same inner children act
 as one variable, and a parent of them all only repeats the problem in each of its strata.
+
+Where one variable is hidden, and its indicator has no inner child, a parent of that indicator alone
+adds nothing either. The seen units fix the product of the law and the chance of being seen. So any
+change of the law that one row's chances can undo, the same factors undo at its other levels.
 """
 
 import itertools
@@ -131,7 +135,7 @@ def _thinned(spec: Spec, query: Query, hidden: frozenset[str]) -> Spec:
     """Return the model with the inner tables, and as much of the query's ancestry as fits."""
     inner = _inner(spec, hidden)
     asked = () if relevance.is_whole_law(spec, query) else query.nodes
-    edges = {*_inner_edges(spec, inner, asked), *itertools.pairwise(spec.dropout)}
+    edges = {*_inner_edges(spec, hidden, asked), *itertools.pairwise(spec.dropout)}
     parents = independence.parents_of(spec)
     ancestors = independence.closure(parents, asked)
     between = ancestors & independence.closure(independence.children_of(parents), [*inner, *asked])
@@ -143,14 +147,18 @@ def _thinned(spec: Spec, query: Query, hidden: frozenset[str]) -> Spec:
     return _with_edges(spec, edges, [*inner, *asked, *spec.monotone])
 
 
-def _inner_edges(spec: Spec, inner: frozenset[str], asked: Collection[str]) -> list[Edge]:
+def _inner_edges(spec: Spec, hidden: frozenset[str], asked: Collection[str]) -> list[Edge]:
     """Return the edges into the inner nodes, less those from parents that add nothing."""
+    inner = _inner(spec, hidden)
     children = independence.children_of(independence.parents_of(spec))
     alike: dict[frozenset[str], list[str]] = {}
     for parent in spec.ordered(p for name in inner for p in spec.nodes[name].parents):
         if parent not in inner and parent not in asked and parent not in spec.dropout:
             alike.setdefault(inner.intersection(children[parent]), []).append(parent)
     spare = set(alike.pop(inner, ()))
+    indicator = spec.indicator_of.get(min(hidden)) if len(hidden) == 1 else None
+    if indicator and inner.isdisjoint(children[indicator]):
+        spare.update(alike.pop(frozenset([indicator]), ()))
     for group in alike.values():
         if stand_in := next((name for name in group if name in spec.undeclared), None):
             spare.update(name for name in group if name != stand_in)
