@@ -117,7 +117,7 @@ def test_no_name_is_reserved():
             "X is a parent of Y, but the formula leaves it out",
         ),
         ("X -> Y -> R_Y", {"Y": "Normal(a + b*x, var=v)"}, "x looks like it"),
-        ("Z; Y -> R_Y", {"Y": "Normal(a + b*Z, var=v)"}, "Add the edge Z -> Y"),
+        ("Z; Y -> R_Y", {"Y": "Normal(a + b*Z, var=v)"}, "add the edge Z -> Y"),
         ("Z <-> Y -> R_Y", {"Y": "Normal(a, var=v)"}, "unrestricted latent parent"),
     ],
 )

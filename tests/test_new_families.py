@@ -1,6 +1,7 @@
 """A family that a user adds is fitted by its own law, whatever its arguments are called."""
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -91,6 +92,15 @@ def test_gee_matches_the_mean_of_the_rayleigh_law():
     data = model.simulate(400)
     found = model.fit(data, method="gee")["s"].estimate
     assert found == pytest.approx(data.Y.mean() / math.sqrt(math.pi / 2))
+
+
+def test_a_family_that_is_defined_again_is_fitted_by_its_new_law(monkeypatch):
+    data = {"Y": [1.0, 2.0, None, 3.0, 6.0] * 20}
+    for unit in (1, 2):
+        family = replace(FAMILIES["Rayleigh"], build=lambda scale, k=unit: rayleigh(k * scale))
+        monkeypatch.setitem(FAMILIES, "Rayleigh", family)
+        fit = Model("Y; R_Y", {"Y": "Rayleigh(s)"}, query="s").fit(data, method="gee")
+        assert fit["s"].estimate == pytest.approx(3 / unit / math.sqrt(math.pi / 2))
 
 
 def test_gee_matches_the_variance_of_the_family_and_not_of_a_gamma_law():

@@ -18,6 +18,7 @@ from symident.estimate.derivatives import Array
 from symident.estimate.estimates import LEVEL, Estimate, Estimates
 from symident.estimate.mle import Estimator
 from symident.model.document import from_document
+from symident.model.families import Definitions, definitions
 from symident.model.names import listing
 from symident.model.spec import Spec
 from symident.sweep import Runner
@@ -87,7 +88,9 @@ def resampled(
 
 
 @lru_cache(maxsize=8)
-def _estimator(document: str, method: str, queries: tuple[str, ...], parameters: bool) -> Estimator:
+def _estimator(
+    document: str, method: str, queries: tuple[str, ...], parameters: bool, _: Definitions
+) -> Estimator:
     return Estimator(from_document(json.loads(document)), method, queries, parameters)
 
 
@@ -97,7 +100,7 @@ def _refit(
     sample: Sample,
     seed: list[int],
 ) -> Estimates:
-    return _estimator(*asking).fit(sample, seed, starts=starts, test=False)[0]
+    return _estimator(*asking, definitions()).fit(sample, seed, starts=starts, test=False)[0]
 
 
 def _refits(refit: Refit, names: list[str], sample: Sample, seed: int, batch: range) -> Array:

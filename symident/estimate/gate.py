@@ -10,6 +10,7 @@ from symident.estimate import coefficients, knowns
 from symident.estimate.numeric import numeric
 from symident.estimate.space import certainties
 from symident.model.expressions import Mediated, Parameter, leaves
+from symident.model.families import Definitions, definitions
 from symident.model.query_reader import read_query
 from symident.model.spec import Spec
 from symident.results import Result, Verdict
@@ -26,11 +27,13 @@ class Keyed:
     """A model as the key of a cache. What it asks, and its values, play no part."""
 
     key: str
+    families: Definitions
     spec: Spec = field(compare=False)
 
     @classmethod
     def of(cls, spec: Spec) -> "Keyed":
-        return cls(json.dumps([spec.to_document(), spec.using], default=str), spec)
+        key = json.dumps([spec.to_document(), spec.using], default=str)
+        return cls(key, definitions(), spec)
 
 
 class Gate:

@@ -19,6 +19,7 @@ from symident.estimate.derivatives import Array, Values
 from symident.estimate.factors import Factor, FamilyFactor, TableFactor
 from symident.model import independence
 from symident.model.arguments import components
+from symident.model.families import definitions
 from symident.model.names import listing
 from symident.model.spec import Spec, numbered
 from symident.model.tables import Layout
@@ -124,6 +125,7 @@ def numeric(spec: Spec, ignorable: bool = False) -> Numeric:
         spec.monotone,
         tuple(spec.intervals.items()),
         ignorable,
+        definitions(),
     )
     if key not in _models:
         if len(_models) >= _KEPT:

@@ -9,6 +9,7 @@ from symident.estimate import methods
 from symident.estimate.bootstrap import refuse_unfit, resampled
 from symident.estimate.estimates import Estimates
 from symident.model.document import from_document
+from symident.model.families import Definitions, definitions
 from symident.model.spec import Spec
 from symident.sweep import Runner
 
@@ -29,9 +30,11 @@ def bootstrap(
 
 
 @lru_cache(maxsize=8)
-def _estimator(document: str, method: str, queries: tuple[str, ...]) -> methods.Weighted:
+def _estimator(
+    document: str, method: str, queries: tuple[str, ...], _: Definitions
+) -> methods.Weighted:
     return methods.weighted(from_document(json.loads(document)), method, queries)
 
 
 def _refit(asking: tuple[str, str, tuple[str, ...]], sample: Sample, _: list[int]) -> Estimates:
-    return _estimator(*asking)(sample)
+    return _estimator(*asking, definitions())(sample)

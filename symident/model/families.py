@@ -372,3 +372,11 @@ def _stats() -> Any:
     from scipy import stats
 
     return stats
+
+
+Definitions = tuple[Callable[..., Distribution], ...]
+
+
+def definitions() -> Definitions:
+    """Return what the families' names mean, for the key of a cache. A user may define one again."""
+    return tuple(family.build for family in FAMILIES.values())
