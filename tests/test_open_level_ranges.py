@@ -27,6 +27,7 @@ def assert_not_refuted(graph, levels, query, known, identifying, **keys):
         (TRIAL, {"T": 2}, "target", ["P(Y=0 | T=0)", "P(Y=1 | T=1)"], {"Y": 2}),
         (TRIAL, {"Y": 2}, "P(Y=1)", ["P(Y=1, T=0)", "P(Y=1, T=1)"], {"T": 2}),
         (TRIAL, {"Y": 2}, "P(Y=1)", ["P(Y=1 | T<5)"], {"T": 2}),
+        (TRIAL, {"Y": 2}, "P(Y=1)", ["P(Y=1 | T>0)"], {"T": [1, 2]}),
         (SHADOW, {"Z": 2}, "P(Y=yes) - P(Y=no)", [], {"Y": ["yes", "no"]}),
         (SHADOW, {"Z": 2}, "E[Y | Y>0]", [], {"Y": [1, 2]}),
         ("Y -> R_Y", {}, "E[Y^2] - E[Y] + P(R_Y=1)", [], {"Y": 2}),

@@ -5,7 +5,7 @@ Each level of a shadow has its own rows in the tables that it enters, and constr
 tables. If it enters one, the evidence is linear in those rows, so as many levels as the hidden
 nodes have cells span all that any could. If it enters several, a level may add just one constraint.
 But levels are alike, so once one adds none no later one does, and as many as the other tables have
-entries are enough. Levels that a known statement names may be tied together, so they come on top.
+entries are enough.
 
 A hidden variable can be the shadow of others, and may then need just enough levels and no more. So
 the open ones are put in every order, and each gets every count up to one more than the cells before
@@ -18,12 +18,15 @@ fill the same variety as with any state space, and a query that moves there move
 that the user named could be declared with fewer levels than that, so each is held at every lower
 count in turn, while the others are raised again.
 
+All that needs a variable's levels to be alike. A known statement that picks out some values of an
+open node may say anything of them, so then nothing is refuted.
+
 Those arguments vary one node at a time. That they hold for several together is not proved.
 """
 
 import itertools
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import TypeVar
 
@@ -40,7 +43,7 @@ from symident.model.writing import bidirected
 Counts = Mapping[str, int]
 _Option = TypeVar("_Option")
 
-_MORE_LATENT_LEVELS = (0, 1, 3, 7, 15)
+_LATENT_LEVELS = (2, 3, 5, 9, 17)
 _MOST_COUNTS = 64
 _MOST_MIXTURES = 128
 _FLOORS = (2, 3, 5, 9, 17, 33)
@@ -74,6 +77,8 @@ class Deficit:
 
 def find(spec: Spec, query: Query, ranker: Ranker) -> Deficit | None:
     """Return a part of the model that leaves the query free however its levels are chosen."""
+    if stand_ins.known_by_value(spec):
+        return None
     for obstacle in obstacles(spec, query):
         for floor in floors(obstacle):
             try:
@@ -101,22 +106,23 @@ def favourable(obstacle: Obstacle, floor: int = 2) -> Iterator[Counts]:
     spec, hidden = obstacle.spec, _open(obstacle)
     shown = [name for name in obstacle.shadows if name in spec.undeclared]
     lowest = {name: floor for name in (*hidden, *shown) if spec.nodes[name].continuous}
-    fewest = _fewest(spec, (*hidden, *shown), lowest)
+    # A query that compares a variable with several values needs a level for each way they can go.
+    nodes = spec.with_stand_ins(lowest).nodes
+    fewest = {name: len(nodes[name].levels) for name in (*hidden, *shown)}
     yield fewest
     if len(hidden) > MOST_VARIABLES:
         raise UnsettledError(f"Over {MOST_VARIABLES} open variables are missing together.")
     declared = math.prod(len(spec.nodes[name].levels) or 1 for name in obstacle.hidden)
     declared *= 2 ** len(declarable_latents(obstacle))
-    beyond = {name: count - 1 for name, count in _as_known(spec, fewest).items()}
     options = {tuple(fewest[name] + 1 for name in hidden)} if hidden[1:] else set()
     for order in itertools.permutations(hidden):
-        for counts in itertools.islice(_growing(order, fewest, declared, beyond), _MOST_COUNTS + 1):
+        for counts in itertools.islice(_growing(order, fewest, declared), _MOST_COUNTS + 1):
             options.add(tuple(counts[name] for name in hidden))
     lower = {name: fewest[name] for name in _costly(obstacle, shown)}
 
     def widest(name: str, counts: Counts) -> int:
         sizes = {other: counts[other] for other in hidden}
-        return max(counts[name], _entries_beside(obstacle, name, sizes) + beyond[name])
+        return max(counts[name], _entries_beside(obstacle, name, sizes) + 1)
 
     richest = []
     for k, levels in enumerate(sorted(options, key=lambda each: (math.prod(each), each))):
@@ -124,7 +130,7 @@ def favourable(obstacle: Obstacle, floor: int = 2) -> Iterator[Counts]:
             raise UnsettledError(_TOO_MANY)
         counts = dict(zip(hidden, levels, strict=True))
         cells = declared * math.prod(levels)
-        counts |= {name: max(cells + beyond[name], fewest[name]) for name in shown}
+        counts |= {name: max(cells + 1, fewest[name]) for name in shown}
         counts |= {name: widest(name, counts) for name in shown if name not in lower}
         richest.append(counts)
         if counts != fewest:
@@ -153,10 +159,9 @@ def _saturating(
     spec = obstacle.spec
     latents = obstacle.hidden.intersection(spec.latents, spec.undeclared).difference(counts)
     path: list[tuple[Motion, Counts]] = []
-    fewest = _as_known(spec, latents)
-    for more in _MORE_LATENT_LEVELS:
+    for count in _LATENT_LEVELS:
         budget.check()
-        levels = {**counts, **{name: count + more for name, count in fewest.items()}}
+        levels = {**counts, **dict.fromkeys(latents, count)}
         motion = ranker(*with_levels(obstacle, query, levels))
         settled = bool(path) and path[-1][0].rank == motion.rank
         path.append((motion, levels))
@@ -199,7 +204,7 @@ def _motions(
     obstacle: Obstacle, query: Query, options: Iterable[Counts], ranker: Ranker
 ) -> Iterator[tuple[Motion, Counts]]:
     """Yield the motion at each option, with every count that matters for the named latents."""
-    few = _as_known(obstacle.spec, declarable_latents(obstacle))
+    few = dict.fromkeys(declarable_latents(obstacle), 2)
     for counts in options:
         yield at_counts(obstacle, query, {**counts, **few}, ranker)
         mixtures: list[Counts] = [{}] if few else []
@@ -208,7 +213,7 @@ def _motions(
             yield path[-1]
             enough = next(levels for motion, levels in path if motion.rank == path[-1][0].rank)
             free = (name for name in few if name not in held)
-            lower = ({**held, name: k} for name in free for k in range(few[name], enough[name]))
+            lower = ({**held, name: k} for name in free for k in range(2, enough[name]))
             mixtures += [each for each in lower if each != few and each not in mixtures]
             if len(mixtures) > _MOST_MIXTURES:
                 raise UnsettledError(_TOO_MANY)
@@ -227,17 +232,6 @@ def _fewer_values_help(obstacle: Obstacle, query: Query, floor: int, ranker: Ran
         except (InputError, ZeroDivisionError):  # The question has no meaning with these values.
             continue
     return False
-
-
-def _fewest(spec: Spec, names: Collection[str], lowest: Counts) -> dict[str, int]:
-    """A question that compares a node with several values needs a level for each way they go."""
-    nodes = spec.with_stand_ins(lowest).nodes
-    return {name: len(nodes[name].levels) for name in names}
-
-
-def _as_known(spec: Spec, names: Collection[str]) -> dict[str, int]:
-    """Return two levels for each node, or more where known statements may name more."""
-    return _fewest(spec, names, {}) if spec.known else dict.fromkeys(names, 2)
 
 
 def _entries_beside(obstacle: Obstacle, name: str, counts: Counts) -> int:
@@ -265,16 +259,14 @@ def _open(obstacle: Obstacle) -> tuple[str, ...]:
     return spec.ordered(obstacle.hidden.intersection(spec.variables, spec.undeclared))
 
 
-def _growing(
-    names: Sequence[str], fewest: Counts, cells: int, beyond: Counts
-) -> Iterator[dict[str, int]]:
-    """Give each variable every count up to some `beyond` the cells of those before it."""
+def _growing(names: Sequence[str], fewest: Counts, cells: int) -> Iterator[dict[str, int]]:
+    """Give each variable every count up to one more than the cells of those before it."""
     if not names:
         yield {}
         return
     name, least = names[0], fewest[names[0]]
-    for count in range(least, max(least, cells + beyond[name]) + 1):
-        for rest in _growing(names[1:], fewest, cells * count, beyond):
+    for count in range(least, max(least, cells + 1) + 1):
+        for rest in _growing(names[1:], fewest, cells * count):
             yield {name: count, **rest}
 
 

@@ -16,7 +16,7 @@ from symident.errors import LimitError, UnsettledError
 from symident.graphical.rules import Rules
 from symident.identify.counterexamples import NO_PAIR, find_pair
 from symident.identify.pieces import inhabited_first
-from symident.identify.rank import Rank, generic_rank, refuse_if_slow
+from symident.identify.rank import Rank, generic_rank, work
 from symident.identify.settle import proved, settle
 from symident.identify.uniqueness import Proof, Uniqueness
 from symident.laws.evidence import Evidence
@@ -72,10 +72,9 @@ def is_quick(spec: Spec) -> bool:
     if len(spec.nodes) > _QUICK_NODES:
         return False
     try:
-        refuse_if_slow(Evidence(Layout(spec), Knowledge(), Piece()), _QUICK_WORK)
+        return work(Evidence(Layout(spec), Knowledge(), Piece())) <= _QUICK_WORK
     except LimitError:
         return False
-    return True
 
 
 def with_rank(

@@ -16,7 +16,7 @@ from symident.algebra import contraction
 from symident.algebra.linear import Echelon
 from symident.algebra.rings import Array, Residues, chance_of_zero
 from symident.algebra.varieties import Piece
-from symident.errors import LimitError, UnsettledError
+from symident.errors import UnsettledError
 from symident.laws.evidence import Evidence
 from symident.laws.quantities import query_gradient
 from symident.model.queries import Knowledge, Query
@@ -70,14 +70,12 @@ def generic_rank(evidence: Evidence, query: Query | None, rng: np.random.Generat
     return Rank(*best, size - equations, error)
 
 
-def refuse_if_slow(evidence: Evidence, most: int) -> None:
-    """Raise `LimitError` if one Jacobian, with its elimination, takes more products than this."""
+def work(evidence: Evidence) -> int:
+    """Return about how many products one Jacobian takes, with its elimination."""
     layout = evidence.layout
     probes = min(layout.size, evidence.cell_count)
     tables = [(table.scope, table.index) for table in layout.tables.values()]
-    products = probes * (contraction.work(tables) + probes * layout.size // _NATIVE_SPEED)
-    if products > most:
-        raise LimitError("The rank would take too long.")
+    return probes * (contraction.work(tables) + probes * layout.size // _NATIVE_SPEED)
 
 
 def independent_cells(layout: Layout) -> list[int]:

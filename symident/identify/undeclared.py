@@ -23,7 +23,7 @@ from symident.graphical.rules import Rules
 from symident.identify import special_cases
 from symident.identify.counterexamples import NO_PAIR
 from symident.identify.pieces import inhabited_first
-from symident.identify.rank import generic_rank, refuse_if_slow
+from symident.identify.rank import generic_rank, work
 from symident.identify.settle import from_graph
 from symident.laws.evidence import Evidence
 from symident.laws.quantities import query_gradient
@@ -38,6 +38,8 @@ _MOST_WORK = 10**7
 """The most products in one Jacobian of the search: about half a second's work."""
 _MOST_WORK_DECLARED = 10**9
 """The same where only latents are open, so that few are needed."""
+_SLOW_RANKS = 2
+_QUICK_WORK = 10**5
 _MOST_INTERVALS = 8
 _FEW = 6
 
@@ -86,10 +88,11 @@ class _Search:
         self.whole = obstacles.whole(spec)
         only_latents = set(spec.undeclared) <= set(spec.latents)
         self._most_work = _MOST_WORK_DECLARED if only_latents else _MOST_WORK
+        self._spent = 0
 
     def motion(self, layout: Layout, query: Query) -> Motion:
         pieces = inhabited_first(layout, read_knowledge(layout.spec), self.rng)
-        refuse_if_slow(pieces[0], self._most_work)
+        self._spend(work(pieces[0]))
         ranks = [generic_rank(piece, query, self.rng) for piece in pieces]
         if len({rank.moves_query for rank in ranks}) > 1:
             raise UnsettledError("The known equations split the model into parts that differ.")
@@ -98,6 +101,13 @@ class _Search:
         moves = ranks[0].moves_query
         varies = moves or query_gradient(pieces[0].random_network(self.rng), query, self.rng).any()
         return Motion(sum(rank.rank for rank in ranks), moves, not varies, fills_simplex, error)
+
+    def _spend(self, products: int) -> None:
+        """Refuse a slow rank. Once a few have been paid for, refuse all but the quickest."""
+        is_spent = self._spent > _SLOW_RANKS * self._most_work
+        if products > (_QUICK_WORK if is_spent else self._most_work):
+            raise LimitError("The rank would take too long.")
+        self._spent += products
 
     def first(self, options: Iterable[Counts], moving: bool) -> Counts | None:
         """Return the first numbers of levels at which the query moves, or does not."""

@@ -52,6 +52,14 @@ def with_levels(spec: Spec, levels: Mapping[str, tuple[str, ...]]) -> Spec:
     return _special_case(spec, _uses(spec), levels)
 
 
+def known_by_value(spec: Spec) -> list[str]:
+    """Return the open nodes of which a known statement picks out some values."""
+    uses = _uses(replace(spec, queries=()))
+    return [
+        name for name, use in uses.items() if use.points or use.comparisons or use.is_contrasted
+    ]
+
+
 def narrowed(spec: Spec) -> Iterator[Spec]:
     """Yield the model with some open nodes declared to lack values that stand in for them.
 
