@@ -8,6 +8,7 @@ from symident.questions import verdict
 
 TRIAL = "T -> Y; T -> R_Y; Y -> R_Y"
 SHADOW = "Z -> Y -> R_Y"
+BESIDE = "Z -> Y -> R_Y; W -> R_W"
 
 
 def first_verdict(graph, levels, query, known=(), **keys):
@@ -31,6 +32,12 @@ def assert_not_refuted(graph, levels, query, known, identifying, **keys):
         (SHADOW, {"Z": 2}, "P(Y=yes) - P(Y=no)", [], {"Y": ["yes", "no"]}),
         (SHADOW, {"Z": 2}, "E[Y | Y>0]", [], {"Y": [1, 2]}),
         ("Y -> R_Y", {}, "E[Y^2] - E[Y] + P(R_Y=1)", [], {"Y": 2}),
+        ("Y -> R_Y", {}, "E[Y*(Y-1)*(Y-2)] + P(Y=2 | R_Y=1)", [], {"Y": 3}),
+        (TRIAL, {"Y": 2}, "P(Y=1 | T=2)", ["E[T*(T-1)*Y]"], {"T": 3}),
+        (TRIAL, {"Y": 2}, "P(Y=1)", ["E[T^2*Y]"], {"T": [-1, 1]}),
+        (BESIDE, {"Y": 3, "W": 2}, "P(W=1, Z>2) + P(Y=1)", [], {"Z": 3}),
+        (BESIDE, {"Y": 3}, "P(W>5) + P(Y=1 | Z>0)", [], {"Z": 3, "W": 2}),
+        (BESIDE, {"Y": 3}, "E[W^2 - W] + P(Y=1 | Z>0)", [], {"Z": 3, "W": 2}),
     ],
 )
 def test_a_variable_may_lack_a_value_that_stands_in(graph, levels, query, known, identifying):

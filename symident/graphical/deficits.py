@@ -11,7 +11,8 @@ A hidden variable can be the shadow of others, and may then need just enough lev
 the open ones are put in every order, and each gets every count up to one more than the cells before
 it. So does a shown variable whose further levels bring unknowns as well as equations. A continuous
 variable may not have few levels, so its floor is raised until the finite ones cannot resolve it.
-Any other may lack some of the values that stand in for it, so it is tried without them too.
+Any other may lack some of the values that stand in for it, so it is tried without them too. If
+the query turns on the size of its values, it is also tried with the levels 0, 1, ... at each count.
 
 A latent's levels are raised until the rank of the evidence stops growing. The observed laws then
 fill the same variety as with any state space, and a query that moves there moves with any. A latent
@@ -36,7 +37,7 @@ from symident.graphical.obstacles import MOST_VARIABLES, Obstacle, Revealing, ob
 from symident.model import stand_ins
 from symident.model.queries import Query
 from symident.model.query_reader import read_query
-from symident.model.spec import Spec
+from symident.model.spec import Spec, numbered
 from symident.model.tables import Layout
 from symident.model.writing import bidirected
 
@@ -101,13 +102,17 @@ def floors(obstacle: Obstacle) -> Iterator[int]:
             return
 
 
-def favourable(obstacle: Obstacle, floor: int = 2) -> Iterator[Counts]:
-    """Yield the fewest levels for the open variables, then those that most favour a query."""
+def favourable(obstacle: Obstacle, floor: int = 2, least: Counts | None = None) -> Iterator[Counts]:
+    """Yield the fewest levels for the open variables, then those that most favour a query.
+
+    A node in `least` starts from that count, and skips none.
+    """
+    least = least or {}
     spec, hidden = obstacle.spec, _open(obstacle)
     shown = [name for name in obstacle.shadows if name in spec.undeclared]
     lowest = {name: floor for name in (*hidden, *shown) if spec.nodes[name].continuous}
     # A query that compares a variable with several values needs a level for each way they can go.
-    nodes = spec.with_stand_ins(lowest).nodes
+    nodes = spec.with_stand_ins({**least, **lowest}).nodes
     fewest = {name: len(nodes[name].levels) for name in (*hidden, *shown)}
     yield fewest
     if len(hidden) > MOST_VARIABLES:
@@ -118,7 +123,8 @@ def favourable(obstacle: Obstacle, floor: int = 2) -> Iterator[Counts]:
     for order in itertools.permutations(hidden):
         for counts in itertools.islice(_growing(order, fewest, declared), _MOST_COUNTS + 1):
             options.add(tuple(counts[name] for name in hidden))
-    lower = {name: fewest[name] for name in _costly(obstacle, shown)}
+    costly = _costly(obstacle, shown)
+    lower = {name: fewest[name] for name in shown if name in costly or name in least}
 
     def widest(name: str, counts: Counts) -> int:
         sizes = {other: counts[other] for other in hidden}
@@ -221,10 +227,9 @@ def _motions(
 
 def _fewer_values_help(obstacle: Obstacle, query: Query, floor: int, ranker: Ranker) -> bool:
     """Say whether the query is identified, and no constant, without some values that stand in."""
-    for spec in _if_few(stand_ins.narrowed(obstacle.spec)):
-        narrow = Obstacle(spec, obstacle.hidden)
+    for narrow, options in _narrowings(obstacle, floor):
         try:
-            for motion, _ in _motions(narrow, query, favourable(narrow, floor), ranker):
+            for motion, _ in _motions(narrow, query, options, ranker):
                 if not motion.moves_query and not motion.is_constant:
                     return True
         except LimitError:
@@ -232,6 +237,18 @@ def _fewer_values_help(obstacle: Obstacle, query: Query, floor: int, ranker: Ran
         except (InputError, ZeroDivisionError):  # The question has no meaning with these values.
             continue
     return False
+
+
+def _narrowings(obstacle: Obstacle, floor: int) -> Iterator[tuple[Obstacle, Iterable[Counts]]]:
+    """Yield the obstacle with some levels declared, and the counts to try for the other nodes."""
+    spec, hidden = obstacle.spec, obstacle.hidden
+    for narrowed in _if_few(stand_ins.narrowed(spec)):
+        narrow = Obstacle(narrowed, hidden)
+        yield narrow, favourable(narrow, floor)
+    if least := stand_ins.countable(spec):
+        for counts in favourable(Obstacle(replace(spec, queries=()), hidden), floor, least):
+            levels = {name: numbered(counts.get(name, count)) for name, count in least.items()}
+            yield Obstacle(stand_ins.declaring(spec, levels), hidden), [counts]
 
 
 def _entries_beside(obstacle: Obstacle, name: str, counts: Counts) -> int:

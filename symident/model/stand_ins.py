@@ -30,6 +30,7 @@ _IRREGULAR = (2, -5, 11, -17, 29, -41)
 """Values at which no usual polynomial repeats itself, as Y^2 - Y does at 0 and 1."""
 _MOST_TIES = 4_096
 _MOST_SPARE = 7
+_MOST_COUNTED = 12
 
 
 def choose(spec: Spec, counts: Mapping[str, int]) -> Spec:
@@ -53,11 +54,38 @@ def with_levels(spec: Spec, levels: Mapping[str, tuple[str, ...]]) -> Spec:
 
 
 def known_by_value(spec: Spec) -> list[str]:
-    """Return the open nodes of which a known statement picks out some values."""
-    uses = _uses(replace(spec, queries=()))
+    """Return the open nodes of which a known statement picks out some values.
+
+    Arithmetic can do so too, unless the node is continuous: E[T*Y] leaves out T=0.
+    """
     return [
-        name for name, use in uses.items() if use.points or use.comparisons or use.is_contrasted
+        name
+        for name, use in _uses(replace(spec, queries=())).items()
+        if use.points
+        or use.comparisons
+        or use.is_contrasted
+        or (use.is_curved and not spec.nodes[name].continuous)
     ]
+
+
+def countable(spec: Spec) -> dict[str, int]:
+    """Return the open nodes whose values bear on a question by their size, and may be 0, 1, ...
+
+    Each comes with the fewest such levels that hold the values that the question names.
+    """
+    fewest = {}
+    for name, use in _uses(spec).items():
+        is_sized = use.is_curved or any(c.sign not in ("==", "!=") for c in use.comparisons)
+        counts = [k for k in range(2, _MOST_COUNTED + 1) if _named(use) <= set(numbered(k))]
+        if is_sized and counts and not spec.nodes[name].continuous:
+            fewest[name] = counts[0]
+    return fewest
+
+
+def declaring(spec: Spec, levels: Mapping[str, tuple[str, ...]]) -> Spec:
+    """Return the model as if its author had given some open nodes these levels."""
+    declared = {name: replace(spec.nodes[name], levels=levels[name]) for name in levels}
+    return replace(spec, nodes={**spec.nodes, **declared})
 
 
 def narrowed(spec: Spec) -> Iterator[Spec]:
@@ -69,17 +97,12 @@ def narrowed(spec: Spec) -> Iterator[Spec]:
     """
     uses = {name: use for name, use in _uses(spec).items() if not spec.nodes[name].continuous}
     nodes = choose(spec, {}).nodes if uses else {}
-
-    def declaring(levels: Mapping[str, tuple[str, ...]]) -> Spec:
-        declared = {name: replace(spec.nodes[name], levels=levels[name]) for name in levels}
-        return replace(spec, nodes={**spec.nodes, **declared})
-
     binary = [name for name, use in uses.items() if _named(use) <= {"0", "1"}]
     if any(not {"0", "1"} <= set(nodes[name].levels) for name in binary):
-        yield declaring(dict.fromkeys(binary, numbered(2)))
+        yield declaring(spec, dict.fromkeys(binary, numbered(2)))
     choices = ([(), *_parts(nodes[name].levels, _named(use))] for name, use in uses.items())
     for chosen in itertools.islice(itertools.product(*choices), 1, None):
-        yield declaring(dict(zip(uses, chosen, strict=True)))
+        yield declaring(spec, dict(zip(uses, chosen, strict=True)))
 
 
 def _named(use: Use) -> set[str]:
