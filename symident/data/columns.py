@@ -278,6 +278,9 @@ class Column:
                 same = [k for k, level in enumerate(levels) if key(level) == own]
                 if len(same) == 1:
                     return same[0]
+            same = [k for k, level in enumerate(levels) if number(shown) in self._stored(level)]
+            if len(same) == 1:
+                return same[0]
         return math.nan if self.is_missing(text) else None
 
 

@@ -143,7 +143,14 @@ def _is_model_line(key: str, value: object, spec: Spec) -> bool:
 
 
 def _is_declaration(value: object) -> bool:
-    return not isinstance(value, str) or bool(re.match(_DECLARATION, value, re.IGNORECASE))
+    if not isinstance(value, str) or re.match(_DECLARATION, value, re.IGNORECASE):
+        return True
+    spaced = re.match(r"\s*(\w+)\s+\(", value)  # "Poisson (m)", but not "income (log)".
+    if not spaced:
+        return False
+    from symident.model.families import FAMILIES
+
+    return spaced[1].lower() in map(str.lower, FAMILIES)
 
 
 def _after_the_claim(claim: Mapping[str, Any], keys: Mapping[str, Any]) -> list[str]:

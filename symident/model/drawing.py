@@ -19,7 +19,8 @@ Attributes = Mapping[str, str]
 
 _YES = {"yes", "y", "true", "t", "on", "1", "1.0"}
 _NO = {"no", "n", "false", "f", "off", "0", "0.0"}
-_SOMETIMES = {"full", "fully", "always", "partial", "partially", "partly", "sometimes"}
+_PARTLY = {"partial", "partially", "partly", "sometimes"}
+_HOW_OFTEN = {"full", "fully", "always", *_PARTLY}
 _DIRECTION_KEYS = ("dir", "arrowhead", "arrowtail")
 _TURNING = ("back", "both", "none")
 """The values that make an edge something other than an arrow at its head."""
@@ -43,6 +44,7 @@ class Drawing:
     positions: dict[str | tuple[str, str], int] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
     """What a picture shows on each node that has a label."""
+    partly_observed: set[str] = field(default_factory=set)
 
     def error(self, message: str, at: str | tuple[str, str]) -> InputError:
         """Return an error that points at a node or an edge, if the graph came as text."""
@@ -53,7 +55,7 @@ class Drawing:
     def add_node(self, name: str, attributes: Attributes) -> None:
         attributes = {key.lower(): value.strip() for key, value in attributes.items()}
         for key in ("latent", "unobserved", "observed", "selected"):
-            allowed = {"", *_YES, *_NO, *(_SOMETIMES if key == "observed" else ())}
+            allowed = {"", *_YES, *_NO, *(_HOW_OFTEN if key == "observed" else ())}
             if attributes.get(key, "").lower() not in allowed:
                 raise self.error(f"For {name}, {key} must be yes or no.", name)
         if _is_marked(attributes, "selected", "s"):
@@ -69,6 +71,8 @@ class Drawing:
                 "[latent=true] if it is never measured, or else make it visible.",
                 name,
             )
+        if attributes.get("observed", "").lower() in _PARTLY:
+            self.partly_observed.add(name)
         if label := _shown(attributes.get("label", ""), name):
             self.labels[name] = label
         check_size(len(self.nodes), 0)
@@ -117,6 +121,7 @@ class Drawing:
                 for at, start in self.positions.items()
             },
             labels={names[node]: label for node, label in self.labels.items()},
+            partly_observed={names[node] for node in self.partly_observed},
         )
 
     def _arrowheads(self, edge: tuple[str, str], attributes: Attributes) -> tuple[bool, bool]:

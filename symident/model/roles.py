@@ -202,8 +202,15 @@ def _doubts(drawing: Drawing, nodes: Mapping[str, Node]) -> tuple[str, ...]:
     """Question the variables that look like misnamed indicators; refuse if there is no other."""
     variables = {name.casefold(): name for name, node in nodes.items() if node.role == "variable"}
     has_indicator = any(node.role == "indicator" for node in nodes.values())
+    hidden = {name for node in nodes.values() for name in node.hides}
     notes = []
     for name in variables.values():
+        if has_indicator and name in drawing.partly_observed and name not in hidden:
+            raise drawing.error(
+                f"{name} is marked as partly observed, but has no indicator. Add R_{name}, with an "
+                "edge from whatever may bear on its being seen.",
+                name,
+            )
         match = _LIKE_INDICATOR.fullmatch(name)
         meant = variables.get((match[1] or match[2]).casefold()) if match else None
         if meant is None or f"R_{meant}" in nodes:

@@ -108,6 +108,8 @@ def _check_sizes(result: Result, rechecked: Ranks) -> None:
 
 def _check_plain_answers(spec: Spec, query: Query, result: Result) -> UnsettledError | None:
     """Raise `WrongError` at a false answer, and return a doubt about one that was not shown."""
+    if not spec.indicators and (result.mechanism == "MNAR" or result.complete_cases is False):
+        raise WrongError("the model has no indicator, so missing values can bias nothing.")
     if not spec.indicators or (result.mechanism is None and result.complete_cases is None):
         return None
     true = selection.answer(spec, query, Result(query.text, Verdict.UNDECIDED, ""))
@@ -123,6 +125,7 @@ def _check_plain_answers(spec: Spec, query: Query, result: Result) -> UnsettledE
         if shown is None or (is_restricted and (said, shown) == ("MCAR", "MAR")):
             return UnsettledError(f"the result says {said}, which could not be shown again.")
         raise WrongError(f"the result says {said}, but the mechanism is {shown}.")
-    if claimed and true.complete_cases is None:
-        return UnsettledError(f"complete cases could not be shown again to give {query.text}.")
+    if claimed is not None and true.complete_cases is None:
+        claim = "give" if claimed else "be biased for"
+        return UnsettledError(f"complete cases could not be shown again to {claim} {query.text}.")
     return None

@@ -303,7 +303,7 @@ def _terms_without(text: str, tree: Any, parent: str) -> str:
                 kept.append(f"{sign} ({term})" if child.data == "sum" else f"{sign} {term}")
         return " ".join(kept).removeprefix(f"{signs[0]} ")
     named = {query_text.word(text, name) for name in tree.find_data("name")}
-    named |= {str(call.children[0]) for call in tree.find_data("call")}
+    named |= {query_text.head(call) for call in tree.find_data("call")}
     written = text[tree.meta.start_pos : tree.meta.end_pos]
     return "" if parent in named else f"({written})" if tree.data == "relation" else written
 
