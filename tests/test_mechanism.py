@@ -305,3 +305,21 @@ def test_a_shared_parameter_is_at_random_but_not_ignorable():
     assert model.check().mechanism == "MCAR"
     fit = model.fit({"Y": [0.5, None, 1.5, 2.0]}, method="ignorable")
     assert "shares parameters" in fit.comparison
+
+
+@pytest.mark.parametrize(
+    "variables", [{}, {"X": 2, "Y": 3}, {"X": 2, "Y": "Normal(m, var=v)"}, {"Y": "continuous"}]
+)
+def test_complete_cases_give_a_contrast_that_is_zero_either_way(variables):
+    contrast = "E[Y | X=1] - E[Y | X=0]"
+    assert Model("X; Y -> R_Y", variables).check(contrast).complete_cases is True
+    assert Model("{X Y} -> R_Y", variables).check(contrast).complete_cases is not True
+    assert (
+        Model("X; Y -> R_Y", variables).check(contrast.replace("-", "+")).complete_cases is not True
+    )
+
+
+def test_a_family_away_from_the_latents_does_not_hide_a_path_through_them():
+    graph = "W -> A -> {B Y}; U -> {B R_Y}; V -> {B Y}"
+    model = Model(graph, {"A": "Bernoulli(~ W)", "B": 2, "Y": 2, "U": 4, "V": 4}, latent=["U", "V"])
+    assert model.check("P(A=1)").mechanism == "MNAR"

@@ -193,6 +193,12 @@ class TestNodesWithNoBearing:
             assert "W" in result.set_aside
             assert symident.verify(result.to_dict()).valid is not False
 
+    @pytest.mark.parametrize("term", ["P(W>5)", "0*E[W]", "0*m"])
+    def test_a_node_in_a_term_that_cancels_can_still_be_named(self, term):
+        variables = {"Z": 3, "Y": 3, "W": 2, "V": "Bernoulli(m)" if "m" in term else 2}
+        model = Model("Z -> Y -> R_Y; W -> R_W; V", variables)
+        assert model.check(f"{term} + P(Y=1)").verdict == "generic"
+
     def test_a_shadow_is_not_set_aside(self):
         result = Model("C -> {Y V R_Y}; Y -> {Z R_Y}; V -> R_V").check("P(Y)")
         assert (result.verdict, result.set_aside) == ("conditional", ("V", "R_V"))

@@ -14,7 +14,7 @@ import sympy
 from symident.densities.integrals import as_sympy
 from symident.errors import InputError
 from symident.estimate.numeric import Numeric
-from symident.model import independence, query_text
+from symident.model import independence
 from symident.model.arguments import components
 from symident.model.expressions import (
     Causal,
@@ -105,12 +105,6 @@ def _refuse_impossible_values(spec: Spec, expr: Expr) -> None:
                     f"{name} never equals {x} under its family. Give the odds ratio two values "
                     f"that it can take, as in {name}=2:1."
                 )
-
-
-def names(spec: Spec, text: str) -> set[str]:
-    """Return the words in a query or an equation."""
-    resolver = Resolver(spec, text, allow_latents=True)
-    return {query_text.word(resolver.text, tree) for tree in resolver.tree.find_data("name")}
 
 
 @lru_cache(maxsize=4_096)

@@ -18,7 +18,6 @@ import sympy
 
 from symident import selection
 from symident.errors import UnjustifiedError
-from symident.estimate import expectations
 from symident.estimate.numeric import numeric
 from symident.estimate.space import known_values
 from symident.model import independence
@@ -28,7 +27,7 @@ from symident.model.functions import symbol
 from symident.model.independence import gates
 from symident.model.names import listing
 from symident.model.queries import assignments
-from symident.model.query_reader import read_knowledge
+from symident.model.query_reader import names_in, read_knowledge
 from symident.model.spec import Spec
 from symident.selection.restrictions import Restrictions
 
@@ -143,7 +142,7 @@ def without_mechanism(spec: Spec) -> Spec:
         distributions={name: law for name, law in spec.distributions.items() if name in kept},
         parameters=parameters,
         intervals={name: text for name, text in spec.intervals.items() if name in parameters},
-        known=tuple(text for text in spec.known if gone.isdisjoint(expectations.names(spec, text))),
+        known=tuple(text for text in spec.known if gone.isdisjoint(names_in(spec, text))),
     )
 
 

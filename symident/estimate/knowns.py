@@ -11,7 +11,7 @@ from symident.errors import InputError, LimitError, did_you_mean
 from symident.estimate import expectations
 from symident.model.declarations import read_constant
 from symident.model.expressions import Apply
-from symident.model.query_reader import read_knowledge, read_query
+from symident.model.query_reader import names_in, read_knowledge, read_query
 from symident.model.spec import Spec
 
 MAX_POINTS = 1_000
@@ -30,10 +30,10 @@ def valued(spec: Spec, needed: bool) -> tuple[Spec, list[str]]:
         return spec, []
     knowledge = read_knowledge(spec)
     equations, notes = [text for text, _ in knowledge.equations], []
-    settled = {name for text in equations for name in expectations.names(spec, text)}
+    settled = {name for text in equations for name in names_in(spec, text)}
     values = {_bare(str(key)): value for key, value in spec.values.items()}
     for text in (quantity.text for quantity in knowledge.quantities):
-        if expectations.names(spec, text) <= settled and (
+        if names_in(spec, text) <= settled and (
             text in spec.parameters or settled - {*spec.parameters}
         ):
             continue

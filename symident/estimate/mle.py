@@ -31,7 +31,7 @@ from symident.estimate.space import known_values, space
 from symident.estimate.uncertainty import Reading, Uncertainty
 from symident.model import independence
 from symident.model.expressions import Apply, Parameter, is_probability
-from symident.model.query_reader import read_knowledge, read_query
+from symident.model.query_reader import names_in, read_knowledge, read_query
 from symident.model.spec import Spec
 
 __all__ = ["METHODS", "fit", "labels", "obstacle"]
@@ -322,7 +322,7 @@ class Estimator:
 
     def _concerns(self, spec: Spec, known: str) -> bool:
         """Say whether something known is about the part of the model that is fitted."""
-        return not self.is_comparison or expectations.names(spec, known).isdisjoint(
+        return not self.is_comparison or names_in(spec, known).isdisjoint(
             {*spec.nodes, *spec.parameters}.difference(self.model.nodes, self.model.named)
         )
 

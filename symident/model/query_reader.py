@@ -53,6 +53,14 @@ def read_quantity(spec: Spec, text: str) -> Query:
     return replace(query, cells=query.cells or tuple(law_cells(spec, query.law)))
 
 
+def names_in(spec: Spec, text: str) -> set[str]:
+    """Return the words in a query or an equation, even in terms that cancel."""
+    reader = Resolver(spec, text, allow_latents=True)
+    words = {query_text.word(reader.text, tree) for tree in reader.tree.find_data("name")}
+    vectors = {query_text.head(call) for call in reader.tree.find_data("call")}
+    return words | {name for name in vectors if name in spec.nodes and spec.nodes[name].dimension}
+
+
 def read_conditional(spec: Spec, text: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
     """Return the targets and the givens of a whole conditional law of variables."""
     query = read_query(spec, text)

@@ -16,9 +16,8 @@ from collections.abc import Collection, Iterable, Iterator
 from dataclasses import replace
 
 from symident.model import independence
-from symident.model.expressions import Expr, Parameter, leaves
 from symident.model.queries import Query
-from symident.model.query_reader import read_conditional, read_knowledge
+from symident.model.query_reader import names_in, read_conditional, read_knowledge
 from symident.model.spec import Spec
 
 
@@ -30,7 +29,7 @@ def idle_nodes(spec: Spec, query: Query) -> tuple[str, ...]:
     elif is_whole_law(spec, query):
         wanted = [*spec.nodes] if spec.using else [*spec.indicators, *spec.latents]
     else:
-        wanted = [*_named(query, owners)]
+        wanted = [*query.nodes, *_named(spec, query.text, owners)]
     if not wanted:
         return ()
     if spec.using:
@@ -91,15 +90,13 @@ def _statements(spec: Spec) -> dict[str, list[str]]:
     """Return the nodes that each known statement speaks of."""
     owners, statements = _owners(spec), {}
     for text in spec.known:
-        knowledge = read_knowledge(replace(spec, known=(text,)))
-        stated = [*knowledge.quantities, Query(text, cells=knowledge.equations)]
-        statements[text] = [name for each in stated for name in _named(each, owners)]
+        quantities = read_knowledge(replace(spec, known=(text,))).quantities
+        implied = [name for quantity in quantities for name in quantity.nodes]
+        statements[text] = [*implied, *_named(spec, text, owners)]
     return statements
 
 
-def _named(query: Query, owners: dict[str, list[str]]) -> Iterator[str]:
-    yield from query.nodes
-    terms: Iterable[Expr] = (leaf for _, expr in query.cells for leaf in leaves(expr))
-    for term in terms:
-        if isinstance(term, Parameter):
-            yield from owners[term.name]
+def _named(spec: Spec, text: str, owners: dict[str, list[str]]) -> Iterator[str]:
+    """Yield the nodes that a text names, and those whose parameters it does."""
+    for word in names_in(spec, text):
+        yield from [word] if word in spec.nodes else owners.get(word, ())

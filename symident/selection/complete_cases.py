@@ -2,10 +2,12 @@
 
 True is said if they do at every law of the model. The graph shows that of a conditional law whose
 targets are separated from the indicators, of an odds ratio whose selection factorises between its
-sides, and of the coefficients that `regressions` names. A categorical model is also tested against
-the definition. False is said only where some law of the model has a bias.
+sides, and of the coefficients that `regressions` names; and of a contrast that is 0 either way. A
+categorical model is also tested against the definition. False is said only where some law of
+the model has a bias.
 """
 
+import contextlib
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
@@ -33,6 +35,7 @@ from symident.model.expressions import (
 from symident.model.queries import Query
 from symident.model.query_reader import read_query
 from symident.model.spec import Spec
+from symident.selection import contrasts
 from symident.selection.restrictions import MAX_CELLS, Restrictions, attempt
 
 
@@ -56,6 +59,9 @@ def give(restrictions: Restrictions, query: Query) -> bool | None:
     if any(_are_kept(restrictions, restrictions.parents, option) for option in options):
         return True
     gates = _gates(spec, options[0])
+    with contextlib.suppress(ZeroDivisionError):  # The engines report that.
+        if contrasts.cancel(restrictions.parents, query, gates):
+            return True
     is_free = restrictions.leave_free([*names, *gates])
     law = _conditional_law(spec, query, options[0])
     if is_free and law:

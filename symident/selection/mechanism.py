@@ -87,6 +87,8 @@ def _is_plainly_mnar(restrictions: Restrictions, graph: "_Dependence") -> bool:
             continue
         if variable in restrictions.parents[indicator] or restrictions.leave_free(graph.nodes()):
             return True
+        if restrictions.leave_latents_free():
+            return True
     return False
 
 

@@ -95,6 +95,14 @@ class Restrictions:
         """Say whether these nodes and their ancestors may have any law that the graph allows."""
         return self.nodes.isdisjoint(independence.closure(self.parents, names))
 
+    def leave_latents_free(self) -> bool:
+        """Say whether every table that holds a latent is unrestricted.
+
+        Those alone give the law of the latents given the variables.
+        """
+        latents = set(self.spec.latents)
+        return all(latents.isdisjoint((name, *self.parents[name])) for name in self.nodes)
+
     def are_categorical(self, names: Iterable[str]) -> bool:
         """Say whether plain tables give the law of these nodes, and all that the equations name."""
         spec = self.spec

@@ -1,0 +1,74 @@
+"""Contrasts that selection cannot bias, since they are the same at every law.
+
+If X is independent of Y, and stays so among the units that are seen, then E[Y | X=1] - E[Y | X=0]
+is 0 in both, however selection shifts each mean.
+"""
+
+import random
+from collections.abc import Collection
+from dataclasses import replace
+from fractions import Fraction
+
+from symident.model import expressions, independence, integrands
+from symident.model.expressions import Apply, Expr, Mean, Prob, conditional_of, leaves
+from symident.model.queries import Query
+
+_RANGE = 2**64
+
+
+def cancel(parents: independence.Parents, query: Query, gates: Collection[str]) -> bool:
+    """Say whether a query is constant once the conditions that never matter are dropped."""
+    terms = {
+        leaf for part in query.parts for leaf in leaves(part) if not isinstance(leaf, Fraction)
+    }
+    plain = [t for t in terms if isinstance(t, Prob) or (isinstance(t, Mean) and not t.do)]
+    if query.is_table or len(plain) < max(len(terms), 2):
+        return False
+    children = independence.children_of(parents)
+    reduced: dict[Expr, Expr] = {t: _without_idle(parents, children, t, gates) for t in plain}
+    distinct = set(reduced.values())
+    if len(distinct) == len(reduced):
+        return False
+    rng, outcomes = random.Random(0), []
+    for _ in range(2):
+        drawn = {term: Fraction(rng.randrange(1, _RANGE)) for term in distinct}
+        values = {term: drawn[reduced[term]] for term in reduced}
+        outcomes.append([_value(part, values) for part in query.parts])
+    return outcomes[0] == outcomes[1]
+
+
+def _without_idle(
+    parents: independence.Parents,
+    children: independence.Parents,
+    term: Prob | Mean,
+    gates: Collection[str],
+) -> Expr:
+    """Drop each condition that is separated from the term's targets, with and without selection."""
+    targets, given, _ = conditional_of(term) or ((), (), ())
+    kept = set(given)
+    for name in given:
+        reached = (
+            independence.connected(parents, children, targets, kept.union(seen) - {name})
+            for seen in ((), gates)
+        )
+        if not any(name in nodes for nodes in reached):
+            kept.remove(name)
+    idle = set(given) - kept
+    if isinstance(term, Mean):
+        return replace(term, given=tuple(item for item in term.given if item[0] not in idle))
+    integral = term.integral
+    if integral:
+        if idle.intersection(
+            integrands.nodes_in(Apply("*", (integral.integrand, integral.within)))
+        ):
+            return term
+        settings = tuple(item for item in integral.given if item[0] not in idle)
+        integral = replace(integral, given=settings)
+    return Prob(term.event, tuple(item for item in term.given if item[0] not in idle), integral)
+
+
+def _value(expr: Expr, values: dict[Expr, Fraction]) -> Fraction:
+    if isinstance(expr, Apply):
+        folded = Apply(expr.op, tuple(_value(argument, values) for argument in expr.args))
+        return Fraction(expressions.evaluate(folded, lambda _: None, Fraction))
+    return expr if isinstance(expr, Fraction) else values[expr]
