@@ -85,17 +85,22 @@ def _stages(spec: Spec, query: Query, result: Result, rng: np.random.Generator) 
                 f"{leaf.mediator} and {leaf.outcome}."
             )
     asks_names = query.text.lower() == "parameters" and spec.parameters
+    aside = _set_aside(spec, query)
+
+    def start(ordered: Spec) -> Rules:
+        rules = Rules(ordered, [])
+        rules.aside = aside
+        return rules
+
     found = (
-        None
-        if spec.using or asks_names
-        else orders.derive(spec, query, knowledge, lambda ordered: Rules(ordered, []), False)
+        None if spec.using or asks_names else orders.derive(spec, query, knowledge, start, False)
     )
     if found is not None:
         if any(isinstance(step, Tilt) for step in found[1]):
             tilt_equations.require_a_law(spec, rng)
         yield (result := from_graph(result, *found, query.constant))
         yield _with_rank(spec, query, result, rng)
-    elif aside := _set_aside(spec, query):
+    elif aside:
         yield from _on_part(spec, relevance.without(spec, aside), query, result, rng)
     else:
         yield from _engines(spec, query, result, rng)

@@ -323,3 +323,16 @@ def test_a_family_away_from_the_latents_does_not_hide_a_path_through_them():
     graph = "W -> A -> {B Y}; U -> {B R_Y}; V -> {B Y}"
     model = Model(graph, {"A": "Bernoulli(~ W)", "B": 2, "Y": 2, "U": 4, "V": 4}, latent=["U", "V"])
     assert model.check("P(A=1)").mechanism == "MNAR"
+
+
+@pytest.mark.parametrize(("ratio", "is_at_random"), [(1, True), (2, False)])
+def test_an_odds_ratio_of_one_is_read_where_the_equation_is_too_large_to_solve(ratio, is_at_random):
+    graph = "U -> {A B}; {A B} -> C -> R_C; A -> R_B"
+    levels = {"U": 2, "A": 2, "B": 3, "C": 2}
+    model = Model(graph, levels, latent="U", known=f"OR(R_C, C) = {ratio}")
+    assert (model.check("P(A)").mechanism == "MAR") == is_at_random
+
+
+def test_a_middle_level_may_be_the_one_that_bears_on_the_indicator():
+    variables = {"Y": 3, "Z": "Normal(a + b*Y, var=v)", "R_Y": "Bernoulli(expit(c + d*(Y == 1)))"}
+    assert Model("Y -> {Z R_Y}", variables).check("P(R_Y=1)").mechanism == "MNAR"

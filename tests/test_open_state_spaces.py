@@ -199,6 +199,11 @@ class TestNodesWithNoBearing:
         model = Model("Z -> Y -> R_Y; W -> R_W; V", variables)
         assert model.check(f"{term} + P(Y=1)").verdict == "generic"
 
+    def test_an_open_lone_node_does_not_lengthen_the_search_for_a_formula(self):
+        graph, levels = "A -> B -> {R_A R_B R_C}; C -> R_B", dict.fromkeys("ABC", 2)
+        results = (Model(text, levels).check("P(C | A, B)") for text in (graph, f"{graph}; W"))
+        assert len({result.verdict for result in results}) == 1
+
     def test_a_shadow_is_not_set_aside(self):
         result = Model("C -> {Y V R_Y}; Y -> {Z R_Y}; V -> R_V").check("P(Y)")
         assert (result.verdict, result.set_aside) == ("conditional", ("V", "R_V"))

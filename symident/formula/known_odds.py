@@ -122,6 +122,19 @@ class KnownOdds:
                 used |= value.statements
         return tuple(text for text in dict.fromkeys(spec.known) if text in used) or None
 
+    def is_idle(self, indicator: str, variable: str) -> bool:
+        """Say whether every odds ratio of a variable in its indicator's table is known to be 1."""
+        spec = self.spec
+        others = spec.ordered(set(spec.nodes[indicator].parents) - {variable})
+        if set(others) & set(spec.latents) or not self.statements(indicator, variable, others, {}):
+            return False
+        strata = (
+            Stratum(indicator, variable, tuple(at.items())) for at in assignments(spec, others)
+        )
+        levels = range(1, len(spec.nodes[variable].levels))
+        values = (self.between(stratum, level, 0) for stratum in strata for level in levels)
+        return all(value is not None and value.number == 1 for value in values)
+
     def between(self, stratum: Stratum, level: int, base: int) -> Value | None:
         """Multiply known ratios along a path between two levels: one with numbers, if any has."""
         links = self._links.get(stratum, {})

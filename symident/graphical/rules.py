@@ -26,6 +26,9 @@ _FIRST_CHOICES = 4
 
 
 class Rules(Tilts):
+    aside: Names = ()
+    """Nodes with no bearing on the query. An open one must not make the search go further."""
+
     _may_tilt = False
 
     def know(self, knowledge: Knowledge) -> None:
@@ -164,7 +167,7 @@ class Rules(Tilts):
         if len(spec.dropout) > 1:
             return False
         # Tables with levels have the rank to fall back on, so they are spared the longest search.
-        most = search.MAX_NODES if spec.undeclared and self.patient else 4
+        most = search.MAX_NODES if self.patient and set(spec.undeclared) - set(self.aside) else 4
 
         def with_indicators(names: Names) -> Names:
             return spec.ordered(

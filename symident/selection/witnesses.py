@@ -21,6 +21,7 @@ from symident.selection.simulated import Floats, Held, Sample, SimulatedLaw, dif
 _LAWS = 6
 _MOST_PATTERNS = 8
 _MOST_PARTS = 16
+_MOST_VALUES = 8
 
 
 def not_at_random(
@@ -39,11 +40,12 @@ def not_at_random(
                 held = _unit(units, [name for name in units.values if name in spec.variables])
                 pattern = _completed(spec, levels, law.rng)
                 chances = []
-                for value in _two_values(units.values[variable]):
+                for value in _few_values(units.values[variable]):
                     given = {**held, variable: value}
                     with_pattern = law.sample(nodes, {**given, **pattern})
                     chances.append(with_pattern.total() / law.sample((), given).total())
-                if differ(*np.log(chances)):
+                first, *others = np.log(chances)
+                if any(differ(first, other) for other in others):
                     return True
     return False
 
@@ -98,13 +100,16 @@ def _unit(sample: Sample, names: Sequence[str]) -> Held:
     return {name: tuple(sample.values[name][:, 0].tolist()) for name in names}
 
 
-def _two_values(values: Floats) -> list[tuple[float, ...]]:
-    """Return a low and a high value of a variable, both of which it took."""
+def _few_values(values: Floats) -> list[tuple[float, ...]]:
+    """Return all the values that a variable took, or a low, a middle and a high one of many."""
+    distinct = np.unique(values, axis=1)
+    if distinct.shape[1] <= _MOST_VALUES:
+        return [tuple(column) for column in distinct.T.tolist()]
     order = np.lexsort(values)
     low, high = order[len(order) // 10], order[-len(order) // 20]
     if (values[:, low] == values[:, high]).all():
         low, high = order[0], order[-1]
-    return [tuple(values[:, k].tolist()) for k in (low, high)]
+    return [tuple(values[:, k].tolist()) for k in (low, order[len(order) // 2], high)]
 
 
 def _completed(spec: Spec, levels: Mapping[str, int], rng: np.random.Generator) -> Held:
