@@ -330,7 +330,8 @@ def test_an_odds_ratio_of_one_is_read_where_the_equation_is_too_large_to_solve(r
     graph = "U -> {A B}; {A B} -> C -> R_C; A -> R_B"
     levels = {"U": 2, "A": 2, "B": 3, "C": 2}
     model = Model(graph, levels, latent="U", known=f"OR(R_C, C) = {ratio}")
-    assert (model.check("P(A)").mechanism == "MAR") == is_at_random
+    result = model.check("P(C)")
+    assert (result.mechanism == "MAR") == (result.complete_cases is True) == is_at_random
 
 
 def test_a_middle_level_may_be_the_one_that_bears_on_the_indicator():

@@ -56,7 +56,7 @@ def give(restrictions: Restrictions, query: Query) -> bool | None:
     names = {name for option in options for part in option for name in _nodes(spec, part)}
     if not options or not names.issubset(spec.variables):
         return None
-    if any(_are_kept(restrictions, restrictions.parents, option) for option in options):
+    if any(_are_kept(restrictions, restrictions.active_parents, option) for option in options):
         return True
     gates = _gates(spec, options[0])
     with contextlib.suppress(ZeroDivisionError):  # The engines report that.

@@ -22,7 +22,6 @@ import numpy as np
 
 from symident.algebra.network import Network
 from symident.errors import LimitError
-from symident.formula.known_odds import KnownOdds
 from symident.model import independence
 from symident.model.spec import Spec
 from symident.selection.restrictions import MAX_CELLS, Restrictions, attempt
@@ -44,7 +43,8 @@ def proved_class(restrictions: Restrictions) -> AtRandom | None:
     if proved == "MCAR" or not restrictions.nodes or _is_plainly_mnar(restrictions, graph):
         return proved
     if restrictions.equations:
-        proved = _Dependence(restrictions.spec, _less_idle_tilts(restrictions)).proved_class()
+        active = restrictions.active_parents
+        proved = _Dependence(restrictions.spec, lambda name, _: active[name]).proved_class()
     if restrictions.are_categorical(graph.nodes()):
         with attempt():
             if _satisfies(restrictions, graph, completely=True):
@@ -54,17 +54,6 @@ def proved_class(restrictions: Restrictions) -> AtRandom | None:
         left = _Dependence(restrictions.spec, restrictions.families.parents)
         return left.proved_class() or proved
     return proved
-
-
-def _less_idle_tilts(restrictions: Restrictions) -> ParentsAt:
-    """Return the parents without a variable whose odds ratios with its indicator are all 1."""
-    spec, parents = restrictions.spec, dict(restrictions.parents)
-    with attempt():
-        known = KnownOdds(spec)
-        for indicator, variable, _ in known.tables():
-            if known.is_idle(indicator, variable):
-                parents[indicator] = tuple(p for p in parents[indicator] if p != variable)
-    return lambda name, _: parents[name]
 
 
 def _holds_mnar_law(restrictions: Restrictions) -> bool:

@@ -14,6 +14,7 @@ from symident.algebra.network import Network
 from symident.algebra.spans import PRECISION
 from symident.algebra.watchdog import watching
 from symident.errors import InputError, LimitError, OutOfTimeError, UnsettledError
+from symident.formula.known_odds import KnownOdds
 from symident.identify.pieces import inhabited_first
 from symident.laws import points
 from symident.laws.evidence import Evidence
@@ -119,6 +120,18 @@ class Restrictions:
             with attempt():
                 return {name: self.families.parents(name, seen) for name in self.spec.nodes}
         return self.parents
+
+    @cached_property
+    def active_parents(self) -> independence.Parents:
+        """The parents, less each variable whose odds ratios with its indicator are all 1."""
+        parents = dict(self.parents)
+        if self.equations:
+            with attempt():
+                known = KnownOdds(self.spec)
+                for indicator, variable, _ in known.tables():
+                    if known.is_idle(indicator, variable):
+                        parents[indicator] = tuple(p for p in parents[indicator] if p != variable)
+        return parents
 
     @cached_property
     def tables(self) -> Tables:
