@@ -90,3 +90,11 @@ def test_verify_names_the_argument_where_there_is_no_rank(family):
 def test_verify_names_the_rank_where_there_is_one():
     checked = symident.verify(Model("Y -> R_Y", {"Y": "Binomial(3, p)"}).check("p"))
     assert "The rank shows" in " ".join(str(checked).split())
+
+
+def test_the_order_of_terms_changes_no_verdict():
+    families = (
+        {"Y": "Exponential(exp(a0))", "R_Y": f"Bernoulli(expit({terms}))"}
+        for terms in ("r0 + r1*Y", "r1*Y + r0")
+    )
+    assert len({Model("Y -> R_Y", each).check("a0").verdict for each in families}) == 1

@@ -118,8 +118,8 @@ class Domain:
 
         Each value may be up to 4^reach times larger or smaller than usual.
         """
-        logs, values = set(logs), {}
-        for s in self.parameters:
+        logs, values = set(logs), dict.fromkeys(self.parameters, sympy.S.Zero)
+        for s in sorted(self.parameters, key=str):  # The order of terms must not choose the point.
             scale = sympy.Integer(4) ** int(rng.integers(-reach, reach + 1)) if reach else 1
             values[s] = self._draw(s, rng, nice, s in logs, scale)
         broken = self._broken(values)
