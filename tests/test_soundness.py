@@ -1,5 +1,6 @@
 """A slice of the soundness campaign, oversized input, and stopping cleanly."""
 
+import contextlib
 import itertools
 import os
 import re
@@ -11,6 +12,7 @@ from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
 
+import psutil
 import pytest
 import sympy
 from test_verdicts import NEEDS_GROEBNER
@@ -194,8 +196,12 @@ def test_no_child_process_is_left(tmp_path, monkeypatch, how):
                 time.sleep(0.02)
             parent.send_signal(signal.SIGINT)
             assert b"Traceback" not in parent.communicate()[1]
-    with pytest.raises(ProcessLookupError):
-        os.kill(int(record.read_text()), 0)
+    # A child that was killed stays listed until it is reaped, which its parent may leave to init.
+    with contextlib.suppress(psutil.NoSuchProcess):
+        child, deadline = psutil.Process(int(record.read_text())), time.monotonic() + 5
+        while child.status() != psutil.STATUS_ZOMBIE:
+            assert time.monotonic() < deadline
+            time.sleep(0.02)
 
 
 def test_any_kind_of_space_around_a_level_count():
