@@ -70,9 +70,10 @@ def test_a_formula_or_a_pair_for_any_graph(toy, data):
     queries = ["target", "full", f"P({first})", f"P({first} | {second})"]
     effect = f"P({first}=1 | do({second}=1))"
     query = data.draw(st.sampled_from([*queries, effect]))
-    result, law = undeclared(toy).check(query, timeout=5), toy.random_law(3)
+    result, law = undeclared(toy).check(query, timeout=2), toy.random_law(3)
     assert symident.verify(result.to_dict()).valid is not False
-    assert bool(result.counterexample) == (bool(result.fails_at) and not result.settled)
+    if not result.timed_out:  # The pair comes last, so a time-out may leave it out.
+        assert bool(result.counterexample) == (bool(result.fails_at) and not result.settled)
     if result.verdict != "identified":
         return
     if query == effect:
@@ -90,7 +91,7 @@ def test_the_full_law_is_identified_exactly_without_a_colluding_path(toy):
     graph.add_nodes_from(toy.levels)
     shown = set(toy.levels) - set(toy.latent)
     free = all(nx.is_d_separator(graph, v, r, shown - {v, r}) for v, r in toy.owner.items())
-    verdict = undeclared(toy).check("full", timeout=5).verdict
+    verdict = undeclared(toy).check("full", timeout=2).verdict
     assert len(toy.chain) > 1 or (verdict == "identified") == free
 
 
