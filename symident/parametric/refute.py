@@ -15,6 +15,7 @@ from symident.densities import moments
 from symident.densities.domain import Values
 from symident.densities.quantities import Quantity
 from symident.errors import InputError, UnsettledError
+from symident.identify.counterexamples import NO_PAIR
 from symident.model.functions import write
 from symident.model.names import listing
 from symident.model.queries import Query
@@ -126,7 +127,7 @@ def by_mechanism(
 
 def _illustrated(refuted: Result, pair: Counterexample | None) -> Result:
     if pair is None:
-        return refuted.noting("No exact pair of laws was found to illustrate this.")
+        return refuted.noting(NO_PAIR)
     return replace(refuted, counterexample=pair)
 
 
