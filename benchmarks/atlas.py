@@ -9,7 +9,7 @@ import random
 from common import table, timed
 
 import symident
-from symident.census import graphs
+from symident.atlases import graphs
 
 
 def check_each(texts):

@@ -188,12 +188,12 @@ class Result:
     _repr_pretty_ = as_printed
 
     def __str__(self) -> str:
-        from symident.views.text import describe
+        from symident.report.text import describe
 
         return describe(self)
 
     def _repr_html_(self) -> str:
-        from symident.views import web
+        from symident.report import web
 
         return web.cell(web.pictured(self) + web.result(self))
 
@@ -232,7 +232,7 @@ class KnownSets:
     _repr_pretty_ = as_printed
 
     def __str__(self) -> str:
-        from symident.views.known_sets import describe
+        from symident.report.known_sets import describe
 
         return describe(self)
 
@@ -271,7 +271,7 @@ class Jacobian:
         )
 
     def to_latex(self) -> str:
-        from symident.views.jacobian import latex
+        from symident.report.jacobian import latex
 
         return latex(self)
 
@@ -280,7 +280,7 @@ class Jacobian:
     _repr_pretty_ = as_printed
 
     def __str__(self) -> str:
-        from symident.views.jacobian import describe
+        from symident.report.jacobian import describe
 
         return describe(self)
 

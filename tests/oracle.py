@@ -20,7 +20,7 @@ class Toy:
 
     levels: dict
     parents: dict
-    hides: dict
+    indicates: dict
     latent: tuple = ()
     monotone: tuple = ()
     seen: dict = field(default_factory=dict)
@@ -31,25 +31,27 @@ class Toy:
         edges = [[name.strip() for name in part.split("->")] for part in graph.split(";")]
         names = list(dict.fromkeys(name for chain in edges for name in chain))
         pairs = {pair for chain in edges for pair in itertools.pairwise(chain)}
-        hides = {name: (name[2:],) for name in names if name.startswith("R_")}
+        indicates = {name: (name[2:],) for name in names if name.startswith("R_")}
         counts = levels if isinstance(levels, dict) else dict.fromkeys(names, levels)
         parents = {name: tuple(p for p in names if (p, name) in pairs) for name in names}
-        sizes = {name: 2 if name in hides else counts[name] for name in names}
-        return cls(sizes, parents, hides, tuple(latent), tuple(monotone))
+        sizes = {name: 2 if name in indicates else counts[name] for name in names}
+        return cls(sizes, parents, indicates, tuple(latent), tuple(monotone))
 
     def __post_init__(self):
-        self.seen = dict.fromkeys(self.hides, 1) | self.seen
-        self.owner = {v: r for r, hidden in self.hides.items() for v in hidden}
+        self.seen = dict.fromkeys(self.indicates, 1) | self.seen
+        self.owner = {v: r for r, hidden in self.indicates.items() for v in hidden}
         self.chain = list(dict.fromkeys(self.owner[v] for v in self.monotone if v in self.owner))
         for before, after in itertools.pairwise(self.chain):
             self.parents[after] = tuple(dict.fromkeys((*self.parents[after], before)))
-        self.variables = [n for n in self.levels if n not in self.hides and n not in self.latent]
+        self.variables = [
+            n for n in self.levels if n not in self.indicates and n not in self.latent
+        ]
 
     def model(self, **keys):
         edges = [f"{p} -> {name}" for name, own in self.parents.items() for p in own]
         return symident.Model(
             "; ".join([*self.levels, *edges]),
-            {name: count for name, count in self.levels.items() if name not in self.hides},
+            {name: count for name, count in self.levels.items() if name not in self.indicates},
             latent=self.latent,
             monotone=self.monotone,
             indicators=self.indicators(),
@@ -57,7 +59,7 @@ class Toy:
         )
 
     def indicators(self):
-        return {r: {"of": v, "seen": self.seen[r]} for r, v in self.hides.items()}
+        return {r: {"of": v, "seen": self.seen[r]} for r, v in self.indicates.items()}
 
     def states(self, names):
         for levels in itertools.product(*(range(self.levels[name]) for name in names)):
@@ -165,18 +167,18 @@ def toys(draw, most=3):
     names = list("ABC"[: draw(st.integers(2, most))])
     latent = ("U",) if draw(st.integers(0, 5)) == 0 else ()
     missable = draw(st.lists(st.sampled_from(names), min_size=1, unique=True))
-    hides = {f"R_{name}": (name,) for name in missable}
+    indicates = {f"R_{name}": (name,) for name in missable}
     monotone = ()
     if len(missable) > 1 and draw(st.integers(0, 5)) == 0:
-        hides = {f"R_{name}": (name,) for name in missable[2:]} | {"S": tuple(missable[:2])}
+        indicates = {f"R_{name}": (name,) for name in missable[2:]} | {"S": tuple(missable[:2])}
     elif draw(st.integers(0, 4)) == 0:
         monotone = tuple(missable)
-    order = [*latent, *names, *hides]
+    order = [*latent, *names, *indicates]
     odds = draw(st.integers(1, 2))
     parents = {
         name: tuple(p for p in order[:i] if draw(st.integers(0, odds)) == 1)
         for i, name in enumerate(order)
     }
     levels = dict.fromkeys(order, 2) | {draw(st.sampled_from(names)): draw(st.integers(2, 3))}
-    seen = {r: 0 for r in hides if draw(st.integers(0, 5)) == 0}
-    return Toy(levels, parents, hides, latent, monotone, seen)
+    seen = {r: 0 for r in indicates if draw(st.integers(0, 5)) == 0}
+    return Toy(levels, parents, indicates, latent, monotone, seen)

@@ -4,7 +4,7 @@ import itertools
 import re
 from fractions import Fraction
 
-from oracle import rank
+from tests.oracle import rank
 
 _TOKEN = r"sum_\{[^}]*\}|P\([^)]*\)|[\[\]()/]|1"
 

@@ -9,27 +9,23 @@ import subprocess
 import sys
 import time
 from dataclasses import replace
-from pathlib import Path
 from types import SimpleNamespace
 
 import psutil
 import pytest
+import soundness
 import sympy
-from test_verdicts import NEEDS_GROEBNER
+from campaign import counts, verdict_checks
+from campaign.case import Case
+from campaign.modular import Law
+from campaign.trial import Trial, draw
 
 import symident
 from symident import Model, budget
 from symident.algebra import isolation
 from symident.algebra.watchdog import watching
 from symident.errors import InputError, LimitError, OutOfTimeError
-
-sys.path.append(str(Path(__file__).parents[1] / "benchmarks"))
-
-import soundness
-from campaign import counts, verdict_checks
-from campaign.case import Case
-from campaign.modular import Law
-from campaign.trial import Trial, draw
+from tests.identify.test_verdicts import NEEDS_GROEBNER
 
 ONCE_FAULTY = [275, 1844, 3660, 7105, 7574, 8721]
 

@@ -30,7 +30,7 @@ class Truth:
         self.case = case
         self.nodes = list(case.levels)
         self.sizes = {n: k or len(_GRIDS[case.families[n][0]][0]) for n, k in case.levels.items()}
-        self.chain = list(case.hides) if case.monotone else []
+        self.chain = list(case.indicates) if case.monotone else []
         self.continuous = 0 in case.levels.values()
         self.regressions = dict(case.families)
         self.parameters = case.parameters
@@ -125,10 +125,12 @@ class Truth:
     def observed(self, tables):
         """Return each pattern's table of what is seen, keyed by the variables that are missing."""
         case, joint, found = self.case, math.prod(tables.values()), {}
-        for levels in itertools.product((0, 1), repeat=len(case.hides)):
-            state = dict(zip(case.hides, levels, strict=True))
+        for levels in itertools.product((0, 1), repeat=len(case.indicates)):
+            state = dict(zip(case.indicates, levels, strict=True))
             if self._possible(state):
-                gone = tuple(n for r in state if state[r] != case.seen[r] for n in case.hides[r])
+                gone = tuple(
+                    n for r in state if state[r] != case.seen[r] for n in case.indicates[r]
+                )
                 found[gone] = self._margin(self._at(joint, state), set(case.variables) - set(gone))
         return found
 
@@ -199,7 +201,7 @@ class Truth:
             case ("target",):
                 return self._margin(joint, self.case.variables)
             case ("full",):
-                return self._margin(joint, [*self.case.variables, *self.case.hides])
+                return self._margin(joint, [*self.case.variables, *self.case.indicates])
             case ("P", targets, given):
                 return self._margin(joint, [*targets, *given]) / self._margin(joint, given)
             case ("cell", targets, given):

@@ -13,7 +13,7 @@ class Case:
     """In topological order. A node with a continuous family has 0. An open or continuous node has
     the count that stands in for its state space."""
     parents: dict
-    hides: dict
+    indicates: dict
     seen: dict
     latent: tuple = ()
     monotone: tuple = ()
@@ -33,11 +33,11 @@ class Case:
 
     @property
     def variables(self):
-        return [n for n in self.levels if n not in self.hides and n not in self.latent]
+        return [n for n in self.levels if n not in self.indicates and n not in self.latent]
 
     @property
     def missable(self):
-        return [name for hidden in self.hides.values() for name in hidden]
+        return [name for hidden in self.indicates.values() for name in hidden]
 
     @property
     def unsized(self):
@@ -102,7 +102,7 @@ class Case:
         """Join the nodes that an edge, an indicator, a parameter or what is known ties together."""
         graph = nx.Graph()
         for name, parents in self.parents.items():
-            nx.add_star(graph, [name, *parents, *self.hides.get(name, ())])
+            nx.add_star(graph, [name, *parents, *self.indicates.get(name, ())])
         for query in [self.known, *(("parameter", p) for p in self.parameters)]:
             if nodes := self.named(query):
                 nx.add_star(graph, nodes)
@@ -121,7 +121,9 @@ class Case:
 
         return replace(
             self,
-            **{key: kept(getattr(self, key)) for key in ("levels", "hides", "seen", "families")},
+            **{
+                key: kept(getattr(self, key)) for key in ("levels", "indicates", "seen", "families")
+            },
             **{
                 key: tuple(name for name in getattr(self, key) if name in nodes)
                 for key in ("latent", "monotone", "open", "continuous")

@@ -30,7 +30,7 @@ def padded(case, rng):
         leaves = [n for n in extra.variables if not any(n in ps for ps in extra.parents.values())]
         family = rng.choice(["Normal", "Poisson", "Bernoulli"])
         large.add_family(extra, rng, rng.choice(leaves or extra.variables[-1:]), family)
-    mappings = ("levels", "parents", "hides", "seen", "families", "labels")
+    mappings = ("levels", "parents", "indicates", "seen", "families", "labels")
     return replace(
         case,
         **{key: getattr(case, key) | getattr(extra, key) for key in mappings},
@@ -56,7 +56,7 @@ def with_more_edges(case, rng):
 
 def with_fewer_edges(case, rng):
     """Take away an edge into a free table. Every law that is left is a law of the model."""
-    dropout = set(itertools.pairwise(case.hides)) if case.monotone else set()
+    dropout = set(itertools.pairwise(case.indicates)) if case.monotone else set()
     present = [
         (parent, child)
         for child, parents in case.connected_part().parents.items()

@@ -96,6 +96,6 @@ def _within(case, entries):
 
 def _distances(case):
     """Return each node's distance from the query, or for a whole law from an indicator."""
-    sources = case.named(case.query) if len(case.query) > 1 else case.hides or case.levels
+    sources = case.named(case.query) if len(case.query) > 1 else case.indicates or case.levels
     distances = nx.multi_source_dijkstra_path_length(case.graph(), set(sources))
     return {name: distances.get(name, len(case.levels)) for name in case.levels}

@@ -38,7 +38,7 @@ def draw_strata(rng):
         "strata",
         levels=dict.fromkeys(["U", "X", "Y", "Z", "R_Y"], 2),
         parents={"U": [], "X": [], "Y": [], "Z": ["X", "Y"], "R_Y": ["Y"]},
-        hides={"R_Y": ("Y",)},
+        indicates={"R_Y": ("Y",)},
         seen={"R_Y": 1},
         latent=("U",),
     )
@@ -80,15 +80,15 @@ def draw_graph(rng, kind, size, letter="X"):
     if gates == 1:
         motif = rng.choice(["", "", "shadow", "unit"])
     planted = _plant(motif, focus, parents, rng)
-    hides = {f"R_{hidden[0]}": hidden for hidden in planted}
+    indicates = {f"R_{hidden[0]}": hidden for hidden in planted}
     free = [name for name in names if not planted or name not in focus]
     free.sort(key=lambda name: abs(names.index(name) - start - 1) + rng.uniform(0, 8))
-    while free and len(hides) < gates:
+    while free and len(indicates) < gates:
         hidden = tuple(free[: rng.choice([1] * 7 + [2])])
-        hides[f"R_{hidden[0]}"], free = hidden, free[len(hidden) :]
-    hides, before = dict(sorted(hides.items())), []
-    monotone = len(hides) > 1 and not planted and rng.random() < 0.2
-    for indicator, hidden in hides.items():
+        indicates[f"R_{hidden[0]}"], free = hidden, free[len(hidden) :]
+    indicates, before = dict(sorted(indicates.items())), []
+    monotone = len(indicates) > 1 and not planted and rng.random() < 0.2
+    for indicator, hidden in indicates.items():
         k = names.index(hidden[0])
         near = names[max(0, k - 2) : k + (rng.choice([0, 0, 1]) if monotone else 3)]
         parents[indicator] = set(planted.get(hidden) or _some(rng, near, density))
@@ -98,18 +98,18 @@ def draw_graph(rng, kind, size, letter="X"):
     for name in latent:
         k = rng.randrange(len(names))
         near = names[max(0, k - 2) : k + 3]
-        near += [r for r, hidden in hides.items() if hidden[0] in near]
+        near += [r for r, hidden in indicates.items() if hidden[0] in near]
         for child in rng.sample(near, rng.choice([2, 2, 3])):
             parents[child].add(name)
-    order = [*latent, *names, *hides]
+    order = [*latent, *names, *indicates]
     case = Case(
         kind,
         levels=dict.fromkeys(order, 2),
         parents={name: sorted(parents[name], key=order.index) for name in order},
-        hides=hides,
-        seen={r: int(rng.random() > 0.1) for r in hides},
+        indicates=indicates,
+        seen={r: int(rng.random() > 0.1) for r in indicates},
         latent=tuple(latent),
-        monotone=tuple(n for hidden in hides.values() for n in hidden) if monotone else (),
+        monotone=tuple(n for hidden in indicates.values() for n in hidden) if monotone else (),
         known=("P", focus[:1], []) if motif == "unit" else None,
     )
     return case, focus
@@ -137,9 +137,9 @@ def add_family(case, rng, name, family=None):
     children = [n for n in case.families if name in case.parents[n]]
     if name in case.latent or children or any(p in case.latent and p in case.open for p in parents):
         return
-    if name in case.hides and case.monotone:
+    if name in case.indicates and case.monotone:
         return
-    family = family or ("Bernoulli" if name in case.hides else rng.choice(_FINITE))
+    family = family or ("Bernoulli" if name in case.indicates else rng.choice(_FINITE))
     case.levels[name] = {"Bernoulli": 2, "Binomial": 3, "Multinomial": 2}.get(family, 0)
     case.open = tuple(n for n in case.open if n != name)
     case.continuous = tuple(n for n in case.continuous if n != name)
@@ -164,7 +164,7 @@ _FINITE = ["Bernoulli", "Bernoulli", "Bernoulli", "Binomial", "Multinomial"]
 def _factor(case, rng, parent):
     if parent in case.vectors:
         return "[]", parent, rng.choice([1, 2])
-    if parent in case.hides or rng.random() < 0.6:
+    if parent in case.indicates or rng.random() < 0.6:
         return parent
     if parent in case.continuous:
         return ">", parent, 0

@@ -93,13 +93,13 @@ class Law:
     def mechanism(self, count=150):
         """Compare the chance of a pattern at values that agree on what it shows (Rubin 1976)."""
         case = self.case
-        if not case.hides:
+        if not case.indicates:
             return None
-        seen = self.rng.random((len(case.hides), count)) < self.rng.random(count)
+        seen = self.rng.random((len(case.indicates), count)) < self.rng.random(count)
         if case.monotone:
             seen = np.sort(seen, axis=0)[::-1]
-        shown = {n: seen[k] for k, hidden in enumerate(case.hides.values()) for n in hidden}
-        pattern = {r: seen[k] == case.seen[r] for k, r in enumerate(case.hides)}
+        shown = {n: seen[k] for k, hidden in enumerate(case.indicates.values()) for n in hidden}
+        pattern = {r: seen[k] == case.seen[r] for k, r in enumerate(case.indicates)}
         first, other = (
             {n: self.rng.integers(case.levels[n], size=count) for n in case.variables}
             for _ in range(2)
@@ -114,7 +114,7 @@ class Law:
         """Say whether the query has its true value among the units with its variables seen."""
         case, state = self.case, self.rng.bit_generator.state
         named = set(case.named(case.query))
-        gates = {r: case.seen[r] for r, hidden in case.hides.items() if named & set(hidden)}
+        gates = {r: case.seen[r] for r, hidden in case.indicates.items() if named & set(hidden)}
         true = self.value(case.query)
         self.rng.bit_generator.state = state
         return bool((true == self.value(case.query, among=gates)).all())
@@ -122,7 +122,7 @@ class Law:
     def seen_weights(self, count):
         """Return random weights, which are the same at all the values of what is missing."""
         case, weights = self.case, []
-        gates = {n: r for r, hidden in case.hides.items() for n in hidden}
+        gates = {n: r for r, hidden in case.indicates.items() for n in hidden}
         for name in case.variables:
             if name in gates:
                 array = self._random(2, case.levels[name], count)
@@ -159,7 +159,7 @@ class Law:
             case ("target",):
                 return anywhere(case.variables)
             case ("full",):
-                return anywhere([*case.variables, *case.hides])
+                return anywhere([*case.variables, *case.indicates])
             case ("P", targets, conditions):
                 return anywhere(targets, conditions)
             case ("do", outcome, treatment):
@@ -229,8 +229,8 @@ class Law:
                 table[(*row, k)] = entry.numerator * pow(entry.denominator, -1, PRIME) % PRIME
         if case.equation == "tied" and name == case.known[1]:
             table[1] = table[0]
-        for before in parents if case.monotone and name in case.hides else ():
-            if before in case.hides:
+        for before in parents if case.monotone and name in case.indicates else ():
+            if before in case.indicates:
                 np.moveaxis(free, parents.index(before), 0)[1 - case.seen[before]] = False
                 table[~free] = 1 - case.seen[name]
         table[..., 0] = (1 - table[..., 1:].sum(-1)) % PRIME

@@ -13,24 +13,24 @@ def draw(rng):
     names = list("ABCD"[: rng.choice(count.get(kind, [2, 2, 3, 3, 3, 3, 4]))])
     latent = ("U",) if kind != "continuous families" and rng.random() < 0.2 else ()
     missable = sorted(rng.sample(names, rng.randint(1, min(len(names), 3))))
-    hides = {f"R_{name}": (name,) for name in rng.sample(missable, len(missable))}
+    indicates = {f"R_{name}": (name,) for name in rng.sample(missable, len(missable))}
     monotone = ()
     if len(missable) > 1 and rng.random() < 0.15:
-        hides = {f"R_{name}": (name,) for name in missable[2:]} | {"S": tuple(missable[:2])}
-    if len(hides) > 1 and rng.random() < 0.2:
-        monotone = tuple(name for hidden in hides.values() for name in hidden)
-    order, density = [*latent, *names, *hides], rng.choice([0.25, 0.4, 0.55])
+        indicates = {f"R_{name}": (name,) for name in missable[2:]} | {"S": tuple(missable[:2])}
+    if len(indicates) > 1 and rng.random() < 0.2:
+        monotone = tuple(name for hidden in indicates.values() for name in hidden)
+    order, density = [*latent, *names, *indicates], rng.choice([0.25, 0.4, 0.55])
     parents = {
         name: [p for p in order[:k] if rng.random() < density + 0.2 * (name in names)]
         for k, name in enumerate(order)
     }
-    for before, after in itertools.pairwise(hides if monotone else ()):
+    for before, after in itertools.pairwise(indicates if monotone else ()):
         parents[after] = [p for p in order if p in parents[after] or p == before]
     levels = dict.fromkeys(order, 2)
     for name in rng.choices([*latent, *names], k=rng.choice([0, 1, 1, 2]) * (len(names) < 4)):
         levels[name] += 1
-    seen = {r: int(rng.random() > 0.15) for r in hides}
-    case = Case(kind, levels, parents, hides, seen, latent, monotone)
+    seen = {r: int(rng.random() > 0.15) for r in indicates}
+    case = Case(kind, levels, parents, indicates, seen, latent, monotone)
     if kind == "open":
         case.open = tuple(n for n in [*latent, *names] if rng.random() < 0.8) or (names[0],)
     elif kind != "categorical":
@@ -43,10 +43,10 @@ def draw(rng):
 
 def _add_families(case, rng):
     for name, parents in case.parents.items():
-        continuous = case.kind == "continuous families" and name not in case.hides
+        continuous = case.kind == "continuous families" and name not in case.indicates
         if name in case.latent or rng.random() < 0.3 * (not continuous):
             continue
-        if case.monotone and name in case.hides:
+        if case.monotone and name in case.indicates:
             continue
         family = "Bernoulli" if case.levels[name] == 2 else "Binomial"
         if continuous and (name == case.variables[-1] or rng.random() < 0.7):
@@ -79,7 +79,7 @@ def _query(case, rng):
         ("P", [first], [second]),
         ("P", [first, second], others[:1]),
         ("P", [first], [second, *others]),
-        ("P", [rng.choice(list(case.hides))], variables[: rng.randint(0, 2)]),
+        ("P", [rng.choice(list(case.indicates))], variables[: rng.randint(0, 2)]),
         ("cell", {first: 1}, {second: 0} if rng.random() < 0.5 else {}),
         ("E", first, {second: 1} if rng.random() < 0.5 else {}),
         ("difference", first, second),
@@ -91,7 +91,7 @@ def _query(case, rng):
 
 
 def _add_known(case, rng):
-    name, indicator = rng.choice(case.variables), rng.choice(list(case.hides))
+    name, indicator = rng.choice(case.variables), rng.choice(list(case.indicates))
     if case.families:
         case.known = ("parameter", rng.choice(case.parameters))
         return
@@ -112,7 +112,7 @@ def draw_tied(rng):
     """Draw a model in which a known odds ratio of 1 takes an edge into an indicator away."""
     while True:
         case = draw(rng)
-        for indicator in case.hides if case.kind == "categorical" and not case.monotone else ():
+        for indicator in case.indicates if case.kind == "categorical" and not case.monotone else ():
             parents = case.parents[indicator]
             if len(parents) == 1 and parents[0] in case.variables and case.levels[parents[0]] == 2:
                 case.known, case.equation = ("OR", indicator, parents[0]), "tied"

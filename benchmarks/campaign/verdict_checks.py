@@ -86,9 +86,9 @@ def against_plain_questions(trial, result):
         result = trial.ask(trial.case, timeout=_PATIENT)
     trial.expect("the mechanism", result.mechanism == true, f"{result.mechanism} for {true}")
     plain = case.query[0] not in ("full", "do", "NIE", "NDE", "parameter", "parameters", "point")
-    if not case.hides:
+    if not case.indicates:
         trial.expect("no indicator, no word on complete cases", not result.complete_cases)
-    elif plain and (case.query == ("target",) or not {*case.named(case.query)} & {*case.hides}):
+    elif plain and (case.query == ("target",) or not {*case.named(case.query)} & {*case.indicates}):
         if result.complete_cases and trial.case.is_finite:
             trial.expect("complete cases are valid if said to be", law.complete_cases())
         elif not result.complete_cases:

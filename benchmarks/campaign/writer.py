@@ -27,7 +27,7 @@ class Writer:
             case.query[0] in ("E", "difference", "NIE", "NDE", "above") or case.equation == "tied"
         )
         for name, count in case.levels.items():
-            if name in case.hides:
+            if name in case.indicates:
                 self.labels[name] = rng.sample("01", 2)
             else:
                 labels = self.labels[name] = rng.sample(WORDS if counted else LABELS, count)
@@ -43,7 +43,7 @@ class Writer:
         variables = {
             names[n]: self._space(n)
             for n in names
-            if n in case.families or (n not in case.hides and n not in case.open)
+            if n in case.families or (n not in case.indicates and n not in case.open)
         }
         known = [self.text(case.known)] if case.known else []
         return {
@@ -53,7 +53,7 @@ class Writer:
             "monotone": [names[n] for n in case.monotone],
             "indicators": {
                 names[r]: {"of": [names[n] for n in of], "seen": int(self.labels[r][case.seen[r]])}
-                for r, of in case.hides.items()
+                for r, of in case.indicates.items()
             },
             "query": self.text(case.query),
             "known": [f"{known[0]} = {value}"] if case.equation else known,

@@ -13,6 +13,7 @@ from symident.api.suggesting import Suggesting
 from symident.errors import InputError, LimitError
 from symident.model.levels import Levels
 from symident.model.query_reader import read_query
+from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.results import Result
 
@@ -45,8 +46,8 @@ class Drawing(Base):
         `out` names a file to write as well; its ending gives the format if none is named. The
         obstruction is marked unless the query is identified. `standalone` makes TikZ a document.
         """
-        from symident.views import pictures
-        from symident.views.diagram import lay_out
+        from symident.report import pictures
+        from symident.report.diagram import lay_out
 
         kind = _format(format, out)
         if standalone and kind != "tikz":
@@ -71,7 +72,7 @@ class Drawing(Base):
         progress: budget.Progress | None = None,
     ) -> str:
         """Return one offline HTML page on the model's queries, and write it to `out` if given."""
-        from symident.views import web
+        from symident.report import web
 
         outputs.refuse_existing([out] if out else [], force)
         spec = self._asking(query, known, None, levels)
@@ -85,7 +86,7 @@ class Drawing(Base):
         return page
 
     def _repr_html_(self) -> str:
-        from symident.views import web
+        from symident.report import web
 
         title = f"<p><strong>{escape(self._spec.title)}</strong></p>" * bool(self._spec.title)
         return web.cell(title + web.model(self._spec))
@@ -110,13 +111,13 @@ def _format(format: str | None, out: outputs.Target | None) -> str:
 
 def _obstruction(spec: Spec, result: Result | None = None) -> Mapping[str, str] | None:
     """Return the obstruction that bears on the first query, unless something gets around it."""
-    from symident import questions
-    from symident.graphical import plain
+    from symident.graphical import implications
+    from symident.identify import planner
 
-    found = plain.obstruction(spec, read_query(spec, spec.queries[0]))
+    found = implications.obstruction(spec, read_query(spec, spec.queries[0]))
     if found and result is None:
         with contextlib.suppress(LimitError), budget.allow(_SECONDS_TO_MARK):
-            result = questions.check(spec, 0)
+            result = planner.check(Question.read(spec, spec.queries[0], spec.using), 0)
     if result is None:
         return found
     return None if result.settled else result.obstruction or found

@@ -16,6 +16,7 @@ from symident.model import sources
 from symident.model.document import from_document, texts
 from symident.model.levels import Levels, with_levels
 from symident.model.query_reader import read_knowledge, read_query
+from symident.model.question import Question
 from symident.model.sources import Source
 from symident.results import Jacobian, KnownSets, Result
 
@@ -98,13 +99,17 @@ class Model(Suggesting, Bounding, Fitting, Drawing):
         expect from `sample_size` units. After `timeout` seconds the result holds what was shown so
         far. The seed chooses the counterexample; it does not change a settled verdict.
         """
-        from symident import questions
+        from symident.identify import planner
 
         if sample_size < 1:
             raise InputError("The sample size must be 1 or more.")
         with budget.allow(budget.seconds(timeout), progress):
             spec = self._asking(one(query), known, using, levels)
-            return questions.check(spec, seed, sample_size if at_values else None)
+            return planner.check(
+                Question.read(spec, spec.queries[0], spec.using),
+                seed,
+                sample_size if at_values else None,
+            )
 
     def known_sets(
         self,
@@ -118,11 +123,11 @@ class Model(Suggesting, Bounding, Fitting, Drawing):
         progress: budget.Progress | None = None,
     ) -> KnownSets:
         """Return every minimal set of parameters, or of those `among`, that fixes a query."""
-        from symident import questions
+        from symident.identify import planner
 
         with budget.allow(budget.seconds(timeout), progress):
             spec = self._asking(one(query), known, using, levels)
-            return questions.list_known_sets(spec, tuple(dict.fromkeys(texts(among, "among"))), 0)
+            return planner.list_known_sets(spec, tuple(dict.fromkeys(texts(among, "among"))), 0)
 
     def jacobian(
         self,
@@ -134,16 +139,16 @@ class Model(Suggesting, Bounding, Fitting, Drawing):
         progress: budget.Progress | None = None,
     ) -> Jacobian:
         """Return the evidence's equations, their Jacobian, rank and factored determinant."""
-        from symident import questions
+        from symident.identify import planner
 
         with budget.allow(budget.seconds(timeout), progress):
-            return questions.jacobian(self._asking(None, known, using, levels))
+            return planner.jacobian(self._asking(None, known, using, levels))
 
     def observed_law(self, *, levels: Levels | None = None) -> dict[str, Any]:
         """Return, in sympy, each observed cell's probability or each pattern's density."""
-        from symident import questions
+        from symident.identify import planner
 
-        return questions.observed_law(self._asking(None, None, None, levels))
+        return planner.observed_law(self._asking(None, None, None, levels))
 
     def asking(self, query: Texts = None, *, known: Texts = None) -> "Model":
         """Return a copy with other default queries or more that is known, having read them all."""

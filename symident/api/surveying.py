@@ -2,7 +2,7 @@
 
 from symident import budget
 from symident.api.base import DEFAULT_TIMEOUT
-from symident.census.summary import Atlas
+from symident.atlases.summary import Atlas
 from symident.outputs import Target
 from symident.sweep import Runner
 
@@ -27,7 +27,7 @@ def atlas(
     >>> atlas(1).full["not-identified"]
     1
     """
-    from symident.census.survey import survey
+    from symident.atlases.survey import survey
 
     runner = Runner(jobs, scheduler)
     with budget.allow(budget.seconds(None), progress):

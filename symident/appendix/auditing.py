@@ -23,7 +23,7 @@ from symident.appendix.exhibits import Cell, Table
 from symident.appendix.formulas import expression
 from symident.model.functions import write
 from symident.model.names import listing
-from symident.views.text import wrap
+from symident.report.text import wrap
 
 STATUSES = ("agrees", "differs", "unsettled", "reading", "private")
 """No computation tests the last two: a remark on the text, and a table that needs private data."""

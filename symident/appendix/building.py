@@ -7,7 +7,7 @@ from numbers import Integral
 from symident import budget
 from symident.api import Model, load
 from symident.api.base import DEFAULT_TIMEOUT, Texts
-from symident.appendix import own, printed
+from symident.appendix import printed, user_model
 from symident.appendix.document import Appendix, Section
 from symident.appendix.exhibits import Table
 from symident.errors import InputError, LimitError
@@ -64,10 +64,10 @@ def tables(
         asked = (asked if levels is None else asked.with_levels(levels)).asking(query, known=known)
         study = None
         if simulations:
-            from symident.appendix.own_study import Study
+            from symident.appendix.user_study import Study
 
             study = Study.of(asked, sample_size, seed)
-        sections = own.sections(asked, using, among, timeout)
+        sections = user_model.sections(asked, using, among, timeout)
         sections += [study.section(replicates, runner)] if study else []
         return Appendix(asked.title or "Identification of the model", sections)
 

@@ -16,10 +16,10 @@ from symident.appendix.exhibits import Boxes, Cell, Exhibit, Figure, Measured, P
 from symident.data.sample import Sample
 from symident.errors import InputError
 from symident.estimate import methods, simulation
-from symident.estimate.derivatives import Array
 from symident.estimate.response import Response
 from symident.estimate.rows import Rows
 from symident.model.spec import Spec
+from symident.numerics.derivatives import Array
 from symident.sweep import Runner
 
 REPLICATES = 200

@@ -9,7 +9,7 @@ from symident import budget, outputs
 from symident.appendix import plotting, rendering, typesetting
 from symident.appendix.exhibits import Exhibit, Figure
 from symident.errors import InputError, MissingExtraError, did_you_mean
-from symident.views import escaping, figures
+from symident.report import escaping, figures
 
 FORMAT = 1
 

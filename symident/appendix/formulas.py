@@ -13,8 +13,8 @@ from symident.errors import InputError
 from symident.model.arguments import Reader
 from symident.model.functions import write
 from symident.model.names import latex_name
+from symident.report.mathml import lines_with_latex
 from symident.results import Result
-from symident.views.mathml import lines_with_latex
 
 _BREAK = r"\,\allowbreak "
 _WIDEST_PIECE = 26

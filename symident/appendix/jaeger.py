@@ -8,7 +8,7 @@ from symident.appendix.document import Section
 from symident.appendix.exhibits import Cell, Figure, Table
 from symident.appendix.library import CATALOG
 from symident.coarse.space import braces
-from symident.views.coarse_figures import simplex_figure, surface_figure
+from symident.report.coarse_figures import simplex_figure, surface_figure
 
 _DIGITS = 6
 

@@ -15,15 +15,16 @@ import numpy as np
 
 from symident.appendix.exhibits import Boxes, Cell, Exhibit, Figure, Measured, Panel, Table
 from symident.errors import InputError
-from symident.estimate import bootstrap, expectations, simulation
-from symident.estimate.derivatives import Array
+from symident.estimate import bootstrap, simulation
 from symident.estimate.estimates import CRITICAL, LEVEL
 from symident.estimate.mle import Estimator
-from symident.estimate.numeric import numeric
-from symident.estimate.quantities import Quantities
+from symident.law.quadrature import expectations
+from symident.law.quadrature.joint import numeric
+from symident.law.quadrature.quantities import Quantities
 from symident.model import sources
 from symident.model.document import from_document
 from symident.model.spec import Spec
+from symident.numerics.derivatives import Array
 from symident.sweep import Runner
 
 BIAS_REPLICATES, REPLICATES = 25, 200

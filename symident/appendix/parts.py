@@ -8,11 +8,11 @@ from symident.appendix.exhibits import Cell, Math, Table
 from symident.appendix.formulas import formula, label, reread
 from symident.model.names import listing
 from symident.model.spec import Node, Spec, numbered
+from symident.report.known_sets import caveat
+from symident.report.suggestions import table_remarks
+from symident.report.text import headline, summary
 from symident.results import Jacobian, KnownSets, Result, Verdict
 from symident.suggest.results import LevelTable
-from symident.views.known_sets import caveat
-from symident.views.suggestions import table_remarks
-from symident.views.text import headline, summary
 
 
 def model(stem: str, spec: Spec) -> Table:
@@ -171,7 +171,9 @@ def _exact(value: Any) -> Cell:
 def _role(node: Node) -> str:
     if node.role != "indicator":
         return node.role
-    return f"{node.seen} if {', '.join(node.hides)} {'are' if node.hides[1:] else 'is'} seen"
+    return (
+        f"{node.seen} if {', '.join(node.indicates)} {'are' if node.indicates[1:] else 'is'} seen"
+    )
 
 
 def _law(spec: Spec, node: Node) -> str:

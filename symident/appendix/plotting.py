@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from symident.appendix.exhibits import Boxes, Curve, Figure, Panel
-from symident.views.figures import OPEN_AXES, blank, to_bytes
+from symident.report.figures import OPEN_AXES, blank, to_bytes
 
 # The palette of Okabe and Ito, which readers with colour blindness can tell apart.
 _COLOURS = ("#0072B2", "#E69F00", "#009E73", "#CC79A7", "#56B4E9", "#D55E00")

@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from symident.bounds.functions import FUNCTIONS
 from symident.bounds.steps import Steps
 from symident.errors import LimitError
-from symident.laws.quantities import refuse_if_large
+from symident.law.tensor.quantities import refuse_if_large
 from symident.model.expressions import Event
 from symident.model.spec import Spec
 from symident.model.tables import Layout

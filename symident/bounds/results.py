@@ -135,12 +135,12 @@ class Bounds:
 
     def plot(self) -> Any:
         """Return a matplotlib figure of the curves."""
-        from symident.views.bounds_plot import figure
+        from symident.report.bounds_plot import figure
 
         return figure(self)
 
     def __str__(self) -> str:
-        from symident.views.bounds import describe
+        from symident.report.bounds import describe
 
         return describe(self)
 

@@ -36,7 +36,7 @@ def atlas(
     If a run is stopped, the same command goes on from the last line of FILE.
     """
     from symident import api
-    from symident.views.progress import progress_bar
+    from symident.report.progress import progress_bar
 
     try:
         with reporting(""), progress_bar() as progress:

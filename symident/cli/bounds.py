@@ -80,15 +80,15 @@ def bounds(
       symident bounds "Y -> R_Y" data.csv --query "P(Y=yes)" --plot curve.png
     """
     from symident import outputs
-    from symident.views.bounds import describe
-    from symident.views.progress import progress_bar
+    from symident.report.bounds import describe
+    from symident.report.progress import progress_bar
 
     if source == data == "-":
         raise click.UsageError("Only one of MODEL and DATA can come from standard input.")
     model = load(source, levels)
     with reporting(""):
         if plot:
-            from symident.views.figures import file_format, to_bytes
+            from symident.report.figures import file_format, to_bytes
 
             outputs.refuse_existing([plot], force)
             kind = file_format(plot)

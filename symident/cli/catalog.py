@@ -58,7 +58,7 @@ def catalog(
 
 
 def _listing(entries: Sequence["Entry"]) -> Iterator[str]:
-    from symident.views.text import wrap
+    from symident.report.text import wrap
 
     for group, found in itertools.groupby(entries, lambda entry: entry.group):
         members = list(found)

@@ -73,9 +73,9 @@ def check(
     MODEL is a TOML, dagitty or DOT file, a catalog entry, a graph in quotes, or - for standard
     input. R_Y is the response indicator of Y: it is 1 when Y is seen.
     """
-    from symident.views.progress import progress_bar
-    from symident.views.suggestions import describe_table
-    from symident.views.text import describe
+    from symident.report.progress import progress_bar
+    from symident.report.suggestions import describe_table
+    from symident.report.text import describe
 
     levels, ranges = split_levels(levels)
     if ranges and (at_values or latex):
@@ -149,8 +149,8 @@ def verify(first: str, second: str | None, timeout: float, as_json: bool) -> Non
     entry that holds a published pair. The exit status is 1 unless everything is valid.
     """
     from symident.api import verify_all
-    from symident.views.progress import progress_bar
-    from symident.views.text import wrap
+    from symident.report.progress import progress_bar
+    from symident.report.text import wrap
 
     models = (first, None) if second is None else (load(first, ()), load(second, ()))
     with reporting(first if second is None else ""), progress_bar() as progress:
@@ -186,8 +186,8 @@ def known_sets(
     as_json: bool,
 ) -> None:
     """List the minimal sets of parameters that must be known."""
-    from symident.views.known_sets import describe
-    from symident.views.progress import progress_bar
+    from symident.report.known_sets import describe
+    from symident.report.progress import progress_bar
 
     with reporting(model):
         loaded = load(model, levels).asking(queries, known=known)
@@ -221,7 +221,7 @@ def jacobian(
     as_json: bool,
 ) -> None:
     """Print a model's equations, Jacobian, rank and determinant."""
-    from symident.views.progress import progress_bar
+    from symident.report.progress import progress_bar
 
     loaded = load(model, levels)
     with reporting(model), progress_bar() as progress:

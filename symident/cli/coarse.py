@@ -77,8 +77,8 @@ def coarse(
     """
     from symident import coarse as library
     from symident import outputs
-    from symident.views.coarse import describe
-    from symident.views.progress import progress_bar
+    from symident.report.coarse import describe
+    from symident.report.progress import progress_bar
 
     if source is None:
         _list_examples(as_json)
@@ -88,7 +88,7 @@ def coarse(
         if save and save.suffix.lower() != ".toml":
             raise InputError(f"The name of the coarse file, {save}, must end in .toml.")
         if plot:
-            from symident.views import figures
+            from symident.report import figures
 
             kind = figures.file_format(plot)
     with reporting(source if data is None else ""), progress_bar() as progress:

@@ -37,7 +37,7 @@ def draw(
 ) -> None:
     """Draw a model's graph, with its indicators, latents and obstruction marked."""
     from symident import outputs
-    from symident.views.pictures import omitted
+    from symident.report.pictures import omitted
 
     out = None if out == "-" else out
     if kind == "png" and not out and sys.stdout.isatty():
@@ -89,7 +89,7 @@ def report(
 ) -> None:
     """Write one offline HTML page: graph, verdict, evidence and suggestions."""
     from symident import outputs
-    from symident.views.progress import progress_bar
+    from symident.report.progress import progress_bar
 
     file = None if out == "-" else out
     loaded = load(model, levels)

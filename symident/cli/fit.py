@@ -76,7 +76,7 @@ def fit(
     symident fit slovenia-2 slovenia --counts count
     symident simulate criss-cross-simulation | symident fit criss-cross-simulation - -m gee
     """
-    from symident.views.progress import progress_bar
+    from symident.report.progress import progress_bar
 
     if model == data == "-":
         raise click.UsageError("Standard input can hold the model or the data, but not both.")

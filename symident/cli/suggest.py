@@ -68,8 +68,8 @@ def suggest(
     --levels M=2..4,Y=2..4, give the table of verdicts by category count.
     """
     from symident import outputs
-    from symident.views import suggestions as view
-    from symident.views.progress import progress_bar
+    from symident.report import suggestions as view
+    from symident.report.progress import progress_bar
 
     fixed, ranges = split_levels(levels)
     with reporting(model):

@@ -61,7 +61,7 @@ def tables(
     symident tables my-model.toml --out my-appendix
     """
     from symident.appendix import building
-    from symident.views.progress import progress_bar
+    from symident.report.progress import progress_bar
 
     with reporting(""):
         _check_output("appendix", out, force, latex, as_json)
@@ -91,7 +91,7 @@ def audit(
 ) -> None:
     """Set each claim that the papers print beside the computed one."""
     from symident.appendix import auditing
-    from symident.views.progress import progress_bar
+    from symident.report.progress import progress_bar
 
     with reporting(""), progress_bar() as progress:
         _check_output("audit", out, force, latex, as_json)

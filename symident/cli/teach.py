@@ -65,8 +65,8 @@ def exercise(
     and the solutions are in DIR/teacher.
     """
     from symident import teach
+    from symident.report.progress import progress_bar
     from symident.teach.worksheets import DEFAULT_TITLE
-    from symident.views.progress import progress_bar
 
     with reporting(""), progress_bar() as progress:
         made = teach.exercise(
@@ -107,7 +107,7 @@ def grade(
     Notebooks are read, and never run.
     """
     from symident import teach
-    from symident.views.progress import progress_bar
+    from symident.report.progress import progress_bar
 
     with reporting(""), progress_bar() as progress:
         marks = teach.grade(

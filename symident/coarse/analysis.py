@@ -139,12 +139,12 @@ class Analysis:
 
     def plot(self) -> Any:
         """Return a matplotlib figure. It needs the extra `plot`."""
-        from symident.views import coarse_figures
+        from symident.report import coarse_figures
 
         return coarse_figures.figure(self)
 
     def __str__(self) -> str:
-        from symident.views import coarse
+        from symident.report import coarse
 
         return coarse.describe(self)
 

@@ -16,7 +16,6 @@ from typing import Any
 import numpy as np
 import sympy
 
-from symident import selection
 from symident.coarse import frames
 from symident.coarse.car import Coarsening, Columns
 from symident.coarse.data import Data
@@ -27,6 +26,7 @@ from symident.coarse.space import Space
 from symident.data.levels import with_data_levels
 from symident.data.matching import open_table, read_sample
 from symident.errors import InputError, LimitError
+from symident.identify import selection
 from symident.model import sources
 from symident.model.declarations import read_constant, read_interval
 from symident.model.document import from_document

@@ -14,13 +14,13 @@ from functools import cached_property
 import numpy as np
 import sympy
 
-from symident.coarse import climbing, likelihood
-from symident.coarse.climbing import TIE, Summit
+from symident.coarse import likelihood, optimize
 from symident.coarse.compatible import Assumption, compatibility
 from symident.coarse.concave import Floats
 from symident.coarse.data import Data
 from symident.coarse.family import Family
 from symident.coarse.maxima import Number, Solution
+from symident.coarse.optimize import TIE, Summit
 from symident.coarse.space import Members, Names
 from symident.coarse.strata import Stratum, reachable
 from symident.coarse.values import Value
@@ -78,7 +78,7 @@ class Search:
     ) -> None:
         """The hints are further starts, as values of all the parameters."""
         self.data, self.family, self._starts, self._hints = data, family, starts, hints
-        self.objective = climbing.face_value_loss(data)
+        self.objective = optimize.face_value_loss(data)
         self._solutions: dict[Members, Solution] = {}
         self._summits: dict[Stratum, list[Summit]] = {}
         self.everything = tuple(range(len(data.space)))
@@ -95,10 +95,10 @@ class Search:
 
     def summits(self, stratum: Stratum) -> list[Summit]:
         if stratum not in self._summits:
-            points = climbing.starts(stratum, self.data, self._starts)
+            points = optimize.starts(stratum, self.data, self._starts)
             points += self._hints if stratum is self.family.whole else []
             least = self.least(stratum.support) if self._hints else -np.inf
-            self._summits[stratum] = climbing.search(stratum, self.objective, points, least)
+            self._summits[stratum] = optimize.search(stratum, self.objective, points, least)
         return self._summits[stratum]
 
     @cached_property
@@ -125,8 +125,8 @@ class Search:
         """Search from these summits first, so that the result is at least as likely as they."""
         whole = self.family.whole
         points = [*(s.stratum.parameters(s.point) for s in summits), *self._hints]
-        points += climbing.starts(whole, self.data, self._starts // 2)
-        return climbing.search(whole, climbing.unrestricted_loss(self.data), points, 0.0)[0]
+        points += optimize.starts(whole, self.data, self._starts // 2)
+        return optimize.search(whole, optimize.unrestricted_loss(self.data), points, 0.0)[0]
 
     def statistic(self, loss: float, unrestricted: float) -> float:
         return (
@@ -140,7 +140,7 @@ def fit(data: Data, family: Family, *, starts: int = STARTS) -> Fit:
     search = Search(data, family, max(2, starts))
     tops = [top for top in search.tops if not any(_has_slid(top, t) for t in search.tops)]
     possible = (top for top in tops if all(top.law[list(s)].any() for s in data.sets))
-    polished = [climbing.polish(top, search.objective) for top in possible]
+    polished = [optimize.polish(top, search.objective) for top in possible]
     if not polished:
         raise InputError(
             "No values of the parameters were found that can give these data. Check the "

@@ -17,10 +17,10 @@ from functools import partial
 import numpy as np
 
 from symident.coarse import likelihood, parametric
-from symident.coarse.climbing import TIE
 from symident.coarse.concave import Floats
 from symident.coarse.data import Data
 from symident.coarse.family import Family
+from symident.coarse.optimize import TIE
 from symident.coarse.parametric import Estimate, Fit, Search
 from symident.coarse.space import Members
 from symident.errors import InputError, LimitError, OutOfTimeError

@@ -90,8 +90,8 @@ def indicators(
     found = {}
     for name in spec.indicators:
         node = spec.nodes[name]
-        first = node.hides[0]
-        for one, other in itertools.permutations(node.hides, 2):
+        first = node.indicates[0]
+        for one, other in itertools.permutations(node.indicates, 2):
             columns[one][0].refuse(
                 gaps[one] & ~gaps[other] & used,
                 f"while {other} is seen",
@@ -121,7 +121,7 @@ def latent_hint(spec: Spec, name: str) -> str:
 def check_dropout(spec: Spec, sample: Sample) -> list[str]:
     """Refuse data and a model that disagree on monotone dropout, and return notes."""
     gaps = {r: sample.values[r] != spec.nodes[r].seen for r in spec.indicators}
-    hidden = {r: spec.nodes[r].hides[0] for r in spec.indicators}
+    hidden = {r: spec.nodes[r].indicates[0] for r in spec.indicators}
     for earlier, later in itertools.pairwise(spec.dropout):
         returned = gaps[earlier] & ~gaps[later]
         if returned.any():
@@ -135,7 +135,7 @@ def check_dropout(spec: Spec, sample: Sample) -> list[str]:
     nested = [(a, b) for a, b in itertools.combinations(order, 2) if not (gaps[a] > gaps[b]).any()]
     undeclared = [pair for pair in nested if not set(pair) <= set(spec.dropout)]
     if undeclared and set(itertools.pairwise(order)) <= set(nested):
-        visits = [name for r in order for name in spec.nodes[r].hides]
+        visits = [name for r in order for name in spec.nodes[r].indicates]
         if (gaps[order[0]] == gaps[order[-1]]).all():
             advice = "If they can only be missing together, give them one indicator, or declare"
         else:

@@ -14,13 +14,13 @@ import numpy as np
 
 from symident.data.sample import Sample
 from symident.errors import InputError, LimitError
-from symident.estimate.derivatives import Array
 from symident.estimate.estimates import LEVEL, Estimate, Estimates
 from symident.estimate.mle import Estimator
 from symident.model.document import from_document
 from symident.model.families import Definitions, definitions
 from symident.model.names import listing
 from symident.model.spec import Spec
+from symident.numerics.derivatives import Array
 from symident.sweep import Runner
 
 MIN_REPLICATES, MAX_REPLICATES = 20, 100_000

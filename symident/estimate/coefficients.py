@@ -9,14 +9,14 @@ checker would reach the same verdict, but by solving equations in every stratum.
 import numpy as np
 import sympy
 
-from symident.estimate.derivatives import Array, Formula
-from symident.estimate.numeric import Numeric, numeric
 from symident.estimate.rows import inverse
 from symident.estimate.space import known_values
+from symident.law.quadrature.joint import QuadratureLaw, numeric
 from symident.model import independence
 from symident.model.functions import Phi, expit
 from symident.model.independence import gates
 from symident.model.spec import Spec
+from symident.numerics.derivatives import Array, Formula
 
 _POINTS = 10
 """The values of the parents that are tried, for each coefficient."""
@@ -35,7 +35,7 @@ def identified(spec: Spec) -> set[str]:
     }
 
 
-def predictors(model: Numeric, name: str) -> list[Formula] | None:
+def predictors(model: QuadratureLaw, name: str) -> list[Formula] | None:
     """Return a node's linear predictors, or None if some argument is no link of one."""
     law, found = model.spec.distributions.get(name), []
     for argument in law.arguments.values() if law else ():
@@ -60,7 +60,7 @@ def _is_given_by_complete_cases(spec: Spec, name: str) -> bool:
     return name not in independence.connected(parents, children, needed, parents[name])
 
 
-def _is_regression(model: Numeric, name: str) -> bool:
+def _is_regression(model: QuadratureLaw, name: str) -> bool:
     """A design of full rank at some values of the parents shows that no term repeats others."""
     formulas, own = predictors(model, name), model.owners[name]
     if not formulas:
@@ -78,7 +78,7 @@ def _is_regression(model: Numeric, name: str) -> bool:
     return bool(np.isfinite(information).all() and inverse(information)[1][own].all())
 
 
-def _possible(model: Numeric, name: str, size: int, rng: np.random.Generator) -> Array:
+def _possible(model: QuadratureLaw, name: str, size: int, rng: np.random.Generator) -> Array:
     """Return values that a node can take. Every endless range has the positive whole numbers."""
     factor, levels = model.factors.get(name), model.spec.nodes[name].levels
     if factor and not factor.kind:

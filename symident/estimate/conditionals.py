@@ -15,12 +15,12 @@ import numpy as np
 
 from symident import budget
 from symident.errors import LimitError
-from symident.estimate.completions import Completions
-from symident.estimate.derivatives import Array, Formula, Values
-from symident.estimate.factors import WHOLE, FamilyFactor
-from symident.estimate.numeric import Numeric
 from symident.estimate.rows import Rows
+from symident.law.quadrature.completions import Completions
+from symident.law.quadrature.factors import WHOLE, FamilyFactor
+from symident.law.quadrature.joint import QuadratureLaw
 from symident.model.functions import symbol
+from symident.numerics.derivatives import Array, Formula, Values
 
 MAX_COMPONENTS = 3
 MAX_GRID = 4_000
@@ -45,7 +45,7 @@ class Conditional:
 
     is_finite = False
 
-    def __init__(self, model: Numeric, name: str, bearing: Sequence[str], rows: Rows) -> None:
+    def __init__(self, model: QuadratureLaw, name: str, bearing: Sequence[str], rows: Rows) -> None:
         self.model, self.bearing, self.rows = model, bearing, rows
         self.factor = model.factors[name]
         self.parameters = np.array(sorted({k for n in bearing for k in model.owners[n]}), int)
@@ -110,7 +110,7 @@ class Finite(Conditional):
 class Explicit(Conditional):
     """A family with infinitely many values, given its parents."""
 
-    def __init__(self, model: Numeric, name: str, bearing: Sequence[str], rows: Rows) -> None:
+    def __init__(self, model: QuadratureLaw, name: str, bearing: Sequence[str], rows: Rows) -> None:
         super().__init__(model, name, bearing, rows)
         self._forms = [[form.on(rows.values) for form in own] for own in _formulas(model, name)]
 
@@ -174,7 +174,7 @@ class Explicit(Conditional):
 class Integrated(Conditional):
     """A family with infinitely many values, given children too. Mean and variance are one set."""
 
-    def __init__(self, model: Numeric, name: str, bearing: Sequence[str], rows: Rows) -> None:
+    def __init__(self, model: QuadratureLaw, name: str, bearing: Sequence[str], rows: Rows) -> None:
         super().__init__(model, name, bearing, rows)
         given = {n for own in bearing for n in (own, *model.parents[own])} - {name}
         columns = [rows.values[c] for n in model.spec.ordered(given) for c in model.columns(n)]
@@ -239,7 +239,12 @@ class Integrated(Conditional):
 
 
 def log_density(
-    model: Numeric, nodes: Sequence[str], parameters: Array, theta: Array, values: Values, size: int
+    model: QuadratureLaw,
+    nodes: Sequence[str],
+    parameters: Array,
+    theta: Array,
+    values: Values,
+    size: int,
 ) -> tuple[Array, Array]:
     """Return the sum of some nodes' log densities, and its gradient in some parameters."""
     total, scores = np.zeros(size), np.zeros((len(parameters), size))
@@ -254,13 +259,13 @@ def log_density(
     return total, scores
 
 
-def conditional(model: Numeric, name: str, bearing: Sequence[str], rows: Rows) -> Conditional:
+def conditional(model: QuadratureLaw, name: str, bearing: Sequence[str], rows: Rows) -> Conditional:
     kind = Explicit if len(bearing) == 1 else Integrated
     return (kind if model.factors[name].kind else Finite)(model, name, bearing, rows)
 
 
 @lru_cache(maxsize=64)
-def _formulas(model: Numeric, name: str) -> list[list[Formula]]:
+def _formulas(model: QuadratureLaw, name: str) -> list[list[Formula]]:
     """Return the means, the covariances, and the chance of a positive value if 0 has one."""
     factor = model.factors[name]
     assert isinstance(factor, FamilyFactor)

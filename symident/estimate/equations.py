@@ -14,10 +14,10 @@ import numpy as np
 
 from symident import budget
 from symident.estimate.conditionals import Conditional, Moments
-from symident.estimate.derivatives import Array
-from symident.estimate.quantities import Quantities
 from symident.estimate.rows import RANK
 from symident.estimate.space import Space
+from symident.law.quadrature.quantities import Quantities
+from symident.numerics.derivatives import Array
 
 _STEPS = 100
 _LONGEST = 1.0

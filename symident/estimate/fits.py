@@ -32,7 +32,7 @@ class _Shown:
 
     def summary(self, width: int = 80) -> Summary:
         """Return the text that the command prints."""
-        from symident.views.fit import describe
+        from symident.report.fit import describe
 
         return Summary(describe(self._fits, width))
 
@@ -54,7 +54,7 @@ class _Shown:
         return str(self.summary())
 
     def _repr_html_(self) -> str:
-        from symident.views.fit import html
+        from symident.report.fit import html
 
         return html(self._fits)
 

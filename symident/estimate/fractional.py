@@ -9,9 +9,9 @@ each answer is checked by quadrature.
 import numpy as np
 
 from symident.errors import InputError
-from symident.estimate.climbing import Point, Problem, climb, tangent
-from symident.estimate.derivatives import Array
-from symident.estimate.likelihood import Likelihood
+from symident.estimate.optimize import Point, Problem, climb, tangent
+from symident.law.quadrature.likelihood import Likelihood
+from symident.numerics.derivatives import Array
 
 DRAWS = 100
 """The imputations of each unit that hides a value with a density."""

@@ -9,14 +9,14 @@ import numpy as np
 import sympy
 
 from symident.errors import UnjustifiedError
-from symident.estimate.derivatives import Array
-from symident.estimate.expectations import Ratio, cells, ratio_of
-from symident.estimate.quantities import applied
+from symident.law.quadrature.expectations import Ratio, cells, ratio_of
+from symident.law.quadrature.quantities import applied
 from symident.model import expressions as ex
 from symident.model.expressions import Apply, Event, Mediated, Parameter
 from symident.model.functions import indicator, symbol
 from symident.model.query_reader import read_query
 from symident.model.spec import Spec
+from symident.numerics.derivatives import Array
 
 WHOLE = ("target", "full", "parameters")
 

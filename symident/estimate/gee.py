@@ -20,22 +20,22 @@ import sympy
 from symident.data.sample import Sample
 from symident.data.table import name_rows
 from symident.errors import InputError, UnjustifiedError
-from symident.estimate import tails
+from symident.estimate import heavy_weights
 from symident.estimate.conditionals import Conditional, Moments, conditional, log_density
-from symident.estimate.derivatives import Array, Formula, Values
 from symident.estimate.equations import Equations, Root
 from symident.estimate.estimates import Estimates, Solution
 from symident.estimate.functionals import Number, OddsRatio, Term, evaluate, terms_of
-from symident.estimate.numeric import Numeric
-from symident.estimate.quantities import Quantities
 from symident.estimate.regression import Regression
 from symident.estimate.response import Fitted, Response
 from symident.estimate.rows import Rows, delta, inverse, seen
+from symident.law.quadrature.joint import QuadratureLaw
+from symident.law.quadrature.quantities import Quantities
 from symident.model.arguments import components
 from symident.model.functions import symbol
 from symident.model.independence import gates
 from symident.model.names import listing
 from symident.model.spec import Spec
+from symident.numerics.derivatives import Array, Formula, Values
 
 _ATTEMPTS, _DRAWS, _STARTS = 4, 8, 12
 
@@ -94,17 +94,17 @@ class Gee:
             influence[:, fit.rows] += fit.fitted.correction(terms * everyone.mass[fit.rows])
             leverage = np.zeros(len(fit.rows))
             leverage[fit.complete] = root.leverage
-            rare.append(tails.Tail.of(fit.fitted, everyone.take(fit.rows), terms, leverage))
+            rare.append(heavy_weights.Tail.of(fit.fitted, everyone.take(fit.rows), terms, leverage))
         found, influence = self._with_mechanism(self._values(law, root), influence, fits)
         notes = [*own.notes, *(note for fit in fits for note in fit.fitted.notes)]
-        notes += tails.notes(rare)
+        notes += heavy_weights.notes(rare)
         return delta(
             self.method,
             found,
             everyone.covariance(influence) * (1 if root.converged else np.nan),
             own.numbers,
             self.space.ranges,
-            tails.allowance(rare, len(influence)),
+            heavy_weights.allowance(rare, len(influence)),
             errors="sandwich" + ", with the fitted response model" * bool(fits),
             converged=root.converged,
             iterations=root.iterations,
@@ -251,7 +251,7 @@ class Gee:
 
 
 @lru_cache(maxsize=256)
-def _contrast(model: Numeric, nodes: tuple[str, ...], points: tuple[Any, ...]) -> Formula:
+def _contrast(model: QuadratureLaw, nodes: tuple[str, ...], points: tuple[Any, ...]) -> Formula:
     """Return the normal nodes' part of a log odds ratio, with its large terms cancelled exactly."""
     laws = ((model.spec.distributions[n], components(model.spec.nodes[n])) for n in nodes)
     logs = sympy.Add(*(e * sympy.log(base) for law, x in laws for base, e in law.powers(x)))

@@ -15,13 +15,13 @@ import numpy as np
 from scipy import special
 
 from symident.estimate import simulation, starts
-from symident.estimate.climbing import Problem, tangent
-from symident.estimate.derivatives import Array, Values
 from symident.estimate.estimates import GoodnessOfFit
-from symident.estimate.likelihood import Likelihood, Units
-from symident.estimate.numeric import Numeric
+from symident.estimate.optimize import Problem, tangent
 from symident.estimate.uncertainty import Uncertainty
+from symident.law.quadrature.joint import QuadratureLaw
+from symident.law.quadrature.likelihood import Likelihood, Units
 from symident.model import independence
+from symident.numerics.derivatives import Array, Values
 
 MAX_CELLS = 20_000
 MAX_UNITS = 2_000_000
@@ -47,7 +47,7 @@ def goodness_of_fit(uncertainty: Uncertainty, rng: np.random.Generator) -> Goodn
     return _moments(uncertainty, rng)
 
 
-def _cells(model: Numeric) -> Units | None:
+def _cells(model: QuadratureLaw) -> Units | None:
     """Return every possible observation, if they are few."""
     spec, factors = model.spec, model.factors
     if model.unrestricted or any(factors[name].kind for name in spec.variables):
@@ -55,12 +55,12 @@ def _cells(model: Numeric) -> Units | None:
     rows: list[dict[str, float]] = [{}]
     for group in (*spec.indicators, *(v for v in spec.variables if v not in spec.indicator_of)):
         node = spec.nodes[group]
-        names = node.hides or (group,)
+        names = node.indicates or (group,)
         if math.prod(len(factors[name].points) for name in names) > MAX_CELLS:
             return None
         columns = [column for name in names for column in model.columns(name)]
         points = itertools.product(*(factors[name].points for name in names))
-        flag = {group: float(node.seen)} if node.hides else {}
+        flag = {group: float(node.seen)} if node.indicates else {}
         seen = [dict(zip(columns, np.concatenate(p), strict=True)) | flag for p in points]
         unseen = [dict.fromkeys(columns, np.nan) | {group: 1.0 - node.seen}] * len(flag)
         if len(rows) * len(seen) > MAX_CELLS and group not in spec.dropout:
@@ -133,7 +133,7 @@ def _moments(uncertainty: Uncertainty, rng: np.random.Generator) -> GoodnessOfFi
     return GoodnessOfFit(statistic, df, float(p_value), "simulated moments")
 
 
-def _events(model: Numeric, drawn: Values, given: set[str]) -> Iterator[_Event]:
+def _events(model: QuadratureLaw, drawn: Values, given: set[str]) -> Iterator[_Event]:
     """Yield events on one column, then on two. A missing value is in no event."""
     spec = model.spec
     names = [*reversed(spec.variables), *spec.indicators]

@@ -21,11 +21,11 @@ from scipy import special
 from symident import budget
 from symident.data.sample import Floats, Sample
 from symident.errors import InputError, LimitError
-from symident.estimate.climbing import Point, Problem, climb
-from symident.estimate.completions import Completions
 from symident.estimate.estimates import LEVEL, Estimate, Estimates
-from symident.estimate.likelihood import Likelihood, Units
-from symident.estimate.numeric import Numeric
+from symident.estimate.optimize import Point, Problem, climb
+from symident.law.quadrature.completions import Completions
+from symident.law.quadrature.joint import QuadratureLaw
+from symident.law.quadrature.likelihood import Likelihood, Units
 from symident.model.functions import symbol
 
 MAX_UNITS = 1_000_000
@@ -66,7 +66,7 @@ def completed(
         yield filled(model, (drawn or top).theta, sample, rng)
 
 
-def filled(model: Numeric, theta: Floats, sample: Sample, rng: np.random.Generator) -> Sample:
+def filled(model: QuadratureLaw, theta: Floats, sample: Sample, rng: np.random.Generator) -> Sample:
     """Return a sample of single units, with each missing value drawn given what its unit shows."""
     values = {column: own.copy() for column, own in model.values_of(sample).items()}
     hidden = [column for name in model.spec.indicator_of for column in model.columns(name)]

@@ -23,16 +23,16 @@ import sympy
 
 from symident.data.sample import Sample
 from symident.errors import UnjustifiedError
-from symident.estimate import justification, tails
-from symident.estimate.derivatives import Array, Formula
+from symident.estimate import heavy_weights, justification
 from symident.estimate.estimates import Estimates
 from symident.estimate.functionals import WHOLE, Asked, Average, Number, OddsRatio, Term, evaluate
-from symident.estimate.numeric import numeric
 from symident.estimate.response import Response
 from symident.estimate.rows import Rows, delta, inverse, is_saturated, seen
+from symident.law.quadrature.joint import numeric
 from symident.model.functions import indicator, symbol
 from symident.model.names import quoted
 from symident.model.spec import Spec
+from symident.numerics.derivatives import Array, Formula
 
 _MOST_QUADRATIC = 8
 """With more regressors than this, m1 and m2 are linear."""
@@ -88,7 +88,9 @@ class Influence:
         t = np.zeros((len(self._means), len(some)))
         for line, formula in zip(t, self._means.values(), strict=True):
             line[with_x] = formula.value(None, complete.values)
-        inner = _Regression(self._basis(some, [*always, *later.hides]), some.mass * over_e * with_x)
+        inner = _Regression(
+            self._basis(some, [*always, *later.indicates]), some.mass * over_e * with_x
+        )
         m1 = inner.fitted(t * inner.weights)
         u = np.zeros((len(t), len(rows)))
         u[:, with_y] = over_w * (t - m1) + m1
@@ -98,7 +100,7 @@ class Influence:
         for at, fitted in groups:
             own = rows.take(at)
             held = ((spec.nodes[name], level) for name, level in fitted.model.at.items())
-            shown = [v for node, level in held if level == node.seen for v in node.hides]
+            shown = [v for node, level in held if level == node.seen for v in node.indicates]
             outer = _Regression(self._basis(own, [*always, *shown]), own.mass * (by_e[at] > 0))
             m2[:, at] = outer.fitted(u[:, at] * outer.weights)
             reach[at] = outer.fitted(own.mass * (1 - by_e[at])) * (by_e[at] > 0)
@@ -115,21 +117,23 @@ class Influence:
             rest[:, at] += fitted.correction(weighted[:, at] * rows.mass[at])
         covariance = rows.covariance((weighted + rest) / rows.mass.sum())
         terms = by_e * (u - m2) / rows.mass.sum()
-        rare = [tails.Tail.of(fitted, rows.take(at), terms[:, at]) for at, fitted in groups]
+        rare = [heavy_weights.Tail.of(fitted, rows.take(at), terms[:, at]) for at, fitted in groups]
         if response:
-            rare.append(tails.Tail.of(response, some, over_e * over_w * (t - m1) / rows.mass.sum()))
+            rare.append(
+                heavy_weights.Tail.of(response, some, over_e * over_w * (t - m1) / rows.mass.sum())
+            )
         notes = [note for _, fitted in groups for note in fitted.notes]
         notes += response.notes if response else ()
         if self._ignores_known:
             notes.append("The influence function makes no use of what is known of the variables.")
-        notes += tails.notes(rare)
+        notes += heavy_weights.notes(rare)
         return delta(
             self.method,
             self._values(means),
             covariance,
             self._numbers,
             {},
-            tails.allowance(rare, len(means)),
+            heavy_weights.allowance(rare, len(means)),
             errors="influence function, with the fitted models",
             notes=tuple(dict.fromkeys(notes)),
         )

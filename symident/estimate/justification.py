@@ -16,10 +16,11 @@ from dataclasses import replace
 import networkx as nx
 import sympy
 
-from symident import selection
 from symident.errors import UnjustifiedError
-from symident.estimate.numeric import numeric
 from symident.estimate.space import known_values
+from symident.identify import selection
+from symident.identify.selection.restrictions import Restrictions
+from symident.law.quadrature.joint import numeric
 from symident.model import independence
 from symident.model.arguments import components
 from symident.model.expressions import Apply, Prob
@@ -29,7 +30,6 @@ from symident.model.names import listing
 from symident.model.queries import assignments
 from symident.model.query_reader import names_in, read_knowledge
 from symident.model.spec import Spec
-from symident.selection.restrictions import Restrictions
 
 
 def keeps_odds_ratio(
@@ -64,8 +64,8 @@ def weights(spec: Spec, outcome: str, given: Collection[str]) -> tuple[list[str]
             if hidden := [v for v in causes if spec.indicator_of.get(v) in later]:
                 raise UnjustifiedError(
                     f"{name} depends on {listing(hidden)}, whose own missingness "
-                    f"{'it is' if hidden[0] in spec.nodes[name].hides else 'follows from it'}, so "
-                    f"its chance cannot be fitted to estimate {outcome}"
+                    f"{'it is' if hidden[0] in spec.nodes[name].indicates else 'follows from it'}, "
+                    f"so its chance cannot be fitted to estimate {outcome}"
                     + f" given {listing(given)}"
                     * bool(given)
                 )
@@ -91,8 +91,8 @@ def permutation(spec: Spec) -> tuple[str | None, str]:
         earlier, later = spec.nodes[first], spec.nodes[second]
         if second in earlier.parents:
             continue
-        hidden = [v for v in earlier.hides if v in later.parents]
-        own = [(n.name, v) for n in (earlier, later) for v in n.hides if v in n.parents]
+        hidden = [v for v in earlier.indicates if v in later.parents]
+        own = [(n.name, v) for n in (earlier, later) for v in n.indicates if v in n.parents]
         if own:
             reasons.append(f"{own[0][0]} depends on {own[0][1]}, which it hides")
         elif set(spec.latents) & {*earlier.parents, *later.parents}:

@@ -8,7 +8,7 @@ from fractions import Fraction
 from typing import Any
 
 from symident.errors import InputError, LimitError, did_you_mean
-from symident.estimate import expectations
+from symident.law.quadrature import expectations
 from symident.model.declarations import read_constant
 from symident.model.expressions import Apply
 from symident.model.query_reader import names_in, read_knowledge, read_query

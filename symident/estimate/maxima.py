@@ -12,13 +12,14 @@ import numpy as np
 
 from symident import budget
 from symident.errors import InputError
-from symident.estimate import fractional, quadrature
-from symident.estimate.climbing import Point, Problem, climb, tangent
-from symident.estimate.completions import MAX_ROWS
-from symident.estimate.derivatives import Array
+from symident.estimate import fractional
 from symident.estimate.estimates import CRITICAL
-from symident.estimate.likelihood import Likelihood
+from symident.estimate.optimize import Point, Problem, climb, tangent
 from symident.estimate.starts import first_start, neutral
+from symident.law.quadrature.completions import MAX_ROWS
+from symident.law.quadrature.likelihood import Likelihood
+from symident.numerics import quadrature
+from symident.numerics.derivatives import Array
 
 REPORTED_GAP = 10.0
 """Of the maxima whose log likelihood is further below the best, only the highest is kept."""
@@ -221,7 +222,7 @@ def _crossed(problem: Problem, found: list[Point], frame: Array, tried: set[byte
         return None
     options = []
     for name in indicators:
-        nodes = (name, *model.spec.nodes[name].hides)
+        nodes = (name, *model.spec.nodes[name].indicates)
         own = np.isin(problem.space.free, [k for node in nodes for k in model.owners[node]])
         for other in found:
             u: Array = np.where(own, other.u, best.u)

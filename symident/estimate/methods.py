@@ -6,17 +6,17 @@ from typing import Protocol
 
 import numpy as np
 
-from symident import selection
 from symident.data.sample import Sample
 from symident.errors import InputError, UnjustifiedError, did_you_mean
 from symident.estimate import justification
 from symident.estimate.estimates import Estimates
 from symident.estimate.functionals import WHOLE
-from symident.estimate.gate import Keyed
 from symident.estimate.gee import Gee
 from symident.estimate.influence import Influence
-from symident.estimate.numeric import obstacle
 from symident.estimate.pairwise import Pairwise
+from symident.estimate.precheck import Keyed
+from symident.identify import selection
+from symident.law.quadrature.joint import obstacle
 from symident.model.names import listing
 from symident.model.spec import Spec
 

@@ -18,21 +18,22 @@ import numpy as np
 
 from symident.data.sample import Sample
 from symident.errors import InputError
-from symident.estimate import conjugacy, expectations, findings, fractional, imputation, maxima
-from symident.estimate.climbing import Problem
-from symident.estimate.derivatives import Array
+from symident.estimate import diagnostics, fractional, imputation, maxima
 from symident.estimate.estimates import CRITICAL, Estimate, Estimates, Solution
 from symident.estimate.goodness import goodness_of_fit
-from symident.estimate.likelihood import Likelihood, Units
-from symident.estimate.numeric import Numeric, numeric, obstacle
+from symident.estimate.optimize import Problem
 from symident.estimate.profiles import MAX_WALKS, Profiles
-from symident.estimate.quantities import Quantities
 from symident.estimate.space import known_values, space
 from symident.estimate.uncertainty import Reading, Uncertainty
+from symident.law.quadrature import conjugacy, expectations
+from symident.law.quadrature.joint import QuadratureLaw, numeric, obstacle
+from symident.law.quadrature.likelihood import Likelihood, Units
+from symident.law.quadrature.quantities import Quantities
 from symident.model import independence
 from symident.model.expressions import Apply, Parameter, is_probability
 from symident.model.query_reader import names_in, read_knowledge, read_query
 from symident.model.spec import Spec
+from symident.numerics.derivatives import Array
 
 __all__ = ["METHODS", "fit", "labels", "obstacle"]
 
@@ -178,7 +179,7 @@ class Estimator:
             modes = [self._mode(problem, quantities, own, found[0]) for own in found]
             best, point = modes[0], found[0].point
             chosen = [list(self.expressions).index(name) for name in self.names]
-            failure = findings.failure(best.maximum, best.uncertainty)
+            failure = diagnostics.failure(best.maximum, best.uncertainty)
             tested = test and not failure and not self.is_comparison
             goodness = goodness_of_fit(best.uncertainty, rng) if tested else None
             rivals = _different([mode for mode in modes if mode.left > 0], chosen)[1:]
@@ -248,7 +249,7 @@ class Estimator:
         values, notes = self._normal(best.reading, 1.0), self._notes(best, asked, weak)
         if not widen:
             return values, "", notes
-        notes += findings.rivals(
+        notes += diagnostics.rivals(
             [top.units.total * mode.gap for mode in rivals if not mode.maximum.is_shoulder]
         )
         profiles = Profiles(top)
@@ -284,7 +285,9 @@ class Estimator:
         return wider, ", widened to profile-likelihood intervals", notes
 
     def _notes(self, best: _Mode, quantities: Quantities, weak: Array) -> list[str]:
-        notes = list(findings.notes(best.uncertainty, list(self.expressions), best.reading, weak))
+        notes = list(
+            diagnostics.notes(best.uncertainty, list(self.expressions), best.reading, weak)
+        )
         if not quantities.is_accurate:
             notes.append(
                 "The integrals in a query had not settled at the finest rule, so it has no "
@@ -327,7 +330,7 @@ class Estimator:
         )
 
 
-def _asked(model: Numeric, spec: Spec, text: str) -> dict[str, Any]:
+def _asked(model: QuadratureLaw, spec: Spec, text: str) -> dict[str, Any]:
     """Return a query's numbers. A law with no list of them is given by its parameters."""
     cells = expectations.cells(spec, text)
     if cells is not None:

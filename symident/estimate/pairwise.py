@@ -17,13 +17,12 @@ import sympy
 from symident.algebra.closed_forms import shapes
 from symident.data.sample import Sample
 from symident.data.table import name_rows
-from symident.densities.joint import Joint
 from symident.errors import InputError, UnjustifiedError
 from symident.estimate import justification, pairs
-from symident.estimate.derivatives import Array, Formula, Values
 from symident.estimate.estimates import Estimates
 from symident.estimate.functionals import WHOLE, Asked, Number, OddsRatio, Term, evaluate
 from symident.estimate.rows import Rows, delta, seen
+from symident.law.closed_form.joint import ClosedFormLaw
 from symident.model.arguments import components
 from symident.model.functions import expit, write
 from symident.model.independence import gates
@@ -31,6 +30,7 @@ from symident.model.level_values import is_level, label_of
 from symident.model.names import listing, quoted
 from symident.model.queries import assignments
 from symident.model.spec import Spec
+from symident.numerics.derivatives import Array, Formula, Values
 
 
 class Pairwise:
@@ -140,7 +140,7 @@ class Pairwise:
 
     def _from_families(self) -> list[tuple[Any, Any]] | None:
         """Return the two factors of each term that the families give, if they give them."""
-        spec, joint, names = self.spec, Joint(self.spec), {*self.pair, *self.given}
+        spec, joint, names = self.spec, ClosedFormLaw(self.spec), {*self.pair, *self.given}
         first, second = (
             {s for n in side for s in components(spec.nodes[n])} for side in self.sides
         )

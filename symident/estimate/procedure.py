@@ -10,14 +10,15 @@ from symident.conditions import assumptions
 from symident.data.matching import patterns
 from symident.data.sample import Sample
 from symident.errors import UnjustifiedError
-from symident.estimate import expectations, knowns, methods, resampling
+from symident.estimate import knowns, methods, resampling
 from symident.estimate.estimates import Estimate, Estimates, Solution
 from symident.estimate.fits import Fit
 from symident.estimate.functionals import WHOLE
-from symident.estimate.gate import Gate, not_identified
 from symident.estimate.justification import without_mechanism
-from symident.estimate.numeric import numeric, obstacle
+from symident.estimate.precheck import Gate, not_identified
 from symident.estimate.space import known_values
+from symident.law.quadrature import expectations
+from symident.law.quadrature.joint import numeric, obstacle
 from symident.model.names import listing
 from symident.model.query_reader import read_query
 from symident.model.spec import Spec

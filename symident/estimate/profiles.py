@@ -14,11 +14,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symident.estimate.climbing import Point, Problem, climb
-from symident.estimate.derivatives import Array
 from symident.estimate.estimates import CRITICAL
-from symident.estimate.quantities import Quantities
+from symident.estimate.optimize import Point, Problem, climb
 from symident.estimate.uncertainty import Reading, Uncertainty
+from symident.law.quadrature.quantities import Quantities
+from symident.numerics.derivatives import Array
 
 MAX_WALKS = 40
 

@@ -10,14 +10,14 @@ from dataclasses import replace
 from functools import cached_property
 from typing import Any
 
-from symident.densities.joint import Joint
 from symident.errors import UnjustifiedError
 from symident.estimate import coefficients, justification
-from symident.estimate.expectations import cells
 from symident.estimate.functionals import WHOLE, Asked, Average, OddsRatio, Term
-from symident.estimate.numeric import Numeric, numeric
 from symident.estimate.rows import is_saturated, working_terms
 from symident.estimate.space import known_values, space
+from symident.law.closed_form.joint import ClosedFormLaw
+from symident.law.quadrature.expectations import cells
+from symident.law.quadrature.joint import QuadratureLaw, numeric
 from symident.model.declarations import with_families
 from symident.model.expressions import Parameter
 from symident.model.names import listing, probability, quoted
@@ -74,9 +74,9 @@ class Regression:
         nodes |= self._told.nodes
         return replace(self._told, nodes=nodes, monotone=self.spec.monotone, using=self.text)
 
-    def _model(self) -> tuple[Numeric, tuple[str, ...]]:
+    def _model(self) -> tuple[QuadratureLaw, tuple[str, ...]]:
         spec, x, model = self.spec, self.outcome, numeric(self.spec, True)
-        bearing = Joint(spec).bearing([x], self.given)
+        bearing = ClosedFormLaw(spec).bearing([x], self.given)
         others = {p for name in bearing for p in (name, *model.parents[name])} - {x, *self.given}
         if not others and all(name in model.factors for name in bearing):
             return model, bearing
@@ -118,7 +118,9 @@ class Regression:
             if any(not term.above.is_Symbol or term.below != 1 for term in means):
                 raise UnjustifiedError(f"with no family for {self.outcome}, it estimates its mean")
             if len(means) < len(asked.terms):
-                if set(Joint(spec).bearing([self.outcome], self.given)) & {*spec.distributions}:
+                if set(ClosedFormLaw(spec).bearing([self.outcome], self.given)) & {
+                    *spec.distributions
+                }:
                     raise UnjustifiedError(
                         f"its odds ratio would take {self.outcome} as normal, which the families "
                         "do not"

@@ -15,14 +15,14 @@ from scipy import special
 
 from symident.data.table import name_rows
 from symident.errors import InputError
-from symident.estimate.derivatives import Array, Formula, Values
-from symident.estimate.numeric import numeric
 from symident.estimate.rows import Rows, inverse, is_saturated, working_terms
 from symident.estimate.space import known_values, space
+from symident.law.quadrature.joint import numeric
 from symident.model.arguments import Reader, components
 from symident.model.functions import Phi, complement, expit, logit, symbol
 from symident.model.names import listing
 from symident.model.spec import Spec
+from symident.numerics.derivatives import Array, Formula, Values
 
 _STEPS = 100
 _MOVING = 0.02
@@ -34,7 +34,7 @@ class Response:
     def __init__(self, spec: Spec, name: str, at: Mapping[str, int]) -> None:
         """`at` holds other indicators at a level. A variable that it hides is left out."""
         self.spec, self.node, self.at = spec, spec.nodes[name], at
-        unseen = {v for r in at if at[r] != spec.nodes[r].seen for v in spec.nodes[r].hides}
+        unseen = {v for r in at if at[r] != spec.nodes[r].seen for v in spec.nodes[r].indicates}
         self.causes = [p for p in self.node.parents if p not in at and p not in unseen]
         self.assumptions: list[str] = []
         fixed = known_values(spec)[0]
@@ -74,7 +74,7 @@ class Response:
         if not (sign > 0).any():
             where = " and ".join(self.spec.term(*pair) for pair in self.at.items())
             raise InputError(
-                f"Column {self.node.hides[0]} is never seen{f' where {where}' * bool(where)}"
+                f"Column {self.node.indicates[0]} is never seen{f' where {where}' * bool(where)}"
                 f"{f' ({name_rows(rows.numbers)})' * bool(size)}, so no unit can stand for those."
             )
         mass, bound, gamma = rows.mass * weights, self.index.on(rows.values), self.start
@@ -130,7 +130,7 @@ class Response:
         moving = np.abs(moves) > _MOVING
         if not moving.any() or (sign > 0).all():
             return []
-        hidden, sure = self.node.hides[0], moving & (sign < 0)
+        hidden, sure = self.node.indicates[0], moving & (sign < 0)
         columns = [s.name for cause in self.causes for s in components(self.spec.nodes[cause])]
         alone = [c for c in columns if _relation(rows.values[c], moves) > 0.999][:1] or columns
         cause = (

@@ -9,12 +9,12 @@ import numpy as np
 
 from symident.data.sample import Sample
 from symident.errors import InputError
-from symident.estimate.derivatives import Array
 from symident.estimate.estimates import Estimate, Estimates
-from symident.estimate.numeric import numeric
+from symident.law.quadrature.joint import numeric
 from symident.model.expressions import Apply, is_probability
 from symident.model.names import quoted
 from symident.model.spec import Spec
+from symident.numerics.derivatives import Array
 
 MAX_SATURATED = 400
 """The most cells in which a regression on finite variables has every interaction."""

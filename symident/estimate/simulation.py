@@ -9,13 +9,13 @@ import sympy
 
 from symident.data.sample import Sample
 from symident.errors import InputError, LimitError, did_you_mean
-from symident.estimate.derivatives import Array, Formula, Values
-from symident.estimate.numeric import Numeric, numeric
 from symident.estimate.space import known_values, space
+from symident.law.quadrature.joint import QuadratureLaw, numeric
 from symident.model.arguments import components
 from symident.model.declarations import read_constant
 from symident.model.names import listing
 from symident.model.spec import Node, Spec
+from symident.numerics.derivatives import Array, Formula, Values
 from symident.verifier import densities, laws
 
 if TYPE_CHECKING:
@@ -48,7 +48,7 @@ def simulate(spec: Spec, size: int, seed: Any = 0) -> dict[str, Array]:
 
 
 def draw(
-    model: Numeric,
+    model: QuadratureLaw,
     theta: Array,
     size: int,
     rng: np.random.Generator,
@@ -71,7 +71,7 @@ def draw(
     return values
 
 
-def hidden(model: Numeric, values: Values) -> dict[str, Array]:
+def hidden(model: QuadratureLaw, values: Values) -> dict[str, Array]:
     """Return the variables and the indicators, with NaN for what is not seen."""
     spec = model.spec
     found = {c: values[c] for n in (*spec.variables, *spec.indicators) for c in model.columns(n)}
@@ -155,7 +155,7 @@ def parameters(spec: Spec, ruled: Any = ()) -> Array:
             logs = np.log(chances.reshape(table.index.shape)[table.live])
             theta[table.parameters] = (logs[:, table.levels] - logs[:, [table.reference]]).ravel()
     if equations and not ruled:
-        from symident.estimate.quantities import Quantities
+        from symident.law.quadrature.quantities import Quantities
 
         gaps = Quantities(model, None, [expr for _, expr in equations]).at(theta).values
         for (text, _), gap in zip(equations, gaps, strict=True):
@@ -181,7 +181,7 @@ def _named(spec: Spec, fixed: Mapping[str, Any]) -> dict[str, Any]:
     return found
 
 
-def _entries(spec: Spec, model: Numeric, tabled: list[str]) -> laws.Law:
+def _entries(spec: Spec, model: QuadratureLaw, tabled: list[str]) -> laws.Law:
     layout = model.layout
     given = {k: v for k, v in spec.values.items() if str(k).lstrip().startswith("P(")}
     if not given:
@@ -200,7 +200,7 @@ def _entries(spec: Spec, model: Numeric, tabled: list[str]) -> laws.Law:
         raise InputError(f"{str(error)[0].upper()}{str(error)[1:]}") from None
 
 
-def _evenly(model: Numeric, nodes: Collection[str]) -> dict[str, str]:
+def _evenly(model: QuadratureLaw, nodes: Collection[str]) -> dict[str, str]:
     """Return entries for tables that a reader of whole laws insists on, and that are not used."""
     layout = model.layout
     return {
@@ -216,7 +216,7 @@ def _subject(key: str) -> str:
     return rest.partition("=")[0].strip().strip("`") if head.strip() == "P" else ""
 
 
-def _rules(spec: Spec, model: Numeric) -> dict[str, Formula]:
+def _rules(spec: Spec, model: QuadratureLaw) -> dict[str, Formula]:
     """Read response probabilities that are given as expressions, as `verify` reads them."""
     if not model.unrestricted:
         return {}

@@ -14,22 +14,22 @@ import numpy as np
 import sympy
 from scipy import special
 
-from symident.densities.domain import Domain
-from symident.densities.joint import Joint
 from symident.errors import InputError
-from symident.estimate.derivatives import Array, Formula
-from symident.estimate.expectations import equation
-from symident.estimate.numeric import Numeric
+from symident.law.closed_form.domain import Domain
+from symident.law.closed_form.joint import ClosedFormLaw
+from symident.law.quadrature.expectations import equation
+from symident.law.quadrature.joint import QuadratureLaw
 from symident.model.expressions import Apply, Expr, Parameter, Prob
 from symident.model.functions import complement, symbol, write
 from symident.model.query_reader import read_knowledge
 from symident.model.spec import Spec
+from symident.numerics.derivatives import Array, Formula
 
 
 class Space:
     """Maps free coordinates to a model's vector of parameters."""
 
-    def __init__(self, model: Numeric, fixed: Mapping[str, Any]) -> None:
+    def __init__(self, model: QuadratureLaw, fixed: Mapping[str, Any]) -> None:
         self.model = model
         exact = {symbol(name): sympy.S(value) for name, value in fixed.items()}
         try:
@@ -90,7 +90,7 @@ class Space:
         return self.coordinates(theta)
 
 
-def space(model: Numeric, fixed: Mapping[str, Any]) -> Space:
+def space(model: QuadratureLaw, fixed: Mapping[str, Any]) -> Space:
     return _space(model, tuple((name, fixed[name]) for name in model.named if name in fixed))
 
 
@@ -128,11 +128,11 @@ def certainties(spec: Spec) -> list[str]:
 
 
 @lru_cache(maxsize=256)
-def _space(model: Numeric, fixed: tuple[tuple[str, Any], ...]) -> Space:
+def _space(model: QuadratureLaw, fixed: tuple[tuple[str, Any], ...]) -> Space:
     return Space(model, dict(fixed))
 
 
-def _domain(model: Numeric, fixed: Mapping[Any, Any]) -> Domain:
+def _domain(model: QuadratureLaw, fixed: Mapping[Any, Any]) -> Domain:
     """Return the checker's domain, sparing it the parents that put no limit on any parameter."""
     spec, nodes, laws = model.spec, {}, {}
     for name, node in spec.nodes.items():
@@ -150,7 +150,7 @@ def _domain(model: Numeric, fixed: Mapping[Any, Any]) -> Domain:
             laws[name] = replace(law, positive=doubtful, arguments=arguments)
     intervals = {name: text for name, text in spec.intervals.items() if name in model.index}
     plain = replace(spec, nodes=nodes, distributions=laws, intervals=intervals)
-    joint = Joint(replace(plain, parameters=model.named), fixed=fixed)
+    joint = ClosedFormLaw(replace(plain, parameters=model.named), fixed=fixed)
     joint.tabled = []
     return joint.domain
 

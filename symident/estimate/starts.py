@@ -13,11 +13,11 @@ import numpy as np
 import sympy
 
 from symident.errors import InputError
-from symident.estimate.climbing import Point, Problem, climb
-from symident.estimate.derivatives import Array, Values
-from symident.estimate.factors import FamilyFactor
-from symident.estimate.likelihood import available_cases
-from symident.estimate.numeric import Numeric
+from symident.estimate.optimize import Point, Problem, climb
+from symident.law.quadrature.factors import FamilyFactor
+from symident.law.quadrature.joint import QuadratureLaw
+from symident.law.quadrature.likelihood import available_cases
+from symident.numerics.derivatives import Array, Values
 
 _RETRIES, _SLOW = 6, 25
 """How often a first fit is tried again, if it took more than so many steps."""
@@ -60,7 +60,9 @@ def neutral(problem: Problem, rng: np.random.Generator) -> Point:
     )
 
 
-def _stand_ins(model: Numeric, values: Values, theta: Array, rng: np.random.Generator) -> Values:
+def _stand_ins(
+    model: QuadratureLaw, values: Values, theta: Array, rng: np.random.Generator
+) -> Values:
     """Draw each latent from its law, in about the order of some child's values, or its reverse.
 
     With no such order, a mixture starts as one class, which is often a maximum of its own.
@@ -90,7 +92,7 @@ def _ranks(column: Array) -> Array:
     return column.argsort().argsort()
 
 
-def _guesses(model: Numeric, values: Values) -> Iterator[tuple[str, float]]:
+def _guesses(model: QuadratureLaw, values: Values) -> Iterator[tuple[str, float]]:
     """Yield a value for some symbols. A later one for the same symbol is the better."""
     for factor in model.factors.values():
         for total in (add for expr in factor.expressions for add in expr.atoms(sympy.Add)):

@@ -9,10 +9,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symident.estimate.climbing import FLAT, Point, Problem, climb, tangent
-from symident.estimate.derivatives import Array
-from symident.estimate.likelihood import Likelihood
-from symident.estimate.quantities import Numbers
+from symident.estimate.optimize import FLAT, Point, Problem, climb, tangent
+from symident.law.quadrature.likelihood import Likelihood
+from symident.law.quadrature.quantities import Numbers
+from symident.numerics.derivatives import Array
 
 _STILL = 1e-5
 _RIDGE_STEP = 0.2

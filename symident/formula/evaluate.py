@@ -13,8 +13,8 @@ from symident import budget
 from symident.algebra.rings import RATIONALS, to_fraction
 from symident.errors import InputError, UnsettledError
 from symident.formula import odds, strata, terms
+from symident.formula.derivation import Derivation
 from symident.formula.known_odds import Stratum
-from symident.formula.ledger import Ledger
 from symident.formula.lines import Lines
 from symident.formula.steps import Algebraic, Known, Product, Step
 from symident.formula.terms import Line, Names, Over, Term, Times, Tree
@@ -41,7 +41,7 @@ class Evaluator:
         """
         self._odds_ratio = odds_ratio or self._stated_ratio
         self.spec = spec
-        ledger = self._ledger = Ledger(spec)
+        derivation = self._derivation = Derivation(spec)
         self.lines: list[Line] = []
         if any(isinstance(step, Algebraic | Known) for step in steps):
             raise UnsettledError(
@@ -49,10 +49,10 @@ class Evaluator:
                 "or a step that is only described."
             )
         for step in steps:
-            ledger.add(step)
+            derivation.add(step)
             self.lines += [
                 line
-                for line in Lines(ledger).of(step, in_full=True)
+                for line in Lines(derivation).of(step, in_full=True)
                 if line.kind not in ("read", "known")
             ]
         self._rows = [(self._unit(cell), weight) for cell, weight in table.items()]
@@ -63,7 +63,7 @@ class Evaluator:
     def value(self, expr: Expr) -> Fraction:
         """Return a rational part of the query that the formula is for."""
         if isinstance(expr, Apply):
-            if kept := self._ledger.kept_odds(expr):
+            if kept := self._derivation.kept_odds(expr):
                 return self.value(odds.among_seen(self.spec, expr.args[0], kept.seen))
             if expr.op == "either":
                 try:
@@ -73,7 +73,7 @@ class Evaluator:
             folded = Apply(expr.op, tuple(map(self.value, expr.args)))
             return Fraction(expressions.evaluate(folded, lambda _: None, Fraction))
         if isinstance(expr, Mediated):
-            law = self._ledger.mediated(expr)
+            law = self._derivation.mediated(expr)
             cells, values = self._levels(law.given), self.spec.nodes[expr.outcome].values
             return sum(
                 (values[at[expr.outcome]] * self.tree(law, at, len(self.lines)) for at in cells),
@@ -138,7 +138,7 @@ class Evaluator:
         return self._memo[key]
 
     def _stated_ratio(self, stratum: Stratum, level: int) -> Fraction:
-        value = self._ledger.known_odds(self.spec.known).between(stratum, level, 0)
+        value = self._derivation.known_odds(self.spec.known).between(stratum, level, 0)
         if value is None or not isinstance(value.number, Fraction):
             raise UnsettledError(
                 "This formula needs more than the table: each odds ratio as a fraction, as in "
@@ -192,7 +192,7 @@ class Evaluator:
             return Fraction(1)
         joint = term.symbol == "P" and not term.do and not term.given
         if joint and not set(term.targets).isdisjoint(self.spec.indicators):
-            (product,) = Lines(self._ledger).of(Product(self.spec.ordered(term.targets)))
+            (product,) = Lines(self._derivation).of(Product(self.spec.ordered(term.targets)))
             if product.right != product.left:
                 return self.tree(product.right, at, before)
         raise _AbsentError("The formula uses a quantity that is neither seen nor found.")

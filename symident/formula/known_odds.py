@@ -175,7 +175,7 @@ class KnownOdds:
 
     def _is_tabled(self, indicator: str, variable: str, given: Names) -> bool:
         parents = set(self._parents[indicator])
-        if parents.intersection(self.spec.nodes[indicator].hides) != {variable}:
+        if parents.intersection(self.spec.nodes[indicator].indicates) != {variable}:
             return False
         if not parents <= {variable, *given} <= set(self._parents):
             return False

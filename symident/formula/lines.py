@@ -4,7 +4,7 @@ import itertools
 from collections.abc import Iterable
 
 from symident.formula import odds, terms
-from symident.formula.ledger import Ledger
+from symident.formula.derivation import Derivation
 from symident.formula.steps import (
     Algebraic,
     Block,
@@ -35,9 +35,9 @@ _SCHEME = (
 
 
 class Lines:
-    def __init__(self, ledger: Ledger) -> None:
-        self.ledger = ledger
-        self.spec = ledger.spec
+    def __init__(self, derivation: Derivation) -> None:
+        self.derivation = derivation
+        self.spec = derivation.spec
 
     def of(self, step: Step, in_full: bool = False) -> list[Line]:
         if isinstance(step, Algebraic):
@@ -67,15 +67,15 @@ class Lines:
 
     def coefficients(self, step: System) -> Tree:
         """Return the table whose rank, or completeness, a system needs."""
-        names = self.ledger.hidden(step) + step.shadows + self.ledger.strata(step)
+        names = self.derivation.hidden(step) + step.shadows + self.derivation.strata(step)
         if isinstance(step, Mixture):
             return self._term(names, (), step.seen, step.missing)
         if isinstance(step, Block):
             return self._term(names, (), step.seen)
         # A weight that is constant along the rows or along the columns leaves the rank alone.
-        harmless = self.ledger.divisors(step) <= {
+        harmless = self.derivation.divisors(step) <= {
             *step.shadows,
-            *self.ledger.strata(step),
+            *self.derivation.strata(step),
             *step.seen,
             step.indicator,
         }
@@ -83,7 +83,7 @@ class Lines:
 
     def _response(self, step: Response) -> Line:
         unknown = self._table(step.indicator, step.seen)
-        hidden, strata = self.ledger.hidden(step), self.ledger.strata(step)
+        hidden, strata = self.derivation.hidden(step), self.derivation.strata(step)
         seen = (*step.seen, step.indicator)
         if not hidden and not step.weights:
             selected = self._term((), strata + step.seen, seen)
@@ -100,12 +100,12 @@ class Lines:
         """Return the probability that a tilt finds."""
         seen = (step.indicator, self.spec.nodes[step.indicator].seen)
         causes = self._ordered((step.variable, *step.given))
-        return Term((step.indicator,), causes, (*self.ledger.held_in(step).items(), seen))
+        return Term((step.indicator,), causes, (*self.derivation.held_in(step).items(), seen))
 
     def _tilt(self, step: Tilt) -> list[Line]:
         """The odds of missing are a constant over the odds ratio, or times it if 0 is seen."""
         indicator, level = step.indicator, self.spec.nodes[step.indicator].seen
-        held = tuple(self.ledger.held_in(step).items())
+        held = tuple(self.derivation.held_in(step).items())
         ratio = Term((step.variable, indicator), step.given, held, symbol="OR")
         strata = tuple(name for name in step.given if name not in step.seen)
         complete = self.weighted((*strata, step.variable), (*step.seen, indicator), step.weights)
@@ -126,7 +126,7 @@ class Lines:
 
     def _mixture(self, step: Mixture) -> Line:
         unknown = self._table(step.indicator, step.seen, step.missing)
-        hidden, shown = self.ledger.hidden(step), self.ledger.strata(step) + step.shadows
+        hidden, shown = self.derivation.hidden(step), self.derivation.strata(step) + step.shadows
         right = self._term(shown, (), (*step.seen, step.indicator), step.missing)
         return Line(
             "solves",
@@ -137,9 +137,9 @@ class Lines:
         )
 
     def _block(self, step: Block) -> list[Line]:
-        unknown = self._term((), self.ledger.causes(step), step.seen)
-        shown, complete = step.strata + step.shadows, self.ledger.complete_in(step.seen)
-        side = Total(self.ledger.hidden(step), Over(self.coefficients(step), unknown))
+        unknown = self._term((), self.derivation.causes(step), step.seen)
+        shown, complete = step.strata + step.shadows, self.derivation.complete_in(step.seen)
+        side = Total(self.derivation.hidden(step), Over(self.coefficients(step), unknown))
         return [
             Line("solves", unknown, self._term(shown, (), ()), side, shown),
             Line("equals", Term(complete), Over(self._term(complete, (), step.seen), unknown)),
@@ -154,12 +154,16 @@ class Lines:
         return Line("scaled" if step.given or step.weights != step.seen else "equals", left, table)
 
     def _product(self, step: Product) -> Line:
-        nodes = self.spec.ordered(independence.closure(self.ledger.parents, step.nodes))
+        nodes = self.spec.ordered(independence.closure(self.derivation.parents, step.nodes))
         variables = tuple(name for name in nodes if self.spec.nodes[name].role == "variable")
-        uses = set(self.ledger.uses.get(step) or self.ledger.support(step) or ())
-        apart = all((found := self.ledger.table(name)) and uses >= {*found} for name in variables)
+        uses = set(self.derivation.uses.get(step) or self.derivation.support(step) or ())
+        apart = all(
+            (found := self.derivation.table(name)) and uses >= {*found} for name in variables
+        )
         whole = () if apart else variables
-        tables = [Term((name,), self.ledger.parents[name]) for name in nodes if name not in whole]
+        tables = [
+            Term((name,), self.derivation.parents[name]) for name in nodes if name not in whole
+        ]
         product = terms.times(*[Term(whole)] * bool(whole), *tables)
         summed = tuple(name for name in nodes if name not in step.nodes)
         return Line("equals", Term(step.nodes), Total(summed, product) if summed else product)
@@ -177,7 +181,7 @@ class Lines:
         ):
             seen = tuple(name for name in indicators if name not in missing)
             hidden = spec.ordered(
-                v for name in missing for v in spec.nodes[name].hides if v in variables
+                v for name in missing for v in spec.nodes[name].indicates if v in variables
             )
             shown = tuple(name for name in variables if name not in hidden)
             product = terms.times(
@@ -203,7 +207,7 @@ class Lines:
         return lines + joints
 
     def weighted(self, keep: Names, seen: Names, weights: Names) -> Tree:
-        divisors = self.spec.ordered(p for name in weights for p in self.ledger.parents[name])
+        divisors = self.spec.ordered(p for name in weights for p in self.derivation.parents[name])
         settled = {*keep, *seen}
         summed = tuple(name for name in divisors if name not in settled)
         below = terms.times(*(self._table(name, seen) for name in self.spec.ordered(weights)))
@@ -211,7 +215,7 @@ class Lines:
         return Total(summed, body) if summed else body
 
     def _table(self, indicator: str, seen: Names, missing: Names = ()) -> Term:
-        parents = self.ledger.parents[indicator]
+        parents = self.derivation.parents[indicator]
         fixed = [tuple(r for r in parents if r in group) for group in (seen, missing)]
         return self._term((), parents, (indicator, *fixed[0]), fixed[1])
 

@@ -6,9 +6,9 @@ from typing import NamedTuple
 
 import numpy as np
 
-from symident.algebra.network import Network
 from symident.formula.steps import KeptOdds
 from symident.formula.terms import Line, Names, Term
+from symident.law.tensor.joint import TensorLaw
 from symident.model.expressions import Apply, Expr, Prob, leaves
 from symident.model.spec import Spec
 
@@ -53,7 +53,7 @@ def line(spec: Spec, step: KeptOdds) -> Line:
     return Line("equals", Term(step.targets, step.given, symbol="OR"), selected)
 
 
-def holds(spec: Spec, step: KeptOdds, network: Network) -> bool:
+def holds(spec: Spec, step: KeptOdds, network: TensorLaw) -> bool:
     """Say whether, at one law, each stratum's table of the chances of being seen has rank one."""
     ring, nodes = network.ring, step.targets + step.given
     masks = [network.mask(name, [spec.nodes[name].seen]) for name in step.seen]

@@ -11,18 +11,18 @@ import numpy as np
 
 from symident.algebra import linear
 from symident.algebra.contraction import Factor
-from symident.algebra.network import Network
 from symident.algebra.rings import Array, Residues
-from symident.formula.ledger import Ledger
+from symident.formula.derivation import Derivation
 from symident.formula.steps import Block, Conditional, Mixture, Response, System
 from symident.formula.terms import Names
+from symident.law.tensor.joint import TensorLaw
 
 
 class Trial:
-    def __init__(self, ledger: Ledger, network: Network) -> None:
+    def __init__(self, derivation: Derivation, network: TensorLaw) -> None:
         assert isinstance(network.ring, Residues)
-        self.ledger = ledger
-        self.spec = ledger.spec
+        self.derivation = derivation
+        self.spec = derivation.spec
         self.network = network
         self.ring = network.ring
         self._responses: dict[str, Array] = {}
@@ -37,11 +37,14 @@ class Trial:
         """Say whether the law's true values satisfy a step's equations."""
         if isinstance(step, Conditional):
             return self._conditional_holds(step, rng)
-        strata = self.ledger.strata(step)
+        strata = self.derivation.strata(step)
         keep = strata + step.shadows
         if isinstance(step, Mixture):
             fixed = self._fix(step.seen, step.missing)
-            left = [*fixed, (self.ledger.parents[step.indicator], self._response(step.indicator))]
+            left = [
+                *fixed,
+                (self.derivation.parents[step.indicator], self._response(step.indicator)),
+            ]
             right = fixed + self._fix((step.indicator,))
         elif isinstance(step, Block):
             left, right = [*self._fix(step.seen), *map(self._divisor, step.seen)], []
@@ -62,7 +65,7 @@ class Trial:
 
     def _matrices(self, step: System) -> Array:
         """Return the coefficients as (stratum, hidden level, shadow level)."""
-        groups = (self.ledger.strata(step), self.ledger.hidden(step), step.shadows)
+        groups = (self.derivation.strata(step), self.derivation.hidden(step), step.shadows)
         if isinstance(step, Mixture):
             weights = self._fix(step.seen, step.missing)
         elif isinstance(step, Block):
@@ -76,7 +79,7 @@ class Trial:
         )
 
     def _possible(self, step: System) -> Iterator[int]:
-        strata = self.ledger.strata(step)
+        strata = self.derivation.strata(step)
         choices = (range(self.network.tables[name].index.shape[-1]) for name in strata)
         for k, levels in enumerate(itertools.product(*choices)):
             if self.spec.possible(dict(zip(strata, levels, strict=True))):
@@ -91,12 +94,12 @@ class Trial:
         return self._fix(step.seen) + [self._divisor(name) for name in step.weights]
 
     def _divisor(self, indicator: str) -> Factor:
-        return self.ledger.parents[indicator], self._inverse(self._response(indicator))
+        return self.derivation.parents[indicator], self._inverse(self._response(indicator))
 
     def _response(self, indicator: str) -> Array:
         """Return the true P(seen | parents), with the parents that the ledger gives it."""
         if indicator not in self._responses:
-            node, parents = self.spec.nodes[indicator], self.ledger.parents[indicator]
+            node, parents = self.spec.nodes[indicator], self.derivation.parents[indicator]
             if parents == node.parents:
                 table = self.network.array(indicator)
             else:

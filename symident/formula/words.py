@@ -6,7 +6,7 @@ from fractions import Fraction
 
 from symident.conditions import Condition, Kind
 from symident.formula import terms
-from symident.formula.ledger import Ledger
+from symident.formula.derivation import Derivation
 from symident.formula.lines import Lines
 from symident.formula.steps import Algebraic, Block, Step, System
 from symident.formula.terms import Line, Names, Over, Term, Times, Total, Tree
@@ -16,10 +16,10 @@ from symident.model.names import latex_name, latex_text, listing, quoted
 class Writer:
     """Writes text. A variable summed inside a formula that also holds it outside gets a prime."""
 
-    def __init__(self, ledger: Ledger) -> None:
-        self.ledger = ledger
-        self.spec = ledger.spec
-        self._lines = Lines(ledger)
+    def __init__(self, derivation: Derivation) -> None:
+        self.derivation = derivation
+        self.spec = derivation.spec
+        self._lines = Lines(derivation)
 
     def text(
         self, steps: Sequence[Step], query: str, constant: Fraction | None = None
@@ -43,17 +43,17 @@ class Writer:
     def conditions(self, step: Step) -> tuple[Condition, ...]:
         if isinstance(step, Algebraic):
             return step.conditions
-        if not isinstance(step, System) or not self.ledger.hidden(step):
+        if not isinstance(step, System) or not self.derivation.hidden(step):
             return ()
         if not isinstance(step, Block) and step.discharged:
             return step.discharged
         kind = Kind.COMPLETE if step.assumed else Kind.RANK
-        hidden = self.ledger.hidden(step)
+        hidden = self.derivation.hidden(step)
         return (Condition(self._solvable(step), kind, hidden=hidden, shadows=step.shadows),)
 
     def _solvable(self, step: System) -> str:
         """Say what it takes for a system to have one solution."""
-        hidden, strata = self.ledger.hidden(step), self.ledger.strata(step)
+        hidden, strata = self.derivation.hidden(step), self.derivation.strata(step)
         table = self.tree(self._lines.coefficients(step), {}, hidden)
         each = f"for each {self.names(strata)}, " if strata else ""
         proxies = [quoted(name[:-1]) for name in step.shadows if name.endswith("*")]
@@ -164,7 +164,7 @@ class Writer:
         return self.function(term.symbol, group(term.targets), group(term.do), group(term.given))
 
     def _starts(self, step: Step, query: str) -> bool:
-        last = "".join(Writer(self.ledger).lines(step)[-1:])
+        last = "".join(Writer(self.derivation).lines(step)[-1:])
         return "".join(last.split()).startswith("".join(query.split()))
 
     def _count(self, names: Names) -> int:

@@ -9,7 +9,7 @@ other parents, so a condition is stated only if almost all parameter values meet
 import itertools
 
 from symident.conditions import Condition
-from symident.formula.ledger import Ledger
+from symident.formula.derivation import Derivation
 from symident.formula.steps import Mixture, Response
 from symident.formula.terms import Names
 from symident.graphical.completeness import size, table_of
@@ -18,9 +18,9 @@ from symident.model.names import listing
 from symident.model.spec import Spec
 
 
-def discharge(ledger: Ledger, step: Response | Mixture) -> tuple[Condition, ...] | None:
+def discharge(derivation: Derivation, step: Response | Mixture) -> tuple[Condition, ...] | None:
     """Return conditions on a family's coefficients that give completeness, if there are such."""
-    spec, hidden, strata = ledger.spec, ledger.hidden(step), ledger.strata(step)
+    spec, hidden, strata = derivation.spec, derivation.hidden(step), derivation.strata(step)
     if len(hidden) != 1 or len(step.shadows) != 1 or step.shadows[0] not in spec.nodes:
         return None
     parent, child = spec.ordered((*hidden, *step.shadows))
@@ -32,7 +32,7 @@ def discharge(ledger: Ledger, step: Response | Mixture) -> tuple[Condition, ...]
     ):
         return None
     # The rest of the table must be a function of the one variable times a function of the other.
-    parents, fixed = table_of(ledger, step)
+    parents, fixed = table_of(derivation, step)
     parents = {**parents, child: tuple(p for p in parents[child] if p != parent)}
     if child in independence.connected(parents, independence.children_of(parents), [parent], fixed):
         return None
@@ -44,9 +44,9 @@ def _coefficients(
 ) -> tuple[Condition, ...] | None:
     import sympy
 
-    from symident.densities.blocks import unlinked
-    from symident.densities.joint import Joint
-    from symident.densities.strata import is_almost_never_zero
+    from symident.law.closed_form.blocks import unlinked
+    from symident.law.closed_form.joint import ClosedFormLaw
+    from symident.law.closed_form.strata import is_almost_never_zero
     from symident.model.arguments import components
     from symident.model.functions import symbol, write
 
@@ -70,7 +70,7 @@ def _coefficients(
     # A comparison has no derivative, so a constant slope alone does not make the predictor linear.
     if not levels and (gaps[0].has(x) or sympy.expand(predictor - x * gaps[0]).has(x)):
         return None
-    joint = Joint(spec, mechanisms=False)
+    joint = ClosedFormLaw(spec, mechanisms=False)
     modifiers = [
         name for name in strata if any(gap.has(*components(spec.nodes[name])) for gap in gaps)
     ]

@@ -7,17 +7,17 @@ may share a shadow that is unrestricted, if each has an edge to it.
 
 import math
 
-from symident.formula.ledger import Ledger
+from symident.formula.derivation import Derivation
 from symident.formula.steps import Block, Mixture, System
 from symident.model import independence
 from symident.model.spec import Spec
 
 
-def is_possible(ledger: Ledger, step: System) -> bool:
+def is_possible(derivation: Derivation, step: System) -> bool:
     """Say whether each hidden variable has a shadow, and a path to it, as rich as itself."""
-    spec = ledger.spec
-    parents, given = table_of(ledger, step)
-    children, hidden = independence.children_of(parents), ledger.hidden(step)
+    spec = derivation.spec
+    parents, given = table_of(derivation, step)
+    children, hidden = independence.children_of(parents), derivation.hidden(step)
     infinite = any(size(spec, name) == math.inf for name in hidden)
     spare = [name.removesuffix("*") for name in step.shadows]
     if len(hidden) == 1:
@@ -44,13 +44,13 @@ def is_possible(ledger: Ledger, step: System) -> bool:
     return True
 
 
-def table_of(ledger: Ledger, step: System) -> tuple[independence.Parents, set[str]]:
+def table_of(derivation: Derivation, step: System) -> tuple[independence.Parents, set[str]]:
     """Return the graph of a system's weighted table, and the nodes that are fixed in it."""
     if isinstance(step, Block):
-        return independence.parents_of(ledger.spec), {*step.strata, *step.seen}
+        return independence.parents_of(derivation.spec), {*step.strata, *step.seen}
     weights, own = ((), step.missing) if isinstance(step, Mixture) else (step.weights, ())
-    parents = independence.without_edges_into(independence.parents_of(ledger.spec), weights)
-    return parents, {*ledger.strata(step), *step.seen, *(own or [step.indicator])}
+    parents = independence.without_edges_into(independence.parents_of(derivation.spec), weights)
+    return parents, {*derivation.strata(step), *step.seen, *(own or [step.indicator])}
 
 
 def size(spec: Spec, name: str) -> float:

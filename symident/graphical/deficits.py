@@ -265,7 +265,7 @@ def _entries_beside(obstacle: Obstacle, name: str, counts: Counts) -> int:
     for node in (nodes[inner] for inner in obstacle.inner):
         family = {node.name, *node.parents}
         if name in family:
-            meetings += not obstacle.hidden.isdisjoint(family.union(node.hides) - {name})
+            meetings += not obstacle.hidden.isdisjoint(family.union(node.indicates) - {name})
         else:
             entries += (size(node.name) - 1) * math.prod(map(size, node.parents))
     return entries if meetings > 1 and name not in drawn else 0

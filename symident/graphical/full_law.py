@@ -42,7 +42,7 @@ def obstruction(spec: Spec, among: Collection[str] | None = None) -> tuple[str, 
             return "self-censoring", f"{quoted(variable)} -> {quoted(indicator)}"
     colluders = [(v, r, c) for v, r in broken for c in spec.indicators if {v, r} <= set(parents[c])]
     for x, r_x, r_y in colluders:
-        for y in set(spec.nodes[r_y].hides) & set(parents[r_x]):
+        for y in set(spec.nodes[r_y].indicates) & set(parents[r_x]):
             names = map(quoted, (y, r_x, r_y, x))
             return "criss-cross", "{} -> {} -> {} <- {}".format(*names)
     for x, r_x, r_y in colluders:

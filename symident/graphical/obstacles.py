@@ -110,7 +110,7 @@ def _neighbours(spec: Spec) -> nx.Graph:
     graph = nx.Graph()
     graph.add_nodes_from(spec.ordered(whole(spec).hidden))
     for name, node in spec.nodes.items():
-        meeting = [other for other in (name, *node.parents, *node.hides) if other in graph]
+        meeting = [other for other in (name, *node.parents, *node.indicates) if other in graph]
         graph.add_edges_from(itertools.combinations(meeting, 2))
     return graph
 
@@ -126,7 +126,7 @@ def _inner(spec: Spec, hidden: frozenset[str]) -> frozenset[str]:
     touched = (
         name
         for name, node in spec.nodes.items()
-        if not hidden.isdisjoint((*node.parents, *node.hides))
+        if not hidden.isdisjoint((*node.parents, *node.indicates))
     )
     return hidden.union(touched)
 
@@ -169,7 +169,7 @@ def _with_edges(spec: Spec, edges: Collection[Edge], names: Iterable[str]) -> Sp
     """Return the model with only these edges, on their ends and these other nodes."""
     kept = {*names, *itertools.chain(*edges)}
     kept |= {spec.indicator_of[name] for name in kept if name in spec.indicator_of}
-    kept |= {variable for name in kept for variable in spec.nodes[name].hides}
+    kept |= {variable for name in kept for variable in spec.nodes[name].indicates}
     present = set(edges)
     nodes = {}
     for name in spec.ordered(kept):

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from symident.formula import strata, terms
-from symident.formula.ledger import Need
+from symident.formula.derivation import Need
 from symident.formula.steps import Identity, Known, OddsRatios, Step
 from symident.formula.terms import Names, Term
 from symident.graphical import causal, full_law, odds, search
@@ -36,7 +36,7 @@ class Rules(Tilts):
         self._may_tilt = bool(knowledge.quantities or knowledge.equations)
         for quantity in knowledge.quantities:
             if quantity.law and set(quantity.law) <= set(self.spec.variables):
-                self.ledger.add(Known(self.spec.ordered(quantity.law)))
+                self.derivation.add(Known(self.spec.ordered(quantity.law)))
 
     def derive(self, query: Query, conditions: bool = True) -> list[Step] | None:
         """Return the simplest formula found: without weights, then tilts, then conditions."""
@@ -70,15 +70,15 @@ class Rules(Tilts):
         for part in wanted:
             if not self._reach(part, thorough):
                 return None
-            steps += self.ledger.covering(part) or []
-        return self.ledger.with_support(steps)
+            steps += self.derivation.covering(part) or []
+        return self.derivation.with_support(steps)
 
     def supply(self, need: Need) -> list[Step] | None:
         """Return the last steps to a conditional law, from the responses found so far."""
-        return self.ledger.covering(need) if self._reach(need, True) else None
+        return self.derivation.covering(need) if self._reach(need, True) else None
 
     def _reach(self, wanted: Expr | Need, thorough: bool) -> bool:
-        if self.ledger.covering(wanted) is not None:
+        if self.derivation.covering(wanted) is not None:
             return True
         if isinstance(wanted, Apply):
             reached = [self._reach(arg, thorough) for arg in wanted.args]
@@ -95,7 +95,7 @@ class Rules(Tilts):
         targets, given, do = map(spec.ordered, law or ((), (), ()))
         if isinstance(wanted, Mediated):
             return self._define(
-                self.ledger.mediated(wanted), causal.mediation(spec, wanted), thorough
+                self.derivation.mediated(wanted), causal.mediation(spec, wanted), thorough
             )
         if do:
             left, right = Term(targets, given, do=do), causal.intervention(spec, targets, do, given)
@@ -125,7 +125,7 @@ class Rules(Tilts):
         return (
             by_strata is not None
             and self._reach(by_strata, thorough)
-            and self.ledger.covering(wanted) is not None
+            and self.derivation.covering(wanted) is not None
         )
 
     def _define(self, left: Term, right: terms.Tree | None, thorough: bool) -> bool:
@@ -143,7 +143,7 @@ class Rules(Tilts):
         """Join a known law, or the law of what is always seen, to the rest given it."""
         spec = self.spec
         always = tuple(name for name in spec.variables if name not in spec.indicator_of)
-        bases = [step.nodes for step in self.ledger.uses if isinstance(step, Known)]
+        bases = [step.nodes for step in self.derivation.uses if isinstance(step, Known)]
         for base in [*bases, always] if 0 < len(always) <= _MANY else bases:
             rest = tuple(name for name in spec.ordered(targets + given) if name not in base)
             if rest and self.table(Need(rest, base)):
@@ -181,9 +181,9 @@ class Rules(Tilts):
         near = (
             n
             for n in independence.connected(parents, independence.children_of(parents), nodes, ())
-            if n in self.ledger.parents
+            if n in self.derivation.parents
         )
-        spare = [*near, *(self.ledger.parents if len(self.ledger.parents) <= most else ())]
+        spare = [*near, *(self.derivation.parents if len(self.derivation.parents) <= most else ())]
         spare = [name for name in spare if name not in nodes]
         # Where they do not all fit, the order of the text must not choose among the nearest.
         for first in range(_FIRST_CHOICES if len(spec.nodes) <= _MANY else 1):

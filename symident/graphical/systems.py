@@ -14,9 +14,8 @@ from dataclasses import replace
 from functools import partial
 
 from symident import budget
-from symident.algebra.network import Network
 from symident.errors import LimitError
-from symident.formula.ledger import Ledger, Need
+from symident.formula.derivation import Derivation, Need
 from symident.formula.lines import Lines
 from symident.formula.steps import (
     Block,
@@ -32,6 +31,7 @@ from symident.formula.steps import (
 from symident.formula.terms import Names, Over, Pins, Term
 from symident.formula.trial import Trial
 from symident.graphical import coefficients, completeness
+from symident.law.tensor.joint import TensorLaw
 from symident.model import independence
 from symident.model.spec import Spec
 
@@ -45,30 +45,32 @@ class Systems:
     patient = True
     """Without patience, the longest searches and the largest tables are passed over."""
 
-    def __init__(self, spec: Spec, networks: Sequence[Network], completeness: bool = False) -> None:
+    def __init__(
+        self, spec: Spec, networks: Sequence[TensorLaw], completeness: bool = False
+    ) -> None:
         """A finite system must have full rank on every network. Others need `completeness`."""
         self.spec = spec
         self.completeness = completeness
-        self.ledger = Ledger(spec)
-        self._trials = [Trial(self.ledger, network) for network in networks]
+        self.derivation = Derivation(spec)
+        self._trials = [Trial(self.derivation, network) for network in networks]
         self._drawn = independence.parents_of(spec)
         self._drawn_children = independence.children_of(self._drawn)
-        self._children = independence.children_of(self.ledger.parents)
+        self._children = independence.children_of(self.derivation.parents)
         self._deficits: dict[Step, float] = {}
 
     def advance(self, conditions: bool = True) -> None:
         """Find all the tables that can be found from the steps so far."""
         count, most = -1, _LARGEST_SYSTEM if self.patient else _FEW_ROWS
-        while count < len(self.ledger.uses):
-            count = len(self.ledger.uses)
+        while count < len(self.derivation.uses):
+            count = len(self.derivation.uses)
             for indicator in budget.track("Solving the responses", self.spec.indicators[::-1]):
-                if self._cells(self.ledger.gates(indicator)) <= most:
+                if self._cells(self.derivation.gates(indicator)) <= most:
                     self._solve_response(indicator, conditions)
                     self._divide(indicator)
             if not self._conditional(Need(self.spec.variables)):
                 for name in budget.track("Reading the tables", self.spec.variables):
-                    self._conditional(Need((name,), self.ledger.parents[name]))
-            if conditions and count == len(self.ledger.uses):
+                    self._conditional(Need((name,), self.derivation.parents[name]))
+            if conditions and count == len(self.derivation.uses):
                 for indicator in self.spec.indicators:
                     self._solve_mixtures(indicator)
 
@@ -79,7 +81,7 @@ class Systems:
         )
 
     def _conditional(self, need: Need) -> bool:
-        if self.ledger.covering(need) is not None:
+        if self.derivation.covering(need) is not None:
             return True
         closed = self._weighting(need)
         return closed is not None and self.add(Conditional(*need, *closed))
@@ -91,19 +93,19 @@ class Systems:
 
         def biasing(weights: set[str]) -> set[str]:
             # Dividing by a probability given no latent removes edges from the graph as drawn.
-            drawn = all(self.ledger.parents[name] == self._drawn[name] for name in weights)
+            drawn = all(self.derivation.parents[name] == self._drawn[name] for name in weights)
             graph = (
                 (self._drawn, self._drawn_children)
                 if drawn
-                else (self.ledger.parents, self._children)
+                else (self.derivation.parents, self._children)
             )
             return set(independence.connected(*graph, need.targets, set(need.given), weights))
 
         return self._close(need.targets + need.given, (), biasing, at=at)
 
     def _solve_response(self, indicator: str, conditions: bool) -> None:
-        gates = self.ledger.gates(indicator)
-        hidden = self.ledger.hidden(Response(indicator, (), ()))
+        gates = self.derivation.gates(indicator)
+        hidden = self.derivation.hidden(Response(indicator, (), ()))
         if hidden and not conditions:
             return
         all_but_one = [tuple(g for g in gates if g != free) for free in gates]
@@ -119,11 +121,11 @@ class Systems:
 
     def _divide(self, indicator: str) -> None:
         """Where the law of its parents is known, an indicator's table is a ratio to that law."""
-        parents = self.ledger.parents[indicator]
+        parents = self.derivation.parents[indicator]
         if (
-            self.ledger.gates(indicator)
-            or self.ledger.table(indicator)
-            or not self.ledger.covering(Need(parents))
+            self.derivation.gates(indicator)
+            or self.derivation.table(indicator)
+            or not self.derivation.covering(Need(parents))
         ):
             return
         closed = self._close(parents, (), lambda _: set(self.spec.indicators) - {indicator})
@@ -132,18 +134,21 @@ class Systems:
             left = Term((indicator,), parents, ((indicator, self.spec.nodes[indicator].seen),))
             self.add(
                 Identity(
-                    left, Over(Lines(self.ledger).weighted(parents, seen, closed[1]), Term(parents))
+                    left,
+                    Over(Lines(self.derivation).weighted(parents, seen, closed[1]), Term(parents)),
                 )
             )
 
     def _response(self, indicator: str, fixed: Names, shadows: Names) -> Response | None:
-        hides = self.spec.nodes[indicator].hides
-        shown = [name for name in self.ledger.parents[indicator] + shadows if name not in hides]
+        indicates = self.spec.nodes[indicator].indicates
+        shown = [
+            name for name in self.derivation.parents[indicator] + shadows if name not in indicates
+        ]
 
         def caused(weights: set[str]) -> set[str]:
             return independence.closure(self._children, [indicator], weights)
 
-        closed = self._close(shown, fixed + self.ledger.before(indicator), caused, indicator)
+        closed = self._close(shown, fixed + self.derivation.before(indicator), caused, indicator)
         if closed is None:
             return None
         proxied = {self.spec.indicator_of[name[:-1]] for name in shadows if name.endswith("*")}
@@ -151,16 +156,19 @@ class Systems:
         if proxied & (caused(set(closed[1])) | set(closed[0])):
             return None
         # A shadow may need another indicator fixed, and then give only rows that are found.
-        is_new = self.ledger.table(indicator, closed[0]) is None
+        is_new = self.derivation.table(indicator, closed[0]) is None
         return Response(indicator, *closed, shadows) if is_new else None
 
     def _solve_mixtures(self, indicator: str) -> None:
-        gates, indicator_of = self.ledger.gates(indicator), self.spec.indicator_of
-        parents = self.ledger.parents[indicator]
-        if self._cells(gates) > _LARGEST_SYSTEM or self.ledger.support(Product(parents)) is None:
+        gates, indicator_of = self.derivation.gates(indicator), self.spec.indicator_of
+        parents = self.derivation.parents[indicator]
+        if (
+            self._cells(gates) > _LARGEST_SYSTEM
+            or self.derivation.support(Product(parents)) is None
+        ):
             return
         for row in sorted(
-            set(self.ledger.rows(indicator)) - set(self.ledger.found_rows(indicator))
+            set(self.derivation.rows(indicator)) - set(self.derivation.found_rows(indicator))
         ):
             budget.check()
             missing = tuple(
@@ -175,25 +183,29 @@ class Systems:
                 return Mixture(indicator, self.spec.ordered(seen), missing, shadows)
 
             plain = mixture(())
-            if plain and self.ledger.hidden(plain) and self.ledger.support(plain) is not None:
+            if (
+                plain
+                and self.derivation.hidden(plain)
+                and self.derivation.support(plain) is not None
+            ):
                 self._with_shadows(plain, mixture)
 
     def solve_blocks(self) -> bool:
         """Solve for the indicators that no step has reached, a group at a time. Say if any is."""
-        count, ledger = len(self.ledger.uses), self.ledger
-        margins = [step.nodes for step in ledger.uses if isinstance(step, Known)]
-        groups = {self._group([r]) for r in self.spec.indicators if ledger.table(r) is None}
+        count, derivation = len(self.derivation.uses), self.derivation
+        margins = [step.nodes for step in derivation.uses if isinstance(step, Known)]
+        groups = {self._group([r]) for r in self.spec.indicators if derivation.table(r) is None}
         for seen in sorted(groups, key=lambda group: (len(group), group)):
             budget.check()
-            causes = ledger.causes(Block(seen, (), ()))
+            causes = derivation.causes(Block(seen, (), ()))
             # The law of the strata and the shadows must be seen, or lie within a known margin.
-            options = [ledger.complete_in(()), *margins]
+            options = [derivation.complete_in(()), *margins]
             for strata in dict.fromkeys(tuple(n for n in causes if n in o) for o in options):
                 plain = Block(seen, strata, ())
-                is_new = ledger.covering(Need(causes)) is None
-                if is_new and ledger.hidden(plain) and ledger.support(plain) is not None:
+                is_new = derivation.covering(Need(causes)) is None
+                if is_new and derivation.hidden(plain) and derivation.support(plain) is not None:
                     self._with_shadows(plain, partial(self._block, plain))
-        return len(ledger.uses) > count
+        return len(derivation.uses) > count
 
     def _block(self, plain: Block, shadows: Names) -> Block | None:
         """A shadow that can be missing brings its indicator, which must add no other cause."""
@@ -202,34 +214,34 @@ class Systems:
         gate_of = self.spec.indicator_of
         seen = self._group([*plain.seen, *(gate_of[name] for name in shadows if name in gate_of)])
         step = Block(seen, plain.strata, shadows)
-        return step if self.ledger.causes(step) == self.ledger.causes(plain) else None
+        return step if self.derivation.causes(step) == self.derivation.causes(plain) else None
 
     def _group(self, indicators: Sequence[str]) -> Names:
         """Return the indicators with all those among their parents, or that hide a parent."""
-        gate_of, gates = self.spec.indicator_of, self.ledger.gates
+        gate_of, gates = self.spec.indicator_of, self.derivation.gates
         group, waiting = set(), list(indicators)
         while waiting:
             if (name := waiting.pop()) not in group:
                 group.add(name)
                 waiting += gates(name)
-                waiting += [gate_of[p] for p in self.ledger.parents[name] if p in gate_of]
+                waiting += [gate_of[p] for p in self.derivation.parents[name] if p in gate_of]
         return self.spec.ordered(group)
 
     def _with_shadows(self, plain: System, build: Callable[[Names], System | None]) -> None:
         """Add the step with shadows that make its system solvable, if there are any."""
-        hidden = self.ledger.hidden(plain)
+        hidden = self.derivation.hidden(plain)
         if not self._trials and not self.completeness:
             return
         candidates = list(self._shadows(plain))
         singles = [
             step
             for name in candidates
-            if (step := build((name,))) and self.ledger.support(step) is not None
+            if (step := build((name,))) and self.derivation.support(step) is not None
         ]
         for step in singles if self.completeness and self.spec.distributions else ():
             if isinstance(step, Block):
                 break
-            if conditions := coefficients.discharge(self.ledger, step):
+            if conditions := coefficients.discharge(self.derivation, step):
                 self.add(replace(step, discharged=conditions))
                 return
         finite = [name for name in candidates if self.spec.nodes[name].levels]
@@ -252,12 +264,12 @@ class Systems:
 
     def _has_rank(self, step: System) -> bool:
         """A finite system with full rank where few levels stand in has it with more."""
-        finite = all(self.spec.nodes[name].levels for name in self.ledger.hidden(step))
+        finite = all(self.spec.nodes[name].levels for name in self.derivation.hidden(step))
         return finite and bool(self._trials) and self._deficit(step) == 0
 
     def _behind_colliders(self, step: System, near: list[str]) -> Iterator[Names]:
         """Yield each variable that bears on the hidden one only given a near one, with that one."""
-        hidden, strata = self.ledger.hidden(step), self.ledger.strata(step)
+        hidden, strata = self.derivation.hidden(step), self.derivation.strata(step)
         variables = set(self.spec.variables)
         for collider in (name for name in near if name in variables):
             given = {*strata, collider}
@@ -268,10 +280,10 @@ class Systems:
 
     def _may_be_complete(self, step: System) -> bool:
         """A finite system that was tried, and lacks rank, has had its chance."""
-        finite = all(self.spec.nodes[n].levels for n in self.ledger.hidden(step) + step.shadows)
+        finite = all(self.spec.nodes[n].levels for n in self.derivation.hidden(step) + step.shadows)
         if finite and 0 < self._deficit(step) < math.inf:
             return False
-        return completeness.is_possible(self.ledger, step)
+        return completeness.is_possible(self.derivation, step)
 
     def _by_rank(
         self,
@@ -297,7 +309,7 @@ class Systems:
         return False
 
     def _shadows(self, step: System) -> Iterator[str]:
-        hidden, strata = self.ledger.hidden(step), self.ledger.strata(step)
+        hidden, strata = self.derivation.hidden(step), self.derivation.strata(step)
         near = independence.connected(self._drawn, self._drawn_children, hidden, set(strata))
         taken = {*hidden, *self._unusable(step)}
         usable = [self.spec.nodes[name] for name in near if name not in taken]
@@ -310,15 +322,15 @@ class Systems:
         """Return the nodes, other than its causes, that cannot be a step's shadows."""
         if isinstance(step, Block):
             return step.seen
-        hides = self.spec.nodes[step.indicator].hides if isinstance(step, Response) else ()
-        return (*hides, *step.seen, step.indicator)
+        indicates = self.spec.nodes[step.indicator].indicates if isinstance(step, Response) else ()
+        return (*indicates, *step.seen, step.indicator)
 
     def _deficit(self, step: System) -> float:
-        if self.ledger.support(step) is None:
+        if self.derivation.support(step) is None:
             return math.inf
         if step not in self._deficits:
             self._deficits[step] = math.inf
-            if self._cells(self.ledger.causes(step) + step.shadows) <= _LARGEST_SYSTEM:
+            if self._cells(self.derivation.causes(step) + step.shadows) <= _LARGEST_SYSTEM:
                 with contextlib.suppress(LimitError):
                     self._deficits[step] = sum(trial.deficit(step) for trial in self._trials)
         return self._deficits[step]
@@ -340,7 +352,7 @@ class Systems:
         weights: set[str] = set()
         while True:
             budget.check()
-            seen.update(*map(self.ledger.before, seen))
+            seen.update(*map(self.derivation.before, seen))
             if free in seen:
                 return None
             offenders = offending(weights) & seen - weights
@@ -348,17 +360,19 @@ class Systems:
                 return self.spec.ordered(seen), self.spec.ordered(weights)
             below = [child for name in offenders for child in self._children[name]]
             for name in self.spec.ordered(offenders - independence.closure(self._children, below)):
-                seen.update(indicator_of[p] for p in self.ledger.parents[name] if p in indicator_of)
-                if self.ledger.table(name, seen, at=at) is None:
-                    seen.update(gate for gate in self.ledger.gates(name) if gate != free)
-                if self.ledger.table(name, seen, at=at) is None:
+                seen.update(
+                    indicator_of[p] for p in self.derivation.parents[name] if p in indicator_of
+                )
+                if self.derivation.table(name, seen, at=at) is None:
+                    seen.update(gate for gate in self.derivation.gates(name) if gate != free)
+                if self.derivation.table(name, seen, at=at) is None:
                     return None
                 weights.add(name)
 
     def add(self, step: Step) -> bool:
-        usable = self.ledger.support(step) is not None
+        usable = self.derivation.support(step) is not None
         if usable:
-            self.ledger.add(step)
+            self.derivation.add(step)
         return usable
 
     def _cells(self, names: Names) -> int:

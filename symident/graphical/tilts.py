@@ -10,8 +10,8 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from symident.formula import terms
+from symident.formula.derivation import Need
 from symident.formula.known_odds import KnownOdds
-from symident.formula.ledger import Need
 from symident.formula.lines import Lines
 from symident.formula.steps import Conditional, Identity, Tilt
 from symident.formula.terms import Names, Over, Pins, Term, Total
@@ -30,7 +30,7 @@ class Tilts(Systems):
     def _solve_response(self, indicator: str, conditions: bool) -> None:
         for tilt in self._tilts({}, indicator):
             self.add(tilt)
-            if not self.ledger.is_table(tilt):
+            if not self.derivation.is_table(tilt):
                 self._invert(tilt)
         super()._solve_response(indicator, conditions)
 
@@ -49,44 +49,44 @@ class Tilts(Systems):
         wanted = Term(*need, at)
         for tilt in self._tilts(dict(at)):
             self.add(tilt)
-            if not self.ledger.is_table(tilt):
+            if not self.derivation.is_table(tilt):
                 self._invert(tilt)
-        if self.ledger.term(wanted) is None:
+        if self.derivation.term(wanted) is None:
             if set(self.spec.indicators).isdisjoint(wanted.nodes):
                 self._weigh(need, at)
             else:
                 self._with_indicator(wanted)
-        return self.ledger.term(wanted) is not None
+        return self.derivation.term(wanted) is not None
 
     def _tilts(self, levels: Mapping[str, int], only: str | None = None) -> Iterator[Tilt]:
         """Yield the new steps whose odds ratios are known wherever variables have these levels."""
-        known, ledger = self._known, self.ledger
+        known, derivation = self._known, self.derivation
         for indicator, variable, given in known.tables() if known else []:
             if only not in (None, indicator):
                 continue
             at = tuple((name, levels[name]) for name in given if name in levels)
             for tilt in self._options(Tilt(indicator, variable, given, at)):
                 assert known is not None
-                texts = known.statements(indicator, variable, given, ledger.held_in(tilt))
+                texts = known.statements(indicator, variable, given, derivation.held_in(tilt))
                 step = replace(tilt, statements=texts or ())
-                if texts and step not in ledger.uses and ledger.support(step) is not None:
+                if texts and step not in derivation.uses and derivation.support(step) is not None:
                     yield step
 
     def _options(self, plain: Tilt) -> Iterator[Tilt]:
         """A table's other parents may be seen only with more indicators fixed, or divided out."""
-        if not self.ledger.is_table(plain):
+        if not self.derivation.is_table(plain):
             yield plain
             return
-        gates = self.ledger.gates(plain.indicator)
+        gates = self.derivation.gates(plain.indicator)
         all_but_one = [tuple(g for g in gates if g != free) for free in gates]
         for fixed in dict.fromkeys([(), *all_but_one, gates]):
             step = self._response(plain.indicator, fixed, ())
-            if step and self.ledger.table(plain.indicator, step.seen, at=plain.at) is None:
+            if step and self.derivation.table(plain.indicator, step.seen, at=plain.at) is None:
                 yield replace(plain, seen=step.seen, weights=step.weights)
 
     def _invert(self, tilt: Tilt) -> None:
         """Divide the seen units of a stratum by their chance of being seen."""
-        held, chance = tuple(dict(tilt.at)), Lines(self.ledger).chance(tilt)
+        held, chance = tuple(dict(tilt.at)), Lines(self.derivation).chance(tilt)
         targets = tuple(name for name in chance.given if name not in held)
         seen = Term((*targets, tilt.indicator), held, chance.pins)
         self.add(Identity(Term(targets, held, tilt.at), Over(seen, chance)))
@@ -95,7 +95,7 @@ class Tilts(Systems):
         closed = self._weighting(need, at)
         if closed is None:
             return
-        (line,) = Lines(self.ledger).of(Conditional(*need, *closed))
+        (line,) = Lines(self.derivation).of(Conditional(*need, *closed))
         table = terms.pinned(line.right, at)
         self.add(Identity(Term(*need, at), Over(table, Total(need.targets, table))))
 
@@ -104,13 +104,13 @@ class Tilts(Systems):
         spec, at = self.spec, wanted.pins
         held: Names = tuple(dict(at))
         variables = set(wanted.nodes).difference(spec.indicators)
-        for tilt in [step for step in self.ledger.uses if isinstance(step, Tilt)]:
+        for tilt in [step for step in self.derivation.uses if isinstance(step, Tilt)]:
             causes = spec.ordered((tilt.variable, *tilt.given))
             if set(wanted.nodes) - variables != {tilt.indicator}:
                 continue
             if not {*causes} <= {*spec.variables}:
                 continue
-            if not self.ledger.is_table(tilt) and not variables <= {*causes}:
+            if not self.derivation.is_table(tilt) and not variables <= {*causes}:
                 continue
             targets = spec.ordered(variables.union(causes).difference(held))
             product = terms.times(Term(targets, held), Term((tilt.indicator,), causes))

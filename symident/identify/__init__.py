@@ -1,1 +1,1 @@
-"""The engines. `decide` orders them; none prints, and none knows the catalog."""
+"""The planner, the facts that engines share, and the engines."""

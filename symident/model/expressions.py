@@ -10,9 +10,11 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import reduce
-from typing import Any
+from typing import Any, TypeVar
 
 from symident.errors import InputError, LimitError
+
+T = TypeVar("T")
 
 MAX_POWER = 64
 MAX_DIGITS = 1_000
@@ -221,6 +223,15 @@ def power(base: Expr, exponent: Expr) -> Expr:
     if isinstance(base, Fraction):
         return _bounded(base ** int(exponent))
     return Apply("^", (base, exponent)) if exponent else Fraction(1)
+
+
+def interpret(expr: Expr, leaf: Callable[[Expr], T], apply: Callable[[str, list[T]], T]) -> T:
+    """Compute an expression in any number type, from its leaves and that type's operations."""
+    if not isinstance(expr, Apply):
+        return leaf(expr)
+    if expr.op == "either":
+        return interpret(expr.args[0], leaf, apply)
+    return apply(expr.op, [interpret(arg, leaf, apply) for arg in expr.args])
 
 
 def evaluate(

@@ -6,6 +6,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
+from typing import Literal
 
 from symident.errors import LimitError
 from symident.model import expressions as ex
@@ -14,6 +15,8 @@ from symident.model.names import listing, probability
 from symident.model.spec import Spec
 
 MAX_CELLS = 4_096
+
+Keyword = Literal["target", "full", "parameters"]
 
 
 @dataclass(frozen=True)
@@ -31,6 +34,8 @@ class Query:
     """Whether a node with no levels ranges over its values, so that the cells are no numbers."""
     omits_values: bool = False
     """Whether such an outline leaves out a value or a comparison, as X=1 in P(Y | Z, X=1)."""
+    keyword: Keyword | None = None
+    """The word that names a whole law, if the query is one."""
 
     @property
     def constant(self) -> Fraction | None:
@@ -55,7 +60,7 @@ class Query:
         return any(isinstance(term, ex.Causal | Mediated) for term in terms)
 
     @cached_property
-    def faithful(self) -> bool:
+    def determines_parts(self) -> bool:
         """Whether the query determines its `parts`, as well as being determined by them."""
         return all(ex.core(expr) is not None for _, expr in self.cells)
 
@@ -67,6 +72,15 @@ class Query:
             core = ex.core(expr)
             found += ex.rational_parts(expr) if core is None else [core]
         return tuple(found)
+
+
+@dataclass(frozen=True)
+class Conditional:
+    """A whole conditional law of variables, such as P(X | Y)."""
+
+    text: str
+    targets: tuple[str, ...]
+    given: tuple[str, ...]
 
 
 @dataclass(frozen=True)

@@ -10,7 +10,7 @@ from symident.model import integrands, query_text
 from symident.model.event_reader import ImpossibleError
 from symident.model.expressions import Apply, Expr, Parameter, Prob
 from symident.model.names import listing, quoted
-from symident.model.queries import Knowledge, Query, assignments, law_cells
+from symident.model.queries import Keyword, Knowledge, Query, assignments, law_cells
 from symident.model.spec import Spec
 from symident.model.term_reader import TermReader
 
@@ -48,7 +48,7 @@ def read_quantity(spec: Spec, text: str) -> Query:
     query = read_query(spec, text, allow_latents=True)
     if spec.distributions or spec.undeclared:
         return query
-    if not query.faithful:
+    if not query.determines_parts:
         raise InputError(f"List the parts of {query.text} separately as known.")
     return replace(query, cells=query.cells or tuple(law_cells(spec, query.law)))
 
@@ -96,13 +96,14 @@ class Resolver(TermReader):
 
     def query(self) -> Query:
         spec, tree = self.spec, self.tree
-        laws = {
+        laws: dict[Keyword, tuple[str, ...]] = {
             "target": spec.variables,
             "full": spec.variables + spec.indicators,
             "parameters": tuple(spec.nodes),
         }
-        if self.text.lower() in laws:
-            return Query(self.text, laws[self.text.lower()])
+        for keyword, nodes in laws.items():
+            if self.text.lower() == keyword:
+                return Query(self.text, nodes, keyword=keyword)
         head, targets, given = self._call(tree) if tree.data == "call" else ("", [], [])
         conditions, actions = self._split(given)
         bare = [

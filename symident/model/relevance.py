@@ -66,7 +66,7 @@ def without(spec: Spec, names: Collection[str]) -> Spec:
 def _links(spec: Spec, groups: Iterable[Collection[str]]) -> independence.Parents:
     """Return what each node brings with it. The members of a group bring each other."""
     children = independence.children_of(independence.parents_of(spec))
-    links = {name: [*node.parents, *node.hides] for name, node in spec.nodes.items()}
+    links = {name: [*node.parents, *node.indicates] for name, node in spec.nodes.items()}
     for name in (*spec.latents, *spec.indicator_of):
         links[name] += children[name]
     for group in (*groups, *spec.indicator_of.items()):

@@ -71,8 +71,10 @@ def assign_roles(
     for name in order:
         parents = tuple(sorted(graph.predecessors(name), key=order.__getitem__))
         if name in indicators:
-            hides, seen = indicators[name]
-            nodes[name] = Node(name, "indicator", parents, ("0", "1"), hides=hides, seen=seen)
+            indicates, seen = indicators[name]
+            nodes[name] = Node(
+                name, "indicator", parents, ("0", "1"), indicates=indicates, seen=seen
+            )
         else:
             nodes[name] = Node(name, "latent" if name in latents else "variable", parents)
     if all(node.role == "latent" for node in nodes.values()):
@@ -202,7 +204,7 @@ def _doubts(drawing: Drawing, nodes: Mapping[str, Node]) -> tuple[str, ...]:
     """Question the variables that look like misnamed indicators; refuse if there is no other."""
     variables = {name.casefold(): name for name, node in nodes.items() if node.role == "variable"}
     has_indicator = any(node.role == "indicator" for node in nodes.values())
-    hidden = {name for node in nodes.values() for name in node.hides}
+    hidden = {name for node in nodes.values() for name in node.indicates}
     notes = []
     for name in variables.values():
         if has_indicator and name in drawing.partly_observed and name not in hidden:

@@ -24,7 +24,7 @@ class Node:
     levels: tuple[str, ...] = ()
     """Empty when the node's state space is not declared, or is continuous."""
     continuous: bool = False
-    hides: tuple[str, ...] = ()
+    indicates: tuple[str, ...] = ()
     """The variables that an indicator speaks for."""
     seen: int = 1
     """The level of an indicator at which its variables are seen."""
@@ -112,7 +112,7 @@ class Spec:
     @cached_property
     def indicator_of(self) -> Mapping[str, str]:
         """The indicator of each variable that can be missing."""
-        return {v: name for name in self.indicators for v in self.nodes[name].hides}
+        return {v: name for name in self.indicators for v in self.nodes[name].indicates}
 
     @cached_property
     def dropout(self) -> tuple[str, ...]:
@@ -188,7 +188,7 @@ class Spec:
             if node.family or (node.role != "indicator" and (node.levels or node.continuous))
         }
         indicators = {
-            name: {"of": list(self.nodes[name].hides), "seen": self.nodes[name].seen}
+            name: {"of": list(self.nodes[name].indicates), "seen": self.nodes[name].seen}
             for name in self.indicators
         }
         return {

@@ -88,7 +88,7 @@ def bidirected(spec: Spec) -> dict[str, tuple[str, str]]:
 
 def is_conventional(indicator: Node) -> bool:
     """Say whether an indicator's name says all there is to say, as R_Y does."""
-    return indicator.seen == 1 and [f"R_{name}" for name in indicator.hides] == [indicator.name]
+    return indicator.seen == 1 and [f"R_{name}" for name in indicator.indicates] == [indicator.name]
 
 
 def _entry(key: str, value: Any) -> str:

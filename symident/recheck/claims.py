@@ -5,8 +5,9 @@ A wrong claim outweighs one that cannot be settled, so each is tried before any 
 
 import contextlib
 
-from symident import migration, selection
+from symident import migration
 from symident.errors import LimitError, UnsettledError
+from symident.identify import selection
 from symident.model import relevance
 from symident.model.queries import Query
 from symident.model.query_reader import read_knowledge, read_query

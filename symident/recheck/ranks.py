@@ -7,17 +7,19 @@ draw, and not against a fault in that code.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 import numpy as np
 
-from symident import budget, questions
+from symident import budget
 from symident.errors import UnsettledError
-from symident.identify.pieces import inhabited_first
-from symident.identify.rank import generic_rank
+from symident.identify import planner
+from symident.identify.finite.pieces import inhabited_first
+from symident.identify.finite.rank import generic_rank
 from symident.model.expressions import Mediated, leaves
 from symident.model.queries import Query
 from symident.model.query_reader import read_knowledge
+from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.results import Result, Verdict
@@ -61,7 +63,7 @@ def _of_tables(spec: Spec, query: Query) -> Ranks:
         for k, name in enumerate(layout.names)
     }
     return Ranks(
-        None if moves and not query.faithful else moves,
+        None if moves and not query.determines_parts else moves,
         tuple((rank.rank, rank.parameters) for rank in ranks),
         {name: moving for name, moving in entries.items() if moving is not None},
     )
@@ -72,7 +74,7 @@ def _by_engines(spec: Spec, query: Query) -> Ranks:
         needs_rank = result.verdict == Verdict.IDENTIFIED and result.rank is None
         return bool(result.succeeds_at) or (result.verdict != Verdict.UNDECIDED and not needs_rank)
 
-    result = questions.verdict(replace(spec, queries=(query.text,)), is_enough)
+    result = planner.verdict(Question.read(spec, query.text, spec.using), is_enough)
     budget.check()
     moves = None
     if result.verdict not in (Verdict.UNDECIDED, Verdict.CONDITIONAL):

@@ -4,15 +4,17 @@ import contextlib
 from collections.abc import Callable, Iterator
 from dataclasses import replace
 
-from symident import budget, questions
+from symident import budget
 from symident.errors import InputError, OutOfTimeError
 from symident.graphical import causal
+from symident.identify import planner
 from symident.model import expressions as ex
 from symident.model.names import listing
 from symident.model.query_reader import read_query
+from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.results import Result, Verdict
-from symident.suggest import standing
+from symident.suggest import identified_margins
 from symident.suggest.moves import FEW_VARIABLES, KINDS
 from symident.suggest.results import Suggestion, Suggestions
 from symident.suggest.screening import Screen
@@ -43,7 +45,7 @@ def suggest(spec: Spec, most: int, listener: Listener | None) -> Suggestions:
     except OutOfTimeError:
         timed_out = True
     try:
-        for result in standing.candidates(spec, patience):
+        for result in identified_margins.candidates(spec, patience):
             if result.settled:
                 answer = replace(answer, identified=(*answer.identified, result))
             timed_out |= result.timed_out and not result.settled
@@ -58,10 +60,10 @@ def suggest(spec: Spec, most: int, listener: Listener | None) -> Suggestions:
         )
     else:
         notes += _open_spaces(spec)
-    if len(standing.quantities(spec)) > standing.MAX_QUANTITIES:
+    if len(identified_margins.quantities(spec)) > identified_margins.MAX_QUANTITIES:
         notes.append(
-            f"Only {standing.MAX_QUANTITIES} other quantities were tried. Ask `check` about any "
-            "that is not listed."
+            f"Only {identified_margins.MAX_QUANTITIES} other quantities were tried. "
+            "Ask `check` about any that is not listed."
         )
     if search.cut_short:
         notes.append("Other changes may work too. Ask for more of each kind with --most.")
@@ -73,7 +75,7 @@ def suggest(spec: Spec, most: int, listener: Listener | None) -> Suggestions:
 
 def _verdict(spec: Spec, seconds: float) -> Result:
     with budget.allow(seconds):
-        return questions.check(spec, 0)
+        return planner.check(Question.read(spec, spec.queries[0], spec.using), 0)
 
 
 def _first_look(spec: Spec, most: int, listener: Listener) -> Result | None:

@@ -82,7 +82,7 @@ def drop_edges(parents: Sequence[str], indicator: str, spec: Spec) -> Edited:
             both = " and ".join(_meaning(spec.nodes[name]) for name in ends)
             sentences.append(f"Nothing unmeasured affects both {both}.")
         else:
-            itself = parent in node.hides
+            itself = parent in node.indicates
             causes.append(f"{parent} itself" if itself else _meaning(spec.nodes[parent]))
         nodes = {name: each for name, each in spec.nodes.items() if not (ends and name == parent)}
         for name in ends or (indicator,):
@@ -235,7 +235,7 @@ def _condition(spec: Spec, indicator: Node, parent: str) -> str:
 
 
 def _seen(indicator: Node) -> str:
-    return f"{listing(indicator.hides)} {'are' if indicator.hides[1:] else 'is'} seen"
+    return f"{listing(indicator.indicates)} {'are' if indicator.indicates[1:] else 'is'} seen"
 
 
 def _meaning(node: Node) -> str:

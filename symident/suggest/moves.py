@@ -62,7 +62,7 @@ def near_trouble(spec: Spec, moves: list[Move], entries: Mapping[str, Verdict]) 
     else:
         gates = {spec.indicator_of[name] for name in full_law.colluding(spec, relevant)}
         suspects = gates | {n for n in spec.indicators if gates & set(spec.nodes[n].parents)}
-    suspects |= {name for suspect in suspects for name in spec.nodes[suspect].hides}
+    suspects |= {name for suspect in suspects for name in spec.nodes[suspect].indicates}
     near = [move for move in moves if move.about in suspects or not move.about]
     near.sort(key=lambda move: (KINDS.index(move.kind), move.about not in relevant))
     kinds = itertools.groupby(near, lambda move: move.kind)

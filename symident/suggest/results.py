@@ -92,12 +92,12 @@ class Suggestions:
     _repr_pretty_ = as_printed
 
     def __str__(self) -> str:
-        from symident.views.suggestions import describe
+        from symident.report.suggestions import describe
 
         return describe(self)
 
     def _repr_html_(self) -> str:
-        from symident.views import web
+        from symident.report import web
 
         return web.cell(web.verdict(self.result) + web.suggestions(self))
 
@@ -142,11 +142,11 @@ class LevelTable:
     _repr_pretty_ = as_printed
 
     def __str__(self) -> str:
-        from symident.views.suggestions import describe_table
+        from symident.report.suggestions import describe_table
 
         return describe_table(self)
 
     def _repr_html_(self) -> str:
-        from symident.views import web
+        from symident.report import web
 
         return web.cell(web.level_table(self))

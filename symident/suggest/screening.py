@@ -19,11 +19,11 @@ from symident.algebra.rings import Array, Residues
 from symident.errors import InputError, LimitError, OutOfTimeError, UnsettledError
 from symident.graphical import full_law
 from symident.graphical.rules import Rules
-from symident.identify.pieces import inhabited_first
-from symident.identify.rank import generic_rank
-from symident.identify.uniqueness import Uniqueness
-from symident.laws import quantities
-from symident.laws.evidence import Evidence
+from symident.identify.finite.pieces import inhabited_first
+from symident.identify.finite.rank import generic_rank
+from symident.identify.finite.uniqueness import Uniqueness
+from symident.law.tensor import quantities
+from symident.law.tensor.evidence import EvidenceMap
 from symident.model.levels import read_families
 from symident.model.names import quoted
 from symident.model.query_reader import read_knowledge, read_query
@@ -150,9 +150,9 @@ class Screen:
         from flint import ctx
 
         from symident.algebra.spans import PRECISION
-        from symident.densities.quantities import quantity
-        from symident.parametric.problem import Problem
-        from symident.parametric.ranks import Ranks
+        from symident.identify.parametric.problem import Problem
+        from symident.identify.parametric.ranks import Ranks
+        from symident.law.closed_form.quantities import quantity
 
         with ctx.workprec(PRECISION):
             problem = Problem.of(self.spec, self.knowledge, self.rng)
@@ -168,7 +168,7 @@ class Screen:
 
             return may_fix(problem) or may_fix(problem.with_tails())
 
-    def _evidence(self, spec: Spec) -> Evidence:
+    def _evidence(self, spec: Spec) -> EvidenceMap:
         knowledge = self.knowledge if spec is self.spec else read_knowledge(spec)
         return inhabited_first(Layout(spec), knowledge, self.rng)[0]
 

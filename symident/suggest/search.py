@@ -16,9 +16,11 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from dataclasses import replace
 
-from symident import budget, questions
+from symident import budget
 from symident.errors import InputError
+from symident.identify import planner
 from symident.model.document import from_document
+from symident.model.question import Question
 from symident.model.sources import parse_document
 from symident.model.spec import Spec
 from symident.model.writing import to_toml
@@ -48,7 +50,11 @@ def checked(spec: Spec, changes: tuple[Change, ...], patience: float) -> Suggest
     text = to_toml(replace(spec, title=title), remark)
     written = replace(from_document(parse_document(text)), using=spec.using)
     with budget.allow(patience):
-        return Suggestion(changes, text, questions.check(written, 0))
+        return Suggestion(
+            changes,
+            text,
+            planner.check(Question.read(written, written.queries[0], written.using), 0),
+        )
 
 
 class Search:

@@ -68,7 +68,7 @@ class Report:
         return {mark.label: mark for mark in self.marks}[label]
 
     def __str__(self) -> str:
-        from symident.views.text import wrap
+        from symident.report.text import wrap
 
         blank = [mark.label for mark in self.marks if mark.status == "blank"]
         lines = [str(mark) for mark in self.marks if mark.status != "blank"]

@@ -15,8 +15,8 @@ from symident.api import Model
 from symident.model import independence
 from symident.model.names import listing, probability
 from symident.model.spec import Spec
-from symident.teach.dice import Dice
 from symident.teach.problems import Block, maths, table, tex
+from symident.teach.stable_rng import StableRng
 
 LETTERS = ("XYZW", "ABCD", "ZXYW", "TMYS", "WXYZ", "GHSV", "CTYM", "LAYB")
 """Names for variables, in causal order. U is kept for latents, and K for a number of levels."""
@@ -49,19 +49,21 @@ class Diagram:
         return cls(levels, edges, saved["monotone"])
 
     @classmethod
-    def shaped(cls, dice: Dice, shape: str) -> "Diagram":
+    def shaped(cls, rng: StableRng, shape: str) -> "Diagram":
         """Read a shape such as "X3 Y R_Y: X>Y Y>R_Y", giving X, Y and Z letters by chance."""
-        letters = dict(zip("XYZ", dice.some(dice.pick(LETTERS), 3), strict=True))
+        letters = dict(zip("XYZ", rng.some(rng.pick(LETTERS), 3), strict=True))
         nodes, edges = (p.split() for p in shape.translate(str.maketrans(letters)).split(":"))
         levels = tuple((node.rstrip("3"), 3 if node.endswith("3") else 2) for node in nodes)
         return cls(levels, tuple((a, b) for a, b in (edge.split(">") for edge in edges)))
 
     @classmethod
-    def random(cls, dice: Dice, variables: Sequence[str], missing: int, edges: int) -> "Diagram":
+    def random(
+        cls, rng: StableRng, variables: Sequence[str], missing: int, edges: int
+    ) -> "Diagram":
         """Return binary variables, `missing` of them with an indicator, joined by `edges` edges."""
-        indicators = [f"R_{name}" for name in dice.some(variables, missing)]
-        nodes = [*variables, *(indicators[::-1] if dice.chance(1, 4) else indicators)]
-        chosen = dice.some(list(itertools.combinations(nodes, 2)), edges)
+        indicators = [f"R_{name}" for name in rng.some(variables, missing)]
+        nodes = [*variables, *(indicators[::-1] if rng.chance(1, 4) else indicators)]
+        chosen = rng.some(list(itertools.combinations(nodes, 2)), edges)
         return cls(tuple((node, 2) for node in nodes), tuple(chosen))
 
     def saved(self) -> dict[str, Any]:
@@ -189,7 +191,7 @@ class Diagram:
     def read(self, values: Mapping[str, str]) -> dict[Entry, Fraction]:
         return {entry: Fraction(values[self.name(entry)]) for entry in self.entries}
 
-    def random_law(self, dice: Dice, totals: Sequence[int]) -> dict[Entry, Fraction]:
+    def random_law(self, rng: StableRng, totals: Sequence[int]) -> dict[Entry, Fraction]:
         """Return a law in which every edge matters. Rows have a denominator from `totals`."""
         law: dict[Entry, Fraction] = {}
         for node, count in self.levels:
@@ -199,8 +201,8 @@ class Diagram:
                 any(rows[row] != rows[(*row[:k], 0, *row[k + 1 :])] for row in rows)
                 for k in range(len(states[0]))
             ):
-                total = dice.pick([total for total in totals if total >= count])
-                rows = {row: dice.shares(count, total) for row in states}
+                total = rng.pick([total for total in totals if total >= count])
+                rows = {row: rng.shares(count, total) for row in states}
             law |= {Entry(node, k, row): rows[row][k] for row in rows for k in range(1, count)}
         return law
 

@@ -20,8 +20,8 @@ from symident.model.query_reader import read_knowledge, read_query
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.teach import typed
-from symident.teach.dice import Dice
 from symident.teach.problems import Part
+from symident.teach.stable_rng import StableRng
 from symident.teach.typed import Number
 from symident.verifier import pairs
 from symident.verifier.laws import WrongError, read_law
@@ -108,8 +108,8 @@ def _polynomial(part: Part, answer: Expr) -> str:
         )
 
     def values(expr: Expr) -> list[Fraction]:
-        dice = Dice(repr(answer))
-        points = [{n: 2 + dice.below(_RANGE) for n in part.form["names"]} for _ in range(_POINTS)]
+        rng = StableRng(repr(answer))
+        points = [{n: 2 + rng.below(_RANGE) for n in part.form["names"]} for _ in range(_POINTS)]
         return [expressions.evaluate(at(expr, p), lambda _: 0, Fraction) for p in points]
 
     given = values(answer)
@@ -144,10 +144,10 @@ def _formula(part: Part, readings: list[Expr]) -> str:
 
 
 def _agree(spec: Spec, first: Expr, second: Expr) -> bool:
-    layout, dice = Layout(spec), Dice(repr(first), repr(second))
+    layout, rng = Layout(spec), StableRng(repr(first), repr(second))
     for _ in range(_POINTS):
         values = {
-            name: Fraction(1 + dice.below(_RANGE), (_RANGE + 1) * len(spec.nodes[owner].levels))
+            name: Fraction(1 + rng.below(_RANGE), (_RANGE + 1) * len(spec.nodes[owner].levels))
             for name, owner in zip(layout.names, layout.owners, strict=True)
         }
         law = read_law(layout, values, "random")

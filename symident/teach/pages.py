@@ -4,11 +4,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from string import ascii_lowercase
 from typing import NamedTuple
 
+from symident.report import escaping
 from symident.teach import topics
 from symident.teach.marking import PLACES
 from symident.teach.problems import Block, Part, maths, subscripted
 from symident.teach.worksheets import Worksheet
-from symident.views import escaping
 
 _CONVENTIONS = (
     "$R_Y$ is 1 when $Y$ is seen, and 0 when it is missing. A model holds every law that "

@@ -11,7 +11,7 @@ from symident.data.files import read_table
 from symident.data.table import Table, fold
 from symident.errors import InputError, LimitError
 from symident.model.names import listing
-from symident.teach.dice import digest
+from symident.teach.stable_rng import digest
 from symident.teach.worksheets import student_id
 
 MAX_STUDENTS = 5_000

@@ -4,12 +4,12 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
+from symident.report import escaping, pictures
+from symident.report.diagram import lay_out
 from symident.teach import pages
 from symident.teach.diagrams import Diagram
 from symident.teach.problems import Block
 from symident.teach.worksheets import Worksheet
-from symident.views import escaping, pictures
-from symident.views.diagram import lay_out
 
 _PREAMBLE = r"""\documentclass[11pt]{article}
 \usepackage[margin=2.3cm]{geometry}

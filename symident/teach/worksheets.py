@@ -15,8 +15,8 @@ from typing import Any
 from symident.errors import InputError, LimitError
 from symident.teach import answers, topics
 from symident.teach.answers import Answers, Report
-from symident.teach.dice import Dice, digest
 from symident.teach.problems import Given, Part, Problem
+from symident.teach.stable_rng import StableRng, digest
 from symident.teach.topics import DIFFICULTIES, TOPICS
 
 MAX_QUESTIONS = 5
@@ -67,10 +67,10 @@ class Plan:
         return Worksheet(student, code, self.title, tuple(problems))
 
     def _drawn(self, student: str, name: str, difficulty: str) -> list[Given]:
-        dice, drawn = Dice(self.seed, student, name, difficulty), list[Given]()
+        rng, drawn = StableRng(self.seed, student, name, difficulty), list[Given]()
         for _ in range(self.questions):
             for _ in range(_ATTEMPTS):
-                if (given := topics.topic(name).draw(dice, difficulty)) not in drawn:
+                if (given := topics.topic(name).draw(rng, difficulty)) not in drawn:
                     break
             drawn.append(given)
         return drawn

@@ -12,14 +12,14 @@ import numpy as np
 
 from symident.algebra import contraction
 from symident.algebra.contraction import Factor
-from symident.algebra.network import Network
+from symident.law.tensor.joint import TensorLaw
 
 _SMALL_TABLE = 2_000
 _LARGEST_TABLE = 200_000
 
 
 def first_difference(
-    first: Network, second: Network, nodes: Sequence[str]
+    first: TensorLaw, second: TensorLaw, nodes: Sequence[str]
 ) -> tuple[int, ...] | None:
     """Return the first cell, in the order of the levels, whose two probabilities differ."""
     sizes = [first.tables[name].index.shape[-1] for name in nodes]
@@ -43,17 +43,17 @@ def first_difference(
     return tuple(cell)
 
 
-def _tabulating_is_cheaper(network: Network, nodes: Sequence[str]) -> bool:
+def _tabulating_is_cheaper(network: TensorLaw, nodes: Sequence[str]) -> bool:
     """The paired graph has about twice the treewidth, so its work is about the square."""
     factors = network.factors(nodes)
     cells = math.prod(network.tables[name].index.shape[-1] for name in nodes)
     return cells * len(factors) < contraction.work(factors) ** 2 // len(factors)
 
 
-def _differ(first: Network, second: Network, nodes: Sequence[str], masks: list[Factor]) -> bool:
+def _differ(first: TensorLaw, second: TensorLaw, nodes: Sequence[str], masks: list[Factor]) -> bool:
     shared = set(nodes)
 
-    def inner(left: Network, right: Network) -> Any:
+    def inner(left: TensorLaw, right: TensorLaw) -> Any:
         # No name holds a backtick, so the copy's other nodes are its own.
         copy = [
             (tuple(name if name in shared else f"`{name}" for name in scope), array)

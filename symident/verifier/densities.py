@@ -15,10 +15,10 @@ import sympy
 from symident.algebra.analytic import BALLS, Point
 from symident.algebra.closed_forms import is_zero
 from symident.algebra.spans import is_nonzero
-from symident.densities import latents, patterns, quantities, samples
-from symident.densities.blocks import Block, conditional_block
-from symident.densities.joint import Joint, State
 from symident.errors import InputError, UnsettledError, did_you_mean
+from symident.law.closed_form import latents, patterns, quantities, samples
+from symident.law.closed_form.blocks import Block, conditional_block
+from symident.law.closed_form.joint import ClosedFormLaw, State
 from symident.model import query_text
 from symident.model.arguments import Reader
 from symident.model.declarations import read_constant
@@ -55,7 +55,7 @@ def compare(
     for known in read_knowledge(first_spec).quantities:
         _require_same_known(a, b, known)
     wanted = [quantities.quantity(law, query) for law in (a, b)]
-    if not wanted[0].faithful:
+    if not wanted[0].determines_parts:
         raise UnsettledError(f"{query.text} has no closed form in which to compare it.")
     differing = _differences(wanted[0].blocks, wanted[1].blocks, prove=False)
     return {
@@ -81,7 +81,7 @@ def targets_differ(first: Spec, second: Spec) -> bool:
     )
 
 
-def read_parameters(joint: Joint, values: Mapping[str, Any], where: str) -> dict[Any, Any]:
+def read_parameters(joint: ClosedFormLaw, values: Mapping[str, Any], where: str) -> dict[Any, Any]:
     """Return the value of every parameter. Names of response probabilities are passed over."""
     symbols = {"".join(s.name.split()): s for s in joint.declared}
     found = {}
@@ -98,15 +98,15 @@ def read_parameters(joint: Joint, values: Mapping[str, Any], where: str) -> dict
     return found
 
 
-def read_law(spec: Spec, values: Mapping[str, Any], which: str) -> Joint:
+def read_law(spec: Spec, values: Mapping[str, Any], which: str) -> ClosedFormLaw:
     """Return the model with numbers for its parameters and expressions for its free indicators."""
     spec, values = _with_variables_given(spec, values)
-    general = Joint(spec, mechanisms=False)
+    general = ClosedFormLaw(spec, mechanisms=False)
     assert general.domain
     parameters = read_parameters(general, values, f"The {which} law")
     if broken := general.domain.violated(parameters):
         raise WrongError(f"in the {which} law, {broken} is not positive.")
-    law = Joint(spec, False, parameters)
+    law = ClosedFormLaw(spec, False, parameters)
     rules: dict[str, list[tuple[State, Any]]] = {}
     names = {"".join(s.name.split()) for s in parameters}
     for key, value in values.items():
@@ -132,7 +132,7 @@ def _with_variables_given(spec: Spec, values: Mapping[str, Any]) -> tuple[Spec, 
     """
     special, rest = latents.without_open_latents(spec), dict(values)
     distributions = dict(spec.distributions)
-    for name in set(Joint(special).nuisance).intersection(spec.variables):
+    for name in set(ClosedFormLaw(special).nuisance).intersection(spec.variables):
         node = special.nodes[name]
         keys = [
             probability([spec.term(name, level)], map(quoted, node.parents), gap="")
@@ -156,7 +156,7 @@ def _read_formula(spec: Spec, name: str, key: str, text: str) -> Any:
     return expr
 
 
-def _read_rule(law: Joint, key: str, value: str) -> tuple[str, State, Any]:
+def _read_rule(law: ClosedFormLaw, key: str, value: str) -> tuple[str, State, Any]:
     """Read a response probability such as "P(R_Y=1|X,R_X=0)" = "exp(-X^2)/2"."""
     spec, text = law.spec, query_text.tidy(key)
     tree = query_text.parse(text)
@@ -190,7 +190,9 @@ def _read_rule(law: Joint, key: str, value: str) -> tuple[str, State, Any]:
     return node.name, state, _read_formula(spec, node.name, key, value)
 
 
-def _apply(law: Joint, name: str, rules: list[tuple[State, Any]], state: State, which: str) -> Any:
+def _apply(
+    law: ClosedFormLaw, name: str, rules: list[tuple[State, Any]], state: State, which: str
+) -> Any:
     matching = [
         expr for fixed, expr in rules if all(state[n] == level for n, level in fixed.items())
     ]
@@ -202,7 +204,7 @@ def _apply(law: Joint, name: str, rules: list[tuple[State, Any]], state: State, 
     return law.at(matching[0], {parent: state[parent] for parent in law.parents[name]})
 
 
-def _require_same_known(a: Joint, b: Joint, known: Query) -> None:
+def _require_same_known(a: ClosedFormLaw, b: ClosedFormLaw, known: Query) -> None:
     """Compare a known quantity, with the response probabilities that each law gives for itself."""
     first, second = (quantities.quantity(law, known) for law in (a, b))
     blocks = [
@@ -213,12 +215,12 @@ def _require_same_known(a: Joint, b: Joint, known: Query) -> None:
         for law, quantity in ((a, first), (b, second))
     ]
     for place, _ in _differences(blocks[0], blocks[1]):
-        if not first.faithful:
+        if not first.determines_parts:
             raise UnsettledError(f"{known.text} has no closed form in which to compare it.")
         raise WrongError(f"{known.text} is known, but it differs between the two laws.", place)
 
 
-def _response(law: Joint, name: str) -> Block:
+def _response(law: ClosedFormLaw, name: str) -> Block:
     parents, seen = law.parents[name], law.seen([name])
 
     def chance(state: State) -> Any:
@@ -229,17 +231,17 @@ def _response(law: Joint, name: str) -> Block:
     return Block(law, probability([quoted(name)], map(quoted, parents)), parents, chance)
 
 
-def _require_equations(a: Joint, b: Joint) -> None:
+def _require_equations(a: ClosedFormLaw, b: ClosedFormLaw) -> None:
     for law, which in ((a, "first"), (b, "second")):
         for text, difference in read_knowledge(law.spec).equations:
             if not _equal(quantities.value(law, difference), sympy.S.Zero):
                 raise WrongError(f"the {which} law does not satisfy {text}.", text)
 
 
-def _require_same_supports(a: Joint, b: Joint) -> None:
+def _require_same_supports(a: ClosedFormLaw, b: ClosedFormLaw) -> None:
     """Require the same values of each variable, and that one law can serve what is unrestricted."""
 
-    def unrestricted(law: Joint, name: str) -> object:
+    def unrestricted(law: ClosedFormLaw, name: str) -> object:
         free = name in law.nuisance and name not in law.spec.indicators
         return free and {parent: set(law.cases(parent)) for parent in law.parents[name]}
 
@@ -257,7 +259,7 @@ def _require_same_supports(a: Joint, b: Joint) -> None:
             )
 
 
-def _require_same_observed_law(a: Joint, b: Joint) -> None:
+def _require_same_observed_law(a: ClosedFormLaw, b: ClosedFormLaw) -> None:
     _require_same_supports(a, b)
     first, second = (
         {frozenset(patterns.shown_in(law, p)): p for p in law.states(law.spec.indicators)}
@@ -291,7 +293,9 @@ def _place(state: State) -> str:
     )
 
 
-def _same_integrand(a: Joint, b: Joint, nodes: list[list[str]], state: State) -> bool:
+def _same_integrand(
+    a: ClosedFormLaw, b: ClosedFormLaw, nodes: list[list[str]], state: State
+) -> bool:
     """Say whether two densities agree before anything hidden is summed, which spares the sum."""
     if set(nodes[0]) != set(nodes[1]) or any(a.cases(name) != b.cases(name) for name in nodes[0]):
         return False

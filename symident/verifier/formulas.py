@@ -8,13 +8,12 @@ from functools import partial
 import numpy as np
 
 from symident import budget
-from symident.algebra.network import Network
 from symident.algebra.rings import RATIONALS, Residues, to_fraction
 from symident.errors import InputError, UnsettledError
 from symident.formula import odds, steps, terms
+from symident.formula.derivation import Derivation, Need
 from symident.formula.evaluate import Evaluator
 from symident.formula.known_odds import KnownOdds, Stratum
-from symident.formula.ledger import Ledger, Need
 from symident.formula.steps import (
     Algebraic,
     Block,
@@ -32,6 +31,7 @@ from symident.formula.steps import (
 from symident.formula.trial import Trial
 from symident.formula.words import LatexWriter, Writer
 from symident.graphical import completeness
+from symident.law.tensor.joint import TensorLaw
 from symident.model.queries import Query, law_cells
 from symident.model.query_reader import read_knowledge, read_query
 from symident.model.spec import Spec
@@ -50,13 +50,15 @@ def check_formula(spec: Spec, query: Query, result: Result) -> str:
             "part of this formula is known, or came from an algebraic search "
             "that only `check` can repeat."
         )
-    ledger = _read(spec, query, formula)
+    derivation = _read(spec, query, formula)
     is_tilted = any(isinstance(step, Tilt) for step in formula)
     if is_tilted and not KnownOdds(spec).tables():
         raise WrongError("the known odds ratios contradict each other.")
-    text, typed = Writer(ledger).text(formula, query.text, query.constant)
+    text, typed = Writer(derivation).text(formula, query.text, query.constant)
     conditions = tuple(condition.text for condition in typed)
-    if result.verdict == Verdict.GENERIC and any(_needs_completeness(ledger, s) for s in formula):
+    if result.verdict == Verdict.GENERIC and any(
+        _needs_completeness(derivation, s) for s in formula
+    ):
         raise WrongError("the result says generic, but its formula assumes completeness.")
     if conditions and result.verdict == Verdict.IDENTIFIED:
         raise WrongError("the result says identified, but its formula needs a condition.")
@@ -64,15 +66,15 @@ def check_formula(spec: Spec, query: Query, result: Result) -> str:
         raise UnsettledError(
             "a condition under known equations or families can be rechecked only by `check`."
         )
-    counts = _stand_ins(ledger, formula, result.verdict == Verdict.CONDITIONAL)
+    counts = _stand_ins(derivation, formula, result.verdict == Verdict.CONDITIONAL)
     stand_in = spec.without_families().with_stand_ins(counts)
     layout, rng = Layout(stand_in), np.random.default_rng()
     on_table = layout.count_cells(layout.observed) <= _LARGEST_TABLE
     for _ in range(_TRIALS):
-        _run_steps(layout, ledger, formula, rng, on_table)
+        _run_steps(layout, derivation, formula, rng, on_table)
         if on_table:
             _run_on_table(layout, query, formula, rng)
-    latex = LatexWriter(ledger).text(formula, query.text, query.constant)[0]
+    latex = LatexWriter(derivation).text(formula, query.text, query.constant)[0]
     if (text, conditions, latex) != (result.formula, result.conditions, result.latex):
         raise UnsettledError(
             "the steps are right, but the formula or conditions are not their wording."
@@ -88,74 +90,79 @@ def check_formula(spec: Spec, query: Query, result: Result) -> str:
     )
 
 
-def _read(spec: Spec, query: Query, formula: list[Step]) -> Ledger:
-    ledger = Ledger(spec)
+def _read(spec: Spec, query: Query, formula: list[Step]) -> Derivation:
+    derivation = Derivation(spec)
     for number, step in enumerate(formula, 1):
-        if not _well_formed(ledger, step) or ledger.support(step) is None:
+        if not _well_formed(derivation, step) or derivation.support(step) is None:
             raise WrongError(f"step {number} uses something that is neither seen nor found.")
-        if isinstance(step, System) and not _state_spaces_allow(ledger, step):
+        if isinstance(step, System) and not _state_spaces_allow(derivation, step):
             raise WrongError(
                 f"the declared state spaces make the condition of step {number} impossible."
             )
-        ledger.add(step)
+        derivation.add(step)
     if any(
-        ledger.covering(part) is None for part in ([Need(query.law)] if query.law else query.parts)
+        derivation.covering(part) is None
+        for part in ([Need(query.law)] if query.law else query.parts)
     ):
         raise WrongError(f"the steps do not lead to {query.text}.")
-    return ledger
+    return derivation
 
 
-def _needs_completeness(ledger: Ledger, step: Step) -> bool:
+def _needs_completeness(derivation: Derivation, step: Step) -> bool:
     """Say whether a step solves for a function of a variable that has no finite list of levels."""
     if not isinstance(step, System) or _is_discharged(step):
         return False
-    return not all(ledger.spec.nodes[name].levels for name in ledger.hidden(step))
+    return not all(derivation.spec.nodes[name].levels for name in derivation.hidden(step))
 
 
 def _is_discharged(step: System) -> bool:
     return not isinstance(step, Block) and bool(step.discharged)
 
 
-def _stand_ins(ledger: Ledger, formula: list[Step], assuming: bool) -> dict[str, int]:
+def _stand_ins(derivation: Derivation, formula: list[Step], assuming: bool) -> dict[str, int]:
     """Give each first shadow enough levels, if it is a density or the verdict assumes as much."""
-    nodes = ledger.spec.nodes
-    counts = dict.fromkeys(ledger.spec.latents, 3)
+    nodes = derivation.spec.nodes
+    counts = dict.fromkeys(derivation.spec.latents, 3)
     for step in (step for step in formula if isinstance(step, System) and step.shadows):
-        cells = math.prod(len(nodes[name].levels) or 2 for name in ledger.hidden(step))
+        cells = math.prod(len(nodes[name].levels) or 2 for name in derivation.hidden(step))
         shadow = step.shadows[0].removesuffix("*")
         if assuming or nodes[shadow].continuous:
             counts[shadow] = max(cells, counts.get(shadow, 2))
     return counts
 
 
-def _state_spaces_allow(ledger: Ledger, step: System) -> bool:
+def _state_spaces_allow(derivation: Derivation, step: System) -> bool:
     """A finite system is run. Any other must have a shadow, and a path to it, that is as rich."""
     if _is_discharged(step):
-        return bool(ledger.spec.distributions)
-    return not _needs_completeness(ledger, step) or completeness.is_possible(ledger, step)
+        return bool(derivation.spec.distributions)
+    return not _needs_completeness(derivation, step) or completeness.is_possible(derivation, step)
 
 
 def _run_steps(
-    layout: Layout, ledger: Ledger, formula: list[Step], rng: np.random.Generator, on_table: bool
+    layout: Layout,
+    derivation: Derivation,
+    formula: list[Step],
+    rng: np.random.Generator,
+    on_table: bool,
 ) -> None:
     """Check each step modulo a prime, which needs no table of the observed law."""
     ring = Residues.random(rng)
-    trial = Trial(ledger, Network(layout.tables, ring, ring.draw(rng, layout.size)))
+    trial = Trial(derivation, TensorLaw(layout.tables, ring, ring.draw(rng, layout.size)))
     for number, step in enumerate(budget.track("Running the formula", formula), 1):
         if isinstance(step, System | Conditional):
             if not trial.holds(step, rng):
                 raise WrongError(f"step {number} gives a wrong value on a random law.")
             if not isinstance(step, Conditional) and trial.deficit(step):
-                kind = UnsettledError if ledger.spec.undeclared else WrongError
+                kind = UnsettledError if derivation.spec.undeclared else WrongError
                 raise kind(
                     f"the equations of step {number} have no unique solution at the levels tried."
                 )
         elif isinstance(step, Tilt):
             response = Response(step.indicator, step.seen, step.weights)
-            if ledger.is_table(step) and not trial.holds(response, rng):
+            if derivation.is_table(step) and not trial.holds(response, rng):
                 raise WrongError(f"step {number} gives a wrong value on a random law.")
         elif isinstance(step, KeptOdds):
-            if not odds.holds(ledger.spec, step, trial.network):
+            if not odds.holds(derivation.spec, step, trial.network):
                 raise WrongError(f"step {number} gives a wrong value on a random law.")
         elif not on_table and not isinstance(step, Product):
             raise UnsettledError(f"the observed law is too large a table to run step {number} on.")
@@ -203,8 +210,8 @@ def _odds_ratio(law: Law, stratum: Stratum, level: int) -> Fraction:
     return cell(level, 1) * cell(0, 0) / (cell(level, 0) * cell(0, 1))
 
 
-def _well_formed(ledger: Ledger, step: Step) -> bool:
-    spec, shown = ledger.spec, set(ledger.parents)
+def _well_formed(derivation: Derivation, step: Step) -> bool:
+    spec, shown = derivation.spec, set(derivation.parents)
     if isinstance(step, Identity):
         found = [step.left, *terms.terms(step.right)]
         return isinstance(step.left, terms.Term) and all(
@@ -229,7 +236,7 @@ def _well_formed(ledger: Ledger, step: Step) -> bool:
     distinct = [name for key, names in groups.items() if key != "weights" for name in names]
     if isinstance(step, Response | Mixture) and step.indicator in spec.indicators:
         distinct += [
-            parent for parent in ledger.parents[step.indicator] if parent in spec.variables
+            parent for parent in derivation.parents[step.indicator] if parent in spec.variables
         ]
     known = all(
         set(names) <= allowed.get(key, set(spec.indicators)) for key, names in groups.items()

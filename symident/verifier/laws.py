@@ -9,9 +9,9 @@ import numpy as np
 
 from symident import budget
 from symident.algebra.fields import Algebraic, Field
-from symident.algebra.network import Network
 from symident.algebra.rings import RATIONALS, Array
 from symident.errors import InputError, LimitError, SymidentError
+from symident.law.tensor.joint import TensorLaw
 from symident.model import expressions, query_text
 from symident.model.expressions import Expr
 from symident.model.query_reader import read_query
@@ -36,7 +36,7 @@ class Law:
 
     def __init__(self, layout: Layout, point: Array) -> None:
         self.layout = layout
-        self.network = Network(layout.tables, RATIONALS, point)
+        self.network = TensorLaw(layout.tables, RATIONALS, point)
 
     def value(self, expr: Expr) -> Any:
         return expressions.evaluate(expr, lambda e: self.network.total(e)[0], RATIONALS.number)

@@ -52,7 +52,7 @@ def require_equations(law: Law, knowledge: Knowledge, which: str) -> None:
 
 def differences(first: Law, second: Law, query: Query) -> dict[str, Expr]:
     """Return a few cells of a query that differ between two laws; none if the query does not."""
-    if not query.faithful:
+    if not query.determines_parts:
         raise UnsettledError(f"{query.text} cannot be compared in exact arithmetic.")
     cells = iter(query.cells) if query.cells else _candidate_cells(first, second, query.law)
     differing = (

@@ -67,8 +67,8 @@ def _within(spec: Spec, document: Any) -> Spec:
             or not node
             or not set(node.parents) <= set(general.parents)
             or (
-                (node.role, node.hides, node.seen, node.levels)
-                != (general.role, general.hides, general.seen, general.levels or node.levels)
+                (node.role, node.indicates, node.seen, node.levels)
+                != (general.role, general.indicates, general.seen, general.levels or node.levels)
             )
         ):
             raise WrongError(

@@ -81,7 +81,9 @@ def _check_densities(first: Spec, second: Spec) -> str:
 def _structure(spec: Spec) -> object:
     """Return what makes two models one, whatever order their nodes were written in."""
     nodes = {
-        name: replace(node, parents=tuple(sorted(node.parents)), hides=tuple(sorted(node.hides)))
+        name: replace(
+            node, parents=tuple(sorted(node.parents)), indicates=tuple(sorted(node.indicates))
+        )
         for name, node in spec.nodes.items()
     }
     ranges = {name: "".join(text.split()) for name, text in spec.intervals.items()}

@@ -10,8 +10,8 @@ from typing import Protocol, cast
 
 from symident.errors import InputError, did_you_mean
 from symident.model.names import listing
-from symident.teach.dice import Dice
 from symident.teach.problems import Given, Posed, Problem
+from symident.teach.stable_rng import StableRng
 
 TOPICS = ("mechanism", "identified", "count", "known", "recover", "counterexample", "car")
 DIFFICULTIES = ("easy", "medium", "hard")
@@ -21,7 +21,7 @@ class Topic(Protocol):
     TITLE: str
     RULES: str
 
-    def draw(self, dice: Dice, difficulty: str) -> Given: ...
+    def draw(self, rng: StableRng, difficulty: str) -> Given: ...
 
     def pose(self, given: Given) -> Posed: ...
 

@@ -6,8 +6,8 @@ from fractions import Fraction
 from symident.coarse.car import Coarsening, Violation
 from symident.model.names import listing
 from symident.teach import problems
-from symident.teach.dice import Dice, denominator
 from symident.teach.problems import Block, Given, Part, Posed, bullets, display, table, tex
+from symident.teach.stable_rng import StableRng, denominator
 
 TITLE = "Weak or strong car"
 RULES = (
@@ -20,22 +20,22 @@ _GRADES = ("strong", "weak only", "neither")
 _MAX_COLUMNS = 8
 
 
-def draw(dice: Dice, difficulty: str) -> Given:
+def draw(rng: StableRng, difficulty: str) -> Given:
     hard = difficulty == "hard"
     states = "abc" if difficulty == "easy" else "abcd"
-    wanted = dice.pick(_GRADES + ("weak only",) * (3 if hard else 0))
-    repairable = wanted != "neither" and (wanted == "strong" or dice.chance(1, 2))
+    wanted = rng.pick(_GRADES + ("weak only",) * (3 if hard else 0))
+    repairable = wanted != "neither" and (wanted == "strong" or rng.chance(1, 2))
     subsets = ["".join(s) for k in (2, 3, 4) for s in itertools.combinations(states, k)]
     while True:
-        sets = dice.some(subsets, 2 + dice.below(2) + (difficulty != "easy"))
-        support = dice.some(states, len(states) - dice.pick((1, 2) if hard else (0, 1, 1)))
-        law = dict(zip(support, dice.shares(len(support), dice.pick((4, 5, 6))), strict=True))
-        total = dice.pick((4, 5, 6) if difficulty == "easy" else (5, 6, 8, 10))
-        common = {name: 1 + dice.below(total // 2) for name in sets}
+        sets = rng.some(subsets, 2 + rng.below(2) + (difficulty != "easy"))
+        support = rng.some(states, len(states) - rng.pick((1, 2) if hard else (0, 1, 1)))
+        law = dict(zip(support, rng.shares(len(support), rng.pick((4, 5, 6))), strict=True))
+        total = rng.pick((4, 5, 6) if difficulty == "easy" else (5, 6, 8, 10))
+        common = {name: 1 + rng.below(total // 2) for name in sets}
         rows = {w: {name: common[name] for name in sets if w in name} for w in states}
-        for _ in range(0 if wanted == "strong" else 1 + dice.below(3)):
-            name = dice.pick(sets)
-            rows[dice.pick(name)][name] = dice.below(total // 2 + 1)
+        for _ in range(0 if wanted == "strong" else 1 + rng.below(3)):
+            name = rng.pick(sets)
+            rows[rng.pick(name)][name] = rng.below(total // 2 + 1)
         for w, row in rows.items():
             row[w] = total - sum(row.values())
         columns = [*(w for w in states if rows[w][w]), *sets]
@@ -64,7 +64,7 @@ def draw(dice: Dice, difficulty: str) -> Given:
             and telling
             and denominator(coarsening.observed_law().values()) <= 60
         ):
-            return given | {"ask": list(dice.pick(telling))}
+            return given | {"ask": list(rng.pick(telling))}
 
 
 def pose(given: Given) -> Posed:

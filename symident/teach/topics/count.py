@@ -5,12 +5,12 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
-from symident.identify.rank import independent_cells
+from symident.identify.finite.rank import independent_cells
 from symident.model.tables import Layout
 from symident.teach import problems
 from symident.teach.diagrams import LETTERS, Diagram
-from symident.teach.dice import Dice
 from symident.teach.problems import Block, Given, Part, Posed, confirm, maths, table
+from symident.teach.stable_rng import StableRng
 
 TITLE = "Count parameters and equations"
 RULES = (
@@ -25,19 +25,19 @@ Polynomial = Sequence[int]
 """Coefficients in K, from the constant up."""
 
 
-def draw(dice: Dice, difficulty: str) -> Given:
-    too_few = dice.chance(1, 2)
+def draw(rng: StableRng, difficulty: str) -> Given:
+    too_few = rng.chance(1, 2)
     while True:
-        count = 2 if difficulty == "easy" or dice.chance(1, 3) else 3
-        letters = dice.pick(LETTERS)[:count]
-        missing = 1 + dice.chance(2, 3)
-        diagram = Diagram.random(dice, letters, missing, count + dice.below(count + 1))
-        if difficulty != "easy" and missing == 2 and dice.chance(1, 3):
+        count = 2 if difficulty == "easy" or rng.chance(1, 3) else 3
+        letters = rng.pick(LETTERS)[:count]
+        missing = 1 + rng.chance(2, 3)
+        diagram = Diagram.random(rng, letters, missing, count + rng.below(count + 1))
+        if difficulty != "easy" and missing == 2 and rng.chance(1, 3):
             diagram = _with_dropout(diagram)
         sizes = (2, 2, 3) if difficulty == "easy" else (2, 2, 3, 3, 4)
-        diagram = diagram.with_levels({name: dice.pick(sizes) for name in letters})
-        general = dice.some(letters, 1 + dice.chance(1, 3)) if difficulty == "hard" else []
-        diagram = diagram.with_levels(dict.fromkeys(general, dice.pick((2, 3, 4, 5))))
+        diagram = diagram.with_levels({name: rng.pick(sizes) for name in letters})
+        general = rng.some(letters, 1 + rng.chance(1, 3)) if difficulty == "hard" else []
+        diagram = diagram.with_levels(dict.fromkeys(general, rng.pick((2, 3, 4, 5))))
         parameters, cells = (_total(rows)[0] for rows in _rows(diagram, ()))
         if diagram.is_joined and parameters <= _MAX_PARAMETERS and (parameters >= cells) == too_few:
             return {"diagram": diagram.saved(), "general": general}

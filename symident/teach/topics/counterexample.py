@@ -11,7 +11,6 @@ from typing import NamedTuple
 
 from symident.teach import algebra, problems
 from symident.teach.diagrams import Diagram, Entry, Event, Law, value
-from symident.teach.dice import Dice, denominator
 from symident.teach.marking import refutes
 from symident.teach.problems import (
     Block,
@@ -24,6 +23,7 @@ from symident.teach.problems import (
     subscripted,
     tex,
 )
+from symident.teach.stable_rng import StableRng, denominator
 
 TITLE = "Build a counterexample"
 RULES = (
@@ -68,8 +68,8 @@ class _Twin(NamedTuple):
     """Each entry in turn, with the event that it was solved from, or None if it was chosen."""
 
 
-def draw(dice: Dice, difficulty: str) -> Given:
-    diagram = Diagram.shaped(dice, dice.pick(_SHAPES[difficulty]))
+def draw(rng: StableRng, difficulty: str) -> Given:
+    diagram = Diagram.shaped(rng, rng.pick(_SHAPES[difficulty]))
     hidden = [name for name in diagram.missing if {name, "U"} & set(diagram.parents[f"R_{name}"])]
     queries = [diagram.written({name: 1}) for name in hidden]
     queries += [
@@ -81,15 +81,15 @@ def draw(dice: Dice, difficulty: str) -> Given:
         diagram.name(entry) for entry in diagram.entries if entry.row[-1:] == (0,)
     ]
     while True:
-        law = diagram.random_law(dice, (2, 3, 4, 4, 5, 5))
+        law = diagram.random_law(rng, (2, 3, 4, 4, 5, 5))
         if denominator(diagram.chance(law, e) for e in diagram.cells.values()) > _MAX_UNITS:
             continue
         gaps = [event for cell, event in diagram.cells.items() if cell.count(None) == 1]
         given = {
             "diagram": diagram.saved(),
             "first": diagram.named(law),
-            "query": dice.pick(queries),
-            "cell": dice.pick(gaps),
+            "query": rng.pick(queries),
+            "cell": rng.pick(gaps),
         }
         if _twin(json.dumps(given)):
             return given

@@ -12,16 +12,16 @@ from typing import NamedTuple
 import numpy as np
 
 from symident.algebra.varieties import Piece
-from symident.identify.rank import Rank, generic_rank
-from symident.laws.evidence import Evidence
+from symident.identify.finite.rank import Rank, generic_rank
+from symident.law.tensor.evidence import EvidenceMap
 from symident.model.queries import Knowledge
 from symident.model.query_reader import read_query
 from symident.model.tables import Layout
 from symident.teach import problems, routes
 from symident.teach.diagrams import LETTERS, Diagram, Entry, Law, read_probability, value
-from symident.teach.dice import Dice
 from symident.teach.marking import equal_formulas, refutes
 from symident.teach.problems import Block, Given, Part, Posed, confirm, maths, table, tex
+from symident.teach.stable_rng import StableRng
 
 TITLE = "Identified or not"
 RULES = (
@@ -91,20 +91,20 @@ class _Pair(NamedTuple):
         return [{e: law.get(entry(e), half) for e in diagram.entries} for law in self.laws]
 
 
-def draw(dice: Dice, difficulty: str) -> Given:
+def draw(rng: StableRng, difficulty: str) -> Given:
     options = _GRADES if difficulty == "hard" else _GRADES[::2]
     while True:
         # Few graphs have room for some pairs of grades, so a pair is given up in time.
-        if given := _search(dice, difficulty, [dice.pick(options) for _ in range(2)]):
+        if given := _search(rng, difficulty, [rng.pick(options) for _ in range(2)]):
             return given
 
 
-def _search(dice: Dice, difficulty: str, wanted: list[str]) -> Given | None:
+def _search(rng: StableRng, difficulty: str, wanted: list[str]) -> Given | None:
     for _ in range(_GRAPHS):
-        diagram = _diagram(dice, difficulty)
+        diagram = _diagram(rng, difficulty)
         if not diagram.is_joined:
             continue
-        queries = dice.shuffled(_queries(dice, diagram, difficulty))
+        queries = rng.shuffled(_queries(rng, diagram, difficulty))
         if "generic" in wanted and not any(routes.shadows(diagram, set())):
             continue
         found = {query: routes.for_query(diagram, query) for query in queries}
@@ -143,23 +143,23 @@ def pose(given: Given) -> Posed:
     return statement, [*verdicts, _formula(diagram, given["formula"])]
 
 
-def _diagram(dice: Dice, difficulty: str) -> Diagram:
-    letters = dice.pick(LETTERS)
+def _diagram(rng: StableRng, difficulty: str) -> Diagram:
+    letters = rng.pick(LETTERS)
     if difficulty == "easy":
-        return Diagram.random(dice, letters[: dice.pick((2, 3))], 2, 2 + dice.below(2))
-    if dice.chance(1, 12):
-        return Diagram.shaped(dice, dice.pick(_CRISS_CROSS))
-    edges = 4 + dice.below(3 if difficulty == "hard" else 2)
-    diagram = Diagram.random(dice, letters[:3], 2, edges)
-    if difficulty == "hard" and dice.chance(1, 3):
-        hidden = dice.pick(diagram.missing)
+        return Diagram.random(rng, letters[: rng.pick((2, 3))], 2, 2 + rng.below(2))
+    if rng.chance(1, 12):
+        return Diagram.shaped(rng, rng.pick(_CRISS_CROSS))
+    edges = 4 + rng.below(3 if difficulty == "hard" else 2)
+    diagram = Diagram.random(rng, letters[:3], 2, edges)
+    if difficulty == "hard" and rng.chance(1, 3):
+        hidden = rng.pick(diagram.missing)
         return diagram.with_latent(hidden, f"R_{hidden}")
     return diagram
 
 
-def _queries(dice: Dice, diagram: Diagram, difficulty: str) -> Iterator[str]:
+def _queries(rng: StableRng, diagram: Diagram, difficulty: str) -> Iterator[str]:
     """Yield margins, conditionals and joint cells that name a variable that can be missing."""
-    at = {name: dice.below(2) for name in diagram.variables}
+    at = {name: rng.below(2) for name in diagram.variables}
     for name in diagram.missing:
         yield diagram.written({name: 1})
     for a, b in itertools.permutations(diagram.variables, 2):
@@ -185,7 +185,7 @@ def _is(grade: str, diagram: Diagram, query: str, route: routes.Route | None) ->
 
 
 def _rank(diagram: Diagram, query: str) -> Rank:
-    evidence = Evidence(Layout(diagram.spec), Knowledge(), Piece())
+    evidence = EvidenceMap(Layout(diagram.spec), Knowledge(), Piece())
     return generic_rank(evidence, read_query(diagram.spec, query), np.random.default_rng(0))
 
 

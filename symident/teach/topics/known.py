@@ -14,7 +14,6 @@ import sympy
 from symident.api import Model
 from symident.teach import algebra, problems
 from symident.teach.diagrams import Diagram, read_probability
-from symident.teach.dice import Dice
 from symident.teach.problems import (
     Block,
     Given,
@@ -26,6 +25,7 @@ from symident.teach.problems import (
     subscripted,
     tex,
 )
+from symident.teach.stable_rng import StableRng
 
 TITLE = "Which parameters must be known"
 RULES = (
@@ -92,25 +92,25 @@ class _System(NamedTuple):
     """The engine's minimal sets, among all the parameters."""
 
 
-def draw(dice: Dice, difficulty: str) -> Given:
+def draw(rng: StableRng, difficulty: str) -> Given:
     while True:
         given: Given
         if difficulty == "hard":
-            given = {"cause": dice.pick(list(_CAUSES)), "outcome": dice.pick(list(_OUTCOMES))}
-            given["query"] = dice.pick(
+            given = {"cause": rng.pick(list(_CAUSES)), "outcome": rng.pick(list(_OUTCOMES))}
+            given["query"] = rng.pick(
                 ("parameters", "m", "a" if "a +" in given["outcome"] else "b")
             )
         else:
-            diagram = Diagram.shaped(dice, dice.pick(_SHAPES[difficulty]))
+            diagram = Diagram.shaped(rng, rng.pick(_SHAPES[difficulty]))
             hidden = [v for v in diagram.missing if v in diagram.parents[f"R_{v}"]]
             queries = [diagram.name(e) for e in diagram.entries if e.node in hidden]
             margins = [diagram.written({name: 1}) for name in hidden]
-            given = {"diagram": diagram.saved(), "query": dice.pick([*queries, *margins, "target"])}
+            given = {"diagram": diagram.saved(), "query": rng.pick([*queries, *margins, "target"])}
         system = _system(given)
-        count = {"easy": 4, "medium": 6}.get(difficulty) or 3 + dice.below(3)
+        count = {"easy": 4, "medium": 6}.get(difficulty) or 3 + rng.below(3)
         # Knowing the quantity itself is no exercise.
         offered = [p for p in system.parameters if [p] != list(map(str, system.wanted))]
-        given["among"] = dice.some(offered, count)
+        given["among"] = rng.some(offered, count)
         sets = _offered(system, given["among"])
         if sets and sets[0] and _solved(system, sets) and len(given["among"]) > len(sets[0]):
             return given

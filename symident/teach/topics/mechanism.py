@@ -2,14 +2,14 @@
 
 from collections.abc import Mapping
 
-from symident import selection
+from symident.identify import selection
 from symident.model.names import listing, probability
 from symident.model.query_reader import read_query
 from symident.results import Result, Verdict
 from symident.teach import problems
 from symident.teach.diagrams import LETTERS, Diagram
-from symident.teach.dice import Dice
 from symident.teach.problems import Block, Given, Part, Posed, bullets, confirm, maths, tex
+from symident.teach.stable_rng import StableRng
 
 TITLE = "Classify the mechanism"
 RULES = (
@@ -32,15 +32,15 @@ _STUDIES = {
 }
 
 
-def draw(dice: Dice, difficulty: str) -> Given:
-    wanted, unbiased = dice.pick((*_CLASSES, "MAR", "MNAR")), dice.chance(1, 2)
-    study = dice.pick(list(_STUDIES)) if difficulty == "medium" else ""
+def draw(rng: StableRng, difficulty: str) -> Given:
+    wanted, unbiased = rng.pick((*_CLASSES, "MAR", "MNAR")), rng.chance(1, 2)
+    study = rng.pick(list(_STUDIES)) if difficulty == "medium" else ""
     while True:
-        diagram = _diagram(dice, difficulty, list(_STUDIES.get(study) or dice.pick(LETTERS)))
+        diagram = _diagram(rng, difficulty, list(_STUDIES.get(study) or rng.pick(LETTERS)))
         if not diagram.is_joined or _class(diagram) != wanted:
             continue
-        target, *others = dice.shuffled(diagram.variables)
-        given = dice.some(others, dice.below(min(3, len(others) + 1)))
+        target, *others = rng.shuffled(diagram.variables)
+        given = rng.some(others, rng.below(min(3, len(others) + 1)))
         gates = diagram.gates([target, *given])
         if gates and (wanted == "MCAR" or diagram.separated([target], gates, given) == unbiased):
             return {
@@ -76,17 +76,17 @@ def pose(given: Given) -> Posed:
     return (_story(diagram, given["study"]) if given["study"] else shown), parts
 
 
-def _diagram(dice: Dice, difficulty: str, letters: list[str]) -> Diagram:
+def _diagram(rng: StableRng, difficulty: str, letters: list[str]) -> Diagram:
     if difficulty == "easy":
-        count = dice.pick((2, 3, 3))
-        return Diagram.random(dice, letters[:count], 1 + dice.below(2), count + dice.below(2) - 1)
+        count = rng.pick((2, 3, 3))
+        return Diagram.random(rng, letters[:count], 1 + rng.below(2), count + rng.below(2) - 1)
     if difficulty == "medium":
-        return Diagram.random(dice, dice.some(letters, 3), 2, 3 + dice.below(3))
-    diagram = Diagram.random(dice, letters, 2 + dice.below(2), 4 + dice.below(3))
+        return Diagram.random(rng, rng.some(letters, 3), 2, 3 + rng.below(3))
+    diagram = Diagram.random(rng, letters, 2 + rng.below(2), 4 + rng.below(3))
     # A latent causes indicators, and perhaps a variable that can be missing. Were that variable
     # always seen, the edges into the indicators would not be enough to tell the class.
-    first, second = dice.some(diagram.indicators, 2)
-    children = dice.pick(((), (first, second), (dice.pick(diagram.missing), second)))
+    first, second = rng.some(diagram.indicators, 2)
+    children = rng.pick(((), (first, second), (rng.pick(diagram.missing), second)))
     return diagram.with_latent(*children) if children else diagram
 
 

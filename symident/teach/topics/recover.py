@@ -9,8 +9,8 @@ from fractions import Fraction
 
 from symident.teach import problems, routes
 from symident.teach.diagrams import LETTERS, Diagram, Event, read_probability
-from symident.teach.dice import Dice, denominator
 from symident.teach.problems import Block, Given, Part, Posed, bullets, confirm, display, table, tex
+from symident.teach.stable_rng import StableRng, denominator
 
 TITLE = "Recover the law from a table"
 RULES = "The counts are exactly proportional to the observed law, and ? is a missing value."
@@ -70,27 +70,27 @@ class _Table:
         return table(["", *(shown([last], (k,)) for k in columns)], *lines)
 
 
-def draw(dice: Dice, difficulty: str) -> Given:
+def draw(rng: StableRng, difficulty: str) -> Given:
     while True:
-        diagram = _diagram(dice, difficulty)
+        diagram = _diagram(rng, difficulty)
         route = routes.find(diagram, diagram.variables)
         biased = any(set(diagram.parents[r]) & set(diagram.variables) for r in diagram.indicators)
         if not (route and biased and (route.kind == "chain" or difficulty == "hard")):
             continue
         for _ in range(30):
-            law = diagram.random_law(dice, (2, 3, 4, 4, 5, 5))
+            law = diagram.random_law(rng, (2, 3, 4, 4, 5, 5))
             cells = [diagram.chance(law, event) for event in diagram.cells.values()]
             units = denominator(cells)
             if units > _MAX_UNITS[difficulty]:
                 continue
-            units *= 1 + dice.below(max(1, _MAX_UNITS[difficulty] // 2 // units))
+            units *= 1 + rng.below(max(1, _MAX_UNITS[difficulty] // 2 // units))
             counts = [int(cell * units) for cell in cells]
-            hidden = dice.pick(diagram.missing)
-            event = {hidden: 1 + dice.below(diagram.size[hidden] - 1)}
+            hidden = rng.pick(diagram.missing)
+            event = {hidden: 1 + rng.below(diagram.size[hidden] - 1)}
             naive = _Table(diagram, counts).complete_cases(event, {})
             if abs(naive - diagram.chance(law, event)) >= _BIAS:
-                a, b = dice.shuffled(diagram.variables)[:2]
-                conditional = diagram.written({a: 1}, {b: dice.below(diagram.size[b])})
+                a, b = rng.shuffled(diagram.variables)[:2]
+                conditional = diagram.written({a: 1}, {b: rng.below(diagram.size[b])})
                 queries = [diagram.written(event), conditional]
                 return {"diagram": diagram.saved(), "counts": counts, "queries": queries}
 
@@ -126,12 +126,12 @@ def pose(given: Given) -> Posed:
     return statement, [whole, *(_quantity(data, law, query) for query in given["queries"])]
 
 
-def _diagram(dice: Dice, difficulty: str) -> Diagram:
+def _diagram(rng: StableRng, difficulty: str) -> Diagram:
     if difficulty in _SHAPES:
-        return Diagram.shaped(dice, dice.pick(_SHAPES[difficulty]))
+        return Diagram.shaped(rng, rng.pick(_SHAPES[difficulty]))
     while True:
-        count = dice.pick((2, 2, 3))
-        diagram = Diagram.random(dice, dice.pick(LETTERS)[:count], 4 - count, count + dice.below(2))
+        count = rng.pick((2, 2, 3))
+        diagram = Diagram.random(rng, rng.pick(LETTERS)[:count], 4 - count, count + rng.below(2))
         if diagram.is_joined:
             return diagram
 

@@ -1,0 +1,136 @@
+"""What the reader should know about a maximum, in sentences that hold no estimate."""
+
+from collections.abc import Iterator, Sequence
+from itertools import compress
+
+import numpy as np
+
+from symident.estimate.maxima import Maximum
+from symident.estimate.uncertainty import Reading, Uncertainty
+from symident.law.quadrature.factors import FamilyFactor
+from symident.model.names import listing
+from symident.numerics.derivatives import Array
+
+_CERTAIN = 1e-6
+"""A probability this near to 1 is taken to be 1."""
+
+
+def failure(maximum: Maximum, uncertainty: Uncertainty) -> str | None:
+    """Say why a point gives no estimate at all, if it gives none."""
+    if not maximum.is_accurate:
+        return (
+            f"The integrals over {listing(uncertainty.problem.likelihood.completions.hidden)} had "
+            "not settled at the finest rule, so there are no estimates."
+        )
+    if not maximum.point.converged:
+        point, space = maximum.point, uncertainty.problem.space
+        ending = space.free[space.bounded & (np.abs(point.slope) < _CERTAIN)]
+        names = [space.model.names[k] for k in ending if k < len(space.model.named)]
+        cause = "The likelihood may rise for ever, as when a variance can fall to zero."
+        if names:
+            cause = (
+                f"The likelihood was still rising, with {listing(names)} at the end of the range."
+            )
+        return (
+            f"The fit did not converge in {point.steps:,} steps, so there are no estimates. {cause}"
+        )
+    return None
+
+
+def notes(
+    uncertainty: Uncertainty, names: Sequence[str], reading: Reading, weak: Array
+) -> Iterator[str]:
+    """`names` are those of the reading: the model's parameters, and then the queries."""
+    model = uncertainty.problem.likelihood.model
+    own, asked = reading.values[: model.size], reading.values[model.size :]
+    edge = [name for name, on in zip(model.names, reading.at_boundary, strict=False) if on]
+    edge += [name for name in _references(uncertainty) if name not in edge]
+    if edge or uncertainty.walls:
+        places = []
+        if edge:
+            places.append(f"{listing(edge)} {_verb(edge, 'is', 'are')} at the end of the range")
+        if uncertainty.walls:
+            places.append(f"{listing(uncertainty.walls)} is at zero")
+        yield (f"Boundary solution: {', and '.join(places)}. The model's positivity is in doubt.")
+    open_ = [name for name, x in zip(model.names, own, strict=True) if np.isnan(x)]
+    for name, factor in model.factors.items() if open_ else ():
+        terms = [model.names[k] for k in model.owners[name] if model.names[k] in open_]
+        can_separate = terms and isinstance(factor, FamilyFactor) and factor.kind != "real"
+        if can_separate and (sentence := _separation(uncertainty, name, terms)):
+            open_ = [other for other in open_ if other not in terms]
+            yield sentence
+    open_ += [name for name, x in zip(names[model.size :], asked, strict=True) if np.isnan(x)]
+    if open_ := list(dict.fromkeys(open_)):
+        yield (
+            f"These data do not determine {listing(open_)}: other values fit as well, or the best "
+            "is infinite."
+        )
+    if weakly := sorted(compress(names, weak), key=lambda name: name in model.names):
+        yield (
+            f"Weak identification: the likelihood is nearly flat in {listing(weakly)}, whose "
+            f"standard {_verb(weakly, 'error is', 'errors are')} over five times what complete "
+            "data would give."
+        )
+
+
+def rivals(gaps: Sequence[float]) -> Iterator[str]:
+    """`gaps` say how far below the best lie the maxima that a test would not reject."""
+    ties = sum(gap < 1e-3 for gap in gaps)
+    if ties:
+        yield (
+            f"{'Another solution fits' if ties == 1 else f'{ties} other solutions fit'} as well as "
+            "this one. The data cannot choose, so each interval spans them all."
+        )
+    if near := len(gaps) - ties:
+        yield (
+            f"The likelihood has {'another maximum' if near == 1 else f'{near} other maxima'} that "
+            "a test at 5% would not reject. The intervals allow for that."
+        )
+
+
+def _verb(names: Sequence[str], one: str, many: str) -> str:
+    return one if len(names) == 1 else many
+
+
+def _references(uncertainty: Uncertainty) -> Iterator[str]:
+    """Yield the entries at zero that are no parameter, being one minus two or more others."""
+    model = uncertainty.problem.likelihood.model
+    for table in model.tables if uncertainty.flat.size else ():
+        logs = table.log_probabilities(uncertainty.point.theta)
+        for row in np.flatnonzero(logs[:, table.reference] < np.log(_CERTAIN)):
+            if logs[row].max() < -10 * _CERTAIN:
+                cell = (*map(int, np.unravel_index(row, table.shape)), table.reference)
+                yield model.layout.entry_name(table.node.name, cell)
+
+
+def _separation(uncertainty: Uncertainty, name: str, terms: list[str]) -> str | None:
+    """Name the rows whose value of a node the fit takes to be certain, if there are any."""
+    likelihood, point = uncertainty.problem.likelihood, uncertainty.point
+    model, units = likelihood.model, likelihood.units
+    certain = np.zeros(len(units))
+    for part in likelihood.completions.at(point.theta, point.level, slopes=False):
+        posterior, owner = part.posterior[1], part.rows.units[part.rows.owner]
+        for other, where, term in part.terms:
+            if other == name:
+                sure = (np.abs(term.value) < _CERTAIN) * posterior[where]
+                certain += np.bincount(owner[where], sure, len(units))
+    rows = certain > 0.999
+    if not rows.any():
+        return None
+    node = model.spec.nodes[name]
+    what = f"whether column {node.indicates[0]} is seen" if node.indicates else f"column {name}"
+    by = f"{listing(node.parents)} {_verb(node.parents, 'predicts', 'predict')}"
+    count = float(units.counts[rows].sum())
+    more = f" and for {count - 1:,.0f} more unit{'s' * (count > 2)}" if count > 1 else ""
+    # An indicator is not separated by a parent that it hides: the data never show that parent.
+    hidden = set(node.parents) & {*node.indicates, *model.spec.latents}
+    start, advice = (
+        ("Boundary solution", "The model's positivity is in doubt.")
+        if hidden
+        else ("Separation", "These data are too few to estimate every term.")
+    )
+    return (
+        f"{start}: {by if node.parents else 'the fit predicts'} {what} with certainty in row "
+        f"{units.rows[rows].min()}{more}, so {listing(terms)} {_verb(terms, 'has', 'have')} no "
+        f"finite estimate. {advice}"
+    )

@@ -1,0 +1,1 @@
+"""The engines. `decide` orders them; none prints, and none knows the catalog."""

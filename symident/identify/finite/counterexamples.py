@@ -1,0 +1,276 @@
+"""Illustrate a rank deficit with two laws in small exact fractions.
+
+The verdict comes from the generic rank; nothing here can change it. Start from a law m with small
+fractions. The observed law is linear in each table, so if a kernel vector v touches only two
+tables, m + tv and m - tv have the same observed law exactly. Failing that, move one entry of a
+sparse kernel vector by a rational step and solve for its other entries. Failing that, start from
+a special law, at which some edges are idle and the kernel is larger.
+"""
+
+import itertools
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from symident import budget
+from symident.algebra.linear import Echelon
+from symident.algebra.rings import RATIONALS, Array, Residues
+from symident.identify.finite.fibres import Fibres, batch_size
+from symident.identify.finite.rank import Rank
+from symident.identify.finite.witness import certify
+from symident.law.tensor import points
+from symident.law.tensor.evidence import EvidenceMap
+from symident.law.tensor.points import Point
+from symident.law.tensor.quantities import query_gradient
+from symident.model.queries import Query
+from symident.results import Counterexample
+
+NO_PAIR = "No exact pair of laws was found to illustrate this."
+_VECTORS = 4
+
+
+@dataclass(frozen=True, eq=False)
+class _Pair:
+    first: Array
+    second: Array
+    special: bool
+
+    @cached_property
+    def size(self) -> float:
+        """The largest denominator; infinite for an irrational law."""
+        return max(int(v.q) if hasattr(v, "q") else math.inf for v in (*self.first, *self.second))
+
+
+def find_pair(
+    evidence: EvidenceMap, query: Query, rank: Rank, rng: np.random.Generator, quick: bool = False
+) -> Counterexample | None:
+    """Return the first pair that is small enough for the effort so far, else the smallest.
+
+    A quick search takes long fractions, or else idle edges, before it solves for any entries.
+    """
+    search = _Search(evidence, query, rank, rng)
+    solving = [(search.few_solved, spread, 0.0, 99_999) for spread in (3, 4)]
+    # A method, its spread of fractions, its share of idle edges, and the denominator to accept.
+    stages = [
+        *[(search.mirrored, 3, 0.0, 12)] * (6 if evidence.layout.size <= 24 else 0),
+        *[(search.mirrored, spread, 0.0, 9_999) for spread in (3, 4, 4)],
+        *([(search.mirrored, 3, 0.0, 10**60)] if quick else solving),
+        *[(search.mirrored, 3, ties, 99_999) for ties in (0.2, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)],
+        *[(search.solved, spread, ties, 10**60) for spread in (3, 5, 9) for ties in (0.0, 0.4)],
+        *[
+            (search.mirrored, spread, ties, 10**60)
+            for spread in (2, 3, 4) * 5
+            for ties in (0.3, 0.6)
+        ],
+        *[(search.algebraic, spread, 0.0, math.inf) for spread in (3, 5, 9, 9)],
+    ]
+    found: list[_Pair] = []
+
+    def accept(largest: float, special: bool) -> Counterexample | None:
+        usable = [pair for pair in found if pair.size <= largest and (special or not pair.special)]
+        for pair in sorted(usable, key=lambda pair: pair.size):
+            found.remove(pair)
+            if certified := certify(evidence, query, pair.first, pair.second, pair.special):
+                return certified
+        return None
+
+    for method, spread, ties, largest in budget.track("Building a counterexample", stages):
+        special = ties > 0 or largest > 99_999
+        if certified := accept(largest, special):
+            return certified
+        if start := search.start(spread, ties):
+            found += method(start)
+        if certified := accept(largest, special):
+            return certified
+    return None
+
+
+@dataclass(frozen=True, eq=False)
+class _Start:
+    point: Point
+    columns: Array
+    """The parameters that may move."""
+    jacobian: Array
+    gradient: Array
+    echelon: Echelon
+    special: bool
+
+
+class _Move(NamedTuple):
+    first: int
+    fixed: Point
+    found: Array
+    free: Array
+
+
+class _Search:
+    def __init__(
+        self, evidence: EvidenceMap, query: Query, rank: Rank, rng: np.random.Generator
+    ) -> None:
+        self.evidence = evidence
+        self.layout = evidence.layout
+        self.query = query
+        self.rank = rank
+        self.rng = rng
+        self.ring = Residues.random(rng)
+
+    def start(self, spread: int, ties: float) -> _Start | None:
+        point = points.valid_point(self.layout, self.evidence.piece, self.rng, spread, ties)
+        if point is None:
+            return None
+        network = self.evidence.network(self.ring, self.ring.array(point))
+        columns = np.flatnonzero(~self.rank.echelon.determined)
+        if ties and self.layout.size <= 200:  # A special law lets more entries move.
+            columns = np.arange(self.layout.size)
+        generic = len(columns) - len(self.rank.echelon.free)
+        try:
+            jacobian = self.evidence.jacobian(network, self.rng, generic + 1)[:, columns]
+            gradient = query_gradient(network, self.query, self.rng)[columns]
+        except ZeroDivisionError:
+            return None
+        echelon = Echelon.of(jacobian, self.ring)
+        return _Start(
+            point, columns, jacobian, gradient, echelon, ties > 0 or echelon.rank < generic
+        )
+
+    def mirrored(self, start: _Start) -> Iterator[_Pair]:
+        """Yield pairs m + tv and m - tv, from the smallest two tables that give any."""
+        owners = np.array(self.layout.owners)[start.columns]
+        tables = {name: np.flatnonzero(owners == name) for name in dict.fromkeys(owners.tolist())}
+        couples = [
+            np.concatenate([tables[b], tables[a]])
+            for a, b in itertools.combinations(tables, 2)
+            if start.gradient[tables[a]].any() or start.gradient[tables[b]].any()
+        ]
+        for chosen in sorted(couples, key=len) if len(tables) > 1 else tables.values():
+            budget.check()
+            echelon = Echelon.of(start.jacobian[:, chosen], self.ring)
+            vectors = [
+                echelon.kernel_vector(k) for k in echelon.moving(start.gradient[chosen])[:_VECTORS]
+            ]
+            pairs = [self._mirror(start, start.columns[chosen], vector) for vector in vectors]
+            if any(pairs):
+                yield from filter(None, pairs)
+                return
+
+    def solved(self, start: _Start, most: int = 200, algebraic: bool = False) -> Iterator[_Pair]:
+        """Yield pairs in which one entry takes a simple new value and a few others follow.
+
+        A sparse kernel vector's entries are the same at most laws, so many are tried at once.
+        """
+        for k in start.echelon.moving(start.gradient)[:2]:
+            support = start.columns[np.flatnonzero(start.echelon.kernel_vector(k))]
+            if not 1 < len(support) <= most:
+                continue
+            others = range(0 if start.special else batch_size(self.evidence, len(support)) // 2)
+            drawn = (
+                points.valid_point(self.layout, self.evidence.piece, self.rng, 3) for _ in others
+            )
+            fibres = Fibres(
+                self.evidence, [start.point, *filter(None, drawn)], len(support), self.rng
+            )
+            moves = [
+                move
+                for j in range(min(len(support), 3))
+                for move in self._moves(fibres, support, j)
+            ]
+            moves.sort(key=lambda move: _float_size(move.found[support]))
+            for move in moves[:_VECTORS]:
+                second = fibres.exactly(*move, 2_000 if algebraic else 200, algebraic)
+                if second is not None:
+                    yield _Pair(RATIONALS.array(fibres.firsts[move.first]), second, start.special)
+                    return
+
+    def _moves(self, fibres: Fibres, support: Array, choice: int) -> Iterator[_Move]:
+        """At each first law, move one entry along the fibre: the fastest, the next, and so on."""
+        origins = fibres.origins
+        _, values, vectors = np.linalg.svd(fibres.slopes[:, :, support], full_matrices=False)
+        tangents = vectors[:, -1].T
+        speeds = np.abs(tangents) / np.minimum(*points.room(self.layout)(origins))[support]
+        j = int(np.argsort(-speeds.mean(axis=1))[choice])
+        regular = (values[:, -1] < 1e-9) & (values[:, -2] > 1e-9) & (abs(tangents[j]) > 1e-6)
+        which = np.flatnonzero(regular)
+        guesses = origins[:, which].copy()
+        fixed = [list(fibres.firsts[k]) for k in which.tolist()]
+        for column, (k, point) in enumerate(zip(which, fixed, strict=True)):
+            reach = 0.9 * abs(tangents[j, k]) / speeds[:, k].max()
+            point[support[j]] = _simplest_near(point[support[j]], reach)
+            step = float(point[support[j]]) - origins[support[j], k]
+            guesses[support, column] += tangents[:, k] / tangents[j, k] * step
+        free = np.delete(support, j)
+        found, converged = fibres.solve(guesses, which, free, 12)
+        for column in np.flatnonzero(converged).tolist():
+            yield _Move(int(which[column]), fixed[column], found[:, column], free)
+
+    def few_solved(self, start: _Start) -> Iterator[_Pair]:
+        return self.solved(start, most=32)
+
+    def algebraic(self, start: _Start) -> Iterator[_Pair]:
+        return self.solved(start, algebraic=True)
+
+    def _mirror(self, start: _Start, columns: Array, vector: Array) -> _Pair | None:
+        ratios = {
+            int(columns[k]): self.ring.fraction(int(vector[k])) for k in np.flatnonzero(vector)
+        }
+        direction = {i: ratio for i, ratio in ratios.items() if ratio is not None}
+        scale = math.lcm(*(ratio.denominator for ratio in direction.values()))
+        if len(direction) < len(ratios) or scale > 10**9:
+            return None
+        moves = [(start.point[i], int(ratio * scale)) for i, ratio in direction.items()]
+        for name in {self.layout.owners[i] for i in direction}:
+            for row in self.layout.tables[name].rows.tolist():
+                if change := sum(direction.get(i, 0) for i in row):
+                    moves.append(
+                        (Fraction(1 - sum(start.point[i] for i in row)), int(change * scale))
+                    )
+        step = Fraction(scale, _divisor(moves))
+        first, second = list(start.point), list(start.point)
+        for i, ratio in direction.items():
+            first[i] -= step * ratio
+            second[i] += step * ratio
+        return _Pair(RATIONALS.array(first), RATIONALS.array(second), start.special)
+
+
+def _divisor(moves: list[tuple[Fraction, int]]) -> int:
+    """Return the N that keeps every entry +- move / N positive, with the smallest denominators."""
+    least = max(abs(move) * entry.denominator // entry.numerator for entry, move in moves) + 1
+    unit = math.lcm(*(entry.denominator for entry, _ in moves))
+    options = {*range(least, least + 12), *(unit * (least // unit + k) for k in (1, 2, 3))}
+
+    def largest_denominator(n: int) -> int:
+        return max(
+            e.denominator
+            * n
+            // math.gcd(e.numerator * n + sign * move * e.denominator, e.denominator * n)
+            for e, move in moves
+            for sign in (1, -1)
+        )
+
+    return min(sorted(options), key=largest_denominator)
+
+
+def _float_size(values: Array) -> int:
+    """Return the largest denominator that these floats seem to have, up to a million."""
+    largest = 1
+    for value in values.tolist():
+        guess = Fraction(value).limit_denominator(10**5)
+        if abs(guess - value) > 1e-12:
+            return 10**6
+        largest = max(largest, guess.denominator)
+    return largest
+
+
+def _simplest_near(value: Fraction, reach: float) -> Fraction:
+    """Return a fraction with a small denominator that is within reach of a value, and not it."""
+    denominator = 2
+    while True:
+        nearest = round(value * denominator)
+        for numerator in (nearest, nearest + 1, nearest - 1):
+            if 0 < abs(Fraction(numerator, denominator) - value) <= max(reach, 1e-9):
+                return Fraction(numerator, denominator)
+        denominator += 1 + denominator // 16

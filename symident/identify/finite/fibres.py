@@ -1,0 +1,116 @@
+"""Find laws with the same evidence as a given one: numerically first, and then exactly."""
+
+from collections.abc import Sequence
+from fractions import Fraction
+
+import numpy as np
+from flint import arb, ctx
+
+from symident.algebra import contraction, fields, isolation, newton
+from symident.algebra.rings import FLOATS, RATIONALS, Array, Objects
+from symident.law.tensor import points
+from symident.law.tensor.evidence import EvidenceMap
+from symident.law.tensor.points import Point
+
+_BALLS = Objects(lambda value: arb(RATIONALS.number(value)))
+_FEW_CELLS = 128
+_STEP_WORK = 4_000_000
+MAX_DEGREE = 8
+
+
+def batch_size(evidence: EvidenceMap, unknowns: int) -> int:
+    """Return how many points one Newton step can afford; 0 if even one is too slow."""
+    network = evidence.network(FLOATS, np.zeros(evidence.layout.size))
+    rows = min(evidence.cell_count, max(unknowns + 8, _FEW_CELLS))
+    work = contraction.work(network.factors(evidence.layout.observed)) * rows
+    return 0 if work > 10 * _STEP_WORK else int(np.clip(_STEP_WORK // work, 4, 96))
+
+
+class Fibres:
+    """The equations "same evidence as the first law", for a batch of first laws."""
+
+    def __init__(
+        self,
+        evidence: EvidenceMap,
+        firsts: Sequence[Point],
+        unknowns: int,
+        rng: np.random.Generator,
+    ) -> None:
+        self.evidence = evidence
+        self.firsts = firsts
+        self.origins = np.array(firsts, dtype=float).T
+        count = unknowns + 8
+        if evidence.cell_count <= max(count, _FEW_CELLS):
+            self._probes = evidence.cell_probes()
+        else:  # Positive weights with mean one keep a long product near one.
+            self._probes = [(s, w / 8) for s, w in evidence.random_probes(rng, count, 16)]
+        self._targets, slopes = self._measure(self.origins)
+        self._scales = 1 / np.maximum(np.linalg.norm(slopes, axis=2), 1e-9)
+        self.slopes = slopes * self._scales[:, :, None]
+        """The Jacobian at each first law, with rows of length one."""
+
+    def solve(self, starts: Array, which: Array, free: Array, steps: int) -> tuple[Array, Array]:
+        """Move each start onto the fibre of the first law that `which` gives it."""
+
+        def system(batch: Array, active: Array) -> tuple[Array, Array]:
+            values, slopes = self._measure(batch)
+            scales = self._scales[which[active]]
+            return (values - self._targets[which[active]]) * scales, slopes * scales[:, :, None]
+
+        return newton.solve(system, points.room(self.evidence.layout), starts, free, steps)
+
+    def jacobian(self, k: int, point: Array) -> Array:
+        return np.asarray(self._measure(point[:, None])[1][0] * self._scales[k][:, None])
+
+    def exactly(
+        self, k: int, fixed: Point, found: Array, free: Array, bits: int, algebraic: bool = False
+    ) -> Array | None:
+        """Guess the exact solution near one that was found. Entries not free are as in `fixed`."""
+        with ctx.workprec(bits + 128):
+            target = self._balls(_BALLS.array(self.firsts[k]))
+            start = _BALLS.array(fixed)
+            start[free] = _BALLS.array([Fraction(x) for x in found[free].tolist()])
+            scales = self._scales[k].astype(object)
+            solution = newton.refine(
+                lambda point: (self._balls(point) - target) * scales,
+                self.jacobian(k, found),
+                start,
+                free,
+                bits + 48,
+            )
+        if solution is None:
+            return None
+        values = [fields.midpoint(ball) for ball in solution[free]]
+        exact = RATIONALS.array(fixed)
+        fractions = [fields.recognise_rational(value, bits) for value in values]
+        irrational = [j for j, fraction in enumerate(fractions) if fraction is None]
+        exact[free] = RATIONALS.array([fraction or Fraction(0) for fraction in fractions])
+        if not irrational:
+            return exact
+        if not algebraic:
+            return None
+        guess = isolation.call(
+            fields.recognise_algebraic,
+            [values[j] for j in irrational],
+            bits,
+            MAX_DEGREE,
+            heavy=bits > 4_000,
+        )
+        if guess is None:
+            return None
+        for i, value in enumerate(exact):
+            exact[i] = guess[0].element([value])
+        for j, coefficients in zip(irrational, guess[1], strict=True):
+            exact[free[j]] = guess[0].element([RATIONALS.number(c) for c in coefficients])
+        return exact
+
+    def _measure(self, batch: Array) -> tuple[Array, Array]:
+        values, slopes = self.evidence.measure(
+            self.evidence.network(FLOATS, batch), self._probes, True
+        )
+        return values, slopes.transpose(1, 2, 0)
+
+    def _balls(self, point: Array) -> Array:
+        return np.asarray(
+            self.evidence.measure(self.evidence.network(_BALLS, point), self._probes, False)[0][0]
+        )

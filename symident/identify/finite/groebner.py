@@ -1,0 +1,161 @@
+"""Prove a query unique over all complex solutions, by a Groebner basis.
+
+Take the evidence of a random law modulo a prime, and put in the entries that are held. The query
+is unique if "query = its value at that law" follows from the remaining equations.
+
+The equations are written against the complete cases. Every observed cell is a sum of complete-case
+probabilities, which are data, times ratios of response probabilities; in those ratios most of the
+equations are linear or quadratic. On three binary variables this takes 0.01 s where the equations
+in the table entries can take over 5 s. It needs indicators with no latent parent.
+"""
+
+import math
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+from flint import fmpz_mod_ctx, fmpz_mod_mpoly_ctx
+
+from symident.algebra import contraction, polynomials, singular
+from symident.algebra.contraction import Factor
+from symident.algebra.rings import Array, Objects, random_integer, residue
+from symident.errors import UnsettledError
+from symident.law.tensor import quantities
+from symident.law.tensor.evidence import EvidenceMap
+from symident.model import expressions, independence
+from symident.model.queries import Query
+
+MAX_UNKNOWNS = 400
+MAX_TERMS = 250_000
+
+_MOST_CELLS = 1_024
+
+
+def is_unique(evidence: EvidenceMap, query: Query, held: Array, rng: np.random.Generator) -> bool:
+    """Return True, but for `singular.ERROR`, or False if complex solutions differ."""
+    layout, count = evidence.layout, int(np.count_nonzero(~held))
+    sizes = layout.shape(tuple({layout.owners[i] for i in np.flatnonzero(~held)}))
+    if count > MAX_UNKNOWNS or math.prod(2 * size - 1 for size in sizes) > MAX_TERMS:
+        raise UnsettledError(f"The {count} unsolved entries are too many for a Groebner basis.")
+    parts = evidence.knowledge.parts + query.parts
+    degree = len(layout.spec.nodes) * max([2, *(2 * expressions.degree(part) for part in parts)])
+    size = evidence.complexity + evidence.complexity_of(parts)
+
+    def holds(prime: int) -> bool:
+        return _Fibre(evidence, held, prime, rng).fixes(query)
+
+    return singular.confirmed(
+        holds, count + len(evidence.piece.relations), degree, size * layout.size**2, rng
+    )
+
+
+class _Fibre:
+    """The laws with the evidence of one random law. Each unknown entry has two generators."""
+
+    def __init__(
+        self, evidence: EvidenceMap, held: Array, prime: int, rng: np.random.Generator
+    ) -> None:
+        self.evidence, self.layout, self.held = evidence, evidence.layout, held
+        self.prime, self.rng = prime, rng
+        unknown = np.flatnonzero(~held).tolist()
+        field = fmpz_mod_ctx(prime)
+        numbers = Objects(lambda value: field(residue(value, prime)))
+        context = fmpz_mod_mpoly_ctx.get(("x", 2 * len(unknown)), modulus=prime)
+        self.ring = Objects(lambda value: context.constant(residue(value, prime)))
+        free = numbers.array([Fraction(value) for value in self._draw(len(held))])
+        values = evidence.piece.complete(numbers, free[:, None])[:, 0]
+        point = self.ring.array([Fraction(int(value)) for value in values])
+        self.truth = evidence.network(self.ring, point.copy())
+        generators = context.gens()
+        for i, generator in zip(unknown, generators, strict=False):
+            point[i] = generator
+        self.network = evidence.network(self.ring, point)
+        self.ratios = dict(zip(unknown, generators[len(unknown) :], strict=True))
+        self.equations: list[Any] = []
+        self.nonzero: list[Any] = []
+
+    def fixes(self, query: Query) -> bool:
+        spec, observed = self.layout.spec, self.layout.observed
+        known, relations = self.evidence.knowledge.parts, self.evidence.piece.relations
+        if any(p in spec.latents for name in spec.indicators for p in spec.nodes[name].parents):
+            self.equations += self._equal(
+                self.network.factors(observed), self.truth.factors(observed), observed
+            )
+        else:
+            named = [n for part in known for event in expressions.events(part) for n, _ in event]
+            named += [self.layout.owners[i] for r in relations for m in r.terms for i in m]
+            self._against_complete_cases(
+                independence.closure(independence.parents_of(spec), [*named, *query.nodes])
+            )
+        self.equations += map(self._as_at_truth, known)
+        self.nonzero += [quantities.quotient(self.network, part).below for part in known]
+        for relation in relations:
+            for target, terms in ((self.equations, relation.terms), (self.nonzero, relation.slope)):
+                target.append(polynomials.evaluate(terms, self.ring, self.network.point).value[0])
+        wanted = [*map(self._as_at_truth, query.parts)]
+        if query.law:
+            wanted = self._equal(
+                self.network.factors(query.law), self.truth.factors(query.law), query.law, 1
+            )
+        return singular.follow(wanted, self.equations, self.nonzero, self.prime)
+
+    def _against_complete_cases(self, named: set[str]) -> None:
+        """Add the observed law's equations, in ratios to the complete cases.
+
+        For an indicator, let w be its true probability of "seen" when its parent indicators say
+        "seen", over that probability at the unknown law. The unknown law of the variables is then
+        the true one times every w, and the indicator's table enters multiplied by its w.
+        """
+        spec, layout = self.layout.spec, self.layout
+        tables: dict[str, Array] = {}
+        weights: list[Factor] = []
+        for name in spec.indicators:
+            table, node = layout.tables[name], spec.nodes[name]
+            complete = tuple(spec.nodes[p].seen for p in node.parents if p in spec.indicators)
+            split = len(node.parents) - len(complete)
+            scaled = tables[name] = np.empty((*table.index.shape, 1, 1), dtype=object)
+            weight = np.empty((*table.index.shape[:split], 1, 1), dtype=object)
+            weights.append((node.parents[:split], weight))
+            for row in np.ndindex(table.index.shape[:-1]):
+                cell, base = (*row, node.seen), (*row[:split], *complete, node.seen)
+                w = self.ratios.get(int(table.index[base]), self.ring.number(Fraction(1)))
+                entry = self.network.array(name)[cell][0, 0] * w
+                seen = self.ratios.get(int(table.index[cell]), entry)
+                if cell == base:
+                    seen = self.truth.array(name)[cell][0, 0]
+                    weight[row[:split]][0, 0] = w
+                    self.nonzero.append(w)
+                scaled[cell][0, 0], scaled[(*row, 1 - node.seen)][0, 0] = seen, w - seen
+                if name in named:
+                    self.equations.append(entry - seen)
+        truth = self.truth.factors(layout.observed)
+        mixed = [(scope, tables.get(scope[-1], array)) for scope, array in truth]
+        self.equations += self._equal(mixed, truth, layout.observed)
+        variables = spec.variables
+        self.equations += self._equal(
+            self.network.factors(variables), self.truth.factors(variables) + weights, variables
+        )
+
+    def _equal(
+        self, left: list[Factor], right: list[Factor], nodes: tuple[str, ...], count: int = 0
+    ) -> list[Any]:
+        """Return equations for two tables being equal: cells, or random combinations."""
+        keep, probes = nodes, []
+        if count or self.layout.count_cells(nodes) > _MOST_CELLS:
+            count = count or 2 * len(self.ratios) + 1
+            sizes = zip(nodes, self.layout.shape(nodes), strict=True)
+            keep, probes = (), [((name,), self._draw(size, 1, count)) for name, size in sizes]
+        a, b = (contraction.contract(self.ring, side + probes, keep) for side in (left, right))
+        return list((a - b).ravel())
+
+    def _as_at_truth(self, part: expressions.Expr) -> Any:
+        ratio, value = (
+            quantities.quotient(self.network, part),
+            quantities.quotient(self.truth, part),
+        )
+        return ratio.above * value.below - ratio.below * value.above
+
+    def _draw(self, *shape: int) -> Array:
+        bits = self.prime.bit_length() + 64
+        values = [random_integer(self.rng, bits) % self.prime for _ in range(math.prod(shape))]
+        return np.array(values, dtype=object).reshape(shape)

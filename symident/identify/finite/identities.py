@@ -1,0 +1,238 @@
+"""Prove entries unique by identities that are linear in them, found by sampling.
+
+Hold the entries that are already unique at fixed values, and draw the others at random. Take the
+cells y of the observed law of a few variables (a window), and some unknowns u: one table's
+entries, their reciprocals, or the query. A linear dependency among the y_i and the products
+y_i u_j, over more samples than there are columns, holds at every law. Given the data it is a
+linear equation in u, so any u_j that these equations fix is unique.
+"""
+
+import contextlib
+import itertools
+from collections.abc import Iterator
+from dataclasses import dataclass
+from fractions import Fraction
+from typing import Literal
+
+import numpy as np
+
+from symident import budget
+from symident.algebra.linear import Echelon
+from symident.algebra.rings import Array, Residues, chance_of_zero
+from symident.errors import LimitError
+from symident.law.tensor import quantities
+from symident.law.tensor.evidence import EvidenceMap
+from symident.law.tensor.joint import TensorLaw
+from symident.model import independence
+from symident.model.queries import Query
+
+_LARGEST_WINDOW = 700
+_MOST_COLUMNS = 1_500
+_ALL_PRODUCTS = 400
+_NEIGHBOURS = 4
+
+Form = Literal["1/u", "u", "query"]
+
+
+@dataclass(frozen=True)
+class Attempt:
+    form: Form
+    unknowns: tuple[int, ...]
+    """Parameters of one table, or one of the query's parts."""
+    window: tuple[str, ...]
+    all_products: bool
+    """Whether each unknown multiplies every cell, or only those that agree with its row."""
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    solved: tuple[int, ...]
+    columns: tuple[tuple[int, int], ...]
+    """Each column's datum, and its unknown or -1. The data are 1, the givens, then the cells."""
+    equations: Array
+    """Independent dependencies among the columns, a row each."""
+    ring: Residues
+
+    def rational_equations(self) -> list[dict[tuple[int, int], Fraction]] | None:
+        """Return the equations with rational coefficients, if they have small ones."""
+        found = []
+        for row in self.equations:
+            fractions = {
+                self.columns[k]: self.ring.fraction(int(row[k])) for k in np.flatnonzero(row)
+            }
+            small = {
+                k: c for k, c in fractions.items() if c and abs(c.numerator) * c.denominator < 10**6
+            }
+            if len(small) < len(fractions):
+                return None
+            found.append(small)
+        return found
+
+
+class Identities:
+    def __init__(self, evidence: EvidenceMap, query: Query, rng: np.random.Generator) -> None:
+        self.evidence = evidence
+        self.layout = evidence.layout
+        self.query = query
+        self.rng = rng
+        self.risk = 0.0
+        """The chance that any attempt so far went otherwise than it does generically."""
+        self._base = evidence.random_network(rng)
+        assert isinstance(self._base.ring, Residues)
+        self._ring = self._base.ring
+        self._probe = [
+            ((name,), self._ring.draw(rng, size, 1, 1))
+            for name, size in zip(query.law, self.layout.shape(query.law), strict=True)
+        ]
+        self._failed: set[tuple[Attempt, bytes]] = set()
+        spec = self.layout.spec
+        links = {name: set(node.parents + node.indicates) for name, node in spec.nodes.items()}
+        self._parents = {name: table.scope[:-1] for name, table in self.layout.tables.items()}
+        for name in spec.nodes:
+            for other in list(links[name]):
+                links[other].add(name)
+        self._links = {name: spec.ordered(others) for name, others in links.items()}
+
+    def search(
+        self, held: Array, candidates: Array, parts: list[int]
+    ) -> tuple[Attempt, Outcome] | None:
+        """Return the cheapest attempt that solves a candidate entry or a part of the query."""
+        attempts = sorted(self._attempts(held, candidates, parts), key=self._cost)
+        for attempt in budget.track("Looking for linear identities", attempts):
+            ancestors = independence.closure(self._parents, map(self.layout.view, attempt.window))
+            owned = [self.layout.tables[name].parameters for name in sorted(ancestors)]
+            key = attempt, held[np.concatenate(owned)].tobytes()
+            if key not in self._failed:
+                with contextlib.suppress(LimitError):
+                    outcome = self.run(attempt, held)
+                    if outcome.solved:
+                        return attempt, outcome
+                self._failed.add(key)
+        return None
+
+    def risk_of(self, attempt: Attempt) -> float:
+        parts = self.evidence.knowledge.parts + (
+            self.query.parts if attempt.form == "query" else ()
+        )
+        entry = 2 * self.evidence.complexity + self.evidence.complexity_of(parts)
+        # The samples' rank, and the rank of the equations, whose entries are minors of samples.
+        return chance_of_zero((2 + len(attempt.unknowns)) * len(self._columns(attempt, 0)) * entry)
+
+    def run(self, attempt: Attempt, held: Array) -> Outcome:
+        ring = self._ring
+        given = [i for i in self.evidence.piece.pivots if held[i]]
+        columns = self._columns(attempt, len(given))
+        if len(columns) > _MOST_COLUMNS:
+            return Outcome((), (), np.empty((0, 0)), ring)
+        self.risk += self.risk_of(attempt)
+        quantities.refuse_if_large(len(columns), self.layout.size)
+        points = np.where(
+            held[:, None], self._base.point, ring.draw(self.rng, len(held), len(columns) + 2)
+        )
+        network = self.evidence.network(ring, self.evidence.piece.complete(ring, points))
+        data = self._data(network, attempt.window, given)
+        unknowns = np.vstack([self._unknowns(network, attempt), data[0]])
+        datum, unknown = np.array(columns).T
+        dependencies = Echelon.of(ring.mul(data[datum], unknowns[unknown]).T, ring)
+        useful = np.flatnonzero(unknown[dependencies.free] >= 0).tolist()
+        vectors = np.array([dependencies.kernel_vector(k) for k in useful]).reshape(
+            -1, len(columns)
+        )
+        vectors = vectors[np.argsort(np.count_nonzero(vectors, axis=1), kind="stable")]
+        at_truth = ring.mul(vectors, data[datum, 0])
+        system = np.array(
+            [ring.sum(at_truth[:, unknown == j], (1,)) for j in range(len(attempt.unknowns))]
+        )
+        solved = tuple(itertools.compress(attempt.unknowns, Echelon.of(system.T, ring).determined))
+        independent = Echelon.of(system, ring).pivots if solved else np.arange(0)
+        return Outcome(solved, tuple(columns), vectors[independent], ring)
+
+    def cells(self, window: tuple[str, ...]) -> list[tuple[int, ...]]:
+        return list(self.layout.cells(tuple(map(self.layout.view, window))))
+
+    def _data(self, network: TensorLaw, window: tuple[str, ...], given: list[int]) -> Array:
+        table = network.margin(tuple(map(self.layout.view, window)))[..., 0]
+        cells = table[tuple(np.array(self.cells(window)).T)]
+        known = quantities.stack(
+            network, quantities.jets(network, self.evidence.knowledge.parts), False
+        )[0]
+        return np.vstack([np.ones_like(cells[0]), known.T, network.point[given], cells])
+
+    def _unknowns(self, network: TensorLaw, attempt: Attempt) -> Array:
+        if attempt.form != "query":
+            entries = network.point[list(attempt.unknowns)]
+            return self._ring.inverse(entries) if attempt.form == "1/u" else entries
+        if self.query.law:
+            return network.margin((), self._probe).T
+        part = self.query.parts[attempt.unknowns[0]]
+        return quantities.stack(network, quantities.jets(network, [part]), False)[0].T
+
+    def _columns(self, attempt: Attempt, given: int) -> list[tuple[int, int]]:
+        cells = np.array(self.cells(attempt.window))
+        first = 1 + len(self.evidence.knowledge.parts) + given
+        columns = [(i, -1) for i in range(first + len(cells))]
+        for j, unknown in enumerate(attempt.unknowns):
+            agree = np.ones(len(cells), dtype=bool)
+            if not attempt.all_products:
+                agree = self._agreeing(unknown, attempt.window, cells, attempt.form == "1/u")
+            columns += [(i, j) for i in [*range(first), *(first + np.flatnonzero(agree)).tolist()]]
+        return columns
+
+    def _agreeing(self, parameter: int, window: tuple[str, ...], cells: Array, own: bool) -> Array:
+        """Return which cells show the levels of an entry's parents, where those can be shown."""
+        spec = self.layout.spec
+        table = self.layout.tables[self.layout.owners[parameter]]
+        levels = dict(zip(table.scope, np.argwhere(table.index == parameter)[0], strict=True))
+        if not own:
+            del levels[table.scope[-1]]
+        agree = np.ones(len(cells), dtype=bool)
+        for name, shown in zip(window, cells.T, strict=True):
+            missing = shown == len(spec.nodes[name].levels)
+            indicator = spec.indicator_of.get(name, "")
+            if indicator in levels:
+                agree &= missing == (levels[indicator] != spec.nodes[indicator].seen)
+            if name in levels:
+                agree &= (shown == levels[name]) | (missing & (indicator in levels))
+        return agree
+
+    def _attempts(self, held: Array, candidates: Array, parts: list[int]) -> Iterator[Attempt]:
+        spec = self.layout.spec
+        for name in reversed(list(spec.nodes)):
+            table = self.layout.tables[name]
+            if not (candidates & ~held)[table.parameters].any():
+                continue
+            unknowns = tuple(table.parameters[~held[table.parameters]].tolist())
+            forms: list[Form] = ["1/u", "u"] if spec.nodes[name].role == "indicator" else ["u"]
+            for window, form in itertools.product(self._windows(table.scope), forms):
+                yield Attempt(form, unknowns, window, False)
+                if self._size(window) * (1 + len(unknowns)) <= _ALL_PRODUCTS:
+                    yield Attempt(form, unknowns, window, True)
+        for part in parts[:1]:
+            for window in self._windows(self.query.nodes):
+                yield Attempt("query", (part,), window, True)
+
+    def _windows(self, scope: tuple[str, ...]) -> list[tuple[str, ...]]:
+        """Return the variables of a scope, alone and with some of their nearest neighbours."""
+        spec = self.layout.spec
+        core = {
+            v for name in scope for v in (name, *spec.nodes[name].indicates) if v in spec.variables
+        }
+        reached = list(scope)
+        near: list[str] = []
+        for name in reached:
+            reached += [other for other in self._links[name] if other not in reached]
+            if name in spec.variables and name not in core:
+                near.append(name)
+                if len(near) == _NEIGHBOURS:
+                    break
+        extras = [c for k in (0, 1, 2) for c in itertools.combinations(near, k)]
+        windows = (spec.ordered(core.union(extra)) for extra in [*extras, near[:3], near])
+        return [w for w in dict.fromkeys(windows) if w and self._size(w) <= _LARGEST_WINDOW]
+
+    def _size(self, window: tuple[str, ...]) -> int:
+        return self.layout.count_cells(tuple(map(self.layout.view, window)))
+
+    def _cost(self, attempt: Attempt) -> int:
+        return self._size(attempt.window) * (
+            1 + len(attempt.unknowns) if attempt.all_products else 2
+        )

@@ -1,0 +1,100 @@
+"""Illustrate a deficit with two laws in which the open state spaces have a few levels.
+
+The verdict comes from the deficit; nothing here can change it. A small model gets a pair of its
+own. In a large one the pair is found in the part that has the deficit, with the other edges idle.
+"""
+
+import contextlib
+from collections.abc import Mapping
+from dataclasses import replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+
+from symident.algebra.rings import Array
+from symident.algebra.varieties import Piece
+from symident.errors import InputError, LimitError, UnsettledError
+from symident.graphical import deficits, obstacles
+from symident.graphical.deficits import Deficit
+from symident.identify.finite.counterexamples import find_pair
+from symident.identify.finite.pieces import inhabited_first
+from symident.identify.finite.rank import generic_rank
+from symident.identify.finite.witness import certify
+from symident.law.tensor.evidence import EvidenceMap
+from symident.model.queries import Query
+from symident.model.query_reader import read_knowledge, read_query
+from symident.model.spec import Spec
+from symident.model.tables import Layout
+from symident.results import Counterexample
+from symident.verifier.laws import read_law
+
+_SMALL = 150
+"""A model with at most this many parameters gets a pair of its own."""
+_LISTED_PARAMETERS = 600
+"""A pair lists the whole graph's tables up to this size; past it, idle edges are left out."""
+
+
+def pair(
+    spec: Spec, query: Query, deficit: Deficit, rng: np.random.Generator
+) -> Counterexample | None:
+    whole = obstacles.whole(spec)
+    with contextlib.suppress(InputError, UnsettledError):
+        layout, asked = deficits.with_levels(whole, query, deficit.counts)
+        if layout.size <= _SMALL or deficit.obstacle == whole:
+            found = _in(layout, asked, rng)
+            return found and replace(found, model=layout.spec.to_document())
+    with contextlib.suppress(InputError, UnsettledError):
+        layout, asked = deficits.with_levels(deficit.obstacle, query, deficit.counts)
+        found = _in(layout, asked, rng)
+        return found and _lifted(spec.with_stand_ins(deficit.counts), layout, found, query)
+    return None
+
+
+def _in(layout: Layout, query: Query, rng: np.random.Generator) -> Counterexample | None:
+    evidence = inhabited_first(layout, read_knowledge(layout.spec), rng)[0]
+    rank = generic_rank(evidence, query, rng)
+    if not rank.moves_query:
+        return None
+    # Through a latent, solving for entries is slow and seldom gives small fractions.
+    return find_pair(evidence, query, rank, rng, quick=bool(layout.spec.latents))
+
+
+def _lifted(spec: Spec, small: Layout, pair: Counterexample, query: Query) -> Counterexample | None:
+    """Extend a pair to every node, and to every edge too if the tables stay small."""
+    inner = small.spec.nodes
+    thin = {
+        n: inner.get(n)
+        or replace(node, parents=tuple(p for p in node.parents if {p, n} <= set(spec.dropout)))
+        for n, node in spec.nodes.items()
+    }
+    for model in (spec, replace(spec, nodes=thin)) if pair.exact else ():
+        with contextlib.suppress(LimitError):
+            layout = Layout(model)
+            if model is spec and layout.size > _LISTED_PARAMETERS:
+                continue
+            points = [_extended(layout, small, entries) for entries in (pair.first, pair.second)]
+            evidence = EvidenceMap(layout, read_knowledge(model), Piece())
+            idle = any(thin[name].parents != node.parents for name, node in spec.nodes.items())
+            lifted = certify(evidence, read_query(model, query.text), points[0], points[1], idle)
+            return lifted and replace(lifted, model=model.to_document())
+    return None
+
+
+def _extended(layout: Layout, small: Layout, entries: Mapping[str, Any]) -> Array:
+    law = read_law(small, entries, "small")
+    point = np.empty(layout.size, dtype=object)
+    for name, node in layout.spec.nodes.items():
+        table = layout.tables[name]
+        if name in small.spec.nodes:
+            shape = [
+                size if n in small.tables[name].scope else 1
+                for n, size in zip(table.scope, table.index.shape, strict=True)
+            ]
+            values = np.broadcast_to(law.network.array(name).reshape(shape), table.index.shape)[
+                table.index >= 0
+            ]
+        else:
+            values = law.network.ring.array([Fraction(1, len(node.levels))])
+        point[table.parameters] = values
+    return point

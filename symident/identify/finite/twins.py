@@ -1,0 +1,123 @@
+"""Search for a second valid solution where solutions are isolated.
+
+Newton's method starts from many points, on the evidence of many laws with small fractions. A
+solution counts only if it is regular and has the first law's tangent space, as a twin that
+persists on an open set of laws must; it is then recovered exactly and verified.
+"""
+
+import itertools
+from fractions import Fraction
+
+import numpy as np
+
+from symident import budget
+from symident.algebra.rings import FLOATS, RATIONALS, Array
+from symident.errors import UnsettledError
+from symident.identify.finite.fibres import Fibres, batch_size
+from symident.identify.finite.rank import Rank
+from symident.identify.finite.witness import certify
+from symident.law.tensor import points, quantities
+from symident.law.tensor.evidence import EvidenceMap
+from symident.model.queries import Query
+from symident.results import Counterexample
+
+ROUNDS = 14
+
+_STEPS = 40
+_FAILURES = 3
+
+
+def find_twin(
+    evidence: EvidenceMap,
+    query: Query,
+    rank: Rank,
+    held: Array,
+    rounds: range,
+    rng: np.random.Generator,
+) -> Counterexample | None:
+    """Search for these rounds, and up to `ROUNDS` once a solution appears in floating point."""
+    layout = evidence.layout
+    free = np.flatnonzero(~held)
+    batch = batch_size(evidence, len(free))
+    if not batch or not len(free):
+        return None
+    failures = 0
+    for turn in budget.track("Searching for a second solution", range(rounds.start, ROUNDS)):
+        if turn not in rounds and not failures:
+            break
+        spread = (4, 6, 9)[turn % 3]
+        firsts = [
+            p
+            for _ in range(batch // 2)
+            if (p := points.valid_point(layout, evidence.piece, rng, spread))
+        ]
+        if not firsts:
+            continue
+        fibres = Fibres(evidence, firsts, len(free), rng)
+        which = np.arange(batch) % len(firsts)
+        starts = np.array([points.small_point(layout, rng, 9) for _ in which], dtype=float).T
+        starts[held] = fibres.origins[:, which][held]
+        found, solved = fibres.solve(starts, which, free, _STEPS)
+        gaps = _gap(evidence, query, found, fibres.origins[:, which], rng)
+        # A twin that changes fewer entries has a simpler exact form.
+        changes = np.count_nonzero(abs(found - fibres.origins[:, which]) > 1e-9, axis=0)
+        distinct = [k for k in np.lexsort((-gaps, changes)) if solved[k] and gaps[k] > 1e-5]
+        regular = (k for k in distinct if _persists(fibres, which[k], found[:, k], rank, free))
+        for k in itertools.islice(regular, 1):
+            if pair := _recover(fibres, query, rank, which[k], found[:, k], free):
+                return pair
+            failures += 1
+            if failures == _FAILURES:
+                raise UnsettledError(
+                    "Second solutions appear in floating point, but none was confirmed exactly."
+                )
+    return None
+
+
+def _gap(
+    evidence: EvidenceMap, query: Query, found: Array, origins: Array, rng: np.random.Generator
+) -> Array:
+    """Return the largest relative difference in the query between each pair of points."""
+    sizes = evidence.layout.shape(query.law)
+    probes = [((n,), rng.uniform(0, 2, (k, 1, 4))) for n, k in zip(query.law, sizes, strict=True)]
+    with np.errstate(all="ignore"):
+        a, b = (
+            network.margin((), probes)
+            if query.law
+            else quantities.stack(network, quantities.jets(network, query.parts), False)[0]
+            for network in (evidence.network(FLOATS, found), evidence.network(FLOATS, origins))
+        )
+        return np.asarray(np.nan_to_num(np.abs(a - b) / (np.abs(a) + np.abs(b) + 1e-9)).max(axis=1))
+
+
+def _persists(fibres: Fibres, k: int, second: Array, rank: Rank, free: Array) -> bool:
+    first, twin = fibres.slopes[k][:, free], fibres.jacobian(k, second)[:, free]
+    expected = len(np.setdiff1d(free, rank.echelon.free))
+    matrices = (first, twin, np.hstack([first, twin]))
+    return all(np.linalg.matrix_rank(matrix, rtol=1e-9) == expected for matrix in matrices)
+
+
+def _recover(
+    fibres: Fibres, query: Query, rank: Rank, k: int, found: Array, free: Array
+) -> Counterexample | None:
+    """Round the entries that no evidence fixes, solve for the rest, and verify exactly."""
+    fixed = list(fibres.firsts[k])
+    arbitrary = np.intersect1d(rank.echelon.free, free)
+    rest = np.setdiff1d(free, arbitrary)
+    for denominator in (10, 100, 10_000):
+        start = found.copy()
+        for i in arbitrary.tolist():
+            fixed[i] = Fraction(found[i]).limit_denominator(denominator)
+            start[i] = fixed[i]
+        if not points.is_valid(fibres.evidence.layout, [Fraction(x) for x in start.tolist()]):
+            continue
+        solution, solved = fibres.solve(start[:, None], np.array([k]), rest, _STEPS)
+        if solved[0]:
+            for bits in (300, 1_500, 6_000):
+                second = fibres.exactly(k, fixed, solution[:, 0], rest, bits, algebraic=bits > 300)
+                if second is not None:
+                    return certify(
+                        fibres.evidence, query, RATIONALS.array(fibres.firsts[k]), second
+                    )
+            return None
+    return None

@@ -1,0 +1,205 @@
+"""Decide a model in which some state space is not declared, so that it has no one rank.
+
+A formula from the graph holds whatever the state spaces are. Failing one, the query is refuted if
+it moves at the numbers of levels that most favour it. Failing that, the answer may depend on those
+numbers, and some that succeed and some that fail are looked for.
+"""
+
+import contextlib
+import math
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from symident.algebra.varieties import Piece
+from symident.conditions import Condition, assumptions
+from symident.errors import InputError, LimitError, UnsettledError
+from symident.graphical import deficits, full_law, obstacles, orders
+from symident.graphical.deficits import Counts, Deficit, Motion
+from symident.graphical.obstacles import Obstacle
+from symident.graphical.rules import Rules
+from symident.identify.finite import special_cases
+from symident.identify.finite.counterexamples import NO_PAIR
+from symident.identify.finite.pieces import inhabited_first
+from symident.identify.finite.rank import generic_rank, work
+from symident.identify.finite.settle import from_graph
+from symident.law.tensor.evidence import EvidenceMap
+from symident.law.tensor.joint import TensorLaw
+from symident.law.tensor.quantities import query_gradient
+from symident.model.names import listing
+from symident.model.queries import Knowledge, Query
+from symident.model.query_reader import read_knowledge
+from symident.model.spec import Spec
+from symident.model.tables import Layout
+from symident.results import Result, Verdict
+
+_MOST_WORK = 10**7
+"""The most products in one Jacobian of the search: about half a second's work."""
+_MOST_WORK_DECLARED = 10**9
+"""The same where only latents are open, so that few are needed."""
+_SLOW_RANKS = 2
+_QUICK_WORK = 10**5
+_MOST_INTERVALS = 8
+_FEW = 6
+
+
+def stages(
+    spec: Spec, query: Query, knowledge: Knowledge, result: Result, rng: np.random.Generator
+) -> Iterator[Result]:
+    """The rules without conditions have been tried already."""
+
+    def start(ordered: Spec) -> Rules:
+        return Rules(ordered, _stand_in_networks(ordered, rng), completeness=True)
+
+    search = _Search(spec, query, rng)
+    derived = orders.derive(spec, query, knowledge, start, True)
+    if derived and not knowledge.equations:
+        yield (result := from_graph(result, *derived))
+        if assumed := assumptions(result.typed_conditions):
+            failing = search.first(_breaking(spec, assumed), moving=True)
+            yield replace(result, fails_at=failing and search.declarable(failing))
+        return
+    deficit = deficits.find(spec, query, search.motion) if query.determines_parts else None
+    if deficit:
+        yield (result := _refuted(result, spec, deficit, search.declarable(deficit.counts)))
+        pair = special_cases.pair(spec, query, deficit, rng)
+        yield replace(result, counterexample=pair) if pair else result.noting(NO_PAIR)
+        return
+    reason = (
+        "A condition would identify this, but the known equations may break it."
+        if derived
+        else "No formula came from the graph, and the query was not refuted for every state space."
+    )
+    if nameable := [name for name in search.declarable({}) if not spec.nodes[name].continuous]:
+        reason += f" If you know the levels of {listing(nameable)}, declare them."
+    yield (result := result.noting(reason))
+    if query.determines_parts:
+        yield from _by_counts(result, search)
+
+
+class _Search:
+    """Ranks of one model at several numbers of levels."""
+
+    def __init__(self, spec: Spec, query: Query, rng: np.random.Generator) -> None:
+        self.spec = spec
+        self.query = query
+        self.rng = rng
+        self.whole = obstacles.whole(spec)
+        only_latents = set(spec.undeclared) <= set(spec.latents)
+        self._most_work = _MOST_WORK_DECLARED if only_latents else _MOST_WORK
+        self._spent = 0
+
+    def motion(self, layout: Layout, query: Query) -> Motion:
+        pieces = inhabited_first(layout, read_knowledge(layout.spec), self.rng)
+        self._spend(work(pieces[0]))
+        ranks = [generic_rank(piece, query, self.rng) for piece in pieces]
+        if len({rank.moves_query for rank in ranks}) > 1:
+            raise UnsettledError("The known equations split the model into parts that differ.")
+        fills_simplex = not layout.spec.known and ranks[0].rank == pieces[0].cell_count - 1
+        error = max(rank.error for rank in ranks)
+        moves = ranks[0].moves_query
+        varies = moves or query_gradient(pieces[0].random_network(self.rng), query, self.rng).any()
+        return Motion(sum(rank.rank for rank in ranks), moves, not varies, fills_simplex, error)
+
+    def _spend(self, products: int) -> None:
+        """Refuse a slow rank. Once a few have been paid for, refuse all but the quickest."""
+        is_spent = self._spent > _SLOW_RANKS * self._most_work
+        if products > (_QUICK_WORK if is_spent else self._most_work):
+            raise LimitError("The rank would take too long.")
+        self._spent += products
+
+    def first(self, options: Iterable[Counts], moving: bool) -> Counts | None:
+        """Return the first numbers of levels at which the query moves, or does not."""
+        for counts in options:
+            with contextlib.suppress(InputError, UnsettledError):
+                motion, levels = deficits.at_counts(self.whole, self.query, counts, self.motion)
+                if motion.moves_query == moving:
+                    return {**dict.fromkeys(self.spec.undeclared, 2), **levels}
+        return None
+
+    def declarable(self, counts: Counts) -> dict[str, int]:
+        """Return the numbers of levels as they were used, less the latents behind <->."""
+        spec = self.spec
+        nodes = spec.with_stand_ins(counts).nodes
+        named = {*spec.variables, *deficits.declarable_latents(self.whole)}
+        return {name: len(nodes[name].levels) for name in spec.undeclared if name in named}
+
+
+def _refuted(result: Result, spec: Spec, deficit: Deficit, counts: Counts) -> Result:
+    obstacle = deficit.obstacle
+    missing = spec.ordered(obstacle.hidden.intersection(spec.variables))
+    name, edges = full_law.obstruction(obstacle.spec, missing) or ("", "")
+    if not missing:
+        name = "confounding"
+    how = "the rank falls short at the numbers of levels that most favour the query"
+    if missing and len(missing) < len(spec.indicator_of):
+        how += f", even if only {listing(missing)} can be missing"
+    if any(spec.nodes[name].continuous for name in spec.undeclared):
+        how += "; a level of a continuous variable stands for a narrow interval"
+    return replace(
+        result,
+        verdict=Verdict.NOT_IDENTIFIED,
+        unique=False,
+        error_bound=deficit.error,
+        fails_at=counts or None,
+        obstruction={"name": name, "edges": edges} if name else None,
+        scope=f"{result.scope}; {how}",
+    )
+
+
+def _by_counts(result: Result, search: _Search) -> Iterator[Result]:
+    """Look for numbers of levels that succeed, and for a pair at some that fail."""
+    spec, whole = search.spec, search.whole
+    if any(node.continuous for node in spec.nodes.values()):  # It has no number of levels.
+        return
+    succeeding = search.first(_helpful(whole), moving=False)
+    if not succeeding or not search.declarable(succeeding):
+        return
+    yield (result := replace(result, succeeds_at=search.declarable(succeeding)))
+    if failing := search.first(_harmful(whole), moving=True):
+        yield (result := replace(result, fails_at=search.declarable(failing)))
+        pair = special_cases.pair(spec, search.query, Deficit(whole, failing, 0), search.rng)
+        yield replace(result, counterexample=pair)
+
+
+def _helpful(whole: Obstacle) -> Iterator[Counts]:
+    few = dict.fromkeys(deficits.declarable_latents(whole), 2)
+    yield few
+    with contextlib.suppress(UnsettledError):
+        yield from ({**counts, **few} for counts in deficits.favourable(whole))
+    for count in (3, 4):
+        yield from (few | {name: count} for name in list(few)[:_FEW])
+
+
+def _harmful(whole: Obstacle) -> Iterator[Counts]:
+    """Yield two levels for all, then more for one missing variable than its shadows resolve."""
+    spec = whole.spec
+    missing = [name for name in spec.undeclared if name in spec.indicator_of]
+    yield {}
+    for count in (3, 5, 9):
+        yield from ({name: count} for name in missing[:_FEW])
+
+
+def _breaking(spec: Spec, assumed: Sequence[Condition]) -> Iterator[Counts]:
+    """Yield numbers of levels at which an assumed system has too few equations."""
+    for count in (3, 5):
+        for condition in assumed[:_FEW]:
+            yield {name: count for name in condition.hidden[:1] if name in spec.undeclared}
+
+
+def _stand_in_networks(spec: Spec, rng: np.random.Generator) -> list[TensorLaw]:
+    """A system with full rank where a few levels stand in has it generically with more.
+
+    An open variable may have just two values. A density may be cut into any number of intervals.
+    """
+    declared = [name for name in spec.indicator_of if spec.nodes[name].levels]
+    if not declared:
+        return []
+    cells = min(math.prod(len(spec.nodes[name].levels) for name in declared), _MOST_INTERVALS)
+    intervals = {name: cells for name in spec.variables if spec.nodes[name].continuous}
+    for counts in (intervals, {}):
+        with contextlib.suppress(LimitError):
+            layout = Layout(replace(spec, queries=("target",), known=()).with_stand_ins(counts))
+            return [EvidenceMap(layout, Knowledge(), Piece()).random_network(rng)]
+    return []

@@ -1,0 +1,174 @@
+"""Collect what the engines prove unique, until the query follows."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from symident.algebra import singular
+from symident.algebra.rings import Array
+from symident.conditions import Condition
+from symident.errors import UnsettledError
+from symident.formula.derivation import Need, Row
+from symident.formula.steps import Algebraic, Step
+from symident.graphical.rules import Rules
+from symident.identify.finite import groebner, identity_words
+from symident.identify.finite.identities import Attempt, Identities, Outcome
+from symident.identify.finite.rank import RISK, Rank, query_entries
+from symident.law.tensor.evidence import EvidenceMap
+from symident.model.expressions import Prob
+from symident.model.names import listing
+from symident.model.queries import Query
+
+_OFF_SURFACE = Condition(
+    "the law lies off an algebraic surface, of measure zero, which is not computed"
+)
+
+
+@dataclass(frozen=True)
+class Proof:
+    steps: list[Step]
+    error: float = 0.0
+
+
+class Uniqueness:
+    """`held` marks the entries that are unique, given the values of those marked `arbitrary`.
+
+    The arbitrary entries complete the evidence to a transcendence basis. A quantity that is
+    algebraic over the evidence, and rational once they are added, is rational in the evidence
+    alone. So for a locally identified query, fixing them loses nothing.
+    """
+
+    def __init__(
+        self,
+        evidence: EvidenceMap,
+        query: Query,
+        rank: Rank,
+        systems: Rules,
+        rng: np.random.Generator,
+    ) -> None:
+        self.evidence = evidence
+        self.layout = evidence.layout
+        self.query = query
+        self.rank = rank
+        self.systems = systems
+        self.rng = rng
+        self.held = np.zeros(self.layout.size, dtype=bool)
+        self.held_outright = self.held
+        """What was held before any entry was given an arbitrary value."""
+        self._runs: list[tuple[Attempt, Array, Outcome]] = []
+        self._engine: Identities | None = None
+
+    def take_stock(self) -> None:
+        """Hold every entry that the graph's steps have found."""
+        self.systems.advance()
+        spec, derivation = self.layout.spec, self.systems.derivation
+        for name in spec.variables:
+            parents = spec.nodes[name].parents
+            if derivation.covering(Need((name,), parents)) is not None:
+                self.held[self.layout.tables[name].parameters] = True
+        for name in spec.indicators:
+            if derivation.parents[name] == spec.nodes[name].parents:
+                for row in derivation.found_rows(name):
+                    self.held[self._parameters(name, row)] = True
+
+    def by_identities(self) -> Proof | None:
+        needed, error = query_entries(self.evidence, self.query, self.rng)
+        engine = self._engine = Identities(self.evidence, self.query, self.rng)
+        parts = list(range(len(self.query.parts) or 1))
+        candidates = self.rank.echelon.determined
+        self._hold_known()
+        while True:
+            self._follow_equations()
+            self.take_stock()
+            if (steps := self.systems.read(self.query)) is not None:
+                return Proof(steps, self._confirm())
+            if not parts or self.held[needed].all():
+                closing = (f"{self.query.text} follows from the above",) * bool(parts)
+                return Proof(
+                    [*self.systems.derivation.uses, Algebraic(closing, ())], error + self._confirm()
+                )
+            if found := engine.search(self.held, candidates, parts):
+                attempt, outcome = found
+                self._runs.append((attempt, self.held.copy(), outcome))
+                step = identity_words.describe(engine, attempt, outcome, self.held)
+                if attempt.form == "query":
+                    parts.remove(attempt.unknowns[0])
+                self._record(step, [] if attempt.form == "query" else list(outcome.solved))
+            elif candidates.all():
+                return None
+            else:
+                self._hold_arbitrary()
+                candidates = np.ones_like(candidates)
+
+    def by_groebner(self) -> Proof | None:
+        if not groebner.is_unique(self.evidence, self.query, self.held, self.rng):
+            return None
+        line = (
+            f"{self.query.text} takes one value over all complex solutions of the remaining "
+            f"equations in {np.count_nonzero(~self.held)} entries (by a Groebner basis)"
+        )
+        steps = [*self.systems.derivation.uses, Algebraic((line,), (_OFF_SURFACE,))]
+        return Proof(steps, singular.ERROR + self._confirm())
+
+    def _hold_known(self) -> None:
+        """Hold the known quantities that are table entries."""
+        entries = []
+        for part in self.evidence.knowledge.parts:
+            entry = self.layout.entry_of(part)
+            table = self.layout.tables[entry[0]] if entry else None
+            # With an earlier visit left out, it is a different probability from the entry.
+            if entry and table and isinstance(part, Prob) and len(part.joint) == len(table.scope):
+                indices = table.index[entry[1][:-1]]
+                entries.append(int(indices.max() if len(indices) == 2 else indices[entry[1][-1]]))
+        self._state([i for i in entries if i >= 0], "is known", "are known")
+
+    def _follow_equations(self) -> None:
+        for relation in reversed(self.evidence.piece.relations):
+            inputs = [i for monomial in (*relation.slope, *relation.offset) for i in monomial]
+            if self.held[inputs].all():
+                conditions = (_OFF_SURFACE,) * any(relation.slope)
+                self._state([relation.pivot], "follows from the known equations", "", conditions)
+
+    def _hold_arbitrary(self) -> None:
+        self.held_outright = self.held.copy()
+        rest = f"cannot be found, but {self.query.text} is the same whatever fits: choose any"
+        entries = self.rank.echelon.free.tolist()
+        self._state(entries, f"{rest} value", f"{rest} values", (_OFF_SURFACE,))
+
+    def _state(
+        self, entries: list[int], singular: str, plural: str, conditions: tuple[Condition, ...] = ()
+    ) -> None:
+        names = [self.layout.names[i] for i in dict.fromkeys(entries) if not self.held[i]]
+        if names:
+            line = f"{listing(names)} {plural if names[1:] else singular}"
+            self._record(Algebraic((line,), conditions), entries)
+
+    def _record(self, step: Algebraic, entries: list[int]) -> None:
+        self.held[entries] = True
+        derivation, spec = self.systems.derivation, self.layout.spec
+        rows = {
+            name: [
+                row for row in derivation.rows(name) if self.held[self._parameters(name, row)].all()
+            ]
+            for name in dict.fromkeys(self.layout.owners[i] for i in entries)
+            if derivation.parents.get(name) == spec.nodes[name].parents
+        }
+        derivation.add(step, rows)
+
+    def _parameters(self, name: str, row: Row) -> Array:
+        """Return a table's parameters at these levels of its indicator parents, which come last."""
+        selection: Any = (..., *row, slice(None))
+        index = self.layout.tables[name].index[selection]
+        return np.asarray(index[index >= 0])
+
+    def _confirm(self) -> float:
+        """Repeat the identities that were used at new primes, until an error is unlikely enough."""
+        error = min(1.0, self._engine.risk) if self._runs and self._engine else 0.0
+        while error > RISK:
+            engine = Identities(self.evidence, self.query, self.rng)
+            for attempt, held, outcome in self._runs:
+                if engine.run(attempt, held).solved != outcome.solved or engine.risk > 0.01:
+                    raise UnsettledError("A linear identity could not be confirmed.")
+            error *= engine.risk
+        return error

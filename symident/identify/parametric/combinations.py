@@ -1,0 +1,53 @@
+"""The combinations of parameters that the evidence determines, reduced to simple ones."""
+
+import itertools
+from collections.abc import Iterable
+from typing import Any
+
+import sympy
+
+from symident.algebra.atoms import shortest, size, tidy
+from symident.algebra.closed_forms import shapes
+from symident.algebra.spans import Span
+from symident.identify.parametric.solution import Solution
+from symident.identify.parametric.solver import Relation, without_logs
+
+_MOST = 8
+
+
+def combinations(solution: Solution) -> list[Any]:
+    """Return the parameters that are solved, then independent combinations of the others.
+
+    Every move keeps a quantity determined: dropping terms and factors in solved parameters,
+    inverting, exponentiating, and dividing one quantity by another.
+    """
+    solved = [s for s in solution.truth if s in solution.state.values and s not in solution.known]
+    unknown = set(solution.truth) - solution.state.values.keys()
+
+    def independent(exprs: Iterable[Any]) -> list[Any]:
+        span = Span()
+        rows = (
+            (e, solution.facts.gradient(e)) for e in sorted(exprs, key=lambda e: (size(e), str(e)))
+        )
+        return [e for e, row in rows if span.add({s: v for s, v in row.items() if s in unknown})]
+
+    relations = (Relation(fact.equation.expr, fact.symbol) for fact in solution.remaining())
+    exprs = [without_logs(relation, unknown).expr for relation in relations]
+    found = [_stripped(expr, unknown) for expr in independent(exprs)]
+    pairs = itertools.permutations(found, 2) if len(found) <= _MOST else ()
+    mixed = [
+        _stripped(a * b**power, unknown) for a, b in pairs if not b.is_Add for power in (1, -1)
+    ]
+    return solved + independent(found + [e for e in mixed if size(e) < max(map(size, found))])
+
+
+def _stripped(expr: Any, unknown: set[Any]) -> Any:
+    expr = shortest(tidy(expr).as_independent(*unknown, as_Add=False)[1])
+    if expr.is_Add:
+        terms = shapes(expr, unknown)
+        plain = sympy.Add(*(shape * c for shape, c in terms.items() if shape != 1))
+        expr = min(expr, shortest(plain).as_independent(*unknown, as_Add=False)[1], key=size)
+    if all(factor.is_Pow and factor.exp.is_negative for factor in sympy.Mul.make_args(expr)):
+        expr = 1 / expr
+    expr = expr.primitive()[1] if expr.is_Add else expr
+    return min(expr, -expr, key=lambda e: (size(e), str(e).startswith("-")))

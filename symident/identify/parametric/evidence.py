@@ -1,0 +1,240 @@
+"""What the observed law, or one conditional, says about a model's parameters.
+
+Three kinds of block come from the observed law. A node's conditional law is one if the graph
+identifies it. The density of the units in which an ancestral set is all seen is one, up to the
+unrestricted response probabilities that the graph does not identify. And where nothing is
+unrestricted, so is each missingness pattern's density; those are then all of the observed law.
+"""
+
+import contextlib
+import itertools
+import math
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symident.algebra.rings import Residues
+from symident.conditions import assumptions
+from symident.errors import InputError, LimitError, UnsettledError
+from symident.formula.derivation import Need
+from symident.formula.steps import Step
+from symident.formula.words import Writer
+from symident.graphical.rules import Rules
+from symident.identify.parametric import covariate_points
+from symident.identify.parametric.ranks import unseeded
+from symident.law.closed_form import patterns
+from symident.law.closed_form.blocks import Block, argument_blocks, conditional_block
+from symident.law.closed_form.domain import Values
+from symident.law.closed_form.joint import ClosedFormLaw, NoClosedFormError
+from symident.law.tensor.joint import TensorLaw
+from symident.model import independence
+from symident.model.names import probability, quoted
+from symident.model.query_reader import read_conditional
+from symident.model.tables import Layout
+
+_MOST_SETS = 12
+_MOST_NETWORKS = 32
+
+
+@dataclass(frozen=True)
+class DensityEvidence:
+    joint: ClosedFormLaw
+    systems: Rules
+    blocks: dict[Block, list[Step]]
+    """Each block, with the steps by which the graph reaches it."""
+    complete: bool
+    """Whether the blocks say all that the evidence does."""
+    remarks: dict[Block, str] = field(default_factory=dict)
+    """A line of argument, for a block that the graph alone does not reach."""
+
+    def with_blocks(self, blocks: list[Block], remark: str = "") -> "DensityEvidence":
+        remarks = self.remarks | dict.fromkeys(blocks if remark else (), remark)
+        return replace(self, blocks={b: [] for b in blocks} | self.blocks, remarks=remarks)
+
+    def assumes(self, steps: list[Step]) -> bool:
+        """Say whether some steps rest on a completeness condition that is only assumed."""
+        derivation = self.systems.derivation
+        needed = [*steps, *derivation.with_support(steps)]
+        return any(assumptions(Writer(derivation).conditions(step)) for step in needed)
+
+    def finds(self, name: str, seen: Any = ()) -> list[Step] | None:
+        """Return the steps that identify a node's conditional law, with some indicators fixed."""
+        derivation, node = self.systems.derivation, self.joint.spec.nodes[name]
+        if node.role == "variable":
+            return derivation.covering(Need((name,), node.parents))
+        return (
+            derivation.table(name, seen) if derivation.parents.get(name) == node.parents else None
+        )
+
+
+def from_conditional(joint: ClosedFormLaw, text: str) -> DensityEvidence:
+    """Take one conditional as the only evidence, once the graph is seen to identify it."""
+    need = Need(*read_conditional(joint.spec, text))
+    systems = Rules(joint.spec, [])
+    systems.advance(conditions=False)
+    steps = systems.supply(need)
+    if steps is None:
+        raise InputError(
+            f"The graph alone does not identify {text}, so it cannot serve as the evidence. Leave "
+            "out --using to start from the whole observed law."
+        )
+    try:
+        return DensityEvidence(joint, systems, {conditional_block(joint, *need): steps}, True)
+    except NoClosedFormError as error:
+        raise UnsettledError(f"{text} cannot be written in the parameters. {error}") from None
+
+
+def from_observed_law(joint: ClosedFormLaw, rng: np.random.Generator) -> DensityEvidence:
+    spec = joint.spec
+    systems = Rules(spec, _design_networks(joint, rng), allows_completeness(joint))
+    systems.advance(conditions=False)
+    systems.advance()
+    evidence = DensityEvidence(joint, systems, {}, False)
+    for name in spec.nodes:
+        for seen in ((), systems.derivation.gates(name) if name in spec.indicators else ()):
+            if name not in joint.nuisance and (steps := evidence.finds(name, seen)) is not None:
+                evidence.blocks.update(
+                    dict.fromkeys(argument_blocks(joint, name, joint.seen(seen)), steps)
+                )
+                break
+    starts = [*([name] for name in spec.variables[-_MOST_SETS:]), spec.variables]
+    closed = list(
+        dict.fromkeys(independence.closed_under_indicators(spec, start) for start in starts)
+    )
+    for nodes in closed:
+        with contextlib.suppress(NoClosedFormError):
+            evidence.blocks.update(_complete_cases(evidence, nodes))
+    if not patterns.is_finite_dimensional(joint):
+        return evidence
+    complete = True
+    # The margins of a finite model say nothing new, but their cells are far shorter to solve.
+    margins = [] if spec.undeclared else [nodes for nodes in closed if len(nodes) < len(spec.nodes)]
+    for nodes in [*margins, tuple(spec.nodes)]:
+        for pattern in joint.states(name for name in nodes if name in spec.indicators):
+            try:
+                evidence.blocks.update(
+                    (block, []) for block in patterns.pattern_blocks(joint, pattern, nodes)
+                )
+            except NoClosedFormError:
+                complete = False
+    return replace(evidence, complete=complete)
+
+
+def allows_completeness(joint: ClosedFormLaw) -> bool:
+    """Say whether completeness, where the graph permits it, can be assumed of this model."""
+    return not joint.fixed
+
+
+def from_full_law(evidence: DensityEvidence) -> DensityEvidence:
+    """Return more than any data give: what they leave open here, they leave open."""
+    joint = evidence.joint
+    nodes = [name for name in joint.spec.nodes if name not in joint.nuisance]
+    return DensityEvidence(
+        joint, evidence.systems, {b: [] for n in nodes for b in argument_blocks(joint, n)}, True
+    )
+
+
+def _complete_cases(evidence: DensityEvidence, nodes: tuple[str, ...]) -> dict[Block, list[Step]]:
+    joint, spec = evidence.joint, evidence.joint.spec
+    seen = joint.seen(name for name in nodes if name in spec.indicators)
+    shown = tuple(name for name in nodes if name in spec.variables)
+    written, free_in, steps = [], [], []
+    for name in nodes:
+        scope = frozenset({name, *joint.parents[name]} - set(seen))
+        if name in spec.distributions or (name in joint.tabled and name not in seen):
+            written.append(name)
+        elif not scope <= set(shown):
+            raise NoClosedFormError(f"{name} is unrestricted, and depends on a latent.")
+        elif (found := evidence.finds(name, seen)) is not None:
+            steps += found
+        else:
+            free_in.append(scope)
+    if not seen or any(scope >= set(shown) for scope in free_in):
+        return {}
+    widest = [
+        scope for scope in dict.fromkeys(free_in) if not any(scope < other for other in free_in)
+    ]
+    unrestricted = all(name in written for name in shown) and not set(written) & set(seen)
+    title = f"the log density of the units with {', '.join(map(quoted, shown))} seen"
+    if unrestricted and len(widest) <= 1:
+        given = spec.ordered(widest[0] if widest else ())
+        title = (
+            f"log {probability((quoted(n) for n in shown if n not in given), map(quoted, given))}"
+        )
+    block = Block(joint, title, shown, lambda state: joint.log_margin(state, written), widest, seen)
+    return {block: steps} if block.parameters else {}
+
+
+def _design_networks(joint: ClosedFormLaw, rng: np.random.Generator) -> list[TensorLaw]:
+    """Return the tables at one rational law, over values that speak for every covariate's.
+
+    A system has full rank at almost every law and covariate value if it has here. That needs every
+    system to be solved within levels of those covariates, so each must cause every indicator.
+    """
+    spec = joint.spec
+    covariates = set(spec.undeclared)
+    inside = all(covariates <= set(joint.parents[name]) for name in spec.indicators)
+    if not inside or not covariates.isdisjoint([*spec.indicator_of, *spec.latents]):
+        return []
+    if any(spec.nodes[name].dimension for name in covariates):
+        return []
+    try:
+        layout = Layout(spec.with_stand_ins())
+    except LimitError:
+        return []
+    pairs = {}
+    for name in spec.ordered(covariates):
+        points = covariate_points.values(joint, name)
+        if points is None:
+            return []
+        pairs[name] = list(zip(points[::2], [*points[1::2], points[-1]], strict=False))
+    if math.prod(map(len, pairs.values())) > _MOST_NETWORKS:
+        return []
+    values = joint.domain.sample(unseeded(), logs=joint.exponents)
+    networks = [
+        _network(joint, layout, values, dict(zip(pairs, choice, strict=True)), rng)
+        for choice in itertools.product(*pairs.values())
+    ]
+    return [] if None in networks else list(filter(None, networks))
+
+
+def _network(
+    joint: ClosedFormLaw,
+    layout: Layout,
+    values: Values,
+    at: dict[str, Any],
+    rng: np.random.Generator,
+) -> TensorLaw | None:
+    """Return the tables with each covariate's two levels standing for two of its values."""
+    spec, covariates = joint.spec, set(at)
+    ring = Residues.random(rng)
+    point = ring.draw(rng, layout.size)
+    for name in spec.nodes:
+        if name in joint.nuisance or name in covariates:
+            # Full rank must not come from a law that a covariate's family rules out.
+            if name in spec.distributions and not covariates >= set(
+                joint.parents[name]
+            ) - _always_seen_roots(joint):
+                return None
+            continue
+        table = layout.tables[name]
+        for cell in np.argwhere(table.index >= 0).tolist():
+            state = {
+                n: (at[n][k] if n in at else sympy.Integer(k),)
+                for n, k in zip(table.scope, cell, strict=True)
+            }
+            entry = joint.density(name, state).xreplace(values).rewrite(sympy.exp)
+            if not entry.is_Rational:
+                return None
+            point[table.index[tuple(cell)]] = ring.number(Fraction(entry.p, entry.q))
+    return TensorLaw(layout.tables, ring, point)
+
+
+def _always_seen_roots(joint: ClosedFormLaw) -> set[str]:
+    """Return the variables that are always seen and cause every indicator."""
+    spec = joint.spec
+    seen = {name for name in spec.variables if name not in spec.indicator_of}
+    return seen.intersection(*(joint.parents[name] for name in spec.indicators))

@@ -1,0 +1,135 @@
+"""Propose second parameter values with the same evidence, in exact form. The verifier decides."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symident import budget
+from symident.algebra.analytic import BALLS, Point
+from symident.algebra.analytic import ball as enclose
+from symident.algebra.atoms import size
+from symident.algebra.spans import is_nonzero
+from symident.identify.parametric.ranks import Ranks
+from symident.identify.parametric.solution import Facts, Solution
+from symident.law.closed_form.blocks import Block
+from symident.law.closed_form.domain import Values
+from symident.law.closed_form.joint import ClosedFormLaw
+
+_GAUGES = 8
+_TWIN_ATTEMPTS = 30
+_REACHES = 5
+_LONGEST = 60
+_STEPS = [sympy.Rational(1, k) * sign for k in (1, 2, 5, 10, 40) for sign in (1, -1)]
+
+
+def twins(solution: Solution, rng: np.random.Generator) -> Iterator[tuple[Values, Values]]:
+    """Yield valid pairs from the branches that fit the evidence, if only in part of the domain."""
+    joint = solution.facts.evidence.joint
+    mirrors = [solution.in_parameters(leaf) for leaf in solution.twins[:4]]
+    rounds = itertools.product((True, False), range(_REACHES), range(_TWIN_ATTEMPTS))
+    for nice, reach, _ in rounds if mirrors else ():
+        budget.check()
+        first = joint.domain.sample(rng, nice=nice, logs=_logs(joint), reach=reach)
+        for mirror in mirrors:
+            second = first | {s: mirror[s].xreplace(first) for s in first if s in mirror}
+            if second != first and _valid(solution, second) and _fits(solution, first, second):
+                yield first, _simplified(second)
+
+
+def _fits(solution: Solution, first: Values, second: Values) -> bool:
+    """Say whether two points may give every equation the same value."""
+    a, b = (Point(BALLS, {s: enclose(x) for s, x in at.items()}) for at in (first, second))
+    sides = (fact.equation.expr for fact in solution.used.values())
+    return not any(is_nonzero(a.value(side) - b.value(side)) for side in sides)
+
+
+def along_fibre(
+    facts: Facts,
+    blocks: Sequence[Block],
+    ranks: Ranks,
+    truth: Values,
+    query: Sequence[Block],
+    rng: np.random.Generator,
+) -> Iterator[tuple[Values, Values]]:
+    """Yield valid pairs in which one free parameter takes a step and the others follow.
+
+    The parameters that complete the evidence are taken as known, and the rest solved for.
+    """
+    joint = facts.evidence.joint
+    movable = ranks.movable()
+    wanted = set().union(*(block.parameters for block in query))
+    ordered = sorted(
+        movable,
+        key=lambda s: (s not in wanted, s in joint.exponents, joint.domain.box[s][0].is_finite),
+    )
+    tried = set()
+    for turn in range(_GAUGES):
+        order = (
+            ordered[turn:] + ordered[:turn]
+            if turn < len(ordered)
+            else [ordered[k] for k in rng.permutation(len(ordered))]
+        )
+        span, unit = ranks.upper.plus([]), ranks.formal.numbers.number(sympy.S.One)
+        gauge = tuple(s for s in order if span.add({s: unit}))
+        if gauge in tried:
+            continue
+        tried.add(gauge)
+        held = [s for s in truth if s not in movable or s in gauge]
+        solution = Solution(facts, blocks, truth, held, list(truth))
+        leaves = [solution.state] if solution.reaches_goals else solution.branches
+        leaves = [leaf for leaf in leaves if truth.keys() <= leaf.values.keys()][:4]
+        for _ in range(5 if leaves else 0):
+            first = joint.domain.sample(rng, nice=True, logs=_logs(joint))
+            data = {
+                symbol: fact.equation.expr.xreplace(first) for symbol, fact in solution.used.items()
+            }
+            for step, moved, leaf in itertools.product(_STEPS, gauge[:4], leaves):
+                budget.check()
+                in_logs = moved in _logs(joint) and joint.domain.box[moved] == (
+                    -sympy.oo,
+                    sympy.oo,
+                )
+                values = (
+                    first
+                    | data
+                    | {
+                        moved: first[moved]
+                        + (sympy.log(1 + abs(step)) * sympy.sign(step) if in_logs else step)
+                    }
+                )
+                for solved in leaf.steps:
+                    values[solved.symbol] = solved.formula.xreplace(values)
+                    if size(values[solved.symbol]) > _LONGEST:
+                        break
+                second = {s: values[s] for s in first}
+                if _valid(solution, second):
+                    yield first, _simplified(second)
+
+
+def _logs(joint: ClosedFormLaw) -> set[Any]:
+    """Return the parameters to take as logarithms, so that a finite model's cells are rational."""
+    return set() if joint.spec.undeclared else joint.exponents
+
+
+def _valid(solution: Solution, values: Values) -> bool:
+    if any(size(value) > _LONGEST for value in values.values()):
+        return False
+    if any(value.has(sympy.zoo, sympy.nan, sympy.I, sympy.oo) for value in values.values()):
+        return False
+    point = Point(BALLS, {s: enclose(value) for s, value in values.items()})
+    return all(point.value(s).is_finite() for s in values) and not solution.domain.violated(values)
+
+
+def _simplified(values: Values) -> Values:
+    def simplest(value: Any) -> Any:
+        if value.is_Rational:
+            return value
+        value = value.rewrite(sympy.exp) if type(value).__name__ != "Phi" else value
+        expanded = sympy.expand(sympy.expand_log(value, factor=True))
+        forms = [value, expanded, sympy.logcombine(expanded), sympy.radsimp(sympy.factor(expanded))]
+        return min(forms, key=lambda form: len(str(form)))
+
+    return {s: simplest(value) for s, value in values.items()}

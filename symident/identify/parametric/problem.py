@@ -1,0 +1,215 @@
+"""A model with its evidence and what is known: the ranks and equations that all queries share."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from symident.algebra import analytic
+from symident.errors import UnsettledError
+from symident.formula.steps import Algebraic, Known, Step
+from symident.formula.words import Writer
+from symident.graphical.rules import Rules
+from symident.identify.parametric import criss_cross_tails
+from symident.identify.parametric import evidence as sources
+from symident.identify.parametric.evidence import DensityEvidence
+from symident.identify.parametric.ranks import Ranks, unseeded
+from symident.identify.parametric.solution import Facts, Solution
+from symident.law.closed_form import kinks, patterns, quantities
+from symident.law.closed_form.blocks import Block, argument_blocks
+from symident.law.closed_form.domain import Values
+from symident.law.closed_form.equations import equations
+from symident.law.closed_form.joint import ClosedFormLaw
+from symident.law.closed_form.quantities import Quantity
+from symident.model.queries import Knowledge, Query
+from symident.model.spec import Spec
+
+_DRAWS = 16
+
+
+@dataclass(frozen=True)
+class Problem:
+    evidence: DensityEvidence
+    facts: Facts
+    truth: Values
+    """A random valid value of every parameter."""
+    ranks: Ranks
+    given: tuple[Block, ...]
+    """The quantities known at a generic value."""
+    rng: np.random.Generator
+    solved: Solution | None = None
+    """What was solved with less known, if that is worth keeping."""
+
+    @classmethod
+    def of(cls, spec: Spec, knowledge: Knowledge, rng: np.random.Generator) -> "Problem":
+        tabled = not spec.using and patterns.is_finite_dimensional(ClosedFormLaw(spec))
+        joint = quantities.restricted(spec, knowledge, mechanisms=tabled)
+        _require_analytic(joint)
+        truth = joint.domain.sample(unseeded())
+        evidence = (
+            sources.from_conditional(joint, spec.using)
+            if spec.using
+            else sources.from_observed_law(joint, rng)
+        )
+        ranks = Ranks.at(truth, rng).plus(evidence.blocks)
+        start = cls(evidence, Facts(evidence, ranks.formal.point), truth, ranks, (), rng)
+        return start.knowing(knowledge.quantities)
+
+    @property
+    def joint(self) -> ClosedFormLaw:
+        return self.evidence.joint
+
+    @cached_property
+    def known(self) -> list[Any]:
+        """The parameters that are known outright."""
+        return [b.table[()] for b in self.given if not b.nodes and b.table[()] in self.truth]
+
+    @property
+    def blocks(self) -> list[Block]:
+        return [*self.given, *self.evidence.blocks]
+
+    def blocks_of(self, known: Query) -> list[Block]:
+        found = quantities.quantity(self.joint, known)
+        if not found.determines_parts or found.unrestricted:
+            raise UnsettledError(
+                f"The known quantity {known.text} has no closed form in the parameters."
+            )
+        if (factor := self.kink(found.blocks)) is not None:
+            raise kinks.error(f"the known quantity {known.text}", factor)
+        return found.blocks
+
+    def kink(self, blocks: Sequence[Block]) -> Any:
+        """Return where the numbers among some blocks may change their form, or None."""
+        numbers = (block.table[()] for block in blocks if not block.nodes)
+        return kinks.kink(self.joint.domain, kinks.bases(numbers))
+
+    def knowing(self, known: Sequence[Query]) -> "Problem":
+        blocks = [block for query in known for block in self.blocks_of(query)]
+        return replace(self, ranks=self.ranks.plus(blocks), given=(*self.given, *blocks))
+
+    def without_assumptions(self) -> "Problem":
+        """Return the problem with only the evidence that needs no assumed completeness."""
+        evidence = self.evidence
+        sure = {b: steps for b, steps in evidence.blocks.items() if not evidence.assumes(steps)}
+        if len(sure) == len(evidence.blocks):
+            return self
+        return self.with_evidence(replace(evidence, blocks=sure))
+
+    def holding(self, parameters: Sequence[Any]) -> "Problem":
+        """Return the problem in which some parameters are all that the evidence gives."""
+        blocks = [Block.scalar(self.joint, s.name, s) for s in parameters]
+        return self.with_evidence(replace(self.evidence, blocks={b: [] for b in blocks}))
+
+    def moves(self, wanted: Quantity) -> bool:
+        """Return True if a quantity can move with the evidence held, at almost every law."""
+        is_analytic = wanted.determines_parts and self.kink(wanted.blocks) is None
+        is_free = is_analytic and self.ranks.determine(wanted.blocks) is False
+        return is_free and self._has_value(wanted.blocks)
+
+    def _has_value(self, blocks: Sequence[Block]) -> bool:
+        """Return True if some law gives each number a value. log(-v) has a slope, but no value."""
+        numbers = [block.table[()] for block in blocks if not block.nodes]
+        rng = unseeded()
+        for _ in range(_DRAWS):
+            values = self.joint.domain.sample(rng)
+            point = analytic.Point(analytic.BALLS, {s: analytic.ball(x) for s, x in values.items()})
+            if all(point.value(number).is_finite() for number in numbers):
+                return True
+        return False
+
+    def with_evidence(self, evidence: DensityEvidence) -> "Problem":
+        ranks = Ranks.at(self.truth, self.rng).plus([*self.given, *evidence.blocks])
+        return replace(
+            self,
+            evidence=evidence,
+            facts=Facts(evidence, ranks.formal.point),
+            ranks=ranks,
+            solved=None,
+        )
+
+    def with_tails(self) -> "Problem | None":
+        """Return the problem with the target law as evidence, if the tails argument gives it."""
+        joint = self.joint
+        argument = None if joint.spec.using else criss_cross_tails.argument(joint)
+        if argument is None:
+            return None
+        nodes = [name for name in joint.spec.variables if name not in joint.nuisance]
+        return self.with_evidence(
+            self.evidence.with_blocks(
+                [b for n in nodes for b in argument_blocks(joint, n)], argument
+            )
+        )
+
+    def reduce(self, wanted: Quantity) -> tuple[Quantity, list[Step]] | None:
+        """Replace a query's unrestricted parts by the graph's steps to them, or by the mechanism.
+
+        Once every response probability of the complete cases is found, they give the target law.
+        """
+        joint, finds = self.joint, self.evidence.finds
+        found = [finds(name) for name in wanted.unrestricted]
+        if not wanted.unrestricted or (None not in found and not joint.spec.using):
+            return replace(wanted, unrestricted=()), [
+                step for steps in found for step in steps or ()
+            ]
+        spec = joint.spec
+        if spec.using or spec.latents:
+            return None
+        if not set(wanted.unrestricted) <= set(spec.variables):
+            return self._through_target_law(wanted)
+        if self.evidence.remarks:
+            return Quantity(wanted.blocks, False), []
+        found = [finds(name, spec.indicators) for name in spec.indicators if name in joint.nuisance]
+        if None in found:
+            return None
+        written = [name for name in spec.indicators if name not in joint.nuisance]
+        gates = self.evidence.systems.derivation.gates
+        blocks = [
+            b for name in written for b in argument_blocks(joint, name, joint.seen(gates(name)))
+        ]
+        return Quantity([*wanted.blocks, *blocks], False), [
+            step for steps in found for step in steps or ()
+        ]
+
+    def _through_target_law(self, wanted: Quantity) -> tuple[Quantity, list[Step]] | None:
+        """Reach unrestricted response probabilities from a target law that the parameters give."""
+        joint, spec = self.joint, self.joint.spec
+        if not set(joint.nuisance).isdisjoint(spec.variables):
+            return None
+        rules = Rules(spec, [], sources.allows_completeness(joint))
+        rules.add(Known(spec.variables))
+        steps = rules.derive(Query("full", tuple(spec.nodes)))
+        if steps is None:
+            return None
+        text, conditions = Writer(rules.derivation).text(
+            [s for s in steps if not isinstance(s, Known)], "full"
+        )
+        blocks = [block for name in spec.variables for block in argument_blocks(joint, name)]
+        return Quantity([*wanted.blocks, *blocks], False), [
+            Algebraic(tuple(text.split("\n")), conditions)
+        ]
+
+    def solve(self, wanted: Sequence[Block] | None = None) -> Solution:
+        """Solve for what determines some blocks, or for every parameter that can be."""
+        movable = set(self.ranks.movable())
+        goals = [s for s in self.truth if s not in movable] if wanted is None else []
+        for block in wanted or ():
+            found, complete = equations(block) if block.parameters & movable else ([], False)
+            parts = [e.expr for e in found] if complete else sorted(block.parameters, key=str)
+            goals += [
+                g
+                for part in parts
+                for g in ([part] if part.free_symbols & movable else part.free_symbols)
+            ]
+        return Solution(self.facts, self.blocks, self.truth, self.known, goals, self.solved)
+
+
+def _require_analytic(joint: ClosedFormLaw) -> None:
+    """Refuse to let one point speak for a model whose rank may differ from region to region."""
+    for name, law in joint.spec.distributions.items():
+        under = kinks.bases(law.arguments.values())
+        for state in joint.states(joint.parents[name]) if under else ():
+            factor = kinks.kink(joint.domain, (joint.at(base, state) for base in under))
+            if factor is not None:
+                raise kinks.error(f"the law of {name}", factor)

@@ -1,0 +1,72 @@
+"""Exact generic ranks of blocks, between a proved lower bound and a formal upper bound.
+
+Balls at a random real point give the lower bound, and formal evaluation modulo a prime the upper
+(see `algebra.analytic`). Nothing is decided unless the bounds that it needs meet.
+"""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symident.algebra.spans import Span
+from symident.law.closed_form.blocks import Block
+from symident.law.closed_form.samples import Sampler
+
+
+def unseeded() -> np.random.Generator:
+    """Return the stream of the real points, which is the same whatever the seed.
+
+    A real point only ever gives a proof, so it needs no chance. An unlucky one gives no proof, and
+    so a weaker verdict, which the seed must not decide.
+    """
+    return np.random.default_rng(1)
+
+
+@dataclass(frozen=True)
+class Ranks:
+    balls: Sampler
+    formal: Sampler
+    lower: Span
+    upper: Span
+
+    @classmethod
+    def at(cls, values: dict[Any, Any], rng: np.random.Generator, generic: bool = True) -> "Ranks":
+        """Start with no rows, at a random point or, if not `generic`, at exactly this one."""
+        balls = Sampler.enclosing(values, unseeded())
+        return cls(balls, Sampler.formal(values, rng, generic), Span(), Span())
+
+    def plus(self, blocks: Iterable[Block]) -> "Ranks":
+        lower, upper = self.lower.plus([]), self.upper.plus([])
+        for block in blocks:
+            if self.formal.extend(upper, block) or len(lower) < len(upper):
+                self.balls.extend(lower, block)
+        return replace(self, lower=lower, upper=upper)
+
+    @property
+    def rank(self) -> int | None:
+        return len(self.lower) if len(self.lower) == len(self.upper) else None
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.lower) == len(self.balls.values)
+
+    def determine(self, blocks: Iterable[Block]) -> bool | None:
+        """Say whether these rows fix other blocks locally; None if the bounds do not meet."""
+        if self.is_full:
+            return True
+        both = self.plus(blocks)
+        if len(both.upper) == len(self.lower):
+            return True
+        return False if len(both.lower) > len(self.upper) else None
+
+    def movable(self) -> list[Any]:
+        """Return the parameters that these rows leave free to move."""
+        unit = self.formal.numbers.number(sympy.S.One)
+        return [
+            s
+            for s in self.formal.values
+            if any(not v.is_zero() for v in self.upper.reduce({s: unit}).values())
+        ]

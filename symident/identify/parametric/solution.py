@@ -1,0 +1,295 @@
+"""Solve a model's evidence as far as it goes, and word the steps that a query needs."""
+
+import itertools
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symident import budget
+from symident.algebra import analytic
+from symident.algebra.analytic import BALLS, Point
+from symident.algebra.atoms import shortest, size, tidy
+from symident.algebra.spans import Gradient, Span, is_nonzero
+from symident.identify.parametric.evidence import DensityEvidence
+from symident.identify.parametric.solver import (
+    OFF_SURFACE,
+    Conditions,
+    Relation,
+    Solver,
+    State,
+    Step,
+)
+from symident.law.closed_form import kinks
+from symident.law.closed_form.blocks import Block
+from symident.law.closed_form.domain import Values
+from symident.law.closed_form.equations import Equation, equations
+from symident.law.closed_form.samples import Sampler
+from symident.model.functions import write
+
+_MOST_BRANCHES = 64
+_MOST_FACTS = 30
+"""How many more equations than parameters are solved together."""
+_LONGEST = 250
+"""Longer equations count towards the rank, but are not solved."""
+
+
+@dataclass(frozen=True, eq=False)
+class Fact:
+    """An equation, with the name by which formulas know its value."""
+
+    symbol: Any
+    equation: Equation
+    block: Block
+
+    @cached_property
+    def size(self) -> int:
+        return size(self.equation.expr)
+
+    def conditions(self, solver: Solver) -> Conditions:
+        """Return what must not be zero for its value to be read off."""
+        crowded = frozenset([OFF_SURFACE] if self.equation.crowded else [])
+        return crowded.union(*map(solver.conditions, self.equation.nonzero))
+
+
+class Facts:
+    """The equations of some evidence, each read once and named once."""
+
+    def __init__(self, evidence: DensityEvidence, point: Point) -> None:
+        """`point` evaluates gradients in the parameters, formally."""
+        self.evidence = evidence
+        self._point = point
+        self.by_expr: dict[Any, Fact] = {}
+        self._read: dict[tuple[Block, frozenset[Any]], tuple[list[Equation], bool]] = {}
+        self._taken = {s.name for s in evidence.joint.declared}
+
+    def of(self, block: Block, known: Collection[Any] = ()) -> list[Fact]:
+        found, complete = self._equations(block, frozenset())
+        if not complete:
+            found = found + self._equations(block, frozenset(known) & block.parameters)[0]
+        return [*dict.fromkeys(self.name(e, block) for e in found if size(e.expr) <= _LONGEST)]
+
+    def gradient(self, expr: Any) -> Gradient:
+        return self._point.jet(expr)[1]
+
+    def name(self, equation: Equation, block: Block) -> Fact:
+        if equation.expr not in self.by_expr:
+            expr = shortest(equation.expr)
+            if expr not in self.by_expr:
+                names = (f"{equation.kind}{k}" for k in itertools.count(1))
+                name = next(name for name in names if name not in self._taken)
+                self._taken.add(name)
+                self.by_expr[expr] = Fact(
+                    sympy.Symbol(name, real=True), replace(equation, expr=expr), block
+                )
+            self.by_expr[equation.expr] = self.by_expr[expr]
+        return self.by_expr[equation.expr]
+
+    def _equations(self, block: Block, known: frozenset[Any]) -> tuple[list[Equation], bool]:
+        if (block, known) not in self._read:
+            self._read[block, known] = equations(block, known)
+        return self._read[block, known]
+
+
+class Solution:
+    """`state` holds what is unique. `twins` are other branches that fit all of the evidence."""
+
+    def __init__(
+        self,
+        facts: Facts,
+        blocks: Sequence[Block],
+        truth: Values,
+        known: Collection[Any],
+        goals: Sequence[Any],
+        start: "Solution | None" = None,
+    ) -> None:
+        """Each goal is an expression whose value is wanted, whether or not its parameters' are.
+
+        `start` is a solution of the same evidence with less known, whose steps are taken over.
+        """
+        self.facts, self.blocks, self.truth, self.known = facts, blocks, truth, set(known)
+        self.domain = facts.evidence.joint.domain
+        self.goals = {
+            goal if goal.is_Symbol else sympy.Dummy(real=True): goal
+            for goal in goals
+            if goal.free_symbols
+        }
+        self.used: dict[Any, Fact] = {}
+        self.assuming: Conditions = frozenset()
+        """What refuting the other branches assumed."""
+        self.twins: list[State] = []
+        self.branches: list[State] = []
+        self._point = Point(BALLS, {s: analytic.ball(value) for s, value in truth.items()})
+        self.state = State({s: self._point.value(s) for s in known})
+        if start is not None:
+            self.used, self.assuming = dict(start.used), start.assuming
+            self.state = State(start.state.values | self.state.values, steps=start.state.steps)
+        self._solve()
+
+    @property
+    def reaches_goals(self) -> bool:
+        solved = self.state.values.keys()
+        return all(
+            symbol in solved or goal.free_symbols <= solved for symbol, goal in self.goals.items()
+        )
+
+    def needed(self) -> tuple[list[Fact], list[Step]]:
+        """Return the facts and steps that the goals rest on. A choice of root rests on them all."""
+        solved = self.state.values.keys()
+        wanted = {
+            s
+            for symbol, goal in self.goals.items()
+            for s in (goal.free_symbols if goal.free_symbols <= solved else [symbol])
+        }
+        steps: list[Step] = []
+        for step in reversed(self.state.steps):
+            if step.symbol in wanted:
+                steps.insert(0, step)
+                wanted |= step.formula.free_symbols
+        return [fact for symbol, fact in self.used.items() if symbol in wanted], steps
+
+    def line(self, step: Step) -> str:
+        left = write(self.goals.get(step.symbol, step.symbol))
+        if step.is_root:
+            middle, radius = _split_root(step.formula)
+            start = "" if middle == 0 else f"{write(middle)} "
+            return f"{left} = {start}+/- {write(radius)}, whichever fits the rest of the evidence"
+        formula = shortest(step.formula) if step.formula.has(sympy.Function) else step.formula
+        return f"{left} = {write(formula)}"
+
+    def in_parameters(self, leaf: State) -> dict[Any, Any]:
+        """Return a branch's solution as expressions in the true parameters."""
+        meaning = {symbol: fact.equation.expr for symbol, fact in self.used.items()}
+        found: dict[Any, Any] = {}
+        for step in leaf.steps:
+            if step.mirror is not None or (found and not step.is_root):
+                formula = step.formula if step.mirror is None else step.mirror
+                found[step.symbol] = tidy(formula.xreplace(meaning | found))
+        return found
+
+    def _solve(self) -> None:
+        count = -1
+        while count < len(self.state.steps) and not self.reaches_goals:
+            count = len(self.state.steps)
+            for every_fact in (False, True):
+                solver, dropped = self._restart(every_fact)
+                self.state = solver.advance(self.state)
+                if count < len(self.state.steps) or not dropped:
+                    break
+            if count < len(self.state.steps):
+                continue
+            self.branches = list(self._limited(solver.leaves(self.state)))
+            true, *others = self.branches
+            refutations = [self._refutation(solver, leaf) for leaf in others]
+            self.twins = [
+                leaf for leaf, found in zip(others, refutations, strict=True) if found is None
+            ]
+            if not self.twins and len(self.branches) <= _MOST_BRANCHES:
+                self.state = true
+                self.assuming = self.assuming.union(*filter(None, refutations))
+
+    def remaining(self) -> list[Fact]:
+        """Return the facts that hold an unsolved parameter, simplest first, less known terms."""
+        solved = self.state.values.keys()
+        blocks = budget.track(
+            "Deriving the equations", [b for b in self.blocks if not b.parameters <= solved]
+        )
+        facts = dict.fromkeys(fact for block in blocks for fact in self.facts.of(block, solved))
+        return sorted(
+            (f for f in facts if not f.equation.expr.free_symbols <= solved), key=lambda f: f.size
+        )
+
+    def _restart(self, every_fact: bool) -> tuple[Solver, bool]:
+        """Start a solver on the remaining facts, or an independent few; say if any are left out."""
+        everything = self.remaining()
+        facts = everything[: _MOST_FACTS + len(self.truth)]
+        self.used |= {fact.symbol: fact for fact in everything}
+        if not every_fact:
+            span, solved = Span(), self.state.values
+            rows = (
+                {s: v for s, v in self.facts.gradient(f.equation.expr).items() if s not in solved}
+                for f in everything
+            )
+            facts = [fact for fact, row in zip(everything, rows, strict=True) if span.add(row)]
+        extra = {symbol: goal for symbol, goal in self.goals.items() if symbol != goal}
+        truth = self.truth | {symbol: goal.xreplace(self.truth) for symbol, goal in extra.items()}
+        solver = Solver(
+            self.domain, truth, [*(fact.equation.expr for fact in facts), *extra.values(), *extra]
+        )
+        relations = [Relation(goal - symbol, sympy.S.Zero) for symbol, goal in extra.items()]
+        solver.meaning |= extra
+        for fact in facts:
+            relations.append(Relation(fact.equation.expr, fact.symbol, fact.conditions(solver)))
+        values = self.state.values | {
+            fact.symbol: self._point.value(fact.equation.expr) for fact in everything
+        }
+        self.state = replace(self.state, values=values, relations=tuple(relations), derived=())
+        return solver, len(facts) < len(everything)
+
+    @staticmethod
+    def _limited(leaves: Iterator[State]) -> Iterator[State]:
+        return (leaf for leaf, _ in zip(leaves, range(_MOST_BRANCHES + 1), strict=False))
+
+    def _refutation(self, solver: Solver, leaf: State) -> Conditions | None:
+        """Return what must not be zero for a branch to contradict the evidence, if it does here.
+
+        A branch that is analytic in the true parameters then does so at almost every value. One
+        with a kink may fit on the other side of it, and is never refuted.
+        """
+        formulas = [step.formula for step in leaf.steps if not step.is_root]
+        formulas += [step.mirror for step in leaf.steps if step.mirror is not None]
+        if self._has_kink(leaf, formulas + [fact.equation.expr for fact in self.used.values()]):
+            return None
+        point = Point(BALLS, leaf.values)
+        divisors = frozenset[str]().union(*(step.assuming for step in leaf.steps))
+        for symbol, fact in self.used.items():
+            expr = fact.equation.expr
+            if expr.free_symbols <= leaf.values.keys() and is_nonzero(
+                point.value(expr) - leaf.values[symbol]
+            ):
+                if len(self.branches) > 2:
+                    return frozenset([OFF_SURFACE])
+                residual = expr.xreplace(self.in_parameters(leaf)) - expr
+                return divisors | fact.conditions(solver) | solver.conditions(residual)
+        values = {s: leaf.values.get(s, self._point.value(s)) for s in self.truth}
+        for block in self.blocks:
+            solved = block.parameters <= leaf.values.keys()
+            if solved and not self._has_kink(leaf, block.table.values()):
+                pair = [
+                    Sampler(BALLS, at, np.random.default_rng(0))
+                    for at in (values, self._truth_balls)
+                ]
+                for first, second in zip(*(sampler.draws(block) for sampler in pair), strict=True):
+                    if is_nonzero(first()[0] - second()[0]):
+                        return frozenset([OFF_SURFACE])
+        return None
+
+    def _has_kink(self, leaf: State, expressions: Iterable[Any]) -> bool:
+        """Say whether a root in some expressions may change its form along a second branch."""
+        under = kinks.bases(expressions)
+        if not under:
+            return False
+        mirror = self.in_parameters(leaf)
+        meaning = {symbol: fact.equation.expr for symbol, fact in self.used.items()} | mirror
+        moved = [
+            base.xreplace(meaning) for base in under if not base.free_symbols.isdisjoint(mirror)
+        ]
+        return kinks.kink(self.domain, moved) is not None
+
+    @cached_property
+    def _truth_balls(self) -> dict[Any, Any]:
+        return {s: self._point.value(s) for s in self.truth}
+
+
+def _split_root(formula: Any) -> tuple[Any, Any]:
+    """Split m + sqrt(d) or m - sqrt(d) into m and sqrt(d)."""
+    roots = [
+        t
+        for t in sympy.Add.make_args(formula)
+        if any(p.exp.is_Rational and p.exp.q == 2 for p in t.atoms(sympy.Pow))
+    ]
+    radius = sympy.Add(*roots)
+    return formula - radius, -radius if radius.could_extract_minus_sign() else radius

@@ -1,0 +1,338 @@
+"""Solve the phi/zeta equations for the parameters, a step at a time, within their domain.
+
+Every step is a consequence of the equations for any valid parameters that fit them, provided that
+the divisors met are not zero. So a parameter that is reached is unique, and those divisors, written
+in the true parameters, are the exceptional set. A quadratic opens a second branch, which is
+followed until it contradicts the evidence or gives a twin.
+"""
+
+import itertools
+import math
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field, replace
+from typing import Any
+
+import sympy
+
+from symident import budget
+from symident.algebra import analytic, quotients
+from symident.algebra.analytic import BALLS, Point
+from symident.algebra.atoms import Atoms, TooLongError, tidy
+from symident.algebra.closed_forms import shapes
+from symident.algebra.elimination import Eliminator, Equation, simplest
+from symident.algebra.spans import is_nonzero
+from symident.law.closed_form.domain import Domain, Values
+from symident.model.functions import Phi, logit, probit, write
+
+_LONGEST_FACTOR = 24
+_INVERSES = {sympy.exp: sympy.log, sympy.log: sympy.exp, Phi: probit}
+OFF_SURFACE = "the parameters lie off a further set of measure zero, which is not computed"
+
+Conditions = frozenset[str]
+"""Expressions in the parameters, as text, that must not be zero."""
+
+
+@dataclass(frozen=True)
+class Relation:
+    """An expression in the parameters that equals one in quantities that are already known."""
+
+    expr: Any
+    value: Any
+    assuming: Conditions = frozenset()
+
+
+@dataclass(frozen=True)
+class Step:
+    symbol: Any
+    formula: Any
+    assuming: Conditions
+    mirror: Any = None
+    """On a second branch: the value in terms of the true one, for which `symbol` stands in it."""
+    is_root: bool = False
+
+
+@dataclass(frozen=True)
+class State:
+    values: dict[Any, Any]
+    """A ball for each symbol that is known."""
+    relations: tuple[Relation, ...] = ()
+    derived: tuple[tuple[Any, Conditions], ...] = ()
+    """Polynomials that vanish, kept from earlier eliminations."""
+    steps: tuple[Step, ...] = ()
+    quadratic: tuple[Any, list[Any], Conditions] | None = field(default=None, compare=False)
+    """Where it stalled at one: the unknown, its coefficients, and what is assumed."""
+
+    @property
+    def is_true(self) -> bool:
+        return all(step.mirror is None for step in self.steps)
+
+
+class Solver:
+    def __init__(self, domain: Domain, truth: Values, expressions: Iterable[Any]) -> None:
+        """`truth` gives the true value of every symbol that may be unknown."""
+        expressions = list(expressions)
+        self.domain = domain
+        self.truth = {s: analytic.ball(value) for s, value in truth.items()}
+        self.atoms = Atoms.holding(expressions, 2 * len(expressions) + 2 * len(truth))
+        self.meaning: dict[Any, Any] = {}
+        """For each known value that is an atom, the same in the true parameters."""
+        self._polynomials: dict[Relation, Any] = {}
+        self._nonzero: dict[str, tuple[Any, Any]] = {}
+        self._conditions: dict[str, Conditions] = {}
+
+    def advance(self, state: State) -> State:
+        """Take every step that needs no choice between roots."""
+        while True:
+            budget.check()
+            unknown = set(self.truth) - set(state.values)
+            relations = [
+                self._peeled(without_logs(r, unknown), unknown)
+                for r in state.relations
+                if r.expr.free_symbols & unknown
+            ]
+            state = replace(state, relations=tuple(dict.fromkeys(relations)), quadratic=None)
+            after = _Round(self, state, unknown).run() if relations else state
+            if (after.steps, after.relations) == (state.steps, state.relations):
+                return after
+            state = after
+
+    def leaves(self, state: State) -> Iterator[State]:
+        """Yield the end of every branch from a state, the true one first."""
+        state = self.advance(state)
+        if state.quadratic is None:
+            yield state
+            return
+        symbol, (c0, c1, c2), assuming = state.quadratic
+        middle = -c1 / (2 * c2)
+        radius = sympy.sqrt(middle**2 - c0 / c2)
+        point = Point(BALLS, state.values)
+        roots = [middle + radius, middle - radius]
+        matches = [not is_nonzero(point.value(root) - self.truth[symbol]) for root in roots]
+        if matches.count(True) != 1:  # Only a root that is the true one tells what the other is.
+            yield state
+            return
+        for root, is_true in sorted(zip(roots, matches, strict=True), key=lambda pair: not pair[1]):
+            step = Step(symbol, root, assuming, None if is_true else 2 * middle - symbol, True)
+            value = self.truth[symbol] if is_true else point.value(root)
+            yield from self.leaves(
+                replace(state, values=state.values | {symbol: value}, steps=(*state.steps, step))
+            )
+
+    def _peeled(self, relation: Relation, unknown: set[Any]) -> Relation:
+        """Move a long factor that is known, and never zero, to the other side."""
+        scale, rest = relation.expr.as_independent(*unknown, as_Add=False)
+        if scale.has(sympy.Function) and self.domain.sign(scale):
+            return Relation(rest, relation.value / scale, relation.assuming)
+        return relation
+
+    def polynomial(self, relation: Relation) -> Any:
+        """Return a relation as a polynomial that vanishes: plain zero if it is too long to use."""
+        if relation not in self._polynomials:
+            try:
+                ratio = self.atoms.ratio(relation.expr)
+            except TooLongError:
+                return self._polynomials.setdefault(relation, self.atoms.one * 0)
+            self.meaning.setdefault(relation.value, relation.expr)
+            value = (
+                0
+                if relation.value == 0
+                else self.atoms.context.gen(self.atoms.position(relation.value))
+            )
+            self._polynomials[relation] = ratio.above - value * ratio.below
+            for factor, _ in quotients.factors(ratio.below)[1]:
+                self._nonzero[str(factor)] = (sympy.S.One, sympy.S.One)
+            for factor, _ in quotients.factors(ratio.above)[1] if relation.value != 0 else ():
+                self._nonzero.setdefault(str(factor), (relation.value, relation.expr))
+        return self._polynomials[relation]
+
+    def nonzero_because(self, factor: Any) -> tuple[Any, Any] | None:
+        """Return a known value, and its meaning, whose not being zero keeps a factor from it."""
+        return self._nonzero.get(str(factor))
+
+    def conditions(self, expr: Any) -> Conditions:
+        """Return the factors of an expression in the true parameters that might be zero."""
+        key = str(expr)
+        if key not in self._conditions:
+            found = set()
+            if not self.domain.sign(expr):
+                factors = (
+                    factor.as_base_exp()[0].primitive()[1]
+                    for factor in sympy.Mul.make_args(sympy.numer(tidy(expr)))
+                )
+                factors = (-f if f.could_extract_minus_sign() else f for f in factors)
+                found = {write(factor) for factor in factors if self._may_vanish(factor)}
+            self._conditions[key] = frozenset(found)
+        return self._conditions[key]
+
+    def _may_vanish(self, factor: Any) -> bool:
+        if self.domain.sign(factor):
+            return False
+        for expr in self.domain.positive if factor.is_Symbol else ():
+            at_zero = expr.subs(factor, 0)
+            rest = sympy.Mul(*(f for f in sympy.Mul.make_args(at_zero) if not f.is_nonnegative))
+            if not at_zero.has(sympy.zoo, sympy.nan) and self.domain.sign(rest) == -1:
+                return False
+        return True
+
+
+class _Round:
+    """One search for steps, with a fixed set of unknowns."""
+
+    def __init__(self, solver: Solver, state: State, unknown: set[Any]) -> None:
+        self.solver, self.state, self.unknown, self.atoms = solver, state, unknown, solver.atoms
+        given = [(solver.polynomial(r), r.assuming) for r in state.relations]
+        self.point = Point(BALLS, state.values)
+        self.assumed = frozenset[str]().union(*(step.assuming for step in state.steps))
+        self._removable: dict[str, Conditions | None] = {}
+        branch = itertools.dropwhile(lambda step: step.mirror is None, state.steps)
+        self._mirrored = {step.symbol for step in branch}
+        positions = [k for k, atom in enumerate(self.atoms.atoms) if atom.free_symbols & unknown]
+        self.eliminator = Eliminator(positions, self.removable)
+        self.given, self.derived = (
+            [e for p in group if (e := self.eliminator.equation(*p))]
+            for group in (given, state.derived)
+        )
+
+    def run(self) -> State:
+        direct = sorted((e for e in self.given + self.derived if len(e.degrees) == 1), key=simplest)
+        options = [option for equation in direct if (option := self._step(equation))]
+        free = {
+            option.symbol: option for option in reversed(options) if option.assuming <= self.assumed
+        }
+        if free:
+            return self._take(list(free.values()), [])
+        ranked: list[tuple[Step, list[Equation]]] = [(option, []) for option in options]
+        chosen = self._choose()
+        targets = sorted(
+            {atom for e in chosen for k in e.degrees for atom in self.atoms.atoms[k].free_symbols}
+            & self.unknown,
+            key=str,
+        )
+        for target in [None, *targets] if len(direct) < len(self.given) else ():
+            if ranked and (
+                len(targets) > 6 or any(step.assuming <= self.assumed for step, _ in ranked)
+            ):
+                break
+            protected = {
+                k for k in self.eliminator.unknowns if target in self.atoms.atoms[k].free_symbols
+            }
+            pivots: list[Equation] = []
+            for equation in self.eliminator.univariate(chosen, protected, pivots):
+                direct.append(equation)
+                if option := self._step(equation):
+                    ranked.append((option, pivots))
+                    break
+        if ranked:
+            step, pivots = min(ranked, key=lambda pair: len(pair[0].assuming - self.assumed))
+            return self._take([step], pivots if len(targets) > 6 else [])
+        return replace(self.state, quadratic=next(filter(None, map(self._quadratic, direct)), None))
+
+    def removable(self, factor: Any, holds_unknown: bool) -> Conditions | None:
+        if len(factor) > _LONGEST_FACTOR:
+            return None
+        key = str(factor)
+        if key not in self._removable:
+            expr = self.atoms.expression(factor)
+            value, meaning = expr, self.atoms.expression(factor, self.solver.meaning)
+            if holds_unknown:
+                signed = expr == meaning and self.solver.domain.sign(expr)
+                because = (
+                    (sympy.S.One, sympy.S.One) if signed else self.solver.nonzero_because(factor)
+                )
+                value, meaning = because or (sympy.S.Zero, None)
+            usable = value.free_symbols <= self.state.values.keys() and is_nonzero(
+                self.point.value(value)
+            )
+            self._removable[key] = self.solver.conditions(meaning) if usable else None
+            # On a second branch these symbols do not stand for the true parameters.
+            if usable and value.free_symbols & self._mirrored:
+                signed = self.solver.domain.sign(value)
+                self._removable[key] = frozenset() if signed else frozenset([OFF_SURFACE])
+        return self._removable[key]
+
+    def _choose(self) -> list[Equation]:
+        """Return the simplest equations that hold each unknown, and a few to spare."""
+        ordered = sorted(
+            {str(e.polynomial): e for e in self.given}.values(),
+            key=lambda e: (len(e.polynomial), e.polynomial.total_degree()),
+        )
+        counts: dict[frozenset[int], int] = {}
+        chosen = []
+        for equation in ordered:
+            key = frozenset(equation.degrees)
+            counts[key] = counts.get(key, 0) + 1
+            if counts[key] <= len(key) + 1:
+                chosen.append(equation)
+        return chosen
+
+    def _divisor(self, polynomial: Any) -> Conditions | None:
+        found = [self.removable(factor, False) for factor, _ in quotients.factors(polynomial)[1]]
+        return None if None in found else frozenset[str]().union(*filter(None, found))
+
+    def _step(self, equation: Equation) -> Step | None:
+        ((position, degree),) = equation.degrees.items()
+        atom = self.atoms.atoms[position]
+        constant, *middle, lead = equation.coefficients(position)
+        sign = 1 if degree == 1 else self.solver.domain.sign(atom)
+        invertible = (
+            atom.is_Symbol or type(atom) in _INVERSES or (atom.is_Pow and atom.exp == sympy.S.Half)
+        )
+        if (
+            any(map(len, middle))
+            or not sign
+            or not invertible
+            or (assuming := self._divisor(lead)) is None
+        ):
+            return None
+        root = self.atoms.quotient(-constant * sign**degree, lead) ** sympy.Rational(1, degree)
+        return Step(atom, sign * root, equation.assuming | assuming)
+
+    def _quadratic(self, equation: Equation) -> tuple[Any, list[Any], Conditions] | None:
+        ((position, degree),) = equation.degrees.items()
+        coefficients = equation.coefficients(position)
+        if degree != 2 or not self.atoms.atoms[position].is_Symbol:
+            return None
+        assuming = self._divisor(coefficients[-1])
+        if assuming is None:
+            return None
+        return (
+            self.atoms.atoms[position],
+            [*map(self.atoms.expression, coefficients)],
+            equation.assuming | assuming,
+        )
+
+    def _take(self, steps: list[Step], pivots: list[Equation]) -> State:
+        state, solver = self.state, self.solver
+        values, relations = dict(state.values), list(state.relations)
+        for step in steps:
+            atom = step.symbol
+            if atom.is_Symbol:
+                values[atom] = (
+                    solver.truth[atom] if state.is_true else self.point.value(step.formula)
+                )
+            else:
+                inner = step.formula**2 if atom.is_Pow else _INVERSES[type(atom)](step.formula)
+                if all(relation.expr != atom.args[0] for relation in relations):
+                    relations.append(Relation(atom.args[0], inner, step.assuming))
+        return replace(
+            state,
+            values=values,
+            relations=tuple(relations),
+            derived=(*state.derived, *((e.polynomial, e.assuming) for e in pivots)),
+            steps=(*state.steps, *(step for step in steps if step.symbol.is_Symbol)),
+        )
+
+
+def without_logs(relation: Relation, unknown: set[Any]) -> Relation:
+    """Turn a sum of multiples of logarithms into a product, and undo an outer expit."""
+    if type(relation.expr).__name__ == "expit":
+        return Relation(relation.expr.args[0], logit(relation.value), relation.assuming)
+    if not any(log.free_symbols & unknown for log in relation.expr.atoms(sympy.log)):
+        return relation
+    terms = shapes(relation.expr, unknown)
+    rest = terms.pop(sympy.S.One, sympy.S.Zero)
+    if not terms or not all(isinstance(s, sympy.log) and c.is_Rational for s, c in terms.items()):
+        return relation
+    scale = math.lcm(*(c.q for c in terms.values()))
+    product = sympy.Mul(*(shape.args[0] ** (c * scale) for shape, c in terms.items()))
+    return Relation(product, sympy.exp(scale * (relation.value - rest)), relation.assuming)

@@ -1,0 +1,79 @@
+"""The edges that remain once known equations, and the indicators' levels, are put into a model."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+
+import sympy
+
+from symident.algebra import closed_forms
+from symident.errors import UnsettledError
+from symident.law.closed_form import quantities
+from symident.law.closed_form.joint import ClosedFormLaw, State
+from symident.model.arguments import components
+from symident.model.expressions import Apply, Expr, zero_set
+from symident.model.queries import Knowledge
+from symident.model.spec import Spec
+
+_LARGEST_EXPANDED = 200
+
+
+class Families:
+    def __init__(self, spec: Spec, equations: Sequence[tuple[str, Expr]]) -> None:
+        self.spec = spec
+        self.joint = ClosedFormLaw(spec)
+        """The model, with each equation that can be solved for a parameter put in."""
+        self.joint.tabled = []  # A table needs parameters only if an equation may restrict it.
+        solved: tuple[tuple[str, Expr], ...] = ()
+        for text, difference in equations:
+            side = zero_set(difference) or difference
+            for form in (side, _mirrored(side)):
+                wider = (*solved, (text, form))
+                try:
+                    self.joint = quantities.restricted(spec, Knowledge((), wider), mechanisms=True)
+                except UnsettledError:
+                    continue
+                solved = wider
+                break
+        self.is_exact = len(solved) == len(equations)
+        """Whether `joint` is the model itself. If not, it holds further laws."""
+
+    def parents(self, name: str, levels: Mapping[str, int]) -> tuple[str, ...]:
+        """Return the parents on which a node's law may depend, with some indicators at levels."""
+        node = self.spec.nodes[name]
+        state = {p: (sympy.Integer(levels[p]),) for p in node.parents if p in levels}
+        free = [parent for parent in node.parents if parent not in state]
+        if name in self.spec.distributions:
+            used = self._symbols(name, state)
+            matter = [p for p in free if not used.isdisjoint(components(self.spec.nodes[p]))]
+        elif name in self.joint.tabled:
+            matter = [parent for parent in free if self._rows_differ(name, parent, state)]
+        else:
+            matter = free
+        # An earlier visit's indicator matters through dropout, whatever the formula says.
+        return tuple(p for p in free if p in matter or p in self.spec.dropout)
+
+    def _symbols(self, name: str, state: State) -> set[sympy.Symbol]:
+        used: set[sympy.Symbol] = set()
+        for argument in self.spec.distributions[name].arguments.values():
+            value = self.joint.at(argument, state)
+            if closed_forms.tree_size(value) <= _LARGEST_EXPANDED:
+                value = sympy.expand_mul(value)
+            used |= value.free_symbols
+        return used
+
+    def _rows_differ(self, name: str, parent: str, fixed: State) -> bool:
+        joint = self.joint
+        for state in joint.states(joint.parents[name], fixed):
+            first = {**state, parent: joint.cases(parent)[0]}
+            for a, b in zip(joint.entries(name, state), joint.entries(name, first), strict=False):
+                if sympy.cancel((a - b).xreplace(joint.fixed)) != 0:
+                    return True
+        return False
+
+
+def _mirrored(expr: Expr) -> Expr:
+    """Write each odds ratio the other way round, which may be the one that has a closed form."""
+    if not isinstance(expr, Apply):
+        return expr
+    args = expr.args[::-1] if expr.op == "either" else tuple(map(_mirrored, expr.args))
+    return replace(expr, args=args)

@@ -1,0 +1,191 @@
+"""The class of a missingness mechanism, in the sense of Rubin (1976).
+
+A law is MAR if the chance of each pattern, given the variables, is free of the variables that the
+pattern hides. It is MCAR if that chance is free of them all. A model is MAR, or MCAR, if each of
+its laws is, and MNAR if one of its laws is not MAR.
+
+A variable bears on an indicator if it is a parent, or if a path of latents joins the two given the
+other variables. The model is MAR if no variable bears on an indicator while it is hidden. Under
+monotone dropout an indicator has a choice only where the earlier visits are seen, so they may bear
+on it. With no family and no known equation the rule is also necessary. Otherwise:
+
+- a categorical model is tested against the definition itself, in exact arithmetic;
+- in any other, the rule is applied to the edges that the formulas and equations leave, and MNAR
+  needs a law at which the chance of a pattern changes with a value that it hides.
+"""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from functools import cache, partial
+from typing import Literal
+
+import numpy as np
+
+from symident.errors import LimitError
+from symident.identify.selection.restrictions import MAX_CELLS, Restrictions, attempt
+from symident.law.tensor.joint import TensorLaw
+from symident.model import independence
+from symident.model.spec import Spec
+
+AtRandom = Literal["MCAR", "MAR"]
+ParentsAt = Callable[[str, Mapping[str, int]], tuple[str, ...]]
+"""The parents that matter to a node, with some indicators at given levels."""
+
+
+def classify(restrictions: Restrictions) -> str | None:
+    """Return MCAR, MAR or MNAR, or None if none is shown."""
+    return proved_class(restrictions) or ("MNAR" if _holds_mnar_law(restrictions) else None)
+
+
+def proved_class(restrictions: Restrictions) -> AtRandom | None:
+    """Return the narrower of MCAR and MAR that is shown to hold at every law, if either is."""
+    graph = _Dependence.drawn(restrictions.spec)
+    proved = graph.proved_class()
+    if proved == "MCAR" or not restrictions.nodes or _is_plainly_mnar(restrictions, graph):
+        return proved
+    if restrictions.equations:
+        active = restrictions.active_parents
+        proved = _Dependence(restrictions.spec, lambda name, _: active[name]).proved_class()
+    if restrictions.are_categorical(graph.nodes()):
+        with attempt():
+            if _satisfies(restrictions, graph, completely=True):
+                return "MCAR"
+            return "MAR" if proved or _satisfies(restrictions, graph, completely=False) else None
+    with attempt():
+        left = _Dependence(restrictions.spec, restrictions.families.parents)
+        return left.proved_class() or proved
+    return proved
+
+
+def _holds_mnar_law(restrictions: Restrictions) -> bool:
+    graph = _Dependence.drawn(restrictions.spec)
+    if _is_plainly_mnar(restrictions, graph):
+        return True
+    if restrictions.are_categorical(graph.nodes()):
+        with attempt():
+            return _satisfies(restrictions, graph, completely=False) is False
+    with attempt():
+        from symident.identify.selection import witnesses
+
+        left = _Dependence(restrictions.spec, restrictions.families.parents)
+        patterns = [(v, hiding(restrictions.spec, v, r)) for r, v in left.hidden_causes()]
+        return witnesses.not_at_random(restrictions.families, graph.nodes(), patterns)
+    return False
+
+
+def hiding(spec: Spec, variable: str, indicator: str) -> dict[str, int]:
+    """Return the levels that indicators must have if a variable is hidden and one has a choice."""
+    gate, dropout = spec.indicator_of[variable], spec.dropout
+    missing = dropout[dropout.index(gate) :] if gate in dropout else (gate,)
+    return _earlier_seen(spec, indicator) | {r: 1 - spec.nodes[r].seen for r in missing}
+
+
+def _earlier_seen(spec: Spec, indicator: str) -> dict[str, int]:
+    visits = independence.with_earlier_visits(spec, [indicator])
+    return {name: spec.nodes[name].seen for name in visits if name != indicator}
+
+
+def _is_plainly_mnar(restrictions: Restrictions, graph: "_Dependence") -> bool:
+    """Say whether a hidden variable bears on an indicator in a way that nothing restricts."""
+    for indicator, variable in graph.hidden_causes():
+        if indicator in restrictions.nodes:
+            continue
+        if variable in restrictions.parents[indicator] or restrictions.leave_free(graph.nodes()):
+            return True
+        if restrictions.leave_latents_free():
+            return True
+    return False
+
+
+def _satisfies(restrictions: Restrictions, graph: "_Dependence", completely: bool) -> bool | None:
+    """Test the definition of MAR, or of MCAR, on the tables."""
+    spec, nodes, tables = restrictions.spec, graph.nodes(), restrictions.tables
+    if tables.layout.count_cells(nodes) > MAX_CELLS:
+        raise LimitError("The table of the indicators and their causes is too large.")
+    causes = [name for name in nodes if name in spec.variables]
+    pattern_axes = tuple(range(len(causes), len(nodes)))
+
+    def identity(network: TensorLaw) -> bool:
+        ring, joint = network.ring, network.margin([*causes, *spec.indicators])[..., 0, 0]
+        totals = np.expand_dims(ring.sum(joint, pattern_axes), pattern_axes)
+        chances = ring.mul(joint, ring.inverse(totals))
+        for axis, name in enumerate(causes):
+            patterns = chances
+            if not completely:
+                gate = spec.indicator_of.get(name)
+                if gate is None:
+                    continue
+                gate_axis = len(causes) + spec.indicators.index(gate)
+                patterns = chances.take(1 - spec.nodes[gate].seen, gate_axis)
+            if (patterns != patterns.take([0], axis)).any():
+                return False
+        return True
+
+    return tables.satisfy(identity)
+
+
+class _Dependence:
+    """Which variables bear on which indicators."""
+
+    def __init__(self, spec: Spec, parents_at: ParentsAt) -> None:
+        self.spec = spec
+        self._parents_at = parents_at
+        self._parents = {name: parents_at(name, {}) for name in spec.variables + spec.latents}
+        self._children = independence.children_of(self._parents)
+        self._ancestors = independence.closure(self._parents, spec.variables)
+        self._through = cache(self._joined_to)
+
+    @classmethod
+    def drawn(cls, spec: Spec) -> "_Dependence":
+        return cls(spec, partial(_drawn_parents, spec))
+
+    def proved_class(self) -> AtRandom | None:
+        if any(self.hidden_causes()):
+            return None
+        return "MAR" if any(map(self._causes, self.spec.indicators)) else "MCAR"
+
+    def nodes(self) -> tuple[str, ...]:
+        """Return the indicators, and the variables given which the others do not bear on them."""
+        indicators = self.spec.indicators
+        return self.spec.ordered(set(indicators).union(*map(self._causes, indicators)))
+
+    def hidden_causes(self) -> Iterator[tuple[str, str]]:
+        """Yield each indicator with each variable that bears on it while hidden."""
+        spec = self.spec
+        for indicator in spec.indicators:
+            seen = _earlier_seen(spec, indicator)
+            for variable in spec.ordered(self._causes(indicator)):
+                if variable not in spec.indicator_of or spec.indicator_of[variable] in seen:
+                    continue
+                parents = self._parents_at(indicator, hiding(spec, variable, indicator))
+                if variable in self._bearing_on(parents):
+                    yield indicator, variable
+
+    def _causes(self, indicator: str) -> set[str]:
+        return self._bearing_on(self._parents_at(indicator, _earlier_seen(self.spec, indicator)))
+
+    def _bearing_on(self, parents: Iterable[str]) -> set[str]:
+        variables = set()
+        for name in parents:
+            role = self.spec.nodes[name].role
+            if role == "variable":
+                variables.add(name)
+            elif role == "latent":
+                variables |= self._through(name)
+        return variables
+
+    def _joined_to(self, latent: str) -> set[str]:
+        """Return the variables that a latent depends on, given the others: by the moral graph."""
+        nodes = self.spec.nodes
+        ancestors = independence.closure(self._parents, [latent], self._ancestors)
+        reached, stack = {latent}, [latent]
+        while stack:
+            name = stack.pop()
+            children = [c for c in self._children[name] if c in self._ancestors or c in ancestors]
+            neighbours = {n for c in (name, *children) for n in (c, *self._parents[c])}
+            stack += [n for n in neighbours - reached if nodes[n].role == "latent"]
+            reached |= neighbours
+        return {name for name in reached if nodes[name].role == "variable"}
+
+
+def _drawn_parents(spec: Spec, name: str, _: Mapping[str, int]) -> tuple[str, ...]:
+    return spec.nodes[name].parents

@@ -1,0 +1,147 @@
+"""What a model's families and known equations add to its graph."""
+
+import contextlib
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TYPE_CHECKING
+
+import numpy as np
+from flint import ctx
+
+from symident import budget
+from symident.algebra.spans import PRECISION
+from symident.algebra.watchdog import watching
+from symident.errors import InputError, LimitError, OutOfTimeError, UnsettledError
+from symident.formula.known_odds import KnownOdds
+from symident.identify.finite.pieces import inhabited_first
+from symident.law.tensor import points
+from symident.law.tensor.evidence import EvidenceMap
+from symident.law.tensor.joint import TensorLaw
+from symident.model import independence
+from symident.model.expressions import Parameter, leaves
+from symident.model.queries import Knowledge, Query
+from symident.model.query_reader import read_knowledge
+from symident.model.spec import Spec
+from symident.model.tables import Layout
+
+if TYPE_CHECKING:
+    from symident.identify.selection.families import Families
+
+MAX_CELLS = 50_000
+"""The largest joint table on which an identity is tested."""
+
+_SHARE_OF_TIME = 0.1
+_TRIALS = 2
+
+
+@contextlib.contextmanager
+def attempt() -> Iterator[None]:
+    """Run work that may show nothing. Faulty input is left for the engines to report."""
+    failures = InputError, LimitError, OutOfTimeError, UnsettledError, ZeroDivisionError
+    with (
+        contextlib.suppress(*failures),
+        budget.allow(_SHARE_OF_TIME * budget.remaining()),
+        ctx.workprec(PRECISION),
+        watching(),
+    ):
+        yield
+
+
+@dataclass(frozen=True)
+class Tables:
+    """The irreducible pieces of a categorical model. The first holds a valid law."""
+
+    pieces: list[EvidenceMap]
+    rng: np.random.Generator
+
+    @property
+    def layout(self) -> Layout:
+        return self.pieces[0].layout
+
+    def satisfy(self, identity: Callable[[TensorLaw], bool]) -> bool | None:
+        """Say whether a rational identity holds at every law, or fails at some valid law.
+
+        It is tested at random points of each piece, modulo a prime. The valid laws are dense in
+        any piece that has one, so a failure there is a failure at a valid law.
+        """
+        failing = [
+            evidence
+            for evidence in self.pieces
+            if not all(identity(evidence.random_network(self.rng)) for _ in range(_TRIALS))
+        ]
+        if not failing:
+            return True
+        for evidence in failing:
+            if evidence is self.pieces[0]:
+                return False
+            if points.valid_point(self.layout, evidence.piece, self.rng, spread=9):
+                return False
+        return None
+
+
+class Restrictions:
+    """A model's restrictions, each worked out only if the graph leaves a question open."""
+
+    def __init__(self, spec: Spec) -> None:
+        self.spec = spec
+        self.parents = independence.parents_of(spec)
+        self.equations = read_knowledge(spec).equations
+        named = Query("", cells=self.equations).nodes
+        self._in_equations = independence.closure(self.parents, named)
+        self.nodes = self._in_equations.union(spec.distributions)
+        """The nodes whose law given their parents may be restricted."""
+
+    def leave_free(self, names: Iterable[str]) -> bool:
+        """Say whether these nodes and their ancestors may have any law that the graph allows."""
+        return self.nodes.isdisjoint(independence.closure(self.parents, names))
+
+    def leave_latents_free(self) -> bool:
+        """Say whether every table that holds a latent is unrestricted.
+
+        Those alone give the law of the latents given the variables.
+        """
+        latents = set(self.spec.latents)
+        return all(latents.isdisjoint((name, *self.parents[name])) for name in self.nodes)
+
+    def are_categorical(self, names: Iterable[str]) -> bool:
+        """Say whether plain tables give the law of these nodes, and all that the equations name."""
+        spec = self.spec
+        terms = (leaf for _, difference in self.equations for leaf in leaves(difference))
+        if any(isinstance(term, Parameter) for term in terms):
+            return False
+        nodes = independence.closure(self.parents, names) | self._in_equations
+        return all(spec.nodes[n].levels and n not in spec.distributions for n in nodes)
+
+    def parents_when_seen(self, indicators: Iterable[str]) -> independence.Parents:
+        """Return the edges that may matter to the units in which these indicators say "seen"."""
+        if self.nodes:
+            seen = {name: self.spec.nodes[name].seen for name in indicators}
+            with attempt():
+                return {name: self.families.parents(name, seen) for name in self.spec.nodes}
+        return self.parents
+
+    @cached_property
+    def active_parents(self) -> independence.Parents:
+        """The parents, less each variable whose odds ratios with its indicator are all 1."""
+        parents = dict(self.parents)
+        if self.equations:
+            with attempt():
+                known = KnownOdds(self.spec)
+                for indicator, variable, _ in known.tables():
+                    if known.is_idle(indicator, variable):
+                        parents[indicator] = tuple(p for p in parents[indicator] if p != variable)
+        return parents
+
+    @cached_property
+    def tables(self) -> Tables:
+        """The model as tables. It speaks for the nodes that `are_categorical`."""
+        layout = Layout(self.spec.without_families().with_stand_ins())
+        rng = np.random.default_rng(0)
+        return Tables(inhabited_first(layout, Knowledge((), self.equations), rng), rng)
+
+    @cached_property
+    def families(self) -> "Families":
+        from symident.identify.selection.families import Families
+
+        return Families(self.spec, self.equations)

@@ -1,0 +1,157 @@
+"""Search a model with families for a law that is not MAR, or at which complete cases are biased.
+
+True means that such a law was found. False proves nothing.
+"""
+
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
+from functools import partial
+
+import numpy as np
+
+from symident.identify.selection.families import Families
+from symident.identify.selection.simulated import (
+    Floats,
+    Held,
+    Sample,
+    SimulatedLaw,
+    differ,
+    in_floats,
+)
+from symident.law.closed_form.integrals import as_sympy
+from symident.model import expressions, integrands
+from symident.model.arguments import components
+from symident.model.expressions import Event, Expr, Mean, Prob
+from symident.model.queries import Query
+from symident.model.spec import Spec
+
+_LAWS = 6
+_MOST_PATTERNS = 8
+_MOST_PARTS = 16
+_MOST_VALUES = 8
+
+
+def not_at_random(
+    families: Families, nodes: Sequence[str], patterns: Sequence[tuple[str, Mapping[str, int]]]
+) -> bool:
+    """Look for a pattern whose chance changes with a variable that it hides.
+
+    The `nodes` are the indicators and all that bears on them. Each of the `patterns` is a variable
+    to change, with the levels of some indicators, among them its own.
+    """
+    spec = families.spec
+    with np.errstate(all="ignore"):
+        for law in _laws(families):
+            units = law.sample(nodes, {})
+            for variable, levels in patterns[:_MOST_PATTERNS]:
+                held = _unit(units, [name for name in units.values if name in spec.variables])
+                pattern = _completed(spec, levels, law.rng)
+                chances = []
+                for value in _few_values(units.values[variable]):
+                    given = {**held, variable: value}
+                    with_pattern = law.sample(nodes, {**given, **pattern})
+                    chances.append(with_pattern.total() / law.sample((), given).total())
+                first, *others = np.log(chances)
+                if any(differ(first, other) for other in others):
+                    return True
+    return False
+
+
+def biased_law(
+    families: Families, targets: Sequence[str], given: Sequence[str], gates: Sequence[str]
+) -> bool:
+    """Look for a law at which P(targets | given) is another among the units that are seen."""
+    with np.errstate(all="ignore"):
+        for law in _laws(families):
+            held = _unit(law.sample(given, {}), given)
+            everyone, seen = _both(law, targets, held, gates)
+            for row in (row for name in targets for row in everyone.values[name]):
+                middle = np.median(row)
+                if any(
+                    differ(everyone.mean(x), seen.mean(x)) for x in (row < middle, row > middle)
+                ):
+                    return True
+    return False
+
+
+def biased_value(families: Families, query: Query, gates: Sequence[str]) -> bool:
+    """Look for a law at which a mean, or arithmetic on probabilities of levels, is biased."""
+    parts = [p.as_integral() if isinstance(p, Mean) else p for p in query.parts[:_MOST_PARTS]]
+    parts = [part for part in parts if query.determines_parts and _can_simulate(part)]
+    with np.errstate(all="ignore"):
+        for law in _laws(families) if parts else ():
+            for part in parts:
+                given = part.integral.given if isinstance(part, Prob) and part.integral else ()
+                held = {name: (float(x),) for name, x in given if isinstance(x, Fraction)}
+                everyone, seen = _both(law, query.nodes, held, gates)
+                if differ(_value(law.spec, everyone, part), _value(law.spec, seen, part)):
+                    return True
+    return False
+
+
+def _laws(families: Families) -> Iterator[SimulatedLaw]:
+    rng = np.random.default_rng(0)
+    for _ in range(_LAWS if families.is_exact else 0):
+        yield SimulatedLaw(families.joint, rng)
+
+
+def _both(
+    law: SimulatedLaw, names: Sequence[str], held: Held, gates: Sequence[str]
+) -> tuple[Sample, Sample]:
+    """Return the same units, weighted as they are and by their chance of being seen."""
+    seen = {name: (float(law.spec.nodes[name].seen),) for name in gates}
+    return law.sample(names, held), law.sample(names, {**held, **seen})
+
+
+def _unit(sample: Sample, names: Sequence[str]) -> Held:
+    return {name: tuple(sample.values[name][:, 0].tolist()) for name in names}
+
+
+def _few_values(values: Floats) -> list[tuple[float, ...]]:
+    """Return all the values that a variable took, or a low, a middle and a high one of many."""
+    distinct = np.unique(values, axis=1)
+    if distinct.shape[1] <= _MOST_VALUES:
+        return [tuple(column) for column in distinct.T.tolist()]
+    order = np.lexsort(values)
+    low, high = order[len(order) // 10], order[-len(order) // 20]
+    if (values[:, low] == values[:, high]).all():
+        low, high = order[0], order[-1]
+    return [tuple(values[:, k].tolist()) for k in (low, order[len(order) // 2], high)]
+
+
+def _completed(spec: Spec, levels: Mapping[str, int], rng: np.random.Generator) -> Held:
+    """Return a random pattern that can occur, with some indicators at given levels."""
+    pattern = dict(levels)
+    for name in spec.indicators:
+        level = pattern.get(name, int(rng.integers(2)))
+        pattern[name] = level if spec.possible(pattern | {name: level}) else 1 - level
+    return {name: (float(level),) for name, level in pattern.items()}
+
+
+def _can_simulate(part: Expr) -> bool:
+    if isinstance(part, Prob) and (integral := part.integral):
+        are_numbers = all(isinstance(x, Fraction) for _, x in integral.given)
+        return are_numbers and not integral.do and not integral.point
+    terms = [leaf for leaf in expressions.leaves(part) if not isinstance(leaf, Fraction)]
+    return bool(terms) and all(isinstance(term, Prob) and not term.integral for term in terms)
+
+
+def _value(spec: Spec, sample: Sample, part: Expr) -> Floats:
+    if not isinstance(part, Prob) or not (integral := part.integral):
+        return np.asarray(expressions.evaluate(part, partial(_probability, sample), float))
+    at = {
+        symbol: row
+        for name, rows in sample.values.items()
+        for symbol, row in zip(components(spec.nodes[name]), rows, strict=True)
+    }
+
+    def total(integrand: Expr, event: Event) -> Floats:
+        factors = integrand, integral.within, integrands.within_levels(integral.on(event))
+        return sample.total(in_floats(as_sympy(integrands.product(factors)), at))
+
+    return total(integral.integrand, part.joint) / total(Fraction(1), part.given)
+
+
+def _probability(sample: Sample, event: Event) -> Floats:
+    inside = [np.isin(sample.values[name][0], levels) for name, levels in event]
+    return sample.mean(np.all(inside, axis=0))

@@ -1,0 +1,131 @@
+"""A function of the variables that is known, up to arbitrary functions of some of them.
+
+If P(X | Y) is known, so is log p(x, y) up to a function of y. Contrasts remove those functions:
+log p(x, y) - log p(x0, y) is known outright. A scalar is a block with no variables.
+"""
+
+import itertools
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import cached_property, partial
+from typing import Any
+
+from symident.law.closed_form.joint import ClosedFormLaw, NoClosedFormError, State
+from symident.model.names import probability, quoted
+
+
+@dataclass(frozen=True, eq=False)
+class Block:
+    joint: ClosedFormLaw
+    title: str
+    nodes: tuple[str, ...]
+    function: Callable[[State], Any]
+    free_in: Sequence[frozenset[str]] = ()
+    """The sets of nodes of which an arbitrary function may be added."""
+    fixed: State = field(default_factory=dict)
+
+    @classmethod
+    def scalar(cls, joint: ClosedFormLaw, title: str, expr: Any) -> "Block":
+        return cls(joint, title, (), lambda _: expr)
+
+    @cached_property
+    def table(self) -> dict[tuple[tuple[Any, ...], ...], Any]:
+        """The function at each combination of the nodes' cases."""
+        states = self.joint.states(self.nodes, self.fixed)
+        return {tuple(state[name] for name in self.nodes): self.function(state) for state in states}
+
+    @cached_property
+    def variables(self) -> dict[Any, str]:
+        """The symbols of the nodes that have infinitely many values, each with its node."""
+        return {s: name for name in self.nodes for s in self.joint.cases(name)[-1] if s.is_Symbol}
+
+    @cached_property
+    def parameters(self) -> set[Any]:
+        return {s for expr in self.table.values() for s in expr.free_symbols} - set(self.variables)
+
+    @cached_property
+    def contrasts(self) -> list[tuple[str, ...]]:
+        """The smallest sets of nodes whose joint difference removes every arbitrary function."""
+        found = {frozenset[str]()}
+        for scope in self.free_in:
+            outside = [name for name in self.nodes if name not in scope]
+            grown = {s if s - scope else s | {name} for s in found for name in outside}
+            found = {s for s in grown if not any(other < s for other in grown)}
+        return sorted(map(self.joint.spec.ordered, found))
+
+    def differences(
+        self, names: Sequence[str], cell: tuple[Any, ...]
+    ) -> Iterator[tuple[int, list[str], Any]]:
+        """Yield the signed corners of a cell's difference from the first cases of some nodes.
+
+        Each corner comes with the nodes that it moved, and the function there.
+        """
+        for count in range(len(names) + 1):
+            for moved in itertools.combinations(names, count):
+                corner = tuple(
+                    self.joint.cases(n)[0] if n in moved else c
+                    for n, c in zip(self.nodes, cell, strict=True)
+                )
+                yield (-1) ** count, list(moved), self.table[corner]
+
+
+def argument_blocks(joint: ClosedFormLaw, name: str, fixed: State | None = None) -> list[Block]:
+    """Return what a node's conditional law says: its family's arguments, with links undone."""
+    fixed = fixed or {}
+    parents = tuple(parent for parent in joint.parents[name] if parent not in fixed)
+    if name in joint.tabled:
+        entries = (joint.entries(name, state) for state in joint.states(parents, fixed))
+        return [
+            Block.scalar(joint, s.name, s.xreplace(joint.fixed)) for row in entries for s in row
+        ]
+    law = probability(
+        [quoted(name)],
+        [
+            joint.spec.term(p, int(fixed[p][0])) if p in fixed else quoted(p)
+            for p in joint.parents[name]
+        ],
+    )
+    fixed = {
+        **fixed,
+        **joint.seen(r for r in parents if name in joint.spec.dropout and r in joint.spec.dropout),
+    }
+    parents = tuple(parent for parent in parents if parent not in fixed)
+    blocks = []
+    for key, argument in joint.spec.distributions[name].arguments.items():
+        inner = unlinked(argument)
+        title = f"the {key if inner == argument else 'predictor of ' + key} in {law}"
+        blocks.append(Block(joint, title, parents, partial(joint.at, inner), (), fixed))
+    return blocks
+
+
+def unlinked(expr: Any) -> Any:
+    """Strip the one-to-one functions from the outside of an expression."""
+    while expr.free_symbols:
+        varying = [arg for arg in expr.args if arg.free_symbols]
+        one_to_one = type(expr).__name__ in ("exp", "log", "expit", "Phi")
+        wrapped = (expr.is_Add or expr.is_Mul) and len(varying) == 1 and varying[0].is_Function
+        wrapped = wrapped and not varying[0].is_Piecewise
+        if not (one_to_one or wrapped or (expr.is_Pow and expr.exp == -1)):
+            break
+        expr = varying[0]
+    return expr
+
+
+def conditional_block(
+    joint: ClosedFormLaw, targets: tuple[str, ...], given: tuple[str, ...]
+) -> Block:
+    """Return a block that says exactly what P(targets | given) does, or raise NoClosedFormError."""
+    shown = joint.spec.ordered(targets + given)
+    if len(set(shown) & set(joint.spec.dropout)) > 1:
+        raise NoClosedFormError("Monotone dropout leaves some cells of this table empty.")
+    needed = joint.bearing(targets, given)
+    title = probability(map(quoted, targets), map(quoted, given))
+    block = Block(
+        joint,
+        f"log {title}",
+        shown,
+        lambda state: joint.log_margin(state, needed),
+        [frozenset(given)],
+    )
+    assert block.table
+    return block

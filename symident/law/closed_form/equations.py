@@ -1,0 +1,348 @@
+"""The phi/zeta equations: quantities in the parameters alone that a block determines.
+
+Take a block's differences over its finite variables, and write each as a sum of coefficients times
+shapes in the other variables. Where the shapes are linearly independent and free of parameters,
+the coefficients are determined, and they say all that the block does. Those of shapes that hold a
+conditioning variable are the phi of Guo, Zhao and Nabi (2023); the others are their zeta.
+
+A shape may also hold parameters. Each kind below has singularities in the complex plane, or a
+growth rate, that no other term can cancel, so it can be read off where it stands alone:
+
+- log(1 + exp(u)) is u/2 plus an even function, which gives u up to its sign;
+- log Phi(u) gives u, and c exp(u) gives the slopes of u and c times its value at the origin;
+- a rational function, or the derivative of its logarithm, gives its normalised coefficients.
+
+These need u to vary in a way that no arbitrary function absorbs, and the terms not to coincide with
+each other or with a plain shape.
+"""
+
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+import sympy
+
+from symident.algebra.analytic import BALLS, Point
+from symident.algebra.atoms import Atoms, tidy
+from symident.algebra.closed_forms import shapes
+from symident.algebra.spans import Span
+from symident.law.closed_form import samples
+from symident.law.closed_form.blocks import Block
+from symident.model.functions import Phi, write
+
+
+@dataclass(frozen=True)
+class Equation:
+    expr: Any
+    kind: str
+    """The stem of its name: phi, zeta or c."""
+    source: str
+    nonzero: tuple[Any, ...] = ()
+    """What must not be zero for the terms that it was read from to stand out."""
+    crowded: bool = False
+    """Whether those terms must also differ from each other, in ways that `nonzero` leaves out."""
+
+
+def equations(block: Block, known: Collection[Any] = ()) -> tuple[list[Equation], bool]:
+    """Return what a block determines, and whether that is all. Terms in `known` are passed over."""
+    unknown = block.parameters - set(known)
+    if not unknown:
+        return [], True
+    found: list[Equation] = []
+    complete = True
+    finite = [n for n in block.nodes if not block.joint.cases(n)[0][0].is_Symbol]
+    for cell in block.table:
+        moved = [
+            n
+            for n, case in zip(block.nodes, cell, strict=True)
+            if n in finite and case != block.joint.cases(n)[0]
+        ]
+        contrast = _Contrast(block, cell, moved, unknown)
+        found += contrast.equations()
+        complete &= contrast.complete
+        # A plain difference holds fewer such terms than an interaction, so more stand alone.
+        for name in moved if len(moved) > 1 and not contrast.complete else ():
+            found += _Contrast(block, cell, [name], unknown).equations()
+    return [e for e in found if not e.expr.free_symbols.isdisjoint(unknown)], complete
+
+
+class _Contrast:
+    def __init__(
+        self, block: Block, cell: tuple[Any, ...], moved: list[str], unknown: set[Any]
+    ) -> None:
+        self.block, self.moved, self.unknown = block, moved, unknown
+        self.variables = [s for case in cell for s in case if s.is_Symbol]
+        self.complete = True
+        self.place = ", ".join(
+            (f"{n}>0" if c[0].is_Symbol else f"{n}={_case(block, n, c)}")
+            + f" against {_case(block, n, block.joint.cases(n)[0])}" * (n in moved)
+            for n, c in zip(block.nodes, cell, strict=True)
+            if not block.joint.cases(n)[0][0].is_Symbol
+        )
+        self.absorbed = [scope for scope in block.free_in if scope >= set(moved)]
+        expr = sympy.Add(*(sign * value for sign, _, value in block.differences(moved, cell)))
+        self.varies = not expr.free_symbols.isdisjoint(self.variables)
+        self.terms = {
+            shape: coefficient
+            for shape, coefficient in shapes(expr, self.variables).items()
+            if self._visible(shape) and not (shape * coefficient).free_symbols.isdisjoint(unknown)
+        }
+
+    def equations(self) -> list[Equation]:
+        """Read each group of terms that share a plain factor in the variables not entangled."""
+        entangled = {
+            s
+            for shape in self.terms
+            for f in sympy.Mul.make_args(shape)
+            if self._is_entangled(f)
+            for s in f.free_symbols
+        }
+        entangled &= set(self.variables)
+        self.complete = not entangled
+        groups: dict[Any, dict[Any, Any]] = {}
+        for shape, coefficient in self.terms.items():
+            outer, inner = (
+                shape.as_independent(*entangled, as_Add=False)
+                if entangled
+                else (shape, sympy.S.One)
+            )
+            groups.setdefault(outer, {})[inner] = coefficient
+        if not self._independent(groups):
+            self.complete = False
+            return []
+        return [
+            e
+            for outer, terms in groups.items()
+            for e in self._read(outer, terms, sorted(entangled, key=str))
+        ]
+
+    def _read(self, outer: Any, terms: dict[Any, Any], inside: list[Any]) -> Iterator[Equation]:
+        plain: dict[Any, Any] = {}
+        rational: list[Any] = []
+        singular: dict[tuple[Any, ...], list[tuple[Any, Any]]] = {}
+
+        def add(more: Any) -> None:
+            for shape, coefficient in shapes(more, inside).items():
+                plain[shape] = plain.get(shape, 0) + coefficient
+
+        for shape, coefficient in terms.items():
+            kind, form = _classify(shape, inside) if self._is_entangled(shape) else ("plain", shape)
+            if kind is None:
+                return
+            if kind in ("plain", "softplus"):
+                add(coefficient * (shape if kind == "plain" else form / 2))
+            if kind == "rational":
+                rational.append(coefficient * shape)
+            elif kind != "plain":
+                key = kind, frozenset(form.free_symbols.intersection(inside))
+                singular.setdefault(key, []).append((coefficient, form))
+        if not self._independent(plain):
+            return
+        terms_found = [term for group in singular.values() for term in group]
+        nonzero = [x for c, u in terms_found for x in (c, *self._steepness(outer, u, inside))]
+        nonzero += [
+            gap
+            for (kind, _), group in singular.items()
+            for _, form in group
+            for shape in plain
+            if kind == "exp" and shape != 1 and (gap := _gap(form, shape, inside)) is not None
+        ]
+        if 0 in nonzero:
+            return
+        mimicked = not all(map(_is_elementary, plain)) or (
+            bool(rational) and any(form.has(sympy.log) for _, form in terms_found)
+        )
+        found = list(self._singular(outer, singular, inside))
+        if rational:
+            whole = sympy.Add(*rational, *(c * s for s, c in plain.items()))
+            found += self._rational(outer, whole, inside)
+        else:
+            shown = (
+                (outer * shape, c) for shape, c in plain.items() if self._visible(outer * shape)
+            )
+            constant = "the constant term of" * self.varies
+            found += [
+                Equation(c, self._kind(shape), self._source(constant * (shape == 1), shape))
+                for shape, c in shown
+            ]
+        for equation in found:
+            crowded = equation.crowded or len(terms_found) > (0 if mimicked else 1)
+            yield replace(equation, nonzero=(*equation.nonzero, *nonzero), crowded=crowded)
+
+    def _steepness(self, outer: Any, form: Any, inside: list[Any]) -> Iterator[Any]:
+        """Yield, for each arbitrary function, what is not zero if a term varies outside it."""
+        slopes = {axis: slope for axis, slope in shapes(form, inside).items() if axis != 1}
+        scopes = [scope for scope in self.absorbed if scope >= self._nodes(outer)]
+        for scope in scopes or [frozenset()]:
+            yield sympy.Add(*(s**2 for axis, s in slopes.items() if self._nodes(axis) - scope))
+
+    def _singular(
+        self, outer: Any, groups: dict[tuple[Any, ...], list[tuple[Any, Any]]], inside: list[Any]
+    ) -> Iterator[Equation]:
+        for (kind, _), group in groups.items():
+            numeric = all(coefficient.is_Rational for coefficient, _ in group)
+            for coefficient, form in group:
+                if len(group) > 1 and (
+                    kind == "exp" or not numeric or [c for c, _ in group].count(coefficient) > 1
+                ):
+                    continue
+                slopes = _slopes(form, inside)
+                terms = shapes(form, inside)
+                origin = terms.get(sympy.S.One, sympy.S.Zero)
+                values = {
+                    "exp": [*slopes, coefficient * sympy.exp(origin)],
+                    "probit": [*terms.values(), coefficient],
+                    "softplus": [coefficient, *(slopes[0] * c for c in terms.values()), origin**2],
+                }[kind]
+                words = {"exp": "exponential", "probit": "probit", "softplus": "logistic"}[kind]
+                for value in values:
+                    yield Equation(
+                        value, "c", self._source(f"read from the {words} term of", outer)
+                    )
+
+    def _rational(self, outer: Any, expr: Any, inside: list[Any]) -> Iterator[Equation]:
+        for x in inside:
+            slope = expr.diff(x)
+            atoms = Atoms.holding([slope])
+            ratio = atoms.ratio(slope)
+            opaque = any(
+                not a.is_Symbol and a.free_symbols.intersection(inside) for a in atoms.atoms
+            )
+            nodes = {self.block.variables[s] for s in (x, *outer.free_symbols)}
+            if opaque or slope == 0 or any(scope >= nodes for scope in self.absorbed):
+                continue
+            above, below = (shapes(atoms.expression(p), inside) for p in (ratio.above, ratio.below))
+            lead = below[
+                max(below, key=lambda shape: (sympy.total_degree(shape, *inside), str(shape)))
+            ]
+            # The fraction stays in lowest terms where its resultant is not zero.
+            resultant = (
+                ratio.above.resultant(ratio.below, atoms.position(x))
+                if len(inside) == 1
+                else atoms.one
+            )
+            nonzero = (lead, atoms.quotient(resultant, atoms.one))
+            source = self._source(
+                f"read from the slope in {write(x)}, a rational function, of", outer
+            )
+            for value in (*below.values(), *above.values()):
+                yield Equation(
+                    tidy(value / lead), self._kind(outer), source, nonzero, len(inside) > 1
+                )
+
+    def _kind(self, shape: Any) -> str:
+        if not any(self.block.free_in):
+            return "c"
+        nodes = {*self.moved, *(self.block.variables[s] for s in shape.free_symbols)}
+        return "phi" if any(scope & nodes for scope in self.block.free_in) else "zeta"
+
+    def _source(self, start: str, shape: Any) -> str:
+        part = "" if shape == 1 else f"the coefficient of {write(shape)} in"
+        return " ".join(
+            filter(None, [start, part, self.block.title, f"at {self.place}" if self.place else ""])
+        )
+
+    def _visible(self, shape: Any) -> bool:
+        return not any(scope >= self._nodes(shape) for scope in self.absorbed)
+
+    def _nodes(self, shape: Any) -> set[str]:
+        return {self.block.variables[s] for s in shape.free_symbols if s in self.block.variables}
+
+    def _is_entangled(self, shape: Any) -> bool:
+        return not shape.free_symbols <= set(self.variables)
+
+    def _independent(self, candidates: Collection[Any]) -> bool:
+        """Prove that no combination of shapes is constant, or is absorbed by arbitrary functions.
+
+        Products of functions of one node each are so if, node by node, those functions are.
+        """
+        if not any(self.absorbed):
+            return self._independent_with_one(candidates)
+        parts: dict[str, set[Any]] = {}
+        products = set()
+        for shape in candidates:
+            own: dict[str, Any] = {}
+            for factor in (f for f in sympy.Mul.make_args(shape) if f.free_symbols):
+                name, *others = self._nodes(factor)
+                if others:
+                    return False
+                own[name] = own.get(name, 1) * factor
+            products.add(frozenset(own.values()))
+            for name, part in own.items():
+                parts.setdefault(name, set()).add(part)
+        distinct = len(products) == len(candidates)
+        return distinct and all(map(self._independent_with_one, parts.values()))
+
+    def _independent_with_one(self, candidates: Collection[Any]) -> bool:
+        """Prove that shapes, with 1, are linearly independent: by their form, or their values."""
+        factors = [
+            f.as_base_exp() for shape in candidates for f in sympy.Mul.make_args(shape) if f != 1
+        ]
+        bases = [base.args[0] if isinstance(base, sympy.log) else base for base, _ in factors]
+        if all(base.is_Symbol for base in bases):
+            return True
+        if any(len(base.free_symbols) > 1 for base in bases):
+            return False
+        span, rng, columns = Span(), np.random.default_rng(0), {sympy.S.One, *candidates}
+        cuts = samples.thresholds(columns, self.variables)
+        for _ in range(20 * len(columns)):
+            point = Point(BALLS, samples.balls(self.variables, rng, cuts))
+            span.add({shape: point.value(shape) for shape in sorted(columns, key=str)})
+            if len(span) == len(columns):
+                return True
+        return False
+
+
+def _classify(shape: Any, inside: list[Any]) -> tuple[str | None, Any]:
+    """Return the kind of a shape that holds parameters, and its affine form u if it has one."""
+    argument = shape.args[0] if isinstance(shape, sympy.log) else None
+    if (shape if argument is None else argument).is_rational_function(*inside):
+        return "rational", None
+    kind, form = None, None
+    if isinstance(shape, sympy.exp):
+        kind, form = "exp", shape.exp
+    elif isinstance(argument, Phi):
+        kind, form = "probit", argument.args[0]
+    elif argument is not None and isinstance(argument - 1, sympy.exp):
+        kind, form = "softplus", (argument - 1).exp
+    axes = [] if form is None else [shape for shape in shapes(form, inside) if shape != 1]
+    # In the logarithm of a variable, as in the variable itself, the form is affine.
+    variables = {axis.args[0] if isinstance(axis, sympy.log) else axis for axis in axes}
+    affine = 0 < len(variables) == len(axes) and variables <= set(inside)
+    return (kind, form) if affine else (None, None)
+
+
+def _smooth_factors(shape: Any) -> list[Any]:
+    factors = sympy.Mul.make_args(shape)
+    return [f for f in factors if f.free_symbols and not isinstance(f, sympy.Piecewise)]
+
+
+def _is_elementary(shape: Any) -> bool:
+    """Say whether a shape is a product of comparisons, powers, logarithms and exponentials."""
+    bases = (factor.as_base_exp()[0] for factor in _smooth_factors(shape))
+    return all((b.args[0] if isinstance(b, sympy.log) else b).is_Atom for b in bases)
+
+
+def _gap(form: Any, shape: Any, inside: list[Any]) -> Any:
+    """Return what is zero where exp(form) is a multiple of a plain shape; None if it never is."""
+    powers = (factor.as_base_exp() for factor in _smooth_factors(shape))
+    log = sympy.Add(*(power * sympy.log(base) for base, power in powers))
+    if log == 0 or not set(shapes(log, inside)) <= {sympy.S.One, *shapes(form, inside)}:
+        return None
+    return sympy.Add(*(slope**2 for slope in _slopes(form - log, inside)))
+
+
+def _slopes(form: Any, inside: list[Any]) -> tuple[Any, ...]:
+    return tuple(slope for shape, slope in shapes(form, inside).items() if shape != 1)
+
+
+def _case(block: Block, name: str, case: tuple[Any, ...]) -> str:
+    levels = block.joint.spec.nodes[name].levels
+    return (
+        levels[int(case[0])]
+        if levels
+        else f"({','.join(map(str, case))})"
+        if case[1:]
+        else str(case[0])
+    )

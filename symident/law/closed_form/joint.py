@@ -1,0 +1,305 @@
+"""A model's nodes as densities in sympy, and its margins in closed form.
+
+A state gives each node its values: numbers for a point of its support, or symbols for its other
+values. An unrestricted table with finitely many entries has a parameter for each. Any other
+unrestricted node has no density here: it is a nuisance.
+"""
+
+import itertools
+import math
+from collections.abc import Collection, Iterable, Iterator, Mapping
+from functools import cached_property
+from types import FunctionType
+from typing import Any
+
+import sympy
+
+from symident import budget
+from symident.algebra import closed_forms
+from symident.errors import LimitError, UnsettledError
+from symident.law.closed_form.domain import Domain
+from symident.law.closed_form.limits import domain_of
+from symident.model import independence
+from symident.model.arguments import components
+from symident.model.families import Distribution, Powers, bernoulli, categorical
+from symident.model.functions import Phi, expit, symbol
+from symident.model.names import listing, probability
+from symident.model.spec import Spec
+
+MAX_STATES = 4_096
+MAX_PARAMETERS = 400
+
+State = Mapping[str, tuple[Any, ...]]
+
+_ASSUMPTIONS = {
+    "real": {"real": True},
+    "positive": {"positive": True},
+    "count": {"nonnegative": True},
+}
+
+
+class NoClosedFormError(UnsettledError):
+    """A sum or an integral cannot be done exactly."""
+
+
+class ClosedFormLaw:
+    def __init__(
+        self, spec: Spec, mechanisms: bool = True, fixed: Mapping[Any, Any] | None = None
+    ) -> None:
+        """Unrestricted indicators get parameters only with `mechanisms`. `fixed` replaces some."""
+        self.spec = spec
+        self.fixed = dict(fixed or {})
+        self.parents = independence.parents_of(spec)
+        self.tabled = [
+            name
+            for name, node in spec.nodes.items()
+            if name not in spec.distributions
+            and (mechanisms or node.role != "indicator")
+            and node.levels
+            and all(spec.nodes[parent].levels for parent in node.parents)
+        ]
+        self.nuisance = [
+            n for n in spec.nodes if n not in spec.distributions and n not in self.tabled
+        ]
+        self.overrides: dict[str, Any] = {}
+        """For a nuisance indicator: a function from a state to its probability of "seen"."""
+        self._logs: dict[Any, Any] = {}
+
+    @cached_property
+    def declared(self) -> list[Any]:
+        """Every parameter: those that are named, then the table entries."""
+        count = sum(
+            math.prod(len(self.spec.nodes[p].levels) for p in (*self.parents[n], n)) // 2
+            for n in self.tabled
+        )
+        if len(self.spec.parameters) + count > MAX_PARAMETERS:
+            raise LimitError(
+                f"With families or --using, a model may have at most {MAX_PARAMETERS} parameters."
+            )
+        entries = [
+            e
+            for n in self.tabled
+            for state in self.states(self.parents[n])
+            for e in self.entries(n, state)
+        ]
+        return [*map(symbol, self.spec.parameters), *entries]
+
+    @cached_property
+    def parameters(self) -> list[Any]:
+        return [s for s in self.declared if s not in self.fixed]
+
+    @cached_property
+    def domain(self) -> Domain:
+        return domain_of(self)
+
+    @cached_property
+    def exponents(self) -> set[Any]:
+        """The parameters in exponents: taking them as logarithms keeps things rational."""
+        arguments = (
+            a.xreplace(self.fixed)
+            for law in self.spec.distributions.values()
+            for a in law.arguments.values()
+        )
+        inside = (f for argument in arguments for f in argument.atoms(sympy.exp, expit))
+        return {s for f in inside for s in f.free_symbols}.intersection(self.parameters)
+
+    def private(self, name: str) -> set[Any]:
+        """Return the parameters on which one node's law depends, and no other's."""
+
+        def used(node: str) -> set[Any]:
+            if node in self.tabled:
+                parts = [e for s in self.states(self.parents[node]) for e in self.entries(node, s)]
+            else:
+                law = self.spec.distributions.get(node)
+                parts = list(law.arguments.values()) if law else []
+            return {s for part in parts for s in part.xreplace(self.fixed).free_symbols}
+
+        elsewhere = {s for other in self.spec.nodes if other != name for s in used(other)}
+        return used(name).intersection(self.parameters) - elsewhere
+
+    def cases(self, name: str) -> list[tuple[Any, ...]]:
+        """Return a node's points, and then symbols for its other values if it has any."""
+        node, distribution = self.spec.nodes[name], self.spec.distributions.get(name)
+        points = distribution.points if distribution else [(k,) for k in range(len(node.levels))]
+        kind = distribution.kind if distribution else None if node.levels else "real"
+        others = (
+            [tuple(sympy.Symbol(s.name, **_ASSUMPTIONS[kind]) for s in components(node))]
+            if kind
+            else []
+        )
+        return [tuple(map(sympy.Integer, point)) for point in points] + others
+
+    def symbols(self, name: str) -> tuple[Any, ...]:
+        """Return the symbols that stand for a node's value."""
+        last = self.cases(name)[-1]
+        return last if last[0].is_Symbol else tuple(components(self.spec.nodes[name]))
+
+    def can_respond(self, name: str, state: State) -> bool:
+        """Say whether dropout leaves a node any choice."""
+        return name not in self.spec.dropout or self._possible({**state, **self.seen([name])})
+
+    def states(self, names: Iterable[str], given: State | None = None) -> Iterator[State]:
+        """Yield each possible combination of the nodes' cases."""
+        given = given or {}
+        names = [name for name in names if name not in given]
+        options = [self.cases(name) for name in names]
+        if math.prod(map(len, options)) > MAX_STATES:
+            raise LimitError(
+                f"{listing(names)} have more than {MAX_STATES:,} combinations of levels, the "
+                "limit with families."
+            )
+        for values in itertools.product(*options):
+            budget.check()
+            state = {**given, **dict(zip(names, values, strict=True))}
+            if self._possible(state):
+                yield state
+
+    def seen(self, indicators: Iterable[str]) -> dict[str, tuple[Any, ...]]:
+        return {name: (sympy.Integer(self.spec.nodes[name].seen),) for name in indicators}
+
+    def ancestors(self, names: Iterable[str]) -> tuple[str, ...]:
+        return self.spec.ordered(independence.closure(self.parents, names))
+
+    def bearing(self, targets: Iterable[str], given: Collection[str]) -> tuple[str, ...]:
+        """Return the nodes whose densities reach a target, directly or through nodes not given."""
+        reach, needed = set(targets), set[str]()
+        nodes = self.ancestors([*reach, *given])
+        while more := [n for n in nodes if n not in needed and reach & {n, *self.parents[n]}]:
+            needed.update(more)
+            reach.update(
+                other for n in more for other in (n, *self.parents[n]) if other not in given
+            )
+        return self.spec.ordered(needed)
+
+    def at(self, expr: Any, state: State) -> Any:
+        """Put a state's values, and the fixed parameters, into an expression."""
+        pairs = (
+            pair
+            for name, values in state.items()
+            for pair in zip(components(self.spec.nodes[name]), values, strict=True)
+        )
+        return sympy.S(expr).xreplace(dict(pairs) | self.fixed)
+
+    def distribution(self, name: str, state: State) -> Distribution | None:
+        """Return a node's law at its parents' state, or None where dropout leaves it no choice."""
+        node = self.spec.nodes[name]
+        if not self.can_respond(name, state) or not self._possible(state):
+            return None
+        if name in self.spec.distributions:
+            return self.spec.distributions[name]
+        if name in self.nuisance and name not in self.overrides:
+            raise NoClosedFormError(f"{name} is unrestricted.")
+        entries = (
+            [self.overrides[name](state)] if name in self.overrides else self.entries(name, state)
+        )
+        if node.role == "indicator":
+            return bernoulli(entries[0] if node.seen else 1 - entries[0])
+        return (
+            categorical([1 - sympy.Add(*entries), *entries])
+            if entries[1:]
+            else bernoulli(entries[0])
+        )
+
+    def powers(self, name: str, state: State) -> Powers:
+        distribution = self.distribution(name, state)
+        if distribution is None:
+            return []
+        parents = {parent: state[parent] for parent in self.parents[name]}
+        own = [
+            sympy.Dummy(**value.assumptions0) if value.is_Symbol else value for value in state[name]
+        ]
+        back = dict(zip(own, state[name], strict=True))
+        pairs = [
+            [self.at(part, parents).xreplace(back) for part in pair]
+            for pair in distribution.powers(own)
+        ]
+        return [(base, exponent) for base, exponent in pairs if exponent != 0 and base != 1]
+
+    def density(self, name: str, state: State) -> Any:
+        return sympy.Mul(*(base**exponent for base, exponent in self.powers(name, state)))
+
+    def log_density(self, name: str, state: State) -> Any:
+        key = name, tuple(state[n] for n in (*self.parents[name], name))
+        if key not in self._logs:
+            self._logs[key] = sympy.Add(
+                *(e * self.domain.log(base) for base, e in self.powers(name, state))
+            )
+        return self._logs[key]
+
+    def margin(self, state: State, nodes: Iterable[str], times: Any = 1) -> Any:
+        """Multiply the nodes' densities and `times`, and integrate out those not in the state."""
+        order = self.spec.ordered(nodes)
+        means = [
+            m
+            for n in order
+            if n in self.spec.distributions
+            for m in self.spec.distributions[n].mean
+        ]
+        averaged = means if isinstance(times, FunctionType) else [sympy.S(times), *means]
+        may_diverge = times != 1 and any(expr.has(sympy.exp) for expr in averaged)
+
+        def rest(k: int, state: State) -> Any:
+            if k == len(order):
+                return times(state) if isinstance(times, FunctionType) else self.at(times, state)
+            name = order[k]
+            if name in state:
+                return self.density(name, state) * rest(k + 1, state)
+            terms = []
+            for wider in self.states([name], state):
+                inner = rest(k + 1, wider)
+                terms.append(
+                    self._integral(name, wider, inner, may_diverge)
+                    if wider[name][0].is_Symbol
+                    else self.density(name, wider) * inner
+                )
+            return sympy.Add(*terms)
+
+        if math.prod(len(self.cases(name)) for name in order if name not in state) > MAX_STATES:
+            raise NoClosedFormError("Too many levels are hidden to sum over.")
+        return rest(0, state)
+
+    def log_margin(self, state: State, nodes: Iterable[str]) -> Any:
+        """Return the logarithm of `margin`, with the nodes that touch nothing hidden kept apart."""
+        nodes = list(nodes)
+        apart = [n for n in nodes if all(other in state for other in (*self.parents[n], n))]
+        rest = self.margin(state, [name for name in nodes if name not in apart])
+        return sympy.Add(*(self.log_density(name, state) for name in apart), self.domain.log(rest))
+
+    def _integral(self, name: str, state: State, inner: Any, may_diverge: bool) -> Any:
+        """Integrate over a node's other values: by its mean if that is enough, or as a normal."""
+        distribution, symbols = self.distribution(name, state), state[name]
+        assert distribution is not None
+        terms = closed_forms.shapes(inner, symbols)
+        if set(terms) <= {sympy.S.One, *symbols}:
+            points = [{**state, name: point} for point in self.cases(name)[:-1]]
+            moments = {sympy.S.One: 1 - sympy.Add(*(self.density(name, point) for point in points))}
+            parents = {parent: state[parent] for parent in self.parents[name]}
+            moments |= {
+                s: self.at(mean, parents)
+                for s, mean in zip(symbols, distribution.mean, strict=True)
+            }
+            return sympy.Add(
+                *(coefficient * moments[shape] for shape, coefficient in terms.items())
+            )
+        result = self.density(name, state) * inner if distribution.normal else None
+
+        def converges(variance: Any) -> bool:
+            return not may_diverge or self.domain.sign(variance) == 1
+
+        for s in symbols:
+            if result is not None:
+                result = closed_forms.gaussian_integral(result, s, Phi, converges)
+        if result is None:
+            raise NoClosedFormError(f"The integral over {name} has no closed form here.")
+        return result
+
+    def entries(self, name: str, state: State) -> list[Any]:
+        spec, node = self.spec, self.spec.nodes[name]
+        if not self.can_respond(name, state):
+            return []
+        given = [spec.term(parent, int(state[parent][0])) for parent in node.parents]
+        levels = [node.seen] if node.role == "indicator" else range(1, len(node.levels))
+        return [symbol(probability([spec.term(name, k)], given, gap="")) for k in levels]
+
+    def _possible(self, state: State) -> bool:
+        return self.spec.possible({r: int(state[r][0]) for r in self.spec.dropout if r in state})

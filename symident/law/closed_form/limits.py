@@ -1,0 +1,170 @@
+"""The limits that a model's families put on its parameters, for every law to be valid."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from functools import lru_cache
+from typing import TYPE_CHECKING, Any
+
+import sympy
+
+from symident.algebra import analytic, closed_forms
+from symident.errors import InputError
+from symident.law.closed_form.domain import Domain
+from symident.model.declarations import read_interval
+from symident.model.functions import symbol, write
+from symident.model.names import listing
+
+if TYPE_CHECKING:
+    from symident.law.closed_form.joint import ClosedFormLaw, State
+
+_MAX_CORNERS = 256
+
+
+def domain_of(joint: ClosedFormLaw) -> Domain:
+    parameters = joint.parameters  # Too many are refused here, before the work below.
+    positive: dict[Any, str] = {}
+    for name, text in joint.spec.intervals.items():
+        low, high = read_interval(name, text)
+        sides = [
+            (symbol(name) - low, f"{name} minus its lower limit"),
+            (high - symbol(name), f"the upper limit of {name} minus {name}"),
+        ]
+        positive |= {side.xreplace(joint.fixed): words for side, words in sides if side.is_finite}
+    implied, unsure = [], []
+    for expr, state, words, inner in _requirements(joint):
+        limits, exact = _everywhere(expr, _variables(state))
+        if limits is None:
+            raise _unsure(expr, state, words)
+        if not exact:
+            unsure.append((limits, expr, state, words))
+            continue
+        positive |= dict.fromkeys(limits, words)
+        if inner or expr.free_symbols & _variables(state):
+            implied += limits
+    domain = Domain(parameters, positive, implied)
+    # Limits that are enough but not needed would cut valid laws out of the model.
+    for limits, expr, state, words in unsure:
+        if lacking := [limit for limit in limits if domain.sign(limit) != 1]:
+            raise _unsure(expr, state, words, lacking)
+    return domain
+
+
+def _requirements(joint: ClosedFormLaw) -> Iterator[tuple[Any, State, str, bool]]:
+    """Yield what must be positive at each state, its words, and if it is inside an argument."""
+    for name in (*joint.spec.distributions, *joint.tabled, *joint.overrides):
+        for state in joint.states(joint.parents[name]):
+            distribution = joint.distribution(name, state)
+            if distribution is None:
+                continue
+            for part in _partial_functions(tuple(distribution.arguments.values())):
+                yield from _defined(joint, part, state, f"{write(part)} in the law of {name}")
+            for words, expr in distribution.positive.items():
+                words, value = f"{words} in the law of {name}", joint.at(expr, state)
+                if value.has(sympy.zoo, sympy.nan, sympy.I):
+                    raise InputError(f"There is no real value for {words}. Correct it.")
+                yield value, state, words, False
+
+
+def _defined(
+    joint: ClosedFormLaw, part: Any, state: State, words: str
+) -> Iterator[tuple[Any, State, str, bool]]:
+    """Yield what must be positive for a logarithm or a power to have a real value."""
+    base = joint.at(part.args[0], state)
+    power = joint.at(part.exp, state) if part.is_Pow else sympy.S.NaN
+    if power.is_Integer:
+        broken = power < 0 and _vanishes(base, _variables(state))
+    elif power.is_positive and base.is_nonnegative:
+        broken = False
+    elif base.is_number:
+        broken = not analytic.ball(base) > 0
+    else:
+        broken = False
+        yield base, state, f"the {'base' if part.is_Pow else 'argument'} of {words}", True
+    if broken:
+        value = write(base) if base.is_number else "0"
+        raise InputError(
+            f"{write(part.args[0])} can be {value}, where {words} has no real value. "
+            "Correct the formula."
+        )
+
+
+def _variables(state: State) -> set[Any]:
+    return {value for values in state.values() for value in values if value.is_Symbol}
+
+
+@lru_cache(maxsize=256)
+def _partial_functions(arguments: tuple[Any, ...]) -> list[Any]:
+    """Return the logarithms, roots and quotients in some expressions, the innermost first."""
+    parts = (part for argument in arguments for part in sympy.postorder_traversal(argument))
+    return [
+        part
+        for part in dict.fromkeys(parts)
+        if (isinstance(part, sympy.log) or part.is_Pow)
+        and not (part.is_Pow and part.exp.is_Integer and part.exp > 0)
+        and not part.args[0].is_positive
+    ]
+
+
+def _vanishes(expr: Any, variables: set[Any]) -> bool:
+    """Say whether an expression is evidently zero with positive probability."""
+    if expr.is_Mul:
+        return any(_vanishes(factor, variables) for factor in expr.args)
+    if not expr.free_symbols & variables:
+        return bool(expr == 0)
+    switches = expr.atoms(sympy.Piecewise)
+    if any(_vanishes(expr.xreplace({s: sympy.S(k)}), variables) for s in switches for k in (0, 1)):
+        return True
+    counts = [s for s in expr.free_symbols & variables if s.is_nonnegative and not s.is_positive]
+    if counts and expr.free_symbols == {counts[0]} and expr.is_polynomial():
+        roots = sympy.Poly(expr, counts[0]).ground_roots()
+        return any(root.is_Integer and root >= 0 for root in roots)
+    return any(expr.xreplace(dict.fromkeys(counts, sympy.S(k))) == 0 for k in (0, 1))
+
+
+def _everywhere(expr: Any, variables: set[Any]) -> tuple[list[Any] | None, bool]:
+    """Return expressions in the parameters whose positivity keeps one positive at every value.
+
+    None means that none were found. The flag says that they are necessary too, but for a boundary.
+    """
+    factors = [f for f in sympy.Mul.make_args(sympy.together(expr)) if not f.is_positive]
+    varying = [f for f in factors if not f.free_symbols.isdisjoint(variables)]
+    if not varying:
+        return [sympy.Mul(*factors)], True
+    if closed_forms.below_one(1 - expr, variables):
+        return [], True
+    base, power = (varying[0].base, varying[0].exp) if varying[0].is_Pow else (varying[0], 1)
+    if len(varying) > 1 or abs(power) != 1:
+        return None, False
+    terms = closed_forms.shapes(
+        base * sympy.Mul(*(f for f in factors if f not in varying)), variables
+    )
+    corners = [(terms.pop(sympy.S.One, sympy.S.Zero), True)]
+    slopes, exact = [], closed_forms.are_separate(terms, variables)
+    # The expression is linear in the shapes, so it is least at a corner of their ranges.
+    for shape, coefficient in terms.items():
+        found = closed_forms.extent(shape, variables)
+        exact &= found is not None
+        ends = found or closed_forms.bounds(shape)
+        finite = [(x, reached) for x, reached in ends if abs(x) != sympy.oo]
+        slopes += [coefficient * sympy.sign(x) for x, _ in ends if abs(x) == sympy.oo]
+        corners = [(c + coefficient * x, on and hit) for c, on in corners for x, hit in finite]
+        if not 0 < len(corners) <= _MAX_CORNERS:
+            return None, False
+    corners = [(sympy.expand(value), reached) for value, reached in corners]
+    if (0, True) in corners:
+        return None, False
+    limits = [value for value, _ in corners if value != 0] + slopes
+    if any(limit.is_number and not analytic.ball(limit) > 0 for limit in limits):
+        return None, False
+    return limits, exact
+
+
+def _unsure(expr: Any, state: State, words: str, enough: Iterable[Any] = ()) -> InputError:
+    names = listing(sorted(map(str, expr.free_symbols & _variables(state))))
+    limits = listing([f"{write(limit)} > 0" for limit in enough]) if enough else ""
+    return InputError(
+        f"{words[0].upper()}{words[1:]}, {write(expr)}, is not sure to be positive at every value "
+        f"of {names}. Check whether a link such as exp( ) was meant"
+        + (f", or ranges under [parameters] that make {limits}." if limits else ".")
+    )

@@ -1,0 +1,203 @@
+"""The strata of some variables: sets of their values within which a formula is analytic.
+
+A level, a point of a finite vector, an atom and each value of a count has a probability of its
+own, and so has each region that comparisons cut. What fails in one of them fails at every law,
+however well it holds in the others.
+"""
+
+import itertools
+import math
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+import sympy
+
+from symident import budget
+from symident.algebra import analytic, closed_forms
+from symident.algebra.spans import is_nonzero
+from symident.errors import LimitError
+from symident.law.closed_form import samples
+from symident.law.closed_form.joint import MAX_STATES, ClosedFormLaw, State
+from symident.model.functions import symbol
+
+Formulas = tuple[sympy.Expr, ...]
+
+_ORDINARY = sympy.Rational(1_009, 997)
+"""A value of a continuous variable at which no formula is likely to vanish by accident."""
+_DRAWS = 24
+
+
+@dataclass(frozen=True)
+class Stratum:
+    """A set of values that has positive probability at every law."""
+
+    state: State
+    """The nodes that have one value in it."""
+    comparisons: dict[sympy.Expr, sympy.Expr]
+    """The value, 0 or 1, of each comparison on the other nodes. They alone bound it there."""
+
+
+def is_count(value: sympy.Expr) -> bool:
+    return bool(value.is_Symbol and value.is_nonnegative and not value.is_positive)
+
+
+def comparisons(expr: sympy.Expr, x: sympy.Symbol) -> list[sympy.Rel]:
+    return [relation for relation in expr.atoms(sympy.Rel) if relation.has(x)]
+
+
+def cuts(formulas: Iterable[sympy.Expr], x: sympy.Symbol) -> set[sympy.Rational] | None:
+    """Return where comparisons cut a variable's range, or None if not at fixed rational points."""
+    points = set()
+    for formula in formulas:
+        if _may_bend(formula, x):
+            return None
+        for relation in comparisons(formula, x):
+            gap = relation.lhs - relation.rhs
+            slope, offset = gap.diff(x), gap.subs(x, 0)
+            if not (slope.is_Rational and slope != 0 and offset.is_Rational):
+                return None
+            points.add(-offset / slope)
+    return points
+
+
+def between(points: Iterable[sympy.Rational], x: sympy.Symbol) -> list[sympy.Rational]:
+    """Return a value inside each interval that some points cut: whole, and not 0, if possible."""
+    start = sympy.S.Zero if x.is_positive else -sympy.oo
+    ends = [start, *sorted(point for point in points if point > start), sympy.oo]
+    values = []
+    for low, high in itertools.pairwise(ends):
+        near = [math.floor(end) + k for end in (low, high) if end.is_finite for k in (1, -1)]
+        inside = (sympy.Integer(k) for k in (1, -1, *near) if low < k < high)
+        values.append(next(inside, (low + high) / 2))
+    return values
+
+
+def forms(formulas: Formulas, variables: Collection[sympy.Symbol]) -> list[Formulas]:
+    """Return what formulas come to in every stratum of some variables with infinitely many values.
+
+    The list may also hold forms that no stratum gives. A count that remains stands for its excess
+    over the last value that is listed on its own.
+    """
+    found = [formulas]
+    for x in sympy.ordered(variables):
+        found = _limited(form for whole in found for form in _split(whole, x))
+    return _limited(form for whole in found for form in _either_way(whole, variables))
+
+
+def is_almost_never_zero(joint: ClosedFormLaw, formula: sympy.Expr) -> bool:
+    """Return True if, at almost all parameter values, a formula is zero with probability zero."""
+    parameters = {s for s in formula.free_symbols if s.name in joint.spec.parameters}
+    variables = formula.free_symbols - parameters
+    for (form,) in forms((formula,), variables):
+        continuous = [x for x in sympy.ordered(variables) if not is_count(x)]
+        if any(_may_bend(form, x) for x in continuous):
+            return False
+        form = form.xreplace({x: _ORDINARY**k for k, x in enumerate(continuous, 1)})
+        terms = closed_forms.shapes(form, parameters)
+        if all(shape.is_polynomial() and shape.free_symbols <= parameters for shape in terms):
+            witnesses = list(terms.values())
+        else:
+            witnesses = [form.xreplace(joint.domain.sample(np.random.default_rng(0)))]
+        if not any(map(_is_never_zero, witnesses)):
+            return False
+    return True
+
+
+def sampled(joint: ClosedFormLaw, names: Sequence[str], formulas: Formulas) -> Iterator[Stratum]:
+    """Yield some of the strata of some nodes, each found by a point inside it."""
+    rng = np.random.default_rng(0)
+    for state in joint.states(names):
+        here = [joint.at(formula, state) for formula in formulas]
+        variables = [x for values in state.values() for x in values if x.is_Symbol]
+        switches = [
+            switch
+            for formula in here
+            for switch in sympy.ordered(formula.atoms(sympy.Piecewise))
+            if switch.free_symbols <= set(variables)
+        ]
+        # A positive symbol has settled its comparisons with 0, but leaves out the atom there.
+        off_atoms = {
+            sympy.Piecewise((1, symbol(x.name) > 0), (0, True)): sympy.S.One
+            for name, (x, *_) in state.items()
+            if x.is_Symbol and len(joint.cases(name)) > 1
+        }
+        thresholds = samples.thresholds(here, variables)
+        for draw in range(samples.tries(_DRAWS, thresholds) if variables else 1):
+            budget.check()
+            point = {
+                x: sympy.Rational(float(value))
+                for x, value in samples.balls(variables, rng, thresholds).items()
+            }
+            counts = {x: point[x] for x in variables if is_count(x)}
+            if draw < _DRAWS // 2:
+                counts = dict.fromkeys(counts, sympy.Integer(draw))
+            regions = {switch.xreplace(counts) for switch in switches} - {0, 1}
+            sides = (r.lhs - r.rhs for region in regions for r in region.atoms(sympy.Rel))
+            # A point on the edge of a region does not show that the region has an inside.
+            if all(is_nonzero(analytic.ball(side.xreplace(point))) for side in sides):
+                points = {n: tuple(x.xreplace(counts) for x in state[n]) for n in state}
+                yield Stratum(
+                    {name: values for name, values in points.items() if values[0].is_number},
+                    off_atoms | {r: r.xreplace(point) for r in sympy.ordered(regions)},
+                )
+
+
+def _may_bend(formula: sympy.Expr, x: sympy.Symbol) -> bool:
+    """Say whether an absolute value, or the root of what may be zero, holds a variable."""
+    roots = (p.base for p in formula.atoms(sympy.Pow) if not p.exp.is_Integer)
+    touching = (base for base in roots if base.is_nonnegative and not base.is_positive)
+    return any(part.has(x) for part in (*formula.atoms(sympy.Abs), *touching) if part != x)
+
+
+def _split(formulas: Formulas, x: sympy.Symbol) -> Iterator[Formulas]:
+    """Yield the forms in each stratum of one variable, as far as fixed points bound them."""
+    if not any(formula.has(x) for formula in formulas):
+        yield formulas
+        return
+    points = cuts(formulas, x)
+    relations = [] if points is None else [r for f in formulas for r in comparisons(f, x)]
+
+    def beside(value: sympy.Rational) -> Formulas:
+        return tuple(f.xreplace({r: r.subs(x, value) for r in relations}) for f in formulas)
+
+    if not is_count(x):
+        yield from map(beside, between(points or (), x))
+        return
+    top = max([1, *(int(sympy.floor(point)) + 1 for point in points or ())])
+    if top > MAX_STATES:
+        raise _too_many()
+    for count in range(top):
+        yield tuple(formula.xreplace({x: sympy.Integer(count)}) for formula in formulas)
+    yield tuple(formula.xreplace({x: top + x}) for formula in beside(sympy.Integer(top)))
+
+
+def _either_way(formulas: Formulas, variables: Collection[sympy.Symbol]) -> Iterator[Formulas]:
+    """Yield the forms with each comparison that is left taken as true, and as false."""
+    switches = {switch for formula in formulas for switch in formula.atoms(sympy.Piecewise)}
+    left = [switch for switch in sympy.ordered(switches) if switch.free_symbols <= set(variables)]
+    if 2 ** len(left) > MAX_STATES:
+        raise _too_many()
+    for values in itertools.product((sympy.S.Zero, sympy.S.One), repeat=len(left)):
+        yield tuple(formula.xreplace(dict(zip(left, values, strict=True))) for formula in formulas)
+
+
+def _limited(candidates: Iterable[Formulas]) -> list[Formulas]:
+    distinct: dict[Formulas, None] = {}
+    for form in candidates:
+        budget.check()
+        distinct[form] = None
+        if len(distinct) > MAX_STATES:
+            raise _too_many()
+    return list(distinct)
+
+
+def _too_many() -> LimitError:
+    return LimitError(
+        f"Counts and comparisons cut more than {MAX_STATES:,} strata, the limit with families."
+    )
+
+
+def _is_never_zero(expr: sympy.Expr) -> bool:
+    """Return True if a number is not zero, or an expression is not at any value of its counts."""
+    return bool(expr.is_nonzero) if expr.free_symbols else is_nonzero(analytic.ball(expr))

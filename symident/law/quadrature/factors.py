@@ -1,0 +1,310 @@
+"""One node's law given its parents, in floating point: its log density, and its values.
+
+A family's density, support and quantiles come from `model.families`. An unrestricted table has a
+log odds against its reference level for each free entry. A value with a density is a function of
+a standard normal number, so that one rule of quadrature, and one generator, serves every family.
+"""
+
+from collections.abc import Callable, Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import sympy
+from scipy import special
+
+from symident.model.arguments import components
+from symident.model.families import Distribution, poisson
+from symident.model.functions import Phi, complement, expit
+from symident.model.spec import Node
+from symident.model.tables import Table
+from symident.numerics.derivatives import (
+    Array,
+    Formula,
+    Values,
+    log_cloglog,
+    log_expit,
+    log_Phi,
+    log_survival,
+)
+
+ABSENT, WHOLE, SIGN = 0, 1, 2
+"""What of a node's density enters a row: nothing, all, or only whether its value is zero."""
+
+_SMALLEST, _LARGEST = 1e-300, 1 - 2e-16
+_FARTHEST, _HALVINGS = 38.0, 50
+"""The standard normal number beyond which no mass is left, and the steps of a bisection."""
+
+
+class Factor:
+    """What tables and families share."""
+
+    kind: str | None = None
+    """The node's values besides its points: real, positive, count, or None."""
+    points: Array
+    """The values with a probability of their own, a row for each."""
+    expressions: tuple[Any, ...] = ()
+    """How the law depends on the parents."""
+
+    def __init__(self, node: Node) -> None:
+        self.node = node
+        self.columns: list[str] = [s.name for s in components(node)]
+
+    def terms(self, values: Values, status: Array) -> Iterator[tuple[Any, Array]]:
+        """Yield each form of the log density, with the rows in which it applies."""
+        raise NotImplementedError
+
+    def draw(self, theta: Array, values: Values, size: int, rng: np.random.Generator) -> Array:
+        """Return a random value, a row for each component, given the parents' values."""
+        raise NotImplementedError
+
+
+class TableFactor(Factor):
+    """Any function of finite parents."""
+
+    def __init__(self, node: Node, table: Table, index: Array) -> None:
+        """`index` is the table's, in the model's numbering of the parameters."""
+        super().__init__(node)
+        self.points = np.arange(len(node.levels), dtype=float)[:, None]
+        self.shape, self.reference = index.shape[:-1], table.reference
+        self.index = index.reshape(-1, len(node.levels))
+        self.free = self.index >= 0
+        self.parameters = self.index[self.free]
+        self.live = self.free.any(axis=1)
+        """The rows in which dropout leaves a choice."""
+        self.levels = np.delete(np.arange(len(node.levels)), self.reference)
+
+    def log_probabilities(self, theta: Array) -> Array:
+        odds = np.zeros(self.index.shape)
+        odds[self.free] = theta[self.parameters]
+        odds -= odds.max(axis=1, keepdims=True)
+        return odds - np.log(np.exp(odds).sum(axis=1, keepdims=True))
+
+    def slopes(self, theta: Array, scale: Array = 1.0) -> Array:
+        """Return the derivatives of the free entries, each row of the table times its scale."""
+        p = np.exp(self.log_probabilities(theta))[self.live][:, self.levels]
+        blocks = p[:, :, None] * (np.eye(len(self.levels)) - p[:, None, :])
+        total = np.zeros((len(self.parameters),) * 2)
+        slots = np.arange(len(self.parameters)).reshape(p.shape)
+        total[slots[:, :, None], slots[:, None, :]] = blocks * np.reshape(scale, (-1, 1, 1))
+        return total
+
+    def row(self, values: Values, size: int) -> Array:
+        parents = [np.broadcast_to(values[p], size).astype(int) for p in self.node.parents]
+        return np.ravel_multi_index(parents, self.shape) if parents else np.zeros(size, int)
+
+    def terms(self, values: Values, status: Array) -> Iterator[tuple[Any, Array]]:
+        yield self, status != ABSENT
+
+    def on(self, values: Values) -> "_BoundTable":
+        level = values[self.node.name].astype(int)
+        return _BoundTable(self, self.row(values, len(level)), level)
+
+    def draw(self, theta: Array, values: Values, size: int, rng: np.random.Generator) -> Array:
+        chances = np.exp(self.log_probabilities(theta))[self.row(values, size)]
+        below = chances.cumsum(axis=1)[:, :-1] <= rng.random((size, 1))
+        return self.points[below.sum(axis=1)].T
+
+
+class _BoundTable:
+    def __init__(self, table: TableFactor, row: Array, level: Array) -> None:
+        self.table, self.row, self.level = table, row, level
+
+    def at(self, theta: Array, slopes: bool = True) -> "_TableAt":
+        return _TableAt(self, theta)
+
+
+class _TableAt:
+    """A table's log probability in each row, with the methods of `FormulaAt`."""
+
+    def __init__(self, bound: _BoundTable, theta: Array) -> None:
+        self._bound, self._theta = bound, theta
+        self._logs = bound.table.log_probabilities(theta)
+        self.parameters = bound.table.parameters
+        self.value = self._logs[bound.row, bound.level]
+
+    def scores(self, rows: int) -> Array:
+        table, row = self._bound.table, self._bound.row
+        residuals = (self._bound.level[:, None] == table.levels) - np.exp(
+            self._logs[:, table.levels]
+        )[row]
+        total = np.zeros((len(self.parameters) + 1, rows))
+        slots = np.where(table.free, table.index - self.parameters[0], -1)[:, table.levels]
+        total[slots[row], np.arange(rows)[:, None]] = residuals
+        return total[:-1]
+
+    def curvature(self, weights: Array) -> Array:
+        table = self._bound.table
+        masses = np.bincount(self._bound.row, weights, len(table.live))
+        return table.slopes(self._theta, -masses[table.live])
+
+    def metric(self, weights: Array, least: float) -> Array:
+        return np.zeros((len(self.parameters),) * 2)
+
+
+class FamilyFactor(Factor):
+    """A law from one of the families."""
+
+    def __init__(self, node: Node, law: Distribution, index: Mapping[str, int]) -> None:
+        super().__init__(node)
+        self.law, self.kind, self._index = law, law.kind, index
+        self.points = np.array(law.points, dtype=float).reshape(-1, len(self.columns))
+        self.expressions = tuple(law.arguments.values())
+        self.is_mixed = bool(law.points and law.kind)
+        """Whether it is either zero, or has a density."""
+
+    def terms(self, values: Values, status: Array) -> Iterator[tuple[Any, Array]]:
+        if not self.is_mixed:
+            yield self._density, status != ABSENT
+            return
+        positive = values[self.node.name] > 0
+        yield self._zero, (status != ABSENT) & ~positive
+        yield self._density, (status == WHOLE) & positive
+        yield self._not_zero, (status == SIGN) & positive
+
+    def arguments(self, theta: Array, values: Values, size: int) -> dict[str, Array]:
+        return {
+            key: np.broadcast_to(formula.value(theta, values), size)
+            for key, formula in self._arguments.items()
+        }
+
+    def log_masses(self, theta: Array, values: Values) -> tuple[Array, Array]:
+        """Return the log probabilities of zero and of the rest, for a law that is mixed."""
+        return self._zero.value(theta, values), self._not_zero.value(theta, values)
+
+    def from_normal(self, arguments: Mapping[str, Array], z: Array) -> Array:
+        """Return the values at the quantiles of standard normal numbers, a row a component."""
+        if self.law.normal and not self.node.dimension:
+            return arguments["mean"] + _spread(arguments) * z
+        assert self.law.quantile is not None
+        found = np.array(self.law.quantile(special.ndtr(z).clip(_SMALLEST, _LARGEST), arguments))
+        return np.maximum(found, _SMALLEST) if self.kind == "positive" else found
+
+    def to_normal(self, arguments: Mapping[str, Array], x: Array) -> Array:
+        """Undo `from_normal`, for a scalar that has a density. `x` has a row for each value."""
+        if self.law.normal:
+            return (x - arguments["mean"]) / _spread(arguments)
+        if self.law.cdf:
+            return special.ndtri(self.law.cdf(x, arguments))
+        z, step = np.zeros(np.shape(x)), _FARTHEST
+        for _ in range(_HALVINGS):
+            step /= 2
+            at = np.array([self.from_normal(arguments, row[None])[0] for row in z])
+            z += np.where(at < x, step, -step)
+        return z
+
+    def whole_numbers(
+        self, arguments: Mapping[str, Array], size: int, level: int
+    ) -> tuple[Array, Array, Array]:
+        """Return the first of the values that hold a count's mass, their span and a safe step.
+
+        A Poisson law with a large rate is so smooth that evenly spaced values stand for the rest.
+        """
+        if not self._is_poisson:
+            assert self.law.quantile is not None
+            tail = np.full((1, size), 10.0 ** (-9 - level))
+            low, high = (self.law.quantile(u, arguments)[0] for u in (tail, 1 - tail))
+            return np.nan_to_num(low), np.nan_to_num(high - low).clip(0, 1e15), np.ones(size)
+        rate = np.nan_to_num(arguments["rate"]).clip(0, 1e15)
+        reach = (6 + 2 * level) * np.sqrt(rate)
+        low = np.floor(np.maximum(rate - reach, 0))
+        span = rate + reach + 6 + 3 * level - low
+        return low, span, np.maximum(np.minimum(span // (40 * 2**level), np.sqrt(rate) // 2), 1)
+
+    def draw(self, theta: Array, values: Values, size: int, rng: np.random.Generator) -> Array:
+        if self.kind:
+            z = rng.standard_normal((len(self.columns), size))
+            found = self.from_normal(self.arguments(theta, values, size), z)
+            if self.is_mixed:
+                found *= rng.random(size) >= np.exp(self._zero.value(theta, values))
+            return found
+        left, chosen = rng.random(size), np.zeros(size, int)
+        for point in self.points[:-1]:
+            own = dict(zip(self.columns, point, strict=True))
+            left -= np.exp(self._density.value(theta, {**values, **own}))
+            chosen += left >= 0
+        return self.points[chosen].T
+
+    @cached_property
+    def chance(self) -> sympy.Expr | None:
+        """The probability of 1 if the only other value is 0; or of not being 0, if it is mixed."""
+        if self.is_mixed:
+            return complement(self._mass(0))
+        if self.kind or sorted(self.law.points) != [(0,), (1,)]:
+            return None
+        rest = self._mass(0)
+        return complement(rest) if isinstance(rest, expit | Phi) else self._mass(1)
+
+    def _mass(self, value: int) -> sympy.Expr:
+        return sympy.Mul(*(base**e for base, e in self.law.powers([sympy.S(value)])))
+
+    @cached_property
+    def _is_poisson(self) -> bool:
+        x, rate = components(self.node), self.law.arguments.get("rate")
+        return rate is not None and self.law.powers(x) == poisson(rate).powers(x)
+
+    @cached_property
+    def _arguments(self) -> dict[str, Formula]:
+        return {key: Formula(expr, self._index) for key, expr in self.law.arguments.items()}
+
+    @cached_property
+    def _density(self) -> Formula:
+        x, p = components(self.node), self.chance
+        if self.is_mixed:
+            x = [sympy.Symbol(self.node.name, positive=True)]
+        elif isinstance(p, expit | Phi):
+            # One predictor serves both outcomes, since F(-u) is 1 - F(u).
+            signed = sympy.Mul(2 * x[0] - 1, p.args[0], evaluate=False)
+            return Formula((log_expit if isinstance(p, expit) else log_Phi)(signed), self._index)
+        return Formula(_log_product(self.law.powers(x)), self._index)
+
+    @cached_property
+    def _zero(self) -> Formula:
+        return Formula(_log_product(self.law.powers([sympy.S.Zero])), self._index)
+
+    @cached_property
+    def _not_zero(self) -> Formula:
+        return Formula(_log(self.chance), self._index)
+
+
+def cloglog_predictor(expr: sympy.Expr) -> sympy.Expr | None:
+    """Return x if the expression is exp(-exp(x))."""
+    inner = -expr.args[0] if isinstance(expr, sympy.exp) else None
+    return inner.args[0] if isinstance(inner, sympy.exp) else None
+
+
+def _spread(arguments: Mapping[str, Array]) -> Array:
+    return arguments["sd"] if "sd" in arguments else np.sqrt(arguments["var"])
+
+
+def _log_product(powers: list[tuple[Any, Any]]) -> Any:
+    return sympy.Add(*(e * _log(sympy.S(base)) for base, e in powers if e != 0))
+
+
+_LOGS: Mapping[Any, Callable[..., Any]] = {
+    sympy.exp: lambda u: u,
+    expit: log_expit,
+    Phi: log_Phi,
+    sympy.gamma: lambda u: sympy.loggamma(u, evaluate=False),
+    sympy.factorial: lambda u: sympy.loggamma(u + 1, evaluate=False),
+    sympy.binomial: lambda n, k: _log_product(
+        [(sympy.factorial(u, evaluate=False), sign) for u, sign in ((n, 1), (k, -1), (n - k, -1))]
+    ),
+}
+
+
+def _log(expr: Any) -> Any:
+    """Return the logarithm of a positive expression, in a form that does not overflow."""
+    if (predictor := cloglog_predictor(expr)) is not None:
+        return log_survival(predictor)
+    if expr.is_Add and (predictor := cloglog_predictor(1 - expr)) is not None:
+        return log_cloglog(predictor)
+    if expr.func in _LOGS:
+        return _LOGS[expr.func](*expr.args)
+    if expr.is_Mul and any(factor.func in _LOGS for factor in expr.args):
+        known = [factor for factor in expr.args if factor.func in _LOGS]
+        rest = sympy.Mul(*(factor for factor in expr.args if factor not in known))
+        return sympy.Add(*map(_log, known), _log(rest))
+    if expr.is_Pow and expr.exp == -1:
+        return -_log(expr.base)
+    return sympy.log(expr, evaluate=expr.is_number)

@@ -1,0 +1,179 @@
+"""A model in floating point: its parameters as one vector, and a factor for each node.
+
+The vector holds the named parameters as they are written, and then each free table entry as a log
+odds. A node with no family and no finite table has no factor. Where it and its parents are always
+seen, it drops out of the likelihood: a covariate then takes its empirical law, and a mechanism
+stays unrestricted.
+"""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from symident.data.sample import Sample
+from symident.errors import LimitError
+from symident.law.quadrature.factors import Factor, FamilyFactor, TableFactor
+from symident.model import independence
+from symident.model.arguments import components
+from symident.model.families import definitions
+from symident.model.names import listing
+from symident.model.spec import Spec, numbered
+from symident.model.tables import Layout
+from symident.numerics.derivatives import Array, Values
+
+MAX_PARAMETERS = 1_000
+
+_KEPT = 64
+_models: dict[Any, "QuadratureLaw"] = {}
+
+
+class QuadratureLaw:
+    """The parameters and factors of a model. Use `numeric`, which keeps them."""
+
+    def __init__(self, spec: Spec, ignorable: bool) -> None:
+        self.spec = spec
+        self.parents = independence.parents_of(spec)
+        kept = independence.closure(self.parents, spec.variables) if ignorable else spec.nodes
+        self.nodes = spec.ordered(kept)
+        """Those that are modelled: with `ignorable`, none that only the mechanism needs."""
+        laws = {name: law for name, law in spec.distributions.items() if name in kept}
+        used = {s.name for law in laws.values() for s in _symbols(law.arguments.values())}
+        self.named = tuple(name for name in spec.parameters if name in used)
+        self.index = {name: k for k, name in enumerate(self.named)}
+        tabled = [name for name in self.nodes if _is_tabled(spec, name)]
+        self.layout = _layout(spec, tabled)
+        """The tables. Every other node has a stand-in there, with two levels and no parent."""
+        self.factors: dict[str, Factor] = {}
+        names = list(self.named)
+        for name in self.nodes:
+            if name in laws:
+                self.factors[name] = FamilyFactor(spec.nodes[name], laws[name], self.index)
+            elif name in tabled:
+                table = self.layout.tables[name]
+                shifted = table.index + len(names) - table.parameters[0]
+                index = np.where(table.index >= 0, shifted, -1)
+                self.factors[name] = TableFactor(spec.nodes[name], table, index)
+                names += [self.layout.names[k] for k in table.parameters]
+        self.names = tuple(names)
+        self.size = len(names)
+        self.tables = [f for f in self.factors.values() if isinstance(f, TableFactor)]
+        self.unrestricted = tuple(name for name in self.nodes if name not in self.factors)
+        covariates = (name for name in self.unrestricted if name in spec.variables)
+        self.empirical = spec.ordered(independence.closure(self.parents, covariates))
+        """The covariates whose joint law is that of the sample."""
+
+    def refuse_if_large(self) -> None:
+        if self.size > MAX_PARAMETERS:
+            raise LimitError(
+                f"The model has {self.size:,} parameters, and the limit for maximum likelihood is "
+                f"{MAX_PARAMETERS:,}. Where the graph justifies it, the method pairwise gives an "
+                "odds ratio, and eif a mean, without fitting the whole model."
+            )
+
+    @cached_property
+    def owners(self) -> dict[str, list[int]]:
+        """The parameters of each node's factor."""
+        return {
+            name: factor.parameters.tolist()
+            if isinstance(factor, TableFactor)
+            else sorted(
+                self.index[s.name] for s in _symbols(factor.expressions) if s.name in self.index
+            )
+            for name, factor in self.factors.items()
+        }
+
+    def shown(self, theta: Array) -> tuple[Array, Array]:
+        """Return the parameters as they are named, with table entries as probabilities.
+
+        Their derivatives come second, with a row for each.
+        """
+        values, slopes = theta.copy(), np.eye(self.size)
+        for table in self.tables:
+            own = table.parameters
+            values[own] = np.exp(table.log_probabilities(theta))[table.free]
+            slopes[own[:, None], own] = table.slopes(theta)
+        return values, slopes
+
+    def columns(self, name: str) -> list[str]:
+        """Return a node's name, or the names of its components."""
+        return [s.name for s in components(self.spec.nodes[name])]
+
+    def values_of(self, sample: Sample) -> dict[str, Array]:
+        """Return a sample's variables and indicators, with a column for each component."""
+        return {
+            column: own
+            for name, values in sample.values.items()
+            for column, own in zip(self.columns(name), np.atleast_2d(values.T), strict=True)
+        }
+
+    def can_respond(self, name: str, values: Values) -> Array:
+        """Say in which rows dropout leaves a node any choice."""
+        dropout = self.spec.dropout
+        if name not in dropout[1:]:
+            return True
+        earlier = dropout[dropout.index(name) - 1]
+        return values[earlier] == self.spec.nodes[earlier].seen
+
+
+def numeric(spec: Spec, ignorable: bool = False) -> QuadratureLaw:
+    """Return a model's numeric side. What it asks and knows plays no part."""
+    key = (
+        tuple(spec.nodes.values()),
+        spec.monotone,
+        tuple(spec.intervals.items()),
+        ignorable,
+        definitions(),
+    )
+    if key not in _models:
+        if len(_models) >= _KEPT:
+            _models.clear()
+        _models[key] = QuadratureLaw(replace(spec, known=(), values={}), ignorable)
+    return _models[key]
+
+
+def obstacle(spec: Spec, ignorable: bool = False) -> str | None:
+    """Say why a model has no likelihood to maximise, or return None if it has one."""
+    parents = independence.parents_of(spec)
+    kept = independence.closure(parents, spec.variables) if ignorable else spec.nodes
+    for name in spec.ordered(kept):
+        if name in spec.distributions or _is_tabled(spec, name):
+            continue
+        earlier = spec.dropout[: spec.dropout.index(name)] if name in spec.dropout else ()
+        hidden = [
+            other
+            for other in (name, *parents[name])
+            if other in spec.latents
+            or (other in spec.indicator_of and spec.indicator_of[other] not in earlier)
+        ]
+        if hidden and hidden[0] == name and not spec.nodes[name].levels:
+            state = "is latent" if name in spec.latents else "can be missing"
+            return f"{name} {state}, and has neither levels nor a family"
+        if hidden:
+            open_ = listing(p for p in (name, *parents[name]) if not spec.nodes[p].levels)
+            unseen = "it" if hidden[0] == name else f"its parent {hidden[0]}"
+            return f"{name} needs a family, since {unseen} can be unseen and {open_} has no levels"
+    if not any(name in spec.distributions or _is_tabled(spec, name) for name in kept):
+        return "no variable has levels or a family"
+    return None
+
+
+def _is_tabled(spec: Spec, name: str) -> bool:
+    scope = (name, *spec.nodes[name].parents)
+    return name not in spec.distributions and all(spec.nodes[n].levels for n in scope)
+
+
+def _layout(spec: Spec, tabled: list[str]) -> Layout:
+    nodes: Mapping[str, Any] = {
+        name: node
+        if name in tabled
+        else replace(node, parents=(), levels=node.levels or numbered(2))
+        for name, node in spec.nodes.items()
+    }
+    return Layout(replace(spec, nodes=nodes).without_families())
+
+
+def _symbols(expressions: Iterable[Any]) -> set[Any]:
+    return {s for expr in expressions for s in expr.free_symbols}

@@ -1,0 +1,104 @@
+"""Completed rows, grouped by the unit that they complete, and their densities."""
+
+from collections.abc import Iterator, Mapping
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from symident.law.quadrature.factors import Factor
+from symident.law.quadrature.joint import QuadratureLaw
+from symident.numerics.derivatives import Array, Values
+
+Settings = Mapping[str, Mapping[str, float]]
+"""For some nodes, the values at which an intervention holds some of their parents."""
+
+
+class Completed:
+    def __init__(
+        self,
+        model: QuadratureLaw,
+        units: Array,
+        owner: Array,
+        offset: Array,
+        values: Values,
+        status: Mapping[str, Array],
+        settings: Settings,
+        factors: Mapping[str, Factor],
+    ) -> None:
+        """`owner` is each row's place among `units`, and `offset` its log weight in the sum."""
+        self.model, self.units, self.owner, self.offset = model, units, owner, offset
+        self.values = values
+        self.starts = np.flatnonzero(np.diff(owner, prepend=-1))
+        self.drawn: frozenset[str] = frozenset()
+        """The nodes whose values were placed by their own law, so that the weights hold it."""
+        self.terms: list[tuple[str, Array, Any]] = []
+        for name, own in status.items():
+            factor = factors[name]
+            columns = [c for n in (name, *factor.node.parents) for c in model.columns(n)]
+            for term, applies in factor.terms(values, own):
+                if applies.any():
+                    where = slice(None) if applies.all() else np.flatnonzero(applies)
+                    given = {c: values[c][where] for c in columns if c in values}
+                    self.terms.append((name, where, term.on({**given, **settings.get(name, {})})))
+
+    def at(self, theta: Array, slopes: bool = True) -> "Weighted":
+        return Weighted(self, theta, slopes)
+
+    def fixed_at(self, theta: Array) -> "Completed":
+        """Make the rows serve at any parameters, as draws from their law at these."""
+        for name, where, term in self.at(theta, slopes=False).terms:
+            if name in self.drawn:
+                self.offset[where] -= term.value
+        self.drawn = frozenset()
+        return self
+
+
+class Weighted:
+    """Rows at one value of the parameters."""
+
+    def __init__(self, rows: Completed, theta: Array, slopes: bool) -> None:
+        self.rows = rows
+        self.terms = [(name, where, bound.at(theta, slopes)) for name, where, bound in rows.terms]
+        self.log = rows.offset.copy()
+        """Each row's share of its unit's density, as a logarithm."""
+        for name, where, term in self.terms:
+            if name not in rows.drawn:
+                self.log[where] += term.value
+
+    @cached_property
+    def posterior(self) -> tuple[Array, Array]:
+        """Each unit's log density, and each row's probability given its unit."""
+        starts, owner = self.rows.starts, self.rows.owner
+        top = np.maximum.reduceat(self.log, starts)
+        weights = np.exp(self.log - top[owner])
+        totals = np.add.reduceat(weights, starts)
+        return top + np.log(totals), weights / totals[owner]
+
+    def scores(self) -> Array:
+        """Return the gradient of the log density, with a column for each row."""
+        total = np.zeros((self.rows.model.size, len(self.log)))
+        for where, term in self._varying():
+            whole = isinstance(where, slice)
+            scores = term.scores(len(self.log if whole else where))
+            total[term.parameters if whole else term.parameters[:, None], where] += scores
+        return total
+
+    def curvature(self, weights: Array) -> Array:
+        """Return the weighted sum of the Hessians of the rows' log densities."""
+        total = np.zeros((self.rows.model.size,) * 2)
+        for where, term in self._varying():
+            total[term.parameters[:, None], term.parameters] += term.curvature(weights[where])
+        return total
+
+    def metric(self, weights: Array) -> Array:
+        """Return a matrix in which a step's length is about its effect on the nodes' laws."""
+        total = np.zeros((self.rows.model.size,) * 2)
+        for name, where, term in self.terms:
+            # A probability near 0 or 1 has no curvature, and yet its predictor has a scale.
+            least = 0.05 if self.rows.model.factors[name].points.size else 0.0
+            total[term.parameters[:, None], term.parameters] += term.metric(weights[where], least)
+        return total
+
+    def _varying(self) -> Iterator[tuple[Array, Any]]:
+        return ((where, term) for _, where, term in self.terms if len(term.parameters))

@@ -1,0 +1,1 @@
+"""Floating point with no statistics in it: one optimiser, one differentiator, one quadrature."""

@@ -1,0 +1,56 @@
+"""A query's range against a sensitivity parameter, drawn with matplotlib from the extra `plot`."""
+
+import math
+import textwrap
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from symident.errors import InputError
+from symident.report.figures import OPEN_AXES, blank
+
+if TYPE_CHECKING:
+    from symident.bounds.results import Bounds, Range
+
+_BLUE, _ORANGE = "#0072B2", "#D55E00"
+_STYLE = OPEN_AXES | {"axes.formatter.useoffset": False}
+
+
+def figure(result: "Bounds") -> Any:
+    """Return a figure with a panel for each number."""
+    if result.against is None:
+        raise InputError("A plot needs a curve. Ask for one with against=True, or name a quantity.")
+    count = len(result.ranges)
+    across = min(count, 3 if count > 4 else 2)
+    down = math.ceil(count / across)
+    size = (5.6, 4.0) if count == 1 else (3.5 * across, 2.7 * down + 0.4)
+    with blank(*size, _STYLE) as canvas:
+        marks: dict[str, Any] = {}
+        for k, own in enumerate(result.ranges, 1):
+            axes = canvas.add_subplot(down, across, k)
+            axes.set(xlabel=textwrap.fill(result.against, 50), ylabel=textwrap.fill(own.query, 36))
+            _panel(axes, own)
+            marks |= {
+                label: mark for mark, label in zip(*axes.get_legend_handles_labels(), strict=True)
+            }
+        canvas.legend(marks.values(), marks, loc="outside lower center", ncols=3, frameon=False)
+    return canvas
+
+
+def _panel(axes: Any, own: "Range") -> None:
+    values = [value for value, _ in own.curve]
+    outer = np.array([(part.lower, part.upper) for _, part in own.curve]).reshape(-1, 2)
+    attained = np.array([part.attained or (math.nan,) * 2 for _, part in own.curve]).reshape(-1, 2)
+    shown = np.r_[outer.ravel(), attained.ravel(), own.lower, own.upper]
+    shown = shown[np.abs(shown) < 1e6]
+    low, high = (shown.min(), shown.max()) if len(shown) else (0, 1)
+    margin = max(0.06 * (high - low), 0.01 * (high - low < 1e-4) * max(1, abs(high)))
+    axes.set_ylim(low - margin, high + margin)
+    # An infinite end runs off the panel.
+    outer = np.clip(outer, low - 2 * margin, high + 2 * margin)
+    band = {"facecolor": f"{_BLUE}30", "edgecolor": _BLUE, "label": "outer range"}
+    axes.fill_between(values, *outer.T, **band)
+    marker = {"color": _BLUE, "marker": "o", "markersize": 3, "linestyle": ""}
+    axes.plot(np.repeat(values, 2), attained.ravel(), label="attained", **marker)
+    for end in filter(math.isfinite, (own.lower, own.upper)):
+        axes.axhline(end, color=_ORANGE, linestyle="--", linewidth=0.9, label="over all values")

@@ -1,0 +1,258 @@
+"""A diagram as SVG, PNG, TikZ, DOT or dagitty. Only PNG needs an extra."""
+
+import io
+import math
+import re
+from collections.abc import Iterable
+from html import escape
+from typing import Any
+
+from symident.extras import need
+from symident.model.names import latex_name
+from symident.model.spec import Spec
+from symident.model.writing import is_conventional
+from symident.report import escaping
+from symident.report.diagram import FILLS, FONT, HEIGHT, INK, MARK, Arrow, Diagram
+
+_PNG_PIXELS = 16_000_000
+_PNG_SIDE = 30_000
+
+
+class Svg(str):
+    """SVG text, which a notebook shows as the picture."""
+
+    def _repr_svg_(self) -> str:
+        return str(self)
+
+    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+        printer.text("<SVG picture>")
+
+
+class Png(bytes):
+    """A PNG file's content, which a notebook shows as the picture."""
+
+    def _repr_png_(self) -> bytes:
+        return bytes(self)
+
+    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+        printer.text("<PNG picture>")
+
+
+def svg(diagram: Diagram) -> Svg:
+    corner, size = diagram.frame
+
+    def points(line: Iterable[complex]) -> str:
+        return " ".join(f"{(p - corner).real:.1f},{(p - corner).imag:.1f}" for p in line)
+
+    def shaft(line: Iterable[complex], marked: bool, both: bool) -> str:
+        stroke = f'stroke="{MARK if marked else INK}" stroke-width="{2.8 if marked else 1.2}"'
+        dashes = ' stroke-dasharray="5 3"' * both
+        return f'<polyline points="{points(line)}" fill="none" {stroke}{dashes}/>'
+
+    def shape(kind: str, centre: complex, extent: complex, radius: float) -> str:
+        at = centre - corner - extent / 2
+        dashes = ' stroke-dasharray="4 3"' * (kind == "latent")
+        return (
+            f'<rect x="{at.real:.1f}" y="{at.imag:.1f}" width="{extent.real:.1f}" '
+            f'height="{extent.imag:g}" rx="{radius:g}" fill="{FILLS[kind]}" '
+            f'stroke="{INK}"{dashes}/>'
+        )
+
+    def label(text: str, at: complex, style: str) -> str:
+        place = f'x="{(at - corner).real:.1f}" y="{(at - corner).imag:.1f}" dy="0.35em"'
+        return f'<text {place} fill="{INK}" {style}>{escape(text)}</text>'
+
+    width, height = math.ceil(size.real), math.ceil(size.imag)
+    lines = [
+        f'<svg xmlns="http://www.w3.org/2000/svg" role="img" width="{width}" height="{height}" '
+        f'viewBox="0 0 {width} {height}" font-family="Helvetica, Arial, sans-serif">',
+        f"<title>{escape(diagram.spec.title or 'Missingness graph')}</title>",
+        '<rect width="100%" height="100%" fill="#FFFFFF"/>',
+    ]
+    for arrow in diagram.arrows:
+        fill, kind = (MARK, "edge obstruction") if arrow.marked else (INK, "edge")
+        heads = "".join(f'<polygon points="{points(h)}" fill="{fill}"/>' for h in arrow.heads)
+        lines.append(f'<g class="{kind}">{shaft(arrow.line, arrow.marked, arrow.both)}{heads}</g>')
+    for box in diagram.boxes:
+        outline = shape(box.kind, box.centre, complex(box.width, HEIGHT), box.radius)
+        text = label(box.name, box.centre, f'font-size="{FONT}" text-anchor="middle"')
+        lines.append(f'<g class="node {box.kind}">{outline}{text}</g>')
+    for kind, words, at in diagram.legend:
+        key = (
+            shape(kind, at, 12 + 12j, 1 if kind == "indicator" else 6)
+            if kind in FILLS
+            else shaft([at - 9, at + 9], kind == "marked", kind == "both")
+        )
+        lines.append(key + label(words, at + 16, 'font-size="11"'))
+    return Svg("\n".join([*lines, "</svg>\n"]))
+
+
+def png(diagram: Diagram) -> Png:
+    figure = need("matplotlib.figure", "plot", "A PNG picture")
+    patches = need("matplotlib.patches", "plot", "A PNG picture")
+    corner, size = diagram.frame
+    scale = min(2.5, math.sqrt(_PNG_PIXELS / (size.real * size.imag)), _PNG_SIDE / size.real)
+    canvas = figure.Figure((size.real / 72, size.imag / 72), dpi=72 * scale)
+    axes = canvas.add_axes((0, 0, 1, 1))
+    axes.set_axis_off()
+    axes.set(xlim=(corner.real, (corner + size).real), ylim=((corner + size).imag, corner.imag))
+
+    def path(points: list[complex], **style: Any) -> None:
+        axes.add_artist(patches.Polygon([(p.real, p.imag) for p in points], **style))
+
+    def shaft(line: list[complex], marked: bool, both: bool) -> None:
+        style = {"ec": MARK if marked else INK, "lw": 2.8 if marked else 1.2}
+        path(line, closed=False, fill=False, ls="--" if both else "-", **style)
+
+    def shape(kind: str, centre: complex, extent: complex, radius: float) -> None:
+        at, corners = centre - extent / 2, f"round,pad=0,rounding_size={radius}"
+        style = {"fc": FILLS[kind], "ec": INK, "ls": "--" if kind == "latent" else "-"}
+        axes.add_artist(
+            patches.FancyBboxPatch((at.real, at.imag), extent.real, extent.imag, corners, **style)
+        )
+
+    def label(text: str, at: complex, **style: Any) -> None:
+        plain = {"parse_math": False, "usetex": False, "va": "center_baseline", "color": INK}
+        axes.text(at.real, at.imag, text, **plain, **style)
+
+    for arrow in diagram.arrows:
+        shaft(arrow.line, arrow.marked, arrow.both)
+        for head in arrow.heads:
+            path(head, fc=MARK if arrow.marked else INK, lw=0)
+    for box in diagram.boxes:
+        shape(box.kind, box.centre, complex(box.width, HEIGHT), box.radius)
+        label(box.name, box.centre, size=FONT - 1, ha="center")
+    for kind, words, at in diagram.legend:
+        if kind in FILLS:
+            shape(kind, at, 12 + 12j, 1 if kind == "indicator" else 6)
+        else:
+            shaft([at - 9, at + 9], kind == "marked", kind == "both")
+        label(words, at + 16, size=10)
+    file = io.BytesIO()
+    canvas.savefig(file, format="png", dpi="figure", facecolor="white", metadata={"Software": None})
+    return Png(file.getvalue())
+
+
+def tikz(diagram: Diagram, standalone: bool = False) -> str:
+    """Return a tikzpicture that needs no TikZ library, or with `standalone` a whole document."""
+    size = diagram.frame[1]
+    # TeX's dimensions end at 16,383 points.
+    unit = min(0.72, 4_000 / size.real)
+    colours = {"obstruction": MARK, "partial": FILLS["partial"], "indicator": FILLS["indicator"]}
+    ink = {
+        name: "{rgb,255:red,%d;green,%d;blue,%d}" % tuple(bytes.fromhex(colour[1:]))  # noqa: UP031
+        for name, colour in colours.items()
+    }
+    lines = [
+        r"% Needs \usepackage{tikz}.",
+        rf"\begin{{tikzpicture}}[x={unit:.2g}pt, y=-{unit:.2g}pt, >=latex, semithick,",
+        "  seen/.style={draw, rounded corners=12pt, minimum size=24pt, inner xsep=6pt},",
+        f"  partial/.style={{seen, fill={ink['partial']}}},",
+        "  latent/.style={seen, dashed},",
+        f"  indicator/.style={{seen, rounded corners=2pt, fill={ink['indicator']}}},",
+        f"  obstruction/.style={{line width=1.6pt, color={ink['obstruction']}}}]",
+    ]
+    names = {box.name: f"n{k}" for k, box in enumerate(diagram.boxes, 1)}
+    for box in diagram.boxes:
+        mathematical = re.fullmatch("(R_)?[A-Za-z][0-9]*", box.name)
+        text = f"${latex_name(box.name)}$" if mathematical else escaping.latex(box.name)
+        place = f"({box.centre.real:.0f}, {box.centre.imag:.0f})"
+        shape = ", circle, inner sep=2pt" * bool(
+            mathematical and box.radius > 3 and not box.name[2:]
+        )
+        lines.append(rf"  \node[{box.kind}{shape}] ({names[box.name]}) at {place} {{{text}}};")
+    for arrow in diagram.arrows:
+        style = ["<->, dashed" if arrow.both else "->", *["obstruction"] * arrow.marked]
+        way = f"to[bend {'left' if arrow.bend > 0 else 'right'}={abs(arrow.bend)}]"
+        ends = (
+            f"({names[arrow.tail.name]}) {way if arrow.bend else '--'} ({names[arrow.head.name]})"
+        )
+        lines.append(rf"  \draw[{', '.join(style)}] {ends};")
+    lines.append("\\end{tikzpicture}\n")
+    if not standalone:
+        return "\n".join(lines)
+    page = size * unit + (40 + 60j)
+    paper = f"paperwidth={page.real:.0f}pt, paperheight={page.imag:.0f}pt, margin=10pt"
+    preamble = [r"\documentclass{article}", rf"\usepackage[{paper}]{{geometry}}"]
+    preamble += [r"\usepackage{tikz}", r"\pagestyle{empty}", r"\begin{document}", r"\centering"]
+    return "\n".join([*preamble, *lines[1:]]) + "\\end{document}\n"
+
+
+def dot(diagram: Diagram) -> str:
+    def name(text: str) -> str:
+        # Graphviz pairs backslashes, so an odd run before a quotation mark cannot be written.
+        return _string(re.sub(r'(?<!\\)(\\\\)*\\(?=")', r"\g<0>\\", text))
+
+    styles = {
+        "seen": [],
+        "partial": ["style=filled", f'fillcolor="{FILLS["partial"]}"'],
+        "indicator": ["shape=box", "style=filled", f'fillcolor="{FILLS["indicator"]}"'],
+        "latent": ["latent=true", "style=dashed"],
+    }
+    lines = ["digraph {", *(f"  {line}" for line in _disclaimers(diagram.spec))]
+    lines.append(r'  node [fontname="Helvetica", label="\N"]')
+    if diagram.obstruction:
+        lines.append(f'  graph [fontname="Helvetica", label="Obstruction: {diagram.obstruction}"]')
+    for box in diagram.boxes:
+        # A label reads backslashes and ampersands as escapes, and % starts an anonymous name.
+        label = box.name.replace("&", "&amp;").replace("\\", "&#92;&#92;")
+        labelled = [f"label={_string(label)}"] * (label != box.name or label[0] == "%")
+        lines.append(f"  {name(box.name)}{_attributes(styles[box.kind] + labelled)}")
+    for arrow in diagram.arrows:
+        style = ["dir=both", "style=dashed"] * arrow.both
+        style += [f'color="{MARK}"', "penwidth=2.5"] * arrow.marked
+        lines.append(f"  {name(arrow.tail.name)} -> {name(arrow.head.name)}{_attributes(style)}")
+    for kinds in (("seen", "partial"), ("indicator",)):
+        if len(row := [name(box.name) for box in diagram.boxes if box.kind in kinds]) > 1:
+            lines.append(f"  {{ rank=same; {'; '.join(row)} }}")
+    return "\n".join([*lines, "}\n"])
+
+
+def dagitty(diagram: Diagram) -> str:
+    def name(text: str) -> str:
+        return text if re.fullmatch("[A-Za-z0-9_.]+", text) and text != "graph" else _string(text)
+
+    def edge(arrow: Arrow) -> str:
+        ends = f"{name(arrow.tail.name)} {'<->' if arrow.both else '->'} {name(arrow.head.name)}"
+        return ends + _attributes(['obstruction="yes"'] * arrow.marked)
+
+    flags = {"latent": ["latent"], "indicator": ['indicator="yes"']}
+    lines = ["dag {", *_disclaimers(diagram.spec)]
+    for box in diagram.boxes:
+        place = f'pos="{box.centre.real / 80:.2f},{box.centre.imag / 80:.2f}"'
+        lines.append(name(box.name) + _attributes([*flags.get(box.kind, []), place]))
+    return "\n".join([*lines, *map(edge, diagram.arrows), "}\n"])
+
+
+def omitted(spec: Spec) -> list[str]:
+    """Return the parts of a model that DOT and dagitty cannot hold."""
+    nodes = spec.nodes.values()
+    parts = {
+        "levels": any(n.role != "indicator" and n.levels and not n.family for n in nodes),
+        "continuity": any(node.continuous for node in nodes),
+        "families": spec.distributions,
+        "known": spec.known,
+        "monotone": spec.monotone,
+        "indicators": not all(is_conventional(spec.nodes[name]) for name in spec.indicators),
+    }
+    return [part for part, present in parts.items() if present]
+
+
+def _disclaimers(spec: Spec) -> list[str]:
+    """Say what is left out, as options of the graph, since dagitty has no comments.
+
+    Without `monotone` or `indicators` the same nodes would mean something else. Those two are
+    written as keys, which the reader of graphs refuses, so that no other model loads.
+    """
+    parts = omitted(spec)
+    keys = [f'{key}="see the model file"' for key in parts if key in ("monotone", "indicators")]
+    return [f'omits="{", ".join(parts)}"', *keys] if parts else []
+
+
+def _string(text: str) -> str:
+    """Quote a name. A space, which a reader strips, keeps a last backslash off the quote."""
+    return '"' + text.replace('"', '\\"') + " " * text.endswith("\\") + '"'
+
+
+def _attributes(items: list[str]) -> str:
+    return f" [{', '.join(items)}]" if items else ""

@@ -1,0 +1,79 @@
+"""Multiple imputation against closed forms, and what no method may estimate."""
+
+import numpy as np
+import pytest
+
+from symident import InputError, Model
+from symident.estimate import imputation
+from symident.estimate.reading import read_data
+from symident.law.quadrature.joint import numeric
+
+METHODS = ["mle", "em", "ignorable", "complete-case", "mi", "gee", "optimal-gee", "eif", "pairwise"]
+
+
+def two_files(a, y):
+    """Return data in which A and Y are never seen together."""
+    first = np.arange(len(a)) % 2 == 0
+    return {"A": np.where(first, a, np.nan), "Y": np.where(first, np.nan, y)}
+
+
+def estimates(model, data, queries, method):
+    try:
+        return model.fit(data, queries, method=method).estimates
+    except InputError:
+        return {}
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_no_method_relates_levels_that_are_never_seen_together(method):
+    rng = np.random.default_rng(0)
+    data = two_files(rng.random(200) < 0.3, rng.random(200) < 0.6)
+    model = Model("A -> Y; R_A; R_Y", {"A": 2, "Y": 2})
+    assert not estimates(model, data, "logOR(A, Y)", method)
+    assert not estimates(model, data, "P(Y=1 | A=1)", method)
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_no_method_gives_a_slope_between_numbers_that_are_never_seen_together(method):
+    a, noise = np.random.default_rng(1).normal(size=(2, 100))
+    model = Model("A -> Y; R_A; R_Y", {"A": "Normal(m, var=s)", "Y": "Normal(a + b*A, var=v)"})
+    found = estimates(model, two_files(a, a + noise), ["b", "m"], method)
+    assert set(found) <= {"m", "s"}
+    if method in ("mle", "ignorable", "mi"):
+        assert found["m"].estimate == pytest.approx(a[::2].mean(), abs=0.03)
+
+
+def test_a_missing_covariate_is_drawn_from_its_law_given_the_outcome():
+    model = Model("X -> Y -> R_X", {"X": "Normal(m, var=1)", "Y": "Normal(2*X, var=1)"})
+    data = {"X": [0.5] + [None] * 6000, "Y": [1.0] + [3.0] * 6000}
+    spec, sample = read_data(model._spec, data, False, None, None, ())
+    drawn = imputation.filled(numeric(spec, True), np.ones(1), sample, np.random.default_rng(0))
+    x = drawn.values["X"]
+    assert x[0] == 0.5
+    assert x[1:].mean() == pytest.approx((1 + 2 * 3) / 5, abs=0.02)
+    assert x[1:].var() == pytest.approx(1 / 5, rel=0.06)
+
+
+def test_seeds_agree_within_the_monte_carlo_error_that_is_shown():
+    model = Model("Z -> {Y R_Y}", {"Z": 2, "Y": 2})
+    data = {"Z": [0, 0, 0, 1, 1, 1], "Y": [0, 1, None] * 2, "n": [40, 20, 140, 60, 110, 30]}
+    p = np.array([20 / 60, 110 / 170])
+    variance = (p * (1 - p) / [60, 170]).sum() / 4 + p.var() / 400
+    for seed in range(2):
+        fit = model.fit(data, "P(Y=1)", counts="n", method="mi", seed=seed)
+        found, noise = fit["P(Y=1)"], fit.monte_carlo_errors["P(Y=1)"]
+        assert found.se == pytest.approx(variance**0.5, rel=0.1)
+        assert 0 < noise <= 0.05 * found.se
+        assert found.estimate == pytest.approx(p.mean(), abs=3.5 * noise)
+    assert "MC error" in fit.summary()
+    assert fit.to_dict()["monte_carlo_errors"] == {"P(Y=1)": noise}
+
+
+def test_an_empty_cell_keeps_the_interval_of_the_likelihood():
+    model = Model("Z -> {Y R_Y}", {"Z": 2, "Y": 2})
+    data = {"Z": [0, 0, 1, 1, 1], "Y": [0, None, 0, 1, None], "n": [8, 90, 50, 50, 10]}
+    seen, imputed = (
+        model.fit(data, "P(Y=1)", counts="n", method=method)["P(Y=1)"]
+        for method in ("ignorable", "mi")
+    )
+    assert imputed.upper >= seen.upper > 0.33
