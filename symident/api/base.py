@@ -23,6 +23,11 @@ class Base:
         model._spec = spec
         return model
 
+    @property
+    def spec(self) -> Spec:
+        """The model's nodes, laws and known statements, as the engines read them."""
+        return self._spec
+
     def _asking(self, query: Texts, known: Texts, using: str | None, levels: Levels | None) -> Spec:
         spec = self._spec if levels is None else with_levels(self._spec, levels)
         return replace(

@@ -96,11 +96,11 @@ def _printed_law(claim: Claim, which: str) -> Model:
     values = sources.read_document(sources.catalog_path(name))["published"][which]
     for old, new in claim.arguments.get("replace", {}).items():
         values = {key: str(value).replace(old, new) for key, value in values.items()}
-    return Model._of(replace(entry(name)._spec, values=values))
+    return Model._of(replace(entry(name).spec, values=values))
 
 
 def _exact_law(claim: Claim, which: str) -> laws.Law:
-    spec = _printed_law(claim, which)._spec
+    spec = _printed_law(claim, which).spec
     return laws.read_law(Layout(spec), spec.values, which)
 
 

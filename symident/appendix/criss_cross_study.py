@@ -50,7 +50,7 @@ def exhibits(replicates: int | None, runner: Runner, seed: int) -> list[Exhibit]
 @cache
 def _design(rho: float | None = None, name: str = "criss-cross-simulation") -> Spec:
     """Return a catalog design, at another correlation if one is given."""
-    spec = load(name)._spec
+    spec = load(name).spec
     if rho is None:
         return spec
     alpha, beta, v, mu, vy = (float(spec.values[key]) for key in ("alpha", "beta", "v", "mu", "vy"))

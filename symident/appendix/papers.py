@@ -116,7 +116,7 @@ def _sets(found: KnownSets) -> list[Cell]:
 
 
 def _laws(model: Model) -> str:
-    nodes = model._spec.nodes.values()
+    nodes = model.spec.nodes.values()
     return " ".join(f"{node.name} is {node.family}." for node in nodes if node.family)
 
 
@@ -140,7 +140,7 @@ def mediation() -> list[Section]:
 
 
 def _case(model: Model, result: Result) -> list[Cell]:
-    nodes = model._spec.nodes
+    nodes = model.spec.nodes
     fixed = [key for key, verdict in result.entries.items() if verdict == Verdict.GENERIC]
     return [
         len(nodes["M"].levels),

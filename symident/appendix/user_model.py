@@ -88,12 +88,12 @@ class _Builder:
         square = shown is not None and all(
             len(known) == len(shown.parameters) - shown.rank for known, _ in found.sets
         )
-        few = square and self.model._spec.distributions and len(found.sets) <= _MOST_MINORS
+        few = square and self.model.spec.distributions and len(found.sets) <= _MOST_MINORS
         given = self._given if few else None
         return [parts.known_sets(stem, _topic(stem), found, self.among, shown, given)]
 
     def counts(self, stem: str, result: Result) -> list[Exhibit]:
-        spec = self.model._spec
+        spec = self.model.spec
         free = [name for name in spec.variables if not spec.is_continuous(name)]
         held = [name for name in free if _is_tied(spec, name, result.query)]
         free = [name for name in free if name not in held]
@@ -158,8 +158,8 @@ def sections(model: Model, using: str | None, among: Texts, timeout: float | Non
     model.asking(known=among)  # Refuses a name that cannot be read, before any work is done.
     results = [model.check(query, using=using, timeout=timeout) for query in model.queries]
     builder = _Builder(model, using, [among] if isinstance(among, str) else among, timeout)
-    builder.notes += notes.opening(model._spec.notes)
-    builder.exhibits += [parts.model("own", model._spec), parts.verdicts("own", results)]
+    builder.notes += notes.opening(model.spec.notes)
+    builder.exhibits += [parts.model("own", model.spec), parts.verdicts("own", results)]
     made = [builder.section("The model and its verdicts")]
     builder.attempt("the equations and their Jacobian", builder.equations)
     made.append(builder.section("Equations"))

@@ -59,7 +59,7 @@ class Study:
         return cls(model, size or SAMPLE_SIZE, seed)
 
     def section(self, replicates: int | None, runner: Runner) -> Section:
-        spec, count = self.model._spec, replicates or REPLICATES
+        spec, count = self.model.spec, replicates or REPLICATES
         document = {**spec.to_document(), "query": list(spec.queries), "values": dict(spec.values)}
         seeds = np.random.default_rng(self.seed).integers(2**62, size=count).tolist()
         work = partial(_replicate, document, self.size)
@@ -94,7 +94,7 @@ class Study:
         return Section("Simulation", [table, figure])
 
     def _truth(self, name: str) -> float:
-        spec = self.model._spec
+        spec = self.model.spec
         model = numeric(spec)
         theta = simulation.parameters(spec, model.unrestricted)
         if name in model.names:
