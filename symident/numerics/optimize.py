@@ -1,0 +1,317 @@
+"""Minimisers and root finders, which are scipy's, and the drivers that repeat them.
+
+No other module imports `scipy.optimize`. It is slow to load, so each function here imports it
+when called. Every entry point checks the time allowed between steps.
+
+The tolerances are absolute: scale a problem so that a step of length 1 is a moderate one.
+"""
+
+import itertools
+import warnings
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from typing import NamedTuple, TypeVar
+
+import numpy as np
+
+from symident import budget
+from symident.numerics.arrays import Floats
+
+Start = TypeVar("Start")
+Run = TypeVar("Run")
+
+Objective = Callable[[Floats], tuple[float, Floats]]
+"""From a point to a value and its gradient."""
+ArrayFunction = Callable[[Floats], Floats]
+Box = tuple[Floats | float, Floats | float]
+"""The least and the greatest value of each coordinate. Either may be infinite."""
+
+
+class Equations(NamedTuple):
+    """Functions of a point, and their Jacobian with a row for each function."""
+
+    values: ArrayFunction
+    jacobian: ArrayFunction
+
+
+@dataclass(frozen=True, eq=False)
+class Outcome:
+    """Where an iteration ended.
+
+    Attributes
+    ----------
+    point : Floats
+        The last point accepted.
+    value : float
+        The objective there, the length of the residual, or the error of a fixed point.
+    converged : bool
+        Whether the method met its tolerance. The point may be good enough without that.
+    steps : int
+        The iterations, or the evaluations where a method does not count those.
+    """
+
+    point: Floats
+    value: float
+    converged: bool
+    steps: int
+
+
+def minimize(
+    objective: Objective,
+    start: Floats,
+    *,
+    hessian: ArrayFunction | None = None,
+    box: Box | None = None,
+    zero: Equations | None = None,
+    nonnegative: Equations | None = None,
+    tolerance: float = 1e-12,
+    steps: int = 300,
+) -> Outcome:
+    """Find a local minimum of a smooth function.
+
+    With a Hessian and no limits the method is Newton's in a trust region (`trust-exact`), where
+    an infinite value rejects a step. Otherwise it is sequential quadratic programming (`SLSQP`),
+    which can end exactly on a limit, and which builds its own Hessian.
+
+    Parameters
+    ----------
+    objective : callable
+        From a point to the value and the gradient.
+    start : Floats
+        The first point.
+    hessian : callable, optional
+        From a point to the second derivatives.
+    box : tuple, optional
+        The least and the greatest value of each coordinate.
+    zero, nonnegative : Equations, optional
+        Functions that must be 0, and functions that must not be negative.
+    tolerance : float
+        For Newton's method the length of the gradient, and otherwise the change in the value.
+    steps : int
+        The most iterations.
+
+    Returns
+    -------
+    Outcome
+    """
+    from scipy import optimize
+
+    constraints = [
+        {"type": kind, "fun": equations.values, "jac": equations.jacobian}
+        for kind, equations in (("eq", zero), ("ineq", nonnegative))
+        if equations is not None
+    ]
+    is_newton = hessian is not None and box is None and not constraints
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Values in x were outside bounds")
+        result = optimize.minimize(
+            _timed(objective),
+            start,
+            jac=True,
+            method="trust-exact" if is_newton else "SLSQP",
+            hess=hessian if is_newton else None,
+            bounds=None if box is None else optimize.Bounds(*box),
+            constraints=constraints,
+            tol=tolerance,
+            options={"maxiter": steps},
+        )
+    point = result.x if box is None else np.clip(result.x, *box)
+    return Outcome(point, float(result.fun), bool(result.success), int(result.get("nit", 0)))
+
+
+def least_squares(
+    equations: Equations,
+    start: Floats,
+    *,
+    box: Box | None = None,
+    tolerance: float = 1e-14,
+    steps: int = 200,
+) -> Outcome:
+    """Make the sum of squares of some functions least, and so find a root if one is near.
+
+    The method is MINPACK's Levenberg-Marquardt, or in a box the reflective trust region, which
+    stays strictly inside. There may be fewer functions than coordinates.
+
+    Parameters
+    ----------
+    equations : Equations
+        The functions, which must be finite at the start, and their Jacobian.
+    start : Floats
+        The first point.
+    box : tuple, optional
+        The least and the greatest value of each coordinate.
+    tolerance : float
+        The relative change, in the point or in the sum of squares, at which to stop.
+    steps : int
+        The most evaluations of the functions.
+
+    Returns
+    -------
+    Outcome
+        Its value is the length of the residual, which says whether the point is a root.
+    """
+    from scipy import optimize
+
+    values = _timed(equations.values)
+    if box is not None:
+        result = optimize.least_squares(
+            values,
+            start,
+            equations.jacobian,
+            box,
+            "trf",
+            tolerance,
+            tolerance,
+            None,
+            max_nfev=steps,
+        )
+        return Outcome(result.x, float(np.linalg.norm(result.fun)), result.success, result.nfev)
+    point, _, report, _, status = optimize.leastsq(
+        lambda x: _padded(values(x), len(start)),
+        start,
+        Dfun=lambda x: _padded(equations.jacobian(x), len(start)),
+        full_output=True,
+        ftol=tolerance,
+        xtol=tolerance,
+        maxfev=steps,
+        diag=np.ones(len(start)),
+    )
+    return Outcome(point, float(np.linalg.norm(report["fvec"])), status != 5, report["nfev"])
+
+
+def scalar_root(
+    function: Callable[[float], float], low: float, high: float, tolerance: float = 1e-12
+) -> float:
+    """Find where a function of one number is 0, by Brent's method.
+
+    Parameters
+    ----------
+    function : callable
+        It must have opposite signs at the two ends.
+    low, high : float
+        The ends.
+    tolerance : float
+        The error allowed in the root.
+
+    Returns
+    -------
+    float
+    """
+    from scipy import optimize
+
+    return float(optimize.brentq(_timed(function), low, high, xtol=tolerance, disp=False))
+
+
+def linear_program(
+    costs: Floats,
+    *,
+    equal: tuple[Floats, Floats] | None = None,
+    at_most: tuple[Floats, Floats] | None = None,
+    box: tuple[float, float] = (0, np.inf),
+) -> Outcome | None:
+    """Make a linear function least, by HiGHS.
+
+    Parameters
+    ----------
+    costs : Floats
+        The coefficient of each coordinate.
+    equal, at_most : tuple, optional
+        A matrix A, dense or sparse, and a vector b, for A x = b and for A x <= b.
+    box : tuple of float
+        The least and the greatest value of every coordinate.
+
+    Returns
+    -------
+    Outcome or None
+        None if no least value was found.
+    """
+    from scipy import optimize
+
+    budget.check()
+    result = optimize.linprog(costs, *(at_most or (None, None)), *(equal or (None, None)), box)
+    return Outcome(result.x, float(result.fun), True, result.nit) if result.success else None
+
+
+def multistart(
+    search: Callable[[Start], Run | None],
+    starts: Iterable[Start],
+    enough: Callable[[list[Run], int], bool] = lambda runs, tried: False,
+    runs: list[Run] | None = None,
+) -> list[Run]:
+    """Search from each start, until the results are enough.
+
+    Parameters
+    ----------
+    search : callable
+        From a start to a result, or to None if it failed.
+    starts : iterable
+        Drawn one at a time. Wrap them in `budget.track` to report progress.
+    enough : callable, optional
+        Asked after each start, with the results so far and the number of starts tried.
+    runs : list, optional
+        The list to add to. A caller that holds it keeps the results if the time runs out.
+
+    Returns
+    -------
+    list
+        The results, in the order of their starts.
+    """
+    runs = [] if runs is None else runs
+    for tried, start in enumerate(starts, 1):
+        budget.check()
+        run = search(start)
+        if run is not None:
+            runs.append(run)
+        if enough(runs, tried):
+            break
+    return runs
+
+
+def fixed_point(
+    update: Callable[[Floats], tuple[Floats, float]],
+    start: Floats,
+    *,
+    tolerance: float = 0.0,
+    steps: int,
+) -> Outcome:
+    """Repeat a map, such as a step of EM, until its error is small.
+
+    Parameters
+    ----------
+    update : callable
+        From a point to the next point, and the error of the point that it was given.
+    start : Floats
+        The first point.
+    tolerance : float
+        The error at which to stop.
+    steps : int
+        The most steps.
+
+    Returns
+    -------
+    Outcome
+        Its value is the error of its point.
+    """
+    point = start
+    for done in itertools.count():
+        budget.check()
+        following, error = update(point)
+        if error <= tolerance or done >= steps:
+            break
+        point = following
+    return Outcome(point, error, error <= tolerance, done)
+
+
+def _timed(function: Callable[[Start], Run]) -> Callable[[Start], Run]:
+    def timed(point: Start) -> Run:
+        budget.check()
+        return function(point)
+
+    return timed
+
+
+def _padded(rows: Floats, count: int) -> Floats:
+    """Add rows of zeros, since MINPACK needs as many functions as coordinates."""
+    if len(rows) >= count:
+        return rows
+    return np.concatenate([rows, np.zeros((count - len(rows), *rows.shape[1:]))])

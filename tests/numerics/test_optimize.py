@@ -1,0 +1,74 @@
+"""The entry points to scipy's optimisers, on problems with known answers."""
+
+import numpy as np
+import pytest
+
+from symident import budget
+from symident.errors import OutOfTimeError
+from symident.numerics import optimize
+from symident.numerics.optimize import Equations
+
+CENTRE = np.array([2.0, -1.0])
+CIRCLE = Equations(lambda x: np.array([1 - x @ x]), lambda x: -2 * x[None])
+
+
+def distance(x):
+    return (x - CENTRE) @ (x - CENTRE), 2 * (x - CENTRE)
+
+
+@pytest.mark.parametrize(
+    ("options", "expected"),
+    [
+        ({}, CENTRE),
+        ({"hessian": lambda _: 2 * np.eye(2)}, CENTRE),
+        ({"box": (0, 1)}, [1, 0]),
+        ({"zero": CIRCLE}, CENTRE / 5**0.5),
+        ({"nonnegative": CIRCLE}, CENTRE / 5**0.5),
+    ],
+)
+def test_the_nearest_point_within_limits(options, expected):
+    outcome = optimize.minimize(distance, np.array([0.5, 0.5]), **options)
+    assert outcome.converged
+    assert outcome.point == pytest.approx(expected, abs=1e-6)
+
+
+@pytest.mark.parametrize("box", [None, (0, 1)])
+def test_a_root_of_fewer_equations_than_unknowns(box):
+    outcome = optimize.least_squares(CIRCLE, np.array([0.3, 0.4]), box=box)
+    assert outcome.value < 1e-12
+    assert np.linalg.norm(outcome.point) == pytest.approx(1)
+
+
+def test_a_scalar_root_and_a_linear_program():
+    assert optimize.scalar_root(lambda x: x * x - 2, 0, 2) == pytest.approx(2**0.5)
+    simplex = np.ones((1, 2)), np.ones(1)
+    assert optimize.linear_program(CENTRE, equal=simplex).value == pytest.approx(-1)
+    assert optimize.linear_program(CENTRE, equal=simplex, box=(2, 3)) is None
+
+
+def test_starts_stop_when_the_results_are_enough():
+    runs = optimize.multistart(lambda k: k if k % 2 else None, range(99), lambda r, _: len(r) == 3)
+    assert runs == [1, 3, 5]
+
+
+def test_a_fixed_point_reports_the_error_of_the_point_that_it_returns():
+    def halve(x):
+        return x / 2, float(x[0])
+
+    outcome = optimize.fixed_point(halve, np.ones(1), tolerance=0.2, steps=9)
+    assert (outcome.point[0], outcome.value, outcome.steps) == (0.125, 0.125, 3)
+    assert not optimize.fixed_point(halve, np.ones(1), tolerance=0.2, steps=2).converged
+
+
+@pytest.mark.parametrize(
+    "run",
+    [
+        lambda: optimize.minimize(distance, np.zeros(2)),
+        lambda: optimize.least_squares(CIRCLE, np.ones(2)),
+        lambda: optimize.scalar_root(float, -1, 1),
+        lambda: optimize.multistart(float, [1]),
+    ],
+)
+def test_the_time_allowed_is_kept(run):
+    with budget.allow(0), pytest.raises(OutOfTimeError):
+        run()
