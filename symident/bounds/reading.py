@@ -10,7 +10,7 @@ def with_levels_shown(spec: Spec, table: Table, na: Codes) -> tuple[Spec, tuple[
     """Return the model with the levels that the data show for its open variables, and notes."""
     if spec.distributions or set(spec.undeclared) <= set(spec.latents):
         return spec, ()
-    spec, notes = with_data_levels(spec, table, na=na)
+    spec, notes = with_data_levels(spec, table, spec.queries, na=na)
     return spec, (
         *notes,
         "A missing value is taken to be one of those levels. If it may be another, list them all "

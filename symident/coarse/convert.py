@@ -58,7 +58,7 @@ def from_model(
     notes: tuple[str, ...] = ()
     if data is not None and not isinstance(data, Data):
         data, counts = frames.with_counts(open_table(spec, data, counts=counts), counts, spec.nodes)
-        spec, notes = with_data_levels(spec, data, na=na)
+        spec, notes = with_data_levels(spec, data, (), na=na)
     for name in (
         name for name in spec.undeclared if spec.nodes[name].family or spec.nodes[name].continuous
     ):

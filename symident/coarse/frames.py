@@ -162,7 +162,7 @@ def _from_variables(
             levels[name] = [part.strip() for part in named_states(shown)]
         if name in levels:
             cells[name] = list(dict.fromkeys(levels[name] + unions))
-    spec = with_data_levels(_spec(columns, cells), table, na=na)[0]
+    spec = with_data_levels(_spec(columns, cells), table, (), na=na)[0]
     for name in spec.undeclared:
         raise InputError(
             f"Column {name} holds measurements or identifiers, or nothing. Choose the variables "

@@ -1,6 +1,7 @@
 """Read from the data the levels of the variables that a model leaves undeclared."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
@@ -22,13 +23,17 @@ MAX_WHOLE_NUMBERS = 10
 _DOUBTFUL = ("n/a", "null", "missing", ".", "?", "-", "--", "total")
 
 
-def with_data_levels(spec: Spec, source: Any, *, na: Codes = ()) -> tuple[Spec, tuple[str, ...]]:
+def with_data_levels(
+    spec: Spec, source: Any, queries: Sequence[str], *, na: Codes = ()
+) -> tuple[Spec, tuple[str, ...]]:
     """Return the model with levels for each open variable that has text or a few whole numbers.
 
     The notes that come with it say what was read, and the user must see them: a level that no
     row shows is ruled out. To read a source only once, pass the result of `open_table`.
+    The queries are still text, since a `Question` can be read only once the levels are known.
     """
     table = open_table(spec, source)
+    statements = (*queries, *spec.known)
     declared, notes, uncountable, unordered = {}, [], [], []
     for name, (column, *_) in variable_columns(spec, table, na).items():
         node = spec.nodes[name]
@@ -39,7 +44,7 @@ def with_data_levels(spec: Spec, source: Any, *, na: Codes = ()) -> tuple[Spec, 
         numeric = not any(math.isnan(number(level)) for level in levels)
         if not levels or (numeric and spec.is_continuous(name) and levels != ["0", "1"]):
             continue  # A formula takes numbers at their face value.
-        labels = _value_labels(spec, name, column, levels)
+        labels = _value_labels(statements, name, column, levels)
         if labels and tuple(levels) != numbered(len(levels)):
             uncountable.append(name)  # Its mean would not be that of the codes.
         elif not numeric and not _is_ordered(levels, dtype):
@@ -51,9 +56,9 @@ def with_data_levels(spec: Spec, source: Any, *, na: Codes = ()) -> tuple[Spec, 
             notes[-1] += " They are in that order."
     changed = replace(with_levels(spec, declared), notes=spec.notes) if declared else spec
     for name in uncountable:
-        _refuse_means(changed, name)
+        _refuse_means(changed, statements, name)
     for name in unordered:
-        refuse_use_of_order(changed, name)
+        refuse_use_of_order(changed, statements, name)
     return changed, tuple(notes)
 
 
@@ -61,12 +66,14 @@ def _is_ordered(words: list[str], dtype: Any) -> bool:
     return getattr(dtype, "ordered", False) or list(map(answer, words)) == [0, 1]
 
 
-def _value_labels(spec: Spec, name: str, column: Column, codes: list[str]) -> list[str]:
+def _value_labels(
+    statements: Sequence[str], name: str, column: Column, codes: list[str]
+) -> list[str]:
     """Return the labels of a Stata or SPSS column, if they are to stand for its codes."""
     labels = [column.label(number(code)) for code in codes]
     if not all(map(_is_word, labels)) or len(set(labels)) < len(labels):
         return []
-    asked = [comparison.level for comparison in comparisons(spec, name)]
+    asked = [comparison.level for comparison in comparisons(statements, name)]
     # Beside labels, Y=1 is the second level. That is the code 1 only if the codes start at 0.
     if tuple(codes) == numbered(len(codes)) or (asked and all(map(_is_word, asked))):
         return list(map(str, labels))
@@ -77,9 +84,9 @@ def _is_word(label: str | None) -> bool:
     return label is not None and is_usable(label) and math.isnan(number(label))
 
 
-def _refuse_means(spec: Spec, name: str) -> None:
+def _refuse_means(spec: Spec, statements: Sequence[str], name: str) -> None:
     """In a mean, words count 0, 1, 2. Nobody expects that of labels for the codes 1, 2, 3."""
-    for text in spec.queries + spec.known:
+    for text in statements:
         if name in counted_nodes(spec, text):
             raise InputError(
                 f"{text} takes a mean of {name}, whose levels in the data are "

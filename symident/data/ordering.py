@@ -4,6 +4,7 @@ Words have no order of their own. The alphabet puts high before low, so whatever
 order of such levels is refused.
 """
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from symident.errors import InputError
@@ -21,10 +22,10 @@ class Comparison(NamedTuple):
     level: str
 
 
-def comparisons(spec: Spec, name: str) -> list[Comparison]:
+def comparisons(statements: Sequence[str], name: str) -> list[Comparison]:
     """Return every level that the queries and known equations compare a variable with."""
     named = []
-    for text in map(query_text.tidy, spec.queries + spec.known):
+    for text in map(query_text.tidy, statements):
         try:
             relations = query_text.parse(text).find_data("relation")
         except InputError:  # It is reported when the query is read.
@@ -36,17 +37,15 @@ def comparisons(spec: Spec, name: str) -> list[Comparison]:
     return named
 
 
-def refuse_use_of_order(spec: Spec, name: str) -> None:
+def refuse_use_of_order(spec: Spec, statements: Sequence[str], name: str) -> None:
     """Refuse a mean, an inequality, a level given by position, or arithmetic in a family."""
     levels = spec.nodes[name].levels
     uses = [
-        f"{text} takes a mean of {name}"
-        for text in spec.queries + spec.known
-        if name in counted_nodes(spec, text)
+        f"{text} takes a mean of {name}" for text in statements if name in counted_nodes(spec, text)
     ]
     uses += [
         f"{text} depends on the order of {name}"
-        for text, sign, level in comparisons(spec, name)
+        for text, sign, level in comparisons(statements, name)
         if sign not in ("=", "==", "!=") or level not in levels
     ]
     if len(levels) > 2:  # With two levels, a number and a factor are the same term.

@@ -40,7 +40,7 @@ def _with_levels_shown(spec: Spec, table: Table, na: Codes) -> Spec:
     nodes = (spec.nodes[name] for name in spec.variables)
     if all(node.levels or node.family or node.continuous for node in nodes):
         return spec
-    shown, notes = with_data_levels(spec, table, na=na)
+    shown, notes = with_data_levels(spec, table, spec.queries, na=na)
     if not notes:
         return spec
     doubtful: tuple[str, ...] = ()
@@ -58,7 +58,9 @@ def _with_levels_shown(spec: Spec, table: Table, na: Codes) -> Spec:
         and shown.nodes[name].numbers
     }
     marked = {name: replace(node, continuous=True) for name, node in kept.items()}
-    shown, notes = with_data_levels(replace(spec, nodes={**spec.nodes, **marked}), table, na=na)
+    shown, notes = with_data_levels(
+        replace(spec, nodes={**spec.nodes, **marked}), table, spec.queries, na=na
+    )
     if any(shown.nodes[v].levels and not spec.nodes[v].levels for v in spec.indicator_of):
         notes += (
             "A missing value is taken to be one of those levels. If it may be another, list them "

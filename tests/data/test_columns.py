@@ -173,7 +173,7 @@ def test_a_mean_follows_an_order_that_the_data_have(column, mean):
 def test_words_are_a_factor_in_a_family_and_never_a_number():
     data = {"X": GRADES[:4], "Y": [0.5, 1, 2, 3]}
     factor = Model("X -> Y; R_Y", {"Y": "Normal(~ X)"})
-    assert len(with_data_levels(factor._spec, data)[0].parameters) == 4
+    assert len(with_data_levels(factor._spec, data, ())[0].parameters) == 4
     with pytest.raises(InputError, match="family of Y takes X as a number"):
         Model("X -> Y; R_Y", {"Y": "Normal(a + b*X, var=v)"}).fit(data)
 

@@ -198,7 +198,7 @@ def test_cells_and_patterns_against_counting(rows):
     ],
 )
 def test_levels_from_the_data(column, levels):
-    spec, notes = with_data_levels(model(), {"Y": column})
+    spec, notes = with_data_levels(model(), {"Y": column}, ())
     assert spec.nodes["Y"].levels == levels
     assert len(notes) == bool(levels)
     assert len(read_sample(spec, {"Y": column}).rows) == len(column)
@@ -206,15 +206,15 @@ def test_levels_from_the_data(column, levels):
 
 def test_levels_from_the_data_never_change_what_a_number_means():
     spec = model("X -> Y -> R_Y", {"Y": "Normal(~ X)"})
-    assert with_data_levels(spec, {"X": [1, 2, 5], "Y": [1, 2, 3]}) == (spec, ())
-    spec, _ = with_data_levels(model(query="E[Y]"), {"Y": [1, 2, 5]})
+    assert with_data_levels(spec, {"X": [1, 2, 5], "Y": [1, 2, 3]}, ()) == (spec, ())
+    spec, _ = with_data_levels(model(), {"Y": [1, 2, 5]}, ["E[Y]"])
     assert spec.nodes["Y"].values == (1, 2, 5)
 
 
 @pytest.mark.parametrize("column", [["yes", "no", "?"], [1, 2, "refused"], ["yes", "yes"]])
 def test_levels_are_not_guessed(column):
     with pytest.raises(InputError, match=r"under \[variables\]"):
-        with_data_levels(model(), {"Y": column})
+        with_data_levels(model(), {"Y": column}, ())
 
 
 @pytest.mark.parametrize("kind", ["Int64", "boolean", "float"])
