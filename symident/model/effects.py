@@ -39,7 +39,7 @@ def natural(spec: Spec, nodes: tuple[str, str, str], direct: int, indirect: int)
             terms.append(ex.combine("*", values[cell[y]], outcome, mediator, _probability(x, {})))
         return ex.combine("+", *terms)
 
-    return Mediated(t, m, y, covariates, direct, indirect, cache(expand))
+    return Mediated(t, m, y, spec.nodes[y].values, covariates, direct, indirect, cache(expand))
 
 
 def _adjustment(spec: Spec, t: str, m: str, y: str) -> tuple[str, ...] | None:

@@ -160,6 +160,8 @@ class Mediated:
     treatment: str
     mediator: str
     outcome: str
+    values: tuple[Fraction, ...]
+    """What the outcome's levels count as, if it has any."""
     covariates: tuple[str, ...] | None
     """Those that give sequential ignorability, or None if none do."""
     direct: int
