@@ -29,7 +29,7 @@ from symident.identify.finite.settle import from_graph
 from symident.identify.finite.widening import widened
 from symident.model import prose, relevance
 from symident.model.expressions import Mediated, leaves
-from symident.model.queries import Query
+from symident.model.queries import Conditional, Query
 from symident.model.query_reader import read_conditional, read_knowledge, read_query
 from symident.model.question import Question
 from symident.model.spec import Spec
@@ -37,14 +37,14 @@ from symident.model.tables import Layout
 from symident.results import Jacobian, KnownSets, Result, Verdict
 
 if TYPE_CHECKING:
-    from symident.identify.parametric.problem import Problem
+    from symident.identify.parametric.system import EquationSystem
 
 
 def check(question: Question, seed: int, sample_size: int | None = None) -> Result:
     """Return the verdict on the model's first query. A sample size asks for its `[values]` too."""
     spec, query, rng = question.spec, question.query, np.random.default_rng(seed)
     result = replace(_blank(spec, query), testable=implications.testable(spec))
-    result = selection.answer(spec, query, result)
+    result = replace(result, **selection.answer(question)._asdict())
     if sample_size is None:
         return _last(result, _stages(spec, query, result, rng))
 
@@ -229,10 +229,11 @@ def observed_law(spec: Spec) -> dict[str, Any]:
     return symbolic.observed_law(Layout(spec))
 
 
-def _problem(spec: Spec, rng: np.random.Generator) -> "Problem":
-    from symident.identify.parametric.problem import Problem
+def _problem(spec: Spec, rng: np.random.Generator) -> "EquationSystem":
+    from symident.identify.parametric.system import EquationSystem
 
-    return Problem.of(spec, read_knowledge(spec), rng)
+    using = Conditional(spec.using, *read_conditional(spec, spec.using)) if spec.using else None
+    return EquationSystem.of(spec, read_knowledge(spec), using, rng)
 
 
 def _blank(spec: Spec, query: Query) -> Result:

@@ -11,6 +11,7 @@ from symident.identify import selection
 from symident.model import relevance
 from symident.model.queries import Query
 from symident.model.query_reader import read_knowledge, read_query
+from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.recheck import ranks
 from symident.recheck.ranks import Ranks
@@ -113,7 +114,7 @@ def _check_plain_answers(spec: Spec, query: Query, result: Result) -> UnsettledE
         raise WrongError("the model has no indicator, so missing values can bias nothing.")
     if not spec.indicators or (result.mechanism is None and result.complete_cases is None):
         return None
-    true = selection.answer(spec, query, Result(query.text, Verdict.UNDECIDED, ""))
+    true = selection.answer(Question(spec, query, read_knowledge(spec)))
     claimed = result.complete_cases
     if claimed is not None and true.complete_cases not in (None, claimed):
         truth = "give" if true.complete_cases else "can be biased for"

@@ -27,6 +27,7 @@ from symident.law.tensor.evidence import EvidenceMap
 from symident.model.levels import read_families
 from symident.model.names import quoted
 from symident.model.query_reader import read_knowledge, read_query
+from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.suggest.edits import regressors
@@ -150,18 +151,19 @@ class Screen:
         from flint import ctx
 
         from symident.algebra.spans import PRECISION
-        from symident.identify.parametric.problem import Problem
         from symident.identify.parametric.ranks import Ranks
+        from symident.identify.parametric.system import EquationSystem
         from symident.law.closed_form.quantities import quantity
 
         with ctx.workprec(PRECISION):
-            problem = Problem.of(self.spec, self.knowledge, self.rng)
+            using = Question.read(self.spec, self.query.text, self.spec.using).using
+            problem = EquationSystem.of(self.spec, self.knowledge, using, self.rng)
             wanted = quantity(problem.joint, self.query)
             if not observed:
                 given = Ranks.at(problem.truth, self.rng).plus(problem.given)
                 return not wanted.unrestricted and bool(given.determine(wanted.blocks))
 
-            def may_fix(each: Problem | None) -> bool:
+            def may_fix(each: EquationSystem | None) -> bool:
                 if each is None or (reduced := each.reduce(wanted)) is None:
                     return False
                 return each.ranks.determine(reduced[0].blocks) is not False

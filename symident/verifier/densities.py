@@ -17,7 +17,7 @@ from symident.algebra.closed_forms import is_zero
 from symident.algebra.spans import is_nonzero
 from symident.errors import InputError, UnsettledError, did_you_mean
 from symident.law.closed_form import latents, patterns, quantities, samples
-from symident.law.closed_form.blocks import Block, conditional_block
+from symident.law.closed_form.blocks import Block, Subject, conditional_block
 from symident.law.closed_form.joint import ClosedFormLaw, State
 from symident.model import query_text
 from symident.model.arguments import Reader
@@ -228,7 +228,7 @@ def _response(law: ClosedFormLaw, name: str) -> Block:
             law.density(name, {**state, **seen}) if law.can_respond(name, state) else sympy.S.Zero
         )
 
-    return Block(law, probability([quoted(name)], map(quoted, parents)), parents, chance)
+    return Block(law, Subject("response", (name,), parents), parents, chance)
 
 
 def _require_equations(a: ClosedFormLaw, b: ClosedFormLaw) -> None:
@@ -314,7 +314,7 @@ def _differences(
     first: list[Block], second: list[Block], prove: bool = True
 ) -> Iterator[tuple[str, tuple[Any, Any]]]:
     """Yield the places where two lists of blocks differ, with the two values there."""
-    if [block.title for block in first] != [block.title for block in second]:
+    if [block.subject for block in first] != [block.subject for block in second]:
         raise UnsettledError("the two models write this quantity in different forms.")
     for left, right in zip(first, second, strict=True):
         others = {s: sympy.Dummy(**s.assumptions0) for s in left.variables}

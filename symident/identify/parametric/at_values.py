@@ -10,8 +10,8 @@ from symident.algebra.spans import is_nonzero
 from symident.errors import InputError, UnsettledError
 from symident.formula.steps import Algebraic
 from symident.formula.words import Writer
-from symident.identify.parametric.problem import Problem
 from symident.identify.parametric.ranks import Ranks
+from symident.identify.parametric.system import EquationSystem
 from symident.law.closed_form import quantities
 from symident.law.closed_form.domain import Values
 from symident.law.closed_form.joint import ClosedFormLaw
@@ -37,7 +37,9 @@ def read_point(joint: ClosedFormLaw) -> Values:
     return values
 
 
-def stages(problem: Problem, values: Values, result: Result, sample_size: int) -> Iterator[Result]:
+def stages(
+    problem: EquationSystem, values: Values, result: Result, sample_size: int
+) -> Iterator[Result]:
     joint = problem.joint
     # A step with a condition holds at almost every law, and perhaps not at this one.
     writer = Writer(problem.evidence.systems.derivation)
@@ -106,7 +108,7 @@ def stages(problem: Problem, values: Values, result: Result, sample_size: int) -
     yield result.noting(warning) if weak else result
 
 
-def _refuted_here(problem: Problem, ranks: Ranks, result: Result) -> Result:
+def _refuted_here(problem: EquationSystem, ranks: Ranks, result: Result) -> Result:
     """Where the rank is the generic one the fibre is smooth, so what moves along it is free."""
     joint = problem.joint
     wanted = quantities.quantity(joint, read_query(joint.spec, result.query))
@@ -117,7 +119,7 @@ def _refuted_here(problem: Problem, ranks: Ranks, result: Result) -> Result:
     return result.noting(note) if result.counterexample else result
 
 
-def _proved_here(problem: Problem, values: Values, generic: Ranks, result: Result) -> Result:
+def _proved_here(problem: EquationSystem, values: Values, generic: Ranks, result: Result) -> Result:
     """Test a proof's conditions at a point. `generic` has the rows that need no condition."""
     joint = problem.joint
     if result.verdict == Verdict.IDENTIFIED and not result.conditions:

@@ -9,13 +9,13 @@ import sympy
 from symident.algebra.atoms import shortest, size, tidy
 from symident.algebra.closed_forms import shapes
 from symident.algebra.spans import Span
-from symident.identify.parametric.solution import Solution
+from symident.identify.parametric.solved import SolvedSystem
 from symident.identify.parametric.solver import Relation, without_logs
 
 _MOST = 8
 
 
-def combinations(solution: Solution) -> list[Any]:
+def combinations(solution: SolvedSystem) -> list[Any]:
     """Return the parameters that are solved, then independent combinations of the others.
 
     Every move keeps a quantity determined: dropping terms and factors in solved parameters,
@@ -27,7 +27,7 @@ def combinations(solution: Solution) -> list[Any]:
     def independent(exprs: Iterable[Any]) -> list[Any]:
         span = Span()
         rows = (
-            (e, solution.facts.gradient(e)) for e in sorted(exprs, key=lambda e: (size(e), str(e)))
+            (e, solution.pool.gradient(e)) for e in sorted(exprs, key=lambda e: (size(e), str(e)))
         )
         return [e for e, row in rows if span.add({s: v for s, v in row.items() if s in unknown})]
 

@@ -13,10 +13,10 @@ from symident.formula.steps import Algebraic, Step
 from symident.formula.words import Writer
 from symident.identify.parametric import criss_cross_tails, functional_form, groebner, pairs, refute
 from symident.identify.parametric.combinations import combinations
-from symident.identify.parametric.problem import Problem
 from symident.identify.parametric.ranks import unseeded
-from symident.identify.parametric.solution import Solution
+from symident.identify.parametric.solved import SolvedSystem
 from symident.identify.parametric.solver import OFF_SURFACE
+from symident.identify.parametric.system import EquationSystem
 from symident.law.closed_form import kinks, quantities
 from symident.law.closed_form.joint import NoClosedFormError
 from symident.law.closed_form.quantities import Quantity
@@ -30,7 +30,9 @@ _GROEBNER_SECONDS = 5
 _MOST_CELLS = 8
 
 
-def stages(problem: Problem, query: Query, result: Result, brief: bool = False) -> Iterator[Result]:
+def stages(
+    problem: EquationSystem, query: Query, result: Result, brief: bool = False
+) -> Iterator[Result]:
     """With `brief`, leave out what does not bear on the verdict."""
     if limits := problem.joint.domain.limits:
         result = replace(result, scope=f"{result.scope}; {listing(limits)}")
@@ -72,7 +74,7 @@ def stages(problem: Problem, query: Query, result: Result, brief: bool = False) 
         yield functional_form.without_families(problem.joint, query, named, result, problem.rng)
 
 
-def _fixes(problem: Problem, wanted: Quantity, assuming: bool = True) -> bool | None:
+def _fixes(problem: EquationSystem, wanted: Quantity, assuming: bool = True) -> bool | None:
     """Say whether the evidence to hand fixes a query locally; None if not shown either way."""
     reduced = problem.reduce(wanted)
     is_reached = reduced and (assuming or not problem.evidence.assumes(reduced[1]))
@@ -82,7 +84,7 @@ def _fixes(problem: Problem, wanted: Quantity, assuming: bool = True) -> bool | 
 
 
 def _settle_assuming(
-    problem: Problem, query: Query, wanted: Quantity, result: Result
+    problem: EquationSystem, query: Query, wanted: Quantity, result: Result
 ) -> Iterator[Result]:
     """The rank fixes the query only if some completeness condition holds."""
     reduced = problem.reduce(wanted)
@@ -96,7 +98,9 @@ def _settle_assuming(
     yield _proved(problem, query, solution, reduced[1], result)
 
 
-def _settle(problem: Problem, query: Query, wanted: Quantity, result: Result) -> Iterator[Result]:
+def _settle(
+    problem: EquationSystem, query: Query, wanted: Quantity, result: Result
+) -> Iterator[Result]:
     yield result
     reduced = problem.reduce(wanted)
     if reduced is None:
@@ -146,7 +150,7 @@ def _settle(problem: Problem, query: Query, wanted: Quantity, result: Result) ->
         )
 
 
-def _by_groebner(solution: Solution, problem: Problem) -> bool | None:
+def _by_groebner(solution: SolvedSystem, problem: EquationSystem) -> bool | None:
     """Say whether a Groebner basis shows uniqueness; None if it ran out of time."""
     try:
         with budget.allow(min(_GROEBNER_SECONDS, budget.remaining() / 2)):
@@ -157,7 +161,7 @@ def _by_groebner(solution: Solution, problem: Problem) -> bool | None:
         return False
 
 
-def _definitions(problem: Problem, query: Query) -> list[str]:
+def _definitions(problem: EquationSystem, query: Query) -> list[str]:
     """State in the parameters a query that is not already written in them."""
     named = all(isinstance(leaf, Parameter) for _, expr in query.cells for leaf in leaves(expr))
     if query.law or named or len(query.cells) > _MOST_CELLS:
@@ -175,7 +179,7 @@ def _definitions(problem: Problem, query: Query) -> list[str]:
 
 
 def _proved(
-    problem: Problem, query: Query, solution: Solution, steps: list[Step], result: Result
+    problem: EquationSystem, query: Query, solution: SolvedSystem, steps: list[Step], result: Result
 ) -> Result:
     facts, solved = solution.needed()
     closing = [step for step in steps if isinstance(step, Algebraic)]

@@ -26,13 +26,12 @@ from symident.graphical.rules import Rules
 from symident.identify.parametric import covariate_points
 from symident.identify.parametric.ranks import unseeded
 from symident.law.closed_form import patterns
-from symident.law.closed_form.blocks import Block, argument_blocks, conditional_block
+from symident.law.closed_form.blocks import Block, Subject, argument_blocks, conditional_block
 from symident.law.closed_form.domain import Values
 from symident.law.closed_form.joint import ClosedFormLaw, NoClosedFormError
 from symident.law.tensor.joint import TensorLaw
 from symident.model import independence
-from symident.model.names import probability, quoted
-from symident.model.query_reader import read_conditional
+from symident.model.queries import Conditional
 from symident.model.tables import Layout
 
 _MOST_SETS = 12
@@ -70,9 +69,9 @@ class DensityEvidence:
         )
 
 
-def from_conditional(joint: ClosedFormLaw, text: str) -> DensityEvidence:
+def from_conditional(joint: ClosedFormLaw, using: Conditional) -> DensityEvidence:
     """Take one conditional as the only evidence, once the graph is seen to identify it."""
-    need = Need(*read_conditional(joint.spec, text))
+    need, text = Need(using.targets, using.given), using.text
     systems = Rules(joint.spec, [])
     systems.advance(conditions=False)
     steps = systems.supply(need)
@@ -158,13 +157,13 @@ def _complete_cases(evidence: DensityEvidence, nodes: tuple[str, ...]) -> dict[B
         scope for scope in dict.fromkeys(free_in) if not any(scope < other for other in free_in)
     ]
     unrestricted = all(name in written for name in shown) and not set(written) & set(seen)
-    title = f"the log density of the units with {', '.join(map(quoted, shown))} seen"
+    subject = Subject("complete_cases", shown)
     if unrestricted and len(widest) <= 1:
         given = spec.ordered(widest[0] if widest else ())
-        title = (
-            f"log {probability((quoted(n) for n in shown if n not in given), map(quoted, given))}"
-        )
-    block = Block(joint, title, shown, lambda state: joint.log_margin(state, written), widest, seen)
+        subject = Subject("log_law", tuple(name for name in shown if name not in given), given)
+    block = Block(
+        joint, subject, shown, lambda state: joint.log_margin(state, written), widest, seen
+    )
     return {block: steps} if block.parameters else {}
 
 

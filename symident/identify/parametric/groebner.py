@@ -14,10 +14,10 @@ from flint import fmpz_mod_mpoly_ctx
 from symident.algebra import quotients, singular
 from symident.algebra.atoms import Atoms
 from symident.algebra.rings import random_integer
-from symident.identify.parametric.solution import Solution
+from symident.identify.parametric.solved import SolvedSystem
 
 
-def is_unique(solution: Solution, rng: np.random.Generator) -> bool:
+def is_unique(solution: SolvedSystem, rng: np.random.Generator) -> bool:
     """Say whether the goals have one value over all complex solutions of the rational equations."""
     facts = [
         f.equation.expr

@@ -1,4 +1,4 @@
-"""The phi/zeta equations of a problem, their Jacobian, its rank and its factored determinant."""
+"""The phi/zeta equations of a system, their Jacobian, its rank and its factored determinant."""
 
 import contextlib
 import itertools
@@ -12,8 +12,8 @@ from symident.algebra import polynomials
 from symident.algebra.atoms import Atoms, tidy
 from symident.algebra.spans import Span
 from symident.errors import UnsettledError
-from symident.identify.parametric.problem import Problem
-from symident.identify.parametric.solution import Fact
+from symident.identify.parametric.solved import NamedEquation
+from symident.identify.parametric.system import EquationSystem
 from symident.law.closed_form.blocks import Block
 from symident.law.closed_form.equations import Equation
 from symident.model.functions import write
@@ -24,22 +24,22 @@ _SHOWN = 12
 _POINTS = 3
 
 
-def jacobian(problem: Problem) -> Jacobian:
+def jacobian(system: EquationSystem) -> Jacobian:
     """Differentiate by the parameters that are not known."""
-    ranks = problem.ranks
+    ranks = system.ranks
     if ranks.rank is None:
         raise UnsettledError(
             f"The rank lies between {len(ranks.lower)} and {len(ranks.upper)}, and could not be "
             "settled."
         )
-    unknown = [s for s in problem.truth if s not in problem.known]
-    rank = ranks.rank - len(set(problem.known))
-    blocks = [block for block in problem.blocks if not block.parameters <= set(problem.known)]
-    facts = [*dict.fromkeys(fact for block in blocks for fact in problem.facts.of(block))]
+    unknown = [s for s in system.truth if s not in system.known]
+    rank = ranks.rank - len(set(system.known))
+    blocks = [block for block in system.blocks if not block.parameters <= set(system.known)]
+    equations = [*dict.fromkeys(fact for block in blocks for fact in system.pool.of(block))]
     span, independent = Span(), []
-    simplest_first = sorted(facts, key=lambda fact: fact.size)
+    simplest_first = sorted(equations, key=lambda fact: fact.size)
     for fact in itertools.chain(
-        simplest_first, (f for block in blocks for f in _at_points(problem, block))
+        simplest_first, (f for block in blocks for f in _at_points(system, block))
     ):
         if len(span) == rank:
             break
@@ -48,7 +48,7 @@ def jacobian(problem: Problem) -> Jacobian:
             independent.append(fact)
     shown = [
         *dict.fromkeys(
-            [*(f for f in facts if len(facts) <= _SHOWN or f in independent), *independent]
+            [*(f for f in equations if len(equations) <= _SHOWN or f in independent), *independent]
         )
     ]
     shown.sort(key=lambda fact: fact.equation.kind)
@@ -74,12 +74,12 @@ def jacobian(problem: Problem) -> Jacobian:
         minor,
         {fact.symbol.name: fact.equation.source for fact in shown},
         ()
-        if problem.evidence.complete
+        if system.evidence.complete
         else ("These equations are only part of what the observed law says.",),
     )
 
 
-def _at_points(problem: Problem, block: Block) -> Iterator[Fact]:
+def _at_points(system: EquationSystem, block: Block) -> Iterator[NamedEquation]:
     """Yield a block's contrasts at small whole values of its variables, which every support has."""
     symbols = list(block.variables)
     grid = itertools.product(range(2, 2 + _POINTS + len(block.parameters)), repeat=len(symbols))
@@ -100,7 +100,7 @@ def _at_points(problem: Problem, block: Block) -> Iterator[Fact]:
             )
             source = f"{'a contrast of ' * bool(names)}{block.title} at {place}"
             if (total := sympy.Add(*terms)).free_symbols:
-                yield problem.facts.name(Equation(total, "c", source), block)
+                yield system.pool.name(Equation(total, "c", source), block)
 
 
 def _determinant(rows: list[list[Any]]) -> Any:

@@ -7,7 +7,7 @@ from symident.algebra.spans import Gradient, Span
 from symident.errors import UnsettledError
 from symident.identify.parametric import decide
 from symident.identify.parametric.combinations import combinations
-from symident.identify.parametric.problem import Problem
+from symident.identify.parametric.system import EquationSystem
 from symident.law.closed_form import quantities
 from symident.law.closed_form.blocks import Block
 from symident.model.functions import write
@@ -18,7 +18,7 @@ from symident.results import Result
 
 
 class Candidates:
-    def __init__(self, problem: Problem, query: Query, among: Sequence[str]) -> None:
+    def __init__(self, problem: EquationSystem, query: Query, among: Sequence[str]) -> None:
         joint, spec = problem.joint, problem.joint.spec
         self.query = query
         self.start = problem

@@ -13,7 +13,7 @@ from symident.algebra.analytic import ball as enclose
 from symident.algebra.atoms import size
 from symident.algebra.spans import is_nonzero
 from symident.identify.parametric.ranks import Ranks
-from symident.identify.parametric.solution import Facts, Solution
+from symident.identify.parametric.solved import EquationPool, SolvedSystem
 from symident.law.closed_form.blocks import Block
 from symident.law.closed_form.domain import Values
 from symident.law.closed_form.joint import ClosedFormLaw
@@ -25,9 +25,9 @@ _LONGEST = 60
 _STEPS = [sympy.Rational(1, k) * sign for k in (1, 2, 5, 10, 40) for sign in (1, -1)]
 
 
-def twins(solution: Solution, rng: np.random.Generator) -> Iterator[tuple[Values, Values]]:
+def twins(solution: SolvedSystem, rng: np.random.Generator) -> Iterator[tuple[Values, Values]]:
     """Yield valid pairs from the branches that fit the evidence, if only in part of the domain."""
-    joint = solution.facts.evidence.joint
+    joint = solution.pool.evidence.joint
     mirrors = [solution.in_parameters(leaf) for leaf in solution.twins[:4]]
     rounds = itertools.product((True, False), range(_REACHES), range(_TWIN_ATTEMPTS))
     for nice, reach, _ in rounds if mirrors else ():
@@ -39,7 +39,7 @@ def twins(solution: Solution, rng: np.random.Generator) -> Iterator[tuple[Values
                 yield first, _simplified(second)
 
 
-def _fits(solution: Solution, first: Values, second: Values) -> bool:
+def _fits(solution: SolvedSystem, first: Values, second: Values) -> bool:
     """Say whether two points may give every equation the same value."""
     a, b = (Point(BALLS, {s: enclose(x) for s, x in at.items()}) for at in (first, second))
     sides = (fact.equation.expr for fact in solution.used.values())
@@ -47,7 +47,7 @@ def _fits(solution: Solution, first: Values, second: Values) -> bool:
 
 
 def along_fibre(
-    facts: Facts,
+    pool: EquationPool,
     blocks: Sequence[Block],
     ranks: Ranks,
     truth: Values,
@@ -58,7 +58,7 @@ def along_fibre(
 
     The parameters that complete the evidence are taken as known, and the rest solved for.
     """
-    joint = facts.evidence.joint
+    joint = pool.evidence.joint
     movable = ranks.movable()
     wanted = set().union(*(block.parameters for block in query))
     ordered = sorted(
@@ -78,7 +78,7 @@ def along_fibre(
             continue
         tried.add(gauge)
         held = [s for s in truth if s not in movable or s in gauge]
-        solution = Solution(facts, blocks, truth, held, list(truth))
+        solution = SolvedSystem(pool, blocks, truth, held, list(truth))
         leaves = [solution.state] if solution.reaches_goals else solution.branches
         leaves = [leaf for leaf in leaves if truth.keys() <= leaf.values.keys()][:4]
         for _ in range(5 if leaves else 0):
@@ -114,7 +114,7 @@ def _logs(joint: ClosedFormLaw) -> set[Any]:
     return set() if joint.spec.undeclared else joint.exponents
 
 
-def _valid(solution: Solution, values: Values) -> bool:
+def _valid(solution: SolvedSystem, values: Values) -> bool:
     if any(size(value) > _LONGEST for value in values.values()):
         return False
     if any(value.has(sympy.zoo, sympy.nan, sympy.I, sympy.oo) for value in values.values()):

@@ -14,9 +14,9 @@ from typing import Any
 from symident.errors import InputError, UnsettledError
 from symident.identify.finite.counterexamples import NO_PAIR
 from symident.identify.parametric import evidence, finite_cause, mechanisms, pairs, self_censoring
-from symident.identify.parametric.problem import Problem
 from symident.identify.parametric.ranks import unseeded
 from symident.identify.parametric.self_censoring import Law
+from symident.identify.parametric.system import EquationSystem
 from symident.law.closed_form import moments
 from symident.law.closed_form.domain import Values
 from symident.law.closed_form.quantities import Quantity
@@ -40,7 +40,9 @@ class Hiding:
     """A pair to verify, if the argument gives one."""
 
 
-def by_rank(problem: Problem, query: Query, wanted: Quantity, result: Result) -> Iterator[Result]:
+def by_rank(
+    problem: EquationSystem, query: Query, wanted: Quantity, result: Result
+) -> Iterator[Result]:
     """The evidence to hand leaves the query free. Show that all of it does, or say it may not."""
     partial = problem
     if not problem.evidence.complete:
@@ -63,9 +65,9 @@ def by_rank(problem: Problem, query: Query, wanted: Quantity, result: Result) ->
         )
     else:
         titles = [
-            b.title.removeprefix("log ")
+            b.subject.probability(partial.joint.spec)
             for b in partial.evidence.blocks
-            if b.title.startswith("log P")
+            if b.subject.kind == "log_law"
         ]
         drawn = f" ({listing(titles[-3:])})" if titles else ""
         yield result.noting(
@@ -75,7 +77,7 @@ def by_rank(problem: Problem, query: Query, wanted: Quantity, result: Result) ->
         )
 
 
-def hiding(problem: Problem, query: Query, wanted: Quantity) -> Hiding | None:
+def hiding(problem: EquationSystem, query: Query, wanted: Quantity) -> Hiding | None:
     """Return a theorem by which a query moves, for almost every unrestricted mechanism."""
     joint, spec = problem.joint, problem.joint.spec
     if problem.evidence.complete or (spec.known and set(joint.tabled) & set(spec.indicators)):
@@ -106,7 +108,7 @@ def hiding(problem: Problem, query: Query, wanted: Quantity) -> Hiding | None:
 
 
 def by_mechanism(
-    problem: Problem, query: Query, wanted: Quantity, result: Result, hiding: Hiding
+    problem: EquationSystem, query: Query, wanted: Quantity, result: Result, hiding: Hiding
 ) -> Iterator[Result]:
     refuted = replace(
         result, verdict=Verdict.NOT_IDENTIFIED, unique=False, rank=None, error_bound=0
@@ -125,15 +127,15 @@ def _illustrated(refuted: Result, pair: Counterexample | None) -> Result:
     return replace(refuted, counterexample=pair)
 
 
-def _along_fibre(problem: Problem, query: Query, wanted: Quantity) -> Counterexample | None:
+def _along_fibre(problem: EquationSystem, query: Query, wanted: Quantity) -> Counterexample | None:
     candidates = pairs.along_fibre(
-        problem.facts, problem.blocks, problem.ranks, problem.truth, wanted.blocks, unseeded()
+        problem.pool, problem.blocks, problem.ranks, problem.truth, wanted.blocks, unseeded()
     )
     return certified(problem, query, candidates)
 
 
 def certified(
-    problem: Problem, query: Query, candidates: Iterator[tuple[Values, Values]]
+    problem: EquationSystem, query: Query, candidates: Iterator[tuple[Values, Values]]
 ) -> Counterexample | None:
     """Give candidate pairs their mechanisms, and return the first that the verifier accepts."""
     joint, spec = problem.joint, problem.joint.spec

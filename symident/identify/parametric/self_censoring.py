@@ -172,7 +172,7 @@ def _moves(variable: SelfCensored, query: Query, stratum: Stratum) -> bool:
     """Say whether a query moves as mass passes between the variable's values within a stratum."""
     joint = variable.joint
     if query.law:
-        return variable.name in query.law and query.text.lower() != "parameters"
+        return variable.name in query.law and query.keyword != "parameters"
     switched = {s.name for switch in stratum.comparisons for s in switch.free_symbols}
 
     def meets_stratum(name: str, values: Sequence[int | Fraction], is_ranging: bool) -> bool:

@@ -42,7 +42,7 @@ class Relation:
 
 
 @dataclass(frozen=True)
-class Step:
+class Substitution:
     symbol: Any
     formula: Any
     assuming: Conditions
@@ -52,13 +52,13 @@ class Step:
 
 
 @dataclass(frozen=True)
-class State:
+class Branch:
     values: dict[Any, Any]
     """A ball for each symbol that is known."""
     relations: tuple[Relation, ...] = ()
     derived: tuple[tuple[Any, Conditions], ...] = ()
     """Polynomials that vanish, kept from earlier eliminations."""
-    steps: tuple[Step, ...] = ()
+    steps: tuple[Substitution, ...] = ()
     quadratic: tuple[Any, list[Any], Conditions] | None = field(default=None, compare=False)
     """Where it stalled at one: the unknown, its coefficients, and what is assumed."""
 
@@ -80,7 +80,7 @@ class Solver:
         self._nonzero: dict[str, tuple[Any, Any]] = {}
         self._conditions: dict[str, Conditions] = {}
 
-    def advance(self, state: State) -> State:
+    def advance(self, state: Branch) -> Branch:
         """Take every step that needs no choice between roots."""
         while True:
             budget.check()
@@ -96,7 +96,7 @@ class Solver:
                 return after
             state = after
 
-    def leaves(self, state: State) -> Iterator[State]:
+    def leaves(self, state: Branch) -> Iterator[Branch]:
         """Yield the end of every branch from a state, the true one first."""
         state = self.advance(state)
         if state.quadratic is None:
@@ -112,7 +112,9 @@ class Solver:
             yield state
             return
         for root, is_true in sorted(zip(roots, matches, strict=True), key=lambda pair: not pair[1]):
-            step = Step(symbol, root, assuming, None if is_true else 2 * middle - symbol, True)
+            step = Substitution(
+                symbol, root, assuming, None if is_true else 2 * middle - symbol, True
+            )
             value = self.truth[symbol] if is_true else point.value(root)
             yield from self.leaves(
                 replace(state, values=state.values | {symbol: value}, steps=(*state.steps, step))
@@ -178,7 +180,7 @@ class Solver:
 class _Round:
     """One search for steps, with a fixed set of unknowns."""
 
-    def __init__(self, solver: Solver, state: State, unknown: set[Any]) -> None:
+    def __init__(self, solver: Solver, state: Branch, unknown: set[Any]) -> None:
         self.solver, self.state, self.unknown, self.atoms = solver, state, unknown, solver.atoms
         given = [(solver.polynomial(r), r.assuming) for r in state.relations]
         self.point = Point(BALLS, state.values)
@@ -193,7 +195,7 @@ class _Round:
             for group in (given, state.derived)
         )
 
-    def run(self) -> State:
+    def run(self) -> Branch:
         direct = sorted((e for e in self.given + self.derived if len(e.degrees) == 1), key=simplest)
         options = [option for equation in direct if (option := self._step(equation))]
         free = {
@@ -201,7 +203,7 @@ class _Round:
         }
         if free:
             return self._take(list(free.values()), [])
-        ranked: list[tuple[Step, list[Equation]]] = [(option, []) for option in options]
+        ranked: list[tuple[Substitution, list[Equation]]] = [(option, []) for option in options]
         chosen = self._choose()
         targets = sorted(
             {atom for e in chosen for k in e.degrees for atom in self.atoms.atoms[k].free_symbols}
@@ -269,7 +271,7 @@ class _Round:
         found = [self.removable(factor, False) for factor, _ in quotients.factors(polynomial)[1]]
         return None if None in found else frozenset[str]().union(*filter(None, found))
 
-    def _step(self, equation: Equation) -> Step | None:
+    def _step(self, equation: Equation) -> Substitution | None:
         ((position, degree),) = equation.degrees.items()
         atom = self.atoms.atoms[position]
         constant, *middle, lead = equation.coefficients(position)
@@ -285,7 +287,7 @@ class _Round:
         ):
             return None
         root = self.atoms.quotient(-constant * sign**degree, lead) ** sympy.Rational(1, degree)
-        return Step(atom, sign * root, equation.assuming | assuming)
+        return Substitution(atom, sign * root, equation.assuming | assuming)
 
     def _quadratic(self, equation: Equation) -> tuple[Any, list[Any], Conditions] | None:
         ((position, degree),) = equation.degrees.items()
@@ -301,7 +303,7 @@ class _Round:
             equation.assuming | assuming,
         )
 
-    def _take(self, steps: list[Step], pivots: list[Equation]) -> State:
+    def _take(self, steps: list[Substitution], pivots: list[Equation]) -> Branch:
         state, solver = self.state, self.solver
         values, relations = dict(state.values), list(state.relations)
         for step in steps:

@@ -93,7 +93,7 @@ def give(restrictions: Restrictions, query: Query) -> bool | None:
 
 def _options(spec: Spec, query: Query) -> list[list[Ingredient]]:
     """Return the alternative lists of ingredients from which a query is computed."""
-    if query.text.lower() == "parameters" and spec.parameters:
+    if query.keyword == "parameters" and spec.parameters:
         return _ingredients(spec, Apply("+", tuple(map(Parameter, spec.parameters))))
     if query.law:
         return [[Need(query.law)]]

@@ -27,11 +27,12 @@ from symident.model import independence
 from symident.model.spec import Spec
 
 AtRandom = Literal["MCAR", "MAR"]
+MechanismClass = Literal["MCAR", "MAR", "MNAR"]
 ParentsAt = Callable[[str, Mapping[str, int]], tuple[str, ...]]
 """The parents that matter to a node, with some indicators at given levels."""
 
 
-def classify(restrictions: Restrictions) -> str | None:
+def classify(restrictions: Restrictions) -> MechanismClass | None:
     """Return MCAR, MAR or MNAR, or None if none is shown."""
     return proved_class(restrictions) or ("MNAR" if _holds_mnar_law(restrictions) else None)
 

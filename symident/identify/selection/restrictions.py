@@ -83,10 +83,11 @@ class Tables:
 class Restrictions:
     """A model's restrictions, each worked out only if the graph leaves a question open."""
 
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: Spec, knowledge: Knowledge | None = None) -> None:
+        """`knowledge` is the model's known statements, if they have been read."""
         self.spec = spec
         self.parents = independence.parents_of(spec)
-        self.equations = read_knowledge(spec).equations
+        self.equations = (knowledge or read_knowledge(spec)).equations
         named = Query("", cells=self.equations).nodes
         self._in_equations = independence.closure(self.parents, named)
         self.nodes = self._in_equations.union(spec.distributions)

@@ -8,16 +8,55 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, Literal, NamedTuple
 
 from symident.law.closed_form.joint import ClosedFormLaw, NoClosedFormError, State
 from symident.model.names import probability, quoted
+from symident.model.spec import Spec
+
+
+class Subject(NamedTuple):
+    """What a block is of. Two blocks with one subject are the same quantity.
+
+    Attributes
+    ----------
+    kind : str
+        "number": a parameter, a cell or a query. "argument": an argument of a family, and
+        "predictor": one with its link undone. "response": an indicator's chance of "seen".
+        "log_law": log P(targets | given). "complete_cases": the log density of the units in which
+        the targets are seen.
+    targets, given : tuple of str
+        The nodes on each side of the bar.
+    levels : tuple of (str, int)
+        Those of the nodes that are held at a level.
+    name : str
+        The name of the number or of the argument.
+    """
+
+    kind: Literal["number", "argument", "predictor", "response", "log_law", "complete_cases"]
+    targets: tuple[str, ...] = ()
+    given: tuple[str, ...] = ()
+    levels: tuple[tuple[str, int], ...] = ()
+    name: str = ""
+
+    def probability(self, spec: Spec) -> str:
+        """Write P(targets | given)."""
+        levels = dict(self.levels)
+        targets, given = (
+            [spec.term(name, levels[name]) if name in levels else quoted(name) for name in side]
+            for side in (self.targets, self.given)
+        )
+        return probability(targets, given)
+
+
+def levels_in(state: State) -> tuple[tuple[str, int], ...]:
+    return tuple((name, int(level)) for name, (level,) in state.items())
 
 
 @dataclass(frozen=True, eq=False)
 class Block:
     joint: ClosedFormLaw
-    title: str
+    subject: Subject
     nodes: tuple[str, ...]
     function: Callable[[State], Any]
     free_in: Sequence[frozenset[str]] = ()
@@ -25,8 +64,22 @@ class Block:
     fixed: State = field(default_factory=dict)
 
     @classmethod
-    def scalar(cls, joint: ClosedFormLaw, title: str, expr: Any) -> "Block":
-        return cls(joint, title, (), lambda _: expr)
+    def scalar(cls, joint: ClosedFormLaw, name: str, expr: Any) -> "Block":
+        return cls(joint, Subject("number", name=name), (), lambda _: expr)
+
+    @cached_property
+    def title(self) -> str:
+        """The subject in words, for display."""
+        subject, law = self.subject, self.subject.probability(self.joint.spec)
+        seen = ", ".join(map(quoted, subject.targets))
+        return {
+            "number": subject.name,
+            "argument": f"the {subject.name} in {law}",
+            "predictor": f"the predictor of {subject.name} in {law}",
+            "response": law,
+            "log_law": f"log {law}",
+            "complete_cases": f"the log density of the units with {seen} seen",
+        }[subject.kind]
 
     @cached_property
     def table(self) -> dict[tuple[tuple[Any, ...], ...], Any]:
@@ -78,13 +131,7 @@ def argument_blocks(joint: ClosedFormLaw, name: str, fixed: State | None = None)
         return [
             Block.scalar(joint, s.name, s.xreplace(joint.fixed)) for row in entries for s in row
         ]
-    law = probability(
-        [quoted(name)],
-        [
-            joint.spec.term(p, int(fixed[p][0])) if p in fixed else quoted(p)
-            for p in joint.parents[name]
-        ],
-    )
+    law = Subject("argument", (name,), joint.parents[name], levels_in(fixed))
     fixed = {
         **fixed,
         **joint.seen(r for r in parents if name in joint.spec.dropout and r in joint.spec.dropout),
@@ -93,8 +140,8 @@ def argument_blocks(joint: ClosedFormLaw, name: str, fixed: State | None = None)
     blocks = []
     for key, argument in joint.spec.distributions[name].arguments.items():
         inner = unlinked(argument)
-        title = f"the {key if inner == argument else 'predictor of ' + key} in {law}"
-        blocks.append(Block(joint, title, parents, partial(joint.at, inner), (), fixed))
+        subject = law._replace(kind="argument" if inner == argument else "predictor", name=key)
+        blocks.append(Block(joint, subject, parents, partial(joint.at, inner), (), fixed))
     return blocks
 
 
@@ -119,10 +166,9 @@ def conditional_block(
     if len(set(shown) & set(joint.spec.dropout)) > 1:
         raise NoClosedFormError("Monotone dropout leaves some cells of this table empty.")
     needed = joint.bearing(targets, given)
-    title = probability(map(quoted, targets), map(quoted, given))
     block = Block(
         joint,
-        f"log {title}",
+        Subject("log_law", targets, given),
         shown,
         lambda state: joint.log_margin(state, needed),
         [frozenset(given)],

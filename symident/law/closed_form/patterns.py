@@ -5,10 +5,10 @@ from typing import Any
 
 import sympy
 
-from symident.law.closed_form.blocks import Block
+from symident.law.closed_form.blocks import Block, Subject, levels_in
 from symident.law.closed_form.joint import ClosedFormLaw, State
 from symident.model.level_values import LevelValue
-from symident.model.names import probability, quoted
+from symident.model.names import probability
 
 _RANGES = {"real": (-sympy.oo, sympy.oo), "positive": (0, sympy.oo), "count": (0, sympy.oo)}
 
@@ -43,9 +43,8 @@ def written_nodes(joint: ClosedFormLaw, pattern: State, shown: Iterable[str]) ->
     return [name for name in nodes if name not in covariates(joint)]
 
 
-def pattern_name(joint: ClosedFormLaw, pattern: State) -> str:
-    terms = [joint.spec.term(name, int(state[0])) for name, state in pattern.items()]
-    return probability([*map(quoted, shown_in(joint, pattern)), *terms])
+def _subject(joint: ClosedFormLaw, pattern: State) -> Subject:
+    return Subject("log_law", (*shown_in(joint, pattern), *pattern), levels=levels_in(pattern))
 
 
 def pattern_blocks(joint: ClosedFormLaw, pattern: State, within: Collection[str]) -> list[Block]:
@@ -63,8 +62,14 @@ def pattern_blocks(joint: ClosedFormLaw, pattern: State, within: Collection[str]
             )
             for state in joint.states(shown, pattern)
         ]
-    title = f"log {pattern_name(joint, pattern)}"
-    block = Block(joint, title, shown, lambda state: joint.log_margin(state, nodes), (), pattern)
+    block = Block(
+        joint,
+        _subject(joint, pattern),
+        shown,
+        lambda state: joint.log_margin(state, nodes),
+        (),
+        pattern,
+    )
     return [block] if block.parameters else []
 
 
@@ -87,7 +92,7 @@ def observed_law(joint: ClosedFormLaw) -> dict[str, Any]:
         for name in reversed(hidden):
             outside, inside = density.as_independent(*state[name], as_Add=False)
             density = outside * _over(joint, name, inside)
-        law[pattern_name(joint, pattern)] = density
+        law[_subject(joint, pattern).probability(spec)] = density
     return law
 
 

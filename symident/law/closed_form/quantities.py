@@ -45,7 +45,7 @@ class Quantity:
 
 def quantity(joint: ClosedFormLaw, query: Query) -> Quantity:
     spec = joint.spec
-    if query.text.lower() == "parameters" and spec.parameters:
+    if query.keyword == "parameters" and spec.parameters:
         named = map(symbol, spec.parameters)
         return Quantity([Block.scalar(joint, s.name, s.xreplace(joint.fixed)) for s in named])
     if query.law:
@@ -61,7 +61,7 @@ def quantity(joint: ClosedFormLaw, query: Query) -> Quantity:
         given = spec.ordered(name for name, _ in atom.given)
         return _law(joint, spec.ordered(n for n, _ in atom.event if n not in given), given)
     parts = [_bound(joint, leaf) for _, expr in query.cells for leaf in expressions.leaves(expr)]
-    blocks = {block.title: block for part in parts for block in part.blocks}
+    blocks = {block.subject: block for part in parts for block in part.blocks}
     return Quantity(
         [*blocks.values()], False, spec.ordered(n for part in parts for n in part.unrestricted)
     )

@@ -74,7 +74,7 @@ class Total:
 def cells(spec: Spec, text: str) -> list[tuple[str, Any]] | None:
     """Return the numbers that make up a query, or None for a law that has no list of them."""
     query = read_query(spec, text)
-    if query.text.lower() == "parameters" or query.is_outline:
+    if query.keyword == "parameters" or query.is_outline:
         return None
     if not query.law:
         for _, expr in query.cells:

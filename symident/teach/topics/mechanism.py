@@ -4,8 +4,7 @@ from collections.abc import Mapping
 
 from symident.identify import selection
 from symident.model.names import listing, probability
-from symident.model.query_reader import read_query
-from symident.results import Result, Verdict
+from symident.model.question import Question
 from symident.teach import problems
 from symident.teach.diagrams import LETTERS, Diagram
 from symident.teach.problems import Block, Given, Part, Posed, bullets, confirm, maths, tex
@@ -57,7 +56,7 @@ def pose(given: Given) -> Posed:
     target, held = given["target"], given["given"]
     query = probability([target], held)
     spec = diagram.spec
-    result = selection.answer(spec, read_query(spec, query), Result(query, Verdict.UNDECIDED, ""))
+    result = selection.answer(Question.read(spec, query))
     confirm(result.mechanism == _class(diagram), "a mechanism's class")
     reason = _reason(diagram)
     shown = [diagram.described(), diagram.picture()]

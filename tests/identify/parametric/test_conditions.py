@@ -4,8 +4,8 @@ import pytest
 import sympy
 
 from symident import InputError, Model
-from symident.identify.parametric.solver import OFF_SURFACE, Relation, Solver, State
-from symident.law.closed_form.blocks import Block
+from symident.identify.parametric.solver import OFF_SURFACE, Branch, Relation, Solver
+from symident.law.closed_form.blocks import Block, Subject
 from symident.law.closed_form.equations import equations
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.model.functions import symbol
@@ -92,7 +92,7 @@ class TestConditions:
         (x,), (y,), a, b = *map(joint.symbols, "XY"), symbol("a"), symbol("b")
         above, below = (sympy.Piecewise((1, side), (0, True)) for side in (x > 0, x <= 0))
         expr = a * y * above + b * y * below
-        block = Block(joint, "", ("X", "Y"), lambda _: expr, [frozenset("Y")])
+        block = Block(joint, Subject("number"), ("X", "Y"), lambda _: expr, [frozenset("Y")])
         assert equations(block) == ([], False)
 
     def test_a_divisor_on_a_second_branch_is_not_named_by_the_true_parameters(self):
@@ -102,7 +102,7 @@ class TestConditions:
         solver = Solver(joint.domain, truth, [a**2, (a + 1) * b + a])
         relations = Relation(a**2, square), Relation((a + 1) * b + a, product)
         values = {square: solver.truth[a] ** 2, product: 3 * solver.truth[b] + 2}
-        true, other = solver.leaves(State(values, relations))
+        true, other = solver.leaves(Branch(values, relations))
         assert true.steps[-1].assuming == {"a + 1"}
         assert other.steps[-1].assuming == {OFF_SURFACE}
 

@@ -13,8 +13,7 @@ from symident.coarse.convert import from_model
 from symident.estimate import justification
 from symident.identify import selection
 from symident.model.document import from_document
-from symident.model.query_reader import read_query
-from symident.results import Result, Verdict
+from symident.model.question import Question
 
 DROPOUT = "Y1 -> {Y2 R_Y2}; Y2 -> {Y3 R_Y3}"
 VISITS = ["Y1", "Y2", "Y3"]
@@ -22,9 +21,7 @@ VISITS = ["Y1", "Y2", "Y3"]
 
 def answers(graph, variables=None, query="target", **keys):
     spec = from_document({"graph": graph, "variables": variables or {}, **keys})
-    blank = Result(query, Verdict.UNDECIDED, "")
-    result = selection.answer(spec, read_query(spec, query), blank)
-    return result.mechanism, result.complete_cases
+    return selection.answer(Question.read(spec, query))
 
 
 class Toy:

@@ -16,45 +16,51 @@ from symident.identify.parametric import criss_cross_tails
 from symident.identify.parametric import evidence as sources
 from symident.identify.parametric.evidence import DensityEvidence
 from symident.identify.parametric.ranks import Ranks, unseeded
-from symident.identify.parametric.solution import Facts, Solution
+from symident.identify.parametric.solved import EquationPool, SolvedSystem
 from symident.law.closed_form import kinks, patterns, quantities
 from symident.law.closed_form.blocks import Block, argument_blocks
 from symident.law.closed_form.domain import Values
 from symident.law.closed_form.equations import equations
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.law.closed_form.quantities import Quantity
-from symident.model.queries import Knowledge, Query
+from symident.model.queries import Conditional, Knowledge, Query
 from symident.model.spec import Spec
 
 _DRAWS = 16
 
 
 @dataclass(frozen=True)
-class Problem:
+class EquationSystem:
     evidence: DensityEvidence
-    facts: Facts
+    pool: EquationPool
     truth: Values
     """A random valid value of every parameter."""
     ranks: Ranks
     given: tuple[Block, ...]
     """The quantities known at a generic value."""
     rng: np.random.Generator
-    solved: Solution | None = None
+    using: Conditional | None
+    """The only evidence, in place of the observed law."""
+    solved: SolvedSystem | None = None
     """What was solved with less known, if that is worth keeping."""
 
     @classmethod
-    def of(cls, spec: Spec, knowledge: Knowledge, rng: np.random.Generator) -> "Problem":
-        tabled = not spec.using and patterns.is_finite_dimensional(ClosedFormLaw(spec))
+    def of(
+        cls, spec: Spec, knowledge: Knowledge, using: Conditional | None, rng: np.random.Generator
+    ) -> "EquationSystem":
+        tabled = not using and patterns.is_finite_dimensional(ClosedFormLaw(spec))
         joint = quantities.restricted(spec, knowledge, mechanisms=tabled)
         _require_analytic(joint)
         truth = joint.domain.sample(unseeded())
         evidence = (
-            sources.from_conditional(joint, spec.using)
-            if spec.using
+            sources.from_conditional(joint, using)
+            if using
             else sources.from_observed_law(joint, rng)
         )
         ranks = Ranks.at(truth, rng).plus(evidence.blocks)
-        start = cls(evidence, Facts(evidence, ranks.formal.point), truth, ranks, (), rng)
+        start = cls(
+            evidence, EquationPool(evidence, ranks.formal.point), truth, ranks, (), rng, using
+        )
         return start.knowing(knowledge.quantities)
 
     @property
@@ -85,20 +91,20 @@ class Problem:
         numbers = (block.table[()] for block in blocks if not block.nodes)
         return kinks.kink(self.joint.domain, kinks.bases(numbers))
 
-    def knowing(self, known: Sequence[Query]) -> "Problem":
+    def knowing(self, known: Sequence[Query]) -> "EquationSystem":
         blocks = [block for query in known for block in self.blocks_of(query)]
         return replace(self, ranks=self.ranks.plus(blocks), given=(*self.given, *blocks))
 
-    def without_assumptions(self) -> "Problem":
-        """Return the problem with only the evidence that needs no assumed completeness."""
+    def without_assumptions(self) -> "EquationSystem":
+        """Return the system with only the evidence that needs no assumed completeness."""
         evidence = self.evidence
         sure = {b: steps for b, steps in evidence.blocks.items() if not evidence.assumes(steps)}
         if len(sure) == len(evidence.blocks):
             return self
         return self.with_evidence(replace(evidence, blocks=sure))
 
-    def holding(self, parameters: Sequence[Any]) -> "Problem":
-        """Return the problem in which some parameters are all that the evidence gives."""
+    def holding(self, parameters: Sequence[Any]) -> "EquationSystem":
+        """Return the system in which some parameters are all that the evidence gives."""
         blocks = [Block.scalar(self.joint, s.name, s) for s in parameters]
         return self.with_evidence(replace(self.evidence, blocks={b: [] for b in blocks}))
 
@@ -119,20 +125,20 @@ class Problem:
                 return True
         return False
 
-    def with_evidence(self, evidence: DensityEvidence) -> "Problem":
+    def with_evidence(self, evidence: DensityEvidence) -> "EquationSystem":
         ranks = Ranks.at(self.truth, self.rng).plus([*self.given, *evidence.blocks])
         return replace(
             self,
             evidence=evidence,
-            facts=Facts(evidence, ranks.formal.point),
+            pool=EquationPool(evidence, ranks.formal.point),
             ranks=ranks,
             solved=None,
         )
 
-    def with_tails(self) -> "Problem | None":
-        """Return the problem with the target law as evidence, if the tails argument gives it."""
+    def with_tails(self) -> "EquationSystem | None":
+        """Return the system with the target law as evidence, if the tails argument gives it."""
         joint = self.joint
-        argument = None if joint.spec.using else criss_cross_tails.argument(joint)
+        argument = None if self.using else criss_cross_tails.argument(joint)
         if argument is None:
             return None
         nodes = [name for name in joint.spec.variables if name not in joint.nuisance]
@@ -149,12 +155,12 @@ class Problem:
         """
         joint, finds = self.joint, self.evidence.finds
         found = [finds(name) for name in wanted.unrestricted]
-        if not wanted.unrestricted or (None not in found and not joint.spec.using):
+        if not wanted.unrestricted or (None not in found and not self.using):
             return replace(wanted, unrestricted=()), [
                 step for steps in found for step in steps or ()
             ]
         spec = joint.spec
-        if spec.using or spec.latents:
+        if self.using or spec.latents:
             return None
         if not set(wanted.unrestricted) <= set(spec.variables):
             return self._through_target_law(wanted)
@@ -190,7 +196,7 @@ class Problem:
             Algebraic(tuple(text.split("\n")), conditions)
         ]
 
-    def solve(self, wanted: Sequence[Block] | None = None) -> Solution:
+    def solve(self, wanted: Sequence[Block] | None = None) -> SolvedSystem:
         """Solve for what determines some blocks, or for every parameter that can be."""
         movable = set(self.ranks.movable())
         goals = [s for s in self.truth if s not in movable] if wanted is None else []
@@ -202,7 +208,7 @@ class Problem:
                 for part in parts
                 for g in ([part] if part.free_symbols & movable else part.free_symbols)
             ]
-        return Solution(self.facts, self.blocks, self.truth, self.known, goals, self.solved)
+        return SolvedSystem(self.pool, self.blocks, self.truth, self.known, goals, self.solved)
 
 
 def _require_analytic(joint: ClosedFormLaw) -> None:

@@ -17,11 +17,11 @@ from symident.algebra.spans import Gradient, Span, is_nonzero
 from symident.identify.parametric.evidence import DensityEvidence
 from symident.identify.parametric.solver import (
     OFF_SURFACE,
+    Branch,
     Conditions,
     Relation,
     Solver,
-    State,
-    Step,
+    Substitution,
 )
 from symident.law.closed_form import kinks
 from symident.law.closed_form.blocks import Block
@@ -38,7 +38,7 @@ _LONGEST = 250
 
 
 @dataclass(frozen=True, eq=False)
-class Fact:
+class NamedEquation:
     """An equation, with the name by which formulas know its value."""
 
     symbol: Any
@@ -55,18 +55,18 @@ class Fact:
         return crowded.union(*map(solver.conditions, self.equation.nonzero))
 
 
-class Facts:
+class EquationPool:
     """The equations of some evidence, each read once and named once."""
 
     def __init__(self, evidence: DensityEvidence, point: Point) -> None:
         """`point` evaluates gradients in the parameters, formally."""
         self.evidence = evidence
         self._point = point
-        self.by_expr: dict[Any, Fact] = {}
+        self.by_expr: dict[Any, NamedEquation] = {}
         self._read: dict[tuple[Block, frozenset[Any]], tuple[list[Equation], bool]] = {}
         self._taken = {s.name for s in evidence.joint.declared}
 
-    def of(self, block: Block, known: Collection[Any] = ()) -> list[Fact]:
+    def of(self, block: Block, known: Collection[Any] = ()) -> list[NamedEquation]:
         found, complete = self._equations(block, frozenset())
         if not complete:
             found = found + self._equations(block, frozenset(known) & block.parameters)[0]
@@ -75,14 +75,14 @@ class Facts:
     def gradient(self, expr: Any) -> Gradient:
         return self._point.jet(expr)[1]
 
-    def name(self, equation: Equation, block: Block) -> Fact:
+    def name(self, equation: Equation, block: Block) -> NamedEquation:
         if equation.expr not in self.by_expr:
             expr = shortest(equation.expr)
             if expr not in self.by_expr:
                 names = (f"{equation.kind}{k}" for k in itertools.count(1))
                 name = next(name for name in names if name not in self._taken)
                 self._taken.add(name)
-                self.by_expr[expr] = Fact(
+                self.by_expr[expr] = NamedEquation(
                     sympy.Symbol(name, real=True), replace(equation, expr=expr), block
                 )
             self.by_expr[equation.expr] = self.by_expr[expr]
@@ -94,39 +94,39 @@ class Facts:
         return self._read[block, known]
 
 
-class Solution:
+class SolvedSystem:
     """`state` holds what is unique. `twins` are other branches that fit all of the evidence."""
 
     def __init__(
         self,
-        facts: Facts,
+        pool: EquationPool,
         blocks: Sequence[Block],
         truth: Values,
         known: Collection[Any],
         goals: Sequence[Any],
-        start: "Solution | None" = None,
+        start: "SolvedSystem | None" = None,
     ) -> None:
         """Each goal is an expression whose value is wanted, whether or not its parameters' are.
 
         `start` is a solution of the same evidence with less known, whose steps are taken over.
         """
-        self.facts, self.blocks, self.truth, self.known = facts, blocks, truth, set(known)
-        self.domain = facts.evidence.joint.domain
+        self.pool, self.blocks, self.truth, self.known = pool, blocks, truth, set(known)
+        self.domain = pool.evidence.joint.domain
         self.goals = {
             goal if goal.is_Symbol else sympy.Dummy(real=True): goal
             for goal in goals
             if goal.free_symbols
         }
-        self.used: dict[Any, Fact] = {}
+        self.used: dict[Any, NamedEquation] = {}
         self.assuming: Conditions = frozenset()
         """What refuting the other branches assumed."""
-        self.twins: list[State] = []
-        self.branches: list[State] = []
+        self.twins: list[Branch] = []
+        self.branches: list[Branch] = []
         self._point = Point(BALLS, {s: analytic.ball(value) for s, value in truth.items()})
-        self.state = State({s: self._point.value(s) for s in known})
+        self.state = Branch({s: self._point.value(s) for s in known})
         if start is not None:
             self.used, self.assuming = dict(start.used), start.assuming
-            self.state = State(start.state.values | self.state.values, steps=start.state.steps)
+            self.state = Branch(start.state.values | self.state.values, steps=start.state.steps)
         self._solve()
 
     @property
@@ -136,7 +136,7 @@ class Solution:
             symbol in solved or goal.free_symbols <= solved for symbol, goal in self.goals.items()
         )
 
-    def needed(self) -> tuple[list[Fact], list[Step]]:
+    def needed(self) -> tuple[list[NamedEquation], list[Substitution]]:
         """Return the facts and steps that the goals rest on. A choice of root rests on them all."""
         solved = self.state.values.keys()
         wanted = {
@@ -144,14 +144,14 @@ class Solution:
             for symbol, goal in self.goals.items()
             for s in (goal.free_symbols if goal.free_symbols <= solved else [symbol])
         }
-        steps: list[Step] = []
+        steps: list[Substitution] = []
         for step in reversed(self.state.steps):
             if step.symbol in wanted:
                 steps.insert(0, step)
                 wanted |= step.formula.free_symbols
         return [fact for symbol, fact in self.used.items() if symbol in wanted], steps
 
-    def line(self, step: Step) -> str:
+    def line(self, step: Substitution) -> str:
         left = write(self.goals.get(step.symbol, step.symbol))
         if step.is_root:
             middle, radius = _split_root(step.formula)
@@ -160,7 +160,7 @@ class Solution:
         formula = shortest(step.formula) if step.formula.has(sympy.Function) else step.formula
         return f"{left} = {write(formula)}"
 
-    def in_parameters(self, leaf: State) -> dict[Any, Any]:
+    def in_parameters(self, leaf: Branch) -> dict[Any, Any]:
         """Return a branch's solution as expressions in the true parameters."""
         meaning = {symbol: fact.equation.expr for symbol, fact in self.used.items()}
         found: dict[Any, Any] = {}
@@ -191,13 +191,13 @@ class Solution:
                 self.state = true
                 self.assuming = self.assuming.union(*filter(None, refutations))
 
-    def remaining(self) -> list[Fact]:
+    def remaining(self) -> list[NamedEquation]:
         """Return the facts that hold an unsolved parameter, simplest first, less known terms."""
         solved = self.state.values.keys()
         blocks = budget.track(
             "Deriving the equations", [b for b in self.blocks if not b.parameters <= solved]
         )
-        facts = dict.fromkeys(fact for block in blocks for fact in self.facts.of(block, solved))
+        facts = dict.fromkeys(fact for block in blocks for fact in self.pool.of(block, solved))
         return sorted(
             (f for f in facts if not f.equation.expr.free_symbols <= solved), key=lambda f: f.size
         )
@@ -210,7 +210,7 @@ class Solution:
         if not every_fact:
             span, solved = Span(), self.state.values
             rows = (
-                {s: v for s, v in self.facts.gradient(f.equation.expr).items() if s not in solved}
+                {s: v for s, v in self.pool.gradient(f.equation.expr).items() if s not in solved}
                 for f in everything
             )
             facts = [fact for fact, row in zip(everything, rows, strict=True) if span.add(row)]
@@ -230,10 +230,10 @@ class Solution:
         return solver, len(facts) < len(everything)
 
     @staticmethod
-    def _limited(leaves: Iterator[State]) -> Iterator[State]:
+    def _limited(leaves: Iterator[Branch]) -> Iterator[Branch]:
         return (leaf for leaf, _ in zip(leaves, range(_MOST_BRANCHES + 1), strict=False))
 
-    def _refutation(self, solver: Solver, leaf: State) -> Conditions | None:
+    def _refutation(self, solver: Solver, leaf: Branch) -> Conditions | None:
         """Return what must not be zero for a branch to contradict the evidence, if it does here.
 
         A branch that is analytic in the true parameters then does so at almost every value. One
@@ -267,7 +267,7 @@ class Solution:
                         return frozenset([OFF_SURFACE])
         return None
 
-    def _has_kink(self, leaf: State, expressions: Iterable[Any]) -> bool:
+    def _has_kink(self, leaf: Branch, expressions: Iterable[Any]) -> bool:
         """Say whether a root in some expressions may change its form along a second branch."""
         under = kinks.bases(expressions)
         if not under:
