@@ -6,17 +6,18 @@ argument, bound only by identities that the true function obeys. The true functi
 choice, so what vanishes formally vanishes truly: a rank from it is an upper bound.
 """
 
-from collections.abc import Mapping
+from collections.abc import Container, Mapping
 from functools import lru_cache
-from typing import Any
 
 import numpy as np
 import sympy
 from flint import arb, fmpq, fmpz_mod_ctx
 
 from symident.algebra.rings import random_integer, random_prime
-from symident.algebra.spans import Gradient
 from symident.errors import UnsettledError
+from symident.numerics import jets
+from symident.numerics.functions import FUNCTIONS, RELATIONS
+from symident.numerics.jets import Jet, Number
 
 FORMAL_ERROR = 2.0**-100
 """Bounds the chance of an accidental zero modulo a 256-bit prime, at any size within the limits."""
@@ -25,38 +26,28 @@ FORMAL_ERROR = 2.0**-100
 class Numbers:
     """Floats or arrays of them, and the interface of the others."""
 
-    def number(self, value: Any) -> Any:
+    def number(self, value: sympy.Expr) -> Number:
         return np.float64(value)
 
-    def function(self, name: str, x: Any) -> Any:
-        from scipy import special
+    def function(self, name: str, x: Number) -> Number:
+        return FUNCTIONS[name].value(x)
 
-        others = {"Phi": special.ndtr, "loggamma": special.gammaln, "digamma": special.digamma}
-        return (others.get(name) or getattr(np, name))(x)
-
-    def holds(self, relation: Any, difference: Any) -> Any:
-        compare = {
-            "==": np.equal,
-            "!=": np.not_equal,
-            "<": np.less,
-            "<=": np.less_equal,
-            ">": np.greater,
-        }
-        return compare.get(relation.rel_op, np.greater_equal)(difference, 0) * 1.0
+    def holds(self, relation: sympy.Rel, difference: Number) -> Number:
+        return RELATIONS[relation.rel_op](difference, 0) * 1.0
 
 
 class Balls(Numbers):
-    def number(self, value: Any) -> Any:
+    def number(self, value: sympy.Expr) -> Number:
         return arb.pi() if value is sympy.pi else arb(fmpq(value.p, value.q))
 
-    def function(self, name: str, x: Any) -> Any:
+    def function(self, name: str, x: Number) -> Number:
         if name == "Phi":
             return (-x / arb(2).sqrt()).erfc() / 2
         if name == "probit":
             return -(2 * x).erfcinv() * arb(2).sqrt()
         return getattr(x, "lgamma" if name == "loggamma" else name)()
 
-    def holds(self, relation: Any, difference: Any) -> Any:
+    def holds(self, relation: sympy.Rel, difference: Number) -> Number:
         sign = (
             0 if difference.is_zero() else 1 if difference > 0 else -1 if difference < 0 else None
         )
@@ -70,24 +61,24 @@ class Formal(Numbers):
         zero, one = self.field(0), self.field(1)
         self._values = {("exp", 0): one, ("log", 1): zero, ("sqrt", 1): one, ("Phi", 0): one / 2}
 
-    def draw(self) -> Any:
+    def draw(self) -> Number:
         return self.field(random_integer(self._rng, 320))
 
-    def number(self, value: Any) -> Any:
+    def number(self, value: sympy.Expr) -> Number:
         return (
             self.function("pi", self.field(0))
             if value is sympy.pi
             else self.field(value.p) / value.q
         )
 
-    def function(self, name: str, x: Any) -> Any:
+    def function(self, name: str, x: Number) -> Number:
         if (name, int(x)) not in self._values:
             value = self._values[name, int(x)] = self.draw()
             if name in ("exp", "Phi"):
                 self._values[name, int(-x)] = 1 / value if name == "exp" else 1 - value
         return self._values[name, int(x)]
 
-    def holds(self, relation: Any, difference: Any) -> Any:
+    def holds(self, relation: sympy.Rel, difference: Number) -> Number:
         return self.function(relation.rel_op, difference)
 
 
@@ -97,44 +88,49 @@ BALLS = Balls()
 class Point:
     """Values for symbols, with the gradient taken in those that are `varying`."""
 
-    def __init__(self, numbers: Numbers, values: Mapping[Any, Any], varying: Any = ()) -> None:
+    def __init__(
+        self,
+        numbers: Numbers,
+        values: Mapping[sympy.Symbol, Number],
+        varying: Container[sympy.Symbol] = (),
+    ) -> None:
         self.numbers = numbers
         self._one = numbers.number(sympy.S.One)
-        self._memo: dict[Any, tuple[Any, Gradient]] = {
-            s: (value, {s: self._one} if s in varying else {}) for s, value in values.items()
+        self._memo: dict[sympy.Expr, Jet] = {
+            s: Jet(value, {s: self._one} if s in varying else {}) for s, value in values.items()
         }
 
-    def value(self, expr: Any) -> Any:
-        return self.jet(expr)[0]
+    def value(self, expr: sympy.Expr) -> Number:
+        return self.jet(expr).value
 
-    def jet(self, expr: Any) -> tuple[Any, Gradient]:
-        found = self._memo.get(expr)
-        if found is None:
-            found = self._memo[expr] = self._compute(expr)
-        return found
+    def jet(self, expr: sympy.Expr) -> Jet:
+        jet = self._memo.get(expr)
+        if jet is None:
+            jet = self._memo[expr] = self._compute(expr)
+        return jet
 
-    def _compute(self, expr: Any) -> tuple[Any, Gradient]:
+    def _compute(self, expr: sympy.Expr) -> Jet:
         if expr.is_Rational or expr is sympy.pi:
-            return self.numbers.number(expr), {}
+            return Jet(self.numbers.number(expr), {})
         if expr.is_Add:
-            jets = [self.jet(term) for term in expr.args]
-            return sum(value for value, _ in jets), _combine([(self._one, g) for _, g in jets])
+            return jets.add(*map(self.jet, expr.args))
         if expr.is_Mul:
-            return self._product([self.jet(factor) for factor in expr.args])
+            return jets.multiply(*map(self.jet, expr.args))
         if expr is sympy.E or isinstance(expr, sympy.exp):
-            return self._product(
-                [self._exp(*term) for term in exponent_terms(expr.as_base_exp()[1])]
-            )
+            terms = exponent_terms(expr.as_base_exp()[1])
+            return jets.multiply(*(self._exp(*term) for term in terms))
         if expr.is_Pow:
             return self._power(*expr.args)
         if isinstance(expr, sympy.Piecewise) and expr.args[0].cond.is_Relational:
             (first, relation), rest = expr.args[0], sympy.Piecewise(*expr.args[1:])
             on = self.numbers.holds(relation, self.value(relation.lhs - relation.rhs))
-            (a, da), (b, db) = self.jet(first), self.jet(rest)
-            return on * a + (1 - on) * b, _combine([(on, da), (1 - on, db)])
+            return jets.add(
+                jets.multiply(Jet(on, {}), self.jet(first)),
+                jets.multiply(Jet(1 - on, {}), self.jet(rest)),
+            )
         return self._function(type(expr).__name__, expr)
 
-    def _function(self, name: str, expr: Any) -> tuple[Any, Gradient]:
+    def _function(self, name: str, expr: sympy.Expr) -> Jet:
         if name == "expit":
             return self.jet(1 / (1 + sympy.exp(-expr.args[0])))
         if name == "Abs":
@@ -143,63 +139,48 @@ class Point:
             return self._exp(sympy.loggamma(expr.args[0], evaluate=False), 1)
         if name not in ("log", "Phi", "probit", "loggamma"):
             raise UnsettledError(f"The expression {expr!s:.60} cannot be evaluated exactly.")
-        x, gradient = self.jet(expr.args[0])
-        value = self.numbers.function(name, x)
-        if not gradient:
-            return value, {}
-        slope = (
-            self.numbers.function("digamma", x) if name == "loggamma" else self.value(expr.fdiff())
-        )
-        return value, _combine([(slope, gradient)])
+        inner = self.jet(expr.args[0])
+        value = self.numbers.function(name, inner.value)
+        if not inner.gradient:
+            return Jet(value, {})
+        if name == "loggamma":
+            return jets.chain(inner, value, self.numbers.function("digamma", inner.value))
+        return jets.chain(inner, value, self.value(expr.fdiff()))
 
-    def _exp(self, argument: Any, power: int) -> tuple[Any, Gradient]:
-        x, gradient = self.jet(argument)
-        value = self.numbers.function("exp", x) ** power
-        return value, _combine([(value * power, gradient)])
+    def _exp(self, argument: sympy.Expr, power: int) -> Jet:
+        inner = self.jet(argument)
+        value = self.numbers.function("exp", inner.value) ** power
+        return jets.chain(inner, value, value * power)
 
-    def _power(self, base: Any, exponent: Any) -> tuple[Any, Gradient]:
+    def _power(self, base: sympy.Expr, exponent: sympy.Expr) -> Jet:
         if not exponent.is_Rational or exponent.q > 2:
             return self._exp(exponent * sympy.log(base, evaluate=False), 1)
-        x, gradient = self.jet(base)
-        whole = int(exponent.p // exponent.q)
+        inner = self.jet(base)
+        x, whole = inner.value, int(exponent.p // exponent.q)
         root = self.numbers.function("sqrt", x) if exponent.q == 2 else self._one
-        if not gradient:
-            return _raised(x, whole) * root, {}
+        if not inner.gradient:
+            return Jet(_raised(x, whole) * root, {})
         lower = _raised(x, whole - 1) * root
-        return lower * x, _combine([(lower * self.numbers.number(exponent), gradient)])
-
-    def _product(self, jets: list[tuple[Any, Gradient]]) -> tuple[Any, Gradient]:
-        value, gradient = jets[0]
-        for other, slope in jets[1:]:
-            value, gradient = value * other, _combine([(other, gradient), (value, slope)])
-        return value, gradient
+        return jets.chain(inner, lower * x, lower * self.numbers.number(exponent))
 
 
 @lru_cache(maxsize=4_096)
-def exponent_terms(exponent: Any) -> list[tuple[Any, int]]:
+def exponent_terms(exponent: sympy.Expr) -> list[tuple[sympy.Expr, int]]:
     """Write an exponent as whole multiples of terms, so that exp(a + 2b) is exp(a) exp(b)^2."""
     terms = (term.as_coeff_Mul() for term in sympy.Add.make_args(sympy.expand_mul(exponent)))
     return [(rest / c.q, int(c.p)) if abs(c.p) <= 1_000 else (c * rest, 1) for c, rest in terms]
 
 
-def ball(expr: Any) -> Any:
+def ball(expr: sympy.Expr) -> arb:
     """Enclose a constant."""
     return Point(BALLS, {}).value(expr)
 
 
-def _raised(x: Any, power: int) -> Any:
+def _raised(x: Number, power: int) -> Number:
     """Arb gives no value for a power of a ball around zero, so multiply."""
     if not isinstance(x, arb) or not x.contains(0) or power < 0:
         return x**power
     return x * _raised(x, power - 1) if power else arb(1)
-
-
-def _combine(terms: list[tuple[Any, Gradient]]) -> Gradient:
-    total: Gradient = {}
-    for scale, gradient in terms:
-        for key, slope in gradient.items():
-            total[key] = total[key] + scale * slope if key in total else scale * slope
-    return total
 
 
 @lru_cache

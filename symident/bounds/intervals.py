@@ -7,9 +7,9 @@ import math
 
 import numpy as np
 
-from symident.bounds.functions import FUNCTIONS
 from symident.bounds.laws import Floats, Ints
 from symident.bounds.program import Program
+from symident.numerics.functions import INCREASING
 
 ROUNDING = 2.0**-50
 """Eight times the relative error of one operation."""
@@ -76,7 +76,7 @@ class System:
 
     def _functions(self, box: Floats) -> None:
         for name, result, arg in self.program.functions:
-            function = FUNCTIONS[name]
+            function = INCREASING[name]
             box[0, arg] = max(box[0, arg], function.domain)
             for apply, source, column in (
                 (function.value, arg, result),

@@ -12,13 +12,13 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from symident.bounds.functions import FUNCTIONS
 from symident.bounds.steps import Steps
 from symident.errors import LimitError
 from symident.law.tensor.quantities import refuse_if_large
 from symident.model.expressions import Event
 from symident.model.spec import Spec
 from symident.model.tables import Layout
+from symident.numerics.functions import INCREASING
 
 MAX_CELLS = 20_000
 MAX_PARAMETERS = 1_500
@@ -209,8 +209,8 @@ class Number:
                 elif step.op == "/":
                     values[k] = args[0] / args[1]
                     own = 1 / args[1], -values[k] / args[1]
-                elif args[0] >= (function := FUNCTIONS[step.op]).domain:
-                    values[k], own = function.value(args[0]), (function.slope(args[0]),)
+                elif args[0] >= (function := INCREASING[step.op]).domain:
+                    values[k], own = function.value(args[0]), (function.derivative(args[0]),)
                 else:
                     values[k], own = math.nan, (math.nan,)
                 partials.append(own)

@@ -18,10 +18,10 @@ import numpy as np
 
 from symident import budget
 from symident.bounds.fibre import Target
-from symident.bounds.functions import FUNCTIONS
 from symident.bounds.laws import Entry, Floats, Ints, Laws
 from symident.bounds.steps import Step, Steps
 from symident.model import independence
+from symident.numerics.functions import INCREASING
 
 Cells = tuple[int, ...]
 Names = tuple[str, ...]
@@ -245,8 +245,8 @@ class Program:
             return self.spares.setdefault(step.detail, self._column(0, 1))
         if step.op == "sum":
             return self._sum(args, *step.detail)
-        if step.op in FUNCTIONS:
-            self.functions.append((step.op, self._column(*FUNCTIONS[step.op].span), args[0]))
+        if step.op in INCREASING:
+            self.functions.append((step.op, self._column(*INCREASING[step.op].span), args[0]))
             return self.functions[-1][1]
         x, y = args
         if step.op == "*" and (x, y) in self._results:

@@ -16,9 +16,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from symident import budget
-from symident.bounds.functions import FUNCTIONS
 from symident.bounds.intervals import LIBRARY, ROUNDING, System
 from symident.bounds.laws import Floats
+from symident.numerics.functions import INCREASING
 
 _LARGE = 1e7
 """A column that may exceed this is left out, with every row that holds it."""
@@ -178,12 +178,12 @@ class Relaxation:
             (np.column_stack([np.ones(len(slopes)), -slopes]).ravel(), np.array([-room, room]))
         ]
         for name, _, arg in self.system.program.functions:
-            function, (low, high) = FUNCTIONS[name], box[:, arg]
+            function, (low, high) = INCREASING[name], box[:, arg]
             left, right = function.value(low), function.value(high)
             slope = (right - left) / (high - low)
             gaps = left - slope * low, right - slope * high
             error = LIBRARY * (1 + abs(left) + abs(right) + abs(slope) * (abs(low) + abs(high)))
-            least, most = np.array(function.bend(low, high)) * (high - low) ** 2 / 7.99
+            least, most = np.array(function.curvature(low, high)) * (high - low) ** 2 / 7.99
             sides = [[min(gaps) - most - error], [max(gaps) - least + error]]
             blocks.append((np.array([1, -slope]), np.array(sides)))
         return blocks

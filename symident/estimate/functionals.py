@@ -10,12 +10,12 @@ import sympy
 
 from symident.errors import UnjustifiedError
 from symident.law.quadrature.expectations import Ratio, cells, ratio_of
-from symident.law.quadrature.quantities import applied
 from symident.model import expressions as ex
 from symident.model.expressions import Apply, Event, Mediated, Parameter
 from symident.model.functions import indicator, symbol
 from symident.model.query_reader import read_query
 from symident.model.spec import Spec
+from symident.numerics import jets
 from symident.numerics.derivatives import Array
 
 WHOLE = ("target", "full", "parameters")
@@ -76,10 +76,12 @@ def evaluate(expr: Any, term: Callable[[Term], Number], size: int) -> Number:
     if not isinstance(expr, Apply):
         return term(next(terms_of(expr)))
     if odds := _odds_ratio(expr):
-        return applied("exp", [term(odds)])
+        return jets.compose("exp", [term(odds)])
     if expr.op == "log" and isinstance(expr.args[0], Apply) and (odds := _odds_ratio(expr.args[0])):
         return term(odds)
-    return applied(
+    if expr.op == "either":
+        return evaluate(expr.args[0], term, size)
+    return jets.compose(
         expr.op,
         [evaluate(arg, term, size) for arg in expr.args[: 1 if expr.op == "either" else None]],
     )

@@ -6,16 +6,17 @@ the parameters by each predictor's design matrix. So a logistic regression costs
 however many terms it has. No code is generated from the user's text.
 """
 
-import math
-from collections.abc import Callable, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 import sympy
-from scipy import special
 
 from symident.errors import InputError
 from symident.model.level_values import LevelValue
+from symident.numerics import jets
+from symident.numerics.functions import FUNCTIONS, RELATIONS
+from symident.numerics.jets import Jet
 
 Array = Any
 """A numpy array, or a float that stands for the same number in every row."""
@@ -26,69 +27,7 @@ log_expit, log_Phi = sympy.Function("log_expit"), sympy.Function("log_Phi")
 log_cloglog, log_survival = sympy.Function("log_cloglog"), sympy.Function("log_survival")
 """The logarithms of 1 - exp(-exp(x)) and of exp(-exp(x))."""
 
-_ROOT = math.log(2 * math.pi) / 2
-
-
-def _logistic_slopes(_: Array, value: Array) -> tuple[Array, Array]:
-    rest = -np.expm1(value)
-    return rest, rest * (rest - 1)
-
-
-def _probit_slopes(x: Array, value: Array) -> tuple[Array, Array]:
-    hazard = np.exp(-x * x / 2 - _ROOT - value)
-    return hazard, -hazard * (x + hazard)
-
-
-def _hazard(x: Array) -> Array:
-    """Return exp(x), kept so far from 0 and infinity that its square is a number too."""
-    return np.exp(np.clip(x, -200, 200))
-
-
-def _log_cloglog(x: Array) -> Array:
-    return np.where(x < -200, x, np.log(-np.expm1(-_hazard(x))))
-
-
-def _cloglog_slopes(x: Array, _: Array) -> tuple[Array, Array]:
-    slope = 1 / special.exprel(_hazard(x))
-    return slope, slope * (1 - _hazard(x) - slope)
-
-
-def _normal_slopes(x: Array, _: Array) -> tuple[Array, Array]:
-    density = np.exp(-x * x / 2 - _ROOT)
-    return density, -x * density
-
-
-FUNCTIONS: Mapping[str, tuple[Callable[..., Array], Callable[..., tuple[Array, Array]]]] = {
-    "exp": (np.exp, lambda _, f: (f, f)),
-    "log": (np.log, lambda x, _: (1 / x, -1 / (x * x))),
-    "sqrt": (np.sqrt, lambda x, f: (0.5 / f, -0.25 / (x * f))),
-    "expit": (special.expit, lambda _, f: (f * (1 - f), f * (1 - f) * (1 - 2 * f))),
-    "Phi": (special.ndtr, _normal_slopes),
-    "Abs": (np.abs, lambda x, _: (np.sign(x), 0.0)),
-    "log_expit": (lambda x: np.minimum(x, 0) - np.log1p(np.exp(-np.abs(x))), _logistic_slopes),
-    "log_Phi": (special.log_ndtr, _probit_slopes),
-    "log_cloglog": (_log_cloglog, _cloglog_slopes),
-    "log_survival": (lambda x: -_hazard(x), lambda _, f: (f, f)),
-    "loggamma": (special.gammaln, lambda x, _: (special.digamma(x), special.zeta(2, x))),
-}
-"""Each function, and its two derivatives from its argument and its value."""
-
 _LINKS = ("expit", "Phi", "log_expit", "log_Phi", "log_cloglog", "log_survival")
-_RELATIONS = {
-    "==": np.equal,
-    "!=": np.not_equal,
-    "<": np.less,
-    "<=": np.less_equal,
-    ">": np.greater,
-    ">=": np.greater_equal,
-}
-
-
-class _Jet(NamedTuple):
-    value: Array
-    first: dict[int, Array]
-    second: dict[tuple[int, int], Array]
-    """Only for pairs of predictors that are in order."""
 
 
 class Formula:
@@ -138,11 +77,11 @@ class Formula:
             straight = [term for term in args if self._linear(term) is not None]
             if 1 < len(straight) < len(args):
                 args = [sympy.Add(*straight), *(term for term in args if term not in straight)]
-            return "sum", None, [*map(self._step, args)]
+            return "function", "+", [*map(self._step, args)]
         if expr.is_Mul:
-            return "product", None, [*map(self._step, args)]
+            return "function", "*", [*map(self._step, args)]
         if expr.is_Pow and expr.exp.is_Number:
-            return "power", float(expr.exp), [self._step(expr.base)]
+            return "function", "^", [*map(self._step, args)]
         if expr.is_Pow and not self._varies(expr):
             return "plain", np.power, [*map(self._step, args)]
         if expr.is_Pow:
@@ -152,7 +91,7 @@ class Formula:
             parts = [part for pair in args[:-1] for part in pair] + [args[-1].expr]
             return "plain", _select, [*map(self._step, parts)]
         if expr.is_Relational and not self._varies(expr):
-            return "plain", _RELATIONS[expr.rel_op], [*map(self._step, args)]
+            return "plain", RELATIONS[expr.rel_op], [*map(self._step, args)]
         if isinstance(expr, sympy.And | sympy.Or):
             joined = np.logical_and if isinstance(expr, sympy.And) else np.logical_or
             return "plain", joined, [self._step(args[0]), self._step(expr.func(*args[1:]))]
@@ -198,8 +137,8 @@ class BoundFormula:
             elif kind == "plain":
                 known.append(detail(*(known[k] for k in args)))
             else:
-                known.append(_apply(kind, detail, [_Jet(known[k], {}, {}) for k in args]).value)
-        self._known = [_Jet(value, {}, {}) for value in known]
+                known.append(jets.apply(detail, [Jet(known[k], {}, {}) for k in args]).value)
+        self._known = [Jet(value, {}, {}) for value in known]
         self.designs = []
         for _, _, columns in formula.predictors:
             design = np.empty((len(columns), max(np.size(known[k]) for k in columns)))
@@ -208,22 +147,22 @@ class BoundFormula:
             self.designs.append(design)
 
     def at(self, theta: Array, slopes: bool = True) -> "FormulaAt":
-        formula, jets = self.formula, list(self._known)
+        formula, results = self.formula, list(self._known)
         for place, (kind, detail, args) in enumerate(formula.steps):
             if kind == "predictor":
                 offset, parameters, _ = formula.predictors[detail]
-                value = theta[parameters] @ self.designs[detail] + jets[offset].value
-                jets[place] = _Jet(value, {detail: 1.0} if slopes else {}, {})
+                value = theta[parameters] @ self.designs[detail] + results[offset].value
+                results[place] = Jet(value, {detail: 1.0} if slopes else {}, {})
             elif formula.varies[place]:
-                jets[place] = _apply(kind, detail, [jets[k] for k in args])
-        links = {p: slope for k in formula.links for p, slope in jets[k].first.items()}
-        return FormulaAt(self, jets[formula.last], links)
+                results[place] = jets.apply(detail, [results[k] for k in args])
+        links = {p: slope for k in formula.links for p, slope in results[k].gradient.items()}
+        return FormulaAt(self, results[formula.last], links)
 
 
 class FormulaAt:
     """A formula's value in each row, and its derivatives in its own `parameters`."""
 
-    def __init__(self, bound: BoundFormula, jet: _Jet, links: Mapping[int, Array]) -> None:
+    def __init__(self, bound: BoundFormula, jet: Jet, links: Mapping[int, Array]) -> None:
         """`links` has the slope of a log odds or a probit in each predictor that it holds."""
         self._links = links
         self._designs, self._slots, self._jet = bound.designs, bound.formula.slots, jet
@@ -233,14 +172,14 @@ class FormulaAt:
     def scores(self, rows: int) -> Array:
         """Return the gradient, with a column for each row."""
         total = np.zeros((len(self.parameters), rows))
-        for p, slope in self._jet.first.items():
+        for p, slope in self._jet.gradient.items():
             total[self._slots[p]] += self._designs[p] * slope
         return total
 
     def curvature(self, weights: Array) -> Array:
         """Return the weighted sum of the rows' Hessians."""
         total = np.zeros((len(self.parameters),) * 2)
-        for (p, q), bend in self._jet.second.items():
+        for (p, q), bend in self._jet.hessian.items():
             block = self._cross(p, q, weights * bend)
             total[self._slots[p][:, None], self._slots[q]] += block
             if p != q:
@@ -251,8 +190,8 @@ class FormulaAt:
         """Return the design's cross products, times each predictor's mean curvature or `least`."""
         total = np.zeros((len(self.parameters),) * 2)
         for p, slots in enumerate(self._slots):
-            if (p, p) in self._jet.second and weights.any():
-                bend = (weights * np.abs(self._jet.second[p, p])).sum() / weights.sum()
+            if (p, p) in self._jet.hessian and weights.any():
+                bend = (weights * np.abs(self._jet.hessian[p, p])).sum() / weights.sum()
                 floor = least * np.mean(np.square(self._links.get(p, 1.0)))
                 total[slots[:, None], slots] += max(bend, floor) * self._cross(p, p, weights)
         return total
@@ -273,45 +212,3 @@ def _level_value(position: Array, *values: Array) -> Array:
 
 def _select(*parts: Array) -> Array:
     return np.where(parts[1], parts[0], _select(*parts[2:])) if parts[1:] else parts[0]
-
-
-def _apply(kind: str, detail: Any, args: list[_Jet]) -> _Jet:
-    total = args[0]
-    if kind in ("sum", "product"):
-        for other in args[1:]:
-            total = _add(total, other) if kind == "sum" else _multiply(total, other)
-        return total
-    x = total.value
-    value = x**detail if kind == "power" else FUNCTIONS[detail][0](x)
-    if not total.first:
-        return _Jet(value, {}, {})
-    slope, bend = (
-        (detail * x ** (detail - 1), detail * (detail - 1) * x ** (detail - 2))
-        if kind == "power"
-        else FUNCTIONS[detail][1](x, value)
-    )
-    pairs = total.first.items()
-    outer = {(p, q): a * b * bend for p, a in pairs for q, b in pairs if p <= q}
-    return _Jet(value, _times(total.first, slope), _plus(_times(total.second, slope), outer))
-
-
-def _add(a: _Jet, b: _Jet) -> _Jet:
-    return _Jet(a.value + b.value, _plus(a.first, b.first), _plus(a.second, b.second))
-
-
-def _multiply(a: _Jet, b: _Jet) -> _Jet:
-    second = _plus(_times(a.second, b.value), _times(b.second, a.value))
-    for p, left in a.first.items():
-        for q, right in b.first.items():
-            term = 2 * left * right if p == q else left * right
-            second = _plus(second, {(min(p, q), max(p, q)): term})
-    first = _plus(_times(a.first, b.value), _times(b.first, a.value))
-    return _Jet(a.value * b.value, first, second)
-
-
-def _times(terms: dict[Any, Array], scale: Array) -> dict[Any, Array]:
-    return {key: term * scale for key, term in terms.items()}
-
-
-def _plus(a: dict[Any, Array], b: dict[Any, Array]) -> dict[Any, Array]:
-    return a | {key: a[key] + term if key in a else term for key, term in b.items()}

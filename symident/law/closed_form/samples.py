@@ -146,7 +146,7 @@ class Sampler:
         for sign, moved, expr in block.differences(names, cell):
             at = {s: (there if node in moved else here)[s] for s, node in block.variables.items()}
             point = Point(self.numbers, {**self.values, **at}, self.values) if at else self.point
-            value, gradient = point.jet(expr)
+            value, gradient, _ = point.jet(expr)
             total += sign * value
             for key, slope in gradient.items():
                 row[key] = row[key] + sign * slope if key in row else sign * slope

@@ -6,7 +6,6 @@ values from the sample, each unit also has its own effect on the sum, which adds
 
 from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from functools import reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -16,9 +15,9 @@ from symident.law.quadrature.completions import Completions, distinct
 from symident.law.quadrature.expectations import Domain, Total, totals
 from symident.law.quadrature.joint import QuadratureLaw
 from symident.law.quadrature.likelihood import Units
-from symident.model.expressions import Apply, Event, Parameter
-from symident.numerics import quadrature
-from symident.numerics.derivatives import FUNCTIONS, Array, Formula
+from symident.model.expressions import Apply, Event, Parameter, interpret
+from symident.numerics import jets, quadrature
+from symident.numerics.derivatives import Array, Formula
 
 _FIRST_LEVEL = 2
 _MOST_ROWS = 3_000_000
@@ -82,12 +81,10 @@ class Quantities:
                     raise InputError(f"{expr.name} belongs to the mechanism, which is not fitted.")
                 k = self._index[expr.name]
                 return shown[k], np.concatenate([slopes[k], zero[size:]])
-            if isinstance(expr, Apply):
-                return applied(expr.op, [number(arg) for arg in _arguments(expr)])
             above, below = self._totals[expr]
-            return applied("/", [found[above], found[below]]) if below else found[above]
+            return jets.compose("/", [found[above], found[below]]) if below else found[above]
 
-        numbers = [number(expr) for expr in self.expressions]
+        numbers = [interpret(expr, number, jets.compose) for expr in self.expressions]
         vectors = np.array([vector for _, vector in numbers]).reshape(len(numbers), self._width)
         return Numbers(np.array([x for x, _ in numbers]), vectors[:, :size], vectors[:, size:])
 
@@ -179,17 +176,3 @@ def _leaves(expr: Any) -> Iterator[Any]:
             yield from _leaves(arg)
     elif not isinstance(expr, Fraction | Parameter):
         yield expr
-
-
-def applied(op: str, args: list[_Number]) -> _Number:
-    (x, slope), (y, other) = args[0], args[-1]
-    if op in ("+", "either"):
-        return sum(value for value, _ in args), sum(vector for _, vector in args)
-    if op == "*":
-        return reduce(lambda a, b: (a[0] * b[0], a[1] * b[0] + a[0] * b[1]), args)
-    if op == "/":
-        return x / y, (slope - x / y * other) / y
-    if op == "^":
-        return x**y, y * x ** (y - 1) * slope
-    function, derivatives = FUNCTIONS[op]
-    return function(x), derivatives(x, function(x))[0] * slope

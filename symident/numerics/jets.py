@@ -1,0 +1,139 @@
+"""Forward differentiation: the rules for sums, products and functions, written once.
+
+The rules only add and multiply, so they serve floats, arrays, balls, residues and sympy's
+expressions alike. Derivatives are sparse: one that is left out is 0.
+"""
+
+from collections.abc import Iterable, Sequence
+from functools import reduce
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from symident.numerics.arrays import Floats
+from symident.numerics.functions import FUNCTIONS
+
+Number = Any
+"""Of any one type that has + and *."""
+Partials = dict[Any, Number]
+"""Derivatives, each under whatever names its variable or its pair of variables."""
+
+Differentiated = tuple[float, Floats]
+"""A float, and its gradient as one vector."""
+
+
+class Jet(NamedTuple):
+    """A value with its derivatives.
+
+    Attributes
+    ----------
+    value : Number
+    gradient : dict
+        The first derivative in each variable.
+    hessian : dict or None
+        The second derivative in each pair (p, q) with p <= q. None if those are not wanted.
+    """
+
+    value: Number
+    gradient: Partials
+    hessian: Partials | None = None
+
+
+def add(*terms: Jet) -> Jet:
+    """Return a sum."""
+    value = terms[0].value
+    for term in terms[1:]:
+        value = value + term.value
+    gradient = _total(term.gradient for term in terms)
+    hessians = [term.hessian for term in terms if term.hessian is not None]
+    hessian = _total(hessians) if len(hessians) == len(terms) else None
+    return Jet(value, gradient, hessian)
+
+
+def multiply(*factors: Jet) -> Jet:
+    """Return a product."""
+    return reduce(_product, factors)
+
+
+def chain(inner: Jet, value: Number, first: Number, second: Number = None) -> Jet:
+    """Return a function of a jet, from the function's value and derivatives there."""
+    gradient = _scaled(inner.gradient, first)
+    if inner.hessian is None:
+        return Jet(value, gradient)
+    pairs = inner.gradient.items()
+    outer = {(p, q): a * b * second for p, a in pairs for q, b in pairs if p <= q}
+    return Jet(value, gradient, _total([_scaled(inner.hessian, first), outer]))
+
+
+def apply(operation: str, args: Sequence[Jet]) -> Jet:
+    """Apply an operator or a function to jets of floats.
+
+    Parameters
+    ----------
+    operation : str
+        One of +, * and ^, or a name in `functions.FUNCTIONS`. An exponent must be constant.
+    args : sequence of Jet
+        The operands.
+
+    Returns
+    -------
+    Jet
+    """
+    if operation == "+":
+        return add(*args)
+    if operation == "*":
+        return multiply(*args)
+    if operation == "^":
+        return _power(args[0], float(args[1].value))
+    inner, function = args[0], FUNCTIONS[operation]
+    value = function.value(inner.value)
+    if not inner.gradient:
+        return inner._replace(value=value)
+    return chain(inner, value, *function.derivatives(inner.value, value))
+
+
+def compose(operation: str, args: Sequence[Differentiated]) -> Differentiated:
+    """Do as `apply` does, for floats that each have their gradient in one vector. Also divide."""
+    if operation == "/":  # A power of a tiny divisor would overflow.
+        (top, above), (bottom, below) = args
+        quotient = np.float64(top) / bottom
+        return quotient, (above - quotient * below) / bottom
+    result = apply(operation, [Jet(np.float64(value), {0: vector}) for value, vector in args])
+    return result.value, result.gradient[0]
+
+
+def _power(base: Jet, exponent: float) -> Jet:
+    x = base.value
+    if not base.gradient:
+        return base._replace(value=x**exponent)
+    first = exponent * x ** (exponent - 1)
+    second = None if base.hessian is None else exponent * (exponent - 1) * x ** (exponent - 2)
+    return chain(base, x**exponent, first, second)
+
+
+def _product(a: Jet, b: Jet) -> Jet:
+    gradient = _scaled(a.gradient, b.value)
+    for key, partial in b.gradient.items():
+        term = partial * a.value
+        gradient[key] = gradient[key] + term if key in gradient else term
+    if a.hessian is None or b.hessian is None:
+        return Jet(a.value * b.value, gradient)
+    crossed = (
+        {(min(p, q), max(p, q)): 2 * left * right if p == q else left * right}
+        for p, left in a.gradient.items()
+        for q, right in b.gradient.items()
+    )
+    hessian = _total([_scaled(a.hessian, b.value), _scaled(b.hessian, a.value), *crossed])
+    return Jet(a.value * b.value, gradient, hessian)
+
+
+def _scaled(partials: Partials, scale: Number) -> Partials:
+    return {key: partial * scale for key, partial in partials.items()}
+
+
+def _total(parts: Iterable[Partials]) -> Partials:
+    total: Partials = {}
+    for part in parts:
+        for key, partial in part.items():
+            total[key] = total[key] + partial if key in total else partial
+    return total
