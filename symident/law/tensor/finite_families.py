@@ -1,0 +1,129 @@
+"""A question about finite families, restated for tables and the equations that cut them out."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from fractions import Fraction
+from typing import TYPE_CHECKING
+
+from symident.errors import InputError, UnsettledError
+from symident.model import expressions
+from symident.model.expressions import Expr, Parameter
+from symident.model.queries import Query
+from symident.model.query_reader import read_query
+from symident.model.question import Question
+from symident.model.spec import Spec
+
+if TYPE_CHECKING:
+    from symident.law.tensor.links import FamilyTables
+
+
+@dataclass(frozen=True)
+class Restatement:
+    """The same question, about a model with no families.
+
+    Attributes
+    ----------
+    question : Question
+        Its known equations include those that cut the families out of the tables. A query that
+        names parameters keeps its text and labels, but its cells are in the tables, so that text
+        cannot be read again on this model.
+    is_exact : bool
+        Whether the two models have the same laws. If not, ranges of parameters make the user's
+        model an open part of this one: what holds at almost every law here holds there too, but
+        a second law may lie outside it, and bounds may be too wide.
+    families : FamilyTables or None
+        The way back to the parameters; None if there were no families.
+    """
+
+    question: Question
+    is_exact: bool = True
+    families: "FamilyTables | None" = field(default=None, repr=False)
+
+    def parameters_at(self, entries: Mapping[str, Fraction]) -> dict[str, str] | None:
+        """Return the user's parameters, written exactly, at a law given by its named entries.
+
+        The entries of tables with no family are parameters too. Return None if a value has no
+        exact form. The values may lie outside their ranges unless `is_exact`.
+        """
+        if self.families is None:
+            return {name: str(value) for name, value in entries.items()}
+        return self.families.parameters_at(entries)
+
+
+def as_tables(question: Question) -> Restatement | None:
+    """Restate a question for the engines that work on tables.
+
+    Parameters
+    ----------
+    question : Question
+        Every node with a family, and each of its parents, must have levels.
+
+    Returns
+    -------
+    Restatement or None
+        None unless the tables can say exactly the same: the families must be linear in their
+        parameters on some scale, with no entry 0 or 1, and the tables must determine whatever the
+        query and the known statements say of parameters.
+
+    Examples
+    --------
+    With ``R_Y = "Bernoulli(~ Z + Y)"``, the table of R_Y gets one equation, that Y has the same
+    odds ratio at each Z, and the query ``R_Y.Y`` becomes the logarithm of that ratio.
+    """
+    spec = question.spec
+    if question.using or not all(_is_finite(spec, name) for name in spec.distributions):
+        return None
+    if not spec.distributions:
+        return Restatement(question)
+    from symident.law.tensor.links import FamilyTables
+
+    try:
+        families = FamilyTables(spec)
+        known = (*_known(question, families), *families.equations)
+        tables = replace(spec.without_families(), known=known, values={})
+        restated = Question.read(tables, "target")
+        if cells := _cells_with_parameters(spec, question.query):
+            query = _in_tables(question.query, cells, families, tables)
+            restated = replace(restated, query=query)
+        else:
+            restated = restated.asking(question.query.text)
+    except (UnsettledError, InputError):
+        return None
+    return Restatement(restated, families.is_exact, families)
+
+
+def _is_finite(spec: Spec, name: str) -> bool:
+    node = spec.nodes[name]
+    positions = [(k,) for k in range(len(node.levels))]
+    has_levels = all(spec.nodes[other].levels for other in (name, *node.parents))
+    return has_levels and list(spec.distributions[name].points) == positions
+
+
+def _names_parameter(expr: Expr) -> bool:
+    return any(isinstance(leaf, Parameter) for leaf in expressions.leaves(expr))
+
+
+def _cells_with_parameters(spec: Spec, query: Query) -> tuple[tuple[str, Expr], ...]:
+    """Return a query's cells if it names parameters, and else nothing."""
+    if query.keyword == "parameters":
+        return tuple((name, Parameter(name)) for name in spec.parameters)
+    return query.cells if any(_names_parameter(expr) for _, expr in query.cells) else ()
+
+
+def _in_tables(
+    query: Query, cells: tuple[tuple[str, Expr], ...], families: "FamilyTables", tables: Spec
+) -> Query:
+    restated = []
+    for label, expr in cells:
+        ((_, cell),) = read_query(tables, families.write(expr), allow_latents=True).cells
+        restated.append((label, cell))
+    return Query(query.text, cells=tuple(restated))
+
+
+def _known(question: Question, families: "FamilyTables") -> Iterator[str]:
+    """Yield the known statements, with the tables in place of any parameter."""
+    for quantity in question.knowledge.quantities:
+        cells = _cells_with_parameters(question.spec, quantity)
+        yield from [families.write(expr) for _, expr in cells] or [quantity.text]
+    for text, difference in question.knowledge.equations:
+        yield f"{families.write(difference)} = 0" if _names_parameter(difference) else text
