@@ -8,8 +8,9 @@ from pathlib import Path
 from symident import budget, outputs
 from symident.appendix import plotting, rendering, typesetting
 from symident.appendix.exhibits import Exhibit, Figure
+from symident.document import escaping
 from symident.errors import InputError, MissingExtraError, did_you_mean
-from symident.report import escaping, figures
+from symident.report import figures
 
 FORMAT = 1
 

@@ -7,7 +7,7 @@ from numbers import Integral
 from typing import Any
 
 from symident.appendix.exhibits import Cell, Exhibit, Figure, Math, Measured, Table
-from symident.report import escaping
+from symident.document import escaping
 
 NOT_DRAWN = "This figure is drawn only with --out and the extra plot."
 

@@ -11,7 +11,7 @@ from collections.abc import Iterator, Sequence
 
 from symident.appendix.exhibits import Cell, Exhibit, Figure, Math, Table
 from symident.appendix.rendering import NOT_DRAWN, is_numeric, plain
-from symident.report import escaping
+from symident.document import escaping
 
 PACKAGES = r"\usepackage{amsmath,amssymb,array,booktabs,float,graphicx,longtable}"
 LONG_FORMULA = 42

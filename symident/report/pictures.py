@@ -7,11 +7,11 @@ from collections.abc import Iterable
 from html import escape
 from typing import Any
 
+from symident.document import escaping
 from symident.extras import need
 from symident.model.names import latex_name
 from symident.model.spec import Spec
 from symident.model.writing import is_conventional
-from symident.report import escaping
 from symident.report.diagram import FILLS, FONT, HEIGHT, INK, MARK, Arrow, Diagram
 
 _PNG_PIXELS = 16_000_000

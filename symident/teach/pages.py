@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from string import ascii_lowercase
 from typing import NamedTuple
 
-from symident.report import escaping
+from symident.document import escaping
 from symident.teach import topics
 from symident.teach.marking import PLACES
 from symident.teach.problems import Block, Part, maths, subscripted

@@ -4,7 +4,8 @@ import re
 from collections.abc import Mapping
 from functools import lru_cache
 
-from symident.report import escaping, pictures
+from symident.document import escaping
+from symident.report import pictures
 from symident.report.diagram import lay_out
 from symident.teach import pages
 from symident.teach.diagrams import Diagram

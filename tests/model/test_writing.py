@@ -4,10 +4,10 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from symident.document import escaping
 from symident.model import sources
 from symident.model.document import from_document
 from symident.model.writing import to_toml
-from symident.report import escaping
 
 NAMES = ["X", "blood pressure", 'a"b', "c\\d", "<e>", "=f", "dag", "node", "é"]
 

@@ -1,0 +1,319 @@
+"""The parts of a document: `Text` within a line, and `Block` for all that is larger.
+
+A `str` is always text, which each writer escapes. So a user's words cannot become markup.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import KW_ONLY, dataclass
+from typing import Literal
+
+_LARGE = 1e9
+
+
+@dataclass(frozen=True)
+class Math:
+    """A formula.
+
+    Attributes
+    ----------
+    text : str
+        The formula as symident writes it, such as "P(Y=1 | X=0)/2".
+    latex : str
+        The same for LaTeX's math mode. If this is empty, it is made from `text` when it is
+        needed, and what is not in the grammar of queries is set as words.
+    """
+
+    text: str
+    latex: str = ""
+
+
+@dataclass(frozen=True)
+class Number:
+    """A number that is already written out, such as "-1.5e-07", "2/3" or "0.31 (0.02)"."""
+
+    text: str
+
+    @classmethod
+    def rounded(cls, value: float | None, digits: int = 4) -> "Number":
+        """Give so many decimals, or an exponent if they would show zero. No value is a dash."""
+        if value is None or math.isnan(value):
+            return cls("-")
+        if value == 0 or 10.0**-digits / 2 <= abs(value) < _LARGE:
+            return cls(f"{value + 0.0:.{digits}f}")
+        return cls(f"{value:.{max(1, digits - 2)}e}")
+
+
+@dataclass(frozen=True)
+class Code:
+    """What a user would type."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Strong:
+    """Bold text. HTML colours it if `style` is a class in templates/style.css."""
+
+    text: "Text"
+    style: str = ""
+
+
+@dataclass(frozen=True)
+class Abridged:
+    """Text that stands for something longer. Plain text gives `full` when asked for everything."""
+
+    text: "Text"
+    full: "Text | None" = None
+
+
+Text = str | Math | Number | Code | Strong | Abridged | tuple["Text", ...]
+"""The parts of a tuple follow each other, with nothing between them."""
+
+
+@dataclass(frozen=True)
+class Heading:
+    """A title at level 1, a section at level 2, or a part of one at level 3."""
+
+    text: Text
+    level: int = 2
+
+
+@dataclass(frozen=True)
+class Paragraph:
+    """Prose. In plain text its first line is indented by `indent`, and the rest by `hang`."""
+
+    text: Text
+    indent: int = 0
+    hang: int = 0
+
+
+@dataclass(frozen=True)
+class Items:
+    """A list. Plain text keeps to about `most` lines, unless it is asked for everything."""
+
+    items: Sequence[Text]
+    marker: Literal["none", "bullet", "number"] = "none"
+    most: int | None = None
+
+
+@dataclass(frozen=True)
+class Equation:
+    """A line of a `Display` that is aligned at its equals sign, with any remark under it."""
+
+    left: Math
+    right: Math
+    remark: str = ""
+
+
+@dataclass(frozen=True)
+class Display:
+    """Formulas on lines of their own. Their LaTeX may hold `&`, at which they are aligned."""
+
+    lines: Sequence[Math | Equation]
+
+
+@dataclass(frozen=True)
+class Matrix:
+    """A matrix in brackets. Plain text cannot set one, and shows the block `plain` in its place."""
+
+    entries: Sequence[Sequence[Math]]
+    plain: "Block"
+
+
+@dataclass(frozen=True)
+class Span:
+    """A head over several columns."""
+
+    text: Text
+    columns: int
+
+
+@dataclass(frozen=True)
+class Column:
+    """How a column is set. In plain text it has from `least` to `most` characters."""
+
+    align: Literal["left", "center", "right"] = "left"
+    least: int = 0
+    most: int | None = None
+
+
+@dataclass(frozen=True)
+class Row:
+    """A row with further blocks under its cells, which plain text and HTML show."""
+
+    cells: Sequence[Text]
+    details: Sequence["Block"] = ()
+
+
+@dataclass(frozen=True)
+class Table:
+    """A table of any size. Each writer keeps it on the page in its own way.
+
+    Attributes
+    ----------
+    head : sequence of rows
+        The rows above the rule, if any. A `Span` in them covers several columns.
+    rows : sequence of rows
+        Each is a sequence of cells, or a `Row`. A short row ends in empty cells.
+    columns : sequence of Column
+        How the first columns are set. The others are set to the left.
+    title, notes : Text, and a sequence of it
+        The caption, and what is said under the table.
+    label : str
+        The name that LaTeX refers to it by.
+    keys : int
+        The number of leading columns that name a row. LaTeX repeats them if it splits the table.
+    most : int or None
+        The most rows that plain text shows, unless it is asked for everything.
+    overflow : {"run", "wrap", "stack"}
+        What plain text does with a row that is too wide: let it run on, wrap its last cell, or
+        put its cells one below the other.
+    indent : int
+        The margin in plain text.
+    """
+
+    head: Sequence[Sequence[Text | Span]]
+    rows: Sequence[Sequence[Text] | Row]
+    columns: Sequence[Column] = ()
+    _: KW_ONLY
+    title: Text = ""
+    notes: Sequence[Text] = ()
+    label: str = ""
+    keys: int = 1
+    most: int | None = None
+    overflow: Literal["run", "wrap", "stack"] = "run"
+    indent: int = 2
+
+    @property
+    def body(self) -> list[Row]:
+        """The rows, each with a cell for every column."""
+        size = len(self.layout)
+        return [Row(_padded(row.cells, size), row.details) for row in map(_row, self.rows)]
+
+    @property
+    def layout(self) -> list[Column]:
+        """A `Column` for every column."""
+        sizes = [len(_spread(row)) for row in self.head]
+        sizes += [len(_row(row).cells) for row in self.rows]
+        size = max(sizes, default=0)
+        return [*self.columns, *[Column()] * size][:size]
+
+    @property
+    def flat_head(self) -> list[list[Text]]:
+        """The head for a format that has no spans: each is repeated over its columns."""
+        size = len(self.layout)
+        return [_padded(_spread(row), size) for row in self.head]
+
+
+@dataclass(frozen=True)
+class SideBySide:
+    """Two tables, which stand beside each other where there is room."""
+
+    left: Table
+    right: Table
+
+
+@dataclass(frozen=True)
+class Figure:
+    """A picture, as a file or in each format's own language. Plain text gives only its words.
+
+    Attributes
+    ----------
+    title, notes, label
+        As for a `Table`.
+    file : str
+        The path of an image, for LaTeX and Markdown.
+    svg, tikz, mermaid : str
+        A drawing for HTML, for LaTeX and for Markdown. These are not escaped.
+    absent : str
+        What is said by a format that has no picture to show.
+    height : float
+        The largest share of a page's height that the image may take.
+    """
+
+    _: KW_ONLY
+    title: Text = ""
+    notes: Sequence[Text] = ()
+    label: str = ""
+    file: str = ""
+    svg: str = ""
+    tikz: str = ""
+    mermaid: str = ""
+    absent: str = ""
+    height: float = 0.72
+
+
+@dataclass(frozen=True)
+class Verbatim:
+    """The lines of a file, as they are."""
+
+    text: str
+
+
+@dataclass(frozen=True)
+class Group:
+    """Blocks that belong together. Plain text leaves no blank line between them."""
+
+    blocks: Sequence["Block"]
+
+
+@dataclass(frozen=True)
+class Quote:
+    """Blocks that are set in from the margin."""
+
+    blocks: Sequence["Block"]
+
+
+@dataclass(frozen=True)
+class Folded:
+    """Blocks that a reader of HTML can open. The other formats leave them out."""
+
+    summary: str
+    blocks: Sequence["Block"]
+
+
+@dataclass(frozen=True)
+class IfAbridged:
+    """A sentence that plain text prints if it has cut anything short so far."""
+
+    text: str
+
+
+Block = (
+    Heading
+    | Paragraph
+    | Items
+    | Display
+    | Matrix
+    | Table
+    | SideBySide
+    | Figure
+    | Verbatim
+    | Group
+    | Quote
+    | Folded
+    | IfAbridged
+)
+Document = Sequence[Block]
+"""A paragraph, list or table that is empty is not written."""
+
+
+def joined(parts: Sequence[Text], separator: Text = ", ") -> Text:
+    """Return the parts with a separator between each two."""
+    return tuple(piece for part in parts for piece in (separator, part))[1:]
+
+
+def _row(row: Sequence[Text] | Row) -> Row:
+    return row if isinstance(row, Row) else Row(row)
+
+
+def _padded(cells: Sequence[Text], size: int) -> list[Text]:
+    return [*cells, *[""] * (size - len(cells))]
+
+
+def _spread(row: Sequence[Text | Span]) -> list[Text]:
+    cells: list[Text] = []
+    for cell in row:
+        cells += [cell.text] * cell.columns if isinstance(cell, Span) else [cell]
+    return cells

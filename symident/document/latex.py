@@ -1,0 +1,105 @@
+"""A document as LaTeX that pdflatex compiles, whatever names are in it."""
+
+from typing import assert_never
+
+from symident.document import blocks, latex_lines, latex_tables, maths
+from symident.document.blocks import Block, Document
+from symident.document.latex_lines import environment, inline
+
+PACKAGES = r"\usepackage{amsmath,amssymb,array,booktabs,float,graphicx,longtable}"
+"""What a fragment may need. A figure in TikZ needs that too."""
+
+
+def page(title: str, document: Document, template: str = "article.tex") -> str:
+    """Return a whole file, from a template that is given `title`, `packages` and `body`."""
+    from symident.document import pages
+
+    return pages.render(template, title=inline(title), packages=PACKAGES, body=write(document))
+
+
+def write(document: Document) -> str:
+    """Write a document as LaTeX.
+
+    Parameters
+    ----------
+    document : sequence of blocks
+
+    Returns
+    -------
+    str
+        A fragment that needs `PACKAGES`, with no line break at its end. `page` adds a preamble.
+    """
+    return "\n\n".join(filter(None, map(_block, document)))
+
+
+def _block(block: Block) -> str:
+    match block:
+        case blocks.Heading():
+            if block.level == 1:
+                return rf"{{\Large\bfseries {inline(block.text)}}}"
+            return rf"\{'sub' * (block.level - 2)}section*{{{inline(block.text)}}}"
+        case blocks.Paragraph():
+            return inline(block.text)
+        case blocks.Items():
+            return _items(block)
+        case blocks.Display() | blocks.Matrix():
+            return _display(block)
+        case blocks.Table():
+            return latex_tables.write(block)
+        case blocks.SideBySide():
+            return write([block.left, block.right])
+        case blocks.Figure():
+            return _figure(block)
+        case blocks.Verbatim():
+            lines = (inline(blocks.Code(line)) for line in block.text.splitlines())
+            return environment("flushleft", [rf"\mbox{{}}{line}\par" for line in lines])
+        case blocks.Group():
+            return _group(block)
+        case blocks.Quote():
+            return environment("quote", [write(block.blocks)])
+        case blocks.Folded() | blocks.IfAbridged():
+            return ""
+    assert_never(block)
+
+
+def _group(group: blocks.Group) -> str:
+    """A display goes on from the words before it, and no page ends between the other blocks."""
+    written = ""
+    for block in group.blocks:
+        part = _block(block)
+        if written and part:
+            is_display = isinstance(block, blocks.Display | blocks.Matrix)
+            written += "\n" if is_display else "\\par\\nopagebreak\n"
+        written += part
+    return written
+
+
+def _items(block: blocks.Items) -> str:
+    if not block.items:
+        return ""
+    opening = r"\item[]" if block.marker == "none" else r"\item"
+    lines = [r"\setlength{\itemsep}{0pt}", *(f"{opening} {inline(item)}" for item in block.items)]
+    return environment("enumerate" if block.marker == "number" else "itemize", lines)
+
+
+def _display(block: blocks.Display | blocks.Matrix) -> str:
+    lines = maths.displayed(block)
+    if not lines:
+        return ""
+    if maths.is_aligned(block, lines):
+        name = "align*"
+    else:
+        name = "gather*" if len(lines) > 1 else "equation*"
+    return environment(name, [maths.for_pdflatex(" \\\\\n".join(lines))])
+
+
+def _figure(figure: blocks.Figure) -> str:
+    if figure.file:
+        size = rf"width=\linewidth,height={figure.height}\textheight,keepaspectratio"
+        body = rf"\includegraphics[{size}]{{{figure.file}}}"
+    else:
+        body = figure.tikz or inline(figure.absent)
+    if not figure.title:
+        return environment("center", [body, *latex_lines.notes(figure)])
+    lines = [r"\centering", body, latex_lines.caption(figure), *latex_lines.notes(figure)]
+    return environment("figure", lines, "[H]")

@@ -1,0 +1,229 @@
+r"""The one route from a formula to LaTeX: its text is parsed as a query is, and the tree is set.
+
+A sympy expression takes the same route, as `Math(model.functions.write(expr))`. `mathml` goes on
+from the LaTeX. Users' names are always inside \text, where `with_words` can reach them.
+"""
+
+import re
+from collections.abc import Callable, Iterator
+
+from lark import Tree
+
+from symident.document import escaping
+from symident.document.blocks import Display, Equation, Math, Matrix
+from symident.errors import InputError
+from symident.model import query_text
+from symident.model.names import latex_name, latex_text
+
+LONG_FORMULA = 42
+"""A formula that is wider than this must be set so that it can break."""
+WIDEST_PIECE = 26
+"""The widest part of a long formula that cannot break."""
+
+_LONGEST = 2_000
+"""A formula with more characters than this is set as words, unless it is displayed."""
+_BREAK = r"\,\allowbreak "
+_UNESCAPED = {latex_text(character): character for character in "\\^~<>|#$%&_{}"}
+_ESCAPED = "|".join(map(re.escape, _UNESCAPED))
+_WORDS = re.compile(rf"\\text\{{((?:{_ESCAPED}|[^{{}}\\$])*)\}}")
+_SIGNS = {"==": "=", "!=": r"\ne", "<=": r"\le", ">=": r"\ge"}
+_FUNCTIONS = {"exp": r"\exp", "log": r"\log", "Phi": r"\Phi"}
+_GLUE = {"terms": ", ", "interaction": " : ", "nesting": r" \in "}
+_LOOSE = ("sum", "relation")
+_NO_WIDTH = "left|right|displaystyle|allowbreak|text|mathinner|operatorname"
+_SIZES = {"X": 1.6, "_": 0, "^": 0}
+
+
+def typeset(formula: Math) -> str | None:
+    r"""Return a formula for amsmath's math mode, in one piece.
+
+    Parameters
+    ----------
+    formula : Math
+
+    Returns
+    -------
+    str or None
+        None if the formula has no LaTeX, and its text is not in the grammar of queries.
+
+    Examples
+    --------
+    >>> print(typeset(Math("P(Y=1 | X=0)*exp(-b)/sigma**2")))
+    \frac{P(Y = 1 \mid X = 0) \exp(-b)}{\sigma^{2}}
+    """
+    return formula.latex or _Setter(formula.text, breaks=False).formula()
+
+
+def breakable(formula: Math) -> str:
+    """Return a formula for a line of prose or a cell. A long one can break, if need be as words."""
+    if formula.latex:
+        return formula.latex
+    whole = typeset(formula) if len(formula.text) <= _LONGEST else None
+    if whole:
+        stacked = r"\frac" in whole
+        if width(whole) <= (LONG_FORMULA if stacked else WIDEST_PIECE):
+            return rf"\displaystyle {whole}" if stacked else whole
+        line = _Setter(formula.text, breaks=True).formula()
+        if line and max(pieces(line)) <= WIDEST_PIECE:
+            return line
+    return as_words(formula.text)
+
+
+def as_words(text: str) -> str:
+    """Return text for math mode, in short runs between which a line can break."""
+    runs = re.findall(r".{1,12}(?:\b|$)|.{1,12}", text)
+    return r"\allowbreak".join(rf"\text{{{latex_text(run)}}}" for run in runs)
+
+
+def displayed(block: Display | Matrix) -> list[str]:
+    """Return the lines of a display. A matrix is one line."""
+    if isinstance(block, Matrix):
+        columns = "c" * max([1, *map(len, block.entries)])
+        rows = " \\\\\n".join(" & ".join(map(_whole, row)) for row in block.entries)
+        return [f"\\left( \\begin{{array}}{{{columns}}}\n{rows}\n\\end{{array}} \\right)"]
+    return [
+        f"{_whole(line.left)} &= {_whole(line.right)}"
+        if isinstance(line, Equation)
+        else _whole(line)
+        for line in block.lines
+    ]
+
+
+def is_aligned(block: Display | Matrix, lines: list[str]) -> bool:
+    """Say whether the lines that `displayed` gave have points at which they are aligned."""
+    return isinstance(block, Display) and any(re.search(r"(?<!\\)&", line) for line in lines)
+
+
+def with_words(source: str, rewrite: Callable[[str], str]) -> str:
+    r"""Rewrite what is inside each \text. The function is given it with no escapes."""
+
+    def replace(match: re.Match[str]) -> str:
+        words = re.sub(_ESCAPED, lambda escape: _UNESCAPED[escape[0]], match[1])
+        return rf"\text{{{rewrite(words)}}}"
+
+    return _WORDS.sub(replace, source)
+
+
+def for_pdflatex(source: str) -> str:
+    """Escape the names in a formula so that it compiles, whatever characters they have."""
+    return with_words(source, escaping.latex)
+
+
+def width(source: str) -> float:
+    """Estimate the width of a formula, in characters, from its LaTeX."""
+    return sum(pieces(source)) + 1
+
+
+def pieces(source: str) -> list[float]:
+    """Estimate the width of each sign, group and fraction. No line can break within one."""
+    filler = re.sub(r"\\(?:log|exp)\b", "xxxx", source)
+    filler = re.sub(rf"\\(?:{_NO_WIDTH})\b| ", "", filler)
+    filler = re.sub(r"\\mid\b|[-+=<>]", "xxx", filler)
+    filler = re.sub(r"\\(?!frac)(?:[A-Za-z]+|.)|[A-Zmw]", "X", filler)
+    return list(_pieces(iter(re.findall(r"\\frac\{|.", filler))))
+
+
+def _pieces(tokens: Iterator[str]) -> Iterator[float]:
+    """Measure the tokens as far as the brace that closes their group."""
+    for token in tokens:
+        if token == "}":
+            return
+        if token == r"\frac{":
+            above, _ = sum(_pieces(tokens)), next(tokens)
+            yield 1 + max(above, sum(_pieces(tokens)))
+        else:
+            yield sum(_pieces(tokens)) if token == "{" else _SIZES.get(token, 1)
+
+
+def _whole(formula: Math) -> str:
+    return typeset(formula) or rf"\text{{{latex_text(formula.text)}}}"
+
+
+class _Setter:
+    """Sets a parsed formula. With `breaks`, no bracket or wide fraction keeps it on one line."""
+
+    def __init__(self, text: str, breaks: bool) -> None:
+        self.text = text
+        self.breaks = breaks
+
+    def formula(self) -> str | None:
+        try:
+            return self.set(query_text.parse(self.text))
+        except InputError:
+            return None
+
+    def set(self, tree: Tree, bracketed: tuple[str, ...] = ()) -> str:
+        """Set a tree, in brackets if it is of one of the kinds named."""
+        kind, children = tree.data, tree.children
+        if kind in bracketed:
+            return self.fenced(self.set(tree), "()")
+        match kind:
+            case "number":
+                return re.sub(r"[eE]\+?(-?)0*(\d+)", r" \\cdot 10^{\1\2}", children[0])
+            case "name":
+                return latex_name(query_text.word(self.text, tree))
+            case "power":
+                base = self.set(children[0], (*_LOOSE, "product", "signed", "power"))
+                return f"{base}^{{{self.set(children[1])}}}"
+            case "call":
+                return self.call(tree)
+            case "product":
+                return self.product(children)
+            case "signed":
+                return children[0] + self.set(children[1], _LOOSE)
+            case "list":
+                return self.fenced(self.set(children[0]), "[]")
+            case "formula":
+                return rf"\sim {self.set(children[0])}"
+        loose = {"terms": (), "relation": ("relation",)}.get(kind, _LOOSE)
+        parts = [
+            self.set(child, loose) if isinstance(child, Tree) else _SIGNS.get(child, child)
+            for child in children
+        ]
+        if kind == "terms" and self.breaks:
+            return r",\allowbreak ".join(parts)
+        return _GLUE.get(kind, " ").join(parts)
+
+    def call(self, tree: Tree) -> str:
+        name = query_text.head(tree)
+        inner = r" \mid ".join(map(self.set, tree.children[1:]))
+        if name == "sqrt":
+            return rf"\sqrt{{{inner}}}"
+        square = name == "E" or self.text[tree.children[0].end_pos] == "["
+        return _FUNCTIONS.get(name, latex_name(name)) + self.fenced(inner, "[]" if square else "()")
+
+    def product(self, children: list[Tree]) -> str:
+        signed = list(zip(["*", *children[1::2]], children[::2], strict=True))
+        above = [factor for sign, factor in signed if sign == "*"]
+        below = [factor for sign, factor in signed if sign == "/"]
+        if not below:
+            return self.factors(above)
+        minus = ""
+        if above[0].data == "signed":
+            minus, above[0] = above[0].children
+        top, bottom = (
+            self.set(side[0]) if len(side) == 1 else self.factors(side) for side in (above, below)
+        )
+        fraction = rf"{minus}\frac{{{top}}}{{{bottom}}}"
+        if self.breaks and width(fraction) > WIDEST_PIECE:
+            return rf"{minus}{self.factors(above)}\,/{_BREAK}[{bottom}]"
+        return fraction
+
+    def factors(self, factors: list[Tree]) -> str:
+        line = previous = self.set(factors[0], _LOOSE)
+        for factor in factors[1:]:
+            written = self.set(factor, (*_LOOSE, "signed"))
+            if written[0].isdigit() or written[0] == ".":
+                line += r" \cdot "
+            elif self.breaks:
+                line += _BREAK
+            else:  # A name of several letters needs room to stand apart.
+                line += r"\," if r"\text" in (previous[:5], written[:5]) else " "
+            line += written
+            previous = written
+        return line
+
+    def fenced(self, body: str, fences: str) -> str:
+        if r"\frac" in body and not self.breaks:
+            return rf"\left{fences[0]}{body}\right{fences[1]}"
+        return f"{fences[0]}{body}{fences[1]}"

@@ -1,0 +1,55 @@
+"""Whole pages, from the jinja2 templates in templates/."""
+
+from functools import cache
+
+from jinja2 import Environment, PackageLoader, StrictUndefined
+from markupsafe import Markup
+
+from symident.document import escaping
+
+
+def render(template: str, **values: object) -> str:
+    r"""Fill in a template.
+
+    Parameters
+    ----------
+    template : str
+        A file in templates/. One that ends in .tex has \VAR{value} and \BLOCK{statement} in place
+        of jinja2's braces.
+    **values
+        Each is escaped for the template's format, unless the template marks it `safe`.
+
+    Returns
+    -------
+    str
+    """
+    environment = _latex() if template.endswith(".tex") else _html()
+    return environment.get_template(template).render(values)
+
+
+@cache
+def _html() -> Environment:
+    return Environment(
+        loader=PackageLoader("symident.document"),
+        autoescape=True,
+        undefined=StrictUndefined,
+        keep_trailing_newline=True,
+        trim_blocks=True,
+    )
+
+
+@cache
+def _latex() -> Environment:
+    return _html().overlay(
+        block_start_string=r"\BLOCK{",
+        block_end_string="}",
+        variable_start_string=r"\VAR{",
+        variable_end_string="}",
+        comment_start_string=r"\#{",
+        comment_end_string="}",
+        finalize=_for_latex,
+    )
+
+
+def _for_latex(value: object) -> Markup:
+    return value if isinstance(value, Markup) else Markup(escaping.latex(str(value)))
