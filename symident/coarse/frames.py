@@ -20,13 +20,14 @@ from symident.data import matching, missingness
 from symident.data.columns import Column, number, show
 from symident.data.files import read_table
 from symident.data.levels import with_data_levels
-from symident.data.sample import Floats, Sample
+from symident.data.sample import Sample
 from symident.data.table import Table, fold
 from symident.errors import InputError, LimitError
 from symident.model.document import from_document
 from symident.model.names import listing
 from symident.model.spec import Spec
 from symident.model.tables import Layout
+from symident.numerics.arrays import Floats
 
 MAX_ROWS_OF_COUNTS = 100_000
 
@@ -64,7 +65,7 @@ def read_with_notes(
     space = None if states is None or isinstance(states, Mapping) else Space(states)
     levels = _declared(states) if isinstance(states, Mapping) else space.levels if space else {}
     table = read_table(source, [*(columns or levels), *_SETS, *([counts] if counts else _COUNTS)])
-    if table.separator == "|" and any("above the header" in note for note in table.notes):
+    if table.separator == "|" and table.has_title:
         raise InputError("Does | divide cells here, or states? Name a column of sets `set`.")
     table, counts = with_counts(table, counts, [*columns, *levels])
     others = [name for name in table.names if name and name != counts]

@@ -12,21 +12,18 @@ from typing import Any, NoReturn
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
+from numpy.typing import ArrayLike, NDArray
 
-from symident.data.sample import Floats
 from symident.data.table import Table, fold
 from symident.errors import InputError, did_you_mean
 from symident.model.names import listing
+from symident.numerics.arrays import Bools, Floats, Ints
 
 MISSING = frozenset({"", "na", "nan", "#n/a", "<na>"})
 """The texts that mean a missing value, in any letter case, unless they are a declared level."""
 
-_NUMBER = re.compile(r"[-+]?([0-9]+[.,]?[0-9]*|[.,][0-9]+)(e[-+]?[0-9]+)?")
 _FRACTION = re.compile(r"([-+]?[0-9]{1,300}) ?/ ?([0-9]{1,300})")
-_GROUPED = re.compile(r"[-+]?[1-9][0-9]{0,2}[.,][0-9]{3}")
-_THOUSANDS = re.compile(r"[-+]?[0-9]{1,3}([., '][0-9]{3})+([.,][0-9]+)?")
-_SURELY_DECIMAL = re.compile(r"[.,](?![0-9]{3}\b)")
+_THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}([., '][0-9]{3})+([.,][0-9]+)?")
 _TRUTH = {"true": 1.0, "false": 0.0}
 _CODE = re.compile(
     r"\W*|-[0-9]|-?(9+[0-9]|77+|88+)([.,]9+)?|\.[a-z]|n[./ ]?[ad]\.?|null|none|nil|dk|-?inf|#.*"
@@ -36,8 +33,6 @@ _CODE = re.compile(
 
 _ANSWERS = {"no": 0.0, "n": 0.0, "false": 0.0, "yes": 1.0, "y": 1.0, "true": 1.0}
 
-Mask = NDArray[np.bool_]
-
 
 class Column:
     """A column's distinct cells, each read once, and which of them each row holds."""
@@ -46,15 +41,14 @@ class Column:
         """The codes are further values that mean missing."""
         series = table.column(name)
         self.name: str = series.name
-        self.rows: NDArray[np.int64] = series.index.to_numpy(dtype=np.int64)
+        self.rows: Ints = series.index.to_numpy(dtype=np.int64)
         self.codes = tuple(map(fold, codes))
         self._series = series
         self._labels = table.labels.get(self.name, {})
         self._table = table
-        self._separator = table.separator
 
     @cached_property
-    def _factors(self) -> tuple[NDArray[np.intp], list[Any]]:
+    def _factors(self) -> tuple[Ints, list[object]]:
         try:
             which, distinct = pd.factorize(self._series)
         except TypeError:
@@ -62,18 +56,18 @@ class Column:
         return which, distinct.tolist()
 
     @property
-    def cells(self) -> list[Any]:
+    def cells(self) -> list[object]:
         """The distinct cells that are not empty, in order of appearance."""
         return self._factors[1]
 
-    def spread(self, values: Any, empty: Any = np.nan) -> Any:
+    def spread(self, values: ArrayLike, empty: float = np.nan) -> NDArray[Any]:
         """Return a value for each row, from one for each distinct cell."""
         return np.append(values, empty)[self._factors[0]]
 
-    def label(self, cell: Any) -> str | None:
+    def label(self, cell: object) -> str | None:
         return self._labels.get(cell)
 
-    def is_coded(self, cell: Any) -> bool:
+    def is_coded(self, cell: object) -> bool:
         """Say whether the user named this cell, or its value label, as missing."""
         return any(self._spells(cell, code) for code in self.codes)
 
@@ -83,7 +77,7 @@ class Column:
         quick = self._series.astype(object).isin([code, *self._stored(code)]).any()
         return quick or any(self._spells(cell, code) for cell in self.cells)
 
-    def is_missing(self, cell: Any) -> bool:
+    def is_missing(self, cell: object) -> bool:
         is_marker = fold(cell) in MISSING and not (fold(cell) == "na" and self.has_na_category)
         return is_marker or self.is_coded(cell)
 
@@ -115,21 +109,17 @@ class Column:
 
     def numbers(self, may_be_missing: bool = True) -> Floats:
         """Return each row's number, and NaN where it is missing."""
-        values = self._plain_numbers()
+        values = self._plain_numbers
         if values is None:
-            present = [not self.is_missing(cell) for cell in self.cells]
+            present = np.array([not self.is_missing(cell) for cell in self.cells], dtype=bool)
             read = np.where(present, [number(cell) for cell in self.cells], np.nan)
-            bad = np.isnan(read) & np.array(present, dtype=bool)
-            grouped = bad.any() and _THOUSANDS.fullmatch(fold(self.cells[bad.argmax()]))
-            advice = "Remove the thousands separators." if grouped else ""
-            self.refuse(
-                self.spread(bad, False),
-                "which is not a number",
-                advice,
-                may_be_missing and not grouped,
-            )
+            bad = self.spread(np.isnan(read) & present, False)
+            if bad.any() and _THOUSANDS.fullmatch(fold(self._series.iloc[bad.argmax()])):
+                self.refuse(bad, "which is not a number", "Remove the thousands separators.")
+            self.refuse(bad, "which is not a number", coded=may_be_missing)
             values = self.spread(read)
-            self._refuse_ambiguous(self.cells)
+        if self._series.dtype.kind not in "biuf":
+            self._refuse_ambiguous_marks(~np.isnan(values))
         self.refuse(np.isinf(values), "which is not a finite number", coded=may_be_missing)
         return values
 
@@ -144,17 +134,17 @@ class Column:
             readings.append(
                 [answer(s) if k is None else k for s, k in zip(shown, named, strict=True)]
             )
-        found = min(readings, key=lambda positions: positions.count(None))
-        if None in found:
-            cell = cells[found.index(None)]
+        best = min(readings, key=lambda positions: positions.count(None))
+        if None in best:
+            cell = cells[best.index(None)]
             guess = "" if levels[0].isdigit() else did_you_mean(str(cell), levels)
             self.refuse(
-                self.spread([position is None for position in found], False),
+                self.spread([position is None for position in best], False),
                 f"which is not a level: the model has {listing(levels)}",
                 guess.strip() or advice,
                 coded=True,
             )
-        values: Floats = self.spread(np.array(found, dtype=float))
+        values: Floats = self.spread(np.array(best, dtype=float))
         return values
 
     def amounts(self, what: str) -> tuple[Floats, Mapping[float, Fraction]]:
@@ -172,15 +162,15 @@ class Column:
             raise InputError(f"Every {what} in column {self.name} is zero, so there are no data.")
         if not math.isfinite(sum(values.tolist())):
             raise InputError(f"The {what}s in column {self.name} are too large to add up.")
-        written = () if self._plain_numbers() is not None else map(_fraction, self.cells)
+        written = () if self._plain_numbers is not None else map(_fraction, self.cells)
         return values, {float(value): value for value in written if value is not None}
 
-    def refuse(self, bad: Mask, why: str, advice: str = "", coded: bool = False) -> None:
+    def refuse(self, bad: Bools, why: str, advice: str = "", coded: bool = False) -> None:
         """Raise an error about the first bad row, if there is one."""
         if bad.any():
             self._fail(int(bad.argmax()), int(bad.sum()) - 1, why, advice, coded)
 
-    def _spells(self, cell: Any, code: str) -> bool:
+    def _spells(self, cell: object, code: str) -> bool:
         spellings = (fold(cell), fold(self.label(cell) or cell))
         return code in spellings or number(cell) in self._stored(code)
 
@@ -204,7 +194,7 @@ class Column:
         holds = f"holds {text[:40]!r}{label}" if text else "is empty"
         sentences = [f"Column {self.name}, row {self.rows[k]} {holds}, {why}."]
         if others:
-            sentences.append(f"The same goes for {others:,} more row{'s' * (others > 1)}.")
+            sentences.append(f"The same goes for {others:,} more row{'s' if others > 1 else ''}.")
         if advice:
             sentences.append(advice)
         code = " ".join(text.split())
@@ -212,61 +202,56 @@ class Column:
             sentences.append(f'If it means missing, add --na "{self.name}={code}".')
         raise InputError(" ".join(sentences))
 
-    def _is_like_code(self, cell: Any) -> bool:
+    def _is_like_code(self, cell: object) -> bool:
         texts = (fold(show(cell)), fold(self.label(cell) or cell))
         return any(text in MISSING or _CODE.fullmatch(text) for text in texts)
 
+    @cached_property
     def _plain_numbers(self) -> Floats | None:
-        """Read the whole column at once, where every cell is a plain number, empty or NA."""
+        """The whole column read at once, if every cell is a plain number, empty or NA."""
         series = self._series
-        if self._labels:
-            return None
-        if series.dtype.kind in "biuf":
-            values: Floats | None = series.to_numpy(dtype=float, na_value=np.nan, copy=True)
+        values: Floats = np.full(len(series), np.nan)
+        if series.dtype.kind in "biuf" and not self._labels:
+            values = series.to_numpy(dtype=float, na_value=np.nan, copy=True)
+        elif self._table.separator:
+            words = [spell(word) for word in (*MISSING, *self.codes) for spell in (str, str.upper)]
+            present = ~series.isin([None, "NaN", *words]).to_numpy()
+            try:
+                values[present] = _decimals("\0".join(series.to_numpy()[present].tolist()))
+            except ValueError:
+                return None
         else:
-            values = self._parse_text() if self._separator else None
-        if values is not None:
-            values[np.isin(values, [v for code in self.codes for v in self._stored(code)])] = np.nan
+            return None
+        values[np.isin(values, [v for code in self.codes for v in self._stored(code)])] = np.nan
         return values
 
-    def _parse_text(self) -> Floats | None:
-        cells = self._series.to_numpy(dtype=object)
-        words = [spell(word) for word in (*MISSING, *self.codes) for spell in (str, str.upper)]
-        present = ~self._series.isin([None, "NaN", *words]).to_numpy()
-        text = "\n".join(cells[present].tolist())
-        doubtful = "," if "," in text else "." if self._separator == ";" and "." in text else ""
-        if (
-            text.encode().translate(None, b"0123456789+-.,eE \n")
-            or (doubtful == "," and "." in text)
-            or (doubtful and not _SURELY_DECIMAL.search(text))
-        ):
-            return None
-        values = np.full(len(cells), np.nan)
-        try:
-            values[present] = list(map(float, text.replace(",", ".").split("\n")))
-        except ValueError:
-            return None
-        return values
-
-    def _refuse_ambiguous(self, cells: Sequence[Any]) -> None:
+    def _refuse_ambiguous_marks(self, present: Bools) -> None:
         """Refuse 1,234, and 1.234 among semicolons, unless another cell shows what it means."""
-        texts = [c.strip() if isinstance(c, str) and not self.is_missing(c) else "" for c in cells]
-        commas, points = ([mark in text for text in texts] for mark in ",.")
-        if any(commas) and any(points):
+        texts = self._series.to_numpy(dtype=object)[present].tolist()
+        if not self._table.separator:  # A frame or a workbook may hold numbers among its texts.
+            texts = [cell if isinstance(cell, str) else "" for cell in texts]
+        joined = "".join(texts)
+
+        def rows_with(mark: str) -> Bools:
+            rows = present.copy()
+            rows[present] = [mark in text for text in texts]
+            return rows
+
+        if "," in joined and "." in joined:
             self.refuse(
-                self.spread(min(commas, points, key=sum), False),
+                min(rows_with(","), rows_with("."), key=np.count_nonzero),
                 "and the column has both commas and points in its numbers",
                 "Use one decimal mark, and no thousands separator.",
             )
-        marked = commas if any(commas) or self._separator != ";" else points
-        if all(_GROUPED.fullmatch(text) for text, on in zip(texts, marked, strict=True) if on):
+        mark = "." if self._table.separator == ";" and "," not in joined else ","
+        if mark in joined and all(_THOUSANDS.fullmatch(t.strip()) for t in texts if mark in t):
             self.refuse(
-                self.spread(marked, False),
+                rows_with(mark),
                 "whose mark may be a decimal mark or a thousands separator",
                 "Remove thousands separators, or write a fourth decimal.",
             )
 
-    def _position(self, shown: Any, cell: Any, levels: Sequence[str]) -> float | None:
+    def _position(self, shown: object, cell: object, levels: Sequence[str]) -> float | None:
         if self.is_coded(cell):
             return math.nan
         text = show(shown)
@@ -274,8 +259,8 @@ class Column:
             return levels.index(text)
         if text not in ("NA", ""):
             for key in (fold, number):
-                own = key(shown)
-                same = [k for k, level in enumerate(levels) if key(level) == own]
+                spelling = key(shown)
+                same = [k for k, level in enumerate(levels) if key(level) == spelling]
                 if len(same) == 1:
                     return same[0]
             same = [k for k, level in enumerate(levels) if number(shown) in self._stored(level)]
@@ -284,28 +269,37 @@ class Column:
         return math.nan if self.is_missing(text) else None
 
 
-def answer(cell: Any) -> float | None:
+def answer(cell: object) -> float | None:
     """Return 0 for a cell that says no, and 1 for one that says yes."""
     return _ANSWERS.get(fold(cell))
 
 
-def number(cell: Any) -> float:
+def number(cell: object) -> float:
     """Return the number that a cell is or spells, or else NaN."""
     if isinstance(cell, int | float) and abs(cell) < 1e308:
         return float(cell)
     text = fold(cell).replace("\N{MINUS SIGN}", "-")
-    if _NUMBER.fullmatch(text):
-        return float(text.replace(",", "."))
-    exact = _fraction(text)
-    return _TRUTH.get(text, math.nan) if exact is None else float(exact)
+    try:
+        (value,) = _decimals(text)
+    except ValueError:
+        exact = _fraction(text)
+        return _TRUTH.get(text, math.nan) if exact is None else float(exact)
+    return value
 
 
-def show(cell: Any) -> str:
+def show(cell: object) -> str:
     """Write a cell as its owner would: 99, not 99.0."""
     whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15
     return str(int(cell)) if whole else str(cell).strip()
 
 
-def _fraction(cell: Any) -> Fraction | None:
+def _decimals(text: str) -> list[float]:
+    """Read numbers with either decimal mark, divided by NUL, or else raise `ValueError`."""
+    if any(sign in text for sign in "_nN"):  # Python would read 1_000, inf and nan.
+        raise ValueError(text[:40])
+    return list(map(float, text.replace(",", ".").split("\0")))
+
+
+def _fraction(cell: object) -> Fraction | None:
     match = _FRACTION.fullmatch(fold(cell))
     return Fraction(int(match[1]), int(match[2])) if match and int(match[2]) else None

@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -18,7 +18,9 @@ from symident.errors import InputError, SymidentError, did_you_mean
 from symident.extras import need
 from symident.model.sources import DATA_FOLDER
 
-__all__ = ["Table", "data_names", "read_table"]
+__all__ = ["Source", "Table", "data_names", "read_table"]
+
+Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | Mapping[str, object] | Table"
 
 _OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".rds", ".rda", ".rdata", ".sas7bdat")
 
@@ -28,7 +30,7 @@ def data_names() -> list[str]:
     return sorted(path.stem for path in DATA_FOLDER.glob("*.csv"))
 
 
-def read_table(source: Any, wanted: Sequence[str] = (), sheet: str | None = None) -> Table:
+def read_table(source: Source, wanted: Sequence[str] = (), sheet: str | None = None) -> Table:
     """Return the table in a path, "-", a frame, a dict of columns or a catalog data set.
 
     The wanted column names help to find the header, the separator and the sheet. A `Table` comes
@@ -53,7 +55,9 @@ def read_table(source: Any, wanted: Sequence[str] = (), sheet: str | None = None
     return table
 
 
-def _from_frame(frame: Any, labels: Mapping[str, Any] | None = None) -> Table:
+def _from_frame(
+    frame: pd.DataFrame, labels: Mapping[str, Mapping[object, str]] | None = None
+) -> Table:
     levels = [name for name in frame.index.names if name is not None and name not in frame]
     frame = frame.reset_index(levels) if levels else frame
     frame = frame.set_axis([str(name).strip() for name in frame.columns], axis=1)

@@ -6,7 +6,6 @@ n units in K cells, two are likely to be alike once n^2 reaches 2K.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -14,10 +13,11 @@ import pandas as pd
 from symident.data.columns import number
 from symident.data.levels import MAX_WHOLE_NUMBERS
 from symident.data.matching import COUNT_NAMES, column_names
-from symident.data.sample import Floats, Sample
+from symident.data.sample import Sample
 from symident.data.table import Table, fold
 from symident.errors import InputError
 from symident.model.spec import Spec
+from symident.numerics.arrays import Floats
 
 
 def refuse_unnamed_counts(spec: Spec, table: Table, sample: Sample) -> None:
@@ -27,26 +27,26 @@ def refuse_unnamed_counts(spec: Spec, table: Table, sample: Sample) -> None:
     if not spare:
         return
     size, frame = len(sample.rows), table.frame.loc[sample.rows]
-    keys = [own for name in spec.variables for own in np.atleast_2d(sample.values[name].T)]
-    cells = math.prod(_cells(own, len(keys) == 1) for own in keys)
+    keys = [column for name in spec.variables for column in np.atleast_2d(sample.values[name].T)]
+    cells = math.prod(_cells(column, len(keys) == 1) for column in keys)
     if math.isinf(cells):
         return
 
     def is_table(more: list[str]) -> bool:
         codes = [pd.factorize(frame[name])[0] for name in more]
         finite = not more and all(spec.nodes[name].levels for name in spec.variables)
-        crowded = size**2 >= 2 * cells * math.prod(len(np.unique(own)) for own in codes)
+        crowded = size**2 >= 2 * cells * math.prod(len(np.unique(column)) for column in codes)
         return (finite or crowded) and not pd.DataFrame(
             np.transpose(keys + codes)
         ).duplicated().any()
 
     # A column that is named like counts may also be split by variables that the model leaves out.
-    found = [name for name in spare if fold(name) in COUNT_NAMES]
+    candidates = [name for name in spare if fold(name) in COUNT_NAMES]
     if is_table([]):
-        found += [name for name in spare if not _numbers_the_rows(frame[name])]
+        candidates += [name for name in spare if not _numbers_the_rows(frame[name])]
     else:
-        found = [name for name in found if is_table(_strata(frame, spare, name))]
-    for name in found:
+        candidates = [name for name in candidates if is_table(_strata(frame, spare, name))]
+    for name in candidates:
         if all(number(cell) >= 0 for cell in frame[name]):
             raise InputError(
                 f"No two rows are alike, so the data look like a table of counts. Add --counts "
@@ -64,10 +64,10 @@ def _cells(values: Floats, alone: bool) -> float:
     return (float(np.ptp(seen)) + 1 if len(seen) else 0) + (len(seen) < len(values))
 
 
-def _strata(frame: Any, spare: list[str], counts: str) -> list[str]:
+def _strata(frame: pd.DataFrame, spare: list[str], counts: str) -> list[str]:
     most = min(MAX_WHOLE_NUMBERS, len(frame) // 2)
     return [name for name in spare if name != counts and frame[name].nunique() <= most]
 
 
-def _numbers_the_rows(column: Any) -> bool:
+def _numbers_the_rows(column: pd.Series) -> bool:
     return bool((np.diff([number(cell) for cell in column]) == 1).all())

@@ -7,9 +7,9 @@ most of the columns that are wanted. With none to go by, it is the first row of 
 import csv
 import io
 import itertools
+import re
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -20,33 +20,27 @@ from symident.errors import InputError
 HEADER_ROWS = 50
 """How far down the header may be."""
 
-_SEPARATORS = ",;\t|"
+_SEPARATORS = "\t;,|"
+"""In order of preference: a semicolon is seldom in a cell, while a comma or a bar often is."""
+_CELL_EDGE = re.compile(f'[{_SEPARATORS}"]')
+_PADDING = re.compile(r"(?<=[;,|])\t+")
 
-Row = Sequence[Any]
+Row = Sequence[object]
 
 
 def from_text(text: str, wanted: Sequence[str]) -> Table:
     if "\0" in text:
         raise InputError("The data file is not UTF-8 text. Save it again as UTF-8 CSV.")
     head = list(itertools.islice(io.StringIO(text[:1_000_000], newline=""), HEADER_ROWS))
-    separator = max(_SEPARATORS, key=lambda s: fit(list(_records(head, s, False)), wanted))
-    records = _records(io.StringIO(text, newline=""), separator, True)
-    table = replace(from_rows(records, wanted), separator=separator)
+    separator = _separator(head, wanted)
+    table = replace(from_rows(_records(text, separator), wanted), separator=separator)
     # Programs write the empty cell of a lone column as "", which nobody types as spacing.
-    quoted = sum(line == '""' for line in text.splitlines()) if len(table.names) == 1 else 0
-    if quoted and quoted == len(rows := table.frame.index[table.empty_rows()]):
+    quoted = text.splitlines().count('""') if len(table.names) == 1 else 0
+    if quoted and quoted == table.empty_rows().sum():
+        rows = table.frame.index[table.empty_rows()]
         note = f"Counted the empty {name_rows(rows)} as units whose value is missing."
         return replace(table, typed_by_hand=False).noting(note)
     return table
-
-
-def fit(rows: Sequence[Row], wanted: Sequence[str]) -> tuple[int, int]:
-    """Say how well rows hold the table: the wanted names found, then the rows of that shape."""
-    if not any(map(_filled, rows)):
-        return 0, 0
-    start = _header(rows, wanted)
-    width = len(rows[start])
-    return _named(rows[start], wanted), sum(len(row) == width > 1 for row in rows[start:])
 
 
 def from_rows(rows: Iterable[Row], wanted: Sequence[str]) -> Table:
@@ -58,7 +52,7 @@ def from_rows(rows: Iterable[Row], wanted: Sequence[str]) -> Table:
     start = _header(head, wanted)
     names = ["" if cell is None else str(cell).strip() for cell in head[start]]
     width, first = len(names), start + 2
-    cells: list[Any] = []
+    cells: list[object] = []
     blank = []
     for number, row in enumerate(itertools.chain(head[start + 1 :], rows), first):
         if len(row) != width:
@@ -71,24 +65,47 @@ def from_rows(rows: Iterable[Row], wanted: Sequence[str]) -> Table:
     frame = pd.DataFrame(grid, range(first, first + len(grid)), names, dtype=object)
     table = Table(frame.drop(index=blank) if blank else frame, typed_by_hand=True)
     if above := [k for k, row in enumerate(head[:start], 1) if _filled(row)]:
+        table = replace(table, has_title=True)
         table = table.noting(f"Passed over {name_rows(above)}, above the header.")
     return table.noting(f"Passed over the blank {name_rows(blank)}.") if blank else table
 
 
-def _records(lines: Iterable[str], separator: str, strict: bool) -> Iterator[list[str]]:
-    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=strict)
+def _separator(lines: Sequence[str], wanted: Sequence[str]) -> str:
+    """Return the mark that divides the header. Among several, the rows below it decide."""
+    lines = [_PADDING.sub("", line) for line in lines] or [""]
+    rows = [_CELL_EDGE.split(line) for line in lines]
+    words = [word for name in wanted for word in _CELL_EDGE.split(name) if word.strip()]
+    start = _header(rows, words)
+    header = lines[start : start + 1] if count_names(rows[start], words) else lines
+    marks = [mark for mark in _SEPARATORS if mark in "".join(header)]
+    if len(marks) < 2:
+        return marks[0] if marks else ","
+    below = "".join(filter(str.strip, lines[start + 1 :]))
+    sniffer = csv.Sniffer()
+    sniffer.preferred = marks
+    try:
+        return sniffer.sniff(below, "".join(marks)).delimiter
+    except csv.Error:
+        raise InputError(
+            f"The cells of the data file may be divided by {' or '.join(map(repr, marks))}, and "
+            "the rows do not show which. Give every row the same number of cells."
+        ) from None
+
+
+def _records(text: str, separator: str) -> Iterator[list[str]]:
+    lines = io.StringIO(text, newline="")
+    reader = csv.reader(lines, delimiter=separator, skipinitialspace=True, strict=True)
     try:
         yield from reader
     except csv.Error as error:
-        if strict:
-            raise InputError(
-                f"The data file cannot be read at line {reader.line_num}: {error}. Look for a "
-                "quotation mark, there or above, that is not closed at the end of its cell."
-            ) from None
+        raise InputError(
+            f"The data file cannot be read at line {reader.line_num}: {error}. Look for a "
+            "quotation mark, there or above, that is not closed at the end of its cell."
+        ) from None
 
 
 def _header(rows: Sequence[Row], wanted: Sequence[str]) -> int:
-    named = [_named(row, wanted) for row in rows]
+    named = [count_names(row, wanted) for row in rows]
     if max(named):
         # A title may repeat a column's name, so the fuller row wins.
         return max(range(len(rows)), key=lambda k: (named[k], _filled(rows[k])))
@@ -97,7 +114,8 @@ def _header(rows: Sequence[Row], wanted: Sequence[str]) -> int:
     return max(range(len(rows)), key=lambda k: min(full[k], 2))
 
 
-def _named(row: Row, wanted: Sequence[str]) -> int:
+def count_names(row: Row, wanted: Sequence[str]) -> int:
+    """Count the wanted columns that a row names."""
     return len({fold(cell) for cell in row if cell is not None} & set(map(fold, wanted)))
 
 
@@ -114,8 +132,8 @@ def _resized(row: Row, names: Sequence[str], number: int) -> Row:
             if len(row) > width
             else "Write NA for each missing value, and delete any note below the table."
         )
+        size = "1 cell" if len(row) == 1 else f"{len(row)} cells"
         raise InputError(
-            f"Row {number} of the data has {len(row)} cell{'s' * (len(row) > 1)}, and the header "
-            f"has {width}. {advice}"
+            f"Row {number} of the data has {size}, and the header has {width}. {advice}"
         )
     return [*row, *[None] * width][:width]

@@ -3,11 +3,11 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
 from symident.data.columns import Column, answer, number, show
+from symident.data.files import Source
 from symident.data.matching import Codes, open_table, variable_columns
 from symident.data.ordering import comparisons, refuse_use_of_order
 from symident.data.table import fold
@@ -24,7 +24,7 @@ _DOUBTFUL = ("n/a", "null", "missing", ".", "?", "-", "--", "total")
 
 
 def with_data_levels(
-    spec: Spec, source: Any, queries: Sequence[str], *, na: Codes = ()
+    spec: Spec, source: Source, queries: Sequence[str], *, na: Codes = ()
 ) -> tuple[Spec, tuple[str, ...]]:
     """Return the model with levels for each open variable that has text or a few whole numbers.
 
@@ -62,7 +62,7 @@ def with_data_levels(
     return changed, tuple(notes)
 
 
-def _is_ordered(words: list[str], dtype: Any) -> bool:
+def _is_ordered(words: list[str], dtype: object) -> bool:
     return getattr(dtype, "ordered", False) or list(map(answer, words)) == [0, 1]
 
 
@@ -95,13 +95,14 @@ def _refuse_means(spec: Spec, statements: Sequence[str], name: str) -> None:
             )
 
 
-def _levels(column: Column, dtype: Any) -> list[str]:
+def _levels(column: Column, dtype: object) -> list[str]:
     """Return the levels that a column shows, or none if it holds measurements or nothing."""
     cells, values = [], set()
     for cell in column.cells:
         if not column.is_missing(cell):
             cells.append(cell)
-            if not math.isnan(value := number(cell)):
+            value = number(cell)
+            if not math.isnan(value):
                 values.add(value)
                 if len(values) > MAX_WHOLE_NUMBERS or not value.is_integer():
                     return []

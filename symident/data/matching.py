@@ -7,26 +7,27 @@ error that names its column and row.
 from collections.abc import Iterable, Mapping
 from dataclasses import replace
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 import pandas as pd
 
 from symident.data import missingness
 from symident.data.columns import MISSING, Column, show
-from symident.data.files import read_table
+from symident.data.files import Source, read_table
 from symident.data.missingness import patterns
-from symident.data.sample import Floats, Sample
+from symident.data.sample import Sample
 from symident.data.table import Table, fold, name_rows
 from symident.errors import InputError
 from symident.model.spec import Node, Spec, numbered
+from symident.numerics.arrays import Floats
 
 if TYPE_CHECKING:
     from symident.model.tables import Layout
 
 __all__ = ["cell_masses", "open_table", "patterns", "read_sample"]
 
-Codes = str | float | Iterable[str | float] | Mapping[str, Any] | None
+Codes = str | float | Iterable[str | float] | Mapping[str, object] | None
 """Values that mean missing: `99` in every variable's column, or `income=99` in one."""
 
 COUNT_NAMES = ("count", "counts", "freq", "frequency", "n", "prob", "probability")
@@ -34,7 +35,7 @@ _TOTALS = {"total", "totals", "grand total", "sum"}
 
 
 def open_table(
-    spec: Spec, source: Any, *, counts: str | None = None, weights: str | None = None
+    spec: Spec, source: Source, *, counts: str | None = None, weights: str | None = None
 ) -> Table:
     """Read the table that holds a model's data. The result serves as a source, many times."""
     names = [c for name in spec.variables for c in column_names(spec.nodes[name])]
@@ -43,7 +44,7 @@ def open_table(
 
 def read_sample(
     spec: Spec,
-    source: Any,
+    source: Source,
     *,
     counts: str | None = None,
     weights: str | None = None,
@@ -55,10 +56,10 @@ def read_sample(
     """
     table = open_table(spec, source, counts=counts, weights=weights)
     extra = [table.column(name).name for name in (counts, weights) if name is not None]
-    found = _find_columns(spec, table, extra)
-    table = missingness.settle_empty_rows(spec, table, found)
+    headings = _find_columns(spec, table, extra)
+    table = missingness.settle_empty_rows(spec, table, headings)
     columns = variable_columns(spec, table, na)
-    values = {name: _values(spec, spec.nodes[name], own) for name, own in columns.items()}
+    values = {name: _values(spec, spec.nodes[name], parts) for name, parts in columns.items()}
     rows = table.frame.index.to_numpy(dtype=np.int64)
     frequencies, exact = (
         (np.ones(len(rows)), {}) if counts is None else Column(table, counts).amounts("count")
@@ -69,7 +70,7 @@ def read_sample(
     if not used.any():
         raise InputError("Every row has a count or a weight of zero, so there are no data.")
     values |= missingness.indicators(spec, table, columns, values, used)
-    notes = _notes(spec, table, columns, [*found, *extra], counts)
+    notes = _notes(spec, table, columns, [*headings, *extra], counts)
     if not used.all():
         sample = sample.take(used)
         notes.append(f"No unit stands behind {name_rows(rows[~used])}: the count or weight is 0.")
@@ -88,7 +89,7 @@ def cell_masses(layout: "Layout", sample: Sample) -> dict[tuple[int, ...], Fract
         for name in spec.variables
     ]
     weights = np.ones(len(sample.counts)) if sample.weights is None else sample.weights
-    groups: Any = pd.DataFrame(dict(enumerate([*levels, sample.counts, weights]))).value_counts()
+    groups = pd.DataFrame(dict(enumerate([*levels, sample.counts, weights]))).value_counts()
     masses: dict[tuple[int, ...], Fraction] = {}
     for (*where, count, weight), times in groups.items():
         cell = tuple(map(int, where))
@@ -118,19 +119,21 @@ def variable_columns(spec: Spec, table: Table, na: Codes) -> dict[str, list[Colu
 
 
 def _find_columns(spec: Spec, table: Table, taken: list[str]) -> list[str]:
-    found: list[str] = []
+    headings: list[str] = []
     for variable in spec.variables:
         for name in column_names(spec.nodes[variable]):
-            own = table.find(name)
-            if own in taken:
-                raise InputError(f"Column {own} is a variable, so it cannot be a count or weight.")
-            if own is None or (own != name and own in spec.nodes):
+            heading = table.find(name)
+            if heading in taken:
+                raise InputError(
+                    f"Column {heading} is a variable, so it cannot be a count or weight."
+                )
+            if heading is None or (heading != name and heading in spec.nodes):
                 raise InputError(
                     f"The data have no column {name}.{table.hint(name)} If {variable} was "
                     f"measured, name its column {name}.{missingness.latent_hint(spec, variable)}"
                 )
-            found.append(own)
-    return found
+            headings.append(heading)
+    return headings
 
 
 def _refuse_totals(spec: Spec, table: Table) -> None:
@@ -157,7 +160,7 @@ def _codes(table: Table, na: Codes) -> list[tuple[str | None, str]]:
     return [(table.column(name).name if name else None, code) for name, _, code in parts]
 
 
-def _listed(codes: Any) -> list[Any]:
+def _listed(codes: object) -> list[object]:
     if codes is None:
         return []
     return list(codes) if isinstance(codes, Iterable) and not isinstance(codes, str) else [codes]
@@ -175,7 +178,7 @@ def _values(spec: Spec, node: Node, columns: list[Column]) -> Floats:
     values = np.column_stack([column.numbers() for column in columns])
     seen = ~np.isnan(values)
     outside = f"which is outside the support of {node.name} = {node.family}"
-    for column, own, present in zip(columns, values.T, seen.T, strict=True):
+    for column, numbers, present in zip(columns, values.T, seen.T, strict=True):
         column.refuse(
             ~present & seen.any(axis=1),
             f"and another component of {node.name} is seen",
@@ -184,9 +187,11 @@ def _values(spec: Spec, node: Node, columns: list[Column]) -> Floats:
         if law and law.kind == "positive":
             has_zero = law.has_zero
             need = "0 or more" if has_zero else "above 0"
-            column.refuse(own < 0 if has_zero else own <= 0, f"{outside}: {need}", coded=True)
+            column.refuse(
+                numbers < 0 if has_zero else numbers <= 0, f"{outside}: {need}", coded=True
+            )
         elif law and law.kind != "real":
-            broken = present & ((own < 0) | (own != np.floor(own)))
+            broken = present & ((numbers < 0) | (numbers != np.floor(numbers)))
             column.refuse(broken, f"{outside}: whole numbers from 0", coded=True)
     if law and law.kind is None:
         total = sum(law.points[0])
@@ -210,7 +215,7 @@ def _notes(
         for level in (level for level in levels if fold(level) in MISSING):
             if level in map(show, column.cells) and not column.is_coded(level):
                 notes.append(f"In {name}, {level} is a declared level, so it is not missing.")
-    every = [column for own in columns.values() for column in own]
+    every = [column for parts in columns.values() for column in parts]
     for code in dict.fromkeys(code for column in every for code in column.codes):
         if code not in MISSING and not any(column.holds(code) for column in every):
             notes.append(f"No cell holds {code}, which was named as missing.")

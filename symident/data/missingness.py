@@ -3,17 +3,17 @@
 import itertools
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from symident.data.columns import MISSING, Column, Mask
-from symident.data.sample import Floats, Sample
+from symident.data.columns import MISSING, Column
+from symident.data.sample import Sample
 from symident.data.table import Table, fold, name_rows
 from symident.errors import InputError
 from symident.model.names import listing
 from symident.model.spec import Spec
+from symident.numerics.arrays import Bools, Floats
 
 
 def patterns(spec: Spec, sample: Sample) -> dict[tuple[str, ...], float]:
@@ -25,13 +25,13 @@ def patterns(spec: Spec, sample: Sample) -> dict[tuple[str, ...], float]:
     if not names:
         return {(): float(sample.counts.sum())}
     gaps = pd.DataFrame({k: _gaps(sample.values[name]) for k, name in enumerate(names)})
-    totals: Any = pd.Series(sample.counts).groupby([gaps[k] for k in gaps]).sum()
-    found = {
+    totals = pd.Series(sample.counts).groupby([gaps[k] for k in gaps]).sum()
+    sizes = {
         tuple(itertools.compress(names, np.atleast_1d(key))): float(total)
         for key, total in totals.items()
         if total
     }
-    return dict(sorted(found.items(), key=lambda p: (len(p[0]), [names.index(v) for v in p[0]])))
+    return dict(sorted(sizes.items(), key=lambda p: (len(p[0]), [names.index(v) for v in p[0]])))
 
 
 def settle_empty_rows(spec: Spec, table: Table, columns: Sequence[str]) -> Table:
@@ -68,7 +68,7 @@ def indicators(
     table: Table,
     columns: Mapping[str, Sequence[Column]],
     values: Mapping[str, Floats],
-    used: Mask,
+    used: Bools,
 ) -> dict[str, Floats]:
     """Return each indicator's level in each row. Only the rows that are used must fit."""
     gaps = {name: _gaps(values[name]) for name in spec.variables}
@@ -84,10 +84,11 @@ def indicators(
                 f"so {name} is missing, but the model has it always seen",
                 f"Add its indicator R_{name} to the graph, with an edge from whatever may bear on "
                 "its being seen: with no edge, it is missing completely at random."
-                + " To keep a code to one column, write --na COLUMN=CODE."
-                * bool(column.codes),
+                + (
+                    " To keep a code to one column, write --na COLUMN=CODE." if column.codes else ""
+                ),
             )
-    found = {}
+    levels = {}
     for name in spec.indicators:
         node = spec.nodes[name]
         first = node.indicates[0]
@@ -97,18 +98,18 @@ def indicators(
                 f"while {other} is seen",
                 f"They share the indicator {name}, so they must be missing together.",
             )
-        found[name] = np.where(gaps[first], 1.0 - node.seen, node.seen)
-        own = table.find(name)
-        if own is not None and own not in (c.name for cs in columns.values() for c in cs):
+        levels[name] = np.where(gaps[first], 1.0 - node.seen, node.seen)
+        heading = table.find(name)
+        if heading is not None and heading not in (c.name for cs in columns.values() for c in cs):
             column = Column(table, name)
-            wrong = (column.levels(node.levels) != found[name]) & used
+            wrong = (column.levels(node.levels) != levels[name]) & used
             state = "missing" if gaps[first][wrong.argmax()] else "seen"
             column.refuse(
                 wrong,
                 f"while {first} is {state}",
                 f"In the model, {name} is {node.seen} where {first} is seen.",
             )
-    return found
+    return levels
 
 
 def latent_hint(spec: Spec, name: str) -> str:
@@ -152,5 +153,5 @@ def check_dropout(spec: Spec, sample: Sample) -> list[str]:
     ] + [f"{hidden[r]} is never missing in the data." for r in gaps if r not in order]
 
 
-def _gaps(values: Floats) -> Mask:
+def _gaps(values: Floats) -> Bools:
     return np.isnan(values if values.ndim == 1 else values[:, 0])

@@ -3,12 +3,8 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Any
 
-import numpy as np
-from numpy.typing import NDArray
-
-Floats = NDArray[np.float64]
+from symident.numerics.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,7 +18,7 @@ class Sample:
     """The number of units that each row stands for: ones, unless frequencies were given."""
     weights: Floats | None
     """Sampling weights, if they were given."""
-    rows: NDArray[np.int64]
+    rows: Ints
     """Each row's number in the user's file or frame, for messages."""
     notes: tuple[str, ...] = ()
     """What the reader did that the user should be told."""
@@ -38,7 +34,7 @@ class Sample:
         """Return a count or weight as it was written: 0.1 is 1/10."""
         return self.fractions.get(amount) or Fraction(repr(float(amount)))
 
-    def take(self, which: Any) -> "Sample":
+    def take(self, which: Bools | Ints) -> "Sample":
         """Return the rows that a mask or an array of positions picks."""
         return replace(
             self,

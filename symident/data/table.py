@@ -3,25 +3,31 @@
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from symident.errors import InputError, did_you_mean
 from symident.model.names import listing
+from symident.numerics.arrays import Bools
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    frame: Any
-    """A pandas frame, None or NaN where a cell is empty, indexed by each row's number in the file.
+    frame: "pd.DataFrame"
+    """None or NaN where a cell is empty, indexed by each row's number in the file.
     Cells of a text file are strings. The rows of a user's frame are numbered from 1."""
     notes: tuple[str, ...] = ()
     """What the reader did that the user should be told."""
-    labels: Mapping[str, Mapping[Any, str]] = field(default_factory=dict)
+    labels: Mapping[str, Mapping[object, str]] = field(default_factory=dict)
     """The value labels of a Stata or SPSS file, by column and code."""
     separator: str = ""
     """What divides the cells of a text file."""
+    has_title: bool = False
+    """Whether rows above the header were passed over."""
     typed_by_hand: bool = False
     """True for text files and spreadsheets, where a row of empty cells may be only spacing."""
     unsaved: Mapping[str, int] = field(default_factory=dict)
@@ -35,33 +41,32 @@ class Table:
 
     def find(self, name: str) -> str | None:
         """Return the column's name as the table spells it, whatever its case and spaces."""
-        found = [c for c in self.names if c == name] or [
+        matches = [c for c in self.names if c == name] or [
             c for c in self.names if fold(c) == fold(name)
         ]
-        if len(found) > 1:
+        if len(matches) > 1:
             raise InputError(
-                f"The data have {len(found)} columns named {name}. Rename all but the one to read."
+                f"The data have {len(matches)} columns named {name}. Rename all but the one to read."
             )
-        return found[0] if found else None
+        return matches[0] if matches else None
 
-    def column(self, name: str) -> Any:
-        """Return a column as a pandas series."""
-        found = self.find(name)
-        if found is None:
+    def column(self, name: str) -> "pd.Series":
+        heading = self.find(name)
+        if heading is None:
             raise InputError(f"The data have no column {name}.{self.hint(name)}")
-        if found in self.unsaved:
+        if heading in self.unsaved:
             raise InputError(
-                f"Column {found}, row {self.unsaved[found]} holds a formula with no saved value. "
+                f"Column {heading}, row {self.unsaved[heading]} holds a formula with no saved value. "
                 "Open the file in a spreadsheet program, recalculate it and save it."
             )
-        return self.frame[found]
+        return self.frame[heading]
 
     def hint(self, name: str) -> str:
         """Return a sentence for a user who asked for a column that is not there."""
         shown = [c[:40] for c in self.names if c]
         return did_you_mean(name, shown) or f" The columns are {listing(shown, 10)}."
 
-    def empty_rows(self) -> Any:
+    def empty_rows(self) -> Bools:
         """Return, for each row, whether all its cells are empty."""
         empty = np.ones(len(self.frame), dtype=bool)
         for k in range(self.frame.shape[1]):
@@ -80,4 +85,4 @@ def fold(text: object) -> str:
 def name_rows(numbers: Iterable[int]) -> str:
     """Write "row 3" or "rows 3, 4 and 20 more"."""
     rows = list(numbers)
-    return f"row{'s' * (len(rows) > 1)} {listing(map(str, rows), 4)}"
+    return f"row{'s' if len(rows) > 1 else ''} {listing(map(str, rows), 4)}"

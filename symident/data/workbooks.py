@@ -10,7 +10,7 @@ import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -20,6 +20,9 @@ from symident.data.table import Table, name_rows
 from symident.errors import InputError
 from symident.extras import need
 from symident.model.names import listing
+
+if TYPE_CHECKING:
+    from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
 
 class _Merge(NamedTuple):
@@ -60,7 +63,7 @@ def read(path: Path, wanted: Sequence[str], sheet: str | None) -> Table:
     return table.noting(f"Read the sheet {sheet}.") if len(sheets) > 1 else table
 
 
-def _merges_and_formulas(page: Any) -> tuple[list[str], list[tuple[int, int]]]:
+def _merges_and_formulas(page: "ReadOnlyWorksheet") -> tuple[list[str], list[tuple[int, int]]]:
     """Return a sheet's merged ranges, and the row and column of each formula.
 
     openpyxl gives neither when it streams values, so they come from the sheet's XML.
@@ -104,7 +107,7 @@ def _unmerged(table: Table, merges: Sequence[_Merge]) -> Table:
     """Give a merged cell's value to each cell under it. A merged heading deepens the header."""
     frame, first = table.frame, table.frame.index[0]
     grid = frame.to_numpy(dtype=object, copy=True)
-    has_own_value = ~table.empty_rows()
+    is_filled = ~table.empty_rows()
     merged: dict[str, int] = {}
     header_end = first - 1
     for left, top, right, bottom in merges:
@@ -115,7 +118,7 @@ def _unmerged(table: Table, merges: Sequence[_Merge]) -> Table:
         if not block.size or block[0, 0] is None:
             continue
         block[:] = block[0, 0]
-        if bottom - first >= len(grid) or not has_own_value[top - first :][: len(block)].all():
+        if bottom - first >= len(grid) or not is_filled[top - first :][: len(block)].all():
             raise InputError(
                 f"Rows {top} to {bottom} are merged, and no other cell tells them apart, so they "
                 "may be one unit or several. Unmerge them, and write each unit in one row."
@@ -129,14 +132,14 @@ def _unmerged(table: Table, merges: Sequence[_Merge]) -> Table:
     return table.noting(f"Read {name_rows(range(first, header_end + 1))} as part of the header.")
 
 
-def _choose_sheet(sheets: Mapping[str, Any], wanted: Sequence[str]) -> str:
-    scores = {}
+def _choose_sheet(sheets: Mapping[str, "ReadOnlyWorksheet"], wanted: Sequence[str]) -> str:
+    named = {}
     for title, page in sheets.items():
         head = list(itertools.islice(_sheet_rows(page), grids.HEADER_ROWS))
         if any(cell for row in head for cell in row):
-            scores[title] = grids.fit(head, wanted)[0]
-    best = [title for title in scores if scores[title] == max(scores.values())]
-    if len(best) > 1 and scores[best[0]]:
+            named[title] = max(grids.count_names(row, wanted) for row in head)
+    best = [title for title in named if named[title] == max(named.values())]
+    if len(best) > 1 and named[best[0]]:
         raise InputError(
             f"The sheets {listing(best)} have the same columns. Save the one to read as its own "
             "file."
@@ -144,7 +147,7 @@ def _choose_sheet(sheets: Mapping[str, Any], wanted: Sequence[str]) -> str:
     return next(iter(best or sheets))
 
 
-def _sheet_rows(page: Any) -> Iterator[list[Any]]:
+def _sheet_rows(page: "ReadOnlyWorksheet") -> Iterator[list[object]]:
     """Yield a sheet's values. Empty text, as programs write a missing value, is not None."""
     page.reset_dimensions()  # Some programs record a wrong size, which would cut the table.
     for row in page.iter_rows():
