@@ -82,7 +82,7 @@ class Derivation:
         ]
         own = {name: nodes[name].seen}
         rows = itertools.product(*choices)
-        if not self.spec.dropout:
+        if not self.spec.with_zeros:
             return rows
         return (r for r in rows if self.spec.possible(own | dict(zip(gates, r, strict=True))))
 
@@ -186,16 +186,11 @@ class Derivation:
                 return None
         else:
             shown = step.targets + step.given
-        earlier = {r for name in step.seen for r in self.before(name)}
+        earlier = set(self.spec.forcers(*step.seen))
         usable = earlier.union(step.weights) <= set(step.seen)
         if not usable or not self._visible([*shown, *self.divisors(step)], step.seen):
             return None
         return _joined(self.table(name, step.seen) for name in step.weights)
-
-    def before(self, indicator: str) -> Names:
-        """Return the indicators that must say "seen" for this one to, under monotone dropout."""
-        dropout = self.spec.dropout
-        return dropout[: dropout.index(indicator)] if indicator in dropout else ()
 
     def add(self, step: Step, rows: Mapping[str, Iterable[Row]] | None = None) -> None:
         """Record a step that holds. An algebraic step comes with the rows that it completes."""
@@ -298,7 +293,7 @@ class Derivation:
 
     def _block(self, step: Block) -> list[Step] | None:
         causes, complete = set(self.causes(step)), set(self.complete_in(step.seen))
-        earlier = {r for name in step.seen for r in self.before(name)}
+        earlier = set(self.spec.forcers(*step.seen))
         usable = (
             step.seen
             and earlier <= set(step.seen)
@@ -320,7 +315,7 @@ class Derivation:
             is_plain = not step.seen and not step.weights
             return [] if is_plain and set(step.given) <= set(self.complete_in(())) else None
         response = Response(step.indicator, step.seen, step.weights)
-        is_whole = set(self.before(step.indicator)) <= set(step.seen)
+        is_whole = set(self.spec.forcers(step.indicator)) <= set(step.seen)
         return (
             self.support(response)
             if is_whole and self.hidden(response) == (step.variable,)

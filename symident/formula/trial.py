@@ -110,5 +110,5 @@ class Trial:
         return self._responses[indicator]
 
     def _inverse(self, array: Array) -> Array:
-        """Invert, leaving the zeros that monotone dropout declares."""
+        """Invert, leaving the zeros that a kernel holds."""
         return np.where(array == 0, 0, self.ring.inverse(np.where(array == 0, 1, array)))

@@ -19,7 +19,7 @@ def is_possible(derivation: Derivation, step: System) -> bool:
     parents, given = table_of(derivation, step)
     children, hidden = independence.children_of(parents), derivation.hidden(step)
     infinite = any(size(spec, name) == math.inf for name in hidden)
-    spare = [name.removesuffix("*") for name in step.shadows]
+    spare = [spec.behind(name).name for name in step.shadows]
     if len(hidden) == 1:
         # Completeness in the first shadow, at one value of the others, is enough.
         given.update(spare[1:])

@@ -57,7 +57,7 @@ def _testable(
             visits += 1
             if visits > _VISITS:
                 return
-            if other not in reached and not {name, other} & set(spec.dropout):
+            if other not in reached and {name, other}.isdisjoint(spec.with_zeros):
                 held = [
                     spec.term(n, spec.nodes[n].seen) if n in seen else quoted(n)
                     for n in spec.ordered([*given, *seen])

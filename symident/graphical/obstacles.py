@@ -135,7 +135,8 @@ def _thinned(spec: Spec, query: Query, hidden: frozenset[str]) -> Spec:
     """Return the model with the inner tables, and as much of the query's ancestry as fits."""
     inner = _inner(spec, hidden)
     asked = () if relevance.is_whole_law(spec, query) else query.nodes
-    edges = {*_inner_edges(spec, hidden, asked), *itertools.pairwise(spec.dropout)}
+    forcing = [(rule.parent, name) for name, node in spec.nodes.items() for rule in node.forced]
+    edges = {*_inner_edges(spec, hidden, asked), *forcing}
     parents = independence.parents_of(spec)
     ancestors = independence.closure(parents, asked)
     between = ancestors & independence.closure(independence.children_of(parents), [*inner, *asked])
@@ -153,7 +154,7 @@ def _inner_edges(spec: Spec, hidden: frozenset[str], asked: Collection[str]) -> 
     children = independence.children_of(independence.parents_of(spec))
     alike: dict[frozenset[str], list[str]] = {}
     for parent in spec.ordered(p for name in inner for p in spec.nodes[name].parents):
-        if parent not in inner and parent not in asked and parent not in spec.dropout:
+        if parent not in inner and parent not in asked and parent not in spec.with_zeros:
             alike.setdefault(inner.intersection(children[parent]), []).append(parent)
     spare = set(alike.pop(inner, ()))
     indicator = spec.indicator_of.get(min(hidden)) if len(hidden) == 1 else None

@@ -157,14 +157,14 @@ class Rules(Tilts):
         spec = self.spec
         closed = independence.closed_under_indicators(spec, nodes)
         shown = tuple(name for name in closed if spec.nodes[name].role != "latent")
-        if len(set(spec.dropout).intersection(closed)) > 1 or full_law.colluding(spec, closed):
+        if spec.forcers(*closed) or full_law.colluding(spec, closed):
             return False
         return self.add(OddsRatios(shown))
 
     def _search(self, targets: Names, given: Names) -> bool:
         """Search the query's nodes with their indicators, and as many near ones as fit."""
         spec = self.spec
-        if len(spec.dropout) > 1:
+        if spec.with_zeros:
             return False
         # Tables with levels have the rank to fall back on, so they are spared the longest search.
         most = search.MAX_NODES if self.patient and set(spec.undeclared) - set(self.aside) else 4

@@ -148,10 +148,11 @@ class Systems:
         def caused(weights: set[str]) -> set[str]:
             return independence.closure(self._children, [indicator], weights)
 
-        closed = self._close(shown, fixed + self.derivation.before(indicator), caused, indicator)
+        closed = self._close(shown, fixed + self.spec.forcers(indicator), caused, indicator)
         if closed is None:
             return None
-        proxied = {self.spec.indicator_of[name[:-1]] for name in shadows if name.endswith("*")}
+        behind = self.spec.proxied
+        proxied = {self.spec.indicator_of[behind[name]] for name in shadows if name in behind}
         proxied.update(name for name in shadows if name in self.spec.indicators)
         if proxied & (caused(set(closed[1])) | set(closed[0])):
             return None
@@ -176,7 +177,7 @@ class Systems:
             )
 
             def mixture(shadows: Names, missing: Names = missing) -> Mixture | None:
-                if any(s.endswith("*") or indicator_of.get(s) in missing for s in shadows):
+                if any(s in self.spec.proxied or indicator_of.get(s) in missing for s in shadows):
                     return None
                 shown = (indicator_of[name] for name in parents + shadows if name in indicator_of)
                 seen = {*gates, *shown} - {*missing, indicator}
@@ -209,7 +210,7 @@ class Systems:
 
     def _block(self, plain: Block, shadows: Names) -> Block | None:
         """A shadow that can be missing brings its indicator, which must add no other cause."""
-        if any(name.endswith("*") for name in shadows):
+        if any(name in self.spec.proxied for name in shadows):
             return None
         gate_of = self.spec.indicator_of
         seen = self._group([*plain.seen, *(gate_of[name] for name in shadows if name in gate_of)])
@@ -299,7 +300,7 @@ class Systems:
         chosen: Names = ()
         least = math.inf
         for name in candidates:
-            for form in (name, f"{name}*") if name in self.spec.indicator_of else (name,):
+            for form in (name, self.spec.proxy_of[name]) if name in self.spec.proxy_of else (name,):
                 shadows = (*(s for s in chosen if s != name), form)
                 step = build(shadows)
                 if step and (deficit := self._deficit(step)) < least:

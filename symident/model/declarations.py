@@ -25,6 +25,7 @@ def with_families(spec: Spec) -> Spec:
     nodes = dict(spec.nodes)
     distributions: dict[str, Distribution] = {}
     parameters: dict[str, None] = {}
+    definitions = []
     for name, node in spec.nodes.items():
         if not node.family:
             continue
@@ -40,6 +41,7 @@ def with_families(spec: Spec) -> Spec:
             raise InputError(f"{name} is a response indicator, so its family must be Bernoulli.")
         nodes[name] = replace(node, levels=levels, dimension=len(distribution.mean) * family.vector)
         distributions[name] = distribution
+        definitions.append(family.build)
         parameters |= dict.fromkeys(reader.parameters)
         if len(parameters) > MAX_FAMILY_PARAMETERS:
             raise LimitError(
@@ -51,7 +53,13 @@ def with_families(spec: Spec) -> Spec:
             hint = did_you_mean(name, parameters)
             raise InputError(f"[parameters] names {name}, which no family uses.{hint}")
         read_interval(name, spec.intervals[name])
-    return replace(spec, nodes=nodes, distributions=distributions, parameters=tuple(parameters))
+    return replace(
+        spec,
+        nodes=nodes,
+        distributions=distributions,
+        parameters=tuple(parameters),
+        definitions=tuple(definitions),
+    )
 
 
 def read_interval(name: str, text: Any) -> tuple[Any, Any]:
@@ -195,9 +203,9 @@ def _check_parents(reader: Reader, spec: Spec, node: Node) -> None:
             )
             raise reader.error(f"{name} is not a parent of {node.name}. {mend}", tree)
     for parent in node.parents:
-        if parent in reader.used or (node.name in spec.dropout and parent in spec.dropout):
+        if parent in reader.used or parent in spec.forcers(node.name):
             continue
-        if spec.nodes[parent].role == "latent" and parent.startswith("U["):
+        if spec.nodes[parent].is_edge:
             raise InputError(
                 f"<-> gives {node.name} an unrestricted latent parent, which a family cannot use. "
                 "If its levels or its family are known, draw it as a node and declare them: that "

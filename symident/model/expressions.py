@@ -122,23 +122,6 @@ class Parameter:
 
 
 @dataclass(frozen=True)
-class Mean:
-    """With families: the mean of a node that has no levels, or of one of its components."""
-
-    node: str
-    component: str
-    given: tuple[tuple[str, Fraction], ...]
-    """For each node, its value, or the position of its level."""
-    do: tuple[tuple[str, Fraction], ...] = ()
-
-    def as_integral(self) -> Prob:
-        """Return the same term with every condition taken as a value, levels included."""
-        nodes = (self.node, *dict(self.given), *dict(self.do))
-        variable = Variable(self.node, self.component)
-        return Prob((), (), Integral(variable, given=self.given, do=self.do, nodes=nodes))
-
-
-@dataclass(frozen=True)
 class Causal:
     """P(event | do(do), given). `expand` writes it in the table entries, which may be long."""
 
@@ -169,9 +152,7 @@ class Mediated:
     expand: Callable[[], "Expr"] = field(compare=False, repr=False)
 
 
-Expr = (
-    Fraction | Prob | Parameter | Mean | Causal | Mediated | Apply | Variable | Among | Comparison
-)
+Expr = Fraction | Prob | Parameter | Causal | Mediated | Apply | Variable | Among | Comparison
 
 
 def leaves(expr: Expr) -> list[Expr]:
@@ -185,13 +166,25 @@ def is_probability(expr: Expr) -> bool:
     return isinstance(expr, Prob | Causal) and (not expr.integral or expr.integral.is_probability)
 
 
+def averaged_variable(expr: Expr) -> Variable | None:
+    """Return the Y of E[Y | X=1], if Y has no levels and each condition is one level or number."""
+    if not isinstance(expr, Prob | Causal) or expr.integral is None:
+        return None
+    integral = expr.integral
+    is_held = (
+        integral.within == 1
+        and all(len(levels) == 1 for _, levels in expr.given)
+        and all(isinstance(x, Fraction) for _, x in integral.given + integral.do)
+    )
+    variable = integral.integrand
+    return variable if is_held and isinstance(variable, Variable) and not variable.values else None
+
+
 def conditional_of(expr: Expr) -> tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]] | None:
     """Return the targets, conditions and interventions of the law that a term is computed from.
 
     A node that is given only as a set of levels must be weighed, so it is a target too.
     """
-    if isinstance(expr, Mean):
-        return (expr.node,), tuple(dict(expr.given)), tuple(dict(expr.do))
     if not isinstance(expr, Prob | Causal):
         return None
     given = tuple(name for name, levels in expr.given if len(levels) == 1)

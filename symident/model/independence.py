@@ -123,9 +123,8 @@ def gates(spec: Spec, names: Iterable[str]) -> tuple[str, ...]:
 
 
 def with_earlier_visits(spec: Spec, indicators: Collection[str]) -> tuple[str, ...]:
-    """Return the indicators, and those that monotone dropout puts at "seen" when these are."""
-    visits = [k for k, name in enumerate(spec.dropout) if name in indicators]
-    return spec.ordered([*indicators, *spec.dropout[: max(visits, default=0)]])
+    """Return the indicators, and those that must say "seen" when these do."""
+    return spec.ordered([*indicators, *spec.forcers(*indicators)])
 
 
 def separated(

@@ -22,7 +22,6 @@ from symident.model.expressions import (
     Event,
     Expr,
     Integral,
-    Mean,
     Prob,
     Settings,
     Variable,
@@ -174,9 +173,8 @@ def cancelled(spec: Spec, total: Expr) -> Expr:
     """Return a sum with a number in place of each set of its integrals that adds up to one."""
     groups: dict[tuple[Expr, Integral, Event], list[tuple[Expr, Expr]]] = {}
     rest: list[Expr] = []
-    for scale, term in _summands(total, Fraction(1)):
-        scaled = product([scale, term])
-        leaf = term.as_integral() if isinstance(term, Mean) else term
+    for scale, leaf in _summands(total, Fraction(1)):
+        scaled = product([scale, leaf])
         if isinstance(leaf, Prob | Causal) and leaf.integral and not leaf.integral.point:
             integral = leaf.integral
             integrand = product([scale, integral.integrand, within_levels(integral.on(leaf.event))])

@@ -75,7 +75,7 @@ def with_levels(spec: Spec, levels: Levels) -> Spec:
 def read_families(spec: Spec) -> Spec:
     """Return the model with its families read. sympy loads only if there is one."""
     if not spec.intervals and not any(node.family for node in spec.nodes.values()):
-        return replace(spec, distributions={}, parameters=())
+        return replace(spec, distributions={}, parameters=(), definitions=())
     from symident.model.declarations import with_families
 
     return with_families(spec)

@@ -24,7 +24,7 @@ def scope(spec: Spec, query: Query, knowledge: Knowledge) -> str:
         parts.append(f"{spec.using} as the only evidence")
     elif spec.distributions and spec.indicators:
         parts.append(f"{listing(free)} unrestricted" if free else "the mechanism as written")
-    if len(spec.dropout) > 1:
+    if spec.with_zeros:
         parts += [
             f"monotone dropout over {listing(spec.monotone)}",
             "all other probabilities positive",

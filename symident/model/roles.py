@@ -10,7 +10,7 @@ import networkx as nx
 from symident.errors import InputError, did_you_mean
 from symident.model.drawing import Drawing
 from symident.model.names import clean
-from symident.model.spec import Node, Spec
+from symident.model.spec import Forcing, Node, Spec
 
 NO_INDICATOR = (
     "The graph has no response indicator, so nothing in it can be missing. If a variable "
@@ -48,11 +48,16 @@ def assign_roles(
                 "name it V*.",
                 (tail, head),
             )
-    graph.add_edges_from(pairwise(_dropout(monotone, indicators, latents)))
+    visits = list(pairwise(_dropout(monotone, indicators, latents)))
+    graph.add_edges_from(visits)
+    forced = {
+        later: (Forcing(earlier, 1 - indicators[earlier][1], 1 - indicators[later][1]),)
+        for earlier, later in visits
+    }
     for a, b in drawing.bidirected:
         if a == b or a not in graph or b not in graph:
             raise drawing.error("<-> must join two different variables or indicators.", (a, b))
-        parent = f"U[{a[:90]},{b[:90]}]"
+        parent = _edge_name(a, b)
         while parent in graph:
             parent += "'"
         graph.add_edges_from([(parent, a), (parent, b)])
@@ -73,13 +78,28 @@ def assign_roles(
         if name in indicators:
             indicates, seen = indicators[name]
             nodes[name] = Node(
-                name, "indicator", parents, ("0", "1"), indicates=indicates, seen=seen
+                name,
+                "indicator",
+                parents,
+                ("0", "1"),
+                indicates=indicates,
+                seen=seen,
+                forced=forced.get(name, ()),
             )
+        elif name in latents:
+            # A stored result lists the latent of an edge <-> as a node, under the name given above.
+            ends = sorted(graph.successors(name))
+            is_edge = not parents and len(ends) == 2 and name == _edge_name(*ends)
+            nodes[name] = Node(name, "latent", parents, is_edge=is_edge)
         else:
-            nodes[name] = Node(name, "latent" if name in latents else "variable", parents)
+            nodes[name] = Node(name, "variable", parents)
     if all(node.role == "latent" for node in nodes.values()):
         raise InputError("Every node is latent, so there is nothing to observe.")
     return Spec(nodes, tuple(monotone), notes=_doubts(drawing, nodes))
+
+
+def _edge_name(first: str, second: str) -> str:
+    return f"U[{first[:90]},{second[:90]}]"
 
 
 def _require(drawing: Drawing, name: str, context: str) -> None:

@@ -1,10 +1,10 @@
 """The frozen description of a model: its nodes, their roles and levels, and what is asked."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field, fields, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal
+from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from symident.errors import InputError, did_you_mean
 from symident.model.graph_text import write_name
@@ -12,6 +12,14 @@ from symident.model.names import listing, number_in, quoted
 
 if TYPE_CHECKING:
     from symident.model.families import Distribution
+
+
+class Forcing(NamedTuple):
+    """Structural zeros of a node's kernel: where `parent` is at `when`, it is surely at `level`."""
+
+    parent: str
+    when: int
+    level: int
 
 
 @dataclass(frozen=True)
@@ -36,6 +44,10 @@ class Node:
     """Whether its levels are some values of an open state space. A query may name others."""
     is_ambiguous: bool = False
     """Whether those stand for intervals inside which a comparison of the question would change."""
+    forced: tuple[Forcing, ...] = ()
+    """Where its parents leave it no choice. Its table or its family holds in the other rows."""
+    is_edge: bool = False
+    """Whether it is the latent that an edge <-> stands for."""
 
     @cached_property
     def numbers(self) -> tuple[Fraction, ...]:
@@ -69,12 +81,16 @@ class Node:
         return self.numbers.index(number) if number in self.numbers else None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Spec:
-    """A model. The nodes are in topological order, with the indicators last."""
+    """A model. The nodes are in topological order, with the indicators last.
+
+    Two are equal if they have the same content, so a model can be the key of a cache.
+    """
 
     nodes: Mapping[str, Node]
     monotone: tuple[str, ...] = ()
+    """The visits as the model's file lists them, for writing. `Node.forced` has their meaning."""
     known: tuple[str, ...] = ()
     queries: tuple[str, ...] = ("target",)
     values: Mapping[str, Any] = field(default_factory=dict)
@@ -87,6 +103,24 @@ class Spec:
     """The names that the families use for parameters."""
     using: str = ""
     """A conditional to take as the only evidence, in place of the observed law."""
+    definitions: tuple[Callable[..., "Distribution"], ...] = ()
+    """What the families' names meant when the model was read. A user may define one again."""
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Spec) and self._content == other._content
+
+    def __hash__(self) -> int:
+        return self._hash
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash((*self.nodes.values(), self.known))
+
+    @cached_property
+    def _content(self) -> dict[str, object]:
+        content = {each.name: getattr(self, each.name) for each in fields(self)}
+        laws = {name: (law.arguments, law.positive) for name, law in self.distributions.items()}
+        return content | {"nodes": tuple(self.nodes.values()), "distributions": laws}
 
     @property
     def is_parametric(self) -> bool:
@@ -115,6 +149,44 @@ class Spec:
         return {v: name for name in self.indicators for v in self.nodes[name].indicates}
 
     @cached_property
+    def proxy_of(self) -> Mapping[str, str]:
+        """The name of each such variable's seen copy, which has "missing" as a further level."""
+        return {variable: f"{variable}*" for variable in self.indicator_of}
+
+    @cached_property
+    def proxied(self) -> Mapping[str, str]:
+        """The variable behind each seen copy."""
+        return {proxy: variable for variable, proxy in self.proxy_of.items()}
+
+    def behind(self, name: str) -> Node:
+        """Return the node of that name, or the variable of which it is the seen copy."""
+        return self.nodes[self.proxied.get(name, name)]
+
+    def level_count(self, name: str) -> int:
+        """Count the levels of a node or of a seen copy. An open state space gives 0."""
+        count = len(self.behind(name).levels)
+        return count + 1 if count and name in self.proxied else count
+
+    @cached_property
+    def with_zeros(self) -> tuple[str, ...]:
+        """The nodes that force another, or are forced. With none, every cell can occur."""
+        forced = [node for node in self.nodes.values() if node.forced]
+        parents = [rule.parent for node in forced for rule in node.forced]
+        return self.ordered([*parents, *(node.name for node in forced)])
+
+    def forcers(self, *names: str) -> tuple[str, ...]:
+        """Return the nodes that can force one of these, directly or through others.
+
+        For an indicator they are those that must say "seen" before it can.
+        """
+        reached = set(names)
+        parents: set[str] = set()
+        for name in reversed(self.with_zeros):
+            if name in reached or name in parents:
+                parents.update(rule.parent for rule in self.nodes[name].forced)
+        return self.ordered(parents)
+
+    @cached_property
     def dropout(self) -> tuple[str, ...]:
         """The indicators of the monotone visits, in order."""
         visits = (self.indicator_of[v] for v in self.monotone if v in self.indicator_of)
@@ -124,7 +196,7 @@ class Spec:
     def position(self) -> Mapping[str, int]:
         return {name: i for i, name in enumerate(self.nodes)}
 
-    def ordered(self, names: Any) -> tuple[str, ...]:
+    def ordered(self, names: Iterable[str]) -> tuple[str, ...]:
         """Return the distinct names in the model's order."""
         return tuple(sorted(set(names), key=self.position.__getitem__))
 
@@ -139,9 +211,15 @@ class Spec:
         return f"{quoted(name)}={quoted(self.nodes[name].levels[level])}"
 
     def possible(self, levels: Mapping[str, int]) -> bool:
-        """Say whether monotone dropout allows these nodes to be at these levels together."""
-        seen = [levels[r] == self.nodes[r].seen for r in self.dropout if r in levels]
-        return seen == sorted(seen, reverse=True)
+        """Say whether the kernels' zeros allow these nodes to be at these levels together."""
+        certain: dict[str, int] = {}
+        for name in self.with_zeros:
+            if name in levels:
+                certain[name] = levels[name]
+            for parent, when, level in self.nodes[name].forced:
+                if certain.get(parent) == when and certain.setdefault(name, level) != level:
+                    return False
+        return True
 
     def with_stand_ins(self, counts: Mapping[str, int] | None = None) -> "Spec":
         """Return a special case of the model, with levels for each node that has none.
@@ -162,11 +240,13 @@ class Spec:
 
     def without_families(self) -> "Spec":
         nodes = {name: replace(node, family="", dimension=0) for name, node in self.nodes.items()}
-        return replace(self, nodes=nodes, distributions={}, parameters=(), intervals={})
+        return replace(
+            self, nodes=nodes, distributions={}, parameters=(), intervals={}, definitions=()
+        )
 
     def is_continuous(self, name: str) -> bool:
         """Say whether a node has a density: by its family, declaration or use in a formula."""
-        node, law = self.nodes[name.removesuffix("*")], self.distributions.get(name)
+        node, law = self.behind(name), self.distributions.get(name)
         if law or node.levels:
             return bool(law and law.kind in ("real", "positive"))
         return node.continuous or any(

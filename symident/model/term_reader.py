@@ -20,9 +20,7 @@ from symident.model.expressions import (
     Comparison,
     Expr,
     Integral,
-    Mean,
     Prob,
-    Variable,
 )
 from symident.model.names import quoted
 from symident.model.queries import MAX_CELLS, as_event, assignments
@@ -123,11 +121,6 @@ class TermReader(EventReader):
             return outline
         if not isinstance(outline, Prob | Causal):
             raise self.error("This has no value unless its conditions are plain numbers.", tree)
-        if isinstance(integrand, Variable) and not integrand.values and spec.distributions:
-            do = self.do
-            settings = _numbers(given.levels, given.values), _numbers(do.levels, do.values)
-            if within == 1 and settings[0] is not None and settings[1] is not None:
-                return Mean(integrand.node, integrand.component, settings[0], settings[1])
         return replace(outline, integral=integral)
 
     def _if_constant(
@@ -261,12 +254,3 @@ class TermReader(EventReader):
 def _held(values: Mapping[str, object]) -> dict[str, set[int]]:
     """In an outline, a node with no levels stands at 0 where it is held at a value."""
     return {name: {0} for name in values}
-
-
-def _numbers(
-    levels: Mapping[str, set[int]], values: Mapping[str, Expr | str]
-) -> tuple[tuple[str, Fraction], ...] | None:
-    """Return each node's position or value, or None unless each is held at one plain number."""
-    pairs = [(name, Fraction(min(own))) for name, own in levels.items() if len(own) == 1]
-    pairs += [(name, x) for name, x in values.items() if isinstance(x, Fraction)]
-    return tuple(sorted(pairs)) if len(pairs) == len(levels) + len(values) else None

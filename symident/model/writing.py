@@ -72,7 +72,8 @@ def graph_lines(spec: Spec) -> list[str]:
             unnamed = []
         elif name not in arcs:
             unnamed.append(name)
-    lines += ["; ".join(map(write_name, unnamed))] * bool(unnamed)
+    if unnamed:
+        lines.append("; ".join(map(write_name, unnamed)))
     return lines + [f"{write_name(a)} <-> {write_name(b)}" for a, b in arcs.values()]
 
 
@@ -81,7 +82,7 @@ def bidirected(spec: Spec) -> dict[str, tuple[str, str]]:
     arcs = {}
     for name in spec.latents:
         ends = sorted(child for child, node in spec.nodes.items() if name in node.parents)
-        if len(ends) == 2 and name == f"U[{ends[0]},{ends[1]}]" and not spec.nodes[name].parents:
+        if len(ends) == 2 and spec.nodes[name].is_edge and not spec.nodes[name].parents:
             arcs[name] = (ends[0], ends[1])
     return arcs
 

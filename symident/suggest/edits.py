@@ -351,7 +351,7 @@ def _keeps_meaning(
     # A mediator is summed over, but a treatment's or an outcome's levels count as numbers.
     for leaf in (leaf for _, expr in old.cells for leaf in ex.leaves(expr)):
         named = any(node.name in names for names in ex.conditional_of(leaf) or ())
-        if named and (isinstance(leaf, ex.Mean) or not node.levels):
+        if named and (ex.averaged_variable(leaf) or not node.levels):
             return False
         if isinstance(leaf, ex.Mediated) and node.name in (leaf.treatment, leaf.outcome):
             return False

@@ -125,7 +125,7 @@ def _stand_ins(derivation: Derivation, formula: list[Step], assuming: bool) -> d
     counts = dict.fromkeys(derivation.spec.latents, 3)
     for step in (step for step in formula if isinstance(step, System) and step.shadows):
         cells = math.prod(len(nodes[name].levels) or 2 for name in derivation.hidden(step))
-        shadow = step.shadows[0].removesuffix("*")
+        shadow = derivation.spec.behind(step.shadows[0]).name
         if assuming or nodes[shadow].continuous:
             counts[shadow] = max(cells, counts.get(shadow, 2))
     return counts
@@ -220,7 +220,7 @@ def _well_formed(derivation: Derivation, step: Step) -> bool:
     if isinstance(step, Tilt):
         named = {step.variable, *step.given, *dict(step.at)}
         return named <= shown and {step.indicator, *step.seen, *step.weights} <= {*spec.indicators}
-    proxies = {f"{name}*" for name in spec.indicator_of} if isinstance(step, Response) else set()
+    proxies = set(spec.proxied) if isinstance(step, Response) else set()
     allowed = {
         "targets": set(spec.variables),
         "given": set(spec.variables),

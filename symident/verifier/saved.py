@@ -74,7 +74,8 @@ def _within(spec: Spec, document: Any) -> Spec:
             raise WrongError(
                 f"the pair's model is not a special case of the result's, at {name}.", name
             )
-    if (special.monotone, special.known) != (spec.monotone, spec.known) or special.distributions:
+    zeros = [name for name, node in spec.nodes.items() if node.forced != special.nodes[name].forced]
+    if zeros or special.known != spec.known or special.distributions:
         raise WrongError("the pair's model makes other assumptions than the result's.")
     marked = with_levels(spec, {name: special.nodes[name].levels for name in spec.undeclared}).nodes
     for name in (name for name, node in marked.items() if node.is_ambiguous):

@@ -87,7 +87,7 @@ def _structure(spec: Spec) -> object:
         for name, node in spec.nodes.items()
     }
     ranges = {name: "".join(text.split()) for name, text in spec.intervals.items()}
-    return nodes, spec.dropout, ranges, {"".join(text.split()) for text in spec.known}
+    return nodes, ranges, {"".join(text.split()) for text in spec.known}
 
 
 def _require_same_variables(first: Spec, second: Spec) -> None:

@@ -20,7 +20,7 @@ from symident.identify.parametric.system import EquationSystem
 from symident.law.closed_form import kinks, quantities
 from symident.law.closed_form.joint import NoClosedFormError
 from symident.law.closed_form.quantities import Quantity
-from symident.model.expressions import Mean, Parameter, leaves
+from symident.model.expressions import Parameter, averaged_variable, leaves
 from symident.model.functions import write
 from symident.model.names import listing
 from symident.model.queries import Query
@@ -169,7 +169,7 @@ def _definitions(problem: EquationSystem, query: Query) -> list[str]:
     try:
         cells = [(label, quantities.value(problem.joint, expr)) for label, expr in query.cells]
     except NoClosedFormError:
-        means = any(isinstance(leaf, Mean) for _, expr in query.cells for leaf in leaves(expr))
+        means = any(averaged_variable(leaf) for _, expr in query.cells for leaf in leaves(expr))
         finite = ", and so does whether it is finite" if means else ""
         return [
             f"{query.text} follows from the model, with no closed form in the parameters{finite}"

@@ -24,7 +24,7 @@ from symident.law.closed_form import latents, moments, strata
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.law.closed_form.strata import Formulas, Stratum
 from symident.model import independence, integrands
-from symident.model.expressions import Comparison, Integral, Mean, Prob, Variable
+from symident.model.expressions import Comparison, Integral, Prob, Variable, averaged_variable
 from symident.model.functions import symbol, write
 from symident.model.names import listing, probability, quoted
 from symident.model.queries import Query
@@ -111,13 +111,13 @@ def shifts_mean(variable: SelfCensored, free: Sequence[sympy.Symbol], query: Que
     if not free or law is None or len(law.mean) != 1:
         return False
     mean, is_binary = law.mean[0].xreplace(joint.fixed), len(joint.spec.nodes[name].levels) == 2
-    terms = [term for term, _ in _terms(variable, query) if is_binary or isinstance(term, Mean)]
+    terms = [term for term, _ in _terms(variable, query) if is_binary or averaged_variable(term)]
     if not terms or not moments.means_exist(joint, query):
         return False
     return any(joint.domain.sign(mean.diff(s)) for s in free)
 
 
-def _terms(variable: SelfCensored, query: Query) -> Iterator[tuple[Mean | Prob, Pins]]:
+def _terms(variable: SelfCensored, query: Query) -> Iterator[tuple[Prob, Pins]]:
     """Yield each cell that is the variable's mean, or the probability of some of its values.
 
     Each comes with what it says of other variables. Those are not hidden with this one, so their
@@ -125,15 +125,15 @@ def _terms(variable: SelfCensored, query: Query) -> Iterator[tuple[Mean | Prob, 
     """
     spec, name = variable.joint.spec, variable.name
     for _, term in () if query.omits_values else query.cells:
-        others: Pins
-        if isinstance(term, Mean) and term.node == name and not term.do:
-            others = {other: (value,) for other, value in term.given}
-        elif isinstance(term, Prob) and _is_about(spec, name, term, query.is_table):
-            if term.integral and not _is_possible_apart(spec, term.integral):
-                continue
-            others = {other: levels for other, levels in term.joint if other != name}
-        else:
+        if not isinstance(term, Prob) or not _is_about(spec, name, term, query.is_table):
             continue
+        if term.integral and not _is_possible_apart(spec, term.integral):
+            continue
+        settings = term.integral.given if term.integral and averaged_variable(term) else ()
+        others: Pins = {
+            **{other: levels for other, levels in term.joint if other != name},
+            **{other: (x,) for other, x in settings if isinstance(x, Fraction)},
+        }
         if others.keys() <= set(spec.variables) - variable.hidden_with:
             yield term, others
 

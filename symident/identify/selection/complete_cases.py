@@ -27,7 +27,6 @@ from symident.model.expressions import (
     Apply,
     Causal,
     Expr,
-    Mean,
     Mediated,
     Parameter,
     Prob,
@@ -177,8 +176,6 @@ def _conditional_law(spec: Spec, query: Query, option: list[Ingredient]) -> Need
     if query.law or query.is_table:
         return option[0]
     for _, expr in query.cells:
-        if isinstance(expr, Mean):
-            continue
         if not isinstance(expr, Prob | Causal):
             return None
         # Selection may act on nothing but a condition that is a set of values.

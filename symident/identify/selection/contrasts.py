@@ -10,7 +10,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from symident.model import expressions, independence, integrands
-from symident.model.expressions import Apply, Expr, Mean, Prob, conditional_of, leaves
+from symident.model.expressions import Apply, Expr, Prob, conditional_of, leaves
 from symident.model.queries import Query
 
 _RANGE = 2**64
@@ -21,7 +21,7 @@ def cancel(parents: independence.Parents, query: Query, gates: Collection[str]) 
     terms = {
         leaf for part in query.parts for leaf in leaves(part) if not isinstance(leaf, Fraction)
     }
-    plain = [t for t in terms if isinstance(t, Prob) or (isinstance(t, Mean) and not t.do)]
+    plain = [t for t in terms if isinstance(t, Prob)]
     if query.is_table or len(plain) < max(len(terms), 2):
         return False
     children = independence.children_of(parents)
@@ -40,7 +40,7 @@ def cancel(parents: independence.Parents, query: Query, gates: Collection[str]) 
 def _without_idle(
     parents: independence.Parents,
     children: independence.Parents,
-    term: Prob | Mean,
+    term: Prob,
     gates: Collection[str],
 ) -> Expr:
     """Drop each condition that is separated from the term's targets, with and without selection."""
@@ -54,8 +54,6 @@ def _without_idle(
         if not any(name in nodes for nodes in reached):
             kept.remove(name)
     idle = set(given) - kept
-    if isinstance(term, Mean):
-        return replace(term, given=tuple(item for item in term.given if item[0] not in idle))
     integral = term.integral
     if integral:
         if idle.intersection(
@@ -63,7 +61,8 @@ def _without_idle(
         ):
             return term
         settings = tuple(item for item in integral.given if item[0] not in idle)
-        integral = replace(integral, given=settings)
+        nodes = tuple(name for name in integral.nodes if name not in idle)
+        integral = replace(integral, given=settings, nodes=nodes)
     return Prob(term.event, tuple(item for item in term.given if item[0] not in idle), integral)
 
 

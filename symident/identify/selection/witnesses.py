@@ -21,7 +21,7 @@ from symident.identify.selection.simulated import (
 from symident.law.closed_form.integrals import as_sympy
 from symident.model import expressions, integrands
 from symident.model.arguments import components
-from symident.model.expressions import Event, Expr, Mean, Prob
+from symident.model.expressions import Event, Expr, Prob
 from symident.model.queries import Query
 from symident.model.spec import Spec
 
@@ -76,7 +76,7 @@ def biased_law(
 
 def biased_value(families: Families, query: Query, gates: Sequence[str]) -> bool:
     """Look for a law at which a mean, or arithmetic on probabilities of levels, is biased."""
-    parts = [p.as_integral() if isinstance(p, Mean) else p for p in query.parts[:_MOST_PARTS]]
+    parts = list(query.parts[:_MOST_PARTS])
     parts = [part for part in parts if query.determines_parts and _can_simulate(part)]
     with np.errstate(all="ignore"):
         for law in _laws(families) if parts else ():

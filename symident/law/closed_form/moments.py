@@ -12,7 +12,7 @@ from symident.law.closed_form.integrals import as_sympy
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.model import expressions
 from symident.model.arguments import components
-from symident.model.expressions import Causal, Mean, Mediated, Prob
+from symident.model.expressions import Causal, Mediated, Prob
 from symident.model.queries import Query
 
 
@@ -23,8 +23,7 @@ def means_exist(joint: ClosedFormLaw, query: Query) -> bool:
             if not _have_moments(joint, components(joint.spec.nodes[leaf.outcome]), ()):
                 return False
             continue
-        term = leaf.as_integral() if isinstance(leaf, Mean) else leaf
-        integral = term.integral if isinstance(term, Prob | Causal) else None
+        integral = leaf.integral if isinstance(leaf, Prob | Causal) else None
         if integral and not integral.is_probability:
             held = dict(integral.given + integral.do)
             if not _have_moments(joint, [as_sympy(integral.integrand)], held):

@@ -21,7 +21,6 @@ from symident.model.expressions import (
     Event,
     Expr,
     Integral,
-    Mean,
     Mediated,
     Parameter,
     Prob,
@@ -91,17 +90,6 @@ def value(joint: ClosedFormLaw, expr: Expr) -> Any:
         return top / bottom
     if isinstance(expr, Mediated):
         return _mediated(joint, expr)
-    if isinstance(expr, Mean):
-        state, do = (
-            {name: (sympy.Rational(x),) for name, x in pairs} for pairs in (expr.given, expr.do)
-        )
-        nodes = (
-            _upstream(joint, [expr.node, *state], do) if do else joint.bearing([expr.node], state)
-        )
-        if set(state).isdisjoint(nodes):
-            _refuse_infinite_mean(joint, expr.node, nodes, state | do)
-        averaged = symbol(expr.component)
-        return joint.margin(state | do, nodes, averaged) / joint.margin(state | do, nodes)
     assert isinstance(expr, Apply)
     args = [value(joint, arg) for arg in (expr.args[:1] if expr.op == "either" else expr.args)]
     if expr.op == "/" and closed_forms.is_zero(args[1]):
@@ -127,6 +115,11 @@ def _integral(joint: ClosedFormLaw, term: Prob | Causal, integral: Integral) -> 
         nodes = _upstream(joint, named, dict(do))
     else:
         nodes = joint.bearing([name for name in named if name not in state], state)
+
+    if variable := expressions.averaged_variable(term):
+        if set(dict(term.given)).isdisjoint(nodes):
+            _refuse_infinite_mean(joint, variable.node, nodes, state)
+        return joint.margin(state, nodes, symbol(variable.component)) / joint.margin(state, nodes)
 
     def total(integrand: Expr, event: Event) -> Any:
         free = [item for item in integral.on(event) if item[0] not in state]

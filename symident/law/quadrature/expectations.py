@@ -21,7 +21,6 @@ from symident.model.expressions import (
     Event,
     Expr,
     Integral,
-    Mean,
     Mediated,
     Prob,
     Settings,
@@ -141,8 +140,7 @@ def totals(model: QuadratureLaw, leaf: Any) -> tuple[Total, Total | None]:
     return above, None if is_one else below
 
 
-def ratio_of(leaf: Prob | Causal | Mean) -> Ratio:
-    term = leaf.as_integral() if isinstance(leaf, Mean) else leaf
+def ratio_of(term: Prob | Causal) -> Ratio:
     integral = term.integral or Integral()
     levels = integral.on(term.do) if isinstance(term, Causal) else ()
     within = as_sympy(integral.within)
