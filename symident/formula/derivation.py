@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import replace
 from typing import NamedTuple
 
 from symident.formula import odds, strata, terms
@@ -120,7 +119,7 @@ class Derivation:
     def known_odds(self, statements: Names) -> KnownOdds:
         """Return the odds ratios that some of the known statements give."""
         if statements not in self._known_odds:
-            self._known_odds[statements] = KnownOdds(replace(self.spec, known=statements))
+            self._known_odds[statements] = KnownOdds(self.spec, statements)
         return self._known_odds[statements]
 
     def causes(self, step: System) -> Names:

@@ -20,7 +20,7 @@ from symident.model import expressions as ex
 from symident.model import independence
 from symident.model.expressions import Apply, Expr, Prob
 from symident.model.queries import MAX_CELLS, assignments
-from symident.model.query_reader import ranging_nodes, read_knowledge
+from symident.model.query_reader import statements
 from symident.model.spec import Spec
 
 _BITS = 4_096
@@ -66,8 +66,10 @@ class Value:
 
 
 class KnownOdds:
-    def __init__(self, spec: Spec) -> None:
+    def __init__(self, spec: Spec, texts: Names | None = None) -> None:
+        """Read the model's known statements, or only those with these texts."""
         self.spec = spec
+        self._texts = spec.known if texts is None else texts
         self.fixed: list[tuple[str, Ratio, Expr]] = []
         """The ratios that equations fix, each with its text and value. None follows from others."""
         self.other_equations: list[tuple[str, Expr]] = []
@@ -76,23 +78,25 @@ class KnownOdds:
         self._parents = independence.without_latents(spec) if spec.known else {}
         self._children = independence.children_of(self._parents)
         equalities = []
-        for text in budget.track("Reading the known odds ratios", spec.known):
-            knowledge = read_knowledge(replace(spec, known=(text,)))
-            for quantity in knowledge.quantities:
-                ranging = ranging_nodes(spec, text) if quantity.is_outline else ()
-                for _, expr in quantity.cells:
+        known = statements(spec)
+        for text in budget.track("Reading the known odds ratios", self._texts):
+            statement = known[text]
+            if not statement.is_equation:
+                ranging = statement.ranging if statement.is_outline else ()
+                for _, expr in statement.cells:
                     if ratio := self._ratio(ex.core(expr), ranging):
                         self._link(ratio, Value(None, frozenset([text])))
-            for _, difference in knowledge.equations:
-                if pair := self._equality(difference):
-                    equalities.append((text, difference, pair))
-                elif not self._read_value(text, difference):
-                    self.other_equations.append((text, difference))
+                continue
+            ((_, difference),) = statement.cells
+            if pair := self._equality(difference):
+                equalities.append((text, difference, pair))
+            elif not self._read_value(text, difference):
+                self.other_equations.append((text, difference))
         self._carry_over(equalities)
 
     def refuse_contradiction(self) -> None:
         if self._clashing:
-            texts = "; ".join(text for text in self.spec.known if text in self._clashing)
+            texts = "; ".join(text for text in self._texts if text in self._clashing)
             raise InputError(
                 f"No law with every probability strictly between 0 and 1 satisfies {texts}. "
                 "Check the known values, and the graph."
@@ -120,7 +124,7 @@ class KnownOdds:
                 if (value := self.between(stratum, level, 0)) is None:
                     return None
                 used |= value.statements
-        return tuple(text for text in dict.fromkeys(spec.known) if text in used) or None
+        return tuple(text for text in dict.fromkeys(self._texts) if text in used) or None
 
     def is_idle(self, indicator: str, variable: str) -> bool:
         """Say whether every odds ratio of a variable in its indicator's table is known to be 1."""

@@ -15,7 +15,7 @@ from symident.model import expressions, query_text
 from symident.model.document import from_document
 from symident.model.names import listing, number_in
 from symident.model.queries import law_cells
-from symident.model.query_reader import counted_nodes, read_query
+from symident.model.query_reader import read_query, resolve
 from symident.model.spec import Spec, numbered
 from symident.results import Result
 
@@ -28,8 +28,8 @@ def evaluate(result: Result, counts: Mapping[Any, Any]) -> dict[str, Fraction | 
     asked = read_query(declared, result.query)
     if asked.constant is not None:
         return {label: asked.constant for label, _ in asked.cells}
-    query = read_query(spec, result.query)
-    if unordered := counted_nodes(spec, result.query).intersection(declared.undeclared):
+    query = resolve(spec, asked)
+    if unordered := query.counted.intersection(declared.undeclared):
         raise InputError(
             f"A mean needs numbers, and the table has words for {listing(sorted(unordered))}. "
             "Put the numbers in the table, or declare the levels in order, to count 0, 1, 2."

@@ -36,7 +36,7 @@ from symident.errors import InputError, LimitError, UnsettledError
 from symident.graphical.obstacles import MOST_VARIABLES, Obstacle, Revealing, obstacles
 from symident.model import stand_ins
 from symident.model.queries import Query
-from symident.model.query_reader import read_query
+from symident.model.query_reader import resolve
 from symident.model.spec import Spec, numbered
 from symident.model.tables import Layout
 from symident.model.writing import bidirected
@@ -178,11 +178,11 @@ def _saturating(
 
 def with_levels(obstacle: Obstacle, query: Query, counts: Counts) -> tuple[Layout, Query]:
     """Return the tables and the query with these numbers of levels, and two for any other."""
-    spec = obstacle.spec.with_stand_ins(counts)
+    spec = stand_ins.choose(obstacle.spec, query, counts)
     if query.law:
         asked = replace(query, law=tuple(name for name in query.law if name in spec.nodes))
     else:
-        asked = read_query(spec, query.text)
+        asked = resolve(spec, query)
     return Revealing(spec, obstacle.hidden), asked
 
 
@@ -227,7 +227,7 @@ def _motions(
 
 def _fewer_values_help(obstacle: Obstacle, query: Query, floor: int, ranker: Ranker) -> bool:
     """Say whether the query is identified, and no constant, without some values that stand in."""
-    for narrow, options in _narrowings(obstacle, floor):
+    for narrow, options in _narrowings(obstacle, query, floor):
         try:
             for motion, _ in _motions(narrow, query, options, ranker):
                 if not motion.moves_query and not motion.is_constant:
@@ -239,13 +239,15 @@ def _fewer_values_help(obstacle: Obstacle, query: Query, floor: int, ranker: Ran
     return False
 
 
-def _narrowings(obstacle: Obstacle, floor: int) -> Iterator[tuple[Obstacle, Iterable[Counts]]]:
+def _narrowings(
+    obstacle: Obstacle, query: Query, floor: int
+) -> Iterator[tuple[Obstacle, Iterable[Counts]]]:
     """Yield the obstacle with some levels declared, and the counts to try for the other nodes."""
     spec, hidden = obstacle.spec, obstacle.hidden
-    for narrowed in _if_few(stand_ins.narrowed(spec)):
+    for narrowed in _if_few(stand_ins.narrowed(spec, query)):
         narrow = Obstacle(narrowed, hidden)
         yield narrow, favourable(narrow, floor)
-    if least := stand_ins.countable(spec):
+    if least := stand_ins.countable(spec, query):
         for counts in favourable(Obstacle(replace(spec, queries=()), hidden), floor, least):
             levels = {name: numbered(counts.get(name, count)) for name, count in least.items()}
             yield Obstacle(stand_ins.declaring(spec, levels), hidden), [counts]

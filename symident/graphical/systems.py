@@ -353,7 +353,7 @@ class Systems:
         weights: set[str] = set()
         while True:
             budget.check()
-            seen.update(*map(self.derivation.before, seen))
+            seen.update(self.spec.forcers(*seen))
             if free in seen:
                 return None
             offenders = offending(weights) & seen - weights
@@ -377,7 +377,6 @@ class Systems:
         return usable
 
     def _cells(self, names: Names) -> int:
-        nodes = self.spec.nodes
-        return math.prod(
-            (len(nodes[n.removesuffix("*")].levels) or 2) + n.endswith("*") for n in names
-        )
+        """Count the joint levels of nodes and seen copies, with two values for an open variable."""
+        spec = self.spec
+        return math.prod(spec.level_count(n) or (3 if n in spec.proxied else 2) for n in names)

@@ -1,17 +1,16 @@
 """Read the inside of P( ) and E[ ] against a model: nodes, levels, events and arithmetic."""
 
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from fractions import Fraction
-from typing import Any
 
 from symident.errors import InputError
 from symident.model import expressions as ex
 from symident.model import integrands, query_text
 from symident.model.expressions import Among, Comparison, Expr, Settings, Variable
 from symident.model.names import listing, number_in, quoted
+from symident.model.query_text import ParseTree, Syntax
 from symident.model.spec import Spec
 from symident.model.supports import support_of
 
@@ -61,13 +60,13 @@ class Conditions:
 
 
 class EventReader:
-    """Reads one text. A node named without a level ranges over its levels, as `self.at` says."""
+    """Resolves one tree. A node named without a level ranges over its levels, as `self.at` says."""
 
-    def __init__(self, spec: Spec, text: str, allow_latents: bool) -> None:
+    def __init__(self, spec: Spec, syntax: Syntax, allow_latents: bool) -> None:
         self.spec = spec
-        self.typed = query_text.tidy(text)
-        self.text = _with_parameters_quoted(self.typed, spec.parameters)
-        self.tree = query_text.parse(self.text)
+        self.syntax = syntax
+        self.text = syntax.text
+        self.tree = syntax.tree
         self.allow_latents = allow_latents
         self.at: dict[str, int] = {}
         self.counted: set[str] = set()
@@ -78,14 +77,16 @@ class EventReader:
         self.held: Settings = ()
         """The values that the term in hand conditions on."""
 
-    def error(self, message: str, tree: Any, kind: type[InputError] = InputError) -> InputError:
+    def error(
+        self, message: str, tree: ParseTree, kind: type[InputError] = InputError
+    ) -> InputError:
         return query_text.error_at(message, self.text, tree, kind)
 
-    def _number(self, tree: Any) -> Expr:
+    def _number(self, tree: ParseTree) -> Expr:
         """Return arithmetic on numbers, probabilities and means."""
         raise NotImplementedError
 
-    def _integrand(self, tree: Any) -> Expr:
+    def _integrand(self, tree: ParseTree) -> Expr:
         """Return arithmetic on the variables."""
         if tree.data == "relation":
             return self._comparison(tree)
@@ -105,7 +106,7 @@ class EventReader:
             raise self.error("Inside E[ ], use variables, numbers and comparisons only.", tree)
         return self._number(tree)
 
-    def _arithmetic(self, tree: Any, terms: list[Expr]) -> Expr:
+    def _arithmetic(self, tree: ParseTree, terms: list[Expr]) -> Expr:
         kind, signs = tree.data, [child for child in tree.children if not hasattr(child, "data")]
         with self._pointing_at(tree):
             if kind == "power":
@@ -120,7 +121,7 @@ class EventReader:
             left, right = ex.combine(op, *kept), ex.combine(op, *inverse)
             return ex.subtract(left, right) if kind == "sum" else ex.combine("/", left, right)
 
-    def _variable(self, tree: Any) -> Variable:
+    def _variable(self, tree: ParseTree) -> Variable:
         if tree.data == "call":
             written, whole = query_text.component(self.text, tree)
             name = self._named(written, tree)
@@ -131,7 +132,7 @@ class EventReader:
             raise self.error(f"Write {listing(options).replace(' and ', ' or ')} here.", tree)
         return Variable(name, whole, self._values(name, tree))
 
-    def _values(self, name: str, tree: Any) -> tuple[Fraction, ...]:
+    def _values(self, name: str, tree: ParseTree) -> tuple[Fraction, ...]:
         """Return what a node's levels count as, and note it if they are words."""
         node = self.spec.nodes[name]
         if node.levels and not node.numbers:
@@ -139,7 +140,7 @@ class EventReader:
         with self._pointing_at(tree):
             return node.values
 
-    def _event(self, terms: list[Any]) -> Conditions:
+    def _event(self, terms: list[ParseTree]) -> Conditions:
         event = Conditions()
         for term in terms:
             if term.data != "relation":
@@ -155,7 +156,7 @@ class EventReader:
                 event.others.append(comparison)
         return event
 
-    def _conditions(self, terms: list[Any]) -> Conditions:
+    def _conditions(self, terms: list[ParseTree]) -> Conditions:
         """Read what follows the bar, where Y=1 holds a variable at a value however rare it is."""
         values: dict[str, Expr | str] = {}
         rest = []
@@ -181,10 +182,10 @@ class EventReader:
         conditions.values = values
         return conditions
 
-    def _impossible(self, tree: Any) -> InputError:
+    def _impossible(self, tree: ParseTree) -> InputError:
         return self.error("This conditions on something that cannot happen.", tree, ImpossibleError)
 
-    def _held_at(self, name: str, tree: Any) -> Expr | str:
+    def _held_at(self, name: str, tree: ParseTree) -> Expr | str:
         x = self._constant(name, tree)
         if isinstance(x, Fraction | str):
             self._use(name).points.append(x)
@@ -193,7 +194,7 @@ class EventReader:
     def _use(self, name: str) -> Use:
         return self.uses.setdefault(name, Use())
 
-    def _sides(self, tree: Any) -> tuple[Any, str, Any]:
+    def _sides(self, tree: ParseTree) -> tuple[ParseTree, str, ParseTree]:
         """Return a comparison's parts, with 0 < Y turned round."""
         left, sign, right = tree.children
         sign = "==" if sign == "=" else str(sign)
@@ -202,12 +203,12 @@ class EventReader:
             return right, _MIRRORED.get(sign, sign), left
         return left, sign, right
 
-    def _has_nodes(self, tree: Any) -> bool:
+    def _has_nodes(self, tree: ParseTree) -> bool:
         words = [self._word(name) for name in tree.find_data("name")]
         words += [query_text.head(call) for call in tree.find_data("call")]
         return any(word in self.spec.nodes for word in words)
 
-    def _comparison(self, tree: Any) -> Expr:
+    def _comparison(self, tree: ParseTree) -> Expr:
         """Return the function that is 1 where a comparison holds, and else 0."""
         left, sign, right = self._sides(tree)
         is_node = self._word(left) in self.spec.nodes or not self._has_nodes(left)
@@ -224,7 +225,7 @@ class EventReader:
         taken = integrands.values_taken(self.spec, comparison, Fraction(1), self.held)
         return taken.pop() if names and taken and len(taken) == 1 else comparison
 
-    def _constant(self, name: str, tree: Any) -> Expr | str:
+    def _constant(self, name: str, tree: ParseTree) -> Expr | str:
         """Return the number, or the word, that a node with no levels is compared with."""
         word = self._word(tree)
         if (number := number_in(word)) is not None:
@@ -237,7 +238,7 @@ class EventReader:
             raise self.error(f"A number is needed here, to compare {name} with.", tree)
         return word
 
-    def _levels_that(self, name: str, sign: str, right: Any) -> tuple[int, ...]:
+    def _levels_that(self, name: str, sign: str, right: ParseTree) -> tuple[int, ...]:
         """Numbers are compared by size, and any other levels by their order."""
         node = self.spec.nodes[name]
         is_equality, cut = sign in ("==", "!="), self._plain_number(right)
@@ -248,14 +249,14 @@ class EventReader:
             cut = Fraction(self._level(name, right))
         return tuple(k for k, x in enumerate(values) if integrands.COMPARISONS[sign](x, cut))
 
-    def _plain_number(self, tree: Any) -> Fraction | None:
+    def _plain_number(self, tree: ParseTree) -> Fraction | None:
         number = number_in(self._word(tree))
         if number is not None or any(tree.find_data("name")) or tree.data == "interaction":
             return number
         value = self._number(tree)
         return value if isinstance(value, Fraction) else None
 
-    def _level(self, name: str, tree: Any) -> int:
+    def _level(self, name: str, tree: ParseTree) -> int:
         node, word = self.spec.nodes[name], self._word(tree)
         if (level := node.level_named(word)) is not None:
             return level
@@ -267,7 +268,7 @@ class EventReader:
         choices = listing(map(quoted, node.levels), 10)
         raise self.error(f"{name} has no level {word}. Its levels are {choices}.", tree)
 
-    def _node(self, tree: Any) -> str:
+    def _node(self, tree: ParseTree) -> str:
         if tree.data == "call" and tree.children[0].lower() == "do":
             raise self.error("do( ) goes after the bar, as in P(Y | do(T)).", tree)
         if tree.data not in ("name", "number"):
@@ -276,7 +277,7 @@ class EventReader:
             raise self.error(f"A node's name is needed here.{hint}", tree)
         return self._named(self._word(tree), tree)
 
-    def _named(self, name: str, tree: Any) -> str:
+    def _named(self, name: str, tree: ParseTree) -> str:
         with self._pointing_at(tree):
             if self.spec.node(name).role == "latent" and not self.allow_latents:
                 raise InputError(f"{name} is latent, so a query cannot name it.")
@@ -287,21 +288,12 @@ class EventReader:
                 )
         return name
 
-    def _word(self, tree: Any) -> str:
+    def _word(self, tree: ParseTree) -> str:
         return query_text.word(self.text, tree)
 
     @contextmanager
-    def _pointing_at(self, tree: Any) -> Iterator[None]:
+    def _pointing_at(self, tree: ParseTree) -> Iterator[None]:
         try:
             yield
         except InputError as error:
             raise self.error(str(error), tree, type(error)) from None
-
-
-def _with_parameters_quoted(text: str, parameters: tuple[str, ...]) -> str:
-    """Put backticks around coefficients such as R_Y.M:T, so that users need not."""
-    awkward = sorted((name for name in parameters if quoted(name) != name), key=len, reverse=True)
-    if not awkward:
-        return text
-    pattern = rf"`[^`]*`|(?<![\w.])({'|'.join(map(re.escape, awkward))})(?![\w.:\[])"
-    return re.sub(pattern, lambda match: f"`{match[1]}`" if match[1] else match[0], text)

@@ -33,7 +33,7 @@ def scope(spec: Spec, query: Query, knowledge: Knowledge) -> str:
         parts.append("all probabilities positive")
     parts += [f"{quantity.text} known" for quantity in knowledge.quantities]
     parts += [text for text, _ in knowledge.equations]
-    if query.counts_labels:
+    if query.counted:
         parts.append("labels count 0, 1, 2, ... in order")
     if query.constant is not None and str(query.constant) != query.text:
         parts.append(f"{query.text} is {query.constant} at every such law")
@@ -46,8 +46,8 @@ def subject(spec: Spec, query: Query) -> str:
         "full": "the full law",
         "parameters": "the set of all table entries",
     }
-    kind = query.text.lower()
-    if kind not in words:
+    kind = query.keyword
+    if kind is None:
         return query.text
     if kind == "parameters" and spec.parameters:
         return (

@@ -3,7 +3,7 @@
 import itertools
 import math
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
 from typing import Literal
@@ -12,6 +12,7 @@ from symident.errors import LimitError
 from symident.model import expressions as ex
 from symident.model.expressions import Event, Expr, Mediated, Prob
 from symident.model.names import listing, probability
+from symident.model.query_text import Syntax
 from symident.model.spec import Spec
 
 MAX_CELLS = 4_096
@@ -26,8 +27,8 @@ class Query:
     text: str
     law: tuple[str, ...] = ()
     cells: tuple[tuple[str, Expr], ...] = ()
-    counts_labels: bool = False
-    """Whether levels that are words enter arithmetic, where they count 0, 1, 2 in order."""
+    counted: frozenset[str] = frozenset()
+    """The nodes whose levels are words that enter arithmetic, where they count 0, 1, 2."""
     is_table: bool = False
     """Whether it is a whole conditional law, with no level fixed."""
     is_outline: bool = False
@@ -36,6 +37,18 @@ class Query:
     """Whether such an outline leaves out a value or a comparison, as X=1 in P(Y | Z, X=1)."""
     keyword: Keyword | None = None
     """The word that names a whole law, if the query is one."""
+    is_equation: bool = False
+    """Whether it is a known equation. Its one cell is then the left side minus the right."""
+    names: frozenset[str] = frozenset()
+    """The nodes, parameters and levels that are written in it, even in terms that cancel."""
+    ranging: tuple[str, ...] = ()
+    """The conditions that it leaves at all their values, as T in OR(X, Y | T)."""
+    syntax: Syntax | None = field(default=None, repr=False)
+    """The parsed text, from which it is resolved on another model. A made-up query has none."""
+
+    @property
+    def counts_labels(self) -> bool:
+        return bool(self.counted)
 
     @property
     def constant(self) -> Fraction | None:
@@ -67,11 +80,11 @@ class Query:
     @cached_property
     def parts(self) -> tuple[Expr, ...]:
         """Rational expressions that determine the cells."""
-        found: list[Expr] = []
+        parts: list[Expr] = []
         for _, expr in self.cells:
             core = ex.core(expr)
-            found += ex.rational_parts(expr) if core is None else [core]
-        return tuple(found)
+            parts += ex.rational_parts(expr) if core is None else [core]
+        return tuple(parts)
 
 
 @dataclass(frozen=True)
@@ -81,6 +94,11 @@ class Conditional:
     text: str
     targets: tuple[str, ...]
     given: tuple[str, ...]
+
+    def on(self, spec: Spec) -> "Conditional":
+        """Return the same law in a changed model's order. That model must have its variables."""
+        targets, given = ([spec.node(name).name for name in x] for x in (self.targets, self.given))
+        return Conditional(self.text, spec.ordered(targets), spec.ordered(given))
 
 
 @dataclass(frozen=True)

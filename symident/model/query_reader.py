@@ -1,8 +1,9 @@
 """Resolve the parsed text of a query, or of what is known, against a model."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any
+from functools import lru_cache
 
 from symident.errors import InputError, LimitError, did_you_mean
 from symident.model import expressions as ex
@@ -11,6 +12,7 @@ from symident.model.event_reader import ImpossibleError
 from symident.model.expressions import Apply, Expr, Parameter, Prob
 from symident.model.names import listing, quoted
 from symident.model.queries import Keyword, Knowledge, Query, assignments, law_cells
+from symident.model.query_text import ParseTree, Syntax
 from symident.model.spec import Spec
 from symident.model.term_reader import TermReader
 
@@ -22,43 +24,54 @@ _HEADS |= {name.lower(): name for name in ex.FUNCTIONS}
 
 
 def read_query(spec: Spec, text: str, allow_latents: bool = False) -> Query:
-    """Return the meaning of a query's text."""
-    resolver = Resolver(spec, text, allow_latents)
-    if resolver.tree.data == "relation":
+    """Parse a query's text, and return its meaning."""
+    resolver = Resolver(spec, Syntax.of(text, spec.parameters), allow_latents)
+    if resolver.syntax.is_equation:
         raise resolver.error(
             "A query is a quantity, not an equation. Give an equation as known.", resolver.tree
         )
-    return resolver.query()
+    return resolver.resolve()
+
+
+def resolve(spec: Spec, query: Query) -> Query:
+    """Return what a query, or a known statement, means in another model."""
+    return Resolver(spec, query.syntax or Syntax.of(query.text), allow_latents=True).resolve()
+
+
+@lru_cache(maxsize=32)
+def statements(spec: Spec) -> Mapping[str, Query]:
+    """Return each of a model's known statements under its text, resolved once for the model."""
+    resolved = {}
+    for text in spec.known:
+        statement = Resolver(spec, Syntax.of(text, spec.parameters), allow_latents=True).resolve()
+        resolved[text] = _listed(spec, statement)
+    return resolved
 
 
 def read_knowledge(spec: Spec) -> Knowledge:
-    """Return the meaning of a model's known quantities and equations."""
-    quantities, equations = [], []
-    for text in spec.known:
-        resolver = Resolver(spec, text, allow_latents=True)
-        if resolver.tree.data == "relation":
-            equations.append((resolver.typed, resolver.equation()))
-        else:
-            quantities.append(read_quantity(spec, text))
-    return Knowledge(tuple(quantities), tuple(equations))
+    """Return a model's known quantities and equations."""
+    known = statements(spec).values() if spec.known else ()
+    return Knowledge(
+        tuple(statement for statement in known if not statement.is_equation),
+        tuple(statement.cells[0] for statement in known if statement.is_equation),
+    )
 
 
 def read_quantity(spec: Spec, text: str) -> Query:
-    """Return a quantity that is known, or might be, with its cells listed."""
-    query = read_query(spec, text, allow_latents=True)
-    if spec.distributions or spec.undeclared:
-        return query
-    if not query.determines_parts:
-        raise InputError(f"List the parts of {query.text} separately as known.")
-    return replace(query, cells=query.cells or tuple(law_cells(spec, query.law)))
+    """Return a quantity that might be known, with its cells listed."""
+    return _listed(spec, read_query(spec, text, allow_latents=True))
 
 
-def names_in(spec: Spec, text: str) -> set[str]:
-    """Return the words in a query or an equation, even in terms that cancel."""
-    reader = Resolver(spec, text, allow_latents=True)
-    words = {query_text.word(reader.text, tree) for tree in reader.tree.find_data("name")}
-    vectors = {query_text.head(call) for call in reader.tree.find_data("call")}
-    return words | {name for name in vectors if name in spec.nodes and spec.nodes[name].dimension}
+def _listed(spec: Spec, statement: Query) -> Query:
+    if statement.is_equation or spec.distributions or spec.undeclared:
+        return statement
+    if not statement.determines_parts:
+        raise InputError(f"List the parts of {statement.text} separately as known.")
+    return replace(statement, cells=statement.cells or tuple(law_cells(spec, statement.law)))
+
+
+def names_in(spec: Spec, text: str) -> frozenset[str]:
+    return Resolver(spec, Syntax.of(text, spec.parameters), allow_latents=True).names()
 
 
 def read_conditional(spec: Spec, text: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
@@ -78,23 +91,30 @@ def read_conditional(spec: Spec, text: str) -> tuple[tuple[str, ...], tuple[str,
     return targets, given
 
 
-def counted_nodes(spec: Spec, text: str) -> set[str]:
-    """Return the nodes whose words a query, or a known equation, counts as 0, 1, 2."""
-    resolver = Resolver(spec, text, allow_latents=True)
-    (resolver.equation if resolver.tree.data == "relation" else resolver.query)()
-    return resolver.counted
-
-
-def ranging_nodes(spec: Spec, text: str) -> tuple[str, ...]:
-    """Return the conditions that a term leaves at all their values, as T in OR(X, Y | T)."""
-    resolver = Resolver(spec, text, allow_latents=True)
-    return resolver.ranging_conditions()
+def counted_nodes(spec: Spec, text: str) -> frozenset[str]:
+    return Resolver(spec, Syntax.of(text, spec.parameters), allow_latents=True).resolve().counted
 
 
 class Resolver(TermReader):
-    """Reads a whole query or equation."""
+    """Resolves a whole query or equation."""
 
-    def query(self) -> Query:
+    def resolve(self) -> Query:
+        typed, is_equation = self.syntax.typed, self.syntax.is_equation
+        query = Query(typed, cells=((typed, self._equation()),)) if is_equation else self._query()
+        return replace(
+            query,
+            counted=frozenset(self.counted),
+            is_equation=is_equation,
+            names=self.names(),
+            syntax=self.syntax,
+        )
+
+    def names(self) -> frozenset[str]:
+        nodes = self.spec.nodes
+        vectors = (name for name in self.syntax.heads if name in nodes and nodes[name].dimension)
+        return frozenset((*self.syntax.words, *vectors))
+
+    def _query(self) -> Query:
         spec, tree = self.spec, self.tree
         laws: dict[Keyword, tuple[str, ...]] = {
             "target": spec.variables,
@@ -121,17 +141,17 @@ class Resolver(TermReader):
                     raise
         if not cells:
             raise self._impossible(tree)
-        is_table = head == "P" and not actions and len(bare) == len(targets + given)
-        flags = bool(self.counted), is_table, self.is_outline, self.omits_values
-        return Query(self.typed, (), tuple(cells), *flags)
+        unfixed = (self._word(term) for term in given if term.data == "name")
+        return Query(
+            self.syntax.typed,
+            cells=tuple(cells),
+            is_table=head == "P" and not actions and len(bare) == len(targets + given),
+            is_outline=self.is_outline,
+            omits_values=self.omits_values,
+            ranging=tuple(name for name in unfixed if self.syntax.words.count(name) == 1),
+        )
 
-    def ranging_conditions(self) -> tuple[str, ...]:
-        given = self._call(self.tree)[2] if self.tree.data == "call" else []
-        words = [self._word(tree) for tree in self.tree.find_data("name")]
-        bare = (self._word(tree) for tree in given if tree.data == "name")
-        return tuple(name for name in bare if words.count(name) == 1)
-
-    def equation(self) -> Expr:
+    def _equation(self) -> Expr:
         left, sign, right = self.tree.children
         if sign not in ("=", "=="):
             message = "Only an equation can be known, such as P(Y=1) = 0.3; not an inequality."
@@ -156,16 +176,16 @@ class Resolver(TermReader):
             raise LimitError("The expression's powers and products are too large. Simplify it.")
         return expr
 
-    def _label(self, bare: list[Any]) -> str:
+    def _label(self, bare: list[ParseTree]) -> str:
         """Return the text with the present level written after each ranging node."""
-        label = self.text if bare else self.typed
+        label = self.text if bare else self.syntax.typed
         for tree in sorted(bare, key=lambda t: -t.meta.end_pos):
             name, end = self._node(tree), tree.meta.end_pos
             if levels := self.spec.nodes[name].levels:
                 label = f"{label[:end]}={quoted(levels[self.at[name]])}{label[end:]}"
         return label
 
-    def _number(self, tree: Any) -> Expr:
+    def _number(self, tree: ParseTree) -> Expr:
         if tree.data == "number":
             with self._pointing_at(tree):
                 return query_text.number(str(tree.children[0]))
@@ -182,7 +202,7 @@ class Resolver(TermReader):
     def _cancelled(self, total: Expr) -> Expr:
         return integrands.cancelled(self.spec, total) if self.spec.undeclared else total
 
-    def _not_a_number(self, tree: Any) -> InputError:
+    def _not_a_number(self, tree: ParseTree) -> InputError:
         word = self._word(tree) if tree.data == "name" else ""
         if word in self.spec.nodes:
             name = quoted(word)
@@ -194,7 +214,7 @@ class Resolver(TermReader):
             tree,
         )
 
-    def _call(self, tree: Any) -> tuple[str, list[Any], list[Any]]:
+    def _call(self, tree: ParseTree) -> tuple[str, list[ParseTree], list[ParseTree]]:
         word, targets, *given = tree.children
         if word.lower() == "do":
             raise self.error("do( ) goes after the bar, as in P(Y | do(T)).", tree)
@@ -203,14 +223,14 @@ class Resolver(TermReader):
             raise self.error(f"There is no function {word}. There are {known}.", tree)
         return _HEADS[word.lower()], targets.children, given[0].children if given else []
 
-    def _split(self, given: list[Any]) -> tuple[list[Any], list[Any]]:
+    def _split(self, given: list[ParseTree]) -> tuple[list[ParseTree], list[ParseTree]]:
         """Return the conditions, and the terms inside do( )."""
         actions = [t for t in given if t.data == "call" and t.children[0].lower() == "do"]
         return [t for t in given if t not in actions], [
             term for t in actions for term in t.children[1].children
         ]
 
-    def _function(self, tree: Any) -> Expr:
+    def _function(self, tree: ParseTree) -> Expr:
         head, targets, given = self._call(tree)
         if head in ("NIE", "NDE"):
             return self._natural(head, [] if given else targets, tree)

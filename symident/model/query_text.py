@@ -2,15 +2,16 @@
 
 import re
 import unicodedata
+from dataclasses import dataclass, field
 from fractions import Fraction
-from functools import cache, lru_cache
+from functools import cache, cached_property, lru_cache
 from typing import Any
 
-from lark import Lark, Tree, UnexpectedCharacters, UnexpectedToken
+from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from symident.errors import InputError, LimitError
 from symident.model.expressions import MAX_DIGITS
-from symident.model.names import PLAIN
+from symident.model.names import PLAIN, quoted
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 50
@@ -47,6 +48,40 @@ MULTIPLY: /\*(?!\*)|\//
 """
 
 
+ParseTree = Tree[Any]
+"""Its children are trees or tokens, as each rule of the grammar says."""
+
+
+@dataclass(frozen=True)
+class Syntax:
+    """A query or an equation, parsed. It means nothing until it is resolved against a model."""
+
+    typed: str
+    text: str
+    """The same with backticks around awkward parameters. The tree's positions refer to this."""
+    tree: ParseTree = field(compare=False, repr=False)
+
+    @classmethod
+    def of(cls, text: str, parameters: tuple[str, ...] = ()) -> "Syntax":
+        typed = tidy(text)
+        text = _with_parameters_quoted(typed, parameters)
+        return cls(typed, text, parse(text))
+
+    @property
+    def is_equation(self) -> bool:
+        return bool(self.tree.data == "relation")
+
+    @cached_property
+    def words(self) -> tuple[str, ...]:
+        """Each name that stands alone, as often as it is written."""
+        return tuple(word(self.text, tree) for tree in self.tree.find_data("name"))
+
+    @cached_property
+    def heads(self) -> tuple[str, ...]:
+        """Each name that stands before a bracket: a function or a vector."""
+        return tuple(map(head, self.tree.find_data("call")))
+
+
 def tidy(text: str) -> str:
     """Return a query's text in the form that positions in its tree refer to."""
     if len(text) > MAX_LENGTH:
@@ -54,8 +89,8 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text).replace("\N{MINUS SIGN}", "-").strip()
 
 
-@lru_cache(maxsize=128)
-def parse(text: str) -> Any:
+@lru_cache(maxsize=4_096)
+def parse(text: str) -> ParseTree:
     """Return the tree of a tidied query or equation. Callers share it, and must not change it."""
     if not text:
         raise InputError("The query is empty. Write one such as target, P(Y | X) or E[Y].")
@@ -83,36 +118,38 @@ def parse(text: str) -> Any:
     return tree
 
 
-def call_depth(tree: Any, name: str = "") -> int:
+def call_depth(tree: ParseTree, name: str = "") -> int:
     """Return how deep functions, or those of one name, are nested in a tree."""
     inner = (call_depth(child, name) for child in tree.children if isinstance(child, Tree))
     counts = tree.data == "call" and name in ("", tree.children[0].lower())
     return counts + max(inner, default=0)
 
 
-def word(text: str, tree: Any) -> str:
+def word(text: str, tree: ParseTree) -> str:
     """Return a name without its quotes, or the text of any other tree."""
     if tree.data not in ("name", "number"):
         return text[tree.meta.start_pos : tree.meta.end_pos]
     return _unquoted(tree.children[0])
 
 
-def component(text: str, call: Any) -> tuple[str, str]:
+def component(text: str, call: ParseTree) -> tuple[str, str]:
     """Return the name in X[1] or `a b`[1], without any quotes, and the component's whole name."""
     name = head(call)
     return name, name + "".join(text[call.children[0].end_pos : call.meta.end_pos].split())
 
 
-def head(call: Any) -> str:
+def head(call: ParseTree) -> str:
     """Return the name before a call's brackets, without any quotes."""
     return _unquoted(call.children[0])
 
 
-def _unquoted(token: Any) -> str:
+def _unquoted(token: Token) -> str:
     return str(token[1:-1].strip() if token.type == "QUOTED" else token)
 
 
-def error_at(message: str, text: str, tree: Any, kind: type[InputError] = InputError) -> InputError:
+def error_at(
+    message: str, text: str, tree: ParseTree, kind: type[InputError] = InputError
+) -> InputError:
     return kind(message, text, tree.meta.start_pos, tree.meta.end_pos - tree.meta.start_pos)
 
 
@@ -132,3 +169,12 @@ def number(text: str, max_digits: int = MAX_DIGITS) -> Fraction:
 @cache
 def _parser() -> Lark:
     return Lark(_GRAMMAR, start="relation", parser="lalr", propagate_positions=True)
+
+
+def _with_parameters_quoted(text: str, parameters: tuple[str, ...]) -> str:
+    """Put backticks around coefficients such as R_Y.M:T, so that users need not."""
+    awkward = sorted((name for name in parameters if quoted(name) != name), key=len, reverse=True)
+    if not awkward:
+        return text
+    pattern = rf"`[^`]*`|(?<![\w.])({'|'.join(map(re.escape, awkward))})(?![\w.:\[])"
+    return re.sub(pattern, lambda match: f"`{match[1]}`" if match[1] else match[0], text)

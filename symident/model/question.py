@@ -1,36 +1,79 @@
-"""A model with what is asked of it, read once."""
+"""A model with what is asked of it, parsed once."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
+from symident.model import query_reader, stand_ins
 from symident.model.queries import Conditional, Knowledge, Query
-from symident.model.query_reader import read_conditional, read_knowledge, read_query
+from symident.model.query_reader import read_conditional, read_knowledge, read_query, resolve
 from symident.model.spec import Spec
 
 
 @dataclass(frozen=True)
 class Question:
-    """What every engine, bound and estimator is handed."""
+    """What every engine, bound and estimator is handed.
+
+    Attributes
+    ----------
+    spec : Spec
+        The model.
+    query : Query
+        The quantity that is asked for. It keeps its syntax tree.
+    knowledge : Knowledge
+        The meaning of the model's known statements.
+    using : Conditional or None
+        The only evidence, in place of the observed law.
+
+    Examples
+    --------
+    >>> from symident.model.document import from_document
+    >>> question = Question.read(from_document({"graph": "Y -> R_Y"}), "P(Y>1000)")
+    >>> question.with_stand_ins({}).spec.nodes["Y"].levels
+    ('0', '1001')
+    """
 
     spec: Spec
     query: Query
     knowledge: Knowledge
     using: Conditional | None = None
-    """The only evidence, in place of the observed law."""
 
     @classmethod
     def read(cls, spec: Spec, query: str, using: str = "") -> "Question":
+        """Parse a query, and the conditional law that is the only evidence if there is one."""
         spec = replace(spec, queries=(query,), using=using)
         parsed, knowledge = read_query(spec, query), read_knowledge(spec)
         evidence = Conditional(using, *read_conditional(spec, using)) if using else None
         return cls(spec, parsed, knowledge, evidence)
 
+    @property
+    def statements(self) -> Mapping[str, Query]:
+        """Each known statement under its text, with the names that it holds."""
+        return query_reader.statements(self.spec)
+
     def on(self, spec: Spec) -> "Question":
         """Return the same question about a changed model, with what that model knows."""
-        return self.read(spec, self.query.text, self.using.text if self.using else "")
+        spec = replace(
+            spec, queries=(self.query.text,), using=self.using.text if self.using else ""
+        )
+        using = self.using.on(spec) if self.using else None
+        return Question(spec, resolve(spec, self.query), read_knowledge(spec), using)
 
     def asking(self, query: str) -> "Question":
+        """Return another query about the same model and evidence."""
         spec = replace(self.spec, queries=(query,))
         return replace(self, spec=spec, query=read_query(spec, query))
 
     def knowing(self, *statements: str) -> "Question":
+        """Return the same question with more known."""
         return self.on(replace(self.spec, known=self.spec.known + statements))
+
+    def stand_in_model(self, counts: Mapping[str, int]) -> Spec:
+        """Return a finite special case of the model, in which the question keeps its meaning.
+
+        Each node with no levels gets at least its count of them, by default two.
+        """
+        return stand_ins.choose(self.spec, self.query, counts)
+
+    def with_stand_ins(self, counts: Mapping[str, int]) -> "Question":
+        """Return the same question about its `stand_in_model`."""
+        return self.on(self.stand_in_model(counts))

@@ -12,39 +12,40 @@ evidence.
 """
 
 import itertools
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable
 from dataclasses import replace
 
 from symident.model import independence
 from symident.model.queries import Query
-from symident.model.query_reader import names_in, read_conditional, read_knowledge
+from symident.model.query_reader import read_conditional, statements
 from symident.model.spec import Spec
 
 
 def idle_nodes(spec: Spec, query: Query) -> tuple[str, ...]:
     """Return the nodes that can be set aside."""
     owners = _owners(spec)
-    if query.text.lower() == "parameters":
+    if query.keyword == "parameters":
         wanted = [*spec.distributions] if spec.parameters else [*spec.nodes]
     elif is_whole_law(spec, query):
         wanted = [*spec.nodes] if spec.using else [*spec.indicators, *spec.latents]
     else:
-        wanted = [*query.nodes, *_named(spec, query.text, owners)]
+        wanted = _named(spec, query, owners)
     if not wanted:
         return ()
     if spec.using:
         wanted += itertools.chain(*read_conditional(spec, spec.using))
     groups = [*owners.values(), spec.monotone]
-    if statements := list(_statements(spec).values()):
+    known = list(_known_nodes(spec).values())
+    if known:
         edges = [(name, *node.parents) for name, node in spec.nodes.items()]
-        joined = independence.closure(_links(spec, [*groups, *statements, *edges]), wanted)
-        wanted += joined.intersection(itertools.chain(*statements))
+        joined = independence.closure(_links(spec, [*groups, *known, *edges]), wanted)
+        wanted += joined.intersection(itertools.chain(*known))
     bearing = independence.closure(_links(spec, groups), wanted)
     return tuple(name for name in spec.nodes if name not in bearing)
 
 
 def is_whole_law(spec: Spec, query: Query) -> bool:
-    return query.text.lower() in ("target", "full") and set(spec.variables) <= set(query.law)
+    return query.keyword in ("target", "full") and set(spec.variables) <= set(query.law)
 
 
 def without(spec: Spec, names: Collection[str]) -> Spec:
@@ -56,7 +57,7 @@ def without(spec: Spec, names: Collection[str]) -> Spec:
         nodes={name: node for name, node in spec.nodes.items() if name not in gone},
         monotone=tuple(name for name in spec.monotone if name not in gone),
         distributions={name: law for name, law in spec.distributions.items() if name not in gone},
-        known=tuple(text for text, nodes in _statements(spec).items() if gone.isdisjoint(nodes)),
+        known=tuple(text for text, nodes in _known_nodes(spec).items() if gone.isdisjoint(nodes)),
         parameters=parameters,
         intervals={name: ends for name, ends in spec.intervals.items() if name in parameters},
         values={},
@@ -86,17 +87,15 @@ def _owners(spec: Spec) -> dict[str, list[str]]:
     return owners
 
 
-def _statements(spec: Spec) -> dict[str, list[str]]:
+def _known_nodes(spec: Spec) -> dict[str, list[str]]:
     """Return the nodes that each known statement speaks of."""
-    owners, statements = _owners(spec), {}
-    for text in spec.known:
-        quantities = read_knowledge(replace(spec, known=(text,))).quantities
-        implied = [name for quantity in quantities for name in quantity.nodes]
-        statements[text] = [*implied, *_named(spec, text, owners)]
-    return statements
+    owners = _owners(spec)
+    return {text: _named(spec, known, owners) for text, known in statements(spec).items()}
 
 
-def _named(spec: Spec, text: str, owners: dict[str, list[str]]) -> Iterator[str]:
-    """Yield the nodes that a text names, and those whose parameters it does."""
-    for word in names_in(spec, text):
-        yield from [word] if word in spec.nodes else owners.get(word, ())
+def _named(spec: Spec, query: Query, owners: dict[str, list[str]]) -> list[str]:
+    """Return the nodes that a query or an equation names, and those whose parameters it does."""
+    nodes = [] if query.is_equation else list(query.nodes)
+    for word in sorted(query.names):
+        nodes += [word] if word in spec.nodes else owners.get(word, ())
+    return nodes

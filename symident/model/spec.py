@@ -230,8 +230,11 @@ class Spec:
         """
         if counts is not None:
             from symident.model import stand_ins
+            from symident.model.queries import Query
+            from symident.model.query_text import Syntax
 
-            return stand_ins.choose(self, counts)
+            asked = [Query(t, syntax=Syntax.of(t, self.parameters)) for t in self.queries[:1]]
+            return stand_ins.choose(self, asked[0] if asked else None, counts)
         filled = {
             name: replace(self.nodes[name], levels=numbered(2), continuous=False)
             for name in self.undeclared

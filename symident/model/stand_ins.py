@@ -2,7 +2,7 @@
 
 For P(Y>1000), the levels 0 and 1 would make the query 0 at every law. So an open variable gets
 numbers as its levels: each value that the query or a known statement conditions on, and one for
-each way that their comparisons can go. Numbers as labels are their own values, so the same text
+each way that their comparisons can go. Numbers as labels are their own values, so the same query
 then reads rightly on the special case.
 
 A level of a continuous variable stands for a narrow interval. No comparison may change inside it,
@@ -22,7 +22,9 @@ from symident.errors import InputError, UnsettledError
 from symident.model import integrands
 from symident.model.event_reader import Use
 from symident.model.expressions import Comparison, Variable, leaves
+from symident.model.queries import Query
 from symident.model.query_reader import Resolver
+from symident.model.query_text import Syntax
 from symident.model.spec import Node, Spec, numbered
 from symident.model.supports import Support, support_of
 
@@ -33,9 +35,9 @@ _MOST_SPARE = 7
 _MOST_COUNTED = 12
 
 
-def choose(spec: Spec, counts: Mapping[str, int]) -> Spec:
+def choose(spec: Spec, query: Query | None, counts: Mapping[str, int]) -> Spec:
     """Give each open node at least its count of levels, by default two."""
-    uses, levels = _uses(spec), {}
+    uses, levels = _uses(spec, query), {}
     for shift, name in enumerate(spec.undeclared):
         use, count = uses.get(name, Use()), counts.get(name, 2)
         named = [*use.points, *(comparison.cut for comparison in use.comparisons)]
@@ -48,9 +50,9 @@ def choose(spec: Spec, counts: Mapping[str, int]) -> Spec:
     return _special_case(spec, uses, levels)
 
 
-def with_levels(spec: Spec, levels: Mapping[str, tuple[str, ...]]) -> Spec:
+def with_levels(spec: Spec, query: Query, levels: Mapping[str, tuple[str, ...]]) -> Spec:
     """Give the open nodes these levels. A query cannot name one for which they are ambiguous."""
-    return _special_case(spec, _uses(spec), levels)
+    return _special_case(spec, _uses(spec, query), levels)
 
 
 def known_by_value(spec: Spec) -> list[str]:
@@ -60,7 +62,7 @@ def known_by_value(spec: Spec) -> list[str]:
     """
     return [
         name
-        for name, use in _uses(replace(spec, queries=())).items()
+        for name, use in _uses(spec, None).items()
         if use.points
         or use.comparisons
         or use.is_contrasted
@@ -68,13 +70,13 @@ def known_by_value(spec: Spec) -> list[str]:
     ]
 
 
-def countable(spec: Spec) -> dict[str, int]:
+def countable(spec: Spec, query: Query) -> dict[str, int]:
     """Return the open nodes whose values bear on a question by their size, and may be 0, 1, ...
 
     Each comes with the fewest such levels that hold the values that the question names.
     """
     fewest = {}
-    for name, use in _uses(spec).items():
+    for name, use in _uses(spec, query).items():
         is_sized = use.is_curved or any(c.sign not in ("==", "!=") for c in use.comparisons)
         counts = [k for k in range(2, _MOST_COUNTED + 1) if _named(use) <= set(numbered(k))]
         if is_sized and counts and not spec.nodes[name].continuous:
@@ -88,15 +90,17 @@ def declaring(spec: Spec, levels: Mapping[str, tuple[str, ...]]) -> Spec:
     return replace(spec, nodes={**spec.nodes, **declared})
 
 
-def narrowed(spec: Spec) -> Iterator[Spec]:
+def narrowed(spec: Spec, query: Query) -> Iterator[Spec]:
     """Yield the model with some open nodes declared to lack values that stand in for them.
 
     Beside P(Y=0) and P(Y=1) stands a level for any other value, but there may be no other. And
     where T<5 is asked, the nodes may have just the levels 0 and 1. The values that the question
     names stay, and a continuous variable lacks none.
     """
-    uses = {name: use for name, use in _uses(spec).items() if not spec.nodes[name].continuous}
-    nodes = choose(spec, {}).nodes if uses else {}
+    uses = {
+        name: use for name, use in _uses(spec, query).items() if not spec.nodes[name].continuous
+    }
+    nodes = choose(spec, query, {}).nodes if uses else {}
     binary = [name for name, use in uses.items() if _named(use) <= {"0", "1"}]
     if any(not {"0", "1"} <= set(nodes[name].levels) for name in binary):
         yield declaring(spec, dict.fromkeys(binary, numbered(2)))
@@ -133,19 +137,23 @@ def _special_case(
     return replace(spec, nodes=nodes)
 
 
-def _uses(spec: Spec) -> dict[str, Use]:
-    """Return what the first query and the known statements ask of each open variable."""
+def _uses(spec: Spec, query: Query | None) -> dict[str, Use]:
+    """Return what a query and the known statements ask of each open variable."""
+    if not spec.undeclared:
+        return {}
+    asked = [query.syntax] if query and query.syntax else []
     uses: dict[str, Use] = {}
-    for text in (*spec.queries[:1], *spec.known) if spec.undeclared else ():
-        with contextlib.suppress(InputError):  # It is reported when the text is read.
-            reader = Resolver(spec, text, allow_latents=True)
-            reader.uses = uses
-            if reader.tree.data != "relation":
-                reader.query()
-                continue
-            sizes = [abs(x) for x in leaves(reader.equation()) if isinstance(x, Fraction)]
-            for name in reader.averaged.intersection(uses):
-                uses[name].reach = max(uses[name].reach, 1 + 2 * int(max(sizes, default=0) + 1))
+    for syntax in (*asked, *(Syntax.of(text, spec.parameters) for text in spec.known)):
+        reader = Resolver(spec, syntax, allow_latents=True)
+        reader.uses = uses
+        with contextlib.suppress(InputError):  # It is reported when the question is resolved.
+            statement = reader.resolve()
+            if statement.is_equation:
+                ((_, difference),) = statement.cells
+                sizes = [abs(x) for x in leaves(difference) if isinstance(x, Fraction)]
+                reach = 1 + 2 * int(max(sizes, default=0) + 1)
+                for name in reader.averaged:
+                    uses[name].reach = max(uses[name].reach, reach)
     return uses
 
 

@@ -8,7 +8,6 @@ import math
 from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any
 
 from symident.errors import LimitError
 from symident.model import effects, integrands
@@ -24,6 +23,7 @@ from symident.model.expressions import (
 )
 from symident.model.names import quoted
 from symident.model.queries import MAX_CELLS, as_event, assignments
+from symident.model.query_text import ParseTree, Syntax
 from symident.model.spec import Spec
 
 MAX_STEPS = 60_000
@@ -33,8 +33,8 @@ Contrast = tuple[str, Expr | str, Expr | str]
 
 
 class TermReader(EventReader):
-    def __init__(self, spec: Spec, text: str, allow_latents: bool) -> None:
-        super().__init__(spec, text, allow_latents)
+    def __init__(self, spec: Spec, syntax: Syntax, allow_latents: bool) -> None:
+        super().__init__(spec, syntax, allow_latents)
         self.work = 0
         self.steps = 0
         self.do = Conditions()
@@ -46,7 +46,12 @@ class TermReader(EventReader):
         return not self.at.keys().isdisjoint(self.spec.undeclared)
 
     def _term(
-        self, head: str, targets: list[Any], given: list[Any], do: list[Any], tree: Any
+        self,
+        head: str,
+        targets: list[ParseTree],
+        given: list[ParseTree],
+        do: list[ParseTree],
+        tree: ParseTree,
     ) -> Expr:
         self.do = self._conditions(do)
         if (
@@ -69,7 +74,7 @@ class TermReader(EventReader):
         ratio = self._odds_ratio(targets, conditions, tree)
         return ratio if head == "OR" else Apply("log", (ratio,))
 
-    def _natural(self, head: str, terms: list[Any], tree: Any) -> Expr:
+    def _natural(self, head: str, terms: list[ParseTree], tree: ParseTree) -> Expr:
         nodes = tuple(map(self._node, terms))
         if len(terms) != 3 or len(set(nodes).intersection(self.spec.variables)) != 3:
             raise self.error(
@@ -84,7 +89,7 @@ class TermReader(EventReader):
         return ex.subtract(*(effects.natural(self.spec, (t, m, y), *world) for world in worlds))
 
     def _mean(
-        self, integral: Integral, event: Mapping[str, set[int]], given: Conditions, tree: Any
+        self, integral: Integral, event: Mapping[str, set[int]], given: Conditions, tree: ParseTree
     ) -> Expr:
         """Return the mean of an integrand, taken as 0 outside an event on nodes with levels."""
         spec, integrand, within = self.spec, integral.integrand, integrands.product(given.others)
@@ -124,7 +129,7 @@ class TermReader(EventReader):
         return replace(outline, integral=integral)
 
     def _if_constant(
-        self, integral: Integral, event: Mapping[str, set[int]], given: Conditions, tree: Any
+        self, integral: Integral, event: Mapping[str, set[int]], given: Conditions, tree: ParseTree
     ) -> Fraction | None:
         """Return a term's value, if it is the same at every law."""
         if not event.keys().isdisjoint(self.spec.undeclared):
@@ -157,7 +162,7 @@ class TermReader(EventReader):
         integrand: Expr,
         event: Mapping[str, set[int]],
         given: Mapping[str, set[int]],
-        tree: Any,
+        tree: ParseTree,
     ) -> Expr:
         """Return the mean of a function of nodes with levels, as a sum of probabilities."""
         if integrand == 1:
@@ -181,7 +186,7 @@ class TermReader(EventReader):
         return ex.combine("+", *([term for term in terms if term != 0] or [Fraction(0)]))
 
     def _probability(
-        self, event: Mapping[str, set[int]], given: Mapping[str, set[int]], tree: Any
+        self, event: Mapping[str, set[int]], given: Mapping[str, set[int]], tree: ParseTree
     ) -> Expr:
         self.work += 1
         if self.work > 4 * MAX_CELLS:
@@ -203,7 +208,7 @@ class TermReader(EventReader):
         fixed = {name: min(levels) for name, levels in allowed.items() if len(levels) == 1}
         return all(allowed.values()) and self.spec.possible(fixed)
 
-    def _odds_ratio(self, pair: list[Any], given: Conditions, tree: Any) -> Expr:
+    def _odds_ratio(self, pair: list[ParseTree], given: Conditions, tree: ParseTree) -> Expr:
         first, second = map(self._contrast, pair)
         taken = {*given.levels, *given.values, *integrands.nodes_in(*given.others)}
         if first[0] == second[0] or first[0] in taken or second[0] in taken:
@@ -229,11 +234,11 @@ class TermReader(EventReader):
         assert isinstance(x, Fraction)
         return replace(conditions, levels={**conditions.levels, name: {int(x)}})
 
-    def _contrast(self, tree: Any) -> Contrast:
+    def _contrast(self, tree: ParseTree) -> Contrast:
         """Read X, X=a or X=a:b. What is left out is the level, or the value, 1 and then 0."""
         name = self._node(tree.children[0] if tree.data == "relation" else tree)
         sign = "="
-        sides: list[Any] = []
+        sides: list[ParseTree] = []
         if tree.data == "relation":
             _, sign, right = tree.children
             sides = right.children if right.data == "interaction" else [right]

@@ -32,8 +32,9 @@ from symident.formula.trial import Trial
 from symident.formula.words import LatexWriter, Writer
 from symident.graphical import completeness
 from symident.law.tensor.joint import TensorLaw
+from symident.model import stand_ins
 from symident.model.queries import Query, law_cells
-from symident.model.query_reader import read_knowledge, read_query
+from symident.model.query_reader import read_knowledge, resolve
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.results import Result, Verdict
@@ -67,7 +68,7 @@ def check_formula(spec: Spec, query: Query, result: Result) -> str:
             "a condition under known equations or families can be rechecked only by `check`."
         )
     counts = _stand_ins(derivation, formula, result.verdict == Verdict.CONDITIONAL)
-    stand_in = spec.without_families().with_stand_ins(counts)
+    stand_in = stand_ins.choose(spec.without_families(), query, counts)
     layout, rng = Layout(stand_in), np.random.default_rng()
     on_table = layout.count_cells(layout.observed) <= _LARGEST_TABLE
     for _ in range(_TRIALS):
@@ -190,7 +191,7 @@ def _run_on_table(
         parts = (
             [expr for _, expr in law_cells(spec, query.law)]
             if query.law
-            else read_query(spec, query.text).parts
+            else resolve(spec, query).parts
         )
     if parts is None:
         raise UnsettledError(f"{query.text} cannot be read with the levels that stand in.")

@@ -8,7 +8,7 @@ from symident.errors import InputError, UnsettledError
 from symident.model import relevance
 from symident.model.document import from_document
 from symident.model.queries import Query
-from symident.model.query_reader import read_knowledge, read_query
+from symident.model.query_reader import read_knowledge, read_query, resolve
 from symident.model.spec import Spec
 from symident.model.stand_ins import with_levels
 from symident.model.tables import Layout
@@ -33,7 +33,7 @@ def check_evidence(spec: Spec, query: Query, result: Result) -> str:
     if result.counterexample is not None:
         part = _part(spec, query, result.set_aside) if result.set_aside else spec
         check = _check_densities if part.is_parametric else _check_pair
-        message = check(part, read_query(part, query.text), result.counterexample)
+        message = check(part, resolve(part, query), result.counterexample)
         if result.verdict == Verdict.IDENTIFIED:
             raise WrongError(f"the result says identified, but {message}")
         if not positive:
@@ -41,7 +41,7 @@ def check_evidence(spec: Spec, query: Query, result: Result) -> str:
     if not positive:
         raise UnsettledError(f"this {result.verdict} result holds no pair or formula to recheck.")
     # The steps give laws. Whether a family's parameters follow from those is another question.
-    asks_names = query.text.lower() == "parameters" and spec.parameters
+    asks_names = query.keyword == "parameters" and spec.parameters
     if asks_names or spec.using or (spec.is_parametric and result.latex is None):
         raise UnsettledError(
             "this rests on a theorem, or on equations that only `check` can solve again."
@@ -55,7 +55,7 @@ def _part(spec: Spec, query: Query, aside: tuple[str, ...]) -> Spec:
     return relevance.without(spec, aside)
 
 
-def _within(spec: Spec, document: Any) -> Spec:
+def _within(spec: Spec, query: Query, document: Any) -> Spec:
     """Return the model that a pair belongs to, having checked that it is a special case."""
     if not isinstance(document, Mapping):
         raise InputError("The result is damaged: its counterexample's `model` cannot be read.")
@@ -77,7 +77,9 @@ def _within(spec: Spec, document: Any) -> Spec:
     zeros = [name for name, node in spec.nodes.items() if node.forced != special.nodes[name].forced]
     if zeros or special.known != spec.known or special.distributions:
         raise WrongError("the pair's model makes other assumptions than the result's.")
-    marked = with_levels(spec, {name: special.nodes[name].levels for name in spec.undeclared}).nodes
+    marked = with_levels(
+        spec, query, {name: special.nodes[name].levels for name in spec.undeclared}
+    ).nodes
     for name in (name for name, node in marked.items() if node.is_ambiguous):
         raise WrongError(f"the pair's levels cannot stand for intervals of {name} here.", name)
     nodes = {n: replace(marked[n], parents=node.parents) for n, node in special.nodes.items()}
@@ -98,8 +100,8 @@ def _check_densities(spec: Spec, query: Query, pair: Counterexample) -> str:
 
 def _check_pair(spec: Spec, query: Query, pair: Counterexample) -> str:
     if pair.model is not None:
-        spec = _within(spec, pair.model)
-        query = read_query(spec, query.text)
+        spec = _within(spec, query, pair.model)
+        query = resolve(spec, query)
     layout = Layout(spec)
     entries = pair.second
     if pair.exact is not True:

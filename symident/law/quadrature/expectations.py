@@ -30,7 +30,7 @@ from symident.model.functions import symbol
 from symident.model.level_values import value_of
 from symident.model.names import listing
 from symident.model.queries import MAX_CELLS, law_cells
-from symident.model.query_reader import Resolver, read_query
+from symident.model.query_reader import read_query, statements
 from symident.model.spec import Spec
 from symident.model.supports import support_of
 
@@ -87,7 +87,7 @@ def cells(spec: Spec, text: str) -> list[tuple[str, Any]] | None:
 
 def equation(spec: Spec, text: str) -> Any:
     """Return the left side of a known equation minus its right."""
-    difference = Resolver(spec, text, allow_latents=True).equation()
+    ((_, difference),) = statements(spec)[text].cells
     _refuse_impossible_values(spec, difference)
     return difference
 
