@@ -19,7 +19,6 @@ from symident.model.expressions import (
     Event,
     Expr,
     Integral,
-    Mean,
     Mediated,
     Parameter,
     Prob,
@@ -181,16 +180,15 @@ def ratio_of(leaf: Expr) -> Ratio:
     """Write a probability, a mean or a causal effect as one total over another."""
     if isinstance(leaf, Mediated):
         return Ratio(_mediated(leaf), None)
-    term = leaf.as_integral() if isinstance(leaf, Mean) else leaf
-    assert isinstance(term, Prob | Causal)
-    integral = term.integral or Integral()
-    event, conditions = integral.on(term.joint), integral.on(term.given)
-    levels = integral.on(term.do) if isinstance(term, Causal) else ()
+    assert isinstance(leaf, Prob | Causal)
+    integral = leaf.integral or Integral()
+    event, conditions = integral.on(leaf.joint), integral.on(leaf.given)
+    levels = integral.on(leaf.do) if isinstance(leaf, Causal) else ()
     do = (*((name, Fraction(level)) for name, (level,) in levels), *integral.do)
     given = (*(name for name, allowed in conditions if len(allowed) == 1), *dict(integral.given))
     named = [*dict(event), *dict(integral.point)]
     integrand = integral.integrand
-    if term.integral:
+    if leaf.integral:
         named += sorted(integrands.nodes_in(integrand, integral.within))
         integrand = integrands.product([integrand, integral.within])
     targets = tuple(name for name in dict.fromkeys(named) if name not in given)
