@@ -4,6 +4,7 @@ import pytest
 
 from symident import Model
 from symident.identify.planner import verdict
+from symident.model.question import Question
 from tests.oracle import Toy, rank
 
 TRIAL = "T -> Y; T -> R_Y; Y -> R_Y"
@@ -13,8 +14,8 @@ BESIDE = "Z -> Y -> R_Y; W -> R_W"
 
 def first_verdict(graph, levels, query, known=(), **keys):
     """Return the verdict without the search for a second solution."""
-    spec = Model(graph, levels, known=known, **keys).asking(query)._spec
-    return verdict(spec, lambda result: result.verdict != "undecided").verdict
+    spec = Model(graph, levels, known=known, **keys).spec
+    return verdict(Question.read(spec, query), lambda result: result.verdict != "undecided").verdict
 
 
 def assert_not_refuted(graph, levels, query, known, identifying, **keys):
