@@ -118,8 +118,9 @@ class Column:
                 self.refuse(bad, "which is not a number", "Remove the thousands separators.")
             self.refuse(bad, "which is not a number", coded=may_be_missing)
             values = self.spread(read)
-        if self._series.dtype.kind not in "biuf":
-            self._refuse_ambiguous_marks(~np.isnan(values))
+            seen = ~np.isnan(values)
+            texts = [cell if isinstance(cell, str) else "" for cell in self._series[seen].tolist()]
+            self._refuse_ambiguous_marks(seen, texts)
         self.refuse(np.isinf(values), "which is not a finite number", coded=may_be_missing)
         return values
 
@@ -210,26 +211,29 @@ class Column:
     def _plain_numbers(self) -> Floats | None:
         """The whole column read at once, if every cell is a plain number, empty or NA."""
         series = self._series
+        coded = [value for code in self.codes for value in self._stored(code)]
         values: Floats = np.full(len(series), np.nan)
         if series.dtype.kind in "biuf" and not self._labels:
             values = series.to_numpy(dtype=float, na_value=np.nan, copy=True)
         elif self._table.separator:
             words = [spell(word) for word in (*MISSING, *self.codes) for spell in (str, str.upper)]
             present = ~series.isin([None, "NaN", *words]).to_numpy()
+            texts = series.to_numpy()[present].tolist()
             try:
-                values[present] = _decimals("\0".join(series.to_numpy()[present].tolist()))
+                values[present] = _decimals("\0".join(texts))
             except ValueError:
                 return None
+            if np.isin(values, coded).any():  # Such as 99.0 for 99, which shows no decimal mark.
+                present &= ~np.isin(values, coded)
+                texts = series.to_numpy()[present].tolist()
+            self._refuse_ambiguous_marks(present, texts)
         else:
             return None
-        values[np.isin(values, [v for code in self.codes for v in self._stored(code)])] = np.nan
+        values[np.isin(values, coded)] = np.nan
         return values
 
-    def _refuse_ambiguous_marks(self, present: Bools) -> None:
+    def _refuse_ambiguous_marks(self, present: Bools, texts: Sequence[str]) -> None:
         """Refuse 1,234, and 1.234 among semicolons, unless another cell shows what it means."""
-        texts = self._series.to_numpy(dtype=object)[present].tolist()
-        if not self._table.separator:  # A frame or a workbook may hold numbers among its texts.
-            texts = [cell if isinstance(cell, str) else "" for cell in texts]
         joined = "".join(texts)
 
         def rows_with(mark: str) -> Bools:

@@ -79,14 +79,13 @@ def indicators(
                 f"{column.rows[-1]}.{latent_hint(spec, name)}"
             )
         if name not in spec.indicator_of:
+            on_codes = " To keep a code to one column, write --na COLUMN=CODE."
             column.refuse(
                 gaps[name] & used,
                 f"so {name} is missing, but the model has it always seen",
                 f"Add its indicator R_{name} to the graph, with an edge from whatever may bear on "
                 "its being seen: with no edge, it is missing completely at random."
-                + (
-                    " To keep a code to one column, write --na COLUMN=CODE." if column.codes else ""
-                ),
+                + (on_codes if column.codes else ""),
             )
     levels = {}
     for name in spec.indicators:

@@ -46,7 +46,8 @@ class Table:
         ]
         if len(matches) > 1:
             raise InputError(
-                f"The data have {len(matches)} columns named {name}. Rename all but the one to read."
+                f"The data have {len(matches)} columns named {name}. Rename all but the one to "
+                "read."
             )
         return matches[0] if matches else None
 
@@ -56,8 +57,8 @@ class Table:
             raise InputError(f"The data have no column {name}.{self.hint(name)}")
         if heading in self.unsaved:
             raise InputError(
-                f"Column {heading}, row {self.unsaved[heading]} holds a formula with no saved value. "
-                "Open the file in a spreadsheet program, recalculate it and save it."
+                f"Column {heading}, row {self.unsaved[heading]} holds a formula with no saved "
+                "value. Open the file in a spreadsheet program, recalculate it and save it."
             )
         return self.frame[heading]
 

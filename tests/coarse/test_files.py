@@ -52,6 +52,11 @@ def test_a_table_of_sets_as_people_save_it(file, text):
     assert found.observed == {("low",): 3, ("low", "mid"): 4, ("low", "mid", "high"): 1}
 
 
+def test_a_title_does_not_choose_the_separator(file):
+    titled = file("Survey, 2020\nsmoker;income\nyes;low|mid\nno;low\nno;mid\n")
+    assert coarse.read_data(titled).states[0] == "smoker=no,income=low"
+
+
 def test_a_frame_with_missing_cells():
     size = pd.Categorical(["s", None, "s", None], ["s", "m"])
     frame = pd.DataFrame({"size": size, "n kids": [0, 2, 99, None], "count": [1, 2, 3, 4]})

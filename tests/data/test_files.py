@@ -60,6 +60,10 @@ def assert_clean(sample):
         CLEAN.replace("NA", ""),
         CLEAN.replace("NA", "NaN").replace("-", "\N{MINUS SIGN}"),
         CLEAN.strip(),
+        CLEAN.replace(",", ",\t"),
+        CLEAN.replace(",", "|"),
+        CLEAN.replace("id", "id (unit; wave)"),
+        CLEAN.replace(",", ";").replace(".", ",").replace("id", "id, by wave"),
     ],
 )
 def test_a_file_as_people_save_it(saved, text):
@@ -75,6 +79,8 @@ def test_a_file_as_people_save_it(saved, text):
         ("id,città,income\n", "no rows"),
         (CLEAN.replace("1.5", "1,5"), "Row 2 .* has 4 cells, and the header has 3"),
         (CLEAN.replace("Lyon,NA", "Lyon"), "Row 3 .* has 2 cells"),
+        (CLEAN.replace("id", "i;d").replace("Lyon,NA", "Lyon"), "divided by ';' or ','"),
+        (CLEAN.replace("1.5", "-nan"), "holds '-nan', which is not a number"),
         (CLEAN.replace("Lyon", '"Lyon'), "quotation mark"),
         (CLEAN + "Total,,-0.75\n", "Row 6 .* Total"),
         (CLEAN.replace("id", "income"), "2 columns named income"),
