@@ -8,19 +8,21 @@ marks the same whatever becomes of the topics.
 
 import re
 from collections.abc import Callable, Mapping
+from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
 
 from symident.errors import InputError
+from symident.law.base import Law, Total
 from symident.model import expressions
 from symident.model.document import from_document
-from symident.model.expressions import Apply, Expr, Parameter, Prob
+from symident.model.expressions import Expr, Prob
 from symident.model.names import listing
-from symident.model.query_reader import read_knowledge, read_query
+from symident.model.queries import Knowledge
+from symident.model.query_reader import read_query
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.teach import typed
-from symident.teach.problems import Part
+from symident.teach.problems import Kind, Part
 from symident.teach.stable_rng import StableRng
 from symident.teach.typed import Number
 from symident.verifier import pairs
@@ -35,9 +37,8 @@ _RANGE = 2**48
 
 def fault(part: Part, text: str) -> str:
     """Return what is wrong with an answer, or "". Raise `InputError` if it cannot be read."""
-    answer = typed.read(part.kind, part.form, text)
     try:
-        return _plain(_JUDGES[part.kind](part, answer))
+        return _plain(_JUDGES[part.kind](part, text))
     except ZeroDivisionError:
         return "This divides by zero."
 
@@ -51,7 +52,8 @@ def refutes(spec: Spec, query: str, first: Mapping[str, str], second: Mapping[st
     return not _pair_fault(spec, query, first, second)
 
 
-def _choice(part: Part, answer: str) -> str:
+def _choice(part: Part, text: str) -> str:
+    answer = typed.choice(text, part.form)
     return "" if answer == part.answer else f'The answer is not "{answer}". {part.key["wrong"]}'
 
 
@@ -63,12 +65,13 @@ def _matches(number: Number, right: str) -> bool:
     return bool(cut_off or 2 * abs(gap) * 10**PLACES <= 1)
 
 
-def _number(part: Part, answer: Number) -> str:
+def _number(part: Part, text: str) -> str:
+    answer = typed.number(text, part.form)
     if _matches(answer, part.answer):
         return ""
     for slip, cause in part.key["slips"]:
         if _matches(answer, slip):
-            return str(cause)
+            return cause
     if answer.places < PLACES and answer.is_near(Fraction(part.answer)):
         return (
             f"That is close, but too rough. Give a fraction, or at least {PLACES} decimal places."
@@ -77,14 +80,18 @@ def _number(part: Part, answer: Number) -> str:
     return f"That is too {size}. {part.key['wrong']}"
 
 
-def _names(part: Part, answer: list[str]) -> str:
+def _names(part: Part, text: str) -> str:
+    answer = typed.names(text, part.form)
     chosen, sets = set(answer), [set(members) for members in part.key["sets"]]
     if chosen in sets:
         return ""
     if not part.key.get("minimal"):
         extra, lacking = [name for name in answer if name not in sets[0]], len(sets[0] - chosen)
-        faults = [f"{listing(extra)} should not be listed."] * bool(extra)
-        faults += [f"The list is {lacking} short."] * bool(lacking)
+        faults = []
+        if extra:
+            faults.append(f"{listing(extra)} should not be listed.")
+        if lacking:
+            faults.append(f"The list is {lacking} short.")
         return " ".join([*faults, part.key["wrong"]])
     for members in sets:
         if members < chosen:
@@ -97,29 +104,38 @@ def _names(part: Part, answer: list[str]) -> str:
     )
 
 
-def _polynomial(part: Part, answer: Expr) -> str:
-    def at(expr: Expr, point: Mapping[str, int]) -> Expr:
-        if isinstance(expr, Parameter):
-            return Fraction(point[expr.name])
-        return (
-            Apply(expr.op, tuple(at(a, point) for a in expr.args))
-            if isinstance(expr, Apply)
-            else expr
-        )
+@dataclass
+class _Point(Law[Fraction]):
+    """A value for each symbol of a polynomial."""
 
-    def values(expr: Expr) -> list[Fraction]:
-        rng = StableRng(repr(answer))
-        points = [{n: 2 + rng.below(_RANGE) for n in part.form["names"]} for _ in range(_POINTS)]
-        return [expressions.evaluate(at(expr, p), lambda _: 0, Fraction) for p in points]
+    values: Mapping[str, int]
 
-    given = values(answer)
-    for text, cause in [(part.answer, ""), *part.key["slips"]]:
-        if given == values(typed.read("polynomial", part.form, text)):
-            return str(cause)
+    def constant(self, number: Fraction) -> Fraction:
+        return number
+
+    def parameter(self, name: str) -> Fraction:
+        return Fraction(self.values[name])
+
+    def total(self, total: Total) -> Fraction:
+        raise InputError(f"Use only numbers and {listing(self.values)}.")
+
+
+def _polynomial(part: Part, text: str) -> str:
+    answer = typed.polynomial(text, part.form)
+    rng = StableRng(repr(answer))
+    points = [
+        _Point({name: 2 + rng.below(_RANGE) for name in part.form["names"]}) for _ in range(_POINTS)
+    ]
+    given = [point.value(answer) for point in points]
+    for other, cause in [(part.answer, ""), *part.key["slips"]]:
+        polynomial = typed.polynomial(other, part.form)
+        if given == [point.value(polynomial) for point in points]:
+            return cause
     return f"That is not the count for every {listing(part.form['names'])}. {part.key['wrong']}"
 
 
-def _formula(part: Part, readings: list[Expr]) -> str:
+def _formula(part: Part, text: str) -> str:
+    readings = typed.formula(text, part.form)
     spec = from_document(part.form["model"])
     for leaf in expressions.leaves(readings[0]):
         for event in (dict(leaf.joint), dict(leaf.given)) if isinstance(leaf, Prob) else ():
@@ -130,12 +146,13 @@ def _formula(part: Part, readings: list[Expr]) -> str:
                         f"names {name} needs {gate}=1 on the same side of the bar, or after it."
                     )
 
-    def equals(text: str) -> bool:
-        return any(_agree(spec, one, read_query(spec, text).cells[0][1]) for one in readings)
+    def equals(query: str) -> bool:
+        quantity = read_query(spec, query).cells[0][1]
+        return any(_agree(spec, reading, quantity) for reading in readings)
 
     if equals(part.key["query"]):
         return ""
-    if equals(part.key["complete"]):
+    if equals(str(part.key["complete"])):
         return "That is the value among complete cases, which are a biased sample in this graph."
     return (
         f"That is a function of the observed law, but it does not equal {part.key['query']} at "
@@ -156,15 +173,17 @@ def _agree(spec: Spec, first: Expr, second: Expr) -> bool:
     return True
 
 
-def _table(part: Part, answer: Mapping[str, Number]) -> str:
+def _table(part: Part, text: str) -> str:
+    answer = typed.entries(text, part.form)
+
     def differing(table: Mapping[str, str]) -> list[str]:
         return [name for name in answer if not _matches(answer[name], table[name])]
 
-    right = part.key["values"]
+    right, complete = part.key["values"], part.key["complete"]
     wrong, absent = differing(right), [name for name in right if name not in answer]
-    if wrong and not differing(part.key["complete"]):
+    if wrong and isinstance(complete, dict) and not differing(complete):
         return "That is the law among complete cases, which are a biased sample here."
-    faults = [f"There is no value for {listing(absent)}."] * bool(absent)
+    faults = [f"There is no value for {listing(absent)}."] if absent else []
     if wrong:
         faults.append(f"{listing(wrong)} {'are' if wrong[1:] else 'is'} wrong.")
         if all(answer[n].places < PLACES and answer[n].is_near(Fraction(right[n])) for n in wrong):
@@ -174,29 +193,40 @@ def _table(part: Part, answer: Mapping[str, Number]) -> str:
     return " ".join(faults)
 
 
-def _law(part: Part, answer: Mapping[str, Number]) -> str:
+def _law(part: Part, text: str) -> str:
+    answer = typed.entries(text, part.form)
     first = part.key["first"]
     # Where level 0 is given, the last entry of its row that is not given is what is left.
     left = {typed.level_zero(name): name for name in first if name not in answer}
     second = {name: first[name] for name in first if name not in map(left.get, answer)}
     second |= {name: str(number.value) for name, number in answer.items()}
-    found = _pair_fault(from_document(part.form["model"]), part.key["query"], first, second)
-    rounded = "first differ" in found and any(number.places > 1 for number in answer.values())
-    return found + " If you rounded, write exact fractions." * rounded
+    rounded = any(number.places > 1 for number in answer.values())
+    advice = " If you rounded, write exact fractions." if rounded else ""
+    return _pair_fault(from_document(part.form["model"]), part.key["query"], first, second, advice)
 
 
-def _pair_fault(spec: Spec, query: str, first: Mapping[str, str], second: Mapping[str, str]) -> str:
+def _pair_fault(
+    spec: Spec, query: str, first: Mapping[str, str], second: Mapping[str, str], advice: str = ""
+) -> str:
+    """Say why two laws are no counterexample. The advice is for laws that fit different data."""
     layout = Layout(spec)
     try:
         laws = read_law(layout, first, "first"), read_law(layout, second, "second")
-        pairs.require_same_evidence(*laws, read_knowledge(spec))
     except (WrongError, InputError) as error:
-        return str(error)[0].upper() + str(error)[1:400]
+        return _sentence(error)
+    try:
+        pairs.require_same_evidence(*laws, Knowledge())
+    except WrongError as error:
+        return _sentence(error) + advice
     if pairs.differences(*laws, read_query(spec, query)):
         return ""
     if laws[0].entries() == laws[1].entries():
         return "That is the first law again."
     return f"The two laws fit the same data, but they agree on {query}, so they show nothing."
+
+
+def _sentence(error: Exception) -> str:
+    return str(error)[0].upper() + str(error)[1:400]
 
 
 def _plain(text: str) -> str:
@@ -208,7 +238,7 @@ def _plain(text: str) -> str:
     return re.sub(r"[$\\]", "", text)
 
 
-_JUDGES: Mapping[str, Callable[[Part, Any], str]] = {
+_JUDGES: Mapping[Kind, Callable[[Part, str], str]] = {
     "choice": _choice,
     "number": _number,
     "names": _names,

@@ -6,20 +6,51 @@ share: `$math$`, `**bold**` and `` `typed text` ``. None of it comes from a user
 
 import re
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, Literal
+from typing import Any, Literal, TypedDict
 
 from symident.errors import UnsettledError
 from symident.model.names import listing
+from symident.serialize import Json
 
 Block = str | Mapping[str, Any]
 """A paragraph, or what `display`, `table`, `bullets` or `Diagram.picture` returns."""
 
-Given = dict[str, Any]
-"""What a question tells the student, as JSON. The answers are computed from it."""
-
 Kind = Literal["choice", "number", "names", "polynomial", "formula", "table", "law"]
+
+
+class Form(TypedDict, total=False):
+    """What is needed to read an answer. Students may see it."""
+
+    options: list[str]
+    names: list[str]
+    """What may be listed, or the symbols of a polynomial."""
+    aliases: dict[str, str]
+    """Other ways to write an option or a name."""
+    entries: list[str]
+    """The probabilities that are each to be given a value."""
+    letters: list[str]
+    """A short name for each entry."""
+    model: dict[str, Json]
+
+
+class Key(TypedDict, total=False):
+    """What is needed to mark an answer, and to say what is wrong with it."""
+
+    wrong: str
+    """What any wrong answer overlooks."""
+    slips: list[tuple[str, str]]
+    """Likely wrong answers, each with its cause."""
+    sets: list[list[str]]
+    minimal: bool
+    """Whether any one of the sets is right, each being a minimal known set."""
+    query: str
+    values: dict[str, str]
+    complete: str | dict[str, str]
+    """What complete cases would give in place of the query, or of the values."""
+    first: dict[str, str]
+    """The law to which a counterexample is asked."""
 
 
 @dataclass(frozen=True)
@@ -28,20 +59,19 @@ class Part:
 
     kind: Kind
     prompt: str
-    form: Mapping[str, Any]
-    """What is needed to read an answer: the options, the names, the model."""
+    form: Form
     answer: str
     """A right answer, as a student would type it."""
     working: Sequence[Block]
-    key: Mapping[str, Any] = field(default_factory=dict)
-    """What else is needed to mark an answer, and to say what is wrong with it."""
+    key: Key
 
 
 @dataclass(frozen=True)
 class Problem:
     topic: str
     difficulty: str
-    given: Given
+    given: Json
+    """What the student is told, as the JSON of the topic's `Given`."""
     statement: Sequence[Block]
     parts: Sequence[Part]
 
@@ -59,7 +89,7 @@ def choice(
     aliases: Mapping[str, str] | None = None,
 ) -> Part:
     """Return a part with one right option. `wrong` says what any other overlooks."""
-    form = {"options": list(options), "aliases": dict(aliases or {})}
+    form: Form = {"options": list(options), "aliases": dict(aliases or {})}
     return Part("choice", prompt, form, right, working, {"wrong": wrong})
 
 
@@ -81,7 +111,7 @@ def number(
     slips: Iterable[tuple[Fraction | int, str]] = (),
 ) -> Part:
     """Return a part whose answer is a number. `slips` are likely wrong values, with their cause."""
-    key = {"wrong": wrong, "slips": [[str(v), cause] for v, cause in slips if v != value]}
+    key: Key = {"wrong": wrong, "slips": [(str(v), cause) for v, cause in slips if v != value]}
     return Part("number", prompt, {}, str(value), working, key)
 
 
@@ -94,8 +124,8 @@ def names(
     aliases: Mapping[str, str] | None = None,
 ) -> Part:
     """Return a part whose answer is one list of names, in any order, or of their `aliases`."""
-    form = {"names": list(among), "aliases": dict(aliases or {})}
-    key = {"sets": [list(right)], "wrong": wrong}
+    form: Form = {"names": list(among), "aliases": dict(aliases or {})}
+    key: Key = {"sets": [list(right)], "wrong": wrong}
     return Part("names", prompt, form, ", ".join(right) or "none", working, key)
 
 

@@ -10,14 +10,20 @@ a stronger engine changes no worksheet. The engines then give the answer.
 """
 
 import itertools
+import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple, TypeVar
 
 from symident.model.names import probability
-from symident.teach.diagrams import Diagram, read_probability
+from symident.teach.diagrams import Diagram
+from symident.teach.probabilities import Probability
 from symident.teach.problems import Block, bullets, display, maths, tex
+
+State = Mapping[str, int | str]
+"""A level for each variable, or the letter that stands for one."""
+Level = TypeVar("Level")
 
 
 class Factor(NamedTuple):
@@ -27,21 +33,12 @@ class Factor(NamedTuple):
     given: tuple[str, ...]
     gates: tuple[str, ...]
 
-    def sides(self, state: Mapping[str, Any]) -> tuple[dict[str, Any], dict[str, Any]]:
+    def sides(
+        self, state: Mapping[str, Level]
+    ) -> tuple[dict[str, Level | int], dict[str, Level | int]]:
         """Return the event and the condition at these levels. Indicators are at 1."""
         given = {name: state.get(name, 1) for name in self.given + self.gates}
         return {self.node: state.get(self.node, 1)}, given
-
-    def reason(self) -> str:
-        node, *held = (f"{n}=1" if n.startswith("R_") else n for n in (self.node, *self.given))
-        plain = tex(probability([node], held))
-        if not self.gates:
-            return f"${plain}$ is read from the data as it stands."
-        given = f" given {maths(self.given)}" * bool(self.given)
-        return (
-            f"${self.node}$ is d-separated from {maths(self.gates)}{given}, so ${plain}$ can be "
-            f"read from the units with {maths(gate[2:] for gate in self.gates)} seen."
-        )
 
 
 @dataclass(frozen=True)
@@ -57,7 +54,7 @@ class Route:
     cancelled: tuple[str, ...] = ()
     """Indicators whose response probabilities are left out, since they cancel in a conditional."""
 
-    def cell(self, state: Mapping[str, Any]) -> tuple[str, str]:
+    def cell(self, state: State) -> tuple[str, str]:
         """Return the numerator and the denominator, if any, of one cell."""
         written = self.diagram.written
         product = "*".join(written(*factor.sides(state)) for factor in self.factors)
@@ -66,30 +63,55 @@ class Route:
         gates = dict.fromkeys(self.diagram.gates(self.variables), 1)
         return written({v: state[v] for v in self.variables} | gates), product
 
-    def formula(self, query: str) -> str:
+    def formula(self, query: Probability) -> str:
         """Write a query in observed probabilities, as a student would type it."""
+        totals = []
+        for fixed in self._margins(query):
+            cells = (self.cell(state | fixed) for state in self.diagram.states(self._summed(fixed)))
+            totals.append(" + ".join(f"{top}/({low})" if low else top for top, low in cells))
+        return totals[0] if len(totals) == 1 else f"({totals[0]}) / ({totals[1]})"
 
-        def total(fixed: Mapping[str, int]) -> str:
-            rest = [name for name in self.variables if name not in fixed]
-            cells = (self.cell(state | dict(fixed)) for state in self.diagram.states(rest))
-            return " + ".join(f"{top}/({low})" if low else top for top, low in cells)
+    def length(self, query: Probability) -> int:
+        """Count the probabilities in a query's formula."""
+        cells = sum(
+            math.prod(self.diagram.size[name] for name in self._summed(fixed))
+            for fixed in self._margins(query)
+        )
+        return cells * (len(self.factors) if self.kind == "chain" else len(self.factors) + 1)
 
-        event, given = read_probability(query)
-        whole = total(event | given)
-        return whole if len(given) == len(self.given) else f"({whole}) / ({total(given)})"
+    def _margins(self, query: Probability) -> list[dict[str, int]]:
+        """Return the event whose cells are added, then that of the divisor, if there is one."""
+        joint = query.event | query.given
+        return [joint] if len(query.given) == len(self.given) else [joint, query.given]
 
-    def working(self, query: str) -> list[Block]:
+    def _summed(self, fixed: State) -> list[str]:
+        return [name for name in self.variables if name not in fixed]
+
+    def reason(self, factor: Factor) -> str:
+        """Say why a factor can be read from the data."""
+        indicators, names = self.diagram.indicators, (factor.node, *factor.given)
+        node, *held = (f"{name}=1" if name in indicators else name for name in names)
+        plain = tex(probability([node], held))
+        if not factor.gates:
+            return f"${plain}$ is read from the data as it stands."
+        given = f" given {maths(factor.given)}" if factor.given else ""
+        seen = [name for name in self.diagram.missing if f"R_{name}" in factor.gates]
+        return (
+            f"${factor.node}$ is d-separated from {maths(factor.gates)}{given}, so ${plain}$ can "
+            f"be read from the units with {maths(seen)} seen."
+        )
+
+    def working(self, query: Probability) -> list[Block]:
         """Derive a query, giving the reason for each step."""
         if self.kind == "shadow":
-            return [*self.equations(), f"That law gives ${tex(query)}$."]
-        event, given = read_probability(query)
-        fixed = event | given
-        summed = {v: v.lower() for v in self.variables if v not in fixed}
-        steps: list[Block] = [bullets(factor.reason() for factor in self.factors)]
+            return [*self.equations(), f"That law gives ${tex(query.text)}$."]
+        given, fixed = query.given, query.event | query.given
+        summed = {name: name.lower() for name in self._summed(fixed)}
+        steps: list[Block] = [bullets(map(self.reason, self.factors))]
         if len(given) > len(self.given):
             every = {v: v.lower() for v in self.variables}
             ratio = rf"{tex(self.diagram.written(fixed))} / {tex(self.diagram.written(given))}"
-            cell, last = tex(self.diagram.written(every)), f"${tex(query)} = {ratio}$"
+            cell, last = tex(self.diagram.written(every)), f"${tex(query.text)} = {ratio}$"
             if self.cancelled:
                 return [
                     *steps,
@@ -104,10 +126,10 @@ class Route:
                 display(f"{cell} = {self.typeset(every)}."),
                 f"Adding cells gives both terms of {last}.",
             ]
-        total = rf"\sum_{{{', '.join(summed.values())}}} " * bool(summed)
-        equation = display(f"{tex(query)} = {total}{self.typeset(fixed | summed)}.")
+        total = rf"\sum_{{{', '.join(summed.values())}}} " if summed else ""
+        equation = display(f"{tex(query.text)} = {total}{self.typeset(fixed | summed)}.")
         if self.kind == "chain" and len(self.factors) == 1:
-            return [f"{self.factors[0].reason()} So", equation]
+            return [f"{self.reason(self.factors[0])} So", equation]
         return [*steps, f"{self.rule},", equation]
 
     @property
@@ -116,7 +138,7 @@ class Route:
             return "By the chain rule"
         return "A complete case is seen with the product of these probabilities. Dividing by it"
 
-    def typeset(self, state: Mapping[str, Any]) -> str:
+    def typeset(self, state: State) -> str:
         top, low = map(tex, self.cell(state))
         return rf"\frac{{{top}}}{{{low}}}" if low else top
 
@@ -159,9 +181,8 @@ def find(diagram: Diagram, nodes: Sequence[str], given: Sequence[str] = ()) -> R
     return next(routes, None)
 
 
-def for_query(diagram: Diagram, query: str) -> Route | None:
-    event, given = read_probability(query)
-    return find(diagram, list(event), list(given))
+def for_query(query: Probability) -> Route | None:
+    return find(query.diagram, list(query.event), list(query.given))
 
 
 @lru_cache(maxsize=256)

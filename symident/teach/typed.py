@@ -9,7 +9,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 from symident.errors import InputError, LimitError
 from symident.model import expressions
@@ -19,8 +19,10 @@ from symident.model.names import listing
 from symident.model.query_reader import read_query
 from symident.model.spec import Spec
 from symident.teach import notation, wording
-from symident.teach.problems import Kind
-from symident.teach.wording import Form, squeezed, unordered
+from symident.teach.problems import Form, Kind
+from symident.teach.wording import squeezed, unordered
+
+T = TypeVar("T")
 
 MAX_LENGTH = 2_000
 MAX_DEGREE = 200
@@ -43,28 +45,58 @@ class Number(NamedTuple):
         return self.places > 0 and abs(self.value - exact) * 10**self.places < 1
 
 
-def read(kind: Kind, form: Form, text: str) -> Any:
+def read(kind: Kind, form: Form, text: str) -> object:
     """Return what an answer says, or raise `InputError` in words for the student."""
-    if len(text) > MAX_LENGTH:
-        raise LimitError(f"An answer may have at most {MAX_LENGTH:,} characters.")
-    lines = [line for line in map(notation.tidy, text.splitlines()) if line] or [""]
-    if kind in ("table", "law"):
-        return _entries(lines, form)
-    if kind == "names":
-        return wording.names(lines, form)
-    answer, *rest = lines
-    while rest and re.match(r"(?i)(?:or|maybe)\b", rest[0]):
-        answer += f" {rest.pop(0)}"
-    if kind == "choice":
-        return wording.choice(answer, form)
-    # Arithmetic may be wrapped at an operator. Any other line below it is the student's working.
-    whole = answer
-    while rest and (whole.endswith(tuple("+-*/(,=")) or re.match(r"[-+*/)=]", rest[0])):
-        whole += f" {rest.pop(0)}"
-    if whole != answer:
-        with contextlib.suppress(InputError):
-            return _READERS[kind](_bare(whole), form)
-    return _READERS[kind](_bare(answer), form)
+    return _READERS[kind](text, form)
+
+
+def choice(text: str, form: Form) -> str:
+    return wording.choice(_first_line(text)[0], form)
+
+
+def names(text: str, form: Form) -> list[str]:
+    return wording.names(_lines(text), form)
+
+
+def number(text: str, _: Form) -> Number:
+    return _wrapped(text, _number)
+
+
+def polynomial(text: str, form: Form) -> Expr:
+    return _wrapped(text, lambda line: _polynomial(line, form))
+
+
+def formula(text: str, form: Form) -> list[Expr]:
+    """Return each reading. On paper, A / B C may mean A / (B C) or (A / B) C."""
+    return _wrapped(text, lambda line: _formula(line, form))
+
+
+def entries(text: str, form: Form) -> dict[str, Number]:
+    """Read "P(Y=1) = 2/3", or "p = 2/3", several to a line or one each."""
+    asked = form["entries"]
+    known = {unordered(name): name for name in asked}
+    known |= dict(zip(map(unordered, form.get("letters", ())), asked, strict=False))
+    if "letters" in form:  # A law may give level 0 of a row in place of another.
+        known |= {unordered(name): name for name in map(level_zero, asked)}
+    values: dict[str, Number] = {}
+    strange = []
+    for line in _lines(text):
+        pieces = _ENTRY.split(line)[1:]
+        for name, value in zip(pieces[::2], map(_bare, pieces[1::2]), strict=True):
+            entry = known.get(unordered(name))
+            if entry is None:
+                strange.append(name)
+            elif value.strip().casefold() not in ("", "same", "unchanged"):
+                given = _number(value.strip())
+                if values.setdefault(entry, given).value != given.value:
+                    raise InputError(f"{entry} is given two values. Keep one.")
+    # Other probabilities are working. So are other letters, unless one may be a slip of the pen.
+    slips = [name for name in strange if not values or "(" not in name]
+    if slips and len(values) < len(asked):
+        raise InputError(f"{slips[0][:40]} is not one of {listing(asked, 12)}.")
+    if not values:
+        raise InputError(f"Name each value, as in {asked[0]} = 1/2.")
+    return values
 
 
 def is_blank(text: str) -> bool:
@@ -91,11 +123,37 @@ def arithmetic(spec: Spec, text: str, functions: Sequence[str] = ()) -> Expr:
     return expr
 
 
+def _lines(text: str) -> list[str]:
+    if len(text) > MAX_LENGTH:
+        raise LimitError(f"An answer may have at most {MAX_LENGTH:,} characters.")
+    return [line for line in map(notation.tidy, text.splitlines()) if line] or [""]
+
+
+def _first_line(text: str) -> tuple[str, list[str]]:
+    """Return the first line, with any hedge that follows it, and the other lines."""
+    answer, *rest = _lines(text)
+    while rest and re.match(r"(?i)(?:or|maybe)\b", rest[0]):
+        answer += f" {rest.pop(0)}"
+    return answer, rest
+
+
+def _wrapped(text: str, reader: Callable[[str], T]) -> T:
+    """Read arithmetic that may be wrapped at an operator. Any other line below it is working."""
+    answer, rest = _first_line(text)
+    whole = answer
+    while rest and (whole.endswith(tuple("+-*/(,=")) or re.match(r"[-+*/)=]", rest[0])):
+        whole += f" {rest.pop(0)}"
+    if whole != answer:
+        with contextlib.suppress(InputError):
+            return reader(_bare(whole))
+    return reader(_bare(answer))
+
+
 def _bare(text: str) -> str:
     return _UNIT.sub("", notation.without_reason(text))
 
 
-def _number(text: str, _: Form | None = None) -> Number:
+def _number(text: str) -> Number:
     """Read the last side of an equation; or the side before, if the last only rounds that."""
     if twice := re.fullmatch(r"([\d./%]+) \(([^()]+)\)", text):
         with contextlib.suppress(InputError):
@@ -103,12 +161,12 @@ def _number(text: str, _: Form | None = None) -> Number:
             if first.value == second.value or second.is_near(first.value):
                 return first
     *before, last = filter(None, notation.sides(text)) if text.strip("= ") else [text]
-    number = _one_number(last)
+    rounded = _one_number(last)
     if before:
         with contextlib.suppress(InputError):
             exact = _one_number(before[-1])
-            return exact if number.is_near(exact.value) else number
-    return number
+            return exact if rounded.is_near(exact.value) else rounded
+    return rounded
 
 
 def _one_number(text: str) -> Number:
@@ -140,7 +198,6 @@ def _polynomial(text: str, form: Form) -> Expr:
 
 
 def _formula(text: str, form: Form) -> list[Expr]:
-    """Return each reading. On paper, A / B C may mean A / (B C) or (A / B) C."""
     spec = from_document(form["model"])
     nodes = {squeezed(name): name for name in spec.nodes}
     text = notation.sides(text)[-1].replace(" and ", ",").translate(str.maketrans("[]{}", "()()"))
@@ -157,42 +214,18 @@ def _formula(text: str, form: Form) -> list[Expr]:
     ]
 
 
-def _entries(lines: Sequence[str], form: Form) -> dict[str, Number]:
-    """Read "P(Y=1) = 2/3", or "p = 2/3", several to a line or one each."""
-    entries = form["entries"]
-    known = {unordered(name): name for name in entries}
-    known |= dict(zip(map(unordered, form.get("letters", ())), entries, strict=False))
-    if "letters" in form:  # A law may give level 0 of a row in place of another.
-        known |= {unordered(name): name for name in map(level_zero, entries)}
-    found: dict[str, Number] = {}
-    strange = []
-    for line in lines:
-        pieces = _ENTRY.split(line)[1:]
-        for name, text in zip(pieces[::2], map(_bare, pieces[1::2]), strict=True):
-            entry = known.get(unordered(name))
-            if entry is None:
-                strange.append(name)
-            elif text.strip().casefold() not in ("", "same", "unchanged"):
-                number = _number(text.strip())
-                if found.setdefault(entry, number).value != number.value:
-                    raise InputError(f"{entry} is given two values. Keep one.")
-    # Other probabilities are working. So are other letters, unless one may be a slip of the pen.
-    slips = [name for name in strange if not found or "(" not in name]
-    if slips and len(found) < len(entries):
-        raise InputError(f"{slips[0][:40]} is not one of {listing(entries, 12)}.")
-    if not found:
-        raise InputError(f"Name each value, as in {entries[0]} = 1/2.")
-    return found
-
-
 @cache
 def _constants() -> Spec:
     """Return a model to read plain arithmetic against."""
     return from_document({"graph": "Y -> R_Y", "variables": {"Y": 2}})
 
 
-_READERS: Mapping[str, Callable[[str, Form], Any]] = {
-    "number": _number,
-    "polynomial": _polynomial,
-    "formula": _formula,
+_READERS: Mapping[Kind, Callable[[str, Form], object]] = {
+    "choice": choice,
+    "number": number,
+    "names": names,
+    "polynomial": polynomial,
+    "formula": formula,
+    "table": entries,
+    "law": entries,
 }

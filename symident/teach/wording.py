@@ -4,14 +4,12 @@ Only set phrases are understood. Anything else, and any hedge, is left for the t
 """
 
 import re
-from collections.abc import Mapping, Sequence
-from typing import Any
+from collections.abc import Sequence
 
 from symident.errors import InputError
 from symident.model.names import listing
 from symident.teach.notation import without_reason
-
-Form = Mapping[str, Any]
+from symident.teach.problems import Form
 
 _IDENTIFIED = "identifi(?:ed|able)"
 _ALMOST = "(?:generically|at almost (?:every law|all laws)|almost everywhere)"
@@ -43,18 +41,18 @@ def choice(text: str, form: Form) -> str:
 
     def begun(piece: str) -> str | None:
         ending = rf"(?: car| only)*[^\w/]*?(?=$|{_BREAK})"
-        found = [
+        matches = [
             (match.end(), option)
             for phrase, option in meanings.items()
             if (match := re.match(f"{_LEAD}(?:{_PHRASES[phrase]}){ending}", piece))
         ]
-        if not found:
+        if not matches:
             return None
-        end, option = max(found)
+        end, option = max(matches)
         # One letter after the answer is more likely a variable than "y" or "n".
         rest = (part.strip() for part in re.split(_BREAK, piece[end:]))
         others = {begun(part.removeprefix("is ")) for part in rest if part[1:]}
-        return str(option) if others <= {option, None} else None
+        return option if others <= {option, None} else None
 
     option = begun(re.split(_CONSEQUENCE, " ".join(text.casefold().split()))[0].strip())
     if option is None:
@@ -64,15 +62,20 @@ def choice(text: str, form: Form) -> str:
 
 def names(lines: Sequence[str], form: Form) -> list[str]:
     """Read a list, which goes on for as many lines as hold only names."""
-    found = _listed(lines[0], form)
+    listed = _listed(lines[0], form)
     for line in lines[1:]:
         try:
-            found += _listed(line, form)
+            listed += _listed(line, form)
         except InputError:
             if re.match(r"(?i)or\b", line):
                 raise
             break
-    return list(dict.fromkeys(found))
+    return list(dict.fromkeys(listed))
+
+
+def lists_edges(form: Form) -> bool:
+    """Say whether the names are edges. A stored key has no other mark of that than their arrow."""
+    return "->" in form["names"][0]
 
 
 def squeezed(text: str) -> str:
@@ -95,12 +98,12 @@ def _listed(line: str, form: Form) -> list[str]:
         text = re.sub(named, lambda m: f" {aliases.get(unordered(m[0]), m[0])} ", text)
     text = re.sub(r"[{}()\[\]]", " ", re.sub(_FILLERS, " ", text.replace(" to ", "->")))
     words = re.findall(r"[^\s,;&=]+", re.sub(r"\s*(->|<-)\s*", r"\1", text))
-    found = []
+    listed = []
     for word in words or [line]:
         name = "->".join(reversed(squeezed(word).split("<-")))
         if name not in known:
-            edges = "->" in form["names"][0]
-            choices = "edges such as X -> R_Y" if edges else f"some of {listing(form['names'], 12)}"
+            some = f"some of {listing(form['names'], 12)}"
+            choices = "edges such as X -> R_Y" if lists_edges(form) else some
             raise InputError(f"{word[:40]!r} cannot be listed here. List {choices}, or write none.")
-        found.append(known[name])
-    return found
+        listed.append(known[name])
+    return listed

@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
 from string import ascii_lowercase
-from typing import Any
 
 from symident.errors import InputError, LimitError
+from symident.serialize import Json, to_builtins
 from symident.teach import answers, topics
 from symident.teach.answers import Answers, Report
-from symident.teach.problems import Given, Part, Problem
+from symident.teach.problems import Part, Problem
 from symident.teach.stable_rng import StableRng, digest
 from symident.teach.topics import DIFFICULTIES, TOPICS
 
@@ -66,14 +66,16 @@ class Plan:
         code = digest(student, [(p.topic, p.given) for p in problems])[:10]
         return Worksheet(student, code, self.title, tuple(problems))
 
-    def _drawn(self, student: str, name: str, difficulty: str) -> list[Given]:
-        rng, drawn = StableRng(self.seed, student, name, difficulty), list[Given]()
+    def _drawn(self, student: str, name: str, difficulty: str) -> list[Json]:
+        rng = StableRng(self.seed, student, name, difficulty)
+        drawn: list[object] = []
         for _ in range(self.questions):
             for _ in range(_ATTEMPTS):
-                if (given := topics.topic(name).draw(rng, difficulty)) not in drawn:
+                given = topics.topic(name).draw(rng, difficulty)
+                if given not in drawn:
                     break
             drawn.append(given)
-        return drawn
+        return [to_builtins(given) for given in drawn]
 
 
 @dataclass(frozen=True, repr=False)
@@ -144,10 +146,11 @@ def labelled(problems: Iterable[Problem]) -> dict[str, Part]:
     }
 
 
-def student_id(cell: Any) -> str:
+def student_id(cell: object) -> str:
     """Return an id as text. A spreadsheet's 17.0 is 17."""
-    whole = isinstance(cell, float) and cell.is_integer()
-    text = " ".join(unicodedata.normalize("NFC", str(int(cell) if whole else cell)).split())
+    if isinstance(cell, float) and cell.is_integer():
+        cell = int(cell)
+    text = " ".join(unicodedata.normalize("NFC", str(cell)).split())
     if not text or len(text) > MAX_ID_LENGTH or not text.isprintable():
         raise InputError(
             f"The id {text[:40]!r} cannot be used. An id has 1 to {MAX_ID_LENGTH} printable "
@@ -160,13 +163,12 @@ def chosen(given: Choices, choices: tuple[str, ...], what: str) -> tuple[str, ..
     """Read one name, several, several with commas between them, or "all"."""
     several = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
     words = [word for item in (given if several else [given]) for word in str(item).split(",")]
-    found = [
-        name
-        for word in filter(str.strip, words)
-        for name in (
-            choices if word.strip().lower() == "all" else [topics.one_of(word, choices, what)]
-        )
-    ]
-    if not found:
+    names: list[str] = []
+    for word in filter(str.strip, words):
+        if word.strip().lower() == "all":
+            names += choices
+        else:
+            names.append(topics.one_of(word, choices, what))
+    if not names:
         raise InputError(f"Give a {what}: {', '.join(choices)} or all.")
-    return tuple(dict.fromkeys(found))
+    return tuple(dict.fromkeys(names))

@@ -1,37 +1,45 @@
 """The topics. Each module has a `TITLE`, the `RULES` that make its questions exact, and two steps.
 
-`draw` makes the random choices, and returns only what the student is told. `pose` turns that into
-a statement and parts, with answers from the engines. Every question of a topic and difficulty has
-the same number of parts, so that marks can be compared.
+`draw` makes the random choices, and returns a `Given`: only what the student is told. `pose` turns
+that into a statement and parts, with answers from the engines. Every question of a topic and
+difficulty has the same number of parts, so that marks can be compared.
+
+A sheet's code is a digest of each `Given` as JSON, so their fields may not be renamed.
 """
 
 from importlib import import_module
-from typing import Protocol, cast
+from typing import Protocol, TypeVar, cast
 
 from symident.errors import InputError, did_you_mean
 from symident.model.names import listing
-from symident.teach.problems import Given, Posed, Problem
+from symident.serialize import Json, from_builtins
+from symident.teach.problems import Posed, Problem
 from symident.teach.stable_rng import StableRng
 
 TOPICS = ("mechanism", "identified", "count", "known", "recover", "counterexample", "car")
 DIFFICULTIES = ("easy", "medium", "hard")
 
+G = TypeVar("G")
 
-class Topic(Protocol):
+
+class Topic(Protocol[G]):
     TITLE: str
     RULES: str
+    Given: type[G]
 
-    def draw(self, rng: StableRng, difficulty: str) -> Given: ...
+    def draw(self, rng: StableRng, difficulty: str) -> G: ...
 
-    def pose(self, given: Given) -> Posed: ...
-
-
-def topic(name: str) -> Topic:
-    return cast(Topic, import_module(f"{__name__}.{one_of(name, TOPICS, 'topic')}"))
+    def pose(self, given: G) -> Posed: ...
 
 
-def problem(name: str, difficulty: str, given: Given) -> Problem:
-    return Problem(name, difficulty, given, *topic(name).pose(given))
+def topic(name: str) -> Topic[object]:
+    return cast(Topic[object], import_module(f"{__name__}.{one_of(name, TOPICS, 'topic')}"))
+
+
+def problem(name: str, difficulty: str, given: Json) -> Problem:
+    """Pose the question that tells the student this."""
+    module = topic(name)
+    return Problem(name, difficulty, given, *module.pose(from_builtins(given, module.Given)))
 
 
 def one_of(name: object, choices: tuple[str, ...], what: str) -> str:

@@ -1,12 +1,13 @@
 """Weak or strong coarsening at random (Jaeger 2005), from a law and a coarsening table."""
 
 import itertools
+from dataclasses import dataclass
 from fractions import Fraction
 
 from symident.coarse.car import Coarsening, Violation
 from symident.model.names import listing
 from symident.teach import problems
-from symident.teach.problems import Block, Given, Part, Posed, bullets, display, table, tex
+from symident.teach.problems import Block, Part, Posed, bullets, display, table, tex
 from symident.teach.stable_rng import StableRng, denominator
 
 TITLE = "Weak or strong car"
@@ -20,10 +21,22 @@ _GRADES = ("strong", "weak only", "neither")
 _MAX_COLUMNS = 8
 
 
+@dataclass(frozen=True)
+class Given:
+    law: dict[str, Fraction]
+    sets: list[str]
+    """The columns. A set is written as the letters of its states."""
+    table: dict[str, dict[str, Fraction]]
+    repair: bool
+    """Whether to ask if the table can be made strong."""
+    ask: tuple[str, str]
+    """The state and the set of the posterior."""
+
+
 def draw(rng: StableRng, difficulty: str) -> Given:
     hard = difficulty == "hard"
     states = "abc" if difficulty == "easy" else "abcd"
-    wanted = rng.pick(_GRADES + ("weak only",) * (3 if hard else 0))
+    wanted = rng.pick((*_GRADES, "weak only", "weak only", "weak only") if hard else _GRADES)
     repairable = wanted != "neither" and (wanted == "strong" or rng.chance(1, 2))
     subsets = ["".join(s) for k in (2, 3, 4) for s in itertools.combinations(states, k)]
     while True:
@@ -41,16 +54,12 @@ def draw(rng: StableRng, difficulty: str) -> Given:
         columns = [*(w for w in states if rows[w][w]), *sets]
         if min(rows[w][w] for w in states) < 0 or len(columns) > _MAX_COLUMNS:
             continue
-        given: Given = {
-            "law": {w: str(law.get(w, 0)) for w in states},
-            "sets": columns,
-            "table": {
-                w: {name: str(Fraction(rows[w][name], total)) for name in columns if w in name}
-                for w in states
-            },
-            "repair": hard,
+        whole_law = {w: law.get(w, Fraction(0)) for w in states}
+        chances = {
+            w: {name: Fraction(rows[w][name], total) for name in columns if w in name}
+            for w in states
         }
-        coarsening = _coarsening(given)
+        coarsening = _coarsening(whole_law, chances)
         telling = [
             (w, name)
             for name in sets
@@ -64,15 +73,15 @@ def draw(rng: StableRng, difficulty: str) -> Given:
             and telling
             and denominator(coarsening.observed_law().values()) <= 60
         ):
-            return given | {"ask": list(rng.pick(telling))}
+            return Given(whole_law, columns, chances, hard, rng.pick(telling))
 
 
 def pose(given: Given) -> Posed:
-    coarsening = _coarsening(given)
-    labels = {name: f"U{k}" for k, name in enumerate(given["sets"], 1)}
+    coarsening = _coarsening(given.law, given.table)
+    labels = {name: f"U{k}" for k, name in enumerate(given.sets, 1)}
     rows = (
-        [f"${w}$", p, *(given["table"][w].get(name, "") for name in labels)]
-        for w, p in given["law"].items()
+        [f"${w}$", p, *(given.table[w].get(name, "") for name in labels)]
+        for w, p in given.law.items()
     )
     statement = [
         r"The table gives $p(w)$ and $\lambda(w, U)$. A cell is empty where $w$ is not in $U$, and "
@@ -89,20 +98,20 @@ def pose(given: Given) -> Posed:
     working: list[Block] = ["Read down each column that has two or more states."]
     if strong:
         working += [bullets(map(_unequal, strong)), "So strong car fails."]
-    reason = {
-        "strong": "Within each column the entries agree, even in any row of probability zero.",
-        "weak only": "Some column's entries differ, but those of the states with $p(w) > 0$ agree.",
-        "neither": weak
-        and f"Even among the states with $p(w) > 0$, entries differ. {_unequal(weak[0])}",
-    }[grade]
+    if grade == "strong":
+        reason = "Within each column the entries agree, even in any row of probability zero."
+    elif grade == "weak only":
+        reason = "Some column's entries differ, but those of the states with $p(w) > 0$ agree."
+    else:
+        reason = f"Even among the states with $p(w) > 0$, entries differ. {_unequal(weak[0])}"
     failing = [labels["".join(violation.set)] for violation in strong]
     parts = [
         problems.choice(
             "Is the table strong car, weak car only, or neither?",
             _GRADES,
             grade,
-            [*working, str(reason)],
-            str(reason),
+            [*working, reason],
+            reason,
         ),
         problems.names(
             "Which columns break strong car? List them, as `U1` and so on, or write `none`.",
@@ -112,18 +121,22 @@ def pose(given: Given) -> Posed:
             "Strong car compares all the entries of a column, whatever their states' probability.",
             {f"{{{','.join(name)}}}": label for name, label in labels.items()},
         ),
-        _posterior(coarsening, *given["ask"]),
+        _posterior(coarsening, *given.ask),
     ]
-    return statement, parts + ([_repair(coarsening)] if given["repair"] else [])
+    if given.repair:
+        parts.append(_repair(coarsening))
+    return statement, parts
 
 
-def _coarsening(given: Given) -> Coarsening:
-    rows = {w: {tuple(s): x for s, x in row.items()} for w, row in given["table"].items()}
-    return Coarsening(given["law"], rows)
+def _coarsening(law: dict[str, Fraction], chances: dict[str, dict[str, Fraction]]) -> Coarsening:
+    rows = {w: {tuple(s): x for s, x in row.items()} for w, row in chances.items()}
+    return Coarsening(law, rows)
 
 
 def _grade(coarsening: Coarsening) -> str:
-    return _GRADES[(not coarsening.strong_car()) + (not coarsening.weak_car())]
+    if coarsening.strong_car():
+        return "strong"
+    return "weak only" if coarsening.weak_car() else "neither"
 
 
 def _braces(states: str | tuple[str, ...]) -> str:

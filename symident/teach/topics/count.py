@@ -3,13 +3,13 @@
 import itertools
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 from symident.identify.finite.rank import independent_cells
 from symident.model.tables import Layout
 from symident.teach import problems
 from symident.teach.diagrams import LETTERS, Diagram
-from symident.teach.problems import Block, Given, Part, Posed, confirm, maths, table
+from symident.teach.problems import Block, Key, Part, Posed, confirm, maths, table
 from symident.teach.stable_rng import StableRng
 
 TITLE = "Count parameters and equations"
@@ -23,6 +23,13 @@ _MAX_PARAMETERS = 60
 
 Polynomial = Sequence[int]
 """Coefficients in K, from the constant up."""
+
+
+@dataclass(frozen=True)
+class Given:
+    diagram: Diagram
+    general: list[str]
+    """The variables that have K levels."""
 
 
 def draw(rng: StableRng, difficulty: str) -> Given:
@@ -40,11 +47,11 @@ def draw(rng: StableRng, difficulty: str) -> Given:
         diagram = diagram.with_levels(dict.fromkeys(general, rng.pick((2, 3, 4, 5))))
         parameters, cells = (_total(rows)[0] for rows in _rows(diagram, ()))
         if diagram.is_joined and parameters <= _MAX_PARAMETERS and (parameters >= cells) == too_few:
-            return {"diagram": diagram.saved(), "general": general}
+            return Given(diagram, general)
 
 
 def pose(given: Given) -> Posed:
-    diagram, general = Diagram.of(given["diagram"]), given["general"]
+    diagram, general = given.diagram, given.general
     entries, patterns = _rows(diagram, general)
     parameters, cells = _total(entries), _total(patterns)
     equations = [cells[0] - 1, *cells[1:]]
@@ -135,20 +142,29 @@ def _at(polynomial: Polynomial, k: int) -> int:
 
 
 def _written(polynomial: Polynomial, times: str = "") -> str:
-    terms = [
-        f"{'-' if c < 0 else '+'} "
-        + times.join([str(abs(c))] * (abs(c) != 1 or not power) + ["K"] * bool(power))
-        + f"^{power}" * (power > 1)
-        for power, c in reversed(list(enumerate(polynomial)))
-        if c
-    ]
-    return " ".join(terms).removeprefix("+ ")
+    terms: list[str] = []
+    for power, coefficient in reversed(list(enumerate(polynomial))):
+        if not coefficient:
+            continue
+        term = str(abs(coefficient))
+        if power:
+            monomial = "K" if power == 1 else f"K^{power}"
+            term = monomial if abs(coefficient) == 1 else f"{term}{times}{monomial}"
+        if coefficient < 0:
+            term = f"- {term}"
+        elif terms:
+            term = f"+ {term}"
+        terms.append(term)
+    return " ".join(terms)
 
 
 def _table(heading: list[str], rows: Sequence[Row]) -> Block:
+    def bracketed(factor: Polynomial) -> str:
+        is_sum = sum(map(bool, factor)) > 1
+        return f"({_written(factor)})" if is_sum else _written(factor)
+
     def product(factors: list[Polynomial]) -> str:
-        texts = map(_written, factors)
-        return r" \times ".join(f"({text})" if " " in text else text for text in texts)
+        return r" \times ".join(map(bracketed, factors))
 
     lines = ([row[0], f"${product(row[1])}$", f"${_written(_total([row]))}$"] for row in rows)
     return table([*heading, "count"], *lines, ["in all", "", f"${_written(_total(rows))}$"])
@@ -163,7 +179,7 @@ def _counted(
 ) -> Part:
     if not any(count[1:]):
         return problems.number(prompt, count[0], working, wrong, [(p[0], c) for p, c in slips])
-    key = {"wrong": wrong, "slips": [[_written(p, "*"), cause] for p, cause in slips]}
+    key: Key = {"wrong": wrong, "slips": [(_written(p, "*"), cause) for p, cause in slips]}
     prompt = f"{prompt} Give an expression in $K$."
     return Part("polynomial", prompt, {"names": ["K"]}, _written(count, "*"), working, key)
 
@@ -185,9 +201,10 @@ def _conclusion(
             if rank < unknown
             else "Here they have full rank, so solutions are isolated at almost every law."
         )
+    opening = f"Take $K = {k}$. " if general else ""
     return problems.yes_or_no(
-        f"{f'Take $K = {k}$. ' * bool(general)}Do these two counts, by themselves, show that the "
-        "full law (of the variables and the indicators) is not identified?",
+        f"{opening}Do these two counts, by themselves, show that the full law (of the variables "
+        "and the indicators) is not identified?",
         unknown > known,
         [f"{reason} {remark}"],
         reason,

@@ -4,17 +4,17 @@ The worked solution does what a student would. It gives one entry a new value, a
 observed probabilities for the others, one equation at a time.
 """
 
-import json
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
 from symident.teach import algebra, problems
-from symident.teach.diagrams import Diagram, Entry, Event, Law, value
+from symident.teach.diagrams import Diagram, Entry, Event, Law
 from symident.teach.marking import refutes
+from symident.teach.probabilities import Probability
 from symident.teach.problems import (
     Block,
-    Given,
     Part,
     Posed,
     bullets,
@@ -62,6 +62,15 @@ _MAX_DENOMINATOR = 16
 _MAX_UNITS = 400
 
 
+@dataclass(frozen=True)
+class Given:
+    diagram: Diagram
+    first: dict[str, str]
+    query: str
+    cell: dict[str, int]
+    """The observed event whose probability is asked for."""
+
+
 class _Twin(NamedTuple):
     law: Law
     steps: list[tuple[Entry, Event | None]]
@@ -71,37 +80,29 @@ class _Twin(NamedTuple):
 def draw(rng: StableRng, difficulty: str) -> Given:
     diagram = Diagram.shaped(rng, rng.pick(_SHAPES[difficulty]))
     hidden = [name for name in diagram.missing if {name, "U"} & set(diagram.parents[f"R_{name}"])]
-    queries = [diagram.written({name: 1}) for name in hidden]
-    queries += [
-        diagram.name(entry)
-        for entry in diagram.entries
-        if entry.node in hidden and "U" not in diagram.size
-    ]
-    queries = queries or [
-        diagram.name(entry) for entry in diagram.entries if entry.row[-1:] == (0,)
-    ]
+    entries = [e for e in diagram.entries if e.node in hidden and "U" not in diagram.size]
+    if not hidden:
+        entries = [entry for entry in diagram.entries if entry.row[-1:] == (0,)]
+    queries = [Probability.of(diagram, {name: 1}) for name in hidden]
+    queries += [Probability.of_entry(diagram, entry) for entry in entries]
     while True:
         law = diagram.random_law(rng, (2, 3, 4, 4, 5, 5))
         if denominator(diagram.chance(law, e) for e in diagram.cells.values()) > _MAX_UNITS:
             continue
         gaps = [event for cell, event in diagram.cells.items() if cell.count(None) == 1]
-        given = {
-            "diagram": diagram.saved(),
-            "first": diagram.named(law),
-            "query": rng.pick(queries),
-            "cell": rng.pick(gaps),
-        }
-        if _twin(json.dumps(given)):
-            return given
+        query, cell = rng.pick(queries), rng.pick(gaps)
+        if _twin(query, frozenset(law.items())):
+            return Given(diagram, diagram.named(law), query.text, dict(cell))
 
 
 def pose(given: Given) -> Posed:
-    diagram, query = Diagram.of(given["diagram"]), given["query"]
-    first, twin = diagram.read(given["first"]), _twin(json.dumps(given))
+    diagram = given.diagram
+    query, first = Probability.read(diagram, given.query), diagram.read(given.first)
+    twin = _twin(query, frozenset(first.items()))
     assert twin is not None
     second = diagram.named(twin.law)
-    confirm(refutes(diagram.spec, query, given["first"], second), "a counterexample")
-    cell, letters = given["cell"], algebra.letters(diagram)
+    confirm(refutes(diagram.spec, query.text, given.first, second), "a counterexample")
+    cell, letters = given.cell, algebra.letters(diagram)
     chance, name = diagram.chance(first, cell), tex(diagram.written(cell))
     rule = "Multiply one entry from each table, and add over the values that are not seen."
     sums = " + ".join(
@@ -127,7 +128,7 @@ def pose(given: Given) -> Posed:
         Part(
             "law",
             "Give a second law of the model with the same observed law and a different value of "
-            f"${tex(query)}$.",
+            f"${tex(query.text)}$.",
             {
                 "entries": list(second),
                 "letters": list(letters.values()),
@@ -135,17 +136,15 @@ def pose(given: Given) -> Posed:
             },
             "\n".join(f"{entry} = {number}" for entry, number in second.items()),
             _working(diagram, query, first, twin),
-            {"first": given["first"], "query": query},
+            {"first": given.first, "query": query.text},
         ),
     ]
 
 
 @lru_cache(maxsize=64)
-def _twin(text: str) -> _Twin | None:
+def _twin(query: Probability, entries: frozenset[tuple[Entry, Fraction]]) -> _Twin | None:
     """Return a second law in small fractions that can be found one equation at a time."""
-    given = json.loads(text)
-    diagram, query = Diagram.of(given["diagram"]), given["query"]
-    first = diagram.read(given["first"])
+    diagram, first = query.diagram, dict(entries)
     events = algebra.observed_events(diagram)
     equations = {k: algebra.unknowns(diagram, diagram.terms(e)) for k, e in enumerate(events)}
     data = [diagram.chance(first, event) for event in events]
@@ -171,7 +170,7 @@ def _twin(text: str) -> _Twin | None:
                 rows = (diagram.free(entry._replace(level=0)) for entry in law)
                 if (
                     all(sum(law[entry] for entry in row) < 1 for row in rows)
-                    and value(diagram, law, query) != value(diagram, first, query)
+                    and query.at(law) != query.at(first)
                     and all(diagram.chance(law, e) == p for e, p in zip(events, data, strict=True))
                 ):
                     return _Twin(law, [(e, None if k is None else events[k]) for e, k in plan])
@@ -182,7 +181,7 @@ def _polynomial(diagram: Diagram, event: Event) -> str:
     return subscripted(algebra.polynomial(diagram, diagram.terms(event)))
 
 
-def _working(diagram: Diagram, query: str, first: Law, twin: _Twin) -> list[Block]:
+def _working(diagram: Diagram, query: Probability, first: Law, twin: _Twin) -> list[Block]:
     def step(entry: Entry, event: Event | None) -> str:
         result = f"${subscripted(algebra.letters(diagram)[entry])} = {tex(twin.law[entry])}$"
         if event is None:
@@ -192,13 +191,13 @@ def _working(diagram: Diagram, query: str, first: Law, twin: _Twin) -> list[Bloc
             return f"${equation}$ is seen, so it stays at ${tex(twin.law[entry])}$."
         return f"${equation}$ must stay at ${tex(diagram.chance(first, event))}$, so {result}."
 
-    before, after = (tex(value(diagram, law, query)) for law in (first, twin.law))
+    before, after = (tex(query.at(law)) for law in (first, twin.law))
     return [
         "Change one entry, and solve for others so that no observed probability moves. If a value "
         "falls outside $(0, 1)$, start again with a smaller change.",
         bullets(step(*item) for item in twin.steps),
         "Every other cell of the observed table is then unchanged too.",
         algebra.legend(diagram, {"first": first, "second": twin.law}),
-        f"${tex(query)}$ is ${before}$ in the first law and ${after}$ in the second, so it is not "
+        f"${tex(query.text)}$ is ${before}$ in the first law and ${after}$ in the second, so it is not "
         "identified. Any other second law that passes these checks is as good.",
     ]

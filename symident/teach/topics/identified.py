@@ -5,7 +5,8 @@ which the model allows, so the pair is short however large the graph.
 """
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -18,9 +19,10 @@ from symident.model.queries import Knowledge
 from symident.model.query_reader import read_query
 from symident.model.tables import Layout
 from symident.teach import problems, routes
-from symident.teach.diagrams import LETTERS, Diagram, Entry, Law, read_probability, value
+from symident.teach.diagrams import LETTERS, Diagram, Entry, Law
 from symident.teach.marking import equal_formulas, refutes
-from symident.teach.problems import Block, Given, Part, Posed, confirm, maths, table, tex
+from symident.teach.probabilities import Probability
+from symident.teach.problems import Block, Part, Posed, confirm, maths, table, tex
 from symident.teach.stable_rng import StableRng
 
 TITLE = "Identified or not"
@@ -43,37 +45,64 @@ _TERMS = {"easy": range(1, 5), "medium": range(2, 7), "hard": range(3, 9)}
 """How many probabilities the formula that is asked for may have."""
 
 
-class _Obstruction(NamedTuple):
-    name: str
-    edges: str
+@dataclass(frozen=True)
+class Given:
+    diagram: Diagram
+    queries: list[str]
+    """Those whose verdict is asked for."""
+    formula: str
+    """The query whose formula is asked for."""
+    generic: bool
+    """Whether `generic` is among the options."""
+
+
+class _TwoTables(NamedTuple):
+    """P(node = 1) under each of two laws, in each row of its parents. The last varies fastest."""
+
+    node: str
+    parents: tuple[str, ...]
     first: str
     second: str
-    """Each law's entries, as node:parents' levels=value. Those left out are 1/2."""
 
 
-_UNEVEN = "R_Y:X0Y0=3/8 R_Y:X0Y1=3/4 R_Y:X1Y0=3/4 R_Y:X1Y1=3/8"
-_CROSS = ("R_X:Y1=1/3 R_Y:X0R_X0=5/6 R_Y:X1R_X0=1/6", "R_X:Y0=1/3 R_Y:X0R_X0=1/6 R_Y:X1R_X0=5/6")
+_UNEVEN = _TwoTables("R_Y", ("X", "Y"), "1/2 1/2 1/2 1/2", "3/8 3/4 3/4 3/8")
+_CROSSED = (
+    _TwoTables("R_X", ("Y",), "1/2 1/3", "1/3 1/2"),
+    _TwoTables("R_Y", ("R_X", "X"), "5/6 1/6 1/2 1/2", "1/6 5/6 1/2 1/2"),
+)
 _OBSTRUCTIONS = (
-    _Obstruction("self-censoring", "Y>R_Y", "", "Y:=2/3 R_Y:Y0=3/4 R_Y:Y1=3/8"),
-    _Obstruction(
-        "a hidden common cause", "U>Y U>R_Y", "", "Y:U0=1/5 Y:U1=3/5 R_Y:U0=1/4 R_Y:U1=3/4"
+    (
+        "self-censoring",
+        [_TwoTables("Y", (), "1/2", "2/3"), _TwoTables("R_Y", ("Y",), "1/2 1/2", "3/4 3/8")],
     ),
-    _Obstruction("self-censoring", "X>Y X>R_Y Y>R_Y", "", f"Y:X0=1/3 Y:X1=2/3 {_UNEVEN}"),
-    _Obstruction("self-censoring", "Y>X X>R_Y Y>R_Y", "", f"X:Y0=1/3 X:Y1=2/3 {_UNEVEN}"),
-    _Obstruction("a colluder", "X>R_Y R_X>R_Y", "", "R_Y:X0R_X0=1/4 R_Y:X1R_X0=3/4"),
-    _Obstruction(
-        "a criss-cross",
-        "X>Y Y>R_X R_X>R_Y X>R_Y",
-        f"X:=11/20 Y:X0=1/3 Y:X1=9/11 {_CROSS[0]}",
-        f"X:=9/20 Y:X0=2/11 Y:X1=2/3 {_CROSS[1]}",
+    (
+        "a hidden common cause",
+        [
+            _TwoTables("Y", ("U",), "1/2 1/2", "1/5 3/5"),
+            _TwoTables("R_Y", ("U",), "1/2 1/2", "1/4 3/4"),
+        ],
     ),
-    _Obstruction(
+    ("self-censoring", [_TwoTables("Y", ("X",), "1/2 1/2", "1/3 2/3"), _UNEVEN]),
+    ("self-censoring", [_TwoTables("X", ("Y",), "1/2 1/2", "1/3 2/3"), _UNEVEN]),
+    ("a colluder", [_TwoTables("R_Y", ("X", "R_X"), "1/2 1/2 1/2 1/2", "1/4 1/2 3/4 1/2")]),
+    (
         "a criss-cross",
-        "Y>X Y>R_X R_X>R_Y X>R_Y",
-        f"Y:=3/5 X:Y0=1/4 X:Y1=3/4 {_CROSS[0]}",
-        f"Y:=2/5 X:Y0=1/4 X:Y1=3/4 {_CROSS[1]}",
+        [
+            _TwoTables("X", (), "11/20", "9/20"),
+            _TwoTables("Y", ("X",), "1/3 9/11", "2/11 2/3"),
+            *_CROSSED,
+        ],
+    ),
+    (
+        "a criss-cross",
+        [
+            _TwoTables("Y", (), "3/5", "2/5"),
+            _TwoTables("X", ("Y",), "1/4 3/4", "1/4 3/4"),
+            *_CROSSED,
+        ],
     ),
 )
+"""Each has a name, and two laws that fit the same data. A node with no table is a fair coin."""
 
 
 class _Pair(NamedTuple):
@@ -107,40 +136,34 @@ def _search(rng: StableRng, difficulty: str, wanted: list[str]) -> Given | None:
         queries = rng.shuffled(_queries(rng, diagram, difficulty))
         if "generic" in wanted and not any(routes.shadows(diagram, set())):
             continue
-        found = {query: routes.for_query(diagram, query) for query in queries}
+        route_of = {query: routes.for_query(query) for query in queries}
         # A formula is asked only of a quantity that the missing values bear on.
         sized = (
             query
-            for query, route in found.items()
-            if route
-            and route.kind != "shadow"
-            and route.formula(query).count("P(") in _TERMS[difficulty]
+            for query, route in route_of.items()
+            if route and route.kind != "shadow" and route.length(query) in _TERMS[difficulty]
         )
         asked = list(itertools.islice(sized, 1))
         for grade in wanted if asked else ():
-            fitting = (q for q in queries if q not in asked and _is(grade, diagram, q, found[q]))
+            fitting = (q for q in queries if q not in asked and _is(grade, q, route_of[q]))
             asked += itertools.islice(fitting, 1)
         if len(asked) == 3:
-            return {
-                "diagram": diagram.saved(),
-                "queries": asked[1:],
-                "formula": asked[0],
-                "generic": difficulty == "hard",
-            }
+            formula, *others = (query.text for query in asked)
+            return Given(diagram, others, formula, difficulty == "hard")
     return None
 
 
 def pose(given: Given) -> Posed:
-    diagram = Diagram.of(given["diagram"])
+    diagram = given.diagram
     statement = [diagram.described(), diagram.picture()]
-    if given["generic"]:
+    if given.generic:
         statement.append(
             "Answer `identified` if the observed law fixes the quantity at every law of the model, "
             "`generic` if it does so at almost every law but not at every one, and "
             "`not identified` otherwise."
         )
-    verdicts = [_verdict(diagram, query, given["generic"]) for query in given["queries"]]
-    return statement, [*verdicts, _formula(diagram, given["formula"])]
+    verdicts = [_verdict(Probability.read(diagram, text), given.generic) for text in given.queries]
+    return statement, [*verdicts, _formula(Probability.read(diagram, given.formula))]
 
 
 def _diagram(rng: StableRng, difficulty: str) -> Diagram:
@@ -157,82 +180,87 @@ def _diagram(rng: StableRng, difficulty: str) -> Diagram:
     return diagram
 
 
-def _queries(rng: StableRng, diagram: Diagram, difficulty: str) -> Iterator[str]:
+def _queries(rng: StableRng, diagram: Diagram, difficulty: str) -> Iterator[Probability]:
     """Yield margins, conditionals and joint cells that name a variable that can be missing."""
     at = {name: rng.below(2) for name in diagram.variables}
     for name in diagram.missing:
-        yield diagram.written({name: 1})
+        yield Probability.of(diagram, {name: 1})
     for a, b in itertools.permutations(diagram.variables, 2):
         if diagram.gates([a, b]):
-            yield diagram.written({a: 1}, {b: at[b]})
+            yield Probability.of(diagram, {a: 1}, {b: at[b]})
             if a < b:
-                yield diagram.written({a: 1, b: at[b]})
+                yield Probability.of(diagram, {a: 1, b: at[b]})
     for gate in diagram.indicators if difficulty != "easy" else ():
-        for name in set(diagram.parents[gate]) & {gate[2:]}:
-            yield diagram.written({gate: 1}, {name: at[name]})
+        for name in diagram.missing:
+            if gate == f"R_{name}" and name in diagram.parents[gate]:
+                yield Probability.of(diagram, {gate: 1}, {name: at[name]})
         for name in diagram.missing:
             if {name, f"R_{name}"} <= set(diagram.parents[gate]):
-                yield diagram.written({gate: 1}, {name: at[name], f"R_{name}": 0})
+                yield Probability.of(diagram, {gate: 1}, {name: at[name], f"R_{name}": 0})
 
 
-def _is(grade: str, diagram: Diagram, query: str, route: routes.Route | None) -> bool:
+def _is(grade: str, query: Probability, route: routes.Route | None) -> bool:
     """Say whether a query has this grade, for a reason that can be given by hand."""
     if grade == "identified":
         return route is not None and route.kind != "shadow"
     if grade == "generic":
-        return route is not None and route.kind == "shadow" and bool(_pair(diagram, query))
-    return route is None and bool(_pair(diagram, query)) and _rank(diagram, query).moves_query
+        return route is not None and route.kind == "shadow" and bool(_pair(query))
+    return route is None and bool(_pair(query)) and _rank(query).moves_query
 
 
-def _rank(diagram: Diagram, query: str) -> Rank:
-    evidence = EvidenceMap(Layout(diagram.spec), Knowledge(), Piece())
-    return generic_rank(evidence, read_query(diagram.spec, query), np.random.default_rng(0))
+def _rank(query: Probability) -> Rank:
+    spec = query.diagram.spec
+    evidence = EvidenceMap(Layout(spec), Knowledge(), Piece())
+    return generic_rank(evidence, read_query(spec, query.text), np.random.default_rng(0))
 
 
-def _pair(diagram: Diagram, query: str) -> _Pair | None:
+def _pair(query: Probability) -> _Pair | None:
     """Return the first obstruction in the graph whose two laws differ on the query."""
-    for found in _OBSTRUCTIONS:
+    diagram = query.diagram
+    for name, tables in _OBSTRUCTIONS:
         for x, y in itertools.permutations(diagram.variables, 2):
-            rename = str.maketrans("XY", x + y)
-            edges = [edge.partition(">")[::2] for edge in found.edges.translate(rename).split()]
+            names = {"U": "U", "X": x, "Y": y, "R_X": f"R_{x}", "R_Y": f"R_{y}"}
+            edges = tuple((names[p], names[t.node]) for t in tables for p in t.parents)
             if not set(edges) <= set(diagram.edges):
                 continue
             nodes = {node for edge in edges for node in edge}
-            nodes |= {*diagram.gates(nodes), *(node.removeprefix("R_") for node in nodes)}
-            core = Diagram(tuple((n, 2) for n in diagram.size if n in nodes), tuple(edges))
-            laws = (_law(core, found.first, rename), _law(core, found.second, rename))
-            pair = _Pair(found.name, core, laws)
-            if len({value(diagram, law, query) for law in pair.lifted(diagram)}) == 2:
+            nodes |= {*diagram.gates(nodes), *(v for v in diagram.missing if f"R_{v}" in nodes)}
+            core = Diagram(tuple((n, 2) for n in diagram.size if n in nodes), edges)
+            pair = _Pair(name, core, _laws(core, tables, names))
+            if len({query.at(law) for law in pair.lifted(diagram)}) == 2:
                 return pair
     return None
 
 
-def _law(core: Diagram, text: str, rename: dict[int, int]) -> Law:
-    law = dict.fromkeys(core.entries, Fraction(1, 2))
-    for item in text.translate(rename).split():
-        name, number = item.split("=")
-        node, row = name.split(":")
-        levels = read_probability(row.replace("0", "=0,").replace("1", "=1,"))[0]
-        law[Entry(node, 1, tuple(levels[p] for p in core.parents[node]))] = Fraction(number)
-    return law
+def _laws(core: Diagram, tables: Sequence[_TwoTables], names: Mapping[str, str]) -> tuple[Law, Law]:
+    first, second = (dict.fromkeys(core.entries, Fraction(1, 2)) for _ in range(2))
+    for two in tables:
+        node, rows = names[two.node], core.states([names[parent] for parent in two.parents])
+        for row, one, other in zip(rows, two.first.split(), two.second.split(), strict=True):
+            entry = Entry(node, 1, tuple(row[parent] for parent in core.parents[node]))
+            first[entry], second[entry] = Fraction(one), Fraction(other)
+    return first, second
 
 
-def _verdict(diagram: Diagram, query: str, generic: bool) -> Part:
-    route, name = routes.for_query(diagram, query), f"${tex(query)}$"
+def _verdict(query: Probability, generic: bool) -> Part:
+    diagram = query.diagram
+    route, name = routes.for_query(query), f"${tex(query.text)}$"
     if route and route.kind != "shadow":
         grade, working = "identified", route.working(query)
-        confirm(equal_formulas(diagram.spec, route.formula(query), query), "a formula")
-        confirm(diagram.model.check(query).unique is not False, "an identified quantity")
-        wrong = f"{name} has a formula that holds at every law. {route.factors[-1].reason()}"
+        confirm(equal_formulas(diagram.spec, route.formula(query), query.text), "a formula")
+        confirm(diagram.model.check(query.text).unique is not False, "an identified quantity")
+        wrong = f"{name} has a formula that holds at every law. {route.reason(route.factors[-1])}"
     else:
-        pair, rank = _pair(diagram, query), _rank(diagram, query)
+        pair, rank = _pair(query), _rank(query)
         assert pair is not None
         confirm(rank.moves_query != bool(route), "a verdict")
         edges = maths(f"{a}->{b}" for a, b in pair.core.edges)
-        grade, working = "not identified", _two_laws(diagram, query, pair)
+        grade, working = "not identified", _two_laws(query, pair)
         wrong = f"The graph has {pair.name}, {edges}: two laws fit the same data and differ on it."
         if route:
-            confirm(diagram.model.check(query).verdict in ("generic", "local"), "a shadow variable")
+            confirm(
+                diagram.model.check(query.text).verdict in ("generic", "local"), "a shadow variable"
+            )
             grade = "generic"
             working = [*route.working(query), "The condition cannot be dropped.", *working]
             wrong = (
@@ -255,40 +283,40 @@ def _verdict(diagram: Diagram, query: str, generic: bool) -> Part:
     )
 
 
-def _two_laws(diagram: Diagram, query: str, pair: _Pair) -> list[Block]:
-    core, laws = pair.core, pair.lifted(diagram)
-    confirm(refutes(diagram.spec, query, *map(diagram.named, laws)), "a pair of laws")
-    rest = "Let every other node be a fair coin, and every other edge have no effect. "
-    first, second = (tex(value(diagram, law, query)) for law in laws)
+def _two_laws(query: Probability, pair: _Pair) -> list[Block]:
+    diagram, core = query.diagram, pair.core
+    laws = pair.lifted(diagram)
+    confirm(refutes(diagram.spec, query.text, *map(diagram.named, laws)), "a pair of laws")
+    opening = f"The graph has {pair.name}: {maths(f'{a}->{b}' for a, b in core.edges)}."
+    if core != diagram:
+        opening += " Let every other node be a fair coin, and every other edge have no effect."
+    first, second = (tex(query.at(law)) for law in laws)
     cells = [
         ",".join("?" if level is None else str(level) for level in cell) for cell in core.cells
     ]
     return [
-        f"The graph has {pair.name}: {maths(f'{a}->{b}' for a, b in core.edges)}. "
-        + rest * (core != diagram)
-        + "These are two laws of the model:",
+        f"{opening} These are two laws of the model:",
         core.pair_table(dict(zip(("first", "second"), pair.laws, strict=True)), core.entries),
         "Both give this observed law, where ? is a missing value:",
         table(
             [f"${', '.join(core.variables)}$", *cells],
             ["chance", *(core.chance(pair.laws[0], event) for event in core.cells.values())],
         ),
-        f"Yet ${tex(query)}$ is ${first}$ in the first and ${second}$ in the second.",
+        f"Yet ${tex(query.text)}$ is ${first}$ in the first and ${second}$ in the second.",
     ]
 
 
-def _formula(diagram: Diagram, query: str) -> Part:
-    route = routes.for_query(diagram, query)
+def _formula(query: Probability) -> Part:
+    diagram, route = query.diagram, routes.for_query(query)
     assert route is not None
     formula = route.formula(query)
-    confirm(equal_formulas(diagram.spec, formula, query), "a formula")
-    event, given = read_probability(query)
-    gates = dict.fromkeys(diagram.gates([*event, *given]), 1)
+    confirm(equal_formulas(diagram.spec, formula, query.text), "a formula")
+    gates = dict.fromkeys(diagram.gates([*query.event, *query.given]), 1)
     return Part(
         "formula",
-        f"${tex(query)}$ is identified. Write a formula for it in the observed law.",
+        f"${tex(query.text)}$ is identified. Write a formula for it in the observed law.",
         {"model": diagram.document()},
         formula,
         route.working(query),
-        {"query": query, "complete": diagram.written(event, given | gates)},
+        {"query": query.text, "complete": diagram.written(query.event, query.given | gates)},
     )

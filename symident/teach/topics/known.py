@@ -4,19 +4,19 @@ The criss-cross questions follow Guo, Zhao and Nabi (2023): the graph identifies
 coefficients of its logarithm are the equations. The worked solution solves them one at a time.
 """
 
-import json
 from collections.abc import Mapping, Sequence
 from functools import cache, lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import msgspec
 import sympy
 
 from symident.api import Model
 from symident.teach import algebra, problems
-from symident.teach.diagrams import Diagram, read_probability
+from symident.teach.diagrams import Diagram, Entry
+from symident.teach.probabilities import Probability
 from symident.teach.problems import (
     Block,
-    Given,
     Part,
     Posed,
     bullets,
@@ -52,32 +52,50 @@ _SHAPES = {
     ),
 }
 
-_A, _B, _C, _K, _M, _S, _V, _X, _Y = sympy.symbols("a b c k m s v x y", real=True)
-_CAUSES: dict[str, tuple[str, Any]] = {
-    # Each family, in words, and its log density less the terms that hold no parameter or no x.
-    "Poisson(m)": ("is Poisson with mean $m$", _X * sympy.log(_M)),
-    "Bernoulli(m)": ("is 1 with probability $m$, and else 0", _X * sympy.log(_M / (1 - _M))),
-    "Binomial(3, m)": (
-        "is binomial, with 3 trials and probability $m$",
-        _X * sympy.log(_M / (1 - _M)),
+_A, _B, _K, _M, _S, _V, _X, _Y = sympy.symbols("a b k m s v x y", real=True)
+
+
+class Given(msgspec.Struct, frozen=True, omit_defaults=True):
+    """A categorical model has a diagram. A criss-cross model has a family for X and one for Y."""
+
+    query: str
+    among: list[str]
+    diagram: Diagram | None = None
+    cause: str = ""
+    outcome: str = ""
+
+
+class _Cause(NamedTuple):
+    words: str
+    log_density: sympy.Expr
+    """Less the terms that hold no parameter or no x."""
+    is_binary: bool = False
+
+
+class _Outcome(NamedTuple):
+    mean: sympy.Expr
+    variance: sympy.Expr
+
+
+_LOG_ODDS = _X * sympy.log(_M / (1 - _M))
+_CAUSES = {
+    "Poisson(m)": _Cause("is Poisson with mean $m$", _X * sympy.log(_M)),
+    "Bernoulli(m)": _Cause("is 1 with probability $m$, and else 0", _LOG_ODDS, is_binary=True),
+    "Binomial(3, m)": _Cause("is binomial, with 3 trials and probability $m$", _LOG_ODDS),
+    "Normal(m, var=s)": _Cause(
+        "is normal with mean $m$ and variance $s$", _M * _X / _S - _X**2 / (2 * _S)
     ),
-    "Normal(m, var=s)": (
-        "is normal with mean $m$ and variance $s$",
-        _M * _X / _S - _X**2 / (2 * _S),
-    ),
-    "Normal(m, var=1)": ("is normal with mean $m$ and variance 1", _M * _X - _X**2 / 2),
-    "Exponential(m)": ("is exponential with rate $m$", -_M * _X),
-    "Gamma(shape=k, rate=m)": (
-        "is gamma with shape $k$ and rate $m$",
-        (_K - 1) * sympy.log(_X) - _M * _X,
+    "Normal(m, var=1)": _Cause("is normal with mean $m$ and variance 1", _M * _X - _X**2 / 2),
+    "Exponential(m)": _Cause("is exponential with rate $m$", -_M * _X),
+    "Gamma(shape=k, rate=m)": _Cause(
+        "is gamma with shape $k$ and rate $m$", (_K - 1) * sympy.log(_X) - _M * _X
     ),
 }
-_OUTCOMES: dict[str, tuple[Any, Any]] = {
-    # The normal outcome's family, mean and variance.
-    "Normal(a + b*X, var=v)": (_A + _B * _X, _V),
-    "Normal(a + b*X, var=1)": (_A + _B * _X, sympy.Integer(1)),
-    "Normal(a + X, var=v)": (_A + _X, _V),
-    "Normal(b*X, var=v)": (_B * _X, _V),
+_OUTCOMES = {
+    "Normal(a + b*X, var=v)": _Outcome(_A + _B * _X, _V),
+    "Normal(a + b*X, var=1)": _Outcome(_A + _B * _X, sympy.Integer(1)),
+    "Normal(a + X, var=v)": _Outcome(_A + _X, _V),
+    "Normal(b*X, var=v)": _Outcome(_B * _X, _V),
 }
 
 
@@ -85,51 +103,52 @@ class _System(NamedTuple):
     """What the evidence fixes, and what is wanted, in the parameters."""
 
     parameters: list[str]
-    equations: list[tuple[str, Any]]
+    equations: list[tuple[str, sympy.Expr]]
     """Each as a typeset source and a sympy expression."""
-    wanted: list[Any]
+    wanted: list[sympy.Expr]
     sets: list[list[str]]
     """The engine's minimal sets, among all the parameters."""
 
 
 def draw(rng: StableRng, difficulty: str) -> Given:
     while True:
-        given: Given
         if difficulty == "hard":
-            given = {"cause": rng.pick(list(_CAUSES)), "outcome": rng.pick(list(_OUTCOMES))}
-            given["query"] = rng.pick(
-                ("parameters", "m", "a" if "a +" in given["outcome"] else "b")
-            )
+            cause, outcome = rng.pick(list(_CAUSES)), rng.pick(list(_OUTCOMES))
+            coefficient = "a" if _OUTCOMES[outcome].mean.has(_A) else "b"
+            given = Given(rng.pick(("parameters", "m", coefficient)), [], None, cause, outcome)
         else:
             diagram = Diagram.shaped(rng, rng.pick(_SHAPES[difficulty]))
             hidden = [v for v in diagram.missing if v in diagram.parents[f"R_{v}"]]
             queries = [diagram.name(e) for e in diagram.entries if e.node in hidden]
             margins = [diagram.written({name: 1}) for name in hidden]
-            given = {"diagram": diagram.saved(), "query": rng.pick([*queries, *margins, "target"])}
+            given = Given(rng.pick([*queries, *margins, "target"]), [], diagram)
         system = _system(given)
         count = {"easy": 4, "medium": 6}.get(difficulty) or 3 + rng.below(3)
         # Knowing the quantity itself is no exercise.
         offered = [p for p in system.parameters if [p] != list(map(str, system.wanted))]
-        given["among"] = rng.some(offered, count)
-        sets = _offered(system, given["among"])
-        if sets and sets[0] and _solved(system, sets) and len(given["among"]) > len(sets[0]):
-            return given
+        among = rng.some(offered, count)
+        sets = _offered(system, among)
+        if sets and sets[0] and _solved(system, sets) and len(among) > len(sets[0]):
+            return msgspec.structs.replace(given, among=among)
 
 
 def pose(given: Given) -> Posed:
-    system, among = _system(given), given["among"]
+    system, among = _system(given), given.among
     sets = _offered(system, among)
     solved = _solved(system, sets)
     assert solved is not None
     chosen, steps = solved
-    statement, derivation, subject = (_tables if "diagram" in given else _families)(given)
+    if given.diagram:
+        statement, derivation, subject = _tables(given.diagram, given.query)
+    else:
+        statement, derivation, subject = _families(given)
     statement.append(f"You want {subject}. Another source could give you any of {_listed(among)}.")
     lines = [
         rf"c_{{{k}}} &= {source}{_latex(expression)}"
         for k, (source, expression) in enumerate(system.equations, 1)
     ]
     everything = "; ".join(rf"$\lbrace {subscripted(','.join(s))} \rbrace$" for s in sets)
-    entries = _entries(Diagram.of(given["diagram"])) if "diagram" in given else {}
+    entries = _entries(given.diagram) if given.diagram else {}
     idle = [name for name in among if not any(name in members for members in sets)]
     spare = (
         "A parameter is in no minimal set if the evidence fixes it already, if it has no bearing "
@@ -150,7 +169,7 @@ def pose(given: Given) -> Posed:
                 f"If {'any one of the set' if chosen[1:] else _listed(chosen)} were not known, it "
                 "could be changed a little and the equations solved again, with a different "
                 "answer. So the set is minimal.",
-                f"The minimal sets are {everything}. Any of them is right."
+                f"The minimal sets are {everything}. sympy.Expr of them is right."
                 if sets[1:]
                 else "It is the only minimal set.",
             ],
@@ -181,10 +200,10 @@ def _solved(system: _System, sets: list[list[str]]) -> tuple[list[str], list[str
     wanted = {str(symbol) for expression in system.wanted for symbol in expression.free_symbols}
     for members in sets:
         known = set(members)
-        found = list(algebra.in_turn(held, known))
+        order = list(algebra.in_turn(held, known))
         if wanted <= known:
             needed, steps = set(wanted), []
-            for k, name in reversed(found):
+            for k, name in reversed(order):
                 if name in needed:
                     needed |= held[k]
                     steps.append(_step(k, system.equations[k - 1][1], name))
@@ -193,7 +212,7 @@ def _solved(system: _System, sets: list[list[str]]) -> tuple[list[str], list[str
 
 
 @lru_cache(maxsize=1_024)
-def _step(k: int, expression: Any, name: str) -> str:
+def _step(k: int, expression: sympy.Expr, name: str) -> str:
     (unknown,) = (symbol for symbol in expression.free_symbols if symbol.name == name)
     roots = sympy.solve(expression - sympy.Symbol(f"c{k}"), unknown, check=False, simplify=False)
     if len(roots) != 1:
@@ -205,59 +224,62 @@ def _step(k: int, expression: Any, name: str) -> str:
 
 
 @lru_cache(maxsize=1_024)
-def _latex(expression: Any) -> str:
+def _latex(expression: sympy.Expr) -> str:
     return str(sympy.latex(expression, order="rev-grlex"))
 
 
 def _system(given: Given) -> _System:
-    if "diagram" not in given:
-        return _family_system(given["cause"], given["outcome"], given["query"])
-    # The sets do not depend on the variables' letters, so one computation serves for all.
-    diagram = Diagram.of(given["diagram"])
-    plain = str.maketrans("".join(diagram.variables), "XYZ"[: len(diagram.variables)])
-    renamed = json.dumps(given["diagram"]).translate(plain)
-    sets = _table_sets(Diagram.of(json.loads(renamed)), given["query"].translate(plain))
+    diagram = given.diagram
+    if diagram is None:
+        return _family_system(given.cause, given.outcome, given.query)
+    query = None if given.query == "target" else Probability.read(diagram, given.query)
     symbols = {entry: sympy.Symbol(name) for entry, name in algebra.letters(diagram).items()}
 
-    def polynomial(event: Mapping[str, int], held: Mapping[str, int]) -> Any:
+    def factor(entry: Entry) -> sympy.Expr:
+        return symbols.get(entry) or 1 - sum(symbols[free] for free in diagram.free(entry))
+
+    def polynomial(event: Mapping[str, int], held: Mapping[str, int]) -> sympy.Expr:
         """`held` gives parents of the event's nodes, whose own factors cancel."""
-        return sympy.Add(
-            *(
-                sympy.Mul(
-                    *(
-                        symbols.get(e) or 1 - sum(symbols[f] for f in diagram.free(e))
-                        for e in term
-                        if e.node not in held
-                    )
-                )
-                for term in diagram.terms({**held, **event})
-            )
-        )
+        terms = diagram.terms({**held, **event})
+        products = ([entry for entry in term if entry.node not in held] for term in terms)
+        return sympy.Add(*(sympy.Mul(*map(factor, product)) for product in products))
 
     equations = [
         (f"{tex(diagram.written(event, held))} = ", polynomial(event, held))
         for event, held in _readable(diagram)
     ]
-    wanted = (
-        [symbols[entry] for entry in diagram.entries if entry.node in diagram.variables]
-        if given["query"] == "target"
-        else [polynomial(*read_probability(given["query"]))]
-    )
+    if query:
+        wanted = [polynomial(query.event, query.given)]
+    else:
+        wanted = [symbols[entry] for entry in diagram.entries if entry.node in diagram.variables]
+    sets = _table_sets(*_in_plain_letters(diagram, query))
     return _System(list(map(str, symbols.values())), equations, wanted, sets)
+
+
+def _in_plain_letters(diagram: Diagram, query: Probability | None) -> tuple[Diagram, str]:
+    """The sets do not depend on the variables' letters, so one computation serves for all."""
+    names = dict(zip(diagram.variables, "XYZ", strict=False))
+    names |= {f"R_{name}": f"R_{names[name]}" for name in diagram.missing}
+    levels = tuple((names[node], count) for node, count in diagram.levels)
+    plain = Diagram(levels, tuple((names[a], names[b]) for a, b in diagram.edges))
+    if query is None:
+        return plain, "target"
+    sides = ({names[n]: level for n, level in side.items()} for side in (query.event, query.given))
+    return plain, plain.written(*sides)
 
 
 def _readable(diagram: Diagram) -> list[tuple[dict[str, int], dict[str, int]]]:
     """Return observed probabilities that fix the observed law, for the shapes above."""
-    found = []
+    readable = []
     for name in diagram.variables:
         gates = dict.fromkeys(diagram.gates([name]), 1)
         causes = {p for node in (name, *gates) for p in diagram.parents[node]} - {name}
         strata = [v for v in diagram.variables if v in causes]
         for held in diagram.states(strata):
             seen = held | dict.fromkeys(diagram.gates(strata), 1)
-            levels = range(not gates, diagram.size[name])
-            found += [({name: level} | gates, seen) for level in levels]
-    return found
+            levels = range(0 if gates else 1, diagram.size[name])
+            readable += [({name: level} | gates, seen) for level in levels]
+    return readable
 
 
 @cache
@@ -270,17 +292,19 @@ def _entries(diagram: Diagram) -> dict[str, str]:
 
 
 def _sets(model: Model, query: str, using: str | None, names: Mapping[str, str]) -> list[list[str]]:
-    found = model.known_sets(query, using=using, among=list(names))
-    confirm(found.complete, "the known sets")
-    sets = ([names[name] for name in names if name in known] for known, _ in found.sets)
+    answer = model.known_sets(query, using=using, among=list(names))
+    confirm(answer.complete, "the known sets")
+    sets = ([names[name] for name in names if name in known] for known, _ in answer.sets)
     return sorted(sets, key=lambda members: (len(members), members))
 
 
 @cache
 def _family_system(cause: str, outcome: str, query: str) -> _System:
     mean, variance = _OUTCOMES[outcome]
-    log_density = sympy.expand(_CAUSES[cause][1] - (_Y - mean) ** 2 / (2 * variance), log=False)
-    if cause.startswith("Bernoulli"):
+    log_density = sympy.expand(
+        _CAUSES[cause].log_density - (_Y - mean) ** 2 / (2 * variance), log=False
+    )
+    if _CAUSES[cause].is_binary:
         log_density = log_density.subs(_X**2, _X)
     terms = log_density.as_independent(_X, as_Add=True)[1].as_coefficients_dict(_X, _Y)
     features = [_X * _Y, _X**2, _X, sympy.log(_X)]
@@ -296,12 +320,11 @@ def _family_system(cause: str, outcome: str, query: str) -> _System:
     )
 
 
-def _order(symbol: Any) -> int:
+def _order(symbol: sympy.Symbol) -> int:
     return "kmsabv".index(symbol.name)
 
 
-def _tables(given: Given) -> tuple[list[Block], list[Block], str]:
-    diagram, query = Diagram.of(given["diagram"]), given["query"]
+def _tables(diagram: Diagram, query: str) -> tuple[list[Block], list[Block], str]:
     statement = [
         f"{diagram.described()} The evidence is the observed law.",
         diagram.picture(),
@@ -313,25 +336,25 @@ def _tables(given: Given) -> tuple[list[Block], list[Block], str]:
 
 
 def _families(given: Given) -> tuple[list[Block], list[Block], str]:
-    variance = _OUTCOMES[given["outcome"]][1]
-    written = tex(given["outcome"].removeprefix("Normal(").partition(",")[0].lower())
+    cause, (mean, variance) = _CAUSES[given.cause], _OUTCOMES[given.outcome]
+    terms = [sympy.latex(term) for term in mean.as_ordered_terms()]
     edges = (("X", "Y"), ("Y", "R_X"), ("X", "R_Y"), ("R_X", "R_Y"))
     diagram = Diagram(tuple((node, 2) for node in ("X", "Y", "R_X", "R_Y")), edges)
     statement = [
-        f"$X$ {_CAUSES[given['cause']][0]}. Given $X = x$, $Y$ is normal with mean "
-        f"${written}$ and variance ${variance}$. Both can be missing. The edges are "
+        f"$X$ {cause.words}. Given $X = x$, $Y$ is normal with mean "
+        f"${' + '.join(terms)}$ and variance ${variance}$. Both can be missing. The edges are "
         f"{problems.maths(f'{a}->{b}' for a, b in edges)}. This graph identifies "
         r"$p(x \mid y)$: take that conditional law as the only evidence.",
         diagram.picture(),
     ]
-    log_density = sympy.latex(_CAUSES[given["cause"]][1])
-    square = rf"\frac{{(y - {written.replace('+', '-')})^2}}{{{sympy.latex(2 * variance)}}}"
+    log_density = sympy.latex(cause.log_density)
+    square = rf"\frac{{(y - {' - '.join(terms)})^2}}{{{sympy.latex(2 * variance)}}}"
+    aside = ", and note that $x^2 = x$" if cause.is_binary else ""
     derivation = [
         "By Bayes' rule, up to terms that are free of $x$ or free of the parameters,",
         display(rf"\log p(x \mid y) = {log_density} - {square}."),
-        "Expand the square"
-        + ", and note that $x^2 = x$" * given["cause"].startswith("Bernoulli")
-        + ". The evidence fixes the coefficient of each function of $x$, and nothing more:",
+        f"Expand the square{aside}. The evidence fixes the coefficient of each function of $x$, "
+        "and nothing more:",
     ]
-    query = given["query"]
+    query = given.query
     return statement, derivation, "all the parameters" if query == "parameters" else f"${query}$"

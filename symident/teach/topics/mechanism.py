@@ -1,13 +1,14 @@
 """Classify the mechanism, from a graph or from a description of a study."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass
 
 from symident.identify import selection
 from symident.model.names import listing, probability
 from symident.model.question import Question
 from symident.teach import problems
 from symident.teach.diagrams import LETTERS, Diagram
-from symident.teach.problems import Block, Given, Part, Posed, bullets, confirm, maths, tex
+from symident.teach.problems import Block, Part, Posed, bullets, confirm, maths, tex
 from symident.teach.stable_rng import StableRng
 
 TITLE = "Classify the mechanism"
@@ -31,6 +32,18 @@ _STUDIES = {
 }
 
 
+@dataclass(frozen=True)
+class Given:
+    diagram: Diagram
+    study: str
+    """The study that is described in place of the graph, if one is."""
+    target: str
+    given: list[str]
+    """With `target`, the conditional law that complete cases may or may not give."""
+    edges: bool
+    """Whether to ask for the edges that make it MNAR."""
+
+
 def draw(rng: StableRng, difficulty: str) -> Given:
     wanted, unbiased = rng.pick((*_CLASSES, "MAR", "MNAR")), rng.chance(1, 2)
     study = rng.pick(list(_STUDIES)) if difficulty == "medium" else ""
@@ -42,18 +55,13 @@ def draw(rng: StableRng, difficulty: str) -> Given:
         given = rng.some(others, rng.below(min(3, len(others) + 1)))
         gates = diagram.gates([target, *given])
         if gates and (wanted == "MCAR" or diagram.separated([target], gates, given) == unbiased):
-            return {
-                "diagram": diagram.saved(),
-                "study": study,
-                "target": target,
-                "given": [name for name in diagram.variables if name in given],
-                "edges": difficulty != "easy",
-            }
+            held = [name for name in diagram.variables if name in given]
+            return Given(diagram, study, target, held, difficulty != "easy")
 
 
 def pose(given: Given) -> Posed:
-    diagram = Diagram.of(given["diagram"])
-    target, held = given["target"], given["given"]
+    diagram = given.diagram
+    target, held = given.target, given.given
     query = probability([target], held)
     spec = diagram.spec
     result = selection.answer(Question.read(spec, query))
@@ -65,14 +73,14 @@ def pose(given: Given) -> Posed:
             "Is the mechanism MCAR, MAR or MNAR?",
             _CLASSES,
             str(result.mechanism),
-            [*(shown if given["study"] else []), reason],
+            [*(shown if given.study else []), reason],
             reason,
         ),
         _complete_cases(diagram, query, target, held, bool(result.complete_cases)),
     ]
-    if given["edges"]:
+    if given.edges:
         parts.append(_edges(diagram))
-    return (_story(diagram, given["study"]) if given["study"] else shown), parts
+    return (_story(diagram, given.study) if given.study else shown), parts
 
 
 def _diagram(rng: StableRng, difficulty: str, letters: list[str]) -> Diagram:
@@ -91,8 +99,7 @@ def _diagram(rng: StableRng, difficulty: str, letters: list[str]) -> Diagram:
 
 def _causes(diagram: Diagram) -> list[tuple[str, str]]:
     """Return the edges by which a variable, or a latent cause of one, enters an indicator."""
-    confounds = any("U" in diagram.parents[name] for name in diagram.variables)
-    sources = {*diagram.variables, *["U"] * confounds}
+    sources = {*diagram.variables, *(p for v in diagram.variables for p in diagram.parents[v])}
     return [(a, b) for a, b in diagram.edges if a in sources and b in diagram.indicators]
 
 
@@ -101,7 +108,9 @@ def _hidden_causes(diagram: Diagram) -> list[tuple[str, str]]:
 
 
 def _class(diagram: Diagram) -> str:
-    return _CLASSES[bool(_causes(diagram)) + bool(_hidden_causes(diagram))]
+    if _hidden_causes(diagram):
+        return "MNAR"
+    return "MAR" if _causes(diagram) else "MCAR"
 
 
 def _reason(diagram: Diagram) -> str:
@@ -115,14 +124,17 @@ def _reason(diagram: Diagram) -> str:
                 f"The path {path} joins ${child}$, which can be missing, to an indicator. "
                 "$U$ is never seen, so nothing that is always seen blocks it."
             )
-        return (
+        reason = (
             f"The edge ${tex(f'{cause}->{gate}')}$ makes an indicator depend on ${cause}$, which "
             "can be missing. Conditioning on what is always seen cannot block a direct edge."
-            + " An edge into another variable's indicator is enough."
-            * (gate != f"R_{cause}")
         )
+        if gate != f"R_{cause}":
+            reason += " An edge into another variable's indicator is enough."
+        return reason
     among = any(a not in diagram.variables for a, b in diagram.edges if b in diagram.indicators)
-    aside = " The indicators depend on one another, which does not bear on the class." * among
+    aside = (
+        " The indicators depend on one another, which does not bear on the class." if among else ""
+    )
     if causes:
         return (
             f"Missingness depends on the variables through {maths(f'{a}->{b}' for a, b in causes)}"
@@ -141,9 +153,9 @@ def _complete_cases(
     paths = [(diagram.arrows(p), diagram.block(p, held)) for p in diagram.paths([target], gates)]
     opened = [path for path, block in paths if not block]
     confirm(unbiased != bool(opened), "an answer on complete cases")
-    question = f"${target}$ is d-separated from {maths(gates)}" + (
-        f" given {maths(held)}" * bool(held)
-    )
+    question = f"${target}$ is d-separated from {maths(gates)}"
+    if held:
+        question += f" given {maths(held)}"
     working: list[Block] = [f"They are equal at every law exactly when {question}."]
     if opened:
         wrong = f"The path {opened[0]} is open, so the units that are seen are a biased sample."
@@ -178,18 +190,18 @@ def _edges(diagram: Diagram) -> Part:
 def _story(diagram: Diagram, study: str) -> list[Block]:
     nouns: Mapping[str, str] = _STUDIES[study]
 
-    def thing(node: str) -> str:
-        return nouns.get(node) or f"whether the entry for {nouns[node[2:]]} is filled in"
+    things = {f"R_{v}": f"whether the entry for {nouns[v]} is filled in" for v in diagram.missing}
+    things |= nouns
 
     def sentence(node: str) -> str:
         causes = [
-            "the hidden value itself" if node == f"R_{cause}" else thing(cause)
+            "the hidden value itself" if node == f"R_{cause}" else things[cause]
             for cause in diagram.parents[node]
         ]
         if node in nouns:
             return f"There is a direct effect of {listing(causes)} on {nouns[node]}."
         text = f"depends on {' and on '.join(causes)}" if causes else "is pure chance"
-        return f"{thing(node).capitalize()} {text}."
+        return f"{things[node].capitalize()} {text}."
 
     told = [node for node in diagram.size if diagram.parents[node] or node not in nouns]
     recorded = listing(f"{nouns[name]} (${name}$)" for name in diagram.variables)

@@ -4,12 +4,14 @@ The counts are exactly proportional to the observed law of some law of the model
 formula therefore gives the same answer, which would not be so for a sampled table.
 """
 
-from collections.abc import Mapping
+from dataclasses import dataclass
 from fractions import Fraction
 
+from symident.model.names import probability
 from symident.teach import problems, routes
-from symident.teach.diagrams import LETTERS, Diagram, Event, read_probability
-from symident.teach.problems import Block, Given, Part, Posed, bullets, confirm, display, table, tex
+from symident.teach.diagrams import LETTERS, Diagram, Event
+from symident.teach.probabilities import Probability
+from symident.teach.problems import Block, Key, Part, Posed, bullets, confirm, display, table, tex
 from symident.teach.stable_rng import StableRng, denominator
 
 TITLE = "Recover the law from a table"
@@ -37,8 +39,18 @@ _SHAPES = {
     ),
 }
 
+_Cells = list[tuple[dict[str, int], Fraction]]
+"""Each state of the variables, with its probability."""
 
-class _Table:
+
+@dataclass(frozen=True)
+class Given:
+    diagram: Diagram
+    counts: list[int]
+    queries: list[str]
+
+
+class _Counts:
     def __init__(self, diagram: Diagram, counts: list[int]) -> None:
         self.diagram = diagram
         self.counts = dict(zip(diagram.cells, counts, strict=True))
@@ -87,33 +99,35 @@ def draw(rng: StableRng, difficulty: str) -> Given:
             counts = [int(cell * units) for cell in cells]
             hidden = rng.pick(diagram.missing)
             event = {hidden: 1 + rng.below(diagram.size[hidden] - 1)}
-            naive = _Table(diagram, counts).complete_cases(event, {})
+            naive = _Counts(diagram, counts).complete_cases(event, {})
             if abs(naive - diagram.chance(law, event)) >= _BIAS:
                 a, b = rng.shuffled(diagram.variables)[:2]
                 conditional = diagram.written({a: 1}, {b: rng.below(diagram.size[b])})
                 queries = [diagram.written(event), conditional]
-                return {"diagram": diagram.saved(), "counts": counts, "queries": queries}
+                return Given(diagram, counts, queries)
 
 
 def pose(given: Given) -> Posed:
-    diagram = Diagram.of(given["diagram"])
-    data = _Table(diagram, given["counts"])
+    diagram = given.diagram
+    data = _Counts(diagram, given.counts)
     result = diagram.model.check("target")
     confirm(result.unique, "that a law can be recovered")
     order = [diagram.variables.index(name) for name in result.variables]
-    found = result.evaluate({tuple(cell[k] for k in order): n for cell, n in data.counts.items()})
-    by_event = {frozenset(read_probability(name)[0].items()): p for name, p in found.items()}
-    states = list(diagram.states(diagram.variables))
-    law = {diagram.written(state): by_event[frozenset(state.items())] for state in states}
-    key = {
-        "values": {name: str(p) for name, p in law.items()},
-        "complete": {diagram.written(s): str(data.complete_cases(s, {})) for s in states},
+    values = result.evaluate({tuple(cell[k] for k in order): n for cell, n in data.counts.items()})
+    law = [
+        (state, values[probability((f"{v}={state[v]}" for v in result.variables), gap="")])
+        for state in diagram.states(diagram.variables)
+    ]
+    named = {diagram.written(state): str(p) for state, p in law}
+    key: Key = {
+        "values": named,
+        "complete": {diagram.written(s): str(data.complete_cases(s, {})) for s, _ in law},
     }
     whole = Part(
         "table",
         f"Find every cell of the law of {problems.maths(diagram.variables)}.",
-        {"entries": list(law)},
-        "\n".join(f"{name} = {p}" for name, p in law.items()),
+        {"entries": list(named)},
+        "\n".join(f"{name} = {p}" for name, p in named.items()),
         _working(data, law),
         key,
     )
@@ -123,7 +137,8 @@ def pose(given: Given) -> Posed:
         f"A study of {data.units} units gave these counts.",
         data.block(),
     ]
-    return statement, [whole, *(_quantity(data, law, query) for query in given["queries"])]
+    queries = (Probability.read(diagram, text) for text in given.queries)
+    return statement, [whole, *(_quantity(data, law, query) for query in queries)]
 
 
 def _diagram(rng: StableRng, difficulty: str) -> Diagram:
@@ -136,7 +151,7 @@ def _diagram(rng: StableRng, difficulty: str) -> Diagram:
             return diagram
 
 
-def _working(data: _Table, law: Mapping[str, Fraction]) -> list[Block]:
+def _working(data: _Counts, law: _Cells) -> list[Block]:
     diagram = data.diagram
     route = routes.find(diagram, diagram.variables)
     assert route is not None
@@ -146,13 +161,13 @@ def _working(data: _Table, law: Mapping[str, Fraction]) -> list[Block]:
     else:
         every = {name: name.lower() for name in diagram.variables}
         steps = [
-            bullets(factor.reason() for factor in route.factors),
+            bullets(map(route.reason, route.factors)),
             f"{route.rule},",
             display(f"{tex(diagram.written(every))} = {route.typeset(every)}."),
             "Each term is a ratio of two sums of counts:",
         ]
     lines = []
-    for state in diagram.states(diagram.variables):
+    for state, chance in law:
         name, complete = diagram.written(state), Fraction(data.count(state | seen), data.units)
         sides = [factor.sides(state) for factor in route.factors]
         product = r" \cdot ".join(data.ratio(*side) for side in sides)
@@ -164,16 +179,14 @@ def _working(data: _Table, law: Mapping[str, Fraction]) -> list[Block]:
             worked = complete / worked
         elif route.kind == "shadow":
             weight = weights[state[route.variables[1]]]
-            product, worked = (
-                rf"{tex(weight)} \cdot {data.ratio(state | seen, {})}",
-                complete * weight,
-            )
-        confirm(worked == law[name], "a recovered law")
+            product = rf"{tex(weight)} \cdot {data.ratio(state | seen, {})}"
+            worked = complete * weight
+        confirm(worked == chance, "a recovered law")
         lines.append(f"{tex(name)} &= {product} = {tex(worked)}")
     return [*steps, display(*lines)]
 
 
-def _shadow(data: _Table, route: routes.Route) -> tuple[list[Block], list[Fraction]]:
+def _shadow(data: _Counts, route: routes.Route) -> tuple[list[Block], list[Fraction]]:
     shadow, hidden = route.variables
     rows = [
         [*(data.count({shadow: z, hidden: y}) for y in (0, 1)), data.count({shadow: z})]
@@ -193,28 +206,29 @@ def _shadow(data: _Table, route: routes.Route) -> tuple[list[Block], list[Fracti
     ], weights
 
 
-def _quantity(data: _Table, law: Mapping[str, Fraction], query: str) -> Part:
-    event, given = read_probability(query)
+def _quantity(data: _Counts, law: _Cells, query: Probability) -> Part:
+    event, given = query.event, query.given
 
     def cells(fixed: Event) -> list[Fraction]:
-        return [p for name, p in law.items() if fixed.items() <= read_probability(name)[0].items()]
+        return [p for state, p in law if fixed.items() <= state.items()]
 
     top, low = cells(event | given), cells(given)
     answer, naive = Fraction(sum(top), sum(low)), data.complete_cases(event, given)
     sums = [" + ".join(map(str if given else tex, terms)) for terms in (top, low)]
     worked = rf"\frac{{{sums[0]}}}{{{sums[1]}}}" if given else sums[0]
+    rule = "Add the cells of the recovered law"
+    if given:
+        rule += ", and divide by the probability of the condition"
     return problems.number(
-        f"Find ${tex(query)}$.",
+        f"Find ${tex(query.text)}$.",
         answer,
         [
             "From the cells of (a),",
-            display(f"{tex(query)} = {worked} = {tex(answer)}."),
+            display(f"{tex(query.text)} = {worked} = {tex(answer)}."),
             f"Complete cases alone would give ${tex(naive)}$."
             if naive != answer
             else "Here complete cases give the same value.",
         ],
-        "Add the cells of the recovered law"
-        + ", and divide by the probability of the condition" * bool(given)
-        + ".",
+        f"{rule}.",
         [(naive, "That is the value among complete cases, which are a biased sample here.")],
     )
