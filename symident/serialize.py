@@ -24,7 +24,7 @@ def to_json(value: object, indent: int | None = None) -> str:
 
 def from_builtins(document: Json, kind: type[T]) -> T:
     """Build a dataclass. A `ValueError` names the first key that is missing or of a wrong type."""
-    return msgspec.convert(document, kind)
+    return msgspec.convert(document, kind, dec_hook=_fraction)
 
 
 def _builtin(value: object) -> Json:
@@ -33,3 +33,9 @@ def _builtin(value: object) -> Json:
     if isinstance(value, np.ndarray | np.generic):
         return value.tolist()
     raise NotImplementedError(f"{type(value).__name__} has no JSON form")
+
+
+def _fraction(kind: type, text: Json) -> Fraction:
+    if kind is not Fraction:
+        raise NotImplementedError(f"{kind.__name__} has no JSON form")
+    return Fraction(text)

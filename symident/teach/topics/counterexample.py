@@ -198,6 +198,6 @@ def _working(diagram: Diagram, query: Probability, first: Law, twin: _Twin) -> l
         bullets(step(*item) for item in twin.steps),
         "Every other cell of the observed table is then unchanged too.",
         algebra.legend(diagram, {"first": first, "second": twin.law}),
-        f"${tex(query.text)}$ is ${before}$ in the first law and ${after}$ in the second, so it is not "
-        "identified. Any other second law that passes these checks is as good.",
+        f"${tex(query.text)}$ is ${before}$ in the first law and ${after}$ in the second, so it is "
+        "not identified. Any other second law that passes these checks is as good.",
     ]

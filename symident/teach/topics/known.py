@@ -169,7 +169,7 @@ def pose(given: Given) -> Posed:
                 f"If {'any one of the set' if chosen[1:] else _listed(chosen)} were not known, it "
                 "could be changed a little and the equations solved again, with a different "
                 "answer. So the set is minimal.",
-                f"The minimal sets are {everything}. sympy.Expr of them is right."
+                f"The minimal sets are {everything}. Any of them is right."
                 if sets[1:]
                 else "It is the only minimal set.",
             ],
