@@ -1,6 +1,8 @@
 """Ratios of FLINT polynomials, under the four operations."""
 
+import operator
 from dataclasses import dataclass
+from functools import reduce
 from typing import Any
 
 from flint import fmpq_mpoly_ctx
@@ -38,6 +40,11 @@ class Quotient:
         if other.above.is_zero():
             raise ZeroDivisionError
         return self * Quotient(other.below, other.above)
+
+    def __pow__(self, exponent: "Quotient") -> "Quotient":
+        """The exponent is a constant: a whole number, 1 or more."""
+        count = int(exponent.above.leading_coefficient())
+        return reduce(operator.mul, [self] * count)
 
 
 def product(a: Any, b: Any) -> Any:

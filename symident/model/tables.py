@@ -43,6 +43,13 @@ class Table:
         """The parameters, a line for each row of the table that has any."""
         return self.parameters.reshape(-1, self.index.shape[-1] - 1)
 
+    def given(self, parent: str, level: int) -> "Table":
+        """Return the rows at one level of a node, which need not be a parent."""
+        if parent not in self.scope:
+            return self
+        rows = np.take(self.index, level, axis=self.scope.index(parent))
+        return Table(tuple(name for name in self.scope if name != parent), rows, self.reference)
+
 
 class Layout:
     """Where each parameter sits in the tables of a model whose nodes all have levels."""

@@ -206,7 +206,7 @@ def _odds_ratio(law: Law, stratum: Stratum, level: int) -> Fraction:
 
     def cell(value: int, response: int) -> Fraction:
         levels = (*stratum.levels, (stratum.variable, value), (stratum.indicator, response))
-        return to_fraction(law.network.total([(name, [k]) for name, k in levels])[0])
+        return to_fraction(law.network.probability([(name, [k]) for name, k in levels])[0])
 
     return cell(level, 1) * cell(0, 0) / (cell(level, 0) * cell(0, 1))
 

@@ -12,7 +12,7 @@ from symident.algebra.fields import Algebraic, Field
 from symident.algebra.rings import RATIONALS, Array
 from symident.errors import InputError, LimitError, SymidentError
 from symident.law.tensor.joint import TensorLaw
-from symident.model import expressions, query_text
+from symident.model import query_text
 from symident.model.expressions import Expr
 from symident.model.query_reader import read_query
 from symident.model.tables import Layout
@@ -39,7 +39,7 @@ class Law:
         self.network = TensorLaw(layout.tables, RATIONALS, point)
 
     def value(self, expr: Expr) -> Any:
-        return expressions.evaluate(expr, lambda e: self.network.total(e)[0], RATIONALS.number)
+        return self.network.value(expr).value[0]
 
     def require_valid(self, which: str) -> None:
         """Raise `WrongError` unless every entry is positive. Rows sum to one by construction."""

@@ -27,7 +27,7 @@ def require_same_evidence(first: Law, second: Law, knowledge: Knowledge) -> None
     cell = first_difference(first.network, second.network, layout.observed)
     if cell is not None:
         event = [(name, [level]) for name, level in zip(layout.observed, cell, strict=True)]
-        a, b = (shown(law.network.total(event)[0]) for law in (first, second))
+        a, b = (shown(law.network.probability(event)[0]) for law in (first, second))
         name = layout.cell_name(layout.observed, cell)
         raise WrongError(
             f"the observed laws first differ at the cell {name}, which has probability {a} in the "

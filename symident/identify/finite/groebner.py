@@ -20,8 +20,9 @@ from symident.algebra import contraction, polynomials, singular
 from symident.algebra.contraction import Factor
 from symident.algebra.rings import Array, Objects, random_integer, residue
 from symident.errors import UnsettledError
-from symident.law.tensor import quantities
+from symident.law.base import totals_in
 from symident.law.tensor.evidence import EvidenceMap
+from symident.law.tensor.quantities import Quotients
 from symident.model import expressions, independence
 from symident.model.queries import Query
 
@@ -82,13 +83,13 @@ class _Fibre:
                 self.network.factors(observed), self.truth.factors(observed), observed
             )
         else:
-            named = [n for part in known for event in expressions.events(part) for n, _ in event]
+            named = [name for total in totals_in(known) for name in total.targets + total.given]
             named += [self.layout.owners[i] for r in relations for m in r.terms for i in m]
             self._against_complete_cases(
                 independence.closure(independence.parents_of(spec), [*named, *query.nodes])
             )
         self.equations += map(self._as_at_truth, known)
-        self.nonzero += [quantities.quotient(self.network, part).below for part in known]
+        self.nonzero += [Quotients(self.network).value(part).below for part in known]
         for relation in relations:
             for target, terms in ((self.equations, relation.terms), (self.nonzero, relation.slope)):
                 target.append(polynomials.evaluate(terms, self.ring, self.network.point).value[0])
@@ -149,10 +150,7 @@ class _Fibre:
         return list((a - b).ravel())
 
     def _as_at_truth(self, part: expressions.Expr) -> Any:
-        ratio, value = (
-            quantities.quotient(self.network, part),
-            quantities.quotient(self.truth, part),
-        )
+        ratio, value = (Quotients(law).value(part) for law in (self.network, self.truth))
         return ratio.above * value.below - ratio.below * value.above
 
     def _draw(self, *shape: int) -> Array:

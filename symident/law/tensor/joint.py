@@ -1,15 +1,24 @@
 """A product of tables whose rows sum to one, at given values of their free entries."""
 
+import copy
 import math
+import operator
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
 from fractions import Fraction
-from typing import Protocol
+from functools import reduce
 
 import numpy as np
 
 from symident.algebra import contraction
 from symident.algebra.contraction import Factor
+from symident.algebra.jets import Jet
 from symident.algebra.rings import Array, Ring
+from symident.errors import InputError
+from symident.law.base import Law, Total
+from symident.model import independence
+from symident.model.expressions import Variable
+from symident.model.tables import ZERO, Table
 
 Selection = Sequence[tuple[str, Sequence[int]]]
 """Names, each with the positions allowed along its axis."""
@@ -17,28 +26,113 @@ Selection = Sequence[tuple[str, Sequence[int]]]
 _TABULATE = 4_096
 
 
-class Table(Protocol):
-    """The last axis of `index` sums to one. It points into the free entries followed by 1 and 0."""
+@dataclass(frozen=True, eq=False)
+class _Constant(Jet):
+    """A plain number, which may serve as an exponent in any ring."""
 
-    @property
-    def scope(self) -> tuple[str, ...]: ...
-    @property
-    def index(self) -> Array: ...
-    @property
-    def reference(self) -> int: ...
+    number: Fraction = Fraction(0)
 
 
-class TensorLaw:
-    """The tables at one point (a vector) or at a batch of points (a column each)."""
+class TensorLaw(Law[Jet]):
+    """The law that some tables define, in any ring. A query's value is a `Jet` over the points.
+
+    Parameters
+    ----------
+    tables : mapping of str to Table
+        In topological order, as `Layout.tables`.
+    ring : Ring
+        Floats, residues modulo a prime, or objects such as fractions and polynomials.
+    point : Array
+        The free entries: a vector for one law, or a column for each of a batch.
+    """
 
     def __init__(self, tables: Mapping[str, Table], ring: Ring, point: Array) -> None:
         self.tables = tables
+        self.parents = {name: table.scope[:-1] for name, table in tables.items()}
         self.ring = ring
         self.point = point if point.ndim == 2 else point[:, None]
         constants = ring.array([Fraction(1), Fraction(0)])[:, None]
         self._entries = np.concatenate([self.point, constants.repeat(self.point.shape[1], axis=1)])
         self._arrays: dict[str, Array] = {}
         self._margins: dict[tuple[str, ...], Array] = {}
+        self._worlds: dict[object, TensorLaw] = {}
+        self._differentiated: Mapping[Total, Jet] = {}
+
+    def constant(self, number: Fraction) -> Jet:
+        return _Constant(self.ring, self.ring.array([number]), None, number)
+
+    def parameter(self, name: str) -> Jet:
+        raise InputError(f"Tables have no parameter {name}.")
+
+    def apply(self, op: str, args: list[Jet]) -> Jet:
+        if op != "^":
+            return super().apply(op, args)
+        base, exponent = args
+        assert isinstance(exponent, _Constant)
+        return reduce(operator.mul, [base] * int(exponent.number))
+
+    def total(self, total: Total) -> Jet:
+        if self._differentiated:
+            return self._differentiated[total]
+        world = self.world(total)
+        if isinstance(total.integrand, Variable):
+            return Jet(self.ring, world.margin((), self.weights(total))[:, 0])
+        return Jet(self.ring, world.probability(total.event))
+
+    def cancelled_total(self, total: Total) -> Array:
+        """Return a total without the tables that cancel from its ratio, at each point."""
+        world, weights = self.world(total), self.weights(total)
+        ancestors = independence.closure(world.parents, (name for (name,), _ in weights))
+        kept = [world.factor(name) for name in self.nodes_of(total) if name in ancestors]
+        settings = [self.mask(name, [level]) for name, level in _levels_set(total)]
+        return contraction.contract(self.ring, [*kept, *weights, *settings])[:, 0]
+
+    def with_gradients(self, totals: Sequence[Total]) -> "TensorLaw":
+        """Return this law for values made of these totals, which are differentiated together."""
+        alike: dict[TensorLaw, list[Total]] = {}
+        for total in totals:
+            alike.setdefault(self.world(total), []).append(total)
+        jets = {}
+        for world, batch in alike.items():
+            values, gradients = world.gradient(self._stacked_weights(batch))
+            for k, total in enumerate(batch):
+                jets[total] = Jet(self.ring, values[:, k], gradients[:, :, k])
+        law = copy.copy(self)
+        law._differentiated = jets
+        return law
+
+    def world(self, total: Total) -> "TensorLaw":
+        """Return the law under a total's interventions, in the same free entries."""
+        is_mean = isinstance(total.integrand, Variable) and total.integrand.values
+        assert not total.at and (is_mean or total.integrand == 1), "Every node has levels here."
+        if not total.do:
+            return self
+        key = total.do, total.crossing, total.targets if total.crossing else ()
+        if key not in self._worlds:
+            tables = dict(self.tables)
+            for name, level in _levels_set(total):
+                tables[name] = Table((name,), np.full(self.size(name), ZERO), level)
+            if total.crossing:
+                treatment, level, _ = total.crossing
+                for name in self.crossed(total):
+                    tables[name] = tables[name].given(treatment, level)
+            self._worlds[key] = self.with_tables(tables)
+        return self._worlds[key]
+
+    def with_tables(self, tables: Mapping[str, Table]) -> "TensorLaw":
+        return TensorLaw(tables, self.ring, self.point)
+
+    def weights(self, total: Total) -> list[Factor]:
+        """Return the factors that keep a total's event, and that multiply by its integrand."""
+        weights = [self.mask(name, levels) for name, levels in total.event]
+        if isinstance(total.integrand, Variable):
+            values = self.ring.array(total.integrand.values)
+            weights.append(((total.integrand.node,), values[:, None, None]))
+        return weights
+
+    def size(self, name: str) -> int:
+        """Return the number of a node's levels."""
+        return int(self.tables[name].index.shape[-1])
 
     def array(self, name: str) -> Array:
         """Return a table, with the two batch axes."""
@@ -50,16 +144,19 @@ class TensorLaw:
             self._arrays[name] = array[..., None]
         return self._arrays[name]
 
+    def factor(self, name: str) -> Factor:
+        return self.tables[name].scope, self.array(name)
+
     def factors(self, names: Iterable[str]) -> list[Factor]:
         """Return the tables of these names and their ancestors. The others sum to one."""
-        found = dict.fromkeys(names)
-        stack = list(found)
+        ancestors = dict.fromkeys(names)
+        stack = list(ancestors)
         while stack:
-            for parent in self.tables[stack.pop()].scope:
-                if parent not in found:
-                    found[parent] = None
+            for parent in self.parents[stack.pop()]:
+                if parent not in ancestors:
+                    ancestors[parent] = None
                     stack.append(parent)
-        return [(self.tables[name].scope, self.array(name)) for name in found]
+        return [*map(self.factor, ancestors)]
 
     def margin(self, keep: Sequence[str], weights: Sequence[Factor] = ()) -> Array:
         """Return the table over the names kept, after multiplying by the weights."""
@@ -68,14 +165,14 @@ class TensorLaw:
 
     def mask(self, name: str, positions: Sequence[int]) -> Factor:
         """Return the weight that keeps only these positions along a name's axis."""
-        weight = np.zeros((self.tables[name].index.shape[-1], 1, 1), dtype=np.int64)
+        weight = np.zeros((self.size(name), 1, 1), dtype=np.int64)
         weight[list(positions)] = 1
         return (name,), self.ring.lift(weight)
 
-    def total(self, selection: Selection) -> Array:
-        """Return the sum of the selected entries of the product, at each point."""
+    def probability(self, selection: Selection) -> Array:
+        """Return the probability that each node is at one of its levels given, at each point."""
         names = tuple(name for name, _ in selection)
-        if math.prod(self.tables[name].index.shape[-1] for name in names) > _TABULATE:
+        if math.prod(map(self.size, names)) > _TABULATE:
             return self.margin((), [self.mask(*item) for item in selection])[:, 0]
         if names not in self._margins:
             self._margins[names] = self.margin(names)[..., 0]
@@ -87,13 +184,28 @@ class TensorLaw:
         factors = self.factors(name for scope, _ in weights for name in scope)
         varying = [f for f in factors if self.tables[f[0][-1]].index.max() >= 0]
         constant = [f for f in factors if self.tables[f[0][-1]].index.max() < 0]
-        value, *slopes = contraction.differentiate(
+        value, *partials = contraction.differentiate(
             self.ring, [*varying, *constant, *weights], len(varying)
         )
         gradient = self.ring.lift(np.zeros((len(self.point), *value.shape), dtype=np.int64))
-        for (scope, _), slope in zip(varying, slopes, strict=True):
+        for (scope, _), partial in zip(varying, partials, strict=True):
             table = self.tables[scope[-1]]
             free = table.index >= 0
-            reference = slope[..., table.reference, None, :, :]
-            gradient[table.index[free]] = self.ring.reduce((slope - reference)[free])
+            reference = partial[..., table.reference, None, :, :]
+            gradient[table.index[free]] = self.ring.reduce((partial - reference)[free])
         return value, gradient
+
+    def _stacked_weights(self, totals: Sequence[Total]) -> list[Factor]:
+        """Return the weights of several totals, each on its own place along the axis of probes."""
+        stacked: dict[str, Array] = {}
+        for k, total in enumerate(totals):
+            for (name,), weight in self.weights(total):
+                if name not in stacked:
+                    ones = np.ones((self.size(name), 1, len(totals)), dtype=np.int64)
+                    stacked[name] = self.ring.lift(ones)
+                stacked[name][:, :, k] = weight[:, :, 0]
+        return [((name,), weight) for name, weight in stacked.items()]
+
+
+def _levels_set(total: Total) -> list[tuple[str, int]]:
+    return [(name, int(level)) for name, level in total.do if isinstance(level, Fraction)]
