@@ -1,0 +1,67 @@
+"""Queries on tables, in each kind of number, against sums that are written out here."""
+
+import itertools
+from fractions import Fraction
+
+import numpy as np
+import pytest
+
+from symident.algebra import polynomials
+from symident.algebra.rings import FLOATS, RATIONALS, to_fraction
+from symident.law.tensor import points, quantities
+from symident.law.tensor.joint import TensorLaw
+from symident.model.document import from_document
+from symident.model.query_reader import read_query
+from symident.model.tables import Layout
+
+SPEC = from_document(
+    {
+        "graph": "X -> {T W M Y}; T -> W -> M -> Y; T -> Y",
+        "variables": {"X": 2, "T": 2, "W": 2, "M": 2, "Y": [1, 3, 7]},
+    }
+)
+LAYOUT = Layout(SPEC)
+POINT = points.small_point(LAYOUT, np.random.default_rng(0), 9)
+EXACT = TensorLaw(LAYOUT.tables, RATIONALS, RATIONALS.array(POINT))
+
+
+def entry(name, **levels):
+    cell = tuple(levels[node] for node in LAYOUT.tables[name].scope)
+    return to_fraction(EXACT.array(name)[cell][0, 0])
+
+
+def outcome_mean(direct, indirect):
+    total = Fraction(0)
+    for x, w, m, y in itertools.product(range(2), range(2), range(2), range(3)):
+        at = {"X": x, "W": w, "M": m, "Y": y}
+        mediator = entry("W", T=indirect, **at) * entry("M", **at)
+        total += [1, 3, 7][y] * entry("X", **at) * mediator * entry("Y", T=direct, **at)
+    return total
+
+
+CASES = {
+    "E[Y | do(T=1)]": outcome_mean(1, 1),
+    "NIE(T, M, Y)": outcome_mean(1, 1) - outcome_mean(1, 0),
+    "NDE(T, M, Y)^2": (outcome_mean(1, 0) - outcome_mean(0, 0)) ** 2,
+    "P(W=1 | T=0, X=1) / P(X=0)": entry("W", W=1, T=0, X=1) / entry("X", X=0),
+    "P(M=1 | do(W=0), X=1, T=1)": entry("M", M=1, W=0, X=1),
+}
+
+
+@pytest.mark.parametrize("text", CASES)
+def test_values_gradients_and_polynomials_agree(text):
+    ((_, expr),) = read_query(SPEC, text).cells
+    assert to_fraction(EXACT.value(expr).value[0]) == CASES[text]
+
+    ring = polynomials.Polynomials(range(LAYOUT.size))
+    general = TensorLaw(LAYOUT.tables, ring, ring.point(LAYOUT.size))
+    for cancel in (False, True):
+        ratio = quantities.Quotients(general, cancel).value(expr)
+        at = RATIONALS.array(POINT)
+        assert to_fraction(ratio.above(*at) / ratio.below(*at)) == CASES[text]
+
+    start = np.array(POINT, dtype=float)
+    (jet,) = quantities.jets(TensorLaw(LAYOUT.tables, FLOATS, start), [expr], gradient=True)
+    moved = TensorLaw(LAYOUT.tables, FLOATS, start[:, None] + 1e-7 * np.eye(LAYOUT.size))
+    differences = (moved.value(expr).value - jet.value) / 1e-7
+    assert jet.gradient[:, 0] == pytest.approx(differences, abs=1e-4)
