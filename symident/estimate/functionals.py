@@ -9,9 +9,11 @@ import numpy as np
 import sympy
 
 from symident.errors import UnjustifiedError
-from symident.law.quadrature.expectations import Ratio, cells, ratio_of
+from symident.law.base import Ratio, ratio_of
+from symident.law.integrands import as_sympy
+from symident.law.quadrature.expectations import cells, floats
 from symident.model import expressions as ex
-from symident.model.expressions import Apply, Event, Mediated, Parameter
+from symident.model.expressions import Apply, Event, Parameter
 from symident.model.functions import indicator, symbol
 from symident.model.query_reader import read_query
 from symident.model.spec import Spec
@@ -104,12 +106,14 @@ def terms_of(expr: Any) -> Iterator[Term]:
     elif isinstance(expr, Parameter):
         yield expr
     elif not isinstance(expr, Fraction):
-        ratio = _plain(expr)
-        if ratio.point:
+        above, below = _plain(expr)
+        if above.point:
             raise UnjustifiedError("an odds ratio is given one value of each other variable")
-        sets = tuple(pair for pair in ratio.given if len(pair[1]) > 1)
-        below = ratio.below * event(sets)
-        yield Average(ratio.above * event(sets) * event(ratio.event), below, _pinned(ratio))
+        top, bottom = (
+            as_sympy(total.integrand) * event(total.outcome) if total else sympy.S.One
+            for total in (above, below)
+        )
+        yield Average(top, bottom, floats(above.held))
 
 
 def _outlined(expr: Any) -> Iterator[Term]:
@@ -131,16 +135,13 @@ def _odds_ratio(expr: Apply) -> OddsRatio | None:
         case Apply("/", (Apply("*", (a, b)), Apply("*", (c, d)))) if not any(
             isinstance(leaf, Apply | Fraction | Parameter) for leaf in (a, b, c, d)
         ):
-            ratios = [_plain(leaf) for leaf in (a, b, c, d)]
+            totals = [_plain(leaf).above for leaf in (a, b, c, d)]
         case _:
             return None
-    points = [{**{n: k[0] for n, k in r.event if len(k) == 1}, **dict(r.point)} for r in ratios]
-    given = [_pinned(ratio) for ratio in ratios]
+    points = [{**{n: k[0] for n, k in t.outcome}, **floats(t.point)} for t in totals]
+    given = [floats(total.held) for total in totals]
     causes = [name for name in given[0] if given[0][name] != given[1].get(name)]
-    simple = all(
-        r.above == r.below == 1 and all(len(k) == 1 for _, k in (*r.event, *r.given))
-        for r in ratios
-    )
+    simple = all(t.integrand == 1 and all(len(k) == 1 for _, k in t.event) for t in totals)
     crossed = points[2:] == points[:2] and given[2:] == given[1::-1]
     alike = len(points[0]) == len(causes) == 1 and points[0].keys() == points[1].keys()
     if not (simple and crossed and alike and given[0].keys() == given[1].keys()):
@@ -153,10 +154,7 @@ def _odds_ratio(expr: Apply) -> OddsRatio | None:
 
 
 def _plain(leaf: Any) -> Ratio:
-    if isinstance(leaf, Mediated) or ratio_of(leaf).do:
+    ratio = ratio_of(leaf)
+    if ratio.above.do:
         raise UnjustifiedError("it does not estimate causal queries")
-    return ratio_of(leaf)
-
-
-def _pinned(ratio: Ratio) -> dict[str, float]:
-    return dict(ratio.at) | {name: float(k[0]) for name, k in ratio.given if len(k) == 1}
+    return ratio

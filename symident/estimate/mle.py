@@ -339,7 +339,7 @@ def _asked(model: QuadratureLaw, spec: Spec, text: str) -> dict[str, Any]:
     nodes = independence.closure(model.parents, query.nodes)
     if query.is_table:
         given = {name for name, _ in getattr(query.cells[0][1], "given", ())}
-        nodes = expectations.bearing(model.parents, set(query.nodes) - given, given)
+        nodes = set(model.bearing(set(query.nodes) - given, given))
     own = sorted({k for name in nodes for k in model.owners.get(name, ())})
     return {model.names[k]: Parameter(model.names[k]) for k in own}
 

@@ -7,7 +7,7 @@ A back end supplies that one primitive and its arithmetic. The meaning of a quer
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import reduce
 from typing import Generic, NamedTuple, TypeVar
@@ -61,6 +61,8 @@ class Total:
     targets, given : tuple of str
         The conditional law that the whole ratio is computed from. A back end may leave out each
         density that `Law.nodes_of` does not list, since it cancels from the ratio.
+    by_level : tuple of str
+        The nodes of `do` that are set by the position of a level.
     """
 
     event: Event = ()
@@ -70,6 +72,23 @@ class Total:
     crossing: Crossing | None = None
     targets: tuple[str, ...] = ()
     given: tuple[str, ...] = ()
+    by_level: tuple[str, ...] = ()
+
+    @property
+    def held(self) -> Settings:
+        """The value, or the position of the level, of each node that is given."""
+        levels = ((name, Fraction(allowed[0])) for name, allowed in self.event)
+        return tuple(item for item in (*self.at, *levels) if item[0] in self.given)
+
+    @property
+    def point(self) -> Settings:
+        """The values whose density is wanted, as in an odds ratio."""
+        return tuple(item for item in self.at if item[0] not in self.given)
+
+    @property
+    def outcome(self) -> Event:
+        """The part of the event that is not given."""
+        return tuple(item for item in self.event if item[0] not in self.given)
 
 
 class Ratio(NamedTuple):
@@ -109,6 +128,10 @@ class Law(ABC, Generic[Number]):
         """Apply an operator. The exponent of "^" is a whole number, made by `constant`."""
         return reduce(_OPERATORS[op], args)
 
+    def conditional(self, above: Number, below: Number) -> Number:
+        """Divide by the total of a condition, which is not zero."""
+        return self.apply("/", [above, below])
+
     def value(self, expr: Expr) -> Number:
         """Compute a query's cell, or a side of a known statement.
 
@@ -132,7 +155,7 @@ class Law(ABC, Generic[Number]):
         above, below = ratio_of(leaf)
         if below is None:
             return self.total(above)
-        return self.apply("/", [self.total(above), self.total(below)])
+        return self.conditional(self.total(above), self.total(below))
 
     def bearing(
         self, targets: Iterable[str], given: Iterable[str] = (), do: Collection[str] = ()
@@ -192,11 +215,13 @@ def ratio_of(leaf: Expr) -> Ratio:
         named += sorted(integrands.nodes_in(integrand, integral.within))
         integrand = integrands.product([integrand, integral.within])
     targets = tuple(name for name in dict.fromkeys(named) if name not in given)
-    above = Total(event, integrand, integral.given + integral.point, do, None, targets, given)
+    at = integral.given + integral.point
+    above = Total(event, integrand, at, do, None, targets, given, tuple(dict(levels)))
     if not conditions and not integral.given and integral.within == 1:
         return Ratio(above, None)
-    below = Total(conditions, integral.within, integral.given, do, None, targets, given)
-    return Ratio(above, below)
+    return Ratio(
+        above, replace(above, event=conditions, integrand=integral.within, at=integral.given)
+    )
 
 
 def totals_in(exprs: Iterable[Expr]) -> list[Total]:

@@ -64,6 +64,14 @@ class Distribution:
     cdf: Callable[[Any, Mapping[str, Any]], Any] | None = None
     """The inverse of `quantile`, for a scalar."""
 
+    @property
+    def standard_deviation(self) -> sympy.Expr:
+        """The root of a scalar's variance. Where that is a positive square, it is the base."""
+        for candidate in self.positive.values():
+            if candidate**2 == self.variance[0]:
+                return candidate
+        return sympy.sqrt(self.variance[0])
+
     def is_exponential_in(self, parent: Any) -> bool:
         """Say whether a scalar's log density is A(parent) y + B(parent) + C(y) at its value y."""
         y = sympy.Dummy(positive=True)

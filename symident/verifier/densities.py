@@ -234,7 +234,7 @@ def _response(law: ClosedFormLaw, name: str) -> Block:
 def _require_equations(a: ClosedFormLaw, b: ClosedFormLaw) -> None:
     for law, which in ((a, "first"), (b, "second")):
         for text, difference in read_knowledge(law.spec).equations:
-            if not _equal(quantities.value(law, difference), sympy.S.Zero):
+            if not _equal(law.value(difference), sympy.S.Zero):
                 raise WrongError(f"the {which} law does not satisfy {text}.", text)
 
 

@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from scipy import stats
 
 from symident import InputError, Model, verify
-from symident.law.closed_form import quantities
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.model.document import from_document
 from symident.model.functions import symbol
@@ -178,7 +177,7 @@ POINT = {"a": F(1, 2), "b": F(3, 2), "v": 4, "r": 2, "k": 3, "p": F(1, 4)}
 )
 def test_closed_forms(variables, query, value):
     spec = spec_of("X -> Y; R_Y" if "X" in variables else "Y; R_Y", variables)
-    form = quantities.value(ClosedFormLaw(spec), read_query(spec, query).cells[0][1])
+    form = ClosedFormLaw(spec).value(read_query(spec, query).cells[0][1])
     at = form.subs({symbol(name): x for name, x in POINT.items()})
     at = at.replace(lambda e: type(e).__name__ == "Phi", lambda e: stats.norm.cdf(float(e.args[0])))
     assert float(at) == pytest.approx(value)

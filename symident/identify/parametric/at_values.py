@@ -157,7 +157,7 @@ def _is_nonzero(joint: ClosedFormLaw, text: str, values: Values) -> bool | None:
     """Say whether an expression is certainly not zero at a point; None if it cannot be read."""
     try:
         ((_, expr),) = read_query(joint.spec, text).cells
-        return is_nonzero(analytic.ball(quantities.value(joint, expr).xreplace(values)))
+        return is_nonzero(analytic.ball(joint.value(expr).xreplace(values)))
     except (InputError, UnsettledError):
         return None
 

@@ -167,7 +167,7 @@ def _definitions(problem: EquationSystem, query: Query) -> list[str]:
     if query.law or named or len(query.cells) > _MOST_CELLS:
         return []
     try:
-        cells = [(label, quantities.value(problem.joint, expr)) for label, expr in query.cells]
+        cells = [(label, problem.joint.value(expr)) for label, expr in query.cells]
     except NoClosedFormError:
         means = any(averaged_variable(leaf) for _, expr in query.cells for leaf in leaves(expr))
         finite = ", and so does whether it is finite" if means else ""

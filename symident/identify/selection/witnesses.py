@@ -18,7 +18,7 @@ from symident.identify.selection.simulated import (
     differ,
     in_floats,
 )
-from symident.law.closed_form.integrals import as_sympy
+from symident.law.integrands import as_sympy
 from symident.model import expressions, integrands
 from symident.model.arguments import components
 from symident.model.expressions import Event, Expr, Prob

@@ -7,7 +7,8 @@ unrestricted node has no density here: it is a nuisance.
 
 import itertools
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
+from fractions import Fraction
 from functools import cached_property
 from types import FunctionType
 from typing import Any
@@ -17,14 +18,20 @@ import sympy
 from symident import budget
 from symident.algebra import closed_forms
 from symident.errors import LimitError, UnsettledError
+from symident.law import integrands
+from symident.law.base import Law, Total
+from symident.law.closed_form import moments
 from symident.law.closed_form.domain import Domain
+from symident.law.closed_form.integrals import averaged_out
 from symident.law.closed_form.limits import domain_of
 from symident.model import independence
 from symident.model.arguments import components
+from symident.model.expressions import Variable
 from symident.model.families import Distribution, Powers, bernoulli, categorical
 from symident.model.functions import Phi, expit, symbol
 from symident.model.names import listing, probability
 from symident.model.spec import Spec
+from symident.model.supports import support_of
 
 MAX_STATES = 4_096
 MAX_PARAMETERS = 400
@@ -42,11 +49,22 @@ class NoClosedFormError(UnsettledError):
     """A sum or an integral cannot be done exactly."""
 
 
-class ClosedFormLaw:
+class ClosedFormLaw(Law[sympy.Expr]):
+    """A model whose probabilities and means are expressions in its parameters.
+
+    Parameters
+    ----------
+    spec : Spec
+        The model.
+    mechanisms : bool
+        Whether an unrestricted indicator gets a parameter for each entry of its table.
+    fixed : mapping of sympy.Symbol to sympy.Expr, optional
+        What stands in place of some parameters.
+    """
+
     def __init__(
         self, spec: Spec, mechanisms: bool = True, fixed: Mapping[Any, Any] | None = None
     ) -> None:
-        """Unrestricted indicators get parameters only with `mechanisms`. `fixed` replaces some."""
         self.spec = spec
         self.fixed = dict(fixed or {})
         self.parents = independence.parents_of(spec)
@@ -160,16 +178,69 @@ class ClosedFormLaw:
     def ancestors(self, names: Iterable[str]) -> tuple[str, ...]:
         return self.spec.ordered(independence.closure(self.parents, names))
 
-    def bearing(self, targets: Iterable[str], given: Collection[str]) -> tuple[str, ...]:
-        """Return the nodes whose densities reach a target, directly or through nodes not given."""
-        reach, needed = set(targets), set[str]()
-        nodes = self.ancestors([*reach, *given])
-        while more := [n for n in nodes if n not in needed and reach & {n, *self.parents[n]}]:
-            needed.update(more)
-            reach.update(
-                other for n in more for other in (n, *self.parents[n]) if other not in given
-            )
-        return self.spec.ordered(needed)
+    def constant(self, number: Fraction) -> sympy.Expr:
+        return sympy.Rational(number)
+
+    def parameter(self, name: str) -> sympy.Expr:
+        return symbol(name).xreplace(self.fixed)
+
+    def apply(self, op: str, args: list[sympy.Expr]) -> sympy.Expr:
+        if op == "/" and closed_forms.is_zero(args[1]):
+            raise ZeroDivisionError
+        return integrands.apply(op, args)
+
+    def conditional(self, above: sympy.Expr, below: sympy.Expr) -> sympy.Expr:
+        return above / below
+
+    def total(self, total: Total) -> sympy.Expr:
+        """Return a total as an expression in the parameters, or raise NoClosedFormError."""
+        is_mean = isinstance(total.integrand, Variable) and not total.integrand.values
+        is_mean &= not total.outcome
+        is_constant = total.integrand == 1 and not total.outcome
+        state = self._settings(total, is_mean or is_constant or total.crossing is not None)
+        nodes, integrand = self.nodes_of(total), integrands.as_sympy(total.integrand)
+        if total.crossing:
+            return self._mediated(total, state, integrand)
+        if is_mean and nodes and state.keys().isdisjoint(nodes):
+            moments.refuse_infinite_mean(self, total.targets[0], nodes, state)
+        if integrand != 1 and not is_mean:
+            averaged = averaged_out(self.spec, self.at(integrand, state), nodes, state)
+            if averaged is None:
+                raise NoClosedFormError("This mean or probability has no closed form here.")
+            integrand, nodes = averaged
+        names = [name for name, _ in total.outcome]
+        cells = itertools.product(*(levels for _, levels in total.outcome))
+        states = (
+            state | {name: (sympy.Integer(k),) for name, k in zip(names, cell, strict=True)}
+            for cell in cells
+        )
+        return sympy.Add(*(self.margin(s, nodes, integrand) for s in states if self._possible(s)))
+
+    def _settings(self, total: Total, extrapolates: bool) -> dict[str, tuple[sympy.Expr, ...]]:
+        """Return the nodes that a total holds or sets. A regression `extrapolates` to any value."""
+        nodes, state = self.spec.nodes, {}
+        if not all(nodes[name].levels for name in (*dict(total.event), *total.by_level)):
+            raise NoClosedFormError("This ranges over a variable that has no list of levels.")
+        if any(not nodes[name].levels and name in self.nuisance for name in total.targets):
+            raise NoClosedFormError("An unrestricted law has no closed form.")
+        if total.point:
+            raise NoClosedFormError("A density has no closed form here.")
+        for name, x in total.held + total.do:
+            if not isinstance(x, Fraction) or nodes[name].dimension:
+                raise NoClosedFormError(f"{name} is not held at a plain number.")
+            if not extrapolates and not support_of(self.spec, name).holds(x):
+                raise NoClosedFormError(f"{name} is held at a value that it never takes.")
+            state[name] = (sympy.Rational(x),)
+        return state
+
+    def _mediated(self, total: Total, state: State, outcome: sympy.Expr) -> sympy.Expr:
+        assert total.crossing is not None
+        first = self.crossed(total)
+        second = [name for name in self.nodes_of(total) if name not in first]
+        other_world = {total.crossing.treatment: (sympy.Integer(total.crossing.level),)}
+        return self.margin(
+            other_world, first, lambda drawn: self.margin({**drawn, **state}, second, outcome)
+        )
 
     def at(self, expr: Any, state: State) -> Any:
         """Put a state's values, and the fixed parameters, into an expression."""

@@ -1,34 +1,85 @@
-"""Show that a mean exists.
+"""Show that a mean exists, or that it does not.
 
 A closed form does not show it. That comes from averaging over one node at a time, which gives 0 for
 a normal variable with the mean 0 however heavy the tails that its variance lends it.
 """
 
+from __future__ import annotations
+
 from collections.abc import Collection, Iterable
+from typing import TYPE_CHECKING
 
 import sympy
 
-from symident.law.closed_form.integrals import as_sympy
-from symident.law.closed_form.joint import ClosedFormLaw
-from symident.model import expressions
+from symident.algebra import closed_forms
+from symident.errors import InputError
+from symident.law.base import totals_in
+from symident.law.integrands import apply, as_sympy
 from symident.model.arguments import components
-from symident.model.expressions import Causal, Mediated, Prob
+from symident.model.expressions import Comparison, Expr, interpret
 from symident.model.queries import Query
+
+if TYPE_CHECKING:
+    from symident.law.closed_form.joint import ClosedFormLaw, State
 
 
 def means_exist(joint: ClosedFormLaw, query: Query) -> bool:
     """Return True if each mean that a query takes is finite, at every law."""
-    for leaf in (leaf for _, cell in query.cells for leaf in expressions.leaves(cell)):
-        if isinstance(leaf, Mediated):
-            if not _have_moments(joint, components(joint.spec.nodes[leaf.outcome]), ()):
-                return False
+
+    def bounded(leaf: Expr) -> sympy.Expr:
+        return sympy.Dummy() if isinstance(leaf, Comparison) else as_sympy(leaf)
+
+    totals = totals_in(cell for _, cell in query.cells)
+    return all(
+        _have_moments(
+            joint, [interpret(total.integrand, bounded, apply)], dict(total.at + total.do)
+        )
+        for total in totals
+        if total.integrand != 1
+    )
+
+
+def refuse_infinite_mean(
+    joint: ClosedFormLaw, name: str, nodes: tuple[str, ...], given: State
+) -> None:
+    """Refuse an exponential mean that outgrows the density of a parent at every law."""
+    law = joint.spec.distributions.get(name)
+    if law is None or len(law.mean) != 1:
+        return
+    for parent in set(joint.parents[name]).intersection(nodes, joint.spec.distributions):
+        x, *more = joint.cases(parent)[-1]
+        shared = any(parent in joint.parents[other] for other in nodes if other != name)
+        if more or shared or not x.is_Symbol:
             continue
-        integral = leaf.integral if isinstance(leaf, Prob | Causal) else None
-        if integral and not integral.is_probability:
-            held = dict(integral.given + integral.do)
-            if not _have_moments(joint, [as_sympy(integral.integrand)], held):
-                return False
-    return True
+        around = joint.spec.ordered([*joint.parents[name], *joint.parents[parent]])
+        for state in joint.states(around, {**given, parent: (x,)}):
+            mean = joint.at(law.mean[0], {p: state[p] for p in joint.parents[name]})
+            if mean.has(sympy.exp) and _diverges(joint, mean, joint.log_density(parent, state), x):
+                raise InputError(
+                    f"The mean of {name} is infinite: given {parent}, it grows faster than the "
+                    f"density of {parent} falls."
+                )
+
+
+def _diverges(
+    joint: ClosedFormLaw, mean: sympy.Expr, log_density: sympy.Expr, x: sympy.Expr
+) -> bool:
+    """Return True if a mean times a density evidently does not fall to zero in a tail of x."""
+    scale, growth = mean.as_independent(x, as_Add=False)
+    if not isinstance(growth, sympy.exp) or not joint.domain.sign(scale):
+        return False
+    terms = closed_forms.shapes(growth.exp + log_density, [x])
+    terms = {s: sympy.expand(c) for s, c in terms.items() if s != 1 and sympy.expand(c) != 0}
+    slower = {sympy.log(x): 0, sympy.loggamma(x + 1): 1.5}
+    orders = {s: int(sympy.degree(s, x)) if s.is_polynomial(x) else slower.get(s) for s in terms}
+    if None in orders.values():
+        return False
+    if not terms:
+        return True
+    lead = max(terms, key=lambda shape: orders[shape] or 0)
+    sign = joint.domain.sign(terms[lead])
+    odd = not x.is_nonnegative and lead.subs(x, -x) == -lead
+    return sign == 1 or (sign == -1 and odd)
 
 
 def _have_moments(

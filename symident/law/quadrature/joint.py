@@ -6,15 +6,18 @@ seen, it drops out of the likelihood: a covariate then takes its empirical law, 
 stays unrestricted.
 """
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
+from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
+import sympy
 
 from symident.data.sample import Sample
-from symident.errors import LimitError
+from symident.errors import InputError, LimitError
+from symident.law.base import Law, Total
 from symident.law.quadrature.factors import Factor, FamilyFactor, TableFactor
 from symident.model import independence
 from symident.model.arguments import components
@@ -22,7 +25,10 @@ from symident.model.families import definitions
 from symident.model.names import listing
 from symident.model.spec import Spec, numbered
 from symident.model.tables import Layout
+from symident.numerics import jets
+from symident.numerics.arrays import Floats
 from symident.numerics.derivatives import Array, Values
+from symident.numerics.jets import Differentiated
 
 MAX_PARAMETERS = 1_000
 
@@ -30,8 +36,36 @@ _KEPT = 64
 _models: dict[Any, "QuadratureLaw"] = {}
 
 
-class QuadratureLaw:
-    """The parameters and factors of a model. Use `numeric`, which keeps them."""
+class Evaluated(NamedTuple):
+    """What queries are computed from, at one point."""
+
+    totals: Mapping[Total, Differentiated]
+    parameters: Floats
+    gradients: Floats
+    """A row for each parameter."""
+    width: int
+    """The length of every gradient. Beyond the parameters it holds each unit's effect."""
+
+    def parameter(self, position: int) -> Differentiated:
+        gradient = np.zeros(self.width)
+        gradient[: len(self.parameters)] = self.gradients[position]
+        return self.parameters[position], gradient
+
+
+Estimand = Callable[[Evaluated], Differentiated]
+"""A number in floating point, as a function of the parameters. `Quantities` evaluates these."""
+
+
+class QuadratureLaw(Law[Estimand]):
+    """A model whose probabilities and means are sums in floating point. `numeric` caches these.
+
+    Parameters
+    ----------
+    spec : Spec
+        The model.
+    ignorable : bool
+        Whether to leave out the nodes that only the mechanism needs.
+    """
 
     def __init__(self, spec: Spec, ignorable: bool) -> None:
         self.spec = spec
@@ -65,6 +99,21 @@ class QuadratureLaw:
         self.empirical = spec.ordered(independence.closure(self.parents, covariates))
         """The covariates whose joint law is that of the sample."""
 
+    def constant(self, number: Fraction) -> Estimand:
+        return lambda at: (np.float64(number), np.zeros(at.width))
+
+    def parameter(self, name: str) -> Estimand:
+        if name not in self.names:
+            raise InputError(f"{name} belongs to the mechanism, which is not fitted.")
+        position = self.names.index(name)
+        return lambda at: at.parameter(position)
+
+    def total(self, total: Total) -> Estimand:
+        return lambda at: at.totals[total]
+
+    def apply(self, op: str, args: list[Estimand]) -> Estimand:
+        return lambda at: jets.compose(op, [arg(at) for arg in args])
+
     def refuse_if_large(self) -> None:
         if self.size > MAX_PARAMETERS:
             raise LimitError(
@@ -96,6 +145,17 @@ class QuadratureLaw:
             values[own] = np.exp(table.log_probabilities(theta))[table.free]
             slopes[own[:, None], own] = table.slopes(theta)
         return values, slopes
+
+    def vector(self, values: Mapping[str, sympy.Expr | Fraction]) -> Floats:
+        """Undo `shown`. A table that is given no values is uniform, and no other may lack one."""
+        theta = np.zeros(self.size)
+        theta[: len(self.named)] = [float(values[name]) for name in self.named]
+        for table in self.tables:
+            if self.names[table.parameters[0]] in values:
+                for row in table.parameters.reshape(-1, len(table.levels)):
+                    entries = [values[self.names[k]] for k in row]
+                    theta[row] = np.log([float(x / (1 - sum(entries))) for x in entries])
+        return theta
 
     def columns(self, name: str) -> list[str]:
         """Return a node's name, or the names of its components."""

@@ -4,20 +4,20 @@ A sum over the model's law has the gradient E[g * score] + E[g']. Where covariat
 values from the sample, each unit also has its own effect on the sum, which adds to the variance.
 """
 
-from collections.abc import Iterator, Sequence
-from fractions import Fraction
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 import numpy as np
 
-from symident.errors import InputError
+from symident.law.base import totals_in
 from symident.law.quadrature.completions import Completions, distinct
-from symident.law.quadrature.expectations import Domain, Total, totals
-from symident.law.quadrature.joint import QuadratureLaw
+from symident.law.quadrature.expectations import Region, region_of
+from symident.law.quadrature.joint import Evaluated, QuadratureLaw
 from symident.law.quadrature.likelihood import Units
-from symident.model.expressions import Apply, Event, Parameter, interpret
-from symident.numerics import jets, quadrature
+from symident.model.expressions import Event, Expr
+from symident.numerics import quadrature
 from symident.numerics.derivatives import Array, Formula
+from symident.numerics.jets import Differentiated
 
 _FIRST_LEVEL = 2
 _MOST_ROWS = 3_000_000
@@ -26,9 +26,6 @@ _TOLERANCE = 1e-5
 """The change from one level to the next. The finer level's own error is far smaller."""
 _UNSETTLED = 1e-3
 """A sum that still changes by this much has no value, as when a mean is infinite."""
-
-_Number = tuple[Any, Array]
-"""A value, and one vector of its gradient and then each unit's effect on it."""
 
 
 class Numbers(NamedTuple):
@@ -40,79 +37,74 @@ class Numbers(NamedTuple):
 
 
 class Quantities:
-    """Expressions in parameters, probabilities and means."""
+    """Expressions in parameters, probabilities and means, ready to evaluate at any parameters.
+
+    Parameters
+    ----------
+    model : QuadratureLaw
+    units : Units or None
+        The sample, which gives the law of covariates that have no family.
+    expressions : sequence of Expr
+    """
 
     def __init__(
-        self, model: QuadratureLaw, units: Units | None, expressions: Sequence[Any]
+        self, model: QuadratureLaw, units: Units | None, expressions: Sequence[Expr]
     ) -> None:
         self.model, self.expressions = model, expressions
-        self._index = {name: k for k, name in enumerate(model.names)}
-        leaves = dict.fromkeys(leaf for expr in expressions for leaf in _leaves(expr))
-        self._totals = {leaf: totals(model, leaf) for leaf in leaves}
-        events: dict[Domain, dict[Event, None]] = {}
-        for total in (total for pair in self._totals.values() for total in pair if total):
-            events.setdefault(total.domain, {})[total.event] = None
-        self._sums = {d: _Sum(model, units, d, list(own)) for d, own in events.items()}
-        empirical = units is not None and any(domain.covariates for domain in events)
+        self._estimands = [model.value(expr) for expr in expressions]
+        self._places = {total: region_of(model, total) for total in totals_in(expressions)}
+        events: dict[Region, dict[Event, None]] = {}
+        for region, event in filter(None, self._places.values()):
+            events.setdefault(region, {})[event] = None
+        self._sums = {r: _Sum(model, units, r, list(within)) for r, within in events.items()}
+        empirical = units is not None and any(region.covariates for region in events)
         self._width = model.size + (len(units) if units and empirical else 0)
         self.is_accurate = True
 
     def refine(self, theta: Array) -> None:
         """Make each integral as fine as it needs to be here."""
-        errors = [own.refine(theta) for own in self._sums.values()]
+        errors = [sums.refine(theta) for sums in self._sums.values()]
         self.is_accurate = not any(error > _UNSETTLED for error in errors)
 
     def at(self, theta: Array) -> Numbers:
-        found: dict[Total, _Number] = {}
-        for own in self._sums.values():
-            own.compute(theta)
-            found |= own.numbers(self._width)
-        return self._combined(theta, found)
-
-    def _combined(self, theta: Array, found: dict[Total, _Number]) -> Numbers:
-        shown, slopes = self.model.shown(theta)
-        size, zero = self.model.size, np.zeros(self._width)
-
-        def number(expr: Any) -> _Number:
-            if isinstance(expr, Fraction):
-                return np.float64(expr), zero
-            if isinstance(expr, Parameter):
-                if expr.name not in self._index:
-                    raise InputError(f"{expr.name} belongs to the mechanism, which is not fitted.")
-                k = self._index[expr.name]
-                return shown[k], np.concatenate([slopes[k], zero[size:]])
-            above, below = self._totals[expr]
-            return jets.compose("/", [found[above], found[below]]) if below else found[above]
-
-        numbers = [interpret(expr, number, jets.compose) for expr in self.expressions]
-        vectors = np.array([vector for _, vector in numbers]).reshape(len(numbers), self._width)
-        return Numbers(np.array([x for x, _ in numbers]), vectors[:, :size], vectors[:, size:])
+        """Return the expressions' values and derivatives at some parameters."""
+        size, width = self.model.size, self._width
+        numbers = {region: sums.at(theta, width) for region, sums in self._sums.items()}
+        one = np.float64(1), np.zeros(width)
+        totals = {
+            total: numbers[place[0]][place[1]] if place else one
+            for total, place in self._places.items()
+        }
+        point = Evaluated(totals, *self.model.shown(theta), width)
+        results = [estimand(point) for estimand in self._estimands]
+        vectors = np.array([vector for _, vector in results]).reshape(len(results), width)
+        return Numbers(np.array([x for x, _ in results]), vectors[:, :size], vectors[:, size:])
 
 
 class _Sum:
-    """The sums of one integrand over one domain, within each of some events."""
+    """The sums of one integrand over one region, within each of some events."""
 
     def __init__(
-        self, model: QuadratureLaw, units: Units | None, domain: Domain, events: list[Event]
+        self, model: QuadratureLaw, units: Units | None, region: Region, events: list[Event]
     ) -> None:
-        self.domain, self.events, self.model = domain, events, model
+        self.events, self.model = events, model
         self.shares: Array = np.ones(1)
         self.which, values = None, {}
-        if domain.covariates:
+        if region.covariates:
             assert units is not None
-            columns = [c for name in domain.covariates for c in model.columns(name)]
+            columns = [c for name in region.covariates for c in model.columns(name)]
             first, self.which = distinct([units.values[c] for c in columns], len(units))
             self.shares = np.bincount(self.which, units.shares)
             values = {column: units.values[column][first] for column in columns}
         size = len(self.shares)
-        values |= {name: np.full(size, float(x)) for name, x in domain.at}
+        values |= {name: np.full(size, float(x)) for name, x in region.at}
         for name, levels in set(events[0]).intersection(*events):
-            if len(levels) == 1 and name in domain.nodes:
+            if len(levels) == 1 and name in region.nodes:
                 values[name] = np.full(size, float(levels[0]))
-        active = {name: np.ones(size, bool) for name in domain.nodes}
-        settings = {name: dict(pairs) for name, pairs in domain.settings}
-        self.completions = Completions(model, values, active, size, settings, domain.integrand)
-        self.integrand = Formula(domain.integrand, model.index)
+        active = {name: np.ones(size, bool) for name in region.nodes}
+        settings = {name: dict(pairs) for name, pairs in region.settings}
+        self.completions = Completions(model, values, active, size, settings, region.integrand)
+        self.integrand = Formula(region.integrand, model.index)
         self.diverges = False
         self.level, self._done = _FIRST_LEVEL, (b"", 0)
         while self.level and self.completions.count(self.level + 1) > _MOST_ROWS // 10:
@@ -155,24 +147,14 @@ class _Sum:
                 self.sizes[k] += np.abs(terms) @ shares
                 self.gradients[k] += slopes @ (own * shares)
 
-    def numbers(self, width: int) -> dict[Total, _Number]:
-        found = {}
+    def at(self, theta: Array, width: int) -> dict[Event, Differentiated]:
+        """Return each sum, with one vector of its gradient and then each unit's effect on it."""
+        self.compute(theta)
+        sums = {}
         for event, terms, gradient in zip(self.events, self.terms, self.gradients, strict=True):
             value, vector = terms @ self.shares, np.zeros(width)
             vector[: len(gradient)] = gradient
             if self.which is not None:
                 vector[len(gradient) :] = terms[self.which] - value
-            found[Total(self.domain, event)] = np.nan if self.diverges else value, vector
-        return found
-
-
-def _arguments(expr: Apply) -> Sequence[Any]:
-    return expr.args[:1] if expr.op == "either" else expr.args
-
-
-def _leaves(expr: Any) -> Iterator[Any]:
-    if isinstance(expr, Apply):
-        for arg in _arguments(expr):
-            yield from _leaves(arg)
-    elif not isinstance(expr, Fraction | Parameter):
-        yield expr
+            sums[event] = np.nan if self.diverges else value, vector
+        return sums
