@@ -6,7 +6,6 @@ model, unless it is complete. The tables of the indicators give the coarsening, 
 exactly when the values are missing at random.
 """
 
-import math
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
@@ -19,14 +18,16 @@ import sympy
 from symident.coarse import frames
 from symident.coarse.car import Coarsening, Columns
 from symident.coarse.data import Data
-from symident.coarse.entries import Entries, known_values
 from symident.coarse.family import Family
 from symident.coarse.files import Problem
+from symident.coarse.known import known_values
 from symident.coarse.space import Space
 from symident.data.levels import with_data_levels
 from symident.data.matching import open_table, read_sample
 from symident.errors import InputError, LimitError
 from symident.identify import selection
+from symident.law.tensor.joint import TensorLaw
+from symident.law.tensor.symbolic import SymbolicLaw
 from symident.model import sources
 from symident.model.declarations import read_constant, read_interval
 from symident.model.document import from_document
@@ -64,15 +65,15 @@ def from_model(
     ):
         raise InputError(f"Coarse data are categorical, and {name} has no finite list of levels.")
     idle = [name for name in spec.undeclared if _is_idle(spec, name)]
-    target = Entries(Layout(_without(spec, idle)))
-    tables = Entries(Layout(spec.with_stand_ins()))
-    own = {name: spec.nodes[name].levels for name in spec.variables}
-    space = frames.table_space(own)
+    target = _symbolic(_without(spec, idle))
+    tables = _symbolic(spec.with_stand_ins())
+    labels = {name: spec.nodes[name].levels for name in spec.variables}
+    space = frames.table_space(labels)
     if isinstance(data, Data):
         data = data.on(space)
     elif data is not None:
         sample = read_sample(spec, data, counts=counts, na=na)
-        data, notes = frames.from_sample(spec, sample, own), notes + sample.notes
+        data, notes = frames.from_sample(spec, sample, labels), notes + sample.notes
     at_random = selection.is_at_random(spec)
     fixed, unused = known_values(tables, target, selection.is_at_random(replace(spec, known=())))
     if unused:
@@ -88,6 +89,11 @@ def from_model(
     named = {name: both.law for name, both in shown.items()}
     family = _family(target, space, fixed)
     return Problem(space.states, data, family, named, shown, mechanism, spec.title, notes=notes)
+
+
+def _symbolic(spec: Spec) -> SymbolicLaw:
+    layout = Layout(spec)
+    return SymbolicLaw(layout, [symbol(name.replace("`", "")) for name in layout.names])
 
 
 def _is_idle(spec: Spec, name: str) -> bool:
@@ -107,7 +113,9 @@ def _without(spec: Spec, latents: list[str]) -> Spec:
     return replace(spec, nodes=nodes)
 
 
-def _family(tables: Entries, space: Space, fixed: Mapping[Any, Any]) -> Family | None:
+def _family(
+    tables: SymbolicLaw, space: Space, fixed: Mapping[sympy.Symbol, sympy.Expr]
+) -> Family | None:
     spec, layout = tables.spec, tables.layout
     free = sum(len(layout.tables[name].parameters) for name in spec.variables)
     relevant = set(spec.variables)
@@ -132,16 +140,14 @@ def _family(tables: Entries, space: Space, fixed: Mapping[Any, Any]) -> Family |
         )
     # Names such as Y.M:T need backticks to be read back.
     plain = {x: sympy.Symbol(f"_{k}_") for k, x in enumerate(parameters)}
-    hidden = tuple(name for name in nodes if name in spec.latents)
     law = {}
-    for state, cell in zip(space.states, tables.cells(spec.variables), strict=True):
-        terms = ([tables.entry(n, cell | rest) for n in nodes] for rest in tables.cells(hidden))
-        text = write(sympy.Add(*(sympy.Mul(*term) for term in terms)).xreplace({**plain, **fixed}))
+    for state, cell in zip(space.states, tables.margin(spec.variables).flat, strict=True):
+        text = write(cell.xreplace({**plain, **fixed}))
         law[state] = re.sub(r"_(\d+)_", lambda match: f"`{parameters[int(match[1])]}`", text)
     return Family(law, {str(x): _range(tables, x) for x in parameters}, space)
 
 
-def _range(tables: Entries, x: Any) -> str:
+def _range(tables: SymbolicLaw, x: sympy.Symbol) -> str:
     spec = tables.spec
     if str(x) in spec.intervals:
         return str(spec.intervals[str(x)])
@@ -150,48 +156,40 @@ def _range(tables: Entries, x: Any) -> str:
 
 
 def _shown(
-    tables: Entries, space: Space, fixed: Mapping[Any, Any], at_random: bool
+    tables: SymbolicLaw, space: Space, fixed: Mapping[sympy.Symbol, sympy.Expr], at_random: bool
 ) -> dict[str, Coarsening]:
     """Return the model's own law and table, and an example if that leaves its mechanism open."""
     spec, layout = tables.spec, tables.layout
     if layout.count_cells(tuple(spec.nodes)) > MAX_JOINT_CELLS:
         return {}
-    entries = {name: tables.table(name) for name in spec.nodes}
     shown: dict[str, Coarsening] = {}
     for label, drawn in _points(tables):
         point = drawn | {x: e.xreplace(drawn) for x, e in fixed.items() if label == "example"}
         if label == "example" and len(read_knowledge(spec).equations) > len(fixed):
             break  # An example would have to satisfy the other equations too.
-        at = {n: {cell: e.xreplace(point) for cell, e in own.items()} for n, own in entries.items()}
-        values = [value for own in at.values() for value in own.values()]
-        if all(value.is_Rational and 0 <= value <= 1 for value in values):
-            arrays = {n: {c: Fraction(v.p, v.q) for c, v in own.items()} for n, own in at.items()}
-            if both := _coarsening(tables, space, arrays):
-                shown[label] = both
-                if label == "example" or not both.weak_car() or at_random:
-                    break
+        law = tables.at(point)
+        coarsening = None if law is None else _coarsening(spec, law, space)
+        if coarsening:
+            shown[label] = coarsening
+            if label == "example" or not coarsening.weak_car() or at_random:
+                break
     return shown
 
 
-def _points(tables: Entries) -> Iterator[tuple[str, dict[Any, Any]]]:
+def _points(tables: SymbolicLaw) -> Iterator[tuple[str, dict[sympy.Symbol, sympy.Expr]]]:
     spec, layout = tables.spec, tables.layout
     if spec.values and not spec.distributions:
         law = laws.read_law(layout, spec.values, "given")
-        given = {
-            tables.free[layout.tables[name].index[cell]]: law.network.array(name)[cell][0, 0]
-            for name in spec.nodes
-            for cell in layout.entries(name)
-            if layout.tables[name].index[cell] >= 0
-        }
-        yield "values", {x: sympy.Rational(int(v.p), int(v.q)) for x, v in given.items()}
+        given = zip(tables.free, law.network.point[:, 0], strict=True)
+        yield "values", {x: sympy.Rational(int(v.p), int(v.q)) for x, v in given}
     elif spec.values:
         named = (name for name in spec.parameters if name in spec.values)
         yield "values", {symbol(name): read_constant(name, spec.values[name]) for name in named}
     rng = np.random.default_rng(0)
-    entries = (e for name in spec.distributions for e in tables.table(name).values())
-    logged = {x for e in entries for f in e.atoms(expit, sympy.exp) for x in f.free_symbols}
+    exponentials = tables.entries(spec.distributions).atoms(expit, sympy.exp)
+    logged = {x for exponential in exponentials for x in exponential.free_symbols}
     for attempt in range(8):
-        point: dict[Any, Any] = {}
+        point: dict[sympy.Symbol, sympy.Expr] = {}
         for row in (row for name in spec.nodes for row in layout.tables[name].rows.tolist()):
             parts = (1 + rng.permutation(len(row) + 8)[: len(row) + 1]).tolist()
             point |= {
@@ -204,49 +202,31 @@ def _points(tables: Entries) -> Iterator[tuple[str, dict[Any, Any]]]:
             k = sympy.Integer(int(rng.integers(2, 10)))
             # A logarithm keeps a logistic probability rational.
             step = sympy.log(k) if symbol(name) in logged else 1 / (k * (attempt + 1))
-            inside = (
-                low + (high - low) / k
-                if (high - low).is_finite
-                else low + step
-                if low.is_finite
-                else high - step
-                if high.is_finite
-                else step
-            )
-            point[symbol(name)] = inside
+            if (high - low).is_finite:
+                point[symbol(name)] = low + (high - low) / k
+            elif high.is_finite:
+                point[symbol(name)] = high - step
+            else:
+                point[symbol(name)] = low + step if low.is_finite else step
         yield "example", point
 
 
-def _coarsening(
-    tables: Entries, space: Space, arrays: Mapping[str, Mapping[tuple[int, ...], Fraction]]
-) -> Coarsening | None:
-    spec, layout = tables.spec, tables.layout
-    shape = layout.shape(spec.variables)
-    p = [Fraction(0)] * len(space)
-    columns: Columns = {}
-    for w, cell in enumerate(tables.cells(spec.variables)):
-        for pattern in tables.cells(spec.indicators):
-            seen = [
-                r is None or pattern[r] == spec.nodes[r].seen
-                for r in map(spec.indicator_of.get, cell)
-            ]
-            choices = [
-                [k] if on else range(size)
-                for k, on, size in zip(cell.values(), seen, shape, strict=True)
-            ]
-            column = columns.setdefault(frames.members_of(choices, shape), {})
-            for rest in tables.cells(spec.latents):
-                levels = cell | pattern | rest
-                chance = math.prod(
-                    (
-                        arrays[n][tuple(levels[v] for v in layout.tables[n].scope)]
-                        for n in spec.nodes
-                    ),
-                    start=Fraction(1),
-                )
-                p[w] += chance
-                column[w] = column.get(w, 0) + chance
+def _coarsening(spec: Spec, law: TensorLaw, space: Space) -> Coarsening | None:
+    """Return the law of the states, and of the set that is reported given each."""
+    p: tuple[Fraction, ...] = tuple(law.margin(spec.variables).flat)
     if not all(p):
         return None
-    rows = {s: {w: x / p[w] for w, x in column.items()} for s, column in columns.items()}
-    return Coarsening.of(space, tuple(p), rows)
+    shape = tuple(map(law.size, spec.variables))
+    joint = law.margin(spec.variables + spec.indicators).reshape(len(space), -1)
+    patterns = list(np.ndindex(*map(law.size, spec.indicators)))
+    columns: Columns = {}
+    for w, cell in enumerate(np.ndindex(shape)):
+        for pattern, chance in zip(patterns, joint[w], strict=True):
+            choices = [[level] for level in cell]
+            for indicator, level in zip(spec.indicators, pattern, strict=True):
+                node = spec.nodes[indicator]
+                for k in map(spec.variables.index, node.indicates if level != node.seen else ()):
+                    choices[k] = list(range(shape[k]))
+            column = columns.setdefault(frames.members_of(choices, shape), {})
+            column[w] = column.get(w, 0) + chance / p[w]
+    return Coarsening.of(space, p, columns)

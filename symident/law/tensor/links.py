@@ -20,7 +20,6 @@ from symident.model import expressions
 from symident.model.declarations import read_interval
 from symident.model.functions import FUNCTIONS, expit, probit, symbol, write
 from symident.model.names import probability
-from symident.model.queries import assignments
 from symident.model.spec import Spec
 
 MAX_ROWS = 256
@@ -57,8 +56,9 @@ def family_rows(spec: Spec, name: str) -> Iterator[tuple[tuple[int, ...], Row]]:
     levels = range(len(node.levels))
     densities = [family.powers([sympy.Integer(level)]) for level in levels]
     partial = sympy.Tuple(*family.arguments.values()).atoms(log, sympy.Pow)
-    for given in assignments(spec, node.parents):
+    for cell in itertools.product(*(range(len(spec.nodes[p].levels)) for p in node.parents)):
         budget.check()
+        given = dict(zip(node.parents, cell, strict=True))
         if not all(spec.possible({**given, name: level}) for level in levels):
             continue
         at = {symbol(parent): sympy.Integer(level) for parent, level in given.items()}
@@ -74,7 +74,7 @@ def family_rows(spec: Spec, name: str) -> Iterator[tuple[tuple[int, ...], Row]]:
             tuple(formulas),
             tuple(expr.xreplace(at) for expr in (*family.positive.values(), *bases)),
         )
-        yield tuple(given.values()), row
+        yield cell, row
 
 
 @dataclass(frozen=True)

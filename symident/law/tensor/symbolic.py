@@ -1,11 +1,11 @@
-"""The observed-law map and its Jacobian as sympy objects, for models small enough to read.
+"""A finite law, its observed cells and their Jacobian in sympy, for models small enough to read.
 
 No verdict uses these. The polynomials are expanded and factored by FLINT, and the rank comes
 from the rank engine.
 """
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from typing import Any
 
@@ -14,11 +14,15 @@ import sympy
 
 from symident import budget
 from symident.algebra import isolation
+from symident.algebra.jets import Jet
 from symident.algebra.polynomials import Polynomials, Terms, jacobian_determinant
 from symident.algebra.rings import Objects
-from symident.errors import LimitError, OutOfTimeError
+from symident.errors import LimitError, OutOfTimeError, UnsettledError
+from symident.law.base import Total
 from symident.law.tensor.joint import TensorLaw
-from symident.model.tables import Layout
+from symident.law.tensor.links import family_rows
+from symident.model.functions import symbol
+from symident.model.tables import Layout, Table
 from symident.results import Jacobian
 
 MAX_JOINT_CELLS = 1_024
@@ -26,6 +30,55 @@ MAX_ENTRIES = 10_000
 MAX_DETERMINANT = 16
 
 _LIGHT_DETERMINANT = 9
+
+
+class SymbolicLaw(TensorLaw):
+    """The law of a model whose nodes all have levels, in its parameters.
+
+    Parameters
+    ----------
+    layout : Layout
+        A node with a family gets that family's formulas as its table.
+    free : sequence of sympy.Symbol
+        A symbol for each of the layout's free entries.
+    """
+
+    def __init__(self, layout: Layout, free: Sequence[sympy.Symbol]) -> None:
+        super().__init__(layout.tables, Objects(_rational), np.array(free, dtype=object))
+        self.layout, self.spec, self.free = layout, layout.spec, list(free)
+        for name in self.spec.distributions:
+            for cell, row in family_rows(self.spec, name):
+                self.array(name)[cell][:, 0, 0] = row.formulas
+
+    def parameter(self, name: str) -> Jet:
+        return Jet(self.ring, np.array([symbol(name)], dtype=object))
+
+    def total(self, total: Total) -> Jet:
+        return Jet(self.ring, self.cancelled_total(total))
+
+    def with_tables(self, tables: Mapping[str, Table]) -> TensorLaw:
+        raise UnsettledError("An intervention is not written out in symbols.")
+
+    def entries(self, names: Iterable[str]) -> sympy.Tuple:
+        """Return every entry of some tables."""
+        return sympy.Tuple(*(entry for name in names for entry in self.array(name).flat))
+
+    def parameters(self, names: Iterable[str]) -> list[sympy.Symbol]:
+        """Return the parameters that some tables depend on, in the model's order."""
+        used = self.entries(names).free_symbols
+        return [s for s in (*map(symbol, self.spec.parameters), *self.free) if s in used]
+
+    def at(self, values: Mapping[sympy.Symbol, sympy.Expr]) -> TensorLaw | None:
+        """Return the law in fractions, or None unless each entry is a rational probability."""
+        point = np.empty(self.layout.size, dtype=object)
+        for name in self.spec.nodes:
+            entries = self.entries([name]).xreplace(values)
+            if not all(entry.is_Rational and 0 <= entry <= 1 for entry in entries):
+                return None
+            for i, entry in zip(self.tables[name].index.flat, entries, strict=True):
+                if i >= 0:
+                    point[i] = Fraction(entry.p, entry.q)
+        return TensorLaw(self.tables, Objects(Fraction), point)
 
 
 def symbols(layout: Layout) -> dict[sympy.Symbol, str]:
@@ -46,10 +99,7 @@ def refuse_if_large(layout: Layout) -> None:
 def observed_law(layout: Layout) -> dict[str, sympy.Expr]:
     """Return each observed cell as a sum, over what is hidden, of products of table entries."""
     refuse_if_large(layout)
-    ring = Objects(_rational)
-    return _cells(
-        layout, TensorLaw(layout.tables, ring, np.array([*symbols(layout)], dtype=object))
-    )
+    return _cells(layout, SymbolicLaw(layout, [*symbols(layout)]))
 
 
 def jacobian(layout: Layout, independent_rows: Sequence[int]) -> Jacobian:
@@ -67,8 +117,8 @@ def jacobian(layout: Layout, independent_rows: Sequence[int]) -> Jacobian:
     return Jacobian(names, equations, matrix, rank, determinant, rows)
 
 
-def _cells(layout: Layout, network: TensorLaw) -> dict[str, Any]:
-    table = network.margin(layout.observed)
+def _cells(layout: Layout, law: TensorLaw) -> dict[str, Any]:
+    table = law.margin(layout.observed)
     return {
         layout.cell_probability(layout.observed, cell): table[cell][0, 0]
         for cell in layout.cells(layout.observed)
