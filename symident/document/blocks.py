@@ -256,6 +256,8 @@ class Group:
     """Blocks that belong together. Plain text leaves no blank line between them."""
 
     blocks: Sequence["Block"]
+    environment: str = ""
+    """A LaTeX environment, defined by the page's template, in which the blocks are set."""
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,12 @@ PACKAGES = r"\usepackage{amsmath,amssymb,array,booktabs,float,graphicx,longtable
 """What a fragment may need. A figure in TikZ needs that too."""
 
 
-def page(title: str, document: Document, template: str = "article.tex") -> str:
-    """Return a whole file, from a template that is given `title`, `packages` and `body`."""
+def page(title: str, document: Document, template: str = "article.tex", **values: object) -> str:
+    """Return a whole file, from a template that is given `title`, `packages`, `body` and these."""
     from symident.document import pages
 
-    return pages.render(template, title=inline(title), packages=PACKAGES, body=write(document))
+    body = write(document)
+    return pages.render(template, title=inline(title), packages=PACKAGES, body=body, **values)
 
 
 def write(document: Document) -> str:
@@ -64,6 +65,8 @@ def _block(block: Block) -> str:
 
 def _group(group: blocks.Group) -> str:
     """A display goes on from the words before it, and no page ends between the other blocks."""
+    if group.environment:
+        return environment(group.environment, [write(group.blocks)])
     written = ""
     for block in group.blocks:
         part = _block(block)

@@ -2,7 +2,7 @@
 
 from functools import cache
 
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from jinja2 import Environment, PackageLoader, StrictUndefined, select_autoescape
 from markupsafe import Markup
 
 from symident.document import escaping
@@ -15,7 +15,7 @@ def render(template: str, **values: object) -> str:
     ----------
     template : str
         A file in templates/. One that ends in .tex has \VAR{value} and \BLOCK{statement} in place
-        of jinja2's braces.
+        of jinja2's braces. One that ends in .txt is plain text.
     **values
         Each is escaped for the template's format, unless the template marks it `safe`.
 
@@ -31,7 +31,7 @@ def render(template: str, **values: object) -> str:
 def _html() -> Environment:
     return Environment(
         loader=PackageLoader("symident.document"),
-        autoescape=True,
+        autoescape=select_autoescape(disabled_extensions=["txt"], default=True),
         undefined=StrictUndefined,
         keep_trailing_newline=True,
         trim_blocks=True,

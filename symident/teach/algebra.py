@@ -9,8 +9,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import TypeVar
 
+from symident.document.blocks import Table
 from symident.teach.diagrams import Diagram, Entry, Event
-from symident.teach.problems import Block, subscripted, table, tex
+from symident.teach.prose import table, tex
 
 K = TypeVar("K")
 U = TypeVar("U")
@@ -28,10 +29,10 @@ def letters(diagram: Diagram) -> dict[Entry, str]:
     }
 
 
-def legend(diagram: Diagram, columns: Mapping[str, Mapping[Entry, object]]) -> Block:
+def legend(diagram: Diagram, columns: Mapping[str, Mapping[Entry, object]]) -> Table:
     """Return a table of the letters, with any further columns."""
     rows = (
-        [f"${subscripted(letter)}$", f"${tex(diagram.name(entry))}$"]
+        [f"${tex(letter)}$", f"${tex(diagram.name(entry))}$"]
         + [column[entry] for column in columns.values()]
         for entry, letter in letters(diagram).items()
     )

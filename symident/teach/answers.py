@@ -7,14 +7,17 @@ be run.
 import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any, Literal
+from typing import Literal
 
+from symident.document import plain
+from symident.document.blocks import Group, Paragraph
 from symident.errors import InputError
 from symident.model.names import listing
+from symident.results import as_printed
 from symident.teach import marking, typed
 from symident.teach.problems import Part
 
-Answers = str | Mapping[str, Any]
+Answers = str | Mapping[str, object]
 """The text of an answer sheet, or answers by label. A table or a law may be a mapping itself."""
 
 _MAX_ANSWERS = 8
@@ -39,11 +42,24 @@ class Written:
 
 @dataclass(frozen=True)
 class Mark:
+    """The outcome of one part.
+
+    Attributes
+    ----------
+    label : str
+        Such as "2b".
+    status : {"right", "wrong", "unreadable", "blank"}
+        Only "right" scores.
+    message : str
+        What is wrong, in words for the student.
+    typed : str
+        The answer, if it is unreadable, for the teacher to judge.
+    """
+
     label: str
     status: Literal["right", "wrong", "unreadable", "blank"]
     message: str = ""
     typed: str = ""
-    """The answer, if it is unreadable, for the teacher to judge."""
 
     def __str__(self) -> str:
         return f"{self.label}: {self.status}. {self.message}".strip()
@@ -51,33 +67,40 @@ class Mark:
 
 @dataclass(frozen=True)
 class Report:
-    """A mark for each part of a worksheet."""
+    """A mark for each part of a worksheet. `report["2b"]` is one of them.
+
+    Attributes
+    ----------
+    marks : tuple of Mark
+    notes : tuple of str
+        Remarks on answers under labels that the worksheet does not have.
+    """
 
     marks: tuple[Mark, ...]
     notes: tuple[str, ...] = ()
 
     @property
     def score(self) -> int:
+        """The number of parts that are right."""
         return sum(mark.status == "right" for mark in self.marks)
 
     @property
     def out_of(self) -> int:
+        """The number of parts."""
         return len(self.marks)
 
     def __getitem__(self, label: str) -> Mark:
         return {mark.label: mark for mark in self.marks}[label]
 
     def __str__(self) -> str:
-        from symident.report.text import wrap
-
         blank = [mark.label for mark in self.marks if mark.status == "blank"]
         lines = [str(mark) for mark in self.marks if mark.status != "blank"]
-        lines += [f"Not answered: {listing(blank, 12)}."] * bool(blank)
+        if blank:
+            lines.append(f"Not answered: {listing(blank, 12)}.")
         lines += [*self.notes, f"Marks: {self.score} of {self.out_of}."]
-        return "\n".join(text for line in lines for text in wrap(line, 80, "", "    "))
+        return plain.write([Group([Paragraph(line, hang=4) for line in lines])])
 
-    def _repr_pretty_(self, printer: Any, _: bool) -> None:
-        printer.text(str(self))
+    _repr_pretty_ = as_printed
 
 
 def read_written(texts: Iterable[str]) -> Written:
@@ -100,8 +123,8 @@ def read_written(texts: Iterable[str]) -> Written:
         text = "\n".join(filter(None, map(str.strip, lines)))
         if not typed.is_blank(text):
             answers.setdefault(label, {})[text] = None
-    students, codes = (tuple(dict.fromkeys(found)) for found in header.values())
-    return Written({label: tuple(found) for label, found in answers.items()}, students, codes)
+    students, codes = (tuple(dict.fromkeys(given)) for given in header.values())
+    return Written({label: tuple(given) for label, given in answers.items()}, students, codes)
 
 
 def as_written(answers: Answers) -> Written:
@@ -110,7 +133,7 @@ def as_written(answers: Answers) -> Written:
     if not isinstance(answers, Mapping):
         raise InputError('Give the answers as text such as "1a: MAR", or as a dict by label.')
 
-    def text(answer: Any) -> str:
+    def text(answer: object) -> str:
         if isinstance(answer, Mapping):
             return "\n".join(f"{name} = {value}" for name, value in answer.items())
         if isinstance(answer, list | tuple | set | frozenset):

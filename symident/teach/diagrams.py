@@ -2,7 +2,6 @@
 
 import itertools
 import math
-import re
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -12,10 +11,11 @@ from typing import Any, NamedTuple
 import networkx as nx
 
 from symident.api import Model
+from symident.document.blocks import Table
 from symident.model import independence
 from symident.model.names import listing, probability
 from symident.model.spec import Spec
-from symident.teach.problems import Block, maths, table, tex
+from symident.teach.prose import maths, table, tex
 from symident.teach.stable_rng import StableRng
 
 LETTERS = ("XYZW", "ABCD", "ZXYW", "TMYS", "WXYZ", "GHSV", "CTYM", "LAYB")
@@ -44,11 +44,6 @@ class Diagram:
     monotone: bool = False
 
     @classmethod
-    def of(cls, saved: Mapping[str, Any]) -> "Diagram":
-        levels, edges = (tuple(map(tuple, saved[key])) for key in ("levels", "edges"))
-        return cls(levels, edges, saved["monotone"])
-
-    @classmethod
     def shaped(cls, rng: StableRng, shape: str) -> "Diagram":
         """Read a shape such as "X3 Y R_Y: X>Y Y>R_Y", giving X, Y and Z letters by chance."""
         letters = dict(zip("XYZ", rng.some(rng.pick(LETTERS), 3), strict=True))
@@ -65,10 +60,6 @@ class Diagram:
         nodes = [*variables, *(indicators[::-1] if rng.chance(1, 4) else indicators)]
         chosen = rng.some(list(itertools.combinations(nodes, 2)), edges)
         return cls(tuple((node, 2) for node in nodes), tuple(chosen))
-
-    def saved(self) -> dict[str, Any]:
-        levels, edges = ([list(item) for item in items] for items in (self.levels, self.edges))
-        return {"levels": levels, "edges": edges, "monotone": self.monotone}
 
     def with_latent(self, *children: str) -> "Diagram":
         edges = tuple(("U", child) for child in children)
@@ -123,7 +114,7 @@ class Diagram:
 
     @property
     def spec(self) -> Spec:
-        return self.model._spec
+        return self.model.spec
 
     # Paths
 
@@ -234,9 +225,6 @@ class Diagram:
 
     # On the page
 
-    def picture(self) -> Block:
-        return {"graph": self.saved()}
-
     def described(self, levels: Mapping[str, object] | None = None) -> str:
         """Say what the picture shows, so that a page without pictures is complete."""
         sizes: dict[str, object] = {v: self.size[v] for v in self.variables} | dict(levels or {})
@@ -260,20 +248,9 @@ class Diagram:
             ]
         )
 
-    def pair_table(self, laws: Mapping[str, Law], entries: Sequence[Entry]) -> Block:
+    def pair_table(self, laws: Mapping[str, Law], entries: Sequence[Entry]) -> Table:
         rows = ([f"${tex(self.name(e))}$", *(law[e] for law in laws.values())] for e in entries)
         return table(["entry", *laws], *rows)
-
-
-def read_probability(query: str) -> tuple[dict[str, int], dict[str, int]]:
-    """Undo `Diagram.written`."""
-    event, given = (re.findall(r"(\w+)=(\d)", side) for side in query.partition("|")[::2])
-    return {node: int(k) for node, k in event}, {node: int(k) for node, k in given}
-
-
-def value(diagram: Diagram, law: Law, query: str) -> Fraction:
-    event, given = read_probability(query)
-    return diagram.chance(law, event | given) / diagram.chance(law, given)
 
 
 def _are(nodes: Sequence[str], one: str, many: str) -> str:

@@ -2,13 +2,13 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from symident import budget, outputs
 from symident.errors import InputError
 from symident.model.names import listing
+from symident.results import as_printed
 from symident.teach import keys
-from symident.teach.roster import file_name, read_roster
+from symident.teach.roster import Roster, file_name, read_roster
 from symident.teach.worksheets import DEFAULT_TITLE, Choices, Plan, Worksheet, chosen
 
 FORMATS = ("markdown", "latex", "notebook")
@@ -19,33 +19,45 @@ _SHORT_SEED = 8
 
 @dataclass(frozen=True)
 class Exercises:
-    """A set of worksheets, and where it was written."""
+    """A set of worksheets, and where it was written.
+
+    Attributes
+    ----------
+    worksheets : tuple of Worksheet
+        One for each student, in the roster's order.
+    students : Path
+        The folder to hand out from. It has a folder for each student.
+    teacher : Path
+        The folder of the key and the worked solutions.
+    files : tuple of Path
+        Every file that was written.
+    notes : tuple of str
+        How the roster was read, and any warnings.
+    """
 
     worksheets: tuple[Worksheet, ...]
     students: Path
-    """The folder to hand out from. It has a folder for each student."""
     teacher: Path
-    """The folder of the key and the worked solutions."""
     files: tuple[Path, ...]
     notes: tuple[str, ...] = ()
 
     def __str__(self) -> str:
         count, sheet = len(self.worksheets), self.worksheets[0]
+        noun = "worksheets" if count > 1 else "worksheet"
         return "\n".join(
             [
-                f"Wrote {count} worksheet{'s' * (count > 1)}, with {len(sheet.parts)} marks each.",
+                f"Wrote {count} {noun}, with {len(sheet.parts)} marks each.",
                 f"  Hand out:     {self.students} (a folder for each student)",
                 f"  Keep private: {self.teacher} (the key and the worked solutions)",
                 *(f"Note: {note}" for note in self.notes),
             ]
         )
 
-    def _repr_pretty_(self, printer: Any, _: bool) -> None:
-        printer.text(str(self))
+    _repr_pretty_ = as_printed
 
 
 def exercise(
-    roster: Any,
+    roster: Roster,
     *,
     seed: int | str,
     topics: Choices,
@@ -61,13 +73,40 @@ def exercise(
 ) -> Exercises:
     """Write a worksheet for each student under `out`, with the solutions in a folder apart.
 
-    The roster is a table's file, a frame or a list of ids. With `practice`, the students' notebooks
-    mark answers at once.
+    Parameters
+    ----------
+    roster : str, path, DataFrame or sequence of ids
+        The students. A file may be any table that symident reads.
+    out : str or path
+        The folder to write.
+    seed : int or str
+        With a student's id, it fixes that student's questions. Anyone who has it can make the
+        solutions.
+    topics : str or sequence of str
+        Some of `TOPICS`, or "all".
+    difficulty : str or sequence of str
+        Some of `DIFFICULTIES`, or "all".
+    questions : int
+        The number of questions for each topic and difficulty, from 1 to 5.
+    title : str
+        The heading of the pages.
+    formats : str or sequence of str
+        Some of "markdown", "latex" and "notebook", or "all".
+    practice : bool
+        Whether the students' notebooks mark answers at once.
+    id_column : str, optional
+        The roster's column of ids, if it has none of the usual names.
+    force : bool
+        Whether files that exist may be replaced.
+    progress : callable, optional
+        Is told of each step, as in `Model.check`.
+
+    Returns
+    -------
+    Exercises
     """
-    plan, kinds = (
-        Plan.of(seed, topics, difficulty, questions, title),
-        chosen(formats, FORMATS, "format"),
-    )
+    plan = Plan.of(seed, topics, difficulty, questions, title)
+    kinds = chosen(formats, FORMATS, "format")
     if practice and "notebook" not in kinds:
         raise InputError("Only a notebook can mark answers for practice. Add the format notebook.")
     students, notes = read_roster(roster, id_column)
@@ -81,18 +120,17 @@ def exercise(
     files: dict[Path, str | bytes] = {}
     for sheet in sheets:
         name = file_name(sheet.student)
-        files[handed / name / f"{name}-answers.txt"] = sheet.template()
-        files[kept / "solutions" / f"{name}-solutions.txt"] = sheet.template(solved=True)
+        folder, solved = handed / name, kept / "solutions"
+        files[folder / f"{name}-answers.txt"] = sheet.template()
+        files[solved / f"{name}-solutions.txt"] = sheet.template(solved=True)
         for kind in kinds:
-            files[handed / name / f"{name}.{_ENDINGS[kind]}"] = _page(sheet, kind, False, practice)
-            files[kept / "solutions" / f"{name}-solutions.{_ENDINGS[kind]}"] = _page(
-                sheet, kind, True
-            )
+            files[folder / f"{name}.{_ENDINGS[kind]}"] = _page(sheet, kind, False, practice)
+            files[solved / f"{name}-solutions.{_ENDINGS[kind]}"] = _page(sheet, kind, True)
     # The key goes last, so that a set that has one is whole.
     files[key] = keys.key_text(plan, sheets)
     outputs.write(files, force)
-    found = (path for folder in (handed, kept) for path in sorted(folder.rglob("*")))
-    if stale := [path.name for path in found if path.is_file() and path not in files]:
+    present = (path for folder in (handed, kept) for path in sorted(folder.rglob("*")))
+    if stale := [path.name for path in present if path.is_file() and path not in files]:
         notes += (f"These files were there before, and are not of this set: {listing(stale)}.",)
     if len(plan.seed) < _SHORT_SEED:
         notes += (

@@ -6,24 +6,28 @@ is in doubt, no mark is guessed: the student's row says why, and the teacher dec
 
 import csv
 import io
-import json
 import os
 import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, Literal
+from typing import TYPE_CHECKING, Literal
 
 from symident import budget, outputs
 from symident.data.table import fold
 from symident.model.names import listing
 from symident.outputs import Target
+from symident.results import as_printed
+from symident.serialize import to_json
 from symident.teach import answers, keys
 from symident.teach.answers import Report, printable
 from symident.teach.roster import file_name
 from symident.teach.submissions import Submission, collect
 from symident.teach.worksheets import Worksheet
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 Status = Literal["graded", "missing", "blank", "unreadable", "duplicate", "misnamed", "other-sheet"]
 
@@ -34,7 +38,20 @@ _MAX_VERSIONS = 5
 
 @dataclass(frozen=True)
 class Row:
-    """One student's outcome. There is a report only if the status is `graded`."""
+    """One student's outcome.
+
+    Attributes
+    ----------
+    student : str
+    status : str
+        "graded", or the reason why there is no mark. docs/teaching.md lists them.
+    report : Report or None
+        The marks, if the status is "graded".
+    files : tuple of str
+        The files that were taken for the student's.
+    notes : tuple of str
+        What the teacher should look at.
+    """
 
     student: str
     status: Status
@@ -49,18 +66,32 @@ class Row:
 
 @dataclass(frozen=True)
 class Marks:
-    """A row for each student, in the roster's order."""
+    """A row for each student, in the roster's order. `marks["s001"]` is one of them.
+
+    Attributes
+    ----------
+    labels : tuple of str
+        The parts of each worksheet.
+    rows : tuple of Row
+    unmatched : tuple of str
+        A sentence for each file that belongs to no student.
+    """
 
     labels: tuple[str, ...]
     rows: tuple[Row, ...]
     unmatched: tuple[str, ...] = ()
-    """A sentence for each file that belongs to no student."""
 
     def __getitem__(self, student: str) -> Row:
         return {row.student: row for row in self.rows}[student]
 
-    def records(self) -> list[dict[str, Any]]:
-        """Return the rows of the CSV. A student with no mark has None, and not 0."""
+    def records(self) -> list[dict[str, str | int | None]]:
+        """Return the rows of the CSV.
+
+        Returns
+        -------
+        list of dict
+            A student with no mark has None, and not 0.
+        """
         records = []
         for row in self.rows:
             marks = row.report.marks if row.report else ()
@@ -80,15 +111,18 @@ class Marks:
         return records
 
     def to_csv(self) -> str:
+        """Return the records as CSV, in which no cell can be taken for a formula."""
         text, records = io.StringIO(), self.records()
         lines = [records[0].keys(), *(map(outputs.csv_text, r.values()) for r in records)]
         csv.writer(text, lineterminator="\n").writerows(lines)
         return text.getvalue()
 
     def to_json(self) -> str:
-        return json.dumps({"students": self.records(), "unmatched": self.unmatched})
+        """Return JSON with the records under `students`, and with `unmatched`."""
+        return to_json({"students": self.records(), "unmatched": self.unmatched})
 
-    def to_frame(self) -> Any:
+    def to_frame(self) -> "pd.DataFrame":
+        """Return the records as a data frame, indexed by student."""
         import pandas as pd
 
         return pd.DataFrame(self.records()).convert_dtypes().set_index("student")
@@ -107,8 +141,7 @@ class Marks:
         ]
         return "\n".join([*lines, *(f"Not matched: {note}" for note in self.unmatched)])
 
-    def _repr_pretty_(self, printer: Any, _: bool) -> None:
-        printer.text(str(self))
+    _repr_pretty_ = as_printed
 
 
 def grade(
@@ -120,9 +153,26 @@ def grade(
     force: bool = False,
     progress: budget.Progress | None = None,
 ) -> Marks:
-    """Mark files, or folders of them, against the set that `exercise` wrote at `key`.
+    """Mark the files that were handed in. Nothing in them is run.
 
-    `out` is a CSV file for the marks, and `feedback` a folder for a text to each student.
+    Parameters
+    ----------
+    key : str or path
+        The folder that `exercise` wrote, or its `key.json`.
+    submissions : str, path, or several
+        Answer sheets and notebooks, or folders of them.
+    out : str or path, optional
+        A CSV file to write the marks to.
+    feedback : str or path, optional
+        A folder in which to write a text for each student.
+    force : bool
+        Whether files that exist may be replaced.
+    progress : callable, optional
+        Is told of each step, as in `Model.check`.
+
+    Returns
+    -------
+    Marks
     """
     sheets = keys.read_key(key)
     letters = {
@@ -135,9 +185,9 @@ def grade(
     sources = [submissions] if isinstance(submissions, str | os.PathLike) else submissions
     # The solutions are answer sheets too, and must not be taken for the students' own.
     path = keys.find_key(key)
-    found = collect(sources, [path, path.with_name("solutions"), *written])
+    handed_in = collect(sources, [path, path.with_name("solutions"), *written])
     with budget.allow(float("inf"), progress):
-        marks = _Sorter(sheets, found).marks()
+        marks = _Sorter(sheets, handed_in).marks()
     files: dict[Path, str | bytes] = {letters[r.student]: f"{r}\n" for r in marks.rows if letters}
     if out is not None:
         files[Path(out)] = marks.to_csv()
@@ -148,7 +198,7 @@ def grade(
 class _Sorter:
     """Gives each file to its student, or to a note on why it was not marked."""
 
-    def __init__(self, sheets: Sequence[Worksheet], found: Iterable[Submission]) -> None:
+    def __init__(self, sheets: Sequence[Worksheet], handed_in: Iterable[Submission]) -> None:
         self.sheets = {sheet.student: sheet for sheet in sheets}
         self.by_id = {fold(student): student for student in self.sheets}
         self.by_code = {sheet.code: sheet.student for sheet in sheets}
@@ -156,7 +206,7 @@ class _Sorter:
         self.accepted: dict[str, list[Submission]] = defaultdict(list)
         self.refused: dict[str, list[tuple[Status, str]]] = defaultdict(list)
         self.unmatched: list[str] = []
-        for submission in found:
+        for submission in handed_in:
             self._sort(submission)
 
     def marks(self) -> Marks:
@@ -234,4 +284,6 @@ class _Sorter:
 def _doubts(report: Report) -> list[str]:
     """Point the teacher to what scored nothing without being shown wrong."""
     unread = [f"{m.label} {m.typed[:60]!r}" for m in report.marks if m.status == "unreadable"]
-    return [f"Not understood, and given 0: {'; '.join(unread)}."] * bool(unread) + [*report.notes]
+    if not unread:
+        return list(report.notes)
+    return [f"Not understood, and given 0: {'; '.join(unread)}.", *report.notes]

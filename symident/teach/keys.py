@@ -6,15 +6,17 @@ later versions. A change to what the file means needs a new `FORMAT`, and a read
 
 import json
 import os
-from collections.abc import Mapping, Sequence
-from dataclasses import asdict
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any
 
 from symident import __version__
+from symident.document.blocks import Display, Items, Math, Table
 from symident.errors import InputError
 from symident.outputs import Target
-from symident.teach.problems import Part, Problem
+from symident.serialize import Json, from_builtins, to_builtins, to_json
+from symident.teach import prose
+from symident.teach.diagrams import Diagram
+from symident.teach.problems import Form, Key, Part, Passage, Problem
 from symident.teach.worksheets import Plan, Worksheet
 
 FORMAT = 1
@@ -33,8 +35,9 @@ _NEEDS = {
 
 
 def key_text(plan: Plan, sheets: Sequence[Worksheet]) -> str:
-    head = json.dumps({"format": FORMAT, "symident": __version__, **asdict(plan)})
-    lines = ",\n".join(json.dumps(sheet, default=_fields) for sheet in sheets)
+    """Return the key, with a line for each worksheet."""
+    head = to_json({"format": FORMAT, "symident": __version__, **to_builtins(plan)})
+    lines = ",\n".join(to_json(_stored(sheet)) for sheet in sheets)
     return f'{head[:-1]}, "worksheets": [\n{lines}\n]}}\n'
 
 
@@ -50,7 +53,18 @@ def find_key(source: Target) -> Path:
 
 
 def read_key(source: Target) -> tuple[Worksheet, ...]:
-    """Return the worksheets of a set that `exercise` wrote."""
+    """Return the worksheets of a set that `exercise` wrote.
+
+    Parameters
+    ----------
+    source : str or path
+        The set's folder, its `teacher` folder, or its `key.json`.
+
+    Returns
+    -------
+    tuple of Worksheet
+        One for each student, in the roster's order.
+    """
     path = find_key(source)
     try:
         saved = json.loads(path.read_bytes())
@@ -67,7 +81,7 @@ def read_key(source: Target) -> tuple[Worksheet, ...]:
     return sheets
 
 
-def require_format(saved: Mapping[str, Any], what: str) -> None:
+def require_format(saved: Json, what: str) -> None:
     if saved["format"] != FORMAT:
         raise InputError(
             f"The {what} has format {saved['format']!r:.20}, and this version of symident reads "
@@ -75,15 +89,62 @@ def require_format(saved: Mapping[str, Any], what: str) -> None:
         )
 
 
-def _fields(item: Any) -> dict[str, Any]:
-    return {name: getattr(item, name) for name in item.__dataclass_fields__}
+def _stored(sheet: Worksheet) -> Json:
+    problems = []
+    for problem in sheet.problems:
+        statement = [_stored_passage(passage) for passage in problem.statement]
+        parts = [
+            vars(part) | {"working": [_stored_passage(passage) for passage in part.working]}
+            for part in problem.parts
+        ]
+        problems.append(vars(problem) | {"statement": statement, "parts": parts})
+    return {
+        "student": sheet.student,
+        "code": sheet.code,
+        "title": sheet.title,
+        "problems": problems,
+    }
 
 
-def _worksheet(saved: Mapping[str, Any]) -> Worksheet:
-    def part(fields: Mapping[str, Any]) -> Part:
-        if not _NEEDS[fields["kind"]] <= {*fields["form"].keys(), *fields["key"].keys()}:
-            raise ValueError
-        return Part(**fields)
+def _stored_passage(passage: Passage) -> Json:
+    match passage:
+        case Diagram():
+            return {"graph": passage}
+        case Display():
+            return {"display": [line.latex for line in passage.lines if isinstance(line, Math)]}
+        case Items():
+            return {"bullets": [prose.written(item) for item in passage.items]}
+        case Table():
+            rows = [*passage.flat_head, *(row.cells for row in passage.body)]
+            cells = [[prose.written(cell) for cell in row] for row in rows]
+            return {"table": cells, "heading": len(passage.head)}
+    return passage
 
-    problems = (Problem(**{**p, "parts": [*map(part, p["parts"])]}) for p in saved["problems"])
+
+def _worksheet(saved: Json) -> Worksheet:
+    problems = []
+    for problem in saved["problems"]:
+        statement, parts = [*map(_passage, problem["statement"])], [*map(_part, problem["parts"])]
+        problems.append(Problem(**problem | {"statement": statement, "parts": parts}))
     return Worksheet(str(saved["student"]), str(saved["code"]), saved["title"], tuple(problems))
+
+
+def _part(saved: Json) -> Part:
+    form, key = from_builtins(saved["form"], Form), from_builtins(saved["key"], Key)
+    if not _NEEDS[saved["kind"]] <= {*form, *key}:
+        raise ValueError
+    working = [*map(_passage, saved["working"])]
+    return Part(saved["kind"], saved["prompt"], form, saved["answer"], working, key)
+
+
+def _passage(saved: Json) -> Passage:
+    match saved:
+        case {"graph": diagram}:
+            return from_builtins(diagram, Diagram)
+        case {"display": lines}:
+            return prose.display(*lines)
+        case {"bullets": sentences}:
+            return prose.bullets(sentences)
+        case {"table": rows, "heading": heading}:
+            return prose.table(*rows, heading=heading)
+    return from_builtins(saved, str)

@@ -6,7 +6,6 @@ counterexample goes to the verifier. Nothing here draws or solves a question aga
 marks the same whatever becomes of the topics.
 """
 
-import re
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
@@ -21,7 +20,7 @@ from symident.model.queries import Knowledge
 from symident.model.query_reader import read_query
 from symident.model.spec import Spec
 from symident.model.tables import Layout
-from symident.teach import typed
+from symident.teach import prose, typed
 from symident.teach.problems import Kind, Part
 from symident.teach.stable_rng import StableRng
 from symident.teach.typed import Number
@@ -38,7 +37,7 @@ _RANGE = 2**48
 def fault(part: Part, text: str) -> str:
     """Return what is wrong with an answer, or "". Raise `InputError` if it cannot be read."""
     try:
-        return _plain(_JUDGES[part.kind](part, text))
+        return prose.unmarked(_JUDGES[part.kind](part, text))
     except ZeroDivisionError:
         return "This divides by zero."
 
@@ -227,15 +226,6 @@ def _pair_fault(
 
 def _sentence(error: Exception) -> str:
     return str(error)[0].upper() + str(error)[1:400]
-
-
-def _plain(text: str) -> str:
-    """Write a sentence with mathematics in it for a terminal or a spreadsheet."""
-    text = re.sub(r"\\tfrac\{(\d+)\}\{(\d+)\}", r"\1/\2", text)
-    signs = {r"\to": "->", r"\leftarrow": "<-", r"\mid": "|", r"\lbrace ": "{", r" \rbrace": "}"}
-    for command, sign in signs.items():
-        text = text.replace(command, sign)
-    return re.sub(r"[$\\]", "", text)
 
 
 _JUDGES: Mapping[Kind, Callable[[Part, str], str]] = {

@@ -68,12 +68,12 @@ def written_out(text: str) -> str:
     >>> written_out("1 - sum_x P(X=x) P(Y=1|x)")
     '1 - ( P(X=0) P(Y=1|x=0)+ P(X=1) P(Y=1|x=1))'
     """
-    while found := list(_SUM.finditer(text)):
-        rest = text[found[-1].end() :]
+    while sums := list(_SUM.finditer(text)):
+        rest = text[sums[-1].end() :]
         ends = (k for k, c, depth in _depths(rest) if depth < 0 or (c in "+-" and not depth))
         end = next(ends, len(rest))
         body = rest[:end]
-        for index in re.findall(r"\w", found[-1][1]):
+        for index in re.findall(r"\w", sums[-1][1]):
             body = re.sub(rf"(?i)(?<=[(,|]) ?({index}) ?(?=[,|)])", r"\1=\1", body)
             terms = [re.sub(rf"(?i)= ?{index}\b", f"={level}", body) for level in (0, 1)]
             if terms[0] == terms[1]:
@@ -81,7 +81,7 @@ def written_out(text: str) -> str:
             body = f"({'+'.join(terms)})"
             if len(text) + len(body) > _MAX_EXPANDED:
                 raise LimitError("This is far longer than any answer needs. Simplify it.")
-        text = text[: found[-1].start()] + body + rest[end:]
+        text = text[: sums[-1].start()] + body + rest[end:]
     return text
 
 

@@ -1,14 +1,30 @@
-"""A worksheet in Markdown, and its answer template. `outline` serves every format."""
+"""A worksheet as a document, and its files: Markdown, LaTeX, a notebook and an answer sheet."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from string import ascii_lowercase
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import NamedTuple
 
-from symident.document import escaping
-from symident.teach import topics
+from symident.document import latex, markdown
+from symident.document.blocks import (
+    Block,
+    Code,
+    Display,
+    Figure,
+    Group,
+    Heading,
+    Paragraph,
+    Quote,
+    Strong,
+)
+from symident.serialize import Json
+from symident.teach import notebooks, prose, topics, wording
+from symident.teach.diagrams import Diagram
 from symident.teach.marking import PLACES
-from symident.teach.problems import Block, Part, maths, subscripted
+from symident.teach.problems import Part, Passage, labelled
 from symident.teach.worksheets import Worksheet
+
+Draw = Callable[[Diagram], Figure]
 
 _CONVENTIONS = (
     "$R_Y$ is 1 when $Y$ is seen, and 0 when it is missing. A model holds every law that "
@@ -22,118 +38,158 @@ _HINTS = {
     "table": "a number after each =",
     "law": "an exact fraction after each =",
 }
+_HOW = (
+    "Type each answer after its label, between the quotes, and run the cell: that {}. Then save "
+    "this notebook and hand it in. It is marked on what you typed, so it need not be run."
+)
 
 
-class Question(NamedTuple):
+class _Question(NamedTuple):
     heading: str
-    blocks: Sequence[Block]
-    """The statement and the parts; with solutions, each part's working too."""
+    rules: str
+    """The topic's definitions, which come before its first question only."""
+    statement: Sequence[Passage]
     parts: Mapping[str, Part]
 
 
-def preface(sheet: Worksheet) -> str:
-    graphs = any(problem.topic != "car" for problem in sheet.problems)
-    return (
-        f"Each part is worth one mark. Give numbers exactly, or rounded to at least {PLACES} "
-        f"decimal places. {_CONVENTIONS * graphs}"
-    ).strip()
+def to_markdown(sheet: Worksheet, solutions: bool) -> str:
+    return markdown.write(_document(sheet, solutions, _mermaid)) + "\n"
 
 
-def outline(sheet: Worksheet, solutions: bool) -> Iterator[Question]:
-    """Yield the questions. A topic's definitions come before its first question."""
+def to_latex(sheet: Worksheet, solutions: bool) -> str:
+    document = _document(sheet, solutions, _tikz)
+    return latex.page(sheet.title, document, "worksheet.tex", solutions=solutions)
+
+
+def to_notebook(sheet: Worksheet, solutions: bool, practice: bool) -> str:
+    cells = [_cell("markdown", markdown.write(_opening(sheet, solutions)))]
+    if not solutions:
+        check = "says whether the answer can be read, not if it is right"
+        cells.append(_cell("markdown", _HOW.format("marks it" if practice else check)))
+        saved = repr(notebooks.saved(sheet.problems, practice))
+        cells.append(_cell("code", _filled("notebook-setup.txt", sheet=sheet, saved=saved).strip()))
+    for question in _questions(sheet):
+        cells.append(_cell("markdown", markdown.write(_asked(question, solutions, _mermaid))))
+        if not solutions:
+            lines = _filled("answer-lines.txt", question=question, solved=False)
+            cells.append(_cell("code", f'sheet.answer(r"""\n{lines}""")'))
+    kernel = {"display_name": "Python 3", "language": "python", "name": "python3"}
+    notebook = {
+        "cells": [{"id": f"cell-{k}", **cell} for k, cell in enumerate(cells)],
+        "metadata": {"kernelspec": kernel},
+        "nbformat": 4,
+        "nbformat_minor": 5,
+    }
+    return json.dumps(notebook, indent=1) + "\n"
+
+
+def answer_sheet(sheet: Worksheet, solved: bool) -> str:
+    return _filled("answer-sheet.txt", sheet=sheet, questions=_questions(sheet), solved=solved)
+
+
+def _questions(sheet: Worksheet) -> Iterator[_Question]:
     defined = set()
     for number, problem in enumerate(sheet.problems, 1):
         topic = topics.topic(problem.topic)
-        blocks: list[Block] = [] if problem.topic in defined else [{"note": topic.RULES}]
+        rules = "" if problem.topic in defined else topic.RULES
         defined.add(problem.topic)
-        blocks += problem.statement
-        parts = dict(zip((f"{number}{c}" for c in ascii_lowercase), problem.parts, strict=False))
-        for label, part in parts.items():
-            blocks.append(f"**({label[-1]})** {part.prompt}")
-            if solutions:
-                blocks.append({"solution": [*_announced(part), *part.working]})
-        yield Question(f"{number}. {topic.TITLE}", blocks, parts)
+        parts = labelled([problem], number)
+        yield _Question(f"{number}. {topic.TITLE}", rules, problem.statement, parts)
 
 
-def template(sheet: Worksheet, solved: bool) -> str:
-    head = (
-        "# Write each answer after its label, and hand in this file as plain text.\n"
-        "# Lines that begin with # are not marked. Leave the next two lines as they are.\n"
-        f"student: {sheet.student}\nsheet: {sheet.code}"
+def _document(sheet: Worksheet, solutions: bool, draw: Draw) -> list[Block]:
+    document = _opening(sheet, solutions)
+    for question in _questions(sheet):
+        document += _asked(question, solutions, draw)
+    return document
+
+
+def _opening(sheet: Worksheet, solutions: bool) -> list[Block]:
+    preface = (
+        f"Each part is worth one mark. Give numbers exactly, or rounded to at least {PLACES} "
+        "decimal places."
     )
-    questions = (f"# {q.heading}\n{slots(q.parts, solved)}" for q in outline(sheet, False))
-    return "\n\n".join([head, *questions]) + "\n"
+    if any(problem.topic != "car" for problem in sheet.problems):
+        preface += f" {_CONVENTIONS}"
+    return [
+        Heading(f"{sheet.title}: worked solutions" if solutions else sheet.title, 1),
+        Paragraph((f"For {sheet.student}. Sheet ", Code(sheet.code), ".")),
+        Paragraph(prose.read(preface)),
+    ]
 
 
-def slots(parts: Mapping[str, Part], solved: bool = False) -> str:
-    """Return the lines on which these parts are answered."""
-    lines = []
-    for label, part in parts.items():
-        lines.append(f"# {_hint(part)}")
-        if "entries" in part.form:
-            blank = (f"{entry} = " for entry in part.form["entries"])
-            lines += [f"{label}:", *(part.answer.split("\n") if solved else blank)]
+def _asked(question: _Question, solutions: bool, draw: Draw) -> list[Block]:
+    document: list[Block] = [Heading(question.heading)]
+    if question.rules:
+        document.append(Quote([Paragraph(prose.read(question.rules))]))
+    document += _blocks(question.statement, draw)
+    for label, part in question.parts.items():
+        document.append(Paragraph((Strong(f"({label[-1]})"), " ", prose.read(part.prompt))))
+        if solutions:
+            document.append(Group(_blocks(_solution(part), draw), environment="solution"))
+    return document
+
+
+def _solution(part: Part) -> list[Passage]:
+    """Give a short answer before its working. A longer one is the working's last line."""
+    if part.kind in ("table", "law", "formula"):
+        opening = "**Solution.**"
+    elif part.kind == "choice" or part.answer == "none":
+        opening = f"**Answer: {part.answer}.**"
+    else:
+        opening = f"**Answer:** {prose.maths(part.answer.split(', '))}."
+    first, *rest = part.working
+    return [f"{opening} {first}", *rest] if isinstance(first, str) else [opening, first, *rest]
+
+
+def _blocks(passages: Iterable[Passage], draw: Draw) -> list[Block]:
+    """A display is grouped with the words that lead up to it."""
+    document: list[Block] = []
+    for passage in passages:
+        if isinstance(passage, str):
+            document.append(Paragraph(prose.read(passage)))
+        elif isinstance(passage, Diagram):
+            document.append(draw(passage))
+        elif isinstance(passage, Display) and document:
+            document[-1] = Group([document[-1], passage])
         else:
-            lines.append(f"{label}: {part.answer * solved}")
-    return "\n".join(lines)
+            document.append(passage)
+    return document
 
 
-def markdown(sheet: Worksheet, solutions: bool) -> str:
-    questions = (markdown_question(question) for question in outline(sheet, solutions))
-    return "\n\n".join([markdown_head(sheet, solutions), *questions]) + "\n"
+def _mermaid(diagram: Diagram) -> Figure:
+    lines = ["flowchart LR"]
+    lines += [f"  {n}[{n}]" if n in diagram.indicators else f"  {n}(({n}))" for n in diagram.size]
+    lines += [f"  {parent} --> {child}" for parent, child in diagram.edges]
+    if "U" in diagram.size:
+        lines.append("  style U fill:none,stroke-dasharray:4 3")
+    return Figure(mermaid="\n".join(lines))
 
 
-def markdown_head(sheet: Worksheet, solutions: bool) -> str:
-    return (
-        f"# {escaping.markdown(sheet.title)}{': worked solutions' * solutions}\n\n"
-        f"For {escaping.markdown(sheet.student)}. Sheet `{sheet.code}`.\n\n{preface(sheet)}"
-    )
+@lru_cache(maxsize=512)
+def _tikz(diagram: Diagram) -> Figure:
+    from symident.report import pictures
+    from symident.report.diagram import lay_out
+
+    return Figure(tikz=pictures.tikz(lay_out(diagram.spec)).strip())
 
 
-def markdown_question(question: Question) -> str:
-    return "\n\n".join([f"## {question.heading}", *map(_markdown, question.blocks)])
+def _filled(template: str, **values: object) -> str:
+    from symident.document.pages import render
+
+    return render(template, hint=_hint, **values)
 
 
 def _hint(part: Part) -> str:
     if part.kind == "choice":
         return " / ".join(part.form["options"])
-    if part.kind == "names":
-        names = part.form["names"]
-        return (
-            "edges, such as X -> R_Y, or none" if "->" in names[0] else f"any of {', '.join(names)}"
-        )
-    return _HINTS[part.kind]
+    if part.kind != "names":
+        return _HINTS[part.kind]
+    if wording.lists_edges(part.form):
+        return "edges, such as X -> R_Y, or none"
+    return f"any of {', '.join(part.form['names'])}"
 
 
-def _announced(part: Part) -> list[Block]:
-    """Give a short answer before its working. A longer one is the working's last line."""
-    if part.kind in ("table", "law", "formula"):
-        return ["**Solution.**"]
-    if part.kind == "choice" or part.answer == "none":
-        return [f"**Answer: {part.answer}.**"]
-    return [f"**Answer:** {maths(map(subscripted, part.answer.split(', ')))}."]
-
-
-def _markdown(block: Block) -> str:
-    if isinstance(block, str):
-        return block
-    if "note" in block:
-        return f"> {block['note']}"
-    if "solution" in block:
-        return "\n\n".join(map(_markdown, block["solution"]))
-    if "bullets" in block:
-        return "\n".join(f"- {item}" for item in block["bullets"])
-    if "display" in block:
-        body = " \\\\\n".join(block["display"])
-        body = f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}" if "&" in body else body
-        return f"$$\n{body}\n$$"
-    if "table" in block:
-        rows = block["table"]
-        heading = [" ".join(cells).strip() for cells in zip(*rows[: block["heading"]], strict=True)]
-        lines = [heading, ["---"] * len(heading), *rows[block["heading"] :]]
-        return "\n".join(f"| {' | '.join(line)} |" for line in lines)
-    graph = block["graph"]
-    nodes = (f"  {n}[{n}]" if n.startswith("R_") else f"  {n}(({n}))" for n, _ in graph["levels"])
-    edges = (f"  {a} --> {b}" for a, b in graph["edges"])
-    latent = ["  style U fill:none,stroke-dasharray:4 3"] * ("U" in dict(graph["levels"]))
-    return "\n".join(["```mermaid", "flowchart LR", *nodes, *edges, *latent, "```"])
+def _cell(kind: str, source: str) -> dict[str, Json]:
+    cell = {"cell_type": kind, "metadata": {}, "source": source.splitlines(keepends=True)}
+    return cell | {"execution_count": None, "outputs": []} if kind == "code" else cell

@@ -1,21 +1,18 @@
-r"""A question as plain data: what is asked, how each part is marked, and the worked solution.
+"""A question: what is asked, how each part is marked, and the worked solution."""
 
-Everything here is saved as JSON in the teacher's key. Text is written in what Markdown and LaTeX
-share: `$math$`, `**bold**` and `` `typed text` ``. None of it comes from a user.
-"""
-
-import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any, Literal, TypedDict
+from string import ascii_lowercase
+from typing import Literal, TypedDict
 
+from symident.document.blocks import Display, Items, Table
 from symident.errors import UnsettledError
-from symident.model.names import listing
 from symident.serialize import Json
+from symident.teach.diagrams import Diagram
 
-Block = str | Mapping[str, Any]
-"""A paragraph, or what `display`, `table`, `bullets` or `Diagram.picture` returns."""
+Passage = str | Diagram | Display | Items | Table
+"""A paragraph as `prose` reads it, a graph to draw, or a block of the document model."""
 
 Kind = Literal["choice", "number", "names", "polynomial", "formula", "table", "law"]
 
@@ -62,7 +59,7 @@ class Part:
     form: Form
     answer: str
     """A right answer, as a student would type it."""
-    working: Sequence[Block]
+    working: Sequence[Passage]
     key: Key
 
 
@@ -72,19 +69,28 @@ class Problem:
     difficulty: str
     given: Json
     """What the student is told, as the JSON of the topic's `Given`."""
-    statement: Sequence[Block]
+    statement: Sequence[Passage]
     parts: Sequence[Part]
 
 
-Posed = tuple[Sequence[Block], Sequence[Part]]
+Posed = tuple[Sequence[Passage], Sequence[Part]]
 """A statement and its parts."""
+
+
+def labelled(problems: Iterable[Problem], start: int = 1) -> dict[str, Part]:
+    """Return each part by its label, such as 2b."""
+    return {
+        f"{number}{letter}": part
+        for number, problem in enumerate(problems, start)
+        for letter, part in zip(ascii_lowercase, problem.parts, strict=False)
+    }
 
 
 def choice(
     prompt: str,
     options: Sequence[str],
     right: str,
-    working: Sequence[Block],
+    working: Sequence[Passage],
     wrong: str,
     aliases: Mapping[str, str] | None = None,
 ) -> Part:
@@ -96,7 +102,7 @@ def choice(
 def yes_or_no(
     prompt: str,
     truth: bool,
-    working: Sequence[Block],
+    working: Sequence[Passage],
     wrong: str,
     aliases: Mapping[str, str] | None = None,
 ) -> Part:
@@ -106,7 +112,7 @@ def yes_or_no(
 def number(
     prompt: str,
     value: Fraction | int,
-    working: Sequence[Block],
+    working: Sequence[Passage],
     wrong: str,
     slips: Iterable[tuple[Fraction | int, str]] = (),
 ) -> Part:
@@ -119,7 +125,7 @@ def names(
     prompt: str,
     among: Sequence[str],
     right: Sequence[str],
-    working: Sequence[Block],
+    working: Sequence[Passage],
     wrong: str,
     aliases: Mapping[str, str] | None = None,
 ) -> Part:
@@ -136,39 +142,3 @@ def confirm(agreed: object, what: str) -> None:
             f"The engines did not confirm {what}, so no worksheet was made. This is a fault in "
             "symident: please report it, with the seed and the topics."
         )
-
-
-def display(*lines: str) -> Block:
-    """Return equations set on lines of their own, aligned at `&`."""
-    return {"display": list(lines)}
-
-
-def table(*rows: Iterable[object], heading: int = 1) -> Block:
-    """Return a table whose first rows are its heading."""
-    return {"table": [list(map(str, row)) for row in rows], "heading": heading}
-
-
-def bullets(items: Iterable[str]) -> Block:
-    return {"bullets": list(items)}
-
-
-def tex(text: object) -> str:
-    r"""Typeset what a student would type.
-
-    >>> print(tex("P(Y=1|X=0,R_Y=1)*P(X=0)"), tex("X->R_Y"), tex(Fraction(2, 3)))
-    P(Y=1 \mid X=0, R_Y=1) P(X=0) X \to R_Y \tfrac{2}{3}
-    """
-    if isinstance(text, Fraction) and text.denominator > 1:
-        return "-" * (text < 0) + rf"\tfrac{{{abs(text.numerator)}}}{{{text.denominator}}}"
-    written = str(text).replace("|", r" \mid ").replace(",", ", ").replace("*", " ")
-    return " ".join(written.replace("->", r" \to ").split())
-
-
-def subscripted(text: str) -> str:
-    """Typeset letters such as r01."""
-    return re.sub(r"(?<=[a-zU])(\d+)", r"_{\1}", tex(text))
-
-
-def maths(items: Iterable[object], empty: str = "nothing") -> str:
-    """List typeset items in a sentence."""
-    return listing((f"${tex(item)}$" for item in items), 99) or empty

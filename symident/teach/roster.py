@@ -3,7 +3,6 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import pandas as pd
 
@@ -13,6 +12,8 @@ from symident.errors import InputError, LimitError
 from symident.model.names import listing
 from symident.teach.stable_rng import digest
 from symident.teach.worksheets import student_id
+
+Roster = str | os.PathLike[str] | pd.DataFrame | Iterable[object]
 
 MAX_STUDENTS = 5_000
 
@@ -37,7 +38,7 @@ _SAFE = re.compile(r"[A-Za-z0-9]([A-Za-z0-9_.@-]{0,48}[A-Za-z0-9])?")
 _DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 
 
-def read_roster(source: Any, column: str | None = None) -> tuple[list[str], tuple[str, ...]]:
+def read_roster(source: Roster, column: str | None = None) -> tuple[list[str], tuple[str, ...]]:
     """Return the ids in a table or a list, and notes on how they were read."""
     tabular = isinstance(source, str | os.PathLike | Mapping | pd.DataFrame | Table)
     if not tabular and isinstance(source, Iterable):
@@ -68,13 +69,13 @@ def read_roster(source: Any, column: str | None = None) -> tuple[list[str], tupl
     return [student for _, student in rows.values()], (*table.notes, *notes)
 
 
-def _column(table: Table, column: str | None) -> tuple[str, dict[int, Any], tuple[str, ...]]:
+def _column(table: Table, column: str | None) -> tuple[str, dict[int, object], tuple[str, ...]]:
     """Return the name of the column of ids, its cells by row, and a note on the choice."""
     name = column or next((name for name in HEADINGS if table.find(name)), None)
     first, *others = table.names
     bare = name is None and not others and table.typed_by_hand and re.search(r"[\d@]", first)
     if name is None and (others or (table.typed_by_hand and not bare and fold(first) not in _LONE)):
-        lone = " If that line is an id, put a line `id` above it." * (not others)
+        lone = "" if others else " If that line is an id, put a line `id` above it."
         raise InputError(
             "The roster has no column named id or student. Its first line has "
             f"{listing((repr(c[:30]) for c in table.names), 8)}. Name the column of ids with "
@@ -85,7 +86,7 @@ def _column(table: Table, column: str | None) -> tuple[str, dict[int, Any], tupl
         note = f"The roster has no heading, so its first line, {first[:40]!r}, is an id."
         return "id", {table.frame.index[0] - 1: first} | cells, (note,)
     name = str(table.find(name or first))
-    return name, cells, (f"The ids are from the column {name}.",) * bool(others)
+    return name, cells, (f"The ids are from the column {name}.",) if others else ()
 
 
 def file_name(student: str) -> str:

@@ -19,7 +19,8 @@ from typing import Literal, NamedTuple, TypeVar
 from symident.model.names import probability
 from symident.teach.diagrams import Diagram
 from symident.teach.probabilities import Probability
-from symident.teach.problems import Block, bullets, display, maths, tex
+from symident.teach.problems import Passage
+from symident.teach.prose import bullets, display, maths, tex
 
 State = Mapping[str, int | str]
 """A level for each variable, or the letter that stands for one."""
@@ -101,13 +102,13 @@ class Route:
             f"be read from the units with {maths(seen)} seen."
         )
 
-    def working(self, query: Probability) -> list[Block]:
+    def working(self, query: Probability) -> list[Passage]:
         """Derive a query, giving the reason for each step."""
         if self.kind == "shadow":
             return [*self.equations(), f"That law gives ${tex(query.text)}$."]
         given, fixed = query.given, query.event | query.given
         summed = {name: name.lower() for name in self._summed(fixed)}
-        steps: list[Block] = [bullets(map(self.reason, self.factors))]
+        steps: list[Passage] = [bullets(map(self.reason, self.factors))]
         if len(given) > len(self.given):
             every = {v: v.lower() for v in self.variables}
             ratio = rf"{tex(self.diagram.written(fixed))} / {tex(self.diagram.written(given))}"
@@ -139,10 +140,10 @@ class Route:
         return "A complete case is seen with the product of these probabilities. Dividing by it"
 
     def typeset(self, state: State) -> str:
-        top, low = map(tex, self.cell(state))
-        return rf"\frac{{{top}}}{{{low}}}" if low else top
+        top, low = self.cell(state)
+        return rf"\frac{{{tex(top)}}}{{{tex(low)}}}" if low else tex(top)
 
-    def equations(self) -> list[Block]:
+    def equations(self) -> list[Passage]:
         """Give the shadow variable's argument."""
         shadow, hidden = self.variables
         at, gate = {shadow: shadow.lower()}, {f"R_{hidden}": 1}

@@ -39,7 +39,7 @@ class Submission:
 def collect(sources: Iterable[Target], skipped: Iterable[Target] = ()) -> list[Submission]:
     """Read these files, and all the files in these folders but the hidden and the `skipped`."""
     passed = {os.path.realpath(path) for path in skipped}
-    found: dict[str, tuple[Path, tuple[str, ...]]] = {}
+    files: dict[str, tuple[Path, tuple[str, ...]]] = {}
     for source in map(Path, sources):
         if not os.path.exists(source):
             raise InputError(f"There is no file or folder {source}.")
@@ -48,8 +48,8 @@ def collect(sources: Iterable[Target], skipped: Iterable[Target] = ()) -> list[S
         else:
             paths = [(source.resolve(), (source.name,))]
         for path, place in paths:
-            found.setdefault(os.path.abspath(path), (path, place))
-    return [_submission(path, place) for path, place in found.values()]
+            files.setdefault(os.path.abspath(path), (path, place))
+    return [_submission(path, place) for path, place in files.values()]
 
 
 def _walk(top: Path, passed: set[str]) -> Iterator[Path]:

@@ -9,13 +9,12 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from numbers import Integral
-from string import ascii_lowercase
 
 from symident.errors import InputError, LimitError
 from symident.serialize import Json, to_builtins
 from symident.teach import answers, topics
 from symident.teach.answers import Answers, Report
-from symident.teach.problems import Part, Problem
+from symident.teach.problems import Part, Problem, labelled
 from symident.teach.stable_rng import StableRng, digest
 from symident.teach.topics import DIFFICULTIES, TOPICS
 
@@ -80,11 +79,21 @@ class Plan:
 
 @dataclass(frozen=True, repr=False)
 class Worksheet:
-    """A student's questions with their key. In Jupyter it displays the questions alone."""
+    """A student's questions with their key. In Jupyter it displays the questions alone.
+
+    Attributes
+    ----------
+    student : str
+        The student's id.
+    code : str
+        A fingerprint of the id and of what the questions show. It says nothing of the seed.
+    title : str
+    problems : tuple of Problem
+        The questions, each with its statement and its parts.
+    """
 
     student: str
     code: str
-    """A fingerprint of the id and of what the questions show. It says nothing of the seed."""
     title: str
     problems: tuple[Problem, ...]
 
@@ -94,29 +103,85 @@ class Worksheet:
         return labelled(self.problems)
 
     def grade(self, written: Answers) -> Report:
-        """Mark the text of an answer sheet, or a dict such as {"1a": "MAR"}."""
+        """Mark a student's answers.
+
+        Parameters
+        ----------
+        written : str or dict
+            The text of an answer sheet, or answers by label, such as {"1a": "MAR"}.
+
+        Returns
+        -------
+        Report
+        """
         return answers.mark(self.parts, answers.as_written(written))
 
     def template(self, solved: bool = False) -> str:
-        """Return the answer sheet to fill in; or, if `solved`, filled in."""
+        """Write the answer sheet.
+
+        Parameters
+        ----------
+        solved : bool
+            Whether to fill in the right answers.
+
+        Returns
+        -------
+        str
+        """
         from symident.teach import pages
 
-        return pages.template(self, solved)
+        return pages.answer_sheet(self, solved)
 
     def to_markdown(self, solutions: bool = False) -> str:
+        """Write the worksheet as Markdown, with its graphs in Mermaid.
+
+        Parameters
+        ----------
+        solutions : bool
+            Whether each part is followed by its worked solution.
+
+        Returns
+        -------
+        str
+        """
         from symident.teach import pages
 
-        return pages.markdown(self, solutions)
+        return pages.to_markdown(self, solutions)
 
     def to_latex(self, solutions: bool = False) -> str:
-        from symident.teach import typesetting
+        """Write the worksheet as a whole LaTeX file, with its graphs in TikZ.
 
-        return typesetting.latex(self, solutions)
+        Parameters
+        ----------
+        solutions : bool
+            Whether each part is followed by its worked solution.
+
+        Returns
+        -------
+        str
+        """
+        from symident.teach import pages
+
+        return pages.to_latex(self, solutions)
 
     def to_notebook(self, solutions: bool = False, practice: bool = False) -> str:
-        from symident.teach import notebooks
+        """Write the worksheet as a Jupyter notebook.
 
-        return notebooks.notebook(self, solutions, practice)
+        Parameters
+        ----------
+        solutions : bool
+            Whether it has the worked solutions, in place of cells for the answers.
+        practice : bool
+            Whether those cells mark answers at once. If not, they say only what can be read.
+
+        Returns
+        -------
+        str
+            The text of an .ipynb file.
+        """
+        from symident.teach import pages
+
+        return pages.to_notebook(self, solutions, practice)
 
     def _repr_markdown_(self) -> str:
         return self.to_markdown()
@@ -134,16 +199,34 @@ def worksheet(
     questions: int = 1,
     title: str = DEFAULT_TITLE,
 ) -> Worksheet:
-    """Return the worksheet that `exercise` gives this student, writing no file."""
+    """Return the worksheet that `exercise` gives this student, writing no file.
+
+    Parameters
+    ----------
+    student : str
+        The student's id.
+    seed : int or str
+        With a student's id, it fixes that student's questions. Anyone who has it can make the
+        solutions.
+    topics : str or sequence of str
+        Some of `TOPICS`, or "all".
+    difficulty : str or sequence of str
+        Some of `DIFFICULTIES`, or "all".
+    questions : int
+        The number of questions for each topic and difficulty, from 1 to 5.
+    title : str
+        The heading of the pages.
+
+    Returns
+    -------
+    Worksheet
+
+    Examples
+    --------
+    >>> list(worksheet("s001", seed="autumn", topics="count").parts)
+    ['1a', '1b', '1c']
+    """
     return Plan.of(seed, topics, difficulty, questions, title).worksheet(student_id(student))
-
-
-def labelled(problems: Iterable[Problem]) -> dict[str, Part]:
-    return {
-        f"{number}{letter}": part
-        for number, problem in enumerate(problems, 1)
-        for letter, part in zip(ascii_lowercase, problem.parts, strict=False)
-    }
 
 
 def student_id(cell: object) -> str:

@@ -7,7 +7,8 @@ from fractions import Fraction
 from symident.coarse.car import Coarsening, Violation
 from symident.model.names import listing
 from symident.teach import problems
-from symident.teach.problems import Block, Part, Posed, bullets, display, table, tex
+from symident.teach.problems import Part, Passage, Posed
+from symident.teach.prose import bullets, display, table, tex
 from symident.teach.stable_rng import StableRng, denominator
 
 TITLE = "Weak or strong car"
@@ -95,7 +96,7 @@ def pose(given: Given) -> Posed:
     ]
     strong, weak = coarsening.strong_car().violations, coarsening.weak_car().violations
     grade = _grade(coarsening)
-    working: list[Block] = ["Read down each column that has two or more states."]
+    working: list[Passage] = ["Read down each column that has two or more states."]
     if strong:
         working += [bullets(map(_unequal, strong)), "So strong car fails."]
     if grade == "strong":
@@ -170,7 +171,7 @@ def _posterior(coarsening: Coarsening, state: str, name: str) -> Part:
 
 def _repair(coarsening: Coarsening) -> Part:
     repair = coarsening.make_strong()
-    working: list[Block] = []
+    working: list[Passage] = []
     if coarsening.strong_car():
         reason = "It is strong car already, with no change."
     elif not coarsening.weak_car():

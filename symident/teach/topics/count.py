@@ -9,7 +9,8 @@ from symident.identify.finite.rank import independent_cells
 from symident.model.tables import Layout
 from symident.teach import problems
 from symident.teach.diagrams import LETTERS, Diagram
-from symident.teach.problems import Block, Key, Part, Posed, confirm, maths, table
+from symident.teach.problems import Key, Part, Passage, Posed, confirm
+from symident.teach.prose import maths, table
 from symident.teach.stable_rng import StableRng
 
 TITLE = "Count parameters and equations"
@@ -59,7 +60,7 @@ def pose(given: Given) -> Posed:
         layout = Layout(diagram.with_levels(dict.fromkeys(general, k)).spec)
         counted = layout.size, len(list(layout.cells(layout.observed)))
         confirm(counted == (_at(parameters, k), _at(cells, k)), "a count")
-    statement = [diagram.described(dict.fromkeys(general, "K")), diagram.picture()]
+    statement = [diagram.described(dict.fromkeys(general, "K")), diagram]
     dropout = ""
     if diagram.monotone:
         early, late = diagram.missing
@@ -158,7 +159,7 @@ def _written(polynomial: Polynomial, times: str = "") -> str:
     return " ".join(terms)
 
 
-def _table(heading: list[str], rows: Sequence[Row]) -> Block:
+def _table(heading: list[str], rows: Sequence[Row]) -> Passage:
     def bracketed(factor: Polynomial) -> str:
         is_sum = sum(map(bool, factor)) > 1
         return f"({_written(factor)})" if is_sum else _written(factor)
@@ -173,7 +174,7 @@ def _table(heading: list[str], rows: Sequence[Row]) -> Block:
 def _counted(
     prompt: str,
     count: Polynomial,
-    working: list[Block],
+    working: list[Passage],
     wrong: str,
     slips: list[tuple[Polynomial, str]],
 ) -> Part:

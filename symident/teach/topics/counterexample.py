@@ -13,16 +13,8 @@ from symident.teach import algebra, problems
 from symident.teach.diagrams import Diagram, Entry, Event, Law
 from symident.teach.marking import refutes
 from symident.teach.probabilities import Probability
-from symident.teach.problems import (
-    Block,
-    Part,
-    Posed,
-    bullets,
-    confirm,
-    display,
-    subscripted,
-    tex,
-)
+from symident.teach.problems import Part, Passage, Posed, confirm
+from symident.teach.prose import bullets, display, tex
 from symident.teach.stable_rng import StableRng, denominator
 
 TITLE = "Build a counterexample"
@@ -111,7 +103,7 @@ def pose(given: Given) -> Posed:
     )
     statement = [
         diagram.described(),
-        diagram.picture(),
+        diagram,
         "Here is one law of the model.",
         algebra.legend(diagram, {"value": first}),
     ]
@@ -178,12 +170,12 @@ def _twin(query: Probability, entries: frozenset[tuple[Entry, Fraction]]) -> _Tw
 
 
 def _polynomial(diagram: Diagram, event: Event) -> str:
-    return subscripted(algebra.polynomial(diagram, diagram.terms(event)))
+    return tex(algebra.polynomial(diagram, diagram.terms(event)))
 
 
-def _working(diagram: Diagram, query: Probability, first: Law, twin: _Twin) -> list[Block]:
+def _working(diagram: Diagram, query: Probability, first: Law, twin: _Twin) -> list[Passage]:
     def step(entry: Entry, event: Event | None) -> str:
-        result = f"${subscripted(algebra.letters(diagram)[entry])} = {tex(twin.law[entry])}$"
+        result = f"${tex(algebra.letters(diagram)[entry])} = {tex(twin.law[entry])}$"
         if event is None:
             return f"{'Keep' if twin.law[entry] == first[entry] else 'Try'} {result}."
         equation = f"{tex(diagram.written(event))} = {_polynomial(diagram, event)}"

@@ -22,7 +22,8 @@ from symident.teach import problems, routes
 from symident.teach.diagrams import LETTERS, Diagram, Entry, Law
 from symident.teach.marking import equal_formulas, refutes
 from symident.teach.probabilities import Probability
-from symident.teach.problems import Block, Part, Posed, confirm, maths, table, tex
+from symident.teach.problems import Part, Passage, Posed, confirm
+from symident.teach.prose import maths, table, tex
 from symident.teach.stable_rng import StableRng
 
 TITLE = "Identified or not"
@@ -155,7 +156,7 @@ def _search(rng: StableRng, difficulty: str, wanted: list[str]) -> Given | None:
 
 def pose(given: Given) -> Posed:
     diagram = given.diagram
-    statement = [diagram.described(), diagram.picture()]
+    statement = [diagram.described(), diagram]
     if given.generic:
         statement.append(
             "Answer `identified` if the observed law fixes the quantity at every law of the model, "
@@ -283,7 +284,7 @@ def _verdict(query: Probability, generic: bool) -> Part:
     )
 
 
-def _two_laws(query: Probability, pair: _Pair) -> list[Block]:
+def _two_laws(query: Probability, pair: _Pair) -> list[Passage]:
     diagram, core = query.diagram, pair.core
     laws = pair.lifted(diagram)
     confirm(refutes(diagram.spec, query.text, *map(diagram.named, laws)), "a pair of laws")

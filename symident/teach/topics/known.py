@@ -12,19 +12,12 @@ import msgspec
 import sympy
 
 from symident.api import Model
+from symident.model.functions import write
 from symident.teach import algebra, problems
 from symident.teach.diagrams import Diagram, Entry
 from symident.teach.probabilities import Probability
-from symident.teach.problems import (
-    Block,
-    Part,
-    Posed,
-    bullets,
-    confirm,
-    display,
-    subscripted,
-    tex,
-)
+from symident.teach.problems import Part, Passage, Posed, confirm
+from symident.teach.prose import bullets, display, maths, tex
 from symident.teach.stable_rng import StableRng
 
 TITLE = "Which parameters must be known"
@@ -147,7 +140,7 @@ def pose(given: Given) -> Posed:
         rf"c_{{{k}}} &= {source}{_latex(expression)}"
         for k, (source, expression) in enumerate(system.equations, 1)
     ]
-    everything = "; ".join(rf"$\lbrace {subscripted(','.join(s))} \rbrace$" for s in sets)
+    everything = "; ".join(rf"$\lbrace {', '.join(map(tex, s))} \rbrace$" for s in sets)
     entries = _entries(given.diagram) if given.diagram else {}
     idle = [name for name in among if not any(name in members for members in sets)]
     spare = (
@@ -187,7 +180,7 @@ def pose(given: Given) -> Posed:
 
 
 def _listed(names: Sequence[str]) -> str:
-    return problems.maths(map(subscripted, names), "")
+    return maths(names, "")
 
 
 def _offered(system: _System, among: Sequence[str]) -> list[list[str]]:
@@ -216,16 +209,14 @@ def _step(k: int, expression: sympy.Expr, name: str) -> str:
     (unknown,) = (symbol for symbol in expression.free_symbols if symbol.name == name)
     roots = sympy.solve(expression - sympy.Symbol(f"c{k}"), unknown, check=False, simplify=False)
     if len(roots) != 1:
-        return (
-            f"$c_{{{k}}}$ is a quadratic in ${subscripted(name)}$, which leaves at most two values."
-        )
+        return f"$c_{{{k}}}$ is a quadratic in ${tex(name)}$, which leaves at most two values."
     root = min((sympy.expand(roots[0]), sympy.factor(roots[0])), key=sympy.count_ops)
-    return rf"$c_{{{k}}}$ gives $\displaystyle {subscripted(name)} = {_latex(root)}$."
+    return rf"$c_{{{k}}}$ gives $\displaystyle {tex(name)} = {_latex(root)}$."
 
 
 @lru_cache(maxsize=1_024)
 def _latex(expression: sympy.Expr) -> str:
-    return str(sympy.latex(expression, order="rev-grlex"))
+    return tex(write(expression))
 
 
 def _system(given: Given) -> _System:
@@ -314,7 +305,7 @@ def _family_system(cause: str, outcome: str, query: str) -> _System:
     model = Model("X -> Y -> R_X -> R_Y; X -> R_Y", {"X": cause, "Y": outcome})
     return _System(
         names,
-        [(rf"\text{{coefficient of }} {sympy.latex(f)} = ", e) for _, e, f in equations],
+        [(rf"\text{{coefficient of }} {_latex(f)} = ", e) for _, e, f in equations],
         [symbol for symbol in symbols if query in ("parameters", symbol.name)],
         _sets(model, query, "P(X|Y)", dict(zip(names, names, strict=True))),
     )
@@ -324,31 +315,31 @@ def _order(symbol: sympy.Symbol) -> int:
     return "kmsabv".index(symbol.name)
 
 
-def _tables(diagram: Diagram, query: str) -> tuple[list[Block], list[Block], str]:
+def _tables(diagram: Diagram, query: str) -> tuple[list[Passage], list[Passage], str]:
     statement = [
         f"{diagram.described()} The evidence is the observed law.",
-        diagram.picture(),
+        diagram,
         algebra.legend(diagram, {}),
     ]
-    subject = f"the law of {problems.maths(diagram.variables)}"
+    subject = f"the law of {maths(diagram.variables)}"
     derivation = "The observed law fixes these numbers, and is fixed by them:"
     return statement, [derivation], subject if query == "target" else f"${tex(query)}$"
 
 
-def _families(given: Given) -> tuple[list[Block], list[Block], str]:
+def _families(given: Given) -> tuple[list[Passage], list[Passage], str]:
     cause, (mean, variance) = _CAUSES[given.cause], _OUTCOMES[given.outcome]
-    terms = [sympy.latex(term) for term in mean.as_ordered_terms()]
+    terms = [_latex(term) for term in mean.as_ordered_terms()]
     edges = (("X", "Y"), ("Y", "R_X"), ("X", "R_Y"), ("R_X", "R_Y"))
     diagram = Diagram(tuple((node, 2) for node in ("X", "Y", "R_X", "R_Y")), edges)
     statement = [
         f"$X$ {cause.words}. Given $X = x$, $Y$ is normal with mean "
         f"${' + '.join(terms)}$ and variance ${variance}$. Both can be missing. The edges are "
-        f"{problems.maths(f'{a}->{b}' for a, b in edges)}. This graph identifies "
+        f"{maths(f'{a}->{b}' for a, b in edges)}. This graph identifies "
         r"$p(x \mid y)$: take that conditional law as the only evidence.",
-        diagram.picture(),
+        diagram,
     ]
-    log_density = sympy.latex(cause.log_density)
-    square = rf"\frac{{(y - {' - '.join(terms)})^2}}{{{sympy.latex(2 * variance)}}}"
+    log_density = _latex(cause.log_density)
+    square = rf"\frac{{(y - {' - '.join(terms)})^2}}{{{_latex(2 * variance)}}}"
     aside = ", and note that $x^2 = x$" if cause.is_binary else ""
     derivation = [
         "By Bayes' rule, up to terms that are free of $x$ or free of the parameters,",

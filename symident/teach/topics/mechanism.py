@@ -8,7 +8,8 @@ from symident.model.names import listing, probability
 from symident.model.question import Question
 from symident.teach import problems
 from symident.teach.diagrams import LETTERS, Diagram
-from symident.teach.problems import Block, Part, Posed, bullets, confirm, maths, tex
+from symident.teach.problems import Part, Passage, Posed, confirm
+from symident.teach.prose import bullets, maths, tex
 from symident.teach.stable_rng import StableRng
 
 TITLE = "Classify the mechanism"
@@ -67,7 +68,7 @@ def pose(given: Given) -> Posed:
     result = selection.answer(Question.read(spec, query))
     confirm(result.mechanism == _class(diagram), "a mechanism's class")
     reason = _reason(diagram)
-    shown = [diagram.described(), diagram.picture()]
+    shown = [diagram.described(), diagram]
     parts = [
         problems.choice(
             "Is the mechanism MCAR, MAR or MNAR?",
@@ -156,7 +157,7 @@ def _complete_cases(
     question = f"${target}$ is d-separated from {maths(gates)}"
     if held:
         question += f" given {maths(held)}"
-    working: list[Block] = [f"They are equal at every law exactly when {question}."]
+    working: list[Passage] = [f"They are equal at every law exactly when {question}."]
     if opened:
         wrong = f"The path {opened[0]} is open, so the units that are seen are a biased sample."
         working.append(wrong)
@@ -187,7 +188,7 @@ def _edges(diagram: Diagram) -> Part:
     )
 
 
-def _story(diagram: Diagram, study: str) -> list[Block]:
+def _story(diagram: Diagram, study: str) -> list[Passage]:
     nouns: Mapping[str, str] = _STUDIES[study]
 
     things = {f"R_{v}": f"whether the entry for {nouns[v]} is filled in" for v in diagram.missing}

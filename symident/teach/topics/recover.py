@@ -11,7 +11,8 @@ from symident.model.names import probability
 from symident.teach import problems, routes
 from symident.teach.diagrams import LETTERS, Diagram, Event
 from symident.teach.probabilities import Probability
-from symident.teach.problems import Block, Key, Part, Posed, bullets, confirm, display, table, tex
+from symident.teach.problems import Key, Part, Passage, Posed, confirm
+from symident.teach.prose import bullets, display, maths, table, tex
 from symident.teach.stable_rng import StableRng, denominator
 
 TITLE = "Recover the law from a table"
@@ -67,12 +68,12 @@ class _Counts:
         seen = {**given, **dict.fromkeys(self.diagram.indicators, 1)}
         return Fraction(self.count({**event, **seen}), self.count(seen))
 
-    def block(self) -> Block:
+    def block(self) -> Passage:
         *rows, last = self.diagram.variables
 
         def shown(names: list[str], levels: tuple[int | None, ...]) -> str:
             terms = zip(names, levels, strict=True)
-            return ", ".join(f"${name}$ = {'?' if k is None else k}" for name, k in terms)
+            return ", ".join(f"${name} = {'{?}' if k is None else k}$" for name, k in terms)
 
         columns = list(dict.fromkeys(cell[-1] for cell in self.counts))
         lines = (
@@ -125,7 +126,7 @@ def pose(given: Given) -> Posed:
     }
     whole = Part(
         "table",
-        f"Find every cell of the law of {problems.maths(diagram.variables)}.",
+        f"Find every cell of the law of {maths(diagram.variables)}.",
         {"entries": list(named)},
         "\n".join(f"{name} = {p}" for name, p in named.items()),
         _working(data, law),
@@ -133,7 +134,7 @@ def pose(given: Given) -> Posed:
     )
     statement = [
         diagram.described(),
-        diagram.picture(),
+        diagram,
         f"A study of {data.units} units gave these counts.",
         data.block(),
     ]
@@ -151,7 +152,7 @@ def _diagram(rng: StableRng, difficulty: str) -> Diagram:
             return diagram
 
 
-def _working(data: _Counts, law: _Cells) -> list[Block]:
+def _working(data: _Counts, law: _Cells) -> list[Passage]:
     diagram = data.diagram
     route = routes.find(diagram, diagram.variables)
     assert route is not None
@@ -186,7 +187,7 @@ def _working(data: _Counts, law: _Cells) -> list[Block]:
     return [*steps, display(*lines)]
 
 
-def _shadow(data: _Counts, route: routes.Route) -> tuple[list[Block], list[Fraction]]:
+def _shadow(data: _Counts, route: routes.Route) -> tuple[list[Passage], list[Fraction]]:
     shadow, hidden = route.variables
     rows = [
         [*(data.count({shadow: z, hidden: y}) for y in (0, 1)), data.count({shadow: z})]

@@ -1,0 +1,107 @@
+r"""The topics' sentences, as text of the document model.
+
+A sentence is written, and kept in the key, with `$math$`, `**bold**` and `` `typed text` ``. No
+word of a user's is ever part of one.
+"""
+
+import re
+from collections.abc import Iterable
+from fractions import Fraction
+from functools import lru_cache
+
+from symident.document import plain
+from symident.document.blocks import Code, Column, Display, Items, Math, Strong, Table, Text
+from symident.document.maths import typeset
+from symident.model.names import listing
+
+_MARKED = re.compile(r"\$(.+?)\$|\*\*(.+?)\*\*|`(.+?)`")
+_AS_TYPED = {
+    r"\\tfrac\{(\d+)\}\{(\d+)\}": r"\1/\2",
+    r"_\{(\w+)\}": r"_\1",
+    r"\\to\b": "->",
+    r"\\leftarrow\b": "<-",
+    r"\\mid\b": "|",
+    r"\\lbrace ": "{",
+    r" \\rbrace": "}",
+    " = ": "=",
+    r"\\": "",
+}
+
+
+@lru_cache(maxsize=4_096)
+def read(sentence: str) -> Text:
+    pieces: list[Text] = []
+    position = 0
+    for match in _MARKED.finditer(sentence):
+        pieces.append(sentence[position : match.start()])
+        if match[1]:
+            pieces.append(_math(match[1]))
+        else:
+            pieces.append(Strong(match[2]) if match[2] else Code(match[3]))
+        position = match.end()
+    return tuple(piece for piece in [*pieces, sentence[position:]] if piece)
+
+
+def written(text: Text) -> str:
+    """Undo `read`."""
+    match text:
+        case str():
+            return text
+        case tuple():
+            return "".join(map(written, text))
+        case Math():
+            return f"${text.latex}$"
+        case Code():
+            return f"`{text.text}`"
+    return f"**{written(text.text)}**"
+
+
+def unmarked(sentence: str) -> str:
+    r"""Write a sentence for a terminal or a spreadsheet.
+
+    >>> unmarked(r"The edge $X \to R_{Y}$ is open.")
+    'The edge X -> R_Y is open.'
+    """
+    return plain.inline(read(sentence))
+
+
+def display(*lines: str) -> Display:
+    """Return equations in LaTeX, set on lines of their own and aligned at `&`."""
+    return Display([_math(line) for line in lines])
+
+
+def table(*rows: Iterable[object], heading: int = 1) -> Table:
+    """Return a table whose first rows are its heading."""
+    cells = [[read(str(cell)) for cell in row] for row in rows]
+    columns = [Column(), *(Column("center") for _ in cells[0][1:])]
+    return Table(cells[:heading], cells[heading:], columns)
+
+
+def bullets(sentences: Iterable[str]) -> Items:
+    return Items([read(sentence) for sentence in sentences], "bullet")
+
+
+@lru_cache(maxsize=16_384)
+def tex(typed: str | int | Fraction) -> str:
+    r"""Typeset what a student would type: a number, a formula or an edge.
+
+    >>> print(tex("P(Y=1|X=0)*r01"), tex("X->R_Y"), tex(Fraction(2, 3)))
+    P(Y = 1 \mid X = 0) r_{01} X \to R_{Y} \tfrac{2}{3}
+    """
+    if isinstance(typed, Fraction) and typed.denominator > 1:
+        sign = "-" if typed < 0 else ""
+        return rf"{sign}\tfrac{{{abs(typed.numerator)}}}{{{typed.denominator}}}"
+    return r" \to ".join(typeset(Math(end)) or end for end in str(typed).split("->"))
+
+
+def maths(items: Iterable[str], empty: str = "nothing") -> str:
+    """List typeset items in a sentence."""
+    return listing((f"${tex(item)}$" for item in items), 99) or empty
+
+
+@lru_cache(maxsize=16_384)
+def _math(source: str) -> Math:
+    text = source
+    for command, sign in _AS_TYPED.items():
+        text = re.sub(command, sign, text)
+    return Math(text, source)
