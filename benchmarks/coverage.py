@@ -20,6 +20,7 @@ from scipy.special import expit
 import symident
 from symident.estimate import methods, mle, simulation
 from symident.estimate.justification import without_mechanism
+from symident.model.query_reader import read_query
 from symident.sweep import Runner
 
 BATCH = 25
@@ -156,14 +157,15 @@ def prepared(number):
     spec, queries, method = model._spec, list(design.truths), design.method
     if design.options:
         return lambda seed: through_the_api(model, design, seed)
+    asked = [read_query(spec, text) for text in queries]
     if method in methods.WEIGHTED:
-        weighted = methods.weighted(spec, method, queries)
+        weighted = methods.weighted(spec, method, asked)
 
         def estimate(sample, _):
             return weighted(sample)
     else:
         fitted = without_mechanism(spec) if method == "oracle" else spec
-        estimator = mle.Estimator(fitted, methods.LIKELIHOODS[method], queries, parameters=False)
+        estimator = mle.Estimator(fitted, methods.LIKELIHOODS[method], asked, parameters=False)
 
         def estimate(sample, seed):
             return estimator.fit(sample, seed, test=method == "multiple-imputation")[0]

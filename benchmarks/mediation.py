@@ -20,6 +20,7 @@ import symident
 from symident.appendix.mediation_study import EFFECTS, Scenario, true_values
 from symident.estimate import simulation
 from symident.estimate.mle import Estimator
+from symident.model.query_reader import read_query
 from symident.sweep import Runner
 
 SIZE, DRAWS, TOLERANCE, MOST_STEPS = 1_000, 100, 1e-5, 2_000
@@ -130,7 +131,8 @@ def speed(settings, samples):
 @cache
 def prepared(setting):
     spec = symident.load(f"mediation-setting-{setting}")._spec
-    return spec, Estimator(spec, "mle", EFFECTS, parameters=False)
+    effects = [read_query(spec, text) for text in EFFECTS]
+    return spec, Estimator(spec, "mle", effects, parameters=False)
 
 
 def replicate(setting, seed):

@@ -38,12 +38,55 @@ class Fitting(Simulating):
         timeout: float | None = CHECK_TIMEOUT,
         progress: budget.Progress | None = None,
     ) -> "Fit | Fits":
-        """Estimate the queries, by default the model's. One that is not identified is withheld.
+        """Estimate some queries from data. One that is not identified is withheld.
 
-        `data` is a file, a data frame or a dict of columns. `method` is by default one that the
-        model justifies. `grid`, such as {"g": [-2, 0, 2]}, gives a fit for each known value.
-        `bootstrap` is a number of resamples. `timeout` limits the check of identification.
+        Parameters
+        ----------
+        data : path, DataFrame or dict of columns
+            A column for each variable, with its missing values left empty.
+        query : str or sequence of str, optional
+            What to estimate. By default, the model's own queries.
+        method : str, optional
+            A likelihood ("mle", "em"), a weighted estimator ("pairwise", "gee", "optimal-gee",
+            "eif") or a comparison ("ignorable", "complete-case", "multiple-imputation",
+            "oracle"). By default, one that the model justifies.
+        known : str or sequence of str, optional
+            Equations to add to the model's, such as "OR(Y, R_Y) = 2".
+        grid : dict or str, optional
+            Known values to try in turn, such as ``{"g": [-2, 0, 2]}``.
+        levels : int or dict, optional
+            The levels of variables that the model leaves undeclared.
+        counts : str, optional
+            The column that says how many units each row stands for.
+        weights : str, optional
+            The column of sampling weights.
+        na : str, number or sequence, optional
+            Codes that mean "missing". "Y=99" is a code for one column.
+        bootstrap : int
+            The number of resamples for percentile intervals. With 0, there is no bootstrap.
+        seed : int
+            The seed of random starts, imputations and resamples.
+        jobs : int
+            The number of processes for the bootstrap.
+        scheduler : str, optional
+            The address of a Dask scheduler, to run the bootstrap on.
+        timeout : float or None
+            The seconds allowed for a check of identification. The fit itself has no limit.
+        progress : callable, optional
+            Called with a stage's name, its steps done and its steps in all.
 
+        Returns
+        -------
+        Fit or Fits
+            With a grid, a `Fit` for each of its points.
+
+        Raises
+        ------
+        InputError
+            If the data do not match the model, or the model does not justify the method.
+
+        Examples
+        --------
         >>> from symident import Model
         >>> data = {"Y": ["yes", "no", None], "n": [30, 50, 20]}
         >>> fit = Model("Y; R_Y", {"Y": ["no", "yes"]}).fit(data, "P(Y=yes)", counts="n")
@@ -61,15 +104,21 @@ class Fitting(Simulating):
                 raise InputError(f"The {what} must be a whole number, 0 or more.")
         method = None if method is None else methods.named(method)
         runner, spec = Runner(jobs, scheduler), self._asking(query, known, None, levels)
+        queries = spec.queries
         points = list(knowns.points(spec, () if grid is None else grid))
         gridded = bool(points[0][0])
         settings = Settings(
             method, bool(query), gridded, budget.seconds(timeout), int(seed), int(bootstrap), runner
         )
-        spec, sample = read_data(points[0][1], data, method == "oracle", counts, weights, na)
+        spec, sample = read_data(
+            points[0][1], queries, data, method == "oracle", counts, weights, na
+        )
         with budget.allow(budget.seconds(None), progress):
             fits = tuple(
-                replace(Procedure(replace(spec, known=told.known), settings)(sample), grid=point)
+                replace(
+                    Procedure(replace(spec, known=told.known), queries, settings)(sample),
+                    grid=point,
+                )
                 for point, told in budget.track("Fitting", points)
             )
         return Fits(fits) if gridded else fits[0]

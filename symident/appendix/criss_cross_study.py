@@ -18,6 +18,7 @@ from symident.errors import InputError
 from symident.estimate import methods, simulation
 from symident.estimate.response import Response
 from symident.estimate.rows import Rows
+from symident.model.query_reader import read_query
 from symident.model.spec import Spec
 from symident.numerics.derivatives import Array
 from symident.sweep import Runner
@@ -92,9 +93,14 @@ def _response() -> Response:
     return Response(_design(), "R_Y", {"R_X": 1})
 
 
+@cache
+def _estimator(spec: Spec, method: str, queries: tuple[str, ...]) -> methods.Weighted:
+    return methods.weighted(spec, method, [read_query(spec, text) for text in queries])
+
+
 def _estimates(spec: Spec, method: str, queries: tuple[str, ...], sample: Sample) -> list[float]:
     try:
-        found = methods.weighted(spec, method, queries)(sample)
+        found = _estimator(spec, method, queries)(sample)
     except InputError:
         return [math.nan] * len(queries)
     return [found.values[query].estimate if found.converged else math.nan for query in queries]

@@ -18,11 +18,12 @@ from symident.errors import InputError
 from symident.estimate import bootstrap, simulation
 from symident.estimate.estimates import CRITICAL, LEVEL
 from symident.estimate.mle import Estimator
-from symident.law.quadrature import expectations
 from symident.law.quadrature.joint import numeric
 from symident.law.quadrature.quantities import Quantities
 from symident.model import sources
 from symident.model.document import from_document
+from symident.model.queries import Query
+from symident.model.query_reader import read_query
 from symident.model.spec import Spec
 from symident.numerics.derivatives import Array
 from symident.sweep import Runner
@@ -174,7 +175,7 @@ def sensitivity(
         fit = bootstrap.fit(
             held,
             sample,
-            queries=EFFECTS,
+            queries=_effects(held),
             parameters=False,
             seed=seed,
             replicates=count,
@@ -214,7 +215,7 @@ def true_values(scenario: Scenario) -> Mapping[str, float]:
 
 
 def _effects(spec: Spec) -> list[float]:
-    cells = [cell for text in EFFECTS for _, cell in expectations.cells(spec, text) or ()]
+    cells = [cell for query in _effects(spec) for _, cell in query.cells]
     quantities, theta = Quantities(numeric(spec), None, cells), simulation.parameters(spec)
     quantities.refine(theta)
     return [float(value) for value in quantities.at(theta).values]
@@ -262,7 +263,12 @@ def _run(
 
 @cache
 def _estimator(scenario: Scenario, method: str, coefficients: bool) -> Estimator:
-    return Estimator(_fitted(scenario), _METHODS[method], EFFECTS, coefficients)
+    spec = _fitted(scenario)
+    return Estimator(spec, _METHODS[method], _effects(spec), coefficients)
+
+
+def _effects(spec: Spec) -> list[Query]:
+    return [read_query(spec, text) for text in EFFECTS]
 
 
 def _replicate(

@@ -24,6 +24,7 @@ from symident.law.quadrature import expectations
 from symident.law.quadrature.joint import numeric
 from symident.law.quadrature.quantities import Quantities
 from symident.model.document import from_document
+from symident.model.query_reader import read_query
 from symident.sweep import Runner
 
 REPLICATES = 100
@@ -100,7 +101,7 @@ class Study:
         if name in model.names:
             return float(model.shown(theta)[0][model.names.index(name)])
         try:
-            cells = [cell for _, cell in expectations.cells(spec, name) or ()]
+            cells = [cell for _, cell in expectations.cells(spec, read_query(spec, name)) or ()]
             quantities = Quantities(model, None, cells)
             quantities.refine(theta)
             values = quantities.at(theta).values

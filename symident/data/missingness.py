@@ -16,6 +16,14 @@ from symident.model.spec import Spec
 from symident.numerics.arrays import Bools, Floats
 
 
+class NoIndicatorError(InputError):
+    """A column has gaps, and its variable no indicator. `finding` is the message with no advice."""
+
+    def __init__(self, finding: str, advice: str) -> None:
+        super().__init__(f"{finding} {advice}")
+        self.finding = finding
+
+
 def patterns(spec: Spec, sample: Sample) -> dict[tuple[str, ...], float]:
     """Return the number of units in each pattern, keyed by the variables that it lacks.
 
@@ -79,14 +87,7 @@ def indicators(
                 f"{column.rows[-1]}.{latent_hint(spec, name)}"
             )
         if name not in spec.indicator_of:
-            on_codes = " To keep a code to one column, write --na COLUMN=CODE."
-            column.refuse(
-                gaps[name] & used,
-                f"so {name} is missing, but the model has it always seen",
-                f"Add its indicator R_{name} to the graph, with an edge from whatever may bear on "
-                "its being seen: with no edge, it is missing completely at random."
-                + (on_codes if column.codes else ""),
-            )
+            _refuse_gaps(name, column, gaps[name] & used)
     levels = {}
     for name in spec.indicators:
         node = spec.nodes[name]
@@ -154,3 +155,16 @@ def check_dropout(spec: Spec, sample: Sample) -> list[str]:
 
 def _gaps(values: Floats) -> Bools:
     return np.isnan(values if values.ndim == 1 else values[:, 0])
+
+
+def _refuse_gaps(name: str, column: Column, gaps: Bools) -> None:
+    try:
+        column.refuse(gaps, f"so {name} is missing, but the model has it always seen")
+    except InputError as error:
+        advice = (
+            f"Add its indicator R_{name} to the graph, with an edge from whatever may bear on "
+            "its being seen: with no edge, it is missing completely at random."
+        )
+        if column.codes:
+            advice += " To keep a code to one column, write --na COLUMN=CODE."
+        raise NoIndicatorError(str(error), advice) from None

@@ -5,8 +5,8 @@ a likelihood's fit is regular, a refit starts from each maximum that it found.
 """
 
 import json
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from functools import lru_cache, partial
 from numbers import Integral
 
@@ -14,12 +14,16 @@ import numpy as np
 
 from symident.data.sample import Sample
 from symident.errors import InputError, LimitError
+from symident.estimate import methods
 from symident.estimate.estimates import LEVEL, Estimate, Estimates
 from symident.estimate.mle import Estimator
 from symident.model.document import from_document
 from symident.model.families import Definitions, definitions
 from symident.model.names import listing
+from symident.model.queries import Query
+from symident.model.query_reader import read_query
 from symident.model.spec import Spec
+from symident.numerics.arrays import Floats
 from symident.numerics.derivatives import Array
 from symident.sweep import Runner
 
@@ -27,12 +31,41 @@ MIN_REPLICATES, MAX_REPLICATES = 20, 100_000
 MIN_FOR_INTERVALS = 39
 """Even the least and the greatest of fewer resamples make less than a 95% interval."""
 
-Refit = Callable[[Sample, list[int]], Estimates]
-"""An estimator of a resample, given a seed. It must pickle."""
-
 _BATCH = 10
 _MOST_FAILED = 0.05
 """A quantity that has no estimate in a larger share of the resamples gets no interval."""
+
+
+@dataclass(frozen=True, eq=False)
+class Refit:
+    """A method's fit to a resample. It holds the model as text, so that a worker can be sent it."""
+
+    document: str
+    method: str
+    queries: tuple[str, ...]
+    parameters: bool
+    starts: Sequence[Floats]
+
+    @classmethod
+    def of(
+        cls,
+        spec: Spec,
+        method: str,
+        queries: Sequence[Query],
+        parameters: bool = True,
+        starts: Sequence[Floats] = (),
+    ) -> "Refit":
+        """`parameters` and `starts` are those of a likelihood's `Estimator`."""
+        texts = tuple(query.text for query in queries)
+        return cls(json.dumps(spec.to_document()), method, texts, parameters, starts)
+
+    def __call__(self, sample: Sample, seed: list[int]) -> Estimates:
+        estimator = _estimator(
+            self.document, self.method, self.queries, self.parameters, definitions()
+        )
+        if isinstance(estimator, Estimator):
+            return estimator.fit(sample, seed, starts=self.starts, test=False)[0]
+        return estimator(sample)
 
 
 def fit(
@@ -40,7 +73,7 @@ def fit(
     sample: Sample,
     method: str = "mle",
     *,
-    queries: Sequence[str] | None = None,
+    queries: Sequence[Query] = (),
     parameters: bool = True,
     thorough: bool = False,
     seed: int = 0,
@@ -48,14 +81,13 @@ def fit(
     runner: Runner | None = None,
 ) -> Estimates:
     """As `mle.fit`, with the standard errors and intervals of the bootstrap."""
-    refuse_unfit(sample, replicates)
-    texts = tuple(spec.queries if queries is None else queries)
-    whole, starts = Estimator(spec, method, texts, parameters).fit(sample, seed, thorough=thorough)
+    whole, starts = Estimator(spec, method, queries, parameters).fit(
+        sample, seed, thorough=thorough
+    )
     if not whole.converged:
         return whole
-    refit = partial(_refit, (json.dumps(spec.to_document()), method, texts, parameters), starts)
-    found = resampled(whole, refit, sample, seed, replicates, runner or Runner())
-    return _with_rivals(found, whole) if whole.has_rivals else found
+    refit = Refit.of(spec, method, queries, parameters, starts)
+    return resampled(whole, refit, sample, seed, replicates, runner or Runner())
 
 
 def _with_rivals(found: Estimates, whole: Estimates) -> Estimates:
@@ -82,25 +114,23 @@ def resampled(
     whole: Estimates, refit: Refit, sample: Sample, seed: int, replicates: int, runner: Runner
 ) -> Estimates:
     """Return any estimator's estimates, with the errors and intervals of its refits."""
+    refuse_unfit(sample, replicates)
     work = partial(_refits, refit, list(whole.values), sample, seed)
     batches = [range(k, min(k + _BATCH, replicates)) for k in range(0, replicates, _BATCH)]
-    return _summarised(whole, np.vstack([*runner.map("Bootstrap", work, batches, len(batches))]))
+    draws = np.vstack([*runner.map("Bootstrap", work, batches, len(batches))])
+    found = _summarised(whole, draws)
+    return _with_rivals(found, whole) if whole.has_rivals else found
 
 
 @lru_cache(maxsize=8)
 def _estimator(
-    document: str, method: str, queries: tuple[str, ...], parameters: bool, _: Definitions
-) -> Estimator:
-    return Estimator(from_document(json.loads(document)), method, queries, parameters)
-
-
-def _refit(
-    asking: tuple[str, str, tuple[str, ...], bool],
-    starts: list[Array],
-    sample: Sample,
-    seed: list[int],
-) -> Estimates:
-    return _estimator(*asking, definitions()).fit(sample, seed, starts=starts, test=False)[0]
+    document: str, method: str, texts: tuple[str, ...], parameters: bool, _: Definitions
+) -> Estimator | methods.Weighted:
+    spec = from_document(json.loads(document))
+    queries = [read_query(spec, text) for text in texts]
+    if method in methods.WEIGHTED:
+        return methods.weighted(spec, method, queries)
+    return Estimator(spec, method, queries, parameters)
 
 
 def _refits(refit: Refit, names: list[str], sample: Sample, seed: int, batch: range) -> Array:

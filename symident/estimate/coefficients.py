@@ -24,7 +24,7 @@ _POINTS = 10
 
 def identified(spec: Spec) -> set[str]:
     """Return the named parameters for which this argument holds."""
-    if spec.using or not spec.parameters or known_values(spec)[1]:
+    if not spec.parameters or known_values(spec)[1]:
         return set()
     model = numeric(spec)
     return {

@@ -1,51 +1,50 @@
-"""A query as arithmetic on means and odds ratios, the terms that weighted estimators evaluate."""
+"""The terms of a query as weighted estimators take them: means, odds ratios and parameters."""
 
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import sympy
 
 from symident.errors import UnjustifiedError
-from symident.law.base import Ratio, ratio_of
+from symident.law.base import Total, ratio_of
 from symident.law.integrands import as_sympy
 from symident.law.quadrature.expectations import cells, floats
-from symident.model import expressions as ex
-from symident.model.expressions import Apply, Event, Parameter
+from symident.model.arguments import components
+from symident.model.expressions import Apply, Expr, Parameter, conditional_of, interpret, leaves
 from symident.model.functions import indicator, symbol
-from symident.model.query_reader import read_query
+from symident.model.queries import Query
 from symident.model.spec import Spec
 from symident.numerics import jets
-from symident.numerics.derivatives import Array
-
-WHOLE = ("target", "full", "parameters")
-
-Number = tuple[float, Array]
-"""A value and its gradient."""
+from symident.numerics.arrays import Floats
+from symident.numerics.jets import Differentiated
 
 
 @dataclass(frozen=True)
 class Average:
     """E[above | at] / E[below | at], for two functions of the variables."""
 
-    above: Any
-    below: Any
+    above: sympy.Expr
+    below: sympy.Expr
     at: Mapping[str, float]
 
     def nodes(self, spec: Spec) -> tuple[str, ...]:
-        names = {s.name for s in self.above.free_symbols | self.below.free_symbols}
-        return spec.ordered(n if n in spec.nodes else n.rpartition("[")[0] for n in names)
+        """Return the nodes in the two functions."""
+        symbols = self.above.free_symbols | self.below.free_symbols
+        return tuple(n for n, node in spec.nodes.items() if symbols.intersection(components(node)))
 
 
 @dataclass(frozen=True)
 class OddsRatio:
+    """The odds ratio of two nodes, where some others are each `at` one value."""
+
     contrasts: Mapping[str, tuple[float, float]]
-    """For each of two nodes, a value and the one that it is compared with."""
+    """For each of the two, a value and the one that it is compared with."""
     at: Mapping[str, float]
 
-    def corners(self) -> tuple[dict[str, Array], Array]:
+    def corners(self) -> tuple[dict[str, Floats], Floats]:
         """Return the four points, and the sign with which each one's log density enters."""
         (x, first), (y, second) = self.contrasts.items()
         fixed = {name: np.full(4, value) for name, value in self.at.items()}
@@ -56,105 +55,117 @@ Term = Average | OddsRatio | Parameter
 
 
 @dataclass(frozen=True)
-class Asked:
+class Functional:
     """A query's numbers under their labels. One such as E[X | Y] or `target` may have none."""
 
-    numbers: Mapping[str, Any]
+    numbers: Mapping[str, Expr]
     terms: tuple[Term, ...]
 
     @classmethod
-    def of(cls, spec: Spec, text: str) -> "Asked":
-        found = dict(cells(spec, text) or ()) if text.lower() not in WHOLE else {}
-        if found:
-            return cls(found, tuple(term for expr in found.values() for term in terms_of(expr)))
-        outline = (expr for _, expr in read_query(spec, text).cells[:1])
-        return cls({}, tuple(term for expr in outline for term in _outlined(expr)))
+    def of(cls, spec: Spec, query: Query) -> "Functional":
+        if query.keyword:
+            return cls({}, ())
+        numbers = dict(cells(spec, query) or ())
+        if numbers:
+            return cls(numbers, tuple(term for expr in numbers.values() for term in terms_of(expr)))
+        outlines = (expr for _, expr in query.cells[:1])
+        return cls({}, tuple(term for expr in outlines for term in terms_of(expr, _outline)))
 
 
-def evaluate(expr: Any, term: Callable[[Term], Number], size: int) -> Number:
+class _Value(NamedTuple):
+    number: Differentiated
+    log: Differentiated | None = None
+    """Kept for an odds ratio, which can overflow where its logarithm does not."""
+
+
+def evaluate(expr: Expr, term: Callable[[Term], Differentiated], size: int) -> Differentiated:
     """Return an expression's value and gradient. For an odds ratio, `term` gives the logarithm."""
-    if isinstance(expr, Fraction):
-        return np.float64(expr), np.zeros(size)
-    if not isinstance(expr, Apply):
-        return term(next(terms_of(expr)))
-    if odds := _odds_ratio(expr):
-        return jets.compose("exp", [term(odds)])
-    if expr.op == "log" and isinstance(expr.args[0], Apply) and (odds := _odds_ratio(expr.args[0])):
-        return term(odds)
-    if expr.op == "either":
-        return evaluate(expr.args[0], term, size)
-    return jets.compose(
-        expr.op,
-        [evaluate(arg, term, size) for arg in expr.args[: 1 if expr.op == "either" else None]],
-    )
 
+    def leaf(expr: Expr) -> _Value:
+        if isinstance(expr, Fraction):
+            return _Value((np.float64(expr), np.zeros(size)))
+        return _Value(term(_term(expr)))
 
-def event(allowed: Event) -> Any:
-    """Return the function that is 1 where each node is at one of its levels, and else 0."""
-    return sympy.Mul(
-        *(
-            sympy.Add(*(indicator(sympy.Eq(symbol(name), k)) for k in levels))
-            for name, levels in allowed
-        )
-    )
+    def apply(operation: str, args: list[_Value]) -> _Value:
+        if operation == "log" and args[0].log:
+            return _Value(args[0].log)
+        return _Value(jets.compose(operation, [arg.number for arg in args]))
 
-
-def terms_of(expr: Any) -> Iterator[Term]:
-    if isinstance(expr, Apply):
+    def odds_ratio(expr: Apply) -> _Value:
         odds = _odds_ratio(expr)
-        yield from [odds] if odds else (term for arg in expr.args for term in terms_of(arg))
-    elif isinstance(expr, Parameter):
-        yield expr
-    elif not isinstance(expr, Fraction):
-        above, below = _plain(expr)
-        if above.point:
-            raise UnjustifiedError("an odds ratio is given one value of each other variable")
-        top, bottom = (
-            as_sympy(total.integrand) * event(total.outcome) if total else sympy.S.One
-            for total in (above, below)
-        )
-        yield Average(top, bottom, floats(above.held))
+        if odds is None:
+            return interpret(expr, leaf, apply)
+        log = term(odds)
+        return _Value(jets.compose("exp", [log]), log)
+
+    return interpret(expr, leaf, apply, odds_ratio).number
 
 
-def _outlined(expr: Any) -> Iterator[Term]:
-    """Read the checker's outline, in which a variable with no levels stands at 0."""
-    if isinstance(expr, Apply) and expr.op == "either":
-        targets, given, _ = ex.conditional_of(ex.leaves(expr)[0]) or ((), (), ())
-        other = (ex.conditional_of(ex.leaves(expr.args[1])[0]) or ((),))[0]
-        pair = dict.fromkeys((*targets, *other), (1.0, 0.0))
-        yield OddsRatio(pair, {name: 0.0 for name in given if name not in pair})
-    elif isinstance(expr, Apply):
-        yield from (term for arg in expr.args for term in _outlined(arg))
-    else:
-        yield from terms_of(expr)
+def terms_of(expr: Expr, read: Callable[[Apply], OddsRatio | None] | None = None) -> list[Term]:
+    """Return the terms of an expression. `read` replaces the usual reader of odds ratios."""
+
+    def leaf(expr: Expr) -> list[Term]:
+        return [] if isinstance(expr, Fraction) else [_term(expr)]
+
+    def joined(operation: str, args: list[list[Term]]) -> list[Term]:
+        return [term for arg in args for term in arg]
+
+    def odds_ratio(expr: Apply) -> list[Term]:
+        odds = (read or _odds_ratio)(expr)
+        return [odds] if odds else interpret(expr, leaf, joined)
+
+    return interpret(expr, leaf, joined, odds_ratio)
+
+
+def _term(leaf: Expr) -> Average | Parameter:
+    if isinstance(leaf, Parameter):
+        return leaf
+    above, below = _observational(leaf)
+    if above.point:
+        raise UnjustifiedError("an odds ratio is given one value of each other variable")
+    return Average(_integrand(above), _integrand(below), floats(above.held))
 
 
 def _odds_ratio(expr: Apply) -> OddsRatio | None:
-    """Recognise p(a | b) p(a' | b') / (p(a | b') p(a' | b))."""
-    match expr.args[0] if expr.op == "either" else expr:
-        case Apply("/", (Apply("*", (a, b)), Apply("*", (c, d)))) if not any(
-            isinstance(leaf, Apply | Fraction | Parameter) for leaf in (a, b, c, d)
-        ):
-            totals = [_plain(leaf).above for leaf in (a, b, c, d)]
-        case _:
-            return None
-    points = [{**{n: k[0] for n, k in t.outcome}, **floats(t.point)} for t in totals]
-    given = [floats(total.held) for total in totals]
-    causes = [name for name in given[0] if given[0][name] != given[1].get(name)]
-    simple = all(t.integrand == 1 and all(len(k) == 1 for _, k in t.event) for t in totals)
-    crossed = points[2:] == points[:2] and given[2:] == given[1::-1]
-    alike = len(points[0]) == len(causes) == 1 and points[0].keys() == points[1].keys()
-    if not (simple and crossed and alike and given[0].keys() == given[1].keys()):
+    """Return the values that an odds ratio compares, or None if it does not hold each node at one.
+
+    Its first probability has both nodes at their first values.
+    """
+    terms = leaves(expr.args[0])
+    if any(isinstance(term, Fraction) for term in terms):
         return None
-    (effect,), (cause,) = points[0], causes
-    return OddsRatio(
-        {effect: (points[0][effect], points[1][effect]), cause: (given[0][cause], given[1][cause])},
-        {name: value for name, value in given[0].items() if name != cause},
-    )
+    totals = [_observational(term)[0] for term in terms]
+    if any(t.integrand != 1 or any(len(levels) > 1 for _, levels in t.event) for t in totals):
+        return None
+    corners = [
+        floats(t.held + t.point) | {name: float(level) for name, (level,) in t.outcome}
+        for t in totals
+    ]
+    names = (*totals[0].targets, *totals[0].given)
+    values = {name: tuple(dict.fromkeys(corner[name] for corner in corners)) for name in names}
+    contrasts = {name: (pair[0], pair[1]) for name, pair in values.items() if len(pair) == 2}
+    at = {name: corners[0][name] for name in names if name not in contrasts}
+    return OddsRatio(contrasts, at) if len(contrasts) == 2 else None
 
 
-def _plain(leaf: Any) -> Ratio:
-    ratio = ratio_of(leaf)
-    if ratio.above.do:
+def _outline(expr: Apply) -> OddsRatio:
+    """Read the checker's outline of an odds ratio, in which a node with no levels stands at 0."""
+    first, second = (conditional_of(leaves(form)[0]) or ((), (), ()) for form in expr.args)
+    pair = dict.fromkeys((*first[0], *second[0]), (1.0, 0.0))
+    return OddsRatio(pair, {name: 0.0 for name in first[1] if name not in pair})
+
+
+def _observational(leaf: Expr) -> tuple[Total, Total]:
+    above, below = ratio_of(leaf)
+    if above.do:
         raise UnjustifiedError("it does not estimate causal queries")
-    return ratio
+    return above, below or Total()
+
+
+def _integrand(total: Total) -> sympy.Expr:
+    """Return a total's integrand, times the indicator of its event on the nodes not held."""
+    indicators = (
+        sympy.Add(*(indicator(sympy.Eq(symbol(name), level)) for level in allowed))
+        for name, allowed in total.outcome
+    )
+    return sympy.Mul(as_sympy(total.integrand), *indicators)

@@ -24,7 +24,7 @@ from symident.estimate import heavy_weights
 from symident.estimate.conditionals import Conditional, Moments, conditional, log_density
 from symident.estimate.equations import Equations, Root
 from symident.estimate.estimates import Estimates, Solution
-from symident.estimate.functionals import Number, OddsRatio, Term, evaluate, terms_of
+from symident.estimate.functionals import OddsRatio, Term, evaluate, terms_of
 from symident.estimate.regression import Regression
 from symident.estimate.response import Fitted, Response
 from symident.estimate.rows import Rows, delta, inverse, seen
@@ -34,8 +34,10 @@ from symident.model.arguments import components
 from symident.model.functions import symbol
 from symident.model.independence import gates
 from symident.model.names import listing
+from symident.model.queries import Query
 from symident.model.spec import Spec
 from symident.numerics.derivatives import Array, Formula, Values
+from symident.numerics.jets import Differentiated
 
 _ATTEMPTS, _DRAWS, _STARTS = 4, 8, 12
 
@@ -49,7 +51,7 @@ class _Weight(NamedTuple):
 
 
 class Gee:
-    def __init__(self, spec: Spec, queries: Sequence[str], method: str = "gee") -> None:
+    def __init__(self, spec: Spec, queries: Sequence[Query], method: str = "gee") -> None:
         self.spec, self.method = spec, method
         self.regression = own = Regression(spec, queries)
         self.model, self.space, self.evidence = own.model, own.space, own.text
@@ -140,7 +142,7 @@ class Gee:
         return root
 
     def _others(
-        self, equations: Equations, law: Conditional, found: dict[str, Number]
+        self, equations: Equations, law: Conditional, found: dict[str, Differentiated]
     ) -> Iterator[Solution]:
         """Yield the root from each of many random starts. The caller drops those that repeat."""
         rng, first = np.random.default_rng(1), {name: float(x) for name, (x, _) in found.items()}
@@ -150,9 +152,9 @@ class Gee:
                     first | {n: float(x) for n, (x, _) in self._values(law, root).items()}
                 )
 
-    def _values(self, law: Conditional, root: Root) -> dict[str, Number]:
+    def _values(self, law: Conditional, root: Root) -> dict[str, Differentiated]:
         """Return the parameters and the queries, with NaN for those that are left open."""
-        model, own, found = self.model, self.regression, dict[str, Number]()
+        model, own, found = self.model, self.regression, dict[str, Differentiated]()
         if own.lists_law:
             wanted = model.names if own.lists_all and own.is_own else own.names
             shown, slopes = model.shown(root.theta)
@@ -164,10 +166,10 @@ class Gee:
             found = self._line(law, root) | found
         return found
 
-    def _numbers(self, theta: Array) -> dict[str, Number]:
+    def _numbers(self, theta: Array) -> dict[str, Differentiated]:
         model, own, laws = self.model, self.regression, self.model.spec.distributions
 
-        def log_odds_ratio(term: Term) -> Number:
+        def log_odds_ratio(term: Term) -> Differentiated:
             assert isinstance(term, OddsRatio)
             at, signs = term.corners()
             normal = tuple(n for n in own.bearing if getattr(laws.get(n), "normal", False))
@@ -197,7 +199,7 @@ class Gee:
         )
         return {label: found[label] for label in own.numbers}
 
-    def _line(self, law: Conditional, root: Root) -> dict[str, Number]:
+    def _line(self, law: Conditional, root: Root) -> dict[str, Differentiated]:
         """Give a linear mean's coefficients, where it leaves the model's own parameters open."""
         if law.is_finite or len(law.own) > 1:
             return {}
@@ -223,8 +225,8 @@ class Gee:
         }
 
     def _with_mechanism(
-        self, found: dict[str, Number], influence: Array, fits: Sequence[_Weight]
-    ) -> tuple[dict[str, Number], Array]:
+        self, found: dict[str, Differentiated], influence: Array, fits: Sequence[_Weight]
+    ) -> tuple[dict[str, Differentiated], Array]:
         """Add the response models' own coefficients, if all parameters are asked for."""
         lines = {}
         for fitted, at, _ in fits if self.regression.lists_all else ():

@@ -25,14 +25,18 @@ from symident.data.sample import Sample
 from symident.errors import UnjustifiedError
 from symident.estimate import heavy_weights, justification
 from symident.estimate.estimates import Estimates
-from symident.estimate.functionals import WHOLE, Asked, Average, Number, OddsRatio, Term, evaluate
+from symident.estimate.functionals import Average, Functional, OddsRatio, Term, evaluate
 from symident.estimate.response import Response
 from symident.estimate.rows import Rows, delta, inverse, is_saturated, seen
 from symident.law.quadrature.joint import numeric
 from symident.model.functions import indicator, symbol
 from symident.model.names import quoted
+from symident.model.queries import Query
+from symident.model.query_reader import read_query
+from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.numerics.derivatives import Array, Formula
+from symident.numerics.jets import Differentiated
 
 _MOST_QUADRATIC = 8
 """With more regressors than this, m1 and m2 are linear."""
@@ -41,12 +45,11 @@ _MOST_QUADRATIC = 8
 class Influence:
     method, evidence, outside = "eif", "the target law", ()
 
-    def __init__(self, spec: Spec, queries: Sequence[str]) -> None:
+    def __init__(self, spec: Spec, queries: Sequence[Query]) -> None:
         self.spec = spec
         self.first, self.second = justification.permutation(spec)
         self._ignores_known = bool(spec.known and justification.without_mechanism(spec).known)
-        texts = (text for q in queries for text in (self._usual() if q.lower() in WHOLE else [q]))
-        asked = [Asked.of(spec, text) for text in texts]
+        asked = [Functional.of(spec, part) for query in queries for part in self._parts(query)]
         if not all(own.numbers for own in asked):
             raise UnjustifiedError('it estimates numbers, such as "E[X*Y]" or "P(X > 0)"')
         self._numbers = {label: expr for own in asked for label, expr in own.numbers.items()}
@@ -58,7 +61,7 @@ class Influence:
         responses = filter(None, (*self._later, self._earlier))
         self.assumptions = [a for response in responses for a in response.assumptions]
 
-    def unproved(self, label: str) -> Spec | None:
+    def unproved(self, label: str) -> Question | None:
         """The permutation model identifies the full law."""
         return None
 
@@ -163,10 +166,10 @@ class Influence:
             powers[function] = powers.get(function, 0.0) + power
         return powers
 
-    def _values(self, means: Array) -> dict[str, Number]:
+    def _values(self, means: Array) -> dict[str, Differentiated]:
         place, unit = {h: k for k, h in enumerate(self._means)}, np.eye(len(means))
 
-        def number(term: Term) -> Number:
+        def number(term: Term) -> Differentiated:
             at, powers = zip(*((place[h], p) for h, p in self._powers(term).items()), strict=True)
             own = means[list(at)]
             if isinstance(term, OddsRatio):
@@ -189,6 +192,10 @@ class Influence:
         products = itertools.combinations_with_replacement(columns, 2)
         squares = [a * b for a, b in products] if len(columns) <= _MOST_QUADRATIC else []
         return np.array([ones, *columns, *squares], dtype=float)
+
+    def _parts(self, query: Query) -> list[Query]:
+        """Return the queries that stand for a whole law, or else the query itself."""
+        return [read_query(self.spec, text) for text in self._usual()] if query.keyword else [query]
 
     def _usual(self) -> list[str]:
         """Return the target law's cells, or else each variable's mean or chances."""

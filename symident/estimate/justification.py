@@ -28,7 +28,7 @@ from symident.model.functions import symbol
 from symident.model.independence import gates
 from symident.model.names import listing
 from symident.model.queries import assignments
-from symident.model.query_reader import names_in, read_knowledge
+from symident.model.query_reader import read_knowledge, statements
 from symident.model.spec import Spec
 
 
@@ -142,7 +142,9 @@ def without_mechanism(spec: Spec) -> Spec:
         distributions={name: law for name, law in spec.distributions.items() if name in kept},
         parameters=parameters,
         intervals={name: text for name, text in spec.intervals.items() if name in parameters},
-        known=tuple(text for text in spec.known if gone.isdisjoint(names_in(spec, text))),
+        known=tuple(
+            text for text, known in statements(spec).items() if gone.isdisjoint(known.names)
+        ),
     )
 
 

@@ -10,8 +10,9 @@ from typing import Any
 from symident.errors import InputError, LimitError, did_you_mean
 from symident.law.quadrature import expectations
 from symident.model.declarations import read_constant
-from symident.model.expressions import Apply
-from symident.model.query_reader import names_in, read_knowledge, read_query
+from symident.model.expressions import Apply, Prob
+from symident.model.queries import Knowledge, Query
+from symident.model.query_reader import read_knowledge, statements
 from symident.model.spec import Spec
 
 MAX_POINTS = 1_000
@@ -30,12 +31,13 @@ def valued(spec: Spec, needed: bool) -> tuple[Spec, list[str]]:
         return spec, []
     knowledge = read_knowledge(spec)
     equations, notes = [text for text, _ in knowledge.equations], []
-    settled = {name for text in equations for name in names_in(spec, text)}
+    settled = {
+        name for known in statements(spec).values() if known.is_equation for name in known.names
+    }
     values = {_bare(str(key)): value for key, value in spec.values.items()}
-    for text in (quantity.text for quantity in knowledge.quantities):
-        if names_in(spec, text) <= settled and (
-            text in spec.parameters or settled - {*spec.parameters}
-        ):
+    for quantity in knowledge.quantities:
+        text = quantity.text
+        if quantity.names <= settled and (text in spec.parameters or settled - {*spec.parameters}):
             continue
         if _bare(text) in values:
             equations.append(_equation(text, values[_bare(text)]))
@@ -43,7 +45,7 @@ def valued(spec: Spec, needed: bool) -> tuple[Spec, list[str]]:
         elif needed:
             raise InputError(
                 f"{text} is known, but an estimate needs its value. Give it as an equation, as in "
-                f'--known "{_example(spec, text)} = 0.5".'
+                f'--known "{_example(spec, quantity)} = 0.5".'
             )
     return replace(spec, known=tuple(equations)), notes
 
@@ -101,6 +103,21 @@ def with_rational_constants(spec: Spec) -> Spec:
     return replace(spec, known=tuple(known))
 
 
+def certainties(knowledge: Knowledge) -> list[str]:
+    """Return the known equations that put a probability at 0 or 1."""
+    texts = []
+    for text, difference in knowledge.equations:
+        match difference:
+            case (
+                Prob()
+                | Apply("*", (-1, Prob()))
+                | Apply("+", (Prob(), 0 | -1))
+                | Apply("+", (0 | 1, Apply("*", (-1, Prob()))))
+            ):
+                texts.append(text)
+    return texts
+
+
 def _axes(grid: Grid) -> dict[str, list[Any]]:
     pairs: list[tuple[str, Any]]
     if isinstance(grid, Mapping):
@@ -132,10 +149,9 @@ def _equation(name: str, value: Any) -> str:
     return f"{name} = {exact if exact.is_Rational else repr(float(exact))}"
 
 
-def _example(spec: Spec, text: str) -> str:
-    query = read_query(spec, text, allow_latents=True)
-    listed = expectations.cells(spec, text) if query.law and not spec.latents else query.cells
-    return listed[-1][0] if listed else text
+def _example(spec: Spec, query: Query) -> str:
+    listed = expectations.cells(spec, query) if query.law and not spec.latents else query.cells
+    return listed[-1][0] if listed else query.text
 
 
 def _bare(text: str) -> str:

@@ -1,6 +1,6 @@
 """The methods of `fit`: which ones a model justifies, and which is the default."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import lru_cache, partial
 from typing import Protocol
 
@@ -10,14 +10,14 @@ from symident.data.sample import Sample
 from symident.errors import InputError, UnjustifiedError, did_you_mean
 from symident.estimate import justification
 from symident.estimate.estimates import Estimates
-from symident.estimate.functionals import WHOLE
 from symident.estimate.gee import Gee
 from symident.estimate.influence import Influence
 from symident.estimate.pairwise import Pairwise
-from symident.estimate.precheck import Keyed
 from symident.identify import selection
 from symident.law.quadrature.joint import obstacle
 from symident.model.names import listing
+from symident.model.queries import Query
+from symident.model.question import Question
 from symident.model.spec import Spec
 
 LIKELIHOODS = {
@@ -29,13 +29,12 @@ LIKELIHOODS = {
     "oracle": "mle",
 }
 """Each one's name in `estimate.mle`. The oracle's model has no indicators."""
-WEIGHTED = {
+WEIGHTED: Mapping[str, Callable[[Spec, Sequence[Query]], "Weighted"]] = {
     "pairwise": Pairwise,
     "gee": Gee,
     "optimal-gee": partial(Gee, method="optimal-gee"),
     "eif": Influence,
 }
-_DEFAULTS = ("pairwise", "eif", "gee")
 
 
 class Weighted(Protocol):
@@ -51,8 +50,8 @@ class Weighted(Protocol):
 
     def __call__(self, sample: Sample, thorough: bool = False) -> Estimates: ...
 
-    def unproved(self, label: str) -> Spec | None:
-        """Return the model in which to check a quantity, unless the justification covers it."""
+    def unproved(self, label: str) -> Question | None:
+        """Return the question by which to check a quantity, unless the justification covers it."""
 
 
 def named(method: str) -> str:
@@ -65,19 +64,18 @@ def named(method: str) -> str:
     return name
 
 
-def weighted(spec: Spec, method: str, queries: Sequence[str]) -> Weighted:
+def weighted(spec: Spec, method: str, queries: Sequence[Query]) -> Weighted:
     """Return an estimator, or raise `UnjustifiedError` with the reason. It is kept for reuse."""
-    return _weighted(Keyed.of(spec), method, tuple(queries))
+    return _weighted(spec, method, tuple(queries))
 
 
 @lru_cache(maxsize=64)
-def _weighted(model: Keyed, method: str, queries: tuple[str, ...]) -> Weighted:
+def _weighted(spec: Spec, method: str, queries: tuple[Query, ...]) -> Weighted:
     with np.errstate(all="ignore"):
-        found: Weighted = WEIGHTED[method](model.spec, queries)  # type: ignore[operator]
-    return found
+        return WEIGHTED[method](spec, queries)
 
 
-def refusal(spec: Spec, method: str, queries: Sequence[str]) -> str | None:
+def refusal(spec: Spec, method: str, queries: Sequence[Query]) -> str | None:
     """Say why a method cannot estimate these queries, or return None if it can."""
     if method in LIKELIHOODS:
         return obstacle(spec, LIKELIHOODS[method] not in ("mle", "em"))
@@ -88,24 +86,26 @@ def refusal(spec: Spec, method: str, queries: Sequence[str]) -> str | None:
     return None
 
 
-def valid(spec: Spec, queries: Sequence[str]) -> str | None:
+def valid(spec: Spec, queries: Sequence[Query]) -> str | None:
     """Return the default: the likelihood if there is one, else the method that assumes least."""
     if obstacle(spec) is None:
         return "mle"
     if justification.ignorable(spec) and obstacle(spec, True) is None:
         return "ignorable"
-    asked = {query.lower() for query in queries}
-    names = "parameters" in asked and spec.parameters
-    order = ("gee",) if names else _DEFAULTS[1:] if asked.intersection(WHOLE) else _DEFAULTS
+    keywords = {query.keyword for query in queries if query.keyword}
+    order: tuple[str, ...] = ("pairwise", "eif", "gee")
+    if "parameters" in keywords and spec.parameters:
+        order = ("gee",)
+    elif keywords:
+        order = ("eif", "gee")
     return next((method for method in order if refusal(spec, method, queries) is None), None)
 
 
-def within_reach(spec: Spec, method: str) -> tuple[str, ...]:
-    """Return those of the model's own queries that a method takes, if there are any."""
-    if refusal(spec, method, spec.queries) is None:
-        return spec.queries
-    taken = tuple(query for query in spec.queries if refusal(spec, method, [query]) is None)
-    return taken or (("parameters",) if set(spec.queries) <= set(spec.parameters) else spec.queries)
+def within_reach(spec: Spec, method: str, queries: Sequence[Query]) -> list[Query]:
+    """Return those of the queries that a method takes. It may take none of them."""
+    if refusal(spec, method, queries) is None:
+        return list(queries)
+    return [query for query in queries if refusal(spec, method, [query]) is None]
 
 
 def comparison(spec: Spec, method: str) -> str | None:

@@ -30,8 +30,9 @@ from symident.law.quadrature.joint import QuadratureLaw, numeric, obstacle
 from symident.law.quadrature.likelihood import Likelihood, Units
 from symident.law.quadrature.quantities import Quantities
 from symident.model import independence
-from symident.model.expressions import Apply, Parameter, is_probability
-from symident.model.query_reader import names_in, read_knowledge, read_query
+from symident.model.expressions import Apply, Expr, Parameter, is_probability
+from symident.model.queries import Query
+from symident.model.query_reader import read_knowledge, statements
 from symident.model.spec import Spec
 from symident.numerics.derivatives import Array
 
@@ -49,12 +50,12 @@ def fit(
     sample: Sample,
     method: str = "mle",
     *,
-    queries: Sequence[str] | None = None,
+    queries: Sequence[Query] = (),
     parameters: bool = True,
     thorough: bool = False,
     seed: int = 0,
 ) -> Estimates:
-    """Return the estimates of the `parameters`, and then of the queries, by default the model's.
+    """Return the estimates of the `parameters`, and then of the queries.
 
     `spec.known` restricts the model, and each entry needs a value. A quantity that these data
     leave undetermined, or infinite, has the estimate NaN, and a note says so. `thorough` tries
@@ -63,11 +64,10 @@ def fit(
     For bootstrap intervals, see `estimate.bootstrap.fit`, which takes these arguments and also
     `replicates` and `runner`.
     """
-    texts = tuple(spec.queries if queries is None else queries)
-    return Estimator(spec, method, texts, parameters).fit(sample, seed, thorough=thorough)[0]
+    return Estimator(spec, method, queries, parameters).fit(sample, seed, thorough=thorough)[0]
 
 
-def labels(spec: Spec, query: str, method: str = "mle") -> list[str]:
+def labels(spec: Spec, query: Query, method: str = "mle") -> list[str]:
     """Return the names under which `fit` reports a query: itself, its cells, or parameters."""
     return list(_asked(numeric(spec, method not in METHODS[:2]), spec, query))
 
@@ -90,7 +90,7 @@ class Estimator:
     """A method, a model and its queries, ready for any number of samples."""
 
     def __init__(
-        self, spec: Spec, method: str, queries: Sequence[str], parameters: bool = True
+        self, spec: Spec, method: str, queries: Sequence[Query], parameters: bool = True
     ) -> None:
         if method not in METHODS:
             raise InputError(f"There is no likelihood method {method}.")
@@ -100,20 +100,22 @@ class Estimator:
         self.model = model = numeric(spec, self.is_comparison)
         model.refuse_if_large()
         for quantity in read_knowledge(spec).quantities:
-            if self._concerns(spec, quantity.text):
+            if self._concerns(spec, quantity):
                 raise InputError(
                     f"{quantity.text} is known, but an estimate needs its value. Give it as an "
                     f'equation, as in --known "{quantity.text} = 0.5".'
                 )
         fixed, equations = known_values(spec)
         self.space = space(model, fixed)
-        self.equations = [e for text, e in equations if self._concerns(spec, text)]
-        self.expressions: dict[str, Any] = {name: Parameter(name) for name in model.names}
+        kept = {known.text for known in statements(spec).values() if self._concerns(spec, known)}
+        self.equations = [difference for text, difference in equations if text in kept]
+        self.expressions: dict[str, Expr] = {name: Parameter(name) for name in model.names}
         self.names = list(model.names) if parameters else []
-        for text in queries:
-            for label, expr in _asked(model, spec, text).items():
+        for query in queries:
+            for label, expr in _asked(model, spec, query).items():
                 self.expressions.setdefault(label, expr)
-                self.names += [label] * (label not in self.names)
+                if label not in self.names:
+                    self.names.append(label)
 
     def fit(
         self,
@@ -323,19 +325,18 @@ class Estimator:
                 found[name] = own.within(*self.space.ranges.get(name, (-np.inf, np.inf)))
         return found
 
-    def _concerns(self, spec: Spec, known: str) -> bool:
+    def _concerns(self, spec: Spec, known: Query) -> bool:
         """Say whether something known is about the part of the model that is fitted."""
-        return not self.is_comparison or names_in(spec, known).isdisjoint(
+        return not self.is_comparison or known.names.isdisjoint(
             {*spec.nodes, *spec.parameters}.difference(self.model.nodes, self.model.named)
         )
 
 
-def _asked(model: QuadratureLaw, spec: Spec, text: str) -> dict[str, Any]:
+def _asked(model: QuadratureLaw, spec: Spec, query: Query) -> dict[str, Expr]:
     """Return a query's numbers. A law with no list of them is given by its parameters."""
-    cells = expectations.cells(spec, text)
+    cells = expectations.cells(spec, query)
     if cells is not None:
         return dict(cells)
-    query = read_query(spec, text)
     nodes = independence.closure(model.parents, query.nodes)
     if query.is_table:
         given = {name for name, _ in getattr(query.cells[0][1], "given", ())}

@@ -20,7 +20,7 @@ from symident.data.table import name_rows
 from symident.errors import InputError, UnjustifiedError
 from symident.estimate import justification, pairs
 from symident.estimate.estimates import Estimates
-from symident.estimate.functionals import WHOLE, Asked, Number, OddsRatio, Term, evaluate
+from symident.estimate.functionals import Functional, OddsRatio, Term, evaluate
 from symident.estimate.rows import Rows, delta, seen
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.model.arguments import components
@@ -28,9 +28,12 @@ from symident.model.functions import expit, write
 from symident.model.independence import gates
 from symident.model.level_values import is_level, label_of
 from symident.model.names import listing, quoted
-from symident.model.queries import assignments
+from symident.model.queries import Query, assignments
+from symident.model.query_reader import read_query
+from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.numerics.derivatives import Array, Formula, Values
+from symident.numerics.jets import Differentiated
 
 
 class Pairwise:
@@ -38,7 +41,7 @@ class Pairwise:
 
     method, evidence, outside = "pairwise", "the odds ratio", ()
 
-    def __init__(self, spec: Spec, queries: Sequence[str]) -> None:
+    def __init__(self, spec: Spec, queries: Sequence[Query]) -> None:
         self.spec, self.notes = spec, list[str]()
         self.assumptions: list[str] = []
         if spec.known:
@@ -46,9 +49,7 @@ class Pairwise:
         asked = [_asked(spec, query) for query in queries]
         ratios = [term for own in asked for term in own.terms if isinstance(term, OddsRatio)]
         laws = [q for q, own in zip(queries, asked, strict=True) if not own.terms]
-        if len(ratios) < sum(len(own.terms) for own in asked) or any(
-            q.lower() not in WHOLE for q in laws
-        ):
+        if len(ratios) < sum(len(own.terms) for own in asked) or any(not q.keyword for q in laws):
             raise UnjustifiedError('it estimates odds ratios only, such as "logOR(X, Y)"')
         kinds = {(spec.ordered(term.contrasts), spec.ordered(term.at)) for term in ratios}
         if len(kinds) > 1:
@@ -65,13 +66,15 @@ class Pairwise:
         self.terms = [f * g for f, g in terms]
         self._formulas = [(Formula(f, {}), Formula(g, {})) for f, g in terms]
         if laws and not any(spec.nodes[name].dimension for name in self.pair):
-            asked = [own for own in asked if own.terms] + [_asked(spec, q) for q in self._usual()]
+            asked = [own for own in asked if own.terms] + [
+                _asked(spec, read_query(spec, text)) for text in self._usual()
+            ]
         self._coefficients = not all(own.numbers for own in asked) or (
             bool(laws) and len(terms) > sum(len(own.numbers) for own in asked)
         )
         self._numbers = {label: expr for own in asked for label, expr in own.numbers.items()}
 
-    def unproved(self, label: str) -> Spec | None:
+    def unproved(self, label: str) -> Question | None:
         """The justification shows that each odds ratio is identified."""
         return None
 
@@ -92,11 +95,11 @@ class Pairwise:
         if found.diverges:
             raise self._separation(rows, f * g, found.open[:, 0])
 
-        def contrast(c: Array) -> Number:
+        def contrast(c: Array) -> Differentiated:
             free = np.abs(c @ found.open) > 1e-6 * (np.abs(c) @ np.abs(found.open))
             return np.nan if free.any() else c @ found.theta, c
 
-        def log_odds_ratio(term: Term) -> Number:
+        def log_odds_ratio(term: Term) -> Differentiated:
             assert isinstance(term, OddsRatio)
             at, signs = term.corners()
             return contrast(np.multiply(*self._factors(at, 4)) @ signs)
@@ -231,12 +234,12 @@ class Pairwise:
         )
 
 
-def _asked(spec: Spec, text: str) -> Asked:
+def _asked(spec: Spec, query: Query) -> Functional:
     """An odds ratio of known form may be taken against 0, even where a family leaves 0 out."""
     try:
-        return Asked.of(spec, text)
+        return Functional.of(spec, query)
     except InputError:
-        return Asked.of(replace(spec, distributions={}), text)
+        return Functional.of(replace(spec, distributions={}), query)
 
 
 def _default(spec: Spec) -> tuple[tuple[str, ...], tuple[str, ...]]:

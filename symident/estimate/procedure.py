@@ -10,18 +10,19 @@ from symident.conditions import assumptions
 from symident.data.matching import patterns
 from symident.data.sample import Sample
 from symident.errors import UnjustifiedError
-from symident.estimate import knowns, methods, resampling
+from symident.estimate import bootstrap, knowns, methods, mle
 from symident.estimate.estimates import Estimate, Estimates, Solution
 from symident.estimate.fits import Fit
-from symident.estimate.functionals import WHOLE
 from symident.estimate.justification import without_mechanism
-from symident.estimate.precheck import Gate, not_identified
+from symident.estimate.precheck import Precheck, not_identified
 from symident.estimate.space import known_values
 from symident.law.quadrature import expectations
 from symident.law.quadrature.joint import numeric, obstacle
 from symident.model.names import listing
-from symident.model.query_reader import read_query
+from symident.model.queries import Query
+from symident.model.question import Question
 from symident.model.spec import Spec
+from symident.numerics.arrays import Floats
 from symident.results import Result, Verdict
 from symident.sweep import Runner
 
@@ -48,30 +49,27 @@ class Settings:
 class Procedure:
     """What can be settled before the data are read. Calling it on a sample gives the fit."""
 
-    def __init__(self, spec: Spec, settings: Settings) -> None:
+    def __init__(self, spec: Spec, texts: Sequence[str], settings: Settings) -> None:
+        """The queries come as text, since the method decides which model they are read in."""
         self.settings, self.method = settings, settings.method
         spec = without_mechanism(spec) if self.method == "oracle" else spec
         self.spec, self.notes = knowns.valued(spec, self.method not in ("pairwise", "eif"))
-        self.gate = Gate(self.spec, settings.seconds)
+        self.precheck = Precheck(Question.read(self.spec, texts[0]), settings.seconds)
         self.withheld: dict[str, str] = {}
         self.results: dict[str, Result] = {}
         self.assumptions: list[str] = []
         self.provisos: dict[str, str] = {}
-        self.queries = tuple(dict.fromkeys(spec.queries))
+        self.queries = list(dict.fromkeys(map(self.precheck.read, texts)))
         if self.method in methods.WEIGHTED and not settings.explicit:
-            self.queries = methods.within_reach(self.spec, self.method)
-            if left := [query for query in spec.queries if query not in self.queries]:
-                self.notes.append(f"This method leaves out the model's {listing(left)}.")
+            self._narrow(self.method)
         if self.method is None:
             self._choose()
         elif self.method in methods.LIKELIHOODS:
             self._admit(self.queries)
-        if (
-            self.queries
-            and self.method
-            and (reason := methods.refusal(self.spec, self.method, self.queries))
-        ):
-            raise self._unjustified(reason)
+        if self.queries and self.method:
+            reason = methods.refusal(self.spec, self.method, self.queries)
+            if reason:
+                raise self._unjustified(reason)
 
     def __call__(self, sample: Sample) -> Fit:
         found, shown, comparison = Estimates("", {}), list[str](), None
@@ -115,11 +113,21 @@ class Procedure:
             ),
         )
 
+    def _narrow(self, method: str) -> None:
+        """Keep those of the model's queries that a method takes, if there are any."""
+        taken = methods.within_reach(self.spec, method, self.queries)
+        if not taken and all(query.text in self.spec.parameters for query in self.queries):
+            taken = [self.precheck.read("parameters")]
+        left = [query for query in self.queries if query not in taken]
+        if taken and left:
+            self.notes.append(f"This method leaves out the model's {_listed(left)}.")
+        self.queries = taken or self.queries
+
     def _choose(self) -> None:
         """The graph's justification of a weighted method stands in for a check of its queries."""
         spec, method = self.spec, methods.valid(self.spec, self.queries)
         if method in methods.WEIGHTED:
-            self._admit([q for q in self.queries if read_query(spec, q).law])
+            self._admit([query for query in self.queries if query.law])
         else:
             self._admit(self.queries)
         self.method = methods.valid(spec, self.queries) if self.queries else None
@@ -128,32 +136,34 @@ class Procedure:
                 f"{m}: {methods.refusal(spec, m, self.queries)}" for m in ("pairwise", "gee", "eif")
             )
             raise UnjustifiedError(
-                f"No method estimates {listing(self.queries)} in this model. It has no likelihood: "
+                f"No method estimates {_listed(self.queries)} in this model. It has no likelihood: "
                 f"{obstacle(spec)}. Declare any levels or families that are known, or fit one "
                 "query at a time. The other methods do not apply:\n  " + "\n  ".join(reasons)
             )
-        if not self.queries and obstacle(spec) and not methods.refusal(spec, "gee", ["parameters"]):
-            law = methods.weighted(spec, "gee", ["parameters"]).evidence
-            self.notes.append(f'{law} is identified. To estimate it, give --query "{law}".')
+        if not self.queries and obstacle(spec):
+            parameters = [self.precheck.read("parameters")]
+            if not methods.refusal(spec, "gee", parameters):
+                law = methods.weighted(spec, "gee", parameters).evidence
+                self.notes.append(f'{law} is identified. To estimate it, give --query "{law}".')
 
-    def _admit(self, queries: Sequence[str]) -> None:
+    def _admit(self, queries: Sequence[Query]) -> None:
         """Take out the queries that may have no estimate. Of `parameters`, some may have one."""
         for query in queries:
-            objection, result = self.gate.objection(query), self.gate.check(query)
-            self.results[query] = result
+            objection, result = self.precheck.objection(query), self.precheck.check(query)
+            self.results[query.text] = result
             if objection is None:
-                self._explain(result)
-            elif query.lower() != "parameters":
-                self.withheld[query] = objection
-                self.queries = tuple(q for q in self.queries if q != query)
+                self._explain(query, result)
+            elif query.keyword != "parameters":
+                self.withheld[query.text] = objection
+                self.queries = [other for other in self.queries if other != query]
 
-    def _explain(self, result: Result) -> None:
+    def _explain(self, query: Query, result: Result) -> None:
         if not result.settled:
             if not result.timed_out:
                 self.notes += result.notes[-1:]
         elif result.verdict == Verdict.CONDITIONAL:
             self._assume(result)
-        elif result.functional_form and result.query.lower() in WHOLE:
+        elif result.functional_form and query.keyword:
             self.notes.append(
                 "Identification rests on the families alone: the same graph with free tables fails."
             )
@@ -171,44 +181,56 @@ class Procedure:
 
     def _unjustified(self, reason: str) -> UnjustifiedError:
         message = f"The model does not justify the method {self.method}: {reason}."
-        refused = [q for q in self.queries if self.gate.check(q).verdict == Verdict.NOT_IDENTIFIED]
-        refused = [q for q in refused if self.settings.explicit or q.lower() not in WHOLE]
+        refused = [
+            q for q in self.queries if self.precheck.check(q).verdict == Verdict.NOT_IDENTIFIED
+        ]
+        refused = [q for q in refused if self.settings.explicit or not q.keyword]
         if refused:
-            message += f" No method would estimate {listing(refused)}. {not_identified()}"
+            message += f" No method would estimate {_listed(refused)}. {not_identified()}"
         elif other := methods.valid(self.spec, self.queries):
             message += f" Try --method {other}."
         return UnjustifiedError(message)
 
     def _likelihood(self, method: str, sample: Sample) -> tuple[Estimates, list[str]]:
-        from symident.estimate import bootstrap, mle
-
         spec, settings, method = self.spec, self.settings, methods.LIKELIHOODS[method]
         model, fixed = numeric(spec, method not in ("mle", "em")), known_values(spec)[0]
         shown = []
         for query in self.queries:
             listed = dict(expectations.cells(spec, query) or ())
             free = (n for n in mle.labels(spec, query, method) if n not in (*listed, *fixed))
-            shown += [*listed, *(name for name in free if self._passes(self.gate, name))]
+            shown += [*listed, *(name for name in free if self._passes(self.precheck, name))]
         if not settings.brief:
             taken = (*shown, *fixed, *self.withheld)
             shown += self._beside([name for name in model.named if name not in taken])
         if not shown:
             return Estimates("", {}), []
-        options = {"queries": self.queries, "thorough": self._is_doubtful(), "seed": settings.seed}
+        estimator = mle.Estimator(spec, method, self.queries)
         if settings.replicates:
-            options |= {"replicates": settings.replicates, "runner": settings.runner}
-        found = (bootstrap if settings.replicates else mle).fit(spec, sample, method, **options)
+            bootstrap.refuse_unfit(sample, settings.replicates)
+        found, starts = estimator.fit(sample, settings.seed, thorough=self._is_doubtful())
         if not found.converged:
             self.withheld |= dict.fromkeys(shown, _NO_MAXIMUM)
             return found, []
-        return found, shown
+        return self._resampled(found, sample, starts), shown
+
+    def _resampled(
+        self, whole: Estimates, sample: Sample, starts: Sequence[Floats] = ()
+    ) -> Estimates:
+        """Return the estimates with the bootstrap's intervals, if those were asked for."""
+        settings = self.settings
+        if not settings.replicates:
+            return whole
+        refit = bootstrap.Refit.of(self.spec, whole.method, self.queries, starts=starts)
+        return bootstrap.resampled(
+            whole, refit, sample, settings.seed, settings.replicates, settings.runner
+        )
 
     def _beside(self, names: list[str]) -> list[str]:
         """Return those of the named parameters that nobody asked for that can be shown too."""
-        plain = [name for name in names if name in self.gate.coefficients]
+        plain = [name for name in names if name in self.precheck.coefficients]
         if plain == names:
             return names
-        result = self.gate.glance("parameters")
+        result = self.precheck.glance(self.precheck.read("parameters"))
         if result.verdict in (Verdict.IDENTIFIED, Verdict.GENERIC):
             return names
         if result.verdict == Verdict.LOCAL and not result.timed_out:
@@ -219,41 +241,34 @@ class Procedure:
 
     def _weighted(self, method: str, sample: Sample) -> tuple[Estimates, list[str]]:
         estimator = methods.weighted(self.spec, method, self.queries)
-        found, shown, gate = estimator(sample), [], None
+        found, shown, precheck = estimator(sample), [], None
         self.assumptions += estimator.assumptions
         for label, own in found.values.items():
-            spec = estimator.unproved(label)
-            if spec and math.isnan(own.estimate) and label in estimator.outside:
-                self.withheld[label] = not_identified(spec.using)
-            elif not spec or self._passes(gate := gate or Gate(spec, self.settings.seconds), label):
+            question = estimator.unproved(label)
+            if question is None:
                 shown.append(label)
+            elif math.isnan(own.estimate) and label in estimator.outside:
+                self.withheld[label] = not_identified(question.using)
+            else:
+                precheck = precheck or Precheck(question, self.settings.seconds)
+                if self._passes(precheck, label):
+                    shown.append(label)
         if self._is_doubtful():
             found = estimator(sample, thorough=True)
         if not found.converged:
             self.withheld |= dict.fromkeys(shown, _UNSOLVED)
             return found, []
-        if self.settings.replicates:
-            settings = self.settings
-            found = resampling.bootstrap(
-                self.spec,
-                self.queries,
-                sample,
-                found,
-                settings.seed,
-                settings.replicates,
-                settings.runner,
-            )
-        return _without_rivalled_intervals(found, shown), shown
+        return _without_rivalled_intervals(self._resampled(found, sample), shown), shown
 
-    def _passes(self, gate: Gate, label: str) -> bool:
+    def _passes(self, precheck: Precheck, label: str) -> bool:
         is_parameter = label in numeric(self.spec).names
-        result = gate.parameter(label) if is_parameter else gate.check(label)
+        result = precheck.parameter(label) if is_parameter else precheck.check(precheck.read(label))
         if result.verdict not in (Verdict.IDENTIFIED, Verdict.GENERIC):
             self.results[label] = result
         if result.verdict == Verdict.CONDITIONAL:
             self._assume(result)
         if result.verdict == Verdict.NOT_IDENTIFIED:
-            self.withheld[label] = not_identified(gate.spec.using)
+            self.withheld[label] = not_identified(precheck.question.using)
         return result.verdict != Verdict.NOT_IDENTIFIED
 
     def _is_doubtful(self) -> bool:
@@ -263,6 +278,10 @@ class Procedure:
         if not math.isfinite(found.values[name].estimate):
             self.withheld[name] = _OPEN
         return name not in self.withheld
+
+
+def _listed(queries: Sequence[Query]) -> str:
+    return listing([query.text for query in queries])
 
 
 def _without_rivalled_intervals(found: Estimates, shown: Sequence[str]) -> Estimates:

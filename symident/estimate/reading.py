@@ -1,11 +1,13 @@
 """Read the data for a fit, and from them the levels that the model leaves undeclared."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 from symident.data.frequencies import refuse_unnamed_counts
 from symident.data.levels import with_data_levels
 from symident.data.matching import Codes, open_table, read_sample
+from symident.data.missingness import NoIndicatorError
 from symident.data.sample import Sample
 from symident.data.table import Table
 from symident.errors import InputError
@@ -15,18 +17,24 @@ from symident.model.spec import Spec, numbered
 
 
 def read_data(
-    spec: Spec, source: Any, oracle: bool, counts: str | None, weights: str | None, na: Codes
+    spec: Spec,
+    queries: Sequence[str],
+    source: Any,
+    oracle: bool,
+    counts: str | None,
+    weights: str | None,
+    na: Codes,
 ) -> tuple[Spec, Sample]:
     """Return the model with the levels that the data show, and the data. An oracle hides none."""
     table = open_table(spec, source, counts=counts, weights=weights)
-    spec = _with_levels_shown(spec, table, na)
+    spec = _with_levels_shown(spec, queries, table, na)
     try:
         own = without_mechanism(spec) if oracle else spec
         sample = read_sample(own, table, counts=counts, weights=weights, na=na)
     except InputError as error:
         if not oracle:
             raise
-        cause = str(error).partition(" Add its indicator")[0]
+        cause = error.finding if isinstance(error, NoIndicatorError) else error
         raise InputError(
             f"{cause} The oracle takes data with nothing hidden, as from `simulate --complete`."
         ) from None
@@ -35,18 +43,18 @@ def read_data(
     return spec, sample
 
 
-def _with_levels_shown(spec: Spec, table: Table, na: Codes) -> Spec:
+def _with_levels_shown(spec: Spec, queries: Sequence[str], table: Table, na: Codes) -> Spec:
     """Numbers stay numbers if a query names a value that no row shows."""
     nodes = (spec.nodes[name] for name in spec.variables)
     if all(node.levels or node.family or node.continuous for node in nodes):
         return spec
-    shown, notes = with_data_levels(spec, table, spec.queries, na=na)
+    shown, notes = with_data_levels(spec, table, queries, na=na)
     if not notes:
         return spec
     doubtful: tuple[str, ...] = ()
     try:
         read_knowledge(shown)
-        for text in spec.queries:
+        for text in queries:
             read_query(shown, text)
     except InputError:  # Such as E[Y | X=2.5], which only numbers can answer.
         doubtful = spec.variables
@@ -59,7 +67,7 @@ def _with_levels_shown(spec: Spec, table: Table, na: Codes) -> Spec:
     }
     marked = {name: replace(node, continuous=True) for name, node in kept.items()}
     shown, notes = with_data_levels(
-        replace(spec, nodes={**spec.nodes, **marked}), table, spec.queries, na=na
+        replace(spec, nodes={**spec.nodes, **marked}), table, queries, na=na
     )
     if any(shown.nodes[v].levels and not spec.nodes[v].levels for v in spec.indicator_of):
         notes += (

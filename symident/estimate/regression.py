@@ -12,7 +12,7 @@ from typing import Any
 
 from symident.errors import UnjustifiedError
 from symident.estimate import coefficients, justification
-from symident.estimate.functionals import WHOLE, Asked, Average, OddsRatio, Term
+from symident.estimate.functionals import Average, Functional, OddsRatio, Term
 from symident.estimate.rows import is_saturated, working_terms
 from symident.estimate.space import known_values, space
 from symident.law.closed_form.joint import ClosedFormLaw
@@ -21,16 +21,19 @@ from symident.law.quadrature.joint import QuadratureLaw, numeric
 from symident.model.declarations import with_families
 from symident.model.expressions import Parameter
 from symident.model.names import listing, probability, quoted
+from symident.model.queries import Query
+from symident.model.query_reader import resolve
+from symident.model.question import Question
 from symident.model.spec import Spec
 
 
 class Regression:
     """The law of `outcome` given `given`, from the factors of the nodes in `bearing`."""
 
-    def __init__(self, spec: Spec, queries: Sequence[str]) -> None:
+    def __init__(self, spec: Spec, queries: Sequence[Query]) -> None:
         self.spec, self.notes = spec, list[str]()
         self.assumptions: list[str] = []
-        asked = [Asked.of(spec, query) for query in queries]
+        asked = [Functional.of(spec, query) for query in queries]
         self.outcome, self.given, (self.needed, self.fitted) = _choose(spec, asked)
         self.text = probability([quoted(self.outcome)], map(quoted, self.given))
         self.model, self.bearing = self._model()
@@ -57,8 +60,8 @@ class Regression:
         for query, own in zip(queries, asked, strict=True):
             self._read(query, own)
 
-    def unproved(self, label: str) -> Spec | None:
-        """Return the model in which to check a quantity, unless the justification covers it."""
+    def unproved(self, label: str) -> Question | None:
+        """Return the question by which to check a quantity, unless the justification covers it."""
         if (
             not self.is_own
             or label in self._conditional
@@ -68,11 +71,12 @@ class Regression:
         return self._checked if label in (*self.model.names, *self.numbers) else None
 
     @cached_property
-    def _checked(self) -> Spec:
+    def _checked(self) -> Question:
         """The model with its mechanism unrestricted, and the conditional as the only evidence."""
         nodes = {name: replace(node, family="") for name, node in self.spec.nodes.items()}
         nodes |= self._told.nodes
-        return replace(self._told, nodes=nodes, monotone=self.spec.monotone, using=self.text)
+        spec = replace(self._told, nodes=nodes, monotone=self.spec.monotone)
+        return Question.read(spec, "target", self.text)
 
     def _model(self) -> tuple[QuadratureLaw, tuple[str, ...]]:
         spec, x, model = self.spec, self.outcome, numeric(self.spec, True)
@@ -98,7 +102,7 @@ class Regression:
         nodes[x] = replace(working.nodes[x], levels=node.levels)
         return numeric(replace(working, nodes=nodes, parameters=tuple(order)), True), (x,)
 
-    def _read(self, query: str, asked: Asked) -> None:
+    def _read(self, query: Query, asked: Functional) -> None:
         """Note a query's numbers, in the terms of the model that is fitted."""
         spec, law = self.spec, (self.outcome, self.given)
         conditional = all(law in _readings(spec, term) for term in asked.terms)
@@ -111,9 +115,9 @@ class Regression:
             not nodes <= set(spec.variables)
             or not set(names) <= set(self.model.names if self.is_own else ())
             or not (conditional or has_law or len(names) == len(asked.terms))
-            or not (asked.terms or has_law or query.lower() in WHOLE)
+            or not (asked.terms or has_law or query.keyword)
         ):
-            raise UnjustifiedError(f"it estimates {self.text}, which does not give {query}")
+            raise UnjustifiedError(f"it estimates {self.text}, which does not give {query.text}")
         if not self.is_own and not spec.nodes[self.outcome].levels and asked.numbers:
             if any(not term.above.is_Symbol or term.below != 1 for term in means):
                 raise UnjustifiedError(f"with no family for {self.outcome}, it estimates its mean")
@@ -126,8 +130,10 @@ class Regression:
                         "do not"
                     )
                 self.assumptions.append(f"{self.text} is normal, with one variance")
-        if asked.numbers or (query.lower() == "target" and self.is_own):
-            self.numbers |= cells(self.model.spec, query) or ()
+        if asked.numbers or (query.keyword == "target" and self.is_own):
+            fitted = self.model.spec  # A working regression has its own families.
+            read = query if self.is_own else resolve(fitted, query)
+            self.numbers |= cells(fitted, read) or ()
         if conditional:
             self._conditional.update(asked.numbers)
 
@@ -143,7 +149,7 @@ def _readings(spec: Spec, term: Term) -> list[tuple[str, tuple[str, ...]]]:
 
 
 def _choose(
-    spec: Spec, asked: Sequence[Asked]
+    spec: Spec, asked: Sequence[Functional]
 ) -> tuple[str, tuple[str, ...], tuple[list[str], list[str]]]:
     readings = [_readings(spec, term) for own in asked for term in own.terms]
     named = [law for own in readings[:1] for law in own if all(law in other for other in readings)]

@@ -17,9 +17,9 @@ from scipy import special
 from symident.errors import InputError
 from symident.law.closed_form.domain import Domain
 from symident.law.closed_form.joint import ClosedFormLaw
-from symident.law.quadrature.expectations import equation
+from symident.law.quadrature.expectations import refuse_impossible_values
 from symident.law.quadrature.joint import QuadratureLaw
-from symident.model.expressions import Apply, Expr, Parameter, Prob
+from symident.model.expressions import Apply, Expr, Parameter
 from symident.model.functions import complement, symbol, write
 from symident.model.query_reader import read_knowledge
 from symident.model.spec import Spec
@@ -105,26 +105,12 @@ def known_values(spec: Spec) -> tuple[dict[str, Fraction], list[tuple[str, Expr]
             case Apply("+", (Fraction() as c, Apply("*", (-1, Parameter(name))))):
                 value = c
             case _:
-                others.append((text, equation(spec, text)))
+                refuse_impossible_values(spec, difference)
+                others.append((text, difference))
                 continue
         if fixed.setdefault(name, value) != value:
             raise InputError(f"The known value {text} contradicts another. Correct the wrong one.")
     return fixed, others
-
-
-def certainties(spec: Spec) -> list[str]:
-    """Return the known equations that put a probability at 0 or 1."""
-    texts = []
-    for text, difference in read_knowledge(spec).equations:
-        match difference:
-            case (
-                Prob()
-                | Apply("*", (-1, Prob()))
-                | Apply("+", (Prob(), 0 | -1))
-                | Apply("+", (0 | 1, Apply("*", (-1, Prob()))))
-            ):
-                texts.append(text)
-    return texts
 
 
 @lru_cache(maxsize=256)

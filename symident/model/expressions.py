@@ -220,13 +220,21 @@ def power(base: Expr, exponent: Expr) -> Expr:
     return Apply("^", (base, exponent)) if exponent else Fraction(1)
 
 
-def interpret(expr: Expr, leaf: Callable[[Expr], T], apply: Callable[[str, list[T]], T]) -> T:
-    """Compute an expression in any number type, from its leaves and that type's operations."""
+def interpret(
+    expr: Expr,
+    leaf: Callable[[Expr], T],
+    apply: Callable[[str, list[T]], T],
+    odds_ratio: Callable[[Apply], T] | None = None,
+) -> T:
+    """Compute an expression in any number type, from its leaves and that type's operations.
+
+    An odds ratio is computed from the first of its two forms, unless `odds_ratio` takes it whole.
+    """
     if not isinstance(expr, Apply):
         return leaf(expr)
     if expr.op == "either":
-        return interpret(expr.args[0], leaf, apply)
-    return apply(expr.op, [interpret(arg, leaf, apply) for arg in expr.args])
+        return odds_ratio(expr) if odds_ratio else interpret(expr.args[0], leaf, apply)
+    return apply(expr.op, [interpret(arg, leaf, apply, odds_ratio) for arg in expr.args])
 
 
 def evaluate(

@@ -46,7 +46,7 @@ def test_no_method_gives_a_slope_between_numbers_that_are_never_seen_together(me
 def test_a_missing_covariate_is_drawn_from_its_law_given_the_outcome():
     model = Model("X -> Y -> R_X", {"X": "Normal(m, var=1)", "Y": "Normal(2*X, var=1)"})
     data = {"X": [0.5] + [None] * 6000, "Y": [1.0] + [3.0] * 6000}
-    spec, sample = read_data(model._spec, data, False, None, None, ())
+    spec, sample = read_data(model._spec, (), data, False, None, None, ())
     drawn = imputation.filled(numeric(spec, True), np.ones(1), sample, np.random.default_rng(0))
     x = drawn.values["X"]
     assert x[0] == 0.5

@@ -8,6 +8,7 @@ import symident
 from symident import Model
 from symident.estimate import coefficients, methods, simulation
 from symident.identify import planner
+from symident.model.query_reader import read_query
 
 DESIGN = symident.load("criss-cross-simulation")
 STRATA = Model("Z -> {Y R_Y}", {"Z": 2, "Y": 2})
@@ -17,7 +18,7 @@ CELLS = {"Z": [0, 0, 0, 1, 1, 1], "Y": [0, 1, None] * 2}
 def test_gee_covers_under_heavy_weights():
     """The plain sandwich covers about 87% here."""
     spec, hits = DESIGN._spec, []
-    estimator = methods.weighted(spec, "gee", ["alpha"])
+    estimator = methods.weighted(spec, "gee", [read_query(spec, "alpha")])
     for seed in range(300):
         sample = simulation.as_sample(spec, simulation.simulate(spec, 1_000, seed))
         with np.errstate(all="ignore"):

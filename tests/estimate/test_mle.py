@@ -16,6 +16,7 @@ from symident.data.files import read_table
 from symident.data.matching import read_sample
 from symident.errors import InputError
 from symident.estimate import bootstrap, mle, simulation
+from symident.model.query_reader import read_query
 from symident.model.sources import read_text
 from symident.sweep import Runner
 
@@ -29,6 +30,7 @@ EFFECTS = ["NIE(T, M, Y)", "NDE(T, M, Y)"]
 def fit(model, data, *queries, method="mle", known=(), counts=None, weights=None, **options):
     spec = replace(model._spec, known=tuple(known) or model._spec.known)
     sample = read_sample(spec, data, counts=counts, weights=weights)
+    queries = [read_query(spec, text) for text in queries]
     return mle.fit(spec, sample, method, queries=queries, **options)
 
 
@@ -379,7 +381,10 @@ def test_the_bootstrap_agrees_with_the_delta_method_and_repeats():
     spec = Model("Y; R_Y", {"Y": 2})._spec
     sample = read_sample(spec, {"Y": [0, 1, None], "n": [140, 60, 50]}, counts="n")
     first, second = (
-        bootstrap.fit(spec, sample, queries=["E[Y]"], replicates=100).values["E[Y]"] for _ in "12"
+        bootstrap.fit(spec, sample, queries=[read_query(spec, "E[Y]")], replicates=100).values[
+            "E[Y]"
+        ]
+        for _ in "12"
     )
     se = math.sqrt(0.3 * 0.7 / 200)
     assert first == second

@@ -16,6 +16,7 @@ from symident.estimate import bootstrap, mle, simulation
 from symident.law.quadrature import steepness
 from symident.law.quadrature.joint import numeric
 from symident.law.quadrature.likelihood import Likelihood, Units
+from symident.model.query_reader import read_query
 from symident.numerics import quadrature
 
 HECKMAN = Model(
@@ -33,6 +34,7 @@ CELLS = {"Z": [0, 0, 0, 1, 1, 1], "Y": [0, 1, None, 0, 1, None]}
 
 def fit(model, data, *queries, known=(), counts=None, **options):
     spec = replace(model._spec, known=known)
+    queries = [read_query(spec, text) for text in queries]
     return mle.fit(spec, read_sample(spec, data, counts=counts), queries=queries, **options)
 
 

@@ -6,6 +6,7 @@ from scipy import optimize, special, stats
 
 from symident import Model, load
 from symident.estimate import methods, simulation
+from symident.model.query_reader import read_query
 
 HECKMAN = Model(
     "X -> Y -> R_Y; {X Z} -> R_Y",
@@ -78,7 +79,7 @@ def test_gee_covers_in_the_samples_that_just_get_an_interval():
         | {"R_Y.intercept": 2, "R_Y.R_X": -1, "R_Y.X": 1},
     )
     spec, hits = model._spec, []
-    estimator = methods.weighted(spec, "gee", ["alpha"])
+    estimator = methods.weighted(spec, "gee", [read_query(spec, "alpha")])
     for seed in range(7_000, 7_500):
         with np.errstate(all="ignore"):
             sample = simulation.as_sample(spec, simulation.simulate(spec, 100, seed))

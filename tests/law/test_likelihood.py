@@ -220,7 +220,9 @@ def test_a_random_categorical_model_has_the_checkers_observed_law(data):
 
 def value_of(spec, text, theta=None):
     theta = simulation.parameters(spec) if theta is None else theta
-    quantities = Quantities(numeric(spec), None, [e for _, e in expectations.cells(spec, text)])
+    quantities = Quantities(
+        numeric(spec), None, [e for _, e in expectations.cells(spec, read_query(spec, text))]
+    )
     with np.errstate(all="ignore"):
         quantities.refine(theta)
         assert quantities.is_accurate
@@ -290,7 +292,7 @@ def test_natural_effects_allow_a_latent_confounder_and_refuse_one_that_is_caused
 
 
 def test_one_value_of_a_density_has_probability_zero():
-    assert expectations.cells(LINEAR, "P(Y = 1)") == [("P(Y = 1)", 0)]
+    assert expectations.cells(LINEAR, read_query(LINEAR, "P(Y = 1)")) == [("P(Y = 1)", 0)]
 
 
 @pytest.mark.parametrize(

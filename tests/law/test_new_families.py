@@ -14,6 +14,7 @@ from symident.errors import InputError
 from symident.estimate import mle
 from symident.model.families import FAMILIES, Distribution, Family
 from symident.model.functions import symbol
+from symident.model.query_reader import read_query
 
 
 def rayleigh(scale):
@@ -63,6 +64,7 @@ def families(monkeypatch):
 
 def fit(family, y, *queries):
     spec = Model("Y", {"Y": family})._spec
+    queries = [read_query(spec, text) for text in queries]
     return mle.fit(spec, read_sample(spec, {"Y": y}), queries=queries).values
 
 

@@ -17,8 +17,7 @@ from symident.model.arguments import components
 from symident.model.expressions import Event, Expr, Settings
 from symident.model.functions import symbol
 from symident.model.names import listing
-from symident.model.queries import MAX_CELLS, law_cells
-from symident.model.query_reader import read_query, statements
+from symident.model.queries import MAX_CELLS, Query, law_cells
 from symident.model.spec import Spec
 from symident.model.supports import support_of
 
@@ -39,27 +38,19 @@ class Region:
     integrand: sympy.Expr
 
 
-def cells(spec: Spec, text: str) -> list[tuple[str, Expr]] | None:
+def cells(spec: Spec, query: Query) -> list[tuple[str, Expr]] | None:
     """Return the numbers that make up a query, or None for a law that has no list of them."""
-    query = read_query(spec, text)
     if query.keyword == "parameters" or query.is_outline:
         return None
     if not query.law:
         for _, expr in query.cells:
-            _refuse_impossible_values(spec, expr)
+            refuse_impossible_values(spec, expr)
         return list(query.cells)
     size = math.prod(len(spec.nodes[name].levels) for name in query.law)
     return list(law_cells(spec, query.law)) if 0 < size <= MAX_CELLS else None
 
 
-def equation(spec: Spec, text: str) -> Expr:
-    """Return the left side of a known equation minus its right."""
-    ((_, difference),) = statements(spec)[text].cells
-    _refuse_impossible_values(spec, difference)
-    return difference
-
-
-def _refuse_impossible_values(spec: Spec, expr: Expr) -> None:
+def refuse_impossible_values(spec: Spec, expr: Expr) -> None:
     """An odds ratio has a verdict whatever its two values are, but a number needs real ones."""
     for total in totals_in([expr]):
         for name, x in total.point:
