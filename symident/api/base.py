@@ -7,6 +7,7 @@ from typing import Self
 from symident.errors import InputError
 from symident.model.document import texts
 from symident.model.levels import Levels, with_levels
+from symident.model.question import Question
 from symident.model.spec import Spec
 
 DEFAULT_TIMEOUT = 60.0
@@ -36,6 +37,12 @@ class Base:
             known=tuple(dict.fromkeys(spec.known + texts(known, "known"))),
             using=(one(using) or "").strip(),
         )
+
+    def _question(
+        self, query: str | None, known: Texts, using: str | None, levels: Levels | None
+    ) -> Question:
+        spec = self._asking(one(query), known, using, levels)
+        return Question.read(spec, spec.queries[0], spec.using)
 
 
 def one(text: str | None) -> str | None:

@@ -123,11 +123,11 @@ class Model(Suggesting, Bounding, Fitting, Drawing):
         progress: budget.Progress | None = None,
     ) -> KnownSets:
         """Return every minimal set of parameters, or of those `among`, that fixes a query."""
-        from symident.identify import planner
+        from symident.identify import known_sets
 
         with budget.allow(budget.seconds(timeout), progress):
-            spec = self._asking(one(query), known, using, levels)
-            return planner.list_known_sets(spec, tuple(dict.fromkeys(texts(among, "among"))), 0)
+            question = self._question(query, known, using, levels)
+            return known_sets.known_sets(question, tuple(dict.fromkeys(texts(among, "among"))))
 
     def jacobian(
         self,
@@ -139,16 +139,16 @@ class Model(Suggesting, Bounding, Fitting, Drawing):
         progress: budget.Progress | None = None,
     ) -> Jacobian:
         """Return the evidence's equations, their Jacobian, rank and factored determinant."""
-        from symident.identify import planner
+        from symident.identify import equations
 
         with budget.allow(budget.seconds(timeout), progress):
-            return planner.jacobian(self._asking(None, known, using, levels))
+            return equations.jacobian(self._question("target", known, using, levels))
 
     def observed_law(self, *, levels: Levels | None = None) -> dict[str, Any]:
         """Return, in sympy, each observed cell's probability or each pattern's density."""
-        from symident.identify import planner
+        from symident.identify import equations
 
-        return planner.observed_law(self._asking(None, None, None, levels))
+        return equations.observed_law(self._asking(None, None, None, levels))
 
     def asking(self, query: Texts = None, *, known: Texts = None) -> "Model":
         """Return a copy with other default queries or more that is known, having read them all."""

@@ -1,19 +1,30 @@
 """The lines of the atlas for one class of Markov equivalent graphs."""
 
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 from symident import budget
 from symident.errors import SymidentError
 from symident.identify import planner
+from symident.identify.facts import Facts, TimedOut
 from symident.model.document import from_document
 from symident.model.levels import with_levels
 from symident.model.question import Question
+from symident.model.spec import Spec
 from symident.results import Result, Verdict
+from symident.serialize import Json
 
 QUERIES = ("target", "full")
 
-Entry = dict[str, Any]
+Entry = dict[str, Json]
+
+
+class Answer(NamedTuple):
+    """What the atlas keeps of one query."""
+
+    verdict: Verdict = Verdict.UNDECIDED
+    unique: bool | None = None
+    timed_out: bool = False
 
 
 def classify(levels: int, evidence: bool, seconds: float, graphs: Sequence[str]) -> list[Entry]:
@@ -21,48 +32,50 @@ def classify(levels: int, evidence: bool, seconds: float, graphs: Sequence[str])
     if evidence and len(graphs) > 1:
         return [entry for graph in graphs for entry in classify(levels, True, seconds, [graph])]
     extra: Entry = {}
+    results = {query: Result(query, Verdict.UNDECIDED, "") for query in QUERIES}
+    answers = dict.fromkeys(QUERIES, Answer())
     try:
-        results = (_checks if evidence else _verdicts)(graphs[0], levels, seconds)
+        spec = with_levels(from_document({"graph": graphs[0]}), levels)
+        if evidence:
+            results = {query: _check(Question.read(spec, query), seconds) for query in QUERIES}
+            answers = {q: Answer(r.verdict, r.unique, r.timed_out) for q, r in results.items()}
+        else:
+            answers = _verdicts(spec, seconds)
     except SymidentError as error:  # One graph must not hold up the rest for good.
-        results = {query: Result(query, Verdict.UNDECIDED, "") for query in QUERIES}
         extra["error"] = str(error)
     if evidence:
         extra["evidence"] = {query: result.to_dict() for query, result in results.items()}
-    return [_entry(graph, levels, results) | extra for graph in graphs]
+    return [_entry(graph, levels, answers) | extra for graph in graphs]
 
 
-def _checks(graph: str, levels: int, seconds: float) -> dict[str, Result]:
-    results = {}
-    for query in QUERIES:
-        with budget.allow(seconds):
-            results[query] = planner.check(_question(graph, levels, query), 0)
-    return results
-
-
-def _verdicts(graph: str, levels: int, seconds: float) -> dict[str, Result]:
-    """Stop each check at its verdict. The target law is a margin of the full law."""
+def _check(question: Question, seconds: float) -> Result:
     with budget.allow(seconds):
-        full = planner.verdict(
-            _question(graph, levels, "full"), lambda result: result.unique is not None
-        )
+        return planner.check(question)
 
-    def enough(result: Result) -> bool:
-        return result.unique is not None or (bool(full.unique) and result.verdict == Verdict.LOCAL)
 
-    with budget.allow(seconds):
-        target = planner.verdict(_question(graph, levels, "target"), enough)
+def _verdicts(spec: Spec, seconds: float) -> dict[str, Answer]:
+    """Stop each query at its verdict. The target law is a margin of the full law."""
+    full = _verdict(Question.read(spec, "full"), seconds, lambda facts: facts.is_decided)
+
+    def is_enough(facts: Facts) -> bool:
+        return facts.is_decided or (bool(full.unique) and facts.verdict == Verdict.LOCAL)
+
+    target = _verdict(Question.read(spec, "target"), seconds, is_enough)
     return {"target": full if full.unique and not target.unique else target, "full": full}
 
 
-def _question(graph: str, levels: int, query: str) -> Question:
-    return Question.read(with_levels(from_document({"graph": graph}), levels), query)
+def _verdict(question: Question, seconds: float, enough: planner.Enough) -> Answer:
+    with budget.allow(seconds):
+        facts = planner.verdict(question, enough)
+    facts.refuse_if_too_large()
+    return Answer(facts.verdict, facts.unique, facts.has(TimedOut))
 
 
-def _entry(graph: str, levels: int, results: dict[str, Result]) -> Entry:
+def _entry(graph: str, levels: int, answers: Mapping[str, Answer]) -> Entry:
     return {
         "graph": graph,
-        **{query: results[query].verdict.value for query in QUERIES},
-        "unique": {query: results[query].unique for query in QUERIES},
+        **{query: answers[query].verdict.value for query in QUERIES},
+        "unique": {query: answers[query].unique for query in QUERIES},
         "levels": levels,
-        "timed_out": any(r.timed_out and r.unique is None for r in results.values()),
+        "timed_out": any(each.timed_out and each.unique is None for each in answers.values()),
     }

@@ -50,6 +50,16 @@ class Question:
         """Each known statement under its text, with the names that it holds."""
         return query_reader.statements(self.spec)
 
+    @property
+    def needs_densities(self) -> bool:
+        """Whether it has a family, or one conditional as its only evidence."""
+        return bool(self.spec.distributions or self.using)
+
+    @property
+    def has_tables_only(self) -> bool:
+        """Whether every node has levels and a free table, and the observed law is the evidence."""
+        return not self.needs_densities and not self.spec.undeclared
+
     def on(self, spec: Spec) -> "Question":
         """Return the same question about a changed model, with what that model knows."""
         spec = replace(

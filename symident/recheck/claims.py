@@ -77,7 +77,7 @@ def _check_ranks(spec: Spec, query: Query, result: Result, need_motion: bool) ->
         query = read_query(spec, query.text)
     rechecked = Ranks(None)
     with contextlib.suppress(LimitError, UnsettledError):
-        rechecked = ranks.recheck(spec, query)
+        rechecked = ranks.recheck(Question.read(spec, query.text, spec.using))
     if result.verdict == Verdict.NOT_IDENTIFIED and rechecked.depends_on_levels:
         raise WrongError(
             f"the result says not-identified, but with some numbers of levels the rank leaves "

@@ -9,20 +9,12 @@ draw, and not against a fault in that code.
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-import numpy as np
-
 from symident import budget
-from symident.errors import UnsettledError
-from symident.identify import planner
-from symident.identify.finite.pieces import inhabited_first
-from symident.identify.finite.rank import generic_rank
-from symident.model.expressions import Mediated, leaves
-from symident.model.queries import Query
-from symident.model.query_reader import read_knowledge
+from symident.identify import graph, planner
+from symident.identify.facts import Continuum, Dimensions, Entries, Facts, SucceedsAt
+from symident.identify.finite import engines as tables
 from symident.model.question import Question
-from symident.model.spec import Spec
-from symident.model.tables import Layout
-from symident.results import Result, Verdict
+from symident.results import Verdict
 
 
 @dataclass(frozen=True)
@@ -37,54 +29,47 @@ class Ranks:
     depends_on_levels: bool = False
     """Whether some numbers of levels for the open variables leave the query isolated values."""
     argument: tuple[str, ...] | None = None
-    """If the query moves by an argument that gives no rank: what `check` notes of it."""
+    """If the query moves by an argument that gives no rank: the theorem, if it has one."""
 
 
-def recheck(spec: Spec, query: Query) -> Ranks:
+def recheck(question: Question) -> Ranks:
     """Return the ranks of a model. With open state spaces, they are at the most favourable levels.
 
-    Raise `LimitError` if it is too large, and `UnsettledError` if the method does not apply.
+    Raise `LimitError` if it is too large.
     """
-    terms = (leaf for _, expr in query.cells for leaf in leaves(expr))
-    if any(isinstance(term, Mediated) and term.covariates is None for term in terms):
-        raise UnsettledError("the mediation formula does not apply, so the query has no rank.")
-    if spec.is_parametric or spec.undeclared:
-        return _by_engines(spec, query)
-    return _of_tables(spec, query)
-
-
-def _of_tables(spec: Spec, query: Query) -> Ranks:
-    layout, rng = Layout(spec), np.random.default_rng()
-    pieces = inhabited_first(layout, read_knowledge(spec), rng)
-    ranks = [generic_rank(piece, query, rng) for piece in pieces]
-    moves = _agreed({rank.moves_query for rank in ranks})
-    entries = {
-        name: _agreed({not rank.echelon.determined[k] for rank in ranks})
-        for k, name in enumerate(layout.names)
-    }
-    return Ranks(
-        None if moves and not query.determines_parts else moves,
-        tuple((rank.rank, rank.parameters) for rank in ranks),
-        {name: moving for name, moving in entries.items() if moving is not None},
-    )
-
-
-def _by_engines(spec: Spec, query: Query) -> Ranks:
-    def is_enough(result: Result) -> bool:
-        needs_rank = result.verdict == Verdict.IDENTIFIED and result.rank is None
-        return bool(result.succeeds_at) or (result.verdict != Verdict.UNDECIDED and not needs_rank)
-
-    result = planner.verdict(Question.read(spec, query.text, spec.using), is_enough)
+    if question.has_tables_only:
+        engines = [graph.meaning, tables.pieces, tables.rank]
+        facts = planner.establish(question, engines, seed=None)
+    else:
+        facts = planner.establish(question, planner.plan(question), _is_enough)
     budget.check()
+    facts.refuse_if_too_large()
     moves = None
-    if result.verdict not in (Verdict.UNDECIDED, Verdict.CONDITIONAL):
-        moves = result.verdict == Verdict.NOT_IDENTIFIED
-    if result.rank is None or result.parameters is None:
-        notes = tuple(note for note in result.notes if note not in spec.notes)
-        argument = notes if moves else None
-        return Ranks(moves, depends_on_levels=bool(result.succeeds_at), argument=argument)
-    return Ranks(moves, ((result.rank, result.parameters),))
+    if facts.verdict not in (Verdict.UNDECIDED, Verdict.CONDITIONAL):
+        moves = facts.verdict == Verdict.NOT_IDENTIFIED
+    if question.has_tables_only:
+        return _of_tables(facts, moves)
+    dimensions, continuum = facts.get(Dimensions), facts.get(Continuum)
+    if dimensions and dimensions.rank is not None:
+        return Ranks(moves, ((dimensions.rank, dimensions.parameters),))
+    argument = None
+    if continuum:
+        argument = (continuum.theorem,) if continuum.theorem else ()
+    return Ranks(moves, depends_on_levels=facts.has(SucceedsAt), argument=argument)
 
 
-def _agreed(answers: set[bool]) -> bool | None:
-    return next(iter(answers)) if len(answers) == 1 else None
+def _is_enough(facts: Facts) -> bool:
+    needs_rank = facts.verdict == Verdict.IDENTIFIED and facts.rank is None
+    return facts.has(SucceedsAt) or (facts.verdict != Verdict.UNDECIDED and not needs_rank)
+
+
+def _of_tables(facts: Facts, moves: bool | None) -> Ranks:
+    ranked, entries = facts.get(tables.PieceRanks), facts.get(Entries)
+    if not ranked or not entries:
+        return Ranks(None)
+    moving = {
+        name: verdict == Verdict.NOT_IDENTIFIED
+        for name, verdict in entries.verdicts.items()
+        if verdict != Verdict.UNDECIDED
+    }
+    return Ranks(moves, tuple((each.rank, each.parameters) for each in ranked.ranks), moving)

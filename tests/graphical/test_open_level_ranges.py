@@ -15,7 +15,7 @@ BESIDE = "Z -> Y -> R_Y; W -> R_W"
 def first_verdict(graph, levels, query, known=(), **keys):
     """Return the verdict without the search for a second solution."""
     spec = Model(graph, levels, known=known, **keys).spec
-    return verdict(Question.read(spec, query), lambda result: result.verdict != "undecided").verdict
+    return verdict(Question.read(spec, query), lambda facts: facts.verdict != "undecided").verdict
 
 
 def assert_not_refuted(graph, levels, query, known, identifying, **keys):

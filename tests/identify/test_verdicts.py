@@ -64,7 +64,7 @@ def test_without_singular_the_same_model_is_only_local(without_singular):
 
 
 def test_a_groebner_basis_never_proves_a_model_with_a_twin(with_singular, monkeypatch):
-    monkeypatch.setattr("symident.identify.finite.settle.find_twin", lambda *_: None)
+    monkeypatch.setattr("symident.identify.finite.engines.find_twin", lambda *_: None)
     result = Model(TWO_SOLUTIONS).check(levels=2)
     assert (result.verdict, result.unique) == ("local", None)
 

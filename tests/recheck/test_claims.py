@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from symident import Model, verify
-from symident.model.query_reader import read_query
+from symident.model.question import Question
 from symident.recheck import ranks
 
 STORED = Path(__file__).parents[1] / "stored"
@@ -89,7 +89,7 @@ def test_the_rank_alone_gives_not_identified():
 @pytest.mark.parametrize(("known", "moves"), [([], True), (["OR(Y, R_Y) = 2"], False)])
 def test_the_rank_is_a_function_of_the_model_and_the_query(known, moves):
     spec = Model("Y -> R_Y", {"Y": 2}, known=known)._spec
-    rechecked = ranks.recheck(spec, read_query(spec, "P(Y=1)"))
+    rechecked = ranks.recheck(Question.read(spec, "P(Y=1)"))
     assert (rechecked.moves_query, rechecked.sizes) == (moves, ((2, 3 - len(known)),))
 
 

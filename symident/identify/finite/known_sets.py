@@ -3,11 +3,23 @@
 All rows are taken modulo the evidence's, so they are as short as its kernel is small.
 """
 
+import itertools
 from collections.abc import Sequence
 
+import numpy as np
+from flint import fmpz_mod_ctx
+
 from symident import budget
+from symident.algebra.linear import Echelon
+from symident.algebra.rings import Residues
 from symident.algebra.spans import Gradient, Span
-from symident.errors import LimitError
+from symident.errors import LimitError, UnsettledError
+from symident.identify.finite.pieces import inhabited_first
+from symident.law.tensor.quantities import query_gradient
+from symident.model.queries import Query
+from symident.model.query_reader import read_quantity
+from symident.model.question import Question
+from symident.model.tables import Layout
 
 MAX_SETS = 500
 MAX_TRIED = 50_000
@@ -50,3 +62,39 @@ def minimal_sets(
                     )
         failing = larger
     return found
+
+
+def kernel_rows(
+    question: Question, among: Sequence[str], rng: np.random.Generator
+) -> tuple[list[str], list[list[Gradient]], list[Gradient]]:
+    """Return candidates for a known set, and their gradients and the query's on the kernel."""
+    spec, query = question.spec, question.query
+    layout = Layout(spec)
+    evidence, *others = inhabited_first(layout, question.knowledge, rng)
+    if others or not query.determines_parts:
+        raise UnsettledError(
+            "Known sets need a model in one piece, and a query that is one ratio of probabilities."
+        )
+    network = evidence.random_network(rng)
+    assert isinstance(network.ring, Residues)
+    echelon, field = (
+        Echelon.of(evidence.jacobian(network, rng, layout.size), network.ring),
+        fmpz_mod_ctx(network.ring.prime),
+    )
+
+    def on_kernel(quantity: Query, count: int) -> list[Gradient]:
+        rows = (
+            echelon.on_kernel(query_gradient(network, quantity, rng))
+            for _ in range(min(count, len(echelon.free)))
+        )
+        return [{k: field(value) for k, value in enumerate(row.tolist()) if value} for row in rows]
+
+    names = list(among or itertools.compress(layout.names, ~echelon.determined))
+    quantities = (
+        read_quantity(spec, name) for name in budget.track("Reading the candidates", names)
+    )
+    return (
+        names,
+        [on_kernel(quantity, len(quantity.parts)) for quantity in quantities],
+        on_kernel(query, 1),
+    )

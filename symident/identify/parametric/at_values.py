@@ -1,8 +1,7 @@
 """Test the rank at the model's `[values]`, and say what standard errors to expect there."""
 
 from collections.abc import Iterator
-from dataclasses import replace
-from typing import Any
+from dataclasses import dataclass, replace
 
 from symident.algebra import analytic
 from symident.algebra.closed_forms import is_zero
@@ -10,17 +9,47 @@ from symident.algebra.spans import is_nonzero
 from symident.errors import InputError, UnsettledError
 from symident.formula.steps import Algebraic
 from symident.formula.words import Writer
+from symident.identify.engine import Engine
+from symident.identify.facts import (
+    AtValues,
+    Continuum,
+    Fact,
+    Facts,
+    Groundwork,
+    Isolated,
+    Note,
+    Pair,
+    StandardErrors,
+    Undecidable,
+    Unique,
+)
+from symident.identify.parametric.engines import system_of
 from symident.identify.parametric.ranks import Ranks
 from symident.identify.parametric.system import EquationSystem
 from symident.law.closed_form import quantities
 from symident.law.closed_form.domain import Values
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.model.names import listing
+from symident.model.queries import Query
 from symident.model.query_reader import read_query
-from symident.results import Result, Verdict
+from symident.model.question import Question
+from symident.results import Verdict
 from symident.verifier import densities
 
 _NO_SECOND_LAW = "No second law was shown to fit the data of these values"
+
+
+@dataclass(frozen=True)
+class Point(Groundwork):
+    """The model's equations, and the values at which to test them."""
+
+    system: EquationSystem
+    values: Values
+
+
+@dataclass(frozen=True)
+class FullRank(Groundwork):
+    """The observed law has full rank at the point, so its information can be inverted."""
 
 
 def read_point(joint: ClosedFormLaw) -> Values:
@@ -37,120 +66,145 @@ def read_point(joint: ClosedFormLaw) -> Values:
     return values
 
 
-def stages(
-    problem: EquationSystem, values: Values, result: Result, sample_size: int
-) -> Iterator[Result]:
-    joint = problem.joint
+def point(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Read the values first, so that a mistake in them is reported at once."""
+    try:
+        system = system_of(question, facts.rng)
+    except UnsettledError as error:
+        yield Undecidable(str(error))
+        return
+    yield Point(system, read_point(system.joint))
+
+
+def verdict_at_point(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Find the rank at the point, and say whether the verdict for almost every law holds there."""
+    at = facts.get(Point)
+    if not at:
+        return
+    system = at.system
     # A step with a condition holds at almost every law, and perhaps not at this one.
-    writer = Writer(problem.evidence.systems.derivation)
-    reached = problem.evidence.blocks
+    writer = Writer(system.evidence.systems.derivation)
+    reached = system.evidence.blocks
     blocks = [
         b
-        for b in problem.blocks
+        for b in system.blocks
         if not any(map(writer.conditions, writer.derivation.with_support(reached.get(b, ()))))
     ]
-    generic = Ranks.at(problem.truth, problem.rng).plus(blocks)
-    ranks = Ranks.at(values, problem.rng, generic=False).plus(blocks)
-    whole = problem.evidence.complete or ranks.is_full
-    report: dict[str, Any] = {
-        "rank": ranks.rank if whole else None,
-        "generic_rank": result.rank,
-        "generic_verdict": result.verdict,
-    }
-    result = replace(
-        result,
-        rank=report["rank"],
-        at_values=report,
-        scope=f"{result.scope}; the rank is at the given values",
-    )
+    generic = Ranks.at(system.truth, facts.rng).plus(blocks)
+    ranks = Ranks.at(at.values, facts.rng, generic=False).plus(blocks)
+    is_whole = system.evidence.complete or ranks.is_full
+    here = AtValues(ranks.rank if is_whole else None)
     if len(ranks.lower) < len(generic.lower):
-        movable = [s.name for s in ranks.movable() if s not in generic.movable()]
-        drop = (
-            f"falls from {len(generic.lower)} to {ranks.rank}"
-            if ranks.rank is not None
-            else "could not be shown to hold"
-        )
-        part = "" if whole else " of the part of the observed law that was compiled"
-        blind = listing(movable) or "the parameters"
-        remark = f" To first order it cannot see some changes in {blind}."
-        yield _withdrawn(joint, result, f"At these values the rank{part} {drop}", remark)
+        yield _fallen(here, ranks, generic, is_whole)
         return
-    if result.verdict == Verdict.NOT_IDENTIFIED:
-        result = _refuted_here(problem, ranks, result)
-    elif result.verdict == Verdict.UNDECIDED and result.counterexample:
-        result = _withdrawn(joint, result, _NO_SECOND_LAW)
-    elif result.verdict != Verdict.UNDECIDED:
-        result = _proved_here(problem, values, generic, result)
-    yield result
-    if not ranks.is_full or joint.spec.using:
-        return
-    if joint.nuisance or len(problem.known) < len(problem.given):
-        reason = (
-            f"a family for {listing(joint.nuisance)}"
-            if joint.nuisance
-            else "all that is known to be parameters"
-        )
-        yield result.noting(f"Standard errors need {reason}.")
-        return
-    from symident.identify.parametric.information import standard_errors
+    if facts.has(Continuum):
+        yield from _refuted_here(question, facts, system, ranks, here)
+    elif facts.has(Unique, Isolated):
+        yield from _proved_here(question, facts, at, generic, here)
+    else:
+        yield replace(here, objection=_NO_SECOND_LAW) if facts.has(Pair) else here
+    if ranks.is_full and not question.using:
+        yield FullRank()
 
-    unknown = [s for s in values if s not in problem.known]
-    errors = standard_errors(joint, values, unknown, sample_size) if unknown else {}
-    weak = [s.name for s in unknown if errors[s.name] > max(1, abs(values[s]))]
-    result = replace(
-        result,
-        at_values=report | {"sample_size": sample_size, "standard_errors": errors, "weak": weak},
+
+def precision(sample_size: int) -> Engine:
+    """Return the engine that says what standard errors to expect from so many units."""
+
+    def expected_errors(question: Question, facts: Facts) -> Iterator[Fact]:
+        at = facts.get(Point)
+        if not at or not facts.has(FullRank):
+            return
+        system, joint = at.system, at.system.joint
+        if joint.nuisance:
+            yield Note(f"Standard errors need a family for {listing(joint.nuisance)}.")
+            return
+        if len(system.known) < len(system.given):
+            yield Note("Standard errors need all that is known to be parameters.")
+            return
+        from symident.identify.parametric.information import standard_errors
+
+        unknown = [s for s in at.values if s not in system.known]
+        errors = standard_errors(joint, at.values, unknown, sample_size) if unknown else {}
+        weak = tuple(s.name for s in unknown if errors[s.name] > max(1, abs(at.values[s])))
+        yield StandardErrors(sample_size, errors, weak)
+        if weak:
+            yield Note(
+                f"Weakly identified: with {sample_size:,} units, expect standard errors above 1, "
+                f"and above the value itself, for {listing(weak)}."
+            )
+
+    return expected_errors
+
+
+def _fallen(here: AtValues, ranks: Ranks, generic: Ranks, is_whole: bool) -> AtValues:
+    movable = [s.name for s in ranks.movable() if s not in generic.movable()]
+    drop = "could not be shown to hold"
+    if ranks.rank is not None:
+        drop = f"falls from {len(generic.lower)} to {ranks.rank}"
+    part = "" if is_whole else " of the part of the observed law that was compiled"
+    blind = listing(movable) or "the parameters"
+    return replace(
+        here,
+        objection=f"At these values the rank{part} {drop}",
+        remark=f"To first order it cannot see some changes in {blind}.",
     )
-    warning = (
-        f"Weakly identified: with {sample_size:,} units, expect standard errors above 1, and above "
-        f"the value itself, for {listing(weak)}."
-    )
-    yield result.noting(warning) if weak else result
 
 
-def _refuted_here(problem: EquationSystem, ranks: Ranks, result: Result) -> Result:
+def _refuted_here(
+    question: Question, facts: Facts, system: EquationSystem, ranks: Ranks, here: AtValues
+) -> Iterator[Fact]:
     """Where the rank is the generic one the fibre is smooth, so what moves along it is free."""
-    joint = problem.joint
-    wanted = quantities.quantity(joint, read_query(joint.spec, result.query))
-    smooth = problem.evidence.complete and len(ranks.lower) == len(problem.ranks.upper)
-    if not (smooth and wanted.determines_parts and ranks.determine(wanted.blocks) is False):
-        return _withdrawn(joint, result, _NO_SECOND_LAW)
-    note = "The query moves at these values too. The pair of laws is an example at other values."
-    return result.noting(note) if result.counterexample else result
+    wanted = quantities.quantity(system.joint, question.query)
+    is_smooth = system.evidence.complete and len(ranks.lower) == len(system.ranks.upper)
+    if not (is_smooth and wanted.determines_parts and ranks.determine(wanted.blocks) is False):
+        yield replace(here, objection=_NO_SECOND_LAW)
+        return
+    yield here
+    if facts.has(Pair):
+        yield Note(
+            "The query moves at these values too. The pair of laws is an example at other values."
+        )
 
 
-def _proved_here(problem: EquationSystem, values: Values, generic: Ranks, result: Result) -> Result:
+def _proved_here(
+    question: Question, facts: Facts, at: Point, generic: Ranks, here: AtValues
+) -> Iterator[Fact]:
     """Test a proof's conditions at a point. `generic` has the rows that need no condition."""
-    joint = problem.joint
-    if result.verdict == Verdict.IDENTIFIED and not result.conditions:
-        return result
+    if facts.verdict == Verdict.IDENTIFIED:
+        yield here
+        return
     untested = []
-    for condition in result.typed_conditions:
-        holds = _is_nonzero(joint, condition.expression, values) if condition.expression else None
+    for condition in facts.proof.conditions if facts.proof else ():
+        holds = None
+        if condition.expression:
+            holds = _is_nonzero(at.system.joint, condition.expression, at.values)
         if holds is False:
-            reason = f"These values break the condition that {condition.text}"
-            return _withdrawn(joint, result, reason)
+            yield replace(here, objection=f"These values break the condition that {condition.text}")
+            return
         if holds is None:
             untested.append(condition.text)
-    reduced = problem.reduce(quantities.quantity(joint, read_query(joint.spec, result.query)))
-    if reduced is not None:
-        wanted, steps = reduced
-        writer = Writer(problem.evidence.systems.derivation)
-        conditional = any(
-            step.conditions if isinstance(step, Algebraic) else writer.conditions(step)
-            for step in [
-                *(s for s in steps if isinstance(s, Algebraic)),
-                *writer.derivation.with_support([s for s in steps if not isinstance(s, Algebraic)]),
-            ]
-        )
-        if conditional or (
-            problem.ranks.determine(wanted.blocks) and not generic.determine(wanted.blocks)
-        ):
-            reason = "The query needs a system whose solvability was not tested at these values"
-            return _withdrawn(joint, result, reason)
-    return (
-        result.noting(f"Not tested at these values: {listing(untested)}.") if untested else result
-    )
+    if _needs_a_system(question.query, at.system, generic):
+        objection = "The query needs a system whose solvability was not tested at these values"
+        yield replace(here, objection=objection)
+        return
+    yield here
+    if untested:
+        yield Note(f"Not tested at these values: {listing(untested)}.")
+
+
+def _needs_a_system(query: Query, system: EquationSystem, generic: Ranks) -> bool:
+    """Say whether the way to the query has a step that holds only under a condition."""
+    reduced = system.reduce(quantities.quantity(system.joint, query))
+    if reduced is None:
+        return False
+    wanted, steps = reduced
+    writer = Writer(system.evidence.systems.derivation)
+    if any(step.conditions for step in steps if isinstance(step, Algebraic)):
+        return True
+    from_graph = [step for step in steps if not isinstance(step, Algebraic)]
+    if any(map(writer.conditions, writer.derivation.with_support(from_graph))):
+        return True
+    return bool(system.ranks.determine(wanted.blocks)) and not generic.determine(wanted.blocks)
 
 
 def _is_nonzero(joint: ClosedFormLaw, text: str, values: Values) -> bool | None:
@@ -160,21 +214,3 @@ def _is_nonzero(joint: ClosedFormLaw, text: str, values: Values) -> bool | None:
         return is_nonzero(analytic.ball(joint.value(expr).xreplace(values)))
     except (InputError, UnsettledError):
         return None
-
-
-def _withdrawn(joint: ClosedFormLaw, result: Result, reason: str, remark: str = "") -> Result:
-    withdrawn = f"the verdict for almost every law ({result.verdict})"
-    if result.verdict == Verdict.UNDECIDED:
-        withdrawn = "what was found at other laws"
-    return replace(
-        result,
-        verdict=Verdict.UNDECIDED,
-        unique=None,
-        formula=None,
-        typed_conditions=(),
-        exceptional=(),
-        counterexample=None,
-        functional_form=None,
-        combinations=(),
-        notes=joint.spec.notes,
-    ).noting(f"{reason}, so {withdrawn} does not apply.{remark}")

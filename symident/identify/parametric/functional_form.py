@@ -7,6 +7,7 @@ import numpy as np
 
 from symident.algebra.varieties import Piece
 from symident.errors import InputError
+from symident.identify.facts import Fact, FunctionalForm, Note
 from symident.identify.finite.rank import generic_rank
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.law.tensor.evidence import EvidenceMap
@@ -16,13 +17,12 @@ from symident.model.queries import Knowledge, Query
 from symident.model.query_reader import read_query
 from symident.model.spec import Spec
 from symident.model.tables import Layout
-from symident.results import Result
 
 
 def without_families(
-    joint: ClosedFormLaw, query: Query, named: set[str], result: Result, rng: np.random.Generator
-) -> Result:
-    """Add to a result whether the same graph fails with free tables, and a note if it does.
+    joint: ClosedFormLaw, query: Query, named: set[str], rng: np.random.Generator
+) -> Iterator[Fact]:
+    """Say whether the same graph fails with free tables, with a note if it does.
 
     A variable with infinitely many values gets two more levels than any other has, so that no
     finite variable can be a shadow for it. `named` are the parameters that the query depends on.
@@ -45,16 +45,18 @@ def without_families(
             rank = generic_rank(evidence, asked, rng)
             if rank.moves_query:
                 comes = "comes" if is_same else "may come"
-                return replace(result, functional_form=True).noting(
+                yield FunctionalForm(True)
+                yield Note(
                     f"This {comes} from functional form alone: with free tables in place of the "
                     f"families{levels} the same graph does not identify {asked.text} (rank "
                     f"{rank.rank} of {rank.parameters})."
                 )
+                return
             if rank.rank == rank.parameters:
                 break
     except InputError:
-        return result
-    return replace(result, functional_form=False)
+        return
+    yield FunctionalForm(False)
 
 
 def _counterparts(
@@ -66,7 +68,7 @@ def _counterparts(
     ask less: a slope can be an odds ratio that the graph identifies, although it leaves the law
     open.
     """
-    is_all = query.text.lower() == "parameters"
+    is_all = query.keyword == "parameters"
     has_names = any(isinstance(leaf, Parameter) for _, cell in query.cells for leaf in leaves(cell))
     if not is_all and not has_names:
         yield read_query(free, query.text), True

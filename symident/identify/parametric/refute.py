@@ -11,8 +11,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 from typing import Any
 
+import sympy
+
 from symident.errors import InputError, UnsettledError
-from symident.identify.finite.counterexamples import NO_PAIR
 from symident.identify.parametric import evidence, finite_cause, mechanisms, pairs, self_censoring
 from symident.identify.parametric.ranks import unseeded
 from symident.identify.parametric.self_censoring import Law
@@ -24,7 +25,7 @@ from symident.model.functions import write
 from symident.model.names import listing
 from symident.model.queries import Query
 from symident.model.spec import Spec
-from symident.results import Counterexample, Result, Verdict
+from symident.results import Counterexample
 from symident.verifier import densities
 from symident.verifier.laws import WrongError
 
@@ -40,56 +41,42 @@ class Hiding:
     """A pair to verify, if the argument gives one."""
 
 
-def by_rank(
-    problem: EquationSystem, query: Query, wanted: Quantity, result: Result
-) -> Iterator[Result]:
-    """The evidence to hand leaves the query free. Show that all of it does, or say it may not."""
-    partial = problem
-    if not problem.evidence.complete:
-        full = problem.with_evidence(evidence.from_full_law(problem.evidence))
-        problem = full if full.moves(wanted) else problem
-    refuted = replace(result, verdict=Verdict.NOT_IDENTIFIED, unique=False)
-    if problem.evidence.complete:
-        yield refuted
-    pair = None
-    if problem.evidence.complete or set(problem.joint.nuisance) & set(
-        problem.joint.spec.indicators
-    ):
-        pair = _along_fibre(problem, query, wanted)
-    if problem.evidence.complete:
-        yield _illustrated(refuted, pair)
-    elif pair:
-        yield replace(result, counterexample=pair, unique=False).noting(
-            "The two mechanisms were built to hide the difference. With others, the tails of the "
-            "observed law may show it. `symident known-sets` lists what would settle the query."
-        )
-    else:
-        titles = [
-            b.subject.probability(partial.joint.spec)
-            for b in partial.evidence.blocks
-            if b.subject.kind == "log_law"
-        ]
-        drawn = f" ({listing(titles[-3:])})" if titles else ""
-        yield result.noting(
-            f"What was drawn from the observed law{drawn} has rank {len(partial.ranks.lower)} of "
-            f"{len(partial.truth)} and does not determine this. The rest of the observed law may "
-            "or may not. `symident known-sets` lists what would settle it."
-        )
+def with_all_evidence(system: EquationSystem, wanted: Quantity) -> EquationSystem:
+    """Return a system that has the whole full law as its evidence, if the query moves even then."""
+    if system.evidence.complete:
+        return system
+    full = system.with_evidence(evidence.from_full_law(system.evidence))
+    return full if full.moves(wanted) else system
 
 
-def hiding(problem: EquationSystem, query: Query, wanted: Quantity) -> Hiding | None:
+def shortfall(system: EquationSystem) -> str:
+    """Say what was drawn from the observed law, and that it is not enough."""
+    laws = [
+        block.subject.probability(system.joint.spec)
+        for block in system.evidence.blocks
+        if block.subject.kind == "log_law"
+    ]
+    drawn = f" ({listing(laws[-3:])})" if laws else ""
+    return (
+        f"What was drawn from the observed law{drawn} has rank {len(system.ranks.lower)} of "
+        f"{len(system.truth)} and does not determine this. The rest of the observed law may "
+        "or may not. `symident known-sets` lists what would settle it."
+    )
+
+
+def hiding(system: EquationSystem, query: Query, wanted: Quantity) -> Hiding | None:
     """Return a theorem by which a query moves, for almost every unrestricted mechanism."""
-    joint, spec = problem.joint, problem.joint.spec
-    if problem.evidence.complete or (spec.known and set(joint.tabled) & set(spec.indicators)):
+    joint, spec = system.joint, system.joint.spec
+    if system.evidence.complete or (spec.known and set(joint.tabled) & set(spec.indicators)):
         return None
-    held = {s for block in problem.given for s in block.parameters}
+    held = {s for block in system.given for s in block.parameters}
 
-    def moves(free: list[Any], indicators: Iterable[str]) -> bool:
+    def moves(free: list[sympy.Symbol], indicators: Iterable[str]) -> bool:
         # The indicators change too, so what depends on their tables may stay as it is.
         entries = {s for name in indicators for s in joint.private(name)}
         blocks = [block for block in wanted.blocks if entries.isdisjoint(block.parameters)]
-        others = [s for s in problem.truth if s not in free]
-        is_moved = bool(free) and problem.holding(others).moves(replace(wanted, blocks=blocks))
+        others = [s for s in system.truth if s not in free]
+        is_moved = bool(free) and system.holding(others).moves(replace(wanted, blocks=blocks))
         return is_moved and moments.means_exist(joint, query)
 
     for variable in self_censoring.self_censored(joint):
@@ -107,42 +94,22 @@ def hiding(problem: EquationSystem, query: Query, wanted: Quantity) -> Hiding | 
     return None
 
 
-def by_mechanism(
-    problem: EquationSystem, query: Query, wanted: Quantity, result: Result, hiding: Hiding
-) -> Iterator[Result]:
-    refuted = replace(
-        result, verdict=Verdict.NOT_IDENTIFIED, unique=False, rank=None, error_bound=0
-    ).noting(hiding.note)
-    yield refuted
-    if hiding.laws:
-        pair = _verified(problem.joint.spec, query, *hiding.laws)
-    else:
-        pair = _along_fibre(problem, query, wanted) if problem.moves(wanted) else None
-    yield _illustrated(refuted, pair)
-
-
-def _illustrated(refuted: Result, pair: Counterexample | None) -> Result:
-    if pair is None:
-        return refuted.noting(NO_PAIR)
-    return replace(refuted, counterexample=pair)
-
-
-def _along_fibre(problem: EquationSystem, query: Query, wanted: Quantity) -> Counterexample | None:
+def along_fibre(system: EquationSystem, query: Query, wanted: Quantity) -> Counterexample | None:
     candidates = pairs.along_fibre(
-        problem.pool, problem.blocks, problem.ranks, problem.truth, wanted.blocks, unseeded()
+        system.pool, system.blocks, system.ranks, system.truth, wanted.blocks, unseeded()
     )
-    return certified(problem, query, candidates)
+    return certified(system, query, candidates)
 
 
 def certified(
-    problem: EquationSystem, query: Query, candidates: Iterator[tuple[Values, Values]]
+    system: EquationSystem, query: Query, candidates: Iterator[tuple[Values, Values]]
 ) -> Counterexample | None:
     """Give candidate pairs their mechanisms, and return the first that the verifier accepts."""
-    joint, spec = problem.joint, problem.joint.spec
+    joint, spec = system.joint, system.joint.spec
     for pair in itertools.islice(candidates, _CANDIDATES):
         plain = {} if spec.using else mechanisms.plain(joint, spec.indicators)
         options: list[Any] = [(plain, plain)]
-        if plain and not problem.evidence.complete:
+        if plain and not system.evidence.complete:
             options = [mechanisms.equivalent(joint, *pair)]
         for both in filter(None, options):
             first, second = (
@@ -150,12 +117,12 @@ def certified(
                 | {name: write(expr) for name, expr in mechanism.items()}
                 for values, mechanism in zip(pair, both, strict=True)
             )
-            if verified := _verified(spec, query, first, second):
-                return verified
+            if accepted := verified(spec, query, first, second):
+                return accepted
     return None
 
 
-def _verified(
+def verified(
     spec: Spec, query: Query, first: dict[str, str], second: dict[str, str]
 ) -> Counterexample | None:
     with contextlib.suppress(WrongError, UnsettledError, InputError):

@@ -1,4 +1,4 @@
-"""Decide a model in which some state space is not declared, so that it has no one rank.
+"""The engines for a model in which some state space is not declared, and so no one rank.
 
 A formula from the graph holds whatever the state spaces are. Failing one, the query is refuted if
 it moves at the numbers of levels that most favour it. Failing that, the answer may depend on those
@@ -8,7 +8,7 @@ numbers, and some that succeed and some that fail are looked for.
 import contextlib
 import math
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,20 +19,33 @@ from symident.graphical import deficits, full_law, obstacles, orders
 from symident.graphical.deficits import Counts, Deficit, Motion
 from symident.graphical.obstacles import Obstacle
 from symident.graphical.rules import Rules
+from symident.identify.facts import (
+    Continuum,
+    Fact,
+    Facts,
+    FailsAt,
+    Groundwork,
+    Note,
+    Obstructed,
+    Pair,
+    Proviso,
+    SucceedsAt,
+    Unsettled,
+)
 from symident.identify.finite import special_cases
 from symident.identify.finite.counterexamples import NO_PAIR
 from symident.identify.finite.pieces import inhabited_first
 from symident.identify.finite.rank import generic_rank, work
-from symident.identify.finite.settle import from_graph
+from symident.identify.graph import proved
 from symident.law.tensor.evidence import EvidenceMap
 from symident.law.tensor.joint import TensorLaw
 from symident.law.tensor.quantities import query_gradient
 from symident.model.names import listing
 from symident.model.queries import Knowledge, Query
 from symident.model.query_reader import read_knowledge
+from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.tables import Layout
-from symident.results import Result, Verdict
 
 _MOST_WORK = 10**7
 """The most products in one Jacobian of the search: about half a second's work."""
@@ -44,46 +57,93 @@ _MOST_INTERVALS = 8
 _FEW = 6
 
 
-def stages(
-    spec: Spec, query: Query, knowledge: Knowledge, result: Result, rng: np.random.Generator
-) -> Iterator[Result]:
-    """The rules without conditions have been tried already."""
+def conditional_formula(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Find a formula from the graph whose systems need a full rank, or completeness."""
+    if not _applies(question, facts):
+        return
 
     def start(ordered: Spec) -> Rules:
-        return Rules(ordered, _stand_in_networks(ordered, rng), completeness=True)
+        return Rules(ordered, _stand_in_networks(ordered, facts.rng), completeness=True)
 
-    search = _Search(spec, query, rng)
-    derived = orders.derive(spec, query, knowledge, start, True)
-    if derived and not knowledge.equations:
-        yield (result := from_graph(result, *derived))
-        if assumed := assumptions(result.typed_conditions):
-            failing = search.first(_breaking(spec, assumed), moving=True)
-            yield replace(result, fails_at=failing and search.declarable(failing))
+    derived = orders.derive(question.spec, question.query, question.knowledge, start, True)
+    if not derived:
         return
-    deficit = deficits.find(spec, query, search.motion) if query.determines_parts else None
-    if deficit:
-        yield (result := _refuted(result, spec, deficit, search.declarable(deficit.counts)))
-        pair = special_cases.pair(spec, query, deficit, rng)
-        yield replace(result, counterexample=pair) if pair else result.noting(NO_PAIR)
+    if question.knowledge.equations:
+        yield Breakable()
         return
-    reason = (
-        "A condition would identify this, but the known equations may break it."
-        if derived
-        else "No formula came from the graph, and the query was not refuted for every state space."
-    )
-    if nameable := [name for name in search.declarable({}) if not spec.nodes[name].continuous]:
+    rules, steps = derived
+    proof = proved(question, rules.derivation, steps)
+    yield proof
+    if assumed := assumptions(proof.conditions):
+        ranks = RanksByLevels(question, facts.rng)
+        if failing := ranks.first(_breaking(question.spec, assumed), moving=True):
+            yield FailsAt(ranks.declarable(failing))
+
+
+def deficit(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Refute a query that moves at the numbers of levels that most favour it."""
+    if not _applies(question, facts):
+        return
+    spec, query = question.spec, question.query
+    ranks = RanksByLevels(question, facts.rng)
+    shortfall = deficits.find(spec, query, ranks.motion) if query.determines_parts else None
+    if not shortfall:
+        yield NoDeficit(ranks)
+        return
+    yield from _refuted(spec, shortfall, ranks.declarable(shortfall.counts))
+    pair = special_cases.pair(spec, query, shortfall, facts.rng)
+    yield Pair(pair) if pair else Note(NO_PAIR)
+
+
+def level_counts(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Look for numbers of levels that succeed, and for a pair at some that fail."""
+    tried = facts.get(NoDeficit)
+    if not tried or facts.is_decided:
+        return
+    spec, ranks = question.spec, tried.ranks
+    reason = "No formula came from the graph, and the query was not refuted for every state space."
+    if facts.has(Breakable):
+        reason = "A condition would identify this, but the known equations may break it."
+    if nameable := [name for name in ranks.declarable({}) if not spec.nodes[name].continuous]:
         reason += f" If you know the levels of {listing(nameable)}, declare them."
-    yield (result := result.noting(reason))
-    if query.determines_parts:
-        yield from _by_counts(result, search)
+    yield Unsettled(reason)
+    has_counts = not any(node.continuous for node in spec.nodes.values())
+    if not has_counts or not question.query.determines_parts:
+        return
+    succeeding = ranks.first(_helpful(ranks.whole), moving=False)
+    if not succeeding or not ranks.declarable(succeeding):
+        return
+    yield SucceedsAt(ranks.declarable(succeeding))
+    if failing := ranks.first(_harmful(ranks.whole), moving=True):
+        yield FailsAt(ranks.declarable(failing))
+        if pair := special_cases.pair(
+            spec, question.query, Deficit(ranks.whole, failing, 0), facts.rng
+        ):
+            yield Pair(pair)
 
 
-class _Search:
+@dataclass(frozen=True)
+class Breakable(Groundwork):
+    """The graph has a formula, under a condition that the known equations may break."""
+
+
+@dataclass(frozen=True)
+class NoDeficit(Groundwork):
+    """The ranks that were tried, none of which refutes the query for every state space."""
+
+    ranks: "RanksByLevels"
+
+
+def _applies(question: Question, facts: Facts) -> bool:
+    return bool(question.spec.undeclared) and not question.needs_densities and not facts.is_decided
+
+
+class RanksByLevels:
     """Ranks of one model at several numbers of levels."""
 
-    def __init__(self, spec: Spec, query: Query, rng: np.random.Generator) -> None:
-        self.spec = spec
-        self.query = query
+    def __init__(self, question: Question, rng: np.random.Generator) -> None:
+        spec = self.spec = question.spec
+        self.query = question.query
         self.rng = rng
         self.whole = obstacles.whole(spec)
         only_latents = set(spec.undeclared) <= set(spec.latents)
@@ -126,7 +186,7 @@ class _Search:
         return {name: len(nodes[name].levels) for name in spec.undeclared if name in named}
 
 
-def _refuted(result: Result, spec: Spec, deficit: Deficit, counts: Counts) -> Result:
+def _refuted(spec: Spec, deficit: Deficit, counts: Counts) -> Iterator[Fact]:
     obstacle = deficit.obstacle
     missing = spec.ordered(obstacle.hidden.intersection(spec.variables))
     name, edges = full_law.obstruction(obstacle.spec, missing) or ("", "")
@@ -137,30 +197,12 @@ def _refuted(result: Result, spec: Spec, deficit: Deficit, counts: Counts) -> Re
         how += f", even if only {listing(missing)} can be missing"
     if any(spec.nodes[name].continuous for name in spec.undeclared):
         how += "; a level of a continuous variable stands for a narrow interval"
-    return replace(
-        result,
-        verdict=Verdict.NOT_IDENTIFIED,
-        unique=False,
-        error_bound=deficit.error,
-        fails_at=counts or None,
-        obstruction={"name": name, "edges": edges} if name else None,
-        scope=f"{result.scope}; {how}",
-    )
-
-
-def _by_counts(result: Result, search: _Search) -> Iterator[Result]:
-    """Look for numbers of levels that succeed, and for a pair at some that fail."""
-    spec, whole = search.spec, search.whole
-    if any(node.continuous for node in spec.nodes.values()):  # It has no number of levels.
-        return
-    succeeding = search.first(_helpful(whole), moving=False)
-    if not succeeding or not search.declarable(succeeding):
-        return
-    yield (result := replace(result, succeeds_at=search.declarable(succeeding)))
-    if failing := search.first(_harmful(whole), moving=True):
-        yield (result := replace(result, fails_at=search.declarable(failing)))
-        pair = special_cases.pair(spec, search.query, Deficit(whole, failing, 0), search.rng)
-        yield replace(result, counterexample=pair)
+    yield Continuum(deficit.error)
+    yield Proviso(how)
+    if counts:
+        yield FailsAt(counts)
+    if name:
+        yield Obstructed({"name": name, "edges": edges})
 
 
 def _helpful(whole: Obstacle) -> Iterator[Counts]:

@@ -1,0 +1,155 @@
+"""Put the facts about a question together as its `Result`."""
+
+import itertools
+from dataclasses import replace
+
+from symident.formula import steps
+from symident.identify import facts as kinds
+from symident.identify.facts import Facts
+from symident.model import prose
+from symident.model.question import Question
+from symident.results import Result, Verdict
+
+_CONTRADICTION = (
+    "Two methods gave answers that contradict each other, so neither is shown. This is a fault in "
+    "symident. Please report it, with the model."
+)
+
+
+def conclude(question: Question, facts: Facts) -> Result:
+    """Return the result that the facts support.
+
+    Raises
+    ------
+    LimitError
+        If the question was too large for anything to be shown.
+    """
+    result = _undecided(question, facts)
+    if facts.is_contradictory:
+        return result.noting(_CONTRADICTION)
+    facts.refuse_if_too_large()
+    result = replace(result, verdict=facts.verdict, unique=facts.unique, error_bound=_error(facts))
+    for fact in facts:
+        result = _with_detail(result, fact)
+    if facts.proof and result.settled:
+        result = _with_formula(result, facts.proof)
+    if _is_shown_on_the_whole(question, result):
+        result = replace(result, set_aside=())
+    at_values = facts.get(kinds.AtValues)
+    return _at_values(question, result, at_values, facts) if at_values else result
+
+
+def _undecided(question: Question, facts: Facts) -> Result:
+    spec, query = question.spec, question.query
+    scope = [prose.scope(spec, query, question.knowledge)]
+    scope += [proviso.text for proviso in facts.all(kinds.Proviso)]
+    notes = dict.fromkeys(note.text for note in facts.all(kinds.Note))
+    proof, dimensions = facts.proof, facts.get(kinds.Dimensions)
+    return Result(
+        query.text,
+        Verdict.UNDECIDED,
+        "; ".join(scope),
+        parameters=dimensions.parameters if dimensions else None,
+        rank=facts.rank,
+        model=(proof.ordered if proof and proof.ordered else spec).to_document(),
+        subject=prose.subject(spec, query),
+        notes=(*spec.notes, *notes),
+        timed_out=facts.has(kinds.TimedOut),
+        using=question.using.text if question.using else None,
+    )
+
+
+def _error(facts: Facts) -> float:
+    """Return the chance of error of the fact that the verdict rests on."""
+    if facts.verdict == Verdict.IDENTIFIED:
+        return 0
+    basis = facts.get(kinds.Continuum) or facts.proof or facts.get(kinds.Isolated)
+    basis_or_rank = basis or facts.get(kinds.Dimensions)
+    return basis_or_rank.error if basis_or_rank else 0
+
+
+def _with_detail(result: Result, fact: kinds.Fact) -> Result:
+    match fact:
+        case kinds.Pair(counterexample):
+            return replace(result, counterexample=counterexample)
+        case kinds.Entries(verdicts):
+            return replace(result, entries=_strongest(result, fact) if result.entries else verdicts)
+        case kinds.SucceedsAt(counts):
+            return replace(result, succeeds_at=counts)
+        case kinds.FailsAt(counts):
+            return replace(result, fails_at=counts)
+        case kinds.Obstructed(obstruction):
+            return replace(result, obstruction=obstruction)
+        case kinds.Combinations(expressions):
+            return replace(result, combinations=expressions)
+        case kinds.FunctionalForm(is_needed):
+            return replace(result, functional_form=is_needed)
+        case kinds.Selection(mechanism, complete_cases):
+            return replace(result, mechanism=mechanism, complete_cases=complete_cases)
+        case kinds.Testable(independences):
+            return replace(result, testable=independences)
+        case kinds.SetAside(nodes):
+            return replace(result, set_aside=nodes)
+    return result
+
+
+def _strongest(result: Result, entries: kinds.Entries) -> dict[str, Verdict]:
+    """Return the new verdicts on entries, but keep those that were shown to be unique before."""
+    unique = {name: v for name, v in result.entries.items() if v == Verdict.GENERIC}
+    return {**entries.verdicts, **unique}
+
+
+def _with_formula(result: Result, proof: kinds.Unique) -> Result:
+    return replace(
+        result,
+        formula=proof.formula,
+        latex=proof.latex,
+        typed_conditions=proof.conditions,
+        exceptional=tuple(f"{c.expression} = 0" for c in proof.conditions if c.expression),
+        steps=tuple(map(steps.to_document, proof.steps)),
+    )
+
+
+def _is_shown_on_the_whole(question: Question, result: Result) -> bool:
+    """Say whether the evidence is the whole model's, although a part gave the verdict."""
+    if result.verdict == Verdict.NOT_IDENTIFIED:
+        return question.has_tables_only and result.rank is not None
+    return result.verdict == Verdict.IDENTIFIED and bool(result.steps)
+
+
+def _at_values(question: Question, result: Result, point: kinds.AtValues, facts: Facts) -> Result:
+    """Restate a result about almost every law as one about the model's `[values]`."""
+    report: dict[str, object] = {
+        "rank": point.rank,
+        "generic_rank": result.rank,
+        "generic_verdict": result.verdict,
+    }
+    if expected := facts.get(kinds.StandardErrors):
+        report |= {
+            "sample_size": expected.sample_size,
+            "standard_errors": expected.errors,
+            "weak": list(expected.weak),
+        }
+    scope = f"{result.scope}; the rank is at the given values"
+    result = replace(result, rank=point.rank, at_values=report, scope=scope)
+    if point.objection is None:
+        return result
+    withdrawn = f"the verdict for almost every law ({result.verdict})"
+    if result.verdict == Verdict.UNDECIDED:
+        withdrawn = "what was found at other laws"
+    note = f"{point.objection}, so {withdrawn} does not apply. {point.remark}".strip()
+    later = itertools.dropwhile(lambda fact: fact is not point, facts)
+    return replace(
+        result,
+        verdict=Verdict.UNDECIDED,
+        unique=None,
+        formula=None,
+        latex=None,
+        steps=(),
+        typed_conditions=(),
+        exceptional=(),
+        counterexample=None,
+        functional_form=None,
+        combinations=(),
+        notes=(*question.spec.notes, note, *(f.text for f in later if isinstance(f, kinds.Note))),
+    )

@@ -1,0 +1,40 @@
+"""A model's observed law and its Jacobian, written out in sympy."""
+
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from symident.identify.finite.rank import independent_cells
+from symident.identify.planner import exact_arithmetic
+from symident.model.question import Question
+from symident.model.spec import Spec
+from symident.model.tables import Layout
+from symident.results import Jacobian
+
+if TYPE_CHECKING:
+    import sympy
+
+
+def jacobian(question: Question) -> Jacobian:
+    """Return the equations of a question's evidence, with their derivatives."""
+    if question.needs_densities or question.spec.known:
+        from symident.identify.parametric import engines, jacobian
+
+        with exact_arithmetic():
+            return jacobian.jacobian(engines.system_of(question, np.random.default_rng(0)))
+    from symident.law.tensor import symbolic
+
+    layout = Layout(question.spec)
+    symbolic.refuse_if_large(layout)
+    return symbolic.jacobian(layout, independent_cells(layout))
+
+
+def observed_law(spec: Spec) -> "dict[str, sympy.Expr]":
+    """Return each observed cell's probability, or each pattern's density."""
+    if spec.distributions or spec.undeclared:
+        from symident.law.closed_form import joint, patterns
+
+        return patterns.observed_law(joint.ClosedFormLaw(spec, mechanisms=False))
+    from symident.law.tensor import symbolic
+
+    return symbolic.observed_law(Layout(spec))

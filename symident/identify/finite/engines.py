@@ -1,0 +1,287 @@
+"""The engines for a model whose nodes all have tables, cheapest first.
+
+The rank says whether the query's values are isolated. If they are, uniqueness is sought by the
+graph's linear systems, by linear identities and by a Groebner basis, and a second value by a search
+for twins.
+"""
+
+import contextlib
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from symident import budget
+from symident.algebra import singular
+from symident.algebra.varieties import Piece
+from symident.errors import LimitError, OutOfTimeError, UnsettledError
+from symident.graphical.rules import Rules
+from symident.identify.facts import (
+    Continuum,
+    Dimensions,
+    Entries,
+    Fact,
+    Facts,
+    Groundwork,
+    Isolated,
+    Note,
+    NotUnique,
+    Pair,
+    TimedOut,
+    TooLarge,
+    Unique,
+    Unsettled,
+)
+from symident.identify.finite.counterexamples import NO_PAIR, find_pair
+from symident.identify.finite.pieces import inhabited_first
+from symident.identify.finite.rank import Rank, generic_rank, work
+from symident.identify.finite.twins import ROUNDS, find_twin
+from symident.identify.finite.uniqueness import Proof, Uniqueness
+from symident.identify.graph import proved
+from symident.law.tensor.evidence import EvidenceMap
+from symident.model.names import listing
+from symident.model.queries import Knowledge
+from symident.model.question import Question
+from symident.model.tables import Layout
+from symident.numerics.arrays import Bools
+from symident.results import Verdict
+
+_QUICK_NODES = 240
+_QUICK_WORK = 10**7
+_FIRST_ROUNDS = 2
+_GROEBNER_SHARE = 0.8
+"""A longer search for a twin follows the basis, so it may not take all of the time."""
+
+
+@dataclass(frozen=True)
+class Pieces(Groundwork):
+    """The evidence map on each piece into which the known equations split the model."""
+
+    maps: Sequence[EvidenceMap]
+
+
+@dataclass(frozen=True)
+class PieceRanks(Groundwork):
+    """The reduced Jacobian on each piece."""
+
+    ranks: Sequence[Rank]
+
+
+@dataclass(frozen=True)
+class LinearSystems(Groundwork):
+    """The graph's rules, with a random law of each piece at which to test a system's rank."""
+
+    rules: Rules
+
+
+@dataclass(frozen=True)
+class PartlySolved(Groundwork):
+    """The entries that linear identities gave, on the way to the query."""
+
+    uniqueness: Uniqueness
+
+
+def is_quick(question: Question) -> bool:
+    """Say whether a model has tables only, and its rank takes well under a second."""
+    spec = question.spec
+    if not question.has_tables_only or len(spec.nodes) > _QUICK_NODES:
+        return False
+    try:
+        return work(EvidenceMap(Layout(spec), Knowledge(), Piece())) <= _QUICK_WORK
+    except LimitError:
+        return False
+
+
+def pieces(question: Question, facts: Facts) -> Iterator[Fact]:
+    if question.has_tables_only and not facts.is_decided:
+        layout = Layout(question.spec)
+        if not question.knowledge.equations:
+            yield Dimensions(layout.size)
+        yield Pieces(inhabited_first(layout, question.knowledge, facts.rng))
+
+
+def rank(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Say whether the Jacobian's kernel moves the query."""
+    split = facts.get(Pieces)
+    if not split:
+        return
+    ranks = [generic_rank(piece, question.query, facts.rng) for piece in split.maps]
+    error = max(each.error for each in ranks)
+    yield from _ranked(split, ranks)
+    if len(ranks) > 1:
+        described = listing(f"rank {each.rank} of {each.parameters}" for each in ranks)
+        yield Note(
+            f"The known equations split the model into {len(ranks)} parts, with {described}."
+        )
+    moving = [each.moves_query for each in ranks]
+    if not any(moving):
+        yield Isolated(error)
+    elif not all(moving):
+        yield Unsettled(
+            "The query is locally identified on some parts and not on others. "
+            "State one part's equations."
+        )
+    elif not question.query.determines_parts:
+        yield Unsettled(
+            "Some part of this expression is not identified, which does not settle the whole. "
+            "Check the parts."
+        )
+    else:
+        yield Continuum(error)
+
+
+def linear_systems(question: Question, facts: Facts) -> Iterator[Fact]:
+    split = facts.get(Pieces)
+    if split and not facts.has(TooLarge):
+        rules = Rules(question.spec, [piece.random_network(facts.rng) for piece in split.maps])
+        rules.use_tilts()
+        yield LinearSystems(rules)
+
+
+def formula(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Find a formula from the graph whose linear systems have full rank at almost every law."""
+    systems = facts.get(LinearSystems)
+    if not systems or (facts.has(PieceRanks) and not facts.has(Isolated)):
+        return
+    steps = systems.rules.derive(question.query)
+    if steps is not None:
+        yield proved(question, systems.rules.derivation, steps)
+
+
+def identities(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Solve for entries by identities that are linear in them, until the query follows."""
+    if facts.is_decided or not facts.has(Isolated):
+        return
+    uniqueness = _uniqueness(question, facts)
+    if not uniqueness:
+        return
+    proof = uniqueness.by_identities() if _is_irreducible(facts) else None
+    yield PartlySolved(uniqueness)
+    if proof:
+        yield _proved(question, facts, uniqueness, proof)
+
+
+def near_twin(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Look briefly for a second valid solution."""
+    return _twin(question, facts, range(_FIRST_ROUNDS))
+
+
+def groebner(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Show that all complex solutions give the query one value."""
+    solved = facts.get(PartlySolved)
+    if facts.is_decided or not solved:
+        return
+    reason = ""
+    if _is_irreducible(facts) and not singular.available():
+        reason = "Install Singular, so that a Groebner basis can be tried."
+    elif _is_irreducible(facts):
+        try:
+            with budget.allow(_GROEBNER_SHARE * budget.remaining()):
+                proof = solved.uniqueness.by_groebner()
+        except UnsettledError as error:
+            reason = str(error)
+        except OutOfTimeError:
+            yield TimedOut()
+            reason = "The Groebner basis ran out of time; a longer time-out may settle it."
+        else:
+            if proof:
+                yield _proved(question, facts, solved.uniqueness, proof)
+                return
+            reason = (
+                "A Groebner basis leaves complex solutions with other values, which may be valid "
+                "at some laws."
+            )
+    failure = "No linear identity gave the query, and no second valid solution was found."
+    yield Unsettled(f"{failure} {reason}".strip())
+
+
+def far_twin(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Look at length for a second valid solution."""
+    return _twin(question, facts, range(_FIRST_ROUNDS, ROUNDS))
+
+
+def quick_rank(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Give a verdict that needed no rank one all the same. It also shows up faulty input."""
+    if facts.has(Pieces) or not is_quick(question):
+        return
+    with contextlib.suppress(LimitError, UnsettledError):
+        split = Pieces(inhabited_first(Layout(question.spec), question.knowledge, facts.rng))
+        # A query that divides by zero shows here. A causal one can take far longer than the rank.
+        query = None if question.query.is_causal else question.query
+        ranks = [generic_rank(piece, query, facts.rng) for piece in split.maps]
+        yield split
+        yield from _ranked(split, ranks)
+        yield from linear_systems(question, facts)
+
+
+def counterexample(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Illustrate a rank deficit with two exact laws."""
+    split, ranked = facts.get(Pieces), facts.get(PieceRanks)
+    if split and ranked and facts.has(Continuum) and not facts.has(Pair):
+        pair = find_pair(split.maps[0], question.query, ranked.ranks[0], facts.rng)
+        yield Pair(pair) if pair else Note(NO_PAIR)
+
+
+def entries(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Say which table entries were shown to be unique along the way."""
+    solved, ranked = facts.get(PartlySolved), facts.get(PieceRanks)
+    uniqueness = solved.uniqueness if solved else _uniqueness(question, facts)
+    if not ranked or not uniqueness or not facts.has(Unique, Isolated, Continuum):
+        return
+    if not solved:
+        uniqueness.take_stock()
+    yield _entries(uniqueness.layout, ranked.ranks, uniqueness.held)
+
+
+DECIDING = (pieces, rank, linear_systems, formula, identities, near_twin, groebner, far_twin)
+
+
+def _ranked(split: Pieces, ranks: Sequence[Rank]) -> Iterator[Fact]:
+    layout = split.maps[0].layout
+    yield PieceRanks(ranks)
+    yield Dimensions(ranks[0].parameters, ranks[0].rank, max(each.error for each in ranks))
+    yield _entries(layout, ranks, np.zeros(layout.size, dtype=bool))
+
+
+def _entries(layout: Layout, ranks: Sequence[Rank], held: Bools) -> Entries:
+    determined = np.all([each.echelon.determined for each in ranks], axis=0)
+    moving = np.all([~each.echelon.determined for each in ranks], axis=0)
+    verdicts = dict.fromkeys(layout.names, Verdict.UNDECIDED)
+    for verdict, chosen in (
+        (Verdict.NOT_IDENTIFIED, moving),
+        (Verdict.LOCAL, determined),
+        (Verdict.GENERIC, determined & held),
+    ):
+        verdicts.update((layout.names[k], verdict) for k in np.flatnonzero(chosen))
+    return Entries(verdicts)
+
+
+def _is_irreducible(facts: Facts) -> bool:
+    split = facts.get(Pieces)
+    return split is not None and len(split.maps) == 1
+
+
+def _uniqueness(question: Question, facts: Facts) -> Uniqueness | None:
+    split, ranked, systems = facts.get(Pieces), facts.get(PieceRanks), facts.get(LinearSystems)
+    if not (split and ranked and systems):
+        return None
+    return Uniqueness(split.maps[0], question.query, ranked.ranks[0], systems.rules, facts.rng)
+
+
+def _proved(question: Question, facts: Facts, uniqueness: Uniqueness, proof: Proof) -> Unique:
+    """The algebra leans on the rank, so their chances of error add up."""
+    error = proof.error + max(fact.error for fact in facts.all(Isolated))
+    return proved(question, uniqueness.systems.derivation, proof.steps, error)
+
+
+def _twin(question: Question, facts: Facts, rounds: range) -> Iterator[Fact]:
+    solved = facts.get(PartlySolved)
+    if facts.is_decided or not solved or not question.query.determines_parts:
+        return
+    state = solved.uniqueness
+    pair = find_twin(
+        state.evidence, question.query, state.rank, state.held_outright, rounds, facts.rng
+    )
+    if pair:
+        yield NotUnique()
+        yield Pair(pair)

@@ -1,0 +1,87 @@
+"""The engines that read the graph alone, so that they apply to every model."""
+
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+
+from symident.errors import UnsettledError
+from symident.formula.derivation import Derivation
+from symident.formula.known_odds import KnownOdds
+from symident.formula.steps import Algebraic, Step, Tilt
+from symident.formula.words import LatexWriter, Writer
+from symident.graphical import implications, orders
+from symident.graphical.rules import Rules
+from symident.identify.facts import Continuum, Fact, Facts, Obstructed, Undecidable, Unique
+from symident.identify.finite import tilt_equations
+from symident.model.expressions import Mediated, leaves
+from symident.model.question import Question
+from symident.model.spec import Spec
+
+
+def meaning(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Stop at known odds ratios that clash, or at an effect that is no function of the law."""
+    KnownOdds(question.spec).refuse_contradiction()
+    for _, expr in question.query.cells:
+        for leaf in leaves(expr):
+            if isinstance(leaf, Mediated) and leaf.covariates is None:
+                yield Undecidable(
+                    f"The mediation formula does not apply: no covariates that {leaf.treatment} "
+                    f"leaves alone remove the confounding among {leaf.treatment}, "
+                    f"{leaf.mediator} and {leaf.outcome}."
+                )
+                return
+
+
+def formula(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Find a formula that needs no condition, whatever the state spaces and families are."""
+    if not _is_about_the_law(question):
+        return
+
+    def start(ordered: Spec) -> Rules:
+        return Rules(ordered, [])
+
+    derived = orders.derive(question.spec, question.query, question.knowledge, start, False)
+    if derived is None:
+        return
+    rules, steps = derived
+    if any(isinstance(step, Tilt) for step in steps):
+        try:
+            tilt_equations.require_a_law(question.spec, facts.rng)
+        except UnsettledError as error:
+            yield Undecidable(str(error))
+            return
+    yield proved(question, rules.derivation, steps, constant=question.query.constant)
+
+
+def obstruction(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Name what in the graph stands in the way of a query that was refuted."""
+    if facts.has(Continuum) and not facts.has(Obstructed) and not question.spec.undeclared:
+        named = implications.obstruction(question.spec, question.query)
+        if named:
+            yield Obstructed(named)
+
+
+def proved(
+    question: Question,
+    derivation: Derivation,
+    steps: Sequence[Step],
+    error: float = 0,
+    constant: Fraction | None = None,
+) -> Unique:
+    """Word the steps of a derivation that give the query."""
+    text, conditions = Writer(derivation).text(steps, question.query.text, constant)
+    latex, _ = LatexWriter(derivation).text(steps, question.query.text, constant)
+    return Unique(
+        text,
+        conditions,
+        everywhere=not any(isinstance(step, Algebraic) for step in steps),
+        error=error,
+        steps=tuple(steps),
+        latex=latex,
+        ordered=derivation.spec,
+    )
+
+
+def _is_about_the_law(question: Question) -> bool:
+    """The rules go from the whole observed law to the full law. They know no named parameter."""
+    asks_names = question.query.keyword == "parameters" and question.spec.parameters
+    return not question.using and not asks_names

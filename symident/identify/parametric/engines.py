@@ -1,0 +1,318 @@
+"""The engines for a model with families, or with one conditional as its evidence.
+
+The evidence is written as equations in the parameters. Their rank says whether the query's values
+are isolated, and solving them whether it has just one.
+"""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from symident import budget
+from symident.algebra import singular
+from symident.algebra.analytic import FORMAL_ERROR
+from symident.conditions import Condition, assumptions
+from symident.errors import LimitError, OutOfTimeError, UnsettledError
+from symident.formula.steps import Step
+from symident.identify.facts import (
+    Combinations,
+    Continuum,
+    Dimensions,
+    Fact,
+    Facts,
+    Groundwork,
+    Isolated,
+    Note,
+    NotUnique,
+    Pair,
+    Proviso,
+    SetAside,
+    TimedOut,
+    Unique,
+    Unsettled,
+)
+from symident.identify.finite.counterexamples import NO_PAIR
+from symident.identify.parametric import criss_cross_tails, functional_form, groebner, pairs, refute
+from symident.identify.parametric.combinations import combinations
+from symident.identify.parametric.formula import worded
+from symident.identify.parametric.ranks import unseeded
+from symident.identify.parametric.solved import SolvedSystem
+from symident.identify.parametric.solver import OFF_SURFACE
+from symident.identify.parametric.system import EquationSystem
+from symident.law.closed_form import kinks, quantities
+from symident.law.closed_form.quantities import Quantity
+from symident.model.functions import write
+from symident.model.names import listing
+from symident.model.queries import Query
+from symident.model.question import Question
+from symident.results import Verdict
+
+_GROEBNER_SECONDS = 5
+
+
+@dataclass(frozen=True)
+class Equations(Groundwork):
+    """What the evidence, and what is known, say of the parameters."""
+
+    system: EquationSystem
+
+
+@dataclass(frozen=True)
+class Reach(Groundwork):
+    """How far the equations go towards the query."""
+
+    system: EquationSystem
+    sure: EquationSystem
+    """The same, less what needs an assumption of completeness."""
+    wanted: Quantity
+    is_fixed: bool | None
+    """Whether the system leaves the query isolated values; None if not shown either way."""
+
+
+@dataclass(frozen=True)
+class Unsolved(Groundwork):
+    """The steps that were taken towards a locally identified query, which fall short of it."""
+
+    solution: SolvedSystem
+    steps: list[Step]
+
+
+@dataclass(frozen=True)
+class Hidden(Groundwork):
+    """The theorem by which unrestricted indicators hide a change in the query."""
+
+    hiding: refute.Hiding
+
+
+def equations(question: Question, facts: Facts) -> Iterator[Fact]:
+    if question.needs_densities and not facts.is_decided and not facts.has(Equations):
+        yield Equations(system_of(question, facts.rng))
+
+
+def system_of(question: Question, rng: np.random.Generator) -> EquationSystem:
+    return EquationSystem.of(question.spec, question.knowledge, question.using, rng)
+
+
+def rank(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Say whether the equations leave the query only isolated values."""
+    written = facts.get(Equations)
+    if not written or facts.is_decided:
+        return
+    reach, is_local = _reach(written.system, question.query)
+    if limits := reach.system.joint.domain.limits:
+        yield Proviso(listing(limits))
+    dimensions = _dimensions(reach.system)
+    yield reach
+    yield dimensions
+    if is_local:
+        yield Isolated(dimensions.error)
+
+
+def hidden_by_mechanism(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Refute a query by a theorem on what unrestricted indicators can hide."""
+    reach = facts.get(Reach)
+    if not reach or reach.is_fixed or facts.is_decided:
+        return
+    if hiding := refute.hiding(reach.system, question.query, reach.wanted):
+        yield Dimensions(len(reach.system.truth))
+        yield Continuum(theorem=hiding.note)
+        yield Note(hiding.note)
+        yield Hidden(hiding)
+
+
+def deficit(question: Question, facts: Facts) -> Iterator[Fact]:
+    """The evidence to hand leaves the query free. Show that all of it does, or say it may not."""
+    reach = facts.get(Reach)
+    if not reach or reach.is_fixed is not False or facts.is_decided:
+        return
+    system = refute.with_all_evidence(reach.system, reach.wanted)
+    if system.evidence.complete:
+        yield Continuum(_dimensions(reach.system).error)
+        yield replace(reach, system=system)
+        return
+    joint, pair = system.joint, None
+    if set(joint.nuisance) & set(joint.spec.indicators):
+        pair = refute.along_fibre(system, question.query, reach.wanted)
+    if not pair:
+        yield Unsettled(refute.shortfall(system))
+        return
+    yield NotUnique()
+    yield Pair(pair)
+    yield Unsettled(
+        "The two mechanisms were built to hide the difference. With others, the tails of the "
+        "observed law may show it. `symident known-sets` lists what would settle the query."
+    )
+
+
+def solve(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Solve the equations, a step at a time, for the parameters behind the query."""
+    reach = facts.get(Reach)
+    if not reach or reach.is_fixed is False or facts.is_decided:
+        return
+    system, query = reach.system, question.query
+    reduced = system.reduce(reach.wanted)
+    if reduced is None:
+        raise UnsettledError(
+            f"{query.text} depends on the unrestricted law of "
+            f"{listing(reach.wanted.unrestricted)}, which neither the graph nor the evidence was "
+            "shown to identify. Ask for parameters, which may be identified without it."
+        )
+    goal, steps = reduced
+    solution = system.solve(goal.blocks)
+    if solution.reaches_goals:
+        proof, rests_on_tails = worded(system, query, solution, steps)
+        yield proof
+        if rests_on_tails:
+            yield Note(criss_cross_tails.CAUTION)
+    elif facts.has(Isolated):
+        yield Unsolved(solution, steps)
+    else:
+        yield Unsettled(_why_unsolved(reach, query))
+
+
+def twin(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Try the other roots that were met on the way, as second solutions."""
+    reach, unsolved = facts.get(Reach), facts.get(Unsolved)
+    if not reach or not unsolved or facts.is_decided:
+        return
+    candidates = pairs.twins(unsolved.solution, unseeded())
+    if pair := refute.certified(reach.system, question.query, candidates):
+        yield NotUnique()
+        yield Pair(pair)
+
+
+def groebner_basis(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Show that all complex solutions give the query one value."""
+    reach, unsolved = facts.get(Reach), facts.get(Unsolved)
+    if not reach or not unsolved or facts.is_decided:
+        return
+    query, solution = question.query, unsolved.solution
+    is_unique: bool | None = False
+    if singular.available() and not solution.twins:
+        is_unique = _by_groebner(solution, facts.rng)
+    if is_unique:
+        partial, rests_on_tails = worded(reach.system, query, solution, unsolved.steps)
+        yield Unique(
+            f"{query.text} takes one value over all complex solutions of the equations that "
+            "`jacobian` prints (by a Groebner basis)",
+            (*assumptions(partial.conditions), Condition(OFF_SURFACE)),
+            partial.everywhere,
+            singular.ERROR,
+        )
+        if rests_on_tails:
+            yield Note(criss_cross_tails.CAUTION)
+        return
+    if is_unique is None:
+        yield TimedOut()
+        yield Unsettled("The Groebner basis ran out of time.")
+    symbols = {s for goal in solution.goals.values() for s in goal.free_symbols}
+    names = sorted(s.name for s in symbols - solution.state.values.keys())
+    yield Unsettled(
+        f"The equations could not be solved for {listing(names)}, and no second solution was found."
+    )
+
+
+def counterexample(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Illustrate a refutation with two exact laws."""
+    reach, hidden = facts.get(Reach), facts.get(Hidden)
+    if not reach or not facts.has(Continuum) or facts.has(Pair):
+        return
+    system, pair = reach.system, None
+    if hidden and hidden.hiding.laws:
+        pair = refute.verified(system.joint.spec, question.query, *hidden.hiding.laws)
+    elif not hidden or system.moves(reach.wanted):
+        pair = refute.along_fibre(system, question.query, reach.wanted)
+    yield Pair(pair) if pair else Note(NO_PAIR)
+
+
+def determined_combinations(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Where the rank is not full, say which functions of the parameters the evidence does give."""
+    reach = next(iter(facts.all(Reach)), None)
+    if not reach or reach.system.ranks.is_full or reach.system.given:
+        return
+    if facts.verdict != Verdict.UNDECIDED or reach.is_fixed is False:
+        yield Combinations(tuple(map(write, combinations(reach.sure.solve()))))
+
+
+def by_functional_form(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Say whether a query that the families identify is lost without them."""
+    reach = facts.get(Reach)
+    if reach and facts.has(Unique, Isolated) and not question.using and not question.spec.known:
+        named = {s.name for block in reach.wanted.blocks for s in block.parameters}
+        yield from functional_form.without_families(
+            reach.system.joint, question.query, named, facts.rng
+        )
+
+
+def quick_rank(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Give a verdict that needed no rank one all the same. It also shows up faulty input."""
+    if question.spec.distributions and facts.has(Unique, SetAside) and not facts.has(Dimensions):
+        with contextlib.suppress(LimitError, UnsettledError):
+            reach, _ = _reach(system_of(question, facts.rng), question.query)
+            yield _dimensions(reach.system)
+
+
+DECIDING = (equations, rank, hidden_by_mechanism, deficit, solve, twin, groebner_basis)
+EXPLAINING = (counterexample, determined_combinations, by_functional_form)
+
+
+def _reach(system: EquationSystem, query: Query) -> tuple[Reach, bool]:
+    """Return how far the equations go, and whether they fix the query with nothing assumed."""
+    wanted = quantities.quantity(system.joint, query)
+    is_fixed = _fixes(system, wanted)
+    if not is_fixed and (with_tails := system.with_tails()):
+        system, is_fixed = with_tails, _fixes(with_tails, wanted)
+    # A rank that leans on assumed completeness is not known to hold at almost every law.
+    sure = system.without_assumptions()
+    is_local = bool(is_fixed and _fixes(sure, wanted, assuming=False))
+    return Reach(sure if is_local else system, sure, wanted, is_fixed), is_local
+
+
+def _fixes(system: EquationSystem, wanted: Quantity, assuming: bool = True) -> bool | None:
+    """Say whether the evidence to hand fixes a query locally; None if not shown either way."""
+    if reduced := system.reduce(wanted):
+        goal, steps = reduced
+        is_reached = assuming or not system.evidence.assumes(steps)
+        if is_reached and system.ranks.determine(goal.blocks):
+            return True
+    return False if system.moves(wanted) else None
+
+
+def _dimensions(system: EquationSystem) -> Dimensions:
+    """The rank of a part of the evidence is that of the whole only if it is full."""
+    ranks = system.ranks
+    is_whole = system.evidence.complete or ranks.is_full
+    error = 0 if ranks.is_full else FORMAL_ERROR
+    return Dimensions(len(system.truth), ranks.rank if is_whole else None, error)
+
+
+def _why_unsolved(reach: Reach, query: Query) -> str:
+    system, wanted = reach.system, reach.wanted
+    if reach.is_fixed:
+        return (
+            "If a completeness condition holds, the data leave only isolated values. That is an "
+            "assumption, and even with it the equations were not shown to have one solution."
+        )
+    factor = system.kink(wanted.blocks)
+    if factor is not None:
+        return str(kinks.error(query.text, factor))
+    if wanted.determines_parts and not wanted.unrestricted:
+        bounds = f"between {len(system.ranks.lower)} and {len(system.ranks.upper)}"
+        return f"The rank of the evidence lies {bounds}, which does not settle this."
+    return (
+        f"{query.text} has no closed form here, and not all of the parameters behind it were "
+        "found. Ask for those."
+    )
+
+
+def _by_groebner(solution: SolvedSystem, rng: np.random.Generator) -> bool | None:
+    """Say whether a Groebner basis shows uniqueness; None if it ran out of time."""
+    try:
+        with budget.allow(min(_GROEBNER_SECONDS, budget.remaining() / 2)):
+            return groebner.is_unique(solution, rng)
+    except OutOfTimeError:
+        return None
+    except UnsettledError:
+        return False

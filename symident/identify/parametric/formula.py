@@ -1,0 +1,88 @@
+"""Word a solved system as a formula for the query."""
+
+from dataclasses import replace
+
+from symident.algebra.atoms import shortest
+from symident.conditions import Condition
+from symident.formula.steps import Algebraic, Step
+from symident.formula.words import Writer
+from symident.identify.facts import (
+    Unique,
+)
+from symident.identify.parametric.solved import SolvedSystem
+from symident.identify.parametric.solver import OFF_SURFACE
+from symident.identify.parametric.system import EquationSystem
+from symident.law.closed_form.joint import NoClosedFormError
+from symident.model.expressions import Parameter, averaged_variable, leaves
+from symident.model.functions import write
+from symident.model.queries import Query
+
+_MOST_CELLS = 8
+
+
+def worded(
+    system: EquationSystem, query: Query, solution: SolvedSystem, steps: list[Step]
+) -> tuple[Unique, bool]:
+    """Return the formula of a solved system, and whether it rests on the tails of a law."""
+    readings, solved = solution.needed()
+    closing = [step for step in steps if isinstance(step, Algebraic)]
+    evidence, derivation = system.evidence, system.evidence.systems.derivation
+    if any(step.is_root for step in solved):  # The other root may have failed on any block.
+        steps = steps + [step for reached in evidence.blocks.values() for step in reached]
+    steps = derivation.with_support(
+        [*steps, *(step for reading in readings for step in evidence.blocks.get(reading.block, ()))]
+    )
+    writer = Writer(derivation)
+    remarks = [
+        *dict.fromkeys(
+            evidence.remarks[reading.block]
+            for reading in readings
+            if reading.block in evidence.remarks
+        )
+    ]
+    # A parameter that is read off directly needs no name of its own.
+    direct = {
+        s.formula: s.symbol
+        for s in solved
+        if s.formula.is_Symbol and solution.used.get(s.formula) in readings
+    }
+    direct = {symbol: s for symbol, s in direct.items() if solution.used[symbol].equation.expr == s}
+    lines = [line for step in steps for line in writer.lines(step)] + remarks
+    for reading in readings:
+        equation = reading.equation
+        name = "" if reading.symbol in direct else f"{reading.symbol} = "
+        known = ", which is known" if reading.block in system.given else ""
+        lines.append(f"{name}{write(equation.expr)} is {equation.source}{known}")
+    lines += [
+        solution.line(replace(s, formula=s.formula.xreplace(direct)))
+        for s in solved
+        if s.formula not in direct
+    ]
+    lines += [line for step in closing for line in step.lines]
+    lines += _definitions(system, query)
+    steps += closing
+    assuming = solution.assuming.union(*(step.assuming for step in solved))
+    conditions = [c for step in steps for c in writer.conditions(step)]
+    factors = sorted(assuming - {OFF_SURFACE}, key=lambda factor: (len(factor), factor))
+    conditions += [*map(Condition.nonzero, factors), *map(Condition, assuming & {OFF_SURFACE})]
+    everywhere = bool(remarks) and query.keyword == "target"
+    conditions = [] if everywhere else list(dict.fromkeys(conditions))
+    formula = "\n".join(remarks if everywhere else lines) or f"{query.text} is known"
+    return Unique(formula, tuple(conditions), everywhere), bool(remarks)
+
+
+def _definitions(system: EquationSystem, query: Query) -> list[str]:
+    """State in the parameters a query that is not already written in them."""
+    named = all(isinstance(leaf, Parameter) for _, expr in query.cells for leaf in leaves(expr))
+    if query.law or named or len(query.cells) > _MOST_CELLS:
+        return []
+    try:
+        cells = [(label, system.joint.value(expr)) for label, expr in query.cells]
+    except NoClosedFormError:
+        means = any(averaged_variable(leaf) for _, expr in query.cells for leaf in leaves(expr))
+        finite = ", and so does whether it is finite" if means else ""
+        return [
+            f"{query.text} follows from the model, with no closed form in the parameters{finite}"
+        ]
+    lines = [(label, write(shortest(expr))) for label, expr in cells]
+    return [f"{label} = {text}" for label, text in lines if text.strip("`") != label]
