@@ -21,7 +21,6 @@ from symident.formula.steps import (
     System,
     Tilt,
 )
-from symident.formula.terms import Names, Pins, Term
 from symident.model import independence
 from symident.model.expressions import (
     Apply,
@@ -29,8 +28,11 @@ from symident.model.expressions import (
     Event,
     Expr,
     Mediated,
+    Names,
     Parameter,
+    Pins,
     Prob,
+    Term,
     conditional_of,
 )
 from symident.model.spec import Spec
@@ -236,7 +238,8 @@ class Derivation:
         return Term(
             (),
             (effect.outcome,),
-            symbol=f"Q{effect.direct}{effect.indirect}",
+            symbol="Q",
+            treatments=(effect.direct, effect.indirect),
             do=(effect.treatment, effect.mediator),
         )
 

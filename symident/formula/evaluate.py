@@ -1,11 +1,9 @@
 """Run a formula on a table of the observed law, in exact fractions."""
 
 import itertools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from fractions import Fraction
-from functools import reduce
-from operator import mul
-from typing import Any
+from functools import partial
 
 from flint import fmpq_mat
 
@@ -17,13 +15,25 @@ from symident.formula.derivation import Derivation
 from symident.formula.known_odds import Stratum
 from symident.formula.lines import Lines
 from symident.formula.steps import Algebraic, Known, Product, Step
-from symident.formula.terms import Line, Names, Over, Term, Times, Tree
-from symident.model import expressions
-from symident.model.expressions import Apply, Causal, Event, Expr, Mediated, Prob
+from symident.formula.terms import Line
+from symident.model.expressions import (
+    Apply,
+    Causal,
+    Event,
+    Expr,
+    Mediated,
+    Names,
+    Prob,
+    Sum,
+    Term,
+    arithmetic,
+    interpret,
+)
 from symident.model.spec import Spec
 
 At = Mapping[str, int]
-Table = Mapping[tuple[int | None, ...], Fraction]
+Function = Callable[[At], Fraction]
+ObservedLaw = Mapping[tuple[int | None, ...], Fraction]
 """The observed law: a level, or None for missing, for each variable in the model's order."""
 
 
@@ -32,7 +42,7 @@ class Evaluator:
         self,
         spec: Spec,
         steps: Sequence[Step],
-        table: Table,
+        table: ObservedLaw,
         odds_ratio: Callable[[Stratum, int], Fraction] | None = None,
     ) -> None:
         """Every variable of the model must have its levels. Latents play no part.
@@ -57,21 +67,23 @@ class Evaluator:
             ]
         self._rows = [(self._unit(cell), weight) for cell, weight in table.items()]
         self._margins: dict[Names, dict[tuple[int | None, ...], Fraction]] = {}
-        self._memo: dict[Any, Fraction] = {}
-        self._unknown: tuple[Term, Callable[[At], Fraction]] | None = None
+        self._memo: dict[Hashable, Fraction] = {}
+        self._unknown: tuple[Term, Function] | None = None
 
     def value(self, expr: Expr) -> Fraction:
         """Return a rational part of the query that the formula is for."""
-        if isinstance(expr, Apply):
-            if kept := self._derivation.kept_odds(expr):
-                return self.value(odds.among_seen(self.spec, expr.args[0], kept.seen))
-            if expr.op == "either":
-                try:
-                    return self.value(expr.args[0])
-                except _AbsentError:
-                    return self.value(expr.args[1])
-            folded = Apply(expr.op, tuple(map(self.value, expr.args)))
-            return Fraction(expressions.evaluate(folded, lambda _: None, Fraction))
+        return interpret(expr, self._quantity, arithmetic, self._either)
+
+    def _either(self, ratio: Apply) -> Fraction:
+        """An odds ratio is taken among the seen units if a step says so, or else in either form."""
+        if kept := self._derivation.kept_odds(ratio):
+            return self.value(odds.among_seen(self.spec, ratio.args[0], kept.seen))
+        try:
+            return self.value(ratio.args[0])
+        except _AbsentError:
+            return self.value(ratio.args[1])
+
+    def _quantity(self, expr: Expr) -> Fraction:
         if isinstance(expr, Mediated):
             law = self._derivation.mediated(expr)
             cells, values = self._levels(law.given), self.spec.nodes[expr.outcome].values
@@ -108,30 +120,27 @@ class Evaluator:
                 return self.value(by_strata)
             raise
 
-    def tree(self, tree: Tree, at: At, before: int) -> Fraction:
+    def tree(self, tree: Expr, at: At, before: int) -> Fraction:
         """Evaluate with the first `before` lines. A node that is left free may take any level."""
-        if isinstance(tree, Term):
-            return self._term(
-                tree, {name: at.get(name, 0) for name in tree.nodes} | dict(tree.pins), before
-            )
-        if isinstance(tree, Over):
-            top = self.tree(tree.top, at, before)
-            return top and top / self.tree(tree.bottom, at, before)
-        if isinstance(tree, Times):
-            return reduce(
-                lambda product, f: product and mul(product, self.tree(f, at, before)),
-                tree.factors,
-                Fraction(1),
-            )
-        return sum(
-            (self.tree(tree.body, {**at, **more}, before) for more in self._levels(tree.over)),
-            Fraction(0),
-        )
+        return self._function(tree, before)(at)
+
+    def _function(self, tree: Expr, before: int) -> Function:
+        def leaf(part: Expr) -> Function:
+            if isinstance(part, Sum):
+                body = self._function(part.body, before)
+                return lambda at: sum(
+                    (body({**at, **more}) for more in self._levels(part.over)), Fraction(0)
+                )
+            assert isinstance(part, Term)
+            pins = dict(part.pins)
+            return lambda at: self._term(part, {n: at.get(n, 0) for n in part.nodes} | pins, before)
+
+        return interpret(tree, leaf, lambda op, parts: partial(_unless_zero, op, parts))
 
     def _term(self, term: Term, at: At, before: int) -> Fraction:
         if self._unknown and term == self._unknown[0]:
             return self._unknown[1](at)
-        key = term.symbol, term.targets, term.do, frozenset(at.items())
+        key = term.symbol, term.treatments, term.targets, term.do, frozenset(at.items())
         if key not in self._memo:
             budget.check()
             self._memo[key] = self._compute(term, at, before)
@@ -164,7 +173,7 @@ class Evaluator:
         for index in reversed(range(before)):
             left = self.lines[index].left
             if (
-                left.symbol != term.symbol
+                (left.symbol, left.treatments) != (term.symbol, term.treatments)
                 or set(left.do) != set(term.do)
                 or not set(at) <= set(left.nodes)
             ):
@@ -172,8 +181,8 @@ class Evaluator:
             wrong = [name for name, level in left.pins if at.get(name) != level]
             same = set(left.targets) == set(term.targets) and set(at) == set(left.nodes)
             if same and (not wrong or list(left.targets) == wrong == [term.targets[0]]):
-                found = self._line(index, {**at, **dict(left.pins)})
-                return 1 - found if wrong else found
+                value = self._line(index, {**at, **dict(left.pins)})
+                return 1 - value if wrong else value
             pinned_given = any(name in left.given + left.do for name in wrong)
             is_law = self.lines[index].kind != "solves"
             if is_law and not same and not pinned_given and set(left.given) <= set(term.given):
@@ -181,7 +190,7 @@ class Evaluator:
 
                 def margin(fixed: At, whole: Term = whole) -> Fraction:
                     rest = tuple(name for name in whole.targets if name not in fixed)
-                    return self.tree(terms.Total(rest, whole), fixed, before)
+                    return self.tree(Sum(rest, whole), fixed, before)
 
                 return margin(at) / margin({name: at[name] for name in term.given + term.do})
         if (
@@ -205,7 +214,7 @@ class Evaluator:
         if line.kind == "odds":
             return 1 / (1 + value)
         if line.kind == "scaled":
-            return value / self.tree(terms.Total(line.left.targets, line.right), at, index)
+            return value / self.tree(Sum(line.left.targets, line.right), at, index)
         return value
 
     def _solve(self, index: int, at: At) -> Fraction:
@@ -251,13 +260,8 @@ class Evaluator:
             self._unknown = outer
 
     def _levels(self, names: Sequence[str]) -> Iterator[dict[str, int]]:
-        sizes = (
-            len(self.spec.nodes[name.removesuffix("*")].levels) + name.endswith("*")
-            for name in names
-        )
-        return (
-            dict(zip(names, cell, strict=True)) for cell in itertools.product(*map(range, sizes))
-        )
+        levels = (range(self.spec.level_count(name)) for name in names)
+        return (dict(zip(names, cell, strict=True)) for cell in itertools.product(*levels))
 
     def _is_observed(self, at: At) -> bool:
         spec = self.spec
@@ -269,7 +273,9 @@ class Evaluator:
         unit = dict(zip(self.spec.variables, cell, strict=True))
         for name, indicator in self.spec.indicator_of.items():
             level, seen = unit[name], self.spec.nodes[indicator].seen
-            unit[f"{name}*"] = len(self.spec.nodes[name].levels) if level is None else level
+            unit[self.spec.proxy_of[name]] = (
+                len(self.spec.nodes[name].levels) if level is None else level
+            )
             unit[indicator] = 1 - seen if level is None else seen
         return unit
 
@@ -283,8 +289,19 @@ class Evaluator:
         return self._margins[names].get(tuple(at[name] for name in names), Fraction(0))
 
 
+def _unless_zero(op: str, parts: list[Function], at: At) -> Fraction:
+    """Multiply or divide. After a zero nothing is computed, since the rest may have no value."""
+    value = parts[0](at) if parts else Fraction(1)
+    for part in parts[1:]:
+        if value:
+            value = arithmetic(op, [value, part(at)])
+    return value
+
+
 def _is_inverse(line: Line) -> bool:
-    return any(isinstance(tree, Over) for tree in (line.side, *terms.children(line.side)))
+    """Say whether a system's side divides by its unknown."""
+    body = line.side.body if isinstance(line.side, Sum) else line.side
+    return isinstance(body, Apply) and body.op == "/"
 
 
 class _AbsentError(UnsettledError):

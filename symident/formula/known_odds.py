@@ -15,10 +15,9 @@ from flint import arb, ctx, fmpq
 
 from symident import budget
 from symident.errors import InputError
-from symident.formula.terms import Names, Pins
 from symident.model import expressions as ex
 from symident.model import independence
-from symident.model.expressions import Apply, Expr, Prob
+from symident.model.expressions import Apply, Expr, Names, Pins, Prob
 from symident.model.queries import MAX_CELLS, assignments
 from symident.model.query_reader import statements
 from symident.model.spec import Spec

@@ -1,7 +1,6 @@
 """Each kind of step as the lines that a reader follows and `evaluate` runs."""
 
 import itertools
-from collections.abc import Iterable
 
 from symident.formula import odds, terms
 from symident.formula.derivation import Derivation
@@ -20,8 +19,9 @@ from symident.formula.steps import (
     System,
     Tilt,
 )
-from symident.formula.terms import Line, Names, Over, Term, Total, Tree
+from symident.formula.terms import Line
 from symident.model import independence
+from symident.model.expressions import Expr, Names, Sum, Term
 
 WRITTEN_OUT = 3
 """The odds-ratio formula is printed line by line for up to this many indicators."""
@@ -65,7 +65,7 @@ class Lines:
             return self._tilt(step)
         return [self._mixture(step) if isinstance(step, Mixture) else self._response(step)]
 
-    def coefficients(self, step: System) -> Tree:
+    def coefficients(self, step: System) -> Expr:
         """Return the table whose rank, or completeness, a system needs."""
         names = self.derivation.hidden(step) + step.shadows + self.derivation.strata(step)
         if isinstance(step, Mixture):
@@ -92,14 +92,16 @@ class Lines:
             )
         right = self.weighted(strata + step.shadows, step.seen, step.weights)
         if not hidden:
-            return Line("equals", unknown, Over(self.weighted(strata, seen, step.weights), right))
+            return Line(
+                "equals", unknown, terms.over(self.weighted(strata, seen, step.weights), right)
+            )
         side = self.weighted(strata + step.shadows, seen, (*step.weights, step.indicator))
         return Line("solves", unknown, right, side, strata + step.shadows)
 
     def chance(self, step: Tilt) -> Term:
         """Return the probability that a tilt finds."""
         seen = (step.indicator, self.spec.nodes[step.indicator].seen)
-        causes = self._ordered((step.variable, *step.given))
+        causes = self.spec.ordered((step.variable, *step.given))
         return Term((step.indicator,), causes, (*self.derivation.held_in(step).items(), seen))
 
     def _tilt(self, step: Tilt) -> list[Line]:
@@ -112,11 +114,11 @@ class Lines:
         either = self.weighted((*strata, indicator), step.seen, step.weights)
         missing = terms.pinned(either, ((indicator, 1 - level),))
         if level:
-            tilted = Total((step.variable,), Over(complete, ratio))
-            against = Over(missing, terms.times(ratio, tilted))
+            tilted = Sum((step.variable,), terms.over(complete, ratio))
+            against = terms.over(missing, terms.times(ratio, tilted))
         else:
-            tilted = Total((step.variable,), terms.times(ratio, complete))
-            against = Over(terms.times(ratio, missing), tilted)
+            tilted = Sum((step.variable,), terms.times(ratio, complete))
+            against = terms.over(terms.times(ratio, missing), tilted)
         first = self.spec.term(step.variable, 0)
         source = f" is known at each level against {first}, from {'; '.join(step.statements)}"
         return [
@@ -132,17 +134,19 @@ class Lines:
             "solves",
             unknown,
             right,
-            Total(hidden, terms.times(self.coefficients(step), unknown)),
+            Sum(hidden, terms.times(self.coefficients(step), unknown)),
             shown,
         )
 
     def _block(self, step: Block) -> list[Line]:
         unknown = self._term((), self.derivation.causes(step), step.seen)
         shown, complete = step.strata + step.shadows, self.derivation.complete_in(step.seen)
-        side = Total(self.derivation.hidden(step), Over(self.coefficients(step), unknown))
+        side = Sum(self.derivation.hidden(step), terms.over(self.coefficients(step), unknown))
         return [
             Line("solves", unknown, self._term(shown, (), ()), side, shown),
-            Line("equals", Term(complete), Over(self._term(complete, (), step.seen), unknown)),
+            Line(
+                "equals", Term(complete), terms.over(self._term(complete, (), step.seen), unknown)
+            ),
         ]
 
     def _conditional(self, step: Conditional) -> Line:
@@ -158,15 +162,15 @@ class Lines:
         variables = tuple(name for name in nodes if self.spec.nodes[name].role == "variable")
         uses = set(self.derivation.uses.get(step) or self.derivation.support(step) or ())
         apart = all(
-            (found := self.derivation.table(name)) and uses >= {*found} for name in variables
+            steps and uses.issuperset(steps) for steps in map(self.derivation.table, variables)
         )
         whole = () if apart else variables
         tables = [
             Term((name,), self.derivation.parents[name]) for name in nodes if name not in whole
         ]
-        product = terms.times(*[Term(whole)] * bool(whole), *tables)
+        product = terms.times(Term(whole), *tables) if whole else terms.times(*tables)
         summed = tuple(name for name in nodes if name not in step.nodes)
-        return Line("equals", Term(step.nodes), Total(summed, product) if summed else product)
+        return Line("equals", Term(step.nodes), terms.summed(summed, product))
 
     def _odds_ratios(self, step: OddsRatios) -> list[Line]:
         """Each psi is the interaction of one set of indicators, and is free of what they hide."""
@@ -190,12 +194,14 @@ class Lines:
             if missing:
                 psi[missing] = Term((), shown, symbol=f"psi{len(psi) + 1}")
                 below = (
-                    Total(hidden, product)
-                    if len(missing) > 1
-                    else self._term(shown, (), indicators)
+                    Sum(hidden, product) if len(missing) > 1 else self._term(shown, (), indicators)
                 )
                 lines.append(
-                    Line("equals", psi[missing], Over(self._term(shown, (), seen, missing), below))
+                    Line(
+                        "equals",
+                        psi[missing],
+                        terms.over(self._term(shown, (), seen, missing), below),
+                    )
                 )
                 joints.append(
                     Line(
@@ -206,13 +212,13 @@ class Lines:
                 )
         return lines + joints
 
-    def weighted(self, keep: Names, seen: Names, weights: Names) -> Tree:
+    def weighted(self, keep: Names, seen: Names, weights: Names) -> Expr:
         divisors = self.spec.ordered(p for name in weights for p in self.derivation.parents[name])
         settled = {*keep, *seen}
         summed = tuple(name for name in divisors if name not in settled)
         below = terms.times(*(self._table(name, seen) for name in self.spec.ordered(weights)))
         body = terms.over(self._term(summed + keep, (), seen), below)
-        return Total(summed, body) if summed else body
+        return terms.summed(summed, body)
 
     def _table(self, indicator: str, seen: Names, missing: Names = ()) -> Term:
         parents = self.derivation.parents[indicator]
@@ -225,12 +231,7 @@ class Lines:
         pins = {r: nodes[r].seen for r in seen} | {r: 1 - nodes[r].seen for r in missing}
         conditions = set(given)
         return Term(
-            self._ordered(name for name in (*targets, *pins) if name not in conditions),
-            self._ordered(given),
-            tuple((name, pins[name]) for name in self._ordered(pins)),
-        )
-
-    def _ordered(self, names: Iterable[str]) -> Names:
-        return tuple(
-            sorted(set(names), key=lambda name: self.spec.position[name.removesuffix("*")])
+            self.spec.ordered(name for name in (*targets, *pins) if name not in conditions),
+            self.spec.ordered(given),
+            tuple((name, pins[name]) for name in self.spec.ordered(pins)),
         )

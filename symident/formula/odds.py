@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from symident.formula.steps import KeptOdds
-from symident.formula.terms import Line, Names, Term
+from symident.formula.terms import Line
 from symident.law.tensor.joint import TensorLaw
-from symident.model.expressions import Apply, Expr, Prob, leaves
+from symident.model.expressions import Apply, Expr, Names, Prob, Term, leaves, substituted
 from symident.model.spec import Spec
 
 
@@ -40,11 +40,13 @@ def sides(spec: Spec, expr: Expr) -> Sides | None:
 def among_seen(spec: Spec, expr: Expr, indicators: Iterable[str]) -> Expr:
     """Return an expression with each probability taken where these indicators say "seen"."""
     seen = {name: (spec.nodes[name].seen,) for name in indicators}
-    if isinstance(expr, Apply):
-        return Apply(expr.op, tuple(among_seen(spec, arg, seen) for arg in expr.args))
-    if isinstance(expr, Prob):
-        return replace(expr, given=tuple(sorted((dict(expr.given) | seen).items())))
-    return expr
+
+    def selected(leaf: Expr) -> Expr:
+        if not isinstance(leaf, Prob):
+            return leaf
+        return replace(leaf, given=tuple(sorted((dict(leaf.given) | seen).items())))
+
+    return substituted(expr, selected)
 
 
 def line(spec: Spec, step: KeptOdds) -> Line:

@@ -14,7 +14,7 @@ from typing import Any, get_args
 from symident.conditions import Condition
 from symident.errors import InputError
 from symident.formula import terms
-from symident.formula.terms import Names, Pins, Term, Tree
+from symident.model.expressions import Expr, Names, Pins, Term
 
 
 @dataclass(frozen=True)
@@ -133,7 +133,7 @@ class Identity:
     """An equation that the graph proves, in what is seen or found already."""
 
     left: Term
-    right: Tree
+    right: Expr
 
 
 @dataclass(frozen=True)
@@ -151,6 +151,9 @@ _KINDS = {kind.__name__.lower(): kind for kind in get_args(Step)}
 
 
 def to_document(step: Step) -> dict[str, Any]:
+    if isinstance(step, Identity):
+        left, right = map(terms.to_document, (step.left, step.right))
+        return {"kind": "identity", "left": left, "right": right}
     return {"kind": type(step).__name__.lower(), **asdict(step)}
 
 

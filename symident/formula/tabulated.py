@@ -10,7 +10,7 @@ import numpy as np
 
 from symident.errors import InputError, UnsettledError
 from symident.formula import steps
-from symident.formula.evaluate import Evaluator, Table
+from symident.formula.evaluate import Evaluator, ObservedLaw
 from symident.model import expressions, query_text
 from symident.model.document import from_document
 from symident.model.names import listing, number_in
@@ -50,7 +50,7 @@ def evaluate(result: Result, counts: Mapping[Any, Any]) -> dict[str, Fraction | 
         raise InputError(str(error)) from None
 
 
-def _read(spec: Spec, counts: Mapping[Any, Any]) -> tuple[Spec, Table]:
+def _read(spec: Spec, counts: Mapping[Any, Any]) -> tuple[Spec, ObservedLaw]:
     """An undeclared variable takes the levels that the table shows, in sorted order."""
     keys = [cell for cell, _ in counts.items()]
     amounts = [count for _, count in counts.items()]

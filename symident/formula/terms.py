@@ -1,50 +1,19 @@
-"""The lines of a formula as trees: probabilities, sums, products and ratios."""
+"""Build the lines of a formula, and store their trees."""
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-Names = tuple[str, ...]
-Pins = tuple[tuple[str, int], ...]
-"""Nodes, each with the position of one of its levels."""
+from symident.model import expressions as ex
+from symident.model.expressions import Apply, Expr, Names, Pins, Sum, Term
 
+ONE = Apply("*", ())
+"""The product of no factors."""
 
-@dataclass(frozen=True)
-class Term:
-    """P(targets | do(do), given), with some of those nodes held at a level."""
-
-    targets: Names
-    given: Names = ()
-    pins: Pins = ()
-    do: Names = ()
-    symbol: str = "P"
-    """Any other symbol names a function, defined by an earlier line, of the `given` nodes."""
-
-    @property
-    def nodes(self) -> Names:
-        return self.targets + self.given + self.do
-
-
-@dataclass(frozen=True)
-class Total:
-    """A sum, or an integral, over the values of some nodes."""
-
-    over: Names
-    body: "Tree"
-
-
-@dataclass(frozen=True)
-class Times:
-    factors: tuple["Tree", ...]
-
-
-@dataclass(frozen=True)
-class Over:
-    top: "Tree"
-    bottom: "Tree"
-
-
-Tree = Term | Total | Times | Over
+_TWO_WORLDS = {
+    f"Q{direct}{indirect}": (direct, indirect) for direct in (0, 1) for indirect in (0, 1)
+}
+"""How a stored result spells the symbol of a term that has `treatments`."""
 
 
 @dataclass(frozen=True)
@@ -57,84 +26,108 @@ class Line:
 
     kind: Literal["read", "known", "equals", "scaled", "solves", "odds", "text"]
     left: Term = Term(())
-    right: Tree = Times(())
-    side: Tree = Times(())
+    right: Expr = ONE
+    side: Expr = ONE
     each: Names = ()
     """The nodes at whose every level the equation holds."""
     text: str = ""
 
 
-def total(over: Names, body: Tree) -> Tree:
+def total(over: Names, body: Expr) -> Expr:
     """Return a sum, without the conditional laws that it turns into one."""
-    factors, names = list(body.factors if isinstance(body, Times) else [body]), list(over)
+    factors, names = list(_factors(body)), list(over)
     for name in reversed(over):
         holders = [k for k, factor in enumerate(factors) if name in free(factor)]
         only = factors[holders[0]] if len(holders) == 1 else None
         if isinstance(only, Term) and only.symbol == "P" and name in only.targets:
-            rest = tuple(target for target in only.targets if target != name)
-            factors[holders[0] : holders[0] + 1] = [
-                Term(rest, only.given, only.pins, only.do)
-            ] * bool(rest)
+            if rest := tuple(target for target in only.targets if target != name):
+                factors[holders[0]] = replace(only, targets=rest)
+            else:
+                del factors[holders[0]]
             names.remove(name)
-    return Total(tuple(names), times(*factors)) if names else times(*factors)
+    return summed(tuple(names), times(*factors))
 
 
-def times(*factors: Tree) -> Tree:
-    flat = [part for f in factors for part in (f.factors if isinstance(f, Times) else [f])]
-    return flat[0] if len(flat) == 1 else Times(tuple(flat))
+def summed(over: Names, body: Expr) -> Expr:
+    return Sum(over, body) if over else body
 
 
-def over(top: Tree, bottom: Tree) -> Tree:
-    return top if bottom == Times(()) else Over(top, bottom)
+def times(*factors: Expr) -> Expr:
+    flat = [part for factor in factors for part in _factors(factor)]
+    return flat[0] if len(flat) == 1 else Apply("*", tuple(flat))
 
 
-def pinned(tree: Tree, pins: Pins) -> Tree:
+def over(top: Expr, bottom: Expr) -> Expr:
+    return top if bottom == ONE else Apply("/", (top, bottom))
+
+
+def pinned(tree: Expr, pins: Pins) -> Expr:
     """Return a tree with some nodes held at a level wherever they are free."""
-    if isinstance(tree, Term):
-        added = tuple(pin for pin in pins if pin[0] in free(tree))
-        return replace(tree, pins=added + tree.pins)
-    if isinstance(tree, Total):
-        outside = tuple(pin for pin in pins if pin[0] not in tree.over)
-        return Total(tree.over, pinned(tree.body, outside))
-    parts = tuple(pinned(child, pins) for child in children(tree))
-    return Times(parts) if isinstance(tree, Times) else Over(*parts)
+
+    def pin(leaf: Expr) -> Expr:
+        if isinstance(leaf, Sum):
+            outside = tuple(pin for pin in pins if pin[0] not in leaf.over)
+            return Sum(leaf.over, pinned(leaf.body, outside))
+        assert isinstance(leaf, Term)
+        return replace(leaf, pins=tuple(pin for pin in pins if pin[0] in free(leaf)) + leaf.pins)
+
+    return ex.substituted(tree, pin)
 
 
-def children(tree: Tree) -> tuple[Tree, ...]:
-    if isinstance(tree, Term | Times):
-        return tree.factors if isinstance(tree, Times) else ()
-    return (tree.body,) if isinstance(tree, Total) else (tree.top, tree.bottom)
+def terms(tree: Expr) -> Iterator[Term]:
+    for leaf in ex.leaves(tree):
+        if isinstance(leaf, Sum):
+            yield from terms(leaf.body)
+        elif isinstance(leaf, Term):
+            yield leaf
 
 
-def terms(tree: Tree) -> Iterator[Term]:
-    if isinstance(tree, Term):
-        yield tree
-    for child in children(tree):
-        yield from terms(child)
-
-
-def free(tree: Tree) -> set[str]:
+def free(tree: Expr) -> set[str]:
     """Return the nodes that are neither summed over nor held at a level."""
-    if isinstance(tree, Term):
-        return set(tree.nodes) - {name for name, _ in tree.pins}
-    return set[str]().union(*map(free, children(tree))) - set(
-        tree.over if isinstance(tree, Total) else ()
-    )
+    names: set[str] = set()
+    for leaf in ex.leaves(tree):
+        if isinstance(leaf, Sum):
+            names |= free(leaf.body).difference(leaf.over)
+        elif isinstance(leaf, Term):
+            names |= set(leaf.nodes).difference(dict(leaf.pins))
+    return names
 
 
-def from_document(document: Mapping[str, Any]) -> Tree:
-    """Read a tree that `dataclasses.asdict` wrote."""
+def symbol(term: Term) -> str:
+    """Return a term's symbol as it is printed and stored, such as P or Q10."""
+    return term.symbol + "".join(map(str, term.treatments))
+
+
+def to_document(tree: Expr) -> dict[str, Any]:
+    """Write a tree as a result stores it."""
+
+    def leaf(part: Expr) -> dict[str, Any]:
+        if isinstance(part, Sum):
+            return {"over": part.over, "body": to_document(part.body)}
+        assert isinstance(part, Term)
+        nodes = {"targets": part.targets, "given": part.given, "pins": part.pins, "do": part.do}
+        return {**nodes, "symbol": symbol(part)}
+
+    def apply(op: str, args: list[dict[str, Any]]) -> dict[str, Any]:
+        return {"factors": tuple(args)} if op == "*" else {"top": args[0], "bottom": args[1]}
+
+    return ex.interpret(tree, leaf, apply)
+
+
+def from_document(document: Mapping[str, Any]) -> Expr:
+    """Read a stored tree."""
     if "factors" in document:
-        return Times(tuple(map(from_document, document["factors"])))
+        return Apply("*", tuple(map(from_document, document["factors"])))
     if "top" in document:
-        return Over(from_document(document["top"]), from_document(document["bottom"]))
+        return Apply("/", (from_document(document["top"]), from_document(document["bottom"])))
     if "over" in document:
-        return Total(tuple(map(str, document["over"])), from_document(document["body"]))
+        return Sum(tuple(map(str, document["over"])), from_document(document["body"]))
     targets, given, do = (tuple(map(str, document[key])) for key in ("targets", "given", "do"))
-    return Term(
-        targets,
-        given,
-        tuple((str(n), int(k)) for n, k in document["pins"]),
-        do,
-        str(document["symbol"]),
-    )
+    pins, stored = tuple((str(n), int(k)) for n, k in document["pins"]), str(document["symbol"])
+    if stored in _TWO_WORLDS:
+        return Term(targets, given, pins, do, "Q", _TWO_WORLDS[stored])
+    return Term(targets, given, pins, do, stored)
+
+
+def _factors(tree: Expr) -> tuple[Expr, ...]:
+    return tree.args if isinstance(tree, Apply) and tree.op == "*" else (tree,)

@@ -14,8 +14,8 @@ from symident.algebra.contraction import Factor
 from symident.algebra.rings import Array, Residues
 from symident.formula.derivation import Derivation
 from symident.formula.steps import Block, Conditional, Mixture, Response, System
-from symident.formula.terms import Names
 from symident.law.tensor.joint import TensorLaw
+from symident.model.expressions import Names
 
 
 class Trial:

@@ -3,14 +3,23 @@
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
+from typing import Literal, NamedTuple
 
 from symident.conditions import Condition, Kind
 from symident.formula import terms
 from symident.formula.derivation import Derivation
 from symident.formula.lines import Lines
 from symident.formula.steps import Algebraic, Block, Step, System
-from symident.formula.terms import Line, Names, Over, Term, Times, Total, Tree
+from symident.formula.terms import Line
+from symident.model.expressions import Expr, Names, Sum, Term, interpret
 from symident.model.names import latex_name, latex_text, listing, quoted
+
+
+class Written(NamedTuple):
+    """A part of a line. Its shape says where it needs brackets: a product holds only terms."""
+
+    text: str
+    shape: Literal["term", "product", "nested"]
 
 
 class Writer:
@@ -56,7 +65,8 @@ class Writer:
         hidden, strata = self.derivation.hidden(step), self.derivation.strata(step)
         table = self.tree(self._lines.coefficients(step), {}, hidden)
         each = f"for each {self.names(strata)}, " if strata else ""
-        proxies = [quoted(name[:-1]) for name in step.shadows if name.endswith("*")]
+        proxied = self.spec.proxied
+        proxies = [quoted(proxied[name]) for name in step.shadows if name in proxied]
         legend = "".join(
             f', where {name}* is {name} with "missing" as a further level' for name in proxies
         )
@@ -89,8 +99,8 @@ class Writer:
         if line.kind == "scaled":
             scaled = self.words(", scaled to sum to 1 over ") + self.names(line.left.targets)
             return f"{left} = {right}{scaled}"
-        if line.left.symbol.startswith("Q"):
-            direct, indirect = line.left.symbol[1], line.left.symbol[2]
+        if line.left.treatments:
+            direct, indirect = line.left.treatments
             meaning = f", the law under treatment {direct} with the mediator as under {indirect}"
             return f"{left} = {self.tree(line.right, {})}{self.words(meaning)}"
         spare = self.spec.ordered(n for n in terms.free(line.right) - set(line.left.nodes))
@@ -98,40 +108,38 @@ class Writer:
             self.words(", at any value of ") + self.names(spare) if spare else ""
         )
 
-    def tree(self, tree: Tree, primes: Mapping[str, int], leading: Names = ()) -> str:
-        if isinstance(tree, Term):
-            return self._term(tree, primes, leading)
-        if isinstance(tree, Total):
-            inner = {**primes, **{name: primes.get(name, -1) + 1 for name in tree.over}}
-            finite = all(not self.spec.is_continuous(name) for name in tree.over)
-            names = ", ".join(self.name(name) + "'" * inner[name] for name in tree.over)
-            return f"{self.sum_sign(finite)}_{{{names}}} {self.tree(tree.body, inner, leading)}"
-        parts = [self.tree(child, primes, leading) for child in terms.children(tree)]
-        if isinstance(tree, Over):
-            return self.ratio(tree, *parts)
-        last = len(parts) - 1
-        kinds = zip(parts, tree.factors, strict=True)
-        return (
-            " ".join(
-                p if isinstance(f, Term) or k == last else f"[{p}]"
-                for k, (p, f) in enumerate(kinds)
-            )
-            or "1"
-        )
+    def tree(self, tree: Expr, primes: Mapping[str, int], leading: Names = ()) -> str:
+        def leaf(part: Expr) -> Written:
+            if isinstance(part, Term):
+                return Written(self._term(part, primes, leading), "term")
+            assert isinstance(part, Sum)
+            inner = {**primes, **{name: primes.get(name, -1) + 1 for name in part.over}}
+            sign = self.sum_sign(all(not self.spec.is_continuous(name) for name in part.over))
+            names = ", ".join(self.name(name) + "'" * inner[name] for name in part.over)
+            return Written(f"{sign}_{{{names}}} {self.tree(part.body, inner, leading)}", "nested")
 
-    def ratio(self, tree: Over, top: str, bottom: str) -> str:
-        nested = isinstance(tree.top, Total | Over) or isinstance(tree.bottom, Total | Over)
-        if nested or not all(
-            isinstance(f, Term) for side in (tree.top, tree.bottom) for f in terms.children(side)
-        ):
-            return f"[{top}] / [{bottom}]"
-        return f"{top} / ({bottom})" if isinstance(tree.bottom, Times) else f"{top} / {bottom}"
+        return interpret(tree, leaf, self._apply).text
+
+    def _apply(self, op: str, parts: list[Written]) -> Written:
+        if op == "/":
+            return Written(self.ratio(*parts), "nested")
+        texts = [part.text if part.shape == "term" else f"[{part.text}]" for part in parts[:-1]]
+        texts.append(parts[-1].text if parts else "1")
+        is_flat = all(part.shape == "term" for part in parts)
+        return Written(" ".join(texts), "product" if is_flat else "nested")
+
+    def ratio(self, top: Written, bottom: Written) -> str:
+        if "nested" in (top.shape, bottom.shape):
+            return f"[{top.text}] / [{bottom.text}]"
+        below = f"({bottom.text})" if bottom.shape == "product" else bottom.text
+        return f"{top.text} / {below}"
 
     def name(self, name: str) -> str:
-        return quoted(name.removesuffix("*")) + "*" * name.endswith("*")
+        variable = self.spec.proxied.get(name)
+        return f"{quoted(variable)}*" if variable else quoted(name)
 
     def names(self, names: Iterable[str]) -> str:
-        ordered = sorted(names, key=lambda name: self.spec.position[name.removesuffix("*")])
+        ordered = sorted(names, key=self.spec.position.__getitem__)
         return listing(map(self.name, ordered), most=len(ordered))
 
     def words(self, text: str) -> str:
@@ -144,7 +152,7 @@ class Writer:
         return "sum" if finite else "int"
 
     def function(self, symbol: str, targets: str, do: str, given: str) -> str:
-        conditions = ", ".join(filter(None, [do and f"do({do})", given]))
+        conditions = ", ".join(filter(None, [f"do({do})" if do else "", given]))
         if symbol not in ("P", "OR"):
             return f"{symbol}({given})" if given else symbol
         return f"{symbol}({targets} | {conditions})" if conditions else f"{symbol}({targets})"
@@ -161,7 +169,7 @@ class Writer:
 
         if not term.targets and term.symbol == "P":
             return "1"
-        return self.function(term.symbol, group(term.targets), group(term.do), group(term.given))
+        return self.function(terms.symbol(term), *map(group, (term.targets, term.do, term.given)))
 
     def _starts(self, step: Step, query: str) -> bool:
         last = "".join(Writer(self.derivation).lines(step)[-1:])
@@ -169,20 +177,18 @@ class Writer:
 
     def _count(self, names: Names) -> int:
         """Return the number of joint levels, or 0 if some node has no finite list of them."""
-        sizes = (len(self.spec.nodes[n.removesuffix("*")].levels) for n in names)
-        return math.prod(
-            size and size + name.endswith("*") for size, name in zip(sizes, names, strict=True)
-        )
+        return math.prod(map(self.spec.level_count, names))
 
 
 class LatexWriter(Writer):
     """Writes the same lines for amsmath's math mode."""
 
-    def ratio(self, tree: Over, top: str, bottom: str) -> str:
-        return rf"\frac{{{top}}}{{{bottom}}}"
+    def ratio(self, top: Written, bottom: Written) -> str:
+        return rf"\frac{{{top.text}}}{{{bottom.text}}}"
 
     def name(self, name: str) -> str:
-        return f"{{{latex_name(name[:-1])}}}^*" if name.endswith("*") else latex_name(name)
+        variable = self.spec.proxied.get(name)
+        return f"{{{latex_name(variable)}}}^*" if variable else latex_name(name)
 
     def names(self, names: Iterable[str]) -> str:
         return ", ".join(map(self.name, names))
@@ -201,8 +207,8 @@ class LatexWriter(Writer):
         return r"\sum" if finite else r"\int"
 
     def function(self, symbol: str, targets: str, do: str, given: str) -> str:
-        conditions = ", ".join(filter(None, [do and rf"\mathrm{{do}}({do})", given]))
+        conditions = ", ".join(filter(None, [rf"\mathrm{{do}}({do})" if do else "", given]))
         if symbol not in ("P", "OR"):
-            return latex_name(symbol) + f"({given})" * bool(given)
+            return f"{latex_name(symbol)}({given})" if given else latex_name(symbol)
         head = r"\mathrm{OR}" if symbol == "OR" else symbol
         return rf"{head}({targets} \mid {conditions})" if conditions else f"{head}({targets})"

@@ -8,13 +8,12 @@ query can be identified where the joint law is not.
 from collections.abc import Collection
 
 from symident.formula import terms
-from symident.formula.terms import Names, Term, Tree
 from symident.model import independence
-from symident.model.expressions import Mediated
+from symident.model.expressions import Expr, Mediated, Names, Sum, Term
 from symident.model.spec import Spec
 
 
-def intervention(spec: Spec, targets: Names, do: Names, given: Names) -> Tree | None:
+def intervention(spec: Spec, targets: Names, do: Names, given: Names) -> Expr | None:
     """Return P(targets | do(do), given), or None if confounding alone prevents it."""
     parents = independence.parents_of(spec)
     do, given = tuple(do), tuple(given)
@@ -40,14 +39,13 @@ def intervention(spec: Spec, targets: Names, do: Names, given: Names) -> Tree | 
     return terms.over(joint, terms.total(targets, joint)) if given else joint
 
 
-def mediation(spec: Spec, effect: Mediated) -> Tree:
+def mediation(spec: Spec, effect: Mediated) -> Expr:
     """Return the law of the outcome under one treatment, with the mediator as under another."""
     t, m, y, covariates = effect.treatment, effect.mediator, effect.outcome, effect.covariates or ()
     outcome = Term((y,), spec.ordered((t, m, *covariates)), ((t, effect.direct),))
     mediator = Term((m,), spec.ordered((t, *covariates)), ((t, effect.indirect),))
-    return terms.Total(
-        (*covariates, m), terms.times(outcome, mediator, *[Term(covariates)] * bool(covariates))
-    )
+    weights = [Term(covariates)] if covariates else []
+    return Sum((*covariates, m), terms.times(outcome, mediator, *weights))
 
 
 class _Projection:
@@ -93,7 +91,7 @@ class _Projection:
             self.spec.ordered({p for n in district for p in (n, *self.parents[n])} - {name}),
         )
 
-    def identify(self, wanted: Names, whole: Names, law: Tree) -> Tree | None:
+    def identify(self, wanted: Names, whole: Names, law: Expr) -> Expr | None:
         """Return the law of a district's part, with all else intervened on, from the district's."""
         kept = self.ancestors(wanted, whole)
         law = terms.total(tuple(name for name in whole if name not in kept), law)

@@ -11,9 +11,9 @@ import itertools
 from symident.conditions import Condition
 from symident.formula.derivation import Derivation
 from symident.formula.steps import Mixture, Response
-from symident.formula.terms import Names
 from symident.graphical.completeness import size, table_of
 from symident.model import independence
+from symident.model.expressions import Names
 from symident.model.names import listing
 from symident.model.spec import Spec
 

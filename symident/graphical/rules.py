@@ -5,7 +5,6 @@ from dataclasses import replace
 from symident.formula import strata, terms
 from symident.formula.derivation import Need
 from symident.formula.steps import Identity, Known, OddsRatios, Step
-from symident.formula.terms import Names, Term
 from symident.graphical import causal, full_law, odds, search
 from symident.graphical.tilts import Tilts
 from symident.model import independence
@@ -14,8 +13,10 @@ from symident.model.expressions import (
     Causal,
     Expr,
     Mediated,
+    Names,
     Parameter,
     Prob,
+    Term,
     conditional_of,
 )
 from symident.model.queries import Knowledge, Query
@@ -128,7 +129,7 @@ class Rules(Tilts):
             and self.derivation.covering(wanted) is not None
         )
 
-    def _define(self, left: Term, right: terms.Tree | None, thorough: bool) -> bool:
+    def _define(self, left: Term, right: Expr | None, thorough: bool) -> bool:
         def is_reached(term: Term) -> bool:
             need = Need(term.targets, term.given)
             return self._reach(need, thorough) or self.in_stratum(need, dict(term.pins))
@@ -148,9 +149,9 @@ class Rules(Tilts):
             rest = tuple(name for name in spec.ordered(targets + given) if name not in base)
             if rest and self.table(Need(rest, base)):
                 summed = tuple(name for name in base if name not in targets + given)
-                joint = terms.Total(summed, terms.times(Term(rest, base), Term(base)))
+                joint = terms.summed(summed, terms.times(Term(rest, base), Term(base)))
                 left = Term(spec.ordered(targets + given))
-                return self.add(Identity(left, joint if summed else joint.body))
+                return self.add(Identity(left, joint))
         return False
 
     def _odds_ratios(self, nodes: Names) -> bool:

@@ -13,8 +13,8 @@ from functools import cache, lru_cache
 
 from symident import budget
 from symident.formula import terms
-from symident.formula.terms import Names, Term, Tree
 from symident.model import independence
+from symident.model.expressions import Expr, Names, Term
 from symident.model.spec import Spec
 
 MAX_NODES = 6
@@ -23,7 +23,7 @@ Key = tuple[int, int, int]
 """Bit sets of a probability's targets, its conditions, and its indicators held at "seen"."""
 
 
-def formula(spec: Spec, nodes: Names, targets: Names, given: Names) -> Tree | None:
+def formula(spec: Spec, nodes: Names, targets: Names, given: Names) -> Expr | None:
     """Return P(targets | given) in what is seen of these nodes, if the search reaches it."""
     ancestral = independence.closure(independence.parents_of(spec), nodes)
     graph = tuple((name, spec.nodes[name].parents) for name in spec.ordered(ancestral))
@@ -40,7 +40,7 @@ def _closure(
     graph: tuple[tuple[str, Names], ...],
     nodes: Names,
     gates: tuple[tuple[str | None, int | None], ...],
-) -> dict[Key, Tree]:
+) -> dict[Key, Expr]:
     search = _Search(dict(graph), nodes, gates)
     return {
         key: search.tree(key)
@@ -89,7 +89,7 @@ class _Search:
                     heapq.heappush(queue, (costs[first] + extra, result, (rule, first, second)))
         return self.recipes
 
-    def tree(self, key: Key, pins: int = 0) -> Tree:
+    def tree(self, key: Key, pins: int = 0) -> Expr:
         rule, first, second = self.recipes[key]
         pins |= key[2]
         if rule == "seen":

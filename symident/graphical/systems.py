@@ -15,6 +15,7 @@ from functools import partial
 
 from symident import budget
 from symident.errors import LimitError
+from symident.formula import terms
 from symident.formula.derivation import Derivation, Need
 from symident.formula.lines import Lines
 from symident.formula.steps import (
@@ -28,11 +29,11 @@ from symident.formula.steps import (
     Step,
     System,
 )
-from symident.formula.terms import Names, Over, Pins, Term
 from symident.formula.trial import Trial
 from symident.graphical import coefficients, completeness
 from symident.law.tensor.joint import TensorLaw
 from symident.model import independence
+from symident.model.expressions import Names, Pins, Term
 from symident.model.spec import Spec
 
 _SHADOWS = 8
@@ -135,7 +136,9 @@ class Systems:
             self.add(
                 Identity(
                     left,
-                    Over(Lines(self.derivation).weighted(parents, seen, closed[1]), Term(parents)),
+                    terms.over(
+                        Lines(self.derivation).weighted(parents, seen, closed[1]), Term(parents)
+                    ),
                 )
             )
 

@@ -14,8 +14,8 @@ from symident.formula.derivation import Need
 from symident.formula.known_odds import KnownOdds
 from symident.formula.lines import Lines
 from symident.formula.steps import Conditional, Identity, Tilt
-from symident.formula.terms import Names, Over, Pins, Term, Total
 from symident.graphical.systems import Systems
+from symident.model.expressions import Names, Pins, Sum, Term
 
 
 class Tilts(Systems):
@@ -89,7 +89,7 @@ class Tilts(Systems):
         held, chance = tuple(dict(tilt.at)), Lines(self.derivation).chance(tilt)
         targets = tuple(name for name in chance.given if name not in held)
         seen = Term((*targets, tilt.indicator), held, chance.pins)
-        self.add(Identity(Term(targets, held, tilt.at), Over(seen, chance)))
+        self.add(Identity(Term(targets, held, tilt.at), terms.over(seen, chance)))
 
     def _weigh(self, need: Need, at: Pins) -> None:
         closed = self._weighting(need, at)
@@ -97,7 +97,7 @@ class Tilts(Systems):
             return
         (line,) = Lines(self.derivation).of(Conditional(*need, *closed))
         table = terms.pinned(line.right, at)
-        self.add(Identity(Term(*need, at), Over(table, Total(need.targets, table))))
+        self.add(Identity(Term(*need, at), terms.over(table, Sum(need.targets, table))))
 
     def _with_indicator(self, wanted: Term) -> None:
         """Multiply the stratum's law of the variables by one indicator's probability."""

@@ -1,4 +1,7 @@
-"""Arithmetic on the probabilities of events, as frozen trees.
+"""The one tree of queries, known statements and the lines of a formula.
+
+`Apply` is the only inner node, and `interpret` the walk that computes with it. A query's leaves
+are numbers, such as `Prob`. A formula's are `Term` and `Sum`, functions of the nodes left free.
 
 Identification is a question about rational functions of the table entries. A logarithm or an
 exponential on top of one changes nothing, because it is one-to-one; `core` strips it.
@@ -19,13 +22,16 @@ T = TypeVar("T")
 MAX_POWER = 64
 MAX_DIGITS = 1_000
 
+Names = tuple[str, ...]
+Pins = tuple[tuple[str, int], ...]
+"""Nodes, each with the position of one of its levels."""
 Event = tuple[tuple[str, tuple[int, ...]], ...]
 """Nodes sorted by name, each with the levels that the event allows."""
 
 FUNCTIONS = ("exp", "log", "sqrt", "expit", "Phi")
 """The one-to-one functions that a query may use."""
 
-_OPERATORS = {"+": operator.add, "*": operator.mul, "/": operator.truediv}
+_OPERATORS = {"+": operator.add, "*": operator.mul, "/": operator.truediv, "^": operator.pow}
 
 
 @dataclass(frozen=True)
@@ -152,7 +158,39 @@ class Mediated:
     expand: Callable[[], "Expr"] = field(compare=False, repr=False)
 
 
-Expr = Fraction | Prob | Parameter | Causal | Mediated | Apply | Variable | Among | Comparison
+@dataclass(frozen=True)
+class Term:
+    """In a formula, P(targets | do(do), given), with some of those nodes held at a level."""
+
+    targets: Names
+    given: Names = ()
+    pins: Pins = ()
+    do: Names = ()
+    symbol: str = "P"
+    """Any other symbol names a function, defined by an earlier line, of the `given` nodes."""
+    treatments: tuple[int, ...] = ()
+    """For the outcome's law in two worlds, its own level of the treatment and the mediator's."""
+
+    @property
+    def nodes(self) -> Names:
+        return self.targets + self.given + self.do
+
+
+@dataclass(frozen=True)
+class Sum:
+    """In a formula, a sum or an integral over the values of some nodes."""
+
+    over: Names
+    body: "Expr"
+
+
+Expr = (
+    Apply
+    | Fraction
+    | (Prob | Parameter | Causal | Mediated)
+    | (Variable | Among | Comparison)
+    | (Term | Sum)
+)
 
 
 def leaves(expr: Expr) -> list[Expr]:
@@ -226,15 +264,43 @@ def interpret(
     apply: Callable[[str, list[T]], T],
     odds_ratio: Callable[[Apply], T] | None = None,
 ) -> T:
-    """Compute an expression in any number type, from its leaves and that type's operations.
+    """Compute an expression in any type, from its leaves and that type's operations.
 
-    An odds ratio is computed from the first of its two forms, unless `odds_ratio` takes it whole.
+    Parameters
+    ----------
+    expr : Expr
+        A query's cell, a side of a known statement, or a side of a formula's line.
+    leaf : callable
+        Gives the value of anything that is not an `Apply`.
+    apply : callable
+        Gives the value of an operator or a function from those of its arguments.
+    odds_ratio : callable, optional
+        Gives the value of an odds ratio, which has two equal forms. By default it is the first's.
+
+    Returns
+    -------
+    object
+        What `leaf` or `apply` gives for the root.
     """
     if not isinstance(expr, Apply):
         return leaf(expr)
     if expr.op == "either":
         return odds_ratio(expr) if odds_ratio else interpret(expr.args[0], leaf, apply)
     return apply(expr.op, [interpret(arg, leaf, apply, odds_ratio) for arg in expr.args])
+
+
+def arithmetic(op: str, args: list[T]) -> T:
+    """Apply +, *, / or ^ to numbers of any type that has Python's operators."""
+    return reduce(_OPERATORS[op], args)
+
+
+def substituted(expr: Expr, leaf: Callable[[Expr], Expr]) -> Expr:
+    """Return the same arithmetic on other leaves."""
+
+    def both_forms(ratio: Apply) -> Expr:
+        return Apply(ratio.op, tuple(substituted(form, leaf) for form in ratio.args))
+
+    return interpret(expr, leaf, lambda op, args: Apply(op, tuple(args)), both_forms)
 
 
 def evaluate(

@@ -194,7 +194,9 @@ class Spec:
 
     @cached_property
     def position(self) -> Mapping[str, int]:
-        return {name: i for i, name in enumerate(self.nodes)}
+        """Each node's place in the order. A seen copy has its variable's."""
+        places = {name: i for i, name in enumerate(self.nodes)}
+        return places | {proxy: places[v] for proxy, v in self.proxied.items() if v in places}
 
     def ordered(self, names: Iterable[str]) -> tuple[str, ...]:
         """Return the distinct names in the model's order."""

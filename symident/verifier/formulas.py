@@ -214,10 +214,8 @@ def _odds_ratio(law: Law, stratum: Stratum, level: int) -> Fraction:
 def _well_formed(derivation: Derivation, step: Step) -> bool:
     spec, shown = derivation.spec, set(derivation.parents)
     if isinstance(step, Identity):
-        found = [step.left, *terms.terms(step.right)]
-        return isinstance(step.left, terms.Term) and all(
-            {*t.nodes, *dict(t.pins)} <= shown for t in found
-        )
+        used = [step.left, *terms.terms(step.right)]
+        return all({*t.nodes, *dict(t.pins)} <= shown for t in used)
     if isinstance(step, Tilt):
         named = {step.variable, *step.given, *dict(step.at)}
         return named <= shown and {step.indicator, *step.seen, *step.weights} <= {*spec.indicators}

@@ -16,7 +16,6 @@ import numpy as np
 from symident.errors import LimitError
 from symident.formula import odds, terms
 from symident.formula.derivation import Need
-from symident.formula.terms import Names
 from symident.graphical import causal
 from symident.identify.selection import contrasts
 from symident.identify.selection.restrictions import MAX_CELLS, Restrictions, attempt
@@ -28,6 +27,7 @@ from symident.model.expressions import (
     Causal,
     Expr,
     Mediated,
+    Names,
     Parameter,
     Prob,
     conditional_of,
