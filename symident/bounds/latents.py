@@ -11,12 +11,12 @@ from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
 
-from symident.formula.terms import Over, Term, Times, Tree
 from symident.graphical import causal
 from symident.model import expressions as ex
 from symident.model import independence
-from symident.model.expressions import Apply, Causal, Event, Expr, Parameter, Prob
-from symident.model.queries import as_event, assignments
+from symident.model.effects import written_out
+from symident.model.expressions import Causal, Event, Expr, Parameter, Prob
+from symident.model.queries import assignments
 from symident.model.spec import Spec
 
 _MOST_LEVELS = 12
@@ -65,8 +65,9 @@ class Rewriter:
         return [ex.subtract(total, Fraction(1)) for total in totals]
 
     def __call__(self, expr: Expr) -> Expr:
-        if isinstance(expr, Apply):
-            return Apply(expr.op, tuple(map(self, expr.args)))
+        return ex.substituted(expr, self._leaf)
+
+    def _leaf(self, expr: Expr) -> Expr:
         if not isinstance(expr, Causal):
             return expr
         targets, given, do = ex.conditional_of(expr) or ((), (), ())
@@ -80,7 +81,7 @@ class Rewriter:
 
         def weigh(event: Event) -> Expr:
             cells = (at for at in assignments(self.spec, targets) if _is_inside(at, event))
-            return ex.combine("+", *(self._written(tree, pinned | at) for at in cells))
+            return ex.combine("+", *(written_out(self.spec, tree, pinned | at) for at in cells))
 
         whole = all(name in given for name, _ in expr.given)
         return weigh(expr.joint) if whole else ex.combine("/", weigh(expr.joint), weigh(expr.given))
@@ -93,18 +94,6 @@ class Rewriter:
             self.spares += len(cells)
         pairs = zip(cells, self._shares[key], strict=True)
         return ex.combine("+", *(share for at, share in pairs if _is_inside(at, expr.event)))
-
-    def _written(self, tree: Tree, at: Mapping[str, int]) -> Expr:
-        if isinstance(tree, Term):
-            # The value does not depend on a condition that is left without a level.
-            event, given = ({n: {at.get(n, 0)} for n in own} for own in (tree.targets, tree.given))
-            return Prob(as_event(event), as_event(given))
-        if isinstance(tree, Times):
-            return ex.combine("*", Fraction(1), *(self._written(f, at) for f in tree.factors))
-        if isinstance(tree, Over):
-            return ex.combine("/", self._written(tree.top, at), self._written(tree.bottom, at))
-        cells = assignments(self.spec, tree.over)
-        return ex.combine("+", *(self._written(tree.body, {**at, **cell}) for cell in cells))
 
 
 def _is_inside(at: Mapping[str, int], event: Event) -> bool:

@@ -10,6 +10,7 @@ from symident.model.expressions import Apply, Expr, Names, Pins, Sum, Term
 ONE = Apply("*", ())
 """The product of no factors."""
 
+_NO_TERM = Term(())
 _TWO_WORLDS = {
     f"Q{direct}{indirect}": (direct, indirect) for direct in (0, 1) for indirect in (0, 1)
 }
@@ -25,7 +26,7 @@ class Line:
     """
 
     kind: Literal["read", "known", "equals", "scaled", "solves", "odds", "text"]
-    left: Term = Term(())
+    left: Term = _NO_TERM
     right: Expr = ONE
     side: Expr = ONE
     each: Names = ()

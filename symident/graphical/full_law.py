@@ -18,19 +18,13 @@ from symident.model.spec import Spec
 
 def colluding(spec: Spec, within: Collection[str] | None = None) -> list[str]:
     """Return the variables that have a colluding path to their indicators, in an ancestral set."""
-    nodes = spec.nodes if within is None else {name: spec.nodes[name] for name in within}
-    districts = nx.utils.UnionFind()
-    for name, node in nodes.items() if spec.latents else ():
-        districts.union(name, *(p for p in node.parents if spec.nodes[p].role == "latent"))
+    graph = independence.Projection(spec, within)
+    broken = set()
     # A colluding path enters and leaves one district, as a member of it or as a parent.
-    touches: dict[str, list[str]] = {name: [] for name in nodes}
-    for name, node in nodes.items():
-        district = districts[name] if spec.latents else name
-        touches[name].append(district)
-        for parent in node.parents:
-            touches[parent].append(district)
-    pairs = ((v, r) for v, r in spec.indicator_of.items() if v in touches and r in touches)
-    return [v for v, r in pairs if not set(touches[r]).isdisjoint(touches[v])]
+    for district in graph.districts(graph.nodes):
+        touching = graph.with_parents(district)
+        broken.update(name for name in touching if spec.indicator_of.get(name) in touching)
+    return [name for name in spec.indicator_of if name in broken]
 
 
 def obstruction(spec: Spec, among: Collection[str] | None = None) -> tuple[str, str] | None:

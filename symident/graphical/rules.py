@@ -7,7 +7,7 @@ from symident.formula.derivation import Need
 from symident.formula.steps import Identity, Known, OddsRatios, Step
 from symident.graphical import causal, full_law, odds, search
 from symident.graphical.tilts import Tilts
-from symident.model import independence
+from symident.model import effects, independence
 from symident.model.expressions import (
     Apply,
     Causal,
@@ -96,7 +96,7 @@ class Rules(Tilts):
         targets, given, do = map(spec.ordered, law or ((), (), ()))
         if isinstance(wanted, Mediated):
             return self._define(
-                self.derivation.mediated(wanted), causal.mediation(spec, wanted), thorough
+                self.derivation.mediated(wanted), effects.mediation(spec, wanted), thorough
             )
         if do:
             left, right = Term(targets, given, do=do), causal.intervention(spec, targets, do, given)

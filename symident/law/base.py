@@ -4,12 +4,10 @@ Every probability, mean, effect of an intervention and mediated mean is one `Tot
 A back end supplies that one primitive and its arithmetic. The meaning of a query is written here.
 """
 
-import operator
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import reduce
 from typing import Generic, NamedTuple, TypeVar
 
 from symident.errors import InputError
@@ -29,8 +27,6 @@ from symident.model.independence import Parents
 from symident.model.names import listing
 
 Number = TypeVar("Number")
-
-_OPERATORS = {"+": operator.add, "*": operator.mul, "/": operator.truediv, "^": operator.pow}
 
 
 class Crossing(NamedTuple):
@@ -126,7 +122,7 @@ class Law(ABC, Generic[Number]):
 
     def apply(self, op: str, args: list[Number]) -> Number:
         """Apply an operator. The exponent of "^" is a whole number, made by `constant`."""
-        return reduce(_OPERATORS[op], args)
+        return expressions.arithmetic(op, args)
 
     def conditional(self, above: Number, below: Number) -> Number:
         """Divide by the total of a condition, which is not zero."""

@@ -9,7 +9,7 @@ from functools import cache
 from symident.errors import LimitError
 from symident.model import expressions as ex
 from symident.model import independence
-from symident.model.expressions import Causal, Event, Expr, Mediated, Prob
+from symident.model.expressions import Apply, Causal, Event, Expr, Mediated, Prob, Sum, Term
 from symident.model.names import listing
 from symident.model.spec import Spec
 
@@ -31,15 +31,51 @@ def natural(spec: Spec, nodes: tuple[str, str, str], direct: int, indirect: int)
 
     def expand() -> Expr:
         assert covariates is not None
-        terms, values = [], spec.nodes[y].values
-        for cell in _cells(spec, (*covariates, m, y), {}):
-            x = {name: cell[name] for name in covariates}
-            outcome = _probability({y: cell[y]}, {**x, m: cell[m], t: direct})
-            mediator = _probability({m: cell[m]}, {**x, t: indirect})
-            terms.append(ex.combine("*", values[cell[y]], outcome, mediator, _probability(x, {})))
-        return ex.combine("+", *terms)
+        law, values = mediation(spec, effect), effect.values
+        factors = ex.leaves(law.body)
+        return ex.combine(
+            "+",
+            *(
+                ex.combine("*", values[at[y]], *(written_out(spec, f, at) for f in factors))
+                for at in _cells(spec, (*law.over, y), {})
+            ),
+        )
 
-    return Mediated(t, m, y, spec.nodes[y].values, covariates, direct, indirect, cache(expand))
+    effect = Mediated(t, m, y, spec.nodes[y].values, covariates, direct, indirect, cache(expand))
+    return effect
+
+
+def mediation(spec: Spec, effect: Mediated) -> Sum:
+    """Return the law of the outcome under one treatment, with the mediator as under another."""
+    t, m, y, covariates = effect.treatment, effect.mediator, effect.outcome, effect.covariates or ()
+    factors = [
+        Term((y,), spec.ordered((t, m, *covariates)), ((t, effect.direct),)),
+        Term((m,), spec.ordered((t, *covariates)), ((t, effect.indirect),)),
+    ]
+    if covariates:
+        factors.append(Term(covariates))
+    return Sum((*covariates, m), Apply("*", tuple(factors)))
+
+
+def written_out(spec: Spec, formula: Expr, at: Mapping[str, int]) -> Expr:
+    """Return a formula's value where its free nodes have some levels, in single probabilities.
+
+    A condition that is left without a level does not matter to the value, and takes the first.
+    """
+
+    def leaf(part: Expr) -> Expr:
+        if isinstance(part, Sum):
+            cells = _cells(spec, part.over, {})
+            return ex.combine("+", *(written_out(spec, part.body, {**at, **c}) for c in cells))
+        assert isinstance(part, Term)
+        levels = {**at, **dict(part.pins)}
+        event, given = (
+            tuple((name, (levels.get(name, 0),)) for name in sorted(names))
+            for names in (part.targets, part.given)
+        )
+        return Prob(event, given)
+
+    return ex.interpret(formula, leaf, lambda op, args: ex.combine(op, *args or [Fraction(1)]))
 
 
 def _adjustment(spec: Spec, t: str, m: str, y: str) -> tuple[str, ...] | None:
@@ -69,12 +105,9 @@ def _truncated(spec: Spec, event: Event, do: Event) -> Expr:
     fixed = {name: levels[0] for name, levels in do}
     parents = independence.without_edges_into(independence.parents_of(spec), fixed)
     nodes = spec.ordered(independence.closure(parents, (name for name, _ in event)) - set(fixed))
-    terms = []
-    for cell in _cells(spec, nodes, dict(event)):
-        levels = cell | fixed
-        entries = (_probability({n: levels[n]}, {p: levels[p] for p in parents[n]}) for n in nodes)
-        terms.append(ex.combine("*", Fraction(1), *entries))
-    return ex.combine("+", *terms)
+    product = Apply("*", tuple(Term((name,), parents[name]) for name in nodes))
+    cells = _cells(spec, nodes, dict(event))
+    return ex.combine("+", *(written_out(spec, product, cell | fixed) for cell in cells))
 
 
 def _cells(
@@ -87,10 +120,3 @@ def _cells(
             "which is the limit."
         )
     return (dict(zip(nodes, cell, strict=True)) for cell in itertools.product(*options))
-
-
-def _probability(event: Mapping[str, int], given: Mapping[str, int]) -> Expr:
-    if not event:
-        return Fraction(1)
-    top, bottom = (tuple((name, (side[name],)) for name in sorted(side)) for side in (event, given))
-    return Prob(top, bottom)

@@ -13,7 +13,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import reduce
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from symident.errors import InputError, LimitError
 
@@ -218,7 +218,7 @@ def averaged_variable(expr: Expr) -> Variable | None:
     return variable if is_held and isinstance(variable, Variable) and not variable.values else None
 
 
-def conditional_of(expr: Expr) -> tuple[tuple[str, ...], tuple[str, ...], tuple[str, ...]] | None:
+def conditional_of(expr: Expr) -> tuple[Names, Names, Names] | None:
     """Return the targets, conditions and interventions of the law that a term is computed from.
 
     A node that is given only as a set of levels must be weighed, so it is a target too.
@@ -230,6 +230,16 @@ def conditional_of(expr: Expr) -> tuple[tuple[str, ...], tuple[str, ...], tuple[
     return tuple(name for name, _ in expr.joint if name not in given), given, do
 
 
+def nodes_named(*exprs: Expr) -> Names:
+    """Return the nodes that the probabilities, means and effects of some expressions are about."""
+    named: list[str] = []
+    for leaf in (leaf for expr in exprs for leaf in leaves(expr)):
+        if isinstance(leaf, Mediated):
+            named += [leaf.treatment, leaf.mediator, leaf.outcome, *(leaf.covariates or ())]
+        named += [name for group in conditional_of(leaf) or () for name in group]
+    return tuple(dict.fromkeys(named))
+
+
 def combine(op: str, *args: Expr) -> Expr:
     """Apply +, * or /, working out the result if the arguments are plain numbers."""
     if op == "/" and args[1] == 0:
@@ -238,7 +248,7 @@ def combine(op: str, *args: Expr) -> Expr:
         return Fraction(0)
     numbers = [arg for arg in args if isinstance(arg, Fraction)]
     if len(numbers) == len(args):
-        return _bounded(reduce(_OPERATORS[op], numbers))
+        return _bounded(arithmetic(op, numbers))
     return args[0] if len(args) == 1 else Apply(op, args)
 
 
@@ -303,34 +313,6 @@ def substituted(expr: Expr, leaf: Callable[[Expr], Expr]) -> Expr:
     return interpret(expr, leaf, lambda op, args: Apply(op, tuple(args)), both_forms)
 
 
-def evaluate(
-    expr: Expr,
-    probability: Callable[[Event], Any],
-    number: Callable[..., Any],
-    effect: Callable[[Causal], Any] | None = None,
-) -> Any:
-    """Compute a rational expression in any number type, from its probabilities and constants.
-
-    A probability under an intervention is multiplied out, unless `effect` gives it.
-    """
-    if effect and isinstance(expr, Causal):
-        return effect(expr)
-    if isinstance(expr, Fraction):
-        return number(expr)
-    if isinstance(expr, Prob):
-        joint = probability(expr.joint)
-        return joint / probability(expr.given) if expr.given else joint
-    if isinstance(expr, Causal | Mediated):
-        return evaluate(expr.expand(), probability, number)
-    assert isinstance(expr, Apply), "Only a model with families has parameters and such means."
-    if expr.op in ("either", "^"):
-        first = evaluate(expr.args[0], probability, number, effect)
-        return first if expr.op == "either" else reduce(operator.mul, [first] * _exponent(expr))
-    return reduce(
-        _OPERATORS[expr.op], (evaluate(a, probability, number, effect) for a in expr.args)
-    )
-
-
 def write_value(expr: Expr, value: Callable[[Expr], str]) -> str:
     """Write an expression with each of its rational parts replaced by that part's value."""
     if not isinstance(expr, Apply) or is_rational(expr):
@@ -341,17 +323,6 @@ def write_value(expr: Expr, value: Callable[[Expr], str]) -> str:
     return f" {expr.op} ".join(
         p if p.isdigit() or p.startswith(FUNCTIONS) else f"({p})" for p in parts
     )
-
-
-def events(expr: Expr) -> Iterator[Event]:
-    """Yield every event whose probability `evaluate` asks for."""
-    if isinstance(expr, Prob):
-        yield from filter(None, (expr.joint, expr.given))
-    elif isinstance(expr, Causal | Mediated):
-        yield from events(expr.expand())
-    elif isinstance(expr, Apply):
-        for arg in expr.args[:1] if expr.op == "either" else expr.args:
-            yield from events(arg)
 
 
 def degree(expr: Expr) -> int:
@@ -398,7 +369,7 @@ def core(expr: Expr) -> Expr | None:
     if len(varying) == 1 and expr.op != "^" and 0 not in expr.args:
         return core(varying[0])
     product = _logarithms(expr, Fraction(1))
-    return product and _product(product[0])
+    return _product(product[0]) if product else None
 
 
 def zero_set(expr: Expr) -> Expr | None:

@@ -1,6 +1,6 @@
 """Independences that a model's graph implies, whatever the state spaces."""
 
-from collections.abc import Collection, Iterable, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 
 from symident.model.spec import Spec
 
@@ -13,49 +13,81 @@ def parents_of(spec: Spec) -> Parents:
 
 def children_of(parents: Parents) -> Parents:
     children: dict[str, list[str]] = {name: [] for name in parents}
-    for name, own in parents.items():
-        for parent in own:
+    for name, causes in parents.items():
+        for parent in causes:
             children[parent].append(name)
-    return {name: tuple(own) for name, own in children.items()}
+    return {name: tuple(effects) for name, effects in children.items()}
 
 
 def closure(links: Parents, names: Iterable[str], blocked: Collection[str] = ()) -> set[str]:
     """Return the names and all that the links lead to, never entering a blocked name."""
-    found = set(names)
-    stack = list(found)
+    reached = set(names)
+    stack = list(reached)
     while stack:
         for name in links[stack.pop()]:
-            if name not in found and name not in blocked:
-                found.add(name)
+            if name not in reached and name not in blocked:
+                reached.add(name)
                 stack.append(name)
-    return found
+    return reached
+
+
+class Projection:
+    """The observable nodes of an ancestral set, with its latents turned into edges.
+
+    A directed path through latents becomes an edge. Nodes that share a latent in this way are
+    joined, and a district is a set that such joins connect (Tian and Pearl 2002).
+    """
+
+    def __init__(self, spec: Spec, within: Collection[str] | None = None) -> None:
+        self.spec = spec
+        names = set(spec.nodes if within is None else within)
+        drawn, latents = {name: spec.nodes[name].parents for name in names}, set(spec.latents)
+        hidden = {name: tuple(p for p in drawn[name] if p in latents) for name in names}
+        self.nodes = tuple(name for name in spec.variables + spec.indicators if name in names)
+        self._latents = {name: closure(hidden, hidden[name]) for name in self.nodes}
+        self.parents = {
+            name: tuple({p for node in (name, *behind) for p in drawn[node]} - behind)
+            for name, behind in self._latents.items()
+        }
+
+    def ancestors(self, names: Collection[str], within: Collection[str]) -> tuple[str, ...]:
+        return self.spec.ordered(closure(self.parents, names, set(self.nodes) - set(within)))
+
+    def districts(self, names: Iterable[str]) -> list[tuple[str, ...]]:
+        """Return the districts of the graph on some nodes, in the order of their last members."""
+        growing = dict(self._growing(names))
+        absorbed = {other for name, district in growing.items() for other in district - {name}}
+        return [self.spec.ordered(growing[name]) for name in growing if name not in absorbed]
+
+    def pillows(self) -> Parents:
+        """Return, for each node, the earlier ones that it depends on given all that are earlier.
+
+        They are its district among those, and that district's parents.
+        """
+        return {
+            name: self.spec.ordered(self.with_parents(district) - {name})
+            for name, district in self._growing(self.nodes)
+        }
+
+    def with_parents(self, names: Collection[str]) -> set[str]:
+        return set(names).union(*(self.parents[name] for name in names))
+
+    def _growing(self, names: Iterable[str]) -> Iterator[tuple[str, set[str]]]:
+        """Yield each node with its district among itself and the nodes before it."""
+        shared: list[tuple[set[str], set[str]]] = []
+        for name in names:
+            members, latents = {name}, self._latents[name]
+            if latents:
+                joined = [group for group in shared if group[1] & latents]
+                shared = [group for group in shared if not group[1] & latents]
+                members = members.union(*(others for others, _ in joined))
+                shared.append((members, latents.union(*(behind for _, behind in joined))))
+            yield name, members
 
 
 def without_latents(spec: Spec) -> Parents:
-    """Return a DAG on the other nodes by which their law factorises (Tian and Pearl 2002).
-
-    A node's parents are those earlier nodes that it depends on, given all earlier nodes: the ones
-    joined to it through latents, and their parents.
-    """
-    parents = parents_of(spec)
-    if not spec.latents:
-        return parents
-    hidden = {
-        n: tuple(p for p in own if spec.nodes[p].role == "latent") for n, own in parents.items()
-    }
-    families: list[tuple[set[str], set[str]]] = []
-    result = {}
-    for name in spec.variables + spec.indicators:
-        latents = closure(hidden, hidden[name])
-        members = {p for node in (name, *latents) for p in parents[node]} - latents
-        for shared, others in families:
-            if shared & latents:
-                latents |= shared
-                members |= others
-        result[name] = spec.ordered(members)
-        if latents:
-            families = [f for f in families if not f[0] & latents] + [(latents, members | {name})]
-    return result
+    """Return a DAG on the observable nodes by which their law factorises."""
+    return Projection(spec).pillows() if spec.latents else parents_of(spec)
 
 
 def connected(
@@ -90,7 +122,7 @@ def connected(
 
 
 def without_edges_into(parents: Parents, names: Collection[str]) -> Parents:
-    return {name: () if name in names else own for name, own in parents.items()}
+    return {name: () if name in names else causes for name, causes in parents.items()}
 
 
 def confounded(
@@ -101,7 +133,7 @@ def confounded(
     cut: Collection[str],
 ) -> bool:
     """Say whether a back-door path joins a cause to an effect, with no edges into `cut`."""
-    graph = {name: tuple(p for p in own if p not in causes) for name, own in parents.items()}
+    graph = {name: tuple(p for p in parents[name] if p not in causes) for name in parents}
     return not set(effects).isdisjoint(
         connected(graph, children_of(graph), causes, given - set(causes), cut)
     )

@@ -60,12 +60,7 @@ class Query:
 
     @cached_property
     def nodes(self) -> tuple[str, ...]:
-        named: list[str] = []
-        for leaf in (leaf for _, expr in self.cells for leaf in ex.leaves(expr)):
-            if isinstance(leaf, Mediated):
-                named += [leaf.treatment, leaf.mediator, leaf.outcome, *(leaf.covariates or ())]
-            named += [name for group in ex.conditional_of(leaf) or () for name in group]
-        return self.law or tuple(dict.fromkeys(named))
+        return self.law or ex.nodes_named(*(expr for _, expr in self.cells))
 
     @cached_property
     def is_causal(self) -> bool:

@@ -21,7 +21,7 @@ from symident.identify.selection import contrasts
 from symident.identify.selection.restrictions import MAX_CELLS, Restrictions, attempt
 from symident.law.tensor import quantities
 from symident.law.tensor.joint import TensorLaw
-from symident.model import independence
+from symident.model import effects, independence
 from symident.model.expressions import (
     Apply,
     Causal,
@@ -117,7 +117,7 @@ def _ingredients(spec: Spec, expr: Expr) -> list[list[Ingredient]]:
         outcome = regressions.outcome_of(spec, expr.name)
         return [[Coefficient(expr.name, outcome)]] if outcome else []
     if isinstance(expr, Mediated):
-        tree = None if expr.covariates is None else causal.mediation(spec, expr)
+        tree = None if expr.covariates is None else effects.mediation(spec, expr)
     elif law := conditional_of(expr):
         targets, given, do = law
         if not do:

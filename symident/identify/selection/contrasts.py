@@ -67,7 +67,8 @@ def _without_idle(
 
 
 def _value(expr: Expr, values: dict[Expr, Fraction]) -> Fraction:
-    if isinstance(expr, Apply):
-        folded = Apply(expr.op, tuple(_value(argument, values) for argument in expr.args))
-        return Fraction(expressions.evaluate(folded, lambda _: None, Fraction))
-    return expr if isinstance(expr, Fraction) else values[expr]
+    return expressions.interpret(
+        expr,
+        lambda leaf: leaf if isinstance(leaf, Fraction) else values[leaf],
+        expressions.arithmetic,
+    )

@@ -138,7 +138,9 @@ def _can_simulate(part: Expr) -> bool:
 
 def _value(spec: Spec, sample: Sample, part: Expr) -> Floats:
     if not isinstance(part, Prob) or not (integral := part.integral):
-        return np.asarray(expressions.evaluate(part, partial(_probability, sample), float))
+        return np.asarray(
+            expressions.interpret(part, partial(_leaf, sample), expressions.arithmetic)
+        )
     at = {
         symbol: row
         for name, rows in sample.values.items()
@@ -150,6 +152,14 @@ def _value(spec: Spec, sample: Sample, part: Expr) -> Floats:
         return sample.total(in_floats(as_sympy(integrands.product(factors)), at))
 
     return total(integral.integrand, part.joint) / total(Fraction(1), part.given)
+
+
+def _leaf(sample: Sample, leaf: Expr) -> Floats:
+    if isinstance(leaf, Fraction):
+        return np.asarray(float(leaf))
+    assert isinstance(leaf, Prob)
+    joint = _probability(sample, leaf.joint)
+    return joint / _probability(sample, leaf.given) if leaf.given else joint
 
 
 def _probability(sample: Sample, event: Event) -> Floats:
