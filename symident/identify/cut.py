@@ -8,11 +8,11 @@ from dataclasses import replace
 
 from symident.formula import steps, terms
 from symident.formula.derivation import Derivation
-from symident.formula.terms import Term
 from symident.identify.engine import Engine, run
 from symident.identify.facts import Dimensions, Fact, Facts, Groundwork, Pair, SetAside, Unique
 from symident.identify.graph import proved
 from symident.model import relevance
+from symident.model.expressions import Term
 from symident.model.names import listing, quoted
 from symident.model.question import Question
 from symident.model.spec import Spec
