@@ -129,13 +129,13 @@ def _parametric(analysis: "Analysis", fit: "Fit") -> list[str]:
             "are as likely."
         )
     kept = [name for name, t in tests.items() if name not in rejected and t.p_value is not None]
-    for verb, names in (
-        ("Given the model, the data reject", rejected),
-        ("The data do not reject", kept),
+    for verb, conjunction, names in (
+        ("Given the model, the data reject", " and ", rejected),
+        ("The data do not reject", " or ", kept),
     ):
         if names:
             parts = [f"{name} car (p = {tests[name].p_value:.2g})" for name in names]
-            sentences.append(f"{verb} {(' and ' if names is rejected else ' or ').join(parts)}.")
+            sentences.append(f"{verb} {conjunction.join(parts)}.")
     untested = {name: test.note for name, test in tests.items() if test.p_value is None}
     for note in dict.fromkeys(untested.values()):
         named = " or ".join(name for name in untested if untested[name] == note)

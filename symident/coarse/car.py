@@ -17,7 +17,19 @@ from dataclasses import dataclass, field
 from fractions import Fraction
 from typing import Any
 
-from symident.coarse.space import Law, Members, Names, Space, amount, braces, require_one
+from symident.coarse.space import (
+    Amount,
+    Law,
+    Members,
+    Names,
+    SetLike,
+    Space,
+    State,
+    States,
+    amount,
+    braces,
+    require_one,
+)
 from symident.errors import InputError
 from symident.model.names import listing
 
@@ -104,7 +116,7 @@ class Coarsening:
     """
 
     def __init__(
-        self, law: Law, table: Mapping[Any, Mapping[Any, Any]], states: Any = None
+        self, law: Law, table: Mapping[Any, Mapping[Any, Amount]], states: States | None = None
     ) -> None:
         if not isinstance(table, Mapping):
             raise InputError("The coarsening table must give a row for each state.")
@@ -155,7 +167,7 @@ class Coarsening:
                 rows[self.states[w]][names] = value
         return rows
 
-    def entry(self, state: Any, recorded: Any) -> Fraction:
+    def entry(self, state: State, recorded: SetLike) -> Fraction:
         """Return lam[w,U]."""
         column = self.columns.get(self.space.members(recorded), {})
         return column.get(self.space.position(state), _ZERO)
@@ -174,7 +186,7 @@ class Coarsening:
         return Check("strong car", self._unequal([True] * len(self.p)))
 
     def fair_evidence(self) -> Check:
-        found = []
+        violations = []
         for members, column in self.columns.items():
             if chance := self.chance(members):
                 mass = sum(self.p[w] for w in members)
@@ -182,12 +194,12 @@ class Coarsening:
                 fair = {self.states[w]: self.p[w] / mass for w in members}
                 if wrong := [state for state in actual if actual[state] != fair[state]]:
                     entries, expected = ({s: side[s] for s in wrong} for side in (actual, fair))
-                    found.append(
+                    violations.append(
                         Violation(
                             self.space.names(members), self.space.show(members), entries, expected
                         )
                     )
-        return Check("fair evidence", tuple(found))
+        return Check("fair evidence", tuple(violations))
 
     def make_strong(self) -> Repair:
         """Make the table strong car by changing rows of probability zero, if that can be done."""
@@ -220,16 +232,16 @@ class Coarsening:
         return f"<coarse.Coarsening: {len(self.space)} states, {len(self.columns)} sets>"
 
     def _unequal(self, compared: list[bool]) -> tuple[Violation, ...]:
-        found = []
+        violations = []
         for members, column in self.columns.items():
             entries = {self.states[w]: column.get(w, _ZERO) for w in members if compared[w]}
             if len(set(entries.values())) > 1:
-                found.append(
+                violations.append(
                     Violation(self.space.names(members), self.space.show(members), entries)
                 )
-        return tuple(found)
+        return tuple(violations)
 
-    def _row(self, w: int, row: Any) -> dict[Members, Fraction]:
+    def _row(self, w: int, row: object) -> dict[Members, Fraction]:
         what = f"The coarsening row of {self.states[w]}"
         if not isinstance(row, Mapping):
             raise InputError(

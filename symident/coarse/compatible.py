@@ -67,11 +67,13 @@ def compatibility(data: Data, law: Law, assumption: Assumption = "none") -> Comp
     scores = data.scores(p)
     named = dict(zip(data.states, scores, strict=True))
     slack = 0 if exact else _TOLERANCE
-    wrong = [
-        w
-        for w, score in enumerate(scores)
-        if (abs(score - 1) if p[w] else (score - 1) * (assumption == "strong")) > slack
-    ]
+
+    def is_wrong(w: int) -> bool:
+        if p[w]:
+            return abs(scores[w] - 1) > slack
+        return assumption == "strong" and scores[w] - 1 > slack
+
+    wrong = list(filter(is_wrong, range(len(p))))
     if wrong:
         reason = (
             f"Under {assumption} car the row of {data.states[wrong[0]]} would sum to "

@@ -6,7 +6,8 @@ With A the incidence matrix of sets and states, the maximum p and the best car t
 
 EM crawls wherever the maximum is on the boundary, so a primal-dual interior-point method follows
 p * z = mu down to zero. It ends in the middle of the set of maxima, where the support is largest.
-Newton's method on that support then polishes the answer.
+Newton's method on that support then polishes the answer. scipy's minimisers do not serve here: they
+stop near a gap of 1e-7, and not at a maximum of largest support.
 
 Any law p can be judged afterwards: with s = A'(m / Ap), the log-likelihood per observation is
 within log(max s) of its maximum.
@@ -14,24 +15,27 @@ within log(max s) of its maximum.
 
 import itertools
 from collections.abc import Sequence
-from typing import Any
+from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
-from numpy.typing import NDArray
 from scipy.linalg import lapack
 
 from symident import budget
 from symident.coarse.space import Members
+from symident.numerics.arrays import Floats, Ints
 
-Floats = NDArray[np.float64]
-Places = NDArray[np.intp]
+if TYPE_CHECKING:
+    from scipy.sparse import csr_array
+
+Incidence: TypeAlias = "Floats | csr_array"
+"""A row for each set, with 1 at each of its states."""
 
 _SMALL = 50_000
 _STALE = 1.5
 """A large A'DA is kept until a weight in D has changed by this factor."""
 
 
-def incidence(sets: Sequence[Members], size: int) -> Any:
+def incidence(sets: Sequence[Members], size: int) -> Incidence:
     """Return the matrix with a row for each set: an array, or a sparse one where that is faster."""
     lengths = np.fromiter(map(len, sets), np.intp, len(sets))
     columns = np.fromiter(itertools.chain.from_iterable(sets), np.int32, lengths.sum())
@@ -45,7 +49,7 @@ def incidence(sets: Sequence[Members], size: int) -> Any:
     return sparse.csr_array((np.ones(len(columns)), columns, starts), (len(sets), size))
 
 
-def gram(matrix: Any, weights: Floats) -> Floats:
+def gram(matrix: Incidence, weights: Floats) -> Floats:
     """Return A'DA as an array."""
     root = np.sqrt(weights)[:, None]
     if isinstance(matrix, np.ndarray):
@@ -60,7 +64,7 @@ def gram(matrix: Any, weights: Floats) -> Floats:
     return np.asarray(total)
 
 
-def independent(matrix: Any, columns: Places, preference: Floats | None = None) -> Places:
+def independent(matrix: Incidence, columns: Ints, preference: Floats | None = None) -> Ints:
     """Return a largest linearly independent set among these columns."""
     products = gram(matrix[:, columns], np.ones(matrix.shape[0]))
     scale = 1 / np.sqrt(products.diagonal())
@@ -70,11 +74,11 @@ def independent(matrix: Any, columns: Places, preference: Floats | None = None) 
     return np.sort(columns[order[:rank] - 1])
 
 
-def scores(matrix: Any, m: Floats, p: Floats) -> Floats:
+def scores(matrix: Incidence, m: Floats, p: Floats) -> Floats:
     return np.asarray((m / (matrix @ p)) @ matrix)
 
 
-def maximise(matrix: Any, m: Floats) -> tuple[Floats, Places]:
+def maximise(matrix: Incidence, m: Floats) -> tuple[Floats, Ints]:
     """Return a maximum of largest support, and independent columns that span that support."""
     rough, z = _follow_path(matrix, m)
     rough /= rough.sum()
@@ -83,11 +87,13 @@ def maximise(matrix: Any, m: Floats) -> tuple[Floats, Places]:
     kept = share > 100 * z
     for _ in range(12):
         p = np.where(kept, rough, 0)
-        if (empty := matrix @ p == 0).any():
+        empty = matrix @ p == 0
+        if empty.any():
             kept |= (empty @ matrix > 0) & (share > z)
             continue
         basis = independent(matrix, np.flatnonzero(kept), p)
-        if len(negative := _polish(matrix, m, p, basis)):
+        negative = _polish(matrix, m, p, basis)
+        if len(negative):
             kept[negative] = False
             continue
         wanting = scores(matrix, m, p) > 1 + 1e-12
@@ -99,7 +105,7 @@ def maximise(matrix: Any, m: Floats) -> tuple[Floats, Places]:
     return rough, independent(matrix, np.flatnonzero(share > 0), rough)
 
 
-def _follow_path(matrix: Any, m: Floats) -> tuple[Floats, Floats]:
+def _follow_path(matrix: Incidence, m: Floats) -> tuple[Floats, Floats]:
     size = matrix.shape[1]
     p = np.full(size, 1 / size)
     for _ in range(10):
@@ -150,7 +156,7 @@ def _cholesky(products: Floats, diagonal: Floats | float) -> Floats:
         ridge *= 100
 
 
-def _polish(matrix: Any, m: Floats, p: Floats, basis: Places) -> Places:
+def _polish(matrix: Incidence, m: Floats, p: Floats, basis: Ints) -> Ints:
     """Solve s = 1 on the basis, in place. Return the states that this would make negative."""
     factor = _cholesky(gram(matrix[:, basis], m / (matrix @ p) ** 2), 0.0)
     previous = np.inf
@@ -161,7 +167,8 @@ def _polish(matrix: Any, m: Floats, p: Floats, basis: Places) -> Places:
             break
         previous = size
         moved = p[basis] + lapack.dpotrs(factor, residual)[0]
-        if (gone := moved < 1e-6 * p[basis]).any():
+        gone = moved < 1e-6 * p[basis]
+        if gone.any():
             return np.asarray(basis[gone])
         p[basis] = moved
     return basis[:0]

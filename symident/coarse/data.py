@@ -7,7 +7,18 @@ from fractions import Fraction
 from functools import cached_property
 from typing import Any
 
-from symident.coarse.space import Members, Names, Space, amount, split, state_name
+from symident.coarse.space import (
+    Amount,
+    Members,
+    Names,
+    SetLike,
+    Space,
+    State,
+    States,
+    amount,
+    split,
+    state_name,
+)
 from symident.errors import InputError, LimitError
 from symident.model.names import listing
 
@@ -15,7 +26,7 @@ MAX_ENTRIES = 20_000_000
 MAX_TOTAL = 10**15
 MAX_SPREAD = 10**12
 
-Observations = Mapping[Any, Any] | Iterable[tuple[Any, Any]]
+Observations = Mapping[Any, Amount] | Iterable[tuple[SetLike, Amount]]
 
 
 class Data:
@@ -28,7 +39,7 @@ class Data:
     is_open = False
     """Whether * or a missing cell was read as all of some states that nobody listed."""
 
-    def __init__(self, observed: Observations, states: Iterable[Any] | Space | None = None) -> None:
+    def __init__(self, observed: Observations, states: States | None = None) -> None:
         pairs = _pairs(observed)
         if states is None:
             pairs = [(split(written) or written, count) for written, count in pairs]
@@ -116,15 +127,15 @@ class Data:
         return f"<coarse.Data: {len(self.sets)} sets of {len(self.space)} states, N={self.total}>"
 
 
-def named_states(sets: Iterable[Any]) -> list[Any]:
+def named_states(sets: Iterable[SetLike]) -> list[State]:
     """Return the states that some sets name. A name that looks like a set is refused."""
-    found: dict[Any, None] = {}
+    parts: dict[State, None] = {}
     try:
         for written in sets:
-            found.update(dict.fromkeys(split(written)))
+            parts.update(dict.fromkeys(split(written)))
     except TypeError:
         raise InputError("A set must be a flat list of states.") from None
-    names = {state_name(part): part for part in found if str(part).strip() not in ("*", "")}
+    names = {state_name(part): part for part in parts if str(part).strip() not in ("*", "")}
     folded: dict[str, str] = {}
     for name in names:
         words = [word for word in re.split(r" or | to |[-\u2013\s/+]", name) if word]
@@ -138,7 +149,8 @@ def named_states(sets: Iterable[Any]) -> list[Any]:
             raise InputError(
                 f"Are {folded[key]!r} and {name!r} one state? Spell it one way, or list the states."
             )
-    variables = {match and match[1] for match in (re.match(r"(\w+) *=", name) for name in names)}
+    matches = (re.match(r"(\w+) *=", name) for name in names)
+    variables = {match[1] if match else None for match in matches}
     if len(variables) > 1 and None not in variables:
         raise InputError(
             f"Are {listing(names, 4)} states, or sets of a table's cells? List the states."
@@ -152,12 +164,12 @@ def in_order(names: Iterable[str]) -> list[str]:
     """Sort names, with w2 before w10."""
 
     def key(name: str) -> list[tuple[int, str]]:
-        return [(len(p) * p.isdigit(), p) for p in re.split(r"([0-9]+)", name)]
+        return [(len(p) if p.isdigit() else 0, p) for p in re.split(r"([0-9]+)", name)]
 
     return sorted(names, key=key)
 
 
-def _pairs(observed: Observations) -> list[tuple[Any, Any]]:
+def _pairs(observed: Observations) -> list[tuple[SetLike, Amount]]:
     if hasattr(observed, "items"):  # A mapping, or a pandas series.
         return list(observed.items())
     pairs = list(observed) if isinstance(observed, Iterable) else [observed]
@@ -169,7 +181,7 @@ def _pairs(observed: Observations) -> list[tuple[Any, Any]]:
     return pairs
 
 
-def _count(written: Any, count: Any) -> Fraction:
+def _count(written: SetLike, count: Amount) -> Fraction:
     if type(count) is int and count >= 0:
         return Fraction(count)
     return amount(count, f"The count of {written!r:.80}")

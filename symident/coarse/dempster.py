@@ -7,13 +7,12 @@ the sets inside it, so bounds and membership need no ordering at all.
 
 from collections.abc import Iterable
 from fractions import Fraction
-from typing import Any
 
 from symident import budget
 from symident.coarse import flows
 from symident.coarse.compatible import compatibility
 from symident.coarse.data import Data
-from symident.coarse.space import Law, Members
+from symident.coarse.space import Law, Members, SetLike, State
 from symident.errors import InputError, LimitError
 
 MAX_VERTEX_STATES = 12
@@ -35,7 +34,7 @@ class Polytope:
     def __contains__(self, law: Law) -> bool:
         return compatibility(self.data, law).holds
 
-    def bounds(self, event: Any, given: Any = "*") -> tuple[Fraction, Fraction]:
+    def bounds(self, event: SetLike, given: SetLike = "*") -> tuple[Fraction, Fraction]:
         """Return the least and the greatest probability of an event, perhaps given another."""
         condition = set(self.data.space.members(given))
         inside = condition.intersection(self.data.space.members(event))
@@ -51,7 +50,8 @@ class Polytope:
         """Return the bounds on the probability of every state."""
         least, most = [0] * len(self.data.space), [0] * len(self.data.space)
         for members, count in zip(self.data.sets, self._counts, strict=True):
-            least[members[0]] += count * (len(members) == 1)
+            if len(members) == 1:
+                least[members[0]] += count
             for w in members:
                 most[w] += count
         return {
@@ -59,7 +59,7 @@ class Polytope:
             for state, low, high in zip(self.data.states, least, most, strict=True)
         }
 
-    def vertex(self, ordering: Iterable[Any]) -> dict[str, Fraction]:
+    def vertex(self, ordering: Iterable[State]) -> dict[str, Fraction]:
         """Return the law that gives each observation to its first state in this ordering."""
         places = [self.data.space.position(state) for state in ordering]
         if sorted(places) != list(range(len(self.data.space))):

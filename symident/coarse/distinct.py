@@ -9,11 +9,11 @@ import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from symident.coarse.car import Coarsening
 from symident.coarse.compatible import Assumption, check_assumption
-from symident.coarse.space import Members, Space
+from symident.coarse.space import Members, SetLike, Space, State
 from symident.errors import InputError
 
 if TYPE_CHECKING:
@@ -39,7 +39,9 @@ class Distinctness:
 
 
 def distinctness(
-    model: "Family | Iterable[Any]", assumption: Assumption, supports: Iterable[Any] | None = None
+    model: "Family | Iterable[State]",
+    assumption: Assumption,
+    supports: Iterable[SetLike] | None = None,
 ) -> Distinctness:
     """Decide parameter distinctness for a `Family`, or for all the laws on a list of states.
 
@@ -66,13 +68,16 @@ def _of_family(family: "Family") -> Distinctness:
 
     whole = family.whole
     unsettled = Distinctness(None, "No two laws with different supports were found, nor ruled out.")
-    ends = [{x: own.ends[k]} for k in (0, -1) for x, own in whole.ranges.items() if own.ends]
+    ends = [
+        {x: allowed.ends[k]} for k in (0, -1) for x, allowed in whole.ranges.items() if allowed.ends
+    ]
     # Most models lose a state at one end of a range, or where all parameters are at their ends.
     corner = {x: end for point in ends[::-1] for x, end in point.items()}
     nearest = filter(None, map(whole.within, [corner, *ends]))
     laws = (law for s in itertools.chain([whole], nearest) for law in _laws(s))
-    if (found := _compare(family.space, laws, unsettled)).holds is not None:
-        return found
+    at_ends = _compare(family.space, laws, unsettled)
+    if at_ends.holds is not None:
+        return at_ends
     strata, complete = reachable(whole, ())
     if complete and all(stratum.support == whole.support for stratum in strata):
         return Distinctness(True, "Every law of the model has the same support.")
@@ -105,7 +110,8 @@ def _compare(space: Space, laws: Iterable[Exact], otherwise: Distinctness) -> Di
     for law in laws:
         seen.setdefault(tuple(w for w, p in enumerate(law) if p), law)
         for narrow, wide in itertools.permutations(seen, 2):
-            if len(wide) > 1 and (dropped := sorted(set(wide) - set(narrow))):
+            dropped = sorted(set(wide) - set(narrow))
+            if len(wide) > 1 and dropped:
                 u, v = dropped[0], next(w for w in wide if w != dropped[0])
                 pair = (min(u, v), max(u, v))
                 first, second = (

@@ -15,10 +15,9 @@ from typing import Any
 import numpy as np
 import sympy
 
-from symident.coarse.compiled import approximate
-from symident.coarse.space import Names, Space, exact
+from symident.coarse.space import Amount, Names, Space, States, exact
 from symident.coarse.strata import Stratum
-from symident.coarse.zeros import Range, simplified
+from symident.coarse.zeros import Range, approximate, simplified
 from symident.errors import InputError, LimitError, did_you_mean
 from symident.model.arguments import Reader
 from symident.model.declarations import read_interval
@@ -27,6 +26,8 @@ from symident.model.names import clean
 
 MAX_STATES = 512
 MAX_PARAMETERS = 60
+
+_RANGE = re.compile(r"([\[(])([^,;]+[,;][^,;]+)([\])])")
 
 
 @dataclass(frozen=True)
@@ -44,7 +45,7 @@ class Family:
     """
 
     def __init__(
-        self, law: Mapping[Any, Any], parameters: Mapping[str, str], states: Any = None
+        self, law: Mapping[Any, Amount], parameters: Mapping[str, str], states: States | None = None
     ) -> None:
         if not isinstance(law, Mapping) or not isinstance(parameters, Mapping):
             raise InputError("A model needs a table of expressions and a table of ranges.")
@@ -73,7 +74,7 @@ class Family:
     def states(self) -> Names:
         return self.space.states
 
-    def law(self, values: Mapping[str, Any]) -> dict[str, Fraction | float]:
+    def law(self, values: Mapping[str, Amount]) -> dict[str, Fraction | float]:
         """Return the law at a point: in fractions where it is rational, and else in floats."""
         if values.keys() != self.parameters.keys():
             raise InputError(f"Give a value for each of {', '.join(self.parameters)}.")
@@ -83,14 +84,14 @@ class Family:
         numbers = [Fraction(p.p, p.q) if p.is_Rational else approximate(p) for p in point.law]
         return dict(zip(self.states, numbers, strict=True))
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         texts = tuple(self.expressions.values())
         return _rebuild, (_Source(self.states, texts, tuple(self.parameters.items())),)
 
     def __repr__(self) -> str:
         return f"<coarse.Family: {len(self.space)} states, {', '.join(self.parameters)}>"
 
-    def _read(self, state: str, text: str) -> Any:
+    def _read(self, state: str, text: str) -> sympy.Expr:
         try:
             reader = Reader(text, {})
             value = reader.value(reader.tree)
@@ -111,9 +112,8 @@ class Family:
             at = ", ".join(
                 f"{n} = {x:.3g}" for n, x in zip(self.parameters, points[k], strict=True)
             )
-            raise InputError(
-                f"The model's probabilities sum to {totals[k]:.8g}, not 1{' at ' * bool(at)}{at}."
-            )
+            where = f" at {at}" if at else ""
+            raise InputError(f"The model's probabilities sum to {totals[k]:.8g}, not 1{where}.")
         if not len(points):
             raise InputError(
                 "No values of the parameters were found that make every probability a number "
@@ -127,12 +127,8 @@ def _rebuild(source: _Source) -> Family:
     return Family(dict(zip(source.states, source.texts, strict=True)), dict(source.ranges))
 
 
-def _read_range(name: str, text: Any) -> Range:
-    match = (
-        re.fullmatch(r"([\[(])([^,;]+[,;][^,;]+)([\])])", text.strip())
-        if (isinstance(text, str))
-        else None
-    )
+def _read_range(name: str, text: object) -> Range:
+    match = _RANGE.fullmatch(text.strip()) if isinstance(text, str) else None
     if not match:
         raise InputError(
             f'Write the range of {name} in quotes: "[0, 1]" with its ends, or "(0, inf)" without.'

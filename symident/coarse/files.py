@@ -122,18 +122,27 @@ def from_document(document: Mapping[str, Any], data: Data | None = None) -> Prob
     with _inside("[data]"):
         if data or "data" in keys:
             data = data.on(space) if data else Data(observed, space)
-    found, coarsenings = {}, {}
+    named_laws, coarsenings = {}, {}
     for name, entry in entries.items():
         with _inside(f"[laws.{name}]"):
             if "p" not in entry:
                 raise InputError('Give the law, as in p = { a = "1/3", b = "2/3" }.')
-            found[name] = dict(zip(space.states, space.law(entry["p"]), strict=True))
+            named_laws[name] = dict(zip(space.states, space.law(entry["p"]), strict=True))
             if "coarsening" in entry:
                 coarsenings[name] = Coarsening(entry["p"], entry["coarsening"], space)
     title, about, source = (" ".join(str(keys.get(key, "")).split()) for key in _TEXTS)
     mechanism = keys.get("mechanism")
     return Problem(
-        space.states, data, family, found, coarsenings, mechanism, title, about, source, published
+        space.states,
+        data,
+        family,
+        named_laws,
+        coarsenings,
+        mechanism,
+        title,
+        about,
+        source,
+        published,
     )
 
 

@@ -94,7 +94,7 @@ def blocks(
     sets: Sequence[Members], counts: Sequence[int], weights: Sequence[int]
 ) -> list[tuple[list[int], list[int]]]:
     """Return the blocks of the sharing closest to the weights, each as its sets and its states."""
-    found = []
+    finished = []
     pending: list[dict[int, Sequence[int]]] = [dict(enumerate(sets))]
     while pending:
         part = pending.pop()
@@ -105,9 +105,9 @@ def blocks(
             supply = {u: counts[u] * weight for u in part}
             full = share(part, supply, {w: weights[w] * mass for w in states})[1]
         if not full:
-            found.append((list(part), sorted(states)))
+            finished.append((list(part), sorted(states)))
             continue
         rest = {u: [w for w in members if w not in full] for u, members in part.items()}
         pending.append({u: part[u] for u in part if not rest[u]})
         pending.append({u: members for u, members in rest.items() if members})
-    return found
+    return finished

@@ -8,17 +8,16 @@ import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import networkx as nx
 import numpy as np
 import pandas as pd
 
 from symident.coarse.data import MAX_ENTRIES, Data, named_states
-from symident.coarse.space import MAX_STATES, Members, Space, cell_name, split
+from symident.coarse.space import MAX_STATES, Members, SetLike, Space, State, cell_name, split
 from symident.data import matching, missingness
 from symident.data.columns import Column, number, show
-from symident.data.files import read_table
+from symident.data.files import Source, read_table
 from symident.data.levels import with_data_levels
 from symident.data.sample import Sample
 from symident.data.table import Table, fold
@@ -35,14 +34,15 @@ _SETS = ("set", "sets")
 _COUNTS = ("count", "counts", "freq", "frequency", "n")
 
 Levels = Mapping[str, Sequence[str]]
+StatesOrLevels = Iterable[State] | Mapping[str, SetLike] | None
 
 
 def read_data(
-    source: Any,
+    source: Source,
     *,
     counts: str | None = None,
     columns: Sequence[str] = (),
-    states: Any = None,
+    states: StatesOrLevels = None,
     na: matching.Codes = (),
 ) -> Data:
     """Return the coarse data in a file, a pandas frame or a dict of columns.
@@ -58,7 +58,12 @@ def read_data(
 
 
 def read_with_notes(
-    source: Any, *, counts: str | None, columns: Sequence[str], states: Any, na: matching.Codes
+    source: Source,
+    *,
+    counts: str | None,
+    columns: Sequence[str],
+    states: StatesOrLevels,
+    na: matching.Codes,
 ) -> tuple[Data, tuple[str, ...]]:
     """Also return what the reader did that the user should be told."""
     columns = [columns] if isinstance(columns, str) else list(map(str, columns))
@@ -79,7 +84,8 @@ def read_with_notes(
     if counts is None and not chosen:
         _refuse_non_variables(table, others, columns, levels)
     if unused := [name for name in others if name not in columns]:
-        table = table.noting(f"Not used: the column{'s' * (len(unused) > 1)} {listing(unused)}.")
+        noun = "columns" if len(unused) > 1 else "column"
+        table = table.noting(f"Not used: the {noun} {listing(unused)}.")
     if not table.separator:  # A frame may hold Python's own sets and lists.
         loose = [name for name in columns if table.frame[name].dtype == object]
         texts = {name: table.frame[name].map(_text) for name in loose}
@@ -131,14 +137,14 @@ def members_of(choices: Sequence[Sequence[int]], shape: Sequence[int]) -> Member
 
 def from_sample(spec: Spec, sample: Sample, levels: Levels) -> Data:
     """Return a model's variables as sets. A level that is not among `levels` is a set of those."""
-    space, shape = table_space(levels), [len(own) for own in levels.values()]
+    space, shape = table_space(levels), [len(labels) for labels in levels.values()]
     meanings = {
         name: [
-            (own.index(cell),) if cell in own else Space(own).members(cell)
+            (labels.index(cell),) if cell in labels else Space(labels).members(cell)
             for cell in spec.nodes[name].levels
         ]
-        + [tuple(range(len(own)))]
-        for name, own in levels.items()
+        + [tuple(range(len(labels)))]
+        for name, labels in levels.items()
     }
     places = [spec.variables.index(name) for name in levels]
     rows = [
@@ -153,7 +159,7 @@ def from_sample(spec: Spec, sample: Sample, levels: Levels) -> Data:
 def _from_variables(
     table: Table, columns: list[str], counts: str | None, declared: Levels, na: matching.Codes
 ) -> tuple[Data, tuple[str, ...]]:
-    levels = {table.column(name).name: list(own) for name, own in declared.items()}
+    levels = {table.column(name).name: list(labels) for name, labels in declared.items()}
     unlisted, cells = set(columns) - levels.keys(), {}
     read = matching.variable_columns(_spec(columns, {}), table, na)
     for name, (column,) in read.items():
@@ -219,7 +225,7 @@ def _from_sets(
             raise InputError(f"Column {name}, row {row}: {error}") from None
     which = column.spread(np.arange(len(cells)), len(cells))
     sample = _sample(table, counts, {})
-    groups: Any = pd.DataFrame({"set": which, "n": sample.counts}).groupby(["set", "n"]).size()
+    groups = pd.DataFrame({"set": which, "n": sample.counts}).groupby(["set", "n"]).size()
     data = Data.of(
         space, ((sets[k], sample.exactly(n) * times) for (k, n), times in groups.items())
     )
@@ -236,8 +242,8 @@ def _spec(columns: Sequence[str], levels: Levels) -> Spec:
     return from_document({"graph": graph, "variables": levels, "indicators": declared})
 
 
-def _declared(levels: Mapping[Any, Any]) -> Levels:
-    return {str(name): [show(level) for level in split(own)] for name, own in levels.items()}
+def _declared(levels: Mapping[str, SetLike]) -> Levels:
+    return {str(name): [show(level) for level in split(labels)] for name, labels in levels.items()}
 
 
 def _moved(data: Data, space: Space) -> Data:
@@ -280,7 +286,7 @@ def _refuse_non_variables(
             )
 
 
-def _text(cell: Any) -> Any:
+def _text(cell: object) -> object:
     if isinstance(cell, list | tuple | set | frozenset | np.ndarray):
         return "{" + "|".join(sorted(map(show, cell))) + "}"
     return cell

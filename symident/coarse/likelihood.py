@@ -12,19 +12,19 @@ l[U] = m[U]/p(U), and the Lagrange multipliers are N p[w].
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
-from symident import budget
 from symident.coarse import concave, flows
 from symident.coarse.car import Coarsening
 from symident.coarse.compatible import Assumption, check_assumption
 from symident.coarse.data import Data
-from symident.coarse.maxima import Number, Solution
-from symident.coarse.space import Law, Names
+from symident.coarse.maxima import FaceValueMaximum, Number
+from symident.coarse.space import Law, Names, SetLike
 from symident.coarse.values import Value
 from symident.errors import InputError
+from symident.numerics import optimize
+from symident.numerics.arrays import Floats
 
 
 @dataclass(frozen=True)
@@ -92,7 +92,7 @@ def profile(data: Data, law: Law, assumption: Assumption) -> Value:
     return Value.product(powers, exact)
 
 
-def factor(data: Data, support: Any = "*") -> Factor:
+def factor(data: Data, support: SetLike = "*") -> Factor:
     """Return c for a support. The default, every state, gives the factor under strong car.
 
     >>> factor(Data({"1|2": 1, "2|3": 1, "*": 1}), "1|3").value.exact
@@ -105,8 +105,7 @@ def factor(data: Data, support: Any = "*") -> Factor:
         zeros = dict.fromkeys(data.space.names(sorted(within)), Fraction(0))
         return Factor(Value.product([]), table, zeros, True)
     met = Data.of(data.space, pairs)
-    solution = Solution(met, within)
-    entries: list[Any]
+    solution = FaceValueMaximum(met, within)
     if solution.rational:
         masses = met.masses(solution.rational)
         entries = [m / mass for m, mass in zip(met.frequencies, masses, strict=True)]
@@ -138,17 +137,16 @@ def em(
     p = np.array(_start(data, [Fraction(1, size)] * size if start is None else start), dtype=float)
     matrix, m = concave.incidence(data.sets, size), np.array(data.frequencies, dtype=float)
     possible = p > 0
-    done = 0
-    while True:
-        budget.check()
-        scores = concave.scores(matrix, m, p)
-        gap = max(0.0, float(np.log(scores[possible].max())))
-        if gap <= tolerance or done >= steps:
-            break
-        p, done = p * scores, done + 1
+
+    def step(law: Floats) -> tuple[Floats, float]:
+        scores = concave.scores(matrix, m, law)
+        return law * scores, max(0.0, float(np.log(scores[possible].max())))
+
+    end = optimize.fixed_point(step, p, tolerance=tolerance, steps=steps)
     total = float(data.total)
-    law = dict(zip(data.states, p.tolist(), strict=True))
-    return Iterate(law, done, gap <= tolerance, total * float(m @ np.log(matrix @ p)), total * gap)
+    law = dict(zip(data.states, end.point.tolist(), strict=True))
+    log_face_value = total * float(m @ np.log(matrix @ end.point))
+    return Iterate(law, end.steps, end.converged, log_face_value, total * end.value)
 
 
 def _start(data: Data, law: Law) -> tuple[Fraction, ...]:

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from symident.coarse import files
 from symident.coarse.data import Data
@@ -12,18 +12,25 @@ from symident.coarse.space import Space
 from symident.errors import InputError
 from symident.model import sources
 
+if TYPE_CHECKING:
+    from symident.api import Model
+    from symident.coarse.frames import StatesOrLevels
+    from symident.data.files import Source
+    from symident.data.matching import Codes
+    from symident.model.levels import Levels
+
 _MODEL_ENDINGS = (".toml", ".dag", ".dot", ".gv")
 
 
 def load(
-    source: Any,
-    data: Any = None,
+    source: "Model | Data | Source",
+    data: "Data | Source | None" = None,
     *,
     counts: str | None = None,
     columns: Sequence[str] = (),
-    states: Any = None,
-    na: Any = (),
-    levels: Any = None,
+    states: "StatesOrLevels" = None,
+    na: "Codes" = (),
+    levels: "Levels | None" = None,
 ) -> Problem:
     """Return the problem in a coarse file, an example, a missingness model or a table of data.
 
@@ -34,8 +41,8 @@ def load(
         if data is not None:
             raise InputError("The first argument holds data already. Give the model first.")
         _refuse("a table of data", levels=levels)
-        found, notes = _read(source, counts=counts, columns=columns, states=states, na=na)
-        return Problem(found.states, found, notes=notes)
+        observed, notes = _read(source, counts=counts, columns=columns, states=states, na=na)
+        return Problem(observed.states, observed, notes=notes)
     document = None if hasattr(source, "_spec") else files.read_document(source)
     if document is None or "graph" in map(str.lower, document):
         from symident.coarse.convert import from_model
@@ -47,11 +54,11 @@ def load(
         _refuse("a coarse file with no table of data", counts=counts, columns=columns, na=na)
         return files.from_document(document)
     states = files.from_document(document).states
-    found, notes = _read(data, counts=counts, columns=columns, states=states, na=na)
-    return replace(files.from_document(document, found), notes=notes)
+    observed, notes = _read(data, counts=counts, columns=columns, states=states, na=na)
+    return replace(files.from_document(document, observed), notes=notes)
 
 
-def _read(source: Any, **options: Any) -> tuple[Data, tuple[str, ...]]:
+def _read(source: "Data | Source", **options: Any) -> tuple[Data, tuple[str, ...]]:
     if isinstance(source, Data):
         return source.on(Space(options["states"])) if options["states"] else source, ()
     from symident.coarse.frames import read_with_notes
@@ -59,7 +66,7 @@ def _read(source: Any, **options: Any) -> tuple[Data, tuple[str, ...]]:
     return read_with_notes(source, **options)
 
 
-def _is_table(source: Any) -> bool:
+def _is_table(source: object) -> bool:
     if not isinstance(source, str | os.PathLike):
         return isinstance(source, Mapping) or not hasattr(source, "_spec")
     name = os.fspath(source)
@@ -68,6 +75,6 @@ def _is_table(source: Any) -> bool:
     return name.lower() in (path.stem for path in sources.DATA_FOLDER.glob("*.csv"))
 
 
-def _refuse(what: str, **options: Any) -> None:
+def _refuse(what: str, **options: object) -> None:
     for name in (name for name, value in options.items() if value):
         raise InputError(f"`{name}` does not apply to {what}.")

@@ -18,16 +18,18 @@ from typing import Any
 
 import numpy as np
 from flint import arb, ctx, fmpz_mat
+from numpy.typing import NDArray
 
 from symident import budget
 from symident.algebra import newton
 from symident.algebra.fields import midpoint, recognise_rational
 from symident.coarse import concave
-from symident.coarse.concave import Floats, Places
 from symident.coarse.data import Data
-from symident.coarse.space import Members, Names
+from symident.coarse.space import Members, Names, SetLike
 from symident.coarse.values import EPSILON, Value
-from symident.errors import InputError
+from symident.errors import InputError, LimitError
+from symident.numerics import optimize
+from symident.numerics.arrays import Floats, Ints
 
 MAX_EXACT_STATES = 128
 MAX_EXACT_ENTRIES = 5_000
@@ -38,7 +40,7 @@ _BITS = 600
 Number = Fraction | float
 
 
-class Solution:
+class FaceValueMaximum:
     """The face-value maximum among the laws on some states, which must meet every observed set."""
 
     def __init__(self, data: Data, within: Iterable[int]) -> None:
@@ -93,7 +95,7 @@ class Solution:
         return Value(log, float(self.n.sum()) * self.gap + 8 * EPSILON * abs(log))
 
     @cached_property
-    def tight(self) -> Places:
+    def tight(self) -> Ints:
         """The columns that a maximum may use: those whose s[w] is 1, or cannot be told from 1."""
         if self.rational:
             scores = self.data.scores(self.rational)
@@ -111,7 +113,7 @@ class Solution:
             return True
         return self._is_cornered(used, spare)
 
-    def _independent(self, columns: Places) -> bool:
+    def _independent(self, columns: Ints) -> bool:
         if self.rational and len(columns) <= 4 * MAX_EXACT_STATES:
             products = concave.gram(self.matrix[:, columns], np.ones(len(self.m)))
             return bool(fmpz_mat(np.rint(products).astype(int).tolist()).rank() == len(columns))
@@ -119,30 +121,26 @@ class Solution:
         basis = self.basis if known else concave.independent(self.matrix, columns)
         return len(basis) == len(columns)
 
-    def _is_cornered(self, used: Places, spare: Places) -> bool | None:
+    def _is_cornered(self, used: Ints, spare: Ints) -> bool | None:
         """Look for weights on the sets that sum to 0 on each used state and above 0 on each spare.
 
         By Farkas' lemma they exist exactly when no maximum uses a spare state.
         """
-        from scipy.optimize import linprog
-
         zero, positive = self.matrix[:, used].T, self.matrix[:, spare].T
-        found = linprog(
+        outcome = optimize.linear_program(
             np.zeros(len(self.m)),
-            -positive,
-            -np.ones(len(spare)),
-            zero,
-            np.zeros(len(used)),
-            bounds=(None, None),
+            equal=(zero, np.zeros(len(used))),
+            at_most=(-positive, -np.ones(len(spare))),
+            box=(-np.inf, np.inf),
         )
-        if not found.success:
+        if outcome is None:
             return None
         sums = [Fraction(0)] * len(self.data.space)
-        for u in np.flatnonzero(found.x):
+        for u in np.flatnonzero(outcome.point):
             for w in self.data.sets[u]:
-                sums[w] += Fraction(found.x[u]).limit_denominator(10**6)
+                sums[w] += Fraction(outcome.point[u]).limit_denominator(10**6)
         proved = not any(sums[w] for w in self.within[used])
-        return (proved and all(sums[w] > 0 for w in self.within[spare])) or None
+        return True if proved and all(sums[w] > 0 for w in self.within[spare]) else None
 
     def _guesses(self) -> Iterator[list[Fraction]]:
         """Yield simple fractions near the maximum, and then those of a much finer solution."""
@@ -153,7 +151,7 @@ class Solution:
         with ctx.workprec(_BITS + 64):
             shares = [arb(m.numerator) / m.denominator for m in self.data.frequencies]
 
-            def residual(point: Any) -> Any:
+            def residual(point: NDArray[np.object_]) -> NDArray[np.object_]:
                 scores = np.full(len(point), arb(-1))
                 for members, share in zip(sets, shares, strict=True):
                     scores[members] += share / point[members].sum()
@@ -161,8 +159,8 @@ class Solution:
 
             start = np.array([arb(x.numerator) / x.denominator for x in guess])
             start[self.basis] = [arb(value) for value in self.p[self.basis].tolist()]
-            slopes = -concave.gram(self.matrix, self.m / self.masses**2)[self.basis]
-            finer = newton.refine(residual, slopes, start, self.basis, _BITS)
+            jacobian = -concave.gram(self.matrix, self.m / self.masses**2)[self.basis]
+            finer = newton.refine(residual, jacobian, start, self.basis, _BITS)
             if finer is None:
                 return
             guess = list(guess)
@@ -191,11 +189,11 @@ class Maximum:
     """Its `error` also bounds the distance from the true maximum."""
     unique: bool | None
     """Whether it is the only maximum (under weak car, on its support). None if unsettled."""
-    _solution: Solution = field(repr=False)
-    _columns: Places = field(repr=False)
+    _solution: FaceValueMaximum = field(repr=False)
+    _columns: Ints = field(repr=False)
 
     @classmethod
-    def of(cls, solution: Solution, on_support: bool) -> "Maximum":
+    def of(cls, solution: FaceValueMaximum, on_support: bool) -> "Maximum":
         space = solution.data.space
         used = np.flatnonzero(np.isin(solution.within, solution.support))
         return cls(
@@ -212,23 +210,24 @@ class Maximum:
         """Return the first weak-car maximum as the strong-car one, with rivals on any support."""
         return Maximum.of(self._solution, on_support=False)
 
-    def probability(self, event: Any) -> Number:
+    def probability(self, event: SetLike) -> Number:
         solution = self._solution
         return sum(solution.law[w] for w in solution.data.space.members(event))
 
-    def range(self, event: Any) -> tuple[float, float]:
+    def range(self, event: SetLike) -> tuple[float, float]:
         """Return an event's least and greatest probability over the maxima, within 1e-7."""
         if self.unique:
             return (float(self.probability(event)),) * 2
-        from scipy.optimize import linprog
-
         solution = self._solution
         inside = np.isin(solution.within[self._columns], solution.data.space.members(event))
         matrix = solution.matrix[:, self._columns]
-        low, high = (
-            linprog(sign * inside, A_eq=matrix, b_eq=solution.masses).fun for sign in (1.0, -1.0)
+        least, greatest = (
+            optimize.linear_program(sign * inside, equal=(matrix, solution.masses))
+            for sign in (1.0, -1.0)
         )
-        return max(0.0, low), min(1.0, 0.0 - high)
+        if least is None or greatest is None:
+            raise LimitError("The range of the event over the maxima could not be computed.")
+        return max(0.0, least.value), min(1.0, 0.0 - greatest.value)
 
 
 @dataclass(frozen=True)
@@ -252,17 +251,17 @@ def strong_maximum(data: Data) -> Maximum:
     >>> strong_maximum(Data({"a": 1, "b": 3, "a|b": 5})).law
     {'a': Fraction(1, 4), 'b': Fraction(3, 4)}
     """
-    return Maximum.of(Solution(data, range(len(data.space))), on_support=False)
+    return Maximum.of(FaceValueMaximum(data, range(len(data.space))), on_support=False)
 
 
-def weak_maximum(data: Data, within: Any) -> Maximum:
+def weak_maximum(data: Data, within: SetLike) -> Maximum:
     """Return a weak-car maximum whose support lies within these states (Theorem 4.9)."""
     allowed = set(data.space.members(within))
     for members in filter(allowed.isdisjoint, data.sets):
         raise InputError(
             f"{data.space.show(members)} was observed, but holds none of these states."
         )
-    return Maximum.of(Solution(data, allowed), on_support=True)
+    return Maximum.of(FaceValueMaximum(data, allowed), on_support=True)
 
 
 def weak_maxima(data: Data, limit: int = MAX_SEARCHES) -> WeakMaxima:
@@ -271,18 +270,18 @@ def weak_maxima(data: Data, limit: int = MAX_SEARCHES) -> WeakMaxima:
     If the maximum within V has support S, any other support in V lacks a state of S. So the search
     drops one state of S at a time, keeping those that it dropped in earlier branches.
     """
-    found: dict[Members, Maximum] = {}
+    by_support: dict[Members, Maximum] = {}
     pending = [(frozenset(range(len(data.space))), data.seen_alone)]
     for done in budget.track("Supports", range(max(1, limit))):
         if done == len(pending):
             break
         within, kept = pending[done]
-        solution = Solution(data, within)
-        if solution.support not in found:
-            found[solution.support] = Maximum.of(solution, on_support=True)
+        solution = FaceValueMaximum(data, within)
+        if solution.support not in by_support:
+            by_support[solution.support] = Maximum.of(solution, on_support=True)
         needed = {min(left) for s in data.sets if len(left := within.intersection(s)) == 1}
         for w in solution.support:
             if w not in kept and w not in needed and len(pending) <= max(1, limit):
                 pending.append((within - {w}, kept))
                 kept |= {w}
-    return WeakMaxima(tuple(found.values()), len(pending) <= max(1, limit))
+    return WeakMaxima(tuple(by_support.values()), len(pending) <= max(1, limit))

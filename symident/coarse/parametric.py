@@ -14,17 +14,17 @@ from functools import cached_property
 import numpy as np
 import sympy
 
-from symident.coarse import likelihood, optimize
+from symident.coarse import likelihood, local_maxima
 from symident.coarse.compatible import Assumption, compatibility
-from symident.coarse.concave import Floats
 from symident.coarse.data import Data
 from symident.coarse.family import Family
-from symident.coarse.maxima import Number, Solution
-from symident.coarse.optimize import TIE, Summit
+from symident.coarse.local_maxima import TIE, LocalMaximum
+from symident.coarse.maxima import FaceValueMaximum, Number
 from symident.coarse.space import Members, Names
 from symident.coarse.strata import Stratum, reachable
 from symident.coarse.values import Value
 from symident.errors import InputError
+from symident.numerics.arrays import Floats
 
 STARTS = 12
 
@@ -70,7 +70,7 @@ class Fit:
     """For "strong" and "weak", twice the log of the unrestricted likelihood's ratio to its own."""
 
 
-class Search:
+class StrataSearch:
     """The numbers behind a fit. A loss is the shortfall from the saturated fit, per unit."""
 
     def __init__(
@@ -78,14 +78,14 @@ class Search:
     ) -> None:
         """The hints are further starts, as values of all the parameters."""
         self.data, self.family, self._starts, self._hints = data, family, starts, hints
-        self.objective = optimize.face_value_loss(data)
-        self._solutions: dict[Members, Solution] = {}
-        self._summits: dict[Stratum, list[Summit]] = {}
+        self.objective = local_maxima.face_value_loss(data)
+        self._solutions: dict[Members, FaceValueMaximum] = {}
+        self._maxima: dict[Stratum, list[LocalMaximum]] = {}
         self.everything = tuple(range(len(data.space)))
 
-    def solution(self, support: Members) -> Solution:
+    def solution(self, support: Members) -> FaceValueMaximum:
         if support not in self._solutions:
-            self._solutions[support] = Solution(self.data, support)
+            self._solutions[support] = FaceValueMaximum(self.data, support)
         return self._solutions[support]
 
     def least(self, support: Members) -> float:
@@ -93,40 +93,40 @@ class Search:
         solution = self.solution(support)
         return -float(solution.m @ np.log(solution.masses))
 
-    def summits(self, stratum: Stratum) -> list[Summit]:
-        if stratum not in self._summits:
-            points = optimize.starts(stratum, self.data, self._starts)
+    def maxima(self, stratum: Stratum) -> list[LocalMaximum]:
+        if stratum not in self._maxima:
+            points = local_maxima.starts(stratum, self.data, self._starts)
             points += self._hints if stratum is self.family.whole else []
             least = self.least(stratum.support) if self._hints else -np.inf
-            self._summits[stratum] = optimize.search(stratum, self.objective, points, least)
-        return self._summits[stratum]
+            self._maxima[stratum] = local_maxima.search(stratum, self.objective, points, least)
+        return self._maxima[stratum]
 
     @cached_property
     def strata(self) -> tuple[list[Stratum], bool]:
         return reachable(self.family.whole, self.data.sets)
 
     @cached_property
-    def tops(self) -> list[Summit]:
+    def best_of_strata(self) -> list[LocalMaximum]:
         """The best of each stratum; of equals, the one farthest from a smaller support."""
         return [
             max(
-                (summit for summit in found if summit.loss < found[0].loss + TIE / 100),
-                key=lambda summit: summit.law[list(summit.stratum.support)].min(),
+                (maximum for maximum in maxima if maximum.loss < maxima[0].loss + TIE / 100),
+                key=lambda maximum: maximum.law[list(maximum.stratum.support)].min(),
             )
-            for found in map(self.summits, self.strata[0])
-            if found
+            for maxima in map(self.maxima, self.strata[0])
+            if maxima
         ]
 
-    def loss(self, summit: Summit, assumption: str) -> float:
-        support = summit.stratum.support if assumption == "weak" else self.everything
-        return summit.loss - self.least(support)
+    def loss(self, maximum: LocalMaximum, assumption: str) -> float:
+        support = maximum.stratum.support if assumption == "weak" else self.everything
+        return maximum.loss - self.least(support)
 
-    def unrestricted(self, summits: Sequence[Summit]) -> Summit:
-        """Search from these summits first, so that the result is at least as likely as they."""
+    def unrestricted(self, maxima: Sequence[LocalMaximum]) -> LocalMaximum:
+        """Search from these maxima first, so that the result is at least as likely as they."""
         whole = self.family.whole
-        points = [*(s.stratum.parameters(s.point) for s in summits), *self._hints]
-        points += optimize.starts(whole, self.data, self._starts // 2)
-        return optimize.search(whole, optimize.unrestricted_loss(self.data), points, 0.0)[0]
+        points = [*(s.stratum.parameters(s.point) for s in maxima), *self._hints]
+        points += local_maxima.starts(whole, self.data, self._starts // 2)
+        return local_maxima.search(whole, local_maxima.unrestricted_loss(self.data), points, 0.0)[0]
 
     def statistic(self, loss: float, unrestricted: float) -> float:
         return (
@@ -137,10 +137,14 @@ class Search:
 def fit(data: Data, family: Family, *, starts: int = STARTS) -> Fit:
     """Return a model's maxima under strong car, weak car and no assumption."""
     data = on_states(data, family)
-    search = Search(data, family, max(2, starts))
-    tops = [top for top in search.tops if not any(_has_slid(top, t) for t in search.tops)]
-    possible = (top for top in tops if all(top.law[list(s)].any() for s in data.sets))
-    polished = [optimize.polish(top, search.objective) for top in possible]
+    search = StrataSearch(data, family, max(2, starts))
+    maxima = [
+        top
+        for top in search.best_of_strata
+        if not any(_has_slid(top, t) for t in search.best_of_strata)
+    ]
+    possible = (top for top in maxima if all(top.law[list(s)].any() for s in data.sets))
+    polished = [local_maxima.polish(top, search.objective) for top in possible]
     if not polished:
         raise InputError(
             "No values of the parameters were found that can give these data. Check the "
@@ -157,9 +161,9 @@ def fit(data: Data, family: Family, *, starts: int = STARTS) -> Fit:
         ranked.sort(key=lambda pair: pair[0] is not top)
     best = ranked[0][0]
     by_support: dict[Members, Estimate] = {}
-    for summit, flat in ranked:
-        if summit.stratum.support not in by_support:
-            by_support[summit.stratum.support] = _estimate(search, summit, "weak", flat)
+    for maximum, flat in ranked:
+        if maximum.stratum.support not in by_support:
+            by_support[maximum.stratum.support] = _estimate(search, maximum, "weak", flat)
     weak = by_support[best.stratum.support]
     rivals = [s for s, _ in ranked if search.loss(s, "weak") < search.loss(best, "weak") + TIE]
     weak = replace(weak, tied=weak.tied or not all(_alike(s, best) for s in rivals))
@@ -186,38 +190,41 @@ def on_states(data: Data, family: Family) -> Data:
     return data
 
 
-def _alike(first: Summit, second: Summit) -> bool:
-    points = [summit.stratum.parameters(summit.point) for summit in (first, second)]
+def _alike(first: LocalMaximum, second: LocalMaximum) -> bool:
+    points = [maximum.stratum.parameters(maximum.point) for maximum in (first, second)]
     same_law = np.abs(first.law - second.law).max() < _SAME
     return bool(same_law and np.allclose(points[0], points[1], 10 * _SAME, 10 * _SAME))
 
 
-def _has_slid(summit: Summit, onto: Summit) -> bool:
-    """Say whether a search ran down to a smaller support, whose own summit is as good."""
-    own, smaller = set(summit.stratum.support), set(onto.stratum.support)
+def _has_slid(maximum: LocalMaximum, onto: LocalMaximum) -> bool:
+    """Say whether a search ran down to a smaller support, whose own maximum is as good."""
+    larger, smaller = set(maximum.stratum.support), set(onto.stratum.support)
     return (
-        smaller < own
-        and onto.loss < summit.loss + TIE
-        and bool(summit.law[list(own - smaller)].max() < _SAME / 10)
+        smaller < larger
+        and onto.loss < maximum.loss + TIE
+        and bool(maximum.law[list(larger - smaller)].max() < _SAME / 10)
     )
 
 
-def _estimate(search: Search, summit: Summit, assumption: Assumption, flat: bool) -> Estimate:
-    data, family, stratum = search.data, search.family, summit.stratum
+def _estimate(
+    search: StrataSearch, maximum: LocalMaximum, assumption: Assumption, flat: bool
+) -> Estimate:
+    data, family, stratum = search.data, search.family, maximum.stratum
     support = data.space.names(stratum.support)
-    loss = summit.loss if assumption == "none" else search.loss(summit, assumption)
-    others = [] if assumption == "none" else search.summits(stratum)
-    tied = any(s.loss < summit.loss + TIE and not _alike(s, summit) for s in others)
-    point = stratum.parameters(summit.point)
+    loss = maximum.loss if assumption == "none" else search.loss(maximum, assumption)
+    others = [] if assumption == "none" else search.maxima(stratum)
+    tied = any(s.loss < maximum.loss + TIE and not _alike(s, maximum) for s in others)
+    point = stratum.parameters(maximum.point)
     ranges = stratum.ranges.values()
     flat |= any(
-        abs(x - float(end)) < 1e-7 and end not in own.ends
-        for x, own in zip(point, ranges, strict=True)
-        for end in (own.low, own.high)
+        abs(x - float(end)) < 1e-7 and end not in allowed.ends
+        for x, allowed in zip(point, ranges, strict=True)
+        for end in (allowed.low, allowed.high)
     )
-    if assumption != "none" and not flat and (found := _rational(data, summit)):
-        values = dict(zip(family.parameters, found[0], strict=True))
-        law = dict(zip(data.states, found[1], strict=True))
+    rational = None if assumption == "none" or flat else _rational(data, maximum)
+    if rational:
+        values = dict(zip(family.parameters, rational[0], strict=True))
+        law = dict(zip(data.states, rational[1], strict=True))
         reaches = loss < TIE and compatibility(data, law, assumption).holds
         profile = likelihood.profile(data, law, assumption)
         face_value = likelihood.face_value(data, law)
@@ -227,9 +234,9 @@ def _estimate(search: Search, summit: Summit, assumption: Assumption, flat: bool
     error = total * 1e-12
     return Estimate(
         dict(zip(family.parameters, point.tolist(), strict=True)),
-        dict(zip(data.states, summit.law.tolist(), strict=True)),
+        dict(zip(data.states, maximum.law.tolist(), strict=True)),
         support,
-        Value(-total * search.objective(summit.law)[0], error),
+        Value(-total * search.objective(maximum.law)[0], error),
         Value(likelihood.saturated_likelihood(data).log - total * max(0.0, loss), error),
         False,
         loss < TIE,
@@ -238,12 +245,12 @@ def _estimate(search: Search, summit: Summit, assumption: Assumption, flat: bool
     )
 
 
-def _rational(data: Data, summit: Summit) -> tuple[list[Fraction], list[Fraction]] | None:
-    """Return nearby fractions and their law, if each slope is exactly 0 or leads out of range."""
-    stratum = summit.stratum
+def _rational(data: Data, maximum: LocalMaximum) -> tuple[list[Fraction], list[Fraction]] | None:
+    """Return nearby fractions and their law, if each derivative is 0 or leads out of range."""
+    stratum = maximum.stratum
     for bound in (10**3, 10**6) if stratum.is_rational else ():
-        near = [Fraction(x).limit_denominator(bound) for x in summit.point.tolist()]
-        if np.abs(np.array(near, float) - summit.point).max(initial=0) > 1e-7:
+        near = [Fraction(x).limit_denominator(bound) for x in maximum.point.tolist()]
+        if np.abs(np.array(near, float) - maximum.point).max(initial=0) > 1e-7:
             continue
         at = dict(zip(stratum.free, map(sympy.Rational, near), strict=True))
         fixed = stratum.within(at)
@@ -255,13 +262,14 @@ def _rational(data: Data, summit: Summit) -> tuple[list[Fraction], list[Fraction
         if sum(law) != 1 or not all(data.masses(law)):
             continue
         scores = data.scores(law)
-        slopes = [sympy.S.Zero] * len(at)
-        for (w, k), slope in stratum.slopes.items():
-            slopes[k] += slope.xreplace(at) * sympy.Rational(scores[w]) if w < len(law) else 0
+        gradient = [sympy.S.Zero] * len(at)
+        for (w, k), derivative in stratum.derivatives.items():
+            if w < len(law):
+                gradient[k] += derivative.xreplace(at) * sympy.Rational(scores[w])
         blocked = (
             s == 0 or x == (stratum.ranges[name].high if s > 0 else stratum.ranges[name].low)
-            for (name, x), s in zip(at.items(), slopes, strict=True)
+            for (name, x), s in zip(at.items(), gradient, strict=True)
         )
-        if all(s.is_Rational for s in slopes) and all(blocked):
+        if all(s.is_Rational for s in gradient) and all(blocked):
             return values, law
     return None

@@ -17,13 +17,13 @@ from functools import partial
 import numpy as np
 
 from symident.coarse import likelihood, parametric
-from symident.coarse.concave import Floats
 from symident.coarse.data import Data
 from symident.coarse.family import Family
-from symident.coarse.optimize import TIE
-from symident.coarse.parametric import Estimate, Fit, Search
+from symident.coarse.local_maxima import TIE
+from symident.coarse.parametric import Estimate, Fit, StrataSearch
 from symident.coarse.space import Members
 from symident.errors import InputError, LimitError, OutOfTimeError
+from symident.numerics.arrays import Floats
 from symident.sweep import Runner
 
 REPLICATES = 199
@@ -135,8 +135,10 @@ def _null(data: Data, family: Family, estimate: Estimate, assumption: str, seed:
 def _replicate(null: _Null, index: int) -> float:
     counts = np.random.default_rng([null.seed, index]).multinomial(null.size, null.chances)
     data = Data.of(null.family.space, zip(null.sets, map(Fraction, counts.tolist()), strict=True))
-    search = Search(data, null.family, _STARTS, [null.point])
-    tops = search.tops if null.assumption == "weak" else search.summits(null.family.whole)
-    best = min(tops, key=lambda top: search.loss(top, null.assumption))
+    search = StrataSearch(data, null.family, _STARTS, [null.point])
+    maxima = (
+        search.best_of_strata if null.assumption == "weak" else search.maxima(null.family.whole)
+    )
+    best = min(maxima, key=lambda maximum: search.loss(maximum, null.assumption))
     loss = search.loss(best, null.assumption)
     return 0.0 if loss < TIE else search.statistic(loss, search.unrestricted([best]).loss)

@@ -1,82 +1,90 @@
 """An analysis of coarse data as JSON. Exact numbers are strings, and rounded ones are numbers."""
 
-import dataclasses
+import json
 import math
 from collections.abc import Mapping
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
+
+from symident.serialize import Json, to_json
 
 if TYPE_CHECKING:
-    from symident.coarse import Analysis
+    from symident.coarse import Analysis, Check, Estimate, Fit, Maximum, Repair, Value
+    from symident.coarse.analysis import LawReport
 
 FORMAT = 1
 
+_CHECKS = ("weak_car", "strong_car", "fair_evidence")
 
-def record(analysis: "Analysis") -> dict[str, Any]:
-    problem = analysis.problem
-    laws = {
-        name: {
-            "law": problem.laws[name],
-            **{
-                check.condition.replace(" ", "_"): {
-                    "holds": check.holds,
-                    "violations": check.violations,
-                }
-                for check in report.checks
-            },
-            "repair": report.repair,
-            "likelihoods": report.likelihoods,
-            "compatible": {
-                key: {"holds": found.holds, "reason": found.reason}
-                for key, found in report.compatible.items()
-            },
-        }
-        for name, report in analysis.laws.items()
-    }
+Record = dict[str, object]
+
+
+def record(analysis: "Analysis") -> dict[str, Json]:
+    problem, weak = analysis.problem, analysis.weak
+    weak_maxima = {"maxima": list(map(_maximum, weak)), "complete": weak.complete} if weak else None
     keys = {
         "format": FORMAT,
-        "verdict": analysis.verdict,
-        "answer": analysis.answer,
-        "ignorable": analysis.ignorable,
-        "estimate_changes": analysis.estimate_changes,
-        "rejected": analysis.rejected,
-        "mechanism": problem.mechanism,
-        "states": problem.states,
+        **_pick(analysis, "verdict", "answer", "ignorable", "estimate_changes", "rejected"),
+        **_pick(problem, "mechanism", "states"),
         "total": problem.data.total if problem.data else None,
-        "estimates": analysis.estimates,
-        "bounds": analysis.bounds,
-        "vertices": analysis.vertices,
-        "events": analysis.events,
-        "distinctness": {
-            name: {"holds": found.holds, "reason": found.reason}
-            for name, found in analysis.distinct.items()
-        },
-        "strong_maximum": analysis.strong,
-        "weak_maxima": analysis.weak,
-        "fit": analysis.fit,
+        **_pick(analysis, "estimates", "bounds", "vertices", "events"),
+        "distinctness": {a: _pick(d, "holds", "reason") for a, d in analysis.distinct.items()},
+        "strong_maximum": _maximum(analysis.strong) if analysis.strong else None,
+        "weak_maxima": weak_maxima,
+        "fit": _fit(analysis.fit) if analysis.fit else None,
         "tests": analysis.tests,
-        "laws": laws,
+        "laws": {name: _law(problem.laws[name], report) for name, report in analysis.laws.items()},
         "notes": problem.notes,
     }
-    return dict(_plain(keys))
+    return dict(json.loads(to_json(keys)))
 
 
-def _plain(item: Any) -> Any:
-    if isinstance(item, Fraction):
-        return str(item)
-    if isinstance(item, float):
-        return float(item) if math.isfinite(item) else None
-    if isinstance(item, Mapping):
-        return {k if isinstance(k, str) else "|".join(k): _plain(v) for k, v in item.items()}
-    if isinstance(item, list | tuple):
-        return list(map(_plain, item))
-    if hasattr(item, "powers"):  # A likelihood or a factor.
-        return _plain(
-            {"text": str(item), "exact": item.exact, "log": item.log, "error": item.error}
-        )
-    if hasattr(item, "columns"):  # A coarsening table.
-        return _plain(item.table)
-    if dataclasses.is_dataclass(item):
-        names = (field.name for field in dataclasses.fields(item) if field.repr)
-        return {name: _plain(getattr(item, name)) for name in names}
-    return item
+def _pick(source: object, *names: str) -> Record:
+    return {name: getattr(source, name) for name in names}
+
+
+def _value(value: "Value") -> Record:
+    log = value.log if math.isfinite(value.log) else None
+    return {"text": str(value), "exact": value.exact, "log": log, "error": value.error}
+
+
+def _maximum(maximum: "Maximum") -> Record:
+    keys = _pick(maximum, "law", "support", "exact")
+    return keys | {"face_value": _value(maximum.face_value), "unique": maximum.unique}
+
+
+def _estimate(estimate: "Estimate") -> Record:
+    values = {"face_value": _value(estimate.face_value), "likelihood": _value(estimate.likelihood)}
+    return vars(estimate) | values
+
+
+def _fit(fit: "Fit") -> Record:
+    estimates = {name: _estimate(getattr(fit, name)) for name in ("strong", "weak", "unrestricted")}
+    return vars(fit) | estimates | {"by_support": list(map(_estimate, fit.by_support))}
+
+
+def _law(law: Mapping[str, Fraction], report: "LawReport") -> Record:
+    return {
+        "law": law,
+        **dict(zip(_CHECKS, map(_check, report.checks), strict=False)),
+        "repair": None if report.repair is None else _repair(report.repair),
+        "likelihoods": {name: _value(value) for name, value in report.likelihoods.items()},
+        "compatible": {a: _pick(c, "holds", "reason") for a, c in report.compatible.items()},
+    }
+
+
+def _check(check: "Check") -> Record:
+    violations = [_pick(violation, "set", "entries", "expected") for violation in check.violations]
+    return {"holds": check.holds, "violations": violations}
+
+
+def _repair(repair: "Repair") -> Record:
+    table = repair.repaired.table if repair.repaired else {}
+    return vars(repair) | {
+        "repaired": {state: _by_text(row) for state, row in table.items()} or None,
+        "forced": _by_text(repair.forced) if repair.forced else None,
+    }
+
+
+def _by_text(row: Mapping[tuple[str, ...], Fraction]) -> Record:
+    return {"|".join(states): entry for states, entry in row.items()}

@@ -28,14 +28,19 @@ Members = tuple[int, ...]
 """A set, as the rising positions of its states."""
 Names = tuple[str, ...]
 """A set, as the names of its states in their order."""
-Law = Mapping[Any, Any] | Sequence[Any]
+State = str | float
+SetLike = State | Iterable[State]
+"""A set as users write it: text such as "a|b", one state, or a collection of states."""
+Amount = Fraction | float | str
+"""A number as users write it, such as 0.25 or "1/3"."""
+Law = Mapping[Any, Amount] | Sequence[Amount]
 """A probability for each state: by name, with zeros optional, or in order."""
 
 
 class Space:
     """A finite list of named states."""
 
-    def __init__(self, states: Iterable[Any]) -> None:
+    def __init__(self, states: Iterable[State]) -> None:
         if isinstance(states, str) or not isinstance(states, Iterable):
             raise InputError('The states must be a list, such as ["low", "mid", "high"].')
         given = [state for state, _ in zip(states, range(MAX_STATES + 1), strict=False)]
@@ -47,33 +52,33 @@ class Space:
         for name, times in Counter(self.states).items():
             if times > 1:
                 raise InputError(f"The state {name} is listed twice.")
-        self._places: dict[Any, int] = {name: i for i, name in enumerate(self.states)}
+        self._places: dict[State, int] = {name: i for i, name in enumerate(self.states)}
         self._places |= {state: i for i, state in enumerate(given)}
 
     def __len__(self) -> int:
         return len(self.states)
 
-    def position(self, state: Any) -> int:
-        found = self._matching(state)
-        if len(found) != 1:
+    def position(self, state: State) -> int:
+        places = self._matching(state)
+        if len(places) != 1:
             raise InputError(f"{state} stands for several states, where one is needed.")
-        return found[0]
+        return places[0]
 
-    def members(self, written: Any) -> Members:
+    def members(self, written: SetLike) -> Members:
         """Return the positions of the states in a set, which must not be empty."""
         if isinstance(written, str) and written in self._places:
             return (self._places[written],)
         parts = split(written)
         try:
-            found = set(map(self._places.__getitem__, parts))
+            places = set(map(self._places.__getitem__, parts))
         except (KeyError, TypeError):
-            found = {i for part in parts for i in self._matching(part)}
-        if not found:
+            places = {i for part in parts for i in self._matching(part)}
+        if not places:
             raise InputError(
                 f"The set {written!r} is empty. A set holds at least the true state; for "
                 '"nothing was seen", write "*".'
             )
-        return tuple(sorted(found))
+        return tuple(sorted(places))
 
     def names(self, members: Iterable[int]) -> Names:
         return tuple(self.states[i] for i in members)
@@ -90,8 +95,8 @@ class Space:
         """Return the state with the same levels as a cell, however the two are spelled."""
         folded = {variable.casefold(): variable for variable in self.levels}
         pairs = ((folded.get(v.casefold(), v), level) for v, level in _cell(name).items())
-        found = set.intersection(*(self._cells.get(pair, set()) for pair in pairs))
-        return found.pop() if len(found) == 1 else None
+        places = set.intersection(*(self._cells.get(pair, set()) for pair in pairs))
+        return places.pop() if len(places) == 1 else None
 
     def pattern(self, members: Members) -> str | None:
         """Return text such as "A=1,B=?" for a set of several cells, if such text gives it."""
@@ -133,7 +138,7 @@ class Space:
             for i, state in enumerate(self.states)
         )
 
-    def _by_position(self, law: Law, what: str) -> dict[int, Any]:
+    def _by_position(self, law: Law, what: str) -> dict[int, Amount]:
         if hasattr(law, "items"):  # A pandas series is read by its index, as a mapping is.
             entries = {self.position(state): value for state, value in law.items()}
             if len(entries) < len(law):
@@ -146,7 +151,7 @@ class Space:
             raise InputError(f"{what} must give a probability for each state.")
         return entries
 
-    def _matching(self, part: Any) -> Members:
+    def _matching(self, part: State) -> Members:
         name = _tidy(part)
         if name in self._places:
             return (self._places[name],)
@@ -158,11 +163,11 @@ class Space:
             return tuple(alike)
         cell = _cell(name)
         if cell and cell.keys() <= {variable for variable, _ in self._cells}:
-            found = set(range(len(self))).intersection(
+            places = set(range(len(self))).intersection(
                 *(self._cells.get(pair, ()) for pair in cell.items() if pair[1] != "?")
             )
-            if found:
-                return tuple(sorted(found))
+            if places:
+                return tuple(sorted(places))
         hint = did_you_mean(name, self.states) if len(name) < 200 else ""
         if re.search("[,; ]", name) and not cell:
             hint = " Put | between the states of a set."
@@ -187,7 +192,10 @@ class Space:
         return cells
 
 
-def split(written: Any) -> list[Any]:
+States = Iterable[State] | Space
+
+
+def split(written: SetLike) -> list[State]:
     """Return the parts of a set, each a state or a pattern."""
     if not isinstance(written, str):
         return list(written) if isinstance(written, Iterable) else [written]
@@ -199,7 +207,7 @@ def split(written: Any) -> list[Any]:
     return _outside_backticks("|", text) if text else []
 
 
-def state_name(state: Any) -> str:
+def state_name(state: object) -> str:
     name = _tidy(state)
     plain = isinstance(state, str | numbers.Number) and name.isprintable()
     if not plain or name in ("", "*") or split(name) != [name] or name.count("`") % 2:
@@ -221,7 +229,7 @@ def braces(names: Sequence[str], most: int = 8) -> str:
     return "{" + (" | " if any("," in name for name in names) else ", ").join(shown) + "}"
 
 
-def exact(value: Any) -> Fraction:
+def exact(value: object) -> Fraction:
     """Read a number. A float is the simple fraction that it rounds, or else its decimal."""
     if isinstance(value, bool):
         raise InputError(f"{value} is not a number.")
@@ -233,7 +241,7 @@ def exact(value: Any) -> Fraction:
     return query_text.number(str(value))
 
 
-def amount(value: Any, what: str) -> Fraction:
+def amount(value: object, what: str) -> Fraction:
     """Read a number that cannot be negative."""
     try:
         number = exact(value)
@@ -253,7 +261,7 @@ def require_one(values: Iterable[Fraction], what: str) -> None:
         raise InputError(f"{what} sums to {shown}, not 1.{hint}")
 
 
-def _tidy(state: Any) -> str:
+def _tidy(state: object) -> str:
     if isinstance(state, float) and state.is_integer():
         state = int(state)
     return unicodedata.normalize("NFC", str(state)).strip()

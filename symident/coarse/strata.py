@@ -7,24 +7,33 @@ has likelihood zero, so most data leave few strata to visit.
 
 import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import sympy
 
 from symident import budget
-from symident.coarse.compiled import approximate, derivative, function
-from symident.coarse.concave import Floats
 from symident.coarse.space import Members
-from symident.coarse.zeros import Point, Range, is_rational, simplified, zeros
+from symident.coarse.zeros import (
+    Point,
+    Range,
+    approximate,
+    derivative,
+    is_rational,
+    simplified,
+    zeros,
+)
+from symident.numerics.arrays import Floats, Ints
+from symident.numerics.functions import FUNCTIONS
+from symident.numerics.optimize import ArrayFunction
 
 MAX_STRATA = 200
 SLACK = 1e-9
 """How far below zero a rounded probability may be."""
 
 _SAMPLES = 400
+_NAMESPACE = {name: function.value for name, function in FUNCTIONS.items()} | {"sign": np.sign}
 
 
 class Stratum:
@@ -32,10 +41,10 @@ class Stratum:
 
     def __init__(
         self,
-        ranges: Mapping[Any, Range],
+        ranges: Mapping[sympy.Symbol, Range],
         values: Point,
-        law: Sequence[Any],
-        known: dict[tuple[Any, ...], "Stratum"],
+        law: Sequence[sympy.Expr],
+        known: dict[tuple[sympy.Expr, ...], "Stratum"],
     ) -> None:
         self.ranges, self.values, self.law = ranges, values, law
         self.free = [x for x in ranges if values[x] == x]
@@ -50,7 +59,10 @@ class Stratum:
         for x, value in values.items():
             if value != x and value.free_symbols:
                 low, high = ranges[x].searched
-                self.outputs += [value - low] * (low > -np.inf) + [high - value] * (high < np.inf)
+                if low > -np.inf:
+                    self.outputs.append(value - low)
+                if high < np.inf:
+                    self.outputs.append(high - value)
 
     def within(self, point: Point) -> "Stratum | None":
         """Return the stratum after a substitution, unless that evidently leaves the model."""
@@ -81,25 +93,25 @@ class Stratum:
         return self._children[w]
 
     @cached_property
-    def slopes(self) -> dict[tuple[int, int], Any]:
+    def derivatives(self) -> dict[tuple[int, int], sympy.Expr]:
         """The derivatives that are not zero, by output and free parameter."""
         pairs = itertools.product(enumerate(self.outputs), enumerate(self.free))
         return {(i, j): derivative(e, x) for (i, e), (j, x) in pairs if x in e.free_symbols}
 
     @cached_property
-    def evaluate(self) -> Callable[[Any], Floats]:
+    def evaluate(self) -> ArrayFunction:
         """From the free parameters to the outputs. Many points are given as a column each."""
-        return function(self.free, self.outputs)
+        return _lambdified(self.free, self.outputs)
 
     @cached_property
-    def parameters(self) -> Callable[[Floats], Floats]:
+    def parameters(self) -> ArrayFunction:
         """From the free parameters to all of them."""
-        return function(self.free, list(self.values.values()))
+        return _lambdified(self.free, list(self.values.values()))
 
     @cached_property
-    def jacobian(self) -> Callable[[Floats], Floats]:
-        entries = function(self.free, list(self.slopes.values()))
-        rows, columns = np.array(list(self.slopes), dtype=int).reshape(-1, 2).T
+    def jacobian(self) -> ArrayFunction:
+        entries = _lambdified(self.free, list(self.derivatives.values()))
+        rows, columns = np.array(list(self.derivatives), dtype=int).reshape(-1, 2).T
 
         def at(point: Floats) -> Floats:
             matrix = np.zeros((len(self.outputs), len(self.free)))
@@ -118,7 +130,7 @@ class Stratum:
         return points[valid], values[valid]
 
     @cached_property
-    def binding(self) -> Any:
+    def binding(self) -> Ints:
         """The outputs that the ranges alone were seen not to keep from being negative."""
         return np.flatnonzero((self._drawn[1] < -SLACK).any(axis=0))
 
@@ -153,9 +165,9 @@ class Stratum:
 
 def reachable(whole: Stratum, sets: Sequence[Members]) -> tuple[list[Stratum], bool]:
     """Return the strata whose supports meet all these sets, and whether none can be missing."""
-    found = [whole]
+    strata = [whole]
     complete = True
-    for stratum in found:
+    for stratum in strata:
         support = set(stratum.support)
         needed = {min(left) for s in sets if len(left := support.intersection(s)) == 1}
         for w in sorted(support - needed):
@@ -163,8 +175,31 @@ def reachable(whole: Stratum, sets: Sequence[Members]) -> tuple[list[Stratum], b
             children, solved = stratum.children(w)
             complete &= solved
             for child in children:
-                if child not in found and not any(map(set(child.support).isdisjoint, sets)):
-                    if len(found) == MAX_STRATA:
-                        return found, False
-                    found.append(child)
-    return found, complete
+                if child not in strata and not any(map(set(child.support).isdisjoint, sets)):
+                    if len(strata) == MAX_STRATA:
+                        return strata, False
+                    strata.append(child)
+    return strata, complete
+
+
+def _lambdified(free: Sequence[sympy.Symbol], exprs: Sequence[sympy.Expr]) -> ArrayFunction:
+    """Return expressions as a function of one point, or of many given as a column each.
+
+    A bootstrap evaluates them at thousands of single points, where this is several times faster
+    than `numerics.derivatives`. Users' names are replaced before any code is made.
+    """
+    arguments = sympy.symbols(f"x:{len(free)}")
+    names = dict(zip(free, arguments, strict=True))
+    renamed = [expr.xreplace(names) for expr in exprs]
+    compute = sympy.lambdify(arguments, renamed, [_NAMESPACE, "math"], docstring_limit=0)
+
+    def at(point: Floats) -> Floats:
+        try:
+            values = compute(*point)
+            if point.ndim > 1:
+                values = [np.broadcast_to(value, point.shape[1:]) for value in values]
+            return np.array(values, float)
+        except (ArithmeticError, TypeError):  # A constant that is too large, or not real.
+            return np.full((len(exprs), *point.shape[1:]), math.nan)
+
+    return at

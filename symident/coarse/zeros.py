@@ -10,13 +10,13 @@ import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
+import numpy as np
 import sympy
 
 from symident import budget
-from symident.coarse.compiled import approximate, derivative
 from symident.model.functions import Phi, expit
+from symident.numerics.derivatives import Formula
 
 _MARGIN = 1e-8
 """How near to an open end a search may go."""
@@ -24,19 +24,19 @@ _MAX_FACTORED = 300
 _MAX_CORNERED = 14
 _MAX_POWER = 24
 
-Point = dict[Any, Any]
+Point = dict[sympy.Symbol, sympy.Expr]
 Zeros = tuple[list[Point], bool]
 """Substitutions that lead to the zeros of an expression, and whether they lead to all of them."""
 
 
 @dataclass(frozen=True)
 class Range:
-    low: Any
-    high: Any
-    ends: tuple[Any, ...]
+    low: sympy.Expr
+    high: sympy.Expr
+    ends: tuple[sympy.Expr, ...]
     """The ends that belong to it."""
 
-    def holds(self, value: Any) -> bool:
+    def holds(self, value: sympy.Expr) -> bool:
         near = approximate(value)
         return value in self.ends or (math.isfinite(near) and bool(self.low < near < self.high))
 
@@ -49,7 +49,7 @@ class Range:
         )
 
 
-def zeros(expr: Any, ranges: Mapping[Any, Range]) -> Zeros:
+def zeros(expr: sympy.Expr, ranges: Mapping[sympy.Symbol, Range]) -> Zeros:
     if expr.is_number or _is_signed(expr, ranges):
         return [], True
     if expr.is_Mul:
@@ -72,7 +72,7 @@ def zeros(expr: Any, ranges: Mapping[Any, Range]) -> Zeros:
     return _solve(expr, ranges)
 
 
-def _factored(expr: Any) -> Any:
+def _factored(expr: sympy.Expr) -> sympy.Expr:
     """Factor an expression. Left to itself, sympy takes exp(50000 x) for exp(x) to that power."""
     exponents = {
         power: [
@@ -80,30 +80,34 @@ def _factored(expr: Any) -> Any:
         ]
         for power in sympy.ordered(expr.atoms(sympy.exp))
     }
-    units: dict[Any, Any] = {}
+    units: dict[sympy.Expr, sympy.Expr] = {}
     for size, term in itertools.chain(*exponents.values()):
         units[term] = sympy.gcd(units.get(term, size), size)
-    stand_ins: dict[Any, Any] = {}
+    stand_ins: dict[sympy.Expr, sympy.Expr] = {}
 
-    def raised(size: Any, term: Any) -> Any:
+    def raised(size: sympy.Expr, term: sympy.Expr) -> sympy.Expr:
         unit = units[term] if abs(size / units[term]) <= _MAX_POWER else size
         return stand_ins.setdefault(sympy.exp(unit * term), sympy.Dummy()) ** (size / unit)
 
-    plain = {power: sympy.Mul(*itertools.starmap(raised, own)) for power, own in exponents.items()}
+    plain = {
+        power: sympy.Mul(*itertools.starmap(raised, terms)) for power, terms in exponents.items()
+    }
     return sympy.factor(expr.xreplace(plain)).xreplace({u: power for power, u in stand_ins.items()})
 
 
-def _solve(expr: Any, ranges: Mapping[Any, Range]) -> Zeros:
+def _solve(expr: sympy.Expr, ranges: Mapping[sympy.Symbol, Range]) -> Zeros:
     """Find the zeros of an expression that does not factor."""
     symbols = [x for x in ranges if x in expr.free_symbols]
-    slopes = {x: derivative(expr, x) for x in symbols}
-    linear = [x for x in symbols if x not in slopes[x].free_symbols]
+    gradient = {x: derivative(expr, x) for x in symbols}
+    linear = [x for x in symbols if x not in gradient[x].free_symbols]
     if (faces := _on_faces(expr, ranges)) is not None:
         return faces, True
-    for x in sorted(linear, key=lambda x: sympy.count_ops(slopes[x]) + (not slopes[x].is_number)):
-        if slopes[x] != 0:
-            root = {x: -expr.xreplace({x: sympy.S.Zero}) / slopes[x]}
-            return _union([([root], True), zeros(slopes[x], ranges)])
+    for x in sorted(
+        linear, key=lambda x: sympy.count_ops(gradient[x]) + (not gradient[x].is_number)
+    ):
+        if gradient[x] != 0:
+            root = {x: -expr.xreplace({x: sympy.S.Zero}) / gradient[x]}
+            return _union([([root], True), zeros(gradient[x], ranges)])
     if len(symbols) == 1 and expr.is_polynomial():
         polynomial = sympy.Poly(expr, symbols[0])
         if polynomial.domain in (sympy.ZZ, sympy.QQ):
@@ -114,7 +118,7 @@ def _solve(expr: Any, ranges: Mapping[Any, Range]) -> Zeros:
     scale, power = rest.as_coeff_Mul()
     if isinstance(power, sympy.exp) and constant * scale < 0:
         return zeros(power.exp - sympy.log(-constant / scale), ranges)
-    if len(symbols) == 1 and _is_monotone(slopes[symbols[0]], symbols[0], ranges):
+    if len(symbols) == 1 and _is_monotone(gradient[symbols[0]], symbols[0], ranges):
         x = symbols[0]
         for end in (ranges[x].low, ranges[x].high):
             if end.is_finite and expr.xreplace({x: end}) == 0:
@@ -122,15 +126,17 @@ def _solve(expr: Any, ranges: Mapping[Any, Range]) -> Zeros:
     return [{x: end} for x in symbols for end in ranges[x].ends], False
 
 
-def _is_monotone(slope: Any, x: Any, ranges: Mapping[Any, Range]) -> bool:
-    """Say whether a slope evidently keeps one sign between the ends of its parameter's range."""
-    if sympy.count_ops(slope) > _MAX_FACTORED:
+def _is_monotone(
+    gradient: sympy.Expr, x: sympy.Symbol, ranges: Mapping[sympy.Symbol, Range]
+) -> bool:
+    """Say whether a derivative evidently keeps one sign inside its parameter's range."""
+    if sympy.count_ops(gradient) > _MAX_FACTORED:
         return False
     inside = {x: replace(ranges[x], ends=())}
-    return _is_signed(_factored(slope), inside)
+    return _is_signed(_factored(gradient), inside)
 
 
-def _on_faces(expr: Any, ranges: Mapping[Any, Range]) -> list[Point] | None:
+def _on_faces(expr: sympy.Expr, ranges: Mapping[sympy.Symbol, Range]) -> list[Point] | None:
     """Return the zeros of an expression that is linear in each parameter and keeps one sign."""
     symbols = [x for x in ranges if x in expr.free_symbols]
     if len(symbols) > _MAX_CORNERED or not all(
@@ -144,7 +150,10 @@ def _on_faces(expr: Any, ranges: Mapping[Any, Range]) -> list[Point] | None:
 
 
 def _faces(
-    expr: Any, symbols: list[Any], ranges: Mapping[Any, Range], signs: set[bool]
+    expr: sympy.Expr,
+    symbols: list[sympy.Symbol],
+    ranges: Mapping[sympy.Symbol, Range],
+    signs: set[bool],
 ) -> list[Point]:
     """Return the largest faces of the box on which a multilinear expression is zero.
 
@@ -153,8 +162,10 @@ def _faces(
     budget.check()
     symbols = [x for x in symbols if x in expr.free_symbols]
     if not symbols:
-        signs.update([bool(approximate(expr) > 0)] * (expr != 0))
-        return [{}] * (expr == 0)
+        if expr == 0:
+            return [{}]
+        signs.add(bool(approximate(expr) > 0))
+        return []
     x, ends = symbols[0], (ranges[symbols[0]].low, ranges[symbols[0]].high)
     sides = [_faces(expr.xreplace({x: end}), symbols[1:], ranges, signs) for end in ends]
     faces = [a | b for a, b in itertools.product(*sides) if a | b == b | a]
@@ -166,7 +177,7 @@ def _faces(
     return largest
 
 
-def _is_signed(expr: Any, ranges: Mapping[Any, Range]) -> bool:
+def _is_signed(expr: sympy.Expr, ranges: Mapping[sympy.Symbol, Range]) -> bool:
     """Say whether an expression is evidently never zero."""
     stand_ins = {}
     for inner in expr.atoms(expit, Phi):
@@ -181,11 +192,27 @@ def _is_signed(expr: Any, ranges: Mapping[Any, Range]) -> bool:
 
 
 def _union(parts: Iterable[Zeros]) -> Zeros:
-    found = list(parts)
-    return [point for points, _ in found for point in points], all(done for _, done in found)
+    solved = list(parts)
+    return [point for points, _ in solved for point in points], all(done for _, done in solved)
 
 
-def is_rational(expr: Any) -> bool:
+def derivative(expr: sympy.Expr, x: sympy.Symbol) -> sympy.Expr:
+    """Differentiate only the factors that hold the parameter, which is much quicker."""
+    constant, varying = expr.as_independent(x, as_Add=False)
+    return constant * varying.diff(x)
+
+
+@np.errstate(all="ignore")
+def approximate(number: sympy.Expr) -> sympy.Rational | float:
+    """Return a fraction as it is, and any other constant as a float: NaN if it is not real."""
+    if number.is_Rational:
+        return number
+    if number.has(sympy.I, sympy.zoo):
+        return math.nan
+    return float(Formula(number, {}).value(np.zeros(0), {}))
+
+
+def is_rational(expr: sympy.Expr) -> bool:
     """Say whether an expression takes fractions to fractions."""
     if expr.is_Pow:
         return bool(expr.exp.is_Integer) and is_rational(expr.base)
@@ -193,7 +220,7 @@ def is_rational(expr: Any) -> bool:
     return bool(plain) and all(map(is_rational, expr.args))
 
 
-def simplified(expr: Any) -> Any:
+def simplified(expr: sympy.Expr) -> sympy.Expr:
     """Return an expression with each sum in it that is identically zero recognised as such."""
     if expr.is_Mul or expr.is_Pow:
         return expr.func(*map(simplified, expr.args))
