@@ -16,7 +16,7 @@ from symident.coarse.data import Data
 from symident.coarse.strata import SLACK, Stratum
 from symident.numerics import optimize
 from symident.numerics.arrays import Floats, Ints
-from symident.numerics.optimize import Equations, Objective
+from symident.numerics.optimize import Equations, Objective, Smooth
 
 TIE = 1e-11
 """Log-likelihoods per observation that are this close count as equal."""
@@ -109,7 +109,9 @@ def polish(maximum: LocalMaximum, objective: Objective) -> tuple[LocalMaximum, b
     axes = np.diag(units)[moving]
 
     def gradient(move: Floats) -> Floats:
-        return np.asarray(axes @ _loss(stratum, objective, point + move @ axes)[1])
+        moved, size = point + move @ axes, len(stratum.law)
+        in_law = objective(stratum.evaluate(moved)[:size])[1]
+        return np.asarray(axes @ (in_law @ stratum.jacobian(moved)[:size]))
 
     steps = np.diag(1e-5 * np.minimum(scale, room)[moving] / units[moving])
     hessian = np.array([(gradient(h) - gradient(-h)) / (2 * h.sum()) for h in steps])
@@ -163,18 +165,29 @@ def _pulled_back(inside: LocalMaximum, objective: Objective, outside: Floats) ->
 def _minimize(
     stratum: Stratum, objective: Objective, start: Floats, binding: Ints
 ) -> tuple[Floats, bool]:
-    scale = _scale(stratum, start)
+    size, scale = len(stratum.law), _scale(stratum, start)
+    latest = b"", np.zeros(size)  # The last point that had a law, and the gradient in that law.
 
-    def loss(y: Floats) -> tuple[float, Floats]:
-        value, gradient = _loss(stratum, objective, y * scale)
-        return (value, gradient * scale) if math.isfinite(value) else (1e6, np.zeros(len(y)))
+    def loss(y: Floats) -> float:
+        nonlocal latest
+        law = stratum.evaluate(y * scale)[:size]
+        if not np.isfinite(law).all():
+            return 1e6
+        value, in_law = objective(law)
+        latest = y.tobytes(), in_law
+        return value
+
+    def gradient(y: Floats) -> Floats:
+        if latest[0] != y.tobytes():
+            loss(y)
+        return np.asarray(latest[1] @ stratum.jacobian(y * scale)[:size] * scale)
 
     constraints = Equations(
         lambda y: np.nan_to_num(stratum.evaluate(y * scale)[binding], nan=-1),
         lambda y: stratum.jacobian(y * scale)[binding] * scale,
     )
     outcome = optimize.minimize(
-        loss,
+        Smooth(loss, gradient),
         start / scale,
         box=(stratum.low / scale, stratum.high / scale),
         nonnegative=constraints if len(binding) else None,
@@ -193,16 +206,6 @@ def _scored(
     law = np.maximum(values[: len(stratum.law)], 0)
     law /= law.sum()
     return LocalMaximum(stratum, point, law, objective(law)[0])
-
-
-def _loss(stratum: Stratum, objective: Objective, point: Floats) -> tuple[float, Floats]:
-    """Return the loss and its gradient in the free parameters, or NaN where there is no law."""
-    size = len(stratum.law)
-    law = stratum.evaluate(point)[:size]
-    if not np.isfinite(law).all():
-        return math.nan, np.full(len(point), math.nan)
-    value, gradient = objective(law)
-    return value, gradient @ stratum.jacobian(point)[:size]
 
 
 def _scale(stratum: Stratum, point: Floats) -> Floats:

@@ -7,6 +7,7 @@ Each takes a number or an array, and follows numpy's rules for infinities and wa
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
+from functools import cache
 from importlib import import_module
 
 import numpy as np
@@ -66,7 +67,8 @@ class Increasing(Function):
 
 def _special(name: str) -> Callable[..., Floats]:
     """Return one of scipy's special functions. They are slow to load, so that waits for a call."""
-    return lambda *args: getattr(import_module("scipy.special"), name)(*args)
+    load = cache(lambda: getattr(import_module("scipy.special"), name))
+    return lambda *args: load()(*args)
 
 
 _digamma, _zeta = _special("digamma"), _special("zeta")

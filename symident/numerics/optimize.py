@@ -34,6 +34,13 @@ class Equations(NamedTuple):
     jacobian: ArrayFunction
 
 
+class Smooth(NamedTuple):
+    """An objective in two parts, so that a line search need not pay for the gradient."""
+
+    value: Callable[[Floats], float]
+    gradient: ArrayFunction
+
+
 @dataclass(frozen=True, eq=False)
 class Outcome:
     """Where an iteration ended.
@@ -57,7 +64,7 @@ class Outcome:
 
 
 def minimize(
-    objective: Objective,
+    objective: Objective | Smooth,
     start: Floats,
     *,
     hessian: ArrayFunction | None = None,
@@ -75,7 +82,7 @@ def minimize(
 
     Parameters
     ----------
-    objective : callable
+    objective : callable or Smooth
         From a point to the value and the gradient.
     start : Floats
         The first point.
@@ -105,9 +112,9 @@ def minimize(
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Values in x were outside bounds")
         result = optimize.minimize(
-            _timed(objective),
+            _timed(objective.value) if isinstance(objective, Smooth) else _timed(objective),
             start,
-            jac=True,
+            jac=objective.gradient if isinstance(objective, Smooth) else True,
             method="trust-exact" if is_newton else "SLSQP",
             hess=hessian if is_newton else None,
             bounds=None if box is None else optimize.Bounds(*box),
