@@ -175,7 +175,7 @@ def sensitivity(
         fit = bootstrap.fit(
             held,
             sample,
-            queries=_effects(held),
+            queries=_queries(held),
             parameters=False,
             seed=seed,
             replicates=count,
@@ -215,7 +215,7 @@ def true_values(scenario: Scenario) -> Mapping[str, float]:
 
 
 def _effects(spec: Spec) -> list[float]:
-    cells = [cell for query in _effects(spec) for _, cell in query.cells]
+    cells = [cell for query in _queries(spec) for _, cell in query.cells]
     quantities, theta = Quantities(numeric(spec), None, cells), simulation.parameters(spec)
     quantities.refine(theta)
     return [float(value) for value in quantities.at(theta).values]
@@ -264,10 +264,10 @@ def _run(
 @cache
 def _estimator(scenario: Scenario, method: str, coefficients: bool) -> Estimator:
     spec = _fitted(scenario)
-    return Estimator(spec, _METHODS[method], _effects(spec), coefficients)
+    return Estimator(spec, _METHODS[method], _queries(spec), coefficients)
 
 
-def _effects(spec: Spec) -> list[Query]:
+def _queries(spec: Spec) -> list[Query]:
     return [read_query(spec, text) for text in EFFECTS]
 
 
