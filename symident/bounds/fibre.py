@@ -24,7 +24,7 @@ _STIFF = 1e-9
 
 
 @dataclass(frozen=True, eq=False)
-class Target:
+class TargetLaw:
     """An observed law. Each cell p is matched to within the tolerance times the root of p."""
 
     cells: Ints
@@ -40,7 +40,7 @@ class Target:
 @dataclass(frozen=True, eq=False)
 class Fibre:
     laws: Laws
-    target: Target
+    target: TargetLaw
     equations: tuple[Number, ...]
 
     def misfit(self, point: Floats) -> Floats:

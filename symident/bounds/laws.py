@@ -95,12 +95,12 @@ class Laws:
         first, second = mass[: self.size], mass[self.size : self._one]
         return first / (first + second)
 
-    def tables(self, point: Floats) -> dict[str, float]:
+    def tables(self, point: Floats, names=None) -> dict[str, float]:
         """Return a law's table entries under their names, such as P(Y=1|X=0)."""
         values, layout = self._values(point), self.layout
         return {
             layout.entry_name(name, cell): float(values[self._paths[name][cell]].prod())
-            for name in self.spec.nodes
+            for name in (self.spec.nodes if names is None else names)
             for cell in layout.entries(name)
         }
 

@@ -17,7 +17,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symident import budget
-from symident.bounds.fibre import Target
+from symident.bounds.fibre import TargetLaw
 from symident.bounds.laws import Entry, Floats, Ints, Laws
 from symident.bounds.steps import Step, Steps
 from symident.model import independence
@@ -45,7 +45,7 @@ class Product(NamedTuple):
 
 
 class Program:
-    def __init__(self, laws: Laws, target: Target) -> None:
+    def __init__(self, laws: Laws, target: TargetLaw) -> None:
         self.laws, self.tolerance = laws, target.tolerance
         self.spans: list[tuple[float, float]] = []
         self.rows: list[Row] = []
@@ -93,7 +93,7 @@ class Program:
             point[self.laws.layout.size + spare] = np.clip(solution[column], 0, 1)
         return point
 
-    def _read(self, target: Target) -> None:
+    def _read(self, target: TargetLaw) -> None:
         laws = self.laws
         band = target.tolerance * target.scales
         self._least = np.zeros(len(laws.cells))

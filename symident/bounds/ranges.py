@@ -14,6 +14,8 @@ import importlib.util
 import itertools
 import math
 from collections.abc import Sequence
+from dataclasses import replace
+from decimal import ROUND_FLOOR, ROUND_HALF_EVEN, Context
 from functools import partial
 from typing import NamedTuple
 
@@ -21,16 +23,17 @@ import numpy as np
 
 from symident import budget
 from symident.bounds import scip
+from symident.bounds.branching import BranchAndBound, is_closed, solve_entries
 from symident.bounds.fibre import Fibre
 from symident.bounds.intervals import System
 from symident.bounds.laws import Floats, Laws, Number
 from symident.bounds.program import Program
 from symident.bounds.relaxation import Relaxation
-from symident.bounds.search import Search, is_closed, solve_entries
+from symident.bounds.results import Range
 from symident.bounds.steps import compile_number
 from symident.errors import OutOfTimeError
 from symident.graphical.rules import Rules
-from symident.model.expressions import Expr, Parameter, leaves
+from symident.model.expressions import Causal, Expr, Parameter, Prob, leaves
 from symident.model.queries import Query
 
 SIGNS = (1, -1)
@@ -43,6 +46,7 @@ _PARTS = 12
 _POINT = 1e-7
 _POSITIVE = 1e-7
 _STRAY = 1e-6
+_METHODS = ("linear program", "branch and bound", "SCIP", "formula")
 
 
 class End:
@@ -82,15 +86,15 @@ class Ends(NamedTuple):
 
     def inherit(self, wider: "Ends") -> None:
         """Take the outer bounds of a model that holds this one."""
-        for own, other in zip(self, wider, strict=True):
-            own.proved, own.claimed, own.method = other.proved, other.claimed, other.method
+        for end, outer in zip(self, wider, strict=True):
+            end.proved, end.claimed, end.method = outer.proved, outer.claimed, outer.method
 
 
-class Setting:
+class FeasibleSet:
     """The laws of a model that fit one observed law, with what has been learnt of them."""
 
     def __init__(self, fibre: Fibre, laws: Sequence[Floats], program: Program | None = None):
-        self.fibre, self.found = fibre, list(laws)
+        self.fibre, self.points = fibre, list(laws)
         if program is None:
             program = Program(fibre.laws, fibre.target)
             for equation in fibre.equations:
@@ -101,14 +105,19 @@ class Setting:
     def number(self, expr: Expr) -> Number:
         return Number(self.fibre.laws, compile_number(self.fibre.laws.spec, expr))
 
-    def given(self, difference: Expr, starts: Sequence[Floats]) -> "Setting":
+    def given(self, difference: Expr, starts: Sequence[Floats]) -> "FeasibleSet":
         """Return the part on which an expression is zero, with laws sought from these starts."""
         equation, fibre = self.number(difference), self.fibre
         fibre = Fibre(fibre.laws, fibre.target, (*fibre.equations, equation))
         laws = next(([law] for start in starts if (law := fibre.project(start)) is not None), [])
-        part = Setting(fibre, laws, self.program.restricted(equation.steps))
+        part = FeasibleSet(fibre, laws, self.program.restricted(equation.steps))
         part.box = part.program.box(self.box)
         return part
+
+    def within(self, tolerance: float) -> "FeasibleSet":
+        """Return the laws that give any observed law within a tolerance of this one."""
+        target = replace(self.fibre.target, tolerance=max(tolerance, self.fibre.target.tolerance))
+        return FeasibleSet(replace(self.fibre, target=target), self.points)
 
     def solve_entries(self) -> bool:
         """Return False if no law fits. On a large model this takes half of the time at most."""
@@ -124,24 +133,24 @@ class Setting:
 
         def offer(solution: Floats) -> None:
             if (law := self.fibre.project(self.program.point(solution))) is not None:
-                self.found.append(law)
+                self.points.append(law)
 
-        search = Search(System(self.program), self.box, (0, 1), lambda: math.inf, offer, 0)
-        while not self.found and not search.exhausted and search.boxes < boxes:
+        search = BranchAndBound(System(self.program), self.box, (0, 1), lambda: math.inf, offer, 0)
+        while not self.points and not search.exhausted and search.boxes < boxes:
             search.advance()
         return search.bound == math.inf
 
 
-class Quest:
-    """The work on one number in one setting."""
+class RangeProblem:
+    """The work on one number over one feasible set."""
 
-    def __init__(self, setting: Setting, expr: Expr, ends: Ends, tolerance: float) -> None:
-        self.setting, self.expr, self.ends, self.tolerance = setting, expr, ends, tolerance
-        self.number = setting.number(expr)
-        self.program, self.column = setting.program.extended(self.number.steps)
+    def __init__(self, feasible: FeasibleSet, expr: Expr, ends: Ends, tolerance: float) -> None:
+        self.feasible, self.expr, self.ends, self.tolerance = feasible, expr, ends, tolerance
+        self.number = feasible.number(expr)
+        self.program, self.column = feasible.program.extended(self.number.steps)
         self.system = System(self.program)
-        self.box = self.program.box(setting.box)
-        for law in setting.found:
+        self.box = self.program.box(feasible.box)
+        for law in feasible.points:
             self._record(law)
 
     def open_sides(self) -> list[int]:
@@ -156,16 +165,16 @@ class Quest:
         low, high = self.ends
         return abs(low.best + high.best) < _POINT < -(low.bound + high.bound)
 
-    def climb(self, starts: Sequence[Floats]) -> None:
+    def search_locally(self, starts: Sequence[Floats]) -> None:
         """Widen the attained range by local search from laws that fit."""
         for law in starts:
             for side in self.open_sides():
-                self._record(self.setting.fibre.push(law, self.number, SIGNS[side]))
+                self._record(self.feasible.fibre.push(law, self.number, SIGNS[side]))
 
     def relax(self, thorough: bool) -> None:
         """Bound both ends by one linear program each."""
         box, system = self.box, self.system
-        shared = self.setting.box
+        shared = self.feasible.box
         box[:, : shared.shape[1]] = shared
         if not system.narrow(box) or (thorough and not self._narrow_steps()):
             self._prove([math.inf, math.inf])
@@ -200,7 +209,7 @@ class Quest:
             self.offer(side, np.mean(points, axis=0))
 
     def offer(self, side: int, solution: Floats, push: bool = True) -> None:
-        fibre = self.setting.fibre
+        fibre = self.feasible.fibre
         law = fibre.project(self.program.point(solution), 40 if push else 8)
         if law is not None:
             self._record(law)
@@ -209,7 +218,7 @@ class Quest:
 
     def settle_if_identified(self) -> None:
         """A formula from the graph holds at every law whose observed cells are all positive."""
-        low, laws = self.ends.low, self.setting.fibre.laws
+        low, laws = self.ends.low, self.feasible.fibre.laws
         if not low.law or not self.may_be_a_point():
             return
         if any(isinstance(leaf, Parameter) for leaf in leaves(self.expr)):
@@ -221,10 +230,12 @@ class Quest:
             for end in self.ends:
                 end.claimed, end.method = end.best, "formula"
 
-    def search(self, side: int) -> Search:
+    def search(self, side: int) -> BranchAndBound:
         end, offer = self.ends[side], partial(self.offer, side)
         objective = self.column, SIGNS[side]
-        return Search(self.system, self.box, objective, lambda: end.best, offer, self.tolerance)
+        return BranchAndBound(
+            self.system, self.box, objective, lambda: end.best, offer, self.tolerance
+        )
 
     def ask_scip(self, side: int, seconds: float) -> None:
         end, objective = self.ends[side], (self.column, SIGNS[side])
@@ -238,7 +249,7 @@ class Quest:
 
     def _parts(self) -> list[int]:
         """Return the columns that the number's own products and functions work on."""
-        shared = self.setting.program
+        shared = self.feasible.program
         products = self.program.products[len(shared.products) :]
         functions = self.program.functions[len(shared.functions) :]
         columns = [c for product in products for c in product[:3]] + [f[2] for f in functions]
@@ -260,40 +271,79 @@ class Quest:
             end.record(sign * value, self.number.laws, law)
 
 
-def close(setting: Setting, quests: Sequence[Quest], solver: str) -> None:
-    def still_open() -> list[Quest]:
-        return [quest for quest in quests if quest.open_sides() or quest.may_be_a_point()]
+def joined(label: str, expr: Expr, cases: Sequence[Ends], tolerance: float) -> Range:
+    """Join the ends of several cases, and round them to ten digits: the outer ones outward."""
+    evident = (0.0, -1.0) if isinstance(expr, Prob | Causal) else (-math.inf, -math.inf)
+    outer, proved, attained, laws, closed = [], [], [], [], True
+    for floor, ends in zip(evident, zip(*cases, strict=True), strict=True):
+        best: End = min(ends, key=lambda end: (end.best, not end.law))
+        bound = max(floor, min(best.best, *(end.bound for end in ends)))
+        outer.append(_rounded(bound, ROUND_HALF_EVEN if best.method == "formula" else ROUND_FLOOR))
+        proved.append(_rounded(max(floor, min(bound, *(end.proved for end in ends))), ROUND_FLOOR))
+        attained.append(_rounded(max(best.best, outer[-1]), ROUND_HALF_EVEN))
+        closed &= is_closed(bound, best.best, tolerance)
+        if best.law:
+            laws.append(best.law[0].tables(best.law[1]))
+    return Range(
+        label,
+        *_as_range(outer),
+        _as_range(attained) if len(laws) == 2 else None,
+        _as_range(proved),
+        closed,
+        max((end.method for ends in cases for end in ends), key=_METHODS.index),
+        tuple(laws),
+    )
 
-    for quest in budget.track("Solving linear programs", still_open()):
-        quest.relax(thorough=False)
-    if still_open() and not setting.solved:
-        setting.solve_entries()
-    for quest in budget.track("Solving linear programs", still_open()):
-        quest.relax(thorough=True)
-        quest.climb(setting.found[:1])
-    for quest in quests:
-        quest.settle_if_identified()
+
+def _rounded(value: float, mode: str) -> float:
+    return float(Context(prec=10, rounding=mode).create_decimal(value))
+
+
+def _as_range(least: Sequence[float]) -> tuple[float, float]:
+    """Turn the least values of a number and of its negative into two ends, neither of them -0."""
+    return least[0] + 0.0, 0.0 - least[1]
+
+
+def close(feasible: FeasibleSet, problems: Sequence[RangeProblem], solver: str) -> None:
+    def still_open() -> list[RangeProblem]:
+        return [problem for problem in problems if problem.open_sides() or problem.may_be_a_point()]
+
+    for problem in budget.track("Solving linear programs", still_open()):
+        problem.relax(thorough=False)
+    if still_open() and not feasible.solved:
+        feasible.solve_entries()
+    for problem in budget.track("Solving linear programs", still_open()):
+        problem.relax(thorough=True)
+        problem.search_locally(feasible.points[:1])
+    for problem in problems:
+        problem.settle_if_identified()
     searches = {
-        (quest, side): quest.search(side) for quest in quests for side in quest.open_sides()
+        (problem, side): problem.search(side)
+        for problem in problems
+        for side in problem.open_sides()
     }
     if solver == "scip" or (solver == "auto" and importlib.util.find_spec("pyscipopt")):
         # A large model's boxes are slow, and SCIP must get its turn.
         with contextlib.suppress(OutOfTimeError), budget.allow(budget.remaining() / 2):
             _branch(searches, _PATIENCE if solver == "auto" else 0)
-        for done, (quest, side) in enumerate(budget.track("Running SCIP", list(searches))):
+        for done, (problem, side) in enumerate(budget.track("Running SCIP", list(searches))):
             # SCIP cannot resume, so it gets most of the time at once.
-            quest.ask_scip(side, budget.remaining() / (len(searches) - done + 0.2))
-        searches = {(q, s): own for (q, s), own in searches.items() if not q.is_met(s)}
+            problem.ask_scip(side, budget.remaining() / (len(searches) - done + 0.2))
+        searches = {
+            (problem, side): search
+            for (problem, side), search in searches.items()
+            if not problem.is_met(side)
+        }
     _branch(searches, math.inf)
 
 
-def _branch(searches: dict[tuple[Quest, int], Search], boxes: float) -> None:
+def _branch(searches: dict[tuple[RangeProblem, int], BranchAndBound], boxes: float) -> None:
     """Give each open end a box in turn, and forget the searches that are over."""
     while waiting := [key for key, search in searches.items() if search.boxes < boxes]:
-        for quest, side in budget.track("Branching", waiting):
-            search, end = searches[quest, side], quest.ends[side]
-            if search.finished or side not in quest.open_sides():
-                del searches[quest, side]
+        for problem, side in budget.track("Branching", waiting):
+            search, end = searches[problem, side], problem.ends[side]
+            if search.finished or side not in problem.open_sides():
+                del searches[problem, side]
                 continue
             search.advance()
             end.proved = max(end.proved, search.bound)

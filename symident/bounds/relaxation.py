@@ -44,7 +44,7 @@ def unbounded(box: Floats) -> NDArray[np.bool_]:
 
 
 @dataclass(frozen=True, eq=False)
-class Solution:
+class RelaxedSolution:
     bound: float
     """Proved. It is infinite if the box is empty."""
     point: Floats | None = None
@@ -119,7 +119,7 @@ class Relaxation:
         if basis is not None and basis.valid:
             self._highs.setBasis(basis)
 
-    def minimise(self, column: int, sign: int) -> Solution:
+    def minimise(self, column: int, sign: int) -> RelaxedSolution:
         """Bound sign * column from below on the box last loaded."""
         budget.check()
         highs, costs = self._highs, np.zeros(self.system.size)
@@ -132,17 +132,17 @@ class Relaxation:
         if highs.getModelStatus() == highspy.HighsModelStatus.kInfeasible:
             _, found, ray = highs.getDualRay()
             empty = found and self._proved(0 * costs, np.asarray(ray))[0] > 0
-            return Solution(math.inf if empty else -math.inf)
+            return RelaxedSolution(math.inf if empty else -math.inf)
         answer = highs.getSolution()
         if not (answer.value_valid and answer.dual_valid):
-            return Solution(-math.inf)
+            return RelaxedSolution(-math.inf)
         point, duals = np.array(answer.col_value), np.array(answer.row_dual)
         if self.absent[column]:
-            return Solution(-math.inf, point)
+            return RelaxedSolution(-math.inf, point)
         bound, reduced = self._proved(costs, duals)
-        return Solution(bound, point, reduced, duals)
+        return RelaxedSolution(bound, point, reduced, duals)
 
-    def pressure(self, solution: Solution) -> Floats:
+    def pressure(self, solution: RelaxedSolution) -> Floats:
         """Return how hard the bound leans on the planes of each curved product."""
         if solution.duals is None:
             return np.zeros(len(self.curved))

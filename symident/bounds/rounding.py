@@ -8,13 +8,12 @@ band of observed laws that holds every such table.
 
 import math
 import random
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
 
+from symident.bounds.layers import Masses
 from symident.bounds.results import Range
-
-Masses = Mapping[tuple[int, ...], Fraction]
 
 TOLERANCE = 0.01
 _FEWEST, _MOST = 3, 12
@@ -38,30 +37,33 @@ def neighbours(masses: Masses, unit: Fraction) -> list[Masses]:
     return [{cell: masses[cell] + sign * moves[cell] for cell in masses} for sign in (1, -1)]
 
 
-def matters(own: Range, nearby: Sequence[Range], unit: Fraction) -> bool:
+def matters(span: Range, nearby: Sequence[Range], unit: Fraction) -> bool:
     """Say whether the neighbours attain values far outside a range."""
-    values = [value for other in (own, *nearby) for value in other.attained or ()]
-    low, high = min(values, default=own.lower), max(values, default=own.upper)
+    values = [value for other in (span, *nearby) for value in other.attained or ()]
+    low, high = min(values, default=span.lower), max(values, default=span.upper)
     room = max(TOLERANCE, 25 * float(unit))
-    pairs = (own.lower - low, own.lower), (high - own.upper, own.upper)
+    pairs = (span.lower - low, span.lower), (high - span.upper, span.upper)
     return any(excess > room * max(1, abs(end)) for excess, end in pairs)
 
 
-def band(masses: Masses, unit: Fraction) -> float:
-    """Return the tolerance, in roots of a cell, that holds every table that rounds to this one."""
+def band(masses: Masses, errors: Masses) -> float:
+    """Return the tolerance, in roots of a cell, that holds every table within these errors."""
     total = sum(masses.values(), Fraction())
     slack = abs(1 - 1 / total)
-    return max(float(unit / 2 + slack * mass) / math.sqrt(mass / total) for mass in masses.values())
+    return max(
+        float(errors[cell] + slack * mass) / math.sqrt(mass / total)
+        for cell, mass in masses.items()
+    )
 
 
-def widened(own: Range, nearby: Sequence[Range], banded: Range) -> Range:
+def widened(span: Range, nearby: Sequence[Range], banded: Range) -> Range:
     """Return the proved range over the band, with the values that the tables tried attain."""
-    reached = [(other.attained, other.laws) for other in (own, *nearby) if other.attained]
+    reached = [(other.attained, other.laws) for other in (span, *nearby) if other.attained]
     (low, _), (lowest, _) = min(reached, key=lambda pair: pair[0][0])
     (_, high), (_, highest) = max(reached, key=lambda pair: pair[0][1])
     lower, upper = min(banded.proved[0], low), max(banded.proved[1], high)
     return replace(
-        own,
+        span,
         lower=lower,
         upper=upper,
         attained=(low, high),

@@ -14,10 +14,11 @@ from symident import Model, budget
 from symident.bounds import scip
 from symident.bounds.intervals import System
 from symident.bounds.laws import Number
-from symident.bounds.ranges import Ends, Quest
+from symident.bounds.layers import LayeredModel
+from symident.bounds.ranges import Ends, RangeProblem
 from symident.bounds.relaxation import Relaxation
 from symident.bounds.steps import compile_number
-from symident.bounds.study import Study
+from symident.model.question import Question
 from tests.oracle import Toy, toys
 
 CRISS_CROSS = "X -> Y -> R_X -> R_Y; X -> R_Y"
@@ -336,13 +337,13 @@ def test_a_causal_query_keeps_its_value_without_the_latents(seed):
     levels = dict.fromkeys("UVBCD", 2) | {"A": 3}
     spec = Model("; ".join([*"ABCD", *edges]), levels, latent=["U", "V"])._spec
     query = rng.choice(["P(D=1|do(C=1))", "P(D=1|do(B=0), A>0)", "E[C*D|do(B=1), A=2]"]).item()
-    study = Study(spec, [query])
-    outer, own = (layer.laws for layer in study.layers)
+    layered = LayeredModel([Question.read(spec, query)])
+    outer, own = (layer.laws for layer in layered.layers)
     point, joint = rng.uniform(0.1, 0.9, own.size), np.zeros(outer.layout.shape(spec.variables))
     np.add.at(joint, tuple(own.levels[name] for name in spec.variables), own.joint(point))
     wider, exact = (
         Number(laws, compile_number(laws.spec, expr))
-        for laws, expr in zip((outer, own), study.cells[query][0][1], strict=True)
+        for laws, expr in zip((outer, own), layered.estimands[0][0].expressions, strict=True)
     )
     tables = outer.from_joint(joint.ravel(), {})[: outer.layout.size]
     spare = outer.size - len(tables)
@@ -380,18 +381,18 @@ def test_the_truth_lies_inside_and_the_ends_are_laws(toy, seed, conditional):
         assert value(found) == pytest.approx(end, abs=1e-7)
 
 
-def quest(model, counts, query):
-    study = Study(model._spec, [query])
+def range_problem(model, counts, query):
+    layered = LayeredModel([Question.read(model.spec, query)])
     cells = itertools.product(range(3), repeat=2)
-    ((setting,),), _ = study.fit(dict(zip(cells, map(Fraction, counts), strict=True)))
-    return Quest(setting, study.cells[query][0][1][0], Ends.unknown(), 1e-4)
+    ((feasible,),), _ = layered.fit(dict(zip(cells, map(Fraction, counts), strict=True)))
+    return RangeProblem(feasible, layered.estimands[0][0].expressions[0], Ends.unknown(), 1e-4)
 
 
 @pytest.mark.parametrize("query", ["P(Y=1)", "P(Y=1 | X=1) - P(Y=1 | X=0)"])
 def test_scip_agrees(query):
     pytest.importorskip("pyscipopt")
     model = Model(CRISS_CROSS).with_levels(2)
-    own, work = bounds(model, square(BOYS), query), quest(model, BOYS, query)
+    own, work = bounds(model, square(BOYS), query), range_problem(model, BOYS, query)
     assert work.system.narrow(work.box)
     ends = [
         sign * scip.minimise(work.system, work.box, (work.column, sign), math.inf, 1e-5)[0]
@@ -413,7 +414,7 @@ def test_a_bound_from_scip_is_marked():
 @settings(max_examples=15)
 @given(st.integers(0, 10**6))
 def test_wrong_multipliers_give_a_true_bound(seed):
-    work = quest(Model(CRISS_CROSS).with_levels(2), BOYS, "P(Y=1)")
+    work = range_problem(Model(CRISS_CROSS).with_levels(2), BOYS, "P(Y=1)")
     assert System(work.program).narrow(work.box)
     relaxation = Relaxation(work.system, work.box)
     relaxation.load(work.box)

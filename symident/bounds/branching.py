@@ -17,7 +17,7 @@ import numpy as np
 
 from symident.bounds.intervals import ROUNDING, System
 from symident.bounds.laws import Floats
-from symident.bounds.relaxation import Relaxation, Solution, settled, unbounded
+from symident.bounds.relaxation import Relaxation, RelaxedSolution, settled, unbounded
 
 _MARGIN = 0.01
 """A law must beat the best by this share of the tolerance to be worth finding."""
@@ -88,11 +88,11 @@ class _Node(NamedTuple):
     """Minus the depth: among equal bounds, the deepest box comes first."""
     order: int
     box: Floats
-    solution: Solution | None
+    solution: RelaxedSolution | None
     basis: Any
 
 
-class Search:
+class BranchAndBound:
     """Minimises sign * column. `best` gives the least value attained so far, and `offer` looks
     for a law near a relaxed solution."""
 
@@ -200,7 +200,7 @@ class Search:
     def _is_due(self) -> bool:
         return self.boxes <= 4 or self.boxes % math.isqrt(self.boxes) == 0
 
-    def _relax(self, box: Floats, basis: Any) -> Solution | None:
+    def _relax(self, box: Floats, basis: Any) -> RelaxedSolution | None:
         """Narrow a box to the laws that beat the best, and solve it. None if it has none."""
         sign, column, near = self.sign, self.column, int(self.sign < 0)
         cutoff = self.best() - _MARGIN * self.tolerance
@@ -223,7 +223,7 @@ class Search:
             box[side, moved] = np.clip(limit, *box[:, moved])
         return solution
 
-    def _scores(self, box: Floats, solution: Solution) -> Floats:
+    def _scores(self, box: Floats, solution: RelaxedSolution) -> Floats:
         """Return what splitting each column promises."""
         system, curved = self.system, self.relaxation.curved
         z, x, y, lever = (part[curved] for part in (system.z, system.x, system.y, system.lever))

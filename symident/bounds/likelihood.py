@@ -15,7 +15,7 @@ import numpy as np
 
 from symident import budget
 from symident.bounds import descent
-from symident.bounds.fibre import EXACT, Fibre, Target
+from symident.bounds.fibre import EXACT, Fibre, TargetLaw
 from symident.bounds.laws import Floats
 from symident.errors import InputError, OutOfTimeError
 
@@ -27,18 +27,18 @@ _SAME_LAW, _SAME_VALUE = 1e-5, 1e-11
 
 
 @dataclass(frozen=True, eq=False)
-class Maximum:
+class LocalMaximum:
     point: Floats
-    target: Target
+    target: TargetLaw
     divergence: float
     """From the counts' own proportions: the deviance over twice the number of units."""
     on_boundary: bool
 
 
-def maxima(fibre: Fibre, rng: np.random.Generator) -> tuple[list[Maximum], int]:
+def maxima(fibre: Fibre, rng: np.random.Generator) -> tuple[list[LocalMaximum], int]:
     """Return each distinct observed law that reaches the highest likelihood found, and the number
     of starts that converged. No start begins after half of the time."""
-    runs: list[Maximum] = []
+    runs: list[LocalMaximum] = []
     reserve = budget.remaining() / 2
     with contextlib.suppress(OutOfTimeError):
         for start in budget.track("Maximising the likelihood", range(_MOST)):
@@ -60,10 +60,10 @@ def maxima(fibre: Fibre, rng: np.random.Generator) -> tuple[list[Maximum], int]:
     return list(map(_widened, _ties(runs))), len(runs)
 
 
-def _ties(runs: list[Maximum]) -> list[list[Maximum]]:
+def _ties(runs: list[LocalMaximum]) -> list[list[LocalMaximum]]:
     """Group the best runs by their observed law, with the most precise run of each first."""
     least = min((run.divergence for run in runs), default=0)
-    ties: list[list[Maximum]] = []
+    ties: list[list[LocalMaximum]] = []
     for run in sorted(runs, key=lambda run: run.target.tolerance):
         if run.divergence <= least + _SAME_VALUE:
             if tie := next((t for t in ties if _distance(t[0], run) <= _SAME_LAW), None):
@@ -73,11 +73,11 @@ def _ties(runs: list[Maximum]) -> list[list[Maximum]]:
     return ties
 
 
-def _distance(first: Maximum, second: Maximum) -> float:
+def _distance(first: LocalMaximum, second: LocalMaximum) -> float:
     return float(np.abs((first.target.values - second.target.values) / first.target.scales).max())
 
 
-def _widened(tie: list[Maximum]) -> Maximum:
+def _widened(tie: list[LocalMaximum]) -> LocalMaximum:
     """Take as the error the first run's own estimate, or the scatter of the others."""
     run = tie[0]
     tolerance = max(_BAND, run.target.tolerance, *(3 * _distance(run, other) for other in tie))
@@ -99,7 +99,7 @@ class _Likelihood:
         point, self.margin = self._law(point), 0.0
         return point
 
-    def maximise(self, point: Floats) -> Maximum | None:
+    def maximise(self, point: Floats) -> LocalMaximum | None:
         moved = math.inf
         for _ in range(12):
             before = self._shown(point)
@@ -110,7 +110,7 @@ class _Likelihood:
                 break
         if not 0 < self._shown(point).min() <= 1 or not moved < _SAME_LAW:
             return None
-        own = Target(self.data.cells, self._shown(point))
+        own = TargetLaw(self.data.cells, self._shown(point))
         law = Fibre(self.laws, own, self.equations).project(point) if self.equations else point
         if law is None:
             return None
@@ -121,8 +121,8 @@ class _Likelihood:
             error = max(error, _LIMIT_BAND)
         slope = self._model(point)[0]
         pressed = np.abs(slope[(point == 0) | (point == 1)]).max(initial=0) > 1e-8
-        target = Target(self.data.cells, self._shown(law), error)
-        return Maximum(law, target, self._divergence(law), bool(pressed))
+        target = TargetLaw(self.data.cells, self._shown(law), error)
+        return LocalMaximum(law, target, self._divergence(law), bool(pressed))
 
     def _law(self, point: Floats) -> Floats:
         return self.margin + (1 - 2 * self.margin) * point

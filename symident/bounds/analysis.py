@@ -1,0 +1,334 @@
+"""Answer a question about bounds: the ranges, their curves against a parameter, and the notes.
+
+The ranges are found in the part of the model that bears on the queries. The likelihood is that
+part's times a factor with other parameters (see `model.relevance`), so its laws that fit, or fit
+best, are the margins of the whole model's. The whole is fitted only to say how well it fits, and to
+give the attaining laws their other tables.
+"""
+
+import contextlib
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+from fractions import Fraction
+
+import numpy as np
+
+from symident import budget
+from symident.bounds import rounding, scip
+from symident.bounds.layers import Case, Estimand, LayeredModel, Masses
+from symident.bounds.ranges import Ends
+from symident.bounds.results import Bounds, Range
+from symident.errors import InputError, LimitError, OutOfTimeError
+from symident.model import expressions as ex
+from symident.model import relevance
+from symident.model.names import listing, quoted
+from symident.model.question import Question
+from symident.model.spec import Spec
+
+SOLVERS = ("auto", "own", "scip")
+MAX_NUMBERS = 256
+MAX_CURVES = 12
+
+_POINTS = 21
+_BAND_SECONDS = 2.0
+_CURVE_TOLERANCE = 1e-3
+_REACH = 4.0
+"""How far a curve follows a parameter that has no bound: an odds ratio of 55, for a logarithm."""
+
+
+class BoundsAnalysis:
+    """The ranges of some queries about one model, set up before any data are read.
+
+    Parameters
+    ----------
+    questions
+        The queries, which share a model and what is known of it.
+    against
+        The sensitivity parameter of the curves. True picks one, and False asks for no curves.
+    tolerance
+        The gap between the outer and the attained range at which the work stops.
+    solver
+        One of `SOLVERS`.
+
+    Attributes
+    ----------
+    fitted : LayeredModel
+        The whole model if it is finite and small enough, else the part that bears on the queries.
+    bearing : LayeredModel
+        That part.
+    """
+
+    def __init__(
+        self, questions: Sequence[Question], against: str | bool, tolerance: float, solver: str
+    ) -> None:
+        if solver not in SOLVERS:
+            raise InputError(f"There is no solver {solver}. There are {listing(SOLVERS)}.")
+        if not 1e-6 <= tolerance <= 1:
+            raise InputError("The tolerance must lie between 1e-6 and 1.")
+        if solver == "scip":
+            scip.library()
+        self.tolerance, self.solver, self.timed_out = tolerance, solver, False
+        texts = _sensitivity_parameters(questions, against)
+        asked = [*questions, *map(questions[0].asking, texts)]
+        self.idle = _idle_nodes(asked)
+        self.fitted = self.bearing = _layered(_without(asked, self.idle))
+        if self.idle:
+            with contextlib.suppress(_NotFiniteError, LimitError):
+                self.fitted = _layered(asked)
+        estimands = self.bearing.estimands
+        self.estimands = [number for query in estimands[: len(questions)] for number in query]
+        most = MAX_CURVES if against else MAX_NUMBERS
+        if len(self.estimands) > most:
+            limit = "limit for curves" if against else "limit"
+            raise LimitError(
+                f"The query has {len(self.estimands):,} numbers, and the {limit} is {most}. Fix "
+                "some levels, as in P(Y=1 | X)."
+            )
+        self.parameters: dict[str, Estimand] = {}
+        for text, numbers in zip(texts, estimands[len(questions) :], strict=True):
+            if len(numbers) > 1:
+                example = numbers[-1].label
+                raise InputError(f"A curve runs against one number, such as {example}; not {text}.")
+            self.parameters[text] = numbers[0]
+
+    def answer(self, masses: Masses) -> Bounds:
+        """Return the ranges for a table over the observed cells of `fitted`."""
+        try:
+            cases, observed = self.bearing.fit(self._margin(masses))
+            whole_cases = cases
+            if self.fitted is not self.bearing:
+                whole_cases, whole = self.fitted.fit(masses)
+                observed = replace(whole, tolerance=observed.tolerance)
+        except OutOfTimeError:
+            unknown = (e.range([Ends.unknown()], self.tolerance) for e in self.estimands)
+            return Bounds(tuple(unknown), None, timed_out=True)
+        self.timed_out |= self.bearing.timed_out or self.fitted.timed_out
+        with budget.allow(budget.remaining() / (2 if self.parameters else 1)):
+            result = Bounds(self._ranges(cases, self.estimands, self.tolerance), observed)
+        for span in result.ranges:
+            if span.lower > span.upper:
+                raise InputError(f"{span.query} has no value at any law that fits the data.")
+        notes = self._notes(len(whole_cases), result, len(masses))
+        if self.parameters:
+            result = self._with_curves(cases, result)
+            if not self.timed_out and not any(span.curve for span in result.ranges):
+                notes.append(f"No law was found at which {result.against} is finite: no curve.")
+        result = replace(result, timed_out=self.timed_out, notes=tuple(notes))
+        return self._with_idle_tables(whole_cases, self._with_rounding(masses, cases, result))
+
+    def _margin(self, masses: Masses) -> Masses:
+        """Sum a table over the variables that do not bear on the queries."""
+        kept = [self.fitted.spec.variables.index(name) for name in self.bearing.spec.variables]
+        margin: dict[tuple[int, ...], Fraction] = {}
+        for cell, mass in masses.items():
+            key = tuple(cell[k] for k in kept)
+            margin[key] = margin.get(key, Fraction()) + mass
+        return margin
+
+    def _with_idle_tables(self, whole_cases: Sequence[Case], result: Bounds) -> Bounds:
+        """Complete the attaining laws by the tables of the idle nodes, from any law that fits."""
+        examples = [case[-1] for case in whole_cases if case[-1].points]
+        if self.fitted is self.bearing or not examples:
+            return result
+        laws = examples[0].fibre.laws
+        idle = [name for name in self.idle if name in laws.spec.nodes]
+        tables = laws.tables(examples[0].points[0], idle)
+        ranges = (
+            replace(span, laws=tuple({**law, **tables} for law in span.laws))
+            for span in result.ranges
+        )
+        return replace(result, ranges=tuple(ranges))
+
+    def _with_rounding(self, masses: Masses, cases: Sequence[Case], result: Bounds) -> Bounds:
+        """Widen the ranges that hang on the last digit of a table of probabilities."""
+        unit = rounding.last_digit(masses)
+        if result.timed_out or unit is None:
+            return result
+        nearby = []
+        for table in rounding.neighbours(masses, unit):
+            # A known equation may rule a neighbour out.
+            with (
+                contextlib.suppress(InputError, OutOfTimeError),
+                budget.allow(budget.remaining() / 8),
+            ):
+                other_cases, _ = self.bearing.fit(self._margin(table))
+                nearby.append(self._ranges(other_cases, self.estimands, rounding.TOLERANCE))
+        errors = self._margin(dict.fromkeys(masses, unit / 2))
+        band = rounding.band(self._margin(masses), errors)
+        ranges, names = [], []
+        for estimand, span, *others in zip(self.estimands, result.ranges, *nearby, strict=True):
+            if rounding.matters(span, others, unit):
+                names.append(span.query)
+                banded = [[feasible.within(band) for feasible in case] for case in cases]
+                with budget.allow(min(budget.remaining() / 8, _BAND_SECONDS)):
+                    span = rounding.widened(span, others, *self._ranges(banded, [estimand], 1.0))
+            ranges.append(span)
+        if not names:
+            return result
+        note = (
+            f"The range of {listing(names)} hangs on the last digit of the probabilities, so it "
+            "covers all tables that round to these."
+        )
+        return replace(result, ranges=tuple(ranges), notes=(note, *result.notes))
+
+    def _ranges(
+        self, cases: Sequence[Case], estimands: Sequence[Estimand], tolerance: float
+    ) -> tuple[Range, ...]:
+        ends = [[Ends.unknown() for _ in estimands] for _ in cases]
+        for done, (case, case_ends) in enumerate(zip(cases, ends, strict=True)):
+            try:
+                with budget.allow(budget.remaining() / (len(cases) - done)):
+                    self.bearing.close(case, estimands, case_ends, tolerance, self.solver)
+            except OutOfTimeError:
+                self.timed_out = True
+        return tuple(
+            estimand.range(by_case, tolerance)
+            for estimand, *by_case in zip(estimands, *ends, strict=True)
+        )
+
+    def _with_curves(self, cases: Sequence[Case], result: Bounds) -> Bounds:
+        """Hold the first parameter that the data leave open at each value of a grid."""
+        grids = {}
+        for text, parameter in self.parameters.items():
+            with budget.allow(budget.remaining() / 5):
+                (span,) = self._ranges(cases, [parameter], _CURVE_TOLERANCE)
+            grids[text] = _grid(span)
+            if len(grids[text]) > 1:
+                break
+        text, grid = max(grids.items(), key=lambda option: len(option[1]))
+        parameter, tolerance = self.parameters[text], max(self.tolerance, _CURVE_TOLERANCE)
+        points, parts = [], cases
+        try:
+            for done, value in enumerate(budget.track("Tracing the curve", grid)):
+                with budget.allow(budget.remaining() / (len(grid) - done) ** 0.8):
+                    parts = [
+                        _held(parameter, value, *pair) for pair in zip(cases, parts, strict=True)
+                    ]
+                    points.append((value, self._ranges(parts, self.estimands, tolerance)))
+        except OutOfTimeError:
+            self.timed_out = True
+        ranges = []
+        for k, whole in enumerate(result.ranges):
+            curve = [(value, _within(spans[k], whole)) for value, spans in points]
+            possible = ((value, part) for value, part in curve if part.lower <= part.upper)
+            ranges.append(replace(whole, curve=tuple(possible)))
+        return replace(result, ranges=tuple(ranges), against=text)
+
+    def _notes(self, ties: int, result: Bounds, filled: int) -> list[str]:
+        notes = []
+        if self.idle and self.fitted is self.bearing:
+            notes.append(
+                f"{listing(self.idle)} cannot bear on the query, so the fit and the attaining laws "
+                "are those of the other nodes."
+            )
+        if ties > 1:
+            notes.append(
+                f"{ties} observed laws were found equally likely. The ranges cover them all."
+            )
+        if empty := len(self.fitted.layers[0].laws.cells) - filled:
+            notes.append(
+                f"{empty} of the {empty + filled} observed cells {'is' if empty == 1 else 'are'} "
+                "empty. Laws that put probability 0 there are allowed, so a query that `check` "
+                "calls identified can have a range."
+            )
+        if open_latents := self.fitted.spec.undeclared:
+            notes.append(
+                f"The outer range allows any state space for {listing(open_latents)}, and uses "
+                "only the independences among the other nodes, as does the fit to the counts."
+            )
+            if not result.closed:
+                notes[-1] += " So a gap between the ranges may be the method's."
+        names = [span.query for span in result.ranges if not span.attained]
+        if names and not self.timed_out and result.observed_law and result.observed_law.in_model:
+            notes.append(
+                f"No law was found that fits and gives {listing(names)} a value. It may divide 0 "
+                "by 0, or be conditioned on something that never happens."
+            )
+        return notes
+
+
+class _NotFiniteError(InputError):
+    """A model that tables cannot express."""
+
+
+def _layered(questions: Sequence[Question]) -> LayeredModel:
+    spec = questions[0].spec
+    if spec.distributions:
+        raise _NotFiniteError(
+            f"Bounds need a categorical model, and {listing(spec.distributions)} "
+            f"{'has' if len(spec.distributions) == 1 else 'have'} a family. Use "
+            '`fit --grid "g=-2,0,2"` to vary a parameter that is not identified.'
+        )
+    if names := [name for name in spec.undeclared if name not in spec.latents]:
+        raise _NotFiniteError(
+            f"Bounds need a categorical model, and {names[0]} is continuous, or the data show no "
+            "short list of its levels. If it has such a list, declare it under [variables]."
+        )
+    return LayeredModel(questions)
+
+
+def _idle_nodes(questions: Sequence[Question]) -> tuple[str, ...]:
+    """Return the nodes that bear on no query. A whole law has a range for each of its cells."""
+    spec = questions[0].spec
+    if any(question.query.keyword for question in questions):
+        return ()
+    idle = (set(relevance.idle_nodes(spec, question.query)) for question in questions)
+    return spec.ordered(set.intersection(*idle))
+
+
+def _without(questions: Sequence[Question], idle: Sequence[str]) -> Sequence[Question]:
+    if not idle:
+        return questions
+    smaller = relevance.without(questions[0].spec, idle)
+    return [question.on(smaller) for question in questions]
+
+
+def _sensitivity_parameters(questions: Sequence[Question], against: str | bool) -> list[str]:
+    """By default, try each variable's log odds ratio with its indicator, the query's first."""
+    if against is not True:
+        return [against] if against else []
+    spec = questions[0].spec
+    if not spec.indicators:
+        raise InputError("No variable can be missing, so name a quantity with --against.")
+    named = [name for question in questions for name in question.query.nodes]
+    names = [name for name in dict.fromkeys([*named, *spec.variables]) if name in spec.indicator_of]
+    return [_log_odds_ratio(spec, name) for name in names if spec.nodes[name].levels]
+
+
+def _log_odds_ratio(spec: Spec, name: str) -> str:
+    count = len(spec.nodes[name].levels)
+    variable = quoted(name) if count == 2 else spec.term(name, count - 1)
+    return f"logOR({variable}, {quoted(spec.indicator_of[name])})"
+
+
+def _grid(span: Range) -> list[float]:
+    if not span.attained or span.attained[0] == math.inf or span.attained[1] == -math.inf:
+        return []
+    low, high = span.attained
+    if high - low < _CURVE_TOLERANCE:
+        return [low]
+    if span.lower == -math.inf:
+        low = max(low, min(-_REACH, high - _REACH))
+    if span.upper == math.inf:
+        high = min(high, max(_REACH, low + _REACH))
+    # Just inside the ends, since rounding may have moved them out.
+    inset = 1e-8 * max(1, abs(low), abs(high))
+    first = low if low == -_REACH else low + inset
+    last = high if high == _REACH else high - inset
+    return [round(value, 10) + 0.0 for value in np.linspace(first, last, _POINTS).tolist()]
+
+
+def _held(parameter: Estimand, value: float, case: Case, before: Case) -> Case:
+    """Return the part of a case at one value of a parameter, starting from the value before."""
+    return [
+        feasible.given(ex.subtract(expr, Fraction(value)), [*near.points, *feasible.points])
+        for expr, feasible, near in zip(parameter.expressions, case, before, strict=False)
+    ]
+
+
+def _within(part: Range, whole: Range) -> Range:
+    """A part of the laws cannot have a wider outer range than the whole."""
+    low, high = part.attained or (math.inf, -math.inf)
+    lower, upper = max(part.lower, min(whole.lower, low)), min(part.upper, max(whole.upper, high))
+    return replace(part, lower=lower, upper=upper, laws=())

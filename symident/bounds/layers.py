@@ -1,0 +1,237 @@
+"""A finite model beside a table of counts: which observed law to use, and the ranges over it.
+
+A model with no latents is one layer. One with latents is two: the enclosing model without them,
+which gives only outer bounds, and then the model itself. If a latent is open, the second layer
+has example latents, and gives only attained values.
+"""
+
+import contextlib
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from symident import budget
+from symident.bounds import latents, likelihood
+from symident.bounds.fibre import EXACT, Fibre, TargetLaw
+from symident.bounds.laws import Floats, Laws, Number
+from symident.bounds.ranges import Ends, FeasibleSet, RangeProblem, close, joined
+from symident.bounds.results import ObservedLaw, Range
+from symident.bounds.steps import compile_number
+from symident.errors import InputError, LimitError, OutOfTimeError
+from symident.model import expressions as ex
+from symident.model.expressions import Expr, Mediated
+from symident.model.queries import law_cells
+from symident.model.question import Question
+from symident.model.spec import Spec
+from symident.model.tables import Layout
+
+_STARTS = 4
+_BOXES = 60
+"""The effort spent on proving that no law fits the counts."""
+
+Masses = Mapping[tuple[int, ...], Fraction]
+"""The count or probability of each observed cell that has any."""
+Case = Sequence[FeasibleSet]
+"""The laws that give one observed law, in each layer."""
+
+
+class Estimand(NamedTuple):
+    """One number of a query."""
+
+    label: str
+    expressions: tuple[Expr, ...]
+    """What it is in each layer."""
+
+    def range(self, cases: Sequence[Ends], tolerance: float) -> Range:
+        return joined(self.label, self.expressions[-1], cases, tolerance)
+
+
+class _Layer(NamedTuple):
+    laws: Laws
+    equations: tuple[Number, ...]
+
+    @classmethod
+    def of(cls, spec: Spec, equations: Sequence[Expr], spare: int = 0) -> "_Layer":
+        laws = Laws(spec, spare)
+        return cls(laws, tuple(Number(laws, compile_number(spec, e)) for e in equations))
+
+
+class LayeredModel:
+    def __init__(self, questions: Sequence[Question]) -> None:
+        """`questions` are all that will be asked, and share one model."""
+        spec = self.spec = questions[0].spec
+        equations = _equations(questions[0])
+        self.rng = np.random.default_rng(0)
+        self.timed_out = False
+        """Whether a search for laws that fit was cut short."""
+        if not spec.latents:
+            self.layers = [_Layer.of(spec, equations)]
+            self.estimands = [[Estimand(label, (e,)) for label, e in _cells(q)] for q in questions]
+            """The numbers of each question."""
+            return
+        rewrite = latents.Rewriter(spec)
+        kept = [rewrite(e) for e in equations if not latents.named_in(spec, e)]
+        inner = latents.with_examples(spec)
+        self.estimands = []
+        for question in questions:
+            pairs = zip(_cells(question), _cells(question.on(inner)), strict=True)
+            self.estimands.append(
+                [Estimand(label, (rewrite(e), exact)) for (label, e), (_, exact) in pairs]
+            )
+        kept += rewrite.equations
+        self.layers = [_Layer.of(latents.without_latents(spec), kept, rewrite.spares)]
+        try:
+            self.layers.append(_Layer.of(inner, _equations(questions[0].on(inner))))
+        except LimitError:
+            if not spec.undeclared:
+                raise
+
+    @property
+    def layout(self) -> Layout:
+        """The tables of the outer layer."""
+        return self.layers[0].laws.layout
+
+    def fit(self, masses: Masses) -> tuple[list[Case], ObservedLaw]:
+        """Return a case for the counts' own law if a law fits it, else for each most likely one."""
+        cases, observed = self._fit(self.layers[0 if self.spec.undeclared else -1], masses)
+        if self.spec.undeclared:
+            has_example = any(inner.points for case in cases for inner in case[1:])
+            observed = replace(observed, in_model=has_example)
+        return cases, observed
+
+    def close(
+        self,
+        case: Case,
+        estimands: Sequence[Estimand],
+        ends: Sequence[Ends],
+        tolerance: float,
+        solver: str,
+    ) -> None:
+        """Work on the ranges of some numbers. The ends hold what is known, also on a time-out."""
+
+        def problems(layer: int, known: Sequence[Ends]) -> list[RangeProblem]:
+            return [
+                RangeProblem(case[layer], estimand.expressions[layer], pair, tolerance)
+                for estimand, pair in zip(budget.track("Setting up", estimands), known, strict=True)
+            ]
+
+        if not self.spec.latents:
+            close(case[0], problems(0, ends), solver)
+            return
+        outer_ends = [Ends.unknown() for _ in estimands]
+        try:
+            with budget.allow(budget.remaining() / 2):
+                close(case[0], problems(0, outer_ends), solver)
+        except OutOfTimeError:
+            unfinished = True
+        else:
+            unfinished = False
+        for pair, outer in zip(ends, outer_ends, strict=True):
+            pair.inherit(outer)
+        for feasible in case[1:]:
+            inner = problems(1, ends)
+            for problem in inner:
+                problem.search_locally(feasible.points)
+            if not self.spec.undeclared:
+                close(feasible, inner, solver)
+        if unfinished and self.spec.undeclared:
+            raise OutOfTimeError("The time allowed ran out.")
+
+    def _fit(self, layer: _Layer, masses: Masses) -> tuple[list[Case], ObservedLaw]:
+        total, places = sum(masses.values()), {c: k for k, c in enumerate(layer.laws.cells)}
+        cells = np.array([places[cell] for cell in masses])
+        data = TargetLaw(cells, np.array([float(mass / total) for mass in masses.values()]))
+        fibre = Fibre(layer.laws, data, layer.equations)
+        points, is_empty = self._points(fibre, 1), False
+        if not points:
+            feasible = FeasibleSet(fibre, [])
+            with contextlib.suppress(OutOfTimeError), budget.allow(budget.remaining() / 4):
+                is_empty = feasible.is_empty(_BOXES)
+            points = feasible.points
+        if not points:
+            maxima, starts = likelihood.maxima(fibre, self.rng)
+            best = maxima[0]
+            point = None if is_empty else fibre.project(best.point)
+            if point is None:
+                change = layer.laws.observed(best.point)
+                change[cells] -= data.values
+                return [self._case(layer, m.target, m.point) for m in maxima], ObservedLaw(
+                    kind="maximum-likelihood",
+                    tolerance=max(m.target.tolerance for m in maxima),
+                    misfit_proved=is_empty,
+                    deviance=max(2 * float(total) * best.divergence, 0),
+                    largest_change=float(np.abs(change).max()),
+                    on_boundary=best.on_boundary,
+                    starts=starts,
+                )
+            points = [point]
+        # The band must hold the law that was found, or the program could be empty.
+        tolerance = max(EXACT, 10 * float(np.abs(fibre.misfit(points[0])).max()))
+        case = self._case(layer, TargetLaw(cells, data.values, tolerance), points[0])
+        return [case], ObservedLaw("exact", tolerance)
+
+    def _case(self, fitted: _Layer, target: TargetLaw, point: Floats) -> Case:
+        case: list[FeasibleSet] = []
+        for layer in self.layers:
+            fibre = Fibre(layer.laws, target, layer.equations)
+            points = [point] if layer is fitted else []
+            if self.spec.latents:
+                try:
+                    with budget.allow(budget.remaining() / 4):
+                        points += self._points(fibre, 2 * _STARTS if case else 1)
+                except OutOfTimeError:
+                    self.timed_out = True
+            case.append(FeasibleSet(fibre, points))
+        return case
+
+    def _points(self, fibre: Fibre, wanted: int) -> list[Floats]:
+        """Look for laws that fit, from a few starts."""
+        points: list[Floats] = []
+        for attempt in range(_STARTS * min(wanted, 4)):
+            point = fibre.project(fibre.start(self.rng, not attempt), 100, damping=1.0)
+            if point is not None:
+                points.append(point)
+            if len(points) == wanted:
+                break
+        return points
+
+
+def _equations(question: Question) -> list[Expr]:
+    spec, knowledge = question.spec, question.knowledge
+    if knowledge.quantities:
+        raise InputError(
+            f"Bounds need the value of the known quantity {knowledge.quantities[0].text}. Write an "
+            "equation for each number that is known, such as P(Y=1) = 0.4."
+        )
+    for text, difference in knowledge.equations:
+        _refuse_confounded(difference)
+        if names := [n for n in latents.named_in(spec, difference) if n in spec.undeclared]:
+            raise InputError(
+                f"{text} needs the levels of {names[0]}. Declare them under [variables]."
+            )
+    return [difference for _, difference in knowledge.equations]
+
+
+def _cells(question: Question) -> list[tuple[str, Expr]]:
+    spec, query = question.spec, question.query
+    if names := [name for name in query.law if name in spec.latents]:
+        raise InputError(f"{query.text} involves the latent {names[0]}. Ask for target or full.")
+    if query.keyword == "parameters":
+        return [cell for name in Layout(spec).names for cell in question.asking(name).query.cells]
+    cells = list(query.cells or law_cells(spec, query.law))
+    for _, expr in cells:
+        _refuse_confounded(expr)
+    return cells
+
+
+def _refuse_confounded(expr: Expr) -> None:
+    for leaf in ex.leaves(expr):
+        if isinstance(leaf, Mediated) and leaf.covariates is None:
+            raise InputError(
+                f"The mediation formula does not apply: no covariates that {leaf.treatment} leaves "
+                f"alone remove the confounding among {leaf.treatment}, {leaf.mediator} and "
+                f"{leaf.outcome}. So the tables do not define a natural effect to bound."
+            )
