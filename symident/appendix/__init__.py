@@ -5,30 +5,7 @@ audit(papers=None)                      an `Audit`: its `findings` and `differen
 catalog(search="")                      the catalog's entries; `copy(entries, out)` saves them
 """
 
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-from symident.lazy import fetch
-
-if TYPE_CHECKING:
-    from symident.appendix.auditing import Audit, Finding, audit
-    from symident.appendix.building import tables
-    from symident.appendix.document import Appendix
-    from symident.appendix.library import Entry, catalog, copy
-
-__all__ = ["Appendix", "Audit", "Entry", "Finding", "audit", "catalog", "copy", "tables"]
-
-_MODULES = {
-    "auditing": "Audit Finding audit",
-    "building": "tables",
-    "document": "Appendix",
-    "library": "Entry catalog copy",
-}
-
-
-def __getattr__(name: str) -> Any:
-    # Listing the catalog should not wait for numpy and sympy.
-    return fetch(__name__, _MODULES, name)
-
-
-def __dir__() -> list[str]:
-    return list(__all__)
+# Listing the catalog needs no numpy or sympy, so each name in the stub loads on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -7,6 +7,7 @@ from symident import coarse
 from symident.appendix.document import Section
 from symident.appendix.exhibits import Cell, Figure, Table
 from symident.appendix.library import CATALOG
+from symident.coarse.likelihood_grids import on_parameters, on_simplex
 from symident.coarse.space import braces
 from symident.report.coarse_figures import simplex_figure, surface_figure
 
@@ -21,15 +22,16 @@ def sections() -> list[Section]:
     running, parametric = example("jaeger-table-1"), example("jaeger-example-4-12")
     data, family = parametric.data, parametric.family
     assert running.data and data and family
+    fitted = coarse.fit(data, family)
     simplex = Figure(
         "jaeger-figure-2",
         "The laws that are compatible with the data (the paper's Figure 2)",
-        draw=partial(simplex_figure, running.data, running.laws),
+        draw=partial(simplex_figure, on_simplex(running.data, running.laws)),
     )
     surfaces = Figure(
         "jaeger-figure-3",
         "The face-value and weak-car likelihoods (the paper's Figure 3)",
-        draw=partial(surface_figure, data, family),
+        draw=partial(surface_figure, on_parameters(data, family, fitted)),
     )
     tables = [
         _laws(running),
@@ -44,7 +46,7 @@ def sections() -> list[Section]:
             [*tables, simplex],
             [f"After Jaeger (2005). {_observed(running.data)}"],
         ),
-        Section("Coarse data: Example 4.12", [_fit(data, family), surfaces], [_observed(data)]),
+        Section("Coarse data: Example 4.12", [_fit(data, fitted), surfaces], [_observed(data)]),
     ]
 
 
@@ -129,8 +131,7 @@ def _vertices(data: "coarse.Data") -> Table:
     return Table("jaeger-vertices", title, ["Vertex", *data.states], rows)
 
 
-def _fit(data: "coarse.Data", family: "coarse.Family") -> Table:
-    fitted = coarse.fit(data, family)
+def _fit(data: "coarse.Data", fitted: "coarse.Fit") -> Table:
     strong, weak = fitted.strong, fitted.weak
     rows: list[list[Cell]] = [[key, strong.values[key], weak.values[key]] for key in strong.values]
     rows += [[f"P({w})", strong.law[w], weak.law[w]] for w in data.states]

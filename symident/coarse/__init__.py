@@ -38,75 +38,9 @@ Parametric models
 
 All of it
     analyse(problem or data)          an `Analysis`: `answer`, `verdict`, `to_dict()`, `plot()`
-
-The paper's Figures 2 and 3 are `simplex_figure(data, laws)` and `surface_figure(data, family)` in
-`symident.views.coarse_figures`.
 """
 
-from typing import TYPE_CHECKING, Any
+import lazy_loader
 
-from symident.lazy import fetch
-
-if TYPE_CHECKING:
-    from symident.coarse.analysis import Analysis, analyse
-    from symident.coarse.car import Check, Coarsening, Repair, Violation
-    from symident.coarse.compatible import Compatibility, compatibility
-    from symident.coarse.convert import from_model
-    from symident.coarse.data import Data
-    from symident.coarse.dempster import Polytope
-    from symident.coarse.distinct import Distinctness, distinctness
-    from symident.coarse.family import Family
-    from symident.coarse.files import Problem, example_names
-    from symident.coarse.frames import read_data
-    from symident.coarse.likelihood import (
-        Factor,
-        em,
-        em_step,
-        face_value,
-        factor,
-        observed_likelihood,
-        profile,
-        saturated_likelihood,
-    )
-    from symident.coarse.loading import load
-    from symident.coarse.maxima import Maximum, strong_maximum, weak_maxima, weak_maximum
-    from symident.coarse.parametric import Estimate, Fit, fit
-    from symident.coarse.ratio import CarTest, car_test
-    from symident.coarse.values import Value
-
-__all__ = [
-    "Analysis", "CarTest", "Check", "Coarsening", "Compatibility", "Data", "Distinctness",
-    "Estimate", "Factor", "Family", "Fit", "Maximum", "Polytope", "Problem", "Repair", "Value",
-    "Violation", "analyse", "car_test", "compatibility", "distinctness", "em", "em_step",
-    "example_names", "face_value", "factor", "fit", "from_model", "load", "observed_likelihood",
-    "profile", "read_data", "saturated_likelihood", "strong_maximum", "weak_maxima", "weak_maximum",
-]  # fmt: skip
-
-_MODULES = {
-    "analysis": "Analysis analyse",
-    "car": "Check Coarsening Repair Violation",
-    "compatible": "Compatibility compatibility",
-    "convert": "from_model",
-    "data": "Data",
-    "dempster": "Polytope",
-    "distinct": "Distinctness distinctness",
-    "family": "Family",
-    "files": "Problem example_names",
-    "frames": "read_data",
-    "likelihood": "Factor em em_step face_value factor observed_likelihood profile "
-    "saturated_likelihood",
-    "loading": "load",
-    "maxima": "Maximum strong_maximum weak_maxima weak_maximum",
-    "parametric": "Estimate Fit fit",
-    "ratio": "CarTest car_test",
-    "values": "Value",
-}
-
-
-def __getattr__(name: str) -> Any:
-    # The exact checks need none of scipy, sympy and pandas, so each loads on first use.
-    return fetch(__name__, _MODULES, name)
-
-
-def __dir__() -> list[str]:
-    return list(__all__)
+# The exact checks need no scipy, sympy or pandas, so each name in the stub loads on first use.
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,12 @@
+from .answers import Mark as Mark
+from .answers import Report as Report
+from .exercises import Exercises as Exercises
+from .exercises import exercise as exercise
+from .grading import Marks as Marks
+from .grading import grade as grade
+from .keys import read_key as read_key
+from .notebooks import AnswerSheet as AnswerSheet
+from .topics import DIFFICULTIES as DIFFICULTIES
+from .topics import TOPICS as TOPICS
+from .worksheets import Worksheet as Worksheet
+from .worksheets import worksheet as worksheet
