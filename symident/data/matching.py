@@ -194,11 +194,14 @@ def _values(spec: Spec, node: Node, columns: list[Column]) -> Floats:
             broken = present & ((numbers < 0) | (numbers != np.floor(numbers)))
             column.refuse(broken, f"{outside}: whole numbers from 0", coded=True)
     if law and law.kind is None:
-        total = sum(law.points[0])
-        first.refuse(
-            seen[:, 0] & (values.sum(axis=1) != total),
-            f"and the components of {node.name} in that row do not add up to {total}",
-        )
+        totals, points = {sum(point) for point in law.points}, set(law.points)
+        if len(totals) == 1:
+            first.refuse(
+                seen[:, 0] & (values.sum(axis=1) != min(totals)),
+                f"and the components of {node.name} in that row do not add up to {min(totals)}",
+            )
+        is_point = np.array([tuple(row) in points for row in values.tolist()], dtype=bool)
+        first.refuse(seen[:, 0] & ~is_point, f"and that row is not a value of {node.name}")
     return values if node.dimension else values[:, 0]
 
 

@@ -17,7 +17,7 @@ from symident import budget
 from symident.errors import LimitError
 from symident.estimate.rows import Rows
 from symident.law.quadrature.completions import Completions
-from symident.law.quadrature.factors import WHOLE, FamilyFactor
+from symident.law.quadrature.factors import FamilyFactor
 from symident.law.quadrature.joint import QuadratureLaw
 from symident.model.functions import symbol
 from symident.numerics.derivatives import Array, Formula, Values
@@ -76,7 +76,7 @@ class Conditional:
     ) -> tuple[Array, Array]:
         """Return each node's chance in each row, and the gradient of that chance."""
         spread, size = self._spread(values, nodes), nodes[0].size
-        total, scores = log_density(self.model, self.bearing, self.parameters, theta, spread, size)
+        total, scores = self.model.log_density(self.bearing, theta, spread, size, self.parameters)
         total = total.reshape(nodes.shape[1:]) + logs
         chances = np.exp(total - total.max(axis=0))
         chances /= chances.sum(axis=0)
@@ -238,27 +238,6 @@ class Integrated(Conditional):
         return np.r_[zero, sd * np.logaddexp(0, grid)], np.r_[zero, logs]
 
 
-def log_density(
-    model: QuadratureLaw,
-    nodes: Sequence[str],
-    parameters: Array,
-    theta: Array,
-    values: Values,
-    size: int,
-) -> tuple[Array, Array]:
-    """Return the sum of some nodes' log densities, and its gradient in some parameters."""
-    total, scores = np.zeros(size), np.zeros((len(parameters), size))
-    for name in nodes:
-        for form, where in model.factors[name].terms(values, np.full(size, WHOLE)):
-            at = slice(None) if where.all() else np.flatnonzero(where)
-            here = form.on({key: column[at] for key, column in values.items()}).at(theta)
-            total[at] += here.value
-            slots = np.searchsorted(parameters, here.parameters)
-            for slot, score in zip(slots, here.scores(int(where.sum())), strict=True):
-                scores[slot, at] += score
-    return total, scores
-
-
 def conditional(model: QuadratureLaw, name: str, bearing: Sequence[str], rows: Rows) -> Conditional:
     kind = Explicit if len(bearing) == 1 else Integrated
     return (kind if model.factors[name].kind else Finite)(model, name, bearing, rows)
@@ -271,7 +250,7 @@ def _formulas(model: QuadratureLaw, name: str) -> list[list[Formula]]:
     assert isinstance(factor, FamilyFactor)
     sets = [factor.law.mean, factor.law.variance]
     if factor.is_mixed:
-        sets.append([factor.chance])
+        sets.append([factor.law.chance])
     return [[Formula(expr, model.index) for expr in own] for own in sets]
 
 

@@ -21,7 +21,7 @@ from symident.data.sample import Sample
 from symident.data.table import name_rows
 from symident.errors import InputError, UnjustifiedError
 from symident.estimate import heavy_weights
-from symident.estimate.conditionals import Conditional, Moments, conditional, log_density
+from symident.estimate.conditionals import Conditional, Moments, conditional
 from symident.estimate.equations import Equations, Root
 from symident.estimate.estimates import Estimates, Solution
 from symident.estimate.functionals import OddsRatio, Term, evaluate, terms_of
@@ -123,11 +123,11 @@ class Gee:
                 return root
         inside = {self.regression.outcome, *self.regression.given}
         nodes = [name for name in model.factors if {name, *model.parents[name]} <= inside]
-        rows, every = law.rows, np.arange(model.size)
+        rows = law.rows
         laws = [conditional(model, name, [name], rows) for name in nodes]
 
         def height(theta: Array) -> float:
-            logs = log_density(model, nodes, every, theta, rows.values, len(rows))[0]
+            logs = model.log_density(nodes, theta, rows.values, len(rows))[0]
             return float(logs @ equations.mass)
 
         for attempt in range(_ATTEMPTS):
@@ -174,7 +174,7 @@ class Gee:
             at, signs = term.corners()
             normal = tuple(n for n in own.bearing if getattr(laws.get(n), "normal", False))
             rest = [name for name in own.bearing if name not in normal]
-            logs, scores = log_density(model, rest, np.arange(model.size), theta, at, 4)
+            logs, scores = model.log_density(rest, theta, at, 4, np.arange(model.size))
             points = tuple((name, *column.tolist()) for name, column in at.items())
             exact, slope = _contrast(model, normal, points).on({}).at(theta), scores @ signs
             slope[exact.parameters] += exact.scores(1)[:, 0]

@@ -14,10 +14,11 @@ from collections.abc import Callable, Iterator
 import numpy as np
 from scipy import special
 
-from symident.estimate import simulation, starts
+from symident.estimate import starts
 from symident.estimate.estimates import GoodnessOfFit
 from symident.estimate.optimize import Problem, tangent
 from symident.estimate.uncertainty import Uncertainty
+from symident.law.quadrature import sampling
 from symident.law.quadrature.joint import QuadratureLaw
 from symident.law.quadrature.likelihood import Likelihood, Units
 from symident.model import independence
@@ -103,8 +104,8 @@ def _moments(uncertainty: Uncertainty, rng: np.random.Generator) -> GoodnessOfFi
     size, copies = len(which), min(max(_SIMULATED // len(which), 1), _MOST_COPIES)
     seen = {column: own[which] for column, own in units.values.items()}
     kept = {c: np.tile(seen[c], copies) for name in given for c in model.columns(name)}
-    drawn = simulation.draw(model, uncertainty.point.theta, size * copies, rng, kept)
-    drawn = simulation.hidden(model, drawn)
+    drawn = sampling.draw(model, uncertainty.point.theta, size * copies, rng, kept)
+    drawn = sampling.hidden(model, drawn)
     most = min(_MOST_EVENTS, size // _UNITS_PER_EVENT, max(8, 8_000_000 // size))
     differences: list[Array] = []
     for event in _events(model, drawn, given):

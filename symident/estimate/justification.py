@@ -155,7 +155,7 @@ def _ignores_unseen(spec: Spec, first: str, second: str, hidden: list[str]) -> b
         return False
     if second in spec.distributions:
         held = {symbol(n): sympy.S(x) for n, x in (known_values(spec)[0] | {first: unseen}).items()}
-        left = spec.distributions[second].arguments["p"].xreplace(held).free_symbols
+        left = spec.distributions[second].mass(1).xreplace(held).free_symbols
         return not any(s in left for v in hidden for s in components(spec.nodes[v]))
     if any(not spec.nodes[p].levels for p in node.parents):
         return False

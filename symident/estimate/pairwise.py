@@ -24,7 +24,7 @@ from symident.estimate.functionals import Functional, OddsRatio, Term, evaluate
 from symident.estimate.rows import Rows, delta, seen
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.model.arguments import components
-from symident.model.functions import expit, write
+from symident.model.functions import expit, indicator, write
 from symident.model.independence import gates
 from symident.model.level_values import is_level, label_of
 from symident.model.names import listing, quoted
@@ -254,13 +254,12 @@ def _log_density(spec: Spec, name: str) -> Any:
     """Return a family's log density, in a form that shows which terms hold both sides."""
     law, node = spec.distributions[name], spec.nodes[name]
     own = components(node)
-    if len(law.points) > 2 and "p" not in law.arguments and not node.dimension:
+    if len(law.points) > 2 and all(isinstance(e, sympy.Piecewise) for _, e in law.powers(own)):
         # Odds against the first level leave a softmax's denominator out.
-        odds = [
-            sympy.expand_log(sympy.log(base / law.powers(own)[0][0]), force=True)
-            for base, _ in law.powers(own)
-        ]
-        return sympy.Add(*(e * log for (_, e), log in zip(law.powers(own), odds, strict=True)))
+        odds = {k: sympy.log(law.mass(k) / law.mass(0)) for (k,) in law.points}
+        return sympy.Add(
+            *(indicator(sympy.Eq(own[0], k)) * sympy.expand_log(odds[k], force=True) for k in odds)
+        )
     return sympy.Add(*(e * _log(sympy.S(base)) for base, e in law.powers(own)))
 
 

@@ -39,7 +39,7 @@ class Response:
         self.assumptions: list[str] = []
         fixed = known_values(spec)[0]
         law = spec.distributions.get(name)
-        chance: Any = law and law.arguments["p"].xreplace(
+        chance: Any = law and law.mass(1).xreplace(
             {symbol(key): sympy.S(value) for key, value in {**fixed, **at}.items()}
         )
         chance = chance if self.node.seen or not law else complement(chance)

@@ -1,6 +1,6 @@
-"""Draw data from a model at given values: each node in turn, and then hide what is not seen."""
+"""Simulated data: read a model's `[values]`, and lay out what is drawn there as a table."""
 
-from collections.abc import Collection, Mapping
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
 from typing import TYPE_CHECKING, Any
 
@@ -11,11 +11,13 @@ from symident.data.sample import Sample
 from symident.errors import InputError, LimitError, did_you_mean
 from symident.estimate.space import known_values, space
 from symident.law.quadrature.joint import QuadratureLaw, numeric
+from symident.law.quadrature.sampling import Columns, draw, hidden
 from symident.model.arguments import components
 from symident.model.declarations import read_constant
 from symident.model.names import listing
 from symident.model.spec import Node, Spec
-from symident.numerics.derivatives import Array, Formula, Values
+from symident.numerics.arrays import Floats
+from symident.numerics.derivatives import Formula, Values
 from symident.verifier import densities, laws
 
 if TYPE_CHECKING:
@@ -25,7 +27,7 @@ MAX_CELLS = 100_000_000
 """The most rows times columns."""
 
 
-def simulate(spec: Spec, size: int, seed: Any = 0) -> dict[str, Array]:
+def simulate(spec: Spec, size: int, seed: int | Sequence[int] = 0) -> Columns:
     """Return a column for every node at the model's values, with nothing hidden yet."""
     model = numeric(spec)
     if size * sum(len(model.columns(name)) for name in spec.nodes) > MAX_CELLS:
@@ -36,49 +38,14 @@ def simulate(spec: Spec, size: int, seed: Any = 0) -> dict[str, Array]:
             f'such as {lacking[0]} = "Normal(0, var=1)", or levels to it and to its parents.'
         )
     with np.errstate(all="ignore"):
-        rules = _rules(spec, model)
-        values = draw(
-            model, parameters(spec, rules), size, np.random.default_rng(seed), rules=rules
-        )
-    for column, own in values.items():
+        responses = _responses(spec, model)
+        theta = parameters(spec, responses)
+        values = draw(model, theta, size, np.random.default_rng(seed), responses=responses)
+    for column, drawn in values.items():
         is_count = column in model.factors and model.factors[column].kind == "count"
-        if not (np.abs(own) < (2**53 if is_count else np.inf)).all():
+        if not (np.abs(drawn) < (2**53 if is_count else np.inf)).all():
             raise InputError(f"At these values, {column} is too large to draw. Correct them.")
     return values
-
-
-def draw(
-    model: QuadratureLaw,
-    theta: Array,
-    size: int,
-    rng: np.random.Generator,
-    given: Values | None = None,
-    rules: Mapping[str, Any] | None = None,
-) -> dict[str, Array]:
-    """Draw every node that is not given. `rules` hold the chances of unrestricted indicators."""
-    values = dict(given or {})
-    for name in model.nodes:
-        node, columns = model.spec.nodes[name], model.columns(name)
-        if columns[0] in values:
-            continue
-        if rules and name in rules:
-            chance = rules[name].value(theta, values)
-            values[name] = np.where(rng.random(size) < chance, node.seen, 1.0 - node.seen)
-        else:
-            values |= zip(columns, model.factors[name].draw(theta, values, size, rng), strict=True)
-        if name in model.spec.dropout:
-            values[name] = np.where(model.can_respond(name, values), values[name], 1 - node.seen)
-    return values
-
-
-def hidden(model: QuadratureLaw, values: Values) -> dict[str, Array]:
-    """Return the variables and the indicators, with NaN for what is not seen."""
-    spec = model.spec
-    found = {c: values[c] for n in (*spec.variables, *spec.indicators) for c in model.columns(n)}
-    for variable, indicator in spec.indicator_of.items():
-        seen = values[indicator] == spec.nodes[indicator].seen
-        found |= {c: np.where(seen, values[c], np.nan) for c in model.columns(variable)}
-    return found
 
 
 def as_sample(spec: Spec, values: Values, complete: bool = False) -> Sample:
@@ -139,7 +106,7 @@ def with_values(spec: Spec, values: Mapping[str, Any]) -> Spec:
     return replace(spec, values=dict((own | given).values()), known=known)
 
 
-def parameters(spec: Spec, ruled: Any = ()) -> Array:
+def parameters(spec: Spec, ruled: Collection[str] = ()) -> Floats:
     """Return the vector of parameters that `[values]` and the known values give."""
     model = numeric(spec)
     fixed, equations = known_values(spec)
@@ -216,7 +183,7 @@ def _subject(key: str) -> str:
     return rest.partition("=")[0].strip().strip("`") if head.strip() == "P" else ""
 
 
-def _rules(spec: Spec, model: QuadratureLaw) -> dict[str, Formula]:
+def _responses(spec: Spec, model: QuadratureLaw) -> dict[str, Formula]:
     """Read response probabilities that are given as expressions, as `verify` reads them."""
     if not model.unrestricted:
         return {}

@@ -51,15 +51,12 @@ def _coefficients(
     from symident.model.functions import symbol, write
 
     law, x = spec.distributions[child], symbol(parent)
-    varying = {
-        key: unlinked(argument) for key, argument in law.arguments.items() if argument.has(x)
-    }
+    varying = [unlinked(argument) for argument in law.arguments.values() if argument.has(x)]
     if len(varying) != 1 or spec.nodes[child].dimension:
         return None
-    ((key, predictor),) = varying.items()
+    (predictor,) = varying
     shadow = child if hidden == parent else parent
-    natural = key in ("mean", "rate") and spec.is_continuous(child) and not law.points
-    natural = natural and law.is_exponential_in(x)
+    natural = spec.is_continuous(child) and not law.points and law.is_exponential_in(x)
     binary_cause = size(spec, hidden) == 2 and hidden == parent
     if not binary_cause and not (natural and spec.is_continuous(shadow)):
         return None

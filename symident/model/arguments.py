@@ -233,11 +233,11 @@ class Reader:
 
 
 def _node_coding(node: Node) -> Coding:
-    """A node with levels is a factor, unless they are 0 and 1 or it counts successes.
+    """A node with levels is a factor, unless they are 0 and 1 or its family makes it a number.
 
     The one contrast of two numbers is their value, so that its coefficient is a slope.
     """
-    if not node.levels or node.family.lower().startswith("binomial"):
+    if not node.levels or (node.family and node.is_number):
         return Coding([(s.name, s) for s in components(node)])
     numeric = [(node.name, label_of(node))]
     if set(node.numbers) == {Fraction(0), Fraction(1)}:

@@ -9,7 +9,7 @@ import sympy
 from symident.errors import InputError, LimitError, did_you_mean
 from symident.model import query_text
 from symident.model.arguments import Reader
-from symident.model.families import FAMILIES, LINKS, Distribution, Family
+from symident.model.families import FAMILIES, LINKS, Distribution, Family, softmax
 from symident.model.functions import symbol
 from symident.model.levels import MAX_LEVELS
 from symident.model.names import listing
@@ -39,7 +39,8 @@ def with_families(spec: Spec) -> Spec:
         levels = numbered(len(distribution.points)) if finite else ()
         if node.role == "indicator" and levels != node.levels:
             raise InputError(f"{name} is a response indicator, so its family must be Bernoulli.")
-        nodes[name] = replace(node, levels=levels, dimension=len(distribution.mean) * family.vector)
+        dimension = len(distribution.mean) if family.vector else 0
+        nodes[name] = replace(node, levels=levels, dimension=dimension, is_number=family.is_number)
         distributions[name] = distribution
         definitions.append(family.build)
         parameters |= dict.fromkeys(reader.parameters)
@@ -102,12 +103,13 @@ def _read(reader: Reader, node: Node) -> tuple[Family, Distribution]:
     if regressions and wider:
         # As in R, a regression's dispersion need not be named.
         (absent, *others) = wider[0] - set(trees)
-        if absent in ("var", "shape") and not others:
+        if absent == family.dispersion and not others:
             reader.parameters[f"{node.name}.{absent}"] = tree
             trees[absent] = None
-    if set(trees) not in family.forms or (levels and not (name == "Categorical" and regressions)):
+    is_softmax = not family.vector and any(key in family.lists for key in regressions)
+    if set(trees) not in family.forms or (levels and not is_softmax):
         raise reader.error(f"Write {family.usage}.", tree)
-    if link and (not regressions or name == "Categorical"):
+    if link and (not regressions or is_softmax):
         raise reader.error(
             "link= goes with a regression, such as Bernoulli(~ X, link=probit).", link
         )
@@ -117,7 +119,7 @@ def _read(reader: Reader, node: Node) -> tuple[Family, Distribution]:
             arguments[key] = symbol(f"{node.name}.{key}")
         elif key not in regressions:
             arguments[key] = _nested(reader, argument, family.lists.get(key, 0))
-        elif name == "Categorical":
+        elif is_softmax:
             arguments[key] = _softmax(reader, argument, levels, node.name)
         elif key not in family.links:
             raise reader.error(
@@ -188,9 +190,7 @@ def _softmax(reader: Reader, formula: Any, levels: Any, name: str) -> list[Any]:
     predictors += [
         reader.predictor(formula.children[0], f"{name}[{k}]") for k in range(2, int(count))
     ]
-    weights = [sympy.S.One, *map(sympy.exp, predictors)]
-    total = sympy.Add(*weights)
-    return [weight / total for weight in weights]
+    return softmax(predictors)
 
 
 def _check_parents(reader: Reader, spec: Spec, node: Node) -> None:

@@ -7,10 +7,15 @@ import itertools
 import math
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any, Literal
+from functools import cached_property
+from importlib import import_module
+from types import ModuleType
+from typing import Literal
 
+import numpy as np
 import sympy
-from sympy import E, S, factorial, gamma, pi
+from numpy.typing import NDArray
+from sympy import E, Expr, S, factorial, gamma, pi
 from sympy.polys.matrices import DomainMatrix
 
 from symident.errors import InputError, LimitError
@@ -23,11 +28,14 @@ MAX_COVARIANCE_DIGITS = 30
 MAX_SYMBOLIC_COVARIANCE = 10
 """The most distinct parameters in a covariance matrix that is not diagonal."""
 
-Powers = list[tuple[Any, Any]]
+Floats = NDArray[np.float64]
+Arguments = Mapping[str, Floats]
+"""The value of each argument, in each row."""
+Powers = list[tuple[Expr, Expr]]
 Kind = Literal["real", "positive", "count"]
 """The values of a variable that has infinitely many."""
 
-LINKS: Mapping[str, Callable[[Any], Any]] = {
+LINKS: Mapping[str, Callable[[Expr], Expr]] = {
     "logit": expit,
     "probit": Phi,
     "cloglog": lambda x: 1 - sympy.exp(-sympy.exp(x)),
@@ -40,39 +48,86 @@ LINKS: Mapping[str, Callable[[Any], Any]] = {
 
 @dataclass(frozen=True, eq=False)
 class Distribution:
-    """One node's law given its parents, with expressions in their symbols and the parameters."""
+    """One node's law given its parents, with expressions in their symbols and the parameters.
 
-    powers: Callable[[Sequence[Any]], Powers]
-    """From the node's value, a component at a time, to its density."""
-    arguments: Mapping[str, Any]
-    """Expressions that determine the law, and that it determines."""
-    mean: Sequence[Any]
-    positive: Mapping[str, Any] = field(default_factory=dict)
-    """What must be positive, under the words for it."""
-    points: Sequence[tuple[int, ...]] = ()
-    """The values that have a probability of their own, if they are finitely many."""
-    kind: Kind | None = None
-    """The other values, if there are any."""
-    quantile: Callable[[Any, Mapping[str, Any]], list[Any]] | None = None
-    """From uniform numbers (a row per component) and the arguments' values, to those others."""
-    normal: bool = False
-    variance: Sequence[Any] = ()
-    """The variance, or a vector's covariances on and above the diagonal, row by row.
+    All that the package knows of a family is here. No other code knows its name, or the names of
+    its arguments.
 
-    This and `cdf` only save time: a scalar family without them has them from its quantiles.
+    Attributes
+    ----------
+    powers : callable
+        From the node's value, a list of components, to its density as (base, exponent) pairs.
+    arguments : mapping of str to sympy.Expr
+        Expressions that determine the law, and that it determines.
+    mean : sequence of sympy.Expr
+        The mean of each component.
+    positive : mapping of str to sympy.Expr
+        What must be positive, under the words for it.
+    points : sequence of tuple of int
+        The values that have a probability of their own, if they are finitely many. A finite
+        scalar's are 0, 1, 2 and so on. A scalar that also has a `kind` may have the one point 0.
+    kind : {"real", "positive", "count"}, optional
+        The other values, if there are any.
+    quantile : callable, optional
+        From uniform numbers (a row for each component) and the arguments' values, to those others.
+    normal : bool
+        Whether it is the normal law with this `mean` and `variance`.
+    variance : sequence of sympy.Expr
+        The variance, or a vector's covariances on and above the diagonal, row by row. A scalar
+        that is not normal may leave it out: it then comes from the quantiles, more slowly.
+    cdf : callable, optional
+        The inverse of `quantile`, for a scalar. It only saves time.
+    lattice : callable, optional
+        For a count: from the arguments' values and a level of accuracy, to the first of the values
+        that hold its mass, their span, and a step at which they stand for the rest. It only saves
+        time.
     """
-    cdf: Callable[[Any, Mapping[str, Any]], Any] | None = None
-    """The inverse of `quantile`, for a scalar."""
+
+    powers: Callable[[Sequence[Expr]], Powers]
+    arguments: Mapping[str, Expr]
+    mean: Sequence[Expr]
+    positive: Mapping[str, Expr] = field(default_factory=dict)
+    points: Sequence[tuple[int, ...]] = ()
+    kind: Kind | None = None
+    quantile: Callable[[Floats, Arguments], list[Floats]] | None = None
+    normal: bool = False
+    variance: Sequence[Expr] = ()
+    cdf: Callable[[Floats, Arguments], Floats] | None = None
+    lattice: Callable[[Arguments, int], tuple[Floats, Floats, Floats]] | None = None
+
+    def mass(self, value: int | Expr) -> Expr:
+        """Return the probability of one value of a scalar."""
+        return sympy.Mul(*itertools.starmap(sympy.Pow, self.powers([S(value)])))
+
+    @cached_property
+    def chance(self) -> Expr | None:
+        """The probability of 1 if the only other value is 0; or of not being 0, if it is mixed."""
+        if self.points and self.kind:
+            return complement(self.mass(0))
+        if self.kind or sorted(self.points) != [(0,), (1,)]:
+            return None
+        rest = self.mass(0)
+        return complement(rest) if isinstance(rest, expit | Phi) else self.mass(1)
 
     @property
-    def standard_deviation(self) -> sympy.Expr:
+    def logits(self) -> list[Expr] | None:
+        """In a logistic law of a finite scalar, the log odds of each level against the first."""
+        if self.kind or len(self.points[0]) > 1:
+            return None
+        if isinstance(self.chance, expit):
+            return [self.chance.args[0]]
+        odds = [self.mass(k) / self.mass(0) for k in range(1, len(self.points))]
+        return [x.exp for x in odds] if all(isinstance(x, sympy.exp) for x in odds) else None
+
+    @property
+    def standard_deviation(self) -> Expr:
         """The root of a scalar's variance. Where that is a positive square, it is the base."""
         for candidate in self.positive.values():
             if candidate**2 == self.variance[0]:
                 return candidate
         return sympy.sqrt(self.variance[0])
 
-    def is_exponential_in(self, parent: Any) -> bool:
+    def is_exponential_in(self, parent: Expr) -> bool:
         """Say whether a scalar's log density is A(parent) y + B(parent) + C(y) at its value y."""
         y = sympy.Dummy(positive=True)
         slope = sympy.Add(*(sympy.diff(e * sympy.log(base), y) for base, e in self.powers([y])))
@@ -85,11 +140,11 @@ class Distribution:
         return not any(base == 0 or (base * power).has(S.NaN, sympy.zoo) for base, power in factors)
 
 
-def bernoulli(p: Any) -> Distribution:
+def bernoulli(p: Expr) -> Distribution:
     return binomial(S.One, p)
 
 
-def binomial(n: Any, p: Any) -> Distribution:
+def binomial(n: Expr, p: Expr) -> Distribution:
     trials = _trials(n)
     return Distribution(
         lambda x: [
@@ -104,7 +159,7 @@ def binomial(n: Any, p: Any) -> Distribution:
     )
 
 
-def categorical(p: Sequence[Any]) -> Distribution:
+def categorical(p: Sequence[Expr]) -> Distribution:
     return Distribution(
         lambda x: [(q, indicator(sympy.Eq(x[0], k))) for k, q in enumerate(p)],
         _ratios(p),
@@ -114,7 +169,14 @@ def categorical(p: Sequence[Any]) -> Distribution:
     )
 
 
-def multinomial(n: Any, p: Sequence[Any]) -> Distribution:
+def softmax(predictors: Sequence[Expr]) -> list[Expr]:
+    """Return the probabilities whose log odds against the first are these."""
+    weights = [S.One, *map(sympy.exp, predictors)]
+    total = sympy.Add(*weights)
+    return [weight / total for weight in weights]
+
+
+def multinomial(n: Expr, p: Sequence[Expr]) -> Distribution:
     trials = _trials(n)
     if math.comb(trials + len(p) - 1, trials) > MAX_SUPPORT:
         raise LimitError(
@@ -130,7 +192,7 @@ def multinomial(n: Any, p: Sequence[Any]) -> Distribution:
     )
 
 
-def poisson(rate: Any) -> Distribution:
+def poisson(rate: Expr) -> Distribution:
     return Distribution(
         lambda x: [(rate, x[0]), (E, -rate), (gamma(x[0] + 1), -1)],
         {"rate": rate},
@@ -139,25 +201,33 @@ def poisson(rate: Any) -> Distribution:
         kind="count",
         quantile=lambda u, a: [_poisson_quantile(u[0], a["rate"])],
         variance=[rate],
+        lattice=_poisson_lattice,
     )
 
 
-def _poisson_quantile(chance: Any, rate: Any) -> Any:
-    """At an infinite rate there is none, though some versions of scipy give 0."""
-    import numpy as np
+def _poisson_lattice(arguments: Arguments, level: int) -> tuple[Floats, Floats, Floats]:
+    """With a large rate the law is so smooth that evenly spaced values stand for the rest."""
+    rate = np.nan_to_num(arguments["rate"]).clip(0, 1e15)
+    reach = (6 + 2 * level) * np.sqrt(rate)
+    low = np.floor(np.maximum(rate - reach, 0))
+    span = rate + reach + 6 + 3 * level - low
+    return low, span, np.maximum(np.minimum(span // (40 * 2**level), np.sqrt(rate) // 2), 1)
 
+
+def _poisson_quantile(chance: Floats, rate: Floats) -> Floats:
+    """At an infinite rate there is none, though some versions of scipy give 0."""
     return np.where(np.isfinite(rate), _stats().poisson.ppf(chance, rate), np.nan)
 
 
-def exponential(rate: Any) -> Distribution:
+def exponential(rate: Expr) -> Distribution:
     return gamma_family(S.One, rate)
 
 
-def gamma_family(shape: Any, rate: Any = None, mean: Any = None) -> Distribution:
+def gamma_family(shape: Expr, rate: Expr | None = None, mean: Expr | None = None) -> Distribution:
     given = {"rate": rate} if mean is None else {"mean": mean}
     rate = shape / mean if rate is None else rate
 
-    def scale(a: Mapping[str, Any]) -> Any:
+    def scale(a: Arguments) -> Floats:
         return a["mean"] / a["shape"] if "mean" in a else 1 / a["rate"]
 
     return Distribution(
@@ -172,10 +242,10 @@ def gamma_family(shape: Any, rate: Any = None, mean: Any = None) -> Distribution
     )
 
 
-def two_part(positive: Any, mean: Any, shape: Any) -> Distribution:
+def two_part(positive: Expr, mean: Expr, shape: Expr) -> Distribution:
     switch, amount = bernoulli(positive), gamma_family(shape, mean=mean)
 
-    def powers(x: Sequence[Any]) -> Powers:
+    def powers(x: Sequence[Expr]) -> Powers:
         on = indicator(x[0] > 0)
         return switch.powers([on]) + [(base, on * e) for base, e in amount.powers(x) if on != 0]
 
@@ -192,7 +262,7 @@ def two_part(positive: Any, mean: Any, shape: Any) -> Distribution:
     )
 
 
-def normal(mean: Any, var: Any = None, sd: Any = None) -> Distribution:
+def normal(mean: Expr, var: Expr | None = None, sd: Expr | None = None) -> Distribution:
     spread = {"var": var} if sd is None else {"sd": sd}
     var = sd**2 if var is None else var
     return Distribution(
@@ -209,7 +279,7 @@ def normal(mean: Any, var: Any = None, sd: Any = None) -> Distribution:
     )
 
 
-def multivariate_normal(mean: Sequence[Any], cov: Sequence[Sequence[Any]]) -> Distribution:
+def multivariate_normal(mean: Sequence[Expr], cov: Sequence[Sequence[Expr]]) -> Distribution:
     size = len(mean)
     if size > MAX_DIMENSION:
         raise LimitError(f"A vector may have at most {MAX_DIMENSION} components.")
@@ -237,15 +307,13 @@ def multivariate_normal(mean: Sequence[Any], cov: Sequence[Sequence[Any]]) -> Di
     precision = exact.inv().to_Matrix()
     pairs = list(itertools.combinations_with_replacement(range(size), 2))
 
-    def powers(x: Sequence[Any]) -> Powers:
+    def powers(x: Sequence[Expr]) -> Powers:
         terms = (
             precision[i, j] * (x[i] - mean[i]) * (x[j] - mean[j]) / (1 + (i == j)) for i, j in pairs
         )
         return [(2 * pi, -size * S.Half), *((p, -S.Half) for p in pivots), (E, -sympy.Add(*terms))]
 
-    def quantile(u: Any, a: Mapping[str, Any]) -> list[Any]:
-        import numpy as np
-
+    def quantile(u: Floats, a: Arguments) -> list[Floats]:
         entries = [
             [a[f"cov[{min(i, j) + 1},{max(i, j) + 1}]"] + 0 * u[0] for j in range(size)]
             for i in range(size)
@@ -272,16 +340,40 @@ def multivariate_normal(mean: Sequence[Any], cov: Sequence[Sequence[Any]]) -> Di
 
 @dataclass(frozen=True)
 class Family:
+    """How a family is written in a model.
+
+    Attributes
+    ----------
+    build : callable
+        From the arguments, by name, to a `Distribution`.
+    usage : str
+        An example, for messages.
+    positional : tuple of str
+        The arguments that need no name, in order.
+    forms : tuple of frozenset of str
+        The sets of arguments that it accepts.
+    links : mapping of str to str
+        The usual link of each argument that may be a regression. The first is the main one.
+    lists : mapping of str to int
+        How deep each argument's lists go. A regression in place of a list, with ``levels=``, is a
+        multinomial logit.
+    vector : bool
+        Whether its values are vectors.
+    dispersion : str
+        The argument that a regression may leave out, and that then is a parameter of its own.
+    is_number : bool
+        Whether its finitely many values are one number in a regression, and not a factor.
+    """
+
     build: Callable[..., Distribution]
     usage: str
     positional: tuple[str, ...]
     forms: tuple[frozenset[str], ...]
-    """The sets of arguments that it accepts."""
     links: Mapping[str, str] = field(default_factory=dict)
-    """The usual link of each argument that may be a regression."""
     lists: Mapping[str, int] = field(default_factory=dict)
-    """How deep each argument's lists go."""
     vector: bool = False
+    dispersion: str = ""
+    is_number: bool = False
 
 
 def _forms(*texts: str) -> tuple[frozenset[str], ...]:
@@ -290,7 +382,9 @@ def _forms(*texts: str) -> tuple[frozenset[str], ...]:
 
 FAMILIES = {
     "Bernoulli": Family(bernoulli, "Bernoulli(p)", ("p",), _forms("p"), {"p": "logit"}),
-    "Binomial": Family(binomial, "Binomial(n, p)", ("n", "p"), _forms("n p"), {"p": "logit"}),
+    "Binomial": Family(
+        binomial, "Binomial(n, p)", ("n", "p"), _forms("n p"), {"p": "logit"}, is_number=True
+    ),
     "Categorical": Family(
         categorical,
         "Categorical([p0, p1, 1-p0-p1]) or Categorical(~ T, levels=3)",
@@ -309,6 +403,7 @@ FAMILIES = {
         (),
         _forms("shape rate", "shape mean"),
         dict.fromkeys(("mean", "rate", "shape"), "log"),
+        dispersion="shape",
     ),
     "Normal": Family(
         normal,
@@ -316,6 +411,7 @@ FAMILIES = {
         ("mean",),
         _forms("mean var", "mean sd"),
         {"mean": "identity", "var": "log", "sd": "log"},
+        dispersion="var",
     ),
     "TwoPart": Family(
         two_part,
@@ -323,6 +419,7 @@ FAMILIES = {
         (),
         _forms("positive mean shape"),
         {"positive": "logit", "mean": "log", "shape": "log"},
+        dispersion="shape",
     ),
     "Multinomial": Family(
         multinomial,
@@ -345,7 +442,7 @@ FAMILIES = {
 }
 
 
-def _trials(n: Any) -> int:
+def _trials(n: Expr) -> int:
     if not n.is_Integer or n < 1:
         raise InputError("The number of trials must be written as a whole number, 1 or more.")
     if n >= MAX_LEVELS:
@@ -353,13 +450,13 @@ def _trials(n: Any) -> int:
     return int(n)
 
 
-def _simplex(p: Sequence[Any]) -> dict[str, Any]:
+def _simplex(p: Sequence[Expr]) -> dict[str, Expr]:
     if len(p) < 2 or not _sums_to_one(p):
         raise InputError("Give two or more probabilities that sum to 1, as in [p0, p1, 1-p0-p1].")
     return {f"probability {k + 1} of the list": q for k, q in enumerate(p)}
 
 
-def _sums_to_one(p: Sequence[Any]) -> bool:
+def _sums_to_one(p: Sequence[Expr]) -> bool:
     tops, bottoms = zip(*map(sympy.fraction, p), strict=True)
     if len(set(bottoms)) == 1 and sympy.Add(*tops) == bottoms[0]:  # A softmax, for one.
         return True
@@ -368,7 +465,7 @@ def _sums_to_one(p: Sequence[Any]) -> bool:
     )
 
 
-def _ratios(p: Sequence[Any]) -> dict[str, Any]:
+def _ratios(p: Sequence[Expr]) -> dict[str, Expr]:
     """Return the ratios to the first probability if they are simpler, as a softmax's are."""
     ratios = {f"p[{k}]/p[0]": q / p[0] for k, q in enumerate(p) if k}
     if not any(ratio.has(sympy.Pow) for ratio in ratios.values()):
@@ -376,10 +473,8 @@ def _ratios(p: Sequence[Any]) -> dict[str, Any]:
     return {f"p[{k}]": q for k, q in enumerate(p)}
 
 
-def _stats() -> Any:
-    from scipy import stats
-
-    return stats
+def _stats() -> ModuleType:
+    return import_module("scipy.stats")
 
 
 Definitions = tuple[Callable[..., Distribution], ...]

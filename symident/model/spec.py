@@ -40,6 +40,8 @@ class Node:
     """The node's distribution family as it was written, if it has one."""
     dimension: int = 0
     """The number of components of a vector; 0 for a scalar."""
+    is_number: bool = False
+    """Whether its family makes it one number in a regression, though it has levels."""
     is_stand_in: bool = False
     """Whether its levels are some values of an open state space. A query may name others."""
     is_ambiguous: bool = False
@@ -244,7 +246,10 @@ class Spec:
         return replace(self, nodes={**self.nodes, **filled})
 
     def without_families(self) -> "Spec":
-        nodes = {name: replace(node, family="", dimension=0) for name, node in self.nodes.items()}
+        nodes = {
+            name: replace(node, family="", dimension=0, is_number=False)
+            for name, node in self.nodes.items()
+        }
         return replace(
             self, nodes=nodes, distributions={}, parameters=(), intervals={}, definitions=()
         )

@@ -121,7 +121,7 @@ def precision(sample_size: int) -> Engine:
         if len(system.known) < len(system.given):
             yield Note("Standard errors need all that is known to be parameters.")
             return
-        from symident.identify.parametric.information import standard_errors
+        from symident.law.information import standard_errors
 
         unknown = [s for s in at.values if s not in system.known]
         errors = standard_errors(joint, at.values, unknown, sample_size) if unknown else {}

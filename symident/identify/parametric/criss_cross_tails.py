@@ -13,7 +13,7 @@ from symident.law.closed_form.joint import ClosedFormLaw
 def argument(joint: ClosedFormLaw) -> str | None:
     """Return the argument in words if it applies. It then holds within levels of any covariates."""
     spec = joint.spec
-    if len(spec.indicator_of) != 2 or len(spec.indicators) != 2 or spec.latents or spec.dropout:
+    if len(spec.indicator_of) != 2 or len(spec.indicators) != 2 or spec.latents or spec.with_zeros:
         return None
     covariates = set(spec.variables) - set(spec.indicator_of)
     if not covariates.isdisjoint(n for n in covariates if set(joint.parents[n]) - covariates):

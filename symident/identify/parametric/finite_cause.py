@@ -23,7 +23,7 @@ def cause(joint: ClosedFormLaw) -> str | None:
     x, y = spec.variables
     first, second = spec.indicator_of[y], spec.indicator_of[x]
     is_drawn = x in joint.parents[first] and {y, first} <= set(joint.parents[second])
-    is_free = spec.distributions.keys().isdisjoint(spec.indicators) and not spec.dropout
+    is_free = spec.distributions.keys().isdisjoint(spec.indicators) and not spec.with_zeros
     law, levels = spec.distributions.get(y), joint.cases(x)
     if not (is_drawn and is_free and law and spec.nodes[x].levels):
         return None

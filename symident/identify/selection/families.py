@@ -49,8 +49,8 @@ class Families:
             matter = [parent for parent in free if self._rows_differ(name, parent, state)]
         else:
             matter = free
-        # An earlier visit's indicator matters through dropout, whatever the formula says.
-        return tuple(p for p in free if p in matter or p in self.spec.dropout)
+        # A parent that can force the node matters, whatever the formula says.
+        return tuple(p for p in free if p in matter or p in self.spec.forcers(name))
 
     def _symbols(self, name: str, state: State) -> set[sympy.Symbol]:
         used: set[sympy.Symbol] = set()

@@ -75,14 +75,13 @@ def _holds_mnar_law(restrictions: Restrictions) -> bool:
 
 def hiding(spec: Spec, variable: str, indicator: str) -> dict[str, int]:
     """Return the levels that indicators must have if a variable is hidden and one has a choice."""
-    gate, dropout = spec.indicator_of[variable], spec.dropout
-    missing = dropout[dropout.index(gate) :] if gate in dropout else (gate,)
+    gate = spec.indicator_of[variable]
+    missing = [gate, *(name for name in spec.with_zeros if gate in spec.forcers(name))]
     return _earlier_seen(spec, indicator) | {r: 1 - spec.nodes[r].seen for r in missing}
 
 
 def _earlier_seen(spec: Spec, indicator: str) -> dict[str, int]:
-    visits = independence.with_earlier_visits(spec, [indicator])
-    return {name: spec.nodes[name].seen for name in visits if name != indicator}
+    return {name: spec.nodes[name].seen for name in spec.forcers(indicator)}
 
 
 def _is_plainly_mnar(restrictions: Restrictions, graph: "_Dependence") -> bool:

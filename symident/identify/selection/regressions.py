@@ -12,13 +12,14 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import sympy
 
-from symident.identify.selection.simulated import Floats, in_floats
 from symident.law.closed_form.blocks import unlinked
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.model import independence
 from symident.model.arguments import components
-from symident.model.functions import expit, symbol
+from symident.model.functions import symbol
 from symident.model.spec import Spec
+from symident.numerics.arrays import Floats
+from symident.numerics.derivatives import Formula
 
 Design = Mapping[sympy.Symbol, sympy.Expr]
 """Each coefficient of a linear predictor, with the function of the parents that it multiplies."""
@@ -52,7 +53,7 @@ def is_kept(
         return False
     if independence.separated(parents, [outcome], gates, given):
         return True
-    if not _is_logistic(spec, outcome, arguments):
+    if not _is_logistic(joint, outcome, arguments):
         return False
 
     def keeps_odds_ratio(exposures: Sequence[str]) -> bool:
@@ -66,16 +67,10 @@ def is_kept(
     return all(design and _absorbs(joint, design, coefficient, strata) for design in designs)
 
 
-def _is_logistic(spec: Spec, outcome: str, arguments: Sequence[sympy.Expr]) -> bool:
+def _is_logistic(joint: ClosedFormLaw, outcome: str, arguments: Sequence[sympy.Expr]) -> bool:
     """Say whether each argument's predictor is a log odds of one level against the first."""
-    law = spec.distributions[outcome]
-    if law.kind or spec.nodes[outcome].dimension:
-        return False
-    if list(law.arguments) == ["p"]:
-        link, fits = expit, len(law.points) == 2
-    else:
-        link, fits = sympy.exp, all(key.endswith("/p[0]") for key in law.arguments)
-    return fits and all(isinstance(a, link) and a.args[0] == unlinked(a) for a in arguments)
+    logits = joint.spec.distributions[outcome].logits or []
+    return [joint.at(logit, {}) for logit in logits] == [*map(unlinked, arguments)]
 
 
 def _design(spec: Spec, predictor: sympy.Expr) -> Design | None:
@@ -107,8 +102,10 @@ def _matrix(
     columns: Sequence[sympy.Expr], rows: Mapping[sympy.Symbol, Floats], size: int
 ) -> Floats:
     """Return the columns at each row where they all have a value, scaled to a largest of 1."""
+    values = {x.name: row for x, row in rows.items()}
     with np.errstate(all="ignore"):
-        matrix = np.array([in_floats(c, rows) * np.ones(size) for c in columns]).reshape(-1, size).T
+        entries = [Formula(c, {}).value(np.zeros(0), values) * np.ones(size) for c in columns]
+    matrix = np.array(entries).reshape(-1, size).T
     matrix = matrix[np.isfinite(matrix).all(axis=1)]
     largest = abs(matrix).max(axis=0, initial=0)
     return np.asarray(matrix / np.where(largest > 1e-9, largest, np.inf))

@@ -5,25 +5,20 @@ True means that such a law was found. False proves nothing.
 
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
-from functools import partial
 
 import numpy as np
 
 from symident.identify.selection.families import Families
-from symident.identify.selection.simulated import (
-    Floats,
-    Held,
-    Sample,
-    SimulatedLaw,
-    differ,
-    in_floats,
-)
+from symident.identify.selection.random_laws import RandomLaw, WeightedUnits, differ
+from symident.law.base import Total, ratio_of
 from symident.law.integrands import as_sympy
-from symident.model import expressions, integrands
-from symident.model.arguments import components
-from symident.model.expressions import Event, Expr, Prob
+from symident.law.quadrature.sampling import Held
+from symident.model import expressions
+from symident.model.expressions import Expr, Prob
 from symident.model.queries import Query
 from symident.model.spec import Spec
+from symident.numerics.arrays import Floats
+from symident.numerics.derivatives import Formula
 
 _LAWS = 6
 _MOST_PATTERNS = 8
@@ -39,15 +34,16 @@ def not_at_random(
     The `nodes` are the indicators and all that bears on them. Each of the `patterns` is a variable
     to change, with the levels of some indicators, among them its own.
     """
-    spec = families.spec
+    spec, rng = families.spec, np.random.default_rng(0)
+    causes = [name for name in families.joint.ancestors(nodes) if name in spec.variables]
     with np.errstate(all="ignore"):
-        for law in _laws(families):
+        for law in _laws(families, rng):
             units = law.sample(nodes, {})
             for variable, levels in patterns[:_MOST_PATTERNS]:
-                held = _unit(units, [name for name in units.values if name in spec.variables])
-                pattern = _completed(spec, levels, law.rng)
+                held = _first_unit(law, units, causes)
+                pattern = _completed(spec, levels, rng)
                 chances = []
-                for value in _few_values(units.values[variable]):
+                for value in _few_values(law.components(units, variable)):
                     given = {**held, variable: value}
                     with_pattern = law.sample(nodes, {**given, **pattern})
                     chances.append(with_pattern.total() / law.sample((), given).total())
@@ -62,10 +58,10 @@ def biased_law(
 ) -> bool:
     """Look for a law at which P(targets | given) is another among the units that are seen."""
     with np.errstate(all="ignore"):
-        for law in _laws(families):
-            held = _unit(law.sample(given, {}), given)
+        for law in _laws(families, np.random.default_rng(0)):
+            held = _first_unit(law, law.sample(given, {}), given)
             everyone, seen = _both(law, targets, held, gates)
-            for row in (row for name in targets for row in everyone.values[name]):
+            for row in (row for name in targets for row in law.components(everyone, name)):
                 middle = np.median(row)
                 if any(
                     differ(everyone.mean(x), seen.mean(x)) for x in (row < middle, row > middle)
@@ -76,35 +72,35 @@ def biased_law(
 
 def biased_value(families: Families, query: Query, gates: Sequence[str]) -> bool:
     """Look for a law at which a mean, or arithmetic on probabilities of levels, is biased."""
-    parts = list(query.parts[:_MOST_PARTS])
-    parts = [part for part in parts if query.determines_parts and _can_simulate(part)]
+    parts = [
+        part for part in query.parts[:_MOST_PARTS] if query.determines_parts and _can_simulate(part)
+    ]
     with np.errstate(all="ignore"):
-        for law in _laws(families) if parts else ():
+        for law in _laws(families, np.random.default_rng(0)) if parts else ():
             for part in parts:
                 given = part.integral.given if isinstance(part, Prob) and part.integral else ()
                 held = {name: (float(x),) for name, x in given if isinstance(x, Fraction)}
                 everyone, seen = _both(law, query.nodes, held, gates)
-                if differ(_value(law.spec, everyone, part), _value(law.spec, seen, part)):
+                if differ(_value(everyone, part), _value(seen, part)):
                     return True
     return False
 
 
-def _laws(families: Families) -> Iterator[SimulatedLaw]:
-    rng = np.random.default_rng(0)
+def _laws(families: Families, rng: np.random.Generator) -> Iterator[RandomLaw]:
     for _ in range(_LAWS if families.is_exact else 0):
-        yield SimulatedLaw(families.joint, rng)
+        yield RandomLaw(families.joint, rng)
 
 
 def _both(
-    law: SimulatedLaw, names: Sequence[str], held: Held, gates: Sequence[str]
-) -> tuple[Sample, Sample]:
+    law: RandomLaw, names: Sequence[str], held: Held, gates: Sequence[str]
+) -> tuple[WeightedUnits, WeightedUnits]:
     """Return the same units, weighted as they are and by their chance of being seen."""
-    seen = {name: (float(law.spec.nodes[name].seen),) for name in gates}
+    seen = {name: (float(law.model.spec.nodes[name].seen),) for name in gates}
     return law.sample(names, held), law.sample(names, {**held, **seen})
 
 
-def _unit(sample: Sample, names: Sequence[str]) -> Held:
-    return {name: tuple(sample.values[name][:, 0].tolist()) for name in names}
+def _first_unit(law: RandomLaw, units: WeightedUnits, names: Sequence[str]) -> Held:
+    return {name: tuple(law.components(units, name)[:, 0].tolist()) for name in names}
 
 
 def _few_values(values: Floats) -> list[tuple[float, ...]]:
@@ -136,32 +132,16 @@ def _can_simulate(part: Expr) -> bool:
     return bool(terms) and all(isinstance(term, Prob) and not term.integral for term in terms)
 
 
-def _value(spec: Spec, sample: Sample, part: Expr) -> Floats:
-    if not isinstance(part, Prob) or not (integral := part.integral):
-        return np.asarray(
-            expressions.interpret(part, partial(_leaf, sample), expressions.arithmetic)
-        )
-    at = {
-        symbol: row
-        for name, rows in sample.values.items()
-        for symbol, row in zip(components(spec.nodes[name]), rows, strict=True)
-    }
+def _value(units: WeightedUnits, part: Expr) -> Floats:
+    def total(total: Total) -> Floats:
+        integrand = Formula(as_sympy(total.integrand), {}).value(np.zeros(0), units.values)
+        inside = [np.isin(units.values[name], levels) for name, levels in total.event]
+        return units.total(integrand * np.all(inside, axis=0))
 
-    def total(integrand: Expr, event: Event) -> Floats:
-        factors = integrand, integral.within, integrands.within_levels(integral.on(event))
-        return sample.total(in_floats(as_sympy(integrands.product(factors)), at))
+    def leaf(term: Expr) -> Floats:
+        if isinstance(term, Fraction):
+            return np.asarray(float(term))
+        above, below = ratio_of(term)
+        return total(above) / (total(below) if below else units.total())
 
-    return total(integral.integrand, part.joint) / total(Fraction(1), part.given)
-
-
-def _leaf(sample: Sample, leaf: Expr) -> Floats:
-    if isinstance(leaf, Fraction):
-        return np.asarray(float(leaf))
-    assert isinstance(leaf, Prob)
-    joint = _probability(sample, leaf.joint)
-    return joint / _probability(sample, leaf.given) if leaf.given else joint
-
-
-def _probability(sample: Sample, event: Event) -> Floats:
-    inside = [np.isin(sample.values[name][0], levels) for name, levels in event]
-    return sample.mean(np.all(inside, axis=0))
+    return expressions.interpret(part, leaf, expressions.arithmetic)

@@ -134,7 +134,7 @@ def argument_blocks(joint: ClosedFormLaw, name: str, fixed: State | None = None)
     law = Subject("argument", (name,), joint.parents[name], levels_in(fixed))
     fixed = {
         **fixed,
-        **joint.seen(r for r in parents if name in joint.spec.dropout and r in joint.spec.dropout),
+        **joint.seen(r for r in parents if r in joint.spec.forcers(name)),
     }
     parents = tuple(parent for parent in parents if parent not in fixed)
     blocks = []
@@ -163,7 +163,7 @@ def conditional_block(
 ) -> Block:
     """Return a block that says exactly what P(targets | given) does, or raise NoClosedFormError."""
     shown = joint.spec.ordered(targets + given)
-    if len(set(shown) & set(joint.spec.dropout)) > 1:
+    if len(set(shown) & set(joint.spec.with_zeros)) > 1:
         raise NoClosedFormError("Monotone dropout leaves some cells of this table empty.")
     needed = joint.bearing(targets, given)
     block = Block(

@@ -1,6 +1,5 @@
 """Closed forms of the terms of a query that are about variables with no list of levels."""
 
-import itertools
 from collections.abc import Collection
 from fractions import Fraction
 
@@ -66,10 +65,7 @@ def _part(spec: Spec, name: str, piece: Piece, function: sympy.Expr) -> sympy.Ex
     if piece.is_point or piece.is_whole:
         points = [*map(sympy.Rational, piece.values(_MOST_COUNTS + 1))]
         if len(points) <= _MOST_COUNTS:
-            masses = (sympy.Mul(*itertools.starmap(sympy.Pow, law.powers([k]))) for k in points)
-            return sympy.Add(
-                *(function.subs(x, k) * p for k, p in zip(points, masses, strict=True))
-            )
+            return sympy.Add(*(function.subs(x, k) * law.mass(k) for k in points))
     elif law.normal and not function.has(x):
         spread = law.standard_deviation
 

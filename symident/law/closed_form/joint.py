@@ -16,12 +16,12 @@ from typing import Any
 import sympy
 
 from symident import budget
-from symident.algebra import closed_forms
+from symident.algebra import analytic, closed_forms
 from symident.errors import LimitError, UnsettledError
 from symident.law import integrands
 from symident.law.base import Law, Total
 from symident.law.closed_form import moments
-from symident.law.closed_form.domain import Domain
+from symident.law.closed_form.domain import Domain, Values
 from symident.law.closed_form.integrals import averaged_out
 from symident.law.closed_form.limits import domain_of
 from symident.model import independence
@@ -153,8 +153,8 @@ class ClosedFormLaw(Law[sympy.Expr]):
         return last if last[0].is_Symbol else tuple(components(self.spec.nodes[name]))
 
     def can_respond(self, name: str, state: State) -> bool:
-        """Say whether dropout leaves a node any choice."""
-        return name not in self.spec.dropout or self._possible({**state, **self.seen([name])})
+        """Say whether the nodes before it leave an indicator any choice."""
+        return not self.spec.nodes[name].forced or self._possible({**state, **self.seen([name])})
 
     def states(self, names: Iterable[str], given: State | None = None) -> Iterator[State]:
         """Yield each possible combination of the nodes' cases."""
@@ -177,6 +177,11 @@ class ClosedFormLaw(Law[sympy.Expr]):
 
     def ancestors(self, names: Iterable[str]) -> tuple[str, ...]:
         return self.spec.ordered(independence.closure(self.parents, names))
+
+    def in_floats(self, values: Values) -> dict[str, float]:
+        """Return every parameter by name, fixed ones included, given those that are free."""
+        exact = {s.name: s.xreplace(self.fixed).xreplace(values) for s in self.declared}
+        return {name: float(analytic.ball(x)) for name, x in exact.items()}
 
     def constant(self, number: Fraction) -> sympy.Expr:
         return sympy.Rational(number)
@@ -201,6 +206,8 @@ class ClosedFormLaw(Law[sympy.Expr]):
         nodes, integrand = self.nodes_of(total), integrands.as_sympy(total.integrand)
         if total.crossing:
             return self._mediated(total, state, integrand)
+        if is_constant and state.keys().isdisjoint(nodes):
+            return sympy.S.One
         if is_mean and nodes and state.keys().isdisjoint(nodes):
             moments.refuse_infinite_mean(self, total.targets[0], nodes, state)
         if integrand != 1 and not is_mean:
@@ -252,7 +259,7 @@ class ClosedFormLaw(Law[sympy.Expr]):
         return sympy.S(expr).xreplace(dict(pairs) | self.fixed)
 
     def distribution(self, name: str, state: State) -> Distribution | None:
-        """Return a node's law at its parents' state, or None where dropout leaves it no choice."""
+        """Return a node's law at its parents' state, or None where they leave it no choice."""
         node = self.spec.nodes[name]
         if not self.can_respond(name, state) or not self._possible(state):
             return None
@@ -373,4 +380,4 @@ class ClosedFormLaw(Law[sympy.Expr]):
         return [symbol(probability([spec.term(name, k)], given, gap="")) for k in levels]
 
     def _possible(self, state: State) -> bool:
-        return self.spec.possible({r: int(state[r][0]) for r in self.spec.dropout if r in state})
+        return self.spec.possible({r: int(state[r][0]) for r in self.spec.with_zeros if r in state})

@@ -205,7 +205,7 @@ class _Group:
             if name in whole.signs:
                 self.status[name][filled] = SIGN
         self.offset = np.zeros(len(source))
-        self._drop_out()
+        self._apply_zeros()
         self._starts = np.searchsorted(self.unit, np.arange(len(units) + 1))
         self.centre = np.zeros((len(self.unit), self.dimension))
         self.scale = np.tile(np.eye(self.dimension), (len(self.unit), 1, 1))
@@ -262,14 +262,16 @@ class _Group:
             rule = quadrature.Rule(_WIDER * points, logs, math.inf)
             yield self._rows(theta, chunk, 2, rule, draws)[0].fixed_at(theta)
 
-    def _drop_out(self) -> None:
-        """Apply monotone dropout, and remove the branches that it rules out."""
-        model = self.whole.model
-        for earlier, name in itertools.pairwise(model.spec.dropout):
-            if name in self.status and earlier in self.values:
-                ended = ~model.can_respond(name, self.values)
-                self.status[name][ended] = ABSENT
-                self.offset[ended & (self.values[name] == model.spec.nodes[name].seen)] = -np.inf
+    def _apply_zeros(self) -> None:
+        """Apply the kernels' zeros, and remove the branches that they rule out."""
+        for name, status in self.status.items():
+            for parent, when, level in self.whole.model.spec.nodes[name].forced:
+                if parent in self.values:
+                    is_forced = self.values[parent] == when
+                    status[is_forced] = ABSENT
+                    # A value that is hidden, and not summed over, is NaN.
+                    is_other = np.abs(self.values[name] - level) > 0
+                    self.offset[is_forced & is_other] = -np.inf
         kept = self.offset == 0
         if not kept.all() and len(np.unique(self.unit[kept])) == len(self.units):
             self.unit, self.offset = self.unit[kept], self.offset[kept]

@@ -210,7 +210,8 @@ def _index(child: FamilyFactor, xs: Sequence[sympy.Symbol]) -> sympy.Expr | None
         return None
     if is_normal(child):
         return None if child.law.variance[0].has(*xs) else child.law.mean[0]
-    return child.chance.args[0] if isinstance(child.chance, Phi) and not child.kind else None
+    chance = child.law.chance
+    return chance.args[0] if isinstance(chance, Phi) and not child.kind else None
 
 
 def _quadratic(slopes: Sequence[sympy.Expr], covariances: Sequence[sympy.Expr]) -> sympy.Expr:

@@ -95,7 +95,7 @@ def floats(settings: Settings) -> dict[str, float]:
 def _shortened(model: QuadratureLaw, region: Region, named: Iterable[str]) -> Region:
     """Put a family's mean in place of a sum over a last node in which the integrand is linear."""
     nodes, integrand = list(region.nodes), region.integrand
-    held = {*named, *dict(region.at), *model.spec.dropout}
+    held = {*named, *dict(region.at), *model.spec.with_zeros}
     for name in reversed(region.nodes):
         law, symbols = model.spec.distributions.get(name), components(model.spec.nodes[name])
         if not law or name in held or any(name in model.parents[other] for other in nodes):

@@ -14,8 +14,8 @@ import sympy
 from scipy import special
 
 from symident.model.arguments import components
-from symident.model.families import Distribution, poisson
-from symident.model.functions import Phi, complement, expit
+from symident.model.families import Distribution
+from symident.model.functions import Phi, expit
 from symident.model.spec import Node
 from symident.model.tables import Table
 from symident.numerics.derivatives import (
@@ -71,7 +71,7 @@ class TableFactor(Factor):
         self.free = self.index >= 0
         self.parameters = self.index[self.free]
         self.live = self.free.any(axis=1)
-        """The rows in which dropout leaves a choice."""
+        """The rows in which no parent forces the level."""
         self.levels = np.delete(np.arange(len(node.levels)), self.reference)
 
     def log_probabilities(self, theta: Array) -> Array:
@@ -152,6 +152,7 @@ class FamilyFactor(Factor):
         self.expressions = tuple(law.arguments.values())
         self.is_mixed = bool(law.points and law.kind)
         """Whether it is either zero, or has a density."""
+        self._is_normal_scalar = law.normal and not node.dimension
 
     def terms(self, values: Values, status: Array) -> Iterator[tuple[Any, Array]]:
         if not self.is_mixed:
@@ -163,6 +164,7 @@ class FamilyFactor(Factor):
         yield self._not_zero, (status == SIGN) & positive
 
     def arguments(self, theta: Array, values: Values, size: int) -> dict[str, Array]:
+        """Return what `from_normal`, `to_normal` and `whole_numbers` need, in each row."""
         return {
             key: np.broadcast_to(formula.value(theta, values), size)
             for key, formula in self._arguments.items()
@@ -174,16 +176,16 @@ class FamilyFactor(Factor):
 
     def from_normal(self, arguments: Mapping[str, Array], z: Array) -> Array:
         """Return the values at the quantiles of standard normal numbers, a row a component."""
-        if self.law.normal and not self.node.dimension:
-            return arguments["mean"] + _spread(arguments) * z
+        if self._is_normal_scalar:
+            return arguments["location"] + arguments["scale"] * z
         assert self.law.quantile is not None
         found = np.array(self.law.quantile(special.ndtr(z).clip(_SMALLEST, _LARGEST), arguments))
         return np.maximum(found, _SMALLEST) if self.kind == "positive" else found
 
     def to_normal(self, arguments: Mapping[str, Array], x: Array) -> Array:
         """Undo `from_normal`, for a scalar that has a density. `x` has a row for each value."""
-        if self.law.normal:
-            return (x - arguments["mean"]) / _spread(arguments)
+        if self._is_normal_scalar:
+            return (x - arguments["location"]) / arguments["scale"]
         if self.law.cdf:
             return special.ndtri(self.law.cdf(x, arguments))
         z, step = np.zeros(np.shape(x)), _FARTHEST
@@ -196,20 +198,13 @@ class FamilyFactor(Factor):
     def whole_numbers(
         self, arguments: Mapping[str, Array], size: int, level: int
     ) -> tuple[Array, Array, Array]:
-        """Return the first of the values that hold a count's mass, their span and a safe step.
-
-        A Poisson law with a large rate is so smooth that evenly spaced values stand for the rest.
-        """
-        if not self._is_poisson:
-            assert self.law.quantile is not None
-            tail = np.full((1, size), 10.0 ** (-9 - level))
-            low, high = (self.law.quantile(u, arguments)[0] for u in (tail, 1 - tail))
-            return np.nan_to_num(low), np.nan_to_num(high - low).clip(0, 1e15), np.ones(size)
-        rate = np.nan_to_num(arguments["rate"]).clip(0, 1e15)
-        reach = (6 + 2 * level) * np.sqrt(rate)
-        low = np.floor(np.maximum(rate - reach, 0))
-        span = rate + reach + 6 + 3 * level - low
-        return low, span, np.maximum(np.minimum(span // (40 * 2**level), np.sqrt(rate) // 2), 1)
+        """Return the first of the values that hold a count's mass, their span and a safe step."""
+        if self.law.lattice:
+            return self.law.lattice(arguments, level)
+        assert self.law.quantile is not None
+        tail = np.full((1, size), 10.0 ** (-9 - level))
+        low, high = (self.law.quantile(u, arguments)[0] for u in (tail, 1 - tail))
+        return np.nan_to_num(low), np.nan_to_num(high - low).clip(0, 1e15), np.ones(size)
 
     def draw(self, theta: Array, values: Values, size: int, rng: np.random.Generator) -> Array:
         if self.kind:
@@ -226,30 +221,16 @@ class FamilyFactor(Factor):
         return self.points[chosen].T
 
     @cached_property
-    def chance(self) -> sympy.Expr | None:
-        """The probability of 1 if the only other value is 0; or of not being 0, if it is mixed."""
-        if self.is_mixed:
-            return complement(self._mass(0))
-        if self.kind or sorted(self.law.points) != [(0,), (1,)]:
-            return None
-        rest = self._mass(0)
-        return complement(rest) if isinstance(rest, expit | Phi) else self._mass(1)
-
-    def _mass(self, value: int) -> sympy.Expr:
-        return sympy.Mul(*(base**e for base, e in self.law.powers([sympy.S(value)])))
-
-    @cached_property
-    def _is_poisson(self) -> bool:
-        x, rate = components(self.node), self.law.arguments.get("rate")
-        return rate is not None and self.law.powers(x) == poisson(rate).powers(x)
-
-    @cached_property
     def _arguments(self) -> dict[str, Formula]:
-        return {key: Formula(expr, self._index) for key, expr in self.law.arguments.items()}
+        law = self.law
+        arguments = law.arguments
+        if self._is_normal_scalar:
+            arguments = {"location": law.mean[0], "scale": law.standard_deviation}
+        return {key: Formula(expr, self._index) for key, expr in arguments.items()}
 
     @cached_property
     def _density(self) -> Formula:
-        x, p = components(self.node), self.chance
+        x, p = components(self.node), self.law.chance
         if self.is_mixed:
             x = [sympy.Symbol(self.node.name, positive=True)]
         elif isinstance(p, expit | Phi):
@@ -264,17 +245,13 @@ class FamilyFactor(Factor):
 
     @cached_property
     def _not_zero(self) -> Formula:
-        return Formula(_log(self.chance), self._index)
+        return Formula(_log(self.law.chance), self._index)
 
 
 def cloglog_predictor(expr: sympy.Expr) -> sympy.Expr | None:
     """Return x if the expression is exp(-exp(x))."""
     inner = -expr.args[0] if isinstance(expr, sympy.exp) else None
     return inner.args[0] if isinstance(inner, sympy.exp) else None
-
-
-def _spread(arguments: Mapping[str, Array]) -> Array:
-    return arguments["sd"] if "sd" in arguments else np.sqrt(arguments["var"])
 
 
 def _log_product(powers: list[tuple[Any, Any]]) -> Any:

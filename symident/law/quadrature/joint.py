@@ -10,25 +10,25 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
-import sympy
 
-from symident.data.sample import Sample
 from symident.errors import InputError, LimitError
 from symident.law.base import Law, Total
-from symident.law.quadrature.factors import Factor, FamilyFactor, TableFactor
+from symident.law.quadrature.factors import WHOLE, Factor, FamilyFactor, TableFactor
 from symident.model import independence
 from symident.model.arguments import components
-from symident.model.families import definitions
 from symident.model.names import listing
 from symident.model.spec import Spec, numbered
 from symident.model.tables import Layout
 from symident.numerics import jets
-from symident.numerics.arrays import Floats
+from symident.numerics.arrays import Bools, Floats, Ints
 from symident.numerics.derivatives import Array, Values
 from symident.numerics.jets import Differentiated
+
+if TYPE_CHECKING:
+    from symident.data.sample import Sample
 
 MAX_PARAMETERS = 1_000
 
@@ -146,7 +146,7 @@ class QuadratureLaw(Law[Estimand]):
             slopes[own[:, None], own] = table.slopes(theta)
         return values, slopes
 
-    def vector(self, values: Mapping[str, sympy.Expr | Fraction]) -> Floats:
+    def vector(self, values: Mapping[str, float | Fraction]) -> Floats:
         """Undo `shown`. A table that is given no values is uniform, and no other may lack one."""
         theta = np.zeros(self.size)
         theta[: len(self.named)] = [float(values[name]) for name in self.named]
@@ -161,7 +161,7 @@ class QuadratureLaw(Law[Estimand]):
         """Return a node's name, or the names of its components."""
         return [s.name for s in components(self.spec.nodes[name])]
 
-    def values_of(self, sample: Sample) -> dict[str, Array]:
+    def values_of(self, sample: "Sample") -> dict[str, Array]:
         """Return a sample's variables and indicators, with a column for each component."""
         return {
             column: own
@@ -169,13 +169,37 @@ class QuadratureLaw(Law[Estimand]):
             for column, own in zip(self.columns(name), np.atleast_2d(values.T), strict=True)
         }
 
-    def can_respond(self, name: str, values: Values) -> Array:
-        """Say in which rows dropout leaves a node any choice."""
-        dropout = self.spec.dropout
-        if name not in dropout[1:]:
-            return True
-        earlier = dropout[dropout.index(name) - 1]
-        return values[earlier] == self.spec.nodes[earlier].seen
+    def can_respond(self, name: str, values: Values) -> Bools:
+        """Say in which rows a node's parents leave it any choice."""
+        is_free = np.asarray(True)
+        for parent, when, _ in self.spec.nodes[name].forced:
+            is_free = is_free & (values[parent] != when)
+        return is_free
+
+    def log_density(
+        self,
+        nodes: Iterable[str],
+        theta: Floats,
+        values: Values,
+        size: int,
+        parameters: Ints | None = None,
+    ) -> tuple[Floats, Floats]:
+        """Return the sum of some nodes' log densities, and its gradient in any `parameters`."""
+        total, scores = (
+            np.zeros(size),
+            np.zeros((0 if parameters is None else len(parameters), size)),
+        )
+        for name in nodes:
+            for form, where in self.factors[name].terms(values, np.full(size, WHOLE)):
+                at = slice(None) if where.all() else np.flatnonzero(where)
+                bound = form.on({key: column[at] for key, column in values.items()})
+                here = bound.at(theta, parameters is not None)
+                total[at] += here.value
+                if parameters is not None:
+                    slots = np.searchsorted(parameters, here.parameters)
+                    for slot, score in zip(slots, here.scores(int(where.sum())), strict=True):
+                        scores[slot, at] += score
+        return total, scores
 
 
 def numeric(spec: Spec, ignorable: bool = False) -> QuadratureLaw:
@@ -185,7 +209,7 @@ def numeric(spec: Spec, ignorable: bool = False) -> QuadratureLaw:
         spec.monotone,
         tuple(spec.intervals.items()),
         ignorable,
-        definitions(),
+        spec.definitions,
     )
     if key not in _models:
         if len(_models) >= _KEPT:
@@ -201,7 +225,7 @@ def obstacle(spec: Spec, ignorable: bool = False) -> str | None:
     for name in spec.ordered(kept):
         if name in spec.distributions or _is_tabled(spec, name):
             continue
-        earlier = spec.dropout[: spec.dropout.index(name)] if name in spec.dropout else ()
+        earlier = spec.forcers(name)
         hidden = [
             other
             for other in (name, *parents[name])

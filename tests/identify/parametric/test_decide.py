@@ -374,7 +374,7 @@ class TestAtValues:
             .check(at_values=True)
             .at_values["standard_errors"]
         )
-        assert list(errors.values()) == pytest.approx(expected, rel=0.1)
+        assert list(errors.values()) == pytest.approx(expected, rel=0.005)
 
     def test_the_rank_falls_at_independence(self):
         variables = {"Z": "Bernoulli(1/2)", "Y": "Bernoulli(~ Z)", "R_Y": "Bernoulli(~ Y)"}

@@ -1,0 +1,100 @@
+"""The Fisher information of the observed law, as standard errors to expect.
+
+This is floating point, and decides nothing: it is reported only where the rank is proved full. The
+points of a quadrature over the whole law stand for an endless sample. With what their indicators
+hide taken out, the information is the mean square of their scores in the likelihood.
+"""
+
+from collections.abc import Sequence
+
+import numpy as np
+import sympy
+
+from symident import budget
+from symident.algebra import analytic
+from symident.errors import UnsettledError
+from symident.law.closed_form.domain import Values
+from symident.law.closed_form.joint import ClosedFormLaw
+from symident.law.quadrature import sampling
+from symident.law.quadrature.completions import Completions, distinct
+from symident.law.quadrature.joint import QuadratureLaw, numeric
+from symident.law.quadrature.likelihood import Likelihood, Units
+from symident.model.functions import symbol
+from symident.numerics.arrays import Floats
+
+_FINEST = 3
+_MOST_UNITS, _MOST_ROWS = 10_000, 300_000
+"""A finer level of quadrature is taken while the units, and their completions, stay this few."""
+_TOO_MANY_ROWS = 30_000_000
+_NEGLIGIBLE = 1e-30
+
+
+def standard_errors(
+    joint: ClosedFormLaw, values: Values, unknown: Sequence[sympy.Symbol], sample_size: int
+) -> dict[str, float]:
+    """Return the standard errors of the maximum likelihood estimates, to three digits.
+
+    Parameters
+    ----------
+    joint : ClosedFormLaw
+        A model in which every node has a family or a finite table.
+    values : dict of sympy.Symbol to sympy.Expr
+        The value of each of its free parameters.
+    unknown : sequence of sympy.Symbol
+        The parameters to be estimated. The others are taken as known.
+    sample_size : int
+
+    Returns
+    -------
+    dict of str to float
+    """
+    model = numeric(joint.spec)
+    theta = model.vector(joint.in_floats(values))
+    formulas = [symbol(name).xreplace(joint.fixed) for name in model.names]
+    gradients = [[analytic.ball(f.diff(s).xreplace(values)) for s in unknown] for f in formulas]
+    with np.errstate(all="ignore"):
+        jacobian = np.linalg.solve(model.shown(theta)[1], np.array(gradients, dtype=float))
+        total = jacobian.T @ information(model, theta) @ jacobian
+    scale = np.sqrt(np.diag(total))
+    if (
+        not np.isfinite(total).all()
+        or not scale.all()
+        or np.linalg.cond(total / np.outer(scale, scale)) > 1e12
+    ):
+        raise UnsettledError("The information is too near singular here to give standard errors.")
+    errors = np.sqrt(np.diag(np.linalg.inv(total)) / sample_size)
+    return {
+        s.name: float(f"{error:.3g}") for s, error in zip(unknown, errors.tolist(), strict=True)
+    }
+
+
+def information(model: QuadratureLaw, theta: Floats) -> Floats:
+    """Return the information in one unit of the observed law."""
+    every = sympy.Add(*(symbol(c) for name in model.nodes for c in model.columns(name)))
+    active = {name: np.ones(1, bool) for name in model.nodes}
+    whole = Completions(model, {}, active, 1, integrand=every)
+    total = np.zeros((model.size, model.size))
+    parts = list(whole.at(theta, _level(whole, _MOST_UNITS), slopes=False))
+    for part in budget.track("Integrating the information", parts):
+        weights = np.exp(part.log)
+        kept = weights > _NEGLIGIBLE
+        shown = sampling.hidden(model, {c: x[kept] for c, x in part.rows.values.items()})
+        first, which = distinct(list(shown.values()), int(kept.sum()))
+        shares = np.bincount(which, weights[kept])
+        units = Units(
+            {c: x[first] for c, x in shown.items()}, shares, shares**2, shares, first, False
+        )
+        likelihood = Likelihood(model, units)
+        evaluation = likelihood.at(theta, _level(likelihood.completions, _MOST_ROWS), detail=True)
+        if not np.isfinite(evaluation.value):
+            return total * np.nan
+        total += (evaluation.scores * shares) @ evaluation.scores.T
+    return total
+
+
+def _level(completions: Completions, most_rows: int) -> int:
+    if completions.count(0) > _TOO_MANY_ROWS:
+        raise UnsettledError(
+            "A pattern hides too many continuous values for the information to be integrated."
+        )
+    return max(k for k in range(_FINEST + 1) if k == 0 or completions.count(k) <= most_rows)
