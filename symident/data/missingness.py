@@ -123,7 +123,8 @@ def check_dropout(spec: Spec, sample: Sample) -> list[str]:
     """Refuse data and a model that disagree on monotone dropout, and return notes."""
     gaps = {r: sample.values[r] != spec.nodes[r].seen for r in spec.indicators}
     hidden = {r: spec.nodes[r].indicates[0] for r in spec.indicators}
-    for earlier, later in itertools.pairwise(spec.dropout):
+    forcing = [(rule.parent, r) for r in spec.indicators for rule in spec.nodes[r].forced]
+    for earlier, later in forcing:
         returned = gaps[earlier] & ~gaps[later]
         if returned.any():
             raise InputError(
@@ -134,7 +135,7 @@ def check_dropout(spec: Spec, sample: Sample) -> list[str]:
             )
     order = sorted((r for r in gaps if gaps[r].any()), key=lambda r: gaps[r].sum())
     nested = [(a, b) for a, b in itertools.combinations(order, 2) if not (gaps[a] > gaps[b]).any()]
-    undeclared = [pair for pair in nested if not set(pair) <= set(spec.dropout)]
+    undeclared = [pair for pair in nested if not set(pair) <= set(spec.with_zeros)]
     if undeclared and set(itertools.pairwise(order)) <= set(nested):
         visits = [name for r in order for name in spec.nodes[r].indicates]
         if (gaps[order[0]] == gaps[order[-1]]).all():

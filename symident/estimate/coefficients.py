@@ -14,7 +14,6 @@ from symident.estimate.space import known_values
 from symident.law.quadrature.joint import QuadratureLaw, numeric
 from symident.model import independence
 from symident.model.functions import Phi, expit
-from symident.model.independence import gates
 from symident.model.spec import Spec
 from symident.numerics.derivatives import Array, Formula
 
@@ -51,10 +50,8 @@ def predictors(model: QuadratureLaw, name: str) -> list[Formula] | None:
 def _is_given_by_complete_cases(spec: Spec, name: str) -> bool:
     parents = independence.parents_of(spec)
     scope = {name, *parents[name]}
-    needed = set(gates(spec, scope))
-    if needed.intersection(spec.dropout):
-        needed.update(spec.dropout[: max(map(spec.dropout.index, needed & {*spec.dropout}))])
-    if not scope.isdisjoint((*spec.latents, *needed, *spec.dropout)):
+    needed = independence.needed_seen(spec, scope)
+    if not scope.isdisjoint((*spec.latents, *needed, *spec.with_zeros)):
         return False
     children = independence.children_of(parents)
     return name not in independence.connected(parents, children, needed, parents[name])

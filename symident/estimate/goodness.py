@@ -64,7 +64,7 @@ def _cells(model: QuadratureLaw) -> Units | None:
         flag = {group: float(node.seen)} if node.indicates else {}
         seen = [dict(zip(columns, np.concatenate(p), strict=True)) | flag for p in points]
         unseen = [dict.fromkeys(columns, np.nan) | {group: 1.0 - node.seen}] * len(flag)
-        if len(rows) * len(seen) > MAX_CELLS and group not in spec.dropout:
+        if len(rows) * len(seen) > MAX_CELLS and group not in spec.with_zeros:
             return None
         options = ((row, seen * bool(model.can_respond(group, row)) + unseen) for row in rows)
         wider = (row | own for row, choices in options for own in choices)

@@ -36,7 +36,7 @@ def keeps_odds_ratio(
     spec: Spec, first: Collection[str], second: Collection[str], strata: Collection[str]
 ) -> None:
     """Show that complete cases have the odds ratio between two sides, within strata."""
-    indicators = independence.with_earlier_visits(spec, gates(spec, [*first, *second, *strata]))
+    indicators = independence.needed_seen(spec, [*first, *second, *strata])
     parents = independence.parents_of(spec)
     if name := independence.distorting_odds_ratio(parents, first, second, strata, indicators):
         within = f" given {listing(strata)}" if strata else ""
@@ -84,7 +84,7 @@ def permutation(spec: Spec) -> tuple[str | None, str]:
         ]:
             raise UnjustifiedError(f"{only} depends on {listing(unseen)}, which may be unseen")
         return None, only
-    if len(spec.indicators) != 2 or spec.dropout:
+    if len(spec.indicators) != 2 or spec.with_zeros:
         raise UnjustifiedError("it takes one or two indicators, and no monotone dropout")
     reasons = []
     for first, second in (spec.indicators, spec.indicators[::-1]):

@@ -18,8 +18,7 @@ def kept_odds(spec: Spec, expr: Expr) -> KeptOdds | None:
     if sides is None:
         return None
     (x, y), parents = sides.pair, independence.parents_of(spec)
-    gates = independence.gates(spec, sides.pair + sides.strata)
-    needed = independence.with_earlier_visits(spec, gates)
+    needed = independence.needed_seen(spec, sides.pair + sides.strata)
     ancestors = spec.ordered(independence.closure(parents, needed).intersection(spec.indicators))
     for seen in dict.fromkeys([needed, ancestors]):
         if not independence.distorting_odds_ratio(parents, [x], [y], sides.strata, seen):

@@ -154,9 +154,10 @@ def gates(spec: Spec, names: Iterable[str]) -> tuple[str, ...]:
     return spec.ordered(spec.indicator_of[name] for name in names if name in spec.indicator_of)
 
 
-def with_earlier_visits(spec: Spec, indicators: Collection[str]) -> tuple[str, ...]:
-    """Return the indicators, and those that must say "seen" when these do."""
-    return spec.ordered([*indicators, *spec.forcers(*indicators)])
+def needed_seen(spec: Spec, names: Iterable[str]) -> tuple[str, ...]:
+    """Return the gates of some variables, with the indicators that could force one of them."""
+    direct = gates(spec, names)
+    return spec.ordered(direct + spec.forcers(*direct))
 
 
 def separated(

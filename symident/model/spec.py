@@ -189,12 +189,6 @@ class Spec:
         return self.ordered(parents)
 
     @cached_property
-    def dropout(self) -> tuple[str, ...]:
-        """The indicators of the monotone visits, in order."""
-        visits = (self.indicator_of[v] for v in self.monotone if v in self.indicator_of)
-        return tuple(dict.fromkeys(visits))
-
-    @cached_property
     def position(self) -> Mapping[str, int]:
         """Each node's place in the order. A seen copy has its variable's."""
         places = {name: i for i, name in enumerate(self.nodes)}
@@ -214,16 +208,20 @@ class Spec:
         """Write `name=level` as a query would."""
         return f"{quoted(name)}={quoted(self.nodes[name].levels[level])}"
 
-    def possible(self, levels: Mapping[str, int]) -> bool:
-        """Say whether the kernels' zeros allow these nodes to be at these levels together."""
+    def implied(self, levels: Mapping[str, int]) -> dict[str, int]:
+        """Return the level of each node that is forced, once some nodes have these levels."""
         certain: dict[str, int] = {}
         for name in self.with_zeros:
-            if name in levels:
-                certain[name] = levels[name]
             for parent, when, level in self.nodes[name].forced:
-                if certain.get(parent) == when and certain.setdefault(name, level) != level:
-                    return False
-        return True
+                if certain.get(parent, levels.get(parent)) == when:
+                    certain[name] = level
+        return certain
+
+    def possible(self, levels: Mapping[str, int]) -> bool:
+        """Say whether the kernels' zeros allow these nodes to be at these levels together."""
+        return not self.with_zeros or all(
+            levels.get(name, level) == level for name, level in self.implied(levels).items()
+        )
 
     def with_stand_ins(self, counts: Mapping[str, int] | None = None) -> "Spec":
         """Return a special case of the model, with levels for each node that has none.

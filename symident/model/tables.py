@@ -74,7 +74,7 @@ class Layout:
 
     def view(self, variable: str) -> str:
         """Return the node that holds what is seen of a variable."""
-        return f"{variable}*" if variable in self.spec.indicator_of else variable
+        return self.spec.proxy_of.get(variable, variable)
 
     def shape(self, nodes: tuple[str, ...]) -> tuple[int, ...]:
         return tuple(self.tables[name].index.shape[-1] for name in nodes)
@@ -95,7 +95,7 @@ class Layout:
         """Write a cell such as X=0,Y=?, where ? is a missing value."""
         terms = []
         for name, level in zip(nodes, cell, strict=True):
-            node = self.spec.nodes[name.removesuffix("*")]
+            node = self.spec.behind(name)
             missing = level == len(node.levels)
             terms.append(f"{quoted(node.name)}=?" if missing else self.spec.term(node.name, level))
         return ",".join(terms)
@@ -104,8 +104,8 @@ class Layout:
         """Write a cell as a query, such as P(X=0,R_X=1,R_Y=0)."""
         levels = dict(map(self._implied, nodes, cell))
         for name, level in zip(nodes, cell, strict=True):
-            if name.endswith("*") and level != self.tables[name].reference:
-                levels[name[:-1]] = level
+            if name in self.spec.proxied and level != self.tables[name].reference:
+                levels[self.spec.proxied[name]] = level
         return probability(
             (self.spec.term(n, levels[n]) for n in self.spec.ordered(levels)), gap=""
         )
@@ -121,7 +121,7 @@ class Layout:
             return None
         spec, ((name, own),) = self.spec, expr.event
         table = self.tables[name]
-        earlier = spec.dropout[: spec.dropout.index(name)] if name in spec.dropout else ()
+        earlier = spec.forcers(name)
         given = {r: (spec.nodes[r].seen,) for r in earlier if r in table.scope} | dict(expr.given)
         if set(given) != set(table.scope[:-1]) or any(len(k) != 1 for k in (own, *given.values())):
             return None
@@ -153,7 +153,7 @@ class Layout:
         """Return the node and level that a node's or a proxy's level says something about."""
         if name in self.spec.nodes:
             return name, level
-        indicator = self.spec.nodes[self.spec.indicator_of[name[:-1]]]
+        indicator = self.spec.nodes[self.spec.indicator_of[self.spec.proxied[name]]]
         missing = level == self.tables[name].reference
         return indicator.name, 1 - indicator.seen if missing else indicator.seen
 
@@ -176,7 +176,7 @@ class Layout:
         reference = 1 - node.seen if node.role == "indicator" else 0
         free = np.ones(shape, dtype=bool)
         free[..., reference] = False
-        if any(parent in self.spec.dropout for parent in node.parents):
+        if any(parent in self.spec.with_zeros for parent in node.parents):
             for cell in np.argwhere(free).tolist():
                 levels: Mapping[str, int] = dict(zip(scope, cell, strict=True))
                 free[tuple(cell)] = self.spec.possible(levels)

@@ -207,8 +207,8 @@ def adopt_logistic(indicator: str, trend: bool, spec: Spec) -> Edited:
 
 
 def regressors(spec: Spec, indicator: Node) -> list[str]:
-    """Return an indicator's parents, less the earlier visits that monotone dropout implies."""
-    implied = spec.dropout if indicator.name in spec.dropout else ()
+    """Return an indicator's parents, less those that are seen wherever it has a choice."""
+    implied = spec.forcers(indicator.name)
     return [name for name in indicator.parents if name not in implied]
 
 

@@ -65,7 +65,7 @@ def _lifted(spec: Spec, small: Layout, pair: Counterexample, query: Query) -> Co
     inner = small.spec.nodes
     thin = {
         n: inner.get(n)
-        or replace(node, parents=tuple(p for p in node.parents if {p, n} <= set(spec.dropout)))
+        or replace(node, parents=tuple(p for p in node.parents if p in spec.forcers(n)))
         for n, node in spec.nodes.items()
     }
     for model in (spec, replace(spec, nodes=thin)) if pair.exact else ():

@@ -143,7 +143,7 @@ def _nodes(spec: Spec, part: Ingredient) -> Names:
 
 def _gates(spec: Spec, option: list[Ingredient]) -> Names:
     names = [name for part in option for name in _nodes(spec, part)]
-    return independence.with_earlier_visits(spec, independence.gates(spec, names))
+    return independence.needed_seen(spec, names)
 
 
 def _are_kept(

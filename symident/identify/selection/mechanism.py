@@ -76,11 +76,11 @@ def _holds_mnar_law(restrictions: Restrictions) -> bool:
 def hiding(spec: Spec, variable: str, indicator: str) -> dict[str, int]:
     """Return the levels that indicators must have if a variable is hidden and one has a choice."""
     gate = spec.indicator_of[variable]
-    missing = [gate, *(name for name in spec.with_zeros if gate in spec.forcers(name))]
-    return _earlier_seen(spec, indicator) | {r: 1 - spec.nodes[r].seen for r in missing}
+    missing = {gate: 1 - spec.nodes[gate].seen}
+    return _forcers_seen(spec, indicator) | missing | spec.implied(missing)
 
 
-def _earlier_seen(spec: Spec, indicator: str) -> dict[str, int]:
+def _forcers_seen(spec: Spec, indicator: str) -> dict[str, int]:
     return {name: spec.nodes[name].seen for name in spec.forcers(indicator)}
 
 
@@ -152,7 +152,7 @@ class _Dependence:
         """Yield each indicator with each variable that bears on it while hidden."""
         spec = self.spec
         for indicator in spec.indicators:
-            seen = _earlier_seen(spec, indicator)
+            seen = _forcers_seen(spec, indicator)
             for variable in spec.ordered(self._causes(indicator)):
                 if variable not in spec.indicator_of or spec.indicator_of[variable] in seen:
                     continue
@@ -161,7 +161,7 @@ class _Dependence:
                     yield indicator, variable
 
     def _causes(self, indicator: str) -> set[str]:
-        return self._bearing_on(self._parents_at(indicator, _earlier_seen(self.spec, indicator)))
+        return self._bearing_on(self._parents_at(indicator, _forcers_seen(self.spec, indicator)))
 
     def _bearing_on(self, parents: Iterable[str]) -> set[str]:
         variables = set()

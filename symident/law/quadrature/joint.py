@@ -206,7 +206,6 @@ def numeric(spec: Spec, ignorable: bool = False) -> QuadratureLaw:
     """Return a model's numeric side. What it asks and knows plays no part."""
     key = (
         tuple(spec.nodes.values()),
-        spec.monotone,
         tuple(spec.intervals.items()),
         ignorable,
         spec.definitions,

@@ -43,7 +43,7 @@ class EvidenceMap:
         layout = self.layout
         count = layout.count_cells(layout.observed)
         shared = len(layout.spec.indicator_of) > len(layout.spec.indicators)
-        if (layout.spec.dropout or shared) and count <= _COUNTABLE:
+        if (layout.spec.with_zeros or shared) and count <= _COUNTABLE:
             return sum(1 for _ in layout.cells(layout.observed))
         return count
 
