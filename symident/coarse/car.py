@@ -41,14 +41,25 @@ _ZERO = Fraction(0)
 
 @dataclass(frozen=True)
 class Violation:
-    """The entries of one set that break a condition."""
+    """The entries of one set that break a condition.
+
+    Attributes
+    ----------
+    set : tuple of str
+        The set's states.
+    label : str
+        The set as it is printed.
+    entries : mapping
+        For car, the chance of recording the set from each state that is compared. For fair
+        evidence, each state's probability once the set is recorded.
+    expected : mapping or None
+        For fair evidence, what those should be: p[w]/p(U).
+    """
 
     set: Names
     label: str = field(repr=False)
     entries: Mapping[str, Fraction]
-    """For car, lam[w,U] at each state that is compared. For fair evidence, P(w | U is recorded)."""
     expected: Mapping[str, Fraction] | None = None
-    """For fair evidence, p[w]/p(U)."""
 
     def __str__(self) -> str:
         if self.expected is None:
@@ -66,13 +77,22 @@ class Violation:
 
 @dataclass(frozen=True)
 class Check:
-    """Whether a condition holds. It is true in an `if` exactly when it does."""
+    """Whether a condition holds. It is true in an `if` exactly when it does.
+
+    Attributes
+    ----------
+    condition : str
+        "weak car", "strong car" or "fair evidence".
+    violations : tuple of Violation
+        One for each set that breaks the condition.
+    """
 
     condition: str
     violations: tuple[Violation, ...]
 
     @property
     def holds(self) -> bool:
+        """Whether no set breaks the condition."""
         return not self.violations
 
     def __bool__(self) -> bool:
@@ -85,17 +105,28 @@ class Check:
 
 @dataclass(frozen=True)
 class Repair:
-    """A strong-car table with the same joint law, or the proof that there is none."""
+    """A strong-car table with the same joint law, or the proof that there is none.
+
+    Attributes
+    ----------
+    repaired : Coarsening or None
+        The strong-car table, if there is one.
+    reason : str
+        What was changed, or why nothing helps.
+    state : str or None
+        A state of probability zero whose row cannot be filled in.
+    forced : mapping or None
+        The entries that strong car forces in that row. They sum to more than 1.
+    """
 
     repaired: "Coarsening | None"
     reason: str
     state: str | None = None
-    """A state of probability zero whose row cannot be filled in."""
     forced: Mapping[Names, Fraction] | None = None
-    """The entries that strong car forces in that row. They sum to more than 1."""
 
     @property
     def possible(self) -> bool:
+        """Whether there is such a table."""
         return self.repaired is not None
 
     def __bool__(self) -> bool:
@@ -108,8 +139,17 @@ class Repair:
 class Coarsening:
     """A law of the true state, and for each state the probability of recording each set.
 
-    Entries that are left out are 0. Without `states`, the states are the rows of the table.
+    Parameters
+    ----------
+    law : mapping or sequence
+        A probability for each state, by name or in the states' order.
+    table : mapping
+        For each state, a mapping from sets to probabilities. Entries that are left out are 0.
+    states : iterable, optional
+        By default, the keys of `table`.
 
+    Examples
+    --------
     >>> both = Coarsening({"a": 1}, {"a": {"a|b": 1}, "b": {"b": 1}})
     >>> both.weak_car().holds, both.strong_car().holds, both.make_strong().possible
     (True, False, True)
@@ -151,10 +191,12 @@ class Coarsening:
 
     @property
     def states(self) -> Names:
+        """The names of the states, in order."""
         return self.space.states
 
     @property
     def law(self) -> dict[str, Fraction]:
+        """The probability of each state."""
         return dict(zip(self.states, self.p, strict=True))
 
     @property
@@ -168,24 +210,60 @@ class Coarsening:
         return rows
 
     def entry(self, state: State, recorded: SetLike) -> Fraction:
-        """Return lam[w,U]."""
+        """Return the probability that a set is recorded, given the true state.
+
+        Parameters
+        ----------
+        state : str or number
+        recorded : set
+            Text such as "a|b", or a collection of states.
+
+        Returns
+        -------
+        Fraction
+        """
         column = self.columns.get(self.space.members(recorded), {})
         return column.get(self.space.position(state), _ZERO)
 
     def chance(self, members: Members) -> Fraction:
+        """Return the probability of recording a set that is given by position."""
         return sum((self.p[w] * x for w, x in self.columns.get(members, {}).items()), _ZERO)
 
     def observed_law(self) -> dict[Names, Fraction]:
-        """Return the probability of each set that can be recorded."""
+        """Return the probability of each set that can be recorded.
+
+        Returns
+        -------
+        dict
+            From each set, as a tuple of states, to a fraction.
+        """
         return {self.space.names(s): x for s in self.columns if (x := self.chance(s))}
 
     def weak_car(self) -> Check:
+        """Decide if each set is as likely to be recorded from every possible state in it.
+
+        Returns
+        -------
+        Check
+        """
         return Check("weak car", self._unequal([p > 0 for p in self.p]))
 
     def strong_car(self) -> Check:
+        """Decide if each set is as likely to be recorded from every state in it.
+
+        Returns
+        -------
+        Check
+        """
         return Check("strong car", self._unequal([True] * len(self.p)))
 
     def fair_evidence(self) -> Check:
+        """Decide if recording a set tells no more than that the state is in it.
+
+        Returns
+        -------
+        Check
+        """
         violations = []
         for members, column in self.columns.items():
             if chance := self.chance(members):
@@ -202,7 +280,12 @@ class Coarsening:
         return Check("fair evidence", tuple(violations))
 
     def make_strong(self) -> Repair:
-        """Make the table strong car by changing rows of probability zero, if that can be done."""
+        """Make the table strong car by changing rows of probability zero, if that can be done.
+
+        Returns
+        -------
+        Repair
+        """
         if self.strong_car():
             return Repair(self, "The table is strong car as it stands.")
         if not (weak := self.weak_car()):

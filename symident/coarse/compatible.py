@@ -24,18 +24,28 @@ _TOLERANCE = 1e-8
 
 @dataclass(frozen=True)
 class Compatibility:
-    """Whether a law is compatible with the data. It is true in an `if` exactly when it is."""
+    """Whether a law is compatible with the data. It is true in an `if` exactly when it is.
+
+    Attributes
+    ----------
+    holds : bool
+    reason : str
+    exact : bool
+        False for a law in rounded floats, which is judged to within 1e-8.
+    coarsening : Coarsening or None
+        A table that gives the observed frequencies, if the answer is an exact yes.
+    event : tuple of str
+        The states at fault, if the answer is no.
+    scores : mapping or None
+        Under car, the sum that each state's row of the table would have.
+    """
 
     holds: bool
     reason: str
     exact: bool
-    """False for a law in rounded floats, which is judged to within 1e-8."""
     coarsening: Coarsening | None = None
-    """A table that gives the observed frequencies, if the answer is an exact yes."""
     event: Names = ()
-    """The states at fault, if the answer is no."""
     scores: Mapping[str, Fraction] | None = None
-    """Under car, each row sum s[w]."""
 
     def __bool__(self) -> bool:
         return self.holds
@@ -52,6 +62,20 @@ def check_assumption(assumption: str) -> None:
 def compatibility(data: Data, law: Law, assumption: Assumption = "none") -> Compatibility:
     """Say whether some table, of any kind or weak or strong car, takes a law to the data.
 
+    Parameters
+    ----------
+    data : Data
+    law : mapping or sequence
+        A probability for each state, by name or in the states' order.
+    assumption : {"none", "weak", "strong"}
+        What the table must satisfy.
+
+    Returns
+    -------
+    Compatibility
+
+    Examples
+    --------
     >>> print(compatibility(Data({"a": 1, "a|b": 1}), ["1/4", "3/4"]))
     The sets inside {a} have frequency 1/2, but the law gives it only 1/4.
     """

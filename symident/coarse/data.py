@@ -30,8 +30,22 @@ Observations = Mapping[Any, Amount] | Iterable[tuple[SetLike, Amount]]
 
 
 class Data:
-    """Sets of states with their counts. Without `states`, the states are those that are named.
+    """Sets of states with their counts.
 
+    Parameters
+    ----------
+    observed : mapping, pandas series or iterable of pairs
+        The count of each set. A set is text such as "a|b", or a collection of states.
+    states : iterable, optional
+        By default, those that the sets name.
+
+    Attributes
+    ----------
+    total : Fraction
+        The number of units.
+
+    Examples
+    --------
     >>> Data({"a|b": 2, ("b", "c"): 1, "*": 1}).observed
     {('a', 'b'): Fraction(2, 1), ('b', 'c'): Fraction(1, 1), ('a', 'b', 'c'): Fraction(1, 1)}
     """
@@ -93,6 +107,7 @@ class Data:
 
     @property
     def states(self) -> Names:
+        """The names of the states, in order."""
         return self.space.states
 
     @property

@@ -22,6 +22,12 @@ MAX_PARTIAL_VERTICES = 300_000
 class Polytope:
     """The laws that are compatible with some data. `law in polytope` is decided exactly.
 
+    Parameters
+    ----------
+    data : Data
+
+    Examples
+    --------
     >>> Polytope(Data({"a": 1, "a|b": 2, "b|c": 1})).bounds("a")
     (Fraction(1, 4), Fraction(3, 4))
     """
@@ -35,7 +41,19 @@ class Polytope:
         return compatibility(self.data, law).holds
 
     def bounds(self, event: SetLike, given: SetLike = "*") -> tuple[Fraction, Fraction]:
-        """Return the least and the greatest probability of an event, perhaps given another."""
+        """Return the least and the greatest probability of an event, perhaps given another.
+
+        Parameters
+        ----------
+        event : set
+            Text such as "a|b", or a collection of states.
+        given : set, optional
+            The condition.
+
+        Returns
+        -------
+        tuple of Fraction
+        """
         condition = set(self.data.space.members(given))
         inside = condition.intersection(self.data.space.members(event))
         (sure, possible), (sure_not, possible_not) = map(self._weigh, (inside, condition - inside))
@@ -47,7 +65,13 @@ class Polytope:
         )
 
     def state_bounds(self) -> dict[str, tuple[Fraction, Fraction]]:
-        """Return the bounds on the probability of every state."""
+        """Return the bounds on the probability of every state.
+
+        Returns
+        -------
+        dict
+            From each state to its least and greatest probability.
+        """
         least, most = [0] * len(self.data.space), [0] * len(self.data.space)
         for members, count in zip(self.data.sets, self._counts, strict=True):
             if len(members) == 1:
@@ -60,7 +84,18 @@ class Polytope:
         }
 
     def vertex(self, ordering: Iterable[State]) -> dict[str, Fraction]:
-        """Return the law that gives each observation to its first state in this ordering."""
+        """Return the law that gives each observation to its first state in this ordering.
+
+        Parameters
+        ----------
+        ordering : iterable
+            Every state, once.
+
+        Returns
+        -------
+        dict
+            The probability of each state.
+        """
         places = [self.data.space.position(state) for state in ordering]
         if sorted(places) != list(range(len(self.data.space))):
             raise InputError("An ordering must list every state once.")
@@ -71,7 +106,13 @@ class Polytope:
         return self._law(totals)
 
     def vertices(self) -> list[dict[str, Fraction]]:
-        """Return each vertex once. At most 12 states may lie in sets of two or more."""
+        """Return each vertex once. At most 12 states may lie in sets of two or more.
+
+        Returns
+        -------
+        list of dict
+            Each is a law, with the probability of each state.
+        """
         pairs = list(zip(self.data.sets, self._counts, strict=True))
         coarse = {members: count for members, count in pairs if len(members) > 1}
         if len(set().union(*coarse)) > MAX_VERTEX_STATES:

@@ -25,11 +25,20 @@ Exact = tuple[Fraction, ...]
 
 @dataclass(frozen=True)
 class Distinctness:
+    """Whether any law of a model may be paired with any permitted table.
+
+    Attributes
+    ----------
+    holds : bool or None
+        None if the supports of a parametric model could not be settled.
+    reason : str
+    witness : pair of Coarsening, or None
+        One table with two laws of the model. It is weak car under the first only.
+    """
+
     holds: bool | None
-    """None if the supports of a parametric model could not be settled."""
     reason: str
     witness: tuple[Coarsening, Coarsening] | None = None
-    """One table with two laws of the model. It is weak car under the first only."""
 
     def __bool__(self) -> bool:
         return bool(self.holds)
@@ -43,10 +52,22 @@ def distinctness(
     assumption: Assumption,
     supports: Iterable[SetLike] | None = None,
 ) -> Distinctness:
-    """Decide parameter distinctness for a `Family`, or for all the laws on a list of states.
+    """Decide parameter distinctness: whether the permitted tables are the same for every law.
 
-    With `supports`, the laws on those states are only the ones with these supports.
+    Parameters
+    ----------
+    model : Family or iterable
+        A parametric model, or a list of states for all the laws on them.
+    assumption : {"none", "weak", "strong"}
+    supports : iterable of sets, optional
+        With a list of states, keeps only the laws that have one of these supports.
 
+    Returns
+    -------
+    Distinctness
+
+    Examples
+    --------
     >>> [distinctness(["a", "b"], name).holds for name in ("none", "weak", "strong")]
     [True, False, True]
     """

@@ -38,8 +38,19 @@ class _Source:
 
 
 class Family:
-    """The laws of a parametric model. Without `states`, the states are the keys of `law`.
+    """The laws of a parametric model.
 
+    Parameters
+    ----------
+    law : mapping
+        For each state, its probability as an expression.
+    parameters : mapping
+        For each parameter, its range: "[0, 1]" with its ends, or "(0, inf)" without.
+    states : iterable, optional
+        By default, the keys of `law`.
+
+    Examples
+    --------
     >>> Family({"AA": "q^2", "Aa": "2*q*(1-q)", "aa": "(1-q)^2"}, {"q": "[0, 1]"}).law({"q": "1/3"})
     {'AA': Fraction(1, 9), 'Aa': Fraction(4, 9), 'aa': Fraction(4, 9)}
     """
@@ -72,10 +83,22 @@ class Family:
 
     @property
     def states(self) -> Names:
+        """The names of the states, in order."""
         return self.space.states
 
     def law(self, values: Mapping[str, Amount]) -> dict[str, Fraction | float]:
-        """Return the law at a point: in fractions where it is rational, and else in floats."""
+        """Return the law at a point.
+
+        Parameters
+        ----------
+        values : mapping
+            A number for each parameter.
+
+        Returns
+        -------
+        dict
+            The probability of each state: a fraction where it is rational, and else a float.
+        """
         if values.keys() != self.parameters.keys():
             raise InputError(f"Give a value for each of {', '.join(self.parameters)}.")
         point = self.whole.within({symbol(k): sympy.Rational(exact(v)) for k, v in values.items()})

@@ -31,27 +31,46 @@ _TABLES = ("data", "model", "parameters", "laws", "published")
 
 @dataclass(frozen=True)
 class Problem:
-    """What a coarse file holds. Only the states are always there."""
+    """What a coarse file holds. Only the states are always there.
+
+    Attributes
+    ----------
+    states : tuple of str
+    data : Data or None
+    family : Family or None
+        None if the law is unrestricted.
+    laws : mapping
+        The named laws.
+    coarsenings : mapping
+        Those of the laws that come with a table.
+    mechanism : str or None
+        For a converted missingness model: "car", "not-car" or "unsettled".
+    title, about, source : str
+    published : mapping
+        Printed values, for comparison only.
+    notes : tuple of str
+        What the reader did that the user should be told.
+    """
 
     states: Names
     data: Data | None = None
     family: "Family | None" = None
-    """None for the saturated model."""
     laws: Mapping[str, Mapping[str, Fraction]] = field(default_factory=dict)
     coarsenings: Mapping[str, Coarsening] = field(default_factory=dict)
-    """Those of the laws that come with a table."""
     mechanism: str | None = None
-    """For a converted missingness model, its mechanism: "car", "not-car" or "unsettled"."""
     title: str = ""
     about: str = ""
     source: str = ""
     published: Mapping[str, Any] = field(default_factory=dict)
-    """Printed values, for comparison only."""
     notes: tuple[str, ...] = ()
-    """What the reader did that the user should be told."""
 
     def to_toml(self) -> str:
-        """Return the text of a file that `load` reads back as this problem."""
+        """Return the text of a file that `load` reads back as this problem.
+
+        Returns
+        -------
+        str
+        """
         import tomli_w
 
         document: dict[str, Any] = {"format": FORMAT}
@@ -70,7 +89,12 @@ class Problem:
 
 
 def example_names() -> list[str]:
-    """Return the names of the coarse files that ship with symident."""
+    """Return the names of the coarse files that ship with symident.
+
+    Returns
+    -------
+    list of str
+    """
     return sorted(path.stem for path in FOLDER.glob("*.toml"))
 
 

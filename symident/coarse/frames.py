@@ -45,12 +45,27 @@ def read_data(
     states: StatesOrLevels = None,
     na: matching.Codes = (),
 ) -> Data:
-    """Return the coarse data in a file, a pandas frame or a dict of columns.
+    """Return the coarse data in a table.
 
-    A column named `set` holds sets. Otherwise each of `columns`, by default all, is a variable.
-    `counts` names the frequencies, unless they are in a column such as `count`. `states` lists the
-    states, or maps each variable to its levels; without it they are those that the data show.
+    Parameters
+    ----------
+    source : path, pandas frame or dict of columns
+        A column named `set` holds sets. Otherwise each column is a variable.
+    counts : str, optional
+        The column of frequencies, unless it has a usual name such as `count`.
+    columns : sequence of str, optional
+        The variables to use. By default, all.
+    states : iterable or mapping, optional
+        The states, or each variable's levels. By default, those that the data show.
+    na : value, list or mapping, optional
+        Further codes for a missing value, in every column or by column.
 
+    Returns
+    -------
+    Data
+
+    Examples
+    --------
     >>> read_data({"X": [0, 1, None], "Y": ["a", None, "b"]}).observed.keys()
     dict_keys([('X=0,Y=a',), ('X=1,Y=a', 'X=1,Y=b'), ('X=0,Y=b', 'X=1,Y=b')])
     """

@@ -29,48 +29,109 @@ from symident.numerics.arrays import Floats
 
 @dataclass(frozen=True)
 class Factor:
-    """The factor c of a support, with the table that attains it."""
+    """The factor c of a support, with the table that attains it.
+
+    Attributes
+    ----------
+    value : Value
+    table : mapping
+        The chance l[U] of recording each observed set. It is 1 for a set that misses the support.
+    multipliers : mapping
+        One for each state. They prove optimality: n[U]/l[U] is their sum over U.
+    exact : bool
+        Whether that was checked in exact arithmetic. If not, `value.error` bounds the error.
+    """
 
     value: Value
     table: Mapping[Names, Number]
-    """l[U] for each observed set. It is 1 for a set that misses the support."""
     multipliers: Mapping[str, Number]
-    """k[w], zero on slack rows. They prove optimality: n[U]/l[U] is their sum over U."""
     exact: bool
-    """Whether that was checked in exact arithmetic. If not, `value.error` bounds the error."""
 
 
 @dataclass(frozen=True)
 class Iterate:
-    """Where EM stopped."""
+    """Where EM stopped.
+
+    Attributes
+    ----------
+    law : mapping
+        The probability of each state.
+    steps : int
+    converged : bool
+    log_face_value : float
+    gap : float
+        A bound on how far `log_face_value` is below its maximum on the support of the start.
+    """
 
     law: Mapping[str, float]
     steps: int
     converged: bool
     log_face_value: float
     gap: float
-    """A bound on how far that is below its maximum on the support of the start."""
 
 
 def face_value(data: Data, law: Law) -> Value:
-    """Return the product of p(U)^n[U]: the likelihood that ignores the coarsening."""
+    """Return the product of p(U)^n[U]: the likelihood that ignores the coarsening.
+
+    Parameters
+    ----------
+    data : Data
+    law : mapping or sequence
+        A probability for each state, by name or in the states' order.
+
+    Returns
+    -------
+    Value
+    """
     p, exact = data.space.rounded_law(law)
     return Value.product(zip(data.masses(p), data.counts, strict=True), exact)
 
 
 def observed_likelihood(data: Data, coarsening: Coarsening) -> Value:
-    """Return the product of P(U is recorded)^n[U]."""
+    """Return the product of P(U is recorded)^n[U].
+
+    Parameters
+    ----------
+    data : Data
+    coarsening : Coarsening
+
+    Returns
+    -------
+    Value
+    """
     chances = [coarsening.chance(coarsening.space.members(names)) for names in data.observed]
     return Value.product(zip(chances, data.counts, strict=True))
 
 
 def saturated_likelihood(data: Data) -> Value:
-    """Return the product of m[U]^n[U], which no law and table can exceed."""
+    """Return the product of m[U]^n[U], which no law and table can exceed.
+
+    Parameters
+    ----------
+    data : Data
+
+    Returns
+    -------
+    Value
+    """
     return Value.product(zip(data.frequencies, data.counts, strict=True))
 
 
 def profile(data: Data, law: Law, assumption: Assumption) -> Value:
-    """Return the observed-data likelihood at the best table: "weak" car, "strong" car or any."""
+    """Return the observed-data likelihood of a law, with the table that makes it greatest.
+
+    Parameters
+    ----------
+    data : Data
+    law : mapping or sequence
+        A probability for each state, by name or in the states' order.
+    assumption : {"none", "weak", "strong"}
+        What the table must satisfy.
+
+    Returns
+    -------
+    Value
+    """
     check_assumption(assumption)
     p, exact = data.space.rounded_law(law)
     ignoring = face_value(data, law)
@@ -93,8 +154,20 @@ def profile(data: Data, law: Law, assumption: Assumption) -> Value:
 
 
 def factor(data: Data, support: SetLike = "*") -> Factor:
-    """Return c for a support. The default, every state, gives the factor under strong car.
+    """Return c, the profile likelihood under car divided by the face-value likelihood.
 
+    Parameters
+    ----------
+    data : Data
+    support : set, optional
+        The states of positive probability. The default, every state, gives c under strong car.
+
+    Returns
+    -------
+    Factor
+
+    Examples
+    --------
     >>> factor(Data({"1|2": 1, "2|3": 1, "*": 1}), "1|3").value.exact
     Fraction(4, 27)
     """
@@ -120,7 +193,19 @@ def factor(data: Data, support: SetLike = "*") -> Factor:
 
 
 def em_step(data: Data, law: Law) -> dict[str, Fraction]:
-    """Return one step of EM, exactly: p[w] becomes p[w] s[w]."""
+    """Return one step of EM, exactly.
+
+    Parameters
+    ----------
+    data : Data
+    law : mapping or sequence
+        A probability for each state, by name or in the states' order.
+
+    Returns
+    -------
+    dict
+        The next law, in fractions.
+    """
     p = _start(data, law)
     return {w: x * s for w, x, s in zip(data.states, p, data.scores(p), strict=True)}
 
@@ -128,10 +213,22 @@ def em_step(data: Data, law: Law) -> dict[str, Fraction]:
 def em(
     data: Data, start: Law | None = None, *, tolerance: float = 1e-10, steps: int = 100_000
 ) -> Iterate:
-    """Run EM, by default from the uniform law. Zeros of the start stay zero.
+    """Run EM. `strong_maximum` finds the maximum much faster.
 
-    It has converged when the log-likelihood per observation is provably within `tolerance` of its
-    maximum on the support of the start. `strong_maximum` gets there much faster.
+    Parameters
+    ----------
+    data : Data
+    start : mapping or sequence, optional
+        A law, by default the uniform one. Its zeros stay zero.
+    tolerance : float
+        EM stops once the log-likelihood per observation is provably this near its maximum on the
+        support of the start.
+    steps : int
+        The most steps.
+
+    Returns
+    -------
+    Iterate
     """
     size = len(data.space)
     p = np.array(_start(data, [Fraction(1, size)] * size if start is None else start), dtype=float)

@@ -34,8 +34,20 @@ def load(
 ) -> Problem:
     """Return the problem in a coarse file, an example, a missingness model or a table of data.
 
-    `data` is a table, or `Data`, to go with a file or a model. `levels` is for a missingness model.
-    The other arguments are those of `read_data`.
+    Parameters
+    ----------
+    source : path, str, Model, Data or table
+        The model, or data that come with none.
+    data : table or Data, optional
+        Data to go with a coarse file or a missingness model.
+    counts, columns, states, na : optional
+        As in `read_data`.
+    levels : int, str or mapping, optional
+        The numbers of levels of a missingness model's variables.
+
+    Returns
+    -------
+    Problem
     """
     if isinstance(source, Data) or _is_table(source):
         if data is not None:

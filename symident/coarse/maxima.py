@@ -14,7 +14,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import overload
 
 import numpy as np
 from flint import arb, ctx, fmpz_mat
@@ -178,22 +178,32 @@ def _simplest(value: float) -> Fraction:
 
 @dataclass(frozen=True, eq=False)
 class Maximum:
-    """A law that maximises the likelihood under strong or weak car."""
+    """A law that maximises the likelihood under strong or weak car.
+
+    Attributes
+    ----------
+    law : mapping
+        Fractions if `exact`, and else floats. Among several maxima, it is one of largest support.
+    support : tuple of str
+    exact : bool
+        Whether optimality was checked in exact arithmetic.
+    face_value : Value
+        Its `error` also bounds the distance from the true maximum.
+    unique : bool or None
+        Whether it is the only maximum (under weak car, on its support). None if unsettled.
+    """
 
     law: Mapping[str, Number]
-    """Fractions if `exact`, and else floats. Among several maxima, one of largest support."""
     support: Names
     exact: bool
-    """Whether optimality was checked in exact arithmetic."""
     face_value: Value
-    """Its `error` also bounds the distance from the true maximum."""
     unique: bool | None
-    """Whether it is the only maximum (under weak car, on its support). None if unsettled."""
     _solution: FaceValueMaximum = field(repr=False)
     _columns: Ints = field(repr=False)
 
     @classmethod
     def of(cls, solution: FaceValueMaximum, on_support: bool) -> "Maximum":
+        """Describe a solved problem, with rivals sought on its own support or on any."""
         space = solution.data.space
         used = np.flatnonzero(np.isin(solution.within, solution.support))
         return cls(
@@ -211,11 +221,32 @@ class Maximum:
         return Maximum.of(self._solution, on_support=False)
 
     def probability(self, event: SetLike) -> Number:
+        """Return an event's probability under this law.
+
+        Parameters
+        ----------
+        event : set
+            Text such as "a|b", or a collection of states.
+
+        Returns
+        -------
+        Fraction or float
+        """
         solution = self._solution
         return sum(solution.law[w] for w in solution.data.space.members(event))
 
     def range(self, event: SetLike) -> tuple[float, float]:
-        """Return an event's least and greatest probability over the maxima, within 1e-7."""
+        """Return an event's least and greatest probability over the maxima, within 1e-7.
+
+        Parameters
+        ----------
+        event : set
+            Text such as "a|b", or a collection of states.
+
+        Returns
+        -------
+        tuple of float
+        """
         if self.unique:
             return (float(self.probability(event)),) * 2
         solution = self._solution
@@ -232,13 +263,23 @@ class Maximum:
 
 @dataclass(frozen=True)
 class WeakMaxima(Sequence[Maximum]):
-    """One maximum for each support that has any. The first is also the strong-car maximum."""
+    """One maximum for each support that has any. The first is also the strong-car maximum.
+
+    Attributes
+    ----------
+    maxima : tuple of Maximum
+    complete : bool
+        False if the search stopped at its limit, so that other supports may have maxima too.
+    """
 
     maxima: tuple[Maximum, ...]
     complete: bool
-    """False if the search stopped at its limit, so that other supports may have maxima too."""
 
-    def __getitem__(self, k: Any) -> Any:
+    @overload
+    def __getitem__(self, k: int) -> Maximum: ...
+    @overload
+    def __getitem__(self, k: slice) -> Sequence[Maximum]: ...
+    def __getitem__(self, k: int | slice) -> Maximum | Sequence[Maximum]:
         return self.maxima[k]
 
     def __len__(self) -> int:
@@ -248,6 +289,16 @@ class WeakMaxima(Sequence[Maximum]):
 def strong_maximum(data: Data) -> Maximum:
     """Return the maximum under strong car, which is that of the face-value likelihood.
 
+    Parameters
+    ----------
+    data : Data
+
+    Returns
+    -------
+    Maximum
+
+    Examples
+    --------
     >>> strong_maximum(Data({"a": 1, "b": 3, "a|b": 5})).law
     {'a': Fraction(1, 4), 'b': Fraction(3, 4)}
     """
@@ -255,7 +306,18 @@ def strong_maximum(data: Data) -> Maximum:
 
 
 def weak_maximum(data: Data, within: SetLike) -> Maximum:
-    """Return a weak-car maximum whose support lies within these states (Theorem 4.9)."""
+    """Return a weak-car maximum whose support lies within some states (Jaeger's Theorem 4.9).
+
+    Parameters
+    ----------
+    data : Data
+    within : set
+        States that meet every observed set.
+
+    Returns
+    -------
+    Maximum
+    """
     allowed = set(data.space.members(within))
     for members in filter(allowed.isdisjoint, data.sets):
         raise InputError(
@@ -269,6 +331,17 @@ def weak_maxima(data: Data, limit: int = MAX_SEARCHES) -> WeakMaxima:
 
     If the maximum within V has support S, any other support in V lacks a state of S. So the search
     drops one state of S at a time, keeping those that it dropped in earlier branches.
+
+    Parameters
+    ----------
+    data : Data
+    limit : int
+        The most maximisations.
+
+    Returns
+    -------
+    WeakMaxima
+        A sequence of `Maximum`.
     """
     by_support: dict[Members, Maximum] = {}
     pending = [(frozenset(range(len(data.space))), data.seen_alone)]

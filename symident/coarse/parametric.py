@@ -34,40 +34,66 @@ _SAME = 1e-4
 
 @dataclass(frozen=True)
 class Estimate:
-    """The best point found under one assumption, or on one support."""
+    """The best point found under one assumption, or on one support.
+
+    Attributes
+    ----------
+    values : mapping
+        The value of each parameter.
+    law : mapping
+        The probability of each state.
+    support : tuple of str
+    face_value : Value
+    likelihood : Value
+        The profile likelihood under the assumption.
+    exact : bool
+        Whether the values are fractions at which the first-order conditions hold exactly.
+    is_global : bool
+        Whether it was shown that no point is likelier: exactly if `exact`, and else to 1e-11 in the
+        log-likelihood per observation.
+    flat : bool
+        Whether the likelihood is flat here, or still rising towards an end that is not allowed.
+    tied : bool
+        Whether other values of the parameters were found to be as likely.
+    """
 
     values: Mapping[str, Number]
     law: Mapping[str, Number]
     support: Names
     face_value: Value
     likelihood: Value
-    """The profile likelihood under the assumption."""
     exact: bool
-    """Whether the values are fractions at which the first-order conditions hold exactly."""
     is_global: bool
-    """Whether it was shown that no point is likelier: exactly if `exact`, else to 1e-11 a unit."""
     flat: bool = False
-    """Whether the likelihood is flat here, or still rising towards an end that is not allowed."""
     tied: bool = False
-    """Whether other values of the parameters were found to be as likely."""
 
 
 @dataclass(frozen=True)
 class Fit:
-    """A parametric model's maxima under each assumption."""
+    """A parametric model's maxima under each assumption.
+
+    Attributes
+    ----------
+    strong, weak : Estimate
+    unrestricted : Estimate
+        With any coarsening allowed. Many other points may be as likely.
+    by_support : tuple of Estimate
+        The weak-car maximum of each support that has one, the likeliest first.
+    complete : bool
+        Whether every support that can give the data was searched.
+    estimate_changes : bool
+        Whether weak car prefers another law to the face-value estimate.
+    statistics : mapping
+        For "strong" and "weak", the likelihood-ratio statistic against `unrestricted`.
+    """
 
     strong: Estimate
     weak: Estimate
     unrestricted: Estimate
-    """With any coarsening allowed. Many other points may be as likely."""
     by_support: tuple[Estimate, ...]
-    """The weak-car maximum of each support that has one, the likeliest first."""
     complete: bool
-    """Whether every support that can give the data was searched."""
     estimate_changes: bool
-    """Whether weak car prefers another law to the face-value estimate."""
     statistics: Mapping[str, float]
-    """For "strong" and "weak", twice the log of the unrestricted likelihood's ratio to its own."""
 
 
 class StrataSearch:
@@ -135,7 +161,19 @@ class StrataSearch:
 
 
 def fit(data: Data, family: Family, *, starts: int = STARTS) -> Fit:
-    """Return a model's maxima under strong car, weak car and no assumption."""
+    """Return a model's maxima under strong car, weak car and no assumption.
+
+    Parameters
+    ----------
+    data : Data
+    family : Family
+    starts : int
+        The number of local searches on each support.
+
+    Returns
+    -------
+    Fit
+    """
     data = on_states(data, family)
     search = StrataSearch(data, family, max(2, starts))
     maxima = [

@@ -38,12 +38,24 @@ _STARTS = 2
 
 @dataclass(frozen=True)
 class CarTest:
-    """A test of strong or weak car."""
+    """A test of strong or weak car.
+
+    Attributes
+    ----------
+    assumption : str
+    statistic : float
+        Twice the log of the likelihood ratio.
+    p_value : float or None
+        None if there could be no test.
+    replicates : int
+        The number drawn.
+    note : str
+        Why there was no test, or why it stopped early.
+    """
 
     assumption: str
     statistic: float
     p_value: float | None
-    """None if there could be no test, and `note` says why."""
     replicates: int
     note: str = ""
 
@@ -76,9 +88,26 @@ def car_test(
     scheduler: str | None = None,
     fitted: Fit | None = None,
 ) -> CarTest:
-    """Test "strong" or "weak" car by a parametric bootstrap. `fitted` saves fitting again.
+    """Test strong or weak car by a parametric bootstrap.
 
-    With `replicates`, exactly that many are drawn; without, up to 199.
+    Parameters
+    ----------
+    data : Data
+    family : Family
+    assumption : {"strong", "weak"}
+    replicates : int, optional
+        The number to draw. By default up to 199, stopping once the p-value is plainly large.
+    seed : int
+    jobs : int
+        The number of processes.
+    scheduler : str, optional
+        The address of a Dask scheduler to run them on.
+    fitted : Fit, optional
+        The result of `fit`, to save fitting again.
+
+    Returns
+    -------
+    CarTest
     """
     if assumption not in ("weak", "strong"):
         raise InputError(f'The assumption to test is "weak" or "strong", not {assumption!r}.')

@@ -16,16 +16,24 @@ Powers = tuple[tuple[Fraction, Fraction], ...]
 
 @dataclass(frozen=True)
 class Value:
-    """A number that may be too small for a float, so its logarithm is kept."""
+    """A number that may be too small for a float, so its logarithm is kept.
+
+    Attributes
+    ----------
+    log : float
+    error : float
+        A bound on the error of `log`, which is the relative error of the number.
+    powers : tuple or None
+        The number exactly, as pairs of base and exponent. None if it was computed in floats.
+    """
 
     log: float
     error: float
-    """A bound on the error of `log`, which is the relative error of the number."""
     powers: Powers | None = None
-    """The number exactly, as bases and exponents; None if it was computed in floating point."""
 
     @classmethod
     def product(cls, powers: Iterable[tuple[Fraction, Fraction]], exact: bool = True) -> "Value":
+        """Return a product of powers. The powers are kept if they are exact."""
         kept = tuple((base, exponent) for base, exponent in powers if base != 1 and exponent)
         if any(base == 0 for base, _ in kept):
             return cls(-math.inf, 0.0, ((Fraction(0), Fraction(1)),))
