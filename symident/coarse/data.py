@@ -58,7 +58,7 @@ class Data:
         if states is None:
             pairs = [(split(written) or written, count) for written, count in pairs]
             states = named_states(written for written, _ in pairs)
-            self.is_open = any(str(part).strip() == "*" for parts, _ in pairs for part in parts)
+            self.is_open = any(str(part).strip() == "*" for s, _ in pairs for part in split(s))
         space = states if isinstance(states, Space) else Space(states)
         self._fill(space, ((space.members(s), _count(s, count)) for s, count in pairs))
 

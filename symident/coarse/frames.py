@@ -113,11 +113,8 @@ def read_with_notes(
             f"The data have the columns {listing(columns)}, but the states are not named like "
             '"A=1,B=0". Name the column that holds the states `set`.'
         )
-    try:
-        data, notes = _from_variables(table, columns, counts, levels, na)
-    except InputError as error:  # The reader of levels speaks of a model file, and there is none.
-        advice = "under `states`" if space else 'with --states "NAME=a|b"'
-        raise type(error)(str(error).replace("under [variables]", advice)) from None
+    where = "under `states`" if space else 'with --states "NAME=a|b"'
+    data, notes = _from_variables(table, columns, counts, levels, na, where)
     return (_moved(data, space) if space else data), notes
 
 
@@ -172,7 +169,12 @@ def from_sample(spec: Spec, sample: Sample, levels: Levels) -> Data:
 
 
 def _from_variables(
-    table: Table, columns: list[str], counts: str | None, declared: Levels, na: matching.Codes
+    table: Table,
+    columns: list[str],
+    counts: str | None,
+    declared: Levels,
+    na: matching.Codes,
+    where: str,
 ) -> tuple[Data, tuple[str, ...]]:
     levels = {table.column(name).name: list(labels) for name, labels in declared.items()}
     unlisted, cells = set(columns) - levels.keys(), {}
@@ -181,10 +183,10 @@ def _from_variables(
         shown = [show(cell) for cell in column.cells if not column.is_missing(cell)]
         unions = list(dict.fromkeys(cell for cell in shown if cell == "*" or split(cell) != [cell]))
         if unions and name not in levels:
-            levels[name] = [part.strip() for part in named_states(shown)]
+            levels[name] = [str(part).strip() for part in named_states(shown)]
         if name in levels:
             cells[name] = list(dict.fromkeys(levels[name] + unions))
-    spec = with_data_levels(_spec(columns, cells), table, (), na=na)[0]
+    spec = with_data_levels(_spec(columns, cells), table, (), na=na, where=where)[0]
     for name in spec.undeclared:
         raise InputError(
             f"Column {name} holds measurements or identifiers, or nothing. Choose the variables "

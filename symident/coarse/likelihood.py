@@ -185,8 +185,8 @@ def factor(data: Data, support: SetLike = "*") -> Factor:
         value = Value.product(zip(entries, met.counts, strict=True))
     else:
         entries = (solution.m / solution.masses / solution.scores.max()).tolist()
-        top, best = saturated_likelihood(met), solution.face_value
-        value = Value(top.log - best.log, top.error + best.error)
+        saturated, best = saturated_likelihood(met), solution.face_value
+        value = Value(saturated.log - best.log, saturated.error + best.error)
     table.update(zip(met.observed, entries, strict=True))
     multipliers = {data.states[w]: met.total * solution.law[w] for w in sorted(within)}
     return Factor(value, table, multipliers, solution.rational is not None)

@@ -55,7 +55,7 @@ def load(
         _refuse("a table of data", levels=levels)
         observed, notes = _read(source, counts=counts, columns=columns, states=states, na=na)
         return Problem(observed.states, observed, notes=notes)
-    document = None if hasattr(source, "_spec") else files.read_document(source)
+    document = files.read_document(source) if isinstance(source, str | os.PathLike) else None
     if document is None or "graph" in map(str.lower, document):
         from symident.coarse.convert import from_model
 

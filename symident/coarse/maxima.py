@@ -253,7 +253,7 @@ class Maximum:
         inside = np.isin(solution.within[self._columns], solution.data.space.members(event))
         matrix = solution.matrix[:, self._columns]
         least, greatest = (
-            optimize.linear_program(sign * inside, equal=(matrix, solution.masses))
+            optimize.linear_program(np.where(inside, sign, 0.0), equal=(matrix, solution.masses))
             for sign in (1.0, -1.0)
         )
         if least is None or greatest is None:

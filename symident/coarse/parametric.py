@@ -177,44 +177,47 @@ def fit(data: Data, family: Family, *, starts: int = STARTS) -> Fit:
     data = on_states(data, family)
     search = StrataSearch(data, family, max(2, starts))
     maxima = [
-        top
-        for top in search.best_of_strata
-        if not any(_has_slid(top, t) for t in search.best_of_strata)
+        maximum
+        for maximum in search.best_of_strata
+        if not any(_has_slid(maximum, other) for other in search.best_of_strata)
     ]
-    possible = (top for top in maxima if all(top.law[list(s)].any() for s in data.sets))
-    polished = [local_maxima.polish(top, search.objective) for top in possible]
+    possible = (m for m in maxima if all(m.law[list(s)].any() for s in data.sets))
+    polished = [local_maxima.polish(maximum, search.objective) for maximum in possible]
     if not polished:
         raise InputError(
             "No values of the parameters were found that can give these data. Check the "
             "expressions and the ranges."
         )
-    lowest = min(top.loss for top, _ in polished)
+    lowest = min(maximum.loss for maximum, _ in polished)
     level = [pair for pair in polished if pair[0].loss < lowest + TIE]
-    top, flat = level[0]
-    strong = _estimate(search, top, "strong", flat)
-    strong = replace(strong, tied=strong.tied or not all(_alike(s, top) for s, _ in level))
+    at_strong, flat = level[0]
+    strong = _estimate(search, at_strong, "strong", flat)
+    strong = replace(strong, tied=strong.tied or not all(_alike(s, at_strong) for s, _ in level))
     ranked = sorted(polished, key=lambda pair: search.loss(pair[0], "weak"))
-    changes = search.loss(ranked[0][0], "weak") < search.loss(top, "weak") - TIE
+    changes = search.loss(ranked[0][0], "weak") < search.loss(at_strong, "weak") - TIE
     if not changes:
-        ranked.sort(key=lambda pair: pair[0] is not top)
-    best = ranked[0][0]
+        ranked.sort(key=lambda pair: pair[0] is not at_strong)
+    at_weak = ranked[0][0]
     by_support: dict[Members, Estimate] = {}
     for maximum, flat in ranked:
         if maximum.stratum.support not in by_support:
             by_support[maximum.stratum.support] = _estimate(search, maximum, "weak", flat)
-    weak = by_support[best.stratum.support]
-    rivals = [s for s, _ in ranked if search.loss(s, "weak") < search.loss(best, "weak") + TIE]
-    weak = replace(weak, tied=weak.tied or not all(_alike(s, best) for s in rivals))
-    losses = {"strong": search.loss(top, "strong"), "weak": search.loss(best, "weak")}
-    free = None if weak.is_global else search.unrestricted([best, top])
+    weak = by_support[at_weak.stratum.support]
+    rivals = [s for s, _ in ranked if search.loss(s, "weak") < search.loss(at_weak, "weak") + TIE]
+    weak = replace(weak, tied=weak.tied or not all(_alike(s, at_weak) for s in rivals))
+    losses = {"strong": search.loss(at_strong, "strong"), "weak": search.loss(at_weak, "weak")}
+    at_any = None if weak.is_global else search.unrestricted([at_weak, at_strong])
     return Fit(
         strong,
         weak,
-        weak if free is None else _estimate(search, free, "none", False),
-        tuple((by_support | {best.stratum.support: weak}).values()),
+        weak if at_any is None else _estimate(search, at_any, "none", False),
+        tuple((by_support | {at_weak.stratum.support: weak}).values()),
         search.strata[1],
         changes,
-        {name: search.statistic(loss, free.loss if free else 0) for name, loss in losses.items()},
+        {
+            name: search.statistic(loss, at_any.loss if at_any else 0)
+            for name, loss in losses.items()
+        },
     )
 
 

@@ -204,7 +204,7 @@ def split(written: SetLike) -> list[State]:
         text = text[1:-1].strip()
         if "|" not in text and "=" not in text:
             text = text.replace(",", "|")
-    return _outside_backticks("|", text) if text else []
+    return [*_outside_backticks("|", text)] if text else []
 
 
 def state_name(state: object) -> str:

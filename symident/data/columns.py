@@ -293,8 +293,9 @@ def number(cell: object) -> float:
 
 def show(cell: object) -> str:
     """Write a cell as its owner would: 99, not 99.0."""
-    whole = isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15
-    return str(int(cell)) if whole else str(cell).strip()
+    if isinstance(cell, float) and cell.is_integer() and abs(cell) < 1e15:
+        return str(int(cell))
+    return str(cell).strip()
 
 
 def _decimals(text: str) -> list[float]:

@@ -24,13 +24,19 @@ _DOUBTFUL = ("n/a", "null", "missing", ".", "?", "-", "--", "total")
 
 
 def with_data_levels(
-    spec: Spec, source: Source, queries: Sequence[str], *, na: Codes = ()
+    spec: Spec,
+    source: Source,
+    queries: Sequence[str],
+    *,
+    na: Codes = (),
+    where: str = "under [variables]",
 ) -> tuple[Spec, tuple[str, ...]]:
     """Return the model with levels for each open variable that has text or a few whole numbers.
 
     The notes that come with it say what was read, and the user must see them: a level that no
     row shows is ruled out. To read a source only once, pass the result of `open_table`.
     The queries are still text, since a `Question` can be read only once the levels are known.
+    `where` tells the user, in messages, where levels can be listed.
     """
     table = open_table(spec, source)
     statements = (*queries, *spec.known)
@@ -40,7 +46,7 @@ def with_data_levels(
         if node.levels or node.family or node.continuous:
             continue
         dtype = table.column(name).dtype
-        levels = _levels(column, dtype)
+        levels = _levels(column, dtype, where)
         numeric = not any(math.isnan(number(level)) for level in levels)
         if not levels or (numeric and spec.is_continuous(name) and levels != ["0", "1"]):
             continue  # A formula takes numbers at their face value.
@@ -95,7 +101,7 @@ def _refuse_means(spec: Spec, statements: Sequence[str], name: str) -> None:
             )
 
 
-def _levels(column: Column, dtype: object) -> list[str]:
+def _levels(column: Column, dtype: object, where: str) -> list[str]:
     """Return the levels that a column shows, or none if it holds measurements or nothing."""
     cells, values = [], set()
     for cell in column.cells:
@@ -115,14 +121,14 @@ def _levels(column: Column, dtype: object) -> list[str]:
             [fold(c) in doubtful and not column.is_coded(c) for c in column.cells], False
         ),
         "which may or may not be a level",
-        "If it is a level, list the levels under [variables].",
+        f"If it is a level, list the levels {where}.",
         coded=True,
     )
     if words and values:
         column.refuse(
             column.spread([cell in words for cell in column.cells], False),
             "while other rows hold numbers",
-            "If it is a level, list the levels under [variables].",
+            f"If it is a level, list the levels {where}.",
             coded=True,
         )
     if not words:
@@ -138,6 +144,6 @@ def _levels(column: Column, dtype: object) -> list[str]:
     if len(levels) == 1:
         raise InputError(
             f"Column {column.name} shows only the value {levels[0]}. List the variable's levels "
-            "under [variables]."
+            f"{where}."
         )
     return levels
