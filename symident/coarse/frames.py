@@ -20,7 +20,7 @@ from symident.data.columns import Column, number, show
 from symident.data.files import Source, read_table
 from symident.data.levels import with_data_levels
 from symident.data.sample import Sample
-from symident.data.table import Table, fold
+from symident.data.table import DataTable, fold
 from symident.errors import InputError, LimitError
 from symident.model.document import from_document
 from symident.model.names import listing
@@ -118,7 +118,9 @@ def read_with_notes(
     return (_moved(data, space) if space else data), notes
 
 
-def with_counts(table: Table, counts: str | None, taken: Iterable[str]) -> tuple[Table, str | None]:
+def with_counts(
+    table: DataTable, counts: str | None, taken: Iterable[str]
+) -> tuple[DataTable, str | None]:
     """Return the column of frequencies: the one asked for, or else the one with a usual name."""
     if counts is not None:
         return table, table.column(counts).name
@@ -169,7 +171,7 @@ def from_sample(spec: Spec, sample: Sample, levels: Levels) -> Data:
 
 
 def _from_variables(
-    table: Table,
+    table: DataTable,
     columns: list[str],
     counts: str | None,
     declared: Levels,
@@ -205,14 +207,14 @@ def _from_variables(
     return data, (*table.notes, *notes)
 
 
-def _sample(table: Table, counts: str | None, values: dict[str, Floats]) -> Sample:
+def _sample(table: DataTable, counts: str | None, values: dict[str, Floats]) -> Sample:
     rows = table.frame.index.to_numpy()
     sizes, written = Column(table, counts).amounts("count") if counts else (np.ones(len(rows)), {})
     return Sample(values, sizes, None, rows, table.notes, written)
 
 
 def _from_sets(
-    table: Table, name: str, counts: str | None, space: Space | None, na: matching.Codes
+    table: DataTable, name: str, counts: str | None, space: Space | None, na: matching.Codes
 ) -> tuple[Data, tuple[str, ...]]:
     ((column,),) = matching.variable_columns(_spec([name], {}), table, na).values()
     if fold(name) in _SETS:
@@ -276,7 +278,7 @@ def _moved(data: Data, space: Space) -> Data:
 
 
 def _refuse_non_variables(
-    table: Table, others: list[str], columns: list[str], levels: Levels
+    table: DataTable, others: list[str], columns: list[str], levels: Levels
 ) -> None:
     """Refuse counts under an unusual name, and identifiers, which would pass for variables."""
     if len(others) < 2:

@@ -14,7 +14,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
-from symident.data.table import Table, fold
+from symident.data.table import DataTable, fold
 from symident.errors import InputError, did_you_mean
 from symident.model.names import listing
 from symident.numerics.arrays import Bools, Floats, Ints
@@ -37,7 +37,7 @@ _ANSWERS = {"no": 0.0, "n": 0.0, "false": 0.0, "yes": 1.0, "y": 1.0, "true": 1.0
 class Column:
     """A column's distinct cells, each read once, and which of them each row holds."""
 
-    def __init__(self, table: Table, name: str, codes: Iterable[str] = ()) -> None:
+    def __init__(self, table: DataTable, name: str, codes: Iterable[str] = ()) -> None:
         """The codes are further values that mean missing."""
         series = table.column(name)
         self.name: str = series.name

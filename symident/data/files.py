@@ -13,14 +13,14 @@ from typing import TypeAlias
 import pandas as pd
 
 from symident.data import grids, workbooks
-from symident.data.table import Table
+from symident.data.table import DataTable
 from symident.errors import InputError, SymidentError, did_you_mean
 from symident.extras import need
 from symident.model.sources import DATA_FOLDER
 
-__all__ = ["Source", "Table", "data_names", "read_table"]
+__all__ = ["DataTable", "Source", "data_names", "read_table"]
 
-Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | Mapping[str, object] | Table"
+Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | Mapping[str, object] | DataTable"
 
 _OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".rds", ".rda", ".rdata", ".sas7bdat")
 
@@ -30,13 +30,13 @@ def data_names() -> list[str]:
     return sorted(path.stem for path in DATA_FOLDER.glob("*.csv"))
 
 
-def read_table(source: Source, wanted: Sequence[str] = (), sheet: str | None = None) -> Table:
+def read_table(source: Source, wanted: Sequence[str] = (), sheet: str | None = None) -> DataTable:
     """Return the table in a path, "-", a frame, a dict of columns or a catalog data set.
 
-    The wanted column names help to find the header, the separator and the sheet. A `Table` comes
-    back as it is, so that standard input need be read only once.
+    The wanted column names help to find the header and the sheet. A `DataTable` comes back as it
+    is, so that standard input need be read only once.
     """
-    if isinstance(source, Table):
+    if isinstance(source, DataTable):
         return source
     if isinstance(source, str | os.PathLike):
         table = _from_file(os.fspath(source), wanted, sheet)
@@ -57,14 +57,14 @@ def read_table(source: Source, wanted: Sequence[str] = (), sheet: str | None = N
 
 def _from_frame(
     frame: pd.DataFrame, labels: Mapping[str, Mapping[object, str]] | None = None
-) -> Table:
+) -> DataTable:
     levels = [name for name in frame.index.names if name is not None and name not in frame]
     frame = frame.reset_index(levels) if levels else frame
     frame = frame.set_axis([str(name).strip() for name in frame.columns], axis=1)
-    return Table(frame.set_axis(range(1, len(frame) + 1)), labels=labels or {})
+    return DataTable(frame.set_axis(range(1, len(frame) + 1)), labels=labels or {})
 
 
-def _from_file(name: str, wanted: Sequence[str], sheet: str | None) -> Table:
+def _from_file(name: str, wanted: Sequence[str], sheet: str | None) -> DataTable:
     if name != "-" and not os.path.exists(name):
         if name.lower() not in data_names():
             raise InputError(f"There is no data file {name}.{did_you_mean(name, data_names())}")
@@ -91,7 +91,7 @@ def _from_file(name: str, wanted: Sequence[str], sheet: str | None) -> Table:
         raise InputError(f"{name} cannot be read: {error.strerror}.") from None
 
 
-def _guarded(kind: str, read: Callable[[], Table]) -> Table:
+def _guarded(kind: str, read: Callable[[], DataTable]) -> DataTable:
     """Run another library's reader, which may raise any error on a damaged file."""
     try:
         return read()
@@ -101,7 +101,7 @@ def _guarded(kind: str, read: Callable[[], Table]) -> Table:
         raise InputError(f"The data file cannot be read as {kind}: {error!s:.200}") from None
 
 
-def _labelled(path: Path, reader: str, program: str) -> Table:
+def _labelled(path: Path, reader: str, program: str) -> DataTable:
     read = getattr(need("pyreadstat", "files", f"Reading {program} files"), reader)
     # Dates stay the numbers that the file holds, since not all of them fit in a calendar.
     frame, about = read(str(path), disable_datetime_conversion=True)

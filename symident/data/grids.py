@@ -14,7 +14,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from symident.data.table import Table, fold, name_rows
+from symident.data.table import DataTable, fold, name_rows
 from symident.errors import InputError
 
 HEADER_ROWS = 50
@@ -28,7 +28,7 @@ _PADDING = re.compile(r"(?<=[;,|])\t+")
 Row = Sequence[object]
 
 
-def from_text(text: str, wanted: Sequence[str]) -> Table:
+def from_text(text: str, wanted: Sequence[str]) -> DataTable:
     if "\0" in text:
         raise InputError("The data file is not UTF-8 text. Save it again as UTF-8 CSV.")
     head = list(itertools.islice(io.StringIO(text[:1_000_000], newline=""), HEADER_ROWS))
@@ -43,7 +43,7 @@ def from_text(text: str, wanted: Sequence[str]) -> Table:
     return table
 
 
-def from_rows(rows: Iterable[Row], wanted: Sequence[str]) -> Table:
+def from_rows(rows: Iterable[Row], wanted: Sequence[str]) -> DataTable:
     """Return the table in rows of cells. A row with no cell at all is a blank line."""
     rows = iter(rows)
     head = list(itertools.islice(rows, HEADER_ROWS))
@@ -63,7 +63,7 @@ def from_rows(rows: Iterable[Row], wanted: Sequence[str]) -> Table:
     grid = np.array(cells, dtype=object).reshape(-1, width)
     grid[grid == ""] = None
     frame = pd.DataFrame(grid, range(first, first + len(grid)), names, dtype=object)
-    table = Table(frame.drop(index=blank) if blank else frame, typed_by_hand=True)
+    table = DataTable(frame.drop(index=blank) if blank else frame, typed_by_hand=True)
     if above := [k for k, row in enumerate(head[:start], 1) if _filled(row)]:
         table = replace(table, has_title=True)
         table = table.noting(f"Passed over {name_rows(above)}, above the header.")

@@ -17,7 +17,7 @@ from symident.data.columns import MISSING, Column, show
 from symident.data.files import Source, read_table
 from symident.data.missingness import patterns
 from symident.data.sample import Sample
-from symident.data.table import Table, fold, name_rows
+from symident.data.table import DataTable, fold, name_rows
 from symident.errors import InputError
 from symident.model.spec import Node, Spec, numbered
 from symident.numerics.arrays import Floats
@@ -36,7 +36,7 @@ _TOTALS = {"total", "totals", "grand total", "sum"}
 
 def open_table(
     spec: Spec, source: Source, *, counts: str | None = None, weights: str | None = None
-) -> Table:
+) -> DataTable:
     """Read the table that holds a model's data. The result serves as a source, many times."""
     names = [c for name in spec.variables for c in column_names(spec.nodes[name])]
     return read_table(source, [*names, *filter(None, (counts, weights))])
@@ -104,7 +104,7 @@ def column_names(node: Node) -> list[str]:
     return [f"{node.name}[{k}]" for k in range(1, node.dimension + 1)] or [node.name]
 
 
-def variable_columns(spec: Spec, table: Table, na: Codes) -> dict[str, list[Column]]:
+def variable_columns(spec: Spec, table: DataTable, na: Codes) -> dict[str, list[Column]]:
     """Return the columns of each variable, each with its codes for a missing value."""
     _find_columns(spec, table, [])
     _refuse_totals(spec, table)
@@ -118,7 +118,7 @@ def variable_columns(spec: Spec, table: Table, na: Codes) -> dict[str, list[Colu
     }
 
 
-def _find_columns(spec: Spec, table: Table, taken: list[str]) -> list[str]:
+def _find_columns(spec: Spec, table: DataTable, taken: list[str]) -> list[str]:
     headings: list[str] = []
     for variable in spec.variables:
         for name in column_names(spec.nodes[variable]):
@@ -136,7 +136,7 @@ def _find_columns(spec: Spec, table: Table, taken: list[str]) -> list[str]:
     return headings
 
 
-def _refuse_totals(spec: Spec, table: Table) -> None:
+def _refuse_totals(spec: Spec, table: DataTable) -> None:
     """Refuse a row of totals below the table, which would count every unit again."""
     declared = {fold(level) for node in spec.nodes.values() for level in node.levels}
     last = table.frame.tail(3)
@@ -152,7 +152,7 @@ def _refuse_totals(spec: Spec, table: Table) -> None:
                 )
 
 
-def _codes(table: Table, na: Codes) -> list[tuple[str | None, str]]:
+def _codes(table: DataTable, na: Codes) -> list[tuple[str | None, str]]:
     """Return each code with its column, or None for every column."""
     if isinstance(na, Mapping):
         return [(table.column(c).name, show(code)) for c in na for code in _listed(na[c])]
@@ -207,7 +207,7 @@ def _values(spec: Spec, node: Node, columns: list[Column]) -> Floats:
 
 def _notes(
     spec: Spec,
-    table: Table,
+    table: DataTable,
     columns: Mapping[str, list[Column]],
     used: list[str],
     counts: str | None,

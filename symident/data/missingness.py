@@ -9,7 +9,7 @@ import pandas as pd
 
 from symident.data.columns import MISSING, Column
 from symident.data.sample import Sample
-from symident.data.table import Table, fold, name_rows
+from symident.data.table import DataTable, fold, name_rows
 from symident.errors import InputError
 from symident.model.names import listing
 from symident.model.spec import Spec
@@ -42,7 +42,7 @@ def patterns(spec: Spec, sample: Sample) -> dict[tuple[str, ...], float]:
     return dict(sorted(sizes.items(), key=lambda p: (len(p[0]), [names.index(v) for v in p[0]])))
 
 
-def settle_empty_rows(spec: Spec, table: Table, columns: Sequence[str]) -> Table:
+def settle_empty_rows(spec: Spec, table: DataTable, columns: Sequence[str]) -> DataTable:
     """Decide whether rows of empty cells are spacing, or units of which nothing was seen."""
     empty = table.empty_rows() if table.typed_by_hand else np.zeros(1, dtype=bool)
     if not empty.any():
@@ -73,7 +73,7 @@ def settle_empty_rows(spec: Spec, table: Table, columns: Sequence[str]) -> Table
 
 def indicators(
     spec: Spec,
-    table: Table,
+    table: DataTable,
     columns: Mapping[str, Sequence[Column]],
     values: Mapping[str, Floats],
     used: Bools,

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False)
-class Table:
+class DataTable:
     frame: "pd.DataFrame"
     """None or NaN where a cell is empty, indexed by each row's number in the file.
     Cells of a text file are strings. The rows of a user's frame are numbered from 1."""
@@ -74,7 +74,7 @@ class Table:
             empty[empty] = self.frame.iloc[empty, k].isna().to_numpy()
         return empty
 
-    def noting(self, note: str) -> "Table":
+    def noting(self, note: str) -> "DataTable":
         return replace(self, notes=(*self.notes, note))
 
 

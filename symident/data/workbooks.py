@@ -16,7 +16,7 @@ from xml.etree import ElementTree
 import pandas as pd
 
 from symident.data import grids
-from symident.data.table import Table, name_rows
+from symident.data.table import DataTable, name_rows
 from symident.errors import InputError
 from symident.extras import need
 from symident.model.names import listing
@@ -34,7 +34,7 @@ class _Merge(NamedTuple):
     bottom: int
 
 
-def read(path: Path, wanted: Sequence[str], sheet: str | None) -> Table:
+def read(path: Path, wanted: Sequence[str], sheet: str | None) -> DataTable:
     """Return the table on the named sheet, or on the one that has the wanted columns."""
     openpyxl = need("openpyxl", "files", "Reading Excel files")
     with path.open("rb") as file, warnings.catch_warnings():
@@ -103,7 +103,7 @@ def _unsaved(
     return [place for place, value in values.items() if value is None]
 
 
-def _unmerged(table: Table, merges: Sequence[_Merge]) -> Table:
+def _unmerged(table: DataTable, merges: Sequence[_Merge]) -> DataTable:
     """Give a merged cell's value to each cell under it. A merged heading deepens the header."""
     frame, first = table.frame, table.frame.index[0]
     grid = frame.to_numpy(dtype=object, copy=True)

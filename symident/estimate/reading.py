@@ -9,7 +9,7 @@ from symident.data.levels import with_data_levels
 from symident.data.matching import Codes, open_table, read_sample
 from symident.data.missingness import NoIndicatorError
 from symident.data.sample import Sample
-from symident.data.table import Table
+from symident.data.table import DataTable
 from symident.errors import InputError
 from symident.estimate.justification import without_mechanism
 from symident.model.query_reader import read_knowledge, read_query
@@ -43,7 +43,7 @@ def read_data(
     return spec, sample
 
 
-def _with_levels_shown(spec: Spec, queries: Sequence[str], table: Table, na: Codes) -> Spec:
+def _with_levels_shown(spec: Spec, queries: Sequence[str], table: DataTable, na: Codes) -> Spec:
     """Numbers stay numbers if a query names a value that no row shows."""
     nodes = (spec.nodes[name] for name in spec.variables)
     if all(node.levels or node.family or node.continuous for node in nodes):

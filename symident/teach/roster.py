@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping
 import pandas as pd
 
 from symident.data.files import read_table
-from symident.data.table import Table, fold
+from symident.data.table import DataTable, fold
 from symident.errors import InputError, LimitError
 from symident.model.names import listing
 from symident.teach.stable_rng import digest
@@ -40,7 +40,7 @@ _DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 
 def read_roster(source: Roster, column: str | None = None) -> tuple[list[str], tuple[str, ...]]:
     """Return the ids in a table or a list, and notes on how they were read."""
-    tabular = isinstance(source, str | os.PathLike | Mapping | pd.DataFrame | Table)
+    tabular = isinstance(source, str | os.PathLike | Mapping | pd.DataFrame | DataTable)
     if not tabular and isinstance(source, Iterable):
         source, column = pd.DataFrame({"id": list(source)}, dtype=object), None
     table = read_table(source, [column] if column else HEADINGS)
@@ -69,7 +69,7 @@ def read_roster(source: Roster, column: str | None = None) -> tuple[list[str], t
     return [student for _, student in rows.values()], (*table.notes, *notes)
 
 
-def _column(table: Table, column: str | None) -> tuple[str, dict[int, object], tuple[str, ...]]:
+def _column(table: DataTable, column: str | None) -> tuple[str, dict[int, object], tuple[str, ...]]:
     """Return the name of the column of ids, its cells by row, and a note on the choice."""
     name = column or next((name for name in HEADINGS if table.find(name)), None)
     first, *others = table.names

@@ -141,7 +141,9 @@ def table_gradients(given, sheet):
     toy = toy_of(given["diagram"])
     law = toy.random_law(2)
     legend = re.findall(r"\| \$(\S+)\$ \| \$(P\(.*\))\$ \|", sheet.to_markdown())
-    entries = {re.sub("[_{}]", "", a): re.sub("[ {}]", "", b).replace(r"\mid", "|") for a, b in legend}
+    entries = {
+        re.sub("[_{}]", "", a): re.sub("[ {}]", "", b).replace(r"\mid", "|") for a, b in legend
+    }
     own = {name: gradient(toy, law, entries[name]) for name in given["among"]}
     return list(toy.slopes(law, toy.observed).values()), own, gradient(toy, law, given["query"])
 
