@@ -71,16 +71,15 @@ def from_rows(rows: Iterable[Row], wanted: Sequence[str]) -> DataTable:
 
 
 def _separator(lines: Sequence[str], wanted: Sequence[str]) -> str:
-    """Return the mark that divides the header. Among several, the rows below it decide."""
+    """Return the mark that divides the header. If it may be one of several, the rows decide."""
     lines = [_PADDING.sub("", line) for line in lines] or [""]
-    rows = [_CELL_EDGE.split(line) for line in lines]
     words = [word for name in wanted for word in _CELL_EDGE.split(name) if word.strip()]
-    start = _header(rows, words)
-    header = lines[start : start + 1] if count_names(rows[start], words) else lines
-    marks = [mark for mark in _SEPARATORS if mark in "".join(header)]
+    named = [count_names(_CELL_EDGE.split(line), words) for line in lines]
+    headers = [k for k, count in enumerate(named) if count == max(named)]
+    marks = [mark for mark in _SEPARATORS if any(mark in lines[k] for k in headers)]
     if len(marks) < 2:
         return marks[0] if marks else ","
-    below = "".join(filter(str.strip, lines[start + 1 :]))
+    below = "".join(line for line in lines[headers[0] + 1 :] if not set(line).isdisjoint(marks))
     sniffer = csv.Sniffer()
     sniffer.preferred = marks
     try:

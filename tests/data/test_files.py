@@ -113,6 +113,10 @@ def test_an_empty_row_is_never_lost_in_silence(saved, spec, text, units, note):
     assert note in " ".join(sample.notes)
 
 
+def test_a_cell_that_is_spelled_like_a_column_is_no_header(saved):
+    assert read_sample(SINGLE, saved("age;Y\n3;n\n4,5;y\n")).values["Y"].tolist() == [0, 1]
+
+
 def test_a_blank_row_among_written_missing_values_is_ambiguous(saved):
     with pytest.raises(InputError, match="Row 3 of the data is blank"):
         read_sample(SINGLE, saved("Y\n1\n\nNA\n0\n"))
