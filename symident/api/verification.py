@@ -15,7 +15,7 @@ from symident.api.base import DEFAULT_TIMEOUT
 from symident.api.model import Model, load
 from symident.errors import InputError, OutOfTimeError, UnsettledError
 from symident.model import sources
-from symident.model.document import from_document
+from symident.model.document import default_queries, from_document
 from symident.model.sources import Source
 from symident.model.spec import Spec
 from symident.recheck.claims import check_result
@@ -32,7 +32,26 @@ def verify(
 ) -> Verification:
     """Recheck a result, or check that two models with `values` share an observed law.
 
-    For a file of several results, return the first failure, if there is one.
+    Parameters
+    ----------
+    first : Result, mapping, Model or path
+        A result, its JSON, or a file of results. Or else the first of two models, or one model
+        file that holds a published pair of laws.
+    second : Model or path, optional
+        The other model of a pair.
+    timeout : float or None
+        Seconds allowed for each result.
+
+    Returns
+    -------
+    Verification
+        Its `valid` is True, False, or None if the claim could not be settled. For a file of
+        several results it is the first failure, if there is one.
+
+    Examples
+    --------
+    >>> verify(Model("Z -> Y; Z -> R_Y").check("P(Y)")).valid
+    True
     """
     outcomes = verify_all(first, second, timeout=timeout)
     return min(outcomes, key=lambda outcome: (False, None, True).index(outcome.valid))
@@ -47,7 +66,7 @@ def verify_all(
 ) -> list[Verification]:
     """As `verify`, with an outcome for each result in a file."""
 
-    def outcome(check: Callable[..., str], *evidence: Any) -> Verification:
+    def outcome(check: Callable[..., str], *evidence: object) -> Verification:
         try:
             with (
                 budget.allow(budget.seconds(timeout), progress),
@@ -69,14 +88,15 @@ def verify_all(
     if isinstance(first, Result | Mapping) or (isinstance(first, Model) and second is None):
         raise InputError("Give one saved result, or two models that have [values].")
     if second is not None:
-        models = (m if isinstance(m, Model) else load(m) for m in (first, second))
-        return [outcome(check_models, *(model._spec for model in models))]
+        a, b = (m if isinstance(m, Model) else load(m) for m in (first, second))
+        return [outcome(check_models, a.spec, b.spec, a.queries + b.queries)]
     assert not isinstance(first, Model)
     text = sources.read_text(first)
     if text.lstrip().startswith(("{", "[")) or os.fspath(first).lower().endswith(".json"):
         saved = (result for item in _json_values(text) for result in _results_in(item))
         return [outcome(check_result, _read(result)) for result in saved]
-    return [outcome(check_models, *_published_pair(sources.parse_document(text)))]
+    document = sources.parse_document(text)
+    return [outcome(check_models, *_published_pair(document), default_queries(document))]
 
 
 def _read(document: Any) -> Result:

@@ -273,7 +273,7 @@ def _idle_nodes(questions: Sequence[Question]) -> tuple[str, ...]:
     spec = questions[0].spec
     if any(question.query.keyword for question in questions):
         return ()
-    idle = (set(relevance.idle_nodes(spec, question.query)) for question in questions)
+    idle = (set(relevance.idle_nodes(question)) for question in questions)
     return spec.ordered(set.intersection(*idle))
 
 

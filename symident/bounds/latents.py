@@ -13,7 +13,7 @@ from fractions import Fraction
 
 from symident.graphical import causal
 from symident.model import expressions as ex
-from symident.model import independence
+from symident.model import independence, stand_ins
 from symident.model.effects import written_out
 from symident.model.expressions import Causal, Event, Expr, Parameter, Prob
 from symident.model.queries import assignments
@@ -40,7 +40,8 @@ def with_examples(spec: Spec) -> Spec:
     room = _ROOM / math.prod(sizes[name] for name in sizes if name not in spec.undeclared)
     most = min(int(room ** (1 / max(len(spec.undeclared), 1))), _MOST_LEVELS)
     wanted = {name: 2 * math.prod(sizes[c] for c in children[name]) for name in spec.undeclared}
-    return spec.with_stand_ins({name: max(2, min(count, most)) for name, count in wanted.items()})
+    counts = {name: max(2, min(count, most)) for name, count in wanted.items()}
+    return stand_ins.choose(spec, None, counts)
 
 
 def named_in(spec: Spec, expr: Expr) -> list[str]:

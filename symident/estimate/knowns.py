@@ -81,8 +81,6 @@ def with_rational_constants(spec: Spec) -> Spec:
     does, and a fraction of many digits stands in for it. Several are powers of one fraction, which
     keeps the simple relations among them.
     """
-    if spec.is_parametric:
-        return spec
     constants = {}
     for text, difference in read_knowledge(spec).equations:
         match difference:

@@ -135,7 +135,9 @@ def _check(question: Question, query: Query, seconds: float) -> Result:
 @lru_cache(maxsize=1_024)
 def _verdict(question: Question, seconds: float) -> Result:
     """The graph's rules take a known logarithm as it is. The rank needs a fraction in its place."""
-    text, rational = question.query.text, knowns.with_rational_constants(question.spec)
+    text, rational = question.query.text, question.spec
+    if not question.needs_densities:
+        rational = knowns.with_rational_constants(question.spec)
     try:
         with budget.allow(seconds):
             result = planner.check(question, 0)

@@ -35,6 +35,8 @@ from symident.model.expressions import (
     Term,
     conditional_of,
 )
+from symident.model.queries import Query
+from symident.model.question import Question
 from symident.model.spec import Spec
 
 Row = tuple[int, ...]
@@ -285,6 +287,11 @@ class Derivation:
             return self.covering(by_strata)
         return steps
 
+    def covers(self, query: Query) -> bool:
+        """Say whether the data and the steps so far give a query."""
+        wanted = [Need(query.law)] if query.law else query.parts
+        return all(self.covering(part) is not None for part in wanted)
+
     def with_support(self, steps: Iterable[Step]) -> list[Step]:
         """Return the steps and all that they rest on, in order."""
         needed = set(steps)
@@ -393,6 +400,17 @@ class Derivation:
         return all(
             n in self.parents and (n not in indicator_of or indicator_of[n] in seen) for n in names
         )
+
+
+def rests_on_steps(question: Question, has_steps: bool) -> bool:
+    """Say whether a positive result's proof is its steps. What is read from the data needs none.
+
+    Steps give laws from the observed law. Whether a family's parameters follow is another matter.
+    """
+    spec, query = question.spec, question.query
+    if question.using or (query.keyword == "parameters" and spec.parameters):
+        return False
+    return has_steps or Derivation(spec).covers(query)
 
 
 def _joined(groups: Iterable[list[Step] | None]) -> list[Step] | None:

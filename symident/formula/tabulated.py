@@ -10,22 +10,24 @@ import numpy as np
 
 from symident.errors import InputError, UnsettledError
 from symident.formula import steps
+from symident.formula.derivation import rests_on_steps
 from symident.formula.evaluate import Evaluator, ObservedLaw
 from symident.model import expressions, query_text
 from symident.model.document import from_document
 from symident.model.names import listing, number_in
 from symident.model.queries import law_cells
-from symident.model.query_reader import read_query, resolve
+from symident.model.query_reader import resolve
+from symident.model.question import Question
 from symident.model.spec import Spec, numbered
 from symident.results import Result
 
 
 def evaluate(result: Result, counts: Mapping[Any, Any]) -> dict[str, Fraction | str]:
-    if not result.unique or (not result.steps and result.latex is None):
+    question = Question.read(from_document(result.model), result.query, result.using or "")
+    if not result.unique or not rests_on_steps(question, bool(result.steps)):
         raise InputError(f"This {result.verdict} result has no formula from the graph to evaluate.")
-    declared = from_document(result.model)
+    declared, asked = question.spec, question.query
     spec, table = _read(declared, counts)
-    asked = read_query(declared, result.query)
     if asked.constant is not None:
         return {label: asked.constant for label, _ in asked.cells}
     query = resolve(spec, asked)

@@ -83,7 +83,7 @@ def find(spec: Spec, query: Query, ranker: Ranker) -> Deficit | None:
     for obstacle in obstacles(spec, query):
         for floor in floors(obstacle):
             try:
-                deficit = _at_every(obstacle, query, favourable(obstacle, floor), ranker)
+                deficit = _at_every(obstacle, query, favourable(obstacle, query, floor), ranker)
                 if deficit and not _fewer_values_help(obstacle, query, floor, ranker):
                     return deficit
             except (InputError, UnsettledError):
@@ -102,7 +102,9 @@ def floors(obstacle: Obstacle) -> Iterator[int]:
             return
 
 
-def favourable(obstacle: Obstacle, floor: int = 2, least: Counts | None = None) -> Iterator[Counts]:
+def favourable(
+    obstacle: Obstacle, query: Query | None, floor: int = 2, least: Counts | None = None
+) -> Iterator[Counts]:
     """Yield the fewest levels for the open variables, then those that most favour a query.
 
     A node in `least` starts from that count, and skips none.
@@ -112,7 +114,7 @@ def favourable(obstacle: Obstacle, floor: int = 2, least: Counts | None = None) 
     shown = [name for name in obstacle.shadows if name in spec.undeclared]
     lowest = {name: floor for name in (*hidden, *shown) if spec.nodes[name].continuous}
     # A query that compares a variable with several values needs a level for each way they can go.
-    nodes = spec.with_stand_ins({**least, **lowest}).nodes
+    nodes = stand_ins.choose(spec, query, {**least, **lowest}).nodes
     fewest = {name: len(nodes[name].levels) for name in (*hidden, *shown)}
     yield fewest
     if len(hidden) > MOST_VARIABLES:
@@ -246,9 +248,9 @@ def _narrowings(
     spec, hidden = obstacle.spec, obstacle.hidden
     for narrowed in _if_few(stand_ins.narrowed(spec, query)):
         narrow = Obstacle(narrowed, hidden)
-        yield narrow, favourable(narrow, floor)
+        yield narrow, favourable(narrow, query, floor)
     if least := stand_ins.countable(spec, query):
-        for counts in favourable(Obstacle(replace(spec, queries=()), hidden), floor, least):
+        for counts in favourable(obstacle, None, floor, least):
             levels = {name: numbered(counts.get(name, count)) for name, count in least.items()}
             yield Obstacle(stand_ins.declaring(spec, levels), hidden), [counts]
 

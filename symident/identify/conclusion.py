@@ -41,7 +41,7 @@ def conclude(question: Question, facts: Facts) -> Result:
 
 def _undecided(question: Question, facts: Facts) -> Result:
     spec, query = question.spec, question.query
-    scope = [prose.scope(spec, query, question.knowledge)]
+    scope = [prose.scope(question)]
     scope += [proviso.text for proviso in facts.all(kinds.Proviso)]
     notes = dict.fromkeys(note.text for note in facts.all(kinds.Note))
     proof, dimensions = facts.proof, facts.get(kinds.Dimensions)

@@ -26,7 +26,7 @@ def bearing_part(question: Question) -> Question:
     spec, query = question.spec, question.query
     if question.has_tables_only and relevance.is_whole_law(spec, query):
         return question
-    idle = relevance.idle_nodes(spec, query)
+    idle = relevance.idle_nodes(question)
     return question.on(relevance.without(spec, idle)) if idle else question
 
 

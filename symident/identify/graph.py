@@ -45,7 +45,7 @@ def formula(question: Question, facts: Facts) -> Iterator[Fact]:
     rules, steps = derived
     if any(isinstance(step, Tilt) for step in steps):
         try:
-            tilt_equations.require_a_law(question.spec, facts.rng)
+            tilt_equations.require_a_law(question, facts.rng)
         except UnsettledError as error:
             yield Undecidable(str(error))
             return

@@ -40,6 +40,7 @@ from symident.identify.graph import proved
 from symident.law.tensor.evidence import EvidenceMap
 from symident.law.tensor.joint import TensorLaw
 from symident.law.tensor.quantities import query_gradient
+from symident.model import stand_ins
 from symident.model.names import listing
 from symident.model.queries import Knowledge, Query
 from symident.model.query_reader import read_knowledge
@@ -91,7 +92,7 @@ def deficit(question: Question, facts: Facts) -> Iterator[Fact]:
         yield NoDeficit(ranks)
         return
     yield from _refuted(spec, shortfall, ranks.declarable(shortfall.counts))
-    pair = special_cases.pair(spec, query, shortfall, facts.rng)
+    pair = special_cases.pair(question, shortfall, facts.rng)
     yield Pair(pair) if pair else Note(NO_PAIR)
 
 
@@ -110,15 +111,13 @@ def level_counts(question: Question, facts: Facts) -> Iterator[Fact]:
     has_counts = not any(node.continuous for node in spec.nodes.values())
     if not has_counts or not question.query.determines_parts:
         return
-    succeeding = ranks.first(_helpful(ranks.whole), moving=False)
+    succeeding = ranks.first(_helpful(ranks.whole, question.query), moving=False)
     if not succeeding or not ranks.declarable(succeeding):
         return
     yield SucceedsAt(ranks.declarable(succeeding))
     if failing := ranks.first(_harmful(ranks.whole), moving=True):
         yield FailsAt(ranks.declarable(failing))
-        if pair := special_cases.pair(
-            spec, question.query, Deficit(ranks.whole, failing, 0), facts.rng
-        ):
+        if pair := special_cases.pair(question, Deficit(ranks.whole, failing, 0), facts.rng):
             yield Pair(pair)
 
 
@@ -181,7 +180,7 @@ class RanksByLevels:
     def declarable(self, counts: Counts) -> dict[str, int]:
         """Return the numbers of levels as they were used, less the latents behind <->."""
         spec = self.spec
-        nodes = spec.with_stand_ins(counts).nodes
+        nodes = stand_ins.choose(spec, self.query, counts).nodes
         named = {*spec.variables, *deficits.declarable_latents(self.whole)}
         return {name: len(nodes[name].levels) for name in spec.undeclared if name in named}
 
@@ -205,11 +204,11 @@ def _refuted(spec: Spec, deficit: Deficit, counts: Counts) -> Iterator[Fact]:
         yield Obstructed({"name": name, "edges": edges})
 
 
-def _helpful(whole: Obstacle) -> Iterator[Counts]:
+def _helpful(whole: Obstacle, query: Query) -> Iterator[Counts]:
     few = dict.fromkeys(deficits.declarable_latents(whole), 2)
     yield few
     with contextlib.suppress(UnsettledError):
-        yield from ({**counts, **few} for counts in deficits.favourable(whole))
+        yield from ({**counts, **few} for counts in deficits.favourable(whole, query))
     for count in (3, 4):
         yield from (few | {name: count} for name in list(few)[:_FEW])
 
@@ -242,6 +241,6 @@ def _stand_in_networks(spec: Spec, rng: np.random.Generator) -> list[TensorLaw]:
     intervals = {name: cells for name in spec.variables if spec.nodes[name].continuous}
     for counts in (intervals, {}):
         with contextlib.suppress(LimitError):
-            layout = Layout(replace(spec, queries=("target",), known=()).with_stand_ins(counts))
+            layout = Layout(stand_ins.choose(replace(spec, known=()), None, counts))
             return [EvidenceMap(layout, Knowledge(), Piece()).random_network(rng)]
     return []

@@ -55,7 +55,7 @@ def from_document(document: Mapping[str, Any]) -> Spec:
         spec,
         nodes=nodes,
         known=texts(keys.get("known"), "known"),
-        queries=texts(keys.get("query"), "query") or ("target",),
+        queries=default_queries(keys),
         values=values,
         title=" ".join(str(keys.get("title") or "").split()),
         intervals={clean(name): text for name, text in parameters.items()},
@@ -63,6 +63,12 @@ def from_document(document: Mapping[str, Any]) -> Spec:
     spec = read_families(spec)
     _refuse_strays(keys, spec)
     return spec
+
+
+def default_queries(document: Mapping[str, Any]) -> tuple[str, ...]:
+    """Return the queries that a model file asks."""
+    keys = {key.lower(): value for key, value in document.items()}
+    return texts(keys.get("query"), "query") or ("target",)
 
 
 def texts(value: Any, key: str) -> tuple[str, ...]:
@@ -117,8 +123,8 @@ def _refuse_strays(keys: Mapping[str, Any], spec: Spec) -> None:
                 if name == "query" and "verdict" in table:
                     continue
                 if _is_model_line(name.lower(), table[name], spec):
-                    own = " If it is part of the claim, move it above `verdict` instead."
-                    raise _misplaced(name, place, own if is_claim else "")
+                    hint = " If it is part of the claim, move it above `verdict` instead."
+                    raise _misplaced(name, place, hint if is_claim else "")
                 is_variable = name in spec.nodes and _is_declaration(table[name])
                 is_variable &= not place.endswith(".levels")
                 is_value = is_claim and (name in spec.parameters or name.startswith("P("))

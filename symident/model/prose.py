@@ -1,12 +1,14 @@
 """A model's scope and a query's subject, in words."""
 
 from symident.model.names import listing, probability, quoted
-from symident.model.queries import Knowledge, Query
+from symident.model.queries import Query
+from symident.model.question import Question
 from symident.model.spec import Spec
 
 
-def scope(spec: Spec, query: Query, knowledge: Knowledge) -> str:
+def scope(question: Question) -> str:
     """Say which laws a verdict is about."""
+    spec, query, knowledge = question.spec, question.query, question.knowledge
     groups: dict[str, list[str]] = {}
     for name in spec.variables + spec.latents:
         node = spec.nodes[name]
@@ -20,8 +22,8 @@ def scope(spec: Spec, query: Query, knowledge: Knowledge) -> str:
         groups.setdefault(f"latent, {space}" if node.role == "latent" else space, []).append(name)
     parts = [f"{listing(names)} {space}" for space, names in groups.items()]
     free = [name for name in spec.indicators if name not in spec.distributions]
-    if spec.using:
-        parts.append(f"{spec.using} as the only evidence")
+    if question.using:
+        parts.append(f"{question.using.text} as the only evidence")
     elif spec.distributions and spec.indicators:
         parts.append(f"{listing(free)} unrestricted" if free else "the mechanism as written")
     if spec.with_zeros:

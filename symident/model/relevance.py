@@ -17,23 +17,25 @@ from dataclasses import replace
 
 from symident.model import independence
 from symident.model.queries import Query
-from symident.model.query_reader import read_conditional, statements
+from symident.model.query_reader import statements
+from symident.model.question import Question
 from symident.model.spec import Spec
 
 
-def idle_nodes(spec: Spec, query: Query) -> tuple[str, ...]:
+def idle_nodes(question: Question) -> tuple[str, ...]:
     """Return the nodes that can be set aside."""
+    spec, query, using = question.spec, question.query, question.using
     owners = _owners(spec)
     if query.keyword == "parameters":
         wanted = [*spec.distributions] if spec.parameters else [*spec.nodes]
     elif is_whole_law(spec, query):
-        wanted = [*spec.nodes] if spec.using else [*spec.indicators, *spec.latents]
+        wanted = [*spec.nodes] if using else [*spec.indicators, *spec.latents]
     else:
         wanted = _named(spec, query, owners)
     if not wanted:
         return ()
-    if spec.using:
-        wanted += itertools.chain(*read_conditional(spec, spec.using))
+    if using:
+        wanted += using.targets + using.given
     groups = [*owners.values(), spec.monotone]
     known = list(_known_nodes(spec).values())
     if known:

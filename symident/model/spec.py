@@ -124,10 +124,6 @@ class Spec:
         laws = {name: (law.arguments, law.positive) for name, law in self.distributions.items()}
         return content | {"nodes": tuple(self.nodes.values()), "distributions": laws}
 
-    @property
-    def is_parametric(self) -> bool:
-        return bool(self.distributions or self.using)
-
     @cached_property
     def variables(self) -> tuple[str, ...]:
         return self._with_role("variable")

@@ -4,15 +4,14 @@ A wrong claim outweighs one that cannot be settled, so each is tried before any 
 """
 
 import contextlib
+from dataclasses import replace
 
 from symident import migration
 from symident.errors import LimitError, UnsettledError
 from symident.identify import selection
 from symident.model import relevance
 from symident.model.queries import Query
-from symident.model.query_reader import read_knowledge, read_query
 from symident.model.question import Question
-from symident.model.spec import Spec
 from symident.recheck import ranks
 from symident.recheck.ranks import Ranks
 from symident.results import Result, Verdict
@@ -26,15 +25,16 @@ _ARGUED = "That rests on the argument of `check`, which was run again on the sav
 
 def check_result(result: Result) -> str:
     """Return why a result's verdict follows. Raise `WrongError` or `UnsettledError` otherwise."""
-    spec, query = saved.read_question(result)
+    question = saved.read_question(result)
+    query = question.query
     doubt, message = None, ""
     try:
-        message = saved.check_evidence(spec, query, result)
+        message = saved.check_evidence(question, result)
     except UnsettledError as error:
         doubt = error
-    unshown = _check_plain_answers(spec, query, result)
+    unshown = _check_plain_answers(question, result)
     has_formula = result.settled and not doubt
-    rechecked = _check_ranks(spec, query, result, need_motion=not has_formula)
+    rechecked = _check_ranks(question, result, need_motion=not has_formula)
     if unshown:
         raise unshown
     moves = rechecked.moves_query
@@ -43,7 +43,7 @@ def check_result(result: Result) -> str:
     if doubt:
         raise doubt
     if result.verdict == Verdict.NOT_IDENTIFIED:
-        return f"{message} {_why_at_most_laws(spec, result, rechecked)}"
+        return f"{message} {_why_at_most_laws(question, result, rechecked)}"
     if result.verdict == Verdict.LOCAL:
         if moves is None:
             raise UnsettledError("the pair is right, but no rank shows that values are isolated.")
@@ -58,26 +58,25 @@ def _continuum(query: Query, rechecked: Ranks) -> str:
     return " ".join([claim, _ARGUED, *rechecked.argument])
 
 
-def _why_at_most_laws(spec: Spec, result: Result, rechecked: Ranks) -> str:
+def _why_at_most_laws(question: Question, result: Result, rechecked: Ranks) -> str:
     if rechecked.argument is not None:
         return " ".join(["The same is true at almost every law.", _ARGUED, *rechecked.argument])
     if rechecked.moves_query:
         return "The rank shows that the same is true at almost every law."
-    if spec.is_parametric and migration.is_for_some_mechanisms(result.scope):
+    if question.needs_densities and migration.is_for_some_mechanisms(result.scope):
         return "The result claims no more than this, for these mechanisms."
     raise UnsettledError("the pair is right, but no rank shows that it speaks for most laws.")
 
 
-def _check_ranks(spec: Spec, query: Query, result: Result, need_motion: bool) -> Ranks:
+def _check_ranks(question: Question, result: Result, need_motion: bool) -> Ranks:
     """Compare what a result says with the rank, and return what was found again."""
     if result.rank is None:
         if not need_motion or result.verdict in (Verdict.UNDECIDED, Verdict.CONDITIONAL):
             return Ranks(None)
-        spec = relevance.without(spec, relevance.idle_nodes(spec, query))
-        query = read_query(spec, query.text)
-    rechecked = Ranks(None)
+        question = question.on(relevance.without(question.spec, relevance.idle_nodes(question)))
+    query, rechecked = question.query, Ranks(None)
     with contextlib.suppress(LimitError, UnsettledError):
-        rechecked = ranks.recheck(Question.read(spec, query.text, spec.using))
+        rechecked = ranks.recheck(question)
     if result.verdict == Verdict.NOT_IDENTIFIED and rechecked.depends_on_levels:
         raise WrongError(
             f"the result says not-identified, but with some numbers of levels the rank leaves "
@@ -108,13 +107,14 @@ def _check_sizes(result: Result, rechecked: Ranks) -> None:
             raise WrongError(f"the rank contradicts the verdict {verdict} on {name}.", name)
 
 
-def _check_plain_answers(spec: Spec, query: Query, result: Result) -> UnsettledError | None:
+def _check_plain_answers(question: Question, result: Result) -> UnsettledError | None:
     """Raise `WrongError` at a false answer, and return a doubt about one that was not shown."""
+    spec, query = question.spec, question.query
     if not spec.indicators and (result.mechanism == "MNAR" or result.complete_cases is False):
         raise WrongError("the model has no indicator, so missing values can bias nothing.")
     if not spec.indicators or (result.mechanism is None and result.complete_cases is None):
         return None
-    true = selection.answer(Question(spec, query, read_knowledge(spec)))
+    true = selection.answer(replace(question, using=None))
     claimed = result.complete_cases
     if claimed is not None and true.complete_cases not in (None, claimed):
         truth = "give" if true.complete_cases else "can be biased for"
@@ -123,7 +123,7 @@ def _check_plain_answers(spec: Spec, query: Query, result: Result) -> UnsettledE
     is_weaker = (said, shown) == ("MAR", "MCAR")
     if said and said != shown and not is_weaker:
         # A restriction may make it MCAR where only MAR was shown.
-        is_restricted = spec.distributions or read_knowledge(spec).equations
+        is_restricted = spec.distributions or question.knowledge.equations
         if shown is None or (is_restricted and (said, shown) == ("MCAR", "MAR")):
             return UnsettledError(f"the result says {said}, which could not be shown again.")
         raise WrongError(f"the result says {said}, but the mechanism is {shown}.")

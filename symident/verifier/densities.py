@@ -26,7 +26,8 @@ from symident.model.families import categorical
 from symident.model.functions import write
 from symident.model.names import probability, quoted
 from symident.model.queries import Query
-from symident.model.query_reader import read_conditional, read_knowledge
+from symident.model.query_reader import read_knowledge
+from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.verifier.laws import WrongError
 
@@ -34,25 +35,26 @@ _WITNESSES = 4
 
 
 def compare(
-    first_spec: Spec,
+    question: Question,
     first: Mapping[str, Any],
-    second_spec: Spec,
     second: Mapping[str, Any],
-    query: Query,
+    second_spec: Spec | None = None,
 ) -> dict[str, list[str]]:
-    """Raise `WrongError` unless two laws share their evidence. Return where a query differs."""
-    a, b = read_law(first_spec, first, "first"), read_law(second_spec, second, "second")
-    if first_spec.using:
-        blocks = [
-            [conditional_block(law, *read_conditional(law.spec, first_spec.using))]
-            for law in (a, b)
-        ]
+    """Raise `WrongError` unless two laws share their evidence. Return where a query differs.
+
+    `second_spec` is the second law's own copy of the model, if it was typed in separately.
+    """
+    query, using = question.query, question.using
+    a = read_law(question.spec, first, "first", needs_mechanism=not using)
+    b = read_law(second_spec or question.spec, second, "second", needs_mechanism=not using)
+    if using:
+        blocks = [[conditional_block(law, using.targets, using.given)] for law in (a, b)]
         for place, _ in _differences(blocks[0], blocks[1]):
             raise WrongError(f"the two laws differ on {place}.", place)
     else:
         _require_same_observed_law(a, b)
     _require_equations(a, b)
-    for known in read_knowledge(first_spec).quantities:
+    for known in question.knowledge.quantities:
         _require_same_known(a, b, known)
     wanted = [quantities.quantity(law, query) for law in (a, b)]
     if not wanted[0].determines_parts:
@@ -81,24 +83,28 @@ def targets_differ(first: Spec, second: Spec) -> bool:
     )
 
 
-def read_parameters(joint: ClosedFormLaw, values: Mapping[str, Any], where: str) -> dict[Any, Any]:
+def read_parameters(
+    joint: ClosedFormLaw, values: Mapping[str, Any], where: str
+) -> dict[sympy.Symbol, sympy.Expr]:
     """Return the value of every parameter. Names of response probabilities are passed over."""
     symbols = {"".join(s.name.split()): s for s in joint.declared}
-    found = {}
+    parameters = {}
     for key, value in values.items():
         if (name := "".join(str(key).split())) in symbols:
-            found[symbols[name]] = read_constant(key, value)
+            parameters[symbols[name]] = read_constant(key, value)
         elif not name.startswith("P("):
             raise InputError(
                 f"{where} names {key}, which is no parameter.{did_you_mean(name, symbols)}"
             )
     for s in joint.declared:
-        if s not in found:
+        if s not in parameters:
             raise InputError(f'{where} gives no value for {s}. Add "{s}" = "1/2", say.')
-    return found
+    return parameters
 
 
-def read_law(spec: Spec, values: Mapping[str, Any], which: str) -> ClosedFormLaw:
+def read_law(
+    spec: Spec, values: Mapping[str, Any], which: str, needs_mechanism: bool = True
+) -> ClosedFormLaw:
     """Return the model with numbers for its parameters and expressions for its free indicators."""
     spec, values = _with_variables_given(spec, values)
     general = ClosedFormLaw(spec, mechanisms=False)
@@ -107,13 +113,13 @@ def read_law(spec: Spec, values: Mapping[str, Any], which: str) -> ClosedFormLaw
     if broken := general.domain.violated(parameters):
         raise WrongError(f"in the {which} law, {broken} is not positive.")
     law = ClosedFormLaw(spec, False, parameters)
-    rules: dict[str, list[tuple[State, Any]]] = {}
+    rules: dict[str, list[tuple[State, sympy.Expr]]] = {}
     names = {"".join(s.name.split()) for s in parameters}
     for key, value in values.items():
         if "".join(str(key).split()) not in names:
             name, state, expr = _read_rule(law, str(key), str(value))
             rules.setdefault(name, []).append((state, expr))
-    for name in spec.indicators if not spec.using else ():
+    for name in spec.indicators if needs_mechanism else ():
         if name in law.nuisance:
             law.overrides[name] = lambda state, n=name: _apply(
                 law, n, rules.get(n, []), state, which
@@ -148,7 +154,7 @@ def _with_variables_given(spec: Spec, values: Mapping[str, Any]) -> tuple[Spec, 
     return replace(special, distributions=distributions), rest
 
 
-def _read_formula(spec: Spec, name: str, key: str, text: str) -> Any:
+def _read_formula(spec: Spec, name: str, key: str, text: str) -> sympy.Expr:
     reader = Reader(text, spec.nodes)
     expr = reader.value(reader.tree)
     if reader.parameters or not set(reader.used) <= set(spec.nodes[name].parents):
@@ -156,7 +162,7 @@ def _read_formula(spec: Spec, name: str, key: str, text: str) -> Any:
     return expr
 
 
-def _read_rule(law: ClosedFormLaw, key: str, value: str) -> tuple[str, State, Any]:
+def _read_rule(law: ClosedFormLaw, key: str, value: str) -> tuple[str, State, sympy.Expr]:
     """Read a response probability such as "P(R_Y=1|X,R_X=0)" = "exp(-X^2)/2"."""
     spec, text = law.spec, query_text.tidy(key)
     tree = query_text.parse(text)
@@ -191,8 +197,8 @@ def _read_rule(law: ClosedFormLaw, key: str, value: str) -> tuple[str, State, An
 
 
 def _apply(
-    law: ClosedFormLaw, name: str, rules: list[tuple[State, Any]], state: State, which: str
-) -> Any:
+    law: ClosedFormLaw, name: str, rules: list[tuple[State, sympy.Expr]], state: State, which: str
+) -> sympy.Expr:
     matching = [
         expr for fixed, expr in rules if all(state[n] == level for n, level in fixed.items())
     ]
@@ -223,7 +229,7 @@ def _require_same_known(a: ClosedFormLaw, b: ClosedFormLaw, known: Query) -> Non
 def _response(law: ClosedFormLaw, name: str) -> Block:
     parents, seen = law.parents[name], law.seen([name])
 
-    def chance(state: State) -> Any:
+    def chance(state: State) -> sympy.Expr:
         return (
             law.density(name, {**state, **seen}) if law.can_respond(name, state) else sympy.S.Zero
         )
@@ -242,8 +248,9 @@ def _require_same_supports(a: ClosedFormLaw, b: ClosedFormLaw) -> None:
     """Require the same values of each variable, and that one law can serve what is unrestricted."""
 
     def unrestricted(law: ClosedFormLaw, name: str) -> object:
-        free = name in law.nuisance and name not in law.spec.indicators
-        return free and {parent: set(law.cases(parent)) for parent in law.parents[name]}
+        if name not in law.nuisance or name in law.spec.indicators:
+            return None
+        return {parent: set(law.cases(parent)) for parent in law.parents[name]}
 
     for name in a.nuisance + b.nuisance:
         if unrestricted(a, name) != unrestricted(b, name):
@@ -265,8 +272,8 @@ def _require_same_observed_law(a: ClosedFormLaw, b: ClosedFormLaw) -> None:
         {frozenset(patterns.shown_in(law, p)): p for p in law.states(law.spec.indicators)}
         for law in (a, b)
     )
-    for own, other, which in ((first, second, "first"), (second, first, "second")):
-        for pattern in (own[shown] for shown in own if shown not in other):
+    for one, other, which in ((first, second, "first"), (second, first, "second")):
+        for pattern in (one[shown] for shown in one if shown not in other):
             place = _place(pattern)
             raise WrongError(f"only the {which} model has the pattern {place}.", place)
     *others, always = sorted(first, key=len, reverse=True)
@@ -312,7 +319,7 @@ def _same_integrand(
 
 def _differences(
     first: list[Block], second: list[Block], prove: bool = True
-) -> Iterator[tuple[str, tuple[Any, Any]]]:
+) -> Iterator[tuple[str, tuple[sympy.Expr, sympy.Expr]]]:
     """Yield the places where two lists of blocks differ, with the two values there."""
     if [block.subject for block in first] != [block.subject for block in second]:
         raise UnsettledError("the two models write this quantity in different forms.")
@@ -320,7 +327,8 @@ def _differences(
         others = {s: sympy.Dummy(**s.assumptions0) for s in left.variables}
         for names, cell in itertools.product(left.contrasts, left.table):
             a, b = (_contrast(block, names, cell, others) for block in (left, right))
-            if not _equal(a, b) if prove else _certainly_differ(a, b):
+            differ = not _equal(a, b) if prove else _certainly_differ(a, b)
+            if differ:
                 levels = [
                     f"{n}={','.join(map(str, c))}"
                     for n, c in zip(left.nodes, cell, strict=True)
@@ -330,8 +338,11 @@ def _differences(
 
 
 def _contrast(
-    block: Block, names: tuple[str, ...], cell: tuple[Any, ...], others: dict[Any, Any]
-) -> Any:
+    block: Block,
+    names: tuple[str, ...],
+    cell: tuple[Any, ...],
+    others: dict[sympy.Symbol, sympy.Dummy],
+) -> sympy.Expr:
     return sympy.Add(
         *(
             sign
@@ -343,7 +354,7 @@ def _contrast(
     )
 
 
-def _equal(a: Any, b: Any) -> bool:
+def _equal(a: sympy.Expr, b: sympy.Expr) -> bool:
     if _certainly_differ(a, b):
         return False
     if is_zero(a - b):
@@ -353,7 +364,7 @@ def _equal(a: Any, b: Any) -> bool:
     )
 
 
-def _certainly_differ(a: Any, b: Any) -> bool:
+def _certainly_differ(a: sympy.Expr, b: sympy.Expr) -> bool:
     if a == b:
         return False
     rng, variables = np.random.default_rng(0), sorted(a.free_symbols | b.free_symbols, key=str)

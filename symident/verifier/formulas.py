@@ -11,7 +11,7 @@ from symident import budget
 from symident.algebra.rings import RATIONALS, Residues, to_fraction
 from symident.errors import InputError, UnsettledError
 from symident.formula import odds, steps, terms
-from symident.formula.derivation import Derivation, Need
+from symident.formula.derivation import Derivation
 from symident.formula.evaluate import Evaluator
 from symident.formula.known_odds import KnownOdds, Stratum
 from symident.formula.steps import (
@@ -34,7 +34,8 @@ from symident.graphical import completeness
 from symident.law.tensor.joint import TensorLaw
 from symident.model import stand_ins
 from symident.model.queries import Query, law_cells
-from symident.model.query_reader import read_knowledge, resolve
+from symident.model.query_reader import resolve
+from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.results import Result, Verdict
@@ -44,7 +45,9 @@ _TRIALS = 2
 _LARGEST_TABLE = 2_500
 
 
-def check_formula(spec: Spec, query: Query, result: Result) -> str:
+def check_formula(question: Question, result: Result) -> str:
+    """Return what a result's steps prove. Raise `WrongError` or `UnsettledError` otherwise."""
+    spec, query = question.spec, question.query
     formula = [steps.from_document(step) for step in result.steps]
     if any(isinstance(step, Algebraic | Known) for step in formula):
         raise UnsettledError(
@@ -63,7 +66,7 @@ def check_formula(spec: Spec, query: Query, result: Result) -> str:
         raise WrongError("the result says generic, but its formula assumes completeness.")
     if conditions and result.verdict == Verdict.IDENTIFIED:
         raise WrongError("the result says identified, but its formula needs a condition.")
-    if conditions and (read_knowledge(spec).equations or spec.distributions):
+    if conditions and (question.knowledge.equations or spec.distributions):
         raise UnsettledError(
             "a condition under known equations or families can be rechecked only by `check`."
         )
@@ -80,9 +83,9 @@ def check_formula(spec: Spec, query: Query, result: Result) -> str:
         raise UnsettledError(
             "the steps are right, but the formula or conditions are not their wording."
         )
-    standing = ", with a few levels standing in for each state space that is not finite" * bool(
-        spec.undeclared
-    )
+    standing = ""
+    if spec.undeclared:
+        standing = ", with a few levels standing in for each state space that is not finite"
     evidence = "the observed law and the known odds ratios," if is_tilted else "the observed law"
     return (
         f"the formula's steps use only {evidence} and give the true {query.text} "
@@ -101,10 +104,7 @@ def _read(spec: Spec, query: Query, formula: list[Step]) -> Derivation:
                 f"the declared state spaces make the condition of step {number} impossible."
             )
         derivation.add(step)
-    if any(
-        derivation.covering(part) is None
-        for part in ([Need(query.law)] if query.law else query.parts)
-    ):
+    if not derivation.covers(query):
         raise WrongError(f"the steps do not lead to {query.text}.")
     return derivation
 

@@ -7,7 +7,7 @@ from typing import Any
 from symident.errors import UnsettledError
 from symident.model import expressions, prose
 from symident.model.expressions import Expr, Prob
-from symident.model.queries import Knowledge, Query, law_cells
+from symident.model.queries import Conditional, Knowledge, Query, law_cells
 from symident.model.spec import Spec
 from symident.verifier.compare import first_difference
 from symident.verifier.laws import Law, WrongError, shown, written
@@ -80,8 +80,10 @@ def refutation(first: Law, second: Law, query: Query, label: str, expr: Expr) ->
     return conclusion(first.layout.spec, query, label, value(first), value(second))
 
 
-def conclusion(spec: Spec, query: Query, label: str, first: str, second: str) -> str:
-    evidence = spec.using or "observed law"
+def conclusion(
+    spec: Spec, query: Query, label: str, first: str, second: str, using: Conditional | None = None
+) -> str:
+    evidence = using.text if using else "observed law"
     return (
         f"the two laws have exactly the same {evidence}, while {label} is {first} in the first and "
         f"{second} in the second. This proves that {prose.subject(spec, query)} is not "

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any
 
 from symident.errors import InputError, UnsettledError
+from symident.formula.derivation import rests_on_steps
 from symident.model import relevance
 from symident.model.document import from_document
 from symident.model.queries import Query
-from symident.model.query_reader import read_knowledge, read_query, resolve
+from symident.model.query_reader import read_query
+from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.stand_ins import with_levels
 from symident.model.tables import Layout
@@ -18,44 +19,40 @@ from symident.verifier.formulas import check_formula
 from symident.verifier.laws import WrongError
 
 
-def read_question(result: Result) -> tuple[Spec, Query]:
-    """Return the model and the query that a result is about."""
-    spec = from_document(result.model)
+def read_question(result: Result) -> Question:
+    """Return the question that a result answers."""
     if not isinstance(result.using, str | None):
         raise InputError("The result is damaged: its `using` is not text.")
-    spec = replace(spec, using=result.using or "", queries=(result.query,))
-    return spec, read_query(spec, result.query)
+    return Question.read(from_document(result.model), result.query, result.using or "")
 
 
-def check_evidence(spec: Spec, query: Query, result: Result) -> str:
+def check_evidence(question: Question, result: Result) -> str:
     """Return what a pair or a formula proves. Raise `WrongError` or `UnsettledError` otherwise."""
     positive = result.settled
     if result.counterexample is not None:
-        part = _part(spec, query, result.set_aside) if result.set_aside else spec
-        check = _check_densities if part.is_parametric else _check_pair
-        message = check(part, resolve(part, query), result.counterexample)
+        part = _part(question, result.set_aside) if result.set_aside else question
+        check = _check_densities if part.needs_densities else _check_pair
+        message = check(part, result.counterexample)
         if result.verdict == Verdict.IDENTIFIED:
             raise WrongError(f"the result says identified, but {message}")
         if not positive:
             return message
     if not positive:
         raise UnsettledError(f"this {result.verdict} result holds no pair or formula to recheck.")
-    # The steps give laws. Whether a family's parameters follow from those is another question.
-    asks_names = query.keyword == "parameters" and spec.parameters
-    if asks_names or spec.using or (spec.is_parametric and result.latex is None):
+    if question.needs_densities and not rests_on_steps(question, bool(result.steps)):
         raise UnsettledError(
             "this rests on a theorem, or on equations that only `check` can solve again."
         )
-    return check_formula(spec, query, result)
+    return check_formula(question, result)
 
 
-def _part(spec: Spec, query: Query, aside: tuple[str, ...]) -> Spec:
-    if set(aside) != set(relevance.idle_nodes(spec, query)):
+def _part(question: Question, aside: tuple[str, ...]) -> Question:
+    if set(aside) != set(relevance.idle_nodes(question)):
         raise WrongError("the nodes that are set aside are not those that have no bearing.")
-    return relevance.without(spec, aside)
+    return question.on(relevance.without(question.spec, aside))
 
 
-def _within(spec: Spec, query: Query, document: Any) -> Spec:
+def _within(spec: Spec, query: Query, document: object) -> Spec:
     """Return the model that a pair belongs to, having checked that it is a special case."""
     if not isinstance(document, Mapping):
         raise InputError("The result is damaged: its counterexample's `model` cannot be read.")
@@ -86,22 +83,24 @@ def _within(spec: Spec, query: Query, document: Any) -> Spec:
     return replace(special, nodes=nodes)
 
 
-def _check_densities(spec: Spec, query: Query, pair: Counterexample) -> str:
+def _check_densities(question: Question, pair: Counterexample) -> str:
     from symident.verifier import densities
 
-    found = densities.compare(spec, pair.first, spec, pair.second, query)
-    if not found:
+    spec, query = question.spec, question.query
+    differing = densities.compare(question, pair.first, pair.second)
+    if not differing:
         raise WrongError(f"{query.text} is the same under the two laws, so they refute nothing.")
     for label, saved in pair.values.items():
-        if not laws.same(saved, found.get(label, ["none"])):
+        if not laws.same(saved, differing.get(label, ["none"])):
             raise WrongError(f"the two values of {label} are listed wrongly.", label)
-    return pairs.conclusion(spec, query, next(iter(found)), *next(iter(found.values())))
+    label, (first, second) = next(iter(differing.items()))
+    return pairs.conclusion(spec, query, label, first, second, question.using)
 
 
-def _check_pair(spec: Spec, query: Query, pair: Counterexample) -> str:
+def _check_pair(question: Question, pair: Counterexample) -> str:
     if pair.model is not None:
-        spec = _within(spec, query, pair.model)
-        query = resolve(spec, query)
+        question = question.on(_within(question.spec, question.query, pair.model))
+    spec, query = question.spec, question.query
     layout = Layout(spec)
     entries = pair.second
     if pair.exact is not True:
@@ -115,7 +114,7 @@ def _check_pair(spec: Spec, query: Query, pair: Counterexample) -> str:
                 raise WrongError(f"the interval for {key} is not that of its exact value.", key)
     first = laws.read_law(layout, pair.first, "first")
     second = laws.read_law(layout, entries, "second")
-    pairs.require_same_evidence(first, second, read_knowledge(spec))
+    pairs.require_same_evidence(first, second, question.knowledge)
     differing = pairs.differences(first, second, query)
     if not differing:
         raise WrongError(f"{query.text} is the same under the two laws, so they refute nothing.")

@@ -1,20 +1,25 @@
 """Check two fully specified models, such as a pair typed in from a paper."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from symident.errors import InputError
 from symident.model.names import listing
 from symident.model.queries import Knowledge
 from symident.model.query_reader import read_knowledge, read_query
+from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.verifier import laws, pairs
 
 
-def check_models(first: Spec, second: Spec) -> str:
-    """Return what two models prove by sharing an observed law. Raise `WrongError` if they don't."""
+def check_models(first: Spec, second: Spec, texts: Sequence[str]) -> str:
+    """Return what two models prove by sharing an observed law. Raise `WrongError` if they don't.
+
+    `texts` are the queries that their files ask.
+    """
     if first.distributions or second.distributions:
-        return _check_densities(first, second)
+        return _check_densities(first, second, texts[0])
     for spec, which in ((first, "first"), (second, "second")):
         if not spec.values:
             raise InputError(
@@ -37,15 +42,19 @@ def check_models(first: Spec, second: Spec) -> str:
             "assumptions, so this does not show that either one is not identified."
         )
     pairs.require_same_evidence(a, b, replace(read_knowledge(first), equations=()))
-    queries = [read_query(first, text) for text in dict.fromkeys(first.queries + second.queries)]
-    found = [(query, pairs.differences(a, b, query)) for query in queries]
-    sentences = [pairs.refutation(a, b, query, *next(iter(d.items()))) for query, d in found if d][
-        :1
-    ]
-    if sentences:
-        sentences.append(pairs.ONE_LAW)
-    refuted = [query.text for query, differing in found if differing]
-    equal = [query.text for query, differing in found if not differing]
+    queries = [read_query(first, text) for text in dict.fromkeys(texts)]
+    sentences: list[str] = []
+    refuted: list[str] = []
+    equal: list[str] = []
+    for query in queries:
+        differing = pairs.differences(a, b, query)
+        if differing and not refuted:
+            label, expr = next(iter(differing.items()))
+            sentences += [pairs.refutation(a, b, query, label, expr), pairs.ONE_LAW]
+        if differing:
+            refuted.append(query.text)
+        else:
+            equal.append(query.text)
     if len(refuted) > 1:
         sentences.append(f"The same goes for {listing(refuted[1:])}.")
     if equal:
@@ -54,16 +63,17 @@ def check_models(first: Spec, second: Spec) -> str:
     return " ".join(sentences)
 
 
-def _check_densities(first: Spec, second: Spec) -> str:
+def _check_densities(first: Spec, second: Spec, text: str) -> str:
     """Two models with families may differ in their numbers, or in their mechanisms' formulas."""
     from symident.verifier import densities
 
     _require_same_variables(first, second)
     if _structure(first) == _structure(second):
-        query = read_query(first, first.queries[0])
-        if found := densities.compare(first, first.values, second, second.values, query):
-            label, values = next(iter(found.items()))
-            return f"{pairs.conclusion(first, query, label, *values)} {pairs.ONE_LAW}"
+        question = Question.read(first, text)
+        query = question.query
+        if differing := densities.compare(question, first.values, second.values, second):
+            label, (one, other) = next(iter(differing.items()))
+            return f"{pairs.conclusion(first, query, label, one, other)} {pairs.ONE_LAW}"
         subject = query.text
     elif densities.targets_differ(first, second):
         return (
@@ -92,7 +102,9 @@ def _structure(spec: Spec) -> object:
 
 def _require_same_variables(first: Spec, second: Spec) -> None:
     def seen_as(spec: Spec, name: str) -> object:
-        return name in spec.variables and (spec.nodes[name].levels, name in spec.indicator_of)
+        if name not in spec.variables:
+            return None
+        return spec.nodes[name].levels, name in spec.indicator_of
 
     for name in first.variables + second.variables:
         if seen_as(first, name) != seen_as(second, name):

@@ -15,6 +15,7 @@ from symident.law.closed_form.joint import ClosedFormLaw
 from symident.model.document import from_document
 from symident.model.functions import symbol
 from symident.model.query_reader import read_query
+from symident.model.question import Question
 
 CONTINUOUS = {"Y": "continuous"}
 
@@ -94,8 +95,8 @@ def test_the_right_side_of_a_comparison_is_part_of_the_query():
 def test_a_pair_keeps_what_is_known(known):
     result = Model("Y -> R_Y", CONTINUOUS, known=[known]).check("P(Y>20)")
     assert result.verdict in ("not-identified", "undecided")
-    special = spec_of("Y -> R_Y", CONTINUOUS, known=[known], query="P(Y>20)")
-    levels = special.with_stand_ins({"Y": 3}).nodes["Y"].levels
+    special = spec_of("Y -> R_Y", CONTINUOUS, known=[known])
+    levels = Question.read(special, "P(Y>20)").stand_in_model({"Y": 3}).nodes["Y"].levels
     finite = Model("Y -> R_Y", {"Y": list(levels)}, known=[known]).check("P(Y>20)")
     assert finite.verdict == "not-identified"
 
@@ -149,9 +150,10 @@ def test_stand_ins_show_each_way_that_the_comparisons_can_go(comparisons, is_con
         return {tuple(tests[sign](x, F(c, 4)) for sign, c in comparisons) for x in values}
 
     query = " * ".join(f"P(Y {sign} {c / 4})" for sign, c in comparisons)
-    spec = spec_of("Y -> R_Y", CONTINUOUS if is_continuous else {}, query=query)
+    spec = spec_of("Y -> R_Y", CONTINUOUS if is_continuous else {})
     grid = [F(k, 8) for k in range(-19, 20, 2 if is_continuous else 1)]
-    assert outcomes(spec.with_stand_ins({}).nodes["Y"].numbers) == outcomes(grid)
+    special = Question.read(spec, query).stand_in_model({})
+    assert outcomes(special.nodes["Y"].numbers) == outcomes(grid)
 
 
 POINT = {"a": F(1, 2), "b": F(3, 2), "v": 4, "r": 2, "k": 3, "p": F(1, 4)}

@@ -169,7 +169,7 @@ def test_a_pair_or_a_formula_is_checked_with_no_engine():
         "from symident.verifier import saved\n"
         f"for line in open({str(STORED / 'format-1.jsonl')!r}):\n"
         "    result = Result.from_dict(json.loads(line))\n"
-        "    assert saved.check_evidence(*saved.read_question(result), result)\n"
-        "print([m for m in sys.modules if m.startswith(('symident.finite_tmp', 'symident.laws'))])"
+        "    assert saved.check_evidence(saved.read_question(result), result)\n"
+        "print([m for m in sys.modules if m.startswith('symident.identify')])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

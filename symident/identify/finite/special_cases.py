@@ -23,7 +23,8 @@ from symident.identify.finite.rank import generic_rank
 from symident.identify.finite.witness import certify
 from symident.law.tensor.evidence import EvidenceMap
 from symident.model.queries import Query
-from symident.model.query_reader import read_knowledge, read_query
+from symident.model.query_reader import read_knowledge, resolve
+from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.results import Counterexample
@@ -35,10 +36,8 @@ _LISTED_PARAMETERS = 600
 """A pair lists the whole graph's tables up to this size; past it, idle edges are left out."""
 
 
-def pair(
-    spec: Spec, query: Query, deficit: Deficit, rng: np.random.Generator
-) -> Counterexample | None:
-    whole = obstacles.whole(spec)
+def pair(question: Question, deficit: Deficit, rng: np.random.Generator) -> Counterexample | None:
+    whole, query = obstacles.whole(question.spec), question.query
     with contextlib.suppress(InputError, UnsettledError):
         layout, asked = deficits.with_levels(whole, query, deficit.counts)
         if layout.size <= _SMALL or deficit.obstacle == whole:
@@ -47,7 +46,7 @@ def pair(
     with contextlib.suppress(InputError, UnsettledError):
         layout, asked = deficits.with_levels(deficit.obstacle, query, deficit.counts)
         found = _in(layout, asked, rng)
-        return found and _lifted(spec.with_stand_ins(deficit.counts), layout, found, query)
+        return found and _lifted(question.stand_in_model(deficit.counts), layout, found, query)
     return None
 
 
@@ -76,7 +75,7 @@ def _lifted(spec: Spec, small: Layout, pair: Counterexample, query: Query) -> Co
             points = [_extended(layout, small, entries) for entries in (pair.first, pair.second)]
             evidence = EvidenceMap(layout, read_knowledge(model), Piece())
             idle = any(thin[name].parents != node.parents for name, node in spec.nodes.items())
-            lifted = certify(evidence, read_query(model, query.text), points[0], points[1], idle)
+            lifted = certify(evidence, resolve(model, query), points[0], points[1], idle)
             return lifted and replace(lifted, model=model.to_document())
     return None
 

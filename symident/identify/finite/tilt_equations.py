@@ -15,23 +15,24 @@ from symident.identify.finite.pieces import inhabited_first
 from symident.law.tensor import restrictions
 from symident.model import expressions, independence
 from symident.model.expressions import Expr
-from symident.model.queries import Knowledge, Query
-from symident.model.spec import Spec
+from symident.model.queries import Knowledge
+from symident.model.question import Question
 from symident.model.tables import Layout
 
 _DIGITS = 12
 _LARGEST = 10**100
 
 
-def require_a_law(spec: Spec, rng: np.random.Generator) -> None:
+def require_a_law(question: Question, rng: np.random.Generator) -> None:
     """Raise `InputError` at a contradiction, and `UnsettledError` where there seems to be one."""
+    spec = question.spec
     known = KnownOdds(spec)
     is_free = not spec.latents and all(ratio.is_tabled for _, ratio, _ in known.fixed)
     if spec.distributions or (not known.other_equations and (is_free or not known.fixed)):
         return
     with contextlib.suppress(LimitError):
         if spec.undeclared:
-            known = KnownOdds(spec.with_stand_ins({}))
+            known = KnownOdds(question.stand_in_model({}))
         exact = [item for item in known.other_equations if expressions.zero_set(item[1])]
         rounded = []
         for text, ratio, value in known.fixed:
@@ -40,7 +41,7 @@ def require_a_law(spec: Spec, rng: np.random.Generator) -> None:
             elif Fraction(1, _LARGEST) < float(ball(value)) < _LARGEST:
                 near = Fraction(f"{float(ball(value)):.{_DIGITS}g}")
                 rounded.append((text, expressions.subtract(ratio.expr, near)))
-        named = Query("", cells=tuple(exact)).nodes
+        named = expressions.nodes_named(*(difference for _, difference in exact))
         ancestors = independence.closure(independence.parents_of(spec), named)
         layout = Layout(known.spec)
         _seek(layout, exact, ancestors.isdisjoint(spec.undeclared), rng)

@@ -221,7 +221,7 @@ def counterexample(question: Question, facts: Facts) -> Iterator[Fact]:
         return
     system, pair = reach.system, None
     if hidden and hidden.hiding.laws:
-        pair = refute.verified(system.joint.spec, question.query, *hidden.hiding.laws)
+        pair = refute.verified(system, question.query, *hidden.hiding.laws)
     elif not hidden or system.moves(reach.wanted):
         pair = refute.along_fibre(system, question.query, reach.wanted)
     yield Pair(pair) if pair else Note(NO_PAIR)

@@ -11,10 +11,11 @@ from symident.identify.facts import Fact, FunctionalForm, Note
 from symident.identify.finite.rank import generic_rank
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.law.tensor.evidence import EvidenceMap
+from symident.model import stand_ins
 from symident.model.expressions import Parameter, leaves
 from symident.model.names import listing, probability, quoted
 from symident.model.queries import Knowledge, Query
-from symident.model.query_reader import read_query
+from symident.model.query_reader import read_query, resolve
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 
@@ -35,11 +36,10 @@ def without_families(
     }
     count = max([2, *finite.values()]) + 2
     counts = {name: finite.get(name, count) for name in spec.undeclared}
-    asking = replace(spec, queries=(query.text,), known=())
     infinite = [name for name in spec.nodes if name not in finite]
     levels = f", and {count} levels for {listing(infinite)}," if infinite else ""
     try:
-        free = asking.with_stand_ins(counts).without_families()
+        free = stand_ins.choose(replace(spec, known=()), query, counts).without_families()
         evidence = EvidenceMap(Layout(free), Knowledge(), Piece())
         for asked, is_same in _counterparts(spec, free, query, named):
             rank = generic_rank(evidence, asked, rng)
@@ -71,7 +71,7 @@ def _counterparts(
     is_all = query.keyword == "parameters"
     has_names = any(isinstance(leaf, Parameter) for _, cell in query.cells for leaf in leaves(cell))
     if not is_all and not has_names:
-        yield read_query(free, query.text), True
+        yield resolve(free, query), True
         return
     counterparts = {}
     for name, law in spec.distributions.items():

@@ -24,7 +24,8 @@ from symident.law.closed_form.quantities import Quantity
 from symident.model.functions import write
 from symident.model.names import listing
 from symident.model.queries import Query
-from symident.model.spec import Spec
+from symident.model.query_reader import read_knowledge
+from symident.model.question import Question
 from symident.results import Counterexample
 from symident.verifier import densities
 from symident.verifier.laws import WrongError
@@ -107,7 +108,7 @@ def certified(
     """Give candidate pairs their mechanisms, and return the first that the verifier accepts."""
     joint, spec = system.joint, system.joint.spec
     for pair in itertools.islice(candidates, _CANDIDATES):
-        plain = {} if spec.using else mechanisms.plain(joint, spec.indicators)
+        plain = {} if system.using else mechanisms.plain(joint, spec.indicators)
         options: list[Any] = [(plain, plain)]
         if plain and not system.evidence.complete:
             options = [mechanisms.equivalent(joint, *pair)]
@@ -117,15 +118,17 @@ def certified(
                 | {name: write(expr) for name, expr in mechanism.items()}
                 for values, mechanism in zip(pair, both, strict=True)
             )
-            if accepted := verified(spec, query, first, second):
+            if accepted := verified(system, query, first, second):
                 return accepted
     return None
 
 
 def verified(
-    spec: Spec, query: Query, first: dict[str, str], second: dict[str, str]
+    system: EquationSystem, query: Query, first: dict[str, str], second: dict[str, str]
 ) -> Counterexample | None:
+    spec = system.joint.spec
+    question = Question(spec, query, read_knowledge(spec), system.using)
     with contextlib.suppress(WrongError, UnsettledError, InputError):
-        if values := densities.compare(spec, first, spec, second, query):
+        if values := densities.compare(question, first, second):
             return Counterexample(True, first, second, values)
     return None

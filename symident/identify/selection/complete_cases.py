@@ -21,7 +21,7 @@ from symident.identify.selection import contrasts
 from symident.identify.selection.restrictions import MAX_CELLS, Restrictions, attempt
 from symident.law.tensor import quantities
 from symident.law.tensor.joint import TensorLaw
-from symident.model import effects, independence
+from symident.model import effects, independence, stand_ins
 from symident.model.expressions import (
     Apply,
     Causal,
@@ -34,7 +34,7 @@ from symident.model.expressions import (
     leaves,
 )
 from symident.model.queries import Query
-from symident.model.query_reader import read_query
+from symident.model.query_reader import resolve
 from symident.model.spec import Spec
 
 
@@ -208,7 +208,7 @@ def _on_tables(restrictions: Restrictions, query: Query, gates: Names) -> bool |
 def _on_stand_ins(spec: Spec, query: Query, gates: Names) -> bool | None:
     """A few levels stand for one state space of an open variable, or for intervals of it."""
     counts = dict.fromkeys(query.nodes, 3)
-    plain = replace(spec.without_families(), known=(), queries=(query.text,))
-    stand_in = plain.with_stand_ins(counts)
-    holds = _on_tables(Restrictions(stand_in), read_query(stand_in, query.text), gates)
+    plain = replace(spec.without_families(), known=())
+    stand_in = stand_ins.choose(plain, query, counts)
+    holds = _on_tables(Restrictions(stand_in), resolve(stand_in, query), gates)
     return False if holds is False else None
