@@ -152,7 +152,12 @@ def _range(tables: SymbolicLaw, x: sympy.Symbol) -> str:
     if str(x) in spec.intervals:
         return str(spec.intervals[str(x)])
     positive = [e for law in spec.distributions.values() for e in law.positive.values()]
-    return "[0, 1]" if x in tables.free or x in positive else "(-inf, inf)"
+    if x in tables.free:
+        return "[0, 1]"
+    if x not in positive:
+        return "(-inf, inf)"
+    is_probability = 1 - x in positive or x in tables.entries(spec.distributions)
+    return "[0, 1]" if is_probability else "[0, inf)"
 
 
 def _shown(
