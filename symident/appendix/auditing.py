@@ -5,7 +5,6 @@ met exactly, and a printed decimal to its last digit.
 """
 
 import itertools
-import json
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -19,19 +18,40 @@ from symident.api.base import Texts
 from symident.appendix import printed
 from symident.appendix.checks import CHECKS, Outcome
 from symident.appendix.document import Appendix, Section
-from symident.appendix.exhibits import Cell, Table
-from symident.appendix.formulas import expression
+from symident.appendix.exhibits import Cell, DataTable
+from symident.document import plain
+from symident.document.blocks import Block, Group, Heading, Paragraph
 from symident.model.functions import write
 from symident.model.names import listing
-from symident.report.text import wrap
+from symident.serialize import to_json
 
 STATUSES = ("agrees", "differs", "unsettled", "reading", "private")
 """No computation tests the last two: a remark on the text, and a table that needs private data."""
 
+_MARGIN = 13
+
 
 @dataclass(frozen=True)
 class Finding:
-    """A printed claim and the computed one. The status is one of `STATUSES`."""
+    """A printed claim and the computed one.
+
+    Attributes
+    ----------
+    paper : {"criss-cross", "mediation", "coarse"}
+    source : str
+        The paper's authors and year.
+    where : str
+        The place in the paper.
+    claim : str
+        What is claimed, in words.
+    status : {"agrees", "differs", "unsettled", "reading", "private"}
+    printed, computed : str or None
+        The two answers.
+    explanation : str or None
+        Why they do not agree, if they do not.
+    model : str or None
+        The catalog entry on which it was computed.
+    """
 
     paper: str
     source: str
@@ -42,22 +62,31 @@ class Finding:
     computed: str | None
     explanation: str | None
     model: str | None
-    """The catalog entry on which it was computed."""
 
     def to_json(self) -> str:
-        return json.dumps(vars(self))
+        """Return the attributes as one line of JSON."""
+        return to_json(self)
 
 
 @dataclass(frozen=True)
 class Audit:
+    """The papers' claims, each beside the computed one. Iterating over it gives the findings.
+
+    Attributes
+    ----------
+    findings : sequence of Finding
+    """
+
     findings: Sequence[Finding]
 
     @property
     def differences(self) -> list[Finding]:
+        """The findings whose status is "differs"."""
         return [finding for finding in self.findings if finding.status == "differs"]
 
     @property
     def summary(self) -> str:
+        """A sentence that counts the findings of each status."""
         counts = Counter(finding.status for finding in self.findings)
         totals = [f"{status}: {counts[status]}" for status in STATUSES if counts[status]]
         return f"{len(self.findings)} claims ({', '.join(totals)})."
@@ -66,28 +95,48 @@ class Audit:
         return iter(self.findings)
 
     def describe(self, width: int = 80, agreeing: bool = True) -> str:
-        """Return the text. Without `agreeing`, claims that agree are only counted."""
-        lines: list[str] = []
+        """Write the audit as plain text.
+
+        Parameters
+        ----------
+        width : int
+            The number of characters at which lines are wrapped.
+        agreeing : bool
+            Whether to list the claims that agree. If not, they are only counted.
+
+        Returns
+        -------
+        str
+        """
+        document: list[Block] = []
         shown = (f for f in self.findings if agreeing or f.status != "agrees")
         for source, findings in itertools.groupby(shown, lambda finding: finding.source):
-            lines += [source, ""]
-            for finding in findings:
-                lines += [*_lines(finding, width), ""]
-        return "\n".join([*lines, *wrap(self.summary, width)])
+            document += [Heading(source), *(_described(finding, width) for finding in findings)]
+        return plain.write([*document, Paragraph(self.summary)], width)
 
     def as_appendix(self, agreeing: bool = True) -> Appendix:
-        """Return a table for each paper, to be written as LaTeX, Markdown and JSON."""
+        """Make a table for each paper, to be written as LaTeX, Markdown and JSON.
+
+        Parameters
+        ----------
+        agreeing : bool
+            Whether to list the claims that agree. If not, they are only counted.
+
+        Returns
+        -------
+        Appendix
+        """
         columns = ["Where", "Claim", "Printed", "Computed", "Status"]
         sections = []
-        for (paper, source), found in itertools.groupby(self, lambda f: (f.paper, f.source)):
-            findings = list(found)
+        for (paper, source), group in itertools.groupby(self, lambda f: (f.paper, f.source)):
+            findings = list(group)
             rows: list[list[Cell]] = [
                 [f.where, f.claim, f.printed, f.computed, f.status]
                 for f in findings
                 if agreeing or f.status != "agrees"
             ]
             notes = dict.fromkeys(f"{f.where}: {f.explanation}" for f in findings if f.explanation)
-            table = Table(f"audit-{paper}", f"Claims of {source}", columns, rows, list(notes))
+            table = DataTable(f"audit-{paper}", f"Claims of {source}", columns, rows, list(notes))
             sections.append(Section(source, [table], [Audit(findings).summary]))
         return Appendix("Printed claims beside computed ones", sections, "audit")
 
@@ -102,7 +151,19 @@ class Audit:
 
 
 def audit(papers: Texts = None, *, progress: budget.Progress | None = None) -> Audit:
-    """Recompute the claims of "criss-cross", "mediation" or "coarse", or by default of all."""
+    """Recompute the claims that the papers print.
+
+    Parameters
+    ----------
+    papers : str or sequence of str, optional
+        Some of "criss-cross", "mediation" and "coarse". By default, all three.
+    progress : callable, optional
+        Is told of each step, as in `Model.check`.
+
+    Returns
+    -------
+    Audit
+    """
     with budget.allow(budget.seconds(None), progress):
         claims = printed.claims(printed.chosen(papers))
         return Audit([examine(claim) for claim in budget.track("Claims", claims)])
@@ -113,8 +174,9 @@ def examine(claim: printed.Claim) -> Finding:
         status, outcome, computed = claim.check, Outcome(None), None
     else:
         outcome = CHECKS[claim.check](claim)
-        shown = "not shown" if outcome.value is None else _written(outcome.value)
-        computed = shown + f" ({outcome.detail})" * bool(outcome.detail)
+        computed = "not shown" if outcome.value is None else _written(outcome.value)
+        if outcome.detail:
+            computed += f" ({outcome.detail})"
         status = "unsettled"
         if outcome.value is not None:
             status = "agrees" if _agrees(claim.printed, outcome.value) else "differs"
@@ -135,9 +197,9 @@ def _agrees(shown: Any, value: Any) -> bool:
     if isinstance(shown, Mapping):
         return all(_agrees(item, value[key]) for key, item in shown.items())
     if isinstance(shown, list):
-        return all(itertools.starmap(_agrees, zip(shown, value, strict=True)))
+        return len(shown) == len(value) and all(map(_agrees, shown, value))
     if isinstance(value, sympy.Expr):
-        return bool(sympy.simplify(expression(shown) - value) == 0)
+        return bool(sympy.simplify(printed.expression(shown) - value) == 0)
     if isinstance(value, bool) or not isinstance(value, int | float | Fraction):
         return bool(shown == value)
     digits = len(shown.partition(".")[2])
@@ -145,7 +207,7 @@ def _agrees(shown: Any, value: Any) -> bool:
     return bool(abs(Fraction(shown) - Fraction(value)) <= rounding)
 
 
-def _written(value: Any) -> str:
+def _written(value: object) -> str:
     if isinstance(value, bool):
         return "yes" if value else "no"
     if isinstance(value, Mapping):
@@ -157,14 +219,13 @@ def _written(value: Any) -> str:
     return f"{value:.4g}" if isinstance(value, float) else str(value)
 
 
-def _lines(finding: Finding, width: int) -> list[str]:
-    indent = " " * 13
-    mark = finding.status.upper() if finding.status == "differs" else finding.status
-    lines = wrap(f"{finding.where}. {finding.claim}", width, f"  {mark:<11}", indent)
-    both = f"{indent}printed: {finding.printed}   computed: {finding.computed}"
-    if finding.printed and len(both) <= width:
-        lines.append(both)
+def _described(finding: Finding, width: int) -> Group:
+    status = finding.status.upper() if finding.status == "differs" else finding.status
+    lines = [Paragraph(f"{status:<{_MARGIN - 2}}{finding.where}. {finding.claim}", 2, _MARGIN)]
+    both = f"printed: {finding.printed}   computed: {finding.computed}"
+    if finding.printed and _MARGIN + len(both) <= width:
+        lines.append(Paragraph(both, _MARGIN))
     elif finding.printed and finding.computed:
-        lines += wrap(finding.printed, width, f"{indent}printed:  ", indent + " " * 10)
-        lines += wrap(finding.computed, width, f"{indent}computed: ", indent + " " * 10)
-    return lines + wrap(finding.explanation or "", width, indent, indent)
+        for answer in (f"printed:  {finding.printed}", f"computed: {finding.computed}"):
+            lines.append(Paragraph(answer, _MARGIN, _MARGIN + len("computed: ")))
+    return Group([*lines, Paragraph(finding.explanation or "", _MARGIN, _MARGIN)])

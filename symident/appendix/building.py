@@ -9,7 +9,7 @@ from symident.api import Model, load
 from symident.api.base import DEFAULT_TIMEOUT, Texts
 from symident.appendix import printed, user_model
 from symident.appendix.document import Appendix, Section
-from symident.appendix.exhibits import Table
+from symident.appendix.exhibits import DataTable
 from symident.errors import InputError, LimitError
 from symident.model.levels import Levels
 from symident.model.sources import Source
@@ -21,6 +21,7 @@ _STUDIES = {
     "criss-cross": ("criss_cross_study", "Criss-cross: simulations"),
     "mediation": ("mediation_study", "Mediation: simulations"),
 }
+"""Each paper's study is a module with a function `exhibits(count, runner, seed)`."""
 
 
 def tables(
@@ -43,9 +44,39 @@ def tables(
 ) -> Appendix:
     """Recompute the papers' tables and figures or, given a model, make its own.
 
-    `papers` chooses among "criss-cross", "mediation" and "coarse". `query`, `known`, `using`,
-    `among`, `levels`, `sample_size` and `timeout`, which is for each answer, go with a model.
+    Parameters
+    ----------
+    model : Model, str or path, optional
+        Whatever `symident.load` takes. With none, the appendix is the papers'.
+    papers : str or sequence of str, optional
+        With no model: some of "criss-cross", "mediation" and "coarse". By default, all three.
+    query, known, using, levels : optional
+        With a model: as in `Model.check`. There may be several queries.
+    among : str or sequence of str, optional
+        With a model: the candidates for known sets, as in `Model.known_sets`.
+    simulations : bool
+        Whether to run the papers' simulation studies, or one at the model's values.
+    replicates : int, optional
+        The number of simulated data sets, in place of each study's own.
+    sample_size : int, optional
+        With a model: the number of units in each, by default 1,000.
+    seed : int
+        The seed of the simulations.
+    jobs : int
+        The number of local processes that share them.
+    scheduler : str, optional
+        The address of a Dask cluster to use instead.
+    timeout : float or None
+        With a model: the seconds allowed for each answer.
+    progress : callable, optional
+        Is told of each step, as in `Model.check`.
 
+    Returns
+    -------
+    Appendix
+
+    Examples
+    --------
     >>> tables("self-censoring")["own-verdicts"].rows
     [['target', 'not-identified', 3, 2, None]]
     """
@@ -68,7 +99,8 @@ def tables(
 
             study = Study.of(asked, sample_size, seed)
         sections = user_model.sections(asked, using, among, timeout)
-        sections += [study.section(replicates, runner)] if study else []
+        if study:
+            sections.append(study.section(replicates, runner))
         return Appendix(asked.title or "Identification of the model", sections)
 
 
@@ -95,8 +127,10 @@ def _papers(
         for claim in printed.claims(papers)
         if claim.check == "private"
     ]
-    private = Table("private", "Tables that need private data", ["Paper", "Table", "Why"], rows)
-    return sections + [Section("Not recomputed", [private])] * bool(rows)
+    if rows:
+        title, columns = "Tables that need private data", ["Paper", "Table", "Why"]
+        sections.append(Section("Not recomputed", [DataTable("private", title, columns, rows)]))
+    return sections
 
 
 def _check_numbers(replicates: int | None, sample_size: int | None, seed: int) -> None:
@@ -109,5 +143,6 @@ def _check_numbers(replicates: int | None, sample_size: int | None, seed: int) -
 
 
 def _refuse(reason: str, **options: object) -> None:
-    for name in (name for name, value in options.items() if value):
-        raise InputError(f"--{name.replace('_', '-')} {reason}.")
+    for name, value in options.items():
+        if value:
+            raise InputError(f"--{name.replace('_', '-')} {reason}.")

@@ -7,15 +7,13 @@ import itertools
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any
 
 from symident import coarse
 from symident.api import Model, verify
 from symident.appendix import parts
-from symident.appendix.formulas import expression
 from symident.appendix.jaeger import example
 from symident.appendix.papers import entry
-from symident.appendix.printed import Claim
+from symident.appendix.printed import Claim, expression
 from symident.model import sources
 from symident.model.names import listing
 from symident.model.query_reader import read_query
@@ -31,7 +29,7 @@ _POINT = 1e-6
 class Outcome:
     """A computed value, which is None if nothing was shown, with words on it."""
 
-    value: Any
+    value: object
     detail: str = ""
     says: str = ""
     """The claim in words, if the computation can state it."""
@@ -46,7 +44,8 @@ def _identified(claim: Claim) -> Outcome:
     keys, using = claim.arguments, claim.arguments.get("using")
     model = entry(keys["model"])
     result = model.check(keys.get("query", "target"), known=keys.get("known"), using=using)
-    says = _question(claim, f"is {result.subject} identified" + f" by {using}" * bool(using))
+    evidence = f" by {using}" if using else ""
+    says = _question(claim, f"is {result.subject} identified{evidence}")
     if result.verdict == Verdict.LOCAL and (result.unique is False or _has_twins(claim)):
         return Outcome(False, "local, with a second solution", says)
     if result.verdict == Verdict.UNDECIDED and result.unique is False:
@@ -67,28 +66,31 @@ def _has_twins(claim: Claim) -> bool:
 
 def _full_rank(claim: Claim) -> Outcome:
     keys = claim.arguments
-    found = entry(keys["model"]).jacobian(known=keys["known"], using=keys["using"])
-    size = len(found.parameters)
+    jacobian = entry(keys["model"]).jacobian(known=keys["known"], using=keys["using"])
+    size = len(jacobian.parameters)
     says = _question(claim, "has the Jacobian full rank")
-    return Outcome(found.rank == size, f"rank {found.rank} of {size}", says)
+    return Outcome(jacobian.rank == size, f"rank {jacobian.rank} of {size}", says)
 
 
 def _conditions(claim: Claim) -> Outcome:
     result = entry(claim.arguments["model"]).check()
-    return Outcome(listing(result.conditions) if result.settled else None)
+    if not result.settled:
+        return Outcome(None)
+    # A condition of another kind is listed in its words, and so cannot pass for a printed one.
+    return Outcome([c.expression or c.text for c in result.typed_conditions])
 
 
 def _counts(claim: Claim) -> Outcome:
     keys = claim.arguments
-    found = entry(keys["model"]).level_table(keys["levels"], "target")
-    return Outcome(parts.rule(found), f"tried at {keys['levels']}")
+    table = entry(keys["model"]).level_table(keys["levels"], "target")
+    return Outcome(parts.rule(table), f"tried at {keys['levels']}")
 
 
 def _coefficient(claim: Claim) -> Outcome:
     keys = claim.arguments
-    found = entry(keys["model"]).jacobian(using=keys["using"])
-    named = (key for key, source in found.sources.items() if source == keys["of"])
-    return Outcome(next((found.equations[key] for key in named), None))
+    jacobian = entry(keys["model"]).jacobian(using=keys["using"])
+    named = (key for key, source in jacobian.sources.items() if source == keys["of"])
+    return Outcome(next((jacobian.equations[key] for key in named), None))
 
 
 def _printed_law(claim: Claim, which: str) -> Model:
@@ -96,7 +98,7 @@ def _printed_law(claim: Claim, which: str) -> Model:
     values = sources.read_document(sources.catalog_path(name))["published"][which]
     for old, new in claim.arguments.get("replace", {}).items():
         values = {key: str(value).replace(old, new) for key, value in values.items()}
-    return Model._of(replace(entry(name).spec, values=values))
+    return Model(**entry(name).spec.to_document(), values=values)
 
 
 def _exact_law(claim: Claim, which: str) -> laws.Law:
@@ -122,16 +124,18 @@ def _values(claim: Claim) -> Outcome:
 
 def _fixed(claim: Claim) -> Outcome:
     """Bound a query over all laws that share the printed observed law."""
-    model = entry(claim.arguments["model"])
-    columns: dict[str, list[Any]] = {"count": []}
-    for cell, value in pairs.observed_law(_exact_law(claim, "first")).items():
-        columns["count"].append(value)
-        for variable, level in (term.split("=") for term in cell.split(",")):
-            columns.setdefault(variable, []).append(None if level == "?" else level)
-    found = model.bounds(columns, claim.arguments["query"], counts="count")
-    low, high = found.attained or (0, 0)
-    fixed = True if found.upper - found.lower < _POINT else False if high - low > _POINT else None
-    return Outcome(fixed, f"its range is {found.lower:.6g} to {found.upper:.6g}")
+    model, law = entry(claim.arguments["model"]), _exact_law(claim, "first")
+    cells = list(law.layout.cells(law.layout.observed))
+    columns: dict[str, list[str | None]] = {"count": [*pairs.observed_law(law).values()]}
+    for k, name in enumerate(model.spec.variables):
+        labels = [*model.spec.nodes[name].levels, None]
+        columns[name] = [labels[cell[k]] for cell in cells]
+    bounds = model.bounds(columns, claim.arguments["query"], counts="count")
+    detail = f"its range is {bounds.lower:.6g} to {bounds.upper:.6g}"
+    if bounds.upper - bounds.lower < _POINT:
+        return Outcome(True, detail)
+    low, high = bounds.attained or (0, 0)
+    return Outcome(False if high - low > _POINT else None, detail)
 
 
 def _mean_squared_error(claim: Claim) -> Outcome:
@@ -145,7 +149,7 @@ def _smaller_spread(claim: Claim) -> Outcome:
     """Say whether the pairwise spread is the smaller, if that is the same on every scale."""
     keys = claim.arguments
     answers = {
-        float(pairwise) < float(gee) * float(expression(scale.replace("rho", f"({rho})")))
+        float(pairwise) < float(gee) * float(expression(scale).subs(expression("rho"), float(rho)))
         for scale in keys["scales"]
         for rho, row, pairwise in zip(keys["rho"], keys["gee"], keys["pairwise"], strict=True)
         for gee in row
@@ -196,8 +200,8 @@ def _orderings(claim: Claim) -> Outcome:
 def _estimate(claim: Claim) -> Outcome:
     problem, data = _coarse(claim)
     assert problem.family
-    found = getattr(coarse.fit(data, problem.family), claim.arguments["assumption"])
-    return Outcome({key: {**found.values, **found.law}[key] for key in claim.printed})
+    estimate = getattr(coarse.fit(data, problem.family), claim.arguments["assumption"])
+    return Outcome({key: {**estimate.values, **estimate.law}[key] for key in claim.printed})
 
 
 def _factor(claim: Claim) -> Outcome:

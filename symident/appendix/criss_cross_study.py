@@ -12,15 +12,15 @@ from functools import cache, partial
 import numpy as np
 
 from symident.api import load
-from symident.appendix.exhibits import Boxes, Cell, Exhibit, Figure, Measured, Panel, Table
+from symident.appendix import replicates
+from symident.appendix.exhibits import Boxes, Cell, DataTable, Exhibit, Panel, Plot
 from symident.data.sample import Sample
-from symident.errors import InputError
 from symident.estimate import methods, simulation
 from symident.estimate.response import Response
 from symident.estimate.rows import Rows
 from symident.model.query_reader import read_query
 from symident.model.spec import Spec
-from symident.numerics.derivatives import Array
+from symident.numerics.arrays import Floats
 from symident.sweep import Runner
 
 REPLICATES = 200
@@ -28,23 +28,19 @@ CORRELATIONS = (-0.9, -0.7, -0.5, -0.3, -0.1, 0.1, 0.3, 0.5, 0.7, 0.9)
 SIZE, SIZES = 1_000, (500, 1_000, 2_000, 4_000)
 
 _ODDS = "logOR(X, Y)"
-_NAMES = {"gee": "plain GEE", "optimal-gee": "optimal GEE", "pairwise": "pairwise"}
+_NAMES = ("plain GEE", "optimal GEE", "pairwise")
 _CURVED = "criss-cross-simulation-misspecified"
-_BATCH = 25
-
-_Task = tuple[bool, int, range]
-"""Whether the response is curved, the place of a correlation or a size, and some replicates."""
 
 
-def exhibits(replicates: int | None, runner: Runner, seed: int) -> list[Exhibit]:
-    count = replicates or REPLICATES
-    batches = [range(k, min(k + _BATCH, count)) for k in range(0, count, _BATCH)]
-    cells = [(False, k) for k in range(len(CORRELATIONS))] + [(True, k) for k in range(len(SIZES))]
-    tasks = [(*cell, batch) for cell in cells for batch in batches]
-    found = runner.map("Criss-cross simulations", partial(_replicates, seed), tasks, len(tasks))
-    parts = list(found)
-    draws = [np.vstack(parts[k : k + len(batches)]) for k in range(0, len(parts), len(batches))]
-    varied, curved = draws[: len(CORRELATIONS)], draws[len(CORRELATIONS) :]
+def exhibits(count: int | None, runner: Runner, seed: int) -> list[Exhibit]:
+    """Return Tables 1 and 2 and Figure 1, from `count` replicates of each design."""
+
+    def draws(stage: str, curved: bool, designs: int) -> Floats:
+        work = partial(_replicate, seed, curved)
+        return np.array(replicates.run(stage, work, range(designs), count or REPLICATES, runner))
+
+    varied = draws("Criss-cross, Table 1", False, len(CORRELATIONS))
+    curved = draws("Criss-cross, Table 2", True, len(SIZES))
     return [_table_1(varied), _table_2(curved), _figure_1(curved)]
 
 
@@ -61,13 +57,14 @@ def _design(rho: float | None = None, name: str = "criss-cross-simulation") -> S
     return replace(spec, values={**spec.values, **{k: round(x, 9) for k, x in changed.items()}})
 
 
-def _replicates(seed: int, task: _Task) -> Array:
-    curved, place, batch = task
+def _replicate(seed: int, curved: bool, place: int, number: int) -> list[float]:
+    """The place is that of a sample size if the response is curved, and else of a correlation."""
     source = _design(None, _CURVED) if curved else _design(CORRELATIONS[place])
-    size, fit = (SIZES[place], _misspecified) if curved else (SIZE, _with_intercept)
-    values = (simulation.simulate(source, size, [seed, curved, place, k]) for k in batch)
+    size = SIZES[place] if curved else SIZE
+    values = simulation.simulate(source, size, [seed, curved, place, number])
+    sample = simulation.as_sample(source, values)
     with np.errstate(all="ignore"):
-        return np.array([fit(source, simulation.as_sample(source, own)) for own in values])
+        return _misspecified(sample) if curved else _with_intercept(source, sample)
 
 
 def _with_intercept(source: Spec, sample: Sample) -> list[float]:
@@ -82,10 +79,14 @@ def _with_intercept(source: Spec, sample: Sample) -> list[float]:
     return [plain, *optimal, *_estimates(_design(), "pairwise", (_ODDS,), sample)]
 
 
-def _misspecified(source: Spec, sample: Sample) -> list[float]:
+def _misspecified(sample: Sample) -> list[float]:
     """Return alpha, beta and the log odds ratio by each GEE, and the last by pairs."""
-    both = (_estimates(_design(), m, ("alpha", "beta", _ODDS), sample) for m in list(_NAMES)[:2])
-    return [*(x for own in both for x in own), *_estimates(_design(), "pairwise", (_ODDS,), sample)]
+    queries = ("alpha", "beta", _ODDS)
+    return [
+        *_estimates(_design(), "gee", queries, sample),
+        *_estimates(_design(), "optimal-gee", queries, sample),
+        *_estimates(_design(), "pairwise", (_ODDS,), sample),
+    ]
 
 
 @cache
@@ -99,20 +100,17 @@ def _estimator(spec: Spec, method: str, queries: tuple[str, ...]) -> methods.Wei
 
 
 def _estimates(spec: Spec, method: str, queries: tuple[str, ...], sample: Sample) -> list[float]:
-    try:
-        found = _estimator(spec, method, queries)(sample)
-    except InputError:
-        return [math.nan] * len(queries)
-    return [found.values[query].estimate if found.converged else math.nan for query in queries]
+    fit = partial(methods.weighted(spec, method, queries), sample)
+    return replicates.point_estimates(fit, queries)
 
 
-def _table_1(draws: list[Array]) -> Table:
+def _table_1(draws: Floats) -> DataTable:
     rows: list[list[Cell]] = []
-    for rho, own in zip(CORRELATIONS, draws, strict=True):
-        spreads = [_sd(column) for column in own.T]
+    for rho, estimates in zip(CORRELATIONS, draws, strict=True):
+        plain, optimal, pairwise = map(replicates.spread, estimates.T)
         v = float(_design(rho).values["v"])
-        rows.append([f"{rho:g}", *spreads, Measured(spreads[2].value * v, spreads[2].error * v)])
-    return Table(
+        rows.append([f"{rho:g}", plain, optimal, pairwise, replicates.spread(v * estimates[:, 2])])
+    return DataTable(
         "criss-cross-table-1",
         "Standard deviation of the estimators as the correlation varies (Table 1)",
         ["ρ", "β, plain GEE", "β, optimal GEE", "log OR, pairwise", "the same, as β"],  # noqa: RUF001
@@ -130,15 +128,15 @@ def _table_1(draws: list[Array]) -> Table:
     )
 
 
-def _table_2(draws: list[Array]) -> Table:
+def _table_2(draws: Floats) -> DataTable:
     truth = [float(_design().values[name]) for name in ("alpha", "beta")] * 2
     rows: list[list[Cell]] = []
-    for size, own in zip(SIZES, draws, strict=True):
-        gaps = (own[:, [0, 1, 3, 4]] - truth).T
-        rows.append([size, "bias", *map(_mean, gaps)])
-        rows.append([size, "MSE", *map(_mean, gaps**2)])
-        rows.append([size, "SD", *map(_sd, gaps)])
-    return Table(
+    for size, estimates in zip(SIZES, draws, strict=True):
+        gaps = (estimates[:, [0, 1, 3, 4]] - truth).T
+        rows.append([size, "bias", *map(replicates.mean, gaps)])
+        rows.append([size, "MSE", *map(replicates.mean, gaps**2)])
+        rows.append([size, "SD", *map(replicates.spread, gaps)])
+    return DataTable(
         "criss-cross-table-2",
         "GEE under a misspecified response model (Table 2)",
         ["N", "statistic", *(f"{p}, {m}" for m in ("plain", "optimal") for p in "αβ")],
@@ -152,18 +150,18 @@ def _table_2(draws: list[Array]) -> Table:
     )
 
 
-def _figure_1(draws: list[Array]) -> Figure:
+def _figure_1(draws: Floats) -> Plot:
     beta, v = (float(_design().values[name]) for name in ("beta", "v"))
 
     def panel(title: str, columns: list[int], scales: list[float]) -> Panel:
-        ratios = [np.exp(own[:, columns] / scales).T.tolist() for own in draws]
+        ratios = [np.exp(estimates[:, columns] / scales).T.tolist() for estimates in draws]
         series = [
-            Boxes(name, [str(size) for size in SIZES], [own[k] for own in ratios])
-            for k, name in enumerate(_NAMES.values())
+            Boxes(name, [str(size) for size in SIZES], [at_size[k] for at_size in ratios])
+            for k, name in enumerate(_NAMES)
         ]
         return Panel(title, series, "sample size", "odds ratio", math.exp(beta / v))
 
-    return Figure(
+    return Plot(
         "criss-cross-figure-1",
         "The odds ratio under a misspecified response model (Figure 1)",
         [
@@ -179,18 +177,10 @@ def _figure_1(draws: list[Array]) -> Figure:
     )
 
 
-def _runs(draws: list[Array], each: str) -> str:
-    failed = sum(int(np.isnan(own).any(axis=1).sum()) for own in draws)
-    return (
+def _runs(draws: Floats, each: str) -> str:
+    note = (
         f"Simulated data: {len(draws[0]):,} replicates {each}, from the catalog's "
-        "criss-cross-simulation designs; the paper has 100. Monte Carlo standard errors are in "
-        "brackets." + f" In {failed:,}, a fit failed and was left out." * bool(failed)
+        f"criss-cross-simulation designs; the paper has 100. {replicates.ERRORS}"
     )
-
-
-def _mean(column: Array) -> Measured:
-    return Measured.mean(column[np.isfinite(column)])
-
-
-def _sd(column: Array) -> Measured:
-    return Measured.spread(column[np.isfinite(column)])
+    failed = replicates.failures(draws)
+    return f"{note} In {failed:,}, a fit failed and was left out." if failed else note

@@ -1,44 +1,63 @@
 """An appendix: sections of tables and figures, and the files that hold it."""
 
-import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from symident import budget, outputs
-from symident.appendix import plotting, rendering, typesetting
-from symident.appendix.exhibits import Exhibit, Figure
-from symident.document import escaping
+from symident.appendix import plotting
+from symident.appendix.exhibits import Exhibit, Plot
+from symident.document import latex, markdown
+from symident.document.blocks import Block, Group, Heading, Paragraph
 from symident.errors import InputError, MissingExtraError, did_you_mean
 from symident.report import figures
+from symident.serialize import to_json
 
 FORMAT = 1
 
 
 @dataclass(frozen=True)
 class Section:
+    """A part of an appendix.
+
+    Attributes
+    ----------
+    title : str
+    exhibits : sequence of DataTable or Plot
+    notes : sequence of str
+        What the section is about, and what had to be left out of it.
+    """
+
     title: str
     exhibits: Sequence[Exhibit]
     notes: Sequence[str] = ()
-    """What the section is about, and what had to be left out of it."""
 
 
 @dataclass(frozen=True)
 class Appendix:
-    """Recomputed tables and figures. `appendix[name]` is one of them."""
+    """Recomputed tables and figures. `appendix[name]` is one of them.
+
+    Attributes
+    ----------
+    title : str
+    sections : sequence of Section
+    stem : str
+        The name of its three main files.
+    """
 
     title: str
     sections: Sequence[Section]
     stem: str = "appendix"
-    """The name of its three main files."""
 
     @property
     def exhibits(self) -> dict[str, Exhibit]:
+        """Every table and figure, by name."""
         return {e.name: e for section in self.sections for e in section.exhibits}
 
     @property
-    def figures(self) -> list[Figure]:
-        return [exhibit for exhibit in self.exhibits.values() if isinstance(exhibit, Figure)]
+    def figures(self) -> list[Plot]:
+        """The exhibits that are figures."""
+        return [exhibit for exhibit in self.exhibits.values() if isinstance(exhibit, Plot)]
 
     def why_not_drawn(self) -> str:
         """Name the extra that the figures need, if there are any and it is missing."""
@@ -55,45 +74,78 @@ class Appendix:
         return self.exhibits[name]
 
     def to_latex(self, pictures: bool = False) -> str:
-        """Return a whole document. With `pictures`, it shows the files that `write` makes."""
-        blocks = []
-        for section in self.sections:
-            blocks += [rf"\section*{{{typesetting.text(section.title)}}}"]
-            blocks += [rf"{typesetting.text(note)}\par\nopagebreak" for note in section.notes]
-            blocks += [typesetting.latex(e, _picture(e, "pdf", pictures)) for e in section.exhibits]
-        return typesetting.standalone(self.title, "\n\n".join(blocks))
+        """Write a whole LaTeX file.
+
+        Parameters
+        ----------
+        pictures : bool
+            Whether it shows the images that `write` makes.
+
+        Returns
+        -------
+        str
+        """
+        return latex.page(self.title, self._document("pdf" if pictures else None))
 
     def to_markdown(self, pictures: bool = False) -> str:
-        blocks = [f"# {escaping.markdown(self.title)}"]
-        for section in self.sections:
-            blocks += [f"## {escaping.markdown(section.title)}"]
-            blocks += map(escaping.markdown, section.notes)
-            blocks += [
-                rendering.markdown(e, _picture(e, "png", pictures)) for e in section.exhibits
-            ]
-        return "\n\n".join(block.rstrip() for block in blocks) + "\n"
+        """Write Markdown, in which a formula is code that can be pasted into a query.
+
+        Parameters
+        ----------
+        pictures : bool
+            Whether it shows the images that `write` makes.
+
+        Returns
+        -------
+        str
+        """
+        document = [Heading(self.title, 1), *self._document("png" if pictures else None)]
+        return markdown.write(document, typeset=False) + "\n"
 
     def to_json(self) -> str:
+        """Return one line of JSON, with the keys that docs/appendix.md lists."""
         sections = [
-            {"title": s.title, "notes": s.notes, "exhibits": [*map(rendering.document, s.exhibits)]}
+            {"title": s.title, "notes": s.notes, "exhibits": [e.to_dict() for e in s.exhibits]}
             for s in self.sections
         ]
-        document = {"format": FORMAT, "title": self.title, "sections": sections}
-        return json.dumps(document, allow_nan=False)
+        return to_json({"format": FORMAT, "title": self.title, "sections": sections})
 
     def write(self, out: outputs.Target, force: bool = False) -> list[Path]:
-        """Write the three documents, each exhibit's LaTeX, and the figures if they can be drawn."""
+        """Write the three documents, each exhibit's LaTeX, and the figures if they can be drawn.
+
+        Parameters
+        ----------
+        out : str or path
+            The folder.
+        force : bool
+            Whether files that exist may be replaced. If not, and one exists, none is written.
+
+        Returns
+        -------
+        list of Path
+            The files, starting with the LaTeX, the Markdown and the JSON.
+        """
         folder, pictures = Path(out), not self.why_not_drawn()
         texts = (self.to_latex(pictures), self.to_markdown(pictures), self.to_json() + "\n")
         files: dict[Path, str | bytes] = dict(zip(main_files(out, self.stem), texts, strict=True))
         for name, exhibit in self.exhibits.items():
-            fragment = typesetting.latex(exhibit, _picture(exhibit, "pdf", pictures))
-            files[folder / "tables" / f"{name}.tex"] = f"% Needs {typesetting.PACKAGES}\n{fragment}"
+            block = _block(exhibit, "pdf" if pictures else None)
+            files[folder / "tables" / f"{name}.tex"] = latex.page("", [block], "fragment.tex")
         for figure in budget.track("Drawing", self.figures if pictures else []):
-            for kind, content in plotting.pictures(figure).items():
-                files[folder / _picture(figure, kind, True)] = content
+            drawn = plotting.draw(figure)
+            for ending in ("pdf", "png"):
+                files[folder / figure.file(ending)] = figures.to_bytes(drawn, ending)
         outputs.write(files, force)
         return list(files)
+
+    def _document(self, image_ending: str | None) -> list[Block]:
+        """A section's notes stay on the page of its first exhibit."""
+        document: list[Block] = []
+        for section in self.sections:
+            exhibits = [_block(exhibit, image_ending) for exhibit in section.exhibits]
+            opening = Group([*map(Paragraph, section.notes), *exhibits[:1]])
+            document += [Heading(section.title), opening, *exhibits[1:]]
+        return document
 
     def __str__(self) -> str:
         return self.to_markdown()
@@ -111,5 +163,5 @@ def main_files(out: outputs.Target, stem: str) -> list[Path]:
     return [Path(out) / f"{stem}.{ending}" for ending in ("tex", "md", "json")]
 
 
-def _picture(exhibit: Exhibit, kind: str, drawn: bool) -> str:
-    return f"figures/{exhibit.name}.{kind}" if drawn else ""
+def _block(exhibit: Exhibit, image_ending: str | None) -> Block:
+    return exhibit.block(image_ending) if isinstance(exhibit, Plot) else exhibit.block()

@@ -1,49 +1,39 @@
-"""A table and a figure as plain frozen data, which `rendering` and `plotting` turn into files.
+"""The numbers behind an appendix's tables and plots.
 
-Text is always text: the renderers escape it. Mathematics goes in a `Math`, and a simulated number
-with its Monte Carlo error in a `Measured`. Numbers stay numbers, so that the JSON has them in full.
-
-A simulation study is a module of this package (`criss_cross_study`, `mediation_study`) with
-
-    def exhibits(replicates: int | None, runner: Runner, seed: int) -> list[Exhibit]: ...
-
-`replicates` is 2 or more, or None for the study's own default. The study runs its replicates
-through `runner.map`, gives the same answer however they are split, prints and writes nothing, and
-imports no matplotlib. Each exhibit's notes state the design, the number of replicates, any that
-failed, and that the data are simulated.
+An exhibit keeps its values in full, for Python and for JSON. `block` rounds them into a block of
+the document model, which every written format comes from.
 """
 
+import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
+from numbers import Integral
+from typing import TYPE_CHECKING
 
+from symident.document import blocks
+from symident.document.blocks import Math, Number, Text
+from symident.serialize import Json, to_builtins
 
-@dataclass(frozen=True)
-class Math:
-    """A formula: as symident writes it, and for LaTeX's math mode."""
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
-    text: str
-    latex: str
+NOT_DRAWN = "This figure is drawn only with --out and the extra plot."
 
 
 @dataclass(frozen=True)
 class Measured:
-    """A simulated number and its Monte Carlo standard error, shown as "value (error)"."""
+    """A simulated number, shown as "value (error)".
+
+    Attributes
+    ----------
+    value : float
+    error : float
+        Its Monte Carlo standard error.
+    """
 
     value: float
     error: float
-
-    @classmethod
-    def mean(cls, draws: Any) -> "Measured":
-        """Measure the mean of an array of two or more finite numbers."""
-        return cls(float(draws.mean()), float(draws.std(ddof=1)) / len(draws) ** 0.5)
-
-    @classmethod
-    def spread(cls, draws: Any) -> "Measured":
-        """Measure their standard deviation. The error allows for heavy tails."""
-        sd = float(draws.std(ddof=1))
-        return cls(sd, sd and cls.mean((draws - draws.mean()) ** 2).error / (2 * sd))
 
 
 Cell = str | int | float | Fraction | Math | Measured | tuple["Cell", ...] | None
@@ -51,40 +41,70 @@ Cell = str | int | float | Fraction | Math | Measured | tuple["Cell", ...] | Non
 
 
 @dataclass(frozen=True)
-class Table:
-    """A table of any size: LaTeX wraps its cells, and splits it across pages or by columns."""
+class DataTable:
+    """A table of an appendix.
+
+    Attributes
+    ----------
+    name : str
+        Lower-case words and hyphens, such as "criss-cross-table-1". It names the files.
+    title : str
+    columns : sequence of str or Math
+    rows : sequence of sequences
+        A cell is text, a number, a formula (`Math`), a `Measured`, a tuple of those, or None.
+    notes : sequence of str
+    digits : int
+        The decimal places that a float is shown with.
+    keys : int
+        The number of leading columns that name a row, repeated if LaTeX splits the table.
+    """
 
     name: str
-    """Lower-case words and hyphens, such as "criss-cross-table-1". It names the files."""
     title: str
     columns: Sequence[str | Math]
     rows: Sequence[Sequence[Cell]]
     notes: Sequence[str] = ()
     digits: int = 4
-    """The decimal places of a float. One that would show as zero gets an exponent."""
     keys: int = 1
-    """The number of leading columns that name a row, repeated if the table is split."""
 
     def __post_init__(self) -> None:
         if any(len(row) != len(self.columns) for row in self.rows):
             raise ValueError(f"A row of {self.name} does not have {len(self.columns)} cells.")
 
+    def block(self) -> blocks.Table:
+        """Return the table as it is shown. A column of numbers is set to the right."""
+        rows = [[_shown(cell, self.digits) for cell in row] for row in self.rows]
+        layout = [
+            blocks.Column("right" if all(isinstance(cell, Number) for cell in column) else "left")
+            for column in zip(*rows, strict=True)
+        ]
+        return blocks.Table(
+            [self.columns],
+            rows,
+            layout,
+            title=self.title,
+            notes=self.notes,
+            label=self.name,
+            keys=self.keys,
+        )
 
-@dataclass(frozen=True)
-class Curve:
-    """Points joined by a line, with error bars of these half-lengths if there are any."""
-
-    label: str
-    x: Sequence[float]
-    y: Sequence[float]
-    errors: Sequence[float] = ()
+    def to_dict(self) -> dict[str, Json]:
+        """Return the table as its JSON has it. Formulas and fractions are exact text."""
+        heading = {"kind": "table", "name": self.name, "title": self.title, "notes": self.notes}
+        return heading | {"columns": _strict(self.columns), "rows": _strict(self.rows)}
 
 
 @dataclass(frozen=True)
 class Boxes:
     """A box plot of one sample at each place. A panel's `Boxes` stand side by side.
 
-    A value that is not finite, as from a failed fit, is left out.
+    Attributes
+    ----------
+    label : str
+        Series that share a label share a colour.
+    places : sequence of str
+    samples : sequence of sequences of float
+        A value that is not finite, as from a failed fit, is left out.
     """
 
     label: str
@@ -94,28 +114,96 @@ class Boxes:
 
 @dataclass(frozen=True)
 class Panel:
-    """One pair of axes. Labels are plain text, and may hold Greek letters."""
+    """One pair of axes.
+
+    Attributes
+    ----------
+    title, x_label, y_label : str
+        Plain text, which may hold Greek letters.
+    series : sequence of Boxes
+    reference : float or None
+        The height of a dashed line, such as the true value.
+    """
 
     title: str
-    series: Sequence[Curve] | Sequence[Boxes]
+    series: Sequence[Boxes]
     x_label: str = ""
     y_label: str = ""
     reference: float | None = None
-    """The height of a dashed line, such as the true value."""
 
 
 @dataclass(frozen=True)
-class Figure:
-    """A grid of panels, with one legend. Series that share a label share a colour."""
+class Plot:
+    """A figure of an appendix: a grid of panels, with one legend.
+
+    Attributes
+    ----------
+    name, title, notes
+        As for a `DataTable`.
+    panels : sequence of Panel
+    across : int
+        The number of panels in a row.
+    draw : callable or None
+        In place of panels: a function that returns a matplotlib figure.
+    """
 
     name: str
     title: str
     panels: Sequence[Panel] = ()
     notes: Sequence[str] = ()
     across: int = 2
-    """The number of panels in a row."""
-    draw: Callable[[], Any] | None = None
-    """In place of panels: a function that returns a matplotlib figure."""
+    draw: Callable[[], "Figure"] | None = None
+
+    def file(self, ending: str) -> str:
+        """Return the path of the image within an appendix's folder."""
+        return f"figures/{self.name}.{ending}"
+
+    def block(self, ending: str | None) -> blocks.Figure:
+        """Return the figure as it is shown, with the image that has this ending, if any."""
+        return blocks.Figure(
+            title=self.title,
+            notes=self.notes,
+            label=self.name,
+            file=self.file(ending) if ending else "",
+            absent=NOT_DRAWN,
+            height=0.45 if self.draw else 0.72,
+        )
+
+    def to_dict(self) -> dict[str, Json]:
+        """Return the figure as its JSON has it, with the numbers that are plotted."""
+        heading = {"kind": "figure", "name": self.name, "title": self.title, "notes": self.notes}
+        return heading | {"panels": _strict(to_builtins(self.panels))}
 
 
-Exhibit = Table | Figure
+Exhibit = DataTable | Plot
+
+
+def _shown(cell: Cell, digits: int) -> Text:
+    if isinstance(cell, str | Math):
+        return cell
+    if isinstance(cell, tuple):
+        return blocks.joined([_shown(item, digits) for item in cell])
+    if isinstance(cell, Measured):
+        # Digits far below the error mean nothing, so such a value gets no exponent.
+        value = round(cell.value, digits) if cell.error >= 10.0**-digits else cell.value
+        estimate, error = Number.rounded(value, digits), Number.rounded(cell.error, digits)
+        return Number(f"{estimate.text} ({error.text})")
+    if isinstance(cell, Integral | Fraction):
+        return Number(str(cell))
+    return Number.rounded(cell, digits)
+
+
+def _strict(value: object) -> Json:
+    """Put null for each number that is not finite, which strict JSON cannot hold."""
+    match value:
+        case Math():
+            return value.text
+        case Measured():
+            return _strict(vars(value))
+        case dict():
+            return {key: _strict(item) for key, item in value.items()}
+        case list() | tuple():
+            return [_strict(item) for item in value]
+        case float():
+            return float(value) if math.isfinite(value) else None
+    return value

@@ -5,7 +5,7 @@ from functools import partial
 
 from symident import coarse
 from symident.appendix.document import Section
-from symident.appendix.exhibits import Cell, Figure, Table
+from symident.appendix.exhibits import Cell, DataTable, Plot
 from symident.appendix.library import CATALOG
 from symident.coarse.likelihood_grids import on_parameters, on_simplex
 from symident.coarse.space import braces
@@ -23,12 +23,12 @@ def sections() -> list[Section]:
     data, family = parametric.data, parametric.family
     assert running.data and data and family
     fitted = coarse.fit(data, family)
-    simplex = Figure(
+    simplex = Plot(
         "jaeger-figure-2",
         "The laws that are compatible with the data (the paper's Figure 2)",
         draw=partial(simplex_figure, on_simplex(running.data, running.laws)),
     )
-    surfaces = Figure(
+    surfaces = Plot(
         "jaeger-figure-3",
         "The face-value and weak-car likelihoods (the paper's Figure 3)",
         draw=partial(surface_figure, on_parameters(data, family, fitted)),
@@ -61,7 +61,7 @@ def _observed(data: "coarse.Data") -> str:
     return f"The sets observed, with their counts: {counts}."
 
 
-def _laws(problem: "coarse.Problem") -> Table:
+def _laws(problem: "coarse.Problem") -> DataTable:
     recorded = {s for c in problem.coarsenings.values() for row in c.table.values() for s in row}
     recorded |= {(a, b) for a in problem.states for b in problem.states if a < b}
     sets = sorted(recorded, key=lambda names: (len(names), names))
@@ -73,22 +73,26 @@ def _laws(problem: "coarse.Problem") -> Table:
     notes = ["A dash marks a set that does not hold the state. These three laws are the input."]
     columns = ["Law", "State", "p", *map(braces, sets)]
     title = "Three laws, and the probability of recording each set (the paper's Table 1)"
-    return Table("jaeger-table-1", title, columns, rows, notes, keys=2)
+    return DataTable("jaeger-table-1", title, columns, rows, notes, keys=2)
 
 
-def _conditions(problem: "coarse.Problem") -> Table:
+def _conditions(problem: "coarse.Problem") -> DataTable:
     rows: list[list[Cell]] = []
     notes = []
     for law, c in problem.coarsenings.items():
-        checks = (c.weak_car(), c.strong_car(), c.fair_evidence(), c.make_strong())
-        rows.append([law, *_answers(checks)])
-        notes += [f"{law} fails {k.condition}: {v}." for k in checks[:3] for v in k.violations]
-        notes += [] if checks[3] else [checks[3].reason]
+        checks = (c.weak_car(), c.strong_car(), c.fair_evidence())
+        repair = c.make_strong()
+        rows.append([law, *_answers([*checks, repair])])
+        notes += [f"{law} fails {k.condition}: {v}." for k in checks for v in k.violations]
+        if not repair:
+            notes.append(repair.reason)
     columns = ["Law", "Weak car", "Strong car", "Fair evidence", "Can be made strong"]
-    return Table("jaeger-conditions", "Examples 3.3 and 3.6: the conditions", columns, rows, notes)
+    return DataTable(
+        "jaeger-conditions", "Examples 3.3 and 3.6: the conditions", columns, rows, notes
+    )
 
 
-def _likelihoods(problem: "coarse.Problem", data: "coarse.Data") -> Table:
+def _likelihoods(problem: "coarse.Problem", data: "coarse.Data") -> DataTable:
     rows: list[list[Cell]] = [
         [
             name,
@@ -105,10 +109,10 @@ def _likelihoods(problem: "coarse.Problem", data: "coarse.Data") -> Table:
     columns += ["Weak-car maximum", "Strong-car maximum"]
     title = "Examples 3.8 and 4.8: likelihoods (the paper's Table 2)"
     notes = ["Each profile likelihood is its factor c times the face-value likelihood."]
-    return Table("jaeger-table-2", title, columns, rows, notes)
+    return DataTable("jaeger-table-2", title, columns, rows, notes)
 
 
-def _maxima(data: "coarse.Data") -> Table:
+def _maxima(data: "coarse.Data") -> DataTable:
     rows: list[list[Cell]] = [
         [
             braces(top.support),
@@ -119,19 +123,19 @@ def _maxima(data: "coarse.Data") -> Table:
         for top in coarse.weak_maxima(data)
     ]
     columns = ["Support", *data.states, "Face value", "Strong-car maximum"]
-    return Table("jaeger-maxima", "Example 4.8: the weak-car maxima", columns, rows)
+    return DataTable("jaeger-maxima", "Example 4.8: the weak-car maxima", columns, rows)
 
 
-def _vertices(data: "coarse.Data") -> Table:
+def _vertices(data: "coarse.Data") -> DataTable:
     rows: list[list[Cell]] = [
         [i, *(vertex[w] for w in data.states)]
         for i, vertex in enumerate(coarse.Polytope(data).vertices(), 1)
     ]
     title = "The vertices of the compatible laws in Figure 2"
-    return Table("jaeger-vertices", title, ["Vertex", *data.states], rows)
+    return DataTable("jaeger-vertices", title, ["Vertex", *data.states], rows)
 
 
-def _fit(data: "coarse.Data", fitted: "coarse.Fit") -> Table:
+def _fit(data: "coarse.Data", fitted: "coarse.Fit") -> DataTable:
     strong, weak = fitted.strong, fitted.weak
     rows: list[list[Cell]] = [[key, strong.values[key], weak.values[key]] for key in strong.values]
     rows += [[f"P({w})", strong.law[w], weak.law[w]] for w in data.states]
@@ -145,7 +149,7 @@ def _fit(data: "coarse.Data", fitted: "coarse.Fit") -> Table:
     notes = ["The statistic compares each assumption with unrestricted coarsening."]
     title = "Example 4.12: the maximum under each assumption"
     columns = ["Quantity", "Strong car", "Weak car"]
-    return Table("jaeger-example-4-12", title, columns, rows, notes, _DIGITS)
+    return DataTable("jaeger-example-4-12", title, columns, rows, notes, _DIGITS)
 
 
 def _answers(checks: Iterable[object]) -> list[Cell]:

@@ -1,15 +1,14 @@
 """List, search and copy what ships in the catalog: models, coarse-data examples and data sets."""
 
-import json
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
 
 from symident import outputs
 from symident.errors import InputError, did_you_mean
 from symident.model.sources import DATA_FOLDER, read_document
+from symident.serialize import to_json
 
 CATALOG = DATA_FOLDER.parent
 
@@ -27,7 +26,20 @@ _GROUPS = (_STANDARD, *_PREFIXES.values(), _SIMULATED, _COARSE, _DATA)
 
 @dataclass(frozen=True)
 class Entry:
-    """A file of the catalog. Its kind is "model", "coarse" or "data"."""
+    """A file of the catalog.
+
+    Attributes
+    ----------
+    name : str
+        What works in place of the file's path.
+    kind : {"model", "coarse", "data"}
+    group : str
+        The heading that it is listed under.
+    title, about, source : str
+        What it is, in a line and in a paragraph, and where it was published.
+    file : str
+        The file's path within the catalog.
+    """
 
     name: str
     kind: str
@@ -36,19 +48,31 @@ class Entry:
     about: str
     source: str
     file: str
-    """The file's path within the catalog."""
 
     @property
     def text(self) -> str:
+        """The contents of the file."""
         return (CATALOG / self.file).read_text(encoding="utf-8")
 
     def to_json(self, with_text: bool = False) -> str:
-        return json.dumps(vars(self) | ({"text": self.text} if with_text else {}))
+        """Return the attributes as one line of JSON, and `text` too if `with_text` is true."""
+        return to_json(vars(self) | ({"text": self.text} if with_text else {}))
 
 
 def catalog(search: str = "") -> list[Entry]:
-    """Return the entries, by group. With `search`, those with a word that starts as each of its do.
+    """List the entries of the catalog, by group.
 
+    Parameters
+    ----------
+    search : str
+        Words that must each begin a word of the entry's name, title, description or source.
+
+    Returns
+    -------
+    list of Entry
+
+    Examples
+    --------
     >>> [entry.name for entry in catalog("heckman")]
     ['heckman']
     """
@@ -59,12 +83,12 @@ def catalog(search: str = "") -> list[Entry]:
         *(_entry(p, "data", _DATA, data.get(p.stem, {})) for p in CATALOG.glob("data/*.csv")),
     ]
     starts = [re.compile(rf"(?<!\w){re.escape(word)}", re.IGNORECASE) for word in search.split()]
-    found = (
+    matching = (
         entry
         for entry in entries
         if all(s.search(f"{entry.name} {entry.title} {entry.about} {entry.source}") for s in starts)
     )
-    return sorted(found, key=lambda entry: (_GROUPS.index(entry.group), entry.name))
+    return sorted(matching, key=lambda entry: (_GROUPS.index(entry.group), entry.name))
 
 
 def named(names: Sequence[str], among: Iterable[Entry]) -> list[Entry]:
@@ -80,7 +104,20 @@ def named(names: Sequence[str], among: Iterable[Entry]) -> list[Entry]:
 
 
 def copy(entries: Sequence[Entry], out: outputs.Target, force: bool = False) -> list[Path]:
-    """Copy entries into the folder `out`, or one to `out` if it ends in .toml or .csv."""
+    """Copy entries out of the catalog.
+
+    Parameters
+    ----------
+    entries : sequence of Entry
+    out : str or path
+        A folder; or, for one entry, a file that ends in .toml or .csv.
+    force : bool
+        Whether files that exist may be replaced. If not, and one exists, none is written.
+
+    Returns
+    -------
+    list of Path
+    """
     target = Path(out)
     if target.suffix.lower() not in (".toml", ".csv") or target.is_dir():
         files = {target / Path(entry.file).name: entry.text for entry in entries}
@@ -98,6 +135,6 @@ def _group(name: str) -> str:
     return next((group for start, group in _PREFIXES.items() if name.startswith(start)), _STANDARD)
 
 
-def _entry(path: Path, kind: str, group: str, keys: Mapping[str, Any]) -> Entry:
+def _entry(path: Path, kind: str, group: str, keys: Mapping[str, str]) -> Entry:
     title, about, source = (" ".join(keys.get(k, "").split()) for k in ("title", "about", "source"))
     return Entry(path.stem, kind, group, title, about, source, path.relative_to(CATALOG).as_posix())

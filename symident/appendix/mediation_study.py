@@ -6,26 +6,25 @@ effects are averaged over the sample's X. The true effects are integrals over th
 
 import itertools
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
 
-from symident.appendix.exhibits import Boxes, Cell, Exhibit, Figure, Measured, Panel, Table
-from symident.errors import InputError
+from symident.appendix import replicates
+from symident.appendix.exhibits import Boxes, Cell, DataTable, Exhibit, Measured, Panel, Plot
 from symident.estimate import bootstrap, simulation
 from symident.estimate.estimates import CRITICAL, LEVEL
 from symident.estimate.mle import Estimator
 from symident.law.quadrature.joint import numeric
-from symident.law.quadrature.quantities import Quantities
 from symident.model import sources
 from symident.model.document import from_document
 from symident.model.queries import Query
 from symident.model.query_reader import read_query
 from symident.model.spec import Spec
-from symident.numerics.derivatives import Array
+from symident.numerics.arrays import Floats
 from symident.sweep import Runner
 
 BIAS_REPLICATES, REPLICATES = 25, 200
@@ -40,7 +39,6 @@ _NUMERALS = ("I", "II", "III", "IV")
 _NULL_RESPONSE = {"a3": (0.3, 2), "b3": (1.4, 1), "c3": (1.4, 1), "d3": (0.3, 2)}
 """The intercept and the slope on Y of R_Y, where the null variant has its own (Table S1)."""
 _PARAMETER_FIGURES = {"s10": "e1", "s11": "e4", "s12": "d1"}
-_ERRORS = "Monte Carlo standard errors are in brackets."
 _KEY = {
     "CC": "CC uses the complete cases",
     "MI": "MI is multiple imputation under MAR",
@@ -58,23 +56,23 @@ class Scenario(NamedTuple):
     @property
     def label(self) -> str:
         numeral = _NUMERALS[int(self.setting[1]) - 1]
-        return f"{self.setting[0].upper()}.{numeral}{' (0)' * self.null}"
+        label = f"{self.setting[0].upper()}.{numeral}"
+        return f"{label} (0)" if self.null else label
 
 
 NULL_SCENARIOS = tuple(Scenario(f"{s}{k}", True) for s in "abcd" for k in range(1, 5))
 
 
-def exhibits(replicates: int | None, runner: Runner, seed: int) -> list[Exhibit]:
+def exhibits(count: int | None, runner: Runner, seed: int) -> list[Exhibit]:
     """Return Figures S9 to S12, each with a table, and a table like S2."""
-    count = replicates or REPLICATES
-    found = bias(replicates or BIAS_REPLICATES, runner, seed)
+    made = bias(count or BIAS_REPLICATES, runner, seed)
     for name, setting in _PARAMETER_FIGURES.items():
-        found += parameters(name, Scenario(setting), count, runner, seed)
-    return [*found, sensitivity(count, runner, seed)]
+        made += parameters(name, Scenario(setting), count or REPLICATES, runner, seed)
+    return [*made, sensitivity(count or REPLICATES, runner, seed)]
 
 
 def bias(
-    replicates: int,
+    count: int,
     runner: Runner,
     seed: int,
     scenarios: Sequence[Scenario] = NULL_SCENARIOS,
@@ -82,20 +80,20 @@ def bias(
 ) -> list[Exhibit]:
     """Return the bias of each method's effects, in percent, as in Figure S9."""
     methods = list(_METHODS)
-    draws = _run("Figure S9", scenarios, methods, False, replicates, size, runner, seed)
+    draws = _run("Figure S9", scenarios, methods, False, count, size, runner, seed)
     panels, rows = [], []
-    for scenario, own in zip(scenarios, draws, strict=True):
+    for scenario, estimates in zip(scenarios, draws, strict=True):
         truth = np.array([*true_values(scenario).values()][-2:])
-        errors = 100 * (own - truth) / (truth[1] if scenario.null else truth)
+        errors = 100 * (estimates - truth) / (truth[1] if scenario.null else truth)
         boxes = [Boxes(m, ["NIE", "NDE"], errors[:, k].T.tolist()) for k, m in enumerate(methods)]
         panels.append(Panel(scenario.label, boxes, y_label="bias (%)", reference=0))
         for j, effect in enumerate(("NIE", "NDE")):
-            means = [_measured(Measured.mean, errors[:, k, j]) for k in range(len(methods))]
+            means = [replicates.mean(errors[:, k, j]) for k in range(len(methods))]
             rows.append([scenario.label, effect, f"{round(truth[j], 4) + 0:.4f}", *means])
-    failed = sum(int(np.isnan(own).any(axis=2).sum()) for own in draws)
+    failed = replicates.failures(draws)
     notes = [
-        f"{_design(replicates, size, seed)} Fits left out, having no estimate: {failed} of "
-        f"{len(scenarios) * len(methods) * replicates:,}.",
+        f"{_design(count, size, seed)} Fits left out, having no estimate: {failed} of "
+        f"{len(scenarios) * len(methods) * count:,}.",
         f"{_key(methods)} A to D have M and Y binary, binary and normal, normal, and normal and "
         "binary. I to IV are Assumptions 1 to 4. With (0), M has no effect on Y, so the NIE is 0 "
         "and its bias is a percentage of the NDE.",
@@ -103,69 +101,71 @@ def bias(
     title = "Bias of the indirect and direct effects, in percent"
     columns = ["Scenario", "Effect", "Truth", *methods]
     return [
-        Figure("mediation-figure-s9", f"{title} (Figure S9)", panels, notes, across=4),
-        Table("mediation-bias", title, columns, rows, [*notes, _ERRORS], digits=1, keys=2),
+        Plot("mediation-figure-s9", f"{title} (Figure S9)", panels, notes, across=4),
+        DataTable(
+            "mediation-bias", title, columns, rows, [*notes, replicates.ERRORS], digits=1, keys=2
+        ),
     ]
 
 
 def parameters(
     name: str,
     scenario: Scenario,
-    replicates: int,
+    count: int,
     runner: Runner,
     seed: int,
     size: int = SAMPLE_SIZE,
 ) -> list[Exhibit]:
     """Return the errors of every coefficient in one scenario, as in Figures S10 to S12."""
     methods = ["MLE", "OR"]
-    (draws,) = _run(
-        f"Figure {name.upper()}", [scenario], methods, True, replicates, size, runner, seed
-    )
+    (draws,) = _run(f"Figure {name.upper()}", [scenario], methods, True, count, size, runner, seed)
     truths = true_values(scenario)
     names, errors = list(truths), draws - np.array([*truths.values()])
     model, panels = numeric(_fitted(scenario)), []
-    groups = {f"The model of {node}": own for node, own in model.owners.items() if node != "T"}
-    for title, own in {**groups, "The effects": [len(names) - 2, len(names) - 1]}.items():
-        places = [_short(names[k]) for k in own]
-        boxes = [Boxes(m, places, errors[:, k, own].T.tolist()) for k, m in enumerate(methods)]
+    groups = {
+        f"The model of {node}": positions for node, positions in model.owners.items() if node != "T"
+    }
+    for title, positions in {**groups, "The effects": [len(names) - 2, len(names) - 1]}.items():
+        places = [_short(names[k]) for k in positions]
+        boxes = [
+            Boxes(m, places, errors[:, k, positions].T.tolist()) for k, m in enumerate(methods)
+        ]
         panels.append(Panel(title, boxes, y_label="estimate minus truth", reference=0))
     rows: list[list[Cell]] = [
         [
             names[j],
             truths[names[j]],
-            *(
-                _measured(f, errors[:, k, j])
-                for k in (0, 1)
-                for f in (Measured.mean, Measured.spread)
-            ),
+            *(f(errors[:, k, j]) for k in (0, 1) for f in (replicates.mean, replicates.spread)),
             int(np.isfinite(errors[:, 0, j]).sum()),
         ]
         for j in [*itertools.chain(*groups.values()), len(names) - 2, len(names) - 1]
     ]
     notes = [
-        f"{_design(replicates, size, seed)} {_key(methods)} An infinite estimate is left out: the "
-        f"MLE had one, or did not converge, in {int(np.isnan(draws[:, 0]).any(axis=1).sum())} "
+        f"{_design(count, size, seed)} {_key(methods)} An infinite estimate is left out: the "
+        f"MLE had one, or did not converge, in {replicates.failures(draws[:, 0])} "
         "replicates."
     ]
     title = f"Errors of the coefficients in scenario {scenario.label}"
     columns = ["Quantity", "Truth", "MLE bias", "MLE SD", "OR bias", "OR SD", "Finite MLEs"]
     return [
-        Figure(f"mediation-figure-{name}", f"{title} (Figure {name.upper()})", panels, notes),
-        Table(f"mediation-errors-{name}", title, columns, rows, [*notes, _ERRORS], digits=3),
+        Plot(f"mediation-figure-{name}", f"{title} (Figure {name.upper()})", panels, notes),
+        DataTable(
+            f"mediation-errors-{name}", title, columns, rows, [*notes, replicates.ERRORS], digits=3
+        ),
     ]
 
 
 def sensitivity(
-    replicates: int,
+    count: int,
     runner: Runner,
     seed: int,
     size: int = JOB_CORPS_SIZE,
     offsets: Sequence[int] = OFFSETS,
-) -> Table:
+) -> DataTable:
     """Return the effects in one simulated Job Corps study, with gh and gm held on a grid."""
     spec = from_document(sources.read_document("job-corps-simulated"))
     sample = simulation.as_sample(spec, simulation.simulate(spec, size, [seed, 2]))
-    count, fitted = max(replicates, bootstrap.MIN_FOR_INTERVALS), _with_free_covariates(spec)
+    count, fitted = max(count, bootstrap.MIN_FOR_INTERVALS), _with_free_covariates(spec)
     # The Monte Carlo error of a percentile, in standard errors, if the estimate is normal.
     tail, height = (1 - LEVEL) / 2, math.exp(-(CRITICAL**2) / 2) / math.sqrt(2 * math.pi)
     noise = math.sqrt(tail * (1 - tail) / count) / height
@@ -178,23 +178,25 @@ def sensitivity(
             queries=_queries(held),
             parameters=False,
             seed=seed,
-            replicates=count,
+            count=count,
             runner=runner,
         )
-        for effect, own in fit.values.items():
-            ends = (
-                end and own.se and Measured(end, noise * own.se) for end in (own.lower, own.upper)
-            )
-            rows.append([effect[:3], gm, gh, own.estimate, *ends])
-    nie, nde = _effects(spec)
+        for effect, query in zip(("NIE", "NDE"), EFFECTS, strict=True):
+            value = fit.values[query]
+            ends = [
+                None if end is None or value.se is None else Measured(end, noise * value.se)
+                for end in (value.lower, value.upper)
+            ]
+            rows.append([effect, gm, gh, value.estimate, *ends])
+    nie, nde = (replicates.true_value(spec, query) for query in EFFECTS)
     notes = [
         f"Simulated data, not the Job Corps study's: one sample of {size:,} units from the "
         f"catalog's job-corps-simulated, with the seed {seed}. There gm = gh = 0, the NIE is "
         f"{nie:.2f} and the NDE is {nde:.2f}.",
         "gm and gh are the coefficients of M and of (Y > 0) in the model of R_Y, held fixed. The "
-        f"95% intervals are percentiles of {count:,} bootstrap resamples. {_ERRORS}",
+        f"95% intervals are percentiles of {count:,} bootstrap resamples. {replicates.ERRORS}",
     ]
-    return Table(
+    return DataTable(
         "mediation-sensitivity",
         "Sensitivity of the effects in a two-part Gamma model (like Table S2)",
         ["Effect", "gm", "gh", "Estimate", "Lower", "Upper"],
@@ -208,17 +210,8 @@ def sensitivity(
 @cache
 def true_values(scenario: Scenario) -> Mapping[str, float]:
     """Return the fitted model's parameters, and then the two effects, at the simulated law."""
-    spec = _simulated(scenario)
-    known = dict(zip(numeric(spec).names, simulation.parameters(spec).tolist(), strict=True))
-    found = {name: known.get(name, math.nan) for name in numeric(_fitted(scenario)).names}
-    return found | dict(zip(EFFECTS, _effects(spec), strict=True))
-
-
-def _effects(spec: Spec) -> list[float]:
-    cells = [cell for query in _queries(spec) for _, cell in query.cells]
-    quantities, theta = Quantities(numeric(spec), None, cells), simulation.parameters(spec)
-    quantities.refine(theta)
-    return [float(value) for value in quantities.at(theta).values]
+    names = [*numeric(_fitted(scenario)).names, *EFFECTS]
+    return {name: replicates.true_value(_simulated(scenario), name) for name in names}
 
 
 @cache
@@ -249,16 +242,14 @@ def _run(
     scenarios: Sequence[Scenario],
     methods: Sequence[str],
     coefficients: bool,
-    replicates: int,
+    count: int,
     size: int,
     runner: Runner,
     seed: int,
-) -> Array:
+) -> Floats:
     """Return the estimates, by scenario, replicate, method and quantity."""
-    tasks = list(itertools.product(scenarios, range(replicates)))
     work = partial(_replicate, tuple(methods), coefficients, size, seed)
-    found = np.array(list(runner.map(stage, work, tasks, len(tasks))))
-    return found.reshape(len(scenarios), replicates, len(methods), -1)
+    return np.array(replicates.run(stage, work, scenarios, count, runner))
 
 
 @cache
@@ -272,21 +263,27 @@ def _queries(spec: Spec) -> list[Query]:
 
 
 def _replicate(
-    methods: tuple[str, ...], coefficients: bool, size: int, seed: int, task: tuple[Scenario, int]
+    methods: tuple[str, ...],
+    coefficients: bool,
+    size: int,
+    seed: int,
+    scenario: Scenario,
+    number: int,
 ) -> list[list[float]]:
-    scenario, number = task
-    spec, own = _simulated(scenario), [seed, int(scenario.setting, 16), int(scenario.null), number]
-    values, found = simulation.simulate(spec, size, own), []
-    for method in methods:
+    spec, seeds = (
+        _simulated(scenario),
+        [seed, int(scenario.setting, 16), int(scenario.null), number],
+    )
+    values = simulation.simulate(spec, size, seeds)
+
+    def estimates(method: str) -> list[float]:
         estimator = _estimator(scenario, method, coefficients)
         sample = simulation.as_sample(spec, values, complete=method == "OR")
-        try:
-            fit = estimator.fit(sample, own, test=False)[0]
-        except InputError:  # Such as a small sample with no complete case.
-            fit = None
-        usable = fit.values if fit and fit.converged else {}
-        found.append([usable[n].estimate if usable else math.nan for n in estimator.names])
-    return found
+        return replicates.point_estimates(
+            lambda: estimator.fit(sample, seeds, test=False)[0], estimator.names
+        )
+
+    return [estimates(method) for method in methods]
 
 
 def _short(name: str) -> str:
@@ -296,14 +293,9 @@ def _short(name: str) -> str:
     return f"{node}: {term}" if "[" in node else term or node
 
 
-def _measured(measure: Callable[[Array], Measured], draws: Array) -> Cell:
-    kept = draws[np.isfinite(draws)]
-    return measure(kept) if len(kept) > 1 else None
-
-
-def _design(replicates: int, size: int, seed: int) -> str:
+def _design(count: int, size: int, seed: int) -> str:
     return (
-        f"Simulated data: {replicates:,} replicates of {size:,} units, with the seed {seed}. The "
+        f"Simulated data: {count:,} replicates of {size:,} units, with the seed {seed}. The "
         "paper has 500 replicates, and its supplement gives no sample size."
     )
 

@@ -6,14 +6,13 @@ counterexample here is symident's own; the audit rechecks the printed ones.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import partial
 
 from symident import budget
 from symident.api import Model, load
 from symident.appendix import parts
 from symident.appendix.document import Section
-from symident.appendix.exhibits import Cell, Exhibit, Table
-from symident.appendix.formulas import name
+from symident.appendix.exhibits import Cell, DataTable, Exhibit
+from symident.document.blocks import Math
 from symident.model.sources import catalog_path
 from symident.results import Jacobian, KnownSets, Result, Verdict
 
@@ -72,7 +71,7 @@ def criss_cross() -> list[Section]:
         "does. The last column is the verdict on the target law with nothing known, from the whole "
         "observed law. A twin is a second solution with that set known."
     ]
-    summary = Table("criss-cross-summary", "The criss-cross examples", columns, rows, notes)
+    summary = DataTable("criss-cross-summary", "The criss-cross examples", columns, rows, notes)
     about = "After Guo, Zhao and Nabi (2023). The graph is X → Y → R_X → R_Y, with X → R_Y."
     return [Section("Criss-cross: summary", [summary], [about]), first, *sections]
 
@@ -80,39 +79,48 @@ def criss_cross() -> list[Section]:
 def _example(place: str, example: str) -> tuple[Section, list[Cell]]:
     stem = f"criss-cross-{example}"
     model = entry(stem)
-    given = partial(_moments if place == "C.1" else _coefficients, model)
-    jacobian, among = given(()), _CANDIDATES.get(example)
-    found = model.known_sets("parameters", using=_USING, among=among)
+
+    def given(known: Sequence[str]) -> Jacobian:
+        return model.jacobian(using=None if place == "C.1" else _USING, known=known)
+
+    jacobian = _moments(given(())) if place == "C.1" else given(())
+    among = _CANDIDATES.get(example)
+    answer = model.known_sets("parameters", using=_USING, among=among)
     exhibits: list[Exhibit] = [
         parts.equations(stem, place, jacobian),
         parts.matrix(stem, place, jacobian),
-        parts.known_sets(stem, place, found, among, jacobian, given),
+        parts.known_sets(stem, place, answer, among, jacobian, given),
     ]
-    title = f"Criss-cross, {place.partition(',')[0]}: {model.title.partition(': ')[2]}"
+    title = f"Criss-cross, {place.partition(',')[0]}: {_subtitle(model)}"
     result = model.check("target")
     verdict = str(result.verdict)
     if result.verdict == Verdict.UNDECIDED and result.unique is False:
         verdict += ", with two laws that fit"
-    row = [place, len(jacobian.parameters), jacobian.rank, *_sets(found), verdict]
+    row = [place, len(jacobian.parameters), jacobian.rank, *_sets(answer), verdict]
     return Section(title, exhibits, [_laws(model)]), row
 
 
-def _coefficients(model: Model, known: Sequence[str]) -> Jacobian:
-    return model.jacobian(using=_USING, known=known)
+def _moments(jacobian: Jacobian) -> Jacobian:
+    """C.1 reads the mean and variance of X given Y, which are the first equations, and no more."""
+    equations = dict(list(jacobian.equations.items())[: jacobian.rank])
+    return replace(
+        jacobian, equations=equations, matrix=jacobian.matrix[: jacobian.rank, :], notes=()
+    )
 
 
-def _moments(model: Model, known: Sequence[str]) -> Jacobian:
-    """C.1 reads the mean and variance of X given Y, where the others read its log density."""
-    found = model.jacobian(known=known)
-    rows = {i: key for i, key in enumerate(found.equations) if "log" not in found.sources[key]}
-    equations = {key: found.equations[key] for key in rows.values()}
-    return replace(found, equations=equations, matrix=found.matrix[list(rows), :], notes=())
+def _subtitle(model: Model) -> str:
+    """Shorten a catalog title such as "Criss-cross: bivariate normal" for display."""
+    return model.title.partition(": ")[2]
 
 
-def _sets(found: KnownSets) -> list[Cell]:
+def _sets(answer: KnownSets) -> list[Cell]:
     """Return the number of minimal sets, their size, and those that leave two solutions."""
-    twins = tuple(" and ".join(known) for known, result in found.sets if result.unique is False)
-    return [len(found.sets), max((len(known) for known, _ in found.sets), default=0), twins or None]
+    twins = tuple(" and ".join(known) for known, result in answer.sets if result.unique is False)
+    return [
+        len(answer.sets),
+        max((len(known) for known, _ in answer.sets), default=0),
+        twins or None,
+    ]
 
 
 def _laws(model: Model) -> str:
@@ -131,7 +139,9 @@ def mediation() -> list[Section]:
         rows.append([f"({case})", *_case(model, result)])
     columns = ["Case", "M", "Y", "Parents of R_Y", "Parameters", "Rank", "Identified all the same"]
     notes = ["M and Y give their numbers of levels. The last column holds at almost every law."]
-    summary = Table("mediation-counterexamples", "The six counterexamples", columns, rows, notes)
+    summary = DataTable(
+        "mediation-counterexamples", "The six counterexamples", columns, rows, notes
+    )
     about = (
         "After Zuo, Ghosh, Ding and Yang (2022), within one stratum of treatment and covariates. "
         "Each pair is symident's own. The audit rechecks the printed ones."
@@ -145,10 +155,10 @@ def _case(model: Model, result: Result) -> list[Cell]:
     return [
         len(nodes["M"].levels),
         len(nodes["Y"].levels),
-        tuple(map(name, nodes["R_Y"].parents)) if "R_Y" in nodes else None,
+        tuple(map(Math, nodes["R_Y"].parents)) if "R_Y" in nodes else None,
         result.parameters,
         result.rank,
-        tuple(map(name, fixed)) or "nothing",
+        tuple(map(Math, fixed)) or "nothing",
     ]
 
 
@@ -156,10 +166,10 @@ def _counts() -> Section:
     grids, rows = [], []
     for place, (example, ranges) in budget.track("Category counts", list(_THEOREMS.items())):
         model = entry(f"mediation-{example}")
-        found = model.level_table(ranges, "target")
-        grids.append(parts.counts(f"mediation-{example}", place, found))
-        rows.append([place, model.title.partition(": ")[2], parts.rule(found)])
-    summary = Table(
+        table = model.level_table(ranges, "target")
+        grids.append(parts.counts(f"mediation-{example}", place, table))
+        rows.append([place, _subtitle(model), parts.rule(table)])
+    summary = DataTable(
         "mediation-conditions",
         "The category counts under which the target law is identified",
         ["Result", "Mechanism", "Condition"],

@@ -5,8 +5,11 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import sympy
+
 from symident.appendix.library import CATALOG
 from symident.errors import InputError, did_you_mean
+from symident.model.arguments import Reader
 
 PAPERS = ("criss-cross", "mediation", "coarse")
 
@@ -20,6 +23,7 @@ class Claim:
     check: str
     """The name of the computation that tests it, or "private" or "reading" if none can."""
     printed: Any
+    """The answer that the paper prints, as TOML."""
     why: str
     """The explanation, should the computation not agree."""
     arguments: Mapping[str, Any]
@@ -36,15 +40,23 @@ def chosen(papers: str | Sequence[str] | None) -> list[str]:
 
 def claims(papers: Sequence[str]) -> list[Claim]:
     """A claim takes the keys of its group, unless it has its own."""
-    found = []
+    recorded = []
     for paper in papers:
         document = tomllib.loads((CATALOG / "printed" / f"{paper}.toml").read_text("utf-8"))
         for group in document["group"]:
-            for own in group.pop("claims", [{}]):
-                keys = group | own
+            for particular in group.pop("claims", [{}]):
+                keys = group | particular
                 where, says, check, why = (
                     " ".join(keys.pop(key, "").split()) for key in ("where", "says", "check", "why")
                 )
                 value = keys.pop("printed", None)
-                found.append(Claim(paper, document["source"], where, says, check, value, why, keys))
-    return found
+                recorded.append(
+                    Claim(paper, document["source"], where, says, check, value, why, keys)
+                )
+    return recorded
+
+
+def expression(written: str) -> sympy.Expr:
+    """Read a printed formula with the grammar of families, which runs none of it."""
+    reader = Reader(written, {})
+    return reader.value(reader.tree)

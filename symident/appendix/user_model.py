@@ -5,10 +5,8 @@ out, with a sentence that says why.
 """
 
 import itertools
-import re
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import sympy
 
@@ -20,7 +18,9 @@ from symident.appendix.document import Section
 from symident.appendix.exhibits import Exhibit
 from symident.errors import InputError, OutOfTimeError, UnsettledError
 from symident.model.names import listing
-from symident.model.spec import Spec, numbered
+from symident.model.queries import Query
+from symident.model.question import Question
+from symident.model.spec import numbered
 from symident.report import notes
 from symident.results import Jacobian, Result, Verdict
 
@@ -42,7 +42,7 @@ class _Builder:
     exhibits: list[Exhibit] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
     jacobian: Jacobian | None = None
-    short: dict[Any, Any] = field(default_factory=dict)
+    short: dict[sympy.Symbol, sympy.Symbol] = field(default_factory=dict)
 
     def attempt(self, what: str, make: Callable[[], Iterable[Exhibit]]) -> None:
         try:
@@ -58,46 +58,49 @@ class _Builder:
         return made
 
     def equations(self) -> list[Exhibit]:
-        found = self.model.jacobian(using=self.using, timeout=self.timeout)
-        self.short = _short_names(found)
-        found = self.jacobian = self._renamed(found)
-        size = len(found.parameters)
-        made: list[Exhibit] = [parts.equations("own", _TOPIC, found)]
-        if size * len(found.equations) > _MOST_ENTRIES:
+        jacobian = self.model.jacobian(using=self.using, timeout=self.timeout)
+        self.short = _short_names(jacobian, self.model.spec.parameters)
+        jacobian = self.jacobian = self._renamed(jacobian)
+        size = len(jacobian.parameters)
+        made: list[Exhibit] = [parts.equations("own", _TOPIC, jacobian)]
+        if size * len(jacobian.equations) > _MOST_ENTRIES:
             self.notes.append(
                 f"Left out: the Jacobian, which has more than {_MOST_ENTRIES} entries. Its "
-                f"rank is {found.rank}, and `symident jacobian` prints it."
+                f"rank is {jacobian.rank}, and `symident jacobian` prints it."
             )
-        elif size and found.equations:
-            made.append(parts.matrix("own", _TOPIC, found))
-        if 0 < size == found.rank:
-            made.append(parts.determinant("own", _TOPIC, found))
+        elif size and jacobian.equations:
+            made.append(parts.matrix("own", _TOPIC, jacobian))
+        if 0 < size == jacobian.rank:
+            made.append(parts.determinant("own", _TOPIC, jacobian))
         return made
 
     def known_sets(self, stem: str, result: Result) -> list[Exhibit]:
-        found = self.model.known_sets(
+        answer = self.model.known_sets(
             result.query, using=self.using, among=self.among, timeout=self.timeout
         )
-        if not found.complete:
-            raise UnsettledError(" ".join(found.notes))
-        if not found.sets:
-            self.notes += ["No set of the candidates was found to be enough.", *found.notes]
+        if not answer.complete:
+            raise UnsettledError(" ".join(answer.notes))
+        if not answer.sets:
+            self.notes += ["No set of the candidates was answer to be enough.", *answer.notes]
             return []
         shown = self.jacobian
         # A determinant needs a square matrix: every parameter that is left must be fixed.
         square = shown is not None and all(
-            len(known) == len(shown.parameters) - shown.rank for known, _ in found.sets
+            len(known) == len(shown.parameters) - shown.rank for known, _ in answer.sets
         )
-        few = square and self.model.spec.distributions and len(found.sets) <= _MOST_MINORS
+        few = square and self.model.spec.distributions and len(answer.sets) <= _MOST_MINORS
         given = self._given if few else None
-        return [parts.known_sets(stem, _topic(stem), found, self.among, shown, given)]
+        return [parts.known_sets(stem, _topic(stem), answer, self.among, shown, given)]
 
     def counts(self, stem: str, result: Result) -> list[Exhibit]:
         spec = self.model.spec
-        free = [name for name in spec.variables if not spec.is_continuous(name)]
-        held = [name for name in free if _is_tied(spec, name, result.query)]
-        free = [name for name in free if name not in held]
-        if not free or spec.distributions:
+        if spec.distributions:
+            return []
+        question = Question.read(spec, result.query)
+        free = [
+            v for v in spec.variables if not spec.is_continuous(v) and not _is_tied(question, v)
+        ]
+        if not free:
             return []
         if len(free) > _MOST_RANGED:
             free = [name for name in free if name in spec.indicator_of] or free
@@ -107,47 +110,60 @@ class _Builder:
                 "`symident check --levels X=2..4`."
             )
         ranges = dict.fromkeys(free, range(2, 4 if len(free) == _MOST_RANGED else 5))
-        found = self.model.level_table(ranges, result.query, using=self.using, timeout=self.timeout)
-        table = parts.counts(stem, _topic(stem), found)
+        levels = self.model.level_table(
+            ranges, result.query, using=self.using, timeout=self.timeout
+        )
+        table = parts.counts(stem, _topic(stem), levels)
         rest = listing(name for name in spec.variables if name not in free)
-        return [replace(table, notes=[*table.notes, *[f"Not varied: {rest}."] * bool(rest)])]
+        if rest:
+            table = replace(table, notes=[*table.notes, f"Not varied: {rest}."])
+        return [table]
 
     def _given(self, known: Sequence[str]) -> Jacobian:
-        found = self.model.jacobian(using=self.using, known=known, timeout=self.timeout)
-        return self._renamed(found)
+        jacobian = self.model.jacobian(using=self.using, known=known, timeout=self.timeout)
+        return self._renamed(jacobian)
 
-    def _renamed(self, found: Jacobian) -> Jacobian:
-        def renamed(expr: Any) -> Any:
-            return expr.xreplace(self.short) if hasattr(expr, "xreplace") else expr
+    def _renamed(self, jacobian: Jacobian) -> Jacobian:
+        def renamed(expr: sympy.Expr | None) -> sympy.Expr | None:
+            return None if expr is None else expr.xreplace(self.short)
 
         return replace(
-            found,
-            parameters={renamed(symbol): entry for symbol, entry in found.parameters.items()},
-            equations={key: renamed(expr) for key, expr in found.equations.items()},
-            matrix=renamed(found.matrix),
-            determinant=renamed(found.determinant),
+            jacobian,
+            parameters={renamed(symbol): entry for symbol, entry in jacobian.parameters.items()},
+            equations={key: renamed(expr) for key, expr in jacobian.equations.items()},
+            matrix=renamed(jacobian.matrix),
+            determinant=renamed(jacobian.determinant),
         )
 
 
-def _short_names(found: Jacobian) -> dict[Any, Any]:
+def _short_names(jacobian: Jacobian, named: Sequence[str]) -> dict[sympy.Symbol, sympy.Symbol]:
     """Give each table entry among the unknowns a symbol such as p1 that nothing else has."""
-    taken = {*found.equations, *(s.name for e in found.equations.values() for s in e.free_symbols)}
-    taken |= {symbol.name for symbol in found.parameters}
+    taken = {
+        *jacobian.equations,
+        *(s.name for e in jacobian.equations.values() for s in e.free_symbols),
+    }
+    taken |= {symbol.name for symbol in jacobian.parameters}
     fresh = (sympy.Symbol(f"p{i}") for i in itertools.count(1) if f"p{i}" not in taken)
-    return {symbol: next(fresh) for symbol in found.parameters if symbol.name.startswith("P(")}
+    unnamed = (
+        s for s, entry in jacobian.parameters.items() if s.name == entry and entry not in named
+    )
+    return {symbol: next(fresh) for symbol in unnamed}
 
 
-def _is_tied(spec: Spec, name: str, query: str) -> bool:
+def _is_tied(question: Question, name: str) -> bool:
     """Say whether other levels would change what is known, or drop a label that the query uses."""
-
-    def used(word: str, text: str) -> bool:
-        return bool(re.search(rf"(?<![\w.]){re.escape(word)}(?![\w.])", text))
-
-    levels = spec.nodes[name].levels or ()
-    labels = () if levels == numbered(len(levels)) else levels
-    if levels and any(used(name, text) for text in spec.known):
+    spec, node = question.spec, question.spec.nodes[name]
+    if not node.levels:
+        return False
+    equations = Query("", cells=question.knowledge.equations)
+    if any(name in known.nodes for known in (equations, *question.knowledge.quantities)):
         return True
-    return used(name, query) and any(used(label, query) for label in labels)
+    unlabelled = replace(node, levels=numbered(len(node.levels)))
+    try:
+        renamed = question.on(replace(spec, nodes={**spec.nodes, name: unlabelled}))
+    except InputError:
+        return True
+    return renamed.query.parts != question.query.parts
 
 
 def _topic(stem: str) -> str:

@@ -6,6 +6,7 @@ from the LaTeX. Users' names are always inside \text, where `with_words` can rea
 
 import re
 from collections.abc import Callable, Iterator
+from functools import lru_cache
 
 from lark import Tree
 
@@ -34,6 +35,7 @@ _NO_WIDTH = "left|right|displaystyle|allowbreak|text|mathinner|operatorname"
 _SIZES = {"X": 1.6, "_": 0, "^": 0}
 
 
+@lru_cache(maxsize=4_096)
 def typeset(formula: Math) -> str | None:
     r"""Return a formula for amsmath's math mode, in one piece.
 
@@ -54,6 +56,7 @@ def typeset(formula: Math) -> str | None:
     return formula.latex or _Setter(formula.text, breaks=False).formula()
 
 
+@lru_cache(maxsize=4_096)
 def breakable(formula: Math) -> str:
     """Return a formula for a line of prose or a cell. A long one can break, if need be as words."""
     if formula.latex:
@@ -109,6 +112,7 @@ def for_pdflatex(source: str) -> str:
     return with_words(source, escaping.latex)
 
 
+@lru_cache(maxsize=4_096)
 def width(source: str) -> float:
     """Estimate the width of a formula, in characters, from its LaTeX."""
     return sum(pieces(source)) + 1
