@@ -100,8 +100,7 @@ def _estimator(spec: Spec, method: str, queries: tuple[str, ...]) -> methods.Wei
 
 
 def _estimates(spec: Spec, method: str, queries: tuple[str, ...], sample: Sample) -> list[float]:
-    fit = partial(methods.weighted(spec, method, queries), sample)
-    return replicates.point_estimates(fit, queries)
+    return replicates.point_estimates(lambda: _estimator(spec, method, queries)(sample), queries)
 
 
 def _table_1(draws: Floats) -> DataTable:

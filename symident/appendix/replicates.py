@@ -18,6 +18,7 @@ from symident.estimate.estimates import Estimates
 from symident.law.quadrature import expectations
 from symident.law.quadrature.joint import numeric
 from symident.law.quadrature.quantities import Quantities
+from symident.model.query_reader import read_query
 from symident.model.spec import Spec
 from symident.numerics.arrays import Floats
 from symident.sweep import Runner
@@ -74,7 +75,7 @@ def true_value(spec: Spec, name: str) -> float:
     if name in law.names:
         return float(law.shown(theta)[0][law.names.index(name)])
     try:
-        cells = [cell for _, cell in expectations.cells(spec, name) or ()]
+        cells = [cell for _, cell in expectations.cells(spec, read_query(spec, name)) or ()]
         quantities = Quantities(law, None, cells)
         quantities.refine(theta)
         values = quantities.at(theta).values

@@ -92,7 +92,7 @@ class Study:
 
 def _replicate(size: int, study_seed: int, keys: Mapping[str, Json], number: int) -> _Outcome:
     model = Model(**keys)
-    seed = int(np.random.default_rng(study_seed).integers(2**62, size=number + 1)[number])
+    seed = int(np.random.Generator(np.random.PCG64(study_seed).advance(number)).integers(2**62))
     try:
         fit = model.fit(model.simulate(size, seed=seed))
     except InputError as error:

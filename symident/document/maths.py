@@ -23,6 +23,8 @@ WIDEST_PIECE = 26
 
 _LONGEST = 2_000
 """A formula with more characters than this is set as words, unless it is displayed."""
+_WIDEST_FRACTION = 70
+"""A step of a derivation has nearly a whole line for itself."""
 _BREAK = r"\,\allowbreak "
 _UNESCAPED = {latex_text(character): character for character in "\\^~<>|#$%&_{}"}
 _ESCAPED = "|".join(map(re.escape, _UNESCAPED))
@@ -60,7 +62,7 @@ def typeset(formula: Math) -> str | None:
 def breakable(formula: Math) -> str:
     """Return a formula for a line of prose or a cell. A long one can break, if need be as words."""
     if formula.latex:
-        return formula.latex
+        return _given_breaks(formula)
     whole = typeset(formula) if len(formula.text) <= _LONGEST else None
     if whole:
         stacked = r"\frac" in whole
@@ -70,6 +72,16 @@ def breakable(formula: Math) -> str:
         if line and max(pieces(line)) <= WIDEST_PIECE:
             return line
     return as_words(formula.text)
+
+
+def _given_breaks(formula: Math) -> str:
+    """Let a formula that comes with its LaTeX break inside its runs of words."""
+    source = formula.latex
+    if width(source) > LONG_FORMULA:
+        source = _WORDS.sub(lambda match: as_words(_unescaped(match[1])), source) + r"\allowbreak"
+        if max(pieces(source)) > _WIDEST_FRACTION:
+            return as_words(formula.text)
+    return rf"\displaystyle {source}" if r"\frac" in source else source
 
 
 def as_words(text: str) -> str:
@@ -99,12 +111,11 @@ def is_aligned(block: Display | Matrix, lines: list[str]) -> bool:
 
 def with_words(source: str, rewrite: Callable[[str], str]) -> str:
     r"""Rewrite what is inside each \text. The function is given it with no escapes."""
+    return _WORDS.sub(lambda match: rf"\text{{{rewrite(_unescaped(match[1]))}}}", source)
 
-    def replace(match: re.Match[str]) -> str:
-        words = re.sub(_ESCAPED, lambda escape: _UNESCAPED[escape[0]], match[1])
-        return rf"\text{{{rewrite(words)}}}"
 
-    return _WORDS.sub(replace, source)
+def _unescaped(words: str) -> str:
+    return re.sub(_ESCAPED, lambda escape: _UNESCAPED[escape[0]], words)
 
 
 def for_pdflatex(source: str) -> str:

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
@@ -136,6 +137,8 @@ def _solution(part: Part) -> list[Passage]:
         opening = "**Solution.**"
     elif part.kind == "choice" or part.answer == "none":
         opening = f"**Answer: {part.answer}.**"
+    elif part.kind == "number":
+        opening = f"**Answer:** ${prose.tex(Fraction(part.answer))}$."
     else:
         opening = f"**Answer:** {prose.maths(part.answer.split(', '))}."
     first, *rest = part.working
