@@ -1,6 +1,6 @@
 """Every catalog entry against the values that it cites.
 
-The known sets are in test_appendix, and the Slovenian estimates in test_maximum_likelihood.
+The known sets are in appendix/test_papers, and the Slovenian estimates in test_maximum_likelihood.
 """
 
 import itertools

@@ -206,4 +206,4 @@ def _strict(value: object) -> Json:
             return [_strict(item) for item in value]
         case float():
             return float(value) if math.isfinite(value) else None
-    return value
+    return to_builtins(value)

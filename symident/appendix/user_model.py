@@ -81,7 +81,7 @@ class _Builder:
         if not answer.complete:
             raise UnsettledError(" ".join(answer.notes))
         if not answer.sets:
-            self.notes += ["No set of the candidates was answer to be enough.", *answer.notes]
+            self.notes += ["No set of the candidates was found to be enough.", *answer.notes]
             return []
         shown = self.jacobian
         # A determinant needs a square matrix: every parameter that is left must be fixed.
