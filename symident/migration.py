@@ -1,7 +1,8 @@
 """Bring a stored result up to the current format.
 
-Format 1 kept its conditions as sentences alone, so this is the one place that reads a sentence.
-The phrases below are those that format 1 wrote, and never change.
+Format 1 kept its conditions as sentences alone, and every format keeps an obstruction's path as
+text. So this is the one place that reads a sentence. The phrases below are those that were stored,
+and never change.
 """
 
 import re
@@ -13,7 +14,21 @@ from symident.conditions import Condition, Kind, assumptions
 from symident.model.names import listing, number_in
 
 
-def from_format_1(document: Mapping[str, Any]) -> dict[str, Any]:
+def to_current(document: Mapping[str, Any]) -> dict[str, Any]:
+    """Return a stored result of any format with the fields of today's `Result`."""
+    current = _from_format_1(document) if document["format"] == 1 else dict(document)
+    if obstruction := current.get("obstruction"):
+        words = re.findall(r"`[^`]+`|\S+", obstruction["edges"])
+        nodes = [word.strip("`") for word in words[::2]]
+        current["obstruction"] = {
+            "name": obstruction["name"],
+            "nodes": nodes,
+            "arrows": words[1::2],
+        }
+    return current
+
+
+def _from_format_1(document: Mapping[str, Any]) -> dict[str, Any]:
     """Type the conditions. A `generic` verdict that rests on completeness becomes `conditional`."""
     conditions = [_typed(text) for text in document.get("conditions", ())]
     migrated = {**document, "format": 2, "typed_conditions": [*map(asdict, conditions)]}

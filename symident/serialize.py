@@ -22,6 +22,11 @@ def to_json(value: object, indent: int | None = None) -> str:
     return json.dumps(to_builtins(value), indent=indent)
 
 
+def to_finite(value: object) -> Json:
+    """Return a value as strict JSON would hold it: with None for a number that is not finite."""
+    return json.loads(msgspec.json.encode(value, enc_hook=_builtin))
+
+
 def from_builtins(document: Json, kind: type[T]) -> T:
     """Build a dataclass. A `ValueError` names the first key that is missing or of a wrong type."""
     return msgspec.convert(document, kind, dec_hook=_fraction)

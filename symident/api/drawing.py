@@ -1,20 +1,19 @@
 """The methods of `Model` for pictures and reports."""
 
 import contextlib
-from collections.abc import Mapping
-from dataclasses import replace
-from html import escape
 from pathlib import Path
-from typing import Any
 
 from symident import budget, outputs
 from symident.api.base import DEFAULT_TIMEOUT, Base, Texts, one
 from symident.api.suggesting import Suggesting
+from symident.document.blocks import Block, Folded, Heading, Paragraph, Strong, Verbatim
+from symident.document.described import HTML_WIDTH
 from symident.errors import InputError, LimitError
 from symident.model.levels import Levels
-from symident.model.query_reader import read_query
 from symident.model.question import Question
-from symident.model.spec import Spec
+from symident.model.writing import to_toml
+from symident.records import Obstruction
+from symident.report import notes
 from symident.results import Result
 
 FORMATS = {
@@ -40,23 +39,42 @@ class Drawing(Base):
         obstruction: bool = True,
         standalone: bool = False,
         force: bool = False,
-    ) -> Any:
-        """Return the graph as "svg", "tikz", "dot" or "dagitty" text, or as "png" bytes.
+    ) -> str | bytes:
+        """Draw the graph, with its indicators, latents and obstruction marked.
 
-        `out` names a file to write as well; its ending gives the format if none is named. The
-        obstruction is marked unless the query is identified. `standalone` makes TikZ a document.
+        Parameters
+        ----------
+        format : {"svg", "png", "tikz", "dot", "dagitty"}, optional
+            By default the one that the ending of `out` names, or else "svg".
+        out : path, optional
+            A file to write as well.
+        query, known, levels : optional
+            The question whose obstruction is marked, as for `check`.
+        obstruction : bool
+            Whether to mark the obstruction. None is marked if the query is identified.
+        standalone : bool
+            Whether to make TikZ a whole LaTeX document.
+        force : bool
+            Whether to replace `out` if it exists.
+
+        Returns
+        -------
+        str or bytes
+            Bytes for PNG, and text for the others. A notebook shows SVG and PNG as pictures.
         """
         from symident.report import pictures
         from symident.report.diagram import lay_out
 
-        kind = _format(format, out)
+        kind = picture_format(format, out)
         if standalone and kind != "tikz":
             raise InputError("Only TikZ can be made a document that stands alone.")
         outputs.refuse_existing([out] if out else [], force)
         spec = self._asking(one(query), known, None, levels)
-        marks = _obstruction(spec) if obstruction else None
+        marks = _obstruction(Question.read(spec, spec.queries[0])) if obstruction else None
         diagram = lay_out(spec, marks, bend=kind not in ("dot", "dagitty"))
-        content = pictures.tikz(diagram, True) if standalone else getattr(pictures, kind)(diagram)
+        content: str | bytes = (
+            pictures.tikz(diagram, True) if standalone else getattr(pictures, kind)(diagram)
+        )
         outputs.write({Path(out): content} if out else {}, force)
         return content
 
@@ -71,25 +89,57 @@ class Drawing(Base):
         timeout: float | None = DEFAULT_TIMEOUT,
         progress: budget.Progress | None = None,
     ) -> str:
-        """Return one offline HTML page on the model's queries, and write it to `out` if given."""
-        from symident.report import web
+        """Make one offline HTML page: the graph, and each query's verdict, evidence and remedies.
+
+        Parameters
+        ----------
+        out : path, optional
+            A file to write as well.
+        query : str or sequence of str, optional
+            By default the model's queries.
+        known, levels, timeout, progress : optional
+            As for `suggest`. Each query is given the time in `timeout`.
+        force : bool
+            Whether to replace `out` if it exists.
+
+        Returns
+        -------
+        str
+            The page. It has no script, and fetches nothing.
+        """
+        from symident.document import html
+        from symident.report.model import describe
+        from symident.suggest.results import remedies
 
         outputs.refuse_existing([out] if out else [], force)
         spec = self._asking(query, known, None, levels)
-        for text in spec.queries:
-            read_query(spec, text)
-        model = Suggesting._of(spec)
-        answers = [model.suggest(q, timeout=timeout, progress=progress) for q in spec.queries]
-        marks = (_obstruction(replace(spec, queries=(a.result.query,)), a.result) for a in answers)
-        page = web.page(spec, answers, next(filter(None, marks), None))
+        questions = [Question.read(spec, text) for text in spec.queries]
+        model, marks = Suggesting._of(spec), None
+        sections: list[Block] = []
+        for question in questions:
+            answer = model.suggest(question.query.text, timeout=timeout, progress=progress)
+            result, title = answer.result, answer.result.subject
+            marks = marks or _obstruction(question, result)
+            if question.query.keyword:
+                title = title[0].upper() + title[1:]
+            sections += [Heading(title), *result.document(HTML_WIDTH)]
+            if not result.settled:
+                sections += [Heading("Suggestions: what would fix it?", 3), *remedies(answer)]
+        opening = [
+            notes.paragraphs(notes.opening(spec.notes)),
+            *describe(spec, marks),
+            Folded("The model file", [Verbatim(to_toml(spec))]),
+        ]
+        page = html.page(spec.title or "Identification report", opening + sections)
         outputs.write({Path(out): page} if out else {}, force)
         return page
 
     def _repr_html_(self) -> str:
-        from symident.report import web
+        from symident.document import html
+        from symident.report.model import describe
 
-        title = f"<p><strong>{escape(self._spec.title)}</strong></p>" * bool(self._spec.title)
-        return web.cell(title + web.model(self._spec))
+        title = [Paragraph(Strong(self.spec.title))] if self.spec.title else []
+        return html.cell([*title, *describe(self.spec)])
 
     def _repr_svg_(self) -> str | None:
         with contextlib.suppress(LimitError):
@@ -97,7 +147,8 @@ class Drawing(Base):
         return None
 
 
-def _format(format: str | None, out: outputs.Target | None) -> str:
+def picture_format(format: str | None, out: outputs.Target | None) -> str:
+    """Return the format that is asked for, by name or by the ending of a file."""
     ending = Path(out).suffix.lower() if out else ""
     implied = next((kind for kind, endings in FORMATS.items() if ending in endings), None)
     kind = str(format).lower() if format else implied if out else "svg"
@@ -109,15 +160,15 @@ def _format(format: str | None, out: outputs.Target | None) -> str:
     return kind
 
 
-def _obstruction(spec: Spec, result: Result | None = None) -> Mapping[str, str] | None:
-    """Return the obstruction that bears on the first query, unless something gets around it."""
+def _obstruction(question: Question, result: Result | None = None) -> Obstruction | None:
+    """Return the obstruction that bears on a query, unless something gets around it."""
     from symident.graphical import implications
     from symident.identify import planner
 
-    found = implications.obstruction(spec, read_query(spec, spec.queries[0]))
-    if found and result is None:
+    in_graph = implications.obstruction(question.spec, question.query)
+    if in_graph and result is None:
         with contextlib.suppress(LimitError), budget.allow(_SECONDS_TO_MARK):
-            result = planner.check(Question.read(spec, spec.queries[0], spec.using), 0)
+            result = planner.check(question, 0)
     if result is None:
-        return found
-    return None if result.settled else result.obstruction or found
+        return in_graph
+    return None if result.settled else result.obstruction or in_graph

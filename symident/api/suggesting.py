@@ -8,7 +8,8 @@ from symident import budget
 from symident.api.base import DEFAULT_TIMEOUT, Base, Texts, one
 from symident.errors import InputError
 from symident.model.levels import Levels
-from symident.suggest.results import LevelTable, Suggestions
+from symident.suggest.results import Suggestions
+from symident.suggest.verdict_table import LevelTable
 
 
 class Suggesting(Base):

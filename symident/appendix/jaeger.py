@@ -7,9 +7,9 @@ from symident import coarse
 from symident.appendix.document import Section
 from symident.appendix.exhibits import Cell, DataTable, Plot
 from symident.appendix.library import CATALOG
+from symident.coarse.figures import simplex_figure, surface_figure
 from symident.coarse.likelihood_grids import on_parameters, on_simplex
 from symident.coarse.space import braces
-from symident.report.coarse_figures import simplex_figure, surface_figure
 
 _DIGITS = 6
 

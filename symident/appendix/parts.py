@@ -10,12 +10,11 @@ from symident.document.blocks import Math
 from symident.model.functions import write
 from symident.model.names import listing, number_in, quoted
 from symident.model.spec import Node, Spec, numbered
+from symident.report.evidence import formula_lines
 from symident.report.known_sets import caveat
-from symident.report.mathml import lines_with_latex
-from symident.report.suggestions import table_remarks
-from symident.report.text import headline, summary
+from symident.report.verdict import headline, summary
 from symident.results import Jacobian, KnownSets, Result, Verdict
-from symident.suggest.results import LevelTable
+from symident.suggest.verdict_table import LevelTable, table_remarks
 
 
 def formula(expr: sympy.Expr) -> Math:
@@ -56,13 +55,13 @@ def verdicts(stem: str, results: Sequence[Result]) -> DataTable:
 
 def remarks(result: Result) -> list[str]:
     """Return a verdict in words, with its scope and every caveat."""
-    return [headline(result).replace(" below fails", " fails"), *summary(result), *result.notes]
+    return [str(headline(result, "a condition")), *summary(result), *result.notes]
 
 
 def steps(stem: str, topic: str, result: Result) -> list[DataTable]:
     if not result.formula:
         return []
-    lines = [Math(*line) for line in lines_with_latex(result)]
+    lines = formula_lines(result)
     rows: list[list[Cell]] = [
         [number, _formula_or_words(line)] for number, line in enumerate(lines, 1)
     ]

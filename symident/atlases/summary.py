@@ -1,8 +1,11 @@
 """The counts of an atlas, by verdict."""
 
-import json
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
+
+from symident import serialize
+from symident.document.blocks import Block, Column, Document, Paragraph, Table
+from symident.document.described import Described
 
 KINDS = {
     "identified": "identified",
@@ -22,8 +25,23 @@ def kind(verdict: str, unique: bool | None) -> str:
 
 
 @dataclass(frozen=True)
-class Atlas:
-    """How many graphs earn each verdict, for the target law and for the full law."""
+class Atlas(Described):
+    """How many graphs earn each verdict, for the target law and for the full law.
+
+    Attributes
+    ----------
+    variables, levels : int
+        The number of variables in each graph, and of levels of each variable.
+    graphs : int
+        The number of graphs, up to renaming the variables.
+    target, full : mapping of str to int
+        The number of graphs with each verdict. `local` is split into "local-refuted" and
+        "local-unsettled".
+    timed_out : int
+        The graphs for which more time might give a stronger verdict.
+    refused : int
+        The graphs that are `undecided` because the check raised an error.
+    """
 
     variables: int
     levels: int
@@ -31,25 +49,26 @@ class Atlas:
     target: Mapping[str, int]
     full: Mapping[str, int]
     timed_out: int
-    """The graphs for which more time might give a stronger verdict."""
     refused: int
-    """The graphs that are `undecided` because the check raised an error."""
 
     def to_json(self) -> str:
-        return json.dumps(asdict(self))
+        """Return the attributes as one line of JSON."""
+        return serialize.to_json(self)
 
-    def __str__(self) -> str:
-        rows = [("verdict", "target law", "full law")]
-        rows += [(KINDS[k], f"{self.target[k]:,}", f"{self.full[k]:,}") for k in KINDS]
-        size = f"{self.variables} variable{'s' * (self.variables > 1)} with {self.levels} levels"
-        lines = [f"{self.graphs:,} graphs on {size}, up to renaming.", ""]
-        lines += [f"  {name:<30}{target:>12}{full:>12}" for name, target, full in rows]
+    def document(self, width: int = 80, everything: bool = False) -> Document:
+        variables = f"{self.variables} variables" if self.variables > 1 else "1 variable"
+        size = f"{self.graphs:,} graphs on {variables} with {self.levels} levels"
+        rows = [[KINDS[k], f"{self.target[k]:,}", f"{self.full[k]:,}"] for k in KINDS]
+        columns = [Column(least=30), Column("right", least=10), Column("right", least=10)]
+        document: list[Block] = [
+            Paragraph(f"{size}, up to renaming."),
+            Table([["verdict", "target law", "full law"]], rows, columns),
+        ]
         if self.timed_out:
-            lines += [
-                "",
-                f"Time ran out on {self.timed_out:,}, marked `timed_out` in the file. A longer",
-                "--timeout may settle them, in `check` or in a new atlas.",
-            ]
+            advice = "A longer --timeout may settle them, in `check` or in a new atlas."
+            fact = f"Time ran out on {self.timed_out:,}, marked `timed_out` in the file."
+            document.append(Paragraph(f"{fact} {advice}"))
         if self.refused:
-            lines += ["", f"{self.refused:,} could not be checked. Their lines give the `error`."]
-        return "\n".join(lines)
+            fact = f"{self.refused:,} could not be checked. Their lines give the `error`."
+            document.append(Paragraph(fact))
+        return document

@@ -40,7 +40,7 @@ def atlas(
 
     try:
         with reporting(""), progress_bar() as progress:
-            found = api.atlas(
+            counts = api.atlas(
                 variables,
                 out,
                 levels=levels,
@@ -54,7 +54,7 @@ def atlas(
     except KeyboardInterrupt:
         if not out:
             raise
-        advice = ", without --force," * force
+        advice = ", without --force," if force else ""
         click.echo(f"Stopped. The same command{advice} goes on from the end of {out}.", err=True)
         sys.exit(1)
-    click.echo(found.to_json() if as_json else str(found))
+    click.echo(counts.to_json() if as_json else str(counts))

@@ -80,7 +80,6 @@ def bounds(
       symident bounds "Y -> R_Y" data.csv --query "P(Y=yes)" --plot curve.png
     """
     from symident import outputs
-    from symident.report.bounds import describe
     from symident.report.progress import progress_bar
 
     if source == data == "-":
@@ -106,6 +105,6 @@ def bounds(
                 timeout=timeout,
                 progress=progress,
             )
-        click.echo(result.to_json() if as_json else describe(result, width()))
+        click.echo(result.to_json() if as_json else result.to_text(width()))
         if plot:
             outputs.write({plot: to_bytes(result.plot(), kind)}, force)

@@ -2,8 +2,7 @@
 
 import itertools
 import json
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
 import click
@@ -17,7 +16,6 @@ if TYPE_CHECKING:
 
 _IN_FULL = 6
 """A search that finds at most this many entries says why each matters."""
-_SAID_BY_GROUP = r"^(Criss-cross:|Slovenian survey( \d)?:|Mediator and outcome:|Mediation) "
 
 
 @click.command()
@@ -54,23 +52,20 @@ def catalog(
         elif names:
             click.echo(entries[0].text, nl=False)
         else:
-            click.echo("\n".join(_listing(entries)))
+            click.echo(_listing(entries))
 
 
-def _listing(entries: Sequence["Entry"]) -> Iterator[str]:
-    from symident.report.text import wrap
+def _listing(entries: Sequence["Entry"]) -> str:
+    from symident.document import plain
+    from symident.document.blocks import Column, Group, Paragraph, Row, Table
 
-    for group, found in itertools.groupby(entries, lambda entry: entry.group):
-        members = list(found)
-        span = min(max(len(entry.name) for entry in members), width() // 2 - 4)
-        yield group
+    groups = []
+    for group, members in itertools.groupby(entries, lambda entry: entry.group):
+        rows = []
         for entry in members:
-            fits = len(entry.name) <= span
-            yield from [] if fits else [f"  {entry.name}"]
-            title = re.sub(_SAID_BY_GROUP, "", entry.title)
-            yield from wrap(title, width(), f"  {entry.name * fits:<{span}}  ", " " * (span + 4))
-            if len(entries) <= _IN_FULL:
-                yield from wrap(entry.about, width(), " " * 6, " " * 6)
-                yield from wrap(f"Source: {entry.source}", width(), " " * 6, " " * 6)
-        yield ""
-    yield "`symident catalog NAME` prints an entry, and --out PATH copies it."
+            details = [entry.about, f"Source: {entry.source}"] if len(entries) <= _IN_FULL else []
+            rows.append(Row([entry.name, entry.title], [Paragraph(d, 6, 6) for d in details]))
+        table = Table([], rows, [Column(most=width() // 2 - 4)], overflow="wrap")
+        groups.append(Group([Paragraph(group), table]))
+    advice = Paragraph("`symident catalog NAME` prints an entry, and --out PATH copies it.")
+    return plain.write([*groups, advice], width())

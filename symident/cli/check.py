@@ -2,13 +2,17 @@
 
 import json
 import sys
+from typing import TYPE_CHECKING
 
 import click
 
 from symident.cli import options
 from symident.cli.common import brief, load, reporting, width
 from symident.cli.suggest import ranged_levels, split_levels
-from symident.results import Verdict
+from symident.records import Verdict
+
+if TYPE_CHECKING:
+    from symident.results import Result
 
 
 @click.command()
@@ -74,8 +78,6 @@ def check(
     input. R_Y is the response indicator of Y: it is 1 when Y is seen.
     """
     from symident.report.progress import progress_bar
-    from symident.report.suggestions import describe_table
-    from symident.report.text import describe
 
     levels, ranges = split_levels(levels)
     if ranges and (at_values or latex):
@@ -89,7 +91,9 @@ def check(
         jobs += [(source, model, query) for query in queries or model.queries]
     unexpected = []
     for number, (source, model, query) in enumerate(jobs):
-        heading = "\n" * (number > 0) + f"== {brief(source)} ==\n" * (len(models) > 1)
+        heading = "\n" if number else ""
+        if len(models) > 1:
+            heading += f"== {brief(source)} ==\n"
         if ranges:
             with reporting(source), progress_bar() as progress:
                 table = model.level_table(
@@ -98,12 +102,12 @@ def check(
             click.echo(
                 "\n".join(map(json.dumps, table.rows()))
                 if as_json
-                else heading + describe_table(table, width())
+                else heading + table.to_text(width())
             )
             unexpected += [
                 f"Expected {expect}, but {query} is {cell.verdict} in {brief(source)} with "
-                f"{cell.change.removeprefix('Use ')}."
-                for cell in table.cells.values()
+                f"{', '.join(map('{}={}'.format, table.names, counts))}."
+                for counts, cell in table.cells.items()
                 if expect and cell.verdict != expect
             ]
             continue
@@ -120,14 +124,9 @@ def check(
         if as_json:
             click.echo(result.to_json())
         elif latex:
-            remarks = [
-                f"% {line}"
-                for line in describe(result, 98, True).split("\n\nFormula:")[0].split("\n")
-            ]
-            click.echo("\n".join(remarks + [f"\\[ {result.latex} \\]"] * bool(result.latex)))
+            click.echo(_as_latex(result))
         else:
-            headline, _, rest = describe(result, width(), everything).partition(":")
-            click.echo(heading + click.style(f"{headline}:", bold=True) + rest)
+            click.echo(heading + _with_bold_verdict(result, everything))
         if expect and result.verdict != expect:
             unexpected.append(
                 f"Expected {expect}, but {result.query} is {result.verdict} in {brief(source)}."
@@ -135,6 +134,25 @@ def check(
     if unexpected:
         click.echo("\n".join(unexpected), err=True)
         sys.exit(1)
+
+
+def _as_latex(result: "Result") -> str:
+    """Return the formula, under comments that say what it claims."""
+    from symident.document import plain
+    from symident.report import evidence
+
+    document = evidence.claim(result) if result.formula else result.document(98, everything=True)
+    lines = [f"% {line}" for line in plain.write(document, 98, everything=True).split("\n")]
+    if result.latex:
+        lines.append(rf"\[ {result.latex} \]")
+    return "\n".join(lines)
+
+
+def _with_bold_verdict(result: "Result", everything: bool) -> str:
+    from symident.report.verdict import headline
+
+    label = f"{headline(result).label}:"
+    return result.to_text(width(), everything).replace(label, click.style(label, bold=True), 1)
 
 
 @click.command()
@@ -149,14 +167,15 @@ def verify(first: str, second: str | None, timeout: float, as_json: bool) -> Non
     entry that holds a published pair. The exit status is 1 unless everything is valid.
     """
     from symident.api import verify_all
+    from symident.document import plain
+    from symident.document.blocks import Paragraph
     from symident.report.progress import progress_bar
-    from symident.report.text import wrap
 
     models = (first, None) if second is None else (load(first, ()), load(second, ()))
     with reporting(first if second is None else ""), progress_bar() as progress:
         outcomes = verify_all(*models, timeout=timeout, progress=progress)
     for outcome in outcomes:
-        click.echo(outcome.to_json() if as_json else "\n".join(wrap(str(outcome))))
+        click.echo(outcome.to_json() if as_json else plain.write([Paragraph(str(outcome))]))
     sys.exit(0 if all(outcomes) else 1)
 
 
@@ -186,21 +205,18 @@ def known_sets(
     as_json: bool,
 ) -> None:
     """List the minimal sets of parameters that must be known."""
-    from symident.report.known_sets import describe
     from symident.report.progress import progress_bar
 
     with reporting(model):
         loaded = load(model, levels).asking(queries, known=known)
     for number, query in enumerate(loaded.queries):
         with reporting(model), progress_bar() as progress:
-            found = loaded.known_sets(
+            answer = loaded.known_sets(
                 query, using=using, among=among, timeout=timeout, progress=progress
             )
-        click.echo(
-            found.to_json()
-            if as_json
-            else "\n" * (number > 0) + describe(found, width(), everything)
-        )
+        if number and not as_json:
+            click.echo()
+        click.echo(answer.to_json() if as_json else answer.to_text(width(), everything))
 
 
 @click.command()
@@ -225,5 +241,8 @@ def jacobian(
 
     loaded = load(model, levels)
     with reporting(model), progress_bar() as progress:
-        found = loaded.jacobian(known=known, using=using, timeout=timeout, progress=progress)
-    click.echo(found.to_json() if as_json else found.to_latex() if latex else str(found))
+        answer = loaded.jacobian(known=known, using=using, timeout=timeout, progress=progress)
+    if as_json:
+        click.echo(answer.to_json())
+    else:
+        click.echo(answer.to_latex() if latex else str(answer))

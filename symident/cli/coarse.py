@@ -77,7 +77,6 @@ def coarse(
     """
     from symident import coarse as library
     from symident import outputs
-    from symident.report.coarse import describe
     from symident.report.progress import progress_bar
 
     if source is None:
@@ -106,7 +105,7 @@ def coarse(
         if plot:
             files[plot] = figures.to_bytes(analysis.plot(), kind)
         outputs.write(files, force)
-    click.echo(analysis.to_json() if as_json else describe(analysis, width(), everything))
+    click.echo(analysis.to_json() if as_json else analysis.to_text(width(), everything))
     for path in files:
         click.echo(f"Wrote {path}.", err=True)
 
@@ -115,18 +114,22 @@ def _list_examples(as_json: bool) -> None:
     import json
 
     from symident.coarse import files
+    from symident.document import plain
+    from symident.document.blocks import Table
 
     names = files.example_names()
-    for name in names:
-        title = files.read_document(files.FOLDER / f"{name}.toml")["title"]
-        line = f"{name:<{max(map(len, names))}}  {title}"
-        click.echo(json.dumps({"name": name, "title": title}) if as_json else line)
+    titles = {name: files.read_document(files.FOLDER / f"{name}.toml")["title"] for name in names}
+    if as_json:
+        for name, title in titles.items():
+            click.echo(json.dumps({"name": name, "title": title}))
+    else:
+        click.echo(plain.write([Table([], [*titles.items()], indent=0)]))
 
 
-def _states(given: tuple[str, ...]) -> Any:
+def _states(given: tuple[str, ...]) -> list[str] | dict[str, str] | None:
     """Return a list of states, or each variable's levels."""
     from symident.coarse.space import split
 
     if given and all(text.count("=") == 1 and "|" not in text.partition("=")[0] for text in given):
-        return {name.strip(): own for name, _, own in (text.partition("=") for text in given)}
+        return {name.strip(): levels for name, levels in (text.split("=") for text in given)}
     return [state for text in given for state in split(text)] or None

@@ -37,6 +37,7 @@ def draw(
 ) -> None:
     """Draw a model's graph, with its indicators, latents and obstruction marked."""
     from symident import outputs
+    from symident.api.drawing import picture_format
     from symident.report.pictures import omitted
 
     out = None if out == "-" else out
@@ -57,10 +58,10 @@ def draw(
         )
     if not out:
         click.echo(content.encode() if isinstance(content, str) else content, nl=False)
-    if isinstance(content, str) and content.startswith(("dag", "digraph")):
-        parts = omitted(loaded.asking(known=known)._spec)
+    parts = omitted(loaded.asking(known=known).spec)
+    if parts and picture_format(kind, out) in ("dot", "dagitty"):
         note = f"Note: This format holds the graph alone, and omits: {', '.join(parts)}."
-        click.echo(f"{note} Keep the model file.\n" * bool(parts), err=True, nl=False)
+        click.echo(f"{note} Keep the model file.", err=True)
 
 
 @click.command()

@@ -2,7 +2,6 @@
 
 import re
 import sys
-from contextlib import nullcontext
 from pathlib import Path
 from typing import TYPE_CHECKING
 
@@ -12,7 +11,8 @@ from symident.cli import options
 from symident.cli.common import load, reporting, width
 
 if TYPE_CHECKING:
-    from symident.suggest.results import LevelTable, Suggestion, Suggestions
+    from symident.suggest.results import Suggestion, Suggestions
+    from symident.suggest.verdict_table import LevelTable
 
 ranged_levels = click.option(
     "--levels",
@@ -68,8 +68,8 @@ def suggest(
     --levels M=2..4,Y=2..4, give the table of verdicts by category count.
     """
     from symident import outputs
-    from symident.report import suggestions as view
     from symident.report.progress import progress_bar
+    from symident.suggest.results import Stream
 
     fixed, ranges = split_levels(levels)
     with reporting(model):
@@ -77,7 +77,7 @@ def suggest(
     earlier = sorted(out.glob("fix-[0-9][0-9]*.toml")) if out else []
     with reporting(""):
         outputs.refuse_existing(earlier, force)
-    found: list[Suggestion] = []
+    suggestions: list[Suggestion] = []
     for number, query in enumerate(queries or loaded.queries):
         if number and not as_json:
             click.echo()
@@ -88,26 +88,23 @@ def suggest(
                     answer = loaded.level_table(
                         ranges, query, known=known, timeout=timeout, progress=progress
                     )
-                rest = view.describe_table(answer, width())
+                click.echo(answer.to_json() if as_json else answer.to_text(width()))
+            elif as_json:
+                with progress_bar() as progress:
+                    answer = loaded.suggest(query, most=most, timeout=timeout, progress=progress)
+                click.echo(answer.to_json())
             else:
                 # The text is its own sign of progress, and a bar would write over it.
-                listener = (
-                    None if as_json else view.Stream(click.echo, width(), sys.stdout.isatty())
-                )
-                with progress_bar() if as_json else nullcontext() as progress:
-                    answer = loaded.suggest(
-                        query, most=most, timeout=timeout, progress=progress, listener=listener
-                    )
-                rest = view.closing(answer, width())
-        if as_json or rest:
-            click.echo(answer.to_json() if as_json else rest)
-        found += answer.suggestions
+                stream = Stream(click.echo, width(), sys.stdout.isatty())
+                answer = loaded.suggest(query, most=most, timeout=timeout, listener=stream)
+                stream.finish(answer)
+        suggestions += answer.suggestions
     if out:
-        files = {out / f"fix-{k:02}.toml": each for k, each in enumerate(found, 1)}
+        files = {out / f"fix-{k:02}.toml": each for k, each in enumerate(suggestions, 1)}
         with reporting(""):
             outputs.write({path: each.model for path, each in files.items()}, force)
         lines = [f"  {path}  {each.change}" for path, each in files.items()]
         report = "\n".join(["Wrote:", *lines]) if files else "There was no model to write."
         if stale := [path.name for path in earlier if path not in files]:
             report += f"\nLeft from an earlier run, and no part of this answer: {', '.join(stale)}."
-        click.echo("\n" * (not as_json) + report, err=as_json)
+        click.echo(report if as_json else f"\n{report}", err=as_json)

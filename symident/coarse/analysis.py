@@ -5,148 +5,96 @@ does so in the saturated model, and in a parametric one only if it prefers no sm
 parametric model the data can also reject either assumption.
 """
 
-import json
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
+from dataclasses import replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
-from symident import budget
-from symident.coarse import likelihood, maxima
+from symident import budget, serialize
+from symident.coarse import description, likelihood, maxima
 from symident.coarse.answer import answer
-from symident.coarse.car import Check, Repair
-from symident.coarse.compatible import ASSUMPTIONS, Assumption, Compatibility, compatibility
+from symident.coarse.as_json import record
+from symident.coarse.compatible import ASSUMPTIONS, compatibility
 from symident.coarse.data import Data, in_order
 from symident.coarse.dempster import Polytope
-from symident.coarse.distinct import Distinctness, distinctness
+from symident.coarse.distinct import distinctness
 from symident.coarse.files import Problem
-from symident.coarse.maxima import Maximum, Number, WeakMaxima
-from symident.coarse.record import record
+from symident.coarse.records import AnalysisRecord, EventReport, LawReport
 from symident.coarse.space import split
-from symident.coarse.values import Value
+from symident.document.blocks import Document
+from symident.document.described import Described
 from symident.errors import InputError, LimitError
+from symident.serialize import Json
 
 if TYPE_CHECKING:
-    from symident.coarse.parametric import Fit
-    from symident.coarse.ratio import CarTest
+    from matplotlib.figure import Figure
 
-LEVEL = 0.05
-"""An assumption is rejected at this p-value or below."""
+    from symident.coarse.family import Family
 
 _SEARCH_WORK = 20_000
 _MAX_SEARCHES = 64
 _MAX_LISTED_STATES = 6
 
-
-@dataclass(frozen=True)
-class LawReport:
-    """One named law: what its table satisfies, and how it stands with the data."""
-
-    checks: tuple[Check, ...] = ()
-    repair: Repair | None = None
-    likelihoods: Mapping[str, Value] = field(default_factory=dict)
-    compatible: Mapping[Assumption, Compatibility] = field(default_factory=dict)
+Event = str | Sequence[str]
+"""A set of states, as a collection or as text such as "w1|w2"."""
 
 
-@dataclass(frozen=True)
-class EventReport:
-    """One event's probability under each assumption."""
+class Analysis(AnalysisRecord, Described):
+    """All that was found about coarse data. `print` gives the command's text.
 
-    bounds: tuple[Fraction, Fraction]
-    strong: Number
-    weak: Number
-    range: tuple[float, float] | None
-    """Its least and greatest value over the strong-car maxima, if there may be several."""
-
-
-@dataclass(frozen=True)
-class Analysis:
-    """`print` gives the command's text, and `to_dict` its JSON."""
-
-    problem: Problem
-    distinct: Mapping[Assumption, Distinctness]
-    laws: Mapping[str, LawReport]
-    strong: Maximum | None = None
-    weak: WeakMaxima | None = None
-    fit: "Fit | None" = None
-    tests: Mapping[str, "CarTest"] = field(default_factory=dict)
-    bounds: Mapping[str, tuple[Fraction, Fraction]] = field(default_factory=dict)
-    vertices: Sequence[Mapping[str, Fraction]] | None = None
-    events: Mapping[str, EventReport] = field(default_factory=dict)
-
-    @property
-    def estimates(self) -> dict[str, Mapping[str, Number]]:
-        """The estimated law under "strong" and under "weak" car."""
-        if self.fit:
-            return {"strong": self.fit.strong.law, "weak": self.fit.weak.law}
-        return dict.fromkeys(("strong", "weak"), self.strong.law) if self.strong else {}
-
-    @property
-    def rejected(self) -> tuple[str, ...]:
-        return tuple(
-            name
-            for name, test in self.tests.items()
-            if test.p_value is not None and test.p_value <= LEVEL
-        )
-
-    @property
-    def estimate_changes(self) -> bool | None:
-        """Whether weak car prefers another law to the face-value estimate. None if unsettled."""
-        if self.fit is None:
-            return False if self.strong else None
-        settled = self.fit.estimate_changes or self.fit.complete or self.fit.weak.is_global
-        return self.fit.estimate_changes if settled else None
-
-    @property
-    def ignorable(self) -> dict[str, bool | None]:
-        """For each assumption: does it justify the face-value estimate, and is it tenable?"""
-        if self.problem.mechanism == "not-car":
-            return {"strong": False, "weak": False}
-        if self.problem.mechanism == "unsettled":
-            return {"strong": None, "weak": None}
-        weak = None if self.estimate_changes is None else not self.estimate_changes
-        if self.problem.data is None:
-            weak = self.problem.family is None or self.distinct["weak"].holds or None
-        if "strong" in self.rejected and self.tests["weak"].p_value is None:
-            weak = weak and None  # It may be as badly at odds with the data.
-        return {
-            "strong": "strong" not in self.rejected,
-            "weak": "weak" not in self.rejected and weak,
-        }
-
-    @property
-    def verdict(self) -> str:
-        """One of either, strong-only, weak-only, neither, strong-at-least and undecided."""
-        return {
-            (True, True): "either",
-            (True, False): "strong-only",
-            (False, True): "weak-only",
-            (False, False): "neither",
-            (True, None): "strong-at-least",
-            (False, None): "undecided",
-        }[bool(self.ignorable["strong"]), self.ignorable["weak"]]
+    Attributes
+    ----------
+    answer : str
+        Whether the coarsening may be ignored, in plain words.
+    verdict : {"either", "strong-only", "weak-only", "neither", "strong-at-least", "undecided"}
+        The assumptions under which it may.
+    ignorable : dict
+        For "strong" and for "weak" car: whether it is tenable, and justifies the face-value
+        estimate. None is unsettled.
+    estimates : dict
+        The estimated law under "strong" and under "weak" car.
+    estimate_changes : bool or None
+        Whether weak car prefers another law to the face-value estimate.
+    strong, weak : Maximum, and a sequence of them
+        With the law unrestricted: the maximum under strong car, and that of each support.
+    fit : Fit or None
+        With a parametric model: its estimates.
+    tests : mapping of str to CarTest
+        With a parametric model: the test of "strong" and of "weak" car.
+    rejected : tuple of str
+        The assumptions whose p-value is 0.05 or less.
+    bounds : mapping of str to a pair of Fraction
+        The range of each state's probability, with no assumption.
+    vertices : list of laws, or None
+        The corners of Dempster's polytope, if there are few states.
+    events : mapping of str to EventReport
+    distinct : mapping of str to Distinctness
+        Whether parameter distinctness holds under each assumption.
+    laws : mapping of str to LawReport
+        The findings on each law that the problem names.
+    problem : Problem
+    """
 
     @property
     def answer(self) -> str:
-        """The verdict in plain words."""
         return answer(self)
 
-    def to_dict(self) -> dict[str, Any]:
+    def document(self, width: int = 80, everything: bool = False) -> Document:
+        return description.describe(self, everything)
+
+    def to_dict(self) -> dict[str, Json]:
+        """Return the JSON as a dictionary. Exact numbers are strings."""
         return record(self)
 
     def to_json(self) -> str:
-        return json.dumps(self.to_dict(), allow_nan=False)
+        """Return one line of JSON, with the keys that docs/coarse.md lists."""
+        return serialize.to_json(self.to_dict())
 
-    def plot(self) -> Any:
+    def plot(self) -> "Figure":
         """Return a matplotlib figure. It needs the extra `plot`."""
-        from symident.report import coarse_figures
+        from symident.coarse import figures
 
-        return coarse_figures.figure(self)
-
-    def __str__(self) -> str:
-        from symident.report import coarse
-
-        return coarse.describe(self)
+        return figures.figure(self)
 
     def __repr__(self) -> str:
         return f"<coarse.Analysis: {self.verdict}>"
@@ -154,9 +102,9 @@ class Analysis:
 
 def analyse(
     problem: Any,
-    family: Any = None,
+    family: "Family | None" = None,
     *,
-    events: Sequence[Any] = (),
+    events: Sequence[Event] = (),
     replicates: int | None = None,
     seed: int = 0,
     jobs: int = 1,
@@ -164,11 +112,28 @@ def analyse(
     timeout: float | None = None,
     progress: budget.Progress | None = None,
 ) -> Analysis:
-    """Analyse a `Problem`, `Data` with or without a `Family`, or whatever `load` reads.
+    """Say whether the coarsening of some data may be ignored, and estimate their law.
 
-    `events` are sets whose probability is wanted. `replicates`, `seed`, `jobs` and `scheduler` are
-    for the bootstrap of `car_test`.
+    Parameters
+    ----------
+    problem : Problem, Data, or whatever `load` reads
+    family : Family, optional
+        A parametric model for the law, in place of the problem's own.
+    events : sequence of sets of states
+        Sets whose probability is wanted.
+    replicates, seed, jobs, scheduler
+        For the bootstrap of `car_test`.
+    timeout : float, optional
+        The seconds allowed.
+    progress : callable, optional
+        Is called with a stage's name, its steps done and its steps in all.
 
+    Returns
+    -------
+    Analysis
+
+    Examples
+    --------
     >>> analyse("jaeger-table-1").verdict
     'either'
     """
@@ -177,7 +142,7 @@ def analyse(
 
         problem = load(problem)
     if family is not None:
-        moved = problem.data and problem.data.on(family.space)
+        moved = problem.data.on(family.space) if problem.data else None
         problem = replace(problem, states=family.states, data=moved, family=family)
     data, family = problem.data, problem.family
     events = [events] if isinstance(events, str) else events
@@ -186,16 +151,16 @@ def analyse(
         raise InputError("The probability of an event needs data.")
     with budget.allow(seconds, progress):
         distinct = {name: distinctness(family or problem.states, name) for name in ASSUMPTIONS}
-        found = Analysis(problem, distinct, {name: _law(problem, name) for name in problem.laws})
+        analysis = Analysis(problem, distinct, {name: _law(problem, name) for name in problem.laws})
         if data is None:
-            return found
+            return analysis
         polytope = Polytope(data)
         ranges = {_label(event): polytope.bounds(event) for event in events}
-        found = replace(found, bounds=polytope.state_bounds(), vertices=_vertices(polytope))
+        analysis = replace(analysis, bounds=polytope.state_bounds(), vertices=_vertices(polytope))
         if family is None:
             limit = min(_MAX_SEARCHES, _SEARCH_WORK // (data.entries + len(data.space) ** 2 // 20))
             weak = maxima.weak_maxima(data, limit)
-            found = replace(found, strong=weak[0].over_all_laws(), weak=weak)
+            analysis = replace(analysis, strong=weak[0].over_all_laws(), weak=weak)
         else:
             from symident.coarse import parametric, ratio
 
@@ -213,9 +178,9 @@ def analyse(
                 )
                 for name in ("strong", "weak")
             }
-            found = replace(found, fit=fitted, tests=tests)
-        reports = {_label(e): _event(found, data, e, ranges[_label(e)]) for e in events}
-        return replace(found, events=reports)
+            analysis = replace(analysis, fit=fitted, tests=tests)
+        reports = {_label(e): _event(analysis, data, e, ranges[_label(e)]) for e in events}
+        return replace(analysis, events=reports)
 
 
 def _law(problem: Problem, name: str) -> LawReport:
@@ -245,15 +210,14 @@ def _vertices(polytope: Polytope) -> list[dict[str, Fraction]] | None:
 
 
 def _event(
-    found: Analysis, data: Data, event: Any, bounds: tuple[Fraction, Fraction]
+    analysis: Analysis, data: Data, event: Event, bounds: tuple[Fraction, Fraction]
 ) -> EventReport:
     names = data.space.names(data.space.members(event))
-    strong, weak = (sum(law[state] for state in names) for law in found.estimates.values())
-    several = found.strong and not found.strong.unique
-    return EventReport(
-        bounds, strong, weak, found.strong.range(event) if found.strong and several else None
-    )
+    strong, weak = (sum(law[state] for state in names) for law in analysis.estimates.values())
+    if analysis.strong and not analysis.strong.unique:
+        return EventReport(bounds, strong, weak, analysis.strong.range(event))
+    return EventReport(bounds, strong, weak, None)
 
 
-def _label(event: Any) -> str:
+def _label(event: Event) -> str:
     return event if isinstance(event, str) else "|".join(in_order(map(str, split(event))))

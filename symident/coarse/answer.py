@@ -4,16 +4,17 @@ from collections.abc import Iterable, Mapping
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
+from symident.coarse.records import AnalysisRecord
 from symident.model.names import listing
 
 if TYPE_CHECKING:
-    from symident.coarse import Analysis, Fit
+    from symident.coarse.parametric import Fit
 
 _LONGEST_FRACTION = 7
 _EITHER = "The coarsening may be ignored if it is at random (car), in the weak or the strong sense."
 
 
-def answer(analysis: "Analysis") -> str:
+def answer(analysis: AnalysisRecord) -> str:
     problem = analysis.problem
     if problem.mechanism == "not-car":
         return (
@@ -54,7 +55,7 @@ def point(values: Mapping[str, Fraction | float]) -> str:
     return ", ".join(f"{name} = {number(value)}" for name, value in values.items())
 
 
-def _tables(analysis: "Analysis") -> list[str]:
+def _tables(analysis: AnalysisRecord) -> list[str]:
     """Sort a file's own coarsening tables by the car that they satisfy."""
     kinds: dict[str, list[str]] = {}
     for name, report in analysis.laws.items():
@@ -65,7 +66,7 @@ def _tables(analysis: "Analysis") -> list[str]:
     return [f"The coarsening of {listing(names)} is {kind}." for kind, names in kinds.items()]
 
 
-def _without_data(analysis: "Analysis") -> str:
+def _without_data(analysis: AnalysisRecord) -> str:
     if analysis.ignorable["weak"]:
         return "In this model a coarsening may be ignored if it is weak or strong car."
     return (
@@ -74,7 +75,7 @@ def _without_data(analysis: "Analysis") -> str:
     )
 
 
-def _saturated(analysis: "Analysis") -> list[str]:
+def _saturated(analysis: AnalysisRecord) -> list[str]:
     data, strong, weak = analysis.problem.data, analysis.strong, analysis.weak
     assert data and strong and weak
     if len(data.seen_alone) == len(data.sets):
@@ -97,7 +98,7 @@ def _saturated(analysis: "Analysis") -> list[str]:
     return [*sentences, "With the law unrestricted, the data cannot test car."]
 
 
-def _parametric(analysis: "Analysis", fit: "Fit") -> list[str]:
+def _parametric(analysis: AnalysisRecord, fit: "Fit") -> list[str]:
     tests, rejected = analysis.tests, analysis.rejected
     sentences = [
         {

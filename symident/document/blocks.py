@@ -6,7 +6,9 @@ A `str` is always text, which each writer escapes. So a user's words cannot beco
 import math
 from collections.abc import Sequence
 from dataclasses import KW_ONLY, dataclass
-from typing import Literal
+from typing import Literal, TypeVar
+
+AnyRow = TypeVar("AnyRow")
 
 _LARGE = 1e9
 
@@ -115,8 +117,10 @@ class Display:
 
 @dataclass(frozen=True)
 class Matrix:
-    """A matrix in brackets. Plain text cannot set one, and shows the block `plain` in its place."""
+    """A matrix with named rows and columns. Plain text shows the block `plain` in its place."""
 
+    rows: Sequence[Math]
+    columns: Sequence[Math]
     entries: Sequence[Sequence[Math]]
     plain: "Block"
 
@@ -269,7 +273,10 @@ class Quote:
 
 @dataclass(frozen=True)
 class Folded:
-    """Blocks that a reader of HTML can open. The other formats leave them out."""
+    """Details that a reader of HTML can open, and that plain text gives with everything else.
+
+    LaTeX and Markdown leave them out.
+    """
 
     summary: str
     blocks: Sequence["Block"]
@@ -304,6 +311,13 @@ Document = Sequence[Block]
 def joined(parts: Sequence[Text], separator: Text = ", ") -> Text:
     """Return the parts with a separator between each two."""
     return tuple(piece for part in parts for piece in (separator, part))[1:]
+
+
+def abridge(rows: Sequence[AnyRow], most: int | None) -> list[AnyRow | Sequence[Text]]:
+    """Return at most so many rows. If there are more, the last one counts the rest."""
+    if most is None or len(rows) <= most:
+        return [*rows]
+    return [*rows[: most - 1], [Abridged(f"... {len(rows) - most + 1} more")]]
 
 
 def _row(row: Sequence[Text] | Row) -> Row:

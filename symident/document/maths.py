@@ -93,9 +93,11 @@ def as_words(text: str) -> str:
 def displayed(block: Display | Matrix) -> list[str]:
     """Return the lines of a display. A matrix is one line."""
     if isinstance(block, Matrix):
-        columns = "c" * max([1, *map(len, block.entries)])
-        rows = " \\\\\n".join(" & ".join(map(_whole, row)) for row in block.entries)
-        return [f"\\left( \\begin{{array}}{{{columns}}}\n{rows}\n\\end{{array}} \\right)"]
+        head = " & ".join(["", *map(_whole, block.columns)]) + r" \\ \hline"
+        named = zip(block.rows, block.entries, strict=True)
+        rows = " \\\\\n".join(" & ".join(map(_whole, [name, *row])) for name, row in named)
+        layout = "c|" + "c" * len(block.columns)
+        return [f"\\begin{{array}}{{{layout}}}\n{head}\n{rows}\n\\end{{array}}"]
     return [
         f"{_whole(line.left)} &= {_whole(line.right)}"
         if isinstance(line, Equation)

@@ -40,11 +40,15 @@ def inline(text: Text) -> str:
     return _Writer(0, everything=False).inline(text)
 
 
-def _wrap(text: str, width: int, first: str, hang: int) -> list[str]:
+def wrap(text: str, width: int = 80, first: str = "", rest: str = "") -> list[str]:
     """Break text into lines, but not inside a probability that fits on one."""
-    joined = re.sub(rf"P\([^()]{{1,{width - 16}}}\)", lambda m: m[0].replace(" ", "\0"), text)
+
+    def unbroken(match: re.Match[str]) -> str:
+        return match[0].replace(" ", "\0") if len(match[1]) <= width - 16 else match[0]
+
+    joined = re.sub(r"P\(([^()]+)\)", unbroken, text)
     wrapper = textwrap.TextWrapper(
-        width, first, " " * hang, break_long_words=False, break_on_hyphens=False
+        width, first, rest, break_long_words=False, break_on_hyphens=False
     )
     return [line.replace("\0", " ") for line in wrapper.wrap(joined)]
 
@@ -75,7 +79,7 @@ class _Writer:
         return [line for block in document for line in self.block(block)]
 
     def prose(self, text: Text, indent: int = 0, hang: int = 0) -> list[str]:
-        return _wrap(self.inline(text), self.width, " " * indent, hang)
+        return wrap(self.inline(text), self.width, " " * indent, " " * hang)
 
     def block(self, block: Block) -> list[str]:
         match block:
@@ -101,7 +105,10 @@ class _Writer:
                 return self.together(block.blocks)
             case blocks.Quote():
                 return [f"  {line}".rstrip() for line in self.apart(block.blocks)]
+            case blocks.Folded() if self.everything:
+                return self.together(block.blocks)
             case blocks.Folded():
+                self.abridged = True
                 return []
             case blocks.IfAbridged():
                 return self.prose(block.text) if self.abridged else []
@@ -125,12 +132,8 @@ class _Writer:
     def table(self, table: blocks.Table) -> list[str]:
         if not table.rows:
             return []
-        if table.most and not self.everything and len(table.rows) > table.most:
-            more = blocks.Abridged(f"... {len(table.rows) - table.most + 1} more")
-            cut = replace(table, rows=[*table.rows[: table.most - 1], [more]])
-        else:
-            cut = table
-        lines = self.grid(cut)
+        most = None if self.everything else table.most
+        lines = self.grid(replace(table, rows=blocks.abridge(table.rows, most)))
         if table.overflow == "stack" and max(map(len, lines)) > self.width:
             return self.stacked(table)
         return lines
@@ -151,7 +154,7 @@ class _Writer:
             ]
             if table.overflow == "wrap":
                 lead = margin + "".join(f"{cell}  " for cell in padded[:-1])
-                lines += _wrap(written[-1], self.width, lead, len(lead)) or [lead.rstrip()]
+                lines += wrap(written[-1], self.width, lead, " " * len(lead)) or [lead.rstrip()]
             else:
                 lines.append((margin + "  ".join(padded)).rstrip())
             lines += self.together(row.details)
@@ -176,7 +179,7 @@ class _Writer:
         first, second = self.table(left), self.table(right)
         if not first or not second:
             return first + second
-        span = max(map(len, first))
+        span = max(map(len, self.table(replace(left, overflow="run"))))
         if span + 3 + max(map(len, second)) > self.width:
             return [*first, "", *self.table(replace(right, most=_ROWS_BELOW))]
         pairs = itertools.zip_longest(first, second, fillvalue="")

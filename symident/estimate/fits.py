@@ -1,14 +1,19 @@
 """What `fit` returns. A quantity that is not identified has no number anywhere in it."""
 
-import json
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import asdict, dataclass, field
-from typing import TYPE_CHECKING, Any, overload
+from abc import abstractmethod
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, overload
 
+from symident import serialize
+from symident.document.blocks import Document
+from symident.document.described import Described
 from symident.errors import NoEstimateError, did_you_mean
-from symident.estimate.estimates import Estimate, GoodnessOfFit, Solution
-from symident.results import Verdict
+from symident.estimate import description
+from symident.estimate.estimates import Estimate
+from symident.estimate.records import FitRecord
+from symident.serialize import Json
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -25,16 +30,19 @@ class Summary(str):
         return str(self)
 
 
-class _Shown:
+class _Tabulated(Described):
+    """What one fit and a grid of them share."""
+
     @property
-    def _fits(self) -> Sequence["Fit"]:
-        raise NotImplementedError
+    @abstractmethod
+    def _fits(self) -> Sequence[FitRecord]: ...
+
+    def document(self, width: int = 80, everything: bool = False) -> Document:
+        return description.describe(self._fits)
 
     def summary(self, width: int = 80) -> Summary:
-        """Return the text that the command prints."""
-        from symident.report.fit import describe
-
-        return Summary(describe(self._fits, width))
+        """Return the text that the command prints, wrapped at `width` characters."""
+        return Summary(self.to_text(width))
 
     def tidy(self) -> "pd.DataFrame":
         """Return a data frame with a row for each estimate, after any columns of the grid."""
@@ -51,60 +59,66 @@ class _Shown:
         return pd.DataFrame(rows, columns=[*grid, "term", *_COLUMNS])
 
     def __repr__(self) -> str:
-        return str(self.summary())
-
-    def _repr_html_(self) -> str:
-        from symident.report.fit import html
-
-        return html(self._fits)
+        return self.to_text()
 
 
-@dataclass(frozen=True, repr=False)
-class Fit(_Shown):
-    """Estimates from one method, with what the checker said of them."""
+class Fit(FitRecord, _Tabulated):
+    """Estimates from one method, with what the checker said of them.
 
-    method: str | None
-    """None if everything asked for was withheld, so that nothing was fitted."""
-    estimates: Mapping[str, Estimate]
-    withheld: Mapping[str, str]
-    """The quantities that have no estimate, each with the reason."""
-    verdicts: Mapping[str, Verdict]
-    patterns: Mapping[tuple[str, ...], float]
-    """The number of units in each pattern, under the variables that it lacks."""
-    comparison: str | None = None
-    """Why the method is only a comparison, if the model does not justify it."""
-    grid: Mapping[str, float] = field(default_factory=dict)
-    errors: str = ""
-    log_likelihood: float | None = None
-    converged: bool = True
-    goodness_of_fit: GoodnessOfFit | None = None
-    solutions: tuple[Solution, ...] = ()
-    notes: tuple[str, ...] = ()
-    covariance: Any = field(default=None, compare=False, repr=False)
-    monte_carlo_errors: Mapping[str, float] = field(default_factory=dict)
-    """With multiple imputation, each estimate's standard deviation over seeds."""
-    assumptions: tuple[str, ...] = ()
-    """What the estimates need that the model does not state, each as a clause."""
-    timed_out: tuple[str, ...] = ()
-    """The quantities whose verdict is `local` or `undecided` only as far as time allowed."""
+    `fit["E[Y]"]` is one `Estimate`, and raises `NoEstimateError` if that was withheld.
+
+    Attributes
+    ----------
+    method : str or None
+        None if everything asked for was withheld, so that nothing was fitted.
+    estimates : mapping of str to Estimate
+        Each has an `estimate`, an `se`, and the 95% interval from `lower` to `upper`.
+    params, bse : pandas.Series
+        The estimates and their standard errors, as in statsmodels.
+    withheld : mapping of str to str
+        The quantities that have no estimate, each with the reason.
+    verdicts : mapping of str to Verdict
+        What the checker said of each quantity.
+    timed_out : tuple of str
+        The quantities whose verdict is `local` or `undecided` only as far as time allowed.
+    units : float
+        The size of the sample.
+    patterns : mapping of tuple to float
+        The number of units in each pattern, under the variables that it lacks.
+    comparison : str or None
+        Why the method is only a comparison, if the model does not justify it.
+    assumptions : tuple of str
+        What the estimates need that the model does not state, each as a clause.
+    grid : mapping of str to float
+        The values that were held fixed, if this is one point of a grid.
+    errors : str
+        Where the standard errors come from, such as "sandwich".
+    covariance : numpy.ndarray or None
+        In the order of `estimates`.
+    monte_carlo_errors : mapping of str to float
+        With multiple imputation, each estimate's standard deviation over seeds.
+    log_likelihood : float or None
+    converged : bool
+    goodness_of_fit : GoodnessOfFit or None
+        A test against the saturated model.
+    solutions : tuple of Solution
+        Other points that fit as well, and lower local maxima.
+    notes : tuple of str
+    """
 
     @property
-    def _fits(self) -> Sequence["Fit"]:
+    def _fits(self) -> Sequence[FitRecord]:
         return [self]
-
-    @property
-    def units(self) -> float:
-        return sum(self.patterns.values())
 
     def __getitem__(self, name: str) -> Estimate:
         """Return the estimate of a parameter or a query. Spaces in the name do not matter."""
-        same = ["".join(name.split())]
-        for own, estimate in self.estimates.items():
-            if "".join(own.split()) in same:
+        wanted = "".join(name.split())
+        for term, estimate in self.estimates.items():
+            if "".join(term.split()) == wanted:
                 return estimate
-        for own, reason in self.withheld.items():
-            if "".join(own.split()) in same:
-                raise NoEstimateError(f"There is no estimate of {own}. {reason}")
+        for term, reason in self.withheld.items():
+            if "".join(term.split()) == wanted:
+                raise NoEstimateError(f"There is no estimate of {term}. {reason}")
         raise NoEstimateError(
             f"There is no estimate of {name}.{did_you_mean(name, self.estimates)}"
         )
@@ -128,27 +142,34 @@ class Fit(_Shown):
         return self._table()[["lower", "upper"]]
 
     def cov_params(self) -> "pd.DataFrame":
+        """Return the covariance of the estimates, with their names on both axes."""
         import pandas as pd
 
         names = list(self.estimates)
         return pd.DataFrame(self.covariance, index=names, columns=names, dtype=float)
 
-    def to_dict(self) -> dict[str, Any]:
-        document = {key: value for key, value in asdict(self).items() if key != "covariance"}
+    def to_dict(self) -> dict[str, Json]:
+        """Return the fit's JSON as a dictionary. A number that is not finite is None."""
+        stored = {key: value for key, value in vars(self).items() if key != "covariance"}
         patterns = [{"missing": names, "units": count} for names, count in self.patterns.items()]
-        found: dict[str, Any] = _strict({**document, "units": self.units, "patterns": patterns})
-        return found
+        return dict(serialize.to_finite(stored | {"units": self.units, "patterns": patterns}))
 
     def to_json(self) -> str:
-        return json.dumps(self.to_dict(), allow_nan=False)
+        """Return one line of JSON, with the keys that docs/fit.md lists."""
+        return serialize.to_json(self.to_dict())
 
     def _table(self) -> "pd.DataFrame":
         return self.tidy().set_index("term")
 
 
 @dataclass(frozen=True, repr=False)
-class Fits(_Shown, Sequence[Fit]):
-    """A fit for each point of a grid."""
+class Fits(_Tabulated, Sequence[Fit]):
+    """A `Fit` for each point of a grid. It is a sequence of them.
+
+    Attributes
+    ----------
+    fits : tuple of Fit
+    """
 
     fits: tuple[Fit, ...]
 
@@ -169,14 +190,3 @@ class Fits(_Shown, Sequence[Fit]):
     def to_json(self) -> str:
         """Return one line of JSON for each point."""
         return "\n".join(fit.to_json() for fit in self.fits)
-
-
-def _strict(value: Any) -> Any:
-    """Return plain JSON values, with null for a number that is not finite."""
-    if isinstance(value, Mapping):
-        return {key: _strict(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [_strict(item) for item in value]
-    if isinstance(value, float):
-        return float(value) if math.isfinite(value) else None
-    return value.item() if hasattr(value, "item") else value

@@ -19,10 +19,10 @@ from symident.model.queries import law_cells
 from symident.model.query_reader import resolve
 from symident.model.question import Question
 from symident.model.spec import Spec, numbered
-from symident.results import Result
+from symident.records import ResultRecord
 
 
-def evaluate(result: Result, counts: Mapping[Any, Any]) -> dict[str, Fraction | str]:
+def evaluate(result: ResultRecord, counts: Mapping[Any, Any]) -> dict[str, Fraction | str]:
     question = Question.read(from_document(result.model), result.query, result.using or "")
     if not result.unique or not rests_on_steps(question, bool(result.steps)):
         raise InputError(f"This {result.verdict} result has no formula from the graph to evaluate.")

@@ -6,14 +6,13 @@ given all other nodes, and the odds-ratio formula follows. The test takes linear
 """
 
 import itertools
-import re
 from collections.abc import Collection
 
 import networkx as nx
 
 from symident.model import independence
-from symident.model.names import quoted
 from symident.model.spec import Spec
+from symident.records import Arrow, Obstruction
 
 
 def colluding(spec: Spec, within: Collection[str] | None = None) -> list[str]:
@@ -27,33 +26,37 @@ def colluding(spec: Spec, within: Collection[str] | None = None) -> list[str]:
     return [name for name in spec.indicator_of if name in broken]
 
 
-def obstruction(spec: Spec, among: Collection[str] | None = None) -> tuple[str, str] | None:
-    """Name the first obstruction in a graph, or that to one of some variables, and draw it."""
+def obstruction(spec: Spec, among: Collection[str] | None = None) -> Obstruction | None:
+    """Return the first obstruction in a graph, or that to one of some variables."""
     parents = independence.parents_of(spec)
     broken = [(v, spec.indicator_of[v]) for v in colluding(spec) if among is None or v in among]
     for variable, indicator in broken:
         if variable in parents[indicator]:
-            return "self-censoring", f"{quoted(variable)} -> {quoted(indicator)}"
+            return Obstruction("self-censoring", (variable, indicator), ("->",))
     colluders = [(v, r, c) for v, r in broken for c in spec.indicators if {v, r} <= set(parents[c])]
     for x, r_x, r_y in colluders:
         for y in set(spec.nodes[r_y].indicates) & set(parents[r_x]):
-            names = map(quoted, (y, r_x, r_y, x))
-            return "criss-cross", "{} -> {} -> {} <- {}".format(*names)
+            return Obstruction("criss-cross", (y, r_x, r_y, x), ("->", "->", "<-"))
     for x, r_x, r_y in colluders:
-        return "colluder", f"{quoted(x)} -> {quoted(r_y)} <- {quoted(r_x)}"
+        return Obstruction("colluder", (x, r_y, r_x), ("->", "<-"))
     for variable, indicator in broken:
-        return "colluding path", _path(spec, variable, indicator)
+        return _colluding_path(spec, variable, indicator)
     return None
 
 
-def _path(spec: Spec, start: str, end: str) -> str:
+def _colluding_path(spec: Spec, start: str, end: str) -> Obstruction:
     graph = nx.Graph()
     for name, node in spec.nodes.items():
         for parent in node.parents:
             if parent in (start, end) or spec.nodes[parent].role == "latent":
                 graph.add_edge(parent, name)
     path = nx.shortest_path(graph, start, end)
-    text = quoted(start)
+    nodes = [start]
+    arrows: list[Arrow] = []
     for before, after in itertools.pairwise(path):
-        text += f" {'->' if before in spec.nodes[after].parents else '<-'} {quoted(after)}"
-    return re.sub(r"<- `U\[[^`]*` ->", "<->", text)
+        if spec.nodes[before].is_edge:
+            nodes[-1], arrows[-1] = after, "<->"
+        else:
+            nodes.append(after)
+            arrows.append("->" if before in spec.nodes[after].parents else "<-")
+    return Obstruction("colluding path", tuple(nodes), tuple(arrows))

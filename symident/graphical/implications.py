@@ -9,6 +9,7 @@ from symident.model import independence
 from symident.model.names import listing, quoted
 from symident.model.queries import Query
 from symident.model.spec import Spec
+from symident.records import Obstruction
 
 MAX_TESTABLE = 50
 _VISITS = 6_000
@@ -22,11 +23,10 @@ def testable(spec: Spec) -> tuple[str, ...]:
     return tuple(itertools.islice(lines, MAX_TESTABLE))
 
 
-def obstruction(spec: Spec, query: Query) -> dict[str, str] | None:
+def obstruction(spec: Spec, query: Query) -> Obstruction | None:
     """Name an obstruction among the nodes that bear on a query."""
     nodes = independence.closed_under_indicators(spec, query.nodes)
-    found = full_law.obstruction(replace(spec, nodes={name: spec.nodes[name] for name in nodes}))
-    return found and {"name": found[0], "edges": found[1]}
+    return full_law.obstruction(replace(spec, nodes={name: spec.nodes[name] for name in nodes}))
 
 
 def _testable(

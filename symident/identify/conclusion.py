@@ -8,6 +8,7 @@ from symident.identify import facts as kinds
 from symident.identify.facts import Facts
 from symident.model import prose
 from symident.model.question import Question
+from symident.records import AtValuesReport
 from symident.results import Result, Verdict
 
 _CONTRADICTION = (
@@ -119,7 +120,7 @@ def _is_shown_on_the_whole(question: Question, result: Result) -> bool:
 
 def _at_values(question: Question, result: Result, point: kinds.AtValues, facts: Facts) -> Result:
     """Restate a result about almost every law as one about the model's `[values]`."""
-    report: dict[str, object] = {
+    report: AtValuesReport = {
         "rank": point.rank,
         "generic_rank": result.rank,
         "generic_verdict": result.verdict,

@@ -14,6 +14,7 @@ from symident.conditions import Condition
 from symident.errors import LimitError
 from symident.formula.steps import Step
 from symident.model.spec import Spec
+from symident.records import Obstruction
 from symident.results import UNIQUE, Counterexample, Verdict
 
 
@@ -107,7 +108,7 @@ class FailsAt(Fact):
 class Obstructed(Fact):
     """The graph holds a known obstacle."""
 
-    obstruction: Mapping[str, str]
+    obstruction: Obstruction
 
 
 @dataclass(frozen=True)

@@ -47,6 +47,7 @@ from symident.model.query_reader import read_knowledge
 from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.tables import Layout
+from symident.records import Obstruction
 
 _MOST_WORK = 10**7
 """The most products in one Jacobian of the search: about half a second's work."""
@@ -188,9 +189,7 @@ class RanksByLevels:
 def _refuted(spec: Spec, deficit: Deficit, counts: Counts) -> Iterator[Fact]:
     obstacle = deficit.obstacle
     missing = spec.ordered(obstacle.hidden.intersection(spec.variables))
-    name, edges = full_law.obstruction(obstacle.spec, missing) or ("", "")
-    if not missing:
-        name = "confounding"
+    cause = full_law.obstruction(obstacle.spec, missing) if missing else Obstruction("confounding")
     how = "the rank falls short at the numbers of levels that most favour the query"
     if missing and len(missing) < len(spec.indicator_of):
         how += f", even if only {listing(missing)} can be missing"
@@ -200,8 +199,8 @@ def _refuted(spec: Spec, deficit: Deficit, counts: Counts) -> Iterator[Fact]:
     yield Proviso(how)
     if counts:
         yield FailsAt(counts)
-    if name:
-        yield Obstructed({"name": name, "edges": edges})
+    if cause:
+        yield Obstructed(cause)
 
 
 def _helpful(whole: Obstacle, query: Query) -> Iterator[Counts]:

@@ -1,1 +1,1 @@
-"""Results as text. Views only arrange what a result already holds."""
+"""The words and pictures that answers share: a verdict, its evidence, and a model's graph."""

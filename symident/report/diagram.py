@@ -6,18 +6,17 @@ them all. Lengths are in points, and y grows downward.
 """
 
 import cmath
-import contextlib
 import itertools
 import math
 import unicodedata
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
 
-from symident.errors import InputError, LimitError
-from symident.model.graph_text import read_text
+from symident.errors import LimitError
 from symident.model.spec import Spec
 from symident.model.writing import bidirected
+from symident.records import Obstruction
 
 MAX_NODES = 400
 MAX_EDGES = 2_000
@@ -87,7 +86,10 @@ class Arrow:
     def heads(self) -> list[list[complex]]:
         """The corners of each arrowhead."""
         triangles = []
-        for box, base in [(self.head, self.line[-1]), *[(self.tail, self.line[0])] * self.both]:
+        ends = [(self.head, self.line[-1])]
+        if self.both:
+            ends.append((self.tail, self.line[0]))
+        for box, base in ends:
             tip = self.at(self._leaves(box, 1))
             back = (base - tip) / abs(base - tip) * (12 if self.marked else 10)
             triangles.append([tip, tip + back * (1 + 0.38j), tip + back * (1 - 0.38j)])
@@ -131,8 +133,10 @@ class Diagram:
         """Each key's kind, its words and its place, in a column beside the graph."""
         kinds = {box.kind for box in self.boxes}
         keys = [(kind, words) for kind, words in LEGEND.items() if kind in kinds]
-        keys += [("both", "latent parent")] * any(arrow.both for arrow in self.arrows)
-        keys += [("marked", self.obstruction)] * any(arrow.marked for arrow in self.arrows)
+        if any(arrow.both for arrow in self.arrows):
+            keys.append(("both", "latent parent"))
+        if self.obstruction:
+            keys.append(("marked", self.obstruction))
         low, high = self._extent
         top = (low.imag + high.imag) / 2 - 9 * (len(keys) - 1)
         return [(*key, complex(high.real + 40, top + 18 * k)) for k, key in enumerate(keys)]
@@ -146,7 +150,7 @@ class Diagram:
         return corner, complex(right, max(high.imag, keys[-1][2].imag + 6)) + (10 + 10j) - corner
 
 
-def lay_out(spec: Spec, obstruction: Mapping[str, str] | None = None, bend: bool = True) -> Diagram:
+def lay_out(spec: Spec, obstruction: Obstruction | None = None, bend: bool = True) -> Diagram:
     """Place a model's nodes, and with `bend` route its edges, marking those of the obstruction."""
     arcs = bidirected(spec)
     edges = [(p, n, False) for n, node in spec.nodes.items() for p in node.parents if p not in arcs]
@@ -156,17 +160,14 @@ def lay_out(spec: Spec, obstruction: Mapping[str, str] | None = None, bend: bool
             f"A picture may have {MAX_NODES} nodes and {MAX_EDGES:,} edges. Ask for DOT, and give "
             "that to Graphviz."
         )
-    marks: set[tuple[str, str, bool]] = set()
-    with contextlib.suppress(InputError):
-        path = read_text((obstruction or {}).get("edges", ""))
-        marks = {(*e, False) for e in path.edges} | {(*e, True) for e in path.bidirected}
+    marks = {edge for edge in edges if obstruction and obstruction.has_edge(*edge)}
     boxes = _boxes(spec, [name for name in spec.latents if name not in arcs], edges)
     arrows = [Arrow(boxes[a], boxes[b], both, (a, b, both) in marks) for a, b, both in edges]
     if bend:
         taken: dict[frozenset[str], int] = {}
         arrows = [_routed(arrow, list(boxes.values()), taken) for arrow in arrows]
     arrows.sort(key=lambda arrow: arrow.marked)
-    name = (obstruction or {}).get("name", "") if marks else ""
+    name = obstruction.name if obstruction and marks else ""
     return Diagram(spec, tuple(boxes[n] for n in spec.nodes if n in boxes), tuple(arrows), name)
 
 
@@ -198,16 +199,16 @@ def _boxes(spec: Spec, latents: list[str], edges: list[tuple[str, str, bool]]) -
         return sum(x[name] for name in names) / len(names) if names else 0
 
     place({name: mean(list(spec.nodes[name].indicates)) for name in spec.indicators})
-    # Half a step aside, a latent has a straight way down to an indicator.
     children = {name: [b for a, b, _ in edges if a == name and b in x] for name in latents}
-    aside = {
-        name: _GAP * any(abs(x[c] - mean(own)) < 20 and c in spec.indicators for c in own)
-        for name, own in children.items()
-    }
     for name in reversed(latents):
         # One that causes only latents stands beside them.
         among = [b for a, b, _ in edges if a == name and b in x]
-        x[name] = mean(children[name]) + aside[name] if children[name] else mean(among) - 1
+        x[name] = mean(children[name]) if children[name] else mean(among) - 1
+        # Half a step aside, a latent has a straight way down to an indicator.
+        if any(
+            abs(x[child] - x[name]) < 20 for child in children[name] if child in spec.indicators
+        ):
+            x[name] += _GAP
     place({name: x[name] for name in latents})
     above, below = set(spec.variables), set(spec.indicators)
     crossing = (abs(x[a] - x[b]) for a, b, _ in edges if a in above and b in below)
@@ -239,7 +240,7 @@ def _routed(arrow: Arrow, boxes: list[Box], taken: dict[frozenset[str], int]) ->
     # An arc over two nodes rises more than one over a single node, so their heads stay apart.
     row = [box for box in near if box.centre.imag == tail.centre.imag == head.centre.imag]
     steep = ends in taken or sum(left < box.centre.real < right for box in row) in (2, 3)
-    sizes = _BENDS[3 * steep :] + _BENDS[1:] + _LAST_RESORTS
+    sizes = (_BENDS[3:] if steep else _BENDS) + _BENDS[1:] + _LAST_RESORTS
     bends = (size * sign for size, sign in itertools.product(sizes, signs))
     samples = max(_STEPS, int(reach / 3))
     heights = {box.centre.imag for box in near}

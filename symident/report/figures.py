@@ -4,22 +4,26 @@ import io
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 from symident.errors import InputError
 from symident.extras import need
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 _METADATA = {"png": {}, "svg": {"Date": None}, "pdf": {"CreationDate": None}}
 
 OPEN_AXES = {"axes.spines.top": False, "axes.spines.right": False}
 
 
-def library() -> Any:
+def library() -> ModuleType:
     return need("matplotlib", "plot", "Drawing a figure")
 
 
 @contextmanager
-def blank(width: float, height: float, style: Mapping[str, Any]) -> Iterator[Any]:
+def blank(width: float, height: float, style: Mapping[str, object]) -> Iterator["Figure"]:
     """Yield a figure of this size in inches, on which users' text is not read as mathematics."""
     with library().rc_context({"font.size": 9, "text.parse_math": False, **style}):
         from matplotlib.figure import Figure
@@ -29,14 +33,16 @@ def blank(width: float, height: float, style: Mapping[str, Any]) -> Iterator[Any
 
 def file_format(path: Path) -> str:
     """Return the format that a file's name asks for, having checked that it can be drawn."""
-    if (kind := path.suffix.lower()[1:]) not in _METADATA:
+    kind = path.suffix.lower()[1:]
+    if kind not in _METADATA:
         raise InputError(f"The name of the figure, {path}, must end in .png, .svg or .pdf.")
     library()
     return kind
 
 
-def to_bytes(drawn: Any, kind: str) -> bytes:
+def to_bytes(drawn: "Figure", kind: str) -> bytes:
     """Return a figure's file, the same from run to run."""
+    stream = io.BytesIO()
     with library().rc_context({"svg.hashsalt": "symident"}):
-        drawn.savefig(stream := io.BytesIO(), format=kind, dpi=150, metadata=_METADATA[kind])
+        drawn.savefig(stream, format=kind, dpi=150, metadata=_METADATA[kind])
     return stream.getvalue()

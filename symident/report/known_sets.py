@@ -1,78 +1,50 @@
-"""A list of known sets as plain text."""
+"""The sets of quantities that would identify a query if they were known, in words."""
 
-from symident.model.names import listing
-from symident.report import notes
-from symident.report.text import wrap
-from symident.results import KnownSets, Result, Verdict
+from collections.abc import Sequence
+
+from symident.document.blocks import Block, Column, Folded, Paragraph, Row, Table
+from symident.records import ResultRecord, Verdict
+from symident.report import evidence, verdict
+
+Sets = Sequence[tuple[Sequence[str], ResultRecord]]
+"""Each set, with the result of checking the query when it is known."""
 
 _FORMULAS = 3
 """A short view prints the formulas only if there are at most this many sets."""
 
 
-def describe(answer: KnownSets, width: int = 80, everything: bool = False) -> str:
-    evidence = answer.using or "the observed law"
-    count = len(answer.sets)
-    if not answer.complete:
-        headline = f"Undecided: the known sets for {answer.subject} could not be listed."
-    elif not count:
-        headline = (
-            f"No known set: even with every candidate known, {evidence} "
-            f"leaves {answer.subject} open."
-        )
-    elif not answer.sets[0][0]:
-        headline = (
-            f"Nothing needs to be known: {evidence} fixes {answer.subject}, at least locally."
-        )
-    else:
-        sets = f"any one of these {count} sets" if count > 1 else "this set"
-        headline = (
-            f"Known sets: with {sets} known, {evidence} fixes {answer.subject}, at least locally."
-        )
-    opening = notes.opening(answer.sets[0][1].notes) if answer.sets else []
-    lines = [line for sentence in (*opening, headline) for line in wrap(sentence, width)]
-    if answer.combinations:
-        lines += wrap(
-            "With nothing more known, it determines "
-            f"{listing(answer.combinations, 1_000 if everything else 12)}.",
-            width,
-            "",
-            "  ",
-        )
-    names = [", ".join(known) or "nothing" for known, _ in answer.sets]
-    span = min(max(map(len, ["known", *names])), width // 2)
-    lines += ["", f"  {'known':<{span}}  verdict     except where"] * bool(count)
-    for name, (_, result) in zip(names, answer.sets, strict=True):
-        lines += wrap(
-            _exceptions(result),
-            width,
-            f"  {name:<{span}}  {result.verdict:<10}  ",
-            " " * (span + 16),
-        )
-        if result.formula and (everything or count <= _FORMULAS):
-            lines += [
-                text
-                for line in result.formula.split("\n")
-                for text in wrap(line, width, " " * 6, " " * 10)
-            ]
-    if count > _FORMULAS and not everything:
-        lines += ["", "--all or --json shows each set's formula."]
-    for note in answer.notes:
-        lines += ["", *wrap(f"Note: {note}", width)]
-    return "\n".join(lines)
+def headline(sets: Sets, subject: str, using: str, complete: bool) -> str:
+    source = using or "the observed law"
+    if not complete:
+        return f"Undecided: the known sets for {subject} could not be listed."
+    if not sets:
+        return f"No known set: even with every candidate known, {source} leaves {subject} open."
+    if not sets[0][0]:
+        return f"Nothing needs to be known: {source} fixes {subject}, at least locally."
+    which = f"any one of these {len(sets)} sets" if len(sets) > 1 else "this set"
+    return f"Known sets: with {which} known, {source} fixes {subject}, at least locally."
 
 
-def caveat(result: Result) -> str:
+def table(sets: Sets, width: int) -> Table:
+    rows = []
+    for known, result in sets:
+        lines = evidence.formula_lines(result) if result.formula else []
+        formula: list[Block] = [Paragraph(line, indent=6, hang=10) for line in lines]
+        cells = [", ".join(known) or "nothing", verdict.tag(result.verdict), _exceptions(result)]
+        rows.append(Row(cells, [Folded("Formula", formula)] if len(sets) > _FORMULAS else formula))
+    columns = [Column(most=width // 2), Column(least=10)]
+    return Table([["known", "verdict", "except where"]], rows, columns, overflow="wrap")
+
+
+def caveat(result: ResultRecord) -> str:
     """Say what keeps a known set from being shown to give one value."""
     if result.verdict != Verdict.LOCAL:
         return " ".join(result.notes)
     return "a second solution exists" if result.unique is False else "uniqueness is unsettled"
 
 
-def _exceptions(result: Result) -> str:
+def _exceptions(result: ResultRecord) -> str:
     if not result.unique:
         return f"({caveat(result)})"
-    others = [condition.text for condition in result.typed_conditions if not condition.expression]
-    return (
-        "; ".join([*result.exceptional, *(f"this fails: {condition}" for condition in others)])
-        or "-"
-    )
+    others = [f"this fails: {c.text}" for c in result.typed_conditions if not c.expression]
+    return "; ".join([*result.exceptional, *others]) or "-"

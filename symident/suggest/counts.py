@@ -13,8 +13,9 @@ from symident.model.names import clean, listing, quoted
 from symident.model.query_reader import read_knowledge, read_query
 from symident.model.spec import Spec
 from symident.results import Verdict
-from symident.suggest.results import Change, LevelTable
+from symident.suggest.results import Change
 from symident.suggest.search import checked
+from symident.suggest.verdict_table import LevelTable
 
 MAX_CELLS = 500
 

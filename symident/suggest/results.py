@@ -1,29 +1,73 @@
-"""What `suggest` and a table of verdicts return, and their JSON."""
+"""What `suggest` returns. Each part of it can be printed as soon as it is found."""
 
-import json
-from collections.abc import Iterator, Mapping
+import re
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
 
-from symident.results import Result, Verdict, as_printed
+from symident import serialize
+from symident.document import plain
+from symident.document.blocks import (
+    Block,
+    Column,
+    Document,
+    Folded,
+    Group,
+    Items,
+    Paragraph,
+    Row,
+    Strong,
+    Table,
+    Text,
+    Verbatim,
+)
+from symident.document.described import Described
+from symident.model.names import listing
+from symident.records import UNIQUE, Verdict
+from symident.report import notes, verdict
+from symident.results import Result
+from symident.serialize import Json
+
+_WORKS = Paragraph("Each of these would identify it:")
 
 
 @dataclass(frozen=True)
 class Change:
-    """One change to a model."""
+    """One change to a model.
+
+    Attributes
+    ----------
+    kind : {"know", "drop", "shadow", "merge", "logistic", "levels"}
+    text : str
+        What to do.
+    assumption : str
+        What the change commits the user to, in sentences.
+    count : int
+        The number of edges, if it drops several.
+    """
 
     kind: str
-    """know, drop, shadow, merge, logistic or levels."""
     text: str
     assumption: str
-    """What the change commits the user to, in sentences."""
     count: int = 1
-    """The number of edges, if it drops several."""
 
 
 @dataclass(frozen=True)
 class Suggestion:
-    """Changes to be made together, the model file that has them, and that file's result."""
+    """Changes to be made together.
+
+    Attributes
+    ----------
+    changes : tuple of Change
+    model : str
+        The text of a model file that has them.
+    result : Result
+        The result of checking that file.
+    change, assumption : str
+        All the changes in words, and what they commit the user to.
+    size : int
+        The number of single changes.
+    verdict : Verdict
+    """
 
     changes: tuple[Change, ...]
     model: str
@@ -31,12 +75,10 @@ class Suggestion:
 
     @property
     def change(self) -> str:
-        first, *others = (change.text for change in self.changes)
-        return "; and ".join([first, *(text[0].lower() + text[1:] for text in others)])
+        return "; and ".join(self._clauses)
 
     @property
     def size(self) -> int:
-        """The number of single changes."""
         return sum(change.count for change in self.changes)
 
     @property
@@ -47,23 +89,46 @@ class Suggestion:
     def verdict(self) -> Verdict:
         return self.result.verdict
 
-    def to_dict(self) -> dict[str, Any]:
-        own = {
-            key: getattr(self, key) for key in ("change", "model", "verdict", "assumption", "size")
+    def to_dict(self) -> dict[str, Json]:
+        """Return the suggestion as the JSON of `suggest` has it."""
+        return {
+            "change": self.change,
+            "model": self.model,
+            "verdict": self.verdict,
+            "assumption": self.assumption,
+            "size": self.size,
+            "query": self.result.query,
+            "conditions": self.result.conditions,
+            "unique": self.result.unique,
+            "kinds": [change.kind for change in self.changes],
         }
-        shown = {key: getattr(self.result, key) for key in ("query", "conditions", "unique")}
-        return own | shown | {"kinds": [change.kind for change in self.changes]}
+
+    @property
+    def _clauses(self) -> list[str]:
+        first, *others = (change.text for change in self.changes)
+        return [first, *(text[0].lower() + text[1:] for text in others)]
 
 
 @dataclass(frozen=True)
-class Suggestions:
-    """What would identify a query, smallest first, with the changes that earn `local` last."""
+class Suggestions(Described):
+    """What would identify a query. It can be indexed and iterated over, as its `suggestions`.
+
+    Attributes
+    ----------
+    result : Result
+        The result as things stand.
+    suggestions : tuple of Suggestion
+        The smallest first, with those that earn only `local` last.
+    identified : tuple of Result
+        Other quantities that have one value as things stand.
+    notes : tuple of str
+    timed_out : bool
+        Whether time ran out, so that more of it might find further suggestions.
+    """
 
     result: Result
-    """The result as things stand."""
     suggestions: tuple[Suggestion, ...] = ()
     identified: tuple[Result, ...] = ()
-    """Other quantities that have one value as things stand."""
     notes: tuple[str, ...] = ()
     timed_out: bool = False
 
@@ -76,12 +141,16 @@ class Suggestions:
     def __getitem__(self, position: int) -> Suggestion:
         return self.suggestions[position]
 
+    def document(self, width: int = 80, everything: bool = False) -> Document:
+        return [verdict.lead(self.result), *remedies(self)]
+
     def to_json(self) -> str:
-        return json.dumps(
+        """Return one line of JSON, with the keys that docs/suggest.md lists."""
+        return serialize.to_json(
             {
                 "query": self.result.query,
                 "verdict": self.result.verdict,
-                "suggestions": [found.to_dict() for found in self.suggestions],
+                "suggestions": [suggestion.to_dict() for suggestion in self.suggestions],
                 "identified": [{"query": r.query, "verdict": r.verdict} for r in self.identified],
                 "combinations": self.result.combinations,
                 "notes": self.notes,
@@ -89,64 +158,102 @@ class Suggestions:
             }
         )
 
-    _repr_pretty_ = as_printed
 
-    def __str__(self) -> str:
-        from symident.report.suggestions import describe
+class Stream:
+    """Writes the text as the answer grows. Without `previews`, the clock cannot change it."""
 
-        return describe(self)
+    def __init__(self, write: Callable[[str], None], width: int, previews: bool) -> None:
+        self.write, self.width, self.previews = write, width, previews
+        self._lead: Group | None = None
+        self._written: set[str] = set()
 
-    def _repr_html_(self) -> str:
-        from symident.report import web
+    def __call__(self, answer: Suggestions) -> None:
+        if answer.timed_out and not self.previews:
+            return
+        lead = verdict.lead(answer.result)
+        if self._lead is None:
+            self.write(plain.write([lead], self.width))
+        elif lead != self._lead:
+            self._go_on([Paragraph("On a longer look:"), lead])
+        self._lead = lead
+        for suggestion in answer:
+            if suggestion.result.settled and suggestion.change not in self._written:
+                self._go_on([_item(suggestion)] if self._written else [_WORKS, _item(suggestion)])
+                self._written.add(suggestion.change)
 
-        return web.cell(web.verdict(self.result) + web.suggestions(self))
+    def finish(self, answer: Suggestions) -> None:
+        """Write all that follows the changes that identify the query."""
+        self._go_on(_closing(answer))
+
+    def _go_on(self, document: Document) -> None:
+        if text := plain.write(document, self.width):
+            self.write(f"\n{text}")
 
 
-@dataclass(frozen=True)
-class LevelTable:
-    """A query's verdict at each combination of some variables' numbers of levels."""
+def remedies(answer: Suggestions) -> Document:
+    """Return all that an answer says after its verdict."""
+    items = [_item(suggestion) for suggestion in answer if suggestion.result.settled]
+    return [_WORKS, *items, *_closing(answer)] if items else _closing(answer)
 
-    names: tuple[str, ...]
-    cells: Mapping[tuple[int, ...], Suggestion]
-    """For each combination of counts, the model with those counts and its result."""
-    rule: str | None = None
-    """Inequalities that hold in just those cells that are at least `local`, if simple ones do."""
 
-    @property
-    def verdicts(self) -> dict[tuple[int, ...], Verdict]:
-        return {counts: cell.verdict for counts, cell in self.cells.items()}
+def _item(suggestion: Suggestion) -> Table:
+    sentences = [f"Assumes: {suggestion.assumption}"]
+    if suggestion.verdict == Verdict.CONDITIONAL:
+        sentences.append("A completeness condition holds too.")
+    if any(change.kind == "logistic" for change in suggestion.changes):
+        sentences.append("The answer then rests on this form.")
+    if suggestion.result.unique is False:
+        sentences.append("Even then, two laws can fit the same data.")
+    conditions = suggestion.result.conditions
+    summary = "The conditions and the model file" if conditions else "The model file"
+    details = Folded(summary, [Items(conditions), Verbatim(suggestion.model)])
+    first, *others = (Strong(f"{clause}.") for clause in suggestion._clauses)
+    rows = [Row([verdict.tag(suggestion.verdict), first])]
+    rows += [Row(["and", clause]) for clause in others]
+    return _labelled([*rows, Row(["", " ".join(sentences)], [details])])
 
-    @property
-    def suggestions(self) -> tuple[Suggestion, ...]:
-        """The cells that are `identified`, `generic` or `conditional`."""
-        return tuple(cell for cell in self.cells.values() if cell.result.settled)
 
-    def rows(self) -> list[dict[str, Any]]:
-        """Return each cell's result as its JSON has it, with the further key `levels`."""
-        return [
-            cell.result.to_dict() | {"levels": dict(zip(self.names, counts, strict=True))}
-            for counts, cell in self.cells.items()
-        ]
+def _labelled(rows: Sequence[Sequence[Text] | Row]) -> Table:
+    return Table([], rows, [Column("right", least=12)], overflow="wrap", indent=0)
 
-    def to_json(self) -> str:
-        rows, keys = self.rows(), ("levels", "verdict", "parameters", "rank")
-        return json.dumps(
-            {
-                "query": rows[0]["query"],
-                "table": [{key: row[key] for key in keys} for row in rows],
-                "rule": self.rule,
-                "suggestions": [found.to_dict() for found in self.suggestions],
-            }
-        )
 
-    _repr_pretty_ = as_printed
+def _closing(answer: Suggestions) -> Document:
+    document = [_outcome(answer)]
+    if local := [suggestion for suggestion in answer if not suggestion.result.settled]:
+        title = "These leave isolated values, with uniqueness refuted or unsettled:"
+        document += [Paragraph(title), *map(_item, local)]
+    rows: list[list[Text]] = [
+        [verdict.tag(kind), listing(texts, len(texts))]
+        for kind, texts in _determined(answer).items()
+        if texts
+    ]
+    if rows:
+        document += [Paragraph("As things stand, the data determine:"), _labelled(rows)]
+    return [*document, notes.paragraphs(notes.closing(answer.notes))]
 
-    def __str__(self) -> str:
-        from symident.report.suggestions import describe_table
 
-        return describe_table(self)
+def _outcome(answer: Suggestions) -> Block:
+    """Say why there is no list of changes, if there is none."""
+    result = answer.result
+    if result.settled and result.conditions:
+        return Group([Paragraph("No change is needed. It rests on:"), Items(result.conditions)])
+    if result.settled:
+        return Paragraph("No change is needed.")
+    if any(suggestion.result.settled for suggestion in answer):
+        return Group([])
+    if answer.timed_out:
+        return Paragraph("Time ran out before a change was found that identifies it.")
+    return Paragraph("No change that was tried identifies it.")
 
-    def _repr_html_(self) -> str:
-        from symident.report import web
 
-        return web.cell(web.level_table(self))
+def _determined(answer: Suggestions) -> dict[Verdict, list[str]]:
+    groups: dict[Verdict, list[str]] = {kind: [] for kind in UNIQUE}
+    for result in answer.identified:
+        groups[result.verdict].append(result.subject if result.query == "target" else result.query)
+    listed = {result.query.replace(" ", "") for result in answer.identified}
+    for text in () if answer.result.settled else answer.result.combinations:
+        entry = text.replace(" ", "")
+        # An entry goes without saying when its whole table is listed.
+        if listed.isdisjoint((entry, re.sub("=[^,|)]*", "", entry))):
+            groups[Verdict.GENERIC].append(text)
+    return groups

@@ -11,9 +11,9 @@ from typing import Literal
 
 from symident.document import plain
 from symident.document.blocks import Group, Paragraph
+from symident.document.described import as_printed
 from symident.errors import InputError
 from symident.model.names import listing
-from symident.results import as_printed
 from symident.teach import marking, typed
 from symident.teach.problems import Part
 

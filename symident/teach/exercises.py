@@ -4,9 +4,9 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from symident import budget, outputs
+from symident.document.described import as_printed
 from symident.errors import InputError
 from symident.model.names import listing
-from symident.results import as_printed
 from symident.teach import keys
 from symident.teach.roster import Roster, file_name, read_roster
 from symident.teach.worksheets import DEFAULT_TITLE, Choices, Plan, Worksheet, chosen

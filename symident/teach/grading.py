@@ -16,9 +16,9 @@ from typing import TYPE_CHECKING, Literal
 
 from symident import budget, outputs
 from symident.data.table import fold
+from symident.document.described import as_printed
 from symident.model.names import listing
 from symident.outputs import Target
-from symident.results import as_printed
 from symident.serialize import to_json
 from symident.teach import answers, keys
 from symident.teach.answers import Report, printable

@@ -8,7 +8,6 @@ import sys
 import pytest
 
 import symident
-from symident.report.text import Page
 
 PAIR = """graph = "Y -> R_Y"
 [variables]
@@ -28,24 +27,6 @@ def test_the_verdict_comes_first_and_fits_a_screen(run, name):
     for lines in (result.strip().splitlines() for result in results):
         assert len(lines) <= 40
         assert max(map(len, lines)) <= 100
-
-
-@pytest.mark.parametrize(
-    ("sizes", "most", "shown"),
-    [
-        ([1, 1, 1], 3, ["a", "b", "c"]),
-        ([1, 1, 1, 1], 3, ["a", "... and 2 more ...", "d"]),
-        ([2, 1, 2], 3, ["a", "a", "... and 2 more"]),
-        ([4, 2], 3, ["a", "a", "a", "a", "... and 1 more"]),
-        ([4], 3, ["a", "a", "a", "a"]),
-        ([6], 4, ["a", "a", "...", "a"]),
-    ],
-)
-def test_a_short_list_starts_with_its_first_item(sizes, most, shown):
-    page = Page(60, everything=False)
-    page.items([" ".join([c * 40] * size) for c, size in zip("abcd", sizes, strict=False)], most)
-    assert [re.sub(r"(\w)\1{39}", r"\1", line).strip() for line in page.lines] == shown
-    assert page.shortened == any("..." in line for line in shown)
 
 
 def test_json_is_one_object_for_each_model_and_query_in_order(run):

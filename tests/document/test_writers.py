@@ -1,5 +1,6 @@
 """One document through each of the four writers."""
 
+import re
 import subprocess
 import sys
 from xml.etree import ElementTree
@@ -93,3 +94,39 @@ def test_plain_text_loads_no_heavy_library():
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stdout
     assert "symident.document.plain" in loaded
     assert {"jinja2", "sympy", "pandas", "lark"}.isdisjoint(loaded.split())
+
+
+@pytest.mark.parametrize(
+    ("sizes", "most", "shown"),
+    [
+        ([1, 1, 1], 3, ["a", "b", "c"]),
+        ([1, 1, 1, 1], 3, ["a", "... and 2 more ...", "d"]),
+        ([2, 1, 2], 3, ["a", "a", "... and 2 more"]),
+        ([4, 2], 3, ["a", "a", "a", "a", "... and 1 more"]),
+        ([4], 3, ["a", "a", "a", "a"]),
+        ([6], 4, ["a", "a", "...", "a"]),
+    ],
+)
+def test_a_short_list_starts_with_its_first_item(sizes, most, shown):
+    items = [" ".join([c * 40] * size) for c, size in zip("abcd", sizes, strict=False)]
+    text = plain.write([Items(items, most=most), IfAbridged("Cut")], 60)
+    lines = [re.sub(r"(\w)\1{39}", r"\1", line).strip() for line in text.split("\n")]
+    assert lines == ([*shown, "", "Cut"] if any("..." in line for line in shown) else shown)
+
+
+@pytest.mark.parametrize(
+    ("source", "shown"),
+    [
+        ("a - (b + c)*d", "a\u2212(b+c)d"),
+        ("(-a)^2", "(\u2212a)2"),
+        ("P(R_Y=1 | `<b>`)", "P(RY=1\u2223<b>)"),
+        ("mu1 = E[Y]", "\u03bc1=E[Y]"),
+    ],
+)
+def test_mathml_keeps_its_brackets(source, shown):
+    assert "".join(ElementTree.fromstring(html.inline(Math(source))).itertext()) == shown
+
+
+def test_a_quotient_keeps_its_sides():
+    top, bottom = ElementTree.fromstring(html.inline(Math("a/b*c/d"))).find(".//mfrac")
+    assert ["".join(side.itertext()) for side in (top, bottom)] == ["ac", "bd"]

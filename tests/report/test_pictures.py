@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 
 import symident
 from symident import InputError, MissingExtraError, Model
-from symident.report import mathml
 from symident.report.diagram import lay_out
 
 NAMES = ["<b>x_1", 'say "hi"', "back\\slash\\", "=$1&amp;", "%é{"]
@@ -106,7 +105,7 @@ def test_the_obstruction_is_marked_unless_the_query_is_identified(source, query,
 
 
 def crossings(model):
-    diagram = lay_out(model._spec)
+    diagram = lay_out(model.spec)
     return [
         (arrow.tail.name, arrow.head.name, box.name)
         for arrow, box in itertools.product(diagram.arrows, diagram.boxes)
@@ -130,7 +129,7 @@ def test_an_arc_clears_the_latents_above_it():
 
 
 def test_a_shallow_shaft_reaches_its_arrowhead():
-    for arrow in lay_out(Model("A -> B -> C -> D -> income; A -> R_income")._spec).arrows:
+    for arrow in lay_out(Model("A -> B -> C -> D -> income; A -> R_income").spec).arrows:
         assert abs(arrow.line[-1] - arrow.heads[0][0]) == pytest.approx(7, abs=0.1)
 
 
@@ -180,24 +179,6 @@ def test_the_report_holds_the_counterexample_and_the_suggestions(run, tmp_path):
     assert "Not identified" in text and answer.result.counterexample.second["P(Y=1)"] in text
     assert all(found.change in text and found.model in text for found in answer)
     assert run("report", "self-censoring", "--out", out).exit_code == 2
-
-
-@pytest.mark.parametrize(
-    ("source", "shown"),
-    [
-        ("a - (b + c)*d", "a\u2212(b+c)\u22c5d"),
-        ("(-a)^2", "(\u2212a)2"),
-        ("P(R_Y=1 | `<b>`)", "P(RY=1|<b>)"),
-        ("mu1 = E[Y]", "\u03bc1=E[Y]"),
-    ],
-)
-def test_mathematics_keeps_its_brackets(source, shown):
-    assert "".join(ElementTree.fromstring(mathml.expression(source)).itertext()) == shown
-
-
-def test_a_quotient_keeps_its_sides():
-    top, bottom = ElementTree.fromstring(mathml.expression("a/b*c/d"))[0]
-    assert ["".join(side.itertext()) for side in (top, bottom)] == ["a\u22c5c", "b\u22c5d"]
 
 
 def test_a_notebook_gets_the_page_and_a_terminal_gets_the_text():

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import symident
 from symident import InputError, LimitError, Model
-from symident.report.suggestions import Stream
 from symident.suggest import advice, edits
+from symident.suggest.results import Stream
 from symident.suggest.screening import Screen
 from symident.suggest.search import Search
 

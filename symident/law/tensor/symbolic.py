@@ -18,12 +18,12 @@ from symident.algebra.jets import Jet
 from symident.algebra.polynomials import Polynomials, Terms, jacobian_determinant
 from symident.algebra.rings import Objects
 from symident.errors import LimitError, OutOfTimeError, UnsettledError
+from symident.jacobian import Jacobian
 from symident.law.base import Total
 from symident.law.tensor.joint import TensorLaw
 from symident.law.tensor.links import family_rows
 from symident.model.functions import symbol
 from symident.model.tables import Layout, Table
-from symident.results import Jacobian
 
 MAX_JOINT_CELLS = 1_024
 MAX_ENTRIES = 10_000

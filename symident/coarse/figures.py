@@ -10,12 +10,13 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from symident.coarse.likelihood_grids import ParameterGrid, SimplexGrid, on_parameters, on_simplex
+from symident.coarse.records import AnalysisRecord
 from symident.errors import InputError
 from symident.numerics.arrays import Floats
 from symident.report.figures import blank
 
 if TYPE_CHECKING:
-    from symident.coarse import Analysis
+    from matplotlib.figure import Figure
 
 MAX_BARS = 40
 
@@ -33,7 +34,7 @@ _STRONG = {
 _WEAK = _STRONG | {"marker": "o", "color": "black", "markersize": 13, "fillstyle": "none"}
 
 
-def figure(analysis: "Analysis") -> Any:
+def figure(analysis: AnalysisRecord) -> "Figure":
     """Return the picture that suits an analysis."""
     data, family = analysis.problem.data, analysis.problem.family
     if data is None:
@@ -100,7 +101,7 @@ def surface_figure(grid: ParameterGrid) -> Any:
     return canvas
 
 
-def bounds_figure(analysis: "Analysis") -> Any:
+def bounds_figure(analysis: AnalysisRecord) -> "Figure":
     """Draw each state's bounds with no assumption, and its estimates under car."""
     strong, weak = analysis.estimates["strong"], analysis.estimates["weak"]
     kept = set(sorted(strong, key=lambda state: -strong[state])[:MAX_BARS])

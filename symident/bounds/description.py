@@ -1,14 +1,11 @@
-"""The ranges of a query as plain text."""
+"""The ranges of a query as a document."""
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING
 
+from symident.bounds.records import BoundsRecord, ObservedLaw, Range
+from symident.document.blocks import Block, Document, Group, Paragraph, Table
 from symident.report import notes
-from symident.report.text import columns, wrap
-
-if TYPE_CHECKING:
-    from symident.bounds.results import Bounds, ObservedLaw, Range
 
 _DIGITS = 4
 _BASIS = {
@@ -19,39 +16,29 @@ _BASIS = {
 }
 
 
-def describe(result: "Bounds", width: int = 80) -> str:
-    ranges, lines = result.ranges, []
-
-    def paragraph(text: str, gap: bool = True) -> None:
-        lines.extend([""] * gap + wrap(text, width))
-
-    for sentence in notes.opening(result.notes):
-        paragraph(sentence, gap=False)
-    if caveat := _caveat(result):
-        lines += wrap(caveat, width)
+def describe(result: BoundsRecord) -> Document:
+    ranges, law = result.ranges, result.observed_law
     if len(ranges) == 1:
         (only,) = ranges
-        paragraph(_headline(only), gap=False)
+        headline = _headline(only)
         rows = [["Outer range", _outer(only), "no law that fits lies outside"]]
         rows += [["Attained", _attained(only), "at laws that fit" if only.attained else ""]]
+        table = Table([], rows)
     else:
-        paragraph("The range of each number, over the laws that fit:", gap=False)
-        rows = [["", "Outer range", "Attained"]]
-        rows += [[own.query, _outer(own), _attained(own)] for own in ranges]
-    lines += ["", *columns(rows)]
-    if any(own.curve for own in ranges):
-        paragraph(f"With {result.against} held fixed:")
-        lines += columns(_curves(result))
-    if result.observed_law and (result.observed_law.in_model or not result.timed_out):
-        paragraph(_fit(result.observed_law))
-        for method in dict.fromkeys(own.method for own in ranges):
-            paragraph(_method(method, ranges), gap=False)
-    for k, note in enumerate(notes.closing([*_gaps(result), *result.notes])):
-        paragraph(note, gap=not k)
-    return "\n".join(lines)
+        headline = "The range of each number, over the laws that fit:"
+        rows = [[cell.query, _outer(cell), _attained(cell)] for cell in ranges]
+        table = Table([["", "Outer range", "Attained"]], rows)
+    lead = notes.paragraphs([*notes.opening(result.notes), _caveat(result), headline])
+    document: list[Block] = [lead, table]
+    if any(cell.curve for cell in ranges):
+        document.append(Group([Paragraph(f"With {result.against} held fixed:"), _curves(ranges)]))
+    if law and (law.in_model or not result.timed_out):
+        methods = dict.fromkeys(cell.method for cell in ranges)
+        document.append(notes.paragraphs([_fit(law), *(_method(m, ranges) for m in methods)]))
+    return [*document, notes.paragraphs(notes.closing([*_gaps(result), *result.notes]))]
 
 
-def _caveat(result: "Bounds") -> str:
+def _caveat(result: BoundsRecord) -> str:
     """Return what a reader must know before the range, so as not to quote it wrongly."""
     law = result.observed_law
     if result.timed_out:
@@ -63,7 +50,7 @@ def _caveat(result: "Bounds") -> str:
     return ""
 
 
-def _headline(only: "Range") -> str:
+def _headline(only: Range) -> str:
     if only.attained and only.attained[0] == only.attained[1] and math.isinf(only.attained[0]):
         return f"{only.query} is {_number(only.attained[0], _DIGITS)} at every law found."
     if _is_point((only.lower, only.upper), _digits(only)):
@@ -71,15 +58,15 @@ def _headline(only: "Range") -> str:
     return f"{only.query} lies in {_outer(only)}."
 
 
-def _digits(own: "Range") -> int:
+def _digits(cell: Range) -> int:
     """Give a small number three significant digits, unless it is zero but for rounding."""
-    size = max(abs(own.lower), abs(own.upper))
-    is_zero = size < 1e-7 and own.lower <= 0 <= own.upper
+    size = max(abs(cell.lower), abs(cell.upper))
+    is_zero = size < 1e-7 and cell.lower <= 0 <= cell.upper
     return _DIGITS if is_zero or size >= 1 else max(_DIGITS, 2 - math.floor(math.log10(size)))
 
 
-def _outer(own: "Range") -> str:
-    return _outward((own.lower, own.upper), _digits(own))
+def _outer(cell: Range) -> str:
+    return _outward((cell.lower, cell.upper), _digits(cell))
 
 
 def _is_point(ends: tuple[float, float], digits: int) -> bool:
@@ -93,8 +80,8 @@ def _outward(ends: tuple[float, float], digits: int) -> str:
     return _pair((ends[0] - shift, ends[1] + shift), digits)
 
 
-def _attained(own: "Range") -> str:
-    return _pair(own.attained, _digits(own)) if own.attained else "none found"
+def _attained(cell: Range) -> str:
+    return _pair(cell.attained, _digits(cell)) if cell.attained else "none found"
 
 
 def _pair(ends: tuple[float, float], digits: int) -> str:
@@ -105,17 +92,17 @@ def _number(value: float, digits: int) -> str:
     return f"{value:z.{digits}f}" if abs(value) < 1e6 else f"{value:.{_DIGITS}e}"
 
 
-def _curves(result: "Bounds") -> list[list[str]]:
-    curves = [dict(own.curve) for own in result.ranges]
+def _curves(ranges: Sequence[Range]) -> Table:
+    curves = [dict(cell.curve) for cell in ranges]
     values = sorted({value for curve in curves for value in curve})
-    rows = [["Value", *(own.query for own in result.ranges)]]
+    rows = []
     for value in values[:: 2 if len(values) % 2 else 1]:
         cells = (_outer(curve[value]) if value in curve else "" for curve in curves)
         rows.append([f"{value: z.{_DIGITS}f}", *cells])
-    return rows
+    return Table([["Value", *(cell.query for cell in ranges)]], rows)
 
 
-def _fit(law: "ObservedLaw") -> str:
+def _fit(law: ObservedLaw) -> str:
     if not law.in_model:
         fit = "exactly" if law.kind == "exact" else f"with deviance {law.deviance:.4g}"
         return (
@@ -125,10 +112,11 @@ def _fit(law: "ObservedLaw") -> str:
     if law.kind == "exact":
         return "The model fits the data exactly. The ranges leave out sampling error."
     misfit = "No law of the model fits" if law.misfit_proved else "No law was found that fits"
+    starts = f"{law.starts} starts" if law.starts > 1 else f"{law.starts} start"
     text = (
         f"{misfit} the data exactly, so the maximum-likelihood observed law is used (deviance "
         f"{law.deviance:.4g}; no cell's probability moves by more than {law.largest_change:.2g}). "
-        f"It is the best of {law.starts} start{'s' * (law.starts > 1)}, in floating point. "
+        f"It is the best of {starts}, in floating point. "
         "The ranges leave out sampling error."
     )
     if law.on_boundary:
@@ -136,19 +124,20 @@ def _fit(law: "ObservedLaw") -> str:
     return text
 
 
-def _method(method: str, ranges: Sequence["Range"]) -> str:
-    own = [r for r in ranges if r.method == method]
-    which = f" for {', '.join(r.query for r in own)}" * (len(own) < len(ranges))
+def _method(method: str, ranges: Sequence[Range]) -> str:
+    cells = [cell for cell in ranges if cell.method == method]
+    which = f" for {', '.join(cell.query for cell in cells)}" if len(cells) < len(ranges) else ""
     text = f"Method{which}: {_BASIS[method]}."
     if method == "SCIP":
-        proved = ", ".join(_outward(r.proved, _digits(r)) for r in own)
+        proved = ", ".join(_outward(cell.proved, _digits(cell)) for cell in cells)
         text += f" Proved without it: {proved}."
     return text
 
 
-def _gaps(result: "Bounds") -> list[str]:
+def _gaps(result: BoundsRecord) -> list[str]:
     if result.timed_out:
         return []
-    if any(own.attained and not own.closed and own.attained[0] < math.inf for own in result.ranges):
+    unclosed = [cell for cell in result.ranges if not cell.closed]
+    if any(cell.attained and cell.attained[0] < math.inf for cell in unclosed):
         return ["The two ranges did not meet. The true ends lie between them."]
     return []

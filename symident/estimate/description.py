@@ -1,17 +1,13 @@
-"""Fits as text and as HTML. Both are set from the same blocks, so they say the same."""
+"""One fit, or the fits of a grid, as a document."""
 
 import math
-from collections.abc import Iterator, Sequence
-from html import escape
-from typing import TYPE_CHECKING
+from collections.abc import Sequence
 
+from symident.document.blocks import Column, Document, Group, Paragraph, Table
+from symident.estimate.records import FitRecord
 from symident.model.names import listing
+from symident.records import Verdict
 from symident.report import notes
-from symident.report.text import wrap
-from symident.results import Verdict
-
-if TYPE_CHECKING:
-    from symident.estimate.fits import Fit
 
 METHODS = {
     "mle": "maximum likelihood",
@@ -29,51 +25,21 @@ METHODS = {
 _PATTERNS = 12
 _SOLUTIONS = 3
 
-Rows = list[list[str]]
-Block = list[str] | Rows
-"""Paragraphs that go together, or a table with a header and its first column on the left."""
 
-
-def describe(fits: Sequence["Fit"], width: int = 80) -> str:
-    """Return one fit, or the fits of a grid, as text."""
-    return "\n\n".join(
-        "\n".join(
-            _aligned([row for row in block if isinstance(row, list)])
-            + [line for text in block if isinstance(text, str) for line in wrap(text, width)]
-        )
-        for block in _blocks(fits)
-    )
-
-
-def html(fits: Sequence["Fit"]) -> str:
-    parts = []
-    for block in _blocks(fits):
-        parts += [f"<p>{escape(text)}</p>" for text in block if isinstance(text, str)]
-        rows = [
-            "".join(
-                f'<{tag} style="text-align:{"right" if k else "left"}">{escape(cell)}</{tag}>'
-                for k, cell in enumerate(row)
-            )
-            for i, row in enumerate(block)
-            if isinstance(row, list) and (tag := "td" if i else "th")
-        ]
-        parts += [f"<table><tr>{'</tr><tr>'.join(rows)}</tr></table>"] * bool(rows)
-    return f'<div class="tex2jax_ignore mathjax_ignore">{"".join(parts)}</div>'
-
-
-def _blocks(fits: Sequence["Fit"]) -> Iterator[Block]:
-    def said(lines: Sequence[Sequence[str]]) -> list[str]:
+def describe(fits: Sequence[FitRecord]) -> Document:
+    def said(sentences: Sequence[Sequence[str]]) -> Group:
         """Say once what holds at every point of a grid, and place the rest."""
-        shared = [line for line in lines[0] if all(line in own for own in lines)]
-        return shared + [
+        shared = [line for line in sentences[0] if all(line in lines for lines in sentences)]
+        placed = [
             f"At {_point(fit)}: {line}"
-            for fit, own in zip(fits, lines, strict=True)
-            for line in own
+            for fit, lines in zip(fits, sentences, strict=True)
+            for line in lines
             if line not in shared
         ]
+        return notes.paragraphs(shared + placed)
 
-    blocks: list[Block] = [
-        notes.opening(fits[0].notes),
+    return [
+        notes.paragraphs(notes.opening(fits[0].notes)),
         said([_headline(fit) for fit in fits]),
         _estimates(fits),
         said([_withheld(fit) for fit in fits]),
@@ -82,10 +48,9 @@ def _blocks(fits: Sequence["Fit"]) -> Iterator[Block]:
         _patterns(fits[0]),
         said([notes.closing(fit.notes) for fit in fits]),
     ]
-    return (block for block in blocks if block)
 
 
-def _headline(fit: "Fit") -> list[str]:
+def _headline(fit: FitRecord) -> list[str]:
     if fit.method is None:
         return []
     lines = [f"Estimates by {METHODS[fit.method]}, from {_count(fit.units)} units."]
@@ -93,12 +58,12 @@ def _headline(fit: "Fit") -> list[str]:
         lines.append(f"For comparison only: {fit.comparison}")
     if fit.assumptions:
         lines.append(f"The estimates also assume that {'; and that '.join(fit.assumptions)}.")
-    finished = {name: found for name, found in fit.verdicts.items() if name not in fit.timed_out}
+    finished = [name for name in fit.verdicts if name not in fit.timed_out]
     for verdict, words in (
         (Verdict.UNDECIDED, "Undecided: it is not known whether the data determine {}."),
         (Verdict.LOCAL, "Locally identified: other values of {} may fit as well."),
     ):
-        if names := [name for name, found in finished.items() if found == verdict]:
+        if names := [name for name in finished if fit.verdicts[name] == verdict]:
             lines.append(words.format(_subjects(names)))
     if fit.timed_out:
         lines.append(
@@ -118,32 +83,34 @@ def _subject(name: str) -> str:
     return laws.get(name.lower(), name)
 
 
-def _estimates(fits: Sequence["Fit"]) -> Rows:
+def _estimates(fits: Sequence[FitRecord]) -> Table:
     header = ["", *fits[0].grid, "estimate", "se", "2.5%", "97.5%"]
     is_random = any(fit.monte_carlo_errors for fit in fits)
     if is_random:
         header.append("MC error")
     rows = []
     for name in dict.fromkeys(name for fit in fits for name in fit.estimates):
-        for fit in (fit for fit in fits if name in fit):
+        for fit in (fit for fit in fits if name in fit.estimates):
             e = fit.estimates[name]
             numbers = [e.estimate, e.se, e.lower, e.upper]
             if is_random:
                 numbers.append(fit.monte_carlo_errors.get(name))
             point = (f"{value:g}" for value in fit.grid.values())
             rows.append([name, *point, *(_number(x, e.se or e.estimate) for x in numbers)])
-    return [header, *rows] if rows else []
+    return _table(header, rows)
 
 
-def _withheld(fit: "Fit") -> list[str]:
+def _withheld(fit: FitRecord) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for name, reason in fit.withheld.items():
         by_reason.setdefault(reason, []).append(_subject(name))
     return [f"No estimate of {listing(names, 9)}. {reason}" for reason, names in by_reason.items()]
 
 
-def _diagnostics(fit: "Fit") -> list[str]:
-    lines = [f"Standard errors: {fit.errors}."] * bool(fit.errors and fit.estimates)
+def _diagnostics(fit: FitRecord) -> list[str]:
+    lines = []
+    if fit.errors and fit.estimates:
+        lines.append(f"Standard errors: {fit.errors}.")
     if fit.monte_carlo_errors:
         lines.append("The Monte Carlo (MC) error is how far an estimate moves with the seed.")
     measures = []
@@ -156,36 +123,38 @@ def _diagnostics(fit: "Fit") -> list[str]:
             f"Goodness of fit ({test.test}): {max(test.statistic, 0.0):.2f} "
             f"on {test.df} df{chance}."
         )
-    return lines + [" ".join(measures)] * bool(measures)
+    return [*lines, " ".join(measures)] if measures else lines
 
 
-def _solutions(fit: "Fit") -> list[Block]:
+def _solutions(fit: FitRecord) -> Document:
     shown = fit.solutions[:_SOLUTIONS]
     if not shown or not fit.estimates:
         return []
     place = f" at {_point(fit)}" if fit.grid else ""
     cut = f"; {len(shown)} are shown" if fit.solutions[len(shown) :] else ""
-    rows = [["", "above", *(f"other {k + 1}" for k in range(len(shown)))]]
+    header = ["", "above", *(f"other {k + 1}" for k in range(len(shown)))]
+    rows = []
     for name, e in fit.estimates.items():
         values = [e.estimate, *(solution.values.get(name) for solution in shown)]
         rows.append([name, *(_number(x, e.se or e.estimate) for x in values)])
     if fit.log_likelihood is not None:
-        heights = [fit.log_likelihood, *(solution.log_likelihood for solution in shown)]
-        rows.append(["log-likelihood", *("-" if x is None else f"{x:.3f}" for x in heights)])
-    return [[f"Other solutions{place}: {len(fit.solutions)} found{cut}."], rows]
+        values = [fit.log_likelihood, *(solution.log_likelihood for solution in shown)]
+        rows.append(["log-likelihood", *("-" if x is None else f"{x:.3f}" for x in values)])
+    title = Paragraph(f"Other solutions{place}: {len(fit.solutions)} found{cut}.")
+    return [title, _table(header, rows)]
 
 
-def _patterns(fit: "Fit") -> Rows:
-    found = [(", ".join(names) or "nothing", count) for names, count in fit.patterns.items()]
-    if len(found) > _PATTERNS:
-        found.sort(key=lambda pair: -pair[1])
-        rare = found[_PATTERNS - 1 :]
-        found[_PATTERNS - 1 :] = [(f"{len(rare)} other patterns", sum(n for _, n in rare))]
-    rows = [[names, _count(count), f"{count / fit.units:.1%}"] for names, count in found]
-    return [["missing", "units", "share"], *rows]
+def _patterns(fit: FitRecord) -> Table:
+    counts = [(", ".join(names) or "nothing", count) for names, count in fit.patterns.items()]
+    if len(counts) > _PATTERNS:
+        counts.sort(key=lambda pair: -pair[1])
+        rare = counts[_PATTERNS - 1 :]
+        counts[_PATTERNS - 1 :] = [(f"{len(rare)} other patterns", sum(n for _, n in rare))]
+    rows = [[names, _count(count), f"{count / fit.units:.1%}"] for names, count in counts]
+    return _table(["missing", "units", "share"], rows)
 
 
-def _point(fit: "Fit") -> str:
+def _point(fit: FitRecord) -> str:
     return ", ".join(f"{name} = {value:g}" for name, value in fit.grid.items())
 
 
@@ -201,9 +170,6 @@ def _number(value: float | None, scale: float) -> str:
     return f"{value:z.4f}" if plain else f"{value:.2e}"
 
 
-def _aligned(rows: Rows) -> list[str]:
-    widths = [max(map(len, column)) for column in zip(*rows, strict=True)]
-    return [
-        "  " + "  ".join([row[0].ljust(widths[0]), *map(str.rjust, row[1:], widths[1:])])
-        for row in rows
-    ]
+def _table(header: list[str], rows: list[list[str]]) -> Table:
+    """The names are on the left, and the numbers on the right."""
+    return Table([header], rows, [Column(), *[Column("right")] * (len(header) - 1)])

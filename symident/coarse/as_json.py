@@ -6,11 +6,15 @@ from collections.abc import Mapping
 from fractions import Fraction
 from typing import TYPE_CHECKING
 
+from symident.coarse.answer import answer
+from symident.coarse.car import Check, Repair
+from symident.coarse.maxima import Maximum
+from symident.coarse.records import AnalysisRecord, LawReport
+from symident.coarse.values import Value
 from symident.serialize import Json, to_json
 
 if TYPE_CHECKING:
-    from symident.coarse import Analysis, Check, Estimate, Fit, Maximum, Repair, Value
-    from symident.coarse.analysis import LawReport
+    from symident.coarse.parametric import Estimate, Fit
 
 FORMAT = 1
 
@@ -19,12 +23,14 @@ _CHECKS = ("weak_car", "strong_car", "fair_evidence")
 Record = dict[str, object]
 
 
-def record(analysis: "Analysis") -> dict[str, Json]:
+def record(analysis: AnalysisRecord) -> dict[str, Json]:
     problem, weak = analysis.problem, analysis.weak
     weak_maxima = {"maxima": list(map(_maximum, weak)), "complete": weak.complete} if weak else None
     keys = {
         "format": FORMAT,
-        **_pick(analysis, "verdict", "answer", "ignorable", "estimate_changes", "rejected"),
+        "verdict": analysis.verdict,
+        "answer": answer(analysis),
+        **_pick(analysis, "ignorable", "estimate_changes", "rejected"),
         **_pick(problem, "mechanism", "states"),
         "total": problem.data.total if problem.data else None,
         **_pick(analysis, "estimates", "bounds", "vertices", "events"),
@@ -43,12 +49,12 @@ def _pick(source: object, *names: str) -> Record:
     return {name: getattr(source, name) for name in names}
 
 
-def _value(value: "Value") -> Record:
+def _value(value: Value) -> Record:
     log = value.log if math.isfinite(value.log) else None
     return {"text": str(value), "exact": value.exact, "log": log, "error": value.error}
 
 
-def _maximum(maximum: "Maximum") -> Record:
+def _maximum(maximum: Maximum) -> Record:
     keys = _pick(maximum, "law", "support", "exact")
     return keys | {"face_value": _value(maximum.face_value), "unique": maximum.unique}
 
@@ -63,7 +69,7 @@ def _fit(fit: "Fit") -> Record:
     return vars(fit) | estimates | {"by_support": list(map(_estimate, fit.by_support))}
 
 
-def _law(law: Mapping[str, Fraction], report: "LawReport") -> Record:
+def _law(law: Mapping[str, Fraction], report: LawReport) -> Record:
     return {
         "law": law,
         **dict(zip(_CHECKS, map(_check, report.checks), strict=False)),
@@ -73,12 +79,12 @@ def _law(law: Mapping[str, Fraction], report: "LawReport") -> Record:
     }
 
 
-def _check(check: "Check") -> Record:
+def _check(check: Check) -> Record:
     violations = [_pick(violation, "set", "entries", "expected") for violation in check.violations]
     return {"holds": check.holds, "violations": violations}
 
 
-def _repair(repair: "Repair") -> Record:
+def _repair(repair: Repair) -> Record:
     table = repair.repaired.table if repair.repaired else {}
     return vars(repair) | {
         "repaired": {state: _by_text(row) for state, row in table.items()} or None,

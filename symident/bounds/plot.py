@@ -2,21 +2,24 @@
 
 import math
 import textwrap
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
+from symident.bounds.records import BoundsRecord, Range
 from symident.errors import InputError
 from symident.report.figures import OPEN_AXES, blank
 
 if TYPE_CHECKING:
-    from symident.bounds.results import Bounds, Range
+    from matplotlib.artist import Artist
+    from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 _BLUE, _ORANGE = "#0072B2", "#D55E00"
 _STYLE = OPEN_AXES | {"axes.formatter.useoffset": False}
 
 
-def figure(result: "Bounds") -> Any:
+def figure(result: BoundsRecord) -> "Figure":
     """Return a figure with a panel for each number."""
     if result.against is None:
         raise InputError("A plot needs a curve. Ask for one with against=True, or name a quantity.")
@@ -25,11 +28,11 @@ def figure(result: "Bounds") -> Any:
     down = math.ceil(count / across)
     size = (5.6, 4.0) if count == 1 else (3.5 * across, 2.7 * down + 0.4)
     with blank(*size, _STYLE) as canvas:
-        marks: dict[str, Any] = {}
-        for k, own in enumerate(result.ranges, 1):
+        marks: dict[str, Artist] = {}
+        for k, cell in enumerate(result.ranges, 1):
             axes = canvas.add_subplot(down, across, k)
-            axes.set(xlabel=textwrap.fill(result.against, 50), ylabel=textwrap.fill(own.query, 36))
-            _panel(axes, own)
+            axes.set(xlabel=textwrap.fill(result.against, 50), ylabel=textwrap.fill(cell.query, 36))
+            _panel(axes, cell)
             marks |= {
                 label: mark for mark, label in zip(*axes.get_legend_handles_labels(), strict=True)
             }
@@ -37,14 +40,14 @@ def figure(result: "Bounds") -> Any:
     return canvas
 
 
-def _panel(axes: Any, own: "Range") -> None:
-    values = [value for value, _ in own.curve]
-    outer = np.array([(part.lower, part.upper) for _, part in own.curve]).reshape(-1, 2)
-    attained = np.array([part.attained or (math.nan,) * 2 for _, part in own.curve]).reshape(-1, 2)
-    shown = np.r_[outer.ravel(), attained.ravel(), own.lower, own.upper]
+def _panel(axes: "Axes", cell: Range) -> None:
+    values = [value for value, _ in cell.curve]
+    outer = np.array([(part.lower, part.upper) for _, part in cell.curve]).reshape(-1, 2)
+    attained = np.array([part.attained or (math.nan,) * 2 for _, part in cell.curve]).reshape(-1, 2)
+    shown = np.r_[outer.ravel(), attained.ravel(), cell.lower, cell.upper]
     shown = shown[np.abs(shown) < 1e6]
     low, high = (shown.min(), shown.max()) if len(shown) else (0, 1)
-    margin = max(0.06 * (high - low), 0.01 * (high - low < 1e-4) * max(1, abs(high)))
+    margin = 0.01 * max(1, abs(high)) if high - low < 1e-4 else 0.06 * (high - low)
     axes.set_ylim(low - margin, high + margin)
     # An infinite end runs off the panel.
     outer = np.clip(outer, low - 2 * margin, high + 2 * margin)
@@ -52,5 +55,5 @@ def _panel(axes: Any, own: "Range") -> None:
     axes.fill_between(values, *outer.T, **band)
     marker = {"color": _BLUE, "marker": "o", "markersize": 3, "linestyle": ""}
     axes.plot(np.repeat(values, 2), attained.ravel(), label="attained", **marker)
-    for end in filter(math.isfinite, (own.lower, own.upper)):
+    for end in filter(math.isfinite, (cell.lower, cell.upper)):
         axes.axhline(end, color=_ORANGE, linestyle="--", linewidth=0.9, label="over all values")

@@ -1,0 +1,35 @@
+"""The findings of `fit`, as plain data."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from symident.estimate.estimates import Estimate, GoodnessOfFit, Solution
+from symident.numerics.arrays import Floats
+from symident.records import Verdict
+
+
+@dataclass(frozen=True, repr=False)
+class FitRecord:
+    """The fields of a `Fit`, which explains each."""
+
+    method: str | None
+    estimates: Mapping[str, Estimate]
+    withheld: Mapping[str, str]
+    verdicts: Mapping[str, Verdict]
+    patterns: Mapping[tuple[str, ...], float]
+    comparison: str | None = None
+    grid: Mapping[str, float] = field(default_factory=dict)
+    errors: str = ""
+    log_likelihood: float | None = None
+    converged: bool = True
+    goodness_of_fit: GoodnessOfFit | None = None
+    solutions: tuple[Solution, ...] = ()
+    notes: tuple[str, ...] = ()
+    covariance: Floats | None = field(default=None, compare=False, repr=False)
+    monte_carlo_errors: Mapping[str, float] = field(default_factory=dict)
+    assumptions: tuple[str, ...] = ()
+    timed_out: tuple[str, ...] = ()
+
+    @property
+    def units(self) -> float:
+        return sum(self.patterns.values())

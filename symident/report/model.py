@@ -1,0 +1,44 @@
+"""A model as a document: its graph, and the values of its nodes."""
+
+from symident.document.blocks import Block, Figure, Math, Paragraph, Table, Text
+from symident.errors import LimitError
+from symident.model.names import listing
+from symident.model.spec import Spec
+from symident.model.writing import bidirected, is_conventional
+from symident.records import Obstruction
+from symident.report import pictures
+from symident.report.diagram import lay_out
+
+
+def describe(spec: Spec, obstruction: Obstruction | None = None) -> list[Block]:
+    document: list[Block] = [graph(spec, obstruction), Table([["node", "values"]], _rows(spec))]
+    if spec.monotone:
+        document.append(Paragraph(f"Monotone dropout: {', '.join(spec.monotone)}."))
+    if spec.known:
+        document.append(Paragraph(f"Known: {'; '.join(spec.known)}."))
+    return document
+
+
+def graph(spec: Spec, obstruction: Obstruction | None) -> Figure:
+    try:
+        return Figure(svg=pictures.svg(lay_out(spec, obstruction)))
+    except LimitError as error:
+        return Figure(absent=f"The graph is too large to show. {error}")
+
+
+def _rows(spec: Spec) -> list[list[Text]]:
+    arcs = bidirected(spec)
+    rows: list[list[Text]] = []
+    for name, node in spec.nodes.items():
+        if node.family:
+            rows.append([name, Math(node.family)])
+        elif node.role != "indicator" and name not in arcs:
+            if node.levels:
+                rows.append([name, f"{len(node.levels)} levels: {listing(node.levels, 12)}"])
+            else:
+                rows.append([name, "continuous" if spec.is_continuous(name) else "any"])
+        if node.role == "indicator" and not is_conventional(node):
+            hidden = listing(node.indicates, len(node.indicates))
+            verb = "are" if len(node.indicates) > 1 else "is"
+            rows.append([name, f"{node.seen} when {hidden} {verb} seen"])
+    return rows
