@@ -45,10 +45,26 @@ MAX_JOINT_CELLS = 20_000
 def from_model(
     model: Any, data: Any = None, *, counts: str | None = None, na: Any = (), levels: Any = None
 ) -> Problem:
-    """Return the coarse form of a `Model`, or of whatever `symident.load` reads, with its data.
+    """Return the coarse form of a missingness model, with its data.
 
-    The problem's one law and table are those of the model's `[values]`, or else an example.
+    Parameters
+    ----------
+    model : Model, or whatever `symident.load` reads
+        Its variables must be categorical.
+    data : table or Data, optional
+        A table has a column for each variable.
+    counts, na : optional
+        As in `read_data`.
+    levels : int, str or mapping, optional
+        The numbers of levels of the variables.
 
+    Returns
+    -------
+    Problem
+        Its one law and table are those of the model's `[values]`, or else an example.
+
+    Examples
+    --------
     >>> from_model("X -> Y; X -> R_Y", levels=2).mechanism
     'car'
     """
