@@ -10,7 +10,7 @@ from flint import fmpq_mpoly_ctx
 
 from symident import budget
 from symident.algebra.jets import Jet
-from symident.algebra.quotients import product
+from symident.algebra.quotients import Quotient, product
 from symident.algebra.rings import RATIONALS, Array, Objects, Ring, to_fraction
 
 Terms = dict[tuple[int, ...], Fraction]
@@ -44,6 +44,21 @@ class Polynomials(Objects):
             ): to_fraction(c)
             for powers, c in polynomial.terms()
         }
+
+
+class RationalFunctions(Objects):
+    """Ratios of rational polynomials in some variables, in lowest terms after each sum."""
+
+    def __init__(self, count: int) -> None:
+        self.polynomials = Polynomials(range(count))
+        one = self.polynomials.number(Fraction(1))
+        super().__init__(lambda value: Quotient(self.polynomials.number(value), one))
+
+    def lift(self, integers: Array) -> Array:
+        return self.array([*map(Fraction, integers.ravel().tolist())]).reshape(integers.shape)
+
+    def reduce(self, a: Array) -> Array:
+        return np.asarray(np.frompyfunc(Quotient.cancelled, 1, 1)(a))
 
 
 def evaluate(terms: Terms, ring: Ring, points: Array, gradient: bool = False) -> Jet:

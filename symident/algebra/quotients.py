@@ -33,6 +33,12 @@ class Quotient:
         above = product(self.above, other.below) + product(other.above, self.below)
         return Quotient(above, product(self.below, other.below))
 
+    def __neg__(self) -> "Quotient":
+        return Quotient(-self.above, self.below)
+
+    def __sub__(self, other: "Quotient") -> "Quotient":
+        return self + -other
+
     def __mul__(self, other: "Quotient") -> "Quotient":
         return Quotient(product(self.above, other.above), product(self.below, other.below))
 

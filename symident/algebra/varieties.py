@@ -8,6 +8,7 @@ Factors that cannot vanish inside a given product of simplices are passed over.
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -46,14 +47,23 @@ class Piece:
 
     @property
     def complexity(self) -> int:
-        """Bound the factor by which substitution grows a polynomial's degree plus bits."""
+        """Bound the factor by which substitution grows a polynomial's degree plus bits.
+
+        Relations that hold none of each other's pivots are substituted at once, and only add up.
+        """
 
         def one(terms: Terms) -> int:
             scale = math.lcm(*(c.denominator for c in terms.values()))
             norm = int(scale * sum(map(abs, terms.values())))
             return 1 + max(map(len, terms)) + norm.bit_length()
 
-        return math.prod(one(relation.terms) for relation in self.relations)
+        depths: dict[int, int] = {}
+        layers: Counter[int] = Counter()
+        for relation in reversed(self.relations):
+            inputs = (i for monomial in relation.terms for i in monomial)
+            depths[relation.pivot] = 1 + max(depths.get(i, 0) for i in inputs)
+            layers[depths[relation.pivot]] += one(relation.terms)
+        return math.prod(layers.values())
 
     def complete(self, ring: Ring, points: Array) -> Array:
         """Return the points (a column each) with their pivots set from their free entries."""

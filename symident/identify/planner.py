@@ -91,9 +91,11 @@ def deciding(question: Question) -> list[Engine]:
         open_spaces.level_counts,
     ]
     if question.needs_densities:  # These load sympy, which takes longer than most checks.
+        from symident.identify.finite import restated
         from symident.identify.parametric import engines as families
 
-        engines += families.DECIDING
+        engines += [restated.restate, *map(restated.leaving_time, families.DECIDING)]
+        engines += [restated.everywhere, restated.decide]
     return engines
 
 
@@ -101,9 +103,10 @@ def explaining(question: Question) -> list[Engine]:
     """Return the engines that say more about a verdict, and never change it."""
     engines: list[Engine] = [graph.obstruction, tables.counterexample, tables.entries]
     if question.needs_densities:
+        from symident.identify.finite import restated
         from symident.identify.parametric import engines as families
 
-        engines += families.EXPLAINING
+        engines += [restated.counterexample, *families.EXPLAINING]
     return engines
 
 

@@ -1,8 +1,8 @@
 """The engines for a model whose nodes all have tables, cheapest first.
 
 The rank says whether the query's values are isolated. If they are, uniqueness is sought by the
-graph's linear systems, by linear identities and by a Groebner basis, and a second value by a search
-for twins.
+graph's linear systems, by linear identities, by a Groebner basis and by signs, and a second value
+by a search for twins.
 """
 
 import contextlib
@@ -195,6 +195,15 @@ def groebner(question: Question, facts: Facts) -> Iterator[Fact]:
     yield Unsettled(f"{failure} {reason}".strip())
 
 
+def signs(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Show that the other complex solutions are no valid laws."""
+    solved = facts.get(PartlySolved)
+    if solved and not facts.is_decided and _is_irreducible(facts):
+        proof = solved.uniqueness.by_signs()
+        if proof:
+            yield _proved(question, facts, solved.uniqueness, proof)
+
+
 def far_twin(question: Question, facts: Facts) -> Iterator[Fact]:
     """Look at length for a second valid solution."""
     return _twin(question, facts, range(_FIRST_ROUNDS, ROUNDS))
@@ -233,7 +242,7 @@ def entries(question: Question, facts: Facts) -> Iterator[Fact]:
     yield _entries(uniqueness.layout, ranked.ranks, uniqueness.held)
 
 
-DECIDING = (pieces, rank, linear_systems, formula, identities, near_twin, groebner, far_twin)
+DECIDING = (pieces, rank, linear_systems, formula, identities, near_twin, groebner, signs, far_twin)
 
 
 def _ranked(split: Pieces, ranks: Sequence[Rank]) -> Iterator[Fact]:

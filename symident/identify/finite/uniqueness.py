@@ -12,7 +12,7 @@ from symident.errors import UnsettledError
 from symident.formula.derivation import Need, Row
 from symident.formula.steps import Algebraic, Step
 from symident.graphical.rules import Rules
-from symident.identify.finite import groebner, identity_words
+from symident.identify.finite import groebner, identity_words, signs
 from symident.identify.finite.identities import Attempt, Identities, Outcome
 from symident.identify.finite.rank import RISK, Rank, query_entries
 from symident.law.tensor.evidence import EvidenceMap
@@ -110,6 +110,20 @@ class Uniqueness:
         )
         steps = [*self.systems.derivation.uses, Algebraic((line,), (_OFF_SURFACE,))]
         return Proof(steps, singular.ERROR + self._confirm())
+
+    def by_signs(self) -> Proof | None:
+        """Arbitrary values could lose a valid solution, so only the outright entries are held."""
+        if self.evidence.piece.relations and len(self.rank.echelon.free):
+            return None
+        needed, error = query_entries(self.evidence, self.query, self.rng)
+        if not signs.are_unique(self.evidence, self.held_outright, needed):
+            return None
+        line = (
+            f"{self.query.text} takes one value over all valid solutions: elimination leaves, for "
+            "each other solution, an equation in odds whose terms all have one sign"
+        )
+        steps = [*self.systems.derivation.uses, Algebraic((line,), (_OFF_SURFACE,))]
+        return Proof(steps, error + self._confirm())
 
     def _hold_known(self) -> None:
         """Hold the known quantities that are table entries."""

@@ -31,12 +31,15 @@ class Restatement:
         Whether the two models have the same laws. If not, ranges of parameters make the user's
         model an open part of this one: what holds at almost every law here holds there too, but
         a second law may lie outside it, and bounds may be too wide.
+    definitions : tuple of str
+        If the query names parameters, each of its cells as an equation in the entries.
     families : FamilyTables or None
         The way back to the parameters; None if there were no families.
     """
 
     question: Question
     is_exact: bool = True
+    definitions: tuple[str, ...] = ()
     families: "FamilyTables | None" = field(default=None, repr=False)
 
     def parameters_at(self, entries: Mapping[str, Fraction]) -> dict[str, str] | None:
@@ -82,14 +85,16 @@ def as_tables(question: Question) -> Restatement | None:
         known = (*_known(question, families), *families.equations)
         tables = replace(spec.without_families(), known=known, values={})
         restated = Question.read(tables, "target")
-        if cells := _cells_with_parameters(spec, question.query):
-            query = _in_tables(question.query, cells, families, tables)
-            restated = replace(restated, query=query)
+        cells = _cells_with_parameters(spec, question.query)
+        written = {label: families.write(expr) for label, expr in cells}
+        if written:
+            restated = replace(restated, query=_in_tables(question.query, written, tables))
         else:
             restated = restated.asking(question.query.text)
     except (UnsettledError, InputError):
         return None
-    return Restatement(restated, families.is_exact, families)
+    definitions = tuple(f"{label} = {text}" for label, text in written.items())
+    return Restatement(restated, families.is_exact, definitions, families)
 
 
 def _is_finite(spec: Spec, name: str) -> bool:
@@ -110,12 +115,10 @@ def _cells_with_parameters(spec: Spec, query: Query) -> tuple[tuple[str, Expr], 
     return query.cells if any(_names_parameter(expr) for _, expr in query.cells) else ()
 
 
-def _in_tables(
-    query: Query, cells: tuple[tuple[str, Expr], ...], families: "FamilyTables", tables: Spec
-) -> Query:
+def _in_tables(query: Query, written: Mapping[str, str], tables: Spec) -> Query:
     restated = []
-    for label, expr in cells:
-        ((_, cell),) = read_query(tables, families.write(expr), allow_latents=True).cells
+    for label, text in written.items():
+        ((_, cell),) = read_query(tables, text, allow_latents=True).cells
         restated.append((label, cell))
     return Query(query.text, cells=tuple(restated))
 

@@ -1,0 +1,157 @@
+"""The engines for tables, run on a model whose families are all finite.
+
+The families' own engines go first, since their formulas are in the user's parameters. Whatever they
+leave open is asked again of the tables, with the equations that cut the families out.
+"""
+
+import contextlib
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from fractions import Fraction
+
+from symident import budget
+from symident.errors import OutOfTimeError
+from symident.identify import graph
+from symident.identify.engine import Engine, run
+from symident.identify.facts import (
+    Continuum,
+    Dimensions,
+    Fact,
+    Facts,
+    Groundwork,
+    Isolated,
+    Note,
+    NotUnique,
+    Pair,
+    TimedOut,
+    Unique,
+)
+from symident.identify.finite import engines as tables
+from symident.identify.parametric.refute import verified
+from symident.law.tensor.finite_families import Restatement, as_tables
+from symident.model.question import Question
+from symident.model.tables import Layout
+from symident.results import Counterexample, Verdict
+
+_FAMILIES_SHARE = 0.5
+"""Solving in the parameters can be slow, so it may not take all of the time."""
+_NO_CLOSED_FORM = (
+    "A second law was confirmed exactly in the tables. Its parameters have no closed form to show."
+)
+
+
+@dataclass(frozen=True)
+class Restated(Groundwork):
+    """The question for the tables, and the facts about it."""
+
+    restatement: Restatement
+    facts: Facts
+
+    def run(self, *engines: Engine) -> Iterator[Fact]:
+        return run(engines, self.restatement.question, self.facts)
+
+
+def restate(question: Question, facts: Facts) -> Iterator[Fact]:
+    if question.spec.distributions and not question.spec.undeclared and not facts.is_decided:
+        restatement = as_tables(question)
+        if restatement:
+            yield Restated(restatement, Facts(facts.rng.spawn(1)[0]))
+
+
+def leaving_time(engine: Engine) -> Engine:
+    """Return an engine that gives up while there is still time for the tables."""
+
+    def limited(question: Question, facts: Facts) -> Iterator[Fact]:
+        if not facts.has(Restated):
+            return engine(question, facts)
+        proved: list[Fact] = []
+        share = _FAMILIES_SHARE * budget.remaining()
+        with contextlib.suppress(OutOfTimeError), budget.allow(share):
+            proved.extend(engine(question, facts))
+        return iter(proved)
+
+    return limited
+
+
+def everywhere(question: Question, facts: Facts) -> Iterator[Fact]:
+    """The graph's rules know no parameter, but they may give the entries that it is made of."""
+    restated = facts.get(Restated)
+    if not restated or facts.has(Continuum, NotUnique) or _is_same(question, restated):
+        return
+    for fact in restated.run(graph.formula):
+        if isinstance(fact, Unique) and fact.verdict == Verdict.IDENTIFIED:
+            yield _formula(question, restated, fact)
+
+
+def decide(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Run the engines for tables, and keep what they prove of the model with its families."""
+    restated = facts.get(Restated)
+    if not restated or facts.is_decided:
+        return
+    for fact in restated.run(*tables.DECIDING):
+        match fact:
+            case Isolated() | Continuum() | TimedOut():
+                yield fact
+            case Dimensions() if facts.rank is None:
+                yield fact
+            case Unique():
+                yield _formula(question, restated, fact)
+            case Pair(twins):
+                yield from _second_solution(question, restated.restatement, twins)
+
+
+def counterexample(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Illustrate a rank deficit with two laws of the tables, written in the parameters."""
+    restated = facts.get(Restated)
+    if not restated or not facts.has(Continuum) or facts.has(Pair):
+        return
+    ranking = () if restated.facts.has(Continuum) else (tables.pieces, tables.rank)
+    for fact in restated.run(*ranking, tables.counterexample):
+        if isinstance(fact, Pair):
+            pair = _in_parameters(question, restated.restatement, fact.counterexample)
+            if pair:
+                yield Pair(pair)
+
+
+def _is_same(question: Question, restated: Restated) -> bool:
+    """Say whether the query and what is known read the same with the families as without."""
+    return not restated.restatement.definitions and (
+        restated.restatement.question.spec.known == question.spec.known
+    )
+
+
+def _formula(question: Question, restated: Restated, proof: Unique) -> Unique:
+    """Steps that lean on the restatement cannot be run on the user's model, so only words stay."""
+    if _is_same(question, restated):
+        return replace(proof, ordered=None)
+    restatement = restated.restatement
+    added = [text for text in restatement.question.spec.known if text not in question.spec.known]
+    lines = [f"{text} is known, by the families" for text in added]
+    formula = "\n".join([*lines, proof.formula, *restatement.definitions])
+    return replace(proof, formula=formula, steps=(), latex=None, ordered=None)
+
+
+def _second_solution(
+    question: Question, restatement: Restatement, twins: Counterexample
+) -> Iterator[Fact]:
+    """Where the parameters have ranges, a second law counts only if it lies within them."""
+    pair = _in_parameters(question, restatement, twins)
+    if pair or restatement.is_exact:
+        yield NotUnique()
+        yield Pair(pair) if pair else Note(_NO_CLOSED_FORM)
+
+
+def _in_parameters(
+    question: Question, restatement: Restatement, pair: Counterexample
+) -> Counterexample | None:
+    if not pair.exact:
+        return None
+    free = Layout(restatement.question.spec).names
+    first, second = (
+        restatement.parameters_at({name: Fraction(law[name]) for name in free})
+        for law in (pair.first, pair.second)
+    )
+    if first is None or second is None:
+        return None
+    accepted = verified(question.spec, question.query, first, second)
+    return replace(accepted, special=pair.special) if accepted else None
