@@ -55,7 +55,7 @@ def _with_families(answer: KnownSets, question: Question, among: Sequence[str]) 
             yield families.Equations(candidates.knowing(known))
 
         told = question.knowing(*known)
-        engines = [equations, *families.DECIDING, families.counterexample]
+        engines = [equations, *planner.deciding_with_families(), families.counterexample]
         return conclude(told, planner.establish(told, engines))
 
     return replace(answer, sets=tuple((known, checked(known)) for known in sets))

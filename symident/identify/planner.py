@@ -90,13 +90,24 @@ def deciding(question: Question) -> list[Engine]:
         open_spaces.deficit,
         open_spaces.level_counts,
     ]
-    if question.needs_densities:  # These load sympy, which takes longer than most checks.
-        from symident.identify.finite import restated
-        from symident.identify.parametric import engines as families
-
-        engines += [restated.restate, *map(restated.leaving_time, families.DECIDING)]
-        engines += [restated.everywhere, restated.decide]
+    if question.needs_densities:
+        engines += deciding_with_families()
     return engines
+
+
+def deciding_with_families() -> list[Engine]:
+    """Return the engines for families. They load sympy, which takes longer than most checks."""
+    from symident.identify.finite import restated
+    from symident.identify.parametric import engines as families
+
+    return [
+        restated.restate,
+        *map(restated.leaving_time, families.SOLVING),
+        restated.everywhere,
+        restated.decide,
+        families.twin,
+        families.groebner_basis,
+    ]
 
 
 def explaining(question: Question) -> list[Engine]:

@@ -1,7 +1,7 @@
 """The engines for tables, run on a model whose families are all finite.
 
-The families' own engines go first, since their formulas are in the user's parameters. Whatever they
-leave open is asked again of the tables, with the equations that cut the families out.
+The families' equations are solved first, since that gives formulas in the user's parameters. What
+stays open is asked again of the tables, with the equations that cut the families out.
 """
 
 import contextlib
@@ -27,7 +27,7 @@ from symident.identify.facts import (
     Unique,
 )
 from symident.identify.finite import engines as tables
-from symident.identify.parametric.refute import verified
+from symident.identify.parametric.refute import verified_pair
 from symident.law.tensor.finite_families import Restatement, as_tables
 from symident.model.question import Question
 from symident.model.tables import Layout
@@ -153,5 +153,5 @@ def _in_parameters(
     )
     if first is None or second is None:
         return None
-    accepted = verified(question.spec, question.query, first, second)
+    accepted = verified_pair(question, first, second)
     return replace(accepted, special=pair.special) if accepted else None

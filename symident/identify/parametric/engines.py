@@ -254,7 +254,7 @@ def quick_rank(question: Question, facts: Facts) -> Iterator[Fact]:
             yield _dimensions(reach.system)
 
 
-DECIDING = (equations, rank, hidden_by_mechanism, deficit, solve, twin, groebner_basis)
+SOLVING = (equations, rank, hidden_by_mechanism, deficit, solve)
 EXPLAINING = (counterexample, determined_combinations, by_functional_form)
 
 

@@ -127,7 +127,13 @@ def verified(
     system: EquationSystem, query: Query, first: dict[str, str], second: dict[str, str]
 ) -> Counterexample | None:
     spec = system.joint.spec
-    question = Question(spec, query, read_knowledge(spec), system.using)
+    return verified_pair(Question(spec, query, read_knowledge(spec), system.using), first, second)
+
+
+def verified_pair(
+    question: Question, first: dict[str, str], second: dict[str, str]
+) -> Counterexample | None:
+    """Return two laws as a counterexample, if the verifier accepts them."""
     with contextlib.suppress(WrongError, UnsettledError, InputError):
         if values := densities.compare(question, first, second):
             return Counterexample(True, first, second, values)
