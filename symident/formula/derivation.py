@@ -83,11 +83,11 @@ class Derivation:
             [nodes[g].seen] if g in seen else [1 - nodes[g].seen] if g in missing else [0, 1]
             for g in gates
         ]
-        own = {name: nodes[name].seen}
+        responds = {name: nodes[name].seen}
         rows = itertools.product(*choices)
         if not self.spec.with_zeros:
             return rows
-        return (r for r in rows if self.spec.possible(own | dict(zip(gates, r, strict=True))))
+        return (r for r in rows if self.spec.possible(responds | dict(zip(gates, r, strict=True))))
 
     def table(
         self, name: str, seen: Collection[str] = (), missing: Collection[str] = (), at: Pins = ()
@@ -96,15 +96,16 @@ class Derivation:
 
         With `at`, the rows are needed only where those variables have those levels.
         """
-        found = self._rows[name]
+        solved = self._rows[name]
         for _, step in self._partial if at else ():
-            is_own = isinstance(step, Tilt) and step.indicator == name and self.is_table(step)
-            if is_own and isinstance(step, Tilt) and set(step.at) <= set(at):
-                found = dict.fromkeys(self.rows(name, step.seen), step) | found
-        if not found:
+            if not isinstance(step, Tilt) or step.indicator != name:
+                continue
+            if self.is_table(step) and set(step.at) <= set(at):
+                solved = dict.fromkeys(self.rows(name, step.seen), step) | solved
+        if not solved:
             return None
         try:
-            return list(dict.fromkeys(map(found.__getitem__, self._each_row(name, seen, missing))))
+            return list(dict.fromkeys(map(solved.__getitem__, self._each_row(name, seen, missing))))
         except KeyError:
             return None
 
@@ -362,8 +363,8 @@ class Derivation:
             return []
         if steps := self._as_table(need):
             return steps
-        for found, given, step in self._laws:
-            if nodes <= found and given.issubset(need.given):
+        for covered, given, step in self._laws:
+            if nodes <= covered and given.issubset(need.given):
                 return [step]
         return None
 

@@ -199,7 +199,8 @@ class KnownOdds:
         """Solve an equation for its one odds ratio. The rational form gives an exact value."""
         for side in (ex.zero_set(difference), difference):
             solved = None if side is None else _solved(side, Fraction(0))
-            if solved is None or (ratio := self._ratio(solved[0])) is None:
+            ratio = self._ratio(solved[0]) if solved else None
+            if solved is None or ratio is None:
                 continue
             size = ball(solved[1])
             if size <= 0:
@@ -251,24 +252,22 @@ class KnownOdds:
 def ball(constant: Expr) -> arb:
     """Enclose a constant. One that is not defined gets the whole line."""
     with ctx.workprec(_BITS):
-        if isinstance(constant, Fraction):
-            return arb(fmpq(constant.numerator, constant.denominator))
-        assert isinstance(constant, Apply)
-        first, *rest = map(ball, constant.args)
-        match constant.op:
-            case "+":
-                return sum(rest, first)
-            case "*":
-                return math.prod(rest, start=first)
-            case "/":
-                return first / rest[0]
-            case "^":
-                return first ** rest[0]
-            case "expit":
-                return 1 / (1 + (-first).exp())
-            case "Phi":
-                return (-first / arb(2).sqrt()).erfc() / 2
-        return {"exp": arb.exp, "log": arb.log, "sqrt": arb.sqrt}[constant.op](first)
+        return ex.interpret(constant, _enclosed, _on_balls)
+
+
+def _enclosed(number: Expr) -> arb:
+    assert isinstance(number, Fraction)
+    return arb(fmpq(number.numerator, number.denominator))
+
+
+def _on_balls(op: str, args: list[arb]) -> arb:
+    if op == "expit":
+        return 1 / (1 + (-args[0]).exp())
+    if op == "Phi":
+        return (-args[0] / arb(2).sqrt()).erfc() / 2
+    if op in ex.FUNCTIONS:
+        return {"exp": arb.exp, "log": arb.log, "sqrt": arb.sqrt}[op](args[0])
+    return ex.arithmetic(op, args)
 
 
 def _solved(expr: Expr, value: Expr) -> tuple[Expr, Expr] | None:
@@ -285,7 +284,10 @@ def _solved(expr: Expr, value: Expr) -> tuple[Expr, Expr] | None:
         return _solved(inner, Apply("exp", (value,)))
     if expr.op == "^":
         return _solved(inner, value) if constants == [1] else None
-    if expr.op not in ("*", "/") or ball(factor := ex.combine("*", *constants)).contains(0):
+    if expr.op not in ("*", "/"):
+        return None
+    factor = ex.combine("*", *constants)
+    if ball(factor).contains(0):
         return None
     if expr.op == "*":
         return _solved(inner, ex.combine("/", value, factor))

@@ -1,6 +1,7 @@
 """Read a user's table of the observed law, and evaluate a result's formula on it."""
 
-from collections.abc import Mapping
+import sys
+from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from numbers import Real
@@ -76,13 +77,14 @@ def _read(spec: Spec, counts: Mapping[Any, Any]) -> tuple[Spec, ObservedLaw]:
         columns.append([positions.get(value) for value in column])
     table: dict[tuple[int | None, ...], Fraction] = {}
     for cell, count in zip(zip(*columns, strict=True), amounts, strict=True):
-        table[cell] = table.get(cell, 0) + (weight := query_text.number(str(count)))
+        weight = query_text.number(str(count))
         if weight < 0:
             raise InputError(f"The table has a negative count, {count}.")
-    return replace(spec, nodes=nodes, distributions={}, parameters=()), table
+        table[cell] = table.get(cell, 0) + weight
+    return replace(spec, nodes=nodes).without_families(), table
 
 
-def _levels(shown: set[Any]) -> tuple[str, ...]:
+def _levels(shown: set[Hashable]) -> tuple[str, ...]:
     """Return the values of a column as labels: numbers by size, and words by the alphabet."""
     if shown <= {0, 1}:
         return numbered(2)
@@ -93,12 +95,15 @@ def _levels(shown: set[Any]) -> tuple[str, ...]:
     )
 
 
-def _value(value: Any) -> Any:
+def _value(value: Hashable) -> Hashable:
     """Read NaN and pandas' NA as missing, and 1.0 and True as 1, as a data frame holds them."""
-    if type(value).__name__ in ("NAType", "NaTType"):  # Asking pandas would load it.
+    pandas = sys.modules.get("pandas")  # Its missing values exist only if it is loaded.
+    if pandas and (value is pandas.NA or value is pandas.NaT):
         return None
     if isinstance(value, np.generic):
         value = value.item()
     if not isinstance(value, Real):
         return value
-    return None if value != value else int(float(value)) if value % 1 == 0 else value
+    if value != value:
+        return None
+    return int(float(value)) if value % 1 == 0 else value

@@ -59,8 +59,8 @@ class Trial:
             ((n,), self.ring.draw(rng, k, 1, 2)) for n, k in zip(step.targets, sizes, strict=True)
         ]
         true = self.network.margin(step.given, probes)[..., 0, :]
-        found = self.network.margin(step.given, probes + self._weighted(step))[..., 0, :]
-        crossed = self.ring.mul(true, found[..., ::-1])
+        weighted = self.network.margin(step.given, probes + self._weighted(step))[..., 0, :]
+        crossed = self.ring.mul(true, weighted[..., ::-1])
         return np.array_equal(crossed[..., 0], crossed[..., 1])
 
     def _matrices(self, step: System) -> Array:

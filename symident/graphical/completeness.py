@@ -26,7 +26,7 @@ def is_possible(derivation: Derivation, step: System) -> bool:
     for name in sorted(hidden, key=lambda name: -size(spec, name)):
         narrow = {other for other in spec.nodes if size(spec, other) < size(spec, name)}
         # A family may leave a path too little freedom, and two hidden variables cannot share one.
-        own = {
+        carrying = {
             n: tuple(
                 p
                 for p in parents[n]
@@ -34,8 +34,8 @@ def is_possible(derivation: Derivation, step: System) -> bool:
             )
             for n in parents
         }
-        graph = (parents, children) if own == parents else (own, independence.children_of(own))
-        reached = independence.connected(*graph, [name], given, closed=narrow)
+        below = children if carrying == parents else independence.children_of(carrying)
+        reached = independence.connected(carrying, below, [name], given, closed=narrow)
         shadow = next((other for other in spare if other in reached and other not in narrow), None)
         if shadow is None:
             return False
@@ -48,9 +48,9 @@ def table_of(derivation: Derivation, step: System) -> tuple[independence.Parents
     """Return the graph of a system's weighted table, and the nodes that are fixed in it."""
     if isinstance(step, Block):
         return independence.parents_of(derivation.spec), {*step.strata, *step.seen}
-    weights, own = ((), step.missing) if isinstance(step, Mixture) else (step.weights, ())
+    weights, missing = ((), step.missing) if isinstance(step, Mixture) else (step.weights, ())
     parents = independence.without_edges_into(independence.parents_of(derivation.spec), weights)
-    return parents, {*derivation.strata(step), *step.seen, *(own or [step.indicator])}
+    return parents, {*derivation.strata(step), *step.seen, *(missing or [step.indicator])}
 
 
 def size(spec: Spec, name: str) -> float:

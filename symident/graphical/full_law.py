@@ -18,7 +18,7 @@ from symident.records import Arrow, Obstruction
 def colluding(spec: Spec, within: Collection[str] | None = None) -> list[str]:
     """Return the variables that have a colluding path to their indicators, in an ancestral set."""
     graph = independence.Projection(spec, within)
-    broken = set()
+    broken: set[str] = set()
     # A colluding path enters and leaves one district, as a member of it or as a parent.
     for district in graph.districts(graph.nodes):
         touching = graph.with_parents(district)

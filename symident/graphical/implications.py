@@ -42,14 +42,14 @@ def _testable(
             continue
         reached = None
         for other in reversed(order[:k]):
-            own = gate_of.get(other, other)
-            if other in given or other in gates or own == name:
+            gate = gate_of.get(other, other)
+            if other in given or other in gates or gate == name:
                 continue
             if reached is None:
                 reached = set(independence.connected(parents, children, [name], {*given, *gates}))
                 visits += len(reached)
-            seen = gates | ({own} - {other})
-            if other not in reached and own in reached:
+            seen = gates | ({gate} - {other})
+            if other not in reached and gate in reached:
                 wider = independence.connected(parents, children, [name], {*given, *seen})
                 visits += len(wider)
                 if other in wider:
@@ -62,7 +62,5 @@ def _testable(
                     spec.term(n, spec.nodes[n].seen) if n in seen else quoted(n)
                     for n in spec.ordered([*given, *seen])
                 ]
-                yield (
-                    f"{quoted(other)} is independent of {quoted(name)}"
-                    + f" given {listing(held, len(held))}" * bool(held)
-                )
+                conditions = f" given {listing(held, len(held))}" if held else ""
+                yield f"{quoted(other)} is independent of {quoted(name)}{conditions}"

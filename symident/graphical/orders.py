@@ -44,15 +44,15 @@ def _factorisations(spec: Spec) -> Iterator[Spec]:
     ancestry = nx.transitive_closure_dag(graph)
 
     def distinct(names: tuple[str, ...]) -> list[tuple[str, ...]]:
-        found: dict[object, tuple[str, ...]] = {}
+        orders: dict[object, tuple[str, ...]] = {}
         part = nx.DiGraph()
         part.add_nodes_from(names)
         part.add_edges_from((a, b) for a in names for b in names if ancestry.has_edge(a, b))
         for order in [names, *itertools.islice(nx.all_topological_sorts(part), _MOST_ORDERS)]:
             nodes = {name: spec.nodes[name] for name in (*order, *spec.nodes)}
             parents = independence.without_latents(replace(spec, nodes=nodes))
-            found.setdefault(tuple(frozenset(parents[name]) for name in names), tuple(order))
-        return list(found.values())
+            orders.setdefault(tuple(frozenset(parents[name]) for name in names), tuple(order))
+        return list(orders.values())
 
     _, *others = itertools.product(distinct(spec.variables), distinct(spec.indicators))
     for variables, indicators in others:

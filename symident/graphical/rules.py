@@ -190,7 +190,8 @@ class Rules(Tilts):
         for first in range(_FIRST_CHOICES if len(spec.nodes) <= _MANY else 1):
             chosen = nodes
             for name in spare[first : first + 1] + spare:
-                if len(wider := with_indicators((*chosen, name))) <= most:
+                wider = with_indicators((*chosen, name))
+                if len(wider) <= most:
                     chosen = wider
             if (right := search.formula(spec, chosen, targets, given)) is not None:
                 return self.add(Identity(Term(targets, given), right))

@@ -41,7 +41,7 @@ def _closure(
     nodes: Names,
     gates: tuple[tuple[str | None, int | None], ...],
 ) -> dict[Key, Expr]:
-    search = _Search(dict(graph), nodes, gates)
+    search = _ChainRuleSearch(dict(graph), nodes, gates)
     return {
         key: search.tree(key)
         for key in search.run()
@@ -54,7 +54,7 @@ def _subsets(bits: int) -> list[int]:
     return [s for s in range(1, bits + 1) if s & bits == s]
 
 
-class _Search:
+class _ChainRuleSearch:
     def __init__(
         self,
         parents: independence.Parents,
@@ -138,10 +138,10 @@ class _Search:
 
     def _reach(self, sources: int, given: int) -> int:
         if (sources, given) not in self._connected:
-            found = independence.connected(
+            reached = independence.connected(
                 self.parents, self.children, self._names(sources), set(self._names(given))
             )
-            self._connected[sources, given] = self._bits(found)
+            self._connected[sources, given] = self._bits(reached)
         return self._connected[sources, given]
 
     def _gates(self, bits: int) -> int:

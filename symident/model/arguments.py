@@ -7,7 +7,7 @@ import itertools
 import math
 from collections.abc import Mapping
 from fractions import Fraction
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import sympy
 
@@ -17,6 +17,7 @@ from symident.model.expressions import MAX_DIGITS, MAX_POWER
 from symident.model.functions import FUNCTIONS, expit, indicator, symbol
 from symident.model.level_values import LevelValue, is_level, label_of, value_of
 from symident.model.names import listing
+from symident.model.query_text import ParseTree
 from symident.model.regression_terms import MAX_TERMS, Expansion
 from symident.model.spec import Node
 
@@ -24,7 +25,7 @@ MAX_DEGREE = 256
 MAX_EXPONENT = 1_000_000
 MAX_INNER_COMPARISONS = 6
 
-Columns = list[tuple[str, Any]]
+Columns = list[tuple[str, sympy.Expr]]
 """The name and the value of each column of a design matrix."""
 
 
@@ -40,7 +41,7 @@ Term = dict[str, Coding]
 """A regression term: the names that it multiplies."""
 
 
-def components(node: Node) -> list[Any]:
+def components(node: Node) -> list[sympy.Symbol]:
     """Return the symbols of a node's value."""
     names = [f"{node.name}[{k}]" for k in range(1, node.dimension + 1)]
     return [symbol(name) for name in names or [node.name]]
@@ -55,14 +56,16 @@ class Reader:
         if query_text.call_depth(self.tree) > query_text.MAX_CALL_DEPTH:
             raise LimitError(f"Functions may be nested at most {query_text.MAX_CALL_DEPTH} deep.")
         self.nodes = nodes
-        self.used: dict[str, Any] = {}
+        self.used: dict[str, ParseTree] = {}
         """Each node that is named, with the tree that first names it."""
-        self.parameters: dict[str, Any] = {}
+        self.parameters: dict[str, ParseTree] = {}
 
-    def error(self, message: str, tree: Any, kind: type[InputError] = InputError) -> InputError:
+    def error(
+        self, message: str, tree: ParseTree, kind: type[InputError] = InputError
+    ) -> InputError:
         return query_text.error_at(message, self.text, tree, kind)
 
-    def value(self, tree: Any) -> Any:
+    def value(self, tree: ParseTree) -> sympy.Expr:
         """Return arithmetic as sympy."""
         result = self._value(tree)
         if result.has(sympy.zoo, sympy.nan, sympy.I, sympy.oo):
@@ -75,7 +78,7 @@ class Reader:
             )
         return result
 
-    def predictor(self, tree: Any, prefix: str) -> Any:
+    def predictor(self, tree: ParseTree, prefix: str) -> sympy.Expr:
         """Return the linear predictor of a formula, with coefficients named prefix.term."""
         formula = Expansion(self.text, tree)
         offsets = [*map(self._only_argument, formula.offsets.values())]
@@ -89,7 +92,7 @@ class Reader:
             offsets.append(symbol(name) * math.prod(value for _, value in column))
         return sympy.Add(*offsets)
 
-    def _value(self, tree: Any) -> Any:
+    def _value(self, tree: ParseTree) -> sympy.Expr:
         kind, children = tree.data, tree.children
         if kind == "number":
             return sympy.Rational(query_text.number(str(children[0])))
@@ -121,7 +124,7 @@ class Reader:
         ]
         return sympy.Add(*signed) if kind == "sum" else sympy.Mul(*signed)
 
-    def _power(self, base: Any, exponent: Any, tree: Any) -> Any:
+    def _power(self, base: sympy.Expr, exponent: sympy.Expr, tree: ParseTree) -> sympy.Expr:
         inner = max([1, *(abs(p.exp) for p in base.atoms(sympy.Pow) if p.exp.is_Rational)])
         digits = max([1, *(len(str(r)) for r in base.atoms(sympy.Rational))])
         size = max(abs(exponent.p), exponent.q) if exponent.is_Rational else 1
@@ -137,20 +140,20 @@ class Reader:
         self._refuse_large_exponent(exponent, tree)
         return base**exponent
 
-    def _refuse_large_exponent(self, exponent: Any, tree: Any) -> None:
+    def _refuse_large_exponent(self, exponent: sympy.Expr, tree: ParseTree) -> None:
         if _magnitude(exponent) > MAX_EXPONENT:
             message = f"This exponent can be too large: the limit is {MAX_EXPONENT:,}."
             raise self.error(message, tree, LimitError)
 
-    def _only_argument(self, call: Any) -> Any:
+    def _only_argument(self, call: ParseTree) -> sympy.Expr:
         if len(call.children) != 2 or len(call.children[1].children) != 1:
             raise self.error(f"{call.children[0]} takes one argument.", call)
         return self.value(call.children[1].children[0])
 
-    def _is_component(self, call: Any) -> bool:
+    def _is_component(self, call: ParseTree) -> bool:
         return self.text[call.meta.end_pos - 1] == "]"
 
-    def _named(self, tree: Any) -> Any:
+    def _named(self, tree: ParseTree) -> sympy.Expr:
         name = whole = query_text.word(self.text, tree)
         if tree.data == "call":
             name, whole = query_text.component(self.text, tree)
@@ -170,7 +173,7 @@ class Reader:
         except InputError as error:
             raise self.error(str(error), tree) from None
 
-    def _comparison(self, tree: Any) -> Any:
+    def _comparison(self, tree: ParseTree) -> sympy.Expr:
         left, sign, right = tree.children
         node = self.nodes.get(query_text.word(self.text, left))
         label = query_text.word(self.text, right)
@@ -200,7 +203,7 @@ class Reader:
             raise self.error(message, tree, LimitError)
         return self._compared(sympy.Tuple(subject, value), "==" if sign == "=" else str(sign), tree)
 
-    def _compared(self, sides: Any, sign: str, tree: Any) -> Any:
+    def _compared(self, sides: sympy.Tuple, sign: str, tree: ParseTree) -> sympy.Expr:
         """Return a comparison as 0 or 1, with a case for each way that those inside it can go."""
         for inner in sympy.ordered(sides.atoms(sympy.Piecewise)):
             holds, fails = (
@@ -215,7 +218,7 @@ class Reader:
             raise self.error("A comparison needs a variable.", tree)
         return indicator(condition)
 
-    def _coding(self, name: str, tree: Any) -> Coding:
+    def _coding(self, name: str, tree: ParseTree) -> Coding:
         """Return the columns of one name in a regression."""
         if tree.data == "name" and name in self.nodes:
             self.used.setdefault(name, tree)
@@ -273,7 +276,7 @@ def _design(terms: list[Term]) -> list[list[Columns]]:
     ]
 
 
-def _magnitude(expr: Any) -> float:
+def _magnitude(expr: sympy.Expr) -> float:
     """Estimate how large an expression gets, with 2 for each name."""
     if expr.is_Rational:
         return float(min(abs(expr), sympy.Integer(10) ** 300))
@@ -287,7 +290,7 @@ def _magnitude(expr: Any) -> float:
     return 2.0 if expr.is_Symbol else 1.0
 
 
-def _expanded_size(expr: Any) -> int:
+def _expanded_size(expr: sympy.Expr) -> int:
     """Bound the terms of an expression multiplied out. Any part past the limit puts it past."""
     sizes = [_expanded_size(arg) for arg in expr.args]
     if max(sizes, default=1) > MAX_TERMS:

@@ -13,6 +13,7 @@ from symident.model.families import FAMILIES, LINKS, Distribution, Family, softm
 from symident.model.functions import symbol
 from symident.model.levels import MAX_LEVELS
 from symident.model.names import listing
+from symident.model.query_text import ParseTree
 from symident.model.spec import Node, Spec, numbered
 
 MAX_COEFFICIENTS = 1_000
@@ -63,7 +64,7 @@ def with_families(spec: Spec) -> Spec:
     )
 
 
-def read_interval(name: str, text: Any) -> tuple[Any, Any]:
+def read_interval(name: str, text: object) -> tuple[sympy.Expr, sympy.Expr]:
     """Read an open interval such as (0, inf)."""
     match = re.fullmatch(r"\s*\(([^,;]+)[,;]([^,;]+)\)\s*", text) if isinstance(text, str) else None
     if not match:
@@ -79,7 +80,7 @@ def read_interval(name: str, text: Any) -> tuple[Any, Any]:
     return low, high
 
 
-def read_constant(key: str, value: Any) -> Any:
+def read_constant(key: str, value: object) -> sympy.Expr:
     """Read a parameter's value: a number, or an expression such as log(2)."""
     reader = Reader(str(value), {})
     result = reader.value(reader.tree)
@@ -164,7 +165,7 @@ def _by_keyword(reader: Reader, family: Family) -> dict[str, Any]:
     return trees
 
 
-def _nested(reader: Reader, tree: Any, depth: int) -> Any:
+def _nested(reader: Reader, tree: ParseTree, depth: int) -> Any:
     if not depth:
         return reader.value(tree)
     if tree.data != "list":
@@ -172,7 +173,9 @@ def _nested(reader: Reader, tree: Any, depth: int) -> Any:
     return [_nested(reader, item, depth - 1) for item in tree.children[0].children]
 
 
-def _softmax(reader: Reader, formula: Any, levels: Any, name: str) -> list[Any]:
+def _softmax(
+    reader: Reader, formula: ParseTree, levels: ParseTree | None, name: str
+) -> list[sympy.Expr]:
     count = query_text.word(reader.text, levels) if levels else ""
     if not (count.isdecimal() and len(count) < 9 and 2 <= int(count) <= MAX_LEVELS):
         raise reader.error(

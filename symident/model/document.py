@@ -71,7 +71,7 @@ def default_queries(document: Mapping[str, Any]) -> tuple[str, ...]:
     return texts(keys.get("query"), "query") or ("target",)
 
 
-def texts(value: Any, key: str) -> tuple[str, ...]:
+def texts(value: object, key: str) -> tuple[str, ...]:
     """Return a key's value, which may be absent, one text or a list of them, as a tuple."""
     items = () if value is None else (value,) if isinstance(value, str) else value
     if not isinstance(items, list | tuple) or not all(isinstance(item, str) for item in items):

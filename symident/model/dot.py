@@ -10,7 +10,6 @@ import itertools
 import re
 from collections import ChainMap
 from dataclasses import dataclass, field
-from typing import Any
 
 from lark import Token
 
@@ -18,6 +17,7 @@ from symident.errors import InputError
 from symident.model.drawing import Drawing, check_size, marks_latent
 from symident.model.graph_syntax import oriented, parse, read_attributes, unquote
 from symident.model.names import clean, listing
+from symident.model.query_text import ParseTree
 
 _GRAMMAR = r"""
 start: STRICT? "digraph"i _id? "{" body "}" ";"?
@@ -87,7 +87,7 @@ class _Reader:
         self.edges: dict[tuple[str, str, str, str | int], dict[str, str]] = {}
         self.written_edges = 0
 
-    def body(self, body: Any, scope: _Scope) -> None:
+    def body(self, body: ParseTree, scope: _Scope) -> None:
         for statement in body.children:
             if statement.data == "defaults":
                 attributes = read_attributes(statement, self.drawing.text, on_edge=False)
@@ -95,7 +95,7 @@ class _Reader:
             elif statement.data == "chain":
                 self._chain(statement, scope)
 
-    def _chain(self, chain: Any, scope: _Scope) -> None:
+    def _chain(self, chain: ParseTree, scope: _Scope) -> None:
         arrows = [child for child in chain.children if isinstance(child, Token)]
         attributes = read_attributes(chain, self.drawing.text, on_edge=bool(arrows))
         trees = chain.children[: 2 * len(arrows) + 1 : 2]
@@ -125,7 +125,7 @@ class _Reader:
                 edge.update(attributes)
                 self.drawing.positions[tail, head] = token.start_pos or 0
 
-    def _end(self, tree: Any, scope: _Scope) -> dict[str, None]:
+    def _end(self, tree: ParseTree, scope: _Scope) -> dict[str, None]:
         if tree.data == "nodes":
             return {self._node(node.children[0], scope): None for node in tree.children}
         *name, body = tree.children

@@ -7,10 +7,13 @@ node, an invisible edge) is refused.
 import re
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, replace
-from typing import Any
+from typing import TYPE_CHECKING
 
 from symident.errors import InputError, LimitError
 from symident.model.names import clean, is_usable
+
+if TYPE_CHECKING:
+    import networkx as nx
 
 MAX_NODES = 5_000
 MAX_EDGES = 50_000
@@ -160,7 +163,7 @@ def marks_latent(attributes: Attributes) -> bool:
     return is_unobserved or _is_marked(attributes, "latent", "l", "unobserved", "u")
 
 
-def read_networkx(graph: Any) -> Drawing:
+def read_networkx(graph: "nx.DiGraph") -> Drawing:
     """Read a directed networkx graph, with the attributes that DOT would carry."""
     if not graph.is_directed():
         raise InputError("The networkx graph is undirected. Pass a DiGraph of the causes.")

@@ -161,7 +161,7 @@ class EventReader:
         values: dict[str, Expr | str] = {}
         rest = []
         for term in terms:
-            left, sign, right = self._sides(term) if term.data == "relation" else (term, "", None)
+            left, sign, right = self._sides(term) if term.data == "relation" else (term, "", term)
             name = self._word(left)
             if sign != "==" or name not in self.spec.undeclared or self._has_nodes(right):
                 rest.append(term)

@@ -2,11 +2,11 @@
 
 import re
 from functools import cache
-from typing import Any
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 
 from symident.errors import InputError, LimitError, did_you_mean
+from symident.model.query_text import ParseTree
 
 MAX_DEPTH = 50
 
@@ -30,7 +30,7 @@ _FLAGS = (
 )
 
 
-def parse(grammar: str, text: str) -> Any:
+def parse(grammar: str, text: str) -> ParseTree:
     """Return the tree of a text, in a grammar that builds on the common rules."""
     parser, depth, token = _parser(grammar).parse_interactive(text), 0, None
     try:
@@ -39,7 +39,7 @@ def parse(grammar: str, text: str) -> Any:
             if depth > MAX_DEPTH:
                 message = f"Braces are nested more than {MAX_DEPTH} deep, which is the limit."
                 raise LimitError(message)
-        tree = parser.feed_eof(token)
+        tree: ParseTree = parser.feed_eof(token)
     except (UnexpectedCharacters, UnexpectedToken) as error:
         raise _syntax_error(text, error) from None
     for option in tree.find_data("option"):
@@ -59,14 +59,14 @@ def oriented(left: str, token: Token, right: str) -> tuple[str, str, str]:
     return (right, "->", left) if arrow == "<-" else (left, arrow, right)
 
 
-def read_attributes(statement: Any, text: str, on_edge: bool) -> dict[str, str]:
+def read_attributes(statement: ParseTree, text: str, on_edge: bool) -> dict[str, str]:
     """Return the attributes in a statement's square brackets. A bare flag has the value yes."""
-    pairs = [
-        [unquote(token) for token in attribute.children]
+    brackets: list[ParseTree] = [
+        child
         for child in statement.children
         if isinstance(child, Tree) and child.data == "attributes"
-        for attribute in child.children
     ]
+    pairs = [[*map(unquote, pair.children)] for each in brackets for pair in each.children]
     for written, *value in pairs:
         key = written.lower()
         if (key not in _FLAGS and not value) or (
@@ -79,7 +79,7 @@ def read_attributes(statement: Any, text: str, on_edge: bool) -> dict[str, str]:
     return {pair[0]: pair[-1] if len(pair) > 1 else "yes" for pair in pairs}
 
 
-def unquote(token: Any) -> str:
+def unquote(token: Token) -> str:
     """Return a name or value without its quotes. DOT may join several strings with +."""
     if token.type != "STRING":
         return str(token)

@@ -15,6 +15,7 @@ from symident.model.dot import is_dot, read_dot
 from symident.model.drawing import Drawing
 from symident.model.graph_syntax import oriented, parse, read_attributes, unquote
 from symident.model.names import clean
+from symident.model.query_text import ParseTree
 
 MAX_TEXT = 500_000
 
@@ -72,7 +73,7 @@ def _is_old_dagitty(text: str) -> bool:
     return has_status or (has_children and len(set(first_words)) < len(first_words))
 
 
-def _lone(statement: Any) -> Any:
+def _lone(statement: ParseTree) -> Any:
     """Return the one node's token, or the one group, that a statement starts with and ends at."""
     ends = [c for c in statement.children if not (isinstance(c, Tree) and c.data == "attributes")]
     if statement.data != "chain" or len(ends) != 1:
@@ -80,7 +81,7 @@ def _lone(statement: Any) -> Any:
     return ends[0].children[0] if ends[0].data == "node" else ends[0]
 
 
-def _keyword(statement: Any) -> str:
+def _keyword(statement: ParseTree) -> str:
     token = _lone(statement)
     return token.lower() if isinstance(token, Token) and token.type == "WORD" else ""
 
@@ -89,7 +90,7 @@ class _Reader:
     def __init__(self, drawing: Drawing) -> None:
         self.drawing = drawing
 
-    def unwrap(self, statements: list[Any]) -> list[Any]:
+    def unwrap(self, statements: list[ParseTree]) -> list[ParseTree]:
         """Strip `[strict] KIND [NAME] { ... }` from around the statements."""
         rest = statements[1:] if statements and _keyword(statements[0]) == "strict" else statements
         kind = _keyword(rest[0]) if rest else ""
@@ -112,7 +113,7 @@ class _Reader:
             raise InputError(message, self.drawing.text, start, len(kind))
         return list(_lone(rest[body]).children)
 
-    def block(self, statements: list[Any]) -> list[str]:
+    def block(self, statements: list[ParseTree]) -> list[str]:
         """Add a run of statements to the drawing, and return the nodes that they name."""
         members: list[str] = []
         self._refuse_ambiguous_commas(statements)
@@ -128,7 +129,7 @@ class _Reader:
                 members += self._chain(statement, attributes)
         return list(dict.fromkeys(members))
 
-    def _refuse_ambiguous_commas(self, statements: list[Any]) -> None:
+    def _refuse_ambiguous_commas(self, statements: list[ParseTree]) -> None:
         text = self.drawing.text
         for left, right in pairwise(s for s in statements if s.data == "chain"):
             gap = text[left.meta.end_pos : right.meta.start_pos]
@@ -140,7 +141,7 @@ class _Reader:
                     left.meta.end_pos + gap.index(","),
                 )
 
-    def _chain(self, chain: Any, attributes: dict[str, str]) -> list[str]:
+    def _chain(self, chain: ParseTree, attributes: dict[str, str]) -> list[str]:
         arrows = [child for child in chain.children if isinstance(child, Token)]
         ends = [
             self.block(end.children) if end.data == "group" else [self._node(end)]
@@ -156,7 +157,7 @@ class _Reader:
                 self.drawing.add_edge(tail, arrow, head, attributes)
         return [name for end in ends for name in end]
 
-    def _node(self, node: Any) -> str:
+    def _node(self, node: ParseTree) -> str:
         token = node.children[0]
         if len(node.children) > 1:
             message = 'A name that holds ":" needs quotes.'

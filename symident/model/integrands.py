@@ -38,6 +38,7 @@ COMPARISONS = {
     ">=": operator.ge,
 }
 _MAX_POINTS = 4_096
+_NOT_EXACT = "Inside E[ ], a variable with levels takes arithmetic and comparisons only."
 
 Point = Mapping[str, Fraction | str]
 """For each node or component: the position of its level, or its value if it has no levels."""
@@ -77,27 +78,35 @@ def product(factors: Iterable[Expr]) -> Expr:
 
 def value(expr: Expr, point: Point) -> Fraction:
     """Return an integrand's exact value."""
-    if isinstance(expr, Among):
-        return Fraction(point[expr.node] in expr.levels)
-    if isinstance(expr, Comparison):
-        if isinstance(expr.right, str) and expr.sign in ("==", "!="):
-            assert isinstance(expr.left, Variable)
-            return Fraction((point[expr.left.component] == expr.right) == (expr.sign == "=="))
-        if not isinstance(expr.right, str):
-            sides = value(expr.left, point), value(expr.right, point)
-            return Fraction(COMPARISONS[expr.sign](*sides))
-    result: Expr | str = expr
-    if isinstance(expr, Variable):
-        result = point[expr.component]
-        result = expr.values[int(result)] if expr.values else result
-    elif isinstance(expr, Apply) and expr.op not in ex.FUNCTIONS:
-        args = [value(arg, point) for arg in expr.args]
-        result = ex.power(*args) if expr.op == "^" else ex.combine(expr.op, *args)
-    if not isinstance(result, Fraction):
-        raise InputError(
-            "Inside E[ ], a variable with levels takes arithmetic and comparisons only."
-        )
-    return result
+    return ex.interpret(expr, lambda leaf: _leaf_value(leaf, point), _exactly)
+
+
+def _leaf_value(leaf: Expr, point: Point) -> Fraction:
+    if isinstance(leaf, Among):
+        return Fraction(point[leaf.node] in leaf.levels)
+    if isinstance(leaf, Comparison):
+        if not isinstance(leaf.right, str):
+            sides = value(leaf.left, point), value(leaf.right, point)
+            return Fraction(COMPARISONS[leaf.sign](*sides))
+        if leaf.sign in ("==", "!="):
+            assert isinstance(leaf.left, Variable)
+            return Fraction(COMPARISONS[leaf.sign](point[leaf.left.component], leaf.right))
+    if isinstance(leaf, Variable):
+        x = point[leaf.component]
+        return _number(leaf.values[int(x)] if leaf.values else x)
+    return _number(leaf)
+
+
+def _exactly(op: str, args: list[Fraction]) -> Fraction:
+    if op in ex.FUNCTIONS:
+        raise InputError(_NOT_EXACT)
+    return _number(ex.power(*args) if op == "^" else ex.combine(op, *args))
+
+
+def _number(x: Expr | str) -> Fraction:
+    if not isinstance(x, Fraction):
+        raise InputError(_NOT_EXACT)
+    return x
 
 
 def values_taken(spec: Spec, expr: Expr, within: Expr, fixed: Settings) -> set[Fraction] | None:

@@ -17,7 +17,7 @@ MAX_LEVELS = 200
 Levels = int | str | Mapping[str, Any]
 
 
-def declare(node: Node, declaration: Any) -> Node:
+def declare(node: Node, declaration: object) -> Node:
     """Return the node with the state space that its line of `[variables]` gives."""
     name = node.name
     if isinstance(declaration, str):

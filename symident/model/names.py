@@ -87,7 +87,8 @@ def latex_name(name: str) -> str:
     match = re.fullmatch(r"([A-Za-z]+)(?:_?([0-9]+)|_([A-Za-z0-9]+))?", name)
     if not match or (len(match[1]) > 1 and match[1] not in _GREEK):
         return rf"\text{{{latex_text(name)}}}"
-    stem, index = "\\" * (len(match[1]) > 1) + match[1], match[2] or match[3]
+    stem = f"\\{match[1]}" if match[1] in _GREEK else match[1]
+    index = match[2] or match[3]
     return f"{stem}_{{{index}}}" if index else stem
 
 

@@ -2,12 +2,14 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache, cached_property, lru_cache
-from typing import Any
+from typing import Any, Protocol
 
 from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
+from lark.tree import Meta
 
 from symident.errors import InputError, LimitError
 from symident.model.expressions import MAX_DIGITS
@@ -48,8 +50,18 @@ MULTIPLY: /\*(?!\*)|\//
 """
 
 
-ParseTree = Tree[Any]
-"""Its children are trees or tokens, as each rule of the grammar says."""
+class ParseTree(Protocol):
+    """A `lark.Tree`. Which of its children are trees, and which tokens, its rule says."""
+
+    data: str
+    children: list[Any]
+
+    @property
+    def meta(self) -> Meta: ...
+
+    def find_data(self, data: str) -> Iterator["ParseTree"]: ...
+
+    def iter_subtrees(self) -> Iterator["ParseTree"]: ...
 
 
 @dataclass(frozen=True)
@@ -69,7 +81,7 @@ class Syntax:
 
     @property
     def is_equation(self) -> bool:
-        return bool(self.tree.data == "relation")
+        return self.tree.data == "relation"
 
     @cached_property
     def words(self) -> tuple[str, ...]:

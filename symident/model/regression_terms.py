@@ -6,14 +6,14 @@ writer cannot have meant, such as X^2 for X alone, is refused.
 
 import itertools
 from collections.abc import Iterable
-from typing import Any
 
 from symident.errors import InputError, LimitError
 from symident.model import query_text
+from symident.model.query_text import ParseTree
 
 MAX_TERMS = 500
 
-Term = dict[str, Any]
+Term = dict[str, ParseTree]
 """The names that a term multiplies, each with the tree that writes it."""
 
 _OPERATORS = ("sum", "signed", "product", "nesting", "interaction", "power")
@@ -22,19 +22,21 @@ _OPERATORS = ("sum", "signed", "product", "nesting", "interaction", "power")
 class Expansion:
     """A formula's `terms`, with the empty one first if it has an intercept, and its `offsets`."""
 
-    def __init__(self, text: str, tree: Any) -> None:
+    def __init__(self, text: str, tree: ParseTree) -> None:
         self._text = text
         self.names: Term = {}
         """Every name that is written, in order, even if its terms are then removed."""
         self._has_intercept = True
-        self.offsets: dict[str, Any] = {}
+        self.offsets: dict[str, ParseTree] = {}
         terms = self._sum(tree, is_added=True)
         self.terms: list[Term] = [{}, *terms] if self._has_intercept else terms
 
-    def _error(self, message: str, tree: Any, kind: type[InputError] = InputError) -> InputError:
+    def _error(
+        self, message: str, tree: ParseTree, kind: type[InputError] = InputError
+    ) -> InputError:
         return query_text.error_at(message, self._text, tree, kind)
 
-    def _sum(self, tree: Any, is_added: bool) -> list[Term]:
+    def _sum(self, tree: ParseTree, is_added: bool) -> list[Term]:
         """Expand the outer sums, which alone may hold an intercept or an offset."""
         word = query_text.word(self._text, tree)
         if tree.data == "number" and word in ("0", "1"):
@@ -62,7 +64,7 @@ class Expansion:
             terms = self._joined(terms, sign, self._sum(part, is_added == (sign == "+")), tree)
         return terms
 
-    def _terms(self, tree: Any) -> list[Term]:
+    def _terms(self, tree: ParseTree) -> list[Term]:
         if tree.data not in _OPERATORS:
             return [self._single(tree)]
         if tree.data == "signed":
@@ -82,7 +84,9 @@ class Expansion:
             terms = self._joined(terms, sign, more, tree)
         return terms
 
-    def _joined(self, left: list[Term], sign: str, right: list[Term], tree: Any) -> list[Term]:
+    def _joined(
+        self, left: list[Term], sign: str, right: list[Term], tree: ParseTree
+    ) -> list[Term]:
         if sign == "+":
             return self._distinct(left + right, tree)
         if sign == "-":
@@ -95,7 +99,7 @@ class Expansion:
         crossed = self._distinct((a | b for a, b in itertools.product(left, right)), tree)
         return crossed if sign == ":" else self._distinct(left + right + crossed, tree)
 
-    def _power(self, tree: Any) -> list[Term]:
+    def _power(self, tree: ParseTree) -> list[Term]:
         base, degree = self._terms(tree.children[0]), query_text.word(self._text, tree.children[1])
         if len(base) < 2:
             raise self._error(
@@ -114,7 +118,7 @@ class Expansion:
             terms = self._joined(base, ":", terms, tree)
         return sorted(map(self._in_order, terms), key=len)
 
-    def _single(self, tree: Any) -> Term:
+    def _single(self, tree: ParseTree) -> Term:
         if tree.data == "call" and tree.children[0] == "offset":
             raise self._error("An offset cannot be part of an interaction.", tree)
         if tree.data not in ("name", "call", "relation"):
@@ -132,7 +136,7 @@ class Expansion:
     def _in_order(self, term: Term) -> Term:
         return {name: term[name] for name in self.names if name in term}
 
-    def _distinct(self, terms: Iterable[Term], tree: Any) -> list[Term]:
+    def _distinct(self, terms: Iterable[Term], tree: ParseTree) -> list[Term]:
         kept: dict[frozenset[str], Term] = {}
         for term in terms:
             kept.setdefault(frozenset(term), term)
@@ -141,7 +145,7 @@ class Expansion:
                 raise self._error(message, tree, LimitError)
         return list(kept.values())
 
-    def _stray_minus(self, tree: Any) -> InputError:
+    def _stray_minus(self, tree: ParseTree) -> InputError:
         return self._error(
             "In a regression - removes a term from those before it, as in A*B - B, and this one "
             "has none before it. For the negative of a variable, write I(-X).",

@@ -111,11 +111,11 @@ def _require(drawing: Drawing, name: str, context: str) -> None:
 def _find_indicators(
     drawing: Drawing, declared: Mapping[str, Any], latents: set[str]
 ) -> _Indicators:
-    found = {
+    indicators = {
         clean(name): _declared(drawing, clean(name), entry) for name, entry in declared.items()
     }
     for name in drawing.nodes:
-        if name.startswith("R_") and name not in found:
+        if name.startswith("R_") and name not in indicators:
             variable = name[2:]
             if variable not in drawing.nodes:
                 others = [n for n in drawing.nodes if not n.startswith("R_")]
@@ -125,24 +125,24 @@ def _find_indicators(
                     f"under [indicators] what {name} hides.",
                     name,
                 )
-            found[name] = ((variable,), 1)
+            indicators[name] = ((variable,), 1)
     shown = {name.casefold() for name in (*drawing.nodes, *drawing.labels.values())}
     for name, label in drawing.labels.items():
         is_indicator = label.startswith("R_") and name not in latents
         # R0 may be typeset with a subscript. It looks like an indicator only beside a node 0.
         is_typeset = name == f"R{label[2:]}" and label[2:].casefold() not in shown
-        if is_indicator and not is_typeset and name not in found:
+        if is_indicator and not is_typeset and name not in indicators:
             raise drawing.error(
                 f"The node {name} is labelled {label}, but only its name gives it a role. Name it "
                 f"{label} and its variable {label[2:]}, or declare it under [indicators].",
                 name,
             )
     owner: dict[str, str] = {}
-    for name, (hidden, _) in found.items():
+    for name, (hidden, _) in indicators.items():
         if name in latents:
             raise drawing.error(f"The indicator {name} is always seen: it cannot be latent.", name)
         for variable in hidden:
-            if variable in latents or variable in found:
+            if variable in latents or variable in indicators:
                 role = "latent" if variable in latents else "an indicator"
                 raise drawing.error(f"{variable} is {role}, so it cannot have one: {name}.", name)
             if owner.setdefault(variable, name) != name:
@@ -151,7 +151,7 @@ def _find_indicators(
                     "allows one, which says whether the value is seen.",
                     name,
                 )
-    return found
+    return indicators
 
 
 def _declared(drawing: Drawing, name: str, entry: Any) -> tuple[tuple[str, ...], int]:

@@ -7,7 +7,6 @@ assume, such as that R_Y hides Y or that the query is the target law, is left ou
 import textwrap
 from collections.abc import Mapping
 from decimal import Decimal
-from typing import Any
 
 import tomli_w
 
@@ -92,7 +91,7 @@ def is_conventional(indicator: Node) -> bool:
     return indicator.seen == 1 and [f"R_{name}" for name in indicator.indicates] == [indicator.name]
 
 
-def _entry(key: str, value: Any) -> str:
+def _entry(key: str, value: object) -> str:
     """Write one key. Lists and inline tables stay on its line."""
     if isinstance(value, list | tuple | Mapping):
         return f"{_entry(key, 0)[:-1]}{_inline(value)}"
@@ -100,7 +99,7 @@ def _entry(key: str, value: Any) -> str:
     return tomli_w.dumps({key: plain}, multiline_strings=key == "graph").removesuffix("\n")
 
 
-def _inline(value: Any) -> str:
+def _inline(value: object) -> str:
     if isinstance(value, Mapping):
         return f"{{ {', '.join(_entry(key, item) for key, item in value.items())} }}"
     if isinstance(value, list | tuple):

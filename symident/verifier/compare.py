@@ -6,13 +6,13 @@ A small table is compared cell by cell. For a large one, the sum of the squared 
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from symident.algebra import contraction
 from symident.algebra.contraction import Factor
 from symident.law.tensor.joint import TensorLaw
+from symident.verifier.laws import Exact
 
 _SMALL_TABLE = 2_000
 _LARGEST_TABLE = 200_000
@@ -53,7 +53,7 @@ def _tabulating_is_cheaper(network: TensorLaw, nodes: Sequence[str]) -> bool:
 def _differ(first: TensorLaw, second: TensorLaw, nodes: Sequence[str], masks: list[Factor]) -> bool:
     shared = set(nodes)
 
-    def inner(left: TensorLaw, right: TensorLaw) -> Any:
+    def inner(left: TensorLaw, right: TensorLaw) -> Exact:
         # No name holds a backtick, so the copy's other nodes are its own.
         copy = [
             (tuple(name if name in shared else f"`{name}" for name in scope), array)

@@ -3,9 +3,10 @@
 from collections.abc import Mapping, Sequence
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
+from flint import fmpq
 
 from symident import budget
 from symident.algebra.fields import Algebraic, Field
@@ -21,6 +22,8 @@ MAX_DIGITS = 4_000
 MAX_FIELD_DEGREE = 32
 DECIMALS = 15
 """An irrational number is written as the two neighbouring decimals of this length."""
+
+Exact: TypeAlias = fmpq | Algebraic
 
 
 class WrongError(SymidentError):
@@ -38,7 +41,7 @@ class Law:
         self.layout = layout
         self.network = TensorLaw(layout.tables, RATIONALS, point)
 
-    def value(self, expr: Expr) -> Any:
+    def value(self, expr: Expr) -> Exact:
         return self.network.value(expr).value[0]
 
     def require_valid(self, which: str) -> None:
@@ -54,7 +57,7 @@ class Law:
                         label,
                     )
 
-    def entries(self) -> dict[str, Any]:
+    def entries(self) -> dict[str, Exact]:
         """Return every entry by name; for an indicator, only the probability of being seen."""
         return {
             self.layout.entry_name(name, cell): self.network.array(name)[cell][0, 0]
@@ -95,7 +98,7 @@ def read_law(layout: Layout, values: Mapping[str, Any], which: str) -> Law:
     return law
 
 
-def read_number(value: Any, key: str) -> Any:
+def read_number(value: object, key: str) -> fmpq:
     """Read an exact number as it is typed in TOML or JSON, or given in Python."""
     if not isinstance(value, str | int | float | Decimal | Fraction) or isinstance(value, bool):
         raise InputError(f'The value of {key} must be a number such as "2/3".')
@@ -135,7 +138,7 @@ def write_algebraic(entries: Mapping[str, Algebraic]) -> dict[str, Any]:
     }
 
 
-def written(number: Any) -> str | list[str]:
+def written(number: Exact) -> str | list[str]:
     """Write a rational number exactly, and an algebraic one as an interval that holds it."""
     if not isinstance(number, Algebraic):
         return str(number)
@@ -144,13 +147,13 @@ def written(number: Any) -> str | list[str]:
     return [format(Decimal(f"{k}e-{DECIMALS}"), "f") for k in (low, low + (scaled != low))]
 
 
-def shown(number: Any) -> str:
+def shown(number: Exact) -> str:
     """Write a number for a message."""
     text = written(number)
     return text if isinstance(text, str) else f"{text[0]}..."
 
 
-def same(saved: Any, computed: str | Sequence[str]) -> bool:
+def same(saved: object, computed: str | Sequence[str]) -> bool:
     """Say whether a saved number or interval is the one computed."""
     if isinstance(computed, str):
         return bool(saved == computed)
@@ -159,13 +162,13 @@ def same(saved: Any, computed: str | Sequence[str]) -> bool:
 
 def _by_entry(
     layout: Layout, values: Mapping[str, Any], which: str
-) -> dict[tuple[str, tuple[int, ...]], Any]:
+) -> dict[tuple[str, tuple[int, ...]], Exact]:
     usual = {
         layout.entry_name(name, cell): (name, cell)
         for name in layout.spec.nodes
         for cell in layout.entries(name)
     }
-    given: dict[tuple[str, tuple[int, ...]], Any] = {}
+    given: dict[tuple[str, tuple[int, ...]], Exact] = {}
     for key, value in values.items():
         entry = usual.get(key) or _parse_entry(layout, str(key))
         number = value if isinstance(value, Algebraic) else read_number(value, key)

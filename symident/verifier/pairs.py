@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator
-from typing import Any
 
 from symident.errors import UnsettledError
 from symident.model import expressions, prose
@@ -10,7 +9,7 @@ from symident.model.expressions import Expr, Prob
 from symident.model.queries import Conditional, Knowledge, Query, law_cells
 from symident.model.spec import Spec
 from symident.verifier.compare import first_difference
-from symident.verifier.laws import Law, WrongError, shown, written
+from symident.verifier.laws import Exact, Law, WrongError, shown, written
 
 MAX_LISTED_CELLS = 1_024
 """The observed law is listed with a pair only if it has at most this many cells."""
@@ -100,7 +99,7 @@ def observed_law(law: Law) -> dict[str, str]:
     return {layout.cell_name(nodes, cell): str(table[cell][0, 0]) for cell in layout.cells(nodes)}
 
 
-def _defined(law: Law, expr: Expr, label: str) -> Any:
+def _defined(law: Law, expr: Expr, label: str) -> Exact:
     try:
         return law.value(expr)
     except ZeroDivisionError:
