@@ -21,14 +21,27 @@ class Kind(StrEnum):
 
 @dataclass(frozen=True)
 class Condition:
+    """What a formula needs of the law.
+
+    Attributes
+    ----------
+    text : str
+        The condition in words.
+    kind : {"nonzero", "rank", "complete", "other"}
+        Every kind but "complete" holds at almost every law.
+    expression : str or None
+        What is not 0, written as a query.
+    hidden : tuple of str
+        The variables that a system solves for.
+    shadows : tuple of str
+        The variables that give the system an equation at each of their values.
+    """
+
     text: str
     kind: Kind = Kind.OTHER
     expression: str | None = None
-    """What is not 0, written as a query."""
     hidden: tuple[str, ...] = ()
-    """The variables that a system solves for."""
     shadows: tuple[str, ...] = ()
-    """The variables that give the system an equation at each of their values."""
 
     @classmethod
     def nonzero(cls, expression: str) -> "Condition":

@@ -72,9 +72,7 @@ class Drawing(Base):
         spec = self._asking(one(query), known, None, levels)
         marks = _obstruction(Question.read(spec, spec.queries[0])) if obstruction else None
         diagram = lay_out(spec, marks, bend=kind not in ("dot", "dagitty"))
-        content: str | bytes = (
-            pictures.tikz(diagram, True) if standalone else getattr(pictures, kind)(diagram)
-        )
+        content = pictures.tikz_document(diagram) if standalone else pictures.WRITERS[kind](diagram)
         outputs.write({Path(out): content} if out else {}, force)
         return content
 
@@ -151,7 +149,8 @@ def picture_format(format: str | None, out: outputs.Target | None) -> str:
     """Return the format that is asked for, by name or by the ending of a file."""
     ending = Path(out).suffix.lower() if out else ""
     implied = next((kind for kind, endings in FORMATS.items() if ending in endings), None)
-    kind = str(format).lower() if format else implied if out else "svg"
+    default = implied if out else "svg"
+    kind = str(format).lower() if format else default
     if kind not in FORMATS:
         given = f"{format} is not a format" if format else f"The ending of {out} gives no format"
         raise InputError(f"{given}. The formats are {', '.join(FORMATS)}.")

@@ -51,9 +51,10 @@ def _panel(axes: "Axes", cell: Range) -> None:
     axes.set_ylim(low - margin, high + margin)
     # An infinite end runs off the panel.
     outer = np.clip(outer, low - 2 * margin, high + 2 * margin)
-    band = {"facecolor": f"{_BLUE}30", "edgecolor": _BLUE, "label": "outer range"}
-    axes.fill_between(values, *outer.T, **band)
-    marker = {"color": _BLUE, "marker": "o", "markersize": 3, "linestyle": ""}
-    axes.plot(np.repeat(values, 2), attained.ravel(), label="attained", **marker)
+    axes.fill_between(
+        values, *outer.T, facecolor=f"{_BLUE}30", edgecolor=_BLUE, label="outer range"
+    )
+    points = np.repeat(values, 2), attained.ravel()
+    axes.plot(*points, label="attained", color=_BLUE, marker="o", markersize=3, linestyle="")
     for end in filter(math.isfinite, (cell.lower, cell.upper)):
         axes.axhline(end, color=_ORANGE, linestyle="--", linewidth=0.9, label="over all values")

@@ -132,4 +132,4 @@ def _states(given: tuple[str, ...]) -> list[str] | dict[str, str] | None:
 
     if given and all(text.count("=") == 1 and "|" not in text.partition("=")[0] for text in given):
         return {name.strip(): levels for name, levels in (text.split("=") for text in given)}
-    return [state for text in given for state in split(text)] or None
+    return [str(state) for text in given for state in split(text)] or None

@@ -82,7 +82,7 @@ def fit(
         raise click.UsageError("Standard input can hold the model or the data, but not both.")
     loaded = load(model, levels)
     with reporting(""), progress_bar() as progress:
-        found = loaded.fit(
+        fits = loaded.fit(
             data,
             queries,
             method=method,
@@ -98,4 +98,4 @@ def fit(
             timeout=timeout,
             progress=progress,
         )
-    click.echo(found.to_json() if as_json else str(found.summary(width())))
+    click.echo(fits.to_json() if as_json else fits.to_text(width()))

@@ -67,7 +67,8 @@ def simulate(
         text = frame.rename(columns=_text).to_csv(index=False, na_rep=missing, lineterminator="\n")
         if out:
             outputs.write({out: text}, force)
-            click.echo(f"Wrote {size:,} simulated unit{'s' * (size > 1)} to {out}.", err=True)
+            units = "units" if size > 1 else "unit"
+            click.echo(f"Wrote {size:,} simulated {units} to {out}.", err=True)
         else:
             click.echo(text, nl=False)
 

@@ -69,8 +69,10 @@ def tables(
         made = building.tables(model, levels=",".join(levels) or None, progress=progress, **keys)
     if out is not None:
         _write(made, out, force, as_json)
+    elif as_json:
+        click.echo(made.to_json())
     else:
-        text = made.to_json() if as_json else made.to_latex() if latex else made.to_markdown()
+        text = made.to_latex() if latex else made.to_markdown()
         click.echo(text.rstrip())
 
 
@@ -95,16 +97,16 @@ def audit(
 
     with reporting(""), progress_bar() as progress:
         _check_output("audit", out, force, latex, as_json)
-        found = auditing.audit(papers, progress=progress)
+        findings = auditing.audit(papers, progress=progress)
     if out is not None:
-        _write(found.as_appendix(not differences), out, force, as_json)
+        _write(findings.as_appendix(not differences), out, force, as_json)
     elif as_json:
-        for finding in (f for f in found if not differences or f.status != "agrees"):
+        for finding in (f for f in findings if not differences or f.status != "agrees"):
             click.echo(finding.to_json())
     elif latex:
-        click.echo(found.as_appendix(not differences).to_latex(), nl=False)
+        click.echo(findings.as_appendix(not differences).to_latex(), nl=False)
     else:
-        click.echo(found.describe(width(), not differences))
+        click.echo(findings.describe(width(), not differences))
 
 
 def _check_output(stem: str, out: str | None, force: bool, latex: bool, as_json: bool) -> None:

@@ -23,7 +23,7 @@ MAX_BARS = 40
 _STYLE = {"axes.titlesize": 9}
 _BLUE, _ORANGE, _RED = "#0072B2", "#E69F00", "#D55E00"
 _CORNERS = np.array([[0, 0], [1, 0], [0.5, math.sqrt(3) / 2]])
-_STRONG = {
+_STRONG: dict[str, Any] = {
     "marker": "*",
     "color": _RED,
     "markersize": 10,
@@ -46,7 +46,7 @@ def figure(analysis: AnalysisRecord) -> "Figure":
     return bounds_figure(analysis)
 
 
-def simplex_figure(grid: SimplexGrid) -> Any:
+def simplex_figure(grid: SimplexGrid) -> "Figure":
     """Draw the face-value contours, Dempster's polytope and the car maxima, on three states."""
     with blank(5.2, 5.3, _STYLE) as canvas:
         axes = canvas.add_subplot(aspect="equal", xlim=(-0.13, 1.13), ylim=(-0.1, 0.96))
@@ -74,13 +74,16 @@ def simplex_figure(grid: SimplexGrid) -> Any:
         for name, law in grid.named.items():
             place = law @ _CORNERS
             axes.plot(*place, ".", color="black", markersize=4, zorder=3)
-            side = {"ha": "left" if place[0] >= 0.5 else "right", "textcoords": "offset points"}
+            side: dict[str, Any] = {
+                "ha": "left" if place[0] >= 0.5 else "right",
+                "textcoords": "offset points",
+            }
             axes.annotate(_brief(name), place, (9 if place[0] >= 0.5 else -9, 4), **side)
         canvas.legend(loc="outside lower center", ncols=2, frameon=False)
     return canvas
 
 
-def surface_figure(grid: ParameterGrid) -> Any:
+def surface_figure(grid: ParameterGrid) -> "Figure":
     """Draw the face-value and the weak-car profile likelihood over one or two parameters."""
     strong, weak = grid.fit.strong, grid.fit.weak
     names, nowhere = list(strong.values), np.full(grid.profile.shape, np.nan)

@@ -44,7 +44,8 @@ def _character(character: str) -> str:
     if character in _PLAIN_TEX or (accented and character < "\u01f8"):
         return character
     command = _SYMBOLS.get(character)
-    if character <= "ω" and (greek := _GREEK.fullmatch(unicodedata.name(character, ""))):
+    greek = _GREEK.fullmatch(unicodedata.name(character, ""))
+    if greek and character <= "ω":
         command = (greek[1].lower() if greek[1] else greek[2].title()).replace("amda", "ambda")
     if command:
         return rf"\ensuremath{{\{command}}}"

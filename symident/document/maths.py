@@ -7,8 +7,9 @@ from the LaTeX. Users' names are always inside \text, where `with_words` can rea
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
+from typing import cast
 
-from lark import Tree
+from lark import ParseTree, Token, Tree
 
 from symident.document import escaping
 from symident.document.blocks import Display, Equation, Math, Matrix
@@ -169,55 +170,56 @@ class _Setter:
         except InputError:
             return None
 
-    def set(self, tree: Tree, bracketed: tuple[str, ...] = ()) -> str:
+    def set(self, tree: ParseTree, bracketed: tuple[str, ...] = ()) -> str:
         """Set a tree, in brackets if it is of one of the kinds named."""
-        kind, children = tree.data, tree.children
+        kind = tree.data
+        operands = [child for child in tree.children if isinstance(child, Tree)]
+        tokens = [child for child in tree.children if isinstance(child, Token)]
         if kind in bracketed:
             return self.fenced(self.set(tree), "()")
         match kind:
             case "number":
-                return re.sub(r"[eE]\+?(-?)0*(\d+)", r" \\cdot 10^{\1\2}", children[0])
+                return re.sub(r"[eE]\+?(-?)0*(\d+)", r" \\cdot 10^{\1\2}", tokens[0])
             case "name":
                 return latex_name(query_text.word(self.text, tree))
             case "power":
-                base = self.set(children[0], (*_LOOSE, "product", "signed", "power"))
-                return f"{base}^{{{self.set(children[1])}}}"
+                base = self.set(operands[0], (*_LOOSE, "product", "signed", "power"))
+                return f"{base}^{{{self.set(operands[1])}}}"
             case "call":
-                return self.call(tree)
+                return self.call(query_text.head(tree), tokens[0], operands)
             case "product":
-                return self.product(children)
+                return self.product(tokens, operands)
             case "signed":
-                return children[0] + self.set(children[1], _LOOSE)
+                return tokens[0] + self.set(operands[0], _LOOSE)
             case "list":
-                return self.fenced(self.set(children[0]), "[]")
+                return self.fenced(self.set(operands[0]), "[]")
             case "formula":
-                return rf"\sim {self.set(children[0])}"
+                return rf"\sim {self.set(operands[0])}"
         loose = {"terms": (), "relation": ("relation",)}.get(kind, _LOOSE)
         parts = [
             self.set(child, loose) if isinstance(child, Tree) else _SIGNS.get(child, child)
-            for child in children
+            for child in tree.children
         ]
         if kind == "terms" and self.breaks:
             return r",\allowbreak ".join(parts)
         return _GLUE.get(kind, " ").join(parts)
 
-    def call(self, tree: Tree) -> str:
-        name = query_text.head(tree)
-        inner = r" \mid ".join(map(self.set, tree.children[1:]))
+    def call(self, name: str, head: Token, arguments: list[ParseTree]) -> str:
+        inner = r" \mid ".join(map(self.set, arguments))
         if name == "sqrt":
             return rf"\sqrt{{{inner}}}"
-        square = name == "E" or self.text[tree.children[0].end_pos] == "["
+        square = name == "E" or self.text.startswith("[", head.end_pos)
         return _FUNCTIONS.get(name, latex_name(name)) + self.fenced(inner, "[]" if square else "()")
 
-    def product(self, children: list[Tree]) -> str:
-        signed = list(zip(["*", *children[1::2]], children[::2], strict=True))
+    def product(self, signs: list[Token], operands: list[ParseTree]) -> str:
+        signed = list(zip(["*", *signs], operands, strict=True))
         above = [factor for sign, factor in signed if sign == "*"]
         below = [factor for sign, factor in signed if sign == "/"]
         if not below:
             return self.factors(above)
         minus = ""
         if above[0].data == "signed":
-            minus, above[0] = above[0].children
+            minus, above[0] = cast(tuple[Token, ParseTree], above[0].children)
         top, bottom = (
             self.set(side[0]) if len(side) == 1 else self.factors(side) for side in (above, below)
         )
@@ -226,7 +228,7 @@ class _Setter:
             return rf"{minus}{self.factors(above)}\,/{_BREAK}[{bottom}]"
         return fraction
 
-    def factors(self, factors: list[Tree]) -> str:
+    def factors(self, factors: list[ParseTree]) -> str:
         line = previous = self.set(factors[0], _LOOSE)
         for factor in factors[1:]:
             written = self.set(factor, (*_LOOSE, "signed"))

@@ -40,7 +40,7 @@ def inline(text: Text) -> str:
     return _Writer(0, everything=False).inline(text)
 
 
-def wrap(text: str, width: int = 80, first: str = "", rest: str = "") -> list[str]:
+def _wrap(text: str, width: int, first: str, rest: str) -> list[str]:
     """Break text into lines, but not inside a probability that fits on one."""
 
     def unbroken(match: re.Match[str]) -> str:
@@ -79,7 +79,7 @@ class _Writer:
         return [line for block in document for line in self.block(block)]
 
     def prose(self, text: Text, indent: int = 0, hang: int = 0) -> list[str]:
-        return wrap(self.inline(text), self.width, " " * indent, " " * hang)
+        return _wrap(self.inline(text), self.width, " " * indent, " " * hang)
 
     def block(self, block: Block) -> list[str]:
         match block:
@@ -154,7 +154,7 @@ class _Writer:
             ]
             if table.overflow == "wrap":
                 lead = margin + "".join(f"{cell}  " for cell in padded[:-1])
-                lines += wrap(written[-1], self.width, lead, " " * len(lead)) or [lead.rstrip()]
+                lines += _wrap(written[-1], self.width, lead, " " * len(lead)) or [lead.rstrip()]
             else:
                 lines.append((margin + "  ".join(padded)).rstrip())
             lines += self.together(row.details)

@@ -100,7 +100,8 @@ class Arrow:
 
     def _base(self, box: Box) -> float:
         """Return where the shaft ends, inside the arrowhead at this box."""
-        tip = self.at(start := self._leaves(box, 1))
+        start = self._leaves(box, 1)
+        tip = self.at(start)
         return self._first(box, start, lambda point: abs(point - tip) > 7)
 
     def _first(self, box: Box, inside: float, far: Callable[[complex], bool]) -> float:
@@ -216,7 +217,9 @@ def _boxes(spec: Spec, latents: list[str], edges: list[tuple[str, str, bool]]) -
     boxes = {}
     for name, across in x.items():
         role = spec.nodes[name].role
-        kind = role if role != "variable" else "partial" if name in spec.indicator_of else "seen"
+        kind: str = role
+        if role == "variable":
+            kind = "partial" if name in spec.indicator_of else "seen"
         down = {"latent": -78, "variable": 0, "indicator": drop}[role]
         boxes[name] = Box(name, kind, complex(across, down), widths[name])
     return boxes
@@ -257,7 +260,8 @@ def _routed(arrow: Arrow, boxes: list[Box], taken: dict[frozenset[str], int]) ->
             for box in near
             if abs(point.real - box.centre.real) < box.width
         )
-        if (room := min(close, default=math.inf)) > most:
+        room = min(close, default=math.inf)
+        if room > most:
             best, most = option, room
         if most > 7:
             break

@@ -19,7 +19,8 @@ OPEN_AXES = {"axes.spines.top": False, "axes.spines.right": False}
 
 
 def library() -> ModuleType:
-    return need("matplotlib", "plot", "Drawing a figure")
+    matplotlib: ModuleType = need("matplotlib", "plot", "Drawing a figure")
+    return matplotlib
 
 
 @contextmanager

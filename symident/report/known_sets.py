@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from symident.document.blocks import Block, Column, Folded, Paragraph, Row, Table
+from symident.document.blocks import Block, Column, Folded, Paragraph, Row, Table, Text
 from symident.records import ResultRecord, Verdict
 from symident.report import evidence, verdict
 
@@ -30,7 +30,11 @@ def table(sets: Sets, width: int) -> Table:
     for known, result in sets:
         lines = evidence.formula_lines(result) if result.formula else []
         formula: list[Block] = [Paragraph(line, indent=6, hang=10) for line in lines]
-        cells = [", ".join(known) or "nothing", verdict.tag(result.verdict), _exceptions(result)]
+        cells: list[Text] = [
+            ", ".join(known) or "nothing",
+            verdict.tag(result.verdict),
+            _exceptions(result),
+        ]
         rows.append(Row(cells, [Folded("Formula", formula)] if len(sets) > _FORMULAS else formula))
     columns = [Column(most=width // 2), Column(least=10)]
     return Table([["known", "verdict", "except where"]], rows, columns, overflow="wrap")

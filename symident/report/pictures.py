@@ -3,11 +3,12 @@
 import io
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from html import escape
 from typing import Any
 
 from symident.document import escaping
+from symident.document.described import Printer
 from symident.extras import need
 from symident.model.names import latex_name
 from symident.model.spec import Spec
@@ -24,7 +25,7 @@ class Svg(str):
     def _repr_svg_(self) -> str:
         return str(self)
 
-    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+    def _repr_pretty_(self, printer: Printer, _: bool) -> None:
         printer.text("<SVG picture>")
 
 
@@ -34,7 +35,7 @@ class Png(bytes):
     def _repr_png_(self) -> bytes:
         return bytes(self)
 
-    def _repr_pretty_(self, printer: Any, _: bool) -> None:
+    def _repr_pretty_(self, printer: Printer, _: bool) -> None:
         printer.text("<PNG picture>")
 
 
@@ -46,12 +47,12 @@ def svg(diagram: Diagram) -> Svg:
 
     def shaft(line: Iterable[complex], marked: bool, both: bool) -> str:
         stroke = f'stroke="{MARK if marked else INK}" stroke-width="{2.8 if marked else 1.2}"'
-        dashes = ' stroke-dasharray="5 3"' * both
+        dashes = ' stroke-dasharray="5 3"' if both else ""
         return f'<polyline points="{points(line)}" fill="none" {stroke}{dashes}/>'
 
     def shape(kind: str, centre: complex, extent: complex, radius: float) -> str:
         at = centre - corner - extent / 2
-        dashes = ' stroke-dasharray="4 3"' * (kind == "latent")
+        dashes = ' stroke-dasharray="4 3"' if kind == "latent" else ""
         return (
             f'<rect x="{at.real:.1f}" y="{at.imag:.1f}" width="{extent.real:.1f}" '
             f'height="{extent.imag:g}" rx="{radius:g}" fill="{FILLS[kind]}" '
@@ -133,18 +134,33 @@ def png(diagram: Diagram) -> Png:
     return Png(file.getvalue())
 
 
-def tikz(diagram: Diagram, standalone: bool = False) -> str:
-    """Return a tikzpicture that needs no TikZ library, or with `standalone` a whole document."""
-    size = diagram.frame[1]
+def tikz(diagram: Diagram) -> str:
+    """Return a tikzpicture that needs no TikZ library."""
+    return "% Needs \\usepackage{tikz}.\n" + _tikzpicture(diagram)
+
+
+def tikz_document(diagram: Diagram) -> str:
+    """Return a whole LaTeX document, whose page is just large enough."""
+    from symident.document import pages
+
+    paper = diagram.frame[1] * _tikz_unit(diagram) + (40 + 60j)
+    size = {"width": f"{paper.real:.0f}", "height": f"{paper.imag:.0f}"}
+    return pages.render("picture.tex", picture=_tikzpicture(diagram).rstrip(), **size)
+
+
+def _tikz_unit(diagram: Diagram) -> float:
     # TeX's dimensions end at 16,383 points.
-    unit = min(0.72, 4_000 / size.real)
+    return min(0.72, 4_000 / diagram.frame[1].real)
+
+
+def _tikzpicture(diagram: Diagram) -> str:
+    unit = _tikz_unit(diagram)
     colours = {"obstruction": MARK, "partial": FILLS["partial"], "indicator": FILLS["indicator"]}
     ink = {
         name: "{rgb,255:red,%d;green,%d;blue,%d}" % tuple(bytes.fromhex(colour[1:]))  # noqa: UP031
         for name, colour in colours.items()
     }
     lines = [
-        r"% Needs \usepackage{tikz}.",
         rf"\begin{{tikzpicture}}[x={unit:.2g}pt, y=-{unit:.2g}pt, >=latex, semithick,",
         "  seen/.style={draw, rounded corners=12pt, minimum size=24pt, inner xsep=6pt},",
         f"  partial/.style={{seen, fill={ink['partial']}}},",
@@ -157,25 +173,19 @@ def tikz(diagram: Diagram, standalone: bool = False) -> str:
         mathematical = re.fullmatch("(R_)?[A-Za-z][0-9]*", box.name)
         text = f"${latex_name(box.name)}$" if mathematical else escaping.latex(box.name)
         place = f"({box.centre.real:.0f}, {box.centre.imag:.0f})"
-        shape = ", circle, inner sep=2pt" * bool(
-            mathematical and box.radius > 3 and not box.name[2:]
-        )
+        is_round = mathematical and box.kind != "indicator" and len(box.name) <= 2
+        shape = ", circle, inner sep=2pt" if is_round else ""
         lines.append(rf"  \node[{box.kind}{shape}] ({names[box.name]}) at {place} {{{text}}};")
     for arrow in diagram.arrows:
-        style = ["<->, dashed" if arrow.both else "->", *["obstruction"] * arrow.marked]
+        style = ["<->, dashed" if arrow.both else "->"]
+        if arrow.marked:
+            style.append("obstruction")
         way = f"to[bend {'left' if arrow.bend > 0 else 'right'}={abs(arrow.bend)}]"
         ends = (
             f"({names[arrow.tail.name]}) {way if arrow.bend else '--'} ({names[arrow.head.name]})"
         )
         lines.append(rf"  \draw[{', '.join(style)}] {ends};")
-    lines.append("\\end{tikzpicture}\n")
-    if not standalone:
-        return "\n".join(lines)
-    page = size * unit + (40 + 60j)
-    paper = f"paperwidth={page.real:.0f}pt, paperheight={page.imag:.0f}pt, margin=10pt"
-    preamble = [r"\documentclass{article}", rf"\usepackage[{paper}]{{geometry}}"]
-    preamble += [r"\usepackage{tikz}", r"\pagestyle{empty}", r"\begin{document}", r"\centering"]
-    return "\n".join([*preamble, *lines[1:]]) + "\\end{document}\n"
+    return "\n".join([*lines, "\\end{tikzpicture}\n"])
 
 
 def dot(diagram: Diagram) -> str:
@@ -196,14 +206,16 @@ def dot(diagram: Diagram) -> str:
     for box in diagram.boxes:
         # A label reads backslashes and ampersands as escapes, and % starts an anonymous name.
         label = box.name.replace("&", "&amp;").replace("\\", "&#92;&#92;")
-        labelled = [f"label={_string(label)}"] * (label != box.name or label[0] == "%")
+        labelled = [f"label={_string(label)}"] if label != box.name or label[0] == "%" else []
         lines.append(f"  {name(box.name)}{_attributes(styles[box.kind] + labelled)}")
     for arrow in diagram.arrows:
-        style = ["dir=both", "style=dashed"] * arrow.both
-        style += [f'color="{MARK}"', "penwidth=2.5"] * arrow.marked
+        style = ["dir=both", "style=dashed"] if arrow.both else []
+        if arrow.marked:
+            style += [f'color="{MARK}"', "penwidth=2.5"]
         lines.append(f"  {name(arrow.tail.name)} -> {name(arrow.head.name)}{_attributes(style)}")
     for kinds in (("seen", "partial"), ("indicator",)):
-        if len(row := [name(box.name) for box in diagram.boxes if box.kind in kinds]) > 1:
+        row = [name(box.name) for box in diagram.boxes if box.kind in kinds]
+        if len(row) > 1:
             lines.append(f"  {{ rank=same; {'; '.join(row)} }}")
     return "\n".join([*lines, "}\n"])
 
@@ -214,7 +226,7 @@ def dagitty(diagram: Diagram) -> str:
 
     def edge(arrow: Arrow) -> str:
         ends = f"{name(arrow.tail.name)} {'<->' if arrow.both else '->'} {name(arrow.head.name)}"
-        return ends + _attributes(['obstruction="yes"'] * arrow.marked)
+        return ends + _attributes(['obstruction="yes"'] if arrow.marked else [])
 
     flags = {"latent": ["latent"], "indicator": ['indicator="yes"']}
     lines = ["dag {", *_disclaimers(diagram.spec)]
@@ -222,6 +234,15 @@ def dagitty(diagram: Diagram) -> str:
         place = f'pos="{box.centre.real / 80:.2f},{box.centre.imag / 80:.2f}"'
         lines.append(name(box.name) + _attributes([*flags.get(box.kind, []), place]))
     return "\n".join([*lines, *map(edge, diagram.arrows), "}\n"])
+
+
+WRITERS: dict[str, Callable[[Diagram], str | bytes]] = {
+    "svg": svg,
+    "png": png,
+    "tikz": tikz,
+    "dot": dot,
+    "dagitty": dagitty,
+}
 
 
 def omitted(spec: Spec) -> list[str]:
@@ -251,7 +272,8 @@ def _disclaimers(spec: Spec) -> list[str]:
 
 def _string(text: str) -> str:
     """Quote a name. A space, which a reader strips, keeps a last backslash off the quote."""
-    return '"' + text.replace('"', '\\"') + " " * text.endswith("\\") + '"'
+    escaped = text.replace('"', '\\"')
+    return f'"{escaped} "' if text.endswith("\\") else f'"{escaped}"'
 
 
 def _attributes(items: list[str]) -> str:
