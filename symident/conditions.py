@@ -1,9 +1,8 @@
 """What a positive verdict needs of the law, beyond its scope."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum
-from typing import Any
 
 
 class Kind(StrEnum):
@@ -46,18 +45,6 @@ class Condition:
     @classmethod
     def nonzero(cls, expression: str) -> "Condition":
         return cls(f"{expression} is not 0", Kind.NONZERO, expression)
-
-    @classmethod
-    def from_document(cls, document: Mapping[str, Any]) -> "Condition":
-        """Read what `dataclasses.asdict` wrote."""
-        expression = document.get("expression")
-        return cls(
-            str(document["text"]),
-            Kind(document["kind"]),
-            None if expression is None else str(expression),
-            tuple(map(str, document.get("hidden", ()))),
-            tuple(map(str, document.get("shadows", ()))),
-        )
 
 
 def assumptions(conditions: Iterable[Condition]) -> list[Condition]:

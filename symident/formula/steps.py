@@ -11,6 +11,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import Any, get_args
 
+from symident import serialize
 from symident.conditions import Condition
 from symident.errors import InputError
 from symident.formula import terms
@@ -174,7 +175,7 @@ def from_document(document: Mapping[str, Any]) -> Step:
 
 def _field(key: str, value: Any) -> Any:
     if key in ("discharged", "conditions"):
-        return tuple(map(Condition.from_document, value))
+        return serialize.from_builtins(value, tuple[Condition, ...])
     if key == "assumed":
         return bool(value)
     if key == "at":
