@@ -1,13 +1,14 @@
 """The methods of `Model` for what would identify a query."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from symident import budget
 from symident.api.base import DEFAULT_TIMEOUT, Base, Texts, one
 from symident.errors import InputError
 from symident.model.levels import Levels
+from symident.model.question import Question
 from symident.suggest.results import Suggestions
 from symident.suggest.verdict_table import LevelTable
 
@@ -36,9 +37,7 @@ class Suggesting(Base):
         if most < 1:
             raise InputError("Ask for 1 or more suggestions of each kind.")
         with budget.allow(budget.seconds(timeout), progress):
-            spec = self._asking(one(query), known, None, levels)
-            first = replace(spec, queries=spec.queries[:1])
-            return suggest(first, most, listener)
+            return suggest(self._question(query, known, None, levels), most, listener)
 
     def level_table(
         self,
@@ -58,9 +57,8 @@ class Suggesting(Base):
 
         spec = self._asking(one(query), known, using, None)
         with budget.allow(budget.seconds(None), progress):
-            return level_table(
-                replace(spec, queries=spec.queries[:1]), levels, budget.seconds(timeout)
-            )
+            ask = partial(Question.read, query=spec.queries[0], using=spec.using)
+            return level_table(spec, ask, levels, budget.seconds(timeout))
 
     def to_toml(self) -> str:
         """Return the model as a model file."""

@@ -33,7 +33,7 @@ def meaning(question: Question, facts: Facts) -> Iterator[Fact]:
 
 def formula(question: Question, facts: Facts) -> Iterator[Fact]:
     """Find a formula that needs no condition, whatever the state spaces and families are."""
-    if not _is_about_the_law(question):
+    if not is_about_the_law(question):
         return
 
     def start(ordered: Spec) -> Rules:
@@ -81,7 +81,7 @@ def proved(
     )
 
 
-def _is_about_the_law(question: Question) -> bool:
+def is_about_the_law(question: Question) -> bool:
     """The rules go from the whole observed law to the full law. They know no named parameter."""
     asks_names = question.query.keyword == "parameters" and question.spec.parameters
     return not question.using and not asks_names

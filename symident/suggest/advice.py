@@ -10,7 +10,6 @@ from symident.graphical import causal
 from symident.identify import planner
 from symident.model import expressions as ex
 from symident.model.names import listing
-from symident.model.query_reader import read_query
 from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.results import Result, Verdict
@@ -18,7 +17,7 @@ from symident.suggest import identified_margins
 from symident.suggest.moves import FEW_VARIABLES, KINDS
 from symident.suggest.results import Suggestion, Suggestions
 from symident.suggest.screening import Screen
-from symident.suggest.search import Search
+from symident.suggest.search import ChangeSearch
 
 Listener = Callable[[Suggestions], None]
 
@@ -27,40 +26,40 @@ _SHARE_OF_A_CHECK = 1 / 12
 _SHARE_OF_SEARCH = 0.8
 
 
-def suggest(spec: Spec, most: int, listener: Listener | None) -> Suggestions:
+def suggest(question: Question, most: int, listener: Listener | None) -> Suggestions:
     """The listener gets the answer so far: once with the verdict, and again after each find."""
     seconds = budget.remaining()
     patience = max(seconds * _SHARE_OF_A_CHECK, min(seconds / 2, 2.0))
-    quick = _first_look(spec, most, listener) if listener and patience > _FIRST_LOOK else None
-    answer, tell = Suggestions(quick or _verdict(spec, patience)), listener or (lambda _: None)
+    quick = _first_look(question, most, listener) if listener and patience > _FIRST_LOOK else None
+    answer, tell = Suggestions(quick or _verdict(question, patience)), listener or (lambda _: None)
     tell(answer)
     if answer.result.settled:
         return answer
-    search = Search(spec, answer.result, most, patience)
+    search = ChangeSearch(question, answer.result, most, patience)
     timed_out = answer.result.timed_out
     try:
         with budget.allow(_SHARE_OF_SEARCH * budget.remaining()):
-            for found in search.run() if _has_meaning(spec) else ():
-                tell(answer := replace(answer, suggestions=(*answer.suggestions, found)))
+            for suggestion in search.run() if _has_meaning(question) else ():
+                tell(answer := replace(answer, suggestions=(*answer.suggestions, suggestion)))
     except OutOfTimeError:
         timed_out = True
     try:
-        for result in identified_margins.candidates(spec, patience):
+        for result in identified_margins.candidates(question, patience):
             if result.settled:
                 answer = replace(answer, identified=(*answer.identified, result))
             timed_out |= result.timed_out and not result.settled
     except OutOfTimeError:
         timed_out = True
     timed_out |= search.screens.timed_out
-    notes = list(spec.notes)
-    if _confounded(spec) and not any(found.result.settled for found in answer):
+    notes = list(question.spec.notes)
+    if _confounded(question) and not any(suggestion.result.settled for suggestion in answer):
         notes.append(
             "The effect is confounded, and would be with nothing missing. The changes tried are "
             "about what is missing, so none removes that."
         )
     else:
-        notes += _open_spaces(spec)
-    if len(identified_margins.quantities(spec)) > identified_margins.MAX_QUANTITIES:
+        notes += _open_spaces(question.spec)
+    if len(identified_margins.quantities(question)) > identified_margins.MAX_QUANTITIES:
         notes.append(
             f"Only {identified_margins.MAX_QUANTITIES} other quantities were tried. "
             "Ask `check` about any that is not listed."
@@ -73,48 +72,50 @@ def suggest(spec: Spec, most: int, listener: Listener | None) -> Suggestions:
     return replace(answer, suggestions=ordered, notes=tuple(notes), timed_out=timed_out)
 
 
-def _verdict(spec: Spec, seconds: float) -> Result:
+def _verdict(question: Question, seconds: float) -> Result:
     with budget.allow(seconds):
-        return planner.check(Question.read(spec, spec.queries[0], spec.using), 0)
+        return planner.check(question)
 
 
-def _first_look(spec: Spec, most: int, listener: Listener) -> Result | None:
+def _first_look(question: Question, most: int, listener: Listener) -> Result | None:
     """Return the verdict if it comes quickly. If uniqueness is slow, send a preview instead.
 
     A preview is marked `timed_out`. Nothing is kept from it, so it cannot change the answer.
     """
-    if not _at_least_local(spec):
+    if not _at_least_local(question):
         return None
-    result = _verdict(spec, _FIRST_LOOK)
+    result = _verdict(question, _FIRST_LOOK)
     if not result.timed_out:
         return result
     if result.verdict == Verdict.LOCAL:
         with contextlib.suppress(OutOfTimeError), budget.allow(_FIRST_LOOK):
-            if found := next(Search(spec, result, most, _FIRST_LOOK).run(), None):
-                listener(Suggestions(result, (found,), timed_out=True))
+            if suggestion := next(ChangeSearch(question, result, most, _FIRST_LOOK).run(), None):
+                listener(Suggestions(result, (suggestion,), timed_out=True))
     return None
 
 
-def _at_least_local(spec: Spec) -> bool:
+def _at_least_local(question: Question) -> bool:
+    spec = question.spec
     if spec.undeclared or spec.distributions or len(spec.variables) > FEW_VARIABLES:
         return False
-    with contextlib.suppress(InputError, ZeroDivisionError, OutOfTimeError):
-        return _has_meaning(spec) and not Screen(spec).gap
+    with contextlib.suppress(InputError, OutOfTimeError):
+        return _has_meaning(question) and not Screen(question).gap
     return False
 
 
-def _leaves(spec: Spec) -> list[ex.Expr]:
-    return [leaf for _, expr in read_query(spec, spec.queries[0]).cells for leaf in ex.leaves(expr)]
+def _leaves(question: Question) -> list[ex.Expr]:
+    return [leaf for _, expr in question.query.cells for leaf in ex.leaves(expr)]
 
 
-def _has_meaning(spec: Spec) -> bool:
+def _has_meaning(question: Question) -> bool:
     """Without the mediation formula, an effect is no function of the model's tables."""
-    return not any(isinstance(e, ex.Mediated) and e.covariates is None for e in _leaves(spec))
+    return not any(isinstance(e, ex.Mediated) and e.covariates is None for e in _leaves(question))
 
 
-def _confounded(spec: Spec) -> bool:
-    laws = {law for leaf in _leaves(spec) if (law := ex.conditional_of(leaf))}
-    return not _has_meaning(spec) or any(
+def _confounded(question: Question) -> bool:
+    spec = question.spec
+    laws = {law for leaf in _leaves(question) if (law := ex.conditional_of(leaf))}
+    return not _has_meaning(question) or any(
         do and causal.intervention(spec, spec.ordered(targets), do, given) is None
         for targets, given, do in laws
     )
@@ -129,6 +130,6 @@ def _open_spaces(spec: Spec) -> Iterator[str]:
         )
 
 
-def _order(found: Suggestion) -> tuple[bool, int, int]:
-    kind = KINDS.index(found.changes[0].kind) if found.size == 1 else 0
-    return found.verdict == Verdict.LOCAL, found.size, kind
+def _order(suggestion: Suggestion) -> tuple[bool, int, int]:
+    kind = KINDS.index(suggestion.changes[0].kind) if suggestion.size == 1 else 0
+    return suggestion.verdict == Verdict.LOCAL, suggestion.size, kind

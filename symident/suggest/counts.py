@@ -2,15 +2,14 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from numbers import Integral
-from typing import Any
 
 from symident import budget
 from symident.errors import InputError, LimitError
 from symident.model.levels import MAX_LEVELS, items, with_levels
 from symident.model.names import clean, listing, quoted
-from symident.model.query_reader import read_knowledge, read_query
+from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.results import Verdict
 from symident.suggest.results import Change
@@ -19,13 +18,19 @@ from symident.suggest.verdict_table import LevelTable
 
 MAX_CELLS = 500
 
-Ranges = str | range | Mapping[str, Any]
+Counts = int | str | Iterable[int]
+Ranges = str | range | Mapping[str, Counts]
 
 _SPAN = r"([0-9]{1,30})(?:\s*(?:\.\.\.?|[-:\u2013])\s*([0-9]{1,30}))?"
 
 
-def level_table(spec: Spec, levels: Ranges, seconds: float) -> LevelTable:
-    """Check the query at each combination of counts, allowing `seconds` for each."""
+def level_table(
+    spec: Spec, ask: Callable[[Spec], Question], levels: Ranges, seconds: float
+) -> LevelTable:
+    """Check the query at each combination of counts, allowing `seconds` for each.
+
+    `ask` reads the question, which may name levels that only the counts give.
+    """
     ranges = _read(spec, levels)
     names = tuple(name for name, counts in ranges.items() if counts[1:]) or tuple(ranges)
     if math.prod(map(len, ranges.values())) > MAX_CELLS:
@@ -38,13 +43,11 @@ def level_table(spec: Spec, levels: Ranges, seconds: float) -> LevelTable:
         chosen = dict(zip(ranges, counts, strict=True))
         words = listing((f"{count} levels for {name}" for name, count in chosen.items()), 20)
         try:
-            model = with_levels(spec, chosen)
-            read_query(model, model.queries[0])
-            read_knowledge(model)
+            question = ask(with_levels(spec, chosen))
         except InputError as error:
             raise type(error)(f"With {words}: {error}") from None
         change = Change("levels", f"Use {words}", "The variables have just these categories.")
-        models[tuple(chosen[name] for name in names)] = model, (change,)
+        models[tuple(chosen[name] for name in names)] = question, (change,)
     cells = {
         counts: checked(*models[counts], seconds)
         for counts in budget.track("Checking each count", list(models))
@@ -54,13 +57,11 @@ def level_table(spec: Spec, levels: Ranges, seconds: float) -> LevelTable:
 
 def _read(spec: Spec, levels: Ranges) -> dict[str, list[int]]:
     """A range with no name goes to the undeclared variables, or with none to the categorical."""
-    given = (
-        _parse(levels)
-        if isinstance(levels, str)
-        else dict(levels)
-        if isinstance(levels, Mapping)
-        else {"": levels}
-    )
+    given: dict[str, Counts] = {}
+    if not isinstance(levels, str | Mapping):
+        given[""] = levels
+    else:
+        given.update(_parse(levels) if isinstance(levels, str) else levels)
     fill = given.pop("", None)
     ranges = {spec.node(clean(name)).name: _counts(counts) for name, counts in given.items()}
     if fill is not None:
@@ -74,8 +75,8 @@ def _read(spec: Spec, levels: Ranges) -> dict[str, list[int]]:
     return ranges
 
 
-def _parse(text: str) -> dict[str, Any]:
-    given: dict[str, Any] = {}
+def _parse(text: str) -> dict[str, range]:
+    given: dict[str, range] = {}
     for match in items(text, _SPAN, "Write ranges of levels as M=2..4,Y=2..4."):
         name = (match[1] or "").strip("`")
         if name in given:
@@ -86,21 +87,22 @@ def _parse(text: str) -> dict[str, Any]:
     return given
 
 
-def _counts(counts: Any) -> list[int]:
+def _counts(counts: Counts) -> list[int]:
     if isinstance(counts, str):
-        counts = _parse(counts).get("")
-    items = itertools.islice(counts if isinstance(counts, Iterable) else [counts], MAX_LEVELS)
-    found = list(items)
-    if not found or not all(isinstance(count, Integral) for count in found):
+        counts = _parse(counts).get("", ())
+    listed = (
+        list(itertools.islice(counts, MAX_LEVELS)) if isinstance(counts, Iterable) else [counts]
+    )
+    if not listed or not all(isinstance(count, Integral) for count in listed):
         raise InputError("A range of levels runs up through whole numbers, as in 2..4.")
-    if len(found) == MAX_LEVELS:
+    if len(listed) == MAX_LEVELS:
         raise LimitError(f"A variable may have 2 to {MAX_LEVELS} levels. Narrow the range.")
-    return sorted(set(map(int, found)))
+    return sorted(set(map(int, listed)))
 
 
 def _rule(names: Sequence[str], verdicts: Mapping[tuple[int, ...], Verdict]) -> str | None:
     """Fit the tightest bounds on the counts and their differences, and keep those that matter."""
-    passing = {counts for counts, found in verdicts.items() if found != Verdict.NOT_IDENTIFIED}
+    passing = {counts for counts, verdict in verdicts.items() if verdict != Verdict.NOT_IDENTIFIED}
     if Verdict.UNDECIDED in verdicts.values() or not 0 < len(passing) < len(verdicts):
         return None
     # The position past the last name holds 0, so that a bound on one count is a difference too.
@@ -126,7 +128,7 @@ def _rule(names: Sequence[str], verdicts: Mapping[tuple[int, ...], Verdict]) -> 
         if a == zero and not equal:
             parts.append(f"{quoted(names[b])} >= {-bound}")
         elif a < b or not equal:
-            shift = f" {'+' if bound > 0 else '-'} {abs(bound)}" * bool(bound)
+            shift = f" {'+' if bound > 0 else '-'} {abs(bound)}" if bound else ""
             right = bound if b == zero else quoted(names[b]) + shift
             parts.append(f"{quoted(names[a])} {'=' if equal else '<='} {right}")
     return listing(parts, len(parts))

@@ -8,6 +8,8 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from typing import Any
 
+import lark
+
 from symident.errors import InputError
 from symident.model import expressions as ex
 from symident.model import query_text
@@ -15,7 +17,7 @@ from symident.model.graph_text import write_name
 from symident.model.levels import read_families
 from symident.model.names import listing, probability, quoted
 from symident.model.queries import Query
-from symident.model.query_reader import read_knowledge, read_query
+from symident.model.query_reader import read_knowledge, resolve, statements
 from symident.model.regression_terms import Expansion
 from symident.model.spec import Node, Spec, numbered
 from symident.model.writing import bidirected
@@ -42,9 +44,11 @@ def know_odds(variable: str, indicator: str, spec: Spec) -> Edited:
     node = spec.nodes[indicator]
     if variable not in node.parents:
         raise InputError(f"The model has lost the edge from {variable}.")
-    own = spec.indicator_of[variable]
+    its_indicator = spec.indicator_of[variable]
     given = [
-        spec.term(name, 1 - spec.nodes[name].seen) if name == own else _condition(spec, node, name)
+        spec.term(name, 1 - spec.nodes[name].seen)
+        if name == its_indicator
+        else _condition(spec, node, name)
         for name in node.parents
         if name != variable
     ]
@@ -103,11 +107,9 @@ def drop_edges(parents: Sequence[str], indicator: str, spec: Spec) -> Edited:
         whether = (
             "Whether" if len(left) == len(node.parents) else "Among those not yet lost, whether"
         )
-        sentences.append(
-            f"{whether} {_seen(node)} does not depend on {' or on '.join(causes)}"
-            f"{f', given {given}' * bool(given)}."
-        )
-    text = f"Drop the edge{'s' * bool(edges[1:])} {listing(edges, len(edges))}"
+        claim = f"{whether} {_seen(node)} does not depend on {' or on '.join(causes)}"
+        sentences.append(f"{claim}, given {given}." if given else f"{claim}.")
+    text = f"Drop the {'edges' if edges[1:] else 'edge'} {listing(edges, len(edges))}"
     return spec, Change("drop", text, " ".join(sentences), len(edges))
 
 
@@ -118,7 +120,7 @@ def add_shadow(variable: str, count: int, later: bool, spec: Spec) -> Edited:
     names = (f"{'S' if later else 'Z'}{k if k > 1 else ''}" for k in itertools.count(1))
     name = next(name for name in names if name not in taken)
     continuous = not count and spec.is_continuous(variable)
-    new = Node(name, "variable", (variable,) * later, numbered(count), continuous)
+    new = Node(name, "variable", (variable,) if later else (), numbered(count), continuous)
     nodes: dict[str, Node] = {}
     for node in spec.nodes.values():
         if node.name != variable:
@@ -127,13 +129,11 @@ def add_shadow(variable: str, count: int, later: bool, spec: Spec) -> Edited:
             nodes |= {variable: node, name: new}
         else:
             nodes |= {name: new, variable: replace(node, parents=(*node.parents, name))}
-    space = (
-        f"with {count} levels"
-        if count
-        else "that is continuous"
-        if continuous
-        else f"with at least as many values as {variable}"
-    )
+    space = f"with at least as many values as {variable}"
+    if count:
+        space = f"with {count} levels"
+    elif continuous:
+        space = "that is continuous"
     edge = " -> ".join(map(write_name, (variable, name) if later else (name, variable)))
     text = f"Add a {'later outcome' if later else 'shadow variable'} {name} {space}: {edge}"
     assumption = (
@@ -148,18 +148,18 @@ def add_shadow(variable: str, count: int, later: bool, spec: Spec) -> Edited:
     return _with_nodes(spec, nodes), Change("shadow", text, assumption)
 
 
-def merge_levels(variable: str, count: int, spec: Spec) -> Edited:
+def merge_levels(variable: str, count: int, query: Query, spec: Spec) -> Edited:
     """Merge neighbouring levels, the last ones if the query and what is known do not name them."""
     node = spec.nodes[variable]
     children = listing(name for name, each in spec.nodes.items() if variable in each.parents)
     assumption = f"Values of {variable} that share a category act alike on {children}."
-    before = _quantities(spec)
+    before = _quantities(spec, query)
     for groups in _groupings(len(node.levels), count):
         labels = tuple(_label(node, group) for group in groups) if node.levels else numbered(count)
         merged = replace(node, levels=labels, continuous=False)
         edited = _with_nodes(spec, {**spec.nodes, variable: merged})
         try:
-            after = _quantities(edited)
+            after = _quantities(edited, query)
         except InputError:
             continue
         kept = [
@@ -181,7 +181,7 @@ def merge_levels(variable: str, count: int, spec: Spec) -> Edited:
 
 
 def adopt_logistic(indicator: str, trend: bool, spec: Spec) -> Edited:
-    """Give an indicator a regression on main effects. The family is written, and not yet read."""
+    """Give an indicator a regression on main effects."""
     node = spec.nodes[indicator]
     parents = regressors(spec, node)
     scored = [name for name in parents if trend and len(spec.nodes[name].levels) > 2]
@@ -189,17 +189,15 @@ def adopt_logistic(indicator: str, trend: bool, spec: Spec) -> Edited:
     if not (parents[1:] or scored or numeric) or (trend and not scored):
         raise InputError(f"A logistic form for {indicator} would restrict nothing more.")
     terms = " + ".join(f"I({quoted(name)})" if name in scored else quoted(name) for name in parents)
-    claims = [f"add up over {listing(parents)}, with no interaction"] * (len(parents) > 1)
+    claims = [f"add up over {listing(parents)}, with no interaction"] if parents[1:] else []
     numeric += [name for name in scored if _is_uneven(spec.nodes[name])]
     scored = [name for name in scored if name not in numeric]
-    claims += [f"change by equal steps over the levels of {listing(scored)}"] * bool(scored)
-    claims += [f"are linear in {listing(numeric)}"] * bool(numeric)
-    if spec.queries[0].lower() == "parameters" and not spec.parameters:
-        if spec.latents:
-            raise InputError("With a family, `parameters` would mean its coefficients alone.")
-        spec = replace(spec, queries=("full",))
+    if scored:
+        claims.append(f"change by equal steps over the levels of {listing(scored)}")
+    if numeric:
+        claims.append(f"are linear in {listing(numeric)}")
     nodes = {**spec.nodes, indicator: replace(node, family=f"Bernoulli(~ {terms})")}
-    return replace(spec, nodes=nodes, values=_values(spec, nodes)), Change(
+    return _with_nodes(spec, nodes), Change(
         "logistic",
         f"Adopt a logistic form for {indicator}: ~ {terms}",
         f"The log odds that {_seen(node)} {', and '.join(claims)}.",
@@ -287,7 +285,7 @@ def _family_without(spec: Spec, node: Node, parent: str) -> str:
     return f"Bernoulli({write(rest)})" if rest.free_symbols else ""
 
 
-def _terms_without(text: str, tree: Any, parent: str) -> str:
+def _terms_without(text: str, tree: lark.Tree[lark.Token], parent: str) -> str:
     if tree.data in ("power", "nesting", "interaction") or "/" in tree.children:
         terms = (
             [_terms_without(text, part, parent) for part in term.values()]
@@ -321,11 +319,11 @@ def _label(node: Node, group: tuple[int, ...]) -> str:
     return f"{first[:90]} {'to' if group[2:] else 'or'} {last[:90]}" if group[1:] else first
 
 
-def _quantities(spec: Spec) -> list[Query]:
+def _quantities(spec: Spec, query: Query) -> list[Query]:
     knowledge = read_knowledge(spec)
     equations = [Query(text, (), ((text, expr),)) for text, expr in knowledge.equations]
-    known = [read_query(spec, quantity.text, True) for quantity in knowledge.quantities]
-    return [read_query(spec, spec.queries[0]), *known, *equations]
+    known = [statement for statement in statements(spec).values() if not statement.is_equation]
+    return [resolve(spec, query), *known, *equations]
 
 
 def _keeps_meaning(
@@ -337,7 +335,7 @@ def _keeps_meaning(
     if old.law or old.is_table or (node.levels and len(new.cells) < len(old.cells)):
         return None
 
-    def meaning(expr: ex.Expr, members: list[tuple[int, ...]]) -> Any:
+    def meaning(expr: ex.Expr, members: list[tuple[int, ...]]) -> object:
         """Return an expression with the variable's events written in its old levels."""
         if isinstance(expr, ex.Apply):
             return expr.op, [meaning(arg, members) for arg in expr.args]

@@ -2,15 +2,12 @@
 
 import contextlib
 from collections.abc import Iterator
-from dataclasses import replace
 
 from symident import budget
-from symident.errors import InputError, UnsettledError
+from symident.errors import InputError
 from symident.identify import planner
 from symident.model.names import probability, quoted
-from symident.model.query_reader import read_query
 from symident.model.question import Question
-from symident.model.spec import Spec
 from symident.results import Result
 from symident.suggest.edits import response
 from symident.suggest.moves import FEW_VARIABLES
@@ -19,39 +16,40 @@ from symident.suggest.screening import Screen, is_large
 MAX_QUANTITIES = 40
 
 
-def candidates(spec: Spec, patience: float) -> Iterator[Result]:
+def candidates(question: Question, patience: float) -> Iterator[Result]:
     """Yield the result for each quantity that has a formula, unless a larger one implies it."""
     implied: set[str] = set()
-    large = is_large(spec)
+    large = is_large(question.spec)
     for text, implies in budget.track(
-        "Checking other quantities", quantities(spec)[:MAX_QUANTITIES]
+        "Checking other quantities", quantities(question)[:MAX_QUANTITIES]
     ):
         if text in implied:
             continue
-        asking = replace(spec, queries=(text,))
-        with contextlib.suppress(InputError, UnsettledError, ZeroDivisionError):
+        with contextlib.suppress(InputError):
+            asking = question.asking(text)
             screen = Screen(asking)
             if (not large and screen.gap) or not screen.has_formula(not large):
                 continue
             if screen.assumes_answer:
                 continue
             with budget.allow(patience):
-                result = planner.check(Question.read(asking, asking.queries[0], asking.using), 0)
+                result = planner.check(asking)
             if result.settled:
                 implied.update(implies)
             yield result
 
 
-def quantities(spec: Spec) -> list[tuple[str, list[str]]]:
+def quantities(question: Question) -> list[tuple[str, list[str]]]:
     """Return the quantities to try, each with the texts of those that would go without saying."""
 
     def law(targets: tuple[str, ...], given: tuple[str, ...] = ()) -> str:
         return probability(map(quoted, targets), map(quoted, given))
 
+    spec = question.spec
     always = tuple(name for name in spec.variables if name not in spec.indicator_of)
     of_variables: dict[str, list[str]] = {law(always): []} if always else {}
     of_mechanism = []
-    asked = read_query(spec, spec.queries[0]).nodes
+    asked = question.query.nodes
     for name in sorted(spec.variables, key=lambda name: name not in asked):
         parents = tuple(p for p in spec.nodes[name].parents if p in spec.variables)
         if name not in always:
@@ -70,10 +68,10 @@ def quantities(spec: Spec) -> list[tuple[str, list[str]]]:
     for node in (spec.nodes[name] for name in spec.indicators):
         if set(node.parents) & set(spec.indicator_of) and not set(node.parents) & set(spec.latents):
             of_mechanism.append(response(spec, node))
-    found = [
+    parts = [
         *((name, []) for name in spec.parameters),
         *of_variables.items(),
         *((text, []) for text in of_mechanism),
     ]
-    whole = [("target", list(of_variables))] * (len(spec.variables) > 2)
-    return [item for item in [*whole, *found] if item[0] != spec.queries[0]]
+    whole = [("target", list(of_variables))] if len(spec.variables) > 2 else []
+    return [item for item in [*whole, *parts] if item[0] != question.query.text]

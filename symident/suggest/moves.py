@@ -6,9 +6,10 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, 
 from dataclasses import dataclass
 from functools import partial
 
+from symident.errors import InputError
 from symident.graphical import full_law
 from symident.model import independence
-from symident.model.query_reader import read_query
+from symident.model.question import Question
 from symident.model.spec import Node, Spec
 from symident.model.tables import Layout
 from symident.model.writing import bidirected
@@ -45,16 +46,20 @@ class Move:
 Moves = tuple[Move, ...]
 
 
-def all_moves(spec: Spec) -> list[Move]:
-    found = [*_knowledge(spec), *_drops(spec), *_shadows(spec), *_merges(spec), *_forms(spec)]
-    return sorted(found, key=lambda move: (KINDS.index(move.kind), move.size))
+def all_moves(question: Question) -> list[Move]:
+    spec = question.spec
+    moves = [*_knowledge(spec), *_drops(spec), *_shadows(spec), *_merges(question), *_forms(spec)]
+    return sorted(moves, key=lambda move: (KINDS.index(move.kind), move.size))
 
 
-def near_trouble(spec: Spec, moves: list[Move], entries: Mapping[str, Verdict]) -> list[Move]:
+def near_trouble(
+    question: Question, moves: list[Move], entries: Mapping[str, Verdict]
+) -> list[Move]:
     """Return the moves that bear on a table that is not identified, or on a colluding path."""
+    spec = question.spec
     if len(spec.variables) <= FEW_VARIABLES:
         return moves
-    asked = read_query(spec, spec.queries[0]).nodes or tuple(spec.nodes)
+    asked = question.query.nodes or tuple(spec.nodes)
     relevant = independence.closed_under_indicators(spec, asked)
     if Verdict.NOT_IDENTIFIED in entries.values() and not spec.distributions:
         verdicts = zip(Layout(spec).owners, entries.values(), strict=True)
@@ -69,16 +74,21 @@ def near_trouble(spec: Spec, moves: list[Move], entries: Mapping[str, Verdict]) 
     return [move for _, group in kinds for move in itertools.islice(group, MAX_SINGLES)]
 
 
-def apply(spec: Spec, moves: Iterable[Move]) -> tuple[Spec, tuple[Change, ...]]:
+def apply(question: Question, moves: Iterable[Move]) -> tuple[Question, tuple[Change, ...]]:
     """Make the moves. Edges into one indicator go at once, to be worded as one assumption."""
-    changes = []
+    spec, changes = question.spec, []
     ordered = sorted(moves, key=lambda move: _APPLIED.index(move.kind))
     for _, group in itertools.groupby(ordered, lambda move: move.about if move.tail else move):
         first, *others = group
         tails = [move.tail for move in (first, *others)]
         spec, change = edits.drop_edges(tails, first.about, spec) if others else first.edit(spec)
         changes.append(change)
-    return spec, tuple(changes)
+    gains_names = spec.parameters and not question.spec.parameters
+    if question.query.keyword == "parameters" and gains_names:
+        if spec.latents:
+            raise InputError("With a family, `parameters` would mean its coefficients alone.")
+        question = question.asking("full")
+    return question.on(spec), tuple(changes)
 
 
 def claims(moves: Iterable[Move]) -> frozenset[Hashable]:
@@ -87,7 +97,8 @@ def claims(moves: Iterable[Move]) -> frozenset[Hashable]:
 
 def _knowledge(spec: Spec) -> Iterator[Move]:
     def share(name: str) -> set[Hashable]:
-        return {("share", name), *[("margin", name)] * (_count(spec, [name]) != 2)}
+        is_binary = _count(spec, [name]) == 2
+        return {("share", name)} if is_binary else {("share", name), ("margin", name)}
 
     for name in spec.parameters:
         yield Move("know", "", frozenset([name]), partial(edits.know_parameter, name))
@@ -137,7 +148,8 @@ def _shadows(spec: Spec) -> Iterator[Move]:
     for name in spec.indicator_of:
         node = spec.nodes[name]
         # With no parents, a cause and an outcome give the same independences.
-        for later in [False] * (not node.family) + [True] * bool(node.parents or node.family):
+        places = [False, True] if node.parents else [False]
+        for later in [True] if node.family else places:
             # A cause can speak for the variable's descendants too.
             most = len(node.levels) if later else widest
             counts = _counts(2, most, [most // 2, most - 1, most]) if node.levels else [0]
@@ -148,20 +160,23 @@ def _shadows(spec: Spec) -> Iterator[Move]:
                 )
 
 
-def _merges(spec: Spec) -> Iterator[Move]:
+def _merges(question: Question) -> Iterator[Move]:
+    spec = question.spec
     for name in spec.indicator_of:
         node = spec.nodes[name]
         children = [each for each in spec.nodes.values() if name in each.parents]
         if not children or any(each.family for each in (node, *children)):
             continue
         others = [len(spec.nodes[other].levels) for other in spec.variables if other != name]
-        own = len(node.levels)
-        telling = [*others, *(count + 1 for count in others), math.prod(others), own - 1]
-        counts = _counts(2, own - 1, telling) if own else _counts(2, max([0, *others]), others)
+        levels = len(node.levels)
+        telling = [*others, *(count + 1 for count in others), math.prod(others), levels - 1]
+        counts = (
+            _counts(2, levels - 1, telling) if levels else _counts(2, max([0, *others]), others)
+        )
         for count in counts:
             asked = frozenset(("merge", name, k) for k in counts if k >= count)
-            edit = partial(edits.merge_levels, name, count)
-            yield Move("merge", name, asked, edit, (own or counts[-1] + 1) - count)
+            edit = partial(edits.merge_levels, name, count, question.query)
+            yield Move("merge", name, asked, edit, (levels or counts[-1] + 1) - count)
 
 
 def _forms(spec: Spec) -> Iterator[Move]:
@@ -172,10 +187,10 @@ def _forms(spec: Spec) -> Iterator[Move]:
     for name in spec.indicators:
         node = spec.nodes[name]
         if not node.family and all(usable(spec.nodes[parent]) for parent in node.parents):
-            for trend in (False, True):
-                asked = frozenset([("additive", name), *[("trend", name)] * trend])
-                edit = partial(edits.adopt_logistic, name, trend)
-                yield Move("logistic", name, asked, edit, 1 + trend)
+            additive = frozenset([("additive", name)])
+            yield Move("logistic", name, additive, partial(edits.adopt_logistic, name, False))
+            with_trend = additive | {("trend", name)}
+            yield Move("logistic", name, with_trend, partial(edits.adopt_logistic, name, True), 2)
 
 
 def _counts(least: int, most: int, telling: Collection[int]) -> list[int]:

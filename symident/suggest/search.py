@@ -22,7 +22,6 @@ from symident.identify import planner
 from symident.model.document import from_document
 from symident.model.question import Question
 from symident.model.sources import parse_document
-from symident.model.spec import Spec
 from symident.model.writing import to_toml
 from symident.results import Result, Verdict
 from symident.suggest.moves import (
@@ -43,32 +42,30 @@ MAX_PAIRS = 120
 MAX_EDGE_SETS = 250
 
 
-def checked(spec: Spec, changes: tuple[Change, ...], patience: float) -> Suggestion:
+def checked(question: Question, changes: tuple[Change, ...], patience: float) -> Suggestion:
     """Write a changed model, and check what was written."""
+    spec = question.spec
     title = f"{spec.title} (changed)" if spec.title else ""
     remark = " ".join(f"{change.text}. {change.assumption}" for change in changes)
     text = to_toml(replace(spec, title=title), remark)
-    written = replace(from_document(parse_document(text)), using=spec.using)
+    written = question.on(from_document(parse_document(text)))
     with budget.allow(patience):
-        return Suggestion(
-            changes,
-            text,
-            planner.check(Question.read(written, written.queries[0], written.using), 0),
-        )
+        return Suggestion(changes, text, planner.check(written))
 
 
-class Search:
+class ChangeSearch:
     """`most` limits the suggestions of each kind, and `patience` the seconds for each check."""
 
-    def __init__(self, spec: Spec, result: Result, most: int, patience: float) -> None:
-        self.spec, self.result, self.most, self.patience = spec, result, most, patience
-        self.moves = all_moves(spec)
-        self.screens = Screens(spec, self.moves, patience)
+    def __init__(self, question: Question, result: Result, most: int, patience: float) -> None:
+        self.question, self.result, self.most, self.patience = question, result, most, patience
+        spec = question.spec
+        self.moves = all_moves(question)
+        self.screens = Screens(question, self.moves, patience)
         self.cut_short = False
         """Whether a change that may work was left out."""
         self._large = is_large(spec)
         self._few = len(spec.variables) <= FEW_VARIABLES and not spec.distributions
-        self._found: list[tuple[frozenset[Hashable], Suggestion]] = []
+        self._suggested: list[tuple[frozenset[Hashable], Suggestion]] = []
         self._sizes: dict[str, list[int]] = {}
         """For each kind, the number of moves in each suggestion that identifies the query."""
         self._failures: Counter[tuple[str, int]] = Counter()
@@ -76,13 +73,15 @@ class Search:
 
     def run(self) -> Iterator[Suggestion]:
         """Yield suggestions as they are checked. Those that are slow to settle come last."""
-        near = near_trouble(self.spec, self.moves, self.result.entries)
+        near = near_trouble(self.question, self.moves, self.result.entries)
         singles = [(move,) for move in near]
         drops = [move for move in self.moves if move.kind == "drop"]
         if self._large:
             yield from self._by_graph(singles, drops)
         yield from self._confirm("Trying single changes", singles)
-        if not any(found.result.settled and found.size == 1 for _, found in self._found):
+        if not any(
+            suggestion.result.settled and suggestion.size == 1 for _, suggestion in self._suggested
+        ):
             yield from self._confirm("Trying pairs of changes", self._pairs(near))
         sets: list[Moves] = []
         for kind in budget.track("Combining changes", KINDS):
@@ -102,11 +101,11 @@ class Search:
         """Return what was found, less whatever asks for more than another and earns no more."""
         strength = list(Verdict).index
         return [
-            found
-            for asked, found in self._found
+            suggestion
+            for asked, suggestion in self._suggested
             if not any(
-                less < asked and strength(other.verdict) <= strength(found.verdict)
-                for less, other in self._found
+                less < asked and strength(other.verdict) <= strength(suggestion.verdict)
+                for less, other in self._suggested
             )
         ]
 
@@ -133,9 +132,10 @@ class Search:
 
     def _orders(self, moves: list[Move]) -> list[list[Move]]:
         """Return orders in which to take moves back. One keeps self-censoring out to the last."""
-        own = [move for move in moves if self.spec.indicator_of.get(move.tail) == move.about]
-        others = [move for move in moves if move not in own]
-        return [others + own, own + others] if own and others else [moves]
+        indicator_of = self.question.spec.indicator_of
+        censoring = [move for move in moves if indicator_of.get(move.tail) == move.about]
+        others = [move for move in moves if move not in censoring]
+        return [others + censoring, censoring + others] if censoring and others else [moves]
 
     def _confirm(self, stage: str, candidates: Sequence[Moves]) -> Iterator[Suggestion]:
         for moves in budget.track(stage, candidates):
@@ -153,9 +153,10 @@ class Search:
         ration = _kind(moves), len(moves)
         if self._large and self._failures[ration] >= self.most / 3:
             return False
-        found = self.screens.formula(moves, algebra=True)
-        self._failures[ration] += not found
-        return found
+        has_formula = self.screens.formula(moves, algebra=True)
+        if not has_formula:
+            self._failures[ration] += 1
+        return has_formula
 
     def _settle_the_slow(self) -> Iterator[Suggestion]:
         spent: Counter[str] = Counter()
@@ -164,7 +165,7 @@ class Search:
             return len(moves), len(moves) in self._sizes.get(_kind(moves), ())
 
         for moves in budget.track("Settling uniqueness", sorted(self._slow, key=priority)):
-            if any(asked <= claims(moves) for asked, _ in self._found):
+            if any(asked <= claims(moves) for asked, _ in self._suggested):
                 continue
             ration = "" if self._large else _kind(moves)
             spent[ration] += 1
@@ -175,19 +176,21 @@ class Search:
 
     def _check(self, moves: Moves) -> Iterator[Suggestion]:
         try:
-            found = checked(*apply(self.spec, moves), self.patience)
+            suggestion = checked(*apply(self.question, moves), self.patience)
         except InputError:
             return
-        self.screens.timed_out |= found.result.timed_out and not found.result.settled
-        if found.result.settled:
+        self.screens.timed_out |= suggestion.result.timed_out and not suggestion.result.settled
+        if suggestion.result.settled:
             self._sizes.setdefault(_kind(moves), []).append(len(moves))
-        if found.result.settled or found.verdict == Verdict.LOCAL != self.result.verdict:
-            self._found.append((claims(moves), found))
-            yield found
+        if suggestion.result.settled or suggestion.verdict == Verdict.LOCAL != self.result.verdict:
+            self._suggested.append((claims(moves), suggestion))
+            yield suggestion
 
     def _covered(self, moves: Moves) -> bool:
         asked = claims(moves)
-        return any(found.result.settled and less <= asked for less, found in self._found)
+        return any(
+            suggestion.result.settled and less <= asked for less, suggestion in self._suggested
+        )
 
     def _has_room(self, moves: Moves) -> bool:
         """A longer set of moves never takes the place of a shorter one."""
@@ -204,7 +207,9 @@ class Search:
         ]
         pairs.sort(key=lambda pair: gaps[pair[0]] + gaps[pair[1]])
         return sorted(
-            pairs[: MAX_PAIRS // 8 if self._large or self.spec.distributions else MAX_PAIRS],
+            pairs[
+                : MAX_PAIRS // 8 if self._large or self.question.spec.distributions else MAX_PAIRS
+            ],
             key=lambda pair: (len(claims(pair)), pair[0].size + pair[1].size),
         )
 
@@ -222,12 +227,12 @@ class Search:
             count += max(1, count // 2)
         if len(chosen := whole[:count][::-1]) < 2 or gap(chosen):
             return []
-        found = []
+        sets = []
         for order in self._orders(chosen):
-            found.append(self._taken_back(order, pool, lambda moves: not gap(moves)))
-            if not self.screens.formula(found[-1]) and self.screens.formula(order):
-                found.append(self._taken_back(order, pool, self.screens.formula))
-        return found
+            sets.append(self._taken_back(order, pool, lambda moves: not gap(moves)))
+            if not self.screens.formula(sets[-1]) and self.screens.formula(order):
+                sets.append(self._taken_back(order, pool, self.screens.formula))
+        return sets
 
     def _taken_back(
         self, moves: list[Move], pool: list[Move], works: Callable[[list[Move]], bool]

@@ -9,10 +9,11 @@ from hypothesis import strategies as st
 
 import symident
 from symident import InputError, LimitError, Model
+from symident.model.question import Question
 from symident.suggest import advice, edits
 from symident.suggest.results import Stream
 from symident.suggest.screening import Screen
-from symident.suggest.search import Search
+from symident.suggest.search import ChangeSearch
 
 CRISS_CROSS = "X -> Y -> R_X -> R_Y; X -> R_Y"
 THREE_BY_TWO = Model("M -> Y; M -> R_M", {"M": ["low", "mid", "high"], "Y": 2})
@@ -94,12 +95,13 @@ def test_no_change_assumes_the_answer(levels, query, banned):
     ],
 )
 def test_a_merge_keeps_the_meaning_of_the_query(query, known, labels):
-    spec = THREE_BY_TWO.asking(query, known=known)._spec
+    spec = THREE_BY_TWO.asking(query, known=known).spec
+    asked = Question.read(spec, query).query
     if labels is None:
         with pytest.raises(InputError):
-            edits.merge_levels("M", 2, spec)
+            edits.merge_levels("M", 2, asked, spec)
     else:
-        merged, change = edits.merge_levels("M", 2, spec)
+        merged, change = edits.merge_levels("M", 2, asked, spec)
         assert merged.nodes["M"].levels == labels
         assert ("merged categories" in change.assumption) == (query == "P(Y | M)")
 
@@ -128,7 +130,7 @@ def test_a_dropped_edge_leaves_the_formula(before, after):
 )
 def test_the_screen_for_a_logistic_form_agrees_with_counting(graph, levels, trend, works):
     spec, _ = edits.adopt_logistic("R_Y", trend, Model(graph, levels)._spec)
-    assert (Screen(spec).gap == 0) == works
+    assert (Screen(Question.read(spec, "target")).gap == 0) == works
 
 
 POSSIBLE = [("X", "Y"), *itertools.product("XY", ("R_X", "R_Y")), ("R_X", "R_Y")]
@@ -156,7 +158,9 @@ def test_the_single_edges_are_those_that_trying_each_finds(chosen):
 def test_two_edges_are_found_where_the_graph_alone_needs_three():
     graph = "A -> {B C}; {A B} -> R_C; {C R_C} -> R_B; {A B C R_C} -> R_A"
     spec = Model(graph, {"A": 3, "B": 2, "C": 3})._spec
-    search = Search(spec, symident.Result("target", "not-identified", ""), 2, 60)
+    search = ChangeSearch(
+        Question.read(spec, "target"), symident.Result("target", "not-identified", ""), 2, 60
+    )
     search.moves[:] = [move for move in search.moves if move.kind == "drop"]
     found = (each for each in search.run() if each.result.settled)
     assert next(found).size == 3
@@ -165,7 +169,7 @@ def test_two_edges_are_found_where_the_graph_alone_needs_three():
 
 def test_failures_of_one_kind_leave_the_algebra_to_the_others(monkeypatch):
     monkeypatch.setattr("symident.suggest.search.is_large", lambda spec: True)
-    search = Search(THREE_BY_TWO._spec, THREE_BY_TWO.check(), 3, 60)
+    search = ChangeSearch(Question.read(THREE_BY_TWO.spec, "target"), THREE_BY_TWO.check(), 3, 60)
     first = {move.kind: (move,) for move in reversed(search.moves)}
     assert not search._by_algebra(first["logistic"]) and not search._by_algebra(first["logistic"])
     assert search._by_algebra(first["shadow"])
