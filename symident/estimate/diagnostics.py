@@ -108,7 +108,7 @@ def _separation(uncertainty: Uncertainty, name: str, terms: list[str]) -> str | 
     likelihood, point = uncertainty.problem.likelihood, uncertainty.point
     model, units = likelihood.model, likelihood.units
     certain = np.zeros(len(units))
-    for part in likelihood.completions.at(point.theta, point.level, slopes=False):
+    for part in likelihood.completions.at(point.theta, point.level, gradients=False):
         posterior, owner = part.posterior[1], part.rows.units[part.rows.owner]
         for other, where, term in part.terms:
             if other == name:

@@ -73,7 +73,7 @@ def _cells(model: QuadratureLaw) -> Units | None:
             return None
     ones = np.ones(len(rows))
     values = {column: np.array([row[column] for row in rows]) for column in rows[0]}
-    return Units(values, ones / len(rows), ones, ones, ones, False)
+    return Units(values, ones / len(rows), ones, ones, ones.astype(int), False)
 
 
 def _rank(uncertainty: Uncertainty, cells: Units, rng: np.random.Generator) -> int:
@@ -87,6 +87,7 @@ def _rank(uncertainty: Uncertainty, cells: Units, rng: np.random.Generator) -> i
     for size in 0.3 / 2.0 ** np.arange(8):
         u = problem.restored(centre.u + size * frame @ rng.normal(size=len(frame)), frame)
         if u is not None and (point := problem.point(u, 2, detail=True)):
+            assert point.evaluation.scores is not None
             scores = point.evaluation.scores[problem.space.free].T * point.slope
             sizes = np.linalg.svd(scores @ tangent(frame, point.normals), compute_uv=False)
             least = 1e-10 if problem.likelihood.completions.is_exact else 1e-6

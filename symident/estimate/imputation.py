@@ -81,7 +81,7 @@ def filled(model: QuadratureLaw, theta: Floats, sample: Sample, rng: np.random.G
             integrand=sympy.Add(*map(symbol, hidden)),
         )
         completions.freeze(theta, np.full(len(block), _CANDIDATES), rng)
-        for part in completions.at(theta, 0, slopes=False):
+        for part in completions.at(theta, 0, gradients=False):
             rows = part.rows
             # The row with the largest log weight plus Gumbel noise is a draw by the weights.
             noisy = np.fmax(part.log, -np.inf) + rng.gumbel(size=len(part.log))

@@ -2,6 +2,7 @@
 
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import replace
+from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -10,14 +11,15 @@ import sympy
 from symident.data.sample import Sample
 from symident.errors import InputError, LimitError, did_you_mean
 from symident.estimate.space import known_values, space
+from symident.law.quadrature.factors import Columns
 from symident.law.quadrature.joint import QuadratureLaw, numeric
-from symident.law.quadrature.sampling import Columns, draw, hidden
+from symident.law.quadrature.sampling import draw, hidden
 from symident.model.arguments import components
 from symident.model.declarations import read_constant
 from symident.model.names import listing
 from symident.model.spec import Node, Spec
 from symident.numerics.arrays import Floats
-from symident.numerics.derivatives import Formula, Values
+from symident.numerics.derivatives import Formula
 from symident.verifier import densities, laws
 
 if TYPE_CHECKING:
@@ -48,42 +50,42 @@ def simulate(spec: Spec, size: int, seed: int | Sequence[int] = 0) -> Columns:
     return values
 
 
-def as_sample(spec: Spec, values: Values, complete: bool = False) -> Sample:
+def as_sample(spec: Spec, values: Columns, complete: bool = False) -> Sample:
     """Return simulated columns as the estimators take them. `complete` hides nothing."""
     model = numeric(spec)
     shown = values if complete else hidden(model, values)
-    found = {
+    arrays = {
         name: np.column_stack([shown[c] for c in model.columns(name)])
         if spec.nodes[name].dimension
         else shown[name]
         for name in (*spec.variables, *spec.indicators)
     }
-    size = len(found[spec.variables[0]])
-    return Sample(found, np.ones(size), None, np.arange(1, size + 1))
+    size = len(arrays[spec.variables[0]])
+    return Sample(arrays, np.ones(size), None, np.arange(1, size + 1))
 
 
-def as_frame(spec: Spec, values: Values, complete: bool = False) -> "pd.DataFrame":
+def as_frame(spec: Spec, values: Columns, complete: bool = False) -> "pd.DataFrame":
     """Return simulated columns as a data frame, with labels for levels and NA where hidden."""
     import pandas as pd
 
     model = numeric(spec)
     shown = values if complete else hidden(model, values)
-    frame: dict[str, Any] = {}
+    frame: dict[str, Floats | pd.api.extensions.ExtensionArray] = {}
     for name in spec.nodes if complete else spec.variables:
-        levels, kind = spec.nodes[name].levels, model.factors.get(name) and model.factors[name].kind
+        levels = spec.nodes[name].levels
         for column in model.columns(name):
-            own = shown[column]
+            drawn = shown[column]
             if levels and (numbers := _plain_numbers(spec.nodes[name])):
                 frame[column] = pd.array(numbers).take(
-                    np.nan_to_num(own, nan=-1).astype(int), allow_fill=True
+                    np.nan_to_num(drawn, nan=-1).astype(int), allow_fill=True
                 )
             elif levels:
-                codes = np.nan_to_num(own, nan=-1).astype(int)
+                codes = np.nan_to_num(drawn, nan=-1).astype(int)
                 frame[column] = pd.Categorical.from_codes(codes, categories=pd.Index(levels))
-            elif kind in ("real", "positive"):
-                frame[column] = own
+            elif spec.is_continuous(name):
+                frame[column] = drawn
             else:
-                frame[column] = pd.array(own, dtype="Int64")
+                frame[column] = pd.array(drawn, dtype="Int64")
     return pd.DataFrame(frame)
 
 
@@ -97,13 +99,13 @@ def _plain_numbers(node: Node) -> list[float]:
 def with_values(spec: Spec, values: Mapping[str, Any]) -> Spec:
     """Return the model with these values in place of its own, and of those that it knows."""
     given = {"".join(str(key).split()): (str(key), value) for key, value in values.items()}
-    own = {"".join(str(key).split()): (key, value) for key, value in spec.values.items()}
+    declared = {"".join(str(key).split()): (key, value) for key, value in spec.values.items()}
     known = tuple(
         text
         for text in spec.known
         if given.keys().isdisjoint(known_values(replace(spec, known=(text,)))[0])
     )
-    return replace(spec, values=dict((own | given).values()), known=known)
+    return replace(spec, values=dict((declared | given).values()), known=known)
 
 
 def parameters(spec: Spec, ruled: Collection[str] = ()) -> Floats:
@@ -131,21 +133,21 @@ def parameters(spec: Spec, ruled: Collection[str] = ()) -> Floats:
     return theta
 
 
-def _named(spec: Spec, fixed: Mapping[str, Any]) -> dict[str, Any]:
+def _named(spec: Spec, fixed: Mapping[str, Fraction]) -> dict[str, sympy.Expr]:
     names = {"".join(name.split()): name for name in spec.parameters}
-    found = {name: sympy.Rational(value) for name, value in fixed.items()}
+    values = {name: sympy.Rational(value) for name, value in fixed.items()}
     for key, text in spec.values.items():
         if (plain := "".join(str(key).split())) in names:
             value = read_constant(key, text)
-            if found.setdefault(names[plain], value) != value:
+            if values.setdefault(names[plain], value) != value:
                 raise InputError(f"The value of {key} contradicts its known value. Correct one.")
         elif not plain.startswith("P("):
             raise InputError(
                 f"{key} is given a value, but is no parameter.{did_you_mean(plain, names)}"
             )
-    if absent := [name for name in spec.parameters if name not in found]:
+    if absent := [name for name in spec.parameters if name not in values]:
         raise _no_value(absent)
-    return found
+    return values
 
 
 def _entries(spec: Spec, model: QuadratureLaw, tabled: list[str]) -> laws.Law:
@@ -196,17 +198,17 @@ def _responses(spec: Spec, model: QuadratureLaw) -> dict[str, Formula]:
             f'such as "P({name}={node.seen} | {", ".join(node.parents)})" = "1/2".'
         )
     known = {name: str(value) for name, value in known_values(spec)[0].items()}
-    own = {
+    entries = {
         k: v
         for k, v in spec.values.items()
         if _subject(str(k)) not in (*spec.variables, *spec.latents)
     }
     variables = [t.node.name for t in model.tables if t.node.role != "indicator"]
     try:
-        law = densities.read_law(spec, known | own | _evenly(model, variables), "simulated")
+        law = densities.read_law(spec, known | entries | _evenly(model, variables), "simulated")
     except laws.WrongError as error:
         raise InputError(f"{str(error)[0].upper()}{str(error)[1:]}") from None
-    found = {}
+    responses = {}
     for name, rule in law.overrides.items():
         pieces = []
         for state in law.states(law.parents[name]):
@@ -218,8 +220,8 @@ def _responses(spec: Spec, model: QuadratureLaw) -> dict[str, Formula]:
                 )
                 here = (sympy.Eq(s, x) for s, x in pairs if x.is_number)
                 pieces.append((rule(state), sympy.And(*here)))
-        found[name] = Formula(sympy.Piecewise(*pieces, (0, True)), {})
-    return found
+        responses[name] = Formula(sympy.Piecewise(*pieces, (0, True)), {})
+    return responses
 
 
 def _no_value(names: list[str]) -> InputError:

@@ -65,6 +65,7 @@ class Uncertainty:
     @property
     def scores(self) -> Array:
         """Each unit's score in the directions that have information, a column for each unit."""
+        assert self.point.evaluation.scores is not None
         own = self.point.evaluation.scores[self.problem.space.free]
         return (self.steep.T * self.point.slope) @ own
 

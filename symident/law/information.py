@@ -74,13 +74,13 @@ def information(model: QuadratureLaw, theta: Floats) -> Floats:
     active = {name: np.ones(1, bool) for name in model.nodes}
     whole = Completions(model, {}, active, 1, integrand=every)
     total = np.zeros((model.size, model.size))
-    parts = list(whole.at(theta, _level(whole, _MOST_UNITS), slopes=False))
+    parts = list(whole.at(theta, _level(whole, _MOST_UNITS), gradients=False))
     for part in budget.track("Integrating the information", parts):
         weights = np.exp(part.log)
         kept = weights > _NEGLIGIBLE
         shown = sampling.hidden(model, {c: x[kept] for c, x in part.rows.values.items()})
         first, which = distinct(list(shown.values()), int(kept.sum()))
-        shares = np.bincount(which, weights[kept])
+        shares = np.bincount(which, weights[kept]).astype(float)
         units = Units(
             {c: x[first] for c, x in shown.items()}, shares, shares**2, shares, first, False
         )
@@ -88,6 +88,7 @@ def information(model: QuadratureLaw, theta: Floats) -> Floats:
         evaluation = likelihood.at(theta, _level(likelihood.completions, _MOST_ROWS), detail=True)
         if not np.isfinite(evaluation.value):
             return total * np.nan
+        assert evaluation.scores is not None
         total += (evaluation.scores * shares) @ evaluation.scores.T
     return total
 

@@ -146,12 +146,13 @@ def bernoulli(p: Expr) -> Distribution:
 
 def binomial(n: Expr, p: Expr) -> Distribution:
     trials = _trials(n)
+
+    def powers(x: Sequence[Expr]) -> Powers:
+        one_order = [(p, x[0]), (complement(p), n - x[0])]
+        return one_order if trials == 1 else [*one_order, (sympy.binomial(n, x[0]), 1)]
+
     return Distribution(
-        lambda x: [
-            (p, x[0]),
-            (complement(p), n - x[0]),
-            *[(sympy.binomial(n, x[0]), 1)] * (trials > 1),
-        ],
+        powers,
         {"p": p},
         [n * p],
         {"the probability": p, "one minus the probability": complement(p)},
@@ -264,9 +265,13 @@ def two_part(positive: Expr, mean: Expr, shape: Expr) -> Distribution:
 
 def normal(mean: Expr, var: Expr | None = None, sd: Expr | None = None) -> Distribution:
     spread = {"var": var} if sd is None else {"sd": sd}
-    var = sd**2 if var is None else var
+    variance: Expr = var if sd is None else sd**2
     return Distribution(
-        lambda x: [(2 * pi, -S.Half), (var, -S.Half), (E, -((x[0] - mean) ** 2) / (2 * var))],
+        lambda x: [
+            (2 * pi, -S.Half),
+            (variance, -S.Half),
+            (E, -((x[0] - mean) ** 2) / (2 * variance)),
+        ],
         {"mean": mean, **spread},
         [mean],
         {"the variance": var} if sd is None else {"the standard deviation": sd},
@@ -275,7 +280,7 @@ def normal(mean: Expr, var: Expr | None = None, sd: Expr | None = None) -> Distr
             a["mean"] + _stats().norm.ppf(u[0]) * (a["sd"] if "sd" in a else a["var"] ** 0.5)
         ],
         normal=True,
-        variance=[var],
+        variance=[variance],
     )
 
 

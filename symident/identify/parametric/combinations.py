@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterable
-from typing import Any
 
 import sympy
 
@@ -15,7 +14,7 @@ from symident.identify.parametric.solver import Relation, without_logs
 _MOST = 8
 
 
-def combinations(solution: SolvedSystem) -> list[Any]:
+def combinations(solution: SolvedSystem) -> list[sympy.Expr]:
     """Return the parameters that are solved, then independent combinations of the others.
 
     Every move keeps a quantity determined: dropping terms and factors in solved parameters,
@@ -24,24 +23,26 @@ def combinations(solution: SolvedSystem) -> list[Any]:
     solved = [s for s in solution.truth if s in solution.state.values and s not in solution.known]
     unknown = set(solution.truth) - solution.state.values.keys()
 
-    def independent(exprs: Iterable[Any]) -> list[Any]:
+    def independent(exprs: Iterable[sympy.Expr]) -> list[sympy.Expr]:
         span = Span()
         rows = (
             (e, solution.pool.gradient(e)) for e in sorted(exprs, key=lambda e: (size(e), str(e)))
         )
         return [e for e, row in rows if span.add({s: v for s, v in row.items() if s in unknown})]
 
-    relations = (Relation(fact.equation.expr, fact.symbol) for fact in solution.remaining())
+    relations = (
+        Relation(reading.equation.expr, reading.symbol) for reading in solution.remaining()
+    )
     exprs = [without_logs(relation, unknown).expr for relation in relations]
-    found = [_stripped(expr, unknown) for expr in independent(exprs)]
-    pairs = itertools.permutations(found, 2) if len(found) <= _MOST else ()
+    simple = [_stripped(expr, unknown) for expr in independent(exprs)]
+    pairs = itertools.permutations(simple, 2) if len(simple) <= _MOST else ()
     mixed = [
         _stripped(a * b**power, unknown) for a, b in pairs if not b.is_Add for power in (1, -1)
     ]
-    return solved + independent(found + [e for e in mixed if size(e) < max(map(size, found))])
+    return solved + independent(simple + [e for e in mixed if size(e) < max(map(size, simple))])
 
 
-def _stripped(expr: Any, unknown: set[Any]) -> Any:
+def _stripped(expr: sympy.Expr, unknown: set[sympy.Symbol]) -> sympy.Expr:
     expr = shortest(tidy(expr).as_independent(*unknown, as_Add=False)[1])
     if expr.is_Add:
         terms = shapes(expr, unknown)

@@ -5,8 +5,6 @@ interval. An atom speaks only for itself. The large values of a count are all al
 the parameters turns one into another.
 """
 
-from typing import Any
-
 import sympy
 
 from symident.law.closed_form import strata
@@ -16,7 +14,7 @@ from symident.model.functions import symbol
 _MOST_COUNTS = 16
 
 
-def values(joint: ClosedFormLaw, name: str) -> list[Any] | None:
+def values(joint: ClosedFormLaw, name: str) -> list[sympy.Expr] | None:
     """Return values that speak for all of a covariate's, or None if no such list was found."""
     x, (*atoms, (other,)) = symbol(name), joint.cases(name)
     arguments = [
@@ -36,7 +34,9 @@ def values(joint: ClosedFormLaw, name: str) -> list[Any] | None:
     return [atom for (atom,) in atoms] + strata.between(cuts, other)
 
 
-def _scales_out(joint: ClosedFormLaw, arguments: list[Any], x: Any, top: int) -> bool:
+def _scales_out(
+    joint: ClosedFormLaw, arguments: list[sympy.Expr], x: sympy.Symbol, top: int
+) -> bool:
     """Say whether a count, from `top` on, only multiplies parameters by numbers other than 0."""
     arguments = [
         a.xreplace({r: r.subs(x, top) for r in strata.comparisons(a, x)}) for a in arguments

@@ -9,9 +9,9 @@ unrestricted, so is each missingness pattern's density; those are then all of th
 import contextlib
 import itertools
 import math
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 import sympy
@@ -59,7 +59,7 @@ class DensityEvidence:
         needed = [*steps, *derivation.with_support(steps)]
         return any(assumptions(Writer(derivation).conditions(step)) for step in needed)
 
-    def finds(self, name: str, seen: Any = ()) -> list[Step] | None:
+    def finds(self, name: str, seen: Collection[str] = ()) -> list[Step] | None:
         """Return the steps that identify a node's conditional law, with some indicators fixed."""
         derivation, node = self.systems.derivation, self.joint.spec.nodes[name]
         if node.role == "variable":
@@ -147,8 +147,8 @@ def _complete_cases(evidence: DensityEvidence, nodes: tuple[str, ...]) -> dict[B
             written.append(name)
         elif not scope <= set(shown):
             raise NoClosedFormError(f"{name} is unrestricted, and depends on a latent.")
-        elif (found := evidence.finds(name, seen)) is not None:
-            steps += found
+        elif (derived := evidence.finds(name, seen)) is not None:
+            steps += derived
         else:
             free_in.append(scope)
     if not seen or any(scope >= set(shown) for scope in free_in):
@@ -204,7 +204,7 @@ def _network(
     joint: ClosedFormLaw,
     layout: Layout,
     values: Values,
-    at: dict[str, Any],
+    at: dict[str, tuple[sympy.Expr, sympy.Expr]],
     rng: np.random.Generator,
 ) -> TensorLaw | None:
     """Return the tables with each covariate's two levels standing for two of its values."""

@@ -1,15 +1,14 @@
 """Prove parameters unique by a Groebner basis, where the equations are rational.
 
 With t = exp(coefficient), a finite model's cells are rational in the t and the other parameters,
-and those are algebraically independent. So the method of `identify.groebner` applies as it is.
+and those are algebraically independent. So the method of `finite.groebner` applies as it is.
 """
 
 import math
-from typing import Any
 
 import numpy as np
 import sympy
-from flint import fmpz_mod_mpoly_ctx
+from flint import fmpq_mpoly, fmpz_mod_mpoly, fmpz_mod_mpoly_ctx
 
 from symident.algebra import quotients, singular
 from symident.algebra.atoms import Atoms
@@ -19,7 +18,7 @@ from symident.identify.parametric.solved import SolvedSystem
 
 def is_unique(solution: SolvedSystem, rng: np.random.Generator) -> bool:
     """Say whether the goals have one value over all complex solutions of the rational equations."""
-    facts = [
+    sides = [
         f.equation.expr
         for f in solution.remaining()
         if not f.equation.nonzero and _rational(f.equation.expr)
@@ -31,14 +30,14 @@ def is_unique(solution: SolvedSystem, rng: np.random.Generator) -> bool:
     ]
     plain = {
         s
-        for fact in facts
-        for s in fact.xreplace(dict.fromkeys(fact.atoms(sympy.exp), sympy.Dummy())).free_symbols
+        for side in sides
+        for s in side.xreplace(dict.fromkeys(side.atoms(sympy.exp), sympy.Dummy())).free_symbols
     }
     goals = [sympy.exp(goal) if goal.is_Symbol and goal not in plain else goal for goal in goals]
-    if not facts or not all(map(_rational, goals)):
+    if not sides or not all(map(_rational, goals)):
         return False
-    atoms = Atoms.holding([*facts, *goals])
-    ratios = [[atoms.ratio(expr) for expr in group] for group in (facts, goals)]
+    atoms = Atoms.holding([*sides, *goals])
+    ratios = [[atoms.ratio(expr) for expr in group] for group in (sides, goals)]
     unknown = [not atom.free_symbols <= solution.state.values.keys() for atom in atoms.atoms]
     degree = max(
         2, *(int(r.above.total_degree() + r.below.total_degree()) for r in ratios[0] + ratios[1])
@@ -56,12 +55,12 @@ def is_unique(solution: SolvedSystem, rng: np.random.Generator) -> bool:
         ]
         held = {k: point[k] for k, free in enumerate(unknown) if not free}
 
-        def reduced(polynomial: Any) -> Any:
+        def reduced(polynomial: fmpq_mpoly) -> fmpz_mod_mpoly:
             return context.from_dict(
                 {m: int(c.p) * pow(int(c.q), -1, prime) for m, c in polynomial.terms()}
             )
 
-        def as_at_truth(ratio: Any) -> Any:
+        def as_at_truth(ratio: quotients.Quotient) -> fmpz_mod_mpoly:
             above, below = reduced(ratio.above), reduced(ratio.below)
             return (above * below(*point) - below * above(*point)).subs(held)
 
@@ -82,7 +81,7 @@ def is_unique(solution: SolvedSystem, rng: np.random.Generator) -> bool:
     return singular.confirmed(one_value, sum(unknown), degree, size, rng)
 
 
-def _rational(expr: Any) -> bool:
+def _rational(expr: sympy.Expr) -> bool:
     """Say whether an expression is rational in the parameters and their exponentials."""
     expr = expr.rewrite(sympy.exp) if not expr.has(sympy.log) else expr
     forms = (power.exp for power in expr.atoms(sympy.exp))

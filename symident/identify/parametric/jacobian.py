@@ -3,7 +3,6 @@
 import contextlib
 import itertools
 from collections.abc import Iterator
-from typing import Any
 
 import sympy
 
@@ -35,30 +34,30 @@ def jacobian(system: EquationSystem) -> Jacobian:
     unknown = [s for s in system.truth if s not in system.known]
     rank = ranks.rank - len(set(system.known))
     blocks = [block for block in system.blocks if not block.parameters <= set(system.known)]
-    equations = [*dict.fromkeys(fact for block in blocks for fact in system.pool.of(block))]
+    equations = [*dict.fromkeys(reading for block in blocks for reading in system.pool.of(block))]
     span, independent = Span(), []
-    simplest_first = sorted(equations, key=lambda fact: fact.size)
-    for fact in itertools.chain(
+    simplest_first = sorted(equations, key=lambda reading: reading.size)
+    for reading in itertools.chain(
         simplest_first, (f for block in blocks for f in _at_points(system, block))
     ):
         if len(span) == rank:
             break
-        gradient = ranks.balls.point.jet(fact.equation.expr)[1]
+        gradient = ranks.balls.point.jet(reading.equation.expr)[1]
         if span.add({s: value for s, value in gradient.items() if s in unknown}):
-            independent.append(fact)
+            independent.append(reading)
     shown = [
         *dict.fromkeys(
             [*(f for f in equations if len(equations) <= _SHOWN or f in independent), *independent]
         )
     ]
-    shown.sort(key=lambda fact: fact.equation.kind)
-    exprs = {fact.symbol.name: fact.equation.expr for fact in shown}
+    shown.sort(key=lambda reading: reading.equation.kind)
+    exprs = {reading.symbol.name: reading.equation.expr for reading in shown}
     rows = {
         name: [tidy(expr.diff(s)) if expr.has(s) else sympy.S.Zero for s in unknown]
         for name, expr in budget.track("Differentiating", list(exprs.items()))
     }
     minor = (
-        tuple(fact.symbol.name for fact in shown if fact in independent)
+        tuple(reading.symbol.name for reading in shown if reading in independent)
         if len(span) == len(unknown)
         else ()
     )
@@ -72,7 +71,7 @@ def jacobian(system: EquationSystem) -> Jacobian:
         rank,
         determinant,
         minor,
-        {fact.symbol.name: fact.equation.source for fact in shown},
+        {reading.symbol.name: reading.equation.source for reading in shown},
         ()
         if system.evidence.complete
         else ("These equations are only part of what the observed law says.",),
@@ -98,12 +97,13 @@ def _at_points(system: EquationSystem, block: Block) -> Iterator[NamedEquation]:
                 f"{n}={','.join(write(sympy.S(here.get(x, x))) for x in c)}"
                 for n, c in zip(block.nodes, cell, strict=True)
             )
-            source = f"{'a contrast of ' * bool(names)}{block.title} at {place}"
+            subject = f"a contrast of {block.title}" if names else block.title
+            source = f"{subject} at {place}"
             if (total := sympy.Add(*terms)).free_symbols:
                 yield system.pool.name(Equation(total, "c", source), block)
 
 
-def _determinant(rows: list[list[Any]]) -> Any:
+def _determinant(rows: list[list[sympy.Expr]]) -> sympy.Expr:
     atoms = Atoms.holding(entry for row in rows for entry in row)
     cleared, below = [], atoms.one
     for row in rows:

@@ -11,7 +11,6 @@ The result is only a proposal: the verifier integrates it.
 """
 
 from collections.abc import Iterable
-from typing import Any
 
 import sympy
 
@@ -23,7 +22,7 @@ from symident.law.closed_form.joint import ClosedFormLaw
 from symident.model.functions import expit
 from symident.model.names import probability, quoted
 
-Mechanism = dict[str, Any]
+Mechanism = dict[str, sympy.Expr]
 """For each name such as P(R_Y=1|X,R_X=0), an expression in the variables."""
 
 
@@ -36,11 +35,11 @@ def equivalent(
     joint: ClosedFormLaw, first: Values, second: Values
 ) -> tuple[Mechanism, Mechanism] | None:
     spec = joint.spec
-    logs = [_log_density(joint, values) for values in (first, second)]
-    if None in logs:
+    before, after = (_log_density(joint, values) for values in (first, second))
+    if before is None or after is None:
         return None
     variables = {s: name for name in spec.variables for s in joint.symbols(name)}
-    terms = {s: sympy.expand(c) for s, c in shapes(logs[1] - logs[0], variables).items()}
+    terms = {s: sympy.expand(c) for s, c in shapes(after - before, variables).items()}
     ratio = sympy.Add(*(shape * c for shape, c in terms.items() if is_nonzero(analytic.ball(c))))
     needed = {variables[s] for s in ratio.free_symbols}
     free = [name for name in spec.indicators if name in joint.nuisance]
@@ -59,7 +58,7 @@ def equivalent(
             if name in joint.parents[follower]
             for s in joint.symbols(name)
         ]
-        bells = _bells(logs[0], ratio, hidden)
+        bells = _bells(before, ratio, hidden)
         if bells is None:
             return None
         for mechanism, bell in zip(pair, bells, strict=True):
@@ -69,7 +68,9 @@ def equivalent(
     return pair[0], pair[1]
 
 
-def _bells(log_density: Any, ratio: Any, hidden: list[Any]) -> tuple[Any, Any] | None:
+def _bells(
+    log_density: sympy.Expr, ratio: sympy.Expr, hidden: list[sympy.Symbol]
+) -> tuple[sympy.Expr, sympy.Expr] | None:
     """Return two bell curves in one hidden component whose conditional means have the ratio r^2."""
     (y,) = ratio.free_symbols
     slopes = sympy.Matrix([sympy.expand(log_density.diff(x)) for x in hidden])
@@ -103,7 +104,7 @@ def _bells(log_density: Any, ratio: Any, hidden: list[Any]) -> tuple[Any, Any] |
     return None
 
 
-def _log_density(joint: ClosedFormLaw, values: Values) -> Any:
+def _log_density(joint: ClosedFormLaw, values: Values) -> sympy.Expr | None:
     """Return the log target density as one expression, interpolated over finite variables."""
     spec = joint.spec
     if spec.latents or any(

@@ -2,7 +2,6 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import sympy
@@ -17,6 +16,7 @@ from symident.identify.parametric.solved import EquationPool, SolvedSystem
 from symident.law.closed_form.blocks import Block
 from symident.law.closed_form.domain import Values
 from symident.law.closed_form.joint import ClosedFormLaw
+from symident.model.functions import Phi
 
 _GAUGES = 8
 _TWIN_ATTEMPTS = 30
@@ -42,7 +42,7 @@ def twins(solution: SolvedSystem, rng: np.random.Generator) -> Iterator[tuple[Va
 def _fits(solution: SolvedSystem, first: Values, second: Values) -> bool:
     """Say whether two points may give every equation the same value."""
     a, b = (Point(BALLS, {s: enclose(x) for s, x in at.items()}) for at in (first, second))
-    sides = (fact.equation.expr for fact in solution.used.values())
+    sides = (reading.equation.expr for reading in solution.used.values())
     return not any(is_nonzero(a.value(side) - b.value(side)) for side in sides)
 
 
@@ -84,7 +84,8 @@ def along_fibre(
         for _ in range(5 if leaves else 0):
             first = joint.domain.sample(rng, nice=True, logs=_logs(joint))
             data = {
-                symbol: fact.equation.expr.xreplace(first) for symbol, fact in solution.used.items()
+                symbol: reading.equation.expr.xreplace(first)
+                for symbol, reading in solution.used.items()
             }
             for step, moved, leaf in itertools.product(_STEPS, gauge[:4], leaves):
                 budget.check()
@@ -109,7 +110,7 @@ def along_fibre(
                     yield first, _simplified(second)
 
 
-def _logs(joint: ClosedFormLaw) -> set[Any]:
+def _logs(joint: ClosedFormLaw) -> set[sympy.Symbol]:
     """Return the parameters to take as logarithms, so that a finite model's cells are rational."""
     return set() if joint.spec.undeclared else joint.exponents
 
@@ -124,10 +125,10 @@ def _valid(solution: SolvedSystem, values: Values) -> bool:
 
 
 def _simplified(values: Values) -> Values:
-    def simplest(value: Any) -> Any:
+    def simplest(value: sympy.Expr) -> sympy.Expr:
         if value.is_Rational:
             return value
-        value = value.rewrite(sympy.exp) if type(value).__name__ != "Phi" else value
+        value = value.rewrite(sympy.exp) if not isinstance(value, Phi) else value
         expanded = sympy.expand(sympy.expand_log(value, factor=True))
         forms = [value, expanded, sympy.logcombine(expanded), sympy.radsimp(sympy.factor(expanded))]
         return min(forms, key=lambda form: len(str(form)))

@@ -6,13 +6,13 @@ Balls at a random real point give the lower bound, and formal evaluation modulo 
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import sympy
 
 from symident.algebra.spans import Span
 from symident.law.closed_form.blocks import Block
+from symident.law.closed_form.domain import Values
 from symident.law.closed_form.samples import Sampler
 
 
@@ -33,7 +33,7 @@ class Ranks:
     upper: Span
 
     @classmethod
-    def at(cls, values: dict[Any, Any], rng: np.random.Generator, generic: bool = True) -> "Ranks":
+    def at(cls, values: Values, rng: np.random.Generator, generic: bool = True) -> "Ranks":
         """Start with no rows, at a random point or, if not `generic`, at exactly this one."""
         balls = Sampler.enclosing(values, unseeded())
         return cls(balls, Sampler.formal(values, rng, generic), Span(), Span())
@@ -62,7 +62,7 @@ class Ranks:
             return True
         return False if len(both.lower) > len(self.upper) else None
 
-    def movable(self) -> list[Any]:
+    def movable(self) -> list[sympy.Symbol]:
         """Return the parameters that these rows leave free to move."""
         unit = self.formal.numbers.number(sympy.S.One)
         return [

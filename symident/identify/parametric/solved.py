@@ -4,10 +4,10 @@ import itertools
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import sympy
+from flint import arb
 
 from symident import budget
 from symident.algebra import analytic
@@ -31,7 +31,7 @@ from symident.law.closed_form.samples import Sampler
 from symident.model.functions import write
 
 _MOST_BRANCHES = 64
-_MOST_FACTS = 30
+_MOST_EQUATIONS = 30
 """How many more equations than parameters are solved together."""
 _LONGEST = 250
 """Longer equations count towards the rank, but are not solved."""
@@ -41,7 +41,7 @@ _LONGEST = 250
 class NamedEquation:
     """An equation, with the name by which formulas know its value."""
 
-    symbol: Any
+    symbol: sympy.Symbol
     equation: Equation
     block: Block
 
@@ -62,17 +62,17 @@ class EquationPool:
         """`point` evaluates gradients in the parameters, formally."""
         self.evidence = evidence
         self._point = point
-        self.by_expr: dict[Any, NamedEquation] = {}
-        self._read: dict[tuple[Block, frozenset[Any]], tuple[list[Equation], bool]] = {}
+        self.by_expr: dict[sympy.Expr, NamedEquation] = {}
+        self._read: dict[tuple[Block, frozenset[sympy.Symbol]], tuple[list[Equation], bool]] = {}
         self._taken = {s.name for s in evidence.joint.declared}
 
-    def of(self, block: Block, known: Collection[Any] = ()) -> list[NamedEquation]:
-        found, complete = self._equations(block, frozenset())
+    def of(self, block: Block, known: Collection[sympy.Symbol] = ()) -> list[NamedEquation]:
+        read, complete = self._equations(block, frozenset())
         if not complete:
-            found = found + self._equations(block, frozenset(known) & block.parameters)[0]
-        return [*dict.fromkeys(self.name(e, block) for e in found if size(e.expr) <= _LONGEST)]
+            read = read + self._equations(block, frozenset(known) & block.parameters)[0]
+        return [*dict.fromkeys(self.name(e, block) for e in read if size(e.expr) <= _LONGEST)]
 
-    def gradient(self, expr: Any) -> Gradient:
+    def gradient(self, expr: sympy.Expr) -> Gradient:
         return self._point.jet(expr)[1]
 
     def name(self, equation: Equation, block: Block) -> NamedEquation:
@@ -88,7 +88,9 @@ class EquationPool:
             self.by_expr[equation.expr] = self.by_expr[expr]
         return self.by_expr[equation.expr]
 
-    def _equations(self, block: Block, known: frozenset[Any]) -> tuple[list[Equation], bool]:
+    def _equations(
+        self, block: Block, known: frozenset[sympy.Symbol]
+    ) -> tuple[list[Equation], bool]:
         if (block, known) not in self._read:
             self._read[block, known] = equations(block, known)
         return self._read[block, known]
@@ -102,8 +104,8 @@ class SolvedSystem:
         pool: EquationPool,
         blocks: Sequence[Block],
         truth: Values,
-        known: Collection[Any],
-        goals: Sequence[Any],
+        known: Collection[sympy.Symbol],
+        goals: Sequence[sympy.Expr],
         start: "SolvedSystem | None" = None,
     ) -> None:
         """Each goal is an expression whose value is wanted, whether or not its parameters' are.
@@ -117,7 +119,7 @@ class SolvedSystem:
             for goal in goals
             if goal.free_symbols
         }
-        self.used: dict[Any, NamedEquation] = {}
+        self.used: dict[sympy.Symbol, NamedEquation] = {}
         self.assuming: Conditions = frozenset()
         """What refuting the other branches assumed."""
         self.twins: list[Branch] = []
@@ -137,7 +139,7 @@ class SolvedSystem:
         )
 
     def needed(self) -> tuple[list[NamedEquation], list[Substitution]]:
-        """Return the facts and steps that the goals rest on. A choice of root rests on them all."""
+        """Return the equations and steps behind the goals. A choice of root rests on them all."""
         solved = self.state.values.keys()
         wanted = {
             s
@@ -149,7 +151,7 @@ class SolvedSystem:
             if step.symbol in wanted:
                 steps.insert(0, step)
                 wanted |= step.formula.free_symbols
-        return [fact for symbol, fact in self.used.items() if symbol in wanted], steps
+        return [reading for symbol, reading in self.used.items() if symbol in wanted], steps
 
     def line(self, step: Substitution) -> str:
         left = write(self.goals.get(step.symbol, step.symbol))
@@ -160,22 +162,22 @@ class SolvedSystem:
         formula = shortest(step.formula) if step.formula.has(sympy.Function) else step.formula
         return f"{left} = {write(formula)}"
 
-    def in_parameters(self, leaf: Branch) -> dict[Any, Any]:
+    def in_parameters(self, branch: Branch) -> Values:
         """Return a branch's solution as expressions in the true parameters."""
-        meaning = {symbol: fact.equation.expr for symbol, fact in self.used.items()}
-        found: dict[Any, Any] = {}
-        for step in leaf.steps:
-            if step.mirror is not None or (found and not step.is_root):
+        meaning = {symbol: reading.equation.expr for symbol, reading in self.used.items()}
+        solution: Values = {}
+        for step in branch.steps:
+            if step.mirror is not None or (solution and not step.is_root):
                 formula = step.formula if step.mirror is None else step.mirror
-                found[step.symbol] = tidy(formula.xreplace(meaning | found))
-        return found
+                solution[step.symbol] = tidy(formula.xreplace(meaning | solution))
+        return solution
 
     def _solve(self) -> None:
         count = -1
         while count < len(self.state.steps) and not self.reaches_goals:
             count = len(self.state.steps)
-            for every_fact in (False, True):
-                solver, dropped = self._restart(every_fact)
+            for every_equation in (False, True):
+                solver, dropped = self._restart(every_equation)
                 self.state = solver.advance(self.state)
                 if count < len(self.state.steps) or not dropped:
                     break
@@ -183,81 +185,94 @@ class SolvedSystem:
                 continue
             self.branches = list(self._limited(solver.leaves(self.state)))
             true, *others = self.branches
-            refutations = [self._refutation(solver, leaf) for leaf in others]
+            refutations = [self._refutation(solver, branch) for branch in others]
             self.twins = [
-                leaf for leaf, found in zip(others, refutations, strict=True) if found is None
+                branch
+                for branch, refutation in zip(others, refutations, strict=True)
+                if refutation is None
             ]
             if not self.twins and len(self.branches) <= _MOST_BRANCHES:
                 self.state = true
                 self.assuming = self.assuming.union(*filter(None, refutations))
 
     def remaining(self) -> list[NamedEquation]:
-        """Return the facts that hold an unsolved parameter, simplest first, less known terms."""
+        """Return the equations in an unsolved parameter, simplest first, less known terms."""
         solved = self.state.values.keys()
         blocks = budget.track(
             "Deriving the equations", [b for b in self.blocks if not b.parameters <= solved]
         )
-        facts = dict.fromkeys(fact for block in blocks for fact in self.pool.of(block, solved))
+        readings = dict.fromkeys(
+            reading for block in blocks for reading in self.pool.of(block, solved)
+        )
         return sorted(
-            (f for f in facts if not f.equation.expr.free_symbols <= solved), key=lambda f: f.size
+            (f for f in readings if not f.equation.expr.free_symbols <= solved),
+            key=lambda f: f.size,
         )
 
-    def _restart(self, every_fact: bool) -> tuple[Solver, bool]:
-        """Start a solver on the remaining facts, or an independent few; say if any are left out."""
+    def _restart(self, every_equation: bool) -> tuple[Solver, bool]:
+        """Start a solver on the remaining equations, or on a few; say if any are left out."""
         everything = self.remaining()
-        facts = everything[: _MOST_FACTS + len(self.truth)]
-        self.used |= {fact.symbol: fact for fact in everything}
-        if not every_fact:
+        readings = everything[: _MOST_EQUATIONS + len(self.truth)]
+        self.used |= {reading.symbol: reading for reading in everything}
+        if not every_equation:
             span, solved = Span(), self.state.values
             rows = (
                 {s: v for s, v in self.pool.gradient(f.equation.expr).items() if s not in solved}
                 for f in everything
             )
-            facts = [fact for fact, row in zip(everything, rows, strict=True) if span.add(row)]
+            readings = [
+                reading for reading, row in zip(everything, rows, strict=True) if span.add(row)
+            ]
         extra = {symbol: goal for symbol, goal in self.goals.items() if symbol != goal}
         truth = self.truth | {symbol: goal.xreplace(self.truth) for symbol, goal in extra.items()}
         solver = Solver(
-            self.domain, truth, [*(fact.equation.expr for fact in facts), *extra.values(), *extra]
+            self.domain,
+            truth,
+            [*(reading.equation.expr for reading in readings), *extra.values(), *extra],
         )
         relations = [Relation(goal - symbol, sympy.S.Zero) for symbol, goal in extra.items()]
         solver.meaning |= extra
-        for fact in facts:
-            relations.append(Relation(fact.equation.expr, fact.symbol, fact.conditions(solver)))
+        for reading in readings:
+            relations.append(
+                Relation(reading.equation.expr, reading.symbol, reading.conditions(solver))
+            )
         values = self.state.values | {
-            fact.symbol: self._point.value(fact.equation.expr) for fact in everything
+            reading.symbol: self._point.value(reading.equation.expr) for reading in everything
         }
         self.state = replace(self.state, values=values, relations=tuple(relations), derived=())
-        return solver, len(facts) < len(everything)
+        return solver, len(readings) < len(everything)
 
     @staticmethod
     def _limited(leaves: Iterator[Branch]) -> Iterator[Branch]:
-        return (leaf for leaf, _ in zip(leaves, range(_MOST_BRANCHES + 1), strict=False))
+        return (branch for branch, _ in zip(leaves, range(_MOST_BRANCHES + 1), strict=False))
 
-    def _refutation(self, solver: Solver, leaf: Branch) -> Conditions | None:
+    def _refutation(self, solver: Solver, branch: Branch) -> Conditions | None:
         """Return what must not be zero for a branch to contradict the evidence, if it does here.
 
         A branch that is analytic in the true parameters then does so at almost every value. One
         with a kink may fit on the other side of it, and is never refuted.
         """
-        formulas = [step.formula for step in leaf.steps if not step.is_root]
-        formulas += [step.mirror for step in leaf.steps if step.mirror is not None]
-        if self._has_kink(leaf, formulas + [fact.equation.expr for fact in self.used.values()]):
+        formulas = [step.formula for step in branch.steps if not step.is_root]
+        formulas += [step.mirror for step in branch.steps if step.mirror is not None]
+        if self._has_kink(
+            branch, formulas + [reading.equation.expr for reading in self.used.values()]
+        ):
             return None
-        point = Point(BALLS, leaf.values)
-        divisors = frozenset[str]().union(*(step.assuming for step in leaf.steps))
-        for symbol, fact in self.used.items():
-            expr = fact.equation.expr
-            if expr.free_symbols <= leaf.values.keys() and is_nonzero(
-                point.value(expr) - leaf.values[symbol]
+        point = Point(BALLS, branch.values)
+        divisors = frozenset[str]().union(*(step.assuming for step in branch.steps))
+        for symbol, reading in self.used.items():
+            expr = reading.equation.expr
+            if expr.free_symbols <= branch.values.keys() and is_nonzero(
+                point.value(expr) - branch.values[symbol]
             ):
                 if len(self.branches) > 2:
                     return frozenset([OFF_SURFACE])
-                residual = expr.xreplace(self.in_parameters(leaf)) - expr
-                return divisors | fact.conditions(solver) | solver.conditions(residual)
-        values = {s: leaf.values.get(s, self._point.value(s)) for s in self.truth}
+                residual = expr.xreplace(self.in_parameters(branch)) - expr
+                return divisors | reading.conditions(solver) | solver.conditions(residual)
+        values = {s: branch.values.get(s, self._point.value(s)) for s in self.truth}
         for block in self.blocks:
-            solved = block.parameters <= leaf.values.keys()
-            if solved and not self._has_kink(leaf, block.table.values()):
+            solved = block.parameters <= branch.values.keys()
+            if solved and not self._has_kink(branch, block.table.values()):
                 pair = [
                     Sampler(BALLS, at, np.random.default_rng(0))
                     for at in (values, self._truth_balls)
@@ -267,24 +282,24 @@ class SolvedSystem:
                         return frozenset([OFF_SURFACE])
         return None
 
-    def _has_kink(self, leaf: Branch, expressions: Iterable[Any]) -> bool:
+    def _has_kink(self, branch: Branch, expressions: Iterable[sympy.Expr]) -> bool:
         """Say whether a root in some expressions may change its form along a second branch."""
         under = kinks.bases(expressions)
         if not under:
             return False
-        mirror = self.in_parameters(leaf)
-        meaning = {symbol: fact.equation.expr for symbol, fact in self.used.items()} | mirror
+        mirror = self.in_parameters(branch)
+        meaning = {symbol: reading.equation.expr for symbol, reading in self.used.items()} | mirror
         moved = [
             base.xreplace(meaning) for base in under if not base.free_symbols.isdisjoint(mirror)
         ]
         return kinks.kink(self.domain, moved) is not None
 
     @cached_property
-    def _truth_balls(self) -> dict[Any, Any]:
+    def _truth_balls(self) -> dict[sympy.Symbol, arb]:
         return {s: self._point.value(s) for s in self.truth}
 
 
-def _split_root(formula: Any) -> tuple[Any, Any]:
+def _split_root(formula: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
     """Split m + sqrt(d) or m - sqrt(d) into m and sqrt(d)."""
     roots = [
         t

@@ -10,9 +10,9 @@ import itertools
 import math
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import sympy
+from flint import arb, fmpq_mpoly
 
 from symident import budget
 from symident.algebra import analytic, quotients
@@ -22,7 +22,7 @@ from symident.algebra.closed_forms import shapes
 from symident.algebra.elimination import Eliminator, Equation, simplest
 from symident.algebra.spans import is_nonzero
 from symident.law.closed_form.domain import Domain, Values
-from symident.model.functions import Phi, logit, probit, write
+from symident.model.functions import Phi, expit, logit, probit, write
 
 _LONGEST_FACTOR = 24
 _INVERSES = {sympy.exp: sympy.log, sympy.log: sympy.exp, Phi: probit}
@@ -36,30 +36,32 @@ Conditions = frozenset[str]
 class Relation:
     """An expression in the parameters that equals one in quantities that are already known."""
 
-    expr: Any
-    value: Any
+    expr: sympy.Expr
+    value: sympy.Expr
     assuming: Conditions = frozenset()
 
 
 @dataclass(frozen=True)
 class Substitution:
-    symbol: Any
-    formula: Any
+    symbol: sympy.Expr
+    formula: sympy.Expr
     assuming: Conditions
-    mirror: Any = None
+    mirror: sympy.Expr | None = None
     """On a second branch: the value in terms of the true one, for which `symbol` stands in it."""
     is_root: bool = False
 
 
 @dataclass(frozen=True)
 class Branch:
-    values: dict[Any, Any]
+    values: dict[sympy.Symbol, arb]
     """A ball for each symbol that is known."""
     relations: tuple[Relation, ...] = ()
-    derived: tuple[tuple[Any, Conditions], ...] = ()
+    derived: tuple[tuple[fmpq_mpoly, Conditions], ...] = ()
     """Polynomials that vanish, kept from earlier eliminations."""
     steps: tuple[Substitution, ...] = ()
-    quadratic: tuple[Any, list[Any], Conditions] | None = field(default=None, compare=False)
+    quadratic: tuple[sympy.Expr, list[sympy.Expr], Conditions] | None = field(
+        default=None, compare=False
+    )
     """Where it stalled at one: the unknown, its coefficients, and what is assumed."""
 
     @property
@@ -68,16 +70,16 @@ class Branch:
 
 
 class Solver:
-    def __init__(self, domain: Domain, truth: Values, expressions: Iterable[Any]) -> None:
+    def __init__(self, domain: Domain, truth: Values, expressions: Iterable[sympy.Expr]) -> None:
         """`truth` gives the true value of every symbol that may be unknown."""
         expressions = list(expressions)
         self.domain = domain
         self.truth = {s: analytic.ball(value) for s, value in truth.items()}
         self.atoms = Atoms.holding(expressions, 2 * len(expressions) + 2 * len(truth))
-        self.meaning: dict[Any, Any] = {}
+        self.meaning: dict[sympy.Expr, sympy.Expr] = {}
         """For each known value that is an atom, the same in the true parameters."""
-        self._polynomials: dict[Relation, Any] = {}
-        self._nonzero: dict[str, tuple[Any, Any]] = {}
+        self._polynomials: dict[Relation, fmpq_mpoly] = {}
+        self._nonzero: dict[str, tuple[sympy.Expr, sympy.Expr]] = {}
         self._conditions: dict[str, Conditions] = {}
 
     def advance(self, state: Branch) -> Branch:
@@ -120,14 +122,14 @@ class Solver:
                 replace(state, values=state.values | {symbol: value}, steps=(*state.steps, step))
             )
 
-    def _peeled(self, relation: Relation, unknown: set[Any]) -> Relation:
+    def _peeled(self, relation: Relation, unknown: set[sympy.Symbol]) -> Relation:
         """Move a long factor that is known, and never zero, to the other side."""
         scale, rest = relation.expr.as_independent(*unknown, as_Add=False)
         if scale.has(sympy.Function) and self.domain.sign(scale):
             return Relation(rest, relation.value / scale, relation.assuming)
         return relation
 
-    def polynomial(self, relation: Relation) -> Any:
+    def polynomial(self, relation: Relation) -> fmpq_mpoly:
         """Return a relation as a polynomial that vanishes: plain zero if it is too long to use."""
         if relation not in self._polynomials:
             try:
@@ -147,26 +149,26 @@ class Solver:
                 self._nonzero.setdefault(str(factor), (relation.value, relation.expr))
         return self._polynomials[relation]
 
-    def nonzero_because(self, factor: Any) -> tuple[Any, Any] | None:
+    def nonzero_because(self, factor: fmpq_mpoly) -> tuple[sympy.Expr, sympy.Expr] | None:
         """Return a known value, and its meaning, whose not being zero keeps a factor from it."""
         return self._nonzero.get(str(factor))
 
-    def conditions(self, expr: Any) -> Conditions:
+    def conditions(self, expr: sympy.Expr) -> Conditions:
         """Return the factors of an expression in the true parameters that might be zero."""
         key = str(expr)
         if key not in self._conditions:
-            found = set()
+            vanishing = set()
             if not self.domain.sign(expr):
                 factors = (
                     factor.as_base_exp()[0].primitive()[1]
                     for factor in sympy.Mul.make_args(sympy.numer(tidy(expr)))
                 )
                 factors = (-f if f.could_extract_minus_sign() else f for f in factors)
-                found = {write(factor) for factor in factors if self._may_vanish(factor)}
-            self._conditions[key] = frozenset(found)
+                vanishing = {write(factor) for factor in factors if self._may_vanish(factor)}
+            self._conditions[key] = frozenset(vanishing)
         return self._conditions[key]
 
-    def _may_vanish(self, factor: Any) -> bool:
+    def _may_vanish(self, factor: sympy.Expr) -> bool:
         if self.domain.sign(factor):
             return False
         for expr in self.domain.positive if factor.is_Symbol else ():
@@ -180,7 +182,7 @@ class Solver:
 class _Round:
     """One search for steps, with a fixed set of unknowns."""
 
-    def __init__(self, solver: Solver, state: Branch, unknown: set[Any]) -> None:
+    def __init__(self, solver: Solver, state: Branch, unknown: set[sympy.Symbol]) -> None:
         self.solver, self.state, self.unknown, self.atoms = solver, state, unknown, solver.atoms
         given = [(solver.polynomial(r), r.assuming) for r in state.relations]
         self.point = Point(BALLS, state.values)
@@ -229,7 +231,7 @@ class _Round:
             return self._take([step], pivots if len(targets) > 6 else [])
         return replace(self.state, quadratic=next(filter(None, map(self._quadratic, direct)), None))
 
-    def removable(self, factor: Any, holds_unknown: bool) -> Conditions | None:
+    def removable(self, factor: fmpq_mpoly, holds_unknown: bool) -> Conditions | None:
         if len(factor) > _LONGEST_FACTOR:
             return None
         key = str(factor)
@@ -267,9 +269,11 @@ class _Round:
                 chosen.append(equation)
         return chosen
 
-    def _divisor(self, polynomial: Any) -> Conditions | None:
-        found = [self.removable(factor, False) for factor, _ in quotients.factors(polynomial)[1]]
-        return None if None in found else frozenset[str]().union(*filter(None, found))
+    def _divisor(self, polynomial: fmpq_mpoly) -> Conditions | None:
+        conditions = [
+            self.removable(factor, False) for factor, _ in quotients.factors(polynomial)[1]
+        ]
+        return None if None in conditions else frozenset[str]().union(*filter(None, conditions))
 
     def _step(self, equation: Equation) -> Substitution | None:
         ((position, degree),) = equation.degrees.items()
@@ -289,7 +293,9 @@ class _Round:
         root = self.atoms.quotient(-constant * sign**degree, lead) ** sympy.Rational(1, degree)
         return Substitution(atom, sign * root, equation.assuming | assuming)
 
-    def _quadratic(self, equation: Equation) -> tuple[Any, list[Any], Conditions] | None:
+    def _quadratic(
+        self, equation: Equation
+    ) -> tuple[sympy.Expr, list[sympy.Expr], Conditions] | None:
         ((position, degree),) = equation.degrees.items()
         coefficients = equation.coefficients(position)
         if degree != 2 or not self.atoms.atoms[position].is_Symbol:
@@ -325,9 +331,9 @@ class _Round:
         )
 
 
-def without_logs(relation: Relation, unknown: set[Any]) -> Relation:
+def without_logs(relation: Relation, unknown: set[sympy.Symbol]) -> Relation:
     """Turn a sum of multiples of logarithms into a product, and undo an outer expit."""
-    if type(relation.expr).__name__ == "expit":
+    if isinstance(relation.expr, expit):
         return Relation(relation.expr.args[0], logit(relation.value), relation.assuming)
     if not any(log.free_symbols & unknown for log in relation.expr.atoms(sympy.log)):
         return relation

@@ -3,9 +3,9 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
+import sympy
 
 from symident.algebra import analytic
 from symident.errors import UnsettledError
@@ -68,7 +68,7 @@ class EquationSystem:
         return self.evidence.joint
 
     @cached_property
-    def known(self) -> list[Any]:
+    def known(self) -> list[sympy.Symbol]:
         """The parameters that are known outright."""
         return [b.table[()] for b in self.given if not b.nodes and b.table[()] in self.truth]
 
@@ -77,16 +77,16 @@ class EquationSystem:
         return [*self.given, *self.evidence.blocks]
 
     def blocks_of(self, known: Query) -> list[Block]:
-        found = quantities.quantity(self.joint, known)
-        if not found.determines_parts or found.unrestricted:
+        quantity = quantities.quantity(self.joint, known)
+        if not quantity.determines_parts or quantity.unrestricted:
             raise UnsettledError(
                 f"The known quantity {known.text} has no closed form in the parameters."
             )
-        if (factor := self.kink(found.blocks)) is not None:
+        if (factor := self.kink(quantity.blocks)) is not None:
             raise kinks.error(f"the known quantity {known.text}", factor)
-        return found.blocks
+        return quantity.blocks
 
-    def kink(self, blocks: Sequence[Block]) -> Any:
+    def kink(self, blocks: Sequence[Block]) -> sympy.Expr | None:
         """Return where the numbers among some blocks may change their form, or None."""
         numbers = (block.table[()] for block in blocks if not block.nodes)
         return kinks.kink(self.joint.domain, kinks.bases(numbers))
@@ -103,7 +103,7 @@ class EquationSystem:
             return self
         return self.with_evidence(replace(evidence, blocks=sure))
 
-    def holding(self, parameters: Sequence[Any]) -> "EquationSystem":
+    def holding(self, parameters: Sequence[sympy.Symbol]) -> "EquationSystem":
         """Return the system in which some parameters are all that the evidence gives."""
         blocks = [Block.scalar(self.joint, s.name, s) for s in parameters]
         return self.with_evidence(replace(self.evidence, blocks={b: [] for b in blocks}))
@@ -154,10 +154,10 @@ class EquationSystem:
         Once every response probability of the complete cases is found, they give the target law.
         """
         joint, finds = self.joint, self.evidence.finds
-        found = [finds(name) for name in wanted.unrestricted]
-        if not wanted.unrestricted or (None not in found and not self.using):
+        derivations = [finds(name) for name in wanted.unrestricted]
+        if not wanted.unrestricted or (None not in derivations and not self.using):
             return replace(wanted, unrestricted=()), [
-                step for steps in found for step in steps or ()
+                step for steps in derivations for step in steps or ()
             ]
         spec = joint.spec
         if self.using or spec.latents:
@@ -166,8 +166,10 @@ class EquationSystem:
             return self._through_target_law(wanted)
         if self.evidence.remarks:
             return Quantity(wanted.blocks, False), []
-        found = [finds(name, spec.indicators) for name in spec.indicators if name in joint.nuisance]
-        if None in found:
+        derivations = [
+            finds(name, spec.indicators) for name in spec.indicators if name in joint.nuisance
+        ]
+        if None in derivations:
             return None
         written = [name for name in spec.indicators if name not in joint.nuisance]
         gates = self.evidence.systems.derivation.gates
@@ -175,7 +177,7 @@ class EquationSystem:
             b for name in written for b in argument_blocks(joint, name, joint.seen(gates(name)))
         ]
         return Quantity([*wanted.blocks, *blocks], False), [
-            step for steps in found for step in steps or ()
+            step for steps in derivations for step in steps or ()
         ]
 
     def _through_target_law(self, wanted: Quantity) -> tuple[Quantity, list[Step]] | None:
@@ -201,8 +203,8 @@ class EquationSystem:
         movable = set(self.ranks.movable())
         goals = [s for s in self.truth if s not in movable] if wanted is None else []
         for block in wanted or ():
-            found, complete = equations(block) if block.parameters & movable else ([], False)
-            parts = [e.expr for e in found] if complete else sorted(block.parameters, key=str)
+            readings, complete = equations(block) if block.parameters & movable else ([], False)
+            parts = [e.expr for e in readings] if complete else sorted(block.parameters, key=str)
             goals += [
                 g
                 for part in parts

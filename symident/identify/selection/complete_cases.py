@@ -116,6 +116,7 @@ def _ingredients(spec: Spec, expr: Expr) -> list[list[Ingredient]]:
 
         outcome = regressions.outcome_of(spec, expr.name)
         return [[Coefficient(expr.name, outcome)]] if outcome else []
+    tree: Expr | None
     if isinstance(expr, Mediated):
         tree = None if expr.covariates is None else effects.mediation(spec, expr)
     elif law := conditional_of(expr):

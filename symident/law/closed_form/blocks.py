@@ -8,9 +8,12 @@ import itertools
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
-from typing import Any, Literal, NamedTuple
+from typing import Literal, NamedTuple
 
-from symident.law.closed_form.joint import ClosedFormLaw, NoClosedFormError, State
+import sympy
+
+from symident.law.closed_form.joint import Case, ClosedFormLaw, NoClosedFormError, State
+from symident.model.functions import Phi, expit
 from symident.model.names import probability, quoted
 from symident.model.spec import Spec
 
@@ -58,13 +61,13 @@ class Block:
     joint: ClosedFormLaw
     subject: Subject
     nodes: tuple[str, ...]
-    function: Callable[[State], Any]
+    function: Callable[[State], sympy.Expr]
     free_in: Sequence[frozenset[str]] = ()
     """The sets of nodes of which an arbitrary function may be added."""
     fixed: State = field(default_factory=dict)
 
     @classmethod
-    def scalar(cls, joint: ClosedFormLaw, name: str, expr: Any) -> "Block":
+    def scalar(cls, joint: ClosedFormLaw, name: str, expr: sympy.Expr) -> "Block":
         return cls(joint, Subject("number", name=name), (), lambda _: expr)
 
     @cached_property
@@ -82,33 +85,33 @@ class Block:
         }[subject.kind]
 
     @cached_property
-    def table(self) -> dict[tuple[tuple[Any, ...], ...], Any]:
+    def table(self) -> dict[tuple[Case, ...], sympy.Expr]:
         """The function at each combination of the nodes' cases."""
         states = self.joint.states(self.nodes, self.fixed)
         return {tuple(state[name] for name in self.nodes): self.function(state) for state in states}
 
     @cached_property
-    def variables(self) -> dict[Any, str]:
+    def variables(self) -> dict[sympy.Symbol, str]:
         """The symbols of the nodes that have infinitely many values, each with its node."""
         return {s: name for name in self.nodes for s in self.joint.cases(name)[-1] if s.is_Symbol}
 
     @cached_property
-    def parameters(self) -> set[Any]:
+    def parameters(self) -> set[sympy.Symbol]:
         return {s for expr in self.table.values() for s in expr.free_symbols} - set(self.variables)
 
     @cached_property
     def contrasts(self) -> list[tuple[str, ...]]:
         """The smallest sets of nodes whose joint difference removes every arbitrary function."""
-        found = {frozenset[str]()}
+        smallest = {frozenset[str]()}
         for scope in self.free_in:
             outside = [name for name in self.nodes if name not in scope]
-            grown = {s if s - scope else s | {name} for s in found for name in outside}
-            found = {s for s in grown if not any(other < s for other in grown)}
-        return sorted(map(self.joint.spec.ordered, found))
+            grown = {s if s - scope else s | {name} for s in smallest for name in outside}
+            smallest = {s for s in grown if not any(other < s for other in grown)}
+        return sorted(map(self.joint.spec.ordered, smallest))
 
     def differences(
-        self, names: Sequence[str], cell: tuple[Any, ...]
-    ) -> Iterator[tuple[int, list[str], Any]]:
+        self, names: Sequence[str], cell: tuple[Case, ...]
+    ) -> Iterator[tuple[int, list[str], sympy.Expr]]:
         """Yield the signed corners of a cell's difference from the first cases of some nodes.
 
         Each corner comes with the nodes that it moved, and the function there.
@@ -145,11 +148,11 @@ def argument_blocks(joint: ClosedFormLaw, name: str, fixed: State | None = None)
     return blocks
 
 
-def unlinked(expr: Any) -> Any:
+def unlinked(expr: sympy.Expr) -> sympy.Expr:
     """Strip the one-to-one functions from the outside of an expression."""
     while expr.free_symbols:
         varying = [arg for arg in expr.args if arg.free_symbols]
-        one_to_one = type(expr).__name__ in ("exp", "log", "expit", "Phi")
+        one_to_one = isinstance(expr, sympy.exp | sympy.log | expit | Phi)
         wrapped = (expr.is_Add or expr.is_Mul) and len(varying) == 1 and varying[0].is_Function
         wrapped = wrapped and not varying[0].is_Piecewise
         if not (one_to_one or wrapped or (expr.is_Pow and expr.exp == -1)):

@@ -1,7 +1,6 @@
 """The open set of valid parameter values, the signs that it fixes, and points inside it."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import sympy
@@ -12,7 +11,8 @@ from symident.algebra.analytic import BALLS, Numbers, Point
 from symident.errors import InputError, UnsettledError
 from symident.model.functions import complement, expit, write
 
-Values = dict[Any, Any]
+Values = dict[sympy.Symbol, sympy.Expr]
+"""An exact value for each parameter."""
 
 _MAX_FACTORED = 300
 """Factoring cannot be interrupted, and only adds signs, so a larger tree goes without."""
@@ -42,7 +42,10 @@ class Domain:
     """The values of the parameters at which every expression in `positive` is positive."""
 
     def __init__(
-        self, parameters: Sequence[Any], positive: Mapping[Any, str], implied: Iterable[Any] = ()
+        self,
+        parameters: Sequence[sympy.Symbol],
+        positive: Mapping[sympy.Expr, str],
+        implied: Iterable[sympy.Expr] = (),
     ) -> None:
         """Each expression comes with the words that an error should use for it.
 
@@ -50,22 +53,22 @@ class Domain:
         """
         self.parameters = parameters
         self.box = dict.fromkeys(parameters, (-sympy.oo, sympy.oo))
-        self.positive: dict[Any, str] = {}
-        self._signs: dict[Any, int | None] = {}
-        self._declared: dict[Any, int] = {}
+        self.positive: dict[sympy.Expr, str] = {}
+        self._signs: dict[sympy.Expr, int | None] = {}
+        self._declared: dict[sympy.Expr, int] = {}
         for expr, words in sorted(positive.items(), key=lambda item: sympy.count_ops(item[0])):
             budget.check()
             self._add(expr, words)
         self.limits = [f"{write(e)} > 0" for e in dict.fromkeys(implied) if e in self.positive]
         """The implied limits on the parameters, for a result's scope."""
 
-    def sign(self, expr: Any) -> int | None:
+    def sign(self, expr: sympy.Expr) -> int | None:
         """Return 1 or -1 if an expression evidently has that sign throughout."""
         if expr not in self._signs:
             self._signs[expr] = self._sign(expr)
         return self._signs[expr]
 
-    def log(self, expr: Any) -> Any:
+    def log(self, expr: sympy.Expr) -> sympy.Expr:
         """Return the logarithm of a positive expression, split into terms where signs allow."""
         if expr is sympy.E or isinstance(expr, sympy.exp):
             return expr.as_base_exp()[1]
@@ -111,7 +114,7 @@ class Domain:
         self,
         rng: np.random.Generator,
         nice: bool = False,
-        logs: Iterable[Any] = (),
+        logs: Iterable[sympy.Symbol] = (),
         reach: int = 0,
     ) -> Values:
         """Return an exact point: a random one, or one of small numbers (their logs, for `logs`).
@@ -134,18 +137,20 @@ class Domain:
             s = options[rng.integers(len(options))]
             scale = sympy.Integer(4) ** int(rng.integers(-2, 3)) if attempt > 40 else 1
             trial = values | {s: self._draw(s, rng, nice, s in logs, scale)}
-            if len(found := self._broken(trial)) <= len(broken) or rng.random() < 0.03:
-                values, broken = trial, found
+            if len(still_broken := self._broken(trial)) <= len(broken) or rng.random() < 0.03:
+                values, broken = trial, still_broken
         raise UnsettledError(
             f"No parameter values were found at which {self.violated(values)} is positive."
         )
 
-    def _broken(self, values: Values) -> list[Any]:
+    def _broken(self, values: Values) -> list[sympy.Expr]:
         point = Point(Numbers(), {s: np.float64(value) for s, value in values.items()})
         with np.errstate(all="ignore"):
             return [expr for expr in self.positive if not point.value(expr) > 1e-9]
 
-    def _draw(self, s: Any, rng: np.random.Generator, nice: bool, log: bool, scale: Any) -> Any:
+    def _draw(
+        self, s: sympy.Symbol, rng: np.random.Generator, nice: bool, log: bool, scale: sympy.Expr
+    ) -> sympy.Expr:
         low, high = self.box[s]
         bounded = low.is_finite and high.is_finite
         if nice:
@@ -163,7 +168,7 @@ class Domain:
             else size * scale * (1 if rng.random() < 0.65 else -1)
         )
 
-    def _add(self, expr: Any, words: str) -> None:
+    def _add(self, expr: sympy.Expr, words: str) -> None:
         sign = self.sign(expr)
         if sign == -1 or expr == 0:
             raise InputError(
@@ -186,12 +191,12 @@ class Domain:
         if len(base.free_symbols) == 1 and base.is_polynomial():
             self._narrow(next(iter(base.free_symbols)), base, words)
 
-    def _declare(self, expr: Any) -> None:
+    def _declare(self, expr: sympy.Expr) -> None:
         primitive = sympy.expand_mul(expr).primitive()[1]
         self._declared |= {primitive: 1, sympy.expand_mul(-primitive): -1}
         self._signs.clear()
 
-    def _narrow(self, s: Any, expr: Any, words: str) -> None:
+    def _narrow(self, s: sympy.Symbol, expr: sympy.Expr, words: str) -> None:
         """Shrink a parameter's interval by a linear constraint, or a quadratic with two roots."""
         low, high = self.box[s]
         polynomial = sympy.Poly(expr, s)
@@ -213,7 +218,7 @@ class Domain:
         self.box[s] = low, high
         self._signs.clear()
 
-    def _sign(self, expr: Any) -> int | None:
+    def _sign(self, expr: sympy.Expr) -> int | None:
         if not expr.free_symbols:
             value = analytic.ball(expr)
             return 1 if value > 0 else -1 if value < 0 else None
@@ -243,7 +248,7 @@ class Domain:
             return 1
         return self.sign_of_sum(expr) if expr.is_Add else None
 
-    def sign_of_sum(self, expr: Any) -> int | None:
+    def sign_of_sum(self, expr: sympy.Expr) -> int | None:
         """A sum has a sign if one term has it and each of the others has it or is a square."""
         for sign in (1, -1):
             strict = [self.sign(term) == sign for term in expr.args]
@@ -253,6 +258,6 @@ class Domain:
                 return sign
         return None
 
-    def _never_negative(self, expr: Any) -> bool:
+    def _never_negative(self, expr: sympy.Expr) -> bool:
         rest = sympy.Mul(*(f for f in sympy.Mul.make_args(expr) if not f.is_nonnegative))
         return self.sign(rest) == 1

@@ -18,7 +18,6 @@ each other or with a plain shape.
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import numpy as np
 import sympy
@@ -29,27 +28,31 @@ from symident.algebra.closed_forms import shapes
 from symident.algebra.spans import Span
 from symident.law.closed_form import samples
 from symident.law.closed_form.blocks import Block
+from symident.law.closed_form.joint import Case
 from symident.model.functions import Phi, write
+
+_Singular = dict[tuple[str, frozenset[sympy.Symbol]], list[tuple[sympy.Expr, sympy.Expr]]]
+"""Terms by their kind and their variables, each as a coefficient and an affine form."""
 
 
 @dataclass(frozen=True)
 class Equation:
-    expr: Any
+    expr: sympy.Expr
     kind: str
     """The stem of its name: phi, zeta or c."""
     source: str
-    nonzero: tuple[Any, ...] = ()
+    nonzero: tuple[sympy.Expr, ...] = ()
     """What must not be zero for the terms that it was read from to stand out."""
     crowded: bool = False
     """Whether those terms must also differ from each other, in ways that `nonzero` leaves out."""
 
 
-def equations(block: Block, known: Collection[Any] = ()) -> tuple[list[Equation], bool]:
+def equations(block: Block, known: Collection[sympy.Symbol] = ()) -> tuple[list[Equation], bool]:
     """Return what a block determines, and whether that is all. Terms in `known` are passed over."""
     unknown = block.parameters - set(known)
     if not unknown:
         return [], True
-    found: list[Equation] = []
+    readings: list[Equation] = []
     complete = True
     finite = [n for n in block.nodes if not block.joint.cases(n)[0][0].is_Symbol]
     for cell in block.table:
@@ -59,27 +62,22 @@ def equations(block: Block, known: Collection[Any] = ()) -> tuple[list[Equation]
             if n in finite and case != block.joint.cases(n)[0]
         ]
         contrast = _Contrast(block, cell, moved, unknown)
-        found += contrast.equations()
+        readings += contrast.equations()
         complete &= contrast.complete
         # A plain difference holds fewer such terms than an interaction, so more stand alone.
         for name in moved if len(moved) > 1 and not contrast.complete else ():
-            found += _Contrast(block, cell, [name], unknown).equations()
-    return [e for e in found if not e.expr.free_symbols.isdisjoint(unknown)], complete
+            readings += _Contrast(block, cell, [name], unknown).equations()
+    return [e for e in readings if not e.expr.free_symbols.isdisjoint(unknown)], complete
 
 
 class _Contrast:
     def __init__(
-        self, block: Block, cell: tuple[Any, ...], moved: list[str], unknown: set[Any]
+        self, block: Block, cell: tuple[Case, ...], moved: list[str], unknown: set[sympy.Symbol]
     ) -> None:
         self.block, self.moved, self.unknown = block, moved, unknown
         self.variables = [s for case in cell for s in case if s.is_Symbol]
         self.complete = True
-        self.place = ", ".join(
-            (f"{n}>0" if c[0].is_Symbol else f"{n}={_case(block, n, c)}")
-            + f" against {_case(block, n, block.joint.cases(n)[0])}" * (n in moved)
-            for n, c in zip(block.nodes, cell, strict=True)
-            if not block.joint.cases(n)[0][0].is_Symbol
-        )
+        self.place = _place(block, cell, moved)
         self.absorbed = [scope for scope in block.free_in if scope >= set(moved)]
         expr = sympy.Add(*(sign * value for sign, _, value in block.differences(moved, cell)))
         self.varies = not expr.free_symbols.isdisjoint(self.variables)
@@ -100,7 +98,7 @@ class _Contrast:
         }
         entangled &= set(self.variables)
         self.complete = not entangled
-        groups: dict[Any, dict[Any, Any]] = {}
+        groups: dict[sympy.Expr, dict[sympy.Expr, sympy.Expr]] = {}
         for shape, coefficient in self.terms.items():
             outer, inner = (
                 shape.as_independent(*entangled, as_Add=False)
@@ -117,12 +115,14 @@ class _Contrast:
             for e in self._read(outer, terms, sorted(entangled, key=str))
         ]
 
-    def _read(self, outer: Any, terms: dict[Any, Any], inside: list[Any]) -> Iterator[Equation]:
-        plain: dict[Any, Any] = {}
-        rational: list[Any] = []
-        singular: dict[tuple[Any, ...], list[tuple[Any, Any]]] = {}
+    def _read(
+        self, outer: sympy.Expr, terms: dict[sympy.Expr, sympy.Expr], inside: list[sympy.Symbol]
+    ) -> Iterator[Equation]:
+        plain: dict[sympy.Expr, sympy.Expr] = {}
+        rational: list[sympy.Expr] = []
+        singular: _Singular = {}
 
-        def add(more: Any) -> None:
+        def add(more: sympy.Expr) -> None:
             for shape, coefficient in shapes(more, inside).items():
                 plain[shape] = plain.get(shape, 0) + coefficient
 
@@ -139,8 +139,8 @@ class _Contrast:
                 singular.setdefault(key, []).append((coefficient, form))
         if not self._independent(plain):
             return
-        terms_found = [term for group in singular.values() for term in group]
-        nonzero = [x for c, u in terms_found for x in (c, *self._steepness(outer, u, inside))]
+        singular_terms = [term for group in singular.values() for term in group]
+        nonzero = [x for c, u in singular_terms for x in (c, *self._steepness(outer, u, inside))]
         nonzero += [
             gap
             for (kind, _), group in singular.items()
@@ -151,26 +151,28 @@ class _Contrast:
         if 0 in nonzero:
             return
         mimicked = not all(map(_is_elementary, plain)) or (
-            bool(rational) and any(form.has(sympy.log) for _, form in terms_found)
+            bool(rational) and any(form.has(sympy.log) for _, form in singular_terms)
         )
-        found = list(self._singular(outer, singular, inside))
+        readings = list(self._singular(outer, singular, inside))
         if rational:
             whole = sympy.Add(*rational, *(c * s for s, c in plain.items()))
-            found += self._rational(outer, whole, inside)
+            readings += self._rational(outer, whole, inside)
         else:
             shown = (
                 (outer * shape, c) for shape, c in plain.items() if self._visible(outer * shape)
             )
-            constant = "the constant term of" * self.varies
-            found += [
-                Equation(c, self._kind(shape), self._source(constant * (shape == 1), shape))
+            constant = "the constant term of" if self.varies else ""
+            readings += [
+                Equation(c, self._kind(shape), self._source(constant if shape == 1 else "", shape))
                 for shape, c in shown
             ]
-        for equation in found:
-            crowded = equation.crowded or len(terms_found) > (0 if mimicked else 1)
+        for equation in readings:
+            crowded = equation.crowded or len(singular_terms) > (0 if mimicked else 1)
             yield replace(equation, nonzero=(*equation.nonzero, *nonzero), crowded=crowded)
 
-    def _steepness(self, outer: Any, form: Any, inside: list[Any]) -> Iterator[Any]:
+    def _steepness(
+        self, outer: sympy.Expr, form: sympy.Expr, inside: list[sympy.Symbol]
+    ) -> Iterator[sympy.Expr]:
         """Yield, for each arbitrary function, what is not zero if a term varies outside it."""
         slopes = {axis: slope for axis, slope in shapes(form, inside).items() if axis != 1}
         scopes = [scope for scope in self.absorbed if scope >= self._nodes(outer)]
@@ -178,7 +180,7 @@ class _Contrast:
             yield sympy.Add(*(s**2 for axis, s in slopes.items() if self._nodes(axis) - scope))
 
     def _singular(
-        self, outer: Any, groups: dict[tuple[Any, ...], list[tuple[Any, Any]]], inside: list[Any]
+        self, outer: sympy.Expr, groups: _Singular, inside: list[sympy.Symbol]
     ) -> Iterator[Equation]:
         for (kind, _), group in groups.items():
             numeric = all(coefficient.is_Rational for coefficient, _ in group)
@@ -201,7 +203,9 @@ class _Contrast:
                         value, "c", self._source(f"read from the {words} term of", outer)
                     )
 
-    def _rational(self, outer: Any, expr: Any, inside: list[Any]) -> Iterator[Equation]:
+    def _rational(
+        self, outer: sympy.Expr, expr: sympy.Expr, inside: list[sympy.Symbol]
+    ) -> Iterator[Equation]:
         for x in inside:
             slope = expr.diff(x)
             atoms = Atoms.holding([slope])
@@ -231,50 +235,50 @@ class _Contrast:
                     tidy(value / lead), self._kind(outer), source, nonzero, len(inside) > 1
                 )
 
-    def _kind(self, shape: Any) -> str:
+    def _kind(self, shape: sympy.Expr) -> str:
         if not any(self.block.free_in):
             return "c"
         nodes = {*self.moved, *(self.block.variables[s] for s in shape.free_symbols)}
         return "phi" if any(scope & nodes for scope in self.block.free_in) else "zeta"
 
-    def _source(self, start: str, shape: Any) -> str:
+    def _source(self, start: str, shape: sympy.Expr) -> str:
         part = "" if shape == 1 else f"the coefficient of {write(shape)} in"
         return " ".join(
             filter(None, [start, part, self.block.title, f"at {self.place}" if self.place else ""])
         )
 
-    def _visible(self, shape: Any) -> bool:
+    def _visible(self, shape: sympy.Expr) -> bool:
         return not any(scope >= self._nodes(shape) for scope in self.absorbed)
 
-    def _nodes(self, shape: Any) -> set[str]:
+    def _nodes(self, shape: sympy.Expr) -> set[str]:
         return {self.block.variables[s] for s in shape.free_symbols if s in self.block.variables}
 
-    def _is_entangled(self, shape: Any) -> bool:
+    def _is_entangled(self, shape: sympy.Expr) -> bool:
         return not shape.free_symbols <= set(self.variables)
 
-    def _independent(self, candidates: Collection[Any]) -> bool:
+    def _independent(self, candidates: Collection[sympy.Expr]) -> bool:
         """Prove that no combination of shapes is constant, or is absorbed by arbitrary functions.
 
         Products of functions of one node each are so if, node by node, those functions are.
         """
         if not any(self.absorbed):
             return self._independent_with_one(candidates)
-        parts: dict[str, set[Any]] = {}
+        parts: dict[str, set[sympy.Expr]] = {}
         products = set()
         for shape in candidates:
-            own: dict[str, Any] = {}
+            by_node: dict[str, sympy.Expr] = {}
             for factor in (f for f in sympy.Mul.make_args(shape) if f.free_symbols):
                 name, *others = self._nodes(factor)
                 if others:
                     return False
-                own[name] = own.get(name, 1) * factor
-            products.add(frozenset(own.values()))
-            for name, part in own.items():
+                by_node[name] = by_node.get(name, 1) * factor
+            products.add(frozenset(by_node.values()))
+            for name, part in by_node.items():
                 parts.setdefault(name, set()).add(part)
         distinct = len(products) == len(candidates)
         return distinct and all(map(self._independent_with_one, parts.values()))
 
-    def _independent_with_one(self, candidates: Collection[Any]) -> bool:
+    def _independent_with_one(self, candidates: Collection[sympy.Expr]) -> bool:
         """Prove that shapes, with 1, are linearly independent: by their form, or their values."""
         factors = [
             f.as_base_exp() for shape in candidates for f in sympy.Mul.make_args(shape) if f != 1
@@ -294,11 +298,11 @@ class _Contrast:
         return False
 
 
-def _classify(shape: Any, inside: list[Any]) -> tuple[str | None, Any]:
+def _classify(shape: sympy.Expr, inside: list[sympy.Symbol]) -> tuple[str | None, sympy.Expr]:
     """Return the kind of a shape that holds parameters, and its affine form u if it has one."""
     argument = shape.args[0] if isinstance(shape, sympy.log) else None
     if (shape if argument is None else argument).is_rational_function(*inside):
-        return "rational", None
+        return "rational", shape
     kind, form = None, None
     if isinstance(shape, sympy.exp):
         kind, form = "exp", shape.exp
@@ -310,21 +314,21 @@ def _classify(shape: Any, inside: list[Any]) -> tuple[str | None, Any]:
     # In the logarithm of a variable, as in the variable itself, the form is affine.
     variables = {axis.args[0] if isinstance(axis, sympy.log) else axis for axis in axes}
     affine = 0 < len(variables) == len(axes) and variables <= set(inside)
-    return (kind, form) if affine else (None, None)
+    return (kind, form) if affine else (None, shape)
 
 
-def _smooth_factors(shape: Any) -> list[Any]:
+def _smooth_factors(shape: sympy.Expr) -> list[sympy.Expr]:
     factors = sympy.Mul.make_args(shape)
     return [f for f in factors if f.free_symbols and not isinstance(f, sympy.Piecewise)]
 
 
-def _is_elementary(shape: Any) -> bool:
+def _is_elementary(shape: sympy.Expr) -> bool:
     """Say whether a shape is a product of comparisons, powers, logarithms and exponentials."""
     bases = (factor.as_base_exp()[0] for factor in _smooth_factors(shape))
     return all((b.args[0] if isinstance(b, sympy.log) else b).is_Atom for b in bases)
 
 
-def _gap(form: Any, shape: Any, inside: list[Any]) -> Any:
+def _gap(form: sympy.Expr, shape: sympy.Expr, inside: list[sympy.Symbol]) -> sympy.Expr | None:
     """Return what is zero where exp(form) is a multiple of a plain shape; None if it never is."""
     powers = (factor.as_base_exp() for factor in _smooth_factors(shape))
     log = sympy.Add(*(power * sympy.log(base) for base, power in powers))
@@ -333,16 +337,23 @@ def _gap(form: Any, shape: Any, inside: list[Any]) -> Any:
     return sympy.Add(*(slope**2 for slope in _slopes(form - log, inside)))
 
 
-def _slopes(form: Any, inside: list[Any]) -> tuple[Any, ...]:
+def _slopes(form: sympy.Expr, inside: list[sympy.Symbol]) -> tuple[sympy.Expr, ...]:
     return tuple(slope for shape, slope in shapes(form, inside).items() if shape != 1)
 
 
-def _case(block: Block, name: str, case: tuple[Any, ...]) -> str:
+def _place(block: Block, cell: tuple[Case, ...], moved: list[str]) -> str:
+    """Write the cases of a cell's nodes, and what each that is moved is set against."""
+    parts = []
+    for name, case in zip(block.nodes, cell, strict=True):
+        first = block.joint.cases(name)[0]
+        if not first[0].is_Symbol:
+            part = f"{name}>0" if case[0].is_Symbol else f"{name}={_case(block, name, case)}"
+            parts.append(f"{part} against {_case(block, name, first)}" if name in moved else part)
+    return ", ".join(parts)
+
+
+def _case(block: Block, name: str, case: Case) -> str:
     levels = block.joint.spec.nodes[name].levels
-    return (
-        levels[int(case[0])]
-        if levels
-        else f"({','.join(map(str, case))})"
-        if case[1:]
-        else str(case[0])
-    )
+    if levels:
+        return levels[int(case[0])]
+    return f"({','.join(map(str, case))})" if case[1:] else str(case[0])

@@ -7,11 +7,10 @@ unrestricted node has no density here: it is a nuisance.
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from fractions import Fraction
 from functools import cached_property
 from types import FunctionType
-from typing import Any
 
 import sympy
 
@@ -36,7 +35,9 @@ from symident.model.supports import support_of
 MAX_STATES = 4_096
 MAX_PARAMETERS = 400
 
-State = Mapping[str, tuple[Any, ...]]
+Case = tuple[sympy.Expr, ...]
+"""A node's value, a component at a time: numbers for a point, or symbols for the rest."""
+State = Mapping[str, Case]
 
 _ASSUMPTIONS = {
     "real": {"real": True},
@@ -63,7 +64,10 @@ class ClosedFormLaw(Law[sympy.Expr]):
     """
 
     def __init__(
-        self, spec: Spec, mechanisms: bool = True, fixed: Mapping[Any, Any] | None = None
+        self,
+        spec: Spec,
+        mechanisms: bool = True,
+        fixed: Mapping[sympy.Symbol, sympy.Expr] | None = None,
     ) -> None:
         self.spec = spec
         self.fixed = dict(fixed or {})
@@ -79,12 +83,12 @@ class ClosedFormLaw(Law[sympy.Expr]):
         self.nuisance = [
             n for n in spec.nodes if n not in spec.distributions and n not in self.tabled
         ]
-        self.overrides: dict[str, Any] = {}
+        self.overrides: dict[str, Callable[[State], sympy.Expr]] = {}
         """For a nuisance indicator: a function from a state to its probability of "seen"."""
-        self._logs: dict[Any, Any] = {}
+        self._logs: dict[tuple[str, tuple[Case, ...]], sympy.Expr] = {}
 
     @cached_property
-    def declared(self) -> list[Any]:
+    def declared(self) -> list[sympy.Symbol]:
         """Every parameter: those that are named, then the table entries."""
         count = sum(
             math.prod(len(self.spec.nodes[p].levels) for p in (*self.parents[n], n)) // 2
@@ -103,7 +107,7 @@ class ClosedFormLaw(Law[sympy.Expr]):
         return [*map(symbol, self.spec.parameters), *entries]
 
     @cached_property
-    def parameters(self) -> list[Any]:
+    def parameters(self) -> list[sympy.Symbol]:
         return [s for s in self.declared if s not in self.fixed]
 
     @cached_property
@@ -111,7 +115,7 @@ class ClosedFormLaw(Law[sympy.Expr]):
         return domain_of(self)
 
     @cached_property
-    def exponents(self) -> set[Any]:
+    def exponents(self) -> set[sympy.Symbol]:
         """The parameters in exponents: taking them as logarithms keeps things rational."""
         arguments = (
             a.xreplace(self.fixed)
@@ -121,10 +125,10 @@ class ClosedFormLaw(Law[sympy.Expr]):
         inside = (f for argument in arguments for f in argument.atoms(sympy.exp, expit))
         return {s for f in inside for s in f.free_symbols}.intersection(self.parameters)
 
-    def private(self, name: str) -> set[Any]:
+    def private(self, name: str) -> set[sympy.Symbol]:
         """Return the parameters on which one node's law depends, and no other's."""
 
-        def used(node: str) -> set[Any]:
+        def used(node: str) -> set[sympy.Symbol]:
             if node in self.tabled:
                 parts = [e for s in self.states(self.parents[node]) for e in self.entries(node, s)]
             else:
@@ -135,7 +139,7 @@ class ClosedFormLaw(Law[sympy.Expr]):
         elsewhere = {s for other in self.spec.nodes if other != name for s in used(other)}
         return used(name).intersection(self.parameters) - elsewhere
 
-    def cases(self, name: str) -> list[tuple[Any, ...]]:
+    def cases(self, name: str) -> list[Case]:
         """Return a node's points, and then symbols for its other values if it has any."""
         node, distribution = self.spec.nodes[name], self.spec.distributions.get(name)
         points = distribution.points if distribution else [(k,) for k in range(len(node.levels))]
@@ -147,7 +151,7 @@ class ClosedFormLaw(Law[sympy.Expr]):
         )
         return [tuple(map(sympy.Integer, point)) for point in points] + others
 
-    def symbols(self, name: str) -> tuple[Any, ...]:
+    def symbols(self, name: str) -> tuple[sympy.Symbol, ...]:
         """Return the symbols that stand for a node's value."""
         last = self.cases(name)[-1]
         return last if last[0].is_Symbol else tuple(components(self.spec.nodes[name]))
@@ -172,7 +176,7 @@ class ClosedFormLaw(Law[sympy.Expr]):
             if self._possible(state):
                 yield state
 
-    def seen(self, indicators: Iterable[str]) -> dict[str, tuple[Any, ...]]:
+    def seen(self, indicators: Iterable[str]) -> dict[str, Case]:
         return {name: (sympy.Integer(self.spec.nodes[name].seen),) for name in indicators}
 
     def ancestors(self, names: Iterable[str]) -> tuple[str, ...]:
@@ -223,7 +227,7 @@ class ClosedFormLaw(Law[sympy.Expr]):
         )
         return sympy.Add(*(self.margin(s, nodes, integrand) for s in states if self._possible(s)))
 
-    def _settings(self, total: Total, extrapolates: bool) -> dict[str, tuple[sympy.Expr, ...]]:
+    def _settings(self, total: Total, extrapolates: bool) -> dict[str, Case]:
         """Return the nodes that a total holds or sets. A regression `extrapolates` to any value."""
         nodes, state = self.spec.nodes, {}
         if not all(nodes[name].levels for name in (*dict(total.event), *total.by_level)):
@@ -249,7 +253,7 @@ class ClosedFormLaw(Law[sympy.Expr]):
             other_world, first, lambda drawn: self.margin({**drawn, **state}, second, outcome)
         )
 
-    def at(self, expr: Any, state: State) -> Any:
+    def at(self, expr: sympy.Expr, state: State) -> sympy.Expr:
         """Put a state's values, and the fixed parameters, into an expression."""
         pairs = (
             pair
@@ -283,20 +287,20 @@ class ClosedFormLaw(Law[sympy.Expr]):
         if distribution is None:
             return []
         parents = {parent: state[parent] for parent in self.parents[name]}
-        own = [
+        dummies = [
             sympy.Dummy(**value.assumptions0) if value.is_Symbol else value for value in state[name]
         ]
-        back = dict(zip(own, state[name], strict=True))
+        back = dict(zip(dummies, state[name], strict=True))
         pairs = [
             [self.at(part, parents).xreplace(back) for part in pair]
-            for pair in distribution.powers(own)
+            for pair in distribution.powers(dummies)
         ]
         return [(base, exponent) for base, exponent in pairs if exponent != 0 and base != 1]
 
-    def density(self, name: str, state: State) -> Any:
+    def density(self, name: str, state: State) -> sympy.Expr:
         return sympy.Mul(*(base**exponent for base, exponent in self.powers(name, state)))
 
-    def log_density(self, name: str, state: State) -> Any:
+    def log_density(self, name: str, state: State) -> sympy.Expr:
         key = name, tuple(state[n] for n in (*self.parents[name], name))
         if key not in self._logs:
             self._logs[key] = sympy.Add(
@@ -304,7 +308,12 @@ class ClosedFormLaw(Law[sympy.Expr]):
             )
         return self._logs[key]
 
-    def margin(self, state: State, nodes: Iterable[str], times: Any = 1) -> Any:
+    def margin(
+        self,
+        state: State,
+        nodes: Iterable[str],
+        times: sympy.Expr | Callable[[State], sympy.Expr] = sympy.S.One,
+    ) -> sympy.Expr:
         """Multiply the nodes' densities and `times`, and integrate out those not in the state."""
         order = self.spec.ordered(nodes)
         means = [
@@ -316,7 +325,7 @@ class ClosedFormLaw(Law[sympy.Expr]):
         averaged = means if isinstance(times, FunctionType) else [sympy.S(times), *means]
         may_diverge = times != 1 and any(expr.has(sympy.exp) for expr in averaged)
 
-        def rest(k: int, state: State) -> Any:
+        def rest(k: int, state: State) -> sympy.Expr:
             if k == len(order):
                 return times(state) if isinstance(times, FunctionType) else self.at(times, state)
             name = order[k]
@@ -336,14 +345,16 @@ class ClosedFormLaw(Law[sympy.Expr]):
             raise NoClosedFormError("Too many levels are hidden to sum over.")
         return rest(0, state)
 
-    def log_margin(self, state: State, nodes: Iterable[str]) -> Any:
+    def log_margin(self, state: State, nodes: Iterable[str]) -> sympy.Expr:
         """Return the logarithm of `margin`, with the nodes that touch nothing hidden kept apart."""
         nodes = list(nodes)
         apart = [n for n in nodes if all(other in state for other in (*self.parents[n], n))]
         rest = self.margin(state, [name for name in nodes if name not in apart])
         return sympy.Add(*(self.log_density(name, state) for name in apart), self.domain.log(rest))
 
-    def _integral(self, name: str, state: State, inner: Any, may_diverge: bool) -> Any:
+    def _integral(
+        self, name: str, state: State, inner: sympy.Expr, may_diverge: bool
+    ) -> sympy.Expr:
         """Integrate over a node's other values: by its mean if that is enough, or as a normal."""
         distribution, symbols = self.distribution(name, state), state[name]
         assert distribution is not None
@@ -361,7 +372,7 @@ class ClosedFormLaw(Law[sympy.Expr]):
             )
         result = self.density(name, state) * inner if distribution.normal else None
 
-        def converges(variance: Any) -> bool:
+        def converges(variance: sympy.Expr) -> bool:
             return not may_diverge or self.domain.sign(variance) == 1
 
         for s in symbols:
@@ -371,7 +382,7 @@ class ClosedFormLaw(Law[sympy.Expr]):
             raise NoClosedFormError(f"The integral over {name} has no closed form here.")
         return result
 
-    def entries(self, name: str, state: State) -> list[Any]:
+    def entries(self, name: str, state: State) -> list[sympy.Symbol]:
         spec, node = self.spec, self.spec.nodes[name]
         if not self.can_respond(name, state):
             return []

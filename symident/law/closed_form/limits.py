@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator
 from functools import lru_cache
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import sympy
 
@@ -23,7 +23,7 @@ _MAX_CORNERS = 256
 
 def domain_of(joint: ClosedFormLaw) -> Domain:
     parameters = joint.parameters  # Too many are refused here, before the work below.
-    positive: dict[Any, str] = {}
+    positive: dict[sympy.Expr, str] = {}
     for name, text in joint.spec.intervals.items():
         low, high = read_interval(name, text)
         sides = [
@@ -50,7 +50,7 @@ def domain_of(joint: ClosedFormLaw) -> Domain:
     return domain
 
 
-def _requirements(joint: ClosedFormLaw) -> Iterator[tuple[Any, State, str, bool]]:
+def _requirements(joint: ClosedFormLaw) -> Iterator[tuple[sympy.Expr, State, str, bool]]:
     """Yield what must be positive at each state, its words, and if it is inside an argument."""
     for name in (*joint.spec.distributions, *joint.tabled, *joint.overrides):
         for state in joint.states(joint.parents[name]):
@@ -67,8 +67,8 @@ def _requirements(joint: ClosedFormLaw) -> Iterator[tuple[Any, State, str, bool]
 
 
 def _defined(
-    joint: ClosedFormLaw, part: Any, state: State, words: str
-) -> Iterator[tuple[Any, State, str, bool]]:
+    joint: ClosedFormLaw, part: sympy.Expr, state: State, words: str
+) -> Iterator[tuple[sympy.Expr, State, str, bool]]:
     """Yield what must be positive for a logarithm or a power to have a real value."""
     base = joint.at(part.args[0], state)
     power = joint.at(part.exp, state) if part.is_Pow else sympy.S.NaN
@@ -89,12 +89,12 @@ def _defined(
         )
 
 
-def _variables(state: State) -> set[Any]:
+def _variables(state: State) -> set[sympy.Symbol]:
     return {value for values in state.values() for value in values if value.is_Symbol}
 
 
 @lru_cache(maxsize=256)
-def _partial_functions(arguments: tuple[Any, ...]) -> list[Any]:
+def _partial_functions(arguments: tuple[sympy.Expr, ...]) -> list[sympy.Expr]:
     """Return the logarithms, roots and quotients in some expressions, the innermost first."""
     parts = (part for argument in arguments for part in sympy.postorder_traversal(argument))
     return [
@@ -106,7 +106,7 @@ def _partial_functions(arguments: tuple[Any, ...]) -> list[Any]:
     ]
 
 
-def _vanishes(expr: Any, variables: set[Any]) -> bool:
+def _vanishes(expr: sympy.Expr, variables: set[sympy.Symbol]) -> bool:
     """Say whether an expression is evidently zero with positive probability."""
     if expr.is_Mul:
         return any(_vanishes(factor, variables) for factor in expr.args)
@@ -122,7 +122,9 @@ def _vanishes(expr: Any, variables: set[Any]) -> bool:
     return any(expr.xreplace(dict.fromkeys(counts, sympy.S(k))) == 0 for k in (0, 1))
 
 
-def _everywhere(expr: Any, variables: set[Any]) -> tuple[list[Any] | None, bool]:
+def _everywhere(
+    expr: sympy.Expr, variables: set[sympy.Symbol]
+) -> tuple[list[sympy.Expr] | None, bool]:
     """Return expressions in the parameters whose positivity keeps one positive at every value.
 
     None means that none were found. The flag says that they are necessary too, but for a boundary.
@@ -143,9 +145,9 @@ def _everywhere(expr: Any, variables: set[Any]) -> tuple[list[Any] | None, bool]
     slopes, exact = [], closed_forms.are_separate(terms, variables)
     # The expression is linear in the shapes, so it is least at a corner of their ranges.
     for shape, coefficient in terms.items():
-        found = closed_forms.extent(shape, variables)
-        exact &= found is not None
-        ends = found or closed_forms.bounds(shape)
+        extent = closed_forms.extent(shape, variables)
+        exact &= extent is not None
+        ends = extent or closed_forms.bounds(shape)
         finite = [(x, reached) for x, reached in ends if abs(x) != sympy.oo]
         slopes += [coefficient * sympy.sign(x) for x, _ in ends if abs(x) == sympy.oo]
         corners = [(c + coefficient * x, on and hit) for c, on in corners for x, hit in finite]
@@ -160,7 +162,9 @@ def _everywhere(expr: Any, variables: set[Any]) -> tuple[list[Any] | None, bool]
     return limits, exact
 
 
-def _unsure(expr: Any, state: State, words: str, enough: Iterable[Any] = ()) -> InputError:
+def _unsure(
+    expr: sympy.Expr, state: State, words: str, enough: Iterable[sympy.Expr] = ()
+) -> InputError:
     names = listing(sorted(map(str, expr.free_symbols & _variables(state))))
     limits = listing([f"{write(limit)} > 0" for limit in enough]) if enough else ""
     return InputError(

@@ -1,9 +1,9 @@
 """The observed law, a missingness pattern at a time."""
 
 from collections.abc import Collection, Iterable
-from typing import Any
 
 import sympy
+from sympy.functions.elementary.piecewise import ExprCondPair
 
 from symident.law.closed_form.blocks import Block, Subject, levels_in
 from symident.law.closed_form.joint import ClosedFormLaw, State
@@ -73,7 +73,7 @@ def pattern_blocks(joint: ClosedFormLaw, pattern: State, within: Collection[str]
     return [block] if block.parameters else []
 
 
-def observed_law(joint: ClosedFormLaw) -> dict[str, Any]:
+def observed_law(joint: ClosedFormLaw) -> dict[str, sympy.Expr]:
     """Return each pattern's density, with sums and integrals over what it hides left as they are.
 
     Whatever is unrestricted is an undefined function, named for its conditional law.
@@ -96,7 +96,7 @@ def observed_law(joint: ClosedFormLaw) -> dict[str, Any]:
     return law
 
 
-def _without_cases(case: Any, otherwise: Any) -> Any:
+def _without_cases(case: ExprCondPair, otherwise: ExprCondPair) -> sympy.Expr:
     """Write a comparison as a step. sympy would lift its cases out of an inner sum or integral."""
     test = case.cond
     if isinstance(test, sympy.Eq | sympy.Ne):
@@ -107,7 +107,7 @@ def _without_cases(case: Any, otherwise: Any) -> Any:
     return case.expr * holds + otherwise.expr * (1 - holds)
 
 
-def _factor(joint: ClosedFormLaw, name: str, state: State) -> Any:
+def _factor(joint: ClosedFormLaw, name: str, state: State) -> sympy.Expr:
     if name in joint.spec.distributions or not joint.can_respond(name, state):
         return joint.density(name, state)
     parents = [value for parent in joint.parents[name] for value in state[parent]]
@@ -117,7 +117,7 @@ def _factor(joint: ClosedFormLaw, name: str, state: State) -> Any:
     return seen if state[name] == joint.seen([name])[name] else 1 - seen
 
 
-def _over(joint: ClosedFormLaw, name: str, density: Any) -> Any:
+def _over(joint: ClosedFormLaw, name: str, density: sympy.Expr) -> sympy.Expr:
     symbols, cases = joint.symbols(name), joint.cases(name)
     if joint.spec.nodes[name].levels:
         numbers = sorted(map(sympy.Rational, joint.spec.nodes[name].numbers or range(len(cases))))

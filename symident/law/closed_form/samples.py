@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import lru_cache
-from typing import Any
+from functools import lru_cache, partial
 
 import numpy as np
 import sympy
@@ -14,21 +13,24 @@ from symident.algebra import analytic
 from symident.algebra.analytic import BALLS, Formal, Numbers, Point
 from symident.algebra.spans import Gradient, Span
 from symident.law.closed_form.blocks import Block
+from symident.law.closed_form.joint import Case
+from symident.numerics.arrays import Floats
+from symident.numerics.jets import Number
 
-Cuts = Mapping[Any, list[float]]
+Cuts = Mapping[sympy.Symbol, list[float]]
 """For each variable, the values at which a comparison changes, in order."""
 
 _SIZES = np.geomspace(1e-12, 1e12, 2_000)
 
 
-def thresholds(expressions: Iterable[Any], variables: Iterable[Any]) -> Cuts:
+def thresholds(expressions: Iterable[sympy.Expr], variables: Iterable[sympy.Symbol]) -> Cuts:
     """Locate the comparisons in some expressions. This only guides where points are drawn."""
     relations = {r for expr in expressions for r in expr.atoms(sympy.Rel)}
-    found = {
+    crossings = {
         s: {x for r in relations if s in r.free_symbols for x in _crossings(r.lhs - r.rhs, s)}
         for s in variables
     }
-    return {s: sorted(cuts) for s, cuts in found.items() if cuts}
+    return {s: sorted(cuts) for s, cuts in crossings.items() if cuts}
 
 
 def tries(usual: int, cuts: Cuts) -> int:
@@ -37,11 +39,11 @@ def tries(usual: int, cuts: Cuts) -> int:
 
 
 def balls(
-    variables: Iterable[Any], rng: np.random.Generator, cuts: Cuts | None = None
-) -> dict[Any, Any]:
+    variables: Iterable[sympy.Symbol], rng: np.random.Generator, cuts: Cuts | None = None
+) -> dict[sympy.Symbol, arb]:
     """Draw exact values in the supports: small ones, or ones between and beyond the thresholds."""
 
-    def between(s: Any, inner: list[float]) -> arb:
+    def between(s: sympy.Symbol, inner: list[float]) -> arb:
         lowest = 0 if s.is_nonnegative else inner[0] - 8
         edges = [lowest, *inner, inner[-1] + 8]
         k = rng.integers(len(edges) - 1)
@@ -50,7 +52,7 @@ def balls(
             return arb(round(value if rng.random() < 0.7 else edges[k]))
         return arb(value)
 
-    def draw(s: Any) -> arb:
+    def draw(s: sympy.Symbol) -> arb:
         if cuts and s in cuts and rng.random() < 0.8:
             return between(s, cuts[s])
         if s.is_nonnegative and not s.is_positive:
@@ -62,13 +64,13 @@ def balls(
 
 
 @lru_cache(maxsize=1_024)
-def _crossings(difference: Any, s: Any) -> list[float]:
+def _crossings(difference: sympy.Expr, s: sympy.Symbol) -> list[float]:
     """Return roughly where an expression changes sign as one symbol moves, with the others at 1."""
 
-    def sign(x: Any) -> Any:
+    def sign(x: Floats) -> Floats:
         values = dict.fromkeys(difference.free_symbols, np.float64(1)) | {s: x}
         with np.errstate(all="ignore"):
-            return np.sign(Point(Numbers(), values).value(difference))
+            return np.asarray(np.sign(Point(Numbers(), values).value(difference)))
 
     grid = _SIZES if s.is_nonnegative else np.concatenate([-_SIZES[::-1], _SIZES])
     signs = sign(grid)
@@ -85,19 +87,21 @@ class Sampler:
     """Evaluates blocks at one value of the parameters."""
 
     def __init__(
-        self, numbers: Numbers, values: Mapping[Any, Any], rng: np.random.Generator
+        self, numbers: Numbers, values: Mapping[sympy.Symbol, Number], rng: np.random.Generator
     ) -> None:
         self.numbers, self.values, self.rng = numbers, values, rng
         self.point = Point(numbers, values, values)
         self._cuts: dict[Block, Cuts] = {}
 
     @classmethod
-    def enclosing(cls, values: Mapping[Any, Any], rng: np.random.Generator) -> "Sampler":
+    def enclosing(
+        cls, values: Mapping[sympy.Symbol, sympy.Expr], rng: np.random.Generator
+    ) -> "Sampler":
         return cls(BALLS, {s: analytic.ball(value) for s, value in values.items()}, rng)
 
     @classmethod
     def formal(
-        cls, values: Mapping[Any, Any], rng: np.random.Generator, generic: bool
+        cls, values: Mapping[sympy.Symbol, sympy.Expr], rng: np.random.Generator, generic: bool
     ) -> "Sampler":
         numbers = Formal(rng)
         constants = Point(numbers, {})
@@ -121,12 +125,15 @@ class Sampler:
             while misses < patience and len(span) < len(self.values):
                 budget.check()
                 row = draw()[1]
-                misses += not (raised := span.add(row))
-                added += [row] * raised
-                misses += not block.variables
+                if span.add(row):
+                    added.append(row)
+                else:
+                    misses += 1
+                if not block.variables:
+                    break
         return added
 
-    def draws(self, block: Block) -> Iterator[Callable[[], tuple[Any, Gradient]]]:
+    def draws(self, block: Block) -> Iterator[Callable[[], tuple[Number, Gradient]]]:
         """Yield, for each contrast and cell, a function that evaluates it at fresh values."""
         for names in block.contrasts if block.parameters else ():
             for cell in block.table:
@@ -135,11 +142,11 @@ class Sampler:
                     c[0].is_Symbol or c != block.joint.cases(n)[0]
                     for n, c in zip(names, moving, strict=True)
                 ):
-                    yield lambda n=names, c=cell: self._difference(block, n, c)  # type: ignore[misc]
+                    yield partial(self._difference, block, names, cell)
 
     def _difference(
-        self, block: Block, names: tuple[str, ...], cell: tuple[Any, ...]
-    ) -> tuple[Any, Gradient]:
+        self, block: Block, names: tuple[str, ...], cell: tuple[Case, ...]
+    ) -> tuple[Number, Gradient]:
         here, there = self._draw(block), self._draw(block)
         total = 0
         row: Gradient = {}
@@ -152,7 +159,7 @@ class Sampler:
                 row[key] = row[key] + sign * slope if key in row else sign * slope
         return total, row
 
-    def _draw(self, block: Block) -> dict[Any, Any]:
+    def _draw(self, block: Block) -> dict[sympy.Symbol, Number]:
         if isinstance(self.numbers, Formal):
             return {s: self.numbers.draw() for s in block.variables}
         return balls(block.variables, self.rng, self._thresholds(block))

@@ -79,10 +79,10 @@ def forms(formulas: Formulas, variables: Collection[sympy.Symbol]) -> list[Formu
     The list may also hold forms that no stratum gives. A count that remains stands for its excess
     over the last value that is listed on its own.
     """
-    found = [formulas]
+    pieces = [formulas]
     for x in sympy.ordered(variables):
-        found = _limited(form for whole in found for form in _split(whole, x))
-    return _limited(form for whole in found for form in _either_way(whole, variables))
+        pieces = _limited(form for whole in pieces for form in _split(whole, x))
+    return _limited(form for whole in pieces for form in _either_way(whole, variables))
 
 
 def is_almost_never_zero(joint: ClosedFormLaw, formula: sympy.Expr) -> bool:

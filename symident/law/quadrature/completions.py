@@ -12,9 +12,8 @@ likelihood first removes the hidden normal values whose integrals have a closed 
 import itertools
 import math
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from functools import cached_property, lru_cache, partial
-from typing import Any
 
 import numpy as np
 import sympy
@@ -23,14 +22,15 @@ from scipy import special
 from symident import budget
 from symident.errors import LimitError
 from symident.law.quadrature import conjugacy
-from symident.law.quadrature.factors import ABSENT, SIGN, WHOLE, FamilyFactor
+from symident.law.quadrature.factors import ABSENT, SIGN, WHOLE, Columns, FamilyFactor
 from symident.law.quadrature.joint import QuadratureLaw
 from symident.law.quadrature.steepness import Curves, zeros
 from symident.law.quadrature.weighted_rows import Completed, Settings, Weighted
 from symident.model.functions import symbol
 from symident.model.names import listing
 from symident.numerics import quadrature
-from symident.numerics.derivatives import Array, Formula, Values
+from symident.numerics.arrays import Bools, Floats, Ints
+from symident.numerics.derivatives import Formula
 
 MAX_BRANCHES = 4_000_000
 MAX_ROWS = 40_000_000
@@ -53,11 +53,11 @@ class Completions:
     def __init__(
         self,
         model: QuadratureLaw,
-        values: Values,
-        active: Mapping[str, Array],
+        values: Columns,
+        active: Mapping[str, Bools],
         size: int,
         settings: Settings | None = None,
-        integrand: Any = sympy.S.One,
+        integrand: sympy.Expr = sympy.S.One,
         closed_forms: bool = False,
         exact: frozenset[str] = frozenset(),
     ) -> None:
@@ -72,7 +72,7 @@ class Completions:
         blank = np.full(size, np.nan)
         values = {c: blank for name in active for c in model.columns(name)} | dict(values)
         hidden = {n: active[n] & np.isnan(values[model.columns(n)[0]]) for n in self.nodes}
-        hidden = {name: own for name, own in hidden.items() if own.any()}
+        hidden = {name: where for name, where in hidden.items() if where.any()}
         self.hidden = tuple(hidden)
         self._uses = [(name, model.factors[name].expressions) for name in self.nodes]
         self._uses.append(("", (integrand,)))
@@ -98,23 +98,23 @@ class Completions:
         """Return about how many rows a level of quadrature takes."""
         return sum(group.count(level) for group in self._groups)
 
-    def at(self, theta: Array, level: int, slopes: bool = True) -> Iterator[Weighted]:
+    def at(self, theta: Floats, level: int, gradients: bool = True) -> Iterator[Weighted]:
         """Yield the weighted rows, some whole units at a time."""
         if self._frozen is not None:
-            yield from (rows.at(theta, slopes) for rows in self._frozen)
+            yield from (rows.at(theta, gradients) for rows in self._frozen)
             return
         self.refuse_past(self.count(level), MAX_ROWS)
         for group in self._groups:
-            yield from group.suited(theta).at(theta, level, slopes)
+            yield from group.suited(theta).at(theta, level, gradients)
 
-    def freeze(self, theta: Array, draws: Array, rng: np.random.Generator) -> None:
+    def freeze(self, theta: Floats, draws: Floats | Ints, rng: np.random.Generator) -> None:
         """Replace quadrature by about so many random draws for each unit, and keep the draws."""
         self._frozen = None
         sizes = {g: math.ceil(draws[g.units].mean()) if g.dimension else 1 for g in self._groups}
         total = sum(len(group.unit) * size for group, size in sizes.items())
         self.refuse_past(total, MAX_STORED // max(self.model.size, 10))
         for group in self._groups:
-            deque(group.at(theta, 0, slopes=False), maxlen=0)  # This centres each branch.
+            deque(group.at(theta, 0, gradients=False), maxlen=0)  # This centres each branch.
         self._frozen = [rows for g, size in sizes.items() for rows in g.frozen(theta, size, rng)]
 
     def refuse_past(self, count: float, limit: int) -> None:
@@ -126,22 +126,22 @@ class Completions:
 
     def thresholds(self, name: str, endless: list[str]) -> list[Formula]:
         """Return the values at which a later node, or the integrand, may jump in a scalar."""
-        x, found = symbol(name), set()
+        x, jumps = symbol(name), set()
         later = {symbol(c) for n in endless[endless.index(name) :] for c in self.model.columns(n)}
         for user, expressions in self._uses:
             for relation in (r for e in expressions for r in e.atoms(sympy.core.relational.Rel)):
                 gap = self.intervened(user, relation.lhs - relation.rhs)
                 for factor in sympy.Mul.make_args(gap):
                     if factor.free_symbols & later == {x}:
-                        found.update(zeros(factor, x))
+                        jumps.update(zeros(factor, x))
         positive = self.model.factors[name].kind == "positive"
-        cuts = [cut for cut in found if not (positive and cut.is_nonpositive)]
+        cuts = [cut for cut in jumps if not (positive and cut.is_nonpositive)]
         return [Formula(cut, {}) for cut in sorted(cuts, key=str)]
 
     def intervened(self, name: str, expr: sympy.Expr) -> sympy.Expr:
         """Return an expression in a node's law, with the parents that are set at their values."""
         return expr.xreplace(
-            {symbol(c): sympy.S(x) for c, x in self.settings.get(name, {}).items()}
+            {symbol(c): sympy.Float(float(x)) for c, x in self.settings.get(name, {}).items()}
         )
 
     def _needs_only_sign(self, name: str) -> bool:
@@ -149,7 +149,11 @@ class Completions:
         if not (isinstance(factor, FamilyFactor) and factor.is_mixed):
             return False
         positive = sympy.Dummy(positive=True)
-        uses = (e.xreplace({symbol(name): positive}) for _, own in self._uses for e in own)
+        uses = (
+            e.xreplace({symbol(name): positive})
+            for _, expressions in self._uses
+            for e in expressions
+        )
         return not any(use.has(positive) for use in uses)
 
 
@@ -159,10 +163,10 @@ class _Group:
     def __init__(
         self,
         whole: Completions,
-        units: Array,
-        values: Values,
-        active: Mapping[str, Array],
-        hidden: Mapping[str, Array],
+        units: Ints,
+        values: Columns,
+        active: Mapping[str, Bools],
+        hidden: Mapping[str, Bools],
         endless: list[str],
         margins: conjugacy.Margins,
         turns: tuple[Formula, ...] = (),
@@ -182,25 +186,25 @@ class _Group:
             for n, f in dense.items()
         }
         cases = {n: self._cases(n) for n in hidden if n in dense or n not in endless}
-        counts = {n: np.where(hidden[n][units], len(own), 1) for n, own in cases.items()}
+        counts = {n: np.where(hidden[n][units], len(each), 1) for n, each in cases.items()}
         sizes = np.prod([np.ones(len(units)), *counts.values()], axis=0)
         whole.refuse_past(sizes.sum(), min(MAX_BRANCHES, MAX_STORED // max(model.size, 1)))
         self.unit, place = _repeat(sizes.astype(int))
         source = units[self.unit]
-        self.values = {column: own[source] for column, own in values.items()}
+        self.values = {column: array[source] for column, array in values.items()}
         self.status = {
             name: np.where(active[name][source], WHOLE, ABSENT)
             for name in whole.nodes
             if name not in margins.removed
         }
-        self.pieces: dict[str, Array] = {}
-        for name, own in cases.items():
+        self.pieces: dict[str, Ints] = {}
+        for name, choices in cases.items():
             place, case = np.divmod(place, counts[name][self.unit])
             filled = hidden[name][source]
             if name in dense:
-                self.pieces[name] = own[case]
+                self.pieces[name] = choices[case].astype(int)
                 continue
-            for column, options in zip(model.columns(name), own.T, strict=True):
+            for column, options in zip(model.columns(name), choices.T, strict=True):
                 self.values[column][filled] = options[case[filled]]
             if name in whole.signs:
                 self.status[name][filled] = SIGN
@@ -216,7 +220,7 @@ class _Group:
         points = len(quadrature.rule(self.dimension, level, self._is_split).points)
         return int(len(self.unit) * points * _COUNT_POINTS**counts)
 
-    def suited(self, theta: Array) -> "_Group":
+    def suited(self, theta: Floats) -> "_Group":
         """Return the same units, split wherever a response curve is steep at these parameters."""
         if self._curves is None:
             return self
@@ -239,22 +243,22 @@ class _Group:
         (hidden,) = self.endless.values()
         return Curves(hidden, uses, self.whole.model.index)
 
-    def at(self, theta: Array, level: int, slopes: bool) -> Iterator[Weighted]:
+    def at(self, theta: Floats, level: int, gradients: bool) -> Iterator[Weighted]:
         rule = quadrature.rule(self.dimension, level, self._is_split)
         for chunk in self._chunks(self.count(level)):
             if not self.endless:
                 if chunk.start not in self._kept:
                     self._kept[chunk.start] = self._rows(theta, chunk, level, rule)[0]
-                yield self._kept[chunk.start].at(theta, slopes)
+                yield self._kept[chunk.start].at(theta, gradients)
                 continue
             for _ in range(_ROUNDS):
                 rows, branch, standard = self._rows(theta, chunk, level, rule)
-                weighted = rows.at(theta, slopes)
+                weighted = rows.at(theta, gradients)
                 if not self.dimension or self._adapt(chunk, weighted.log, branch, standard, rule):
                     break
             yield weighted
 
-    def frozen(self, theta: Array, draws: int, rng: np.random.Generator) -> Iterator[Completed]:
+    def frozen(self, theta: Floats, draws: int, rng: np.random.Generator) -> Iterator[Completed]:
         for chunk in self._chunks(self.count(0) * draws // 7 + 1):
             points = quadrature.stratified(chunk.stop - chunk.start, draws, self.dimension, rng)
             logs = (1 - _WIDER**2) * (points**2).sum(axis=1) / 2
@@ -276,13 +280,13 @@ class _Group:
         if not kept.all() and len(np.unique(self.unit[kept])) == len(self.units):
             self.unit, self.offset = self.unit[kept], self.offset[kept]
             for table in (self.values, self.status, self.pieces):
-                table |= {name: own[kept] for name, own in table.items()}
+                table |= {name: array[kept] for name, array in table.items()}
 
-    def _cases(self, name: str) -> Array:
+    def _cases(self, name: str) -> Floats:
         """Return a finite node's values, or the pieces of another, of which -1 is its zero."""
         factor = self.whole.model.factors[name]
         if name in self.cuts:
-            return np.arange(-len(factor.points), len(self.cuts[name]) + 1)
+            return np.arange(-len(factor.points), len(self.cuts[name]) + 1.0)
         return np.array([[0.0], [1.0]]) if name in self.whole.signs else factor.points
 
     def _chunks(self, rows: int) -> Iterator[slice]:
@@ -295,8 +299,8 @@ class _Group:
             yield slice(start, stop)
 
     def _rows(
-        self, theta: Array, chunk: slice, level: int, rule: quadrature.Rule, draws: int = 0
-    ) -> tuple[Completed, Array, Array]:
+        self, theta: Floats, chunk: slice, level: int, rule: quadrature.Rule, draws: int = 0
+    ) -> tuple[Completed, Ints, Floats]:
         """Return rows, each one's branch, and its point. With `draws`, branches share no point."""
         size, each = chunk.stop - chunk.start, draws or len(rule.points)
         branch = np.repeat(np.arange(chunk.start, chunk.stop), each)
@@ -308,20 +312,20 @@ class _Group:
             z = (z + self.centre[chunk, None]).reshape(size * each, -1)
             offset += np.repeat(np.linalg.slogdet(self.scale[chunk])[1], each)
             offset += np.einsum("ij,ij->i", standard + z, standard - z) / 2
-        values = {column: own[branch] for column, own in self.values.items()}
+        values = {column: array[branch] for column, array in self.values.items()}
         for name, factor in self.endless.items():
             given = {**values, **self.whole.settings.get(name, {})}
             arguments = factor.arguments(theta, given, len(branch))
             if factor.kind == "count":
                 source, x, log_mass = self._counts(factor, arguments, len(branch), level)
                 branch, standard, offset, z = (a[source] for a in (branch, standard, offset, z))
-                values = {column: own[source] for column, own in values.items()}
+                values = {column: array[source] for column, array in values.items()}
             else:
-                own, z = z[:, : len(factor.columns)].T, z[:, len(factor.columns) :]
-                x, log_mass = self._place(factor, theta, given, arguments, own, branch)
+                normals, z = z[:, : len(factor.columns)].T, z[:, len(factor.columns) :]
+                x, log_mass = self._place(factor, theta, given, arguments, normals, branch)
             values |= zip(factor.columns, x, strict=True)
             offset = offset + log_mass
-        status = {name: own[branch] for name, own in self.status.items()}
+        status = {name: array[branch] for name, array in self.status.items()}
         owner = self.unit[branch]
         units = self.units[owner[0] : owner[-1] + 1]
         whole = self.whole
@@ -339,8 +343,8 @@ class _Group:
         return rows, branch, standard
 
     def _counts(
-        self, factor: FamilyFactor, arguments: Mapping[str, Array], size: int, level: int
-    ) -> tuple[Array, Array, Array]:
+        self, factor: FamilyFactor, arguments: Mapping[str, Floats], size: int, level: int
+    ) -> tuple[Ints, Floats, Floats]:
         """Return the whole numbers that hold a count's mass, each with its row and log weight."""
         low, span, step = factor.whole_numbers(arguments, size, level)
         sizes = (span // step).astype(int) + 1
@@ -351,14 +355,14 @@ class _Group:
     def _place(
         self,
         factor: FamilyFactor,
-        theta: Array,
-        given: Values,
-        arguments: Mapping[str, Array],
-        z: Array,
-        branch: Array,
-    ) -> tuple[Array, Array]:
+        theta: Floats,
+        given: Columns,
+        arguments: Mapping[str, Floats],
+        z: Floats,
+        branch: Ints,
+    ) -> tuple[Floats, Floats]:
         """Return a node's values within each row's piece, and the piece's log probability."""
-        name, log_mass = factor.node.name, 0.0
+        name, log_mass = factor.node.name, np.zeros(1)
         piece = self.pieces[name][branch]
         if self.cuts[name]:
             cuts = [np.broadcast_to(cut.value(theta, given), len(piece)) for cut in self.cuts[name]]
@@ -378,7 +382,7 @@ class _Group:
         return x, log_mass
 
     def _adapt(
-        self, chunk: slice, log: Array, branch: Array, standard: Array, rule: quadrature.Rule
+        self, chunk: slice, log: Floats, branch: Ints, standard: Floats, rule: quadrature.Rule
     ) -> bool:
         """Move centres and scales that are off. Return True if these rows were near enough."""
         branch = branch - chunk.start
@@ -397,29 +401,31 @@ class _Group:
         if len(moved):
             sizes, axes = np.linalg.eigh(spread[moved])
             root = (axes * np.sqrt(sizes.clip(1 / 9, 9))[:, None]) @ axes.transpose(0, 2, 1)
-            own = chunk.start + moved
-            self.centre[own] += np.einsum("bij,bj->bi", self.scale[own], mean[moved])
-            self.scale[own] = self.scale[own] @ root
-            lost = own[~(np.abs(np.linalg.slogdet(self.scale[own])[1]) < 25 * self.dimension)]
+            branches = chunk.start + moved
+            self.centre[branches] += np.einsum("bij,bj->bi", self.scale[branches], mean[moved])
+            self.scale[branches] = self.scale[branches] @ root
+            lost = branches[
+                ~(np.abs(np.linalg.slogdet(self.scale[branches])[1]) < 25 * self.dimension)
+            ]
             self.centre[lost], self.scale[lost] = 0, np.eye(self.dimension)
         return not (off > rule.slack).any()
 
 
-def distinct(columns: list[Array], size: int) -> tuple[Array, Array]:
+def distinct(columns: Sequence[Floats | Bools], size: int) -> tuple[Ints, Ints]:
     """Return the first of each set of equal rows, and each row's set. NaN equals NaN."""
     codes = np.zeros(size, dtype=np.int64)
     for column in columns:
-        levels, own = np.unique(column, return_inverse=True)
+        levels, digits = np.unique(column, return_inverse=True)
         if len(levels) == size:
             return np.arange(size), np.arange(size)
         if (int(codes.max()) + 1) * len(levels) > 2**62:
             codes = np.unique(codes, return_inverse=True)[1]
-        codes = codes * len(levels) + own
+        codes = codes * len(levels) + digits
     _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
     return first, inverse
 
 
-def _repeat(sizes: Array) -> tuple[Array, Array]:
+def _repeat(sizes: Ints) -> tuple[Ints, Ints]:
     """Return, for runs of these lengths, each element's run and its place in it."""
     source = np.repeat(np.arange(len(sizes)), sizes)
     return source, np.arange(len(source)) - (sizes.cumsum() - sizes)[source]

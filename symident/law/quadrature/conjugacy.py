@@ -24,12 +24,13 @@ from itertools import combinations_with_replacement, compress, islice
 import numpy as np
 import sympy
 
-from symident.law.quadrature.factors import Factor, FamilyFactor
+from symident.law.quadrature.factors import Columns, Factor, FamilyFactor
 from symident.law.quadrature.joint import QuadratureLaw
 from symident.model.arguments import components
 from symident.model.families import Distribution, bernoulli, normal
 from symident.model.functions import Phi, symbol
-from symident.numerics.derivatives import Array, Formula, Values
+from symident.numerics.arrays import Bools, Floats, Ints
+from symident.numerics.derivatives import Formula
 
 _MOST_CHILDREN, _LARGEST = 4, 400
 """With more children, or more symbols and operations in a margin, quadrature is quicker."""
@@ -51,10 +52,10 @@ class Margins:
 def parts(
     model: QuadratureLaw,
     hidden: Sequence[str],
-    active: Mapping[str, Array],
-    units: Array,
+    active: Mapping[str, Bools],
+    units: Ints,
     exact: frozenset[str],
-) -> Iterator[tuple[Array, Margins]]:
+) -> Iterator[tuple[Ints, Margins]]:
     """Split units that hide the same nodes by which children count, and give each their margins.
 
     The `exact` nodes are those whose variance may be 0.
@@ -186,7 +187,7 @@ def _rewritten(law: Distribution, x: sympy.Symbol, value: sympy.Expr) -> Distrib
     )
 
 
-def exact_measures(model: QuadratureLaw, theta: Array, values: Values) -> frozenset[str]:
+def exact_measures(model: QuadratureLaw, theta: Floats, values: Columns) -> frozenset[str]:
     """Return the normal nodes whose variance is a tiny part of that of their seen values."""
     names = set()
     for name, factor in model.factors.items():

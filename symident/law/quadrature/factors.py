@@ -7,26 +7,27 @@ a standard normal number, so that one rule of quadrature, and one generator, ser
 
 from collections.abc import Callable, Iterator, Mapping
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 import sympy
 from scipy import special
 
 from symident.model.arguments import components
-from symident.model.families import Distribution
+from symident.model.families import Distribution, Powers
 from symident.model.functions import Phi, expit
 from symident.model.spec import Node
 from symident.model.tables import Table
+from symident.numerics.arrays import Bools, Floats, Ints
 from symident.numerics.derivatives import (
-    Array,
     Formula,
-    Values,
     log_cloglog,
     log_expit,
     log_Phi,
     log_survival,
 )
+
+Columns = Mapping[str, Floats]
+"""A column for each node, or for each component of a vector. A level stands as its position."""
 
 ABSENT, WHOLE, SIGN = 0, 1, 2
 """What of a node's density enters a row: nothing, all, or only whether its value is zero."""
@@ -41,20 +42,22 @@ class Factor:
 
     kind: str | None = None
     """The node's values besides its points: real, positive, count, or None."""
-    points: Array
+    points: Floats
     """The values with a probability of their own, a row for each."""
-    expressions: tuple[Any, ...] = ()
+    expressions: tuple[sympy.Expr, ...] = ()
     """How the law depends on the parents."""
 
     def __init__(self, node: Node) -> None:
         self.node = node
         self.columns: list[str] = [s.name for s in components(node)]
 
-    def terms(self, values: Values, status: Array) -> Iterator[tuple[Any, Array]]:
+    def terms(
+        self, values: Columns, status: Ints
+    ) -> Iterator[tuple["Formula | TableFactor", Bools]]:
         """Yield each form of the log density, with the rows in which it applies."""
         raise NotImplementedError
 
-    def draw(self, theta: Array, values: Values, size: int, rng: np.random.Generator) -> Array:
+    def draw(self, theta: Floats, values: Columns, size: int, rng: np.random.Generator) -> Floats:
         """Return a random value, a row for each component, given the parents' values."""
         raise NotImplementedError
 
@@ -62,7 +65,7 @@ class Factor:
 class TableFactor(Factor):
     """Any function of finite parents."""
 
-    def __init__(self, node: Node, table: Table, index: Array) -> None:
+    def __init__(self, node: Node, table: Table, index: Ints) -> None:
         """`index` is the table's, in the model's numbering of the parameters."""
         super().__init__(node)
         self.points = np.arange(len(node.levels), dtype=float)[:, None]
@@ -70,17 +73,18 @@ class TableFactor(Factor):
         self.index = index.reshape(-1, len(node.levels))
         self.free = self.index >= 0
         self.parameters = self.index[self.free]
-        self.live = self.free.any(axis=1)
+        self.live = np.asarray(self.free.any(axis=1))
         """The rows in which no parent forces the level."""
         self.levels = np.delete(np.arange(len(node.levels)), self.reference)
 
-    def log_probabilities(self, theta: Array) -> Array:
+    def log_probabilities(self, theta: Floats) -> Floats:
         odds = np.zeros(self.index.shape)
         odds[self.free] = theta[self.parameters]
         odds -= odds.max(axis=1, keepdims=True)
-        return odds - np.log(np.exp(odds).sum(axis=1, keepdims=True))
+        odds -= np.log(np.exp(odds).sum(axis=1, keepdims=True))
+        return odds
 
-    def slopes(self, theta: Array, scale: Array = 1.0) -> Array:
+    def jacobian(self, theta: Floats, scale: Floats | float = 1.0) -> Floats:
         """Return the derivatives of the free entries, each row of the table times its scale."""
         p = np.exp(self.log_probabilities(theta))[self.live][:, self.levels]
         blocks = p[:, :, None] * (np.eye(len(self.levels)) - p[:, None, :])
@@ -89,41 +93,43 @@ class TableFactor(Factor):
         total[slots[:, :, None], slots[:, None, :]] = blocks * np.reshape(scale, (-1, 1, 1))
         return total
 
-    def row(self, values: Values, size: int) -> Array:
+    def row(self, values: Columns, size: int) -> Ints:
         parents = [np.broadcast_to(values[p], size).astype(int) for p in self.node.parents]
         return np.ravel_multi_index(parents, self.shape) if parents else np.zeros(size, int)
 
-    def terms(self, values: Values, status: Array) -> Iterator[tuple[Any, Array]]:
+    def terms(
+        self, values: Columns, status: Ints
+    ) -> Iterator[tuple["Formula | TableFactor", Bools]]:
         yield self, status != ABSENT
 
-    def on(self, values: Values) -> "_BoundTable":
+    def on(self, values: Columns) -> "BoundTable":
         level = values[self.node.name].astype(int)
-        return _BoundTable(self, self.row(values, len(level)), level)
+        return BoundTable(self, self.row(values, len(level)), level)
 
-    def draw(self, theta: Array, values: Values, size: int, rng: np.random.Generator) -> Array:
+    def draw(self, theta: Floats, values: Columns, size: int, rng: np.random.Generator) -> Floats:
         chances = np.exp(self.log_probabilities(theta))[self.row(values, size)]
         below = chances.cumsum(axis=1)[:, :-1] <= rng.random((size, 1))
-        return self.points[below.sum(axis=1)].T
+        return np.asarray(self.points[below.sum(axis=1)].T)
 
 
-class _BoundTable:
-    def __init__(self, table: TableFactor, row: Array, level: Array) -> None:
+class BoundTable:
+    def __init__(self, table: TableFactor, row: Ints, level: Ints) -> None:
         self.table, self.row, self.level = table, row, level
 
-    def at(self, theta: Array, slopes: bool = True) -> "_TableAt":
-        return _TableAt(self, theta)
+    def at(self, theta: Floats, gradients: bool = True) -> "TableAt":
+        return TableAt(self, theta)
 
 
-class _TableAt:
+class TableAt:
     """A table's log probability in each row, with the methods of `FormulaAt`."""
 
-    def __init__(self, bound: _BoundTable, theta: Array) -> None:
+    def __init__(self, bound: BoundTable, theta: Floats) -> None:
         self._bound, self._theta = bound, theta
         self._logs = bound.table.log_probabilities(theta)
         self.parameters = bound.table.parameters
         self.value = self._logs[bound.row, bound.level]
 
-    def scores(self, rows: int) -> Array:
+    def scores(self, rows: int) -> Floats:
         table, row = self._bound.table, self._bound.row
         residuals = (self._bound.level[:, None] == table.levels) - np.exp(
             self._logs[:, table.levels]
@@ -133,12 +139,12 @@ class _TableAt:
         total[slots[row], np.arange(rows)[:, None]] = residuals
         return total[:-1]
 
-    def curvature(self, weights: Array) -> Array:
+    def curvature(self, weights: Floats) -> Floats:
         table = self._bound.table
-        masses = np.bincount(self._bound.row, weights, len(table.live))
-        return table.slopes(self._theta, -masses[table.live])
+        masses = np.bincount(self._bound.row, weights, len(table.live)).astype(float)
+        return table.jacobian(self._theta, -masses[table.live])
 
-    def metric(self, weights: Array, least: float) -> Array:
+    def metric(self, weights: Floats, least: float) -> Floats:
         return np.zeros((len(self.parameters),) * 2)
 
 
@@ -154,7 +160,9 @@ class FamilyFactor(Factor):
         """Whether it is either zero, or has a density."""
         self._is_normal_scalar = law.normal and not node.dimension
 
-    def terms(self, values: Values, status: Array) -> Iterator[tuple[Any, Array]]:
+    def terms(
+        self, values: Columns, status: Ints
+    ) -> Iterator[tuple["Formula | TableFactor", Bools]]:
         if not self.is_mixed:
             yield self._density, status != ABSENT
             return
@@ -163,31 +171,31 @@ class FamilyFactor(Factor):
         yield self._density, (status == WHOLE) & positive
         yield self._not_zero, (status == SIGN) & positive
 
-    def arguments(self, theta: Array, values: Values, size: int) -> dict[str, Array]:
+    def arguments(self, theta: Floats, values: Columns, size: int) -> dict[str, Floats]:
         """Return what `from_normal`, `to_normal` and `whole_numbers` need, in each row."""
         return {
             key: np.broadcast_to(formula.value(theta, values), size)
             for key, formula in self._arguments.items()
         }
 
-    def log_masses(self, theta: Array, values: Values) -> tuple[Array, Array]:
+    def log_masses(self, theta: Floats, values: Columns) -> tuple[Floats, Floats]:
         """Return the log probabilities of zero and of the rest, for a law that is mixed."""
         return self._zero.value(theta, values), self._not_zero.value(theta, values)
 
-    def from_normal(self, arguments: Mapping[str, Array], z: Array) -> Array:
+    def from_normal(self, arguments: Mapping[str, Floats], z: Floats) -> Floats:
         """Return the values at the quantiles of standard normal numbers, a row a component."""
         if self._is_normal_scalar:
             return arguments["location"] + arguments["scale"] * z
         assert self.law.quantile is not None
-        found = np.array(self.law.quantile(special.ndtr(z).clip(_SMALLEST, _LARGEST), arguments))
-        return np.maximum(found, _SMALLEST) if self.kind == "positive" else found
+        drawn = np.array(self.law.quantile(special.ndtr(z).clip(_SMALLEST, _LARGEST), arguments))
+        return np.maximum(drawn, _SMALLEST) if self.kind == "positive" else drawn
 
-    def to_normal(self, arguments: Mapping[str, Array], x: Array) -> Array:
+    def to_normal(self, arguments: Mapping[str, Floats], x: Floats) -> Floats:
         """Undo `from_normal`, for a scalar that has a density. `x` has a row for each value."""
         if self._is_normal_scalar:
             return (x - arguments["location"]) / arguments["scale"]
         if self.law.cdf:
-            return special.ndtri(self.law.cdf(x, arguments))
+            return np.asarray(special.ndtri(self.law.cdf(x, arguments)))
         z, step = np.zeros(np.shape(x)), _FARTHEST
         for _ in range(_HALVINGS):
             step /= 2
@@ -196,8 +204,8 @@ class FamilyFactor(Factor):
         return z
 
     def whole_numbers(
-        self, arguments: Mapping[str, Array], size: int, level: int
-    ) -> tuple[Array, Array, Array]:
+        self, arguments: Mapping[str, Floats], size: int, level: int
+    ) -> tuple[Floats, Floats, Floats]:
         """Return the first of the values that hold a count's mass, their span and a safe step."""
         if self.law.lattice:
             return self.law.lattice(arguments, level)
@@ -206,17 +214,17 @@ class FamilyFactor(Factor):
         low, high = (self.law.quantile(u, arguments)[0] for u in (tail, 1 - tail))
         return np.nan_to_num(low), np.nan_to_num(high - low).clip(0, 1e15), np.ones(size)
 
-    def draw(self, theta: Array, values: Values, size: int, rng: np.random.Generator) -> Array:
+    def draw(self, theta: Floats, values: Columns, size: int, rng: np.random.Generator) -> Floats:
         if self.kind:
             z = rng.standard_normal((len(self.columns), size))
-            found = self.from_normal(self.arguments(theta, values, size), z)
+            drawn = self.from_normal(self.arguments(theta, values, size), z)
             if self.is_mixed:
-                found *= rng.random(size) >= np.exp(self._zero.value(theta, values))
-            return found
+                drawn *= rng.random(size) >= np.exp(self._zero.value(theta, values))
+            return drawn
         left, chosen = rng.random(size), np.zeros(size, int)
         for point in self.points[:-1]:
-            own = dict(zip(self.columns, point, strict=True))
-            left -= np.exp(self._density.value(theta, {**values, **own}))
+            at_point = dict(zip(self.columns, point, strict=True))
+            left -= np.exp(self._density.value(theta, {**values, **at_point}))
             chosen += left >= 0
         return self.points[chosen].T
 
@@ -254,11 +262,11 @@ def cloglog_predictor(expr: sympy.Expr) -> sympy.Expr | None:
     return inner.args[0] if isinstance(inner, sympy.exp) else None
 
 
-def _log_product(powers: list[tuple[Any, Any]]) -> Any:
+def _log_product(powers: Powers) -> sympy.Expr:
     return sympy.Add(*(e * _log(sympy.S(base)) for base, e in powers if e != 0))
 
 
-_LOGS: Mapping[Any, Callable[..., Any]] = {
+_LOGS: Mapping[type, Callable[..., sympy.Expr]] = {
     sympy.exp: lambda u: u,
     expit: log_expit,
     Phi: log_Phi,
@@ -270,7 +278,7 @@ _LOGS: Mapping[Any, Callable[..., Any]] = {
 }
 
 
-def _log(expr: Any) -> Any:
+def _log(expr: sympy.Expr) -> sympy.Expr:
     """Return the logarithm of a positive expression, in a form that does not overflow."""
     if (predictor := cloglog_predictor(expr)) is not None:
         return log_survival(predictor)

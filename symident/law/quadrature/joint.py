@@ -6,17 +6,18 @@ seen, it drops out of the likelihood: a covariate then takes its empirical law, 
 stays unrestricted.
 """
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
+import sympy
 
 from symident.errors import InputError, LimitError
 from symident.law.base import Law, Total
-from symident.law.quadrature.factors import WHOLE, Factor, FamilyFactor, TableFactor
+from symident.law.quadrature.factors import WHOLE, Columns, Factor, FamilyFactor, TableFactor
 from symident.model import independence
 from symident.model.arguments import components
 from symident.model.names import listing
@@ -24,7 +25,6 @@ from symident.model.spec import Spec, numbered
 from symident.model.tables import Layout
 from symident.numerics import jets
 from symident.numerics.arrays import Bools, Floats, Ints
-from symident.numerics.derivatives import Array, Values
 from symident.numerics.jets import Differentiated
 
 if TYPE_CHECKING:
@@ -33,7 +33,7 @@ if TYPE_CHECKING:
 MAX_PARAMETERS = 1_000
 
 _KEPT = 64
-_models: dict[Any, "QuadratureLaw"] = {}
+_models: dict[Hashable, "QuadratureLaw"] = {}
 
 
 class Evaluated(NamedTuple):
@@ -134,17 +134,17 @@ class QuadratureLaw(Law[Estimand]):
             for name, factor in self.factors.items()
         }
 
-    def shown(self, theta: Array) -> tuple[Array, Array]:
+    def shown(self, theta: Floats) -> tuple[Floats, Floats]:
         """Return the parameters as they are named, with table entries as probabilities.
 
         Their derivatives come second, with a row for each.
         """
-        values, slopes = theta.copy(), np.eye(self.size)
+        values, jacobian = theta.copy(), np.eye(self.size)
         for table in self.tables:
-            own = table.parameters
-            values[own] = np.exp(table.log_probabilities(theta))[table.free]
-            slopes[own[:, None], own] = table.slopes(theta)
-        return values, slopes
+            entries = table.parameters
+            values[entries] = np.exp(table.log_probabilities(theta))[table.free]
+            jacobian[entries[:, None], entries] = table.jacobian(theta)
+        return values, jacobian
 
     def vector(self, values: Mapping[str, float | Fraction]) -> Floats:
         """Undo `shown`. A table that is given no values is uniform, and no other may lack one."""
@@ -161,15 +161,15 @@ class QuadratureLaw(Law[Estimand]):
         """Return a node's name, or the names of its components."""
         return [s.name for s in components(self.spec.nodes[name])]
 
-    def values_of(self, sample: "Sample") -> dict[str, Array]:
+    def values_of(self, sample: "Sample") -> dict[str, Floats]:
         """Return a sample's variables and indicators, with a column for each component."""
         return {
-            column: own
+            column: array
             for name, values in sample.values.items()
-            for column, own in zip(self.columns(name), np.atleast_2d(values.T), strict=True)
+            for column, array in zip(self.columns(name), np.atleast_2d(values.T), strict=True)
         }
 
-    def can_respond(self, name: str, values: Values) -> Bools:
+    def can_respond(self, name: str, values: Mapping[str, Floats | float]) -> Bools:
         """Say in which rows a node's parents leave it any choice."""
         is_free = np.asarray(True)
         for parent, when, _ in self.spec.nodes[name].forced:
@@ -180,7 +180,7 @@ class QuadratureLaw(Law[Estimand]):
         self,
         nodes: Iterable[str],
         theta: Floats,
-        values: Values,
+        values: Columns,
         size: int,
         parameters: Ints | None = None,
     ) -> tuple[Floats, Floats]:
@@ -249,7 +249,7 @@ def _is_tabled(spec: Spec, name: str) -> bool:
 
 
 def _layout(spec: Spec, tabled: list[str]) -> Layout:
-    nodes: Mapping[str, Any] = {
+    nodes = {
         name: node
         if name in tabled
         else replace(node, parents=(), levels=node.levels or numbered(2))
@@ -258,5 +258,5 @@ def _layout(spec: Spec, tabled: list[str]) -> Layout:
     return Layout(replace(spec, nodes=nodes).without_families())
 
 
-def _symbols(expressions: Iterable[Any]) -> set[Any]:
+def _symbols(expressions: Iterable[sympy.Expr]) -> set[sympy.Symbol]:
     return {s for expr in expressions for s in expr.free_symbols}

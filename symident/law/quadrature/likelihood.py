@@ -13,35 +13,36 @@ import numpy as np
 
 from symident.data.sample import Sample
 from symident.law.quadrature.completions import Completions, distinct
+from symident.law.quadrature.factors import Columns
 from symident.law.quadrature.joint import QuadratureLaw
-from symident.numerics.derivatives import Array, Values
+from symident.numerics.arrays import Bools, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)
 class Units:
     """The distinct rows of a sample."""
 
-    values: Values
-    shares: Array
+    values: Columns
+    shares: Floats
     """Each one's part of the whole mass."""
-    squares: Array
+    squares: Floats
     """The sum of the squared shares of the units that it stands for."""
-    counts: Array
-    rows: Array
+    counts: Floats
+    rows: Ints
     """Where each first occurs in the user's data."""
     is_weighted: bool
 
     @classmethod
     def of(cls, model: QuadratureLaw, sample: Sample) -> "Units":
         kept = sample.mass > 0
-        values = {column: own[kept] for column, own in model.values_of(sample).items()}
+        values = {column: array[kept] for column, array in model.values_of(sample).items()}
         first, which = distinct(list(values.values()), int(kept.sum()))
         counts, shares = sample.counts[kept], sample.mass[kept] / sample.mass.sum()
         return cls(
-            {column: own[first] for column, own in values.items()},
-            np.bincount(which, shares),
-            np.bincount(which, shares**2 / counts),
-            np.bincount(which, counts),
+            {column: array[first] for column, array in values.items()},
+            np.bincount(which, shares).astype(float),
+            np.bincount(which, shares**2 / counts).astype(float),
+            np.bincount(which, counts).astype(float),
             sample.rows[kept][first],
             sample.weights is not None,
         )
@@ -53,9 +54,9 @@ class Units:
         """Return a simple random sample from the law that these units stand for."""
         counts = rng.multinomial(size, self.shares / self.shares.sum())
         kept = counts > 0
-        values = {column: own[kept] for column, own in self.values.items()}
-        own = counts[kept]
-        return Units(values, own / size, own / size**2, own, self.rows[kept], False)
+        values = {column: array[kept] for column, array in self.values.items()}
+        drawn = counts[kept].astype(float)
+        return Units(values, drawn / size, drawn / size**2, drawn, self.rows[kept], False)
 
     @property
     def total(self) -> float:
@@ -66,15 +67,15 @@ class Units:
 @dataclass(frozen=True, eq=False)
 class Evaluation:
     value: float
-    gradient: Array
-    hessian: Array
-    curvature: Array
+    gradient: Floats
+    hessian: Floats
+    curvature: Floats
     """The Hessian if nothing were hidden, which is that of EM's objective. What a closed form
     has removed stays hidden."""
-    metric: Array = None
-    scores: Array = None
+    metric: Floats
+    scores: Floats | None
     """A column for each unit."""
-    logs: Array = None
+    logs: Floats
     """Each unit's log density."""
 
 
@@ -83,7 +84,7 @@ class Likelihood:
         self,
         model: QuadratureLaw,
         units: Units,
-        active: Mapping[str, Array] | None = None,
+        active: Mapping[str, Bools] | None = None,
         closed_forms: bool = True,
         exact: frozenset[str] = frozenset(),
     ) -> None:
@@ -94,13 +95,13 @@ class Likelihood:
         """
         self.model, self.units = model, units
         active = _needed(model, units) if active is None else active
-        self.informed = [name for name, own in active.items() if own.any()]
+        self.informed = [name for name, where in active.items() if where.any()]
         """The nodes whose density counts for some unit."""
         self.completions = Completions(
             model, units.values, active, len(units), closed_forms=closed_forms, exact=exact
         )
 
-    def at(self, theta: Array, level: int, detail: bool = False) -> Evaluation:
+    def at(self, theta: Floats, level: int, detail: bool = False) -> Evaluation:
         """Evaluate with a level of quadrature. `detail` adds the metric and the units' terms."""
         size = self.model.size
         value, gradient = 0.0, np.zeros(size)
@@ -108,9 +109,9 @@ class Likelihood:
         every = np.zeros((size, len(self.units))) if detail else None
         logs = np.zeros(len(self.units))
         for part in self.completions.at(theta, level):
-            rows, (own, posterior) = part.rows, part.posterior
+            rows, (unit_logs, posterior) = part.rows, part.posterior
             shares = self.units.shares[rows.units]
-            value += shares @ own
+            value += np.float64(shares @ unit_logs)
             if not np.isfinite(value):
                 break
             weights, scores = posterior * shares[rows.owner], part.scores()
@@ -124,7 +125,7 @@ class Likelihood:
             curvature += part.curvature(weights)
             if every is not None:
                 metric += part.metric(weights)
-                every[:, rows.units], logs[rows.units] = means, own
+                every[:, rows.units], logs[rows.units] = means, unit_logs
         return Evaluation(value, gradient, curvature + variance, curvature, metric, every, logs)
 
 
@@ -142,12 +143,12 @@ def available_cases(model: QuadratureLaw, units: Units) -> Likelihood:
     return Likelihood(model, units, active)
 
 
-def _seen(model: QuadratureLaw, units: Units) -> dict[str, Array]:
+def _seen(model: QuadratureLaw, units: Units) -> dict[str, Bools]:
     blank = np.full(len(units), np.nan)
     return {n: ~np.isnan(units.values.get(model.columns(n)[0], blank)) for n in model.nodes}
 
 
-def _needed(model: QuadratureLaw, units: Units) -> dict[str, Array]:
+def _needed(model: QuadratureLaw, units: Units) -> dict[str, Bools]:
     """Say for which units each node is seen, or lies above one that is."""
     needed = _seen(model, units)
     for name in reversed(model.factors):

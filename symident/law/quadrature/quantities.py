@@ -16,7 +16,8 @@ from symident.law.quadrature.joint import Evaluated, QuadratureLaw
 from symident.law.quadrature.likelihood import Units
 from symident.model.expressions import Event, Expr
 from symident.numerics import quadrature
-from symident.numerics.derivatives import Array, Formula
+from symident.numerics.arrays import Floats
+from symident.numerics.derivatives import Formula
 from symident.numerics.jets import Differentiated
 
 _FIRST_LEVEL = 2
@@ -29,10 +30,10 @@ _UNSETTLED = 1e-3
 
 
 class Numbers(NamedTuple):
-    values: Array
-    gradients: Array
+    values: Floats
+    gradients: Floats
     """A row for each quantity."""
-    effects: Array
+    effects: Floats
     """For each quantity, its derivative in each unit's share. It has no columns if all are 0."""
 
 
@@ -61,12 +62,12 @@ class Quantities:
         self._width = model.size + (len(units) if units and empirical else 0)
         self.is_accurate = True
 
-    def refine(self, theta: Array) -> None:
+    def refine(self, theta: Floats) -> None:
         """Make each integral as fine as it needs to be here."""
         errors = [sums.refine(theta) for sums in self._sums.values()]
         self.is_accurate = not any(error > _UNSETTLED for error in errors)
 
-    def at(self, theta: Array) -> Numbers:
+    def at(self, theta: Floats) -> Numbers:
         """Return the expressions' values and derivatives at some parameters."""
         size, width = self.model.size, self._width
         numbers = {region: sums.at(theta, width) for region, sums in self._sums.items()}
@@ -88,13 +89,13 @@ class _Sum:
         self, model: QuadratureLaw, units: Units | None, region: Region, events: list[Event]
     ) -> None:
         self.events, self.model = events, model
-        self.shares: Array = np.ones(1)
+        self.shares: Floats = np.ones(1)
         self.which, values = None, {}
         if region.covariates:
             assert units is not None
             columns = [c for name in region.covariates for c in model.columns(name)]
             first, self.which = distinct([units.values[c] for c in columns], len(units))
-            self.shares = np.bincount(self.which, units.shares)
+            self.shares = np.bincount(self.which, units.shares).astype(float)
             values = {column: units.values[column][first] for column in columns}
         size = len(self.shares)
         values |= {name: np.full(size, float(x)) for name, x in region.at}
@@ -102,7 +103,9 @@ class _Sum:
             if len(levels) == 1 and name in region.nodes:
                 values[name] = np.full(size, float(levels[0]))
         active = {name: np.ones(size, bool) for name in region.nodes}
-        settings = {name: dict(pairs) for name, pairs in region.settings}
+        settings = {
+            name: {parent: np.array(x) for parent, x in pairs} for name, pairs in region.settings
+        }
         self.completions = Completions(model, values, active, size, settings, region.integrand)
         self.integrand = Formula(region.integrand, model.index)
         self.diverges = False
@@ -110,7 +113,7 @@ class _Sum:
         while self.level and self.completions.count(self.level + 1) > _MOST_ROWS // 10:
             self.level -= 1
 
-    def refine(self, theta: Array) -> float:
+    def refine(self, theta: Floats) -> float:
         """Move to finer levels until two agree. Return the last relative change."""
         change = 0.0 if self.completions.is_exact else np.inf
         while change > _TOLERANCE and self.level < quadrature.FINEST:
@@ -125,7 +128,7 @@ class _Sum:
         self.diverges = change > _UNSETTLED
         return change
 
-    def compute(self, theta: Array) -> None:
+    def compute(self, theta: Floats) -> None:
         if self._done == (theta.tobytes(), self.level):
             return
         self._done = theta.tobytes(), self.level
@@ -135,24 +138,24 @@ class _Sum:
         for part in self.completions.at(theta, self.level):
             rows, weights = part.rows, np.exp(part.log)
             integrand = self.integrand.on(rows.values).at(theta)
-            slopes = part.scores() * integrand.value
-            slopes[integrand.parameters] += integrand.scores(len(weights))
+            gradients = part.scores() * integrand.value
+            gradients[integrand.parameters] += integrand.scores(len(weights))
             shares = self.shares[rows.units][rows.owner]
             for k, event in enumerate(self.events):
-                own = weights
+                inside = weights
                 for name, levels in event:
-                    own = own * np.isin(rows.values[name], levels)
-                terms = own * integrand.value
+                    inside = inside * np.isin(rows.values[name], levels)
+                terms = inside * integrand.value
                 self.terms[k, rows.units] = np.add.reduceat(terms, rows.starts)
                 self.sizes[k] += np.abs(terms) @ shares
-                self.gradients[k] += slopes @ (own * shares)
+                self.gradients[k] += gradients @ (inside * shares)
 
-    def at(self, theta: Array, width: int) -> dict[Event, Differentiated]:
+    def at(self, theta: Floats, width: int) -> dict[Event, Differentiated]:
         """Return each sum, with one vector of its gradient and then each unit's effect on it."""
         self.compute(theta)
-        sums = {}
+        sums: dict[Event, Differentiated] = {}
         for event, terms, gradient in zip(self.events, self.terms, self.gradients, strict=True):
-            value, vector = terms @ self.shares, np.zeros(width)
+            value, vector = np.float64(terms @ self.shares), np.zeros(width)
             vector[: len(gradient)] = gradient
             if self.which is not None:
                 vector[len(gradient) :] = terms[self.which] - value

@@ -9,13 +9,12 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from symident import budget
+from symident.law.quadrature.factors import Columns
 from symident.law.quadrature.joint import QuadratureLaw
 from symident.model import independence
 from symident.numerics.arrays import Floats
 from symident.numerics.derivatives import Formula
 
-Columns = dict[str, Floats]
-"""A column for each node, or for each component of a vector. A level stands as its position."""
 Held = Mapping[str, tuple[float, ...]]
 """A value for each component of some nodes."""
 
@@ -25,9 +24,9 @@ def draw(
     theta: Floats,
     size: int,
     rng: np.random.Generator,
-    given: Mapping[str, Floats] | None = None,
+    given: Columns | None = None,
     responses: Mapping[str, Formula] | None = None,
-) -> Columns:
+) -> dict[str, Floats]:
     """Draw every node that is not given.
 
     Parameters
@@ -57,7 +56,7 @@ def draw(
 
 def draw_weighted(
     model: QuadratureLaw, theta: Floats, size: int, seed: int, names: Iterable[str], held: Held
-) -> tuple[Columns, Floats]:
+) -> tuple[dict[str, Floats], Floats]:
     """Return some nodes and their ancestors, and each unit's density of the nodes that are held.
 
     With one seed a node always gets the same random numbers, so two means differ by little noise.
@@ -79,7 +78,7 @@ def draw_weighted(
     return values, weights
 
 
-def hidden(model: QuadratureLaw, values: Mapping[str, Floats]) -> Columns:
+def hidden(model: QuadratureLaw, values: Columns) -> dict[str, Floats]:
     """Return the variables and the indicators, with NaN for what is not seen."""
     spec = model.spec
     shown = {c: values[c] for n in (*spec.variables, *spec.indicators) for c in model.columns(n)}
@@ -97,7 +96,7 @@ def _draw_node(
     size: int,
     rng: np.random.Generator,
     responses: Mapping[str, Formula],
-) -> Columns:
+) -> dict[str, Floats]:
     node = model.spec.nodes[name]
     if name in responses:
         is_seen = rng.random(size) < responses[name].value(theta, values)

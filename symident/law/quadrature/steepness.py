@@ -11,9 +11,10 @@ import numpy as np
 import sympy
 
 from symident.law.quadrature.conjugacy import jumps, slope_in
-from symident.law.quadrature.factors import FamilyFactor, cloglog_predictor
+from symident.law.quadrature.factors import Columns, FamilyFactor, cloglog_predictor
 from symident.model.functions import Phi, expit, symbol
-from symident.numerics.derivatives import Array, Formula, Values
+from symident.numerics.arrays import Floats
+from symident.numerics.derivatives import Formula
 
 _STEEP = 3.0
 """The change in a link's predictor for a standard deviation of the hidden value."""
@@ -33,7 +34,7 @@ class Curves:
         turns = sorted(slopes, key=sympy.default_sort_key)
         self._turns = [(Formula(turn, index), Formula(slopes[turn], index)) for turn in turns]
 
-    def steep(self, theta: Array, values: Values, size: int) -> tuple[Formula, ...]:
+    def steep(self, theta: Floats, values: Columns, size: int) -> tuple[Formula, ...]:
         """Return the turning point of each curve that is steep in some row."""
         if not self._turns:
             return ()
@@ -60,11 +61,11 @@ def _zeros(expr: sympy.Expr, x: sympy.Symbol) -> list[sympy.Expr]:
         return []
     if expr.is_Mul:
         return [zero for factor in expr.args for zero in zeros(factor, x)]
-    if (bend := slope_in(expr.diff(x), x)) is not None and not expr.has(sympy.Abs):
+    if (second := slope_in(expr.diff(x), x)) is not None and not expr.has(sympy.Abs):
         c, b = expr.xreplace({x: 0}), expr.diff(x).xreplace({x: 0})
-        if bend == 0:
+        if second == 0:
             return [-c / b] if b != 0 else []
-        return [(sign * sympy.sqrt(b**2 - 2 * bend * c) - b) / bend for sign in (1, -1)]
+        return [(sign * sympy.sqrt(b**2 - 2 * second * c) - b) / second for sign in (1, -1)]
     inner = sympy.Dummy(real=True)
     for function, inverse in ((sympy.log, sympy.exp), (sympy.exp, sympy.log)):
         for part in (part for part in expr.atoms(function) if part.has(x)):

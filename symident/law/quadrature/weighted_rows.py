@@ -2,27 +2,27 @@
 
 from collections.abc import Iterator, Mapping
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
-from symident.law.quadrature.factors import Factor
+from symident.law.quadrature.factors import BoundTable, Columns, Factor, TableAt
 from symident.law.quadrature.joint import QuadratureLaw
-from symident.numerics.derivatives import Array, Values
+from symident.numerics.arrays import Floats, Ints
+from symident.numerics.derivatives import BoundFormula, FormulaAt
 
-Settings = Mapping[str, Mapping[str, float]]
-"""For some nodes, the values at which an intervention holds some of their parents."""
+Settings = Mapping[str, Columns]
+"""For some nodes, the one value at which an intervention holds each of some parents."""
 
 
 class Completed:
     def __init__(
         self,
         model: QuadratureLaw,
-        units: Array,
-        owner: Array,
-        offset: Array,
-        values: Values,
-        status: Mapping[str, Array],
+        units: Ints,
+        owner: Ints,
+        offset: Floats,
+        values: Columns,
+        status: Mapping[str, Ints],
         settings: Settings,
         factors: Mapping[str, Factor],
     ) -> None:
@@ -32,22 +32,22 @@ class Completed:
         self.starts = np.flatnonzero(np.diff(owner, prepend=-1))
         self.drawn: frozenset[str] = frozenset()
         """The nodes whose values were placed by their own law, so that the weights hold it."""
-        self.terms: list[tuple[str, Array, Any]] = []
-        for name, own in status.items():
+        self.terms: list[tuple[str, Ints | slice, BoundFormula | BoundTable]] = []
+        for name, entering in status.items():
             factor = factors[name]
             columns = [c for n in (name, *factor.node.parents) for c in model.columns(n)]
-            for term, applies in factor.terms(values, own):
+            for term, applies in factor.terms(values, entering):
                 if applies.any():
                     where = slice(None) if applies.all() else np.flatnonzero(applies)
                     given = {c: values[c][where] for c in columns if c in values}
                     self.terms.append((name, where, term.on({**given, **settings.get(name, {})})))
 
-    def at(self, theta: Array, slopes: bool = True) -> "Weighted":
-        return Weighted(self, theta, slopes)
+    def at(self, theta: Floats, gradients: bool = True) -> "Weighted":
+        return Weighted(self, theta, gradients)
 
-    def fixed_at(self, theta: Array) -> "Completed":
+    def fixed_at(self, theta: Floats) -> "Completed":
         """Make the rows serve at any parameters, as draws from their law at these."""
-        for name, where, term in self.at(theta, slopes=False).terms:
+        for name, where, term in self.at(theta, gradients=False).terms:
             if name in self.drawn:
                 self.offset[where] -= term.value
         self.drawn = frozenset()
@@ -57,9 +57,11 @@ class Completed:
 class Weighted:
     """Rows at one value of the parameters."""
 
-    def __init__(self, rows: Completed, theta: Array, slopes: bool) -> None:
+    def __init__(self, rows: Completed, theta: Floats, gradients: bool) -> None:
         self.rows = rows
-        self.terms = [(name, where, bound.at(theta, slopes)) for name, where, bound in rows.terms]
+        self.terms = [
+            (name, where, bound.at(theta, gradients)) for name, where, bound in rows.terms
+        ]
         self.log = rows.offset.copy()
         """Each row's share of its unit's density, as a logarithm."""
         for name, where, term in self.terms:
@@ -67,7 +69,7 @@ class Weighted:
                 self.log[where] += term.value
 
     @cached_property
-    def posterior(self) -> tuple[Array, Array]:
+    def posterior(self) -> tuple[Floats, Floats]:
         """Each unit's log density, and each row's probability given its unit."""
         starts, owner = self.rows.starts, self.rows.owner
         top = np.maximum.reduceat(self.log, starts)
@@ -75,23 +77,24 @@ class Weighted:
         totals = np.add.reduceat(weights, starts)
         return top + np.log(totals), weights / totals[owner]
 
-    def scores(self) -> Array:
+    def scores(self) -> Floats:
         """Return the gradient of the log density, with a column for each row."""
         total = np.zeros((self.rows.model.size, len(self.log)))
         for where, term in self._varying():
-            whole = isinstance(where, slice)
-            scores = term.scores(len(self.log if whole else where))
-            total[term.parameters if whole else term.parameters[:, None], where] += scores
+            if isinstance(where, slice):
+                total[term.parameters] += term.scores(len(self.log))
+            else:
+                total[term.parameters[:, None], where] += term.scores(len(where))
         return total
 
-    def curvature(self, weights: Array) -> Array:
+    def curvature(self, weights: Floats) -> Floats:
         """Return the weighted sum of the Hessians of the rows' log densities."""
         total = np.zeros((self.rows.model.size,) * 2)
         for where, term in self._varying():
             total[term.parameters[:, None], term.parameters] += term.curvature(weights[where])
         return total
 
-    def metric(self, weights: Array) -> Array:
+    def metric(self, weights: Floats) -> Floats:
         """Return a matrix in which a step's length is about its effect on the nodes' laws."""
         total = np.zeros((self.rows.model.size,) * 2)
         for name, where, term in self.terms:
@@ -100,5 +103,5 @@ class Weighted:
             total[term.parameters[:, None], term.parameters] += term.metric(weights[where], least)
         return total
 
-    def _varying(self) -> Iterator[tuple[Array, Any]]:
+    def _varying(self) -> Iterator[tuple[Ints | slice, FormulaAt | TableAt]]:
         return ((where, term) for _, where, term in self.terms if len(term.parameters))
