@@ -11,10 +11,17 @@ class SymidentError(Exception):
 
 
 class InputError(SymidentError, ValueError):
-    """Input that cannot be used. Given a position in a text, the message points at it."""
+    """Input that cannot be used. Given a position in a text, the message points at it.
+
+    Attributes
+    ----------
+    message : str
+        The sentences alone, without the excerpt of the text.
+    """
 
     def __init__(self, message: str, text: str = "", start: int = 0, length: int = 1) -> None:
         super().__init__(f"{message}\n{_excerpt(text, start, length)}" if text else message)
+        self.message = message
 
 
 class LimitError(InputError):

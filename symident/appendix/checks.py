@@ -5,7 +5,7 @@ None of them sees the printed answer, except to learn which quantities it names.
 
 import itertools
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 
 from symident import coarse
@@ -14,12 +14,14 @@ from symident.appendix import parts
 from symident.appendix.jaeger import example
 from symident.appendix.papers import entry
 from symident.appendix.printed import Claim, expression
+from symident.errors import UnsettledError
 from symident.model import sources
 from symident.model.names import listing
 from symident.model.query_reader import read_query
+from symident.model.question import Question
 from symident.model.tables import Layout
 from symident.results import Verdict
-from symident.verifier import laws, pairs
+from symident.verifier import densities, laws, pairs
 
 _POINT = 1e-6
 """A range that is narrower than this is one value."""
@@ -55,13 +57,15 @@ def _identified(claim: Claim) -> Outcome:
 
 
 def _has_twins(claim: Claim) -> bool:
-    """Say whether the claim comes with two points that the verifier accepts as equivalent."""
+    """Say whether the claim comes with two points that fit the same evidence and differ."""
     keys = claim.arguments
     if "twins" not in keys:
         return False
-    spec = entry(keys["model"])._asking(keys["query"], keys["known"], keys["using"], None)
-    first, second = (Model._of(replace(spec, values=values)) for values in keys["twins"])
-    return keys["twins"][0] != keys["twins"][1] and bool(verify(first, second))
+    question = Question.read(entry(keys["model"]).spec, keys["query"], keys["using"])
+    try:
+        return bool(densities.compare(question.knowing(*keys["known"]), *keys["twins"]))
+    except (laws.WrongError, UnsettledError):
+        return False
 
 
 def _full_rank(claim: Claim) -> Outcome:

@@ -49,8 +49,10 @@ class _Builder:
             self.exhibits += make()
         except OutOfTimeError:
             self.notes.append(f"Left out: {what}. Time ran out; allow more with --timeout.")
-        except (InputError, UnsettledError) as error:
-            self.notes.append(f"Left out: {what}. {str(error).splitlines()[0]}")
+        except InputError as error:
+            self.notes.append(f"Left out: {what}. {error.message}")
+        except UnsettledError as error:
+            self.notes.append(f"Left out: {what}. {error}")
 
     def section(self, title: str) -> Section:
         made = Section(title, self.exhibits, self.notes)

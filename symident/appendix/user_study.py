@@ -5,7 +5,6 @@ query that is not identified gets no estimate here either.
 """
 
 import math
-import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from functools import partial
@@ -49,10 +48,7 @@ class Study:
     @classmethod
     def of(cls, model: Model, size: int | None, seed: int) -> "Study":
         """Refuse at once a model that cannot be simulated."""
-        try:
-            model.simulate(1)
-        except InputError as error:  # That option belongs to `simulate`.
-            raise type(error)(re.sub(r", or with --value .*", ".", str(error))) from None
+        model.simulate(1)
         return cls(model, size or SAMPLE_SIZE, seed)
 
     def section(self, count: int | None, runner: Runner) -> Section:
@@ -96,7 +92,7 @@ def _replicate(size: int, study_seed: int, keys: Mapping[str, Json], number: int
     try:
         fit = model.fit(model.simulate(size, seed=seed))
     except InputError as error:
-        return _Outcome({}, remarks=(str(error).splitlines()[0],))
+        return _Outcome({}, remarks=(error.message,))
     assert isinstance(fit, Fit)
     withheld = tuple(f"No estimate of {name}. {why}" for name, why in fit.withheld.items())
     estimates = {

@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from symident.model.names import latex_text
 
@@ -14,6 +15,7 @@ _GREEK = re.compile(
 )
 
 
+@lru_cache(maxsize=4_096)
 def latex(text: str) -> str:
     r"""Return text for LaTeX's text mode, on one line. It compiles with no package.
 
@@ -24,6 +26,7 @@ def latex(text: str) -> str:
     return re.sub(r'["\[\]*`]|-(?=-)|[^ -~]', lambda match: _character(match[0]), latex_text(line))
 
 
+@lru_cache(maxsize=4_096)
 def markdown(text: str) -> str:
     r"""Return text for one line or one table cell of Markdown, in Jupyter too.
 

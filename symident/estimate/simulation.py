@@ -227,5 +227,5 @@ def _responses(spec: Spec, model: QuadratureLaw) -> dict[str, Formula]:
 def _no_value(names: list[str]) -> InputError:
     return InputError(
         f"Simulation needs a value for {listing(names)}. Give each under [values], as in "
-        f'"{names[0]}" = "1/2", or with --value "{names[0]}=1/2".'
+        f'"{names[0]}" = "1/2". `simulate` also takes --value "{names[0]}=1/2".'
     )

@@ -161,7 +161,7 @@ def printable(text: str) -> str:
 
 def complaint(error: InputError) -> str:
     """Return a message without the excerpt that points into the tidied text."""
-    return printable(str(error).partition("\n")[0][:400])
+    return printable(error.message[:400])
 
 
 def _pieces(text: str) -> list[list[str]]:

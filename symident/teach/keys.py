@@ -16,7 +16,7 @@ from symident.outputs import Target
 from symident.serialize import Json, from_builtins, to_builtins, to_json
 from symident.teach import prose
 from symident.teach.diagrams import Diagram
-from symident.teach.problems import Form, Key, Part, Passage, Problem
+from symident.teach.problems import Form, Key, Part, Passage, WorksheetProblem
 from symident.teach.worksheets import Plan, Worksheet
 
 FORMAT = 1
@@ -125,7 +125,7 @@ def _worksheet(saved: Json) -> Worksheet:
     problems = []
     for problem in saved["problems"]:
         statement, parts = [*map(_passage, problem["statement"])], [*map(_part, problem["parts"])]
-        problems.append(Problem(**problem | {"statement": statement, "parts": parts}))
+        problems.append(WorksheetProblem(**problem | {"statement": statement, "parts": parts}))
     return Worksheet(str(saved["student"]), str(saved["code"]), saved["title"], tuple(problems))
 
 

@@ -13,10 +13,10 @@ from symident.serialize import from_builtins, to_json
 from symident.teach import answers, topics, typed
 from symident.teach.answers import Report
 from symident.teach.keys import FORMAT, require_format
-from symident.teach.problems import Form, Kind, Problem, labelled
+from symident.teach.problems import Form, Kind, WorksheetProblem, labelled
 
 
-def saved(problems: Sequence[Problem], practice: bool) -> str:
+def saved(problems: Sequence[WorksheetProblem], practice: bool) -> str:
     """Return the text that a notebook hands to `AnswerSheet`."""
     if practice:
         questions = [(p.topic, p.difficulty, p.given) for p in problems]

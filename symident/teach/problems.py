@@ -64,7 +64,7 @@ class Part:
 
 
 @dataclass(frozen=True)
-class Problem:
+class WorksheetProblem:
     topic: str
     difficulty: str
     given: Json
@@ -77,7 +77,7 @@ Posed = tuple[Sequence[Passage], Sequence[Part]]
 """A statement and its parts."""
 
 
-def labelled(problems: Iterable[Problem], start: int = 1) -> dict[str, Part]:
+def labelled(problems: Iterable[WorksheetProblem], start: int = 1) -> dict[str, Part]:
     """Return each part by its label, such as 2b."""
     return {
         f"{number}{letter}": part

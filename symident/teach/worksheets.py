@@ -14,7 +14,7 @@ from symident.errors import InputError, LimitError
 from symident.serialize import Json, to_builtins
 from symident.teach import answers, topics
 from symident.teach.answers import Answers, Report
-from symident.teach.problems import Part, Problem, labelled
+from symident.teach.problems import Part, WorksheetProblem, labelled
 from symident.teach.stable_rng import StableRng, digest
 from symident.teach.topics import DIFFICULTIES, TOPICS
 
@@ -88,14 +88,14 @@ class Worksheet:
     code : str
         A fingerprint of the id and of what the questions show. It says nothing of the seed.
     title : str
-    problems : tuple of Problem
+    problems : tuple of WorksheetProblem
         The questions, each with its statement and its parts.
     """
 
     student: str
     code: str
     title: str
-    problems: tuple[Problem, ...]
+    problems: tuple[WorksheetProblem, ...]
 
     @cached_property
     def parts(self) -> dict[str, Part]:

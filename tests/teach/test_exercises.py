@@ -291,3 +291,18 @@ def test_what_a_notebook_says_it_can_read_is_marked(made, tmp_path, capsys):
 def test_pictures_are_those_of_draw_and_mark_a_latent():
     sheet = teach.worksheet("00417", seed=2027, topics="identified", difficulty="hard")
     assert "style U" in sheet.to_markdown() and r"\node[latent" in sheet.to_latex()
+
+
+def test_a_key_gives_back_the_pages(made):
+    for sheet, stored in zip(made.worksheets[:3], teach.read_key(made.teacher), strict=False):
+        assert stored.to_markdown(solutions=True) == sheet.to_markdown(solutions=True)
+    old = teach.read_key(STORED / "teach-key-1.json")[0]
+    page = old.to_markdown(solutions=True)
+    assert all(sign in page for sign in ("```mermaid", r"\begin{aligned}", "| letter |", "\n- "))
+
+
+def test_a_title_and_an_id_are_not_read_as_markup():
+    odd = "**a** $b$ `c` <i> {{ 1 + 1 }}"
+    sheet = teach.worksheet(odd, seed=1, topics="car", title=odd)
+    assert sheet.to_markdown().count(r"\*\*a\*\* \$b\$ \`c\` &lt;i&gt; {{ 1 + 1 }}") == 2
+    assert f"student: {odd}\n" in sheet.template()

@@ -13,7 +13,7 @@ from typing import Protocol, TypeVar, cast
 from symident.errors import InputError, did_you_mean
 from symident.model.names import listing
 from symident.serialize import Json, from_builtins
-from symident.teach.problems import Posed, Problem
+from symident.teach.problems import Posed, WorksheetProblem
 from symident.teach.stable_rng import StableRng
 
 TOPICS = ("mechanism", "identified", "count", "known", "recover", "counterexample", "car")
@@ -36,10 +36,12 @@ def topic(name: str) -> Topic[object]:
     return cast(Topic[object], import_module(f"{__name__}.{one_of(name, TOPICS, 'topic')}"))
 
 
-def problem(name: str, difficulty: str, given: Json) -> Problem:
+def problem(name: str, difficulty: str, given: Json) -> WorksheetProblem:
     """Pose the question that tells the student this."""
     module = topic(name)
-    return Problem(name, difficulty, given, *module.pose(from_builtins(given, module.Given)))
+    return WorksheetProblem(
+        name, difficulty, given, *module.pose(from_builtins(given, module.Given))
+    )
 
 
 def one_of(name: object, choices: tuple[str, ...], what: str) -> str:

@@ -8,6 +8,7 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -209,12 +210,14 @@ def _is(grade: str, query: Probability, route: routes.Route | None) -> bool:
     return route is None and bool(_pair(query)) and _rank(query).moves_query
 
 
+@lru_cache(maxsize=256)
 def _rank(query: Probability) -> Rank:
     spec = query.diagram.spec
     evidence = EvidenceMap(Layout(spec), Knowledge(), Piece())
     return generic_rank(evidence, read_query(spec, query.text), np.random.default_rng(0))
 
 
+@lru_cache(maxsize=256)
 def _pair(query: Probability) -> _Pair | None:
     """Return the first obstruction in the graph whose two laws differ on the query."""
     diagram = query.diagram

@@ -216,7 +216,9 @@ def _step(k: int, expression: sympy.Expr, name: str) -> str:
 
 @lru_cache(maxsize=1_024)
 def _latex(expression: sympy.Expr) -> str:
-    return tex(write(expression))
+    """Typeset an expression. A sum starts with a positive term, if it has one."""
+    terms = sorted(expression.as_ordered_terms(), key=lambda term: term.could_extract_minus_sign())
+    return tex(" + ".join(map(write, terms)).replace("+ -", "- "))
 
 
 def _system(given: Given) -> _System:
