@@ -178,7 +178,7 @@ def sensitivity(
             queries=_queries(held),
             parameters=False,
             seed=seed,
-            count=count,
+            replicates=count,
             runner=runner,
         )
         for effect, query in zip(("NIE", "NDE"), EFFECTS, strict=True):

@@ -29,13 +29,15 @@ def draw(plot: Plot) -> "Figure":
     with blank(_WIDTH, height, _STYLE) as canvas:
         marks: dict[str, Patch] = {}
         for i, panel in enumerate(plot.panels, 1):
-            marks |= _panel(canvas.add_subplot(down, across, i), panel, colours)
+            marks |= _panel(canvas.add_subplot(down, across, i), panel, colours, across)
         if len(marks) > 1:
             canvas.legend(marks.values(), marks, loc="outside lower center", ncols=4, frameon=False)
     return canvas
 
 
-def _panel(axes: "Axes", panel: Panel, colours: Mapping[str, str]) -> dict[str, "Patch"]:
+def _panel(
+    axes: "Axes", panel: Panel, colours: Mapping[str, str], across: int
+) -> dict[str, "Patch"]:
     """Draw a panel, and return a mark for each of its series."""
     axes.set(title=panel.title, xlabel=panel.x_label, ylabel=panel.y_label)
     if panel.reference is not None:
@@ -57,8 +59,9 @@ def _panel(axes: "Axes", panel: Panel, colours: Mapping[str, str]) -> dict[str, 
             medianprops={"color": "black", "linewidth": 0.8},
             flierprops={"markersize": 1.5, "markeredgecolor": colour},
         )["boxes"][0]
-    crowded = len(places) * max(map(len, places)) > 80 / axes.get_gridspec().ncols
-    slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if crowded else {}
-    axes.set_xticks(range(len(places)), places, **slant)
+    if len(places) * max(map(len, places)) > 80 / across:
+        axes.set_xticks(range(len(places)), places, rotation=45, ha="right", rotation_mode="anchor")
+    else:
+        axes.set_xticks(range(len(places)), places)
     axes.set_xlim(-0.5, len(places) - 0.5)
     return marks

@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Iterable, Mapping
+from typing import TypeAlias
 
 import pandas as pd
 
@@ -13,7 +14,7 @@ from symident.model.names import listing
 from symident.teach.stable_rng import digest
 from symident.teach.worksheets import student_id
 
-Roster = str | os.PathLike[str] | pd.DataFrame | Iterable[object]
+Roster: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Iterable[object]
 
 MAX_STUDENTS = 5_000
 

@@ -84,7 +84,7 @@ def pose(given: Given) -> Posed:
         [f"${w}$", p, *(given.table[w].get(name, "") for name in labels)]
         for w, p in given.law.items()
     )
-    statement = [
+    statement: list[Passage] = [
         r"The table gives $p(w)$ and $\lambda(w, U)$. A cell is empty where $w$ is not in $U$, and "
         "no other set is ever recorded.",
         table(

@@ -60,7 +60,7 @@ def pose(given: Given) -> Posed:
         layout = Layout(diagram.with_levels(dict.fromkeys(general, k)).spec)
         counted = layout.size, len(list(layout.cells(layout.observed)))
         confirm(counted == (_at(parameters, k), _at(cells, k)), "a count")
-    statement = [diagram.described(dict.fromkeys(general, "K")), diagram]
+    statement: list[Passage] = [diagram.described(dict.fromkeys(general, "K")), diagram]
     dropout = ""
     if diagram.monotone:
         early, late = diagram.missing

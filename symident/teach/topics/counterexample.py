@@ -101,7 +101,7 @@ def pose(given: Given) -> Posed:
         r" \cdot ".join(tex(diagram.entry(first, entry)) for entry in term)
         for term in diagram.terms(cell)
     )
-    statement = [
+    statement: list[Passage] = [
         diagram.described(),
         diagram,
         "Here is one law of the model.",

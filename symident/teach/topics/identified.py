@@ -157,7 +157,7 @@ def _search(rng: StableRng, difficulty: str, wanted: list[str]) -> Given | None:
 
 def pose(given: Given) -> Posed:
     diagram = given.diagram
-    statement = [diagram.described(), diagram]
+    statement: list[Passage] = [diagram.described(), diagram]
     if given.generic:
         statement.append(
             "Answer `identified` if the observed law fixes the quantity at every law of the model, "

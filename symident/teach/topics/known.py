@@ -318,7 +318,7 @@ def _order(symbol: sympy.Symbol) -> int:
 
 
 def _tables(diagram: Diagram, query: str) -> tuple[list[Passage], list[Passage], str]:
-    statement = [
+    statement: list[Passage] = [
         f"{diagram.described()} The evidence is the observed law.",
         diagram,
         algebra.legend(diagram, {}),
@@ -333,7 +333,7 @@ def _families(given: Given) -> tuple[list[Passage], list[Passage], str]:
     terms = [_latex(term) for term in mean.as_ordered_terms()]
     edges = (("X", "Y"), ("Y", "R_X"), ("X", "R_Y"), ("R_X", "R_Y"))
     diagram = Diagram(tuple((node, 2) for node in ("X", "Y", "R_X", "R_Y")), edges)
-    statement = [
+    statement: list[Passage] = [
         f"$X$ {cause.words}. Given $X = x$, $Y$ is normal with mean "
         f"${' + '.join(terms)}$ and variance ${variance}$. Both can be missing. The edges are "
         f"{maths(f'{a}->{b}' for a, b in edges)}. This graph identifies "
@@ -343,7 +343,7 @@ def _families(given: Given) -> tuple[list[Passage], list[Passage], str]:
     log_density = _latex(cause.log_density)
     square = rf"\frac{{(y - {' - '.join(terms)})^2}}{{{_latex(2 * variance)}}}"
     aside = ", and note that $x^2 = x$" if cause.is_binary else ""
-    derivation = [
+    derivation: list[Passage] = [
         "By Bayes' rule, up to terms that are free of $x$ or free of the parameters,",
         display(rf"\log p(x \mid y) = {log_density} - {square}."),
         f"Expand the square{aside}. The evidence fixes the coefficient of each function of $x$, "

@@ -68,7 +68,7 @@ def pose(given: Given) -> Posed:
     result = selection.answer(Question.read(spec, query))
     confirm(result.mechanism == _class(diagram), "a mechanism's class")
     reason = _reason(diagram)
-    shown = [diagram.described(), diagram]
+    shown: list[Passage] = [diagram.described(), diagram]
     parts = [
         problems.choice(
             "Is the mechanism MCAR, MAR or MNAR?",

@@ -116,7 +116,10 @@ def pose(given: Given) -> Posed:
     order = [diagram.variables.index(name) for name in result.variables]
     values = result.evaluate({tuple(cell[k] for k in order): n for cell, n in data.counts.items()})
     law = [
-        (state, values[probability((f"{v}={state[v]}" for v in result.variables), gap="")])
+        (
+            state,
+            Fraction(values[probability((f"{v}={state[v]}" for v in result.variables), gap="")]),
+        )
         for state in diagram.states(diagram.variables)
     ]
     named = {diagram.written(state): str(p) for state, p in law}
@@ -132,7 +135,7 @@ def pose(given: Given) -> Posed:
         _working(data, law),
         key,
     )
-    statement = [
+    statement: list[Passage] = [
         diagram.described(),
         diagram,
         f"A study of {data.units} units gave these counts.",
