@@ -152,13 +152,14 @@ def _table(table: blocks.Table, rows: Sequence[blocks.Row]) -> Markup:
                 position += 1
         lines.append(_element("tr", *cells))
     for row in rows:
-        contents = [*map(inline, row.cells)]
-        contents[-1] += write(row.details)
         cells = [
-            _element("td", content, style=style)
-            for content, style in zip(contents, styles, strict=True)
+            _element("td", inline(text), style=style)
+            for text, style in zip(row.cells, styles, strict=True)
         ]
         lines.append(_element("tr", *cells))
+        if row.details:
+            details = _element("td", write(row.details), colspan=str(max(1, len(cells) - 1)))
+            lines.append(_element("tr", _element("td"), details))
     return _element("table", *lines)
 
 

@@ -32,7 +32,7 @@ _ESCAPED = "|".join(map(re.escape, _UNESCAPED))
 _WORDS = re.compile(rf"\\text\{{((?:{_ESCAPED}|[^{{}}\\$])*)\}}")
 _SIGNS = {"==": "=", "!=": r"\ne", "<=": r"\le", ">=": r"\ge"}
 _FUNCTIONS = {"exp": r"\exp", "log": r"\log", "Phi": r"\Phi"}
-_GLUE = {"terms": ", ", "interaction": " : ", "nesting": r" \in "}
+_GLUE = {"terms": ", ", "interaction": " : ", "nesting": r" \text{ in } "}
 _LOOSE = ("sum", "relation")
 _NO_WIDTH = "left|right|displaystyle|allowbreak|text|mathinner|operatorname"
 _SIZES = {"X": 1.6, "_": 0, "^": 0}
@@ -194,7 +194,7 @@ class _Setter:
             case "list":
                 return self.fenced(self.set(operands[0]), "[]")
             case "formula":
-                return rf"\sim {self.set(operands[0])}"
+                raise InputError("In a regression formula, * and : are not arithmetic.")
         loose = {"terms": (), "relation": ("relation",)}.get(kind, _LOOSE)
         parts = [
             self.set(child, loose) if isinstance(child, Tree) else _SIGNS.get(child, child)
@@ -231,8 +231,10 @@ class _Setter:
     def factors(self, factors: list[ParseTree]) -> str:
         line = previous = self.set(factors[0], _LOOSE)
         for factor in factors[1:]:
-            written = self.set(factor, (*_LOOSE, "signed"))
-            if written[0].isdigit() or written[0] == ".":
+            written = self.set(factor, _LOOSE)
+            if written.startswith(("-", "+")):
+                written = self.fenced(written, "()")
+            if re.match(r"[\d.]|\\frac", written):  # Else 2*(1/3) would read as a mixed number.
                 line += r" \cdot "
             elif self.breaks:
                 line += _BREAK
