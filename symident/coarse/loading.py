@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from symident.coarse import files
 from symident.coarse.data import Data
@@ -13,11 +13,18 @@ from symident.errors import InputError
 from symident.model import sources
 
 if TYPE_CHECKING:
-    from symident.api import Model
     from symident.coarse.frames import StatesOrLevels
     from symident.data.files import Source
     from symident.data.matching import Codes
     from symident.model.levels import Levels
+    from symident.model.spec import Spec
+
+    class Model(Protocol):
+        """A `symident.Model`, which lies above this package."""
+
+        @property
+        def spec(self) -> Spec: ...
+
 
 _MODEL_ENDINGS = (".toml", ".dag", ".dot", ".gv")
 
