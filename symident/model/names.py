@@ -4,6 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from fractions import Fraction
+from functools import lru_cache
 
 from symident.errors import InputError
 
@@ -63,6 +64,7 @@ def number_in(label: str) -> Fraction | None:
     return Fraction(text) if len(text) <= MAX_NAME_LENGTH and re.fullmatch(_NUMBER, text) else None
 
 
+@lru_cache(maxsize=4_096)
 def quoted(name: str) -> str:
     """Write a name or a level as a query needs it."""
     return name if re.fullmatch(rf"{PLAIN}|[0-9]+", name) else f"`{name}`"
@@ -82,6 +84,7 @@ def listing(items: Iterable[str], most: int = 6) -> str:
     return " and ".join(filter(None, [", ".join(words[:-1]), *words[-1:]]))
 
 
+@lru_cache(maxsize=4_096)
 def latex_name(name: str) -> str:
     """Typeset a name for math mode: a letter with a subscript, a Greek letter, or else text."""
     match = re.fullmatch(r"([A-Za-z]+)(?:_?([0-9]+)|_([A-Za-z0-9]+))?", name)

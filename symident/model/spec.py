@@ -177,12 +177,16 @@ class Spec:
 
         For an indicator they are those that must say "seen" before it can.
         """
-        reached = set(names)
-        parents: set[str] = set()
-        for name in reversed(self.with_zeros):
-            if name in reached or name in parents:
-                parents.update(rule.parent for rule in self.nodes[name].forced)
-        return self.ordered(parents)
+        forcers = self._forcers
+        return self.ordered(set[str]().union(*(forcers[name] for name in names if name in forcers)))
+
+    @cached_property
+    def _forcers(self) -> Mapping[str, set[str]]:
+        forcers: dict[str, set[str]] = {}
+        for name in self.with_zeros:
+            parents = {rule.parent for rule in self.nodes[name].forced}
+            forcers[name] = parents.union(*(forcers[parent] for parent in parents))
+        return forcers
 
     @cached_property
     def position(self) -> Mapping[str, int]:
