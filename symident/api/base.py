@@ -1,6 +1,6 @@
 """What the methods of `Model` share."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Self
 
@@ -17,11 +17,12 @@ Texts = str | Sequence[str] | None
 
 class Base:
     _spec: Spec
+    _queries: tuple[str, ...]
 
     @classmethod
-    def _of(cls, spec: Spec) -> Self:
+    def _of(cls, spec: Spec, queries: tuple[str, ...] = ("target",)) -> Self:
         model = cls.__new__(cls)
-        model._spec = spec
+        model._spec, model._queries = spec, queries
         return model
 
     @property
@@ -29,20 +30,24 @@ class Base:
         """The model's nodes, laws and known statements, as the engines read them."""
         return self._spec
 
-    def _asking(self, query: Texts, known: Texts, using: str | None, levels: Levels | None) -> Spec:
+    def _asked(self, query: Texts) -> tuple[str, ...]:
+        """Return the queries that are given, or else the model's."""
+        return texts(query, "query") or self._queries
+
+    def _amended(self, known: Texts, levels: Levels | None) -> Spec:
+        """Return the model with more that is known, and with other levels."""
         spec = self._spec if levels is None else with_levels(self._spec, levels)
-        return replace(
-            spec,
-            queries=texts(query, "query") or spec.queries,
-            known=tuple(dict.fromkeys(spec.known + texts(known, "known"))),
-            using=(one(using) or "").strip(),
-        )
+        return replace(spec, known=tuple(dict.fromkeys(spec.known + texts(known, "known"))))
+
+    def _asker(self, query: str | None, using: str | None) -> Callable[[Spec], Question]:
+        """Return the function that puts one query, by default the first, to a model."""
+        text, evidence = self._asked(one(query))[0], (one(using) or "").strip()
+        return lambda spec: Question.read(spec, text, evidence)
 
     def _question(
         self, query: str | None, known: Texts, using: str | None, levels: Levels | None
     ) -> Question:
-        spec = self._asking(one(query), known, using, levels)
-        return Question.read(spec, spec.queries[0], spec.using)
+        return self._asker(query, using)(self._amended(known, levels))
 
 
 def one(text: str | None) -> str | None:

@@ -88,14 +88,15 @@ class Bounding(Base):
         from symident.data.levels import with_data_levels
         from symident.data.matching import cell_masses, open_table, read_sample
 
-        limit, spec = budget.seconds(timeout), self._asking(query, known, None, levels)
+        limit, spec = budget.seconds(timeout), self._amended(known, levels)
+        queries = self._asked(query)
         table = open_table(spec, data, counts=counts, weights=weights)
         notes: tuple[str, ...] = ()
         if not set(spec.undeclared) <= set(spec.latents):
-            spec, notes = with_data_levels(spec, table, spec.queries, na=na)
+            spec, notes = with_data_levels(spec, table, queries, na=na)
         if notes:
             notes = (*notes, _LEVELS_READ)
-        questions = [Question.read(spec, text) for text in dict.fromkeys(spec.queries)]
+        questions = [Question.read(spec, text) for text in dict.fromkeys(queries)]
         parameter = against if isinstance(against, bool) else one(against) or False
         analysis = BoundsAnalysis(questions, parameter, tolerance, solver)
         sample = read_sample(spec, table, counts=counts, weights=weights, na=na)

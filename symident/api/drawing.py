@@ -4,7 +4,7 @@ import contextlib
 from pathlib import Path
 
 from symident import budget, outputs
-from symident.api.base import DEFAULT_TIMEOUT, Base, Texts, one
+from symident.api.base import DEFAULT_TIMEOUT, Base, Texts
 from symident.api.suggesting import Suggesting
 from symident.document.blocks import Block, Folded, Heading, Paragraph, Strong, Verbatim
 from symident.document.described import HTML_WIDTH
@@ -69,8 +69,8 @@ class Drawing(Base):
         if standalone and kind != "tikz":
             raise InputError("Only TikZ can be made a document that stands alone.")
         outputs.refuse_existing([out] if out else [], force)
-        spec = self._asking(one(query), known, None, levels)
-        marks = _obstruction(Question.read(spec, spec.queries[0])) if obstruction else None
+        ask, spec = self._asker(query, None), self._amended(known, levels)
+        marks = _obstruction(ask(spec)) if obstruction else None
         diagram = lay_out(spec, marks, bend=kind not in ("dot", "dagitty"))
         content = pictures.tikz_document(diagram) if standalone else pictures.WRITERS[kind](diagram)
         outputs.write({Path(out): content} if out else {}, force)
@@ -110,8 +110,8 @@ class Drawing(Base):
         from symident.suggest.results import remedies
 
         outputs.refuse_existing([out] if out else [], force)
-        spec = self._asking(query, known, None, levels)
-        questions = [Question.read(spec, text) for text in spec.queries]
+        spec, queries = self._amended(known, levels), self._asked(query)
+        questions = [Question.read(spec, text) for text in queries]
         model, marks = Suggesting._of(spec), None
         sections: list[Block] = []
         for question in questions:
@@ -126,7 +126,7 @@ class Drawing(Base):
         opening = [
             notes.paragraphs(notes.opening(spec.notes)),
             *describe(spec, marks),
-            Folded("The model file", [Verbatim(to_toml(spec))]),
+            Folded("The model file", [Verbatim(to_toml(spec, queries))]),
         ]
         page = html.page(spec.title or "Identification report", opening + sections)
         outputs.write({Path(out): page} if out else {}, force)

@@ -103,8 +103,8 @@ class Fitting(Simulating):
             if not isinstance(number, Integral) or isinstance(number, bool) or number < 0:
                 raise InputError(f"The {what} must be a whole number, 0 or more.")
         method = None if method is None else methods.named(method)
-        runner, spec = Runner(jobs, scheduler), self._asking(query, known, None, levels)
-        queries = spec.queries
+        runner, spec = Runner(jobs, scheduler), self._amended(known, levels)
+        queries = self._asked(query)
         points = list(knowns.points(spec, () if grid is None else grid))
         gridded = bool(points[0][0])
         settings = Settings(

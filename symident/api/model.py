@@ -6,16 +6,15 @@ from typing import Any
 import networkx as nx
 
 from symident import budget
-from symident.api.base import DEFAULT_TIMEOUT, Texts, one
+from symident.api.base import DEFAULT_TIMEOUT, Texts
 from symident.api.bounding import Bounding
 from symident.api.drawing import Drawing
 from symident.api.fitting import Fitting
 from symident.api.suggesting import Suggesting
 from symident.errors import InputError
 from symident.model import sources
-from symident.model.document import from_document, texts
+from symident.model.document import default_queries, from_document, texts
 from symident.model.levels import Levels, with_levels
-from symident.model.query_reader import read_knowledge, read_query
 from symident.model.question import Question
 from symident.model.sources import Source
 from symident.results import Jacobian, KnownSets, Result
@@ -46,7 +45,6 @@ class Model(Suggesting, Bounding, Fitting, Drawing):
             {
                 "graph": graph,
                 "variables": variables,
-                "query": query,
                 "known": known,
                 "latent": latent,
                 "monotone": monotone,
@@ -56,6 +54,7 @@ class Model(Suggesting, Bounding, Fitting, Drawing):
                 "title": title,
             }
         )
+        self._queries = default_queries({"query": query})
 
     @property
     def title(self) -> str:
@@ -64,7 +63,7 @@ class Model(Suggesting, Bounding, Fitting, Drawing):
     @property
     def queries(self) -> tuple[str, ...]:
         """The queries that the model asks by default."""
-        return self._spec.queries
+        return self._queries
 
     @property
     def graph(self) -> nx.DiGraph:
@@ -77,7 +76,7 @@ class Model(Suggesting, Bounding, Fitting, Drawing):
 
     def with_levels(self, levels: Levels) -> "Model":
         """Return a copy with levels given as one count for the undeclared variables, or by name."""
-        return self._of(with_levels(self._spec, levels))
+        return self._of(with_levels(self._spec, levels), self._queries)
 
     def check(
         self,
@@ -104,12 +103,8 @@ class Model(Suggesting, Bounding, Fitting, Drawing):
         if sample_size < 1:
             raise InputError("The sample size must be 1 or more.")
         with budget.allow(budget.seconds(timeout), progress):
-            spec = self._asking(one(query), known, using, levels)
-            return planner.check(
-                Question.read(spec, spec.queries[0], spec.using),
-                seed,
-                sample_size if at_values else None,
-            )
+            question = self._question(query, known, using, levels)
+            return planner.check(question, seed, sample_size if at_values else None)
 
     def known_sets(
         self,
@@ -148,15 +143,14 @@ class Model(Suggesting, Bounding, Fitting, Drawing):
         """Return, in sympy, each observed cell's probability or each pattern's density."""
         from symident.identify import equations
 
-        return equations.observed_law(self._asking(None, None, None, levels))
+        return equations.observed_law(self._amended(None, levels))
 
     def asking(self, query: Texts = None, *, known: Texts = None) -> "Model":
         """Return a copy with other default queries or more that is known, having read them all."""
-        spec = self._asking(query, known, None, None)
-        read_knowledge(spec)
-        for text in spec.queries:
-            read_query(spec, text)
-        return self._of(spec)
+        spec, queries = self._amended(known, None), self._asked(query)
+        for text in queries:
+            Question.read(spec, text)
+        return self._of(spec, queries)
 
     def __repr__(self) -> str:
         document = self._spec.to_document()
@@ -165,4 +159,5 @@ class Model(Suggesting, Bounding, Fitting, Drawing):
 
 def load(source: Source) -> Model:
     """Return the model in a TOML, dagitty or DOT file, a catalog entry, graph text, or "-"."""
-    return Model._of(from_document(sources.read_document(source)))
+    document = sources.read_document(source)
+    return Model._of(from_document(document), default_queries(document))

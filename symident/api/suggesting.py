@@ -1,14 +1,12 @@
 """The methods of `Model` for what would identify a query."""
 
 from collections.abc import Callable, Mapping
-from functools import partial
 from typing import Any
 
 from symident import budget
-from symident.api.base import DEFAULT_TIMEOUT, Base, Texts, one
+from symident.api.base import DEFAULT_TIMEOUT, Base, Texts
 from symident.errors import InputError
 from symident.model.levels import Levels
-from symident.model.question import Question
 from symident.suggest.results import Suggestions
 from symident.suggest.verdict_table import LevelTable
 
@@ -55,13 +53,12 @@ class Suggesting(Base):
         """
         from symident.suggest.counts import level_table
 
-        spec = self._asking(one(query), known, using, None)
+        ask, spec = self._asker(query, using), self._amended(known, None)
         with budget.allow(budget.seconds(None), progress):
-            ask = partial(Question.read, query=spec.queries[0], using=spec.using)
             return level_table(spec, ask, levels, budget.seconds(timeout))
 
     def to_toml(self) -> str:
         """Return the model as a model file."""
         from symident.model.writing import to_toml
 
-        return to_toml(self._spec)
+        return to_toml(self._spec, self._queries)

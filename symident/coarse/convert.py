@@ -82,7 +82,7 @@ def from_model(
         raise InputError(f"Coarse data are categorical, and {name} has no finite list of levels.")
     idle = [name for name in spec.undeclared if _is_idle(spec, name)]
     target = _symbolic(_without(spec, idle))
-    tables = _symbolic(spec.with_stand_ins())
+    tables = _symbolic(spec.with_two_levels())
     labels = {name: spec.nodes[name].levels for name in spec.variables}
     space = frames.table_space(labels)
     if isinstance(data, Data):

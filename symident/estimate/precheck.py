@@ -128,7 +128,7 @@ _read = lru_cache(maxsize=1_024)(read_query)
 
 
 def _check(question: Question, query: Query, seconds: float) -> Result:
-    spec = replace(question.spec, queries=(query.text,), notes=())
+    spec = replace(question.spec, notes=())
     return _verdict(replace(question, spec=spec, query=query), seconds)
 
 

@@ -62,7 +62,7 @@ def _read(spec: Spec, counts: Mapping[Any, Any]) -> tuple[Spec, ObservedLaw]:
         raise InputError(
             f"Give a count for each tuple of ({', '.join(spec.variables)}), with None for missing."
         )
-    nodes = dict(spec.with_stand_ins().nodes)
+    nodes = dict(spec.with_two_levels().nodes)
     columns = []
     for name, column in zip(spec.variables, zip(*cells, strict=True), strict=True):
         shown = {value for value in column if value is not None}

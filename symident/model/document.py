@@ -55,7 +55,6 @@ def from_document(document: Mapping[str, Any]) -> Spec:
         spec,
         nodes=nodes,
         known=texts(keys.get("known"), "known"),
-        queries=default_queries(keys),
         values=values,
         title=" ".join(str(keys.get("title") or "").split()),
         intervals={clean(name): text for name, text in parameters.items()},

@@ -11,7 +11,7 @@ from symident.model import integrands, query_text
 from symident.model.event_reader import ImpossibleError
 from symident.model.expressions import Apply, Expr, Parameter, Prob
 from symident.model.names import listing, quoted
-from symident.model.queries import Keyword, Knowledge, Query, assignments, law_cells
+from symident.model.queries import Conditional, Keyword, Knowledge, Query, assignments, law_cells
 from symident.model.query_text import ParseTree, Syntax
 from symident.model.spec import Spec
 from symident.model.term_reader import TermReader
@@ -70,12 +70,8 @@ def _listed(spec: Spec, statement: Query) -> Query:
     return replace(statement, cells=statement.cells or tuple(law_cells(spec, statement.law)))
 
 
-def names_in(spec: Spec, text: str) -> frozenset[str]:
-    return Resolver(spec, Syntax.of(text, spec.parameters), allow_latents=True).names()
-
-
-def read_conditional(spec: Spec, text: str) -> tuple[tuple[str, ...], tuple[str, ...]]:
-    """Return the targets and the givens of a whole conditional law of variables."""
+def read_conditional(spec: Spec, text: str) -> Conditional:
+    """Parse a whole conditional law of variables."""
     query = read_query(spec, text)
     atom = query.cells[0][1] if query.is_table else None
     given = spec.ordered(name for name, _ in atom.given) if isinstance(atom, Prob) else ()
@@ -88,10 +84,11 @@ def read_conditional(spec: Spec, text: str) -> tuple[tuple[str, ...], tuple[str,
         raise InputError(
             f"--using takes a conditional law of variables, such as P(X | Y); {text} is not one."
         )
-    return targets, given
+    return Conditional(text, targets, given)
 
 
 def counted_nodes(spec: Spec, text: str) -> frozenset[str]:
+    """Return the nodes whose words a query, or a known equation, counts as 0, 1, 2."""
     return Resolver(spec, Syntax.of(text, spec.parameters), allow_latents=True).resolve().counted
 
 
@@ -105,11 +102,11 @@ class Resolver(TermReader):
             query,
             counted=frozenset(self.counted),
             is_equation=is_equation,
-            names=self.names(),
+            names=self._names(),
             syntax=self.syntax,
         )
 
-    def names(self) -> frozenset[str]:
+    def _names(self) -> frozenset[str]:
         nodes = self.spec.nodes
         vectors = (name for name in self.syntax.heads if name in nodes and nodes[name].dimension)
         return frozenset((*self.syntax.words, *vectors))

@@ -40,9 +40,8 @@ class Question:
     @classmethod
     def read(cls, spec: Spec, query: str, using: str = "") -> "Question":
         """Parse a query, and the conditional law that is the only evidence if there is one."""
-        spec = replace(spec, queries=(query,), using=using)
         parsed, knowledge = read_query(spec, query), read_knowledge(spec)
-        evidence = Conditional(using, *read_conditional(spec, using)) if using else None
+        evidence = read_conditional(spec, using) if using else None
         return cls(spec, parsed, knowledge, evidence)
 
     @property
@@ -62,16 +61,12 @@ class Question:
 
     def on(self, spec: Spec) -> "Question":
         """Return the same question about a changed model, with what that model knows."""
-        spec = replace(
-            spec, queries=(self.query.text,), using=self.using.text if self.using else ""
-        )
         using = self.using.on(spec) if self.using else None
         return Question(spec, resolve(spec, self.query), read_knowledge(spec), using)
 
     def asking(self, query: str) -> "Question":
         """Return another query about the same model and evidence."""
-        spec = replace(self.spec, queries=(query,))
-        return replace(self, spec=spec, query=read_query(spec, query))
+        return replace(self, query=read_query(self.spec, query))
 
     def knowing(self, *statements: str) -> "Question":
         """Return the same question with more known."""

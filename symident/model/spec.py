@@ -1,4 +1,4 @@
-"""The frozen description of a model: its nodes, their roles and levels, and what is asked."""
+"""The frozen description of a model: its nodes, their roles and levels, and what is known."""
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
@@ -94,7 +94,6 @@ class Spec:
     monotone: tuple[str, ...] = ()
     """The visits as the model's file lists them, for writing. `Node.forced` has their meaning."""
     known: tuple[str, ...] = ()
-    queries: tuple[str, ...] = ("target",)
     values: Mapping[str, Any] = field(default_factory=dict)
     title: str = ""
     notes: tuple[str, ...] = ()
@@ -103,8 +102,6 @@ class Spec:
     distributions: Mapping[str, "Distribution"] = field(default_factory=dict)
     parameters: tuple[str, ...] = ()
     """The names that the families use for parameters."""
-    using: str = ""
-    """A conditional to take as the only evidence, in place of the observed law."""
     definitions: tuple[Callable[..., "Distribution"], ...] = ()
     """What the families' names meant when the model was read. A user may define one again."""
 
@@ -223,20 +220,11 @@ class Spec:
             levels.get(name, level) == level for name, level in self.implied(levels).items()
         )
 
-    def with_stand_ins(self, counts: Mapping[str, int] | None = None) -> "Spec":
-        """Return a special case of the model, with levels for each node that has none.
+    def with_two_levels(self) -> "Spec":
+        """Return the model with the levels 0 and 1 for each node that has none.
 
-        With `counts`, each gets at least its count, by default two, and the levels are values on
-        which the first query and the known statements keep their meaning. Without, each gets the
-        levels 0 and 1, which serve only where no such text is read again.
+        A query may mean something else on it. `Question.with_stand_ins` keeps the meaning.
         """
-        if counts is not None:
-            from symident.model import stand_ins
-            from symident.model.queries import Query
-            from symident.model.query_text import Syntax
-
-            asked = [Query(t, syntax=Syntax.of(t, self.parameters)) for t in self.queries[:1]]
-            return stand_ins.choose(self, asked[0] if asked else None, counts)
         filled = {
             name: replace(self.nodes[name], levels=numbered(2), continuous=False)
             for name in self.undeclared
@@ -262,7 +250,7 @@ class Spec:
         )
 
     def to_document(self) -> dict[str, Any]:
-        """Return the model as the keys of a model file, leaving out queries and values."""
+        """Return the model as the keys of a model file, leaving out its values."""
         lone = " ".join(map(write_name, self.nodes))
         edges = [
             f"{write_name(parent)} -> {write_name(node.name)}"

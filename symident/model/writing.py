@@ -5,7 +5,7 @@ assume, such as that R_Y hides Y or that the query is the target law, is left ou
 """
 
 import textwrap
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from decimal import Decimal
 
 import tomli_w
@@ -14,7 +14,7 @@ from symident.model.graph_text import write_name
 from symident.model.spec import Node, Spec
 
 
-def to_toml(spec: Spec, comment: str = "") -> str:
+def to_toml(spec: Spec, queries: Sequence[str] = (), comment: str = "") -> str:
     """Return the model's file, with its queries, known quantities and values.
 
     >>> from symident.model.document import from_document
@@ -26,7 +26,7 @@ def to_toml(spec: Spec, comment: str = "") -> str:
     """
     document, arcs = spec.to_document(), bidirected(spec)
     lines = graph_lines(spec)
-    queries = () if spec.queries == ("target",) else spec.queries
+    queries = () if tuple(queries) == ("target",) else tuple(queries)
     top = {
         "title": spec.title,
         "graph": lines[0] if len(lines) == 1 else "".join(f"{line}\n" for line in lines),

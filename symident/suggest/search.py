@@ -47,7 +47,7 @@ def checked(question: Question, changes: tuple[Change, ...], patience: float) ->
     spec = question.spec
     title = f"{spec.title} (changed)" if spec.title else ""
     remark = " ".join(f"{change.text}. {change.assumption}" for change in changes)
-    text = to_toml(replace(spec, title=title), remark)
+    text = to_toml(replace(spec, title=title), (question.query.text,), remark)
     written = question.on(from_document(parse_document(text)))
     with budget.allow(patience):
         return Suggestion(changes, text, planner.check(written))

@@ -1,5 +1,3 @@
-from dataclasses import replace
-
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,13 +11,12 @@ NAMES = ["X", "blood pressure", 'a"b', "c\\d", "<e>", "=f", "dag", "node", "é"]
 
 
 def reloaded(spec):
-    return from_document(sources.parse_document(to_toml(spec, "a\nremark"), True))
+    return from_document(sources.parse_document(to_toml(spec, (), "a\nremark"), True))
 
 
 def assert_same(spec):
     again = reloaded(spec)
-    assert list(again.nodes.items()) == list(spec.nodes.items())
-    assert replace(again, distributions={}) == replace(spec, distributions={})
+    assert again == spec
 
 
 @pytest.mark.parametrize(

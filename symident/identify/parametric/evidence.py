@@ -181,7 +181,7 @@ def _design_networks(joint: ClosedFormLaw, rng: np.random.Generator) -> list[Ten
     if any(spec.nodes[name].dimension for name in covariates):
         return []
     try:
-        layout = Layout(spec.with_stand_ins())
+        layout = Layout(spec.with_two_levels())
     except LimitError:
         return []
     pairs = {}

@@ -137,7 +137,7 @@ class Restrictions:
     @cached_property
     def tables(self) -> Tables:
         """The model as tables. It speaks for the nodes that `are_categorical`."""
-        layout = Layout(self.spec.without_families().with_stand_ins())
+        layout = Layout(self.spec.without_families().with_two_levels())
         rng = np.random.default_rng(0)
         return Tables(inhabited_first(layout, Knowledge((), self.equations), rng), rng)
 

@@ -191,6 +191,8 @@ class QuadratureLaw(Law[Estimand]):
         )
         for name in nodes:
             for form, where in self.factors[name].terms(values, np.full(size, WHOLE)):
+                if not where.any():
+                    continue
                 at = slice(None) if where.all() else np.flatnonzero(where)
                 bound = form.on({key: column[at] for key, column in values.items()})
                 here = bound.at(theta, parameters is not None)
