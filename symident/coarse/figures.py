@@ -31,7 +31,12 @@ _STRONG: dict[str, Any] = {
     "clip_on": False,
     "in_layout": False,
 }
-_WEAK = _STRONG | {"marker": "o", "color": "black", "markersize": 13, "fillstyle": "none"}
+_WEAK: dict[str, Any] = _STRONG | {
+    "marker": "o",
+    "color": "black",
+    "markersize": 13,
+    "fillstyle": "none",
+}
 
 
 def figure(analysis: AnalysisRecord) -> "Figure":

@@ -7,15 +7,15 @@ from the LaTeX. Users' names are always inside \text, where `with_words` can rea
 import re
 from collections.abc import Callable, Iterator
 from functools import lru_cache
-from typing import cast
 
-from lark import ParseTree, Token, Tree
+from lark import Token, Tree
 
 from symident.document import escaping
 from symident.document.blocks import Display, Equation, Math, Matrix
 from symident.errors import InputError
 from symident.model import query_text
 from symident.model.names import latex_name, latex_text
+from symident.model.query_text import ParseTree
 
 LONG_FORMULA = 42
 """A formula that is wider than this must be set so that it can break."""
@@ -173,7 +173,7 @@ class _Setter:
     def set(self, tree: ParseTree, bracketed: tuple[str, ...] = ()) -> str:
         """Set a tree, in brackets if it is of one of the kinds named."""
         kind = tree.data
-        operands = [child for child in tree.children if isinstance(child, Tree)]
+        operands: list[ParseTree] = [child for child in tree.children if isinstance(child, Tree)]
         tokens = [child for child in tree.children if isinstance(child, Token)]
         if kind in bracketed:
             return self.fenced(self.set(tree), "()")
@@ -219,7 +219,7 @@ class _Setter:
             return self.factors(above)
         minus = ""
         if above[0].data == "signed":
-            minus, above[0] = cast(tuple[Token, ParseTree], above[0].children)
+            minus, above[0] = above[0].children
         top, bottom = (
             self.set(side[0]) if len(side) == 1 else self.factors(side) for side in (above, below)
         )
