@@ -24,7 +24,7 @@ from common import share, table, timed
 
 import symident
 from symident import Model, budget
-from symident.algebra import isolation
+from symident.budget import processes
 from symident.errors import OutOfTimeError
 from symident.graphical import full_law
 from symident.model.document import from_document
@@ -71,7 +71,7 @@ def chains(_):
         if count <= 5:
             try:
                 with budget.allow(60):
-                    found, seconds = isolation.call(plain_sympy.timed_rank, model.graph, heavy=True)
+                    found, seconds = processes.call(plain_sympy.timed_rank, model.graph, heavy=True)
                 assert found == result.rank
                 baseline = f"{seconds:.2f} s"
             except OutOfTimeError:
@@ -189,7 +189,7 @@ def appendix(_):
         try:
             with budget.allow(30):
                 baseline = (
-                    f"{isolation.call(plain_sympy.timed_known_sets, matrix, heavy=True):.2f} s"
+                    f"{processes.call(plain_sympy.timed_known_sets, matrix, heavy=True):.2f} s"
                 )
         except OutOfTimeError:
             baseline = "over 30 s"

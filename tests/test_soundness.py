@@ -22,8 +22,7 @@ from campaign.trial import Trial, draw
 
 import symident
 from symident import Model, budget
-from symident.algebra import isolation
-from symident.algebra.watchdog import watching
+from symident.budget import processes, rewrite
 from symident.errors import InputError, LimitError, OutOfTimeError
 from tests.identify.test_verdicts import NEEDS_GROEBNER
 
@@ -155,9 +154,9 @@ def test_a_comment_ends_at_a_bare_carriage_return(tmp_path):
 
 
 def test_no_name_reaches_singular(with_singular, monkeypatch):
-    scripts, run = [], isolation.run_program
+    scripts, run = [], processes.run_program
     monkeypatch.setattr(
-        isolation, "run_program", lambda c, data: scripts.append(data) or run(c, data)
+        processes, "run_program", lambda c, data: scripts.append(data) or run(c, data)
     )
     names = {"X": 'zebra"; quit; <', "Y": "=zebra\\", "Z": "zebra_(1)"}
     graph = re.sub("(R_)?([XYZ])", lambda m: f"`{m[1] or ''}{names[m[2]]}`", NEEDS_GROEBNER)
@@ -167,8 +166,8 @@ def test_no_name_reaches_singular(with_singular, monkeypatch):
 
 
 def test_a_long_call_to_sympy_is_stopped():
-    with pytest.raises(OutOfTimeError, match="time"), budget.allow(0.05), watching():
-        sympy.expand(sum(sympy.symbols("a:h")) ** 15)
+    with pytest.raises(OutOfTimeError, match="time"), budget.allow(0.05):
+        rewrite.expand(sum(sympy.symbols("a:h")) ** 15)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="the stand-in for Singular is a shell script")
@@ -180,7 +179,7 @@ def test_no_child_process_is_left(tmp_path, monkeypatch, how):
     monkeypatch.setenv("PATH", f"{tmp_path}{os.pathsep}{os.environ['PATH']}")
     if how == "time-out":
         with pytest.raises(OutOfTimeError), budget.allow(1):
-            isolation.run_program([str(program)], b"")
+            processes.run_program([str(program)], b"")
     else:
         command = [sys.executable, "-m", "symident", "check", NEEDS_GROEBNER, "--levels", "2"]
         with subprocess.Popen(

@@ -14,6 +14,7 @@ import sympy
 from flint import arb, fmpq, fmpz_mod_ctx
 
 from symident.algebra.rings import random_integer, random_prime
+from symident.budget import rewrite
 from symident.errors import UnsettledError
 from symident.numerics import jets
 from symident.numerics.functions import FUNCTIONS, RELATIONS
@@ -167,7 +168,7 @@ class Point:
 @lru_cache(maxsize=4_096)
 def exponent_terms(exponent: sympy.Expr) -> list[tuple[sympy.Expr, int]]:
     """Write an exponent as whole multiples of terms, so that exp(a + 2b) is exp(a) exp(b)^2."""
-    terms = (term.as_coeff_Mul() for term in sympy.Add.make_args(sympy.expand_mul(exponent)))
+    terms = (term.as_coeff_Mul() for term in sympy.Add.make_args(rewrite.expand_mul(exponent)))
     return [(rest / c.q, int(c.p)) if abs(c.p) <= 1_000 else (c * rest, 1) for c, rest in terms]
 
 

@@ -10,6 +10,7 @@ from symident import budget
 from symident.algebra import quotients
 from symident.algebra.analytic import exponent_terms
 from symident.algebra.quotients import Quotient
+from symident.budget import rewrite
 from symident.errors import UnsettledError
 
 MAX_TERMS = 120
@@ -152,7 +153,7 @@ def shortest(expr: Any) -> Any:
     forms = [expr, factored]
     if factored is not expr and (top.is_Add or not bottom.has(sympy.Add)):
         forms.append(
-            sympy.Add(*(term / bottom for term in sympy.Add.make_args(sympy.expand_mul(top))))
+            sympy.Add(*(term / bottom for term in sympy.Add.make_args(rewrite.expand_mul(top))))
         )
     return min(forms, key=size)
 

@@ -9,6 +9,7 @@ import sympy
 
 from symident import budget
 from symident.algebra import analytic
+from symident.budget import rewrite
 from symident.errors import UnsettledError
 
 MAX_TERMS = 20_000
@@ -78,7 +79,7 @@ def gaussian_integral(
         form = quadratic(exponent, x)
         if form is None or (form[2].is_number and not form[2] < 0):
             return None
-        variance = sympy.factor(-1 / (2 * form[2]))
+        variance = rewrite.factor(-1 / (2 * form[2]))
         if not is_positive(variance):
             return None
         mean = sympy.together(form[1] * variance)
@@ -111,10 +112,10 @@ def is_zero(expr: Any) -> bool:
     )
     expr = expr.replace(
         lambda e: isinstance(e, sympy.log) or type(e).__name__ == "Phi",
-        lambda e: sympy.expand_log(e.func(sympy.expand(e.args[0])), factor=True),
+        lambda e: sympy.expand_log(e.func(rewrite.expand(e.args[0])), factor=True),
     )
-    expanded = expr.replace(sympy.exp, lambda x: sympy.expand(sympy.exp(sympy.expand(x))))
-    return bool(sympy.expand(sympy.numer(sympy.together(expanded))) == 0)
+    expanded = expr.replace(sympy.exp, lambda x: rewrite.expand(sympy.exp(rewrite.expand(x))))
+    return bool(rewrite.expand(sympy.numer(sympy.together(expanded))) == 0)
 
 
 def _collected(pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
@@ -205,5 +206,5 @@ def below_one(expr: Any, variables: Collection[Any]) -> bool:
         form = quadratic(peak, x)
         if form is None or not (form[2].is_number and form[2] < 0):
             return False
-        peak = sympy.expand(form[0] - form[1] ** 2 / (4 * form[2]))
+        peak = rewrite.expand(form[0] - form[1] ** 2 / (4 * form[2]))
     return bool(peak.is_number and analytic.ball(scale * sympy.exp(peak)) < 1)

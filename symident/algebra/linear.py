@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from flint import nmod_mat
 
-from symident.algebra import isolation
 from symident.algebra.rings import Array, Residues
+from symident.budget import processes
 
 _HEAVY_ENTRIES = 700_000  # Moving an entry in or out of FLINT takes about 0.2 microseconds.
 
@@ -23,7 +23,7 @@ class Echelon:
 
     @classmethod
     def of(cls, matrix: Array, ring: Residues) -> "Echelon":
-        parts = isolation.call(_reduce, matrix, ring.prime, heavy=matrix.size > _HEAVY_ENTRIES)
+        parts = processes.call(_reduce, matrix, ring.prime, heavy=matrix.size > _HEAVY_ENTRIES)
         return cls(ring, *parts)
 
     @property
@@ -59,7 +59,7 @@ class Echelon:
 
 
 def rank(matrix: Array, ring: Residues) -> int:
-    return isolation.call(_rank, matrix, ring.prime, heavy=matrix.size > _HEAVY_ENTRIES)
+    return processes.call(_rank, matrix, ring.prime, heavy=matrix.size > _HEAVY_ENTRIES)
 
 
 def _to_flint(matrix: Array, prime: int) -> nmod_mat:

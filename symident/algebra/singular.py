@@ -11,8 +11,8 @@ from typing import Any
 import numpy as np
 
 from symident import budget
-from symident.algebra import isolation
 from symident.algebra.rings import random_prime
+from symident.budget import processes
 from symident.errors import UnsettledError
 
 ERROR = 2.0**-64
@@ -59,7 +59,7 @@ def follow(
         'string("proper ",reduce(1,basis)!=0," outside ",size(rest));\nquit;\n'
     )
     command = [shutil.which("Singular") or "Singular", "-q", "-t", "--no-rc", "--no-shell"]
-    output = isolation.run_program(command, script.encode()).decode(errors="replace").split()
+    output = processes.run_program(command, script.encode()).decode(errors="replace").split()
     if len(output) != 4 or output[:3] != ["proper", "1", "outside"]:
         raise UnsettledError(f"Singular gave no usable answer: {' '.join(output):.200}")
     return output[3] == "0"

@@ -10,7 +10,6 @@ from flint import ctx
 
 from symident import budget, migration
 from symident.algebra.spans import PRECISION
-from symident.algebra.watchdog import watching
 from symident.api.base import DEFAULT_TIMEOUT
 from symident.api.model import Model, load
 from symident.errors import InputError, OutOfTimeError, UnsettledError
@@ -71,7 +70,6 @@ def verify_all(
             with (
                 budget.allow(budget.seconds(timeout), progress),
                 ctx.workprec(PRECISION),
-                watching(),
             ):
                 return Verification(True, check(*evidence))
         except WrongError as error:

@@ -42,8 +42,7 @@ def discharge(derivation: Derivation, step: Response | Mixture) -> tuple[Conditi
 def _coefficients(
     spec: Spec, parent: str, child: str, hidden: str, strata: Names
 ) -> tuple[Condition, ...] | None:
-    import sympy
-
+    from symident.budget import rewrite
     from symident.law.closed_form.blocks import unlinked
     from symident.law.closed_form.joint import ClosedFormLaw
     from symident.law.closed_form.strata import is_almost_never_zero
@@ -65,14 +64,14 @@ def _coefficients(
         predictor.subs(x, j) - predictor.subs(x, i) for i, j in itertools.combinations(levels, 2)
     ] or [predictor.diff(x)]
     # A comparison has no derivative, so a constant slope alone does not make the predictor linear.
-    if not levels and (gaps[0].has(x) or sympy.expand(predictor - x * gaps[0]).has(x)):
+    if not levels and (gaps[0].has(x) or rewrite.expand(predictor - x * gaps[0]).has(x)):
         return None
     joint = ClosedFormLaw(spec, mechanisms=False)
     modifiers = [
         name for name in strata if any(gap.has(*components(spec.nodes[name])) for gap in gaps)
     ]
     by_stratum = dict.fromkeys(
-        sympy.expand(joint.at(gap, state)) for state in joint.states(modifiers) for gap in gaps
+        rewrite.expand(joint.at(gap, state)) for state in joint.states(modifiers) for gap in gaps
     )
     if not all(is_almost_never_zero(joint, gap) for gap in by_stratum):
         return None

@@ -13,7 +13,6 @@ import numpy as np
 from flint import ctx
 
 from symident.algebra.spans import PRECISION
-from symident.algebra.watchdog import watching
 from symident.errors import InputError, OutOfTimeError, UnsettledError
 from symident.graphical import implications
 from symident.identify import cut, graph, open_spaces, selection
@@ -161,9 +160,9 @@ def establish(
 
 @contextmanager
 def exact_arithmetic() -> Iterator[None]:
-    """Set the precision of balls, hold sympy to the time, and give arithmetic's errors a cause."""
+    """Set the precision of balls, and give arithmetic's errors a cause."""
     try:
-        with ctx.workprec(PRECISION), watching():
+        with ctx.workprec(PRECISION):
             yield
     except ZeroDivisionError:
         raise InputError(

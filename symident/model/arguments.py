@@ -11,6 +11,7 @@ from typing import NamedTuple
 
 import sympy
 
+from symident.budget import rewrite
 from symident.errors import InputError, LimitError
 from symident.model import query_text
 from symident.model.expressions import MAX_DIGITS, MAX_POWER
@@ -70,7 +71,7 @@ class Reader:
         result = self._value(tree)
         if result.has(sympy.zoo, sympy.nan, sympy.I, sympy.oo):
             raise self.error("This has no real value.", tree)
-        if _expanded_size(result) > MAX_TERMS:
+        if rewrite.most_terms(result) > MAX_TERMS:
             raise self.error(
                 f"Multiplied out, this has more than {MAX_TERMS} terms, which is the limit.",
                 tree,
@@ -288,14 +289,3 @@ def _magnitude(expr: sympy.Expr) -> float:
     if expr.is_Pow and not expr.exp.is_negative:
         return math.exp(min(sizes[1] * math.log(max(sizes[0], 1)), 690))
     return 2.0 if expr.is_Symbol else 1.0
-
-
-def _expanded_size(expr: sympy.Expr) -> int:
-    """Bound the terms of an expression multiplied out. Any part past the limit puts it past."""
-    sizes = [_expanded_size(arg) for arg in expr.args]
-    if max(sizes, default=1) > MAX_TERMS:
-        return MAX_TERMS + 1
-    if expr.is_Pow:
-        power = min(int(abs(expr.exp.as_coeff_Add()[0])), MAX_TERMS)
-        return math.comb(sizes[0] + power - 1, power)
-    return sum(sizes) if expr.is_Add else math.prod(sizes) if expr.is_Mul else 1

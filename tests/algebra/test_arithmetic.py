@@ -12,9 +12,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from symident import budget
-from symident.algebra import contraction, fields, isolation, varieties
+from symident.algebra import contraction, fields, varieties
 from symident.algebra.linear import Echelon
 from symident.algebra.rings import FLOATS, RATIONALS, Residues
+from symident.budget import processes
 from symident.errors import OutOfTimeError
 from symident.model import independence
 
@@ -111,6 +112,6 @@ def test_algebraic_numbers_are_recognised_and_exact():
 
 def test_a_heavy_call_gives_its_answer_or_is_stopped():
     with budget.allow(60):
-        assert isolation.call(pow, 2, 10, heavy=True) == 1024
+        assert processes.call(pow, 2, 10, heavy=True) == 1024
     with budget.allow(0.2), pytest.raises(OutOfTimeError):
-        isolation.call(time.sleep, 600, heavy=True)
+        processes.call(time.sleep, 600, heavy=True)

@@ -6,8 +6,9 @@ from fractions import Fraction
 import numpy as np
 from flint import arb, ctx
 
-from symident.algebra import contraction, fields, isolation, newton
+from symident.algebra import contraction, fields, newton
 from symident.algebra.rings import FLOATS, RATIONALS, Array, Objects
+from symident.budget import processes
 from symident.law.tensor import points
 from symident.law.tensor.evidence import EvidenceMap
 from symident.law.tensor.points import Point
@@ -89,7 +90,7 @@ class Fibres:
             return exact
         if not algebraic:
             return None
-        guess = isolation.call(
+        guess = processes.call(
             fields.recognise_algebraic,
             [values[j] for j in irrational],
             bits,

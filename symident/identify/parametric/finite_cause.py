@@ -9,8 +9,7 @@ Two different laws are independent, as are any number of different normal ones.
 
 import itertools
 
-import sympy
-
+from symident.budget import rewrite
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.law.closed_form.strata import is_almost_never_zero
 
@@ -31,7 +30,7 @@ def cause(joint: ClosedFormLaw) -> str | None:
         return None
     for a, b in itertools.combinations(levels, 2):
         gaps = (joint.at(u, {x: a}) - joint.at(u, {x: b}) for u in law.arguments.values())
-        if not any(is_almost_never_zero(joint, sympy.expand(gap)) for gap in gaps):
+        if not any(is_almost_never_zero(joint, rewrite.expand(gap)) for gap in gaps):
             return None
     return x
 

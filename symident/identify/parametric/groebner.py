@@ -13,6 +13,7 @@ from flint import fmpq_mpoly, fmpz_mod_mpoly, fmpz_mod_mpoly_ctx
 from symident.algebra import quotients, singular
 from symident.algebra.atoms import Atoms
 from symident.algebra.rings import random_integer
+from symident.budget import rewrite
 from symident.identify.parametric.solved import SolvedSystem
 
 
@@ -88,7 +89,7 @@ def _rational(expr: sympy.Expr) -> bool:
     terms = (
         term.as_coeff_Mul()
         for form in forms
-        for term in sympy.Add.make_args(sympy.expand_mul(form))
+        for term in sympy.Add.make_args(rewrite.expand_mul(form))
     )
     whole = all(c.is_Integer and abs(c) <= 1_000 and rest.is_Symbol for c, rest in terms)
     others = expr.atoms(sympy.Function, sympy.NumberSymbol) - expr.atoms(sympy.exp)

@@ -17,6 +17,7 @@ import sympy
 from symident.algebra import analytic
 from symident.algebra.closed_forms import quadratic, shapes
 from symident.algebra.spans import is_nonzero
+from symident.budget import rewrite
 from symident.law.closed_form.domain import Values
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.model.functions import expit
@@ -39,7 +40,7 @@ def equivalent(
     if before is None or after is None:
         return None
     variables = {s: name for name in spec.variables for s in joint.symbols(name)}
-    terms = {s: sympy.expand(c) for s, c in shapes(after - before, variables).items()}
+    terms = {s: rewrite.expand(c) for s, c in shapes(after - before, variables).items()}
     ratio = sympy.Add(*(shape * c for shape, c in terms.items() if is_nonzero(analytic.ball(c))))
     needed = {variables[s] for s in ratio.free_symbols}
     free = [name for name in spec.indicators if name in joint.nuisance]
@@ -73,7 +74,7 @@ def _bells(
 ) -> tuple[sympy.Expr, sympy.Expr] | None:
     """Return two bell curves in one hidden component whose conditional means have the ratio r^2."""
     (y,) = ratio.free_symbols
-    slopes = sympy.Matrix([sympy.expand(log_density.diff(x)) for x in hidden])
+    slopes = sympy.Matrix([rewrite.expand(log_density.diff(x)) for x in hidden])
     precision = (
         -slopes.jacobian(hidden)
         if hidden and all(x.is_real and not x.is_nonnegative for x in hidden)
@@ -84,15 +85,15 @@ def _bells(
     covariance = precision.inv()
     means = covariance * slopes.xreplace(dict.fromkeys(hidden, 0))
     for k, x in enumerate(hidden):
-        line, variance, u = quadratic(sympy.expand(means[k]), y), covariance[k, k], sympy.Dummy()
+        line, variance, u = quadratic(rewrite.expand(means[k]), y), covariance[k, k], sympy.Dummy()
         if line is None or line[2] != 0 or line[1] == 0 or means[k].free_symbols != {y}:
             continue
         form = quadratic(2 * ratio.xreplace({y: (u - line[0]) / line[1]}), u)
         if form is None or not analytic.ball(1 / variance**2 - 4 * form[2] ** 2) > 0:
             continue
-        c0, c1, c2 = map(sympy.expand, form)
+        c0, c1, c2 = map(rewrite.expand, form)
         t1, t2 = 1 / (2 * variance) - c2, 1 / (2 * variance) + c2
-        heights = sympy.exp(sympy.expand(c0 + c1**2 / (2 * t1))) * sympy.sqrt(
+        heights = sympy.exp(rewrite.expand(c0 + c1**2 / (2 * t1))) * sympy.sqrt(
             (1 - variance * t2) / (1 - variance * t1)
         )
         scales = (1, 1 / heights) if analytic.ball(heights) > 1 else (heights, 1)

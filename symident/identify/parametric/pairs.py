@@ -11,6 +11,7 @@ from symident.algebra.analytic import BALLS, Point
 from symident.algebra.analytic import ball as enclose
 from symident.algebra.atoms import size
 from symident.algebra.spans import is_nonzero
+from symident.budget import rewrite
 from symident.identify.parametric.ranks import Ranks
 from symident.identify.parametric.solved import EquationPool, SolvedSystem
 from symident.law.closed_form.blocks import Block
@@ -129,8 +130,13 @@ def _simplified(values: Values) -> Values:
         if value.is_Rational:
             return value
         value = value.rewrite(sympy.exp) if not isinstance(value, Phi) else value
-        expanded = sympy.expand(sympy.expand_log(value, factor=True))
-        forms = [value, expanded, sympy.logcombine(expanded), sympy.radsimp(sympy.factor(expanded))]
+        expanded = rewrite.expand(sympy.expand_log(value, factor=True))
+        forms = [
+            value,
+            expanded,
+            sympy.logcombine(expanded),
+            sympy.radsimp(rewrite.factor(expanded)),
+        ]
         return min(forms, key=lambda form: len(str(form)))
 
     return {s: simplest(value) for s, value in values.items()}

@@ -19,6 +19,7 @@ from fractions import Fraction
 import numpy as np
 import sympy
 
+from symident.budget import rewrite
 from symident.identify.parametric import mechanisms
 from symident.law.closed_form import latents, moments, strata
 from symident.law.closed_form.joint import ClosedFormLaw
@@ -58,7 +59,7 @@ class SelfCensored:
         """Say whether the shadows' arguments, in some stratum, hold no hidden variable."""
         hidden = {s.name for name in self.hidden_with for s in self.joint.symbols(name)}
         return not any(
-            s.name in hidden for effect in effects for s in sympy.expand_mul(effect).free_symbols
+            s.name in hidden for effect in effects for s in rewrite.expand_mul(effect).free_symbols
         )
 
     def note(self, event: Sequence[str]) -> str:
@@ -267,7 +268,7 @@ def _log_densities(variable: SelfCensored) -> Iterator[tuple[sympy.Expr, bool]]:
         infinite = [x for values in visible.values() for x in values if x.is_Symbol]
         logs = [joint.log_density(name, {**state, name: case}) for case in cases]
         if not cases[-1][0].is_Symbol:
-            logs = [sympy.expand_mul(log - logs[0]) for log in logs[1:]]
+            logs = [rewrite.expand_mul(log - logs[0]) for log in logs[1:]]
         law = joint.spec.distributions[name]
         groups = (logs, law.arguments.values(), variable.effects)
         formulas = tuple(sympy.Tuple(*(joint.at(f, visible) for f in group)) for group in groups)
@@ -291,7 +292,7 @@ def _with_bounded_ratio(
 
     def is_constant(expr: sympy.Expr) -> bool:
         return bool(
-            expr.free_symbols <= parameters or sympy.expand(expr).free_symbols <= parameters
+            expr.free_symbols <= parameters or rewrite.expand(expr).free_symbols <= parameters
         )
 
     if not y.is_Symbol:
@@ -306,7 +307,7 @@ def _with_bounded_ratio(
     def is_steady(density: sympy.Expr, s: sympy.Symbol) -> bool:
         if law.normal:
             mean = y - density.diff(y) / tail(density)
-            return is_constant(tail(density)) and is_constant(sympy.expand(mean).diff(s))
+            return is_constant(tail(density)) and is_constant(rewrite.expand(mean).diff(s))
         if not density.has(y):  # An atom.
             return is_constant(density.diff(s))
         return is_constant(tail(density).diff(s)) and is_constant(
@@ -318,7 +319,7 @@ def _with_bounded_ratio(
     widened = set()
     for s in steady:
         acts = [density for density in tailed if density.has(s)]
-        signs = {joint.domain.sign(sympy.factor(sympy.expand(tail(d).diff(s)))) for d in acts}
+        signs = {joint.domain.sign(rewrite.factor(rewrite.expand(tail(d).diff(s)))) for d in acts}
         if signs in ({1}, {-1}):
             widened.update(acts)
     # Each widening parameter can go its own wider way, so together they widen all that they touch.

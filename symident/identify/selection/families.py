@@ -6,6 +6,7 @@ from dataclasses import replace
 import sympy
 
 from symident.algebra import closed_forms
+from symident.budget import rewrite
 from symident.errors import UnsettledError
 from symident.law.closed_form import quantities
 from symident.law.closed_form.joint import ClosedFormLaw, State
@@ -57,7 +58,7 @@ class Families:
         for argument in self.spec.distributions[name].arguments.values():
             value = self.joint.at(argument, state)
             if closed_forms.tree_size(value) <= _LARGEST_EXPANDED:
-                value = sympy.expand_mul(value)
+                value = rewrite.expand_mul(value)
             used |= value.free_symbols
         return used
 
@@ -66,7 +67,7 @@ class Families:
         for state in joint.states(joint.parents[name], fixed):
             first = {**state, parent: joint.cases(parent)[0]}
             for a, b in zip(joint.entries(name, state), joint.entries(name, first), strict=False):
-                if sympy.cancel((a - b).xreplace(joint.fixed)) != 0:
+                if rewrite.cancel((a - b).xreplace(joint.fixed)) != 0:
                     return True
         return False
 

@@ -11,7 +11,6 @@ from flint import ctx
 
 from symident import budget
 from symident.algebra.spans import PRECISION
-from symident.algebra.watchdog import watching
 from symident.errors import InputError, LimitError, OutOfTimeError, UnsettledError
 from symident.formula.known_odds import KnownOdds
 from symident.identify.finite.pieces import inhabited_first
@@ -43,7 +42,6 @@ def attempt() -> Iterator[None]:
         contextlib.suppress(*failures),
         budget.allow(_SHARE_OF_TIME * budget.remaining()),
         ctx.workprec(PRECISION),
-        watching(),
     ):
         yield
 

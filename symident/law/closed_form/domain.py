@@ -8,6 +8,7 @@ import sympy
 from symident import budget
 from symident.algebra import analytic, closed_forms
 from symident.algebra.analytic import BALLS, Numbers, Point
+from symident.budget import rewrite
 from symident.errors import InputError, UnsettledError
 from symident.model.functions import complement, expit, write
 
@@ -179,21 +180,21 @@ class Domain:
             return
         self.positive[expr] = words
         self._signs.clear()
-        factored = sympy.factor(expr) if closed_forms.tree_size(expr) <= _MAX_FACTORED else expr
+        factored = rewrite.factor(expr) if closed_forms.tree_size(expr) <= _MAX_FACTORED else expr
         factors = [f.as_base_exp() for f in sympy.Mul.make_args(factored)]
         unsigned = [(base, power) for base, power in factors if not self.sign(base)]
         if not unsigned or not all(power.is_odd for _, power in unsigned):
             self._declare(expr)
             return
         rest = sympy.Mul(*(sympy.S(self.sign(base) or 1) ** power for base, power in factors))
-        base = sympy.expand_mul(sympy.Mul(*(base for base, _ in unsigned)) * rest)
+        base = rewrite.expand_mul(sympy.Mul(*(base for base, _ in unsigned)) * rest)
         self._declare(base)
         if len(base.free_symbols) == 1 and base.is_polynomial():
             self._narrow(next(iter(base.free_symbols)), base, words)
 
     def _declare(self, expr: sympy.Expr) -> None:
-        primitive = sympy.expand_mul(expr).primitive()[1]
-        self._declared |= {primitive: 1, sympy.expand_mul(-primitive): -1}
+        primitive = rewrite.expand_mul(expr).primitive()[1]
+        self._declared |= {primitive: 1, rewrite.expand_mul(-primitive): -1}
         self._signs.clear()
 
     def _narrow(self, s: sympy.Symbol, expr: sympy.Expr, words: str) -> None:
@@ -235,7 +236,7 @@ class Domain:
             )
         if expr.is_Mul and all(signs := [self.sign(factor) for factor in expr.args]):
             return -1 if signs.count(-1) % 2 else 1
-        primitive = sympy.expand_mul(expr, deep=False).primitive()[1]
+        primitive = rewrite.expand_mul(expr, deep=False).primitive()[1]
         if primitive in self._declared:
             return self._declared[primitive]
         if len(expr.free_symbols) == 1 and (s := next(iter(expr.free_symbols))) in self.box:

@@ -5,6 +5,7 @@ from fractions import Fraction
 
 import sympy
 
+from symident.budget import rewrite
 from symident.model.functions import Phi, symbol
 from symident.model.spec import Spec
 from symident.model.supports import Piece, support_of
@@ -46,10 +47,12 @@ def _conditional_mean(spec: Spec, name: str, integrand: sympy.Expr) -> sympy.Exp
         forms.append(form.subs(x, inside) if piece.is_point else form)
     last = forms[-1]
     moments = [1, law.mean[0], *(v + law.mean[0] ** 2 for v in law.variance)]
-    if not last.is_polynomial(x) or sympy.degree(last, x) >= len(moments):
+    if not last.is_polynomial(x):
+        return None
+    coefficients = rewrite.coefficients(last, x)[::-1]
+    if len(coefficients) > len(moments):
         return None
     # The last piece's form is averaged over all values, and each other piece corrects that.
-    coefficients = reversed(sympy.Poly(last, x).all_coeffs())
     total = sympy.Add(*(c * moment for c, moment in zip(coefficients, moments, strict=False)))
     for piece, form in zip(pieces, forms, strict=True):
         correction = 0 if form == last else _part(spec, name, piece, form - last)

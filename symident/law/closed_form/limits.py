@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING
 import sympy
 
 from symident.algebra import analytic, closed_forms
+from symident.budget import rewrite
 from symident.errors import InputError
 from symident.law.closed_form.domain import Domain
 from symident.model.declarations import read_interval
@@ -153,7 +154,7 @@ def _everywhere(
         corners = [(c + coefficient * x, on and hit) for c, on in corners for x, hit in finite]
         if not 0 < len(corners) <= _MAX_CORNERS:
             return None, False
-    corners = [(sympy.expand(value), reached) for value, reached in corners]
+    corners = [(rewrite.expand(value), reached) for value, reached in corners]
     if (0, True) in corners:
         return None, False
     limits = [value for value, _ in corners if value != 0] + slopes

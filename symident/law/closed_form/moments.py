@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING
 import sympy
 
 from symident.algebra import closed_forms
+from symident.budget import rewrite
 from symident.errors import InputError
 from symident.law.base import totals_in
 from symident.law.integrands import apply, as_sympy
@@ -69,7 +70,7 @@ def _diverges(
     if not isinstance(growth, sympy.exp) or not joint.domain.sign(scale):
         return False
     terms = closed_forms.shapes(growth.exp + log_density, [x])
-    terms = {s: sympy.expand(c) for s, c in terms.items() if s != 1 and sympy.expand(c) != 0}
+    terms = {s: rewrite.expand(c) for s, c in terms.items() if s != 1 and rewrite.expand(c) != 0}
     slower = {sympy.log(x): 0, sympy.loggamma(x + 1): 1.5}
     orders = {s: int(sympy.degree(s, x)) if s.is_polynomial(x) else slower.get(s) for s in terms}
     if None in orders.values():

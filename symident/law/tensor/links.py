@@ -15,6 +15,7 @@ import sympy
 from sympy import Expr, Symbol, exp, log, oo
 
 from symident import budget
+from symident.budget import rewrite
 from symident.errors import UnsettledError
 from symident.model import expressions
 from symident.model.declarations import read_interval
@@ -144,7 +145,7 @@ class FamilyTables:
         """Write arithmetic on parameters and probabilities as a query about the tables."""
         value = expressions.interpret(expr, self._leaf, lambda op, args: _OPERATIONS[op](*args))
         if value.has(sympy.Dummy):
-            value = sympy.expand(value)
+            value = rewrite.expand(value)
         if value.has(sympy.Dummy, probit):
             raise UnsettledError("The tables give no formula for these parameters.")
         return write(value)
@@ -258,7 +259,9 @@ class _Design:
             for value, response in zip(values, scale.coordinates(row.entries), strict=True):
                 if scale.is_logarithmic:
                     value, response = _logarithm(value), log(response)
-                constant, linear = sympy.expand_mul(value).as_independent(*parameters, as_Add=True)
+                constant, linear = rewrite.expand_mul(value).as_independent(
+                    *parameters, as_Add=True
+                )
                 terms = linear.as_coefficients_dict() if linear != 0 else {}
                 if not terms.keys() <= charts.keys() or not constant.is_real:
                     return None
@@ -280,7 +283,7 @@ class _Design:
             terms = (multiple * weights[i, j] * self.responses[k] for i, k in enumerate(basis))
             right = sympy.Add(*terms)
             if self.scale.is_logarithmic:
-                left, right = exp(sympy.expand(left)), exp(sympy.expand(right))
+                left, right = exp(rewrite.expand(left)), exp(rewrite.expand(right))
             if left.has(probit, log):
                 raise UnsettledError("The equations of this link are not algebraic.")
             yield left, right
@@ -316,5 +319,5 @@ def _logarithm(expr: Expr) -> Expr:
     """Return the logarithm of a positive product, as a sum."""
     expr = _without_expit(expr)
     if any(factor.as_base_exp()[0].is_Add for factor in sympy.Mul.make_args(expr)):
-        expr = sympy.factor(sympy.together(expr))
+        expr = rewrite.factor(sympy.together(expr))
     return sympy.expand_log(log(expr))

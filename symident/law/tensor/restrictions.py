@@ -7,9 +7,10 @@ than the rank elsewhere: Z -> Y -> R_Y has rank 5, but 4 where the odds ratio is
 import math
 from collections.abc import Sequence
 
-from symident.algebra import isolation, varieties
+from symident.algebra import varieties
 from symident.algebra.polynomials import Polynomials
 from symident.algebra.varieties import Piece
+from symident.budget import processes
 from symident.errors import InputError, UnsettledError
 from symident.law.base import Total, bearing, totals_in
 from symident.law.tensor.joint import TensorLaw
@@ -45,7 +46,7 @@ def pieces(layout: Layout, knowledge: Knowledge) -> list[Piece]:
     terms = sum(map(len, equations))
     components = None
     if terms <= MAX_TERMS:
-        components = isolation.call(
+        components = processes.call(
             varieties.decompose,
             [ring.to_terms(p) for p in equations],
             [ring.to_terms(p) for p in positive + [r.below for r in ratios]],

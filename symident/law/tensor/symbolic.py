@@ -13,10 +13,10 @@ import numpy as np
 import sympy
 
 from symident import budget
-from symident.algebra import isolation
 from symident.algebra.jets import Jet
 from symident.algebra.polynomials import Polynomials, Terms, jacobian_determinant
 from symident.algebra.rings import Objects
+from symident.budget import processes
 from symident.errors import LimitError, OutOfTimeError, UnsettledError
 from symident.jacobian import Jacobian
 from symident.law.base import Total
@@ -135,7 +135,7 @@ def _determinant(
     polynomials = [ring.to_terms(cells[row]) for row in rows]
     try:
         with budget.allow(min(10.0, budget.remaining() / 2)):
-            unit, factors = isolation.call(
+            unit, factors = processes.call(
                 jacobian_determinant, polynomials, heavy=layout.size > _LIGHT_DETERMINANT
             )
     except OutOfTimeError:

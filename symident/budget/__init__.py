@@ -1,8 +1,8 @@
 """The time allowed for the work in hand, and reports of its progress.
 
-Loops call `check` between steps of bounded length. A native call that may be long goes through
-`algebra.isolation`, which runs it in a process that can be stopped. Nothing here needs signals,
-threads or fork.
+Loops call `check` between steps of bounded length. A call that may be long, and cannot do that,
+goes through `budget.processes` to a process that can be killed. Nothing is interrupted from
+outside, so a time-out works in any thread and on any system.
 """
 
 import math

@@ -1,0 +1,82 @@
+"""The rewritings of sympy that can take minutes, held to the time that is allowed.
+
+Multiplying out can make an expression exponentially longer, and sympy never looks at the budget.
+So each function here first bounds the number of terms, and leaves a long job to a process that can
+be killed. Engines call these in place of sympy's own.
+"""
+
+import math
+from functools import lru_cache, partial
+from typing import NamedTuple
+
+import sympy
+
+from symident.budget import processes
+
+_LONG = 2_000
+"""Expanding this many terms takes about half a second."""
+_LONG_TO_FACTOR = 200
+_HIGH_DEGREE = 60
+
+
+def expand(expr: sympy.Expr) -> sympy.Expr:
+    return processes.call(sympy.expand, expr, heavy=most_terms(expr) > _LONG)
+
+
+def expand_mul(expr: sympy.Expr, deep: bool = True) -> sympy.Expr:
+    """Multiply out products, and leave powers of sums as they are."""
+    function = partial(sympy.expand_mul, deep=deep)
+    return processes.call(function, expr, heavy=_terms(expr, False).anywhere > _LONG)
+
+
+def factor(expr: sympy.Expr) -> sympy.Expr:
+    return processes.call(sympy.factor, expr, heavy=_is_hard_to_factor(expr))
+
+
+def cancel(expr: sympy.Expr) -> sympy.Expr:
+    return processes.call(sympy.cancel, expr, heavy=_is_hard_to_factor(expr))
+
+
+def coefficients(expr: sympy.Expr, variable: sympy.Symbol) -> list[sympy.Expr]:
+    """Return those of a polynomial in one variable, highest power first."""
+    return processes.call(_coefficients, expr, variable, heavy=most_terms(expr) > _LONG_TO_FACTOR)
+
+
+def most_terms(expr: sympy.Expr) -> int:
+    """Bound the longest sum in an expression that is multiplied out. A long one counts 2,001."""
+    return _terms(expr, True).anywhere
+
+
+def _coefficients(expr: sympy.Expr, variable: sympy.Symbol) -> list[sympy.Expr]:
+    return list(sympy.Poly(expr, variable).all_coeffs())
+
+
+class _Terms(NamedTuple):
+    """Bounds on the number of terms, once an expression is multiplied out."""
+
+    on_top: int
+    anywhere: int
+    """In the longest sum, which may be a denominator or a function's argument."""
+
+
+@lru_cache(maxsize=10_000)
+def _terms(expr: sympy.Basic, with_powers: bool) -> _Terms:
+    parts = [_terms(arg, with_powers) for arg in expr.args]
+    count = 1
+    if expr.is_Add:
+        count = sum(part.on_top for part in parts)
+    elif expr.is_Mul:
+        count = math.prod(part.on_top for part in parts)
+    elif expr.is_Pow and with_powers:
+        constant, _ = expr.exp.as_coeff_Add()
+        degree = min(int(abs(constant)), _LONG)
+        count = math.comb(parts[0].on_top + degree - 1, degree)
+    count = min(count, _LONG + 1)
+    return _Terms(count, max([count, *(part.anywhere for part in parts)]))
+
+
+def _is_hard_to_factor(expr: sympy.Expr) -> bool:
+    exponents = (power.exp for power in expr.atoms(sympy.Pow) if power.exp.is_Rational)
+    if any(abs(exponent.p) > _HIGH_DEGREE for exponent in exponents):
+        return True
+    return any(most_terms(part) > _LONG_TO_FACTOR for part in expr.as_numer_denom())
