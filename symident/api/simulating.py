@@ -20,10 +20,35 @@ class Simulating(Base):
         values: Mapping[str, Any] | None = None,
         complete: bool = False,
     ) -> "pd.DataFrame":
-        """Return `n` units drawn from the model, with NA for what is not seen.
+        """Draw units from the model at its `[values]`.
 
-        `values` adds to the model's `[values]`, or replaces some. With `complete`, nothing is
-        hidden, and the latents and the indicators have columns too.
+        Parameters
+        ----------
+        n : int
+            The number of units.
+        seed : int
+            The same seed gives the same data.
+        values : dict, optional
+            Parameters or table entries, to add to the model's `[values]` or to replace some.
+        complete : bool
+            Whether to hide nothing. The latents and the indicators then have columns too.
+
+        Returns
+        -------
+        pandas.DataFrame
+            A column for each variable, with NA for what is not seen.
+
+        Raises
+        ------
+        InputError
+            If a node has no law, or a parameter has no valid value.
+
+        Examples
+        --------
+        >>> from symident import Model
+        >>> model = Model("Y; R_Y", {"Y": "Poisson(m)", "R_Y": "Bernoulli(1/2)"})
+        >>> model.simulate(100, values={"m": 3}).shape
+        (100, 1)
         """
         from symident.estimate import simulation
 

@@ -114,15 +114,13 @@ def parameters(spec: Spec, ruled: Collection[str] = ()) -> Floats:
     fixed, equations = known_values(spec)
     named = _named(spec, fixed)
     space(model, named)  # Refuses values outside the model.
-    theta = np.zeros(model.size)
-    theta[: len(named)] = [float(named[name]) for name in model.named]
-    tables = [table for table in model.tables if table.node.name not in ruled]
-    if tables:
-        entries = _entries(spec, model, [table.node.name for table in tables])
-        for table in tables:
-            chances = np.asarray(entries.network.array(table.node.name)[..., 0, 0], dtype=float)
-            logs = np.log(chances.reshape(table.index.shape)[table.live])
-            theta[table.parameters] = (logs[:, table.levels] - logs[:, [table.reference]]).ravel()
+    values: dict[str, float | Fraction] = {name: float(x) for name, x in named.items()}
+    tabled = [table.node.name for table in model.tables if table.node.name not in ruled]
+    if tabled:
+        entries = _entries(spec, model, tabled).network.point[:, 0]
+        for name, entry in zip(model.layout.names, entries, strict=True):
+            values[name] = Fraction(int(entry.p), int(entry.q))
+    theta = model.vector(values)
     if equations and not ruled:
         from symident.law.quadrature.quantities import Quantities
 

@@ -25,7 +25,6 @@ from symident.law.closed_form.integrals import averaged_out
 from symident.law.closed_form.limits import domain_of
 from symident.model import independence
 from symident.model.arguments import components
-from symident.model.expressions import Variable
 from symident.model.families import Distribution, Powers, bernoulli, categorical
 from symident.model.functions import Phi, expit, symbol
 from symident.model.names import listing, probability
@@ -203,17 +202,16 @@ class ClosedFormLaw(Law[sympy.Expr]):
 
     def total(self, total: Total) -> sympy.Expr:
         """Return a total as an expression in the parameters, or raise NoClosedFormError."""
-        is_mean = isinstance(total.integrand, Variable) and not total.integrand.values
-        is_mean &= not total.outcome
-        is_constant = total.integrand == 1 and not total.outcome
-        state = self._settings(total, is_mean or is_constant or total.crossing is not None)
-        nodes, integrand = self.nodes_of(total), integrands.as_sympy(total.integrand)
+        state, nodes = self._settings(total), self.nodes_of(total)
+        integrand = integrands.as_sympy(total.integrand)
         if total.crossing:
             return self._mediated(total, state, integrand)
-        if is_constant and state.keys().isdisjoint(nodes):
-            return sympy.S.One
-        if is_mean and nodes and state.keys().isdisjoint(nodes):
-            moments.refuse_infinite_mean(self, total.targets[0], nodes, state)
+        is_mean = integrand.is_Symbol and not total.outcome
+        if not total.outcome and state.keys().isdisjoint(nodes):
+            if integrand == 1:
+                return sympy.S.One
+            if is_mean and total.targets:
+                moments.refuse_infinite_mean(self, total.targets[0], nodes, state)
         if integrand != 1 and not is_mean:
             averaged = averaged_out(self.spec, self.at(integrand, state), nodes, state)
             if averaged is None:
@@ -227,8 +225,8 @@ class ClosedFormLaw(Law[sympy.Expr]):
         )
         return sympy.Add(*(self.margin(s, nodes, integrand) for s in states if self._possible(s)))
 
-    def _settings(self, total: Total, extrapolates: bool) -> dict[str, Case]:
-        """Return the nodes that a total holds or sets. A regression `extrapolates` to any value."""
+    def _settings(self, total: Total) -> dict[str, Case]:
+        """Return the nodes that a total holds or sets."""
         nodes, state = self.spec.nodes, {}
         if not all(nodes[name].levels for name in (*dict(total.event), *total.by_level)):
             raise NoClosedFormError("This ranges over a variable that has no list of levels.")
@@ -239,7 +237,7 @@ class ClosedFormLaw(Law[sympy.Expr]):
         for name, x in total.held + total.do:
             if not isinstance(x, Fraction) or nodes[name].dimension:
                 raise NoClosedFormError(f"{name} is not held at a plain number.")
-            if not extrapolates and not support_of(self.spec, name).holds(x):
+            if not total.crossing and not support_of(self.spec, name).holds(x):
                 raise NoClosedFormError(f"{name} is held at a value that it never takes.")
             state[name] = (sympy.Rational(x),)
         return state

@@ -147,14 +147,16 @@ class QuadratureLaw(Law[Estimand]):
         return values, jacobian
 
     def vector(self, values: Mapping[str, float | Fraction]) -> Floats:
-        """Undo `shown`. A table that is given no values is uniform, and no other may lack one."""
+        """Undo `shown`, given the parameters by name. A table that is left out is uniform."""
         theta = np.zeros(self.size)
         theta[: len(self.named)] = [float(values[name]) for name in self.named]
         for table in self.tables:
-            if self.names[table.parameters[0]] in values:
-                for row in table.parameters.reshape(-1, len(table.levels)):
-                    entries = [values[self.names[k]] for k in row]
-                    theta[row] = np.log([float(x / (1 - sum(entries))) for x in entries])
+            if self.names[table.parameters[0]] not in values:
+                continue
+            for row in table.parameters.reshape(-1, len(table.levels)):
+                entries = [values[self.names[k]] for k in row]
+                rest = 1 - sum(entries)
+                theta[row] = np.log([float(x / rest) for x in entries])
         return theta
 
     def columns(self, name: str) -> list[str]:
