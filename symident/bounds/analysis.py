@@ -16,7 +16,7 @@ import numpy as np
 
 from symident import budget
 from symident.bounds import rounding, scip
-from symident.bounds.layers import Case, Estimand, LayeredModel, Masses
+from symident.bounds.layers import Case, Estimand, LayeredModel, Masses, NotFiniteError
 from symident.bounds.ranges import Ends
 from symident.bounds.results import Bounds, Range
 from symident.errors import InputError, LimitError, OutOfTimeError
@@ -72,10 +72,10 @@ class BoundsAnalysis:
         texts = _sensitivity_parameters(questions, against)
         asked = [*questions, *map(questions[0].asking, texts)]
         self.idle = _idle_nodes(asked)
-        self.fitted = self.bearing = _layered(_without(asked, self.idle))
+        self.fitted = self.bearing = LayeredModel(_without(asked, self.idle))
         if self.idle:
-            with contextlib.suppress(_NotFiniteError, LimitError):
-                self.fitted = _layered(asked)
+            with contextlib.suppress(NotFiniteError, LimitError):
+                self.fitted = LayeredModel(asked)
         estimands = self.bearing.estimands
         self.estimands = [number for query in estimands[: len(questions)] for number in query]
         most = MAX_CURVES if against else MAX_NUMBERS
@@ -131,9 +131,9 @@ class BoundsAnalysis:
         examples = [case[-1] for case in whole_cases if case[-1].points]
         if self.fitted is self.bearing or not examples:
             return result
-        laws = examples[0].fibre.laws
-        idle = [name for name in self.idle if name in laws.spec.nodes]
-        tables = laws.tables(examples[0].points[0], idle)
+        cube = examples[0].fibre.cube
+        idle = [name for name in self.idle if name in cube.spec.nodes]
+        tables = cube.tables(examples[0].points[0], idle)
         ranges = (
             replace(span, laws=tuple({**law, **tables} for law in span.laws))
             for span in result.ranges
@@ -226,7 +226,7 @@ class BoundsAnalysis:
             notes.append(
                 f"{ties} observed laws were found equally likely. The ranges cover them all."
             )
-        if empty := len(self.fitted.layers[0].laws.cells) - filled:
+        if empty := len(self.fitted.layers[0].cube.cells) - filled:
             notes.append(
                 f"{empty} of the {empty + filled} observed cells {'is' if empty == 1 else 'are'} "
                 "empty. Laws that put probability 0 there are allowed, so a query that `check` "
@@ -246,26 +246,6 @@ class BoundsAnalysis:
                 "by 0, or be conditioned on something that never happens."
             )
         return notes
-
-
-class _NotFiniteError(InputError):
-    """A model that tables cannot express."""
-
-
-def _layered(questions: Sequence[Question]) -> LayeredModel:
-    spec = questions[0].spec
-    if spec.distributions:
-        raise _NotFiniteError(
-            f"Bounds need a categorical model, and {listing(spec.distributions)} "
-            f"{'has' if len(spec.distributions) == 1 else 'have'} a family. Use "
-            '`fit --grid "g=-2,0,2"` to vary a parameter that is not identified.'
-        )
-    if names := [name for name in spec.undeclared if name not in spec.latents]:
-        raise _NotFiniteError(
-            f"Bounds need a categorical model, and {names[0]} is continuous, or the data show no "
-            "short list of its levels. If it has such a list, declare it under [variables]."
-        )
-    return LayeredModel(questions)
 
 
 def _idle_nodes(questions: Sequence[Question]) -> tuple[str, ...]:

@@ -11,13 +11,14 @@ import heapq
 import itertools
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
+import highspy
 import numpy as np
 
 from symident.bounds.intervals import ROUNDING, System
-from symident.bounds.laws import Floats
 from symident.bounds.relaxation import Relaxation, RelaxedSolution, settled, unbounded
+from symident.numerics.arrays import Floats
 
 _MARGIN = 0.01
 """A law must beat the best by this share of the tolerance to be worth finding."""
@@ -89,7 +90,7 @@ class _Node(NamedTuple):
     order: int
     box: Floats
     solution: RelaxedSolution | None
-    basis: Any
+    basis: highspy.HighsBasis | None
 
 
 class BranchAndBound:
@@ -200,7 +201,7 @@ class BranchAndBound:
     def _is_due(self) -> bool:
         return self.boxes <= 4 or self.boxes % math.isqrt(self.boxes) == 0
 
-    def _relax(self, box: Floats, basis: Any) -> RelaxedSolution | None:
+    def _relax(self, box: Floats, basis: highspy.HighsBasis | None) -> RelaxedSolution | None:
         """Narrow a box to the laws that beat the best, and solve it. None if it has none."""
         sign, column, near = self.sign, self.column, int(self.sign < 0)
         cutoff = self.best() - _MARGIN * self.tolerance
@@ -226,10 +227,12 @@ class BranchAndBound:
     def _scores(self, box: Floats, solution: RelaxedSolution) -> Floats:
         """Return what splitting each column promises."""
         system, curved = self.system, self.relaxation.curved
-        z, x, y, lever = (part[curved] for part in (system.z, system.x, system.y, system.lever))
+        z, x, y, branch_on = (
+            part[curved] for part in (system.z, system.x, system.y, system.branch_on)
+        )
         widths = np.minimum(box[1] - box[0], 1e3)
         shares = widths / self._widths
-        chosen = np.where(lever >= 0, lever, np.where(shares[x] >= shares[y], x, y))
+        chosen = np.where(branch_on >= 0, branch_on, np.where(shares[x] >= shares[y], x, y))
         scores = 1e-9 * shares[chosen]
         if (point := solution.point) is not None:
             absent = unbounded(box)

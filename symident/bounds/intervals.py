@@ -7,8 +7,8 @@ import math
 
 import numpy as np
 
-from symident.bounds.laws import Floats, Ints
 from symident.bounds.program import Program
+from symident.numerics.arrays import Floats, Ints
 from symident.numerics.functions import INCREASING
 
 ROUNDING = 2.0**-50
@@ -32,7 +32,9 @@ class System:
         self.columns = np.array([c for row in rows for c in row.columns], dtype=np.int64)
         self.weights = np.array([w for row in rows for w in row.weights], dtype=np.float64)
         self.sides = np.array([(row.low, row.high) for row in rows]).reshape(-1, 2).T
-        self.z, self.x, self.y, self.lever = np.array(program.products, np.int64).reshape(-1, 4).T
+        self.z, self.x, self.y, self.branch_on = (
+            np.array(program.products, np.int64).reshape(-1, 4).T
+        )
         self._starts = np.cumsum(self.lengths) - self.lengths
         self._tops, self._bottoms = np.r_[self.z, self.z], np.r_[self.y, self.x]
         self._quotients = np.r_[self.x, self.y]

@@ -16,21 +16,30 @@ import numpy as np
 from symident import budget
 from symident.bounds import latents, likelihood
 from symident.bounds.fibre import EXACT, Fibre, TargetLaw
-from symident.bounds.laws import Floats, Laws, Number
 from symident.bounds.ranges import Ends, FeasibleSet, RangeProblem, close, joined
 from symident.bounds.results import ObservedLaw, Range
-from symident.bounds.steps import compile_number
+from symident.bounds.steps import Quantity
 from symident.errors import InputError, LimitError, OutOfTimeError
+from symident.law.tensor.cube import Cube
+from symident.law.tensor.finite_families import as_tables
+from symident.law.tensor.quantities import refuse_if_large
 from symident.model import expressions as ex
 from symident.model.expressions import Expr, Mediated
+from symident.model.names import listing
 from symident.model.queries import law_cells
 from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.tables import Layout
+from symident.numerics.arrays import Floats
+
+MAX_CELLS = 20_000
+MAX_PARAMETERS = 1_500
 
 _STARTS = 4
 _BOXES = 60
 """The effort spent on proving that no law fits the counts."""
+
+_GRID = 'Use `fit --grid "g=-2,0,2"` to vary a parameter that is not identified.'
 
 Masses = Mapping[tuple[int, ...], Fraction]
 """The count or probability of each observed cell that has any."""
@@ -50,41 +59,68 @@ class Estimand(NamedTuple):
 
 
 class _Layer(NamedTuple):
-    laws: Laws
-    equations: tuple[Number, ...]
+    cube: Cube
+    equations: tuple[Quantity, ...]
 
     @classmethod
     def of(cls, spec: Spec, equations: Sequence[Expr], spare: int = 0) -> "_Layer":
-        laws = Laws(spec, spare)
-        return cls(laws, tuple(Number(laws, compile_number(spec, e)) for e in equations))
+        layout = Layout(spec)
+        if layout.count_cells(tuple(spec.nodes)) > MAX_CELLS or layout.size > MAX_PARAMETERS:
+            raise LimitError(
+                f"The model is too large for bounds: the limits are {MAX_CELLS:,} cells in the "
+                f"full law and {MAX_PARAMETERS:,} parameters. `check` takes larger models, and "
+                "a query that it finds identified needs no bounds."
+            )
+        refuse_if_large(layout.count_cells(layout.observed), layout.size)
+        cube = Cube(layout, spare)
+        return cls(cube, tuple(Quantity(cube, equation) for equation in equations))
+
+
+class NotFiniteError(InputError):
+    """A model that tables and equations cannot express."""
 
 
 class LayeredModel:
+    """A model's layers, and the numbers that are asked of them.
+
+    Parameters
+    ----------
+    questions
+        All that will be asked. They share one model, whose families become tables and equations.
+
+    Attributes
+    ----------
+    estimands : list of list of Estimand
+        The numbers of each question.
+    timed_out : bool
+        Whether a search for laws that fit was cut short.
+    """
+
     def __init__(self, questions: Sequence[Question]) -> None:
-        """`questions` are all that will be asked, and share one model."""
-        spec = self.spec = questions[0].spec
-        equations = _equations(questions[0])
-        self.rng = np.random.default_rng(0)
-        self.timed_out = False
-        """Whether a search for laws that fit was cut short."""
+        restated = [_in_tables(question) for question in questions]
+        spec = self.spec = restated[0].spec
+        equations = _equations(restated[0])
+        self.rng, self.timed_out = np.random.default_rng(0), False
         if not spec.latents:
             self.layers = [_Layer.of(spec, equations)]
-            self.estimands = [[Estimand(label, (e,)) for label, e in _cells(q)] for q in questions]
-            """The numbers of each question."""
+            self.estimands = [[Estimand(label, (e,)) for label, e in _cells(q)] for q in restated]
             return
+        inner = restated
+        if spec.undeclared:
+            examples = latents.with_examples(questions[0].spec)
+            inner = [_in_tables(question.on(examples)) for question in questions]
         rewrite = latents.Rewriter(spec)
         kept = [rewrite(e) for e in equations if not latents.named_in(spec, e)]
-        inner = latents.with_examples(spec)
         self.estimands = []
-        for question in questions:
-            pairs = zip(_cells(question), _cells(question.on(inner)), strict=True)
+        for outer_question, inner_question in zip(restated, inner, strict=True):
+            pairs = zip(_cells(outer_question), _cells(inner_question), strict=True)
             self.estimands.append(
                 [Estimand(label, (rewrite(e), exact)) for (label, e), (_, exact) in pairs]
             )
         kept += rewrite.equations
         self.layers = [_Layer.of(latents.without_latents(spec), kept, rewrite.spares)]
         try:
-            self.layers.append(_Layer.of(inner, _equations(questions[0].on(inner))))
+            self.layers.append(_Layer.of(inner[0].spec, _equations(inner[0])))
         except LimitError:
             if not spec.undeclared:
                 raise
@@ -92,7 +128,7 @@ class LayeredModel:
     @property
     def layout(self) -> Layout:
         """The tables of the outer layer."""
-        return self.layers[0].laws.layout
+        return self.layers[0].cube.layout
 
     def fit(self, masses: Masses) -> tuple[list[Case], ObservedLaw]:
         """Return a case for the counts' own law if a law fits it, else for each most likely one."""
@@ -141,10 +177,10 @@ class LayeredModel:
             raise OutOfTimeError("The time allowed ran out.")
 
     def _fit(self, layer: _Layer, masses: Masses) -> tuple[list[Case], ObservedLaw]:
-        total, places = sum(masses.values()), {c: k for k, c in enumerate(layer.laws.cells)}
+        total, places = sum(masses.values()), {c: k for k, c in enumerate(layer.cube.cells)}
         cells = np.array([places[cell] for cell in masses])
         data = TargetLaw(cells, np.array([float(mass / total) for mass in masses.values()]))
-        fibre = Fibre(layer.laws, data, layer.equations)
+        fibre = Fibre(layer.cube, data, layer.equations)
         points, is_empty = self._points(fibre, 1), False
         if not points:
             feasible = FeasibleSet(fibre, [])
@@ -156,7 +192,7 @@ class LayeredModel:
             best = maxima[0]
             point = None if is_empty else fibre.project(best.point)
             if point is None:
-                change = layer.laws.observed(best.point)
+                change = layer.cube.observed(best.point)
                 change[cells] -= data.values
                 return [self._case(layer, m.target, m.point) for m in maxima], ObservedLaw(
                     kind="maximum-likelihood",
@@ -176,7 +212,7 @@ class LayeredModel:
     def _case(self, fitted: _Layer, target: TargetLaw, point: Floats) -> Case:
         case: list[FeasibleSet] = []
         for layer in self.layers:
-            fibre = Fibre(layer.laws, target, layer.equations)
+            fibre = Fibre(layer.cube, target, layer.equations)
             points = [point] if layer is fitted else []
             if self.spec.latents:
                 try:
@@ -197,6 +233,35 @@ class LayeredModel:
             if len(points) == wanted:
                 break
         return points
+
+
+def _in_tables(question: Question) -> Question:
+    """Return the question about tables that have just the model's laws, or say why none do."""
+    spec = question.spec
+    if names := [name for name in spec.distributions if not spec.nodes[name].levels]:
+        raise NotFiniteError(
+            f"Bounds need a categorical model, and {listing(names)} "
+            f"{'has' if len(names) == 1 else 'have'} a family with no short list of levels. {_GRID}"
+        )
+    if names := [name for name in spec.undeclared if name not in spec.latents]:
+        raise NotFiniteError(
+            f"Bounds need a categorical model, and {names[0]} is continuous, or the data show no "
+            "short list of its levels. If it has such a list, declare it under [variables]."
+        )
+    restated = as_tables(question)
+    if restated is None:
+        raise NotFiniteError(
+            f"Bounds work on tables, and {question.query.text} under the families of "
+            f"{listing(spec.distributions)} cannot be written exactly in them. That needs an "
+            "identity, log or logit link, or a parameter for each row; and the tables must "
+            f"determine each parameter that is named. {_GRID}"
+        )
+    if not restated.is_exact:
+        raise NotFiniteError(
+            "Bounds cannot keep parameters within limits narrower than a table's own, such as "
+            "those under [parameters]. Without such limits, the range is that of a wider model."
+        )
+    return restated.question
 
 
 def _equations(question: Question) -> list[Expr]:
@@ -222,8 +287,10 @@ def _cells(question: Question) -> list[tuple[str, Expr]]:
     if query.keyword == "parameters":
         return [cell for name in Layout(spec).names for cell in question.asking(name).query.cells]
     cells = list(query.cells or law_cells(spec, query.law))
-    for _, expr in cells:
+    for label, expr in cells:
         _refuse_confounded(expr)
+        if names := latents.named_in(spec, expr):
+            raise InputError(f"{label} involves the latent {names[0]}. Ask about the other nodes.")
     return cells
 
 

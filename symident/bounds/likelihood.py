@@ -14,14 +14,16 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from symident import budget
-from symident.bounds import descent
+from symident.bounds import newton
 from symident.bounds.fibre import EXACT, Fibre, TargetLaw
-from symident.bounds.laws import Floats
 from symident.errors import InputError, OutOfTimeError
+from symident.numerics import optimize
+from symident.numerics.arrays import Floats
 
 _AGREEING, _EACH, _MOST = 10, 30, 150
 """How many starts must reach each best law; the starts allowed for each, and in all. A tie that is
 missed would narrow a range, so a law that few starts have reached calls for more."""
+_EM_STEPS = 100
 _BAND, _LIMIT_BAND = 1e-9, 1e-6
 _SAME_LAW, _SAME_VALUE = 1e-5, 1e-11
 
@@ -38,19 +40,23 @@ class LocalMaximum:
 def maxima(fibre: Fibre, rng: np.random.Generator) -> tuple[list[LocalMaximum], int]:
     """Return each distinct observed law that reaches the highest likelihood found, and the number
     of starts that converged. No start begins after half of the time."""
-    runs: list[LocalMaximum] = []
     reserve = budget.remaining() / 2
+
+    def search(attempt: int) -> LocalMaximum | None:
+        start, likelihood = fibre.start(rng, not attempt), _Likelihood(fibre)
+        # Each way of setting out misses maxima that the other finds.
+        near = likelihood.by_em(start) if attempt % 2 else likelihood.approach(start)
+        return likelihood.maximise(near)
+
+    def enough(runs: list[LocalMaximum], tried: int) -> bool:
+        reached = [len(tie) for tie in _ties(runs)] or [0]
+        is_late = bool(runs) and budget.remaining() < reserve
+        return is_late or min(reached) >= _AGREEING or tried >= _EACH * len(reached)
+
+    runs: list[LocalMaximum] = []
     with contextlib.suppress(OutOfTimeError):
-        for start in budget.track("Maximising the likelihood", range(_MOST)):
-            point, likelihood = fibre.start(rng, not start), _Likelihood(fibre)
-            # Each way of setting out misses maxima that the other finds.
-            point = fibre.by_em(point) if start % 2 else likelihood.approach(point)
-            if found := likelihood.maximise(point):
-                runs.append(found)
-            reached = [len(tie) for tie in _ties(runs)] or [0]
-            enough = min(reached) >= _AGREEING or start + 1 >= _EACH * len(reached)
-            if enough or (runs and budget.remaining() < reserve):
-                break
+        attempts = budget.track("Maximising the likelihood", range(_MOST))
+        optimize.multistart(search, attempts, enough, runs)
     if not runs:
         budget.check()
         raise InputError(
@@ -86,15 +92,29 @@ def _widened(tie: list[LocalMaximum]) -> LocalMaximum:
 
 class _Likelihood:
     def __init__(self, fibre: Fibre) -> None:
-        self.laws, self.data, self.equations = fibre.laws, fibre.target, fibre.equations
+        self.cube, self.data, self.equations = fibre.cube, fibre.target, fibre.equations
         self.multipliers = np.zeros(len(self.equations))
         self.penalty = 1.0
         self.margin = 0.0
         """Early steps keep this far from the faces, where a row's entries can cease to matter."""
 
+    def by_em(self, point: Floats) -> Floats:
+        """EM is slow, but sure-footed where cells are tiny. It takes no notice of the equations."""
+        cube, data = self.cube, np.zeros(len(self.cube.cells))
+        data[self.data.cells] = self.data.values
+
+        def update(point: Floats) -> tuple[Floats, float]:
+            shares = data / np.maximum(cube.observed(point), 1e-300)
+            return cube.from_joint(cube.joint(point) * shares[cube.owner], {}), math.inf
+
+        return optimize.fixed_point(update, point, steps=_EM_STEPS).point
+
     def approach(self, point: Floats) -> Floats:
-        for self.margin in (0.02, 1e-3):
-            point = descent.descend(self._value, self._model, point, 25, gain=1e-4, damping=0.1)
+        for margin in (0.02, 1e-3):
+            self.margin = margin
+            point = newton.descend(
+                self._value, self._derivatives, point, 25, gain=1e-4, damping=0.1
+            )
             self._update(point)
         point, self.margin = self._law(point), 0.0
         return point
@@ -102,72 +122,77 @@ class _Likelihood:
     def maximise(self, point: Floats) -> LocalMaximum | None:
         moved = math.inf
         for _ in range(12):
-            before = self._shown(point)
-            point = descent.descend(self._value, self._model, point, 30, noise=1e-16, gain=1e-13)
-            moved = float(np.abs((self._shown(point) - before) / self.data.scales).max())
-            broken = self._update(point)
-            if not broken < math.inf or (moved < 1e-11 and broken < 1e-13):
+            before = self._fitted_cells(point)
+            point = newton.descend(
+                self._value, self._derivatives, point, 30, noise=1e-16, gain=1e-13
+            )
+            moved = float(np.abs((self._fitted_cells(point) - before) / self.data.scales).max())
+            residuals = self._update(point)
+            if not residuals < math.inf or (moved < 1e-11 and residuals < 1e-13):
                 break
-        if not 0 < self._shown(point).min() <= 1 or not moved < _SAME_LAW:
+        if not 0 < self._fitted_cells(point).min() <= 1 or not moved < _SAME_LAW:
             return None
-        own = TargetLaw(self.data.cells, self._shown(point))
-        law = Fibre(self.laws, own, self.equations).project(point) if self.equations else point
+        fitted = TargetLaw(self.data.cells, self._fitted_cells(point))
+        law = Fibre(self.cube, fitted, self.equations).project(point) if self.equations else point
         if law is None:
             return None
-        error = max(EXACT, 100 * moved, 10 * float(np.abs(self._broken(law)).max(initial=0)))
+        error = max(EXACT, 100 * moved, 10 * float(np.abs(self._residuals(law)).max(initial=0)))
         edges = np.minimum(law, 1 - law)
         if self.equations and ((edges > 0) & (edges < _BAND)).any():
             # The maximum is a limit in which an equation is 0/0, so rounding stopped the steps.
             error = max(error, _LIMIT_BAND)
-        slope = self._model(point)[0]
-        pressed = np.abs(slope[(point == 0) | (point == 1)]).max(initial=0) > 1e-8
-        target = TargetLaw(self.data.cells, self._shown(law), error)
+        gradient = self._derivatives(point)[0]
+        pressed = np.abs(gradient[(point == 0) | (point == 1)]).max(initial=0) > 1e-8
+        target = TargetLaw(self.data.cells, self._fitted_cells(law), error)
         return LocalMaximum(law, target, self._divergence(law), bool(pressed))
 
     def _law(self, point: Floats) -> Floats:
         return self.margin + (1 - 2 * self.margin) * point
 
-    def _shown(self, law: Floats) -> Floats:
-        return self.laws.observed(law)[self.data.cells]
+    def _fitted_cells(self, law: Floats) -> Floats:
+        return self.cube.observed(law)[self.data.cells]
 
-    def _broken(self, law: Floats) -> Floats:
+    def _residuals(self, law: Floats) -> Floats:
         return np.array([equation.value(law) for equation in self.equations])
 
     def _update(self, point: Floats) -> float:
-        broken = self._broken(self._law(point))
-        if (worst := float(np.abs(broken).max(initial=0))) < math.inf:
-            self.multipliers += self.penalty * broken
+        residuals = self._residuals(self._law(point))
+        worst = float(np.abs(residuals).max(initial=0))
+        if worst < math.inf:
+            self.multipliers += self.penalty * residuals
             self.penalty = min(10 * self.penalty, 1e4)
         return worst
 
     def _divergence(self, law: Floats) -> float:
-        shown, data = self._shown(law), self.data.values
-        if shown.min() < 1e-60:
+        cells, data = self._fitted_cells(law), self.data.values
+        if cells.min() < 1e-60:
             return math.inf
         # Each term is small where the fit is close, so the sum keeps its digits.
-        terms = shown - data - data * np.log(shown / data)
-        return float(terms.sum() + np.delete(self.laws.observed(law), self.data.cells).sum())
+        terms = cells - data - data * np.log(cells / data)
+        return float(terms.sum() + np.delete(self.cube.observed(law), self.data.cells).sum())
 
     def _value(self, point: Floats) -> float:
         law = self._law(point)
-        broken = self._broken(law)
-        if not np.abs(broken).max(initial=0) < 1e50:
+        residuals = self._residuals(law)
+        if not np.abs(residuals).max(initial=0) < 1e50:
             return math.inf
         return self._divergence(law) + float(
-            broken @ (self.multipliers + self.penalty * broken / 2)
+            residuals @ (self.multipliers + self.penalty * residuals / 2)
         )
 
-    def _model(self, point: Floats) -> tuple[Floats, Floats]:
-        law, laws, data = self._law(point), self.laws, self.data
-        shown, slopes = self._shown(law), laws.jacobian(law)
-        weights = np.ones(len(slopes))
-        weights[data.cells] -= data.values / shown
-        gradient = weights @ slopes
-        rows = slopes[data.cells] * (data.scales / shown)[:, None]
-        curvature = rows.T @ rows + (0 if self.margin else laws.hessian(law, weights))
+    def _derivatives(self, point: Floats) -> tuple[Floats, Floats]:
+        law, cube, data = self._law(point), self.cube, self.data
+        cells, jacobian = self._fitted_cells(law), cube.jacobian(law)
+        weights = np.ones(len(jacobian))
+        weights[data.cells] -= data.values / cells
+        gradient = weights @ jacobian
+        rows = jacobian[data.cells] * (data.scales / cells)[:, None]
+        hessian = rows.T @ rows
+        if not self.margin:
+            hessian += cube.hessian(law, weights)
         for equation, multiplier in zip(self.equations, self.multipliers, strict=True):
-            slope = equation.gradient(law)
-            gradient += (multiplier + self.penalty * equation.value(law)) * slope
-            curvature += self.penalty * np.outer(slope, slope)
+            normal = equation.gradient(law)
+            gradient += (multiplier + self.penalty * equation.value(law)) * normal
+            hessian += self.penalty * np.outer(normal, normal)
         scale = 1 - 2 * self.margin
-        return scale * gradient, scale**2 * curvature
+        return scale * gradient, scale**2 * hessian

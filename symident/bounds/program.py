@@ -18,9 +18,10 @@ import numpy as np
 
 from symident import budget
 from symident.bounds.fibre import TargetLaw
-from symident.bounds.laws import Entry, Floats, Ints, Laws
-from symident.bounds.steps import Step, Steps
+from symident.bounds.steps import Affine, Mass, Spare, Step, TableEntry
+from symident.law.tensor.cube import Cube, Entry
 from symident.model import independence
+from symident.numerics.arrays import Floats, Ints
 from symident.numerics.functions import INCREASING
 
 Cells = tuple[int, ...]
@@ -40,13 +41,13 @@ class Product(NamedTuple):
     z: int
     x: int
     y: int
-    lever: int = -1
+    branch_on: int = -1
     """The table entry to split to make it exact, or -1 if either factor will do."""
 
 
 class Program:
-    def __init__(self, laws: Laws, target: TargetLaw) -> None:
-        self.laws, self.tolerance = laws, target.tolerance
+    def __init__(self, cube: Cube, target: TargetLaw) -> None:
+        self.cube, self.tolerance = cube, target.tolerance
         self.spans: list[tuple[float, float]] = []
         self.rows: list[Row] = []
         self.products: list[Product] = []
@@ -57,7 +58,7 @@ class Program:
         self._masses: dict[Cells, int] = {}
         self._results: dict[tuple[int, int], int] = {}
         self._read(target)
-        for name in laws.spec.nodes:
+        for name in cube.spec.nodes:
             budget.check()
             self._add_node(name)
 
@@ -68,7 +69,7 @@ class Program:
             box[:, : known.shape[1]] = known
         return box
 
-    def extended(self, steps: Steps) -> tuple["Program", int]:
+    def extended(self, steps: Sequence[Step]) -> tuple["Program", int]:
         """Return a copy with a column for a number, and that column."""
         other = copy.copy(self)
         for key, value in vars(self).items():
@@ -76,10 +77,10 @@ class Program:
                 setattr(other, key, value.copy())
         columns: list[int] = []
         for step in steps:
-            columns.append(other._add_step(step, [columns[arg] for arg in step.args]))
+            columns.append(other._add_step(step, columns))
         return other, columns[-1]
 
-    def restricted(self, steps: Steps) -> "Program":
+    def restricted(self, steps: Sequence[Step]) -> "Program":
         """Return a copy in which a number is zero."""
         other, column = self.extended(steps)
         other.rows.append(Row((column,), (1.0,), -self.tolerance, self.tolerance))
@@ -88,27 +89,27 @@ class Program:
     def point(self, solution: Floats) -> Floats:
         """Return the law of the model that a relaxed solution suggests."""
         entries = {entry: solution[column] for entry, column in self.entries.items()}
-        point = self.laws.from_joint(solution[: self.laws.count], entries)
+        point = self.cube.from_joint(solution[: self.cube.count], entries)
         for spare, column in self.spares.items():
-            point[self.laws.layout.size + spare] = np.clip(solution[column], 0, 1)
+            point[self.cube.layout.size + spare] = np.clip(solution[column], 0, 1)
         return point
 
     def _read(self, target: TargetLaw) -> None:
-        laws = self.laws
+        cube = self.cube
         band = target.tolerance * target.scales
-        self._least = np.zeros(len(laws.cells))
+        self._least = np.zeros(len(cube.cells))
         self._least[target.cells] = np.maximum(target.values - band, 0)
-        self._most = np.full(len(laws.cells), max(1 - self._least.sum(), 0) + 1e-14)
+        self._most = np.full(len(cube.cells), max(1 - self._least.sum(), 0) + 1e-14)
         self._most[target.cells] = target.values + band
-        self._owners, self._sizes = laws.owner.tolist(), np.bincount(laws.owner)
-        for cell in range(laws.count):
+        self._owners, self._sizes = cube.owner.tolist(), np.bincount(cube.owner)
+        for cell in range(cube.count):
             self._mass((cell,))
-        for shown, cells in self._groups([laws.owner]).items():
+        for shown, cells in self._groups([cube.owner]).items():
             if len(cells) > 1:
                 span = self._least[shown[0]], self._most[shown[0]]
                 self.rows.append(Row(cells, [1.0] * len(cells), *span))
-        if len(target.cells) < len(laws.cells):
-            self.rows.append(Row(range(laws.count), [1.0] * laws.count, 1.0, 1.0))
+        if len(target.cells) < len(cube.cells):
+            self.rows.append(Row(range(cube.count), [1.0] * cube.count, 1.0, 1.0))
         self._one = self._column(1, 1)
 
     def _column(self, low: float = -math.inf, high: float = math.inf) -> int:
@@ -137,7 +138,7 @@ class Program:
         return {key: tuple(cells) for key, cells in groups.items()}
 
     def _add_node(self, name: str) -> None:
-        spec, levels = self.laws.spec, self.laws.levels
+        spec, levels = self.cube.spec, self.cube.levels
         node, parents = spec.nodes[name], independence.parents_of(spec)
         children = independence.children_of(parents)
         if node.role == "indicator":
@@ -160,7 +161,7 @@ class Program:
 
     def _add_independence(self, name: str, given: Names, contexts: list[list[Ints]]) -> None:
         """Make a node independent of each context's nodes, given some others."""
-        row = [self.laws.levels[n] for n in given]
+        row = [self.cube.levels[n] for n in given]
         rows: dict[Cells, dict[Cells, None]] = defaultdict(dict)
         for context in filter(None, contexts):
             for key, cells in self._groups(row + context).items():
@@ -173,7 +174,7 @@ class Program:
     def _seen(self, name: str, gate: str, later: set[str]) -> Ints:
         """Return a node's level in each cell, or -1 where the data would not show it even with
         this gate open. What later indicators hide is never shown."""
-        spec, levels = self.laws.spec, self.laws.levels
+        spec, levels = self.cube.spec, self.cube.levels
         indicator = spec.indicator_of.get(name, gate)
         if indicator == gate:
             return np.where(name in spec.latents, -1, levels[name])
@@ -182,11 +183,11 @@ class Program:
 
     def _add_row(self, name: str, given: Names, at: Cells, contexts: Iterable[Cells]) -> None:
         """Make a node's law the same in each context: a set of cells with the given levels."""
-        node, own = self.laws.spec.nodes[name], self.laws.levels[name].tolist()
-        table = self.laws.layout.tables[name]
+        node, level_of = self.cube.spec.nodes[name], self.cube.levels[name].tolist()
+        table = self.cube.layout.tables[name]
         if given == node.parents and table.index[at].max() < 0:
             return
-        whole = self.laws.within(tuple(zip(given, zip(at), strict=True)))
+        whole = self.cube.within(tuple(zip(given, zip(at), strict=True)))
         count = len(node.levels)
         levels = [1 - table.reference] if count == 2 else list(range(count))
         entries = [
@@ -200,8 +201,8 @@ class Program:
             self._define(weight, [odds], [1.0], 1)
             self._multiply(self._one, entries[0], weight, entries[0])
         for cells in dict.fromkeys([*contexts, tuple(whole.tolist())]):
-            parts = [tuple(c for c in cells if own[c] == level) for level in range(count)]
-            if len(cells) == self.laws.count:
+            parts = [tuple(c for c in cells if level_of[c] == level) for level in range(count)]
+            if len(cells) == self.cube.count:
                 continue
             for level, entry in zip(levels, entries, strict=True):
                 self._multiply(self._mass(parts[level]), entry, self._mass(cells), entry)
@@ -209,9 +210,9 @@ class Program:
                 missing, seen = self._mass(parts[table.reference]), self._mass(parts[levels[0]])
                 self._multiply(missing, odds, seen, entries[0])
 
-    def _multiply(self, z: int, x: int, y: int, lever: int = -1) -> None:
+    def _multiply(self, z: int, x: int, y: int, branch_on: int = -1) -> None:
         if self._results.get((y, x)) != z:
-            self.products.append(Product(z, x, y, lever))
+            self.products.append(Product(z, x, y, branch_on))
         self._results[x, y] = self._results[y, x] = z
 
     def _new_entry(self, entry: Entry) -> int:
@@ -222,11 +223,11 @@ class Program:
         return self.entries[entry]
 
     def _event(self, event: Iterable[tuple[str, tuple[int, ...]]]) -> int:
-        return self._mass(tuple(self.laws.within(tuple(event)).tolist()))
+        return self._mass(tuple(self.cube.within(tuple(event)).tolist()))
 
     def _entry(self, entry: Entry) -> int:
         name, (*parents, level) = entry
-        table = self.laws.layout.tables[name]
+        table = self.cube.layout.tables[name]
         if table.index[tuple(parents)].max() < 0:
             return self._one if level == table.reference else self._column(0, 0)
         opposite = name, (*parents, 1 - level)
@@ -236,19 +237,22 @@ class Program:
             self._define(self._new_entry(entry), [self.entries[opposite]], [-1.0], 1)
         return self.entries[entry]
 
-    def _add_step(self, step: Step, args: list[int]) -> int:
-        if step.op == "mass":
-            return self._event(step.detail)
-        if step.op == "entry":
-            return self._entry(step.detail)
-        if step.op == "spare":
-            return self.spares.setdefault(step.detail, self._column(0, 1))
-        if step.op == "sum":
-            return self._sum(args, *step.detail)
+    def _add_step(self, step: Step, columns: Sequence[int]) -> int:
+        """Return a step's column, given those of the steps before it."""
+        match step:
+            case Mass(event):
+                return self._event(event)
+            case TableEntry(node, cell):
+                return self._entry((node, cell))
+            case Spare(index):
+                return self.spares.setdefault(index, self._column(0, 1))
+            case Affine(args, weights, constant):
+                return self._sum([columns[arg] for arg in args], weights, constant)
         if step.op in INCREASING:
-            self.functions.append((step.op, self._column(*INCREASING[step.op].span), args[0]))
-            return self.functions[-1][1]
-        x, y = args
+            result = self._column(*INCREASING[step.op].span)
+            self.functions.append((step.op, result, columns[step.args[0]]))
+            return result
+        x, y = (columns[arg] for arg in step.args)
         if step.op == "*" and (x, y) in self._results:
             return self._results[x, y]
         positive = (x == y and step.op == "*") or min(self.spans[x][0], self.spans[y][0]) >= 0
@@ -259,8 +263,8 @@ class Program:
             self._multiply(column, x, y)
         else:
             self.products.append(Product(x, column, y))
-            if step.detail:
-                self.spans[column] = _outward(*step.detail)
+            if step.span:
+                self.spans[column] = _outward(*step.span)
         return column
 
     def _sum(self, args: list[int], weights: Sequence[Fraction], constant: Fraction) -> int:

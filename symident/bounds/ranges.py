@@ -26,15 +26,16 @@ from symident.bounds import scip
 from symident.bounds.branching import BranchAndBound, is_closed, solve_entries
 from symident.bounds.fibre import Fibre
 from symident.bounds.intervals import System
-from symident.bounds.laws import Floats, Laws, Number
 from symident.bounds.program import Program
 from symident.bounds.relaxation import Relaxation
 from symident.bounds.results import Range
-from symident.bounds.steps import compile_number
+from symident.bounds.steps import Quantity
 from symident.errors import OutOfTimeError
 from symident.graphical.rules import Rules
+from symident.law.tensor.cube import Cube
 from symident.model.expressions import Causal, Expr, Parameter, Prob, leaves
 from symident.model.queries import Query
+from symident.numerics.arrays import Floats
 
 SIGNS = (1, -1)
 """The lower end minimises the number, and the upper end its negative."""
@@ -57,7 +58,7 @@ class End:
         self.claimed = -math.inf
         """A bound that rests on floating point."""
         self.best = math.inf
-        self.law: tuple[Laws, Floats] | None = None
+        self.law: tuple[Cube, Floats] | None = None
         self.method = "linear program"
 
     @property
@@ -67,11 +68,11 @@ class End:
     def is_closed(self, tolerance: float) -> bool:
         return is_closed(self.bound, self.best, tolerance)
 
-    def record(self, value: float, laws: Laws, law: Floats) -> None:
+    def record(self, value: float, cube: Cube, law: Floats) -> None:
         """Take in a law. One that fits only within the slack may stray past the proved bound."""
         slack = _STRAY * max(1, abs(value)) if math.isfinite(value) else 0
         if value >= self.proved - slack and (value < self.best or not self.law):
-            self.best, self.law = max(value, self.proved), (laws, law)
+            self.best, self.law = max(value, self.proved), (cube, law)
             if value < self.claimed - _STRAY:
                 self.claimed = -math.inf
 
@@ -93,24 +94,23 @@ class Ends(NamedTuple):
 class FeasibleSet:
     """The laws of a model that fit one observed law, with what has been learnt of them."""
 
-    def __init__(self, fibre: Fibre, laws: Sequence[Floats], program: Program | None = None):
-        self.fibre, self.points = fibre, list(laws)
+    def __init__(self, fibre: Fibre, points: Sequence[Floats], program: Program | None = None):
+        self.fibre, self.points = fibre, list(points)
         if program is None:
-            program = Program(fibre.laws, fibre.target)
+            program = Program(fibre.cube, fibre.target)
             for equation in fibre.equations:
                 program = program.restricted(equation.steps)
         self.program, self.box = program, program.box()
         self.solved = False
 
-    def number(self, expr: Expr) -> Number:
-        return Number(self.fibre.laws, compile_number(self.fibre.laws.spec, expr))
-
     def given(self, difference: Expr, starts: Sequence[Floats]) -> "FeasibleSet":
         """Return the part on which an expression is zero, with laws sought from these starts."""
-        equation, fibre = self.number(difference), self.fibre
-        fibre = Fibre(fibre.laws, fibre.target, (*fibre.equations, equation))
-        laws = next(([law] for start in starts if (law := fibre.project(start)) is not None), [])
-        part = FeasibleSet(fibre, laws, self.program.restricted(equation.steps))
+        equation = Quantity(self.fibre.cube, difference)
+        fibre = replace(self.fibre, equations=(*self.fibre.equations, equation))
+        points = (point for point in map(fibre.project, starts) if point is not None)
+        part = FeasibleSet(
+            fibre, list(itertools.islice(points, 1)), self.program.restricted(equation.steps)
+        )
         part.box = part.program.box(self.box)
         return part
 
@@ -132,7 +132,8 @@ class FeasibleSet:
             return True
 
         def offer(solution: Floats) -> None:
-            if (law := self.fibre.project(self.program.point(solution))) is not None:
+            law = self.fibre.project(self.program.point(solution))
+            if law is not None:
                 self.points.append(law)
 
         search = BranchAndBound(System(self.program), self.box, (0, 1), lambda: math.inf, offer, 0)
@@ -146,8 +147,8 @@ class RangeProblem:
 
     def __init__(self, feasible: FeasibleSet, expr: Expr, ends: Ends, tolerance: float) -> None:
         self.feasible, self.expr, self.ends, self.tolerance = feasible, expr, ends, tolerance
-        self.number = feasible.number(expr)
-        self.program, self.column = feasible.program.extended(self.number.steps)
+        self.quantity = Quantity(feasible.fibre.cube, expr)
+        self.program, self.column = feasible.program.extended(self.quantity.steps)
         self.system = System(self.program)
         self.box = self.program.box(feasible.box)
         for law in feasible.points:
@@ -169,7 +170,7 @@ class RangeProblem:
         """Widen the attained range by local search from laws that fit."""
         for law in starts:
             for side in self.open_sides():
-                self._record(self.feasible.fibre.push(law, self.number, SIGNS[side]))
+                self._record(self.feasible.fibre.optimise(law, self.quantity, SIGNS[side]))
 
     def relax(self, thorough: bool) -> None:
         """Bound both ends by one linear program each."""
@@ -193,7 +194,7 @@ class RangeProblem:
                 end.method = "branch and bound"
         for side, solution in enumerate(solutions):
             if solution.point is not None and (thorough or side in self.open_sides()):
-                self.offer(side, solution.point, push=thorough)
+                self.offer(side, solution.point, optimise=thorough)
         if thorough and any(end.proved == -math.inf < end.best for end in self.ends):
             self._explore(relaxation)
 
@@ -204,29 +205,30 @@ class RangeProblem:
         solutions = (relaxation.minimise(column, sign) for column, sign in parts)
         points = [solution.point for solution in solutions if solution.point is not None]
         for point in points:
-            self.offer(0, point, push=False)
+            self.offer(0, point, optimise=False)
         for side in self.open_sides() if points else ():
             self.offer(side, np.mean(points, axis=0))
 
-    def offer(self, side: int, solution: Floats, push: bool = True) -> None:
+    def offer(self, side: int, solution: Floats, optimise: bool = True) -> None:
         fibre = self.feasible.fibre
-        law = fibre.project(self.program.point(solution), 40 if push else 8)
+        law = fibre.project(self.program.point(solution), 40 if optimise else 8)
         if law is not None:
             self._record(law)
-            if push and side in self.open_sides():
-                self._record(fibre.push(law, self.number, SIGNS[side]))
+            if optimise and side in self.open_sides():
+                self._record(fibre.optimise(law, self.quantity, SIGNS[side]))
 
     def settle_if_identified(self) -> None:
         """A formula from the graph holds at every law whose observed cells are all positive."""
-        low, laws = self.ends.low, self.feasible.fibre.laws
+        low, cube = self.ends.low, self.feasible.fibre.cube
         if not low.law or not self.may_be_a_point():
             return
         if any(isinstance(leaf, Parameter) for leaf in leaves(self.expr)):
             return
-        if low.law[0].observed(low.law[1]).min() < _POSITIVE:
+        attaining, point = low.law
+        if attaining.observed(point).min() < _POSITIVE:
             return
         query = Query("", cells=(("", self.expr),))
-        if Rules(laws.spec, []).derive(query, conditions=False) is not None:
+        if Rules(cube.spec, []).derive(query, conditions=False) is not None:
             for end in self.ends:
                 end.claimed, end.method = end.best, "formula"
 
@@ -266,9 +268,9 @@ class RangeProblem:
                 self.box[side, self.column] = SIGNS[side] * end.proved
 
     def _record(self, law: Floats) -> None:
-        value = self.number.value(law)
+        value = self.quantity.value(law)
         for end, sign in zip(self.ends, SIGNS, strict=True):
-            end.record(sign * value, self.number.laws, law)
+            end.record(sign * value, self.quantity.cube, law)
 
 
 def joined(label: str, expr: Expr, cases: Sequence[Ends], tolerance: float) -> Range:
@@ -283,7 +285,8 @@ def joined(label: str, expr: Expr, cases: Sequence[Ends], tolerance: float) -> R
         attained.append(_rounded(max(best.best, outer[-1]), ROUND_HALF_EVEN))
         closed &= is_closed(bound, best.best, tolerance)
         if best.law:
-            laws.append(best.law[0].tables(best.law[1]))
+            cube, point = best.law
+            laws.append(cube.tables(point, cube.spec.nodes))
     return Range(
         label,
         *_as_range(outer),

@@ -13,16 +13,15 @@ from typing import Any
 
 import highspy
 import numpy as np
-from numpy.typing import NDArray
 
 from symident import budget
 from symident.bounds.intervals import LIBRARY, ROUNDING, System
-from symident.bounds.laws import Floats
+from symident.numerics.arrays import Bools, Floats
 from symident.numerics.functions import INCREASING
 
 _LARGE = 1e7
 """A column that may exceed this is left out, with every row that holds it."""
-_OPTIONS: dict[str, Any] = {
+_OPTIONS: dict[str, str | float] = {
     "output_flag": False,
     "presolve": "off",
     "solver": "simplex",
@@ -34,12 +33,12 @@ _OPTIONS: dict[str, Any] = {
 }
 
 
-def settled(box: Floats) -> NDArray[np.bool_]:
+def settled(box: Floats) -> Bools:
     """Say which columns are known, but for the tolerance of the observed law."""
     return np.asarray(box[1] - box[0] < 1e-9 + 1e-6 * np.abs(box).min(axis=0))
 
 
-def unbounded(box: Floats) -> NDArray[np.bool_]:
+def unbounded(box: Floats) -> Bools:
     return np.asarray(np.abs(box).max(axis=0) > _LARGE)
 
 
@@ -85,10 +84,10 @@ class Relaxation:
     def is_linear(self) -> bool:
         return not len(self.curved)
 
-    def basis(self) -> Any:
+    def basis(self) -> highspy.HighsBasis:
         return self._highs.getBasis()
 
-    def load(self, box: Floats, basis: Any = None) -> None:
+    def load(self, box: Floats, basis: highspy.HighsBasis | None = None) -> None:
         """Write the rows for a box. A basis from a box nearby saves most of the work."""
         system = self.system
         self.absent = unbounded(box)
@@ -130,8 +129,8 @@ class Relaxation:
         self._objective = column
         highs.run()
         if highs.getModelStatus() == highspy.HighsModelStatus.kInfeasible:
-            _, found, ray = highs.getDualRay()
-            empty = found and self._proved(0 * costs, np.asarray(ray))[0] > 0
+            _, has_ray, ray = highs.getDualRay()
+            empty = bool(has_ray) and self._proved(0 * costs, np.asarray(ray))[0] > 0
             return RelaxedSolution(math.inf if empty else -math.inf)
         answer = highs.getSolution()
         if not (answer.value_valid and answer.dual_valid):
@@ -152,12 +151,12 @@ class Relaxation:
         sides = np.where(duals > 0, self._sides[0], self._sides[1])
         usable = np.isfinite(sides) & (np.abs(duals) < 1e30)
         duals, sides = np.where(usable, duals, 0), np.where(usable, sides, 0)
-        pulls = self._weights * duals[self._rows]
-        reduced = costs - np.bincount(self._columns, pulls, len(costs))
+        weighted = self._weights * duals[self._rows]
+        reduced = costs - np.bincount(self._columns, weighted, len(costs))
         terms = np.concatenate(
             [duals * sides, reduced * np.where(reduced > 0, self._box[0], self._box[1])]
         )
-        size = np.abs(terms).sum() + np.abs(pulls) @ self._sizes[self._columns]
+        size = np.abs(terms).sum() + np.abs(weighted) @ self._sizes[self._columns]
         return math.fsum(terms[terms != 0].tolist()) - self._rounding * float(size), reduced
 
     def _planes(self, box: Floats) -> tuple[Floats, Floats]:
@@ -172,10 +171,13 @@ class Relaxation:
     def _lines(self, box: Floats) -> list[tuple[Floats, Floats]]:
         """A result stays close to a line in its one argument: products first, then functions."""
         _, known, other = self._slabs
-        slopes = box[:, known].mean(axis=0)
-        room = np.abs(box[:, known] - slopes).max(axis=0) * np.abs(box[:, other]).max(axis=0)
+        midpoints = box[:, known].mean(axis=0)
+        room = np.abs(box[:, known] - midpoints).max(axis=0) * np.abs(box[:, other]).max(axis=0)
         blocks = [
-            (np.column_stack([np.ones(len(slopes)), -slopes]).ravel(), np.array([-room, room]))
+            (
+                np.column_stack([np.ones(len(midpoints)), -midpoints]).ravel(),
+                np.array([-room, room]),
+            )
         ]
         for name, _, arg in self.system.program.functions:
             function, (low, high) = INCREASING[name], box[:, arg]

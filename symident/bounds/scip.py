@@ -10,8 +10,8 @@ import numpy as np
 
 from symident import budget, extras
 from symident.bounds.intervals import System
-from symident.bounds.laws import Floats
 from symident.bounds.relaxation import settled, unbounded
+from symident.numerics.arrays import Floats
 
 _SLACK = 1e-8
 """Loosens each row that holds data. With exact ones, SCIP has called feasible systems empty."""

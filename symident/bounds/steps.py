@@ -1,123 +1,252 @@
 """A number that is asked for, as a short list of arithmetic steps on masses and table entries.
 
-The same steps give the number's value at one law, and its rows in a polynomial program. They are
-arranged to keep that program as linear as may be: conditions that the graph makes irrelevant are
-dropped, a conditional mean is one ratio, and an odds ratio is four cells.
+The steps are recorded by a back end of `Law`. They give the number's rows in a polynomial program,
+and its value at a point, so the two agree even where a probability is 0. They keep the program as
+linear as may be: conditions that the graph makes irrelevant are dropped, a conditional mean is one
+ratio, and an odds ratio is four cells.
 """
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import reduce
-from typing import Any
+
+import numpy as np
 
 from symident.errors import InputError
+from symident.law.base import Law, Total
+from symident.law.tensor.cube import Cube, Terms
 from symident.model import expressions as ex
 from symident.model import independence
-from symident.model.expressions import Apply, Causal, Event, Expr, Mediated, Parameter, Prob
-from symident.model.spec import Spec
+from symident.model.expressions import Apply, Causal, Event, Expr, Mediated, Prob
+from symident.numerics import jets
+from symident.numerics.arrays import Floats
+from symident.numerics.functions import INCREASING
 
 _LARGEST = 10**30
+_ZERO, _ONE = Fraction(0), Fraction(1)
 
 
 @dataclass(frozen=True)
-class Step:
-    op: str
-    """One of "mass", "entry", "spare", "sum", "*", "/", or a function's name."""
-    args: tuple[int, ...] = ()
+class Mass:
+    event: Event
+
+
+@dataclass(frozen=True)
+class TableEntry:
+    node: str
+    cell: tuple[int, ...]
+
+
+@dataclass(frozen=True)
+class Spare:
+    """An unknown between 0 and 1 that belongs to no table."""
+
+    index: int
+
+
+@dataclass(frozen=True)
+class Affine:
+    args: tuple[int, ...]
     """The positions of earlier steps."""
-    detail: Any = None
-    """A mass's event; an entry's node and cell; a spare's number; a sum's weights and constant;
-    the least and greatest value of a ratio, where they are evident."""
+    weights: tuple[Fraction, ...]
+    constant: Fraction
 
 
-Steps = tuple[Step, ...]
-"""The last step is the number."""
-
-_Sum = dict[int | None, Fraction]
-"""A weight for each step, and under None a constant."""
-
-
-def compile_number(spec: Spec, expr: Expr) -> Steps:
-    """Return the steps of an expression. A `Parameter` is a spare number between 0 and 1."""
-    compiler = _Compiler(spec)
-    last = compiler.step(expr)
-    steps = tuple(compiler.positions)
-    return steps if last == len(steps) - 1 else (*steps, Step("sum", (last,), ((1,), 0)))
+@dataclass(frozen=True)
+class Operation:
+    op: str
+    """One of "*" and "/", or a function's name."""
+    args: tuple[int, ...]
+    span: tuple[Fraction, Fraction] | None = None
+    """The least and greatest value of a ratio, where they are evident."""
 
 
-class _Compiler:
-    def __init__(self, spec: Spec) -> None:
-        self.parents = independence.parents_of(spec)
-        self.children = independence.children_of(self.parents)
-        self.positions: dict[Step, int] = {}
-        self.shares: dict[int, tuple[Event, Event]] = {}
-        """Conditional probabilities that wait to be joined, under negative positions."""
+Step = Mass | TableEntry | Spare | Affine | Operation
 
-    def step(self, expr: Expr) -> int:
-        return self._settle(self._sum(expr))
 
-    def _add(self, op: str, args: tuple[int, ...] = (), detail: Any = None) -> int:
-        return self.positions.setdefault(Step(op, args, detail), len(self.positions))
+class Quantity:
+    """A query's cell, or the two sides of an equation subtracted, as a function on the cube.
 
-    def _mass(self, event: Event) -> int:
-        return self._add("mass", (), event)
+    A `Parameter` in the expression is a spare coordinate, named by its index.
+    """
 
-    def _sum(self, expr: Expr) -> _Sum:
-        if isinstance(expr, Fraction):
-            return {None: expr}
-        if isinstance(expr, Prob):
-            return self._probability(expr)
-        if isinstance(expr, Causal | Mediated):
-            return self._sum(expr.expand())
-        if isinstance(expr, Parameter):
-            return {self._add("spare", (), int(expr.name)): Fraction(1)}
-        assert isinstance(expr, Apply)
-        first = expr.args[0]
-        if expr.op == "+":
+    def __init__(self, cube: Cube, expr: Expr) -> None:
+        self.cube = cube
+        self.steps = _Recorder(independence.parents_of(cube.spec)).steps(expr)
+        """The last step is the number."""
+        self._terms: dict[int, Terms] = {}
+        self._affine: dict[int, tuple[Floats, float]] = {}
+        for k, step in enumerate(self.steps):
+            match step:
+                case Mass(event):
+                    self._terms[k] = cube.event_terms(event)
+                case TableEntry(node, cell):
+                    self._terms[k] = cube.entry_terms((node, cell))
+                case Spare(index):
+                    self._terms[k] = cube.spare_terms(index)
+                case Affine(_, weights, constant):
+                    self._affine[k] = np.array(weights, dtype=float), float(constant)
+
+    def value(self, point: Floats) -> float:
+        """Return the number, which is infinite or NaN where it divides by zero."""
+        return float(self._values(point)[-1])
+
+    def gradient(self, point: Floats) -> Floats:
+        """Return the derivatives, with 0 for any that is not finite."""
+        values, rows = self._values(point), np.empty((len(self.steps), self.cube.size))
+        with np.errstate(all="ignore"):
+            for k, step in enumerate(self.steps):
+                if isinstance(step, Operation):
+                    rows[k] = jets.compose(step.op, [(values[a], rows[a]) for a in step.args])[1]
+                elif isinstance(step, Affine):
+                    rows[k] = self._affine[k][0] @ rows.take(step.args, axis=0)
+                else:
+                    rows[k] = self.cube.gradient(self._terms[k], point)
+        return np.where(np.abs(rows[-1]) < 1e100, rows[-1], 0)
+
+    def _values(self, point: Floats) -> Floats:
+        values = np.empty(len(self.steps))
+        with np.errstate(all="ignore"):
+            for k, step in enumerate(self.steps):
+                if isinstance(step, Affine):
+                    weights, constant = self._affine[k]
+                    values[k] = weights @ values.take(step.args) + constant
+                elif not isinstance(step, Operation):
+                    values[k] = self.cube.total(self._terms[k], point)
+                elif step.op in INCREASING:
+                    values[k] = INCREASING[step.op].value(values[step.args[0]])
+                else:
+                    values[k] = ex.arithmetic(step.op, [values[arg] for arg in step.args])
+        return values
+
+
+@dataclass(frozen=True)
+class _Share:
+    """One mass over another that holds it. Those with one divisor wait to share a division."""
+
+    joint: Mass
+    given: Mass
+
+
+_Sum = dict[Step | _Share | None, Fraction]
+"""A weight for each term, and under None a constant."""
+
+
+class _Recorder(Law[_Sum]):
+    """Keeps sums as they are, and records a step wherever one is multiplied or transformed."""
+
+    def __init__(self, parents: independence.Parents) -> None:
+        self.parents, self._children = parents, independence.children_of(parents)
+        self._positions: dict[Step, int] = {}
+
+    def steps(self, expr: Expr) -> tuple[Step, ...]:
+        last = self._record(self.value(self._simplified(expr)))
+        steps = tuple(self._positions)
+        return steps if last == len(steps) - 1 else (*steps, Affine((last,), (_ONE,), _ZERO))
+
+    def constant(self, number: Fraction) -> _Sum:
+        return {None: number}
+
+    def parameter(self, name: str) -> _Sum:
+        return {Spare(int(name)): _ONE}
+
+    def total(self, total: Total) -> _Sum:
+        """Given just its parents, a node needs only its own table, since the others cancel."""
+        name, *others = total.targets or ("",)
+        if others or not total.given or set(total.given) != set(self.parents.get(name, ())):
+            return {Mass(total.event): _ONE}
+        levels = dict(total.event)
+        if name not in levels:
+            return self.constant(_ONE)
+        row = tuple(levels[parent][0] for parent in self.parents[name])
+        return {TableEntry(name, (*row, level)): _ONE for level in levels[name]}
+
+    def conditional(self, above: _Sum, below: _Sum) -> _Sum:
+        match [*above, *below]:
+            case [*_, None]:
+                return above
+            case [Mass() as joint, Mass() as given]:
+                return {_Share(joint, given): _ONE}
+        return {Operation("/", (self._record(above), self._record(below)), (_ZERO, _ONE)): _ONE}
+
+    def apply(self, op: str, args: list[_Sum]) -> _Sum:
+        if op == "+":
             total: _Sum = defaultdict(Fraction)
-            for arg in expr.args:
-                for key, weight in self._sum(arg).items():
-                    total[key] += weight
+            for arg in args:
+                for term, weight in arg.items():
+                    total[term] += weight
             return total
-        if expr.op == "either":
-            return self._sum(self._cross_ratio(first))
-        if expr.op == "^":
-            assert isinstance(expr.args[1], Fraction)
-            return self._product([self._sum(first)] * int(expr.args[1]))
-        if expr.op == "*":
-            return self._product(map(self._sum, expr.args))
-        if expr.op == "/":
-            below = {key: weight for key, weight in self._sum(expr.args[1]).items() if weight}
+        if op == "*":
+            return self._product(args)
+        if op == "^":
+            return self._product([args[0]] * int(args[1][None]))
+        if op == "/":
+            below = {term: weight for term, weight in args[1].items() if weight}
             if not below:
                 raise InputError("This divides by zero at every law of the model.")
             if set(below) == {None}:
-                return self._product([self._sum(first), {None: 1 / below[None]}])
-            return {self._add("/", (self.step(first), self._settle(below))): Fraction(1)}
-        return {self._add(expr.op, tuple(map(self.step, expr.args))): Fraction(1)}
+                return self._product([args[0], self.constant(1 / below[None])])
+            args = [args[0], below]
+        return {Operation(op, tuple(map(self._record, args))): _ONE}
 
-    def _product(self, sums: Iterable[_Sum]) -> _Sum:
-        scale, factors = Fraction(1), []
+    def _product(self, sums: Sequence[_Sum]) -> _Sum:
+        scale, factors = _ONE, []
         for factor in sums:
             if set(factor) == {None}:
                 scale *= factor[None]
             else:
                 factors.append(factor)
         if len(factors) > 1:
-            last = reduce(lambda a, b: self._add("*", (a, b)), map(self._settle, factors))
-            return {last: scale}
-        only = factors[0] if factors else {None: Fraction(1)}
-        return {key: scale * weight for key, weight in only.items()}
+            *first, last = map(self._record, factors)
+            product = reduce(lambda a, b: self._position(Operation("*", (a, b))), first)
+            return {Operation("*", (product, last)): scale}
+        only = factors[0] if factors else self.constant(_ONE)
+        return {term: scale * weight for term, weight in only.items()}
 
-    def _cross_ratio(self, ratio: Expr) -> Expr:
+    def _position(self, step: Step) -> int:
+        return self._positions.setdefault(step, len(self._positions))
+
+    def _record(self, terms: _Sum) -> int:
+        """Return the position of one step for a sum."""
+        weights: dict[int, Fraction] = defaultdict(Fraction)
+        numerators: dict[Mass, dict[Mass, Fraction]] = defaultdict(dict)
+        for term, weight in terms.items():
+            if isinstance(term, _Share):
+                numerators[term.given][term.joint] = weight
+            elif term is not None:
+                weights[self._position(term)] += weight
+        for given, numerator in numerators.items():
+            args = self._record({**numerator}), self._position(given)
+            weights[self._position(Operation("/", args, _span(numerator)))] += 1
+        constant = terms.get(None, _ZERO)
+        kept = {position: weight for position, weight in weights.items() if weight}
+        sizes = [abs(number) for number in (constant, *kept.values()) if number]
+        if not all(1 / _LARGEST < size < _LARGEST for size in sizes):
+            raise InputError("Bounds take numbers from 1e-30 to 1e30 in size. Rescale the query.")
+        if list(kept.values()) == [1] and not constant:
+            return next(iter(kept))
+        return self._position(Affine(tuple(kept), tuple(kept.values()), constant))
+
+    def _simplified(self, expr: Expr) -> Expr:
+        """Write an expression in plain probabilities, with no condition that does not matter."""
+
+        def leaf(part: Expr) -> Expr:
+            if isinstance(part, Causal | Mediated):
+                return self._simplified(part.expand())
+            return self._reduced(part) if isinstance(part, Prob) else part
+
+        return ex.interpret(expr, leaf, lambda op, args: Apply(op, tuple(args)), self._cross_ratio)
+
+    def _cross_ratio(self, odds_ratio: Apply) -> Expr:
         """Cancel the conditions of an odds ratio's four probabilities."""
-        leaves = ex.leaves(ratio)
+        leaves = ex.leaves(odds_ratio.args[0])
         cells = [cell for cell in leaves if isinstance(cell, Prob)]
         if not len(leaves) == len(cells) == 4:
-            return ratio
+            return self._simplified(odds_ratio.args[0])
         if self._reduced(cells[0]) == self._reduced(cells[2]):
-            return Fraction(1)
+            return _ONE
         joints = tuple(Prob(cell.joint) for cell in cells)
         return Apply("/", (Apply("*", joints[:2]), Apply("*", joints[2:])))
 
@@ -126,51 +255,16 @@ class _Compiler:
         given, targets = dict(prob.given), [name for name, _ in prob.event]
         if all(len(levels) == 1 for levels in given.values()):
             for name in list(given):
-                others = set(given) - {name}
-                if name not in independence.connected(self.parents, self.children, targets, others):
+                rest = set(given) - {name}
+                if name not in independence.connected(self.parents, self._children, targets, rest):
                     del given[name]
         return Prob(prob.event, tuple(given.items()))
 
-    def _probability(self, prob: Prob) -> _Sum:
-        prob = self._reduced(prob)
-        if not prob.given:
-            return {self._mass(prob.event): Fraction(1)}
-        (name, own), *others = prob.event
-        at = {parent: levels[0] for parent, levels in prob.given if len(levels) == 1}
-        if not others and len(at) == len(prob.given) and set(at) == set(self.parents[name]):
-            row = tuple(at[parent] for parent in self.parents[name])
-            return {self._add("entry", (), (name, (*row, level))): Fraction(1) for level in own}
-        key = -1 - len(self.shares)
-        self.shares[key] = prob.joint, prob.given
-        return {key: Fraction(1)}
 
-    def _settle(self, terms: _Sum) -> int:
-        """Return one step for a sum. Probabilities with the same condition share one division."""
-        weights: dict[int, Fraction] = defaultdict(Fraction)
-        tops: dict[Event, dict[Event, Fraction]] = defaultdict(lambda: defaultdict(Fraction))
-        for key, weight in terms.items():
-            if key is not None and key < 0:
-                joint, given = self.shares[key]
-                tops[given][joint] += weight
-            elif key is not None:
-                weights[key] += weight
-        for given, top in tops.items():
-            above = self._settle({self._mass(event): weight for event, weight in top.items()})
-            weights[self._add("/", (above, self._mass(given)), _span(top))] += 1
-        constant = terms.get(None, Fraction(0))
-        kept = {key: weight for key, weight in weights.items() if weight}
-        if any(c and not 1 / _LARGEST < abs(c) < _LARGEST for c in (constant, *kept.values())):
-            raise InputError("Bounds take numbers from 1e-30 to 1e30 in size. Rescale the query.")
-        if list(kept.values()) == [1] and not constant:
-            return next(iter(kept))
-        return self._add("sum", tuple(kept), (tuple(kept.values()), constant))
-
-
-def _span(weights: dict[Event, Fraction]) -> tuple[Fraction, Fraction]:
+def _span(weights: Mapping[Mass, Fraction]) -> tuple[Fraction, Fraction]:
     """Bound a weighted sum of probabilities."""
-    zero = Fraction(0)
-    names = {tuple(name for name, _ in event) for event in weights}
-    if len(names) == 1 and all(len(levels) == 1 for event in weights for _, levels in event):
-        return min(zero, *weights.values()), max(zero, *weights.values())
-    values = weights.values()
-    return sum((w for w in values if w < 0), zero), sum((w for w in values if w > 0), zero)
+    events, values = [mass.event for mass in weights], weights.values()
+    names = {tuple(name for name, _ in event) for event in events}
+    if len(names) == 1 and all(len(levels) == 1 for event in events for _, levels in event):
+        return min(_ZERO, *values), max(_ZERO, *values)
+    return sum((w for w in values if w < 0), _ZERO), sum((w for w in values if w > 0), _ZERO)

@@ -13,11 +13,10 @@ import symident
 from symident import Model, budget
 from symident.bounds import scip
 from symident.bounds.intervals import System
-from symident.bounds.laws import Number
 from symident.bounds.layers import LayeredModel
 from symident.bounds.ranges import Ends, RangeProblem
 from symident.bounds.relaxation import Relaxation
-from symident.bounds.steps import compile_number
+from symident.bounds.steps import Quantity
 from symident.model.question import Question
 from tests.oracle import Toy, toys
 
@@ -338,12 +337,12 @@ def test_a_causal_query_keeps_its_value_without_the_latents(seed):
     spec = Model("; ".join([*"ABCD", *edges]), levels, latent=["U", "V"])._spec
     query = rng.choice(["P(D=1|do(C=1))", "P(D=1|do(B=0), A>0)", "E[C*D|do(B=1), A=2]"]).item()
     layered = LayeredModel([Question.read(spec, query)])
-    outer, own = (layer.laws for layer in layered.layers)
+    outer, own = (layer.cube for layer in layered.layers)
     point, joint = rng.uniform(0.1, 0.9, own.size), np.zeros(outer.layout.shape(spec.variables))
     np.add.at(joint, tuple(own.levels[name] for name in spec.variables), own.joint(point))
     wider, exact = (
-        Number(laws, compile_number(laws.spec, expr))
-        for laws, expr in zip((outer, own), layered.estimands[0][0].expressions, strict=True)
+        Quantity(cube, expr)
+        for cube, expr in zip((outer, own), layered.estimands[0][0].expressions, strict=True)
     )
     tables = outer.from_joint(joint.ravel(), {})[: outer.layout.size]
     spare = outer.size - len(tables)
