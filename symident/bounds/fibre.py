@@ -11,7 +11,7 @@ from functools import cached_property
 import numpy as np
 
 from symident.bounds import newton
-from symident.bounds.steps import Quantity
+from symident.bounds.steps import Circuit, Quantity
 from symident.law.tensor.cube import Cube
 from symident.numerics.arrays import Floats, Ints
 
@@ -50,7 +50,10 @@ class Fibre:
         return np.concatenate([cells, [equation.value(point) for equation in self.equations]])
 
     def holds(self, point: Floats) -> bool:
-        return bool(np.abs(self.misfit(point)).max() <= self.target.tolerance + SLACK)
+        if not np.abs(self.misfit(point)).max() <= self.target.tolerance + SLACK:
+            return False
+        circuits = (equation for equation in self.equations if isinstance(equation, Circuit))
+        return all(circuit.is_near_zero(point) for circuit in circuits)
 
     def start(self, rng: np.random.Generator, first: bool) -> Floats:
         """Return a point near the uniform law, or after the first, one from anywhere."""

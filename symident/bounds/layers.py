@@ -18,7 +18,7 @@ from symident.bounds import latents, likelihood
 from symident.bounds.fibre import EXACT, Fibre, TargetLaw
 from symident.bounds.ranges import Ends, FeasibleSet, RangeProblem, close, joined
 from symident.bounds.results import ObservedLaw, Range
-from symident.bounds.steps import Quantity
+from symident.bounds.steps import Circuit, Quantity
 from symident.errors import InputError, LimitError, OutOfTimeError
 from symident.law.tensor.cube import Cube
 from symident.law.tensor.finite_families import as_tables
@@ -63,7 +63,9 @@ class _Layer(NamedTuple):
     equations: tuple[Quantity, ...]
 
     @classmethod
-    def of(cls, spec: Spec, equations: Sequence[Expr], spare: int = 0) -> "_Layer":
+    def of(
+        cls, spec: Spec, equations: Sequence[Expr], has_families: bool, spare: int = 0
+    ) -> "_Layer":
         layout = Layout(spec)
         if layout.count_cells(tuple(spec.nodes)) > MAX_CELLS or layout.size > MAX_PARAMETERS:
             raise LimitError(
@@ -73,7 +75,13 @@ class _Layer(NamedTuple):
             )
         refuse_if_large(layout.count_cells(layout.observed), layout.size)
         cube = Cube(layout, spare)
-        return cls(cube, tuple(Quantity(cube, equation) for equation in equations))
+        circuits: list[Expr] = []
+        if has_families:
+            from symident.bounds.circuits import with_circuits  # It loads sympy.
+
+            equations, circuits = with_circuits(layout, equations)
+        plain = [Quantity(cube, equation) for equation in equations]
+        return cls(cube, (*plain, *(Circuit(cube, circuit) for circuit in circuits)))
 
 
 class NotFiniteError(InputError):
@@ -99,10 +107,10 @@ class LayeredModel:
     def __init__(self, questions: Sequence[Question]) -> None:
         restated = [_in_tables(question) for question in questions]
         spec = self.spec = restated[0].spec
-        equations = _equations(restated[0])
+        equations, has_families = _equations(restated[0]), bool(questions[0].spec.distributions)
         self.rng, self.timed_out = np.random.default_rng(0), False
         if not spec.latents:
-            self.layers = [_Layer.of(spec, equations)]
+            self.layers = [_Layer.of(spec, equations, has_families)]
             self.estimands = [[Estimand(label, (e,)) for label, e in _cells(q)] for q in restated]
             return
         inner = restated
@@ -118,9 +126,9 @@ class LayeredModel:
                 [Estimand(label, (rewrite(e), exact)) for (label, e), (_, exact) in pairs]
             )
         kept += rewrite.equations
-        self.layers = [_Layer.of(latents.without_latents(spec), kept, rewrite.spares)]
+        self.layers = [_Layer.of(latents.without_latents(spec), kept, has_families, rewrite.spares)]
         try:
-            self.layers.append(_Layer.of(inner[0].spec, _equations(inner[0])))
+            self.layers.append(_Layer.of(inner[0].spec, _equations(inner[0]), has_families))
         except LimitError:
             if not spec.undeclared:
                 raise

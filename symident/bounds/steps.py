@@ -25,6 +25,8 @@ from symident.numerics.arrays import Floats
 from symident.numerics.functions import INCREASING
 
 _LARGEST = 10**30
+_NEAR = 1e-8
+"""The distance from a circuit's solutions, to first order, at which a law satisfies it."""
 _ZERO, _ONE = Fraction(0), Fraction(1)
 
 
@@ -120,6 +122,14 @@ class Quantity:
                 else:
                     values[k] = ex.arithmetic(step.op, [values[arg] for arg in step.args])
         return values
+
+
+class Circuit(Quantity):
+    """A difference of products, which is small at any law with a few small entries."""
+
+    def is_near_zero(self, point: Floats) -> bool:
+        """Judge the value beside the gradient, which is small there too."""
+        return bool(abs(self.value(point)) <= _NEAR * np.abs(self.gradient(point)).sum())
 
 
 @dataclass(frozen=True)

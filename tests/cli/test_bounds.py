@@ -91,7 +91,7 @@ def test_the_extras_are_named_and_not_needed(bounds, tmp_path, monkeypatch):
         ((), {"model": 'graph = "Y -> R_Y"', "data": "Y,n\n0.5,1\n2,1\n,1\n"}, "Y is continuous"),
         ((), {"model": 'graph = "Y -> R_Y"', "data": "Y,n\nyes,3\n,1\n"}, "only the value yes"),
         (("-q", "E[Y]"), {"model": 'graph = "Y -> R_Y"', "data": "Y,n\na,1\nb,1\n,1\n"}, "mean"),
-        ((), {"model": MODEL + 'R_Y = "Bernoulli(~ Y)"'}, "R_Y has a family"),
+        ((), {"model": 'graph = "Y -> R_Y"\nvariables.Y = "Poisson(m)"'}, "Y has a family"),
         (("--known", "P(Y=yes)"), {}, "need the value"),
         (("--known", "P(Y=yes)=0.2", "--known", "P(Y=no)=0.2"), {}, "known equations"),
         (("--known", "P(Y=yes)=0"), {}, "known equations"),

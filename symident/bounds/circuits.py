@@ -1,0 +1,130 @@
+"""Write a logistic or log-linear model by equations that also hold at its limits.
+
+Such a model makes products of table entries equal: with no interaction, one stratum's odds ratio is
+another's. Ranges end, and likelihoods peak, where a coefficient is infinite, and there those ratios
+are 0/0. Clearing the denominators would let in laws that are no limit of the model. So each circuit
+is stated: each implied equation on a minimal set of entries. The circuits cut out just the closure
+of the model (Eisenbud and Sturmfels 1996).
+"""
+
+import itertools
+import math
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+import sympy
+from flint import fmpz_mat
+
+from symident.errors import LimitError
+from symident.law import integrands
+from symident.model import expressions as ex
+from symident.model.expressions import Expr
+from symident.model.tables import Layout
+
+MAX_CIRCUITS = 200
+MAX_DEGREE = 12
+_MAX_SUBSETS = 5_000
+
+
+class _Binomial(NamedTuple):
+    """The sum of exponent * log(entry), plus the constant, is 0."""
+
+    exponents: dict[Expr, int]
+    constant: float
+
+
+def with_circuits(layout: Layout, equations: Sequence[Expr]) -> tuple[list[Expr], list[Expr]]:
+    """Return the equations that stay as they are, and the circuits that replace the others."""
+    kept: list[Expr] = []
+    groups: list[list[_Binomial]] = []
+    for equation in equations:
+        binomial = _binomial(layout, equation)
+        if binomial is None:
+            kept.append(equation)
+            continue
+        linked = [group for group in groups if set(_entries(group)) & set(binomial.exponents)]
+        merged = [*itertools.chain(*linked), binomial]
+        if _matrix(merged).rank() < len(merged):
+            kept.append(equation)
+        else:
+            groups = [*(group for group in groups if group not in linked), merged]
+    circuits = [circuit for group in groups for circuit in _circuits(group)]
+    if len(circuits) > MAX_CIRCUITS:
+        raise _too_large()
+    return kept, [_difference(circuit) for circuit in circuits]
+
+
+def _binomial(layout: Layout, equation: Expr) -> _Binomial | None:
+    """Return an equation on the logarithmic scale, if it is linear there and not as it stands."""
+    leaves = dict.fromkeys(leaf for leaf in ex.leaves(equation) if not isinstance(leaf, Fraction))
+    if not all(map(layout.entry_of, leaves)):
+        return None
+    symbols = {leaf: sympy.Dummy(positive=True) for leaf in leaves}
+    difference = ex.interpret(
+        equation, lambda leaf: symbols.get(leaf) or sympy.Rational(leaf), integrands.apply
+    )
+    if not any(difference.diff(entry).free_symbols for entry in symbols.values()):
+        return None
+    terms = sympy.Add.make_args(difference)
+    if len(terms) == 2 and not difference.has(sympy.log) and (-terms[0] / terms[1]).is_positive:
+        difference = sympy.log(-terms[0] / terms[1])
+    logs = {sympy.log(symbol): leaf for leaf, symbol in symbols.items()}
+    constant, linear = sympy.expand(difference).as_independent(*symbols.values(), as_Add=True)
+    weights = linear.as_coefficients_dict()
+    if not weights.keys() <= logs.keys():
+        return None
+    scale = math.lcm(*(weight.q for weight in weights.values()))
+    exponents = {entry: int(scale * weights[log]) for log, entry in logs.items() if log in weights}
+    return _Binomial(exponents, float(scale * constant))
+
+
+def _entries(group: Sequence[_Binomial]) -> list[Expr]:
+    return list(dict.fromkeys(entry for binomial in group for entry in binomial.exponents))
+
+
+def _matrix(group: Sequence[_Binomial]) -> fmpz_mat:
+    """Return the exponents, with a row for each entry and a column for each equation."""
+    return fmpz_mat([[b.exponents.get(entry, 0) for b in group] for entry in _entries(group)])
+
+
+def _circuits(group: Sequence[_Binomial]) -> Iterator[_Binomial]:
+    """Of k independent equations, a circuit is a combination that drops k - 1 independent rows."""
+    entries, matrix, count = _entries(group), _matrix(group), len(group)
+    # An entry and its complement have opposite rows, and are dropped together.
+    rows = dict.fromkeys(max(tuple(row), tuple(-x for x in row)) for row in matrix.tolist())
+    if math.comb(len(rows), count - 1) > _MAX_SUBSETS:
+        raise _too_large()
+    supports = set()
+    for dropped in itertools.combinations(rows, count - 1):
+        kernel, nullity = fmpz_mat(count - 1, count, [*itertools.chain(*dropped)]).nullspace()
+        weights = [int(kernel[k, 0]) for k in range(count)]
+        powers = [int(x) for x in (matrix * fmpz_mat(count, 1, weights)).entries()]
+        support = tuple(map(bool, powers))
+        if nullity == 1 and support not in supports:
+            supports.add(support)
+            divisor = math.gcd(*powers)
+            constant = sum(w * b.constant for w, b in zip(weights, group, strict=True))
+            exponents = {e: p // divisor for e, p in zip(entries, powers, strict=True) if p}
+            yield _Binomial(exponents, constant / divisor)
+
+
+def _difference(circuit: _Binomial) -> Expr:
+    """Return one product less the other, with the larger coefficient 1."""
+    sides = []
+    for sign in (1, -1):
+        powers = {e: sign * power for e, power in circuit.exponents.items() if sign * power > 0}
+        if sum(powers.values()) > MAX_DEGREE:
+            raise _too_large()
+        coefficient = Fraction(math.exp(min(sign * circuit.constant, 0)))
+        factors = [entry for entry, power in powers.items() for _ in range(power)]
+        sides.append(ex.combine("*", coefficient, *factors))
+    return ex.subtract(*sides)
+
+
+def _too_large() -> LimitError:
+    return LimitError(
+        f"The regressions tie too many rows together for bounds: the limit is {MAX_CIRCUITS} "
+        f"equations, of degree {MAX_DEGREE}. A node with no family has a free table, and so a "
+        "range that is at least as wide."
+    )
