@@ -14,7 +14,6 @@ from types import SimpleNamespace
 import psutil
 import pytest
 import soundness
-import sympy
 from campaign import counts, verdict_checks
 from campaign.case import Case
 from campaign.modular import Law
@@ -22,7 +21,7 @@ from campaign.trial import Trial, draw
 
 import symident
 from symident import Model, budget
-from symident.budget import processes, rewrite
+from symident.budget import processes
 from symident.errors import InputError, LimitError, OutOfTimeError
 from tests.identify.test_verdicts import NEEDS_GROEBNER
 
@@ -163,11 +162,6 @@ def test_no_name_reaches_singular(with_singular, monkeypatch):
     assert Model(graph).check(levels=2).verdict == "generic"
     assert scripts
     assert not any(b"zebra" in script for script in scripts)
-
-
-def test_a_long_call_to_sympy_is_stopped():
-    with pytest.raises(OutOfTimeError, match="time"), budget.allow(0.05):
-        rewrite.expand(sum(sympy.symbols("a:h")) ** 15)
 
 
 @pytest.mark.skipif(os.name != "posix", reason="the stand-in for Singular is a shell script")

@@ -15,7 +15,7 @@ from flint import ctx
 from symident.algebra.spans import PRECISION
 from symident.errors import InputError, OutOfTimeError, UnsettledError
 from symident.graphical import implications
-from symident.identify import cut, graph, open_spaces, selection
+from symident.identify import cut, declared_core, graph, open_spaces, selection
 from symident.identify.conclusion import conclude
 from symident.identify.engine import Engine, run
 from symident.identify.facts import (
@@ -87,6 +87,7 @@ def deciding(question: Question) -> list[Engine]:
         *tables.DECIDING,
         open_spaces.conditional_formula,
         open_spaces.deficit,
+        declared_core.by_algebra,
         open_spaces.level_counts,
     ]
     if question.needs_densities:

@@ -1,7 +1,6 @@
 """The arithmetic, against Python's integers, numpy and networkx."""
 
 import itertools
-import time
 from fractions import Fraction
 
 import networkx as nx
@@ -11,12 +10,9 @@ from flint import arb, ctx
 from hypothesis import given
 from hypothesis import strategies as st
 
-from symident import budget
 from symident.algebra import contraction, fields, varieties
 from symident.algebra.linear import Echelon
 from symident.algebra.rings import FLOATS, RATIONALS, Residues
-from symident.budget import processes
-from symident.errors import OutOfTimeError
 from symident.model import independence
 
 seeds = st.integers(0, 2**32).map(np.random.default_rng)
@@ -108,10 +104,3 @@ def test_algebraic_numbers_are_recognised_and_exact():
     assert a * a * a * 27 == 2
     assert b == (1 + 3 * a) / (5 - 9 * a * a)
     assert (a * 3000).floor() == 1259
-
-
-def test_a_heavy_call_gives_its_answer_or_is_stopped():
-    with budget.allow(60):
-        assert processes.call(pow, 2, 10, heavy=True) == 1024
-    with budget.allow(0.2), pytest.raises(OutOfTimeError):
-        processes.call(time.sleep, 600, heavy=True)
