@@ -3,7 +3,6 @@
 from html import unescape
 from xml.etree import ElementTree
 
-from latex2mathml.converter import convert_to_element
 from markupsafe import Markup
 
 from symident.document import maths
@@ -13,6 +12,8 @@ _ATTRIBUTES = {"displaystyle", "stretchy", "mathvariant", "width"}
 
 def from_latex(source: str) -> Markup:
     """Return a `math` element. Names go round the converter, so that they stay text."""
+    from latex2mathml.converter import convert_to_element
+
     words: list[str] = []
 
     def hold(text: str) -> str:
