@@ -2,6 +2,7 @@
 
 import math
 import re
+from functools import lru_cache
 from typing import assert_never
 
 from symident.document import blocks, escaping, maths
@@ -12,6 +13,7 @@ _SLACK = 12
 """Room for the signs and brackets that stay on a line with a piece of a formula."""
 
 
+@lru_cache(maxsize=4_096)
 def inline(text: Text) -> str:
     """Escape text, and let a very long word or formula break."""
     match text:
@@ -54,6 +56,7 @@ def notes(block: blocks.Table | blocks.Figure) -> list[str]:
     return [rf"\footnotesize\raggedright {' '.join(map(inline, block.notes))}\par"]
 
 
+@lru_cache(maxsize=4_096)
 def width(text: Text) -> float:
     """Return the width on one line. A capital or a sign counts as more than one character."""
     match text:
@@ -69,6 +72,7 @@ def width(text: Text) -> float:
     return width(text.text)
 
 
+@lru_cache(maxsize=4_096)
 def least_width(text: Text) -> float:
     """Return the width when wrapped as tightly as can be."""
     match text:

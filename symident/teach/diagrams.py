@@ -6,17 +6,17 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, lru_cache
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-import networkx as nx
-
-from symident.api import Model
 from symident.document.blocks import Table
 from symident.model import independence
 from symident.model.names import listing, probability
 from symident.model.spec import Spec
 from symident.teach.prose import maths, table, tex
 from symident.teach.stable_rng import StableRng
+
+if TYPE_CHECKING:
+    from symident.api import Model
 
 LETTERS = ("XYZW", "ABCD", "ZXYW", "TMYS", "WXYZ", "GHSV", "CTYM", "LAYB")
 """Names for variables, in causal order. U is kept for latents, and K for a number of levels."""
@@ -109,7 +109,7 @@ class Diagram:
         }
 
     @property
-    def model(self) -> Model:
+    def model(self) -> "Model":
         return _model(self)
 
     @property
@@ -126,6 +126,8 @@ class Diagram:
 
     def paths(self, first: Sequence[str], second: Sequence[str]) -> list[list[str]]:
         """Return the paths from one set of nodes to another, shortest first."""
+        import networkx as nx
+
         graph = nx.Graph(self.edges)
         graph.add_nodes_from(self.size)
         found = (p for start in first for p in nx.all_simple_paths(graph, start, set(second)))
@@ -258,7 +260,9 @@ def _are(nodes: Sequence[str], one: str, many: str) -> str:
 
 
 @lru_cache(maxsize=512)
-def _model(diagram: Diagram) -> Model:
+def _model(diagram: Diagram) -> "Model":
+    from symident.api import Model  # Marking reads diagrams, and needs no engine.
+
     return Model(**diagram.document())
 
 

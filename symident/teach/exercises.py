@@ -8,8 +8,8 @@ from symident.document.described import as_printed
 from symident.errors import InputError
 from symident.model.names import listing
 from symident.teach import keys
-from symident.teach.roster import Roster, file_name, read_roster
-from symident.teach.worksheets import DEFAULT_TITLE, Choices, Plan, Worksheet, chosen
+from symident.teach.roster import Roster, read_roster
+from symident.teach.worksheets import DEFAULT_TITLE, Choices, Plan, Worksheet, chosen, file_name
 
 FORMATS = ("markdown", "latex", "notebook")
 

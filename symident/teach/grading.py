@@ -22,9 +22,8 @@ from symident.outputs import Target
 from symident.serialize import to_json
 from symident.teach import answers, keys
 from symident.teach.answers import Report, printable
-from symident.teach.roster import file_name
 from symident.teach.submissions import Submission, collect
-from symident.teach.worksheets import Worksheet
+from symident.teach.worksheets import Worksheet, file_name
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -1,4 +1,4 @@
-"""The students' ids, and a safe file name for each."""
+"""The students' ids, from a table or a list."""
 
 import os
 import re
@@ -11,7 +11,6 @@ from symident.data.files import read_table
 from symident.data.table import DataTable, fold
 from symident.errors import InputError, LimitError
 from symident.model.names import listing
-from symident.teach.stable_rng import digest
 from symident.teach.worksheets import student_id
 
 Roster: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Iterable[object]
@@ -34,9 +33,6 @@ HEADINGS = (
 
 _LONE = ("ids", "students", "name", "names", "email", "login", "user")
 """Headings that are taken for such only in a roster of one column."""
-
-_SAFE = re.compile(r"[A-Za-z0-9]([A-Za-z0-9_.@-]{0,48}[A-Za-z0-9])?")
-_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 
 
 def read_roster(source: Roster, column: str | None = None) -> tuple[list[str], tuple[str, ...]]:
@@ -88,15 +84,3 @@ def _column(table: DataTable, column: str | None) -> tuple[str, dict[int, object
         return "id", {table.frame.index[0] - 1: first} | cells, (note,)
     name = str(table.find(name or first))
     return name, cells, (f"The ids are from the column {name}.",) if others else ()
-
-
-def file_name(student: str) -> str:
-    """Return the id if every system can name a file so; else its safe part, + and a fingerprint.
-
-    >>> file_name("007"), file_name("../a b")
-    ('007', 'a_b+9f8a7b9bd2')
-    """
-    if _SAFE.fullmatch(student) and not _DEVICE.fullmatch(student):
-        return student
-    words = "_".join(re.findall("[A-Za-z0-9]+", student))[:40]
-    return f"{words or 'id'}+{digest(student)[:10]}"

@@ -4,6 +4,7 @@ A question is drawn from the seed, the student's id, its topic, its difficulty a
 those. So the roster, the other topics and the formats change nothing in it.
 """
 
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -25,6 +26,8 @@ DEFAULT_TITLE = "Exercises on missing data"
 Choices = str | Sequence[str]
 
 _ATTEMPTS = 20
+_SAFE = re.compile(r"[A-Za-z0-9]([A-Za-z0-9_.@-]{0,48}[A-Za-z0-9])?")
+_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 
 
 @dataclass(frozen=True)
@@ -240,6 +243,18 @@ def student_id(cell: object) -> str:
             "characters."
         )
     return text
+
+
+def file_name(student: str) -> str:
+    """Return the id if every system can name a file so; else its safe part, + and a fingerprint.
+
+    >>> file_name("007"), file_name("../a b")
+    ('007', 'a_b+9f8a7b9bd2')
+    """
+    if _SAFE.fullmatch(student) and not _DEVICE.fullmatch(student):
+        return student
+    words = "_".join(re.findall("[A-Za-z0-9]+", student))[:40]
+    return f"{words or 'id'}+{digest(student)[:10]}"
 
 
 def chosen(given: Choices, choices: tuple[str, ...], what: str) -> tuple[str, ...]:
