@@ -105,7 +105,7 @@ def _printed_law(claim: Claim, which: str) -> Model:
     return Model(**entry(name).spec.to_document(), values=values)
 
 
-def _exact_law(claim: Claim, which: str) -> laws.Law:
+def _exact_law(claim: Claim, which: str) -> laws.ExactLaw:
     spec = _printed_law(claim, which).spec
     return laws.read_law(Layout(spec), spec.values, which)
 

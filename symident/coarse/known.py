@@ -12,7 +12,7 @@ import sympy
 
 from symident.errors import InputError
 from symident.law.tensor.symbolic import SymbolicLaw
-from symident.model import expressions
+from symident.model import expressions, rational
 from symident.model.expressions import Parameter, Prob
 from symident.model.queries import Query
 from symident.model.query_reader import read_knowledge
@@ -60,6 +60,6 @@ def _written(tables: SymbolicLaw, expr: expressions.Expr) -> sympy.Expr:
         isinstance(leaf, Fraction | Parameter) or (isinstance(leaf, Prob) and not leaf.integral)
         for leaf in expressions.leaves(expr)
     )
-    if not is_plain or not expressions.is_rational(expr):
+    if not is_plain or not rational.is_rational(expr):
         return sympy.nan
     return sympy.S(tables.value(expr).value[0])

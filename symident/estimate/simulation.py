@@ -148,7 +148,7 @@ def _named(spec: Spec, fixed: Mapping[str, Fraction]) -> dict[str, sympy.Expr]:
     return values
 
 
-def _entries(spec: Spec, model: QuadratureLaw, tabled: list[str]) -> laws.Law:
+def _entries(spec: Spec, model: QuadratureLaw, tabled: list[str]) -> laws.ExactLaw:
     layout = model.layout
     given = {k: v for k, v in spec.values.items() if str(k).lstrip().startswith("P(")}
     if not given:

@@ -16,7 +16,7 @@ from flint import arb, ctx, fmpq
 from symident import budget
 from symident.errors import InputError
 from symident.model import expressions as ex
-from symident.model import independence
+from symident.model import independence, rational
 from symident.model.expressions import Apply, Expr, Names, Pins, Prob
 from symident.model.queries import MAX_CELLS, assignments
 from symident.model.query_reader import statements
@@ -83,7 +83,7 @@ class KnownOdds:
             if not statement.is_equation:
                 ranging = statement.ranging if statement.is_outline else ()
                 for _, expr in statement.cells:
-                    if ratio := self._ratio(ex.core(expr), ranging):
+                    if ratio := self._ratio(rational.core(expr), ranging):
                         self._link(ratio, Value(None, frozenset([text])))
                 continue
             ((_, difference),) = statement.cells
@@ -197,7 +197,7 @@ class KnownOdds:
 
     def _read_value(self, text: str, difference: Expr) -> bool:
         """Solve an equation for its one odds ratio. The rational form gives an exact value."""
-        for side in (ex.zero_set(difference), difference):
+        for side in (rational.zero_set(difference), difference):
             solved = None if side is None else _solved(side, Fraction(0))
             ratio = self._ratio(solved[0]) if solved else None
             if solved is None or ratio is None:

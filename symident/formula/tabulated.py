@@ -13,7 +13,7 @@ from symident.errors import InputError, UnsettledError
 from symident.formula import steps
 from symident.formula.derivation import rests_on_steps
 from symident.formula.evaluate import Evaluator, ObservedLaw
-from symident.model import expressions, query_text
+from symident.model import query_text, rational
 from symident.model.document import from_document
 from symident.model.names import listing, number_in
 from symident.model.queries import law_cells
@@ -41,8 +41,8 @@ def evaluate(result: ResultRecord, counts: Mapping[Any, Any]) -> dict[str, Fract
         evaluator = Evaluator(spec, [steps.from_document(step) for step in result.steps], table)
         return {
             label: evaluator.value(expr)
-            if expressions.is_rational(expr)
-            else expressions.write_value(expr, lambda part: str(evaluator.value(part)))
+            if rational.is_rational(expr)
+            else rational.write_value(expr, lambda part: str(evaluator.value(part)))
             for label, expr in query.cells or law_cells(spec, query.law)
         }
     except ZeroDivisionError:

@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from fractions import Fraction
 from typing import Literal, NamedTuple
 
 from symident.conditions import Condition, Kind
@@ -13,6 +12,7 @@ from symident.formula.steps import Algebraic, Block, Step, System
 from symident.formula.terms import Line
 from symident.model.expressions import Expr, Names, Sum, Term, interpret
 from symident.model.names import latex_name, latex_text, listing, quoted
+from symident.model.queries import Query
 
 
 class Written(NamedTuple):
@@ -30,17 +30,14 @@ class Writer:
         self.spec = derivation.spec
         self._lines = Lines(derivation)
 
-    def text(
-        self, steps: Sequence[Step], query: str, constant: Fraction | None = None
-    ) -> tuple[str, tuple[Condition, ...]]:
-        """Return a query's formula and its conditions. `constant` is its value at every law."""
-        lines = [line for step in steps for line in self.lines(step)]
-        whole = query.lower() in ("target", "full", "parameters")
-        if constant is not None:
-            lines.append(self.words(f"{query} equals {constant}, whatever the data"))
+    def text(self, steps: Sequence[Step], asked: Query) -> tuple[str, tuple[Condition, ...]]:
+        """Return a query's formula and its conditions."""
+        lines, query = [line for step in steps for line in self.lines(step)], asked.text
+        if asked.constant is not None:
+            lines.append(self.words(f"{query} equals {asked.constant}, whatever the data"))
         elif not lines:
             lines.append(self.words(f"{query} is read from the data"))
-        elif not whole and not self._starts(steps[-1], query):
+        elif not asked.keyword and not self._starts(steps[-1], query):
             lines.append(self.words(f"{query} follows from the above"))
         return self.join(lines), tuple(
             dict.fromkeys(c for step in steps for c in self.conditions(step))

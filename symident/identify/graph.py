@@ -1,7 +1,6 @@
 """The engines that read the graph alone, so that they apply to every model."""
 
 from collections.abc import Iterator, Sequence
-from fractions import Fraction
 
 from symident.errors import UnsettledError
 from symident.formula.derivation import Derivation
@@ -49,7 +48,7 @@ def formula(question: Question, facts: Facts) -> Iterator[Fact]:
         except UnsettledError as error:
             yield Undecidable(str(error))
             return
-    yield proved(question, rules.derivation, steps, constant=question.query.constant)
+    yield proved(question, rules.derivation, steps)
 
 
 def obstruction(question: Question, facts: Facts) -> Iterator[Fact]:
@@ -65,11 +64,10 @@ def proved(
     derivation: Derivation,
     steps: Sequence[Step],
     error: float = 0,
-    constant: Fraction | None = None,
 ) -> Unique:
     """Word the steps of a derivation that give the query."""
-    text, conditions = Writer(derivation).text(steps, question.query.text, constant)
-    latex, _ = LatexWriter(derivation).text(steps, question.query.text, constant)
+    text, conditions = Writer(derivation).text(steps, question.query)
+    latex, _ = LatexWriter(derivation).text(steps, question.query)
     return Unique(
         text,
         conditions,

@@ -10,6 +10,7 @@ from typing import Literal
 
 from symident.errors import LimitError
 from symident.model import expressions as ex
+from symident.model import rational
 from symident.model.expressions import Event, Expr, Mediated, Prob
 from symident.model.names import listing, probability
 from symident.model.query_text import Syntax
@@ -70,15 +71,15 @@ class Query:
     @cached_property
     def determines_parts(self) -> bool:
         """Whether the query determines its `parts`, as well as being determined by them."""
-        return all(ex.core(expr) is not None for _, expr in self.cells)
+        return all(rational.core(expr) is not None for _, expr in self.cells)
 
     @cached_property
     def parts(self) -> tuple[Expr, ...]:
         """Rational expressions that determine the cells."""
         parts: list[Expr] = []
         for _, expr in self.cells:
-            core = ex.core(expr)
-            parts += ex.rational_parts(expr) if core is None else [core]
+            core = rational.core(expr)
+            parts += rational.parts(expr) if core is None else [core]
         return tuple(parts)
 
 

@@ -36,6 +36,7 @@ def idle_nodes(question: Question) -> tuple[str, ...]:
         return ()
     if using:
         wanted += using.targets + using.given
+    # The listed visits stay together, so that the part can be written as a model of its own.
     groups = [*owners.values(), spec.monotone]
     known = list(_known_nodes(spec).values())
     if known:

@@ -7,6 +7,7 @@ different means that a ball around it excludes zero at some point. Anything else
 import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -121,9 +122,7 @@ def read_law(
             rules.setdefault(name, []).append((state, expr))
     for name in spec.indicators if needs_mechanism else ():
         if name in law.nuisance:
-            law.overrides[name] = lambda state, n=name: _apply(
-                law, n, rules.get(n, []), state, which
-            )
+            law.overrides[name] = partial(_apply, law, name, rules.get(name, []), which=which)
     try:
         assert law.domain
     except InputError as error:

@@ -39,7 +39,7 @@ from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.results import Result, Verdict
-from symident.verifier.laws import Law, WrongError
+from symident.verifier.laws import ExactLaw, WrongError
 
 _TRIALS = 2
 _LARGEST_TABLE = 2_500
@@ -58,7 +58,7 @@ def check_formula(question: Question, result: Result) -> str:
     is_tilted = any(isinstance(step, Tilt) for step in formula)
     if is_tilted and not KnownOdds(spec).tables():
         raise WrongError("the known odds ratios contradict each other.")
-    text, typed = Writer(derivation).text(formula, query.text, query.constant)
+    text, typed = Writer(derivation).text(formula, query)
     conditions = tuple(condition.text for condition in typed)
     if result.verdict == Verdict.GENERIC and any(
         _needs_completeness(derivation, s) for s in formula
@@ -78,7 +78,7 @@ def check_formula(question: Question, result: Result) -> str:
         _run_steps(layout, derivation, formula, rng, on_table)
         if on_table:
             _run_on_table(layout, query, formula, rng)
-    latex = LatexWriter(derivation).text(formula, query.text, query.constant)[0]
+    latex = LatexWriter(derivation).text(formula, query)[0]
     if (text, conditions, latex) != (result.formula, result.conditions, result.latex):
         raise UnsettledError(
             "the steps are right, but the formula or conditions are not their wording."
@@ -174,7 +174,7 @@ def _run_on_table(
 ) -> None:
     spec = layout.spec
     sizes = [len(spec.nodes[owner].levels) for owner in layout.owners]
-    law = Law(
+    law = ExactLaw(
         layout,
         RATIONALS.array([Fraction(int(rng.integers(1, 2**40)), 2**40 * (k - 1)) for k in sizes]),
     )
@@ -201,7 +201,7 @@ def _run_on_table(
         raise WrongError(f"the formula gives a wrong value of {query.text} on a random law.")
 
 
-def _odds_ratio(law: Law, stratum: Stratum, level: int) -> Fraction:
+def _odds_ratio(law: ExactLaw, stratum: Stratum, level: int) -> Fraction:
     """A tilt's formula holds whatever the odds ratios are, so it is run with the law's own."""
 
     def cell(value: int, response: int) -> Fraction:

@@ -34,7 +34,7 @@ class WrongError(SymidentError):
         self.cell = cell
 
 
-class Law:
+class ExactLaw:
     """One value, rational or algebraic, for each parameter."""
 
     def __init__(self, layout: Layout, point: Array) -> None:
@@ -67,7 +67,7 @@ class Law:
         }
 
 
-def read_law(layout: Layout, values: Mapping[str, Any], which: str) -> Law:
+def read_law(layout: Layout, values: Mapping[str, Any], which: str) -> ExactLaw:
     """Return the law with these exact entries. One level in each row may be left out."""
     given = _by_entry(layout, values, which)
     point = np.empty(layout.size, dtype=object)
@@ -93,7 +93,7 @@ def read_law(layout: Layout, values: Mapping[str, Any], which: str) -> Law:
             for cell, number in numbers.items():
                 if table.index[cell] >= 0:
                     point[table.index[cell]] = number
-    law = Law(layout, point)
+    law = ExactLaw(layout, point)
     law.require_valid(which)
     return law
 

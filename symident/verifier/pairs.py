@@ -4,12 +4,12 @@ import itertools
 from collections.abc import Iterator
 
 from symident.errors import UnsettledError
-from symident.model import expressions, prose
+from symident.model import prose, rational
 from symident.model.expressions import Expr, Prob
 from symident.model.queries import Conditional, Knowledge, Query, law_cells
 from symident.model.spec import Spec
 from symident.verifier.compare import first_difference
-from symident.verifier.laws import Exact, Law, WrongError, shown, written
+from symident.verifier.laws import Exact, ExactLaw, WrongError, shown, written
 
 MAX_LISTED_CELLS = 1_024
 """The observed law is listed with a pair only if it has at most this many cells."""
@@ -20,7 +20,7 @@ _WITNESSES = 4
 _WHOLE_LAW = 16
 
 
-def require_same_evidence(first: Law, second: Law, knowledge: Knowledge) -> None:
+def require_same_evidence(first: ExactLaw, second: ExactLaw, knowledge: Knowledge) -> None:
     """Raise `WrongError` unless the laws agree on the observed law and on all that is known."""
     layout = first.layout
     cell = first_difference(first.network, second.network, layout.observed)
@@ -40,16 +40,16 @@ def require_same_evidence(first: Law, second: Law, knowledge: Knowledge) -> None
         require_equations(law, knowledge, which)
 
 
-def require_equations(law: Law, knowledge: Knowledge, which: str) -> None:
+def require_equations(law: ExactLaw, knowledge: Knowledge, which: str) -> None:
     for text, difference in knowledge.equations:
-        side = expressions.zero_set(difference)
+        side = rational.zero_set(difference)
         if side is None:
             raise UnsettledError(f"the equation {text} cannot be checked in exact arithmetic.")
         if _defined(law, side, text) != 0:
             raise WrongError(f"the {which} law does not satisfy {text}.", text)
 
 
-def differences(first: Law, second: Law, query: Query) -> dict[str, Expr]:
+def differences(first: ExactLaw, second: ExactLaw, query: Query) -> dict[str, Expr]:
     """Return a few cells of a query that differ between two laws; none if the query does not."""
     if not query.determines_parts:
         raise UnsettledError(f"{query.text} cannot be compared in exact arithmetic.")
@@ -57,24 +57,24 @@ def differences(first: Law, second: Law, query: Query) -> dict[str, Expr]:
     differing = (
         (label, expr)
         for label, expr in cells
-        if (core := expressions.core(expr)) is not None
+        if (core := rational.core(expr)) is not None
         and _defined(first, core, label) != _defined(second, core, label)
     )
     return dict(itertools.islice(differing, _WITNESSES))
 
 
-def value_of(law: Law, expr: Expr) -> str | list[str]:
+def value_of(law: ExactLaw, expr: Expr) -> str | list[str]:
     """Write the value of a query's cell, such as 3/4 or log(3/2)."""
-    if expressions.is_rational(expr):
+    if rational.is_rational(expr):
         return written(law.value(expr))
-    return expressions.write_value(expr, lambda part: shown(law.value(part)))
+    return rational.write_value(expr, lambda part: shown(law.value(part)))
 
 
-def refutation(first: Law, second: Law, query: Query, label: str, expr: Expr) -> str:
+def refutation(first: ExactLaw, second: ExactLaw, query: Query, label: str, expr: Expr) -> str:
     """Say what a pair proves, given a cell of the query at which it differs."""
 
-    def value(law: Law) -> str:
-        return expressions.write_value(expr, lambda part: shown(law.value(part)))
+    def value(law: ExactLaw) -> str:
+        return rational.write_value(expr, lambda part: shown(law.value(part)))
 
     return conclusion(first.layout.spec, query, label, value(first), value(second))
 
@@ -90,7 +90,7 @@ def conclusion(
     )
 
 
-def observed_law(law: Law) -> dict[str, str]:
+def observed_law(law: ExactLaw) -> dict[str, str]:
     """Return the observed law's cells by name, or nothing if it is large."""
     layout, nodes = law.layout, law.layout.observed
     if layout.count_cells(nodes) > MAX_LISTED_CELLS:
@@ -99,14 +99,16 @@ def observed_law(law: Law) -> dict[str, str]:
     return {layout.cell_name(nodes, cell): str(table[cell][0, 0]) for cell in layout.cells(nodes)}
 
 
-def _defined(law: Law, expr: Expr, label: str) -> Exact:
+def _defined(law: ExactLaw, expr: Expr, label: str) -> Exact:
     try:
         return law.value(expr)
     except ZeroDivisionError:
         raise WrongError(f"{label} divides by zero at one of the laws.", label) from None
 
 
-def _candidate_cells(first: Law, second: Law, nodes: tuple[str, ...]) -> Iterator[tuple[str, Expr]]:
+def _candidate_cells(
+    first: ExactLaw, second: ExactLaw, nodes: tuple[str, ...]
+) -> Iterator[tuple[str, Expr]]:
     """Yield cells of a joint law, or of the smallest margin near a changed table that differs."""
     layout, spec = first.layout, first.layout.spec
     changed = [

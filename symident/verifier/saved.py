@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
+from symident.algebra.fields import Algebraic
 from symident.errors import InputError, UnsettledError
 from symident.formula.derivation import rests_on_steps
 from symident.model import relevance
@@ -97,21 +98,23 @@ def _check_densities(question: Question, pair: Counterexample) -> str:
     return pairs.conclusion(spec, query, label, first, second, question.using)
 
 
+def _algebraic_entries(pair: Counterexample) -> Mapping[str, Algebraic]:
+    """Return the exact entries of a second law that is listed by intervals."""
+    if pair.algebraic is None:
+        raise UnsettledError("the second law is given by intervals alone, with no exact form.")
+    entries = laws.read_algebraic(pair.algebraic)
+    for key in [*entries, *pair.second]:
+        if key not in entries or not laws.same(pair.second.get(key), laws.written(entries[key])):
+            raise WrongError(f"the interval for {key} is not that of its exact value.", key)
+    return entries
+
+
 def _check_pair(question: Question, pair: Counterexample) -> str:
     if pair.model is not None:
         question = question.on(_within(question.spec, question.query, pair.model))
     spec, query = question.spec, question.query
     layout = Layout(spec)
-    entries = pair.second
-    if pair.exact is not True:
-        if pair.algebraic is None:
-            raise UnsettledError("the second law is given by intervals alone, with no exact form.")
-        entries = laws.read_algebraic(pair.algebraic)
-        for key in [*entries, *pair.second]:
-            if key not in entries or not laws.same(
-                pair.second.get(key), laws.written(entries[key])
-            ):
-                raise WrongError(f"the interval for {key} is not that of its exact value.", key)
+    entries = pair.second if pair.exact is True else _algebraic_entries(pair)
     first = laws.read_law(layout, pair.first, "first")
     second = laws.read_law(layout, entries, "second")
     pairs.require_same_evidence(first, second, question.knowledge)
@@ -119,13 +122,13 @@ def _check_pair(question: Question, pair: Counterexample) -> str:
     if not differing:
         raise WrongError(f"{query.text} is the same under the two laws, so they refute nothing.")
     observed = pairs.observed_law(first) if pair.observed else {}
-    for cell, saved in pair.observed.items():
-        if saved != observed.get(cell):
+    for cell, chance in pair.observed.items():
+        if chance != observed.get(cell):
             raise WrongError(f"the observed cell {cell} is listed wrongly.", cell)
     for label, saved in pair.values.items():
         cells = read_query(spec, label, allow_latents=True).cells
         computed = [pairs.value_of(law, expr) for _, expr in cells for law in (first, second)]
-        listed = saved if isinstance(saved, list | tuple) else []
+        listed = list(saved) if isinstance(saved, list | tuple) else []
         if len(listed) != len(computed) or not all(map(laws.same, listed, computed)):
             raise WrongError(f"the two values of {label} are listed wrongly.", label)
     label, expr = next(iter(differing.items()))

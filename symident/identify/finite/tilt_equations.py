@@ -13,7 +13,7 @@ from symident.errors import InputError, LimitError, UnsettledError
 from symident.formula.known_odds import KnownOdds, ball
 from symident.identify.finite.pieces import inhabited_first
 from symident.law.tensor import restrictions
-from symident.model import expressions, independence
+from symident.model import expressions, independence, rational
 from symident.model.expressions import Expr
 from symident.model.queries import Knowledge
 from symident.model.question import Question
@@ -33,7 +33,7 @@ def require_a_law(question: Question, rng: np.random.Generator) -> None:
     with contextlib.suppress(LimitError):
         if spec.undeclared:
             known = KnownOdds(question.stand_in_model({}))
-        exact = [item for item in known.other_equations if expressions.zero_set(item[1])]
+        exact = [item for item in known.other_equations if rational.zero_set(item[1])]
         rounded = []
         for text, ratio, value in known.fixed:
             if isinstance(value, Fraction):

@@ -6,14 +6,14 @@ from symident.law.tensor.evidence import EvidenceMap
 from symident.model.queries import Query
 from symident.results import Counterexample
 from symident.verifier import laws, pairs
-from symident.verifier.laws import Law, WrongError
+from symident.verifier.laws import ExactLaw, WrongError
 
 
 def certify(
     evidence: EvidenceMap, query: Query, first: Array, second: Array, special: bool = False
 ) -> Counterexample | None:
     layout = evidence.layout
-    a, b = Law(layout, first), Law(layout, second)
+    a, b = ExactLaw(layout, first), ExactLaw(layout, second)
     exact = not isinstance(second[0], Algebraic)
     try:
         a.require_valid("first")

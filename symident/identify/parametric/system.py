@@ -187,11 +187,12 @@ class EquationSystem:
             return None
         rules = Rules(spec, [], sources.allows_completeness(joint))
         rules.add(Known(spec.variables))
-        steps = rules.derive(Query("full", tuple(spec.nodes)))
+        full = Query("full", tuple(spec.nodes), keyword="full")
+        steps = rules.derive(full)
         if steps is None:
             return None
         text, conditions = Writer(rules.derivation).text(
-            [s for s in steps if not isinstance(s, Known)], "full"
+            [s for s in steps if not isinstance(s, Known)], full
         )
         blocks = [block for name in spec.variables for block in argument_blocks(joint, name)]
         return Quantity([*wanted.blocks, *blocks], False), [

@@ -11,8 +11,9 @@ from symident.errors import UnsettledError
 from symident.law.closed_form import quantities
 from symident.law.closed_form.joint import ClosedFormLaw, State
 from symident.model.arguments import components
-from symident.model.expressions import Apply, Expr, zero_set
+from symident.model.expressions import Apply, Expr
 from symident.model.queries import Knowledge
+from symident.model.rational import zero_set
 from symident.model.spec import Spec
 
 _LARGEST_EXPANDED = 200

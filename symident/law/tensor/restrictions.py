@@ -15,7 +15,7 @@ from symident.errors import InputError, UnsettledError
 from symident.law.base import Total, bearing, totals_in
 from symident.law.tensor.joint import TensorLaw
 from symident.law.tensor.quantities import Quotients
-from symident.model import expressions, independence
+from symident.model import independence, rational
 from symident.model.queries import Knowledge
 from symident.model.tables import Layout
 
@@ -29,7 +29,7 @@ def pieces(layout: Layout, knowledge: Knowledge) -> list[Piece]:
         return [Piece()]
     sides = {}
     for text, difference in knowledge.equations:
-        sides[text] = expressions.zero_set(difference)
+        sides[text] = rational.zero_set(difference)
         if sides[text] is None:
             raise UnsettledError(
                 f"The equation {text} is not written in ratios of probabilities and exact "
