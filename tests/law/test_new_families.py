@@ -207,7 +207,7 @@ class TestEveryCommand:
         assert model.jacobian(using="P(X|Y)").rank == 2
 
     def test_suggest(self, family):
-        suggestions = Model("Y -> R_Y", {"Y": f"{family}(s)"}, query="E[Y]").suggest()
+        suggestions = Model("Y -> R_Y", {"Y": f"{family}(s)"}, query="E[Y]").suggest(most=1)
         drops = [each for each in suggestions if each.changes[0].kind == "drop"]
         assert [each.verdict for each in drops] == ["identified"]
 
@@ -261,3 +261,10 @@ def test_coarse_data_under_a_new_finite_family(run, tmp_path):
     answer = run("coarse", model, data, "--counts", "n", "--replicates", 0, "--json")
     law = json.loads(answer.output)["estimates"]["strong"]
     assert law == {"Y=0": "1/7", "Y=1": "2/7", "Y=2": "4/7"}
+
+
+def test_bounds_under_a_new_finite_family():
+    """Each level must have at least the chance of being seen at it, so s is from 1/2 to 2."""
+    data = {"Y": [0, 1, 2, None], "n": [1, 1, 1, 4]}
+    bounds = Model("Y -> R_Y", {"Y": "Ladder(s)"}).bounds(data, "E[Y]", counts="n")
+    assert (bounds.lower, bounds.upper) == pytest.approx((4 / 7, 10 / 7), abs=1e-3)

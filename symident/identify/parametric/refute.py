@@ -16,7 +16,7 @@ import sympy
 from symident.errors import InputError, UnsettledError
 from symident.identify.parametric import evidence, finite_cause, mechanisms, pairs, self_censoring
 from symident.identify.parametric.ranks import unseeded
-from symident.identify.parametric.self_censoring import Law
+from symident.identify.parametric.self_censoring import WrittenLaw
 from symident.identify.parametric.system import EquationSystem
 from symident.law.closed_form import moments
 from symident.law.closed_form.domain import Values
@@ -38,7 +38,7 @@ class Hiding:
     """Why unrestricted indicators can hide a change in a query."""
 
     note: str
-    laws: tuple[Law, Law] | None = None
+    laws: tuple[WrittenLaw, WrittenLaw] | None = None
     """A pair to verify, if the argument gives one."""
 
 

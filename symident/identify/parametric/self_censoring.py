@@ -31,7 +31,7 @@ from symident.model.names import listing, probability, quoted
 from symident.model.queries import Query
 from symident.model.spec import Spec
 
-Law = dict[str, str]
+WrittenLaw = dict[str, str]
 Pins = dict[str, Sequence[int | Fraction]]
 
 
@@ -207,7 +207,9 @@ def event(spec: Spec, stratum: Stratum) -> list[str]:
     return words
 
 
-def pair(variable: SelfCensored, stratum: Stratum, rng: np.random.Generator) -> tuple[Law, Law]:
+def pair(
+    variable: SelfCensored, stratum: Stratum, rng: np.random.Generator
+) -> tuple[WrittenLaw, WrittenLaw]:
     """Return two laws, in the second of which a quarter of the first level's mass has moved on."""
     spec = latents.without_open_latents(variable.joint.spec)
     name, indicator = variable.name, variable.indicator
