@@ -22,11 +22,11 @@ def letters(diagram: Diagram) -> dict[Entry, str]:
     """Name each entry: a letter for its table, then its level if need be, and its parents'."""
     stems = {"U": "u"} | dict(zip(diagram.variables, "pqs", strict=False))
     stems |= dict(zip(diagram.indicators, "rt", strict=False))
-    return {
-        entry: stems[entry.node]
-        + "".join(map(str, (entry.level,) * (diagram.size[entry.node] > 2) + entry.row))
-        for entry in diagram.entries
-    }
+    names = {}
+    for entry in diagram.entries:
+        digits = (entry.level, *entry.row) if diagram.size[entry.node] > 2 else entry.row
+        names[entry] = stems[entry.node] + "".join(map(str, digits))
+    return names
 
 
 def legend(diagram: Diagram, columns: Mapping[str, Mapping[Entry, object]]) -> Table:

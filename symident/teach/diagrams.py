@@ -1,15 +1,18 @@
 """The small categorical models that questions are about, and their laws in small fractions."""
 
 import itertools
-import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
+from symident.algebra.rings import RATIONALS, to_fraction
 from symident.document.blocks import Table
-from symident.model import independence
+from symident.law.tensor.joint import TensorLaw
+from symident.model import independence, tables
 from symident.model.names import listing, probability
 from symident.model.spec import Spec
 from symident.teach.prose import maths, table, tex
@@ -104,8 +107,8 @@ class Diagram:
         return {
             "graph": "; ".join([*self.size, *(f"{a} -> {b}" for a, b in self.edges)]),
             "variables": {n: count for n, count in self.levels if n not in self.indicators},
-            "latent": ["U"] * ("U" in self.size),
-            "monotone": list(self.missing) * self.monotone,
+            "latent": ["U"] if "U" in self.size else [],
+            "monotone": list(self.missing) if self.monotone else [],
         }
 
     @property
@@ -130,8 +133,8 @@ class Diagram:
 
         graph = nx.Graph(self.edges)
         graph.add_nodes_from(self.size)
-        found = (p for start in first for p in nx.all_simple_paths(graph, start, set(second)))
-        direct = (p for p in found if not {*first, *second}.intersection(p[1:-1]))
+        paths = (p for start in first for p in nx.all_simple_paths(graph, start, set(second)))
+        direct = (p for p in paths if not {*first, *second}.intersection(p[1:-1]))
         return sorted(direct, key=lambda path: (len(path), path))
 
     def block(self, path: Sequence[str], given: Sequence[str]) -> str:
@@ -167,6 +170,15 @@ class Diagram:
             for level in range(1, count)
         )
 
+    @cached_property
+    def _tables(self) -> dict[str, tables.Table]:
+        """Each node's table, whose free entries are `entries`."""
+        scopes = {node: (*parents, node) for node, parents in self.parents.items()}
+        index = {n: np.full([self.size[m] for m in scopes[n]], tables.ZERO) for n in scopes}
+        for position, (node, level, row) in enumerate(self.entries):
+            index[node][(*row, level)] = position
+        return {node: tables.Table(scopes[node], index[node], reference=0) for node in scopes}
+
     def name(self, entry: Entry) -> str:
         row = dict(zip(self.parents[entry.node], entry.row, strict=True))
         return self.written({entry.node: entry.level}, row)
@@ -200,7 +212,7 @@ class Diagram:
         return law
 
     def terms(self, event: Event) -> list[list[Entry]]:
-        """Return an event's probability as a sum of products of entries, of any level."""
+        """Return the products of entries, of any level, by which a page writes a probability."""
         return _terms(self, tuple(event.items()))
 
     def free(self, entry: Entry) -> list[Entry]:
@@ -212,13 +224,22 @@ class Diagram:
         return law[entry] if entry.level else Fraction(1) - sum(law[e] for e in self.free(entry))
 
     def chance(self, law: Law, event: Event) -> Fraction:
-        terms = self.terms(event)
-        return Fraction(sum(math.prod(self.entry(law, e) for e in term) for term in terms))
+        return self.chances([law], event)[0] if event else Fraction(1)
+
+    def chances(self, laws: Sequence[Law], event: Event) -> list[Fraction]:
+        """Return an event's probability under each of some laws, from one contraction."""
+        values = RATIONALS.array([law[entry] for entry in self.entries for law in laws])
+        batch = TensorLaw(self._tables, RATIONALS, values.reshape(len(self.entries), len(laws)))
+        selection = [(node, [level]) for node, level in event.items()]
+        return list(map(to_fraction, batch.probability(selection)))
 
     @cached_property
     def cells(self) -> dict[tuple[int | None, ...], Event]:
         """The event behind each cell of the observed table, in which None is a missing value."""
-        shown = [[*range(self.size[v]), *[None] * (v in self.missing)] for v in self.variables]
+        shown: list[list[int | None]] = [
+            [*range(self.size[v]), None] if v in self.missing else [*range(self.size[v])]
+            for v in self.variables
+        ]
         cells: dict[tuple[int | None, ...], Event] = {}
         for cell in itertools.product(*shown):
             seen = {v: k for v, k in zip(self.variables, cell, strict=True) if k is not None}
@@ -238,17 +259,17 @@ class Diagram:
             for count in dict.fromkeys(sizes.values())
         ]
         seen = [v for v in self.variables if v not in self.missing]
+        gaps = f"{maths(self.missing)} can be missing"
+        if seen:
+            gaps += f"; {_are(seen, 'is', 'are')} always seen"
+        sentences = [f"{listing(kinds)}.", f"{gaps}."]
+        if "U" in self.size:
+            sentences.append("$U$ is binary and never seen.")
         edges = maths(f"{a}->{b}" for a, b in self.edges)
-        return " ".join(
-            [
-                f"{listing(kinds)}.",
-                f"{maths(self.missing)} can be missing"
-                + f"; {_are(seen, 'is', 'are')} always seen" * bool(seen)
-                + ".",
-                *["$U$ is binary and never seen."] * ("U" in self.size),
-                f"The edges are {edges}." if self.edges[1:] else f"The only edge is {edges}.",
-            ]
+        sentences.append(
+            f"The edges are {edges}." if self.edges[1:] else f"The only edge is {edges}."
         )
+        return " ".join(sentences)
 
     def pair_table(self, laws: Mapping[str, Law], entries: Sequence[Entry]) -> Table:
         rows = ([f"${tex(self.name(e))}$", *(law[e] for law in laws.values())] for e in entries)

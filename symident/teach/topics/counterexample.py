@@ -148,25 +148,29 @@ def _twin(query: Probability, entries: frozenset[tuple[Entry, Fraction]]) -> _Tw
                 known.add(chosen)
                 plan.append((chosen, None))
             plan += [(entry, k) for k, entry in algebra.in_turn(equations, known)]
-        for number in _TRIES if (pivot, None) in plan else ():
-            law = first | {pivot: number}
-            for entry, k in plan:
-                if k is not None:
-                    low, high = (
-                        diagram.chance(law | {entry: Fraction(end)}, events[k]) for end in (0, 1)
-                    )
+        laws = [first | {pivot: number} for number in _TRIES] if (pivot, None) in plan else []
+        for entry, k in plan:
+            if laws and k is not None:
+                lows, highs = (
+                    diagram.chances([law | {entry: Fraction(end)} for law in laws], events[k])
+                    for end in (0, 1)
+                )
+                for law, low, high in zip(laws, lows, highs, strict=True):
                     law[entry] = (data[k] - low) / (high - low) if high != low else Fraction(0)
-                if not 0 < law[entry] < 1 or law[entry].denominator > _MAX_DENOMINATOR:
-                    break
-            else:
-                rows = (diagram.free(entry._replace(level=0)) for entry in law)
-                if (
-                    all(sum(law[entry] for entry in row) < 1 for row in rows)
-                    and query.at(law) != query.at(first)
-                    and all(diagram.chance(law, e) == p for e, p in zip(events, data, strict=True))
-                ):
-                    return _Twin(law, [(e, None if k is None else events[k]) for e, k in plan])
+            laws = [law for law in laws if _is_small_share(law[entry])]
+        for law in laws:
+            rows = (diagram.free(entry._replace(level=0)) for entry in law)
+            if (
+                all(sum(law[entry] for entry in row) < 1 for row in rows)
+                and query.at(law) != query.at(first)
+                and all(diagram.chance(law, e) == p for e, p in zip(events, data, strict=True))
+            ):
+                return _Twin(law, [(e, None if k is None else events[k]) for e, k in plan])
     return None
+
+
+def _is_small_share(value: Fraction) -> bool:
+    return 0 < value < 1 and value.denominator <= _MAX_DENOMINATOR
 
 
 def _polynomial(diagram: Diagram, event: Event) -> str:
