@@ -1,7 +1,7 @@
 """The small categorical models that questions are about, and their laws in small fractions."""
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from functools import cached_property, lru_cache
@@ -224,14 +224,22 @@ class Diagram:
         return law[entry] if entry.level else Fraction(1) - sum(law[e] for e in self.free(entry))
 
     def chance(self, law: Law, event: Event) -> Fraction:
-        return self.chances([law], event)[0] if event else Fraction(1)
+        return self.chances(law, [event])[0]
 
-    def chances(self, laws: Sequence[Law], event: Event) -> list[Fraction]:
-        """Return an event's probability under each of some laws, from one contraction."""
-        values = RATIONALS.array([law[entry] for entry in self.entries for law in laws])
-        batch = TensorLaw(self._tables, RATIONALS, values.reshape(len(self.entries), len(laws)))
+    def chances(self, law: Law, events: Collection[Event]) -> list[Fraction]:
+        """Return the probabilities of some events, from one margin."""
+        nodes = [node for node in self.size if any(node in event for event in events)]
+        margin = self._tensor_law([law]).margin(nodes)
+        cells = (tuple(event.get(node, slice(None)) for node in nodes) for event in events)
+        return [to_fraction(margin[cell].sum()) for cell in cells]
+
+    def chance_under_each(self, laws: Sequence[Law], event: Event) -> list[Fraction]:
         selection = [(node, [level]) for node, level in event.items()]
-        return list(map(to_fraction, batch.probability(selection)))
+        return list(map(to_fraction, self._tensor_law(laws).probability(selection)))
+
+    def _tensor_law(self, laws: Sequence[Law]) -> TensorLaw:
+        values = RATIONALS.array([law[entry] for entry in self.entries for law in laws])
+        return TensorLaw(self._tables, RATIONALS, values.reshape(len(self.entries), len(laws)))
 
     @cached_property
     def cells(self) -> dict[tuple[int | None, ...], Event]:

@@ -36,5 +36,5 @@ class Probability:
         return cls.of(diagram, event, given)
 
     def at(self, law: Law) -> Fraction:
-        joint = self.diagram.chance(law, self.event | self.given)
-        return joint / self.diagram.chance(law, self.given)
+        joint, given = self.diagram.chances(law, [self.event | self.given, self.given])
+        return joint / given

@@ -79,7 +79,7 @@ def draw(rng: StableRng, difficulty: str) -> Given:
     queries += [Probability.of_entry(diagram, entry) for entry in entries]
     while True:
         law = diagram.random_law(rng, (2, 3, 4, 4, 5, 5))
-        if denominator(diagram.chance(law, e) for e in diagram.cells.values()) > _MAX_UNITS:
+        if denominator(diagram.chances(law, diagram.cells.values())) > _MAX_UNITS:
             continue
         gaps = [event for cell, event in diagram.cells.items() if cell.count(None) == 1]
         query, cell = rng.pick(queries), rng.pick(gaps)
@@ -139,7 +139,7 @@ def _twin(query: Probability, entries: frozenset[tuple[Entry, Fraction]]) -> _Tw
     diagram, first = query.diagram, dict(entries)
     events = algebra.observed_events(diagram)
     equations = {k: algebra.unknowns(diagram, diagram.terms(e)) for k, e in enumerate(events)}
-    data = [diagram.chance(first, event) for event in events]
+    data = diagram.chances(first, events)
     for pivot in diagram.entries:
         known: set[Entry] = set()
         plan: list[tuple[Entry, int | None]] = []
@@ -152,7 +152,9 @@ def _twin(query: Probability, entries: frozenset[tuple[Entry, Fraction]]) -> _Tw
         for entry, k in plan:
             if laws and k is not None:
                 lows, highs = (
-                    diagram.chances([law | {entry: Fraction(end)} for law in laws], events[k])
+                    diagram.chance_under_each(
+                        [law | {entry: Fraction(end)} for law in laws], events[k]
+                    )
                     for end in (0, 1)
                 )
                 for law, low, high in zip(laws, lows, highs, strict=True):
@@ -163,7 +165,7 @@ def _twin(query: Probability, entries: frozenset[tuple[Entry, Fraction]]) -> _Tw
             if (
                 all(sum(law[entry] for entry in row) < 1 for row in rows)
                 and query.at(law) != query.at(first)
-                and all(diagram.chance(law, e) == p for e, p in zip(events, data, strict=True))
+                and diagram.chances(law, events) == data
             ):
                 return _Twin(law, [(e, None if k is None else events[k]) for e, k in plan])
     return None

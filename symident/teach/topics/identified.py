@@ -17,7 +17,7 @@ from symident.algebra.varieties import Piece
 from symident.identify.finite.rank import Rank, generic_rank
 from symident.law.tensor.evidence import EvidenceMap
 from symident.model.queries import Knowledge
-from symident.model.query_reader import resolve
+from symident.model.query_reader import read_query
 from symident.model.tables import Layout
 from symident.teach import problems, routes
 from symident.teach.diagrams import LETTERS, Diagram, Entry, Law
@@ -214,7 +214,7 @@ def _is(grade: str, query: Probability, route: routes.Route | None) -> bool:
 def _rank(query: Probability) -> Rank:
     spec = query.diagram.spec
     evidence = EvidenceMap(Layout(spec), Knowledge(), Piece())
-    return generic_rank(evidence, resolve(spec, query), np.random.default_rng(0))
+    return generic_rank(evidence, read_query(spec, query.text), np.random.default_rng(0))
 
 
 @lru_cache(maxsize=256)
@@ -304,7 +304,7 @@ def _two_laws(query: Probability, pair: _Pair) -> list[Passage]:
         "Both give this observed law, where ? is a missing value:",
         table(
             [f"${', '.join(core.variables)}$", *cells],
-            ["chance", *(core.chance(pair.laws[0], event) for event in core.cells.values())],
+            ["chance", *core.chances(pair.laws[0], core.cells.values())],
         ),
         f"Yet ${tex(query.text)}$ is ${first}$ in the first and ${second}$ in the second.",
     ]

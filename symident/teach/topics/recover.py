@@ -92,7 +92,7 @@ def draw(rng: StableRng, difficulty: str) -> Given:
             continue
         for _ in range(30):
             law = diagram.random_law(rng, (2, 3, 4, 4, 5, 5))
-            cells = [diagram.chance(law, event) for event in diagram.cells.values()]
+            cells = diagram.chances(law, diagram.cells.values())
             units = denominator(cells)
             if units > _MAX_UNITS[difficulty]:
                 continue
