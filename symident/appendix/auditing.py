@@ -18,7 +18,7 @@ from symident.api.base import Texts
 from symident.appendix import printed
 from symident.appendix.checks import CHECKS, Outcome
 from symident.appendix.document import Appendix, Section
-from symident.appendix.exhibits import Cell, DataTable
+from symident.appendix.exhibits import Cell, ValueTable
 from symident.document import plain
 from symident.document.blocks import Block, Group, Heading, Paragraph
 from symident.model.functions import write
@@ -136,7 +136,7 @@ class Audit:
                 if agreeing or f.status != "agrees"
             ]
             notes = dict.fromkeys(f"{f.where}: {f.explanation}" for f in findings if f.explanation)
-            table = DataTable(f"audit-{paper}", f"Claims of {source}", columns, rows, list(notes))
+            table = ValueTable(f"audit-{paper}", f"Claims of {source}", columns, rows, list(notes))
             sections.append(Section(source, [table], [Audit(findings).summary]))
         return Appendix("Printed claims beside computed ones", sections, "audit")
 

@@ -9,7 +9,7 @@ from symident.api import Model, load
 from symident.api.base import DEFAULT_TIMEOUT, Texts
 from symident.appendix import printed, user_model
 from symident.appendix.document import Appendix, Section
-from symident.appendix.exhibits import DataTable
+from symident.appendix.exhibits import ValueTable
 from symident.errors import InputError, LimitError
 from symident.model.levels import Levels
 from symident.model.sources import Source
@@ -129,7 +129,7 @@ def _papers(
     ]
     if rows:
         title, columns = "Tables that need private data", ["Paper", "Table", "Why"]
-        sections.append(Section("Not recomputed", [DataTable("private", title, columns, rows)]))
+        sections.append(Section("Not recomputed", [ValueTable("private", title, columns, rows)]))
     return sections
 
 

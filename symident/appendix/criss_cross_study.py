@@ -13,7 +13,7 @@ import numpy as np
 
 from symident.api import load
 from symident.appendix import replicates
-from symident.appendix.exhibits import Boxes, Cell, DataTable, Exhibit, Panel, Plot
+from symident.appendix.exhibits import Boxes, Cell, Exhibit, Panel, Plot, ValueTable
 from symident.data.sample import Sample
 from symident.estimate import methods, simulation
 from symident.estimate.response import Response
@@ -103,13 +103,13 @@ def _estimates(spec: Spec, method: str, queries: tuple[str, ...], sample: Sample
     return replicates.point_estimates(lambda: _estimator(spec, method, queries)(sample), queries)
 
 
-def _table_1(draws: Floats) -> DataTable:
+def _table_1(draws: Floats) -> ValueTable:
     rows: list[list[Cell]] = []
     for rho, estimates in zip(CORRELATIONS, draws, strict=True):
         plain, optimal, pairwise = map(replicates.spread, estimates.T)
         v = float(_design(rho).values["v"])
         rows.append([f"{rho:g}", plain, optimal, pairwise, replicates.spread(v * estimates[:, 2])])
-    return DataTable(
+    return ValueTable(
         "criss-cross-table-1",
         "Standard deviation of the estimators as the correlation varies (Table 1)",
         ["ρ", "β, plain GEE", "β, optimal GEE", "log OR, pairwise", "the same, as β"],  # noqa: RUF001
@@ -127,7 +127,7 @@ def _table_1(draws: Floats) -> DataTable:
     )
 
 
-def _table_2(draws: Floats) -> DataTable:
+def _table_2(draws: Floats) -> ValueTable:
     truth = [float(_design().values[name]) for name in ("alpha", "beta")] * 2
     rows: list[list[Cell]] = []
     for size, estimates in zip(SIZES, draws, strict=True):
@@ -135,7 +135,7 @@ def _table_2(draws: Floats) -> DataTable:
         rows.append([size, "bias", *map(replicates.mean, gaps)])
         rows.append([size, "MSE", *map(replicates.mean, gaps**2)])
         rows.append([size, "SD", *map(replicates.spread, gaps)])
-    return DataTable(
+    return ValueTable(
         "criss-cross-table-2",
         "GEE under a misspecified response model (Table 2)",
         ["N", "statistic", *(f"{p}, {m}" for m in ("plain", "optimal") for p in "αβ")],

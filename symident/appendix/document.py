@@ -23,7 +23,7 @@ class Section:
     Attributes
     ----------
     title : str
-    exhibits : sequence of DataTable or Plot
+    exhibits : sequence of ValueTable or Plot
     notes : sequence of str
         What the section is about, and what had to be left out of it.
     """

@@ -41,7 +41,7 @@ Cell = str | int | float | Fraction | Math | Measured | tuple["Cell", ...] | Non
 
 
 @dataclass(frozen=True)
-class DataTable:
+class ValueTable:
     """A table of an appendix.
 
     Attributes
@@ -139,7 +139,7 @@ class Plot:
     Attributes
     ----------
     name, title, notes
-        As for a `DataTable`.
+        As for a `ValueTable`.
     panels : sequence of Panel
     across : int
         The number of panels in a row.
@@ -175,7 +175,7 @@ class Plot:
         return heading | {"panels": _strict(to_builtins(self.panels))}
 
 
-Exhibit = DataTable | Plot
+Exhibit = ValueTable | Plot
 
 
 def _shown(cell: Cell, digits: int) -> Text:

@@ -5,7 +5,7 @@ from functools import partial
 
 from symident import coarse
 from symident.appendix.document import Section
-from symident.appendix.exhibits import Cell, DataTable, Plot
+from symident.appendix.exhibits import Cell, Plot, ValueTable
 from symident.appendix.library import CATALOG
 from symident.coarse.figures import simplex_figure, surface_figure
 from symident.coarse.likelihood_grids import on_parameters, on_simplex
@@ -61,7 +61,7 @@ def _observed(data: "coarse.Data") -> str:
     return f"The sets observed, with their counts: {counts}."
 
 
-def _laws(problem: "coarse.Problem") -> DataTable:
+def _laws(problem: "coarse.Problem") -> ValueTable:
     recorded = {s for c in problem.coarsenings.values() for row in c.table.values() for s in row}
     recorded |= {(a, b) for a in problem.states for b in problem.states if a < b}
     sets = sorted(recorded, key=lambda names: (len(names), names))
@@ -73,10 +73,10 @@ def _laws(problem: "coarse.Problem") -> DataTable:
     notes = ["A dash marks a set that does not hold the state. These three laws are the input."]
     columns = ["Law", "State", "p", *map(braces, sets)]
     title = "Three laws, and the probability of recording each set (the paper's Table 1)"
-    return DataTable("jaeger-table-1", title, columns, rows, notes, keys=2)
+    return ValueTable("jaeger-table-1", title, columns, rows, notes, keys=2)
 
 
-def _conditions(problem: "coarse.Problem") -> DataTable:
+def _conditions(problem: "coarse.Problem") -> ValueTable:
     rows: list[list[Cell]] = []
     notes = []
     for law, c in problem.coarsenings.items():
@@ -87,12 +87,12 @@ def _conditions(problem: "coarse.Problem") -> DataTable:
         if not repair:
             notes.append(repair.reason)
     columns = ["Law", "Weak car", "Strong car", "Fair evidence", "Can be made strong"]
-    return DataTable(
+    return ValueTable(
         "jaeger-conditions", "Examples 3.3 and 3.6: the conditions", columns, rows, notes
     )
 
 
-def _likelihoods(problem: "coarse.Problem", data: "coarse.Data") -> DataTable:
+def _likelihoods(problem: "coarse.Problem", data: "coarse.Data") -> ValueTable:
     rows: list[list[Cell]] = [
         [
             name,
@@ -109,10 +109,10 @@ def _likelihoods(problem: "coarse.Problem", data: "coarse.Data") -> DataTable:
     columns += ["Weak-car maximum", "Strong-car maximum"]
     title = "Examples 3.8 and 4.8: likelihoods (the paper's Table 2)"
     notes = ["Each profile likelihood is its factor c times the face-value likelihood."]
-    return DataTable("jaeger-table-2", title, columns, rows, notes)
+    return ValueTable("jaeger-table-2", title, columns, rows, notes)
 
 
-def _maxima(data: "coarse.Data") -> DataTable:
+def _maxima(data: "coarse.Data") -> ValueTable:
     rows: list[list[Cell]] = [
         [
             braces(top.support),
@@ -123,19 +123,19 @@ def _maxima(data: "coarse.Data") -> DataTable:
         for top in coarse.weak_maxima(data)
     ]
     columns = ["Support", *data.states, "Face value", "Strong-car maximum"]
-    return DataTable("jaeger-maxima", "Example 4.8: the weak-car maxima", columns, rows)
+    return ValueTable("jaeger-maxima", "Example 4.8: the weak-car maxima", columns, rows)
 
 
-def _vertices(data: "coarse.Data") -> DataTable:
+def _vertices(data: "coarse.Data") -> ValueTable:
     rows: list[list[Cell]] = [
         [i, *(vertex[w] for w in data.states)]
         for i, vertex in enumerate(coarse.Polytope(data).vertices(), 1)
     ]
     title = "The vertices of the compatible laws in Figure 2"
-    return DataTable("jaeger-vertices", title, ["Vertex", *data.states], rows)
+    return ValueTable("jaeger-vertices", title, ["Vertex", *data.states], rows)
 
 
-def _fit(data: "coarse.Data", fitted: "coarse.Fit") -> DataTable:
+def _fit(data: "coarse.Data", fitted: "coarse.Fit") -> ValueTable:
     strong, weak = fitted.strong, fitted.weak
     rows: list[list[Cell]] = [[key, strong.values[key], weak.values[key]] for key in strong.values]
     rows += [[f"P({w})", strong.law[w], weak.law[w]] for w in data.states]
@@ -149,7 +149,7 @@ def _fit(data: "coarse.Data", fitted: "coarse.Fit") -> DataTable:
     notes = ["The statistic compares each assumption with unrestricted coarsening."]
     title = "Example 4.12: the maximum under each assumption"
     columns = ["Quantity", "Strong car", "Weak car"]
-    return DataTable("jaeger-example-4-12", title, columns, rows, notes, _DIGITS)
+    return ValueTable("jaeger-example-4-12", title, columns, rows, notes, _DIGITS)
 
 
 def _answers(checks: Iterable[object]) -> list[Cell]:

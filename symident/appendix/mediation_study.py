@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symident.appendix import replicates
-from symident.appendix.exhibits import Boxes, Cell, DataTable, Exhibit, Measured, Panel, Plot
+from symident.appendix.exhibits import Boxes, Cell, Exhibit, Measured, Panel, Plot, ValueTable
 from symident.estimate import bootstrap, simulation
 from symident.estimate.estimates import CRITICAL, LEVEL
 from symident.estimate.mle import Estimator
@@ -102,7 +102,7 @@ def bias(
     columns = ["Scenario", "Effect", "Truth", *methods]
     return [
         Plot("mediation-figure-s9", f"{title} (Figure S9)", panels, notes, across=4),
-        DataTable(
+        ValueTable(
             "mediation-bias", title, columns, rows, [*notes, replicates.ERRORS], digits=1, keys=2
         ),
     ]
@@ -149,7 +149,7 @@ def parameters(
     columns = ["Quantity", "Truth", "MLE bias", "MLE SD", "OR bias", "OR SD", "Finite MLEs"]
     return [
         Plot(f"mediation-figure-{name}", f"{title} (Figure {name.upper()})", panels, notes),
-        DataTable(
+        ValueTable(
             f"mediation-errors-{name}", title, columns, rows, [*notes, replicates.ERRORS], digits=3
         ),
     ]
@@ -161,7 +161,7 @@ def sensitivity(
     seed: int,
     size: int = JOB_CORPS_SIZE,
     offsets: Sequence[int] = OFFSETS,
-) -> DataTable:
+) -> ValueTable:
     """Return the effects in one simulated Job Corps study, with gh and gm held on a grid."""
     spec = from_document(sources.read_document("job-corps-simulated"))
     sample = simulation.as_sample(spec, simulation.simulate(spec, size, [seed, 2]))
@@ -196,7 +196,7 @@ def sensitivity(
         "gm and gh are the coefficients of M and of (Y > 0) in the model of R_Y, held fixed. The "
         f"95% intervals are percentiles of {count:,} bootstrap resamples. {replicates.ERRORS}",
     ]
-    return DataTable(
+    return ValueTable(
         "mediation-sensitivity",
         "Sensitivity of the effects in a two-part Gamma model (like Table S2)",
         ["Effect", "gm", "gh", "Estimate", "Lower", "Upper"],

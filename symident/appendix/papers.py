@@ -11,7 +11,7 @@ from symident import budget
 from symident.api import Model, load
 from symident.appendix import parts
 from symident.appendix.document import Section
-from symident.appendix.exhibits import Cell, DataTable, Exhibit
+from symident.appendix.exhibits import Cell, Exhibit, ValueTable
 from symident.document.blocks import Math
 from symident.model.sources import catalog_path
 from symident.results import Jacobian, KnownSets, Result, Verdict
@@ -71,7 +71,7 @@ def criss_cross() -> list[Section]:
         "does. The last column is the verdict on the target law with nothing known, from the whole "
         "observed law. A twin is a second solution with that set known."
     ]
-    summary = DataTable("criss-cross-summary", "The criss-cross examples", columns, rows, notes)
+    summary = ValueTable("criss-cross-summary", "The criss-cross examples", columns, rows, notes)
     about = "After Guo, Zhao and Nabi (2023). The graph is X → Y → R_X → R_Y, with X → R_Y."
     return [Section("Criss-cross: summary", [summary], [about]), first, *sections]
 
@@ -139,7 +139,7 @@ def mediation() -> list[Section]:
         rows.append([f"({case})", *_case(model, result)])
     columns = ["Case", "M", "Y", "Parents of R_Y", "Parameters", "Rank", "Identified all the same"]
     notes = ["M and Y give their numbers of levels. The last column holds at almost every law."]
-    summary = DataTable(
+    summary = ValueTable(
         "mediation-counterexamples", "The six counterexamples", columns, rows, notes
     )
     about = (
@@ -169,7 +169,7 @@ def _counts() -> Section:
         table = model.level_table(ranges, "target")
         grids.append(parts.counts(f"mediation-{example}", place, table))
         rows.append([place, _subtitle(model), parts.rule(table)])
-    summary = DataTable(
+    summary = ValueTable(
         "mediation-conditions",
         "The category counts under which the target law is identified",
         ["Result", "Mechanism", "Condition"],

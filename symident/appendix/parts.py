@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 import sympy
 
-from symident.appendix.exhibits import Cell, DataTable
+from symident.appendix.exhibits import Cell, ValueTable
 from symident.document import maths
 from symident.document.blocks import Math
 from symident.model.functions import write
@@ -26,7 +26,7 @@ def node_name(name: str) -> str | Math:
     return Math(name) if quoted(name) == name else name
 
 
-def model(stem: str, spec: Spec) -> DataTable:
+def model(stem: str, spec: Spec) -> ValueTable:
     rows = [
         [
             node_name(node.name),
@@ -41,16 +41,16 @@ def model(stem: str, spec: Spec) -> DataTable:
         notes.append(f"Known: {'; '.join(spec.known)}.")
     if spec.monotone:
         notes.append(f"Dropout is monotone over {', '.join(spec.monotone)}.")
-    return DataTable(f"{stem}-model", "The model", ["Node", "Role", "Parents", "Law"], rows, notes)
+    return ValueTable(f"{stem}-model", "The model", ["Node", "Role", "Parents", "Law"], rows, notes)
 
 
-def verdicts(stem: str, results: Sequence[Result]) -> DataTable:
+def verdicts(stem: str, results: Sequence[Result]) -> ValueTable:
     rows: list[list[Cell]] = [
         [r.query, str(r.verdict), r.parameters, r.rank, "; ".join(r.conditions) or None]
         for r in results
     ]
     columns = ["Query", "Verdict", "Parameters", "Rank", "Conditions"]
-    return DataTable(f"{stem}-verdicts", "Verdicts", columns, rows)
+    return ValueTable(f"{stem}-verdicts", "Verdicts", columns, rows)
 
 
 def remarks(result: Result) -> list[str]:
@@ -58,7 +58,7 @@ def remarks(result: Result) -> list[str]:
     return [str(headline(result, "a condition")), *summary(result), *result.notes]
 
 
-def steps(stem: str, topic: str, result: Result) -> list[DataTable]:
+def steps(stem: str, topic: str, result: Result) -> list[ValueTable]:
     if not result.formula:
         return []
     lines = formula_lines(result)
@@ -67,10 +67,10 @@ def steps(stem: str, topic: str, result: Result) -> list[DataTable]:
     ]
     notes = [f"Condition: {condition}." for condition in result.conditions]
     title = f"{topic}: how {result.subject} is found"
-    return [DataTable(f"{stem}-formula", title, ["Step", "Formula"], rows, notes)]
+    return [ValueTable(f"{stem}-formula", title, ["Step", "Formula"], rows, notes)]
 
 
-def counterexample(stem: str, topic: str, result: Result) -> list[DataTable]:
+def counterexample(stem: str, topic: str, result: Result) -> list[ValueTable]:
     """Return the two laws of a result, and the observed law that they share."""
     pair = result.counterexample
     if pair is None:
@@ -98,17 +98,17 @@ def counterexample(stem: str, topic: str, result: Result) -> list[DataTable]:
         notes.append(f"Identified at almost every law all the same: {', '.join(fixed)}.")
     title = f"{topic}: two laws that differ on {result.subject}"
     tables = [
-        DataTable(f"{stem}-pair", title, ["Quantity", "First law", "Second law"], rows, notes)
+        ValueTable(f"{stem}-pair", title, ["Quantity", "First law", "Second law"], rows, notes)
     ]
     if pair.observed:
         cells = [[cell, _exact(value)] for cell, value in pair.observed.items()]
         title = f"{topic}: the observed law of both"
         notes = ["A question mark is a missing value."]
-        tables.append(DataTable(f"{stem}-observed", title, ["Cell", "Probability"], cells, notes))
+        tables.append(ValueTable(f"{stem}-observed", title, ["Cell", "Probability"], cells, notes))
     return tables
 
 
-def equations(stem: str, topic: str, jacobian: Jacobian) -> DataTable:
+def equations(stem: str, topic: str, jacobian: Jacobian) -> ValueTable:
     columns = ["Quantity", "In the parameters"]
     rows: list[list[Cell]] = [
         [Math(key), formula(expr)] for key, expr in jacobian.equations.items()
@@ -121,22 +121,24 @@ def equations(stem: str, topic: str, jacobian: Jacobian) -> DataTable:
     legend = [f"{p} = {entry}" for p, entry in jacobian.parameters.items() if p.name != entry]
     if legend:
         notes.insert(0, f"The parameters: {'; '.join(legend)}.")
-    return DataTable(f"{stem}-equations", f"{topic}: equations", columns, rows, notes)
+    return ValueTable(f"{stem}-equations", f"{topic}: equations", columns, rows, notes)
 
 
-def matrix(stem: str, topic: str, jacobian: Jacobian) -> DataTable:
+def matrix(stem: str, topic: str, jacobian: Jacobian) -> ValueTable:
     rows = [
         [Math(key), *map(formula, row)]
         for key, row in zip(jacobian.equations, jacobian.matrix.tolist(), strict=True)
     ]
     columns: list[str | Math] = ["Quantity", *(Math(p.name) for p in jacobian.parameters)]
     notes = [f"The rank is {jacobian.rank}, with {len(jacobian.parameters)} unknown parameters."]
-    return DataTable(f"{stem}-jacobian", f"{topic}: Jacobian", columns, rows, notes)
+    return ValueTable(f"{stem}-jacobian", f"{topic}: Jacobian", columns, rows, notes)
 
 
-def determinant(stem: str, topic: str, jacobian: Jacobian) -> DataTable:
+def determinant(stem: str, topic: str, jacobian: Jacobian) -> ValueTable:
     cells = [_minor(jacobian, jacobian)]
-    return DataTable(f"{stem}-determinant", f"{topic}: determinant", ["Rows", "Determinant"], cells)
+    return ValueTable(
+        f"{stem}-determinant", f"{topic}: determinant", ["Rows", "Determinant"], cells
+    )
 
 
 def known_sets(
@@ -146,7 +148,7 @@ def known_sets(
     among: Sequence[str] | None,
     jacobian: Jacobian | None = None,
     given: Callable[[Sequence[str]], Jacobian] | None = None,
-) -> DataTable:
+) -> ValueTable:
     """With `given`, which returns the Jacobian once a set is known, add its determinant."""
     rows: list[list[Cell]] = [
         [
@@ -169,7 +171,7 @@ def known_sets(
     if answer.combinations:
         notes.append(f"Determined with nothing known: {'; '.join(answer.combinations)}.")
     title = f"{topic}: what must be known"
-    return DataTable(f"{stem}-known-sets", title, columns, rows, [*notes, *answer.notes])
+    return ValueTable(f"{stem}-known-sets", title, columns, rows, [*notes, *answer.notes])
 
 
 def _minor(minor: Jacobian, shown: Jacobian) -> list[Cell]:
@@ -226,7 +228,7 @@ def _law(spec: Spec, node: Node) -> str:
     return f"any, on {len(node.levels)} levels{labels}"
 
 
-def counts(stem: str, topic: str, table: LevelTable) -> DataTable:
+def counts(stem: str, topic: str, table: LevelTable) -> ValueTable:
     """Return the verdict, rank and number of parameters at each combination of counts."""
     *down, last = table.names
     across = sorted({key[-1] for key in table.cells})
@@ -239,7 +241,7 @@ def counts(stem: str, topic: str, table: LevelTable) -> DataTable:
     ranked = any(result.rank is not None for result in results.values())
     notes = ["In brackets are the rank and the number of parameters."] if ranked else []
     notes += table_remarks(table)
-    return DataTable(
+    return ValueTable(
         f"{stem}-counts",
         f"{topic}: verdicts on {subject}, by numbers of levels",
         [*down, *(f"{last} = {count}" for count in across)],

@@ -14,7 +14,7 @@ import numpy as np
 from symident.api import Model
 from symident.appendix import replicates
 from symident.appendix.document import Section
-from symident.appendix.exhibits import Boxes, Cell, DataTable, Panel, Plot
+from symident.appendix.exhibits import Boxes, Cell, Panel, Plot, ValueTable
 from symident.document.blocks import Math
 from symident.errors import InputError
 from symident.estimate.fits import Fit
@@ -68,7 +68,7 @@ class Study:
             f"with the seed {self.seed}, fitted by the method {fitted[0].method}. "
             f"Replicates left out, having no fit that converged: {count - len(fitted)}."
         )
-        table = DataTable(
+        table = ValueTable(
             "own-simulation",
             "Bias, spread and the coverage of 95% intervals",
             ["Quantity", "Truth", "Bias", "SD", "Mean SE", "Coverage", "Fits"],

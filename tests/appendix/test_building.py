@@ -4,14 +4,14 @@ import pytest
 
 from symident import appendix
 from symident.appendix import building
-from symident.appendix.exhibits import DataTable
+from symident.appendix.exhibits import ValueTable
 
 
 def test_a_study_is_given_the_options_and_its_exhibits_are_kept(monkeypatch):
     from symident.appendix import criss_cross_study, papers
 
     def study(count, runner, seed):
-        return [DataTable("study", "Study", ["a", "b", "c"], [[count, runner.jobs, seed]])]
+        return [ValueTable("study", "Study", ["a", "b", "c"], [[count, runner.jobs, seed]])]
 
     monkeypatch.setattr(papers, "criss_cross", list)
     monkeypatch.setattr(criss_cross_study, "exhibits", study)

@@ -11,7 +11,7 @@ import sympy
 import symident
 from symident import appendix
 from symident.appendix import document
-from symident.appendix.exhibits import Boxes, DataTable, Measured, Panel, Plot
+from symident.appendix.exhibits import Boxes, Measured, Panel, Plot, ValueTable
 from symident.appendix.parts import formula
 
 NASTY = {
@@ -25,14 +25,14 @@ NASTY = {
 @pytest.mark.skipif(not shutil.which("pdflatex"), reason="pdflatex is not on PATH")
 def test_the_latex_compiles_and_stays_on_the_page(papers, audit, tmp_path):
     x = sympy.symbols("a_parameter_with_a_rather_long_name_of_its_own0:9")
-    wide = DataTable(
+    wide = ValueTable(
         "wide",
         "W" * 200,
         ["[key]", *map(str, range(30))],
         [["*", *(Measured(-1e-9 * i, 0.5) for i in range(30))]] * 70,
     )
     long = [["word " * 3_000], [formula(sum(x) / sympy.prod(x))], ["x" * 200], [float("-inf")]]
-    extra = document.Section("Extra", [wide, DataTable("long", "Long", ["cell"], long)])
+    extra = document.Section("Extra", [wide, ValueTable("long", "Long", ["cell"], long)])
     own = appendix.tables(symident.Model(**NASTY))
     dense = "; ".join(f"X{i} -> {{X{j} R_X{j}}}" for j in range(7) for i in range(j))
     models = (dense, "mediation-proposition-4", "normal-selection-logit")

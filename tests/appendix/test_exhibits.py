@@ -5,7 +5,7 @@ import json
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from symident.appendix.exhibits import DataTable
+from symident.appendix.exhibits import ValueTable
 from symident.document import latex, markdown
 from symident.document.blocks import Math
 
@@ -15,7 +15,7 @@ CELLS = st.none() | st.text(max_size=12) | st.floats() | st.integers() | st.frac
 @settings(max_examples=20)
 @given(st.lists(st.tuples(CELLS, CELLS | st.builds(Math, st.text(max_size=9), st.just("x")))))
 def test_any_cells_keep_the_shape_of_a_table(rows):
-    table = DataTable("t", "Title", ["a", "b"], rows)
+    table = ValueTable("t", "Title", ["a", "b"], rows)
     found = json.loads(json.dumps(table.to_dict(), allow_nan=False))
     assert [len(row) for row in found["rows"]] == [2] * len(rows)
     lines = [
