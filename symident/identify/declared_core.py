@@ -14,6 +14,7 @@ nothing, since strata may share tables and what was summed out may be a shadow.
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from symident.formula.steps import Algebraic
 from symident.identify.engine import run
 from symident.identify.facts import Continuum, Fact, Facts, TimedOut, Unique
 from symident.identify.finite import engines as tables
@@ -144,4 +145,5 @@ def _lifted(proof: Unique, question: Question, wanted: Question, core: Core) -> 
         )
     if wanted.query.text != question.query.text:
         lines.append(f"{question.query.text} follows from the above")
-    return Unique("\n".join(lines), conditions, error=proof.error)
+    step = Algebraic(tuple(lines), conditions)
+    return Unique("\n".join(lines), conditions, error=proof.error, steps=(step,))

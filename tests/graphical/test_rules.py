@@ -311,7 +311,9 @@ class TestNoClaimBeyondTheEvidence:
 
     def test_a_pair_with_idle_edges_is_not_enough_where_the_rank_is_full(self):
         model = Model("U -> {A B C Y R_Y}; W -> U", dict.fromkeys("UABCY", 2), latent="U")
-        assert model.check("P(Y)").verdict == "undecided"
+        result = model.check("P(Y)")
+        assert (result.verdict, result.counterexample) == ("generic", None)
+        assert symident.verify(result).valid is None
 
     def test_verify_refuses_a_condition_that_was_made_up(self):
         saved = Model("Z -> Y -> R_Y").check().to_dict()
