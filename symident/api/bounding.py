@@ -1,7 +1,7 @@
 """The methods of `Model` for the range of a query."""
 
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from symident import budget
 from symident.api.base import DEFAULT_TIMEOUT, Base, Texts, one
@@ -10,6 +10,7 @@ from symident.model.question import Question
 
 if TYPE_CHECKING:
     from symident.bounds.results import Bounds
+    from symident.data.files import Source
     from symident.data.matching import Codes
 
 _LEVELS_READ = (
@@ -21,7 +22,7 @@ _LEVELS_READ = (
 class Bounding(Base):
     def bounds(
         self,
-        data: Any,
+        data: "Source",
         query: Texts = None,
         *,
         counts: str | None = None,

@@ -60,7 +60,7 @@ def _binomial(layout: Layout, equation: Expr) -> _Binomial | None:
     leaves = dict.fromkeys(leaf for leaf in ex.leaves(equation) if not isinstance(leaf, Fraction))
     if not all(map(layout.entry_of, leaves)):
         return None
-    symbols = {leaf: sympy.Dummy(positive=True) for leaf in leaves}
+    symbols: dict[Expr, sympy.Symbol] = {leaf: sympy.Dummy(positive=True) for leaf in leaves}
     difference = ex.interpret(
         equation, lambda leaf: symbols.get(leaf) or sympy.Rational(leaf), integrands.apply
     )

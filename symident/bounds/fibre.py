@@ -97,7 +97,7 @@ class Fibre:
         return float(misfit @ misfit) if np.abs(misfit).max() < 1e50 else math.inf
 
     def _gauss_newton(self, point: Floats) -> tuple[Floats, Floats]:
-        """Return the gradient of half the distance, and its Hessian but for the misfit's own."""
+        """Return the gradient of half the distance, and Gauss-Newton's Hessian."""
         cells = self.cube.jacobian(point)[self.target.cells] / self.target.scales[:, None]
         jacobian = np.vstack([cells, *(equation.gradient(point) for equation in self.equations)])
         return self.misfit(point) @ jacobian, jacobian.T @ jacobian

@@ -26,7 +26,7 @@ _ROOM = 1_000
 
 def without_latents(spec: Spec) -> Spec:
     parents = independence.without_latents(spec)
-    nodes = {name: replace(spec.nodes[name], parents=own) for name, own in parents.items()}
+    nodes = {name: replace(spec.nodes[name], parents=parents[name]) for name in parents}
     return replace(spec, nodes=nodes, known=())
 
 

@@ -1,7 +1,7 @@
 """Damped Newton steps that stay in the unit cube, and may end on its faces.
 
 Every local search for bounds takes these steps. Ranges end on faces, at laws whose tables are not
-identified, and scipy's bounded methods crawl there or stop short (see docs/benchmarks.md).
+identified, and scipy's bounded methods crawl there or stop short.
 """
 
 import math

@@ -85,7 +85,8 @@ class Relaxation:
         return not len(self.curved)
 
     def basis(self) -> highspy.HighsBasis:
-        return self._highs.getBasis()
+        basis: highspy.HighsBasis = self._highs.getBasis()
+        return basis
 
     def load(self, box: Floats, basis: highspy.HighsBasis | None = None) -> None:
         """Write the rows for a box. A basis from a box nearby saves most of the work."""

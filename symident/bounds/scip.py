@@ -4,7 +4,8 @@ SCIP works in floating point, and its bound cannot be rechecked. Its solutions a
 """
 
 import math
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING
 
 import numpy as np
 
@@ -13,6 +14,9 @@ from symident.bounds.intervals import System
 from symident.bounds.relaxation import settled, unbounded
 from symident.numerics.arrays import Floats
 
+if TYPE_CHECKING:
+    import pyscipopt
+
 _SLACK = 1e-8
 """Loosens each row that holds data. With exact ones, SCIP has called feasible systems empty."""
 _FEASIBILITY = 1e-7
@@ -20,7 +24,7 @@ _FEASIBILITY = 1e-7
 _FUNCTIONS = ("exp", "log", "sqrt")
 
 
-def library() -> Any:
+def library() -> ModuleType:
     return extras.need("pyscipopt", "solver", "The solver SCIP")
 
 
@@ -44,7 +48,9 @@ def minimise(
         for k, (low, high) in enumerate(box.T.tolist())
     ]
 
-    def require(columns: list[int], left: Any, low: float = 0, high: float = 0) -> None:
+    def require(
+        columns: list[int], left: "pyscipopt.Expr", low: float = 0, high: float = 0
+    ) -> None:
         if not absent[columns].any() and not known[columns].all():
             slack = _SLACK + errors[columns].sum()
             model.addCons(scip.ExprCons(left, low - slack, high + slack))

@@ -228,7 +228,7 @@ class _Recorder(Law[_Sum]):
             elif term is not None:
                 weights[self._position(term)] += weight
         for given, numerator in numerators.items():
-            args = self._record({**numerator}), self._position(given)
+            args = self._record(dict(numerator.items())), self._position(given)
             weights[self._position(Operation("/", args, _span(numerator)))] += 1
         constant = terms.get(None, _ZERO)
         kept = {position: weight for position, weight in weights.items() if weight}

@@ -183,7 +183,9 @@ class Diagram:
         row = dict(zip(self.parents[entry.node], entry.row, strict=True))
         return self.written({entry.node: entry.level}, row)
 
-    def written(self, event: Mapping[str, Any], given: Mapping[str, Any] | None = None) -> str:
+    def written(
+        self, event: Mapping[str, object], given: Mapping[str, object] | None = None
+    ) -> str:
         """Write a probability as a query, with its nodes in order."""
         left, right = (
             [f"{n}={side[n]}" for n in self.size if n in side] for side in (event, given or {})
