@@ -25,7 +25,8 @@ _FUNCTIONS = ("exp", "log", "sqrt")
 
 
 def library() -> ModuleType:
-    return extras.need("pyscipopt", "solver", "The solver SCIP")
+    module: ModuleType = extras.need("pyscipopt", "solver", "The solver SCIP")
+    return module
 
 
 def minimise(
