@@ -126,7 +126,7 @@ def _formula(question: Question, restated: Restated, proof: Unique) -> Unique:
         return replace(proof, ordered=None)
     restatement = restated.restatement
     added = [text for text in restatement.question.spec.known if text not in question.spec.known]
-    lines = [f"{text} is known, by the families" for text in added]
+    lines = [f"known, in the tables: {text}" for text in added]
     formula = "\n".join([*lines, proof.formula, *restatement.definitions])
     return replace(proof, formula=formula, steps=(), latex=None, ordered=None)
 

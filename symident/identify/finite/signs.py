@@ -1,13 +1,14 @@
 """Prove a query unique among the valid solutions, where other complex ones may exist.
 
-In the odds of each row, the valid laws are the points with positive coordinates. Write the
+In odds, or in odds ratios, the valid laws are points with positive coordinates. Write the
 equations "same evidence" between a first law and a second, both in symbols, and eliminate down to
 one unknown of the second. A factor whose coefficients share a sign has no valid root. If what is
 left is linear, that unknown is the first law's. Then go on with the rest.
 """
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Mapping
+from dataclasses import dataclass
 
 import numpy as np
 from flint import fmpq_mpoly
@@ -30,51 +31,70 @@ def are_unique(evidence: EvidenceMap, held: Bools, needed: Bools) -> bool:
     The entries that are `held` must be known to be unique. If the piece has equations, the rank
     must be full, so that no second law lies where one of them cannot be solved for its pivot.
     """
-    layout, size = evidence.layout, evidence.layout.size
-    rows = [
-        [i for i in row if i not in evidence.piece.pivots]
-        for name in layout.spec.nodes
-        for row in layout.tables[name].rows.tolist()
-    ]
-    unknown = [i for row in rows if not held[row].all() for i in row]
-    if size > MAX_ENTRIES or len(unknown) > MAX_UNKNOWNS:
+    layout = evidence.layout
+    if layout.size > MAX_ENTRIES:
         return False
+    tables = [
+        [
+            [i for i in row if i not in evidence.piece.pivots]
+            for row in layout.tables[n].rows.tolist()
+        ]
+        for n in layout.spec.nodes
+    ]
+    rows = [row for table in tables for row in table]
+    unknown = [i for row in rows if not held[row].all() for i in row]
+    if len(unknown) > MAX_UNKNOWNS:
+        return False
+    by_table = ([i for row in table for i in row if i in unknown] for table in tables)
+    baselines = {i: entries[0] for entries in by_table for i in entries[1:]}
+    charts = [_Odds(evidence, rows, baselines)]
+    if baselines:
+        charts.append(_Odds(evidence, rows, {}))
     try:
-        return _eliminates(evidence, rows, unknown, held, needed)
+        return any(_eliminates(chart, set(unknown), held, needed) for chart in charts)
     except UnsettledError:  # The polynomials grew too large.
         return False
 
 
-def _eliminates(
-    evidence: EvidenceMap, rows: list[list[int]], unknown: list[int], held: Bools, needed: Bools
-) -> bool:
-    """The first law's odds are the first symbols, and the unknown odds of the second follow."""
-    size = evidence.layout.size
-    ring = RationalFunctions(2 * size)
-    first = _law(evidence, ring, rows, range(size))
-    at_first = _evidence(evidence, first, held)
+@dataclass(frozen=True)
+class _Odds:
+    """Positive coordinates for the free entries of a piece, which are listed by `rows`.
+
+    An entry's coordinate is its odds, divided by those of its baseline if it has one.
+    """
+
+    evidence: EvidenceMap
+    rows: list[list[int]]
+    baselines: Mapping[int, int]
+
+    def law(self, unknown: Collection[int]) -> TensorLaw:
+        """Return the law with the symbol i for entry i, or size + i if that is unknown."""
+        size = self.evidence.layout.size
+        ring = RationalFunctions(2 * size)
+        context = ring.polynomials.context
+        symbols = [context.gen(size + i if i in unknown else i) for i in range(size)]
+        odds = list(symbols)
+        for i, baseline in self.baselines.items():
+            odds[i] = symbols[i] * symbols[baseline]
+        point = ring.lift(np.zeros((size, 1), dtype=np.int64))
+        for row in self.rows:
+            for i in row:
+                point[i, 0] = Quotient(odds[i], 1 + sum(odds[k] for k in row))
+        return self.evidence.network(ring, self.evidence.piece.complete(ring, point))
+
+
+def _eliminates(chart: _Odds, unknown: set[int], held: Bools, needed: Bools) -> bool:
+    evidence, first = chart.evidence, chart.law(())
+    size, at_first = evidence.layout.size, _evidence(evidence, first, held)
     while True:
-        second = _law(evidence, ring, rows, [i + size if i in unknown else i for i in range(size)])
+        second = chart.law(unknown)
         if not _differences(first.point[needed, 0], second.point[needed, 0]):
             return True
         equations = _differences(at_first, _evidence(evidence, second, held))
-        solved = _fixed_unknown(equations, [i + size for i in unknown])
+        solved = _fixed_unknown(equations, [size + i for i in sorted(unknown)])
         if solved is None:
             return False
         unknown.remove(solved - size)
-
-
-def _law(
-    evidence: EvidenceMap, ring: RationalFunctions, rows: list[list[int]], symbols: Sequence[int]
-) -> TensorLaw:
-    """Return the law of the piece in which each free entry has these symbols as its odds."""
-    one = ring.polynomials.context.constant(1)
-    point = ring.lift(np.zeros((evidence.layout.size, 1), dtype=np.int64))
-    for row in rows:
-        odds = [ring.polynomials.context.gen(symbols[i]) for i in row]
-        for i, level_odds in zip(row, odds, strict=True):
-            point[i, 0] = Quotient(level_odds, sum(odds, one))
-    return evidence.network(ring, evidence.piece.complete(ring, point))
 
 
 def _evidence(evidence: EvidenceMap, law: TensorLaw, held: Bools) -> list[Quotient]:
