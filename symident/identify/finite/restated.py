@@ -27,6 +27,7 @@ from symident.identify.facts import (
     Unique,
 )
 from symident.identify.finite import engines as tables
+from symident.identify.finite.uniqueness import OFF_SURFACE
 from symident.identify.parametric.refute import verified_pair
 from symident.law.tensor.finite_families import Restatement, as_tables
 from symident.model.question import Question
@@ -53,7 +54,7 @@ class Restated(Groundwork):
 
 def restate(question: Question, facts: Facts) -> Iterator[Fact]:
     if question.spec.distributions and not question.spec.undeclared and not facts.is_decided:
-        restatement = as_tables(question)
+        restatement = as_tables(question, generically=True)
         if restatement:
             yield Restated(restatement, Facts(facts.rng.spawn(1)[0]))
 
@@ -77,6 +78,8 @@ def everywhere(question: Question, facts: Facts) -> Iterator[Fact]:
     """The graph's rules know no parameter, but they may give the entries that it is made of."""
     restated = facts.get(Restated)
     if not restated or facts.has(Continuum, NotUnique) or _is_same(question, restated):
+        return
+    if not restated.restatement.holds_everywhere:
         return
     for fact in restated.run(graph.formula):
         if isinstance(fact, Unique) and fact.verdict == Verdict.IDENTIFIED:
@@ -122,9 +125,11 @@ def _is_same(question: Question, restated: Restated) -> bool:
 
 def _formula(question: Question, restated: Restated, proof: Unique) -> Unique:
     """Steps that lean on the restatement cannot be run on the user's model, so only words stay."""
+    restatement = restated.restatement
     if _is_same(question, restated):
         return replace(proof, ordered=None)
-    restatement = restated.restatement
+    if not restatement.holds_everywhere:
+        proof = replace(proof, conditions=tuple(dict.fromkeys([*proof.conditions, OFF_SURFACE])))
     added = [text for text in restatement.question.spec.known if text not in question.spec.known]
     lines = [f"known, in the tables: {text}" for text in added]
     formula = "\n".join([*lines, proof.formula, *restatement.definitions])

@@ -20,7 +20,7 @@ from symident.model.expressions import Prob
 from symident.model.names import listing
 from symident.model.queries import Query
 
-_OFF_SURFACE = Condition(
+OFF_SURFACE = Condition(
     "the law lies off an algebraic surface, of measure zero, which is not computed"
 )
 
@@ -108,7 +108,7 @@ class Uniqueness:
             f"{self.query.text} takes one value over all complex solutions of the remaining "
             f"equations in {np.count_nonzero(~self.held)} entries (by a Groebner basis)"
         )
-        steps = [*self.systems.derivation.uses, Algebraic((line,), (_OFF_SURFACE,))]
+        steps = [*self.systems.derivation.uses, Algebraic((line,), (OFF_SURFACE,))]
         return Proof(steps, singular.ERROR + self._confirm())
 
     def by_signs(self) -> Proof | None:
@@ -122,7 +122,7 @@ class Uniqueness:
             f"{self.query.text} takes one value over all valid solutions: elimination leaves, for "
             "each other solution, an equation in odds whose terms all have one sign"
         )
-        steps = [*self.systems.derivation.uses, Algebraic((line,), (_OFF_SURFACE,))]
+        steps = [*self.systems.derivation.uses, Algebraic((line,), (OFF_SURFACE,))]
         return Proof(steps, error + self._confirm())
 
     def _hold_known(self) -> None:
@@ -141,14 +141,14 @@ class Uniqueness:
         for relation in reversed(self.evidence.piece.relations):
             inputs = [i for monomial in (*relation.slope, *relation.offset) for i in monomial]
             if self.held[inputs].all():
-                conditions = (_OFF_SURFACE,) * any(relation.slope)
+                conditions = (OFF_SURFACE,) * any(relation.slope)
                 self._state([relation.pivot], "follows from the known equations", "", conditions)
 
     def _hold_arbitrary(self) -> None:
         self.held_outright = self.held.copy()
         rest = f"cannot be found, but {self.query.text} is the same whatever fits: choose any"
         entries = self.rank.echelon.free.tolist()
-        self._state(entries, f"{rest} value", f"{rest} values", (_OFF_SURFACE,))
+        self._state(entries, f"{rest} value", f"{rest} values", (OFF_SURFACE,))
 
     def _state(
         self, entries: list[int], singular: str, plural: str, conditions: tuple[Condition, ...] = ()

@@ -14,7 +14,7 @@ from symident.model.question import Question
 from symident.model.spec import Spec
 
 if TYPE_CHECKING:
-    from symident.law.tensor.links import FamilyTables
+    from symident.law.tensor.family_tables import FamilyTables
 
 
 @dataclass(frozen=True)
@@ -42,6 +42,11 @@ class Restatement:
     definitions: tuple[str, ...] = ()
     families: "FamilyTables | None" = field(default=None, repr=False)
 
+    @property
+    def holds_everywhere(self) -> bool:
+        """Whether every law of the user's model is one of this, and not just almost every law."""
+        return self.families is None or self.families.holds_everywhere
+
     def parameters_at(self, entries: Mapping[str, Fraction]) -> dict[str, str] | None:
         """Return the user's parameters, written exactly, at a law given by its named entries.
 
@@ -53,13 +58,16 @@ class Restatement:
         return self.families.parameters_at(entries)
 
 
-def as_tables(question: Question) -> Restatement | None:
+def as_tables(question: Question, generically: bool = False) -> Restatement | None:
     """Restate a question for the engines that work on tables.
 
     Parameters
     ----------
     question : Question
         Every node with a family, and each of its parents, must have levels.
+    generically : bool
+        Whether to accept a restatement that fails on a set of laws of measure zero. Any family
+        that can be solved for one parameter at a time then has one.
 
     Returns
     -------
@@ -78,10 +86,11 @@ def as_tables(question: Question) -> Restatement | None:
         return None
     if not spec.distributions:
         return Restatement(question)
-    from symident.law.tensor.links import FamilyTables
+    from symident.law.tensor.family_tables import FamilyTables
 
     try:
-        families = FamilyTables(spec)
+        # A known equation could put every law into that set of measure zero.
+        families = FamilyTables(spec, generically and not question.knowledge.equations)
         known = (*_known(question, families), *families.equations)
         tables = replace(spec.without_families(), known=known, values={})
         restated = Question.read(tables, "target")

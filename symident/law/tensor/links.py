@@ -1,38 +1,25 @@
-"""The equations that finite families put on their tables, and their parameters in the entries.
+"""The rows of finite families, and the two ways of solving them for their parameters.
 
-On a suitable scale, such as the log odds, the rows of a family's table are u = A h + c, where h is
-each parameter, its logarithm or its logit. The left kernel of A gives the equations, and a left
-inverse gives the parameters. Nodes that share a parameter are solved together.
+On a suitable scale, such as the log odds, many families are u = A h + c, where h is each parameter,
+its logarithm or its logit. The left kernel of A gives the equations among the entries, and a left
+inverse gives the parameters. Other families are ratios of polynomials, and can often be inverted.
 """
 
 import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from fractions import Fraction
 from functools import cached_property
 
 import sympy
 from sympy import Expr, Symbol, exp, log, oo
 
 from symident import budget
+from symident.algebra.atoms import Atoms, tidy
 from symident.budget import rewrite
 from symident.errors import UnsettledError
-from symident.model import expressions
-from symident.model.declarations import read_interval
-from symident.model.functions import FUNCTIONS, expit, probit, symbol, write
+from symident.model.functions import expit, probit, symbol
 from symident.model.names import probability
 from symident.model.spec import Spec
-
-MAX_ROWS = 256
-"""The most rows in the tables of all families together."""
-
-_OPERATIONS = {
-    **FUNCTIONS,
-    "+": sympy.Add,
-    "*": sympy.Mul,
-    "/": lambda a, b: a / b,
-    "^": sympy.Pow,
-}
 
 
 @dataclass(frozen=True)
@@ -106,7 +93,7 @@ def _odds(row: Sequence[Expr]) -> list[Expr]:
     return [entry / row[0] for entry in row[1:]]
 
 
-_SCALES = (
+SCALES = (
     Scale(lambda row: [*row[1:]]),
     Scale(_odds, _POSITIVE, is_logarithmic=True),
     Scale(_odds, _PROPORTION, is_logarithmic=True),
@@ -117,124 +104,8 @@ _SCALES = (
 )
 
 
-class FamilyTables:
-    """A model's finite families as tables. Raises `UnsettledError` if they cannot be.
-
-    Attributes
-    ----------
-    equations : list of str
-        Equations in the entries, whose solutions are the families' tables.
-    is_exact : bool
-        Whether every solution is reached by parameters within their ranges.
-    """
-
-    def __init__(self, spec: Spec) -> None:
-        self.spec = spec
-        self.equations: list[str] = []
-        self.is_exact = True
-        self._formulas: dict[Symbol, Expr] = {}
-        """Each parameter in the entries, and in dummies for whatever those leave open."""
-        every = (row for name in spec.distributions for _, row in family_rows(spec, name))
-        self._rows = list(itertools.islice(every, MAX_ROWS + 1))
-        if len(self._rows) > MAX_ROWS:
-            raise UnsettledError(f"The families have more than {MAX_ROWS} rows.")
-        for rows in _sharing_parameters(self._tie(self._rows)):
-            self._solve(rows)
-
-    def write(self, expr: expressions.Expr) -> str:
-        """Write arithmetic on parameters and probabilities as a query about the tables."""
-        value = expressions.interpret(expr, self._leaf, lambda op, args: _OPERATIONS[op](*args))
-        if value.has(sympy.Dummy):
-            value = rewrite.expand(value)
-        if value.has(sympy.Dummy, probit):
-            raise UnsettledError("The tables give no formula for these parameters.")
-        return write(value)
-
-    def parameters_at(self, entries: Mapping[str, Fraction]) -> dict[str, str] | None:
-        """Return the parameters, and the entries with no family, at a law that is named in full."""
-        at = {}
-        for row in self._rows:
-            rest = 1 - sum(entries.get(entry.name, 0) for entry in row.entries)
-            at |= {entry: sympy.Rational(entries.get(entry.name, rest)) for entry in row.entries}
-        values = {}
-        for name in self.spec.parameters:
-            formula = self._formulas.get(symbol(name), sympy.S.Zero)
-            value = formula.xreplace(at | dict.fromkeys(formula.atoms(sympy.Dummy), sympy.S.Zero))
-            if value.has(probit):
-                return None
-            values[name] = write(sympy.logcombine(value))
-        replaced = {entry.name for entry in at}
-        return values | {name: str(x) for name, x in entries.items() if name not in replaced}
-
-    def _leaf(self, leaf: expressions.Expr) -> Expr:
-        if isinstance(leaf, Fraction):
-            return sympy.Rational(leaf)
-        if isinstance(leaf, expressions.Parameter):
-            return self._formulas.get(symbol(leaf.name), sympy.Dummy())
-        if isinstance(leaf, expressions.Prob) and not leaf.integral:
-            sides = [leaf.event, leaf.given]
-            if all(len(levels) == 1 for side in sides for _, levels in side):
-                terms = ([self.spec.term(name, k) for name, (k,) in side] for side in sides)
-                return Symbol(probability(*terms, gap=""), positive=True)
-        raise UnsettledError("Only plain probabilities can be written beside parameters.")
-
-    def _tie(self, rows: Sequence[Row]) -> list[Row]:
-        """State which rows are constant or repeat another, and return the rest."""
-        distinct: dict[tuple[Expr, ...], Row] = {}
-        for row in rows:
-            if any(formula.is_number and not formula.is_positive for formula in row.formulas):
-                raise UnsettledError("A table holds only probabilities strictly between 0 and 1.")
-            first = distinct.setdefault(row.formulas, row)
-            if first is not row or not row.parameters:
-                values = first.entries if row.parameters else row.formulas
-                for entry, value in zip(row.entries[1:], values[1:], strict=True):
-                    self._equate(entry, value)
-        return [row for row in distinct.values() if row.parameters]
-
-    def _equate(self, left: Expr, right: Expr) -> None:
-        self.equations.append(f"{write(left)} = {write(right)}")
-
-    def _solve(self, rows: Sequence[Row]) -> None:
-        """Find the equations and the parameters of rows that share parameters."""
-        for scale in _SCALES:
-            budget.check()
-            if (design := _Design.of(rows, scale)) is not None:
-                break
-        else:
-            raise UnsettledError("These families are linear in their parameters on no scale.")
-        for left, right in design.equations():
-            self._equate(left, right)
-        formulas = design.formulas()
-        for s, formula in formulas.items():
-            chart = design.charts[s]
-            declared = self.spec.intervals.get(s.name)
-            low, high = read_interval(s.name, declared) if declared else (-oo, oo)
-            # With p^2 for p, say, the tables do not put p on its chart, so its range must.
-            is_forced = formula.is_rational_function() and design.is_rational_in(s)
-            if not is_forced and not chart.low <= low < high <= chart.high:
-                raise UnsettledError(f"The tables do not determine the sign of {s}.")
-            is_entry = any(s in row.formulas for row in rows)
-            taken = (0, 1) if is_entry else (chart.low, chart.high)
-            self.is_exact &= bool(low <= taken[0] and taken[1] <= high)
-        charted = {s: chart.parameter(s) for s, chart in design.charts.items()}
-        limits = {e for row in self._rows for e in row.positive if e not in row.formulas}
-        for limit in (limit for limit in limits if limit.has(*formulas)):
-            self.is_exact &= bool(sympy.together(limit.xreplace(charted)).is_positive)
-        self._formulas |= formulas
-
-
-def _sharing_parameters(rows: Sequence[Row]) -> list[list[Row]]:
-    """Return the groups of rows that parameters link, each in the order given."""
-    groups: list[set[Symbol]] = []
-    for row in rows:
-        linked = [group for group in groups if group & row.parameters]
-        groups = [group for group in groups if group not in linked]
-        groups.append(row.parameters.union(*linked))
-    return [[row for row in rows if row.parameters <= group] for group in groups]
-
-
 @dataclass(frozen=True)
-class _Design:
+class Design:
     """Rows as `matrix` h = `responses`, where h is each parameter on its chart."""
 
     rows: Sequence[Row]
@@ -245,13 +116,12 @@ class _Design:
     """Each coordinate in the entries, less its constant."""
 
     @classmethod
-    def of(cls, rows: Sequence[Row], scale: Scale) -> "_Design | None":
+    def of(cls, rows: Sequence[Row], scale: Scale) -> "Design | None":
         """Return None unless the rows are linear on this scale, with rational coefficients."""
         formulas = sympy.Tuple(*(formula for row in rows for formula in row.formulas))
         parameters = sorted(formulas.free_symbols, key=str)
-        hidden = {f: sympy.Dummy() for f in formulas.atoms(exp, expit)}
-        outside = sympy.Tuple(formulas.xreplace(hidden), *formulas.atoms(log)).free_symbols
-        charts = {s: scale.chart if s in outside else _ITSELF for s in parameters}
+        exponents = _exponents(formulas)
+        charts = {s: _ITSELF if s in exponents else scale.chart for s in parameters}
         charted = {s: chart.parameter(s) for s, chart in charts.items()}
         matrix, responses = [], []
         for row in rows:
@@ -304,6 +174,59 @@ class _Design:
     def is_rational_in(self, parameter: Symbol) -> bool:
         formulas = (_without_expit(formula) for row in self.rows for formula in row.formulas)
         return all(formula.is_rational_function(parameter) for formula in formulas)
+
+
+def inverted(rows: Sequence[Row]) -> tuple[dict[Symbol, Expr], list[tuple[Expr, Expr]]]:
+    """Return the parameters in the entries, and the equations left over, for almost every law.
+
+    Where some odds are a ratio of two linear functions of a parameter, they take its place. That
+    is one-to-one except where a denominator vanishes.
+    """
+    formulas = sympy.Tuple(*(formula for row in rows for formula in row.formulas))
+    exponents = _exponents(formulas)
+    unknowns = {
+        s: sympy.Dummy(positive=True) if s in exponents else s
+        for s in sorted(formulas.free_symbols, key=str)
+    }
+    solution = {s: log(t) if s in exponents else t for s, t in unknowns.items()}
+    meanings, pending = {}, {}
+    for row in rows:
+        for odds, formula in zip(_odds(row.entries), _odds(row.formulas), strict=True):
+            name = sympy.Dummy(positive=True)
+            meanings[name] = odds
+            pending[name] = _without_expit(formula.xreplace(solution))
+    parts = sympy.Tuple(*pending.values()).atoms(sympy.Function, sympy.NumberSymbol, sympy.Pow)
+    if not all(part.is_Pow and part.exp.is_Integer for part in parts):
+        raise UnsettledError("These families are not ratios of polynomials.")
+    atoms = Atoms.holding([*pending, *pending.values()], spare=len(unknowns))
+    left = list(unknowns.values())
+    while left:
+        name, unknown, value = _linear_step(atoms, pending, left)
+        left.remove(unknown)
+        pending = {u: f.xreplace({unknown: value}) for u, f in pending.items() if u != name}
+        solution = {s: formula.xreplace({unknown: value}) for s, formula in solution.items()}
+    equations = [(meanings[name], tidy(f).xreplace(meanings)) for name, f in pending.items()]
+    return {s: tidy(formula).xreplace(meanings) for s, formula in solution.items()}, equations
+
+
+def _linear_step(
+    atoms: Atoms, pending: Mapping[Symbol, Expr], unknowns: Sequence[Symbol]
+) -> tuple[Symbol, Symbol, Expr]:
+    """Return the odds of the shortest equation that is linear in an unknown, it and its value."""
+    sides = {name: atoms.ratio(name - formula).above for name, formula in pending.items()}
+    for name in sorted(sides, key=lambda name: len(sides[name])):
+        for unknown in unknowns:
+            side, k = sides[name], atoms.position(unknown)
+            if side.degrees()[k] == 1:
+                return name, unknown, atoms.quotient(-side.subs({k: 0}), side.derivative(k))
+    raise UnsettledError("These families cannot be solved for one parameter at a time.")
+
+
+def _exponents(formulas: sympy.Tuple) -> set[Symbol]:
+    """Return the parameters that occur only in exponents, and under no logarithm."""
+    hidden = {f: sympy.Dummy() for f in formulas.atoms(exp, expit)}
+    outside = sympy.Tuple(formulas.xreplace(hidden), *formulas.atoms(log))
+    return set(formulas.free_symbols - outside.free_symbols)
 
 
 def _without_expit(expr: Expr) -> Expr:
