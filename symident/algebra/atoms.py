@@ -1,10 +1,9 @@
 """sympy expressions as ratios of FLINT polynomials, with a generator for each function value."""
 
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import sympy
-from flint import fmpq, fmpq_mpoly_ctx
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 from symident import budget
 from symident.algebra import quotients
@@ -12,6 +11,7 @@ from symident.algebra.analytic import exponent_terms
 from symident.algebra.quotients import Quotient
 from symident.budget import rewrite
 from symident.errors import UnsettledError
+from symident.model.functions import expit
 
 MAX_TERMS = 120
 
@@ -29,25 +29,25 @@ class Atoms:
     def __init__(self, capacity: int) -> None:
         self.context = fmpq_mpoly_ctx.get(("x", capacity), "degrevlex")
         self.one = self.context.constant(1)
-        self.atoms: list[Any] = []
-        self._ratios: dict[Any, Quotient] = {}
-        self._positions: dict[Any, int] = {}
+        self.atoms: list[sympy.Expr] = []
+        self._ratios: dict[sympy.Expr, Quotient] = {}
+        self._positions: dict[sympy.Expr, int] = {}
 
     @classmethod
-    def holding(cls, expressions: Iterable[Any], spare: int = 0) -> "Atoms":
+    def holding(cls, expressions: Iterable[sympy.Expr], spare: int = 0) -> "Atoms":
         inside = {
             a for expr in expressions for a in expr.atoms(sympy.Symbol, sympy.Function, sympy.Pow)
         }
-        exponents = [a.args[0] for a in inside if type(a).__name__ in ("exp", "expit")]
+        exponents = [a.args[0] for a in inside if isinstance(a, sympy.exp | expit)]
         others = [
             a
             for a in inside
-            if not (a.is_Pow and a.exp.is_Integer) and type(a).__name__ not in ("exp", "expit")
+            if not (a.is_Pow and a.exp.is_Integer) and not isinstance(a, sympy.exp | expit)
         ]
         terms = {term for exponent in exponents for term, _ in exponent_terms(exponent)}
         return cls(len(others) + len(terms) + spare + 2)
 
-    def position(self, atom: Any) -> int:
+    def position(self, atom: sympy.Expr) -> int:
         if atom not in self._positions:
             if len(self.atoms) == self.context.nvars():
                 raise UnsettledError("The equations hold too many different terms.")
@@ -55,14 +55,16 @@ class Atoms:
             self.atoms.append(atom)
         return self._positions[atom]
 
-    def ratio(self, expr: Any) -> Quotient:
+    def ratio(self, expr: sympy.Expr) -> Quotient:
         """Return an expression in lowest terms."""
         if expr not in self._ratios:
             budget.check()
             self._ratios[expr] = _checked(self._convert(expr)).cancelled()
         return self._ratios[expr]
 
-    def expression(self, polynomial: Any, meaning: Mapping[Any, Any] | None = None) -> Any:
+    def expression(
+        self, polynomial: fmpq_mpoly, meaning: Mapping[sympy.Expr, sympy.Expr] | None = None
+    ) -> sympy.Expr:
         """Return a polynomial in sympy, with some atoms replaced by what they mean."""
         atoms = {
             i: (meaning or {}).get(self.atoms[i], self.atoms[i]) for i in self.used(polynomial)
@@ -77,7 +79,7 @@ class Atoms:
             )
         )
 
-    def quotient(self, above: Any, below: Any) -> Any:
+    def quotient(self, above: fmpq_mpoly, below: fmpq_mpoly) -> sympy.Expr:
         """Return a ratio of polynomials in sympy, in lowest terms and factored."""
         ratio = Quotient(above, below).cancelled()
         unit, factors = fmpq(1), []
@@ -87,10 +89,10 @@ class Atoms:
             factors += [self.expression(factor) ** (sign * int(k)) for factor, k in parts]
         return sympy.Rational(int(unit.p), int(unit.q)) * sympy.Mul(*factors)
 
-    def used(self, polynomial: Any) -> list[int]:
+    def used(self, polynomial: fmpq_mpoly) -> list[int]:
         return [i for i, degree in enumerate(polynomial.degrees()) if degree > 0]
 
-    def _convert(self, expr: Any) -> Quotient:
+    def _convert(self, expr: sympy.Expr) -> Quotient:
         if expr.is_Rational:
             return Quotient(self.one * fmpq(expr.p, expr.q), self.one)
         if expr.is_Add:
@@ -111,11 +113,11 @@ class Atoms:
             return self._product(
                 [(self._atom(sympy.exp(x)), k) for x, k in exponent_terms(expr.exp)]
             )
-        if type(expr).__name__ == "expit":
+        if isinstance(expr, expit):
             return self.ratio(1 / (1 + sympy.exp(-expr.args[0])))
         return self._atom(expr)
 
-    def _atom(self, atom: Any) -> Quotient:
+    def _atom(self, atom: sympy.Expr) -> Quotient:
         return Quotient(self.context.gen(self.position(atom)), self.one)
 
     def _product(self, powers: list[tuple[Quotient, int]]) -> Quotient:
@@ -132,7 +134,7 @@ def _checked(ratio: Quotient) -> Quotient:
     return ratio
 
 
-def tidy(expr: Any) -> Any:
+def tidy(expr: sympy.Expr) -> sympy.Expr:
     """Return an expression as a factored ratio in lowest terms, unless it is too long."""
     if expr.is_Atom:
         return expr
@@ -144,7 +146,7 @@ def tidy(expr: Any) -> Any:
     return atoms.quotient(ratio.above, ratio.below)
 
 
-def shortest(expr: Any) -> Any:
+def shortest(expr: sympy.Expr) -> sympy.Expr:
     """Return the shortest of a few equal forms of an expression."""
     if expr.is_Atom:
         return expr
@@ -158,5 +160,5 @@ def shortest(expr: Any) -> Any:
     return min(forms, key=size)
 
 
-def size(expr: Any) -> int:
+def size(expr: sympy.Expr) -> int:
     return 1 + sum(map(size, expr.args))

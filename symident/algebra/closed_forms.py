@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Callable, Collection
 from functools import lru_cache
-from typing import Any
 
 import sympy
 
@@ -11,17 +10,18 @@ from symident import budget
 from symident.algebra import analytic
 from symident.budget import rewrite
 from symident.errors import UnsettledError
+from symident.model.functions import Phi, expit
 
 MAX_TERMS = 20_000
 MAX_TREE = 200_000
 
-End = tuple[Any, bool]
+End = tuple[sympy.Expr, bool]
 """An end of a range, and whether it is reached."""
 
 _LINE = [(-sympy.oo, False), (sympy.oo, False)]
 
 
-def shapes(expr: Any, variables: Collection[Any]) -> dict[Any, Any]:
+def shapes(expr: sympy.Expr, variables: Collection[sympy.Symbol]) -> dict[sympy.Expr, sympy.Expr]:
     """Write an expression as a sum of coefficients, free of the variables, times shapes in them.
 
     Products and whole powers are multiplied out. Anything else that holds a variable is a shape,
@@ -51,12 +51,14 @@ def shapes(expr: Any, variables: Collection[Any]) -> dict[Any, Any]:
 
 
 @lru_cache(maxsize=16_384)
-def tree_size(expr: Any) -> int:
+def tree_size(expr: sympy.Expr) -> int:
     """Count the nodes that a walk visits, without walking a shared part twice."""
     return 1 + sum(map(tree_size, expr.args))
 
 
-def quadratic(expr: Any, x: Any) -> tuple[Any, Any, Any] | None:
+def quadratic(
+    expr: sympy.Expr, x: sympy.Symbol
+) -> tuple[sympy.Expr, sympy.Expr, sympy.Expr] | None:
     """Return c0, c1 and c2 if an expression is c0 + c1 x + c2 x^2."""
     terms = shapes(expr, [x])
     c0, c1, c2 = (terms.pop(x**k, sympy.S.Zero) for k in range(3))
@@ -64,8 +66,11 @@ def quadratic(expr: Any, x: Any) -> tuple[Any, Any, Any] | None:
 
 
 def gaussian_integral(
-    expr: Any, x: Any, cdf: Any, is_positive: Callable[[Any], bool] = lambda _: True
-) -> Any:
+    expr: sympy.Expr,
+    x: sympy.Symbol,
+    cdf: type[sympy.Function],
+    is_positive: Callable[[sympy.Expr], bool] = lambda _: True,
+) -> sympy.Expr:
     """Integrate over the real line, or return None. The integral must exist term by term.
 
     Each term may be exp(quadratic) times a power of x, or times the normal `cdf` of a linear form.
@@ -97,7 +102,7 @@ def gaussian_integral(
     return total
 
 
-def is_zero(expr: Any) -> bool:
+def is_zero(expr: sympy.Expr) -> bool:
     """Return True if rewriting proves an expression zero. False proves nothing."""
     if expr == 0:
         return True
@@ -105,28 +110,28 @@ def is_zero(expr: Any) -> bool:
     for relation in sympy.ordered(expr.atoms(sympy.Rel)):
         cases = ({relation: holds, relation.negated: ~holds} for holds in (sympy.true, sympy.false))
         return all(is_zero(expr.xreplace(case)) for case in cases)
-    expr = expr.replace(lambda e: type(e).__name__ == "expit", lambda e: e.rewrite(sympy.exp))
+    expr = expr.replace(lambda e: isinstance(e, expit), lambda e: e.rewrite(sympy.exp))
     expr = expr.replace(
         lambda e: e.is_Pow and e.base.is_Rational and e.exp.free_symbols,
         lambda e: sympy.exp(e.exp * sympy.log(e.base)),
     )
     expr = expr.replace(
-        lambda e: isinstance(e, sympy.log) or type(e).__name__ == "Phi",
+        lambda e: isinstance(e, sympy.log | Phi),
         lambda e: sympy.expand_log(e.func(rewrite.expand(e.args[0])), factor=True),
     )
     expanded = expr.replace(sympy.exp, lambda x: rewrite.expand(sympy.exp(rewrite.expand(x))))
     return bool(rewrite.expand(sympy.numer(sympy.together(expanded))) == 0)
 
 
-def _collected(pairs: list[tuple[Any, Any]]) -> dict[Any, Any]:
-    groups: dict[Any, list[Any]] = {}
+def _collected(pairs: list[tuple[sympy.Expr, sympy.Expr]]) -> dict[sympy.Expr, sympy.Expr]:
+    groups: dict[sympy.Expr, list[sympy.Expr]] = {}
     for shape, coefficient in pairs:
         groups.setdefault(shape, []).append(coefficient)
     totals = {shape: sympy.Add(*group) for shape, group in groups.items()}
     return {shape: total for shape, total in totals.items() if total != 0}
 
 
-def extent(expr: Any, variables: Collection[Any]) -> list[End] | None:
+def extent(expr: sympy.Expr, variables: Collection[sympy.Symbol]) -> list[End] | None:
     """Return the exact infimum and supremum over the variables, if they are evident.
 
     They hold at almost every value of the other symbols.
@@ -158,32 +163,34 @@ def extent(expr: Any, variables: Collection[Any]) -> list[End] | None:
         return ends if expr.exp > 0 else ends[::-1]
     if isinstance(expr, sympy.log) and inner[0][0].is_nonnegative:
         return [(-sympy.oo if x == 0 else sympy.log(x), on) for x, on in inner]
-    if type(expr).__name__ in ("exp", "expit", "Phi"):
+    if isinstance(expr, sympy.exp | expit | Phi):
         top = sympy.oo if isinstance(expr, sympy.exp) else sympy.S.One
         limits = {-sympy.oo: sympy.S.Zero, sympy.oo: top}
         return [(limits[x] if x in limits else expr.func(x), on) for x, on in inner]
     return None
 
 
-def bounds(expr: Any) -> list[End]:
+def bounds(expr: sympy.Expr) -> list[End]:
     """Return ends that enclose an expression, perhaps loosely."""
-    if type(expr).__name__ in ("expit", "Phi"):
+    if isinstance(expr, expit | Phi):
         return [(sympy.S.Zero, False), (sympy.S.One, False)]
     return [(sympy.S.Zero, not expr.is_positive), _LINE[1]] if expr.is_nonnegative else _LINE
 
 
-def are_separate(parts: Collection[Any], variables: Collection[Any]) -> bool:
+def are_separate(parts: Collection[sympy.Expr], variables: Collection[sympy.Symbol]) -> bool:
     """Say whether no variable occurs in two of some expressions."""
     used = [s for part in parts for s in part.free_symbols if s in variables]
     return len(used) == len(set(used))
 
 
-def _joint_extent(expr: Any, parts: list[Any], variables: Collection[Any]) -> list[End] | None:
-    found = [extent(part, variables) for part in parts]
+def _joint_extent(
+    expr: sympy.Expr, parts: list[sympy.Expr], variables: Collection[sympy.Symbol]
+) -> list[End] | None:
+    extents = [extent(part, variables) for part in parts]
     if expr.is_Add:
-        free = (part for part, ends in zip(parts, found, strict=True) if ends == _LINE)
+        free = (part for part, ends in zip(parts, extents, strict=True) if ends == _LINE)
         return _LINE if any(are_separate([p, expr - p], variables) for p in free) else None
-    ranges = [ends for ends in found if ends and ends[0][0] == 0]
+    ranges = [ends for ends in extents if ends and ends[0][0] == 0]
     if not expr.is_Mul or len(ranges) < len(expr.args) or not are_separate(parts, variables):
         return None
     lows, highs = zip(*ranges, strict=True)
@@ -193,7 +200,7 @@ def _joint_extent(expr: Any, parts: list[Any], variables: Collection[Any]) -> li
     ]
 
 
-def below_one(expr: Any, variables: Collection[Any]) -> bool:
+def below_one(expr: sympy.Expr, variables: Collection[sympy.Symbol]) -> bool:
     """Return True if an expression is evidently below 1: a bell curve, or 1 - exp(-positive)."""
     scale, rest = expr.as_independent(*variables, as_Add=False)
     factors = sympy.Mul.make_args(rest)

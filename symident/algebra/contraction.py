@@ -10,7 +10,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -76,7 +76,8 @@ def _in_chunks(
         width = max(1, _CHUNK // (plan.work * points * probes // size))
         parts = []
         for start in range(0, size, width):
-            part: Any = (..., slice(start, start + width), *[slice(None)] * (-1 - axis))
+            window = slice(start, start + width)
+            part = (..., window, slice(None)) if axis == -2 else (..., window)
             parts.append(split([a[part] if a.shape[axis] > 1 else a for a in arrays]))
         return [np.concatenate(results, axis=axis) for results in zip(*parts, strict=True)]
 

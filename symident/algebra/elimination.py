@@ -6,7 +6,8 @@ cannot be zero. The order is greedy, so finding nothing proves nothing.
 
 from collections.abc import Callable, Collection, Iterator
 from dataclasses import dataclass
-from typing import Any
+
+from flint import fmpq_mpoly
 
 from symident import budget
 from symident.algebra import quotients
@@ -20,22 +21,22 @@ _MOST_STEPS = 120
 
 @dataclass(frozen=True, eq=False)
 class Equation:
-    polynomial: Any
+    polynomial: fmpq_mpoly
     degrees: dict[int, int]
     """The degree in each unknown that it holds."""
     assuming: frozenset[str]
     """The keys of the polynomials that were taken to be nonzero."""
 
-    def coefficients(self, unknown: int) -> list[Any]:
+    def coefficients(self, unknown: int) -> list[fmpq_mpoly]:
         """Return the coefficients of an unknown's powers, from the lowest."""
-        rest, found = self.polynomial, []
+        rest, coefficients = self.polynomial, []
         for _ in range(self.degrees[unknown] + 1):
-            found.append(rest.subs({unknown: 0}))
-            rest = (rest - found[-1]) / rest.context().gen(unknown)
-        return found
+            coefficients.append(rest.subs({unknown: 0}))
+            rest = (rest - coefficients[-1]) / rest.context().gen(unknown)
+        return coefficients
 
 
-Removable = Callable[[Any, bool], frozenset[str] | None]
+Removable = Callable[[fmpq_mpoly, bool], frozenset[str] | None]
 """From a factor, and whether it holds an unknown, to what must be assumed to remove it, or None."""
 
 
@@ -45,7 +46,7 @@ class Eliminator:
         self.removable = removable
         self._work = 0
 
-    def equation(self, polynomial: Any, assuming: frozenset[str]) -> Equation | None:
+    def equation(self, polynomial: fmpq_mpoly, assuming: frozenset[str]) -> Equation | None:
         """Return an equation without its removable factors, or None if it says nothing."""
         if len(polynomial) > _MOST_TERMS or not self._degrees(polynomial):
             return None
@@ -87,10 +88,12 @@ class Eliminator:
             if not choices or self._work > _MOST_WORK:
                 return
             _, k, unknown = min(choices)
-            pivots.append(pivot := equations.pop(k))
+            pivot = equations.pop(k)
+            pivots.append(pivot)
             touched = [e for e in equations if unknown in e.degrees]
             equations = [e for e in equations if unknown not in e.degrees]
-            reduced = [r for e in touched if (r := self._remainder(e, pivot, unknown))]
+            remainders = (self._remainder(e, pivot, unknown) for e in touched)
+            reduced = [remainder for remainder in remainders if remainder]
             yield from sorted((e for e in reduced if len(e.degrees) == 1), key=simplest)
             equations += reduced
             if any(unknown in e.degrees for e in reduced):
@@ -117,7 +120,7 @@ class Eliminator:
         degrees = lead.degrees()
         return any(degrees[u] > 0 for u in equation.degrees)
 
-    def _degrees(self, polynomial: Any) -> dict[int, int]:
+    def _degrees(self, polynomial: fmpq_mpoly) -> dict[int, int]:
         degrees = polynomial.degrees()
         return {u: int(degrees[u]) for u in self.unknowns if degrees[u] > 0}
 

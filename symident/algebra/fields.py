@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import TypeAlias
 
 from flint import arb, ctx, fmpq, fmpq_poly, fmpz_mat, fmpz_poly
 
@@ -35,7 +35,7 @@ class Field:
         roots = fmpz_poly(list(self.coefficients)).complex_roots()
         return sorted((z.real for z, _ in roots if z.imag.is_zero()), key=arb.mid)
 
-    def element(self, coefficients: Sequence[Any]) -> "Algebraic":
+    def element(self, coefficients: Sequence[Fraction | fmpq]) -> "Algebraic":
         return Algebraic(self, fmpq_poly([RATIONALS.number(c) for c in coefficients]))
 
 
@@ -46,34 +46,34 @@ class Algebraic:
         self.field = field
         self.polynomial = polynomial % field.modulus
 
-    def __add__(self, other: Any) -> "Algebraic":
+    def __add__(self, other: "Operand") -> "Algebraic":
         return Algebraic(self.field, self.polynomial + _polynomial(other))
 
-    def __mul__(self, other: Any) -> "Algebraic":
+    def __mul__(self, other: "Operand") -> "Algebraic":
         return Algebraic(self.field, self.polynomial * _polynomial(other))
 
     __radd__ = __add__
     __rmul__ = __mul__
 
-    def __sub__(self, other: Any) -> "Algebraic":
+    def __sub__(self, other: "Operand") -> "Algebraic":
         return Algebraic(self.field, self.polynomial - _polynomial(other))
 
-    def __rsub__(self, other: Any) -> "Algebraic":
+    def __rsub__(self, other: "Operand") -> "Algebraic":
         return Algebraic(self.field, _polynomial(other) - self.polynomial)
 
-    def __truediv__(self, other: Any) -> "Algebraic":
+    def __truediv__(self, other: "Operand") -> "Algebraic":
         if other == 0:
             raise ZeroDivisionError
         unit, inverse, _ = _polynomial(other).xgcd(self.field.modulus)
         return Algebraic(self.field, self.polynomial * inverse / unit[0])
 
-    def __rtruediv__(self, other: Any) -> "Algebraic":
+    def __rtruediv__(self, other: "Operand") -> "Algebraic":
         return Algebraic(self.field, _polynomial(other)) / self
 
     def __eq__(self, other: object) -> bool:
         return bool(self.polynomial == _polynomial(other))
 
-    def __gt__(self, other: Any) -> bool:
+    def __gt__(self, other: "Operand") -> bool:
         return bool(self != other and (self - other).floor() >= 0)
 
     def floor(self) -> int:
@@ -94,7 +94,10 @@ class Algebraic:
             bits *= 2
 
 
-def _polynomial(number: Any) -> fmpq_poly:
+Operand: TypeAlias = "Algebraic | fmpq | int"
+
+
+def _polynomial(number: "Operand") -> fmpq_poly:
     return number.polynomial if isinstance(number, Algebraic) else fmpq_poly([number])
 
 
@@ -139,9 +142,9 @@ def recognise_algebraic(
 
 def _express(value: arb, minimal: list[int], root: arb, bits: int) -> list[Fraction]:
     """Write a value as a polynomial in the root, or return []."""
-    slope = fmpq_poly(minimal).derivative()
+    derivative = fmpq_poly(minimal).derivative()
     # Times the minimal polynomial's derivative, a value has far smaller coefficients.
-    scale = sum((arb(c) * root**k for k, c in enumerate(slope.coeffs())), arb())
+    scale = sum((arb(c) * root**k for k, c in enumerate(derivative.coeffs())), arb())
     lead = fmpq(minimal[-1])
     relation = _relation(
         [*(root**k for k in range(len(minimal) - 1)), value * scale / arb(lead)], bits
@@ -150,7 +153,7 @@ def _express(value: arb, minimal: list[int], root: arb, bits: int) -> list[Fract
         return []
     field = Field(tuple(minimal), 0)
     above = Algebraic(field, fmpq_poly(relation[:-1]) * -lead / relation[-1])
-    return [to_fraction(c) for c in (above / Algebraic(field, slope)).polynomial.coeffs()]
+    return [to_fraction(c) for c in (above / Algebraic(field, derivative)).polynomial.coeffs()]
 
 
 def _relation(numbers: list[arb], bits: int) -> list[int] | None:

@@ -54,8 +54,8 @@ class Echelon:
 
     def moving(self, row: Array) -> Array:
         """Return each k whose kernel vector is not orthogonal to the row, sparsest first."""
-        found = np.flatnonzero(self.on_kernel(row))
-        return found[np.argsort(np.count_nonzero(self.block[:, found], axis=0), kind="stable")]
+        moved = np.flatnonzero(self.on_kernel(row))
+        return moved[np.argsort(np.count_nonzero(self.block[:, moved], axis=0), kind="stable")]
 
 
 def rank(matrix: Array, ring: Residues) -> int:

@@ -3,10 +3,9 @@
 import operator
 from collections.abc import Sequence
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
-from flint import fmpq_mpoly_ctx
+from flint import fmpq_mpoly, fmpq_mpoly_ctx
 
 from symident import budget
 from symident.algebra.jets import Jet
@@ -32,12 +31,12 @@ class Polynomials(Objects):
             point[i] = generator
         return point
 
-    def from_terms(self, terms: Terms) -> Any:
+    def from_terms(self, terms: Terms) -> fmpq_mpoly:
         return self.context.from_dict(
             {tuple(m.count(i) for i in self.numbers): RATIONALS.number(c) for m, c in terms.items()}
         )
 
-    def to_terms(self, polynomial: Any) -> Terms:
+    def to_terms(self, polynomial: fmpq_mpoly) -> Terms:
         return {
             tuple(
                 i for i, e in zip(self.numbers, powers, strict=True) for _ in range(e)
@@ -87,7 +86,7 @@ def jacobian_determinant(polynomials: Sequence[Terms]) -> tuple[Fraction, list[t
     return to_fraction(unit), [(ring.to_terms(f), int(power)) for f, power in factors]
 
 
-def determinant(rows: list[list[Any]], limited: bool) -> Any:
+def determinant(rows: list[list[fmpq_mpoly]], limited: bool) -> fmpq_mpoly:
     """Return a nonzero determinant of FLINT polynomials, by Bareiss with the shortest pivot first.
 
     If `limited`, give up rather than form a product that is too large.

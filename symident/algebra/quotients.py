@@ -3,9 +3,8 @@
 import operator
 from dataclasses import dataclass
 from functools import reduce
-from typing import Any
 
-from flint import fmpq_mpoly_ctx
+from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 
 from symident import budget
 from symident.errors import UnsettledError
@@ -17,8 +16,8 @@ MAX_PRODUCT = 2_000_000
 class Quotient:
     """No common factor is cancelled unless the denominators are equal."""
 
-    above: Any
-    below: Any
+    above: fmpq_mpoly
+    below: fmpq_mpoly
 
     def cancelled(self) -> "Quotient":
         if self.below.is_one():
@@ -53,7 +52,7 @@ class Quotient:
         return reduce(operator.mul, [self] * count)
 
 
-def product(a: Any, b: Any) -> Any:
+def product(a: fmpq_mpoly, b: fmpq_mpoly) -> fmpq_mpoly:
     """Multiply two polynomials, unless the result may be too large to work with."""
     budget.check()
     if len(a) * len(b) > MAX_PRODUCT:
@@ -61,14 +60,14 @@ def product(a: Any, b: Any) -> Any:
     return a * b
 
 
-def factors(polynomial: Any) -> tuple[Any, list[tuple[Any, int]]]:
+def factors(polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:
     """Factor a rational polynomial, in a context of its own variables, where that is far faster."""
     budget.check()
     context = polynomial.context()
     used = [k for k, degree in enumerate(polynomial.degrees()) if degree > 0]
     if not used:
         return polynomial.factor()  # type: ignore[no-any-return]
-    own = fmpq_mpoly_ctx.get(("x", len(used)), context.ordering())
-    unit, found = polynomial.project_to_context(own, {k: i for i, k in enumerate(used)}).factor()
+    narrow = fmpq_mpoly_ctx.get(("x", len(used)), context.ordering())
+    unit, parts = polynomial.project_to_context(narrow, {k: i for i, k in enumerate(used)}).factor()
     back = dict(enumerate(used))
-    return unit, [(factor.project_to_context(context, back), power) for factor, power in found]
+    return unit, [(factor.project_to_context(context, back), power) for factor, power in parts]

@@ -3,7 +3,7 @@
 Everything above this module is written once, against `Ring`.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 from fractions import Fraction
 from typing import Any
 
@@ -12,6 +12,7 @@ from flint import fmpq, fmpz
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+"""Elements of a ring: floats, int64 residues, or objects of any type with arithmetic."""
 
 PRIME_BITS = 50
 
@@ -19,14 +20,14 @@ PRIME_BITS = 50
 class Ring:
     """Floating point, and the interface of the others."""
 
-    dtype: Any = np.float64
+    dtype: type = np.float64
 
     def number(self, value: Fraction) -> Any:
         return float(value)
 
-    def array(self, values: Any) -> Array:
+    def array(self, values: Collection[Fraction]) -> Array:
         """Convert a sequence of fractions."""
-        result = np.empty(len(values), dtype=self.dtype)
+        result: Array = np.empty(len(values), dtype=self.dtype)
         for i, value in enumerate(values):
             result[i] = self.number(value)
         return result
@@ -131,7 +132,7 @@ def residue(value: Fraction, prime: int) -> int:
     return value.numerator * pow(value.denominator, -1, prime) % prime
 
 
-def to_fraction(value: Any) -> Fraction:
+def to_fraction(value: fmpq | int) -> Fraction:
     value = fmpq(value)
     return Fraction(int(value.p), int(value.q))
 

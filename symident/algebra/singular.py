@@ -6,9 +6,9 @@ Only integers and generated variable names are written into the script.
 import math
 import shutil
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
+from flint import fmpz_mod_mpoly
 
 from symident import budget
 from symident.algebra.rings import random_prime
@@ -41,7 +41,10 @@ def confirmed(
 
 
 def follow(
-    wanted: Sequence[Any], equations: Sequence[Any], nonzero: Sequence[Any], prime: int
+    wanted: Sequence[fmpz_mod_mpoly],
+    equations: Sequence[fmpz_mod_mpoly],
+    nonzero: Sequence[fmpz_mod_mpoly],
+    prime: int,
 ) -> bool:
     """Say whether the wanted polynomials are shown to vanish wherever the equations do.
 
@@ -65,7 +68,7 @@ def follow(
     return output[3] == "0"
 
 
-def _ideal(polynomials: Sequence[Any]) -> str:
+def _ideal(polynomials: Sequence[fmpz_mod_mpoly]) -> str:
     texts = dict.fromkeys(
         str(p) for p in budget.track("Writing the equations", polynomials) if len(p)
     )

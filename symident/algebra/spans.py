@@ -3,15 +3,16 @@
 from collections.abc import Iterable
 from typing import Any
 
-from flint import arb
+from flint import arb, fmpz_mod
 
 PRECISION = 400
 """The bits to which balls are computed."""
 
-Gradient = dict[Any, Any]
+Gradient = dict[Any, arb | fmpz_mod]
+"""The entries that may not be zero, under keys of any one kind."""
 
 
-def is_nonzero(value: Any) -> bool:
+def is_nonzero(value: arb | fmpz_mod) -> bool:
     """Say whether a ball or a residue is certainly not zero."""
     return (
         bool(value.is_finite() and not value.contains(0))

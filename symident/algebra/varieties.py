@@ -11,7 +11,8 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+
+from flint import fmpq_mpoly
 
 from symident import budget
 from symident.algebra.polynomials import Polynomials, Terms, evaluate
@@ -107,7 +108,7 @@ def decompose(
     ]
 
 
-_Chain = list[tuple[int, Any, Any]]
+_Chain = list[tuple[int, fmpq_mpoly, fmpq_mpoly]]
 
 
 class _Splitter:
@@ -115,7 +116,9 @@ class _Splitter:
         self.rows = rows
         self.codimension = codimension
 
-    def split(self, equations: list[Any], nonzero: list[Any], chain: _Chain) -> Iterator[_Chain]:
+    def split(
+        self, equations: list[fmpq_mpoly], nonzero: list[fmpq_mpoly], chain: _Chain
+    ) -> Iterator[_Chain]:
         if any(polynomial.is_zero() for polynomial in nonzero):
             return
         equations = [equation for equation in equations if not equation.is_zero()]
@@ -137,14 +140,14 @@ class _Splitter:
             if len(chain) + 2 <= self.codimension:
                 yield from self.split([slope, offset, *rest], nonzero, chain)
 
-    def _linear_form(self, factor: Any) -> tuple[int, Any, Any]:
+    def _linear_form(self, factor: fmpq_mpoly) -> tuple[int, fmpq_mpoly, fmpq_mpoly]:
         slopes = {k: factor.derivative(k) for k, d in enumerate(factor.degrees()) if d == 1}
         if not slopes:
             raise UnsettledError
         pivot = min(slopes, key=lambda k: (len(slopes[k]), slopes[k].total_degree(), -k))
         return pivot, slopes[pivot], factor.subs({pivot: 0})
 
-    def _never_zero(self, factor: Any, nonzero: list[Any]) -> bool:
+    def _never_zero(self, factor: fmpq_mpoly, nonzero: list[fmpq_mpoly]) -> bool:
         """A polynomial that is affine on each simplex is an average of its values at vertices."""
         budget.check()
         if any((other % factor).is_zero() for other in nonzero):
@@ -165,7 +168,9 @@ class _Splitter:
         return True
 
 
-def _substitute(polynomial: Any, pivot: int, slope: Any, offset: Any) -> Any:
+def _substitute(
+    polynomial: fmpq_mpoly, pivot: int, slope: fmpq_mpoly, offset: fmpq_mpoly
+) -> fmpq_mpoly:
     """Return the numerator of a polynomial at x[pivot] = -offset / slope."""
     degree = max(int(polynomial.degrees()[pivot]), 0)
     variable = polynomial.context().gen(pivot)
@@ -181,7 +186,7 @@ def _substitute(polynomial: Any, pivot: int, slope: Any, offset: Any) -> Any:
 def _lies_in(chain: _Chain, other: _Chain) -> bool:
     """Say whether a piece lies in the part of another where that one's slopes are not zero."""
 
-    def vanishes(polynomial: Any) -> bool:
+    def vanishes(polynomial: fmpq_mpoly) -> bool:
         for relation in chain:
             polynomial = _substitute(polynomial, *relation)
         return bool(polynomial.is_zero())

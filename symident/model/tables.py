@@ -119,14 +119,16 @@ class Layout:
         """Return the free entry that a probability is. Earlier visits may go without saying."""
         if not isinstance(expr, Prob) or len(expr.event) != 1:
             return None
-        spec, ((name, own),) = self.spec, expr.event
+        spec, ((name, levels),) = self.spec, expr.event
         table = self.tables[name]
         earlier = spec.forcers(name)
         given = {r: (spec.nodes[r].seen,) for r in earlier if r in table.scope} | dict(expr.given)
-        if set(given) != set(table.scope[:-1]) or any(len(k) != 1 for k in (own, *given.values())):
+        if set(given) != set(table.scope[:-1]) or any(
+            len(k) != 1 for k in (levels, *given.values())
+        ):
             return None
         row = tuple(given[parent][0] for parent in table.scope[:-1])
-        return (name, (*row, *own)) if table.index[row].max() >= 0 else None
+        return (name, (*row, *levels)) if table.index[row].max() >= 0 else None
 
     def entries(self, name: str) -> Iterator[tuple[int, ...]]:
         """Yield a table's entries in the rows that have parameters, reference level included."""

@@ -18,6 +18,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symident import budget
+from symident.algebra.fields import Algebraic
 from symident.algebra.linear import Echelon
 from symident.algebra.rings import RATIONALS, Array, Residues
 from symident.identify.finite.fibres import Fibres, batch_size
@@ -43,7 +44,8 @@ class _Pair:
     @cached_property
     def size(self) -> float:
         """The largest denominator; infinite for an irrational law."""
-        return max(int(v.q) if hasattr(v, "q") else math.inf for v in (*self.first, *self.second))
+        entries = (*self.first, *self.second)
+        return max(math.inf if isinstance(v, Algebraic) else int(v.q) for v in entries)
 
 
 def find_pair(
@@ -53,28 +55,31 @@ def find_pair(
 
     A quick search takes long fractions, or else idle edges, before it solves for any entries.
     """
-    search = _Search(evidence, query, rank, rng)
-    solving = [(search.few_solved, spread, 0.0, 99_999) for spread in (3, 4)]
+    builder = _PairBuilder(evidence, query, rank, rng)
+    solving = [(builder.few_solved, spread, 0.0, 99_999) for spread in (3, 4)]
     # A method, its spread of fractions, its share of idle edges, and the denominator to accept.
+    tries_for_tiny = 6 if evidence.layout.size <= 24 else 0
     stages = [
-        *[(search.mirrored, 3, 0.0, 12)] * (6 if evidence.layout.size <= 24 else 0),
-        *[(search.mirrored, spread, 0.0, 9_999) for spread in (3, 4, 4)],
-        *([(search.mirrored, 3, 0.0, 10**60)] if quick else solving),
-        *[(search.mirrored, 3, ties, 99_999) for ties in (0.2, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)],
-        *[(search.solved, spread, ties, 10**60) for spread in (3, 5, 9) for ties in (0.0, 0.4)],
+        *[(builder.mirrored, 3, 0.0, 12)] * tries_for_tiny,
+        *[(builder.mirrored, spread, 0.0, 9_999) for spread in (3, 4, 4)],
+        *([(builder.mirrored, 3, 0.0, 10**60)] if quick else solving),
+        *[(builder.mirrored, 3, ties, 99_999) for ties in (0.2, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)],
+        *[(builder.solved, spread, ties, 10**60) for spread in (3, 5, 9) for ties in (0.0, 0.4)],
         *[
-            (search.mirrored, spread, ties, 10**60)
+            (builder.mirrored, spread, ties, 10**60)
             for spread in (2, 3, 4) * 5
             for ties in (0.3, 0.6)
         ],
-        *[(search.algebraic, spread, 0.0, math.inf) for spread in (3, 5, 9, 9)],
+        *[(builder.algebraic, spread, 0.0, math.inf) for spread in (3, 5, 9, 9)],
     ]
-    found: list[_Pair] = []
+    candidates: list[_Pair] = []
 
     def accept(largest: float, special: bool) -> Counterexample | None:
-        usable = [pair for pair in found if pair.size <= largest and (special or not pair.special)]
+        usable = [
+            pair for pair in candidates if pair.size <= largest and (special or not pair.special)
+        ]
         for pair in sorted(usable, key=lambda pair: pair.size):
-            found.remove(pair)
+            candidates.remove(pair)
             if certified := certify(evidence, query, pair.first, pair.second, pair.special):
                 return certified
         return None
@@ -83,8 +88,8 @@ def find_pair(
         special = ties > 0 or largest > 99_999
         if certified := accept(largest, special):
             return certified
-        if start := search.start(spread, ties):
-            found += method(start)
+        if start := builder.start(spread, ties):
+            candidates += method(start)
         if certified := accept(largest, special):
             return certified
     return None
@@ -104,11 +109,11 @@ class _Start:
 class _Move(NamedTuple):
     first: int
     fixed: Point
-    found: Array
+    solution: Array
     free: Array
 
 
-class _Search:
+class _PairBuilder:
     def __init__(
         self, evidence: EvidenceMap, query: Query, rank: Rank, rng: np.random.Generator
     ) -> None:
@@ -179,7 +184,7 @@ class _Search:
                 for j in range(min(len(support), 3))
                 for move in self._moves(fibres, support, j)
             ]
-            moves.sort(key=lambda move: _float_size(move.found[support]))
+            moves.sort(key=lambda move: _float_size(move.solution[support]))
             for move in moves[:_VECTORS]:
                 second = fibres.exactly(*move, 2_000 if algebraic else 200, algebraic)
                 if second is not None:
@@ -189,7 +194,7 @@ class _Search:
     def _moves(self, fibres: Fibres, support: Array, choice: int) -> Iterator[_Move]:
         """At each first law, move one entry along the fibre: the fastest, the next, and so on."""
         origins = fibres.origins
-        _, values, vectors = np.linalg.svd(fibres.slopes[:, :, support], full_matrices=False)
+        _, values, vectors = np.linalg.svd(fibres.jacobians[:, :, support], full_matrices=False)
         tangents = vectors[:, -1].T
         speeds = np.abs(tangents) / np.minimum(*points.room(self.layout)(origins))[support]
         j = int(np.argsort(-speeds.mean(axis=1))[choice])
@@ -203,9 +208,9 @@ class _Search:
             step = float(point[support[j]]) - origins[support[j], k]
             guesses[support, column] += tangents[:, k] / tangents[j, k] * step
         free = np.delete(support, j)
-        found, converged = fibres.solve(guesses, which, free, 12)
+        solutions, converged = fibres.solve(guesses, which, free, 12)
         for column in np.flatnonzero(converged).tolist():
-            yield _Move(int(which[column]), fixed[column], found[:, column], free)
+            yield _Move(int(which[column]), fixed[column], solutions[:, column], free)
 
     def few_solved(self, start: _Start) -> Iterator[_Pair]:
         return self.solved(start, most=32)

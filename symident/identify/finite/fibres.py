@@ -45,18 +45,18 @@ class Fibres:
             self._probes = evidence.cell_probes()
         else:  # Positive weights with mean one keep a long product near one.
             self._probes = [(s, w / 8) for s, w in evidence.random_probes(rng, count, 16)]
-        self._targets, slopes = self._measure(self.origins)
-        self._scales = 1 / np.maximum(np.linalg.norm(slopes, axis=2), 1e-9)
-        self.slopes = slopes * self._scales[:, :, None]
+        self._targets, jacobians = self._measure(self.origins)
+        self._scales = 1 / np.maximum(np.linalg.norm(jacobians, axis=2), 1e-9)
+        self.jacobians = jacobians * self._scales[:, :, None]
         """The Jacobian at each first law, with rows of length one."""
 
     def solve(self, starts: Array, which: Array, free: Array, steps: int) -> tuple[Array, Array]:
         """Move each start onto the fibre of the first law that `which` gives it."""
 
         def system(batch: Array, active: Array) -> tuple[Array, Array]:
-            values, slopes = self._measure(batch)
+            values, jacobians = self._measure(batch)
             scales = self._scales[which[active]]
-            return (values - self._targets[which[active]]) * scales, slopes * scales[:, :, None]
+            return (values - self._targets[which[active]]) * scales, jacobians * scales[:, :, None]
 
         return newton.solve(system, points.room(self.evidence.layout), starts, free, steps)
 
@@ -64,17 +64,23 @@ class Fibres:
         return np.asarray(self._measure(point[:, None])[1][0] * self._scales[k][:, None])
 
     def exactly(
-        self, k: int, fixed: Point, found: Array, free: Array, bits: int, algebraic: bool = False
+        self,
+        k: int,
+        fixed: Point,
+        approximate: Array,
+        free: Array,
+        bits: int,
+        algebraic: bool = False,
     ) -> Array | None:
         """Guess the exact solution near one that was found. Entries not free are as in `fixed`."""
         with ctx.workprec(bits + 128):
             target = self._balls(_BALLS.array(self.firsts[k]))
             start = _BALLS.array(fixed)
-            start[free] = _BALLS.array([Fraction(x) for x in found[free].tolist()])
+            start[free] = _BALLS.array([Fraction(x) for x in approximate[free].tolist()])
             scales = self._scales[k].astype(object)
             solution = newton.refine(
                 lambda point: (self._balls(point) - target) * scales,
-                self.jacobian(k, found),
+                self.jacobian(k, approximate),
                 start,
                 free,
                 bits + 48,
@@ -106,10 +112,10 @@ class Fibres:
         return exact
 
     def _measure(self, batch: Array) -> tuple[Array, Array]:
-        values, slopes = self.evidence.measure(
+        values, jacobians = self.evidence.measure(
             self.evidence.network(FLOATS, batch), self._probes, True
         )
-        return values, slopes.transpose(1, 2, 0)
+        return values, jacobians.transpose(1, 2, 0)
 
     def _balls(self, point: Array) -> Array:
         return np.asarray(

@@ -11,10 +11,9 @@ in the table entries can take over 5 s. It needs indicators with no latent paren
 
 import math
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
-from flint import fmpz_mod_ctx, fmpz_mod_mpoly_ctx
+from flint import fmpz_mod_ctx, fmpz_mod_mpoly, fmpz_mod_mpoly_ctx
 
 from symident.algebra import contraction, polynomials, singular
 from symident.algebra.contraction import Factor
@@ -72,8 +71,8 @@ class _Fibre:
             point[i] = generator
         self.network = evidence.network(self.ring, point)
         self.ratios = dict(zip(unknown, generators[len(unknown) :], strict=True))
-        self.equations: list[Any] = []
-        self.nonzero: list[Any] = []
+        self.equations: list[fmpz_mod_mpoly] = []
+        self.nonzero: list[fmpz_mod_mpoly] = []
 
     def fixes(self, query: Query) -> bool:
         spec, observed = self.layout.spec, self.layout.observed
@@ -91,8 +90,8 @@ class _Fibre:
         self.equations += map(self._as_at_truth, known)
         self.nonzero += [Quotients(self.network).value(part).below for part in known]
         for relation in relations:
-            for target, terms in ((self.equations, relation.terms), (self.nonzero, relation.slope)):
-                target.append(polynomials.evaluate(terms, self.ring, self.network.point).value[0])
+            self.equations.append(self._polynomial(relation.terms))
+            self.nonzero.append(self._polynomial(relation.slope))
         wanted = [*map(self._as_at_truth, query.parts)]
         if query.law:
             wanted = self._equal(
@@ -139,7 +138,7 @@ class _Fibre:
 
     def _equal(
         self, left: list[Factor], right: list[Factor], nodes: tuple[str, ...], count: int = 0
-    ) -> list[Any]:
+    ) -> list[fmpz_mod_mpoly]:
         """Return equations for two tables being equal: cells, or random combinations."""
         keep, probes = nodes, []
         if count or self.layout.count_cells(nodes) > _MOST_CELLS:
@@ -149,7 +148,10 @@ class _Fibre:
         a, b = (contraction.contract(self.ring, side + probes, keep) for side in (left, right))
         return list((a - b).ravel())
 
-    def _as_at_truth(self, part: expressions.Expr) -> Any:
+    def _polynomial(self, terms: polynomials.Terms) -> fmpz_mod_mpoly:
+        return polynomials.evaluate(terms, self.ring, self.network.point).value[0]
+
+    def _as_at_truth(self, part: expressions.Expr) -> fmpz_mod_mpoly:
         ratio, value = (Quotients(law).value(part) for law in (self.network, self.truth))
         return ratio.above * value.below - ratio.below * value.above
 

@@ -55,7 +55,7 @@ class Outcome:
 
     def rational_equations(self) -> list[dict[tuple[int, int], Fraction]] | None:
         """Return the equations with rational coefficients, if they have small ones."""
-        found = []
+        equations = []
         for row in self.equations:
             fractions = {
                 self.columns[k]: self.ring.fraction(int(row[k])) for k in np.flatnonzero(row)
@@ -65,8 +65,8 @@ class Outcome:
             }
             if len(small) < len(fractions):
                 return None
-            found.append(small)
-        return found
+            equations.append(small)
+        return equations
 
 
 class Identities:
@@ -178,12 +178,14 @@ class Identities:
             columns += [(i, j) for i in [*range(first), *(first + np.flatnonzero(agree)).tolist()]]
         return columns
 
-    def _agreeing(self, parameter: int, window: tuple[str, ...], cells: Array, own: bool) -> Array:
+    def _agreeing(
+        self, parameter: int, window: tuple[str, ...], cells: Array, with_child: bool
+    ) -> Array:
         """Return which cells show the levels of an entry's parents, where those can be shown."""
         spec = self.layout.spec
         table = self.layout.tables[self.layout.owners[parameter]]
         levels = dict(zip(table.scope, np.argwhere(table.index == parameter)[0], strict=True))
-        if not own:
+        if not with_child:
             del levels[table.scope[-1]]
         agree = np.ones(len(cells), dtype=bool)
         for name, shown in zip(window, cells.T, strict=True):

@@ -29,18 +29,18 @@ def describe(engine: Identities, attempt: Attempt, outcome: Outcome, held: Array
     if equations:
         lines = (f"{listing(solved)} {verb} the linear equations", *(f"  {e}" for e in equations))
     else:
-        table = probability(quoted(v) + "*" * (layout.view(v) != v) for v in attempt.window)
+        table = probability(
+            quoted(v) if layout.view(v) == v else f"{quoted(v)}*" for v in attempt.window
+        )
         inputs = [f"the observed table {table}"]
-        inputs += ["the known values"] * bool(layout.spec.known) + ["the entries above"] * bool(
-            held.any()
-        )
-        linear = "in the reciprocals" if attempt.form == "1/u" else ""
-        lines = (
-            " ".join(
-                f"{listing(solved)} {verb} {count} linear equation{'s' * (count > 1)} {linear} "
-                f"with coefficients from {listing(inputs)}".split()
-            ),
-        )
+        if layout.spec.known:
+            inputs.append("the known values")
+        if held.any():
+            inputs.append("the entries above")
+        system = "1 linear equation" if count == 1 else f"{count} linear equations"
+        if attempt.form == "1/u":
+            system += " in the reciprocals"
+        lines = (f"{listing(solved)} {verb} {system} with coefficients from {listing(inputs)}",)
     solvable = f"the linear equations for {listing(solved, 3)} have rank {count}"
     return Algebraic(lines, (Condition(solvable, Kind.RANK),))
 
@@ -50,9 +50,8 @@ def _written_out(
 ) -> list[str]:
     """With no entry held, the coefficients are plain numbers and the equations can be printed."""
     query = engine.query
-    as_typed = (
-        attempt.form != "query" or query.parts == tuple(expr for _, expr in query.cells) != ()
-    )
+    cells = tuple(expr for _, expr in query.cells)
+    as_typed = attempt.form != "query" or (bool(cells) and query.parts == cells)
     known = [cell for quantity in engine.evidence.knowledge.quantities for cell in quantity.cells]
     if len(outcome.columns) > _MOST_COLUMNS or not as_typed:
         return []

@@ -35,9 +35,9 @@ def minimal_sets(
 
     if spans_query(Span()):
         return [()]
-    found: list[tuple[int, ...]] = []
+    sets: list[tuple[int, ...]] = []
     if not spans_query(Span().plus(row for rows in candidates for row in rows)):
-        return found
+        return sets
     # A set is extended only if every set one smaller has failed and has no idle member.
     failing: dict[tuple[int, ...], Span] = {(): Span()}
     tried = 0
@@ -51,17 +51,17 @@ def minimal_sets(
                     continue
                 wider = span.plus(candidates[k])
                 if spans_query(wider):
-                    found.append(members)
+                    sets.append(members)
                 elif all(len(wider) > len(other or ()) for other in smaller):
                     larger[members] = wider
                 tried += 1
-                if tried > MAX_TRIED or len(found) > MAX_SETS:
+                if tried > MAX_TRIED or len(sets) > MAX_SETS:
                     raise LimitError(
                         f"There are more than {MAX_SETS} known sets, or {MAX_TRIED:,} to try, "
                         "which is the limit. Name the quantities that could be known with --among."
                     )
         failing = larger
-    return found
+    return sets
 
 
 def kernel_rows(

@@ -98,7 +98,8 @@ def query_entries(
     size = evidence.layout.size
     risk = chance_of_zero(evidence.complexity + evidence.complexity_of(query.parts))
     used = np.zeros(size, dtype=bool)
-    for _ in range(trials := trials_for(risk)):
+    trials = trials_for(risk)
+    for _ in range(trials):
         ring = Residues.random(rng)
         used |= query_gradient(evidence.network(ring, ring.draw(rng, size)), query, rng) != 0
     return used, risk**trials

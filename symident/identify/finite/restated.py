@@ -153,7 +153,7 @@ def _in_parameters(
         return None
     free = Layout(restatement.question.spec).names
     first, second = (
-        restatement.parameters_at({name: Fraction(law[name]) for name in free})
+        restatement.parameters_at({name: Fraction(str(law[name])) for name in free})
         for law in (pair.first, pair.second)
     )
     if first is None or second is None:

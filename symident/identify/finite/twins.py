@@ -46,25 +46,22 @@ def find_twin(
         if turn not in rounds and not failures:
             break
         spread = (4, 6, 9)[turn % 3]
-        firsts = [
-            p
-            for _ in range(batch // 2)
-            if (p := points.valid_point(layout, evidence.piece, rng, spread))
-        ]
+        drawn = (points.valid_point(layout, evidence.piece, rng, spread) for _ in range(batch // 2))
+        firsts = [point for point in drawn if point]
         if not firsts:
             continue
         fibres = Fibres(evidence, firsts, len(free), rng)
         which = np.arange(batch) % len(firsts)
         starts = np.array([points.small_point(layout, rng, 9) for _ in which], dtype=float).T
         starts[held] = fibres.origins[:, which][held]
-        found, solved = fibres.solve(starts, which, free, _STEPS)
-        gaps = _gap(evidence, query, found, fibres.origins[:, which], rng)
+        seconds, solved = fibres.solve(starts, which, free, _STEPS)
+        gaps = _gap(evidence, query, seconds, fibres.origins[:, which], rng)
         # A twin that changes fewer entries has a simpler exact form.
-        changes = np.count_nonzero(abs(found - fibres.origins[:, which]) > 1e-9, axis=0)
+        changes = np.count_nonzero(abs(seconds - fibres.origins[:, which]) > 1e-9, axis=0)
         distinct = [k for k in np.lexsort((-gaps, changes)) if solved[k] and gaps[k] > 1e-5]
-        regular = (k for k in distinct if _persists(fibres, which[k], found[:, k], rank, free))
+        regular = (k for k in distinct if _persists(fibres, which[k], seconds[:, k], rank, free))
         for k in itertools.islice(regular, 1):
-            if pair := _recover(fibres, query, rank, which[k], found[:, k], free):
+            if pair := _recover(fibres, query, rank, which[k], seconds[:, k], free):
                 return pair
             failures += 1
             if failures == _FAILURES:
@@ -75,7 +72,7 @@ def find_twin(
 
 
 def _gap(
-    evidence: EvidenceMap, query: Query, found: Array, origins: Array, rng: np.random.Generator
+    evidence: EvidenceMap, query: Query, seconds: Array, origins: Array, rng: np.random.Generator
 ) -> Array:
     """Return the largest relative difference in the query between each pair of points."""
     sizes = evidence.layout.shape(query.law)
@@ -85,29 +82,29 @@ def _gap(
             network.margin((), probes)
             if query.law
             else quantities.stack(network, quantities.jets(network, query.parts), False)[0]
-            for network in (evidence.network(FLOATS, found), evidence.network(FLOATS, origins))
+            for network in (evidence.network(FLOATS, seconds), evidence.network(FLOATS, origins))
         )
         return np.asarray(np.nan_to_num(np.abs(a - b) / (np.abs(a) + np.abs(b) + 1e-9)).max(axis=1))
 
 
 def _persists(fibres: Fibres, k: int, second: Array, rank: Rank, free: Array) -> bool:
-    first, twin = fibres.slopes[k][:, free], fibres.jacobian(k, second)[:, free]
+    first, twin = fibres.jacobians[k][:, free], fibres.jacobian(k, second)[:, free]
     expected = len(np.setdiff1d(free, rank.echelon.free))
     matrices = (first, twin, np.hstack([first, twin]))
     return all(np.linalg.matrix_rank(matrix, rtol=1e-9) == expected for matrix in matrices)
 
 
 def _recover(
-    fibres: Fibres, query: Query, rank: Rank, k: int, found: Array, free: Array
+    fibres: Fibres, query: Query, rank: Rank, k: int, approximate: Array, free: Array
 ) -> Counterexample | None:
     """Round the entries that no evidence fixes, solve for the rest, and verify exactly."""
     fixed = list(fibres.firsts[k])
     arbitrary = np.intersect1d(rank.echelon.free, free)
     rest = np.setdiff1d(free, arbitrary)
     for denominator in (10, 100, 10_000):
-        start = found.copy()
+        start = approximate.copy()
         for i in arbitrary.tolist():
-            fixed[i] = Fraction(found[i]).limit_denominator(denominator)
+            fixed[i] = Fraction(approximate[i]).limit_denominator(denominator)
             start[i] = fixed[i]
         if not points.is_valid(fibres.evidence.layout, [Fraction(x) for x in start.tolist()]):
             continue

@@ -1,7 +1,6 @@
 """Collect what the engines prove unique, until the query follows."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -84,12 +83,12 @@ class Uniqueness:
             if (steps := self.systems.read(self.query)) is not None:
                 return Proof(steps, self._confirm())
             if not parts or self.held[needed].all():
-                closing = (f"{self.query.text} follows from the above",) * bool(parts)
+                closing = (f"{self.query.text} follows from the above",) if parts else ()
                 return Proof(
                     [*self.systems.derivation.uses, Algebraic(closing, ())], error + self._confirm()
                 )
-            if found := engine.search(self.held, candidates, parts):
-                attempt, outcome = found
+            if success := engine.search(self.held, candidates, parts):
+                attempt, outcome = success
                 self._runs.append((attempt, self.held.copy(), outcome))
                 step = identity_words.describe(engine, attempt, outcome, self.held)
                 if attempt.form == "query":
@@ -141,7 +140,7 @@ class Uniqueness:
         for relation in reversed(self.evidence.piece.relations):
             inputs = [i for monomial in (*relation.slope, *relation.offset) for i in monomial]
             if self.held[inputs].all():
-                conditions = (OFF_SURFACE,) * any(relation.slope)
+                conditions = (OFF_SURFACE,) if any(relation.slope) else ()
                 self._state([relation.pivot], "follows from the known equations", "", conditions)
 
     def _hold_arbitrary(self) -> None:
@@ -172,8 +171,9 @@ class Uniqueness:
 
     def _parameters(self, name: str, row: Row) -> Array:
         """Return a table's parameters at these levels of its indicator parents, which come last."""
-        selection: Any = (..., *row, slice(None))
-        index = self.layout.tables[name].index[selection]
+        index = self.layout.tables[name].index
+        for level in reversed(row):
+            index = index[..., level, :]
         return np.asarray(index[index >= 0])
 
     def _confirm(self) -> float:

@@ -51,8 +51,10 @@ class EvidenceMap:
     def complexity(self) -> float:
         """Bound the degree plus coefficient bits of a probe's mean, or of its derivatives."""
         sizes = self.layout.shape(tuple(self.layout.tables))
-        own = len(sizes) + sum(2 * math.log2(size) for size in sizes) + math.log2(self.layout.size)
-        return own * self.piece.complexity
+        of_tables = (
+            len(sizes) + sum(2 * math.log2(size) for size in sizes) + math.log2(self.layout.size)
+        )
+        return of_tables * self.piece.complexity
 
     def complexity_of(self, parts: Sequence[Expr]) -> float:
         """Bound the same for a combination of rational expressions, or of their derivatives."""
@@ -94,11 +96,13 @@ class EvidenceMap:
             polynomials.evaluate(relation.terms, ring, network.point, gradient)
             for relation in self.piece.relations
         ]
-        values, slopes = quantities.stack(network, others, gradient)
+        values, other_gradients = quantities.stack(network, others, gradient)
         if not gradient:
-            return np.concatenate([network.margin((), weights), values], axis=1), slopes
+            return np.concatenate([network.margin((), weights), values], axis=1), other_gradients
         means, gradients = network.gradient(weights)
-        return np.concatenate([means, values], axis=1), np.concatenate([gradients, slopes], axis=2)
+        return np.concatenate([means, values], axis=1), np.concatenate(
+            [gradients, other_gradients], axis=2
+        )
 
     def jacobian(self, network: TensorLaw, rng: np.random.Generator, most: int) -> Array:
         """Return, at one residue point, a matrix with the Jacobian's kernel on `most` columns."""

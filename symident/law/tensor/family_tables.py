@@ -66,7 +66,7 @@ class FamilyTables:
 
     def parameters_at(self, entries: Mapping[str, Fraction]) -> dict[str, str] | None:
         """Return the parameters, and the entries with no family, at a law that is named in full."""
-        at = {}
+        at: dict[Symbol, Expr] = {}
         for row in self._rows:
             rest = 1 - sum(entries.get(entry.name, 0) for entry in row.entries)
             at |= {entry: sympy.Rational(entries.get(entry.name, rest)) for entry in row.entries}
@@ -88,8 +88,8 @@ class FamilyTables:
         if isinstance(leaf, expressions.Prob) and not leaf.integral:
             sides = [leaf.event, leaf.given]
             if all(len(levels) == 1 for side in sides for _, levels in side):
-                terms = ([self.spec.term(name, k) for name, (k,) in side] for side in sides)
-                return Symbol(probability(*terms, gap=""), positive=True)
+                event, given = ([self.spec.term(name, k) for name, (k,) in side] for side in sides)
+                return Symbol(probability(event, given, gap=""), positive=True)
         raise UnsettledError("Only plain probabilities can be written beside parameters.")
 
     def _tie(self, rows: Sequence[Row]) -> list[Row]:

@@ -99,9 +99,9 @@ def _moved_onto(layout: Layout, piece: Piece, starts: list[Point]) -> Iterator[P
         return np.array([jet.value for jet in jets]).T / norms, gradients / norms[:, :, None]
 
     involved = np.array(sorted({i for r in piece.relations for m in r.terms for i in m}))
-    found, solved = newton.solve(system, room(layout), np.array(starts, float).T, involved, 200)
+    solutions, solved = newton.solve(system, room(layout), np.array(starts, float).T, involved, 200)
     for digits, k in itertools.product((1, 2, 3, 5, 8), np.flatnonzero(solved)):
         point = list(starts[k])
         for i in involved:
-            point[i] = Fraction(found[i, k]).limit_denominator(10**digits)
+            point[i] = Fraction(solutions[i, k]).limit_denominator(10**digits)
         yield point

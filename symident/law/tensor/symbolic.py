@@ -7,10 +7,10 @@ from the rank engine.
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 import sympy
+from flint import fmpq_mpoly
 
 from symident import budget
 from symident.algebra.jets import Jet
@@ -117,7 +117,7 @@ def jacobian(layout: Layout, independent_rows: Sequence[int]) -> Jacobian:
     return Jacobian(names, equations, matrix, rank, determinant, rows)
 
 
-def _cells(layout: Layout, law: TensorLaw) -> dict[str, Any]:
+def _cells(layout: Layout, law: TensorLaw) -> dict[str, sympy.Expr | fmpq_mpoly]:
     table = law.margin(layout.observed)
     return {
         layout.cell_probability(layout.observed, cell): table[cell][0, 0]

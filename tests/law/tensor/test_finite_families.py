@@ -23,6 +23,15 @@ def question(family, query="target", z=2, **keys):
     return Question.read(from_document(document), query)
 
 
+def law_at(layout, truth):
+    """Return the law at some parameters, with 1/5 for each other entry, and its named entries."""
+    free = sympy.symbols(f"x:{layout.size}")
+    point = dict.fromkeys(free, sympy.Rational(1, 5)) | {symbol(n): v for n, v in truth.items()}
+    entries = SymbolicLaw(layout, free).at(point).point[:, 0]
+    law = TensorLaw(layout.tables, RATIONALS, RATIONALS.array(entries))
+    return law, dict(zip(layout.names, entries, strict=True))
+
+
 @pytest.mark.parametrize(
     ("family", "z", "values", "equations"),
     [
@@ -40,14 +49,11 @@ def test_the_equations_hold_and_the_parameters_come_back(family, z, values, equa
     asked = question(family, z=z)
     restated, layout = as_tables(asked), Layout(asked.spec)
     truth = {n: read_constant(n, v) for n, v in zip("abcd", values.split(), strict=False)}
-    free = sympy.symbols(f"x:{layout.size}")
-    point = dict.fromkeys(free, sympy.Rational(1, 5)) | {symbol(n): v for n, v in truth.items()}
-    entries = SymbolicLaw(layout, free).at(point).point[:, 0]
-    law = TensorLaw(layout.tables, RATIONALS, RATIONALS.array(entries))
+    law, entries = law_at(layout, truth)
     sides = [side for _, side in restated.question.knowledge.equations]
     assert [to_fraction(law.value(side).value[0]) for side in sides] == [Fraction(0)] * equations
     assert restated.is_exact
-    back = restated.parameters_at(dict(zip(layout.names, entries, strict=True)))
+    back = restated.parameters_at(entries)
     for name, value in truth.items():
         assert float(read_constant(name, back[name])) == pytest.approx(float(value))
 
@@ -67,6 +73,20 @@ def test_the_equations_hold_and_the_parameters_come_back(family, z, values, equa
 )
 def test_what_the_tables_cannot_say_is_not_restated(family, query):
     assert as_tables(question(family, query)) is None
+
+
+def test_a_rational_family_is_restated_only_for_almost_every_law():
+    family = "Bernoulli(a * (1 + b*Z) / (1 + c*X + b*Z*X))"
+    assert as_tables(question(family)) is None
+    assert as_tables(question(family, known="b = 0"), generically=True) is None
+    asked = question(family)
+    restated, layout = as_tables(asked, generically=True), Layout(asked.spec)
+    assert not restated.is_exact and not restated.holds_everywhere
+    truth = {"a": "1/3", "b": "1/2", "c": "2"}
+    law, entries = law_at(layout, {name: sympy.Rational(x) for name, x in truth.items()})
+    ((_, side),) = restated.question.knowledge.equations
+    assert law.value(side).value[0] == 0
+    assert restated.parameters_at(entries).items() >= truth.items()
 
 
 def test_a_redundant_model_is_restated_for_what_its_tables_determine():
