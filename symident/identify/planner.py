@@ -101,10 +101,11 @@ def deciding_with_families() -> list[Engine]:
     from symident.identify.parametric import engines as families
 
     return [
-        restated.restate,
         *map(restated.leaving_time, families.SOLVING),
+        restated.restate,
         restated.everywhere,
         restated.decide,
+        restated.out_of_time,
         families.twin,
         families.groebner_basis,
     ]

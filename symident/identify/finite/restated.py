@@ -4,7 +4,6 @@ The families' equations are solved first, since that gives formulas in the user'
 stays open is asked again of the tables, with the equations that cut the families out.
 """
 
-import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -29,12 +28,12 @@ from symident.identify.facts import (
 from symident.identify.finite import engines as tables
 from symident.identify.finite.uniqueness import OFF_SURFACE
 from symident.identify.parametric.refute import verified_pair
-from symident.law.tensor.finite_families import Restatement, as_tables
+from symident.law.tensor.finite_families import Restatement, as_tables, names_parameters
 from symident.model.question import Question
 from symident.model.tables import Layout
 from symident.results import Counterexample, Verdict
 
-_FAMILIES_SHARE = 0.5
+_FAMILIES_SHARE = 0.75
 """Solving in the parameters can be slow, so it may not take all of the time."""
 _NO_CLOSED_FORM = (
     "A second law was confirmed exactly in the tables. Its parameters have no closed form to show."
@@ -52,26 +51,37 @@ class Restated(Groundwork):
         return run(engines, self.restatement.question, self.facts)
 
 
-def restate(question: Question, facts: Facts) -> Iterator[Fact]:
-    if question.spec.distributions and not question.spec.undeclared and not facts.is_decided:
-        restatement = as_tables(question, generically=True)
-        if restatement:
-            yield Restated(restatement, Facts(facts.rng.spawn(1)[0]))
+@dataclass(frozen=True)
+class CutShort(Groundwork):
+    """An engine for the families used up its share of the time."""
 
 
 def leaving_time(engine: Engine) -> Engine:
     """Return an engine that gives up while there is still time for the tables."""
 
     def limited(question: Question, facts: Facts) -> Iterator[Fact]:
-        if not facts.has(Restated):
+        if not _is_finite(question):
             return engine(question, facts)
         proved: list[Fact] = []
-        share = _FAMILIES_SHARE * budget.remaining()
-        with contextlib.suppress(OutOfTimeError), budget.allow(share):
-            proved.extend(engine(question, facts))
+        try:
+            with budget.allow(_FAMILIES_SHARE * budget.remaining()):
+                proved.extend(engine(question, facts))
+        except OutOfTimeError:
+            proved.append(CutShort())
         return iter(proved)
 
     return limited
+
+
+def restate(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Write the families as tables, unless those could add nothing to a formula in hand."""
+    if not _is_finite(question) or facts.verdict == Verdict.IDENTIFIED:
+        return
+    if facts.has(Unique) and not names_parameters(question):
+        return
+    restatement = as_tables(question, generically=True)
+    if restatement:
+        yield Restated(restatement, Facts(facts.rng.spawn(1)[0]))
 
 
 def everywhere(question: Question, facts: Facts) -> Iterator[Fact]:
@@ -103,6 +113,13 @@ def decide(question: Question, facts: Facts) -> Iterator[Fact]:
                 yield from _second_solution(question, restated.restatement, twins)
 
 
+def out_of_time(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Report an engine that was cut short, if the tables did not make up for it."""
+    if facts.has(CutShort) and not facts.is_decided:
+        raise OutOfTimeError("The time allowed ran out.")
+    return iter(())
+
+
 def counterexample(question: Question, facts: Facts) -> Iterator[Fact]:
     """Illustrate a rank deficit with two laws of the tables, written in the parameters."""
     restated = facts.get(Restated)
@@ -114,6 +131,11 @@ def counterexample(question: Question, facts: Facts) -> Iterator[Fact]:
             pair = _in_parameters(question, restated.restatement, fact.counterexample)
             if pair:
                 yield Pair(pair)
+
+
+def _is_finite(question: Question) -> bool:
+    spec = question.spec
+    return bool(spec.distributions) and not spec.undeclared and not question.using
 
 
 def _is_same(question: Question, restated: Restated) -> bool:

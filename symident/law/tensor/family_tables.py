@@ -23,8 +23,8 @@ from symident.model.functions import probit, symbol, write
 from symident.model.names import probability
 from symident.model.spec import Spec
 
-MAX_ROWS = 256
-"""The most rows in the tables of all families together."""
+MAX_ENTRIES = 128
+"""The most free entries in the tables of all families together."""
 
 
 class FamilyTables:
@@ -49,9 +49,9 @@ class FamilyTables:
         self._formulas: dict[Symbol, Expr] = {}
         """Each parameter in the entries, and in dummies for whatever those leave open."""
         every = (row for name in spec.distributions for _, row in family_rows(spec, name))
-        self._rows = list(itertools.islice(every, MAX_ROWS + 1))
-        if len(self._rows) > MAX_ROWS:
-            raise UnsettledError(f"The families have more than {MAX_ROWS} rows.")
+        self._rows = list(itertools.islice(every, MAX_ENTRIES + 1))
+        if sum(len(row.entries) - 1 for row in self._rows) > MAX_ENTRIES:
+            raise UnsettledError(f"The families' tables have more than {MAX_ENTRIES} entries.")
         for rows in _sharing_parameters(self._tie(self._rows)):
             self._solve(rows, generically)
 

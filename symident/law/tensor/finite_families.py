@@ -106,6 +106,12 @@ def as_tables(question: Question, generically: bool = False) -> Restatement | No
     return Restatement(restated, families.is_exact, definitions, families)
 
 
+def names_parameters(question: Question) -> bool:
+    """Say whether the query, or anything that is known, names a family's parameter."""
+    queries = (question.query, *question.statements.values())
+    return any(_cells_with_parameters(question.spec, query) for query in queries)
+
+
 def _is_finite(spec: Spec, name: str) -> bool:
     node = spec.nodes[name]
     positions = [(k,) for k in range(len(node.levels))]

@@ -336,10 +336,7 @@ def test_saturated_regressions_agree_with_the_categorical_engine(edges):
     result = Model(graph, {name: f"Bernoulli(~ {term})" for name, term in terms.items()}).check()
     expected = tables.check()
     assert (result.rank, result.parameters) == (expected.rank, expected.parameters)
-    assert result.verdict == expected.verdict or (result.verdict, expected.verdict) == (
-        "local",
-        "generic",
-    )
+    assert (result.verdict, result.unique) == (expected.verdict, expected.unique)
 
 
 class TestAtValues:
