@@ -8,15 +8,17 @@ directions that remain.
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from functools import partial
+from typing import NamedTuple
 
 import numpy as np
 
-from symident import budget
 from symident.estimate.conditionals import Conditional, Moments
 from symident.estimate.rows import RANK
 from symident.estimate.space import Space
 from symident.law.quadrature.quantities import Quantities
+from symident.numerics import optimize
+from symident.numerics.arrays import Floats, Ints
 from symident.numerics.derivatives import Array
 
 _STEPS = 100
@@ -25,6 +27,9 @@ _LONGEST = 1.0
 
 Instruments = Callable[[Moments], Array]
 """From the first set of moments to F, which has the shape of their slopes."""
+Height = Callable[[Floats], float]
+_Sets = list[tuple[Ints, Moments]]
+"""Sets of moments, each with the positions of its parameters."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -40,6 +45,14 @@ class _Linearised:
     def length(self, step: Array) -> float:
         """Return how much a step changes the fit. Nearly collinear terms do not inflate it."""
         return float(np.sqrt(abs(step / self.scale @ self.metric @ (step / self.scale))))
+
+
+class _Iterate(NamedTuple):
+    u: Floats
+    sets: _Sets
+    linearised: _Linearised
+    step: Floats
+    size: float
 
 
 @dataclass(frozen=True, eq=False)
@@ -82,20 +95,17 @@ class Equations:
         """Note the rank at a point, which a root must reach."""
         self._fewest = min(self._fewest, self._linearise(u, self._sets(u)).open.shape[1])
 
-    def solve(self, u: Array, height: Callable[[Array], float] | None = None) -> Root:
+    def solve(self, u: Array, height: Height | None = None) -> Root:
         """Return a root near a start. No step may lower `height`, a function of the parameters."""
-        sets, converged = self._sets(u), False
-        for iteration in range(1, _STEPS + 1):  # noqa: B007
-            budget.check()
-            here = self._linearise(u, sets)
-            step, self._fewest = self._step(here, u, sets), min(self._fewest, here.open.shape[1])
-            if not (size := here.length(step)) > (1e-3 if height else 1e-9):
-                # Where equations lose rank they hold for no good reason, as at an infinite root.
-                converged = bool(size <= 1e-9) and here.open.shape[1] == self._fewest
-                break
-            if not (moved := self._advance(here, u, step, height)):
-                break
-            u, sets = moved
+        tolerance = 1e-3 if height else 1e-9
+        (u, sets, here, _, size), steps = optimize.damped_newton(
+            self._iterate(u, self._sets(u)),
+            lambda iterate: not iterate.size > tolerance,
+            partial(self._advance, height),
+            _STEPS,
+        )
+        # Where equations lose rank they hold for no good reason, as at an infinite root.
+        converged = size <= 1e-9 and here.open.shape[1] == self._fewest
         theta, spread = self._spread(u)
         influence = sum(
             (spread @ own) @ (np.einsum("pkr,kr->pr", f, m.residuals) * self.weights)
@@ -105,20 +115,26 @@ class Equations:
         pulls = np.tensordot((spread @ here.maps[0])[parameters], here.instruments[0], 1)
         leverage = (first.slopes * pulls).sum(axis=(0, 1)) * self.weights
         open_, scale = spread @ (here.open * here.scale[:, None]), np.abs(spread) @ here.scale
-        return Root(theta, converged, iteration, influence, leverage, first, open_, scale)
+        return Root(theta, converged, steps + 1, influence, leverage, first, open_, scale)
 
-    def _advance(self, here: _Linearised, u: Array, step: Array, height: Any) -> Any:
-        """Halve a step until the next one, with the same weights, would not be much longer."""
-        space, longest = self.space, 1.5 * here.length(step)
-        floor = height(space.theta(u)[0]) if height else 0
-        for share in 0.5 ** np.arange(50):
-            trial = self._moved(u, share * step)
-            if not space.is_inside(trial) or (height and not height(space.theta(trial)[0]) > floor):
-                continue
-            sets = self._sets(trial)
-            usable = all(np.isfinite(m.slopes.sum()) and m.variances.min() > 0 for _, m in sets)
-            if usable and here.length(self._step(here, trial, sets)) <= longest:
-                return trial, sets
+    def _iterate(self, u: Floats, sets: _Sets) -> _Iterate:
+        here = self._linearise(u, sets)
+        self._fewest = min(self._fewest, here.open.shape[1])
+        step = self._step(here, u, sets)
+        return _Iterate(u, sets, here, step, here.length(step))
+
+    def _advance(self, height: Height | None, iterate: _Iterate, share: float) -> _Iterate | None:
+        """Refuse a step if the next one, with the same weights, would be much longer."""
+        space, here = self.space, iterate.linearised
+        trial = self._moved(iterate.u, share * iterate.step)
+        if not space.is_inside(trial):
+            return None
+        if height and not height(space.theta(trial)[0]) > height(space.theta(iterate.u)[0]):
+            return None
+        sets = self._sets(trial)
+        usable = all(np.isfinite(m.slopes.sum()) and m.variances.min() > 0 for _, m in sets)
+        if usable and here.length(self._step(here, trial, sets)) <= 1.5 * iterate.size:
+            return self._iterate(trial, sets)
         return None
 
     def _moved(self, u: Array, step: Array) -> Array:
@@ -140,11 +156,11 @@ class Equations:
         spread[self.space.free, np.arange(self.space.size)] = slope
         return theta, spread
 
-    def _sets(self, u: Array) -> list[tuple[Array, Moments]]:
+    def _sets(self, u: Array) -> _Sets:
         theta = self.space.theta(u)[0]
         return [(law.parameters, own) for law in self.laws for own in law.moments(theta)]
 
-    def _step(self, here: _Linearised, u: Array, sets: list[tuple[Array, Moments]]) -> Array:
+    def _step(self, here: _Linearised, u: Array, sets: _Sets) -> Array:
         sums = [
             f.reshape(len(f), m.residuals.size) @ (m.residuals * self.mass).ravel()
             for f, (_, m) in zip(here.instruments, sets, strict=True)
@@ -152,7 +168,7 @@ class Equations:
         sums += [-self.known.at(self.space.theta(u)[0]).values] if self.known else []
         return sum(own @ total for own, total in zip(here.maps, sums, strict=True))
 
-    def _linearise(self, u: Array, sets: list[tuple[Array, Moments]]) -> _Linearised:
+    def _linearise(self, u: Array, sets: _Sets) -> _Linearised:
         space, (theta, spread) = self.space, self._spread(u)
         instruments = [m.slopes / m.variances for _, m in sets]
         if self.optimal:

@@ -3,6 +3,7 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import lru_cache
 from typing import NamedTuple
 
 import numpy as np
@@ -126,6 +127,7 @@ def _term(leaf: Expr) -> Average | Parameter:
     return Average(_integrand(above), _integrand(below), floats(above.held))
 
 
+@lru_cache(maxsize=1_024)
 def _odds_ratio(expr: Apply) -> OddsRatio | None:
     """Return the values that an odds ratio compares, or None if it does not hold each node at one.
 

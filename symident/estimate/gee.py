@@ -36,6 +36,7 @@ from symident.model.independence import gates
 from symident.model.names import listing
 from symident.model.queries import Query
 from symident.model.spec import Spec
+from symident.numerics import optimize
 from symident.numerics.derivatives import Array, Formula, Values
 from symident.numerics.jets import Differentiated
 
@@ -130,24 +131,27 @@ class Gee:
             logs = model.log_density(nodes, theta, rows.values, len(rows))[0]
             return float(logs @ equations.mass)
 
-        for attempt in range(_ATTEMPTS):
+        def search(attempt: int) -> Root:
             draws = [space.draw(rng) for _ in range(_DRAWS)]
             start = max(draws, key=lambda u: np.nan_to_num(height(space.theta(u)[0]), nan=-np.inf))
             equations.visit(start)
             rough = Equations(space, laws, equations.weights, equations.known).solve(
                 start, None if equations.known or attempt % 2 else height
             )
-            if (root := equations.solve(space.coordinates(rough.theta))).converged:
-                break
-        return root
+            return equations.solve(space.coordinates(rough.theta))
+
+        return optimize.multistart(search, range(_ATTEMPTS), lambda roots, _: roots[-1].converged)[
+            -1
+        ]
 
     def _others(
         self, equations: Equations, law: Conditional, found: dict[str, Differentiated]
     ) -> Iterator[Solution]:
         """Yield the root from each of many random starts. The caller drops those that repeat."""
         rng, first = np.random.default_rng(1), {name: float(x) for name, (x, _) in found.items()}
-        for _ in range(_STARTS):
-            if (root := equations.solve(self.space.draw(rng))).converged:
+        starts = (self.space.draw(rng) for _ in range(_STARTS))
+        for root in optimize.multistart(equations.solve, starts):
+            if root.converged:
                 yield Solution(
                     first | {n: float(x) for n, (x, _) in self._values(law, root).items()}
                 )

@@ -10,7 +10,6 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from symident import budget
 from symident.errors import InputError
 from symident.estimate import fractional
 from symident.estimate.estimates import CRITICAL
@@ -18,7 +17,8 @@ from symident.estimate.optimize import Point, Problem, climb, tangent
 from symident.estimate.starts import first_start, neutral
 from symident.law.quadrature.completions import MAX_ROWS
 from symident.law.quadrature.likelihood import Likelihood
-from symident.numerics import quadrature
+from symident.numerics import optimize, quadrature
+from symident.numerics.arrays import Floats
 from symident.numerics.derivatives import Array
 
 REPORTED_GAP = 10.0
@@ -71,11 +71,12 @@ def maxima(
         first, steps = fractional.expectation_maximisation(problem, first, rng)
     found: list[Point] = []
     tries = starts or _starts(small, first, loose, rng, found, thorough)
-    for u in tries:
-        budget.check()
-        point = _searched(small, u, [p for p in found if p.converged])
-        if point is not None and all(point is not other for other in found):
-            found.append(point)
+
+    def search(u: Floats) -> Point | None:
+        point = _searched(small, u, [other for other in found if other.converged])
+        return None if point in found else point
+
+    optimize.multistart(search, tries, runs=found)
     if em:
         found = fractional.trusted(problem, found)
     found = [point for point in found if not small.is_contradicted(point)]

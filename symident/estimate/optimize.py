@@ -6,15 +6,16 @@ several parameters are kept by a logarithmic barrier, which is lowered until it 
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from symident import budget
 from symident.estimate.space import Space
 from symident.law.quadrature.completions import MAX_ROWS
 from symident.law.quadrature.likelihood import Evaluation, Likelihood
 from symident.law.quadrature.quantities import Quantities
+from symident.numerics import optimize
+from symident.numerics.arrays import Floats
 from symident.numerics.derivatives import Array
 from symident.numerics.quadrature import FINEST
 
@@ -26,6 +27,8 @@ _BARRIERS = (1e-3, 1e-5, 1e-7, 1e-9)
 _FLOOR = 1e-12
 """Added to each curvature, so that a flat direction takes no step."""
 _NEAR = 0.05
+_RESTORATIONS = 4
+"""How often the way back to the equations may change its direction."""
 _SLACK = 2e-3
 """The curvature below which the error of quadrature can outweigh a true slope."""
 _SILENT = 1e-9
@@ -167,21 +170,36 @@ class Problem:
         """Return a nearby point at which the equations hold, if one is found."""
         if not self.equations:
             return u
-        step, last = np.zeros(len(u)), np.inf
-        for _ in range(200):
-            gaps, normals = self._gaps(u + step)
-            size = float(np.linalg.norm(gaps)) if self.space.is_inside(u + step) else np.inf
-            if not (size < last and np.isfinite(normals).all()):
-                if np.abs(step).max(initial=0) < 1e-13:
-                    break
-                step /= 2
-                continue
-            u, last = u + step, size
-            inner = np.linalg.lstsq(normals @ frame, -gaps, rcond=1e-12)[0]
-            if size < 1e-14 or np.linalg.norm(inner) < 1e-13:
-                break
-            step = frame @ inner / max(1.0, np.linalg.norm(inner))
-        return u if last < 1e-9 else None
+        for _ in range(_RESTORATIONS):
+            u, gap = self._across(u, frame)
+            if gap < 1e-9:
+                return u
+        return None
+
+    def _across(self, u: Floats, frame: Floats) -> tuple[Floats, float]:
+        """Move at right angles to the equations' level sets here. Also return the gap left."""
+        first = self._usable_gaps(u)
+        if first is None:
+            return u, np.inf
+        across, sizes = frame @ _split(first[1] @ frame)[0], dict[bytes, float]()
+
+        def linearize(move: Floats) -> optimize.Linearization | None:
+            here = self._usable_gaps(u + across @ move) if move.any() else first
+            if here is None:
+                return None
+            gaps, jacobian = here[0], here[1] @ across
+            size = sizes[move.tobytes()] = float(np.linalg.norm(gaps))
+            is_solved = size < 1e-14 or size < 1e-13 * np.linalg.norm(jacobian, axis=1).min()
+            return optimize.Linearization(gaps, jacobian, bool(is_solved))
+
+        move = optimize.root(linearize, across.shape[1], radius=1.0)
+        return u + across @ move, sizes[move.tobytes()]
+
+    def _usable_gaps(self, u: Floats) -> tuple[Floats, Floats] | None:
+        if not self.space.is_inside(u):
+            return None
+        gaps, normals = self._gaps(u)
+        return (gaps, normals) if np.isfinite(gaps.sum() + normals.sum()) else None
 
     def _gaps(self, u: Array) -> tuple[Array, Array]:
         assert self.equations
@@ -204,12 +222,17 @@ class Problem:
 
 def tangent(frame: Array, normals: Array) -> Array:
     """Return the unit steps that keep some functions constant, to first order."""
-    slopes = normals @ frame
-    lengths = np.linalg.norm(slopes, axis=1)
-    if not lengths.any():
-        return frame
-    _, sizes, axes = np.linalg.svd(slopes[lengths > 0] / lengths[lengths > 0, None])
-    return frame @ axes[(sizes > 1e-8).sum() :].T
+    return frame @ _split(normals @ frame)[1] if len(normals) else frame
+
+
+def _split(gradients: Floats) -> tuple[Floats, Floats]:
+    """Return orthonormal columns that span some gradients, and others that span the rest."""
+    lengths = np.linalg.norm(gradients, axis=1)
+    axes, rank = np.eye(gradients.shape[1]), 0
+    if lengths.any():
+        _, sizes, axes = np.linalg.svd(gradients[lengths > 0] / lengths[lengths > 0, None])
+        rank = (sizes > 1e-8).sum()
+    return axes[:rank].T, axes[rank:].T
 
 
 def climb(
@@ -234,81 +257,149 @@ def climb(
     for barrier in barriers:
         ends = found if barrier == barriers[-1] else ()
         enough = tolerance if barrier == barriers[-1] else max(tolerance, barrier / 10)
-        point = _Climb(problem, level, barrier, em).run(u, enough, ends, most)
+        point = _Newton(problem, level, barrier, em, enough, ends).run(u, most)
         if point is None or any(point is other for other in found):
             return point
         u, steps = point.u, steps + point.steps
     return point and replace(point, steps=steps)
 
 
-@dataclass(frozen=True)
-class _Climb:
-    problem: Problem
-    level: int
-    barrier: float
-    em: bool
+@dataclass(eq=False)
+class _Chart:
+    """A point with its own coordinates: the axes of its Hessian, along the equations."""
 
-    def at(self, u: Array | None, detail: bool) -> Point | None:
+    point: Point
+    frame: Floats
+    reach: float = 1.0
+    """The longest step on one axis."""
+    is_fading: bool = False
+    """Whether the last step gained more than was hoped, as on the way to a boundary."""
+    reached: Point | None = None
+    """The maximum of an earlier search, if this point is on the way to it."""
+    basis: Floats = field(init=False)
+    gradient: Floats = field(init=False)
+    curvatures: Floats = field(init=False)
+    stretch: Floats = field(init=False)
+    """How many times as long as Newton's the step on each axis is."""
+    decrement: float = field(init=False)
+    """Twice the gain that is left."""
+
+
+class _Newton:
+    """The steps of one search, at one height of the barrier."""
+
+    def __init__(
+        self,
+        problem: Problem,
+        level: int,
+        barrier: float,
+        em: bool,
+        tolerance: float,
+        found: Sequence[Point],
+    ) -> None:
+        self.problem, self.level, self.barrier, self.em = problem, level, barrier, em
+        self.tolerance, self.found = tolerance, found
+        self._rulers: list[tuple[Point, Floats]] = []
+        self._error: tuple[Floats, Floats] | None = None
+        self._moves = 0
+
+    def run(self, u: Floats, most: int) -> Point | None:
+        problem = self.problem
+        point = self._at(u, True)
+        if point is not None and problem.equations:
+            point = self._at(problem.restored(u, problem.frame(point)), True)
+        if point is None:
+            return None
+        chart, steps = _Chart(point, problem.frame(point)), 0
+        self._rulers = [(other, _ruler(other, chart.frame)) for other in self.found]
+        while steps < most:
+            chart, tried = optimize.trust_region(chart, self._approximate, self._move, most - steps)
+            steps += tried
+            if chart.reached:
+                return chart.reached
+            if steps >= most:
+                break
+            higher = self._off_saddle(chart)
+            if higher is None:
+                converged = chart.decrement < max(self.tolerance, 1e-8)
+                return replace(chart.point, converged=converged, steps=steps)
+            chart, steps = _Chart(higher, problem.frame(higher)), steps + 1
+        return replace(chart.point, steps=most)
+
+    def _at(self, u: Floats | None, detail: bool) -> Point | None:
         if u is None:
             return None
         return self.problem.point(u, self.level, self.barrier, detail, self.em)
 
-    def run(self, u: Array, tolerance: float, found: Sequence[Point], most: int) -> Point | None:
-        problem = self.problem
-        point = self.at(u, True)
-        if point is not None and problem.equations:
-            point = self.at(problem.restored(u, problem.frame(point)), True)
-        if point is None:
+    def _approximate(self, chart: _Chart) -> optimize.Quadratic | None:
+        point = chart.point
+        chart.curvatures, chart.basis = principal_axes(point, tangent(chart.frame, point.normals))
+        gradient = chart.gradient = point.gradient @ chart.basis
+        slack = np.abs(chart.curvatures) < _SLACK
+        if slack.any() and np.linalg.norm(gradient) < 10 * _SLACK and self.problem.is_rough:
+            # A gradient within the rule's error leads nowhere, and on a ridge it never ends.
+            error = np.linalg.norm(self._quadrature_error(chart) @ chart.basis[:, slack])
+            gradient[slack & (np.abs(gradient) < 3 * error)] = 0
+        # Damping that vanishes at the top keeps steps from sliding along a ridge.
+        sizes = np.abs(chart.curvatures) + _FLOOR + 0.05 * min(float(np.linalg.norm(gradient)), 1.0)
+        chart.decrement = float(gradient @ (gradient / sizes))
+        if chart.decrement < self.tolerance:
             return None
-        radius, frame, anchor, error, fading = 1.0, problem.frame(point), None, None, False
-        rulers = [(other, _ruler(other, frame)) for other in found]
-        for count in range(most):
-            budget.check()
-            if count and point.evaluation.scores is not None:
-                frame = problem.frame(point)
-            basis = tangent(frame, point.normals)
-            bends, axes = np.linalg.eigh(-basis.T @ point.hessian @ basis)
-            basis = basis @ axes
-            slopes = point.gradient @ basis
-            slack = np.abs(bends) < _SLACK
-            if slack.any() and np.linalg.norm(slopes) < 10 * _SLACK and problem.is_rough:
-                if anchor is None or np.linalg.norm(np.linalg.solve(frame, point.u - anchor)) > 0.3:
-                    anchor, error = point.u, problem.error(point)
-                # A slope within the rule's own error leads nowhere, and on a ridge it never ends.
-                slopes[slack & (np.abs(slopes) < 3 * np.linalg.norm(error @ basis[:, slack]))] = 0
-            # Damping that vanishes at the top keeps steps from sliding along a ridge.
-            sizes = np.abs(bends) + _FLOOR + 0.05 * min(float(np.linalg.norm(slopes)), 1.0)
-            left = slopes @ (slopes / sizes)
-            if left < tolerance or radius < 1e-11:
-                higher = self._off_saddle(point, frame, basis, bends)
-                if higher is None:
-                    return replace(point, converged=left < max(tolerance, 1e-8), steps=count)
-                point, radius = higher, 1.0
-                continue
-            step = _within(slopes, sizes, radius)
-            hoped = slopes @ step - bends @ step**2 / 2
-            if fading and not self.em:
-                step = step * np.where(slack, min(3.0, max(1.0, radius / np.linalg.norm(step))), 1)
-            length, move = float(np.linalg.norm(step)), basis @ step
-            for other, ruler in rulers if left < 1e-3 else ():
-                near = np.linalg.norm(ruler @ (point.u + move - other.u)) < _NEAR
-                if near and (len(ruler) == len(move) or abs(other.value - point.value) < 1e-4):
-                    return other
-            trial = self.at(problem.restored(point.u + move, frame), length > 0.3 or count % 4 == 3)
-            share = -1.0 if trial is None else self._gain(point, trial, frame, hoped) / hoped
-            # On the way to a boundary each step gains more than was hoped, and longer ones pay.
-            fading = share > 1.2
-            if share < 0.25:
-                radius = length / 4
-            elif share > 0.75 and length > 0.9 * radius:
-                radius *= 2
-            if trial is not None and share > 1e-4:
-                point = trial
-        return replace(point, steps=most)
+        if chart.decrement < 1e-3:
+            chart.reached = self._known_maximum(point, chart.basis @ (gradient / sizes))
+            if chart.reached:
+                return None
+        chart.stretch = np.where(slack & chart.is_fading, 3.0, 1.0)
+        # A dogleg follows the gradient if one flat axis makes Newton's step long, so limit each.
+        sizes = np.maximum(sizes / chart.stretch, np.abs(gradient) / chart.reach)
+        # The directions across the equations are kept, with no gradient, so the count is fixed.
+        padded, diagonal = np.zeros(len(point.u)), np.ones(len(point.u))
+        padded[: len(sizes)], diagonal[: len(sizes)] = gradient, sizes
+        return optimize.Quadratic(padded, np.diag(diagonal))
 
-    def _gain(self, point: Point, trial: Point, frame: Array, hoped: float) -> float:
-        """A small gain drowns in rounding or in the quadrature's error, so take it from slopes."""
+    def _quadrature_error(self, chart: _Chart) -> Floats:
+        """Return the rule's error in the gradient, which is computed again only after a move."""
+        u = chart.point.u
+        if (
+            self._error is None
+            or np.linalg.norm(np.linalg.solve(chart.frame, u - self._error[0])) > 0.3
+        ):
+            self._error = u, self.problem.error(chart.point)
+        return self._error[1]
+
+    def _known_maximum(self, point: Point, move: Floats) -> Point | None:
+        """Return the maximum of an earlier search that this move leads to, if there is one."""
+        for other, ruler in self._rulers:
+            is_near = np.linalg.norm(ruler @ (point.u + move - other.u)) < _NEAR
+            if is_near and (len(ruler) == len(move) or abs(other.value - point.value) < 1e-4):
+                return other
+        return None
+
+    def _move(self, chart: _Chart, step: Floats) -> tuple[_Chart, float] | None:
+        problem, step = self.problem, step[: len(chart.gradient)]
+        self._moves += 1
+        renews_frame = bool(np.linalg.norm(step) > 0.3) or self._moves % 4 == 0
+        trial = self._at(
+            problem.restored(chart.point.u + chart.basis @ step, chart.frame), renews_frame
+        )
+        if trial is None:
+            return None
+        plain = step / chart.stretch
+        hoped = chart.gradient @ plain - chart.curvatures @ plain**2 / 2
+        gain = self._gain(chart.point, trial, chart.frame, hoped)
+        frame = problem.frame(trial) if renews_frame else chart.frame
+        return _Chart(
+            trial,
+            frame,
+            max(1.0, 2 * float(np.abs(step).max())),
+            not self.em and gain > 1.2 * hoped,
+        ), gain
+
+    def _gain(self, point: Point, trial: Point, frame: Floats, hoped: float) -> float:
+        """A small gain drowns in rounding or in quadrature's error, so take it from gradients."""
         gain = trial.value - point.value
+        if hoped > (1e-2 if self.problem.is_rough else 1e-10):
+            return gain
         move, total = np.linalg.solve(frame, trial.u - point.u), 0.0
         noise = 1e-2 if self.problem.is_rough and move @ move < 0.1 else 1e-10
         if hoped > noise or abs(gain) > 10 * noise:
@@ -318,28 +409,25 @@ class _Climb:
             total += end.gradient @ frame @ along @ (move @ along) / 2
         return float(total)
 
-    def _off_saddle(self, point: Point, frame: Array, basis: Array, bends: Array) -> Point | None:
-        least = _SLACK if self.problem.is_rough else 1e-6
-        for length in (0.5, -0.5, 0.05, -0.05) if len(bends) and bends[0] < -least else ():
-            trial = self.at(self.problem.restored(point.u + length * basis[:, 0], frame), True)
-            if trial is not None and trial.value > point.value + 1e-8:
+    def _off_saddle(self, chart: _Chart) -> Point | None:
+        """Return a higher point along the axis that curves upwards, if there is one."""
+        if chart.curvatures.min(initial=0) > -(_SLACK if self.problem.is_rough else 1e-6):
+            return None
+        for length in (0.5, -0.5, 0.05, -0.05):
+            u = chart.point.u + length * chart.basis[:, 0]
+            trial = self._at(self.problem.restored(u, chart.frame), True)
+            if trial is not None and trial.value > chart.point.value + 1e-8:
                 return trial
         return None
+
+
+def principal_axes(point: Point, basis: Floats) -> tuple[Floats, Floats]:
+    """Return the eigenvalues of minus the Hessian within some steps, and a step for each."""
+    curvatures, axes = np.linalg.eigh(-basis.T @ point.hessian @ basis)
+    return curvatures, basis @ axes
 
 
 def _ruler(maximum: Point, frame: Array) -> Array:
     """Return the map from a step to its length in each direction that is not flat at a maximum."""
     bends, axes = np.linalg.eigh(frame.T @ maximum.hessian @ frame)
-    return axes[:, np.abs(bends) > 10 * FLAT].T @ np.linalg.inv(frame)
-
-
-def _within(slopes: Array, sizes: Array, radius: float) -> Array:
-    """Return Newton's step, with every curvature raised until the step is short enough."""
-    shift = 0.0
-    for _ in range(50):
-        step = slopes / (sizes + shift)
-        length = np.linalg.norm(step)
-        if length <= 1.05 * radius:
-            break
-        shift += (length / radius - 1) * length**2 / (step @ (step / (sizes + shift)))
-    return step
+    return axes[:, np.abs(bends) > 100 * FLAT].T @ np.linalg.inv(frame)

@@ -16,6 +16,7 @@ Newton's method starts from a few pairs for each unit, after which two or three 
 import itertools
 from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -23,6 +24,8 @@ from numpy.typing import NDArray
 from symident import budget
 from symident.data.sample import Floats
 from symident.errors import LimitError
+from symident.estimate.rows import whitening
+from symident.numerics import optimize
 
 MAX_PAIRS = 5_000_000_000
 MAX_COEFFICIENTS = 400
@@ -76,6 +79,17 @@ class Maximum:
     iterations: int
 
 
+class _Pass(NamedTuple):
+    """What one pass over all pairs gives."""
+
+    theta: Floats
+    """After Newton's step."""
+    shares: Floats
+    inverse: Floats
+    step: Floats
+    is_settled: bool
+
+
 def maximise(units: Units) -> Maximum:
     """Return the coefficients that maximise the likelihood of all pairs within strata."""
     size = len(units.f)
@@ -89,40 +103,47 @@ def maximise(units: Units) -> Maximum:
     scale = np.array([(f.std() * g.std()) or 1.0 for f, g in zip(units.f, units.g, strict=True)])
     units = Units(units.f / scale[:, None], units.g, units.strata, units.mass, units.squares)
     start = _start(units) if pairs > 8 * _PARTNERS * len(units.mass) else np.zeros(size)
-    found = _newton(units, start, scale)
-    # From beyond the maximum, where there is little curvature, Newton's steps can run away.
-    return _newton(units, np.zeros(size), scale) if found.open.size and start.any() else found
+    found = _solved(units, start, scale)
+    # From beyond the maximum, where there is little curvature, a direction can look silent.
+    return _solved(units, np.zeros(size), scale) if found.open.size and start.any() else found
 
 
-def _newton(units: Units, theta: Floats, scale: Floats) -> Maximum:
-    silent, total = None, units.mass.sum() ** 2 - units.mass @ units.mass
-    step, inverse, diverges = theta, np.zeros((len(theta),) * 2), True
-    for iteration in range(1, _STEPS + 1):  # noqa: B007
-        shares, hessian = _sums(units, theta)
-        if silent is None:
-            values, vectors = np.linalg.eigh(hessian)
-            informed = values > 1e-11 * values[-1]
-            silent, basis = vectors[:, ~informed], vectors[:, informed]
-        values, vectors = np.linalg.eigh(basis.T @ hessian @ basis)
-        if not values.min(initial=np.inf) > 1e-13 * values.max(initial=0):
-            break  # The pairs are fitted with certainty in the direction of the last step.
-        inverse = (basis @ vectors / values) @ (basis @ vectors).T
-        score = shares @ units.mass / 2
-        step = inverse @ score
-        theta = theta + step
-        # At a finite maximum the steps vanish with the score. On the way to infinity they do not.
-        short = np.abs(step).max() <= 1e-4 * max(1.0, np.abs(theta).max())
-        diverges = not (short and score @ step <= _SETTLED * total)
-        if not diverges or not np.abs(theta).max() < 1e100:
-            break
-    assert silent is not None
+def _solved(units: Units, start: Floats, scale: Floats) -> Maximum:
+    """Solve the score equations, in the directions that the pairs speak of at the start."""
+    total, first = units.mass.sum() ** 2 - units.mass @ units.mass, _sums(units, start)
+    values, vectors = np.linalg.eigh(first[1])
+    informed = values > 1e-11 * values[-1]
+    axes = vectors[:, informed]
+    basis = axes * np.sqrt(total / values[informed])
+    passes = [_Pass(start, np.zeros_like(units.f), np.zeros_like(first[1]), start, False)]
+
+    def linearize(move: Floats) -> optimize.Linearization:
+        theta = start + basis @ move
+        shares, hessian = _sums(units, theta) if move.any() else first
+        score, reduced = shares @ units.mass / 2, axes.T @ hessian @ axes
+        sizes = np.linalg.eigvalsh(reduced)
+        # If not, the pairs are fitted with certainty in the direction of the last step.
+        has_rank = sizes.min(initial=np.inf) > 1e-13 * sizes.max(initial=0)
+        if has_rank:
+            inverse = axes @ np.linalg.solve(reduced, axes.T)
+            step = inverse @ score
+            # At a finite maximum steps vanish with the score. On the way to infinity they do not.
+            is_short = np.abs(step).max() <= 1e-4 * max(1.0, np.abs(theta).max())
+            is_settled = bool(is_short and score @ step <= _SETTLED * total)
+            passes.append(_Pass(theta + step, shares, inverse, step, is_settled))
+        is_solved = passes[-1].is_settled or not has_rank
+        jacobian = -basis.T @ hessian @ basis / total
+        return optimize.Linearization(score @ basis / total, jacobian, is_solved)
+
+    optimize.root(linearize, basis.shape[1], steps=_STEPS)
+    theta, shares, inverse, step, is_settled = passes[-1]
     covariance = inverse @ (shares * units.squares) @ shares.T @ inverse
     return Maximum(
         theta / scale,
         covariance / np.outer(scale, scale),
-        (step[:, None] if diverges else silent) / scale[:, None],
-        diverges,
-        iteration,
+        (vectors[:, ~informed] if is_settled else step[:, None]) / scale[:, None],
+        not is_settled,
+        len(passes) - 1,
     )
 
 
@@ -136,15 +157,20 @@ def _start(units: Units) -> Floats:
     ).ravel()
     d = (units.f[:, own] - units.f[:, other]) * (units.g[:, own] - units.g[:, other])
     weight = units.mass[own] * units.mass[other] * np.bincount(units.strata)[units.strata[own]]
-    theta = np.zeros(len(d))
-    for _ in range(15):
+    basis = whitening((d * weight) @ d.T / weight.sum())[0]
+    d, weight, settled = basis.T @ d, weight / weight.sum(), np.zeros(len(basis))
+
+    def linearize(theta: Floats) -> optimize.Linearization:
         t = np.tanh(theta @ d / 2)
-        hessian = (d * (weight * (1 - t * t))) @ d.T
-        step = 2 * np.linalg.pinv(hessian, 1e-11) @ (d @ (weight * (1 - t)))
-        theta += step
-        if np.abs(step).max() < 1e-3:
-            return theta
-    return np.zeros(len(d))
+        score, hessian = d @ (weight * (1 - t)), (d * (weight * (1 - t * t))) @ d.T / 2
+        step = np.linalg.pinv(hessian, 1e-11) @ score
+        is_solved = bool(np.abs(basis @ step).max() < 1e-3)
+        if is_solved:
+            settled[:] = basis @ (theta + step)
+        return optimize.Linearization(score, -hessian, is_solved)
+
+    optimize.root(linearize, len(d), steps=15)
+    return settled
 
 
 def _sums(units: Units, theta: Floats) -> tuple[Floats, Floats]:

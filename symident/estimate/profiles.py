@@ -9,7 +9,9 @@ value, the likelihood can be far from quadratic well before it is nearly flat. S
 the least information is probed, and walked if the normal intervals stop short.
 """
 
+import itertools
 from collections.abc import Iterator
+from functools import cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -18,12 +20,15 @@ from symident.estimate.estimates import CRITICAL
 from symident.estimate.optimize import Point, Problem, climb
 from symident.estimate.uncertainty import Reading, Uncertainty
 from symident.law.quadrature.quantities import Quantities
+from symident.numerics import optimize
+from symident.numerics.arrays import Floats
 from symident.numerics.derivatives import Array
 
 MAX_WALKS = 40
 
 _FIRST = 0.2, 0.6
 """Where a walk begins, as the root of the likelihood ratio statistic before the refit."""
+_DISTANCES = (1.0, 2.0, 4.0, 8.0, 16.0, 32.0, 64.0)
 _STRIDE, _MOST_STOPS = 0.4, 30
 _AMPLE = 150
 """The information, for a step of unit length, above which no direction is probed."""
@@ -129,17 +134,21 @@ class Profiles:
                 move = step * way.direction
 
     def _entered(self, held: Array, direction: Array, signs: tuple[int, ...]) -> Iterator[Way]:
-        for far, sign in ((2.0**k, sign) for k in range(7) for sign in signs):
-            if (root := self._ahead(sign * far * direction)) > _FIRST[0]:
-                near, middle = far / 2 * (far > 1), far
-                for _ in range(40):
-                    if _FIRST[0] < root < _FIRST[1]:
-                        yield Way(held, sign * direction, middle)
-                        return
-                    near, far = (near, middle) if root > _FIRST[0] else (middle, far)
-                    middle = (near + far) / 2
-                    root = self._ahead(sign * middle * direction)
+        """Yield the way along a direction, with the first sign in which the likelihood falls."""
+        for far, sign in itertools.product(_DISTANCES, signs):
+            side = cache(partial(self._side, sign * direction))
+            if side(far) >= 0:
+                distance = optimize.scalar_root(side, far / 2 if far > 1 else 0.0, far)
+                if side(distance) == 0:
+                    yield Way(held, sign * direction, distance)
                 return
+
+    def _side(self, direction: Floats, distance: float) -> float:
+        """Return -1, 0 or 1, as a point lies before, at or past the place where a walk begins."""
+        root = self._ahead(distance * direction) if distance else 0.0
+        if root <= _FIRST[0]:
+            return -1.0
+        return 0.0 if root < _FIRST[1] else 1.0
 
     def _ahead(self, move: Array) -> float:
         return self._root(self.problem.point(self.top.point.u + move, self.level))

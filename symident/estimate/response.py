@@ -7,7 +7,7 @@ information, and G is the sum of psi times the gradient of log pi.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import NamedTuple
 
 import numpy as np
 import sympy
@@ -15,14 +15,17 @@ from scipy import special
 
 from symident.data.table import name_rows
 from symident.errors import InputError
-from symident.estimate.rows import Rows, inverse, is_saturated, working_terms
+from symident.estimate.rows import Rows, inverse, is_saturated, whitening, working_terms
 from symident.estimate.space import known_values, space
 from symident.law.quadrature.joint import numeric
 from symident.model.arguments import Reader, components
 from symident.model.functions import Phi, complement, expit, logit, symbol
 from symident.model.names import listing
 from symident.model.spec import Spec
-from symident.numerics.derivatives import Array, Formula, Values
+from symident.numerics import optimize
+from symident.numerics.arrays import Bools, Floats
+from symident.numerics.derivatives import Array, BoundFormula, Formula, Values
+from symident.numerics.functions import FUNCTIONS
 
 _STEPS = 100
 _MOVING = 0.02
@@ -39,7 +42,7 @@ class Response:
         self.assumptions: list[str] = []
         fixed = known_values(spec)[0]
         law = spec.distributions.get(name)
-        chance: Any = law and law.mass(1).xreplace(
+        chance = law and law.mass(1).xreplace(
             {symbol(key): sympy.S(value) for key, value in {**fixed, **at}.items()}
         )
         chance = chance if self.node.seen or not law else complement(chance)
@@ -72,60 +75,30 @@ class Response:
         size, name = len(rows), self.node.name
         sign = np.where(rows.values[name] == self.node.seen, 1.0, -1.0)
         if not (sign > 0).any():
-            where = " and ".join(self.spec.term(*pair) for pair in self.at.items())
+            terms = " and ".join(self.spec.term(*pair) for pair in self.at.items())
+            where = f" where {terms}" if terms else ""
+            which = f" ({name_rows(rows.numbers)})" if size else ""
             raise InputError(
-                f"Column {self.node.indicates[0]} is never seen{f' where {where}' * bool(where)}"
-                f"{f' ({name_rows(rows.numbers)})' * bool(size)}, so no unit can stand for those."
+                f"Column {self.node.indicates[0]} is never seen{where}{which}, so no unit can "
+                "stand for those."
             )
-        mass, bound, gamma = rows.mass * weights, self.index.on(rows.values), self.start
-        here = bound.at(gamma)
-        design, moves = here.scores(size), np.zeros(size)
-        for _ in range(_STEPS):
-            own, other = self._hazards(sign * here.value)
-            covariance, determined = inverse((design * (mass * own * other)) @ design.T)
-            score = design @ (mass * sign * own)
-            step = covariance @ score
-            moves = step @ design
-            longest = np.abs(moves).max()
-            # Separation must be caught before the information loses its rank.
-            if longest < 1e-7 or (longest > _MOVING and score @ step < 1e-11 * mass.sum()):
-                break
-            small = longest < 0.5 and self.is_linear
-            height = 0.0 if small else mass @ self._log(sign * here.value)
-            for _ in range(40):
-                here = bound.at(gamma + step)
-                if small or mass @ self._log(sign * here.value) >= height - 1e-12 * abs(height):
-                    break
-                step = step / 2
-            gamma = gamma + step
-            design = design if self.is_linear else here.scores(size)
-        notes = self._separation(rows, sign, moves, design, step)
+        likelihood = _Likelihood(self, self.index.on(rows.values), sign, rows.mass * weights)
+        top = likelihood.maximum()
+        notes = self._separation(rows, sign, top.moves)
         return Fitted(
             self,
-            gamma,
-            np.broadcast_to(self.link(here.value), size),
-            design * np.where(sign > 0, own, other),
-            covariance @ (design * (weights * sign * own)),
-            determined & (not notes),
+            top.gamma,
+            np.broadcast_to(self.link(top.index), size),
+            top.design * np.where(sign > 0, top.hazard, top.opposite),
+            top.covariance @ (top.design * (weights * sign * top.hazard)),
+            top.determined & (not notes),
             tuple(notes),
         )
 
     def link(self, index: Array) -> Array:
         return special.ndtr(index) if self.probit else special.expit(index)
 
-    def _log(self, index: Array) -> Array:
-        return special.log_ndtr(index) if self.probit else special.log_expit(index)
-
-    def _hazards(self, index: Array) -> tuple[Array, Array]:
-        """Return the derivative of the log of the link, at an index and at its negative."""
-        if not self.probit:
-            return special.expit(-index), special.expit(index)
-        density = -(index**2) / 2 - np.log(2 * np.pi) / 2
-        return np.exp(density - self._log(index)), np.exp(density - self._log(-index))
-
-    def _separation(
-        self, rows: Rows, sign: Array, moves: Array, design: Array, step: Array
-    ) -> list[str]:
+    def _separation(self, rows: Rows, sign: Floats, moves: Floats) -> list[str]:
         """At a finite maximum the steps vanish. Rows that still move are fitted with certainty."""
         moving = np.abs(moves) > _MOVING
         if not moving.any() or (sign > 0).all():
@@ -147,6 +120,96 @@ class Response:
             f"Separation: {cause} with certainty that column {hidden} is seen, in "
             f"{name_rows(np.sort(rows.numbers[moving]))}. Their chance was taken as 1."
         ]
+
+
+class _Iterate(NamedTuple):
+    gamma: Floats
+    index: Floats
+    design: Floats
+    hazard: Floats
+    """The derivative of each row's log likelihood in its signed index."""
+    opposite: Floats
+    """The same if the row's indicator were the other way."""
+    score: Floats
+    information: Floats
+    covariance: Floats
+    determined: Bools
+    moves: Floats
+    """How far a step of Fisher scoring would move each row's index."""
+
+
+class _Likelihood:
+    """A response model on some rows. `sign` is 1 where the indicator says "seen", and else -1."""
+
+    def __init__(self, model: Response, index: BoundFormula, sign: Floats, mass: Floats) -> None:
+        self.model, self.index, self.sign, self.mass = model, index, sign, mass
+        self._log = FUNCTIONS["log_Phi" if model.probit else "log_expit"]
+        self._latest: _Iterate | None = None
+
+    def maximum(self) -> _Iterate:
+        """Solve the score equations, in coordinates that do not depend on the data's units."""
+        start, total = self.model.start, self.mass.sum()
+        if not self.model.is_linear:  # The score may then have other roots, so approach a maximum.
+            start = self._approached(start)
+        basis = whitening(self._at(start).information / total)[0]
+
+        def linearize(move: Floats) -> optimize.Linearization:
+            here = self._at(start + basis @ move)
+            longest = np.abs(here.moves).max()
+            # Separation must be caught before the information loses its rank.
+            is_spent = here.score @ here.covariance @ here.score < 1e-11 * total
+            is_solved = longest < 1e-7 or (longest > _MOVING and is_spent)
+            jacobian = -basis.T @ here.information @ basis / total
+            return optimize.Linearization(here.score @ basis / total, jacobian, bool(is_solved))
+
+        return self._at(start + basis @ optimize.root(linearize, basis.shape[1], steps=_STEPS))
+
+    def _approached(self, start: Floats) -> Floats:
+        total = self.mass.sum()
+        basis = whitening(self._at(start).information / total)[0]
+
+        def loss(move: Floats) -> tuple[float, Floats]:
+            here = self._at(start + basis @ move)
+            log = self.mass @ self._log.value(self.sign * here.index)
+            return float(np.nan_to_num(-log / total, nan=np.inf)), -here.score @ basis / total
+
+        def hessian(move: Floats) -> Floats:
+            return basis.T @ self._at(start + basis @ move).information @ basis / total
+
+        origin = np.zeros(basis.shape[1])
+        return (
+            start + basis @ optimize.minimize(loss, origin, hessian=hessian, tolerance=1e-8).point
+        )
+
+    def _at(self, gamma: Floats) -> _Iterate:
+        latest = self._latest
+        if latest and (latest.gamma == gamma).all():
+            return latest
+        here, mass = self.index.at(gamma), self.mass
+        design = latest.design if latest and self.model.is_linear else here.scores(len(mass))
+        signed = self.sign * here.value
+        if self.model.probit:
+            hazard, opposite = self._log.derivative(signed), self._log.derivative(-signed)
+        else:
+            hazard, opposite = special.expit(-signed), special.expit(signed)
+        information = (design * (mass * hazard * opposite)) @ design.T
+        information[~np.isfinite(information)] = 0
+        score = design @ (mass * self.sign * hazard)
+        covariance, determined = inverse(information)
+        moves = covariance @ score @ design
+        self._latest = _Iterate(
+            gamma,
+            here.value,
+            design,
+            hazard,
+            opposite,
+            score,
+            information,
+            covariance,
+            determined,
+            moves,
+        )
+        return self._latest
 
 
 @dataclass(frozen=True, eq=False)

@@ -14,6 +14,7 @@ from symident.law.quadrature.joint import numeric
 from symident.model.expressions import Apply, is_probability
 from symident.model.names import quoted
 from symident.model.spec import Spec
+from symident.numerics.arrays import Bools, Floats
 from symident.numerics.derivatives import Array
 
 MAX_SATURATED = 400
@@ -98,14 +99,20 @@ def working_terms(spec: Spec, names: Sequence[str]) -> str:
     return (" * " if is_saturated(spec, names) else " + ").join(map(quoted, names)) or "1"
 
 
-def inverse(information: Array) -> tuple[Array, Array]:
+def inverse(information: Floats) -> tuple[Floats, Bools]:
     """Return a generalised inverse, and which coordinates the information determines."""
+    basis, determined = whitening(information)
+    return basis @ basis.T, determined
+
+
+def whitening(information: Floats) -> tuple[Floats, Bools]:
+    """Return steps that each have information 1 and share none, and the coordinates determined."""
     scale = np.sqrt(np.diag(information))
     scale[scale == 0] = 1
     values, vectors = np.linalg.eigh(information / np.outer(scale, scale))
     kept = values > RANK
-    basis = vectors[:, kept] / scale[:, None]
-    return (basis / values[kept]) @ basis.T, np.linalg.norm(vectors[:, ~kept], axis=1) < 1e-6
+    basis = vectors[:, kept] / scale[:, None] / np.sqrt(values[kept])
+    return basis, np.linalg.norm(vectors[:, ~kept], axis=1) < 1e-6
 
 
 def delta(

@@ -79,6 +79,8 @@ class Space:
         return u.clip(np.where(self.bounded, -700, -np.inf), np.where(self._between, 30, np.inf))
 
     def is_inside(self, u: Array) -> bool:
+        if not self.walls:
+            return True
         theta = self.theta(u)[0]
         return all(wall.value(theta, {}) > 0 for wall in self.walls.values())
 

@@ -5,6 +5,7 @@ fitted to the units in which it and its parents are seen. A latent above a measu
 stand-in values for that fit, or the measurement's law would start far from its values.
 """
 
+import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
@@ -17,6 +18,7 @@ from symident.estimate.optimize import Point, Problem, climb
 from symident.law.quadrature.factors import FamilyFactor
 from symident.law.quadrature.joint import QuadratureLaw
 from symident.law.quadrature.likelihood import available_cases
+from symident.numerics import optimize
 from symident.numerics.derivatives import Array, Values
 
 _RETRIES, _SLOW = 6, 25
@@ -37,14 +39,19 @@ def first_start(problem: Problem, rng: np.random.Generator) -> tuple[Array, Arra
             theta[model.index[name]] = value
     easy = Problem(cases, space, None)
     start = easy.point(space.coordinates(theta), 0, detail=True) or neutral(easy, rng)
-    point = climb(easy, start.u, 0, 1e-4, most=100) or start
+    moves = (easy.frame(start) @ rng.normal(size=space.size) for _ in range(_RETRIES))
     # A curve such as a + b*exp(c*X) has a valley that leads away from the maximum, on one side.
-    for _ in range(_RETRIES):
-        if point.steps > _SLOW:
-            u = start.u + easy.frame(start) @ rng.normal(size=space.size)
-            other = climb(easy, u, 0, 1e-4, most=100) or point
-            point = max(point, other, key=lambda own: own.log)
+    fits = optimize.multistart(
+        lambda move: climb(easy, start.u + move, 0, 1e-4, most=100),
+        itertools.chain([np.zeros(space.size)], moves),
+        lambda fits, _: _best(fits or [start]).steps <= _SLOW,
+    )
+    point = _best(fits or [start])
     return point.u, np.array([k not in seen for k in space.free], bool)
+
+
+def _best(points: list[Point]) -> Point:
+    return max(points, key=lambda point: point.log)
 
 
 def neutral(problem: Problem, rng: np.random.Generator) -> Point:

@@ -60,9 +60,9 @@ def chain(inner: Jet, value: Number, first: Number, second: Number = None) -> Je
     gradient = _scaled(inner.gradient, first)
     if inner.hessian is None:
         return Jet(value, gradient)
-    pairs = inner.gradient.items()
-    outer = {(p, q): a * b * second for p, a in pairs for q, b in pairs if p <= q}
-    return Jet(value, gradient, _total([_scaled(inner.hessian, first), outer]))
+    curved = _scaled(inner.gradient, second).items()
+    outer = {(p, q): a * b for p, a in inner.gradient.items() for q, b in curved if p <= q}
+    return Jet(value, gradient, _add_scaled(outer, inner.hessian, first))
 
 
 def apply(operation: str, args: Sequence[Jet]) -> Jet:
@@ -88,7 +88,7 @@ def apply(operation: str, args: Sequence[Jet]) -> Jet:
     inner, function = args[0], FUNCTIONS[operation]
     value = function.value(inner.value)
     if not inner.gradient:
-        return inner._replace(value=value)
+        return Jet(value, {}, inner.hessian)
     return chain(inner, value, *function.derivatives(inner.value, value))
 
 
@@ -105,26 +105,30 @@ def compose(operation: str, args: Sequence[Differentiated]) -> Differentiated:
 def _power(base: Jet, exponent: float) -> Jet:
     x = base.value
     if not base.gradient:
-        return base._replace(value=x**exponent)
+        return Jet(x**exponent, {}, base.hessian)
     first = exponent * x ** (exponent - 1)
     second = None if base.hessian is None else exponent * (exponent - 1) * x ** (exponent - 2)
     return chain(base, x**exponent, first, second)
 
 
 def _product(a: Jet, b: Jet) -> Jet:
-    gradient = _scaled(a.gradient, b.value)
-    for key, partial in b.gradient.items():
-        term = partial * a.value
-        gradient[key] = gradient[key] + term if key in gradient else term
+    gradient = _add_scaled(_scaled(a.gradient, b.value), b.gradient, a.value)
     if a.hessian is None or b.hessian is None:
         return Jet(a.value * b.value, gradient)
-    crossed = (
-        {(min(p, q), max(p, q)): 2 * left * right if p == q else left * right}
-        for p, left in a.gradient.items()
-        for q, right in b.gradient.items()
-    )
-    hessian = _total([_scaled(a.hessian, b.value), _scaled(b.hessian, a.value), *crossed])
+    hessian = _add_scaled(_scaled(a.hessian, b.value), b.hessian, a.value)
+    for p, left in a.gradient.items():
+        for q, right in b.gradient.items():
+            term = 2 * left * right if p == q else left * right
+            pair = (p, q) if p < q else (q, p)
+            hessian[pair] = hessian[pair] + term if pair in hessian else term
     return Jet(a.value * b.value, gradient, hessian)
+
+
+def _add_scaled(total: Partials, partials: Partials, scale: Number) -> Partials:
+    """Add a multiple of some derivatives to others, in place."""
+    for key, partial in partials.items():
+        total[key] = total[key] + partial * scale if key in total else partial * scale
+    return total
 
 
 def _scaled(partials: Partials, scale: Number) -> Partials:

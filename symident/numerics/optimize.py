@@ -7,10 +7,11 @@ The tolerances are absolute: scale a problem so that a step of length 1 is a mod
 """
 
 import itertools
+import math
 import warnings
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import NamedTuple, TypeVar
+from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
@@ -19,6 +20,9 @@ from symident.numerics.arrays import Floats
 
 Start = TypeVar("Start")
 Run = TypeVar("Run")
+State = TypeVar("State")
+
+_SHORTEST, _HUGE, _HALVINGS = 1e-11, 1e100, 50
 
 Objective = Callable[[Floats], tuple[float, Floats]]
 """From a point to a value and its gradient."""
@@ -126,6 +130,113 @@ def minimize(
     return Outcome(point, float(result.fun), bool(result.success), int(result.get("nit", 0)))
 
 
+class Quadratic(NamedTuple):
+    """A function near a point, in coordinates that have the point at 0."""
+
+    gradient: Floats
+    hessian: Floats
+    """Positive definite."""
+
+
+def trust_region(
+    start: State,
+    approximate: Callable[[State], Quadratic | None],
+    move: Callable[[State, Floats], tuple[State, float] | None],
+    steps: int,
+) -> tuple[State, int]:
+    """Raise a function by Newton's method, where each point has its own coordinates.
+
+    That serves where the scale changes from point to point, or where the points lie on a curved
+    surface. scipy chooses each step and the region to trust, by Powell's dogleg.
+
+    Parameters
+    ----------
+    start : object
+        The first point, with whatever the two functions need of it.
+    approximate : callable
+        From a point to the function's gradient and minus its Hessian, or to None to stop there.
+        The number of coordinates must not change.
+    move : callable
+        From a point and a step, to the point reached and the gain; or to None if there is none.
+    steps : int
+        The most points to try.
+
+    Returns
+    -------
+    point : object
+        The last point accepted.
+    steps : int
+        The number of points tried.
+    """
+    first = approximate(start)
+    if first is None:
+        return start, 0
+    from scipy import optimize
+
+    origin = np.zeros(len(first.gradient))
+    path = _Path(approximate, move, steps, _Visit(start, origin, 0.0), first)
+    while not path.is_over:
+        # The dogleg asks for derivatives only at a point that it has accepted and reported.
+        optimize.minimize(
+            path.loss,
+            origin,
+            jac=lambda _: -path.quadratic.gradient,
+            hess=lambda _: path.quadratic.hessian,
+            method="dogleg",
+            callback=path.accept,
+            options={"gtol": 1e-300, "maxiter": 100 * steps},
+        )
+        # After large gains, small ones are lost in the rounding of their sum. So count afresh.
+        path.is_over |= not path.accepted.loss
+        path.accepted = _Visit(path.accepted.point, origin, 0.0)
+    return path.accepted.point, path.tried
+
+
+@dataclass(frozen=True, eq=False)
+class _Visit(Generic[State]):
+    """A point as scipy sees it: at the sum of the steps so far, with minus their gains as loss."""
+
+    point: State
+    position: Floats
+    loss: float
+
+
+@dataclass(eq=False)
+class _Path(Generic[State]):
+    approximate: Callable[[State], Quadratic | None]
+    move: Callable[[State, Floats], tuple[State, float] | None]
+    most: int
+    accepted: _Visit[State]
+    quadratic: Quadratic
+    trial: _Visit[State] | None = None
+    tried: int = 0
+    is_over: bool = False
+
+    def loss(self, position: Floats) -> float:
+        budget.check()
+        step = position - self.accepted.position
+        if not step.any():
+            return self.accepted.loss
+        self.tried += 1
+        self.is_over = self.tried >= self.most or bool(step @ step < _SHORTEST**2)
+        self.trial, reached = None, self.move(self.accepted.point, step)
+        if reached is None or not math.isfinite(reached[1]):
+            return math.inf
+        self.trial = _Visit(reached[0], position, self.accepted.loss - reached[1])
+        return self.trial.loss
+
+    def accept(self, position: Floats) -> None:
+        if self.trial and (position == self.trial.position).all():
+            self.accepted, self.trial = self.trial, None
+            quadratic = self.approximate(self.accepted.point)
+            if quadratic is None:
+                self.is_over = True
+            else:
+                self.quadratic = quadratic
+        if self.is_over:
+            raise StopIteration
+
+
 def least_squares(
     equations: Equations,
     start: Floats,
@@ -133,6 +244,7 @@ def least_squares(
     box: Box | None = None,
     tolerance: float = 1e-14,
     steps: int = 200,
+    radius: float = 100.0,
 ) -> Outcome:
     """Make the sum of squares of some functions least, and so find a root if one is near.
 
@@ -151,6 +263,8 @@ def least_squares(
         The relative change, in the point or in the sum of squares, at which to stop.
     steps : int
         The most evaluations of the functions.
+    radius : float
+        With no box, the longest first step, as a multiple of the start's length or of 1.
 
     Returns
     -------
@@ -181,9 +295,108 @@ def least_squares(
         ftol=tolerance,
         xtol=tolerance,
         maxfev=steps,
+        factor=radius,
         diag=np.ones(len(start)),
     )
     return Outcome(point, float(np.linalg.norm(report["fvec"])), status != 5, report["nfev"])
+
+
+class Linearization(NamedTuple):
+    """Some functions at a point, with their Jacobian."""
+
+    values: Floats
+    jacobian: Floats
+    is_solved: bool
+    """Whether the point is near enough to a root, or for another reason the place to stop."""
+
+
+def root(
+    linearize: Callable[[Floats], Linearization | None],
+    size: int,
+    *,
+    radius: float = 100.0,
+    steps: int = 200,
+) -> Floats:
+    """Search from 0 for a root of some functions, by `least_squares`, until the caller is content.
+
+    Parameters
+    ----------
+    linearize : callable
+        From a point to the functions there, or to None where they have no value. It is called
+        once for each point. The functions must have a value at 0.
+    size : int
+        The number of coordinates.
+    radius : float
+        The longest first step.
+    steps : int
+        The most points to try.
+
+    Returns
+    -------
+    Floats
+        The first point that is solved, or else the one with the least sum of squares.
+    """
+    latest = np.zeros(size), linearize(np.zeros(size))
+    first = latest[1]
+    if first is None or first.is_solved or not size:
+        return latest[0]
+    outside = Linearization(np.full(len(first.values), _HUGE), first.jacobian, False)
+
+    def at(point: Floats) -> Linearization:
+        nonlocal latest
+        if (point != latest[0]).any():
+            latest = point.copy(), linearize(point.copy())
+        return latest[1] or outside
+
+    def values(point: Floats) -> Floats:
+        here = at(point)
+        return np.zeros_like(here.values) if here.is_solved else here.values
+
+    equations = Equations(values, lambda point: at(point).jacobian)
+    return least_squares(equations, np.zeros(size), steps=steps, radius=radius).point
+
+
+def damped_newton(
+    start: State,
+    is_solved: Callable[[State], bool],
+    advance: Callable[[State, float], State | None],
+    steps: int,
+) -> tuple[State, int]:
+    """Take Newton's steps, halving each until it is accepted.
+
+    This is for equations whose weights and rank change from step to step, so that no one sum of
+    squares falls along the way. The caller judges each step. Such a fit takes only a few steps,
+    and setting up `trust_region` for them makes it half as slow again.
+
+    Parameters
+    ----------
+    start : object
+        The first point, with its step.
+    is_solved : callable
+        Whether to stop at a point.
+    advance : callable
+        From a point and a share of its step, to the next point, or to None if that is refused.
+    steps : int
+        The most steps.
+
+    Returns
+    -------
+    point : object
+        The last point accepted.
+    steps : int
+        The number of steps taken.
+    """
+    point = start
+    for done in range(steps):
+        budget.check()
+        if is_solved(point):
+            return point, done
+        trials = (advance(point, 0.5**halvings) for halvings in range(_HALVINGS))
+        following = next((trial for trial in trials if trial is not None), None)
+        if following is None:
+            return point, done
+        point = following
+    return point, steps
 
 
 def scalar_root(
