@@ -72,8 +72,11 @@ def maxima(
     found: list[Point] = []
     tries = starts or _starts(small, first, loose, rng, found, thorough)
 
+    # A single exact search can go to full precision at once.
+    tolerance = small.precision if len(starts) == 1 and not small.is_rough else 1e-9
+
     def search(u: Floats) -> Point | None:
-        point = _searched(small, u, [other for other in found if other.converged])
+        point = _searched(small, u, [other for other in found if other.converged], tolerance)
         return None if point in found else point
 
     optimize.multistart(search, tries, runs=found)
@@ -110,10 +113,10 @@ def maxima(
     return sorted(polished, key=lambda own: max(best - heights[own], 1e-10))
 
 
-def _searched(problem: Problem, u: Array, found: list[Point]) -> Point | None:
+def _searched(problem: Problem, u: Array, found: list[Point], tolerance: float) -> Point | None:
     """Climb from a start. Where the rule is wrong at the top, start again on a finer one."""
     for level, finer in itertools.zip_longest(_SEARCH_LEVELS, _SEARCH_LEVELS[1:]):
-        point = climb(problem, u, level, 1e-9, found=found)
+        point = climb(problem, u, level, tolerance, found=found)
         if point is None or point in found or finer is None or not problem.is_rough:
             break
         too_many = problem.likelihood.completions.count(finer) > _SEARCH_ROWS
@@ -251,9 +254,8 @@ def _distinct(problem: Problem, points: list[Point]) -> list[Point]:
 def _polished(problem: Problem, start: Point) -> Maximum:
     """Climb on finer rules until the next one would change nothing that is printed."""
     point, steps = start, start.steps
-    tolerance = 1e-11 if problem.is_rough else 1e-13
     for level in range(max(start.level, 1), quadrature.FINEST + 1):
-        top = climb(problem, start.u, level, tolerance, settled=True)
+        top = climb(problem, start.u, level, problem.precision, settled=True)
         if top is None:
             break
         steps += top.steps

@@ -28,7 +28,7 @@ from symident.estimate.uncertainty import Reading, Uncertainty
 from symident.law.quadrature import conjugacy, expectations
 from symident.law.quadrature.joint import QuadratureLaw, numeric, obstacle
 from symident.law.quadrature.likelihood import Likelihood, Units
-from symident.law.quadrature.quantities import Quantities
+from symident.law.quadrature.quantities import Numbers, Quantities
 from symident.model import independence
 from symident.model.expressions import Apply, Expr, Parameter, is_probability
 from symident.model.queries import Query
@@ -76,6 +76,7 @@ def labels(spec: Spec, query: Query, method: str = "mle") -> list[str]:
 class _Mode:
     maximum: maxima.Maximum
     uncertainty: Uncertainty
+    numbers: Numbers
     reading: Reading
     gap: float
     """How far its mean log likelihood is below the best."""
@@ -224,20 +225,24 @@ class Estimator:
         self, problem: Problem, asked: Quantities, maximum: maxima.Maximum, best: maxima.Maximum
     ) -> _Mode:
         uncertainty = Uncertainty(problem, maximum.point)
-        reading = self._read(uncertainty, asked)
+        numbers = asked.at(maximum.point.theta)
+        reading = self._read(uncertainty, numbers)
         if maximum.is_shoulder:
-            values = asked.at(maximum.point.theta).values
+            values = numbers.values
             reading = reading.without(np.ones(len(values), bool))._replace(values=values)
         is_open = maximum.point.converged and np.isnan(reading.values).any()
-        if is_open and (nearby := uncertainty.along_ridge()):
+        nearby = uncertainty.along_ridge() if is_open else None
+        if nearby:
             # A quantity may be at its extreme on a ridge, and so have no slope at this one point.
-            reading = reading.without(np.isnan(self._read(nearby, asked).values))
-        return _Mode(maximum, uncertainty, reading, best.point.log - maximum.point.log)
+            reading = reading.without(
+                np.isnan(self._read(nearby, asked.at(nearby.point.theta)).values)
+            )
+        return _Mode(maximum, uncertainty, numbers, reading, best.point.log - maximum.point.log)
 
-    def _read(self, uncertainty: Uncertainty, quantities: Quantities) -> Reading:
+    def _read(self, uncertainty: Uncertainty, numbers: Numbers) -> Reading:
         plain = {self.model.names[k] for k in self.space.free[~self.space.bounded]}
         has_unit = [isinstance(e, Parameter) and e.name in plain for e in self.expressions.values()]
-        return uncertainty.read(quantities.at(uncertainty.point.theta), np.array(has_unit, bool))
+        return uncertainty.read(numbers, np.array(has_unit, bool))
 
     def _intervals(
         self, best: _Mode, rivals: list[_Mode], asked: Quantities, widen: bool
@@ -247,7 +252,7 @@ class Estimator:
         Each interval spans every point found that a likelihood ratio test would not reject.
         """
         top = best.uncertainty
-        weak = top.weak(asked.at(top.point.theta)) & ~np.isnan(np.diag(best.reading.covariance))
+        weak = top.weak(best.numbers) & ~np.isnan(np.diag(best.reading.covariance))
         values, notes = self._normal(best.reading, 1.0), self._notes(best, asked, weak)
         if not widen:
             return values, "", notes
@@ -273,11 +278,9 @@ class Estimator:
         if not weak.any():
             ways += profiles.skewed_ways(asked, best.reading)
         stops = [self._normal(mode.reading, mode.left) for mode in rivals]
-        stops += [
-            self._normal(self._read(stop.uncertainty, asked), stop.left)
-            for way in ways
-            for stop in profiles.walk(way)
-        ]
+        for uncertainty, left in (stop for way in ways for stop in profiles.walk(way)):
+            reading = self._read(uncertainty, asked.at(uncertainty.point.theta))
+            stops.append(self._normal(reading, left))
         if not stops:
             return values, "", notes
         wider = {name: _spanning(own, [s[name] for s in stops]) for name, own in values.items()}

@@ -108,6 +108,11 @@ class Problem:
         """Whether the likelihood depends on the level of quadrature."""
         return not (self.likelihood.completions.is_exact or self.likelihood.completions.is_frozen)
 
+    @property
+    def precision(self) -> float:
+        """The tolerance of a final search."""
+        return 1e-11 if self.is_rough else 1e-13
+
     def error(self, point: Point) -> Array:
         """Return how the gradient changes at the next level of quadrature, or else the last."""
         finer = (

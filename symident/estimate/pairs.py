@@ -14,7 +14,7 @@ Newton's method starts from a few pairs for each unit, after which two or three 
 """
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -24,7 +24,6 @@ from numpy.typing import NDArray
 from symident import budget
 from symident.data.sample import Floats
 from symident.errors import LimitError
-from symident.estimate.rows import whitening
 from symident.numerics import optimize
 
 MAX_PAIRS = 5_000_000_000
@@ -80,14 +79,45 @@ class Maximum:
 
 
 class _Pass(NamedTuple):
-    """What one pass over all pairs gives."""
+    """One pass over some pairs, at one value of the coefficients. The sums are for each pair."""
 
     theta: Floats
-    """After Newton's step."""
+    score: Floats
+    hessian: Floats
     shares: Floats
-    inverse: Floats
-    step: Floats
-    is_settled: bool
+    """Each row's s_i. A pass over only some pairs has none."""
+
+
+class _Ascent:
+    """Newton's method, in the directions that the pairs speak of at the start."""
+
+    def __init__(self, at: Callable[[Floats], _Pass], start: Floats) -> None:
+        self._at, first = at, at(start)
+        values, vectors = np.linalg.eigh(first.hessian)
+        informed = values > 1e-11 * values[-1]
+        self.silent, self._axes = vectors[:, ~informed], vectors[:, informed]
+        self.step, self.diverges = start, True
+        self.basis = np.zeros_like(self._axes)
+        """Steps that each have information 1, at the last point that had some in every one."""
+        self.top, self.steps = optimize.trust_region(first, self._approximate, self._move, _STEPS)
+
+    def _approximate(self, here: _Pass) -> optimize.Quadratic | None:
+        values, vectors = np.linalg.eigh(self._axes.T @ here.hessian @ self._axes)
+        if not values.min(initial=np.inf) > 1e-13 * values.max(initial=0):
+            return None  # The pairs are fitted with certainty in the direction of the last step.
+        self.basis = self._axes @ vectors / np.sqrt(values)
+        gradient = here.score @ self.basis
+        self.step = self.basis @ gradient
+        # At a finite maximum the steps vanish with the score. On the way to infinity they do not.
+        is_short = np.abs(self.step).max() <= 1e-4 * max(1.0, np.abs(here.theta).max())
+        self.diverges = not (is_short and gradient @ gradient <= _SETTLED)
+        return optimize.Quadratic(gradient, np.eye(len(gradient))) if self.diverges else None
+
+    def _move(self, here: _Pass, step: Floats) -> tuple[_Pass, float]:
+        """The likelihood costs more than its score, so the gain is by the trapezoid rule."""
+        move = self.basis @ step
+        there = self._at(here.theta + move)
+        return there, float((here.score + there.score) @ move / 2)
 
 
 def maximise(units: Units) -> Maximum:
@@ -103,47 +133,23 @@ def maximise(units: Units) -> Maximum:
     scale = np.array([(f.std() * g.std()) or 1.0 for f, g in zip(units.f, units.g, strict=True)])
     units = Units(units.f / scale[:, None], units.g, units.strata, units.mass, units.squares)
     start = _start(units) if pairs > 8 * _PARTNERS * len(units.mass) else np.zeros(size)
-    found = _solved(units, start, scale)
-    # From beyond the maximum, where there is little curvature, a direction can look silent.
-    return _solved(units, np.zeros(size), scale) if found.open.size and start.any() else found
+    total = units.mass.sum() ** 2 - units.mass @ units.mass
 
+    def at(theta: Floats) -> _Pass:
+        shares, hessian = _sums(units, theta)
+        return _Pass(theta, shares @ units.mass / 2 / total, hessian / total, shares / total)
 
-def _solved(units: Units, start: Floats, scale: Floats) -> Maximum:
-    """Solve the score equations, in the directions that the pairs speak of at the start."""
-    total, first = units.mass.sum() ** 2 - units.mass @ units.mass, _sums(units, start)
-    values, vectors = np.linalg.eigh(first[1])
-    informed = values > 1e-11 * values[-1]
-    axes = vectors[:, informed]
-    basis = axes * np.sqrt(total / values[informed])
-    passes = [_Pass(start, np.zeros_like(units.f), np.zeros_like(first[1]), start, False)]
-
-    def linearize(move: Floats) -> optimize.Linearization:
-        theta = start + basis @ move
-        shares, hessian = _sums(units, theta) if move.any() else first
-        score, reduced = shares @ units.mass / 2, axes.T @ hessian @ axes
-        sizes = np.linalg.eigvalsh(reduced)
-        # If not, the pairs are fitted with certainty in the direction of the last step.
-        has_rank = sizes.min(initial=np.inf) > 1e-13 * sizes.max(initial=0)
-        if has_rank:
-            inverse = axes @ np.linalg.solve(reduced, axes.T)
-            step = inverse @ score
-            # At a finite maximum steps vanish with the score. On the way to infinity they do not.
-            is_short = np.abs(step).max() <= 1e-4 * max(1.0, np.abs(theta).max())
-            is_settled = bool(is_short and score @ step <= _SETTLED * total)
-            passes.append(_Pass(theta + step, shares, inverse, step, is_settled))
-        is_solved = passes[-1].is_settled or not has_rank
-        jacobian = -basis.T @ hessian @ basis / total
-        return optimize.Linearization(score @ basis / total, jacobian, is_solved)
-
-    optimize.root(linearize, basis.shape[1], steps=_STEPS)
-    theta, shares, inverse, step, is_settled = passes[-1]
-    covariance = inverse @ (shares * units.squares) @ shares.T @ inverse
+    ascent = _Ascent(at, start)
+    if start.any() and (ascent.diverges or ascent.silent.size):
+        # From beyond the maximum, where there is little curvature, a direction can look silent.
+        ascent = _Ascent(at, np.zeros(size))
+    influence = ascent.basis @ (ascent.basis.T @ ascent.top.shares)
     return Maximum(
-        theta / scale,
-        covariance / np.outer(scale, scale),
-        (vectors[:, ~informed] if is_settled else step[:, None]) / scale[:, None],
-        not is_settled,
-        len(passes) - 1,
+        (ascent.top.theta + ascent.step) / scale,
+        (influence * units.squares) @ influence.T / np.outer(scale, scale),
+        (ascent.step[:, None] if ascent.diverges else ascent.silent) / scale[:, None],
+        ascent.diverges,
+        ascent.steps + 1,
     )
 
 
@@ -157,20 +163,15 @@ def _start(units: Units) -> Floats:
     ).ravel()
     d = (units.f[:, own] - units.f[:, other]) * (units.g[:, own] - units.g[:, other])
     weight = units.mass[own] * units.mass[other] * np.bincount(units.strata)[units.strata[own]]
-    basis = whitening((d * weight) @ d.T / weight.sum())[0]
-    d, weight, settled = basis.T @ d, weight / weight.sum(), np.zeros(len(basis))
+    weight = weight / weight.sum()
 
-    def linearize(theta: Floats) -> optimize.Linearization:
+    def at(theta: Floats) -> _Pass:
         t = np.tanh(theta @ d / 2)
-        score, hessian = d @ (weight * (1 - t)), (d * (weight * (1 - t * t))) @ d.T / 2
-        step = np.linalg.pinv(hessian, 1e-11) @ score
-        is_solved = bool(np.abs(basis @ step).max() < 1e-3)
-        if is_solved:
-            settled[:] = basis @ (theta + step)
-        return optimize.Linearization(score, -hessian, is_solved)
+        hessian = (d * (weight * (1 - t * t))) @ d.T / 4
+        return _Pass(theta, d @ (weight * (1 - t)) / 2, hessian, np.empty(0))
 
-    optimize.root(linearize, len(d), steps=15)
-    return settled
+    ascent = _Ascent(at, np.zeros(len(d)))
+    return np.zeros(len(d)) if ascent.diverges else ascent.top.theta
 
 
 def _sums(units: Units, theta: Floats) -> tuple[Floats, Floats]:

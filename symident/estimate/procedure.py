@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -54,7 +55,7 @@ class Procedure:
         self.settings, self.method = settings, settings.method
         spec = without_mechanism(spec) if self.method == "oracle" else spec
         self.spec, self.notes = knowns.valued(spec, self.method not in ("pairwise", "eif"))
-        self.precheck = Precheck(Question.read(self.spec, texts[0]), settings.seconds)
+        self.precheck = Precheck(_question(self.spec, texts[0]), settings.seconds)
         self.withheld: dict[str, str] = {}
         self.results: dict[str, Result] = {}
         self.assumptions: list[str] = []
@@ -278,6 +279,10 @@ class Procedure:
         if not math.isfinite(found.values[name].estimate):
             self.withheld[name] = _OPEN
         return name not in self.withheld
+
+
+_question = lru_cache(maxsize=64)(Question.read)
+"""Repeated fits of one model, as in a simulation, read it once."""
 
 
 def _listed(queries: Sequence[Query]) -> str:

@@ -28,6 +28,8 @@ from symident.numerics.derivatives import Array, BoundFormula, Formula, Values
 from symident.numerics.functions import FUNCTIONS
 
 _STEPS = 100
+_SCALINGS = 3
+"""How often a search may start again from where it stalled, in the scale there."""
 _MOVING = 0.02
 
 
@@ -84,6 +86,11 @@ class Response:
             )
         likelihood = _Likelihood(self, self.index.on(rows.values), sign, rows.mass * weights)
         top = likelihood.maximum()
+        if top is None or likelihood.has_failed(top):
+            raise InputError(
+                f"The family of {name} could not be fitted: its formula overflows at these data, "
+                f"or has no maximum. Rescale {listing(self.causes)}, or simplify the formula."
+            )
         notes = self._separation(rows, sign, top.moves)
         return Fitted(
             self,
@@ -146,42 +153,56 @@ class _Likelihood:
         self._log = FUNCTIONS["log_Phi" if model.probit else "log_expit"]
         self._latest: _Iterate | None = None
 
-    def maximum(self) -> _Iterate:
-        """Solve the score equations, in coordinates that do not depend on the data's units."""
-        start, total = self.model.start, self.mass.sum()
-        if not self.model.is_linear:  # The score may then have other roots, so approach a maximum.
-            start = self._approached(start)
-        basis = whitening(self._at(start).information / total)[0]
+    def maximum(self) -> _Iterate | None:
+        """Solve the score equations. Return None if the start has no likelihood."""
+        top = self._at(self.model.start)
+        if top and not self.model.is_linear:  # The score may have other roots, and change its rank.
+            return optimize.damped_newton(top, self._is_solved, self._higher, _STEPS)[0]
+        for _ in range(_SCALINGS):
+            if top and not self._is_solved(top):
+                top = self._root(top)
+        return top
 
-        def linearize(move: Floats) -> optimize.Linearization:
-            here = self._at(start + basis @ move)
-            longest = np.abs(here.moves).max()
-            # Separation must be caught before the information loses its rank.
-            is_spent = here.score @ here.covariance @ here.score < 1e-11 * total
-            is_solved = longest < 1e-7 or (longest > _MOVING and is_spent)
-            jacobian = -basis.T @ here.information @ basis / total
-            return optimize.Linearization(here.score @ basis / total, jacobian, bool(is_solved))
+    def has_failed(self, end: _Iterate) -> bool:
+        """Say whether a search left a seen unit with no chance, or stalled on a missing one."""
+        seen = self.sign > 0
+        is_stalled = (np.abs(end.moves[~seen]) > _MOVING).any() and not self._is_solved(end)
+        return bool(is_stalled or self.model.link((self.sign * end.index)[seen].min()) == 0)
 
-        return self._at(start + basis @ optimize.root(linearize, basis.shape[1], steps=_STEPS))
-
-    def _approached(self, start: Floats) -> Floats:
+    def _root(self, first: _Iterate) -> _Iterate | None:
+        """Measure steps by the information at the start, so that no unit of the data matters."""
         total = self.mass.sum()
-        basis = whitening(self._at(start).information / total)[0]
+        basis = whitening(first.information / total)[0]
 
-        def loss(move: Floats) -> tuple[float, Floats]:
-            here = self._at(start + basis @ move)
-            log = self.mass @ self._log.value(self.sign * here.index)
-            return float(np.nan_to_num(-log / total, nan=np.inf)), -here.score @ basis / total
+        def linearize(move: Floats) -> optimize.Linearization | None:
+            here = self._at(first.gamma + basis @ move)
+            if here is None:
+                return None
+            curvature = here.information
+            if self.model.probit:
+                weights = self.mass * here.hazard * (here.hazard + self.sign * here.index)
+                curvature = (here.design * weights) @ here.design.T
+            score, jacobian = here.score @ basis / total, -basis.T @ curvature @ basis / total
+            return optimize.Linearization(score, jacobian, self._is_solved(here))
 
-        def hessian(move: Floats) -> Floats:
-            return basis.T @ self._at(start + basis @ move).information @ basis / total
+        move = optimize.root(linearize, basis.shape[1], steps=_STEPS)
+        return self._at(first.gamma + basis @ move)
 
-        origin = np.zeros(basis.shape[1])
-        return (
-            start + basis @ optimize.minimize(loss, origin, hessian=hessian, tolerance=1e-8).point
-        )
+    def _is_solved(self, here: _Iterate) -> bool:
+        """Separation must be caught before the information loses its rank."""
+        longest = np.abs(here.moves).max()
+        is_spent = here.score @ here.covariance @ here.score < 1e-11 * self.mass.sum()
+        return bool(longest < 1e-7 or (longest > _MOVING and is_spent))
 
-    def _at(self, gamma: Floats) -> _Iterate:
+    def _higher(self, here: _Iterate, share: float) -> _Iterate | None:
+        trial = self._at(here.gamma + share * here.covariance @ here.score)
+        if trial is None:
+            return None
+        before, after = (self.mass @ self._log.value(self.sign * x.index) for x in (here, trial))
+        return trial if after >= before - 1e-12 * abs(before) else None
+
+    def _at(self, gamma: Floats) -> _Iterate | None:
+        """Return None where the formula overflows."""
         latest = self._latest
         if latest and (latest.gamma == gamma).all():
             return latest
@@ -193,8 +214,9 @@ class _Likelihood:
         else:
             hazard, opposite = special.expit(-signed), special.expit(signed)
         information = (design * (mass * hazard * opposite)) @ design.T
-        information[~np.isfinite(information)] = 0
         score = design @ (mass * self.sign * hazard)
+        if not np.isfinite(information).all():
+            return None
         covariance, determined = inverse(information)
         moves = covariance @ score @ design
         self._latest = _Iterate(

@@ -76,8 +76,7 @@ class Uncertainty:
             return None
         direction = np.random.default_rng(0).normal(size=count)
         start = point.u + self.flat @ direction * _RIDGE_STEP / np.linalg.norm(direction)
-        tolerance = 1e-11 if self.problem.is_rough else 1e-13
-        other = climb(self.problem, start, point.level, tolerance, settled=True)
+        other = climb(self.problem, start, point.level, self.problem.precision, settled=True)
         if other is None or not other.converged:
             return None
         is_as_high = self.units.total * (point.log - other.log) < 1e-3
