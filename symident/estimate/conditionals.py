@@ -20,13 +20,15 @@ from symident.law.quadrature.completions import Completions
 from symident.law.quadrature.factors import FamilyFactor
 from symident.law.quadrature.joint import QuadratureLaw
 from symident.model.functions import symbol
+from symident.numerics import quadrature
 from symident.numerics.derivatives import Array, Formula, Values
 
 MAX_COMPONENTS = 3
 MAX_GRID = 4_000
 
 _CHUNK = 2**17
-_HERMITE = {1: 24, 2: 9, 3: 7}
+_POINTS = {1: 24, 2: 9, 3: 7}
+"""The points on each axis of the rule, by the vector's length."""
 _VARIANCE_LEVEL = 3
 
 
@@ -272,6 +274,5 @@ def _hermite(size: int) -> tuple[Array, Array]:
             f"In this method a normal vector may have at most {MAX_COMPONENTS} components. Try "
             "the method mle."
         )
-    z, weights = np.polynomial.hermite_e.hermegauss(_HERMITE[size])
-    picks = np.indices([len(z)] * size).reshape(size, -1)
-    return z[picks], (weights / weights.sum())[picks].prod(axis=0)
+    rule = quadrature.gauss_hermite(size, _POINTS[size])
+    return rule.points.T, np.exp(rule.log_weights)

@@ -17,9 +17,9 @@ from symident.estimate.conditionals import Conditional, Moments
 from symident.estimate.rows import RANK
 from symident.estimate.space import Space
 from symident.law.quadrature.quantities import Quantities
-from symident.numerics import optimize
 from symident.numerics.arrays import Floats, Ints
 from symident.numerics.derivatives import Array
+from symident.numerics.newton import damped_newton
 
 _STEPS = 100
 _LONGEST = 1.0
@@ -98,7 +98,7 @@ class Equations:
     def solve(self, u: Array, height: Height | None = None) -> Root:
         """Return a root near a start. No step may lower `height`, a function of the parameters."""
         tolerance = 1e-3 if height else 1e-9
-        (u, sets, here, _, size), steps = optimize.damped_newton(
+        (u, sets, here, _, size), steps = damped_newton(
             self._iterate(u, self._sets(u)),
             lambda iterate: not iterate.size > tolerance,
             partial(self._advance, height),

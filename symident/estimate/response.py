@@ -26,6 +26,7 @@ from symident.numerics import optimize
 from symident.numerics.arrays import Bools, Floats
 from symident.numerics.derivatives import Array, BoundFormula, Formula, Values
 from symident.numerics.functions import FUNCTIONS
+from symident.numerics.newton import damped_newton
 
 _STEPS = 100
 _SCALINGS = 3
@@ -157,7 +158,7 @@ class _Likelihood:
         """Solve the score equations. Return None if the start has no likelihood."""
         top = self._at(self.model.start)
         if top and not self.model.is_linear:  # The score may have other roots, and change its rank.
-            return optimize.damped_newton(top, self._is_solved, self._higher, _STEPS)[0]
+            return damped_newton(top, self._is_solved, self._higher, _STEPS)[0]
         for _ in range(_SCALINGS):
             if top and not self._is_solved(top):
                 top = self._root(top)

@@ -22,7 +22,7 @@ Start = TypeVar("Start")
 Run = TypeVar("Run")
 State = TypeVar("State")
 
-_SHORTEST, _HUGE, _HALVINGS = 1e-11, 1e100, 50
+_SHORTEST, _HUGE = 1e-11, 1e100
 
 Objective = Callable[[Floats], tuple[float, Floats]]
 """From a point to a value and its gradient."""
@@ -354,49 +354,6 @@ def root(
 
     equations = Equations(values, lambda point: at(point).jacobian)
     return least_squares(equations, np.zeros(size), steps=steps, radius=radius).point
-
-
-def damped_newton(
-    start: State,
-    is_solved: Callable[[State], bool],
-    advance: Callable[[State, float], State | None],
-    steps: int,
-) -> tuple[State, int]:
-    """Take Newton's steps, halving each until it is accepted.
-
-    This is for equations whose weights and rank change from step to step, so that no one sum of
-    squares falls along the way. The caller judges each step. Such a fit takes only a few steps,
-    and setting up `trust_region` for them makes it half as slow again.
-
-    Parameters
-    ----------
-    start : object
-        The first point, with its step.
-    is_solved : callable
-        Whether to stop at a point.
-    advance : callable
-        From a point and a share of its step, to the next point, or to None if that is refused.
-    steps : int
-        The most steps.
-
-    Returns
-    -------
-    point : object
-        The last point accepted.
-    steps : int
-        The number of steps taken.
-    """
-    point = start
-    for done in range(steps):
-        budget.check()
-        if is_solved(point):
-            return point, done
-        trials = (advance(point, 0.5**halvings) for halvings in range(_HALVINGS))
-        following = next((trial for trial in trials if trial is not None), None)
-        if following is None:
-            return point, done
-        point = following
-    return point, steps
 
 
 def scalar_root(

@@ -5,7 +5,6 @@ steep response curve. Where a product of rules would be too large, Sobol points 
 and second moments take its place.
 """
 
-import itertools
 import math
 from functools import cache
 from typing import NamedTuple
@@ -13,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 from scipy import special
 
-from symident.numerics.derivatives import Array
+from symident.numerics.arrays import Floats
 
 _POINTS = (7, 13, 20, 40, 80, 160, 320)
 """The points on each axis, by level, unless their product passes the budget."""
@@ -24,15 +23,30 @@ FINEST = len(_POINTS) - 1
 
 
 class Rule(NamedTuple):
-    points: Array
+    points: Floats
     """A row for each point."""
-    log_weights: Array
+    log_weights: Floats
     slack: float
     """How far off its centre and scale a normal integrand may lie, in standard deviations."""
 
 
 @cache
 def rule(dimension: int, level: int, split: bool = False) -> Rule:
+    """Return the rule for a standard normal vector.
+
+    Parameters
+    ----------
+    dimension : int
+        The vector's length.
+    level : int
+        From 0 to `FINEST`.
+    split : bool
+        Whether the rule is for one side of a steep curve's turn, which needs more points.
+
+    Returns
+    -------
+    Rule
+    """
     if not dimension:
         return Rule(np.zeros((1, 0)), np.zeros(1), math.inf)
     allowed = int(_BUDGETS[level] ** (1 / dimension))
@@ -40,21 +54,31 @@ def rule(dimension: int, level: int, split: bool = False) -> Rule:
     if count**dimension > 10 * _BUDGETS[level]:
         return _sobol(dimension, _BUDGETS[level])
     if count <= 20:
-        axis, weights = np.polynomial.hermite_e.hermegauss(count)
+        points, logs, slack = gauss_hermite(dimension, count)
     else:
         axis = np.linspace(-1, 1, count) * 2.3 * math.log(count)
-        weights = np.exp(-(axis**2) / 2)
-    grid = np.array(list(itertools.product(range(count), repeat=dimension)))
-    logs = np.log(weights / weights.sum())[grid].sum(axis=1)
+        points, logs, slack = _product(dimension, axis, np.exp(-(axis**2) / 2))
     kept = logs > logs.max() - (25 + 6 * level)
-    return Rule(axis[grid[kept]], logs[kept], 0.6 if count > 5 else 0.02)
+    return Rule(points[kept], logs[kept], slack)
 
 
-def stratified(size: int, draws: int, dimension: int, rng: np.random.Generator) -> Array:
+@cache
+def gauss_hermite(dimension: int, count: int) -> Rule:
+    """Return the Gauss-Hermite rule with this many points on each axis."""
+    return _product(dimension, *np.polynomial.hermite_e.hermegauss(count))
+
+
+def stratified(size: int, draws: int, dimension: int, rng: np.random.Generator) -> Floats:
     """Return `size` Latin hypercube samples of normal numbers, one after another."""
     strata = rng.permuted(np.broadcast_to(np.arange(draws), (size, dimension, draws)), axis=2)
     uniform = (strata + rng.uniform(1e-9, 1 - 1e-9, strata.shape)) / draws
     return special.ndtri(uniform).transpose(0, 2, 1).reshape(size * draws, dimension)
+
+
+def _product(dimension: int, axis: Floats, weights: Floats) -> Rule:
+    grid = np.indices([len(axis)] * dimension).reshape(dimension, -1).T
+    logs = np.log(weights / weights.sum())[grid].sum(axis=1)
+    return Rule(axis[grid], logs, 0.6 if len(axis) > 5 else 0.02)
 
 
 def _sobol(dimension: int, budget: int) -> Rule:

@@ -12,6 +12,7 @@ from symident.budget import processes
 from symident.law.tensor import points
 from symident.law.tensor.evidence import EvidenceMap
 from symident.law.tensor.points import Point
+from symident.numerics.newton import batch_roots
 
 _BALLS = Objects(lambda value: arb(RATIONALS.number(value)))
 _FEW_CELLS = 128
@@ -58,7 +59,7 @@ class Fibres:
             scales = self._scales[which[active]]
             return (values - self._targets[which[active]]) * scales, jacobians * scales[:, :, None]
 
-        return newton.solve(system, points.room(self.evidence.layout), starts, free, steps)
+        return batch_roots(system, points.room(self.evidence.layout), starts, free, steps)
 
     def jacobian(self, k: int, point: Array) -> Array:
         return np.asarray(self._measure(point[:, None])[1][0] * self._scales[k][:, None])

@@ -7,10 +7,11 @@ from functools import cache, lru_cache
 
 import numpy as np
 
-from symident.algebra import newton, polynomials
+from symident.algebra import polynomials
 from symident.algebra.rings import FLOATS, RATIONALS, Array, to_fraction
 from symident.algebra.varieties import Piece
 from symident.model.tables import Layout
+from symident.numerics.newton import Room, batch_roots
 
 Point = list[Fraction]
 
@@ -54,7 +55,7 @@ def is_valid(layout: Layout, point: Point) -> bool:
     return min(point) > 0 and all(sum(point[i] for i in row) < 1 for row in rows)
 
 
-def room(layout: Layout) -> newton.Room:
+def room(layout: Layout) -> Room:
     """Return the function that says how far each entry may move inside the valid laws."""
     starts, widths = _row_slices(layout)
 
@@ -99,7 +100,7 @@ def _moved_onto(layout: Layout, piece: Piece, starts: list[Point]) -> Iterator[P
         return np.array([jet.value for jet in jets]).T / norms, gradients / norms[:, :, None]
 
     involved = np.array(sorted({i for r in piece.relations for m in r.terms for i in m}))
-    solutions, solved = newton.solve(system, room(layout), np.array(starts, float).T, involved, 200)
+    solutions, solved = batch_roots(system, room(layout), np.array(starts, float).T, involved, 200)
     for digits, k in itertools.product((1, 2, 3, 5, 8), np.flatnonzero(solved)):
         point = list(starts[k])
         for i in involved:
