@@ -55,6 +55,9 @@ class Algebraic:
     __radd__ = __add__
     __rmul__ = __mul__
 
+    def __neg__(self) -> "Algebraic":
+        return Algebraic(self.field, -self.polynomial)
+
     def __sub__(self, other: "Operand") -> "Algebraic":
         return Algebraic(self.field, self.polynomial - _polynomial(other))
 

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from symident.algebra import polynomials
+from symident.algebra.fields import Field
 from symident.algebra.rings import FLOATS, RATIONALS, to_fraction
 from symident.law.tensor import points, quantities
 from symident.law.tensor.joint import TensorLaw
@@ -65,3 +66,12 @@ def test_values_gradients_and_polynomials_agree(text):
     moved = TensorLaw(LAYOUT.tables, FLOATS, start[:, None] + 1e-7 * np.eye(LAYOUT.size))
     differences = (moved.value(expr).value - jet.value) / 1e-7
     assert jet.gradient[:, 0] == pytest.approx(differences, abs=1e-4)
+
+
+def test_a_conditional_at_an_irrational_law():
+    spec = from_document({"graph": "X -> Y", "variables": {"X": 2, "Y": 2}})
+    root_of_two = Field((-2, 0, 1), 1)
+    point = np.array([root_of_two.element([0, Fraction(1, k)]) for k in (2, 3, 4)])
+    ((_, expr),) = read_query(spec, "P(Y=1 | X=1)^2").cells
+    value = TensorLaw(Layout(spec).tables, RATIONALS, point).value(expr).value[0]
+    assert value == RATIONALS.number(Fraction(1, 8))
