@@ -1,5 +1,7 @@
 """`exercise` and `grade`."""
 
+from typing import Any
+
 import click
 
 from symident.cli import options
@@ -46,19 +48,7 @@ from symident.cli.common import reporting
 @click.option("--practice", is_flag=True, help="Let the students' notebooks mark answers at once.")
 @click.option("--id-column", metavar="COLUMN", help="The roster's column of ids.")
 @options.force
-def exercise(
-    roster: str,
-    seed: str,
-    topics: tuple[str, ...],
-    out: str,
-    difficulty: tuple[str, ...],
-    questions: int,
-    formats: tuple[str, ...],
-    title: str | None,
-    practice: bool,
-    id_column: str | None,
-    force: bool,
-) -> None:
+def exercise(title: str | None, **keys: Any) -> None:
     """Make a worksheet for each student, with worked solutions.
 
     Each is fixed by the seed and the student's id. Hand out the folders in DIR/students. The key
@@ -66,23 +56,10 @@ def exercise(
     """
     from symident import teach
     from symident.report.progress import progress_bar
-    from symident.teach.worksheets import DEFAULT_TITLE
+    from symident.teach.plans import DEFAULT_TITLE
 
     with reporting(""), progress_bar() as progress:
-        made = teach.exercise(
-            roster,
-            seed=seed,
-            topics=topics,
-            out=out,
-            difficulty=difficulty,
-            questions=questions,
-            formats=formats,
-            title=title or DEFAULT_TITLE,
-            practice=practice,
-            id_column=id_column,
-            force=force,
-            progress=progress,
-        )
+        made = teach.exercise(title=title or DEFAULT_TITLE, progress=progress, **keys)
     click.echo(str(made))
 
 
@@ -93,14 +70,7 @@ def exercise(
 @click.option("--feedback", metavar="FOLDER", help="Write what was wrong, a file for each student.")
 @options.force
 @options.as_json
-def grade(
-    key: str,
-    submissions: tuple[str, ...],
-    out: str | None,
-    feedback: str | None,
-    force: bool,
-    as_json: bool,
-) -> None:
+def grade(out: str | None, as_json: bool, **keys: Any) -> None:
     """Mark answer sheets and notebooks, and give a CSV of marks.
 
     DIR is the folder that `exercise` wrote, or its key. SUBMISSIONS are files, or folders of them.
@@ -110,9 +80,7 @@ def grade(
     from symident.report.progress import progress_bar
 
     with reporting(""), progress_bar() as progress:
-        marks = teach.grade(
-            key, submissions, out=out, feedback=feedback, force=force, progress=progress
-        )
+        marks = teach.grade(out=out, progress=progress, **keys)
     if as_json:
         click.echo(marks.to_json())
     elif out is None:

@@ -6,7 +6,7 @@ from .grading import Marks as Marks
 from .grading import grade as grade
 from .keys import read_key as read_key
 from .notebooks import AnswerSheet as AnswerSheet
+from .plans import worksheet as worksheet
 from .topics import DIFFICULTIES as DIFFICULTIES
 from .topics import TOPICS as TOPICS
 from .worksheets import Worksheet as Worksheet
-from .worksheets import worksheet as worksheet

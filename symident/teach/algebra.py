@@ -9,9 +9,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import lru_cache
 from typing import TypeVar
 
-from symident.document.blocks import Table
 from symident.teach.diagrams import Diagram, Entry, Event
-from symident.teach.prose import table, tex
+from symident.teach.problems import Inset, table
+from symident.teach.prose import tex
 
 K = TypeVar("K")
 U = TypeVar("U")
@@ -29,7 +29,7 @@ def letters(diagram: Diagram) -> dict[Entry, str]:
     return names
 
 
-def legend(diagram: Diagram, columns: Mapping[str, Mapping[Entry, object]]) -> Table:
+def legend(diagram: Diagram, columns: Mapping[str, Mapping[Entry, object]]) -> Inset:
     """Return a table of the letters, with any further columns."""
     rows = (
         [f"${tex(letter)}$", f"${tex(diagram.name(entry))}$"]

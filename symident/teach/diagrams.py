@@ -2,20 +2,22 @@
 
 import itertools
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from functools import cached_property, lru_cache
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from symident.algebra.rings import RATIONALS, to_fraction
-from symident.document.blocks import Table
 from symident.law.tensor.joint import TensorLaw
 from symident.model import independence, tables
+from symident.model.expressions import Prob
 from symident.model.names import listing, probability
+from symident.model.query_reader import read_query
 from symident.model.spec import Spec
-from symident.teach.prose import maths, table, tex
+from symident.serialize import Json
+from symident.teach.prose import arrows, maths
 from symident.teach.stable_rng import StableRng
 
 if TYPE_CHECKING:
@@ -103,7 +105,7 @@ class Diagram:
 
     # The same model, for the engines
 
-    def document(self) -> dict[str, Any]:
+    def document(self) -> dict[str, Json]:
         return {
             "graph": "; ".join([*self.size, *(f"{a} -> {b}" for a, b in self.edges)]),
             "variables": {n: count for n, count in self.levels if n not in self.indicators},
@@ -122,10 +124,7 @@ class Diagram:
     # Paths
 
     def separated(self, first: Iterable[str], second: Iterable[str], given: Iterable[str]) -> bool:
-        children = independence.children_of(self.parents)
-        return set(second).isdisjoint(
-            independence.connected(self.parents, children, first, set(given))
-        )
+        return independence.separated(self.parents, first, second, set(given))
 
     def paths(self, first: Sequence[str], second: Sequence[str]) -> list[list[str]]:
         """Return the paths from one set of nodes to another, shortest first."""
@@ -148,7 +147,7 @@ class Diagram:
                 return f"by conditioning on ${node}$"
         return ""
 
-    def arrows(self, path: Sequence[str]) -> str:
+    def path_text(self, path: Sequence[str]) -> str:
         steps = (
             rf"\to {b}" if (a, b) in self.edges else rf"\leftarrow {b}"
             for a, b in itertools.pairwise(path)
@@ -179,9 +178,11 @@ class Diagram:
             index[node][(*row, level)] = position
         return {node: tables.Table(scopes[node], index[node], reference=0) for node in scopes}
 
+    def row(self, entry: Entry) -> dict[str, int]:
+        return dict(zip(self.parents[entry.node], entry.row, strict=True))
+
     def name(self, entry: Entry) -> str:
-        row = dict(zip(self.parents[entry.node], entry.row, strict=True))
-        return self.written({entry.node: entry.level}, row)
+        return self.written({entry.node: entry.level}, self.row(entry))
 
     def written(
         self, event: Mapping[str, object], given: Mapping[str, object] | None = None
@@ -261,13 +262,13 @@ class Diagram:
     def described(self, levels: Mapping[str, object] | None = None) -> str:
         """Say what the picture shows, so that a page without pictures is complete."""
         sizes: dict[str, object] = {v: self.size[v] for v in self.variables} | dict(levels or {})
-        kinds = [
-            _are([v for v in sizes if sizes[v] == count], "is binary", "are binary")
-            if count == 2
-            else _are([v for v in sizes if sizes[v] == count], "has", "each have")
-            + f" ${count}$ levels"
-            for count in dict.fromkeys(sizes.values())
-        ]
+        kinds = []
+        for count in dict.fromkeys(sizes.values()):
+            names = [v for v in sizes if sizes[v] == count]
+            if count == 2:
+                kinds.append(f"{_are(names, 'is', 'are')} binary")
+            else:
+                kinds.append(f"{_are(names, 'has', 'each have')} ${count}$ levels")
         seen = [v for v in self.variables if v not in self.missing]
         gaps = f"{maths(self.missing)} can be missing"
         if seen:
@@ -275,15 +276,38 @@ class Diagram:
         sentences = [f"{listing(kinds)}.", f"{gaps}."]
         if "U" in self.size:
             sentences.append("$U$ is binary and never seen.")
-        edges = maths(f"{a}->{b}" for a, b in self.edges)
+        edges = arrows(self.edges)
         sentences.append(
             f"The edges are {edges}." if self.edges[1:] else f"The only edge is {edges}."
         )
         return " ".join(sentences)
 
-    def pair_table(self, laws: Mapping[str, Law], entries: Sequence[Entry]) -> Table:
-        rows = ([f"${tex(self.name(e))}$", *(law[e] for law in laws.values())] for e in entries)
-        return table(["entry", *laws], *rows)
+
+@dataclass(frozen=True)
+class Probability:
+    """P(event | given), with the nodes of each side in the diagram's order."""
+
+    diagram: Diagram
+    text: str
+    event: dict[str, int] = field(compare=False)
+    given: dict[str, int] = field(compare=False)
+
+    @classmethod
+    def of(cls, diagram: Diagram, event: Event, given: Event | None = None) -> "Probability":
+        sides = ({n: side[n] for n in diagram.size if n in side} for side in (event, given or {}))
+        return cls(diagram, diagram.written(event, given), *sides)
+
+    @classmethod
+    def read(cls, diagram: Diagram, query: str) -> "Probability":
+        """Read a query as a key or a notebook stores it."""
+        ((_, term),) = read_query(diagram.spec, query).cells
+        assert isinstance(term, Prob)
+        event, given = ({n: level for n, (level,) in side} for side in (term.event, term.given))
+        return cls.of(diagram, event, given)
+
+    def at(self, law: Law) -> Fraction:
+        joint, given = self.diagram.chances(law, [self.event | self.given, self.given])
+        return joint / given
 
 
 def _are(nodes: Sequence[str], one: str, many: str) -> str:

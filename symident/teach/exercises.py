@@ -8,8 +8,9 @@ from symident.document.described import as_printed
 from symident.errors import InputError
 from symident.model.names import listing
 from symident.teach import keys
+from symident.teach.plans import DEFAULT_TITLE, Choices, Plan, chosen, file_name
 from symident.teach.roster import Roster, read_roster
-from symident.teach.worksheets import DEFAULT_TITLE, Choices, Plan, Worksheet, chosen, file_name
+from symident.teach.worksheets import Worksheet
 
 FORMATS = ("markdown", "latex", "notebook")
 
@@ -100,10 +101,6 @@ def exercise(
         Whether files that exist may be replaced.
     progress : callable, optional
         Is told of each step, as in `Model.check`.
-
-    Returns
-    -------
-    Exercises
     """
     plan = Plan.of(seed, topics, difficulty, questions, title)
     kinds = chosen(formats, FORMATS, "format")

@@ -22,8 +22,9 @@ from symident.outputs import Target
 from symident.serialize import to_json
 from symident.teach import answers, keys
 from symident.teach.answers import Report, printable
+from symident.teach.plans import file_name
 from symident.teach.submissions import Submission, collect
-from symident.teach.worksheets import Worksheet, file_name
+from symident.teach.worksheets import Worksheet
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -84,13 +85,7 @@ class Marks:
         return {row.student: row for row in self.rows}[student]
 
     def records(self) -> list[dict[str, str | int | None]]:
-        """Return the rows of the CSV.
-
-        Returns
-        -------
-        list of dict
-            A student with no mark has None, and not 0.
-        """
+        """Return the rows of the CSV. A student with no mark has None, and not 0."""
         records = []
         for row in self.rows:
             marks = row.report.marks if row.report else ()
@@ -168,10 +163,6 @@ def grade(
         Whether files that exist may be replaced.
     progress : callable, optional
         Is told of each step, as in `Model.check`.
-
-    Returns
-    -------
-    Marks
     """
     sheets = keys.read_key(key)
     letters = {
@@ -182,7 +173,7 @@ def grade(
     written = [*letters.values(), *([] if out is None else [out])]
     outputs.refuse_existing(written, force)
     sources = [submissions] if isinstance(submissions, str | os.PathLike) else submissions
-    # The solutions are answer sheets too, and must not be taken for the students' own.
+    # The solutions are answer sheets too, and must not be taken for the students'.
     path = keys.find_key(key)
     handed_in = collect(sources, [path, path.with_name("solutions"), *written])
     with budget.allow(float("inf"), progress):

@@ -1,7 +1,7 @@
 """The teacher's key: every worksheet of a set, with its answers, as JSON.
 
 Marking reads this file and draws nothing again, so a set that was handed out is marked the same by
-later versions. A change to what the file means needs a new `FORMAT`, and a reader for the old one.
+later versions.
 """
 
 import json
@@ -10,16 +10,13 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from symident import __version__
-from symident.document.blocks import Display, Items, Math, Table
 from symident.errors import InputError
 from symident.outputs import Target
-from symident.serialize import Json, from_builtins, to_builtins, to_json
-from symident.teach import prose
-from symident.teach.diagrams import Diagram
-from symident.teach.problems import Form, Key, Part, Passage, WorksheetProblem
-from symident.teach.worksheets import Plan, Worksheet
+from symident.serialize import from_builtins, to_builtins, to_json
+from symident.teach.plans import Plan
+from symident.teach.problems import FORMAT, require_format
+from symident.teach.worksheets import Worksheet
 
-FORMAT = 1
 PLACE = Path("teacher", "key.json")
 
 _NEEDS = {
@@ -37,7 +34,7 @@ _NEEDS = {
 def key_text(plan: Plan, sheets: Sequence[Worksheet]) -> str:
     """Return the key, with a line for each worksheet."""
     head = to_json({"format": FORMAT, "symident": __version__, **to_builtins(plan)})
-    lines = ",\n".join(to_json(_stored(sheet)) for sheet in sheets)
+    lines = ",\n".join(map(to_json, sheets))
     return f'{head[:-1]}, "worksheets": [\n{lines}\n]}}\n'
 
 
@@ -69,8 +66,8 @@ def read_key(source: Target) -> tuple[Worksheet, ...]:
     try:
         saved = json.loads(path.read_bytes())
         require_format(saved, "key")
-        sheets = tuple(map(_worksheet, saved["worksheets"]))
-        if not sheets[0].parts or any(s.parts.keys() != sheets[0].parts.keys() for s in sheets):
+        sheets = from_builtins(saved["worksheets"], tuple[Worksheet, ...])
+        if not sheets[0].parts or not all(_is_whole(sheet, sheets[0]) for sheet in sheets):
             raise ValueError
     except OSError as error:
         raise InputError(f"{path} cannot be read: {error.strerror}.") from None
@@ -81,70 +78,6 @@ def read_key(source: Target) -> tuple[Worksheet, ...]:
     return sheets
 
 
-def require_format(saved: Json, what: str) -> None:
-    if saved["format"] != FORMAT:
-        raise InputError(
-            f"The {what} has format {saved['format']!r:.20}, and this version of symident reads "
-            f"the number {FORMAT}. If it is from a later version, upgrade symident."
-        )
-
-
-def _stored(sheet: Worksheet) -> Json:
-    problems = []
-    for problem in sheet.problems:
-        statement = [_stored_passage(passage) for passage in problem.statement]
-        parts = [
-            vars(part) | {"working": [_stored_passage(passage) for passage in part.working]}
-            for part in problem.parts
-        ]
-        problems.append(vars(problem) | {"statement": statement, "parts": parts})
-    return {
-        "student": sheet.student,
-        "code": sheet.code,
-        "title": sheet.title,
-        "problems": problems,
-    }
-
-
-def _stored_passage(passage: Passage) -> Json:
-    match passage:
-        case Diagram():
-            return {"graph": passage}
-        case Display():
-            return {"display": [line.latex for line in passage.lines if isinstance(line, Math)]}
-        case Items():
-            return {"bullets": [prose.written(item) for item in passage.items]}
-        case Table():
-            rows = [*passage.flat_head, *(row.cells for row in passage.body)]
-            cells = [[prose.written(cell) for cell in row] for row in rows]
-            return {"table": cells, "heading": len(passage.head)}
-    return passage
-
-
-def _worksheet(saved: Json) -> Worksheet:
-    problems = []
-    for problem in saved["problems"]:
-        statement, parts = [*map(_passage, problem["statement"])], [*map(_part, problem["parts"])]
-        problems.append(WorksheetProblem(**problem | {"statement": statement, "parts": parts}))
-    return Worksheet(str(saved["student"]), str(saved["code"]), saved["title"], tuple(problems))
-
-
-def _part(saved: Json) -> Part:
-    form, key = from_builtins(saved["form"], Form), from_builtins(saved["key"], Key)
-    if not _NEEDS[saved["kind"]] <= {*form, *key}:
-        raise ValueError
-    working = [*map(_passage, saved["working"])]
-    return Part(saved["kind"], saved["prompt"], form, saved["answer"], working, key)
-
-
-def _passage(saved: Json) -> Passage:
-    match saved:
-        case {"graph": diagram}:
-            return from_builtins(diagram, Diagram)
-        case {"display": lines}:
-            return prose.display(*lines)
-        case {"bullets": sentences}:
-            return prose.bullets(sentences)
-        case {"table": rows, "heading": heading}:
-            return prose.table(*rows, heading=heading)
-    return from_builtins(saved, str)
+def _is_whole(sheet: Worksheet, first: Worksheet) -> bool:
+    markable = all(_NEEDS[part.kind] <= {*part.form, *part.key} for part in sheet.parts.values())
+    return markable and sheet.parts.keys() == first.parts.keys()

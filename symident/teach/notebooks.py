@@ -12,8 +12,7 @@ from symident.errors import InputError
 from symident.serialize import from_builtins, to_json
 from symident.teach import answers, topics, typed
 from symident.teach.answers import Report
-from symident.teach.keys import FORMAT, require_format
-from symident.teach.problems import Form, Kind, WorksheetProblem, labelled
+from symident.teach.problems import FORMAT, Form, Kind, WorksheetProblem, labelled, require_format
 
 
 def saved(problems: Sequence[WorksheetProblem], practice: bool) -> str:

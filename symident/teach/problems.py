@@ -1,4 +1,8 @@
-"""A question: what is asked, how each part is marked, and the worked solution."""
+"""A question: what is asked, how each part is marked, and the worked solution.
+
+A key and a notebook store these types as they are, so a change to what one means needs a new
+`FORMAT`, and a reader for the old one.
+"""
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -6,13 +10,28 @@ from fractions import Fraction
 from string import ascii_lowercase
 from typing import Literal, TypedDict
 
-from symident.document.blocks import Display, Items, Table
-from symident.errors import UnsettledError
+import msgspec
+
+from symident.errors import InputError, UnsettledError
 from symident.serialize import Json
 from symident.teach.diagrams import Diagram
 
-Passage = str | Diagram | Display | Items | Table
-"""A paragraph as `prose` reads it, a graph to draw, or a block of the document model."""
+FORMAT = 1
+
+
+class Inset(msgspec.Struct, frozen=True, omit_defaults=True):
+    """One thing that is set between paragraphs: a graph, equations, a list or a table."""
+
+    graph: Diagram | None = None
+    display: Sequence[str] = ()
+    bullets: Sequence[str] = ()
+    table: Sequence[Sequence[str]] = ()
+    heading: int = 0
+    """How many of the table's rows are its heading."""
+
+
+Passage = str | Inset
+"""A `str` is a paragraph, as `prose` reads it."""
 
 Kind = Literal["choice", "number", "names", "polynomial", "formula", "table", "law"]
 
@@ -84,6 +103,27 @@ def labelled(problems: Iterable[WorksheetProblem], start: int = 1) -> dict[str, 
         for number, problem in enumerate(problems, start)
         for letter, part in zip(ascii_lowercase, problem.parts, strict=False)
     }
+
+
+def require_format(saved: Json, what: str) -> None:
+    if saved["format"] != FORMAT:
+        raise InputError(
+            f"The {what} has format {saved['format']!r:.20}, and this version of symident reads "
+            f"the number {FORMAT}. If it is from a later version, upgrade symident."
+        )
+
+
+def display(*lines: str) -> Inset:
+    """Return equations in LaTeX, set on lines of their own and aligned at `&`."""
+    return Inset(display=lines)
+
+
+def table(*rows: Iterable[object], heading: int = 1) -> Inset:
+    return Inset(table=[[*map(str, row)] for row in rows], heading=heading)
+
+
+def bullets(sentences: Iterable[str]) -> Inset:
+    return Inset(bullets=[*sentences])
 
 
 def choice(

@@ -10,7 +10,7 @@ from fractions import Fraction
 from functools import lru_cache
 
 from symident.document import plain
-from symident.document.blocks import Code, Column, Display, Items, Math, Strong, Table, Text
+from symident.document.blocks import Code, Math, Strong, Text
 from symident.document.maths import typeset
 from symident.model.names import listing
 
@@ -35,25 +35,11 @@ def read(sentence: str) -> Text:
     for match in _MARKED.finditer(sentence):
         pieces.append(sentence[position : match.start()])
         if match[1]:
-            pieces.append(_math(match[1]))
+            pieces.append(formula(match[1]))
         else:
             pieces.append(Strong(match[2]) if match[2] else Code(match[3]))
         position = match.end()
     return tuple(piece for piece in [*pieces, sentence[position:]] if piece)
-
-
-def written(text: Text) -> str:
-    """Undo `read`."""
-    match text:
-        case str():
-            return text
-        case tuple():
-            return "".join(map(written, text))
-        case Math():
-            return f"${text.latex}$"
-        case Code():
-            return f"`{text.text}`"
-    return f"**{written(text.text)}**"
 
 
 def unmarked(sentence: str) -> str:
@@ -63,22 +49,6 @@ def unmarked(sentence: str) -> str:
     'The edge X -> R_Y is open.'
     """
     return plain.inline(read(sentence))
-
-
-def display(*lines: str) -> Display:
-    """Return equations in LaTeX, set on lines of their own and aligned at `&`."""
-    return Display([_math(line) for line in lines])
-
-
-def table(*rows: Iterable[object], heading: int = 1) -> Table:
-    """Return a table whose first rows are its heading."""
-    cells = [[read(str(cell)) for cell in row] for row in rows]
-    columns = [Column(), *(Column("center") for _ in cells[0][1:])]
-    return Table(cells[:heading], cells[heading:], columns)
-
-
-def bullets(sentences: Iterable[str]) -> Items:
-    return Items([read(sentence) for sentence in sentences], "bullet")
 
 
 @lru_cache(maxsize=16_384)
@@ -94,13 +64,18 @@ def tex(typed: str | int | Fraction) -> str:
     return r" \to ".join(typeset(Math(end)) or end for end in str(typed).split("->"))
 
 
+def arrows(edges: Iterable[tuple[str, str]]) -> str:
+    return maths(f"{a}->{b}" for a, b in edges)
+
+
 def maths(items: Iterable[str], empty: str = "nothing") -> str:
     """List typeset items in a sentence."""
     return listing((f"${tex(item)}$" for item in items), 99) or empty
 
 
 @lru_cache(maxsize=16_384)
-def _math(source: str) -> Math:
+def formula(source: str) -> Math:
+    """Return LaTeX, together with what a student would type for it."""
     text = source
     for command, sign in _AS_TYPED.items():
         text = re.sub(command, sign, text)

@@ -11,7 +11,7 @@ from symident.data.files import read_table
 from symident.data.table import DataTable, fold
 from symident.errors import InputError, LimitError
 from symident.model.names import listing
-from symident.teach.worksheets import student_id
+from symident.teach.plans import student_id
 
 Roster: TypeAlias = str | os.PathLike[str] | pd.DataFrame | Iterable[object]
 

@@ -17,10 +17,9 @@ from functools import lru_cache
 from typing import Literal, NamedTuple, TypeVar
 
 from symident.model.names import probability
-from symident.teach.diagrams import Diagram
-from symident.teach.probabilities import Probability
-from symident.teach.problems import Passage
-from symident.teach.prose import bullets, display, maths, tex
+from symident.teach.diagrams import Diagram, Probability
+from symident.teach.problems import Passage, bullets, display
+from symident.teach.prose import maths, tex
 
 State = Mapping[str, int | str]
 """A level for each variable, or the letter that stands for one."""

@@ -1,83 +1,47 @@
-"""One student's worksheet.
+"""One student's worksheet, and its files: Markdown, LaTeX, a notebook and an answer sheet."""
 
-A question is drawn from the seed, the student's id, its topic, its difficulty and its number within
-those. So the roster, the other topics and the formats change nothing in it.
-"""
-
-import re
-import unicodedata
-from collections.abc import Iterable, Mapping, Sequence
+import json
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
-from numbers import Integral
+from fractions import Fraction
+from functools import cached_property, lru_cache
+from typing import NamedTuple
 
-from symident.errors import InputError, LimitError
-from symident.serialize import Json, to_builtins
-from symident.teach import answers, topics
+from symident.document import blocks, latex, markdown
+from symident.document.blocks import Block, Code, Figure, Group, Heading, Paragraph, Strong
+from symident.serialize import Json
+from symident.teach import answers, notebooks, prose, topics, wording
 from symident.teach.answers import Answers, Report
-from symident.teach.problems import Part, WorksheetProblem, labelled
-from symident.teach.stable_rng import StableRng, digest
-from symident.teach.topics import DIFFICULTIES, TOPICS
+from symident.teach.diagrams import Diagram
+from symident.teach.marking import PLACES
+from symident.teach.problems import Part, Passage, WorksheetProblem, labelled
 
-MAX_QUESTIONS = 5
-MAX_ID_LENGTH = 100
-DEFAULT_TITLE = "Exercises on missing data"
+Draw = Callable[[Diagram], Figure]
 
-Choices = str | Sequence[str]
+_CONVENTIONS = (
+    "$R_Y$ is 1 when $Y$ is seen, and 0 when it is missing. A model holds every law that "
+    "factorises along its graph, with all table entries strictly between 0 and 1. Levels count "
+    "from 0."
+)
+_HINTS = {
+    "number": "a number",
+    "polynomial": "an expression, such as 2*K^2 + 1",
+    "formula": "a formula, with terms such as P(Y=1 | X=0, R_Y=1)",
+    "table": "a number after each =",
+    "law": "an exact fraction after each =",
+}
+_HOW = (
+    "Type each answer after its label, between the quotes, and run the cell: that {}. Then save "
+    "this notebook and hand it in. It is marked on what you typed, so it need not be run."
+)
 
-_ATTEMPTS = 20
-_SAFE = re.compile(r"[A-Za-z0-9]([A-Za-z0-9_.@-]{0,48}[A-Za-z0-9])?")
-_DEVICE = re.compile(r"(?i)(con|prn|aux|nul|com\d|lpt\d)(\..*)?")
 
-
-@dataclass(frozen=True)
-class Plan:
-    """What every worksheet of a set has in common."""
-
-    seed: str
-    topics: tuple[str, ...]
-    difficulties: tuple[str, ...]
-    questions: int
-    title: str
-
-    @classmethod
-    def of(
-        cls, seed: int | str, topics: Choices, difficulty: Choices, questions: int, title: str
-    ) -> "Plan":
-        if isinstance(seed, bool) or not isinstance(seed, Integral | str) or not str(seed).strip():
-            raise InputError("The seed must be a whole number, or some text.")
-        if not isinstance(questions, Integral) or questions < 1:
-            raise InputError("The number of questions for each topic must be 1 or more.")
-        if questions > MAX_QUESTIONS:
-            raise LimitError(f"A topic may have at most {MAX_QUESTIONS} questions of a difficulty.")
-        return cls(
-            unicodedata.normalize("NFC", str(seed).strip()),
-            chosen(topics, TOPICS, "topic"),
-            chosen(difficulty, DIFFICULTIES, "difficulty"),
-            int(questions),
-            answers.printable(str(title)),
-        )
-
-    def worksheet(self, student: str) -> "Worksheet":
-        problems = [
-            topics.problem(name, difficulty, given)
-            for name in self.topics
-            for difficulty in self.difficulties
-            for given in self._drawn(student, name, difficulty)
-        ]
-        code = digest(student, [(p.topic, p.given) for p in problems])[:10]
-        return Worksheet(student, code, self.title, tuple(problems))
-
-    def _drawn(self, student: str, name: str, difficulty: str) -> list[Json]:
-        rng = StableRng(self.seed, student, name, difficulty)
-        drawn: list[object] = []
-        for _ in range(self.questions):
-            for _ in range(_ATTEMPTS):
-                given = topics.topic(name).draw(rng, difficulty)
-                if given not in drawn:
-                    break
-            drawn.append(given)
-        return [to_builtins(given) for given in drawn]
+class _Question(NamedTuple):
+    heading: str
+    rules: str
+    """The topic's definitions, which come before its first question only."""
+    statement: Sequence[Passage]
+    parts: Mapping[str, Part]
 
 
 @dataclass(frozen=True, repr=False)
@@ -112,10 +76,6 @@ class Worksheet:
         ----------
         written : str or dict
             The text of an answer sheet, or answers by label, such as {"1a": "MAR"}.
-
-        Returns
-        -------
-        Report
         """
         return answers.mark(self.parts, answers.as_written(written))
 
@@ -126,14 +86,8 @@ class Worksheet:
         ----------
         solved : bool
             Whether to fill in the right answers.
-
-        Returns
-        -------
-        str
         """
-        from symident.teach import pages
-
-        return pages.answer_sheet(self, solved)
+        return _filled("answer-sheet.txt", sheet=self, questions=_questions(self), solved=solved)
 
     def to_markdown(self, solutions: bool = False) -> str:
         """Write the worksheet as Markdown, with its graphs in Mermaid.
@@ -142,14 +96,8 @@ class Worksheet:
         ----------
         solutions : bool
             Whether each part is followed by its worked solution.
-
-        Returns
-        -------
-        str
         """
-        from symident.teach import pages
-
-        return pages.to_markdown(self, solutions)
+        return markdown.write(_document(self, solutions, _mermaid)) + "\n"
 
     def to_latex(self, solutions: bool = False) -> str:
         """Write the worksheet as a whole LaTeX file, with its graphs in TikZ.
@@ -158,17 +106,12 @@ class Worksheet:
         ----------
         solutions : bool
             Whether each part is followed by its worked solution.
-
-        Returns
-        -------
-        str
         """
-        from symident.teach import pages
-
-        return pages.to_latex(self, solutions)
+        document = _document(self, solutions, _tikz)
+        return latex.page(self.title, document, "worksheet.tex", solutions=solutions)
 
     def to_notebook(self, solutions: bool = False, practice: bool = False) -> str:
-        """Write the worksheet as a Jupyter notebook.
+        """Write the worksheet as a Jupyter notebook: the text of an .ipynb file.
 
         Parameters
         ----------
@@ -176,15 +119,28 @@ class Worksheet:
             Whether it has the worked solutions, in place of cells for the answers.
         practice : bool
             Whether those cells mark answers at once. If not, they say only what can be read.
-
-        Returns
-        -------
-        str
-            The text of an .ipynb file.
         """
-        from symident.teach import pages
-
-        return pages.to_notebook(self, solutions, practice)
+        cells = [_cell("markdown", markdown.write(_opening(self, solutions)))]
+        if not solutions:
+            check = "says whether the answer can be read, not if it is right"
+            cells.append(_cell("markdown", _HOW.format("marks it" if practice else check)))
+            saved = repr(notebooks.saved(self.problems, practice))
+            cells.append(
+                _cell("code", _filled("notebook-setup.txt", sheet=self, saved=saved).strip())
+            )
+        for question in _questions(self):
+            cells.append(_cell("markdown", markdown.write(_asked(question, solutions, _mermaid))))
+            if not solutions:
+                lines = _filled("answer-lines.txt", question=question, solved=False)
+                cells.append(_cell("code", f'sheet.answer(r"""\n{lines}""")'))
+        kernel = {"display_name": "Python 3", "language": "python", "name": "python3"}
+        notebook = {
+            "cells": [{"id": f"cell-{k}", **cell} for k, cell in enumerate(cells)],
+            "metadata": {"kernelspec": kernel},
+            "nbformat": 4,
+            "nbformat_minor": 5,
+        }
+        return json.dumps(notebook, indent=1) + "\n"
 
     def _repr_markdown_(self) -> str:
         return self.to_markdown()
@@ -193,80 +149,118 @@ class Worksheet:
         return f"<teach.Worksheet for {self.student!r}: {len(self.parts)} parts>"
 
 
-def worksheet(
-    student: str,
-    *,
-    seed: int | str,
-    topics: Choices,
-    difficulty: Choices = "medium",
-    questions: int = 1,
-    title: str = DEFAULT_TITLE,
-) -> Worksheet:
-    """Return the worksheet that `exercise` gives this student, writing no file.
-
-    Parameters
-    ----------
-    student : str
-        The student's id.
-    seed : int or str
-        With a student's id, it fixes that student's questions. Anyone who has it can make the
-        solutions.
-    topics : str or sequence of str
-        Some of `TOPICS`, or "all".
-    difficulty : str or sequence of str
-        Some of `DIFFICULTIES`, or "all".
-    questions : int
-        The number of questions for each topic and difficulty, from 1 to 5.
-    title : str
-        The heading of the pages.
-
-    Returns
-    -------
-    Worksheet
-
-    Examples
-    --------
-    >>> list(worksheet("s001", seed="autumn", topics="count").parts)
-    ['1a', '1b', '1c']
-    """
-    return Plan.of(seed, topics, difficulty, questions, title).worksheet(student_id(student))
+def _questions(sheet: Worksheet) -> Iterator[_Question]:
+    defined = set()
+    for number, problem in enumerate(sheet.problems, 1):
+        topic = topics.topic(problem.topic)
+        rules = "" if problem.topic in defined else topic.RULES
+        defined.add(problem.topic)
+        parts = labelled([problem], number)
+        yield _Question(f"{number}. {topic.TITLE}", rules, problem.statement, parts)
 
 
-def student_id(cell: object) -> str:
-    """Return an id as text. A spreadsheet's 17.0 is 17."""
-    if isinstance(cell, float) and cell.is_integer():
-        cell = int(cell)
-    text = " ".join(unicodedata.normalize("NFC", str(cell)).split())
-    if not text or len(text) > MAX_ID_LENGTH or not text.isprintable():
-        raise InputError(
-            f"The id {text[:40]!r} cannot be used. An id has 1 to {MAX_ID_LENGTH} printable "
-            "characters."
-        )
-    return text
+def _document(sheet: Worksheet, solutions: bool, draw: Draw) -> list[Block]:
+    document = _opening(sheet, solutions)
+    for question in _questions(sheet):
+        document += _asked(question, solutions, draw)
+    return document
 
 
-def file_name(student: str) -> str:
-    """Return the id if every system can name a file so; else its safe part, + and a fingerprint.
+def _opening(sheet: Worksheet, solutions: bool) -> list[Block]:
+    preface = (
+        f"Each part is worth one mark. Give numbers exactly, or rounded to at least {PLACES} "
+        "decimal places."
+    )
+    if any(problem.topic != "car" for problem in sheet.problems):
+        preface += f" {_CONVENTIONS}"
+    return [
+        Heading(f"{sheet.title}: worked solutions" if solutions else sheet.title, 1),
+        Paragraph((f"For {sheet.student}. Sheet ", Code(sheet.code), ".")),
+        Paragraph(prose.read(preface)),
+    ]
 
-    >>> file_name("007"), file_name("../a b")
-    ('007', 'a_b+9f8a7b9bd2')
-    """
-    if _SAFE.fullmatch(student) and not _DEVICE.fullmatch(student):
-        return student
-    words = "_".join(re.findall("[A-Za-z0-9]+", student))[:40]
-    return f"{words or 'id'}+{digest(student)[:10]}"
+
+def _asked(question: _Question, solutions: bool, draw: Draw) -> list[Block]:
+    document: list[Block] = [Heading(question.heading)]
+    if question.rules:
+        document.append(blocks.Quote([Paragraph(prose.read(question.rules))]))
+    document += _blocks(question.statement, draw)
+    for label, part in question.parts.items():
+        document.append(Paragraph((Strong(f"({label[-1]})"), " ", prose.read(part.prompt))))
+        if solutions:
+            document.append(Group(_blocks(_solution(part), draw), environment="solution"))
+    return document
 
 
-def chosen(given: Choices, choices: tuple[str, ...], what: str) -> tuple[str, ...]:
-    """Read one name, several, several with commas between them, or "all"."""
-    several = isinstance(given, Iterable) and not isinstance(given, str | Mapping)
-    words = [word for item in (given if several else [given]) for word in str(item).split(",")]
-    names: list[str] = []
-    for word in filter(str.strip, words):
-        if word.strip().lower() == "all":
-            names += choices
+def _solution(part: Part) -> list[Passage]:
+    """Give a short answer before its working. A longer one is the working's last line."""
+    if part.kind in ("table", "law", "formula"):
+        opening = "**Solution.**"
+    elif part.kind == "choice" or part.answer == "none":
+        opening = f"**Answer: {part.answer}.**"
+    elif part.kind == "number":
+        opening = f"**Answer:** ${prose.tex(Fraction(part.answer))}$."
+    else:
+        opening = f"**Answer:** {prose.maths(part.answer.split(', '))}."
+    first, *rest = part.working
+    return [f"{opening} {first}", *rest] if isinstance(first, str) else [opening, first, *rest]
+
+
+def _blocks(passages: Iterable[Passage], draw: Draw) -> list[Block]:
+    """A display is grouped with the words that lead up to it."""
+    document: list[Block] = []
+    for passage in passages:
+        if isinstance(passage, str):
+            document.append(Paragraph(prose.read(passage)))
+        elif passage.graph:
+            document.append(draw(passage.graph))
+        elif passage.display:
+            lines = blocks.Display([*map(prose.formula, passage.display)])
+            document[-1:] = [Group([*document[-1:], lines])]
+        elif passage.table:
+            cells = [[*map(prose.read, row)] for row in passage.table]
+            columns = [blocks.Column(), *(blocks.Column("center") for _ in cells[0][1:])]
+            document.append(
+                blocks.Table(cells[: passage.heading], cells[passage.heading :], columns)
+            )
         else:
-            names.append(topics.one_of(word, choices, what))
-    if not names:
-        raise InputError(f"Give a {what}: {', '.join(choices)} or all.")
-    return tuple(dict.fromkeys(names))
+            document.append(blocks.Items([*map(prose.read, passage.bullets)], "bullet"))
+    return document
+
+
+def _mermaid(diagram: Diagram) -> Figure:
+    lines = ["flowchart LR"]
+    lines += [f"  {n}[{n}]" if n in diagram.indicators else f"  {n}(({n}))" for n in diagram.size]
+    lines += [f"  {parent} --> {child}" for parent, child in diagram.edges]
+    if "U" in diagram.size:
+        lines.append("  style U fill:none,stroke-dasharray:4 3")
+    return Figure(mermaid="\n".join(lines))
+
+
+@lru_cache(maxsize=512)
+def _tikz(diagram: Diagram) -> Figure:
+    from symident.report import pictures
+    from symident.report.diagram import lay_out
+
+    return Figure(tikz=pictures.tikz(lay_out(diagram.spec)).strip())
+
+
+def _filled(template: str, **values: object) -> str:
+    from symident.document.pages import render
+
+    return render(template, hint=_hint, **values)
+
+
+def _hint(part: Part) -> str:
+    if part.kind == "choice":
+        return " / ".join(part.form["options"])
+    if part.kind != "names":
+        return _HINTS[part.kind]
+    if wording.lists_edges(part.form):
+        return "edges, such as X -> R_Y, or none"
+    return f"any of {', '.join(part.form['names'])}"
+
+
+def _cell(kind: str, source: str) -> dict[str, Json]:
+    cell = {"cell_type": kind, "metadata": {}, "source": source.splitlines(keepends=True)}
+    return cell | {"execution_count": None, "outputs": []} if kind == "code" else cell

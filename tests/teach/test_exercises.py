@@ -14,8 +14,8 @@ import pandas as pd
 import pytest
 
 from symident import InputError, teach
+from symident.teach.plans import file_name
 from symident.teach.roster import read_roster
-from symident.teach.worksheets import file_name
 
 STORED = Path(__file__).parents[1] / "stored"
 SEED = "a private phrase"

@@ -7,8 +7,8 @@ from fractions import Fraction
 from symident.coarse.car import Coarsening, Violation
 from symident.model.names import listing
 from symident.teach import problems
-from symident.teach.problems import Part, Passage, Posed
-from symident.teach.prose import bullets, display, table, tex
+from symident.teach.problems import Part, Passage, Posed, bullets, display, table
+from symident.teach.prose import tex
 from symident.teach.stable_rng import StableRng, denominator
 
 TITLE = "Weak or strong car"

@@ -2,15 +2,26 @@
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
+
+from flint import fmpz_mpoly as Polynomial
+from flint import fmpz_mpoly_ctx
 
 from symident.identify.finite.rank import independent_cells
 from symident.model.tables import Layout
 from symident.teach import problems
 from symident.teach.diagrams import LETTERS, Diagram
-from symident.teach.problems import Key, Part, Passage, Posed, confirm
-from symident.teach.prose import maths, table
+from symident.teach.problems import (
+    Inset,
+    Key,
+    Part,
+    Passage,
+    Posed,
+    confirm,
+    table,
+)
+from symident.teach.prose import maths
 from symident.teach.stable_rng import StableRng
 
 TITLE = "Count parameters and equations"
@@ -21,9 +32,8 @@ RULES = (
 )
 
 _MAX_PARAMETERS = 60
-
-Polynomial = Sequence[int]
-"""Coefficients in K, from the constant up."""
+_RING = fmpz_mpoly_ctx.get(("K",))
+_ONE = _RING.constant(1)
 
 
 @dataclass(frozen=True)
@@ -46,7 +56,7 @@ def draw(rng: StableRng, difficulty: str) -> Given:
         diagram = diagram.with_levels({name: rng.pick(sizes) for name in letters})
         general = rng.some(letters, 1 + rng.chance(1, 3)) if difficulty == "hard" else []
         diagram = diagram.with_levels(dict.fromkeys(general, rng.pick((2, 3, 4, 5))))
-        parameters, cells = (_total(rows)[0] for rows in _rows(diagram, ()))
+        parameters, cells = (int(_total(rows)(0)) for rows in _rows(diagram, ()))
         if diagram.is_joined and parameters <= _MAX_PARAMETERS and (parameters >= cells) == too_few:
             return Given(diagram, general)
 
@@ -55,12 +65,12 @@ def pose(given: Given) -> Posed:
     diagram, general = given.diagram, given.general
     entries, patterns = _rows(diagram, general)
     parameters, cells = _total(entries), _total(patterns)
-    equations = [cells[0] - 1, *cells[1:]]
+    equations = cells - 1
     for k in (2, 3, 4, 5) if general else (0,):
         layout = Layout(diagram.with_levels(dict.fromkeys(general, k)).spec)
         counted = layout.size, len(list(layout.cells(layout.observed)))
-        confirm(counted == (_at(parameters, k), _at(cells, k)), "a count")
-    statement: list[Passage] = [diagram.described(dict.fromkeys(general, "K")), diagram]
+        confirm(counted == (parameters(k), cells(k)), "a count")
+    statement: list[Passage] = [diagram.described(dict.fromkeys(general, "K")), Inset(diagram)]
     dropout = ""
     if diagram.monotone:
         early, late = diagram.missing
@@ -80,12 +90,8 @@ def pose(given: Given) -> Posed:
             parameters,
             [rule, _table(["node", "rows, times free entries in a row"], entries)],
             rule,
-            [
-                (
-                    _total(entries[: len(diagram.variables)]),
-                    "That leaves out the indicators' tables.",
-                )
-            ],
+            _total(entries[: len(diagram.variables)]),
+            "That leaves out the indicators' tables.",
         ),
         _counted(
             "How many equations does the observed table give?",
@@ -96,7 +102,8 @@ def pose(given: Given) -> Posed:
                 f"The cells sum to 1, which leaves ${_written(equations)}$ equations.",
             ],
             patterned,
-            [(cells, "That is the number of cells. They sum to 1, so one is redundant.")],
+            cells,
+            "That is the number of cells. They sum to 1, so one is redundant.",
         ),
         _conclusion(diagram, general, parameters, equations),
     ]
@@ -115,57 +122,31 @@ Row = tuple[str, list[Polynomial]]
 
 def _rows(diagram: Diagram, general: Sequence[str]) -> tuple[list[Row], list[Row]]:
     """Return the free entries of each table, and the cells of each pattern."""
-    size: Mapping[str, Polynomial] = {n: [0, 1] if n in general else [k] for n, k in diagram.levels}
+    size = {n: _RING.gen(0) if n in general else _RING.constant(k) for n, k in diagram.levels}
     entries: list[Row] = []
     for node, parents in diagram.parents.items():
         ranging = [p for p in parents if not (diagram.monotone and p in diagram.indicators)]
-        free = [size[node][0] - 1, *size[node][1:]]
-        entries.append((f"${node}$", [*([size[p] for p in ranging] or [[1]]), free]))
+        entries.append((f"${node}$", [*([size[p] for p in ranging] or [_ONE]), size[node] - 1]))
     patterns: list[Row] = []
     for pattern in itertools.product((1, 0), repeat=len(diagram.missing)):
         if not diagram.monotone or pattern != (0, 1):
             hidden = [v for v, seen in zip(diagram.missing, pattern, strict=True) if not seen]
             shown = [name for name in diagram.variables if name not in hidden]
-            patterns.append((maths(shown), [size[name] for name in shown] or [[1]]))
+            patterns.append((maths(shown), [size[name] for name in shown] or [_ONE]))
     return entries, patterns
 
 
 def _total(rows: Sequence[Row]) -> Polynomial:
-    total = [0] * 4
-    for _, factors in rows:
-        for terms in itertools.product(*map(enumerate, factors)):
-            total[sum(power for power, _ in terms)] += math.prod(c for _, c in terms)
-    return total
+    return sum((math.prod(factors) for _, factors in rows), _RING.constant(0))
 
 
-def _at(polynomial: Polynomial, k: int) -> int:
-    return sum(c * k**power for power, c in enumerate(polynomial))
-
-
-def _written(polynomial: Polynomial, times: str = "") -> str:
-    terms: list[str] = []
-    for power, coefficient in reversed(list(enumerate(polynomial))):
-        if not coefficient:
-            continue
-        term = str(abs(coefficient))
-        if power:
-            monomial = "K" if power == 1 else f"K^{power}"
-            term = monomial if abs(coefficient) == 1 else f"{term}{times}{monomial}"
-        if coefficient < 0:
-            term = f"- {term}"
-        elif terms:
-            term = f"+ {term}"
-        terms.append(term)
-    return " ".join(terms)
+def _written(polynomial: Polynomial) -> str:
+    return str(polynomial).replace("*", "")
 
 
 def _table(heading: list[str], rows: Sequence[Row]) -> Passage:
-    def bracketed(factor: Polynomial) -> str:
-        is_sum = sum(map(bool, factor)) > 1
-        return f"({_written(factor)})" if is_sum else _written(factor)
-
     def product(factors: list[Polynomial]) -> str:
-        return r" \times ".join(map(bracketed, factors))
+        return r" \times ".join(f"({_written(f)})" if len(f) > 1 else _written(f) for f in factors)
 
     lines = ([row[0], f"${product(row[1])}$", f"${_written(_total([row]))}$"] for row in rows)
     return table([*heading, "count"], *lines, ["in all", "", f"${_written(_total(rows))}$"])
@@ -176,20 +157,22 @@ def _counted(
     count: Polynomial,
     working: list[Passage],
     wrong: str,
-    slips: list[tuple[Polynomial, str]],
+    slip: Polynomial,
+    cause: str,
 ) -> Part:
-    if not any(count[1:]):
-        return problems.number(prompt, count[0], working, wrong, [(p[0], c) for p, c in slips])
-    key: Key = {"wrong": wrong, "slips": [(_written(p, "*"), cause) for p, cause in slips]}
+    """`slip` is the likely wrong count, and `cause` says why it is wrong."""
+    if count.is_constant():
+        return problems.number(prompt, int(count(0)), working, wrong, [(int(slip(0)), cause)])
+    key: Key = {"wrong": wrong, "slips": [(str(slip), cause)]}
     prompt = f"{prompt} Give an expression in $K$."
-    return Part("polynomial", prompt, {"names": ["K"]}, _written(count, "*"), working, key)
+    return Part("polynomial", prompt, {"names": ["K"]}, str(count), working, key)
 
 
 def _conclusion(
     diagram: Diagram, general: Sequence[str], parameters: Polynomial, equations: Polynomial
 ) -> Part:
     k = diagram.size[general[0]] if general else 0
-    unknown, known = _at(parameters, k), _at(equations, k)
+    unknown, known = int(parameters(k)), int(equations(k))
     rank = len(independent_cells(Layout(diagram.spec)))
     reason = f"There are {unknown} parameters and {known} equations"
     if unknown > known:

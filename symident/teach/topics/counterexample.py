@@ -10,11 +10,10 @@ from functools import lru_cache
 from typing import NamedTuple
 
 from symident.teach import algebra, problems
-from symident.teach.diagrams import Diagram, Entry, Event, Law
+from symident.teach.diagrams import Diagram, Entry, Event, Law, Probability
 from symident.teach.marking import refutes
-from symident.teach.probabilities import Probability
-from symident.teach.problems import Part, Passage, Posed, confirm
-from symident.teach.prose import bullets, display, tex
+from symident.teach.problems import Inset, Part, Passage, Posed, bullets, confirm, display
+from symident.teach.prose import tex
 from symident.teach.stable_rng import StableRng, denominator
 
 TITLE = "Build a counterexample"
@@ -76,7 +75,7 @@ def draw(rng: StableRng, difficulty: str) -> Given:
     if not hidden:
         entries = [entry for entry in diagram.entries if entry.row[-1:] == (0,)]
     queries = [Probability.of(diagram, {name: 1}) for name in hidden]
-    queries += [Probability.of_entry(diagram, entry) for entry in entries]
+    queries += [Probability.of(diagram, {e.node: e.level}, diagram.row(e)) for e in entries]
     while True:
         law = diagram.random_law(rng, (2, 3, 4, 4, 5, 5))
         if denominator(diagram.chances(law, diagram.cells.values())) > _MAX_UNITS:
@@ -103,7 +102,7 @@ def pose(given: Given) -> Posed:
     )
     statement: list[Passage] = [
         diagram.described(),
-        diagram,
+        Inset(diagram),
         "Here is one law of the model.",
         algebra.legend(diagram, {"value": first}),
     ]

@@ -20,11 +20,10 @@ from symident.model.queries import Knowledge
 from symident.model.query_reader import read_query
 from symident.model.tables import Layout
 from symident.teach import problems, routes
-from symident.teach.diagrams import LETTERS, Diagram, Entry, Law
+from symident.teach.diagrams import LETTERS, Diagram, Entry, Law, Probability
 from symident.teach.marking import equal_formulas, refutes
-from symident.teach.probabilities import Probability
-from symident.teach.problems import Part, Passage, Posed, confirm
-from symident.teach.prose import maths, table, tex
+from symident.teach.problems import Inset, Part, Passage, Posed, confirm, table
+from symident.teach.prose import arrows, tex
 from symident.teach.stable_rng import StableRng
 
 TITLE = "Identified or not"
@@ -115,7 +114,7 @@ class _Pair(NamedTuple):
 
     def lifted(self, diagram: Diagram) -> list[Law]:
         def entry(full: Entry) -> Entry:
-            row = dict(zip(diagram.parents[full.node], full.row, strict=True))
+            row = diagram.row(full)
             return Entry(full.node, 1, tuple(row[p] for p in self.core.parents.get(full.node, ())))
 
         half = Fraction(1, 2)
@@ -157,7 +156,7 @@ def _search(rng: StableRng, difficulty: str, wanted: list[str]) -> Given | None:
 
 def pose(given: Given) -> Posed:
     diagram = given.diagram
-    statement: list[Passage] = [diagram.described(), diagram]
+    statement: list[Passage] = [diagram.described(), Inset(diagram)]
     if given.generic:
         statement.append(
             "Answer `identified` if the observed law fixes the quantity at every law of the model, "
@@ -258,7 +257,7 @@ def _verdict(query: Probability, generic: bool) -> Part:
         pair, rank = _pair(query), _rank(query)
         assert pair is not None
         confirm(rank.moves_query != bool(route), "a verdict")
-        edges = maths(f"{a}->{b}" for a, b in pair.core.edges)
+        edges = arrows(pair.core.edges)
         grade, working = "not identified", _two_laws(query, pair)
         wrong = f"The graph has {pair.name}, {edges}: two laws fit the same data and differ on it."
         if route:
@@ -291,16 +290,17 @@ def _two_laws(query: Probability, pair: _Pair) -> list[Passage]:
     diagram, core = query.diagram, pair.core
     laws = pair.lifted(diagram)
     confirm(refutes(diagram.spec, query.text, *map(diagram.named, laws)), "a pair of laws")
-    opening = f"The graph has {pair.name}: {maths(f'{a}->{b}' for a, b in core.edges)}."
+    opening = f"The graph has {pair.name}: {arrows(core.edges)}."
     if core != diagram:
         opening += " Let every other node be a fair coin, and every other edge have no effect."
     first, second = (tex(query.at(law)) for law in laws)
+    rows = ([f"${tex(core.name(e))}$", *(law[e] for law in pair.laws)] for e in core.entries)
     cells = [
         ",".join("?" if level is None else str(level) for level in cell) for cell in core.cells
     ]
     return [
         f"{opening} These are two laws of the model:",
-        core.pair_table(dict(zip(("first", "second"), pair.laws, strict=True)), core.entries),
+        table(["entry", "first", "second"], *rows),
         "Both give this observed law, where ? is a missing value:",
         table(
             [f"${', '.join(core.variables)}$", *cells],

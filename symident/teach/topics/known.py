@@ -14,10 +14,9 @@ import sympy
 from symident.api import Model
 from symident.model.functions import write
 from symident.teach import algebra, problems
-from symident.teach.diagrams import Diagram, Entry
-from symident.teach.probabilities import Probability
-from symident.teach.problems import Part, Passage, Posed, confirm
-from symident.teach.prose import bullets, display, maths, tex
+from symident.teach.diagrams import Diagram, Entry, Probability
+from symident.teach.problems import Inset, Part, Passage, Posed, bullets, confirm, display
+from symident.teach.prose import arrows, maths, tex
 from symident.teach.stable_rng import StableRng
 
 TITLE = "Which parameters must be known"
@@ -320,7 +319,7 @@ def _order(symbol: sympy.Symbol) -> int:
 def _tables(diagram: Diagram, query: str) -> tuple[list[Passage], list[Passage], str]:
     statement: list[Passage] = [
         f"{diagram.described()} The evidence is the observed law.",
-        diagram,
+        Inset(diagram),
         algebra.legend(diagram, {}),
     ]
     subject = f"the law of {maths(diagram.variables)}"
@@ -336,9 +335,9 @@ def _families(given: Given) -> tuple[list[Passage], list[Passage], str]:
     statement: list[Passage] = [
         f"$X$ {cause.words}. Given $X = x$, $Y$ is normal with mean "
         f"${' + '.join(terms)}$ and variance ${variance}$. Both can be missing. The edges are "
-        f"{maths(f'{a}->{b}' for a, b in edges)}. This graph identifies "
+        f"{arrows(edges)}. This graph identifies "
         r"$p(x \mid y)$: take that conditional law as the only evidence.",
-        diagram,
+        Inset(diagram),
     ]
     log_density = _latex(cause.log_density)
     square = rf"\frac{{(y - {' - '.join(terms)})^2}}{{{_latex(2 * variance)}}}"

@@ -8,8 +8,8 @@ from symident.model.names import listing, probability
 from symident.model.question import Question
 from symident.teach import problems
 from symident.teach.diagrams import LETTERS, Diagram
-from symident.teach.problems import Part, Passage, Posed, confirm
-from symident.teach.prose import bullets, maths, tex
+from symident.teach.problems import Inset, Part, Passage, Posed, bullets, confirm
+from symident.teach.prose import arrows, maths, tex
 from symident.teach.stable_rng import StableRng
 
 TITLE = "Classify the mechanism"
@@ -68,7 +68,7 @@ def pose(given: Given) -> Posed:
     result = selection.answer(Question.read(spec, query))
     confirm(result.mechanism == _class(diagram), "a mechanism's class")
     reason = _reason(diagram)
-    shown: list[Passage] = [diagram.described(), diagram]
+    shown: list[Passage] = [diagram.described(), Inset(diagram)]
     parts = [
         problems.choice(
             "Is the mechanism MCAR, MAR or MNAR?",
@@ -120,7 +120,7 @@ def _reason(diagram: Diagram) -> str:
         cause, gate = min(hidden, key=lambda edge: (edge[1] != f"R_{edge[0]}", edge[0] == "U"))
         if cause == "U":
             child = next(v for v in diagram.missing if "U" in diagram.parents[v])
-            path = diagram.arrows([child, "U", gate])
+            path = diagram.path_text([child, "U", gate])
             return (
                 f"The path {path} joins ${child}$, which can be missing, to an indicator. "
                 "$U$ is never seen, so nothing that is always seen blocks it."
@@ -138,7 +138,7 @@ def _reason(diagram: Diagram) -> str:
     )
     if causes:
         return (
-            f"Missingness depends on the variables through {maths(f'{a}->{b}' for a, b in causes)}"
+            f"Missingness depends on the variables through {arrows(causes)}"
             ", so it is not completely at random. But every variable with an edge into an "
             "indicator is always seen, and conditioning on those blocks every path from the "
             f"other variables to the indicators.{aside}"
@@ -151,7 +151,7 @@ def _complete_cases(
 ) -> Part:
     gates = diagram.gates([target, *held])
     seen = probability([target], [*held, *(f"{gate}=1" for gate in gates)])
-    paths = [(diagram.arrows(p), diagram.block(p, held)) for p in diagram.paths([target], gates)]
+    paths = [(diagram.path_text(p), diagram.block(p, held)) for p in diagram.paths([target], gates)]
     opened = [path for path, block in paths if not block]
     confirm(unbiased != bool(opened), "an answer on complete cases")
     question = f"${target}$ is d-separated from {maths(gates)}"

@@ -9,10 +9,19 @@ from fractions import Fraction
 
 from symident.model.names import probability
 from symident.teach import problems, routes
-from symident.teach.diagrams import LETTERS, Diagram, Event
-from symident.teach.probabilities import Probability
-from symident.teach.problems import Key, Part, Passage, Posed, confirm
-from symident.teach.prose import bullets, display, maths, table, tex
+from symident.teach.diagrams import LETTERS, Diagram, Event, Probability
+from symident.teach.problems import (
+    Inset,
+    Key,
+    Part,
+    Passage,
+    Posed,
+    bullets,
+    confirm,
+    display,
+    table,
+)
+from symident.teach.prose import maths, tex
 from symident.teach.stable_rng import StableRng, denominator
 
 TITLE = "Recover the law from a table"
@@ -137,7 +146,7 @@ def pose(given: Given) -> Posed:
     )
     statement: list[Passage] = [
         diagram.described(),
-        diagram,
+        Inset(diagram),
         f"A study of {data.units} units gave these counts.",
         data.block(),
     ]
