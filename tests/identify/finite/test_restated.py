@@ -23,7 +23,7 @@ def saturated(toy, name):
     return f"Bernoulli(~ {'*'.join(parents)})" if parents else f"Bernoulli(p{name})"
 
 
-@settings(max_examples=6)
+@settings(max_examples=20)
 @given(toys(most=2), st.data())
 def test_saturated_families_get_the_verdict_of_their_tables(toy, data):
     query = data.draw(st.sampled_from(["target", "full", "P(A)", "P(B | A)"]))
@@ -33,6 +33,7 @@ def test_saturated_families_get_the_verdict_of_their_tables(toy, data):
     document["variables"] |= {name: saturated(toy, name) for name in chosen}
     expected, result = tables.check(query), symident.Model(**document).check(query)
     assert (result.verdict, result.unique) == (expected.verdict, expected.unique)
+    assert (result.rank, result.parameters) == (expected.rank, expected.parameters)
     if expected.counterexample and expected.counterexample.exact:
         assert result.counterexample and symident.verify(result).valid
 

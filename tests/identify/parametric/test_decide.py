@@ -9,8 +9,6 @@ import tomllib
 import numpy as np
 import pytest
 import sympy
-from hypothesis import given, settings
-from hypothesis import strategies as st
 from scipy import integrate, special, stats
 
 import symident
@@ -321,22 +319,6 @@ def test_the_thin_set_of_twins_in_a_logistic_selection_model():
 def test_a_groebner_basis_settles_a_finite_model(with_singular):
     result = Model("Y -> R_Y", {"Y": "Binomial(4, p)", "R_Y": "Bernoulli(~ Y)"}).check("E[Y]")
     assert (result.verdict, result.functional_form) == ("generic", True)
-
-
-@settings(max_examples=15)
-@given(
-    st.sets(
-        st.sampled_from(["X -> Y", "X -> R_X", "X -> R_Y", "Y -> R_X", "Y -> R_Y", "R_X -> R_Y"])
-    )
-)
-def test_saturated_regressions_agree_with_the_categorical_engine(edges):
-    graph = "; ".join(["X; Y; R_X; R_Y", *sorted(edges)])
-    tables = Model(graph).with_levels(2)
-    terms = {name: "*".join(tables.graph.predecessors(name)) or "1" for name in tables.graph}
-    result = Model(graph, {name: f"Bernoulli(~ {term})" for name, term in terms.items()}).check()
-    expected = tables.check()
-    assert (result.rank, result.parameters) == (expected.rank, expected.parameters)
-    assert (result.verdict, result.unique) == (expected.verdict, expected.unique)
 
 
 class TestAtValues:
