@@ -14,9 +14,10 @@ nothing, since strata may share tables and what was summed out may be a shadow.
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from symident.errors import LimitError
 from symident.formula.steps import Algebraic
 from symident.identify.engine import run
-from symident.identify.facts import Continuum, Fact, Facts, TimedOut, Unique
+from symident.identify.facts import Continuum, Fact, Facts, FailsAt, TimedOut, Unique, Unsettled
 from symident.identify.finite import engines as tables
 from symident.identify.graph import formula
 from symident.model import independence, relevance
@@ -40,10 +41,13 @@ def by_algebra(question: Question, facts: Facts) -> Iterator[Fact]:
     """Prove the query unique from what the engines for tables prove in the core."""
     if not question.spec.undeclared or question.needs_densities:
         return
-    if facts.verdict not in (Verdict.UNDECIDED, Verdict.CONDITIONAL):
+    if facts.verdict not in (Verdict.UNDECIDED, Verdict.CONDITIONAL) or facts.has(FailsAt):
         return
     core = _core(question)
-    wanted = _wanted(question, core) if core else None
+    try:
+        wanted = _wanted(question, core) if core else None
+    except LimitError:  # It is the core's table that is too large, and not the query.
+        return
     if not core or not wanted or not tables.is_quick(wanted):
         return
     for fact in run(_ENGINES, wanted, Facts(facts.rng)):
@@ -51,6 +55,7 @@ def by_algebra(question: Question, facts: Facts) -> Iterator[Fact]:
             yield _lifted(fact, question, wanted, core)
         elif isinstance(fact, TimedOut):
             yield fact
+            yield Unsettled("The algebra on the nodes that have levels ran out of time.")
         if isinstance(fact, Unique | Continuum):
             return
 
@@ -102,7 +107,7 @@ def _with_dependants(spec: Spec, names: set[str]) -> set[str]:
 def _wanted(question: Question, core: Core) -> Question | None:
     """Return a question about the core whose answer, in each stratum, gives the query."""
     spec, query = question.spec, question.query
-    named = set(query.nodes)
+    named = _named(question)
     outside = named.intersection(core.summed_out)
     if not outside and not core.strata:
         return question.on(core.spec)
@@ -121,6 +126,11 @@ def _wanted(question: Question, core: Core) -> Question | None:
     return Question.read(core.spec, probability(map(quoted, sides[0]), map(quoted, sides[1])))
 
 
+def _named(question: Question) -> set[str]:
+    """Return the query's nodes, even those of a term that cancels."""
+    return {*question.query.nodes, *question.query.names.intersection(question.spec.nodes)}
+
+
 def _is_shown(spec: Spec, core: Core, names: set[str]) -> bool:
     """Say whether the core's complete cases show the law of these nodes given its variables."""
     if names.intersection(spec.indicator_of):
@@ -137,13 +147,13 @@ def _lifted(proof: Unique, question: Question, wanted: Question, core: Core) -> 
         where = f", at almost every value of {strata}"
         conditions = tuple(replace(each, text=each.text + where) for each in conditions)
         lines.append(f"the law of {strata} is read from the data")
-    outside = [name for name in core.summed_out if name in question.query.nodes]
+    outside = [name for name in core.summed_out if name in _named(question)]
     if outside:
         lines.append(
             f"the law of {listing(map(quoted, outside))} given the other variables is read from "
             f"the units with {listing(map(quoted, core.spec.indicator_of))} seen"
         )
-    if wanted.query.text != question.query.text:
+    if wanted.query.text != question.query.text and not question.query.keyword:
         lines.append(f"{question.query.text} follows from the above")
     step = Algebraic(tuple(lines), conditions)
     return Unique("\n".join(lines), conditions, error=proof.error, steps=(step,))

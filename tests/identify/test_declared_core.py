@@ -2,7 +2,7 @@
 
 import pytest
 
-from symident import Model
+from symident import Model, verify
 
 BY_IDENTITIES = "X -> Y -> Z; X -> R_Z; Y -> R_Y; Z -> R_X; R_X -> R_Z"
 BINARY = {"X": 2, "Y": 2, "Z": 2}
@@ -41,3 +41,17 @@ def test_the_core_does_not_speak_for_what_it_left_out(more, query, known):
 def test_a_second_solution_in_the_core_is_no_verdict():
     graph = "X -> {Y Z R_X R_Z}; Y -> Z -> {R_X R_Z}; R_Y -> R_Z -> R_X; W -> {X Y Z R_X R_Y R_Z}"
     assert Model(graph, BINARY).check().verdict == "undecided"
+
+
+@pytest.mark.parametrize(
+    ("more", "query"), [("{X Y} -> W", "target"), ("W -> R_Y", "P(X=1, Y=1, Z=1) + 0 * P(W=1)")]
+)
+def test_the_cores_formula_is_not_taken_for_one_that_is_read_from_the_data(more, query):
+    result = Model(f"{BY_IDENTITIES}; {more}", BINARY).check(query)
+    assert result.verdict == "generic"
+    assert verify(result).valid is None
+
+
+def test_a_term_that_cancels_may_name_what_is_summed_out():
+    result = Model(f"{BY_IDENTITIES}; {{X Y}} -> W", BINARY).check("P(X=1, Y=1, Z=1) + 0 * P(W=1)")
+    assert result.verdict == "generic"
