@@ -1,5 +1,6 @@
 """Run long calls in another process, which is killed when the time runs out."""
 
+import faulthandler
 import math
 import os
 import pickle
@@ -88,11 +89,12 @@ class _Worker:
     def call(self, function: Callable[..., T], args: Sequence[object]) -> T:
         requests, answers = self._process.stdin, self._process.stdout
         assert requests and answers
-        deadline = threading.Timer(min(budget.remaining(), _LONGEST_WAIT), self._process.kill)
+        seconds = min(budget.remaining(), _LONGEST_WAIT)
+        deadline = threading.Timer(seconds, self._process.kill)
         deadline.start()
         value: T
         try:
-            pickle.dump((function, args), requests)
+            pickle.dump((function, args, seconds), requests)
             requests.flush()
             value, error = pickle.load(answers)
         except (OSError, EOFError, pickle.UnpicklingError):
@@ -117,13 +119,16 @@ def _end(process: "subprocess.Popen[bytes]", owner: int) -> None:
 
 def _serve() -> None:
     while sys.stdin.buffer.peek():
-        function, args = pickle.load(sys.stdin.buffer)
+        function, args, seconds = pickle.load(sys.stdin.buffer)
+        # If the owner is killed, only this ends the call. Unlike a thread, it also ends one in C.
+        faulthandler.dump_traceback_later(max(seconds, 0) + 1, exit=True)
         try:
             answer = function(*args), None
         except (MemoryError, RecursionError):
             return
         except Exception as error:
             answer = None, error
+        faulthandler.cancel_dump_traceback_later()
         pickle.dump(answer, sys.stdout.buffer)
         sys.stdout.buffer.flush()
 
