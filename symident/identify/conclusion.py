@@ -1,6 +1,7 @@
 """Put the facts about a question together as its `Result`."""
 
 import itertools
+from collections.abc import Mapping
 from dataclasses import replace
 
 from symident.formula import steps
@@ -74,7 +75,7 @@ def _with_detail(result: Result, fact: kinds.Fact) -> Result:
         case kinds.Pair(counterexample):
             return replace(result, counterexample=counterexample)
         case kinds.Entries(verdicts):
-            return replace(result, entries=_strongest(result, fact) if result.entries else verdicts)
+            return replace(result, entries=_merged(result.entries, verdicts))
         case kinds.SucceedsAt(counts):
             return replace(result, succeeds_at=counts)
         case kinds.FailsAt(counts):
@@ -94,10 +95,10 @@ def _with_detail(result: Result, fact: kinds.Fact) -> Result:
     return result
 
 
-def _strongest(result: Result, entries: kinds.Entries) -> dict[str, Verdict]:
-    """Return the new verdicts on entries, but keep those that were shown to be unique before."""
-    unique = {name: v for name, v in result.entries.items() if v == Verdict.GENERIC}
-    return {**entries.verdicts, **unique}
+def _merged(earlier: Mapping[str, Verdict], later: Mapping[str, Verdict]) -> dict[str, Verdict]:
+    """Return the later verdict on each entry, unless it was shown to be unique before."""
+    unique = {name: verdict for name, verdict in earlier.items() if verdict == Verdict.GENERIC}
+    return {**earlier, **later, **unique}
 
 
 def _with_formula(result: Result, proof: kinds.Unique) -> Result:
@@ -115,7 +116,7 @@ def _is_shown_on_the_whole(question: Question, result: Result) -> bool:
     """Say whether the evidence is the whole model's, although a part gave the verdict."""
     if result.verdict == Verdict.NOT_IDENTIFIED:
         return question.has_tables_only and result.rank is not None
-    return result.verdict == Verdict.IDENTIFIED and bool(result.steps)
+    return result.verdict == Verdict.IDENTIFIED and result.latex is not None
 
 
 def _at_values(question: Question, result: Result, point: kinds.AtValues, facts: Facts) -> Result:

@@ -52,14 +52,16 @@ def _formula(proof: Unique, whole: Question, aside: tuple[str, ...]) -> Unique:
     spec = _in_order_of(whole.spec, proof.ordered) if proof.ordered else whole.spec
     if not relevance.is_whole_law(spec, whole.query):
         return replace(proof, ordered=spec)
-    if not proof.steps or any(isinstance(step, steps.Algebraic) for step in proof.steps):
+    if proof.latex is None or any(isinstance(step, steps.Algebraic) for step in proof.steps):
         rest = f"the law of {listing(map(quoted, aside))} given the rest is read from the data"
         return replace(proof, formula=f"{proof.formula}\n{rest}", latex=None, ordered=spec)
+    derivation = Derivation(spec)
+    if not proof.steps:
+        return proved(whole, derivation, [])
     causes = spec.ordered(p for name in aside for p in spec.nodes[name].parents if p not in aside)
     law = spec.ordered(whole.query.law)
     kept = tuple(name for name in law if name not in aside)
     closing = steps.Identity(Term(law), terms.times(Term(kept), Term(spec.ordered(aside), causes)))
-    derivation = Derivation(spec)
     for step in (*proof.steps, closing):
         derivation.add(step)
     return proved(whole, derivation, [*proof.steps, closing], proof.error)

@@ -2,11 +2,12 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from symident.errors import OutOfTimeError, UnsettledError
-from symident.identify import planner
+from symident.identify import cut, planner
 from symident.identify.conclusion import conclude
 from symident.identify.facts import Fact, Facts
 from symident.identify.finite.known_sets import kernel_rows, minimal_sets
@@ -14,48 +15,63 @@ from symident.model import prose
 from symident.model.question import Question
 from symident.results import KnownSets, Result
 
+if TYPE_CHECKING:
+    from symident.identify.parametric.known import Candidates
+
 
 def known_sets(question: Question, among: Sequence[str]) -> KnownSets:
     """Return every minimal set of these quantities, or of the parameters, that fixes the query."""
     query, using = question.query, question.using
     answer = KnownSets(query.text, prose.subject(question.spec, query), using.text if using else "")
-    search = _with_families if question.needs_densities else _with_tables
+    part = _searched(question, among)
+    candidates, rng = None, np.random.default_rng(0)
     try:
-        return search(answer, question, among)
+        with planner.exact_arithmetic():
+            if not part.needs_densities:
+                names, rows, wanted = kernel_rows(part, among, rng)
+            else:
+                from symident.identify.parametric.engines import system_of
+                from symident.identify.parametric.known import Candidates
+
+                candidates = Candidates(system_of(part, rng), part.query, among)
+                names, rows, wanted = candidates.names, candidates.rows, candidates.wanted
+                combinations = candidates.combinations()
+                answer = replace(answer, combinations=combinations, notes=candidates.notes)
+            sets = [tuple(names[k] for k in members) for members in minimal_sets(rows, wanted)]
     except (UnsettledError, OutOfTimeError) as error:
-        return replace(answer, notes=(str(error),), complete=False)
+        return replace(answer, notes=(*answer.notes, str(error)), complete=False)
+    verdicts = tuple((known, _checked(question, part, known, candidates)) for known in sets)
+    return replace(answer, sets=verdicts)
 
 
-def _with_tables(answer: KnownSets, question: Question, among: Sequence[str]) -> KnownSets:
-    with planner.exact_arithmetic():
-        names, rows, wanted = kernel_rows(question, among, np.random.default_rng(0))
-        sets = [tuple(names[k] for k in members) for members in minimal_sets(rows, wanted)]
+def _searched(question: Question, among: Sequence[str]) -> Question:
+    """Return the question without the open or continuous nodes that cannot bear on the query.
 
-    def checked(known: tuple[str, ...]) -> Result:
-        told = question.knowing(*known)
+    Their parameters are in no minimal set. A node stays if a candidate names it.
+    """
+    if question.has_tables_only:
+        return question
+    told = cut.bearing_part(question.knowing(*among))
+    is_simpler = told.needs_densities and told.spec.undeclared != question.spec.undeclared
+    if not (told.has_tables_only or is_simpler) or not set(among) <= set(told.spec.known):
+        return question
+    known = tuple(text for text in question.spec.known if text in told.spec.known)
+    return question.on(replace(told.spec, known=known))
+
+
+def _checked(
+    whole: Question, part: Question, known: tuple[str, ...], candidates: "Candidates | None"
+) -> Result:
+    """The families' equations are written and solved once, and each set adds its own to them."""
+    told = whole.knowing(*known)
+    if candidates is None:
         return conclude(told, planner.establish(told, planner.plan(told)))
-
-    return replace(answer, sets=tuple((known, checked(known)) for known in sets))
-
-
-def _with_families(answer: KnownSets, question: Question, among: Sequence[str]) -> KnownSets:
-    """The equations are written and solved once, and each set adds its own to them."""
     from symident.identify.parametric import engines as families
-    from symident.identify.parametric.known import Candidates
 
-    with planner.exact_arithmetic():
-        system = families.system_of(question, np.random.default_rng(0))
-        candidates = Candidates(system, question.query, among)
-        answer = replace(answer, combinations=candidates.combinations(), notes=candidates.notes)
-        members = minimal_sets(candidates.rows, candidates.wanted)
-        sets = [tuple(candidates.names[k] for k in each) for each in members]
+    def equations(told: Question, facts: Facts) -> Iterator[Fact]:
+        yield families.Equations(candidates.knowing(known))
 
-    def checked(known: tuple[str, ...]) -> Result:
-        def equations(told: Question, facts: Facts) -> Iterator[Fact]:
-            yield families.Equations(candidates.knowing(known))
-
-        told = question.knowing(*known)
-        engines = [equations, *planner.deciding_with_families(), families.counterexample]
-        return conclude(told, planner.establish(told, engines))
-
-    return replace(answer, sets=tuple((known, checked(known)) for known in sets))
+    engines = [equations, *planner.deciding_with_families(), families.counterexample]
+    if part is not whole:
+        engines = [cut.on_part(part.knowing(*known), engines)]
+    return conclude(told, planner.establish(told, engines))

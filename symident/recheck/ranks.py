@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 
 from symident import budget
 from symident.identify import graph, planner
-from symident.identify.facts import Continuum, Dimensions, Entries, Facts, SucceedsAt
+from symident.identify.facts import Continuum, Dimensions, Entries, Facts, SetAside, SucceedsAt
 from symident.identify.finite import engines as tables
 from symident.model.question import Question
 from symident.results import Verdict
@@ -59,7 +59,8 @@ def recheck(question: Question) -> Ranks:
 
 
 def _is_enough(facts: Facts) -> bool:
-    needs_rank = facts.verdict == Verdict.IDENTIFIED and facts.rank is None
+    comes_later = facts.verdict == Verdict.IDENTIFIED or facts.has(SetAside)
+    needs_rank = comes_later and facts.rank is None
     return facts.has(SucceedsAt) or (facts.verdict != Verdict.UNDECIDED and not needs_rank)
 
 

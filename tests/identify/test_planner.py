@@ -1,12 +1,15 @@
 """Engines share facts, and the result is what the facts support."""
 
+from dataclasses import replace
+
 import pytest
 
-from symident import LimitError, Model
+from symident import InputError, LimitError, Model, verify
 from symident.errors import OutOfTimeError, UnsettledError
 from symident.identify import planner
 from symident.identify.conclusion import conclude
 from symident.identify.facts import Continuum, Isolated, NotUnique, Unique
+from symident.identify.parametric import at_values
 from symident.model.question import Question
 
 SHADOW = "Z -> Y -> R_Y"
@@ -74,3 +77,45 @@ def test_no_engine_meets_an_idle_node(monkeypatch, space, graph, levels, known, 
     monkeypatch.setattr(planner, "deciding", lambda question: [spy, *deciding(question)])
     assert Model(f"{graph}; W", levels | space).check("P(Y)", known=known).verdict == verdict
     assert "Y" in met and "W" not in met
+
+
+@pytest.mark.parametrize(
+    ("graph", "query"), [("A <-> B; B -> C", "target"), ("A -> B -> C; C -> R_C", "P(B | A)")]
+)
+def test_what_is_read_from_the_data_is_worded_for_the_whole_model(graph, query):
+    result = Model(graph).check(query)
+    assert result.formula == f"{query} is read from the data"
+    assert not result.set_aside
+    assert verify(result).valid
+
+
+def test_a_wrong_rank_is_caught_although_a_part_gave_the_verdict():
+    model = Model("X -> Y -> R_Y; X -> W", {"X": 2, "Y": 3, "W": "Normal(a*X, var=1)"})
+    result = model.check("P(Y)")
+    assert result.set_aside
+    assert verify(result).valid is not False
+    assert verify(replace(result, rank=result.rank - 1)).valid is False
+
+
+def test_values_that_are_too_many_to_test_are_not_passed_over(monkeypatch):
+    def refuse(question, rng):
+        raise LimitError("Too many cells.")
+
+    monkeypatch.setattr(at_values, "system_of", refuse)
+    with pytest.raises(LimitError, match="Too many cells"):
+        Model("X -> R_Y; X -> Y", {"X": 2, "Y": 2}).check(at_values=True)
+
+
+@pytest.mark.parametrize("idle", [{}, {"W": "continuous"}, {"W": "Normal(a*X, var=1)"}])
+@pytest.mark.parametrize("law", [3, "Bernoulli(expit(b + c*X))"])
+def test_known_sets_pass_over_a_node_that_cannot_bear_on_the_query(idle, law):
+    def listed(graph, variables):
+        answer = Model(graph, {"X": 2, "Y": law, **variables}).known_sets("P(Y)")
+        return [(known, result.verdict) for known, result in answer.sets]
+
+    assert listed("X -> Y -> R_Y; X -> W -> R_W", idle) == listed("X -> Y -> R_Y", {}) != []
+
+
+def test_known_sets_keep_a_node_that_a_candidate_names():
+    with pytest.raises(InputError, match="levels of W"):
+        Model("V -> W; V -> Y -> R_Y", {"V": 2, "Y": 3}).known_sets("P(Y)", among="P(Y | W)")

@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from symident.algebra import analytic
 from symident.algebra.closed_forms import is_zero
 from symident.algebra.spans import is_nonzero
-from symident.errors import InputError, UnsettledError
+from symident.errors import InputError, LimitError, UnsettledError
 from symident.formula.steps import Algebraic
 from symident.formula.words import Writer
 from symident.identify.engine import Engine
@@ -20,6 +20,7 @@ from symident.identify.facts import (
     Note,
     Pair,
     StandardErrors,
+    TooLarge,
     Undecidable,
     Unique,
 )
@@ -70,10 +71,12 @@ def point(question: Question, facts: Facts) -> Iterator[Fact]:
     """Read the values first, so that a mistake in them is reported at once."""
     try:
         system = system_of(question, facts.rng)
+        yield Point(system, read_point(system.joint))
     except UnsettledError as error:
         yield Undecidable(str(error))
-        return
-    yield Point(system, read_point(system.joint))
+    except LimitError as error:
+        yield TooLarge(str(error), error)
+        yield Undecidable(str(error))
 
 
 def verdict_at_point(question: Question, facts: Facts) -> Iterator[Fact]:

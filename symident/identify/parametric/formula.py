@@ -6,9 +6,7 @@ from symident.algebra.atoms import shortest
 from symident.conditions import Condition
 from symident.formula.steps import Algebraic, Step
 from symident.formula.words import Writer
-from symident.identify.facts import (
-    Unique,
-)
+from symident.identify.facts import Unique
 from symident.identify.parametric.solved import SolvedSystem
 from symident.identify.parametric.solver import OFF_SURFACE
 from symident.identify.parametric.system import EquationSystem
