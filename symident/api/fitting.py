@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 from numbers import Integral
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from symident import budget
 from symident.api.base import Texts
@@ -11,6 +11,7 @@ from symident.errors import InputError
 from symident.model.levels import Levels
 
 if TYPE_CHECKING:
+    from symident.data.files import Source
     from symident.data.matching import Codes
     from symident.estimate.fits import Fit, Fits
     from symident.estimate.knowns import Grid
@@ -21,7 +22,7 @@ CHECK_TIMEOUT = 10.0
 class Fitting(Simulating):
     def fit(
         self,
-        data: Any,
+        data: "Source",
         query: Texts = None,
         *,
         method: str | None = None,

@@ -24,7 +24,6 @@ from symident.model.queries import Query
 from symident.model.query_reader import read_query
 from symident.model.spec import Spec
 from symident.numerics.arrays import Floats
-from symident.numerics.derivatives import Array
 from symident.sweep import Runner
 
 MIN_REPLICATES, MAX_REPLICATES = 20, 100_000
@@ -90,15 +89,17 @@ def fit(
     return resampled(whole, refit, sample, seed, replicates, runner or Runner())
 
 
-def _with_rivals(found: Estimates, whole: Estimates) -> Estimates:
+def _with_rivals(bootstrapped: Estimates, whole: Estimates) -> Estimates:
     """Resamples can all stay at one of several maxima, so keep the intervals that span them."""
     values = {
-        name: own if own.se is None else own.no_narrower_than(whole.values[name])
-        for name, own in found.values.items()
+        name: estimate if estimate.se is None else estimate.no_narrower_than(whole.values[name])
+        for name, estimate in bootstrapped.values.items()
     }
-    ratios = np.array([own.se for own in values.values()], float)
-    ratios /= np.array([own.se for own in found.values.values()], float)
-    return replace(found, values=values, covariance=found.covariance * np.outer(ratios, ratios))
+    ratios = np.array([estimate.se for estimate in values.values()], float)
+    ratios /= np.array([estimate.se for estimate in bootstrapped.values.values()], float)
+    return replace(
+        bootstrapped, values=values, covariance=bootstrapped.covariance * np.outer(ratios, ratios)
+    )
 
 
 def refuse_unfit(sample: Sample, replicates: int) -> None:
@@ -118,8 +119,8 @@ def resampled(
     work = partial(_refits, refit, list(whole.values), sample, seed)
     batches = [range(k, min(k + _BATCH, replicates)) for k in range(0, replicates, _BATCH)]
     draws = np.vstack([*runner.map("Bootstrap", work, batches, len(batches))])
-    found = _summarised(whole, draws)
-    return _with_rivals(found, whole) if whole.has_rivals else found
+    bootstrapped = _summarised(whole, draws)
+    return _with_rivals(bootstrapped, whole) if whole.has_rivals else bootstrapped
 
 
 @lru_cache(maxsize=8)
@@ -133,28 +134,30 @@ def _estimator(
     return Estimator(spec, method, queries, parameters)
 
 
-def _refits(refit: Refit, names: list[str], sample: Sample, seed: int, batch: range) -> Array:
-    found, size = np.full((len(batch), len(names)), np.nan), int(sample.counts.sum())
-    for row, number in zip(found, batch, strict=True):
+def _refits(refit: Refit, names: list[str], sample: Sample, seed: int, batch: range) -> Floats:
+    draws, size = np.full((len(batch), len(names)), np.nan), int(sample.counts.sum())
+    for row, number in zip(draws, batch, strict=True):
         counts = np.random.default_rng([seed, 1, number]).multinomial(size, sample.counts / size)
         again = replace(sample, counts=counts.astype(float)).take(counts > 0)
         try:
             with np.errstate(all="ignore"):
-                own = refit(again, [seed, 2, number])
+                fitted = refit(again, [seed, 2, number])
         except InputError:  # Such as a resample with no complete case. It counts as failed.
             continue
-        if own.converged:
-            row[:] = [own.values[name].estimate if name in own.values else np.nan for name in names]
-    return found
+        if fitted.converged:
+            row[:] = [
+                fitted.values[name].estimate if name in fitted.values else np.nan for name in names
+            ]
+    return draws
 
 
-def _summarised(whole: Estimates, draws: Array) -> Estimates:
+def _summarised(whole: Estimates, draws: Floats) -> Estimates:
     values, failed, short = {}, [], 0
-    for (name, own), column in zip(whole.values.items(), draws.T, strict=True):
+    for (name, estimate), column in zip(whole.values.items(), draws.T, strict=True):
         kept = column[np.isfinite(column)]
-        values[name] = Estimate(own.estimate)
+        values[name] = Estimate(estimate.estimate)
         allowance = whole.allowances.get(name, 0.0)
-        if np.isnan(own.estimate) or np.isnan(allowance):
+        if np.isnan(estimate.estimate) or np.isnan(allowance):
             continue
         if len(kept) < (1 - _MOST_FAILED) * len(column):
             failed.append(name)
@@ -165,7 +168,7 @@ def _summarised(whole: Estimates, draws: Array) -> Estimates:
                 column[:] = centre + (column - centre) * np.sqrt(1 + allowance / kept.var(ddof=1))
                 kept = column[np.isfinite(column)]
             ends = np.quantile(kept, [(1 - LEVEL) / 2, (1 + LEVEL) / 2], method="weibull")
-            values[name] = Estimate(own.estimate, float(kept.std(ddof=1)))
+            values[name] = Estimate(estimate.estimate, float(kept.std(ddof=1)))
             if len(draws) >= MIN_FOR_INTERVALS:
                 values[name] = replace(values[name], lower=float(ends[0]), upper=float(ends[1]))
     usable = np.array([value.se is not None for value in values.values()], bool)

@@ -15,7 +15,8 @@ from symident.law.quadrature.joint import QuadratureLaw, numeric
 from symident.model import independence
 from symident.model.functions import Phi, expit
 from symident.model.spec import Spec
-from symident.numerics.derivatives import Array, Formula
+from symident.numerics.arrays import Floats
+from symident.numerics.derivatives import Formula
 
 _POINTS = 10
 """The values of the parents that are tried, for each coefficient."""
@@ -36,15 +37,15 @@ def identified(spec: Spec) -> set[str]:
 
 def predictors(model: QuadratureLaw, name: str) -> list[Formula] | None:
     """Return a node's linear predictors, or None if some argument is no link of one."""
-    law, found = model.spec.distributions.get(name), []
+    law, formulas = model.spec.distributions.get(name), []
     for argument in law.arguments.values() if law else ():
         linked = isinstance(argument, expit | Phi | sympy.exp)
         formula = Formula(argument.args[0] if linked else argument, model.index)
-        if formula.varies[formula.last]:
-            if formula.steps[formula.last][0] != "predictor":
-                return None
-            found.append(formula)
-    return found
+        if not formula.is_linear:
+            return None
+        if len(formula.parameters):
+            formulas.append(formula)
+    return formulas
 
 
 def _is_given_by_complete_cases(spec: Spec, name: str) -> bool:
@@ -59,11 +60,11 @@ def _is_given_by_complete_cases(spec: Spec, name: str) -> bool:
 
 def _is_regression(model: QuadratureLaw, name: str) -> bool:
     """A design of full rank at some values of the parents shows that no term repeats others."""
-    formulas, own = predictors(model, name), model.owners[name]
+    formulas, positions = predictors(model, name), model.owners[name]
     if not formulas:
         return False
-    size, rng = _POINTS * (len(own) + 10), np.random.default_rng(0)
-    values: dict[str, Array] = {}
+    size, rng = _POINTS * (len(positions) + 10), np.random.default_rng(0)
+    values: dict[str, Floats] = {}
     for parent in model.parents[name]:
         values.update(zip(model.columns(parent), _possible(model, parent, size, rng), strict=True))
     information = np.zeros((model.size, model.size))
@@ -72,10 +73,10 @@ def _is_regression(model: QuadratureLaw, name: str) -> bool:
             predictor = formula.on(values).at(np.zeros(model.size))
             design = predictor.scores(size)
             information[np.ix_(predictor.parameters, predictor.parameters)] += design @ design.T
-    return bool(np.isfinite(information).all() and inverse(information)[1][own].all())
+    return bool(np.isfinite(information).all() and inverse(information)[1][positions].all())
 
 
-def _possible(model: QuadratureLaw, name: str, size: int, rng: np.random.Generator) -> Array:
+def _possible(model: QuadratureLaw, name: str, size: int, rng: np.random.Generator) -> Floats:
     """Return values that a node can take. Every endless range has the positive whole numbers."""
     factor, levels = model.factors.get(name), model.spec.nodes[name].levels
     if factor and not factor.kind:

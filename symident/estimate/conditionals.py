@@ -7,9 +7,9 @@ score. The grid is uniform, so its error falls faster than any power of the spac
 """
 
 import itertools
-from collections.abc import Iterator, Sequence
-from functools import lru_cache
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Sequence
+from functools import lru_cache, partial
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,7 +21,8 @@ from symident.law.quadrature.factors import FamilyFactor
 from symident.law.quadrature.joint import QuadratureLaw
 from symident.model.functions import symbol
 from symident.numerics import quadrature
-from symident.numerics.derivatives import Array, Formula, Values
+from symident.numerics.arrays import Columns, Floats
+from symident.numerics.derivatives import BoundFormula, Formula
 
 MAX_COMPONENTS = 3
 MAX_GRID = 4_000
@@ -31,14 +32,17 @@ _POINTS = {1: 24, 2: 9, 3: 7}
 """The points on each axis of the rule, by the vector's length."""
 _VARIANCE_LEVEL = 3
 
+Chance = Callable[[Columns], Floats]
+"""From rows to each one's chance of being complete."""
+
 
 class Moments(NamedTuple):
     """Some statistics of the variable. The last two axes run over them and over the rows."""
 
-    residuals: Array
-    slopes: Array
+    residuals: Floats
+    gradients: Floats
     """The gradient of their expectations, with a first axis for the law's `parameters`."""
-    variances: Array
+    variances: Floats
     """Working variances. A wrong one costs precision, and causes no bias."""
 
 
@@ -51,31 +55,31 @@ class Conditional:
         self.model, self.bearing, self.rows = model, bearing, rows
         self.factor = model.factors[name]
         self.parameters = np.array(sorted({k for n in bearing for k in model.owners[n]}), int)
-        self.own = np.array([rows.values[column] for column in self.factor.columns])
+        self.observed = np.array([rows.values[column] for column in self.factor.columns])
 
-    def moments(self, theta: Array) -> list[Moments]:
+    def moments(self, theta: Floats) -> list[Moments]:
         """Return sets of moments. A later one serves only for what the earlier leave open."""
         raise NotImplementedError
 
-    def expected(self, theta: Array, chance: Any) -> Array:
+    def expected(self, theta: Floats, chance: Chance) -> Floats:
         """Return the mean of the first set's squared residuals, each divided by `chance`."""
         raise NotImplementedError
 
-    def _chunks(self, width: int) -> Iterator[tuple[slice, Values]]:
+    def _chunks(self, width: int) -> Iterator[tuple[slice, Columns]]:
         step = max(1, _CHUNK // width)
         for start in range(0, len(self.rows), step):
             budget.check()
             part = slice(start, start + step)
             yield part, {name: column[part] for name, column in self.rows.values.items()}
 
-    def _spread(self, values: Values, nodes: Array) -> Values:
+    def _spread(self, values: Columns, nodes: Floats) -> Columns:
         """Repeat rows for each node. `nodes` runs over components, nodes and rows."""
-        own = dict(zip(self.factor.columns, nodes.reshape(len(nodes), -1), strict=True))
-        return {name: np.tile(column, nodes.shape[1]) for name, column in values.items()} | own
+        placed = dict(zip(self.factor.columns, nodes.reshape(len(nodes), -1), strict=True))
+        return {name: np.tile(column, nodes.shape[1]) for name, column in values.items()} | placed
 
     def _posterior(
-        self, theta: Array, values: Values, nodes: Array, logs: Array
-    ) -> tuple[Array, Array]:
+        self, theta: Floats, values: Columns, nodes: Floats, logs: Floats | float
+    ) -> tuple[Floats, Floats]:
         """Return each node's chance in each row, and the gradient of that chance."""
         spread, size = self._spread(values, nodes), nodes[0].size
         total, scores = self.model.log_density(self.bearing, theta, spread, size, self.parameters)
@@ -90,22 +94,22 @@ class Conditional:
 class Finite(Conditional):
     is_finite = True
 
-    def moments(self, theta: Array) -> list[Moments]:
+    def moments(self, theta: Floats) -> list[Moments]:
         parts = [
             self._posterior(theta, values, self._nodes(values), 0.0)
             for _, values in self._chunks(len(self.factor.points))
         ]
-        chances, slopes = (np.concatenate(own, axis=-1) for own in zip(*parts, strict=True))
-        hits = (self.factor.points.T[:, :, None] == self.own[:, None, :]).all(axis=0)
-        return [Moments(hits - chances, slopes, np.maximum(chances, 1e-300))]
+        chances, gradients = (np.concatenate(each, axis=-1) for each in zip(*parts, strict=True))
+        hits = (self.factor.points.T[:, :, None] == self.observed[:, None, :]).all(axis=0)
+        return [Moments(hits - chances, gradients, np.maximum(chances, 1e-300))]
 
-    def expected(self, theta: Array, chance: Any) -> Array:
+    def expected(self, theta: Floats, chance: Chance) -> Floats:
         """Here the optimal weights need the chance of being seen at each value."""
         nodes = self._nodes(self.rows.values)
-        found = chance(self._spread(self.rows.values, nodes))
-        return np.broadcast_to(found, nodes[0].size).reshape(nodes.shape[1:])
+        seen = chance(self._spread(self.rows.values, nodes))
+        return np.broadcast_to(seen, nodes[0].size).reshape(nodes.shape[1:])
 
-    def _nodes(self, values: Values) -> Array:
+    def _nodes(self, values: Columns) -> Floats:
         return np.repeat(self.factor.points.T[:, :, None], len(values[self.factor.columns[0]]), 2)
 
 
@@ -114,22 +118,27 @@ class Explicit(Conditional):
 
     def __init__(self, model: QuadratureLaw, name: str, bearing: Sequence[str], rows: Rows) -> None:
         super().__init__(model, name, bearing, rows)
-        self._forms = [[form.on(rows.values) for form in own] for own in _formulas(model, name)]
+        self._forms = [[form.on(rows.values) for form in each] for each in _formulas(model, name)]
 
-    def moments(self, theta: Array) -> list[Moments]:
-        (mean, slopes), (spread, bends), *zero = (self._at(own, theta) for own in self._forms)
+    def moments(self, theta: Floats) -> list[Moments]:
+        (mean, gradients), (spread, spread_gradients), *zero = (
+            self._at(each, theta) for each in self._forms
+        )
         if not len(spread):
-            spread, bends = self._variance(theta, mean[0])
-        gaps = self.own - mean
+            spread, spread_gradients = self._variance(theta, mean[0])
+        gaps = self.observed - mean
         products, variances, scales = _second(gaps, spread)
-        found = [Moments(gaps, slopes, variances), Moments(products - spread, bends, scales)]
-        return [Moments((self.own > 0) - p, d, p * (1 - p)) for p, d in zero] + found
+        sets = [
+            Moments(gaps, gradients, variances),
+            Moments(products - spread, spread_gradients, scales),
+        ]
+        return [Moments((self.observed > 0) - p, d, p * (1 - p)) for p, d in zero] + sets
 
-    def expected(self, theta: Array, chance: Any) -> Array:
+    def expected(self, theta: Floats, chance: Chance) -> Floats:
         factor = self.factor
         assert isinstance(factor, FamilyFactor)
-        z, weights = _hermite(len(self.own))
-        first, found = self.moments(theta)[0], []
+        z, weights = _hermite(len(self.observed))
+        first, means = self.moments(theta)[0], []
         for part, values in self._chunks(len(weights)):
             size = len(values[factor.columns[0]])
             arguments = factor.arguments(theta, values, size)
@@ -140,37 +149,37 @@ class Explicit(Conditional):
                 nodes.append(np.zeros((1, size)))
                 shares = np.vstack([shares * p, 1 - p])
             x = np.stack(nodes, axis=1)
-            gaps = x - self.own[:, None, part] + first.residuals[:, None, part]
+            gaps = x - self.observed[:, None, part] + first.residuals[:, None, part]
             gaps = (x > 0) - p if factor.is_mixed else gaps
             seen = np.broadcast_to(chance(self._spread(values, x)), shares.size)
-            found.append((gaps**2 * (shares / seen.reshape(shares.shape))).sum(axis=1))
-        return np.concatenate(found, axis=-1)
+            means.append((gaps**2 * (shares / seen.reshape(shares.shape))).sum(axis=1))
+        return np.concatenate(means, axis=-1)
 
-    def _variance(self, theta: Array, mean: Array) -> tuple[Array, Array]:
+    def _variance(self, theta: Floats, mean: Floats) -> tuple[Floats, Floats]:
         """Return the variance of a family that states none, and its gradient, by quadrature."""
         name, size = self.factor.node.name, len(self.rows)
         given = {column: x for column, x in self.rows.values.items() if column != name}
         active = {name: np.ones(size, bool)}
         completions = Completions(self.model, given, active, size, integrand=symbol(name))
-        variance, slopes = np.empty((1, size)), np.empty((len(self.parameters), 1, size))
+        variance, gradients = np.empty((1, size)), np.empty((len(self.parameters), 1, size))
         for part in completions.at(theta, _VARIANCE_LEVEL):
             rows = part.rows
             terms = np.exp(part.log) * (rows.values[name] - mean[rows.units][rows.owner]) ** 2
             variance[0, rows.units] = np.add.reduceat(terms, rows.starts)
             scores = part.scores()[self.parameters]
-            slopes[:, 0, rows.units] = np.add.reduceat(scores * terms, rows.starts, axis=1)
-        return variance, slopes
+            gradients[:, 0, rows.units] = np.add.reduceat(scores * terms, rows.starts, axis=1)
+        return variance, gradients
 
-    def _at(self, forms: list[Any], theta: Array) -> tuple[Array, Array]:
+    def _at(self, forms: list[BoundFormula], theta: Floats) -> tuple[Floats, Floats]:
         size = len(self.rows)
-        values, slopes = (
+        values, gradients = (
             np.empty((len(forms), size)),
             np.zeros((len(self.parameters), len(forms), size)),
         )
         for k, here in enumerate(form.at(theta) for form in forms):
             values[k] = here.value
-            slopes[np.searchsorted(self.parameters, here.parameters), k] = here.scores(size)
-        return values, slopes
+            gradients[np.searchsorted(self.parameters, here.parameters), k] = here.scores(size)
+        return values, gradients
 
 
 class Integrated(Conditional):
@@ -178,49 +187,53 @@ class Integrated(Conditional):
 
     def __init__(self, model: QuadratureLaw, name: str, bearing: Sequence[str], rows: Rows) -> None:
         super().__init__(model, name, bearing, rows)
-        given = {n for own in bearing for n in (own, *model.parents[own])} - {name}
+        given = {n for each in bearing for n in (each, *model.parents[each])} - {name}
         columns = [rows.values[c] for n in model.spec.ordered(given) for c in model.columns(n)]
         root, design = np.sqrt(rows.mass), np.array([np.ones(len(rows)), *columns]).T
-        fitted = (design @ np.linalg.lstsq(design * root[:, None], (self.own * root).T, None)[0]).T
-        spread = np.atleast_2d(np.cov(self.own - fitted, aweights=rows.mass, bias=True))
-        if len(self.own) > 1:
-            z, weights = _hermite(len(self.own))
+        fitted = (
+            design @ np.linalg.lstsq(design * root[:, None], (self.observed * root).T, None)[0]
+        ).T
+        spread = np.atleast_2d(np.cov(self.observed - fitted, aweights=rows.mass, bias=True))
+        if len(self.observed) > 1:
+            z, weights = _hermite(len(self.observed))
             self._centres, self._offsets = fitted, np.linalg.cholesky(spread) @ z
             self._logs = np.log(weights) + (z**2).sum(axis=0) / 2
         else:
             grid, self._logs = self._grid(float(np.sqrt(spread[0, 0])))
             self._centres, self._offsets = np.zeros_like(fitted), grid[None]
 
-    def moments(self, theta: Array) -> list[Moments]:
+    def moments(self, theta: Floats) -> list[Moments]:
         parts = []
-        for part, _, chances, slopes, statistics in self._statistics(theta):
+        for part, _, chances, gradients, statistics in self._statistics(theta):
             expected = (statistics[:, :-1] * chances).sum(axis=1)
-            _, variances, scales = _second(self.own[:, part], expected[len(self.own) :])
-            gradient = np.einsum("pnr,knr->pkr", slopes, statistics[:, :-1])
+            _, variances, scales = _second(self.observed[:, part], expected[len(self.observed) :])
+            gradient = np.einsum("pnr,knr->pkr", gradients, statistics[:, :-1])
             parts.append((statistics[:, -1] - expected, gradient, np.vstack([variances, scales])))
-        return [Moments(*(np.concatenate(own, axis=-1) for own in zip(*parts, strict=True)))]
+        return [Moments(*(np.concatenate(each, axis=-1) for each in zip(*parts, strict=True)))]
 
-    def expected(self, theta: Array, chance: Any) -> Array:
-        found = []
+    def expected(self, theta: Floats, chance: Chance) -> Floats:
+        means = []
         for _, spread, chances, _, statistics in self._statistics(theta):
             gaps = statistics[:, :-1] - (statistics[:, :-1] * chances).sum(axis=1, keepdims=True)
             seen = np.broadcast_to(chance(spread()), chances.size).reshape(chances.shape)
-            found.append((gaps**2 * (chances / np.maximum(seen, 1e-12))).sum(axis=1))
-        return np.concatenate(found, axis=-1)
+            means.append((gaps**2 * (chances / np.maximum(seen, 1e-12))).sum(axis=1))
+        return np.concatenate(means, axis=-1)
 
-    def _statistics(self, theta: Array) -> Iterator[Any]:
+    def _statistics(
+        self, theta: Floats
+    ) -> Iterator[tuple[slice, Callable[[], Columns], Floats, Floats, Floats]]:
         """Yield x - m and its products at each node, and last at the value that was seen."""
         for part, values in self._chunks(len(self._logs)):
             nodes = self._centres[:, None, part] + self._offsets[:, :, None]
-            chances, slopes = self._posterior(theta, values, nodes, self._logs[:, None])
-            gaps = np.concatenate([nodes, self.own[:, None, part]], axis=1)
+            chances, gradients = self._posterior(theta, values, nodes, self._logs[:, None])
+            gaps = np.concatenate([nodes, self.observed[:, None, part]], axis=1)
             gaps -= (nodes * chances).sum(axis=1, keepdims=True)
             statistics = np.array([*gaps, *(gaps[i] * gaps[j] for i, j in _pairs(len(gaps)))])
-            yield part, lambda v=values, x=nodes: self._spread(v, x), chances, slopes, statistics
+            yield part, partial(self._spread, values, nodes), chances, gradients, statistics
 
-    def _grid(self, sd: float) -> tuple[Array, Array]:
+    def _grid(self, sd: float) -> tuple[Floats, Floats]:
         """Return values and their log weights. Positive values are spaced geometrically near 0."""
-        x, kind = self.own[0], self.factor.kind
+        x, kind = self.observed[0], self.factor.kind
         sd = sd or 1.0
         low, high, step = x.min() - 6 * sd, x.max() + 6 * sd, sd / 2
         if kind == "count":
@@ -253,21 +266,21 @@ def _formulas(model: QuadratureLaw, name: str) -> list[list[Formula]]:
     sets = [factor.law.mean, factor.law.variance]
     if factor.is_mixed:
         sets.append([factor.law.chance])
-    return [[Formula(expr, model.index) for expr in own] for own in sets]
+    return [[Formula(expr, model.index) for expr in expressions] for expressions in sets]
 
 
 def _pairs(size: int) -> list[tuple[int, int]]:
     return list(itertools.combinations_with_replacement(range(size), 2))
 
 
-def _second(gaps: Array, covariances: Array) -> tuple[Array, Array, Array]:
+def _second(gaps: Floats, covariances: Floats) -> tuple[Floats, Floats, Floats]:
     """Return the products of gaps, the variances, and the products' variances if all are normal."""
     left, right = np.array(_pairs(len(gaps))).T
     variances = covariances[left == right]
     return gaps[left] * gaps[right], variances, variances[left] * variances[right] + covariances**2
 
 
-def _hermite(size: int) -> tuple[Array, Array]:
+def _hermite(size: int) -> tuple[Floats, Floats]:
     """Return points, a column for each, and weights for a standard normal vector."""
     if size > MAX_COMPONENTS:
         raise LimitError(

@@ -5,26 +5,26 @@ from itertools import compress
 
 import numpy as np
 
-from symident.estimate.maxima import Maximum
-from symident.estimate.uncertainty import Reading, Uncertainty
+from symident.estimate.maxima import LocalMaximum
+from symident.estimate.uncertainty import DeltaEstimates, Uncertainty
 from symident.law.quadrature.factors import FamilyFactor
 from symident.model.names import listing
-from symident.numerics.derivatives import Array
+from symident.numerics.arrays import Bools
 
 _CERTAIN = 1e-6
 """A probability this near to 1 is taken to be 1."""
 
 
-def failure(maximum: Maximum, uncertainty: Uncertainty) -> str | None:
+def failure(maximum: LocalMaximum, uncertainty: Uncertainty) -> str | None:
     """Say why a point gives no estimate at all, if it gives none."""
     if not maximum.is_accurate:
         return (
-            f"The integrals over {listing(uncertainty.problem.likelihood.completions.hidden)} had "
+            f"The integrals over {listing(uncertainty.objective.likelihood.completions.hidden)} had "
             "not settled at the finest rule, so there are no estimates."
         )
     if not maximum.point.converged:
-        point, space = maximum.point, uncertainty.problem.space
-        ending = space.free[space.bounded & (np.abs(point.slope) < _CERTAIN)]
+        point, space = maximum.point, uncertainty.objective.space
+        ending = space.free[space.bounded & (np.abs(point.derivative) < _CERTAIN)]
         names = [space.model.names[k] for k in ending if k < len(space.model.named)]
         cause = "The likelihood may rise for ever, as when a variance can fall to zero."
         if names:
@@ -38,25 +38,26 @@ def failure(maximum: Maximum, uncertainty: Uncertainty) -> str | None:
 
 
 def notes(
-    uncertainty: Uncertainty, names: Sequence[str], reading: Reading, weak: Array
+    uncertainty: Uncertainty, names: Sequence[str], reading: DeltaEstimates, weak: Bools
 ) -> Iterator[str]:
     """`names` are those of the reading: the model's parameters, and then the queries."""
-    model = uncertainty.problem.likelihood.model
-    own, asked = reading.values[: model.size], reading.values[model.size :]
+    model = uncertainty.objective.likelihood.model
+    parameters, asked = reading.values[: model.size], reading.values[model.size :]
     edge = [name for name, on in zip(model.names, reading.at_boundary, strict=False) if on]
     edge += [name for name in _references(uncertainty) if name not in edge]
-    if edge or uncertainty.walls:
+    if edge or uncertainty.inequalities:
         places = []
         if edge:
             places.append(f"{listing(edge)} {_verb(edge, 'is', 'are')} at the end of the range")
-        if uncertainty.walls:
-            places.append(f"{listing(uncertainty.walls)} is at zero")
+        if uncertainty.inequalities:
+            places.append(f"{listing(uncertainty.inequalities)} is at zero")
         yield (f"Boundary solution: {', and '.join(places)}. The model's positivity is in doubt.")
-    open_ = [name for name, x in zip(model.names, own, strict=True) if np.isnan(x)]
+    open_ = [name for name, x in zip(model.names, parameters, strict=True) if np.isnan(x)]
     for name, factor in model.factors.items() if open_ else ():
         terms = [model.names[k] for k in model.owners[name] if model.names[k] in open_]
         can_separate = terms and isinstance(factor, FamilyFactor) and factor.kind != "real"
-        if can_separate and (sentence := _separation(uncertainty, name, terms)):
+        sentence = _separation(uncertainty, name, terms) if can_separate else None
+        if sentence:
             open_ = [other for other in open_ if other not in terms]
             yield sentence
     open_ += [name for name, x in zip(names[model.size :], asked, strict=True) if np.isnan(x)]
@@ -94,7 +95,7 @@ def _verb(names: Sequence[str], one: str, many: str) -> str:
 
 def _references(uncertainty: Uncertainty) -> Iterator[str]:
     """Yield the entries at zero that are no parameter, being one minus two or more others."""
-    model = uncertainty.problem.likelihood.model
+    model = uncertainty.objective.likelihood.model
     for table in model.tables if uncertainty.flat.size else ():
         logs = table.log_probabilities(uncertainty.point.theta)
         for row in np.flatnonzero(logs[:, table.reference] < np.log(_CERTAIN)):
@@ -105,7 +106,7 @@ def _references(uncertainty: Uncertainty) -> Iterator[str]:
 
 def _separation(uncertainty: Uncertainty, name: str, terms: list[str]) -> str | None:
     """Name the rows whose value of a node the fit takes to be certain, if there are any."""
-    likelihood, point = uncertainty.problem.likelihood, uncertainty.point
+    likelihood, point = uncertainty.objective.likelihood, uncertainty.point
     model, units = likelihood.model, likelihood.units
     certain = np.zeros(len(units))
     for part in likelihood.completions.at(point.theta, point.level, gradients=False):
@@ -121,7 +122,7 @@ def _separation(uncertainty: Uncertainty, name: str, terms: list[str]) -> str | 
     what = f"whether column {node.indicates[0]} is seen" if node.indicates else f"column {name}"
     by = f"{listing(node.parents)} {_verb(node.parents, 'predicts', 'predict')}"
     count = float(units.counts[rows].sum())
-    more = f" and for {count - 1:,.0f} more unit{'s' * (count > 2)}" if count > 1 else ""
+    more = f" and for {count - 1:,.0f} more unit{'s' if count > 2 else ''}" if count > 1 else ""
     # An indicator is not separated by a parent that it hides: the data never show that parent.
     hidden = set(node.parents) & {*node.indicates, *model.spec.latents}
     start, advice = (

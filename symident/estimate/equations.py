@@ -15,19 +15,18 @@ import numpy as np
 
 from symident.estimate.conditionals import Conditional, Moments
 from symident.estimate.rows import RANK
-from symident.estimate.space import Space
+from symident.estimate.space import ParameterSpace
 from symident.law.quadrature.quantities import Quantities
 from symident.numerics.arrays import Floats, Ints
-from symident.numerics.derivatives import Array
 from symident.numerics.newton import damped_newton
 
 _STEPS = 100
 _LONGEST = 1.0
 """The longest step in a logarithm or a log odds."""
 
-Instruments = Callable[[Moments], Array]
-"""From the first set of moments to F, which has the shape of their slopes."""
-Height = Callable[[Floats], float]
+Instruments = Callable[[Moments], Floats]
+"""From the first set of moments to F, which has the shape of their gradients."""
+LogLikelihood = Callable[[Floats], float]
 _Sets = list[tuple[Ints, Moments]]
 """Sets of moments, each with the positions of its parameters."""
 
@@ -35,14 +34,14 @@ _Sets = list[tuple[Ints, Moments]]
 @dataclass(frozen=True, eq=False)
 class _Linearised:
     sets: list[Moments]
-    instruments: list[Array]
-    maps: list[Array]
+    instruments: list[Floats]
+    maps: list[Floats]
     """From each set's equations, and last from the known equations' gaps, to the step."""
-    scale: Array
-    open: Array
-    metric: Array
+    scale: Floats
+    open: Floats
+    metric: Floats
 
-    def length(self, step: Array) -> float:
+    def length(self, step: Floats) -> float:
         """Return how much a step changes the fit. Nearly collinear terms do not inflate it."""
         return float(np.sqrt(abs(step / self.scale @ self.metric @ (step / self.scale))))
 
@@ -57,31 +56,31 @@ class _Iterate(NamedTuple):
 
 @dataclass(frozen=True, eq=False)
 class Root:
-    theta: Array
+    theta: Floats
     converged: bool
     iterations: int
-    influence: Array
+    influence: Floats
     """Of a unit in each row, on each of the model's parameters."""
-    leverage: Array
+    leverage: Floats
     """The share of its own first moments that a unit of mass 1 in each row determines."""
     moments: Moments
-    open: Array
+    open: Floats
     """The directions of theta that are left open, a column for each."""
-    scale: Array
+    scale: Floats
     """For each parameter, a change that matters as much as those for the others."""
 
-    def determines(self, gradient: Array) -> bool:
+    def determines(self, gradient: Floats) -> bool:
         return bool(
             np.linalg.norm(gradient @ self.open) <= 1e-5 * np.linalg.norm(gradient * self.scale)
         )
 
 
-class Equations:
+class EstimatingEquations:
     def __init__(
         self,
-        space: Space,
+        space: ParameterSpace,
         laws: Sequence[Conditional],
-        weights: Array,
+        weights: Floats,
         known: Quantities | None,
         optimal: Instruments | None = None,
     ) -> None:
@@ -91,29 +90,29 @@ class Equations:
         self._fewest = space.size
         """The fewest directions that were open at any point so far."""
 
-    def visit(self, u: Array) -> None:
+    def visit(self, u: Floats) -> None:
         """Note the rank at a point, which a root must reach."""
         self._fewest = min(self._fewest, self._linearise(u, self._sets(u)).open.shape[1])
 
-    def solve(self, u: Array, height: Height | None = None) -> Root:
-        """Return a root near a start. No step may lower `height`, a function of the parameters."""
-        tolerance = 1e-3 if height else 1e-9
+    def solve(self, u: Floats, likelihood: LogLikelihood | None = None) -> Root:
+        """Return a root near a start. No step may lower `likelihood`, if that is given."""
+        tolerance = 1e-3 if likelihood else 1e-9
         (u, sets, here, _, size), steps = damped_newton(
             self._iterate(u, self._sets(u)),
             lambda iterate: not iterate.size > tolerance,
-            partial(self._advance, height),
+            partial(self._advance, likelihood),
             _STEPS,
         )
         # Where equations lose rank they hold for no good reason, as at an infinite root.
         converged = size <= 1e-9 and here.open.shape[1] == self._fewest
         theta, spread = self._spread(u)
         influence = sum(
-            (spread @ own) @ (np.einsum("pkr,kr->pr", f, m.residuals) * self.weights)
-            for own, f, m in zip(here.maps, here.instruments, here.sets, strict=False)
+            (spread @ to_step) @ (np.einsum("pkr,kr->pr", f, m.residuals) * self.weights)
+            for to_step, f, m in zip(here.maps, here.instruments, here.sets, strict=False)
         )
         parameters, first = sets[0]
         pulls = np.tensordot((spread @ here.maps[0])[parameters], here.instruments[0], 1)
-        leverage = (first.slopes * pulls).sum(axis=(0, 1)) * self.weights
+        leverage = (first.gradients * pulls).sum(axis=(0, 1)) * self.weights
         open_, scale = spread @ (here.open * here.scale[:, None]), np.abs(spread) @ here.scale
         return Root(theta, converged, steps + 1, influence, leverage, first, open_, scale)
 
@@ -123,25 +122,29 @@ class Equations:
         step = self._step(here, u, sets)
         return _Iterate(u, sets, here, step, here.length(step))
 
-    def _advance(self, height: Height | None, iterate: _Iterate, share: float) -> _Iterate | None:
+    def _advance(
+        self, likelihood: LogLikelihood | None, iterate: _Iterate, share: float
+    ) -> _Iterate | None:
         """Refuse a step if the next one, with the same weights, would be much longer."""
         space, here = self.space, iterate.linearised
         trial = self._moved(iterate.u, share * iterate.step)
         if not space.is_inside(trial):
             return None
-        if height and not height(space.theta(trial)[0]) > height(space.theta(iterate.u)[0]):
+        if likelihood and not likelihood(space.theta(trial)[0]) > likelihood(
+            space.theta(iterate.u)[0]
+        ):
             return None
         sets = self._sets(trial)
-        usable = all(np.isfinite(m.slopes.sum()) and m.variances.min() > 0 for _, m in sets)
+        usable = all(np.isfinite(m.gradients.sum()) and m.variances.min() > 0 for _, m in sets)
         if usable and here.length(self._step(here, trial, sets)) <= 1.5 * iterate.size:
             return self._iterate(trial, sets)
         return None
 
-    def _moved(self, u: Array, step: Array) -> Array:
+    def _moved(self, u: Floats, step: Floats) -> Floats:
         """Move a parameter with one end in its own units if it may: exact for a variance."""
         space = self.space
-        theta, slope, _ = space.theta(u)
-        theta[space.free] += slope * step
+        theta, derivative, _ = space.theta(u)
+        theta[space.free] += derivative * step
         straight = space.coordinates(theta)
         ends = [
             np.isfinite(space.ranges.get(space.model.names[k], (0, 0))).sum() for k in space.free
@@ -149,41 +152,44 @@ class Equations:
         usable = (np.array(ends) < 2) & (~space.bounded | (np.abs(straight) < 700))
         return np.where(usable, straight, u + step.clip(-_LONGEST, _LONGEST))
 
-    def _spread(self, u: Array) -> tuple[Array, Array]:
+    def _spread(self, u: Floats) -> tuple[Floats, Floats]:
         """Return the parameters, and their derivatives in the free coordinates."""
-        theta, slope, _ = self.space.theta(u)
+        theta, derivative, _ = self.space.theta(u)
         spread = np.zeros((len(theta), self.space.size))
-        spread[self.space.free, np.arange(self.space.size)] = slope
+        spread[self.space.free, np.arange(self.space.size)] = derivative
         return theta, spread
 
-    def _sets(self, u: Array) -> _Sets:
+    def _sets(self, u: Floats) -> _Sets:
         theta = self.space.theta(u)[0]
-        return [(law.parameters, own) for law in self.laws for own in law.moments(theta)]
+        return [(law.parameters, moments) for law in self.laws for moments in law.moments(theta)]
 
-    def _step(self, here: _Linearised, u: Array, sets: _Sets) -> Array:
+    def _step(self, here: _Linearised, u: Floats, sets: _Sets) -> Floats:
         sums = [
             f.reshape(len(f), m.residuals.size) @ (m.residuals * self.mass).ravel()
             for f, (_, m) in zip(here.instruments, sets, strict=True)
         ]
         sums += [-self.known.at(self.space.theta(u)[0]).values] if self.known else []
-        return sum(own @ total for own, total in zip(here.maps, sums, strict=True))
+        return sum(to_step @ total for to_step, total in zip(here.maps, sums, strict=True))
 
-    def _linearise(self, u: Array, sets: _Sets) -> _Linearised:
+    def _linearise(self, u: Floats, sets: _Sets) -> _Linearised:
         space, (theta, spread) = self.space, self._spread(u)
-        instruments = [m.slopes / m.variances for _, m in sets]
+        instruments = [m.gradients / m.variances for _, m in sets]
         if self.optimal:
             instruments[0] = self.optimal(sets[0][1])
         flat = [(len(at), m.residuals.size) for at, m in sets]
         informations = [
-            spread[at].T @ (f * self.mass).reshape(shape) @ m.slopes.reshape(shape).T @ spread[at]
+            spread[at].T
+            @ (f * self.mass).reshape(shape)
+            @ m.gradients.reshape(shape).T
+            @ spread[at]
             for f, (at, m), shape in zip(instruments, sets, flat, strict=True)
         ]
         total = self.mass.sum()
-        sizes = np.sqrt(np.abs(sum(np.diag(own) for own in informations)) / total)
+        sizes = np.sqrt(np.abs(sum(np.diag(block) for block in informations)) / total)
         scale = np.where(sizes > 1e-10 * sizes.max(initial=0), 1 / sizes, 1.0)
         scale = np.where(space.bounded, np.minimum(scale, 1), scale)
-        if not np.isfinite(sum(own.sum() for own in informations)):
-            informations, scale = [np.zeros_like(own) for own in informations], scale * np.nan
+        if not np.isfinite(sum(block.sum() for block in informations)):
+            informations, scale = [np.zeros_like(block) for block in informations], scale * np.nan
 
         open_, lines, picks = np.eye(space.size), [], []
         metric = np.zeros_like(open_)
@@ -202,12 +208,12 @@ class Equations:
             lines.append(gradients / lengths)
             picks.append(np.diag(1 / lengths[:, 0]))
         solver = scale[:, None] * np.linalg.pinv(np.vstack(lines), RANK / 30)
-        parts = np.split(solver, np.cumsum([len(own) for own in lines])[:-1], axis=1)
+        parts = np.split(solver, np.cumsum([len(block) for block in lines])[:-1], axis=1)
         maps = [part @ pick for part, pick in zip(parts, picks, strict=True)]
         return _Linearised([m for _, m in sets], instruments, maps, scale, open_, metric)
 
 
-def _split(information: Array, basis: Array) -> tuple[Array, Array]:
+def _split(information: Floats, basis: Floats) -> tuple[Floats, Floats]:
     """Split a space into the directions that an information matrix speaks of, and the rest."""
     values, vectors = np.linalg.eigh(basis.T @ (information + information.T) @ basis / 2)
     return basis @ vectors[:, values > RANK], basis @ vectors[:, values <= RANK]

@@ -3,10 +3,13 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from statistics import NormalDist
-from typing import Any
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from symident.numerics.arrays import Floats
 
 LEVEL = 0.95
 CRITICAL = NormalDist().inv_cdf((1 + LEVEL) / 2)
@@ -14,7 +17,16 @@ CRITICAL = NormalDist().inv_cdf((1 + LEVEL) / 2)
 
 @dataclass(frozen=True)
 class Estimate:
-    """One number, its standard error and its 95% interval; None where there is none."""
+    """One number, its standard error and its 95% interval; None where there is none.
+
+    Attributes
+    ----------
+    estimate : float
+    se : float or None
+        The standard error.
+    lower, upper : float or None
+        The ends of the interval.
+    """
 
     estimate: float
     se: float | None = None
@@ -55,7 +67,18 @@ class Estimate:
 
 @dataclass(frozen=True)
 class GoodnessOfFit:
-    """A test of the model against the saturated one."""
+    """A test of the model against the saturated one, or against the frequencies of some events.
+
+    Attributes
+    ----------
+    statistic : float
+    df : int
+        The degrees of freedom.
+    p_value : float or None
+        None where there are no degrees of freedom.
+    test : str
+        "likelihood ratio" or "simulated moments".
+    """
 
     statistic: float
     df: int
@@ -64,10 +87,18 @@ class GoodnessOfFit:
 
 
 @dataclass(frozen=True)
-class Solution:
-    """Another point that fits as well, or a lower local maximum."""
+class OtherSolution:
+    """Another point that fits as well, or a lower local maximum.
 
-    values: Mapping[str, float]  # under the same names as the estimates
+    Attributes
+    ----------
+    values : mapping of str to float
+        Under the same names as the estimates.
+    log_likelihood : float or None
+        None for a method that has no likelihood.
+    """
+
+    values: Mapping[str, float]
     log_likelihood: float | None = None
 
 
@@ -84,13 +115,13 @@ class Estimates:
 
     method: str
     values: Mapping[str, Estimate]
-    covariance: Any = field(default=None, compare=False, repr=False)
+    covariance: Floats | None = field(default=None, compare=False, repr=False)
     errors: str = ""
     log_likelihood: float | None = None
     converged: bool = True
     iterations: int | None = None
     notes: tuple[str, ...] = ()
-    solutions: tuple[Solution, ...] = ()
+    solutions: tuple[OtherSolution, ...] = ()
     has_rivals: bool = False
     """Whether the intervals span other maxima, which a test would not reject."""
     goodness_of_fit: GoodnessOfFit | None = None
@@ -98,14 +129,3 @@ class Estimates:
     """For a method that averages random draws, each estimate's standard deviation over seeds."""
     allowances: Mapping[str, float] = field(default_factory=dict)
     """The part of each variance that no resample would show, or NaN if it cannot be estimated."""
-
-    @classmethod
-    def wald(
-        cls, method: str, names: Sequence[str], point: Any, covariance: Any, **rest: Any
-    ) -> Estimates:
-        """Return estimates with normal intervals from a point and its covariance."""
-        values = {
-            name: Estimate.wald(point[i], None if covariance is None else covariance[i][i])
-            for i, name in enumerate(names)
-        }
-        return cls(method, values, covariance, **rest)

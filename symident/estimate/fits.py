@@ -101,7 +101,7 @@ class Fit(FitRecord, _Tabulated):
     converged : bool
     goodness_of_fit : GoodnessOfFit or None
         A test against the saturated model.
-    solutions : tuple of Solution
+    solutions : tuple of OtherSolution
         Other points that fit as well, and lower local maxima.
     notes : tuple of str
     """

@@ -11,8 +11,9 @@ set given, the same equations give the whole target law.
 """
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import sympy
@@ -22,8 +23,8 @@ from symident.data.table import name_rows
 from symident.errors import InputError, UnjustifiedError
 from symident.estimate import heavy_weights
 from symident.estimate.conditionals import Conditional, Moments, conditional
-from symident.estimate.equations import Equations, Root
-from symident.estimate.estimates import Estimates, Solution
+from symident.estimate.equations import EstimatingEquations, Instruments, Root
+from symident.estimate.estimates import Estimates, OtherSolution
 from symident.estimate.functionals import OddsRatio, Term, evaluate, terms_of
 from symident.estimate.regression import Regression
 from symident.estimate.response import Fitted, Response
@@ -37,7 +38,8 @@ from symident.model.names import listing
 from symident.model.queries import Query
 from symident.model.spec import Spec
 from symident.numerics import optimize
-from symident.numerics.derivatives import Array, Formula, Values
+from symident.numerics.arrays import Columns, Floats, Ints
+from symident.numerics.derivatives import Formula
 from symident.numerics.jets import Differentiated
 
 _ATTEMPTS, _DRAWS, _STARTS = 4, 8, 12
@@ -45,46 +47,56 @@ _ATTEMPTS, _DRAWS, _STARTS = 4, 8, 12
 
 class _Weight(NamedTuple):
     fitted: Fitted
-    rows: Array
+    rows: Ints
     """The positions of the rows that it was fitted on."""
-    complete: Array
+    complete: Ints
     """The positions of the complete rows among those."""
 
 
 class Gee:
     def __init__(self, spec: Spec, queries: Sequence[Query], method: str = "gee") -> None:
         self.spec, self.method = spec, method
-        self.regression = own = Regression(spec, queries)
-        self.model, self.space, self.evidence = own.model, own.space, own.text
-        self.outside, self.unproved = set(own.model.names) - own.names, own.unproved
+        self.regression = regression = Regression(spec, queries)
+        self.model, self.space, self.evidence = regression.model, regression.space, regression.text
+        self.outside, self.unproved = (
+            set(regression.model.names) - regression.names,
+            regression.unproved,
+        )
         self.responses = []
-        for name in own.fitted:
+        for name in regression.fitted:
             parents = spec.nodes[name].parents
             held = [*gates(spec, parents), *(p for p in parents if p in spec.indicators)]
             self.responses.append(Response(spec, name, seen(spec, held)))
-        self.assumptions = own.assumptions + [a for r in self.responses for a in r.assumptions]
+        self.assumptions = regression.assumptions + [
+            a for r in self.responses for a in r.assumptions
+        ]
         causes = {cause for response in self.responses for cause in response.causes}
-        if method == "optimal-gee" and (others := causes - {own.outcome, *own.given}):
+        others = causes - {regression.outcome, *regression.given}
+        if method == "optimal-gee" and others:
             raise UnjustifiedError(f"its weights need the law of {listing(spec.ordered(others))}")
 
     def __call__(self, sample: Sample, thorough: bool = False) -> Estimates:
-        own, everyone = self.regression, Rows.of(self.spec, sample)
+        regression, everyone = self.regression, Rows.of(self.spec, sample)
         everyone.refuse_distant()
-        complete = everyone.where(seen(self.spec, own.needed))
+        complete = everyone.where(seen(self.spec, regression.needed))
         if not len(complete):
-            raise InputError(f"No row has all of {listing([own.outcome, *own.given])} seen.")
+            raise InputError(
+                f"No row has all of {listing([regression.outcome, *regression.given])} seen."
+            )
         weights, fits = np.ones(len(complete)), []
         for response in self.responses:
             at = everyone.where(response.at)
             fits.append(_Weight(response.fit(everyone.take(at)), at, np.searchsorted(at, complete)))
             weights /= fits[-1].fitted.chance[fits[-1].complete]
-        law = conditional(self.model, own.outcome, own.bearing, everyone.take(complete))
-        known = Quantities(self.model, None, own.equations) if own.equations else None
-        equations = Equations(self.space, [law], weights, known)
+        law = conditional(
+            self.model, regression.outcome, regression.bearing, everyone.take(complete)
+        )
+        known = Quantities(self.model, None, regression.equations) if regression.equations else None
+        equations = EstimatingEquations(self.space, [law], weights, known)
         root = self._solve(equations, law)
         if self.method == "optimal-gee" and fits and root.converged:
             optimal = _optimal(law, root.theta, [fit.fitted for fit in fits])
-            equations = Equations(self.space, [law], weights, known, optimal)
+            equations = EstimatingEquations(self.space, [law], weights, known, optimal)
             root = equations.solve(self.space.coordinates(root.theta))
         self._refuse_separation(law, root)
 
@@ -98,27 +110,30 @@ class Gee:
             leverage = np.zeros(len(fit.rows))
             leverage[fit.complete] = root.leverage
             rare.append(heavy_weights.Tail.of(fit.fitted, everyone.take(fit.rows), terms, leverage))
-        found, influence = self._with_mechanism(self._values(law, root), influence, fits)
-        notes = [*own.notes, *(note for fit in fits for note in fit.fitted.notes)]
+        numbers, influence = self._with_mechanism(self._values(law, root), influence, fits)
+        notes = [*regression.notes, *(note for fit in fits for note in fit.fitted.notes)]
         notes += heavy_weights.notes(rare)
-        return delta(
+        estimates = delta(
             self.method,
-            found,
+            numbers,
             everyone.covariance(influence) * (1 if root.converged else np.nan),
-            own.numbers,
+            regression.numbers,
             self.space.ranges,
             heavy_weights.allowance(rare, len(influence)),
-            errors="sandwich" + ", with the fitted response model" * bool(fits),
+        )
+        return replace(
+            estimates,
+            errors="sandwich, with the fitted response model" if fits else "sandwich",
             converged=root.converged,
             iterations=root.iterations,
             notes=tuple(notes),
-            solutions=tuple(self._others(equations, law, found)) if thorough else (),
+            solutions=tuple(self._others(equations, law, numbers)) if thorough else (),
         )
 
-    def _solve(self, equations: Equations, law: Conditional) -> Root:
+    def _solve(self, equations: EstimatingEquations, law: Conditional) -> Root:
         """Start from zero in a regression, and else from each node's fit to the complete cases."""
         model, space, rng = self.model, self.space, np.random.default_rng(0)
-        if self.regression.is_linear and not space.walls:
+        if self.regression.is_linear and not space.inequalities:
             root = equations.solve(np.zeros(space.size))
             if root.converged or law.is_finite:
                 return root
@@ -127,16 +142,18 @@ class Gee:
         rows = law.rows
         laws = [conditional(model, name, [name], rows) for name in nodes]
 
-        def height(theta: Array) -> float:
+        def likelihood(theta: Floats) -> float:
             logs = model.log_density(nodes, theta, rows.values, len(rows))[0]
             return float(logs @ equations.mass)
 
         def search(attempt: int) -> Root:
             draws = [space.draw(rng) for _ in range(_DRAWS)]
-            start = max(draws, key=lambda u: np.nan_to_num(height(space.theta(u)[0]), nan=-np.inf))
+            start = max(
+                draws, key=lambda u: np.nan_to_num(likelihood(space.theta(u)[0]), nan=-np.inf)
+            )
             equations.visit(start)
-            rough = Equations(space, laws, equations.weights, equations.known).solve(
-                start, None if equations.known or attempt % 2 else height
+            rough = EstimatingEquations(space, laws, equations.weights, equations.known).solve(
+                start, None if equations.known or attempt % 2 else likelihood
             )
             return equations.solve(space.coordinates(rough.theta))
 
@@ -145,92 +162,99 @@ class Gee:
         ]
 
     def _others(
-        self, equations: Equations, law: Conditional, found: dict[str, Differentiated]
-    ) -> Iterator[Solution]:
+        self, equations: EstimatingEquations, law: Conditional, numbers: dict[str, Differentiated]
+    ) -> Iterator[OtherSolution]:
         """Yield the root from each of many random starts. The caller drops those that repeat."""
-        rng, first = np.random.default_rng(1), {name: float(x) for name, (x, _) in found.items()}
+        rng, first = np.random.default_rng(1), {name: float(x) for name, (x, _) in numbers.items()}
         starts = (self.space.draw(rng) for _ in range(_STARTS))
         for root in optimize.multistart(equations.solve, starts):
             if root.converged:
-                yield Solution(
+                yield OtherSolution(
                     first | {n: float(x) for n, (x, _) in self._values(law, root).items()}
                 )
 
     def _values(self, law: Conditional, root: Root) -> dict[str, Differentiated]:
         """Return the parameters and the queries, with NaN for those that are left open."""
-        model, own, found = self.model, self.regression, dict[str, Differentiated]()
-        if own.lists_law:
-            wanted = model.names if own.lists_all and own.is_own else own.names
-            shown, slopes = model.shown(root.theta)
-            free = ((model.names[k], (shown[k], slopes[k])) for k in self.space.free)
-            found = {name: number for name, number in free if name in wanted}
-        found |= self._numbers(root.theta)
-        found = {name: (x if root.determines(d) else np.nan, d) for name, (x, d) in found.items()}
-        if own.lists_law and not all(map(root.determines, np.eye(model.size)[law.parameters])):
-            found = self._line(law, root) | found
-        return found
+        model, regression, numbers = self.model, self.regression, dict[str, Differentiated]()
+        if regression.lists_law:
+            wanted = (
+                model.names if regression.lists_all and regression.uses_model else regression.names
+            )
+            shown, gradients = model.shown(root.theta)
+            free = ((model.names[k], (shown[k], gradients[k])) for k in self.space.free)
+            numbers = {name: number for name, number in free if name in wanted}
+        numbers |= self._numbers(root.theta)
+        numbers = {
+            name: (x if root.determines(d) else np.nan, d) for name, (x, d) in numbers.items()
+        }
+        if regression.lists_law and not all(
+            map(root.determines, np.eye(model.size)[law.parameters])
+        ):
+            numbers = self._line(law, root) | numbers
+        return numbers
 
-    def _numbers(self, theta: Array) -> dict[str, Differentiated]:
-        model, own, laws = self.model, self.regression, self.model.spec.distributions
+    def _numbers(self, theta: Floats) -> dict[str, Differentiated]:
+        model, regression, laws = self.model, self.regression, self.model.spec.distributions
 
         def log_odds_ratio(term: Term) -> Differentiated:
             assert isinstance(term, OddsRatio)
             at, signs = term.corners()
-            normal = tuple(n for n in own.bearing if getattr(laws.get(n), "normal", False))
-            rest = [name for name in own.bearing if name not in normal]
+            normal = tuple(n for n in regression.bearing if getattr(laws.get(n), "normal", False))
+            rest = [name for name in regression.bearing if name not in normal]
             logs, scores = model.log_density(rest, theta, at, 4, np.arange(model.size))
-            points = tuple((name, *column.tolist()) for name, column in at.items())
-            exact, slope = _contrast(model, normal, points).on({}).at(theta), scores @ signs
-            slope[exact.parameters] += exact.scores(1)[:, 0]
-            return logs @ signs + np.ravel(exact.value)[0], slope
+            points = tuple((name, tuple(column.tolist())) for name, column in at.items())
+            exact, gradient = _contrast(model, normal, points).on({}).at(theta), scores @ signs
+            gradient[exact.parameters] += exact.scores(1)[:, 0]
+            return logs @ signs + np.ravel(exact.value)[0], gradient
 
         def is_odds_ratio(term: Term) -> bool:
-            whole = isinstance(term, OddsRatio) and {*term.contrasts, *term.at}
-            return whole == {own.outcome, *own.given} and own.outcome not in getattr(term, "at", ())
+            if not isinstance(term, OddsRatio) or regression.outcome in term.at:
+                return False
+            return {*term.contrasts, *term.at} == {regression.outcome, *regression.given}
 
         # Densities far from the data underflow, so odds ratios are taken from their logarithms.
         ratios = {
             label: evaluate(expr, log_odds_ratio, model.size)
-            for label, expr in own.numbers.items()
+            for label, expr in regression.numbers.items()
             if all(map(is_odds_ratio, terms_of(expr)))
         }
-        rest = {label: expr for label, expr in own.numbers.items() if label not in ratios}
+        rest = {label: expr for label, expr in regression.numbers.items() if label not in ratios}
         quantities = Quantities(model, None, list(rest.values()))
         quantities.refine(theta)
         numbers = quantities.at(theta)
-        found = ratios | dict(
+        by_label = ratios | dict(
             zip(rest, zip(numbers.values, numbers.gradients, strict=True), strict=True)
         )
-        return {label: found[label] for label in own.numbers}
+        return {label: by_label[label] for label in regression.numbers}
 
     def _line(self, law: Conditional, root: Root) -> dict[str, Differentiated]:
         """Give a linear mean's coefficients, where it leaves the model's own parameters open."""
-        if law.is_finite or len(law.own) > 1:
+        if law.is_finite or len(law.observed) > 1:
             return {}
         names = [column for name in self.regression.given for column in self.model.columns(name)]
         design = np.array([np.ones(len(law.rows)), *(law.rows.values[name] for name in names)])
-        means, centre = law.own[0] - root.moments.residuals[0], design[1:].mean(axis=1)
+        means, centre = law.observed[0] - root.moments.residuals[0], design[1:].mean(axis=1)
         design[1:] -= centre[:, None]
         inverted, determined = inverse(design @ design.T)
         fitter = inverted @ design
         if (
             not determined.all()
-            or np.abs(means - fitter @ means @ design).max() > 1e-6 * law.own.std()
+            or np.abs(means - fitter @ means @ design).max() > 1e-6 * law.observed.std()
         ):
             return {}
         fitter[0] -= centre @ fitter[1:]
-        slopes = np.zeros((len(design), self.model.size))
-        slopes[:, law.parameters] = fitter @ root.moments.slopes[:, 0].T
+        gradients = np.zeros((len(design), self.model.size))
+        gradients[:, law.parameters] = fitter @ root.moments.gradients[:, 0].T
         labels = (f"{self.regression.outcome}.{name}" for name in ("intercept", *names))
         return {
-            label: (x, slope)
-            for label, x, slope in zip(labels, fitter @ means, slopes, strict=True)
+            label: (x, gradient)
+            for label, x, gradient in zip(labels, fitter @ means, gradients, strict=True)
             if label not in self.model.names
         }
 
     def _with_mechanism(
-        self, found: dict[str, Differentiated], influence: Array, fits: Sequence[_Weight]
-    ) -> tuple[dict[str, Differentiated], Array]:
+        self, numbers: dict[str, Differentiated], influence: Floats, fits: Sequence[_Weight]
+    ) -> tuple[dict[str, Differentiated], Floats]:
         """Add the response models' own coefficients, if all parameters are asked for."""
         lines = {}
         for fitted, at, _ in fits if self.regression.lists_all else ():
@@ -239,46 +263,52 @@ class Gee:
                 line = np.zeros(influence.shape[1])
                 line[at] = fitted.influence[k]
                 lines[model.names[k]] = fitted.gamma[k], line
-        lines = {name: pair for name, pair in lines.items() if name not in found}
-        found = {name: (x, np.pad(slope, (0, len(lines)))) for name, (x, slope) in found.items()}
+        lines = {name: pair for name, pair in lines.items() if name not in numbers}
+        numbers = {
+            name: (x, np.pad(gradient, (0, len(lines)))) for name, (x, gradient) in numbers.items()
+        }
         units = np.eye(len(influence) + len(lines))[len(influence) :]
-        found |= {name: (lines[name][0], unit) for name, unit in zip(lines, units, strict=True)}
-        return found, np.vstack([influence, *(line for _, line in lines.values())])
+        numbers |= {name: (lines[name][0], unit) for name, unit in zip(lines, units, strict=True)}
+        return numbers, np.vstack([influence, *(line for _, line in lines.values())])
 
     def _refuse_separation(self, law: Conditional, root: Root) -> None:
-        certain, own = root.moments.variances.min(axis=0) < 1e-8, self.regression
+        certain, regression = root.moments.variances.min(axis=0) < 1e-8, self.regression
         if law.is_finite and not root.converged and certain.any():
+            by = f" by {listing(regression.given)}" if regression.given else ""
             raise InputError(
                 f"Separation: in the complete {name_rows(np.sort(law.rows.numbers[certain]))}, "
-                f"a value of column {own.outcome} is ruled out with certainty"
-                + f" by {listing(own.given)}" * bool(own.given)
-                + ", so the equations have no finite solution."
+                f"a value of column {regression.outcome} is ruled out with certainty"
+                f"{by}, so the equations have no finite solution."
             )
 
 
 @lru_cache(maxsize=256)
-def _contrast(model: QuadratureLaw, nodes: tuple[str, ...], points: tuple[Any, ...]) -> Formula:
+def _contrast(
+    model: QuadratureLaw, nodes: tuple[str, ...], points: tuple[tuple[str, tuple[float, ...]], ...]
+) -> Formula:
     """Return the normal nodes' part of a log odds ratio, with its large terms cancelled exactly."""
     laws = ((model.spec.distributions[n], components(model.spec.nodes[n])) for n in nodes)
     logs = sympy.Add(*(e * sympy.log(base) for law, x in laws for base, e in law.powers(x)))
-    corners = ({symbol(name): sympy.Rational(own[k]) for name, *own in points} for k in range(4))
+    corners = (
+        {symbol(name): sympy.Rational(column[k]) for name, column in points} for k in range(4)
+    )
     total = sympy.Add(
         *(s * logs.xreplace(at) for s, at in zip((1, -1, -1, 1), corners, strict=True))
     )
     return Formula(sympy.expand(total, power_exp=False, log=False), model.index)
 
 
-def _optimal(law: Conditional, theta: Array, fits: Sequence[Fitted]) -> Any:
-    def chance(values: Values) -> Array:
+def _optimal(law: Conditional, theta: Floats, fits: Sequence[Fitted]) -> Instruments:
+    def chance(values: Columns) -> Floats:
         return np.prod(np.broadcast_arrays(*(fitted.at(values) for fitted in fits)), axis=0)
 
     b = law.expected(theta, chance)
 
-    def instruments(m: Moments) -> Array:
+    def instruments(m: Moments) -> Floats:
         if not law.is_finite:
-            return m.slopes / b
+            return m.gradients / b
         # For the chances of several values, a / b is the score of the complete cases times pi.
-        shift = (m.slopes * b).sum(axis=1, keepdims=True) / (m.variances * b).sum(axis=0)
-        return b * (m.slopes / m.variances - shift)
+        shift = (m.gradients * b).sum(axis=1, keepdims=True) / (m.variances * b).sum(axis=0)
+        return b * (m.gradients / m.variances - shift)
 
     return instruments

@@ -16,13 +16,13 @@ from scipy import special
 
 from symident.estimate import starts
 from symident.estimate.estimates import GoodnessOfFit
-from symident.estimate.optimize import Problem, tangent
+from symident.estimate.objective import Objective, tangent
 from symident.estimate.uncertainty import Uncertainty
 from symident.law.quadrature import sampling
 from symident.law.quadrature.joint import QuadratureLaw
 from symident.law.quadrature.likelihood import Likelihood, Units
 from symident.model import independence
-from symident.numerics.derivatives import Array, Values
+from symident.numerics.arrays import Bools, Columns, Floats
 
 MAX_CELLS = 20_000
 MAX_UNITS = 2_000_000
@@ -30,12 +30,12 @@ MAX_UNITS = 2_000_000
 _SIMULATED, _MOST_COPIES = 100_000, 10
 _MOST_EVENTS, _UNITS_PER_EVENT, _RAREST = 40, 25, 20
 
-_Event = Callable[[Values], Array]
+_Event = Callable[[Columns], Bools]
 
 
 def goodness_of_fit(uncertainty: Uncertainty, rng: np.random.Generator) -> GoodnessOfFit | None:
     """Return None where the model is saturated and fits, or where no test applies."""
-    units, model = uncertainty.units, uncertainty.problem.likelihood.model
+    units, model = uncertainty.units, uncertainty.objective.likelihood.model
     cells = _cells(model)
     if cells is not None:
         df = len(cells) - 1 - _rank(uncertainty, cells, rng)
@@ -66,8 +66,10 @@ def _cells(model: QuadratureLaw) -> Units | None:
         unseen = [dict.fromkeys(columns, np.nan) | {group: 1.0 - node.seen}] * len(flag)
         if len(rows) * len(seen) > MAX_CELLS and group not in spec.with_zeros:
             return None
-        options = ((row, seen * bool(model.can_respond(group, row)) + unseen) for row in rows)
-        wider = (row | own for row, choices in options for own in choices)
+        options = (
+            (row, seen + unseen if model.can_respond(group, row) else unseen) for row in rows
+        )
+        wider = (row | choice for row, choices in options for choice in choices)
         rows = list(itertools.islice(wider, MAX_CELLS + 1))
         if len(rows) > MAX_CELLS:
             return None
@@ -78,37 +80,40 @@ def _cells(model: QuadratureLaw) -> Units | None:
 
 def _rank(uncertainty: Uncertainty, cells: Units, rng: np.random.Generator) -> int:
     """Return the model's dimension: at the fit if that is regular, else at a random law."""
-    fitted, regular = uncertainty.problem, len(uncertainty.bends)
-    if not uncertainty.flat.size and not uncertainty.walls:
+    fitted, regular = uncertainty.objective, len(uncertainty.curvatures)
+    if not uncertainty.flat.size and not uncertainty.inequalities:
         return regular
-    problem = Problem(Likelihood(fitted.likelihood.model, cells), fitted.space, fitted.equations)
-    centre = starts.neutral(problem, rng)
-    frame = problem.frame(centre)
+    objective = Objective(
+        Likelihood(fitted.likelihood.model, cells), fitted.space, fitted.equations
+    )
+    centre = starts.neutral(objective, rng)
+    frame = objective.frame(centre)
     for size in 0.3 / 2.0 ** np.arange(8):
-        u = problem.restored(centre.u + size * frame @ rng.normal(size=len(frame)), frame)
-        if u is not None and (point := problem.point(u, 2, detail=True)):
+        u = objective.restored(centre.u + size * frame @ rng.normal(size=len(frame)), frame)
+        point = None if u is None else objective.point(u, 2, detail=True)
+        if point:
             assert point.evaluation.scores is not None
-            scores = point.evaluation.scores[problem.space.free].T * point.slope
+            scores = point.evaluation.scores[objective.space.free].T * point.derivative
             sizes = np.linalg.svd(scores @ tangent(frame, point.normals), compute_uv=False)
-            least = 1e-10 if problem.likelihood.completions.is_exact else 1e-6
+            least = 1e-10 if objective.likelihood.completions.is_exact else 1e-6
             return max(regular, int((sizes > least * sizes.max(initial=0)).sum()))
     return regular
 
 
 def _moments(uncertainty: Uncertainty, rng: np.random.Generator) -> GoodnessOfFit | None:
-    units, model = uncertainty.units, uncertainty.problem.likelihood.model
+    units, model = uncertainty.units, uncertainty.objective.likelihood.model
     given = independence.closure(model.parents, model.unrestricted)
     hidden = {*model.spec.indicator_of, *model.spec.latents}
     if (units.counts % 1).any() or units.total > MAX_UNITS or given & hidden:
         return None
     which = np.repeat(np.arange(len(units)), units.counts.astype(int))
     size, copies = len(which), min(max(_SIMULATED // len(which), 1), _MOST_COPIES)
-    seen = {column: own[which] for column, own in units.values.items()}
+    seen = {column: numbers[which] for column, numbers in units.values.items()}
     kept = {c: np.tile(seen[c], copies) for name in given for c in model.columns(name)}
     drawn = sampling.draw(model, uncertainty.point.theta, size * copies, rng, kept)
     drawn = sampling.hidden(model, drawn)
     most = min(_MOST_EVENTS, size // _UNITS_PER_EVENT, max(8, 8_000_000 // size))
-    differences: list[Array] = []
+    differences: list[Floats] = []
     for event in _events(model, drawn, given):
         if len(differences) == most:
             break
@@ -135,7 +140,7 @@ def _moments(uncertainty: Uncertainty, rng: np.random.Generator) -> GoodnessOfFi
     return GoodnessOfFit(statistic, df, float(p_value), "simulated moments")
 
 
-def _events(model: QuadratureLaw, drawn: Values, given: set[str]) -> Iterator[_Event]:
+def _events(model: QuadratureLaw, drawn: Columns, given: set[str]) -> Iterator[_Event]:
     """Yield events on one column, then on two. A missing value is in no event."""
     spec = model.spec
     names = [*reversed(spec.variables), *spec.indicators]

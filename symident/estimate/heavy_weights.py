@@ -20,9 +20,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from symident.data.sample import Floats
 from symident.estimate.response import Fitted
 from symident.estimate.rows import Rows
+from symident.numerics.arrays import Floats
 
 _LIGHT = 4
 """Up to this many units for one that is seen, the sandwich needs no help."""
@@ -63,8 +63,10 @@ class Tail:
             plain = terms[:, order[rarest]] * chances[rarest]
             spread = (plain * squares[rarest]) @ plain.T / counts[rarest].sum()
             covariance = units * (units - 1) * spread
-            own_share = np.nan_to_num(leverage * rows.squares / rows.mass).clip(0, _MOST_LEVERAGE)
-            covariance += rows.covariance(terms * np.sqrt((1 - own_share) ** -2 - 1))
+            influence_share = np.nan_to_num(leverage * rows.squares / rows.mass).clip(
+                0, _MOST_LEVERAGE
+            )
+            covariance += rows.covariance(terms * np.sqrt((1 - influence_share) ** -2 - 1))
             covariance *= np.clip(share / _SAFE_SHARE, 1, _MOST_GROWTH)
         return cls(node.name, units, share, covariance)
 
@@ -77,8 +79,8 @@ def allowance(tails: list[Tail], size: int) -> Floats:
     """Return what to add to the sandwich of so many estimates: NaN, if they get no intervals."""
     total = np.zeros((size, size))
     for tail in tails:
-        own = len(tail.covariance)
-        total[:own, :own] += tail.covariance
+        count = len(tail.covariance)
+        total[:count, :count] += tail.covariance
     return total * np.nan if any(tail.is_too_heavy for tail in tails) else total
 
 

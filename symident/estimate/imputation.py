@@ -19,14 +19,16 @@ import sympy
 from scipy import special
 
 from symident import budget
-from symident.data.sample import Floats, Sample
+from symident.data.sample import Sample
 from symident.errors import InputError, LimitError
 from symident.estimate.estimates import LEVEL, Estimate, Estimates
-from symident.estimate.optimize import Point, Problem, climb
+from symident.estimate.maximization import maximize
+from symident.estimate.objective import Iterate, Objective
 from symident.law.quadrature.completions import Completions
 from symident.law.quadrature.joint import QuadratureLaw
 from symident.law.quadrature.likelihood import Likelihood, Units
 from symident.model.functions import symbol
+from symident.numerics.arrays import Floats
 
 MAX_UNITS = 1_000_000
 FEWEST = 50
@@ -42,11 +44,11 @@ _BLOCK = 5_000
 
 
 def completed(
-    problem: Problem, top: Point, sample: Sample, rng: np.random.Generator
+    objective: Objective, top: Iterate, sample: Sample, rng: np.random.Generator
 ) -> Iterator[Sample]:
     """Yield ever more copies of a sample with every variable filled in.
 
-    `problem` is the sample's ignorable likelihood, and `top` its maximum.
+    `objective` is the sample's ignorable likelihood, and `top` its maximum.
     """
     if (sample.counts % 1).any():
         raise InputError("Multiple imputation needs counts that are whole numbers.")
@@ -55,27 +57,29 @@ def completed(
             f"Multiple imputation takes at most {MAX_UNITS:,} units. The method ignorable gives "
             "the estimates that it tends to."
         )
-    model, units = problem.likelihood.model, problem.likelihood.units
+    model, units = objective.likelihood.model, objective.likelihood.units
     sample = sample.take(np.repeat(np.arange(len(sample.counts)), sample.counts.astype(int)))
     sample = replace(sample, counts=np.ones(len(sample.counts)))
     level = max(top.level - 1, 0)  # The maximum was checked on a rule that is finer than needed.
     while True:
         budget.check()
         likelihood = Likelihood(model, _reweighted(units, rng))
-        drawn = climb(Problem(likelihood, problem.space, problem.equations), top.u, level, 1e-7)
+        drawn = maximize(
+            Objective(likelihood, objective.space, objective.equations), top.u, level, 1e-7
+        )
         yield filled(model, (drawn or top).theta, sample, rng)
 
 
 def filled(model: QuadratureLaw, theta: Floats, sample: Sample, rng: np.random.Generator) -> Sample:
     """Return a sample of single units, with each missing value drawn given what its unit shows."""
-    values = {column: own.copy() for column, own in model.values_of(sample).items()}
+    values = {column: numbers.copy() for column, numbers in model.values_of(sample).items()}
     hidden = [column for name in model.spec.indicator_of for column in model.columns(name)]
     incomplete = np.flatnonzero(np.any([np.isnan(values[column]) for column in hidden], axis=0))
     for start in range(0, len(incomplete), _BLOCK):
         block = incomplete[start : start + _BLOCK]
         completions = Completions(
             model,
-            {column: own[block] for column, own in values.items()},
+            {column: numbers[block] for column, numbers in values.items()},
             {name: np.ones(len(block), bool) for name in model.factors},
             len(block),
             integrand=sympy.Add(*map(symbol, hidden)),
@@ -89,8 +93,8 @@ def filled(model: QuadratureLaw, theta: Floats, sample: Sample, rng: np.random.G
             for column in hidden:
                 values[column][block[rows.units[rows.owner[chosen]]]] = rows.values[column][chosen]
     variables = {
-        name: np.array([values[c] for c in model.columns(name)]).T.reshape(own.shape)
-        for name, own in sample.values.items()
+        name: np.array([values[c] for c in model.columns(name)]).T.reshape(numbers.shape)
+        for name, numbers in sample.values.items()
     }
     return replace(sample, values=variables)
 
@@ -109,7 +113,7 @@ def pooled(
     sampling weights, so unless that fit `is_regular`, no interval is narrower than its own.
     """
     names = list(seen.values)
-    determined = np.isfinite([own.estimate for own in seen.values.values()])
+    determined = np.isfinite([estimate.estimate for estimate in seen.values.values()])
     fits: list[Estimates] = []
     wanted = ROUGH if is_rough else FEWEST
     while len(fits) < wanted:
@@ -123,14 +127,16 @@ def pooled(
     covariance = within + (1 + 1 / len(fits)) * between
     values, noise = {}, {}
     for k, name in enumerate(names):
-        own = _interval(float(points[k]), covariance[k, k], between[k, k], len(fits))
+        estimate = _interval(float(points[k]), covariance[k, k], between[k, k], len(fits))
         if not determined[k]:
-            own = Estimate(math.nan)
+            estimate = Estimate(math.nan)
         elif not is_regular or seen.values[name].se is None:
-            own = own.no_narrower_than(seen.values[name])
-        values[name] = own
+            estimate = estimate.no_narrower_than(seen.values[name])
+        values[name] = estimate
         noise[name] = math.sqrt(between[k, k] / len(fits))
-    ratios = np.array([own.se for own in values.values()], float) / np.sqrt(np.diag(covariance))
+    ratios = np.array([estimate.se for estimate in values.values()], float) / np.sqrt(
+        np.diag(covariance)
+    )
     return Estimates(
         "mi",
         values,
@@ -156,7 +162,7 @@ def _moments(fits: list[Estimates]) -> tuple[Floats, Floats, Floats]:
 
     A probability that one completed sample puts at 0 or 1 has no variance in that sample.
     """
-    points = np.array([[own.estimate for own in fit.values.values()] for fit in fits])
+    points = np.array([[estimate.estimate for estimate in fit.values.values()] for fit in fits])
     within = np.nan_to_num([fit.covariance for fit in fits]).mean(axis=0)
     return points.mean(axis=0), within, np.atleast_2d(np.cov(points.T))
 

@@ -16,7 +16,7 @@ the influence of all four fits, which vanishes in the efficient case.
 
 import itertools
 from collections.abc import Mapping, Sequence
-from typing import Any
+from dataclasses import replace
 
 import numpy as np
 import sympy
@@ -35,7 +35,8 @@ from symident.model.queries import Query
 from symident.model.query_reader import read_query
 from symident.model.question import Question
 from symident.model.spec import Spec
-from symident.numerics.derivatives import Array, Formula
+from symident.numerics.arrays import Floats
+from symident.numerics.derivatives import Formula
 from symident.numerics.jets import Differentiated
 
 _MOST_QUADRATIC = 8
@@ -50,10 +51,12 @@ class Influence:
         self.first, self.second = justification.permutation(spec)
         self._ignores_known = bool(spec.known and justification.without_mechanism(spec).known)
         asked = [Functional.of(spec, part) for query in queries for part in self._parts(query)]
-        if not all(own.numbers for own in asked):
+        if not all(functional.numbers for functional in asked):
             raise UnjustifiedError('it estimates numbers, such as "E[X*Y]" or "P(X > 0)"')
-        self._numbers = {label: expr for own in asked for label, expr in own.numbers.items()}
-        terms = (term for own in asked for term in own.terms)
+        self._numbers = {
+            label: expr for functional in asked for label, expr in functional.numbers.items()
+        }
+        terms = (term for functional in asked for term in functional.terms)
         self._means = {h: Formula(h, {}) for term in terms for h in self._powers(term)}
         states = [{self.first: level} for level in (0, 1)] if self.first else [{}]
         self._later = [Response(spec, self.second, at) for at in states]
@@ -70,11 +73,8 @@ class Influence:
         rows.refuse_distant()
         later = spec.nodes[self.second]
         always = [name for name in spec.variables if name not in spec.indicator_of]
-        groups = [
-            (at, model.fit(rows.take(at)))
-            for model in self._later
-            if len(at := rows.where(model.at))
-        ]
+        places = ((rows.where(model.at), model) for model in self._later)
+        groups = [(at, model.fit(rows.take(at))) for at, model in places if len(at)]
         by_e = np.zeros(len(rows))
         for at, fitted in groups:
             by_e[at] = np.where(rows.values[self.second][at] == later.seen, 1 / fitted.chance, 0)
@@ -90,7 +90,7 @@ class Influence:
         complete = some.take(with_x)
         t = np.zeros((len(self._means), len(some)))
         for line, formula in zip(t, self._means.values(), strict=True):
-            line[with_x] = formula.value(None, complete.values)
+            line[with_x] = formula.value(np.empty(0), complete.values)
         inner = _Regression(
             self._basis(some, [*always, *later.indicates]), some.mass * over_e * with_x
         )
@@ -101,12 +101,12 @@ class Influence:
         # The second stage, for each level of the earlier indicator.
         m2, reach = np.zeros_like(u), np.zeros(len(rows))
         for at, fitted in groups:
-            own = rows.take(at)
+            group = rows.take(at)
             held = ((spec.nodes[name], level) for name, level in fitted.model.at.items())
             shown = [v for node, level in held if level == node.seen for v in node.indicates]
-            outer = _Regression(self._basis(own, [*always, *shown]), own.mass * (by_e[at] > 0))
+            outer = _Regression(self._basis(group, [*always, *shown]), group.mass * (by_e[at] > 0))
             m2[:, at] = outer.fitted(u[:, at] * outer.weights)
-            reach[at] = outer.fitted(own.mass * (1 - by_e[at])) * (by_e[at] > 0)
+            reach[at] = outer.fitted(group.mass * (1 - by_e[at])) * (by_e[at] > 0)
         phi = by_e * (u - m2) + m2
         means = phi @ rows.mass / rows.mass.sum()
 
@@ -130,21 +130,24 @@ class Influence:
         if self._ignores_known:
             notes.append("The influence function makes no use of what is known of the variables.")
         notes += heavy_weights.notes(rare)
-        return delta(
+        estimates = delta(
             self.method,
             self._values(means),
             covariance,
             self._numbers,
             {},
             heavy_weights.allowance(rare, len(means)),
+        )
+        return replace(
+            estimates,
             errors="influence function, with the fitted models",
             notes=tuple(dict.fromkeys(notes)),
         )
 
-    def _powers(self, term: Term) -> dict[Any, float]:
+    def _powers(self, term: Term) -> dict[sympy.Expr, float]:
         """Write a term as a product of powers of means, and return each function's power."""
         spec = self.spec
-        parts: list[tuple[Any, Mapping[str, float], float]]
+        parts: list[tuple[sympy.Expr, Mapping[str, float], float]]
         if isinstance(term, OddsRatio):
             at, signs = term.corners()
             points = [{name: column[k] for name, column in at.items()} for k in range(4)]
@@ -155,7 +158,7 @@ class Influence:
             raise UnjustifiedError('it estimates means such as "E[X*Y]", and no parameters')
         columns = {c for name in spec.variables for c in numeric(spec, True).columns(name)}
         counts = [name for name, law in spec.distributions.items() if law.kind == "count"]
-        powers: dict[Any, float] = {}
+        powers: dict[sympy.Expr, float] = {}
         for h, point, power in parts:
             if not all(spec.nodes[name].levels or name in counts for name in point):
                 raise UnjustifiedError("it can hold only a variable with levels at one value")
@@ -166,20 +169,20 @@ class Influence:
             powers[function] = powers.get(function, 0.0) + power
         return powers
 
-    def _values(self, means: Array) -> dict[str, Differentiated]:
+    def _values(self, means: Floats) -> dict[str, Differentiated]:
         place, unit = {h: k for k, h in enumerate(self._means)}, np.eye(len(means))
 
         def number(term: Term) -> Differentiated:
             at, powers = zip(*((place[h], p) for h, p in self._powers(term).items()), strict=True)
-            own = means[list(at)]
+            factors = means[list(at)]
             if isinstance(term, OddsRatio):
-                return np.log(own) @ powers, powers / own @ unit[list(at)]
-            ratio = own[0] / own[-1]
-            return ratio, (unit[at[0]] - ratio * unit[at[-1]]) / own[-1]
+                return np.log(factors) @ powers, powers / factors @ unit[list(at)]
+            ratio = factors[0] / factors[-1]
+            return ratio, (unit[at[0]] - ratio * unit[at[-1]]) / factors[-1]
 
         return {name: evaluate(expr, number, len(means)) for name, expr in self._numbers.items()}
 
-    def _basis(self, rows: Rows, names: list[str]) -> Array:
+    def _basis(self, rows: Rows, names: list[str]) -> Floats:
         spec, ones = self.spec, np.ones(len(rows))
         if names and is_saturated(spec, names):
             cells = np.unique([rows.values[name] for name in names], axis=1, return_inverse=True)[1]
@@ -212,10 +215,10 @@ class Influence:
 class _Regression:
     """Weighted least squares on a basis, which has a column for each row."""
 
-    def __init__(self, basis: Array, weights: Array) -> None:
+    def __init__(self, basis: Floats, weights: Floats) -> None:
         self.weights, self._basis = weights, basis
         self._inverse = inverse((basis * weights) @ basis.T)[0]
 
-    def fitted(self, weighted: Array) -> Array:
+    def fitted(self, weighted: Floats) -> Floats:
         """Return the fitted values for outcomes that are given times their weights."""
         return weighted @ self._basis.T @ self._inverse @ self._basis

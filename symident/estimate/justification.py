@@ -62,12 +62,11 @@ def weights(spec: Spec, outcome: str, given: Collection[str]) -> tuple[list[str]
         if not set(causes) <= set(given):
             later = independence.closure(children, [name])
             if hidden := [v for v in causes if spec.indicator_of.get(v) in later]:
+                within = f" given {listing(given)}" if given else ""
                 raise UnjustifiedError(
                     f"{name} depends on {listing(hidden)}, whose own missingness "
                     f"{'it is' if hidden[0] in spec.nodes[name].indicates else 'follows from it'}, "
-                    f"so its chance cannot be fitted to estimate {outcome}"
-                    + f" given {listing(given)}"
-                    * bool(given)
+                    f"so its chance cannot be fitted to estimate {outcome}{within}"
                 )
             fitted.append(name)
             more += gates(spec, causes)
@@ -79,9 +78,8 @@ def permutation(spec: Spec) -> tuple[str | None, str]:
     """Return the earlier and the later indicator of a permutation model. One alone is the later."""
     if len(spec.indicators) == 1:
         (only,) = spec.indicators
-        if unseen := [
-            p for p in spec.nodes[only].parents if p in (*spec.indicator_of, *spec.latents)
-        ]:
+        unseen = [p for p in spec.nodes[only].parents if p in (*spec.indicator_of, *spec.latents)]
+        if unseen:
             raise UnjustifiedError(f"{only} depends on {listing(unseen)}, which may be unseen")
         return None, only
     if len(spec.indicators) != 2 or spec.with_zeros:
@@ -92,9 +90,9 @@ def permutation(spec: Spec) -> tuple[str | None, str]:
         if second in earlier.parents:
             continue
         hidden = [v for v in earlier.indicates if v in later.parents]
-        own = [(n.name, v) for n in (earlier, later) for v in n.indicates if v in n.parents]
-        if own:
-            reasons.append(f"{own[0][0]} depends on {own[0][1]}, which it hides")
+        censoring = [(n.name, v) for n in (earlier, later) for v in n.indicates if v in n.parents]
+        if censoring:
+            reasons.append(f"{censoring[0][0]} depends on {censoring[0][1]}, which it hides")
         elif set(spec.latents) & {*earlier.parents, *later.parents}:
             reasons.append("an indicator has a latent parent")
         elif hidden and not _ignores_unseen(spec, first, second, hidden):

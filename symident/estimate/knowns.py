@@ -5,7 +5,6 @@ import math
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any
 
 from symident.errors import InputError, LimitError, did_you_mean
 from symident.law.quadrature import expectations
@@ -19,7 +18,7 @@ MAX_POINTS = 1_000
 
 _LARGEST_LOG, _HIGHEST_POWER = 100, 8
 
-Grid = str | Sequence[str] | Mapping[str, Iterable[Any]]
+Grid = str | Sequence[str] | Mapping[str, Iterable[object]]
 
 
 def valued(spec: Spec, needed: bool) -> tuple[Spec, list[str]]:
@@ -116,8 +115,8 @@ def certainties(knowledge: Knowledge) -> list[str]:
     return texts
 
 
-def _axes(grid: Grid) -> dict[str, list[Any]]:
-    pairs: list[tuple[str, Any]]
+def _axes(grid: Grid) -> dict[str, list[object]]:
+    pairs: list[tuple[str, object]]
     if isinstance(grid, Mapping):
         pairs = [(str(name), values) for name, values in grid.items()]
     else:
@@ -125,7 +124,7 @@ def _axes(grid: Grid) -> dict[str, list[Any]]:
             str(text).rpartition("=")[::2]
             for text in (grid if isinstance(grid, list | tuple) else [grid])
         ]
-    axes: dict[str, list[Any]] = {}
+    axes: dict[str, list[object]] = {}
     for name, values in pairs:
         listed = values.split(",") if isinstance(values, str) else values
         listed = [str(x).strip() for x in (listed if isinstance(listed, Iterable) else [listed])]
@@ -141,7 +140,7 @@ def _axes(grid: Grid) -> dict[str, list[Any]]:
     return axes
 
 
-def _equation(name: str, value: Any) -> str:
+def _equation(name: str, value: object) -> str:
     """Write a known value. The fit needs a number, so one such as log(2) is rounded."""
     exact = read_constant(name, value)
     return f"{name} = {exact if exact.is_Rational else repr(float(exact))}"

@@ -13,13 +13,13 @@ import numpy as np
 from symident.errors import InputError
 from symident.estimate import fractional
 from symident.estimate.estimates import CRITICAL
-from symident.estimate.optimize import Point, Problem, climb, tangent
+from symident.estimate.maximization import maximize
+from symident.estimate.objective import Iterate, Objective, principal_axes, tangent
 from symident.estimate.starts import first_start, neutral
 from symident.law.quadrature.completions import MAX_ROWS
 from symident.law.quadrature.likelihood import Likelihood
 from symident.numerics import optimize, quadrature
-from symident.numerics.arrays import Floats
-from symident.numerics.derivatives import Array
+from symident.numerics.arrays import Bools, Floats
 
 REPORTED_GAP = 10.0
 """Of the maxima whose log likelihood is further below the best, only the highest is kept."""
@@ -34,7 +34,7 @@ _MOST_MAXIMA = 12
 _ROUGH_TIE = 0.01
 """The error that quadrature may leave in a log likelihood."""
 _LEVEL, _STATIONARY = 2e-3, 1e-5
-"""The curvature and the slope below which a search cannot tell a top from an inflection."""
+"""The curvature and the gradient below which a search cannot tell a top from an inflection."""
 _COARSE_ERROR = 0.003
 """The error that a search may leave in the mean log likelihood."""
 _SEARCH_LEVELS, _SEARCH_ROWS = (0, 2, 4), 1_000_000
@@ -43,8 +43,8 @@ _SETTLED, _TOLERABLE = 0.003, 0.05
 
 
 @dataclass(frozen=True, eq=False)
-class Maximum:
-    point: Point
+class LocalMaximum:
+    point: Iterate
     is_accurate: bool
     """Whether another rule of quadrature gave the same answer."""
     is_shoulder: bool = False
@@ -52,185 +52,198 @@ class Maximum:
 
 
 def maxima(
-    problem: Problem,
+    objective: Objective,
     rng: np.random.Generator,
     *,
     em: bool = False,
     thorough: bool = False,
-    starts: Sequence[Array] = (),
-) -> list[Maximum]:
+    starts: Sequence[Floats] = (),
+) -> list[LocalMaximum]:
     """Return the maxima that were found, the highest first. `starts` replace the usual ones."""
-    units = problem.likelihood.units
-    small = problem
+    units = objective.likelihood.units
+    small = objective
     if len(units) > 2 * _SEARCH_UNITS and not starts and not em:
-        part = Likelihood(problem.likelihood.model, units.resampled(_SEARCH_UNITS, rng))
-        small = Problem(part, problem.space, problem.equations)
+        part = Likelihood(objective.likelihood.model, units.resampled(_SEARCH_UNITS, rng))
+        small = Objective(part, objective.space, objective.equations)
     first, loose = (starts[0], None) if starts else first_start(small, rng)
     steps = 0
     if em:
-        first, steps = fractional.expectation_maximisation(problem, first, rng)
-    found: list[Point] = []
-    tries = starts or _starts(small, first, loose, rng, found, thorough)
+        first, steps = fractional.expectation_maximisation(objective, first, rng)
+    points: list[Iterate] = []
+    tries = starts or _starts(small, first, loose, rng, points, thorough)
 
     # A single exact search can go to full precision at once.
     tolerance = small.precision if len(starts) == 1 and not small.is_rough else 1e-9
 
-    def search(u: Floats) -> Point | None:
-        point = _searched(small, u, [other for other in found if other.converged], tolerance)
-        return None if point in found else point
+    def search(u: Floats) -> Iterate | None:
+        point = _searched(small, u, [other for other in points if other.converged], tolerance)
+        return None if point in points else point
 
-    optimize.multistart(search, tries, runs=found)
+    optimize.multistart(search, tries, runs=points)
     if em:
-        found = fractional.trusted(problem, found)
-    found = [point for point in found if not small.is_contradicted(point)]
-    if not found:
+        points = fractional.trusted(objective, points)
+    points = [point for point in points if not small.is_contradicted(point)]
+    if not points:
         raise InputError(
             "No parameter values were found at which the known equations hold and the data have a "
             "positive likelihood. Check the equations, and the families against the data."
         )
     # The coarse rule can flatter a point with steep integrands, so a finer one must agree.
-    logs = {p: np.fmin(p.log, _finer_log(small, p)) if found[1:] else p.log for p in found}
+    logs = {p: np.fmin(p.log, _finer_log(small, p)) if points[1:] else p.log for p in points}
     top = max(logs.values())
-    found.sort(key=lambda point: max(top - logs[point], 1e-8))
-    reach = 2 * REPORTED_GAP / small.likelihood.units.total + _COARSE_ERROR * problem.is_rough
-    # A climb that is still rising may yet be a rival, if a test would not reject it.
+    points.sort(key=lambda point: max(top - logs[point], 1e-8))
+    reach = 2 * REPORTED_GAP / small.likelihood.units.total
+    if objective.is_rough:
+        reach += _COARSE_ERROR
+    # A search that is still rising may yet be a rival, if a test would not reject it.
     rising = CRITICAL**2 / 2 * units.squares.sum()
-    near = found[:1] + [p for p in found[1:] if top - logs[p] < (reach if p.converged else rising)]
-    lower = [p for p in found if p.converged and p not in near]
-    kept = _distinct(problem, near) + lower[:1]
+    near = points[:1] + [
+        p for p in points[1:] if top - logs[p] < (reach if p.converged else rising)
+    ]
+    lower = [p for p in points if p.converged and p not in near]
+    kept = _distinct(objective, near) + lower[:1]
     if em and np.abs(kept[0].u - first).max(initial=0) > 0.5:
-        fractional.impute(problem, kept[0].u, rng)
+        fractional.impute(objective, kept[0].u, rng)
     polished = []
     for point in kept:
-        above = _past_shoulder(problem, point)
+        above = _past_shoulder(objective, point)
         if above and point is not kept[0]:
-            polished.append(Maximum(problem.point(point.u, above.level) or point, True, True))
+            polished.append(
+                LocalMaximum(objective.point(point.u, above.level) or point, True, True)
+            )
         else:
-            polished.append(_polished(problem, replace(above or point, steps=point.steps + steps)))
+            polished.append(
+                _polished(objective, replace(above or point, steps=point.steps + steps))
+            )
     # Of maxima that tie, the one from the earliest start comes first.
-    heights = {own: own.point.log - _doubt(problem, own) for own in polished}
+    heights = {maximum: maximum.point.log - _doubt(objective, maximum) for maximum in polished}
     best = max(heights.values())
-    return sorted(polished, key=lambda own: max(best - heights[own], 1e-10))
+    return sorted(polished, key=lambda maximum: max(best - heights[maximum], 1e-10))
 
 
-def _searched(problem: Problem, u: Array, found: list[Point], tolerance: float) -> Point | None:
-    """Climb from a start. Where the rule is wrong at the top, start again on a finer one."""
+def _searched(
+    objective: Objective, u: Floats, earlier: list[Iterate], tolerance: float
+) -> Iterate | None:
+    """Search from a start. Where the rule is wrong at the top, start again on a finer one."""
     for level, finer in itertools.zip_longest(_SEARCH_LEVELS, _SEARCH_LEVELS[1:]):
-        point = climb(problem, u, level, tolerance, found=found)
-        if point is None or point in found or finer is None or not problem.is_rough:
+        point = maximize(objective, u, level, tolerance, earlier=earlier)
+        if point is None or point in earlier or finer is None or not objective.is_rough:
             break
-        too_many = problem.likelihood.completions.count(finer) > _SEARCH_ROWS
-        if too_many or abs(_finer_log(problem, point) - point.log) < _COARSE_ERROR:
+        too_many = objective.likelihood.completions.count(finer) > _SEARCH_ROWS
+        if too_many or abs(_finer_log(objective, point) - point.log) < _COARSE_ERROR:
             break
     return point
 
 
-def _past_shoulder(problem: Problem, point: Point) -> Point | None:
+def _past_shoulder(objective: Objective, point: Iterate) -> Iterate | None:
     """Return a higher point along the one level direction, if the top is only an inflection.
 
     A normal outcome's selection on itself has one where the selection vanishes.
     """
-    if not point.converged or not problem.likelihood.completions.hidden:
+    if not point.converged or not objective.likelihood.completions.hidden:
         return None
     level = max(point.level, 1)
-    here = problem.point(point.u, level, detail=True)
+    here = objective.point(point.u, level, detail=True)
     if here is None:
         return None
-    frame = problem.frame(here)
-    basis = tangent(frame, here.normals)
-    bends, axes = np.linalg.eigh(-basis.T @ here.hessian @ basis)
-    if (bends < _LEVEL).sum() != 1 or np.linalg.norm(here.gradient @ basis) > _STATIONARY:
+    frame = objective.frame(here)
+    curvatures, basis = principal_axes(here, tangent(frame, here.normals))
+    if (curvatures < _LEVEL).sum() != 1 or np.linalg.norm(here.gradient @ basis) > _STATIONARY:
         return None
-    direction = basis @ axes[:, 0]
+    direction = basis[:, 0]
     held = np.linalg.solve(frame @ frame.T, direction)
-    across = Problem(problem.likelihood, problem.space, problem.equations, held)
+    across = Objective(objective.likelihood, objective.space, objective.equations, held)
     for step in (0.3, -0.3):
-        other = climb(across, here.u + step * direction, level, 1e-9, settled=True, most=20)
-        if other and (other.log - here.log) * problem.likelihood.units.total > _ROUGH_TIE:
+        other = maximize(across, here.u + step * direction, level, 1e-9, settled=True, most=20)
+        if other and (other.log - here.log) * objective.likelihood.units.total > _ROUGH_TIE:
             return other
     return None
 
 
-def _finer_log(problem: Problem, point: Point) -> float:
+def _finer_log(objective: Objective, point: Iterate) -> float:
     """Return the mean log likelihood by the next rule, if there is one."""
-    if not _can_refine(problem, point.level):
+    if not _can_refine(objective, point.level):
         return point.log
-    return problem.likelihood.at(point.theta, point.level + 1).value
+    return objective.likelihood.at(point.theta, point.level + 1).value
 
 
-def _can_refine(problem: Problem, level: int) -> bool:
-    if not problem.is_rough or level == quadrature.FINEST:
+def _can_refine(objective: Objective, level: int) -> bool:
+    if not objective.is_rough or level == quadrature.FINEST:
         return False
-    return problem.likelihood.completions.count(level + 1) <= MAX_ROWS
+    return objective.likelihood.completions.count(level + 1) <= MAX_ROWS
 
 
-def _doubt(problem: Problem, maximum: Maximum) -> float:
+def _doubt(objective: Objective, maximum: LocalMaximum) -> float:
     """Return how much of an unsettled maximum's height may be the error of quadrature.
 
     The far end of a ridge has the steepest integrands, and would win by that error alone.
     """
-    point, likelihood = maximum.point, problem.likelihood
-    if not problem.is_rough or (maximum.is_accurate and point.converged):
+    point, likelihood = maximum.point, objective.likelihood
+    if not objective.is_rough or (maximum.is_accurate and point.converged):
         return 0.0
     change = abs(likelihood.at(point.theta, max(point.level - 1, 0)).value - point.log)
     return float(3 * np.nan_to_num(change) + _ROUGH_TIE / likelihood.units.total)
 
 
 def _starts(
-    problem: Problem,
-    first: Array,
-    loose: Array,
+    objective: Objective,
+    first: Floats,
+    loose: Bools,
     rng: np.random.Generator,
-    found: list[Point],
+    points: list[Iterate],
     thorough: bool,
-) -> Iterator[Array]:
-    """Yield starts, and more of them if those so far disagree. `found` grows meanwhile."""
+) -> Iterator[Floats]:
+    """Yield starts, and more of them if those so far disagree. `points` grows meanwhile."""
     yield first
-    completions = problem.likelihood.completions
-    nodes = problem.likelihood.model.spec.nodes.values()
+    completions = objective.likelihood.completions
+    nodes = objective.likelihood.model.spec.nodes.values()
     # Regressions and tables, with nothing to sum over, have one maximum.
     plain = all("~" in node.family or not (node.family and node.parents) for node in nodes)
-    plain &= not (thorough or completions.hidden or problem.equations)
-    if not len(first) or (plain and found and found[0].converged):
+    plain &= not (thorough or completions.hidden or objective.equations)
+    if not len(first) or (plain and points and points[0].converged):
         return
-    centre = problem.point(first, 0, detail=True) or neutral(problem, rng)
-    frame = problem.frame(centre)
+    centre = objective.point(first, 0, detail=True) or neutral(objective, rng)
+    frame = objective.frame(centre)
     usual, most = _CHEAP_STARTS if completions.count(0) <= _CHEAP_ROWS else _STARTS
     move, tried = np.zeros(len(first)), set[bytes]()
     for count in range(1, _THOROUGH_STARTS if thorough else most):
-        logs = [point.log if point.converged else np.inf for point in found]
+        logs = [point.log if point.converged else np.inf for point in points]
         if count >= usual and not thorough and logs and np.ptp(logs) < 1e-6:
             return
         wide = count >= _STARTS[0] or not loose.any()
-        spread = np.where(loose, 0.5, 0.3 * wide) * (2 if thorough and count % 8 in (7, 0) else 1)
+        spread = np.where(loose, 0.5, 0.3 if wide else 0.0) * (
+            2 if thorough and count % 8 in (7, 0) else 1
+        )
         move = frame @ (spread * rng.normal(size=len(first))) if count % 2 else -move
-        if problem.likelihood.model.spec.latents and count % 6 == 3:
-            yield first_start(problem, rng)[0]
+        if objective.likelihood.model.spec.latents and count % 6 == 3:
+            yield first_start(objective, rng)[0]
         if thorough and count % 6 == 0:
-            yield problem.space.draw(rng)
+            yield objective.space.draw(rng)
             continue
-        if count >= usual and (crossed := _crossed(problem, found, frame, tried)) is not None:
+        crossed = _crossed(objective, points, frame, tried) if count >= usual else None
+        if crossed is not None:
             yield crossed
-        inside = (u for k in range(8) if problem.space.is_inside(u := centre.u + move / 2**k))
-        yield next(inside, centre.u)
+        yield objective.space.toward(centre.u, move)
 
 
-def _crossed(problem: Problem, found: list[Point], frame: Array, tried: set[bytes]) -> Array | None:
+def _crossed(
+    objective: Objective, points: list[Iterate], frame: Floats, tried: set[bytes]
+) -> Floats | None:
     """Return the best point with one indicator, and what it hides, as at another maximum.
 
     Each of several indicators can have two explanations, which random starts seldom all get right.
     """
-    model, best = problem.likelihood.model, max(found, key=lambda point: point.log, default=None)
+    model, best = objective.likelihood.model, max(points, key=lambda point: point.log, default=None)
     indicators = [name for name in model.spec.indicators if name in model.factors]
     if best is None or len(indicators) < 2:
         return None
     options = []
     for name in indicators:
         nodes = (name, *model.spec.nodes[name].indicates)
-        own = np.isin(problem.space.free, [k for node in nodes for k in model.owners[node]])
-        for other in found:
-            u: Array = np.where(own, other.u, best.u)
-            apart = min(np.linalg.norm(np.linalg.solve(frame, u - point.u)) for point in found)
+        swapped = np.isin(objective.space.free, [k for node in nodes for k in model.owners[node]])
+        for other in points:
+            u: Floats = np.where(swapped, other.u, best.u)
+            apart = min(np.linalg.norm(np.linalg.solve(frame, u - point.u)) for point in points)
             if other.converged and apart > 0.3 and u.tobytes() not in tried:
                 options.append((other.log, u))
     if not options:
@@ -240,51 +253,50 @@ def _crossed(problem: Problem, found: list[Point], frame: Array, tried: set[byte
     return u
 
 
-def _distinct(problem: Problem, points: list[Point]) -> list[Point]:
+def _distinct(objective: Objective, points: list[Iterate]) -> list[Iterate]:
     """Drop a point if an earlier one is as high and has the same named values."""
-    kept: list[tuple[Point, Array]] = []
+    kept: list[tuple[Iterate, Floats]] = []
     for point in points:
-        shown = problem.likelihood.model.shown(point.theta)[0]
-        level = (own for other, own in kept if abs(other.log - point.log) < 1e-7)
-        if not any(np.allclose(own, shown, rtol=1e-3, atol=1e-5) for own in level):
+        shown = objective.likelihood.model.shown(point.theta)[0]
+        level = (values for other, values in kept if abs(other.log - point.log) < 1e-7)
+        if not any(np.allclose(values, shown, rtol=1e-3, atol=1e-5) for values in level):
             kept.append((point, shown))
     return [point for point, _ in kept[:_MOST_MAXIMA]]
 
 
-def _polished(problem: Problem, start: Point) -> Maximum:
-    """Climb on finer rules until the next one would change nothing that is printed."""
+def _polished(objective: Objective, start: Iterate) -> LocalMaximum:
+    """Maximise on finer rules until the next one would change nothing that is printed."""
     point, steps = start, start.steps
     for level in range(max(start.level, 1), quadrature.FINEST + 1):
-        top = climb(problem, start.u, level, problem.precision, settled=True)
+        top = maximize(objective, start.u, level, objective.precision, settled=True)
         if top is None:
             break
         steps += top.steps
         point = replace(top, steps=steps)
-        if not problem.is_rough:
-            return Maximum(point, True)
-        can_refine = _can_refine(problem, level)
-        check = problem.point(point.u, level + 1 if can_refine else level - 1, detail=True)
+        if not objective.is_rough:
+            return LocalMaximum(point, True)
+        can_refine = _can_refine(objective, level)
+        check = objective.point(point.u, level + 1 if can_refine else level - 1, detail=True)
         if check is None:
             break
         is_right = abs(check.log - point.log) < _COARSE_ERROR
         if not point.converged and (is_right or not can_refine):
-            return Maximum(point, is_right)
-        shift, change = _disagreement(problem, point, check)
+            return LocalMaximum(point, is_right)
+        shift, change = _disagreement(objective, point, check)
         if not can_refine:
-            return Maximum(point, shift < _TOLERABLE and change < 10 * _ROUGH_TIE)
+            return LocalMaximum(point, shift < _TOLERABLE and change < 10 * _ROUGH_TIE)
         if point.converged and shift < _SETTLED and change < _ROUGH_TIE:
-            return Maximum(replace(check, converged=True, steps=steps), True)
-        if is_right:  # Otherwise this climb followed the rule's error, and the next starts over.
+            return LocalMaximum(replace(check, converged=True, steps=steps), True)
+        if is_right:  # Otherwise this search followed the rule's error, and the next starts over.
             start = point
-    return Maximum(point, False)
+    return LocalMaximum(point, False)
 
 
-def _disagreement(problem: Problem, point: Point, check: Point) -> tuple[float, float]:
+def _disagreement(objective: Objective, point: Iterate, check: Iterate) -> tuple[float, float]:
     """Return how far another rule moves the top, in standard errors, and its log likelihood."""
-    size = min(max(problem.likelihood.units.total, 1e3), 1e5)
-    basis = tangent(problem.frame(check), check.normals)
-    bends, axes = np.linalg.eigh(-basis.T @ check.hessian @ basis)
+    size = min(max(objective.likelihood.units.total, 1e3), 1e5)
+    curvatures, basis = principal_axes(check, tangent(objective.frame(check), check.normals))
     change = check.evaluation.gradient - point.evaluation.gradient
-    slopes = (change[problem.space.free] * check.slope) @ basis @ axes
-    shift = np.sqrt(size * slopes @ (slopes / np.maximum(np.abs(bends), 1e-6)))
+    gradients = (change[objective.space.free] * check.derivative) @ basis
+    shift = np.sqrt(size * gradients @ (gradients / np.maximum(np.abs(curvatures), 1e-6)))
     return float(shift), size * abs(check.log - point.log)

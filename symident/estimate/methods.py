@@ -58,7 +58,8 @@ def named(method: str) -> str:
     """Return a method's name as `fit` spells it."""
     name = str(method).strip().lower().replace("_", "-")
     name = "multiple-imputation" if name == "mi" else name
-    if name not in (choices := [*LIKELIHOODS, *WEIGHTED]):
+    choices = [*LIKELIHOODS, *WEIGHTED]
+    if name not in choices:
         hint = did_you_mean(name, choices) or f" There are {listing(choices, 20)}."
         raise InputError(f"There is no method {method}.{hint}")
     return name

@@ -12,19 +12,18 @@
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from itertools import islice, starmap
-from typing import Any
 
 import numpy as np
 
 from symident.data.sample import Sample
 from symident.errors import InputError
 from symident.estimate import diagnostics, fractional, imputation, maxima
-from symident.estimate.estimates import CRITICAL, Estimate, Estimates, Solution
+from symident.estimate.estimates import CRITICAL, Estimate, Estimates, OtherSolution
 from symident.estimate.goodness import goodness_of_fit
-from symident.estimate.optimize import Problem
+from symident.estimate.objective import Objective
 from symident.estimate.profiles import MAX_WALKS, Profiles
 from symident.estimate.space import known_values, space
-from symident.estimate.uncertainty import Reading, Uncertainty
+from symident.estimate.uncertainty import DeltaEstimates, Uncertainty
 from symident.law.quadrature import conjugacy, expectations
 from symident.law.quadrature.joint import QuadratureLaw, numeric, obstacle
 from symident.law.quadrature.likelihood import Likelihood, Units
@@ -34,13 +33,15 @@ from symident.model.expressions import Apply, Expr, Parameter, is_probability
 from symident.model.queries import Query
 from symident.model.query_reader import read_knowledge, statements
 from symident.model.spec import Spec
-from symident.numerics.derivatives import Array
+from symident.numerics.arrays import Bools, Floats
 
 __all__ = ["METHODS", "fit", "labels", "obstacle"]
 
 METHODS = ("mle", "em", "ignorable", "complete-case", "mi")
 """The last three are comparisons: they leave the mechanism out, and need `obstacle(spec, True)`
 to be None. The first two need `obstacle(spec)` to be None."""
+
+Seed = int | Sequence[int]
 
 _MOST_SOLUTIONS = 7
 
@@ -74,10 +75,10 @@ def labels(spec: Spec, query: Query, method: str = "mle") -> list[str]:
 
 @dataclass(frozen=True, eq=False)
 class _Mode:
-    maximum: maxima.Maximum
+    maximum: maxima.LocalMaximum
     uncertainty: Uncertainty
     numbers: Numbers
-    reading: Reading
+    reading: DeltaEstimates
     gap: float
     """How far its mean log likelihood is below the best."""
 
@@ -121,12 +122,12 @@ class Estimator:
     def fit(
         self,
         sample: Sample,
-        seed: Any = 0,
+        seed: Seed = 0,
         *,
         thorough: bool = False,
-        starts: Sequence[Array] = (),
+        starts: Sequence[Floats] = (),
         test: bool = True,
-    ) -> tuple[Estimates, list[Array]]:
+    ) -> tuple[Estimates, list[Floats]]:
         """Return the estimates, and starts for a fit to similar data, if there are good ones.
 
         Without `test`, there is no goodness of fit, the errors hold a boundary fixed, and the
@@ -138,7 +139,7 @@ class Estimator:
             sample = _complete_cases(self.model.spec, sample)
         return self._fit(sample, seed, thorough, starts, test)
 
-    def _imputed(self, sample: Sample, seed: Any, thorough: bool, test: bool) -> Estimates:
+    def _imputed(self, sample: Sample, seed: Seed, thorough: bool, test: bool) -> Estimates:
         seen, starts = self._fit(sample, seed, thorough, test=test)
         if not seen.converged:
             return seen
@@ -146,10 +147,10 @@ class Estimator:
         with np.errstate(all="ignore"):
             units = Units.of(self.model, sample)
             equations = Quantities(self.model, units, self.equations) if self.equations else None
-            problem = Problem(Likelihood(self.model, units), self.space, equations)
-            top = maxima.maxima(problem, same, thorough=thorough)[0].point
+            objective = Objective(Likelihood(self.model, units), self.space, equations)
+            top = maxima.maxima(objective, same, thorough=thorough)[0].point
             pooled = imputation.pooled(
-                imputation.completed(problem, top, sample, rng),
+                imputation.completed(objective, top, sample, rng),
                 lambda complete: self._fit(complete, seed, starts=[top.u])[0],
                 seen,
                 is_regular=bool(starts) and sample.weights is None and not seen.has_rivals,
@@ -160,11 +161,11 @@ class Estimator:
     def _fit(
         self,
         sample: Sample,
-        seed: Any,
+        seed: Seed,
         thorough: bool = False,
-        starts: Sequence[Array] = (),
+        starts: Sequence[Floats] = (),
         test: bool = False,
-    ) -> tuple[Estimates, list[Array]]:
+    ) -> tuple[Estimates, list[Floats]]:
         # A stream apart from that of `simulate`, which may have made the data with this seed.
         model, rng = self.model, np.random.default_rng(seed).spawn(1)[0]
         with np.errstate(all="ignore"):
@@ -172,15 +173,17 @@ class Estimator:
             quantities = Quantities(model, units, list(self.expressions.values()))
             equations = Quantities(model, units, self.equations) if self.equations else None
             em = self.method == "em"
-            problem = Problem(Likelihood(model, units, closed_forms=not em), self.space, equations)
-            found = maxima.maxima(problem, rng, em=em, thorough=thorough, starts=starts)
-            exact = conjugacy.exact_measures(model, found[0].point.theta, units.values)
-            if exact and not problem.likelihood.completions.is_exact:
-                problem = Problem(Likelihood(model, units, exact=exact), self.space, equations)
-                found = maxima.maxima(problem, rng, starts=[top.point.u for top in found])
-            quantities.refine(found[0].point.theta)
-            modes = [self._mode(problem, quantities, own, found[0]) for own in found]
-            best, point = modes[0], found[0].point
+            objective = Objective(
+                Likelihood(model, units, closed_forms=not em), self.space, equations
+            )
+            tops = maxima.maxima(objective, rng, em=em, thorough=thorough, starts=starts)
+            exact = conjugacy.exact_measures(model, tops[0].point.theta, units.values)
+            if exact and not objective.likelihood.completions.is_exact:
+                objective = Objective(Likelihood(model, units, exact=exact), self.space, equations)
+                tops = maxima.maxima(objective, rng, starts=[top.point.u for top in tops])
+            quantities.refine(tops[0].point.theta)
+            modes = [self._mode(objective, quantities, top, tops[0]) for top in tops]
+            best, point = modes[0], tops[0].point
             chosen = [list(self.expressions).index(name) for name in self.names]
             failure = diagnostics.failure(best.maximum, best.uncertainty)
             tested = test and not failure and not self.is_comparison
@@ -208,7 +211,7 @@ class Estimator:
             iterations=point.steps,
             notes=tuple(notes),
             solutions=tuple(
-                Solution(
+                OtherSolution(
                     dict(zip(self.names, mode.reading.values[chosen].tolist(), strict=True)),
                     float(mass * mode.maximum.point.log),
                 )
@@ -218,13 +221,17 @@ class Estimator:
             goodness_of_fit=goodness,
         )
         near = [mode for mode in others if mass * mode.gap < maxima.REPORTED_GAP]
-        regular = not (failure or best.uncertainty.flat.size or self.space.walls)
+        regular = not (failure or best.uncertainty.flat.size or self.space.inequalities)
         return estimates, [mode.maximum.point.u for mode in (best, *near)] if regular else []
 
     def _mode(
-        self, problem: Problem, asked: Quantities, maximum: maxima.Maximum, best: maxima.Maximum
+        self,
+        objective: Objective,
+        asked: Quantities,
+        maximum: maxima.LocalMaximum,
+        best: maxima.LocalMaximum,
     ) -> _Mode:
-        uncertainty = Uncertainty(problem, maximum.point)
+        uncertainty = Uncertainty(objective, maximum.point)
         numbers = asked.at(maximum.point.theta)
         reading = self._read(uncertainty, numbers)
         if maximum.is_shoulder:
@@ -233,13 +240,13 @@ class Estimator:
         is_open = maximum.point.converged and np.isnan(reading.values).any()
         nearby = uncertainty.along_ridge() if is_open else None
         if nearby:
-            # A quantity may be at its extreme on a ridge, and so have no slope at this one point.
+            # A quantity may be at its extreme on a ridge, and so have no gradient at this one point.
             reading = reading.without(
                 np.isnan(self._read(nearby, asked.at(nearby.point.theta)).values)
             )
         return _Mode(maximum, uncertainty, numbers, reading, best.point.log - maximum.point.log)
 
-    def _read(self, uncertainty: Uncertainty, numbers: Numbers) -> Reading:
+    def _read(self, uncertainty: Uncertainty, numbers: Numbers) -> DeltaEstimates:
         plain = {self.model.names[k] for k in self.space.free[~self.space.bounded]}
         has_unit = [isinstance(e, Parameter) and e.name in plain for e in self.expressions.values()]
         return uncertainty.read(numbers, np.array(has_unit, bool))
@@ -262,7 +269,7 @@ class Estimator:
         profiles = Profiles(top)
         ways = list(islice(profiles.ways(), MAX_WALKS + 1))
         # With nothing to sum over, a boundary in one row of a table tells nothing of the others.
-        if ways[MAX_WALKS:] and not top.problem.likelihood.completions.hidden:
+        if ways[MAX_WALKS:] and not top.objective.likelihood.completions.hidden:
             ways = []
         if weak.any():
             ways += islice(profiles.weak_ways(), MAX_WALKS + 1)
@@ -273,7 +280,11 @@ class Estimator:
                 f"The fit has over {MAX_WALKS} boundaries or nearly flat directions, too many for "
                 "its information to give standard errors."
             )
-            return {name: Estimate(own.estimate) for name, own in values.items()}, "", notes
+            return (
+                {name: Estimate(estimate.estimate) for name, estimate in values.items()},
+                "",
+                notes,
+            )
         is_regular = not (ways or rivals)
         if not weak.any():
             ways += profiles.skewed_ways(asked, best.reading)
@@ -283,13 +294,17 @@ class Estimator:
             stops.append(self._normal(reading, left))
         if not stops:
             return values, "", notes
-        wider = {name: _spanning(own, [s[name] for s in stops]) for name, own in values.items()}
+        wider = {
+            name: _spanning(estimate, [s[name] for s in stops]) for name, estimate in values.items()
+        }
         if is_regular:
-            wider = {name: replace(own, se=values[name].se) for name, own in wider.items()}
+            wider = {
+                name: replace(estimate, se=values[name].se) for name, estimate in wider.items()
+            }
             return wider, "; the intervals follow the profile likelihood", notes
         return wider, ", widened to profile-likelihood intervals", notes
 
-    def _notes(self, best: _Mode, quantities: Quantities, weak: Array) -> list[str]:
+    def _notes(self, best: _Mode, quantities: Quantities, weak: Bools) -> list[str]:
         notes = list(
             diagnostics.notes(best.uncertainty, list(self.expressions), best.reading, weak)
         )
@@ -298,7 +313,7 @@ class Estimator:
                 "The integrals in a query had not settled at the finest rule, so it has no "
                 "estimate. A mean in it may be infinite."
             )
-        completions = best.uncertainty.problem.likelihood.completions
+        completions = best.uncertainty.objective.likelihood.completions
         if completions.is_frozen and not completions.is_exact:
             notes.append(
                 f"EM gave each incomplete unit {fractional.DRAWS} random imputations, so the last "
@@ -306,7 +321,7 @@ class Estimator:
             )
         return notes
 
-    def _normal(self, reading: Reading, share: float) -> dict[str, Estimate]:
+    def _normal(self, reading: DeltaEstimates, share: float) -> dict[str, Estimate]:
         """Return normal intervals, from a share of each variance."""
         pairs = zip(reading.values, share * np.diag(reading.covariance), strict=True)
         return self._in_range(
@@ -315,18 +330,18 @@ class Estimator:
 
     def _in_range(self, values: Mapping[str, Estimate]) -> dict[str, Estimate]:
         """Cut symmetric intervals to each quantity's range. An odds ratio takes its log's."""
-        found, entries = {}, set(self.model.names[len(self.model.named) :])
-        for name, own in values.items():
+        cut, entries = {}, set(self.model.names[len(self.model.named) :])
+        for name, estimate in values.items():
             expr = self.expressions[name]
             is_chance = is_probability(expr)
-            if isinstance(expr, Apply) and expr.op == "either" and own.upper is not None:
-                reach = (own.upper - own.estimate) / CRITICAL
-                found[name] = replace(replace(own, se=reach).as_ratio(), se=own.se)
+            if isinstance(expr, Apply) and expr.op == "either" and estimate.upper is not None:
+                reach = (estimate.upper - estimate.estimate) / CRITICAL
+                cut[name] = replace(replace(estimate, se=reach).as_ratio(), se=estimate.se)
             elif is_chance or name in entries:
-                found[name] = own.within(0.0, 1.0)
+                cut[name] = estimate.within(0.0, 1.0)
             else:
-                found[name] = own.within(*self.space.ranges.get(name, (-np.inf, np.inf)))
-        return found
+                cut[name] = estimate.within(*self.space.ranges.get(name, (-np.inf, np.inf)))
+        return cut
 
     def _concerns(self, spec: Spec, known: Query) -> bool:
         """Say whether something known is about the part of the model that is fitted."""
@@ -344,23 +359,23 @@ def _asked(model: QuadratureLaw, spec: Spec, query: Query) -> dict[str, Expr]:
     if query.is_table:
         given = {name for name, _ in getattr(query.cells[0][1], "given", ())}
         nodes = set(model.bearing(set(query.nodes) - given, given))
-    own = sorted({k for name in nodes for k in model.owners.get(name, ())})
-    return {model.names[k]: Parameter(model.names[k]) for k in own}
+    positions = sorted({k for name in nodes for k in model.owners.get(name, ())})
+    return {model.names[k]: Parameter(model.names[k]) for k in positions}
 
 
-def _spanning(own: Estimate, stops: list[Estimate]) -> Estimate:
+def _spanning(normal: Estimate, stops: list[Estimate]) -> Estimate:
     """Return the interval that spans all of these. The error grows as its longer arm does."""
     ends = np.array(
-        [x for e in (own, *stops) for x in (e.estimate, e.lower, e.upper) if x is not None]
+        [x for e in (normal, *stops) for x in (e.estimate, e.lower, e.upper) if x is not None]
     )
     if not np.isfinite(ends).all() or np.ptp(ends) <= 1e-7 * np.abs(ends).max():
-        return Estimate(own.estimate)
+        return Estimate(normal.estimate)
     low, high = float(ends.min()), float(ends.max())
-    if own.se is None or own.lower is None or own.upper is None:
-        return Estimate(own.estimate, None, low, high)
-    before = max(own.estimate - own.lower, own.upper - own.estimate)
-    after = max(own.estimate - low, high - own.estimate)
-    return Estimate(own.estimate, own.se * after / before, low, high)
+    if normal.se is None or normal.lower is None or normal.upper is None:
+        return Estimate(normal.estimate, None, low, high)
+    before = max(normal.estimate - normal.lower, normal.upper - normal.estimate)
+    after = max(normal.estimate - low, high - normal.estimate)
+    return Estimate(normal.estimate, normal.se * after / before, low, high)
 
 
 def _complete_cases(spec: Spec, sample: Sample) -> Sample:
@@ -389,7 +404,7 @@ def _different(modes: list[_Mode], chosen: list[int]) -> list[_Mode]:
     return kept
 
 
-def _differ(a: Reading, b: Reading, chosen: list[int]) -> bool:
+def _differ(a: DeltaEstimates, b: DeltaEstimates, chosen: list[int]) -> bool:
     errors = np.nan_to_num(np.sqrt(np.fmin(np.diag(a.covariance), np.diag(b.covariance))))
     slack = np.where(errors > 0, np.minimum(0.05 * errors, 1e-2 * np.abs(a.values) + 1e-3), 1e-4)
     only_one = np.isnan(a.values) & ~np.isnan(b.values)

@@ -19,12 +19,11 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from symident import budget
-from symident.data.sample import Floats
 from symident.errors import LimitError
 from symident.numerics import optimize
+from symident.numerics.arrays import Floats, Ints
 
 MAX_PAIRS = 5_000_000_000
 MAX_COEFFICIENTS = 400
@@ -36,8 +35,6 @@ _STEPS = 150
 _SETTLED = 1e-12
 """Newton's decrement for each pair, below which the step just taken was the last that matters."""
 
-Positions = NDArray[np.int64]
-
 
 @dataclass(frozen=True, eq=False)
 class Units:
@@ -45,15 +42,13 @@ class Units:
 
     f: Floats
     g: Floats
-    strata: Positions
+    strata: Ints
     mass: Floats
     squares: Floats
     """The sum of the squared sampling weights of the units in each row."""
 
     @classmethod
-    def merged(
-        cls, f: Floats, g: Floats, strata: Positions, mass: Floats, squares: Floats
-    ) -> "Units":
+    def merged(cls, f: Floats, g: Floats, strata: Ints, mass: Floats, squares: Floats) -> "Units":
         table = np.vstack([strata, f, g])
         order = np.lexsort(table[::-1])
         table = table[:, order]
@@ -68,7 +63,7 @@ class Units:
 
 
 @dataclass(frozen=True, eq=False)
-class Maximum:
+class PairwiseFit:
     """`open` has a column for each direction in which the pairs say nothing, or theta diverges."""
 
     theta: Floats
@@ -120,7 +115,7 @@ class _Ascent:
         return there, float((here.score + there.score) @ move / 2)
 
 
-def maximise(units: Units) -> Maximum:
+def maximise(units: Units) -> PairwiseFit:
     """Return the coefficients that maximise the likelihood of all pairs within strata."""
     size = len(units.f)
     pairs = sum((end - start) ** 2 // 2 for start, end in units.spans())
@@ -144,7 +139,7 @@ def maximise(units: Units) -> Maximum:
         # From beyond the maximum, where there is little curvature, a direction can look silent.
         ascent = _Ascent(at, np.zeros(size))
     influence = ascent.basis @ (ascent.basis.T @ ascent.top.shares)
-    return Maximum(
+    return PairwiseFit(
         (ascent.top.theta + ascent.step) / scale,
         (influence * units.squares) @ influence.T / np.outer(scale, scale),
         (ascent.step[:, None] if ascent.diverges else ascent.silent) / scale[:, None],
@@ -157,12 +152,12 @@ def _start(units: Units) -> Floats:
     """Maximise over a few random partners for each unit; or return zero if that diverges."""
     rng = np.random.default_rng(0)
     partners = max(2, _PARTNERS // len(units.f))
-    own = np.tile(np.arange(len(units.mass)), partners)
+    unit = np.tile(np.arange(len(units.mass)), partners)
     other = np.concatenate(
         [rng.integers(a, b, (partners, b - a)) for a, b in units.spans()], axis=1
     ).ravel()
-    d = (units.f[:, own] - units.f[:, other]) * (units.g[:, own] - units.g[:, other])
-    weight = units.mass[own] * units.mass[other] * np.bincount(units.strata)[units.strata[own]]
+    d = (units.f[:, unit] - units.f[:, other]) * (units.g[:, unit] - units.g[:, other])
+    weight = units.mass[unit] * units.mass[other] * np.bincount(units.strata)[units.strata[unit]]
     weight = weight / weight.sum()
 
     def at(theta: Floats) -> _Pass:

@@ -9,7 +9,6 @@ of levels, or for the product of two continuous variables, in each stratum. `pai
 import itertools
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import sympy
@@ -32,7 +31,8 @@ from symident.model.queries import Query, assignments
 from symident.model.query_reader import read_query
 from symident.model.question import Question
 from symident.model.spec import Spec
-from symident.numerics.derivatives import Array, Formula, Values
+from symident.numerics.arrays import Columns, Floats
+from symident.numerics.derivatives import Formula
 from symident.numerics.jets import Differentiated
 
 
@@ -47,9 +47,13 @@ class Pairwise:
         if spec.known:
             self.notes.append("The pairwise likelihood makes no use of what is known.")
         asked = [_asked(spec, query) for query in queries]
-        ratios = [term for own in asked for term in own.terms if isinstance(term, OddsRatio)]
-        laws = [q for q, own in zip(queries, asked, strict=True) if not own.terms]
-        if len(ratios) < sum(len(own.terms) for own in asked) or any(not q.keyword for q in laws):
+        ratios = [
+            term for functional in asked for term in functional.terms if isinstance(term, OddsRatio)
+        ]
+        laws = [q for q, functional in zip(queries, asked, strict=True) if not functional.terms]
+        if len(ratios) < sum(len(functional.terms) for functional in asked) or any(
+            not q.keyword for q in laws
+        ):
             raise UnjustifiedError('it estimates odds ratios only, such as "logOR(X, Y)"')
         kinds = {(spec.ordered(term.contrasts), spec.ordered(term.at)) for term in ratios}
         if len(kinds) > 1:
@@ -59,20 +63,22 @@ class Pairwise:
             raise UnjustifiedError("it estimates odds ratios between variables only")
         self.strata = tuple(name for name in self.given if spec.nodes[name].levels)
         self.sides = self._sides()
-        found = self._from_families()
-        terms = self._unrestricted() if found is None else found
+        declared = self._from_families()
+        terms = self._unrestricted() if declared is None else declared
         if not terms:
             raise UnjustifiedError(f"the model makes {listing(self.pair)} independent")
         self.terms = [f * g for f, g in terms]
         self._formulas = [(Formula(f, {}), Formula(g, {})) for f, g in terms]
         if laws and not any(spec.nodes[name].dimension for name in self.pair):
-            asked = [own for own in asked if own.terms] + [
+            asked = [functional for functional in asked if functional.terms] + [
                 _asked(spec, read_query(spec, text)) for text in self._usual()
             ]
-        self._coefficients = not all(own.numbers for own in asked) or (
-            bool(laws) and len(terms) > sum(len(own.numbers) for own in asked)
+        self._coefficients = not all(functional.numbers for functional in asked) or (
+            bool(laws) and len(terms) > sum(len(functional.numbers) for functional in asked)
         )
-        self._numbers = {label: expr for own in asked for label, expr in own.numbers.items()}
+        self._numbers = {
+            label: expr for functional in asked for label, expr in functional.numbers.items()
+        }
 
     def unproved(self, label: str) -> Question | None:
         """The justification shows that each odds ratio is identified."""
@@ -91,13 +97,13 @@ class Pairwise:
             else np.zeros(len(rows), int)
         )
         f, g = self._factors(rows.values, len(rows))
-        found = pairs.maximise(pairs.Units.merged(f, g, strata, rows.mass, rows.squares))
-        if found.diverges:
-            raise self._separation(rows, f * g, found.open[:, 0])
+        fitted = pairs.maximise(pairs.Units.merged(f, g, strata, rows.mass, rows.squares))
+        if fitted.diverges:
+            raise self._separation(rows, f * g, fitted.open[:, 0])
 
-        def contrast(c: Array) -> Differentiated:
-            free = np.abs(c @ found.open) > 1e-6 * (np.abs(c) @ np.abs(found.open))
-            return np.nan if free.any() else c @ found.theta, c
+        def contrast(c: Floats) -> Differentiated:
+            free = np.abs(c @ fitted.open) > 1e-6 * (np.abs(c) @ np.abs(fitted.open))
+            return np.nan if free.any() else c @ fitted.theta, c
 
         def log_odds_ratio(term: Term) -> Differentiated:
             assert isinstance(term, OddsRatio)
@@ -108,21 +114,24 @@ class Pairwise:
         if self._coefficients:
             for term, c in zip(self.terms, np.eye(len(f)), strict=True):
                 values[f"logOR.{write(term)}"] = contrast(c)
-        return delta(
+        estimates = delta(
             self.method,
             values,
-            found.covariance,
+            fitted.covariance,
             self._numbers,
             {},
+        )
+        return replace(
+            estimates,
             errors="U-statistic sandwich",
-            iterations=found.iterations,
+            iterations=fitted.iterations,
             notes=tuple(self.notes),
         )
 
-    def _factors(self, values: Values, size: int) -> Array:
+    def _factors(self, values: Columns, size: int) -> Floats:
         return np.array(
             [
-                [np.broadcast_to(formula.value(None, values), size) for formula in side]
+                [np.broadcast_to(formula.value(np.empty(0), values), size) for formula in side]
                 for side in zip(*self._formulas, strict=True)
             ],
             dtype=float,
@@ -141,7 +150,7 @@ class Pairwise:
                 return sides
         raise errors[0]
 
-    def _from_families(self) -> list[tuple[Any, Any]] | None:
+    def _from_families(self) -> list[tuple[sympy.Expr, sympy.Expr]] | None:
         """Return the two factors of each term that the families give, if they give them."""
         spec, joint, names = self.spec, ClosedFormLaw(self.spec), {*self.pair, *self.given}
         first, second = (
@@ -173,7 +182,9 @@ class Pairwise:
                 terms.append((f, g))
         return sorted(terms, key=lambda term: sympy.default_sort_key(sympy.Mul(*term)))
 
-    def _by_level(self, linking: list[str], second: set[Any]) -> list[tuple[Any, Any]]:
+    def _by_level(
+        self, linking: list[str], second: set[sympy.Expr]
+    ) -> list[tuple[sympy.Expr, sympy.Expr]]:
         """With the first side finite, give each function of the second a slope at each level."""
         density = sympy.Add(*(_log_density(self.spec, name) for name in linking))
         functions = sorted(shapes(density, second).keys() - {1}, key=sympy.default_sort_key)
@@ -185,20 +196,20 @@ class Pairwise:
             (s * f, g) for s in self._cells() for f in self._codes(self.pair[0]) for g in functions
         ]
 
-    def _unrestricted(self) -> list[tuple[Any, Any]]:
+    def _unrestricted(self) -> list[tuple[sympy.Expr, sympy.Expr]]:
         spec = self.spec
         if loose := [n for side in self.sides for n in side if not spec.nodes[n].levels]:
             self.assumptions.append(f"the log odds ratio is linear in {listing(loose)}")
         first, second = ([c for name in side for c in self._codes(name)] for side in self.sides)
         return [(s * f, g) for s in self._cells() for f, g in itertools.product(first, second)]
 
-    def _codes(self, name: str) -> list[Any]:
+    def _codes(self, name: str) -> list[sympy.Expr]:
         node = self.spec.nodes[name]
         if len(node.levels) <= 2:
             return [label_of(node)] if node.levels else components(node)
         return [is_level(node, k) for k in range(1, len(node.levels))]
 
-    def _cells(self) -> Iterator[Any]:
+    def _cells(self) -> Iterator[sympy.Expr]:
         for cell in assignments(self.spec, self.strata):
             yield sympy.Mul(*(is_level(self.spec.nodes[n], k) for n, k in cell.items()))
 
@@ -211,10 +222,10 @@ class Pairwise:
             else [quoted(node.name)]
             for node in nodes
         ]
-        given = f" | {', '.join(map(quoted, self.given))}" * bool(self.given)
+        given = f" | {', '.join(map(quoted, self.given))}" if self.given else ""
         return (f"logOR({x}, {y}{given})" for x, y in itertools.product(*contrasts))
 
-    def _separation(self, rows: Rows, products: Array, direction: Array) -> InputError:
+    def _separation(self, rows: Rows, products: Floats, direction: Floats) -> InputError:
         spec, (x, y) = self.spec, self.pair
         start = f"Separation in columns {x} and {y}: the odds ratio is infinite or zero, because"
         if all(spec.nodes[name].levels for name in (x, y, *self.given)):
@@ -250,20 +261,23 @@ def _default(spec: Spec) -> tuple[tuple[str, ...], tuple[str, ...]]:
     raise UnjustifiedError('it needs a query that names two variables, such as "logOR(X, Y | Z)"')
 
 
-def _log_density(spec: Spec, name: str) -> Any:
+def _log_density(spec: Spec, name: str) -> sympy.Expr:
     """Return a family's log density, in a form that shows which terms hold both sides."""
     law, node = spec.distributions[name], spec.nodes[name]
-    own = components(node)
-    if len(law.points) > 2 and all(isinstance(e, sympy.Piecewise) for _, e in law.powers(own)):
+    symbols = components(node)
+    if len(law.points) > 2 and all(isinstance(e, sympy.Piecewise) for _, e in law.powers(symbols)):
         # Odds against the first level leave a softmax's denominator out.
         odds = {k: sympy.log(law.mass(k) / law.mass(0)) for (k,) in law.points}
         return sympy.Add(
-            *(indicator(sympy.Eq(own[0], k)) * sympy.expand_log(odds[k], force=True) for k in odds)
+            *(
+                indicator(sympy.Eq(symbols[0], k)) * sympy.expand_log(odds[k], force=True)
+                for k in odds
+            )
         )
-    return sympy.Add(*(e * _log(sympy.S(base)) for base, e in law.powers(own)))
+    return sympy.Add(*(e * _log(sympy.S(base)) for base, e in law.powers(symbols)))
 
 
-def _log(expr: Any) -> Any:
+def _log(expr: sympy.Expr) -> sympy.Expr:
     if isinstance(expr, expit) and expr.args[0].could_extract_minus_sign():
         return expr.args[0] + sympy.log(expit(-expr.args[0]))
     return sympy.expand_log(sympy.log(expr), force=True)

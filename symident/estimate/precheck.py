@@ -61,9 +61,9 @@ class Precheck:
             return Result(name, Verdict.GENERIC, "")
         is_latent = name not in spec.parameters and any(
             model.names[k] == name
-            for node, own in model.owners.items()
+            for node, positions in model.owners.items()
             if {node, *model.parents[node]}.intersection(spec.latents)
-            for k in own
+            for k in positions
         )
         if is_latent and spec.parameters:  # The checker's `parameters` are then the named ones.
             return Result(name, Verdict.UNDECIDED, "")

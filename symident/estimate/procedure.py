@@ -12,7 +12,7 @@ from symident.data.matching import patterns
 from symident.data.sample import Sample
 from symident.errors import UnjustifiedError
 from symident.estimate import bootstrap, knowns, methods, mle
-from symident.estimate.estimates import Estimate, Estimates, Solution
+from symident.estimate.estimates import Estimate, Estimates, OtherSolution
 from symident.estimate.fits import Fit
 from symident.estimate.justification import without_mechanism
 from symident.estimate.precheck import Precheck, not_identified
@@ -73,38 +73,40 @@ class Procedure:
                 raise self._unjustified(reason)
 
     def __call__(self, sample: Sample) -> Fit:
-        found, shown, comparison = Estimates("", {}), list[str](), None
+        estimates, shown, comparison = Estimates("", {}), list[str](), None
         if self.queries and self.method:
             with np.errstate(all="ignore"):
                 run = self._weighted if self.method in methods.WEIGHTED else self._likelihood
-                found, shown = run(self.method, sample)
-            shown = [name for name in shown if self._has_value(name, found)]
+                estimates, shown = run(self.method, sample)
+            shown = [name for name in shown if self._has_value(name, estimates)]
             comparison = methods.comparison(self.spec, self.method)
-        order = {name: k for k, name in enumerate(found.values)}
-        values = {name: found.values[name] for name in shown}
+        order = {name: k for k, name in enumerate(estimates.values)}
+        values = {name: estimates.values[name] for name in shown}
         places = [order[name] for name in values]
-        solutions = tuple(_solutions(found, list(values)))
+        solutions = tuple(_solutions(estimates, list(values)))
         if values and self._is_doubtful() and not solutions:
             self.notes.append("A search from many starts found no other solution for these data.")
-        notes = (*found.notes, *self._provided(), *self.notes, *self.spec.notes, *sample.notes)
+        notes = (*estimates.notes, *self._provided(), *self.notes, *self.spec.notes, *sample.notes)
         return Fit(
-            self.method if found.method else None,
+            self.method if estimates.method else None,
             values,
             self.withheld,
             {name: result.verdict for name, result in self.results.items()},
             patterns(self.spec, sample),
             comparison,
-            errors=found.errors,
-            log_likelihood=found.log_likelihood,
-            converged=found.converged,
-            goodness_of_fit=found.goodness_of_fit,
+            errors=estimates.errors,
+            log_likelihood=estimates.log_likelihood,
+            converged=estimates.converged,
+            goodness_of_fit=estimates.goodness_of_fit,
             solutions=solutions,
             notes=tuple(dict.fromkeys(notes)),
             covariance=None
-            if found.covariance is None
-            else found.covariance[np.ix_(places, places)],
+            if estimates.covariance is None
+            else estimates.covariance[np.ix_(places, places)],
             monte_carlo_errors={
-                name: error for name, error in found.monte_carlo_errors.items() if name in values
+                name: error
+                for name, error in estimates.monte_carlo_errors.items()
+                if name in values
             },
             assumptions=tuple(dict.fromkeys(self.assumptions)) if values else (),
             timed_out=tuple(
@@ -208,11 +210,11 @@ class Procedure:
         estimator = mle.Estimator(spec, method, self.queries)
         if settings.replicates:
             bootstrap.refuse_unfit(sample, settings.replicates)
-        found, starts = estimator.fit(sample, settings.seed, thorough=self._is_doubtful())
-        if not found.converged:
+        estimates, starts = estimator.fit(sample, settings.seed, thorough=self._is_doubtful())
+        if not estimates.converged:
             self.withheld |= dict.fromkeys(shown, _NO_MAXIMUM)
-            return found, []
-        return self._resampled(found, sample, starts), shown
+            return estimates, []
+        return self._resampled(estimates, sample, starts), shown
 
     def _resampled(
         self, whole: Estimates, sample: Sample, starts: Sequence[Floats] = ()
@@ -242,24 +244,24 @@ class Procedure:
 
     def _weighted(self, method: str, sample: Sample) -> tuple[Estimates, list[str]]:
         estimator = methods.weighted(self.spec, method, self.queries)
-        found, shown, precheck = estimator(sample), [], None
+        estimates, shown, precheck = estimator(sample), [], None
         self.assumptions += estimator.assumptions
-        for label, own in found.values.items():
+        for label, estimate in estimates.values.items():
             question = estimator.unproved(label)
             if question is None:
                 shown.append(label)
-            elif math.isnan(own.estimate) and label in estimator.outside:
+            elif math.isnan(estimate.estimate) and label in estimator.outside:
                 self.withheld[label] = not_identified(question.using)
             else:
                 precheck = precheck or Precheck(question, self.settings.seconds)
                 if self._passes(precheck, label):
                     shown.append(label)
         if self._is_doubtful():
-            found = estimator(sample, thorough=True)
-        if not found.converged:
+            estimates = estimator(sample, thorough=True)
+        if not estimates.converged:
             self.withheld |= dict.fromkeys(shown, _UNSOLVED)
-            return found, []
-        return _without_rivalled_intervals(self._resampled(found, sample), shown), shown
+            return estimates, []
+        return _without_rivalled_intervals(self._resampled(estimates, sample), shown), shown
 
     def _passes(self, precheck: Precheck, label: str) -> bool:
         is_parameter = label in numeric(self.spec).names
@@ -275,8 +277,8 @@ class Procedure:
     def _is_doubtful(self) -> bool:
         return any(result.verdict in _DOUBTFUL for result in self.results.values())
 
-    def _has_value(self, name: str, found: Estimates) -> bool:
-        if not math.isfinite(found.values[name].estimate):
+    def _has_value(self, name: str, estimates: Estimates) -> bool:
+        if not math.isfinite(estimates.values[name].estimate):
             self.withheld[name] = _OPEN
         return name not in self.withheld
 
@@ -289,38 +291,38 @@ def _listed(queries: Sequence[Query]) -> str:
     return listing([query.text for query in queries])
 
 
-def _without_rivalled_intervals(found: Estimates, shown: Sequence[str]) -> Estimates:
+def _without_rivalled_intervals(estimates: Estimates, shown: Sequence[str]) -> Estimates:
     """An interval around one root of the equations says nothing of another root."""
     rivalled = [
         name
         for name in shown
-        if math.isfinite(found.values[name].estimate) and _solutions(found, [name])
+        if math.isfinite(estimates.values[name].estimate) and _solutions(estimates, [name])
     ]
     if not rivalled:
-        return found
-    kept = np.array([math.nan if name in rivalled else 1.0 for name in found.values])
+        return estimates
+    kept = np.array([math.nan if name in rivalled else 1.0 for name in estimates.values])
     note = f"The equations have several solutions, so there is no interval for {listing(rivalled)}."
     return replace(
-        found,
+        estimates,
         values={
-            **found.values,
-            **{name: Estimate(found.values[name].estimate) for name in rivalled},
+            **estimates.values,
+            **{name: Estimate(estimates.values[name].estimate) for name in rivalled},
         },
-        covariance=found.covariance * np.outer(kept, kept),
-        notes=(*found.notes, note),
+        covariance=estimates.covariance * np.outer(kept, kept),
+        notes=(*estimates.notes, note),
     )
 
 
-def _solutions(found: Estimates, names: Sequence[str]) -> list[Solution]:
+def _solutions(estimates: Estimates, names: Sequence[str]) -> list[OtherSolution]:
     """Return the other solutions that differ in what is shown, with nothing else in them."""
 
     def point(values: Mapping[str, float]) -> list[float]:
         return [values.get(name, math.nan) for name in names]
 
-    points, kept = [point({name: e.estimate for name, e in found.values.items()})], []
-    for solution in found.solutions:
-        own = point(solution.values)
-        if not any(np.allclose(own, other, 1e-4, 1e-6, equal_nan=True) for other in points):
-            points.append(own)
-            kept.append(replace(solution, values=dict(zip(names, own, strict=True))))
+    points, kept = [point({name: e.estimate for name, e in estimates.values.items()})], []
+    for solution in estimates.solutions:
+        candidate = point(solution.values)
+        if not any(np.allclose(candidate, other, 1e-4, 1e-6, equal_nan=True) for other in points):
+            points.append(candidate)
+            kept.append(replace(solution, values=dict(zip(names, candidate, strict=True))))
     return kept

@@ -17,12 +17,12 @@ from typing import NamedTuple
 import numpy as np
 
 from symident.estimate.estimates import CRITICAL
-from symident.estimate.optimize import Point, Problem, climb
-from symident.estimate.uncertainty import Reading, Uncertainty
+from symident.estimate.maximization import maximize
+from symident.estimate.objective import Iterate, Objective
+from symident.estimate.uncertainty import DeltaEstimates, Uncertainty
 from symident.law.quadrature.quantities import Quantities
 from symident.numerics import optimize
 from symident.numerics.arrays import Floats
-from symident.numerics.derivatives import Array
 
 MAX_WALKS = 40
 
@@ -36,29 +36,29 @@ _SHORT = 1.1
 """How many times as far as a normal interval the likelihood must reach, for a walk."""
 
 
-class Stop(NamedTuple):
+class ProfilePoint(NamedTuple):
     uncertainty: Uncertainty
     left: float
     """The share of the test's critical value that is left for the other directions."""
 
 
-class Way(NamedTuple):
-    held: Array
+class ProfileDirection(NamedTuple):
+    held: Floats
     """The linear function of the coordinates that a walk holds at each stop."""
-    direction: Array
+    direction: Floats
     distance: float
     """How far along the direction the likelihood begins to fall."""
 
 
 class Profiles:
     def __init__(self, top: Uncertainty) -> None:
-        self.top, self.problem, self.level = top, top.problem, top.point.level
+        self.top, self.objective, self.level = top, top.objective, top.point.level
         self.base = top.point.log
 
-    def ways(self) -> Iterator[Way]:
+    def ways(self) -> Iterator[ProfileDirection]:
         """Yield a way in from each boundary. A ridge has none."""
-        top, taken = self.top, list[Array]()
-        for normal in top.walls.values():
+        top, taken = self.top, list[Floats]()
+        for normal in top.inequalities.values():
             inner = normal @ top.frame
             yield from self._entered(normal, top.frame @ inner / np.linalg.norm(inner), (1,))
         lengths = np.linalg.norm(top.flat, axis=1)
@@ -72,75 +72,77 @@ class Profiles:
                         np.eye(1, len(direction), int(k))[0], direction, (1, -1)
                     )
 
-    def weak_ways(self) -> Iterator[Way]:
+    def weak_ways(self) -> Iterator[ProfileDirection]:
         """Yield both ways along each direction that is nearly flat."""
         for direction in self.top.steep[:, self.top.slack].T:
             held = -self.top.point.hessian @ direction
             for sign in (1, -1):
                 yield from self._entered(held, direction, (sign,))
 
-    def skewed_ways(self, asked: Quantities, reading: Reading) -> Iterator[Way]:
+    def skewed_ways(self, asked: Quantities, reading: DeltaEstimates) -> Iterator[ProfileDirection]:
         """Yield each way along the least informed direction in which an interval stops short."""
-        top, whole = self.top, self.problem
+        top, whole = self.top, self.objective
         nodes = whole.likelihood.model.spec.nodes
         if all(nodes[name].levels for name in whole.likelihood.completions.hidden):
             return
-        information = top.bends / top.units.squares.sum()
+        information = top.curvatures / top.units.squares.sum()
         if not information.size or information[0] > _AMPLE:
             return
         direction, errors = top.steep[:, 0], np.sqrt(np.diag(reading.covariance))
         held = -top.point.hessian @ direction
-        problem = Problem(whole.likelihood, whole.space, whole.equations, held)
+        objective = Objective(whole.likelihood, whole.space, whole.equations, held)
         for sign in (1, -1):
             start = top.point.u + sign * CRITICAL * direction / np.sqrt(information[0])
-            end = climb(problem, start, self.level, 1e-6, settled=True, most=20)
+            end = maximize(objective, start, self.level, 1e-6, settled=True, most=20)
             if end is not None:
                 moves = np.abs(asked.at(end.theta).values - reading.values)
                 if not (moves > _SHORT * self._root(end) * errors).any():
                     continue
             yield from self._entered(held, direction, (sign,))
 
-    def towards(self, u: Array) -> Iterator[Way]:
+    def towards(self, u: Floats) -> Iterator[ProfileDirection]:
         """Yield the way to another point, and on past it."""
         inner = np.linalg.solve(self.top.frame, u - self.top.point.u)
         inner /= np.linalg.norm(inner)
         held = np.linalg.solve(self.top.frame.T, inner)
         yield from self._entered(held, self.top.frame @ inner, (1,))
 
-    def walk(self, way: Way) -> Iterator[Stop]:
+    def walk(self, way: ProfileDirection) -> Iterator[ProfilePoint]:
         """Yield the stops of one walk. The last is where the test begins to reject."""
-        whole = self.problem
-        problem = Problem(whole.likelihood, whole.space, whole.equations, way.held)
-        u, move, last, slope = self.top.point.u, way.distance * way.direction, 0.0, way.direction
+        whole = self.objective
+        objective = Objective(whole.likelihood, whole.space, whole.equations, way.held)
+        u, move, last, heading = self.top.point.u, way.distance * way.direction, 0.0, way.direction
         step = min(way.distance, 0.2)
         for _ in range(_MOST_STOPS):
-            point = climb(problem, u + move, self.level, 1e-10, settled=True, most=60)
+            point = maximize(objective, u + move, self.level, 1e-10, settled=True, most=60)
             root = self._root(point)
             if point is None or root > min(last + 2 * _STRIDE, CRITICAL + 0.01):
                 aim = min(last + _STRIDE, CRITICAL)
                 share = float(np.clip((aim - last) / (root - last), 0.2, 0.95))
                 move, step = move * share, step * share
                 continue
-            yield Stop(Uncertainty(problem, point), max(1 - (root / CRITICAL) ** 2, 0))
+            yield ProfilePoint(Uncertainty(objective, point), max(1 - (root / CRITICAL) ** 2, 0))
             if root > CRITICAL - 0.01:
                 return
             if u is not self.top.point.u:
-                slope = (point.u - u) / step
+                heading = (point.u - u) / step
                 aim = min(root + _STRIDE, CRITICAL)
                 step = min(step * (aim - root) / max(root - last, _STRIDE / 20), 3 * step, 2.0)
-            u, last, move = point.u, root, step * slope
+            u, last, move = point.u, root, step * heading
             # The last move is a guide, unless it holds a jump to another boundary.
             if self._root(whole.point(u + move, self.level)) > last + 3 * _STRIDE:
                 move = step * way.direction
 
-    def _entered(self, held: Array, direction: Array, signs: tuple[int, ...]) -> Iterator[Way]:
+    def _entered(
+        self, held: Floats, direction: Floats, signs: tuple[int, ...]
+    ) -> Iterator[ProfileDirection]:
         """Yield the way along a direction, with the first sign in which the likelihood falls."""
         for far, sign in itertools.product(_DISTANCES, signs):
             side = cache(partial(self._side, sign * direction))
             if side(far) >= 0:
                 distance = optimize.scalar_root(side, far / 2 if far > 1 else 0.0, far)
                 if side(distance) == 0:
-                    yield Way(held, sign * direction, distance)
+                    yield ProfileDirection(held, sign * direction, distance)
                 return
 
     def _side(self, direction: Floats, distance: float) -> float:
@@ -150,10 +152,10 @@ class Profiles:
             return -1.0
         return 0.0 if root < _FIRST[1] else 1.0
 
-    def _ahead(self, move: Array) -> float:
-        return self._root(self.problem.point(self.top.point.u + move, self.level))
+    def _ahead(self, move: Floats) -> float:
+        return self._root(self.objective.point(self.top.point.u + move, self.level))
 
-    def _root(self, point: Point | None) -> float:
+    def _root(self, point: Iterate | None) -> float:
         """Return the root of the statistic. With weights, the sample has its effective size."""
         if point is None:
             return np.inf

@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Any
 
+from symident.data.files import Source
 from symident.data.frequencies import refuse_unnamed_counts
 from symident.data.levels import with_data_levels
 from symident.data.matching import Codes, open_table, read_sample
@@ -19,7 +19,7 @@ from symident.model.spec import Spec, numbered
 def read_data(
     spec: Spec,
     queries: Sequence[str],
-    source: Any,
+    source: Source,
     oracle: bool,
     counts: str | None,
     weights: str | None,
@@ -29,8 +29,8 @@ def read_data(
     table = open_table(spec, source, counts=counts, weights=weights)
     spec = _with_levels_shown(spec, queries, table, na)
     try:
-        own = without_mechanism(spec) if oracle else spec
-        sample = read_sample(own, table, counts=counts, weights=weights, na=na)
+        fitted = without_mechanism(spec) if oracle else spec
+        sample = read_sample(fitted, table, counts=counts, weights=weights, na=na)
     except InputError as error:
         if not oracle:
             raise
@@ -58,13 +58,7 @@ def _with_levels_shown(spec: Spec, queries: Sequence[str], table: DataTable, na:
             read_query(shown, text)
     except InputError:  # Such as E[Y | X=2.5], which only numbers can answer.
         doubtful = spec.variables
-    kept = {
-        name: spec.nodes[name]
-        for name in doubtful
-        if (levels := shown.nodes[name].levels)
-        not in (spec.nodes[name].levels, numbered(len(levels)))
-        and shown.nodes[name].numbers
-    }
+    kept = {name: spec.nodes[name] for name in doubtful if _has_new_numbers(spec, shown, name)}
     marked = {name: replace(node, continuous=True) for name, node in kept.items()}
     shown, notes = with_data_levels(
         replace(spec, nodes={**spec.nodes, **marked}), table, queries, na=na
@@ -75,3 +69,10 @@ def _with_levels_shown(spec: Spec, queries: Sequence[str], table: DataTable, na:
             "all under [variables]: the verdict may then differ.",
         )
     return replace(shown, nodes={**shown.nodes, **kept}, notes=(*spec.notes, *notes))
+
+
+def _has_new_numbers(spec: Spec, shown: Spec, name: str) -> bool:
+    """Say whether the data gave a variable levels that are numbers, other than 0, 1, 2."""
+    node = shown.nodes[name]
+    is_new = node.levels not in (spec.nodes[name].levels, numbered(len(node.levels)))
+    return is_new and bool(node.numbers)

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from symident.estimate.estimates import Estimate, GoodnessOfFit, Solution
+from symident.estimate.estimates import Estimate, GoodnessOfFit, OtherSolution
 from symident.numerics.arrays import Floats
 from symident.records import Verdict
 
@@ -23,7 +23,7 @@ class FitRecord:
     log_likelihood: float | None = None
     converged: bool = True
     goodness_of_fit: GoodnessOfFit | None = None
-    solutions: tuple[Solution, ...] = ()
+    solutions: tuple[OtherSolution, ...] = ()
     notes: tuple[str, ...] = ()
     covariance: Floats | None = field(default=None, compare=False, repr=False)
     monte_carlo_errors: Mapping[str, float] = field(default_factory=dict)

@@ -8,7 +8,6 @@ saturated where everything given is finite.
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
-from typing import Any
 
 from symident.errors import UnjustifiedError
 from symident.estimate import coefficients, justification
@@ -19,7 +18,7 @@ from symident.law.closed_form.joint import ClosedFormLaw
 from symident.law.quadrature.expectations import cells
 from symident.law.quadrature.joint import QuadratureLaw, numeric
 from symident.model.declarations import with_families
-from symident.model.expressions import Parameter
+from symident.model.expressions import Expr, Parameter
 from symident.model.names import listing, probability, quoted
 from symident.model.queries import Query
 from symident.model.query_reader import resolve
@@ -37,9 +36,9 @@ class Regression:
         self.outcome, self.given, (self.needed, self.fitted) = _choose(spec, asked)
         self.text = probability([quoted(self.outcome)], map(quoted, self.given))
         self.model, self.bearing = self._model()
-        self.is_own = self.model is numeric(spec, True)
+        self.uses_model = self.model is numeric(spec, True)
         self._told = justification.without_mechanism(spec)
-        fixed, equations = known_values(self._told) if self.is_own else ({}, [])
+        fixed, equations = known_values(self._told) if self.uses_model else ({}, [])
         self.space, self.equations = space(self.model, fixed), [gap for _, gap in equations]
         self.is_linear = (
             self.bearing == (self.outcome,)
@@ -48,22 +47,24 @@ class Regression:
         )
         """Whether the law is a link of linear predictors, so that one value of them fits."""
         self.names = {self.model.names[k] for n in self.bearing for k in self.model.owners[n]}
-        self.lists_law = any(not own.numbers for own in asked)
-        self.lists_all = any(not own.terms and not own.numbers for own in asked)
+        self.lists_law = any(not functional.numbers for functional in asked)
+        self.lists_all = any(
+            not functional.terms and not functional.numbers for functional in asked
+        )
         """Whether a query asks for the law's own parameters, and whether for the others too."""
-        if self.lists_all and (self.model.unrestricted or not self.is_own):
+        if self.lists_all and (self.model.unrestricted or not self.uses_model):
             self.notes.append(f"These describe {self.text}, and not the whole law.")
-        if self._told.known and not self.is_own:
+        if self._told.known and not self.uses_model:
             self.notes.append(f"What is known of the variables plays no part in {self.text} here.")
-        self.numbers: dict[str, Any] = {}
+        self.numbers: dict[str, Expr] = {}
         self._conditional: set[str] = set()
-        for query, own in zip(queries, asked, strict=True):
-            self._read(query, own)
+        for query, functional in zip(queries, asked, strict=True):
+            self._read(query, functional)
 
     def unproved(self, label: str) -> Question | None:
         """Return the question by which to check a quantity, unless the justification covers it."""
         if (
-            not self.is_own
+            not self.uses_model
             or label in self._conditional
             or (self.is_linear and label in self.names)
         ):
@@ -86,13 +87,14 @@ class Regression:
             return model, bearing
         node, saturated = spec.nodes[x], is_saturated(spec, self.given)
         if node.dimension or (others and x in spec.distributions and not saturated):
-            raise UnjustifiedError(
-                f"the families do not give {self.text}"
-                + f" without {listing(spec.ordered(others))}" * bool(others)
-            )
+            without = f" without {listing(spec.ordered(others))}" if others else ""
+            raise UnjustifiedError(f"the families do not give {self.text}{without}")
         terms, size = working_terms(spec, self.given), len(node.levels)
         family = f"Categorical(~ {terms}, levels={size})" if size > 2 else f"Bernoulli(~ {terms})"
-        family = f"Normal(~ {terms})" if not size else "" if saturated else family
+        if not size:
+            family = f"Normal(~ {terms})"
+        elif saturated:
+            family = ""
         if not saturated:
             self.assumptions.append(f"the mean of {quoted(x)} is that of {family}")
         nodes = {name: replace(spec.nodes[name], parents=(), family="") for name in self.given}
@@ -110,15 +112,15 @@ class Regression:
         means = [term for term in asked.terms if isinstance(term, Average)]
         nodes = {name for term in means for name in (*term.nodes(spec), *term.at)}
         nodes.update(*([*t.contrasts, *t.at] for t in asked.terms if isinstance(t, OddsRatio)))
-        has_law = self.is_own and not self.model.unrestricted
+        has_law = self.uses_model and not self.model.unrestricted
         if (
             not nodes <= set(spec.variables)
-            or not set(names) <= set(self.model.names if self.is_own else ())
+            or not set(names) <= set(self.model.names if self.uses_model else ())
             or not (conditional or has_law or len(names) == len(asked.terms))
             or not (asked.terms or has_law or query.keyword)
         ):
             raise UnjustifiedError(f"it estimates {self.text}, which does not give {query.text}")
-        if not self.is_own and not spec.nodes[self.outcome].levels and asked.numbers:
+        if not self.uses_model and not spec.nodes[self.outcome].levels and asked.numbers:
             if any(not term.above.is_Symbol or term.below != 1 for term in means):
                 raise UnjustifiedError(f"with no family for {self.outcome}, it estimates its mean")
             if len(means) < len(asked.terms):
@@ -130,9 +132,9 @@ class Regression:
                         "do not"
                     )
                 self.assumptions.append(f"{self.text} is normal, with one variance")
-        if asked.numbers or (query.keyword == "target" and self.is_own):
+        if asked.numbers or (query.keyword == "target" and self.uses_model):
             fitted = self.model.spec  # A working regression has its own families.
-            read = query if self.is_own else resolve(fitted, query)
+            read = query if self.uses_model else resolve(fitted, query)
             self.numbers |= cells(fitted, read) or ()
         if conditional:
             self._conditional.update(asked.numbers)
@@ -143,21 +145,24 @@ def _readings(spec: Spec, term: Term) -> list[tuple[str, tuple[str, ...]]]:
     if isinstance(term, OddsRatio):
         first, second = term.contrasts
         return [(x, spec.ordered([y, *term.at])) for x, y in ((first, second), (second, first))]
-    if isinstance(term, Average) and len(own := set(term.nodes(spec)) - {*term.at}) == 1:
-        return [(own.pop(), spec.ordered(term.at))]
+    outcomes = set(term.nodes(spec)).difference(term.at) if isinstance(term, Average) else set()
+    if isinstance(term, Average) and len(outcomes) == 1:
+        return [(outcomes.pop(), spec.ordered(term.at))]
     return []
 
 
 def _choose(
     spec: Spec, asked: Sequence[Functional]
 ) -> tuple[str, tuple[str, ...], tuple[list[str], list[str]]]:
-    readings = [_readings(spec, term) for own in asked for term in own.terms]
-    named = [law for own in readings[:1] for law in own if all(law in other for other in readings)]
+    readings = [_readings(spec, term) for each in asked for term in each.terms]
+    named = [
+        law for each in readings[:1] for law in each if all(law in other for other in readings)
+    ]
     names = sorted(spec.variables, key=lambda n: (n not in spec.indicator_of, -spec.position[n]))
     usual = [(x, tuple(v for v in spec.variables if v != x)) for x in names]
-    if named and any(own.terms and not own.numbers for own in asked):
+    if named and any(each.terms and not each.numbers for each in asked):
         usual = []
-    elif not all(own.terms for own in asked):
+    elif not all(each.terms for each in asked):
         named = []
     errors = []
     for x, given in named + usual:

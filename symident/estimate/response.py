@@ -23,8 +23,8 @@ from symident.model.functions import Phi, complement, expit, logit, symbol
 from symident.model.names import listing
 from symident.model.spec import Spec
 from symident.numerics import optimize
-from symident.numerics.arrays import Bools, Floats
-from symident.numerics.derivatives import Array, BoundFormula, Formula, Values
+from symident.numerics.arrays import Bools, Columns, Floats
+from symident.numerics.derivatives import BoundFormula, Formula
 from symident.numerics.functions import FUNCTIONS
 from symident.numerics.newton import damped_newton
 
@@ -45,10 +45,11 @@ class Response:
         self.assumptions: list[str] = []
         fixed = known_values(spec)[0]
         law = spec.distributions.get(name)
-        chance = law and law.mass(1).xreplace(
-            {symbol(key): sympy.S(value) for key, value in {**fixed, **at}.items()}
-        )
-        chance = chance if self.node.seen or not law else complement(chance)
+        chance = sympy.nan
+        if law:
+            held = {symbol(key): sympy.S(value) for key, value in {**fixed, **at}.items()}
+            chance = law.arguments["p"].xreplace(held)
+            chance = chance if self.node.seen else complement(chance)
         linked, finite = isinstance(chance, expit | Phi), is_saturated(spec, self.causes)
         self.probit = isinstance(chance, Phi)
         self.declared = bool(law) and (linked or not finite or chance.is_number)
@@ -65,7 +66,7 @@ class Response:
                     f"the log odds of {name} are linear in {listing(self.causes)}"
                 )
         self.index = Formula(index, {p: k for k, p in enumerate(self.names)})
-        self.is_linear = self.index.steps[self.index.last][0] == "predictor" or not self.names
+        self.is_linear = self.index.is_linear
         self.start = np.zeros(len(self.names))
         if not self.is_linear:
             model = numeric(spec)
@@ -73,7 +74,7 @@ class Response:
             theta = whole.theta(whole.draw(np.random.default_rng(0)))[0]
             self.start = theta[[model.index[p] for p in self.names]]
 
-    def fit(self, rows: Rows, weights: Array = 1.0) -> "Fitted":
+    def fit(self, rows: Rows, weights: Floats | float = 1.0) -> "Fitted":
         """Maximise the likelihood of these rows, each with its mass times a further weight."""
         size, name = len(rows), self.node.name
         sign = np.where(rows.values[name] == self.node.seen, 1.0, -1.0)
@@ -103,7 +104,7 @@ class Response:
             tuple(notes),
         )
 
-    def link(self, index: Array) -> Array:
+    def link(self, index: Floats) -> Floats:
         return special.ndtr(index) if self.probit else special.expit(index)
 
     def _separation(self, rows: Rows, sign: Floats, moves: Floats) -> list[str]:
@@ -240,21 +241,21 @@ class Fitted:
     """A fitted response model. The arrays have a column for each row that it was fitted on."""
 
     model: Response
-    gamma: Array
-    chance: Array
-    slopes: Array
+    gamma: Floats
+    chance: Floats
+    gradients: Floats
     """The gradient of the log chance."""
-    influence: Array
-    determined: Array
+    influence: Floats
+    determined: Bools
     notes: tuple[str, ...]
 
-    def at(self, values: Values) -> Array:
+    def at(self, values: Columns) -> Floats:
         return self.model.link(self.model.index.value(self.gamma, values))
 
-    def correction(self, terms: Array) -> Array:
+    def correction(self, terms: Floats) -> Floats:
         """Return what fitting adds to the influence of terms in 1/chance, given with their mass."""
-        return -(terms @ self.slopes.T) @ self.influence
+        return -(terms @ self.gradients.T) @ self.influence
 
 
-def _relation(column: Array, moves: Array) -> float:
+def _relation(column: Floats, moves: Floats) -> float:
     return float(np.nan_to_num(abs(np.corrcoef(column, moves)[0, 1])))

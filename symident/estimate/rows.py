@@ -2,8 +2,7 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,11 +10,11 @@ from symident.data.sample import Sample
 from symident.errors import InputError
 from symident.estimate.estimates import Estimate, Estimates
 from symident.law.quadrature.joint import numeric
-from symident.model.expressions import Apply, is_probability
+from symident.model.expressions import Apply, Expr, is_probability
 from symident.model.names import quoted
 from symident.model.spec import Spec
-from symident.numerics.arrays import Bools, Floats
-from symident.numerics.derivatives import Array
+from symident.numerics.arrays import Bools, Floats, Ints
+from symident.numerics.jets import Differentiated
 
 MAX_SATURATED = 400
 """The most cells in which a regression on finite variables has every interaction."""
@@ -30,12 +29,12 @@ _FARTHEST = 1e5
 
 @dataclass(frozen=True, eq=False)
 class Rows:
-    values: Mapping[str, Array]
+    values: Mapping[str, Floats]
     """A column for each variable, component and indicator."""
-    mass: Array
-    squares: Array
+    mass: Floats
+    squares: Floats
     """The sum of the squared sampling weights of the units in each row."""
-    numbers: Array
+    numbers: Ints
 
     @classmethod
     def of(cls, spec: Spec, sample: Sample) -> "Rows":
@@ -44,7 +43,8 @@ class Rows:
         squares = mass if sample.weights is None else mass * sample.weights
         rows = cls(numeric(spec, True).values_of(sample), mass, squares, sample.rows)
         for name, column in rows.values.items():
-            if (huge := np.abs(column) > _LARGEST).any():
+            huge = np.abs(column) > _LARGEST
+            if huge.any():
                 raise InputError(
                     f"Column {name}, row {rows.numbers[huge.argmax()]} holds a number too large to "
                     "multiply. Rescale the column, or if it is a code, give it to --na."
@@ -60,11 +60,11 @@ class Rows:
     def __len__(self) -> int:
         return len(self.mass)
 
-    def take(self, which: Array) -> "Rows":
+    def take(self, which: Ints | Bools) -> "Rows":
         values = {name: column[which] for name, column in self.values.items()}
         return Rows(values, self.mass[which], self.squares[which], self.numbers[which])
 
-    def where(self, levels: Mapping[str, int]) -> Array:
+    def where(self, levels: Mapping[str, int]) -> Ints:
         """Return the positions of the rows in which some nodes are at these levels."""
         mask = np.ones(len(self), bool)
         for name, level in levels.items():
@@ -74,14 +74,14 @@ class Rows:
     def refuse_distant(self) -> None:
         """Refuse a column that a regression could not tell from its intercept."""
         for name, column in self.values.items():
-            own = column[:10_000][~np.isnan(column[:10_000])]
-            if len(own) > 10 and 0 < _FARTHEST * own.std() < abs(own.mean()):
+            seen = column[:10_000][~np.isnan(column[:10_000])]
+            if len(seen) > 10 and 0 < _FARTHEST * seen.std() < abs(seen.mean()):
                 raise InputError(
-                    f"Column {name} varies too little for its size: it is near {own.mean():.6g}. "
+                    f"Column {name} varies too little for its size: it is near {seen.mean():.6g}. "
                     "Subtract a constant from it."
                 )
 
-    def covariance(self, influence: Array) -> Array:
+    def covariance(self, influence: Floats) -> Floats:
         """Return the sandwich from influences, which have a column for one unit of each row."""
         return (influence * self.squares) @ influence.T
 
@@ -117,31 +117,34 @@ def whitening(information: Floats) -> tuple[Floats, Bools]:
 
 def delta(
     method: str,
-    found: Mapping[str, tuple[float, Array]],
-    covariance: Array,
-    expressions: Mapping[str, Any],
+    numbers: Mapping[str, Differentiated],
+    covariance: Floats,
+    expressions: Mapping[str, Expr],
     ranges: Mapping[str, tuple[float, float]],
-    allowance: Array = 0.0,
-    **rest: Any,
+    allowance: Floats | float = 0.0,
 ) -> Estimates:
-    """Return estimates from each one's value and gradient. NaN stays with its own estimate.
+    """Return estimates from each one's value and gradient. NaN stays with its estimate.
 
-    `allowance` is a part of the covariance that the sample's own spread does not show.
+    `allowance` is a part of the covariance that the sample's spread does not show.
     """
-    point = np.array([value for value, _ in found.values()], float)
-    slopes = np.array([slope for _, slope in found.values()]).reshape(len(found), len(covariance))
-    slopes[~np.isfinite(point)] = np.nan
-    total = slopes @ (covariance + allowance) @ slopes.T
-    whole = Estimates.wald(method, list(found), point, total, **rest)
-    added = (slopes @ np.broadcast_to(allowance, covariance.shape) * slopes).sum(axis=1)
+    point = np.array([value for value, _ in numbers.values()], float)
+    gradients = np.array([gradient for _, gradient in numbers.values()]).reshape(
+        len(numbers), len(covariance)
+    )
+    gradients[~np.isfinite(point)] = np.nan
+    total = gradients @ (covariance + allowance) @ gradients.T
+    added = (gradients @ np.broadcast_to(allowance, covariance.shape) * gradients).sum(axis=1)
     values = {}
-    for name, own in whole.values.items():
+    for name, estimate in zip(numbers, map(Estimate.wald, point, np.diag(total)), strict=True):
         expr = expressions.get(name)
         is_chance = expr is not None and is_probability(expr)
         limits = (0.0, 1.0) if is_chance else ranges.get(name, (-np.inf, np.inf))
         is_ratio = isinstance(expr, Apply) and expr.op == "either"
-        values[name] = own.as_ratio() if is_ratio else own.within(*limits)
+        values[name] = estimate.as_ratio() if is_ratio else estimate.within(*limits)
         # No spread in the sample, as when an event never occurs, is no sign of certainty.
-        if own.se is not None and own.se <= 1e-12 * max(abs(own.estimate), is_chance):
-            values[name] = Estimate(own.estimate)
-    return replace(whole, values=values, allowances=dict(zip(found, added.tolist(), strict=True)))
+        if estimate.se is not None and estimate.se <= 1e-12 * max(
+            abs(estimate.estimate), is_chance
+        ):
+            values[name] = Estimate(estimate.estimate)
+    allowances = dict(zip(numbers, added.tolist(), strict=True))
+    return Estimates(method, values, total, allowances=allowances)

@@ -11,14 +11,13 @@ import sympy
 from symident.data.sample import Sample
 from symident.errors import InputError, LimitError, did_you_mean
 from symident.estimate.space import known_values, space
-from symident.law.quadrature.factors import Columns
 from symident.law.quadrature.joint import QuadratureLaw, numeric
 from symident.law.quadrature.sampling import draw, hidden
 from symident.model.arguments import components
 from symident.model.declarations import read_constant
 from symident.model.names import listing
 from symident.model.spec import Node, Spec
-from symident.numerics.arrays import Floats
+from symident.numerics.arrays import Columns, Floats
 from symident.numerics.derivatives import Formula
 from symident.verifier import densities, laws
 

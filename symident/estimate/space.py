@@ -1,14 +1,14 @@
 """Where the parameters may lie, and coordinates in which they are free.
 
 A parameter with a known value is left out. One with a range of its own becomes a logarithm or a
-log odds, so that its ends lie at infinity. Limits that join several parameters remain, as walls.
+log odds, so that its ends lie at infinity. Limits on several parameters stay as inequalities.
 """
 
 from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
 from functools import lru_cache
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import sympy
@@ -23,13 +23,16 @@ from symident.model.expressions import Apply, Expr, Parameter
 from symident.model.functions import complement, symbol, write
 from symident.model.query_reader import read_knowledge
 from symident.model.spec import Spec
-from symident.numerics.derivatives import Array, Formula
+from symident.numerics.arrays import Floats
+from symident.numerics.derivatives import Formula
+
+Constant: TypeAlias = "Fraction | float | sympy.Expr"
 
 
-class Space:
+class ParameterSpace:
     """Maps free coordinates to a model's vector of parameters."""
 
-    def __init__(self, model: QuadratureLaw, fixed: Mapping[str, Any]) -> None:
+    def __init__(self, model: QuadratureLaw, fixed: Mapping[str, Constant]) -> None:
         self.model = model
         exact = {symbol(name): sympy.S(value) for name, value in fixed.items()}
         try:
@@ -49,42 +52,49 @@ class Space:
         self._end, self._sign = np.where(below, self._low, self._high), np.where(below, 1.0, -1.0)
         self.bounded = below | above | (self.free >= len(model.named))
         """The coordinates that have no unit: logarithms and log odds."""
-        self.walls = {
-            words: Formula(expr, model.index) for expr, words in _walls(self.domain).items()
+        self.inequalities = {
+            words: Formula(expr, model.index) for expr, words in _inequalities(self.domain).items()
         }
         """What else must be positive, under the words for it."""
 
-    def theta(self, u: Array) -> tuple[Array, Array, Array]:
+    def theta(self, u: Floats) -> tuple[Floats, Floats, Floats]:
         """Return the parameters, and the first and second derivatives of those that are free."""
-        value, slope, bend = u.copy(), np.ones(self.size), np.zeros(self.size)
-        if (own := self._beyond).any():
-            slope[own] = bend[own] = self._sign[own] * np.exp(u[own])
-            value[own] = self._end[own] + slope[own]
-        if (own := self._between).any():
-            share, rest = special.expit(u[own]), special.expit(-u[own])
-            width = self._high[own] - self._low[own]
-            value[own] = self._low[own] + width * share
-            slope[own] = width * share * rest
-            bend[own] = slope[own] * (rest - share)
+        value, first, second = u.copy(), np.ones(self.size), np.zeros(self.size)
+        if self._beyond.any():
+            which = self._beyond
+            first[which] = second[which] = self._sign[which] * np.exp(u[which])
+            value[which] = self._end[which] + first[which]
+        if self._between.any():
+            which = self._between
+            share, rest = special.expit(u[which]), special.expit(-u[which])
+            width = self._high[which] - self._low[which]
+            value[which] = self._low[which] + width * share
+            first[which] = width * share * rest
+            second[which] = first[which] * (rest - share)
         theta = self._base.copy()
         theta[self.free] = value
-        return theta, slope, bend
+        return theta, first, second
 
-    def coordinates(self, theta: Array) -> Array:
+    def coordinates(self, theta: Floats) -> Floats:
         u = theta[self.free]
-        own = self._beyond
-        u[own] = np.log(self._sign[own] * (u[own] - self._end[own]))
-        own = self._between
-        u[own] = np.log((u[own] - self._low[own]) / (self._high[own] - u[own]))
+        which = self._beyond
+        u[which] = np.log(self._sign[which] * (u[which] - self._end[which]))
+        which = self._between
+        u[which] = np.log((u[which] - self._low[which]) / (self._high[which] - u[which]))
         return u.clip(np.where(self.bounded, -700, -np.inf), np.where(self._between, 30, np.inf))
 
-    def is_inside(self, u: Array) -> bool:
-        if not self.walls:
+    def is_inside(self, u: Floats) -> bool:
+        if not self.inequalities:
             return True
         theta = self.theta(u)[0]
-        return all(wall.value(theta, {}) > 0 for wall in self.walls.values())
+        return all(inequality.value(theta, {}) > 0 for inequality in self.inequalities.values())
 
-    def draw(self, rng: np.random.Generator) -> Array:
+    def toward(self, u: Floats, move: Floats) -> Floats:
+        """Return a point after a move, which is halved until it stays inside, or else not made."""
+        trials = (u + move / 2**halvings for halvings in range(8))
+        return next(filter(self.is_inside, trials), u)
+
+    def draw(self, rng: np.random.Generator) -> Floats:
         """Return a random point inside, of moderate size."""
         theta = rng.normal(size=self.model.size)
         for s, value in self.domain.sample(rng).items():
@@ -92,7 +102,7 @@ class Space:
         return self.coordinates(theta)
 
 
-def space(model: QuadratureLaw, fixed: Mapping[str, Any]) -> Space:
+def space(model: QuadratureLaw, fixed: Mapping[str, Constant]) -> ParameterSpace:
     return _space(model, tuple((name, fixed[name]) for name in model.named if name in fixed))
 
 
@@ -116,11 +126,11 @@ def known_values(spec: Spec) -> tuple[dict[str, Fraction], list[tuple[str, Expr]
 
 
 @lru_cache(maxsize=256)
-def _space(model: QuadratureLaw, fixed: tuple[tuple[str, Any], ...]) -> Space:
-    return Space(model, dict(fixed))
+def _space(model: QuadratureLaw, fixed: tuple[tuple[str, Constant], ...]) -> ParameterSpace:
+    return ParameterSpace(model, dict(fixed))
 
 
-def _domain(model: QuadratureLaw, fixed: Mapping[Any, Any]) -> Domain:
+def _domain(model: QuadratureLaw, fixed: Mapping[sympy.Symbol, sympy.Expr]) -> Domain:
     """Return the checker's domain, sparing it the parents that put no limit on any parameter."""
     spec, nodes, laws = model.spec, {}, {}
     for name, node in spec.nodes.items():
@@ -143,21 +153,21 @@ def _domain(model: QuadratureLaw, fixed: Mapping[Any, Any]) -> Domain:
     return joint.domain
 
 
-def _is_positive(expr: Any) -> bool:
+def _is_positive(expr: sympy.Expr) -> bool:
     return bool(expr.is_positive or complement(1 - expr).is_positive)
 
 
-def _is_total(part: Any) -> bool:
+def _is_total(part: sympy.Expr) -> bool:
     """Say whether a logarithm or a power has a value whatever its symbols are."""
     whole = part.is_Pow and part.exp.is_Integer and part.exp > 0
     return bool(whole or part.args[0].is_positive)
 
 
-def _walls(domain: Domain) -> dict[Any, str]:
+def _inequalities(domain: Domain) -> dict[sympy.Expr, str]:
     """Return the limits that the parameters' own ranges do not imply, each with its own words."""
     sides = [side for s, (low, high) in domain.box.items() for side in (s - low, high - s)]
     box = Domain(domain.parameters, {side: "a range" for side in sides if side.is_finite})
-    found = [
+    limits = [
         expr for expr in domain.positive if box.sign(expr) != 1 and box.sign(expr.factor()) != 1
     ]
-    return {expr: write(expr) for expr in found}
+    return {expr: write(expr) for expr in limits}

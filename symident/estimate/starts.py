@@ -8,26 +8,26 @@ stand-in values for that fit, or the measurement's law would start far from its 
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import sympy
 
 from symident.errors import InputError
-from symident.estimate.optimize import Point, Problem, climb
+from symident.estimate.maximization import maximize
+from symident.estimate.objective import Iterate, Objective
 from symident.law.quadrature.factors import FamilyFactor
 from symident.law.quadrature.joint import QuadratureLaw
 from symident.law.quadrature.likelihood import available_cases
 from symident.numerics import optimize
-from symident.numerics.derivatives import Array, Values
+from symident.numerics.arrays import Bools, Columns, Floats, Ints
 
 _RETRIES, _SLOW = 6, 25
 """How often a first fit is tried again, if it took more than so many steps."""
 
 
-def first_start(problem: Problem, rng: np.random.Generator) -> tuple[Array, Array]:
+def first_start(objective: Objective, rng: np.random.Generator) -> tuple[Floats, Bools]:
     """Return the fit to available cases, and which coordinates the seen values leave open."""
-    model, space, units = problem.likelihood.model, problem.space, problem.likelihood.units
+    model, space, units = objective.likelihood.model, objective.space, objective.likelihood.units
     cases = available_cases(model, units)
     seen = {k for name in cases.informed for k in model.owners[name]}
     theta = space.theta(np.zeros(space.size))[0]
@@ -37,12 +37,12 @@ def first_start(problem: Problem, rng: np.random.Generator) -> tuple[Array, Arra
         low, high = space.ranges.get(name, (-np.inf, np.inf))
         if name in model.index and low < value < high:
             theta[model.index[name]] = value
-    easy = Problem(cases, space, None)
+    easy = Objective(cases, space, None)
     start = easy.point(space.coordinates(theta), 0, detail=True) or neutral(easy, rng)
     moves = (easy.frame(start) @ rng.normal(size=space.size) for _ in range(_RETRIES))
     # A curve such as a + b*exp(c*X) has a valley that leads away from the maximum, on one side.
     fits = optimize.multistart(
-        lambda move: climb(easy, start.u + move, 0, 1e-4, most=100),
+        lambda move: maximize(easy, start.u + move, 0, 1e-4, most=100),
         itertools.chain([np.zeros(space.size)], moves),
         lambda fits, _: _best(fits or [start]).steps <= _SLOW,
     )
@@ -50,17 +50,17 @@ def first_start(problem: Problem, rng: np.random.Generator) -> tuple[Array, Arra
     return point.u, np.array([k not in seen for k in space.free], bool)
 
 
-def _best(points: list[Point]) -> Point:
+def _best(points: list[Iterate]) -> Iterate:
     return max(points, key=lambda point: point.log)
 
 
-def neutral(problem: Problem, rng: np.random.Generator) -> Point:
+def neutral(objective: Objective, rng: np.random.Generator) -> Iterate:
     """Return a point inside the model that favours nothing, or else a random one."""
-    u = np.zeros(problem.space.size)
+    u = np.zeros(objective.space.size)
     for _ in range(30):
-        if point := problem.point(u, 0, detail=True):
+        if point := objective.point(u, 0, detail=True):
             return point
-        u = problem.space.draw(rng)
+        u = objective.space.draw(rng)
     raise InputError(
         "The data have no likelihood at any parameter values that were tried. Check that every "
         "formula has a value at the data, and rescale very large columns."
@@ -68,42 +68,43 @@ def neutral(problem: Problem, rng: np.random.Generator) -> Point:
 
 
 def _stand_ins(
-    model: QuadratureLaw, values: Values, theta: Array, rng: np.random.Generator
-) -> Values:
+    model: QuadratureLaw, values: Columns, theta: Floats, rng: np.random.Generator
+) -> Columns:
     """Draw each latent from its law, in about the order of some child's values, or its reverse.
 
     With no such order, a mixture starts as one class, which is often a maximum of its own.
     """
-    size, filled = len(next(iter(values.values()))), dict[str, Array]()
+    size, filled = len(next(iter(values.values()))), dict[str, Floats]()
     for name in (name for name in model.nodes if name in model.spec.latents):
         factor, given = model.factors[name], {**values, **filled}
         children = [f for n, f in model.factors.items() if name in f.node.parents and n in values]
         children = [child for child in children if child.kind in ("real", "positive")]
         if not children or any(model.columns(p)[0] not in given for p in factor.node.parents):
             continue
-        given = {column: np.nan_to_num(own) for column, own in given.items()}
+        given = {column: np.nan_to_num(numbers) for column, numbers in given.items()}
         drawn = factor.draw(theta, given, size, rng)
         leader = _ranks(values[children[rng.integers(len(children))].node.name])
         ranks = _ranks(rng.choice([-1, 1]) * leader + rng.normal(size=size) * size / 20)
         filled |= zip(factor.columns, drawn[:, drawn[0].argsort()[ranks]], strict=True)
         # A free latent that is a term of a child's mean has that child's unit.
         for child in children if factor.kind == "real" and model.owners[name] else ():
-            law, own = model.spec.distributions[child.node.name], values[child.node.name]
+            law, numbers = model.spec.distributions[child.node.name], values[child.node.name]
             if law.normal and name in _bare_terms(law.mean[0]):
-                filled[name] = own + rng.normal(size=size) * np.nanstd(own) / 2
+                filled[name] = numbers + rng.normal(size=size) * np.nanstd(numbers) / 2
                 break
     return filled
 
 
-def _ranks(column: Array) -> Array:
+def _ranks(column: Floats) -> Ints:
     return column.argsort().argsort()
 
 
-def _guesses(model: QuadratureLaw, values: Values) -> Iterator[tuple[str, float]]:
+def _guesses(model: QuadratureLaw, values: Columns) -> Iterator[tuple[str, float]]:
     """Yield a value for some symbols. A later one for the same symbol is the better."""
     for factor in model.factors.values():
         for total in (add for expr in factor.expressions for add in expr.atoms(sympy.Add)):
-            if len(terms := _bare_terms(total)) == len(total.args) == 2:  # As in X - c.
+            terms = _bare_terms(total)
+            if len(terms) == len(total.args) == 2:  # As in X - c.
                 for column, other in (terms, reversed(terms)):
                     if column in values:
                         yield other, -terms[column] / terms[other] * np.nanmean(values[column])
@@ -115,16 +116,16 @@ def _guesses(model: QuadratureLaw, values: Values) -> Iterator[tuple[str, float]
                     yield from ((name, value / len(terms) / terms[name]) for name in terms)
 
 
-def _moments(factor: FamilyFactor, seen: Array) -> Iterator[tuple[Any, float]]:
+def _moments(factor: FamilyFactor, seen: Floats) -> Iterator[tuple[sympy.Expr, float]]:
     """Yield each argument of a normal law, with its value in the sample."""
     means, cov = seen.mean(axis=1), np.atleast_2d(np.cov(seen, bias=True))
-    found = {"mean": means[0], "var": cov[0, 0], "sd": np.sqrt(cov[0, 0])}
+    moments = {"mean": means[0], "var": cov[0, 0], "sd": np.sqrt(cov[0, 0])}
     for i, j in np.ndindex(cov.shape):
-        found |= {f"mean[{i + 1}]": means[i], f"cov[{i + 1},{j + 1}]": cov[i, j]}
-    return ((expr, found[key]) for key, expr in factor.law.arguments.items())
+        moments |= {f"mean[{i + 1}]": means[i], f"cov[{i + 1},{j + 1}]": cov[i, j]}
+    return ((expr, moments[key]) for key, expr in factor.law.arguments.items())
 
 
-def _bare_terms(expr: Any) -> dict[str, float]:
+def _bare_terms(expr: sympy.Expr) -> dict[str, float]:
     """Return the symbols that are a term of a sum, but for a number, with that number."""
     pairs = (term.as_coeff_Mul() for term in sympy.Add.make_args(expr))
     return {rest.name: float(number) for number, rest in pairs if rest.is_Symbol}

@@ -15,13 +15,9 @@ import sympy
 from symident.errors import InputError
 from symident.model.level_values import LevelValue
 from symident.numerics import jets
+from symident.numerics.arrays import Columns, Floats
 from symident.numerics.functions import FUNCTIONS, RELATIONS
 from symident.numerics.jets import Jet
-
-Array = Any
-"""A numpy array, or a float that stands for the same number in every row."""
-Values = Mapping[str, Array]
-"""A column for each variable, or for each component of a vector."""
 
 log_expit, log_Phi = sympy.Function("log_expit"), sympy.Function("log_Phi")
 log_cloglog, log_survival = sympy.Function("log_cloglog"), sympy.Function("log_survival")
@@ -31,12 +27,31 @@ _LINKS = ("expit", "Phi", "log_expit", "log_Phi", "log_cloglog", "log_survival")
 
 
 class Formula:
-    """An expression as a list of steps, each on the results of earlier ones."""
+    """An expression as a list of steps, each on the results of earlier ones.
 
-    def __init__(self, expr: Any, index: Mapping[str, int]) -> None:
-        """`index` gives each parameter's position. Any other symbol is a column of the data."""
+    Parameters
+    ----------
+    expr : sympy.Expr
+        Arithmetic, comparisons and the functions of `numerics.functions`.
+    index : mapping of str to int
+        Each parameter's position in the vector of parameters. Any other symbol is a column.
+
+    Attributes
+    ----------
+    parameters : Ints
+        The positions of the parameters that occur in it.
+
+    Examples
+    --------
+    >>> a, x = sympy.symbols("a x")
+    >>> here = Formula(sympy.exp(a * x), {"a": 0}).on({"x": np.array([1.0, 2.0])}).at(np.zeros(1))
+    >>> here.scores(2).tolist(), here.curvature(np.ones(2)).tolist()
+    ([[1.0, 2.0]], [[5.0]])
+    """
+
+    def __init__(self, expr: sympy.Expr, index: Mapping[str, int]) -> None:
         self._index = index
-        self._places: dict[Any, int] = {}
+        self._places: dict[sympy.Expr, int] = {}
         self.steps: list[tuple[str, Any, list[int]]] = []
         self.varies: list[bool] = []
         """Whether each step depends on the parameters."""
@@ -48,13 +63,20 @@ class Formula:
         self.parameters = np.array(sorted({k for _, ks, _ in self.predictors for k in ks}), int)
         self.slots = [np.searchsorted(self.parameters, ks) for _, ks, _ in self.predictors]
 
-    def on(self, values: Values) -> "BoundFormula":
+    @property
+    def is_linear(self) -> bool:
+        """Whether it is a linear function of the parameters, or holds none."""
+        return self.steps[self.last][0] == "predictor" or not self.varies[self.last]
+
+    def on(self, values: Columns) -> "BoundFormula":
+        """Return the formula on some rows, ready for any parameters."""
         return BoundFormula(self, values)
 
-    def value(self, theta: Array, values: Values) -> Array:
-        return self.on(values).at(theta, slopes=False).value
+    def value(self, theta: Floats, values: Columns) -> Floats:
+        """Return the value in each row, or one number if the formula holds no column."""
+        return self.on(values).at(theta, derivatives=False).value
 
-    def _step(self, expr: Any) -> int:
+    def _step(self, expr: sympy.Expr) -> int:
         if expr not in self._places:
             kind, detail, args = self._read(expr)
             self.steps.append((kind, detail, args))
@@ -62,10 +84,11 @@ class Formula:
             self._places[expr] = len(self.steps) - 1
         return self._places[expr]
 
-    def _read(self, expr: Any) -> tuple[str, Any, list[int]]:
+    def _read(self, expr: sympy.Expr) -> tuple[str, Any, list[int]]:
         if expr.is_Atom and not expr.is_Symbol:
             return "number", np.float64(expr), []
-        if self._varies(expr) and (linear := self._linear(expr)) is not None:
+        linear = self._linear(expr) if self._varies(expr) else None
+        if linear is not None:
             offset = self._step(linear.pop(-1, sympy.S.Zero))
             columns = [self._step(column) for column in linear.values()]
             self.predictors.append((offset, list(linear), columns))
@@ -101,17 +124,17 @@ class Formula:
             raise InputError(f"The expression {expr!s:.60} cannot be evaluated. Simplify it.")
         return "function", type(expr).__name__, [self._step(args[0])]
 
-    def _varies(self, expr: Any) -> bool:
+    def _varies(self, expr: sympy.Expr) -> bool:
         return any(s.name in self._index for s in expr.free_symbols)
 
-    def _linear(self, expr: Any) -> dict[int, Any] | None:
+    def _linear(self, expr: sympy.Expr) -> dict[int, sympy.Expr] | None:
         """Return each parameter's coefficient, and the rest under -1, if there is no other term."""
         if not self._varies(expr):
             return {-1: expr}
         if expr.is_Symbol:
             return {self._index[expr.name]: sympy.S.One}
         if expr.is_Add:
-            total: dict[int, Any] = {}
+            total: dict[int, sympy.Expr] = {}
             for part in map(self._linear, expr.args):
                 if part is None:
                     return None
@@ -128,12 +151,16 @@ class Formula:
 class BoundFormula:
     """A formula on given rows, with all that needs no parameter worked out."""
 
-    def __init__(self, formula: Formula, values: Values) -> None:
+    def __init__(self, formula: Formula, values: Columns) -> None:
         self.formula = formula
-        known: list[Array] = []
+        known: list[Floats] = []
         for (kind, detail, args), varies in zip(formula.steps, formula.varies, strict=True):
-            if varies or kind in ("number", "column"):
-                known.append(None if varies else detail if kind == "number" else values[detail])
+            if varies:
+                known.append(np.empty(0))
+            elif kind == "number":
+                known.append(detail)
+            elif kind == "column":
+                known.append(values[detail])
             elif kind == "plain":
                 known.append(detail(*(known[k] for k in args)))
             else:
@@ -146,57 +173,58 @@ class BoundFormula:
                 row[:] = known[k]
             self.designs.append(design)
 
-    def at(self, theta: Array, slopes: bool = True) -> "FormulaAt":
+    def at(self, theta: Floats, derivatives: bool = True) -> "FormulaAt":
         formula, results = self.formula, list(self._known)
         for place, (kind, detail, args) in enumerate(formula.steps):
             if kind == "predictor":
                 offset, parameters, _ = formula.predictors[detail]
                 value = theta[parameters] @ self.designs[detail] + results[offset].value
-                results[place] = Jet(value, {detail: 1.0} if slopes else {}, {})
+                results[place] = Jet(value, {detail: 1.0} if derivatives else {}, {})
             elif formula.varies[place]:
                 results[place] = jets.apply(detail, [results[k] for k in args])
-        links = {p: slope for k in formula.links for p, slope in results[k].gradient.items()}
+        links = {p: partial for k in formula.links for p, partial in results[k].gradient.items()}
         return FormulaAt(self, results[formula.last], links)
 
 
 class FormulaAt:
-    """A formula's value in each row, and its derivatives in its own `parameters`."""
+    """A formula's value in each row, and its derivatives in the `parameters` that it holds."""
 
-    def __init__(self, bound: BoundFormula, jet: Jet, links: Mapping[int, Array]) -> None:
-        """`links` has the slope of a log odds or a probit in each predictor that it holds."""
+    def __init__(self, bound: BoundFormula, jet: Jet, links: Mapping[int, Floats]) -> None:
+        """`links` has the derivative of a log odds or a probit in each predictor that it holds."""
         self._links = links
         self._designs, self._slots, self._jet = bound.designs, bound.formula.slots, jet
         self.parameters = bound.formula.parameters
-        self.value = jet.value
+        self.value: Floats = jet.value
+        self._hessian = jet.hessian or {}
 
-    def scores(self, rows: int) -> Array:
+    def scores(self, rows: int) -> Floats:
         """Return the gradient, with a column for each row."""
         total = np.zeros((len(self.parameters), rows))
-        for p, slope in self._jet.gradient.items():
-            total[self._slots[p]] += self._designs[p] * slope
+        for p, partial in self._jet.gradient.items():
+            total[self._slots[p]] += self._designs[p] * partial
         return total
 
-    def curvature(self, weights: Array) -> Array:
+    def curvature(self, weights: Floats) -> Floats:
         """Return the weighted sum of the rows' Hessians."""
         total = np.zeros((len(self.parameters),) * 2)
-        for (p, q), bend in self._jet.hessian.items():
-            block = self._cross(p, q, weights * bend)
+        for (p, q), second in self._hessian.items():
+            block = self._cross(p, q, weights * second)
             total[self._slots[p][:, None], self._slots[q]] += block
             if p != q:
                 total[self._slots[q][:, None], self._slots[p]] += block.T
         return total
 
-    def metric(self, weights: Array, least: float) -> Array:
+    def metric(self, weights: Floats, least: float) -> Floats:
         """Return the design's cross products, times each predictor's mean curvature or `least`."""
         total = np.zeros((len(self.parameters),) * 2)
         for p, slots in enumerate(self._slots):
-            if (p, p) in self._jet.hessian and weights.any():
-                bend = (weights * np.abs(self._jet.hessian[p, p])).sum() / weights.sum()
+            if (p, p) in self._hessian and weights.any():
+                second = (weights * np.abs(self._hessian[p, p])).sum() / weights.sum()
                 floor = least * np.mean(np.square(self._links.get(p, 1.0)))
-                total[slots[:, None], slots] += max(bend, floor) * self._cross(p, p, weights)
+                total[slots[:, None], slots] += max(second, floor) * self._cross(p, p, weights)
         return total
 
-    def _cross(self, p: int, q: int, weights: Array) -> Array:
+    def _cross(self, p: int, q: int, weights: Floats) -> Floats:
         left, right = self._designs[p], self._designs[q]
         if left.shape[1] == right.shape[1]:
             return (left * (weights if left.shape[1] > 1 else weights.sum())) @ right.T
@@ -205,10 +233,10 @@ class FormulaAt:
         return (left @ weights)[:, None] * right.T
 
 
-def _level_value(position: Array, *values: Array) -> Array:
+def _level_value(position: Floats, *values: Floats) -> Floats:
     """Return the value at each position, and NaN where the level is missing."""
     return np.interp(position, np.arange(len(values)), values)
 
 
-def _select(*parts: Array) -> Array:
+def _select(*parts: Floats) -> Floats:
     return np.where(parts[1], parts[0], _select(*parts[2:])) if parts[1:] else parts[0]

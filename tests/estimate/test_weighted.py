@@ -349,6 +349,22 @@ def test_a_quadratic_in_years_is_fitted_and_what_cannot_be_is_refused():
         DESIGN.fit(DATA, "logOR(X, Y | R_Y=0)", method="gee")
 
 
+def test_heavy_tails_are_not_taken_for_separation():
+    rng = np.random.default_rng(15)
+    x = rng.standard_t(1, (2, 300))[0]
+    y = 2 * x / 3 + rng.normal(size=300)
+    model = Model("X -> Y", {"X": "continuous", "Y": "Normal(a + b*X + c*X^2, var=v)"})
+    odds = model.fit({"X": x, "Y": y}, ODDS, method="pairwise")[ODDS]
+    assert abs(odds.estimate - 2 / 3) < 2 * odds.se < 0.3
+
+
+def test_a_response_model_that_overflows_is_refused():
+    variables = {"X": "continuous", "Y": "continuous", "R_Y": "Bernoulli(expit(a + exp(b*X)))"}
+    data = {"X": [-9e3, -1.5, 0.5, 2.5, 9e3], "Y": [None, 1.5, None, 0.5, None]}
+    with pytest.raises(InputError, match="R_Y could not be fitted"):
+        Model("X -> Y; X -> R_Y", variables).fit(data, "E[Y]", method="eif")
+
+
 def test_too_many_pairs_are_refused(monkeypatch):
     monkeypatch.setattr(pairs, "MAX_PAIRS", 1_000)
     with pytest.raises(LimitError, match="pairs of distinct rows"):

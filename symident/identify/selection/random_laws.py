@@ -12,14 +12,13 @@ import sympy
 from symident.errors import UnsettledError
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.law.quadrature import sampling
-from symident.law.quadrature.factors import Columns
 from symident.law.quadrature.joint import QuadratureLaw
 from symident.law.quadrature.sampling import Held
 from symident.model.arguments import components
 from symident.model.families import Distribution, bernoulli, categorical, normal, softmax
 from symident.model.functions import expit
 from symident.model.spec import Spec
-from symident.numerics.arrays import Bools, Floats
+from symident.numerics.arrays import Bools, Columns, Floats
 
 _GROUPS = 32
 _UNITS = _GROUPS * 512

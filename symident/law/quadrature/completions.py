@@ -22,14 +22,14 @@ from scipy import special
 from symident import budget
 from symident.errors import LimitError
 from symident.law.quadrature import conjugacy
-from symident.law.quadrature.factors import ABSENT, SIGN, WHOLE, Columns, FamilyFactor
+from symident.law.quadrature.factors import ABSENT, SIGN, WHOLE, FamilyFactor
 from symident.law.quadrature.joint import QuadratureLaw
 from symident.law.quadrature.steepness import Curves, zeros
 from symident.law.quadrature.weighted_rows import Completed, Settings, Weighted
 from symident.model.functions import symbol
 from symident.model.names import listing
 from symident.numerics import quadrature
-from symident.numerics.arrays import Bools, Floats, Ints
+from symident.numerics.arrays import Bools, Columns, Floats, Ints
 from symident.numerics.derivatives import Formula
 
 MAX_BRANCHES = 4_000_000

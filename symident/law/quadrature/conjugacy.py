@@ -24,12 +24,12 @@ from itertools import combinations_with_replacement, compress, islice
 import numpy as np
 import sympy
 
-from symident.law.quadrature.factors import Columns, Factor, FamilyFactor
+from symident.law.quadrature.factors import Factor, FamilyFactor
 from symident.law.quadrature.joint import QuadratureLaw
 from symident.model.arguments import components
 from symident.model.families import Distribution, bernoulli, normal
 from symident.model.functions import Phi, symbol
-from symident.numerics.arrays import Bools, Floats, Ints
+from symident.numerics.arrays import Bools, Columns, Floats, Ints
 from symident.numerics.derivatives import Formula
 
 _MOST_CHILDREN, _LARGEST = 4, 400

@@ -17,7 +17,7 @@ from symident.model.families import Distribution, Powers
 from symident.model.functions import Phi, expit
 from symident.model.spec import Node
 from symident.model.tables import Table
-from symident.numerics.arrays import Bools, Floats, Ints
+from symident.numerics.arrays import Bools, Columns, Floats, Ints
 from symident.numerics.derivatives import (
     Formula,
     log_cloglog,
@@ -25,9 +25,6 @@ from symident.numerics.derivatives import (
     log_Phi,
     log_survival,
 )
-
-Columns = Mapping[str, Floats]
-"""A column for each node, or for each component of a vector. A level stands as its position."""
 
 ABSENT, WHOLE, SIGN = 0, 1, 2
 """What of a node's density enters a row: nothing, all, or only whether its value is zero."""

@@ -17,14 +17,14 @@ import sympy
 
 from symident.errors import InputError, LimitError
 from symident.law.base import Law, Total
-from symident.law.quadrature.factors import WHOLE, Columns, Factor, FamilyFactor, TableFactor
+from symident.law.quadrature.factors import WHOLE, Factor, FamilyFactor, TableFactor
 from symident.model import independence
 from symident.model.arguments import components
 from symident.model.names import listing
 from symident.model.spec import Spec, numbered
 from symident.model.tables import Layout
 from symident.numerics import jets
-from symident.numerics.arrays import Bools, Floats, Ints
+from symident.numerics.arrays import Bools, Columns, Floats, Ints
 from symident.numerics.jets import Differentiated
 
 if TYPE_CHECKING:

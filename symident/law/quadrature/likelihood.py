@@ -13,9 +13,8 @@ import numpy as np
 
 from symident.data.sample import Sample
 from symident.law.quadrature.completions import Completions, distinct
-from symident.law.quadrature.factors import Columns
 from symident.law.quadrature.joint import QuadratureLaw
-from symident.numerics.arrays import Bools, Floats, Ints
+from symident.numerics.arrays import Bools, Columns, Floats, Ints
 
 
 @dataclass(frozen=True, eq=False)

@@ -9,10 +9,9 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 
 from symident import budget
-from symident.law.quadrature.factors import Columns
 from symident.law.quadrature.joint import QuadratureLaw
 from symident.model import independence
-from symident.numerics.arrays import Floats
+from symident.numerics.arrays import Columns, Floats
 from symident.numerics.derivatives import Formula
 
 Held = Mapping[str, tuple[float, ...]]

@@ -11,9 +11,9 @@ import numpy as np
 import sympy
 
 from symident.law.quadrature.conjugacy import jumps, slope_in
-from symident.law.quadrature.factors import Columns, FamilyFactor, cloglog_predictor
+from symident.law.quadrature.factors import FamilyFactor, cloglog_predictor
 from symident.model.functions import Phi, expit, symbol
-from symident.numerics.arrays import Floats
+from symident.numerics.arrays import Columns, Floats
 from symident.numerics.derivatives import Formula
 
 _STEEP = 3.0

@@ -5,9 +5,9 @@ from functools import cached_property
 
 import numpy as np
 
-from symident.law.quadrature.factors import BoundTable, Columns, Factor, TableAt
+from symident.law.quadrature.factors import BoundTable, Factor, TableAt
 from symident.law.quadrature.joint import QuadratureLaw
-from symident.numerics.arrays import Floats, Ints
+from symident.numerics.arrays import Columns, Floats, Ints
 from symident.numerics.derivatives import BoundFormula, FormulaAt
 
 Settings = Mapping[str, Columns]

@@ -1,0 +1,243 @@
+"""A log likelihood in free coordinates, under known equations and a barrier for inequalities.
+
+Steps are measured in a metric made from the design matrices, so the units of a covariate do not
+matter. Its unit steps are called a frame.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from symident.estimate.space import ParameterSpace
+from symident.law.quadrature.completions import MAX_ROWS
+from symident.law.quadrature.likelihood import Evaluation, Likelihood
+from symident.law.quadrature.quantities import Quantities
+from symident.numerics import optimize
+from symident.numerics.arrays import Floats
+from symident.numerics.quadrature import FINEST
+
+FLAT = 1e-9
+"""The information for each unit below which a step of unit length is taken to have none."""
+
+_RESTORATIONS = 4
+"""How often the way back to the equations may change its direction."""
+_SILENT = 1e-9
+"""The mean squared score below which a direction may be a ridge."""
+_NOISE = 3e-5
+"""The error that quadrature may leave in a gradient or a curvature."""
+
+
+@dataclass(frozen=True, eq=False)
+class Iterate:
+    """The likelihood at one point, in the free coordinates."""
+
+    u: Floats
+    theta: Floats
+    derivative: Floats
+    """The derivative of each free parameter in its coordinate."""
+    evaluation: Evaluation
+    value: float
+    gradient: Floats
+    hessian: Floats
+    """That of the Lagrangian, where there are equations."""
+    normals: Floats
+    """The gradient of each equation."""
+    level: int
+    converged: bool = False
+    steps: int = 0
+
+    @property
+    def log(self) -> float:
+        """The mean log likelihood, with no barrier."""
+        return self.evaluation.value
+
+
+class Objective:
+    """A likelihood over a space of parameters, under known equations."""
+
+    def __init__(
+        self,
+        likelihood: Likelihood,
+        space: ParameterSpace,
+        equations: Quantities | None,
+        held: Floats | None = None,
+    ) -> None:
+        """`held` is a linear function of the coordinates, which a search leaves as it finds it."""
+        self.likelihood, self.space, self.equations, self.held = likelihood, space, equations, held
+
+    def point(
+        self, u: Floats, level: int, barrier: float = 0.0, detail: bool = False, em: bool = False
+    ) -> Iterate | None:
+        """Return None outside the model. With `em`, the Hessian is that of EM's objective."""
+        space = self.space
+        if not space.is_inside(u):
+            return None
+        theta, derivative, second = space.theta(u)
+        evaluation = self.likelihood.at(theta, level, detail)
+        value, gradient = evaluation.value, evaluation.gradient.copy()
+        hessian = (evaluation.curvature if em else evaluation.hessian).copy()
+        for formula in space.inequalities.values() if barrier else ():
+            inequality = formula.on({}).at(theta)
+            height, positions = float(np.ravel(inequality.value)[0]), inequality.parameters
+            rise = inequality.scores(1)[:, 0] / height
+            value += barrier * np.log(height / (1 + height))
+            push = barrier / (1 + height)
+            gradient[positions] += push * rise
+            fall = np.outer(rise, rise) * (1 + 2 * height) / (1 + height)
+            hessian[positions[:, None], positions] += push * (
+                inequality.curvature(np.ones(1) / height) - fall
+            )
+        gradient = gradient[space.free]
+        hessian = self.moved(hessian, derivative) + np.diag(gradient * second)
+        gradient, normals = gradient * derivative, np.zeros((0, space.size))
+        if not (np.isfinite(value) and np.isfinite(hessian).all()):
+            return None
+        if self.equations:
+            normals = self._gaps(u)[1]
+            hessian -= self._equation_curvature(u, normals, gradient)
+        if self.held is not None:
+            normals = np.vstack([normals, self.held])
+        return Iterate(u, theta, derivative, evaluation, value, gradient, hessian, normals, level)
+
+    @property
+    def is_rough(self) -> bool:
+        """Whether the likelihood depends on the level of quadrature."""
+        return not (self.likelihood.completions.is_exact or self.likelihood.completions.is_frozen)
+
+    @property
+    def precision(self) -> float:
+        """The tolerance of a final search."""
+        return 1e-11 if self.is_rough else 1e-13
+
+    def error(self, point: Iterate) -> Floats:
+        """Return how the gradient changes at the next level of quadrature, or else the last."""
+        finer = (
+            point.level < FINEST and self.likelihood.completions.count(point.level + 1) <= MAX_ROWS
+        )
+        other = self.likelihood.at(
+            point.theta, point.level + 1 if finer else max(point.level - 1, 0)
+        )
+        return (
+            np.nan_to_num(other.gradient - point.evaluation.gradient)[self.space.free]
+            * point.derivative
+        )
+
+    def moved(self, matrix: Floats, derivative: Floats) -> Floats:
+        """Return a quadratic form in the parameters as one in the coordinates."""
+        free = self.space.free
+        return matrix[free[:, None], free] * derivative * derivative[:, None]
+
+    def frame(self, point: Iterate) -> Floats:
+        """Return steps of unit length that are at right angles, a column for each."""
+        plain = ~self.space.bounded
+        metric = self.moved(point.evaluation.metric, plain.astype(float)) + np.diag(0.1 * ~plain)
+        scale = np.sqrt(np.diag(metric))
+        scale[~(scale > 0)] = 1
+        sizes, axes = np.linalg.eigh(metric / scale / scale[:, None])
+        sizes[sizes < 1e-13] = 1  # Terms that repeat others have no length of their own.
+        return (axes / np.sqrt(sizes)) @ axes.T / scale[:, None]
+
+    def silent(self, point: Iterate, basis: Floats) -> tuple[Floats, Floats]:
+        """Return the steps along which every unit's score is zero, and the others."""
+        scores = (basis.T * point.derivative) @ point.evaluation.scores[self.space.free]
+        sizes, axes = np.linalg.eigh((scores * self.likelihood.units.shares) @ scores.T)
+        return basis @ axes[:, sizes < _SILENT], basis @ axes[:, sizes >= _SILENT]
+
+    def split(self, point: Iterate, basis: Floats) -> tuple[Floats, Floats]:
+        """Return the steps along a ridge, and the others. The point must have its detail.
+
+        Slightly off the top, or under the error of quadrature, a ridge has a little curvature.
+        Every unit's score along it is still zero, and its square is far below that curvature.
+        """
+        silent, others = self.silent(point, basis)
+        curvatures, axes = principal_axes(point, silent)
+        noise = 100 * np.linalg.norm(point.gradient @ others)
+        if self.is_rough:
+            noise = _NOISE
+        flat = np.abs(curvatures) < min(noise, _NOISE)
+        return axes[:, flat], np.hstack([others, axes[:, ~flat]])
+
+    def is_contradicted(self, point: Iterate) -> bool:
+        """Say whether an equation holds a probability at 0 although some unit needs it.
+
+        The equation then has no gradient left, and yet the likelihood rises across it by those
+        units' share.
+        """
+        lengths = np.linalg.norm(point.normals, axis=1)
+        spent = (lengths > 0) & (lengths < 1e-8)
+        rises = np.abs(point.normals[spent] @ point.gradient) / lengths[spent]
+        return bool((rises > max(self.likelihood.units.shares.min() / 10, 1e-6)).any())
+
+    def restored(self, u: Floats, frame: Floats) -> Floats | None:
+        """Return a nearby point at which the equations hold, if one is found."""
+        if not self.equations:
+            return u
+        for _ in range(_RESTORATIONS):
+            u, gap = self._across(u, frame)
+            if gap < 1e-9:
+                return u
+        return None
+
+    def _across(self, u: Floats, frame: Floats) -> tuple[Floats, float]:
+        """Move at right angles to the equations' level sets here. Also return the gap left."""
+        first = self._usable_gaps(u)
+        if first is None:
+            return u, np.inf
+        across, sizes = frame @ _split(first[1] @ frame)[0], dict[bytes, float]()
+
+        def linearize(move: Floats) -> optimize.Linearization | None:
+            here = self._usable_gaps(u + across @ move) if move.any() else first
+            if here is None:
+                return None
+            gaps, jacobian = here[0], here[1] @ across
+            size = sizes[move.tobytes()] = float(np.linalg.norm(gaps))
+            is_solved = size < 1e-14 or size < 1e-13 * np.linalg.norm(jacobian, axis=1).min()
+            return optimize.Linearization(gaps, jacobian, bool(is_solved))
+
+        move = optimize.root(linearize, across.shape[1], radius=1.0)
+        return u + across @ move, sizes[move.tobytes()]
+
+    def _usable_gaps(self, u: Floats) -> tuple[Floats, Floats] | None:
+        if not self.space.is_inside(u):
+            return None
+        gaps, normals = self._gaps(u)
+        return (gaps, normals) if np.isfinite(gaps.sum() + normals.sum()) else None
+
+    def _gaps(self, u: Floats) -> tuple[Floats, Floats]:
+        assert self.equations
+        theta, derivative, _ = self.space.theta(u)
+        numbers = self.equations.at(theta)
+        return numbers.values, numbers.gradients[:, self.space.free] * derivative
+
+    def _equation_curvature(self, u: Floats, normals: Floats, gradient: Floats) -> Floats:
+        """Return the equations' curvature times their multipliers, from their gradients."""
+        multipliers = np.linalg.lstsq(normals.T, gradient, rcond=1e-12)[0]
+        total = np.zeros((len(u), len(u)))
+        sizes = np.abs(normals).max(axis=0)
+        for k in np.flatnonzero(sizes > 1e-12 * sizes.max(initial=0)):
+            shift = np.zeros(len(u))
+            shift[k] = 1e-5 * min(1.0, float(np.median(sizes[sizes > 0])) / sizes[k])
+            above, below = (self._gaps(u + sign * shift)[1] for sign in (1, -1))
+            total[k] = multipliers @ (above - below) / (2 * shift[k])
+        return np.nan_to_num(total + total.T) / 2
+
+
+def tangent(frame: Floats, normals: Floats) -> Floats:
+    """Return the unit steps that keep some functions constant, to first order."""
+    return frame @ _split(normals @ frame)[1] if len(normals) else frame
+
+
+def _split(gradients: Floats) -> tuple[Floats, Floats]:
+    """Return orthonormal columns that span some gradients, and others that span the rest."""
+    lengths = np.linalg.norm(gradients, axis=1)
+    axes, rank = np.eye(gradients.shape[1]), 0
+    if lengths.any():
+        _, sizes, axes = np.linalg.svd(gradients[lengths > 0] / lengths[lengths > 0, None])
+        rank = (sizes > 1e-8).sum()
+    return axes[:rank].T, axes[rank:].T
+
+
+def principal_axes(point: Iterate, basis: Floats) -> tuple[Floats, Floats]:
+    """Return the eigenvalues of minus the Hessian within some steps, and a step for each."""
+    curvatures, axes = np.linalg.eigh(-basis.T @ point.hessian @ basis)
+    return curvatures, basis @ axes
