@@ -18,8 +18,9 @@ _CERTAIN = 1e-6
 def failure(maximum: LocalMaximum, uncertainty: Uncertainty) -> str | None:
     """Say why a point gives no estimate at all, if it gives none."""
     if not maximum.is_accurate:
+        hidden = uncertainty.objective.likelihood.completions.hidden
         return (
-            f"The integrals over {listing(uncertainty.objective.likelihood.completions.hidden)} had "
+            f"The integrals over {listing(hidden)} had "
             "not settled at the finest rule, so there are no estimates."
         )
     if not maximum.point.converged:

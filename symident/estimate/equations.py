@@ -114,7 +114,9 @@ class EstimatingEquations:
         pulls = np.tensordot((spread @ here.maps[0])[parameters], here.instruments[0], 1)
         leverage = (first.gradients * pulls).sum(axis=(0, 1)) * self.weights
         open_, scale = spread @ (here.open * here.scale[:, None]), np.abs(spread) @ here.scale
-        return Root(theta, converged, steps + 1, influence, leverage, first, open_, scale)
+        return Root(
+            theta, converged, steps + 1, np.asarray(influence), leverage, first, open_, scale
+        )
 
     def _iterate(self, u: Floats, sets: _Sets) -> _Iterate:
         here = self._linearise(u, sets)
@@ -169,7 +171,9 @@ class EstimatingEquations:
             for f, (_, m) in zip(here.instruments, sets, strict=True)
         ]
         sums += [-self.known.at(self.space.theta(u)[0]).values] if self.known else []
-        return sum(to_step @ total for to_step, total in zip(here.maps, sums, strict=True))
+        return np.asarray(
+            sum(to_step @ total for to_step, total in zip(here.maps, sums, strict=True))
+        )
 
     def _linearise(self, u: Floats, sets: _Sets) -> _Linearised:
         space, (theta, spread) = self.space, self._spread(u)

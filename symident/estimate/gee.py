@@ -181,7 +181,7 @@ class Gee:
                 model.names if regression.lists_all and regression.uses_model else regression.names
             )
             shown, gradients = model.shown(root.theta)
-            free = ((model.names[k], (shown[k], gradients[k])) for k in self.space.free)
+            free = ((model.names[k], (float(shown[k]), gradients[k])) for k in self.space.free)
             numbers = {name: number for name, number in free if name in wanted}
         numbers |= self._numbers(root.theta)
         numbers = {
@@ -300,7 +300,9 @@ def _contrast(
 
 def _optimal(law: Conditional, theta: Floats, fits: Sequence[Fitted]) -> Instruments:
     def chance(values: Columns) -> Floats:
-        return np.prod(np.broadcast_arrays(*(fitted.at(values) for fitted in fits)), axis=0)
+        return np.asarray(
+            np.prod(np.broadcast_arrays(*(fitted.at(values) for fitted in fits)), axis=0)
+        )
 
     b = law.expected(theta, chance)
 
@@ -309,6 +311,6 @@ def _optimal(law: Conditional, theta: Floats, fits: Sequence[Fitted]) -> Instrum
             return m.gradients / b
         # For the chances of several values, a / b is the score of the complete cases times pi.
         shift = (m.gradients * b).sum(axis=1, keepdims=True) / (m.variances * b).sum(axis=0)
-        return b * (m.gradients / m.variances - shift)
+        return np.asarray(b * (m.gradients / m.variances - shift))
 
     return instruments

@@ -39,8 +39,8 @@ def goodness_of_fit(uncertainty: Uncertainty, rng: np.random.Generator) -> Goodn
     cells = _cells(model)
     if cells is not None:
         df = len(cells) - 1 - _rank(uncertainty, cells, rng)
-        gap = units.shares @ np.log(units.shares) - uncertainty.point.log
-        statistic = float(max(2 * units.total * gap, 0))
+        gap = float(units.shares @ np.log(units.shares)) - uncertainty.point.log
+        statistic = max(2 * units.total * gap, 0.0)
         if not df:
             return None if gap < 1e-9 or units.is_weighted else GoodnessOfFit(statistic, 0, None)
         if not units.is_weighted and units.total >= 5 * len(cells):

@@ -115,7 +115,7 @@ def certainties(knowledge: Knowledge) -> list[str]:
     return texts
 
 
-def _axes(grid: Grid) -> dict[str, list[object]]:
+def _axes(grid: Grid) -> dict[str, list[str]]:
     pairs: list[tuple[str, object]]
     if isinstance(grid, Mapping):
         pairs = [(str(name), values) for name, values in grid.items()]
@@ -124,7 +124,7 @@ def _axes(grid: Grid) -> dict[str, list[object]]:
             str(text).rpartition("=")[::2]
             for text in (grid if isinstance(grid, list | tuple) else [grid])
         ]
-    axes: dict[str, list[object]] = {}
+    axes: dict[str, list[str]] = {}
     for name, values in pairs:
         listed = values.split(",") if isinstance(values, str) else values
         listed = [str(x).strip() for x in (listed if isinstance(listed, Iterable) else [listed])]

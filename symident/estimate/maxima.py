@@ -65,7 +65,7 @@ def maxima(
     if len(units) > 2 * _SEARCH_UNITS and not starts and not em:
         part = Likelihood(objective.likelihood.model, units.resampled(_SEARCH_UNITS, rng))
         small = Objective(part, objective.space, objective.equations)
-    first, loose = (starts[0], None) if starts else first_start(small, rng)
+    first, loose = (starts[0], np.zeros(0, bool)) if starts else first_start(small, rng)
     steps = 0
     if em:
         first, steps = fractional.expectation_maximisation(objective, first, rng)
@@ -151,7 +151,7 @@ def _past_shoulder(objective: Objective, point: Iterate) -> Iterate | None:
     if (curvatures < _LEVEL).sum() != 1 or np.linalg.norm(here.gradient @ basis) > _STATIONARY:
         return None
     direction = basis[:, 0]
-    held = np.linalg.solve(frame @ frame.T, direction)
+    held = np.linalg.solve(frame @ frame.T, direction).astype(float)
     across = Objective(objective.likelihood, objective.space, objective.equations, held)
     for step in (0.3, -0.3):
         other = maximize(across, here.u + step * direction, level, 1e-9, settled=True, most=20)

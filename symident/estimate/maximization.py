@@ -196,7 +196,7 @@ class _Newton:
         if trial is None:
             return None
         plain = step / chart.stretch
-        hoped = chart.gradient @ plain - chart.curvatures @ plain**2 / 2
+        hoped = float(chart.gradient @ plain - chart.curvatures @ plain**2 / 2)
         gain = self._gain(chart.point, trial, chart.frame, hoped)
         frame = objective.frame(trial) if renews_frame else chart.frame
         return _Chart(
@@ -217,8 +217,8 @@ class _Newton:
             return gain
         for end in (point, trial):
             along = tangent(np.eye(len(move)), end.normals @ frame)
-            total += end.gradient @ frame @ along @ (move @ along) / 2
-        return float(total)
+            total += float(end.gradient @ frame @ along @ (move @ along)) / 2
+        return total
 
     def _off_saddle(self, chart: _Chart) -> Iterate | None:
         """Return a higher point along the axis that curves upwards, if there is one."""
@@ -235,4 +235,4 @@ class _Newton:
 def _ruler(maximum: Iterate, frame: Floats) -> Floats:
     """Return the map from a step to its length in each direction that is not flat at a maximum."""
     curvatures, axes = np.linalg.eigh(frame.T @ maximum.hessian @ frame)
-    return axes[:, np.abs(curvatures) > 100 * FLAT].T @ np.linalg.inv(frame)
+    return np.asarray(axes[:, np.abs(curvatures) > 100 * FLAT].T @ np.linalg.inv(frame))

@@ -40,11 +40,14 @@ WEIGHTED: Mapping[str, Callable[[Spec, Sequence[Query]], "Weighted"]] = {
 class Weighted(Protocol):
     """An estimator that leaves part of the mechanism unrestricted, ready for any sample."""
 
-    method: str
-    evidence: str
-    """What it estimates, in words."""
-    outside: Collection[str]
-    """The parameters that do not occur in that."""
+    @property
+    def evidence(self) -> str:
+        """What it estimates, in words."""
+
+    @property
+    def outside(self) -> Collection[str]:
+        """The parameters that do not occur in that."""
+
     assumptions: list[str]
     """The forms that it takes for what the model leaves open, each as a clause."""
 

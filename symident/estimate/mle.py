@@ -240,7 +240,7 @@ class Estimator:
         is_open = maximum.point.converged and np.isnan(reading.values).any()
         nearby = uncertainty.along_ridge() if is_open else None
         if nearby:
-            # A quantity may be at its extreme on a ridge, and so have no gradient at this one point.
+            # A quantity may be at its extreme on a ridge, and so have no gradient just here.
             reading = reading.without(
                 np.isnan(self._read(nearby, asked.at(nearby.point.theta)).values)
             )

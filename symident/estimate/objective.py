@@ -117,7 +117,7 @@ class Objective:
         other = self.likelihood.at(
             point.theta, point.level + 1 if finer else max(point.level - 1, 0)
         )
-        return (
+        return np.asarray(
             np.nan_to_num(other.gradient - point.evaluation.gradient)[self.space.free]
             * point.derivative
         )
@@ -125,7 +125,7 @@ class Objective:
     def moved(self, matrix: Floats, derivative: Floats) -> Floats:
         """Return a quadratic form in the parameters as one in the coordinates."""
         free = self.space.free
-        return matrix[free[:, None], free] * derivative * derivative[:, None]
+        return np.asarray(matrix[free[:, None], free] * derivative * derivative[:, None])
 
     def frame(self, point: Iterate) -> Floats:
         """Return steps of unit length that are at right angles, a column for each."""
@@ -135,10 +135,11 @@ class Objective:
         scale[~(scale > 0)] = 1
         sizes, axes = np.linalg.eigh(metric / scale / scale[:, None])
         sizes[sizes < 1e-13] = 1  # Terms that repeat others have no length of their own.
-        return (axes / np.sqrt(sizes)) @ axes.T / scale[:, None]
+        return np.asarray((axes / np.sqrt(sizes)) @ axes.T / scale[:, None])
 
     def silent(self, point: Iterate, basis: Floats) -> tuple[Floats, Floats]:
         """Return the steps along which every unit's score is zero, and the others."""
+        assert point.evaluation.scores is not None
         scores = (basis.T * point.derivative) @ point.evaluation.scores[self.space.free]
         sizes, axes = np.linalg.eigh((scores * self.likelihood.units.shares) @ scores.T)
         return basis @ axes[:, sizes < _SILENT], basis @ axes[:, sizes >= _SILENT]

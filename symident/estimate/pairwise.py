@@ -103,7 +103,7 @@ class Pairwise:
 
         def contrast(c: Floats) -> Differentiated:
             free = np.abs(c @ fitted.open) > 1e-6 * (np.abs(c) @ np.abs(fitted.open))
-            return np.nan if free.any() else c @ fitted.theta, c
+            return np.nan if free.any() else float(c @ fitted.theta), c
 
         def log_odds_ratio(term: Term) -> Differentiated:
             assert isinstance(term, OddsRatio)

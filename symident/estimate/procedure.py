@@ -61,7 +61,7 @@ class Procedure:
         self.assumptions: list[str] = []
         self.provisos: dict[str, str] = {}
         self.queries = list(dict.fromkeys(map(self.precheck.read, texts)))
-        if self.method in methods.WEIGHTED and not settings.explicit:
+        if self.method and self.method in methods.WEIGHTED and not settings.explicit:
             self._narrow(self.method)
         if self.method is None:
             self._choose()

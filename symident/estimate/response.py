@@ -97,7 +97,7 @@ class Response:
         return Fitted(
             self,
             top.gamma,
-            np.broadcast_to(self.link(top.index), size),
+            np.broadcast_to(self.link(top.predictor), size),
             top.design * np.where(sign > 0, top.hazard, top.opposite),
             top.covariance @ (top.design * (weights * sign * top.hazard)),
             top.determined & (not notes),
@@ -105,7 +105,7 @@ class Response:
         )
 
     def link(self, index: Floats) -> Floats:
-        return special.ndtr(index) if self.probit else special.expit(index)
+        return np.asarray(special.ndtr(index) if self.probit else special.expit(index))
 
     def _separation(self, rows: Rows, sign: Floats, moves: Floats) -> list[str]:
         """At a finite maximum the steps vanish. Rows that still move are fitted with certainty."""
@@ -133,7 +133,7 @@ class Response:
 
 class _Iterate(NamedTuple):
     gamma: Floats
-    index: Floats
+    predictor: Floats
     design: Floats
     hazard: Floats
     """The derivative of each row's log likelihood in its signed index."""
@@ -169,7 +169,7 @@ class _Likelihood:
         """Say whether a search left a seen unit with no chance, or stalled on a missing one."""
         seen = self.sign > 0
         is_stalled = (np.abs(end.moves[~seen]) > _MOVING).any() and not self._is_solved(end)
-        return bool(is_stalled or self.model.link((self.sign * end.index)[seen].min()) == 0)
+        return bool(is_stalled or self.model.link((self.sign * end.predictor)[seen].min()) == 0)
 
     def _root(self, first: _Iterate) -> _Iterate | None:
         """Measure steps by the information at the start, so that no unit of the data matters."""
@@ -182,7 +182,7 @@ class _Likelihood:
                 return None
             curvature = here.information
             if self.model.probit:
-                weights = self.mass * here.hazard * (here.hazard + self.sign * here.index)
+                weights = self.mass * here.hazard * (here.hazard + self.sign * here.predictor)
                 curvature = (here.design * weights) @ here.design.T
             score, jacobian = here.score @ basis / total, -basis.T @ curvature @ basis / total
             return optimize.Linearization(score, jacobian, self._is_solved(here))
@@ -200,7 +200,9 @@ class _Likelihood:
         trial = self._at(here.gamma + share * here.covariance @ here.score)
         if trial is None:
             return None
-        before, after = (self.mass @ self._log.value(self.sign * x.index) for x in (here, trial))
+        before, after = (
+            self.mass @ self._log.value(self.sign * x.predictor) for x in (here, trial)
+        )
         return trial if after >= before - 1e-12 * abs(before) else None
 
     def _at(self, gamma: Floats) -> _Iterate | None:

@@ -55,7 +55,8 @@ class Rows:
         levels = [np.nan_to_num(rows.values[name] + 1).astype(int) for name in spec.variables]
         _, first, cell = np.unique(np.ravel_multi_index(levels, sizes), True, True)
         kept = rows.take(first)
-        return cls(kept.values, np.bincount(cell, mass), np.bincount(cell, squares), kept.numbers)
+        mass, squares = (np.bincount(cell, column).astype(float) for column in (mass, squares))
+        return cls(kept.values, mass, squares, kept.numbers)
 
     def __len__(self) -> int:
         return len(self.mass)

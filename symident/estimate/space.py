@@ -81,7 +81,9 @@ class ParameterSpace:
         u[which] = np.log(self._sign[which] * (u[which] - self._end[which]))
         which = self._between
         u[which] = np.log((u[which] - self._low[which]) / (self._high[which] - u[which]))
-        return u.clip(np.where(self.bounded, -700, -np.inf), np.where(self._between, 30, np.inf))
+        return np.asarray(
+            u.clip(np.where(self.bounded, -700, -np.inf), np.where(self._between, 30, np.inf))
+        )
 
     def is_inside(self, u: Floats) -> bool:
         if not self.inequalities:

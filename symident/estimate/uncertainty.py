@@ -67,8 +67,9 @@ class Uncertainty:
     def scores(self) -> Floats:
         """Each unit's score in the directions that have information, a column for each unit."""
         assert self.point.evaluation.scores is not None
+        assert self.point.evaluation.scores is not None
         free = self.point.evaluation.scores[self.objective.space.free]
-        return (self.steep.T * self.point.derivative) @ free
+        return np.asarray((self.steep.T * self.point.derivative) @ free)
 
     def along_ridge(self) -> "Uncertainty | None":
         """Return the same at an equally good fit a short step away, if one is found."""
@@ -136,4 +137,4 @@ class Uncertainty:
         curvature = np.nan_to_num(self.objective.moved(evaluation.curvature, point.derivative))
         complete = np.linalg.pinv(-self.steep.T @ curvature @ self.steep, hermitian=True)
         ideal = ((along @ complete) * along).sum(axis=1)
-        return from_slack & (shares.sum(axis=1) > _WEAK_RATIO**2 * ideal)
+        return np.asarray(from_slack & (shares.sum(axis=1) > _WEAK_RATIO**2 * ideal))

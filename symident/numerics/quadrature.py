@@ -72,7 +72,7 @@ def stratified(size: int, draws: int, dimension: int, rng: np.random.Generator) 
     """Return `size` Latin hypercube samples of normal numbers, one after another."""
     strata = rng.permuted(np.broadcast_to(np.arange(draws), (size, dimension, draws)), axis=2)
     uniform = (strata + rng.uniform(1e-9, 1 - 1e-9, strata.shape)) / draws
-    return special.ndtri(uniform).transpose(0, 2, 1).reshape(size * draws, dimension)
+    return np.asarray(special.ndtri(uniform).transpose(0, 2, 1).reshape(size * draws, dimension))
 
 
 def _product(dimension: int, axis: Floats, weights: Floats) -> Rule:
