@@ -70,6 +70,8 @@ def _why_at_most_laws(question: Question, result: Result, rechecked: Ranks) -> s
 
 def _check_ranks(question: Question, result: Result, need_motion: bool) -> Ranks:
     """Compare what a result says with the rank, and return what was found again."""
+    if result.at_values:  # Its own rank is at the model's values, which are not saved.
+        result = replace(result, rank=result.at_values["generic_rank"])
     if result.rank is None:
         if not need_motion or result.verdict in (Verdict.UNDECIDED, Verdict.CONDITIONAL):
             return Ranks(None)

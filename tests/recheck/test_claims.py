@@ -103,3 +103,16 @@ def test_format_1_named_the_mechanism_from_the_graph_alone():
     result = saved("Y1 -> {Y2 R_Y2}; Y2 -> {Y3 R_Y3}", monotone=visits) | {"mechanism": "MNAR"}
     assert verify(result).valid is False
     assert verify(result | {"format": 1}).valid is True
+
+
+def test_a_rank_that_falls_at_the_values_is_not_held_against_the_generic_one():
+    families = {
+        "X": "Bernoulli(p)",
+        "Y": "Bernoulli(expit(a + b*X))",
+        "R_Y": "Bernoulli(expit(c + d*Y))",
+    }
+    model = Model("X -> Y -> R_Y", families, values={"p": "1/2", "a": 1, "b": 0, "c": 1, "d": 1})
+    result = model.check("E[Y]", at_values=True).to_dict()
+    assert (result["rank"], result["at_values"]["generic_rank"]) == (4, 5)
+    assert verify(result).valid is None
+    assert verify(result | {"at_values": result["at_values"] | {"generic_rank": 4}}).valid is False
