@@ -118,8 +118,12 @@ def _end(process: "subprocess.Popen[bytes]", owner: int) -> None:
 
 
 def _serve() -> None:
-    while sys.stdin.buffer.peek():
-        function, args, seconds = pickle.load(sys.stdin.buffer)
+    answer: tuple[object, Exception | None]
+    while True:
+        try:
+            function, args, seconds = pickle.load(sys.stdin.buffer)
+        except EOFError:
+            return
         # If the owner is killed, only this ends the call. Unlike a thread, it also ends one in C.
         faulthandler.dump_traceback_later(max(seconds, 0) + 1, exit=True)
         try:

@@ -106,8 +106,8 @@ class Screen:
         if self._by_graph:
             return True
         if algebra:
-            engines = tables.pieces, tables.rank, tables.linear_systems, tables.identities
-            return _look(question, Unique, *engines) is not None
+            solving = tables.pieces, tables.rank, tables.linear_systems, tables.identities
+            return _look(question, Unique, *solving) is not None
         engines = tables.pieces, tables.linear_systems, screens.by_linear_systems
         return _look(question, screens.Derivable, *engines) is not None
 
