@@ -8,7 +8,6 @@ from symident.appendix.document import Section
 from symident.appendix.exhibits import Cell, Plot, ValueTable
 from symident.appendix.library import CATALOG
 from symident.coarse.figures import simplex_figure, surface_figure
-from symident.coarse.likelihood_grids import on_parameters, on_simplex
 from symident.coarse.space import braces
 
 _DIGITS = 6
@@ -26,12 +25,12 @@ def sections() -> list[Section]:
     simplex = Plot(
         "jaeger-figure-2",
         "The laws that are compatible with the data (the paper's Figure 2)",
-        draw=partial(simplex_figure, on_simplex(running.data, running.laws)),
+        draw=partial(simplex_figure, running.data, running.laws),
     )
     surfaces = Plot(
         "jaeger-figure-3",
         "The face-value and weak-car likelihoods (the paper's Figure 3)",
-        draw=partial(surface_figure, on_parameters(data, family, fitted)),
+        draw=partial(surface_figure, data, family, fitted),
     )
     tables = [
         _laws(running),

@@ -5,20 +5,22 @@ does so in the saturated model, and in a parametric one only if it prefers no sm
 parametric model the data can also reject either assumption.
 """
 
+import json
 from collections.abc import Sequence
 from dataclasses import replace
 from fractions import Fraction
-from typing import TYPE_CHECKING, Any
+from functools import partial
+from typing import TYPE_CHECKING
 
-from symident import budget, serialize
+from symident import budget
 from symident.coarse import description, likelihood, maxima
-from symident.coarse.answer import answer
-from symident.coarse.as_json import record
+from symident.coarse.as_json import to_json
 from symident.coarse.compatible import ASSUMPTIONS, compatibility
 from symident.coarse.data import Data, in_order
 from symident.coarse.dempster import Polytope
 from symident.coarse.distinct import distinctness
 from symident.coarse.files import Problem
+from symident.coarse.loading import load
 from symident.coarse.records import AnalysisRecord, EventReport, LawReport
 from symident.coarse.space import split
 from symident.document.blocks import Document
@@ -29,7 +31,9 @@ from symident.serialize import Json
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
+    from symident.coarse.convert import Model
     from symident.coarse.family import Family
+    from symident.data.files import Source
 
 _SEARCH_WORK = 20_000
 _MAX_SEARCHES = 64
@@ -77,18 +81,18 @@ class Analysis(AnalysisRecord, Described):
 
     @property
     def answer(self) -> str:
-        return answer(self)
+        return description.answer(self)
 
     def document(self, width: int = 80, everything: bool = False) -> Document:
         return description.describe(self, everything)
 
     def to_dict(self) -> dict[str, Json]:
         """Return the JSON as a dictionary. Exact numbers are strings."""
-        return record(self)
+        return dict(json.loads(self.to_json()))
 
     def to_json(self) -> str:
         """Return one line of JSON, with the keys that docs/coarse.md lists."""
-        return serialize.to_json(self.to_dict())
+        return to_json(self)
 
     def plot(self) -> "Figure":
         """Return a matplotlib figure. It needs the extra `plot`."""
@@ -101,7 +105,7 @@ class Analysis(AnalysisRecord, Described):
 
 
 def analyse(
-    problem: Any,
+    problem: "Problem | Model | Data | Source",
     family: "Family | None" = None,
     *,
     events: Sequence[Event] = (),
@@ -128,18 +132,12 @@ def analyse(
     progress : callable, optional
         Is called with a stage's name, its steps done and its steps in all.
 
-    Returns
-    -------
-    Analysis
-
     Examples
     --------
     >>> analyse("jaeger-table-1").verdict
     'either'
     """
     if not isinstance(problem, Problem):
-        from symident.coarse.loading import load
-
         problem = load(problem)
     if family is not None:
         moved = problem.data.on(family.space) if problem.data else None
@@ -165,17 +163,9 @@ def analyse(
             from symident.coarse import parametric, ratio
 
             fitted = parametric.fit(data, family)
+            test = partial(ratio.car_test, data, family, replicates=replicates, seed=seed)
             tests = {
-                name: ratio.car_test(
-                    data,
-                    family,
-                    name,
-                    replicates=replicates,
-                    seed=seed,
-                    jobs=jobs,
-                    scheduler=scheduler,
-                    fitted=fitted,
-                )
+                name: test(name, jobs=jobs, scheduler=scheduler, fitted=fitted)
                 for name in ("strong", "weak")
             }
             analysis = replace(analysis, fit=fitted, tests=tests)

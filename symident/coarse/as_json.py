@@ -4,28 +4,33 @@ import json
 import math
 from collections.abc import Mapping
 from fractions import Fraction
-from typing import TYPE_CHECKING
 
-from symident.coarse.answer import answer
-from symident.coarse.car import Check, Repair
+import numpy as np
+
+from symident import serialize
+from symident.coarse.car import Check, Repair, Violation
+from symident.coarse.compatible import Compatibility
+from symident.coarse.description import answer
+from symident.coarse.distinct import Distinctness
 from symident.coarse.maxima import Maximum
 from symident.coarse.records import AnalysisRecord, LawReport
 from symident.coarse.values import Value
-from symident.serialize import Json, to_json
-
-if TYPE_CHECKING:
-    from symident.coarse.parametric import Estimate, Fit
 
 FORMAT = 1
 
 _CHECKS = ("weak_car", "strong_car", "fair_evidence")
+_KEYS: dict[type, tuple[str, ...]] = {
+    Maximum: ("law", "support", "exact", "face_value", "unique"),
+    Check: ("holds", "violations"),
+    Violation: ("set", "entries", "expected"),
+    Compatibility: ("holds", "reason"),
+    Distinctness: ("holds", "reason"),
+}
+"""The attributes that are written. Any other result is written whole."""
 
-Record = dict[str, object]
 
-
-def record(analysis: AnalysisRecord) -> dict[str, Json]:
+def to_json(analysis: AnalysisRecord) -> str:
     problem, weak = analysis.problem, analysis.weak
-    weak_maxima = {"maxima": list(map(_maximum, weak)), "complete": weak.complete} if weak else None
     keys = {
         "format": FORMAT,
         "verdict": analysis.verdict,
@@ -34,63 +39,39 @@ def record(analysis: AnalysisRecord) -> dict[str, Json]:
         **_pick(problem, "mechanism", "states"),
         "total": problem.data.total if problem.data else None,
         **_pick(analysis, "estimates", "bounds", "vertices", "events"),
-        "distinctness": {a: _pick(d, "holds", "reason") for a, d in analysis.distinct.items()},
-        "strong_maximum": _maximum(analysis.strong) if analysis.strong else None,
-        "weak_maxima": weak_maxima,
-        "fit": _fit(analysis.fit) if analysis.fit else None,
-        "tests": analysis.tests,
+        "distinctness": analysis.distinct,
+        "strong_maximum": analysis.strong,
+        "weak_maxima": {"maxima": weak, "complete": weak.complete} if weak else None,
+        **_pick(analysis, "fit", "tests"),
         "laws": {name: _law(problem.laws[name], report) for name, report in analysis.laws.items()},
         "notes": problem.notes,
     }
-    return dict(json.loads(to_json(keys)))
+    return json.dumps(keys, default=_plain)
 
 
-def _pick(source: object, *names: str) -> Record:
+def _plain(value: object) -> object:
+    if isinstance(value, Fraction | np.generic):
+        return serialize.to_builtins(value)
+    if isinstance(value, Value):
+        log = value.log if math.isfinite(value.log) else None
+        return {"text": str(value), "exact": value.exact, "log": log, "error": value.error}
+    if isinstance(value, Repair):
+        table = value.repaired.table if value.repaired else {}
+        return vars(value) | {
+            "repaired": {state: _by_text(row) for state, row in table.items()} or None,
+            "forced": _by_text(value.forced) if value.forced else None,
+        }
+    return _pick(value, *_KEYS[type(value)]) if type(value) in _KEYS else vars(value)
+
+
+def _pick(source: object, *names: str) -> dict[str, object]:
     return {name: getattr(source, name) for name in names}
 
 
-def _value(value: Value) -> Record:
-    log = value.log if math.isfinite(value.log) else None
-    return {"text": str(value), "exact": value.exact, "log": log, "error": value.error}
+def _law(law: Mapping[str, Fraction], report: LawReport) -> dict[str, object]:
+    checks = dict(zip(_CHECKS, report.checks, strict=False))
+    return {"law": law, **checks, **_pick(report, "repair", "likelihoods", "compatible")}
 
 
-def _maximum(maximum: Maximum) -> Record:
-    keys = _pick(maximum, "law", "support", "exact")
-    return keys | {"face_value": _value(maximum.face_value), "unique": maximum.unique}
-
-
-def _estimate(estimate: "Estimate") -> Record:
-    values = {"face_value": _value(estimate.face_value), "likelihood": _value(estimate.likelihood)}
-    return vars(estimate) | values
-
-
-def _fit(fit: "Fit") -> Record:
-    estimates = {name: _estimate(getattr(fit, name)) for name in ("strong", "weak", "unrestricted")}
-    return vars(fit) | estimates | {"by_support": list(map(_estimate, fit.by_support))}
-
-
-def _law(law: Mapping[str, Fraction], report: LawReport) -> Record:
-    return {
-        "law": law,
-        **dict(zip(_CHECKS, map(_check, report.checks), strict=False)),
-        "repair": None if report.repair is None else _repair(report.repair),
-        "likelihoods": {name: _value(value) for name, value in report.likelihoods.items()},
-        "compatible": {a: _pick(c, "holds", "reason") for a, c in report.compatible.items()},
-    }
-
-
-def _check(check: Check) -> Record:
-    violations = [_pick(violation, "set", "entries", "expected") for violation in check.violations]
-    return {"holds": check.holds, "violations": violations}
-
-
-def _repair(repair: Repair) -> Record:
-    table = repair.repaired.table if repair.repaired else {}
-    return vars(repair) | {
-        "repaired": {state: _by_text(row) for state, row in table.items()} or None,
-        "forced": _by_text(repair.forced) if repair.forced else None,
-    }
-
-
-def _by_text(row: Mapping[tuple[str, ...], Fraction]) -> Record:
+def _by_text(row: Mapping[tuple[str, ...], Fraction]) -> dict[str, Fraction]:
     return {"|".join(states): entry for states, entry in row.items()}

@@ -162,9 +162,7 @@ class Coarsening:
             raise InputError("The coarsening table must give a row for each state.")
         self.space = states if isinstance(states, Space) else Space(states or table)
         self.p = self.space.law(law)
-        rows = {self.space.position(state): row for state, row in table.items()}
-        if len(rows) < len(table):
-            raise InputError("The coarsening table gives the row of one state twice.")
+        rows = self.space.by_position(table, "The coarsening table")
         columns: Columns = {}
         for w in range(len(self.space)):
             for members, value in self._row(w, rows.get(w)).items():
@@ -210,18 +208,7 @@ class Coarsening:
         return rows
 
     def entry(self, state: State, recorded: SetLike) -> Fraction:
-        """Return the probability that a set is recorded, given the true state.
-
-        Parameters
-        ----------
-        state : str or number
-        recorded : set
-            Text such as "a|b", or a collection of states.
-
-        Returns
-        -------
-        Fraction
-        """
+        """Return the probability that a set, such as "a|b", is recorded given the true state."""
         column = self.columns.get(self.space.members(recorded), {})
         return column.get(self.space.position(state), _ZERO)
 
@@ -230,40 +217,19 @@ class Coarsening:
         return sum((self.p[w] * x for w, x in self.columns.get(members, {}).items()), _ZERO)
 
     def observed_law(self) -> dict[Names, Fraction]:
-        """Return the probability of each set that can be recorded.
-
-        Returns
-        -------
-        dict
-            From each set, as a tuple of states, to a fraction.
-        """
+        """Return the probability of each set that can be recorded, by its tuple of states."""
         return {self.space.names(s): x for s in self.columns if (x := self.chance(s))}
 
     def weak_car(self) -> Check:
-        """Decide if each set is as likely to be recorded from every possible state in it.
-
-        Returns
-        -------
-        Check
-        """
+        """Decide if each set is as likely to be recorded from every possible state in it."""
         return Check("weak car", self._unequal([p > 0 for p in self.p]))
 
     def strong_car(self) -> Check:
-        """Decide if each set is as likely to be recorded from every state in it.
-
-        Returns
-        -------
-        Check
-        """
+        """Decide if each set is as likely to be recorded from every state in it."""
         return Check("strong car", self._unequal([True] * len(self.p)))
 
     def fair_evidence(self) -> Check:
-        """Decide if recording a set tells no more than that the state is in it.
-
-        Returns
-        -------
-        Check
-        """
+        """Decide if recording a set tells no more than that the state is in it."""
         violations = []
         for members, column in self.columns.items():
             if chance := self.chance(members):
@@ -272,20 +238,11 @@ class Coarsening:
                 fair = {self.states[w]: self.p[w] / mass for w in members}
                 if wrong := [state for state in actual if actual[state] != fair[state]]:
                     entries, expected = ({s: side[s] for s in wrong} for side in (actual, fair))
-                    violations.append(
-                        Violation(
-                            self.space.names(members), self.space.show(members), entries, expected
-                        )
-                    )
+                    violations.append(self._violation(members, entries, expected))
         return Check("fair evidence", tuple(violations))
 
     def make_strong(self) -> Repair:
-        """Make the table strong car by changing rows of probability zero, if that can be done.
-
-        Returns
-        -------
-        Repair
-        """
+        """Make the table strong car by changing rows of probability zero, if that can be done."""
         if self.strong_car():
             return Repair(self, "The table is strong car as it stands.")
         if not (weak := self.weak_car()):
@@ -319,10 +276,11 @@ class Coarsening:
         for members, column in self.columns.items():
             entries = {self.states[w]: column.get(w, _ZERO) for w in members if compared[w]}
             if len(set(entries.values())) > 1:
-                violations.append(
-                    Violation(self.space.names(members), self.space.show(members), entries)
-                )
+                violations.append(self._violation(members, entries))
         return tuple(violations)
+
+    def _violation(self, members: Members, *entries: dict[str, Fraction]) -> Violation:
+        return Violation(self.space.names(members), self.space.show(members), *entries)
 
     def _row(self, w: int, row: object) -> dict[Members, Fraction]:
         what = f"The coarsening row of {self.states[w]}"

@@ -70,10 +70,6 @@ def compatibility(data: Data, law: Law, assumption: Assumption = "none") -> Comp
     assumption : {"none", "weak", "strong"}
         What the table must satisfy.
 
-    Returns
-    -------
-    Compatibility
-
     Examples
     --------
     >>> print(compatibility(Data({"a": 1, "a|b": 1}), ["1/4", "3/4"]))

@@ -6,21 +6,26 @@ With A the incidence matrix of sets and states, the maximum p and the best car t
 
 EM crawls wherever the maximum is on the boundary, so a primal-dual interior-point method follows
 p * z = mu down to zero. It ends in the middle of the set of maxima, where the support is largest.
-Newton's method on that support then polishes the answer. scipy's minimisers do not serve here: they
-stop near a gap of 1e-7, and not at a maximum of largest support.
+Newton's method on that support then polishes the answer.
+
+scipy's L-BFGS-B can do the first part, with a linear program to widen the support. It is four times
+faster on 1,000 states. But on a dozen states, where a bootstrap solves hundreds of problems, it
+takes 1.4 to 2 times as long; it missed 1 maximum in 500 with counts from 1 to 10^11, where this
+missed none; and loading it adds a fifth to the time of the command.
 
 Any law p can be judged afterwards: with s = A'(m / Ap), the log-likelihood per observation is
 within log(max s) of its maximum.
 """
 
 import itertools
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import TYPE_CHECKING, TypeAlias
 
 import numpy as np
 from scipy.linalg import lapack
 
 from symident import budget
+from symident.coarse.data import Data
 from symident.coarse.space import Members
 from symident.numerics.arrays import Floats, Ints
 
@@ -35,7 +40,36 @@ _STALE = 1.5
 """A large A'DA is kept until a weight in D has changed by this factor."""
 
 
-def incidence(sets: Sequence[Members], size: int) -> Incidence:
+class FaceValue:
+    """The face-value log-likelihood of some data, per observation."""
+
+    def __init__(self, data: Data) -> None:
+        self.matrix = _incidence(data.sets, len(data.space))
+        counts = np.array(data.counts, dtype=float)
+        self.m: Floats = counts / counts.sum()
+
+    def log(self, laws: Floats) -> Floats:
+        """Return its value at one law, or at many that are given as columns."""
+        with np.errstate(divide="ignore"):
+            return np.asarray(self.m @ np.log(np.maximum(self.matrix @ laws, 0)))
+
+    def loss(self, p: Floats) -> tuple[float, Floats]:
+        """Return minus its value and minus its gradient, for a minimiser."""
+        masses = np.maximum(self.matrix @ p, 1e-150)
+        return -float(self.m @ np.log(masses)), -((self.m / masses) @ self.matrix)
+
+    def scores(self, p: Floats) -> Floats:
+        return _scores(self.matrix, self.m, p)
+
+    def maximum(self, within: Iterable[int]) -> tuple[Floats, Ints]:
+        """Return the best law on states that meet every set, and a basis of its support."""
+        states, p = np.array(sorted(within)), np.zeros(self.matrix.shape[1])
+        matrix = self.matrix[:, states] if len(states) < len(p) else self.matrix
+        p[states], basis = _maximise(matrix, self.m)
+        return p, states[basis]
+
+
+def _incidence(sets: Sequence[Members], size: int) -> Incidence:
     """Return the matrix with a row for each set: an array, or a sparse one where that is faster."""
     lengths = np.fromiter(map(len, sets), np.intp, len(sets))
     columns = np.fromiter(itertools.chain.from_iterable(sets), np.int32, lengths.sum())
@@ -74,11 +108,11 @@ def independent(matrix: Incidence, columns: Ints, preference: Floats | None = No
     return np.sort(columns[order[:rank] - 1])
 
 
-def scores(matrix: Incidence, m: Floats, p: Floats) -> Floats:
+def _scores(matrix: Incidence, m: Floats, p: Floats) -> Floats:
     return np.asarray((m / (matrix @ p)) @ matrix)
 
 
-def maximise(matrix: Incidence, m: Floats) -> tuple[Floats, Ints]:
+def _maximise(matrix: Incidence, m: Floats) -> tuple[Floats, Ints]:
     """Return a maximum of largest support, and independent columns that span that support."""
     rough, z = _follow_path(matrix, m)
     rough /= rough.sum()
@@ -96,9 +130,9 @@ def maximise(matrix: Incidence, m: Floats) -> tuple[Floats, Ints]:
         if len(negative):
             kept[negative] = False
             continue
-        wanting = scores(matrix, m, p) > 1 + 1e-12
+        wanting = _scores(matrix, m, p) > 1 + 1e-12
         if not (wanting & ~kept).any():
-            if scores(matrix, m, p).max() <= max(1 + 1e-12, scores(matrix, m, rough).max()):
+            if _scores(matrix, m, p).max() <= max(1 + 1e-12, _scores(matrix, m, rough).max()):
                 return p / p.sum(), basis
             break
         kept |= wanting
@@ -109,7 +143,7 @@ def _follow_path(matrix: Incidence, m: Floats) -> tuple[Floats, Floats]:
     size = matrix.shape[1]
     p = np.full(size, 1 / size)
     for _ in range(10):
-        p = 0.9 * p * scores(matrix, m, p) + 0.1 / size
+        p = 0.9 * p * _scores(matrix, m, p) + 0.1 / size
     q = matrix @ p
     table = m / q
     z = np.full(size, 0.03)
@@ -161,7 +195,7 @@ def _polish(matrix: Incidence, m: Floats, p: Floats, basis: Ints) -> Ints:
     factor = _cholesky(gram(matrix[:, basis], m / (matrix @ p) ** 2), 0.0)
     previous = np.inf
     for _ in range(30):
-        residual = scores(matrix, m, p)[basis] - 1
+        residual = _scores(matrix, m, p)[basis] - 1
         size = np.abs(residual).max()
         if size < 1e-15 or size > 0.9 * previous:
             break

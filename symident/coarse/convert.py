@@ -6,11 +6,12 @@ model, unless it is complete. The tables of the indicators give the coarsening, 
 exactly when the values are missing at random.
 """
 
+import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any
+from typing import Protocol
 
 import numpy as np
 import sympy
@@ -22,8 +23,9 @@ from symident.coarse.family import Family
 from symident.coarse.files import Problem
 from symident.coarse.known import known_values
 from symident.coarse.space import Space
+from symident.data.files import Source
 from symident.data.levels import with_data_levels
-from symident.data.matching import open_table, read_sample
+from symident.data.matching import Codes, open_table, read_sample
 from symident.errors import InputError, LimitError
 from symident.identify import selection
 from symident.law.tensor.joint import TensorLaw
@@ -32,7 +34,7 @@ from symident.model import sources
 from symident.model.declarations import read_constant, read_interval
 from symident.model.document import from_document
 from symident.model.functions import expit, symbol, write
-from symident.model.levels import with_levels
+from symident.model.levels import Levels, with_levels
 from symident.model.names import listing
 from symident.model.query_reader import read_knowledge
 from symident.model.spec import Spec
@@ -42,8 +44,20 @@ from symident.verifier import laws
 MAX_JOINT_CELLS = 20_000
 
 
+class Model(Protocol):
+    """A `symident.Model`, which lies above this package."""
+
+    @property
+    def spec(self) -> Spec: ...
+
+
 def from_model(
-    model: Any, data: Any = None, *, counts: str | None = None, na: Any = (), levels: Any = None
+    model: Model | sources.Source | Mapping[str, object],
+    data: "Data | Source | None" = None,
+    *,
+    counts: str | None = None,
+    na: Codes = (),
+    levels: Levels | None = None,
 ) -> Problem:
     """Return the coarse form of a missingness model, with its data.
 
@@ -68,18 +82,19 @@ def from_model(
     >>> from_model("X -> Y; X -> R_Y", levels=2).mechanism
     'car'
     """
-    spec = getattr(model, "_spec", None) or from_document(
-        model if isinstance(model, Mapping) else sources.read_document(model)
-    )
+    if isinstance(model, str | os.PathLike):
+        model = sources.read_document(model)
+    spec = from_document(model) if isinstance(model, Mapping) else model.spec
     spec = with_levels(spec, levels) if levels else spec
     notes: tuple[str, ...] = ()
     if data is not None and not isinstance(data, Data):
         data, counts = frames.with_counts(open_table(spec, data, counts=counts), counts, spec.nodes)
         spec, notes = with_data_levels(spec, data, (), na=na)
-    for name in (
-        name for name in spec.undeclared if spec.nodes[name].family or spec.nodes[name].continuous
-    ):
-        raise InputError(f"Coarse data are categorical, and {name} has no finite list of levels.")
+    for name in spec.undeclared:
+        if spec.nodes[name].family or spec.nodes[name].continuous:
+            raise InputError(
+                f"Coarse data are categorical, and {name} has no finite list of levels."
+            )
     idle = [name for name in spec.undeclared if _is_idle(spec, name)]
     target = _symbolic(_without(spec, idle))
     tables = _symbolic(spec.with_two_levels())

@@ -1,5 +1,6 @@
 """Coarse data: how often each set of states was recorded."""
 
+import operator
 import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
@@ -52,6 +53,8 @@ class Data:
 
     is_open = False
     """Whether * or a missing cell was read as all of some states that nobody listed."""
+    notes: tuple[str, ...] = ()
+    """What `read_data` did that the user should be told."""
 
     def __init__(self, observed: Observations, states: States | None = None) -> None:
         pairs = _pairs(observed)
@@ -131,12 +134,20 @@ class Data:
 
     def scores(self, law: Sequence[Fraction]) -> list[Fraction]:
         """Return s[w], the sum of m[U]/p(U) over the sets that hold w. No p(U) may be 0."""
-        scores = [Fraction(0)] * len(self.space)
-        for members, share, mass in zip(self.sets, self.frequencies, self.masses(law), strict=True):
-            ratio = share / mass
-            for w in members:
-                scores[w] += ratio
-        return scores
+        return self.by_state(map(operator.truediv, self.frequencies, self.masses(law)))
+
+    def by_state(self, weights: Iterable[Fraction]) -> list[Fraction]:
+        """Return, for each state, the sum of the weights of the sets that hold it."""
+        sums = [Fraction(0)] * len(self.space)
+        for members, weight in zip(self.sets, weights, strict=True):
+            for w in members if weight else ():
+                sums[w] += weight
+        return sums
+
+    def require_possible(self, states: Iterable[int], reason: str) -> None:
+        """Refuse a support that misses an observed set."""
+        for members in filter(set(states).isdisjoint, self.sets):
+            raise InputError(f"{self.space.show(members)} was observed, but {reason}.")
 
     def __repr__(self) -> str:
         return f"<coarse.Data: {len(self.sets)} sets of {len(self.space)} states, N={self.total}>"

@@ -22,10 +22,6 @@ MAX_PARTIAL_VERTICES = 300_000
 class Polytope:
     """The laws that are compatible with some data. `law in polytope` is decided exactly.
 
-    Parameters
-    ----------
-    data : Data
-
     Examples
     --------
     >>> Polytope(Data({"a": 1, "a|b": 2, "b|c": 1})).bounds("a")
@@ -34,8 +30,8 @@ class Polytope:
 
     def __init__(self, data: Data) -> None:
         self.data = data
-        self._counts, _ = flows.integers(data.counts)
-        self._total = sum(self._counts)
+        self._counts = dict(zip(data.sets, flows.integers(data.counts)[0], strict=True))
+        self._total = sum(self._counts.values())
 
     def __contains__(self, law: Law) -> bool:
         return compatibility(self.data, law).holds
@@ -49,10 +45,6 @@ class Polytope:
             Text such as "a|b", or a collection of states.
         given : set, optional
             The condition.
-
-        Returns
-        -------
-        tuple of Fraction
         """
         condition = set(self.data.space.members(given))
         inside = condition.intersection(self.data.space.members(event))
@@ -65,60 +57,33 @@ class Polytope:
         )
 
     def state_bounds(self) -> dict[str, tuple[Fraction, Fraction]]:
-        """Return the bounds on the probability of every state.
-
-        Returns
-        -------
-        dict
-            From each state to its least and greatest probability.
-        """
+        """Return the least and the greatest probability of every state."""
         least, most = [0] * len(self.data.space), [0] * len(self.data.space)
-        for members, count in zip(self.data.sets, self._counts, strict=True):
+        for members, count in self._counts.items():
             if len(members) == 1:
                 least[members[0]] += count
             for w in members:
                 most[w] += count
-        return {
-            state: (Fraction(low, self._total), Fraction(high, self._total))
-            for state, low, high in zip(self.data.states, least, most, strict=True)
-        }
+        lows, highs = self._law(least), self._law(most)
+        return {state: (lows[state], highs[state]) for state in lows}
 
     def vertex(self, ordering: Iterable[State]) -> dict[str, Fraction]:
-        """Return the law that gives each observation to its first state in this ordering.
-
-        Parameters
-        ----------
-        ordering : iterable
-            Every state, once.
-
-        Returns
-        -------
-        dict
-            The probability of each state.
-        """
+        """Return the law that gives each observation to its first state in an ordering of all."""
         places = [self.data.space.position(state) for state in ordering]
         if sorted(places) != list(range(len(self.data.space))):
             raise InputError("An ordering must list every state once.")
         rank = {w: k for k, w in enumerate(places)}
         totals = [0] * len(places)
-        for members, count in zip(self.data.sets, self._counts, strict=True):
+        for members, count in self._counts.items():
             totals[min(members, key=rank.__getitem__)] += count
         return self._law(totals)
 
     def vertices(self) -> list[dict[str, Fraction]]:
-        """Return each vertex once. At most 12 states may lie in sets of two or more.
-
-        Returns
-        -------
-        list of dict
-            Each is a law, with the probability of each state.
-        """
-        pairs = list(zip(self.data.sets, self._counts, strict=True))
-        coarse = {members: count for members, count in pairs if len(members) > 1}
+        """Return each vertex once, as a law. At most 12 states may lie in sets of two or more."""
+        coarse = {members: count for members, count in self._counts.items() if len(members) > 1}
         if len(set().union(*coarse)) > MAX_VERTEX_STATES:
             raise self._too_many(f"{MAX_VERTEX_STATES} states in the coarse sets")
-        alone = {members[0]: count for members, count in pairs if len(members) == 1}
-        start = tuple(alone.get(w, 0) for w in range(len(self.data.space)))
+        start = tuple(self._counts.get((w,), 0) for w in range(len(self.data.space)))
         # Orderings whose beginnings leave the same sets go on in the same ways.
         layers: dict[int, dict[frozenset[Members], set[tuple[int, ...]]]] = {
             len(coarse): {frozenset(coarse): {start}}
@@ -140,11 +105,9 @@ class Polytope:
 
     def _weigh(self, event: set[int]) -> tuple[int, int]:
         """Return the count of the sets inside an event, and of those that meet it."""
-        pairs = list(zip(self.data.sets, self._counts, strict=True))
-        return (
-            sum(count for members, count in pairs if event.issuperset(members)),
-            sum(count for members, count in pairs if not event.isdisjoint(members)),
-        )
+        inside = sum(n for members, n in self._counts.items() if event.issuperset(members))
+        meeting = sum(n for members, n in self._counts.items() if not event.isdisjoint(members))
+        return inside, meeting
 
     def _law(self, totals: Iterable[int]) -> dict[str, Fraction]:
         shares = (Fraction(total, self._total) for total in totals)

@@ -62,10 +62,6 @@ def distinctness(
     supports : iterable of sets, optional
         With a list of states, keeps only the laws that have one of these supports.
 
-    Returns
-    -------
-    Distinctness
-
     Examples
     --------
     >>> [distinctness(["a", "b"], name).holds for name in ("none", "weak", "strong")]

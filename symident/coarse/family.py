@@ -7,7 +7,6 @@ the model.
 
 import re
 from collections.abc import Mapping
-from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache
 from typing import Any
@@ -15,7 +14,7 @@ from typing import Any
 import numpy as np
 import sympy
 
-from symident.coarse.space import Amount, Names, Space, States, exact
+from symident.coarse.space import Amount, Names, Space, States, errors_in, exact
 from symident.coarse.strata import Stratum
 from symident.coarse.zeros import Range, approximate, simplified
 from symident.errors import InputError, LimitError, did_you_mean
@@ -29,12 +28,7 @@ MAX_PARAMETERS = 60
 
 _RANGE = re.compile(r"([\[(])([^,;]+[,;][^,;]+)([\])])")
 
-
-@dataclass(frozen=True)
-class _Source:
-    states: Names
-    texts: tuple[str, ...]
-    ranges: tuple[tuple[str, str], ...]
+_Pairs = tuple[tuple[str, str], ...]
 
 
 class Family:
@@ -66,12 +60,10 @@ class Family:
                 f"A parametric model may have at most {MAX_STATES} states and {MAX_PARAMETERS} "
                 "parameters."
             )
-        texts = {self.space.position(state): str(text) for state, text in law.items()}
-        if len(texts) < len(law):
-            raise InputError("The model gives one state twice.")
+        texts = self.space.by_position(law, "The model")
         for w in sorted(set(range(len(self.space))) - texts.keys()):
             raise InputError(f"The model gives no probability for the state {self.states[w]}.")
-        self.expressions = {state: texts[w] for w, state in enumerate(self.states)}
+        self.expressions = {state: str(texts[w]) for w, state in enumerate(self.states)}
         self.parameters = {clean(name): text for name, text in parameters.items()}
         """The range of each parameter, as it was written."""
         ranges = {symbol(name): _read_range(name, text) for name, text in self.parameters.items()}
@@ -108,14 +100,13 @@ class Family:
         return dict(zip(self.states, numbers, strict=True))
 
     def __reduce__(self) -> tuple[object, ...]:
-        texts = tuple(self.expressions.values())
-        return _rebuild, (_Source(self.states, texts, tuple(self.parameters.items())),)
+        return _rebuild, (tuple(self.expressions.items()), tuple(self.parameters.items()))
 
     def __repr__(self) -> str:
         return f"<coarse.Family: {len(self.space)} states, {', '.join(self.parameters)}>"
 
     def _read(self, state: str, text: str) -> sympy.Expr:
-        try:
+        with errors_in(f"In the probability of {state}"):
             reader = Reader(text, {})
             value = reader.value(reader.tree)
             for name, tree in reader.parameters.items():
@@ -124,8 +115,6 @@ class Family:
                         f' Give its range under [parameters], as in {name} = "[0, 1]".'
                     )
                     raise reader.error(f"{name} is not a parameter.{hint}", tree)
-        except InputError as error:
-            raise type(error)(f"In the probability of {state}: {error}") from None
         return simplified(value)
 
     def _check(self) -> None:
@@ -145,9 +134,9 @@ class Family:
 
 
 @lru_cache(maxsize=4)
-def _rebuild(source: _Source) -> Family:
+def _rebuild(law: _Pairs, ranges: _Pairs) -> Family:
     """Read a model once in each worker."""
-    return Family(dict(zip(source.states, source.texts, strict=True)), dict(source.ranges))
+    return Family(dict(law), dict(ranges))
 
 
 def _read_range(name: str, text: object) -> Range:

@@ -4,15 +4,14 @@ A file says which `format` it is in. Format 1 is the only one so far, and is the
 """
 
 import os
-from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass, field
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from fractions import Fraction
 from typing import TYPE_CHECKING, Any
 
 from symident.coarse.car import Coarsening
 from symident.coarse.data import Data, named_states
-from symident.coarse.space import Names, Space
+from symident.coarse.space import Names, Space, errors_in
 from symident.errors import InputError, did_you_mean
 from symident.model import sources
 from symident.model.names import clean
@@ -65,12 +64,7 @@ class Problem:
     notes: tuple[str, ...] = ()
 
     def to_toml(self) -> str:
-        """Return the text of a file that `load` reads back as this problem.
-
-        Returns
-        -------
-        str
-        """
+        """Return the text of a file that `load` reads back as this problem."""
         import tomli_w
 
         document: dict[str, Any] = {"format": FORMAT}
@@ -89,12 +83,7 @@ class Problem:
 
 
 def example_names() -> list[str]:
-    """Return the names of the coarse files that ship with symident.
-
-    Returns
-    -------
-    list of str
-    """
+    """Return the names of the coarse files that ship with symident."""
     return sorted(path.stem for path in FOLDER.glob("*.toml"))
 
 
@@ -143,31 +132,20 @@ def from_document(document: Mapping[str, Any], data: Data | None = None) -> Prob
         from symident.coarse.family import Family
 
         family = Family(model, ranges, space)
-    with _inside("[data]"):
+    with errors_in("In [data]"):
         if data or "data" in keys:
             data = data.on(space) if data else Data(observed, space)
     named_laws, coarsenings = {}, {}
     for name, entry in entries.items():
-        with _inside(f"[laws.{name}]"):
+        with errors_in(f"In [laws.{name}]"):
             if "p" not in entry:
                 raise InputError('Give the law, as in p = { a = "1/3", b = "2/3" }.')
             named_laws[name] = dict(zip(space.states, space.law(entry["p"]), strict=True))
             if "coarsening" in entry:
                 coarsenings[name] = Coarsening(entry["p"], entry["coarsening"], space)
-    title, about, source = (" ".join(str(keys.get(key, "")).split()) for key in _TEXTS)
-    mechanism = keys.get("mechanism")
-    return Problem(
-        space.states,
-        data,
-        family,
-        named_laws,
-        coarsenings,
-        mechanism,
-        title,
-        about,
-        source,
-        published,
-    )
+    texts: dict[str, Any] = {key: " ".join(str(keys.get(key, "")).split()) for key in _TEXTS}
+    problem = Problem(space.states, data, family, named_laws, coarsenings, keys.get("mechanism"))
+    return replace(problem, published=published, **texts)
 
 
 def _keys(table: Mapping[str, Any], allowed: tuple[str, ...], what: str) -> dict[str, Any]:
@@ -185,14 +163,6 @@ def _table(keys: Mapping[str, Any], key: str) -> Mapping[str, Any]:
     if not isinstance(table, Mapping):
         raise InputError(f"`{key}` must be a table, with a line `name = value` for each entry.")
     return table
-
-
-@contextmanager
-def _inside(place: str) -> Iterator[None]:
-    try:
-        yield
-    except InputError as error:
-        raise type(error)(f"In {place}: {error}") from None
 
 
 def _by_text(space: Space, numbers: Mapping[Names, Fraction]) -> dict[str, Fraction]:

@@ -11,7 +11,6 @@ from dataclasses import replace
 
 import networkx as nx
 import numpy as np
-import pandas as pd
 
 from symident.coarse.data import MAX_ENTRIES, Data, named_states
 from symident.coarse.space import MAX_STATES, Members, SetLike, Space, State, cell_name, split
@@ -25,7 +24,6 @@ from symident.errors import InputError, LimitError
 from symident.model.document import from_document
 from symident.model.names import listing
 from symident.model.spec import Spec
-from symident.model.tables import Layout
 from symident.numerics.arrays import Floats
 
 MAX_ROWS_OF_COUNTS = 100_000
@@ -60,27 +58,11 @@ def read_data(
     na : value, list or mapping, optional
         Further codes for a missing value, in every column or by column.
 
-    Returns
-    -------
-    Data
-
     Examples
     --------
     >>> read_data({"X": [0, 1, None], "Y": ["a", None, "b"]}).observed.keys()
     dict_keys([('X=0,Y=a',), ('X=1,Y=a', 'X=1,Y=b'), ('X=0,Y=b', 'X=1,Y=b')])
     """
-    return read_with_notes(source, counts=counts, columns=columns, states=states, na=na)[0]
-
-
-def read_with_notes(
-    source: Source,
-    *,
-    counts: str | None,
-    columns: Sequence[str],
-    states: StatesOrLevels,
-    na: matching.Codes,
-) -> tuple[Data, tuple[str, ...]]:
-    """Also return what the reader did that the user should be told."""
     columns = [columns] if isinstance(columns, str) else list(map(str, columns))
     space = None if states is None or isinstance(states, Mapping) else Space(states)
     levels = _declared(states) if isinstance(states, Mapping) else space.levels if space else {}
@@ -114,8 +96,8 @@ def read_with_notes(
             '"A=1,B=0". Name the column that holds the states `set`.'
         )
     where = "under `states`" if space else 'with --states "NAME=a|b"'
-    data, notes = _from_variables(table, columns, counts, levels, na, where)
-    return (_moved(data, space) if space else data), notes
+    data = _from_variables(table, columns, counts, levels, na, where)
+    return _moved(data, space) if space else data
 
 
 def with_counts(
@@ -160,10 +142,10 @@ def from_sample(spec: Spec, sample: Sample, levels: Levels) -> Data:
         + [tuple(range(len(labels)))]
         for name, labels in levels.items()
     }
-    places = [spec.variables.index(name) for name in levels]
+    keys = [np.nan_to_num(sample.values[name], nan=len(meanings[name]) - 1) for name in levels]
     rows = [
-        ([meanings[name][cell[k]] for name, k in zip(levels, places, strict=True)], mass)
-        for cell, mass in matching.cell_masses(Layout(spec), sample).items()
+        ([meanings[name][k] for name, k in zip(levels, cell, strict=True)], mass)
+        for cell, mass in matching.exact_masses(sample, keys).items()
     ]
     if sum(math.prod(map(len, choices)) for choices, _ in rows) > MAX_ENTRIES:
         raise LimitError(f"The sets may hold at most {MAX_ENTRIES:,} states in all.")
@@ -177,7 +159,7 @@ def _from_variables(
     declared: Levels,
     na: matching.Codes,
     where: str,
-) -> tuple[Data, tuple[str, ...]]:
+) -> Data:
     levels = {table.column(name).name: list(labels) for name, labels in declared.items()}
     unlisted, cells = set(columns) - levels.keys(), {}
     read = matching.variable_columns(_spec(columns, {}), table, na)
@@ -199,12 +181,12 @@ def _from_variables(
     values = {name: column.levels(spec.nodes[name].levels) for name, (column,) in read.items()}
     data = from_sample(spec, _sample(table, counts, values), chosen)
     data.is_open = any(np.isnan(values[n]).any() or "*" in cells.get(n, ()) for n in unlisted)
-    notes = [
+    data.notes = table.notes + tuple(
         f"The levels of {name} were read from the data: {listing(chosen[name], 12)}."
         for name in columns
         if name in unlisted
-    ]
-    return data, (*table.notes, *notes)
+    )
+    return data
 
 
 def _sample(table: DataTable, counts: str | None, values: dict[str, Floats]) -> Sample:
@@ -215,14 +197,10 @@ def _sample(table: DataTable, counts: str | None, values: dict[str, Floats]) -> 
 
 def _from_sets(
     table: DataTable, name: str, counts: str | None, space: Space | None, na: matching.Codes
-) -> tuple[Data, tuple[str, ...]]:
+) -> Data:
     ((column,),) = matching.variable_columns(_spec([name], {}), table, na).values()
     if fold(name) in _SETS:
-        column.refuse(
-            column.spread([False] * len(column.cells), True),
-            "but a set cannot be",
-            'For "nothing was seen", write *.',
-        )
+        column.refuse(column.is_empty, "but a set cannot be", 'For "nothing was seen", write *.')
     cells = [show(column.label(cell) or cell) for cell in column.cells]
     stated = set(space.states if space else ()) - {"NA"}
     cells = [
@@ -231,25 +209,21 @@ def _from_sets(
     ]
     notes, listed = table.notes, space is not None
     if space is None:
-        dtype = table.column(name).dtype
-        unseen = list(map(show, dtype.categories)) if isinstance(dtype, pd.CategoricalDtype) else []
+        unseen = [] if column.categories is None else list(map(show, column.categories))
         space = Space(named_states(cells + unseen))
         notes += (f"The states were read from the data: {listing(space.states, 12)}.",)
-    sets = []
+    sets, which = [], column.spread(np.arange(len(cells)), len(cells))
     for k, cell in enumerate([*cells, "*"]):
         try:
             sets.append(space.members(cell))
         except InputError as error:
-            row = column.rows[column.spread(np.arange(len(cells)) == k, False).argmax()]
+            row = column.rows[(which == k).argmax()]
             raise InputError(f"Column {name}, row {row}: {error}") from None
-    which = column.spread(np.arange(len(cells)), len(cells))
-    sample = _sample(table, counts, {})
-    groups = pd.DataFrame({"set": which, "n": sample.counts}).groupby(["set", "n"]).size()
-    data = Data.of(
-        space, ((sets[k], sample.exactly(n) * times) for (k, n), times in groups.items())
-    )
+    masses = matching.exact_masses(_sample(table, counts, {}), [which])
+    data = Data.of(space, ((sets[k], mass) for (k,), mass in masses.items()))
     data.is_open = not listed and ("*" in cells or len(cells) in which)
-    return data, notes
+    data.notes = notes
+    return data
 
 
 def _spec(columns: Sequence[str], levels: Levels) -> Spec:
@@ -274,7 +248,9 @@ def _moved(data: Data, space: Space) -> Data:
         if not kept:
             raise InputError(f"The data show {data.states[members[0]]}, which is not a state.")
         pairs.append((tuple(kept), count))
-    return Data.of(space, pairs)
+    moved = Data.of(space, pairs)
+    moved.notes = data.notes
+    return moved
 
 
 def _refuse_non_variables(

@@ -12,6 +12,7 @@ l[U] = m[U]/p(U), and the Lagrange multipliers are N p[w].
 from collections.abc import Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from itertools import compress
 
 import numpy as np
 
@@ -19,10 +20,9 @@ from symident.coarse import concave, flows
 from symident.coarse.car import Coarsening
 from symident.coarse.compatible import Assumption, check_assumption
 from symident.coarse.data import Data
-from symident.coarse.maxima import FaceValueMaximum, Number
+from symident.coarse.maxima import Maximum, Number
 from symident.coarse.space import Law, Names, SetLike
 from symident.coarse.values import Value
-from symident.errors import InputError
 from symident.numerics import optimize
 from symident.numerics.arrays import Floats
 
@@ -78,42 +78,19 @@ def face_value(data: Data, law: Law) -> Value:
     data : Data
     law : mapping or sequence
         A probability for each state, by name or in the states' order.
-
-    Returns
-    -------
-    Value
     """
     p, exact = data.space.rounded_law(law)
     return Value.product(zip(data.masses(p), data.counts, strict=True), exact)
 
 
 def observed_likelihood(data: Data, coarsening: Coarsening) -> Value:
-    """Return the product of P(U is recorded)^n[U].
-
-    Parameters
-    ----------
-    data : Data
-    coarsening : Coarsening
-
-    Returns
-    -------
-    Value
-    """
+    """Return the product of P(U is recorded)^n[U]."""
     chances = [coarsening.chance(coarsening.space.members(names)) for names in data.observed]
     return Value.product(zip(chances, data.counts, strict=True))
 
 
 def saturated_likelihood(data: Data) -> Value:
-    """Return the product of m[U]^n[U], which no law and table can exceed.
-
-    Parameters
-    ----------
-    data : Data
-
-    Returns
-    -------
-    Value
-    """
+    """Return the product of m[U]^n[U], which no law and table can exceed."""
     return Value.product(zip(data.frequencies, data.counts, strict=True))
 
 
@@ -127,27 +104,19 @@ def profile(data: Data, law: Law, assumption: Assumption) -> Value:
         A probability for each state, by name or in the states' order.
     assumption : {"none", "weak", "strong"}
         What the table must satisfy.
-
-    Returns
-    -------
-    Value
     """
     check_assumption(assumption)
     p, exact = data.space.rounded_law(law)
     ignoring = face_value(data, law)
     if not all(data.masses(p)):
         return ignoring
-    support = [w for w, value in enumerate(p) if value]
     if assumption != "none":
-        return (
-            ignoring
-            * factor(data, data.space.names(support) if assumption == "weak" else "*").value
-        )
+        support = [*compress(data.states, p)] if assumption == "weak" else "*"
+        return ignoring * factor(data, support).value
     powers: list[tuple[Fraction, Fraction]] = []
     possible = [tuple(w for w in members if p[w]) for members in data.sets]
-    for sets, states in flows.blocks(
-        possible, flows.integers(data.counts)[0], flows.integers(p)[0]
-    ):
+    counts, weights = flows.integers(data.counts)[0], flows.integers(p)[0]
+    for sets, states in flows.blocks(possible, counts, weights):
         rate = sum((p[w] for w in states), Fraction(0)) / sum(data.counts[u] for u in sets)
         powers += [(rate * data.counts[u], data.counts[u]) for u in sets]
     return Value.product(powers, exact)
@@ -162,49 +131,37 @@ def factor(data: Data, support: SetLike = "*") -> Factor:
     support : set, optional
         The states of positive probability. The default, every state, gives c under strong car.
 
-    Returns
-    -------
-    Factor
-
     Examples
     --------
     >>> factor(Data({"1|2": 1, "2|3": 1, "*": 1}), "1|3").value.exact
     Fraction(4, 27)
     """
     within = set(data.space.members(support))
+    names = data.space.names(sorted(within))
     table: dict[Names, Number] = dict.fromkeys(data.observed, Fraction(1))
     pairs = [(s, n) for s, n in zip(data.sets, data.counts, strict=True) if within.intersection(s)]
     if not pairs:
-        zeros = dict.fromkeys(data.space.names(sorted(within)), Fraction(0))
-        return Factor(Value.product([]), table, zeros, True)
+        return Factor(Value.product([]), table, dict.fromkeys(names, Fraction(0)), True)
     met = Data.of(data.space, pairs)
-    solution = FaceValueMaximum(met, within)
-    if solution.rational:
-        masses = met.masses(solution.rational)
-        entries = [m / mass for m, mass in zip(met.frequencies, masses, strict=True)]
-        value = Value.product(zip(entries, met.counts, strict=True))
+    maximum = Maximum(met, within)
+    entries = maximum.car_table()
+    if maximum.exact:
+        value = Value.product((Fraction(x), n) for x, n in zip(entries, met.counts, strict=True))
     else:
-        entries = (solution.m / solution.masses / solution.scores.max()).tolist()
-        saturated, best = saturated_likelihood(met), solution.face_value
+        saturated, best = saturated_likelihood(met), maximum.face_value
         value = Value(saturated.log - best.log, saturated.error + best.error)
     table.update(zip(met.observed, entries, strict=True))
-    multipliers = {data.states[w]: met.total * solution.law[w] for w in sorted(within)}
-    return Factor(value, table, multipliers, solution.rational is not None)
+    return Factor(value, table, {w: met.total * maximum.law[w] for w in names}, maximum.exact)
 
 
 def em_step(data: Data, law: Law) -> dict[str, Fraction]:
-    """Return one step of EM, exactly.
+    """Return the law after one step of EM, in fractions.
 
     Parameters
     ----------
     data : Data
     law : mapping or sequence
         A probability for each state, by name or in the states' order.
-
-    Returns
-    -------
-    dict
-        The next law, in fractions.
     """
     p = _start(data, law)
     return {w: x * s for w, x, s in zip(data.states, p, data.scores(p), strict=True)}
@@ -225,33 +182,24 @@ def em(
         support of the start.
     steps : int
         The most steps.
-
-    Returns
-    -------
-    Iterate
     """
     size = len(data.space)
     p = np.array(_start(data, [Fraction(1, size)] * size if start is None else start), dtype=float)
-    matrix, m = concave.incidence(data.sets, size), np.array(data.frequencies, dtype=float)
-    possible = p > 0
+    objective, possible = concave.FaceValue(data), p > 0
 
     def step(law: Floats) -> tuple[Floats, float]:
-        scores = concave.scores(matrix, m, law)
+        scores = objective.scores(law)
         return law * scores, max(0.0, float(np.log(scores[possible].max())))
 
     end = optimize.fixed_point(step, p, tolerance=tolerance, steps=steps)
     total = float(data.total)
     law = dict(zip(data.states, end.point.tolist(), strict=True))
-    log_face_value = total * float(m @ np.log(matrix @ end.point))
+    log_face_value = total * float(objective.log(end.point))
     return Iterate(law, end.steps, end.converged, log_face_value, total * end.value)
 
 
 def _start(data: Data, law: Law) -> tuple[Fraction, ...]:
     p = data.space.rounded_law(law)[0]
-    for members, mass in zip(data.sets, data.masses(p), strict=True):
-        if not mass:
-            raise InputError(
-                f"{data.space.show(members)} was observed, but the law gives it "
-                "probability 0, so EM cannot start there."
-            )
+    reason = "the law gives it probability 0, so EM cannot start there"
+    data.require_possible((w for w, x in enumerate(p) if x), reason)
     return p

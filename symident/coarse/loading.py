@@ -1,9 +1,9 @@
 """Turn whatever the user names into a `Problem`."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, Protocol
+from typing import TYPE_CHECKING, Any, cast
 
 from symident.coarse import files
 from symident.coarse.data import Data
@@ -13,17 +13,11 @@ from symident.errors import InputError
 from symident.model import sources
 
 if TYPE_CHECKING:
+    from symident.coarse.convert import Model
     from symident.coarse.frames import StatesOrLevels
     from symident.data.files import Source
     from symident.data.matching import Codes
     from symident.model.levels import Levels
-    from symident.model.spec import Spec
-
-    class Model(Protocol):
-        """A `symident.Model`, which lies above this package."""
-
-        @property
-        def spec(self) -> Spec: ...
 
 
 _MODEL_ENDINGS = (".toml", ".dag", ".dot", ".gv")
@@ -51,10 +45,6 @@ def load(
         As in `read_data`.
     levels : int, str or mapping, optional
         The numbers of levels of a missingness model's variables.
-
-    Returns
-    -------
-    Problem
     """
     if isinstance(source, Data) or _is_table(source):
         if data is not None:
@@ -67,7 +57,8 @@ def load(
         from symident.coarse.convert import from_model
 
         _refuse("a missingness model", columns=columns, states=states)
-        return from_model(document or source, data, counts=counts, na=na, levels=levels)
+        model = document or cast("Model", source)
+        return from_model(model, data, counts=counts, na=na, levels=levels)
     _refuse("a coarse file", levels=levels, states=states)
     if data is None:
         _refuse("a coarse file with no table of data", counts=counts, columns=columns, na=na)
@@ -80,14 +71,15 @@ def load(
 def _read(source: "Data | Source", **options: Any) -> tuple[Data, tuple[str, ...]]:
     if isinstance(source, Data):
         return source.on(Space(options["states"])) if options["states"] else source, ()
-    from symident.coarse.frames import read_with_notes
+    from symident.coarse.frames import read_data
 
-    return read_with_notes(source, **options)
+    data = read_data(source, **options)
+    return data, data.notes
 
 
 def _is_table(source: object) -> bool:
     if not isinstance(source, str | os.PathLike):
-        return isinstance(source, Mapping) or not hasattr(source, "_spec")
+        return not hasattr(type(source), "spec")
     name = os.fspath(source)
     if os.path.exists(name):
         return not name.lower().endswith(_MODEL_ENDINGS)

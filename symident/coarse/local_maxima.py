@@ -6,12 +6,13 @@ gradient. The search is sequential quadratic programming, which can stop on a bo
 
 import math
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
 
-from symident.coarse import concave, flows
+from symident.coarse import flows
+from symident.coarse.concave import FaceValue
 from symident.coarse.data import Data
 from symident.coarse.strata import SLACK, Stratum
 from symident.numerics import optimize
@@ -32,16 +33,7 @@ class LocalMaximum:
     point: Floats
     law: Floats
     loss: float
-
-
-def face_value_loss(data: Data) -> Objective:
-    matrix, m = concave.incidence(data.sets, len(data.space)), np.array(data.frequencies, float)
-
-    def loss(p: Floats) -> tuple[float, Floats]:
-        masses = np.maximum(matrix @ p, 1e-150)
-        return -float(m @ np.log(masses)), -((m / masses) @ matrix)
-
-    return loss
+    flat: bool = False
 
 
 def unrestricted_loss(data: Data) -> Objective:
@@ -63,13 +55,12 @@ def unrestricted_loss(data: Data) -> Objective:
     return loss
 
 
-def starts(stratum: Stratum, data: Data, count: int) -> list[Floats]:
+def starts(stratum: Stratum, face_value: FaceValue, count: int) -> list[Floats]:
     """Return the stratum's likeliest samples, and as many others."""
     points, values = stratum.samples
     if not len(points):
         return [np.clip(np.zeros(len(stratum.free)), stratum.low, stratum.high)]
-    masses = concave.incidence(data.sets, len(data.space)) @ values[:, : len(data.space)].T
-    heights = np.array(data.frequencies, float) @ np.log(np.maximum(masses, 1e-150))
+    heights = face_value.log(values[:, : len(stratum.law)].T)
     best = np.argsort(-heights, kind="stable")[: (count + 1) // 2].tolist()
     return list(points[list(dict.fromkeys([*best, *range(len(points))]))[:count]])
 
@@ -88,8 +79,8 @@ def search(
 
 
 @np.errstate(all="ignore")
-def polish(maximum: LocalMaximum, objective: Objective) -> tuple[LocalMaximum, bool]:
-    """Solve for a zero gradient in the parameters off their ends. Also say if the top is flat."""
+def polish(maximum: LocalMaximum, objective: Objective) -> LocalMaximum:
+    """Solve for a zero gradient in the parameters off their ends. Mark a top that is flat."""
     stratum, point = maximum.stratum, maximum.point
     scale = _scale(stratum, point)
     room = np.minimum(point - stratum.low, stratum.high - point)
@@ -104,7 +95,7 @@ def polish(maximum: LocalMaximum, objective: Objective) -> tuple[LocalMaximum, b
 
     moving = list(filter(is_off_its_end, range(len(point))))
     if not moving or (stratum.evaluate(point)[stratum.binding] < 1e-7).any():
-        return maximum, False
+        return maximum
     units = np.minimum(scale, np.sqrt(room * scale))
     axes = np.diag(units)[moving]
 
@@ -116,13 +107,13 @@ def polish(maximum: LocalMaximum, objective: Objective) -> tuple[LocalMaximum, b
     steps = np.diag(1e-5 * np.minimum(scale, room)[moving] / units[moving])
     hessian = np.array([(gradient(h) - gradient(-h)) / (2 * h.sum()) for h in steps])
     if not np.isfinite(hessian).all():
-        return maximum, False
+        return maximum
     if np.linalg.eigvalsh(hessian)[0] < 1e-8:
-        return maximum, True
+        return replace(maximum, flat=True)
     equations = Equations(gradient, lambda _: hessian)
     move = optimize.least_squares(equations, np.zeros(len(moving)), steps=6).point
     better = _scored(stratum, objective, np.clip(point + move @ axes, stratum.low, stratum.high))
-    return (better if better and better.loss < maximum.loss + 1e-14 else maximum), False
+    return better if better and better.loss < maximum.loss + 1e-14 else maximum
 
 
 def _from_start(stratum: Stratum, objective: Objective, start: Floats) -> LocalMaximum | None:

@@ -9,12 +9,11 @@ The maxima within a set of states agree on p(U) for every observed U, and use on
 s[w] = 1. So there is just one unless some direction keeps every p(U) and stays in the simplex.
 """
 
+import copy
 import math
-from collections.abc import Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
 from fractions import Fraction
 from functools import cached_property
-from typing import overload
 
 import numpy as np
 from flint import arb, ctx, fmpz_mat
@@ -25,9 +24,9 @@ from symident.algebra import newton
 from symident.algebra.fields import midpoint, recognise_rational
 from symident.coarse import concave
 from symident.coarse.data import Data
-from symident.coarse.space import Members, Names, SetLike
+from symident.coarse.space import Names, SetLike, braces, indispensable
 from symident.coarse.values import EPSILON, Value
-from symident.errors import InputError, LimitError
+from symident.errors import LimitError
 from symident.numerics import optimize
 from symident.numerics.arrays import Floats, Ints
 
@@ -40,143 +39,6 @@ _BITS = 600
 Number = Fraction | float
 
 
-class FaceValueMaximum:
-    """The face-value maximum among the laws on some states, which must meet every observed set."""
-
-    def __init__(self, data: Data, within: Iterable[int]) -> None:
-        self.data = data
-        self.within = np.array(sorted(within), dtype=np.intp)
-        self.matrix = concave.incidence(data.sets, len(data.space))
-        if len(self.within) < len(data.space):
-            self.matrix = self.matrix[:, self.within]
-        self.n = np.array(data.counts, dtype=float)
-        self.m = self.n / self.n.sum()
-        self.p, self.basis = concave.maximise(self.matrix, self.m)
-        self.masses: Floats = self.matrix @ self.p
-        self.scores = concave.scores(self.matrix, self.m, self.p)
-        rounding = 8 * EPSILON * math.sqrt(sum(self.matrix.shape))
-        self.gap = max(0.0, math.log(self.scores.max())) + rounding
-        """A bound on how far the log-likelihood per observation is below its maximum."""
-
-    @cached_property
-    def rational(self) -> tuple[Fraction, ...] | None:
-        """The maximum on all states, if it was recognised and then proved optimal."""
-        if len(self.basis) > MAX_EXACT_STATES or self.data.entries > MAX_EXACT_ENTRIES:
-            return None
-        for guess in self._guesses():
-            law = [Fraction(0)] * len(self.data.space)
-            for w, value in zip(self.within, guess, strict=True):
-                law[w] = value
-            if sum(law) == 1 and min(law) >= 0 and all(self.data.masses(law)):
-                scores = self.data.scores(law)
-                if all(scores[w] <= 1 for w in self.within):
-                    return tuple(law)
-        return None
-
-    @cached_property
-    def law(self) -> Sequence[Number]:
-        if self.rational:
-            return self.rational
-        law = np.zeros(len(self.data.space))
-        law[self.within] = self.p
-        return list(law.tolist())
-
-    @cached_property
-    def support(self) -> Members:
-        return tuple(w for w, value in enumerate(self.law) if value)
-
-    @cached_property
-    def face_value(self) -> Value:
-        if self.rational:
-            return Value.product(
-                zip(self.data.masses(self.rational), self.data.counts, strict=True)
-            )
-        log = float(self.n @ np.log(self.masses))
-        return Value(log, float(self.n.sum()) * self.gap + 8 * EPSILON * abs(log))
-
-    @cached_property
-    def tight(self) -> Ints:
-        """The columns that a maximum may use: those whose s[w] is 1, or cannot be told from 1."""
-        if self.rational:
-            scores = self.data.scores(self.rational)
-            return np.flatnonzero([scores[w] == 1 for w in self.within])
-        curvature = (self.m / self.masses**2) @ self.matrix
-        return np.flatnonzero(self.scores >= 1 - 2 * np.sqrt(2 * self.gap * curvature))
-
-    def unique(self, on_support: bool) -> bool | None:
-        """Say whether no other law is as likely, among all or among those on this support."""
-        used = np.flatnonzero(np.isin(self.within, self.support))
-        if not self._independent(used):
-            return False
-        spare = np.setdiff1d(self.tight, used)
-        if on_support or not len(spare) or self._independent(np.union1d(used, spare)):
-            return True
-        return self._is_cornered(used, spare)
-
-    def _independent(self, columns: Ints) -> bool:
-        if self.rational and len(columns) <= 4 * MAX_EXACT_STATES:
-            products = concave.gram(self.matrix[:, columns], np.ones(len(self.m)))
-            return bool(fmpz_mat(np.rint(products).astype(int).tolist()).rank() == len(columns))
-        known = np.array_equal(columns, np.flatnonzero(self.p))
-        basis = self.basis if known else concave.independent(self.matrix, columns)
-        return len(basis) == len(columns)
-
-    def _is_cornered(self, used: Ints, spare: Ints) -> bool | None:
-        """Look for weights on the sets that sum to 0 on each used state and above 0 on each spare.
-
-        By Farkas' lemma they exist exactly when no maximum uses a spare state.
-        """
-        zero, positive = self.matrix[:, used].T, self.matrix[:, spare].T
-        outcome = optimize.linear_program(
-            np.zeros(len(self.m)),
-            equal=(zero, np.zeros(len(used))),
-            at_most=(-positive, -np.ones(len(spare))),
-            box=(-np.inf, np.inf),
-        )
-        if outcome is None:
-            return None
-        sums = [Fraction(0)] * len(self.data.space)
-        for u in np.flatnonzero(outcome.point):
-            for w in self.data.sets[u]:
-                sums[w] += Fraction(outcome.point[u]).limit_denominator(10**6)
-        proved = not any(sums[w] for w in self.within[used])
-        return True if proved and all(sums[w] > 0 for w in self.within[spare]) else None
-
-    def _guesses(self) -> Iterator[list[Fraction]]:
-        """Yield simple fractions near the maximum, and then those of a much finer solution."""
-        guess = [_simplest(value) for value in self.p.tolist()]
-        yield guess
-        place = {int(w): k for k, w in enumerate(self.within)}
-        sets = [[place[w] for w in s if w in place and self.p[place[w]]] for s in self.data.sets]
-        with ctx.workprec(_BITS + 64):
-            shares = [arb(m.numerator) / m.denominator for m in self.data.frequencies]
-
-            def residual(point: NDArray[np.object_]) -> NDArray[np.object_]:
-                scores = np.full(len(point), arb(-1))
-                for members, share in zip(sets, shares, strict=True):
-                    scores[members] += share / point[members].sum()
-                return scores[self.basis]
-
-            start = np.array([arb(x.numerator) / x.denominator for x in guess])
-            start[self.basis] = [arb(value) for value in self.p[self.basis].tolist()]
-            jacobian = -concave.gram(self.matrix, self.m / self.masses**2)[self.basis]
-            finer = newton.refine(residual, jacobian, start, self.basis, _BITS)
-            if finer is None:
-                return
-            guess = list(guess)
-            for k in self.basis:
-                value = recognise_rational(midpoint(finer[k]), _BITS - 40)
-                if value is None:
-                    return
-                guess[k] = value
-        yield guess
-
-
-def _simplest(value: float) -> Fraction:
-    return Fraction(value).limit_denominator(int(1000 / value)) if value else Fraction(0)
-
-
-@dataclass(frozen=True, eq=False)
 class Maximum:
     """A law that maximises the likelihood under strong or weak car.
 
@@ -193,116 +55,172 @@ class Maximum:
         Whether it is the only maximum (under weak car, on its support). None if unsettled.
     """
 
-    law: Mapping[str, Number]
-    support: Names
-    exact: bool
-    face_value: Value
-    unique: bool | None
-    _solution: FaceValueMaximum = field(repr=False)
-    _columns: Ints = field(repr=False)
+    def __init__(self, data: Data, within: Iterable[int], on_support: bool = True) -> None:
+        self._data, self._within, self._on_support = data, sorted(within), on_support
+        objective = concave.FaceValue(data)
+        self._matrix, self._m = objective.matrix, objective.m
+        self._p, self._basis = objective.maximum(self._within)
+        self._masses: Floats = self._matrix @ self._p
+        self._scores = objective.scores(self._p)[self._within]
+        rounding = 8 * EPSILON * math.sqrt(len(data.sets) + len(self._within))
+        self._gap = max(0.0, math.log(self._scores.max())) + rounding
+        """A bound on how far the log-likelihood per observation is below its maximum."""
+        self._rational = next(filter(self._is_optimal, self._guesses()), None)
+        self.exact = self._rational is not None
+        law: Sequence[Number] = self._rational or self._p.tolist()
+        self._used = np.flatnonzero(np.array(law))
+        self.law = dict(zip(data.states, law, strict=True))
+        self.support = data.space.names(self._used)
 
-    @classmethod
-    def of(cls, solution: FaceValueMaximum, on_support: bool) -> "Maximum":
-        """Describe a solved problem, with rivals sought on its own support or on any."""
-        space = solution.data.space
-        used = np.flatnonzero(np.isin(solution.within, solution.support))
-        return cls(
-            dict(zip(space.states, solution.law, strict=True)),
-            space.names(solution.support),
-            solution.rational is not None,
-            solution.face_value,
-            solution.unique(on_support),
-            solution,
-            used if on_support else np.union1d(used, solution.tight),
-        )
+    @cached_property
+    def face_value(self) -> Value:
+        if self._rational:
+            masses = self._data.masses(self._rational)
+            return Value.product(zip(masses, self._data.counts, strict=True))
+        total = float(self._data.total)
+        log = total * float(self._m @ np.log(self._masses))
+        return Value(log, total * self._gap + 8 * EPSILON * abs(log))
+
+    @cached_property
+    def unique(self) -> bool | None:
+        if not self._are_independent(self._used):
+            return False
+        spare = np.setdiff1d(self._usable(), self._used)
+        if not len(spare) or self._are_independent(np.union1d(self._used, spare)):
+            return True
+        return self._is_cornered(spare)
 
     def over_all_laws(self) -> "Maximum":
         """Return the first weak-car maximum as the strong-car one, with rivals on any support."""
-        return Maximum.of(self._solution, on_support=False)
+        strong = copy.copy(self)
+        strong._on_support = False
+        vars(strong).pop("unique", None)
+        return strong
 
     def probability(self, event: SetLike) -> Number:
-        """Return an event's probability under this law.
-
-        Parameters
-        ----------
-        event : set
-            Text such as "a|b", or a collection of states.
-
-        Returns
-        -------
-        Fraction or float
-        """
-        solution = self._solution
-        return sum(solution.law[w] for w in solution.data.space.members(event))
+        """Return the probability of a set, such as "a|b", under this law."""
+        space = self._data.space
+        return sum(self.law[state] for state in space.names(space.members(event)))
 
     def range(self, event: SetLike) -> tuple[float, float]:
-        """Return an event's least and greatest probability over the maxima, within 1e-7.
-
-        Parameters
-        ----------
-        event : set
-            Text such as "a|b", or a collection of states.
-
-        Returns
-        -------
-        tuple of float
-        """
+        """Return the least and greatest probability of a set over the maxima, within 1e-7."""
         if self.unique:
             return (float(self.probability(event)),) * 2
-        solution = self._solution
-        inside = np.isin(solution.within[self._columns], solution.data.space.members(event))
-        matrix = solution.matrix[:, self._columns]
+        columns = self._usable()
+        inside = np.isin(columns, self._data.space.members(event))
+        same_masses = (self._matrix[:, columns], self._masses)
         least, greatest = (
-            optimize.linear_program(np.where(inside, sign, 0.0), equal=(matrix, solution.masses))
+            optimize.linear_program(np.where(inside, sign, 0.0), equal=same_masses)
             for sign in (1.0, -1.0)
         )
         if least is None or greatest is None:
             raise LimitError("The range of the event over the maxima could not be computed.")
         return max(0.0, least.value), min(1.0, 0.0 - greatest.value)
 
+    def car_table(self) -> list[Number]:
+        """Return l[U] = m[U]/p(U) for each observed set: the best table under car."""
+        if self._rational:
+            masses = self._data.masses(self._rational)
+            return [m / mass for m, mass in zip(self._data.frequencies, masses, strict=True)]
+        return list((self._m / self._masses / self._scores.max()).tolist())
 
-@dataclass(frozen=True)
-class WeakMaxima(Sequence[Maximum]):
-    """One maximum for each support that has any. The first is also the strong-car maximum.
+    def __repr__(self) -> str:
+        return f"<coarse.Maximum: {self.face_value} on {braces(self.support)}>"
 
-    Attributes
-    ----------
-    maxima : tuple of Maximum
-    complete : bool
-        False if the search stopped at its limit, so that other supports may have maxima too.
-    """
+    def _usable(self) -> Ints:
+        """Return the states that a rival may use: those whose s[w] cannot be told from 1."""
+        if self._on_support:
+            return self._used
+        if self._rational:
+            is_tight = np.array(self._data.scores(self._rational))[self._within] == 1
+        else:
+            curvature = ((self._m / self._masses**2) @ self._matrix)[self._within]
+            is_tight = self._scores >= 1 - 2 * np.sqrt(2 * self._gap * curvature)
+        return np.union1d(self._used, np.array(self._within)[is_tight])
 
-    maxima: tuple[Maximum, ...]
-    complete: bool
+    def _are_independent(self, columns: Ints) -> bool:
+        if self.exact and len(columns) <= 4 * MAX_EXACT_STATES:
+            products = concave.gram(self._matrix[:, columns], np.ones(len(self._m)))
+            return bool(fmpz_mat(np.rint(products).astype(int).tolist()).rank() == len(columns))
+        known = np.array_equal(columns, np.flatnonzero(self._p))
+        basis = self._basis if known else concave.independent(self._matrix, columns)
+        return len(basis) == len(columns)
 
-    @overload
-    def __getitem__(self, k: int) -> Maximum: ...
-    @overload
-    def __getitem__(self, k: slice) -> Sequence[Maximum]: ...
-    def __getitem__(self, k: int | slice) -> Maximum | Sequence[Maximum]:
-        return self.maxima[k]
+    def _is_cornered(self, spare: Ints) -> bool | None:
+        """Look for weights on the sets that sum to 0 on each used state and above 0 on each spare.
 
-    def __len__(self) -> int:
-        return len(self.maxima)
+        By Farkas' lemma they exist exactly when no maximum uses a spare state.
+        """
+        outcome = optimize.linear_program(
+            np.zeros(len(self._m)),
+            equal=(self._matrix[:, self._used].T, np.zeros(len(self._used))),
+            at_most=(-self._matrix[:, spare].T, -np.ones(len(spare))),
+            box=(-np.inf, np.inf),
+        )
+        if outcome is None:
+            return None
+        weights = (Fraction(x).limit_denominator(10**6) for x in outcome.point)
+        sums = np.array(self._data.by_state(weights))
+        return True if (sums[self._used] == 0).all() and (sums[spare] > 0).all() else None
+
+    def _is_optimal(self, law: list[Fraction]) -> bool:
+        if sum(law) != 1 or min(law) < 0 or not all(self._data.masses(law)):
+            return False
+        scores = self._data.scores(law)
+        return all(scores[w] <= 1 for w in self._within)
+
+    def _guesses(self) -> Iterator[list[Fraction]]:
+        """Yield simple fractions near the maximum, and then those of a much finer solution."""
+        data, p, basis = self._data, self._p, self._basis
+        if len(basis) > MAX_EXACT_STATES or data.entries > MAX_EXACT_ENTRIES:
+            return
+        guess = [_simplest(value) for value in p.tolist()]
+        yield guess
+        sets = [[w for w in members if p[w]] for members in data.sets]
+        with ctx.workprec(_BITS + 64):
+            shares = [arb(m.numerator) / m.denominator for m in data.frequencies]
+
+            def residual(point: NDArray[np.object_]) -> NDArray[np.object_]:
+                scores = np.full(len(point), arb(-1))
+                for members, share in zip(sets, shares, strict=True):
+                    scores[members] += share / point[members].sum()
+                return scores[basis]
+
+            start = np.array([arb(x.numerator) / x.denominator for x in guess])
+            start[basis] = [arb(value) for value in p[basis].tolist()]
+            jacobian = np.zeros((len(basis), len(p)))
+            jacobian[:, basis] = -concave.gram(self._matrix[:, basis], self._m / self._masses**2)
+            finer = newton.refine(residual, jacobian, start, basis, _BITS)
+            if finer is None:
+                return
+            for w in basis:
+                value = recognise_rational(midpoint(finer[w]), _BITS - 40)
+                if value is None:
+                    return
+                guess[w] = value
+        yield guess
+
+
+def _simplest(value: float) -> Fraction:
+    return Fraction(value).limit_denominator(int(1000 / value)) if value else Fraction(0)
+
+
+class WeakMaxima(list[Maximum]):
+    """One maximum for each support that has any. The first is also the strong-car maximum."""
+
+    complete = True
+    """False if the search stopped at its limit, so that other supports may have maxima too."""
 
 
 def strong_maximum(data: Data) -> Maximum:
     """Return the maximum under strong car, which is that of the face-value likelihood.
-
-    Parameters
-    ----------
-    data : Data
-
-    Returns
-    -------
-    Maximum
 
     Examples
     --------
     >>> strong_maximum(Data({"a": 1, "b": 3, "a|b": 5})).law
     {'a': Fraction(1, 4), 'b': Fraction(3, 4)}
     """
-    return Maximum.of(FaceValueMaximum(data, range(len(data.space))), on_support=False)
+    return Maximum(data, range(len(data.space)), on_support=False)
 
 
 def weak_maximum(data: Data, within: SetLike) -> Maximum:
@@ -313,17 +231,10 @@ def weak_maximum(data: Data, within: SetLike) -> Maximum:
     data : Data
     within : set
         States that meet every observed set.
-
-    Returns
-    -------
-    Maximum
     """
-    allowed = set(data.space.members(within))
-    for members in filter(allowed.isdisjoint, data.sets):
-        raise InputError(
-            f"{data.space.show(members)} was observed, but holds none of these states."
-        )
-    return Maximum.of(FaceValueMaximum(data, allowed), on_support=True)
+    allowed = data.space.members(within)
+    data.require_possible(allowed, "holds none of these states")
+    return Maximum(data, allowed)
 
 
 def weak_maxima(data: Data, limit: int = MAX_SEARCHES) -> WeakMaxima:
@@ -337,24 +248,21 @@ def weak_maxima(data: Data, limit: int = MAX_SEARCHES) -> WeakMaxima:
     data : Data
     limit : int
         The most maximisations.
-
-    Returns
-    -------
-    WeakMaxima
-        A sequence of `Maximum`.
     """
-    by_support: dict[Members, Maximum] = {}
+    limit = max(1, limit)
+    by_support: dict[Names, Maximum] = {}
     pending = [(frozenset(range(len(data.space))), data.seen_alone)]
-    for done in budget.track("Supports", range(max(1, limit))):
+    for done in budget.track("Supports", range(limit)):
         if done == len(pending):
             break
         within, kept = pending[done]
-        solution = FaceValueMaximum(data, within)
-        if solution.support not in by_support:
-            by_support[solution.support] = Maximum.of(solution, on_support=True)
-        needed = {min(left) for s in data.sets if len(left := within.intersection(s)) == 1}
-        for w in solution.support:
-            if w not in kept and w not in needed and len(pending) <= max(1, limit):
+        maximum = Maximum(data, within)
+        by_support.setdefault(maximum.support, maximum)
+        needed = indispensable(within, data.sets)
+        for w in data.space.members(maximum.support):
+            if w not in kept and w not in needed and len(pending) <= limit:
                 pending.append((within - {w}, kept))
                 kept |= {w}
-    return WeakMaxima(tuple(by_support.values()), len(pending) <= max(1, limit))
+    maxima = WeakMaxima(by_support.values())
+    maxima.complete = len(pending) <= limit
+    return maxima

@@ -7,19 +7,19 @@ of m[U]^n[U], which nothing can exceed.
 """
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
 import sympy
 
-from symident.coarse import likelihood, local_maxima
+from symident.coarse import concave, likelihood, local_maxima
 from symident.coarse.compatible import Assumption, compatibility
 from symident.coarse.data import Data
 from symident.coarse.family import Family
 from symident.coarse.local_maxima import TIE, LocalMaximum
-from symident.coarse.maxima import FaceValueMaximum, Number
+from symident.coarse.maxima import Number
 from symident.coarse.space import Members, Names
 from symident.coarse.strata import Stratum, reachable
 from symident.coarse.values import Value
@@ -104,27 +104,22 @@ class StrataSearch:
     ) -> None:
         """The hints are further starts, as values of all the parameters."""
         self.data, self.family, self._starts, self._hints = data, family, starts, hints
-        self.objective = local_maxima.face_value_loss(data)
-        self._solutions: dict[Members, FaceValueMaximum] = {}
+        self.objective = concave.FaceValue(data)
+        self._least: dict[Members, float] = {}
         self._maxima: dict[Stratum, list[LocalMaximum]] = {}
-        self.everything = tuple(range(len(data.space)))
-
-    def solution(self, support: Members) -> FaceValueMaximum:
-        if support not in self._solutions:
-            self._solutions[support] = FaceValueMaximum(self.data, support)
-        return self._solutions[support]
 
     def least(self, support: Members) -> float:
         """Return the least face-value loss of any law on a support."""
-        solution = self.solution(support)
-        return -float(solution.m @ np.log(solution.masses))
+        if support not in self._least:
+            self._least[support] = -float(self.objective.log(self.objective.maximum(support)[0]))
+        return self._least[support]
 
     def maxima(self, stratum: Stratum) -> list[LocalMaximum]:
         if stratum not in self._maxima:
-            points = local_maxima.starts(stratum, self.data, self._starts)
+            points = local_maxima.starts(stratum, self.objective, self._starts)
             points += self._hints if stratum is self.family.whole else []
             least = self.least(stratum.support) if self._hints else -np.inf
-            self._maxima[stratum] = local_maxima.search(stratum, self.objective, points, least)
+            self._maxima[stratum] = local_maxima.search(stratum, self.objective.loss, points, least)
         return self._maxima[stratum]
 
     @cached_property
@@ -144,20 +139,22 @@ class StrataSearch:
         ]
 
     def loss(self, maximum: LocalMaximum, assumption: str) -> float:
-        support = maximum.stratum.support if assumption == "weak" else self.everything
+        if assumption == "none":
+            return maximum.loss
+        everything = tuple(range(len(self.data.space)))
+        support = maximum.stratum.support if assumption == "weak" else everything
         return maximum.loss - self.least(support)
 
     def unrestricted(self, maxima: Sequence[LocalMaximum]) -> LocalMaximum:
         """Search from these maxima first, so that the result is at least as likely as they."""
         whole = self.family.whole
         points = [*(s.stratum.parameters(s.point) for s in maxima), *self._hints]
-        points += local_maxima.starts(whole, self.data, self._starts // 2)
+        points += local_maxima.starts(whole, self.objective, self._starts // 2)
         return local_maxima.search(whole, local_maxima.unrestricted_loss(self.data), points, 0.0)[0]
 
     def statistic(self, loss: float, unrestricted: float) -> float:
-        return (
-            2 * float(self.data.total) * (loss - unrestricted) if loss > unrestricted + TIE else 0.0
-        )
+        excess = loss - unrestricted
+        return 2 * float(self.data.total) * excess if excess > TIE else 0.0
 
 
 def fit(data: Data, family: Family, *, starts: int = STARTS) -> Fit:
@@ -169,10 +166,6 @@ def fit(data: Data, family: Family, *, starts: int = STARTS) -> Fit:
     family : Family
     starts : int
         The number of local searches on each support.
-
-    Returns
-    -------
-    Fit
     """
     data = on_states(data, family)
     search = StrataSearch(data, family, max(2, starts))
@@ -182,52 +175,41 @@ def fit(data: Data, family: Family, *, starts: int = STARTS) -> Fit:
         if not any(_has_slid(maximum, other) for other in search.best_of_strata)
     ]
     possible = (m for m in maxima if all(m.law[list(s)].any() for s in data.sets))
-    polished = [local_maxima.polish(maximum, search.objective) for maximum in possible]
+    polished = [local_maxima.polish(maximum, search.objective.loss) for maximum in possible]
     if not polished:
         raise InputError(
             "No values of the parameters were found that can give these data. Check the "
             "expressions and the ranges."
         )
-    lowest = min(maximum.loss for maximum, _ in polished)
-    level = [pair for pair in polished if pair[0].loss < lowest + TIE]
-    at_strong, flat = level[0]
-    strong = _estimate(search, at_strong, "strong", flat)
-    strong = replace(strong, tied=strong.tied or not all(_alike(s, at_strong) for s, _ in level))
-    ranked = sorted(polished, key=lambda pair: search.loss(pair[0], "weak"))
-    changes = search.loss(ranked[0][0], "weak") < search.loss(at_strong, "weak") - TIE
+    lowest = min(maximum.loss for maximum in polished)
+    at_strong = next(maximum for maximum in polished if maximum.loss < lowest + TIE)
+    ranked = sorted(polished, key=lambda maximum: search.loss(maximum, "weak"))
+    changes = search.loss(ranked[0], "weak") < search.loss(at_strong, "weak") - TIE
     if not changes:
-        ranked.sort(key=lambda pair: pair[0] is not at_strong)
-    at_weak = ranked[0][0]
-    by_support: dict[Members, Estimate] = {}
-    for maximum, flat in ranked:
+        ranked.sort(key=lambda maximum: maximum is not at_strong)
+    at_weak = ranked[0]
+    strong = _estimate(search, at_strong, "strong", polished)
+    weak = _estimate(search, at_weak, "weak", polished)
+    by_support = {at_weak.stratum.support: weak}
+    for maximum in ranked:
         if maximum.stratum.support not in by_support:
-            by_support[maximum.stratum.support] = _estimate(search, maximum, "weak", flat)
-    weak = by_support[at_weak.stratum.support]
-    rivals = [s for s, _ in ranked if search.loss(s, "weak") < search.loss(at_weak, "weak") + TIE]
-    weak = replace(weak, tied=weak.tied or not all(_alike(s, at_weak) for s in rivals))
-    losses = {"strong": search.loss(at_strong, "strong"), "weak": search.loss(at_weak, "weak")}
-    at_any = None if weak.is_global else search.unrestricted([at_weak, at_strong])
-    return Fit(
-        strong,
-        weak,
-        weak if at_any is None else _estimate(search, at_any, "none", False),
-        tuple((by_support | {at_weak.stratum.support: weak}).values()),
-        search.strata[1],
-        changes,
-        {
-            name: search.statistic(loss, at_any.loss if at_any else 0)
-            for name, loss in losses.items()
-        },
-    )
+            by_support[maximum.stratum.support] = _estimate(search, maximum, "weak")
+    unrestricted, least = weak, 0.0
+    if not weak.is_global:
+        at_any = search.unrestricted([at_weak, at_strong])
+        unrestricted, least = _estimate(search, at_any, "none"), at_any.loss
+    statistics = {
+        name: search.statistic(search.loss(maximum, name), least)
+        for name, maximum in (("strong", at_strong), ("weak", at_weak))
+    }
+    supports = tuple(by_support.values())
+    return Fit(strong, weak, unrestricted, supports, search.strata[1], changes, statistics)
 
 
 def on_states(data: Data, family: Family) -> Data:
     """Return the data on the model's states, which must be able to give them."""
     data = data.on(family.space)
-    for members in filter(set(family.whole.support).isdisjoint, data.sets):
-        raise InputError(
-            f"{data.space.show(members)} was observed, but the model gives it probability 0."
-        )
+    data.require_possible(family.whole.support, "the model gives it probability 0")
     return data
 
 
@@ -248,16 +230,20 @@ def _has_slid(maximum: LocalMaximum, onto: LocalMaximum) -> bool:
 
 
 def _estimate(
-    search: StrataSearch, maximum: LocalMaximum, assumption: Assumption, flat: bool
+    search: StrataSearch,
+    maximum: LocalMaximum,
+    assumption: Assumption,
+    rivals: Sequence[LocalMaximum] = (),
 ) -> Estimate:
+    """Describe a maximum. It may be tied with a rival, or with another in its own stratum."""
     data, family, stratum = search.data, search.family, maximum.stratum
     support = data.space.names(stratum.support)
-    loss = maximum.loss if assumption == "none" else search.loss(maximum, assumption)
-    others = [] if assumption == "none" else search.maxima(stratum)
-    tied = any(s.loss < maximum.loss + TIE and not _alike(s, maximum) for s in others)
+    loss = search.loss(maximum, assumption)
+    others = [] if assumption == "none" else [*search.maxima(stratum), *rivals]
+    tied = any(search.loss(s, assumption) < loss + TIE and not _alike(s, maximum) for s in others)
     point = stratum.parameters(maximum.point)
     ranges = stratum.ranges.values()
-    flat |= any(
+    flat = maximum.flat or any(
         abs(x - float(end)) < 1e-7 and end not in allowed.ends
         for x, allowed in zip(point, ranges, strict=True)
         for end in (allowed.low, allowed.high)
@@ -277,7 +263,7 @@ def _estimate(
         dict(zip(family.parameters, point.tolist(), strict=True)),
         dict(zip(data.states, maximum.law.tolist(), strict=True)),
         support,
-        Value(-total * search.objective(maximum.law)[0], error),
+        Value(total * float(search.objective.log(maximum.law)), error),
         Value(likelihood.saturated_likelihood(data).log - total * max(0.0, loss), error),
         False,
         loss < TIE,

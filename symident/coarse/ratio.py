@@ -66,17 +66,6 @@ class CarTest:
         return None if p is None else math.sqrt(p * (1 - p) / max(1, self.replicates))
 
 
-@dataclass(frozen=True, eq=False)
-class _Null:
-    family: Family
-    assumption: str
-    point: Floats
-    sets: tuple[Members, ...]
-    chances: Floats
-    size: int
-    seed: int
-
-
 def car_test(
     data: Data,
     family: Family,
@@ -104,10 +93,6 @@ def car_test(
         The address of a Dask scheduler to run them on.
     fitted : Fit, optional
         The result of `fit`, to save fitting again.
-
-    Returns
-    -------
-    CarTest
     """
     if assumption not in ("weak", "strong"):
         raise InputError(f'The assumption to test is "weak" or "strong", not {assumption!r}.')
@@ -129,7 +114,9 @@ def car_test(
         return CarTest(assumption, statistic, None, 0, "the counts are not whole numbers")
     drawn, reached, note = 0, 0, "" if most else "no replicate was asked for"
     try:
-        work = partial(_replicate, _null(data, family, estimate, assumption, seed))
+        chances = _chances(data, estimate, assumption)
+        point = np.array(list(estimate.values.values()), dtype=float)
+        work = partial(_replicate, family, assumption, point, chances, int(data.total), seed)
         for value in runner.map(f"Testing {assumption} car", work, range(most), most):
             drawn += 1
             reached += value >= statistic * (1 - 1e-7)
@@ -143,7 +130,8 @@ def car_test(
     return CarTest(assumption, statistic, (reached + 1) / (drawn + 1), drawn, note)
 
 
-def _null(data: Data, family: Family, estimate: Estimate, assumption: str, seed: int) -> _Null:
+def _chances(data: Data, estimate: Estimate, assumption: str) -> dict[Members, float]:
+    """Return the probability of recording each set, under the fitted null."""
     table = likelihood.factor(data, estimate.support if assumption == "weak" else "*").table
     p = np.array(list(estimate.law.values()), dtype=float)
     left = p.copy()
@@ -154,20 +142,23 @@ def _null(data: Data, family: Family, estimate: Estimate, assumption: str, seed:
         left[list(members)] -= parts
     for w in np.flatnonzero(left > 1e-12).tolist():
         chances[w,] = chances.get((w,), 0) + left[w]
+    return chances
+
+
+def _replicate(
+    family: Family,
+    assumption: str,
+    point: Floats,
+    chances: dict[Members, float],
+    size: int,
+    seed: int,
+    index: int,
+) -> float:
     shares = np.array(list(chances.values()))
-    point = np.array(list(estimate.values.values()), dtype=float)
-    return _Null(
-        family, assumption, point, tuple(chances), shares / shares.sum(), int(data.total), seed
-    )
-
-
-def _replicate(null: _Null, index: int) -> float:
-    counts = np.random.default_rng([null.seed, index]).multinomial(null.size, null.chances)
-    data = Data.of(null.family.space, zip(null.sets, map(Fraction, counts.tolist()), strict=True))
-    search = StrataSearch(data, null.family, _STARTS, [null.point])
-    maxima = (
-        search.best_of_strata if null.assumption == "weak" else search.maxima(null.family.whole)
-    )
-    best = min(maxima, key=lambda maximum: search.loss(maximum, null.assumption))
-    loss = search.loss(best, null.assumption)
+    counts = np.random.default_rng([seed, index]).multinomial(size, shares / shares.sum())
+    data = Data.of(family.space, zip(chances, map(Fraction, counts.tolist()), strict=True))
+    search = StrataSearch(data, family, _STARTS, [point])
+    maxima = search.best_of_strata if assumption == "weak" else search.maxima(family.whole)
+    best = min(maxima, key=lambda maximum: search.loss(maximum, assumption))
+    loss = search.loss(best, assumption)
     return 0.0 if loss < TIE else search.statistic(loss, search.unrestricted([best]).loss)

@@ -10,11 +10,12 @@ import numbers
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Iterable, Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
+from contextlib import contextmanager
 from decimal import Decimal
 from fractions import Fraction
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar, cast
 
 from symident.errors import InputError, LimitError, did_you_mean
 from symident.model import query_text
@@ -24,6 +25,7 @@ MAX_STATES = 5_000
 ROUNDING = 1e-9
 """How far from 1 a law given in floats may sum."""
 
+T = TypeVar("T")
 Members = tuple[int, ...]
 """A set, as the rising positions of its states."""
 Names = tuple[str, ...]
@@ -114,42 +116,43 @@ class Space:
         places = tuple(sorted(members))
         return braces([text] if (text := self.pattern(places)) else self.names(places))
 
-    def law(self, law: Law, what: str = "The law") -> tuple[Fraction, ...]:
+    def law(self, law: Law) -> tuple[Fraction, ...]:
         """Return a law whose probabilities sum to exactly 1."""
-        values = self._probabilities(law, what)
-        require_one(values, what)
+        values = self._probabilities(self._listed(law))
+        require_one(values, "The law")
         return values
 
     def rounded_law(self, law: Law) -> tuple[tuple[Fraction, ...], bool]:
         """Return a law, which may be in floats that sum to nearly 1, and whether it is exact."""
-        values = self._probabilities(law, "The law")
-        given = list(self._by_position(law, "The law").values())
+        given = self._listed(law)
+        values = self._probabilities(given)
         total = sum(values, Fraction(0))
-        floats = [v for v, x in zip(map(exact, given), given, strict=True) if isinstance(x, float)]
+        floats = [v for v, x in zip(values, given, strict=True) if isinstance(x, float)]
         if any(v.denominator > 10**9 for v in floats) and abs(total - 1) < ROUNDING:
             return tuple(value / total for value in values), False
         require_one(values, "The law")
         return values, True
 
-    def _probabilities(self, law: Law, what: str) -> tuple[Fraction, ...]:
-        entries = self._by_position(law, what)
-        return tuple(
-            amount(entries.get(i, 0), f"The probability of {state}")
-            for i, state in enumerate(self.states)
-        )
-
-    def _by_position(self, law: Law, what: str) -> dict[int, Amount]:
-        if hasattr(law, "items"):  # A pandas series is read by its index, as a mapping is.
-            entries = {self.position(state): value for state, value in law.items()}
-            if len(entries) < len(law):
-                raise InputError(f"{what} gives one state twice.")
-        elif isinstance(law, Collection) and not isinstance(law, str | Set):
-            entries = dict(enumerate(law))
-            if len(entries) != len(self):
-                raise InputError(f"{what} has {len(entries)} numbers for {len(self)} states.")
-        else:
-            raise InputError(f"{what} must give a probability for each state.")
+    def by_position(self, by_state: Mapping[Any, T], what: str) -> dict[int, T]:
+        """Return a mapping by each state's position. A pandas series is read by its index."""
+        entries = {self.position(state): value for state, value in by_state.items()}
+        if len(entries) < len(by_state):
+            raise InputError(f"{what} gives one state twice.")
         return entries
+
+    def _probabilities(self, given: Sequence[Amount]) -> tuple[Fraction, ...]:
+        pairs = zip(self.states, given, strict=True)
+        return tuple(amount(value, f"The probability of {state}") for state, value in pairs)
+
+    def _listed(self, law: Law) -> list[Amount]:
+        if hasattr(law, "items"):
+            entries = self.by_position(cast("Mapping[State, Amount]", law), "The law")
+            return [entries.get(w, 0) for w in range(len(self))]
+        if not isinstance(law, Collection) or isinstance(law, str | Set):
+            raise InputError("The law must give a probability for each state.")
+        if len(law) != len(self):
+            raise InputError(f"The law has {len(law)} numbers for {len(self)} states.")
+        return list(law)
 
     def _matching(self, part: State) -> Members:
         name = _tidy(part)
@@ -243,13 +246,26 @@ def exact(value: object) -> Fraction:
 
 def amount(value: object, what: str) -> Fraction:
     """Read a number that cannot be negative."""
-    try:
+    with errors_in(what):
         number = exact(value)
-    except InputError as error:
-        raise type(error)(f"{what}: {error}") from None
     if number < 0:
         raise InputError(f"{what} is negative: {value}.")
     return number
+
+
+@contextmanager
+def errors_in(place: str) -> Iterator[None]:
+    """Begin the message of any `InputError` with where it arose."""
+    try:
+        yield
+    except InputError as error:
+        raise type(error)(f"{place}: {error}") from None
+
+
+def indispensable(support: Set[int], sets: Iterable[Members]) -> set[int]:
+    """Return the states without which a support would miss one of these sets."""
+    remaining = map(frozenset(support).intersection, sets)
+    return {min(states) for states in remaining if len(states) == 1}
 
 
 def require_one(values: Iterable[Fraction], what: str) -> None:

@@ -14,7 +14,7 @@ import numpy as np
 import sympy
 
 from symident import budget
-from symident.coarse.space import Members
+from symident.coarse.space import Members, indispensable
 from symident.coarse.zeros import (
     Point,
     Range,
@@ -169,8 +169,7 @@ def reachable(whole: Stratum, sets: Sequence[Members]) -> tuple[list[Stratum], b
     complete = True
     for stratum in strata:
         support = set(stratum.support)
-        needed = {min(left) for s in sets if len(left := support.intersection(s)) == 1}
-        for w in sorted(support - needed):
+        for w in sorted(support - indispensable(support, sets)):
             budget.check()
             children, solved = stratum.children(w)
             complete &= solved

@@ -8,7 +8,7 @@ import re
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -43,6 +43,9 @@ class Column:
         self.name: str = series.name
         self.rows: Ints = series.index.to_numpy(dtype=np.int64)
         self.codes = tuple(map(fold, codes))
+        is_category = isinstance(series.dtype, pd.CategoricalDtype)
+        self.categories: pd.Index | None = series.dtype.categories if is_category else None
+        self.is_ordered: bool = is_category and series.dtype.ordered
         self._series = series
         self._labels = table.labels.get(self.name, {})
         self._table = table
@@ -78,34 +81,23 @@ class Column:
         return quick or any(self._spells(cell, code) for cell in self.cells)
 
     def is_missing(self, cell: object) -> bool:
-        is_marker = fold(cell) in MISSING and not (fold(cell) == "na" and self.has_na_category)
-        return is_marker or self.is_coded(cell)
+        is_value = fold(cell) == "na" and self.signs_that_na_is_a_value == 2
+        return (fold(cell) in MISSING and not is_value) or self.is_coded(cell)
+
+    @property
+    def is_empty(self) -> Bools:
+        return np.asarray(self._series.isna())
 
     @cached_property
-    def has_na_category(self) -> bool:
-        """Whether NA is a category like the others, beside the column's own missing values."""
-        return self._has_na_among_words and self._is_categorical and self._has_gaps
-
-    @property
-    def has_doubtful_na(self) -> bool:
-        """Whether there is one sign, but not both, that NA is a value such as North America."""
-        return self._has_na_among_words and self._is_categorical != self._has_gaps
-
-    @property
-    def _has_na_among_words(self) -> bool:
+    def signs_that_na_is_a_value(self) -> int:
+        """NA among words may be North America. The signs are a category, and empty cells too."""
         texts = [fold(cell) for cell in self.cells if isinstance(cell, str)]
-        return "na" in texts and any(t not in MISSING and math.isnan(number(t)) for t in texts)
-
-    @property
-    def _is_categorical(self) -> bool:
-        return isinstance(self._series.dtype, pd.CategoricalDtype)
-
-    @property
-    def _has_gaps(self) -> bool:
-        gaps = self._series.isna().to_numpy()
+        if "na" not in texts or all(t in MISSING or not math.isnan(number(t)) for t in texts):
+            return 0
+        gaps = self.is_empty
         if self._table.typed_by_hand:  # An empty row may be only spacing.
             gaps = gaps & ~self._table.empty_rows()
-        return bool(gaps.any())
+        return [self.categories is not None, bool(gaps.any())].count(True)
 
     def numbers(self, may_be_missing: bool = True) -> Floats:
         """Return each row's number, and NaN where it is missing."""
@@ -168,27 +160,9 @@ class Column:
 
     def refuse(self, bad: Bools, why: str, advice: str = "", coded: bool = False) -> None:
         """Raise an error about the first bad row, if there is one."""
-        if bad.any():
-            self._fail(int(bad.argmax()), int(bad.sum()) - 1, why, advice, coded)
-
-    def _spells(self, cell: object, code: str) -> bool:
-        spellings = (fold(cell), fold(self.label(cell) or cell))
-        return code in spellings or number(cell) in self._stored(code)
-
-    def _stored(self, code: str) -> list[float]:
-        """Return the numbers that a code can have become: 9999.9 is 9999.90039... in 32 bits."""
-        value = number(code)
-        if math.isnan(value):
-            return []
-        dtype = self._series.dtype
-        dtype = dtype.categories.dtype if self._is_categorical else dtype
-        is_single = dtype.kind == "f" and dtype.itemsize == 4
-        # A fraction keeps that error when it is widened again, and is then no other number.
-        if abs(value) < 1e38 and (is_single or not value.is_integer()):
-            return [value, float(np.float32(value))]
-        return [value]
-
-    def _fail(self, k: int, others: int, why: str, advice: str, coded: bool) -> NoReturn:
+        if not bad.any():
+            return
+        k, others = int(bad.argmax()), int(bad.sum()) - 1
         cell = self._series.iloc[k]
         text = "" if pd.isna(cell) else show(cell)
         label = f" ({self.label(cell)})" if text and self.label(cell) else ""
@@ -202,6 +176,22 @@ class Column:
         if coded and code.isprintable() and len(code) <= 40 and self._is_like_code(cell):
             sentences.append(f'If it means missing, add --na "{self.name}={code}".')
         raise InputError(" ".join(sentences))
+
+    def _spells(self, cell: object, code: str) -> bool:
+        spellings = (fold(cell), fold(self.label(cell) or cell))
+        return code in spellings or number(cell) in self._stored(code)
+
+    def _stored(self, code: str) -> list[float]:
+        """Return the numbers that a code can have become: 9999.9 is 9999.90039... in 32 bits."""
+        value = number(code)
+        if math.isnan(value):
+            return []
+        dtype = (self._series if self.categories is None else self.categories).dtype
+        is_single = dtype.kind == "f" and dtype.itemsize == 4
+        # A fraction keeps that error when it is widened again, and is then no other number.
+        if abs(value) < 1e38 and (is_single or not value.is_integer()):
+            return [value, float(np.float32(value))]
+        return [value]
 
     def _is_like_code(self, cell: object) -> bool:
         texts = (fold(show(cell)), fold(self.label(cell) or cell))

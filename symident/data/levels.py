@@ -1,17 +1,19 @@
-"""Read from the data the levels of the variables that a model leaves undeclared."""
+"""Read from the data the levels of the variables that a model leaves undeclared.
+
+Words have no order of their own. The alphabet puts high before low, so whatever depends on the
+order of such levels is refused.
+"""
 
 import math
 from collections.abc import Sequence
 from dataclasses import replace
 
-import pandas as pd
-
 from symident.data.columns import Column, answer, number, show
 from symident.data.files import Source
 from symident.data.matching import Codes, open_table, variable_columns
-from symident.data.ordering import comparisons, refuse_use_of_order
 from symident.data.table import fold
 from symident.errors import InputError
+from symident.model import query_text
 from symident.model.levels import MAX_LEVELS, with_levels
 from symident.model.names import is_usable, listing
 from symident.model.query_reader import counted_nodes
@@ -45,15 +47,14 @@ def with_data_levels(
         node = spec.nodes[name]
         if node.levels or node.family or node.continuous:
             continue
-        dtype = table.column(name).dtype
-        levels = _levels(column, dtype, where)
+        levels = _levels(column, where)
         numeric = not any(math.isnan(number(level)) for level in levels)
         if not levels or (numeric and spec.is_continuous(name) and levels != ["0", "1"]):
             continue  # A formula takes numbers at their face value.
         labels = _value_labels(statements, name, column, levels)
         if labels and tuple(levels) != numbered(len(levels)):
             uncountable.append(name)  # Its mean would not be that of the codes.
-        elif not numeric and not _is_ordered(levels, dtype):
+        elif not numeric and not column.is_ordered and list(map(answer, levels)) != [0, 1]:
             unordered.append(name)
         levels = labels or levels
         declared[name] = levels
@@ -64,12 +65,8 @@ def with_data_levels(
     for name in uncountable:
         _refuse_means(changed, statements, name)
     for name in unordered:
-        refuse_use_of_order(changed, statements, name)
+        _refuse_use_of_order(changed, statements, name)
     return changed, tuple(notes)
-
-
-def _is_ordered(words: list[str], dtype: object) -> bool:
-    return getattr(dtype, "ordered", False) or list(map(answer, words)) == [0, 1]
 
 
 def _value_labels(
@@ -79,7 +76,7 @@ def _value_labels(
     labels = [column.label(number(code)) for code in codes]
     if not all(map(_is_word, labels)) or len(set(labels)) < len(labels):
         return []
-    asked = [comparison.level for comparison in comparisons(statements, name)]
+    asked = [level for _, _, level in _comparisons(statements, name)]
     # Beside labels, Y=1 is the second level. That is the code 1 only if the codes start at 0.
     if tuple(codes) == numbered(len(codes)) or (asked and all(map(_is_word, asked))):
         return list(map(str, labels))
@@ -101,7 +98,7 @@ def _refuse_means(spec: Spec, statements: Sequence[str], name: str) -> None:
             )
 
 
-def _levels(column: Column, dtype: object, where: str) -> list[str]:
+def _levels(column: Column, where: str) -> list[str]:
     """Return the levels that a column shows, or none if it holds measurements or nothing."""
     cells, values = [], set()
     for cell in column.cells:
@@ -115,31 +112,23 @@ def _levels(column: Column, dtype: object, where: str) -> list[str]:
     words = [cell for cell in cells if math.isnan(number(cell))]
     if len(set(map(fold, words))) > MAX_LEVELS:
         column.numbers()  # This names the first cell that is text.
-    doubtful = (*_DOUBTFUL, "na") if column.has_doubtful_na else _DOUBTFUL
-    column.refuse(
-        column.spread(
-            [fold(c) in doubtful and not column.is_coded(c) for c in column.cells], False
-        ),
-        "which may or may not be a level",
-        f"If it is a level, list the levels {where}.",
-        coded=True,
-    )
+    doubtful = (*_DOUBTFUL, "na") if column.signs_that_na_is_a_value == 1 else _DOUBTFUL
+    advice = f"If it is a level, list the levels {where}."
+    unclear = [fold(cell) in doubtful and not column.is_coded(cell) for cell in column.cells]
+    rows = column.spread(unclear, False)
+    column.refuse(rows, "which may or may not be a level", advice, coded=True)
     if words and values:
-        column.refuse(
-            column.spread([cell in words for cell in column.cells], False),
-            "while other rows hold numbers",
-            f"If it is a level, list the levels {where}.",
-            coded=True,
-        )
+        rows = column.spread([cell in words for cell in column.cells], False)
+        column.refuse(rows, "while other rows hold numbers", advice, coded=True)
     if not words:
         levels = ["0", "1"] if values and values <= {0, 1} else [show(v) for v in sorted(values)]
     else:
-        if isinstance(dtype, pd.CategoricalDtype):
-            words = [cell for cell in dtype.categories if not column.is_missing(cell)]
+        if column.categories is not None:
+            words = [cell for cell in column.categories if not column.is_missing(cell)]
         else:
             words.sort(key=lambda cell: (fold(cell), show(cell)))
         levels = list({fold(cell): show(cell) for cell in words}.values())
-        if not getattr(dtype, "ordered", False) and list(map(answer, levels)) == [1, 0]:
+        if not column.is_ordered and list(map(answer, levels)) == [1, 0]:
             levels.reverse()
     if len(levels) == 1:
         raise InputError(
@@ -147,3 +136,52 @@ def _levels(column: Column, dtype: object, where: str) -> list[str]:
             f"{where}."
         )
     return levels
+
+
+def _comparisons(statements: Sequence[str], name: str) -> list[tuple[str, str, str]]:
+    """Return the statement, the sign and the level wherever a variable is compared with one."""
+    named = []
+    for text in map(query_text.tidy, statements):
+        try:
+            relations = query_text.parse(text).find_data("relation")
+        except InputError:  # It is reported when the query is read.
+            continue
+        for left, sign, right in (relation.children for relation in relations):
+            if query_text.word(text, left) == name:
+                sides = right.children if right.data == "interaction" else [right]
+                named += [(text, str(sign), query_text.word(text, s)) for s in sides]
+    return named
+
+
+def _refuse_use_of_order(spec: Spec, statements: Sequence[str], name: str) -> None:
+    """Refuse a mean, an inequality, a level given by position, or arithmetic in a family."""
+    levels = spec.nodes[name].levels
+    uses = [
+        f"{text} takes a mean of {name}" for text in statements if name in counted_nodes(spec, text)
+    ]
+    uses += [
+        f"{text} depends on the order of {name}"
+        for text, sign, level in _comparisons(statements, name)
+        if sign not in ("=", "==", "!=") or level not in levels
+    ]
+    if len(levels) > 2:  # With two levels, a number and a factor are the same term.
+        uses += [
+            f"The family of {child} takes {name} as a number"
+            for child in spec.distributions
+            if _is_number_in(spec, name, child)
+        ]
+    if uses:
+        raise InputError(
+            f"{uses[0]}, whose levels in the data have no order: {listing(levels)}. List them in "
+            "order under [variables], where they count 0, 1, 2."
+        )
+
+
+def _is_number_in(spec: Spec, name: str, child: str) -> bool:
+    """Say whether a child's family uses a variable other than by asking which level it has."""
+    import sympy
+
+    arguments = sympy.Tuple(*sympy.flatten(spec.distributions[child].arguments.values()))
+    tests = [test for test in arguments.atoms(sympy.Eq, sympy.Ne) if test.lhs.is_Symbol]
+    rest = arguments.xreplace({test: sympy.Dummy() > 0 for test in tests})
+    return name in {symbol.name for symbol in rest.free_symbols}

@@ -4,7 +4,8 @@ Every row is used or accounted for in a note. A cell that the model cannot have 
 error that names its column and row.
 """
 
-from collections.abc import Iterable, Mapping
+from collections import defaultdict
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from typing import TYPE_CHECKING
@@ -83,19 +84,19 @@ def cell_masses(layout: "Layout", sample: Sample) -> dict[tuple[int, ...], Fract
 
     A missing value is the level after a variable's last. A decimal is exact: 0.1 is 1/10.
     """
-    spec = layout.spec
-    levels = [
-        np.nan_to_num(sample.values[name], nan=len(spec.nodes[name].levels)).astype(int)
-        for name in spec.variables
-    ]
+    nodes = (layout.spec.nodes[name] for name in layout.spec.variables)
+    levels = [np.nan_to_num(sample.values[node.name], nan=len(node.levels)) for node in nodes]
+    return exact_masses(sample, levels)
+
+
+def exact_masses(sample: Sample, keys: Sequence[Floats]) -> dict[tuple[int, ...], Fraction]:
+    """Add up count times weight over the rows that agree in some columns of whole numbers."""
     weights = np.ones(len(sample.counts)) if sample.weights is None else sample.weights
-    groups = pd.DataFrame(dict(enumerate([*levels, sample.counts, weights]))).value_counts()
-    masses: dict[tuple[int, ...], Fraction] = {}
-    for (*where, count, weight), times in groups.items():
-        cell = tuple(map(int, where))
-        masses[cell] = (
-            masses.get(cell, Fraction()) + sample.exactly(count) * sample.exactly(weight) * times
-        )
+    columns = [*(key.astype(int) for key in keys), sample.counts, weights]
+    masses: dict[tuple[int, ...], Fraction] = defaultdict(Fraction)
+    groups = pd.DataFrame(dict(enumerate(columns))).value_counts()
+    for (*cell, count, weight), times in groups.items():
+        masses[tuple(map(int, cell))] += sample.exactly(count) * sample.exactly(weight) * times
     return {cell: masses[cell] for cell in sorted(masses) if masses[cell]}
 
 
@@ -142,10 +143,8 @@ def _refuse_totals(spec: Spec, table: DataTable) -> None:
     last = table.frame.tail(3)
     for row, cells in zip(last.index, last.to_numpy(dtype=object), strict=True):
         for k, cell in enumerate(cells):
-            if (
-                fold(cell).rstrip(":") in _TOTALS - declared
-                and (table.frame.iloc[:, k] == cell).sum() == 1
-            ):
+            is_total = fold(cell).rstrip(":") in _TOTALS - declared
+            if is_total and (table.frame.iloc[:, k] == cell).sum() == 1:
                 raise InputError(
                     f"Row {row} of the data is headed {cell}. Delete that row if it only adds up "
                     "the others. If it is a unit, move it to the top."
@@ -185,11 +184,8 @@ def _values(spec: Spec, node: Node, columns: list[Column]) -> Floats:
             "A vector is seen or missing as a whole.",
         )
         if law and law.kind == "positive":
-            has_zero = law.has_zero
-            need = "0 or more" if has_zero else "above 0"
-            column.refuse(
-                numbers < 0 if has_zero else numbers <= 0, f"{outside}: {need}", coded=True
-            )
+            below, need = (numbers < 0, "0 or more") if law.has_zero else (numbers <= 0, "above 0")
+            column.refuse(below, f"{outside}: {need}", coded=True)
         elif law and law.kind != "real":
             broken = present & ((numbers < 0) | (numbers != np.floor(numbers)))
             column.refuse(broken, f"{outside}: whole numbers from 0", coded=True)
