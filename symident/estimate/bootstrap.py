@@ -79,7 +79,7 @@ def fit(
     replicates: int = 500,
     runner: Runner | None = None,
 ) -> Estimates:
-    """As `mle.fit`, with the standard errors and intervals of the bootstrap."""
+    """Fit by a likelihood, with the standard errors and intervals of the bootstrap."""
     whole, starts = Estimator(spec, method, queries, parameters).fit(
         sample, seed, thorough=thorough
     )

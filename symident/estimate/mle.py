@@ -35,8 +35,6 @@ from symident.model.query_reader import read_knowledge, statements
 from symident.model.spec import Spec
 from symident.numerics.arrays import Bools, Floats
 
-__all__ = ["METHODS", "fit", "labels", "obstacle"]
-
 METHODS = ("mle", "em", "ignorable", "complete-case", "mi")
 """The last three are comparisons: they leave the mechanism out, and need `obstacle(spec, True)`
 to be None. The first two need `obstacle(spec)` to be None."""
@@ -46,30 +44,8 @@ Seed = int | Sequence[int]
 _MOST_SOLUTIONS = 7
 
 
-def fit(
-    spec: Spec,
-    sample: Sample,
-    method: str = "mle",
-    *,
-    queries: Sequence[Query] = (),
-    parameters: bool = True,
-    thorough: bool = False,
-    seed: int = 0,
-) -> Estimates:
-    """Return the estimates of the `parameters`, and then of the queries.
-
-    `spec.known` restricts the model, and each entry needs a value. A quantity that these data
-    leave undetermined, or infinite, has the estimate NaN, and a note says so. `thorough` tries
-    many more starts, for a model whose verdict is `local`; other maxima are in `solutions`.
-
-    For bootstrap intervals, see `estimate.bootstrap.fit`, which takes these arguments and also
-    `replicates` and `runner`.
-    """
-    return Estimator(spec, method, queries, parameters).fit(sample, seed, thorough=thorough)[0]
-
-
 def labels(spec: Spec, query: Query, method: str = "mle") -> list[str]:
-    """Return the names under which `fit` reports a query: itself, its cells, or parameters."""
+    """Return the names under which a fit reports a query: itself, its cells, or parameters."""
     return list(_asked(numeric(spec, method not in METHODS[:2]), spec, query))
 
 
@@ -89,7 +65,19 @@ class _Mode:
 
 
 class Estimator:
-    """A method, a model and its queries, ready for any number of samples."""
+    """A method, a model and its queries, ready for any number of samples.
+
+    Parameters
+    ----------
+    spec : Spec
+        The model. What it knows restricts the fit, so each known entry needs a value.
+    method : str
+        One of `METHODS`.
+    queries : sequence of Query
+        What to estimate.
+    parameters : bool
+        Whether to report every parameter too, before the queries.
+    """
 
     def __init__(
         self, spec: Spec, method: str, queries: Sequence[Query], parameters: bool = True
@@ -130,8 +118,9 @@ class Estimator:
     ) -> tuple[Estimates, list[Floats]]:
         """Return the estimates, and starts for a fit to similar data, if there are good ones.
 
-        Without `test`, there is no goodness of fit, the errors hold a boundary fixed, and the
-        imputations are few.
+        A quantity that the data leave undetermined, or infinite, has the estimate NaN and a note.
+        `thorough` tries many more starts. Without `test`, there is no goodness of fit, the errors
+        hold a boundary fixed, and the imputations are few.
         """
         if self.method == "mi":
             return self._imputed(sample, seed, thorough, test), []

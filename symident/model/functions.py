@@ -1,7 +1,9 @@
-"""The functions of the model language that sympy lacks, and expressions written back in it."""
+"""The functions of the model language that sympy lacks, and expressions written back in it.
+
+`numerics.functions` has their values in floating point.
+"""
 
 import re
-from typing import Any
 
 import sympy
 from sympy.printing.str import StrPrinter
@@ -15,23 +17,24 @@ class _Symmetric(sympy.Function):  # type: ignore[misc]
 
 class expit(_Symmetric):
     @classmethod
-    def eval(cls, x: Any) -> Any:
-        odds = sympy.exp(x) if x.is_number else x
-        return odds / (1 + odds) if x.is_number and odds.is_Rational else None
+    def eval(cls, x: sympy.Expr) -> sympy.Expr | None:
+        if x.is_number and sympy.exp(x).is_Rational:
+            return sympy.exp(x) / (1 + sympy.exp(x))
+        return None
 
-    def fdiff(self, argindex: int = 1) -> Any:
+    def fdiff(self, argindex: int = 1) -> sympy.Expr:
         return self * expit(-self.args[0])
 
-    def _eval_rewrite_as_exp(self, x: Any, **_: Any) -> Any:
+    def _eval_rewrite_as_exp(self, x: sympy.Expr, **_: object) -> sympy.Expr:
         return 1 / (1 + sympy.exp(-x))
 
 
 class Phi(_Symmetric):
     @classmethod
-    def eval(cls, x: Any) -> Any:
+    def eval(cls, x: sympy.Expr) -> sympy.Expr | None:
         return sympy.S.Half if x.is_zero else None
 
-    def fdiff(self, argindex: int = 1) -> Any:
+    def fdiff(self, argindex: int = 1) -> sympy.Expr:
         return dnorm(self.args[0])
 
 
@@ -39,28 +42,30 @@ class probit(sympy.Function):  # type: ignore[misc]
     """The inverse of Phi."""
 
     @classmethod
-    def eval(cls, p: Any) -> Any:
-        return p.args[0] if isinstance(p, Phi) else sympy.S.Zero if p == sympy.S.Half else None
+    def eval(cls, p: sympy.Expr) -> sympy.Expr | None:
+        if isinstance(p, Phi):
+            return p.args[0]
+        return sympy.S.Zero if p == sympy.S.Half else None
 
 
-def dnorm(x: Any) -> Any:
+def dnorm(x: sympy.Expr) -> sympy.Expr:
     return sympy.exp(-(x**2) / 2) / sympy.sqrt(2 * sympy.pi)
 
 
-def logit(p: Any) -> Any:
+def logit(p: sympy.Expr) -> sympy.Expr:
     return sympy.log(p / (1 - p))
 
 
-def complement(p: Any) -> Any:
+def complement(p: sympy.Expr) -> sympy.Expr:
     """Return 1 - p, in a form whose logarithm stays simple."""
     return p.func(-p.args[0]) if isinstance(p, _Symmetric) else 1 - p
 
 
-def indicator(condition: Any) -> Any:
+def indicator(condition: sympy.Basic) -> sympy.Expr:
     return sympy.Piecewise((1, condition), (0, True))
 
 
-def symbol(name: str) -> Any:
+def symbol(name: str) -> sympy.Symbol:
     """Return the symbol of a variable or a parameter."""
     return sympy.Symbol(name, real=True)
 
@@ -77,22 +82,22 @@ FUNCTIONS = {
 
 
 class _Printer(StrPrinter):  # type: ignore[misc]
-    def _print_Symbol(self, expr: Any) -> str:
+    def _print_Symbol(self, expr: sympy.Expr) -> str:
         name = str(expr.name)
         usual = re.fullmatch(r"P\(.*\)|[^\W\d][\w.:]*(\[\w+\][\w.:]*)*", name)
         is_coefficient = ":" not in name.partition(".")[0]  # As R_Y.M:T is, and a node a:b is not.
         return name if usual and (is_coefficient or name.startswith("P(")) else f"`{name}`"
 
-    def _print_Exp1(self, expr: Any) -> str:
+    def _print_Exp1(self, expr: sympy.Expr) -> str:
         return "exp(1)"
 
-    def _print_Piecewise(self, expr: Any) -> str:
+    def _print_Piecewise(self, expr: sympy.Expr) -> str:
         condition = expr.args[0].cond
         if not condition.is_Relational or [piece.expr for piece in expr.args] != [1, 0]:
             return str(super()._print_Basic(expr))
         return f"({self._print(condition.lhs)} {condition.rel_op} {self._print(condition.rhs)})"
 
 
-def write(expr: Any) -> str:
+def write(expr: sympy.Expr) -> str:
     """Write an expression as a model file would."""
     return str(_Printer().doprint(expr)).replace("**", "^")

@@ -68,36 +68,30 @@ class Outcome:
 
 
 def minimize(
-    objective: Objective | Smooth,
+    objective: Smooth,
     start: Floats,
     *,
-    hessian: ArrayFunction | None = None,
-    box: Box | None = None,
-    zero: Equations | None = None,
+    box: Box,
     nonnegative: Equations | None = None,
     tolerance: float = 1e-12,
     steps: int = 300,
 ) -> Outcome:
-    """Find a local minimum of a smooth function.
+    """Find a local minimum within limits, by sequential quadratic programming (SLSQP).
 
-    With a Hessian and no limits the method is Newton's in a trust region (`trust-exact`), where
-    an infinite value rejects a step. Otherwise it is sequential quadratic programming (`SLSQP`),
-    which can end exactly on a limit, and which builds its own Hessian.
+    It can end exactly on a limit. For a function whose Hessian is known, see `trust_region`.
 
     Parameters
     ----------
-    objective : callable or Smooth
-        From a point to the value and the gradient.
+    objective : Smooth
+        The function and its gradient.
     start : Floats
         The first point.
-    hessian : callable, optional
-        From a point to the second derivatives.
-    box : tuple, optional
+    box : tuple
         The least and the greatest value of each coordinate.
-    zero, nonnegative : Equations, optional
-        Functions that must be 0, and functions that must not be negative.
+    nonnegative : Equations, optional
+        Functions that must not be negative.
     tolerance : float
-        For Newton's method the length of the gradient, and otherwise the change in the value.
+        The change in the value at which to stop.
     steps : int
         The most iterations.
 
@@ -107,26 +101,22 @@ def minimize(
     """
     from scipy import optimize
 
-    constraints = [
-        {"type": kind, "fun": equations.values, "jac": equations.jacobian}
-        for kind, equations in (("eq", zero), ("ineq", nonnegative))
-        if equations is not None
-    ]
-    is_newton = hessian is not None and box is None and not constraints
+    constraints = []
+    if nonnegative:
+        constraints = [{"type": "ineq", "fun": nonnegative.values, "jac": nonnegative.jacobian}]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Values in x were outside bounds")
         result = optimize.minimize(
-            _timed(objective.value) if isinstance(objective, Smooth) else _timed(objective),
+            _timed(objective.value),
             start,
-            jac=objective.gradient if isinstance(objective, Smooth) else True,
-            method="trust-exact" if is_newton else "SLSQP",
-            hess=hessian if is_newton else None,
-            bounds=None if box is None else optimize.Bounds(*box),
+            jac=objective.gradient,
+            method="SLSQP",
+            bounds=optimize.Bounds(*box),
             constraints=constraints,
             tol=tolerance,
             options={"maxiter": steps},
         )
-    point = result.x if box is None else np.clip(result.x, *box)
+    point = np.clip(result.x, *box)
     return Outcome(point, float(result.fun), bool(result.success), int(result.get("nit", 0)))
 
 
@@ -241,15 +231,13 @@ def least_squares(
     equations: Equations,
     start: Floats,
     *,
-    box: Box | None = None,
     tolerance: float = 1e-14,
     steps: int = 200,
     radius: float = 100.0,
 ) -> Outcome:
     """Make the sum of squares of some functions least, and so find a root if one is near.
 
-    The method is MINPACK's Levenberg-Marquardt, or in a box the reflective trust region, which
-    stays strictly inside. There may be fewer functions than coordinates.
+    The method is MINPACK's Levenberg-Marquardt. There may be fewer functions than coordinates.
 
     Parameters
     ----------
@@ -257,14 +245,12 @@ def least_squares(
         The functions, which must be finite at the start, and their Jacobian.
     start : Floats
         The first point.
-    box : tuple, optional
-        The least and the greatest value of each coordinate.
     tolerance : float
         The relative change, in the point or in the sum of squares, at which to stop.
     steps : int
         The most evaluations of the functions.
     radius : float
-        With no box, the longest first step, as a multiple of the start's length or of 1.
+        The longest first step, as a multiple of the start's length or of 1.
 
     Returns
     -------
@@ -274,19 +260,6 @@ def least_squares(
     from scipy import optimize
 
     values = _timed(equations.values)
-    if box is not None:
-        result = optimize.least_squares(
-            values,
-            start,
-            equations.jacobian,
-            box,
-            "trf",
-            tolerance,
-            tolerance,
-            None,
-            max_nfev=steps,
-        )
-        return Outcome(result.x, float(np.linalg.norm(result.fun)), result.success, result.nfev)
     point, _, report, _, status = optimize.leastsq(
         lambda x: _padded(values(x), len(start)),
         start,

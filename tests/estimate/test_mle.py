@@ -31,7 +31,9 @@ def fit(model, data, *queries, method="mle", known=(), counts=None, weights=None
     spec = replace(model._spec, known=tuple(known) or model._spec.known)
     sample = read_sample(spec, data, counts=counts, weights=weights)
     queries = [read_query(spec, text) for text in queries]
-    return mle.fit(spec, sample, method, queries=queries, **options)
+    return mle.Estimator(spec, method, queries, options.pop("parameters", True)).fit(
+        sample, **options
+    )[0]
 
 
 def pairs(found, *names):

@@ -35,7 +35,9 @@ CELLS = {"Z": [0, 0, 0, 1, 1, 1], "Y": [0, 1, None, 0, 1, None]}
 def fit(model, data, *queries, known=(), counts=None, **options):
     spec = replace(model._spec, known=known)
     queries = [read_query(spec, text) for text in queries]
-    return mle.fit(spec, read_sample(spec, data, counts=counts), queries=queries, **options)
+    return mle.Estimator(spec, "mle", queries).fit(
+        read_sample(spec, data, counts=counts), **options
+    )[0]
 
 
 def estimates(found, names):

@@ -90,7 +90,7 @@ def families(monkeypatch):
 def fit(family, y, *queries):
     spec = Model("Y", {"Y": family})._spec
     queries = [read_query(spec, text) for text in queries]
-    return mle.fit(spec, read_sample(spec, {"Y": y}), queries=queries).values
+    return mle.Estimator(spec, "mle", queries).fit(read_sample(spec, {"Y": y}))[0].values
 
 
 def test_a_tail_of_the_rayleigh_law():

@@ -10,31 +10,26 @@ from symident.numerics.optimize import Equations
 
 CENTRE = np.array([2.0, -1.0])
 CIRCLE = Equations(lambda x: np.array([1 - x @ x]), lambda x: -2 * x[None])
-
-
-def distance(x):
-    return (x - CENTRE) @ (x - CENTRE), 2 * (x - CENTRE)
+DISTANCE = optimize.Smooth(lambda x: (x - CENTRE) @ (x - CENTRE), lambda x: 2 * (x - CENTRE))
+EVERYWHERE = -np.inf, np.inf
 
 
 @pytest.mark.parametrize(
     ("options", "expected"),
     [
-        ({}, CENTRE),
-        ({"hessian": lambda _: 2 * np.eye(2)}, CENTRE),
+        ({"box": EVERYWHERE}, CENTRE),
         ({"box": (0, 1)}, [1, 0]),
-        ({"zero": CIRCLE}, CENTRE / 5**0.5),
-        ({"nonnegative": CIRCLE}, CENTRE / 5**0.5),
+        ({"box": EVERYWHERE, "nonnegative": CIRCLE}, CENTRE / 5**0.5),
     ],
 )
 def test_the_nearest_point_within_limits(options, expected):
-    outcome = optimize.minimize(distance, np.array([0.5, 0.5]), **options)
+    outcome = optimize.minimize(DISTANCE, np.array([0.5, 0.5]), **options)
     assert outcome.converged
     assert outcome.point == pytest.approx(expected, abs=1e-6)
 
 
-@pytest.mark.parametrize("box", [None, (0, 1)])
-def test_a_root_of_fewer_equations_than_unknowns(box):
-    outcome = optimize.least_squares(CIRCLE, np.array([0.3, 0.4]), box=box)
+def test_a_root_of_fewer_equations_than_unknowns():
+    outcome = optimize.least_squares(CIRCLE, np.array([0.3, 0.4]))
     assert outcome.value < 1e-12
     assert np.linalg.norm(outcome.point) == pytest.approx(1)
 
@@ -89,7 +84,7 @@ def test_a_fixed_point_reports_the_error_of_the_point_that_it_returns():
 @pytest.mark.parametrize(
     "run",
     [
-        lambda: optimize.minimize(distance, np.zeros(2)),
+        lambda: optimize.minimize(DISTANCE, np.zeros(2), box=EVERYWHERE),
         lambda: optimize.least_squares(CIRCLE, np.ones(2)),
         lambda: optimize.scalar_root(float, -1, 1),
         lambda: optimize.multistart(float, [1]),
