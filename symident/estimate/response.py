@@ -46,9 +46,9 @@ class Response:
         fixed = known_values(spec)[0]
         law = spec.distributions.get(name)
         chance = sympy.nan
-        if law:
+        if law and law.chance is not None:
             held = {symbol(key): sympy.S(value) for key, value in {**fixed, **at}.items()}
-            chance = law.arguments["p"].xreplace(held)
+            chance = law.chance.xreplace(held)
             chance = chance if self.node.seen else complement(chance)
         linked, finite = isinstance(chance, expit | Phi), is_saturated(spec, self.causes)
         self.probit = isinstance(chance, Phi)
