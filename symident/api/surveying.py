@@ -1,10 +1,13 @@
 """`atlas`: the verdict on every graph of one size."""
 
+from typing import TYPE_CHECKING
+
 from symident import budget
-from symident.api.base import DEFAULT_TIMEOUT
-from symident.atlases.summary import Atlas
+from symident.api.model import DEFAULT_TIMEOUT
 from symident.outputs import Target
-from symident.sweep import Runner
+
+if TYPE_CHECKING:
+    from symident.atlases.summary import Atlas
 
 
 def atlas(
@@ -18,16 +21,34 @@ def atlas(
     force: bool = False,
     timeout: float | None = DEFAULT_TIMEOUT,
     progress: budget.Progress | None = None,
-) -> Atlas:
+) -> "Atlas":
     """Classify every graph on this many variables, up to renaming, and count the verdicts.
 
-    `out` gets a line of JSON for each graph. If it holds the start of the same run, the run goes
-    on from there. `timeout` is for one verdict.
+    Parameters
+    ----------
+    variables : int
+        From 1 to 4.
+    out : path, optional
+        A file that gets a line of JSON for each graph. If it holds the start of the same run, the
+        run goes on from there.
+    levels : int
+        The number of levels of each variable.
+    evidence : bool
+        Whether each line holds its formula or counterexample.
+    jobs, scheduler, progress : optional
+        As for `Model.fit`.
+    force : bool
+        Whether to start again if `out` exists.
+    timeout : float or None
+        The seconds allowed for one verdict.
 
+    Examples
+    --------
     >>> atlas(1).full["not-identified"]
     1
     """
     from symident.atlases.survey import survey
+    from symident.sweep import Runner
 
     runner = Runner(jobs, scheduler)
     with budget.allow(budget.seconds(None), progress):

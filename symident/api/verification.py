@@ -10,8 +10,7 @@ from flint import ctx
 
 from symident import budget, migration
 from symident.algebra.spans import PRECISION
-from symident.api.base import DEFAULT_TIMEOUT
-from symident.api.model import Model, load
+from symident.api.model import DEFAULT_TIMEOUT, Model, load
 from symident.errors import InputError, OutOfTimeError, UnsettledError
 from symident.model import sources
 from symident.model.document import default_queries, from_document

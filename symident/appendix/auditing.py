@@ -14,7 +14,7 @@ from typing import Any
 import sympy
 
 from symident import budget
-from symident.api.base import Texts
+from symident.api.model import Texts
 from symident.appendix import printed
 from symident.appendix.checks import CHECKS, Outcome
 from symident.appendix.document import Appendix, Section

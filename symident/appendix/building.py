@@ -6,7 +6,7 @@ from numbers import Integral
 
 from symident import budget
 from symident.api import Model, load
-from symident.api.base import DEFAULT_TIMEOUT, Texts
+from symident.api.model import DEFAULT_TIMEOUT, Texts
 from symident.appendix import printed, user_model
 from symident.appendix.document import Appendix, Section
 from symident.appendix.exhibits import ValueTable

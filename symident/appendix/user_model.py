@@ -12,7 +12,7 @@ import sympy
 
 from symident import budget
 from symident.api import Model
-from symident.api.base import Texts
+from symident.api.model import Texts
 from symident.appendix import parts
 from symident.appendix.document import Section
 from symident.appendix.exhibits import Exhibit

@@ -37,8 +37,7 @@ def draw(
 ) -> None:
     """Draw a model's graph, with its indicators, latents and obstruction marked."""
     from symident import outputs
-    from symident.api.drawing import picture_format
-    from symident.report.pictures import omitted
+    from symident.report.pictures import format_of, omitted
 
     out = None if out == "-" else out
     if kind == "png" and not out and sys.stdout.isatty():
@@ -59,7 +58,7 @@ def draw(
     if not out:
         click.echo(content.encode() if isinstance(content, str) else content, nl=False)
     parts = omitted(loaded.asking(known=known).spec)
-    if parts and picture_format(kind, out) in ("dot", "dagitty"):
+    if parts and format_of(kind, out) in ("dot", "dagitty"):
         note = f"Note: This format holds the graph alone, and omits: {', '.join(parts)}."
         click.echo(f"{note} Keep the model file.", err=True)
 

@@ -1,6 +1,7 @@
 """A model as a document: its graph, and the values of its nodes."""
 
-from symident.document.blocks import Block, Figure, Math, Paragraph, Table, Text
+from symident.document import html
+from symident.document.blocks import Block, Figure, Math, Paragraph, Strong, Table, Text
 from symident.errors import LimitError
 from symident.model.names import listing
 from symident.model.spec import Spec
@@ -17,6 +18,12 @@ def describe(spec: Spec, obstruction: Obstruction | None = None) -> list[Block]:
     if spec.known:
         document.append(Paragraph(f"Known: {'; '.join(spec.known)}."))
     return document
+
+
+def cell(spec: Spec) -> str:
+    """Return a model as HTML for a notebook."""
+    title = [Paragraph(Strong(spec.title))] if spec.title else []
+    return html.cell([*title, *describe(spec)])
 
 
 def graph(spec: Spec, obstruction: Obstruction | None) -> Figure:

@@ -3,18 +3,30 @@
 import io
 import math
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from html import escape
+from pathlib import Path
 from typing import Any
 
 from symident.document import escaping
 from symident.document.described import Printer
+from symident.errors import InputError
 from symident.extras import need
 from symident.model.names import latex_name
 from symident.model.spec import Spec
 from symident.model.writing import is_conventional
-from symident.report.diagram import FILLS, FONT, HEIGHT, INK, MARK, Arrow, Diagram
+from symident.outputs import Target
+from symident.records import Obstruction
+from symident.report.diagram import FILLS, FONT, HEIGHT, INK, MARK, Arrow, Diagram, lay_out
 
+FORMATS = {
+    "svg": (".svg",),
+    "png": (".png",),
+    "tikz": (".tex", ".tikz"),
+    "dot": (".dot", ".gv"),
+    "dagitty": (".dag", ".dagitty", ".txt"),
+}
+"""Each format, with the endings of a file's name that ask for it."""
 _PNG_PIXELS = 16_000_000
 _PNG_SIDE = 30_000
 
@@ -37,6 +49,33 @@ class Png(bytes):
 
     def _repr_pretty_(self, printer: Printer, _: bool) -> None:
         printer.text("<PNG picture>")
+
+
+def format_of(format: str | None, out: Target | None, standalone: bool = False) -> str:
+    """Return the format that is asked for, by name or by the ending of a file."""
+    ending = Path(out).suffix.lower() if out else ""
+    implied = next((kind for kind, endings in FORMATS.items() if ending in endings), None)
+    default = implied if out else "svg"
+    kind = str(format).lower() if format else default
+    if kind not in FORMATS:
+        given = f"{format} is not a format" if format else f"The ending of {out} gives no format"
+        raise InputError(f"{given}. The formats are {', '.join(FORMATS)}.")
+    if implied not in (None, kind) and ending != ".txt":
+        raise InputError(f"{out} is named as {implied}, but the format is {kind}. Change one.")
+    if standalone and kind != "tikz":
+        raise InputError("Only TikZ can be made a document that stands alone.")
+    return kind
+
+
+def draw(spec: Spec, marks: Obstruction | None, kind: str, standalone: bool) -> str | bytes:
+    """Return a model's picture in one of `FORMATS`."""
+    if kind in ("dot", "dagitty"):
+        diagram = lay_out(spec, marks, bend=False)
+        return dot(diagram) if kind == "dot" else dagitty(diagram)
+    diagram = lay_out(spec, marks)
+    if kind == "tikz":
+        return tikz_document(diagram) if standalone else tikz(diagram)
+    return svg(diagram) if kind == "svg" else png(diagram)
 
 
 def svg(diagram: Diagram) -> Svg:
@@ -234,15 +273,6 @@ def dagitty(diagram: Diagram) -> str:
         place = f'pos="{box.centre.real / 80:.2f},{box.centre.imag / 80:.2f}"'
         lines.append(name(box.name) + _attributes([*flags.get(box.kind, []), place]))
     return "\n".join([*lines, *map(edge, diagram.arrows), "}\n"])
-
-
-WRITERS: dict[str, Callable[[Diagram], str | bytes]] = {
-    "svg": svg,
-    "png": png,
-    "tikz": tikz,
-    "dot": dot,
-    "dagitty": dagitty,
-}
 
 
 def omitted(spec: Spec) -> list[str]:

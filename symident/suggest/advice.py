@@ -26,7 +26,7 @@ _SHARE_OF_A_CHECK = 1 / 12
 _SHARE_OF_SEARCH = 0.8
 
 
-def suggest(question: Question, most: int, listener: Listener | None) -> Suggestions:
+def suggest(question: Question, most: int = 6, listener: Listener | None = None) -> Suggestions:
     """The listener gets the answer so far: once with the verdict, and again after each find."""
     seconds = budget.remaining()
     patience = max(seconds * _SHARE_OF_A_CHECK, min(seconds / 2, 2.0))

@@ -1,0 +1,49 @@
+"""Read a table of data against a model, and bound some queries on it."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from symident import budget
+from symident.bounds.analysis import BoundsAnalysis
+from symident.bounds.results import Bounds
+from symident.data.files import Source
+from symident.data.frequencies import refuse_unnamed_counts
+from symident.data.levels import with_data_levels
+from symident.data.matching import Codes, cell_masses, open_table, read_sample
+from symident.model.question import Question
+from symident.model.spec import Spec
+
+_LEVELS_READ = (
+    "A missing value is taken to be one of those levels. If it may be another, list them all "
+    "under [variables] in a model file: the range may then be wider."
+)
+
+
+def bounds_from_data(
+    spec: Spec,
+    queries: Sequence[str],
+    data: Source,
+    counts: str | None,
+    weights: str | None,
+    na: Codes,
+    against: str | bool,
+    tolerance: float,
+    solver: str,
+    seconds: float,
+) -> Bounds:
+    """Do the work of `Model.bounds`. The `seconds` start once the data are read."""
+    table = open_table(spec, data, counts=counts, weights=weights)
+    notes: tuple[str, ...] = ()
+    if not set(spec.undeclared) <= set(spec.latents):
+        spec, notes = with_data_levels(spec, table, queries, na=na)
+    if notes:
+        notes = (*notes, _LEVELS_READ)
+    questions = [Question.read(spec, text) for text in dict.fromkeys(queries)]
+    analysis = BoundsAnalysis(questions, against, tolerance, solver)
+    sample = read_sample(spec, table, counts=counts, weights=weights, na=na)
+    masses = cell_masses(analysis.fitted.layout, sample)
+    if counts is None and weights is None:
+        refuse_unnamed_counts(spec, table, sample)
+    with budget.allow(seconds):
+        result = analysis.answer(masses)
+    return replace(result, notes=(*spec.notes, *notes, *sample.notes, *result.notes))
