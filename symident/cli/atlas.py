@@ -1,11 +1,12 @@
 """`atlas`."""
 
 import sys
+from typing import Any
 
 import click
 
 from symident.cli import options
-from symident.cli.common import reporting
+from symident.cli.common import working
 
 
 @click.command()
@@ -14,43 +15,22 @@ from symident.cli.common import reporting
 @click.option(
     "--levels", default=2, show_default=True, metavar="N", help="The levels of each variable."
 )
-@click.option("--evidence", is_flag=True, help="Add each formula or counterexample to FILE.")
+@options.flag("--evidence", help="Add each formula or counterexample to FILE.")
 @options.jobs
 @options.scheduler
 @options.timeout
 @options.force
 @options.as_json
-def atlas(
-    variables: int,
-    out: str | None,
-    levels: int,
-    evidence: bool,
-    jobs: int,
-    scheduler: str | None,
-    timeout: float,
-    force: bool,
-    as_json: bool,
-) -> None:
+def atlas(out: str | None, force: bool, as_json: bool, **keys: Any) -> None:
     """Classify every graph of one size, and count the verdicts.
 
     If a run is stopped, the same command goes on from the last line of FILE.
     """
     from symident import api
-    from symident.report.progress import progress_bar
 
     try:
-        with reporting(""), progress_bar() as progress:
-            counts = api.atlas(
-                variables,
-                out,
-                levels=levels,
-                evidence=evidence,
-                jobs=jobs,
-                scheduler=scheduler,
-                force=force,
-                timeout=timeout,
-                progress=progress,
-            )
+        with working("") as progress:
+            counts = api.atlas(out=out, force=force, progress=progress, **keys)
     except KeyboardInterrupt:
         if not out:
             raise

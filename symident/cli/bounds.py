@@ -1,23 +1,19 @@
 """`bounds`."""
 
 from pathlib import Path
+from typing import Any
 
 import click
 
+from symident import outputs
 from symident.cli import options
-from symident.cli.common import load, reporting, width
+from symident.cli.common import load, reporting, width, working
 
 
 @click.command()
 @click.argument("source", metavar="MODEL")
 @click.argument("data")
-@click.option(
-    "--query",
-    "-q",
-    "queries",
-    multiple=True,
-    help='"P(Y=1)", "E[Y | do(T=1)]", a table such as "P(Y | X)"... May repeat.',
-)
+@options.queries(help='"P(Y=1)", "E[Y | do(T=1)]", a table such as "P(Y | X)"... May repeat.')
 @options.counts
 @options.weights
 @options.na
@@ -56,18 +52,12 @@ def bounds(
     source: str,
     data: str,
     queries: tuple[str, ...],
-    counts: str | None,
-    weights: str | None,
-    na: tuple[str, ...],
-    known: tuple[str, ...],
     levels: tuple[str, ...],
     plot: Path | None,
     against: str | None,
     force: bool,
-    tolerance: float,
-    solver: str,
-    timeout: float,
     as_json: bool,
+    **keys: Any,
 ) -> None:
     """Give the range of a query over all laws of a categorical model that fit the data.
 
@@ -79,9 +69,6 @@ def bounds(
     Example:
       symident bounds "Y -> R_Y" data.csv --query "P(Y=yes)" --plot curve.png
     """
-    from symident import outputs
-    from symident.report.progress import progress_bar
-
     if source == data == "-":
         raise click.UsageError("Only one of MODEL and DATA can come from standard input.")
     model = load(source, levels)
@@ -91,20 +78,9 @@ def bounds(
 
             outputs.refuse_existing([plot], force)
             kind = file_format(plot)
-        with progress_bar() as progress:
-            result = model.bounds(
-                data,
-                queries,
-                counts=counts,
-                weights=weights,
-                na=na,
-                known=known,
-                against=against or bool(plot),
-                tolerance=tolerance,
-                solver=solver,
-                timeout=timeout,
-                progress=progress,
-            )
+        with working("") as progress:
+            curve = against or bool(plot)
+            result = model.bounds(data, queries, against=curve, progress=progress, **keys)
         click.echo(result.to_json() if as_json else result.to_text(width()))
         if plot:
             outputs.write({plot: to_bytes(result.plot(), kind)}, force)

@@ -2,13 +2,12 @@
 
 import json
 import sys
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
 from symident.cli import options
-from symident.cli.common import brief, load, reporting, width
-from symident.cli.suggest import ranged_levels, split_levels
+from symident.cli.common import brief, load, reporting, width, working
 from symident.records import Verdict
 
 if TYPE_CHECKING:
@@ -17,27 +16,13 @@ if TYPE_CHECKING:
 
 @click.command()
 @click.argument("models", nargs=-1, required=True, metavar="MODEL...")
-@click.option(
-    "--query",
-    "-q",
-    "queries",
-    multiple=True,
-    help='target, full, "P(Y | X)", "E[Y]"... May repeat.',
-)
+@options.queries(help='target, full, "P(Y | X)", "E[Y]"... May repeat.')
 @options.known
 @options.using
-@ranged_levels
-@click.option(
-    "--at-values", is_flag=True, help="Test the rank at the model's [values], with standard errors."
-)
-@click.option(
-    "--sample-size",
-    "-n",
-    type=click.IntRange(min=1),
-    default=1000,
-    show_default=True,
-    metavar="N",
-    help="The sample size for those standard errors.",
+@options.ranged_levels
+@options.flag("--at-values", help="Test the rank at the model's [values], with standard errors.")
+@options.count(
+    "--sample-size", "-n", least=1, default=1000, help="The sample size for those standard errors."
 )
 @options.timeout
 @click.option(
@@ -45,42 +30,30 @@ if TYPE_CHECKING:
     type=click.Choice([verdict.value for verdict in Verdict], case_sensitive=False),
     help="Exit 1 on any other verdict.",
 )
-@click.option(
-    "--seed",
-    type=click.IntRange(min=0),
-    default=0,
-    metavar="N",
-    help="Gives another counterexample.",
+@options.count(
+    "--seed", least=0, default=0, show_default=False, help="Gives another counterexample."
 )
-@click.option(
-    "--all", "everything", is_flag=True, help="Do not cut long tables and formulas short."
-)
-@click.option("--latex", is_flag=True, help="Print a formula from the graph as LaTeX, for amsmath.")
+@options.everything(help="Do not cut long tables and formulas short.")
+@options.flag("--latex", help="Print a formula from the graph as LaTeX, for amsmath.")
 @options.as_json
 def check(
     models: tuple[str, ...],
     queries: tuple[str, ...],
     known: tuple[str, ...],
-    using: str | None,
     levels: tuple[str, ...],
-    at_values: bool,
-    sample_size: int,
-    timeout: float,
     expect: str | None,
-    seed: int,
     everything: bool,
     latex: bool,
     as_json: bool,
+    **keys: Any,
 ) -> None:
     """Say whether a model is identified, and show why.
 
     MODEL is a TOML, dagitty or DOT file, a catalog entry, a graph in quotes, or - for standard
     input. R_Y is the response indicator of Y: it is 1 when Y is seen.
     """
-    from symident.report.progress import progress_bar
-
-    levels, ranges = split_levels(levels)
-    if ranges and (at_values or latex):
+    levels, ranges = options.split_levels(levels)
+    if ranges and (keys["at_values"] or latex):
         raise click.UsageError("--at-values and --latex need fixed levels, not a range.")
     jobs = []
     for source in models:
@@ -95,32 +68,20 @@ def check(
         if len(models) > 1:
             heading += f"== {brief(source)} ==\n"
         if ranges:
-            with reporting(source), progress_bar() as progress:
-                table = model.level_table(
-                    ranges, query, known=known, using=using, timeout=timeout, progress=progress
-                )
-            click.echo(
-                "\n".join(map(json.dumps, table.rows()))
-                if as_json
-                else heading + table.to_text(width())
-            )
+            shared = {key: keys[key] for key in ("using", "timeout")}
+            with working(source) as progress:
+                table = model.level_table(ranges, query, known=known, progress=progress, **shared)
+            rows = "\n".join(map(json.dumps, table.rows()))
+            click.echo(rows if as_json else heading + table.to_text(width()))
             unexpected += [
                 f"Expected {expect}, but {query} is {cell.verdict} in {brief(source)} with "
-                f"{', '.join(map('{}={}'.format, table.names, counts))}."
+                f"{table.wording[counts]}."
                 for counts, cell in table.cells.items()
                 if expect and cell.verdict != expect
             ]
             continue
-        with reporting(source), progress_bar() as progress:
-            result = model.check(
-                query,
-                using=using,
-                at_values=at_values,
-                sample_size=sample_size,
-                timeout=timeout,
-                seed=seed,
-                progress=progress,
-            )
+        with working(source) as progress:
+            result = model.check(query, progress=progress, **keys)
         if as_json:
             click.echo(result.to_json())
         elif latex:
@@ -169,10 +130,9 @@ def verify(first: str, second: str | None, timeout: float, as_json: bool) -> Non
     from symident.api import verify_all
     from symident.document import plain
     from symident.document.blocks import Paragraph
-    from symident.report.progress import progress_bar
 
-    models = (first, None) if second is None else (load(first, ()), load(second, ()))
-    with reporting(first if second is None else ""), progress_bar() as progress:
+    models = (first, None) if second is None else (load(first), load(second))
+    with working(first if second is None else "") as progress:
         outcomes = verify_all(*models, timeout=timeout, progress=progress)
     for outcome in outcomes:
         click.echo(outcome.to_json() if as_json else plain.write([Paragraph(str(outcome))]))
@@ -181,39 +141,31 @@ def verify(first: str, second: str | None, timeout: float, as_json: bool) -> Non
 
 @click.command("known-sets")
 @click.argument("model")
-@click.option("--query", "-q", "queries", multiple=True, help="The query to fix. May repeat.")
+@options.queries(help="The query to fix. May repeat.")
 @options.using
-@click.option(
-    "--among",
-    multiple=True,
-    help="A quantity that could be known; by default each parameter. May repeat.",
+@options.repeated(
+    "--among", help="A quantity that could be known; by default each parameter. May repeat."
 )
 @options.known
 @options.levels
 @options.timeout
-@click.option("--all", "everything", is_flag=True, help="Print every set's formula.")
+@options.everything(help="Print every set's formula.")
 @options.as_json
 def known_sets(
     model: str,
     queries: tuple[str, ...],
-    using: str | None,
-    among: tuple[str, ...],
     known: tuple[str, ...],
     levels: tuple[str, ...],
-    timeout: float,
     everything: bool,
     as_json: bool,
+    **keys: Any,
 ) -> None:
     """List the minimal sets of parameters that must be known."""
-    from symident.report.progress import progress_bar
-
     with reporting(model):
         loaded = load(model, levels).asking(queries, known=known)
     for number, query in enumerate(loaded.queries):
-        with reporting(model), progress_bar() as progress:
-            answer = loaded.known_sets(
-                query, using=using, among=among, timeout=timeout, progress=progress
-            )
+        with working(model) as progress:
+            answer = loaded.known_sets(query, progress=progress, **keys)
         if number and not as_json:
             click.echo()
         click.echo(answer.to_json() if as_json else answer.to_text(width(), everything))
@@ -225,23 +177,13 @@ def known_sets(
 @options.using
 @options.levels
 @options.timeout
-@click.option("--latex", is_flag=True, help="Print LaTeX, for amsmath.")
+@options.flag("--latex", help="Print LaTeX, for amsmath.")
 @options.as_json
-def jacobian(
-    model: str,
-    known: tuple[str, ...],
-    using: str | None,
-    levels: tuple[str, ...],
-    timeout: float,
-    latex: bool,
-    as_json: bool,
-) -> None:
+def jacobian(model: str, levels: tuple[str, ...], latex: bool, as_json: bool, **keys: Any) -> None:
     """Print a model's equations, Jacobian, rank and determinant."""
-    from symident.report.progress import progress_bar
-
     loaded = load(model, levels)
-    with reporting(model), progress_bar() as progress:
-        answer = loaded.jacobian(known=known, using=using, timeout=timeout, progress=progress)
+    with working(model) as progress:
+        answer = loaded.jacobian(progress=progress, **keys)
     if as_json:
         click.echo(answer.to_json())
     else:

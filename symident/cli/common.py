@@ -12,6 +12,7 @@ from symident.errors import OutOfTimeError, SymidentError
 
 if TYPE_CHECKING:
     from symident.api import Model
+    from symident.budget import Progress
 
 
 def load(source: str, levels: tuple[str, ...] = ()) -> "Model":
@@ -36,6 +37,15 @@ def reporting(source: str) -> Iterator[None]:
         advice = " Allow more with --timeout." if isinstance(error, OutOfTimeError) else ""
         click.echo(f"Error{place}: {error}{advice}", err=True)
         sys.exit(2)
+
+
+@contextmanager
+def working(source: str) -> Iterator["Progress | None"]:
+    """Report errors, and show the progress of long work."""
+    from symident.report.progress import progress_bar
+
+    with reporting(source), progress_bar() as progress:
+        yield progress
 
 
 def width() -> int:

@@ -1,11 +1,13 @@
 """`draw` and `report`."""
 
 import sys
+from typing import Any
 
 import click
 
+from symident import outputs
 from symident.cli import options
-from symident.cli.common import load, reporting
+from symident.cli.common import load, reporting, working
 
 
 @click.command()
@@ -21,22 +23,13 @@ from symident.cli.common import load, reporting
 @click.option("--query", "-q", help="The query whose obstruction is marked.")
 @options.known
 @options.levels
-@click.option("--no-obstruction", "plain", is_flag=True, help="Mark no obstruction.")
-@click.option("--standalone", is_flag=True, help="Make TikZ a whole LaTeX document.")
+@options.flag("--no-obstruction", "plain", help="Mark no obstruction.")
+@options.flag("--standalone", help="Make TikZ a whole LaTeX document.")
 @options.force
 def draw(
-    model: str,
-    kind: str | None,
-    out: str | None,
-    query: str | None,
-    known: tuple[str, ...],
-    levels: tuple[str, ...],
-    plain: bool,
-    standalone: bool,
-    force: bool,
+    model: str, kind: str | None, out: str | None, levels: tuple[str, ...], plain: bool, **keys: Any
 ) -> None:
     """Draw a model's graph, with its indicators, latents and obstruction marked."""
-    from symident import outputs
     from symident.report.pictures import format_of, omitted
 
     out = None if out == "-" else out
@@ -44,20 +37,12 @@ def draw(
         raise click.UsageError("A terminal cannot show PNG. Name a file with --out.")
     loaded = load(model, levels)
     with reporting(""):
-        outputs.refuse_existing([out] if out else [], force)
+        outputs.refuse_existing([out], keys["force"])
     with reporting(model):
-        content = loaded.draw(
-            kind,
-            out=out,
-            query=query,
-            known=known,
-            obstruction=not plain,
-            standalone=standalone,
-            force=force,
-        )
+        content = loaded.draw(kind, out=out, obstruction=not plain, **keys)
     if not out:
         click.echo(content.encode() if isinstance(content, str) else content, nl=False)
-    parts = omitted(loaded.asking(known=known).spec)
+    parts = omitted(loaded.asking(known=keys["known"]).spec)
     if parts and format_of(kind, out) in ("dot", "dagitty"):
         note = f"Note: This format holds the graph alone, and omits: {', '.join(parts)}."
         click.echo(f"{note} Keep the model file.", err=True)
@@ -73,30 +58,17 @@ def draw(
     metavar="FILE",
     help="The page to write, or - for standard output.",
 )
-@click.option("--query", "-q", "queries", multiple=True, help="A query to report on. May repeat.")
+@options.repeated("--query", "-q", help="A query to report on. May repeat.")
 @options.known
 @options.levels
 @options.timeout
 @options.force
-def report(
-    model: str,
-    out: str,
-    queries: tuple[str, ...],
-    known: tuple[str, ...],
-    levels: tuple[str, ...],
-    timeout: float,
-    force: bool,
-) -> None:
+def report(model: str, out: str, levels: tuple[str, ...], force: bool, **keys: Any) -> None:
     """Write one offline HTML page: graph, verdict, evidence and suggestions."""
-    from symident import outputs
-    from symident.report.progress import progress_bar
-
     file = None if out == "-" else out
     loaded = load(model, levels)
     with reporting(""):
-        outputs.refuse_existing([file] if file else [], force)
-    with reporting(model), progress_bar() as progress:
-        page = loaded.report(
-            file, query=queries, known=known, force=force, timeout=timeout, progress=progress
-        )
+        outputs.refuse_existing([file], force)
+    with working(model) as progress:
+        page = loaded.report(file, force=force, progress=progress, **keys)
     click.echo(f"Wrote {file}." if file else page.encode(), nl=bool(file))

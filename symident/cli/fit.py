@@ -1,9 +1,11 @@
 """`fit`."""
 
+from typing import Any
+
 import click
 
 from symident.cli import options
-from symident.cli.common import load, reporting, width
+from symident.cli.common import load, width, working
 
 
 @click.command()
@@ -16,13 +18,10 @@ from symident.cli.common import load, reporting, width
     help="mle, em, pairwise, gee, optimal-gee or eif; for comparison, ignorable, complete-case, "
     "multiple-imputation or oracle. By default, one that the model justifies.",
 )
-@click.option(
-    "--query", "-q", "queries", multiple=True, help='Such as "E[Y]" or "logOR(X, Y)". May repeat.'
-)
-@click.option("--known", "-k", multiple=True, help='An equation, such as "a = 0". May repeat.')
-@click.option(
+@options.queries(help='Such as "E[Y]" or "logOR(X, Y)". May repeat.')
+@options.repeated("--known", "-k", help='An equation, such as "a = 0". May repeat.')
+@options.repeated(
     "--grid",
-    multiple=True,
     metavar="NAME=A,B,C",
     help="Fit once with each of these values known. May repeat, for every combination.",
 )
@@ -30,42 +29,25 @@ from symident.cli.common import load, reporting, width
 @options.counts
 @options.weights
 @options.na
-@click.option(
+@options.count(
     "--bootstrap",
-    type=click.IntRange(min=0),
+    least=0,
     default=0,
-    metavar="N",
+    show_default=False,
     help="Give percentile intervals from this many resamples.",
 )
 @options.seed
 @options.jobs
 @options.scheduler
-@click.option(
-    "--timeout",
-    type=click.FloatRange(min=0, min_open=True),
-    default=10.0,
-    show_default=True,
-    metavar="SECONDS",
-    help="The time allowed for a check of identification.",
-)
+@options.seconds(default=10.0, help="The time allowed for a check of identification.")
 @options.as_json
 def fit(
     model: str,
     data: str,
-    method: str | None,
     queries: tuple[str, ...],
-    known: tuple[str, ...],
-    grid: tuple[str, ...],
     levels: tuple[str, ...],
-    counts: str | None,
-    weights: str | None,
-    na: tuple[str, ...],
-    bootstrap: int,
-    seed: int,
-    jobs: int,
-    scheduler: str | None,
-    timeout: float,
     as_json: bool,
+    **keys: Any,
 ) -> None:
     """Estimate what is identified, with standard errors.
 
@@ -76,26 +58,9 @@ def fit(
     symident fit slovenia-2 slovenia --counts count
     symident simulate criss-cross-simulation | symident fit criss-cross-simulation - -m gee
     """
-    from symident.report.progress import progress_bar
-
     if model == data == "-":
         raise click.UsageError("Standard input can hold the model or the data, but not both.")
     loaded = load(model, levels)
-    with reporting(""), progress_bar() as progress:
-        fits = loaded.fit(
-            data,
-            queries,
-            method=method,
-            known=known,
-            grid=grid,
-            counts=counts,
-            weights=weights,
-            na=na,
-            bootstrap=bootstrap,
-            seed=seed,
-            jobs=jobs,
-            scheduler=scheduler,
-            timeout=timeout,
-            progress=progress,
-        )
+    with working("") as progress:
+        fits = loaded.fit(data, queries, progress=progress, **keys)
     click.echo(fits.to_json() if as_json else fits.to_text(width()))

@@ -1,54 +1,67 @@
-"""Options that several commands share."""
+"""Options that several commands share.
+
+An option is named as the library's argument is, so that a command can hand it on unread.
+"""
+
+import re
+from collections.abc import Callable
+from functools import partial
+from typing import Any
 
 import click
+from click.decorators import FC
 
-levels = click.option(
+flag = partial(click.option, is_flag=True)
+repeated = partial(click.option, multiple=True)
+
+
+def count(*names: str, least: int, **settings: Any) -> Callable[[FC], FC]:
+    """Return an option that takes a whole number. By default the help shows its default."""
+    settings.setdefault("show_default", True)
+    return click.option(*names, type=click.IntRange(min=least), metavar="N", **settings)
+
+
+queries = partial(repeated, "--query", "-q", "queries")
+everything = partial(flag, "--all", "everything")
+seconds = partial(
+    click.option,
+    "--timeout",
+    type=click.FloatRange(min=0, min_open=True),
+    show_default=True,
+    metavar="SECONDS",
+)
+
+levels = repeated(
     "--levels",
-    multiple=True,
     metavar="N|X=3,Y=2",
     help="Category counts: one number for the variables that have none, or counts by name.",
 )
-timeout = click.option(
-    "--timeout",
-    type=click.FloatRange(min=0, min_open=True),
-    default=60.0,
-    show_default=True,
-    metavar="SECONDS",
-    help="The time allowed for each answer.",
+ranged_levels = repeated(
+    "--levels",
+    metavar="N|X=3,Y=2..4",
+    help="Category counts, as one number or by name. A range gives a table of verdicts.",
 )
-known = click.option(
-    "--known", "-k", multiple=True, help="A parameter, a quantity or an equation. May repeat."
-)
+timeout = seconds(default=60.0, help="The time allowed for each answer.")
+known = repeated("--known", "-k", help="A parameter, a quantity or an equation. May repeat.")
 using = click.option(
     "--using", metavar="CONDITIONAL", help='Take this, such as "P(X | Y)", as the only evidence.'
 )
-as_json = click.option("--json", "as_json", is_flag=True, help="Print one JSON object a line.")
-force = click.option("--force", is_flag=True, help="Replace output that exists already.")
-seed = click.option(
-    "--seed",
-    type=click.IntRange(min=0),
-    default=0,
-    show_default=True,
-    metavar="N",
-    help="The seed of every random step.",
-)
+as_json = flag("--json", "as_json", help="Print one JSON object a line.")
+force = flag("--force", help="Replace output that exists already.")
+seed = count("--seed", least=0, default=0, help="The seed of every random step.")
 counts = click.option("--counts", metavar="COLUMN", help="The column that holds frequencies.")
 weights = click.option("--weights", metavar="COLUMN", help="The column of sampling weights.")
-na = click.option(
-    "--na",
-    multiple=True,
-    metavar="CODE",
-    help="A code for a missing value, such as 99 or income=99. May repeat.",
+na = repeated(
+    "--na", metavar="CODE", help="A code for a missing value, such as 99 or income=99. May repeat."
 )
-jobs = click.option(
-    "--jobs",
-    "-j",
-    type=click.IntRange(min=1),
-    default=1,
-    show_default=True,
-    metavar="N",
-    help="The number of processes to work in.",
-)
+jobs = count("--jobs", "-j", least=1, default=1, help="The number of processes to work in.")
 scheduler = click.option(
     "--scheduler", metavar="ADDRESS", help="Work on the Dask cluster at this address."
 )
+
+
+def split_levels(levels: tuple[str, ...]) -> tuple[tuple[str, ...], str]:
+    """Return the `--levels` options as fixed counts, or else as the text of their ranges."""
+    text = ",".join(levels)
+    ranged = re.search(r"(^|[=,;])\s*[0-9]+\s*(\.\.|[-:\u2013])[.\s0-9]*([,;\s]|$)", text)
+    return ((), text) if ranged else (levels, "")

@@ -2,9 +2,11 @@
 
 import re
 from pathlib import Path
+from typing import Any
 
 import click
 
+from symident import outputs
 from symident.cli import options
 from symident.cli.common import load, reporting
 from symident.errors import InputError
@@ -12,24 +14,14 @@ from symident.errors import InputError
 
 @click.command()
 @click.argument("model")
-@click.option(
-    "-n",
-    "--n",
-    "size",
-    type=click.IntRange(min=1),
-    default=1_000,
-    show_default=True,
-    metavar="N",
-    help="The number of units.",
-)
-@click.option(
+@options.count("-n", "--n", "size", least=1, default=1_000, help="The number of units.")
+@options.repeated(
     "--value",
     "values",
-    multiple=True,
     metavar="NAME=VALUE",
     help='A value besides those under [values], such as b=0.5 or "P(Y=1)=1/3". May repeat.',
 )
-@click.option("--complete", is_flag=True, help="Hide nothing, and add latents and indicators.")
+@options.flag("--complete", help="Hide nothing, and add latents and indicators.")
 @click.option("--out", "-o", type=click.Path(path_type=Path), help="The CSV file to write.")
 @options.levels
 @options.seed
@@ -38,11 +30,10 @@ def simulate(
     model: str,
     size: int,
     values: tuple[str, ...],
-    complete: bool,
     out: Path | None,
     levels: tuple[str, ...],
-    seed: int,
     force: bool,
+    **keys: Any,
 ) -> None:
     """Draw data from a model at its [values], as CSV with NA for what is missing.
 
@@ -50,15 +41,12 @@ def simulate(
     symident simulate mediation-setting-a2 -n 500 --out trial.csv
     symident simulate normal-selection-probit --value b=2 --seed 7
     """
-    from symident import outputs
-
     loaded = load(model, levels)
     with reporting(model):
         if out and out.suffix.lower() not in (".csv", ".txt", ""):
             raise InputError(f"simulate writes CSV. Name the file {out.with_suffix('.csv')}.")
-        outputs.refuse_existing([out] if out else [], force)
-        given = dict(map(_pair, values))
-        frame = loaded.simulate(size, seed=seed, values=given, complete=complete)
+        outputs.refuse_existing([out], force)
+        frame = loaded.simulate(size, values=dict(map(_pair, values)), **keys)
         taken = set[str]()
         for name in frame.select_dtypes("category"):
             taken.update(frame[name].cat.categories.str.lower())
@@ -85,7 +73,5 @@ def _text(label: str) -> str:
 
     The guard is a no-break space, which `fit` passes over and a spreadsheet does not trim.
     """
-    from symident.outputs import csv_text
-
-    is_safe = csv_text(label) == label or re.fullmatch(r"[-+]+[0-9.]*", label)
+    is_safe = outputs.csv_text(label) == label or re.fullmatch(r"[-+]+[0-9.]*", label)
     return label if is_safe else f"\N{NO-BREAK SPACE}{label}"

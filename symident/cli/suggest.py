@@ -1,45 +1,29 @@
 """`suggest`."""
 
-import re
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
 import click
 
+from symident import outputs
 from symident.cli import options
-from symident.cli.common import load, reporting, width
+from symident.cli.common import load, reporting, width, working
 
 if TYPE_CHECKING:
     from symident.suggest.results import Suggestion, Suggestions
     from symident.suggest.verdict_table import LevelTable
 
-ranged_levels = click.option(
-    "--levels",
-    multiple=True,
-    metavar="N|X=3,Y=2..4",
-    help="Category counts, as one number or by name. A range gives a table of verdicts.",
-)
-
-
-def split_levels(levels: tuple[str, ...]) -> tuple[tuple[str, ...], str]:
-    """Return the `--levels` options as fixed counts, or else as the text of their ranges."""
-    text = ",".join(levels)
-    ranged = re.search(r"(^|[=,;])\s*[0-9]+\s*(\.\.|[-:\u2013])[.\s0-9]*([,;\s]|$)", text)
-    return ((), text) if ranged else (levels, "")
-
 
 @click.command()
 @click.argument("model")
-@click.option("--query", "-q", "queries", multiple=True, help="The query to fix. May repeat.")
+@options.queries(help="The query to fix. May repeat.")
 @options.known
-@ranged_levels
-@click.option(
+@options.ranged_levels
+@options.count(
     "--most",
-    type=click.IntRange(min=1),
+    least=1,
     default=6,
-    show_default=True,
-    metavar="N",
     help="The most single changes of each kind; half as many combinations.",
 )
 @click.option(
@@ -67,11 +51,9 @@ def suggest(
     Each change is checked, and can be saved as a model file. With a range of levels, such as
     --levels M=2..4,Y=2..4, give the table of verdicts by category count.
     """
-    from symident import outputs
-    from symident.report.progress import progress_bar
     from symident.suggest.results import Stream
 
-    fixed, ranges = split_levels(levels)
+    fixed, ranges = options.split_levels(levels)
     with reporting(model):
         loaded = load(model, fixed).asking(queries, known=known) if not ranges else load(model)
     earlier = sorted(out.glob("fix-[0-9][0-9]*.toml")) if out else []
@@ -82,22 +64,21 @@ def suggest(
         if number and not as_json:
             click.echo()
         answer: Suggestions | LevelTable
-        with reporting(model):
-            if ranges:
-                with progress_bar() as progress:
+        if ranges or as_json:
+            with working(model) as progress:
+                if ranges:
                     answer = loaded.level_table(
                         ranges, query, known=known, timeout=timeout, progress=progress
                     )
-                click.echo(answer.to_json() if as_json else answer.to_text(width()))
-            elif as_json:
-                with progress_bar() as progress:
+                else:
                     answer = loaded.suggest(query, most=most, timeout=timeout, progress=progress)
-                click.echo(answer.to_json())
-            else:
-                # The text is its own sign of progress, and a bar would write over it.
-                stream = Stream(click.echo, width(), sys.stdout.isatty())
+            click.echo(answer.to_json() if as_json else answer.to_text(width()))
+        else:
+            # The text is its own sign of progress, and a bar would write over it.
+            stream = Stream(click.echo, width(), sys.stdout.isatty())
+            with reporting(model):
                 answer = loaded.suggest(query, most=most, timeout=timeout, listener=stream)
-                stream.finish(answer)
+            stream.finish(answer)
         suggestions += answer.suggestions
     if out:
         files = {out / f"fix-{k:02}.toml": each for k, each in enumerate(suggestions, 1)}

@@ -38,7 +38,7 @@ def level_table(
             f"The table would have more than {MAX_CELLS} cells, which is the limit. Give fewer "
             "variables a range, or narrow the ranges."
         )
-    models = {}
+    models, wording = {}, {}
     for counts in itertools.product(*ranges.values()):
         chosen = dict(zip(ranges, counts, strict=True))
         words = listing((f"{count} levels for {name}" for name, count in chosen.items()), 20)
@@ -47,12 +47,14 @@ def level_table(
         except InputError as error:
             raise type(error)(f"With {words}: {error}") from None
         change = Change("levels", f"Use {words}", "The variables have just these categories.")
-        models[tuple(chosen[name] for name in names)] = question, (change,)
+        key = tuple(chosen[name] for name in names)
+        models[key], wording[key] = (question, (change,)), words
     cells = {
         counts: checked(*models[counts], seconds)
         for counts in budget.track("Checking each count", list(models))
     }
-    return LevelTable(names, cells, _rule(names, {k: cell.verdict for k, cell in cells.items()}))
+    rule = _rule(names, {counts: cell.verdict for counts, cell in cells.items()})
+    return LevelTable(names, cells, wording, rule)
 
 
 def _read(spec: Spec, levels: Ranges) -> dict[str, list[int]]:

@@ -25,6 +25,8 @@ class LevelTable(Described):
         The variables.
     cells : mapping of tuple to Suggestion
         For each combination of counts, the model with those counts and its result.
+    wording : mapping of tuple to str
+        Each combination in words, such as "2 levels for Z and 3 levels for Y".
     rule : str or None
         Inequalities that hold in just those cells that are at least `local`, if simple ones do.
     verdicts : dict of tuple to Verdict
@@ -35,6 +37,7 @@ class LevelTable(Described):
 
     names: tuple[str, ...]
     cells: Mapping[tuple[int, ...], Suggestion]
+    wording: Mapping[tuple[int, ...], str]
     rule: str | None = None
 
     @property
