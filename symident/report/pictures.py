@@ -3,10 +3,10 @@
 import io
 import math
 import re
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from html import escape
 from pathlib import Path
-from typing import Any
+from typing import TypeVar
 
 from symident.document import escaping
 from symident.document.described import Printer
@@ -19,6 +19,8 @@ from symident.outputs import Target
 from symident.records import Obstruction
 from symident.report.diagram import FILLS, FONT, HEIGHT, INK, MARK, Arrow, Diagram, lay_out
 
+T = TypeVar("T")
+
 FORMATS = {
     "svg": (".svg",),
     "png": (".png",),
@@ -27,6 +29,8 @@ FORMATS = {
     "dagitty": (".dag", ".dagitty", ".txt"),
 }
 """Each format, with the endings of a file's name that ask for it."""
+_PENS = {False: (INK, 1.2), True: (MARK, 2.8)}
+"""The colour and the width of an edge, by whether it is marked."""
 _PNG_PIXELS = 16_000_000
 _PNG_SIDE = 30_000
 
@@ -78,16 +82,45 @@ def draw(spec: Spec, marks: Obstruction | None, kind: str, standalone: bool) -> 
     return svg(diagram) if kind == "svg" else png(diagram)
 
 
+def _paint(
+    diagram: Diagram,
+    shaft: Callable[[list[complex], str, float, bool], T],
+    head: Callable[[list[complex], str], T],
+    shape: Callable[[str, complex, complex, float], T],
+    label: Callable[[str, complex, int, bool], T],
+) -> list[tuple[str, list[T]]]:
+    """Paint each edge, node and key with a format's four strokes. Return each with its class."""
+    parts = []
+    for arrow in diagram.arrows:
+        colour, width = _PENS[arrow.marked]
+        strokes = [shaft(arrow.line, colour, width, arrow.both)]
+        strokes += [head(corners, colour) for corners in arrow.heads]
+        parts.append(("edge obstruction" if arrow.marked else "edge", strokes))
+    for box in diagram.boxes:
+        outline = shape(box.kind, box.centre, complex(box.width, HEIGHT), box.radius)
+        parts.append((f"node {box.kind}", [outline, label(box.name, box.centre, FONT, True)]))
+    for kind, words, at in diagram.legend:
+        if kind in FILLS:
+            key = shape(kind, at, 12 + 12j, 1 if kind == "indicator" else 6)
+        else:
+            key = shaft([at - 9, at + 9], *_PENS[kind == "marked"], kind == "both")
+        parts.append(("key", [key, label(words, at + 16, 11, False)]))
+    return parts
+
+
 def svg(diagram: Diagram) -> Svg:
     corner, size = diagram.frame
 
     def points(line: Iterable[complex]) -> str:
         return " ".join(f"{(p - corner).real:.1f},{(p - corner).imag:.1f}" for p in line)
 
-    def shaft(line: Iterable[complex], marked: bool, both: bool) -> str:
-        stroke = f'stroke="{MARK if marked else INK}" stroke-width="{2.8 if marked else 1.2}"'
+    def shaft(line: list[complex], colour: str, width: float, both: bool) -> str:
+        stroke = f'stroke="{colour}" stroke-width="{width}"'
         dashes = ' stroke-dasharray="5 3"' if both else ""
         return f'<polyline points="{points(line)}" fill="none" {stroke}{dashes}/>'
+
+    def head(corners: list[complex], colour: str) -> str:
+        return f'<polygon points="{points(corners)}" fill="{colour}"/>'
 
     def shape(kind: str, centre: complex, extent: complex, radius: float) -> str:
         at = centre - corner - extent / 2
@@ -98,7 +131,8 @@ def svg(diagram: Diagram) -> Svg:
             f'stroke="{INK}"{dashes}/>'
         )
 
-    def label(text: str, at: complex, style: str) -> str:
+    def label(text: str, at: complex, font: int, centred: bool) -> str:
+        style = f'font-size="{font}" text-anchor="{"middle" if centred else "start"}"'
         place = f'x="{(at - corner).real:.1f}" y="{(at - corner).imag:.1f}" dy="0.35em"'
         return f'<text {place} fill="{INK}" {style}>{escape(text)}</text>'
 
@@ -109,21 +143,8 @@ def svg(diagram: Diagram) -> Svg:
         f"<title>{escape(diagram.spec.title or 'Missingness graph')}</title>",
         '<rect width="100%" height="100%" fill="#FFFFFF"/>',
     ]
-    for arrow in diagram.arrows:
-        fill, kind = (MARK, "edge obstruction") if arrow.marked else (INK, "edge")
-        heads = "".join(f'<polygon points="{points(h)}" fill="{fill}"/>' for h in arrow.heads)
-        lines.append(f'<g class="{kind}">{shaft(arrow.line, arrow.marked, arrow.both)}{heads}</g>')
-    for box in diagram.boxes:
-        outline = shape(box.kind, box.centre, complex(box.width, HEIGHT), box.radius)
-        text = label(box.name, box.centre, f'font-size="{FONT}" text-anchor="middle"')
-        lines.append(f'<g class="node {box.kind}">{outline}{text}</g>')
-    for kind, words, at in diagram.legend:
-        key = (
-            shape(kind, at, 12 + 12j, 1 if kind == "indicator" else 6)
-            if kind in FILLS
-            else shaft([at - 9, at + 9], kind == "marked", kind == "both")
-        )
-        lines.append(key + label(words, at + 16, 'font-size="11"'))
+    for kind, strokes in _paint(diagram, shaft, head, shape, label):
+        lines.append(f'<g class="{kind}">{"".join(strokes)}</g>')
     return Svg("\n".join([*lines, "</svg>\n"]))
 
 
@@ -137,12 +158,12 @@ def png(diagram: Diagram) -> Png:
     axes.set_axis_off()
     axes.set(xlim=(corner.real, (corner + size).real), ylim=((corner + size).imag, corner.imag))
 
-    def path(points: list[complex], **style: Any) -> None:
-        axes.add_artist(patches.Polygon([(p.real, p.imag) for p in points], **style))
+    def shaft(line: list[complex], colour: str, width: float, both: bool) -> None:
+        style = {"fill": False, "ec": colour, "lw": width, "ls": "--" if both else "-"}
+        axes.add_artist(patches.Polygon([(p.real, p.imag) for p in line], closed=False, **style))
 
-    def shaft(line: list[complex], marked: bool, both: bool) -> None:
-        style = {"ec": MARK if marked else INK, "lw": 2.8 if marked else 1.2}
-        path(line, closed=False, fill=False, ls="--" if both else "-", **style)
+    def head(corners: list[complex], colour: str) -> None:
+        axes.add_artist(patches.Polygon([(p.real, p.imag) for p in corners], fc=colour, lw=0))
 
     def shape(kind: str, centre: complex, extent: complex, radius: float) -> None:
         at, corners = centre - extent / 2, f"round,pad=0,rounding_size={radius}"
@@ -151,23 +172,13 @@ def png(diagram: Diagram) -> Png:
             patches.FancyBboxPatch((at.real, at.imag), extent.real, extent.imag, corners, **style)
         )
 
-    def label(text: str, at: complex, **style: Any) -> None:
+    def label(text: str, at: complex, font: int, centred: bool) -> None:
         plain = {"parse_math": False, "usetex": False, "va": "center_baseline", "color": INK}
-        axes.text(at.real, at.imag, text, **plain, **style)
+        axes.text(
+            at.real, at.imag, text, size=font - 1, ha="center" if centred else "left", **plain
+        )
 
-    for arrow in diagram.arrows:
-        shaft(arrow.line, arrow.marked, arrow.both)
-        for head in arrow.heads:
-            path(head, fc=MARK if arrow.marked else INK, lw=0)
-    for box in diagram.boxes:
-        shape(box.kind, box.centre, complex(box.width, HEIGHT), box.radius)
-        label(box.name, box.centre, size=FONT - 1, ha="center")
-    for kind, words, at in diagram.legend:
-        if kind in FILLS:
-            shape(kind, at, 12 + 12j, 1 if kind == "indicator" else 6)
-        else:
-            shaft([at - 9, at + 9], kind == "marked", kind == "both")
-        label(words, at + 16, size=10)
+    _paint(diagram, shaft, head, shape, label)
     file = io.BytesIO()
     canvas.savefig(file, format="png", dpi="figure", facecolor="white", metadata={"Software": None})
     return Png(file.getvalue())
