@@ -1,20 +1,21 @@
 """The parts of a document: `Text` within a line, and `Block` for all that is larger.
 
 A `str` is always text, which each writer escapes. So a user's words cannot become markup.
+The parts are structs, which take a tenth of the time of dataclasses to define at start-up.
 """
 
 import math
 from collections.abc import Sequence
-from dataclasses import KW_ONLY, dataclass
 from typing import Literal, TypeVar
+
+from msgspec import Struct
 
 AnyRow = TypeVar("AnyRow")
 
 _LARGE = 1e9
 
 
-@dataclass(frozen=True)
-class Math:
+class Math(Struct, frozen=True):
     """A formula.
 
     Attributes
@@ -30,8 +31,7 @@ class Math:
     latex: str = ""
 
 
-@dataclass(frozen=True)
-class Number:
+class Number(Struct, frozen=True):
     """A number that is already written out, such as "-1.5e-07", "2/3" or "0.31 (0.02)"."""
 
     text: str
@@ -46,23 +46,20 @@ class Number:
         return cls(f"{value:.{max(1, digits - 2)}e}")
 
 
-@dataclass(frozen=True)
-class Code:
+class Code(Struct, frozen=True):
     """What a user would type."""
 
     text: str
 
 
-@dataclass(frozen=True)
-class Strong:
+class Strong(Struct, frozen=True):
     """Bold text. HTML colours it if `style` is a class in templates/style.css."""
 
     text: "Text"
     style: str = ""
 
 
-@dataclass(frozen=True)
-class Abridged:
+class Abridged(Struct, frozen=True):
     """Text that stands for something longer. Plain text gives `full` when asked for everything."""
 
     text: "Text"
@@ -73,16 +70,14 @@ Text = str | Math | Number | Code | Strong | Abridged | tuple["Text", ...]
 """The parts of a tuple follow each other, with nothing between them."""
 
 
-@dataclass(frozen=True)
-class Heading:
+class Heading(Struct, frozen=True):
     """A title at level 1, a section at level 2, or a part of one at level 3."""
 
     text: Text
     level: int = 2
 
 
-@dataclass(frozen=True)
-class Paragraph:
+class Paragraph(Struct, frozen=True):
     """Prose. In plain text its first line is indented by `indent`, and the rest by `hang`."""
 
     text: Text
@@ -90,17 +85,15 @@ class Paragraph:
     hang: int = 0
 
 
-@dataclass(frozen=True)
-class Items:
+class Items(Struct, frozen=True):
     """A list. Plain text keeps to about `most` lines, unless it is asked for everything."""
 
     items: Sequence[Text]
-    marker: Literal["none", "bullet", "number"] = "none"
+    marker: Literal["none", "bullet"] = "none"
     most: int | None = None
 
 
-@dataclass(frozen=True)
-class Equation:
+class Equation(Struct, frozen=True):
     """A line of a `Display` that is aligned at its equals sign, with any remark under it."""
 
     left: Math
@@ -108,15 +101,13 @@ class Equation:
     remark: str = ""
 
 
-@dataclass(frozen=True)
-class Display:
+class Display(Struct, frozen=True):
     """Formulas on lines of their own. Their LaTeX may hold `&`, at which they are aligned."""
 
     lines: Sequence[Math | Equation]
 
 
-@dataclass(frozen=True)
-class Matrix:
+class Matrix(Struct, frozen=True):
     """A matrix with named rows and columns. Plain text shows the block `plain` in its place."""
 
     rows: Sequence[Math]
@@ -125,16 +116,7 @@ class Matrix:
     plain: "Block"
 
 
-@dataclass(frozen=True)
-class Span:
-    """A head over several columns."""
-
-    text: Text
-    columns: int
-
-
-@dataclass(frozen=True)
-class Column:
+class Column(Struct, frozen=True):
     """How a column is set. In plain text it has from `least` to `most` characters."""
 
     align: Literal["left", "center", "right"] = "left"
@@ -142,22 +124,20 @@ class Column:
     most: int | None = None
 
 
-@dataclass(frozen=True)
-class Row:
+class Row(Struct, frozen=True):
     """A row with further blocks under its cells, which plain text and HTML show."""
 
     cells: Sequence[Text]
     details: Sequence["Block"] = ()
 
 
-@dataclass(frozen=True)
-class Table:
+class Table(Struct, frozen=True):
     """A table of any size. Each writer keeps it on the page in its own way.
 
     Attributes
     ----------
     head : sequence of rows
-        The rows above the rule, if any. A `Span` in them covers several columns.
+        The rows above the rule, if any. Each has a cell for every column.
     rows : sequence of rows
         Each is a sequence of cells, or a `Row`. A short row ends in empty cells.
     columns : sequence of Column
@@ -177,10 +157,9 @@ class Table:
         The margin in plain text.
     """
 
-    head: Sequence[Sequence[Text | Span]]
+    head: Sequence[Sequence[Text]]
     rows: Sequence[Sequence[Text] | Row]
     columns: Sequence[Column] = ()
-    _: KW_ONLY
     title: Text = ""
     notes: Sequence[Text] = ()
     label: str = ""
@@ -193,33 +172,24 @@ class Table:
     def body(self) -> list[Row]:
         """The rows, each with a cell for every column."""
         size = len(self.layout)
-        return [Row(_padded(row.cells, size), row.details) for row in map(_row, self.rows)]
+        rows = map(_row, self.rows)
+        return [Row([*row.cells, *[""] * (size - len(row.cells))], row.details) for row in rows]
 
     @property
     def layout(self) -> list[Column]:
         """A `Column` for every column."""
-        sizes = [len(_spread(row)) for row in self.head]
-        sizes += [len(_row(row).cells) for row in self.rows]
-        size = max(sizes, default=0)
+        size = max((len(_row(row).cells) for row in [*self.head, *self.rows]), default=0)
         return [*self.columns, *[Column()] * size][:size]
 
-    @property
-    def flat_head(self) -> list[list[Text]]:
-        """The head for a format that has no spans: each is repeated over its columns."""
-        size = len(self.layout)
-        return [_padded(_spread(row), size) for row in self.head]
 
-
-@dataclass(frozen=True)
-class SideBySide:
+class SideBySide(Struct, frozen=True):
     """Two tables, which stand beside each other where there is room."""
 
     left: Table
     right: Table
 
 
-@dataclass(frozen=True)
-class Figure:
+class Figure(Struct, frozen=True, kw_only=True):
     """A picture, as a file or in each format's own language. Plain text gives only its words.
 
     Attributes
@@ -236,7 +206,6 @@ class Figure:
         The largest share of a page's height that the image may take.
     """
 
-    _: KW_ONLY
     title: Text = ""
     notes: Sequence[Text] = ()
     label: str = ""
@@ -248,15 +217,13 @@ class Figure:
     height: float = 0.72
 
 
-@dataclass(frozen=True)
-class Verbatim:
+class Verbatim(Struct, frozen=True):
     """The lines of a file, as they are."""
 
     text: str
 
 
-@dataclass(frozen=True)
-class Group:
+class Group(Struct, frozen=True):
     """Blocks that belong together. Plain text leaves no blank line between them."""
 
     blocks: Sequence["Block"]
@@ -264,15 +231,13 @@ class Group:
     """A LaTeX environment, defined by the page's template, in which the blocks are set."""
 
 
-@dataclass(frozen=True)
-class Quote:
+class Quote(Struct, frozen=True):
     """Blocks that are set in from the margin."""
 
     blocks: Sequence["Block"]
 
 
-@dataclass(frozen=True)
-class Folded:
+class Folded(Struct, frozen=True):
     """Details that a reader of HTML can open, and that plain text gives with everything else.
 
     LaTeX and Markdown leave them out.
@@ -282,8 +247,7 @@ class Folded:
     blocks: Sequence["Block"]
 
 
-@dataclass(frozen=True)
-class IfAbridged:
+class IfAbridged(Struct, frozen=True):
     """A sentence that plain text prints if it has cut anything short so far."""
 
     text: str
@@ -322,14 +286,3 @@ def abridge(rows: Sequence[AnyRow], most: int | None) -> list[AnyRow | Sequence[
 
 def _row(row: Sequence[Text] | Row) -> Row:
     return row if isinstance(row, Row) else Row(row)
-
-
-def _padded(cells: Sequence[Text], size: int) -> list[Text]:
-    return [*cells, *[""] * (size - len(cells))]
-
-
-def _spread(row: Sequence[Text | Span]) -> list[Text]:
-    cells: list[Text] = []
-    for cell in row:
-        cells += [cell.text] * cell.columns if isinstance(cell, Span) else [cell]
-    return cells

@@ -34,10 +34,6 @@ class Described(ABC):
             The room in characters, which may decide how a table is arranged.
         everything : bool
             Whether to include the details that `--all` prints.
-
-        Returns
-        -------
-        sequence of blocks
         """
 
     def to_text(self, width: int = 80, everything: bool = False) -> str:
@@ -49,10 +45,6 @@ class Described(ABC):
             The number of characters at which lines are wrapped.
         everything : bool
             Whether to give long tables, numbers and formulas whole, as `--all` does.
-
-        Returns
-        -------
-        str
         """
         return plain.write(self.document(width, everything), width, everything)
 

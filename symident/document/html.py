@@ -31,17 +31,7 @@ def cell(document: Document) -> str:
 
 
 def write(document: Document) -> Markup:
-    """Write a document as HTML.
-
-    Parameters
-    ----------
-    document : sequence of blocks
-
-    Returns
-    -------
-    markupsafe.Markup
-        The elements, with no page or style around them. `page` and `cell` add those.
-    """
+    """Return the elements, with no page or style around them. `page` and `cell` add those."""
     return Markup("\n").join(filter(None, map(_block, document)))
 
 
@@ -126,8 +116,7 @@ def _folding(lines: Sequence[T], most: int | None, show: Callable[[Sequence[T]],
 def _list(items: Iterable[Text], marker: str) -> Markup:
     if marker == "none":
         return Markup().join(_element("div", inline(item), style="line") for item in items)
-    entries = (_element("li", inline(item)) for item in items)
-    return _element("ul" if marker == "bullet" else "ol", *entries)
+    return _element("ul", *(_element("li", inline(item)) for item in items))
 
 
 def _display(block: blocks.Display | blocks.Matrix) -> Markup:
@@ -139,26 +128,16 @@ def _display(block: blocks.Display | blocks.Matrix) -> Markup:
 
 def _table(table: blocks.Table, rows: Sequence[blocks.Row]) -> Markup:
     styles = [_column_style(column) for column in table.layout]
-    lines = []
-    for head in table.head:
-        cells, position = [], 0
-        for text in head:
-            if isinstance(text, blocks.Span):
-                span = str(text.columns)
-                cells.append(_element("th", inline(text.text), style="center", colspan=span))
-                position += text.columns
-            else:
-                cells.append(_element("th", inline(text), style=styles[position]))
-                position += 1
-        lines.append(_element("tr", *cells))
+
+    def line(tag: str, texts: Sequence[Text]) -> Markup:
+        cells = zip(map(inline, texts), styles, strict=False)
+        return _element("tr", *(_element(tag, text, style=style) for text, style in cells))
+
+    lines = [line("th", head) for head in table.head]
     for row in rows:
-        cells = [
-            _element("td", inline(text), style=style)
-            for text, style in zip(row.cells, styles, strict=True)
-        ]
-        lines.append(_element("tr", *cells))
+        lines.append(line("td", row.cells))
         if row.details:
-            details = _element("td", write(row.details), colspan=str(max(1, len(cells) - 1)))
+            details = _element("td", write(row.details), colspan=str(max(1, len(styles) - 1)))
             lines.append(_element("tr", _element("td"), details))
     return _element("table", *lines)
 

@@ -19,17 +19,7 @@ def page(title: str, document: Document, template: str = "article.tex", **values
 
 
 def write(document: Document) -> str:
-    """Write a document as LaTeX.
-
-    Parameters
-    ----------
-    document : sequence of blocks
-
-    Returns
-    -------
-    str
-        A fragment that needs `PACKAGES`, with no line break at its end. `page` adds a preamble.
-    """
+    """Return a fragment that needs `PACKAGES`, with no line break at its end."""
     return "\n\n".join(filter(None, map(_block, document)))
 
 
@@ -82,7 +72,7 @@ def _items(block: blocks.Items) -> str:
         return ""
     opening = r"\item[]" if block.marker == "none" else r"\item"
     lines = [r"\setlength{\itemsep}{0pt}", *(f"{opening} {inline(item)}" for item in block.items)]
-    return environment("enumerate" if block.marker == "number" else "itemize", lines)
+    return environment("itemize", lines)
 
 
 def _display(block: blocks.Display | blocks.Matrix) -> str:

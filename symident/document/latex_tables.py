@@ -5,13 +5,12 @@ smaller type, and at last is split by columns. A long one runs over pages. No ro
 cell that would fill a page is cut short.
 """
 
-import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 
 from symident.document import latex_lines, maths, plain
-from symident.document.blocks import Math, Span, Table, Text
+from symident.document.blocks import Math, Table, Text
 from symident.document.latex_lines import environment, inline
 
 _LINES = {r"\small": 96, r"\footnotesize": 104}
@@ -38,9 +37,7 @@ class _Part:
 def write(table: Table) -> str:
     if not table.rows and not table.title:
         return ""
-    heads = [[cell for cell in row if not isinstance(cell, Span)] for row in table.head]
-    rows = [row.cells for row in table.body]
-    rows += [row for row in heads if len(row) == len(table.layout)]
+    rows = [*table.head, *(row.cells for row in table.body)]
     columns = [*zip(*rows, strict=True)]
     least = [max(map(latex_lines.least_width, column)) for column in columns]
     most = [max(map(latex_lines.width, column)) for column in columns]
@@ -62,11 +59,11 @@ def write(table: Table) -> str:
 
 def _part(table: Table, part: _Part) -> list[str]:
     """A short table stays on one page, with its notes."""
-    head = [r"\toprule", *(line for row in table.head for line in _head(row, part))]
+    head = [r"\toprule", *(_row(row, part) for row in table.head)]
     if table.head:
         head.append(r"\midrule")
     rows = [row.cells for row in table.body]
-    body = [_row([_fitted(row[i], room) for i, room in part.widths.items()]) for row in rows]
+    body = [_row(row, part) for row in rows]
     layout = f"{{@{{}}{''.join(_column(table, i, part) for i in part.widths)}@{{}}}}"
     height = sum(max(latex_lines.height(row[i], w) for i, w in part.widths.items()) for row in rows)
     if height + sum(map(len, part.notes)) / _LINES[r"\small"] > _KEPT_TOGETHER:
@@ -81,25 +78,10 @@ def _part(table: Table, part: _Part) -> list[str]:
     return [environment("table", [*lines, *part.notes], "[H]")]
 
 
-def _row(cells: list[str]) -> str:
+def _row(row: Sequence[Text], part: _Part) -> str:
     # Without \relax, the rule or line break before a row would take a [ for an option.
-    opening = "" if cells[0].startswith(r"\multicolumn") else r"\relax "
-    return rf"{opening}{' & '.join(cells)} \\"
-
-
-def _head(row: Sequence[Text | Span], part: _Part) -> list[str]:
-    """Write a row of heads, and a short rule under each that spans columns."""
-    owners = [k for k, c in enumerate(row) for _ in range(c.columns if isinstance(c, Span) else 1)]
-    cells, rules, start = [], [], 1
-    for owner, group in itertools.groupby(part.widths, owners.__getitem__):
-        cell, covered = row[owner], list(group)
-        if isinstance(cell, Span):
-            cells.append(rf"\multicolumn{{{len(covered)}}}{{c}}{{{inline(cell.text)}}}")
-            rules.append(rf"\cmidrule(lr){{{start}-{start + len(covered) - 1}}}")
-        else:
-            cells.append(_fitted(cell, part.widths[covered[0]]))
-        start += len(covered)
-    return [_row(cells), *rules]
+    cells = (_fitted(row[i], room) for i, room in part.widths.items())
+    return rf"\relax {' & '.join(cells)} \\"
 
 
 def _column(table: Table, index: int, part: _Part) -> str:

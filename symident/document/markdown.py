@@ -9,19 +9,7 @@ _RULES = {"left": "---", "center": ":---:", "right": "---:"}
 
 
 def write(document: Document, typeset: bool = True) -> str:
-    """Write a document as Markdown.
-
-    Parameters
-    ----------
-    document : sequence of blocks
-    typeset : bool
-        Whether a formula in a line is LaTeX between dollars. If not, it is its text, as code.
-
-    Returns
-    -------
-    str
-        The blocks, with no line break after the last.
-    """
+    """With `typeset` a formula in a line is LaTeX between dollars; without, it is code."""
     return _Writer(typeset).document(document)
 
 
@@ -58,8 +46,7 @@ class _Writer:
             case blocks.Paragraph():
                 return self.inline(block.text)
             case blocks.Items():
-                marker = "1." if block.marker == "number" else "-"
-                return "\n".join(f"{marker} {self.inline(item)}" for item in block.items)
+                return "\n".join(f"- {self.inline(item)}" for item in block.items)
             case blocks.Display() | blocks.Matrix():
                 return _display(block)
             case blocks.Table():
@@ -92,10 +79,9 @@ class _Writer:
         """Markdown has one row of heads, so those above a column are put together."""
         if not table.rows and not table.title:
             return ""
-        rules, heads = [_RULES[column.align] for column in table.layout], table.flat_head
-        head = [
-            " ".join(self.inline(row[k], True) for row in heads).strip() for k in range(len(rules))
-        ]
+        rules = [_RULES[column.align] for column in table.layout]
+        above = ([self.inline(row[k], True) for row in table.head] for k in range(len(rules)))
+        head = [" ".join(cells).strip() for cells in above]
         rows = [[self.inline(cell, True) for cell in row.cells] for row in table.body]
         return "\n".join(f"| {' | '.join(row)} |" for row in [head, rules, *rows])
 

@@ -42,17 +42,8 @@ _SIZES = {"X": 1.6, "_": 0, "^": 0}
 def typeset(formula: Math) -> str | None:
     r"""Return a formula for amsmath's math mode, in one piece.
 
-    Parameters
-    ----------
-    formula : Math
+    It is None if the formula has no LaTeX, and its text is not in the grammar of queries.
 
-    Returns
-    -------
-    str or None
-        None if the formula has no LaTeX, and its text is not in the grammar of queries.
-
-    Examples
-    --------
     >>> print(typeset(Math("P(Y=1 | X=0)*exp(-b)/sigma**2")))
     \frac{P(Y = 1 \mid X = 0) \exp(-b)}{\sigma^{2}}
     """

@@ -9,19 +9,9 @@ from symident.document import escaping
 
 
 def render(template: str, **values: object) -> str:
-    r"""Fill in a template.
+    r"""Fill in a template. Each value is escaped for its format, unless it is marked `safe`.
 
-    Parameters
-    ----------
-    template : str
-        A file in templates/. One that ends in .tex has \VAR{value} and \BLOCK{statement} in place
-        of jinja2's braces. One that ends in .txt is plain text.
-    **values
-        Each is escaped for the template's format, unless the template marks it `safe`.
-
-    Returns
-    -------
-    str
+    A .tex file has \VAR{value} and \BLOCK{statement} in place of jinja2's braces.
     """
     environment = _latex() if template.endswith(".tex") else _html()
     return environment.get_template(template).render(values)

@@ -4,8 +4,9 @@ import itertools
 import re
 import textwrap
 from collections.abc import Sequence
-from dataclasses import replace
 from typing import assert_never
+
+from msgspec.structs import replace
 
 from symident.document import blocks
 from symident.document.blocks import Block, Column, Document, Text
@@ -17,20 +18,9 @@ _ROWS_BELOW = 5
 
 
 def write(document: Document, width: int = 80, everything: bool = False) -> str:
-    """Write a document as plain text, with a blank line between its blocks.
+    """Write blocks with a blank line between them, and prose wrapped at `width` characters.
 
-    Parameters
-    ----------
-    document : sequence of blocks
-    width : int
-        The number of characters at which prose is wrapped.
-    everything : bool
-        Whether to give all of each list, table and `Abridged` text.
-
-    Returns
-    -------
-    str
-        The lines, with no line break after the last.
+    With `everything`, no list, table or `Abridged` text is cut short.
     """
     return "\n".join(_Writer(width, everything).apart(document))
 
@@ -119,10 +109,8 @@ class _Writer:
         return [*self.prose(block.title), *body, *notes]
 
     def items(self, block: blocks.Items) -> list[str]:
-        items = []
-        for position, item in enumerate(block.items, 1):
-            marker = {"none": "", "bullet": "- ", "number": f"{position}. "}[block.marker]
-            items.append(self.prose((marker, item), 2, _ITEM_HANG))
+        marker = "- " if block.marker == "bullet" else ""
+        items = [self.prose((marker, item), 2, _ITEM_HANG) for item in block.items]
         if block.most and not self.everything and sum(map(len, items)) > block.most:
             short = _first_and_last(items, block.most)
             self.abridged |= short != items
@@ -139,7 +127,7 @@ class _Writer:
         return lines
 
     def grid(self, table: blocks.Table) -> list[str]:
-        rows = [*map(blocks.Row, table.flat_head), *table.body]
+        rows = replace(table, rows=[*table.head, *table.rows]).body
         cells = [[self.inline(cell) for cell in row.cells] for row in rows]
         layout = table.layout
         widths = [*map(_column_width, layout, zip(*cells, strict=True))]
@@ -162,7 +150,7 @@ class _Writer:
 
     def stacked(self, table: blocks.Table) -> list[str]:
         """Keep the narrow rows in a grid, and give each cell of the others a line."""
-        labels = [f"{self.inline(head)}:" for head in table.flat_head[-1][1:]]
+        labels = [f"{self.inline(head)}:" for head in table.head[-1][1:]]
         span = max(map(len, labels))
         narrow, below = [], []
         for row in table.body:

@@ -19,20 +19,19 @@ from symident.document.blocks import (
     Math,
     Number,
     Paragraph,
-    Span,
     Table,
     Verbatim,
 )
 
 MARKUP = r"<b>50% & $x_1$ \input{a} | *b*"
 TABLE = Table(
-    [["", Span("law", 2)], ["entry", "first", "second"]],
+    [["", "law", "law"], ["entry", "first", "second"]],
     [[Math("P(Y=1)"), Number("1/2"), Number.rounded(3e-7)], ["rest"]],
     [Column(), Column("right"), Column("right")],
 )
 
 
-def test_a_table_with_a_spanning_head_in_each_format():
+def test_a_table_with_two_rows_of_heads_in_each_format():
     assert plain.write([TABLE]).split("\n") == [
         "            law       law",
         "  entry   first    second",
@@ -45,10 +44,10 @@ def test_a_table_with_a_spanning_head_in_each_format():
         "| `P(Y=1)` | 1/2 | 3.00e-07 |",
     ]
     source = latex.write([TABLE])
-    assert r"\multicolumn{2}{c}{law}" in source and r"\cmidrule(lr){2-3}" in source
+    assert "entry & first & second" in source
     assert r"$P(Y = 1)$ & $1/2$ & $3.00\cdot10^{-7}$" in source
     rows = ElementTree.fromstring(html.write([TABLE]))
-    assert [len(row) for row in rows] == [2, 3, 3, 3] and rows[0][1].get("colspan") == "2"
+    assert [len(row) for row in rows] == [3, 3, 3, 3] and rows[0][1].get("class") == "right"
 
 
 def test_words_and_names_stay_text():
