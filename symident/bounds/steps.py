@@ -17,9 +17,10 @@ import numpy as np
 from symident.errors import InputError
 from symident.law.base import Law, Total
 from symident.law.tensor.cube import Cube, Terms
+from symident.model import effects, independence
 from symident.model import expressions as ex
-from symident.model import independence
 from symident.model.expressions import Apply, Causal, Event, Expr, Mediated, Prob
+from symident.model.spec import Spec
 from symident.numerics import jets
 from symident.numerics.arrays import Floats
 from symident.numerics.functions import INCREASING
@@ -76,7 +77,7 @@ class Quantity:
 
     def __init__(self, cube: Cube, expr: Expr) -> None:
         self.cube = cube
-        self.steps = _Recorder(independence.parents_of(cube.spec)).steps(expr)
+        self.steps = _Recorder(cube.spec).steps(expr)
         """The last step is the number."""
         self._terms: dict[int, Terms] = {}
         self._affine: dict[int, tuple[Floats, float]] = {}
@@ -147,8 +148,9 @@ _Sum = dict[Step | _Share | None, Fraction]
 class _Recorder(Law[_Sum]):
     """Keeps sums as they are, and records a step wherever one is multiplied or transformed."""
 
-    def __init__(self, parents: independence.Parents) -> None:
-        self.parents, self._children = parents, independence.children_of(parents)
+    def __init__(self, spec: Spec) -> None:
+        self.spec, self.parents = spec, independence.parents_of(spec)
+        self._children = independence.children_of(self.parents)
         self._positions: dict[Step, int] = {}
 
     def steps(self, expr: Expr) -> tuple[Step, ...]:
@@ -244,7 +246,7 @@ class _Recorder(Law[_Sum]):
 
         def leaf(part: Expr) -> Expr:
             if isinstance(part, Causal | Mediated):
-                return self._simplified(part.expand())
+                return self._simplified(effects.expanded(self.spec, part))
             return self._reduced(part) if isinstance(part, Prob) else part
 
         return ex.interpret(expr, leaf, lambda op, args: Apply(op, tuple(args)), self._cross_ratio)

@@ -2,12 +2,12 @@
 
 import itertools
 from collections.abc import Collection, Iterable, Iterator, Mapping
+from dataclasses import replace
 from typing import NamedTuple
 
 from symident.formula import odds, strata, terms
 from symident.formula.known_odds import KnownOdds
 from symident.formula.steps import (
-    Algebraic,
     Block,
     Conditional,
     Identity,
@@ -21,20 +21,9 @@ from symident.formula.steps import (
     System,
     Tilt,
 )
+from symident.model import expressions as ex
 from symident.model import independence
-from symident.model.expressions import (
-    Apply,
-    Causal,
-    Event,
-    Expr,
-    Mediated,
-    Names,
-    Parameter,
-    Pins,
-    Prob,
-    Term,
-    conditional_of,
-)
+from symident.model.expressions import Apply, Causal, Event, Expr, Names, Pins, Prob, Term
 from symident.model.queries import Query
 from symident.model.question import Question
 from symident.model.spec import Spec
@@ -71,22 +60,13 @@ class Derivation:
 
     def rows(
         self, name: str, seen: Collection[str] = (), missing: Collection[str] = ()
-    ) -> list[Row]:
-        """Return the rows of a node's table that can occur with these indicators fixed."""
-        return list(self._each_row(name, seen, missing))
-
-    def _each_row(
-        self, name: str, seen: Collection[str], missing: Collection[str]
     ) -> Iterator[Row]:
-        gates, nodes = self.gates(name), self.spec.nodes
-        choices = [
-            [nodes[g].seen] if g in seen else [1 - nodes[g].seen] if g in missing else [0, 1]
-            for g in gates
-        ]
-        responds = {name: nodes[name].seen}
-        rows = itertools.product(*choices)
+        """Yield the rows of a node's table that can occur with these indicators fixed."""
+        gates, fixed = self.gates(name), self.spec.indicator_levels([name, *seen], missing)
+        rows = itertools.product(*([fixed[gate]] if gate in fixed else [0, 1] for gate in gates))
         if not self.spec.with_zeros:
             return rows
+        responds = {name: fixed[name]}
         return (r for r in rows if self.spec.possible(responds | dict(zip(gates, r, strict=True))))
 
     def table(
@@ -105,7 +85,7 @@ class Derivation:
         if not solved:
             return None
         try:
-            return list(dict.fromkeys(map(solved.__getitem__, self._each_row(name, seen, missing))))
+            return list(dict.fromkeys(map(solved.__getitem__, self.rows(name, seen, missing))))
         except KeyError:
             return None
 
@@ -118,8 +98,13 @@ class Derivation:
 
     def held_in(self, step: Tilt) -> dict[str, int]:
         """Return the levels of a tilt's conditions that do not range."""
-        fixed = {name: self.spec.nodes[name].seen for name in step.seen if name in step.given}
-        return dict(step.at) | fixed
+        return dict(step.at) | self.spec.indicator_levels(r for r in step.seen if r in step.given)
+
+    def chance(self, step: Tilt) -> Term:
+        """Return the probability that a tilt finds."""
+        held = self.held_in(step) | self.spec.indicator_levels([step.indicator])
+        causes = self.spec.ordered((step.variable, *step.given))
+        return Term((step.indicator,), causes, tuple(held.items()))
 
     def known_odds(self, statements: Names) -> KnownOdds:
         """Return the odds ratios that some of the known statements give."""
@@ -151,11 +136,7 @@ class Derivation:
         """Return the parents at each level of which the system is solved on its own."""
         if isinstance(step, Block):
             return step.strata
-        fixed = {
-            *self.hidden(step),
-            *step.seen,
-            *(step.missing if isinstance(step, Mixture) else ()),
-        }
+        fixed = {*self.hidden(step), *step.seen, *step.missing}
         return tuple(p for p in self.parents[step.indicator] if p not in fixed)
 
     def divisors(self, step: Response | Conditional) -> set[str]:
@@ -184,14 +165,13 @@ class Derivation:
             return self._product(shown + self.hidden(step) + step.seen + step.missing)
         if not isinstance(step, Response | Conditional):
             return list(self.uses)
-        if isinstance(step, Response):
-            shown = self.strata(step) + tuple(s for s in step.shadows if s in self.parents)
-            if step.indicator in step.seen:
-                return None
-        else:
+        if isinstance(step, Conditional):
             shown = step.targets + step.given
-        earlier = set(self.spec.forcers(*step.seen))
-        usable = earlier.union(step.weights) <= set(step.seen)
+        elif step.indicator in step.seen:
+            return None
+        else:
+            shown = self.strata(step) + tuple(s for s in step.shadows if s in self.parents)
+        usable = {*self.spec.forcers(*step.seen), *step.weights} <= set(step.seen)
         if not usable or not self._visible([*shown, *self.divisors(step)], step.seen):
             return None
         return _joined(self.table(name, step.seen) for name in step.weights)
@@ -201,50 +181,37 @@ class Derivation:
         uses = self.support(step)
         assert uses is not None
         self.uses.setdefault(step, uses)
-        if isinstance(step, Response | Mixture):
-            missing = step.missing if isinstance(step, Mixture) else ()
-            rows = {step.indicator: self.rows(step.indicator, step.seen, missing)}
-        elif isinstance(step, Tilt):
-            if self.is_table(step) and not step.at:
+        match step:
+            case Response() | Mixture():
+                rows = {step.indicator: self.rows(step.indicator, step.seen, step.missing)}
+            case Tilt() if self.is_table(step) and not step.at:
                 rows = {step.indicator: self.rows(step.indicator, step.seen)}
-            else:
-                causes = self.spec.ordered((step.variable, *step.given))
-                chance = Term((step.indicator,), causes, tuple(self.held_in(step).items()))
-                self._partial.append((chance, step))
-        elif isinstance(step, KeptOdds):
-            self._odds[odds.Sides(step.targets, step.given)] = step
-        elif isinstance(step, Block):
-            self._laws.append((set(self.complete_in(step.seen)), set(), step))
-            rows = {} if step.seen[1:] else {step.seen[0]: [()]}
-        elif isinstance(step, Identity) and (step.left.do or step.left.symbol != "P"):
-            self._effects[step.left] = step
-        elif isinstance(step, Identity) and self._stratum(dict(step.left.pins)):
-            self._partial.append((step.left, step))
-        elif isinstance(step, Identity) and step.left.pins:
-            rows = {step.left.targets[0]: self.rows(step.left.targets[0], dict(step.left.pins))}
-        elif not isinstance(step, Algebraic):
-            law = step.left if isinstance(step, Identity) else step
-            need = (
-                Need(law.targets, law.given)
-                if isinstance(law, Term | Conditional)
-                else Need(law.nodes)
-            )
-            self._laws.append(({*need.targets, *need.given}, set(need.given), step))
-            if need.given == self.parents[need.targets[0]] and not self.gates(need.targets[0]):
-                rows = {need.targets[0]: [()]}
+            case Tilt():
+                held = tuple(self.held_in(step).items())
+                self._partial.append((replace(self.chance(step), pins=held), step))
+            case KeptOdds(targets, given):
+                self._odds[odds.Sides(targets, given)] = step
+            case Block(seen):
+                self._laws.append((set(self.complete_in(seen)), set(), step))
+                rows = {} if seen[1:] else {seen[0]: [()]}
+            case Identity(left) if left.do or left.symbol != "P":
+                self._effects[left] = step
+            case Identity(left) if self._stratum(dict(left.pins)):
+                self._partial.append((left, step))
+            case Identity(left) if left.pins:
+                rows = {left.targets[0]: self.rows(left.targets[0], dict(left.pins))}
+            case Identity(Term(targets, given)) | Conditional(targets, given):
+                self._add_law(step, targets, given)
+            case Product(nodes) | OddsRatios(nodes) | Known(nodes):
+                self._add_law(step, nodes, ())
         for name, completed in (rows or {}).items():
             for row in completed:
                 self._rows[name].setdefault(row, step)
 
-    def mediated(self, effect: Mediated) -> Term:
-        """Return the name of the outcome's law under two treatments."""
-        return Term(
-            (),
-            (effect.outcome,),
-            symbol="Q",
-            treatments=(effect.direct, effect.indirect),
-            do=(effect.treatment, effect.mediator),
-        )
+    def _add_law(self, step: Step, targets: Names, given: Names) -> None:
+        self._laws.append(({*targets, *given}, set(given), step))
+        if given == self.parents[targets[0]] and not self.gates(targets[0]):
+            self._rows[targets[0]].setdefault((), step)
 
     def kept_odds(self, expr: Expr) -> KeptOdds | None:
         """Return the step that gives an expression, if it is an odds ratio that has one."""
@@ -261,29 +228,20 @@ class Derivation:
             if wanted.op == "either":
                 return min((o for o in options if o is not None), key=len, default=None)
             return _joined(options)
-        law = conditional_of(wanted)
-        if law is None and not isinstance(wanted, Mediated):
-            return None if isinstance(wanted, Parameter) else []
-        targets, given, do = map(self.spec.ordered, law or ((), (), ()))
-        if isinstance(wanted, Mediated) or do:
-            step = self._effects.get(
-                self.mediated(wanted)
-                if isinstance(wanted, Mediated)
-                else Term(targets, given, do=do)
-            )
-            if step is None and isinstance(wanted, Causal):
-                at = set(self._stratum(strata.held(wanted.do + wanted.given)))
-                for left, effect in self._effects.items():
-                    if (left.targets, left.given, left.do) == (targets, given, do) and at >= set(
-                        left.pins
-                    ):
-                        return [effect]
-            return None if step is None else [step]
+        law = terms.law_of(self.spec, wanted)
+        if law is None:
+            return None if isinstance(wanted, ex.Parameter) else []
+        if law in self._effects:
+            return [self._effects[law]]
         if not isinstance(wanted, Prob):
-            return self._law(Need(targets, given))
+            held = ex.held(wanted.do + wanted.given) if isinstance(wanted, Causal) else {}
+            for left, step in self._effects.items():
+                if replace(left, pins=()) == law and set(left.pins) <= set(self._stratum(held)):
+                    return [step]
+            return None
         if all(map(self._observed, (wanted.joint, wanted.given))):
             return []
-        steps = self._conditional(Need(targets, given), wanted.given)
+        steps = self._conditional(Need(law.targets, law.given), wanted.given)
         if steps is None and self._partial and (by_strata := strata.split(self.spec, wanted)):
             return self.covering(by_strata)
         return steps
@@ -326,11 +284,8 @@ class Derivation:
             return [] if is_plain and set(step.given) <= set(self.complete_in(())) else None
         response = Response(step.indicator, step.seen, step.weights)
         is_whole = set(self.spec.forcers(step.indicator)) <= set(step.seen)
-        return (
-            self.support(response)
-            if is_whole and self.hidden(response) == (step.variable,)
-            else None
-        )
+        is_alone = self.hidden(response) == (step.variable,)
+        return self.support(response) if is_whole and is_alone else None
 
     def _stratum(self, levels: Mapping[str, int]) -> Pins:
         """Keep the variables that have levels. Any other stands at 0 for any value."""
@@ -343,7 +298,7 @@ class Derivation:
 
     def _conditional(self, need: Need, given: Event) -> list[Step] | None:
         """Return the steps to a conditional law, which is needed only where `given` holds."""
-        levels, seen = strata.held(given), self._seen_in(given)
+        levels, seen = ex.held(given), self._seen_in(given)
         steps = self._as_table(need, seen) or self._law(need)
         if steps is not None or not self._partial:
             return steps
@@ -373,11 +328,10 @@ class Derivation:
         if term.do or term.symbol != "P":
             return None
         pins = dict(term.pins)
-        events = (
+        joint, given = (
             tuple((n, (pins[n],) if n in pins else (0, 1)) for n in names)
             for names in (term.nodes, term.given)
         )
-        joint, given = events
         if self._observed(joint) and self._observed(given):
             return []
         return self._conditional(Need(term.targets, term.given), given)

@@ -1,7 +1,7 @@
 """Run a formula on a table of the observed law, in exact fractions."""
 
-import itertools
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
 from functools import partial
 
@@ -16,20 +16,12 @@ from symident.formula.known_odds import Stratum
 from symident.formula.lines import Lines
 from symident.formula.steps import Algebraic, Known, Product, Step
 from symident.formula.terms import Line
-from symident.model.expressions import (
-    Apply,
-    Causal,
-    Event,
-    Expr,
-    Mediated,
-    Names,
-    Prob,
-    Sum,
-    Term,
-    arithmetic,
-    interpret,
-)
+from symident.model import expressions as ex
+from symident.model.expressions import Apply, Causal, Expr, Mediated, Names, Prob, Sum, Term
+from symident.model.independence import gates
 from symident.model.spec import Spec
+
+_ZERO = Fraction(0)
 
 At = Mapping[str, int]
 Function = Callable[[At], Fraction]
@@ -60,11 +52,8 @@ class Evaluator:
             )
         for step in steps:
             derivation.add(step)
-            self.lines += [
-                line
-                for line in Lines(derivation).of(step, in_full=True)
-                if line.kind not in ("read", "known")
-            ]
+            lines = Lines(derivation).of(step, in_full=True)
+            self.lines += [line for line in lines if line.kind not in ("read", "known")]
         self._rows = [(self._unit(cell), weight) for cell, weight in table.items()]
         self._margins: dict[Names, dict[tuple[int | None, ...], Fraction]] = {}
         self._memo: dict[Hashable, Fraction] = {}
@@ -72,7 +61,7 @@ class Evaluator:
 
     def value(self, expr: Expr) -> Fraction:
         """Return a rational part of the query that the formula is for."""
-        return interpret(expr, self._quantity, arithmetic, self._either)
+        return ex.interpret(expr, self._quantity, ex.arithmetic, self._either)
 
     def _either(self, ratio: Apply) -> Fraction:
         """An odds ratio is taken among the seen units if a step says so, or else in either form."""
@@ -84,41 +73,26 @@ class Evaluator:
             return self.value(ratio.args[1])
 
     def _quantity(self, expr: Expr) -> Fraction:
-        if isinstance(expr, Mediated):
-            law = self._derivation.mediated(expr)
-            cells, values = self._levels(law.given), self.spec.nodes[expr.outcome].values
-            return sum(
-                (values[at[expr.outcome]] * self.tree(law, at, len(self.lines)) for at in cells),
-                Fraction(0),
-            )
-        if not isinstance(expr, Prob | Causal):
-            assert isinstance(expr, Fraction)
+        if isinstance(expr, Fraction):
             return expr
-        do = {name: levels[0] for name, levels in expr.do} if isinstance(expr, Causal) else {}
-        pinned = {name: levels[0] for name, levels in expr.given if len(levels) == 1}
-
-        def weigh(event: Event) -> Fraction:
-            ranging = [(name, levels) for name, levels in event if name not in pinned]
-            term = Term(
-                self.spec.ordered(n for n, _ in ranging),
-                self.spec.ordered(pinned),
-                do=self.spec.ordered(do),
-            )
-            cells = (
-                dict(zip((n for n, _ in ranging), c, strict=True))
-                for c in itertools.product(*(k for _, k in ranging))
-            )
-            return sum(
-                (self.tree(term, cell | pinned | do, len(self.lines)) for cell in cells),
-                Fraction(0),
-            )
-
+        if isinstance(expr, Mediated):
+            values = enumerate(self.spec.nodes[expr.outcome].values)
+            return sum((x * self._mass(expr, ((expr.outcome, (k,)),)) for k, x in values), _ZERO)
+        assert isinstance(expr, Prob | Causal)
+        do = expr.do if isinstance(expr, Causal) else ()
         try:
-            return weigh(expr.joint) / weigh(expr.given)
+            above = self._mass(expr, expr.joint + do)
+            return above / self._mass(replace(expr, event=()), expr.given + do)
         except _AbsentError:
             if isinstance(expr, Prob) and (by_strata := strata.split(self.spec, expr)):
                 return self.value(by_strata)
             raise
+
+    def _mass(self, leaf: Expr, event: ex.Event) -> Fraction:
+        """Sum the law that a leaf is computed from over an event."""
+        law = terms.law_of(self.spec, leaf)
+        assert law is not None
+        return sum((self.tree(law, at, len(self.lines)) for at in ex.grid(dict(event))), _ZERO)
 
     def tree(self, tree: Expr, at: At, before: int) -> Fraction:
         """Evaluate with the first `before` lines. A node that is left free may take any level."""
@@ -129,16 +103,13 @@ class Evaluator:
             if isinstance(part, Sum):
                 body = self._function(part.body, before)
                 return lambda at: sum(
-                    (body({**at, **more}) for more in self._levels(part.over)), Fraction(0)
+                    (body({**at, **more}) for more in self._levels(part.over)), _ZERO
                 )
             assert isinstance(part, Term)
             pins = dict(part.pins)
             return lambda at: self._term(part, {n: at.get(n, 0) for n in part.nodes} | pins, before)
 
-        def apply(op: str, parts: list[Function]) -> Function:
-            return partial(_unless_zero, op, parts)
-
-        return interpret(tree, leaf, apply)
+        return ex.interpret(tree, leaf, lambda op, parts: partial(_unless_zero, op, parts))
 
     def _term(self, term: Term, at: At, before: int) -> Fraction:
         if self._unknown and term == self._unknown[0]:
@@ -190,12 +161,8 @@ class Evaluator:
             is_law = self.lines[index].kind != "solves"
             if is_law and not same and not pinned_given and set(left.given) <= set(term.given):
                 whole = Term(left.targets, left.given, do=left.do)
-
-                def margin(fixed: At, whole: Term = whole) -> Fraction:
-                    rest = tuple(name for name in whole.targets if name not in fixed)
-                    return self.tree(Sum(rest, whole), fixed, before)
-
-                return margin(at) / margin({name: at[name] for name in term.given + term.do})
+                given = {name: at[name] for name in term.given + term.do}
+                return self._margin(whole, at, before) / self._margin(whole, given, before)
         if (
             not term.do
             and len(term.targets) == 1
@@ -208,6 +175,11 @@ class Evaluator:
             if product.right != product.left:
                 return self.tree(product.right, at, before)
         raise _AbsentError("The formula uses a quantity that is neither seen nor found.")
+
+    def _margin(self, law: Term, at: At, before: int) -> Fraction:
+        return self.tree(
+            Sum(tuple(name for name in law.targets if name not in at), law), at, before
+        )
 
     def _line(self, index: int, at: At) -> Fraction:
         line = self.lines[index]
@@ -224,10 +196,7 @@ class Evaluator:
         """Solve one stratum's system by least squares, which is exact where the table fits."""
         line = self.lines[index]
         free = terms.free(line.left)
-        hidden, shadows = (
-            tuple(n for n in names if n not in other)
-            for names, other in ((sorted(free), line.each), (line.each, free))
-        )
+        hidden, shadows = sorted(free.difference(line.each)), sorted(set(line.each) - free)
         stratum = {name: level for name, level in at.items() if name not in hidden}
         key = index, frozenset(stratum.items())
         cells = list(self._levels(hidden))
@@ -263,22 +232,16 @@ class Evaluator:
             self._unknown = outer
 
     def _levels(self, names: Sequence[str]) -> Iterator[dict[str, int]]:
-        levels = (range(self.spec.level_count(name)) for name in names)
-        return (dict(zip(names, cell, strict=True)) for cell in itertools.product(*levels))
+        return ex.grid({name: range(self.spec.level_count(name)) for name in names})
 
     def _is_observed(self, at: At) -> bool:
-        spec = self.spec
-        return all(
-            at.get(r) == spec.nodes[r].seen for name in at if (r := spec.indicator_of.get(name))
-        )
+        return self.spec.indicator_levels(gates(self.spec, at)).items() <= at.items()
 
     def _unit(self, cell: tuple[int | None, ...]) -> dict[str, int | None]:
         unit = dict(zip(self.spec.variables, cell, strict=True))
         for name, indicator in self.spec.indicator_of.items():
             level, seen = unit[name], self.spec.nodes[indicator].seen
-            unit[self.spec.proxy_of[name]] = (
-                len(self.spec.nodes[name].levels) if level is None else level
-            )
+            unit[self.spec.proxy_of[name]] = self.spec.level_count(name) if level is None else level
             unit[indicator] = 1 - seen if level is None else seen
         return unit
 
@@ -288,8 +251,8 @@ class Evaluator:
             margin = self._margins[names] = {}
             for unit, weight in self._rows:
                 cell = tuple(unit[name] for name in names)
-                margin[cell] = margin.get(cell, Fraction(0)) + weight
-        return self._margins[names].get(tuple(at[name] for name in names), Fraction(0))
+                margin[cell] = margin.get(cell, _ZERO) + weight
+        return self._margins[names].get(tuple(at[name] for name in names), _ZERO)
 
 
 def _unless_zero(op: str, parts: list[Function], at: At) -> Fraction:
@@ -297,7 +260,7 @@ def _unless_zero(op: str, parts: list[Function], at: At) -> Fraction:
     value = parts[0](at) if parts else Fraction(1)
     for part in parts[1:]:
         if value:
-            value = arithmetic(op, [value, part(at)])
+            value = ex.arithmetic(op, [value, part(at)])
     return value
 
 

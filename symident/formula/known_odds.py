@@ -7,7 +7,7 @@ different quantity, and speaks only of the stratum that it names.
 """
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
 
@@ -75,7 +75,6 @@ class KnownOdds:
         self._clashing: set[str] = set()
         self._links: dict[Stratum, dict[int, list[tuple[int, Value]]]] = {}
         self._parents = independence.without_latents(spec) if spec.known else {}
-        self._children = independence.children_of(self._parents)
         equalities = []
         known = statements(spec)
         for text in budget.track("Reading the known odds ratios", self._texts):
@@ -110,33 +109,34 @@ class KnownOdds:
         self, indicator: str, variable: str, given: Names, held: Mapping[str, int]
     ) -> Names | None:
         """Return what gives the tilt in every stratum with the `held` levels, if anything does."""
-        spec, used = self.spec, set[str]()
-        free = tuple(name for name in given if name not in held)
-        if math.prod(len(spec.nodes[name].levels) or 1 for name in free) > MAX_CELLS:
-            return None
-        for rest in assignments(spec, free):
-            levels = {**held, **rest}
-            if not spec.possible({**levels, indicator: spec.nodes[indicator].seen}):
-                continue
-            stratum = Stratum(indicator, variable, tuple((name, levels[name]) for name in given))
-            for level in range(1, len(spec.nodes[variable].levels)):
-                if (value := self.between(stratum, level, 0)) is None:
-                    return None
-                used |= value.statements
+        used = {text for x in self._tilt(indicator, variable, given, held) for text in x.statements}
         return tuple(text for text in dict.fromkeys(self._texts) if text in used) or None
 
     def is_idle(self, indicator: str, variable: str) -> bool:
         """Say whether every odds ratio of a variable in its indicator's table is known to be 1."""
-        spec = self.spec
-        others = spec.ordered(set(spec.nodes[indicator].parents) - {variable})
-        if set(others) & set(spec.latents) or not self.statements(indicator, variable, others, {}):
+        others = self.spec.ordered(set(self.spec.nodes[indicator].parents) - {variable})
+        if set(others) & set(self.spec.latents):
             return False
-        strata = (
-            Stratum(indicator, variable, tuple(at.items())) for at in assignments(spec, others)
-        )
-        levels = range(1, len(spec.nodes[variable].levels))
-        values = (self.between(stratum, level, 0) for stratum in strata for level in levels)
-        return all(value is not None and value.number == 1 for value in values)
+        return {value.number for value in self._tilt(indicator, variable, others, {})} == {1}
+
+    def _tilt(
+        self, indicator: str, variable: str, given: Names, held: Mapping[str, int]
+    ) -> list[Value]:
+        """Return each level's ratio in each stratum with the `held` levels; none if one is open."""
+        spec, values = self.spec, []
+        free = tuple(name for name in given if name not in held)
+        if math.prod(len(spec.nodes[name].levels) or 1 for name in free) > MAX_CELLS:
+            return []
+        for rest in assignments(spec, free):
+            levels = {**held, **rest}
+            if not spec.possible(levels | spec.indicator_levels([indicator])):
+                continue
+            stratum = Stratum(indicator, variable, tuple((name, levels[name]) for name in given))
+            for level in range(1, len(spec.nodes[variable].levels)):
+                if (value := self.between(stratum, level, 0)) is None:
+                    return []
+                values.append(value)
+        return values
 
     def between(self, stratum: Stratum, level: int, base: int) -> Value | None:
         """Multiply known ratios along a path between two levels: one with numbers, if any has."""
@@ -182,8 +182,7 @@ class KnownOdds:
             return False
         if not parents <= {variable, *given} <= set(self._parents):
             return False
-        dependent = independence.connected(self._parents, self._children, [indicator], parents)
-        return (set(given) - parents).isdisjoint(dependent)
+        return independence.separated(self._parents, [indicator], given, parents)
 
     def _equality(self, difference: Expr) -> tuple[Ratio, Ratio] | None:
         match difference:
@@ -274,7 +273,8 @@ def _solved(expr: Expr, value: Expr) -> tuple[Expr, Expr] | None:
     """Undo one-to-one arithmetic in `expr = value`. Return the term that is left, and its value."""
     if not isinstance(expr, Apply) or expr.op == "either":
         return expr, value
-    varying, constants = list(_varying(expr)), [arg for arg in expr.args if _is_constant(arg)]
+    constants = [arg for arg in expr.args if _is_constant(arg)]
+    varying = [arg for arg in expr.args if not _is_constant(arg)]
     if len(varying) != 1:
         return None
     (inner,) = varying
@@ -294,10 +294,6 @@ def _solved(expr: Expr, value: Expr) -> tuple[Expr, Expr] | None:
     if inner is expr.args[0]:
         return _solved(inner, ex.combine("*", value, factor))
     return None if value == 0 else _solved(inner, ex.combine("/", factor, value))
-
-
-def _varying(expr: Apply) -> Iterator[Expr]:
-    return (arg for arg in expr.args if not _is_constant(arg))
 
 
 def _is_constant(expr: Expr) -> bool:

@@ -2,23 +2,9 @@
 
 import itertools
 
-from symident.formula import odds, terms
+from symident.formula import steps, terms
 from symident.formula.derivation import Derivation
-from symident.formula.steps import (
-    Algebraic,
-    Block,
-    Conditional,
-    Identity,
-    KeptOdds,
-    Known,
-    Mixture,
-    OddsRatios,
-    Product,
-    Response,
-    Step,
-    System,
-    Tilt,
-)
+from symident.formula.steps import Block, Conditional, Mixture, Product, Response, System, Tilt
 from symident.formula.terms import Line
 from symident.model import independence
 from symident.model.expressions import Expr, Names, Sum, Term
@@ -39,70 +25,56 @@ class Lines:
         self.derivation = derivation
         self.spec = derivation.spec
 
-    def of(self, step: Step, in_full: bool = False) -> list[Line]:
-        if isinstance(step, Algebraic):
-            return [Line("text", text=text) for text in step.lines]
-        if isinstance(step, OddsRatios):
-            few = len(set(self.spec.indicators).intersection(step.nodes)) <= WRITTEN_OUT
-            return (
-                self._odds_ratios(step)
-                if few or in_full
-                else [Line("text", text=text) for text in _SCHEME]
-            )
-        if isinstance(step, Identity | Known):
-            return [
-                Line("equals", step.left, step.right)
-                if isinstance(step, Identity)
-                else Line("known", Term(step.nodes))
-            ]
-        if isinstance(step, Product | Conditional):
-            return [self._product(step) if isinstance(step, Product) else self._conditional(step)]
-        if isinstance(step, KeptOdds):
-            return [odds.line(self.spec, step)]
-        if isinstance(step, Block):
-            return self._block(step)
-        if isinstance(step, Tilt):
-            return self._tilt(step)
+    def of(self, step: steps.Step, in_full: bool = False) -> list[Line]:
+        match step:
+            case steps.Algebraic(lines):
+                return [Line("text", text=text) for text in lines]
+            case steps.OddsRatios(nodes):
+                if in_full or len(set(self.spec.indicators).intersection(nodes)) <= WRITTEN_OUT:
+                    return self._odds_ratios(nodes)
+                return [Line("text", text=text) for text in _SCHEME]
+            case steps.Identity(left, right):
+                return [Line("equals", left, right)]
+            case steps.Known(nodes):
+                return [Line("known", Term(nodes))]
+            case steps.KeptOdds(pair, given, seen):
+                pins = tuple(self.spec.indicator_levels(seen).items())
+                selected = Term(pair, given + seen, pins, symbol="OR")
+                return [Line("equals", Term(pair, given, symbol="OR"), selected)]
+            case Product():
+                return [self._product(step)]
+            case Conditional():
+                return [self._conditional(step)]
+            case Block():
+                return self._block(step)
+            case Tilt():
+                return self._tilt(step)
         return [self._mixture(step) if isinstance(step, Mixture) else self._response(step)]
 
     def coefficients(self, step: System) -> Expr:
         """Return the table whose rank, or completeness, a system needs."""
-        names = self.derivation.hidden(step) + step.shadows + self.derivation.strata(step)
-        if isinstance(step, Mixture):
+        shown = step.shadows + self.derivation.strata(step)
+        names = self.derivation.hidden(step) + shown
+        if not isinstance(step, Response):
             return self._term(names, (), step.seen, step.missing)
-        if isinstance(step, Block):
-            return self._term(names, (), step.seen)
+        seen = (*step.seen, step.indicator)
         # A weight that is constant along the rows or along the columns leaves the rank alone.
-        harmless = self.derivation.divisors(step) <= {
-            *step.shadows,
-            *self.derivation.strata(step),
-            *step.seen,
-            step.indicator,
-        }
-        return self.weighted(names, (*step.seen, step.indicator), () if harmless else step.weights)
+        harmless = self.derivation.divisors(step) <= {*shown, *seen}
+        return self.weighted(names, seen, () if harmless else step.weights)
 
     def _response(self, step: Response) -> Line:
         unknown = self._table(step.indicator, step.seen)
         hidden, strata = self.derivation.hidden(step), self.derivation.strata(step)
-        seen = (*step.seen, step.indicator)
+        seen, shown = (*step.seen, step.indicator), strata + step.shadows
         if not hidden and not step.weights:
-            selected = self._term((), strata + step.seen, seen)
-            return (
-                Line("read", unknown) if selected == unknown else Line("equals", unknown, selected)
-            )
-        right = self.weighted(strata + step.shadows, step.seen, step.weights)
+            rate = self._term((), strata + step.seen, seen)
+            return Line("read", unknown) if rate == unknown else Line("equals", unknown, rate)
+        right = self.weighted(shown, step.seen, step.weights)
         if not hidden:
-            return Line(
-                "equals", unknown, terms.over(self.weighted(strata, seen, step.weights), right)
-            )
-        side = self.weighted(strata + step.shadows, seen, (*step.weights, step.indicator))
-        return Line("solves", unknown, right, side, strata + step.shadows)
-
-    def chance(self, step: Tilt) -> Term:
-        """Return the probability that a tilt finds."""
-        seen = (step.indicator, self.spec.nodes[step.indicator].seen)
-        causes = self.spec.ordered((step.variable, *step.given))
-        return Term((step.indicator,), causes, (*self.derivation.held_in(step).items(), seen))
+            responding = self.weighted(strata, seen, step.weights)
+            return Line("equals", unknown, terms.over(responding, right))
+        side = self.weighted(shown, seen, (*step.weights, step.indicator))
+        return Line("solves", unknown, right, side, shown)
 
     def _tilt(self, step: Tilt) -> list[Line]:
         """The odds of missing are a constant over the odds ratio, or times it if 0 is seen."""
@@ -123,31 +95,23 @@ class Lines:
         source = f" is known at each level against {first}, from {'; '.join(step.statements)}"
         return [
             Line("known", ratio, text=source),
-            Line("odds", self.chance(step), terms.pinned(against, step.at)),
+            Line("odds", self.derivation.chance(step), terms.pinned(against, step.at)),
         ]
 
     def _mixture(self, step: Mixture) -> Line:
         unknown = self._table(step.indicator, step.seen, step.missing)
         hidden, shown = self.derivation.hidden(step), self.derivation.strata(step) + step.shadows
         right = self._term(shown, (), (*step.seen, step.indicator), step.missing)
-        return Line(
-            "solves",
-            unknown,
-            right,
-            Sum(hidden, terms.times(self.coefficients(step), unknown)),
-            shown,
-        )
+        side = Sum(hidden, terms.times(self.coefficients(step), unknown))
+        return Line("solves", unknown, right, side, shown)
 
     def _block(self, step: Block) -> list[Line]:
         unknown = self._term((), self.derivation.causes(step), step.seen)
         shown, complete = step.strata + step.shadows, self.derivation.complete_in(step.seen)
         side = Sum(self.derivation.hidden(step), terms.over(self.coefficients(step), unknown))
-        return [
-            Line("solves", unknown, self._term(shown, (), ()), side, shown),
-            Line(
-                "equals", Term(complete), terms.over(self._term(complete, (), step.seen), unknown)
-            ),
-        ]
+        system = Line("solves", unknown, self._term(shown, (), ()), side, shown)
+        law = terms.over(self._term(complete, (), step.seen), unknown)
+        return [system, Line("equals", Term(complete), law)]
 
     def _conditional(self, step: Conditional) -> Line:
         left = Term(step.targets, step.given)
@@ -162,7 +126,7 @@ class Lines:
         variables = tuple(name for name in nodes if self.spec.nodes[name].role == "variable")
         uses = set(self.derivation.uses.get(step) or self.derivation.support(step) or ())
         apart = all(
-            steps and uses.issuperset(steps) for steps in map(self.derivation.table, variables)
+            rows and uses.issuperset(rows) for rows in map(self.derivation.table, variables)
         )
         whole = () if apart else variables
         tables = [
@@ -172,44 +136,25 @@ class Lines:
         summed = tuple(name for name in nodes if name not in step.nodes)
         return Line("equals", Term(step.nodes), terms.summed(summed, product))
 
-    def _odds_ratios(self, step: OddsRatios) -> list[Line]:
+    def _odds_ratios(self, nodes: Names) -> list[Line]:
         """Each psi is the interaction of one set of indicators, and is free of what they hide."""
         spec = self.spec
-        indicators = tuple(name for name in step.nodes if name in spec.indicators)
-        variables = tuple(name for name in step.nodes if name not in indicators)
+        indicators = tuple(name for name in nodes if name in spec.indicators)
+        variables = tuple(name for name in nodes if name not in indicators)
         complete = self._term(variables, (), indicators)
         lines, joints = [], []
         psi: dict[Names, Term] = {}
-        for missing in (
-            s for k in range(len(indicators) + 1) for s in itertools.combinations(indicators, k)
-        ):
+        sizes = range(1, len(indicators) + 1)
+        for missing in (each for k in sizes for each in itertools.combinations(indicators, k)):
             seen = tuple(name for name in indicators if name not in missing)
-            hidden = spec.ordered(
-                v for name in missing for v in spec.nodes[name].indicates if v in variables
-            )
+            hidden = spec.ordered(v for v in variables if spec.indicator_of.get(v) in missing)
             shown = tuple(name for name in variables if name not in hidden)
-            product = terms.times(
-                complete, *(term for inner, term in psi.items() if set(inner) < set(missing))
-            )
-            if missing:
-                psi[missing] = Term((), shown, symbol=f"psi{len(psi) + 1}")
-                below = (
-                    Sum(hidden, product) if len(missing) > 1 else self._term(shown, (), indicators)
-                )
-                lines.append(
-                    Line(
-                        "equals",
-                        psi[missing],
-                        terms.over(self._term(shown, (), seen, missing), below),
-                    )
-                )
-                joints.append(
-                    Line(
-                        "equals",
-                        self._term(variables, (), seen, missing),
-                        terms.times(product, psi[missing]),
-                    )
-                )
+            product = terms.times(complete, *(psi[s] for s in psi if set(s) < set(missing)))
+            below = Sum(hidden, product) if missing[1:] else self._term(shown, (), indicators)
+            psi[missing] = Term((), shown, symbol=f"psi{len(psi) + 1}")
+            observed, joint = (self._term(names, (), seen, missing) for names in (shown, variables))
+            lines.append(Line("equals", psi[missing], terms.over(observed, below)))
+            joints.append(Line("equals", joint, terms.times(product, psi[missing])))
         return lines + joints
 
     def weighted(self, keep: Names, seen: Names, weights: Names) -> Expr:
@@ -227,9 +172,7 @@ class Lines:
 
     def _term(self, targets: Names, given: Names, seen: Names, missing: Names = ()) -> Term:
         """Return a probability in which the fixed indicators that are not given are targets."""
-        nodes = self.spec.nodes
-        pins = {r: nodes[r].seen for r in seen} | {r: 1 - nodes[r].seen for r in missing}
-        conditions = set(given)
+        pins, conditions = self.spec.indicator_levels(seen, missing), set(given)
         return Term(
             self.spec.ordered(name for name in (*targets, *pins) if name not in conditions),
             self.spec.ordered(given),

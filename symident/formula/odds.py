@@ -4,12 +4,7 @@ from collections.abc import Iterable
 from dataclasses import replace
 from typing import NamedTuple
 
-import numpy as np
-
-from symident.formula.steps import KeptOdds
-from symident.formula.terms import Line
-from symident.law.tensor.joint import TensorLaw
-from symident.model.expressions import Apply, Expr, Names, Prob, Term, leaves, substituted
+from symident.model.expressions import Apply, Expr, Names, Prob, leaves, substituted
 from symident.model.spec import Spec
 
 
@@ -47,18 +42,3 @@ def among_seen(spec: Spec, expr: Expr, indicators: Iterable[str]) -> Expr:
         return replace(leaf, given=tuple(sorted((dict(leaf.given) | seen).items())))
 
     return substituted(expr, selected)
-
-
-def line(spec: Spec, step: KeptOdds) -> Line:
-    pins = tuple((name, spec.nodes[name].seen) for name in step.seen)
-    selected = Term(step.targets, step.given + step.seen, pins, symbol="OR")
-    return Line("equals", Term(step.targets, step.given, symbol="OR"), selected)
-
-
-def holds(spec: Spec, step: KeptOdds, network: TensorLaw) -> bool:
-    """Say whether, at one law, each stratum's table of the chances of being seen has rank one."""
-    ring, nodes = network.ring, step.targets + step.given
-    masks = [network.mask(name, [spec.nodes[name].seen]) for name in step.seen]
-    chances = ring.mul(network.margin(nodes, masks), ring.inverse(network.margin(nodes)))
-    crossed = ring.mul(chances[:, :1], chances[:1, :])
-    return np.array_equal(ring.mul(chances, chances[:1, :1]), crossed)

@@ -6,10 +6,9 @@ Dividing by an indicator's probability removes the edges into it, which opens th
 that selection would otherwise distort (Bhattacharya and others 2019).
 """
 
-import operator
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, get_args
+from typing import Any, ClassVar, get_args
 
 from symident import serialize
 from symident.conditions import Condition
@@ -35,6 +34,7 @@ class Response:
     """Conditions on a family's coefficients that make the system complete, if it has a family."""
     assumed: bool = False
     """Whether its one solution is an assumption, and was not shown at almost every law."""
+    missing: ClassVar[Names] = ()
 
 
 @dataclass(frozen=True)
@@ -68,6 +68,8 @@ class Block:
     """The parents at each level of which the system is solved on its own."""
     shadows: Names
     assumed: bool = False
+    missing: ClassVar[Names] = ()
+    discharged: ClassVar[tuple[Condition, ...]] = ()
 
 
 @dataclass(frozen=True)
@@ -165,23 +167,7 @@ def from_document(document: Mapping[str, Any]) -> Step:
             if not isinstance(left, Term):
                 raise TypeError
             return Identity(left, right)
-        values = {key: _field(key, value) for key, value in document.items() if key != "kind"}
-        step: Step = _KINDS[document["kind"]](**values)
-        hash(step)
+        step: Step = serialize.from_builtins(document, _KINDS[document["kind"]])
     except (AttributeError, KeyError, TypeError, ValueError, RecursionError):
         raise InputError("The result is damaged: one of its `steps` cannot be read.") from None
     return step
-
-
-def _field(key: str, value: Any) -> Any:
-    if key in ("discharged", "conditions"):
-        return serialize.from_builtins(value, tuple[Condition, ...])
-    if key == "assumed":
-        return bool(value)
-    if key == "at":
-        return tuple((str(name), operator.index(level)) for name, level in value)
-    is_one = key in ("indicator", "variable")
-    names = [value] if is_one else value
-    if any(not isinstance(name, str) for name in names):
-        raise TypeError
-    return value if is_one else tuple(value)

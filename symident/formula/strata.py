@@ -1,19 +1,13 @@
 """A probability as a sum over strata, for when only some strata's laws are found."""
 
-import itertools
 import math
 from fractions import Fraction
 
 from symident.model import expressions as ex
-from symident.model.expressions import Event, Expr, Prob
+from symident.model.expressions import Expr, Prob
 from symident.model.spec import Spec
 
 _MOST_STRATA = 64
-
-
-def held(event: Event) -> dict[str, int]:
-    """Return the nodes that an event holds at one level."""
-    return {name: levels[0] for name, levels in event if len(levels) == 1}
 
 
 def split(spec: Spec, leaf: Prob) -> Expr | None:
@@ -21,15 +15,12 @@ def split(spec: Spec, leaf: Prob) -> Expr | None:
     always = {name for name in spec.variables if name not in spec.indicator_of}
     strata = {name: levels for name, levels in leaf.joint if name in always}
     rest = tuple(item for item in leaf.joint if item[0] not in strata)
-    if not rest or set(strata) <= set(held(leaf.given)):
+    if not rest or set(strata) <= set(ex.held(leaf.given)):
         return None
     if not all(spec.nodes[name].levels for name, _ in leaf.joint):
         return None
     if math.prod(map(len, strata.values())) > _MOST_STRATA:
         return None
-    cells = (
-        tuple((name, (k,)) for name, k in zip(strata, levels, strict=True))
-        for levels in itertools.product(*strata.values())
-    )
+    cells = (tuple((name, (k,)) for name, k in at.items()) for at in ex.grid(strata))
     joint = ex.combine("+", *(ex.combine("*", Prob(rest, cell), Prob(cell)) for cell in cells))
     return ex.combine("/", joint, Prob(leaf.given) if leaf.given else Fraction(1))

@@ -55,9 +55,7 @@ def evaluate(result: ResultRecord, counts: Mapping[Any, Any]) -> dict[str, Fract
 
 def _read(spec: Spec, counts: Mapping[Any, Any]) -> tuple[Spec, ObservedLaw]:
     """An undeclared variable takes the levels that the table shows, in sorted order."""
-    keys = [cell for cell, _ in counts.items()]
-    amounts = [count for _, count in counts.items()]
-    cells = [[*map(_value, cell if isinstance(cell, tuple) else [cell])] for cell in keys]
+    cells = [[*map(_value, key if isinstance(key, tuple) else [key])] for key, _ in counts.items()]
     if not cells or any(len(cell) != len(spec.variables) for cell in cells):
         raise InputError(
             f"Give a count for each tuple of ({', '.join(spec.variables)}), with None for missing."
@@ -76,7 +74,7 @@ def _read(spec: Spec, counts: Mapping[Any, Any]) -> tuple[Spec, ObservedLaw]:
         nodes[name] = node
         columns.append([positions.get(value) for value in column])
     table: dict[tuple[int | None, ...], Fraction] = {}
-    for cell, count in zip(zip(*columns, strict=True), amounts, strict=True):
+    for cell, (_, count) in zip(zip(*columns, strict=True), counts.items(), strict=True):
         weight = query_text.number(str(count))
         if weight < 0:
             raise InputError(f"The table has a negative count, {count}.")
@@ -89,10 +87,9 @@ def _levels(shown: set[Hashable]) -> tuple[str, ...]:
     if shown <= {0, 1}:
         return numbered(2)
     labels = sorted(set(map(str, shown)))
-    numbers = {label: x for label in labels if (x := number_in(label)) is not None}
-    return tuple(
-        sorted(numbers, key=numbers.__getitem__) if len(numbers) == len(labels) else labels
-    )
+    if any(number_in(label) is None for label in labels):
+        return tuple(labels)
+    return tuple(sorted(labels, key=lambda label: number_in(label) or 0))
 
 
 def _value(value: Hashable) -> Hashable:

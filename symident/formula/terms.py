@@ -4,8 +4,10 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
+from symident import serialize
 from symident.model import expressions as ex
-from symident.model.expressions import Apply, Expr, Names, Pins, Sum, Term
+from symident.model.expressions import Apply, Expr, Mediated, Names, Pins, Sum, Term
+from symident.model.spec import Spec
 
 ONE = Apply("*", ())
 """The product of no factors."""
@@ -32,6 +34,17 @@ class Line:
     each: Names = ()
     """The nodes at whose every level the equation holds."""
     text: str = ""
+
+
+def law_of(spec: Spec, leaf: Expr) -> Term | None:
+    """Return the law that a query's probability, mean or causal effect is computed from."""
+    if isinstance(leaf, Mediated):
+        worlds = leaf.direct, leaf.indirect
+        return Term((), (leaf.outcome,), (), (leaf.treatment, leaf.mediator), "Q", worlds)
+    if (law := ex.conditional_of(leaf)) is None:
+        return None
+    targets, given, do = map(spec.ordered, law)
+    return Term(targets, given, do=do)
 
 
 def total(over: Names, body: Expr) -> Expr:
@@ -85,13 +98,11 @@ def terms(tree: Expr) -> Iterator[Term]:
 
 def free(tree: Expr) -> set[str]:
     """Return the nodes that are neither summed over nor held at a level."""
-    names: set[str] = set()
-    for leaf in ex.leaves(tree):
-        if isinstance(leaf, Sum):
-            names |= free(leaf.body).difference(leaf.over)
-        elif isinstance(leaf, Term):
-            names |= set(leaf.nodes).difference(dict(leaf.pins))
-    return names
+    if isinstance(tree, Sum):
+        return free(tree.body).difference(tree.over)
+    if isinstance(tree, Term):
+        return set(tree.nodes).difference(dict(tree.pins))
+    return set[str]().union(*map(free, ex.leaves(tree)))
 
 
 def symbol(term: Term) -> str:
@@ -123,11 +134,9 @@ def from_document(document: Mapping[str, Any]) -> Expr:
         return Apply("/", (from_document(document["top"]), from_document(document["bottom"])))
     if "over" in document:
         return Sum(tuple(map(str, document["over"])), from_document(document["body"]))
-    targets, given, do = (tuple(map(str, document[key])) for key in ("targets", "given", "do"))
-    pins, stored = tuple((str(n), int(k)) for n, k in document["pins"]), str(document["symbol"])
-    if stored in _TWO_WORLDS:
-        return Term(targets, given, pins, do, "Q", _TWO_WORLDS[stored])
-    return Term(targets, given, pins, do, stored)
+    term = serialize.from_builtins(document, Term)
+    worlds = _TWO_WORLDS.get(term.symbol)
+    return replace(term, symbol="Q", treatments=worlds) if worlds else term
 
 
 def _factors(tree: Expr) -> tuple[Expr, ...]:

@@ -4,8 +4,7 @@ A rank found here is a proved lower bound on the generic rank. An equation that 
 random law, holds at every law except with the chance that `rings.chance_of_zero` bounds.
 """
 
-import itertools
-from collections.abc import Iterator
+import math
 
 import numpy as np
 
@@ -13,9 +12,18 @@ from symident.algebra import linear
 from symident.algebra.contraction import Factor
 from symident.algebra.rings import Array, Residues
 from symident.formula.derivation import Derivation
-from symident.formula.steps import Block, Conditional, Mixture, Response, System
+from symident.formula.steps import (
+    Block,
+    Conditional,
+    KeptOdds,
+    Mixture,
+    Response,
+    Step,
+    System,
+    Tilt,
+)
 from symident.law.tensor.joint import TensorLaw
-from symident.model.expressions import Names
+from symident.model.expressions import Names, grid
 
 
 class Trial:
@@ -29,65 +37,59 @@ class Trial:
 
     def deficit(self, step: System) -> int:
         """Return by how much a step's systems, all together, fall short of full rank."""
-        matrices = self._matrices(step)
-        blocks = (matrices[k] for k in self._possible(step))
-        return sum(len(block) - linear.rank(block, self.ring) for block in blocks)
+        strata, hidden = self.derivation.strata(step), self.derivation.hidden(step)
+        table = self.network.margin(strata + hidden + step.shadows, self._coefficients(step))
+        unknowns = math.prod(map(self.network.size, hidden))
+        return sum(
+            unknowns - linear.rank(table[tuple(at.values())].reshape(unknowns, -1), self.ring)
+            for at in grid({name: range(self.network.size(name)) for name in strata})
+            if self.spec.possible(at)
+        )
 
-    def holds(self, step: System | Conditional, rng: np.random.Generator) -> bool:
-        """Say whether the law's true values satisfy a step's equations."""
+    def holds(self, step: Step, rng: np.random.Generator) -> bool:
+        """Say whether the law's true values satisfy a step's equations, if it has any to try."""
+        if isinstance(step, Tilt) and self.derivation.is_table(step):
+            step = Response(step.indicator, step.seen, step.weights)
         if isinstance(step, Conditional):
             return self._conditional_holds(step, rng)
-        strata = self.derivation.strata(step)
-        keep = strata + step.shadows
+        if isinstance(step, KeptOdds):
+            return self._keeps_odds(step)
+        if not isinstance(step, System):
+            return True
+        left = self._coefficients(step)
         if isinstance(step, Mixture):
-            fixed = self._fix(step.seen, step.missing)
-            left = [
-                *fixed,
-                (self.derivation.parents[step.indicator], self._response(step.indicator)),
-            ]
-            right = fixed + self._fix((step.indicator,))
+            right = left + self._fix((step.indicator,))
+            left.append((self.derivation.parents[step.indicator], self._response(step.indicator)))
         elif isinstance(step, Block):
-            left, right = [*self._fix(step.seen), *map(self._divisor, step.seen)], []
+            left, right = [*left, *map(self._divisor, step.seen)], []
         else:
-            right = self._weighted(step)
-            left = [*right, *self._fix((step.indicator,)), self._divisor(step.indicator)]
+            left, right = [*left, self._divisor(step.indicator)], self._weighted(step)
+        keep = self.derivation.strata(step) + step.shadows
         return np.array_equal(self.network.margin(keep, left), self.network.margin(keep, right))
 
+    def _keeps_odds(self, step: KeptOdds) -> bool:
+        """Say whether each stratum's table of the chances of being seen has rank one."""
+        ring, nodes = self.ring, step.targets + step.given
+        seen = self.network.margin(nodes, self._fix(step.seen))
+        chances = ring.mul(seen, ring.inverse(self.network.margin(nodes)))
+        crossed = ring.mul(chances[:, :1], chances[:1, :])
+        return np.array_equal(ring.mul(chances, chances[:1, :1]), crossed)
+
     def _conditional_holds(self, step: Conditional, rng: np.random.Generator) -> bool:
-        sizes = [self.network.tables[name].index.shape[-1] for name in step.targets]
-        probes = [
-            ((n,), self.ring.draw(rng, k, 1, 2)) for n, k in zip(step.targets, sizes, strict=True)
-        ]
+        probes = [((n,), self.ring.draw(rng, self.network.size(n), 1, 2)) for n in step.targets]
         true = self.network.margin(step.given, probes)[..., 0, :]
         weighted = self.network.margin(step.given, probes + self._weighted(step))[..., 0, :]
         crossed = self.ring.mul(true, weighted[..., ::-1])
         return np.array_equal(crossed[..., 0], crossed[..., 1])
 
-    def _matrices(self, step: System) -> Array:
-        """Return the coefficients as (stratum, hidden level, shadow level)."""
-        groups = (self.derivation.strata(step), self.derivation.hidden(step), step.shadows)
-        if isinstance(step, Mixture):
-            weights = self._fix(step.seen, step.missing)
-        elif isinstance(step, Block):
-            weights = self._fix(step.seen)
-        else:
-            weights = self._weighted(step) + self._fix((step.indicator,))
-        table = self.network.margin([name for group in groups for name in group], weights)
-        first, second = len(groups[0]), len(groups[0]) + len(groups[1])
-        return table.reshape(
-            int(np.prod(table.shape[:first])), int(np.prod(table.shape[first:second])), -1
-        )
-
-    def _possible(self, step: System) -> Iterator[int]:
-        strata = self.derivation.strata(step)
-        choices = (range(self.network.tables[name].index.shape[-1]) for name in strata)
-        for k, levels in enumerate(itertools.product(*choices)):
-            if self.spec.possible(dict(zip(strata, levels, strict=True))):
-                yield k
+    def _coefficients(self, step: System) -> list[Factor]:
+        """Return the weights that turn the law into the table of a system's coefficients."""
+        if isinstance(step, Response):
+            return self._weighted(step) + self._fix((step.indicator,))
+        return self._fix(step.seen, step.missing)
 
     def _fix(self, seen: Names, missing: Names = ()) -> list[Factor]:
-        nodes = self.spec.nodes
-        levels = {r: nodes[r].seen for r in seen} | {r: 1 - nodes[r].seen for r in missing}
+        levels = self.spec.indicator_levels(seen, missing)
         return [self.network.mask(name, [level]) for name, level in levels.items()]
 
     def _weighted(self, step: Response | Conditional) -> list[Factor]:
@@ -97,7 +99,7 @@ class Trial:
         return self.derivation.parents[indicator], self._inverse(self._response(indicator))
 
     def _response(self, indicator: str) -> Array:
-        """Return the true P(seen | parents), with the parents that the ledger gives it."""
+        """Return the true P(seen | parents), with the parents that the derivation gives it."""
         if indicator not in self._responses:
             node, parents = self.spec.nodes[indicator], self.derivation.parents[indicator]
             if parents == node.parents:

@@ -8,7 +8,7 @@ from symident.conditions import Condition, Kind
 from symident.formula import terms
 from symident.formula.derivation import Derivation
 from symident.formula.lines import Lines
-from symident.formula.steps import Algebraic, Block, Step, System
+from symident.formula.steps import Algebraic, Step, System
 from symident.formula.terms import Line
 from symident.model.expressions import Expr, Names, Sum, Term, interpret
 from symident.model.names import latex_name, latex_text, listing, quoted
@@ -25,6 +25,8 @@ class Written(NamedTuple):
 class Writer:
     """Writes text. A variable summed inside a formula that also holds it outside gets a prime."""
 
+    SUM, INTEGRAL, DO, ODDS_RATIO, BAR = "sum", "int", "do", "OR", "|"
+
     def __init__(self, derivation: Derivation) -> None:
         self.derivation = derivation
         self.spec = derivation.spec
@@ -39,9 +41,8 @@ class Writer:
             lines.append(self.words(f"{query} is read from the data"))
         elif not asked.keyword and not self._starts(steps[-1], query):
             lines.append(self.words(f"{query} follows from the above"))
-        return self.join(lines), tuple(
-            dict.fromkeys(c for step in steps for c in self.conditions(step))
-        )
+        conditions = dict.fromkeys(c for step in steps for c in self.conditions(step))
+        return self.join(lines), tuple(conditions)
 
     def lines(self, step: Step) -> Names:
         return tuple(map(self.line, self._lines.of(step)))
@@ -51,7 +52,7 @@ class Writer:
             return step.conditions
         if not isinstance(step, System) or not self.derivation.hidden(step):
             return ()
-        if not isinstance(step, Block) and step.discharged:
+        if step.discharged:
             return step.discharged
         kind = Kind.COMPLETE if step.assumed else Kind.RANK
         hidden = self.derivation.hidden(step)
@@ -84,12 +85,10 @@ class Writer:
         left, right = self.tree(line.left, {}), self.tree(line.right, outside)
         if line.kind == "odds":
             return f"{left} = 1 / (1 + {right})"
-        if line.kind == "known" and line.text:
-            return left + self.words(line.text)
-        if line.kind in ("read", "known"):
-            return left + self.words(
-                " is known" if line.kind == "known" else " is read from the data"
-            )
+        if line.kind == "known":
+            return left + self.words(line.text or " is known")
+        if line.kind == "read":
+            return left + self.words(" is read from the data")
         if line.kind == "solves":
             each = self.words(" for each ") + self.names(line.each) if line.each else ""
             return f"{left}{self.words(' solves ')}{self.tree(line.side, {})} = {right}{each}"
@@ -111,7 +110,7 @@ class Writer:
                 return Written(self._term(part, primes, leading), "term")
             assert isinstance(part, Sum)
             inner = {**primes, **{name: primes.get(name, -1) + 1 for name in part.over}}
-            sign = self.sum_sign(all(not self.spec.is_continuous(name) for name in part.over))
+            sign = self.INTEGRAL if any(map(self.spec.is_continuous, part.over)) else self.SUM
             names = ", ".join(self.name(name) + "'" * inner[name] for name in part.over)
             return Written(f"{sign}_{{{names}}} {self.tree(part.body, inner, leading)}", "nested")
 
@@ -145,14 +144,8 @@ class Writer:
     def join(self, lines: list[str]) -> str:
         return "\n".join(lines)
 
-    def sum_sign(self, finite: bool) -> str:
-        return "sum" if finite else "int"
-
-    def function(self, symbol: str, targets: str, do: str, given: str) -> str:
-        conditions = ", ".join(filter(None, [f"do({do})" if do else "", given]))
-        if symbol not in ("P", "OR"):
-            return f"{symbol}({given})" if given else symbol
-        return f"{symbol}({targets} | {conditions})" if conditions else f"{symbol}({targets})"
+    def symbol(self, symbol: str) -> str:
+        return symbol
 
     def _term(self, term: Term, primes: Mapping[str, int], leading: Names) -> str:
         pins = dict(term.pins)
@@ -164,9 +157,14 @@ class Writer:
                 for n in ordered
             )
 
-        if not term.targets and term.symbol == "P":
+        targets, do, given = map(group, (term.targets, term.do, term.given))
+        if term.symbol not in ("P", "OR"):
+            return self.symbol(terms.symbol(term)) + (f"({given})" if given else "")
+        if not targets and term.symbol == "P":
             return "1"
-        return self.function(terms.symbol(term), *map(group, (term.targets, term.do, term.given)))
+        head = "P" if term.symbol == "P" else self.ODDS_RATIO
+        rest = ", ".join(filter(None, [f"{self.DO}({do})" if do else "", given]))
+        return f"{head}({targets} {self.BAR} {rest})" if rest else f"{head}({targets})"
 
     def _starts(self, step: Step, query: str) -> bool:
         last = "".join(Writer(self.derivation).lines(step)[-1:])
@@ -179,6 +177,11 @@ class Writer:
 
 class LatexWriter(Writer):
     """Writes the same lines for amsmath's math mode."""
+
+    SUM, INTEGRAL, DO, ODDS_RATIO, BAR = r"\sum", r"\int", r"\mathrm{do}", r"\mathrm{OR}", r"\mid"
+
+    def symbol(self, symbol: str) -> str:
+        return latex_name(symbol)
 
     def ratio(self, top: Written, bottom: Written) -> str:
         return rf"\frac{{{top.text}}}{{{bottom.text}}}"
@@ -194,18 +197,5 @@ class LatexWriter(Writer):
         return rf"\text{{{latex_text(text)}}}"
 
     def join(self, lines: list[str]) -> str:
-        return (
-            "\\begin{aligned}\n"
-            + " \\\\\n".join(f"& {line}" for line in lines)
-            + "\n\\end{aligned}"
-        )
-
-    def sum_sign(self, finite: bool) -> str:
-        return r"\sum" if finite else r"\int"
-
-    def function(self, symbol: str, targets: str, do: str, given: str) -> str:
-        conditions = ", ".join(filter(None, [rf"\mathrm{{do}}({do})" if do else "", given]))
-        if symbol not in ("P", "OR"):
-            return f"{latex_name(symbol)}({given})" if given else latex_name(symbol)
-        head = r"\mathrm{OR}" if symbol == "OR" else symbol
-        return rf"{head}({targets} \mid {conditions})" if conditions else f"{head}({targets})"
+        body = " \\\\\n".join(f"& {line}" for line in lines)
+        return f"\\begin{{aligned}}\n{body}\n\\end{{aligned}}"

@@ -25,16 +25,14 @@ def discharge(derivation: Derivation, step: Response | Mixture) -> tuple[Conditi
         return None
     parent, child = spec.ordered((*hidden, *step.shadows))
     law = spec.distributions.get(child)
-    if (
-        not law
-        or set(spec.nodes[child].parents) - set(strata) != {parent}
-        or spec.nodes[parent].dimension
-    ):
+    if not law or spec.nodes[parent].dimension or spec.nodes[child].dimension:
+        return None
+    if set(spec.nodes[child].parents) - set(strata) != {parent}:
         return None
     # The rest of the table must be a function of the one variable times a function of the other.
     parents, fixed = table_of(derivation, step)
     parents = {**parents, child: tuple(p for p in parents[child] if p != parent)}
-    if child in independence.connected(parents, independence.children_of(parents), [parent], fixed):
+    if not independence.separated(parents, [parent], [child], fixed):
         return None
     return _coefficients(spec, parent, child, hidden[0], strata)
 
@@ -51,7 +49,7 @@ def _coefficients(
 
     law, x = spec.distributions[child], symbol(parent)
     varying = [unlinked(argument) for argument in law.arguments.values() if argument.has(x)]
-    if len(varying) != 1 or spec.nodes[child].dimension:
+    if len(varying) != 1:
         return None
     (predictor,) = varying
     shadow = child if hidden == parent else parent

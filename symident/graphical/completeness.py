@@ -8,7 +8,7 @@ may share a shadow that is unrestricted, if each has an edge to it.
 import math
 
 from symident.formula.derivation import Derivation
-from symident.formula.steps import Block, Mixture, System
+from symident.formula.steps import Response, System
 from symident.model import independence
 from symident.model.spec import Spec
 
@@ -17,7 +17,7 @@ def is_possible(derivation: Derivation, step: System) -> bool:
     """Say whether each hidden variable has a shadow, and a path to it, as rich as itself."""
     spec = derivation.spec
     parents, given = table_of(derivation, step)
-    children, hidden = independence.children_of(parents), derivation.hidden(step)
+    hidden = derivation.hidden(step)
     infinite = any(size(spec, name) == math.inf for name in hidden)
     spare = [spec.behind(name).name for name in step.shadows]
     if len(hidden) == 1:
@@ -27,14 +27,10 @@ def is_possible(derivation: Derivation, step: System) -> bool:
         narrow = {other for other in spec.nodes if size(spec, other) < size(spec, name)}
         # A family may leave a path too little freedom, and two hidden variables cannot share one.
         carrying = {
-            n: tuple(
-                p
-                for p in parents[n]
-                if n not in spec.distributions and (len(hidden) == 1 or name in (n, p))
-            )
-            for n in parents
+            n: tuple(p for p in parents[n] if len(hidden) == 1 or name in (n, p)) for n in parents
         }
-        below = children if carrying == parents else independence.children_of(carrying)
+        carrying |= dict.fromkeys(spec.distributions, ())
+        below = independence.children_of(carrying)
         reached = independence.connected(carrying, below, [name], given, closed=narrow)
         shadow = next((other for other in spare if other in reached and other not in narrow), None)
         if shadow is None:
@@ -46,11 +42,13 @@ def is_possible(derivation: Derivation, step: System) -> bool:
 
 def table_of(derivation: Derivation, step: System) -> tuple[independence.Parents, set[str]]:
     """Return the graph of a system's weighted table, and the nodes that are fixed in it."""
-    if isinstance(step, Block):
-        return independence.parents_of(derivation.spec), {*step.strata, *step.seen}
-    weights, missing = ((), step.missing) if isinstance(step, Mixture) else (step.weights, ())
-    parents = independence.without_edges_into(independence.parents_of(derivation.spec), weights)
-    return parents, {*derivation.strata(step), *step.seen, *(missing or [step.indicator])}
+    parents, fixed = (
+        independence.parents_of(derivation.spec),
+        {*derivation.strata(step), *step.seen},
+    )
+    if isinstance(step, Response):
+        return independence.without_edges_into(parents, step.weights), fixed | {step.indicator}
+    return parents, fixed.union(step.missing)
 
 
 def size(spec: Spec, name: str) -> float:

@@ -35,6 +35,7 @@ from symident import budget
 from symident.errors import InputError, LimitError, UnsettledError
 from symident.graphical.obstacles import MOST_VARIABLES, Obstacle, Revealing, obstacles
 from symident.model import stand_ins
+from symident.model.expressions import grid
 from symident.model.queries import Query
 from symident.model.query_reader import resolve
 from symident.model.spec import Spec, numbered
@@ -147,8 +148,7 @@ def favourable(
     yield from _if_few(mixtures)
     first = richest[0]
     ends = {name: sorted({first[name], widest(name, first)}) for name in (*hidden, *lower)}
-    for levels in _if_few(itertools.product(*ends.values()))[1:]:
-        yield first | dict(zip(ends, levels, strict=True))
+    yield from (first | levels for levels in _if_few(grid(ends))[1:])
 
 
 def at_counts(
@@ -252,7 +252,7 @@ def _narrowings(
     if least := stand_ins.countable(spec, query):
         for counts in favourable(obstacle, None, floor, least):
             levels = {name: numbered(counts.get(name, count)) for name, count in least.items()}
-            yield Obstacle(stand_ins.declaring(spec, levels), hidden), [counts]
+            yield Obstacle(spec.declaring(levels), hidden), [counts]
 
 
 def _entries_beside(obstacle: Obstacle, name: str, counts: Counts) -> int:
@@ -306,8 +306,8 @@ def _costly(obstacle: Obstacle, shown: Iterable[str]) -> list[str]:
 
 def _up_to(lower: Counts, top: Counts) -> Iterator[Counts]:
     """Yield `top` with each count of some nodes, from their `lower` ones up."""
-    for counts in itertools.product(*(range(lower[name], top[name] + 1) for name in lower)):
-        yield {**top, **dict(zip(lower, counts, strict=True))}
+    ranges = {name: range(lower[name], top[name] + 1) for name in lower}
+    return ({**top, **counts} for counts in grid(ranges))
 
 
 def _if_few(options: Iterable[_Option]) -> list[_Option]:

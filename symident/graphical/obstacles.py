@@ -52,13 +52,10 @@ class Obstacle:
     def shadows(self) -> tuple[str, ...]:
         """The nodes that are shown, and whose values may tell something of the hidden ones."""
         spec = self.spec
-        near = set(spec.nodes) if spec.known else self.inner.union(*self._inner_parents)
-        strata = set() if spec.known else set(near).intersection(*self._inner_parents)
-        return spec.ordered(near - strata - self.hidden)
-
-    @cached_property
-    def _inner_parents(self) -> list[tuple[str, ...]]:
-        return [self.spec.nodes[name].parents for name in self.inner]
+        parents = [spec.nodes[name].parents for name in self.inner]
+        near = self.inner.union(*parents)
+        telling = set(spec.nodes) if spec.known else near - near.intersection(*parents)
+        return spec.ordered(telling - self.hidden)
 
 
 class Revealing(Layout):
@@ -123,12 +120,8 @@ def _private_latents(spec: Spec, variables: frozenset[str]) -> set[str]:
 
 
 def _inner(spec: Spec, hidden: frozenset[str]) -> frozenset[str]:
-    touched = (
-        name
-        for name, node in spec.nodes.items()
-        if not hidden.isdisjoint((*node.parents, *node.indicates))
-    )
-    return hidden.union(touched)
+    nodes = spec.nodes.values()
+    return hidden.union(n.name for n in nodes if not hidden.isdisjoint(n.parents + n.indicates))
 
 
 def _thinned(spec: Spec, query: Query, hidden: frozenset[str]) -> Spec:

@@ -1,5 +1,6 @@
 """Find a formula for a query from the graph: weights first, then odds ratios, then a search."""
 
+from collections.abc import Mapping
 from dataclasses import replace
 
 from symident.formula import strata, terms
@@ -8,17 +9,7 @@ from symident.formula.steps import Identity, Known, OddsRatios, Step
 from symident.graphical import causal, full_law, odds, search
 from symident.graphical.tilts import Tilts
 from symident.model import effects, independence
-from symident.model.expressions import (
-    Apply,
-    Causal,
-    Expr,
-    Mediated,
-    Names,
-    Parameter,
-    Prob,
-    Term,
-    conditional_of,
-)
+from symident.model.expressions import Apply, Causal, Expr, Mediated, Names, Prob, Term, held
 from symident.model.queries import Knowledge, Query
 
 _MANY = 12
@@ -42,10 +33,8 @@ class Rules(Tilts):
     def derive(self, query: Query, conditions: bool = True) -> list[Step] | None:
         """Return the simplest formula found: without weights, then tilts, then conditions."""
         spec = self.spec
-        if (
-            len(query.law) == len(spec.variables) + len(spec.indicators)
-            and len(spec.indicators) > _MANY
-        ):
+        is_full = len(query.law) == len(spec.variables) + len(spec.indicators)
+        if is_full and len(spec.indicators) > _MANY:
             self._odds_ratios(spec.ordered(query.law))
         steps = self.read(query, thorough=False)
         if steps is None:
@@ -64,11 +53,8 @@ class Rules(Tilts):
 
     def read(self, query: Query, thorough: bool = True) -> list[Step] | None:
         """Return a formula for a query from the response probabilities found so far."""
-        wanted: list[Expr | Need] = (
-            [Need(self.spec.ordered(query.law))] if query.law else [*query.parts]
-        )
         steps: list[Step] = []
-        for part in wanted:
+        for part in [Need(self.spec.ordered(query.law))] if query.law else query.parts:
             if not self._reach(part, thorough):
                 return None
             steps += self.derivation.covering(part) or []
@@ -89,24 +75,15 @@ class Rules(Tilts):
                 return True
             kept = odds.kept_odds(self.spec, wanted)
             return kept is not None and self.add(kept)
-        if isinstance(wanted, Parameter):
-            return False
         spec = self.spec
-        law = (*wanted, ()) if isinstance(wanted, Need) else conditional_of(wanted)
-        targets, given, do = map(spec.ordered, law or ((), (), ()))
+        law = Term(*wanted) if isinstance(wanted, Need) else terms.law_of(spec, wanted)
+        if law is None:
+            return False
         if isinstance(wanted, Mediated):
-            return self._define(
-                self.derivation.mediated(wanted), effects.mediation(spec, wanted), thorough
-            )
-        if do:
-            left, right = Term(targets, given, do=do), causal.intervention(spec, targets, do, given)
-            if self._define(left, right, thorough):
-                return True
-            held = strata.held(wanted.do + wanted.given) if isinstance(wanted, Causal) else {}
-            at = self.stratum(held)
-            if right is None or not at:
-                return False
-            return self._define(replace(left, pins=at), terms.pinned(right, at), thorough)
+            return self._define(law, effects.mediation(spec, wanted), thorough)
+        if isinstance(wanted, Causal):
+            return self._intervene(law, held(wanted.do + wanted.given), thorough)
+        targets, given = spec.ordered(law.targets), spec.ordered(law.given)
         nodes = spec.ordered(targets + given)
         if any(spec.nodes[name].role == "latent" for name in nodes):
             return False
@@ -116,9 +93,19 @@ class Rules(Tilts):
             return True
         return thorough and (self._odds_ratios(nodes) or self._search(targets, given))
 
+    def _intervene(self, law: Term, levels: Mapping[str, int], thorough: bool) -> bool:
+        """Reach a law under an intervention, or else only its stratum with these levels."""
+        right = causal.intervention(self.spec, law.targets, law.do, law.given)
+        if right is None:
+            return False
+        return any(
+            self._define(replace(law, pins=at), terms.pinned(right, at), thorough)
+            for at in dict.fromkeys([(), self.stratum(levels)])
+        )
+
     def _by_strata(self, wanted: Prob, need: Need, thorough: bool) -> bool:
         """Reach a probability that needs only the strata whose tilt is known."""
-        if self.in_stratum(need, strata.held(wanted.given)):
+        if self.in_stratum(need, held(wanted.given)):
             return True
         if not self.stratum({name: levels[0] for name, levels in wanted.joint}):
             return False
@@ -129,16 +116,12 @@ class Rules(Tilts):
             and self.derivation.covering(wanted) is not None
         )
 
-    def _define(self, left: Term, right: Expr | None, thorough: bool) -> bool:
+    def _define(self, left: Term, right: Expr, thorough: bool) -> bool:
         def is_reached(term: Term) -> bool:
             need = Need(term.targets, term.given)
             return self._reach(need, thorough) or self.in_stratum(need, dict(term.pins))
 
-        return (
-            right is not None
-            and all(map(is_reached, terms.terms(right)))
-            and self.add(Identity(left, right))
-        )
+        return all(map(is_reached, terms.terms(right))) and self.add(Identity(left, right))
 
     def _by_parts(self, targets: Names, given: Names) -> bool:
         """Join a known law, or the law of what is always seen, to the rest given it."""
@@ -171,21 +154,15 @@ class Rules(Tilts):
         most = search.MAX_NODES if self.patient and set(spec.undeclared) - set(self.aside) else 4
 
         def with_indicators(names: Names) -> Names:
-            return spec.ordered(
-                [*names, *(spec.indicator_of[n] for n in names if n in spec.indicator_of)]
-            )
+            return spec.ordered(names + independence.gates(spec, names))
 
         nodes = with_indicators(targets + given)
         if len(nodes) > most:
             return False
-        parents = independence.parents_of(spec)
-        near = (
-            n
-            for n in independence.connected(parents, independence.children_of(parents), nodes, ())
-            if n in self.derivation.parents
-        )
-        spare = [*near, *(self.derivation.parents if len(self.derivation.parents) <= most else ())]
-        spare = [name for name in spare if name not in nodes]
+        shown = self.derivation.parents
+        near = independence.connected(self._drawn, self._drawn_children, nodes, ())
+        near += shown if len(shown) <= most else ()
+        spare = [name for name in near if name in shown and name not in nodes]
         # Where they do not all fit, the order of the text must not choose among the nearest.
         for first in range(_FIRST_CHOICES if len(spec.nodes) <= _MANY else 1):
             chosen = nodes

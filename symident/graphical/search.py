@@ -7,7 +7,6 @@ better summed out than conditioned on. It is in the spirit of Tikka, Hyttinen an
 """
 
 import heapq
-import itertools
 from collections.abc import Collection, Iterator
 from functools import cache, lru_cache
 
@@ -15,9 +14,11 @@ from symident import budget
 from symident.formula import terms
 from symident.model import independence
 from symident.model.expressions import Expr, Names, Term
-from symident.model.spec import Spec
+from symident.model.spec import Node, Spec
 
 MAX_NODES = 6
+_COSTS = {"same": 0, "pin": 0, "sum": 1}
+"""What each rule of one probability adds to a formula's length."""
 
 Key = tuple[int, int, int]
 """Bit sets of a probability's targets, its conditions, and its indicators held at "seen"."""
@@ -25,28 +26,22 @@ Key = tuple[int, int, int]
 
 def formula(spec: Spec, nodes: Names, targets: Names, given: Names) -> Expr | None:
     """Return P(targets | given) in what is seen of these nodes, if the search reaches it."""
-    ancestral = independence.closure(independence.parents_of(spec), nodes)
-    graph = tuple((name, spec.nodes[name].parents) for name in spec.ordered(ancestral))
-    gates = tuple(
-        (spec.indicator_of.get(name), spec.nodes[name].seen if name in spec.indicators else None)
-        for name in nodes
-    )
+    ancestral = spec.ordered(independence.closure(independence.parents_of(spec), nodes))
+    graph = {
+        node.name: Node(
+            node.name, node.role, node.parents, indicates=node.indicates, seen=node.seen
+        )
+        for node in map(spec.node, ancestral)
+    }
     bits = [sum(1 << nodes.index(name) for name in names) for names in (targets, given)]
-    return _closure(graph, nodes, gates).get((bits[0], bits[1], 0))
+    return _closure(Spec(graph), nodes).get((bits[0], bits[1], 0))
 
 
 @lru_cache(maxsize=8_192)
-def _closure(
-    graph: tuple[tuple[str, Names], ...],
-    nodes: Names,
-    gates: tuple[tuple[str | None, int | None], ...],
-) -> dict[Key, Expr]:
-    search = _ChainRuleSearch(dict(graph), nodes, gates)
-    return {
-        key: search.tree(key)
-        for key in search.run()
-        if not key[2] and search.recipes[key][0] != "seen"
-    }
+def _closure(graph: Spec, nodes: Names) -> dict[Key, Expr]:
+    search = _ChainRuleSearch(graph, nodes)
+    recipes = search.run().items()
+    return {key: search.tree(key) for key, (rule, _, _) in recipes if not key[2] and rule != "seen"}
 
 
 @cache
@@ -55,19 +50,13 @@ def _subsets(bits: int) -> list[int]:
 
 
 class _ChainRuleSearch:
-    def __init__(
-        self,
-        parents: independence.Parents,
-        nodes: Names,
-        gates: tuple[tuple[str | None, int | None], ...],
-    ) -> None:
-        self.parents, self.children = parents, independence.children_of(parents)
+    def __init__(self, graph: Spec, nodes: Names) -> None:
+        self.parents = independence.parents_of(graph)
+        self.children = independence.children_of(self.parents)
         self.nodes, self.all = nodes, (1 << len(nodes)) - 1
-        self.seen = {
-            name: level for name, (_, level) in zip(nodes, gates, strict=True) if level is not None
-        }
+        self.seen = graph.indicator_levels(graph.indicators)
         self.indicators = self._bits(self.seen)
-        self.gate = [self._bits([gate]) for gate, _ in gates]
+        self.gate = [self._bits([graph.indicator_of.get(name)]) for name in nodes]
         self.recipes: dict[Key, tuple[str, Key, Key]] = {}
         self._connected: dict[tuple[int, int], int] = {}
 
@@ -83,9 +72,7 @@ class _ChainRuleSearch:
             costs[key], self.recipes[key] = cost, recipe
             for rule, first, second, result in self._moves(key):
                 if result not in costs and first in costs and second in costs:
-                    extra = (
-                        0 if rule in ("same", "pin") else 1 if rule == "sum" else costs[second] + 1
-                    )
+                    extra = _COSTS.get(rule, costs[second] + 1)
                     heapq.heappush(queue, (costs[first] + extra, result, (rule, first, second)))
         return self.recipes
 
@@ -151,6 +138,4 @@ class _ChainRuleSearch:
         return sum(1 << k for k, name in enumerate(self.nodes) if name in names)
 
     def _names(self, bits: int) -> Names:
-        return tuple(
-            itertools.compress(self.nodes, (bits >> k & 1 for k in range(len(self.nodes))))
-        )
+        return tuple(name for k, name in enumerate(self.nodes) if bits >> k & 1)

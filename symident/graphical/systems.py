@@ -15,20 +15,10 @@ from functools import partial
 
 from symident import budget
 from symident.errors import LimitError
-from symident.formula import terms
+from symident.formula import steps, terms
 from symident.formula.derivation import Derivation, Need
 from symident.formula.lines import Lines
-from symident.formula.steps import (
-    Block,
-    Conditional,
-    Identity,
-    Known,
-    Mixture,
-    Product,
-    Response,
-    Step,
-    System,
-)
+from symident.formula.steps import Block, Conditional, Mixture, Product, Response, Step, System
 from symident.formula.trial import Trial
 from symident.graphical import coefficients, completeness
 from symident.law.tensor.joint import TensorLaw
@@ -40,6 +30,9 @@ _SHADOWS = 8
 """How many of the nearest finite variables, other variables and indicators are tried as shadows."""
 _LARGEST_SYSTEM = 2**16
 _FEW_ROWS = 2**8
+
+Build = Callable[[Names], System | None]
+"""Gives a system with some shadows, if they can serve."""
 
 
 class Systems:
@@ -95,12 +88,10 @@ class Systems:
         def biasing(weights: set[str]) -> set[str]:
             # Dividing by a probability given no latent removes edges from the graph as drawn.
             drawn = all(self.derivation.parents[name] == self._drawn[name] for name in weights)
-            graph = (
-                (self._drawn, self._drawn_children)
-                if drawn
-                else (self.derivation.parents, self._children)
-            )
-            return set(independence.connected(*graph, need.targets, set(need.given), weights))
+            parents = self._drawn if drawn else self.derivation.parents
+            children = self._drawn_children if drawn else self._children
+            given = set(need.given)
+            return set(independence.connected(parents, children, need.targets, given, weights))
 
         return self._close(need.targets + need.given, (), biasing, at=at)
 
@@ -109,38 +100,32 @@ class Systems:
         hidden = self.derivation.hidden(Response(indicator, (), ()))
         if hidden and not conditions:
             return
-        all_but_one = [tuple(g for g in gates if g != free) for free in gates]
         # A system for fewer rows has fewer conditions; a ratio has none.
-        for fixed in dict.fromkeys(
-            [gates, (), *all_but_one] if hidden else [(), *all_but_one, gates]
-        ):
+        for fixed in dict.fromkeys([gates if hidden else (), *self._fixings(indicator)]):
             if step := self._response(indicator, fixed, ()):
                 if hidden:
                     self._with_shadows(step, partial(self._response, indicator, fixed))
                 else:
                     self.add(step)
 
+    def _fixings(self, indicator: str) -> list[Names]:
+        """Return which of an indicator's gates may be held at "seen": none, all but one, or all."""
+        gates = self.derivation.gates(indicator)
+        all_but_one = [tuple(g for g in gates if g != free) for free in gates]
+        return list(dict.fromkeys([(), *all_but_one, gates]))
+
     def _divide(self, indicator: str) -> None:
         """Where the law of its parents is known, an indicator's table is a ratio to that law."""
         parents = self.derivation.parents[indicator]
-        if (
-            self.derivation.gates(indicator)
-            or self.derivation.table(indicator)
-            or not self.derivation.covering(Need(parents))
-        ):
+        is_open = not self.derivation.gates(indicator) and not self.derivation.table(indicator)
+        if not is_open or not self.derivation.covering(Need(parents)):
             return
         closed = self._close(parents, (), lambda _: set(self.spec.indicators) - {indicator})
         if closed is not None:
             seen = self.spec.ordered([*closed[0], indicator])
             left = Term((indicator,), parents, ((indicator, self.spec.nodes[indicator].seen),))
-            self.add(
-                Identity(
-                    left,
-                    terms.over(
-                        Lines(self.derivation).weighted(parents, seen, closed[1]), Term(parents)
-                    ),
-                )
-            )
+            responding = Lines(self.derivation).weighted(parents, seen, closed[1])
+            self.add(steps.Identity(left, terms.over(responding, Term(parents))))
 
     def _response(self, indicator: str, fixed: Names, shadows: Names) -> Response | None:
         indicates = self.spec.nodes[indicator].indicates
@@ -166,10 +151,7 @@ class Systems:
     def _solve_mixtures(self, indicator: str) -> None:
         gates, indicator_of = self.derivation.gates(indicator), self.spec.indicator_of
         parents = self.derivation.parents[indicator]
-        if (
-            self._cells(gates) > _LARGEST_SYSTEM
-            or self.derivation.support(Product(parents)) is None
-        ):
+        if self._cells(gates) > _LARGEST_SYSTEM or not self._is_usable(Product(parents)):
             return
         for row in sorted(
             set(self.derivation.rows(indicator)) - set(self.derivation.found_rows(indicator))
@@ -182,22 +164,18 @@ class Systems:
             def mixture(shadows: Names, missing: Names = missing) -> Mixture | None:
                 if any(s in self.spec.proxied or indicator_of.get(s) in missing for s in shadows):
                     return None
-                shown = (indicator_of[name] for name in parents + shadows if name in indicator_of)
+                shown = independence.gates(self.spec, parents + shadows)
                 seen = {*gates, *shown} - {*missing, indicator}
                 return Mixture(indicator, self.spec.ordered(seen), missing, shadows)
 
             plain = mixture(())
-            if (
-                plain
-                and self.derivation.hidden(plain)
-                and self.derivation.support(plain) is not None
-            ):
+            if plain and self.derivation.hidden(plain) and self._is_usable(plain):
                 self._with_shadows(plain, mixture)
 
     def solve_blocks(self) -> bool:
         """Solve for the indicators that no step has reached, a group at a time. Say if any is."""
         count, derivation = len(self.derivation.uses), self.derivation
-        margins = [step.nodes for step in derivation.uses if isinstance(step, Known)]
+        margins = [step.nodes for step in derivation.uses if isinstance(step, steps.Known)]
         groups = {self._group([r]) for r in self.spec.indicators if derivation.table(r) is None}
         for seen in sorted(groups, key=lambda group: (len(group), group)):
             budget.check()
@@ -207,7 +185,7 @@ class Systems:
             for strata in dict.fromkeys(tuple(n for n in causes if n in o) for o in options):
                 plain = Block(seen, strata, ())
                 is_new = derivation.covering(Need(causes)) is None
-                if is_new and derivation.hidden(plain) and derivation.support(plain) is not None:
+                if is_new and derivation.hidden(plain) and self._is_usable(plain):
                     self._with_shadows(plain, partial(self._block, plain))
         return len(derivation.uses) > count
 
@@ -215,8 +193,7 @@ class Systems:
         """A shadow that can be missing brings its indicator, which must add no other cause."""
         if any(name in self.spec.proxied for name in shadows):
             return None
-        gate_of = self.spec.indicator_of
-        seen = self._group([*plain.seen, *(gate_of[name] for name in shadows if name in gate_of)])
+        seen = self._group(plain.seen + independence.gates(self.spec, shadows))
         step = Block(seen, plain.strata, shadows)
         return step if self.derivation.causes(step) == self.derivation.causes(plain) else None
 
@@ -231,17 +208,14 @@ class Systems:
                 waiting += [gate_of[p] for p in self.derivation.parents[name] if p in gate_of]
         return self.spec.ordered(group)
 
-    def _with_shadows(self, plain: System, build: Callable[[Names], System | None]) -> None:
+    def _with_shadows(self, plain: System, build: Build) -> None:
         """Add the step with shadows that make its system solvable, if there are any."""
         hidden = self.derivation.hidden(plain)
         if not self._trials and not self.completeness:
             return
         candidates = list(self._shadows(plain))
-        singles = [
-            step
-            for name in candidates
-            if (step := build((name,))) and self.derivation.support(step) is not None
-        ]
+        built = (build((name,)) for name in candidates)
+        singles = [step for step in built if step and self._is_usable(step)]
         for step in singles if self.completeness and self.spec.distributions else ():
             if isinstance(step, Block):
                 break
@@ -249,11 +223,7 @@ class Systems:
                 self.add(replace(step, discharged=conditions))
                 return
         finite = [name for name in candidates if self.spec.nodes[name].levels]
-        if (
-            self._trials
-            and all(self.spec.nodes[name].levels for name in hidden)
-            and self._by_rank(hidden, finite, build)
-        ):
+        if self._trials and self._are_finite(hidden) and self._by_rank(hidden, finite, build):
             return
         groups = (
             itertools.combinations(candidates, len(hidden))
@@ -268,7 +238,7 @@ class Systems:
 
     def _has_rank(self, step: System) -> bool:
         """A finite system with full rank where few levels stand in has it with more."""
-        finite = all(self.spec.nodes[name].levels for name in self.derivation.hidden(step))
+        finite = self._are_finite(self.derivation.hidden(step))
         return finite and bool(self._trials) and self._deficit(step) == 0
 
     def _behind_colliders(self, step: System, near: list[str]) -> Iterator[Names]:
@@ -284,17 +254,12 @@ class Systems:
 
     def _may_be_complete(self, step: System) -> bool:
         """A finite system that was tried, and lacks rank, has had its chance."""
-        finite = all(self.spec.nodes[n].levels for n in self.derivation.hidden(step) + step.shadows)
+        finite = self._are_finite(self.derivation.hidden(step) + step.shadows)
         if finite and 0 < self._deficit(step) < math.inf:
             return False
         return completeness.is_possible(self.derivation, step)
 
-    def _by_rank(
-        self,
-        hidden: Names,
-        candidates: list[str],
-        build: Callable[[Names], System | None],
-    ) -> bool:
+    def _by_rank(self, hidden: Names, candidates: list[str], build: Build) -> bool:
         """Add the step with one shadow if one is enough, else with those that raise its rank."""
         for name in candidates:
             step = build((name,))
@@ -330,7 +295,7 @@ class Systems:
         return (*indicates, *step.seen, step.indicator)
 
     def _deficit(self, step: System) -> float:
-        if self.derivation.support(step) is None:
+        if not self._is_usable(step):
             return math.inf
         if step not in self._deficits:
             self._deficits[step] = math.inf
@@ -351,8 +316,7 @@ class Systems:
 
         Dividing by an indicator's probability needs its parents seen too, which may fix more.
         """
-        indicator_of = self.spec.indicator_of
-        seen = {indicator_of[name] for name in shown if name in indicator_of}.union(fixed)
+        seen = {*independence.gates(self.spec, shown), *fixed}
         weights: set[str] = set()
         while True:
             budget.check()
@@ -364,9 +328,7 @@ class Systems:
                 return self.spec.ordered(seen), self.spec.ordered(weights)
             below = [child for name in offenders for child in self._children[name]]
             for name in self.spec.ordered(offenders - independence.closure(self._children, below)):
-                seen.update(
-                    indicator_of[p] for p in self.derivation.parents[name] if p in indicator_of
-                )
+                seen.update(independence.gates(self.spec, self.derivation.parents[name]))
                 if self.derivation.table(name, seen, at=at) is None:
                     seen.update(gate for gate in self.derivation.gates(name) if gate != free)
                 if self.derivation.table(name, seen, at=at) is None:
@@ -374,10 +336,16 @@ class Systems:
                 weights.add(name)
 
     def add(self, step: Step) -> bool:
-        usable = self.derivation.support(step) is not None
+        usable = self._is_usable(step)
         if usable:
             self.derivation.add(step)
         return usable
+
+    def _is_usable(self, step: Step) -> bool:
+        return self.derivation.support(step) is not None
+
+    def _are_finite(self, names: Names) -> bool:
+        return all(self.spec.nodes[name].levels for name in names)
 
     def _cells(self, names: Names) -> int:
         """Count the joint levels of nodes and seen copies, with two values for an open variable."""

@@ -28,10 +28,7 @@ class Tilts(Systems):
         return self._known is not None
 
     def _solve_response(self, indicator: str, conditions: bool) -> None:
-        for tilt in self._tilts({}, indicator):
-            self.add(tilt)
-            if not self.derivation.is_table(tilt):
-                self._invert(tilt)
+        self._add_tilts({}, indicator)
         super()._solve_response(indicator, conditions)
 
     def stratum(self, levels: Mapping[str, int]) -> Pins:
@@ -47,10 +44,7 @@ class Tilts(Systems):
         if not at:
             return False
         wanted = Term(*need, at)
-        for tilt in self._tilts(dict(at)):
-            self.add(tilt)
-            if not self.derivation.is_table(tilt):
-                self._invert(tilt)
+        self._add_tilts(dict(at))
         if self.derivation.term(wanted) is None:
             if set(self.spec.indicators).isdisjoint(wanted.nodes):
                 self._weigh(need, at)
@@ -58,8 +52,8 @@ class Tilts(Systems):
                 self._with_indicator(wanted)
         return self.derivation.term(wanted) is not None
 
-    def _tilts(self, levels: Mapping[str, int], only: str | None = None) -> Iterator[Tilt]:
-        """Yield the new steps whose odds ratios are known wherever variables have these levels."""
+    def _add_tilts(self, levels: Mapping[str, int], only: str | None = None) -> None:
+        """Add the new steps whose odds ratios are known wherever variables have these levels."""
         known, derivation = self._known, self.derivation
         for indicator, variable, given in known.tables() if known else []:
             if only not in (None, indicator):
@@ -69,24 +63,24 @@ class Tilts(Systems):
                 assert known is not None
                 texts = known.statements(indicator, variable, given, derivation.held_in(tilt))
                 step = replace(tilt, statements=texts or ())
-                if texts and step not in derivation.uses and derivation.support(step) is not None:
-                    yield step
+                if texts and step not in derivation.uses and self.add(step):
+                    self._invert(step)
 
     def _options(self, plain: Tilt) -> Iterator[Tilt]:
         """A table's other parents may be seen only with more indicators fixed, or divided out."""
         if not self.derivation.is_table(plain):
             yield plain
             return
-        gates = self.derivation.gates(plain.indicator)
-        all_but_one = [tuple(g for g in gates if g != free) for free in gates]
-        for fixed in dict.fromkeys([(), *all_but_one, gates]):
+        for fixed in self._fixings(plain.indicator):
             step = self._response(plain.indicator, fixed, ())
             if step and self.derivation.table(plain.indicator, step.seen, at=plain.at) is None:
                 yield replace(plain, seen=step.seen, weights=step.weights)
 
     def _invert(self, tilt: Tilt) -> None:
-        """Divide the seen units of a stratum by their chance of being seen."""
-        held, chance = tuple(dict(tilt.at)), Lines(self.derivation).chance(tilt)
+        """Divide the seen units of a stratum by their chance of being seen, if that is no table."""
+        if self.derivation.is_table(tilt):
+            return
+        held, chance = tuple(dict(tilt.at)), self.derivation.chance(tilt)
         targets = tuple(name for name in chance.given if name not in held)
         seen = Term((*targets, tilt.indicator), held, chance.pins)
         self.add(Identity(Term(targets, held, tilt.at), terms.over(seen, chance)))
@@ -106,9 +100,7 @@ class Tilts(Systems):
         variables = set(wanted.nodes).difference(spec.indicators)
         for tilt in [step for step in self.derivation.uses if isinstance(step, Tilt)]:
             causes = spec.ordered((tilt.variable, *tilt.given))
-            if set(wanted.nodes) - variables != {tilt.indicator}:
-                continue
-            if not {*causes} <= {*spec.variables}:
+            if set(wanted.nodes) - variables != {tilt.indicator} or {*causes} - {*spec.variables}:
                 continue
             if not self.derivation.is_table(tilt) and not variables <= {*causes}:
                 continue

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import sympy
 
 from symident.budget import rewrite
-from symident.errors import InputError, LimitError
+from symident.errors import LimitError
 from symident.model import query_text
 from symident.model.expressions import MAX_DIGITS, MAX_POWER
 from symident.model.functions import FUNCTIONS, expit, indicator, symbol
@@ -44,11 +44,10 @@ Term = dict[str, Coding]
 
 def components(node: Node) -> list[sympy.Symbol]:
     """Return the symbols of a node's value."""
-    names = [f"{node.name}[{k}]" for k in range(1, node.dimension + 1)]
-    return [symbol(name) for name in names or [node.name]]
+    return [*map(symbol, node.components)]
 
 
-class Reader:
+class Reader(query_text.TreeReader):
     """Reads one text, and notes the nodes and parameters that it names."""
 
     def __init__(self, text: str, nodes: Mapping[str, Node]) -> None:
@@ -60,11 +59,6 @@ class Reader:
         self.used: dict[str, ParseTree] = {}
         """Each node that is named, with the tree that first names it."""
         self.parameters: dict[str, ParseTree] = {}
-
-    def error(
-        self, message: str, tree: ParseTree, kind: type[InputError] = InputError
-    ) -> InputError:
-        return query_text.error_at(message, self.text, tree, kind)
 
     def value(self, tree: ParseTree) -> sympy.Expr:
         """Return arithmetic as sympy."""
@@ -82,7 +76,7 @@ class Reader:
     def predictor(self, tree: ParseTree, prefix: str) -> sympy.Expr:
         """Return the linear predictor of a formula, with coefficients named prefix.term."""
         formula = Expansion(self.text, tree)
-        offsets = [*map(self._only_argument, formula.offsets.values())]
+        offsets = [self.value(self.only_argument(call)) for call in formula.offsets.values()]
         codings = {name: self._coding(name, part) for name, part in formula.names.items()}
         design = _design([{name: codings[name] for name in term} for term in formula.terms])
         if sum(math.prod(map(len, term)) for term in design) > MAX_TERMS:
@@ -97,17 +91,15 @@ class Reader:
         kind, children = tree.data, tree.children
         if kind == "number":
             return sympy.Rational(query_text.number(str(children[0])))
-        if kind == "name" or (kind == "call" and self._is_component(tree)):
+        if kind == "name" or (kind == "call" and self.word(tree).endswith("]")):
             return self._named(tree)
         if kind == "call":
-            function = next(
-                (f for name, f in FUNCTIONS.items() if name.lower() == children[0].lower()), None
-            )
+            function = {name.lower(): f for name, f in FUNCTIONS.items()}.get(children[0].lower())
             if function is None:
                 raise self.error(
                     f"There is no function {children[0]}. There are {listing(FUNCTIONS, 9)}.", tree
                 )
-            argument = self._only_argument(tree)
+            argument = self.value(self.only_argument(tree))
             if function in (sympy.exp, expit) and argument.has(sympy.log):
                 self._refuse_large_exponent(argument, tree)  # exp(k*log(9)) is 9^k.
             return function(argument)
@@ -119,7 +111,7 @@ class Reader:
             return self._power(self._value(children[0]), self._value(children[1]), tree)
         if kind not in ("sum", "product"):
             raise self.error("A number, or arithmetic, is needed here.", tree)
-        parts = zip(["+", *children[1::2]], map(self._value, children[::2]), strict=True)
+        parts = ((sign, self._value(part)) for sign, part in query_text.operands_of(tree))
         signed = [
             -part if sign == "-" else 1 / part if sign == "/" else part for sign, part in parts
         ]
@@ -146,38 +138,21 @@ class Reader:
             message = f"This exponent can be too large: the limit is {MAX_EXPONENT:,}."
             raise self.error(message, tree, LimitError)
 
-    def _only_argument(self, call: ParseTree) -> sympy.Expr:
-        if len(call.children) != 2 or len(call.children[1].children) != 1:
-            raise self.error(f"{call.children[0]} takes one argument.", call)
-        return self.value(call.children[1].children[0])
-
-    def _is_component(self, call: ParseTree) -> bool:
-        return self.text[call.meta.end_pos - 1] == "]"
-
     def _named(self, tree: ParseTree) -> sympy.Expr:
-        name = whole = query_text.word(self.text, tree)
-        if tree.data == "call":
-            name, whole = query_text.component(self.text, tree)
+        name, whole = self.component(tree)
         if name not in self.nodes:
             self.parameters.setdefault(whole, tree)
             return symbol(whole)
+        node = self.nodes[name]
         self.used.setdefault(name, tree)
-        options = components(self.nodes[name])
-        if symbol(whole) not in options:
-            raise self.error(
-                f"Write {listing(map(str, options)).replace(' and ', ' or ')} here.", tree
-            )
-        if not self.nodes[name].levels:
-            return symbol(whole)
-        try:
-            return value_of(self.nodes[name])
-        except InputError as error:
-            raise self.error(str(error), tree) from None
+        self.require_among(whole, node.components, tree)
+        with self.pointing_at(tree):
+            return value_of(node) if node.levels else symbol(whole)
 
     def _comparison(self, tree: ParseTree) -> sympy.Expr:
         left, sign, right = tree.children
-        node = self.nodes.get(query_text.word(self.text, left))
-        label = query_text.word(self.text, right)
+        node = self.nodes.get(self.word(left))
+        label = self.word(right)
         before = len(self.parameters)
         level = node.level_named(label) if node else None
         if node and level is not None:
@@ -191,13 +166,8 @@ class Reader:
             raise self.error(
                 "A comparison may hold variables, levels and numbers, but no parameter.", tree
             )
-        if (
-            node
-            and node.levels
-            and sign in ("=", "==")
-            and value.is_number
-            and value not in map(sympy.Rational, node.values)
-        ):
+        names_level = sign in ("=", "==") and value.is_number
+        if node and node.levels and names_level and value not in map(sympy.Rational, node.values):
             raise self.error(f"{node.name} has no level {label}.", right)
         if len(sympy.Tuple(subject, value).atoms(sympy.Piecewise)) > MAX_INNER_COMPARISONS:
             message = f"A comparison may hold at most {MAX_INNER_COMPARISONS} others."
@@ -226,7 +196,7 @@ class Reader:
             return _node_coding(self.nodes[name])
         before = dict(self.parameters)
         plain = tree.data == "call" and tree.children[0] == "I"
-        value = self._only_argument(tree) if plain else self.value(tree)
+        value = self.value(self.only_argument(tree) if plain else tree)
         for word in self.parameters.keys() - before.keys():
             like = [n for n in self.nodes if n.casefold() == word.casefold()]
             hint = f" Did you mean {like[0]}?" if like else ""

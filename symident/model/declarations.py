@@ -128,11 +128,7 @@ def _read(reader: Reader, node: Node) -> tuple[Family, Distribution]:
             )
         else:
             main = min(regressions, key=list(family.links).index)
-            chosen = (
-                query_text.word(reader.text, link).lower()
-                if link and key == main
-                else family.links[key]
-            )
+            chosen = reader.word(link).lower() if link and key == main else family.links[key]
             if chosen not in LINKS:
                 raise reader.error(f"There is no link {chosen}. There are {listing(LINKS)}.", link)
             alone = len(regressions) == 1 or key in family.positional
@@ -147,14 +143,11 @@ def _by_keyword(reader: Reader, family: Family) -> dict[str, Any]:
     positional = list(family.positional)
     for argument in reader.tree.children[1].children:
         if argument.data == "relation" and argument.children[1] == "=":
-            key, value = (
-                query_text.word(reader.text, argument.children[0]).lower(),
-                argument.children[2],
-            )
+            key, value = reader.word(argument.children[0]).lower(), argument.children[2]
         elif positional or (argument.data == "formula" and not trees):
             key, value = positional.pop(0) if positional else "mean", argument
         elif re.search(r"[0-9],$", reader.text[: argument.meta.start_pos]) and re.match(
-            "[0-9]", query_text.word(reader.text, argument)
+            "[0-9]", reader.word(argument)
         ):
             raise reader.error(f"Write decimals with a point, and {family.usage}.", argument)
         else:
@@ -176,7 +169,7 @@ def _nested(reader: Reader, tree: ParseTree, depth: int) -> Any:
 def _softmax(
     reader: Reader, formula: ParseTree, levels: ParseTree | None, name: str
 ) -> list[sympy.Expr]:
-    count = query_text.word(reader.text, levels) if levels else ""
+    count = reader.word(levels) if levels else ""
     if not (count.isdecimal() and len(count) < 9 and 2 <= int(count) <= MAX_LEVELS):
         raise reader.error(
             f"Give levels=, a whole number from 2 to {MAX_LEVELS}.", levels or formula

@@ -1,10 +1,8 @@
 """What causal queries mean: the truncated product, and when the mediation formula applies."""
 
-import itertools
 import math
 from collections.abc import Iterator, Mapping
 from fractions import Fraction
-from functools import cache
 
 from symident.errors import LimitError
 from symident.model import expressions as ex
@@ -16,33 +14,19 @@ from symident.model.spec import Spec
 MAX_TERMS = 4_096
 
 
-def intervention(spec: Spec, event: Event, given: Event, do: Event) -> Causal:
-    def expand() -> Expr:
-        above = _truncated(spec, Prob(event, given).joint, do)
-        return ex.combine("/", above, _truncated(spec, given, do))
-
-    return Causal(event, given, do, cache(expand))
-
-
-def natural(spec: Spec, nodes: tuple[str, str, str], direct: int, indirect: int) -> Mediated:
-    """Return E[Y(direct, M(indirect))], for a treatment T, a mediator M and an outcome Y."""
-    t, m, y = nodes
-    covariates = _adjustment(spec, t, m, y)
-
-    def expand() -> Expr:
-        assert covariates is not None
-        law, values = mediation(spec, effect), effect.values
-        factors = ex.leaves(law.body)
-        return ex.combine(
-            "+",
-            *(
-                ex.combine("*", values[at[y]], *(written_out(spec, f, at) for f in factors))
-                for at in _cells(spec, (*law.over, y), {})
-            ),
+def expanded(spec: Spec, effect: Causal | Mediated) -> Expr:
+    """Write a causal effect on nodes with levels in single probabilities, which may be long."""
+    if isinstance(effect, Causal):
+        above, below = (_truncated(spec, e, effect.do) for e in (effect.joint, effect.given))
+        return ex.combine("/", above, below)
+    law, y = mediation(spec, effect), effect.outcome
+    terms = (
+        ex.combine(
+            "*", effect.values[at[y]], *(written_out(spec, f, at) for f in ex.leaves(law.body))
         )
-
-    effect = Mediated(t, m, y, spec.nodes[y].values, covariates, direct, indirect, cache(expand))
-    return effect
+        for at in _cells(spec, (*law.over, y), {})
+    )
+    return ex.combine("+", *terms)
 
 
 def mediation(spec: Spec, effect: Mediated) -> Sum:
@@ -78,7 +62,7 @@ def written_out(spec: Spec, formula: Expr, at: Mapping[str, int]) -> Expr:
     return ex.interpret(formula, leaf, lambda op, args: ex.combine(op, *args or [Fraction(1)]))
 
 
-def _adjustment(spec: Spec, t: str, m: str, y: str) -> tuple[str, ...] | None:
+def adjustment(spec: Spec, t: str, m: str, y: str) -> tuple[str, ...] | None:
     """Return covariates, none caused by the treatment, that give sequential ignorability."""
     parents = independence.parents_of(spec)
     caused = independence.closure(independence.children_of(parents), [t, m, y])
@@ -102,7 +86,7 @@ def _adjustment(spec: Spec, t: str, m: str, y: str) -> tuple[str, ...] | None:
 
 def _truncated(spec: Spec, event: Event, do: Event) -> Expr:
     """Return a probability under an intervention, as a sum of products of table entries."""
-    fixed = {name: levels[0] for name, levels in do}
+    fixed = ex.held(do)
     parents = independence.without_edges_into(independence.parents_of(spec), fixed)
     nodes = spec.ordered(independence.closure(parents, (name for name, _ in event)) - set(fixed))
     product = Apply("*", tuple(Term((name,), parents[name]) for name in nodes))
@@ -113,10 +97,10 @@ def _truncated(spec: Spec, event: Event, do: Event) -> Expr:
 def _cells(
     spec: Spec, nodes: tuple[str, ...], allowed: Mapping[str, tuple[int, ...]]
 ) -> Iterator[dict[str, int]]:
-    options = [allowed.get(name, range(len(spec.nodes[name].levels))) for name in nodes]
-    if math.prod(map(len, options)) > MAX_TERMS:
+    options = {name: allowed.get(name, range(spec.level_count(name))) for name in nodes}
+    if math.prod(map(len, options.values())) > MAX_TERMS:
         raise LimitError(
             f"This causal query sums over {listing(nodes)}: more than {MAX_TERMS:,} cells, "
             "which is the limit."
         )
-    return (dict(zip(nodes, cell, strict=True)) for cell in itertools.product(*options))
+    return ex.grid(options)

@@ -1,7 +1,6 @@
 """Read the inside of P( ) and E[ ] against a model: nodes, levels, events and arithmetic."""
 
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
 
@@ -14,6 +13,7 @@ from symident.model.query_text import ParseTree, Syntax
 from symident.model.spec import Spec
 from symident.model.supports import support_of
 
+ARITHMETIC = ("sum", "product", "signed", "power")
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _TOTAL_FUNCTIONS = {"exp": "exp", "expit": "expit", "phi": "Phi"}
 """Those that have a value wherever a variable may be."""
@@ -59,10 +59,10 @@ class Conditions:
         return tuple(sorted(self.values.items()))
 
 
-class EventReader:
+class EventReader(query_text.TreeReader):
     """Resolves one tree. A node named without a level ranges over its levels, as `self.at` says."""
 
-    def __init__(self, spec: Spec, syntax: Syntax, allow_latents: bool) -> None:
+    def __init__(self, spec: Spec, syntax: Syntax, allow_latents: bool = True) -> None:
         self.spec = spec
         self.syntax = syntax
         self.text = syntax.text
@@ -76,11 +76,10 @@ class EventReader:
         self.uses: dict[str, Use] = {}
         self.held: Settings = ()
         """The values that the term in hand conditions on."""
-
-    def error(
-        self, message: str, tree: ParseTree, kind: type[InputError] = InputError
-    ) -> InputError:
-        return query_text.error_at(message, self.text, tree, kind)
+        self.do = Conditions()
+        """What the term in hand sets by do( )."""
+        self.omits_values = False
+        self.work = self.steps = 0
 
     def _number(self, tree: ParseTree) -> Expr:
         """Return arithmetic on numbers, probabilities and means."""
@@ -90,55 +89,43 @@ class EventReader:
         """Return arithmetic on the variables."""
         if tree.data == "relation":
             return self._comparison(tree)
-        if tree.data in ("sum", "product", "signed", "power"):
-            operands = [child for child in tree.children if hasattr(child, "data")]
-            return self._arithmetic(tree, [*map(self._integrand, operands)])
+        if tree.data in ARITHMETIC:
+            return self._arithmetic(tree, self._integrand)
         if tree.data == "name" or (
             tree.data == "call" and query_text.head(tree) in self.spec.nodes
         ):
             return self._variable(tree)
         if tree.data == "call" and (head := _TOTAL_FUNCTIONS.get(tree.children[0].lower())):
-            arguments = [term for terms in tree.children[1:] for term in terms.children]
-            if len(arguments) != 1:
-                raise self.error(f"{head} takes one argument.", tree)
-            return ex.Apply(head, (self._integrand(arguments[0]),))
+            return ex.Apply(head, (self._integrand(self.only_argument(tree)),))
         if tree.data not in ("number", "call") or any(tree.find_data("name")):
             raise self.error("Inside E[ ], use variables, numbers and comparisons only.", tree)
         return self._number(tree)
 
-    def _arithmetic(self, tree: ParseTree, terms: list[Expr]) -> Expr:
-        kind, signs = tree.data, [child for child in tree.children if not hasattr(child, "data")]
-        with self._pointing_at(tree):
-            if kind == "power":
-                return ex.power(*terms)
-            if kind == "signed":
-                return ex.combine("*", Fraction(int(f"{signs[0]}1")), terms[0])
-            kept = [t for s, t in zip("+" + "".join(signs), terms, strict=True) if s in "+*"]
-            inverse = [t for s, t in zip(signs, terms[1:], strict=True) if s in "-/"]
-            op = "+" if kind == "sum" else "*"
-            if not inverse:
-                return ex.combine(op, *kept)
-            left, right = ex.combine(op, *kept), ex.combine(op, *inverse)
-            return ex.subtract(left, right) if kind == "sum" else ex.combine("/", left, right)
+    def _arithmetic(self, tree: ParseTree, read: Callable[[ParseTree], Expr]) -> Expr:
+        if tree.data == "signed":
+            sign, operand = tree.children
+            return ex.combine("*", Fraction(1 if sign == "+" else -1), read(operand))
+        if tree.data == "power":
+            base, exponent = map(read, tree.children)
+            with self.pointing_at(tree):
+                return ex.power(base, exponent)
+        parts = [(sign, read(part)) for sign, part in query_text.operands_of(tree)]
+        op = "+" if tree.data == "sum" else "*"
+        with self.pointing_at(tree):
+            left = ex.combine(op, *(part for sign, part in parts if sign == op))
+            if inverse := [part for sign, part in parts if sign != op]:
+                right = ex.combine(op, *inverse)
+                return ex.subtract(left, right) if op == "+" else ex.combine("/", left, right)
+            return left
 
     def _variable(self, tree: ParseTree) -> Variable:
-        if tree.data == "call":
-            written, whole = query_text.component(self.text, tree)
-            name = self._named(written, tree)
-        else:
-            name = whole = self._node(tree)
-        options = [f"{name}[{k + 1}]" for k in range(self.spec.nodes[name].dimension)] or [name]
-        if whole not in options:
-            raise self.error(f"Write {listing(options).replace(' and ', ' or ')} here.", tree)
-        return Variable(name, whole, self._values(name, tree))
-
-    def _values(self, name: str, tree: ParseTree) -> tuple[Fraction, ...]:
-        """Return what a node's levels count as, and note it if they are words."""
-        node = self.spec.nodes[name]
+        name, whole = self.component(tree)
+        node = self.spec.nodes[self._named(name, tree)]
+        self.require_among(whole, node.components, tree)
         if node.levels and not node.numbers:
             self.counted.add(name)
-        with self._pointing_at(tree):
-            return node.values
+        with self.pointing_at(tree):
+            return Variable(name, whole, node.values)
 
     def _event(self, terms: list[ParseTree]) -> Conditions:
         event = Conditions()
@@ -162,7 +149,7 @@ class EventReader:
         rest = []
         for term in terms:
             left, sign, right = self._sides(term) if term.data == "relation" else (term, "", term)
-            name = self._word(left)
+            name = self.word(left)
             if sign != "==" or name not in self.spec.undeclared or self._has_nodes(right):
                 rest.append(term)
                 continue
@@ -199,22 +186,22 @@ class EventReader:
         left, sign, right = tree.children
         sign = "==" if sign == "=" else str(sign)
         is_number = not any(left.find_data("name")) and not self._has_nodes(left)
-        if is_number and self._word(left) not in self.spec.nodes and self._has_nodes(right):
+        if is_number and self.word(left) not in self.spec.nodes and self._has_nodes(right):
             return right, _MIRRORED.get(sign, sign), left
         return left, sign, right
 
     def _has_nodes(self, tree: ParseTree) -> bool:
-        words = [self._word(name) for name in tree.find_data("name")]
+        words = [self.word(name) for name in tree.find_data("name")]
         words += [query_text.head(call) for call in tree.find_data("call")]
         return any(word in self.spec.nodes for word in words)
 
     def _comparison(self, tree: ParseTree) -> Expr:
         """Return the function that is 1 where a comparison holds, and else 0."""
         left, sign, right = self._sides(tree)
-        is_node = self._word(left) in self.spec.nodes or not self._has_nodes(left)
+        is_node = self.word(left) in self.spec.nodes or not self._has_nodes(left)
         node = self.spec.nodes[self._node(left)] if is_node else None
         is_fixed = not self._has_nodes(right)
-        if node and node.levels and (is_fixed or node.level_named(self._word(right)) is not None):
+        if node and node.levels and (is_fixed or node.level_named(self.word(right)) is not None):
             return Among(node.name, self._levels_that(node.name, sign, right))
         other = self._constant(node.name, right) if node and is_fixed else self._integrand(right)
         comparison = Comparison(sign, self._integrand(left), other)
@@ -227,10 +214,10 @@ class EventReader:
 
     def _constant(self, name: str, tree: ParseTree) -> Expr | str:
         """Return the number, or the word, that a node with no levels is compared with."""
-        word = self._word(tree)
+        word = self.word(tree)
         if (number := number_in(word)) is not None:
             return number
-        if not {*map(self._word, tree.find_data("name"))}.isdisjoint(self.spec.parameters):
+        if not {*map(self.word, tree.find_data("name"))}.isdisjoint(self.spec.parameters):
             raise self.error("A comparison may hold variables and numbers, but no parameter.", tree)
         if not any(tree.find_data("name")):
             return self._number(tree)
@@ -250,14 +237,14 @@ class EventReader:
         return tuple(k for k, x in enumerate(values) if integrands.COMPARISONS[sign](x, cut))
 
     def _plain_number(self, tree: ParseTree) -> Fraction | None:
-        number = number_in(self._word(tree))
+        number = number_in(self.word(tree))
         if number is not None or any(tree.find_data("name")) or tree.data == "interaction":
             return number
         value = self._number(tree)
         return value if isinstance(value, Fraction) else None
 
     def _level(self, name: str, tree: ParseTree) -> int:
-        node, word = self.spec.nodes[name], self._word(tree)
+        node, word = self.spec.nodes[name], self.word(tree)
         if (level := node.level_named(word)) is not None:
             return level
         if node.is_stand_in and (number := self._plain_number(tree)) in node.numbers:
@@ -272,13 +259,13 @@ class EventReader:
         if tree.data == "call" and tree.children[0].lower() == "do":
             raise self.error("do( ) goes after the bar, as in P(Y | do(T)).", tree)
         if tree.data not in ("name", "number"):
-            whole = self._word(tree)
+            whole = self.word(tree)
             hint = f" Write `{whole}`, in backticks." if whole in self.spec.nodes else ""
             raise self.error(f"A node's name is needed here.{hint}", tree)
-        return self._named(self._word(tree), tree)
+        return self._named(self.word(tree), tree)
 
     def _named(self, name: str, tree: ParseTree) -> str:
-        with self._pointing_at(tree):
+        with self.pointing_at(tree):
             if self.spec.node(name).role == "latent" and not self.allow_latents:
                 raise InputError(f"{name} is latent, so a query cannot name it.")
             if self.spec.nodes[name].is_ambiguous:
@@ -287,13 +274,3 @@ class EventReader:
                     f"intervals of {name}, because a comparison would change inside one."
                 )
         return name
-
-    def _word(self, tree: ParseTree) -> str:
-        return query_text.word(self.text, tree)
-
-    @contextmanager
-    def _pointing_at(self, tree: ParseTree) -> Iterator[None]:
-        try:
-            yield
-        except InputError as error:
-            raise self.error(str(error), tree, type(error)) from None

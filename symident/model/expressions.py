@@ -4,10 +4,11 @@
 are numbers, such as `Prob`. A formula's are `Term` and `Sum`, functions of the nodes left free.
 """
 
+import itertools
 import math
 import operator
-from collections.abc import Callable
-from dataclasses import dataclass, field
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
 from fractions import Fraction
 from functools import reduce
 from typing import TypeVar
@@ -126,12 +127,11 @@ class Parameter:
 
 @dataclass(frozen=True)
 class Causal:
-    """P(event | do(do), given). `expand` writes it in the table entries, which may be long."""
+    """P(event | do(do), given)."""
 
     event: Event
     given: Event
     do: Event
-    expand: Callable[[], "Expr"] = field(compare=False, repr=False)
     integral: Integral | None = None
 
     @property
@@ -152,7 +152,6 @@ class Mediated:
     """Those that give sequential ignorability, or None if none do."""
     direct: int
     indirect: int
-    expand: Callable[[], "Expr"] = field(compare=False, repr=False)
 
 
 @dataclass(frozen=True)
@@ -190,6 +189,16 @@ Expr = (
 )
 
 
+def held(event: Event) -> dict[str, int]:
+    """Return the nodes that an event holds at one level."""
+    return {name: levels[0] for name, levels in event if len(levels) == 1}
+
+
+def grid(options: Mapping[str, Iterable[T]]) -> Iterator[dict[str, T]]:
+    """Yield each way to choose one option for every name. The last name varies fastest."""
+    return (dict(zip(options, cell, strict=True)) for cell in itertools.product(*options.values()))
+
+
 def leaves(expr: Expr) -> list[Expr]:
     return (
         [leaf for arg in expr.args for leaf in leaves(arg)] if isinstance(expr, Apply) else [expr]
@@ -222,7 +231,7 @@ def conditional_of(expr: Expr) -> tuple[Names, Names, Names] | None:
     """
     if not isinstance(expr, Prob | Causal):
         return None
-    given = tuple(name for name, levels in expr.given if len(levels) == 1)
+    given = tuple(held(expr.given))
     do = tuple(dict(expr.do)) if isinstance(expr, Causal) else ()
     return tuple(name for name, _ in expr.joint if name not in given), given, do
 
@@ -333,6 +342,21 @@ def _exponent(expr: Apply) -> int:
     exponent = expr.args[1]
     assert isinstance(exponent, Fraction)
     return int(exponent)
+
+
+def summands(expr: Expr, scale: Fraction = Fraction(1)) -> list[tuple[Fraction, Expr]]:
+    """Return the terms of a sum, each with the number that multiplies it."""
+    match expr:
+        case Apply("+", args):
+            return [term for arg in args for term in summands(arg, scale)]
+        case Apply("/", (above, Fraction() as below)):
+            return summands(above, scale / below)
+        case Apply("*", args):
+            numbers = [arg for arg in args if isinstance(arg, Fraction)]
+            others = [arg for arg in args if not isinstance(arg, Fraction)]
+            if len(others) == 1:
+                return summands(others[0], math.prod(numbers, start=scale))
+    return [(scale, expr)]
 
 
 def _bits(number: Fraction) -> int:

@@ -134,9 +134,7 @@ def confounded(
 ) -> bool:
     """Say whether a back-door path joins a cause to an effect, with no edges into `cut`."""
     graph = {name: tuple(p for p in parents[name] if p not in causes) for name in parents}
-    return not set(effects).isdisjoint(
-        connected(graph, children_of(graph), causes, given - set(causes), cut)
-    )
+    return not separated(without_edges_into(graph, cut), causes, effects, given - set(causes))
 
 
 def closed_under_indicators(spec: Spec, names: Iterable[str]) -> tuple[str, ...]:

@@ -14,18 +14,7 @@ from fractions import Fraction
 
 from symident.errors import InputError
 from symident.model import expressions as ex
-from symident.model.expressions import (
-    Among,
-    Apply,
-    Causal,
-    Comparison,
-    Event,
-    Expr,
-    Integral,
-    Prob,
-    Settings,
-    Variable,
-)
+from symident.model.expressions import Among, Apply, Comparison, Expr, Settings, Variable
 from symident.model.spec import Spec
 from symident.model.supports import support_of
 
@@ -52,7 +41,8 @@ def parts(expr: Expr) -> Iterator[Expr]:
             yield from parts(arg)
     elif isinstance(expr, Comparison):
         for side in (expr.left, expr.right):
-            yield from () if isinstance(side, str) else parts(side)
+            if not isinstance(side, str):
+                yield from parts(side)
 
 
 def nodes_in(*exprs: Expr) -> set[str]:
@@ -180,15 +170,15 @@ def _degree(expr: Expr, variable: Variable) -> int:
 
 def cancelled(spec: Spec, total: Expr) -> Expr:
     """Return a sum with a number in place of each set of its integrals that adds up to one."""
-    groups: dict[tuple[Expr, Integral, Event], list[tuple[Expr, Expr]]] = {}
+    groups: dict[tuple[Expr, ex.Integral, ex.Event], list[tuple[Expr, Expr]]] = {}
     rest: list[Expr] = []
-    for scale, leaf in _summands(total, Fraction(1)):
+    for scale, leaf in ex.summands(total):
         scaled = product([scale, leaf])
-        if isinstance(leaf, Prob | Causal) and leaf.integral and not leaf.integral.point:
+        if isinstance(leaf, ex.Prob | ex.Causal) and leaf.integral and not leaf.integral.point:
             integral = leaf.integral
             integrand = product([scale, integral.integrand, within_levels(integral.on(leaf.event))])
             within = product([integral.within, within_levels(integral.on(leaf.given))])
-            do = integral.on(leaf.do) if isinstance(leaf, Causal) else ()
+            do = integral.on(leaf.do) if isinstance(leaf, ex.Causal) else ()
             key = within, replace(integral, integrand=within, nodes=(), is_probability=False), do
             groups.setdefault(key, []).append((scaled, integrand))
         else:
@@ -203,21 +193,3 @@ def cancelled(spec: Spec, total: Expr) -> Expr:
         else:
             rest += terms
     return ex.combine("+", *rest) if is_changed else total
-
-
-def _summands(expr: Expr, scale: Fraction) -> Iterator[tuple[Fraction, Expr]]:
-    """Yield the terms of a sum, each with the number that multiplies it."""
-    if isinstance(expr, Apply):
-        numbers = [arg for arg in expr.args if isinstance(arg, Fraction)]
-        others = [arg for arg in expr.args if not isinstance(arg, Fraction)]
-        if expr.op == "+":
-            for arg in expr.args:
-                yield from _summands(arg, scale)
-            return
-        if expr.op == "*" and len(others) == 1:
-            yield from _summands(others[0], math.prod(numbers, start=scale))
-            return
-        if expr.op == "/" and isinstance(expr.args[1], Fraction):
-            yield from _summands(expr.args[0], scale / expr.args[1])
-            return
-    yield scale, expr

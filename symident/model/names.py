@@ -13,26 +13,7 @@ MAX_NAME_LENGTH = 200
 
 _NUMBER = r"[+-]?(([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]{1,2})?|[0-9]+/0*[1-9][0-9]*)"
 
-_GREEK = [
-    "alpha",
-    "beta",
-    "gamma",
-    "delta",
-    "zeta",
-    "eta",
-    "theta",
-    "kappa",
-    "lambda",
-    "mu",
-    "nu",
-    "pi",
-    "rho",
-    "sigma",
-    "tau",
-    "phi",
-    "psi",
-    "omega",
-]
+_GREEK = "alpha|beta|gamma|delta|zeta|eta|theta|kappa|lambda|mu|nu|pi|rho|sigma|tau|phi|psi|omega"
 _ESCAPES = {
     "\\": r"\textbackslash{}",
     "^": r"\^{}",
@@ -87,10 +68,10 @@ def listing(items: Iterable[str], most: int = 6) -> str:
 @lru_cache(maxsize=4_096)
 def latex_name(name: str) -> str:
     """Typeset a name for math mode: a letter with a subscript, a Greek letter, or else text."""
-    match = re.fullmatch(r"([A-Za-z]+)(?:_?([0-9]+)|_([A-Za-z0-9]+))?", name)
-    if not match or (len(match[1]) > 1 and match[1] not in _GREEK):
+    match = re.fullmatch(rf"([A-Za-z]|{_GREEK})(?:_?([0-9]+)|_([A-Za-z0-9]+))?", name)
+    if not match:
         return rf"\text{{{latex_text(name)}}}"
-    stem = f"\\{match[1]}" if match[1] in _GREEK else match[1]
+    stem = f"\\{match[1]}" if len(match[1]) > 1 else match[1]
     index = match[2] or match[3]
     return f"{stem}_{{{index}}}" if index else stem
 

@@ -1,6 +1,5 @@
 """What a query or a known quantity means in a given model."""
 
-import itertools
 import math
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
@@ -46,10 +45,6 @@ class Query:
     """The conditions that it leaves at all their values, as T in OR(X, Y | T)."""
     syntax: Syntax | None = field(default=None, repr=False)
     """The parsed text, from which it is resolved on another model. A made-up query has none."""
-
-    @property
-    def counts_labels(self) -> bool:
-        return bool(self.counted)
 
     @property
     def constant(self) -> Fraction | None:
@@ -120,14 +115,13 @@ def law_cells(spec: Spec, nodes: tuple[str, ...]) -> Iterator[tuple[str, Expr]]:
 
 
 def assignments(spec: Spec, nodes: tuple[str, ...]) -> Iterator[dict[str, int]]:
-    sizes = [len(spec.nodes[name].levels) or 1 for name in nodes]
-    if math.prod(sizes) > MAX_CELLS:
+    options = {name: range(len(spec.nodes[name].levels) or 1) for name in nodes}
+    if math.prod(map(len, options.values())) > MAX_CELLS:
         raise LimitError(
             f"The table over {listing(nodes)} has more than {MAX_CELLS:,} cells, which is the "
             "limit. Fix the level of some of them."
         )
-    for levels in itertools.product(*map(range, sizes)):
-        yield dict(zip(nodes, levels, strict=True))
+    return ex.grid(options)
 
 
 def as_event(allowed: Mapping[str, set[int]]) -> Event:

@@ -8,7 +8,7 @@ from functools import lru_cache
 from symident.errors import InputError, LimitError, did_you_mean
 from symident.model import expressions as ex
 from symident.model import integrands, query_text
-from symident.model.event_reader import ImpossibleError
+from symident.model.event_reader import ARITHMETIC, ImpossibleError
 from symident.model.expressions import Apply, Expr, Parameter, Prob
 from symident.model.names import listing, quoted
 from symident.model.queries import Conditional, Keyword, Knowledge, Query, assignments, law_cells
@@ -16,7 +16,7 @@ from symident.model.query_text import ParseTree, Syntax
 from symident.model.spec import Spec
 from symident.model.term_reader import TermReader
 
-MAX_DEGREE = 200_000
+MAX_SIZE = 200_000
 
 _HEADS = {"p": "P", "pr": "P", "e": "E", "or": "OR", "logor": "logOR", "logit": "logit"}
 _HEADS |= {"nie": "NIE", "nde": "NDE"}
@@ -35,17 +35,17 @@ def read_query(spec: Spec, text: str, allow_latents: bool = False) -> Query:
 
 def resolve(spec: Spec, query: Query) -> Query:
     """Return what a query, or a known statement, means in another model."""
-    return Resolver(spec, query.syntax or Syntax.of(query.text), allow_latents=True).resolve()
+    return Resolver(spec, query.syntax or Syntax.of(query.text)).resolve()
 
 
 @lru_cache(maxsize=32)
 def statements(spec: Spec) -> Mapping[str, Query]:
     """Return each of a model's known statements under its text, resolved once for the model."""
-    resolved = {}
-    for text in spec.known:
-        statement = Resolver(spec, Syntax.of(text, spec.parameters), allow_latents=True).resolve()
-        resolved[text] = _listed(spec, statement)
-    return resolved
+    return {text: _listed(spec, _statement(spec, text)) for text in spec.known}
+
+
+def _statement(spec: Spec, text: str) -> Query:
+    return Resolver(spec, Syntax.of(text, spec.parameters)).resolve()
 
 
 def read_knowledge(spec: Spec) -> Knowledge:
@@ -89,7 +89,7 @@ def read_conditional(spec: Spec, text: str) -> Conditional:
 
 def counted_nodes(spec: Spec, text: str) -> frozenset[str]:
     """Return the nodes whose words a query, or a known equation, counts as 0, 1, 2."""
-    return Resolver(spec, Syntax.of(text, spec.parameters), allow_latents=True).resolve().counted
+    return _statement(spec, text).counted
 
 
 class Resolver(TermReader):
@@ -108,7 +108,11 @@ class Resolver(TermReader):
 
     def _names(self) -> frozenset[str]:
         nodes = self.spec.nodes
-        vectors = (name for name in self.syntax.heads if name in nodes and nodes[name].dimension)
+        vectors = (
+            name
+            for name in map(query_text.head, self.tree.find_data("call"))
+            if name in nodes and nodes[name].dimension
+        )
         return frozenset((*self.syntax.words, *vectors))
 
     def _query(self) -> Query:
@@ -121,11 +125,10 @@ class Resolver(TermReader):
         for keyword, nodes in laws.items():
             if self.text.lower() == keyword:
                 return Query(self.text, nodes, keyword=keyword)
-        head, targets, given = self._call(tree) if tree.data == "call" else ("", [], [])
-        conditions, actions = self._split(given)
-        bare = [
-            t for t in (targets if head == "P" else []) + conditions + actions if t.data == "name"
-        ]
+        head = self._head(tree) if tree.data == "call" else ""
+        targets, conditions, actions = query_text.parts_of(tree) if head else ([], [], [])
+        given = conditions + actions
+        bare = [t for t in (targets if head == "P" else []) + given if t.data == "name"]
         ranging = tuple(dict.fromkeys(map(self._node, bare)))
         if head == "P" and not given and len(bare) == len(targets):
             return Query(self.text, ranging)
@@ -138,7 +141,7 @@ class Resolver(TermReader):
                     raise
         if not cells:
             raise self._impossible(tree)
-        unfixed = (self._word(term) for term in given if term.data == "name")
+        unfixed = (self.word(term) for term in conditions if term.data == "name")
         return Query(
             self.syntax.typed,
             cells=tuple(cells),
@@ -169,7 +172,7 @@ class Resolver(TermReader):
         return self._bounded(difference)
 
     def _bounded(self, expr: Expr) -> Expr:
-        if ex.degree(expr) > MAX_DEGREE or ex.height(expr) > MAX_DEGREE:
+        if max(ex.degree(expr), ex.height(expr)) > MAX_SIZE:
             raise LimitError("The expression's powers and products are too large. Simplify it.")
         return expr
 
@@ -184,23 +187,22 @@ class Resolver(TermReader):
 
     def _number(self, tree: ParseTree) -> Expr:
         if tree.data == "number":
-            with self._pointing_at(tree):
+            with self.pointing_at(tree):
                 return query_text.number(str(tree.children[0]))
-        if tree.data == "name" and self._word(tree) in self.spec.parameters:
-            return Parameter(self._word(tree))
+        if tree.data == "name" and self.word(tree) in self.spec.parameters:
+            return Parameter(self.word(tree))
         if tree.data == "call":
             return self._function(tree)
-        if tree.data not in ("sum", "product", "signed", "power"):
+        if tree.data not in ARITHMETIC:
             raise self._not_a_number(tree)
-        operands = [child for child in tree.children if hasattr(child, "data")]
-        total = self._arithmetic(tree, [*map(self._number, operands)])
+        total = self._arithmetic(tree, self._number)
         return self._cancelled(total) if tree.data == "sum" else total
 
     def _cancelled(self, total: Expr) -> Expr:
         return integrands.cancelled(self.spec, total) if self.spec.undeclared else total
 
     def _not_a_number(self, tree: ParseTree) -> InputError:
-        word = self._word(tree) if tree.data == "name" else ""
+        word = self.word(tree) if tree.data == "name" else ""
         if word in self.spec.nodes:
             name = quoted(word)
             return self.error(f"{word} is a node. Ask for P({name}) or E[{name}].", tree)
@@ -211,31 +213,22 @@ class Resolver(TermReader):
             tree,
         )
 
-    def _call(self, tree: ParseTree) -> tuple[str, list[ParseTree], list[ParseTree]]:
-        word, targets, *given = tree.children
+    def _head(self, tree: ParseTree) -> str:
+        word = tree.children[0]
         if word.lower() == "do":
             raise self.error("do( ) goes after the bar, as in P(Y | do(T)).", tree)
         if word.lower() not in _HEADS:
             known = listing(dict.fromkeys(_HEADS.values()), 20)
             raise self.error(f"There is no function {word}. There are {known}.", tree)
-        return _HEADS[word.lower()], targets.children, given[0].children if given else []
-
-    def _split(self, given: list[ParseTree]) -> tuple[list[ParseTree], list[ParseTree]]:
-        """Return the conditions, and the terms inside do( )."""
-        actions = [t for t in given if t.data == "call" and t.children[0].lower() == "do"]
-        return [t for t in given if t not in actions], [
-            term for t in actions for term in t.children[1].children
-        ]
+        return _HEADS[word.lower()]
 
     def _function(self, tree: ParseTree) -> Expr:
-        head, targets, given = self._call(tree)
+        head = self._head(tree)
         if head in ("NIE", "NDE"):
-            return self._natural(head, [] if given else targets, tree)
+            return self._natural(head, tree)
         if head in ("P", "E", "OR", "logOR"):
-            return self._term(head, targets, *self._split(given), tree)
-        if len(targets) != 1 or given:
-            raise self.error(f"{head} takes one argument.", tree)
-        argument = self._number(targets[0])
+            return self._term(head, tree)
+        argument = self._number(self.only_argument(tree))
         if head == "logit":
             head, argument = "log", ex.combine("/", argument, ex.subtract(Fraction(1), argument))
         if head in ("log", "sqrt") and isinstance(argument, Fraction) and argument <= 0:

@@ -3,17 +3,18 @@
 import re
 import unicodedata
 from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache, cached_property, lru_cache
 from typing import Any, Protocol
 
-from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
+from lark import Lark, Tree, UnexpectedCharacters, UnexpectedToken
 from lark.tree import Meta
 
 from symident.errors import InputError, LimitError
 from symident.model.expressions import MAX_DIGITS
-from symident.model.names import PLAIN, quoted
+from symident.model.names import PLAIN, listing, quoted
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 50
@@ -88,11 +89,6 @@ class Syntax:
         """Each name that stands alone, as often as it is written."""
         return tuple(word(self.text, tree) for tree in self.tree.find_data("name"))
 
-    @cached_property
-    def heads(self) -> tuple[str, ...]:
-        """Each name that stands before a bracket: a function or a vector."""
-        return tuple(map(head, self.tree.find_data("call")))
-
 
 def tidy(text: str) -> str:
     """Return a query's text in the form that positions in its tree refer to."""
@@ -139,30 +135,73 @@ def call_depth(tree: ParseTree, name: str = "") -> int:
 
 def word(text: str, tree: ParseTree) -> str:
     """Return a name without its quotes, or the text of any other tree."""
-    if tree.data not in ("name", "number"):
-        return text[tree.meta.start_pos : tree.meta.end_pos]
-    return _unquoted(tree.children[0])
+    if tree.data in ("name", "number"):
+        return head(tree)
+    return text[tree.meta.start_pos : tree.meta.end_pos]
 
 
-def component(text: str, call: ParseTree) -> tuple[str, str]:
-    """Return the name in X[1] or `a b`[1], without any quotes, and the component's whole name."""
-    name = head(call)
-    return name, name + "".join(text[call.children[0].end_pos : call.meta.end_pos].split())
-
-
-def head(call: ParseTree) -> str:
-    """Return the name before a call's brackets, without any quotes."""
-    return _unquoted(call.children[0])
-
-
-def _unquoted(token: Token) -> str:
+def head(tree: ParseTree) -> str:
+    """Return a name, a number or the name before a call's brackets, without any quotes."""
+    token = tree.children[0]
     return str(token[1:-1].strip() if token.type == "QUOTED" else token)
 
 
-def error_at(
-    message: str, text: str, tree: ParseTree, kind: type[InputError] = InputError
-) -> InputError:
-    return kind(message, text, tree.meta.start_pos, tree.meta.end_pos - tree.meta.start_pos)
+class TreeReader:
+    """What the readers of queries, families and regressions do alike with a text's tree."""
+
+    text: str
+
+    def word(self, tree: ParseTree) -> str:
+        return word(self.text, tree)
+
+    def component(self, tree: ParseTree) -> tuple[str, str]:
+        """Return the name in X, X[1] or `a b`[1] without any quotes, and with its brackets."""
+        name = head(tree)
+        brackets = self.text[tree.children[0].end_pos : tree.meta.end_pos]
+        return name, name + "".join(brackets.split()) if tree.data == "call" else name
+
+    def only_argument(self, call: ParseTree) -> ParseTree:
+        arguments = arguments_of(call)
+        if len(arguments) != 1:
+            raise self.error(f"{call.children[0]} takes one argument.", call)
+        return arguments[0]
+
+    def require_among(self, written: str, options: list[str], tree: ParseTree) -> None:
+        if written not in options:
+            raise self.error(f"Write {listing(options).replace(' and ', ' or ')} here.", tree)
+
+    def error(
+        self, message: str, tree: ParseTree, kind: type[InputError] = InputError
+    ) -> InputError:
+        start = tree.meta.start_pos
+        return kind(message, self.text, start, tree.meta.end_pos - start)
+
+    @contextmanager
+    def pointing_at(self, tree: ParseTree) -> Iterator[None]:
+        try:
+            yield
+        except InputError as error:
+            raise self.error(str(error), tree, type(error)) from None
+
+
+def arguments_of(call: ParseTree) -> list[ParseTree]:
+    """Return the terms inside a call's brackets, on both sides of any bar."""
+    return [term for terms in call.children[1:] for term in terms.children]
+
+
+def parts_of(call: ParseTree) -> tuple[list[ParseTree], list[ParseTree], list[ParseTree]]:
+    """Return the terms before a call's bar, the conditions after it, and those inside do( )."""
+    targets = call.children[1].children
+    given = arguments_of(call)[len(targets) :]
+    actions = [t for t in given if t.data == "call" and t.children[0].lower() == "do"]
+    settings = [term for action in actions for term in action.children[1].children]
+    return targets, [term for term in given if term not in actions], settings
+
+
+def operands_of(tree: ParseTree) -> list[tuple[str, ParseTree]]:
+    """Return the parts of a sum or a product, each with the sign before it, at first + or *."""
+    signs = ["+" if tree.data == "sum" else "*", *tree.children[1::2]]
+    return list(zip(signs, tree.children[::2], strict=True))
 
 
 def number(text: str, max_digits: int = MAX_DIGITS) -> Fraction:

@@ -8,7 +8,8 @@ import math
 from collections.abc import Callable, Iterator
 from fractions import Fraction
 
-from symident.model.expressions import FUNCTIONS, MAX_POWER, Apply, Expr, combine, power, subtract
+from symident.model import expressions as ex
+from symident.model.expressions import FUNCTIONS, MAX_POWER, Apply, Expr
 
 
 def is_rational(expr: Expr) -> bool:
@@ -35,19 +36,16 @@ def core(expr: Expr) -> Expr | None:
         return core(expr.args[0])
     if len(varying) == 1 and expr.op != "^" and 0 not in expr.args:
         return core(varying[0])
-    product = _logarithms(expr, Fraction(1))
-    return _product(product[0]) if product else None
+    logarithm = _as_logarithm(expr)
+    return logarithm[0] if logarithm else None
 
 
 def zero_set(expr: Expr) -> Expr | None:
     """Return a rational expression that vanishes exactly where this does, if one is evident."""
     if is_rational(expr):
         return expr
-    product = _logarithms(expr, Fraction(1))
-    if product is None or product[1]:
-        return None
-    ratio = _product(product[0])
-    return None if ratio is None else subtract(ratio, Fraction(1))
+    ratio, constant = _as_logarithm(expr) or (None, None)
+    return None if ratio is None or constant else ex.subtract(ratio, Fraction(1))
 
 
 def write_value(expr: Expr, value: Callable[[Expr], str]) -> str:
@@ -62,33 +60,19 @@ def write_value(expr: Expr, value: Callable[[Expr], str]) -> str:
     )
 
 
-def _logarithms(expr: Expr, scale: Fraction) -> tuple[list[tuple[Expr, Fraction]], Fraction] | None:
-    """Write scale * expr as a sum of multiples of logarithms, plus a constant."""
-    if isinstance(expr, Fraction):
-        return [], scale * expr
-    if not isinstance(expr, Apply):
-        return None
-    if expr.op == "log" and is_rational(expr.args[0]):
-        return [(expr.args[0], scale)], Fraction(0)
-    if expr.op == "+":
-        sums = [_logarithms(arg, scale) for arg in expr.args]
-        terms = [term for term in sums if term]
-        if len(terms) < len(sums):
+def _as_logarithm(expr: Expr) -> tuple[Expr, Fraction] | None:
+    """Write a sum of logarithms as a multiple of one. Return its argument, and what is added."""
+    logs, constant = [], Fraction(0)
+    for scale, term in ex.summands(expr):
+        if isinstance(term, Fraction):
+            constant += scale * term
+        elif isinstance(term, Apply) and term.op == "log" and is_rational(term.args[0]):
+            logs.append((term.args[0], scale))
+        else:
             return None
-        return [log for logs, _ in terms for log in logs], sum((c for _, c in terms), Fraction(0))
-    if expr.op in ("*", "/") and len(expr.args) == 2:
-        left, right = expr.args
-        if isinstance(right, Fraction):
-            return _logarithms(left, scale * right if expr.op == "*" else scale / right)
-        if isinstance(left, Fraction) and expr.op == "*":
-            return _logarithms(right, scale * left)
-    return None
-
-
-def _product(logs: list[tuple[Expr, Fraction]]) -> Expr | None:
     unit = Fraction(
         math.gcd(*(c.numerator for _, c in logs)), math.lcm(*(c.denominator for _, c in logs))
     )
     if any(abs(c / unit) > MAX_POWER for _, c in logs):
         return None
-    return combine("*", Fraction(1), *(power(arg, c / unit) for arg, c in logs))
+    return ex.combine("*", Fraction(1), *(ex.power(arg, c / unit) for arg, c in logs)), constant

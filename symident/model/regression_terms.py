@@ -19,11 +19,11 @@ Term = dict[str, ParseTree]
 _OPERATORS = ("sum", "signed", "product", "nesting", "interaction", "power")
 
 
-class Expansion:
+class Expansion(query_text.TreeReader):
     """A formula's `terms`, with the empty one first if it has an intercept, and its `offsets`."""
 
     def __init__(self, text: str, tree: ParseTree) -> None:
-        self._text = text
+        self.text = text
         self.names: Term = {}
         """Every name that is written, in order, even if its terms are then removed."""
         self._has_intercept = True
@@ -31,20 +31,15 @@ class Expansion:
         terms = self._sum(tree, is_added=True)
         self.terms: list[Term] = [{}, *terms] if self._has_intercept else terms
 
-    def _error(
-        self, message: str, tree: ParseTree, kind: type[InputError] = InputError
-    ) -> InputError:
-        return query_text.error_at(message, self._text, tree, kind)
-
     def _sum(self, tree: ParseTree, is_added: bool) -> list[Term]:
         """Expand the outer sums, which alone may hold an intercept or an offset."""
-        word = query_text.word(self._text, tree)
+        word = self.word(tree)
         if tree.data == "number" and word in ("0", "1"):
             self._has_intercept = is_added == (word == "1")
             return []
         if tree.data == "call" and tree.children[0] == "offset":
             if not is_added:
-                raise self._error(
+                raise self.error(
                     "R adds an offset whatever sign stands before it. Put the sign inside: "
                     "+ offset(-Z) subtracts Z, and + offset(Z) adds it.",
                     tree,
@@ -60,7 +55,7 @@ class Expansion:
         if tree.data != "sum":
             return self._terms(tree)
         terms = []
-        for sign, part in zip(["+", *tree.children[1::2]], tree.children[::2], strict=True):
+        for sign, part in query_text.operands_of(tree):
             terms = self._joined(terms, sign, self._sum(part, is_added == (sign == "+")), tree)
         return terms
 
@@ -73,14 +68,15 @@ class Expansion:
             return self._terms(tree.children[1])
         if tree.data == "power":
             return self._power(tree)
-        operands = [child for child in tree.children if hasattr(child, "data")]
-        signs = [str(child) for child in tree.children if not hasattr(child, "data")]
-        signs = signs or ["%in%" if tree.data == "nesting" else ":"] * (len(operands) - 1)
-        terms = self._terms(operands[0])
-        for sign, operand in zip(signs, operands[1:], strict=True):
+        if tree.data in ("sum", "product"):
+            operands = query_text.operands_of(tree)
+        else:
+            operands = [("%in%" if tree.data == "nesting" else ":", part) for part in tree.children]
+        terms = self._terms(operands[0][1])
+        for sign, operand in operands[1:]:
             more = self._terms(operand)
             if sign not in "+-" and not (terms and more):
-                raise self._error(f"One side of {sign} has no term left.", tree)
+                raise self.error(f"One side of {sign} has no term left.", tree)
             terms = self._joined(terms, sign, more, tree)
         return terms
 
@@ -100,15 +96,15 @@ class Expansion:
         return crossed if sign == ":" else self._distinct(left + right + crossed, tree)
 
     def _power(self, tree: ParseTree) -> list[Term]:
-        base, degree = self._terms(tree.children[0]), query_text.word(self._text, tree.children[1])
+        base, degree = self._terms(tree.children[0]), self.word(tree.children[1])
         if len(base) < 2:
-            raise self._error(
+            raise self.error(
                 "In a regression ^ crosses terms, so R reads X^2 as X. For a power of a variable, "
                 "write I( ), as in I(X^2).",
                 tree,
             )
         if not (degree.isdecimal() and len(degree) < 9 and int(degree) >= 2):
-            raise self._error(
+            raise self.error(
                 "In a regression ^ takes a whole number from 2: (A + B + C)^2 has the main effects "
                 "and each interaction of two.",
                 tree,
@@ -120,14 +116,14 @@ class Expansion:
 
     def _single(self, tree: ParseTree) -> Term:
         if tree.data == "call" and tree.children[0] == "offset":
-            raise self._error("An offset cannot be part of an interaction.", tree)
+            raise self.error("An offset cannot be part of an interaction.", tree)
         if tree.data not in ("name", "call", "relation"):
-            raise self._error(
+            raise self.error(
                 "This is not a term. In a regression, 0 and 1 stand alone and set the intercept. "
                 "Arithmetic goes inside I( ), as in I(2*X).",
                 tree,
             )
-        word = query_text.word(self._text, tree)
+        word = self.word(tree)
         name = word if tree.data == "name" else "".join(word.split())
         name = f"({name})" if tree.data == "relation" else name
         self.names.setdefault(name, tree)
@@ -142,11 +138,11 @@ class Expansion:
             kept.setdefault(frozenset(term), term)
             if len(kept) > MAX_TERMS:
                 message = f"A regression may have at most {MAX_TERMS} terms."
-                raise self._error(message, tree, LimitError)
+                raise self.error(message, tree, LimitError)
         return list(kept.values())
 
     def _stray_minus(self, tree: ParseTree) -> InputError:
-        return self._error(
+        return self.error(
             "In a regression - removes a term from those before it, as in A*B - B, and this one "
             "has none before it. For the negative of a variable, write I(-X).",
             tree,

@@ -39,7 +39,8 @@ def assign_roles(
     graph = nx.DiGraph()
     graph.add_nodes_from(drawing.nodes)
     graph.add_edges_from(drawing.edges)
-    _drop_proxies(drawing, graph, indicators)
+    owner = {variable: name for name, (hidden, _) in indicators.items() for variable in hidden}
+    _drop_proxies(drawing, graph, owner)
     for tail, head in graph.edges:
         if tail in indicators and head not in indicators:
             raise drawing.error(
@@ -48,7 +49,7 @@ def assign_roles(
                 "name it V*.",
                 (tail, head),
             )
-    visits = list(pairwise(_dropout(monotone, indicators, latents)))
+    visits = list(pairwise(_dropout(monotone, owner, latents)))
     graph.add_edges_from(visits)
     forced = {
         later: (Forcing(earlier, 1 - indicators[earlier][1], 1 - indicators[later][1]),)
@@ -169,12 +170,11 @@ def _declared(drawing: Drawing, name: str, entry: Any) -> tuple[tuple[str, ...],
     return variables, int(seen)
 
 
-def _drop_proxies(drawing: Drawing, graph: nx.DiGraph, indicators: _Indicators) -> None:
+def _drop_proxies(drawing: Drawing, graph: nx.DiGraph, owner: Mapping[str, str]) -> None:
     """Remove each V*, the seen copy of V, which every model has without drawing it."""
-    owner = {variable: name for name, (hidden, _) in indicators.items() for variable in hidden}
     for proxy in [name for name in graph if name.endswith("*")]:
         variable = proxy[:-1]
-        if variable not in owner or proxy in indicators or proxy in owner:
+        if variable not in owner or proxy in owner.values() or proxy in owner:
             raise drawing.error(
                 f"A name that ends in * is the seen copy of a variable that can be missing. "
                 f"Rename {proxy}, or add {variable} and R_{variable} to the graph.",
@@ -202,13 +202,12 @@ def _drop_proxies(drawing: Drawing, graph: nx.DiGraph, indicators: _Indicators) 
         graph.remove_node(proxy)
 
 
-def _dropout(monotone: Sequence[str], indicators: _Indicators, latents: set[str]) -> list[str]:
-    owner = {variable: name for name, (hidden, _) in indicators.items() for variable in hidden}
+def _dropout(monotone: Sequence[str], owner: Mapping[str, str], latents: set[str]) -> list[str]:
     if len(set(monotone)) < len(monotone):
         raise InputError("`monotone` names a variable twice. List each visit once, in order.")
     chain: list[str] = []
     for visit in monotone:
-        if visit in indicators or visit in latents or visit.endswith("*"):
+        if visit in owner.values() or visit in latents or visit.endswith("*"):
             raise InputError(f"`monotone` lists the variables in visit order; {visit} is not one.")
         if visit not in owner and chain:
             raise InputError(

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import TYPE_CHECKING, Any, Literal, NamedTuple
 
 from symident.errors import InputError, did_you_mean
-from symident.model.graph_text import write_name
+from symident.model.graph_syntax import write_name
 from symident.model.names import listing, number_in, quoted
 
 if TYPE_CHECKING:
@@ -75,6 +75,11 @@ class Node:
             )
         return tuple(map(Fraction, range(len(self.levels))))
 
+    @property
+    def components(self) -> list[str]:
+        """The names of a vector's components. A scalar has one, its own name."""
+        return [f"{self.name}[{k + 1}]" for k in range(self.dimension)] or [self.name]
+
     def level_named(self, label: str) -> int | None:
         """Return the position of a label. A number may be spelled in any way: 1.0 names 1."""
         if label in self.levels:
@@ -119,7 +124,8 @@ class Spec:
     def _content(self) -> dict[str, object]:
         content = {each.name: getattr(self, each.name) for each in fields(self)}
         laws = {name: (law.arguments, law.positive) for name, law in self.distributions.items()}
-        return content | {"nodes": tuple(self.nodes.values()), "distributions": laws}
+        nodes, values = tuple(self.nodes.values()), repr(self.values)  # A value may be any object.
+        return content | {"nodes": nodes, "distributions": laws, "values": values}
 
     @cached_property
     def variables(self) -> tuple[str, ...]:
@@ -205,6 +211,11 @@ class Spec:
         """Write `name=level` as a query would."""
         return f"{quoted(name)}={quoted(self.nodes[name].levels[level])}"
 
+    def indicator_levels(self, seen: Iterable[str], missing: Iterable[str] = ()) -> dict[str, int]:
+        """Return the levels at which some indicators say "seen", and others "missing"."""
+        nodes = self.nodes
+        return {r: nodes[r].seen for r in seen} | {r: 1 - nodes[r].seen for r in missing}
+
     def implied(self, levels: Mapping[str, int]) -> dict[str, int]:
         """Return the level of each node that is forced, once some nodes have these levels."""
         certain: dict[str, int] = {}
@@ -225,11 +236,15 @@ class Spec:
 
         A query may mean something else on it. `Question.with_stand_ins` keeps the meaning.
         """
-        filled = {
-            name: replace(self.nodes[name], levels=numbered(2), continuous=False)
-            for name in self.undeclared
+        return self.declaring(dict.fromkeys(self.undeclared, numbered(2)))
+
+    def declaring(self, levels: Mapping[str, tuple[str, ...]], stand_in: bool = False) -> "Spec":
+        """Return the model in which some open nodes have these levels, or stand-ins for theirs."""
+        declared = {
+            name: replace(self.nodes[name], levels=labels, continuous=False, is_stand_in=stand_in)
+            for name, labels in levels.items()
         }
-        return replace(self, nodes={**self.nodes, **filled})
+        return replace(self, nodes={**self.nodes, **declared})
 
     def without_families(self) -> "Spec":
         nodes = {

@@ -21,7 +21,7 @@ from functools import lru_cache
 from symident.errors import InputError, UnsettledError
 from symident.model import integrands
 from symident.model.event_reader import Use
-from symident.model.expressions import Comparison, Variable, leaves
+from symident.model.expressions import Comparison, grid, leaves
 from symident.model.queries import Query
 from symident.model.query_reader import Resolver
 from symident.model.query_text import Syntax
@@ -84,12 +84,6 @@ def countable(spec: Spec, query: Query) -> dict[str, int]:
     return fewest
 
 
-def declaring(spec: Spec, levels: Mapping[str, tuple[str, ...]]) -> Spec:
-    """Return the model as if its author had given some open nodes these levels."""
-    declared = {name: replace(spec.nodes[name], levels=levels[name]) for name in levels}
-    return replace(spec, nodes={**spec.nodes, **declared})
-
-
 def narrowed(spec: Spec, query: Query) -> Iterator[Spec]:
     """Yield the model with some open nodes declared to lack values that stand in for them.
 
@@ -103,10 +97,9 @@ def narrowed(spec: Spec, query: Query) -> Iterator[Spec]:
     nodes = choose(spec, query, {}).nodes if uses else {}
     binary = [name for name, use in uses.items() if _named(use) <= {"0", "1"}]
     if any(not {"0", "1"} <= set(nodes[name].levels) for name in binary):
-        yield declaring(spec, dict.fromkeys(binary, numbered(2)))
-    choices = ([(), *_parts(nodes[name].levels, _named(use))] for name, use in uses.items())
-    for chosen in itertools.islice(itertools.product(*choices), 1, None):
-        yield declaring(spec, dict(zip(uses, chosen, strict=True)))
+        yield spec.declaring(dict.fromkeys(binary, numbered(2)))
+    choices = {name: [(), *_parts(nodes[name].levels, _named(use))] for name, use in uses.items()}
+    yield from map(spec.declaring, itertools.islice(grid(choices), 1, None))
 
 
 def _named(use: Use) -> set[str]:
@@ -127,9 +120,7 @@ def _parts(levels: tuple[str, ...], named: set[str]) -> Iterator[tuple[str, ...]
 def _special_case(
     spec: Spec, uses: Mapping[str, Use], levels: Mapping[str, tuple[str, ...]]
 ) -> Spec:
-    nodes = dict(spec.nodes)
-    for name in spec.undeclared:
-        nodes[name] = replace(nodes[name], levels=levels[name], continuous=False, is_stand_in=True)
+    nodes = dict(spec.declaring(levels, stand_in=True).nodes)
     for name, use in uses.items():
         support = support_of(spec, name)
         if support.kind in ("real", "positive") and not _are_intervals(nodes, name, use, support):
@@ -144,7 +135,7 @@ def _uses(spec: Spec, query: Query | None) -> dict[str, Use]:
     asked = [query.syntax] if query and query.syntax else []
     uses: dict[str, Use] = {}
     for syntax in (*asked, *(Syntax.of(text, spec.parameters) for text in spec.known)):
-        reader = Resolver(spec, syntax, allow_latents=True)
+        reader = Resolver(spec, syntax)
         reader.uses = uses
         with contextlib.suppress(InputError):  # It is reported when the question is resolved.
             statement = reader.resolve()
@@ -185,7 +176,7 @@ def _numbers(use: Use, support: Support, count: int, shift: int) -> tuple[str, .
     ]
 
     def outcomes(x: Fraction, comparisons: Iterable[Comparison]) -> tuple[bool, ...]:
-        return tuple(bool(integrands.value(c, {_left(c): x})) for c in comparisons)
+        return tuple(integrands.COMPARISONS[c.sign](x, c.cut) for c in comparisons)
 
     chosen = list(dict.fromkeys(x for x in use.points if isinstance(x, Fraction)))
     simple = list(dict.fromkeys(c for c in use.comparisons if c.cut is not None))
@@ -201,11 +192,6 @@ def _numbers(use: Use, support: Support, count: int, shift: int) -> tuple[str, .
     # An odds ratio or a natural effect sets the second level against the first: 1 against 0.
     chosen.sort(key=lambda x: (use.is_contrasted and x not in (0, 1), x))
     return tuple(map(_label, chosen))
-
-
-def _left(comparison: Comparison) -> str:
-    assert isinstance(comparison.left, Variable)
-    return comparison.left.component
 
 
 def _label(x: Fraction) -> str:
@@ -233,8 +219,7 @@ def _may_tie(nodes: Mapping[str, Node], comparison: Comparison) -> bool:
     }
     if any(node.dimension for node in named) or math.prod(map(len, options.values())) > _MOST_TIES:
         return True
-    points = (dict(zip(options, xs, strict=True)) for xs in itertools.product(*options.values()))
     try:
-        return any(integrands.value(tie, point) for point in points)
+        return any(integrands.value(tie, point) for point in grid(options))
     except InputError:  # It has no exact value, as with log(2).
         return True

@@ -10,49 +10,32 @@ from dataclasses import replace
 from fractions import Fraction
 
 from symident.errors import LimitError
-from symident.model import effects, integrands
+from symident.model import effects, integrands, query_text
 from symident.model import expressions as ex
 from symident.model.event_reader import Conditions, EventReader
-from symident.model.expressions import (
-    Apply,
-    Causal,
-    Comparison,
-    Expr,
-    Integral,
-    Prob,
-)
+from symident.model.expressions import Apply, Causal, Comparison, Expr, Integral, Mediated, Prob
 from symident.model.names import quoted
 from symident.model.queries import MAX_CELLS, as_event, assignments
-from symident.model.query_text import ParseTree, Syntax
-from symident.model.spec import Spec
+from symident.model.query_text import ParseTree
 
 MAX_STEPS = 60_000
 
+Allowed = Mapping[str, set[int]]
+"""The levels that each of some nodes may take."""
 Contrast = tuple[str, Expr | str, Expr | str]
 """A node, a level's position or a value, and the one that it is set against."""
 
 
 class TermReader(EventReader):
-    def __init__(self, spec: Spec, syntax: Syntax, allow_latents: bool) -> None:
-        super().__init__(spec, syntax, allow_latents)
-        self.work = 0
-        self.steps = 0
-        self.do = Conditions()
-        self.omits_values = False
+    """Reads the terms that a query does arithmetic on."""
 
     @property
     def is_outline(self) -> bool:
         """Whether a variable with no levels ranges over its values."""
         return not self.at.keys().isdisjoint(self.spec.undeclared)
 
-    def _term(
-        self,
-        head: str,
-        targets: list[ParseTree],
-        given: list[ParseTree],
-        do: list[ParseTree],
-        tree: ParseTree,
-    ) -> Expr:
+    def _term(self, head: str, tree: ParseTree) -> Expr:
+        targets, given, do = query_text.parts_of(tree)
         self.do = self._conditions(do)
         if (
             self.do.others
@@ -74,7 +57,8 @@ class TermReader(EventReader):
         ratio = self._odds_ratio(targets, conditions, tree)
         return ratio if head == "OR" else Apply("log", (ratio,))
 
-    def _natural(self, head: str, terms: list[ParseTree], tree: ParseTree) -> Expr:
+    def _natural(self, head: str, tree: ParseTree) -> Expr:
+        terms = [] if tree.children[2:] else query_text.arguments_of(tree)
         nodes = tuple(map(self._node, terms))
         if len(terms) != 3 or len(set(nodes).intersection(self.spec.variables)) != 3:
             raise self.error(
@@ -84,13 +68,14 @@ class TermReader(EventReader):
         if self.spec.nodes[t].dimension or self.spec.nodes[y].dimension:
             raise self.error("The treatment and the outcome cannot be vectors.", tree)
         self._contrast(terms[0])
-        self._note_mean(self._variable(terms[2]), Conditions())
+        outcome, covariates = self._variable(terms[2]), effects.adjustment(self.spec, t, m, y)
+        self._note_mean(outcome, Conditions())
         worlds = ((1, 1), (1, 0)) if head == "NIE" else ((1, 0), (0, 0))
-        return ex.subtract(*(effects.natural(self.spec, (t, m, y), *world) for world in worlds))
+        return ex.subtract(
+            *(Mediated(t, m, y, outcome.values, covariates, *world) for world in worlds)
+        )
 
-    def _mean(
-        self, integral: Integral, event: Mapping[str, set[int]], given: Conditions, tree: ParseTree
-    ) -> Expr:
+    def _mean(self, integral: Integral, event: Allowed, given: Conditions, tree: ParseTree) -> Expr:
         """Return the mean of an integrand, taken as 0 outside an event on nodes with levels."""
         spec, integrand, within = self.spec, integral.integrand, integrands.product(given.others)
         if within == 0:
@@ -129,7 +114,7 @@ class TermReader(EventReader):
         return replace(outline, integral=integral)
 
     def _if_constant(
-        self, integral: Integral, event: Mapping[str, set[int]], given: Conditions, tree: ParseTree
+        self, integral: Integral, event: Allowed, given: Conditions, tree: ParseTree
     ) -> Fraction | None:
         """Return a term's value, if it is the same at every law."""
         if not event.keys().isdisjoint(self.spec.undeclared):
@@ -157,13 +142,7 @@ class TermReader(EventReader):
     def _whole(self, names: set[str]) -> dict[str, set[int]]:
         return {name: set(range(len(self.spec.nodes[name].levels) or 2)) for name in names}
 
-    def _sum(
-        self,
-        integrand: Expr,
-        event: Mapping[str, set[int]],
-        given: Mapping[str, set[int]],
-        tree: ParseTree,
-    ) -> Expr:
+    def _sum(self, integrand: Expr, event: Allowed, given: Allowed, tree: ParseTree) -> Expr:
         """Return the mean of a function of nodes with levels, as a sum of probabilities."""
         if integrand == 1:
             return self._probability(event, given, tree)
@@ -180,14 +159,12 @@ class TermReader(EventReader):
             cell = {name: {k} & event.get(name, {k}) for name, k in levels.items()}
             chance = self._probability({**event, **cell}, given, tree)
             if chance != 0:
-                with self._pointing_at(tree):
+                with self.pointing_at(tree):
                     value = integrands.value(integrand, {n: Fraction(k) for n, k in levels.items()})
                 terms.append(ex.combine("*", value, chance))
         return ex.combine("+", *([term for term in terms if term != 0] or [Fraction(0)]))
 
-    def _probability(
-        self, event: Mapping[str, set[int]], given: Mapping[str, set[int]], tree: ParseTree
-    ) -> Expr:
+    def _probability(self, event: Allowed, given: Allowed, tree: ParseTree) -> Expr:
         self.work += 1
         if self.work > 4 * MAX_CELLS:
             raise LimitError(f"A query may hold at most {4 * MAX_CELLS:,} probabilities.")
@@ -202,9 +179,9 @@ class TermReader(EventReader):
             return Prob(as_event(event), as_event(given)) if event else Fraction(1)
         if not {*event, *given} <= set(self.spec.variables) - set(do):
             raise self.error("Beside do( ), name only variables that it does not set.", tree)
-        return effects.intervention(self.spec, as_event(event), as_event(given), as_event(do))
+        return Causal(as_event(event), as_event(given), as_event(do))
 
-    def _can_happen(self, allowed: Mapping[str, set[int]]) -> bool:
+    def _can_happen(self, allowed: Allowed) -> bool:
         fixed = {name: min(levels) for name, levels in allowed.items() if len(levels) == 1}
         return all(allowed.values()) and self.spec.possible(fixed)
 

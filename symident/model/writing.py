@@ -10,7 +10,7 @@ from decimal import Decimal
 
 import tomli_w
 
-from symident.model.graph_text import write_name
+from symident.model.graph_syntax import write_name
 from symident.model.spec import Node, Spec
 
 

@@ -13,7 +13,7 @@ import lark
 from symident.errors import InputError
 from symident.model import expressions as ex
 from symident.model import query_text
-from symident.model.graph_text import write_name
+from symident.model.graph_syntax import write_name
 from symident.model.levels import read_families
 from symident.model.names import listing, probability, quoted
 from symident.model.queries import Query

@@ -23,6 +23,7 @@ from symident.law.closed_form.joint import ClosedFormLaw, State
 from symident.model import query_text
 from symident.model.arguments import Reader
 from symident.model.declarations import read_constant
+from symident.model.expressions import Names
 from symident.model.families import categorical
 from symident.model.functions import write
 from symident.model.names import probability, quoted
@@ -165,11 +166,7 @@ def _read_rule(law: ClosedFormLaw, key: str, value: str) -> tuple[str, State, sy
     """Read a response probability such as "P(R_Y=1|X,R_X=0)" = "exp(-X^2)/2"."""
     spec, text = law.spec, query_text.tidy(key)
     tree = query_text.parse(text)
-    terms = (
-        [term for group in tree.children[1:] for term in group.children]
-        if tree.data == "call"
-        else []
-    )
+    terms = query_text.arguments_of(tree) if tree.data == "call" else []
     words = [
         [query_text.word(text, side) for side in (t.children[::2] if t.data == "relation" else [t])]
         for t in terms
@@ -213,10 +210,7 @@ def _require_same_known(a: ClosedFormLaw, b: ClosedFormLaw, known: Query) -> Non
     """Compare a known quantity, with the response probabilities that each law gives for itself."""
     first, second = (quantities.quantity(law, known) for law in (a, b))
     blocks = [
-        [
-            *quantity.blocks,
-            *(_response(law, n) for n in quantity.unrestricted if n in law.overrides),
-        ]
+        quantity.blocks + [_response(law, n) for n in quantity.unrestricted if n in law.overrides]
         for law, quantity in ((a, first), (b, second))
     ]
     for place, _ in _differences(blocks[0], blocks[1]):
@@ -337,20 +331,13 @@ def _differences(
 
 
 def _contrast(
-    block: Block,
-    names: tuple[str, ...],
-    cell: tuple[Any, ...],
-    others: dict[sympy.Symbol, sympy.Dummy],
+    block: Block, names: Names, cell: tuple[Any, ...], others: Mapping[sympy.Symbol, sympy.Dummy]
 ) -> sympy.Expr:
-    return sympy.Add(
-        *(
-            sign
-            * expr.xreplace(
-                {s: other for s, other in others.items() if block.variables[s] in moved}
-            )
-            for sign, moved, expr in block.differences(names, cell)
-        )
-    )
+    terms = []
+    for sign, moved, expr in block.differences(names, cell):
+        copies = {s: other for s, other in others.items() if block.variables[s] in moved}
+        terms.append(sign * expr.xreplace(copies))
+    return sympy.Add(*terms)
 
 
 def _equal(a: sympy.Expr, b: sympy.Expr) -> bool:

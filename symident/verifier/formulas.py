@@ -1,6 +1,5 @@
 """Recheck a formula: run its steps on fresh random laws, and compare with the truth."""
 
-import contextlib
 import math
 from fractions import Fraction
 from functools import partial
@@ -10,24 +9,11 @@ import numpy as np
 from symident import budget
 from symident.algebra.rings import RATIONALS, Residues, to_fraction
 from symident.errors import InputError, UnsettledError
-from symident.formula import odds, steps, terms
+from symident.formula import steps, terms
 from symident.formula.derivation import Derivation
 from symident.formula.evaluate import Evaluator
 from symident.formula.known_odds import KnownOdds, Stratum
-from symident.formula.steps import (
-    Algebraic,
-    Block,
-    Conditional,
-    Identity,
-    KeptOdds,
-    Known,
-    Mixture,
-    Product,
-    Response,
-    Step,
-    System,
-    Tilt,
-)
+from symident.formula.steps import Mixture, Response, Step, System, Tilt
 from symident.formula.trial import Trial
 from symident.formula.words import LatexWriter, Writer
 from symident.graphical import completeness
@@ -49,7 +35,7 @@ def check_formula(question: Question, result: Result) -> str:
     """Return what a result's steps prove. Raise `WrongError` or `UnsettledError` otherwise."""
     spec, query = question.spec, question.query
     formula = [steps.from_document(step) for step in result.steps]
-    if any(isinstance(step, Algebraic | Known) for step in formula):
+    if any(isinstance(step, steps.Algebraic | steps.Known) for step in formula):
         raise UnsettledError(
             "part of this formula is known, or came from an algebraic search "
             "that only `check` can repeat."
@@ -60,9 +46,8 @@ def check_formula(question: Question, result: Result) -> str:
         raise WrongError("the known odds ratios contradict each other.")
     text, typed = Writer(derivation).text(formula, query)
     conditions = tuple(condition.text for condition in typed)
-    if result.verdict == Verdict.GENERIC and any(
-        _needs_completeness(derivation, s) for s in formula
-    ):
+    is_assuming = any(_needs_completeness(derivation, step) for step in formula)
+    if is_assuming and result.verdict == Verdict.GENERIC:
         raise WrongError("the result says generic, but its formula assumes completeness.")
     if conditions and result.verdict == Verdict.IDENTIFIED:
         raise WrongError("the result says identified, but its formula needs a condition.")
@@ -75,7 +60,7 @@ def check_formula(question: Question, result: Result) -> str:
     layout, rng = Layout(stand_in), np.random.default_rng()
     on_table = layout.count_cells(layout.observed) <= _LARGEST_TABLE
     for _ in range(_TRIALS):
-        _run_steps(layout, derivation, formula, rng, on_table)
+        _run_steps(layout, derivation, formula, on_table)
         if on_table:
             _run_on_table(layout, query, formula, rng)
     latex = LatexWriter(derivation).text(formula, query)[0]
@@ -89,8 +74,7 @@ def check_formula(question: Question, result: Result) -> str:
     evidence = "the observed law and the known odds ratios," if is_tilted else "the observed law"
     return (
         f"the formula's steps use only {evidence} and give the true {query.text} "
-        f"on {_TRIALS} random "
-        f"laws, in exact arithmetic{standing}."
+        f"on {_TRIALS} random laws, in exact arithmetic{standing}."
     )
 
 
@@ -111,13 +95,9 @@ def _read(spec: Spec, query: Query, formula: list[Step]) -> Derivation:
 
 def _needs_completeness(derivation: Derivation, step: Step) -> bool:
     """Say whether a step solves for a function of a variable that has no finite list of levels."""
-    if not isinstance(step, System) or _is_discharged(step):
+    if not isinstance(step, System) or step.discharged:
         return False
     return not all(derivation.spec.nodes[name].levels for name in derivation.hidden(step))
-
-
-def _is_discharged(step: System) -> bool:
-    return not isinstance(step, Block) and bool(step.discharged)
 
 
 def _stand_ins(derivation: Derivation, formula: list[Step], assuming: bool) -> dict[str, int]:
@@ -134,39 +114,26 @@ def _stand_ins(derivation: Derivation, formula: list[Step], assuming: bool) -> d
 
 def _state_spaces_allow(derivation: Derivation, step: System) -> bool:
     """A finite system is run. Any other must have a shadow, and a path to it, that is as rich."""
-    if _is_discharged(step):
+    if step.discharged:
         return bool(derivation.spec.distributions)
     return not _needs_completeness(derivation, step) or completeness.is_possible(derivation, step)
 
 
-def _run_steps(
-    layout: Layout,
-    derivation: Derivation,
-    formula: list[Step],
-    rng: np.random.Generator,
-    on_table: bool,
-) -> None:
+def _run_steps(layout: Layout, derivation: Derivation, formula: list[Step], on_table: bool) -> None:
     """Check each step modulo a prime, which needs no table of the observed law."""
+    rng = np.random.default_rng()
     ring = Residues.random(rng)
     trial = Trial(derivation, TensorLaw(layout.tables, ring, ring.draw(rng, layout.size)))
     for number, step in enumerate(budget.track("Running the formula", formula), 1):
-        if isinstance(step, System | Conditional):
-            if not trial.holds(step, rng):
-                raise WrongError(f"step {number} gives a wrong value on a random law.")
-            if not isinstance(step, Conditional) and trial.deficit(step):
-                kind = UnsettledError if derivation.spec.undeclared else WrongError
-                raise kind(
-                    f"the equations of step {number} have no unique solution at the levels tried."
-                )
-        elif isinstance(step, Tilt):
-            response = Response(step.indicator, step.seen, step.weights)
-            if derivation.is_table(step) and not trial.holds(response, rng):
-                raise WrongError(f"step {number} gives a wrong value on a random law.")
-        elif isinstance(step, KeptOdds):
-            if not odds.holds(derivation.spec, step, trial.network):
-                raise WrongError(f"step {number} gives a wrong value on a random law.")
-        elif not on_table and not isinstance(step, Product):
+        if isinstance(step, steps.Identity | steps.OddsRatios) and not on_table:
             raise UnsettledError(f"the observed law is too large a table to run step {number} on.")
+        if not trial.holds(step, rng):
+            raise WrongError(f"step {number} gives a wrong value on a random law.")
+        if isinstance(step, System) and trial.deficit(step):
+            kind = UnsettledError if derivation.spec.undeclared else WrongError
+            raise kind(
+                f"the equations of step {number} have no unique solution at the levels tried."
+            )
 
 
 def _run_on_table(
@@ -174,27 +141,21 @@ def _run_on_table(
 ) -> None:
     spec = layout.spec
     sizes = [len(spec.nodes[owner].levels) for owner in layout.owners]
-    law = ExactLaw(
-        layout,
-        RATIONALS.array([Fraction(int(rng.integers(1, 2**40)), 2**40 * (k - 1)) for k in sizes]),
-    )
+    point = [Fraction(int(rng.integers(1, 2**40)), 2**40 * (k - 1)) for k in sizes]
+    law = ExactLaw(layout, RATIONALS.array(point))
     margin, counts = law.network.margin(layout.observed), layout.shape(spec.variables)
-    table = {
-        tuple(
-            level if level < count else None for level, count in zip(cell, counts, strict=True)
-        ): to_fraction(margin[cell][0, 0])
-        for cell in layout.cells(layout.observed)
-    }
+    table = {}
+    for cell in layout.cells(layout.observed):
+        shown = tuple(k if k < count else None for k, count in zip(cell, counts, strict=True))
+        table[shown] = to_fraction(margin[cell][0, 0])
     evaluator = Evaluator(spec, formula, table, partial(_odds_ratio, law))
-    parts = None
-    with contextlib.suppress(InputError):
-        parts = (
-            [expr for _, expr in law_cells(spec, query.law)]
-            if query.law
-            else resolve(spec, query).parts
-        )
-    if parts is None:
-        raise UnsettledError(f"{query.text} cannot be read with the levels that stand in.")
+    try:
+        cells = tuple(expr for _, expr in law_cells(spec, query.law)) if query.law else ()
+        parts = cells or resolve(spec, query).parts
+    except InputError:
+        raise UnsettledError(
+            f"{query.text} cannot be read with the levels that stand in."
+        ) from None
     if query.constant is None and any(
         evaluator.value(part) != to_fraction(law.value(part)) for part in parts
     ):
@@ -213,25 +174,17 @@ def _odds_ratio(law: ExactLaw, stratum: Stratum, level: int) -> Fraction:
 
 def _well_formed(derivation: Derivation, step: Step) -> bool:
     spec, shown = derivation.spec, set(derivation.parents)
-    if isinstance(step, Identity):
+    if isinstance(step, steps.Identity):
         used = [step.left, *terms.terms(step.right)]
         return all({*t.nodes, *dict(t.pins)} <= shown for t in used)
     if isinstance(step, Tilt):
         named = {step.variable, *step.given, *dict(step.at)}
         return named <= shown and {step.indicator, *step.seen, *step.weights} <= {*spec.indicators}
     proxies = set(spec.proxied) if isinstance(step, Response) else set()
-    allowed = {
-        "targets": set(spec.variables),
-        "given": set(spec.variables),
-        "strata": set(spec.variables),
-        "nodes": shown,
-        "shadows": shown | proxies,
-    }
-    groups = {
-        k: (v,) if isinstance(v, str) else v
-        for k, v in vars(step).items()
-        if k not in ("discharged", "assumed")
-    }
+    allowed = {key: set(spec.variables) for key in ("targets", "given", "strata")}
+    allowed |= {"nodes": shown, "shadows": shown | proxies}
+    fields = {k: v for k, v in vars(step).items() if k not in ("discharged", "assumed")}
+    groups = {k: (v,) if isinstance(v, str) else v for k, v in fields.items()}
     distinct = [name for key, names in groups.items() if key != "weights" for name in names]
     if isinstance(step, Response | Mixture) and step.indicator in spec.indicators:
         distinct += [

@@ -1,6 +1,7 @@
 """Exact laws of a model, read from and written as named table entries."""
 
-from collections.abc import Mapping, Sequence
+import json
+from collections.abc import Mapping
 from decimal import Decimal
 from fractions import Fraction
 from typing import Any, TypeAlias
@@ -153,11 +154,9 @@ def shown(number: Exact) -> str:
     return text if isinstance(text, str) else f"{text[0]}..."
 
 
-def same(saved: object, computed: str | Sequence[str]) -> bool:
-    """Say whether a saved number or interval is the one computed."""
-    if isinstance(computed, str):
-        return bool(saved == computed)
-    return isinstance(saved, list | tuple) and list(saved) == list(computed)
+def same(saved: object, computed: object) -> bool:
+    """Say whether saved numbers or intervals are those computed, in lists or in tuples."""
+    return json.dumps(saved, default=repr) == json.dumps(computed)
 
 
 def _by_entry(

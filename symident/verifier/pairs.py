@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from symident.errors import UnsettledError
 from symident.model import prose, rational
 from symident.model.expressions import Expr, Prob
-from symident.model.queries import Conditional, Knowledge, Query, law_cells
+from symident.model.queries import Conditional, Knowledge, Query, as_event, law_cells
 from symident.model.spec import Spec
 from symident.verifier.compare import first_difference
 from symident.verifier.laws import Exact, ExactLaw, WrongError, shown, written
@@ -65,18 +65,19 @@ def differences(first: ExactLaw, second: ExactLaw, query: Query) -> dict[str, Ex
 
 def value_of(law: ExactLaw, expr: Expr) -> str | list[str]:
     """Write the value of a query's cell, such as 3/4 or log(3/2)."""
-    if rational.is_rational(expr):
-        return written(law.value(expr))
+    return written(law.value(expr)) if rational.is_rational(expr) else _shown(law, expr)
+
+
+def refutation(first: ExactLaw, second: ExactLaw, query: Query) -> str | None:
+    """Say what a pair with the same evidence proves of a query, unless it agrees on that too."""
+    for label, expr in differences(first, second, query).items():
+        values = _shown(first, expr), _shown(second, expr)
+        return conclusion(first.layout.spec, query, label, *values)
+    return None
+
+
+def _shown(law: ExactLaw, expr: Expr) -> str:
     return rational.write_value(expr, lambda part: shown(law.value(part)))
-
-
-def refutation(first: ExactLaw, second: ExactLaw, query: Query, label: str, expr: Expr) -> str:
-    """Say what a pair proves, given a cell of the query at which it differs."""
-
-    def value(law: ExactLaw) -> str:
-        return rational.write_value(expr, lambda part: shown(law.value(part)))
-
-    return conclusion(first.layout.spec, query, label, value(first), value(second))
 
 
 def conclusion(
@@ -118,11 +119,8 @@ def _candidate_cells(
         and (first.network.array(name) != second.network.array(name)).any()
     ]
     margins = [part for scope in changed for part in (scope[-1:], scope[-2:], scope)]
-    near = (
-        [m for m in margins if set(m) <= set(nodes)]
-        if layout.count_cells(nodes) > _WHOLE_LAW
-        else []
-    )
+    is_large = layout.count_cells(nodes) > _WHOLE_LAW
+    near = [margin for margin in margins if is_large and set(margin) <= set(nodes)]
     for margin in [*dict.fromkeys(near), nodes]:
         cell = first_difference(first.network, second.network, margin)
         if cell is None:
@@ -130,8 +128,6 @@ def _candidate_cells(
         if layout.count_cells(margin) <= _WHOLE_LAW:
             yield from law_cells(spec, margin)
         else:
-            event = tuple(
-                sorted((name, (level,)) for name, level in zip(margin, cell, strict=True))
-            )
+            event = as_event({name: {k} for name, k in zip(margin, cell, strict=True)})
             yield layout.cell_probability(margin, cell), Prob(event)
         return

@@ -11,7 +11,7 @@ from symident.model.document import from_document
 from symident.model.queries import Query
 from symident.model.query_reader import read_query
 from symident.model.question import Question
-from symident.model.spec import Spec
+from symident.model.spec import Node, Spec
 from symident.model.stand_ins import with_levels
 from symident.model.tables import Layout
 from symident.results import Counterexample, Result, Verdict
@@ -34,6 +34,9 @@ def check_evidence(question: Question, result: Result) -> str:
         part = _part(question, result.set_aside) if result.set_aside else question
         check = _check_densities if part.needs_densities else _check_pair
         message = check(part, result.counterexample)
+        if message is None:
+            text = question.query.text
+            raise WrongError(f"{text} is the same under the two laws, so they refute nothing.")
         if result.verdict == Verdict.IDENTIFIED:
             raise WrongError(f"the result says identified, but {message}")
         if not positive:
@@ -60,15 +63,7 @@ def _within(spec: Spec, query: Query, document: object) -> Spec:
     special = from_document(document)
     for name in {**spec.nodes, **special.nodes}:
         general, node = spec.nodes.get(name), special.nodes.get(name)
-        if (
-            not general
-            or not node
-            or not set(node.parents) <= set(general.parents)
-            or (
-                (node.role, node.indicates, node.seen, node.levels)
-                != (general.role, general.indicates, general.seen, general.levels or node.levels)
-            )
-        ):
+        if not (general and node and _is_special_case(node, general)):
             raise WrongError(
                 f"the pair's model is not a special case of the result's, at {name}.", name
             )
@@ -84,13 +79,19 @@ def _within(spec: Spec, query: Query, document: object) -> Spec:
     return replace(special, nodes=nodes)
 
 
-def _check_densities(question: Question, pair: Counterexample) -> str:
+def _is_special_case(node: Node, general: Node) -> bool:
+    kept = general.role, general.indicates, general.seen, general.levels or node.levels
+    has_no_more_edges = set(node.parents) <= set(general.parents)
+    return has_no_more_edges and (node.role, node.indicates, node.seen, node.levels) == kept
+
+
+def _check_densities(question: Question, pair: Counterexample) -> str | None:
     from symident.verifier import densities
 
     spec, query = question.spec, question.query
     differing = densities.compare(question, pair.first, pair.second)
     if not differing:
-        raise WrongError(f"{query.text} is the same under the two laws, so they refute nothing.")
+        return None
     for label, saved in pair.values.items():
         if not laws.same(saved, differing.get(label, ["none"])):
             raise WrongError(f"the two values of {label} are listed wrongly.", label)
@@ -109,7 +110,7 @@ def _algebraic_entries(pair: Counterexample) -> Mapping[str, Algebraic]:
     return entries
 
 
-def _check_pair(question: Question, pair: Counterexample) -> str:
+def _check_pair(question: Question, pair: Counterexample) -> str | None:
     if pair.model is not None:
         question = question.on(_within(question.spec, question.query, pair.model))
     spec, query = question.spec, question.query
@@ -118,9 +119,9 @@ def _check_pair(question: Question, pair: Counterexample) -> str:
     first = laws.read_law(layout, pair.first, "first")
     second = laws.read_law(layout, entries, "second")
     pairs.require_same_evidence(first, second, question.knowledge)
-    differing = pairs.differences(first, second, query)
-    if not differing:
-        raise WrongError(f"{query.text} is the same under the two laws, so they refute nothing.")
+    conclusion = pairs.refutation(first, second, query)
+    if conclusion is None:
+        return None
     observed = pairs.observed_law(first) if pair.observed else {}
     for cell, chance in pair.observed.items():
         if chance != observed.get(cell):
@@ -128,8 +129,6 @@ def _check_pair(question: Question, pair: Counterexample) -> str:
     for label, saved in pair.values.items():
         cells = read_query(spec, label, allow_latents=True).cells
         computed = [pairs.value_of(law, expr) for _, expr in cells for law in (first, second)]
-        listed = list(saved) if isinstance(saved, list | tuple) else []
-        if len(listed) != len(computed) or not all(map(laws.same, listed, computed)):
+        if not laws.same(saved, computed):
             raise WrongError(f"the two values of {label} are listed wrongly.", label)
-    label, expr = next(iter(differing.items()))
-    return pairs.refutation(first, second, query, label, expr)
+    return conclusion

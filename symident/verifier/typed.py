@@ -43,18 +43,10 @@ def check_models(first: Spec, second: Spec, texts: Sequence[str]) -> str:
         )
     pairs.require_same_evidence(a, b, replace(read_knowledge(first), equations=()))
     queries = [read_query(first, text) for text in dict.fromkeys(texts)]
-    sentences: list[str] = []
-    refuted: list[str] = []
-    equal: list[str] = []
-    for query in queries:
-        differing = pairs.differences(a, b, query)
-        if differing and not refuted:
-            label, expr = next(iter(differing.items()))
-            sentences += [pairs.refutation(a, b, query, label, expr), pairs.ONE_LAW]
-        if differing:
-            refuted.append(query.text)
-        else:
-            equal.append(query.text)
+    proofs = {query.text: pairs.refutation(a, b, query) for query in queries}
+    refuted = [text for text, proof in proofs.items() if proof]
+    equal = [text for text in proofs if text not in refuted]
+    sentences = [f"{proofs[text]} {pairs.ONE_LAW}" for text in refuted[:1]]
     if len(refuted) > 1:
         sentences.append(f"The same goes for {listing(refuted[1:])}.")
     if equal:
