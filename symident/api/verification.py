@@ -6,20 +6,14 @@ import re
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from flint import ctx
-
 from symident import budget, migration
-from symident.algebra.spans import PRECISION
 from symident.api.model import DEFAULT_TIMEOUT, Model, load
 from symident.errors import InputError, OutOfTimeError, UnsettledError
 from symident.model import sources
 from symident.model.document import default_queries, from_document
 from symident.model.sources import Source
 from symident.model.spec import Spec
-from symident.recheck.claims import check_result
 from symident.results import Result, Verification
-from symident.verifier.laws import WrongError
-from symident.verifier.typed import check_models
 
 
 def verify(
@@ -63,13 +57,16 @@ def verify_all(
     progress: budget.Progress | None = None,
 ) -> list[Verification]:
     """As `verify`, with an outcome for each result in a file."""
+    from flint import ctx
+
+    from symident.algebra.spans import PRECISION
+    from symident.recheck.claims import check_result
+    from symident.verifier.laws import WrongError
+    from symident.verifier.typed import check_models
 
     def outcome(check: Callable[..., str], *evidence: object) -> Verification:
         try:
-            with (
-                budget.allow(budget.seconds(timeout), progress),
-                ctx.workprec(PRECISION),
-            ):
+            with budget.allow(budget.seconds(timeout), progress), ctx.workprec(PRECISION):
                 return Verification(True, check(*evidence))
         except WrongError as error:
             return Verification(False, str(error), error.cell)
