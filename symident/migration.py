@@ -1,8 +1,8 @@
 """Bring a stored result up to the current format.
 
-Format 1 kept its conditions as sentences alone, and every format keeps an obstruction's path as
-text. So this is the one place that reads a sentence. The phrases below are those that were stored,
-and never change.
+Format 1 kept its conditions as sentences alone, and every format keeps a formula's lines and an
+obstruction's path as text. So this is the one place that reads a sentence. The phrases below are
+those that were stored, and never change.
 """
 
 import re
@@ -25,6 +25,13 @@ def to_current(document: Mapping[str, Any]) -> dict[str, Any]:
             "nodes": nodes,
             "arrows": words[1::2],
         }
+    lines = (current.get("formula") or "").split("\n")
+    rows = (current.get("latex") or "").split("\n")[1:-1]
+    current["typed_lines"] = [
+        (line, "", row.removeprefix("& ").removesuffix(r" \\"))
+        for line, row in zip(lines, rows, strict=False)
+        if len(rows) == len(lines)
+    ]
     return current
 
 

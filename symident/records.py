@@ -7,7 +7,7 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import StrEnum
-from typing import Any, Literal, NotRequired, TypedDict
+from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from symident.conditions import Condition, assumptions
 from symident.model.names import quoted
@@ -106,7 +106,14 @@ class Obstruction(Mapping[str, str]):
         return " ".join(itertools.chain(*steps)).rstrip()
 
     def has_edge(self, tail: str, head: str, bidirected: bool) -> bool:
-        """Say whether the path holds the edge tail -> head, or tail <-> head."""
+        """Say whether the path holds an edge.
+
+        Parameters
+        ----------
+        tail, head : str
+        bidirected : bool
+            Whether the edge is tail <-> head, and not tail -> head.
+        """
         steps = set(zip(self.nodes, self.arrows, self.nodes[1:], strict=False))
         forward, backward = ("<->", "<->") if bidirected else ("->", "<-")
         return (tail, forward, head) in steps or (head, backward, tail) in steps
@@ -119,6 +126,18 @@ class Obstruction(Mapping[str, str]):
 
     def __len__(self) -> int:
         return 2
+
+
+class FormulaLine(NamedTuple):
+    """A line of a formula: mathematics, the words after it, and any LaTeX for the mathematics."""
+
+    maths: str
+    words: str = ""
+    latex: str = ""
+
+    @property
+    def text(self) -> str:
+        return self.maths + self.words
 
 
 class AtValuesReport(TypedDict):
@@ -179,6 +198,7 @@ class ResultRecord:
     succeeds_at: Mapping[str, int] | None = None
     fails_at: Mapping[str, int] | None = None
     set_aside: tuple[str, ...] = ()
+    typed_lines: tuple[FormulaLine, ...] = field(default=(), compare=False, repr=False)
 
     @property
     def conditions(self) -> tuple[str, ...]:

@@ -57,6 +57,8 @@ class Result(ResultRecord, Described):
         How the query is found from the data, a step a line.
     latex : str or None
         The same lines for amsmath's math mode, if the formula comes from the graph.
+    typed_lines : tuple of FormulaLine
+        How the lines are typeset. This one is not in the JSON.
     steps : tuple of mappings
         The formula as data that `verify` can run.
     conditions, typed_conditions : tuple of str, and tuple of Condition
@@ -124,7 +126,12 @@ class Result(ResultRecord, Described):
         return evaluate(self, table)
 
     def noting(self, note: str) -> Self:
-        """Return the result with one more note."""
+        """Return the result with one more note.
+
+        Parameters
+        ----------
+        note : str
+        """
         return replace(self, notes=(*self.notes, note))
 
     def document(self, width: int = 80, everything: bool = False) -> Document:
@@ -142,6 +149,7 @@ class Result(ResultRecord, Described):
             stored[key] = value
             if key == "formula":
                 stored["conditions"] = self.conditions
+        del stored["typed_lines"]
         stored["obstruction"] = dict(self.obstruction) if self.obstruction else None
         return serialize.to_json(stored)
 
@@ -153,10 +161,6 @@ class Result(ResultRecord, Described):
         ----------
         document : mapping
             The JSON of a result, in any format so far. Unknown keys are passed over.
-
-        Returns
-        -------
-        Result
 
         Raises
         ------

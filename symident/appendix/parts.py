@@ -62,9 +62,7 @@ def steps(stem: str, topic: str, result: Result) -> list[ValueTable]:
     if not result.formula:
         return []
     lines = formula_lines(result)
-    rows: list[list[Cell]] = [
-        [number, _formula_or_words(line)] for number, line in enumerate(lines, 1)
-    ]
+    rows: list[list[Cell]] = [[number, _step(*line)] for number, line in enumerate(lines, 1)]
     notes = [f"Condition: {condition}." for condition in result.conditions]
     title = f"{topic}: how {result.subject} is found"
     return [ValueTable(f"{stem}-formula", title, ["Step", "Formula"], rows, notes)]
@@ -198,6 +196,13 @@ def _exceptions(result: Result) -> Cell:
         for condition in result.typed_conditions
     ]
     return tuple(failures) or None
+
+
+def _step(formula: Math, words: str) -> str | Math:
+    source = maths.typeset(formula)
+    if source and words:
+        return Math(formula.text + words, source + maths.as_words(words))
+    return formula if source else formula.text + words
 
 
 def _formula_or_words(formula: Math) -> str | Math:

@@ -13,6 +13,7 @@ from symident.formula.terms import Line
 from symident.model.expressions import Expr, Names, Sum, Term, interpret
 from symident.model.names import latex_name, latex_text, listing, quoted
 from symident.model.queries import Query
+from symident.records import FormulaLine
 
 
 class Written(NamedTuple):
@@ -34,6 +35,9 @@ class Writer:
 
     def text(self, steps: Sequence[Step], asked: Query) -> tuple[str, tuple[Condition, ...]]:
         """Return a query's formula and its conditions."""
+        return self.join(self.all_lines(steps, asked)), self.all_conditions(steps)
+
+    def all_lines(self, steps: Sequence[Step], asked: Query) -> list[str]:
         lines, query = [line for step in steps for line in self.lines(step)], asked.text
         if asked.constant is not None:
             lines.append(self.words(f"{query} equals {asked.constant}, whatever the data"))
@@ -41,8 +45,10 @@ class Writer:
             lines.append(self.words(f"{query} is read from the data"))
         elif not asked.keyword and not self._starts(steps[-1], query):
             lines.append(self.words(f"{query} follows from the above"))
-        conditions = dict.fromkeys(c for step in steps for c in self.conditions(step))
-        return self.join(lines), tuple(conditions)
+        return lines
+
+    def all_conditions(self, steps: Sequence[Step]) -> tuple[Condition, ...]:
+        return tuple(dict.fromkeys(c for step in steps for c in self.conditions(step)))
 
     def lines(self, step: Step) -> Names:
         return tuple(map(self.line, self._lines.of(step)))
@@ -182,6 +188,11 @@ class LatexWriter(Writer):
 
     def symbol(self, symbol: str) -> str:
         return latex_name(symbol)
+
+    def paired(self, lines: Sequence[str], rows: Sequence[str]) -> tuple[FormulaLine, ...]:
+        """Give each line of text its row of LaTeX, unless that row is words alone."""
+        pairs = zip(lines, rows, strict=True)
+        return tuple(FormulaLine(line, latex=row) for line, row in pairs if row != self.words(line))
 
     def ratio(self, top: Written, bottom: Written) -> str:
         return rf"\frac{{{top.text}}}{{{bottom.text}}}"

@@ -106,6 +106,7 @@ def _with_formula(result: Result, proof: kinds.Unique) -> Result:
         result,
         formula=proof.formula,
         latex=proof.latex,
+        typed_lines=proof.lines,
         typed_conditions=proof.conditions,
         exceptional=tuple(f"{c.expression} = 0" for c in proof.conditions if c.expression),
         steps=tuple(map(steps.to_document, proof.steps)),

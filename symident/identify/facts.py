@@ -14,7 +14,7 @@ from symident.conditions import Condition
 from symident.errors import LimitError
 from symident.formula.steps import Step
 from symident.model.spec import Spec
-from symident.records import Obstruction
+from symident.records import FormulaLine, Obstruction
 from symident.results import UNIQUE, Counterexample, Verdict
 
 
@@ -63,6 +63,8 @@ class Unique(Fact):
     error: float = 0
     steps: tuple[Step, ...] = ()
     latex: str | None = None
+    lines: tuple[FormulaLine, ...] = ()
+    """Those lines of the formula that cannot be typeset from their text alone."""
     ordered: Spec | None = None
     """The model in the order of nodes that the steps rest on."""
 

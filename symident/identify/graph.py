@@ -66,15 +66,16 @@ def proved(
     error: float = 0,
 ) -> Unique:
     """Word the steps of a derivation that give the query."""
-    text, conditions = Writer(derivation).text(steps, question.query)
-    latex, _ = LatexWriter(derivation).text(steps, question.query)
+    writer, setter = Writer(derivation), LatexWriter(derivation)
+    lines, rows = (each.all_lines(steps, question.query) for each in (writer, setter))
     return Unique(
-        text,
-        conditions,
+        writer.join(lines),
+        writer.all_conditions(steps),
         everywhere=not any(isinstance(step, Algebraic) for step in steps),
         error=error,
         steps=tuple(steps),
-        latex=latex,
+        latex=setter.join(rows),
+        lines=setter.paired(lines, rows),
         ordered=derivation.spec,
     )
 

@@ -22,7 +22,14 @@ from symident.document.blocks import (
     joined,
 )
 from symident.model.names import listing
-from symident.records import AtValuesReport, Counterexample, Exact, ResultRecord, Verdict
+from symident.records import (
+    AtValuesReport,
+    Counterexample,
+    Exact,
+    FormulaLine,
+    ResultRecord,
+    Verdict,
+)
 from symident.report import notes, verdict
 
 _LINES = 12
@@ -72,16 +79,11 @@ def claim(result: ResultRecord) -> list[Block]:
     return [*document, _listed(title, result.conditions, _LINES // 2)]
 
 
-def formula_lines(result: ResultRecord) -> list[Math]:
-    """Return each line of the formula, with its row of the LaTeX if there is one."""
-    lines = (result.formula or "").split("\n")
-    rows = (result.latex or "").split("\n")[1:-1]
-    if len(rows) != len(lines):
-        return [*map(Math, lines)]
-    return [
-        Math(line, row.removeprefix("& ").removesuffix(r" \\"))
-        for line, row in zip(lines, rows, strict=True)
-    ]
+def formula_lines(result: ResultRecord) -> list[tuple[Math, str]]:
+    """Return each line of the formula as its mathematics, and the words that follow."""
+    typed = {line.text: line for line in result.typed_lines}
+    lines = (typed.get(text, FormulaLine(text)) for text in (result.formula or "").splitlines())
+    return [(Math(line.maths, line.latex), line.words) for line in lines]
 
 
 def _listed(title: str, items: Sequence[Text], most: int) -> Group:

@@ -28,7 +28,7 @@ def headline(sets: Sets, subject: str, using: str, complete: bool) -> str:
 def table(sets: Sets, width: int) -> Table:
     rows = []
     for known, result in sets:
-        lines = evidence.formula_lines(result) if result.formula else []
+        lines = evidence.formula_lines(result)
         formula: list[Block] = [Paragraph(line, indent=6, hang=10) for line in lines]
         cells: list[Text] = [
             ", ".join(known) or "nothing",

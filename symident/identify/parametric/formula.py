@@ -5,7 +5,7 @@ from dataclasses import replace
 from symident.algebra.atoms import shortest
 from symident.conditions import Condition
 from symident.formula.steps import Algebraic, Step
-from symident.formula.words import Writer
+from symident.formula.words import LatexWriter, Writer
 from symident.identify.facts import Unique
 from symident.identify.parametric.solved import SolvedSystem
 from symident.identify.parametric.solver import OFF_SURFACE
@@ -14,6 +14,7 @@ from symident.law.closed_form.joint import NoClosedFormError
 from symident.model.expressions import Parameter, averaged_variable, leaves
 from symident.model.functions import write
 from symident.model.queries import Query
+from symident.records import FormulaLine
 
 _MOST_CELLS = 8
 
@@ -30,7 +31,7 @@ def worded(
     steps = derivation.with_support(
         [*steps, *(step for reading in readings for step in evidence.blocks.get(reading.block, ()))]
     )
-    writer = Writer(derivation)
+    writer, setter = Writer(derivation), LatexWriter(derivation)
     remarks = [
         *dict.fromkeys(
             evidence.remarks[reading.block]
@@ -45,12 +46,15 @@ def worded(
         if s.formula.is_Symbol and solution.used.get(s.formula) in readings
     }
     direct = {symbol: s for symbol, s in direct.items() if solution.used[symbol].equation.expr == s}
-    lines = [line for step in steps for line in writer.lines(step)] + remarks
+    lines = [line for step in steps for line in writer.lines(step)]
+    from_graph = setter.paired(lines, [row for step in steps for row in setter.lines(step)])
+    read_off = []
     for reading in readings:
         equation = reading.equation
         name = "" if reading.symbol in direct else f"{reading.symbol} = "
         known = ", which is known" if reading.block in system.given else ""
-        lines.append(f"{name}{write(equation.expr)} is {equation.source}{known}")
+        read_off.append(FormulaLine(name + write(equation.expr), f" is {equation.source}{known}"))
+    lines += remarks + [line.text for line in read_off]
     lines += [
         solution.line(replace(s, formula=s.formula.xreplace(direct)))
         for s in solved
@@ -66,7 +70,9 @@ def worded(
     everywhere = bool(remarks) and query.keyword == "target"
     conditions = [] if everywhere else list(dict.fromkeys(conditions))
     formula = "\n".join(remarks if everywhere else lines) or f"{query.text} is known"
-    return Unique(formula, tuple(conditions), everywhere), bool(remarks)
+    return Unique(formula, tuple(conditions), everywhere, lines=(*from_graph, *read_off)), bool(
+        remarks
+    )
 
 
 def _definitions(system: EquationSystem, query: Query) -> list[str]:
