@@ -28,7 +28,7 @@ def main():
         path = Path(folder, "data.csv")
         for name, frame, space, style in files:
             frame.to_csv(path, index=False, na_rep="NA", **style)
-            spec = symident.Model("X -> Y; R_X; R_Y", {"X": space, "Y": space})._spec
+            spec = symident.Model("X -> Y; R_X; R_Y", {"X": space, "Y": space}).spec
             times = [
                 timed(read_sample, spec, path)[1],
                 timed(read_sample, spec, frame)[1],

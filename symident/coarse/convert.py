@@ -11,7 +11,7 @@ import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from fractions import Fraction
-from typing import Protocol
+from typing import Protocol, runtime_checkable
 
 import numpy as np
 import sympy
@@ -44,6 +44,7 @@ from symident.verifier import laws
 MAX_JOINT_CELLS = 20_000
 
 
+@runtime_checkable
 class Model(Protocol):
     """A `symident.Model`, which lies above this package."""
 
@@ -84,6 +85,8 @@ def from_model(
     """
     if isinstance(model, str | os.PathLike):
         model = sources.read_document(model)
+    if not isinstance(model, Mapping | Model):
+        raise InputError(f"Give the model first, not a {type(model).__name__}.")
     spec = from_document(model) if isinstance(model, Mapping) else model.spec
     spec = with_levels(spec, levels) if levels else spec
     notes: tuple[str, ...] = ()

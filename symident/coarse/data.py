@@ -140,14 +140,15 @@ class Data:
         """Return, for each state, the sum of the weights of the sets that hold it."""
         sums = [Fraction(0)] * len(self.space)
         for members, weight in zip(self.sets, weights, strict=True):
-            for w in members if weight else ():
-                sums[w] += weight
+            if weight:
+                for w in members:
+                    sums[w] += weight
         return sums
 
     def require_possible(self, states: Iterable[int], reason: str) -> None:
         """Refuse a support that misses an observed set."""
-        for members in filter(set(states).isdisjoint, self.sets):
-            raise InputError(f"{self.space.show(members)} was observed, but {reason}.")
+        if missed := next(filter(set(states).isdisjoint, self.sets), None):
+            raise InputError(f"{self.space.show(missed)} was observed, but {reason}.")
 
     def __repr__(self) -> str:
         return f"<coarse.Data: {len(self.sets)} sets of {len(self.space)} states, N={self.total}>"

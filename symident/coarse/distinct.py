@@ -103,17 +103,13 @@ def _of_family(family: "Family") -> Distinctness:
 
 def _laws(stratum: "Stratum") -> Iterator[Exact]:
     """Yield a law of the stratum, with exact zeros. An irrational entry is rounded."""
-    import sympy
-
     support = list(stratum.support)
     for point, outputs in itertools.islice(zip(*stratum.samples, strict=True), 40):
         if outputs[support].min() < 1e-12:
             continue
         law = [Fraction(outputs[w] if w in support else 0) for w in range(len(stratum.law))]
-        for bound in (12, 10**9) if stratum.is_rational else ():
-            near = (sympy.Rational(Fraction(x).limit_denominator(bound)) for x in point.tolist())
-            fixed = stratum.within(dict(zip(stratum.free, near, strict=True)))
-            if fixed and fixed.support == stratum.support:
+        for _, fixed in stratum.rational_points(point, (12, 10**9)):
+            if fixed.support == stratum.support:
                 law = [Fraction(p.p, p.q) for p in fixed.law]
                 break
         total = sum(law)

@@ -61,15 +61,16 @@ class Family:
                 "parameters."
             )
         texts = self.space.by_position(law, "The model")
-        for w in sorted(set(range(len(self.space))) - texts.keys()):
-            raise InputError(f"The model gives no probability for the state {self.states[w]}.")
+        if missing := [state for w, state in enumerate(self.states) if w not in texts]:
+            raise InputError(f"The model gives no probability for the state {missing[0]}.")
         self.expressions = {state: str(texts[w]) for w, state in enumerate(self.states)}
         self.parameters = {clean(name): text for name, text in parameters.items()}
         """The range of each parameter, as it was written."""
         ranges = {symbol(name): _read_range(name, text) for name, text in self.parameters.items()}
         laws = [self._read(state, text) for state, text in self.expressions.items()]
-        for unused in sorted(ranges.keys() - set().union(*(p.free_symbols for p in laws)), key=str):
-            raise InputError(f"No probability of the model depends on the parameter {unused}.")
+        used = set().union(*(p.free_symbols for p in laws))
+        if unused := [x for x in ranges if x not in used]:
+            raise InputError(f"No probability of the model depends on the parameter {unused[0]}.")
         self.whole = Stratum(ranges, {x: x for x in ranges}, laws, {})
         self._check()
 
@@ -120,10 +121,11 @@ class Family:
     def _check(self) -> None:
         points, values = self.whole.samples
         totals = values[:200, : len(self.space)].sum(axis=1)  # The last are at extreme scales.
-        for k in np.flatnonzero(np.abs(totals - 1) > 1e-7)[:1]:
-            at = ", ".join(
-                f"{n} = {x:.3g}" for n, x in zip(self.parameters, points[k], strict=True)
-            )
+        wrong = np.abs(totals - 1) > 1e-7
+        if wrong.any():
+            k = wrong.argmax()
+            values_at = zip(self.parameters, points[k], strict=True)
+            at = ", ".join(f"{name} = {x:.3g}" for name, x in values_at)
             where = f" at {at}" if at else ""
             raise InputError(f"The model's probabilities sum to {totals[k]:.8g}, not 1{where}.")
         if not len(points):

@@ -24,7 +24,9 @@ from symident.numerics.arrays import Floats
 from symident.report.figures import OPEN_AXES, blank
 
 if TYPE_CHECKING:
+    from matplotlib.axes import Axes
     from matplotlib.figure import Figure
+    from mpl_toolkits.mplot3d import Axes3D
 
     from symident.coarse.family import Family
     from symident.coarse.parametric import Fit
@@ -185,8 +187,8 @@ def _around_peak(data: Data, family: "Family", maxima: Floats) -> tuple[Floats, 
 
 
 def _curve(
-    canvas: Any, k: int, grid: Floats, smooth: Floats, raised: Floats, names: list[str]
-) -> Any:
+    canvas: "Figure", k: int, grid: Floats, smooth: Floats, raised: Floats, names: list[str]
+) -> "Axes":
     axes = canvas.add_subplot(1, 2, k, xlabel=_brief(names[0]), ylim=(0, 1.06))
     axes.plot(grid[0], smooth, color=_BLUE)
     if np.isfinite(raised).any():
@@ -195,8 +197,8 @@ def _curve(
 
 
 def _surface(
-    canvas: Any, k: int, grid: Floats, smooth: Floats, raised: Floats, names: list[str]
-) -> Any:
+    canvas: "Figure", k: int, grid: Floats, smooth: Floats, raised: Floats, names: list[str]
+) -> "Axes3D":
     axes = canvas.add_subplot(1, 2, k, projection="3d", computed_zorder=False)
     axes.set(xlabel=_brief(names[0]), ylabel=_brief(names[1]), zlim=(0, 1))
     axes.locator_params(nbins=5)

@@ -123,7 +123,8 @@ def from_document(document: Mapping[str, Any], data: Data | None = None) -> Prob
     space = Space((data.states if data else named_states(observed)) if states is None else states)
     declared = set(space.states if "states" in keys else ())
     notes = set(published) - set(_TEXTS)
-    for key in sorted(set(_TOP_LEVEL) & {*observed, *model, *ranges, *notes} - declared):
+    if stray := set(_TOP_LEVEL) & ({*observed, *model, *ranges, *notes} - declared):
+        key = min(stray)
         raise InputError(f"`{key}` is read as part of a [table]. Move it above the first one.")
     if keys.get("mechanism") not in (None, *MECHANISMS):
         raise InputError(f"`mechanism` must be one of {', '.join(MECHANISMS)}.")
@@ -152,9 +153,9 @@ def _keys(table: Mapping[str, Any], allowed: tuple[str, ...], what: str) -> dict
     keys = {key.lower(): value for key, value in table.items()}
     if len(keys) < len(table):
         raise InputError(f"{what} gives one key twice, in different letter case. Keep one.")
-    for key in sorted(keys.keys() - set(allowed)):
-        hint = did_you_mean(key, allowed) or f" It takes {', '.join(allowed)}."
-        raise InputError(f"{what} has no key {key!r}.{hint}")
+    if unknown := sorted(keys.keys() - set(allowed)):
+        hint = did_you_mean(unknown[0], allowed) or f" It takes {', '.join(allowed)}."
+        raise InputError(f"{what} has no key {unknown[0]!r}.{hint}")
     return keys
 
 

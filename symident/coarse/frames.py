@@ -171,7 +171,8 @@ def _from_variables(
         if name in levels:
             cells[name] = list(dict.fromkeys(levels[name] + unions))
     spec = with_data_levels(_spec(columns, cells), table, (), na=na, where=where)[0]
-    for name in spec.undeclared:
+    if spec.undeclared:
+        name = spec.undeclared[0]
         raise InputError(
             f"Column {name} holds measurements or identifiers, or nothing. Choose the variables "
             f'with --column, or list its levels with --states "{name}=a|b|c".'
@@ -273,8 +274,10 @@ def _refuse_non_variables(
                 f"Does column {last} hold frequencies? If so, give --counts {last}. If not, choose "
                 "the columns to use with --column."
             )
-    for name in (name for name in columns if len(columns) > 1 and name not in levels):
-        if 4 < len(frame) == len(Column(table, name).cells):
+    if len(columns) < 2 or len(frame) <= 4:
+        return
+    for name in columns:
+        if name not in levels and len(Column(table, name).cells) == len(frame):
             raise InputError(
                 f"Column {name} differs in every row, like an identifier. Choose the variables "
                 "with --column."

@@ -83,9 +83,9 @@ def _is_table(source: object) -> bool:
     name = os.fspath(source)
     if os.path.exists(name):
         return not name.lower().endswith(_MODEL_ENDINGS)
-    return name.lower() in (path.stem for path in sources.DATA_FOLDER.glob("*.csv"))
+    return name.lower() in sources.data_names()
 
 
 def _refuse(what: str, **options: object) -> None:
-    for name in (name for name, value in options.items() if value):
-        raise InputError(f"`{name}` does not apply to {what}.")
+    if given := [name for name, value in options.items() if value]:
+        raise InputError(f"`{given[0]}` does not apply to {what}.")

@@ -275,17 +275,9 @@ def _estimate(
 def _rational(data: Data, maximum: LocalMaximum) -> tuple[list[Fraction], list[Fraction]] | None:
     """Return nearby fractions and their law, if each derivative is 0 or leads out of range."""
     stratum = maximum.stratum
-    for bound in (10**3, 10**6) if stratum.is_rational else ():
-        near = [Fraction(x).limit_denominator(bound) for x in maximum.point.tolist()]
-        if np.abs(np.array(near, float) - maximum.point).max(initial=0) > 1e-7:
-            continue
-        at = dict(zip(stratum.free, map(sympy.Rational, near), strict=True))
-        fixed = stratum.within(at)
-        if fixed is None:
-            continue
-        values, law = (
-            [Fraction(e.p, e.q) for e in es] for es in (fixed.values.values(), fixed.law)
-        )
+    for at, fixed in stratum.rational_points(maximum.point, (10**3, 10**6), tolerance=1e-7):
+        values = [Fraction(x.p, x.q) for x in fixed.values.values()]
+        law = [Fraction(p.p, p.q) for p in fixed.law]
         if sum(law) != 1 or not all(data.masses(law)):
             continue
         scores = data.scores(law)

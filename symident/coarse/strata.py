@@ -7,7 +7,8 @@ has likelihood zero, so most data leave few strata to visit.
 
 import itertools
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from fractions import Fraction
 from functools import cached_property
 
 import numpy as np
@@ -80,10 +81,18 @@ class Stratum:
             self._known[key] = Stratum(self.ranges, values, law, self._known)
         return self._known[key]
 
-    @cached_property
-    def is_rational(self) -> bool:
-        """Whether fractions for the free parameters give a law in fractions."""
-        return all(map(is_rational, (*self.law, *self.values.values())))
+    def rational_points(
+        self, point: Floats, denominators: Sequence[int], tolerance: float = math.inf
+    ) -> Iterator[tuple[Point, "Stratum"]]:
+        """Yield a point rounded to each largest denominator, if the model is rational there."""
+        if not all(map(is_rational, (*self.law, *self.values.values()))):
+            return
+        for most in denominators:
+            near = [Fraction(x).limit_denominator(most) for x in point.tolist()]
+            if np.abs(np.array(near, float) - point).max(initial=0) <= tolerance:
+                at = dict(zip(self.free, map(sympy.Rational, near), strict=True))
+                if fixed := self.within(at):
+                    yield at, fixed
 
     def children(self, w: int) -> tuple[list["Stratum"], bool]:
         """Return strata that lead to every zero of one state's probability, if the flag is true."""
@@ -116,9 +125,9 @@ class Stratum:
         def at(point: Floats) -> Floats:
             matrix = np.zeros((len(self.outputs), len(self.free)))
             matrix[rows, columns] = entries(point)
-            return (
-                matrix if np.isfinite(matrix).all() else np.nan_to_num(matrix, True, 0, 1e8, -1e8)
-            )
+            if np.isfinite(matrix).all():
+                return matrix
+            return np.nan_to_num(matrix, posinf=1e8, neginf=-1e8)
 
         return at
 

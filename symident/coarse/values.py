@@ -46,10 +46,8 @@ class Value:
         """The number as one fraction, if it is known exactly and has at most 4,000 digits."""
         if self.powers is None or any(exponent.denominator > 1 for _, exponent in self.powers):
             return None
-        if (
-            sum(n * math.log10(max(b.numerator, b.denominator)) for b, n in self.powers)
-            > MAX_DIGITS
-        ):
+        digits = sum(n * math.log10(max(b.numerator, b.denominator)) for b, n in self.powers)
+        if digits > MAX_DIGITS:
             return None
         return math.prod((base ** int(n) for base, n in self.powers), start=Fraction(1))
 

@@ -61,13 +61,11 @@ def zeros(expr: sympy.Expr, ranges: Mapping[sympy.Symbol, Range]) -> Zeros:
     if expr.is_Add and sympy.count_ops(expr) <= _MAX_FACTORED:
         factored = _factored(expr)
         if factored.is_Pow or (factored.is_Mul and not factored.as_coeff_Mul()[1].is_Add):
-            parts = sympy.Mul.make_args(factored)
             return _union(
                 _solve(part.as_base_exp()[0], ranges)
-                for part in parts
-                if not (
-                    part.is_number or _is_signed(part, ranges) or part.as_base_exp()[1].is_negative
-                )
+                for part in sympy.Mul.make_args(factored)
+                if not (part.is_number or part.as_base_exp()[1].is_negative)
+                and not _is_signed(part, ranges)
             )
     return _solve(expr, ranges)
 
@@ -102,9 +100,8 @@ def _solve(expr: sympy.Expr, ranges: Mapping[sympy.Symbol, Range]) -> Zeros:
     linear = [x for x in symbols if x not in gradient[x].free_symbols]
     if (faces := _on_faces(expr, ranges)) is not None:
         return faces, True
-    for x in sorted(
-        linear, key=lambda x: sympy.count_ops(gradient[x]) + (not gradient[x].is_number)
-    ):
+    linear.sort(key=lambda x: sympy.count_ops(gradient[x]) + (0 if gradient[x].is_number else 1))
+    for x in linear:
         if gradient[x] != 0:
             root = {x: -expr.xreplace({x: sympy.S.Zero}) / gradient[x]}
             return _union([([root], True), zeros(gradient[x], ranges)])

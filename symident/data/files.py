@@ -16,18 +16,11 @@ from symident.data import grids, workbooks
 from symident.data.table import DataTable
 from symident.errors import InputError, SymidentError, did_you_mean
 from symident.extras import need
-from symident.model.sources import DATA_FOLDER
-
-__all__ = ["DataTable", "Source", "data_names", "read_table"]
+from symident.model.sources import DATA_FOLDER, data_names
 
 Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | Mapping[str, object] | DataTable"
 
 _OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".rds", ".rda", ".rdata", ".sas7bdat")
-
-
-def data_names() -> list[str]:
-    """Return the names of the data sets that ship with symident."""
-    return sorted(path.stem for path in DATA_FOLDER.glob("*.csv"))
 
 
 def read_table(source: Source, wanted: Sequence[str] = (), sheet: str | None = None) -> DataTable:

@@ -26,6 +26,11 @@ def catalog_names() -> list[str]:
     return sorted(path.stem for path in _CATALOG.glob("*.toml"))
 
 
+def data_names() -> list[str]:
+    """Return the names of the data sets that ship with symident."""
+    return sorted(path.stem for path in DATA_FOLDER.glob("*.csv"))
+
+
 def read_text(source: Source) -> str:
     """Return the text of a file, of a catalog entry, or of standard input for "-"."""
     name = os.fspath(source)

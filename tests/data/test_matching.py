@@ -10,22 +10,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import symident
-from symident.data.levels import with_data_levels
+from symident import InputError
 from symident.data.matching import cell_masses, patterns, read_sample
-from symident.errors import InputError
 from symident.model.tables import Layout
-
-NAN = np.nan
-VISITS = "A -> B; R_A; R_B"
-VECTOR = "MultivariateNormal([m, n], cov=[[1, 0], [0, 1]])"
-
-
-def model(graph="Y -> R_Y", variables=None, **keys):
-    return symident.Model(graph, variables, **keys)._spec
-
-
-def read(space, column, **options):
-    return read_sample(model(variables={"Y": space}), {"Y": column}, **options)
+from tests.data.cases import NAN, VISITS, model, read
 
 
 @pytest.mark.parametrize(
@@ -126,52 +114,6 @@ def test_a_column_of_counts_that_is_not_used_is_noted():
     assert "--counts count" in read_sample(model(), {"Y": [1, None], "count": [5, 6]}).notes[0]
 
 
-@pytest.mark.parametrize(
-    ("spec", "data", "message"),
-    [
-        (model("U -> Y -> R_Y"), {"Y": [1]}, "no column U.* Is U latent"),
-        (model("y -> Y -> R_Y"), {"Y": [1]}, "no column y"),
-        (model("A -> B -> R_B"), {"A": [1, None], "B": [1, 1]}, "A, row 2 is empty.* R_A"),
-        (model(), {"Y": [1, None], "R_Y": [1, 1]}, "R_Y, row 2 holds '1', while Y is missing"),
-        (
-            model("A -> B -> S", indicators={"S": {"of": ["A", "B"]}}),
-            {"A": [1, 1], "B": [1, None]},
-            "B, row 2 is empty, while A is seen",
-        ),
-        (model(VISITS), {"A": [1, 1, None], "B": [1, None, None]}, r'monotone = \["A", "B"\]'),
-        (model(VISITS), {"A": [1, None], "B": [1, None]}, "one indicator"),
-        (model(VISITS, monotone=["A", "B"]), {"A": [1, None], "B": [1, 1]}, "B is seen .* row 2"),
-        (model(variables={"Y": VECTOR}), {"Y[1]": [1, 2], "Y[2]": [1, None]}, r"Y\[2\], row 2"),
-        (
-            model(variables={"Y": "Multinomial(2, [p, 1-p])"}),
-            {"Y[1]": [1, 2], "Y[2]": [1, 1]},
-            "row 2 .* add up to 2",
-        ),
-    ],
-)
-def test_data_that_the_model_rules_out(spec, data, message):
-    with pytest.raises(InputError, match=message):
-        read_sample(spec, data)
-
-
-def test_a_shared_reversed_indicator_and_a_vector():
-    spec = model(
-        "A -> Y; M",
-        {"Y": VECTOR.replace("m,", "m*A,")},
-        indicators={"M": {"of": ["A", "Y"], "seen": 0}},
-    )
-    sample = read_sample(spec, {"A": [1, None], "Y[1]": [2, None], "Y[2]": [3, None], "M": [0, 1]})
-    np.testing.assert_array_equal(sample.values["Y"], [[2, 3], [NAN, NAN]])
-    assert sample.values["M"].tolist() == [0, 1]
-    assert patterns(spec, sample) == {(): 1, ("A", "Y"): 1}
-
-
-def test_monotone_data_may_list_the_impossible_pattern_with_no_count():
-    data = {"A": [1, 1, None, None], "B": [1, None, None, 1], "n": [3, 2, 1, 0]}
-    spec = model(VISITS, monotone=["A", "B"])
-    assert patterns(spec, read_sample(spec, data, counts="n")) == {(): 3, ("B",): 2, ("A", "B"): 1}
-
-
 @settings(max_examples=25)
 @given(st.lists(st.tuples(st.integers(0, 2), st.integers(0, 3), st.integers(0, 9)), max_size=20))
 def test_cells_and_patterns_against_counting(rows):
@@ -184,37 +126,6 @@ def test_cells_and_patterns_against_counting(rows):
     assert patterns(spec, sample) == Counter(
         ("A",) * (a == 2) + ("B",) * (b == 3) for a, b in units
     )
-
-
-@pytest.mark.parametrize(
-    ("column", "levels"),
-    [
-        (["yes", "no", "NA", "Yes "], ("no", "yes")),
-        ([1.0, NAN], ("0", "1")),
-        ([10, 2, None], ("2", "10")),
-        (pd.Categorical(["low"], categories=["low", "high"]), ("low", "high")),
-        ([0.5, 1], ()),
-        (list(range(11)), ()),
-    ],
-)
-def test_levels_from_the_data(column, levels):
-    spec, notes = with_data_levels(model(), {"Y": column}, ())
-    assert spec.nodes["Y"].levels == levels
-    assert len(notes) == bool(levels)
-    assert len(read_sample(spec, {"Y": column}).rows) == len(column)
-
-
-def test_levels_from_the_data_never_change_what_a_number_means():
-    spec = model("X -> Y -> R_Y", {"Y": "Normal(~ X)"})
-    assert with_data_levels(spec, {"X": [1, 2, 5], "Y": [1, 2, 3]}, ()) == (spec, ())
-    spec, _ = with_data_levels(model(), {"Y": [1, 2, 5]}, ["E[Y]"])
-    assert spec.nodes["Y"].values == (1, 2, 5)
-
-
-@pytest.mark.parametrize("column", [["yes", "no", "?"], [1, 2, "refused"], ["yes", "yes"]])
-def test_levels_are_not_guessed(column):
-    with pytest.raises(InputError, match=r"under \[variables\]"):
-        with_data_levels(model(), {"Y": column}, ())
 
 
 @pytest.mark.parametrize("kind", ["Int64", "boolean", "float"])

@@ -1,7 +1,6 @@
-"""Files whose meaning is clear are read, although each is close to one that is refused."""
+"""Model files whose meaning is clear are read, although each is close to one that is refused."""
 
 import networkx as nx
-import pandas as pd
 import pytest
 
 import symident
@@ -70,17 +69,3 @@ def test_a_component_of_a_quoted_name(tmp_path):
         """,
     )
     assert model.check("E[`blood pressure`[2]]").verdict == "identified"
-
-
-def test_empty_cells_that_pandas_wrote_in_one_column_are_units(tmp_path):
-    path = tmp_path / "regions.csv"
-    pd.DataFrame({"Y": ["EU"] * 3 + ["NA"] * 5 + [None] * 2}).to_csv(path, index=False)
-    with pytest.raises(InputError, match="may or may not be a level"):
-        Model("Y -> R_Y").bounds(path, "P(Y=EU)")
-
-
-def test_advice_on_a_blank_line_allows_that_na_is_a_value(tmp_path):
-    path = tmp_path / "regions.csv"
-    path.write_text("Y\nEU\n\nNA\nAS\n")
-    with pytest.raises(InputError, match="If NA is a value"):
-        Model("Y -> R_Y").bounds(path, "P(Y=EU)")
