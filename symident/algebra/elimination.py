@@ -28,12 +28,7 @@ class Equation:
     """The keys of the polynomials that were taken to be nonzero."""
 
     def coefficients(self, unknown: int) -> list[fmpq_mpoly]:
-        """Return the coefficients of an unknown's powers, from the lowest."""
-        rest, coefficients = self.polynomial, []
-        for _ in range(self.degrees[unknown] + 1):
-            coefficients.append(rest.subs({unknown: 0}))
-            rest = (rest - coefficients[-1]) / rest.context().gen(unknown)
-        return coefficients
+        return quotients.coefficients(self.polynomial, unknown)
 
 
 Removable = Callable[[fmpq_mpoly, bool], frozenset[str] | None]
@@ -71,23 +66,13 @@ class Eliminator:
         for _ in range(_MOST_STEPS):
             budget.check()
             choices = [
-                (
-                    (
-                        u in protected,
-                        d,
-                        self._lead_has_unknown(e, u, d),
-                        len(e.assuming),
-                        len(e.polynomial),
-                    ),
-                    k,
-                    u,
-                )
-                for k, e in enumerate(equations)
-                for u, d in e.degrees.items()
+                (u in protected, *_cost(equation, u), k, u)
+                for k, equation in enumerate(equations)
+                for u in equation.degrees
             ]
             if not choices or self._work > _MOST_WORK:
                 return
-            _, k, unknown = min(choices)
+            *_, k, unknown = min(choices)
             pivot = equations.pop(k)
             pivots.append(pivot)
             touched = [e for e in equations if unknown in e.degrees]
@@ -106,23 +91,26 @@ class Eliminator:
             self._work += len(rest) * len(pivot.polynomial) // 8
             if len(rest) > _MOST_TERMS or self._work > _MOST_WORK:
                 return None
-            top = Equation(rest, {unknown: excess + degree}, frozenset()).coefficients(unknown)[-1]
+            top = quotients.coefficients(rest, unknown)[-1]
             common = top.gcd(lead)
             rest = product(rest, lead / common) - product(
                 top / common * variable**excess, pivot.polynomial
             )
         return self.equation(rest, equation.assuming | pivot.assuming)
 
-    def _lead_has_unknown(self, equation: Equation, unknown: int, degree: int) -> bool:
-        lead = equation.polynomial
-        for _ in range(degree):
-            lead = lead.derivative(unknown)
-        degrees = lead.degrees()
-        return any(degrees[u] > 0 for u in equation.degrees)
-
     def _degrees(self, polynomial: fmpq_mpoly) -> dict[int, int]:
         degrees = polynomial.degrees()
         return {u: int(degrees[u]) for u in self.unknowns if degrees[u] > 0}
+
+
+def _cost(pivot: Equation, unknown: int) -> tuple[int, bool, int, int]:
+    """Prefer a low degree, then a leading coefficient with no unknown, then a short equation."""
+    lead, degree = pivot.polynomial, pivot.degrees[unknown]
+    for _ in range(degree):
+        lead = lead.derivative(unknown)
+    degrees = lead.degrees()
+    has_unknown = any(degrees[u] > 0 for u in pivot.degrees)
+    return degree, has_unknown, len(pivot.assuming), len(pivot.polynomial)
 
 
 def simplest(equation: Equation) -> tuple[int, int, int]:

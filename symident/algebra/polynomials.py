@@ -33,16 +33,15 @@ class Polynomials(Objects):
 
     def from_terms(self, terms: Terms) -> fmpq_mpoly:
         return self.context.from_dict(
-            {tuple(m.count(i) for i in self.numbers): RATIONALS.number(c) for m, c in terms.items()}
+            {tuple(map(m.count, self.numbers)): RATIONALS.number(c) for m, c in terms.items()}
         )
 
     def to_terms(self, polynomial: fmpq_mpoly) -> Terms:
-        return {
-            tuple(
-                i for i, e in zip(self.numbers, powers, strict=True) for _ in range(e)
-            ): to_fraction(c)
-            for powers, c in polynomial.terms()
-        }
+        terms = {}
+        for powers, coefficient in polynomial.terms():
+            monomial = np.repeat(self.numbers, list(map(int, powers)))
+            terms[tuple(monomial.tolist())] = to_fraction(coefficient)
+        return terms
 
 
 class RationalFunctions(Objects):

@@ -60,6 +60,15 @@ def product(a: fmpq_mpoly, b: fmpq_mpoly) -> fmpq_mpoly:
     return a * b
 
 
+def coefficients(polynomial: fmpq_mpoly, variable: int) -> list[fmpq_mpoly]:
+    """Return the coefficients of a variable's powers, from the lowest."""
+    rest, result = polynomial, []
+    while not rest.is_zero():
+        result.append(rest.subs({variable: 0}))
+        rest = (rest - result[-1]) / rest.context().gen(variable)
+    return result
+
+
 def factors(polynomial: fmpq_mpoly) -> tuple[fmpq, list[tuple[fmpq_mpoly, int]]]:
     """Factor a rational polynomial, in a context of its own variables, where that is far faster."""
     budget.check()

@@ -16,11 +16,13 @@ from flint import fmpq_mpoly
 
 from symident import budget
 from symident.algebra.polynomials import Polynomials, Terms, evaluate
-from symident.algebra.quotients import product
+from symident.algebra.quotients import coefficients, product
 from symident.algebra.rings import Array, Ring
+from symident.budget import processes
 from symident.errors import UnsettledError
 
 _MAX_VERTICES = 4_096
+_LIGHT_TERMS = 400
 
 
 @dataclass(frozen=True, eq=False)
@@ -77,27 +79,20 @@ class Piece:
 
 
 def decompose(
-    equations: Sequence[Terms], nonzero: Sequence[Terms], simplices: Sequence[Sequence[int]]
-) -> list[Piece] | None:
-    """Return the pieces of the solution set, or None if a factor is linear in no variable.
+    equations: list[fmpq_mpoly], nonzero: list[fmpq_mpoly], simplices: Sequence[Sequence[int]]
+) -> list[Piece]:
+    """Return the pieces of the solution set. An empty list proves that the region holds none.
 
-    The region of interest has each simplex's variables positive with a sum below one, and the
-    polynomials in `nonzero` never vanish in it. An empty list proves that it holds no solution.
+    The polynomials are in the variables of the simplices, in that order. In the region, each
+    simplex's are positive with a sum below one, and the polynomials in `nonzero` never vanish.
+    Raises `UnsettledError` if a factor is linear in no variable, or grows too large.
     """
     numbers = [i for simplex in simplices for i in simplex]
     ring = Polynomials(numbers)
     rows = [[numbers.index(i) for i in simplex] for simplex in simplices]
     gens = ring.context.gens()
     edges = [*gens, *(1 - sum(gens[k] for k in row) for row in rows)]
-    splitter = _Splitter(rows, len(equations))
-    try:
-        chains = list(
-            splitter.split(
-                [*map(ring.from_terms, equations)], [*map(ring.from_terms, nonzero), *edges], []
-            )
-        )
-    except UnsettledError:
-        return None
+    chains = _Splitter(ring, rows, len(equations)).split(equations, [*nonzero, *edges], [])
     distinct: list[_Chain] = []
     for chain in sorted(chains, key=len):
         if not any(_lies_in(chain, other) for other in distinct):
@@ -111,10 +106,11 @@ def decompose(
 _Chain = list[tuple[int, fmpq_mpoly, fmpq_mpoly]]
 
 
+@dataclass(frozen=True)
 class _Splitter:
-    def __init__(self, rows: list[list[int]], codimension: int) -> None:
-        self.rows = rows
-        self.codimension = codimension
+    ring: Polynomials
+    rows: list[list[int]]
+    codimension: int
 
     def split(
         self, equations: list[fmpq_mpoly], nonzero: list[fmpq_mpoly], chain: _Chain
@@ -128,7 +124,9 @@ class _Splitter:
         if len(chain) == self.codimension:  # Too small to be a component: another piece holds it.
             return
         first, *rest = sorted(equations, key=len)
-        for factor, _ in first.factor()[1]:
+        terms, is_long = self.ring.to_terms(first), len(first) > _LIGHT_TERMS
+        factors = processes.call(_factors, terms, self.ring.numbers, heavy=is_long)
+        for factor in map(self.ring.from_terms, factors):
             if self._never_zero(factor, nonzero):
                 continue
             pivot, slope, offset = self._linear_form(factor)
@@ -150,7 +148,7 @@ class _Splitter:
     def _never_zero(self, factor: fmpq_mpoly, nonzero: list[fmpq_mpoly]) -> bool:
         """A polynomial that is affine on each simplex is an average of its values at vertices."""
         budget.check()
-        if any((other % factor).is_zero() for other in nonzero):
+        if any(not other.gcd(factor).is_constant() for other in nonzero):
             return True
         degrees = factor.degrees()
         rows = [[k for k in row if degrees[k]] for row in self.rows]
@@ -168,16 +166,19 @@ class _Splitter:
         return True
 
 
+def _factors(terms: Terms, numbers: Sequence[int]) -> list[Terms]:
+    ring = Polynomials(numbers)
+    return [ring.to_terms(factor) for factor, _ in ring.from_terms(terms).factor()[1]]
+
+
 def _substitute(
     polynomial: fmpq_mpoly, pivot: int, slope: fmpq_mpoly, offset: fmpq_mpoly
 ) -> fmpq_mpoly:
     """Return the numerator of a polynomial at x[pivot] = -offset / slope."""
-    degree = max(int(polynomial.degrees()[pivot]), 0)
-    variable = polynomial.context().gen(pivot)
+    if polynomial.degrees()[pivot] <= 0:
+        return polynomial
     result, power = polynomial * 0, polynomial.context().constant(1)
-    for _ in range(degree + 1):
-        coefficient = polynomial.subs({pivot: 0})
-        polynomial = (polynomial - coefficient) / variable
+    for coefficient in coefficients(polynomial, pivot):
         result = product(result, slope) + product(coefficient, power)
         power = product(power, -offset)
     return result

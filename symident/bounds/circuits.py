@@ -19,7 +19,7 @@ from flint import fmpz_mat
 from symident.errors import LimitError
 from symident.law import integrands
 from symident.model import expressions as ex
-from symident.model.expressions import Expr
+from symident.model.expressions import Apply, Expr
 from symident.model.tables import Layout
 
 MAX_CIRCUITS = 200
@@ -39,7 +39,7 @@ def with_circuits(layout: Layout, equations: Sequence[Expr]) -> tuple[list[Expr]
     kept: list[Expr] = []
     groups: list[list[_Binomial]] = []
     for equation in equations:
-        binomial = _binomial(layout, equation)
+        binomial = _binomial(layout, _in_entries(layout, equation))
         if binomial is None:
             kept.append(equation)
             continue
@@ -53,6 +53,15 @@ def with_circuits(layout: Layout, equations: Sequence[Expr]) -> tuple[list[Expr]
     if len(circuits) > MAX_CIRCUITS:
         raise _too_large()
     return kept, [_difference(circuit) for circuit in circuits]
+
+
+def _in_entries(layout: Layout, equation: Expr) -> Expr:
+    """Of an odds ratio's two forms, take the one that is made of table entries, if either is."""
+
+    def form(ratio: Apply) -> Expr:
+        return max(ratio.args, key=lambda each: all(map(layout.entry_of, ex.leaves(each))))
+
+    return ex.interpret(equation, lambda leaf: leaf, lambda op, args: Apply(op, tuple(args)), form)
 
 
 def _binomial(layout: Layout, equation: Expr) -> _Binomial | None:

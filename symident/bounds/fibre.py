@@ -20,6 +20,8 @@ EXACT = 1e-12
 SLACK = 1e-10
 """How much further a law may miss, and still count as one that fits."""
 
+_NEAR, _DRIFT = 1e-8, 1e-5
+"""How far a law may lie from a circuit's solutions, and how much a value may change on the way."""
 _SNAP = 1e-9
 _DAMPING = 1e-9
 
@@ -50,10 +52,19 @@ class Fibre:
         return np.concatenate([cells, [equation.value(point) for equation in self.equations]])
 
     def holds(self, point: Floats) -> bool:
-        if not np.abs(self.misfit(point)).max() <= self.target.tolerance + SLACK:
-            return False
-        circuits = (equation for equation in self.equations if isinstance(equation, Circuit))
-        return all(circuit.is_near_zero(point) for circuit in circuits)
+        fits = np.abs(self.misfit(point)).max() <= self.target.tolerance + SLACK
+        return bool(fits) and self._off_circuits(point) <= _NEAR
+
+    def attains(self, point: Floats, quantity: Quantity) -> bool:
+        """Say whether a law that holds has this value, and its equations, on the circuits too.
+
+        Beside a limit of the model, a ratio of tiny entries can change with the least move.
+        """
+        distance = self._off_circuits(point)
+        if not distance:
+            return True
+        steepest = max(np.abs(each.gradient(point)).sum() for each in (quantity, *self.equations))
+        return bool(distance * steepest <= _DRIFT * max(1, abs(quantity.value(point))))
 
     def start(self, rng: np.random.Generator, first: bool) -> Floats:
         """Return a point near the uniform law, or after the first, one from anywhere."""
@@ -91,6 +102,9 @@ class Fibre:
             else:
                 reach /= 5
         return point
+
+    def _off_circuits(self, point: Floats) -> float:
+        return max((e.distance(point) for e in self.equations if isinstance(e, Circuit)), default=0)
 
     def _distance(self, point: Floats) -> float:
         misfit = self.misfit(point)

@@ -21,7 +21,6 @@ from symident.bounds.results import ObservedLaw, Range
 from symident.bounds.steps import Circuit, Quantity
 from symident.errors import InputError, LimitError, OutOfTimeError
 from symident.law.tensor.cube import Cube
-from symident.law.tensor.finite_families import as_tables
 from symident.law.tensor.quantities import refuse_if_large
 from symident.model import expressions as ex
 from symident.model.expressions import Expr, Mediated
@@ -256,6 +255,10 @@ def _in_tables(question: Question) -> Question:
             f"Bounds need a categorical model, and {names[0]} is continuous, or the data show no "
             "short list of its levels. If it has such a list, declare it under [variables]."
         )
+    if not spec.distributions:
+        return question
+    from symident.law.tensor.finite_families import as_tables  # It loads sympy.
+
     restated = as_tables(question)
     if restated is None:
         raise NotFiniteError(

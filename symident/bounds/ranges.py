@@ -268,6 +268,8 @@ class RangeProblem:
                 self.box[side, self.column] = SIGNS[side] * end.proved
 
     def _record(self, law: Floats) -> None:
+        if not self.feasible.fibre.attains(law, self.quantity):
+            return
         value = self.quantity.value(law)
         for end, sign in zip(self.ends, SIGNS, strict=True):
             end.record(sign * value, self.quantity.cube, law)

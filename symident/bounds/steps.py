@@ -26,8 +26,6 @@ from symident.numerics.arrays import Floats
 from symident.numerics.functions import INCREASING
 
 _LARGEST = 10**30
-_NEAR = 1e-8
-"""The distance from a circuit's solutions, to first order, at which a law satisfies it."""
 _ZERO, _ONE = Fraction(0), Fraction(1)
 
 
@@ -128,9 +126,9 @@ class Quantity:
 class Circuit(Quantity):
     """A difference of products, which is small at any law with a few small entries."""
 
-    def is_near_zero(self, point: Floats) -> bool:
-        """Judge the value beside the gradient, which is small there too."""
-        return bool(abs(self.value(point)) <= _NEAR * np.abs(self.gradient(point)).sum())
+    def distance(self, point: Floats) -> float:
+        """Return the distance from its solutions, to first order."""
+        return abs(self.value(point)) / max(float(np.abs(self.gradient(point)).sum()), 1e-300)
 
 
 @dataclass(frozen=True)

@@ -16,7 +16,6 @@ from symident.identify import cut, planner, screens
 from symident.identify.engine import Engine
 from symident.identify.facts import F, Unique
 from symident.identify.finite import engines as tables
-from symident.law.tensor.finite_families import as_tables
 from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.tables import Layout
@@ -135,7 +134,13 @@ class Screen:
     @cached_property
     def _tables(self) -> Question | None:
         """The question in tables alone, if it is finite."""
-        restated = None if self.question.spec.undeclared else as_tables(self.question)
+        if self.question.has_tables_only:
+            return self.question
+        if self.question.spec.undeclared:
+            return None
+        from symident.law.tensor.finite_families import as_tables  # It loads sympy.
+
+        restated = as_tables(self.question)
         return restated.question if restated else None
 
 

@@ -12,6 +12,7 @@ from hypothesis import strategies as st
 
 from symident.algebra import contraction, fields, varieties
 from symident.algebra.linear import Echelon
+from symident.algebra.polynomials import Polynomials
 from symident.algebra.rings import FLOATS, RATIONALS, Residues
 from symident.model import independence
 
@@ -84,10 +85,9 @@ def test_d_connection_matches_networkx(rng):
 
 def test_a_component_where_a_slope_vanishes_is_not_lost():
     """With a = x - 1/2 and b = y - 1/2, a z = b / 2 and a (z - 1/3) = 0 hold at a = b = 0."""
-    half, third = Fraction(1, 2), Fraction(1, 3)
-    first = {(0, 2): Fraction(1), (2,): -half, (1,): -half, (): half / 2}
-    second = {(0, 2): Fraction(1), (2,): -half, (0,): -third, (): third / 2}
-    pieces = varieties.decompose([first, second], [], [[0], [1], [2]])
+    x, y, z = Polynomials(range(3)).context.gens()
+    a, b = (2 * x - 1) / 2, (2 * y - 1) / 2
+    pieces = varieties.decompose([a * z - b / 2, a * (3 * z - 1)], [], [[0], [1], [2]])
     start = RATIONALS.array([Fraction(2, 5), Fraction(3, 7), Fraction(5, 11)])[:, None]
     points = [[str(v) for v in piece.complete(RATIONALS, start)[:, 0]] for piece in pieces]
     assert len(points) == 2

@@ -8,6 +8,10 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from symident import InputError, Model
+from symident.bounds.fibre import Fibre, TargetLaw
+from symident.bounds.layers import LayeredModel
+from symident.bounds.steps import Quantity
+from symident.model.question import Question
 from tests.bounds.test_ranges import ANSWERS, assert_range, bounds
 
 GRAPH = "Z -> Y -> R_Y; Z -> R_Y"
@@ -55,6 +59,27 @@ def test_an_additive_logistic_model_agrees_with_a_scan():
     assert_range(result, differences.min() + 1e-9, differences.max() - 1e-9)
     value = differences[np.isclose(coefficients, 0.5)].item()
     assert_range(bounds(model, strata(COUNTS), query, known="R_Y.Y = 0.5"), value, value, 1e-6)
+
+
+@pytest.mark.parametrize("known", ["OR(Y, R_Y | Z=0) = 2", "exp(R_Y.Y) = 2"])
+def test_an_odds_ratio_is_shared_with_a_stratum_in_which_none_is_missing(known):
+    data = strata([[30, 10, 0], [20, 25, 13]])
+    result = bounds(Model(GRAPH, ADDITIVE), data, "P(Y=1 | Z=1)", known=known)
+    assert_range(result, 30 / 58, 30 / 58, 1e-6)
+
+
+def test_a_ratio_of_tiny_entries_attains_nothing():
+    """Beside the limit, the first stratum's odds ratio can be 2 while the second's is 1."""
+    asked = Question.read(Model(GRAPH, ADDITIVE).spec, "OR(Y, R_Y | Z=0)")
+    model = LayeredModel([asked])
+    cube, equations = model.layers[0]
+    ratio = Quantity(cube, model.estimands[0][0].expressions[0])
+    for seen, attains in (([1 - 2e-9, 1 - 1e-9], False), ([0.9, 0.9], True)):
+        law = np.array([0.5, 0.5, 0.5, *seen, 0.8, 0.8])
+        cells = cube.observed(law)
+        fibre = Fibre(cube, TargetLaw(np.arange(len(cells)), cells, 1e-6), equations)
+        assert fibre.holds(law)
+        assert fibre.attains(law, ratio) is attains
 
 
 def test_the_likeliest_law_may_have_an_infinite_coefficient():

@@ -1,64 +1,38 @@
-"""A question about finite families, restated for tables and the equations that cut them out."""
+"""A question about finite families, restated for tables and the equations that cut them out.
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field, replace
+Rows that share a parameter are solved together: by linear algebra if they are linear on some scale,
+and else, where almost every law is enough, for one parameter at a time.
+"""
+
+import itertools
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from fractions import Fraction
-from typing import TYPE_CHECKING
 
+import sympy
+from sympy import Expr, Symbol, oo
+
+from symident import budget
+from symident.budget import rewrite
 from symident.errors import InputError, UnsettledError
+from symident.law.integrands import apply
+from symident.law.tensor import links
+from symident.law.tensor.links import Design, Row, family_rows
 from symident.model import expressions
-from symident.model.expressions import Expr, Parameter
+from symident.model.declarations import read_interval
+from symident.model.expressions import Parameter
+from symident.model.functions import probit, symbol, write
+from symident.model.names import probability
 from symident.model.queries import Query
 from symident.model.query_reader import read_query
 from symident.model.question import Question
 from symident.model.spec import Spec
 
-if TYPE_CHECKING:
-    from symident.law.tensor.family_tables import FamilyTables
+MAX_ENTRIES = 128
+"""The most free entries in the tables of all families together."""
 
 
-@dataclass(frozen=True)
-class Restatement:
-    """The same question, about a model with no families.
-
-    Attributes
-    ----------
-    question : Question
-        Its known equations include those that cut the families out of the tables. A query that
-        names parameters keeps its text and labels, but its cells are in the tables, so that text
-        cannot be read again on this model.
-    is_exact : bool
-        Whether the two models have the same laws. If not, ranges of parameters make the user's
-        model an open part of this one: what holds at almost every law here holds there too, but
-        a second law may lie outside it, and bounds may be too wide.
-    definitions : tuple of str
-        If the query names parameters, each of its cells as an equation in the entries.
-    families : FamilyTables or None
-        The way back to the parameters; None if there were no families.
-    """
-
-    question: Question
-    is_exact: bool = True
-    definitions: tuple[str, ...] = ()
-    families: "FamilyTables | None" = field(default=None, repr=False)
-
-    @property
-    def holds_everywhere(self) -> bool:
-        """Whether every law of the user's model is one of this, and not just almost every law."""
-        return self.families is None or self.families.holds_everywhere
-
-    def parameters_at(self, entries: Mapping[str, Fraction]) -> dict[str, str] | None:
-        """Return the user's parameters, written exactly, at a law given by its named entries.
-
-        The entries of tables with no family are parameters too. Return None if a value has no
-        exact form. The values may lie outside their ranges unless `is_exact`.
-        """
-        if self.families is None:
-            return {name: str(value) for name, value in entries.items()}
-        return self.families.parameters_at(entries)
-
-
-def as_tables(question: Question, generically: bool = False) -> Restatement | None:
+def as_tables(question: Question, generically: bool = False) -> "Restatement | None":
     """Restate a question for the engines that work on tables.
 
     Parameters
@@ -84,26 +58,168 @@ def as_tables(question: Question, generically: bool = False) -> Restatement | No
     spec = question.spec
     if question.using or not all(_is_finite(spec, name) for name in spec.distributions):
         return None
-    if not spec.distributions:
-        return Restatement(question)
-    from symident.law.tensor.family_tables import FamilyTables
-
     try:
         # A known equation could put every law into that set of measure zero.
-        families = FamilyTables(spec, generically and not question.knowledge.equations)
-        known = (*_known(question, families), *families.equations)
-        tables = replace(spec.without_families(), known=known, values={})
-        restated = Question.read(tables, "target")
-        cells = _cells_with_parameters(spec, question.query)
-        written = {label: families.write(expr) for label, expr in cells}
-        if written:
-            restated = replace(restated, query=_in_tables(question.query, written, tables))
-        else:
-            restated = restated.asking(question.query.text)
+        return Restatement(question, generically and not question.knowledge.equations)
     except (UnsettledError, InputError):
         return None
-    definitions = tuple(f"{label} = {text}" for label, text in written.items())
-    return Restatement(restated, families.is_exact, definitions, families)
+
+
+class Restatement:
+    """The same question, about a model with no families.
+
+    Attributes
+    ----------
+    question : Question
+        Its known equations include those that cut the families out of the tables. A query that
+        names parameters keeps its text and labels, but its cells are in the tables, so that text
+        cannot be read again on this model.
+    definitions : tuple of str
+        If the query names parameters, each of its cells as an equation in the entries.
+    is_exact : bool
+        Whether the two models have the same laws. If not, ranges of parameters make the user's
+        model an open part of this one: what holds at almost every law here holds there too, but
+        a second law may lie outside it, and bounds may be too wide.
+    holds_everywhere : bool
+        Whether every law of the user's model is one of this, and not just almost every law.
+    """
+
+    def __init__(self, question: Question, generically: bool) -> None:
+        spec = self._spec = question.spec
+        self.is_exact = self.holds_everywhere = True
+        self._equations: list[str] = []
+        self._formulas: dict[Symbol, Expr] = {}
+        """Each parameter in the entries, and in dummies for whatever those leave open."""
+        every = (row for name in spec.distributions for _, row in family_rows(spec, name))
+        self._rows = list(itertools.islice(every, MAX_ENTRIES + 1))
+        if sum(len(row.entries) - 1 for row in self._rows) > MAX_ENTRIES:
+            raise UnsettledError(f"The families' tables have more than {MAX_ENTRIES} entries.")
+        for rows in _sharing_parameters(self._tie(self._rows)):
+            self._solve(rows, generically)
+        known = (*self._known(question), *self._equations)
+        tables = replace(spec.without_families(), known=known, values={})
+        written = self._cells(question.query)
+        self.definitions = tuple(f"{label} = {text}" for label, text in written.items())
+        self.question = Question.read(tables, "target" if written else question.query.text)
+        if written:
+            exprs = (
+                read_query(tables, t, allow_latents=True).cells[0][1] for t in written.values()
+            )
+            cells = tuple(zip(written, exprs, strict=True))
+            self.question = replace(self.question, query=Query(question.query.text, cells=cells))
+
+    def parameters_at(self, entries: Mapping[str, Fraction]) -> dict[str, str] | None:
+        """Return the parameters, and the entries with no family, at a law that is named in full.
+
+        Return None if a value has no exact form. Unless `is_exact`, it may lie outside its range.
+        """
+        at: dict[Symbol, Expr] = {}
+        for row in self._rows:
+            rest = 1 - sum(entries.get(entry.name, 0) for entry in row.entries)
+            at |= {entry: sympy.Rational(entries.get(entry.name, rest)) for entry in row.entries}
+        values = {}
+        for name in self._spec.parameters:
+            formula = self._formulas.get(symbol(name), sympy.S.Zero)
+            value = formula.xreplace(at | dict.fromkeys(formula.atoms(sympy.Dummy), sympy.S.Zero))
+            if value.has(probit):
+                return None
+            values[name] = write(sympy.logcombine(value))
+        replaced = {entry.name for entry in at}
+        return values | {name: str(x) for name, x in entries.items() if name not in replaced}
+
+    def _known(self, question: Question) -> Iterator[str]:
+        """Yield the known statements, with the tables in place of any parameter."""
+        for quantity in question.knowledge.quantities:
+            yield from self._cells(quantity).values() or [quantity.text]
+        for text, difference in question.knowledge.equations:
+            yield f"{self._write(difference)} = 0" if _names_parameter(difference) else text
+
+    def _cells(self, query: Query) -> dict[str, str]:
+        return {label: self._write(e) for label, e in _cells_with_parameters(self._spec, query)}
+
+    def _write(self, expr: expressions.Expr) -> str:
+        """Write arithmetic on parameters and probabilities as a query about the tables."""
+        value = expressions.interpret(expr, self._leaf, apply)
+        if value.has(sympy.Dummy):
+            value = rewrite.expand(value)
+        if value.has(sympy.Dummy, probit):
+            raise UnsettledError("The tables give no formula for these parameters.")
+        return write(value)
+
+    def _leaf(self, leaf: expressions.Expr) -> Expr:
+        if isinstance(leaf, Fraction):
+            return sympy.Rational(leaf)
+        if isinstance(leaf, Parameter):
+            return self._formulas.get(symbol(leaf.name), sympy.Dummy())
+        if isinstance(leaf, expressions.Prob) and not leaf.integral:
+            sides = [leaf.event, leaf.given]
+            if all(len(levels) == 1 for side in sides for _, levels in side):
+                event, given = ([self._spec.term(name, k) for name, (k,) in side] for side in sides)
+                return Symbol(probability(event, given, gap=""), positive=True)
+        raise UnsettledError("Only plain probabilities can be written beside parameters.")
+
+    def _tie(self, rows: Sequence[Row]) -> list[Row]:
+        """State which rows are constant or repeat another, and return the rest."""
+        distinct: dict[tuple[Expr, ...], Row] = {}
+        for row in rows:
+            if any(formula.is_number and not formula.is_positive for formula in row.formulas):
+                raise UnsettledError("A table holds only probabilities strictly between 0 and 1.")
+            first = distinct.setdefault(row.formulas, row)
+            if first is not row or not row.parameters:
+                values = first.entries if row.parameters else row.formulas
+                for entry, value in zip(row.entries[1:], values[1:], strict=True):
+                    self._equate(entry, value)
+        return [row for row in distinct.values() if row.parameters]
+
+    def _equate(self, left: Expr, right: Expr) -> None:
+        self._equations.append(f"{write(left)} = {write(right)}")
+
+    def _solve(self, rows: Sequence[Row], generically: bool) -> None:
+        """Find the equations and the parameters of rows that share parameters."""
+        for scale in links.SCALES:
+            budget.check()
+            design = Design.of(rows, scale)
+            if design:
+                self._solve_linear(design)
+                return
+        if not generically:
+            raise UnsettledError("These families are linear in their parameters on no scale.")
+        formulas, equations = links.inverted(rows)
+        for left, right in equations:
+            self._equate(left, right)
+        self._formulas |= formulas
+        self.is_exact = self.holds_everywhere = False
+
+    def _solve_linear(self, design: Design) -> None:
+        for left, right in design.equations():
+            self._equate(left, right)
+        formulas = design.formulas()
+        for s, formula in formulas.items():
+            chart = design.charts[s]
+            declared = self._spec.intervals.get(s.name)
+            low, high = read_interval(s.name, declared) if declared else (-oo, oo)
+            # With p^2 for p, say, the tables do not put p on its chart, so its range must.
+            is_forced = formula.is_rational_function() and design.is_rational_in(s)
+            if not is_forced and not chart.low <= low < high <= chart.high:
+                raise UnsettledError(f"The tables do not determine the sign of {s}.")
+            is_entry = any(s in row.formulas for row in design.rows)
+            taken = (0, 1) if is_entry else (chart.low, chart.high)
+            self.is_exact &= bool(low <= taken[0] and taken[1] <= high)
+        charted = {s: chart.parameter(s) for s, chart in design.charts.items()}
+        limits = {e for row in self._rows for e in row.positive if e not in row.formulas}
+        for limit in (limit for limit in limits if limit.has(*formulas)):
+            self.is_exact &= bool(sympy.together(limit.xreplace(charted)).is_positive)
+        self._formulas |= formulas
+
+
+def _sharing_parameters(rows: Sequence[Row]) -> list[list[Row]]:
+    """Return the groups of rows that parameters link, each in the order given."""
+    groups: list[set[Symbol]] = []
+    for row in rows:
+        linked = [group for group in groups if group & row.parameters]
+        groups = [group for group in groups if group not in linked]
+        groups.append(row.parameters.union(*linked))
+    return [[row for row in rows if row.parameters <= group] for group in groups]
 
 
 def names_parameters(question: Question) -> bool:
@@ -119,29 +235,12 @@ def _is_finite(spec: Spec, name: str) -> bool:
     return has_levels and list(spec.distributions[name].points) == positions
 
 
-def _names_parameter(expr: Expr) -> bool:
+def _names_parameter(expr: expressions.Expr) -> bool:
     return any(isinstance(leaf, Parameter) for leaf in expressions.leaves(expr))
 
 
-def _cells_with_parameters(spec: Spec, query: Query) -> tuple[tuple[str, Expr], ...]:
+def _cells_with_parameters(spec: Spec, query: Query) -> tuple[tuple[str, expressions.Expr], ...]:
     """Return a query's cells if it names parameters, and else nothing."""
     if query.keyword == "parameters":
         return tuple((name, Parameter(name)) for name in spec.parameters)
     return query.cells if any(_names_parameter(expr) for _, expr in query.cells) else ()
-
-
-def _in_tables(query: Query, written: Mapping[str, str], tables: Spec) -> Query:
-    restated = []
-    for label, text in written.items():
-        ((_, cell),) = read_query(tables, text, allow_latents=True).cells
-        restated.append((label, cell))
-    return Query(query.text, cells=tuple(restated))
-
-
-def _known(question: Question, families: "FamilyTables") -> Iterator[str]:
-    """Yield the known statements, with the tables in place of any parameter."""
-    for quantity in question.knowledge.quantities:
-        cells = _cells_with_parameters(question.spec, quantity)
-        yield from [families.write(expr) for _, expr in cells] or [quantity.text]
-    for text, difference in question.knowledge.equations:
-        yield f"{families.write(difference)} = 0" if _names_parameter(difference) else text

@@ -4,13 +4,13 @@ The rank on a restricted model is the rank at a random point of each piece, whic
 than the rank elsewhere: Z -> Y -> R_Y has rank 5, but 4 where the odds ratio is 1.
 """
 
+import contextlib
 import math
 from collections.abc import Sequence
 
 from symident.algebra import varieties
 from symident.algebra.polynomials import Polynomials
 from symident.algebra.varieties import Piece
-from symident.budget import processes
 from symident.errors import InputError, UnsettledError
 from symident.law.base import Total, bearing, totals_in
 from symident.law.tensor.joint import TensorLaw
@@ -20,7 +20,6 @@ from symident.model.queries import Knowledge
 from symident.model.tables import Layout
 
 MAX_TERMS = 20_000
-_LIGHT_TERMS = 60
 
 
 def pieces(layout: Layout, knowledge: Knowledge) -> list[Piece]:
@@ -43,16 +42,10 @@ def pieces(layout: Layout, knowledge: Knowledge) -> list[Piece]:
     positive = [law.total(total).above for total in totals if total.integrand == 1]
     ratios = [law.value(part) for part in parts]
     equations = [ratio.above for ratio in ratios]
-    terms = sum(map(len, equations))
     components = None
-    if terms <= MAX_TERMS:
-        components = processes.call(
-            varieties.decompose,
-            [ring.to_terms(p) for p in equations],
-            [ring.to_terms(p) for p in positive + [r.below for r in ratios]],
-            rows,
-            heavy=terms * len(equations) > _LIGHT_TERMS,
-        )
+    if sum(map(len, equations)) <= MAX_TERMS:
+        with contextlib.suppress(UnsettledError):
+            components = varieties.decompose(equations, positive + [r.below for r in ratios], rows)
     if components is None:
         raise UnsettledError(
             "No random law could be drawn from those that satisfy the known equations: they are "

@@ -104,8 +104,8 @@ def test_a_range_that_cuts_the_tables_is_flagged(ranges, is_exact):
 def test_plain_tables_do_not_load_sympy():
     script = (
         "import sys, symident\n"
-        "from symident.law.tensor.finite_families import Question, as_tables\n"
-        "asked = Question.read(symident.Model('Y -> R_Y', {'Y': 2}).spec, 'target')\n"
-        "assert as_tables(asked).question is asked and 'sympy' not in sys.modules"
+        "model = symident.Model('Y -> R_Y', {'Y': 2})\n"
+        "model.bounds({'Y': [0, 1, None]}, 'P(Y=1)')\n"
+        "assert 'sympy' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
