@@ -13,7 +13,6 @@ from symident.errors import InputError, LimitError, did_you_mean
 from symident.estimate.space import known_values, space
 from symident.law.quadrature.joint import QuadratureLaw, numeric
 from symident.law.quadrature.sampling import draw, hidden
-from symident.model.arguments import components
 from symident.model.declarations import read_constant
 from symident.model.names import listing
 from symident.model.spec import Node, Spec
@@ -210,12 +209,7 @@ def _responses(spec: Spec, model: QuadratureLaw) -> dict[str, Formula]:
         pieces = []
         for state in law.states(law.parents[name]):
             if law.can_respond(name, state):
-                pairs = (
-                    pair
-                    for parent, case in state.items()
-                    for pair in zip(components(spec.nodes[parent]), case, strict=True)
-                )
-                here = (sympy.Eq(s, x) for s, x in pairs if x.is_number)
+                here = (sympy.Eq(s, x) for s, x in law.values(state).items() if x.is_number)
                 pieces.append((rule(state), sympy.And(*here)))
         responses[name] = Formula(sympy.Piecewise(*pieces, (0, True)), {})
     return responses

@@ -23,7 +23,6 @@ from symident.identify.facts import (
     Facts,
     Note,
     Pair,
-    Selection,
     Testable,
     TimedOut,
     Unsettled,
@@ -178,7 +177,7 @@ def exact_arithmetic() -> Iterator[None]:
 
 def _plain_answers(question: Question, facts: Facts) -> Iterator[Fact]:
     yield Testable(implications.testable(question.spec))
-    yield Selection(*selection.answer(question))
+    yield selection.answer(question)
 
 
 def _sizing(question: Question) -> list[Engine]:

@@ -25,6 +25,7 @@ from symident.model.expressions import (
 )
 from symident.model.independence import Parents
 from symident.model.names import listing
+from symident.model.spec import Spec
 
 Number = TypeVar("Number")
 
@@ -129,18 +130,7 @@ class Law(ABC, Generic[Number]):
         return self.apply("/", [above, below])
 
     def value(self, expr: Expr) -> Number:
-        """Compute a query's cell, or a side of a known statement.
-
-        Parameters
-        ----------
-        expr : Expr
-            Arithmetic on numbers, parameters, probabilities, means and causal effects.
-
-        Returns
-        -------
-        Number
-            The value, in this back end's type.
-        """
+        """Compute a query's cell, or a side of a known statement."""
         return expressions.interpret(expr, self._leaf, self.apply)
 
     def _leaf(self, leaf: Expr) -> Number:
@@ -193,6 +183,12 @@ def bearing(
         needed.update(more)
         reach.update(other for n in more for other in (n, *parents[n]) if other not in held)
     return tuple(name for name in parents if name in needed)
+
+
+def is_tabled(spec: Spec, name: str) -> bool:
+    """Say whether a node's law is a free table with finitely many entries."""
+    scope = (name, *spec.nodes[name].parents)
+    return name not in spec.distributions and all(spec.nodes[n].levels for n in scope)
 
 
 def ratio_of(leaf: Expr) -> Ratio:

@@ -34,19 +34,7 @@ def standard_errors(
 ) -> dict[str, float]:
     """Return the standard errors of the maximum likelihood estimates, to three digits.
 
-    Parameters
-    ----------
-    joint : ClosedFormLaw
-        A model in which every node has a family or a finite table.
-    values : dict of sympy.Symbol to sympy.Expr
-        The value of each of its free parameters.
-    unknown : sequence of sympy.Symbol
-        The parameters to be estimated. The others are taken as known.
-    sample_size : int
-
-    Returns
-    -------
-    dict of str to float
+    Each node must have a family or a table. Parameters that are not `unknown` are taken as known.
     """
     model = numeric(joint.spec)
     theta = model.vector(joint.in_floats(values))
@@ -56,11 +44,8 @@ def standard_errors(
         jacobian = np.linalg.solve(model.shown(theta)[1], np.array(gradients, dtype=float))
         total = jacobian.T @ information(model, theta) @ jacobian
     scale = np.sqrt(np.diag(total))
-    if (
-        not np.isfinite(total).all()
-        or not scale.all()
-        or np.linalg.cond(total / np.outer(scale, scale)) > 1e12
-    ):
+    is_regular = np.isfinite(total).all() and scale.all()
+    if not is_regular or np.linalg.cond(total / np.outer(scale, scale)) > 1e12:
         raise UnsettledError("The information is too near singular here to give standard errors.")
     errors = np.sqrt(np.diag(np.linalg.inv(total)) / sample_size)
     return {
@@ -84,12 +69,11 @@ def information(model: QuadratureLaw, theta: Floats) -> Floats:
         units = Units(
             {c: x[first] for c, x in shown.items()}, shares, shares**2, shares, first, False
         )
-        likelihood = Likelihood(model, units)
-        evaluation = likelihood.at(theta, _level(likelihood.completions, _MOST_ROWS), detail=True)
-        if not np.isfinite(evaluation.value):
-            return total * np.nan
-        assert evaluation.scores is not None
-        total += (evaluation.scores * shares) @ evaluation.scores.T
+        completions = Likelihood(model, units).completions
+        for completed in completions.at(theta, _level(completions, _MOST_ROWS)):
+            rows, posterior = completed.rows, completed.posterior[1]
+            scores = np.add.reduceat(completed.scores() * posterior, rows.starts, axis=1)
+            total += (scores * shares[rows.units]) @ scores.T
     return total
 
 

@@ -203,7 +203,7 @@ def _apply(
             f"The {which} law must give the response probability of {name} once for each level "
             "of its parents."
         )
-    return law.at(matching[0], {parent: state[parent] for parent in law.parents[name]})
+    return law.at(matching[0], law.of_parents(name, state))
 
 
 def _require_same_known(a: ClosedFormLaw, b: ClosedFormLaw, known: Query) -> None:
@@ -319,7 +319,7 @@ def _differences(
     for left, right in zip(first, second, strict=True):
         others = {s: sympy.Dummy(**s.assumptions0) for s in left.variables}
         for names, cell in itertools.product(left.contrasts, left.table):
-            a, b = (_contrast(block, names, cell, others) for block in (left, right))
+            a, b = (block.contrast(names, cell, {}, others) for block in (left, right))
             differ = not _equal(a, b) if prove else _certainly_differ(a, b)
             if differ:
                 levels = [
@@ -328,16 +328,6 @@ def _differences(
                     if not c[0].is_Symbol
                 ]
                 yield " at ".join(filter(None, [left.title, ", ".join(levels)])), (a, b)
-
-
-def _contrast(
-    block: Block, names: Names, cell: tuple[Any, ...], others: Mapping[sympy.Symbol, sympy.Dummy]
-) -> sympy.Expr:
-    terms = []
-    for sign, moved, expr in block.differences(names, cell):
-        copies = {s: other for s, other in others.items() if block.variables[s] in moved}
-        terms.append(sign * expr.xreplace(copies))
-    return sympy.Add(*terms)
 
 
 def _equal(a: sympy.Expr, b: sympy.Expr) -> bool:

@@ -25,14 +25,10 @@ def combinations(solution: SolvedSystem) -> list[sympy.Expr]:
 
     def independent(exprs: Iterable[sympy.Expr]) -> list[sympy.Expr]:
         span = Span()
-        rows = (
-            (e, solution.pool.gradient(e)) for e in sorted(exprs, key=lambda e: (size(e), str(e)))
-        )
-        return [e for e, row in rows if span.add({s: v for s, v in row.items() if s in unknown})]
+        simplest_first = sorted(exprs, key=lambda expr: (size(expr), str(expr)))
+        return [expr for expr in simplest_first if solution.raises(span, expr)]
 
-    relations = (
-        Relation(reading.equation.expr, reading.symbol) for reading in solution.remaining()
-    )
+    relations = (Relation(each.equation.expr, each.symbol) for each in solution.remaining())
     exprs = [without_logs(relation, unknown).expr for relation in relations]
     simple = [_stripped(expr, unknown) for expr in independent(exprs)]
     pairs = itertools.permutations(simple, 2) if len(simple) <= _MOST else ()

@@ -9,6 +9,7 @@ import sympy
 
 from symident.law.closed_form import strata
 from symident.law.closed_form.joint import ClosedFormLaw
+from symident.law.closed_form.samples import is_count
 from symident.model.functions import symbol
 
 _MOST_COUNTS = 16
@@ -17,30 +18,23 @@ _MOST_COUNTS = 16
 def values(joint: ClosedFormLaw, name: str) -> list[sympy.Expr] | None:
     """Return values that speak for all of a covariate's, or None if no such list was found."""
     x, (*atoms, (other,)) = symbol(name), joint.cases(name)
-    arguments = [
-        argument.xreplace(joint.fixed)
-        for child, law in joint.spec.distributions.items()
-        if joint.spec.nodes[child].levels
-        for argument in law.arguments.values()
-    ]
+    families = (child for child in joint.spec.distributions if joint.spec.nodes[child].levels)
+    arguments = [argument for child in families for argument in joint.arguments(child)]
     cuts = strata.cuts(arguments, x)
     if cuts is None:
         return None
-    if strata.is_count(other):
-        top = max([1, *(int(sympy.floor(cut)) + 1 for cut in cuts)])
-        if top > _MOST_COUNTS or not _scales_out(joint, arguments, x, top):
+    if is_count(other):
+        top = strata.beyond(cuts)
+        if top > _MOST_COUNTS or not _scales_out(joint, strata.beside(arguments, x, top), x, top):
             return None
         return [*map(sympy.Integer, range(top + 1))]
     return [atom for (atom,) in atoms] + strata.between(cuts, other)
 
 
 def _scales_out(
-    joint: ClosedFormLaw, arguments: list[sympy.Expr], x: sympy.Symbol, top: int
+    joint: ClosedFormLaw, arguments: strata.Formulas, x: sympy.Symbol, top: int
 ) -> bool:
     """Say whether a count, from `top` on, only multiplies parameters by numbers other than 0."""
-    arguments = [
-        a.xreplace({r: r.subs(x, top) for r in strata.comparisons(a, x)}) for a in arguments
-    ]
     large = top + sympy.Dummy(nonnegative=True)
     scaled = {}
     for product in (m for argument in arguments for m in argument.atoms(sympy.Mul)):

@@ -16,18 +16,13 @@ def argument(joint: ClosedFormLaw) -> str | None:
     if len(spec.indicator_of) != 2 or len(spec.indicators) != 2 or spec.latents or spec.with_zeros:
         return None
     covariates = set(spec.variables) - set(spec.indicator_of)
-    if not covariates.isdisjoint(n for n in covariates if set(joint.parents[n]) - covariates):
+    if any(set(joint.parents[name]) - covariates for name in covariates):
         return None
     for x, y in (list(spec.indicator_of), list(spec.indicator_of)[::-1]):
         first, second = spec.indicator_of[x], spec.indicator_of[y]
         law = spec.distributions.get(y)
-        finite = not joint.cases(x)[-1][0].is_Symbol
-        within = set(joint.parents[first]) <= {y, *covariates} and set(joint.parents[second]) <= {
-            x,
-            first,
-            *covariates,
-        }
-        if finite and law and law.normal and within:
+        others = (set(joint.parents[first]) - {y}) | (set(joint.parents[second]) - {x, first})
+        if joint.is_finite(x) and law and law.normal and others <= covariates:
             return (
                 f"the target law is the one normal model whose density of {y} lies within constant "
                 f"factors of P({y}, {first}=1) + P({y}, {first}=0, {second}=1), since {x} "

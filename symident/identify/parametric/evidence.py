@@ -9,9 +9,10 @@ unrestricted, so is each missingness pattern's density; those are then all of th
 import contextlib
 import itertools
 import math
-from collections.abc import Collection
-from dataclasses import dataclass, field, replace
+from collections.abc import Collection, Iterable
+from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import partial
 
 import numpy as np
 import sympy
@@ -25,10 +26,15 @@ from symident.formula.words import Writer
 from symident.graphical.rules import Rules
 from symident.identify.parametric import covariate_points
 from symident.identify.parametric.ranks import unseeded
-from symident.law.closed_form import patterns
-from symident.law.closed_form.blocks import Block, Subject, argument_blocks, conditional_block
+from symident.law.closed_form.blocks import (
+    Block,
+    Subject,
+    argument_blocks,
+    conditional_block,
+)
 from symident.law.closed_form.domain import Values
 from symident.law.closed_form.joint import ClosedFormLaw, NoClosedFormError
+from symident.law.closed_form.patterns import is_finite_dimensional, pattern_blocks
 from symident.law.tensor.joint import TensorLaw
 from symident.model import independence
 from symident.model.queries import Conditional
@@ -46,12 +52,13 @@ class DensityEvidence:
     """Each block, with the steps by which the graph reaches it."""
     complete: bool
     """Whether the blocks say all that the evidence does."""
-    remarks: dict[Block, str] = field(default_factory=dict)
-    """A line of argument, for a block that the graph alone does not reach."""
+    tails: str = ""
+    """The argument by which the tails of the law give the blocks `from_tails`, if it is used."""
+    from_tails: Collection[Block] = ()
 
-    def with_blocks(self, blocks: list[Block], remark: str = "") -> "DensityEvidence":
-        remarks = self.remarks | dict.fromkeys(blocks if remark else (), remark)
-        return replace(self, blocks={b: [] for b in blocks} | self.blocks, remarks=remarks)
+    @property
+    def remarks(self) -> dict[Block, str]:
+        return dict.fromkeys(self.from_tails, self.tails)
 
     def assumes(self, steps: list[Step]) -> bool:
         """Say whether some steps rest on a completeness condition that is only assumed."""
@@ -59,14 +66,19 @@ class DensityEvidence:
         needed = [*steps, *derivation.with_support(steps)]
         return any(assumptions(Writer(derivation).conditions(step)) for step in needed)
 
-    def finds(self, name: str, seen: Collection[str] = ()) -> list[Step] | None:
-        """Return the steps that identify a node's conditional law, with some indicators fixed."""
-        derivation, node = self.systems.derivation, self.joint.spec.nodes[name]
-        if node.role == "variable":
-            return derivation.covering(Need((name,), node.parents))
-        return (
-            derivation.table(name, seen) if derivation.parents.get(name) == node.parents else None
-        )
+    def finds(self, names: Iterable[str], seen: Collection[str] = ()) -> list[Step] | None:
+        """Return the steps that identify the nodes' conditional laws, with some indicators seen."""
+        derivation, steps = self.systems.derivation, []
+        for name in names:
+            node, more = self.joint.spec.nodes[name], None
+            if node.role == "variable":
+                more = derivation.covering(Need((name,), node.parents))
+            elif derivation.parents.get(name) == node.parents:
+                more = derivation.table(name, seen)
+            if more is None:
+                return None
+            steps += more
+        return steps
 
 
 def from_conditional(joint: ClosedFormLaw, using: Conditional) -> DensityEvidence:
@@ -94,19 +106,16 @@ def from_observed_law(joint: ClosedFormLaw, rng: np.random.Generator) -> Density
     evidence = DensityEvidence(joint, systems, {}, False)
     for name in spec.nodes:
         for seen in ((), systems.derivation.gates(name) if name in spec.indicators else ()):
-            if name not in joint.nuisance and (steps := evidence.finds(name, seen)) is not None:
-                evidence.blocks.update(
-                    dict.fromkeys(argument_blocks(joint, name, joint.seen(seen)), steps)
-                )
+            if name not in joint.nuisance and (steps := evidence.finds([name], seen)) is not None:
+                blocks = argument_blocks(joint, name, joint.seen(seen))
+                evidence.blocks.update(dict.fromkeys(blocks, steps))
                 break
     starts = [*([name] for name in spec.variables[-_MOST_SETS:]), spec.variables]
-    closed = list(
-        dict.fromkeys(independence.closed_under_indicators(spec, start) for start in starts)
-    )
+    closed = dict.fromkeys(independence.closed_under_indicators(spec, start) for start in starts)
     for nodes in closed:
         with contextlib.suppress(NoClosedFormError):
             evidence.blocks.update(_complete_cases(evidence, nodes))
-    if not patterns.is_finite_dimensional(joint):
+    if not is_finite_dimensional(joint):
         return evidence
     complete = True
     # The margins of a finite model say nothing new, but their cells are far shorter to solve.
@@ -114,9 +123,7 @@ def from_observed_law(joint: ClosedFormLaw, rng: np.random.Generator) -> Density
     for nodes in [*margins, tuple(spec.nodes)]:
         for pattern in joint.states(name for name in nodes if name in spec.indicators):
             try:
-                evidence.blocks.update(
-                    (block, []) for block in patterns.pattern_blocks(joint, pattern, nodes)
-                )
+                evidence.blocks.update((b, []) for b in pattern_blocks(joint, pattern, nodes))
             except NoClosedFormError:
                 complete = False
     return replace(evidence, complete=complete)
@@ -125,15 +132,6 @@ def from_observed_law(joint: ClosedFormLaw, rng: np.random.Generator) -> Density
 def allows_completeness(joint: ClosedFormLaw) -> bool:
     """Say whether completeness, where the graph permits it, can be assumed of this model."""
     return not joint.fixed
-
-
-def from_full_law(evidence: DensityEvidence) -> DensityEvidence:
-    """Return more than any data give: what they leave open here, they leave open."""
-    joint = evidence.joint
-    nodes = [name for name in joint.spec.nodes if name not in joint.nuisance]
-    return DensityEvidence(
-        joint, evidence.systems, {b: [] for n in nodes for b in argument_blocks(joint, n)}, True
-    )
 
 
 def _complete_cases(evidence: DensityEvidence, nodes: tuple[str, ...]) -> dict[Block, list[Step]]:
@@ -147,7 +145,7 @@ def _complete_cases(evidence: DensityEvidence, nodes: tuple[str, ...]) -> dict[B
             written.append(name)
         elif not scope <= set(shown):
             raise NoClosedFormError(f"{name} is unrestricted, and depends on a latent.")
-        elif (derived := evidence.finds(name, seen)) is not None:
+        elif (derived := evidence.finds([name], seen)) is not None:
             steps += derived
         else:
             free_in.append(scope)
@@ -161,9 +159,7 @@ def _complete_cases(evidence: DensityEvidence, nodes: tuple[str, ...]) -> dict[B
     if unrestricted and len(widest) <= 1:
         given = spec.ordered(widest[0] if widest else ())
         subject = Subject("log_law", tuple(name for name in shown if name not in given), given)
-    block = Block(
-        joint, subject, shown, lambda state: joint.log_margin(state, written), widest, seen
-    )
+    block = Block(joint, subject, shown, partial(joint.log_margin, nodes=written), widest, seen)
     return {block: steps} if block.parameters else {}
 
 
@@ -211,12 +207,12 @@ def _network(
     spec, covariates = joint.spec, set(at)
     ring = Residues.random(rng)
     point = ring.draw(rng, layout.size)
+    complete = set(spec.variables).difference(spec.indicator_of)
+    held = covariates | complete.intersection(*(joint.parents[name] for name in spec.indicators))
     for name in spec.nodes:
         if name in joint.nuisance or name in covariates:
             # Full rank must not come from a law that a covariate's family rules out.
-            if name in spec.distributions and not covariates >= set(
-                joint.parents[name]
-            ) - _always_seen_roots(joint):
+            if name in spec.distributions and not held.issuperset(joint.parents[name]):
                 return None
             continue
         table = layout.tables[name]
@@ -230,10 +226,3 @@ def _network(
                 return None
             point[table.index[tuple(cell)]] = ring.number(Fraction(entry.p, entry.q))
     return TensorLaw(layout.tables, ring, point)
-
-
-def _always_seen_roots(joint: ClosedFormLaw) -> set[str]:
-    """Return the variables that are always seen and cause every indicator."""
-    spec = joint.spec
-    seen = {name for name in spec.variables if name not in spec.indicator_of}
-    return seen.intersection(*(joint.parents[name] for name in spec.indicators))

@@ -29,11 +29,7 @@ def without_families(
     finite variable can be a shadow for it. `named` are the parameters that the query depends on.
     """
     spec = joint.spec
-    finite = {
-        name: len(joint.cases(name))
-        for name in spec.nodes
-        if not joint.cases(name)[-1][0].is_Symbol
-    }
+    finite = {name: len(joint.cases(name)) for name in spec.nodes if joint.is_finite(name)}
     count = max([2, *finite.values()]) + 2
     counts = {name: finite.get(name, count) for name in spec.undeclared}
     infinite = [name for name in spec.nodes if name not in finite]

@@ -21,6 +21,7 @@ from symident.results import Jacobian
 _SHOWN = 12
 """Up to this many equations are all shown; of more, only an independent set."""
 _POINTS = 3
+_ONLY_PART = "These equations are only part of what the observed law says."
 
 
 def jacobian(system: EquationSystem) -> Jacobian:
@@ -36,31 +37,22 @@ def jacobian(system: EquationSystem) -> Jacobian:
     blocks = [block for block in system.blocks if not block.parameters <= set(system.known)]
     equations = [*dict.fromkeys(reading for block in blocks for reading in system.pool.of(block))]
     span, independent = Span(), []
-    simplest_first = sorted(equations, key=lambda reading: reading.size)
-    for reading in itertools.chain(
-        simplest_first, (f for block in blocks for f in _at_points(system, block))
-    ):
+    at_points = (reading for block in blocks for reading in _at_points(system, block))
+    for reading in itertools.chain(sorted(equations, key=lambda each: each.size), at_points):
         if len(span) == rank:
             break
         gradient = ranks.balls.point.jet(reading.equation.expr)[1]
         if span.add({s: value for s, value in gradient.items() if s in unknown}):
             independent.append(reading)
-    shown = [
-        *dict.fromkeys(
-            [*(f for f in equations if len(equations) <= _SHOWN or f in independent), *independent]
-        )
-    ]
-    shown.sort(key=lambda reading: reading.equation.kind)
+    listed = [each for each in equations if len(equations) <= _SHOWN or each in independent]
+    shown = sorted(dict.fromkeys(listed + independent), key=lambda each: each.equation.kind)
     exprs = {reading.symbol.name: reading.equation.expr for reading in shown}
     rows = {
         name: [tidy(expr.diff(s)) if expr.has(s) else sympy.S.Zero for s in unknown]
         for name, expr in budget.track("Differentiating", list(exprs.items()))
     }
-    minor = (
-        tuple(reading.symbol.name for reading in shown if reading in independent)
-        if len(span) == len(unknown)
-        else ()
-    )
+    is_square = len(span) == len(unknown)
+    minor = tuple(each.symbol.name for each in shown if is_square and each in independent)
     determinant = None if rank == len(unknown) else sympy.S.Zero
     with contextlib.suppress(UnsettledError):
         determinant = _determinant([rows[name] for name in minor]) if minor else determinant
@@ -72,9 +64,7 @@ def jacobian(system: EquationSystem) -> Jacobian:
         determinant,
         minor,
         {reading.symbol.name: reading.equation.source for reading in shown},
-        ()
-        if system.evidence.complete
-        else ("These equations are only part of what the observed law says.",),
+        () if system.evidence.complete else (_ONLY_PART,),
     )
 
 
@@ -82,25 +72,18 @@ def _at_points(system: EquationSystem, block: Block) -> Iterator[NamedEquation]:
     """Yield a block's contrasts at small whole values of its variables, which every support has."""
     symbols = list(block.variables)
     grid = itertools.product(range(2, 2 + _POINTS + len(block.parameters)), repeat=len(symbols))
+    ones = dict.fromkeys(symbols, sympy.S.One)
     for values in sorted(itertools.islice(grid, 2_000), key=sum) if symbols else ():
+        here = dict(zip(symbols, map(sympy.Integer, values), strict=True))
         for names, cell in itertools.product(block.contrasts, block.table):
             budget.check()
-            terms = []
-            for sign, moved, expr in block.differences(names, cell):
-                at = {
-                    s: sympy.Integer(1 if block.variables[s] in moved else v)
-                    for s, v in zip(symbols, values, strict=True)
-                }
-                terms.append(sign * expr.xreplace(at))
-            here = dict(zip(symbols, values, strict=True))
             place = ", ".join(
-                f"{n}={','.join(write(sympy.S(here.get(x, x))) for x in c)}"
-                for n, c in zip(block.nodes, cell, strict=True)
+                f"{name}={','.join(write(x.xreplace(here)) for x in case)}"
+                for name, case in block.state(cell).items()
             )
             subject = f"a contrast of {block.title}" if names else block.title
-            source = f"{subject} at {place}"
-            if (total := sympy.Add(*terms)).free_symbols:
-                yield system.pool.name(Equation(total, "c", source), block)
+            if (contrast := block.contrast(names, cell, here, ones)).free_symbols:
+                yield system.pool.name(Equation(contrast, "c", f"{subject} at {place}"), block)
 
 
 def _determinant(rows: list[list[sympy.Expr]]) -> sympy.Expr:

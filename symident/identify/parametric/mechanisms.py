@@ -53,13 +53,8 @@ def equivalent(
     pair = [plain(joint, free) | {_name(joint, gate): expit(sign * ratio)} for sign in (1, -1)]
     follower = next((name for name in free if gate in joint.parents[name]), None)
     if follower and len(ratio.free_symbols) == 1:
-        hidden = [
-            s
-            for name in spec.nodes[gate].indicates
-            if name in joint.parents[follower]
-            for s in joint.symbols(name)
-        ]
-        bells = _bells(before, ratio, hidden)
+        hidden = [name for name in spec.nodes[gate].indicates if name in joint.parents[follower]]
+        bells = _bells(before, ratio, [s for name in hidden for s in joint.symbols(name)])
         if bells is None:
             return None
         for mechanism, bell in zip(pair, bells, strict=True):
@@ -75,12 +70,10 @@ def _bells(
     """Return two bell curves in one hidden component whose conditional means have the ratio r^2."""
     (y,) = ratio.free_symbols
     slopes = sympy.Matrix([rewrite.expand(log_density.diff(x)) for x in hidden])
-    precision = (
-        -slopes.jacobian(hidden)
-        if hidden and all(x.is_real and not x.is_nonnegative for x in hidden)
-        else None
-    )
-    if precision is None or precision.free_symbols or precision.det() == 0:
+    if not hidden or not all(x.is_real and not x.is_nonnegative for x in hidden):
+        return None
+    precision = -slopes.jacobian(hidden)
+    if precision.free_symbols or precision.det() == 0:
         return None
     covariance = precision.inv()
     means = covariance * slopes.xreplace(dict.fromkeys(hidden, 0))
@@ -121,9 +114,8 @@ def _log_density(joint: ClosedFormLaw, values: Values) -> sympy.Expr | None:
             weight *= sympy.Mul(
                 *((x - k) / (level - k) for k in range(len(spec.nodes[name].levels)) if k != level)
             )
-        total += weight * sympy.Add(*(joint.log_density(name, state) for name in nodes)).xreplace(
-            values
-        )
+        logs = (joint.log_density(name, state).xreplace(values) for name in nodes)
+        total += weight * sympy.Add(*logs)
     return sympy.expand_log(total, factor=True)
 
 

@@ -7,15 +7,14 @@ import numpy as np
 import sympy
 
 from symident import budget
-from symident.algebra.analytic import BALLS, Point
-from symident.algebra.analytic import ball as enclose
 from symident.algebra.atoms import size
 from symident.algebra.spans import is_nonzero
 from symident.budget import rewrite
-from symident.identify.parametric.ranks import Ranks
-from symident.identify.parametric.solved import EquationPool, SolvedSystem
+from symident.identify.parametric.ranks import unseeded
+from symident.identify.parametric.solved import SolvedSystem
+from symident.identify.parametric.system import EquationSystem
 from symident.law.closed_form.blocks import Block
-from symident.law.closed_form.domain import Values
+from symident.law.closed_form.domain import Values, enclosed
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.model.functions import Phi
 
@@ -28,7 +27,7 @@ _STEPS = [sympy.Rational(1, k) * sign for k in (1, 2, 5, 10, 40) for sign in (1,
 
 def twins(solution: SolvedSystem, rng: np.random.Generator) -> Iterator[tuple[Values, Values]]:
     """Yield valid pairs from the branches that fit the evidence, if only in part of the domain."""
-    joint = solution.pool.evidence.joint
+    joint = solution.pool.joint
     mirrors = [solution.in_parameters(leaf) for leaf in solution.twins[:4]]
     rounds = itertools.product((True, False), range(_REACHES), range(_TWIN_ATTEMPTS))
     for nice, reach, _ in rounds if mirrors else ():
@@ -42,24 +41,16 @@ def twins(solution: SolvedSystem, rng: np.random.Generator) -> Iterator[tuple[Va
 
 def _fits(solution: SolvedSystem, first: Values, second: Values) -> bool:
     """Say whether two points may give every equation the same value."""
-    a, b = (Point(BALLS, {s: enclose(x) for s, x in at.items()}) for at in (first, second))
-    sides = (reading.equation.expr for reading in solution.used.values())
-    return not any(is_nonzero(a.value(side) - b.value(side)) for side in sides)
+    a, b = enclosed(first), enclosed(second)
+    return not any(is_nonzero(a.value(side) - b.value(side)) for side in solution.meaning.values())
 
 
-def along_fibre(
-    pool: EquationPool,
-    blocks: Sequence[Block],
-    ranks: Ranks,
-    truth: Values,
-    query: Sequence[Block],
-    rng: np.random.Generator,
-) -> Iterator[tuple[Values, Values]]:
+def along_fibre(system: EquationSystem, query: Sequence[Block]) -> Iterator[tuple[Values, Values]]:
     """Yield valid pairs in which one free parameter takes a step and the others follow.
 
     The parameters that complete the evidence are taken as known, and the rest solved for.
     """
-    joint = pool.evidence.joint
+    joint, ranks, truth, rng = system.joint, system.ranks, system.truth, unseeded()
     movable = ranks.movable()
     wanted = set().union(*(block.parameters for block in query))
     ordered = sorted(
@@ -68,40 +59,26 @@ def along_fibre(
     )
     tried = set()
     for turn in range(_GAUGES):
-        order = (
-            ordered[turn:] + ordered[:turn]
-            if turn < len(ordered)
-            else [ordered[k] for k in rng.permutation(len(ordered))]
-        )
+        order = ordered[turn:] + ordered[:turn]
+        if turn >= len(ordered):
+            order = [ordered[k] for k in rng.permutation(len(ordered))]
         span, unit = ranks.upper.plus([]), ranks.formal.numbers.number(sympy.S.One)
         gauge = tuple(s for s in order if span.add({s: unit}))
         if gauge in tried:
             continue
         tried.add(gauge)
         held = [s for s in truth if s not in movable or s in gauge]
-        solution = SolvedSystem(pool, blocks, truth, held, list(truth))
+        solution = SolvedSystem(system.pool, system.blocks, truth, held, list(truth))
         leaves = [solution.state] if solution.reaches_goals else solution.branches
         leaves = [leaf for leaf in leaves if truth.keys() <= leaf.values.keys()][:4]
         for _ in range(5 if leaves else 0):
             first = joint.domain.sample(rng, nice=True, logs=_logs(joint))
-            data = {
-                symbol: reading.equation.expr.xreplace(first)
-                for symbol, reading in solution.used.items()
-            }
+            data = {symbol: expr.xreplace(first) for symbol, expr in solution.meaning.items()}
             for step, moved, leaf in itertools.product(_STEPS, gauge[:4], leaves):
                 budget.check()
-                in_logs = moved in _logs(joint) and joint.domain.box[moved] == (
-                    -sympy.oo,
-                    sympy.oo,
-                )
-                values = (
-                    first
-                    | data
-                    | {
-                        moved: first[moved]
-                        + (sympy.log(1 + abs(step)) * sympy.sign(step) if in_logs else step)
-                    }
-                )
+                if moved in _logs(joint) and joint.domain.box[moved] == (-sympy.oo, sympy.oo):
+                    step = sympy.log(1 + abs(step)) * sympy.sign(step)
+                values = first | data | {moved: first[moved] + step}
                 for solved in leaf.steps:
                     values[solved.symbol] = solved.formula.xreplace(values)
                     if size(values[solved.symbol]) > _LONGEST:
@@ -121,7 +98,7 @@ def _valid(solution: SolvedSystem, values: Values) -> bool:
         return False
     if any(value.has(sympy.zoo, sympy.nan, sympy.I, sympy.oo) for value in values.values()):
         return False
-    point = Point(BALLS, {s: enclose(value) for s, value in values.items()})
+    point = enclosed(values)
     return all(point.value(s).is_finite() for s in values) and not solution.domain.violated(values)
 
 
@@ -131,12 +108,8 @@ def _simplified(values: Values) -> Values:
             return value
         value = value.rewrite(sympy.exp) if not isinstance(value, Phi) else value
         expanded = rewrite.expand(sympy.expand_log(value, factor=True))
-        forms = [
-            value,
-            expanded,
-            sympy.logcombine(expanded),
-            sympy.radsimp(rewrite.factor(expanded)),
-        ]
+        factored = sympy.radsimp(rewrite.factor(expanded))
+        forms = [value, expanded, sympy.logcombine(expanded), factored]
         return min(forms, key=lambda form: len(str(form)))
 
     return {s: simplest(value) for s, value in values.items()}

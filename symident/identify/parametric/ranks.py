@@ -10,7 +10,8 @@ from dataclasses import dataclass, replace
 import numpy as np
 import sympy
 
-from symident.algebra.spans import Span
+from symident.algebra.analytic import BALLS, Formal, Point, ball
+from symident.algebra.spans import Span, is_nonzero
 from symident.law.closed_form.blocks import Block
 from symident.law.closed_form.domain import Values
 from symident.law.closed_form.samples import Sampler
@@ -35,8 +36,11 @@ class Ranks:
     @classmethod
     def at(cls, values: Values, rng: np.random.Generator, generic: bool = True) -> "Ranks":
         """Start with no rows, at a random point or, if not `generic`, at exactly this one."""
-        balls = Sampler.enclosing(values, unseeded())
-        return cls(balls, Sampler.formal(values, rng, generic), Span(), Span())
+        balls = Sampler(BALLS, {s: ball(x) for s, x in values.items()}, unseeded())
+        numbers = Formal(rng)
+        constants = Point(numbers, {})
+        residues = {s: numbers.draw() if generic else constants.value(x) for s, x in values.items()}
+        return cls(balls, Sampler(numbers, residues, rng), Span(), Span())
 
     def plus(self, blocks: Iterable[Block]) -> "Ranks":
         lower, upper = self.lower.plus([]), self.upper.plus([])
@@ -65,8 +69,5 @@ class Ranks:
     def movable(self) -> list[sympy.Symbol]:
         """Return the parameters that these rows leave free to move."""
         unit = self.formal.numbers.number(sympy.S.One)
-        return [
-            s
-            for s in self.formal.values
-            if any(not v.is_zero() for v in self.upper.reduce({s: unit}).values())
-        ]
+        rests = {s: self.upper.reduce({s: unit}) for s in self.formal.values}
+        return [s for s, rest in rests.items() if any(map(is_nonzero, rest.values()))]

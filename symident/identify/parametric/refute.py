@@ -9,16 +9,17 @@ import contextlib
 import itertools
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
-from typing import Any
 
 import sympy
 
 from symident.errors import InputError, UnsettledError
-from symident.identify.parametric import evidence, finite_cause, mechanisms, pairs, self_censoring
+from symident.identify.parametric import finite_cause, mechanisms, pairs, self_censoring
+from symident.identify.parametric.mechanisms import Mechanism
 from symident.identify.parametric.ranks import unseeded
 from symident.identify.parametric.self_censoring import WrittenLaw
 from symident.identify.parametric.system import EquationSystem
 from symident.law.closed_form import moments
+from symident.law.closed_form.blocks import Block, law_blocks
 from symident.law.closed_form.domain import Values
 from symident.law.closed_form.quantities import Quantity
 from symident.model.functions import write
@@ -46,7 +47,7 @@ def with_all_evidence(system: EquationSystem, wanted: Quantity) -> EquationSyste
     """Return a system that has the whole full law as its evidence, if the query moves even then."""
     if system.evidence.complete:
         return system
-    full = system.with_evidence(evidence.from_full_law(system.evidence))
+    full = system.seeing_only(law_blocks(system.joint, system.joint.spec.nodes))
     return full if full.moves(wanted) else system
 
 
@@ -76,8 +77,8 @@ def hiding(system: EquationSystem, query: Query, wanted: Quantity) -> Hiding | N
         # The indicators change too, so what depends on their tables may stay as it is.
         entries = {s for name in indicators for s in joint.private(name)}
         blocks = [block for block in wanted.blocks if entries.isdisjoint(block.parameters)]
-        others = [s for s in system.truth if s not in free]
-        is_moved = bool(free) and system.holding(others).moves(replace(wanted, blocks=blocks))
+        others = (Block.parameter(joint, s) for s in system.truth if s not in free)
+        is_moved = bool(free) and system.seeing_only(others).moves(replace(wanted, blocks=blocks))
         return is_moved and moments.means_exist(joint, query)
 
     for variable in self_censoring.self_censored(joint):
@@ -96,10 +97,7 @@ def hiding(system: EquationSystem, query: Query, wanted: Quantity) -> Hiding | N
 
 
 def along_fibre(system: EquationSystem, query: Query, wanted: Quantity) -> Counterexample | None:
-    candidates = pairs.along_fibre(
-        system.pool, system.blocks, system.ranks, system.truth, wanted.blocks, unseeded()
-    )
-    return certified(system, query, candidates)
+    return certified(system, query, pairs.along_fibre(system, wanted.blocks))
 
 
 def certified(
@@ -109,10 +107,10 @@ def certified(
     joint, spec = system.joint, system.joint.spec
     for pair in itertools.islice(candidates, _CANDIDATES):
         plain = {} if system.using else mechanisms.plain(joint, spec.indicators)
-        options: list[Any] = [(plain, plain)]
+        both: tuple[Mechanism, Mechanism] | None = plain, plain
         if plain and not system.evidence.complete:
-            options = [mechanisms.equivalent(joint, *pair)]
-        for both in filter(None, options):
+            both = mechanisms.equivalent(joint, *pair)
+        if both:
             first, second = (
                 {s.name: write(s.xreplace(joint.fixed).xreplace(values)) for s in joint.declared}
                 | {name: write(expr) for name, expr in mechanism.items()}

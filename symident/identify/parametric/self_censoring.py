@@ -183,7 +183,7 @@ def _moves(variable: SelfCensored, query: Query, stratum: Stratum) -> bool:
         return is_ranging or not is_cut
 
     for term, others in _terms(variable, query):
-        is_ranging = isinstance(term, Prob) and term.integral is None
+        is_ranging = term.integral is None
         if all(meets_stratum(name, values, is_ranging) for name, values in others.items()):
             return True
     return False
@@ -269,7 +269,7 @@ def _log_densities(variable: SelfCensored) -> Iterator[tuple[sympy.Expr, bool]]:
         visible = {p: state[p] for p in shown}
         infinite = [x for values in visible.values() for x in values if x.is_Symbol]
         logs = [joint.log_density(name, {**state, name: case}) for case in cases]
-        if not cases[-1][0].is_Symbol:
+        if joint.is_finite(name):
             logs = [rewrite.expand_mul(log - logs[0]) for log in logs[1:]]
         law = joint.spec.distributions[name]
         groups = (logs, law.arguments.values(), variable.effects)
@@ -293,9 +293,8 @@ def _with_bounded_ratio(
     y, *others = joint.cases(variable.name)[-1]
 
     def is_constant(expr: sympy.Expr) -> bool:
-        return bool(
-            expr.free_symbols <= parameters or rewrite.expand(expr).free_symbols <= parameters
-        )
+        is_free = parameters.issuperset
+        return is_free(expr.free_symbols) or is_free(rewrite.expand(expr).free_symbols)
 
     if not y.is_Symbol:
         return [s for s in candidates if all(is_constant(d.diff(s)) for d in densities)]
@@ -312,9 +311,8 @@ def _with_bounded_ratio(
             return is_constant(tail(density)) and is_constant(rewrite.expand(mean).diff(s))
         if not density.has(y):  # An atom.
             return is_constant(density.diff(s))
-        return is_constant(tail(density).diff(s)) and is_constant(
-            density.diff(s) - y * tail(density).diff(s)
-        )
+        change = tail(density).diff(s)
+        return is_constant(change) and is_constant(density.diff(s) - y * change)
 
     steady = [s for s in candidates if all(is_steady(d, s) for d in densities if d.has(s))]
     tailed = [density for density in densities if density.has(y)]

@@ -1,20 +1,17 @@
 """Solve a model's evidence as far as it goes, and word the steps that a query needs."""
 
 import itertools
-from collections.abc import Collection, Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import sympy
-from flint import arb
 
 from symident import budget
-from symident.algebra import analytic
 from symident.algebra.analytic import BALLS, Point
 from symident.algebra.atoms import shortest, size, tidy
 from symident.algebra.spans import Gradient, Span, is_nonzero
-from symident.identify.parametric.evidence import DensityEvidence
 from symident.identify.parametric.solver import (
     OFF_SURFACE,
     Branch,
@@ -25,8 +22,9 @@ from symident.identify.parametric.solver import (
 )
 from symident.law.closed_form import kinks
 from symident.law.closed_form.blocks import Block
-from symident.law.closed_form.domain import Values
+from symident.law.closed_form.domain import Values, enclosed
 from symident.law.closed_form.equations import Equation, equations
+from symident.law.closed_form.joint import ClosedFormLaw
 from symident.law.closed_form.samples import Sampler
 from symident.model.functions import write
 
@@ -58,13 +56,12 @@ class NamedEquation:
 class EquationPool:
     """The equations of some evidence, each read once and named once."""
 
-    def __init__(self, evidence: DensityEvidence, point: Point) -> None:
+    def __init__(self, joint: ClosedFormLaw, point: Point) -> None:
         """`point` evaluates gradients in the parameters, formally."""
-        self.evidence = evidence
-        self._point = point
+        self.joint, self._point = joint, point
         self.by_expr: dict[sympy.Expr, NamedEquation] = {}
-        self._read: dict[tuple[Block, frozenset[sympy.Symbol]], tuple[list[Equation], bool]] = {}
-        self._taken = {s.name for s in evidence.joint.declared}
+        self._equations = cache(equations)
+        self._taken = {s.name for s in joint.declared}
 
     def of(self, block: Block, known: Collection[sympy.Symbol] = ()) -> list[NamedEquation]:
         read, complete = self._equations(block, frozenset())
@@ -88,13 +85,6 @@ class EquationPool:
             self.by_expr[equation.expr] = self.by_expr[expr]
         return self.by_expr[equation.expr]
 
-    def _equations(
-        self, block: Block, known: frozenset[sympy.Symbol]
-    ) -> tuple[list[Equation], bool]:
-        if (block, known) not in self._read:
-            self._read[block, known] = equations(block, known)
-        return self._read[block, known]
-
 
 class SolvedSystem:
     """`state` holds what is unique. `twins` are other branches that fit all of the evidence."""
@@ -113,7 +103,7 @@ class SolvedSystem:
         `start` is a solution of the same evidence with less known, whose steps are taken over.
         """
         self.pool, self.blocks, self.truth, self.known = pool, blocks, truth, set(known)
-        self.domain = pool.evidence.joint.domain
+        self.domain = pool.joint.domain
         self.goals = {
             goal if goal.is_Symbol else sympy.Dummy(real=True): goal
             for goal in goals
@@ -124,7 +114,7 @@ class SolvedSystem:
         """What refuting the other branches assumed."""
         self.twins: list[Branch] = []
         self.branches: list[Branch] = []
-        self._point = Point(BALLS, {s: analytic.ball(value) for s, value in truth.items()})
+        self._point = enclosed(truth)
         self.state = Branch({s: self._point.value(s) for s in known})
         if start is not None:
             self.used, self.assuming = dict(start.used), start.assuming
@@ -137,6 +127,11 @@ class SolvedSystem:
         return all(
             symbol in solved or goal.free_symbols <= solved for symbol, goal in self.goals.items()
         )
+
+    @property
+    def meaning(self) -> Values:
+        """What each named value stands for, in the parameters."""
+        return {symbol: reading.equation.expr for symbol, reading in self.used.items()}
 
     def needed(self) -> tuple[list[NamedEquation], list[Substitution]]:
         """Return the equations and steps behind the goals. A choice of root rests on them all."""
@@ -164,12 +159,11 @@ class SolvedSystem:
 
     def in_parameters(self, branch: Branch) -> Values:
         """Return a branch's solution as expressions in the true parameters."""
-        meaning = {symbol: reading.equation.expr for symbol, reading in self.used.items()}
         solution: Values = {}
         for step in branch.steps:
             if step.mirror is not None or (solution and not step.is_root):
                 formula = step.formula if step.mirror is None else step.mirror
-                solution[step.symbol] = tidy(formula.xreplace(meaning | solution))
+                solution[step.symbol] = tidy(formula.xreplace(self.meaning | solution))
         return solution
 
     def _solve(self) -> None:
@@ -183,14 +177,10 @@ class SolvedSystem:
                     break
             if count < len(self.state.steps):
                 continue
-            self.branches = list(self._limited(solver.leaves(self.state)))
+            self.branches = [*itertools.islice(solver.leaves(self.state), _MOST_BRANCHES + 1)]
             true, *others = self.branches
             refutations = [self._refutation(solver, branch) for branch in others]
-            self.twins = [
-                branch
-                for branch, refutation in zip(others, refutations, strict=True)
-                if refutation is None
-            ]
+            self.twins = [b for b, why in zip(others, refutations, strict=True) if why is None]
             if not self.twins and len(self.branches) <= _MOST_BRANCHES:
                 self.state = true
                 self.assuming = self.assuming.union(*filter(None, refutations))
@@ -198,16 +188,19 @@ class SolvedSystem:
     def remaining(self) -> list[NamedEquation]:
         """Return the equations in an unsolved parameter, simplest first, less known terms."""
         solved = self.state.values.keys()
-        blocks = budget.track(
-            "Deriving the equations", [b for b in self.blocks if not b.parameters <= solved]
-        )
+        blocks = [block for block in self.blocks if not block.parameters <= solved]
         readings = dict.fromkeys(
-            reading for block in blocks for reading in self.pool.of(block, solved)
+            reading
+            for block in budget.track("Deriving the equations", blocks)
+            for reading in self.pool.of(block, solved)
+            if not reading.equation.expr.free_symbols <= solved
         )
-        return sorted(
-            (f for f in readings if not f.equation.expr.free_symbols <= solved),
-            key=lambda f: f.size,
-        )
+        return sorted(readings, key=lambda reading: reading.size)
+
+    def raises(self, span: Span, expr: sympy.Expr) -> bool:
+        """Add a gradient in the unsolved parameters to a span, and say if that raised its rank."""
+        row = self.pool.gradient(expr)
+        return span.add({s: value for s, value in row.items() if s not in self.state.values})
 
     def _restart(self, every_equation: bool) -> tuple[Solver, bool]:
         """Start a solver on the remaining equations, or on a few; say if any are left out."""
@@ -215,21 +208,12 @@ class SolvedSystem:
         readings = everything[: _MOST_EQUATIONS + len(self.truth)]
         self.used |= {reading.symbol: reading for reading in everything}
         if not every_equation:
-            span, solved = Span(), self.state.values
-            rows = (
-                {s: v for s, v in self.pool.gradient(f.equation.expr).items() if s not in solved}
-                for f in everything
-            )
-            readings = [
-                reading for reading, row in zip(everything, rows, strict=True) if span.add(row)
-            ]
+            span = Span()
+            readings = [each for each in everything if self.raises(span, each.equation.expr)]
         extra = {symbol: goal for symbol, goal in self.goals.items() if symbol != goal}
         truth = self.truth | {symbol: goal.xreplace(self.truth) for symbol, goal in extra.items()}
-        solver = Solver(
-            self.domain,
-            truth,
-            [*(reading.equation.expr for reading in readings), *extra.values(), *extra],
-        )
+        sides = [reading.equation.expr for reading in readings]
+        solver = Solver(self.domain, truth, [*sides, *extra.values(), *extra])
         relations = [Relation(goal - symbol, sympy.S.Zero) for symbol, goal in extra.items()]
         solver.meaning |= extra
         for reading in readings:
@@ -242,10 +226,6 @@ class SolvedSystem:
         self.state = replace(self.state, values=values, relations=tuple(relations), derived=())
         return solver, len(readings) < len(everything)
 
-    @staticmethod
-    def _limited(leaves: Iterator[Branch]) -> Iterator[Branch]:
-        return (branch for branch, _ in zip(leaves, range(_MOST_BRANCHES + 1), strict=False))
-
     def _refutation(self, solver: Solver, branch: Branch) -> Conditions | None:
         """Return what must not be zero for a branch to contradict the evidence, if it does here.
 
@@ -254,29 +234,24 @@ class SolvedSystem:
         """
         formulas = [step.formula for step in branch.steps if not step.is_root]
         formulas += [step.mirror for step in branch.steps if step.mirror is not None]
-        if self._has_kink(
-            branch, formulas + [reading.equation.expr for reading in self.used.values()]
-        ):
+        if self._has_kink(branch, [*formulas, *self.meaning.values()]):
             return None
         point = Point(BALLS, branch.values)
         divisors = frozenset[str]().union(*(step.assuming for step in branch.steps))
         for symbol, reading in self.used.items():
             expr = reading.equation.expr
-            if expr.free_symbols <= branch.values.keys() and is_nonzero(
-                point.value(expr) - branch.values[symbol]
-            ):
+            is_solved = expr.free_symbols <= branch.values.keys()
+            if is_solved and is_nonzero(point.value(expr) - branch.values[symbol]):
                 if len(self.branches) > 2:
                     return frozenset([OFF_SURFACE])
                 residual = expr.xreplace(self.in_parameters(branch)) - expr
                 return divisors | reading.conditions(solver) | solver.conditions(residual)
-        values = {s: branch.values.get(s, self._point.value(s)) for s in self.truth}
+        truth = {s: self._point.value(s) for s in self.truth}
+        values = {s: branch.values.get(s, truth[s]) for s in truth}
         for block in self.blocks:
             solved = block.parameters <= branch.values.keys()
             if solved and not self._has_kink(branch, block.table.values()):
-                pair = [
-                    Sampler(BALLS, at, np.random.default_rng(0))
-                    for at in (values, self._truth_balls)
-                ]
+                pair = [Sampler(BALLS, at, np.random.default_rng(0)) for at in (values, truth)]
                 for first, second in zip(*(sampler.draws(block) for sampler in pair), strict=True):
                     if is_nonzero(first()[0] - second()[0]):
                         return frozenset([OFF_SURFACE])
@@ -288,23 +263,15 @@ class SolvedSystem:
         if not under:
             return False
         mirror = self.in_parameters(branch)
-        meaning = {symbol: reading.equation.expr for symbol, reading in self.used.items()} | mirror
+        meaning = self.meaning | mirror
         moved = [
             base.xreplace(meaning) for base in under if not base.free_symbols.isdisjoint(mirror)
         ]
         return kinks.kink(self.domain, moved) is not None
 
-    @cached_property
-    def _truth_balls(self) -> dict[sympy.Symbol, arb]:
-        return {s: self._point.value(s) for s in self.truth}
-
 
 def _split_root(formula: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
     """Split m + sqrt(d) or m - sqrt(d) into m and sqrt(d)."""
-    roots = [
-        t
-        for t in sympy.Add.make_args(formula)
-        if any(p.exp.is_Rational and p.exp.q == 2 for p in t.atoms(sympy.Pow))
-    ]
-    radius = sympy.Add(*roots)
+    roots = {p for p in formula.atoms(sympy.Pow) if p.exp.is_Rational and p.exp.q == 2}
+    radius = sympy.Add(*(t for t in sympy.Add.make_args(formula) if t.atoms(sympy.Pow) & roots))
     return formula - radius, -radius if radius.could_extract_minus_sign() else radius

@@ -8,8 +8,10 @@ followed until it contradicts the evidence or gives a twin.
 
 import itertools
 import math
+from collections import Counter
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import sympy
 from flint import arb, fmpq_mpoly
@@ -51,6 +53,12 @@ class Substitution:
     is_root: bool = False
 
 
+class Quadratic(NamedTuple):
+    unknown: sympy.Symbol
+    coefficients: list[sympy.Expr]
+    assuming: Conditions
+
+
 @dataclass(frozen=True)
 class Branch:
     values: dict[sympy.Symbol, arb]
@@ -59,10 +67,8 @@ class Branch:
     derived: tuple[tuple[fmpq_mpoly, Conditions], ...] = ()
     """Polynomials that vanish, kept from earlier eliminations."""
     steps: tuple[Substitution, ...] = ()
-    quadratic: tuple[sympy.Expr, list[sympy.Expr], Conditions] | None = field(
-        default=None, compare=False
-    )
-    """Where it stalled at one: the unknown, its coefficients, and what is assumed."""
+    quadratic: Quadratic | None = None
+    """The equation at which it stalled, if that is one."""
 
     @property
     def is_true(self) -> bool:
@@ -79,7 +85,8 @@ class Solver:
         self.meaning: dict[sympy.Expr, sympy.Expr] = {}
         """For each known value that is an atom, the same in the true parameters."""
         self._polynomials: dict[Relation, fmpq_mpoly] = {}
-        self._nonzero: dict[str, tuple[sympy.Expr, sympy.Expr]] = {}
+        self.nonzero: dict[str, tuple[sympy.Expr, sympy.Expr]] = {}
+        """For a factor, a known value and its meaning. If that is not 0, nor is the factor."""
         self._conditions: dict[str, Conditions] = {}
 
     def advance(self, state: Branch) -> Branch:
@@ -137,21 +144,15 @@ class Solver:
             except TooLongError:
                 return self._polynomials.setdefault(relation, self.atoms.one * 0)
             self.meaning.setdefault(relation.value, relation.expr)
-            value = (
-                0
-                if relation.value == 0
-                else self.atoms.context.gen(self.atoms.position(relation.value))
-            )
+            value = 0
+            if relation.value != 0:
+                value = self.atoms.context.gen(self.atoms.position(relation.value))
             self._polynomials[relation] = ratio.above - value * ratio.below
             for factor, _ in quotients.factors(ratio.below)[1]:
-                self._nonzero[str(factor)] = (sympy.S.One, sympy.S.One)
+                self.nonzero[str(factor)] = (sympy.S.One, sympy.S.One)
             for factor, _ in quotients.factors(ratio.above)[1] if relation.value != 0 else ():
-                self._nonzero.setdefault(str(factor), (relation.value, relation.expr))
+                self.nonzero.setdefault(str(factor), (relation.value, relation.expr))
         return self._polynomials[relation]
-
-    def nonzero_because(self, factor: fmpq_mpoly) -> tuple[sympy.Expr, sympy.Expr] | None:
-        """Return a known value, and its meaning, whose not being zero keeps a factor from it."""
-        return self._nonzero.get(str(factor))
 
     def conditions(self, expr: sympy.Expr) -> Conditions:
         """Return the factors of an expression in the true parameters that might be zero."""
@@ -207,15 +208,11 @@ class _Round:
             return self._take(list(free.values()), [])
         ranked: list[tuple[Substitution, list[Equation]]] = [(option, []) for option in options]
         chosen = self._choose()
-        targets = sorted(
-            {atom for e in chosen for k in e.degrees for atom in self.atoms.atoms[k].free_symbols}
-            & self.unknown,
-            key=str,
-        )
+        symbols = {s for e in chosen for k in e.degrees for s in self.atoms.atoms[k].free_symbols}
+        targets = sorted(symbols & self.unknown, key=str)
+        is_large = len(targets) > 6
         for target in [None, *targets] if len(direct) < len(self.given) else ():
-            if ranked and (
-                len(targets) > 6 or any(step.assuming <= self.assumed for step, _ in ranked)
-            ):
+            if ranked and (is_large or any(step.assuming <= self.assumed for step, _ in ranked)):
                 break
             protected = {
                 k for k in self.eliminator.unknowns if target in self.atoms.atoms[k].free_symbols
@@ -228,7 +225,7 @@ class _Round:
                     break
         if ranked:
             step, pivots = min(ranked, key=lambda pair: len(pair[0].assuming - self.assumed))
-            return self._take([step], pivots if len(targets) > 6 else [])
+            return self._take([step], pivots if is_large else [])
         return replace(self.state, quadratic=next(filter(None, map(self._quadratic, direct)), None))
 
     def removable(self, factor: fmpq_mpoly, holds_unknown: bool) -> Conditions | None:
@@ -236,23 +233,23 @@ class _Round:
             return None
         key = str(factor)
         if key not in self._removable:
-            expr = self.atoms.expression(factor)
-            value, meaning = expr, self.atoms.expression(factor, self.solver.meaning)
-            if holds_unknown:
-                signed = expr == meaning and self.solver.domain.sign(expr)
-                because = (
-                    (sympy.S.One, sympy.S.One) if signed else self.solver.nonzero_because(factor)
-                )
-                value, meaning = because or (sympy.S.Zero, None)
-            usable = value.free_symbols <= self.state.values.keys() and is_nonzero(
-                self.point.value(value)
-            )
-            self._removable[key] = self.solver.conditions(meaning) if usable else None
-            # On a second branch these symbols do not stand for the true parameters.
-            if usable and value.free_symbols & self._mirrored:
-                signed = self.solver.domain.sign(value)
-                self._removable[key] = frozenset() if signed else frozenset([OFF_SURFACE])
+            self._removable[key] = self._needs(factor, holds_unknown)
         return self._removable[key]
+
+    def _needs(self, factor: fmpq_mpoly, holds_unknown: bool) -> Conditions | None:
+        """Return what keeps a factor from zero, or None if nothing that is known does."""
+        solver, value = self.solver, self.atoms.expression(factor)
+        meaning = self.atoms.expression(factor, solver.meaning)
+        if holds_unknown:
+            if value == meaning and solver.domain.sign(value):
+                return frozenset()
+            value, meaning = solver.nonzero.get(str(factor), (sympy.S.Zero, None))
+        is_known = value.free_symbols <= self.state.values.keys()
+        if not is_known or not is_nonzero(self.point.value(value)):
+            return None
+        if value.free_symbols & self._mirrored:  # These do not stand for the true parameters.
+            return frozenset() if solver.domain.sign(value) else frozenset([OFF_SURFACE])
+        return solver.conditions(meaning)
 
     def _choose(self) -> list[Equation]:
         """Return the simplest equations that hold each unknown, and a few to spare."""
@@ -260,11 +257,10 @@ class _Round:
             {str(e.polynomial): e for e in self.given}.values(),
             key=lambda e: (len(e.polynomial), e.polynomial.total_degree()),
         )
-        counts: dict[frozenset[int], int] = {}
-        chosen = []
+        counts, chosen = Counter[frozenset[int]](), []
         for equation in ordered:
             key = frozenset(equation.degrees)
-            counts[key] = counts.get(key, 0) + 1
+            counts[key] += 1
             if counts[key] <= len(key) + 1:
                 chosen.append(equation)
         return chosen
@@ -280,34 +276,23 @@ class _Round:
         atom = self.atoms.atoms[position]
         constant, *middle, lead = equation.coefficients(position)
         sign = 1 if degree == 1 else self.solver.domain.sign(atom)
-        invertible = (
-            atom.is_Symbol or type(atom) in _INVERSES or (atom.is_Pow and atom.exp == sympy.S.Half)
-        )
-        if (
-            any(map(len, middle))
-            or not sign
-            or not invertible
-            or (assuming := self._divisor(lead)) is None
-        ):
+        is_root = atom.is_Pow and atom.exp == sympy.S.Half
+        is_invertible = atom.is_Symbol or type(atom) in _INVERSES or is_root
+        if any(map(len, middle)) or not sign or not is_invertible:
+            return None
+        if (assuming := self._divisor(lead)) is None:
             return None
         root = self.atoms.quotient(-constant * sign**degree, lead) ** sympy.Rational(1, degree)
         return Substitution(atom, sign * root, equation.assuming | assuming)
 
-    def _quadratic(
-        self, equation: Equation
-    ) -> tuple[sympy.Expr, list[sympy.Expr], Conditions] | None:
+    def _quadratic(self, equation: Equation) -> Quadratic | None:
         ((position, degree),) = equation.degrees.items()
-        coefficients = equation.coefficients(position)
-        if degree != 2 or not self.atoms.atoms[position].is_Symbol:
-            return None
-        assuming = self._divisor(coefficients[-1])
+        atom, coefficients = self.atoms.atoms[position], equation.coefficients(position)
+        assuming = self._divisor(coefficients[-1]) if degree == 2 and atom.is_Symbol else None
         if assuming is None:
             return None
-        return (
-            self.atoms.atoms[position],
-            [*map(self.atoms.expression, coefficients)],
-            equation.assuming | assuming,
-        )
+        expressions = [*map(self.atoms.expression, coefficients)]
+        return Quadratic(atom, expressions, equation.assuming | assuming)
 
     def _take(self, steps: list[Substitution], pivots: list[Equation]) -> Branch:
         state, solver = self.state, self.solver

@@ -1,13 +1,12 @@
 """A model with its evidence and what is known: the ranks and equations that all queries share."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 import sympy
 
-from symident.algebra import analytic
 from symident.errors import UnsettledError
 from symident.formula.steps import Algebraic, Known, Step
 from symident.formula.words import Writer
@@ -18,8 +17,8 @@ from symident.identify.parametric.evidence import DensityEvidence
 from symident.identify.parametric.ranks import Ranks, unseeded
 from symident.identify.parametric.solved import EquationPool, SolvedSystem
 from symident.law.closed_form import kinks, patterns, quantities
-from symident.law.closed_form.blocks import Block, argument_blocks
-from symident.law.closed_form.domain import Values
+from symident.law.closed_form.blocks import Block, argument_blocks, law_blocks
+from symident.law.closed_form.domain import Values, enclosed
 from symident.law.closed_form.equations import equations
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.law.closed_form.quantities import Quantity
@@ -49,18 +48,19 @@ class EquationSystem:
         cls, spec: Spec, knowledge: Knowledge, using: Conditional | None, rng: np.random.Generator
     ) -> "EquationSystem":
         tabled = not using and patterns.is_finite_dimensional(ClosedFormLaw(spec))
-        joint = quantities.restricted(spec, knowledge, mechanisms=tabled)
+        joint = ClosedFormLaw(spec, mechanisms=tabled)
+        assert joint.domain
+        for text, difference in knowledge.equations:
+            joint = quantities.restricted(joint, text, difference)
         _require_analytic(joint)
         truth = joint.domain.sample(unseeded())
-        evidence = (
-            sources.from_conditional(joint, using)
-            if using
-            else sources.from_observed_law(joint, rng)
-        )
+        if using:
+            evidence = sources.from_conditional(joint, using)
+        else:
+            evidence = sources.from_observed_law(joint, rng)
         ranks = Ranks.at(truth, rng).plus(evidence.blocks)
-        start = cls(
-            evidence, EquationPool(evidence, ranks.formal.point), truth, ranks, (), rng, using
-        )
+        pool = EquationPool(joint, ranks.formal.point)
+        start = cls(evidence, pool, truth, ranks, (), rng, using)
         return start.knowing(knowledge.quantities)
 
     @property
@@ -101,12 +101,12 @@ class EquationSystem:
         sure = {b: steps for b, steps in evidence.blocks.items() if not evidence.assumes(steps)}
         if len(sure) == len(evidence.blocks):
             return self
-        return self.with_evidence(replace(evidence, blocks=sure))
+        return self._with_evidence(replace(evidence, blocks=sure))
 
-    def holding(self, parameters: Sequence[sympy.Symbol]) -> "EquationSystem":
-        """Return the system in which some parameters are all that the evidence gives."""
-        blocks = [Block.scalar(self.joint, s.name, s) for s in parameters]
-        return self.with_evidence(replace(self.evidence, blocks={b: [] for b in blocks}))
+    def seeing_only(self, blocks: Iterable[Block]) -> "EquationSystem":
+        """Return the system in which some blocks are all of the evidence."""
+        evidence = DensityEvidence(self.joint, self.evidence.systems, {b: [] for b in blocks}, True)
+        return self._with_evidence(evidence)
 
     def moves(self, wanted: Quantity) -> bool:
         """Return True if a quantity can move with the evidence held, at almost every law."""
@@ -119,21 +119,15 @@ class EquationSystem:
         numbers = [block.table[()] for block in blocks if not block.nodes]
         rng = unseeded()
         for _ in range(_DRAWS):
-            values = self.joint.domain.sample(rng)
-            point = analytic.Point(analytic.BALLS, {s: analytic.ball(x) for s, x in values.items()})
+            point = enclosed(self.joint.domain.sample(rng))
             if all(point.value(number).is_finite() for number in numbers):
                 return True
         return False
 
-    def with_evidence(self, evidence: DensityEvidence) -> "EquationSystem":
+    def _with_evidence(self, evidence: DensityEvidence) -> "EquationSystem":
         ranks = Ranks.at(self.truth, self.rng).plus([*self.given, *evidence.blocks])
-        return replace(
-            self,
-            evidence=evidence,
-            pool=EquationPool(evidence, ranks.formal.point),
-            ranks=ranks,
-            solved=None,
-        )
+        pool = EquationPool(self.joint, ranks.formal.point)
+        return replace(self, evidence=evidence, pool=pool, ranks=ranks, solved=None)
 
     def with_tails(self) -> "EquationSystem | None":
         """Return the system with the target law as evidence, if the tails argument gives it."""
@@ -141,44 +135,33 @@ class EquationSystem:
         argument = None if self.using else criss_cross_tails.argument(joint)
         if argument is None:
             return None
-        nodes = [name for name in joint.spec.variables if name not in joint.nuisance]
-        return self.with_evidence(
-            self.evidence.with_blocks(
-                [b for n in nodes for b in argument_blocks(joint, n)], argument
-            )
-        )
+        target = law_blocks(joint, joint.spec.variables)
+        blocks: dict[Block, list[Step]] = {block: [] for block in target} | self.evidence.blocks
+        evidence = replace(self.evidence, blocks=blocks, tails=argument, from_tails=target)
+        return self._with_evidence(evidence)
 
     def reduce(self, wanted: Quantity) -> tuple[Quantity, list[Step]] | None:
         """Replace a query's unrestricted parts by the graph's steps to them, or by the mechanism.
 
         Once every response probability of the complete cases is found, they give the target law.
         """
-        joint, finds = self.joint, self.evidence.finds
-        derivations = [finds(name) for name in wanted.unrestricted]
-        if not wanted.unrestricted or (None not in derivations and not self.using):
-            return replace(wanted, unrestricted=()), [
-                step for steps in derivations for step in steps or ()
-            ]
-        spec = joint.spec
+        joint, spec, evidence = self.joint, self.joint.spec, self.evidence
+        steps = evidence.finds(wanted.unrestricted)
+        if not wanted.unrestricted or (steps is not None and not self.using):
+            return replace(wanted, unrestricted=()), steps or []
         if self.using or spec.latents:
             return None
         if not set(wanted.unrestricted) <= set(spec.variables):
             return self._through_target_law(wanted)
-        if self.evidence.remarks:
+        if evidence.from_tails:
             return Quantity(wanted.blocks, False), []
-        derivations = [
-            finds(name, spec.indicators) for name in spec.indicators if name in joint.nuisance
-        ]
-        if None in derivations:
+        steps = evidence.finds([r for r in spec.indicators if r in joint.nuisance], spec.indicators)
+        if steps is None:
             return None
         written = [name for name in spec.indicators if name not in joint.nuisance]
-        gates = self.evidence.systems.derivation.gates
-        blocks = [
-            b for name in written for b in argument_blocks(joint, name, joint.seen(gates(name)))
-        ]
-        return Quantity([*wanted.blocks, *blocks], False), [
-            step for steps in derivations for step in steps or ()
-        ]
+        gates = evidence.systems.derivation.gates
+        blocks = [b for r in written for b in argument_blocks(joint, r, joint.seen(gates(r)))]
+        return Quantity([*wanted.blocks, *blocks], False), steps
 
     def _through_target_law(self, wanted: Quantity) -> tuple[Quantity, list[Step]] | None:
         """Reach unrestricted response probabilities from a target law that the parameters give."""
@@ -191,13 +174,10 @@ class EquationSystem:
         steps = rules.derive(full)
         if steps is None:
             return None
-        text, conditions = Writer(rules.derivation).text(
-            [s for s in steps if not isinstance(s, Known)], full
-        )
-        blocks = [block for name in spec.variables for block in argument_blocks(joint, name)]
-        return Quantity([*wanted.blocks, *blocks], False), [
-            Algebraic(tuple(text.split("\n")), conditions)
-        ]
+        derived = [step for step in steps if not isinstance(step, Known)]
+        text, conditions = Writer(rules.derivation).text(derived, full)
+        goal = Quantity([*wanted.blocks, *law_blocks(joint, spec.variables)], False)
+        return goal, [Algebraic(tuple(text.split("\n")), conditions)]
 
     def solve(self, wanted: Sequence[Block] | None = None) -> SolvedSystem:
         """Solve for what determines some blocks, or for every parameter that can be."""
@@ -206,11 +186,8 @@ class EquationSystem:
         for block in wanted or ():
             readings, complete = equations(block) if block.parameters & movable else ([], False)
             parts = [e.expr for e in readings] if complete else sorted(block.parameters, key=str)
-            goals += [
-                g
-                for part in parts
-                for g in ([part] if part.free_symbols & movable else part.free_symbols)
-            ]
+            for part in parts:
+                goals += [part] if part.free_symbols & movable else part.free_symbols
         return SolvedSystem(self.pool, self.blocks, self.truth, self.known, goals, self.solved)
 
 

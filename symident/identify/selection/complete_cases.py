@@ -13,12 +13,11 @@ from fractions import Fraction
 
 import numpy as np
 
-from symident.errors import LimitError
 from symident.formula import odds, terms
 from symident.formula.derivation import Need
 from symident.graphical import causal
 from symident.identify.selection import contrasts
-from symident.identify.selection.restrictions import MAX_CELLS, Restrictions, attempt
+from symident.identify.selection.restrictions import Restrictions, attempt
 from symident.law.tensor import quantities
 from symident.law.tensor.joint import TensorLaw
 from symident.model import effects, independence, stand_ins
@@ -72,9 +71,8 @@ def give(restrictions: Restrictions, query: Query) -> bool | None:
         with attempt():
             return _on_tables(restrictions, query, gates)
     if is_free:
-        if is_probability:
-            with attempt():
-                return _on_stand_ins(spec, query, gates)
+        with attempt():
+            return _on_stand_ins(spec, query, gates) if is_probability else None
         return None
     for option in options:
         if _are_kept(restrictions, restrictions.parents_when_seen(_gates(spec, option)), option):
@@ -189,9 +187,7 @@ def _conditional_law(spec: Spec, query: Query, option: list[Ingredient]) -> Need
 
 def _on_tables(restrictions: Restrictions, query: Query, gates: Names) -> bool | None:
     """Test the definition: the query among the complete cases equals the query."""
-    spec, tables = restrictions.spec, restrictions.tables
-    if tables.layout.count_cells(query.law) > MAX_CELLS:
-        raise LimitError("The table of the query is too large.")
+    spec = restrictions.spec
     selected = [odds.among_seen(spec, part, gates) for part in query.parts]
 
     def identity(network: TensorLaw) -> bool:
@@ -202,7 +198,7 @@ def _on_tables(restrictions: Restrictions, query: Query, gates: Names) -> bool |
         both = quantities.jets(network, query.parts), quantities.jets(network, selected)
         return all(np.array_equal(a.value, b.value) for a, b in zip(*both, strict=True))
 
-    holds = tables.satisfy(identity)
+    holds = restrictions.satisfy(identity, query.law)
     return holds if holds or query.determines_parts else None
 
 

@@ -10,7 +10,7 @@ from dataclasses import replace
 from fractions import Fraction
 
 from symident.model import expressions, independence, integrands
-from symident.model.expressions import Apply, Expr, Prob, conditional_of, leaves
+from symident.model.expressions import Expr, Prob, conditional_of, leaves
 from symident.model.queries import Query
 
 _RANGE = 2**64
@@ -56,9 +56,7 @@ def _without_idle(
     idle = set(given) - kept
     integral = term.integral
     if integral:
-        if idle.intersection(
-            integrands.nodes_in(Apply("*", (integral.integrand, integral.within)))
-        ):
+        if idle & integrands.nodes_in(integral.integrand, integral.within):
             return term
         settings = tuple(item for item in integral.given if item[0] not in idle)
         nodes = tuple(name for name in integral.nodes if name not in idle)

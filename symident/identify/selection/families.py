@@ -1,5 +1,6 @@
 """The edges that remain once known equations, and the indicators' levels, are put into a model."""
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 
@@ -12,7 +13,6 @@ from symident.law.closed_form import quantities
 from symident.law.closed_form.joint import ClosedFormLaw, State
 from symident.model.arguments import components
 from symident.model.expressions import Apply, Expr
-from symident.model.queries import Knowledge
 from symident.model.rational import zero_set
 from symident.model.spec import Spec
 
@@ -24,20 +24,19 @@ class Families:
         self.spec = spec
         self.joint = ClosedFormLaw(spec)
         """The model, with each equation that can be solved for a parameter put in."""
-        self.joint.tabled = []  # A table needs parameters only if an equation may restrict it.
-        solved: tuple[tuple[str, Expr], ...] = ()
-        for text, difference in equations:
-            side = zero_set(difference) or difference
-            for form in (side, _mirrored(side)):
-                wider = (*solved, (text, form))
-                try:
-                    self.joint = quantities.restricted(spec, Knowledge((), wider), mechanisms=True)
-                except UnsettledError:
-                    continue
-                solved = wider
-                break
-        self.is_exact = len(solved) == len(equations)
+        solved = [self._restrict(text, zero_set(side) or side) for text, side in equations]
+        self.is_exact = all(solved)
         """Whether `joint` is the model itself. If not, it holds further laws."""
+        if not any(solved):  # A table needs parameters only if an equation may restrict it.
+            self.joint = ClosedFormLaw(spec)
+            self.joint.tabled = []
+
+    def _restrict(self, text: str, side: Expr) -> bool:
+        for form in (side, _mirrored(side)):
+            with contextlib.suppress(UnsettledError):
+                self.joint = quantities.restricted(self.joint, text, form)
+                return True
+        return False
 
     def parents(self, name: str, levels: Mapping[str, int]) -> tuple[str, ...]:
         """Return the parents on which a node's law may depend, with some indicators at levels."""

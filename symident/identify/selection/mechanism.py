@@ -15,13 +15,12 @@ on it. With no family and no known equation the rule is also necessary. Otherwis
 """
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from functools import cache, partial
+from functools import cache
 from typing import Literal
 
 import numpy as np
 
-from symident.errors import LimitError
-from symident.identify.selection.restrictions import MAX_CELLS, Restrictions, attempt
+from symident.identify.selection.restrictions import Restrictions, attempt
 from symident.law.tensor.joint import TensorLaw
 from symident.model import independence
 from symident.model.spec import Spec
@@ -68,12 +67,12 @@ def _holds_mnar_law(restrictions: Restrictions) -> bool:
         from symident.identify.selection import witnesses
 
         left = _Dependence(restrictions.spec, restrictions.families.parents)
-        patterns = [(v, hiding(restrictions.spec, v, r)) for r, v in left.hidden_causes()]
+        patterns = [(v, _hiding(restrictions.spec, v, r)) for r, v in left.hidden_causes()]
         return witnesses.not_at_random(restrictions.families, graph.nodes(), patterns)
     return False
 
 
-def hiding(spec: Spec, variable: str, indicator: str) -> dict[str, int]:
+def _hiding(spec: Spec, variable: str, indicator: str) -> dict[str, int]:
     """Return the levels that indicators must have if a variable is hidden and one has a choice."""
     gate = spec.indicator_of[variable]
     missing = {gate: 1 - spec.nodes[gate].seen}
@@ -89,18 +88,15 @@ def _is_plainly_mnar(restrictions: Restrictions, graph: "_Dependence") -> bool:
     for indicator, variable in graph.hidden_causes():
         if indicator in restrictions.nodes:
             continue
-        if variable in restrictions.parents[indicator] or restrictions.leave_free(graph.nodes()):
-            return True
-        if restrictions.leave_latents_free():
+        is_parent = variable in restrictions.parents[indicator]
+        if is_parent or restrictions.leave_free(graph.nodes()) or restrictions.leave_latents_free():
             return True
     return False
 
 
 def _satisfies(restrictions: Restrictions, graph: "_Dependence", completely: bool) -> bool | None:
     """Test the definition of MAR, or of MCAR, on the tables."""
-    spec, nodes, tables = restrictions.spec, graph.nodes(), restrictions.tables
-    if tables.layout.count_cells(nodes) > MAX_CELLS:
-        raise LimitError("The table of the indicators and their causes is too large.")
+    spec, nodes = restrictions.spec, graph.nodes()
     causes = [name for name in nodes if name in spec.variables]
     pattern_axes = tuple(range(len(causes), len(nodes)))
 
@@ -120,7 +116,7 @@ def _satisfies(restrictions: Restrictions, graph: "_Dependence", completely: boo
                 return False
         return True
 
-    return tables.satisfy(identity)
+    return restrictions.satisfy(identity, nodes)
 
 
 class _Dependence:
@@ -136,7 +132,7 @@ class _Dependence:
 
     @classmethod
     def drawn(cls, spec: Spec) -> "_Dependence":
-        return cls(spec, partial(_drawn_parents, spec))
+        return cls(spec, lambda name, _: spec.nodes[name].parents)
 
     def proved_class(self) -> AtRandom | None:
         if any(self.hidden_causes()):
@@ -156,7 +152,7 @@ class _Dependence:
             for variable in spec.ordered(self._causes(indicator)):
                 if variable not in spec.indicator_of or spec.indicator_of[variable] in seen:
                     continue
-                parents = self._parents_at(indicator, hiding(spec, variable, indicator))
+                parents = self._parents_at(indicator, _hiding(spec, variable, indicator))
                 if variable in self._bearing_on(parents):
                     yield indicator, variable
 
@@ -185,7 +181,3 @@ class _Dependence:
             stack += [n for n in neighbours - reached if nodes[n].role == "latent"]
             reached |= neighbours
         return {name for name in reached if nodes[name].role == "variable"}
-
-
-def _drawn_parents(spec: Spec, name: str, _: Mapping[str, int]) -> tuple[str, ...]:
-    return spec.nodes[name].parents

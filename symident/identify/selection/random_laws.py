@@ -5,12 +5,15 @@ A mean is an array: its value with each group of units left out in turn, for the
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
+from fractions import Fraction
 
 import numpy as np
 import sympy
 
 from symident.errors import UnsettledError
+from symident.law.base import Law, Total
 from symident.law.closed_form.joint import ClosedFormLaw
+from symident.law.integrands import as_sympy
 from symident.law.quadrature import sampling
 from symident.law.quadrature.joint import QuadratureLaw
 from symident.law.quadrature.sampling import Held
@@ -19,6 +22,7 @@ from symident.model.families import Distribution, bernoulli, categorical, normal
 from symident.model.functions import expit
 from symident.model.spec import Spec
 from symident.numerics.arrays import Bools, Columns, Floats
+from symident.numerics.derivatives import Formula
 
 _GROUPS = 32
 _UNITS = _GROUPS * 512
@@ -27,16 +31,37 @@ _ROUNDING = 1e-7
 
 
 @dataclass(frozen=True)
-class WeightedUnits:
+class WeightedUnits(Law[Floats]):
+    """A weighted sample, as a law on which probabilities and means have estimates."""
+
+    model: QuadratureLaw
     values: Columns
     weights: Floats
 
-    def total(self, of: Floats | Bools | float = 1.0) -> Floats:
+    def sum(self, of: Floats | Bools | float = 1.0) -> Floats:
         groups: Floats = (self.weights * of).reshape(_GROUPS, -1).sum(axis=1)
         return np.asarray(groups.sum() - groups)
 
     def mean(self, of: Floats | Bools) -> Floats:
-        return self.total(of) / self.total()
+        return self.sum(of) / self.sum()
+
+    def components(self, name: str) -> Floats:
+        """Return a node's values, with a row for each component."""
+        return np.array([self.values[column] for column in self.model.columns(name)])
+
+    def first(self, names: Iterable[str]) -> Held:
+        return {name: tuple(self.components(name)[:, 0].tolist()) for name in names}
+
+    def constant(self, number: Fraction) -> Floats:
+        return np.asarray(float(number))
+
+    def parameter(self, name: str) -> Floats:
+        raise UnsettledError("A sample gives no parameter.")
+
+    def total(self, total: Total) -> Floats:
+        integrand = Formula(as_sympy(total.integrand), {}).value(np.zeros(0), self.values)
+        inside = [np.isin(self.values[name], levels) for name, levels in total.event]
+        return self.mean(integrand * np.all(inside, axis=0))
 
 
 def differ(first: Floats, second: Floats) -> bool:
@@ -64,11 +89,7 @@ class RandomLaw:
         )
         if not all(np.isfinite(column).all() for column in values.values()):
             raise UnsettledError("This law could not be simulated.")
-        return WeightedUnits(values, weights)
-
-    def components(self, units: WeightedUnits, name: str) -> Floats:
-        """Return a node's values, with a row for each component."""
-        return np.array([units.values[column] for column in self.model.columns(name)])
+        return WeightedUnits(self.model, values, weights)
 
 
 def _some_law(spec: Spec, name: str, rng: np.random.Generator) -> Distribution:

@@ -46,7 +46,7 @@ def is_kept(
     """Say whether a parameter of an outcome's family was shown to be kept where gates say seen."""
     spec, coefficient = joint.spec, symbol(parameter)
     given = spec.nodes[outcome].parents
-    arguments = [joint.at(a, {}) for a in spec.distributions[outcome].arguments.values()]
+    arguments = joint.arguments(outcome)
     designs = [_design(spec, unlinked(argument)) for argument in arguments]
     rows = _rows(joint, given)
     if not any(design and _determines(design, coefficient, rows) for design in designs):
@@ -88,7 +88,7 @@ def _rows(joint: ClosedFormLaw, names: Sequence[str]) -> dict[sympy.Symbol, Floa
     for name in names:
         law, symbols = joint.spec.distributions.get(name), components(joint.spec.nodes[name])
         cases = joint.cases(name)
-        if cases[-1][0].is_Symbol:
+        if not joint.is_finite(name):
             values = rng.normal(0, 3, (len(symbols), _ROWS))
             if law and law.kind != "real":
                 values = np.floor(abs(values)) if law.kind == "count" else abs(values)
@@ -136,7 +136,7 @@ def _absorbs(
         components(spec.nodes[name])[0]: np.array([state[name][0] for state in states], float)
         for name in strata
     }
-    arguments = [joint.at(a, {}) for d in spec.distributions.values() for a in d.arguments.values()]
+    arguments = [argument for name in spec.distributions for argument in joint.arguments(name)]
     columns = [
         column
         for name, column in design.items()

@@ -2,7 +2,6 @@
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -18,7 +17,7 @@ from symident.law.tensor import points
 from symident.law.tensor.evidence import EvidenceMap
 from symident.law.tensor.joint import TensorLaw
 from symident.model import independence
-from symident.model.expressions import Parameter, leaves
+from symident.model.expressions import Names, Parameter, leaves
 from symident.model.queries import Knowledge, Query
 from symident.model.query_reader import read_knowledge
 from symident.model.spec import Spec
@@ -27,7 +26,7 @@ from symident.model.tables import Layout
 if TYPE_CHECKING:
     from symident.identify.selection.families import Families
 
-MAX_CELLS = 50_000
+_MAX_CELLS = 50_000
 """The largest joint table on which an identity is tested."""
 
 _SHARE_OF_TIME = 0.1
@@ -44,38 +43,6 @@ def attempt() -> Iterator[None]:
         ctx.workprec(PRECISION),
     ):
         yield
-
-
-@dataclass(frozen=True)
-class Tables:
-    """The irreducible pieces of a categorical model. The first holds a valid law."""
-
-    pieces: list[EvidenceMap]
-    rng: np.random.Generator
-
-    @property
-    def layout(self) -> Layout:
-        return self.pieces[0].layout
-
-    def satisfy(self, identity: Callable[[TensorLaw], bool]) -> bool | None:
-        """Say whether a rational identity holds at every law, or fails at some valid law.
-
-        It is tested at random points of each piece, modulo a prime. The valid laws are dense in
-        any piece that has one, so a failure there is a failure at a valid law.
-        """
-        failing = [
-            evidence
-            for evidence in self.pieces
-            if not all(identity(evidence.random_network(self.rng)) for _ in range(_TRIALS))
-        ]
-        if not failing:
-            return True
-        for evidence in failing:
-            if evidence is self.pieces[0]:
-                return False
-            if points.valid_point(self.layout, evidence.piece, self.rng, spread=9):
-                return False
-        return None
 
 
 class Restrictions:
@@ -132,12 +99,31 @@ class Restrictions:
                         parents[indicator] = tuple(p for p in parents[indicator] if p != variable)
         return parents
 
+    def satisfy(self, identity: Callable[[TensorLaw], bool], nodes: Names) -> bool | None:
+        """Say whether an identity in the table of some categorical nodes holds at every law.
+
+        It is tested at random points of each piece of the model, modulo a prime. The valid laws
+        are dense in any piece that has one, so a failure there is a failure at a valid law.
+        """
+        pieces, rng = self._pieces
+        if pieces[0].layout.count_cells(nodes) > _MAX_CELLS:
+            raise LimitError("The table is too large to test.")
+        failing = [
+            evidence
+            for evidence in pieces
+            if not all(identity(evidence.random_network(rng)) for _ in range(_TRIALS))
+        ]
+        for each in failing:
+            if each is pieces[0] or points.valid_point(each.layout, each.piece, rng, spread=9):
+                return False
+        return None if failing else True
+
     @cached_property
-    def tables(self) -> Tables:
-        """The model as tables. It speaks for the nodes that `are_categorical`."""
+    def _pieces(self) -> tuple[list[EvidenceMap], np.random.Generator]:
+        """The irreducible pieces of the model as tables, of which the first holds a valid law."""
         layout = Layout(self.spec.without_families().with_two_levels())
         rng = np.random.default_rng(0)
-        return Tables(inhabited_first(layout, Knowledge((), self.equations), rng), rng)
+        return inhabited_first(layout, Knowledge((), self.equations), rng), rng
 
     @cached_property
     def families(self) -> "Families":

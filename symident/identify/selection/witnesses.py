@@ -10,15 +10,12 @@ import numpy as np
 
 from symident.identify.selection.families import Families
 from symident.identify.selection.random_laws import RandomLaw, WeightedUnits, differ
-from symident.law.base import Total, ratio_of
-from symident.law.integrands import as_sympy
 from symident.law.quadrature.sampling import Held
 from symident.model import expressions
 from symident.model.expressions import Expr, Prob
 from symident.model.queries import Query
 from symident.model.spec import Spec
 from symident.numerics.arrays import Floats
-from symident.numerics.derivatives import Formula
 
 _LAWS = 6
 _MOST_PATTERNS = 8
@@ -26,6 +23,7 @@ _MOST_PARTS = 16
 _MOST_VALUES = 8
 
 
+@np.errstate(all="ignore")
 def not_at_random(
     families: Families, nodes: Sequence[str], patterns: Sequence[tuple[str, Mapping[str, int]]]
 ) -> bool:
@@ -36,53 +34,50 @@ def not_at_random(
     """
     spec, rng = families.spec, np.random.default_rng(0)
     causes = [name for name in families.joint.ancestors(nodes) if name in spec.variables]
-    with np.errstate(all="ignore"):
-        for law in _laws(families, rng):
-            units = law.sample(nodes, {})
-            for variable, levels in patterns[:_MOST_PATTERNS]:
-                held = _first_unit(law, units, causes)
-                pattern = _completed(spec, levels, rng)
-                chances = []
-                for value in _few_values(law.components(units, variable)):
-                    given = {**held, variable: value}
-                    with_pattern = law.sample(nodes, {**given, **pattern})
-                    chances.append(with_pattern.total() / law.sample((), given).total())
-                first, *others = np.log(chances)
-                if any(differ(first, other) for other in others):
-                    return True
+    for law in _laws(families, rng):
+        units = law.sample(nodes, {})
+        for variable, levels in patterns[:_MOST_PATTERNS]:
+            held = units.first(causes)
+            pattern = _completed(spec, levels, rng)
+            chances = []
+            for value in _few_values(units.components(variable)):
+                given = {**held, variable: value}
+                with_pattern = law.sample(nodes, {**given, **pattern})
+                chances.append(with_pattern.sum() / law.sample((), given).sum())
+            first, *others = np.log(chances)
+            if any(differ(first, other) for other in others):
+                return True
     return False
 
 
+@np.errstate(all="ignore")
 def biased_law(
     families: Families, targets: Sequence[str], given: Sequence[str], gates: Sequence[str]
 ) -> bool:
     """Look for a law at which P(targets | given) is another among the units that are seen."""
-    with np.errstate(all="ignore"):
-        for law in _laws(families, np.random.default_rng(0)):
-            held = _first_unit(law, law.sample(given, {}), given)
-            everyone, seen = _both(law, targets, held, gates)
-            for row in (row for name in targets for row in law.components(everyone, name)):
-                middle = np.median(row)
-                if any(
-                    differ(everyone.mean(x), seen.mean(x)) for x in (row < middle, row > middle)
-                ):
-                    return True
+    for law in _laws(families, np.random.default_rng(0)):
+        held = law.sample(given, {}).first(given)
+        everyone, seen = _both(law, targets, held, gates)
+        for row in (row for name in targets for row in everyone.components(name)):
+            middle = np.median(row)
+            if any(differ(everyone.mean(x), seen.mean(x)) for x in (row < middle, row > middle)):
+                return True
     return False
 
 
+@np.errstate(all="ignore")
 def biased_value(families: Families, query: Query, gates: Sequence[str]) -> bool:
     """Look for a law at which a mean, or arithmetic on probabilities of levels, is biased."""
     parts = [
         part for part in query.parts[:_MOST_PARTS] if query.determines_parts and _can_simulate(part)
     ]
-    with np.errstate(all="ignore"):
-        for law in _laws(families, np.random.default_rng(0)) if parts else ():
-            for part in parts:
-                given = part.integral.given if isinstance(part, Prob) and part.integral else ()
-                held = {name: (float(x),) for name, x in given if isinstance(x, Fraction)}
-                everyone, seen = _both(law, query.nodes, held, gates)
-                if differ(_value(everyone, part), _value(seen, part)):
-                    return True
+    for law in _laws(families, np.random.default_rng(0)) if parts else ():
+        for part in parts:
+            given = part.integral.given if isinstance(part, Prob) and part.integral else ()
+            held = {name: (float(x),) for name, x in given if isinstance(x, Fraction)}
+            everyone, seen = _both(law, query.nodes, held, gates)
+            if differ(everyone.value(part), seen.value(part)):
+                return True
     return False
 
 
@@ -97,10 +92,6 @@ def _both(
     """Return the same units, weighted as they are and by their chance of being seen."""
     seen = {name: (float(law.model.spec.nodes[name].seen),) for name in gates}
     return law.sample(names, held), law.sample(names, {**held, **seen})
-
-
-def _first_unit(law: RandomLaw, units: WeightedUnits, names: Sequence[str]) -> Held:
-    return {name: tuple(law.components(units, name)[:, 0].tolist()) for name in names}
 
 
 def _few_values(values: Floats) -> list[tuple[float, ...]]:
@@ -130,18 +121,3 @@ def _can_simulate(part: Expr) -> bool:
         return are_numbers and not integral.do and not integral.point
     terms = [leaf for leaf in expressions.leaves(part) if not isinstance(leaf, Fraction)]
     return bool(terms) and all(isinstance(term, Prob) and not term.integral for term in terms)
-
-
-def _value(units: WeightedUnits, part: Expr) -> Floats:
-    def total(total: Total) -> Floats:
-        integrand = Formula(as_sympy(total.integrand), {}).value(np.zeros(0), units.values)
-        inside = [np.isin(units.values[name], levels) for name, levels in total.event]
-        return units.total(integrand * np.all(inside, axis=0))
-
-    def leaf(term: Expr) -> Floats:
-        if isinstance(term, Fraction):
-            return np.asarray(float(term))
-        above, below = ratio_of(term)
-        return total(above) / (total(below) if below else units.total())
-
-    return expressions.interpret(part, leaf, expressions.arithmetic)

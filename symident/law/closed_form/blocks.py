@@ -5,13 +5,14 @@ log p(x, y) - log p(x0, y) is known outright. A scalar is a block with no variab
 """
 
 import itertools
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
 from typing import Literal, NamedTuple
 
 import sympy
 
+from symident.law.closed_form.domain import Values
 from symident.law.closed_form.joint import Case, ClosedFormLaw, NoClosedFormError, State
 from symident.model.functions import Phi, expit
 from symident.model.names import probability, quoted
@@ -21,26 +22,18 @@ from symident.model.spec import Spec
 class Subject(NamedTuple):
     """What a block is of. Two blocks with one subject are the same quantity.
 
-    Attributes
-    ----------
-    kind : str
-        "number": a parameter, a cell or a query. "argument": an argument of a family, and
-        "predictor": one with its link undone. "response": an indicator's chance of "seen".
-        "log_law": log P(targets | given). "complete_cases": the log density of the units in which
-        the targets are seen.
-    targets, given : tuple of str
-        The nodes on each side of the bar.
-    levels : tuple of (str, int)
-        Those of the nodes that are held at a level.
-    name : str
-        The name of the number or of the argument.
+    A "number" is a parameter, a cell or a query. An "argument" is a family's, and a "predictor" is
+    one with its link undone. A "response" is an indicator's chance of "seen". "log_law" is
+    log P(targets | given), and "complete_cases" the log density of units with the targets seen.
     """
 
     kind: Literal["number", "argument", "predictor", "response", "log_law", "complete_cases"]
     targets: tuple[str, ...] = ()
     given: tuple[str, ...] = ()
     levels: tuple[tuple[str, int], ...] = ()
+    """Those of the nodes that are held at a level."""
     name: str = ""
+    """Of the number, or of the argument."""
 
     def probability(self, spec: Spec) -> str:
         """Write P(targets | given)."""
@@ -69,6 +62,10 @@ class Block:
     @classmethod
     def scalar(cls, joint: ClosedFormLaw, name: str, expr: sympy.Expr) -> "Block":
         return cls(joint, Subject("number", name=name), (), lambda _: expr)
+
+    @classmethod
+    def parameter(cls, joint: ClosedFormLaw, s: sympy.Symbol) -> "Block":
+        return cls.scalar(joint, s.name, s.xreplace(joint.fixed))
 
     @cached_property
     def title(self) -> str:
@@ -111,35 +108,43 @@ class Block:
 
     def differences(
         self, names: Sequence[str], cell: tuple[Case, ...]
-    ) -> Iterator[tuple[int, list[str], sympy.Expr]]:
+    ) -> Iterator[tuple[int, tuple[str, ...], sympy.Expr]]:
         """Yield the signed corners of a cell's difference from the first cases of some nodes.
 
         Each corner comes with the nodes that it moved, and the function there.
         """
         for count in range(len(names) + 1):
             for moved in itertools.combinations(names, count):
-                corner = tuple(
-                    self.joint.cases(n)[0] if n in moved else c
-                    for n, c in zip(self.nodes, cell, strict=True)
-                )
-                yield (-1) ** count, list(moved), self.table[corner]
+                corner = self.state(cell) | {name: self.joint.cases(name)[0] for name in moved}
+                yield (-1) ** count, moved, self.table[tuple(corner.values())]
+
+    def contrast(
+        self, names: Sequence[str], cell: tuple[Case, ...], here: Values, there: Values
+    ) -> sympy.Expr:
+        """Return a cell's difference. A variable is `there` if its node is moved, else `here`."""
+        terms = []
+        for sign, moved, expr in self.differences(names, cell):
+            shifted = {s: x for s, x in there.items() if self.variables[s] in moved}
+            terms.append(sign * expr.xreplace(here | shifted))
+        return sympy.Add(*terms)
+
+    def state(self, cell: tuple[Case, ...]) -> dict[str, Case]:
+        return dict(zip(self.nodes, cell, strict=True))
 
 
-def argument_blocks(joint: ClosedFormLaw, name: str, fixed: State | None = None) -> list[Block]:
+def law_blocks(joint: ClosedFormLaw, names: Iterable[str]) -> list[Block]:
+    """Return the `argument_blocks` of each node that is not a nuisance."""
+    return [b for n in names if n not in joint.nuisance for b in argument_blocks(joint, n, {})]
+
+
+def argument_blocks(joint: ClosedFormLaw, name: str, fixed: State) -> list[Block]:
     """Return what a node's conditional law says: its family's arguments, with links undone."""
-    fixed = fixed or {}
-    parents = tuple(parent for parent in joint.parents[name] if parent not in fixed)
     if name in joint.tabled:
-        entries = (joint.entries(name, state) for state in joint.states(parents, fixed))
-        return [
-            Block.scalar(joint, s.name, s.xreplace(joint.fixed)) for row in entries for s in row
-        ]
+        return [Block.parameter(joint, entry) for entry in joint.table(name, fixed)]
     law = Subject("argument", (name,), joint.parents[name], levels_in(fixed))
-    fixed = {
-        **fixed,
-        **joint.seen(r for r in parents if r in joint.spec.forcers(name)),
-    }
-    parents = tuple(parent for parent in parents if parent not in fixed)
+    forcers = (r for r in joint.parents[name] if r in joint.spec.forcers(name))
+    fixed = {**joint.seen(forcers), **fixed}
+    parents = tuple(parent for parent in joint.parents[name] if parent not in fixed)
     blocks = []
     for key, argument in joint.spec.distributions[name].arguments.items():
         inner = unlinked(argument)
@@ -168,13 +173,7 @@ def conditional_block(
     shown = joint.spec.ordered(targets + given)
     if len(set(shown) & set(joint.spec.with_zeros)) > 1:
         raise NoClosedFormError("Monotone dropout leaves some cells of this table empty.")
-    needed = joint.bearing(targets, given)
-    block = Block(
-        joint,
-        Subject("log_law", targets, given),
-        shown,
-        lambda state: joint.log_margin(state, needed),
-        [frozenset(given)],
-    )
+    function = partial(joint.log_margin, nodes=joint.bearing(targets, given))
+    block = Block(joint, Subject("log_law", targets, given), shown, function, [frozenset(given)])
     assert block.table
     return block

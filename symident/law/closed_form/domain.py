@@ -18,25 +18,16 @@ Values = dict[sympy.Symbol, sympy.Expr]
 _MAX_FACTORED = 300
 """Factoring cannot be interrupted, and only adds signs, so a larger tree goes without."""
 
-_NICE = [
-    sympy.Rational(text)
-    for text in [
-        "1",
-        "2",
-        "1/2",
-        "3",
-        "3/2",
-        "1/3",
-        "2/3",
-        "1/4",
-        "3/4",
-        "1/5",
-        "2/5",
-        "3/5",
-        "4/5",
-        "1/10",
-    ]
+_NICE = [*map(sympy.Rational, ["1", "2", "1/2", "3", "3/2"])]
+_NICE_RATIOS = [*map(sympy.Rational, ["2", "1/2", "3", "3/2", "1/3", "2/3"])]
+_NICE_SHARES = [
+    *map(sympy.Rational, ["1/2", "1/3", "2/3", "1/4", "3/4", "1/5", "2/5", "3/5", "4/5", "1/10"])
 ]
+
+
+def enclosed(values: Values) -> Point:
+    """Return the point at which each symbol is a ball around its exact value."""
+    return Point(BALLS, {s: analytic.ball(value) for s, value in values.items()})
 
 
 class Domain:
@@ -77,21 +68,17 @@ class Domain:
             return -self.log(1 + sympy.exp(-expr.args[0]))
         if isinstance(expr - 1, sympy.exp):  # One spelling for u and -u lets their terms cancel.
             u = (expr - 1).exp
-            return (
-                u + sympy.log(1 + sympy.exp(-u))
-                if u.could_extract_minus_sign()
-                else sympy.log(expr)
-            )
+            if u.could_extract_minus_sign():
+                return u + sympy.log(1 + sympy.exp(-u))
+            return sympy.log(expr)
         if isinstance(expr, sympy.gamma):
             return sympy.loggamma(expr.args[0])
         if expr.is_Add and (joined := sympy.together(expr)).is_Mul:
             expr = joined
-        if expr.is_Rational or not (expr.is_Mul or expr.is_Pow):
-            return (
-                sympy.expand_log(sympy.log(expr), factor=True)
-                if expr.is_Rational
-                else sympy.log(expr)
-            )
+        if expr.is_Rational:
+            return sympy.expand_log(sympy.log(expr), factor=True)
+        if not (expr.is_Mul or expr.is_Pow):
+            return sympy.log(expr)
         terms, rest = [], sympy.S.One
         for factor in sympy.Mul.make_args(expr):
             base, power = (
@@ -106,10 +93,9 @@ class Domain:
 
     def violated(self, values: Values) -> str | None:
         """Return the words for something that is not certainly positive at a point."""
-        point = Point(BALLS, {s: analytic.ball(value) for s, value in values.items()})
-        return next(
-            (words for expr, words in self.positive.items() if not point.value(expr) > 0), None
-        )
+        point = enclosed(values)
+        broken = (words for expr, words in self.positive.items() if not point.value(expr) > 0)
+        return next(broken, None)
 
     def sample(
         self,
@@ -132,9 +118,8 @@ class Domain:
                 return values
             budget.check()
             # Redraw one parameter of one broken constraint, and keep that if nothing gets worse.
-            options = sorted(
-                (broken or list(self.positive))[attempt % max(1, len(broken))].free_symbols, key=str
-            )
+            constraint = broken[attempt % len(broken)] if broken else next(iter(self.positive))
+            options = sorted(constraint.free_symbols, key=str)
             s = options[rng.integers(len(options))]
             scale = sympy.Integer(4) ** int(rng.integers(-2, 3)) if attempt > 40 else 1
             trial = values | {s: self._draw(s, rng, nice, s in logs, scale)}
@@ -155,7 +140,7 @@ class Domain:
         low, high = self.box[s]
         bounded = low.is_finite and high.is_finite
         if nice:
-            pool = [x for x in _NICE if x < 1] if bounded else _NICE[1:7] if log else _NICE[:5]
+            pool = _NICE_SHARES if bounded else _NICE_RATIOS if log else _NICE
             size = pool[rng.integers(len(pool))]
         else:
             size = sympy.Rational(int(rng.integers(2**30 // 8, 2**30 * 7 // 8)), 2**30)
@@ -163,11 +148,9 @@ class Domain:
             return low + (high - low) * size * min(scale, 1)
         if low.is_finite or high.is_finite:
             return low + size * scale if low.is_finite else high - size * scale
-        return (
-            sympy.log(size if nice else size * sympy.Rational(8, 3))
-            if log
-            else size * scale * (1 if rng.random() < 0.65 else -1)
-        )
+        if log:
+            return sympy.log(size if nice else size * sympy.Rational(8, 3))
+        return size * scale * (1 if rng.random() < 0.65 else -1)
 
     def _add(self, expr: sympy.Expr, words: str) -> None:
         sign = self.sign(expr)
@@ -201,15 +184,13 @@ class Domain:
         """Shrink a parameter's interval by a linear constraint, or a quadratic with two roots."""
         low, high = self.box[s]
         polynomial = sympy.Poly(expr, s)
-        roots = (
-            sorted(polynomial.ground_roots())
-            if polynomial.degree() <= 2 and polynomial.domain.is_Numerical
-            else []
-        )
+        is_simple = polynomial.degree() <= 2 and polynomial.domain.is_Numerical
+        roots = sorted(polynomial.ground_roots()) if is_simple else []
         if polynomial.degree() == len(roots) == 1:
-            low, high = (
-                (max(low, roots[0]), high) if polynomial.LC() > 0 else (low, min(high, roots[0]))
-            )
+            if polynomial.LC() > 0:
+                low = max(low, roots[0])
+            else:
+                high = min(high, roots[0])
         elif len(roots) == 2 and polynomial.LC() < 0:
             low, high = max(low, roots[0]), min(high, roots[1])
         if not low < high:
@@ -227,13 +208,9 @@ class Domain:
             return 1
         if expr.is_Pow:
             sign = self.sign(expr.base)
-            return (
-                int(sign ** abs(expr.exp))
-                if sign and expr.exp.is_Integer
-                else 1
-                if sign == 1
-                else None
-            )
+            if sign == -1 and expr.exp.is_Integer:
+                return -1 if expr.exp.is_odd else 1
+            return 1 if sign == 1 else None
         if expr.is_Mul and all(signs := [self.sign(factor) for factor in expr.args]):
             return -1 if signs.count(-1) % 2 else 1
         primitive = rewrite.expand_mul(expr, deep=False).primitive()[1]

@@ -56,11 +56,7 @@ def equations(block: Block, known: Collection[sympy.Symbol] = ()) -> tuple[list[
     complete = True
     finite = [n for n in block.nodes if not block.joint.cases(n)[0][0].is_Symbol]
     for cell in block.table:
-        moved = [
-            n
-            for n, case in zip(block.nodes, cell, strict=True)
-            if n in finite and case != block.joint.cases(n)[0]
-        ]
+        moved = [n for n in finite if block.state(cell)[n] != block.joint.cases(n)[0]]
         contrast = _Contrast(block, cell, moved, unknown)
         readings += contrast.equations()
         complete &= contrast.complete
@@ -79,7 +75,7 @@ class _Contrast:
         self.complete = True
         self.place = _place(block, cell, moved)
         self.absorbed = [scope for scope in block.free_in if scope >= set(moved)]
-        expr = sympy.Add(*(sign * value for sign, _, value in block.differences(moved, cell)))
+        expr = block.contrast(moved, cell, {}, {})
         self.varies = not expr.free_symbols.isdisjoint(self.variables)
         self.terms = {
             shape: coefficient
@@ -89,31 +85,20 @@ class _Contrast:
 
     def equations(self) -> list[Equation]:
         """Read each group of terms that share a plain factor in the variables not entangled."""
-        entangled = {
-            s
-            for shape in self.terms
-            for f in sympy.Mul.make_args(shape)
-            if self._is_entangled(f)
-            for s in f.free_symbols
-        }
-        entangled &= set(self.variables)
-        self.complete = not entangled
+        factors = (factor for shape in self.terms for factor in sympy.Mul.make_args(shape))
+        entangled = {s for f in factors if self._is_entangled(f) for s in f.free_symbols}
+        inside = sorted(entangled.intersection(self.variables), key=str)
+        self.complete = not inside
         groups: dict[sympy.Expr, dict[sympy.Expr, sympy.Expr]] = {}
         for shape, coefficient in self.terms.items():
-            outer, inner = (
-                shape.as_independent(*entangled, as_Add=False)
-                if entangled
-                else (shape, sympy.S.One)
-            )
+            outer, inner = shape, sympy.S.One
+            if inside:
+                outer, inner = shape.as_independent(*inside, as_Add=False)
             groups.setdefault(outer, {})[inner] = coefficient
         if not self._independent(groups):
             self.complete = False
             return []
-        return [
-            e
-            for outer, terms in groups.items()
-            for e in self._read(outer, terms, sorted(entangled, key=str))
-        ]
+        return [e for outer, terms in groups.items() for e in self._read(outer, terms, inside)]
 
     def _read(
         self, outer: sympy.Expr, terms: dict[sympy.Expr, sympy.Expr], inside: list[sympy.Symbol]
@@ -130,7 +115,7 @@ class _Contrast:
             kind, form = _classify(shape, inside) if self._is_entangled(shape) else ("plain", shape)
             if kind is None:
                 return
-            if kind in ("plain", "softplus"):
+            if kind in ("plain", "logistic"):
                 add(coefficient * (shape if kind == "plain" else form / 2))
             if kind == "rational":
                 rational.append(coefficient * shape)
@@ -158,14 +143,11 @@ class _Contrast:
             whole = sympy.Add(*rational, *(c * s for s, c in plain.items()))
             readings += self._rational(outer, whole, inside)
         else:
-            shown = (
-                (outer * shape, c) for shape, c in plain.items() if self._visible(outer * shape)
-            )
-            constant = "the constant term of" if self.varies else ""
-            readings += [
-                Equation(c, self._kind(shape), self._source(constant if shape == 1 else "", shape))
-                for shape, c in shown
-            ]
+            for inner, c in plain.items():
+                shape = outer * inner
+                start = "the constant term of" if self.varies and shape == 1 else ""
+                if self._visible(shape):
+                    readings.append(Equation(c, self._kind(shape), self._source(start, shape)))
         for equation in readings:
             crowded = equation.crowded or len(singular_terms) > (0 if mimicked else 1)
             yield replace(equation, nonzero=(*equation.nonzero, *nonzero), crowded=crowded)
@@ -195,13 +177,11 @@ class _Contrast:
                 values = {
                     "exp": [*slopes, coefficient * sympy.exp(origin)],
                     "probit": [*terms.values(), coefficient],
-                    "softplus": [coefficient, *(slopes[0] * c for c in terms.values()), origin**2],
+                    "logistic": [coefficient, *(slopes[0] * c for c in terms.values()), origin**2],
                 }[kind]
-                words = {"exp": "exponential", "probit": "probit", "softplus": "logistic"}[kind]
-                for value in values:
-                    yield Equation(
-                        value, "c", self._source(f"read from the {words} term of", outer)
-                    )
+                words = "exponential" if kind == "exp" else kind
+                source = self._source(f"read from the {words} term of", outer)
+                yield from (Equation(value, "c", source) for value in values)
 
     def _rational(
         self, outer: sympy.Expr, expr: sympy.Expr, inside: list[sympy.Symbol]
@@ -217,23 +197,15 @@ class _Contrast:
             if opaque or slope == 0 or any(scope >= nodes for scope in self.absorbed):
                 continue
             above, below = (shapes(atoms.expression(p), inside) for p in (ratio.above, ratio.below))
-            lead = below[
-                max(below, key=lambda shape: (sympy.total_degree(shape, *inside), str(shape)))
-            ]
-            # The fraction stays in lowest terms where its resultant is not zero.
-            resultant = (
-                ratio.above.resultant(ratio.below, atoms.position(x))
-                if len(inside) == 1
-                else atoms.one
-            )
+            lead = below[max(below, key=lambda s: (sympy.total_degree(s, *inside), str(s)))]
+            resultant = atoms.one
+            if len(inside) == 1:  # The fraction stays in lowest terms where this is not zero.
+                resultant = ratio.above.resultant(ratio.below, atoms.position(x))
             nonzero = (lead, atoms.quotient(resultant, atoms.one))
-            source = self._source(
-                f"read from the slope in {write(x)}, a rational function, of", outer
-            )
+            start = f"read from the slope in {write(x)}, a rational function, of"
+            kind, source = self._kind(outer), self._source(start, outer)
             for value in (*below.values(), *above.values()):
-                yield Equation(
-                    tidy(value / lead), self._kind(outer), source, nonzero, len(inside) > 1
-                )
+                yield Equation(tidy(value / lead), kind, source, nonzero, len(inside) > 1)
 
     def _kind(self, shape: sympy.Expr) -> str:
         if not any(self.block.free_in):
@@ -243,9 +215,8 @@ class _Contrast:
 
     def _source(self, start: str, shape: sympy.Expr) -> str:
         part = "" if shape == 1 else f"the coefficient of {write(shape)} in"
-        return " ".join(
-            filter(None, [start, part, self.block.title, f"at {self.place}" if self.place else ""])
-        )
+        place = f"at {self.place}" if self.place else ""
+        return " ".join(filter(None, [start, part, self.block.title, place]))
 
     def _visible(self, shape: sympy.Expr) -> bool:
         return not any(scope >= self._nodes(shape) for scope in self.absorbed)
@@ -309,7 +280,7 @@ def _classify(shape: sympy.Expr, inside: list[sympy.Symbol]) -> tuple[str | None
     elif isinstance(argument, Phi):
         kind, form = "probit", argument.args[0]
     elif argument is not None and isinstance(argument - 1, sympy.exp):
-        kind, form = "softplus", (argument - 1).exp
+        kind, form = "logistic", (argument - 1).exp
     axes = [] if form is None else [shape for shape in shapes(form, inside) if shape != 1]
     # In the logarithm of a variable, as in the variable itself, the form is affine.
     variables = {axis.args[0] if isinstance(axis, sympy.log) else axis for axis in axes}
@@ -344,7 +315,7 @@ def _slopes(form: sympy.Expr, inside: list[sympy.Symbol]) -> tuple[sympy.Expr, .
 def _place(block: Block, cell: tuple[Case, ...], moved: list[str]) -> str:
     """Write the cases of a cell's nodes, and what each that is moved is set against."""
     parts = []
-    for name, case in zip(block.nodes, cell, strict=True):
+    for name, case in block.state(cell).items():
         first = block.joint.cases(name)[0]
         if not first[0].is_Symbol:
             part = f"{name}>0" if case[0].is_Symbol else f"{name}={_case(block, name, case)}"

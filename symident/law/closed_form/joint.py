@@ -18,7 +18,7 @@ from symident import budget
 from symident.algebra import analytic, closed_forms
 from symident.errors import LimitError, UnsettledError
 from symident.law import integrands
-from symident.law.base import Law, Total
+from symident.law.base import Law, Total, is_tabled
 from symident.law.closed_form import moments
 from symident.law.closed_form.domain import Domain, Values
 from symident.law.closed_form.integrals import averaged_out
@@ -68,22 +68,17 @@ class ClosedFormLaw(Law[sympy.Expr]):
         mechanisms: bool = True,
         fixed: Mapping[sympy.Symbol, sympy.Expr] | None = None,
     ) -> None:
-        self.spec = spec
+        self.spec, self.mechanisms = spec, mechanisms
         self.fixed = dict(fixed or {})
         self.parents = independence.parents_of(spec)
-        self.tabled = [
-            name
-            for name, node in spec.nodes.items()
-            if name not in spec.distributions
-            and (mechanisms or node.role != "indicator")
-            and node.levels
-            and all(spec.nodes[parent].levels for parent in node.parents)
-        ]
+        tabled = (name for name in spec.nodes if is_tabled(spec, name))
+        self.tabled = [name for name in tabled if mechanisms or name not in spec.indicators]
         self.nuisance = [
             n for n in spec.nodes if n not in spec.distributions and n not in self.tabled
         ]
         self.overrides: dict[str, Callable[[State], sympy.Expr]] = {}
         """For a nuisance indicator: a function from a state to its probability of "seen"."""
+        self._cases: dict[str, list[Case]] = {}
         self._logs: dict[tuple[str, tuple[Case, ...]], sympy.Expr] = {}
 
     @cached_property
@@ -97,12 +92,7 @@ class ClosedFormLaw(Law[sympy.Expr]):
             raise LimitError(
                 f"With families or --using, a model may have at most {MAX_PARAMETERS} parameters."
             )
-        entries = [
-            e
-            for n in self.tabled
-            for state in self.states(self.parents[n])
-            for e in self.entries(n, state)
-        ]
+        entries = (entry for name in self.tabled for entry in self.table(name))
         return [*map(symbol, self.spec.parameters), *entries]
 
     @cached_property
@@ -116,44 +106,44 @@ class ClosedFormLaw(Law[sympy.Expr]):
     @cached_property
     def exponents(self) -> set[sympy.Symbol]:
         """The parameters in exponents: taking them as logarithms keeps things rational."""
-        arguments = (
-            a.xreplace(self.fixed)
-            for law in self.spec.distributions.values()
-            for a in law.arguments.values()
-        )
+        arguments = (a for name in self.spec.distributions for a in self.arguments(name))
         inside = (f for argument in arguments for f in argument.atoms(sympy.exp, expit))
         return {s for f in inside for s in f.free_symbols}.intersection(self.parameters)
 
+    def arguments(self, name: str) -> list[sympy.Expr]:
+        """Return the arguments of a node's family, or its table's entries, with `fixed` put in."""
+        if name in self.tabled:
+            return [entry.xreplace(self.fixed) for entry in self.table(name)]
+        law = self.spec.distributions.get(name)
+        return [argument.xreplace(self.fixed) for argument in law.arguments.values()] if law else []
+
     def private(self, name: str) -> set[sympy.Symbol]:
         """Return the parameters on which one node's law depends, and no other's."""
-
-        def used(node: str) -> set[sympy.Symbol]:
-            if node in self.tabled:
-                parts = [e for s in self.states(self.parents[node]) for e in self.entries(node, s)]
-            else:
-                law = self.spec.distributions.get(node)
-                parts = list(law.arguments.values()) if law else []
-            return {s for part in parts for s in part.xreplace(self.fixed).free_symbols}
-
-        elsewhere = {s for other in self.spec.nodes if other != name for s in used(other)}
-        return used(name).intersection(self.parameters) - elsewhere
+        others = (a for other in self.spec.nodes if other != name for a in self.arguments(other))
+        used = sympy.Tuple(*self.arguments(name)).free_symbols - sympy.Tuple(*others).free_symbols
+        return {s for s in self.parameters if s in used}
 
     def cases(self, name: str) -> list[Case]:
         """Return a node's points, and then symbols for its other values if it has any."""
-        node, distribution = self.spec.nodes[name], self.spec.distributions.get(name)
-        points = distribution.points if distribution else [(k,) for k in range(len(node.levels))]
-        kind = distribution.kind if distribution else None if node.levels else "real"
-        others = (
-            [tuple(sympy.Symbol(s.name, **_ASSUMPTIONS[kind]) for s in components(node))]
-            if kind
-            else []
-        )
-        return [tuple(map(sympy.Integer, point)) for point in points] + others
+        if name not in self._cases:
+            node, law = self.spec.nodes[name], self.spec.distributions.get(name)
+            points = law.points if law else [(k,) for k in range(len(node.levels))]
+            cases = self._cases[name] = [tuple(map(sympy.Integer, point)) for point in points]
+            kind = law.kind if law else None
+            if kind or not points:
+                assumptions = _ASSUMPTIONS[kind or "real"]
+                cases.append(tuple(sympy.Symbol(s.name, **assumptions) for s in components(node)))
+        return self._cases[name]
+
+    def is_finite(self, name: str) -> bool:
+        """Say whether a node has only finitely many values."""
+        return not self.cases(name)[-1][0].is_Symbol
 
     def symbols(self, name: str) -> tuple[sympy.Symbol, ...]:
         """Return the symbols that stand for a node's value."""
-        last = self.cases(name)[-1]
-        return last if last[0].is_Symbol else tuple(components(self.spec.nodes[name]))
+        if self.is_finite(name):
+            return tuple(components(self.spec.nodes[name]))
+        return self.cases(name)[-1]
 
     def can_respond(self, name: str, state: State) -> bool:
         """Say whether the nodes before it leave an indicator any choice."""
@@ -251,14 +241,17 @@ class ClosedFormLaw(Law[sympy.Expr]):
             other_world, first, lambda drawn: self.margin({**drawn, **state}, second, outcome)
         )
 
+    def values(self, state: State) -> Values:
+        """Return what a state puts in place of each component of its nodes."""
+        nodes = self.spec.nodes
+        return {s: x for n in state for s, x in zip(components(nodes[n]), state[n], strict=True)}
+
     def at(self, expr: sympy.Expr, state: State) -> sympy.Expr:
         """Put a state's values, and the fixed parameters, into an expression."""
-        pairs = (
-            pair
-            for name, values in state.items()
-            for pair in zip(components(self.spec.nodes[name]), values, strict=True)
-        )
-        return sympy.S(expr).xreplace(dict(pairs) | self.fixed)
+        return sympy.S(expr).xreplace(self.values(state) | self.fixed)
+
+    def of_parents(self, name: str, state: State) -> State:
+        return {parent: state[parent] for parent in self.parents[name]}
 
     def distribution(self, name: str, state: State) -> Distribution | None:
         """Return a node's law at its parents' state, or None where they leave it no choice."""
@@ -267,28 +260,24 @@ class ClosedFormLaw(Law[sympy.Expr]):
             return None
         if name in self.spec.distributions:
             return self.spec.distributions[name]
-        if name in self.nuisance and name not in self.overrides:
+        if name in self.overrides:
+            entries = [self.overrides[name](state)]
+        elif name in self.tabled:
+            entries = self.entries(name, state)
+        else:
             raise NoClosedFormError(f"{name} is unrestricted.")
-        entries = (
-            [self.overrides[name](state)] if name in self.overrides else self.entries(name, state)
-        )
         if node.role == "indicator":
             return bernoulli(entries[0] if node.seen else 1 - entries[0])
-        return (
-            categorical([1 - sympy.Add(*entries), *entries])
-            if entries[1:]
-            else bernoulli(entries[0])
-        )
+        if len(entries) == 1:
+            return bernoulli(entries[0])
+        return categorical([1 - sympy.Add(*entries), *entries])
 
     def powers(self, name: str, state: State) -> Powers:
         distribution = self.distribution(name, state)
         if distribution is None:
             return []
-        parents = {parent: state[parent] for parent in self.parents[name]}
-        dummies = [
-            sympy.Dummy(**value.assumptions0) if value.is_Symbol else value for value in state[name]
-        ]
-        back = dict(zip(dummies, state[name], strict=True))
+        dummies = [sympy.Dummy(**x.assumptions0) if x.is_Symbol else x for x in state[name]]
+        back, parents = dict(zip(dummies, state[name], strict=True)), self.of_parents(name, state)
         pairs = [
             [self.at(part, parents).xreplace(back) for part in pair]
             for pair in distribution.powers(dummies)
@@ -313,13 +302,8 @@ class ClosedFormLaw(Law[sympy.Expr]):
         times: sympy.Expr | Callable[[State], sympy.Expr] = sympy.S.One,
     ) -> sympy.Expr:
         """Multiply the nodes' densities and `times`, and integrate out those not in the state."""
-        order = self.spec.ordered(nodes)
-        means = [
-            m
-            for n in order
-            if n in self.spec.distributions
-            for m in self.spec.distributions[n].mean
-        ]
+        order, laws = self.spec.ordered(nodes), self.spec.distributions
+        means = [mean for name in order if name in laws for mean in laws[name].mean]
         averaged = means if isinstance(times, FunctionType) else [sympy.S(times), *means]
         may_diverge = times != 1 and any(expr.has(sympy.exp) for expr in averaged)
 
@@ -332,11 +316,10 @@ class ClosedFormLaw(Law[sympy.Expr]):
             terms = []
             for wider in self.states([name], state):
                 inner = rest(k + 1, wider)
-                terms.append(
-                    self._integral(name, wider, inner, may_diverge)
-                    if wider[name][0].is_Symbol
-                    else self.density(name, wider) * inner
-                )
+                if wider[name][0].is_Symbol:
+                    terms.append(self._integral(name, wider, inner, may_diverge))
+                else:
+                    terms.append(self.density(name, wider) * inner)
             return sympy.Add(*terms)
 
         if math.prod(len(self.cases(name)) for name in order if name not in state) > MAX_STATES:
@@ -360,14 +343,9 @@ class ClosedFormLaw(Law[sympy.Expr]):
         if set(terms) <= {sympy.S.One, *symbols}:
             points = [{**state, name: point} for point in self.cases(name)[:-1]]
             moments = {sympy.S.One: 1 - sympy.Add(*(self.density(name, point) for point in points))}
-            parents = {parent: state[parent] for parent in self.parents[name]}
-            moments |= {
-                s: self.at(mean, parents)
-                for s, mean in zip(symbols, distribution.mean, strict=True)
-            }
-            return sympy.Add(
-                *(coefficient * moments[shape] for shape, coefficient in terms.items())
-            )
+            for s, mean in zip(symbols, distribution.mean, strict=True):
+                moments[s] = self.at(mean, self.of_parents(name, state))
+            return sympy.Add(*(factor * moments[shape] for shape, factor in terms.items()))
         result = self.density(name, state) * inner if distribution.normal else None
 
         def converges(variance: sympy.Expr) -> bool:
@@ -379,6 +357,11 @@ class ClosedFormLaw(Law[sympy.Expr]):
         if result is None:
             raise NoClosedFormError(f"The integral over {name} has no closed form here.")
         return result
+
+    def table(self, name: str, given: State | None = None) -> list[sympy.Symbol]:
+        """Return the free entries in all rows of a table, or in those that agree with a state."""
+        rows = self.states(self.parents[name], given)
+        return [entry for state in rows for entry in self.entries(name, state)]
 
     def entries(self, name: str, state: State) -> list[sympy.Symbol]:
         spec, node = self.spec, self.spec.nodes[name]

@@ -54,7 +54,7 @@ def refuse_infinite_mean(
             continue
         around = joint.spec.ordered([*joint.parents[name], *joint.parents[parent]])
         for state in joint.states(around, {**given, parent: (x,)}):
-            mean = joint.at(law.mean[0], {p: state[p] for p in joint.parents[name]})
+            mean = joint.at(law.mean[0], joint.of_parents(name, state))
             if mean.has(sympy.exp) and _diverges(joint, mean, joint.log_density(parent, state), x):
                 raise InputError(
                     f"The mean of {name} is infinite: given {parent}, it grows faster than the "
@@ -93,7 +93,7 @@ def _have_moments(
     """
 
     def varies(name: str) -> bool:
-        return name not in held and bool(joint.cases(name)[-1][0].is_Symbol)
+        return name not in held and not joint.is_finite(name)
 
     def has_moments(name: str) -> bool:
         law = joint.spec.distributions.get(name)

@@ -1,6 +1,7 @@
 """The observed law, a missingness pattern at a time."""
 
 from collections.abc import Collection, Iterable
+from functools import partial
 
 import sympy
 from sympy.functions.elementary.piecewise import ExprCondPair
@@ -27,12 +28,8 @@ def covariates(joint: ClosedFormLaw) -> set[str]:
 
 def shown_in(joint: ClosedFormLaw, pattern: State) -> tuple[str, ...]:
     spec = joint.spec
-    hidden = {
-        v
-        for name, state in pattern.items()
-        if state != joint.seen([name])[name]
-        for v in spec.nodes[name].indicates
-    }
+    missing = (name for name, (level,) in pattern.items() if level != spec.nodes[name].seen)
+    hidden = {variable for name in missing for variable in spec.nodes[name].indicates}
     return tuple(name for name in spec.variables if name not in hidden)
 
 
@@ -52,24 +49,14 @@ def pattern_blocks(joint: ClosedFormLaw, pattern: State, within: Collection[str]
     shown = tuple(name for name in shown_in(joint, pattern) if name in within)
     nodes = written_nodes(joint, pattern, shown)
     if all(joint.spec.nodes[name].levels for name in shown):
-        return [
-            Block.scalar(
-                joint,
-                probability(
-                    (joint.spec.term(n, int(state[n][0])) for n in (*shown, *pattern)), gap=""
-                ),
-                joint.margin(state, nodes),
-            )
-            for state in joint.states(shown, pattern)
-        ]
-    block = Block(
-        joint,
-        _subject(joint, pattern),
-        shown,
-        lambda state: joint.log_margin(state, nodes),
-        (),
-        pattern,
-    )
+        blocks = []
+        for state in joint.states(shown, pattern):
+            terms = (joint.spec.term(name, int(state[name][0])) for name in (*shown, *pattern))
+            label = probability(terms, gap="")
+            blocks.append(Block.scalar(joint, label, joint.margin(state, nodes)))
+        return blocks
+    function = partial(joint.log_margin, nodes=nodes)
+    block = Block(joint, _subject(joint, pattern), shown, function, (), pattern)
     return [block] if block.parameters else []
 
 
@@ -129,7 +116,6 @@ def _over(joint: ClosedFormLaw, name: str, density: sympy.Expr) -> sympy.Expr:
     points = [case for case in cases if not case[0].is_Symbol]
     total = sympy.Add(*(density.subs(dict(zip(symbols, point, strict=True))) for point in points))
     if kind:
-        total += (sympy.Sum if kind == "count" else sympy.Integral)(
-            density, *((s, *_RANGES[kind]) for s in symbols)
-        )
+        over = sympy.Sum if kind == "count" else sympy.Integral
+        total += over(density, *((s, *_RANGES[kind]) for s in symbols))
     return total

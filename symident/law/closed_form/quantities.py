@@ -7,14 +7,13 @@ import sympy
 from symident.algebra.atoms import Atoms
 from symident.errors import InputError, UnsettledError
 from symident.law.base import ratio_of
-from symident.law.closed_form.blocks import Block, argument_blocks, conditional_block
+from symident.law.closed_form.blocks import Block, conditional_block, law_blocks
 from symident.law.closed_form.domain import Values
 from symident.law.closed_form.joint import ClosedFormLaw, NoClosedFormError
 from symident.model import expressions
 from symident.model.expressions import Expr, Prob
 from symident.model.functions import symbol, write
-from symident.model.queries import Knowledge, Query
-from symident.model.spec import Spec
+from symident.model.queries import Query
 
 
 @dataclass(frozen=True)
@@ -30,8 +29,7 @@ class Quantity:
 def quantity(joint: ClosedFormLaw, query: Query) -> Quantity:
     spec = joint.spec
     if query.keyword == "parameters" and spec.parameters:
-        named = map(symbol, spec.parameters)
-        return Quantity([Block.scalar(joint, s.name, s.xreplace(joint.fixed)) for s in named])
+        return Quantity([Block.parameter(joint, symbol(name)) for name in spec.parameters])
     if query.law:
         return _law(joint, spec.ordered(query.law), ())
     try:
@@ -53,25 +51,20 @@ def quantity(joint: ClosedFormLaw, query: Query) -> Quantity:
     )
 
 
-def restricted(spec: Spec, knowledge: Knowledge, mechanisms: bool) -> ClosedFormLaw:
-    """Return the model with each known equation solved for one parameter."""
-    joint = ClosedFormLaw(spec, mechanisms)
+def restricted(joint: ClosedFormLaw, text: str, difference: Expr) -> ClosedFormLaw:
+    """Return a model in which one more known equation is solved for a parameter."""
     assert joint.domain
-    for text, difference in knowledge.equations:
-        try:
-            solution = _solved(joint, text, joint.value(difference))
-        except NoClosedFormError:
-            raise UnsettledError(
-                f"The equation {text} has no closed form in the parameters."
-            ) from None
-        joint = ClosedFormLaw(
-            spec, mechanisms, {s: v.xreplace(solution) for s, v in joint.fixed.items()} | solution
-        )
-        try:
-            assert joint.domain
-        except InputError as error:
-            raise InputError(f"The known value {text} is outside the model. {error}") from None
-    return joint
+    try:
+        solution = _solved(joint, text, joint.value(difference))
+    except NoClosedFormError:
+        raise UnsettledError(f"The equation {text} has no closed form in the parameters.") from None
+    fixed = {s: value.xreplace(solution) for s, value in joint.fixed.items()} | solution
+    narrower = ClosedFormLaw(joint.spec, joint.mechanisms, fixed)
+    try:
+        assert narrower.domain
+    except InputError as error:
+        raise InputError(f"The known value {text} is outside the model. {error}") from None
+    return narrower
 
 
 def _solved(joint: ClosedFormLaw, text: str, difference: sympy.Expr) -> Values:
@@ -82,21 +75,14 @@ def _solved(joint: ClosedFormLaw, text: str, difference: sympy.Expr) -> Values:
     factors = [f for f, _ in numerator.factor()[1] if not joint.domain.sign(atoms.expression(f))]
     if not factors:
         earlier = ", ".join(f"{write(s)} = {write(v)}" for s, v in joint.fixed.items())
-        reason = (
-            f"contradicts {earlier}"
-            if earlier and not difference.free_symbols
-            else "is outside the model"
-        )
+        is_settled = earlier and not difference.free_symbols
+        reason = f"contradicts {earlier}" if is_settled else "is outside the model"
         raise InputError(f"The known value {text} {reason}. Correct the wrong one.")
     for k in reversed(atoms.used(factors[0])) if len(factors) == 1 else ():
-        slope, offset = (
-            atoms.expression(factors[0].derivative(k)),
-            atoms.expression(factors[0].subs({k: 0})),
-        )
-        atom, root = atoms.atoms[k], -offset / slope
-        if isinstance(atom, sympy.exp | sympy.log) and (
-            isinstance(atom, sympy.log) or joint.domain.sign(root) == 1
-        ):
+        slope = atoms.expression(factors[0].derivative(k))
+        atom, root = atoms.atoms[k], -atoms.expression(factors[0].subs({k: 0})) / slope
+        is_exponential = isinstance(atom, sympy.exp) and joint.domain.sign(root) == 1
+        if is_exponential or isinstance(atom, sympy.log):
             atom, root = atom.args[0], atom.inverse()(root)
         # With one equation, the laws where the slope vanishes are too few to matter.
         safe = joint.domain.sign(slope) or len(joint.spec.known) == 1
@@ -118,12 +104,8 @@ def _law(joint: ClosedFormLaw, targets: tuple[str, ...], given: tuple[str, ...])
 
 
 def _conditionals(joint: ClosedFormLaw, nodes: tuple[str, ...], determines_parts: bool) -> Quantity:
-    blocks = [
-        b for name in nodes if name not in joint.nuisance for b in argument_blocks(joint, name)
-    ]
-    return Quantity(
-        blocks, determines_parts, tuple(name for name in nodes if name in joint.nuisance)
-    )
+    unrestricted = tuple(name for name in nodes if name in joint.nuisance)
+    return Quantity(law_blocks(joint, nodes), determines_parts, unrestricted)
 
 
 def _determining(joint: ClosedFormLaw, leaf: Expr) -> Quantity:

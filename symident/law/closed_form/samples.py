@@ -9,8 +9,7 @@ import sympy
 from flint import arb
 
 from symident import budget
-from symident.algebra import analytic
-from symident.algebra.analytic import BALLS, Formal, Numbers, Point
+from symident.algebra.analytic import Formal, Numbers, Point
 from symident.algebra.spans import Gradient, Span
 from symident.law.closed_form.blocks import Block
 from symident.law.closed_form.joint import Case
@@ -21,6 +20,10 @@ Cuts = Mapping[sympy.Symbol, list[float]]
 """For each variable, the values at which a comparison changes, in order."""
 
 _SIZES = np.geomspace(1e-12, 1e12, 2_000)
+
+
+def is_count(value: sympy.Expr) -> bool:
+    return bool(value.is_Symbol and value.is_nonnegative and not value.is_positive)
 
 
 def thresholds(expressions: Iterable[sympy.Expr], variables: Iterable[sympy.Symbol]) -> Cuts:
@@ -48,14 +51,14 @@ def balls(
         edges = [lowest, *inner, inner[-1] + 8]
         k = rng.integers(len(edges) - 1)
         value = edges[k] + (edges[k + 1] - edges[k]) * int(rng.integers(1, 1024)) / 1024
-        if s.is_nonnegative and not s.is_positive:
+        if is_count(s):
             return arb(round(value if rng.random() < 0.7 else edges[k]))
         return arb(value)
 
     def draw(s: sympy.Symbol) -> arb:
         if cuts and s in cuts and rng.random() < 0.8:
             return between(s, cuts[s])
-        if s.is_nonnegative and not s.is_positive:
+        if is_count(s):
             return arb(int(rng.geometric(0.15)) - 1)
         value = int(rng.standard_cauchy() * 1024) % 8_191 + 1
         return arb(value if s.is_positive or rng.random() < 0.5 else -value) / 1024
@@ -93,24 +96,6 @@ class Sampler:
         self.point = Point(numbers, values, values)
         self._cuts: dict[Block, Cuts] = {}
 
-    @classmethod
-    def enclosing(
-        cls, values: Mapping[sympy.Symbol, sympy.Expr], rng: np.random.Generator
-    ) -> "Sampler":
-        return cls(BALLS, {s: analytic.ball(value) for s, value in values.items()}, rng)
-
-    @classmethod
-    def formal(
-        cls, values: Mapping[sympy.Symbol, sympy.Expr], rng: np.random.Generator, generic: bool
-    ) -> "Sampler":
-        numbers = Formal(rng)
-        constants = Point(numbers, {})
-        return cls(
-            numbers,
-            {s: numbers.draw() if generic else constants.value(v) for s, v in values.items()},
-            rng,
-        )
-
     def extend(self, span: Span, block: Block) -> list[Gradient]:
         """Add a block's rows to a span, and return those that raised its rank.
 
@@ -137,11 +122,8 @@ class Sampler:
         """Yield, for each contrast and cell, a function that evaluates it at fresh values."""
         for names in block.contrasts if block.parameters else ():
             for cell in block.table:
-                moving = [c for n, c in zip(block.nodes, cell, strict=True) if n in names]
-                if all(
-                    c[0].is_Symbol or c != block.joint.cases(n)[0]
-                    for n, c in zip(names, moving, strict=True)
-                ):
+                state, cases = block.state(cell), block.joint.cases
+                if all(state[n][0].is_Symbol or state[n] != cases(n)[0] for n in names):
                     yield partial(self._difference, block, names, cell)
 
     def _difference(

@@ -6,9 +6,9 @@ however well it holds in the others.
 """
 
 import itertools
-import math
 from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from fractions import Fraction
 
 import numpy as np
 import sympy
@@ -19,7 +19,9 @@ from symident.algebra.spans import is_nonzero
 from symident.errors import LimitError
 from symident.law.closed_form import samples
 from symident.law.closed_form.joint import MAX_STATES, ClosedFormLaw, State
+from symident.law.closed_form.samples import is_count
 from symident.model.functions import symbol
+from symident.model.supports import Support
 
 Formulas = tuple[sympy.Expr, ...]
 
@@ -38,11 +40,12 @@ class Stratum:
     """The value, 0 or 1, of each comparison on the other nodes. They alone bound it there."""
 
 
-def is_count(value: sympy.Expr) -> bool:
-    return bool(value.is_Symbol and value.is_nonnegative and not value.is_positive)
+def beside(formulas: Iterable[sympy.Expr], x: sympy.Symbol, value: sympy.Expr) -> Formulas:
+    """Return formulas with each comparison on a variable settled as it is at one value."""
+    return tuple(f.xreplace({r: r.subs(x, value) for r in _comparisons(f, x)}) for f in formulas)
 
 
-def comparisons(expr: sympy.Expr, x: sympy.Symbol) -> list[sympy.Rel]:
+def _comparisons(expr: sympy.Expr, x: sympy.Symbol) -> list[sympy.Rel]:
     return [relation for relation in expr.atoms(sympy.Rel) if relation.has(x)]
 
 
@@ -52,7 +55,7 @@ def cuts(formulas: Iterable[sympy.Expr], x: sympy.Symbol) -> set[sympy.Rational]
     for formula in formulas:
         if _may_bend(formula, x):
             return None
-        for relation in comparisons(formula, x):
+        for relation in _comparisons(formula, x):
             gap = relation.lhs - relation.rhs
             slope, offset = gap.diff(x), gap.subs(x, 0)
             if not (slope.is_Rational and slope != 0 and offset.is_Rational):
@@ -63,14 +66,14 @@ def cuts(formulas: Iterable[sympy.Expr], x: sympy.Symbol) -> set[sympy.Rational]
 
 def between(points: Iterable[sympy.Rational], x: sympy.Symbol) -> list[sympy.Rational]:
     """Return a value inside each interval that some points cut: whole, and not 0, if possible."""
-    start = sympy.S.Zero if x.is_positive else -sympy.oo
-    ends = [start, *sorted(point for point in points if point > start), sympy.oo]
-    values = []
-    for low, high in itertools.pairwise(ends):
-        near = [math.floor(end) + k for end in (low, high) if end.is_finite for k in (1, -1)]
-        inside = (sympy.Integer(k) for k in (1, -1, *near) if low < k < high)
-        values.append(next(inside, (low + high) / 2))
-    return values
+    support = Support("positive" if x.is_positive else "real")
+    pieces = support.pieces(Fraction(point.p, point.q) for point in points)
+    return [sympy.Rational(next(filter(None, piece.values(2)))) for piece in pieces]
+
+
+def beyond(points: Iterable[sympy.Rational]) -> int:
+    """Return the least positive count that is above some points."""
+    return max([1, *(int(sympy.floor(point)) + 1 for point in points)])
 
 
 def forms(formulas: Formulas, variables: Collection[sympy.Symbol]) -> list[Formulas]:
@@ -156,20 +159,19 @@ def _split(formulas: Formulas, x: sympy.Symbol) -> Iterator[Formulas]:
         yield formulas
         return
     points = cuts(formulas, x)
-    relations = [] if points is None else [r for f in formulas for r in comparisons(f, x)]
 
-    def beside(value: sympy.Rational) -> Formulas:
-        return tuple(f.xreplace({r: r.subs(x, value) for r in relations}) for f in formulas)
+    def near(value: sympy.Rational) -> Formulas:
+        return formulas if points is None else beside(formulas, x, value)
 
     if not is_count(x):
-        yield from map(beside, between(points or (), x))
+        yield from map(near, between(points or (), x))
         return
-    top = max([1, *(int(sympy.floor(point)) + 1 for point in points or ())])
+    top = beyond(points or ())
     if top > MAX_STATES:
         raise _too_many()
     for count in range(top):
         yield tuple(formula.xreplace({x: sympy.Integer(count)}) for formula in formulas)
-    yield tuple(formula.xreplace({x: top + x}) for formula in beside(sympy.Integer(top)))
+    yield tuple(formula.xreplace({x: top + x}) for formula in near(sympy.Integer(top)))
 
 
 def _either_way(formulas: Formulas, variables: Collection[sympy.Symbol]) -> Iterator[Formulas]:
