@@ -325,20 +325,11 @@ class _Group:
                 x, log_mass = self._place(factor, theta, given, arguments, normals, branch)
             values |= zip(factor.columns, x, strict=True)
             offset = offset + log_mass
-        status = {name: array[branch] for name, array in self.status.items()}
         owner = self.unit[branch]
         units = self.units[owner[0] : owner[-1] + 1]
-        whole = self.whole
-        rows = Completed(
-            whole.model,
-            units,
-            owner - owner[0],
-            offset,
-            values,
-            status,
-            whole.settings,
-            self.margins.factors,
-        )
+        rows = Completed(self.whole.model, units, owner - owner[0], offset, values)
+        for name, status in self.status.items():
+            rows.multiply(self.margins.factors[name], status[branch], self.whole.settings)
         rows.drawn = frozenset(self.cuts)
         return rows, branch, standard
 

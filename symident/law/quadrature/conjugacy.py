@@ -84,16 +84,15 @@ def _margins(
     """Remove what can be of `hidden`, which is in order. Only the `active` children count."""
     factors, removed = dict(model.factors), set[str]()
     for name in (name for name in reversed(hidden) if is_normal(model.factors[name])):
-        children = [
-            factor
-            for child, factor in factors.items()
-            if child in active - removed and name in factor.node.parents
-        ]
-        if (replaced := _without(model, factors[name], children)) is not None:
+        # A table has no parent with a density.
+        families = {n: f for n, f in factors.items() if isinstance(f, FamilyFactor)}
+        counted = active - removed
+        children = [f for n, f in families.items() if n in counted and name in f.node.parents]
+        if (replaced := _without(model, families[name], children)) is not None:
             factors |= replaced
             removed.add(name)
         elif all(child.node.name not in hidden for child in children):
-            factors |= _standardised(model, factors[name], children, exact)
+            factors |= _standardised(model, families[name], children, exact)
     return Margins(frozenset(removed), factors, bool(removed) or factors != model.factors)
 
 
@@ -111,18 +110,16 @@ def slope_in(expr: sympy.Expr, x: sympy.Symbol) -> sympy.Expr | None:
 
 
 def _without(
-    model: QuadratureLaw, hidden: Factor, children: list[Factor]
-) -> dict[str, Factor] | None:
+    model: QuadratureLaw, hidden: FamilyFactor, children: list[FamilyFactor]
+) -> dict[str, FamilyFactor] | None:
     """Return the children's margins, or None if they have no closed form."""
-    assert isinstance(hidden, FamilyFactor)
     probits = [child for child in children if not is_normal(child)]
     if len(probits) > 1 or len(children) > (1 if hidden.node.dimension else _MOST_CHILDREN):
         return None
     xs, means, variance = components(hidden.node), hidden.law.mean, hidden.law.variance
     precision, weighted = 1 / variance[0], means[0] / variance[0]
-    parents, replaced = set(hidden.node.parents), dict[str, Factor]()
+    parents, replaced = set(hidden.node.parents), dict[str, FamilyFactor]()
     for child in [*filter(is_normal, children), *probits]:
-        assert isinstance(child, FamilyFactor)  # A table has no parent with a density.
         if (index := _index(child, xs)) is None:
             return None
         slopes = [slope for x in xs if (slope := slope_in(index, x)) is not None]
@@ -148,8 +145,8 @@ def _without(
 
 
 def _standardised(
-    model: QuadratureLaw, hidden: Factor, children: list[Factor], exact: frozenset[str]
-) -> dict[str, Factor]:
+    model: QuadratureLaw, hidden: FamilyFactor, children: list[FamilyFactor], exact: frozenset[str]
+) -> dict[str, FamilyFactor]:
     """Return factors in which a hidden scalar is standard normal given an exact child, if any."""
     measure = next((child for child in children if child.node.name in exact), None)
     x = symbol(hidden.node.name)
@@ -158,15 +155,13 @@ def _standardised(
     has_jump = any(jumps(expr, x) for child in children for expr in child.expressions)
     if has_jump or (replaced := _without(model, hidden, [measure])) is None:
         return {}
-    assert isinstance(hidden, FamilyFactor) and isinstance(measure, FamilyFactor)
     (margin,) = replaced.values()
-    assert isinstance(margin, FamilyFactor)
     mean, variance, total = hidden.law.mean[0], hidden.law.variance[0], margin.law.variance[0]
     gap = symbol(measure.node.name) - margin.law.mean[0]
     centre = mean + measure.law.mean[0].diff(x) * variance * gap / total
     value = centre + x * sympy.sqrt(variance * measure.law.variance[0] / total)
     for child in children:
-        if child is not measure and isinstance(child, FamilyFactor):
+        if child is not measure:
             parents = {*child.node.parents, *margin.node.parents, measure.node.name}
             node = replace(child.node, parents=model.spec.ordered(parents - {child.node.name}))
             replaced[node.name] = FamilyFactor(node, _rewritten(child.law, x, value), model.index)

@@ -33,6 +33,8 @@ _SMALLEST, _LARGEST = 1e-300, 1 - 2e-16
 _FARTHEST, _HALVINGS = 38.0, 50
 """The standard normal number beyond which no mass is left, and the steps of a bisection."""
 
+Terms = Iterator[tuple["Formula | TableFactor", Bools]]
+
 
 class Factor:
     """What tables and families share."""
@@ -48,9 +50,7 @@ class Factor:
         self.node = node
         self.columns: list[str] = [s.name for s in components(node)]
 
-    def terms(
-        self, values: Columns, status: Ints
-    ) -> Iterator[tuple["Formula | TableFactor", Bools]]:
+    def terms(self, values: Columns, status: Ints) -> Terms:
         """Yield each form of the log density, with the rows in which it applies."""
         raise NotImplementedError
 
@@ -94,9 +94,7 @@ class TableFactor(Factor):
         parents = [np.broadcast_to(values[p], size).astype(int) for p in self.node.parents]
         return np.ravel_multi_index(parents, self.shape) if parents else np.zeros(size, int)
 
-    def terms(
-        self, values: Columns, status: Ints
-    ) -> Iterator[tuple["Formula | TableFactor", Bools]]:
+    def terms(self, values: Columns, status: Ints) -> Terms:
         yield self, status != ABSENT
 
     def on(self, values: Columns) -> "BoundTable":
@@ -157,9 +155,7 @@ class FamilyFactor(Factor):
         """Whether it is either zero, or has a density."""
         self._is_normal_scalar = law.normal and not node.dimension
 
-    def terms(
-        self, values: Columns, status: Ints
-    ) -> Iterator[tuple["Formula | TableFactor", Bools]]:
+    def terms(self, values: Columns, status: Ints) -> Terms:
         if not self.is_mixed:
             yield self._density, status != ABSENT
             return

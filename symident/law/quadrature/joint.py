@@ -6,17 +6,17 @@ seen, it drops out of the likelihood: a covariate then takes its empirical law, 
 stays unrestricted.
 """
 
-from collections.abc import Callable, Hashable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 import sympy
 
 from symident.errors import InputError, LimitError
-from symident.law.base import Law, Total
+from symident.law.base import Law, Total, is_tabled
 from symident.law.quadrature.factors import WHOLE, Factor, FamilyFactor, TableFactor
 from symident.model import independence
 from symident.model.arguments import components
@@ -31,9 +31,6 @@ if TYPE_CHECKING:
     from symident.data.sample import Sample
 
 MAX_PARAMETERS = 1_000
-
-_KEPT = 64
-_models: dict[Hashable, "QuadratureLaw"] = {}
 
 
 class Evaluated(NamedTuple):
@@ -57,27 +54,17 @@ Estimand = Callable[[Evaluated], Differentiated]
 
 
 class QuadratureLaw(Law[Estimand]):
-    """A model whose probabilities and means are sums in floating point. `numeric` caches these.
-
-    Parameters
-    ----------
-    spec : Spec
-        The model.
-    ignorable : bool
-        Whether to leave out the nodes that only the mechanism needs.
-    """
+    """A model whose probabilities and means are sums in floating point. `numeric` caches these."""
 
     def __init__(self, spec: Spec, ignorable: bool) -> None:
         self.spec = spec
         self.parents = independence.parents_of(spec)
-        kept = independence.closure(self.parents, spec.variables) if ignorable else spec.nodes
-        self.nodes = spec.ordered(kept)
-        """Those that are modelled: with `ignorable`, none that only the mechanism needs."""
-        laws = {name: law for name, law in spec.distributions.items() if name in kept}
+        self.nodes = _modelled(spec, ignorable)
+        laws = {name: law for name, law in spec.distributions.items() if name in self.nodes}
         used = {s.name for law in laws.values() for s in _symbols(law.arguments.values())}
         self.named = tuple(name for name in spec.parameters if name in used)
         self.index = {name: k for k, name in enumerate(self.named)}
-        tabled = [name for name in self.nodes if _is_tabled(spec, name)]
+        tabled = [name for name in self.nodes if is_tabled(spec, name)]
         self.layout = _layout(spec, tabled)
         """The tables. Every other node has a stand-in there, with two levels and no parent."""
         self.factors: dict[str, Factor] = {}
@@ -187,10 +174,8 @@ class QuadratureLaw(Law[Estimand]):
         parameters: Ints | None = None,
     ) -> tuple[Floats, Floats]:
         """Return the sum of some nodes' log densities, and its gradient in any `parameters`."""
-        total, scores = (
-            np.zeros(size),
-            np.zeros((0 if parameters is None else len(parameters), size)),
-        )
+        total = np.zeros(size)
+        scores = np.zeros((0 if parameters is None else len(parameters), size))
         for name in nodes:
             for form, where in self.factors[name].terms(values, np.full(size, WHOLE)):
                 if not where.any():
@@ -208,30 +193,22 @@ class QuadratureLaw(Law[Estimand]):
 
 def numeric(spec: Spec, ignorable: bool = False) -> QuadratureLaw:
     """Return a model's numeric side. What it asks and knows plays no part."""
-    key = (
-        tuple(spec.nodes.values()),
-        tuple(spec.intervals.items()),
-        ignorable,
-        spec.definitions,
-    )
-    if key not in _models:
-        if len(_models) >= _KEPT:
-            _models.clear()
-        _models[key] = QuadratureLaw(replace(spec, known=(), values={}), ignorable)
-    return _models[key]
+    return _cached(replace(spec, known=(), values={}), ignorable)
+
+
+_cached = lru_cache(maxsize=64)(QuadratureLaw)
 
 
 def obstacle(spec: Spec, ignorable: bool = False) -> str | None:
     """Say why a model has no likelihood to maximise, or return None if it has one."""
-    parents = independence.parents_of(spec)
-    kept = independence.closure(parents, spec.variables) if ignorable else spec.nodes
-    for name in spec.ordered(kept):
-        if name in spec.distributions or _is_tabled(spec, name):
-            continue
+    nodes = _modelled(spec, ignorable)
+    unrestricted = [n for n in nodes if n not in spec.distributions and not is_tabled(spec, n)]
+    for name in unrestricted:
+        scope = (name, *spec.nodes[name].parents)
         earlier = spec.forcers(name)
         hidden = [
             other
-            for other in (name, *parents[name])
+            for other in scope
             if other in spec.latents
             or (other in spec.indicator_of and spec.indicator_of[other] not in earlier)
         ]
@@ -239,17 +216,16 @@ def obstacle(spec: Spec, ignorable: bool = False) -> str | None:
             state = "is latent" if name in spec.latents else "can be missing"
             return f"{name} {state}, and has neither levels nor a family"
         if hidden:
-            open_ = listing(p for p in (name, *parents[name]) if not spec.nodes[p].levels)
+            open_ = listing(p for p in scope if not spec.nodes[p].levels)
             unseen = "it" if hidden[0] == name else f"its parent {hidden[0]}"
             return f"{name} needs a family, since {unseen} can be unseen and {open_} has no levels"
-    if not any(name in spec.distributions or _is_tabled(spec, name) for name in kept):
-        return "no variable has levels or a family"
-    return None
+    return "no variable has levels or a family" if len(unrestricted) == len(nodes) else None
 
 
-def _is_tabled(spec: Spec, name: str) -> bool:
-    scope = (name, *spec.nodes[name].parents)
-    return name not in spec.distributions and all(spec.nodes[n].levels for n in scope)
+def _modelled(spec: Spec, ignorable: bool) -> tuple[str, ...]:
+    """Return the nodes, but with `ignorable` none that only the mechanism needs."""
+    parents = independence.parents_of(spec)
+    return spec.ordered(independence.closure(parents, spec.variables) if ignorable else parents)
 
 
 def _layout(spec: Spec, tabled: list[str]) -> Layout:

@@ -40,12 +40,7 @@ class Numbers(NamedTuple):
 class Quantities:
     """Expressions in parameters, probabilities and means, ready to evaluate at any parameters.
 
-    Parameters
-    ----------
-    model : QuadratureLaw
-    units : Units or None
-        The sample, which gives the law of covariates that have no family.
-    expressions : sequence of Expr
+    The `units` give the law of covariates that have no family.
     """
 
     def __init__(

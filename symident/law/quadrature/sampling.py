@@ -26,25 +26,9 @@ def draw(
     given: Columns | None = None,
     responses: Mapping[str, Formula] | None = None,
 ) -> dict[str, Floats]:
-    """Draw every node that is not given.
+    """Draw a column for every node that is not given, with nothing hidden.
 
-    Parameters
-    ----------
-    model : QuadratureLaw
-    theta : Floats
-        The model's parameters.
-    size : int
-        The number of units.
-    rng : numpy.random.Generator
-    given : mapping of str to Floats, optional
-        Columns to keep, such as a sample's covariates.
-    responses : mapping of str to Formula, optional
-        For some indicators, the chance of "seen" to use in place of the model's.
-
-    Returns
-    -------
-    dict of str to Floats
-        A column for each node or component, with nothing hidden.
+    `responses` has, for some indicators, the chance of "seen" to use in place of the model's.
     """
     values = dict(given or {})
     for name in model.nodes:

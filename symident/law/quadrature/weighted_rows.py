@@ -16,15 +16,7 @@ Settings = Mapping[str, Columns]
 
 class Completed:
     def __init__(
-        self,
-        model: QuadratureLaw,
-        units: Ints,
-        owner: Ints,
-        offset: Floats,
-        values: Columns,
-        status: Mapping[str, Ints],
-        settings: Settings,
-        factors: Mapping[str, Factor],
+        self, model: QuadratureLaw, units: Ints, owner: Ints, offset: Floats, values: Columns
     ) -> None:
         """`owner` is each row's place among `units`, and `offset` its log weight in the sum."""
         self.model, self.units, self.owner, self.offset = model, units, owner, offset
@@ -33,14 +25,16 @@ class Completed:
         self.drawn: frozenset[str] = frozenset()
         """The nodes whose values were placed by their own law, so that the weights hold it."""
         self.terms: list[tuple[str, Ints | slice, BoundFormula | BoundTable]] = []
-        for name, entering in status.items():
-            factor = factors[name]
-            columns = [c for n in (name, *factor.node.parents) for c in model.columns(n)]
-            for term, applies in factor.terms(values, entering):
-                if applies.any():
-                    where = slice(None) if applies.all() else np.flatnonzero(applies)
-                    given = {c: values[c][where] for c in columns if c in values}
-                    self.terms.append((name, where, term.on({**given, **settings.get(name, {})})))
+
+    def multiply(self, factor: Factor, status: Ints, settings: Settings) -> None:
+        """Take a node's density into each row, as far as its status there says."""
+        name, values = factor.node.name, self.values
+        columns = [c for n in (name, *factor.node.parents) for c in self.model.columns(n)]
+        for term, applies in factor.terms(values, status):
+            if applies.any():
+                where = slice(None) if applies.all() else np.flatnonzero(applies)
+                given = {c: values[c][where] for c in columns if c in values}
+                self.terms.append((name, where, term.on({**given, **settings.get(name, {})})))
 
     def at(self, theta: Floats, gradients: bool = True) -> "Weighted":
         return Weighted(self, theta, gradients)

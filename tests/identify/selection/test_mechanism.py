@@ -4,6 +4,7 @@ import itertools
 import math
 import random
 from collections import defaultdict
+from dataclasses import astuple
 from fractions import Fraction
 
 import pytest
@@ -21,7 +22,7 @@ VISITS = ["Y1", "Y2", "Y3"]
 
 def answers(graph, variables=None, query="target", **keys):
     spec = from_document({"graph": graph, "variables": variables or {}, **keys})
-    return selection.answer(Question.read(spec, query))
+    return astuple(selection.answer(Question.read(spec, query)))
 
 
 class Toy:
@@ -167,7 +168,8 @@ def test_check_fit_and_coarse_agree_on_dropout():
     for monotone, at_random in ((VISITS, True), ([], False)):
         model = Model(DROPOUT, levels, monotone=monotone)
         assert model.check().mechanism == ("MAR" if at_random else "MNAR")
-        assert justification.ignorable(model._spec) == at_random
+        spec = from_document({"graph": DROPOUT, "variables": levels, "monotone": monotone})
+        assert justification.ignorable(spec) == at_random
         assert from_model(model).mechanism == ("car" if at_random else "not-car")
 
 
@@ -335,3 +337,9 @@ def test_an_odds_ratio_of_one_is_read_where_the_equation_is_too_large_to_solve(r
 def test_a_middle_level_may_be_the_one_that_bears_on_the_indicator():
     variables = {"Y": 3, "Z": "Normal(a + b*Y, var=v)", "R_Y": "Bernoulli(expit(c + d*(Y == 1)))"}
     assert Model("Y -> {Z R_Y}", variables).check("P(R_Y=1)").mechanism == "MNAR"
+
+
+def test_a_mixed_variable_may_be_held_at_zero_and_away_from_it():
+    """Each leaves one form of its density with no rows."""
+    variables = {"Y": "TwoPart(positive=p, mean=m, shape=k)", "R_Y": "Bernoulli(~ (Y > 0))"}
+    assert answers("Y -> R_Y", variables, "E[Y]") == ("MNAR", False)
