@@ -88,7 +88,7 @@ def families(monkeypatch):
 
 
 def fit(family, y, *queries):
-    spec = Model("Y", {"Y": family})._spec
+    spec = Model("Y", {"Y": family}).spec
     queries = [read_query(spec, text) for text in queries]
     return mle.Estimator(spec, "mle", queries).fit(read_sample(spec, {"Y": y}))[0].values
 
@@ -147,7 +147,7 @@ def test_zero_is_in_the_support_only_where_the_density_is_positive():
 
 def test_a_rate_does_not_make_a_natural_exponential_family():
     def is_exponential(family):
-        law = Model("X -> Y", {"Y": family})._spec.distributions["Y"]
+        law = Model("X -> Y", {"Y": family}).spec.distributions["Y"]
         return law.is_exponential_in(symbol("X"))
 
     assert is_exponential("Gamma(shape=k, rate=exp(X))")

@@ -21,7 +21,7 @@ def shadow(covariate, predictor, **options):
 
 
 def joint_of(graph, variables):
-    return ClosedFormLaw(Model(graph, variables)._spec)
+    return ClosedFormLaw(Model(graph, variables).spec)
 
 
 class TestStrata:

@@ -139,8 +139,7 @@ CASES = {
 }
 
 
-def prepared(model, size=10):
-    spec = model._spec
+def prepared(spec, size=10):
     sample = simulation.as_sample(spec, simulation.simulate(spec, size, 1))
     units = Units.of(numeric(spec), sample)
     return Likelihood(numeric(spec), units), simulation.parameters(spec), sample
@@ -156,19 +155,19 @@ def test_each_family_against_brute_force_and_numerical_derivatives(name):
     variables, values, density, total = CASES[name]
     ranges = {"c": "(0, 1)"} if name == "a count" else None
     model = Model("X -> {Y R_X}", variables, values=values, parameters=ranges)
-    likelihood, theta, sample = prepared(model)
+    likelihood, theta, sample = prepared(model.spec)
     rows = list(zip(*(sample.values[column] for column in ("X", "Y", "R_X")), strict=True))
     assert {r for _, _, r in rows} == {0, 1}
     expected = [
         density(x, y, r) if r else total(lambda x, y=y: density(x, y, 0)) for x, y, r in rows
     ]
     with np.errstate(all="ignore"):
-        found = likelihood.at(theta, 4)
-        assert found.value == pytest.approx(np.log(expected).mean(), abs=1e-7)
+        actual = likelihood.at(theta, 4)
+        assert actual.value == pytest.approx(np.log(expected).mean(), abs=1e-7)
         gradient = slopes(lambda t: likelihood.at(t, 4).value, theta)
         hessian = slopes(lambda t: likelihood.at(t, 4).gradient, theta)
-    assert found.gradient == pytest.approx(gradient, rel=1e-5, abs=1e-6)
-    assert found.hessian == pytest.approx(hessian, rel=1e-5, abs=1e-5)
+    assert actual.gradient == pytest.approx(gradient, rel=1e-5, abs=1e-6)
+    assert actual.hessian == pytest.approx(hessian, rel=1e-5, abs=1e-5)
 
 
 @pytest.mark.parametrize("size", [2, 4, 8])
@@ -180,7 +179,9 @@ def test_a_hidden_normal_vector_has_its_closed_form_in_any_dimension(size):
         "Y": f"Normal({total}, var=v)",
         "R_X": "Bernoulli(1/2)",
     }
-    likelihood, theta, sample = prepared(Model("X -> Y; R_X", variables, values={"m": 1, "v": 2}))
+    likelihood, theta, sample = prepared(
+        Model("X -> Y; R_X", variables, values={"m": 1, "v": 2}).spec
+    )
     expected = [
         stats.multivariate_normal.pdf(x, np.ones(size), cov) * bell(y, x.sum(), 2)
         if r
@@ -204,11 +205,11 @@ def test_a_random_categorical_model_has_the_checkers_observed_law(data):
         monotone=None if shared else ["B", "C"],
         indicators={"R_C": {"of": ["B", "C"], "seen": 0}} if shared else None,
     )
-    own, rng = numeric(model._spec), np.random.default_rng(len(edges))
-    values = {name: f"{rng.integers(5, 45)}/100" for name in own.names}
-    spec = simulation.with_values(model._spec, values)
-    likelihood, theta, _ = prepared(Model._of(spec), 40)
-    law, units = read_law(own.layout, values, "first"), likelihood.units
+    numbers, rng = numeric(model.spec), np.random.default_rng(len(edges))
+    values = {name: f"{rng.integers(5, 45)}/100" for name in numbers.names}
+    spec = simulation.with_values(model.spec, values)
+    likelihood, theta, _ = prepared(spec, 40)
+    law, units = read_law(numbers.layout, values, "first"), likelihood.units
     for k, log in enumerate(likelihood.at(theta, 0, detail=True).logs):
         seen = [f"{name}={x[k]:.0f}" for name, x in units.values.items() if not np.isnan(x[k])]
         ((_, cell),) = read_query(spec, f"P({', '.join(seen)})").cells
@@ -233,7 +234,7 @@ LINEAR = Model(
     "X -> Y -> R_Y",
     {"X": "Normal(m, var=1)", "Y": "Normal(a + b*X, var=v)", "R_Y": "Bernoulli(Phi(Y))"},
     values={"m": 1, "a": -1, "b": 2, "v": 5},
-)._spec
+).spec
 
 
 @pytest.mark.parametrize(
@@ -258,11 +259,11 @@ LINEAR = Model(
     ],
 )
 def test_a_query_and_its_gradient_against_a_closed_form(text, expected):
-    found, theta = value_of(LINEAR, text), simulation.parameters(LINEAR)
-    assert found.values[0] == pytest.approx(expected, abs=1e-6)
+    actual, theta = value_of(LINEAR, text), simulation.parameters(LINEAR)
+    assert actual.values[0] == pytest.approx(expected, abs=1e-6)
     shift = 1e-4 * np.array([1, -2, 0.5, 3])
     above, below = (value_of(LINEAR, text, theta + sign * shift).values[0] for sign in (1, -1))
-    assert found.gradients[0] @ shift == pytest.approx((above - below) / 2, abs=1e-8)
+    assert actual.gradients[0] @ shift == pytest.approx((above - below) / 2, abs=1e-8)
 
 
 @pytest.mark.parametrize(
@@ -276,19 +277,19 @@ def test_a_query_and_its_gradient_against_a_closed_form(text, expected):
     ],
 )
 def test_the_natural_effects_of_the_mediation_settings(setting, effects):
-    spec = load(f"mediation-setting-{setting}")._spec
-    found = [value_of(spec, f"{head}(T, M, Y)").values[0] for head in ("NIE", "NDE")]
-    assert found == pytest.approx(effects, abs=1e-6)
+    spec = load(f"mediation-setting-{setting}").spec
+    actual = [value_of(spec, f"{head}(T, M, Y)").values[0] for head in ("NIE", "NDE")]
+    assert actual == pytest.approx(effects, abs=1e-6)
 
 
 def test_natural_effects_allow_a_latent_confounder_and_refuse_one_that_is_caused():
     variables = {"T": "Bernoulli(1/2)", "M": "Normal(T + L, var=1)", "Y": "Normal(M*L, var=1)"}
     graph = "{T L} -> M -> Y; L -> Y"
     latent = Model(graph, variables | {"L": "Normal(3, var=1)"}, latent="L")
-    assert value_of(latent._spec, "NIE(T, M, Y)").values[0] == pytest.approx(3)
+    assert value_of(latent.spec, "NIE(T, M, Y)").values[0] == pytest.approx(3)
     caused = Model(f"{graph}; T -> L", variables | {"L": "Normal(T, var=1)"})
     with pytest.raises(InputError, match="T causes L"):
-        value_of(caused._spec, "NIE(T, M, Y)")
+        value_of(caused.spec, "NIE(T, M, Y)")
 
 
 def test_one_value_of_a_density_has_probability_zero():
@@ -305,8 +306,8 @@ def test_one_value_of_a_density_has_probability_zero():
     ],
 )
 def test_what_has_no_likelihood(graph, variables, reason):
-    found = obstacle(Model(graph, variables)._spec)
-    assert found is None if reason is None else reason in found
+    actual = obstacle(Model(graph, variables).spec)
+    assert actual is None if reason is None else reason in actual
 
 
 def test_too_many_completions_are_refused():
@@ -315,4 +316,4 @@ def test_too_many_completions_are_refused():
     values = {f"P({name}=1)": 0.5 for name in latents} | {"b": 1}
     model = Model(f"{{{' '.join(latents)}}} -> Y", variables, latent=latents, values=values)
     with pytest.raises(LimitError, match="Summing over"):
-        prepared(model)
+        prepared(model.spec)

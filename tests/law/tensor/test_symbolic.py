@@ -19,21 +19,21 @@ from tests.oracle import Toy
 )
 def test_the_map_its_derivative_and_its_determinant(graph, levels):
     toy = Toy.of(graph, levels)
-    found = toy.model().jacobian()
-    point = {p: sympy.Rational(1, k + 3) for k, p in enumerate(found.parameters)}
-    law = toy.read({name: str(point[p]) for p, name in found.parameters.items()})
-    assert sorted(e.subs(point) for e in found.equations.values()) == sorted(
+    actual = toy.model().jacobian()
+    point = {p: sympy.Rational(1, k + 3) for k, p in enumerate(actual.parameters)}
+    law = toy.read({name: str(point[p]) for p, name in actual.parameters.items()})
+    assert sorted(e.subs(point) for e in actual.equations.values()) == sorted(
         toy.observed(law).values()
     )
-    expected = sympy.Matrix(list(found.equations.values())).jacobian(list(found.parameters))
-    assert (found.matrix - expected).expand().is_zero_matrix
+    expected = sympy.Matrix(list(actual.equations.values())).jacobian(list(actual.parameters))
+    assert (actual.matrix - expected).expand().is_zero_matrix
     numbers = expected.subs(point)
-    assert found.rank == numbers.rank()
-    rows = [list(found.equations).index(cell) for cell in found.minor_rows]
+    assert actual.rank == numbers.rank()
+    rows = [list(actual.equations).index(cell) for cell in actual.minor_rows]
     minor = numbers[rows, :].det() if rows else 0
-    assert found.determinant.subs(point) == minor
-    assert (minor != 0) == (found.rank == len(point))
-    assert toy.model().observed_law() == found.equations
+    assert actual.determinant.subs(point) == minor
+    assert (minor != 0) == (actual.rank == len(point))
+    assert toy.model().observed_law() == actual.equations
 
 
 def test_the_determinant_shows_the_exceptional_set(run):
