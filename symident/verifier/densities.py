@@ -23,7 +23,6 @@ from symident.law.closed_form.joint import ClosedFormLaw, State
 from symident.model import query_text
 from symident.model.arguments import Reader
 from symident.model.declarations import read_constant
-from symident.model.expressions import Names
 from symident.model.families import categorical
 from symident.model.functions import write
 from symident.model.names import probability, quoted
