@@ -46,9 +46,9 @@ class Response:
         fixed = known_values(spec)[0]
         law = spec.distributions.get(name)
         chance = sympy.nan
-        if law and law.chance is not None:
+        if law:
             held = {symbol(key): sympy.S(value) for key, value in {**fixed, **at}.items()}
-            chance = law.chance.xreplace(held)
+            chance = law.mass(1).xreplace(held)
             chance = chance if self.node.seen else complement(chance)
         linked, finite = isinstance(chance, expit | Phi), is_saturated(spec, self.causes)
         self.probit = isinstance(chance, Phi)
