@@ -3,6 +3,7 @@
 These modules import the library only once a subcommand runs, so that `--help` is quick.
 """
 
+import gc
 import pkgutil
 import sys
 from importlib import import_module
@@ -32,6 +33,8 @@ def main() -> None:
     symident check "Z -> Y -> R_Y" --levels 2
     symident check criss-cross-binary --query "OR(X, Y)"
     """
+    # By default the collector spends a seventh of a short command on modules that are loading.
+    gc.set_threshold(100_000)
 
 
 for _module in pkgutil.iter_modules(__path__):
