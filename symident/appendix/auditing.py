@@ -9,7 +9,6 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from typing import Any
 
 import sympy
 
@@ -18,12 +17,12 @@ from symident.api.model import Texts
 from symident.appendix import printed
 from symident.appendix.checks import CHECKS, Outcome
 from symident.appendix.document import Appendix, Section
-from symident.appendix.exhibits import Cell, ValueTable
+from symident.appendix.exhibits import ValueTable
 from symident.document import plain
 from symident.document.blocks import Block, Group, Heading, Paragraph
 from symident.model.functions import write
 from symident.model.names import listing
-from symident.serialize import to_json
+from symident.serialize import Json, to_json
 
 STATUSES = ("agrees", "differs", "unsettled", "reading", "private")
 """No computation tests the last two: a remark on the text, and a table that needs private data."""
@@ -94,6 +93,10 @@ class Audit:
     def __iter__(self) -> Iterator[Finding]:
         return iter(self.findings)
 
+    def listed(self, agreeing: bool) -> list[Finding]:
+        """Return the findings, without those that agree unless `agreeing` is true."""
+        return [finding for finding in self.findings if agreeing or finding.status != "agrees"]
+
     def describe(self, width: int = 80, agreeing: bool = True) -> str:
         """Write the audit as plain text.
 
@@ -103,45 +106,28 @@ class Audit:
             The number of characters at which lines are wrapped.
         agreeing : bool
             Whether to list the claims that agree. If not, they are only counted.
-
-        Returns
-        -------
-        str
         """
         document: list[Block] = []
-        shown = (f for f in self.findings if agreeing or f.status != "agrees")
-        for source, findings in itertools.groupby(shown, lambda finding: finding.source):
+        for source, findings in itertools.groupby(self.listed(agreeing), lambda f: f.source):
             document += [Heading(source), *(_described(finding, width) for finding in findings)]
         return plain.write([*document, Paragraph(self.summary)], width)
 
     def as_appendix(self, agreeing: bool = True) -> Appendix:
-        """Make a table for each paper, to be written as LaTeX, Markdown and JSON.
-
-        Parameters
-        ----------
-        agreeing : bool
-            Whether to list the claims that agree. If not, they are only counted.
-
-        Returns
-        -------
-        Appendix
-        """
+        """Make a table for each paper, to be written as files. `agreeing` is as in `describe`."""
         columns = ["Where", "Claim", "Printed", "Computed", "Status"]
         sections = []
         for (paper, source), group in itertools.groupby(self, lambda f: (f.paper, f.source)):
             findings = list(group)
-            rows: list[list[Cell]] = [
-                [f.where, f.claim, f.printed, f.computed, f.status]
-                for f in findings
-                if agreeing or f.status != "agrees"
-            ]
+            listed = Audit(findings).listed(agreeing)
+            rows = [[f.where, f.claim, f.printed, f.computed, f.status] for f in listed]
             notes = dict.fromkeys(f"{f.where}: {f.explanation}" for f in findings if f.explanation)
-            table = ValueTable(f"audit-{paper}", f"Claims of {source}", columns, rows, list(notes))
+            table = ValueTable(
+                printed.AUDIT_TABLES[paper], f"Claims of {source}", columns, rows, list(notes)
+            )
             sections.append(Section(source, [table], [Audit(findings).summary]))
         return Appendix("Printed claims beside computed ones", sections, "audit")
 
-    def __str__(self) -> str:
-        return self.describe()
+    __str__ = describe
 
     def __repr__(self) -> str:
         return f"<symident.appendix.Audit: {self.summary}>"
@@ -159,10 +145,6 @@ def audit(papers: Texts = None, *, progress: budget.Progress | None = None) -> A
         Some of "criss-cross", "mediation" and "coarse". By default, all three.
     progress : callable, optional
         Is told of each step, as in `Model.check`.
-
-    Returns
-    -------
-    Audit
     """
     with budget.allow(budget.seconds(None), progress):
         claims = printed.claims(printed.chosen(papers))
@@ -193,7 +175,7 @@ def examine(claim: printed.Claim) -> Finding:
     )
 
 
-def _agrees(shown: Any, value: Any) -> bool:
+def _agrees(shown: Json, value: Json) -> bool:
     if isinstance(shown, Mapping):
         return all(_agrees(item, value[key]) for key, item in shown.items())
     if isinstance(shown, list):

@@ -1,6 +1,6 @@
 """Put an appendix together: the papers', or a model's own."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from importlib import import_module
 from numbers import Integral
 
@@ -42,7 +42,7 @@ def tables(
     timeout: float | None = DEFAULT_TIMEOUT,
     progress: budget.Progress | None = None,
 ) -> Appendix:
-    """Recompute the papers' tables and figures or, given a model, make its own.
+    """Recompute the papers' tables and figures or, given a model, make those of the model.
 
     Parameters
     ----------
@@ -71,10 +71,6 @@ def tables(
     progress : callable, optional
         Is told of each step, as in `Model.check`.
 
-    Returns
-    -------
-    Appendix
-
     Examples
     --------
     >>> tables("self-censoring")["own-verdicts"].rows
@@ -93,14 +89,13 @@ def tables(
         _refuse("does not go with a model", paper=papers)
         asked = model if isinstance(model, Model) else load(model)
         asked = (asked if levels is None else asked.with_levels(levels)).asking(query, known=known)
-        study = None
         if simulations:
-            from symident.appendix.user_study import Study
-
-            study = Study.of(asked, sample_size, seed)
+            asked.simulate(1)  # Refuses at once a model that cannot be simulated.
         sections = user_model.sections(asked, using, among, timeout)
-        if study:
-            sections.append(study.section(replicates, runner))
+        if simulations:
+            from symident.appendix import user_study
+
+            sections.append(user_study.section(asked, sample_size, replicates, runner, seed))
         return Appendix(asked.title or "Identification of the model", sections)
 
 
@@ -110,11 +105,7 @@ def _papers(
     from symident.appendix import jaeger
     from symident.appendix.papers import criss_cross, mediation
 
-    makers: dict[str, Callable[[], list[Section]]] = {
-        "criss-cross": criss_cross,
-        "mediation": mediation,
-        "coarse": jaeger.sections,
-    }
+    makers = {"criss-cross": criss_cross, "mediation": mediation, "coarse": jaeger.sections}
     sections = []
     for paper in papers:
         sections += makers[paper]()

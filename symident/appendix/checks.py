@@ -44,8 +44,8 @@ def _question(claim: Claim, rest: str) -> str:
 
 def _identified(claim: Claim) -> Outcome:
     keys, using = claim.arguments, claim.arguments.get("using")
-    model = entry(keys["model"])
-    result = model.check(keys.get("query", "target"), known=keys.get("known"), using=using)
+    query = keys.get("query", "target")
+    result = entry(claim["model"]).check(query, known=keys.get("known"), using=using)
     evidence = f" by {using}" if using else ""
     says = _question(claim, f"is {result.subject} identified{evidence}")
     if result.verdict == Verdict.LOCAL and (result.unique is False or _has_twins(claim)):
@@ -58,26 +58,24 @@ def _identified(claim: Claim) -> Outcome:
 
 def _has_twins(claim: Claim) -> bool:
     """Say whether the claim comes with two points that fit the same evidence and differ."""
-    keys = claim.arguments
-    if "twins" not in keys:
+    if "twins" not in claim.arguments:
         return False
-    question = Question.read(entry(keys["model"]).spec, keys["query"], keys["using"])
+    question = Question.read(entry(claim["model"]).spec, claim["query"], claim["using"])
     try:
-        return bool(densities.compare(question.knowing(*keys["known"]), *keys["twins"]))
+        return bool(densities.compare(question.knowing(*claim["known"]), *claim["twins"]))
     except (laws.WrongError, UnsettledError):
         return False
 
 
 def _full_rank(claim: Claim) -> Outcome:
-    keys = claim.arguments
-    jacobian = entry(keys["model"]).jacobian(known=keys["known"], using=keys["using"])
+    jacobian = entry(claim["model"]).jacobian(known=claim["known"], using=claim["using"])
     size = len(jacobian.parameters)
     says = _question(claim, "has the Jacobian full rank")
     return Outcome(jacobian.rank == size, f"rank {jacobian.rank} of {size}", says)
 
 
 def _conditions(claim: Claim) -> Outcome:
-    result = entry(claim.arguments["model"]).check()
+    result = entry(claim["model"]).check()
     if not result.settled:
         return Outcome(None)
     # A condition of another kind is listed in its words, and so cannot pass for a printed one.
@@ -85,20 +83,18 @@ def _conditions(claim: Claim) -> Outcome:
 
 
 def _counts(claim: Claim) -> Outcome:
-    keys = claim.arguments
-    table = entry(keys["model"]).level_table(keys["levels"], "target")
-    return Outcome(parts.rule(table), f"tried at {keys['levels']}")
+    table = entry(claim["model"]).level_table(claim["levels"], "target")
+    return Outcome(parts.rule(table), f"tried at {claim['levels']}")
 
 
 def _coefficient(claim: Claim) -> Outcome:
-    keys = claim.arguments
-    jacobian = entry(keys["model"]).jacobian(using=keys["using"])
-    named = (key for key, source in jacobian.sources.items() if source == keys["of"])
+    jacobian = entry(claim["model"]).jacobian(using=claim["using"])
+    named = (key for key, source in jacobian.sources.items() if source == claim["of"])
     return Outcome(next((jacobian.equations[key] for key in named), None))
 
 
 def _printed_law(claim: Claim, which: str) -> Model:
-    name = claim.arguments["model"]
+    name = claim["model"]
     values = sources.read_document(sources.catalog_path(name))["published"][which]
     for old, new in claim.arguments.get("replace", {}).items():
         values = {key: str(value).replace(old, new) for key, value in values.items()}
@@ -121,20 +117,20 @@ def _observed(claim: Claim) -> Outcome:
 
 
 def _values(claim: Claim) -> Outcome:
-    law = _exact_law(claim, claim.arguments["law"])
+    law = _exact_law(claim, claim["law"])
     cells = {query: read_query(law.layout.spec, query).cells[0][1] for query in claim.printed}
     return Outcome({query: Fraction(str(law.value(cell))) for query, cell in cells.items()})
 
 
 def _fixed(claim: Claim) -> Outcome:
     """Bound a query over all laws that share the printed observed law."""
-    model, law = entry(claim.arguments["model"]), _exact_law(claim, "first")
+    model, law = entry(claim["model"]), _exact_law(claim, "first")
     cells = list(law.layout.cells(law.layout.observed))
     columns: dict[str, list[str | None]] = {"count": [*pairs.observed_law(law).values()]}
     for k, name in enumerate(model.spec.variables):
         labels = [*model.spec.nodes[name].levels, None]
         columns[name] = [labels[cell[k]] for cell in cells]
-    bounds = model.bounds(columns, claim.arguments["query"], counts="count")
+    bounds = model.bounds(columns, claim["query"], counts="count")
     detail = f"its range is {bounds.lower:.6g} to {bounds.upper:.6g}"
     if bounds.upper - bounds.lower < _POINT:
         return Outcome(True, detail)
@@ -143,19 +139,17 @@ def _fixed(claim: Claim) -> Outcome:
 
 
 def _mean_squared_error(claim: Claim) -> Outcome:
-    keys = claim.arguments
-    share = 1 - 1 / keys["replicates"]
-    both = zip(map(float, keys["bias"]), map(float, keys["sd"]), strict=True)
+    share = 1 - 1 / claim["replicates"]
+    both = zip(map(float, claim["bias"]), map(float, claim["sd"]), strict=True)
     return Outcome([bias**2 + share * sd**2 for bias, sd in both])
 
 
 def _smaller_spread(claim: Claim) -> Outcome:
     """Say whether the pairwise spread is the smaller, if that is the same on every scale."""
-    keys = claim.arguments
     answers = {
         float(pairwise) < float(gee) * float(expression(scale).subs(expression("rho"), float(rho)))
-        for scale in keys["scales"]
-        for rho, row, pairwise in zip(keys["rho"], keys["gee"], keys["pairwise"], strict=True)
+        for scale in claim["scales"]
+        for rho, row, pairwise in zip(claim["rho"], claim["gee"], claim["pairwise"], strict=True)
         for gee in row
     }
     if len(answers) > 1:
@@ -164,18 +158,18 @@ def _smaller_spread(claim: Claim) -> Outcome:
 
 
 def _coarse(claim: Claim) -> tuple["coarse.Problem", "coarse.Data"]:
-    problem = example(claim.arguments["model"])
+    problem = example(claim["model"])
     assert problem.data
     return problem, problem.data
 
 
 def _car(claim: Claim) -> Outcome:
-    tables, condition = _coarse(claim)[0].coarsenings, claim.arguments["condition"]
+    tables, condition = _coarse(claim)[0].coarsenings, claim["condition"]
     return Outcome(", ".join(name for name, table in tables.items() if getattr(table, condition)()))
 
 
 def _forced_row(claim: Claim) -> Outcome:
-    forced = _coarse(claim)[0].coarsenings[claim.arguments["law"]].make_strong().forced
+    forced = _coarse(claim)[0].coarsenings[claim["law"]].make_strong().forced
     return Outcome(sum(forced.values()) if forced else None)
 
 
@@ -189,7 +183,7 @@ def _likelihoods(claim: Claim) -> Outcome:
 
 
 def _maxima(claim: Claim) -> Outcome:
-    (problem, data), kind = _coarse(claim), claim.arguments["assumption"]
+    (problem, data), kind = _coarse(claim), claim["assumption"]
     best = (name for name, law in problem.laws.items() if coarse.compatibility(data, law, kind))
     return Outcome(", ".join(best))
 
@@ -204,12 +198,12 @@ def _orderings(claim: Claim) -> Outcome:
 def _estimate(claim: Claim) -> Outcome:
     problem, data = _coarse(claim)
     assert problem.family
-    estimate = getattr(coarse.fit(data, problem.family), claim.arguments["assumption"])
+    estimate = getattr(coarse.fit(data, problem.family), claim["assumption"])
     return Outcome({key: {**estimate.values, **estimate.law}[key] for key in claim.printed})
 
 
 def _factor(claim: Claim) -> Outcome:
-    return Outcome(float(coarse.factor(_coarse(claim)[1], claim.arguments["support"]).value))
+    return Outcome(float(coarse.factor(_coarse(claim)[1], claim["support"]).value))
 
 
 CHECKS: Mapping[str, Callable[[Claim], Outcome]] = {

@@ -11,9 +11,9 @@ from functools import cache, partial
 
 import numpy as np
 
-from symident.api import load
 from symident.appendix import replicates
 from symident.appendix.exhibits import Boxes, Cell, Exhibit, Panel, Plot, ValueTable
+from symident.appendix.papers import entry
 from symident.data.sample import Sample
 from symident.estimate import methods, simulation
 from symident.estimate.response import Response
@@ -47,7 +47,7 @@ def exhibits(count: int | None, runner: Runner, seed: int) -> list[Exhibit]:
 @cache
 def _design(rho: float | None = None, name: str = "criss-cross-simulation") -> Spec:
     """Return a catalog design, at another correlation if one is given."""
-    spec = load(name).spec
+    spec = entry(name).spec
     if rho is None:
         return spec
     alpha, beta, v, mu, vy = (float(spec.values[key]) for key in ("alpha", "beta", "v", "mu", "vy"))

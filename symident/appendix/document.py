@@ -80,10 +80,6 @@ class Appendix:
         ----------
         pictures : bool
             Whether it shows the images that `write` makes.
-
-        Returns
-        -------
-        str
         """
         return latex.page(self.title, self._document("pdf" if pictures else None))
 
@@ -94,10 +90,6 @@ class Appendix:
         ----------
         pictures : bool
             Whether it shows the images that `write` makes.
-
-        Returns
-        -------
-        str
         """
         document = [Heading(self.title, 1), *self._document("png" if pictures else None)]
         return markdown.write(document, typeset=False) + "\n"
@@ -129,7 +121,7 @@ class Appendix:
         texts = (self.to_latex(pictures), self.to_markdown(pictures), self.to_json() + "\n")
         files: dict[Path, str | bytes] = dict(zip(main_files(out, self.stem), texts, strict=True))
         for name, exhibit in self.exhibits.items():
-            block = _block(exhibit, "pdf" if pictures else None)
+            block = exhibit.block("pdf" if pictures else None)
             files[folder / "tables" / f"{name}.tex"] = latex.page("", [block], "fragment.tex")
         for figure in budget.track("Drawing", self.figures if pictures else []):
             drawn = plotting.draw(figure)
@@ -142,26 +134,18 @@ class Appendix:
         """A section's notes stay on the page of its first exhibit."""
         document: list[Block] = []
         for section in self.sections:
-            exhibits = [_block(exhibit, image_ending) for exhibit in section.exhibits]
+            exhibits = [exhibit.block(image_ending) for exhibit in section.exhibits]
             opening = Group([*map(Paragraph, section.notes), *exhibits[:1]])
             document += [Heading(section.title), opening, *exhibits[1:]]
         return document
 
-    def __str__(self) -> str:
-        return self.to_markdown()
-
     def __repr__(self) -> str:
         return f"<symident.appendix.Appendix {self.title!r}: {len(self.exhibits)} exhibits>"
 
-    def _repr_markdown_(self) -> str:
-        return self.to_markdown()
+    __str__ = _repr_markdown_ = to_markdown
 
 
 def main_files(out: outputs.Target, stem: str) -> list[Path]:
     if Path(out).is_file():
         raise InputError(f"{out} is a file. Give the name of a folder.")
     return [Path(out) / f"{stem}.{ending}" for ending in ("tex", "md", "json")]
-
-
-def _block(exhibit: Exhibit, image_ending: str | None) -> Block:
-    return exhibit.block(image_ending) if isinstance(exhibit, Plot) else exhibit.block()

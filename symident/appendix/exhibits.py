@@ -4,7 +4,6 @@ An exhibit keeps its values in full, for Python and for JSON. `block` rounds the
 the document model, which every written format comes from.
 """
 
-import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
@@ -13,7 +12,7 @@ from typing import TYPE_CHECKING
 
 from symident.document import blocks
 from symident.document.blocks import Math, Number, Text
-from symident.serialize import Json, to_builtins
+from symident.serialize import Json, to_finite
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
@@ -71,8 +70,8 @@ class ValueTable:
         if any(len(row) != len(self.columns) for row in self.rows):
             raise ValueError(f"A row of {self.name} does not have {len(self.columns)} cells.")
 
-    def block(self) -> blocks.Table:
-        """Return the table as it is shown. A column of numbers is set to the right."""
+    def block(self, ending: str | None = None) -> blocks.Table:
+        """Return the table as it is shown. It has no image, so the `ending` of one is not used."""
         rows = [[_shown(cell, self.digits) for cell in row] for row in self.rows]
         layout = [
             blocks.Column("right" if all(isinstance(cell, Number) for cell in column) else "left")
@@ -91,7 +90,7 @@ class ValueTable:
     def to_dict(self) -> dict[str, Json]:
         """Return the table as its JSON has it. Formulas and fractions are exact text."""
         heading = {"kind": "table", "name": self.name, "title": self.title, "notes": self.notes}
-        return heading | {"columns": _strict(self.columns), "rows": _strict(self.rows)}
+        return heading | {"columns": _stored(self.columns), "rows": _stored(self.rows)}
 
 
 @dataclass(frozen=True)
@@ -172,7 +171,7 @@ class Plot:
     def to_dict(self) -> dict[str, Json]:
         """Return the figure as its JSON has it, with the numbers that are plotted."""
         heading = {"kind": "figure", "name": self.name, "title": self.title, "notes": self.notes}
-        return heading | {"panels": _strict(to_builtins(self.panels))}
+        return heading | {"panels": to_finite(self.panels)}
 
 
 Exhibit = ValueTable | Plot
@@ -193,17 +192,7 @@ def _shown(cell: Cell, digits: int) -> Text:
     return Number.rounded(cell, digits)
 
 
-def _strict(value: object) -> Json:
-    """Put null for each number that is not finite, which strict JSON cannot hold."""
-    match value:
-        case Math():
-            return value.text
-        case Measured():
-            return _strict(vars(value))
-        case dict():
-            return {key: _strict(item) for key, item in value.items()}
-        case list() | tuple():
-            return [_strict(item) for item in value]
-        case float():
-            return float(value) if math.isfinite(value) else None
-    return to_builtins(value)
+def _stored(cells: object) -> Json:
+    if isinstance(cells, list | tuple):
+        return [_stored(cell) for cell in cells]
+    return cells.text if isinstance(cells, Math) else to_finite(cells)

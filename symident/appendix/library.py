@@ -13,15 +13,8 @@ from symident.serialize import to_json
 CATALOG = DATA_FOLDER.parent
 
 _STANDARD = "Standard models"
-_PREFIXES = {
-    "criss-cross": "Criss-cross: Guo, Zhao and Nabi (2023)",
-    "mediation": "Mediation: Zuo, Ghosh, Ding and Yang (2022)",
-    "slovenia": "The Slovenian plebiscite survey",
-}
-_SIMULATED = "Designs for simulated data"
 _COARSE = "Coarse data, for `symident coarse`"
 _DATA = "Data, for `symident bounds` and `symident fit`"
-_GROUPS = (_STANDARD, *_PREFIXES.values(), _SIMULATED, _COARSE, _DATA)
 
 
 @dataclass(frozen=True)
@@ -67,18 +60,18 @@ def catalog(search: str = "") -> list[Entry]:
     search : str
         Words that must each begin a word of the entry's name, title, description or source.
 
-    Returns
-    -------
-    list of Entry
-
     Examples
     --------
     >>> [entry.name for entry in catalog("heckman")]
     ['heckman']
     """
     data = read_document(DATA_FOLDER / "sources.toml")
+    groups = read_document(CATALOG / "index" / "groups.toml")
+    group_of = {name: group for group, names in groups.items() for name in names}
+    headings = [_STANDARD, *groups, _COARSE, _DATA]
+    models = [(path, group_of.get(path.stem, _STANDARD)) for path in CATALOG.glob("*.toml")]
     entries = [
-        *(_entry(p, "model", _group(p.stem), read_document(p)) for p in CATALOG.glob("*.toml")),
+        *(_entry(p, "model", group, read_document(p)) for p, group in models),
         *(_entry(p, "coarse", _COARSE, read_document(p)) for p in CATALOG.glob("coarse/*.toml")),
         *(_entry(p, "data", _DATA, data.get(p.stem, {})) for p in CATALOG.glob("data/*.csv")),
     ]
@@ -88,7 +81,7 @@ def catalog(search: str = "") -> list[Entry]:
         for entry in entries
         if all(s.search(f"{entry.name} {entry.title} {entry.about} {entry.source}") for s in starts)
     )
-    return sorted(matching, key=lambda entry: (_GROUPS.index(entry.group), entry.name))
+    return sorted(matching, key=lambda entry: (headings.index(entry.group), entry.name))
 
 
 def named(names: Sequence[str], among: Iterable[Entry]) -> list[Entry]:
@@ -113,10 +106,6 @@ def copy(entries: Sequence[Entry], out: outputs.Target, force: bool = False) -> 
         A folder; or, for one entry, a file that ends in .toml or .csv.
     force : bool
         Whether files that exist may be replaced. If not, and one exists, none is written.
-
-    Returns
-    -------
-    list of Path
     """
     target = Path(out)
     if target.suffix.lower() not in (".toml", ".csv") or target.is_dir():
@@ -127,12 +116,6 @@ def copy(entries: Sequence[Entry], out: outputs.Target, force: bool = False) -> 
         raise InputError(f"{len(entries)} entries cannot go into one file. Name a folder.")
     outputs.write(files, force)
     return list(files)
-
-
-def _group(name: str) -> str:
-    if "simulat" in name:
-        return _SIMULATED
-    return next((group for start, group in _PREFIXES.items() if name.startswith(start)), _STANDARD)
 
 
 def _entry(path: Path, kind: str, group: str, keys: Mapping[str, str]) -> Entry:

@@ -15,16 +15,15 @@ import numpy as np
 
 from symident.appendix import replicates
 from symident.appendix.exhibits import Boxes, Cell, Exhibit, Measured, Panel, Plot, ValueTable
+from symident.appendix.papers import entry
 from symident.estimate import bootstrap, simulation
 from symident.estimate.estimates import CRITICAL, LEVEL
 from symident.estimate.mle import Estimator
 from symident.law.quadrature.joint import numeric
-from symident.model import sources
 from symident.model.document import from_document
 from symident.model.queries import Query
 from symident.model.query_reader import read_query
 from symident.model.spec import Spec
-from symident.numerics.arrays import Floats
 from symident.sweep import Runner
 
 BIAS_REPLICATES, REPLICATES = 25, 200
@@ -36,8 +35,13 @@ OFFSETS = (-2, 0, 2)
 
 _METHODS = {"CC": "complete-case", "MI": "mi", "MLE": "mle", "OR": "mle"}
 _NUMERALS = ("I", "II", "III", "IV")
-_NULL_RESPONSE = {"a3": (0.3, 2), "b3": (1.4, 1), "c3": (1.4, 1), "d3": (0.3, 2)}
-"""The intercept and the slope on Y of R_Y, where the null variant has its own (Table S1)."""
+_NULL_RESPONSE = {
+    "a3": {"R_Y.intercept": 0.3, "R_Y.Y": 2},
+    "b3": {"R_Y.intercept": 1.4, "R_Y.Y": 1},
+    "c3": {"R_Y.intercept": 1.4, "R_Y.Y": 1},
+    "d3": {"R_Y.intercept": 0.3, "R_Y.Y": 2},
+}
+"""The coefficients of R_Y that differ in a null variant (Table S1)."""
 _PARAMETER_FIGURES = {"s10": "e1", "s11": "e4", "s12": "d1"}
 _KEY = {
     "CC": "CC uses the complete cases",
@@ -80,7 +84,8 @@ def bias(
 ) -> list[Exhibit]:
     """Return the bias of each method's effects, in percent, as in Figure S9."""
     methods = list(_METHODS)
-    draws = _run("Figure S9", scenarios, methods, False, count, size, runner, seed)
+    work = partial(_replicate, methods, False, size, seed)
+    draws = np.array(replicates.run("Figure S9", work, scenarios, count, runner))
     panels, rows = [], []
     for scenario, estimates in zip(scenarios, draws, strict=True):
         truth = np.array([*true_values(scenario).values()][-2:])
@@ -118,7 +123,8 @@ def parameters(
 ) -> list[Exhibit]:
     """Return the errors of every coefficient in one scenario, as in Figures S10 to S12."""
     methods = ["MLE", "OR"]
-    (draws,) = _run(f"Figure {name.upper()}", [scenario], methods, True, count, size, runner, seed)
+    work = partial(_replicate, methods, True, size, seed)
+    (draws,) = np.array(replicates.run(f"Figure {name.upper()}", work, [scenario], count, runner))
     truths = true_values(scenario)
     names, errors = list(truths), draws - np.array([*truths.values()])
     model, panels = numeric(_fitted(scenario)), []
@@ -163,7 +169,7 @@ def sensitivity(
     offsets: Sequence[int] = OFFSETS,
 ) -> ValueTable:
     """Return the effects in one simulated Job Corps study, with gh and gm held on a grid."""
-    spec = from_document(sources.read_document("job-corps-simulated"))
+    spec = entry("job-corps-simulated").spec
     sample = simulation.as_sample(spec, simulation.simulate(spec, size, [seed, 2]))
     count, fitted = max(count, bootstrap.MIN_FOR_INTERVALS), _with_free_covariates(spec)
     # The Monte Carlo error of a percentile, in standard errors, if the estimate is normal.
@@ -216,14 +222,11 @@ def true_values(scenario: Scenario) -> Mapping[str, float]:
 
 @cache
 def _simulated(scenario: Scenario) -> Spec:
-    spec = from_document(sources.read_document(f"mediation-setting-{scenario.setting}"))
+    spec = entry(f"mediation-setting-{scenario.setting}").spec
     if not scenario.null:
         return spec
-    values = {name: 0 if name.startswith("Y.M") else x for name, x in spec.values.items()}
-    response = zip(
-        ("R_Y.intercept", "R_Y.Y"), _NULL_RESPONSE.get(scenario.setting, ()), strict=False
-    )
-    return replace(spec, values=values | dict(response))
+    no_effect = {"Y.M": 0, "Y.M:T": 0} | _NULL_RESPONSE.get(scenario.setting, {})
+    return replace(spec, values={**spec.values, **no_effect})
 
 
 @cache
@@ -237,21 +240,6 @@ def _with_free_covariates(spec: Spec) -> Spec:
     return from_document(document)
 
 
-def _run(
-    stage: str,
-    scenarios: Sequence[Scenario],
-    methods: Sequence[str],
-    coefficients: bool,
-    count: int,
-    size: int,
-    runner: Runner,
-    seed: int,
-) -> Floats:
-    """Return the estimates, by scenario, replicate, method and quantity."""
-    work = partial(_replicate, tuple(methods), coefficients, size, seed)
-    return np.array(replicates.run(stage, work, scenarios, count, runner))
-
-
 @cache
 def _estimator(scenario: Scenario, method: str, coefficients: bool) -> Estimator:
     spec = _fitted(scenario)
@@ -263,17 +251,16 @@ def _queries(spec: Spec) -> list[Query]:
 
 
 def _replicate(
-    methods: tuple[str, ...],
+    methods: Sequence[str],
     coefficients: bool,
     size: int,
     seed: int,
     scenario: Scenario,
     number: int,
 ) -> list[list[float]]:
-    spec, seeds = (
-        _simulated(scenario),
-        [seed, int(scenario.setting, 16), int(scenario.null), number],
-    )
+    """Return the estimates from one data set, by method and quantity."""
+    spec = _simulated(scenario)
+    seeds = [seed, int(scenario.setting, 16), int(scenario.null), number]
     values = simulation.simulate(spec, size, seeds)
 
     def estimates(method: str) -> list[float]:

@@ -3,15 +3,16 @@
 import tomllib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import sympy
 
 from symident.appendix.library import CATALOG
 from symident.errors import InputError, did_you_mean
 from symident.model.arguments import Reader
+from symident.serialize import Json
 
 PAPERS = ("criss-cross", "mediation", "coarse")
+AUDIT_TABLES = {paper: f"audit-{paper}" for paper in PAPERS}
 
 
 @dataclass(frozen=True)
@@ -22,11 +23,14 @@ class Claim:
     says: str
     check: str
     """The name of the computation that tests it, or "private" or "reading" if none can."""
-    printed: Any
+    printed: Json
     """The answer that the paper prints, as TOML."""
     why: str
     """The explanation, should the computation not agree."""
-    arguments: Mapping[str, Any]
+    arguments: Mapping[str, Json]
+
+    def __getitem__(self, key: str) -> Json:
+        return self.arguments[key]
 
 
 def chosen(papers: str | Sequence[str] | None) -> list[str]:
@@ -39,7 +43,7 @@ def chosen(papers: str | Sequence[str] | None) -> list[str]:
 
 
 def claims(papers: Sequence[str]) -> list[Claim]:
-    """A claim takes the keys of its group, unless it has its own."""
+    """A claim takes the keys of its group, unless it gives them itself."""
     recorded = []
     for paper in papers:
         document = tomllib.loads((CATALOG / "printed" / f"{paper}.toml").read_text("utf-8"))

@@ -36,24 +36,7 @@ def run(
     count: int,
     runner: Runner,
 ) -> list[list[Outcome]]:
-    """Run the replicates of a study.
-
-    Parameters
-    ----------
-    stage : str
-        What the progress bar says.
-    replicate : callable
-        Is given a design and the number of a replicate, from 0. It must pickle.
-    designs : sequence
-    count : int
-        The number of replicates of each design.
-    runner : Runner
-
-    Returns
-    -------
-    list of lists
-        The outcomes, by design and then by replicate.
-    """
+    """Return `replicate(design, number)` by design and then by number. It must pickle."""
     tasks = list(itertools.product(designs, range(count)))
     outcomes = list(runner.map(stage, partial(_task, replicate), tasks, len(tasks)))
     return [outcomes[start : start + count] for start in range(0, len(tasks), count)]

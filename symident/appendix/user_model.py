@@ -7,6 +7,7 @@ out, with a sentence that says why.
 import itertools
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 
 import sympy
 
@@ -76,7 +77,7 @@ class _Builder:
             made.append(parts.determinant("own", _TOPIC, jacobian))
         return made
 
-    def known_sets(self, stem: str, result: Result) -> list[Exhibit]:
+    def known_sets(self, stem: str, topic: str, result: Result) -> list[Exhibit]:
         answer = self.model.known_sets(
             result.query, using=self.using, among=self.among, timeout=self.timeout
         )
@@ -92,9 +93,9 @@ class _Builder:
         )
         few = square and self.model.spec.distributions and len(answer.sets) <= _MOST_MINORS
         given = self._given if few else None
-        return [parts.known_sets(stem, _topic(stem), answer, self.among, shown, given)]
+        return [parts.known_sets(stem, topic, answer, self.among, shown, given)]
 
-    def counts(self, stem: str, result: Result) -> list[Exhibit]:
+    def counts(self, stem: str, topic: str, result: Result) -> list[Exhibit]:
         spec = self.model.spec
         if spec.distributions:
             return []
@@ -115,7 +116,7 @@ class _Builder:
         levels = self.model.level_table(
             ranges, result.query, using=self.using, timeout=self.timeout
         )
-        table = parts.counts(stem, _topic(stem), levels)
+        table = parts.counts(stem, topic, levels)
         rest = listing(name for name in spec.variables if name not in free)
         if rest:
             table = replace(table, notes=[*table.notes, f"Not varied: {rest}."])
@@ -168,10 +169,6 @@ def _is_tied(question: Question, name: str) -> bool:
     return renamed.query.parts != question.query.parts
 
 
-def _topic(stem: str) -> str:
-    return stem.replace("-", " ").capitalize()
-
-
 def sections(model: Model, using: str | None, among: Texts, timeout: float | None) -> list[Section]:
     model.asking(known=among)  # Refuses a name that cannot be read, before any work is done.
     results = [model.check(query, using=using, timeout=timeout) for query in model.queries]
@@ -182,15 +179,12 @@ def sections(model: Model, using: str | None, among: Texts, timeout: float | Non
     builder.attempt("the equations and their Jacobian", builder.equations)
     made.append(builder.section("Equations"))
     for number, result in enumerate(budget.track("Queries", results), 1):
-        _query(builder, f"query-{number}", result)
-        made.append(builder.section(f"Query {number}: {result.subject}"))
+        stem, topic = f"query-{number}", f"Query {number}"
+        builder.notes.append(" ".join(parts.remarks(result)))
+        builder.exhibits += parts.steps(stem, topic, result)
+        builder.exhibits += parts.counterexample(stem, topic, result)
+        if builder.among or result.verdict in (Verdict.NOT_IDENTIFIED, Verdict.UNDECIDED):
+            builder.attempt("the known sets", partial(builder.known_sets, stem, topic, result))
+        builder.attempt("the category counts", partial(builder.counts, stem, topic, result))
+        made.append(builder.section(f"{topic}: {result.subject}"))
     return made
-
-
-def _query(builder: _Builder, stem: str, result: Result) -> None:
-    builder.notes.append(" ".join(parts.remarks(result)))
-    builder.exhibits += parts.steps(stem, _topic(stem), result)
-    builder.exhibits += parts.counterexample(stem, _topic(stem), result)
-    if builder.among or result.verdict in (Verdict.NOT_IDENTIFIED, Verdict.UNDECIDED):
-        builder.attempt("the known sets", lambda: builder.known_sets(stem, result))
-    builder.attempt("the category counts", lambda: builder.counts(stem, result))

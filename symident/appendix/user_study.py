@@ -39,51 +39,38 @@ class _Outcome:
     remarks: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
-class Study:
-    model: Model
-    size: int
-    seed: int
-
-    @classmethod
-    def of(cls, model: Model, size: int | None, seed: int) -> "Study":
-        """Refuse at once a model that cannot be simulated."""
-        model.simulate(1)
-        return cls(model, size or SAMPLE_SIZE, seed)
-
-    def section(self, count: int | None, runner: Runner) -> Section:
-        spec, count = self.model.spec, count or REPLICATES
-        keys = {**spec.to_document(), "query": self.model.queries, "values": dict(spec.values)}
-        work = partial(_replicate, self.size, self.seed)
-        (outcomes,) = replicates.run("Simulating", work, [keys], count, runner)
-        remarks = [*dict.fromkeys(remark for o in outcomes for remark in o.remarks)][:3]
-        fitted = [o for o in outcomes if o.estimates]
-        if not fitted:
-            return Section("Simulation", [], ["Left out: nothing was estimated.", *remarks])
-        names = [*dict.fromkeys(name for o in fitted for name in o.estimates)]
-        truths = {name: replicates.true_value(spec, name) for name in names}
-        draws = {n: np.array([o.estimates[n] for o in fitted if n in o.estimates]) for n in names}
-        design = (
-            f"Simulated data: {count} replicates of {self.size:,} units at the model's values, "
-            f"with the seed {self.seed}, fitted by the method {fitted[0].method}. "
-            f"Replicates left out, having no fit that converged: {count - len(fitted)}."
-        )
-        table = ValueTable(
-            "own-simulation",
-            "Bias, spread and the coverage of 95% intervals",
-            ["Quantity", "Truth", "Bias", "SD", "Mean SE", "Coverage", "Fits"],
-            [
-                [Math(name), *_summary(draws[name], truths[name]), len(draws[name])]
-                for name in names
-            ],
-            [design, _KEY, *remarks],
-            digits=3,
-        )
-        shown = names[:_MOST_BOXES]
-        errors = Boxes("error", shown, [(draws[n][:, 0] - truths[n]).tolist() for n in shown])
-        panel = Panel("", [errors], y_label="estimate minus truth", reference=0)
-        figure = Plot("own-errors", "The errors of the estimates", [panel], [design], 1)
-        return Section("Simulation", [table, figure])
+def section(
+    model: Model, size: int | None, count: int | None, runner: Runner, seed: int
+) -> Section:
+    spec, count, size = model.spec, count or REPLICATES, size or SAMPLE_SIZE
+    keys = {**spec.to_document(), "query": model.queries, "values": dict(spec.values)}
+    work = partial(_replicate, size, seed)
+    (outcomes,) = replicates.run("Simulating", work, [keys], count, runner)
+    remarks = [*dict.fromkeys(remark for o in outcomes for remark in o.remarks)][:3]
+    fitted = [o for o in outcomes if o.estimates]
+    if not fitted:
+        return Section("Simulation", [], ["Left out: nothing was estimated.", *remarks])
+    names = [*dict.fromkeys(name for o in fitted for name in o.estimates)]
+    truths = {name: replicates.true_value(spec, name) for name in names}
+    draws = {n: np.array([o.estimates[n] for o in fitted if n in o.estimates]) for n in names}
+    design = (
+        f"Simulated data: {count} replicates of {size:,} units at the model's values, "
+        f"with the seed {seed}, fitted by the method {fitted[0].method}. "
+        f"Replicates left out, having no fit that converged: {count - len(fitted)}."
+    )
+    table = ValueTable(
+        "own-simulation",
+        "Bias, spread and the coverage of 95% intervals",
+        ["Quantity", "Truth", "Bias", "SD", "Mean SE", "Coverage", "Fits"],
+        [[Math(name), *_summary(draws[name], truths[name]), len(draws[name])] for name in names],
+        [design, _KEY, *remarks],
+        digits=3,
+    )
+    shown = names[:_MOST_BOXES]
+    errors = Boxes("error", shown, [(draws[n][:, 0] - truths[n]).tolist() for n in shown])
+    panel = Panel("", [errors], y_label="estimate minus truth", reference=0)
+    figure = Plot("own-errors", "The errors of the estimates", [panel], [design], 1)
+    return Section("Simulation", [table, figure])
 
 
 def _replicate(size: int, study_seed: int, keys: Mapping[str, Json], number: int) -> _Outcome:

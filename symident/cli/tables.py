@@ -101,7 +101,7 @@ def audit(
     if out is not None:
         _write(findings.as_appendix(not differences), out, force, as_json)
     elif as_json:
-        for finding in (f for f in findings if not differences or f.status != "agrees"):
+        for finding in findings.listed(not differences):
             click.echo(finding.to_json())
     elif latex:
         click.echo(findings.as_appendix(not differences).to_latex(), nl=False)
@@ -120,6 +120,7 @@ def _check_output(stem: str, out: str | None, force: bool, latex: bool, as_json:
 
 
 def _write(made: "Appendix", out: str, force: bool, as_json: bool) -> None:
+    from symident.appendix.printed import AUDIT_TABLES
     from symident.model.names import listing
 
     with reporting(""):
@@ -135,12 +136,13 @@ def _write(made: "Appendix", out: str, force: bool, as_json: bool) -> None:
         click.echo(f"Each has its own LaTeX file in {files[0].with_name('tables')}")
     if undrawn:
         click.echo(f"Not drawn: {', '.join(undrawn)}. {why}", err=True)
-    # A document that still inputs one of these would show an old result.
+    # A document that still inputs one of these would show an old result. An audit and an appendix
+    # may share the folder, and neither reports the other's tables.
     old = [
         str(path)
         for folder in ("tables", "figures")
         for path in sorted(Path(out).glob(f"{folder}/*"))
-        if path not in files and path.name.startswith("audit-") == (made.stem == "audit")
+        if path not in files and (path.stem in AUDIT_TABLES.values()) == (made.stem == "audit")
     ]
     if old:
         click.echo(f"Not from this run, and left as they were: {listing(old)}", err=True)

@@ -20,7 +20,7 @@ from symident.model.queries import Knowledge
 from symident.model.query_reader import read_query
 from symident.model.spec import Spec
 from symident.model.tables import Layout
-from symident.teach import prose, typed
+from symident.teach import prose, typed, wording
 from symident.teach.problems import Kind, Part
 from symident.teach.stable_rng import StableRng
 from symident.teach.typed import Number
@@ -52,7 +52,7 @@ def refutes(spec: Spec, query: str, first: Mapping[str, str], second: Mapping[st
 
 
 def _choice(part: Part, text: str) -> str:
-    answer = typed.choice(text, part.form)
+    answer = wording.choice(text, part.form)
     return "" if answer == part.answer else f'The answer is not "{answer}". {part.key["wrong"]}'
 
 
@@ -80,7 +80,7 @@ def _number(part: Part, text: str) -> str:
 
 
 def _names(part: Part, text: str) -> str:
-    answer = typed.names(text, part.form)
+    answer = wording.names(text, part.form)
     chosen, sets = set(answer), [set(members) for members in part.key["sets"]]
     if chosen in sets:
         return ""
@@ -184,7 +184,7 @@ def _table(part: Part, text: str) -> str:
         return "That is the law among complete cases, which are a biased sample here."
     faults = [f"There is no value for {listing(absent)}."] if absent else []
     if wrong:
-        faults.append(f"{listing(wrong)} {'are' if wrong[1:] else 'is'} wrong.")
+        faults.append(f"{listing(wrong)} {'are' if len(wrong) > 1 else 'is'} wrong.")
         if all(answer[n].places < PLACES and answer[n].is_near(Fraction(right[n])) for n in wrong):
             faults.append(f"Give fractions, or at least {PLACES} decimal places.")
         elif not absent and round(100 * sum(n.value for n in answer.values())) != 100:

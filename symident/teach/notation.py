@@ -6,6 +6,8 @@ from collections.abc import Iterator
 
 from symident.errors import InputError, LimitError
 
+MAX_LENGTH = 2_000
+
 _MAX_EXPANDED = 10_000
 
 _SPELLINGS = {
@@ -37,7 +39,21 @@ _SUM = re.compile(
 )
 
 
-def tidy(line: str) -> str:
+def lines(text: str) -> list[str]:
+    if len(text) > MAX_LENGTH:
+        raise LimitError(f"An answer may have at most {MAX_LENGTH:,} characters.")
+    return [line for line in map(_tidy, text.splitlines()) if line] or [""]
+
+
+def first_line(text: str) -> tuple[str, list[str]]:
+    """Return the first line, with any hedge that follows it, and the other lines."""
+    answer, *rest = lines(text)
+    while rest and re.match(r"(?i)(?:or|maybe)\b", rest[0]):
+        answer += f" {rest.pop(0)}"
+    return answer, rest
+
+
+def _tidy(line: str) -> str:
     line = re.sub("(?<=[0-9])(?=[\u00bc-\u00be\u2150-\u215e])", "+", line)
     text = unicodedata.normalize("NFKC", line.replace("\u00b2", "^2").replace("\u00b3", "^3"))
     for pattern, plain in _SPELLINGS.items():

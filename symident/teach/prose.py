@@ -68,9 +68,9 @@ def arrows(edges: Iterable[tuple[str, str]]) -> str:
     return maths(f"{a}->{b}" for a, b in edges)
 
 
-def maths(items: Iterable[str], empty: str = "nothing") -> str:
+def maths(items: Iterable[str]) -> str:
     """List typeset items in a sentence."""
-    return listing((f"${tex(item)}$" for item in items), 99) or empty
+    return listing((f"${tex(item)}$" for item in items), 99) or "nothing"
 
 
 @lru_cache(maxsize=16_384)

@@ -24,7 +24,6 @@ from symident.teach.wording import squeezed, unordered
 
 T = TypeVar("T")
 
-MAX_LENGTH = 2_000
 MAX_DEGREE = 200
 MAX_BITS = 4_000
 
@@ -50,25 +49,53 @@ def read(kind: Kind, form: Form, text: str) -> object:
     return _READERS[kind](text, form)
 
 
-def choice(text: str, form: Form) -> str:
-    return wording.choice(_first_line(text)[0], form)
+def _wrappable(reader: Callable[[str, Form], T]) -> Callable[[str, Form], T]:
+    """Let a line of arithmetic be wrapped at an operator. Any other line below it is working."""
+
+    def unwrapping(text: str, form: Form) -> T:
+        answer, rest = notation.first_line(text)
+        whole = answer
+        while rest and (whole.endswith(tuple("+-*/(,=")) or re.match(r"[-+*/)=]", rest[0])):
+            whole += f" {rest.pop(0)}"
+        if whole != answer:
+            with contextlib.suppress(InputError):
+                return reader(_bare(whole), form)
+        return reader(_bare(answer), form)
+
+    return unwrapping
 
 
-def names(text: str, form: Form) -> list[str]:
-    return wording.names(_lines(text), form)
-
-
+@_wrappable
 def number(text: str, _: Form) -> Number:
-    return _wrapped(text, _number)
+    return _number(text)
 
 
+@_wrappable
 def polynomial(text: str, form: Form) -> Expr:
-    return _wrapped(text, lambda line: _polynomial(line, form))
+    text = notation.sides(text)[-1]
+    for name in form["names"]:
+        text = re.sub(name, name, text, flags=re.IGNORECASE)
+    spec = replace(_constants(), parameters=tuple(form["names"]))
+    return arithmetic(spec, _products(text, "".join(form["names"])))
 
 
+@_wrappable
 def formula(text: str, form: Form) -> list[Expr]:
     """Return each reading. On paper, A / B C may mean A / (B C) or (A / B) C."""
-    return _wrapped(text, lambda line: _formula(line, form))
+    spec = from_document(form["model"])
+    nodes = {squeezed(name): name for name in spec.nodes}
+    text = notation.sides(text)[-1].replace(" and ", ",").translate(str.maketrans("[]{}", "()()"))
+    text = re.sub(
+        r"[A-Za-z]\w*\b(?!\s*\()",
+        lambda m: nodes.get(squeezed(m[0]), m[0]),
+        re.sub(r"(?<=\))\s*[x.]\s*(?=[PpE(])", "*", notation.written_out(text)),
+    )
+    factor = r"(?:[PpE]r?\([^()]*\))"
+    grouped = re.sub(rf"(?<=/)\s*{factor}(?:\s*{factor})+(?!\s*\^)", r"(\g<0>)", text)
+    return [
+        arithmetic(spec, re.sub(r"(?<=[\d)])\s*(?=[PpE]?r?\()", "*", reading), ("p", "pr", "e"))
+        for reading in dict.fromkeys([grouped, text])
+    ]
 
 
 def entries(text: str, form: Form) -> dict[str, Number]:
@@ -80,7 +107,7 @@ def entries(text: str, form: Form) -> dict[str, Number]:
         known |= {unordered(name): name for name in map(level_zero, asked)}
     values: dict[str, Number] = {}
     strange = []
-    for line in _lines(text):
+    for line in notation.lines(text):
         pieces = _ENTRY.split(line)[1:]
         for name, value in zip(pieces[::2], map(_bare, pieces[1::2]), strict=True):
             entry = known.get(unordered(name))
@@ -123,32 +150,6 @@ def arithmetic(spec: Spec, text: str, functions: Sequence[str] = ()) -> Expr:
     return expr
 
 
-def _lines(text: str) -> list[str]:
-    if len(text) > MAX_LENGTH:
-        raise LimitError(f"An answer may have at most {MAX_LENGTH:,} characters.")
-    return [line for line in map(notation.tidy, text.splitlines()) if line] or [""]
-
-
-def _first_line(text: str) -> tuple[str, list[str]]:
-    """Return the first line, with any hedge that follows it, and the other lines."""
-    answer, *rest = _lines(text)
-    while rest and re.match(r"(?i)(?:or|maybe)\b", rest[0]):
-        answer += f" {rest.pop(0)}"
-    return answer, rest
-
-
-def _wrapped(text: str, reader: Callable[[str], T]) -> T:
-    """Read arithmetic that may be wrapped at an operator. Any other line below it is working."""
-    answer, rest = _first_line(text)
-    whole = answer
-    while rest and (whole.endswith(tuple("+-*/(,=")) or re.match(r"[-+*/)=]", rest[0])):
-        whole += f" {rest.pop(0)}"
-    if whole != answer:
-        with contextlib.suppress(InputError):
-            return reader(_bare(whole))
-    return reader(_bare(answer))
-
-
 def _bare(text: str) -> str:
     return _UNIT.sub("", notation.without_reason(text))
 
@@ -189,31 +190,6 @@ def _products(text: str, symbols: str = "") -> str:
     return re.sub(rf"(?<=[\d){symbols}])\s*(?=[({symbols}])", "*", text)
 
 
-def _polynomial(text: str, form: Form) -> Expr:
-    text = notation.sides(text)[-1]
-    for name in form["names"]:
-        text = re.sub(name, name, text, flags=re.IGNORECASE)
-    spec = replace(_constants(), parameters=tuple(form["names"]))
-    return arithmetic(spec, _products(text, "".join(form["names"])))
-
-
-def _formula(text: str, form: Form) -> list[Expr]:
-    spec = from_document(form["model"])
-    nodes = {squeezed(name): name for name in spec.nodes}
-    text = notation.sides(text)[-1].replace(" and ", ",").translate(str.maketrans("[]{}", "()()"))
-    text = re.sub(
-        r"[A-Za-z]\w*\b(?!\s*\()",
-        lambda m: nodes.get(squeezed(m[0]), m[0]),
-        re.sub(r"(?<=\))\s*[x.]\s*(?=[PpE(])", "*", notation.written_out(text)),
-    )
-    factor = r"(?:[PpE]r?\([^()]*\))"
-    grouped = re.sub(rf"(?<=/)\s*{factor}(?:\s*{factor})+(?!\s*\^)", r"(\g<0>)", text)
-    return [
-        arithmetic(spec, re.sub(r"(?<=[\d)])\s*(?=[PpE]?r?\()", "*", reading), ("p", "pr", "e"))
-        for reading in dict.fromkeys([grouped, text])
-    ]
-
-
 @cache
 def _constants() -> Spec:
     """Return a model to read plain arithmetic against."""
@@ -221,9 +197,9 @@ def _constants() -> Spec:
 
 
 _READERS: Mapping[Kind, Callable[[str, Form], object]] = {
-    "choice": choice,
+    "choice": wording.choice,
     "number": number,
-    "names": names,
+    "names": wording.names,
     "polynomial": polynomial,
     "formula": formula,
     "table": entries,

@@ -4,11 +4,10 @@ Only set phrases are understood. Anything else, and any hedge, is left for the t
 """
 
 import re
-from collections.abc import Sequence
 
 from symident.errors import InputError
 from symident.model.names import listing
-from symident.teach.notation import without_reason
+from symident.teach import notation
 from symident.teach.problems import Form
 
 _IDENTIFIED = "identifi(?:ed|able)"
@@ -54,16 +53,18 @@ def choice(text: str, form: Form) -> str:
         others = {begun(part.removeprefix("is ")) for part in rest if part[1:]}
         return option if others <= {option, None} else None
 
-    option = begun(re.split(_CONSEQUENCE, " ".join(text.casefold().split()))[0].strip())
+    answer = " ".join(notation.first_line(text)[0].casefold().split())
+    option = begun(re.split(_CONSEQUENCE, answer)[0].strip())
     if option is None:
         raise InputError(f"Write one of: {', '.join(form['options'])}.")
     return option
 
 
-def names(lines: Sequence[str], form: Form) -> list[str]:
+def names(text: str, form: Form) -> list[str]:
     """Read a list, which goes on for as many lines as hold only names."""
-    listed = _listed(lines[0], form)
-    for line in lines[1:]:
+    first, *rest = notation.lines(text)
+    listed = _listed(first, form)
+    for line in rest:
         try:
             listed += _listed(line, form)
         except InputError:
@@ -91,7 +92,7 @@ def unordered(name: str) -> object:
 def _listed(line: str, form: Form) -> list[str]:
     known = {squeezed(name): name for name in form["names"]}
     aliases = {unordered(alias): name for alias, name in form.get("aliases", {}).items()}
-    text = without_reason(line)
+    text = notation.without_reason(line)
     if re.fullmatch(_NOTHING, text):
         return []
     for named in (r"(?i)\bpr?\([^()]*\)", r"\{[^{}]*\}"):

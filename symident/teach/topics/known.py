@@ -102,6 +102,10 @@ class _System(NamedTuple):
     """The engine's minimal sets, among all the parameters."""
 
 
+_TABLE_SETS: dict[object, list[list[str]]] = {}
+"""The sets of each system so far. Graphs that differ only in their letters have one system."""
+
+
 def draw(rng: StableRng, difficulty: str) -> Given:
     while True:
         if difficulty == "hard":
@@ -134,7 +138,7 @@ def pose(given: Given) -> Posed:
         statement, derivation, subject = _tables(given.diagram, given.query)
     else:
         statement, derivation, subject = _families(given)
-    statement.append(f"You want {subject}. Another source could give you any of {_listed(among)}.")
+    statement.append(f"You want {subject}. Another source could give you any of {maths(among)}.")
     lines = [
         rf"c_{{{k}}} &= {source}{_latex(expression)}"
         for k, (source, expression) in enumerate(system.equations, 1)
@@ -155,10 +159,10 @@ def pose(given: Given) -> Posed:
             [
                 *derivation,
                 display(*lines),
-                f"Suppose that {_listed(chosen)} {'are' if chosen[1:] else 'is'} known. Then:",
+                f"Suppose that {maths(chosen)} {'are' if chosen[1:] else 'is'} known. Then:",
                 bullets(steps),
                 f"That gives {subject}. "
-                f"If {'any one of the set' if chosen[1:] else _listed(chosen)} were not known, it "
+                f"If {'any one of the set' if chosen[1:] else maths(chosen)} were not known, it "
                 "could be changed a little and the equations solved again, with a different "
                 "answer. So the set is minimal.",
                 f"The minimal sets are {everything}. Any of them is right."
@@ -171,15 +175,11 @@ def pose(given: Given) -> Posed:
             "Which of those on offer are in no minimal set? List them, or write `none`.",
             among,
             idle,
-            [f"{spare} The minimal sets in (a) leave out {_listed(idle) or 'nothing'}."],
+            [f"{spare} The minimal sets in (a) leave out {maths(idle)}."],
             spare,
             entries,
         ),
     ]
-
-
-def _listed(names: Sequence[str]) -> str:
-    return maths(names, "")
 
 
 def _offered(system: _System, among: Sequence[str]) -> list[list[str]]:
@@ -215,16 +215,23 @@ def _step(k: int, expression: sympy.Expr, name: str) -> str:
 
 @lru_cache(maxsize=1_024)
 def _latex(expression: sympy.Expr) -> str:
-    """Typeset an expression. A sum starts with a positive term, if it has one."""
+    return tex(_positive_first(expression))
+
+
+def _positive_first(expression: sympy.Expr) -> str:
+    """Write an expression. Each sum in it starts with a positive term, if it has one."""
     terms = sorted(expression.as_ordered_terms(), key=lambda term: term.could_extract_minus_sign())
-    return tex(" + ".join(map(write, terms)).replace("+ -", "- "))
+    text = " + ".join(map(write, terms)).replace("+ -", "- ")
+    for inner in sympy.preorder_traversal(expression):
+        if inner.is_Add and inner != expression:
+            text = text.replace(f"({write(inner)})", f"({_positive_first(inner)})")
+    return text
 
 
 def _system(given: Given) -> _System:
     diagram = given.diagram
     if diagram is None:
         return _family_system(given.cause, given.outcome, given.query)
-    query = None if given.query == "target" else Probability.read(diagram, given.query)
     symbols = {entry: sympy.Symbol(name) for entry, name in algebra.letters(diagram).items()}
 
     def factor(entry: Entry) -> sympy.Expr:
@@ -240,24 +247,16 @@ def _system(given: Given) -> _System:
         (f"{tex(diagram.written(event, held))} = ", polynomial(event, held))
         for event, held in _readable(diagram)
     ]
-    if query:
+    if given.query != "target":
+        query = Probability.read(diagram, given.query)
         wanted = [polynomial(query.event, query.given)]
     else:
         wanted = [symbols[entry] for entry in diagram.entries if entry.node in diagram.variables]
-    sets = _table_sets(*_in_plain_letters(diagram, query))
-    return _System(list(map(str, symbols.values())), equations, wanted, sets)
-
-
-def _in_plain_letters(diagram: Diagram, query: Probability | None) -> tuple[Diagram, str]:
-    """The sets do not depend on the variables' letters, so one computation serves for all."""
-    names = dict(zip(diagram.variables, "XYZ", strict=False))
-    names |= {f"R_{name}": f"R_{names[name]}" for name in diagram.missing}
-    levels = tuple((names[node], count) for node, count in diagram.levels)
-    plain = Diagram(levels, tuple((names[a], names[b]) for a, b in diagram.edges))
-    if query is None:
-        return plain, "target"
-    sides = ({names[n]: level for n, level in side.items()} for side in (query.event, query.given))
-    return plain, plain.written(*sides)
+    parameters = list(map(str, symbols.values()))
+    key = tuple(parameters), tuple(expression for _, expression in equations), tuple(wanted)
+    if key not in _TABLE_SETS:
+        _TABLE_SETS[key] = _sets(diagram.model, given.query, None, _entries(diagram))
+    return _System(parameters, equations, wanted, _TABLE_SETS[key])
 
 
 def _readable(diagram: Diagram) -> list[tuple[dict[str, int], dict[str, int]]]:
@@ -272,11 +271,6 @@ def _readable(diagram: Diagram) -> list[tuple[dict[str, int], dict[str, int]]]:
             levels = range(0 if gates else 1, diagram.size[name])
             readable += [({name: level} | gates, seen) for level in levels]
     return readable
-
-
-@cache
-def _table_sets(diagram: Diagram, query: str) -> list[list[str]]:
-    return _sets(diagram.model, query, None, _entries(diagram))
 
 
 def _entries(diagram: Diagram) -> dict[str, str]:
@@ -300,20 +294,16 @@ def _family_system(cause: str, outcome: str, query: str) -> _System:
         log_density = log_density.subs(_X**2, _X)
     terms = log_density.as_independent(_X, as_Add=True)[1].as_coefficients_dict(_X, _Y)
     features = [_X * _Y, _X**2, _X, sympy.log(_X)]
-    equations = [("", terms[f], f) for f in features if f in terms and terms[f].free_symbols]
-    symbols = sorted({s for _, e, _ in equations for s in e.free_symbols}, key=_order)
+    coefficients = {f: terms[f] for f in features if f in terms and terms[f].free_symbols}
+    symbols = [s for s in (_K, _M, _S, _A, _B, _V) if any(c.has(s) for c in coefficients.values())]
     names = list(map(str, symbols))
     model = Model("X -> Y -> R_X -> R_Y; X -> R_Y", {"X": cause, "Y": outcome})
     return _System(
         names,
-        [(rf"\text{{coefficient of }} {_latex(f)} = ", e) for _, e, f in equations],
+        [(rf"\text{{coefficient of }} {_latex(f)} = ", c) for f, c in coefficients.items()],
         [symbol for symbol in symbols if query in ("parameters", symbol.name)],
         _sets(model, query, "P(X|Y)", dict(zip(names, names, strict=True))),
     )
-
-
-def _order(symbol: sympy.Symbol) -> int:
-    return "kmsabv".index(symbol.name)
 
 
 def _tables(diagram: Diagram, query: str) -> tuple[list[Passage], list[Passage], str]:

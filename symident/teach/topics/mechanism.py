@@ -1,6 +1,5 @@
 """Classify the mechanism, from a graph or from a description of a study."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
 
 from symident.identify import selection
@@ -64,8 +63,7 @@ def pose(given: Given) -> Posed:
     diagram = given.diagram
     target, held = given.target, given.given
     query = probability([target], held)
-    spec = diagram.spec
-    result = selection.answer(Question.read(spec, query))
+    result = selection.answer(Question.read(diagram.spec, query))
     confirm(result.mechanism == _class(diagram), "a mechanism's class")
     reason = _reason(diagram)
     shown: list[Passage] = [diagram.described(), Inset(diagram)]
@@ -189,8 +187,7 @@ def _edges(diagram: Diagram) -> Part:
 
 
 def _story(diagram: Diagram, study: str) -> list[Passage]:
-    nouns: Mapping[str, str] = _STUDIES[study]
-
+    nouns = _STUDIES[study]
     things = {f"R_{v}": f"whether the entry for {nouns[v]} is filled in" for v in diagram.missing}
     things |= nouns
 
