@@ -5,10 +5,18 @@ time, whenever an equation has a single unknown left.
 """
 
 import itertools
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from functools import lru_cache
 from typing import TypeVar
 
+import numpy as np
+
+from symident.algebra.varieties import Piece
+from symident.identify.finite.rank import Rank, generic_rank
+from symident.law.tensor.evidence import EvidenceMap
+from symident.model.queries import Knowledge
+from symident.model.query_reader import read_query
+from symident.model.tables import Layout
 from symident.teach.diagrams import Diagram, Entry, Event
 from symident.teach.problems import Inset, table
 from symident.teach.prose import tex
@@ -39,17 +47,19 @@ def legend(diagram: Diagram, columns: Mapping[str, Mapping[Entry, object]]) -> I
     return table(["letter", "entry", *columns], *rows)
 
 
-def polynomial(diagram: Diagram, terms: Iterable[Sequence[Entry]]) -> str:
-    """Write a sum of products of entries, such as (1-p)*r0 + p*r1."""
+def polynomial(diagram: Diagram, event: Event) -> str:
+    """Typeset an event's probability as a sum of products of entries, such as (1-p) r0 + p r1."""
     names = letters(diagram)
 
     def factor(entry: Entry) -> str:
-        return names.get(entry) or f"(1-{'-'.join(names[e] for e in diagram.free(entry))})"
+        free = [tex(names[e]) for e in diagram.free(entry)]
+        return free[0] if entry.level else f"(1 - {' - '.join(free)})"
 
-    return " + ".join("*".join(map(factor, term)) for term in terms)
+    return " + ".join(" ".join(map(factor, term)) for term in diagram.terms(event))
 
 
-def unknowns(diagram: Diagram, terms: Iterable[Sequence[Entry]]) -> frozenset[Entry]:
+def unknowns(diagram: Diagram, event: Event) -> frozenset[Entry]:
+    terms = diagram.terms(event)
     return frozenset(free for term in terms for entry in term for free in diagram.free(entry))
 
 
@@ -63,6 +73,14 @@ def observed_events(diagram: Diagram) -> list[Event]:
         views.append([{}, *values, *([gate, dict.fromkeys(gate, 0)] if gate else [])])
     events = [{k: v for view in row for k, v in view.items()} for row in itertools.product(*views)]
     return sorted(events[1:], key=lambda event: (len(diagram.terms(event)), len(event)))
+
+
+@lru_cache(maxsize=256)
+def rank(diagram: Diagram, query: str | None = None) -> Rank:
+    """Return the rank of the observed law's equations, and whether they leave a query free."""
+    evidence = EvidenceMap(Layout(diagram.spec), Knowledge(), Piece())
+    asked = read_query(diagram.spec, query) if query else None
+    return generic_rank(evidence, asked, np.random.default_rng(0))
 
 
 def in_turn(equations: Mapping[K, frozenset[U]], known: set[U]) -> Iterator[tuple[K, U]]:

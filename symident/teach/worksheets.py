@@ -7,6 +7,8 @@ from fractions import Fraction
 from functools import cached_property, lru_cache
 from typing import NamedTuple
 
+import msgspec
+
 from symident.document import blocks, latex, markdown
 from symident.document.blocks import Block, Code, Figure, Group, Heading, Paragraph, Strong
 from symident.serialize import Json
@@ -140,7 +142,7 @@ class Worksheet:
             "nbformat": 4,
             "nbformat_minor": 5,
         }
-        return json.dumps(notebook, indent=1) + "\n"
+        return msgspec.json.format(json.dumps(notebook), indent=1) + "\n"
 
     def _repr_markdown_(self) -> str:
         return self.to_markdown()

@@ -33,24 +33,24 @@ def test_the_latex_compiles_and_stays_on_the_page(papers, audit, tmp_path):
     )
     long = [["word " * 3_000], [formula(sum(x) / sympy.prod(x))], ["x" * 200], [float("-inf")]]
     extra = document.Section("Extra", [wide, ValueTable("long", "Long", ["cell"], long)])
-    own = appendix.tables(symident.Model(**NASTY))
+    nasty = appendix.tables(symident.Model(**NASTY))
     dense = "; ".join(f"X{i} -> {{X{j} R_X{j}}}" for j in range(7) for i in range(j))
     models = (dense, "mediation-proposition-4", "normal-selection-logit")
     steps = [appendix.tables(model)["query-1-formula"] for model in models]
     sections = [
         *papers.sections,
-        *own.sections,
+        *nasty.sections,
         document.Section("Steps", steps),
         *audit.as_appendix().sections,
         extra,
     ]
-    (tmp_path / "all.tex").write_text(document.Appendix(own.title, sections).to_latex(), "utf-8")
+    (tmp_path / "all.tex").write_text(document.Appendix(nasty.title, sections).to_latex(), "utf-8")
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-draftmode", "all.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout[-2_000:]
     assert "Overfull" not in done.stdout
     assert "too large" not in done.stdout
-    assert "<script>" not in own.to_markdown()
+    assert "<script>" not in nasty.to_markdown()
 
 
 def test_files_are_written_once_and_figures_need_the_extra(run, tmp_path, monkeypatch):

@@ -16,8 +16,8 @@ CELLS = st.none() | st.text(max_size=12) | st.floats() | st.integers() | st.frac
 @given(st.lists(st.tuples(CELLS, CELLS | st.builds(Math, st.text(max_size=9), st.just("x")))))
 def test_any_cells_keep_the_shape_of_a_table(rows):
     table = ValueTable("t", "Title", ["a", "b"], rows)
-    found = json.loads(json.dumps(table.to_dict(), allow_nan=False))
-    assert [len(row) for row in found["rows"]] == [2] * len(rows)
+    stored = json.loads(json.dumps(table.to_dict(), allow_nan=False))
+    assert [len(row) for row in stored["rows"]] == [2] * len(rows)
     lines = [
         line
         for line in markdown.write([table.block()], typeset=False).split("\n")

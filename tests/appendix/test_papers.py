@@ -12,8 +12,8 @@ from tests.appendix.conftest import text
 
 
 def test_the_ranks_and_numbers_of_known_sets(papers):
-    found = {row[0]: row[1:5] for row in papers["criss-cross-summary"].rows}
-    assert found == {
+    computed = {row[0]: row[1:5] for row in papers["criss-cross-summary"].rows}
+    assert computed == {
         "B.2.1": [8, 7, 4, 1],
         "B.2.2, 3 trials": [7, 5, 11, 2],
         "B.2.2, 3 trials, b3 = 0": [6, 5, 3, 1],
@@ -39,8 +39,8 @@ def test_the_minimal_known_sets_are_those_of_the_catalog(papers, name):
     if name == "criss-cross-cells":
         expected = [*expected, ["1 - p1 - p2 - p4"], ["P(X=1)"], ["P(Y=1)"]]
     rows = text(papers[f"{name}-known-sets"])
-    found = sorted(sorted(row[0].split(", ")) for row in rows)
-    assert found == sorted(sorted(known) or ["nothing"] for known in expected)
+    computed = sorted(sorted(row[0].split(", ")) for row in rows)
+    assert computed == sorted(sorted(known) or ["nothing"] for known in expected)
     twins = [["b", "local", "a second solution exists"]] * (name == "criss-cross-bernoulli")
     assert [row[:3] for row in rows if row[1] != "generic"] == twins
 
@@ -59,12 +59,12 @@ def test_each_determinant_is_the_minor_of_the_equations_shown(papers, example):
     equations = {name: expression(expr) for name, expr, _ in text(papers[f"{stem}-equations"])}
     symbols = [expression(name.text) for name in papers[f"{stem}-jacobian"].columns[1:]]
     point = {symbol: sympy.Rational(1, 3 + 2 * i) for i, symbol in enumerate(symbols)}
-    slopes = {k: [e.diff(s).subs(point) for s in symbols] for k, e in equations.items()}
+    gradients = {k: [e.diff(s).subs(point) for s in symbols] for k, e in equations.items()}
     for name, *entries in text(papers[f"{stem}-jacobian"]):
-        assert [expression(entry).subs(point) for entry in entries] == slopes[name]
+        assert [expression(entry).subs(point) for entry in entries] == gradients[name]
     for known, _, _, rows, determinant in text(papers[f"{stem}-known-sets"]):
         left = [i for i, symbol in enumerate(symbols) if symbol.name not in known.split(", ")]
-        minor = sympy.Matrix([[slopes[row][i] for i in left] for row in rows.split(", ")])
+        minor = sympy.Matrix([[gradients[row][i] for i in left] for row in rows.split(", ")])
         assert minor.det() == expression(determinant).subs(point) != 0
 
 

@@ -34,8 +34,8 @@ def sheet(topic):
 
 
 def mark(topic, text):
-    (found,) = (m for m in sheet(topic).grade(text).marks if m.status != "blank")
-    return found
+    (marked,) = (m for m in sheet(topic).grade(text).marks if m.status != "blank")
+    return marked
 
 
 def cells(values):

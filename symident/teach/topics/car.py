@@ -53,14 +53,6 @@ def draw(rng: StableRng, difficulty: str) -> Given:
         for w, row in rows.items():
             row[w] = total - sum(row.values())
         columns = [*(w for w in states if rows[w][w]), *sets]
-        if min(rows[w][w] for w in states) < 0 or len(columns) > _MAX_COLUMNS:
-            continue
-        whole_law = {w: law.get(w, Fraction(0)) for w in states}
-        chances = {
-            w: {name: Fraction(rows[w][name], total) for name in columns if w in name}
-            for w in states
-        }
-        coarsening = _coarsening(whole_law, chances)
         telling = [
             (w, name)
             for name in sets
@@ -68,10 +60,17 @@ def draw(rng: StableRng, difficulty: str) -> Given:
             if sum(bool(v in law and rows[v][name]) for v in name) > 1
             if w in law
         ]
+        if min(rows[w][w] for w in states) < 0 or len(columns) > _MAX_COLUMNS or not telling:
+            continue
+        whole_law = {w: law.get(w, Fraction(0)) for w in states}
+        chances = {
+            w: {name: Fraction(rows[w][name], total) for name in columns if w in name}
+            for w in states
+        }
+        coarsening = _coarsening(whole_law, chances)
         if (
             _grade(coarsening) == wanted
             and (not hard or coarsening.make_strong().possible == repairable)
-            and telling
             and denominator(coarsening.observed_law().values()) <= 60
         ):
             return Given(whole_law, columns, chances, hard, rng.pick(telling))

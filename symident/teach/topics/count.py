@@ -8,9 +8,8 @@ from dataclasses import dataclass, replace
 from flint import fmpz_mpoly as Polynomial
 from flint import fmpz_mpoly_ctx
 
-from symident.identify.finite.rank import independent_cells
 from symident.model.tables import Layout
-from symident.teach import problems
+from symident.teach import algebra, problems
 from symident.teach.diagrams import LETTERS, Diagram
 from symident.teach.problems import (
     Inset,
@@ -173,7 +172,7 @@ def _conclusion(
 ) -> Part:
     k = diagram.size[general[0]] if general else 0
     unknown, known = int(parameters(k)), int(equations(k))
-    rank = len(independent_cells(Layout(diagram.spec)))
+    rank = algebra.rank(diagram).rank
     reason = f"There are {unknown} parameters and {known} equations"
     if unknown > known:
         reason += ", so at almost every law some direction changes the law and not the data."

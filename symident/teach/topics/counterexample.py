@@ -112,7 +112,9 @@ def pose(given: Given) -> Posed:
             chance,
             [
                 rule,
-                display(f"{name} &= {_polynomial(diagram, cell)}", f"&= {sums} = {tex(chance)}."),
+                display(
+                    f"{name} &= {algebra.polynomial(diagram, cell)}", f"&= {sums} = {tex(chance)}."
+                ),
             ],
             rule,
         ),
@@ -137,8 +139,8 @@ def _twin(query: Probability, entries: frozenset[tuple[Entry, Fraction]]) -> _Tw
     """Return a second law in small fractions that can be found one equation at a time."""
     diagram, first = query.diagram, dict(entries)
     events = algebra.observed_events(diagram)
-    equations = {k: algebra.unknowns(diagram, diagram.terms(e)) for k, e in enumerate(events)}
-    data = diagram.chances(first, events)
+    equations = {k: algebra.unknowns(diagram, e) for k, e in enumerate(events)}
+    data, value = diagram.chances(first, events), query.at(first)
     for pivot in diagram.entries:
         known: set[Entry] = set()
         plan: list[tuple[Entry, int | None]] = []
@@ -150,20 +152,16 @@ def _twin(query: Probability, entries: frozenset[tuple[Entry, Fraction]]) -> _Tw
         laws = [first | {pivot: number} for number in _TRIES] if (pivot, None) in plan else []
         for entry, k in plan:
             if laws and k is not None:
-                lows, highs = (
-                    diagram.chance_under_each(
-                        [law | {entry: Fraction(end)} for law in laws], events[k]
-                    )
-                    for end in (0, 1)
-                )
-                for law, low, high in zip(laws, lows, highs, strict=True):
+                ends = [law | {entry: Fraction(end)} for law in laws for end in (0, 1)]
+                chances = diagram.chance_under_each(ends, events[k])
+                for law, low, high in zip(laws, chances[::2], chances[1::2], strict=True):
                     law[entry] = (data[k] - low) / (high - low) if high != low else Fraction(0)
             laws = [law for law in laws if _is_small_share(law[entry])]
         for law in laws:
             rows = (diagram.free(entry._replace(level=0)) for entry in law)
             if (
                 all(sum(law[entry] for entry in row) < 1 for row in rows)
-                and query.at(law) != query.at(first)
+                and query.at(law) != value
                 and diagram.chances(law, events) == data
             ):
                 return _Twin(law, [(e, None if k is None else events[k]) for e, k in plan])
@@ -174,16 +172,12 @@ def _is_small_share(value: Fraction) -> bool:
     return 0 < value < 1 and value.denominator <= _MAX_DENOMINATOR
 
 
-def _polynomial(diagram: Diagram, event: Event) -> str:
-    return tex(algebra.polynomial(diagram, diagram.terms(event)))
-
-
 def _working(diagram: Diagram, query: Probability, first: Law, twin: _Twin) -> list[Passage]:
     def step(entry: Entry, event: Event | None) -> str:
         result = f"${tex(algebra.letters(diagram)[entry])} = {tex(twin.law[entry])}$"
         if event is None:
             return f"{'Keep' if twin.law[entry] == first[entry] else 'Try'} {result}."
-        equation = f"{tex(diagram.written(event))} = {_polynomial(diagram, event)}"
+        equation = f"{tex(diagram.written(event))} = {algebra.polynomial(diagram, event)}"
         if len(diagram.terms(event)) == len(diagram.terms(event)[0]) == 1:
             return f"${equation}$ is seen, so it stays at ${tex(twin.law[entry])}$."
         return f"${equation}$ must stay at ${tex(diagram.chance(first, event))}$, so {result}."

@@ -11,15 +11,7 @@ from fractions import Fraction
 from functools import lru_cache
 from typing import NamedTuple
 
-import numpy as np
-
-from symident.algebra.varieties import Piece
-from symident.identify.finite.rank import Rank, generic_rank
-from symident.law.tensor.evidence import EvidenceMap
-from symident.model.queries import Knowledge
-from symident.model.query_reader import read_query
-from symident.model.tables import Layout
-from symident.teach import problems, routes
+from symident.teach import algebra, problems, routes
 from symident.teach.diagrams import LETTERS, Diagram, Entry, Law, Probability
 from symident.teach.marking import equal_formulas, refutes
 from symident.teach.problems import Inset, Part, Passage, Posed, confirm, table
@@ -206,14 +198,9 @@ def _is(grade: str, query: Probability, route: routes.Route | None) -> bool:
         return route is not None and route.kind != "shadow"
     if grade == "generic":
         return route is not None and route.kind == "shadow" and bool(_pair(query))
-    return route is None and bool(_pair(query)) and _rank(query).moves_query
-
-
-@lru_cache(maxsize=256)
-def _rank(query: Probability) -> Rank:
-    spec = query.diagram.spec
-    evidence = EvidenceMap(Layout(spec), Knowledge(), Piece())
-    return generic_rank(evidence, read_query(spec, query.text), np.random.default_rng(0))
+    return (
+        route is None and bool(_pair(query)) and algebra.rank(query.diagram, query.text).moves_query
+    )
 
 
 @lru_cache(maxsize=256)
@@ -254,7 +241,7 @@ def _verdict(query: Probability, generic: bool) -> Part:
         confirm(diagram.model.check(query.text).unique is not False, "an identified quantity")
         wrong = f"{name} has a formula that holds at every law. {route.reason(route.factors[-1])}"
     else:
-        pair, rank = _pair(query), _rank(query)
+        pair, rank = _pair(query), algebra.rank(query.diagram, query.text)
         assert pair is not None
         confirm(rank.moves_query != bool(route), "a verdict")
         edges = arrows(pair.core.edges)

@@ -122,13 +122,11 @@ def pose(given: Given) -> Posed:
     data = _Counts(diagram, given.counts)
     result = diagram.model.check("target")
     confirm(result.unique, "that a law can be recovered")
-    order = [diagram.variables.index(name) for name in result.variables]
+    names = result.variables
+    order = [diagram.variables.index(name) for name in names]
     values = result.evaluate({tuple(cell[k] for k in order): n for cell, n in data.counts.items()})
     law = [
-        (
-            state,
-            Fraction(values[probability((f"{v}={state[v]}" for v in result.variables), gap="")]),
-        )
+        (state, Fraction(values[probability((f"{v}={state[v]}" for v in names), gap="")]))
         for state in diagram.states(diagram.variables)
     ]
     named = {diagram.written(state): str(p) for state, p in law}
