@@ -20,11 +20,12 @@ from symident.law.quadrature.completions import Completions, distinct
 from symident.law.quadrature.joint import QuadratureLaw, numeric
 from symident.law.quadrature.likelihood import Likelihood, Units
 from symident.model.functions import symbol
-from symident.numerics.arrays import Floats
+from symident.numerics.arrays import Columns, Floats
 
 _FINEST = 3
 _MOST_UNITS, _MOST_ROWS = 10_000, 300_000
 """A finer level of quadrature is taken while the units, and their completions, stay this few."""
+_LARGEST_GRID, _DRAWS = 2_000_000, 30_000
 _TOO_MANY_ROWS = 30_000_000
 _NEGLIGIBLE = 1e-30
 
@@ -55,15 +56,10 @@ def standard_errors(
 
 def information(model: QuadratureLaw, theta: Floats) -> Floats:
     """Return the information in one unit of the observed law."""
-    every = sympy.Add(*(symbol(c) for name in model.nodes for c in model.columns(name)))
-    active = {name: np.ones(1, bool) for name in model.nodes}
-    whole = Completions(model, {}, active, 1, integrand=every)
     total = np.zeros((model.size, model.size))
-    parts = list(whole.at(theta, _level(whole, _MOST_UNITS), gradients=False))
-    for part in budget.track("Integrating the information", parts):
-        weights = np.exp(part.log)
+    for values, weights in budget.track("Integrating the information", _population(model, theta)):
         kept = weights > _NEGLIGIBLE
-        shown = sampling.hidden(model, {c: x[kept] for c, x in part.rows.values.items()})
+        shown = sampling.hidden(model, {c: x[kept] for c, x in values.items()})
         first, which = distinct(list(shown.values()), int(kept.sum()))
         shares = np.bincount(which, weights[kept]).astype(float)
         units = Units(
@@ -75,6 +71,18 @@ def information(model: QuadratureLaw, theta: Floats) -> Floats:
             scores = np.add.reduceat(completed.scores() * posterior, rows.starts, axis=1)
             total += (scores * shares[rows.units]) @ scores.T
     return total
+
+
+def _population(model: QuadratureLaw, theta: Floats) -> list[tuple[Columns, Floats]]:
+    """Return weighted units that stand for the whole law: a grid, or else a random sample."""
+    every = sympy.Add(*(symbol(c) for name in model.nodes for c in model.columns(name)))
+    active = {name: np.ones(1, bool) for name in model.nodes}
+    whole = Completions(model, {}, active, 1, integrand=every)
+    if whole.count(0) > _LARGEST_GRID:
+        drawn = sampling.draw(model, theta, _DRAWS, np.random.default_rng(0))
+        return [(drawn, np.full(_DRAWS, 1 / _DRAWS))]
+    parts = whole.at(theta, _level(whole, _MOST_UNITS), gradients=False)
+    return [(part.rows.values, np.exp(part.log)) for part in parts]
 
 
 def _level(completions: Completions, most_rows: int) -> int:

@@ -32,3 +32,11 @@ def test_a_logistic_selection_model_against_a_fine_grid():
     variances = np.diag(np.linalg.inv(jacobian / cells(*point) @ jacobian.T)) / 1_000
     errors = load("normal-selection-logit").check(at_values=True).at_values["standard_errors"]
     assert [errors[name] for name in ("mu", "v", "a", "b")] == pytest.approx(variances**0.5, 0.005)
+
+
+def test_too_many_counts_for_a_grid():
+    """Each count has E[A^2] = 6 and E[AB] = 4, and half of the units show Y."""
+    variables = dict.fromkeys("ABCDE", "Poisson(2)") | {"Y": "Normal(a*A + b*B + C + D + E, var=1)"}
+    model = Model("{A B C D E} -> Y; R_Y", variables, values={"a": 1, "b": 0, "P(R_Y=1)": "1/2"})
+    errors = model.check("a", at_values=True).at_values["standard_errors"]
+    assert errors["a"] == pytest.approx((6 / (36 - 16) / 500) ** 0.5, rel=0.02)
