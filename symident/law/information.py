@@ -25,7 +25,7 @@ from symident.numerics.arrays import Columns, Floats
 _FINEST = 3
 _MOST_UNITS, _MOST_ROWS = 10_000, 300_000
 """A finer level of quadrature is taken while the units, and their completions, stay this few."""
-_LARGEST_GRID, _DRAWS = 2_000_000, 30_000
+_LARGEST_GRID, _DRAWS = 2_000_000, 100_000
 _TOO_MANY_ROWS = 30_000_000
 _NEGLIGIBLE = 1e-30
 

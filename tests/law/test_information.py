@@ -39,4 +39,4 @@ def test_too_many_counts_for_a_grid():
     variables = dict.fromkeys("ABCDE", "Poisson(2)") | {"Y": "Normal(a*A + b*B + C + D + E, var=1)"}
     model = Model("{A B C D E} -> Y; R_Y", variables, values={"a": 1, "b": 0, "P(R_Y=1)": "1/2"})
     errors = model.check("a", at_values=True).at_values["standard_errors"]
-    assert errors["a"] == pytest.approx((6 / (36 - 16) / 500) ** 0.5, rel=0.02)
+    assert errors["a"] == pytest.approx((6 / (36 - 16) / 500) ** 0.5, rel=0.015)
