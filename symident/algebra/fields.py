@@ -1,16 +1,21 @@
-"""Real algebraic numbers: exact arithmetic in Q(a), and recognising them from their digits."""
+"""Real algebraic numbers: exact arithmetic in Q(a), and recognising them from their digits.
+
+What is recognised is only a guess, which the caller checks exactly.
+"""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import cached_property
 from typing import TypeAlias
 
+import numpy as np
 from flint import arb, ctx, fmpq, fmpq_poly, fmpz_mat, fmpz_poly
 
 from symident import budget
-from symident.algebra.rings import RATIONALS, to_fraction
+from symident.algebra.rings import RATIONALS, Array, to_fraction
+from symident.numerics.arrays import Floats, Ints
 
 
 @dataclass(frozen=True)
@@ -102,6 +107,27 @@ Operand: TypeAlias = "Algebraic | fmpq | int"
 
 def _polynomial(number: "Operand") -> fmpq_poly:
     return number.polynomial if isinstance(number, Algebraic) else fmpq_poly([number])
+
+
+def refine(
+    residual: Callable[[Array], Array], jacobian: Floats, point: Array, free: Ints, bits: int
+) -> Array | None:
+    """Improve a solution, held as balls, to this many bits by reusing one float Jacobian."""
+    inverse = np.linalg.pinv(jacobian[:, free])
+    point = point.copy()
+    previous = arb(1)
+    while True:
+        budget.check()
+        errors = [value.mid() for value in residual(point)]
+        size = max(map(abs, errors))
+        if size < arb(2) ** -bits:
+            return point
+        if not size < previous / 16:
+            return None
+        previous = size
+        step = inverse @ np.array([float(error / size) for error in errors])
+        for i, change in zip(free, step.tolist(), strict=True):
+            point[i] = (point[i] - size * change).mid()
 
 
 def midpoint(ball: arb) -> Fraction:

@@ -8,9 +8,8 @@ import numpy as np
 from flint import fmpq_mpoly, fmpq_mpoly_ctx
 
 from symident import budget
-from symident.algebra.jets import Jet
 from symident.algebra.quotients import Quotient, product
-from symident.algebra.rings import RATIONALS, Array, Objects, Ring, to_fraction
+from symident.algebra.rings import RATIONALS, Array, Jet, Objects, Ring, to_fraction
 
 Terms = dict[tuple[int, ...], Fraction]
 """A polynomial: each monomial as its variables' numbers, repeated for powers."""

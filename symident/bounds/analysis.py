@@ -40,23 +40,8 @@ _REACH = 4.0
 class BoundsAnalysis:
     """The ranges of some queries about one model, set up before any data are read.
 
-    Parameters
-    ----------
-    questions
-        The queries, which share a model and what is known of it.
-    against
-        The sensitivity parameter of the curves. True picks one, and False asks for no curves.
-    tolerance
-        The gap between the outer and the attained range at which the work stops.
-    solver
-        One of `SOLVERS`.
-
-    Attributes
-    ----------
-    fitted : LayeredModel
-        The whole model if it is finite and small enough, else the part that bears on the queries.
-    bearing : LayeredModel
-        That part.
+    The curves run `against` a quantity; True picks one. `bearing` is the part of the model that
+    bears on the queries. `fitted` is the whole if it is finite and small enough, else that part.
     """
 
     def __init__(

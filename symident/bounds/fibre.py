@@ -10,9 +10,9 @@ from functools import cached_property
 
 import numpy as np
 
-from symident.bounds import newton
 from symident.bounds.steps import Circuit, Quantity
 from symident.law.tensor.cube import Cube
+from symident.numerics import newton
 from symident.numerics.arrays import Floats, Ints
 
 EXACT = 1e-12
@@ -75,7 +75,7 @@ class Fibre:
         """Return a law near this point that fits, if Gauss-Newton steps find one."""
         if not np.isfinite(self.misfit(point)).all():
             point = np.clip(point, 1e-4, 1 - 1e-4)
-        point = newton.descend(
+        point = newton.descend_in_cube(
             self._distance, self._gauss_newton, point, steps, goal=1e-27, gain=0.02, damping=damping
         )
         # An entry that is zero but for rounding would give 0/0 a value, and hide an infinity.
@@ -90,7 +90,7 @@ class Fibre:
                 break
             gradient = sign * quantity.gradient(point)
             scaled = reach * _DAMPING * gradient / (np.linalg.norm(gradient) or 1)
-            trial = newton.step(point, scaled, self._gauss_newton(point)[1], _DAMPING)
+            trial = newton.step_in_cube(point, scaled, self._gauss_newton(point)[1], _DAMPING)
             if trial is None or gradient @ (point - trial) < 1e-8 * reach * max(1, abs(value)):
                 break
             law = self.project(trial, 12)

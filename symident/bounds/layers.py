@@ -90,17 +90,8 @@ class NotFiniteError(InputError):
 class LayeredModel:
     """A model's layers, and the numbers that are asked of them.
 
-    Parameters
-    ----------
-    questions
-        All that will be asked. They share one model, whose families become tables and equations.
-
-    Attributes
-    ----------
-    estimands : list of list of Estimand
-        The numbers of each question.
-    timed_out : bool
-        Whether a search for laws that fit was cut short.
+    The questions share one model, and `estimands` lists the numbers of each. `timed_out` says
+    whether a search for laws that fit was cut short.
     """
 
     def __init__(self, questions: Sequence[Question]) -> None:

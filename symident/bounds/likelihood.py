@@ -14,10 +14,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from symident import budget
-from symident.bounds import newton
 from symident.bounds.fibre import EXACT, Fibre, TargetLaw
 from symident.errors import InputError, OutOfTimeError
-from symident.numerics import optimize
+from symident.numerics import newton, optimize
 from symident.numerics.arrays import Floats
 
 _AGREEING, _EACH, _MOST = 10, 30, 150
@@ -112,7 +111,7 @@ class _Likelihood:
     def approach(self, point: Floats) -> Floats:
         for margin in (0.02, 1e-3):
             self.margin = margin
-            point = newton.descend(
+            point = newton.descend_in_cube(
                 self._value, self._derivatives, point, 25, gain=1e-4, damping=0.1
             )
             self._update(point)
@@ -123,7 +122,7 @@ class _Likelihood:
         moved = math.inf
         for _ in range(12):
             before = self._fitted_cells(point)
-            point = newton.descend(
+            point = newton.descend_in_cube(
                 self._value, self._derivatives, point, 30, noise=1e-16, gain=1e-13
             )
             moved = float(np.abs((self._fitted_cells(point) - before) / self.data.scales).max())

@@ -20,8 +20,7 @@ from flint import arb, ctx, fmpz_mat
 from numpy.typing import NDArray
 
 from symident import budget
-from symident.algebra import newton
-from symident.algebra.fields import midpoint, recognise_rational
+from symident.algebra.fields import midpoint, recognise_rational, refine
 from symident.coarse import concave
 from symident.coarse.data import Data
 from symident.coarse.space import Names, SetLike, braces, indispensable
@@ -190,7 +189,7 @@ class Maximum:
             start[basis] = [arb(value) for value in p[basis].tolist()]
             jacobian = np.zeros((len(basis), len(p)))
             jacobian[:, basis] = -concave.gram(self._matrix[:, basis], self._m / self._masses**2)
-            finer = newton.refine(residual, jacobian, start, basis, _BITS)
+            finer = refine(residual, jacobian, start, basis, _BITS)
             if finer is None:
                 return
             for w in basis:

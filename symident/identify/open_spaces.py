@@ -34,12 +34,12 @@ from symident.identify.facts import (
 )
 from symident.identify.finite import special_cases
 from symident.identify.finite.counterexamples import NO_PAIR
-from symident.identify.finite.pieces import inhabited_first
 from symident.identify.finite.rank import generic_rank, work
 from symident.identify.graph import proved
 from symident.law.tensor.evidence import EvidenceMap
 from symident.law.tensor.joint import TensorLaw
 from symident.law.tensor.quantities import query_gradient
+from symident.law.tensor.restrictions import inhabited_first
 from symident.model import stand_ins
 from symident.model.names import listing
 from symident.model.queries import Knowledge, Query

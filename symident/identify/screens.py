@@ -107,16 +107,11 @@ def _added_rank(
     layout, law = evidence.layout, evidence.random_network(rng)
     ring = law.ring
     assert isinstance(ring, Residues)
-    if query.law:
-        count = min(layout.count_cells(query.law), _WIDEST_GAP if with_data else 1)
-        quantities.refuse_if_large(count, layout.size)
-        sizes = zip(query.law, layout.shape(query.law), strict=True)
-        wanted = law.gradient([((name,), ring.draw(rng, n, 1, count)) for name, n in sizes])[1]
-    else:
-        wanted = quantities.stack(law, quantities.jets(law, query.parts, True), True)[1]
+    count = min(layout.count_cells(query.law), _WIDEST_GAP if with_data else 1)
+    wanted = quantities.query_gradients(law, query, rng, count)
     if with_data:
         rows = evidence.jacobian(law, rng, layout.size)
     else:
         rows = evidence.jacobian(law, rng, 1)[1:]  # The first row is the one probe of the data.
     before = linear.rank(rows, ring) if len(rows) else 0
-    return linear.rank(np.concatenate([rows, wanted[:, 0].T]), ring) - before
+    return linear.rank(np.concatenate([rows, wanted.T]), ring) - before

@@ -9,10 +9,10 @@ a special law, at which some edges are idle and the kernel is larger.
 
 import itertools
 import math
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -23,13 +23,14 @@ from symident.algebra.linear import Echelon
 from symident.algebra.rings import RATIONALS, Array, Residues
 from symident.identify.finite.fibres import Fibres, batch_size
 from symident.identify.finite.rank import Rank
-from symident.identify.finite.witness import certify
 from symident.law.tensor import points
 from symident.law.tensor.evidence import EvidenceMap
 from symident.law.tensor.points import Point
 from symident.law.tensor.quantities import query_gradient
 from symident.model.queries import Query
 from symident.results import Counterexample
+from symident.verifier import laws, pairs
+from symident.verifier.laws import ExactLaw, WrongError
 
 NO_PAIR = "No exact pair of laws was found to illustrate this."
 _VECTORS = 4
@@ -56,10 +57,11 @@ def find_pair(
     A quick search takes long fractions, or else idle edges, before it solves for any entries.
     """
     builder = _PairBuilder(evidence, query, rank, rng)
-    solving = [(builder.few_solved, spread, 0.0, 99_999) for spread in (3, 4)]
+    solving = [(partial(builder.solved, most=32), spread, 0.0, 99_999) for spread in (3, 4)]
+    algebraic = partial(builder.solved, algebraic=True)
     # A method, its spread of fractions, its share of idle edges, and the denominator to accept.
     tries_for_tiny = 6 if evidence.layout.size <= 24 else 0
-    stages = [
+    stages: list[tuple[Callable[[_Start], Iterator[_Pair]], int, float, float]] = [
         *[(builder.mirrored, 3, 0.0, 12)] * tries_for_tiny,
         *[(builder.mirrored, spread, 0.0, 9_999) for spread in (3, 4, 4)],
         *([(builder.mirrored, 3, 0.0, 10**60)] if quick else solving),
@@ -70,7 +72,7 @@ def find_pair(
             for spread in (2, 3, 4) * 5
             for ties in (0.3, 0.6)
         ],
-        *[(builder.algebraic, spread, 0.0, math.inf) for spread in (3, 5, 9, 9)],
+        *[(algebraic, spread, 0.0, math.inf) for spread in (3, 5, 9, 9)],
     ]
     candidates: list[_Pair] = []
 
@@ -93,6 +95,37 @@ def find_pair(
         if certified := accept(largest, special):
             return certified
     return None
+
+
+def certify(
+    evidence: EvidenceMap, query: Query, first: Array, second: Array, special: bool = False
+) -> Counterexample | None:
+    """Turn two candidate laws into a counterexample, if the verifier accepts them."""
+    layout = evidence.layout
+    a, b = ExactLaw(layout, first), ExactLaw(layout, second)
+    exact = not isinstance(second[0], Algebraic)
+    try:
+        a.require_valid("first")
+        b.require_valid("second")
+        differing = pairs.differences(a, b, query)
+        if not differing:
+            return None
+        pairs.require_same_evidence(a, b, evidence.knowledge)
+    except WrongError:
+        return None
+    entries = b.entries()
+    return Counterexample(
+        exact=exact,
+        first={name: laws.written(value) for name, value in a.entries().items()},
+        second={name: laws.written(value) for name, value in entries.items()},
+        values={
+            label: [pairs.value_of(law, expr) for law in (a, b)]
+            for label, expr in differing.items()
+        },
+        observed=pairs.observed_law(a),
+        special=special,
+        algebraic=None if exact else laws.write_algebraic(entries),
+    )
 
 
 @dataclass(frozen=True, eq=False)
@@ -158,9 +191,9 @@ class _PairBuilder:
             vectors = [
                 echelon.kernel_vector(k) for k in echelon.moving(start.gradient[chosen])[:_VECTORS]
             ]
-            pairs = [self._mirror(start, start.columns[chosen], vector) for vector in vectors]
-            if any(pairs):
-                yield from filter(None, pairs)
+            mirrors = [self._mirror(start, start.columns[chosen], vector) for vector in vectors]
+            if any(mirrors):
+                yield from filter(None, mirrors)
                 return
 
     def solved(self, start: _Start, most: int = 200, algebraic: bool = False) -> Iterator[_Pair]:
@@ -211,12 +244,6 @@ class _PairBuilder:
         solutions, converged = fibres.solve(guesses, which, free, 12)
         for column in np.flatnonzero(converged).tolist():
             yield _Move(int(which[column]), fixed[column], solutions[:, column], free)
-
-    def few_solved(self, start: _Start) -> Iterator[_Pair]:
-        return self.solved(start, most=32)
-
-    def algebraic(self, start: _Start) -> Iterator[_Pair]:
-        return self.solved(start, algebraic=True)
 
     def _mirror(self, start: _Start, columns: Array, vector: Array) -> _Pair | None:
         ratios = {

@@ -33,12 +33,12 @@ from symident.identify.facts import (
     Unsettled,
 )
 from symident.identify.finite.counterexamples import NO_PAIR, find_pair
-from symident.identify.finite.pieces import inhabited_first
 from symident.identify.finite.rank import Rank, generic_rank, work
 from symident.identify.finite.twins import ROUNDS, find_twin
-from symident.identify.finite.uniqueness import Proof, Uniqueness
+from symident.identify.finite.uniqueness import Uniqueness
 from symident.identify.graph import proved
 from symident.law.tensor.evidence import EvidenceMap
+from symident.law.tensor.restrictions import inhabited_first
 from symident.model.names import listing
 from symident.model.queries import Knowledge
 from symident.model.question import Question
@@ -72,13 +72,6 @@ class LinearSystems(Groundwork):
     """The graph's rules, with a random law of each piece at which to test a system's rank."""
 
     rules: Rules
-
-
-@dataclass(frozen=True)
-class PartlySolved(Groundwork):
-    """The entries that linear identities gave, on the way to the query."""
-
-    uniqueness: Uniqueness
 
 
 def is_quick(question: Question) -> bool:
@@ -156,9 +149,9 @@ def identities(question: Question, facts: Facts) -> Iterator[Fact]:
     if not uniqueness:
         return
     proof = uniqueness.by_identities() if _is_irreducible(facts) else None
-    yield PartlySolved(uniqueness)
+    yield uniqueness
     if proof:
-        yield _proved(question, facts, uniqueness, proof)
+        yield proof
 
 
 def near_twin(question: Question, facts: Facts) -> Iterator[Fact]:
@@ -168,7 +161,7 @@ def near_twin(question: Question, facts: Facts) -> Iterator[Fact]:
 
 def groebner(question: Question, facts: Facts) -> Iterator[Fact]:
     """Show that all complex solutions give the query one value."""
-    solved = facts.get(PartlySolved)
+    solved = facts.get(Uniqueness)
     if facts.is_decided or not solved:
         return
     reason = ""
@@ -177,7 +170,7 @@ def groebner(question: Question, facts: Facts) -> Iterator[Fact]:
     elif _is_irreducible(facts):
         try:
             with budget.allow(_GROEBNER_SHARE * budget.remaining()):
-                proof = solved.uniqueness.by_groebner()
+                proof = solved.by_groebner()
         except UnsettledError as error:
             reason = str(error)
         except OutOfTimeError:
@@ -185,7 +178,7 @@ def groebner(question: Question, facts: Facts) -> Iterator[Fact]:
             reason = "The Groebner basis ran out of time; a longer time-out may settle it."
         else:
             if proof:
-                yield _proved(question, facts, solved.uniqueness, proof)
+                yield proof
                 return
             reason = (
                 "A Groebner basis leaves complex solutions with other values, which may be valid "
@@ -197,11 +190,11 @@ def groebner(question: Question, facts: Facts) -> Iterator[Fact]:
 
 def signs(question: Question, facts: Facts) -> Iterator[Fact]:
     """Show that the other complex solutions are no valid laws."""
-    solved = facts.get(PartlySolved)
+    solved = facts.get(Uniqueness)
     if solved and not facts.is_decided and _is_irreducible(facts):
-        proof = solved.uniqueness.by_signs()
+        proof = solved.by_signs()
         if proof:
-            yield _proved(question, facts, solved.uniqueness, proof)
+            yield proof
 
 
 def far_twin(question: Question, facts: Facts) -> Iterator[Fact]:
@@ -233,8 +226,8 @@ def counterexample(question: Question, facts: Facts) -> Iterator[Fact]:
 
 def entries(question: Question, facts: Facts) -> Iterator[Fact]:
     """Say which table entries were shown to be unique along the way."""
-    solved, ranked = facts.get(PartlySolved), facts.get(PieceRanks)
-    uniqueness = solved.uniqueness if solved else _uniqueness(question, facts)
+    solved, ranked = facts.get(Uniqueness), facts.get(PieceRanks)
+    uniqueness = solved or _uniqueness(question, facts)
     if not ranked or not uniqueness or not facts.has(Unique, Isolated, Continuum):
         return
     if not solved:
@@ -274,22 +267,15 @@ def _uniqueness(question: Question, facts: Facts) -> Uniqueness | None:
     split, ranked, systems = facts.get(Pieces), facts.get(PieceRanks), facts.get(LinearSystems)
     if not (split and ranked and systems):
         return None
-    return Uniqueness(split.maps[0], question.query, ranked.ranks[0], systems.rules, facts.rng)
-
-
-def _proved(question: Question, facts: Facts, uniqueness: Uniqueness, proof: Proof) -> Unique:
-    """The algebra leans on the rank, so their chances of error add up."""
-    error = proof.error + max(fact.error for fact in facts.all(Isolated))
-    return proved(question, uniqueness.systems.derivation, proof.steps, error)
+    return Uniqueness(split.maps[0], question, ranked.ranks[0], systems.rules, facts.rng)
 
 
 def _twin(question: Question, facts: Facts, rounds: range) -> Iterator[Fact]:
-    solved = facts.get(PartlySolved)
+    solved = facts.get(Uniqueness)
     if facts.is_decided or not solved or not question.query.determines_parts:
         return
-    state = solved.uniqueness
     pair = find_twin(
-        state.evidence, question.query, state.rank, state.held_outright, rounds, facts.rng
+        solved.evidence, question.query, solved.rank, solved.held_outright, rounds, facts.rng
     )
     if pair:
         yield NotUnique()

@@ -6,7 +6,7 @@ from fractions import Fraction
 import numpy as np
 from flint import arb, ctx
 
-from symident.algebra import contraction, fields, newton
+from symident.algebra import contraction, fields
 from symident.algebra.rings import FLOATS, RATIONALS, Array, Objects
 from symident.budget import processes
 from symident.law.tensor import points
@@ -79,7 +79,7 @@ class Fibres:
             start = _BALLS.array(fixed)
             start[free] = _BALLS.array([Fraction(x) for x in approximate[free].tolist()])
             scales = self._scales[k].astype(object)
-            solution = newton.refine(
+            solution = fields.refine(
                 lambda point: (self._balls(point) - target) * scales,
                 self.jacobian(k, approximate),
                 start,

@@ -87,7 +87,6 @@ class Identities:
         self._failed: set[tuple[Attempt, bytes]] = set()
         spec = self.layout.spec
         links = {name: set(node.parents + node.indicates) for name, node in spec.nodes.items()}
-        self._parents = {name: table.scope[:-1] for name, table in self.layout.tables.items()}
         for name in spec.nodes:
             for other in list(links[name]):
                 links[other].add(name)
@@ -99,7 +98,8 @@ class Identities:
         """Return the cheapest attempt that solves a candidate entry or a part of the query."""
         attempts = sorted(self._attempts(held, candidates, parts), key=self._cost)
         for attempt in budget.track("Looking for linear identities", attempts):
-            ancestors = independence.closure(self._parents, map(self.layout.view, attempt.window))
+            views = map(self.layout.view, attempt.window)
+            ancestors = independence.closure(self._base.parents, views)
             owned = [self.layout.tables[name].parameters for name in sorted(ancestors)]
             key = attempt, held[np.concatenate(owned)].tobytes()
             if key not in self._failed:
@@ -153,9 +153,7 @@ class Identities:
     def _data(self, network: TensorLaw, window: tuple[str, ...], given: list[int]) -> Array:
         table = network.margin(tuple(map(self.layout.view, window)))[..., 0]
         cells = table[tuple(np.array(self.cells(window)).T)]
-        known = quantities.stack(
-            network, quantities.jets(network, self.evidence.knowledge.parts), False
-        )[0]
+        known = quantities.evaluate(network, self.evidence.knowledge.parts)[0]
         return np.vstack([np.ones_like(cells[0]), known.T, network.point[given], cells])
 
     def _unknowns(self, network: TensorLaw, attempt: Attempt) -> Array:
@@ -165,7 +163,7 @@ class Identities:
         if self.query.law:
             return network.margin((), self._probe).T
         part = self.query.parts[attempt.unknowns[0]]
-        return quantities.stack(network, quantities.jets(network, [part]), False)[0].T
+        return quantities.evaluate(network, [part])[0].T
 
     def _columns(self, attempt: Attempt, given: int) -> list[tuple[int, int]]:
         cells = np.array(self.cells(attempt.window))

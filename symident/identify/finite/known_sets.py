@@ -14,8 +14,8 @@ from symident.algebra.linear import Echelon
 from symident.algebra.rings import Residues
 from symident.algebra.spans import Gradient, Span
 from symident.errors import LimitError, UnsettledError
-from symident.identify.finite.pieces import inhabited_first
 from symident.law.tensor.quantities import query_gradient
+from symident.law.tensor.restrictions import inhabited_first
 from symident.model.queries import Query
 from symident.model.query_reader import read_quantity
 from symident.model.question import Question

@@ -8,7 +8,6 @@ import contextlib
 from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
-from typing import Any
 
 import numpy as np
 
@@ -17,11 +16,10 @@ from symident.algebra.varieties import Piece
 from symident.errors import InputError, LimitError, UnsettledError
 from symident.graphical import deficits, obstacles
 from symident.graphical.deficits import Deficit
-from symident.identify.finite.counterexamples import find_pair
-from symident.identify.finite.pieces import inhabited_first
+from symident.identify.finite.counterexamples import certify, find_pair
 from symident.identify.finite.rank import generic_rank
-from symident.identify.finite.witness import certify
 from symident.law.tensor.evidence import EvidenceMap
+from symident.law.tensor.restrictions import inhabited_first
 from symident.model.queries import Query
 from symident.model.query_reader import read_knowledge, resolve
 from symident.model.question import Question
@@ -41,16 +39,16 @@ def pair(question: Question, deficit: Deficit, rng: np.random.Generator) -> Coun
     with contextlib.suppress(InputError, UnsettledError):
         layout, asked = deficits.with_levels(whole, query, deficit.counts)
         if layout.size <= _SMALL or deficit.obstacle == whole:
-            found = _in(layout, asked, rng)
-            return found and replace(found, model=layout.spec.to_document())
+            twins = _pair_in(layout, asked, rng)
+            return replace(twins, model=layout.spec.to_document()) if twins else None
     with contextlib.suppress(InputError, UnsettledError):
         layout, asked = deficits.with_levels(deficit.obstacle, query, deficit.counts)
-        found = _in(layout, asked, rng)
-        return found and _lifted(question.stand_in_model(deficit.counts), layout, found, query)
+        if twins := _pair_in(layout, asked, rng):
+            return _lifted(question.stand_in_model(deficit.counts), layout, twins, query)
     return None
 
 
-def _in(layout: Layout, query: Query, rng: np.random.Generator) -> Counterexample | None:
+def _pair_in(layout: Layout, query: Query, rng: np.random.Generator) -> Counterexample | None:
     evidence = inhabited_first(layout, read_knowledge(layout.spec), rng)[0]
     rank = generic_rank(evidence, query, rng)
     if not rank.moves_query:
@@ -76,11 +74,11 @@ def _lifted(spec: Spec, small: Layout, pair: Counterexample, query: Query) -> Co
             evidence = EvidenceMap(layout, read_knowledge(model), Piece())
             idle = any(thin[name].parents != node.parents for name, node in spec.nodes.items())
             lifted = certify(evidence, resolve(model, query), points[0], points[1], idle)
-            return lifted and replace(lifted, model=model.to_document())
+            return replace(lifted, model=model.to_document()) if lifted else None
     return None
 
 
-def _extended(layout: Layout, small: Layout, entries: Mapping[str, Any]) -> Array:
+def _extended(layout: Layout, small: Layout, entries: Mapping[str, object]) -> Array:
     law = read_law(small, entries, "small")
     point = np.empty(layout.size, dtype=object)
     for name, node in layout.spec.nodes.items():

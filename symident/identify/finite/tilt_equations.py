@@ -11,7 +11,6 @@ import numpy as np
 
 from symident.errors import InputError, LimitError, UnsettledError
 from symident.formula.known_odds import KnownOdds, ball
-from symident.identify.finite.pieces import inhabited_first
 from symident.law.tensor import restrictions
 from symident.model import expressions, independence, rational
 from symident.model.expressions import Expr
@@ -64,4 +63,4 @@ def _seek(
         raise UnsettledError(
             "No law was found that satisfies the known equations. They may contradict each other."
         ) from None
-    inhabited_first(layout, knowledge, rng)
+    restrictions.inhabited_first(layout, knowledge, rng)

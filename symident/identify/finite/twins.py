@@ -13,9 +13,9 @@ import numpy as np
 from symident import budget
 from symident.algebra.rings import FLOATS, RATIONALS, Array
 from symident.errors import UnsettledError
+from symident.identify.finite.counterexamples import certify
 from symident.identify.finite.fibres import Fibres, batch_size
 from symident.identify.finite.rank import Rank
-from symident.identify.finite.witness import certify
 from symident.law.tensor import points, quantities
 from symident.law.tensor.evidence import EvidenceMap
 from symident.model.queries import Query
@@ -81,7 +81,7 @@ def _gap(
         a, b = (
             network.margin((), probes)
             if query.law
-            else quantities.stack(network, quantities.jets(network, query.parts), False)[0]
+            else quantities.evaluate(network, query.parts)[0]
             for network in (evidence.network(FLOATS, seconds), evidence.network(FLOATS, origins))
         )
         return np.asarray(np.nan_to_num(np.abs(a - b) / (np.abs(a) + np.abs(b) + 1e-9)).max(axis=1))

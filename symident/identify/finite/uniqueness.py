@@ -1,7 +1,5 @@
 """Collect what the engines prove unique, until the query follows."""
 
-from dataclasses import dataclass
-
 import numpy as np
 
 from symident.algebra import singular
@@ -11,26 +9,22 @@ from symident.errors import UnsettledError
 from symident.formula.derivation import Need, Row
 from symident.formula.steps import Algebraic, Step
 from symident.graphical.rules import Rules
+from symident.identify.facts import Groundwork, Unique
 from symident.identify.finite import groebner, identity_words, signs
 from symident.identify.finite.identities import Attempt, Identities, Outcome
 from symident.identify.finite.rank import RISK, Rank, query_entries
+from symident.identify.graph import proved
 from symident.law.tensor.evidence import EvidenceMap
 from symident.model.expressions import Prob
 from symident.model.names import listing
-from symident.model.queries import Query
+from symident.model.question import Question
 
 OFF_SURFACE = Condition(
     "the law lies off an algebraic surface, of measure zero, which is not computed"
 )
 
 
-@dataclass(frozen=True)
-class Proof:
-    steps: list[Step]
-    error: float = 0.0
-
-
-class Uniqueness:
+class Uniqueness(Groundwork):
     """`held` marks the entries that are unique, given the values of those marked `arbitrary`.
 
     The arbitrary entries complete the evidence to a transcendence basis. A quantity that is
@@ -41,14 +35,15 @@ class Uniqueness:
     def __init__(
         self,
         evidence: EvidenceMap,
-        query: Query,
+        question: Question,
         rank: Rank,
         systems: Rules,
         rng: np.random.Generator,
     ) -> None:
         self.evidence = evidence
         self.layout = evidence.layout
-        self.query = query
+        self.question = question
+        self.query = question.query
         self.rank = rank
         self.systems = systems
         self.rng = rng
@@ -71,7 +66,7 @@ class Uniqueness:
                 for row in derivation.found_rows(name):
                     self.held[self._parameters(name, row)] = True
 
-    def by_identities(self) -> Proof | None:
+    def by_identities(self) -> Unique | None:
         needed, error = query_entries(self.evidence, self.query, self.rng)
         engine = self._engine = Identities(self.evidence, self.query, self.rng)
         parts = list(range(len(self.query.parts) or 1))
@@ -81,12 +76,10 @@ class Uniqueness:
             self._follow_equations()
             self.take_stock()
             if (steps := self.systems.read(self.query)) is not None:
-                return Proof(steps, self._confirm())
+                return self._proved(steps, 0)
             if not parts or self.held[needed].all():
                 closing = (f"{self.query.text} follows from the above",) if parts else ()
-                return Proof(
-                    [*self.systems.derivation.uses, Algebraic(closing, ())], error + self._confirm()
-                )
+                return self._closed(Algebraic(closing, ()), error)
             if success := engine.search(self.held, candidates, parts):
                 attempt, outcome = success
                 self._runs.append((attempt, self.held.copy(), outcome))
@@ -100,17 +93,16 @@ class Uniqueness:
                 self._hold_arbitrary()
                 candidates = np.ones_like(candidates)
 
-    def by_groebner(self) -> Proof | None:
+    def by_groebner(self) -> Unique | None:
         if not groebner.is_unique(self.evidence, self.query, self.held, self.rng):
             return None
         line = (
             f"{self.query.text} takes one value over all complex solutions of the remaining "
             f"equations in {np.count_nonzero(~self.held)} entries (by a Groebner basis)"
         )
-        steps = [*self.systems.derivation.uses, Algebraic((line,), (OFF_SURFACE,))]
-        return Proof(steps, singular.ERROR + self._confirm())
+        return self._closed(Algebraic((line,), (OFF_SURFACE,)), singular.ERROR)
 
-    def by_signs(self) -> Proof | None:
+    def by_signs(self) -> Unique | None:
         """Arbitrary values could lose a valid solution, so only the outright entries are held."""
         if self.evidence.piece.relations and len(self.rank.echelon.free):
             return None
@@ -121,8 +113,15 @@ class Uniqueness:
             f"{self.query.text} takes one value over all valid solutions: elimination leaves, for "
             "each other solution, an equation in odds whose terms all have one sign"
         )
-        steps = [*self.systems.derivation.uses, Algebraic((line,), (OFF_SURFACE,))]
-        return Proof(steps, error + self._confirm())
+        return self._closed(Algebraic((line,), (OFF_SURFACE,)), error)
+
+    def _closed(self, last: Algebraic, error: float) -> Unique:
+        return self._proved([*self.systems.derivation.uses, last], error)
+
+    def _proved(self, steps: list[Step], error: float) -> Unique:
+        """The algebra leans on the identities and the rank, so their chances of error add up."""
+        error += self._confirm() + self.rank.error
+        return proved(self.question, self.systems.derivation, steps, error)
 
     def _hold_known(self) -> None:
         """Hold the known quantities that are table entries."""

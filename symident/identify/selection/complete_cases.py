@@ -195,8 +195,8 @@ def _on_tables(restrictions: Restrictions, query: Query, gates: Names) -> bool |
             masks = [network.mask(name, [spec.nodes[name].seen]) for name in gates]
             product = network.ring.mul(network.margin(query.law), network.margin((), masks))
             return np.array_equal(network.margin(query.law, masks), product)
-        both = quantities.jets(network, query.parts), quantities.jets(network, selected)
-        return all(np.array_equal(a.value, b.value) for a, b in zip(*both, strict=True))
+        whole, seen = (quantities.evaluate(network, each)[0] for each in (query.parts, selected))
+        return np.array_equal(whole, seen)
 
     holds = restrictions.satisfy(identity, query.law)
     return holds if holds or query.determines_parts else None

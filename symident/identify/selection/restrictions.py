@@ -12,10 +12,10 @@ from symident import budget
 from symident.algebra.spans import PRECISION
 from symident.errors import InputError, LimitError, OutOfTimeError, UnsettledError
 from symident.formula.known_odds import KnownOdds
-from symident.identify.finite.pieces import inhabited_first
 from symident.law.tensor import points
 from symident.law.tensor.evidence import EvidenceMap
 from symident.law.tensor.joint import TensorLaw
+from symident.law.tensor.restrictions import inhabited_first
 from symident.model import independence
 from symident.model.expressions import Names, Parameter, leaves
 from symident.model.queries import Knowledge, Query

@@ -25,12 +25,7 @@ their complements, 1 and 0."""
 class Cube:
     """A parametrisation of a model's tables, with its observed law and two derivatives of that.
 
-    Parameters
-    ----------
-    layout : Layout
-        The tables. Their full law must be small enough to list.
-    spare : int, default 0
-        The number of further coordinates, which come last and belong to no table.
+    The full law must be small enough to list. The `spare` coordinates come last, in no table.
 
     Attributes
     ----------

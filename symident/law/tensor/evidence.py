@@ -92,17 +92,15 @@ class EvidenceMap:
         """
         ring = network.ring
         weights = [(scope, ring.lift(array)) for scope, array in probes]
-        others = quantities.jets(network, self.knowledge.parts, gradient) + [
+        relations = [
             polynomials.evaluate(relation.terms, ring, network.point, gradient)
             for relation in self.piece.relations
         ]
-        values, other_gradients = quantities.stack(network, others, gradient)
+        values, others = quantities.evaluate(network, self.knowledge.parts, gradient, relations)
         if not gradient:
-            return np.concatenate([network.margin((), weights), values], axis=1), other_gradients
+            return np.concatenate([network.margin((), weights), values], axis=1), others
         means, gradients = network.gradient(weights)
-        return np.concatenate([means, values], axis=1), np.concatenate(
-            [gradients, other_gradients], axis=2
-        )
+        return np.concatenate([means, values], axis=1), np.concatenate([gradients, others], axis=2)
 
     def jacobian(self, network: TensorLaw, rng: np.random.Generator, most: int) -> Array:
         """Return, at one residue point, a matrix with the Jacobian's kernel on `most` columns."""

@@ -12,8 +12,7 @@ import numpy as np
 
 from symident.algebra import contraction
 from symident.algebra.contraction import Factor
-from symident.algebra.jets import Jet
-from symident.algebra.rings import Array, Ring
+from symident.algebra.rings import Array, Jet, Ring
 from symident.errors import InputError
 from symident.law.base import Law, Total
 from symident.model import independence

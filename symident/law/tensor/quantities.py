@@ -1,14 +1,14 @@
 """Values and gradients of queries and known quantities, in any ring."""
 
+import itertools
 from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
 
 from symident import budget
-from symident.algebra.jets import Jet
 from symident.algebra.quotients import Quotient
-from symident.algebra.rings import Array, Residues
+from symident.algebra.rings import Array, Jet, Residues
 from symident.errors import LimitError
 from symident.law.base import Law, Total, totals_in
 from symident.law.tensor.joint import TensorLaw
@@ -27,41 +27,46 @@ def refuse_if_large(rows: int, columns: int) -> None:
         )
 
 
-def jets(law: TensorLaw, parts: Sequence[Expr], gradient: bool = False) -> list[Jet]:
-    """Return each rational expression at the law's points."""
+def evaluate(
+    law: TensorLaw, parts: Sequence[Expr], gradient: bool = False, more: Sequence[Jet] = ()
+) -> tuple[Array, Array]:
+    """Return rational expressions as (point, part), and their gradients as (entry, point, part).
+
+    Without `gradient`, that has no entries. Any jets in `more` follow the parts.
+    """
+    size, points = law.point.shape
     if gradient:
         totals = totals_in(parts)
-        refuse_if_large(max(len(parts), len(totals)), len(law.point))
+        refuse_if_large(max(len(parts), len(totals)), size)
         law = law.with_gradients(totals)
-    values = []
-    for part in parts:
-        budget.check()
-        values.append(law.value(part))
-    return values
-
-
-def stack(law: TensorLaw, rows: Sequence[Jet], gradient: bool) -> tuple[Array, Array]:
-    """Return values as (point, jet), and gradients as (entry, point, jet) or with no entries."""
-    size, points = law.point.shape
-    shape = (size if gradient else 0, points, len(rows))
+    shape = (size if gradient else 0, points, len(parts) + len(more))
     values = np.empty(shape[1:], dtype=law.ring.dtype)
     gradients = law.ring.lift(np.zeros(shape, dtype=np.int64))
-    for k, jet in enumerate(rows):
+    for k, jet in enumerate(itertools.chain(map(law.value, parts), more)):
+        budget.check()
         values[:, k] = jet.value
         if jet.gradient is not None:
             gradients[:, :, k] = jet.gradient
     return values, gradients
 
 
+def query_gradients(law: TensorLaw, query: Query, rng: np.random.Generator, count: int) -> Array:
+    """At one residue point, return a column for each part, or for `count` probes of a whole law."""
+    assert isinstance(law.ring, Residues)
+    if not query.law:
+        return evaluate(law, query.parts, gradient=True)[1][:, 0]
+    refuse_if_large(count, len(law.point))
+    weights = [((name,), law.ring.draw(rng, law.size(name), 1, count)) for name in query.law]
+    return law.gradient(weights)[1][:, 0]
+
+
 def query_gradient(law: TensorLaw, query: Query, rng: np.random.Generator) -> Array:
     """Return the gradient of a random combination of a query's cells, at one residue point."""
-    ring = law.ring
-    assert isinstance(ring, Residues)
+    assert isinstance(law.ring, Residues)
+    gradients = query_gradients(law, query, rng, 1)
     if query.law:
-        weights = [((name,), ring.draw(rng, law.size(name), 1, 1)) for name in query.law]
-        return law.gradient(weights)[1][:, 0, 0]
-    _, gradients = stack(law, jets(law, query.parts, gradient=True), gradient=True)
-    return ring.dot(gradients[:, 0], ring.draw(rng, len(query.parts)))
+        return gradients[:, 0]
+    return law.ring.dot(gradients, law.ring.draw(rng, len(query.parts)))
 
 
 class Quotients(Law[Quotient]):

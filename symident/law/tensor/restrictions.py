@@ -8,11 +8,15 @@ import contextlib
 import math
 from collections.abc import Sequence
 
+import numpy as np
+
 from symident.algebra import varieties
 from symident.algebra.polynomials import Polynomials
 from symident.algebra.varieties import Piece
 from symident.errors import InputError, UnsettledError
 from symident.law.base import Total, bearing, totals_in
+from symident.law.tensor import points
+from symident.law.tensor.evidence import EvidenceMap
 from symident.law.tensor.joint import TensorLaw
 from symident.law.tensor.quantities import Quotients
 from symident.model import independence, rational
@@ -20,6 +24,22 @@ from symident.model.queries import Knowledge
 from symident.model.tables import Layout
 
 MAX_TERMS = 20_000
+
+
+def inhabited_first(
+    layout: Layout, knowledge: Knowledge, rng: np.random.Generator
+) -> list[EvidenceMap]:
+    """Return the evidence map on each piece of the model, first one that has a valid law."""
+    components = pieces(layout, knowledge)
+    for spread in (3, 9, 9):
+        for piece in components:
+            if not piece.relations or points.valid_point(layout, piece, rng, spread):
+                ordered = [piece, *(other for other in components if other is not piece)]
+                return [EvidenceMap(layout, knowledge, each) for each in ordered]
+    raise UnsettledError(
+        "No law was found that satisfies the known equations with every probability strictly "
+        "between 0 and 1. They may contradict each other."
+    )
 
 
 def pieces(layout: Layout, knowledge: Knowledge) -> list[Piece]:

@@ -13,9 +13,8 @@ import sympy
 from flint import fmpq_mpoly
 
 from symident import budget
-from symident.algebra.jets import Jet
 from symident.algebra.polynomials import Polynomials, Terms, jacobian_determinant
-from symident.algebra.rings import Objects
+from symident.algebra.rings import Jet, Objects
 from symident.budget import processes
 from symident.errors import LimitError, OutOfTimeError, UnsettledError
 from symident.jacobian import Jacobian
@@ -35,12 +34,7 @@ _LIGHT_DETERMINANT = 9
 class SymbolicLaw(TensorLaw):
     """The law of a model whose nodes all have levels, in its parameters.
 
-    Parameters
-    ----------
-    layout : Layout
-        A node with a family gets that family's formulas as its table.
-    free : sequence of sympy.Symbol
-        A symbol for each of the layout's free entries.
+    `free` has a symbol for each free entry. A node with a family gets its formulas instead.
     """
 
     def __init__(self, layout: Layout, free: Sequence[sympy.Symbol]) -> None:

@@ -5,7 +5,7 @@ import pytest
 
 import symident
 from symident.identify.finite import signs
-from symident.identify.finite.pieces import inhabited_first
+from symident.law.tensor.restrictions import inhabited_first
 from symident.model.question import Question
 from symident.model.tables import Layout
 

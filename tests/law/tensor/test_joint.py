@@ -62,10 +62,10 @@ def test_values_gradients_and_polynomials_agree(text):
         assert to_fraction(ratio.above(*at) / ratio.below(*at)) == CASES[text]
 
     start = np.array(POINT, dtype=float)
-    (jet,) = quantities.jets(TensorLaw(LAYOUT.tables, FLOATS, start), [expr], gradient=True)
+    value, gradient = quantities.evaluate(TensorLaw(LAYOUT.tables, FLOATS, start), [expr], True)
     moved = TensorLaw(LAYOUT.tables, FLOATS, start[:, None] + 1e-7 * np.eye(LAYOUT.size))
-    differences = (moved.value(expr).value - jet.value) / 1e-7
-    assert jet.gradient[:, 0] == pytest.approx(differences, abs=1e-4)
+    differences = (moved.value(expr).value - value[0]) / 1e-7
+    assert gradient[:, 0, 0] == pytest.approx(differences, abs=1e-4)
 
 
 def test_a_conditional_at_an_irrational_law():
