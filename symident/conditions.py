@@ -44,6 +44,13 @@ class Condition:
 
     @classmethod
     def nonzero(cls, expression: str) -> "Condition":
+        """Return the condition that something is not 0.
+
+        Parameters
+        ----------
+        expression : str
+            It is written as a query.
+        """
         return cls(f"{expression} is not 0", Kind.NONZERO, expression)
 
 

@@ -33,7 +33,15 @@ _TURN = threading.RLock()
 
 @dataclass(frozen=True)
 class Runner:
-    """Where work runs: in `jobs` local processes, or on the cluster at `scheduler`."""
+    """Where work runs.
+
+    Parameters
+    ----------
+    jobs : int
+        The number of local processes.
+    scheduler : str, optional
+        The address of a Dask cluster, to work on instead.
+    """
 
     jobs: int = 1
     scheduler: str | None = None
@@ -51,11 +59,24 @@ class Runner:
     def map(
         self, stage: str, work: Callable[[T], R], tasks: Iterable[T], total: int
     ) -> Iterator[R]:
-        """Yield `work(task)` for each of `total` tasks, in order. Both must pickle."""
+        """Yield `work(task)` for each task, in order.
+
+        Parameters
+        ----------
+        stage, total : str and int
+            The name and the number of tasks that progress is reported with.
+        work, tasks : callable and iterable
+            Both must pickle.
+        """
         return budget.track(stage, self.answers(work, tasks), total)
 
     def answers(self, work: Callable[[T], R], tasks: Iterable[T]) -> Iterator[R]:
-        """As `map`, with no report of progress."""
+        """As `map`, with no report of progress.
+
+        Parameters
+        ----------
+        work, tasks : callable and iterable
+        """
         if self.jobs == 1 and self.scheduler is None:
             yield from (_afresh(work, task) for task in tasks)
             return
@@ -75,16 +96,16 @@ class Runner:
                 parallel = joblib.Parallel(workers, return_as="generator")
             waiting = iter(tasks)
             while window := list(itertools.islice(waiting, _WINDOW * workers)):
-                found = parallel(joblib.delayed(_afresh)(work, task) for task in window)
+                finished = parallel(joblib.delayed(_afresh)(work, task) for task in window)
                 try:
-                    for answer in found:  # noqa: UP028, since `yield from` would close it loudly
+                    for answer in finished:  # noqa: UP028, since `yield from` would close it loudly
                         yield answer
                 except lost as error:
                     reason = str(error).strip().partition("\n")[0] or type(error).__name__
                     raise SymidentError(f"The workers were lost: {reason}") from None
                 finally:
                     with warnings.catch_warnings(action="ignore"):
-                        found.close()
+                        finished.close()
 
 
 def _afresh(work: Callable[[T], R], task: T) -> R:

@@ -43,12 +43,12 @@ def classes(size: int) -> Iterator[list[str]]:
             continue
         symmetries = [renamed[r] for r in renamings if _rename(across, r) == across]
         of_indicators = _leaders(across, size)
-        found = defaultdict(list)
+        by_class = defaultdict(list)
         for pair in itertools.product(dags, dags):
             images = [(symmetry[pair[0]], symmetry[pair[1]]) for symmetry in symmetries]
             if pair == min(images):
-                found[min((of_variables[v], of_indicators[r]) for v, r in images)].append(pair)
-        for members in found.values():
+                by_class[min((of_variables[v], of_indicators[r]) for v, r in images)].append(pair)
+        for members in by_class.values():
             yield [_text(size, variables, across, indicators) for variables, indicators in members]
 
 

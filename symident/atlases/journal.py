@@ -5,10 +5,11 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 from symident.errors import InputError
 from symident.outputs import Target, refuse_existing
+from symident.serialize import Json
 
 _LONGEST_LINE = 20_000_000
 
@@ -17,7 +18,7 @@ class Journal:
     def __init__(self, path: Path, file: BinaryIO) -> None:
         self._path, self._file = path, file
 
-    def recall(self, start: dict[str, Any] | None) -> Any:
+    def recall(self, start: dict[str, Json] | None) -> Json:
         """Return the next stored line, which must open with these keys, or None at the end.
 
         A last line that a kill cut short is dropped. `start` is None where the file must end.
@@ -36,7 +37,7 @@ class Journal:
         except (ValueError, RecursionError):
             raise self.foreign() from None
 
-    def append(self, records: Sequence[Any]) -> None:
+    def append(self, records: Sequence[Json]) -> None:
         if os.fstat(self._file.fileno()).st_size != self._file.tell():
             raise InputError(f"Another run is writing to {self._path}, so this one stops.")
         self._file.write("".join(json.dumps(record) + "\n" for record in records).encode())

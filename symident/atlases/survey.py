@@ -5,7 +5,6 @@ from collections import Counter
 from collections.abc import Callable, Generator, Iterator
 from contextlib import nullcontext
 from functools import partial
-from typing import Any
 
 from symident import budget
 from symident.atlases import graphs
@@ -41,7 +40,7 @@ def survey(
     if evidence and out is None:
         raise InputError("The evidence needs a file to go in. Name one with --out.")
 
-    def fits(entry: Any) -> bool:
+    def fits(entry: Entry) -> bool:
         return (
             isinstance(entry.get("unique"), dict)
             and all(entry.get(q) in list(Verdict) and q in entry["unique"] for q in QUERIES)
@@ -53,8 +52,8 @@ def survey(
         current, done = (yield from _recalled(journal, classes, fits)) if journal else ([], 0)
         # A class that was cut short is worked out whole, so that its lines are the same.
         waiting = itertools.chain([current] if current else [], classes)
-        for found in runner.answers(partial(classify, levels, evidence, seconds), waiting):
-            fresh, done = found[done:], 0
+        for lines in runner.answers(partial(classify, levels, evidence, seconds), waiting):
+            fresh, done = lines[done:], 0
             if journal:
                 journal.append(fresh)
             yield from fresh
@@ -71,7 +70,7 @@ def survey(
 
 
 def _recalled(
-    journal: Journal, classes: Iterator[list[str]], fits: Callable[[Any], bool]
+    journal: Journal, classes: Iterator[list[str]], fits: Callable[[Entry], bool]
 ) -> Generator[Entry, None, tuple[list[str], int]]:
     """Yield the stored entries. Return the class that they stop in, and how many of it are done."""
     for members in classes:

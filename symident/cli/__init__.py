@@ -18,6 +18,9 @@ class _Utf8Group(click.Group):
     """Writes UTF-8 whatever the code page, since that is all that symident reads back."""
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
+        # Loading the libraries makes many objects and no garbage. Searching them after every 700,
+        # as Python does by default, takes a tenth of a short command's time.
+        gc.set_threshold(50_000)
         for stream in (sys.stdout, sys.stderr):
             if hasattr(stream, "reconfigure"):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")

@@ -68,8 +68,21 @@ def suggest(question: Question, most: int = 6, listener: Listener | None = None)
         notes.append("Other changes may work too. Ask for more of each kind with --most.")
     if timed_out:
         notes.append("Time ran out before everything was settled. Allow more with --timeout.")
+    answer = replace(answer, combinations=_unlisted(question, answer))
     ordered = tuple(sorted(search.smallest(), key=_order))
     return replace(answer, suggestions=ordered, notes=tuple(notes), timed_out=timed_out)
+
+
+def _unlisted(question: Question, answer: Suggestions) -> tuple[str, ...]:
+    """Return the determined combinations, less the entries of tables that are listed whole."""
+
+    def numbers(text: str) -> set[ex.Expr]:
+        with contextlib.suppress(InputError):
+            return {expr for _, expr in question.asking(text).query.cells}
+        return set()
+
+    listed = {number for result in answer.identified for number in numbers(result.query)}
+    return tuple(text for text in answer.result.combinations if listed.isdisjoint(numbers(text)))
 
 
 def _verdict(question: Question, seconds: float) -> Result:

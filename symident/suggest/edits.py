@@ -3,10 +3,10 @@
 An edit that does not apply, or that would change what the query means, raises `InputError`.
 """
 
+import contextlib
 import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import lark
 
@@ -249,23 +249,25 @@ def _with_nodes(spec: Spec, nodes: Mapping[str, Node]) -> Spec:
         edited = read_families(replace(edited, intervals={}))
         ranges = {name: text for name, text in spec.intervals.items() if name in edited.parameters}
         edited = replace(edited, intervals=ranges)
+    resized = {n for n, node in spec.nodes.items() if nodes.get(n, node).levels != node.levels}
+    reshaped = {
+        name
+        for name, node in spec.nodes.items()
+        if nodes.get(name) != node or resized.intersection(node.parents)
+    }
     lost = set(spec.parameters) - set(edited.parameters)
-    values = {key: value for key, value in _values(spec, nodes).items() if key not in lost}
+    values = {k: v for k, v in spec.values.items() if k not in lost and _owner(k) not in reshaped}
     return replace(edited, values=values)
 
 
-def _values(spec: Spec, nodes: Mapping[str, Node]) -> dict[str, Any]:
-    """Return the values that are not entries of a table that has changed its shape."""
-    if not spec.values:
-        return {}
-    resized = {n for n, node in spec.nodes.items() if nodes.get(n, node).levels != node.levels}
-    changed = tuple(
-        f"P({quoted(name)}".replace(" ", "") + sign
-        for name, node in spec.nodes.items()
-        if nodes.get(name) != node or resized.intersection(node.parents)
-        for sign in "=|)"
-    )
-    return {k: v for k, v in spec.values.items() if not k.replace(" ", "").startswith(changed)}
+def _owner(key: str) -> str | None:
+    """Return the node in whose table a key of `[values]` is. A parameter is in none."""
+    with contextlib.suppress(InputError):
+        tree = query_text.parse(query_text.tidy(key))
+        names = (part for part in tree.iter_subtrees_topdown() if part.data == "name")
+        if any(tree.find_data("call")):
+            return next(map(query_text.head, names), None)
+    return None
 
 
 def _family_without(spec: Spec, node: Node, parent: str) -> str:

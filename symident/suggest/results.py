@@ -1,6 +1,5 @@
 """What `suggest` returns. Each part of it can be printed as soon as it is found."""
 
-import re
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
@@ -124,6 +123,8 @@ class Suggestions(Described):
     notes : tuple of str
     timed_out : bool
         Whether time ran out, so that more of it might find further suggestions.
+    combinations : tuple of str
+        The functions of the parameters that are determined, besides those in `identified`.
     """
 
     result: Result
@@ -131,6 +132,7 @@ class Suggestions(Described):
     identified: tuple[Result, ...] = ()
     notes: tuple[str, ...] = ()
     timed_out: bool = False
+    combinations: tuple[str, ...] = ()
 
     def __iter__(self) -> Iterator[Suggestion]:
         return iter(self.suggestions)
@@ -250,10 +252,5 @@ def _determined(answer: Suggestions) -> dict[Verdict, list[str]]:
     groups: dict[Verdict, list[str]] = {kind: [] for kind in UNIQUE}
     for result in answer.identified:
         groups[result.verdict].append(result.subject if result.query == "target" else result.query)
-    listed = {result.query.replace(" ", "") for result in answer.identified}
-    for text in () if answer.result.settled else answer.result.combinations:
-        entry = text.replace(" ", "")
-        # An entry goes without saying when its whole table is listed.
-        if listed.isdisjoint((entry, re.sub("=[^,|)]*", "", entry))):
-            groups[Verdict.GENERIC].append(text)
+    groups[Verdict.GENERIC] += answer.combinations
     return groups
