@@ -18,7 +18,8 @@ from symident.errors import (
 )
 
 if TYPE_CHECKING:
-    from symident.api import Model, atlas, catalog_names, load, verify
+    from symident.api import Model, catalog_names, load, verify
+    from symident.atlases.survey import atlas
     from symident.results import Result, Verdict
 
 __version__ = "0.3.0"
@@ -43,6 +44,8 @@ def __getattr__(name: str) -> Any:
     # numpy and FLINT load on first use, so that `symident --help` does not wait for them.
     if name in ("appendix", "coarse", "teach"):
         return import_module(f"symident.{name}")
+    if name == "atlas":
+        return import_module("symident.atlases.survey").atlas
     if name in __all__:
         return getattr(import_module("symident.api"), name)
     raise AttributeError(f"module 'symident' has no attribute {name!r}")

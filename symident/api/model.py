@@ -12,6 +12,7 @@ from typing import TYPE_CHECKING, Any
 import networkx as nx
 
 from symident import budget, outputs
+from symident.budget import DEFAULT_TIMEOUT
 from symident.errors import InputError, LimitError
 from symident.model import sources
 from symident.model.document import default_queries, from_document, texts
@@ -34,7 +35,6 @@ if TYPE_CHECKING:
     from symident.suggest.results import Suggestions
     from symident.suggest.verdict_table import LevelTable
 
-DEFAULT_TIMEOUT = 60.0
 CHECK_TIMEOUT = 10.0
 
 Texts = str | Sequence[str] | None

@@ -7,7 +7,8 @@ from collections.abc import Callable, Mapping
 from typing import Any
 
 from symident import budget, migration
-from symident.api.model import DEFAULT_TIMEOUT, Model, load
+from symident.api.model import Model, load
+from symident.budget import DEFAULT_TIMEOUT
 from symident.errors import InputError, OutOfTimeError, UnsettledError
 from symident.model import sources
 from symident.model.document import default_queries, from_document

@@ -6,10 +6,11 @@ from numbers import Integral
 
 from symident import budget
 from symident.api import Model, load
-from symident.api.model import DEFAULT_TIMEOUT, Texts
+from symident.api.model import Texts
 from symident.appendix import printed, user_model
 from symident.appendix.document import Appendix, Section
 from symident.appendix.exhibits import ValueTable
+from symident.budget import DEFAULT_TIMEOUT
 from symident.errors import InputError, LimitError
 from symident.model.levels import Levels
 from symident.model.sources import Source

@@ -20,17 +20,46 @@ MAX_VARIABLES = 4
 MAX_LEVELS = 4
 
 
-def survey(
-    size: int,
-    levels: int,
-    evidence: bool,
-    seconds: float,
-    runner: Runner,
-    out: Target | None,
-    force: bool,
+def atlas(
+    variables: int,
+    out: Target | None = None,
+    *,
+    levels: int = 2,
+    evidence: bool = False,
+    jobs: int = 1,
+    scheduler: str | None = None,
+    force: bool = False,
+    timeout: float | None = budget.DEFAULT_TIMEOUT,
+    progress: budget.Progress | None = None,
 ) -> Atlas:
+    """Classify every graph on this many variables, up to renaming, and count the verdicts.
+
+    Parameters
+    ----------
+    variables : int
+        From 1 to 4.
+    out : path, optional
+        A file that gets a line of JSON for each graph. If it holds the start of the same run, the
+        run goes on from there.
+    levels : int
+        The number of levels of each variable.
+    evidence : bool
+        Whether each line holds its formula or counterexample.
+    jobs, scheduler, progress : optional
+        As for `Model.fit`.
+    force : bool
+        Whether to start again if `out` exists.
+    timeout : float or None
+        The seconds allowed for one verdict.
+
+    Examples
+    --------
+    >>> atlas(1).full["not-identified"]
+    1
+    """
+    runner, seconds = Runner(jobs, scheduler), budget.seconds(timeout)
     for name, number, least, most in (
-        ("variables", size, 1, MAX_VARIABLES),
+        ("variables", variables, 1, MAX_VARIABLES),
         ("levels", levels, 2, MAX_LEVELS),
     ):
         if not isinstance(number, int) or number < least:
@@ -48,7 +77,7 @@ def survey(
         )
 
     def entries(journal: Journal | None) -> Iterator[Entry]:
-        classes = graphs.classes(size)
+        classes = graphs.classes(variables)
         current, done = (yield from _recalled(journal, classes, fits)) if journal else ([], 0)
         # A class that was cut short is worked out whole, so that its lines are the same.
         waiting = itertools.chain([current] if current else [], classes)
@@ -58,15 +87,18 @@ def survey(
                 journal.append(fresh)
             yield from fresh
 
-    total, late, refused = graphs.count(size), 0, 0
+    total, late, refused = graphs.count(variables), 0, 0
     counts = {query: Counter(dict.fromkeys(KINDS, 0)) for query in QUERIES}
-    with nullcontext() if out is None else opened(out, force) as journal:
+    file = nullcontext() if out is None else opened(out, force)
+    with budget.allow(budget.seconds(None), progress), file as journal:
         for entry in budget.track("Classifying graphs", entries(journal), total):
             late += bool(entry.get("timed_out"))
             refused += "error" in entry
             for query in QUERIES:
                 counts[query][kind(entry[query], entry["unique"][query])] += 1
-    return Atlas(size, levels, total, dict(counts["target"]), dict(counts["full"]), late, refused)
+    return Atlas(
+        variables, levels, total, dict(counts["target"]), dict(counts["full"]), late, refused
+    )
 
 
 def _recalled(

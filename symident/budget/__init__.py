@@ -15,6 +15,8 @@ from typing import TypeVar
 
 from symident.errors import InputError, OutOfTimeError
 
+DEFAULT_TIMEOUT = 60.0
+
 T = TypeVar("T")
 Progress = Callable[[str, int, int], None]
 """Called with a stage's name, its steps done and its steps in all."""

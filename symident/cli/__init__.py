@@ -3,6 +3,7 @@
 These modules import the library only once a subcommand runs, so that `--help` is quick.
 """
 
+import atexit
 import gc
 import pkgutil
 import sys
@@ -14,20 +15,22 @@ import click
 from symident import __version__
 
 
-class _Utf8Group(click.Group):
-    """Writes UTF-8 whatever the code page, since that is all that symident reads back."""
+class _Program(click.Group):
+    """The group of commands, which first sets up the process."""
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
-        # Loading the libraries makes many objects and no garbage. Searching them after every 700,
-        # as Python does by default, takes a tenth of a short command's time.
+        # The libraries hold many objects and no garbage. Searching them often while they load, and
+        # again on the way out, takes a fifth of a short command's time.
         gc.set_threshold(50_000)
+        atexit.register(gc.freeze)
+        # UTF-8, whatever the code page, is all that symident reads back.
         for stream in (sys.stdout, sys.stderr):
             if hasattr(stream, "reconfigure"):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
         return super().main(*args, **kwargs)
 
 
-@click.group(cls=_Utf8Group, context_settings={"help_option_names": ["-h", "--help"]})
+@click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(__version__, prog_name="symident")
 def main() -> None:
     """Is this missing-not-at-random model identified? A verdict with its evidence.

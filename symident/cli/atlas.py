@@ -26,11 +26,11 @@ def atlas(out: str | None, force: bool, as_json: bool, **keys: Any) -> None:
 
     If a run is stopped, the same command goes on from the last line of FILE.
     """
-    from symident import api
+    from symident.atlases import survey
 
     try:
         with working("") as progress:
-            counts = api.atlas(out=out, force=force, progress=progress, **keys)
+            counts = survey.atlas(out=out, force=force, progress=progress, **keys)
     except KeyboardInterrupt:
         if not out:
             raise

@@ -11,6 +11,8 @@ from typing import Any
 import click
 from click.decorators import FC
 
+from symident.budget import DEFAULT_TIMEOUT
+
 flag = partial(click.option, is_flag=True)
 repeated = partial(click.option, multiple=True)
 
@@ -41,7 +43,7 @@ ranged_levels = repeated(
     metavar="N|X=3,Y=2..4",
     help="Category counts, as one number or by name. A range gives a table of verdicts.",
 )
-timeout = seconds(default=60.0, help="The time allowed for each answer.")
+timeout = seconds(default=DEFAULT_TIMEOUT, help="The time allowed for each answer.")
 known = repeated("--known", "-k", help="A parameter, a quantity or an equation. May repeat.")
 using = click.option(
     "--using", metavar="CONDITIONAL", help='Take this, such as "P(X | Y)", as the only evidence.'
