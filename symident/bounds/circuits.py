@@ -9,7 +9,7 @@ of the model (Eisenbud and Sturmfels 1996).
 
 import itertools
 import math
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -19,7 +19,7 @@ from flint import fmpz_mat
 from symident.errors import LimitError
 from symident.law import integrands
 from symident.model import expressions as ex
-from symident.model.expressions import Apply, Expr
+from symident.model.expressions import Apply, Expr, Prob
 from symident.model.tables import Layout
 
 MAX_CIRCUITS = 200
@@ -38,8 +38,9 @@ def with_circuits(layout: Layout, equations: Sequence[Expr]) -> tuple[list[Expr]
     """Return the equations that stay as they are, and the circuits that replace the others."""
     kept: list[Expr] = []
     groups: list[list[_Binomial]] = []
+    ties = _ties(layout, equations)
     for equation in equations:
-        binomial = _binomial(layout, _in_entries(layout, equation))
+        binomial = _binomial(layout, _in_entries(layout, equation, ties))
         if binomial is None:
             kept.append(equation)
             continue
@@ -55,17 +56,42 @@ def with_circuits(layout: Layout, equations: Sequence[Expr]) -> tuple[list[Expr]
     return kept, [_difference(circuit) for circuit in circuits]
 
 
-def _in_entries(layout: Layout, equation: Expr) -> Expr:
-    """Of an odds ratio's two forms, take the one that is made of table entries, if either is."""
+def _ties(layout: Layout, equations: Sequence[Expr]) -> dict[Expr, Expr]:
+    """Map each entry that is said to equal another to one of its class. Complements follow."""
+    ties: dict[Expr, Expr] = {}
+    for equation in equations:
+        sides = [e for e in ex.leaves(equation) if isinstance(e, Prob) and layout.entry_of(e)]
+        if len(sides) != 2 or equation != ex.subtract(*sides):
+            continue
+        pairs = [sides]
+        if layout.shape(tuple(side.event[0][0] for side in sides)) == (2, 2):
+            pairs.append([_complement(side) for side in sides])
+        for pair in pairs:
+            first, second = (ties.get(side, side) for side in pair)
+            ties = {entry: second if tied == first else tied for entry, tied in ties.items()}
+            ties[first] = second
+    return ties
+
+
+def _complement(entry: Prob) -> Prob:
+    ((name, (level,)),) = entry.event
+    return Prob(((name, (1 - level,)),), entry.given)
+
+
+def _in_entries(layout: Layout, equation: Expr, ties: Mapping[Expr, Expr]) -> Expr:
+    """Write tied entries as one, and an odds ratio in its form that is made of entries, if any."""
 
     def form(ratio: Apply) -> Expr:
-        return max(ratio.args, key=lambda each: all(map(layout.entry_of, ex.leaves(each))))
+        best = max(ratio.args, key=lambda each: all(map(layout.entry_of, ex.leaves(each))))
+        return _in_entries(layout, best, ties)
 
-    return ex.interpret(equation, lambda leaf: leaf, lambda op, args: Apply(op, tuple(args)), form)
+    return ex.interpret(
+        equation, lambda leaf: ties.get(leaf, leaf), lambda op, args: Apply(op, tuple(args)), form
+    )
 
 
 def _binomial(layout: Layout, equation: Expr) -> _Binomial | None:
-    """Return an equation on the logarithmic scale, if it is linear there and not as it stands."""
+    """Return an equation on the logarithmic scale, if it is linear there and relates entries."""
     leaves = dict.fromkeys(leaf for leaf in ex.leaves(equation) if not isinstance(leaf, Fraction))
     if not all(map(layout.entry_of, leaves)):
         return None
@@ -73,7 +99,7 @@ def _binomial(layout: Layout, equation: Expr) -> _Binomial | None:
     difference = ex.interpret(
         equation, lambda leaf: symbols.get(leaf) or sympy.Rational(leaf), integrands.apply
     )
-    if not any(difference.diff(entry).free_symbols for entry in symbols.values()):
+    if len(difference.free_symbols) < 2:
         return None
     terms = sympy.Add.make_args(difference)
     if len(terms) == 2 and not difference.has(sympy.log) and (-terms[0] / terms[1]).is_positive:

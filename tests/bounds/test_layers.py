@@ -68,6 +68,15 @@ def test_an_odds_ratio_is_shared_with_a_stratum_in_which_none_is_missing(known):
     assert_range(result, 30 / 58, 30 / 58, 1e-6)
 
 
+def test_equal_entries_mean_the_same_in_the_limit():
+    """Where both are 1, their equality alone would leave the other level of Y free."""
+    model, data = Model(GRAPH, ADDITIVE), strata([[30, 10, 7], [20, 25, 3]])
+    statements = "P(R_Y=1 | Z=0, Y=0) = P(R_Y=1 | Z=1, Y=0)", "R_Y.Z = 0"
+    first, second = (bounds(model, data, "P(Y=1)", known=k) for k in statements)
+    assert first.attained == pytest.approx(second.attained, abs=1e-6)
+    assert first.observed_law.deviance == pytest.approx(second.observed_law.deviance)
+
+
 def test_a_ratio_of_tiny_entries_attains_nothing():
     """Beside the limit, the first stratum's odds ratio can be 2 while the second's is 1."""
     asked = Question.read(Model(GRAPH, ADDITIVE).spec, "OR(Y, R_Y | Z=0)")
@@ -80,6 +89,13 @@ def test_a_ratio_of_tiny_entries_attains_nothing():
         fibre = Fibre(cube, TargetLaw(np.arange(len(cells)), cells, 1e-6), equations)
         assert fibre.holds(law)
         assert fibre.attains(law, ratio) is attains
+
+
+def test_an_odds_ratio_reaches_the_model_through_a_tied_row():
+    model = Model(GRAPH, {"Z": 3, "Y": 2, "R_Y": "Bernoulli(expit(a + b*Y + c*(Z==2)))"})
+    data = strata([[30, 10, 0], [5, 5, 0], [20, 25, 13]])
+    result = bounds(model, data, "P(Y=1 | Z=2)", known="OR(Y, R_Y | Z=1) = 2")
+    assert_range(result, 30 / 58, 30 / 58, 1e-6)
 
 
 def test_the_likeliest_law_may_have_an_infinite_coefficient():

@@ -5,9 +5,12 @@ import random
 
 import networkx as nx
 import pytest
+from hypothesis import given
 
+from symident.model import independence
 from symident.model.document import from_document
 from symident.model.independence import Projection, without_latents
+from tests.algebra import seeds
 
 
 def test_districts_follow_paths_through_latents():
@@ -29,3 +32,20 @@ def test_a_pillow_holds_just_the_earlier_nodes_that_matter(seed):
         earlier = set(order[:k])
         separated = {n for n in earlier if nx.is_d_separator(graph, name, n, earlier - {n})}
         assert set(pillows[name]) == earlier - separated
+
+
+@given(seeds)
+def test_d_connection_matches_networkx(rng):
+    graph = nx.DiGraph(edge for edge in itertools.combinations("abcdef", 2) if rng.random() < 0.35)
+    graph.add_nodes_from("abcdef")
+    parents = {name: tuple(graph.predecessors(name)) for name in graph}
+    source, cut, *rest = rng.permutation(list(graph)).tolist()
+    given = set(rest[: rng.integers(0, 3)])
+    found = independence.connected(
+        parents, independence.children_of(parents), [source], given, [cut]
+    )
+    graph.remove_edges_from(list(graph.in_edges(cut)))
+    others = set(graph) - given - {source}
+    assert set(found) - {source} == {
+        n for n in others if not nx.is_d_separator(graph, source, n, given)
+    }
