@@ -1,21 +1,19 @@
-"""Write files whole or not at all, and never over one that exists unless asked.
-
-None, in place of a path, is an output that the user did not ask for.
-"""
+"""Write files whole or not at all, and never over one that exists unless asked."""
 
 import os
 from collections.abc import Iterable, Mapping
 from pathlib import Path
-from typing import TypeVar
 
 from symident.errors import InputError
 
 Target = str | os.PathLike[str]
-Name = TypeVar("Name", bound=Target | None)
 
 
 def refuse_existing(paths: Iterable[Target | None], force: bool) -> None:
-    """Raise if a path is taken. Call it before long work, so that the refusal is quick."""
+    """Raise if a path is taken. Call it before long work, so that the refusal is quick.
+
+    None is an output that the user did not ask for.
+    """
     for path in map(Path, filter(None, paths)):
         if os.path.isdir(path):
             raise InputError(f"{path} is a folder. Give the name of a file.")
@@ -23,13 +21,10 @@ def refuse_existing(paths: Iterable[Target | None], force: bool) -> None:
             raise InputError(f"{path} exists already. Choose another name, or give --force.")
 
 
-def write(files: Mapping[Name, str | bytes], force: bool = False) -> None:
+def write(files: Mapping[Path, str | bytes], force: bool = False) -> None:
     """Write these files, making their folders. If one is taken, none is written."""
     refuse_existing(files, force)
-    for name, content in files.items():
-        if not name:
-            continue
-        path = Path(name)
+    for path, content in files.items():
         draft = path.with_name(f".{path.name}.{os.getpid()}.tmp")
         try:
             path.parent.mkdir(parents=True, exist_ok=True)

@@ -7,6 +7,7 @@ import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from numbers import Integral
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import networkx as nx
@@ -572,7 +573,7 @@ class Model:
         ask, spec = self._asker(query, None), self._amended(known, levels)
         marks = obstruction_of(ask(spec)) if obstruction else None
         content = pictures.draw(spec, marks, kind, standalone)
-        outputs.write({out: content}, force)
+        outputs.write({Path(out): content} if out else {}, force)
         return content
 
     def report(
@@ -610,7 +611,7 @@ class Model:
         spec, queries = self._amended(known, levels), self._asked(query)
         with budget.allow(budget.seconds(None), progress):
             page = report_page(spec, queries, budget.seconds(timeout))
-        outputs.write({out: page}, force)
+        outputs.write({Path(out): page} if out else {}, force)
         return page
 
     def _repr_html_(self) -> str:

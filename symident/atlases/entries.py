@@ -1,7 +1,6 @@
 """The lines of the atlas for one class of Markov equivalent graphs."""
 
 from collections.abc import Mapping, Sequence
-from typing import NamedTuple
 
 from symident import budget
 from symident.errors import SymidentError
@@ -19,33 +18,23 @@ QUERIES = ("target", "full")
 Entry = dict[str, Json]
 
 
-class Answer(NamedTuple):
-    """What the atlas keeps of one query."""
-
-    verdict: Verdict = Verdict.UNDECIDED
-    unique: bool | None = None
-    timed_out: bool = False
-
-
 def classify(levels: int, evidence: bool, seconds: float, graphs: Sequence[str]) -> list[Entry]:
     """Return an entry for each graph. Without evidence, the first graph answers for its class."""
     if evidence and len(graphs) > 1:
         return [entry for graph in graphs for entry in classify(levels, True, seconds, [graph])]
     extra: Entry = {}
     results = {query: Result(query, Verdict.UNDECIDED, "") for query in QUERIES}
-    answers = dict.fromkeys(QUERIES, Answer())
     try:
         spec = with_levels(from_document({"graph": graphs[0]}), levels)
         if evidence:
             results = {query: _check(Question.read(spec, query), seconds) for query in QUERIES}
-            answers = {q: Answer(r.verdict, r.unique, r.timed_out) for q, r in results.items()}
         else:
-            answers = _verdicts(spec, seconds)
+            results = _verdicts(spec, seconds)
     except SymidentError as error:  # One graph must not hold up the rest for good.
         extra["error"] = str(error)
     if evidence:
         extra["evidence"] = {query: result.to_dict() for query, result in results.items()}
-    return [_entry(graph, levels, answers) | extra for graph in graphs]
+    return [_entry(graph, levels, results) | extra for graph in graphs]
 
 
 def _check(question: Question, seconds: float) -> Result:
@@ -53,7 +42,7 @@ def _check(question: Question, seconds: float) -> Result:
         return planner.check(question)
 
 
-def _verdicts(spec: Spec, seconds: float) -> dict[str, Answer]:
+def _verdicts(spec: Spec, seconds: float) -> dict[str, Result]:
     """Stop each query at its verdict. The target law is a margin of the full law."""
     full = _verdict(Question.read(spec, "full"), seconds, lambda facts: facts.is_decided)
 
@@ -64,18 +53,20 @@ def _verdicts(spec: Spec, seconds: float) -> dict[str, Answer]:
     return {"target": full if full.unique and not target.unique else target, "full": full}
 
 
-def _verdict(question: Question, seconds: float, enough: planner.Enough) -> Answer:
+def _verdict(question: Question, seconds: float, enough: planner.Enough) -> Result:
     with budget.allow(seconds):
         facts = planner.verdict(question, enough)
     facts.refuse_if_too_large()
-    return Answer(facts.verdict, facts.unique, facts.has(TimedOut))
+    return Result(
+        question.query.text, facts.verdict, "", unique=facts.unique, timed_out=facts.has(TimedOut)
+    )
 
 
-def _entry(graph: str, levels: int, answers: Mapping[str, Answer]) -> Entry:
+def _entry(graph: str, levels: int, results: Mapping[str, Result]) -> Entry:
     return {
         "graph": graph,
-        **{query: answers[query].verdict.value for query in QUERIES},
-        "unique": {query: answers[query].unique for query in QUERIES},
+        **{query: results[query].verdict.value for query in QUERIES},
+        "unique": {query: results[query].unique for query in QUERIES},
         "levels": levels,
-        "timed_out": any(each.timed_out and each.unique is None for each in answers.values()),
+        "timed_out": any(each.timed_out and each.unique is None for each in results.values()),
     }

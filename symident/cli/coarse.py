@@ -6,7 +6,7 @@ from typing import Any
 import click
 
 from symident.cli import options
-from symident.cli.common import reporting, width
+from symident.cli.common import reporting, width, working
 from symident.errors import InputError
 
 _FILE = click.Path(path_type=Path)
@@ -15,21 +15,17 @@ _FILE = click.Path(path_type=Path)
 @click.command()
 @click.argument("source", required=False)
 @click.argument("data", required=False)
-@click.option(
+@options.repeated(
     "--event",
     "-e",
     "events",
-    multiple=True,
     metavar="SET",
     help='Also give the probability of a set, such as "low|mid" or "X=1,Y=0". May repeat.',
 )
 @options.counts
-@click.option(
-    "--column", "columns", multiple=True, metavar="NAME", help="A variable to use. May repeat."
-)
-@click.option(
+@options.repeated("--column", "columns", metavar="NAME", help="A variable to use. May repeat.")
+@options.repeated(
     "--states",
-    multiple=True,
     metavar="a|b|c",
     help='The states of a table of sets, or a variable\'s levels as "X=a|b|c". May repeat.',
 )
@@ -48,7 +44,7 @@ _FILE = click.Path(path_type=Path)
 @click.option("--plot", type=_FILE, metavar="FILE", help="Draw a figure, as .png, .svg or .pdf.")
 @click.option("--save", type=_FILE, metavar="FILE", help="Write what was read as a coarse file.")
 @options.force
-@click.option("--all", "everything", is_flag=True, help="Print every row, proof and vertex.")
+@options.flag("--all", "everything", help="Print every row, proof and vertex.")
 @options.as_json
 def coarse(
     source: str | None,
@@ -77,7 +73,6 @@ def coarse(
     """
     from symident import coarse as library
     from symident import outputs
-    from symident.report.progress import progress_bar
 
     if source is None:
         _list_examples(as_json)
@@ -90,7 +85,7 @@ def coarse(
             from symident.report import figures
 
             kind = figures.file_format(plot)
-    with reporting(source if data is None else ""), progress_bar() as progress:
+    with working(source if data is None else "") as progress:
         problem = library.load(
             source,
             data,

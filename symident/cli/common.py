@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING
 
 import click
 
+from symident.budget import Progress
+from symident.cli.progress import progress_bar
 from symident.errors import OutOfTimeError, SymidentError
 
 if TYPE_CHECKING:
     from symident.api import Model
-    from symident.budget import Progress
 
 
 def load(source: str, levels: tuple[str, ...] = ()) -> "Model":
@@ -40,10 +41,8 @@ def reporting(source: str) -> Iterator[None]:
 
 
 @contextmanager
-def working(source: str) -> Iterator["Progress | None"]:
+def working(source: str) -> Iterator[Progress | None]:
     """Report errors, and show the progress of long work."""
-    from symident.report.progress import progress_bar
-
     with reporting(source), progress_bar() as progress:
         yield progress
 

@@ -7,21 +7,17 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from symident.cli import options
-from symident.cli.common import reporting, width
+from symident.cli.common import reporting, width, working
 from symident.errors import InputError
 
 if TYPE_CHECKING:
     from symident.appendix.document import Appendix
 
-_paper = click.option(
-    "--paper",
-    "papers",
-    multiple=True,
-    metavar="criss-cross|mediation|coarse",
-    help="Only this paper. May repeat.",
+_paper = options.repeated(
+    "--paper", "papers", metavar="criss-cross|mediation|coarse", help="Only this paper. May repeat."
 )
 _out = click.option("--out", "-o", metavar="DIR", help="Write LaTeX, Markdown and JSON here.")
-_latex = click.option("--latex", is_flag=True, help="Print a LaTeX document.")
+_latex = options.flag("--latex", help="Print a LaTeX document.")
 
 
 @click.command()
@@ -31,13 +27,13 @@ _latex = click.option("--latex", is_flag=True, help="Print a LaTeX document.")
 @_latex
 @options.as_json
 @_paper
-@click.option("--query", "-q", multiple=True, help="For a model: what to identify. May repeat.")
+@options.repeated("--query", "-q", help="For a model: what to identify. May repeat.")
 @options.known
 @options.using
-@click.option("--among", multiple=True, help="A quantity that could be known. May repeat.")
+@options.repeated("--among", help="A quantity that could be known. May repeat.")
 @options.levels
 @options.timeout
-@click.option("--simulations", is_flag=True, help="Add the simulation studies.")
+@options.flag("--simulations", help="Add the simulation studies.")
 @click.option("--replicates", type=int, metavar="N", help="The simulated data sets in each design.")
 @click.option("--sample-size", type=int, metavar="N", help="For a model: the units in each.")
 @options.seed
@@ -61,11 +57,10 @@ def tables(
     symident tables my-model.toml --out my-appendix
     """
     from symident.appendix import building
-    from symident.report.progress import progress_bar
 
     with reporting(""):
         _check_output("appendix", out, force, latex, as_json)
-    with reporting(model or ""), progress_bar() as progress:
+    with working(model or "") as progress:
         made = building.tables(model, levels=",".join(levels) or None, progress=progress, **keys)
     if out is not None:
         _write(made, out, force, as_json)
@@ -78,7 +73,7 @@ def tables(
 
 @click.command()
 @_paper
-@click.option("--differences", is_flag=True, help="Leave out the claims that agree.")
+@options.flag("--differences", help="Leave out the claims that agree.")
 @_out
 @options.force
 @_latex
@@ -93,9 +88,8 @@ def audit(
 ) -> None:
     """Set each claim that the papers print beside the computed one."""
     from symident.appendix import auditing
-    from symident.report.progress import progress_bar
 
-    with reporting(""), progress_bar() as progress:
+    with working("") as progress:
         _check_output("audit", out, force, latex, as_json)
         findings = auditing.audit(papers, progress=progress)
     if out is not None:

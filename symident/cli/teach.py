@@ -5,25 +5,23 @@ from typing import Any
 import click
 
 from symident.cli import options
-from symident.cli.common import reporting
+from symident.cli.common import working
 
 
 @click.command()
 @click.option("--roster", required=True, metavar="FILE", help="A table with a column of ids.")
 @click.option("--seed", required=True, metavar="S", help="A number or any text. Keep it private.")
-@click.option(
+@options.repeated(
     "--topic",
     "-t",
     "topics",
-    multiple=True,
     required=True,
     metavar="T",
     help="mechanism, identified, count, known, recover, counterexample, car or all. May repeat.",
 )
 @click.option("--out", "-o", required=True, metavar="DIR", help="The folder to write.")
-@click.option(
+@options.repeated(
     "--difficulty",
-    multiple=True,
     default=["medium"],
     metavar="D",
     help="easy, medium (the default), hard or all. May repeat.",
@@ -36,16 +34,15 @@ from symident.cli.common import reporting
     metavar="N",
     help="Questions for each topic and difficulty.",
 )
-@click.option(
+@options.repeated(
     "--format",
     "formats",
-    multiple=True,
     default=["all"],
     metavar="F",
     help="markdown, latex, notebook or all (the default). May repeat.",
 )
 @click.option("--title", help="The heading of each worksheet.")
-@click.option("--practice", is_flag=True, help="Let the students' notebooks mark answers at once.")
+@options.flag("--practice", help="Let the students' notebooks mark answers at once.")
 @click.option("--id-column", metavar="COLUMN", help="The roster's column of ids.")
 @options.force
 def exercise(title: str | None, **keys: Any) -> None:
@@ -55,10 +52,9 @@ def exercise(title: str | None, **keys: Any) -> None:
     and the solutions are in DIR/teacher.
     """
     from symident import teach
-    from symident.report.progress import progress_bar
     from symident.teach.plans import DEFAULT_TITLE
 
-    with reporting(""), progress_bar() as progress:
+    with working("") as progress:
         made = teach.exercise(title=title or DEFAULT_TITLE, progress=progress, **keys)
     click.echo(str(made))
 
@@ -77,9 +73,8 @@ def grade(out: str | None, as_json: bool, **keys: Any) -> None:
     Notebooks are read, and never run.
     """
     from symident import teach
-    from symident.report.progress import progress_bar
 
-    with reporting(""), progress_bar() as progress:
+    with working("") as progress:
         marks = teach.grade(out=out, progress=progress, **keys)
     if as_json:
         click.echo(marks.to_json())

@@ -8,8 +8,6 @@ import itertools
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import replace
 
-import lark
-
 from symident.errors import InputError
 from symident.model import expressions as ex
 from symident.model import query_text
@@ -264,8 +262,8 @@ def _owner(key: str) -> str | None:
     """Return the node in whose table a key of `[values]` is. A parameter is in none."""
     with contextlib.suppress(InputError):
         tree = query_text.parse(query_text.tidy(key))
-        names = (part for part in tree.iter_subtrees_topdown() if part.data == "name")
         if any(tree.find_data("call")):
+            names = sorted(tree.find_data("name"), key=lambda name: name.meta.start_pos)
             return next(map(query_text.head, names), None)
     return None
 
@@ -287,7 +285,7 @@ def _family_without(spec: Spec, node: Node, parent: str) -> str:
     return f"Bernoulli({write(rest)})" if rest.free_symbols else ""
 
 
-def _terms_without(text: str, tree: lark.Tree[lark.Token], parent: str) -> str:
+def _terms_without(text: str, tree: query_text.ParseTree, parent: str) -> str:
     if tree.data in ("power", "nesting", "interaction") or "/" in tree.children:
         terms = (
             [_terms_without(text, part, parent) for part in term.values()]
@@ -305,7 +303,9 @@ def _terms_without(text: str, tree: lark.Tree[lark.Token], parent: str) -> str:
     named = {query_text.word(text, name) for name in tree.find_data("name")}
     named |= {query_text.head(call) for call in tree.find_data("call")}
     written = text[tree.meta.start_pos : tree.meta.end_pos]
-    return "" if parent in named else f"({written})" if tree.data == "relation" else written
+    if parent in named:
+        return ""
+    return f"({written})" if tree.data == "relation" else written
 
 
 def _groupings(levels: int, count: int) -> Iterable[list[tuple[int, ...]]]:
