@@ -94,7 +94,12 @@ class Audit:
         return iter(self.findings)
 
     def listed(self, agreeing: bool) -> list[Finding]:
-        """Return the findings, without those that agree unless `agreeing` is true."""
+        """Return the findings, without those that agree unless `agreeing` is true.
+
+        Parameters
+        ----------
+        agreeing : bool
+        """
         return [finding for finding in self.findings if agreeing or finding.status != "agrees"]
 
     def describe(self, width: int = 80, agreeing: bool = True) -> str:
@@ -113,7 +118,12 @@ class Audit:
         return plain.write([*document, Paragraph(self.summary)], width)
 
     def as_appendix(self, agreeing: bool = True) -> Appendix:
-        """Make a table for each paper, to be written as files. `agreeing` is as in `describe`."""
+        """Make a table for each paper, to be written as files. `agreeing` is as in `describe`.
+
+        Parameters
+        ----------
+        agreeing : bool
+        """
         columns = ["Where", "Claim", "Printed", "Computed", "Status"]
         sections = []
         for (paper, source), group in itertools.groupby(self, lambda f: (f.paper, f.source)):

@@ -48,7 +48,12 @@ class Entry:
         return (CATALOG / self.file).read_text(encoding="utf-8")
 
     def to_json(self, with_text: bool = False) -> str:
-        """Return the attributes as one line of JSON, and `text` too if `with_text` is true."""
+        """Return the attributes as one line of JSON, and `text` too if `with_text` is true.
+
+        Parameters
+        ----------
+        with_text : bool
+        """
         return to_json(vars(self) | ({"text": self.text} if with_text else {}))
 
 

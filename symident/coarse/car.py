@@ -172,7 +172,15 @@ class Coarsening:
 
     @classmethod
     def of(cls, space: Space, p: tuple[Fraction, ...], columns: Columns) -> "Coarsening":
-        """Return a table from some of its entries. The rest of each row goes to the set {w}."""
+        """Return a table from some of its entries. The rest of each row goes to the set {w}.
+
+        Parameters
+        ----------
+        space : Space
+        p : tuple of Fraction
+        columns : mapping
+            For each set, the chance that it is recorded at each state, all given by position.
+        """
         filled = {s: {w: x for w, x in column.items() if x} for s, column in columns.items()}
         left = [Fraction(1)] * len(space)
         for column in filled.values():
@@ -208,12 +216,23 @@ class Coarsening:
         return rows
 
     def entry(self, state: State, recorded: SetLike) -> Fraction:
-        """Return the probability that a set, such as "a|b", is recorded given the true state."""
+        """Return the probability that a set, such as "a|b", is recorded given the true state.
+
+        Parameters
+        ----------
+        state : str
+        recorded : str or collection of states
+        """
         column = self.columns.get(self.space.members(recorded), {})
         return column.get(self.space.position(state), _ZERO)
 
     def chance(self, members: Members) -> Fraction:
-        """Return the probability of recording a set that is given by position."""
+        """Return the probability of recording a set that is given by position.
+
+        Parameters
+        ----------
+        members : tuple of int
+        """
         return sum((self.p[w] * x for w, x in self.columns.get(members, {}).items()), _ZERO)
 
     def observed_law(self) -> dict[Names, Fraction]:

@@ -67,13 +67,25 @@ class Data:
 
     @classmethod
     def of(cls, space: Space, pairs: Iterable[tuple[Members, Fraction]]) -> "Data":
-        """Return data from sets that are given by position."""
+        """Return data from sets that are given by position.
+
+        Parameters
+        ----------
+        space : Space
+        pairs : iterable of pairs
+            Each set, with its count.
+        """
         data = cls.__new__(cls)
         data._fill(space, pairs)
         return data
 
     def on(self, space: Space) -> "Data":
-        """Return the data on a model's states, which may be more or in another order."""
+        """Return the data on a model's states, which may be more or in another order.
+
+        Parameters
+        ----------
+        space : Space
+        """
         if space.states == self.states:
             return self
         moved = Data(self.observed, space)
@@ -129,15 +141,31 @@ class Data:
         return frozenset(members[0] for members in self.sets if len(members) == 1)
 
     def masses(self, law: Sequence[Fraction]) -> list[Fraction]:
-        """Return p(U) for each of `sets`."""
+        """Return p(U) for each of `sets`.
+
+        Parameters
+        ----------
+        law : sequence of Fraction
+        """
         return [sum((law[w] for w in members), Fraction(0)) for members in self.sets]
 
     def scores(self, law: Sequence[Fraction]) -> list[Fraction]:
-        """Return s[w], the sum of m[U]/p(U) over the sets that hold w. No p(U) may be 0."""
+        """Return s[w], the sum of m[U]/p(U) over the sets that hold w. No p(U) may be 0.
+
+        Parameters
+        ----------
+        law : sequence of Fraction
+        """
         return self.by_state(map(operator.truediv, self.frequencies, self.masses(law)))
 
     def by_state(self, weights: Iterable[Fraction]) -> list[Fraction]:
-        """Return, for each state, the sum of the weights of the sets that hold it."""
+        """Return, for each state, the sum of the weights of the sets that hold it.
+
+        Parameters
+        ----------
+        weights : iterable of Fraction
+            One for each of `sets`.
+        """
         sums = [Fraction(0)] * len(self.space)
         for members, weight in zip(self.sets, weights, strict=True):
             if weight:
@@ -146,7 +174,15 @@ class Data:
         return sums
 
     def require_possible(self, states: Iterable[int], reason: str) -> None:
-        """Refuse a support that misses an observed set."""
+        """Refuse a support that misses an observed set.
+
+        Parameters
+        ----------
+        states : iterable of int
+            The support, by position.
+        reason : str
+            The end of the error's sentence.
+        """
         if missed := next(filter(set(states).isdisjoint, self.sets), None):
             raise InputError(f"{self.space.show(missed)} was observed, but {reason}.")
 

@@ -22,6 +22,10 @@ MAX_PARTIAL_VERTICES = 300_000
 class Polytope:
     """The laws that are compatible with some data. `law in polytope` is decided exactly.
 
+    Parameters
+    ----------
+    data : Data
+
     Examples
     --------
     >>> Polytope(Data({"a": 1, "a|b": 2, "b|c": 1})).bounds("a")
@@ -68,7 +72,12 @@ class Polytope:
         return {state: (lows[state], highs[state]) for state in lows}
 
     def vertex(self, ordering: Iterable[State]) -> dict[str, Fraction]:
-        """Return the law that gives each observation to its first state in an ordering of all."""
+        """Return the law that gives each observation to its first state in an ordering of all.
+
+        Parameters
+        ----------
+        ordering : iterable of str
+        """
         places = [self.data.space.position(state) for state in ordering]
         if sorted(places) != list(range(len(self.data.space))):
             raise InputError("An ordering must list every state once.")

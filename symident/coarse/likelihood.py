@@ -84,13 +84,24 @@ def face_value(data: Data, law: Law) -> Value:
 
 
 def observed_likelihood(data: Data, coarsening: Coarsening) -> Value:
-    """Return the product of P(U is recorded)^n[U]."""
+    """Return the product of P(U is recorded)^n[U].
+
+    Parameters
+    ----------
+    data : Data
+    coarsening : Coarsening
+    """
     chances = [coarsening.chance(coarsening.space.members(names)) for names in data.observed]
     return Value.product(zip(chances, data.counts, strict=True))
 
 
 def saturated_likelihood(data: Data) -> Value:
-    """Return the product of m[U]^n[U], which no law and table can exceed."""
+    """Return the product of m[U]^n[U], which no law and table can exceed.
+
+    Parameters
+    ----------
+    data : Data
+    """
     return Value.product(zip(data.frequencies, data.counts, strict=True))
 
 

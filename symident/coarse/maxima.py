@@ -41,6 +41,14 @@ Number = Fraction | float
 class Maximum:
     """A law that maximises the likelihood under strong or weak car.
 
+    Parameters
+    ----------
+    data : Data
+    within : iterable of int
+        The positions of the states that may have mass.
+    on_support : bool
+        Whether it is a maximum under weak car, and so only on its support.
+
     Attributes
     ----------
     law : mapping
@@ -97,12 +105,22 @@ class Maximum:
         return strong
 
     def probability(self, event: SetLike) -> Number:
-        """Return the probability of a set, such as "a|b", under this law."""
+        """Return the probability of a set, such as "a|b", under this law.
+
+        Parameters
+        ----------
+        event : str or collection of states
+        """
         space = self._data.space
         return sum(self.law[state] for state in space.names(space.members(event)))
 
     def range(self, event: SetLike) -> tuple[float, float]:
-        """Return the least and greatest probability of a set over the maxima, within 1e-7."""
+        """Return the least and greatest probability of a set over the maxima, within 1e-7.
+
+        Parameters
+        ----------
+        event : str or collection of states
+        """
         if self.unique:
             return (float(self.probability(event)),) * 2
         columns = self._usable()
@@ -213,6 +231,10 @@ class WeakMaxima(list[Maximum]):
 
 def strong_maximum(data: Data) -> Maximum:
     """Return the maximum under strong car, which is that of the face-value likelihood.
+
+    Parameters
+    ----------
+    data : Data
 
     Examples
     --------

@@ -33,7 +33,14 @@ class Value:
 
     @classmethod
     def product(cls, powers: Iterable[tuple[Fraction, Fraction]], exact: bool = True) -> "Value":
-        """Return a product of powers. The powers are kept if they are exact."""
+        """Return a product of powers. The powers are kept if they are exact.
+
+        Parameters
+        ----------
+        powers : iterable of pairs of Fraction
+            Each base, with its exponent.
+        exact : bool
+        """
         kept = tuple((base, exponent) for base, exponent in powers if base != 1 and exponent)
         if any(base == 0 for base, _ in kept):
             return cls(-math.inf, 0.0, ((Fraction(0), Fraction(1)),))

@@ -41,7 +41,12 @@ class _Tabulated(Described):
         return description.describe(self._fits)
 
     def summary(self, width: int = 80) -> Summary:
-        """Return the text that the command prints, wrapped at `width` characters."""
+        """Return the text that the command prints, wrapped at `width` characters.
+
+        Parameters
+        ----------
+        width : int
+        """
         return Summary(self.to_text(width))
 
     def tidy(self) -> "pd.DataFrame":

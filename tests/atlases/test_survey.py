@@ -94,7 +94,7 @@ def test_the_shortcuts_agree_with_a_check_of_each_graph(whole, tmp_path):
 
 
 def test_a_second_solution_is_told_from_an_unsettled_one():
-    graph = symident.load("two-solutions")._spec.to_document()["graph"]
+    graph = symident.load("two-solutions").spec.to_document()["graph"]
     (entry,) = classify(2, False, 60, [graph])
     assert (entry["target"], entry["unique"]["target"]) == ("local", False)
 

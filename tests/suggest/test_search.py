@@ -115,7 +115,7 @@ def test_a_merge_keeps_the_meaning_of_the_query(query, known, labels):
     ],
 )
 def test_a_dropped_edge_leaves_the_formula(before, after):
-    spec = Model("{X Y} -> R_Y", {"X": 3, "Y": 2, "R_Y": before})._spec
+    spec = Model("{X Y} -> R_Y", {"X": 3, "Y": 2, "R_Y": before}).spec
     assert edits.drop_edges(["Y"], "R_Y", spec)[0].nodes["R_Y"].family == after
 
 
@@ -129,7 +129,7 @@ def test_a_dropped_edge_leaves_the_formula(before, after):
     ],
 )
 def test_the_screen_for_a_logistic_form_agrees_with_counting(graph, levels, trend, works):
-    spec, _ = edits.adopt_logistic("R_Y", trend, Model(graph, levels)._spec)
+    spec, _ = edits.adopt_logistic("R_Y", trend, Model(graph, levels).spec)
     assert (Screen(Question.read(spec, "target")).gap == 0) == works
 
 
@@ -157,7 +157,7 @@ def test_the_single_edges_are_those_that_trying_each_finds(chosen):
 
 def test_two_edges_are_found_where_the_graph_alone_needs_three():
     graph = "A -> {B C}; {A B} -> R_C; {C R_C} -> R_B; {A B C R_C} -> R_A"
-    spec = Model(graph, {"A": 3, "B": 2, "C": 3})._spec
+    spec = Model(graph, {"A": 3, "B": 2, "C": 3}).spec
     search = ChangeSearch(
         Question.read(spec, "target"), symident.Result("target", "not-identified", ""), 2, 60
     )
@@ -300,11 +300,11 @@ def test_confounding_is_named_when_nothing_helps(graph, levels, query):
 
 
 def test_assumptions_are_in_words():
-    visits = Model("A -> B; {A B} -> R_B; R_A", monotone=["A", "B"])._spec
+    visits = Model("A -> B; {A B} -> R_B; R_A", monotone=["A", "B"]).spec
     assert edits.drop_edges(["B"], "R_B", visits)[1].assumption == (
         "Among those not yet lost, whether B is seen does not depend on B itself, given A."
     )
-    assert edits.drop_edges(["X"], "R_Y", Model(CRISS_CROSS)._spec)[1].assumption == (
+    assert edits.drop_edges(["X"], "R_Y", Model(CRISS_CROSS).spec)[1].assumption == (
         "Whether Y is seen does not depend on X, given whether X is seen."
     )
     drop, shadow = str(Model("Y -> R_Y").suggest()).split("\n\n")[2:4]
@@ -312,7 +312,7 @@ def test_assumptions_are_in_words():
 
 
 def test_a_shadow_is_not_named_like_a_column():
-    assert "Z2" in edits.add_shadow("z", 2, False, Model("z -> R_z")._spec)[0].nodes
+    assert "Z2" in edits.add_shadow("z", 2, False, Model("z -> R_z").spec)[0].nodes
 
 
 def test_an_entry_is_not_listed_beside_its_table():
