@@ -89,7 +89,7 @@ class Derivation:
         except KeyError:
             return None
 
-    def found_rows(self, name: str) -> Mapping[Row, Step]:
+    def solved_rows(self, name: str) -> Mapping[Row, Step]:
         return self._rows[name]
 
     def is_table(self, step: Tilt) -> bool:

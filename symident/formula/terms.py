@@ -105,6 +105,15 @@ def free(tree: Expr) -> set[str]:
     return set[str]().union(*map(free, ex.leaves(tree)))
 
 
+def named(tree: Expr) -> set[str]:
+    """Return every node that a tree mentions."""
+    if isinstance(tree, Sum):
+        return named(tree.body).union(tree.over)
+    if isinstance(tree, Term):
+        return {*tree.nodes, *dict(tree.pins)}
+    return set[str]().union(*map(named, ex.leaves(tree)))
+
+
 def symbol(term: Term) -> str:
     """Return a term's symbol as it is printed and stored, such as P or Q10."""
     return term.symbol + "".join(map(str, term.treatments))
@@ -134,7 +143,7 @@ def from_document(document: Mapping[str, Any]) -> Expr:
         return Apply("/", (from_document(document["top"]), from_document(document["bottom"])))
     if "over" in document:
         return Sum(tuple(map(str, document["over"])), from_document(document["body"]))
-    term = serialize.from_builtins(document, Term)
+    term = serialize.from_builtins({**document, "treatments": ()}, Term)
     worlds = _TWO_WORLDS.get(term.symbol)
     return replace(term, symbol="Q", treatments=worlds) if worlds else term
 

@@ -138,7 +138,7 @@ def _thinned(spec: Spec, query: Query, hidden: frozenset[str]) -> Spec:
         if _rows(_with_edges(spec, more, outer), outer - inner) <= _SMALL_TABLES:
             edges.update(more)
             break
-    return _with_edges(spec, edges, [*inner, *asked, *spec.monotone])
+    return _with_edges(spec, edges, [*inner, *asked])
 
 
 def _inner_edges(spec: Spec, hidden: frozenset[str], asked: Collection[str]) -> list[Edge]:

@@ -154,7 +154,7 @@ class Systems:
         if self._cells(gates) > _LARGEST_SYSTEM or not self._is_usable(Product(parents)):
             return
         for row in sorted(
-            set(self.derivation.rows(indicator)) - set(self.derivation.found_rows(indicator))
+            set(self.derivation.rows(indicator)) - set(self.derivation.solved_rows(indicator))
         ):
             budget.check()
             missing = tuple(

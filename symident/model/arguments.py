@@ -106,7 +106,7 @@ class Reader(query_text.TreeReader):
         if kind == "relation":
             return self._comparison(tree)
         if kind == "signed":
-            return int(f"{children[0]}1") * self._value(children[1])
+            return self._value(children[1]) * (1 if children[0] == "+" else -1)
         if kind == "power":
             return self._power(self._value(children[0]), self._value(children[1]), tree)
         if kind not in ("sum", "product"):

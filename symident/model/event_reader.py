@@ -1,5 +1,6 @@
 """Read the inside of P( ) and E[ ] against a model: nodes, levels, events and arithmetic."""
 
+from abc import ABC, abstractmethod
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from fractions import Fraction
@@ -59,7 +60,7 @@ class Conditions:
         return tuple(sorted(self.values.items()))
 
 
-class EventReader(query_text.TreeReader):
+class EventReader(query_text.TreeReader, ABC):
     """Resolves one tree. A node named without a level ranges over its levels, as `self.at` says."""
 
     def __init__(self, spec: Spec, syntax: Syntax, allow_latents: bool = True) -> None:
@@ -81,9 +82,9 @@ class EventReader(query_text.TreeReader):
         self.omits_values = False
         self.work = self.steps = 0
 
+    @abstractmethod
     def _number(self, tree: ParseTree) -> Expr:
         """Return arithmetic on numbers, probabilities and means."""
-        raise NotImplementedError
 
     def _integrand(self, tree: ParseTree) -> Expr:
         """Return arithmetic on the variables."""
@@ -91,9 +92,8 @@ class EventReader(query_text.TreeReader):
             return self._comparison(tree)
         if tree.data in ARITHMETIC:
             return self._arithmetic(tree, self._integrand)
-        if tree.data == "name" or (
-            tree.data == "call" and query_text.head(tree) in self.spec.nodes
-        ):
+        is_component = tree.data == "call" and query_text.head(tree) in self.spec.nodes
+        if tree.data == "name" or is_component:
             return self._variable(tree)
         if tree.data == "call" and (head := _TOTAL_FUNCTIONS.get(tree.children[0].lower())):
             return ex.Apply(head, (self._integrand(self.only_argument(tree)),))

@@ -90,16 +90,22 @@ def dagitty_statements(text: str) -> list[ParseTree]:
             "This looks like dagitty's old format, a list of nodes and then of their children. "
             "Load it in dagitty and copy the model code again, or write the edges as A -> B."
         )
-    body = _unwrapped(_parse(_DAGITTY, text).children[0], text)
-    for block in body.find_data("body"):
-        chains = [statement for statement in block.children if statement.data == "chain"]
-        _refuse_ambiguous_commas(chains, text)
-        block.children = [chain for chain in chains if not _sets_layout(chain, text)]
-    for token, *ports in (node.children for node in body.find_data("node")):
-        if ports:
-            message = 'A name that holds ":" needs quotes.'
-            raise InputError(message, text, token.start_pos, len(token) + 1)
-    return body.children
+    return _unwrapped(_parse(_DAGITTY, text).children[0].children, text)
+
+
+def dagitty_chains(statements: list[ParseTree], text: str) -> list[ParseTree]:
+    """Return the statements that draw something, having refused a comma with two readings."""
+    chains = [statement for statement in statements if statement.data == "chain"]
+    for left, right in pairwise(chains):
+        gap = text[left.meta.end_pos : right.meta.start_pos]
+        if gap.strip() == "," and bool(arrows_in(left)) != bool(arrows_in(right)):
+            raise InputError(
+                "This comma is ambiguous. Write {A B} -> C for several edges, or ; before a "
+                "node alone.",
+                text,
+                left.meta.end_pos + gap.index(","),
+            )
+    return [chain for chain in chains if not _sets_layout(chain, text)]
 
 
 def write_name(name: str) -> str:
@@ -195,9 +201,8 @@ def _keyword(statement: ParseTree) -> str:
     return token.lower() if token and token.type == "WORD" else ""
 
 
-def _unwrapped(body: ParseTree, text: str) -> ParseTree:
+def _unwrapped(statements: list[ParseTree], text: str) -> list[ParseTree]:
     """Strip `[strict] KIND [NAME] { ... }` from around the statements."""
-    statements = body.children
     rest = statements[1:] if statements and _keyword(statements[0]) == "strict" else statements
     kind = _keyword(rest[0]) if rest else ""
     braces = next((i for i, s in enumerate(rest[:3]) if _lone(s) == "subgraph"), None)
@@ -206,7 +211,7 @@ def _unwrapped(body: ParseTree, text: str) -> ParseTree:
             if _keyword(word) in ("dag", "digraph") and _lone(group) == "subgraph":
                 message = "Something comes before the graph. Move it inside; a remark needs #."
                 raise InputError(message, text, statements[0].meta.start_pos)
-        return body
+        return statements
     if kind != "dag":
         message = (
             f"A {kind} is not a directed acyclic graph, and its edges mean something else. "
@@ -215,21 +220,8 @@ def _unwrapped(body: ParseTree, text: str) -> ParseTree:
     elif braces + 1 < len(rest):
         message = "Something follows the closing brace of this dag. Move it inside."
     else:
-        inner: ParseTree = rest[braces].children[0].children[0]
-        return inner
+        return list(rest[braces].children[0].children[0].children)
     raise InputError(message, text, rest[0].meta.start_pos, len(kind))
-
-
-def _refuse_ambiguous_commas(chains: list[ParseTree], text: str) -> None:
-    for left, right in pairwise(chains):
-        gap = text[left.meta.end_pos : right.meta.start_pos]
-        if gap.strip() == "," and bool(arrows_in(left)) != bool(arrows_in(right)):
-            raise InputError(
-                "This comma is ambiguous. Write {A B} -> C for several edges, or ; before a "
-                "node alone.",
-                text,
-                left.meta.end_pos + gap.index(","),
-            )
 
 
 def _sets_layout(chain: ParseTree, text: str) -> bool:

@@ -7,10 +7,7 @@ syntaxes disagree on `A -> B, C -> D`, so a `digraph` that holds it is refused.
 
 import itertools
 import unicodedata
-from collections import ChainMap
 from dataclasses import dataclass, field
-
-from lark import Token
 
 from symident.errors import InputError, LimitError
 from symident.model import graph_syntax
@@ -35,7 +32,8 @@ class _Scope:
         return [self, *self.parent.lineage()] if self.parent else [self]
 
     def default(self, kind: str) -> dict[str, str]:
-        return dict(ChainMap(*(scope.defaults.get(kind, {}) for scope in self.lineage())))
+        inherited = self.parent.default(kind) if self.parent else {}
+        return inherited | self.defaults.get(kind, {})
 
 
 def read_text(text: str) -> Drawing:
@@ -59,12 +57,14 @@ class _Reader:
         else:
             statements, self.is_strict = graph_syntax.dagitty_statements(text), False
         self._body(statements, _Scope())
-        for name, attributes in self.nodes.items():
+        for name, attributes in self.nodes.items() if self.is_dot else ():
             self.drawing.add_node(name, attributes)
         for (tail, arrow, head, _), attributes in self.edges.items():
             self.drawing.add_edge(tail, arrow, head, attributes)
 
     def _body(self, statements: list[ParseTree], scope: _Scope) -> None:
+        if not self.is_dot:
+            statements = graph_syntax.dagitty_chains(statements, self.drawing.text)
         for statement in statements:
             if statement.data == "defaults":
                 attributes = read_attributes(statement, self.drawing.text)
@@ -106,7 +106,7 @@ class _Reader:
 
     def _end(self, tree: ParseTree, scope: _Scope) -> dict[str, None]:
         if tree.data == "nodes":
-            return {self._node(node.children[0], scope): None for node in tree.children}
+            return {self._node(node, scope): None for node in tree.children}
         *name, body = tree.children
         inner = _Scope(scope)
         if name:
@@ -114,12 +114,17 @@ class _Reader:
         self._body(body.children, inner)
         return inner.members
 
-    def _node(self, token: Token, scope: _Scope) -> str:
+    def _node(self, node: ParseTree, scope: _Scope) -> str:
+        token, *ports = node.children
+        if ports and not self.is_dot:
+            message = 'A name that holds ":" needs quotes.'
+            raise InputError(message, self.drawing.text, token.start_pos, len(token) + 1)
         name = clean(unquote(token))
         if name not in self.nodes:
             self.nodes[name] = scope.default("node")
-            self.drawing.positions[name] = (token.start_pos or 0) + (token.type == "STRING")
-            self.drawing.add_node(name, {})
+            self.drawing.positions[name] = token.start_pos + (token.type == "STRING")
+            self.drawing.nodes[name] = False
+            check_size(len(self.nodes), 0)
         for enclosing in scope.lineage():
             enclosing.members[name] = None
         return name

@@ -129,8 +129,8 @@ def parse(text: str) -> ParseTree:
 def call_depth(tree: ParseTree, name: str = "") -> int:
     """Return how deep functions, or those of one name, are nested in a tree."""
     inner = (call_depth(child, name) for child in tree.children if isinstance(child, Tree))
-    counts = tree.data == "call" and name in ("", tree.children[0].lower())
-    return counts + max(inner, default=0)
+    is_counted = tree.data == "call" and name in ("", tree.children[0].lower())
+    return int(is_counted) + max(inner, default=0)
 
 
 def word(text: str, tree: ParseTree) -> str:

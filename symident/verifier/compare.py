@@ -22,7 +22,7 @@ def first_difference(
     first: TensorLaw, second: TensorLaw, nodes: Sequence[str]
 ) -> tuple[int, ...] | None:
     """Return the first cell, in the order of the levels, whose two probabilities differ."""
-    sizes = [first.tables[name].index.shape[-1] for name in nodes]
+    sizes = [*map(first.size, nodes)]
     if math.prod(sizes) <= _SMALL_TABLE or (
         math.prod(sizes) <= _LARGEST_TABLE and _tabulating_is_cheaper(first, nodes)
     ):
@@ -46,7 +46,7 @@ def first_difference(
 def _tabulating_is_cheaper(network: TensorLaw, nodes: Sequence[str]) -> bool:
     """The paired graph has about twice the treewidth, so its work is about the square."""
     factors = network.factors(nodes)
-    cells = math.prod(network.tables[name].index.shape[-1] for name in nodes)
+    cells = math.prod(map(network.size, nodes))
     return cells * len(factors) < contraction.work(factors) ** 2 // len(factors)
 
 

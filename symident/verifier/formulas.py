@@ -175,8 +175,8 @@ def _odds_ratio(law: ExactLaw, stratum: Stratum, level: int) -> Fraction:
 def _well_formed(derivation: Derivation, step: Step) -> bool:
     spec, shown = derivation.spec, set(derivation.parents)
     if isinstance(step, steps.Identity):
-        used = [step.left, *terms.terms(step.right)]
-        return all({*t.nodes, *dict(t.pins)} <= shown for t in used)
+        has_subject = bool(step.left.targets or step.left.treatments)
+        return has_subject and terms.named(step.left) | terms.named(step.right) <= shown
     if isinstance(step, Tilt):
         named = {step.variable, *step.given, *dict(step.at)}
         return named <= shown and {step.indicator, *step.seen, *step.weights} <= {*spec.indicators}
@@ -193,4 +193,5 @@ def _well_formed(derivation: Derivation, step: Step) -> bool:
     known = all(
         set(names) <= allowed.get(key, set(spec.indicators)) for key, names in groups.items()
     )
-    return known and len(set(distinct)) == len(distinct) and groups.get("targets") != ()
+    has_subject = () not in (groups.get("targets"), groups.get("nodes"))
+    return known and has_subject and len(set(distinct)) == len(distinct)

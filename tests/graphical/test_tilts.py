@@ -109,7 +109,7 @@ def run_on_random_graph(toy, seed):
                     true_ratio(joint, variable, indicator, stratum, *rng.sample([k, k - 1], 2))
                     for k in range(1, toy.levels[variable])
                 ]
-    spec, count = toy.model(known=known)._spec, 0
+    spec, count = toy.model(known=known).spec, 0
     for _ in range(4):
         names = rng.sample(nodes, rng.randint(1, 3))
         state = {name: rng.randrange(toy.levels[name]) for name in names}

@@ -1,259 +1,178 @@
-"""Graphs and model files, as people write them."""
+"""DOT against Graphviz, other programs' graphs, and lines in the wrong table of a model file."""
+
+import xml.etree.ElementTree as ET
+from pathlib import Path
 
 import networkx as nx
+import pygraphviz
 import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
 
 import symident
-from symident import InputError, LimitError, Model
-
-WEBSITE = """dag {
-bb="0,0,1,1"
-"heart rate" [pos="0.5,-0.4"]
-E [exposure,pos="-0.8,0.1"]
-Y [outcome,pos="2,0"]
-income.2 [latent,pos="0,1"]
-R_Y [pos="1.2,1"]
-E -> "heart rate" [pos="0.1,0.2"]
-"heart rate" -> Y
-income.2 -> { E R_Y }
-E <-> R_Y
-}
-"""
-TOML = """title = "Shadow"
-graph = \"\"\"
-Z -> Y -> R_Y
-\"\"\"
-query = ["P(Y)", "full"]
-
-[variables]
-Z = ["low", "mid", "high"]
-Y = 2
-"""
+from symident import InputError, Model
+from symident.model.graph_text import read_text
+from symident.model.sources import catalog_path
 
 
-def edges(text):
-    return set(Model(text).graph.edges)
+def graphviz_reading(text):
+    """Return the nodes with their latent marks, and the edges by the arrows that are drawn."""
+    graph = pygraphviz.AGraph(string=text)
+    nodes = {str(node): node.attr["observed"] == "no" for node in graph.nodes()}
+    directed, bidirected = set(), set()
+    for edge in graph.edges():
+        ends = drawn_ends(*(edge.attr[key] or "" for key in ("dir", "arrowtail", "arrowhead")))
+        tail, head = map(str, edge)
+        if not any(ends):
+            return None
+        if all(ends):
+            bidirected.add((min(tail, head), max(tail, head)))
+        else:
+            directed.add((head, tail) if ends[0] else (tail, head))
+    return nodes, directed, bidirected
 
 
-def latents(model):
-    return {name for name, latent in model.graph.nodes(data="latent") if latent}
+def drawn_ends(direction, tail, head, pictures={}):  # noqa: B006
+    """Draw one edge downwards, and say whether there is an arrow at its top and at its bottom."""
+    text = f'digraph {{ a -> b [dir="{direction}", arrowtail="{tail}", arrowhead="{head}"] }}'
+    if text not in pictures:
+        svg = ET.fromstring(pygraphviz.AGraph(string=text).draw(format="svg", prog="dot"))
+        arrows = svg.findall(".//{*}g[@class='edge']/{*}polygon")
+        heights = [float(arrow.get("points").split()[0].split(",")[1]) for arrow in arrows]
+        pictures[text] = any(y < -54 for y in heights), any(y > -54 for y in heights)
+    return pictures[text]
 
 
-@pytest.mark.parametrize(
-    "text",
+def assert_as_graphviz(text):
+    expected = graphviz_reading(text)
+    if expected is None:
+        with pytest.raises(InputError, match="undirected"):
+            read_text(text)
+    else:
+        drawing = read_text(text)
+        assert (drawing.nodes, set(drawing.edges), set(drawing.bidirected)) == expected
+
+
+NAMES = st.sampled_from(["a", "b", '"c"', "d:n", "nodes", "edge1", '"x" + "y"', '"x\\\ny"'])
+LISTS = st.lists(NAMES, min_size=1, max_size=2).map(", ".join)
+OF_NODE = st.sampled_from(["[observed=no]", '["observed"="yes"]', "[shape=box; width=1]"])
+OF_EDGE = st.sampled_from(
     [
-        "A -> B; A -> C",
-        "A -> B, A -> C",
-        "dag { A -> {B C} }",
-        "DAG my_graph {\r\n B <- A -> C\r\n}",
-        "{B, C} <- A  # a comment",
-        "A->B A->C // another",
-        "A → B, /* a third */ A → C",
-        'strict digraph "g" { graph [rankdir=LR] node [shape=box] edge [color=red] A -> {B; C} }',
-        "digraph { subgraph cluster_0 { label=<<b>x</b>>; A:n -> B:s } C -> A [dir=back] }",
-        "digraph { rankdir=LR; { rank=same; B C } \"A\" -> B [weight=-1.5] A -> 'C' }",
-    ],
+        *("[dir=both]", '[dir="back"]', "[dir=forward]", "[]", "[dir=both][arrowtail=none]"),
+        *("[dir=both, arrowhead=none]", "[arrowtail=vee]", "[arrowhead=normal]"),
+    ]
 )
-def test_spellings_of_one_graph(text):
-    assert edges(text) == {("A", "B"), ("A", "C")}
-    assert set(Model(text).graph) == {"A", "B", "C"}
 
 
-@pytest.mark.parametrize(
-    "encode", [str.encode, lambda t: t.replace("\n", "\r\n").encode("utf-8-sig")]
-)
-def test_a_website_export_from_a_file_or_standard_input(tmp_path, run, encode):
-    path = tmp_path / "export.dag"
-    path.write_bytes(encode(WEBSITE))
-    assert latents(symident.load(path)) == {"income.2", "U[E,R_Y]"}
-    for source in (path, "-"):
-        done = run(
-            "check", source, "--query", "P(Y)", "--expect", "identified", stdin=encode(WEBSITE)
-        )
-        assert done.exit_code == 0
-
-
-def test_dot_marks_latents_one_at_a_time_or_by_default():
-    model = Model(
-        "digraph g { U [observed=no]; {node [observed=no] V} U -> X; V -> X -> Y -> R_X }"
+def statements(inner):
+    heads = st.sampled_from(["", "subgraph ", "subgraph s ", "SUBGRAPH t "])
+    groups = st.builds("{}{{ {} }}".format, heads, inner)
+    ends = LISTS | groups
+    middles = st.lists(NAMES | groups, max_size=1)
+    chains = st.builds(lambda a, middle, b: " -> ".join([a, *middle, b]), ends, middles, ends)
+    one = st.one_of(
+        ends,
+        st.builds("{} {}".format, LISTS | st.just("node"), OF_NODE),
+        st.builds("{} {}".format, chains | st.just("Edge"), OF_EDGE),
     )
-    assert set(model.graph) == {"U", "V", "X", "Y", "R_X"}
-    assert latents(model) == {"U", "V"}
+    return st.builds(str.join, st.sampled_from(["; ", "\n"]), st.lists(one, min_size=2, max_size=4))
 
 
-def test_no_name_is_cut():
-    model = Model("age -> 'body mass' -> R_income; income")
-    assert set(model.graph) == {"age", "body mass", "income", "R_income"}
-    assert model.check("P(income | `body mass`)", levels=2).formula.startswith(
-        "P(income | `body mass`) = "
-    )
+@settings(max_examples=60)
+@given(st.sampled_from(["", "strict "]), statements(statements(LISTS)))
+def test_random_dot_is_read_as_graphviz_reads_it(strict, body):
+    assert_as_graphviz(f"// A remark\n{strict}digraph g {{ {body} }}")
 
 
-def test_no_separator_is_needed():
-    assert edges("a -> b b -> R_c c") == {("a", "b"), ("b", "R_c")}
+@pytest.mark.parametrize("direction", ["", "forward", "back", "both", "none"])
+def test_an_edge_points_where_graphviz_draws_its_arrows(direction):
+    for tail in ("", "none", "vee"):
+        for head in ("", "none", "normal"):
+            ends = f'arrowtail="{tail}" arrowhead="{head}"'
+            assert_as_graphviz(f'digraph {{ edge [dir="{direction}"] a -> b [{ends}] }}')
 
 
-def test_no_name_is_reserved():
-    odd = Model("E -> I; I -> N; S -> gamma; lambda -> P; N -> R_P; node -> dag").check(
-        "E[P | E=1]", levels=2
-    )
-    plain = Model("a -> b; b -> c; d -> e; f -> g; c -> R_g; h -> i").check("E[g | a=1]", levels=2)
-    assert (odd.verdict, odd.rank) == (plain.verdict, plain.rank) == ("identified", 16)
+def test_edges_with_one_key_are_one_edge():
+    assert_as_graphviz("digraph { a -> b [key=k]; a -> b [key=k, dir=back]; b -> c [key=k] }")
 
 
-def test_an_underscore_in_a_name():
-    assert Model("body_mass -> R_body_mass").check(levels=2).verdict == "not-identified"
+@pytest.mark.parametrize("label", ["R_Y", '"R_{Y}"', "<<i>R</i><sub>Y</sub>>", '"$R_Y$"'])
+def test_numbered_nodes_go_by_their_labels(label):
+    text = f'digraph {{ 2 -> 1 -> 3; 1 [label=Y]; 2 [label="body\\nmass"]; 3 [label={label}] }}'
+    assert set(Model(text).graph.edges) == {("body mass", "Y"), ("Y", "R_Y")}
 
 
-@pytest.mark.parametrize(
-    "name", ['a"b', "a\\", "=1+1", "a<b", "x|y=1", "é è", "1st", "digraph", "a,b)"]
-)
-def test_an_awkward_name_survives_a_saved_result(name):
-    graph = nx.DiGraph([(name, f"R_{name}")])
-    result = Model(graph, {name: [name, "other"]}).check()
-    assert symident.verify(result.to_dict()).valid is True
-    assert "first" in str(result)
-
-
-def test_a_drawn_proxy_is_accepted():
-    assert set(Model("G -> G*; R_G -> G*").graph) == {"G", "R_G"}
-
-
-def test_networkx_in_and_out():
-    model = Model("U -> {X Y}; Y -> R_Y", latent=["U"])
-    again = Model(model.graph)
-    assert nx.utils.graphs_equal(model.graph, again.graph)
-    with pytest.raises(InputError, match="undirected"):
-        Model(nx.path_graph(3))
-
-
-def test_declared_indicators_with_any_polarity_and_several_variables():
-    model = Model(
-        "Z -> {bp pulse}; bp -> M_bp",
-        {"Z": 2, "bp": 2, "pulse": 2},
-        indicators={"M_bp": {"of": ["bp", "pulse"], "seen": 0}},
-    )
-    assert model.check().conditions == ("the 2x2 table P(bp, Z, M_bp=0) has rank 2",)
-
-
-def test_a_graph_with_no_indicator_says_so():
-    assert "no response indicator" in str(Model("X -> Y").check(levels=2))
-
-
-def test_a_likely_indicator_beside_a_real_one_is_questioned():
-    assert "Was R_Y meant?" in Model("X -> Y -> RY; R_X").check(levels=2).notes[0]
+def test_a_named_node_keeps_its_name():
+    assert set(Model('digraph { Y [label="Outcome"]; Y -> R_Y }').graph) == {"Y", "R_Y"}
 
 
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("age -> self-rated", 'Write "self-rated"'),
-        ("X -- Y", "Write <->"),
-        ("Y, X -> R_Y", "comma is ambiguous"),
-        ("Y -> R_X, R_Y; X", "comma is ambiguous"),
-        ("U -> Y; U -> R_Y; latent = U", "key of a TOML model"),
-        ("U [latnet]; U -> Y", "Did you mean latent"),
-        ("U -> Y [latent]", "nothing on an edge"),
-        ("digraph { X -> Y [arrowhead=none] }", "Write <->"),
-        ("digraph { X -> Y [dir=none] }", "Write <->"),
-        ("digraph { X -> Y [style=invis] }", "invisible"),
-        ("pdag { X -> Y }", "not a directed acyclic graph"),
-        ("dag { S [selected]; X -> S }", "selection"),
-        *(
-            (f"X -> Y; Y -> {name}", "no response indicator.*R_Y meant")
-            for name in ("RY", "r_y", "Ry", "M_Y")
-        ),
-        ("X -> R_Z", "no Z"),
-        ("y -> R_Y", "Did you mean y"),
-        ("G -> G*; R_G -> G*; G* -> R_G", r"cycle: R_G -> G\* -> R_G.*write G -> R_G"),
-        ("R_X -> Y; X", "cannot cause"),
-        ("A -> B -> C -> A", "cycle: A -> B -> C -> A"),
-        ("U [latent]; U -> R_U", "latent"),
-        ("X; R_X; R_R_X", "an indicator"),
-        ("X -> ", "ends too soon"),
-        ("dag { X -> Y", "ends too soon"),
-        ("dag { X } Y -> R_Y", "follows the closing brace"),
-        ('"X -> Y', "never closed"),
-        ("X => Y", "Write edges as"),
-        ("# nothing", "empty"),
-        ('"a\x1b[0m" -> B', "printable"),
+        ("digraph { a [label=Y]; b [label=R_Y]; a -> b }", "b is labelled R_Y"),
+        ("digraph { 1 [label=Y]; 2 [label=Y] }", "both shown as Y"),
+        ("digraph { A -> B, C -> R_B }", "comma is ambiguous"),
+        ('digraph { Y; RY [label="R_Y"]; R_Z; Z }', "RY is labelled R_Y"),
+        ("digraph { U [observed=never]; U -> Y }", "must be yes or no"),
+        ("digraph { p [style=invis]; X -> Y }", "invisible"),
+        ("digraph { X -> Y [dir=BACK] }", "lower case"),
+        ("digraph { X -> Y [dir=reverse] }", "forward, back or both"),
+        ("digraph { X -> Y [dir=both, arrowtail=odot] }", "class of graphs"),
+        ("edge [dir=back]; X -> Y", "only in DOT"),
+        ("A E\nB O\nR_B\n\nA B\nB R_B\n", "old format"),
+        ("A\r\nB\r\nR_B\r\n\r\nA B\r\nB R_B", "old format"),
+        ("A 1 @0.1,-2\nB U @1,1\n", "old format"),
     ],
 )
-def test_refusals_name_the_cause(text, message):
+def test_what_could_be_misread_is_refused(text, message):
     with pytest.raises(InputError, match=message):
         Model(text)
 
 
-def test_a_refusal_points_at_the_text():
-    with pytest.raises(InputError) as caught:
-        Model("A -> B\nB -- C\n")
-    assert str(caught.value).splitlines()[1:] == ["  line 2: B -- C", "            ^^"]
+def test_lone_nodes_on_lines_of_their_own_are_a_graph():
+    assert set(Model("X\nY\n\nR_Y\n").graph) == {"X", "Y", "R_Y"}
 
 
-def test_deep_braces_are_refused():
-    with pytest.raises(LimitError, match="nested"):
-        Model("{" * 2000 + "A" + "}" * 2000)
+def test_no_other_graph_is_offered_for_a_seen_copy_as_a_cause():
+    with pytest.raises(InputError, match="another model") as caught:
+        Model("X -> Y; R_X; X* -> R_Y")
+    assert "->" not in str(caught.value).splitlines()[0]
 
 
+def test_networkx_attributes_may_keep_their_quotation_marks():
+    graph = nx.MultiDiGraph([("0", "1"), ("2", "0", {"dir": '"back"'})])
+    graph.add_node("0", label='"U"', observed='"no"')
+    graph.add_node("1", label="Y", latent='"false"')
+    graph.add_node("2", label='"R_Y"')
+    assert nx.utils.graphs_equal(Model(graph).graph, Model("U [latent]; U -> {Y R_Y}").graph)
+
+
+@pytest.mark.parametrize("statement", ["node [observed=no]", "edge [dir=back]"])
+def test_defaults_that_networkx_has_set_aside_are_refused(statement):
+    source = pygraphviz.AGraph(string=f"digraph {{ Y -> R_Y; {statement}; U -> Y }}")
+    with pytest.raises(InputError, match="Load the DOT file itself"):
+        Model(nx.nx_agraph.from_agraph(source))
+
+
+ENTRIES = ["criss-cross-binary", "shadow-variable", "slovenia-1", "mediation-counterexample-i"]
+
+
+@pytest.mark.parametrize("name", ENTRIES)
 @pytest.mark.parametrize(
-    "text",
-    [
-        TOML,
-        "\ufeff" + TOML.replace("\n", "\r\n"),
-        "\n\n" + TOML.replace("graph =", "  Graph   =").replace("[variables]", "[Variables]"),
-        TOML.replace("Y = 2", 'Y = "2"'),
-    ],
+    "line", ['known = ["P(R_Y=1)"]', 'Query = "full"', 'latent = ["X"]', "{variable} = 3"]
 )
-@pytest.mark.parametrize("name", ["model.toml", "model.txt"])
-def test_a_model_file_as_it_is_saved(tmp_path, text, name):
-    (tmp_path / name).write_bytes(text.encode())
-    model = symident.load(tmp_path / name)
-    assert (model.title, model.queries) == ("Shadow", ("P(Y)", "full"))
-    assert model.check().conditions == ("the 2x3 table P(Y, Z, R_Y=1) has rank 2",)
+def test_a_line_added_to_a_copied_entry_is_never_ignored(tmp_path, name, line):
+    copy = Path(tmp_path / "copy.toml")
+    text = catalog_path(name).read_text(encoding="utf-8")
+    copy.write_text(text, encoding="utf-8")
+    variable = symident.load(copy).spec.variables[0]
+    copy.write_text(f"{text}\n{line.format(variable=variable)}\n", encoding="utf-8")
+    with pytest.raises(InputError, match=r"is read as part of \[published|given twice"):
+        symident.load(copy)
 
 
-@pytest.mark.parametrize(
-    ("text", "message"),
-    [
-        (TOML.replace("query", "querry"), "Did you mean query"),
-        (TOML + 'known = ["P(Y)"]\n', "Move it above"),
-        (TOML + "y = 2\n", "Did you mean Y"),
-        (TOML + "R_Y = 3\n", "levels are 0 and 1"),
-        (TOML.replace("Y = 2", "Y = 1"), "at least 2"),
-        (TOML.replace("Y = 2", "Y = 2.5"), "not a state space"),
-        (TOML.replace('"mid"', '"low"'), "same level twice"),
-        (TOML.replace('"Shadow"', "Shadow"), "line 1"),
-        (TOML.replace("query =", 'monotone = ["Y", "Z"]\nquery ='), "Z has no indicator"),
-        (TOML.replace("query =", 'latent = ["W"]\nquery ='), "no such node"),
-        (TOML + '[indicators]\nM = { of = "Y" }', "no such node"),
-        ('title = "nothing"', "needs a graph"),
-    ],
-)
-def test_a_faulty_model_file(tmp_path, text, message):
-    (tmp_path / "model.toml").write_text(text)
-    with pytest.raises(InputError, match=message):
-        symident.load(tmp_path / "model.toml")
-
-
-def test_a_file_that_is_not_utf8(tmp_path):
-    (tmp_path / "model.dag").write_bytes("é -> R_é".encode("utf-16"))
-    with pytest.raises(InputError, match="UTF-8"):
-        symident.load(tmp_path / "model.dag")
-
-
-def test_a_dotted_name_under_variables(tmp_path):
-    (tmp_path / "model.toml").write_text('graph = "a.1 -> R_a.1"\n[variables]\na.1 = 3')
-    assert symident.load(tmp_path / "model.toml").check().parameters == 5
-
-
-def test_levels_by_name_replace_and_a_bare_count_only_fills():
-    model = Model("Z -> Y -> R_Y", {"Y": 3})
-    assert model.check(levels=2).parameters == 8
-    assert "left Y as declared" in model.check(levels=2).notes[0]
-    assert (
-        model.check(levels="4, Y=2").parameters
-        == model.check(levels={"Z": 4, "Y": 2}).parameters
-        == 9
-    )
-    with pytest.raises(InputError, match="X=3,Y=2"):
-        model.check(levels="Y:3")
+@pytest.mark.parametrize("heading", ["values", "values.x", "parameters", "about", "indicators"])
+def test_known_in_any_table_is_refused(tmp_path, heading):
+    (tmp_path / "m.toml").write_text(f'graph = "Y -> R_Y"\n[{heading}]\nKnown = "P(Y)"')
+    with pytest.raises(InputError, match=rf"part of \[{heading}\]"):
+        symident.load(tmp_path / "m.toml")

@@ -35,7 +35,7 @@ def test_decimal_levels_match_a_column_of_32_bits(tmp_path):
 def test_a_removed_parent_takes_its_quoted_components_along():
     vector = "MultivariateNormal([m1, m2], cov=[[1, 0], [0, 1]])"
     families = {"a b": vector, "Y": 2, "R_Y": "Bernoulli(~ Y + `a b`[1] + `a b`[2])"}
-    spec = Model('{"a b" Y} -> R_Y', families)._spec
+    spec = Model('{"a b" Y} -> R_Y', families).spec
     assert _family_without(spec, spec.nodes["R_Y"], "a b") == "Bernoulli(~ Y)"
 
 

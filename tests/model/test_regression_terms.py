@@ -79,5 +79,5 @@ def test_a_huge_crossing_is_refused():
 )
 def test_dropping_an_edge_keeps_the_other_terms(formula, left):
     variables = {"X": 2, "Y": 2, "Z": 2, "R_Y": f"Bernoulli(~ {formula})"}
-    spec, _ = drop_edges(["Y"], "R_Y", Model("{X Y Z} -> R_Y", variables)._spec)
+    spec, _ = drop_edges(["Y"], "R_Y", Model("{X Y Z} -> R_Y", variables).spec)
     assert spec.parameters == tuple(f"R_Y.{name}" for name in ["intercept", *left.split()])

@@ -3,6 +3,7 @@
 import itertools
 from dataclasses import replace
 
+import numpy as np
 import pytest
 
 from symident.model import families
@@ -69,3 +70,11 @@ def test_a_bidirected_edge_stays_one_in_a_stored_model():
     spec = from_document({"graph": "U [latent]; U -> {X Y}; X <-> R_Y"})
     again = from_document(spec.to_document())
     assert [name for name, node in again.nodes.items() if node.is_edge] == ["U[R_Y,X]"]
+
+
+def test_values_that_cannot_be_compared_do_not_break_equality():
+    first, second = (
+        from_document({"graph": "Y -> R_Y", "values": {"a": np.ones(2)}}) for _ in "ab"
+    )
+    assert first == second
+    assert first != from_document({"graph": "Y -> R_Y", "values": {"a": np.zeros(2)}})

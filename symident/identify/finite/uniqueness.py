@@ -63,7 +63,7 @@ class Uniqueness(Groundwork):
                 self.held[self.layout.tables[name].parameters] = True
         for name in spec.indicators:
             if derivation.parents[name] == spec.nodes[name].parents:
-                for row in derivation.found_rows(name):
+                for row in derivation.solved_rows(name):
                     self.held[self._parameters(name, row)] = True
 
     def by_identities(self) -> Unique | None:
