@@ -109,7 +109,10 @@ class Evaluator:
             pins = dict(part.pins)
             return lambda at: self._term(part, {n: at.get(n, 0) for n in part.nodes} | pins, before)
 
-        return ex.interpret(tree, leaf, lambda op, parts: partial(_unless_zero, op, parts))
+        def apply(op: str, parts: list[Function]) -> Function:
+            return partial(_unless_zero, op, parts)
+
+        return ex.interpret(tree, leaf, apply)
 
     def _term(self, term: Term, at: At, before: int) -> Fraction:
         if self._unknown and term == self._unknown[0]:

@@ -21,7 +21,7 @@ from functools import lru_cache
 from symident.errors import InputError, UnsettledError
 from symident.model import integrands
 from symident.model.event_reader import Use
-from symident.model.expressions import Comparison, grid, leaves
+from symident.model.expressions import Comparison, Variable, grid, leaves
 from symident.model.queries import Query
 from symident.model.query_reader import Resolver
 from symident.model.query_text import Syntax
@@ -176,7 +176,7 @@ def _numbers(use: Use, support: Support, count: int, shift: int) -> tuple[str, .
     ]
 
     def outcomes(x: Fraction, comparisons: Iterable[Comparison]) -> tuple[bool, ...]:
-        return tuple(integrands.COMPARISONS[c.sign](x, c.cut) for c in comparisons)
+        return tuple(bool(integrands.value(c, {_left(c): x})) for c in comparisons)
 
     chosen = list(dict.fromkeys(x for x in use.points if isinstance(x, Fraction)))
     simple = list(dict.fromkeys(c for c in use.comparisons if c.cut is not None))
@@ -192,6 +192,11 @@ def _numbers(use: Use, support: Support, count: int, shift: int) -> tuple[str, .
     # An odds ratio or a natural effect sets the second level against the first: 1 against 0.
     chosen.sort(key=lambda x: (use.is_contrasted and x not in (0, 1), x))
     return tuple(map(_label, chosen))
+
+
+def _left(comparison: Comparison) -> str:
+    assert isinstance(comparison.left, Variable)
+    return comparison.left.component
 
 
 def _label(x: Fraction) -> str:
