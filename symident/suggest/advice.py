@@ -75,14 +75,19 @@ def suggest(question: Question, most: int = 6, listener: Listener | None = None)
 
 def _unlisted(question: Question, answer: Suggestions) -> tuple[str, ...]:
     """Return the determined combinations, less the entries of tables that are listed whole."""
+    listed = {table for result in answer.identified for table in _tables(question, result.query)}
+    combinations = answer.result.combinations
+    return tuple(text for text in combinations if listed.isdisjoint(_tables(question, text)))
 
-    def numbers(text: str) -> set[ex.Expr]:
-        with contextlib.suppress(InputError):
-            return {expr for _, expr in question.asking(text).query.cells}
-        return set()
 
-    listed = {number for result in answer.identified for number in numbers(result.query)}
-    return tuple(text for text in answer.result.combinations if listed.isdisjoint(numbers(text)))
+def _tables(question: Question, text: str) -> set[object]:
+    """Return the table that each cell of a quantity is in, or the cell itself if it is in none."""
+    with contextlib.suppress(InputError):
+        query = question.asking(text).query
+        if query.law:
+            return {(query.law, (), ())}
+        return {ex.conditional_of(expr) or expr for _, expr in query.cells}
+    return set()
 
 
 def _verdict(question: Question, seconds: float) -> Result:
