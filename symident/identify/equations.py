@@ -18,10 +18,10 @@ if TYPE_CHECKING:
 def jacobian(question: Question) -> Jacobian:
     """Return the equations of a question's evidence, with their derivatives."""
     if question.needs_densities or question.spec.known:
-        from symident.identify.parametric import engines, jacobian
+        from symident.identify.parametric import jacobian, system
 
         with exact_arithmetic():
-            return jacobian.jacobian(engines.system_of(question, np.random.default_rng(0)))
+            return jacobian.jacobian(system.system_of(question, np.random.default_rng(0)))
     from symident.law.tensor import symbolic
 
     layout = Layout(question.spec)

@@ -30,8 +30,8 @@ def known_sets(question: Question, among: Sequence[str]) -> KnownSets:
             if not part.needs_densities:
                 names, rows, wanted = kernel_rows(part, among, rng)
             else:
-                from symident.identify.parametric.engines import system_of
                 from symident.identify.parametric.known import Candidates
+                from symident.identify.parametric.system import system_of
 
                 candidates = Candidates(system_of(part, rng), part.query, among)
                 names, rows, wanted = candidates.names, candidates.rows, candidates.wanted

@@ -71,8 +71,7 @@ def assumed_in_tables(question: Question, facts: Facts) -> Iterator[Fact]:
 
 def gap_in_families(question: Question, facts: Facts) -> Iterator[Fact]:
     """Leave no gap unless the equations, even with the tails of the law, were shown to."""
-    from symident.identify.parametric.engines import system_of
-    from symident.identify.parametric.system import EquationSystem
+    from symident.identify.parametric.system import EquationSystem, system_of
     from symident.law.closed_form.quantities import quantity
 
     system = system_of(question, facts.rng)
@@ -89,8 +88,8 @@ def gap_in_families(question: Question, facts: Facts) -> Iterator[Fact]:
 
 
 def assumed_in_families(question: Question, facts: Facts) -> Iterator[Fact]:
-    from symident.identify.parametric.engines import system_of
     from symident.identify.parametric.ranks import Ranks
+    from symident.identify.parametric.system import system_of
     from symident.law.closed_form.quantities import quantity
 
     system = system_of(question, facts.rng)

@@ -7,8 +7,6 @@ from symident.algebra import analytic
 from symident.algebra.closed_forms import is_zero
 from symident.algebra.spans import is_nonzero
 from symident.errors import InputError, LimitError, UnsettledError
-from symident.formula.steps import Algebraic
-from symident.formula.words import Writer
 from symident.identify.engine import Engine
 from symident.identify.facts import (
     AtValues,
@@ -24,9 +22,8 @@ from symident.identify.facts import (
     Undecidable,
     Unique,
 )
-from symident.identify.parametric.engines import system_of
 from symident.identify.parametric.ranks import Ranks
-from symident.identify.parametric.system import EquationSystem
+from symident.identify.parametric.system import EquationSystem, system_of
 from symident.law.closed_form import quantities
 from symident.law.closed_form.domain import Values
 from symident.law.closed_form.joint import ClosedFormLaw
@@ -86,13 +83,8 @@ def verdict_at_point(question: Question, facts: Facts) -> Iterator[Fact]:
         return
     system = at.system
     # A step with a condition holds at almost every law, and perhaps not at this one.
-    writer = Writer(system.evidence.systems.derivation)
-    reached = system.evidence.blocks
-    blocks = [
-        b
-        for b in system.blocks
-        if not any(map(writer.conditions, writer.derivation.with_support(reached.get(b, ()))))
-    ]
+    evidence = system.evidence
+    blocks = [b for b in system.blocks if not evidence.conditions(evidence.blocks.get(b, []))]
     generic = Ranks.at(system.truth, facts.rng).plus(blocks)
     ranks = Ranks.at(at.values, facts.rng, generic=False).plus(blocks)
     is_whole = system.evidence.complete or ranks.is_full
@@ -201,11 +193,7 @@ def _needs_a_system(query: Query, system: EquationSystem, generic: Ranks) -> boo
     if reduced is None:
         return False
     wanted, steps = reduced
-    writer = Writer(system.evidence.systems.derivation)
-    if any(step.conditions for step in steps if isinstance(step, Algebraic)):
-        return True
-    from_graph = [step for step in steps if not isinstance(step, Algebraic)]
-    if any(map(writer.conditions, writer.derivation.with_support(from_graph))):
+    if system.evidence.conditions(steps):
         return True
     return bool(system.ranks.determine(wanted.blocks)) and not generic.determine(wanted.blocks)
 

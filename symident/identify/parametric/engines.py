@@ -8,12 +8,10 @@ import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from symident import budget
 from symident.algebra import singular
 from symident.algebra.analytic import FORMAL_ERROR
-from symident.conditions import Condition, assumptions
+from symident.conditions import assumptions
 from symident.errors import LimitError, OutOfTimeError, UnsettledError
 from symident.formula.steps import Step
 from symident.identify.facts import (
@@ -36,11 +34,9 @@ from symident.identify.facts import (
 from symident.identify.finite.counterexamples import NO_PAIR
 from symident.identify.parametric import criss_cross_tails, functional_form, groebner, pairs, refute
 from symident.identify.parametric.combinations import combinations
-from symident.identify.parametric.formula import worded
-from symident.identify.parametric.ranks import unseeded
+from symident.identify.parametric.formula import OFF_SURFACE, worded
 from symident.identify.parametric.solved import SolvedSystem
-from symident.identify.parametric.solver import OFF_SURFACE
-from symident.identify.parametric.system import EquationSystem
+from symident.identify.parametric.system import EquationSystem, system_of
 from symident.law.closed_form import kinks, quantities
 from symident.law.closed_form.quantities import Quantity
 from symident.model.functions import write
@@ -79,20 +75,9 @@ class Unsolved(Groundwork):
     steps: list[Step]
 
 
-@dataclass(frozen=True)
-class Hidden(Groundwork):
-    """The theorem by which unrestricted indicators hide a change in the query."""
-
-    hiding: refute.Hiding
-
-
 def equations(question: Question, facts: Facts) -> Iterator[Fact]:
     if question.needs_densities and not facts.is_decided and not facts.has(Equations):
         yield Equations(system_of(question, facts.rng))
-
-
-def system_of(question: Question, rng: np.random.Generator) -> EquationSystem:
-    return EquationSystem.of(question.spec, question.knowledge, question.using, rng)
 
 
 def rank(question: Question, facts: Facts) -> Iterator[Fact]:
@@ -119,7 +104,7 @@ def hidden_by_mechanism(question: Question, facts: Facts) -> Iterator[Fact]:
         yield Dimensions(len(reach.system.truth))
         yield Continuum(theorem=hiding.note)
         yield Note(hiding.note)
-        yield Hidden(hiding)
+        yield hiding
 
 
 def deficit(question: Question, facts: Facts) -> Iterator[Fact]:
@@ -134,7 +119,7 @@ def deficit(question: Question, facts: Facts) -> Iterator[Fact]:
         return
     joint, pair = system.joint, None
     if set(joint.nuisance) & set(joint.spec.indicators):
-        pair = refute.along_fibre(system, question.query, reach.wanted)
+        pair = refute.certified(system, question, pairs.along_fibre(system, reach.wanted.blocks))
     if not pair:
         yield Unsettled(refute.shortfall(system))
         return
@@ -177,8 +162,7 @@ def twin(question: Question, facts: Facts) -> Iterator[Fact]:
     reach, unsolved = facts.get(Reach), facts.get(Unsolved)
     if not reach or not unsolved or facts.is_decided:
         return
-    candidates = pairs.twins(unsolved.solution, unseeded())
-    if pair := refute.certified(reach.system, question.query, candidates):
+    if pair := refute.certified(reach.system, question, pairs.twins(unsolved.solution)):
         yield NotUnique()
         yield Pair(pair)
 
@@ -189,24 +173,27 @@ def groebner_basis(question: Question, facts: Facts) -> Iterator[Fact]:
     if not reach or not unsolved or facts.is_decided:
         return
     query, solution = question.query, unsolved.solution
-    is_unique: bool | None = False
+    is_unique = False
     if singular.available() and not solution.twins:
-        is_unique = _by_groebner(solution, facts.rng)
+        seconds = min(_GROEBNER_SECONDS, budget.remaining() / 2)
+        try:
+            with contextlib.suppress(UnsettledError), budget.allow(seconds):
+                is_unique = groebner.is_unique(solution, facts.rng)
+        except OutOfTimeError:
+            yield TimedOut()
+            yield Unsettled("The Groebner basis ran out of time.")
     if is_unique:
         partial, rests_on_tails = worded(reach.system, query, solution, unsolved.steps)
         yield Unique(
             f"{query.text} takes one value over all complex solutions of the equations that "
             "`jacobian` prints (by a Groebner basis)",
-            (*assumptions(partial.conditions), Condition(OFF_SURFACE)),
+            (*assumptions(partial.conditions), OFF_SURFACE),
             partial.everywhere,
             singular.ERROR,
         )
         if rests_on_tails:
             yield Note(criss_cross_tails.CAUTION)
         return
-    if is_unique is None:
-        yield TimedOut()
-        yield Unsettled("The Groebner basis ran out of time.")
     symbols = {s for goal in solution.goals.values() for s in goal.free_symbols}
     names = sorted(s.name for s in symbols - solution.state.values.keys())
     yield Unsettled(
@@ -216,14 +203,14 @@ def groebner_basis(question: Question, facts: Facts) -> Iterator[Fact]:
 
 def counterexample(question: Question, facts: Facts) -> Iterator[Fact]:
     """Illustrate a refutation with two exact laws."""
-    reach, hidden = facts.get(Reach), facts.get(Hidden)
+    reach, hiding = facts.get(Reach), facts.get(refute.Hiding)
     if not reach or not facts.has(Continuum) or facts.has(Pair):
         return
     system, pair = reach.system, None
-    if hidden and hidden.hiding.laws:
-        pair = refute.verified(system, question.query, *hidden.hiding.laws)
-    elif not hidden or system.moves(reach.wanted):
-        pair = refute.along_fibre(system, question.query, reach.wanted)
+    if hiding and hiding.laws:
+        pair = refute.verified_pair(question, *hiding.laws)
+    elif not hiding or system.moves(reach.wanted):
+        pair = refute.certified(system, question, pairs.along_fibre(system, reach.wanted.blocks))
     yield Pair(pair) if pair else Note(NO_PAIR)
 
 
@@ -305,14 +292,3 @@ def _why_unsolved(reach: Reach, query: Query) -> str:
         f"{query.text} has no closed form here, and not all of the parameters behind it were "
         "found. Ask for those."
     )
-
-
-def _by_groebner(solution: SolvedSystem, rng: np.random.Generator) -> bool | None:
-    """Say whether a Groebner basis shows uniqueness; None if it ran out of time."""
-    try:
-        with budget.allow(min(_GROEBNER_SECONDS, budget.remaining() / 2)):
-            return groebner.is_unique(solution, rng)
-    except OutOfTimeError:
-        return None
-    except UnsettledError:
-        return False

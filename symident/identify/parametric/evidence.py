@@ -18,7 +18,7 @@ import numpy as np
 import sympy
 
 from symident.algebra.rings import Residues
-from symident.conditions import assumptions
+from symident.conditions import Condition, assumptions
 from symident.errors import InputError, LimitError, UnsettledError
 from symident.formula.derivation import Need
 from symident.formula.steps import Step
@@ -56,15 +56,15 @@ class DensityEvidence:
     """The argument by which the tails of the law give the blocks `from_tails`, if it is used."""
     from_tails: Collection[Block] = ()
 
-    @property
-    def remarks(self) -> dict[Block, str]:
-        return dict.fromkeys(self.from_tails, self.tails)
+    def conditions(self, steps: list[Step]) -> list[Condition]:
+        """Return what some steps need of the law, with the steps that they rest on."""
+        derivation = self.systems.derivation
+        needed = [*steps, *derivation.with_support(steps)]
+        return [condition for step in needed for condition in Writer(derivation).conditions(step)]
 
     def assumes(self, steps: list[Step]) -> bool:
         """Say whether some steps rest on a completeness condition that is only assumed."""
-        derivation = self.systems.derivation
-        needed = [*steps, *derivation.with_support(steps)]
-        return any(assumptions(Writer(derivation).conditions(step)) for step in needed)
+        return bool(assumptions(self.conditions(steps)))
 
     def finds(self, names: Iterable[str], seen: Collection[str] = ()) -> list[Step] | None:
         """Return the steps that identify the nodes' conditional laws, with some indicators seen."""

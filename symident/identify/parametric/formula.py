@@ -8,7 +8,7 @@ from symident.formula.steps import Algebraic, Step
 from symident.formula.words import LatexWriter, Writer
 from symident.identify.facts import Unique
 from symident.identify.parametric.solved import SolvedSystem
-from symident.identify.parametric.solver import OFF_SURFACE
+from symident.identify.parametric.solver import UNCOMPUTED
 from symident.identify.parametric.system import EquationSystem
 from symident.law.closed_form.joint import NoClosedFormError
 from symident.model.expressions import Parameter, averaged_variable, leaves
@@ -16,6 +16,9 @@ from symident.model.functions import write
 from symident.model.queries import Query
 from symident.records import FormulaLine
 
+OFF_SURFACE = Condition(
+    "the parameters lie off a further set of measure zero, which is not computed"
+)
 _MOST_CELLS = 8
 
 
@@ -32,13 +35,8 @@ def worded(
         [*steps, *(step for reading in readings for step in evidence.blocks.get(reading.block, ()))]
     )
     writer, setter = Writer(derivation), LatexWriter(derivation)
-    remarks = [
-        *dict.fromkeys(
-            evidence.remarks[reading.block]
-            for reading in readings
-            if reading.block in evidence.remarks
-        )
-    ]
+    rests_on_tails = any(reading.block in evidence.from_tails for reading in readings)
+    remarks = [evidence.tails] if rests_on_tails else []
     # A parameter that is read off directly needs no name of its own.
     direct = {
         s.formula: s.symbol
@@ -65,14 +63,15 @@ def worded(
     steps += closing
     assuming = solution.assuming.union(*(step.assuming for step in solved))
     conditions = [c for step in steps for c in writer.conditions(step)]
-    factors = sorted(assuming - {OFF_SURFACE}, key=lambda factor: (len(factor), factor))
-    conditions += [*map(Condition.nonzero, factors), *map(Condition, assuming & {OFF_SURFACE})]
-    everywhere = bool(remarks) and query.keyword == "target"
+    factors = sorted(map(write, assuming - UNCOMPUTED), key=lambda text: (len(text), text))
+    conditions += map(Condition.nonzero, factors)
+    if assuming & UNCOMPUTED:
+        conditions.append(OFF_SURFACE)
+    everywhere = rests_on_tails and query.keyword == "target"
     conditions = [] if everywhere else list(dict.fromkeys(conditions))
     formula = "\n".join(remarks if everywhere else lines) or f"{query.text} is known"
-    return Unique(formula, tuple(conditions), everywhere, lines=(*from_graph, *read_off)), bool(
-        remarks
-    )
+    proof = Unique(formula, tuple(conditions), everywhere, lines=(*from_graph, *read_off))
+    return proof, rests_on_tails
 
 
 def _definitions(system: EquationSystem, query: Query) -> list[str]:

@@ -3,7 +3,6 @@
 import itertools
 from collections.abc import Iterator, Sequence
 
-import numpy as np
 import sympy
 
 from symident import budget
@@ -25,9 +24,9 @@ _LONGEST = 60
 _STEPS = [sympy.Rational(1, k) * sign for k in (1, 2, 5, 10, 40) for sign in (1, -1)]
 
 
-def twins(solution: SolvedSystem, rng: np.random.Generator) -> Iterator[tuple[Values, Values]]:
+def twins(solution: SolvedSystem) -> Iterator[tuple[Values, Values]]:
     """Yield valid pairs from the branches that fit the evidence, if only in part of the domain."""
-    joint = solution.pool.joint
+    joint, rng = solution.pool.joint, unseeded()
     mirrors = [solution.in_parameters(leaf) for leaf in solution.twins[:4]]
     rounds = itertools.product((True, False), range(_REACHES), range(_TWIN_ATTEMPTS))
     for nice, reach, _ in rounds if mirrors else ():

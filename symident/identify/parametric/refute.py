@@ -13,7 +13,8 @@ from dataclasses import dataclass, replace
 import sympy
 
 from symident.errors import InputError, UnsettledError
-from symident.identify.parametric import finite_cause, mechanisms, pairs, self_censoring
+from symident.identify.facts import Groundwork
+from symident.identify.parametric import finite_cause, mechanisms, self_censoring
 from symident.identify.parametric.mechanisms import Mechanism
 from symident.identify.parametric.ranks import unseeded
 from symident.identify.parametric.self_censoring import WrittenLaw
@@ -25,7 +26,6 @@ from symident.law.closed_form.quantities import Quantity
 from symident.model.functions import write
 from symident.model.names import listing
 from symident.model.queries import Query
-from symident.model.query_reader import read_knowledge
 from symident.model.question import Question
 from symident.results import Counterexample
 from symident.verifier import densities
@@ -35,7 +35,7 @@ _CANDIDATES = 48
 
 
 @dataclass(frozen=True)
-class Hiding:
+class Hiding(Groundwork):
     """Why unrestricted indicators can hide a change in a query."""
 
     note: str
@@ -96,12 +96,8 @@ def hiding(system: EquationSystem, query: Query, wanted: Quantity) -> Hiding | N
     return None
 
 
-def along_fibre(system: EquationSystem, query: Query, wanted: Quantity) -> Counterexample | None:
-    return certified(system, query, pairs.along_fibre(system, wanted.blocks))
-
-
 def certified(
-    system: EquationSystem, query: Query, candidates: Iterator[tuple[Values, Values]]
+    system: EquationSystem, question: Question, candidates: Iterator[tuple[Values, Values]]
 ) -> Counterexample | None:
     """Give candidate pairs their mechanisms, and return the first that the verifier accepts."""
     joint, spec = system.joint, system.joint.spec
@@ -116,16 +112,9 @@ def certified(
                 | {name: write(expr) for name, expr in mechanism.items()}
                 for values, mechanism in zip(pair, both, strict=True)
             )
-            if accepted := verified(system, query, first, second):
+            if accepted := verified_pair(question, first, second):
                 return accepted
     return None
-
-
-def verified(
-    system: EquationSystem, query: Query, first: dict[str, str], second: dict[str, str]
-) -> Counterexample | None:
-    spec = system.joint.spec
-    return verified_pair(Question(spec, query, read_knowledge(spec), system.using), first, second)
 
 
 def verified_pair(

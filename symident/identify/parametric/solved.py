@@ -13,7 +13,7 @@ from symident.algebra.analytic import BALLS, Point
 from symident.algebra.atoms import shortest, size, tidy
 from symident.algebra.spans import Gradient, Span, is_nonzero
 from symident.identify.parametric.solver import (
-    OFF_SURFACE,
+    UNCOMPUTED,
     Branch,
     Conditions,
     Relation,
@@ -49,7 +49,7 @@ class NamedEquation:
 
     def conditions(self, solver: Solver) -> Conditions:
         """Return what must not be zero for its value to be read off."""
-        crowded = frozenset([OFF_SURFACE] if self.equation.crowded else [])
+        crowded = UNCOMPUTED if self.equation.crowded else Conditions()
         return crowded.union(*map(solver.conditions, self.equation.nonzero))
 
 
@@ -237,13 +237,13 @@ class SolvedSystem:
         if self._has_kink(branch, [*formulas, *self.meaning.values()]):
             return None
         point = Point(BALLS, branch.values)
-        divisors = frozenset[str]().union(*(step.assuming for step in branch.steps))
+        divisors = Conditions().union(*(step.assuming for step in branch.steps))
         for symbol, reading in self.used.items():
             expr = reading.equation.expr
             is_solved = expr.free_symbols <= branch.values.keys()
             if is_solved and is_nonzero(point.value(expr) - branch.values[symbol]):
                 if len(self.branches) > 2:
-                    return frozenset([OFF_SURFACE])
+                    return UNCOMPUTED
                 residual = expr.xreplace(self.in_parameters(branch)) - expr
                 return divisors | reading.conditions(solver) | solver.conditions(residual)
         truth = {s: self._point.value(s) for s in self.truth}
@@ -254,7 +254,7 @@ class SolvedSystem:
                 pair = [Sampler(BALLS, at, np.random.default_rng(0)) for at in (values, truth)]
                 for first, second in zip(*(sampler.draws(block) for sampler in pair), strict=True):
                     if is_nonzero(first()[0] - second()[0]):
-                        return frozenset([OFF_SURFACE])
+                        return UNCOMPUTED
         return None
 
     def _has_kink(self, branch: Branch, expressions: Iterable[sympy.Expr]) -> bool:

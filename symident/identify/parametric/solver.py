@@ -24,14 +24,15 @@ from symident.algebra.closed_forms import shapes
 from symident.algebra.elimination import Eliminator, Equation, simplest
 from symident.algebra.spans import is_nonzero
 from symident.law.closed_form.domain import Domain, Values
-from symident.model.functions import Phi, expit, logit, probit, write
+from symident.model.functions import Phi, expit, logit, probit
 
 _LONGEST_FACTOR = 24
 _INVERSES = {sympy.exp: sympy.log, sympy.log: sympy.exp, Phi: probit}
-OFF_SURFACE = "the parameters lie off a further set of measure zero, which is not computed"
 
-Conditions = frozenset[str]
-"""Expressions in the parameters, as text, that must not be zero."""
+Conditions = frozenset[sympy.Expr]
+"""Expressions in the parameters that must not be zero."""
+UNCOMPUTED: Conditions = frozenset([sympy.Dummy("uncomputed")])
+"""Stands for some such expression that is known to exist, but was not worked out."""
 
 
 @dataclass(frozen=True)
@@ -87,7 +88,7 @@ class Solver:
         self._polynomials: dict[Relation, fmpq_mpoly] = {}
         self.nonzero: dict[str, tuple[sympy.Expr, sympy.Expr]] = {}
         """For a factor, a known value and its meaning. If that is not 0, nor is the factor."""
-        self._conditions: dict[str, Conditions] = {}
+        self._conditions: dict[sympy.Expr, Conditions] = {}
 
     def advance(self, state: Branch) -> Branch:
         """Take every step that needs no choice between roots."""
@@ -156,18 +157,12 @@ class Solver:
 
     def conditions(self, expr: sympy.Expr) -> Conditions:
         """Return the factors of an expression in the true parameters that might be zero."""
-        key = str(expr)
-        if key not in self._conditions:
-            vanishing = set()
-            if not self.domain.sign(expr):
-                factors = (
-                    factor.as_base_exp()[0].primitive()[1]
-                    for factor in sympy.Mul.make_args(sympy.numer(tidy(expr)))
-                )
-                factors = (-f if f.could_extract_minus_sign() else f for f in factors)
-                vanishing = {write(factor) for factor in factors if self._may_vanish(factor)}
-            self._conditions[key] = frozenset(vanishing)
-        return self._conditions[key]
+        if expr not in self._conditions:
+            numerator = sympy.S.One if self.domain.sign(expr) else sympy.numer(tidy(expr))
+            bases = (f.as_base_exp()[0].primitive()[1] for f in sympy.Mul.make_args(numerator))
+            factors = (-base if base.could_extract_minus_sign() else base for base in bases)
+            self._conditions[expr] = frozenset(filter(self._may_vanish, factors))
+        return self._conditions[expr]
 
     def _may_vanish(self, factor: sympy.Expr) -> bool:
         if self.domain.sign(factor):
@@ -187,7 +182,7 @@ class _Round:
         self.solver, self.state, self.unknown, self.atoms = solver, state, unknown, solver.atoms
         given = [(solver.polynomial(r), r.assuming) for r in state.relations]
         self.point = Point(BALLS, state.values)
-        self.assumed = frozenset[str]().union(*(step.assuming for step in state.steps))
+        self.assumed = Conditions().union(*(step.assuming for step in state.steps))
         self._removable: dict[str, Conditions | None] = {}
         branch = itertools.dropwhile(lambda step: step.mirror is None, state.steps)
         self._mirrored = {step.symbol for step in branch}
@@ -248,7 +243,7 @@ class _Round:
         if not is_known or not is_nonzero(self.point.value(value)):
             return None
         if value.free_symbols & self._mirrored:  # These do not stand for the true parameters.
-            return frozenset() if solver.domain.sign(value) else frozenset([OFF_SURFACE])
+            return frozenset() if solver.domain.sign(value) else UNCOMPUTED
         return solver.conditions(meaning)
 
     def _choose(self) -> list[Equation]:
@@ -269,7 +264,7 @@ class _Round:
         conditions = [
             self.removable(factor, False) for factor, _ in quotients.factors(polynomial)[1]
         ]
-        return None if None in conditions else frozenset[str]().union(*filter(None, conditions))
+        return None if None in conditions else Conditions().union(*filter(None, conditions))
 
     def _step(self, equation: Equation) -> Substitution | None:
         ((position, degree),) = equation.degrees.items()

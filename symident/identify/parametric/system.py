@@ -22,8 +22,8 @@ from symident.law.closed_form.domain import Values, enclosed
 from symident.law.closed_form.equations import equations
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.law.closed_form.quantities import Quantity
-from symident.model.queries import Conditional, Knowledge, Query
-from symident.model.spec import Spec
+from symident.model.queries import Conditional, Query
+from symident.model.question import Question
 
 _DRAWS = 16
 
@@ -42,26 +42,6 @@ class EquationSystem:
     """The only evidence, in place of the observed law."""
     solved: SolvedSystem | None = None
     """What was solved with less known, if that is worth keeping."""
-
-    @classmethod
-    def of(
-        cls, spec: Spec, knowledge: Knowledge, using: Conditional | None, rng: np.random.Generator
-    ) -> "EquationSystem":
-        tabled = not using and patterns.is_finite_dimensional(ClosedFormLaw(spec))
-        joint = ClosedFormLaw(spec, mechanisms=tabled)
-        assert joint.domain
-        for text, difference in knowledge.equations:
-            joint = quantities.restricted(joint, text, difference)
-        _require_analytic(joint)
-        truth = joint.domain.sample(unseeded())
-        if using:
-            evidence = sources.from_conditional(joint, using)
-        else:
-            evidence = sources.from_observed_law(joint, rng)
-        ranks = Ranks.at(truth, rng).plus(evidence.blocks)
-        pool = EquationPool(joint, ranks.formal.point)
-        start = cls(evidence, pool, truth, ranks, (), rng, using)
-        return start.knowing(knowledge.quantities)
 
     @property
     def joint(self) -> ClosedFormLaw:
@@ -189,6 +169,26 @@ class EquationSystem:
             for part in parts:
                 goals += [part] if part.free_symbols & movable else part.free_symbols
         return SolvedSystem(self.pool, self.blocks, self.truth, self.known, goals, self.solved)
+
+
+def system_of(question: Question, rng: np.random.Generator) -> EquationSystem:
+    """Write a question's evidence, and what it knows, in the parameters."""
+    spec, using = question.spec, question.using
+    tabled = not using and patterns.is_finite_dimensional(ClosedFormLaw(spec))
+    joint = ClosedFormLaw(spec, mechanisms=tabled)
+    assert joint.domain
+    for text, difference in question.knowledge.equations:
+        joint = quantities.restricted(joint, text, difference)
+    _require_analytic(joint)
+    truth = joint.domain.sample(unseeded())
+    if using:
+        evidence = sources.from_conditional(joint, using)
+    else:
+        evidence = sources.from_observed_law(joint, rng)
+    ranks = Ranks.at(truth, rng).plus(evidence.blocks)
+    pool = EquationPool(joint, ranks.formal.point)
+    system = EquationSystem(evidence, pool, truth, ranks, (), rng, using)
+    return system.knowing(question.knowledge.quantities)
 
 
 def _require_analytic(joint: ClosedFormLaw) -> None:

@@ -4,7 +4,8 @@ import pytest
 import sympy
 
 from symident import InputError, Model
-from symident.identify.parametric.solver import OFF_SURFACE, Branch, Relation, Solver
+from symident.identify.parametric.formula import OFF_SURFACE
+from symident.identify.parametric.solver import UNCOMPUTED, Branch, Relation, Solver
 from symident.law.closed_form.blocks import Block, Subject
 from symident.law.closed_form.equations import equations
 from symident.law.closed_form.joint import ClosedFormLaw
@@ -80,7 +81,7 @@ class TestConditions:
         [
             ("c*exp(b*X) + d*exp(X)", "b - 1 is not 0"),
             ("c*exp(b*X) + d*exp(-2*X)", "b + 2 is not 0"),
-            ("c*log(1 + exp(b*X)) + d*log(1 + exp(X))", OFF_SURFACE),
+            ("c*log(1 + exp(b*X)) + d*log(1 + exp(X))", OFF_SURFACE.text),
         ],
     )
     def test_so_may_other_terms(self, mean, condition):
@@ -103,8 +104,8 @@ class TestConditions:
         relations = Relation(a**2, square), Relation((a + 1) * b + a, product)
         values = {square: solver.truth[a] ** 2, product: 3 * solver.truth[b] + 2}
         true, other = solver.leaves(Branch(values, relations))
-        assert true.steps[-1].assuming == {"a + 1"}
-        assert other.steps[-1].assuming == {OFF_SURFACE}
+        assert true.steps[-1].assuming == {a + 1}
+        assert other.steps[-1].assuming == UNCOMPUTED
 
     def test_a_variance_is_never_zero(self):
         variables = {"X": "MultivariateNormal([m1, m2], cov=[[s1, r], [r, s2]])"}
