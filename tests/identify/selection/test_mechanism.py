@@ -341,5 +341,9 @@ def test_a_middle_level_may_be_the_one_that_bears_on_the_indicator():
 
 def test_a_mixed_variable_may_be_held_at_zero_and_away_from_it():
     """Each leaves one form of its density with no rows."""
-    variables = {"Y": "TwoPart(positive=p, mean=m, shape=k)", "R_Y": "Bernoulli(~ (Y > 0))"}
-    assert answers("Y -> R_Y", variables, "E[Y]") == ("MNAR", False)
+    variables = {
+        "X": 2,
+        "Y": "TwoPart(positive=~ X, mean=~ X, shape=k)",
+        "R_Y": "Bernoulli(~ (Y > 0))",
+    }
+    assert answers("X -> Y -> R_Y", variables, "E[Y]") == ("MNAR", False)
