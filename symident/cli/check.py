@@ -122,7 +122,7 @@ def _with_bold_verdict(result: "Result", everything: bool) -> str:
 @options.timeout
 @options.as_json
 def verify(first: str, second: str | None, timeout: float, as_json: bool) -> None:
-    """Recheck evidence exactly, without the engines.
+    """Recheck the evidence behind a verdict.
 
     Give a result saved by `check --json`, two models with a [values] table each, or a catalog
     entry that holds a published pair. The exit status is 1 unless everything is valid.
