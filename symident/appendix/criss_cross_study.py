@@ -18,6 +18,7 @@ from symident.data.sample import Sample
 from symident.estimate import methods, simulation
 from symident.estimate.response import Response
 from symident.estimate.rows import Rows
+from symident.estimate.weighted import Weighted
 from symident.model.query_reader import read_query
 from symident.model.spec import Spec
 from symident.numerics.arrays import Floats
@@ -95,7 +96,7 @@ def _response() -> Response:
 
 
 @cache
-def _estimator(spec: Spec, method: str, queries: tuple[str, ...]) -> methods.Weighted:
+def _estimator(spec: Spec, method: str, queries: tuple[str, ...]) -> Weighted:
     return methods.weighted(spec, method, [read_query(spec, text) for text in queries])
 
 

@@ -178,15 +178,9 @@ def sensitivity(
     rows: list[list[Cell]] = []
     for gm, gh in itertools.product(offsets, repeat=2):
         held = replace(fitted, known=(f"gh = {gh}", f"gm = {gm}"))
-        fit = bootstrap.fit(
-            held,
-            sample,
-            queries=_queries(held),
-            parameters=False,
-            seed=seed,
-            replicates=count,
-            runner=runner,
-        )
+        queries = _queries(held)
+        whole, starts = Estimator(held, "mle", queries, parameters=False).fit(sample, seed)
+        fit = bootstrap.resampled(whole, held, queries, sample, count, seed, runner, starts)
         for effect, query in zip(("NIE", "NDE"), EFFECTS, strict=True):
             value = fit.values[query]
             ends = [

@@ -6,9 +6,11 @@ a likelihood's fit is regular, a refit starts from each maximum that it found.
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from contextlib import suppress
+from dataclasses import replace
 from functools import lru_cache, partial
 from numbers import Integral
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +19,7 @@ from symident.errors import InputError, LimitError
 from symident.estimate import methods
 from symident.estimate.estimates import LEVEL, Estimate, Estimates
 from symident.estimate.mle import Estimator
+from symident.estimate.weighted import Weighted
 from symident.model.document import from_document
 from symident.model.families import Definitions, definitions
 from symident.model.names import listing
@@ -35,71 +38,12 @@ _MOST_FAILED = 0.05
 """A quantity that has no estimate in a larger share of the resamples gets no interval."""
 
 
-@dataclass(frozen=True, eq=False)
-class Refit:
-    """A method's fit to a resample. It holds the model as text, so that a worker can be sent it."""
+class _Refit(NamedTuple):
+    """What to fit to each resample. The model is text, so that a worker can be sent it."""
 
     document: str
     method: str
     queries: tuple[str, ...]
-    parameters: bool
-    starts: Sequence[Floats]
-
-    @classmethod
-    def of(
-        cls,
-        spec: Spec,
-        method: str,
-        queries: Sequence[Query],
-        parameters: bool = True,
-        starts: Sequence[Floats] = (),
-    ) -> "Refit":
-        """`parameters` and `starts` are those of a likelihood's `Estimator`."""
-        texts = tuple(query.text for query in queries)
-        return cls(json.dumps(spec.to_document()), method, texts, parameters, starts)
-
-    def __call__(self, sample: Sample, seed: list[int]) -> Estimates:
-        estimator = _estimator(
-            self.document, self.method, self.queries, self.parameters, definitions()
-        )
-        if isinstance(estimator, Estimator):
-            return estimator.fit(sample, seed, starts=self.starts, test=False)[0]
-        return estimator(sample)
-
-
-def fit(
-    spec: Spec,
-    sample: Sample,
-    method: str = "mle",
-    *,
-    queries: Sequence[Query] = (),
-    parameters: bool = True,
-    thorough: bool = False,
-    seed: int = 0,
-    replicates: int = 500,
-    runner: Runner | None = None,
-) -> Estimates:
-    """Fit by a likelihood, with the standard errors and intervals of the bootstrap."""
-    whole, starts = Estimator(spec, method, queries, parameters).fit(
-        sample, seed, thorough=thorough
-    )
-    if not whole.converged:
-        return whole
-    refit = Refit.of(spec, method, queries, parameters, starts)
-    return resampled(whole, refit, sample, seed, replicates, runner or Runner())
-
-
-def _with_rivals(bootstrapped: Estimates, whole: Estimates) -> Estimates:
-    """Resamples can all stay at one of several maxima, so keep the intervals that span them."""
-    values = {
-        name: estimate if estimate.se is None else estimate.no_narrower_than(whole.values[name])
-        for name, estimate in bootstrapped.values.items()
-    }
-    ratios = np.array([estimate.se for estimate in values.values()], float)
-    ratios /= np.array([estimate.se for estimate in bootstrapped.values.values()], float)
-    return replace(
-        bootstrapped, values=values, covariance=bootstrapped.covariance * np.outer(ratios, ratios)
-    )
 
 
 def refuse_unfit(sample: Sample, replicates: int) -> None:
@@ -112,42 +56,61 @@ def refuse_unfit(sample: Sample, replicates: int) -> None:
 
 
 def resampled(
-    whole: Estimates, refit: Refit, sample: Sample, seed: int, replicates: int, runner: Runner
+    whole: Estimates,
+    spec: Spec,
+    queries: Sequence[Query],
+    sample: Sample,
+    replicates: int,
+    seed: int = 0,
+    runner: Runner | None = None,
+    starts: Sequence[Floats] = (),
 ) -> Estimates:
-    """Return any estimator's estimates, with the errors and intervals of its refits."""
+    """Return any method's estimates from a sample, with the errors and intervals of its refits."""
+    if not (replicates and whole.converged):
+        return whole
     refuse_unfit(sample, replicates)
-    work = partial(_refits, refit, list(whole.values), sample, seed)
+    refit = _Refit(json.dumps(spec.to_document()), whole.method, tuple(q.text for q in queries))
+    work = partial(_refits, refit, starts, list(whole.values), sample, seed)
     batches = [range(k, min(k + _BATCH, replicates)) for k in range(0, replicates, _BATCH)]
-    draws = np.vstack([*runner.map("Bootstrap", work, batches, len(batches))])
+    draws = np.vstack([*(runner or Runner()).map("Bootstrap", work, batches, len(batches))])
     bootstrapped = _summarised(whole, draws)
-    return _with_rivals(bootstrapped, whole) if whole.has_rivals else bootstrapped
+    if not whole.has_rivals:
+        return bootstrapped
+    # Resamples can all stay at one of several maxima, so keep the intervals that span them.
+    spread = {name: value for name, value in bootstrapped.values.items() if value.se is not None}
+    return bootstrapped.revised({n: spread[n].no_narrower_than(whole.values[n]) for n in spread})
 
 
 @lru_cache(maxsize=8)
-def _estimator(
-    document: str, method: str, texts: tuple[str, ...], parameters: bool, _: Definitions
-) -> Estimator | methods.Weighted:
-    spec = from_document(json.loads(document))
-    queries = [read_query(spec, text) for text in texts]
-    if method in methods.WEIGHTED:
-        return methods.weighted(spec, method, queries)
-    return Estimator(spec, method, queries, parameters)
+def _estimator(refit: _Refit, _: Definitions) -> Estimator | Weighted:
+    spec = from_document(json.loads(refit.document))
+    queries = [read_query(spec, text) for text in refit.queries]
+    if refit.method in methods.WEIGHTED:
+        return methods.weighted(spec, refit.method, queries)
+    return Estimator(spec, refit.method, queries)
 
 
-def _refits(refit: Refit, names: list[str], sample: Sample, seed: int, batch: range) -> Floats:
+def _refits(
+    refit: _Refit,
+    starts: Sequence[Floats],
+    names: list[str],
+    sample: Sample,
+    seed: int,
+    batch: range,
+) -> Floats:
+    estimator = _estimator(refit, definitions())
     draws, size = np.full((len(batch), len(names)), np.nan), int(sample.counts.sum())
     for row, number in zip(draws, batch, strict=True):
         counts = np.random.default_rng([seed, 1, number]).multinomial(size, sample.counts / size)
         again = replace(sample, counts=counts.astype(float)).take(counts > 0)
-        try:
-            with np.errstate(all="ignore"):
-                fitted = refit(again, [seed, 2, number])
-        except InputError:  # Such as a resample with no complete case. It counts as failed.
-            continue
-        if fitted.converged:
-            row[:] = [
-                fitted.values[name].estimate if name in fitted.values else np.nan for name in names
-            ]
+        # An input error, such as a resample with no complete case, counts as a failure.
+        with suppress(InputError), np.errstate(all="ignore"):
+            if isinstance(estimator, Estimator):
+                fitted = estimator.fit(again, [seed, 2, number], starts=starts, test=False)[0]
+            else:
+                fitted = estimator(again)
+            if fitted.converged:
+                row[:] = [fitted.values.get(name, Estimate(np.nan)).estimate for name in names]
     return draws
 
 

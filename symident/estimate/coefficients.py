@@ -6,6 +6,8 @@ a link of a linear predictor, and no term repeats the others, those give the coe
 checker would reach the same verdict, but by solving equations in every stratum.
 """
 
+from functools import lru_cache
+
 import numpy as np
 import sympy
 
@@ -35,6 +37,7 @@ def identified(spec: Spec) -> set[str]:
     }
 
 
+@lru_cache(maxsize=256)
 def predictors(model: QuadratureLaw, name: str) -> list[Formula] | None:
     """Return a node's linear predictors, or None if some argument is no link of one."""
     law, formulas = model.spec.distributions.get(name), []

@@ -172,10 +172,8 @@ class Explicit(Conditional):
 
     def _at(self, forms: list[BoundFormula], theta: Floats) -> tuple[Floats, Floats]:
         size = len(self.rows)
-        values, gradients = (
-            np.empty((len(forms), size)),
-            np.zeros((len(self.parameters), len(forms), size)),
-        )
+        values = np.empty((len(forms), size))
+        gradients = np.zeros((len(self.parameters), len(forms), size))
         for k, here in enumerate(form.at(theta) for form in forms):
             values[k] = here.value
             gradients[np.searchsorted(self.parameters, here.parameters), k] = here.scores(size)
@@ -190,9 +188,8 @@ class Integrated(Conditional):
         given = {n for each in bearing for n in (each, *model.parents[each])} - {name}
         columns = [rows.values[c] for n in model.spec.ordered(given) for c in model.columns(n)]
         root, design = np.sqrt(rows.mass), np.array([np.ones(len(rows)), *columns]).T
-        fitted = (
-            design @ np.linalg.lstsq(design * root[:, None], (self.observed * root).T, None)[0]
-        ).T
+        coefficients = np.linalg.lstsq(design * root[:, None], (self.observed * root).T, None)[0]
+        fitted = (design @ coefficients).T
         spread = np.atleast_2d(np.cov(self.observed - fitted, aweights=rows.mass, bias=True))
         if len(self.observed) > 1:
             z, weights = _hermite(len(self.observed))

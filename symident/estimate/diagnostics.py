@@ -5,9 +5,11 @@ from itertools import compress
 
 import numpy as np
 
+from symident.estimate.fractional import DRAWS
 from symident.estimate.maxima import LocalMaximum
 from symident.estimate.uncertainty import DeltaEstimates, Uncertainty
 from symident.law.quadrature.factors import FamilyFactor
+from symident.law.quadrature.quantities import Quantities
 from symident.model.names import listing
 from symident.numerics.arrays import Bools
 
@@ -23,19 +25,14 @@ def failure(maximum: LocalMaximum, uncertainty: Uncertainty) -> str | None:
             f"The integrals over {listing(hidden)} had "
             "not settled at the finest rule, so there are no estimates."
         )
-    if not maximum.point.converged:
-        point, space = maximum.point, uncertainty.objective.space
-        ending = space.free[space.bounded & (np.abs(point.derivative) < _CERTAIN)]
-        names = [space.model.names[k] for k in ending if k < len(space.model.named)]
-        cause = "The likelihood may rise for ever, as when a variance can fall to zero."
-        if names:
-            cause = (
-                f"The likelihood was still rising, with {listing(names)} at the end of the range."
-            )
-        return (
-            f"The fit did not converge in {point.steps:,} steps, so there are no estimates. {cause}"
-        )
-    return None
+    point, space = maximum.point, uncertainty.objective.space
+    if point.converged:
+        return None
+    ending = space.free[space.bounded & (np.abs(point.derivative) < _CERTAIN)]
+    cause = "The likelihood may rise for ever, as when a variance can fall to zero."
+    if names := [space.model.names[k] for k in ending if k < len(space.model.named)]:
+        cause = f"The likelihood was still rising, with {listing(names)} at the end of the range."
+    return f"The fit did not converge in {point.steps:,} steps, so there are no estimates. {cause}"
 
 
 def notes(
@@ -46,13 +43,13 @@ def notes(
     parameters, asked = reading.values[: model.size], reading.values[model.size :]
     edge = [name for name, on in zip(model.names, reading.at_boundary, strict=False) if on]
     edge += [name for name in _references(uncertainty) if name not in edge]
-    if edge or uncertainty.inequalities:
-        places = []
-        if edge:
-            places.append(f"{listing(edge)} {_verb(edge, 'is', 'are')} at the end of the range")
-        if uncertainty.inequalities:
-            places.append(f"{listing(uncertainty.inequalities)} is at zero")
-        yield (f"Boundary solution: {', and '.join(places)}. The model's positivity is in doubt.")
+    places = []
+    if edge:
+        places.append(f"{listing(edge)} {_verb(edge, 'is', 'are')} at the end of the range")
+    if uncertainty.inequalities:
+        places.append(f"{listing(uncertainty.inequalities)} is at zero")
+    if places:
+        yield f"Boundary solution: {', and '.join(places)}. The model's positivity is in doubt."
     open_ = [name for name, x in zip(model.names, parameters, strict=True) if np.isnan(x)]
     for name, factor in model.factors.items() if open_ else ():
         terms = [model.names[k] for k in model.owners[name] if model.names[k] in open_]
@@ -72,6 +69,20 @@ def notes(
             f"Weak identification: the likelihood is nearly flat in {listing(weakly)}, whose "
             f"standard {_verb(weakly, 'error is', 'errors are')} over five times what complete "
             "data would give."
+        )
+
+
+def accuracy(uncertainty: Uncertainty, asked: Quantities) -> Iterator[str]:
+    if not asked.is_accurate:
+        yield (
+            "The integrals in a query had not settled at the finest rule, so it has no estimate. "
+            "A mean in it may be infinite."
+        )
+    completions = uncertainty.objective.likelihood.completions
+    if completions.is_frozen and not completions.is_exact:
+        yield (
+            f"EM gave each incomplete unit {DRAWS} random imputations, so the last digits depend "
+            "on the seed. The method mle has no such error."
         )
 
 
@@ -125,12 +136,9 @@ def _separation(uncertainty: Uncertainty, name: str, terms: list[str]) -> str | 
     count = float(units.counts[rows].sum())
     more = f" and for {count - 1:,.0f} more unit{'s' if count > 2 else ''}" if count > 1 else ""
     # An indicator is not separated by a parent that it hides: the data never show that parent.
-    hidden = set(node.parents) & {*node.indicates, *model.spec.latents}
-    start, advice = (
-        ("Boundary solution", "The model's positivity is in doubt.")
-        if hidden
-        else ("Separation", "These data are too few to estimate every term.")
-    )
+    start, advice = "Separation", "These data are too few to estimate every term."
+    if set(node.parents) & {*node.indicates, *model.spec.latents}:
+        start, advice = "Boundary solution", "The model's positivity is in doubt."
     return (
         f"{start}: {by if node.parents else 'the fit predicts'} {what} with certainty in row "
         f"{units.rows[rows].min()}{more}, so {listing(terms)} {_verb(terms, 'has', 'have')} no "

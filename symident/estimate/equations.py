@@ -27,13 +27,13 @@ _LONGEST = 1.0
 Instruments = Callable[[Moments], Floats]
 """From the first set of moments to F, which has the shape of their gradients."""
 LogLikelihood = Callable[[Floats], float]
+"""A function of the free coordinates."""
 _Sets = list[tuple[Ints, Moments]]
 """Sets of moments, each with the positions of its parameters."""
 
 
 @dataclass(frozen=True, eq=False)
 class _Linearised:
-    sets: list[Moments]
     instruments: list[Floats]
     maps: list[Floats]
     """From each set's equations, and last from the known equations' gaps, to the step."""
@@ -58,7 +58,6 @@ class _Iterate(NamedTuple):
 class Root:
     theta: Floats
     converged: bool
-    iterations: int
     influence: Floats
     """Of a unit in each row, on each of the model's parameters."""
     leverage: Floats
@@ -97,7 +96,7 @@ class EstimatingEquations:
     def solve(self, u: Floats, likelihood: LogLikelihood | None = None) -> Root:
         """Return a root near a start. No step may lower `likelihood`, if that is given."""
         tolerance = 1e-3 if likelihood else 1e-9
-        (u, sets, here, _, size), steps = damped_newton(
+        (u, sets, here, _, size), _ = damped_newton(
             self._iterate(u, self._sets(u)),
             lambda iterate: not iterate.size > tolerance,
             partial(self._advance, likelihood),
@@ -108,15 +107,13 @@ class EstimatingEquations:
         theta, spread = self._spread(u)
         influence = sum(
             (spread @ to_step) @ (np.einsum("pkr,kr->pr", f, m.residuals) * self.weights)
-            for to_step, f, m in zip(here.maps, here.instruments, here.sets, strict=False)
+            for to_step, f, (_, m) in zip(here.maps, here.instruments, sets, strict=False)
         )
         parameters, first = sets[0]
         pulls = np.tensordot((spread @ here.maps[0])[parameters], here.instruments[0], 1)
         leverage = (first.gradients * pulls).sum(axis=(0, 1)) * self.weights
         open_, scale = spread @ (here.open * here.scale[:, None]), np.abs(spread) @ here.scale
-        return Root(
-            theta, converged, steps + 1, np.asarray(influence), leverage, first, open_, scale
-        )
+        return Root(theta, converged, np.asarray(influence), leverage, first, open_, scale)
 
     def _iterate(self, u: Floats, sets: _Sets) -> _Iterate:
         here = self._linearise(u, sets)
@@ -132,9 +129,7 @@ class EstimatingEquations:
         trial = self._moved(iterate.u, share * iterate.step)
         if not space.is_inside(trial):
             return None
-        if likelihood and not likelihood(space.theta(trial)[0]) > likelihood(
-            space.theta(iterate.u)[0]
-        ):
+        if likelihood and not likelihood(trial) > likelihood(iterate.u):
             return None
         sets = self._sets(trial)
         usable = all(np.isfinite(m.gradients.sum()) and m.variances.min() > 0 for _, m in sets)
@@ -148,10 +143,7 @@ class EstimatingEquations:
         theta, derivative, _ = space.theta(u)
         theta[space.free] += derivative * step
         straight = space.coordinates(theta)
-        ends = [
-            np.isfinite(space.ranges.get(space.model.names[k], (0, 0))).sum() for k in space.free
-        ]
-        usable = (np.array(ends) < 2) & (~space.bounded | (np.abs(straight) < 700))
+        usable = ~space.two_sided & (~space.bounded | (np.abs(straight) < 700))
         return np.where(usable, straight, u + step.clip(-_LONGEST, _LONGEST))
 
     def _spread(self, u: Floats) -> tuple[Floats, Floats]:
@@ -180,14 +172,11 @@ class EstimatingEquations:
         instruments = [m.gradients / m.variances for _, m in sets]
         if self.optimal:
             instruments[0] = self.optimal(sets[0][1])
-        flat = [(len(at), m.residuals.size) for at, m in sets]
-        informations = [
-            spread[at].T
-            @ (f * self.mass).reshape(shape)
-            @ m.gradients.reshape(shape).T
-            @ spread[at]
-            for f, (at, m), shape in zip(instruments, sets, flat, strict=True)
-        ]
+        informations = []
+        for f, (at, m) in zip(instruments, sets, strict=True):
+            shape = len(at), m.residuals.size
+            block = (f * self.mass).reshape(shape) @ m.gradients.reshape(shape).T
+            informations.append(spread[at].T @ block @ spread[at])
         total = self.mass.sum()
         sizes = np.sqrt(np.abs(sum(np.diag(block) for block in informations)) / total)
         scale = np.where(sizes > 1e-10 * sizes.max(initial=0), 1 / sizes, 1.0)
@@ -214,7 +203,7 @@ class EstimatingEquations:
         solver = scale[:, None] * np.linalg.pinv(np.vstack(lines), RANK / 30)
         parts = np.split(solver, np.cumsum([len(block) for block in lines])[:-1], axis=1)
         maps = [part @ pick for part, pick in zip(parts, picks, strict=True)]
-        return _Linearised([m for _, m in sets], instruments, maps, scale, open_, metric)
+        return _Linearised(instruments, maps, scale, open_, metric)
 
 
 def _split(information: Floats, basis: Floats) -> tuple[Floats, Floats]:

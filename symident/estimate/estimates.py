@@ -8,6 +8,8 @@ from dataclasses import dataclass, field, replace
 from statistics import NormalDist
 from typing import TYPE_CHECKING
 
+from symident.model.expressions import Apply, Expr, is_probability
+
 if TYPE_CHECKING:
     from symident.numerics.arrays import Floats
 
@@ -42,12 +44,6 @@ class Estimate:
         se = math.sqrt(variance)
         return cls(estimate, se, estimate - CRITICAL * se, estimate + CRITICAL * se)
 
-    def within(self, low: float, high: float) -> Estimate:
-        """Return the estimate with its interval cut to the quantity's range."""
-        if self.lower is None or self.upper is None or not low <= self.estimate <= high:
-            return self
-        return replace(self, lower=max(self.lower, low), upper=min(self.upper, high))
-
     def no_narrower_than(self, other: Estimate) -> Estimate:
         """Return the estimate with an interval that holds another's, or none if that has none."""
         if other.lower is None or other.upper is None:
@@ -57,12 +53,20 @@ class Estimate:
         lower, upper = min(self.lower, other.lower), max(self.upper, other.upper)
         return Estimate(self.estimate, max(self.se, other.se), lower, upper)
 
-    def as_ratio(self) -> Estimate:
-        """Return the estimate with the interval that is normal for its logarithm."""
-        if self.se is None or not self.estimate > 0:
-            return self
-        factor = math.exp(min(CRITICAL * self.se / self.estimate, 700))
-        return replace(self, lower=self.estimate / factor, upper=self.estimate * factor)
+
+def in_range(estimate: Estimate, expr: Expr | None, limits: tuple[float, float] | None) -> Estimate:
+    """Cut a symmetric interval to a quantity's range. An odds ratio's is made so in its log."""
+    value, lower, upper = estimate.estimate, estimate.lower, estimate.upper
+    if lower is None or upper is None:
+        return estimate
+    if isinstance(expr, Apply) and expr.op == "either" and value > 0:
+        factor = math.exp(min((upper - value) / value, 700))
+        return replace(estimate, lower=value / factor, upper=value * factor)
+    if expr is not None and is_probability(expr):
+        limits = 0.0, 1.0
+    if limits is None or not limits[0] <= value <= limits[1]:
+        return estimate
+    return replace(estimate, lower=max(lower, limits[0]), upper=min(upper, limits[1]))
 
 
 @dataclass(frozen=True)
@@ -119,7 +123,6 @@ class Estimates:
     errors: str = ""
     log_likelihood: float | None = None
     converged: bool = True
-    iterations: int | None = None
     notes: tuple[str, ...] = ()
     solutions: tuple[OtherSolution, ...] = ()
     has_rivals: bool = False
@@ -129,3 +132,11 @@ class Estimates:
     """For a method that averages random draws, each estimate's standard deviation over seeds."""
     allowances: Mapping[str, float] = field(default_factory=dict)
     """The part of each variance that no resample would show, or NaN if it cannot be estimated."""
+
+    def revised(self, values: Mapping[str, Estimate]) -> Estimates:
+        """Return these with some values replaced, and the covariance scaled to their errors."""
+        assert self.covariance is not None
+        values = {**self.values, **values}
+        errors = [math.nan if e.se is None else e.se for e in values.values()]
+        ratios = errors / self.covariance.diagonal() ** 0.5
+        return replace(self, values=values, covariance=self.covariance * ratios * ratios[:, None])

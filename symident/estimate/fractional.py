@@ -6,6 +6,8 @@ raises the weighted complete-data likelihood. Draws say little about laws far fr
 each answer is checked by quadrature.
 """
 
+from dataclasses import replace
+
 import numpy as np
 
 from symident.errors import InputError
@@ -49,8 +51,9 @@ def trusted(objective: Objective, points: list[Iterate]) -> list[Iterate]:
     likelihood = objective.likelihood
     if likelihood.completions.is_exact or not points:
         return points
-    exact, slack = Likelihood(likelihood.model, likelihood.units), 1e-3 + 1 / likelihood.units.total
-    kept = [point for point in points if point.log < exact.at(point.theta, 1).value + slack]
+    exact = replace(objective, likelihood=Likelihood(likelihood.model, likelihood.units))
+    slack = 1e-3 + 1 / likelihood.units.total
+    kept = [point for point in points if point.log < exact.log(point.theta, 1) + slack]
     if not kept:
         raise InputError(
             "EM ended where its imputations no longer stand for the missing values. Use the "

@@ -1,15 +1,23 @@
 """Read a table of data against a model, and fit it at each point of a grid."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 
 from symident import budget
 from symident.data.files import Source
-from symident.data.matching import Codes
+from symident.data.frequencies import refuse_unnamed_counts
+from symident.data.levels import with_data_levels
+from symident.data.matching import Codes, open_table, read_sample
+from symident.data.missingness import NoIndicatorError
+from symident.data.sample import Sample
+from symident.data.table import DataTable
+from symident.errors import InputError
 from symident.estimate import knowns
 from symident.estimate.fits import Fit, Fits
+from symident.estimate.justification import without_mechanism
 from symident.estimate.procedure import Procedure, Settings
-from symident.estimate.reading import read_data
-from symident.model.spec import Spec
+from symident.model.query_reader import read_knowledge, read_query
+from symident.model.spec import Spec, numbered
 
 
 def fit_from_data(
@@ -33,3 +41,65 @@ def fit_from_data(
         procedure = Procedure(replace(spec, known=told.known), queries, settings)
         fits.append(replace(procedure(sample), grid=point))
     return Fits(tuple(fits)) if first_point else fits[0]
+
+
+def read_data(
+    spec: Spec,
+    queries: Sequence[str],
+    source: Source,
+    oracle: bool,
+    counts: str | None,
+    weights: str | None,
+    na: Codes,
+) -> tuple[Spec, Sample]:
+    """Return the model with the levels that the data show, and the data. An oracle hides none."""
+    table = open_table(spec, source, counts=counts, weights=weights)
+    spec = _with_levels_shown(spec, queries, table, na)
+    try:
+        fitted = without_mechanism(spec) if oracle else spec
+        sample = read_sample(fitted, table, counts=counts, weights=weights, na=na)
+    except InputError as error:
+        if not oracle:
+            raise
+        cause = error.finding if isinstance(error, NoIndicatorError) else error
+        raise InputError(
+            f"{cause} The oracle takes data with nothing hidden, as from `simulate --complete`."
+        ) from None
+    if counts is None and weights is None:
+        refuse_unnamed_counts(spec, table, sample)
+    return spec, sample
+
+
+def _with_levels_shown(spec: Spec, queries: Sequence[str], table: DataTable, na: Codes) -> Spec:
+    """Numbers stay numbers if a query names a value that no row shows."""
+    nodes = (spec.nodes[name] for name in spec.variables)
+    if all(node.levels or node.family or node.continuous for node in nodes):
+        return spec
+    shown, notes = with_data_levels(spec, table, queries, na=na)
+    if not notes:
+        return spec
+    doubtful: tuple[str, ...] = ()
+    try:
+        read_knowledge(shown)
+        for text in queries:
+            read_query(shown, text)
+    except InputError:  # Such as E[Y | X=2.5], which only numbers can answer.
+        doubtful = spec.variables
+    kept = {name: spec.nodes[name] for name in doubtful if _has_new_numbers(spec, shown, name)}
+    marked = {name: replace(node, continuous=True) for name, node in kept.items()}
+    shown, notes = with_data_levels(
+        replace(spec, nodes={**spec.nodes, **marked}), table, queries, na=na
+    )
+    if any(shown.nodes[v].levels and not spec.nodes[v].levels for v in spec.indicator_of):
+        notes += (
+            "A missing value is taken to be one of those levels. If it may be another, list them "
+            "all under [variables]: the verdict may then differ.",
+        )
+    return replace(shown, nodes={**shown.nodes, **kept}, notes=(*spec.notes, *notes))
+
+
+def _has_new_numbers(spec: Spec, shown: Spec, name: str) -> bool:
+    """Say whether the data gave a variable levels that are numbers, other than 0, 1, 2."""
+    node = shown.nodes[name]
+    is_new = node.levels not in (spec.nodes[name].levels, numbered(len(node.levels)))
+    return is_new and bool(node.numbers)

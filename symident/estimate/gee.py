@@ -12,7 +12,7 @@ set given, the same equations give the whole target law.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from functools import lru_cache
+from functools import lru_cache, reduce
 from typing import NamedTuple
 
 import numpy as np
@@ -28,7 +28,7 @@ from symident.estimate.estimates import Estimates, OtherSolution
 from symident.estimate.functionals import OddsRatio, Term, evaluate, terms_of
 from symident.estimate.regression import Regression
 from symident.estimate.response import Fitted, Response
-from symident.estimate.rows import Rows, delta, inverse, seen
+from symident.estimate.rows import Rows, inverse, seen
 from symident.law.quadrature.joint import QuadratureLaw
 from symident.law.quadrature.quantities import Quantities
 from symident.model.arguments import components
@@ -53,45 +53,33 @@ class _Weight(NamedTuple):
     """The positions of the complete rows among those."""
 
 
-class Gee:
+class Gee(Regression):
     def __init__(self, spec: Spec, queries: Sequence[Query], method: str = "gee") -> None:
-        self.spec, self.method = spec, method
-        self.regression = regression = Regression(spec, queries)
-        self.model, self.space, self.evidence = regression.model, regression.space, regression.text
-        self.outside, self.unproved = (
-            set(regression.model.names) - regression.names,
-            regression.unproved,
-        )
-        self.responses = []
-        for name in regression.fitted:
+        super().__init__(spec, queries)
+        self.method, self.responses = method, []
+        for name in self.fitted:
             parents = spec.nodes[name].parents
             held = [*gates(spec, parents), *(p for p in parents if p in spec.indicators)]
             self.responses.append(Response(spec, name, seen(spec, held)))
-        self.assumptions = regression.assumptions + [
-            a for r in self.responses for a in r.assumptions
-        ]
+            self.assumptions += self.responses[-1].assumptions
         causes = {cause for response in self.responses for cause in response.causes}
-        others = causes - {regression.outcome, *regression.given}
+        others = causes - {self.outcome, *self.given}
         if method == "optimal-gee" and others:
             raise UnjustifiedError(f"its weights need the law of {listing(spec.ordered(others))}")
 
     def __call__(self, sample: Sample, thorough: bool = False) -> Estimates:
-        regression, everyone = self.regression, Rows.of(self.spec, sample)
+        everyone = Rows.of(self.spec, sample)
         everyone.refuse_distant()
-        complete = everyone.where(seen(self.spec, regression.needed))
+        complete = everyone.where(seen(self.spec, self.needed))
         if not len(complete):
-            raise InputError(
-                f"No row has all of {listing([regression.outcome, *regression.given])} seen."
-            )
+            raise InputError(f"No row has all of {listing([self.outcome, *self.given])} seen.")
         weights, fits = np.ones(len(complete)), []
         for response in self.responses:
             at = everyone.where(response.at)
             fits.append(_Weight(response.fit(everyone.take(at)), at, np.searchsorted(at, complete)))
             weights /= fits[-1].fitted.chance[fits[-1].complete]
-        law = conditional(
-            self.model, regression.outcome, regression.bearing, everyone.take(complete)
-        )
-        known = Quantities(self.model, None, regression.equations) if regression.equations else None
+        law = conditional(self.model, self.outcome, self.bearing, everyone.take(complete))
+        known = Quantities(self.model, None, self.equations) if self.equations else None
         equations = EstimatingEquations(self.space, [law], weights, known)
         root = self._solve(equations, law)
         if self.method == "optimal-gee" and fits and root.converged:
@@ -111,75 +99,56 @@ class Gee:
             leverage[fit.complete] = root.leverage
             rare.append(heavy_weights.Tail.of(fit.fitted, everyone.take(fit.rows), terms, leverage))
         numbers, influence = self._with_mechanism(self._values(law, root), influence, fits)
-        notes = [*regression.notes, *(note for fit in fits for note in fit.fitted.notes)]
-        notes += heavy_weights.notes(rare)
-        estimates = delta(
-            self.method,
-            numbers,
-            everyone.covariance(influence) * (1 if root.converged else np.nan),
-            regression.numbers,
-            self.space.ranges,
-            heavy_weights.allowance(rare, len(influence)),
-        )
-        return replace(
-            estimates,
-            errors="sandwich, with the fitted response model" if fits else "sandwich",
-            converged=root.converged,
-            iterations=root.iterations,
-            notes=tuple(notes),
-            solutions=tuple(self._others(equations, law, numbers)) if thorough else (),
-        )
+        covariance = everyone.covariance(influence) * (1 if root.converged else np.nan)
+        errors = "sandwich, with the fitted response model" if fits else "sandwich"
+        allowance = heavy_weights.allowance(rare, len(influence))
+        estimates = self._delta(numbers, covariance, errors, heavy_weights.notes(rare), allowance)
+        others = tuple(self._others(equations, law, numbers)) if thorough else ()
+        return replace(estimates, converged=root.converged, solutions=others)
 
     def _solve(self, equations: EstimatingEquations, law: Conditional) -> Root:
         """Start from zero in a regression, and else from each node's fit to the complete cases."""
         model, space, rng = self.model, self.space, np.random.default_rng(0)
-        if self.regression.is_linear and not space.inequalities:
+        if self.is_linear and not space.inequalities:
             root = equations.solve(np.zeros(space.size))
             if root.converged or law.is_finite:
                 return root
-        inside = {self.regression.outcome, *self.regression.given}
+        inside = {self.outcome, *self.given}
         nodes = [name for name in model.factors if {name, *model.parents[name]} <= inside]
         rows = law.rows
         laws = [conditional(model, name, [name], rows) for name in nodes]
 
-        def likelihood(theta: Floats) -> float:
-            logs = model.log_density(nodes, theta, rows.values, len(rows))[0]
-            return float(logs @ equations.mass)
+        def likelihood(u: Floats) -> float:
+            logs = model.log_density(nodes, space.theta(u)[0], rows.values, len(rows))[0]
+            return float(np.fmax(logs @ equations.mass, -np.inf))
 
         def search(attempt: int) -> Root:
-            draws = [space.draw(rng) for _ in range(_DRAWS)]
-            start = max(
-                draws, key=lambda u: np.nan_to_num(likelihood(space.theta(u)[0]), nan=-np.inf)
-            )
+            start = max((space.draw(rng) for _ in range(_DRAWS)), key=likelihood)
             equations.visit(start)
             rough = EstimatingEquations(space, laws, equations.weights, equations.known).solve(
                 start, None if equations.known or attempt % 2 else likelihood
             )
             return equations.solve(space.coordinates(rough.theta))
 
-        return optimize.multistart(search, range(_ATTEMPTS), lambda roots, _: roots[-1].converged)[
-            -1
-        ]
+        roots = optimize.multistart(search, range(_ATTEMPTS), lambda roots, _: roots[-1].converged)
+        return roots[-1]
 
     def _others(
         self, equations: EstimatingEquations, law: Conditional, numbers: dict[str, Differentiated]
     ) -> Iterator[OtherSolution]:
         """Yield the root from each of many random starts. The caller drops those that repeat."""
         rng, first = np.random.default_rng(1), {name: float(x) for name, (x, _) in numbers.items()}
-        starts = (self.space.draw(rng) for _ in range(_STARTS))
-        for root in optimize.multistart(equations.solve, starts):
+        for _ in range(_STARTS):
+            root = equations.solve(self.space.draw(rng))
             if root.converged:
-                yield OtherSolution(
-                    first | {n: float(x) for n, (x, _) in self._values(law, root).items()}
-                )
+                values = {name: float(x) for name, (x, _) in self._values(law, root).items()}
+                yield OtherSolution(first | values)
 
     def _values(self, law: Conditional, root: Root) -> dict[str, Differentiated]:
         """Return the parameters and the queries, with NaN for those that are left open."""
-        model, regression, numbers = self.model, self.regression, dict[str, Differentiated]()
-        if regression.lists_law:
-            wanted = (
-                model.names if regression.lists_all and regression.uses_model else regression.names
-            )
+        model, numbers = self.model, dict[str, Differentiated]()
+        if self.lists_law:
+            wanted = model.names if self.lists_all and self.uses_model else self.names
             shown, gradients = model.shown(root.theta)
             free = ((model.names[k], (float(shown[k]), gradients[k])) for k in self.space.free)
             numbers = {name: number for name, number in free if name in wanted}
@@ -187,20 +156,18 @@ class Gee:
         numbers = {
             name: (x if root.determines(d) else np.nan, d) for name, (x, d) in numbers.items()
         }
-        if regression.lists_law and not all(
-            map(root.determines, np.eye(model.size)[law.parameters])
-        ):
+        if self.lists_law and not all(map(root.determines, np.eye(model.size)[law.parameters])):
             numbers = self._line(law, root) | numbers
         return numbers
 
     def _numbers(self, theta: Floats) -> dict[str, Differentiated]:
-        model, regression, laws = self.model, self.regression, self.model.spec.distributions
+        model, laws = self.model, self.model.spec.distributions
 
         def log_odds_ratio(term: Term) -> Differentiated:
             assert isinstance(term, OddsRatio)
             at, signs = term.corners()
-            normal = tuple(n for n in regression.bearing if getattr(laws.get(n), "normal", False))
-            rest = [name for name in regression.bearing if name not in normal]
+            normal = tuple(n for n in self.bearing if getattr(laws.get(n), "normal", False))
+            rest = [name for name in self.bearing if name not in normal]
             logs, scores = model.log_density(rest, theta, at, 4, np.arange(model.size))
             points = tuple((name, tuple(column.tolist())) for name, column in at.items())
             exact, gradient = _contrast(model, normal, points).on({}).at(theta), scores @ signs
@@ -208,30 +175,29 @@ class Gee:
             return logs @ signs + np.ravel(exact.value)[0], gradient
 
         def is_odds_ratio(term: Term) -> bool:
-            if not isinstance(term, OddsRatio) or regression.outcome in term.at:
+            if not isinstance(term, OddsRatio) or self.outcome in term.at:
                 return False
-            return {*term.contrasts, *term.at} == {regression.outcome, *regression.given}
+            return {*term.contrasts, *term.at} == {self.outcome, *self.given}
 
         # Densities far from the data underflow, so odds ratios are taken from their logarithms.
         ratios = {
             label: evaluate(expr, log_odds_ratio, model.size)
-            for label, expr in regression.numbers.items()
+            for label, expr in self.numbers.items()
             if all(map(is_odds_ratio, terms_of(expr)))
         }
-        rest = {label: expr for label, expr in regression.numbers.items() if label not in ratios}
+        rest = {label: expr for label, expr in self.numbers.items() if label not in ratios}
         quantities = Quantities(model, None, list(rest.values()))
         quantities.refine(theta)
         numbers = quantities.at(theta)
-        by_label = ratios | dict(
-            zip(rest, zip(numbers.values, numbers.gradients, strict=True), strict=True)
-        )
-        return {label: by_label[label] for label in regression.numbers}
+        by_label = {name: (numbers.values[k], numbers.gradients[k]) for k, name in enumerate(rest)}
+        by_label |= ratios
+        return {label: by_label[label] for label in self.numbers}
 
     def _line(self, law: Conditional, root: Root) -> dict[str, Differentiated]:
         """Give a linear mean's coefficients, where it leaves the model's own parameters open."""
         if law.is_finite or len(law.observed) > 1:
             return {}
-        names = [column for name in self.regression.given for column in self.model.columns(name)]
+        names = [column for name in self.given for column in self.model.columns(name)]
         design = np.array([np.ones(len(law.rows)), *(law.rows.values[name] for name in names)])
         means, centre = law.observed[0] - root.moments.residuals[0], design[1:].mean(axis=1)
         design[1:] -= centre[:, None]
@@ -245,7 +211,7 @@ class Gee:
         fitter[0] -= centre @ fitter[1:]
         gradients = np.zeros((len(design), self.model.size))
         gradients[:, law.parameters] = fitter @ root.moments.gradients[:, 0].T
-        labels = (f"{self.regression.outcome}.{name}" for name in ("intercept", *names))
+        labels = (f"{self.outcome}.{name}" for name in ("intercept", *names))
         return {
             label: (x, gradient)
             for label, x, gradient in zip(labels, fitter @ means, gradients, strict=True)
@@ -257,7 +223,7 @@ class Gee:
     ) -> tuple[dict[str, Differentiated], Floats]:
         """Add the response models' own coefficients, if all parameters are asked for."""
         lines = {}
-        for fitted, at, _ in fits if self.regression.lists_all else ():
+        for fitted, at, _ in fits if self.lists_all else ():
             model = fitted.model
             for k in np.flatnonzero(fitted.determined & (model.declared and model.is_linear)):
                 line = np.zeros(influence.shape[1])
@@ -272,12 +238,12 @@ class Gee:
         return numbers, np.vstack([influence, *(line for _, line in lines.values())])
 
     def _refuse_separation(self, law: Conditional, root: Root) -> None:
-        certain, regression = root.moments.variances.min(axis=0) < 1e-8, self.regression
+        certain = root.moments.variances.min(axis=0) < 1e-8
         if law.is_finite and not root.converged and certain.any():
-            by = f" by {listing(regression.given)}" if regression.given else ""
+            by = f" by {listing(self.given)}" if self.given else ""
             raise InputError(
                 f"Separation: in the complete {name_rows(np.sort(law.rows.numbers[certain]))}, "
-                f"a value of column {regression.outcome} is ruled out with certainty"
+                f"a value of column {self.outcome} is ruled out with certainty"
                 f"{by}, so the equations have no finite solution."
             )
 
@@ -292,17 +258,14 @@ def _contrast(
     corners = (
         {symbol(name): sympy.Rational(column[k]) for name, column in points} for k in range(4)
     )
-    total = sympy.Add(
-        *(s * logs.xreplace(at) for s, at in zip((1, -1, -1, 1), corners, strict=True))
-    )
+    first, second, third, fourth = map(logs.xreplace, corners)
+    total = first - second - third + fourth
     return Formula(sympy.expand(total, power_exp=False, log=False), model.index)
 
 
 def _optimal(law: Conditional, theta: Floats, fits: Sequence[Fitted]) -> Instruments:
     def chance(values: Columns) -> Floats:
-        return np.asarray(
-            np.prod(np.broadcast_arrays(*(fitted.at(values) for fitted in fits)), axis=0)
-        )
+        return reduce(np.multiply, (fitted.at(values) for fitted in fits))
 
     b = law.expected(theta, chance)
 

@@ -10,13 +10,14 @@ Tauchen 1985), and their variance includes that of the simulation.
 import itertools
 import math
 from collections.abc import Callable, Iterator
+from dataclasses import replace
 
 import numpy as np
 from scipy import special
 
 from symident.estimate import starts
 from symident.estimate.estimates import GoodnessOfFit
-from symident.estimate.objective import Objective, tangent
+from symident.estimate.objective import tangent
 from symident.estimate.uncertainty import Uncertainty
 from symident.law.quadrature import sampling
 from symident.law.quadrature.joint import QuadratureLaw
@@ -83,18 +84,15 @@ def _rank(uncertainty: Uncertainty, cells: Units, rng: np.random.Generator) -> i
     fitted, regular = uncertainty.objective, len(uncertainty.curvatures)
     if not uncertainty.flat.size and not uncertainty.inequalities:
         return regular
-    objective = Objective(
-        Likelihood(fitted.likelihood.model, cells), fitted.space, fitted.equations
-    )
+    objective = replace(fitted, likelihood=Likelihood(fitted.likelihood.model, cells))
     centre = starts.neutral(objective, rng)
     frame = objective.frame(centre)
     for size in 0.3 / 2.0 ** np.arange(8):
         u = objective.restored(centre.u + size * frame @ rng.normal(size=len(frame)), frame)
         point = None if u is None else objective.point(u, 2, detail=True)
         if point:
-            assert point.evaluation.scores is not None
-            scores = point.evaluation.scores[objective.space.free].T * point.derivative
-            sizes = np.linalg.svd(scores @ tangent(frame, point.normals), compute_uv=False)
+            scores = objective.scores(point, tangent(frame, point.normals))
+            sizes = np.linalg.svd(scores.T, compute_uv=False)
             least = 1e-10 if objective.likelihood.completions.is_exact else 1e-6
             return max(regular, int((sizes > least * sizes.max(initial=0)).sum()))
     return regular

@@ -16,6 +16,7 @@ The samples that fall just short of that limit tend to be those whose fit unders
 addition grows on the way to it. The rate was chosen by simulation.
 """
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -38,7 +39,7 @@ _MOST_LEVERAGE = 0.75
 class Tail:
     """The units that one indicator is least likely to show."""
 
-    indicator: str
+    fitted: Fitted
     units: int
     share: float
     covariance: Floats
@@ -63,12 +64,10 @@ class Tail:
             plain = terms[:, order[rarest]] * chances[rarest]
             spread = (plain * squares[rarest]) @ plain.T / counts[rarest].sum()
             covariance = units * (units - 1) * spread
-            influence_share = np.nan_to_num(leverage * rows.squares / rows.mass).clip(
-                0, _MOST_LEVERAGE
-            )
-            covariance += rows.covariance(terms * np.sqrt((1 - influence_share) ** -2 - 1))
+            pull = np.nan_to_num(leverage * rows.squares / rows.mass).clip(0, _MOST_LEVERAGE)
+            covariance += rows.covariance(terms * np.sqrt((1 - pull) ** -2 - 1))
             covariance *= np.clip(share / _SAFE_SHARE, 1, _MOST_GROWTH)
-        return cls(node.name, units, share, covariance)
+        return cls(fitted, units, share, covariance)
 
     @property
     def is_too_heavy(self) -> bool:
@@ -84,19 +83,19 @@ def allowance(tails: list[Tail], size: int) -> Floats:
     return total * np.nan if any(tail.is_too_heavy for tail in tails) else total
 
 
-def notes(tails: list[Tail]) -> list[str]:
-    if not tails:
-        return []
-    tail = max(tails, key=lambda tail: (tail.is_too_heavy, tail.units))
-    if tail.units <= _HEAVY:
-        return []
-    cause = (
-        f"Heavy weights: {tail.indicator} is expected to show only one of the {tail.units:,} units "
-        "with the smallest chances."
-    )
+def notes(tails: list[Tail]) -> Iterator[str]:
+    """Yield what the reader should know of the fitted chances."""
+    yield from (note for tail in tails for note in tail.fitted.notes)
+    tail = max(tails, key=lambda tail: (tail.is_too_heavy, tail.units), default=None)
+    if tail is None or tail.units <= _HEAVY:
+        return
+    effect = "The standard errors are enlarged to allow for such units."
     if tail.is_too_heavy:
-        return [
-            f"{cause} That is too few for standard errors or intervals, and the estimates may be "
-            "far off. The methods mle and pairwise, where they apply, use no weights."
-        ]
-    return [f"{cause} The standard errors are enlarged to allow for such units."]
+        effect = (
+            "That is too few for standard errors or intervals, and the estimates may be far off. "
+            "The methods mle and pairwise, where they apply, use no weights."
+        )
+    yield (
+        f"Heavy weights: {tail.fitted.model.node.name} is expected to show only one of the "
+        f"{tail.units:,} units with the smallest chances. {effect}"
+    )

@@ -64,9 +64,7 @@ def completed(
     while True:
         budget.check()
         likelihood = Likelihood(model, _reweighted(units, rng))
-        drawn = maximize(
-            Objective(likelihood, objective.space, objective.equations), top.u, level, 1e-7
-        )
+        drawn = maximize(replace(objective, likelihood=likelihood), top.u, level, 1e-7)
         yield filled(model, (drawn or top).theta, sample, rng)
 
 
@@ -112,7 +110,6 @@ def pooled(
     `seen` is the ignorable fit. Rubin's rules do not allow for a boundary, another maximum or
     sampling weights, so unless that fit `is_regular`, no interval is narrower than its own.
     """
-    names = list(seen.values)
     determined = np.isfinite([estimate.estimate for estimate in seen.values.values()])
     fits: list[Estimates] = []
     wanted = ROUGH if is_rough else FEWEST
@@ -126,7 +123,7 @@ def pooled(
 
     covariance = within + (1 + 1 / len(fits)) * between
     values, noise = {}, {}
-    for k, name in enumerate(names):
+    for k, name in enumerate(seen.values):
         estimate = _interval(float(points[k]), covariance[k, k], between[k, k], len(fits))
         if not determined[k]:
             estimate = Estimate(math.nan)
@@ -134,20 +131,14 @@ def pooled(
             estimate = estimate.no_narrower_than(seen.values[name])
         values[name] = estimate
         noise[name] = math.sqrt(between[k, k] / len(fits))
-    ratios = np.array([estimate.se for estimate in values.values()], float) / np.sqrt(
-        np.diag(covariance)
-    )
-    return Estimates(
-        "mi",
-        values,
-        covariance * np.outer(ratios, ratios),
+    return replace(
+        seen,
+        covariance=covariance,
         errors=f"Rubin's rules on {len(fits)} imputations",
+        log_likelihood=None,
         converged=all(fit.converged for fit in fits),
-        notes=seen.notes,
-        solutions=seen.solutions,
-        has_rivals=seen.has_rivals,
         monte_carlo_errors=noise,
-    )
+    ).revised(values)
 
 
 def _reweighted(units: Units, rng: np.random.Generator) -> Units:

@@ -16,7 +16,6 @@ the influence of all four fits, which vanishes in the efficient case.
 
 import itertools
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 import numpy as np
 import sympy
@@ -27,13 +26,13 @@ from symident.estimate import heavy_weights, justification
 from symident.estimate.estimates import Estimates
 from symident.estimate.functionals import Average, Functional, OddsRatio, Term, evaluate
 from symident.estimate.response import Response
-from symident.estimate.rows import Rows, delta, inverse, is_saturated, seen
+from symident.estimate.rows import Rows, inverse, is_saturated, seen
+from symident.estimate.weighted import Weighted
 from symident.law.quadrature.joint import numeric
 from symident.model.functions import indicator, symbol
 from symident.model.names import quoted
 from symident.model.queries import Query
 from symident.model.query_reader import read_query
-from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.numerics.arrays import Floats
 from symident.numerics.derivatives import Formula
@@ -43,19 +42,23 @@ _MOST_QUADRATIC = 8
 """With more regressors than this, m1 and m2 are linear."""
 
 
-class Influence:
-    method, evidence, outside = "eif", "the target law", ()
+class Influence(Weighted):
+    method, evidence = "eif", "the target law"
 
     def __init__(self, spec: Spec, queries: Sequence[Query]) -> None:
-        self.spec = spec
+        super().__init__(spec)
         self.first, self.second = justification.permutation(spec)
-        self._ignores_known = bool(spec.known and justification.without_mechanism(spec).known)
-        asked = [Functional.of(spec, part) for query in queries for part in self._parts(query)]
+        if spec.known and justification.without_mechanism(spec).known:
+            self.notes.append(
+                "The influence function makes no use of what is known of the variables."
+            )
+        asked = []
+        for query in queries:
+            parts = [read_query(spec, text) for text in self._usual()] if query.keyword else [query]
+            asked += [Functional.of(spec, part) for part in parts]
         if not all(functional.numbers for functional in asked):
             raise UnjustifiedError('it estimates numbers, such as "E[X*Y]" or "P(X > 0)"')
-        self._numbers = {
-            label: expr for functional in asked for label, expr in functional.numbers.items()
-        }
+        self.numbers = {label: expr for each in asked for label, expr in each.numbers.items()}
         terms = (term for functional in asked for term in functional.terms)
         self._means = {h: Formula(h, {}) for term in terms for h in self._powers(term)}
         states = [{self.first: level} for level in (0, 1)] if self.first else [{}]
@@ -63,10 +66,6 @@ class Influence:
         self._earlier = Response(spec, self.first, {}) if self.first else None
         responses = filter(None, (*self._later, self._earlier))
         self.assumptions = [a for response in responses for a in response.assumptions]
-
-    def unproved(self, label: str) -> Question | None:
-        """The permutation model identifies the full law."""
-        return None
 
     def __call__(self, sample: Sample, thorough: bool = False) -> Estimates:
         spec, rows = self.spec, Rows.of(self.spec, sample)
@@ -122,26 +121,12 @@ class Influence:
         terms = by_e * (u - m2) / rows.mass.sum()
         rare = [heavy_weights.Tail.of(fitted, rows.take(at), terms[:, at]) for at, fitted in groups]
         if response:
-            rare.append(
-                heavy_weights.Tail.of(response, some, over_e * over_w * (t - m1) / rows.mass.sum())
-            )
-        notes = [note for _, fitted in groups for note in fitted.notes]
-        notes += response.notes if response else ()
-        if self._ignores_known:
-            notes.append("The influence function makes no use of what is known of the variables.")
-        notes += heavy_weights.notes(rare)
-        estimates = delta(
-            self.method,
-            self._values(means),
-            covariance,
-            self._numbers,
-            {},
-            heavy_weights.allowance(rare, len(means)),
-        )
-        return replace(
-            estimates,
-            errors="influence function, with the fitted models",
-            notes=tuple(dict.fromkeys(notes)),
+            terms = over_e * over_w * (t - m1) / rows.mass.sum()
+            rare.append(heavy_weights.Tail.of(response, some, terms))
+        errors = "influence function, with the fitted models"
+        allowance = heavy_weights.allowance(rare, len(means))
+        return self._delta(
+            self._values(means), covariance, errors, heavy_weights.notes(rare), allowance
         )
 
     def _powers(self, term: Term) -> dict[sympy.Expr, float]:
@@ -180,13 +165,13 @@ class Influence:
             ratio = factors[0] / factors[-1]
             return ratio, (unit[at[0]] - ratio * unit[at[-1]]) / factors[-1]
 
-        return {name: evaluate(expr, number, len(means)) for name, expr in self._numbers.items()}
+        return {name: evaluate(expr, number, len(means)) for name, expr in self.numbers.items()}
 
     def _basis(self, rows: Rows, names: list[str]) -> Floats:
         spec, ones = self.spec, np.ones(len(rows))
         if names and is_saturated(spec, names):
-            cells = np.unique([rows.values[name] for name in names], axis=1, return_inverse=True)[1]
-            return np.equal.outer(np.arange(cells.max() + 1), cells.ravel()) * 1.0
+            cells = rows.cells(names)
+            return np.equal.outer(np.arange(cells.max() + 1), cells) * 1.0
         columns = []
         for name in names:
             dummies = [rows.values[name] == k for k in range(1, len(spec.nodes[name].levels))]
@@ -195,10 +180,6 @@ class Influence:
         products = itertools.combinations_with_replacement(columns, 2)
         squares = [a * b for a, b in products] if len(columns) <= _MOST_QUADRATIC else []
         return np.array([ones, *columns, *squares], dtype=float)
-
-    def _parts(self, query: Query) -> list[Query]:
-        """Return the queries that stand for a whole law, or else the query itself."""
-        return [read_query(self.spec, text) for text in self._usual()] if query.keyword else [query]
 
     def _usual(self) -> list[str]:
         """Return the target law's cells, or else each variable's mean or chances."""

@@ -11,12 +11,11 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from symident.errors import InputError
-from symident.estimate import fractional
+from symident.estimate import coefficients, fractional
 from symident.estimate.estimates import CRITICAL
 from symident.estimate.maximization import maximize
-from symident.estimate.objective import Iterate, Objective, principal_axes, tangent
+from symident.estimate.objective import Iterate, Objective, distance, principal_axes, tangent
 from symident.estimate.starts import first_start, neutral
-from symident.law.quadrature.completions import MAX_ROWS
 from symident.law.quadrature.likelihood import Likelihood
 from symident.numerics import optimize, quadrature
 from symident.numerics.arrays import Bools, Floats
@@ -64,7 +63,7 @@ def maxima(
     small = objective
     if len(units) > 2 * _SEARCH_UNITS and not starts and not em:
         part = Likelihood(objective.likelihood.model, units.resampled(_SEARCH_UNITS, rng))
-        small = Objective(part, objective.space, objective.equations)
+        small = replace(objective, likelihood=part)
     first, loose = (starts[0], np.zeros(0, bool)) if starts else first_start(small, rng)
     steps = 0
     if em:
@@ -97,9 +96,8 @@ def maxima(
         reach += _COARSE_ERROR
     # A search that is still rising may yet be a rival, if a test would not reject it.
     rising = CRITICAL**2 / 2 * units.squares.sum()
-    near = points[:1] + [
-        p for p in points[1:] if top - logs[p] < (reach if p.converged else rising)
-    ]
+    rivals = (p for p in points[1:] if top - logs[p] < (reach if p.converged else rising))
+    near = [points[0], *rivals]
     lower = [p for p in points if p.converged and p not in near]
     kept = _distinct(objective, near) + lower[:1]
     if em and np.abs(kept[0].u - first).max(initial=0) > 0.5:
@@ -108,13 +106,10 @@ def maxima(
     for point in kept:
         above = _past_shoulder(objective, point)
         if above and point is not kept[0]:
-            polished.append(
-                LocalMaximum(objective.point(point.u, above.level) or point, True, True)
-            )
+            level_place = objective.point(point.u, above.level) or point
+            polished.append(LocalMaximum(level_place, is_accurate=True, is_shoulder=True))
         else:
-            polished.append(
-                _polished(objective, replace(above or point, steps=point.steps + steps))
-            )
+            polished.append(_polished(objective, above or point, point.steps + steps))
     # Of maxima that tie, the one from the earliest start comes first.
     heights = {maximum: maximum.point.log - _doubt(objective, maximum) for maximum in polished}
     best = max(heights.values())
@@ -152,7 +147,7 @@ def _past_shoulder(objective: Objective, point: Iterate) -> Iterate | None:
         return None
     direction = basis[:, 0]
     held = np.linalg.solve(frame @ frame.T, direction).astype(float)
-    across = Objective(objective.likelihood, objective.space, objective.equations, held)
+    across = replace(objective, held=held)
     for step in (0.3, -0.3):
         other = maximize(across, here.u + step * direction, level, 1e-9, settled=True, most=20)
         if other and (other.log - here.log) * objective.likelihood.units.total > _ROUGH_TIE:
@@ -162,15 +157,8 @@ def _past_shoulder(objective: Objective, point: Iterate) -> Iterate | None:
 
 def _finer_log(objective: Objective, point: Iterate) -> float:
     """Return the mean log likelihood by the next rule, if there is one."""
-    if not _can_refine(objective, point.level):
-        return point.log
-    return objective.likelihood.at(point.theta, point.level + 1).value
-
-
-def _can_refine(objective: Objective, level: int) -> bool:
-    if not objective.is_rough or level == quadrature.FINEST:
-        return False
-    return objective.likelihood.completions.count(level + 1) <= MAX_ROWS
+    can_refine = objective.can_refine(point.level)
+    return objective.log(point.theta, point.level + 1) if can_refine else point.log
 
 
 def _doubt(objective: Objective, maximum: LocalMaximum) -> float:
@@ -181,7 +169,7 @@ def _doubt(objective: Objective, maximum: LocalMaximum) -> float:
     point, likelihood = maximum.point, objective.likelihood
     if not objective.is_rough or (maximum.is_accurate and point.converged):
         return 0.0
-    change = abs(likelihood.at(point.theta, max(point.level - 1, 0)).value - point.log)
+    change = abs(objective.log(point.theta, max(point.level - 1, 0)) - point.log)
     return float(3 * np.nan_to_num(change) + _ROUGH_TIE / likelihood.units.total)
 
 
@@ -195,13 +183,19 @@ def _starts(
 ) -> Iterator[Floats]:
     """Yield starts, and more of them if those so far disagree. `points` grows meanwhile."""
     yield first
-    completions = objective.likelihood.completions
-    nodes = objective.likelihood.model.spec.nodes.values()
-    # Regressions and tables, with nothing to sum over, have one maximum.
-    plain = all("~" in node.family or not (node.family and node.parents) for node in nodes)
-    plain &= not (thorough or completions.hidden or objective.equations)
-    if not len(first) or (plain and points and points[0].converged):
+    model, completions = objective.likelihood.model, objective.likelihood.completions
+    families = [name for name in model.spec.distributions if name in model.factors]
+    is_regression = not (completions.hidden or objective.equations) and all(
+        coefficients.predictors(model, name) is not None for name in families
+    )
+    if not len(first):
         return
+    reach = 0.3
+    if is_regression and points and points[0].converged:
+        if not _is_concave(objective, points[0], families):
+            reach = 3.0  # Under heavy tails, each cluster of rows can have a maximum.
+        elif not thorough:
+            return
     centre = objective.point(first, 0, detail=True) or neutral(objective, rng)
     frame = objective.frame(centre)
     usual, most = _CHEAP_STARTS if completions.count(0) <= _CHEAP_ROWS else _STARTS
@@ -211,11 +205,11 @@ def _starts(
         if count >= usual and not thorough and logs and np.ptp(logs) < 1e-6:
             return
         wide = count >= _STARTS[0] or not loose.any()
-        spread = np.where(loose, 0.5, 0.3 if wide else 0.0) * (
-            2 if thorough and count % 8 in (7, 0) else 1
-        )
+        spread = np.where(loose, 0.5, reach if wide else 0.0)
+        if thorough and count % 8 in (7, 0):
+            spread *= 2
         move = frame @ (spread * rng.normal(size=len(first))) if count % 2 else -move
-        if objective.likelihood.model.spec.latents and count % 6 == 3:
+        if model.spec.latents and count % 6 == 3:
             yield first_start(objective, rng)[0]
         if thorough and count % 6 == 0:
             yield objective.space.draw(rng)
@@ -224,6 +218,31 @@ def _starts(
         if crossed is not None:
             yield crossed
         yield objective.space.toward(centre.u, move)
+
+
+def _is_concave(objective: Objective, point: Iterate, families: list[str]) -> bool:
+    """Say whether each row's log densities are concave on a long chord through a point.
+
+    Scales such as a variance are held. A regression that is concave in the rest has one maximum.
+    """
+    model, space, units = objective.likelihood.model, objective.space, objective.likelihood.units
+    laws = [model.spec.distributions[name] for name in families]
+    in_means = {s.name for law in laws for mean in law.mean for s in mean.free_symbols}
+    is_scale = space.one_sided & [model.names[k] not in in_means for k in space.free]
+    if point.evaluation.scores is None:
+        point = objective.point(point.u, point.level, detail=True) or point
+    move = objective.frame(point) @ np.random.default_rng(0).uniform(1, 2, space.size) * ~is_scale
+    thetas = [space.theta(point.u + share * move)[0] for share in (-1, 0, 1)]
+    rows = np.arange(0, len(units), 1 + len(units) // _CHEAP_ROWS)
+    values = {name: column[rows] for name, column in units.values.items()}
+    for name in families:
+        columns = [c for node in (name, *model.parents[name]) for c in model.columns(node)]
+        seen = ~np.isnan(sum(values[c] for c in columns))
+        cases = {column: numbers[seen] for column, numbers in values.items()}
+        left, top, right = (model.log_density([name], t, cases, seen.sum())[0] for t in thetas)
+        if not (left + right <= 2 * top + 1e-9).all():
+            return False
+    return True
 
 
 def _crossed(
@@ -243,7 +262,7 @@ def _crossed(
         swapped = np.isin(objective.space.free, [k for node in nodes for k in model.owners[node]])
         for other in points:
             u: Floats = np.where(swapped, other.u, best.u)
-            apart = min(np.linalg.norm(np.linalg.solve(frame, u - point.u)) for point in points)
+            apart = min(distance(frame, u, point.u) for point in points)
             if other.converged and apart > 0.3 and u.tobytes() not in tried:
                 options.append((other.log, u))
     if not options:
@@ -264,9 +283,9 @@ def _distinct(objective: Objective, points: list[Iterate]) -> list[Iterate]:
     return [point for point, _ in kept[:_MOST_MAXIMA]]
 
 
-def _polished(objective: Objective, start: Iterate) -> LocalMaximum:
+def _polished(objective: Objective, start: Iterate, steps: int) -> LocalMaximum:
     """Maximise on finer rules until the next one would change nothing that is printed."""
-    point, steps = start, start.steps
+    point = replace(start, steps=steps)
     for level in range(max(start.level, 1), quadrature.FINEST + 1):
         top = maximize(objective, start.u, level, objective.precision, settled=True)
         if top is None:
@@ -275,7 +294,7 @@ def _polished(objective: Objective, start: Iterate) -> LocalMaximum:
         point = replace(top, steps=steps)
         if not objective.is_rough:
             return LocalMaximum(point, True)
-        can_refine = _can_refine(objective, level)
+        can_refine = objective.can_refine(level)
         check = objective.point(point.u, level + 1 if can_refine else level - 1, detail=True)
         if check is None:
             break
@@ -297,6 +316,6 @@ def _disagreement(objective: Objective, point: Iterate, check: Iterate) -> tuple
     size = min(max(objective.likelihood.units.total, 1e3), 1e5)
     curvatures, basis = principal_axes(check, tangent(objective.frame(check), check.normals))
     change = check.evaluation.gradient - point.evaluation.gradient
-    gradients = (change[objective.space.free] * check.derivative) @ basis
+    gradients = objective.gradients(change, check) @ basis
     shift = np.sqrt(size * gradients @ (gradients / np.maximum(np.abs(curvatures), 1e-6)))
     return float(shift), size * abs(check.log - point.log)

@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from symident.estimate.objective import FLAT, Iterate, Objective, principal_axes, tangent
+from symident.estimate.objective import FLAT, Iterate, Objective, distance, principal_axes, tangent
 from symident.numerics import optimize
 from symident.numerics.arrays import Floats
 
@@ -35,31 +35,12 @@ def maximize(
     most: int = MAX_STEPS,
     settled: bool = False,
 ) -> Iterate | None:
-    """Return the maximum above a start.
+    """Return the maximum above a start `u`, or None if that is outside the model.
 
-    Parameters
-    ----------
-    objective : Objective
-        The likelihood, with its limits.
-    u : Floats
-        The start, in free coordinates.
-    level : int
-        The level of quadrature.
-    tolerance : float
-        The search ends where twice the gain that is left is below this.
-    earlier : sequence of Iterate
-        Maxima from other starts. A search that nears one returns it.
-    em : bool
-        Take the steps of EM, with one Newton step for each M step (Lange 1995).
-    most : int
-        The most steps at each height of the barrier.
-    settled : bool
-        Whether the start has been through the higher barriers.
-
-    Returns
-    -------
-    Iterate or None
-        None if the start is outside the model.
+    The search ends where twice the gain that is left is below `tolerance`, or after `most` steps
+    at each height of the barrier. A `settled` start has been through the higher barriers. A search
+    that nears one of the `earlier` maxima returns it. With `em`, the steps are those of EM, with
+    one Newton step for each M step (Lange 1995).
     """
     barriers: Sequence[float] = _BARRIERS[-1:] if settled else _BARRIERS
     if not objective.space.inequalities:
@@ -96,29 +77,24 @@ class _Chart:
     """Twice the gain that is left."""
 
 
+@dataclass(eq=False)
 class _Newton:
     """The steps of one search, at one height of the barrier."""
 
-    def __init__(
-        self,
-        objective: Objective,
-        level: int,
-        barrier: float,
-        em: bool,
-        tolerance: float,
-        earlier: Sequence[Iterate],
-    ) -> None:
-        self.objective, self.level, self.barrier, self.em = objective, level, barrier, em
-        self.tolerance, self.earlier = tolerance, earlier
-        self._rulers: list[tuple[Iterate, Floats]] = []
-        self._error: tuple[Floats, Floats] | None = None
-        self._moves = 0
+    objective: Objective
+    level: int
+    barrier: float
+    em: bool
+    tolerance: float
+    earlier: Sequence[Iterate]
+    _error: tuple[Floats, Floats] | None = None
+    _moves: int = 0
 
     def run(self, u: Floats, most: int) -> Iterate | None:
         objective = self.objective
-        point = self._at(u, True)
+        point = objective.point(u, self.level, self.barrier, True, self.em)
         if point is not None and objective.equations:
-            point = self._at(objective.restored(u, objective.frame(point)), True)
+            point = self._after(_Chart(point, objective.frame(point)), np.zeros_like(u), True)
         if point is None:
             return None
         chart, steps = _Chart(point, objective.frame(point)), 0
@@ -137,7 +113,9 @@ class _Newton:
             chart, steps = _Chart(higher, objective.frame(higher)), steps + 1
         return replace(chart.point, steps=most)
 
-    def _at(self, u: Floats | None, detail: bool) -> Iterate | None:
+    def _after(self, chart: _Chart, move: Floats, detail: bool) -> Iterate | None:
+        """Return the point after a move and the way back to the equations, if there is one."""
+        u = self.objective.restored(chart.point.u + move, chart.frame)
         if u is None:
             return None
         return self.objective.point(u, self.level, self.barrier, detail, self.em)
@@ -171,10 +149,7 @@ class _Newton:
     def _quadrature_error(self, chart: _Chart) -> Floats:
         """Return the rule's error in the gradient, which is computed again only after a move."""
         u = chart.point.u
-        if (
-            self._error is None
-            or np.linalg.norm(np.linalg.solve(chart.frame, u - self._error[0])) > 0.3
-        ):
+        if self._error is None or distance(chart.frame, u, self._error[0]) > 0.3:
             self._error = u, self.objective.error(chart.point)
         return self._error[1]
 
@@ -190,21 +165,15 @@ class _Newton:
         objective, step = self.objective, step[: len(chart.gradient)]
         self._moves += 1
         renews_frame = bool(np.linalg.norm(step) > 0.3) or self._moves % 4 == 0
-        trial = self._at(
-            objective.restored(chart.point.u + chart.basis @ step, chart.frame), renews_frame
-        )
+        trial = self._after(chart, chart.basis @ step, renews_frame)
         if trial is None:
             return None
         plain = step / chart.stretch
         hoped = float(chart.gradient @ plain - chart.curvatures @ plain**2 / 2)
         gain = self._gain(chart.point, trial, chart.frame, hoped)
         frame = objective.frame(trial) if renews_frame else chart.frame
-        return _Chart(
-            trial,
-            frame,
-            max(1.0, 2 * float(np.abs(step).max())),
-            not self.em and gain > 1.2 * hoped,
-        ), gain
+        reach = max(1.0, 2 * float(np.abs(step).max()))
+        return _Chart(trial, frame, reach, is_fading=not self.em and gain > 1.2 * hoped), gain
 
     def _gain(self, point: Iterate, trial: Iterate, frame: Floats, hoped: float) -> float:
         """A small gain drowns in rounding or in quadrature's error, so take it from gradients."""
@@ -225,8 +194,7 @@ class _Newton:
         if chart.curvatures.min(initial=0) > -(_SLACK if self.objective.is_rough else 1e-6):
             return None
         for length in (0.5, -0.5, 0.05, -0.05):
-            u = chart.point.u + length * chart.basis[:, 0]
-            trial = self._at(self.objective.restored(u, chart.frame), True)
+            trial = self._after(chart, length * chart.basis[:, 0], True)
             if trial is not None and trial.value > chart.point.value + 1e-8:
                 return trial
         return None

@@ -1,23 +1,20 @@
 """The methods of `fit`: which ones a model justifies, and which is the default."""
 
-from collections.abc import Callable, Collection, Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from functools import lru_cache, partial
-from typing import Protocol
 
 import numpy as np
 
-from symident.data.sample import Sample
 from symident.errors import InputError, UnjustifiedError, did_you_mean
 from symident.estimate import justification
-from symident.estimate.estimates import Estimates
 from symident.estimate.gee import Gee
 from symident.estimate.influence import Influence
 from symident.estimate.pairwise import Pairwise
+from symident.estimate.weighted import Weighted
 from symident.identify import selection
 from symident.law.quadrature.joint import obstacle
 from symident.model.names import listing
 from symident.model.queries import Query
-from symident.model.question import Question
 from symident.model.spec import Spec
 
 LIKELIHOODS = {
@@ -29,32 +26,12 @@ LIKELIHOODS = {
     "oracle": "mle",
 }
 """Each one's name in `estimate.mle`. The oracle's model has no indicators."""
-WEIGHTED: Mapping[str, Callable[[Spec, Sequence[Query]], "Weighted"]] = {
+WEIGHTED: Mapping[str, Callable[[Spec, Sequence[Query]], Weighted]] = {
     "pairwise": Pairwise,
     "gee": Gee,
     "optimal-gee": partial(Gee, method="optimal-gee"),
     "eif": Influence,
 }
-
-
-class Weighted(Protocol):
-    """An estimator that leaves part of the mechanism unrestricted, ready for any sample."""
-
-    @property
-    def evidence(self) -> str:
-        """What it estimates, in words."""
-
-    @property
-    def outside(self) -> Collection[str]:
-        """The parameters that do not occur in that."""
-
-    assumptions: list[str]
-    """The forms that it takes for what the model leaves open, each as a clause."""
-
-    def __call__(self, sample: Sample, thorough: bool = False) -> Estimates: ...
-
-    def unproved(self, label: str) -> Question | None:
-        """Return the question by which to check a quantity, unless the justification covers it."""
 
 
 def named(method: str) -> str:
@@ -103,13 +80,6 @@ def valid(spec: Spec, queries: Sequence[Query]) -> str | None:
     elif keywords:
         order = ("eif", "gee")
     return next((method for method in order if refusal(spec, method, queries) is None), None)
-
-
-def within_reach(spec: Spec, method: str, queries: Sequence[Query]) -> list[Query]:
-    """Return those of the queries that a method takes. It may take none of them."""
-    if refusal(spec, method, queries) is None:
-        return list(queries)
-    return [query for query in queries if refusal(spec, method, [query]) is None]
 
 
 def comparison(spec: Spec, method: str) -> str | None:

@@ -17,23 +17,23 @@ import numpy as np
 
 from symident.data.sample import Sample
 from symident.errors import InputError
-from symident.estimate import diagnostics, fractional, imputation, maxima
-from symident.estimate.estimates import CRITICAL, Estimate, Estimates, OtherSolution
+from symident.estimate import diagnostics, imputation, maxima
+from symident.estimate.estimates import CRITICAL, Estimate, Estimates, OtherSolution, in_range
 from symident.estimate.goodness import goodness_of_fit
 from symident.estimate.objective import Objective
 from symident.estimate.profiles import MAX_WALKS, Profiles
 from symident.estimate.space import known_values, space
 from symident.estimate.uncertainty import DeltaEstimates, Uncertainty
 from symident.law.quadrature import conjugacy, expectations
-from symident.law.quadrature.joint import QuadratureLaw, numeric, obstacle
+from symident.law.quadrature.joint import QuadratureLaw, numeric
 from symident.law.quadrature.likelihood import Likelihood, Units
 from symident.law.quadrature.quantities import Numbers, Quantities
 from symident.model import independence
-from symident.model.expressions import Apply, Expr, Parameter, is_probability
+from symident.model.expressions import Expr, Parameter
 from symident.model.queries import Query
-from symident.model.query_reader import read_knowledge, statements
+from symident.model.query_reader import statements
 from symident.model.spec import Spec
-from symident.numerics.arrays import Bools, Floats
+from symident.numerics.arrays import Floats
 
 METHODS = ("mle", "em", "ignorable", "complete-case", "mi")
 """The last three are comparisons: they leave the mechanism out, and need `obstacle(spec, True)`
@@ -65,40 +65,23 @@ class _Mode:
 
 
 class Estimator:
-    """A method, a model and its queries, ready for any number of samples.
+    """One of the `METHODS`, a model and its queries, ready for any number of samples.
 
-    Parameters
-    ----------
-    spec : Spec
-        The model. What it knows restricts the fit, so each known entry needs a value.
-    method : str
-        One of `METHODS`.
-    queries : sequence of Query
-        What to estimate.
-    parameters : bool
-        Whether to report every parameter too, before the queries.
+    The model must have a likelihood, and a value for each thing that it knows. With `parameters`,
+    every parameter is reported too, before the queries.
     """
 
     def __init__(
         self, spec: Spec, method: str, queries: Sequence[Query], parameters: bool = True
     ) -> None:
-        if method not in METHODS:
-            raise InputError(f"There is no likelihood method {method}.")
         self.method, self.is_comparison = method, method not in METHODS[:2]
-        if reason := obstacle(spec, self.is_comparison):
-            raise InputError(f"The model has no likelihood to maximise: {reason}.")
         self.model = model = numeric(spec, self.is_comparison)
         model.refuse_if_large()
-        for quantity in read_knowledge(spec).quantities:
-            if self._concerns(spec, quantity):
-                raise InputError(
-                    f"{quantity.text} is known, but an estimate needs its value. Give it as an "
-                    f'equation, as in --known "{quantity.text} = 0.5".'
-                )
         fixed, equations = known_values(spec)
         self.space = space(model, fixed)
-        kept = {known.text for known in statements(spec).values() if self._concerns(spec, known)}
-        self.equations = [difference for text, difference in equations if text in kept]
+        left_out = {*spec.nodes, *spec.parameters}.difference(model.nodes, model.named)
+        kept = {k.text for k in statements(spec).values() if left_out.isdisjoint(k.names)}
+        self.equations = [gap for text, gap in equations if text in kept or not self.is_comparison]
         self.expressions: dict[str, Expr] = {name: Parameter(name) for name in model.names}
         self.names = list(model.names) if parameters else []
         for query in queries:
@@ -128,15 +111,19 @@ class Estimator:
             sample = _complete_cases(self.model.spec, sample)
         return self._fit(sample, seed, thorough, starts, test)
 
+    def _objective(self, sample: Sample) -> Objective:
+        units = Units.of(self.model, sample)
+        equations = Quantities(self.model, units, self.equations) if self.equations else None
+        likelihood = Likelihood(self.model, units, closed_forms=self.method != "em")
+        return Objective(likelihood, self.space, equations)
+
     def _imputed(self, sample: Sample, seed: Seed, thorough: bool, test: bool) -> Estimates:
         seen, starts = self._fit(sample, seed, thorough, test=test)
         if not seen.converged:
             return seen
         same, rng = np.random.default_rng(seed).spawn(2)
         with np.errstate(all="ignore"):
-            units = Units.of(self.model, sample)
-            equations = Quantities(self.model, units, self.equations) if self.equations else None
-            objective = Objective(Likelihood(self.model, units), self.space, equations)
+            objective = self._objective(sample)
             top = maxima.maxima(objective, same, thorough=thorough)[0].point
             pooled = imputation.pooled(
                 imputation.completed(objective, top, sample, rng),
@@ -158,21 +145,18 @@ class Estimator:
         # A stream apart from that of `simulate`, which may have made the data with this seed.
         model, rng = self.model, np.random.default_rng(seed).spawn(1)[0]
         with np.errstate(all="ignore"):
-            units = Units.of(model, sample)
+            objective, em = self._objective(sample), self.method == "em"
+            units = objective.likelihood.units
             quantities = Quantities(model, units, list(self.expressions.values()))
-            equations = Quantities(model, units, self.equations) if self.equations else None
-            em = self.method == "em"
-            objective = Objective(
-                Likelihood(model, units, closed_forms=not em), self.space, equations
-            )
             tops = maxima.maxima(objective, rng, em=em, thorough=thorough, starts=starts)
             exact = conjugacy.exact_measures(model, tops[0].point.theta, units.values)
             if exact and not objective.likelihood.completions.is_exact:
-                objective = Objective(Likelihood(model, units, exact=exact), self.space, equations)
+                objective = replace(objective, likelihood=Likelihood(model, units, exact=exact))
                 tops = maxima.maxima(objective, rng, starts=[top.point.u for top in tops])
             quantities.refine(tops[0].point.theta)
-            modes = [self._mode(objective, quantities, top, tops[0]) for top in tops]
-            best, point = modes[0], tops[0].point
+            point = tops[0].point
+            modes = [self._mode(objective, quantities, top, point.log) for top in tops]
+            best = modes[0]
             chosen = [list(self.expressions).index(name) for name in self.names]
             failure = diagnostics.failure(best.maximum, best.uncertainty)
             tested = test and not failure and not self.is_comparison
@@ -183,42 +167,30 @@ class Estimator:
                 errors, notes = "", [failure]
             else:
                 values, errors, notes = self._intervals(best, rivals, quantities, test)
-        others = _others(modes, chosen, units.total)
-        covariance = best.reading.covariance[np.ix_(chosen, chosen)]
-        ratios = np.array([values[name].se for name in self.names], float)
-        ratios /= np.sqrt(np.diag(covariance))
-        covariance = covariance * ratios * ratios[:, None]
-        mass = float(sample.counts.sum())
+        others, mass = _others(modes, chosen, units.total), float(sample.counts.sum())
+        solutions = []
+        for mode in others:
+            named = dict(zip(self.names, mode.reading.values[chosen].tolist(), strict=True))
+            solutions.append(OtherSolution(named, float(mass * mode.maximum.point.log)))
+        source = "sandwich" if best.uncertainty.is_sandwich else "observed information"
         estimates = Estimates(
             self.method,
-            {name: values[name] for name in self.names},
-            covariance,
-            errors=("sandwich" if best.uncertainty.is_sandwich else "observed information")
-            + errors,
+            {},
+            best.reading.covariance[np.ix_(chosen, chosen)],
+            errors=source + errors,
             log_likelihood=None if failure else float(mass * point.log),
             converged=not failure,
-            iterations=point.steps,
             notes=tuple(notes),
-            solutions=tuple(
-                OtherSolution(
-                    dict(zip(self.names, mode.reading.values[chosen].tolist(), strict=True)),
-                    float(mass * mode.maximum.point.log),
-                )
-                for mode in others
-            ),
+            solutions=tuple(solutions),
             has_rivals=bool(rivals),
             goodness_of_fit=goodness,
-        )
+        ).revised({name: values[name] for name in self.names})
         near = [mode for mode in others if mass * mode.gap < maxima.REPORTED_GAP]
         regular = not (failure or best.uncertainty.flat.size or self.space.inequalities)
         return estimates, [mode.maximum.point.u for mode in (best, *near)] if regular else []
 
     def _mode(
-        self,
-        objective: Objective,
-        asked: Quantities,
-        maximum: maxima.LocalMaximum,
-        best: maxima.LocalMaximum,
+        self, objective: Objective, asked: Quantities, maximum: maxima.LocalMaximum, best: float
     ) -> _Mode:
         uncertainty = Uncertainty(objective, maximum.point)
         numbers = asked.at(maximum.point.theta)
@@ -230,10 +202,9 @@ class Estimator:
         nearby = uncertainty.along_ridge() if is_open else None
         if nearby:
             # A quantity may be at its extreme on a ridge, and so have no gradient just here.
-            reading = reading.without(
-                np.isnan(self._read(nearby, asked.at(nearby.point.theta)).values)
-            )
-        return _Mode(maximum, uncertainty, numbers, reading, best.point.log - maximum.point.log)
+            there = self._read(nearby, asked.at(nearby.point.theta))
+            reading = reading.without(np.isnan(there.values))
+        return _Mode(maximum, uncertainty, numbers, reading, best - maximum.point.log)
 
     def _read(self, uncertainty: Uncertainty, numbers: Numbers) -> DeltaEstimates:
         plain = {self.model.names[k] for k in self.space.free[~self.space.bounded]}
@@ -249,7 +220,9 @@ class Estimator:
         """
         top = best.uncertainty
         weak = top.weak(best.numbers) & ~np.isnan(np.diag(best.reading.covariance))
-        values, notes = self._normal(best.reading, 1.0), self._notes(best, asked, weak)
+        values = self._normal(best.reading, 1.0)
+        notes = list(diagnostics.notes(top, list(self.expressions), best.reading, weak))
+        notes += diagnostics.accuracy(top, asked)
         if not widen:
             return values, "", notes
         notes += diagnostics.rivals(
@@ -269,11 +242,7 @@ class Estimator:
                 f"The fit has over {MAX_WALKS} boundaries or nearly flat directions, too many for "
                 "its information to give standard errors."
             )
-            return (
-                {name: Estimate(estimate.estimate) for name, estimate in values.items()},
-                "",
-                notes,
-            )
+            return {name: Estimate(value.estimate) for name, value in values.items()}, "", notes
         is_regular = not (ways or rivals)
         if not weak.any():
             ways += profiles.skewed_ways(asked, best.reading)
@@ -283,32 +252,11 @@ class Estimator:
             stops.append(self._normal(reading, left))
         if not stops:
             return values, "", notes
-        wider = {
-            name: _spanning(estimate, [s[name] for s in stops]) for name, estimate in values.items()
-        }
+        wider = {name: _spanning(values[name], [stop[name] for stop in stops]) for name in values}
         if is_regular:
-            wider = {
-                name: replace(estimate, se=values[name].se) for name, estimate in wider.items()
-            }
+            wider = {name: replace(wider[name], se=values[name].se) for name in values}
             return wider, "; the intervals follow the profile likelihood", notes
         return wider, ", widened to profile-likelihood intervals", notes
-
-    def _notes(self, best: _Mode, quantities: Quantities, weak: Bools) -> list[str]:
-        notes = list(
-            diagnostics.notes(best.uncertainty, list(self.expressions), best.reading, weak)
-        )
-        if not quantities.is_accurate:
-            notes.append(
-                "The integrals in a query had not settled at the finest rule, so it has no "
-                "estimate. A mean in it may be infinite."
-            )
-        completions = best.uncertainty.objective.likelihood.completions
-        if completions.is_frozen and not completions.is_exact:
-            notes.append(
-                f"EM gave each incomplete unit {fractional.DRAWS} random imputations, so the last "
-                "digits depend on the seed. The method mle has no such error."
-            )
-        return notes
 
     def _normal(self, reading: DeltaEstimates, share: float) -> dict[str, Estimate]:
         """Return normal intervals, from a share of each variance."""
@@ -318,25 +266,9 @@ class Estimator:
         )
 
     def _in_range(self, values: Mapping[str, Estimate]) -> dict[str, Estimate]:
-        """Cut symmetric intervals to each quantity's range. An odds ratio takes its log's."""
-        cut, entries = {}, set(self.model.names[len(self.model.named) :])
-        for name, estimate in values.items():
-            expr = self.expressions[name]
-            is_chance = is_probability(expr)
-            if isinstance(expr, Apply) and expr.op == "either" and estimate.upper is not None:
-                reach = (estimate.upper - estimate.estimate) / CRITICAL
-                cut[name] = replace(replace(estimate, se=reach).as_ratio(), se=estimate.se)
-            elif is_chance or name in entries:
-                cut[name] = estimate.within(0.0, 1.0)
-            else:
-                cut[name] = estimate.within(*self.space.ranges.get(name, (-np.inf, np.inf)))
-        return cut
-
-    def _concerns(self, spec: Spec, known: Query) -> bool:
-        """Say whether something known is about the part of the model that is fitted."""
-        return not self.is_comparison or known.names.isdisjoint(
-            {*spec.nodes, *spec.parameters}.difference(self.model.nodes, self.model.named)
-        )
+        entries = dict.fromkeys(self.model.names[len(self.model.named) :], (0.0, 1.0))
+        limits = self.space.ranges | entries
+        return {n: in_range(e, self.expressions[n], limits.get(n)) for n, e in values.items()}
 
 
 def _asked(model: QuadratureLaw, spec: Spec, query: Query) -> dict[str, Expr]:

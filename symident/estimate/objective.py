@@ -19,6 +19,8 @@ from symident.numerics.quadrature import FINEST
 FLAT = 1e-9
 """The information for each unit below which a step of unit length is taken to have none."""
 
+_HUGE = 1e100
+"""What stands for an equation's gap where it has no value."""
 _RESTORATIONS = 4
 """How often the way back to the equations may change its direction."""
 _SILENT = 1e-9
@@ -52,18 +54,15 @@ class Iterate:
         return self.evaluation.value
 
 
+@dataclass(frozen=True, eq=False)
 class Objective:
     """A likelihood over a space of parameters, under known equations."""
 
-    def __init__(
-        self,
-        likelihood: Likelihood,
-        space: ParameterSpace,
-        equations: Quantities | None,
-        held: Floats | None = None,
-    ) -> None:
-        """`held` is a linear function of the coordinates, which a search leaves as it finds it."""
-        self.likelihood, self.space, self.equations, self.held = likelihood, space, equations, held
+    likelihood: Likelihood
+    space: ParameterSpace
+    equations: Quantities | None
+    held: Floats | None = None
+    """A linear function of the coordinates, which a search leaves as it finds it."""
 
     def point(
         self, u: Floats, level: int, barrier: float = 0.0, detail: bool = False, em: bool = False
@@ -109,18 +108,32 @@ class Objective:
         """The tolerance of a final search."""
         return 1e-11 if self.is_rough else 1e-13
 
+    def can_refine(self, level: int) -> bool:
+        """Say whether there is a finer level of quadrature that may be used."""
+        if not self.is_rough or level == FINEST:
+            return False
+        return self.likelihood.completions.count(level + 1) <= MAX_ROWS
+
+    def log(self, theta: Floats, level: int) -> float:
+        """Return the mean log likelihood alone, which costs far less than with derivatives."""
+        parts = self.likelihood.completions.at(theta, level, gradients=False)
+        shares = self.likelihood.units.shares
+        return float(sum(shares[part.rows.units] @ part.posterior[0] for part in parts))
+
     def error(self, point: Iterate) -> Floats:
         """Return how the gradient changes at the next level of quadrature, or else the last."""
-        finer = (
-            point.level < FINEST and self.likelihood.completions.count(point.level + 1) <= MAX_ROWS
-        )
-        other = self.likelihood.at(
-            point.theta, point.level + 1 if finer else max(point.level - 1, 0)
-        )
-        return np.asarray(
-            np.nan_to_num(other.gradient - point.evaluation.gradient)[self.space.free]
-            * point.derivative
-        )
+        level = point.level + 1 if self.can_refine(point.level) else max(point.level - 1, 0)
+        change = self.likelihood.at(point.theta, level).gradient - point.evaluation.gradient
+        return self.gradients(np.nan_to_num(change), point)
+
+    def gradients(self, in_parameters: Floats, point: Iterate) -> Floats:
+        """Return gradients in the parameters, along the last axis, as ones in the coordinates."""
+        return in_parameters[..., self.space.free] * point.derivative
+
+    def scores(self, point: Iterate, steps: Floats) -> Floats:
+        """Return each unit's score along some steps, a column for each unit."""
+        assert point.evaluation.scores is not None
+        return np.asarray((steps.T * point.derivative) @ point.evaluation.scores[self.space.free])
 
     def moved(self, matrix: Floats, derivative: Floats) -> Floats:
         """Return a quadratic form in the parameters as one in the coordinates."""
@@ -139,8 +152,7 @@ class Objective:
 
     def silent(self, point: Iterate, basis: Floats) -> tuple[Floats, Floats]:
         """Return the steps along which every unit's score is zero, and the others."""
-        assert point.evaluation.scores is not None
-        scores = (basis.T * point.derivative) @ point.evaluation.scores[self.space.free]
+        scores = self.scores(point, basis)
         sizes, axes = np.linalg.eigh((scores * self.likelihood.units.shares) @ scores.T)
         return basis @ axes[:, sizes < _SILENT], basis @ axes[:, sizes >= _SILENT]
 
@@ -152,9 +164,7 @@ class Objective:
         """
         silent, others = self.silent(point, basis)
         curvatures, axes = principal_axes(point, silent)
-        noise = 100 * np.linalg.norm(point.gradient @ others)
-        if self.is_rough:
-            noise = _NOISE
+        noise = _NOISE if self.is_rough else 100 * np.linalg.norm(point.gradient @ others)
         flat = np.abs(curvatures) < min(noise, _NOISE)
         return axes[:, flat], np.hstack([others, axes[:, ~flat]])
 
@@ -184,19 +194,25 @@ class Objective:
         first = self._usable_gaps(u)
         if first is None:
             return u, np.inf
-        across, sizes = frame @ _split(first[1] @ frame)[0], dict[bytes, float]()
+        across = frame @ _split(first[1] @ frame)[0]
+        move, outside = np.zeros(across.shape[1]), (np.full(len(first[0]), _HUGE), first[1])
+        visited = {move.tobytes(): first}
 
-        def linearize(move: Floats) -> optimize.Linearization | None:
-            here = self._usable_gaps(u + across @ move) if move.any() else first
-            if here is None:
-                return None
-            gaps, jacobian = here[0], here[1] @ across
-            size = sizes[move.tobytes()] = float(np.linalg.norm(gaps))
-            is_solved = size < 1e-14 or size < 1e-13 * np.linalg.norm(jacobian, axis=1).min()
-            return optimize.Linearization(gaps, jacobian, bool(is_solved))
+        def at(move: Floats) -> tuple[Floats, Floats]:
+            if move.tobytes() not in visited:
+                visited[move.tobytes()] = self._usable_gaps(u + across @ move) or outside
+            gaps, normals = visited[move.tobytes()]
+            return gaps, normals @ across
 
-        move = optimize.root(linearize, across.shape[1], radius=1.0)
-        return u + across @ move, sizes[move.tobytes()]
+        def unmet(move: Floats) -> Floats:
+            gaps, jacobian = at(move)
+            rounding = max(1e-14, 1e-13 * np.linalg.norm(jacobian, axis=1).min())
+            return np.zeros_like(gaps) if np.linalg.norm(gaps) < rounding else gaps
+
+        if move.size and unmet(move).any():
+            equations = optimize.Equations(unmet, lambda move: at(move)[1])
+            move = optimize.least_squares(equations, move, radius=1.0).point
+        return u + across @ move, float(np.linalg.norm(at(move)[0]))
 
     def _usable_gaps(self, u: Floats) -> tuple[Floats, Floats] | None:
         if not self.space.is_inside(u):
@@ -221,6 +237,11 @@ class Objective:
             above, below = (self._gaps(u + sign * shift)[1] for sign in (1, -1))
             total[k] = multipliers @ (above - below) / (2 * shift[k])
         return np.nan_to_num(total + total.T) / 2
+
+
+def distance(frame: Floats, u: Floats, other: Floats) -> float:
+    """Return how many unit steps apart two points are."""
+    return float(np.linalg.norm(np.linalg.solve(frame, u - other)))
 
 
 def tangent(frame: Floats, normals: Floats) -> Floats:

@@ -70,7 +70,6 @@ class PairwiseFit:
     covariance: Floats
     open: Floats
     diverges: bool
-    iterations: int
 
 
 class _Pass(NamedTuple):
@@ -94,7 +93,7 @@ class _Ascent:
         self.step, self.diverges = start, True
         self.basis = np.zeros_like(self._axes)
         """Steps that each have information 1, at the last point that had some in every one."""
-        self.top, self.steps = optimize.trust_region(first, self._approximate, self._move, _STEPS)
+        self.top = optimize.trust_region(first, self._approximate, self._move, _STEPS)[0]
 
     def _approximate(self, here: _Pass) -> optimize.Quadratic | None:
         values, vectors = np.linalg.eigh(self._axes.T @ here.hessian @ self._axes)
@@ -144,7 +143,6 @@ def maximise(units: Units) -> PairwiseFit:
         (influence * units.squares) @ influence.T / np.outer(scale, scale),
         (ascent.step[:, None] if ascent.diverges else ascent.silent) / scale[:, None],
         ascent.diverges,
-        ascent.steps + 1,
     )
 
 

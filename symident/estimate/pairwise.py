@@ -20,7 +20,8 @@ from symident.errors import InputError, UnjustifiedError
 from symident.estimate import justification, pairs
 from symident.estimate.estimates import Estimates
 from symident.estimate.functionals import Functional, OddsRatio, Term, evaluate
-from symident.estimate.rows import Rows, delta, seen
+from symident.estimate.rows import Rows, seen
+from symident.estimate.weighted import Weighted
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.model.arguments import components
 from symident.model.functions import expit, indicator, write
@@ -29,31 +30,26 @@ from symident.model.level_values import is_level, label_of
 from symident.model.names import listing, quoted
 from symident.model.queries import Query, assignments
 from symident.model.query_reader import read_query
-from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.numerics.arrays import Columns, Floats
 from symident.numerics.derivatives import Formula
 from symident.numerics.jets import Differentiated
 
 
-class Pairwise:
+class Pairwise(Weighted):
     """The estimator for odds ratios that all compare the same two variables, given the same."""
 
-    method, evidence, outside = "pairwise", "the odds ratio", ()
+    method, evidence = "pairwise", "the odds ratio"
 
     def __init__(self, spec: Spec, queries: Sequence[Query]) -> None:
-        self.spec, self.notes = spec, list[str]()
-        self.assumptions: list[str] = []
+        super().__init__(spec)
         if spec.known:
             self.notes.append("The pairwise likelihood makes no use of what is known.")
         asked = [_asked(spec, query) for query in queries]
-        ratios = [
-            term for functional in asked for term in functional.terms if isinstance(term, OddsRatio)
-        ]
-        laws = [q for q, functional in zip(queries, asked, strict=True) if not functional.terms]
-        if len(ratios) < sum(len(functional.terms) for functional in asked) or any(
-            not q.keyword for q in laws
-        ):
+        ratios = [term for each in asked for term in each.terms if isinstance(term, OddsRatio)]
+        laws = [query for query, each in zip(queries, asked, strict=True) if not each.terms]
+        has_others = len(ratios) < sum(len(each.terms) for each in asked)
+        if has_others or not all(query.keyword for query in laws):
             raise UnjustifiedError('it estimates odds ratios only, such as "logOR(X, Y)"')
         kinds = {(spec.ordered(term.contrasts), spec.ordered(term.at)) for term in ratios}
         if len(kinds) > 1:
@@ -70,19 +66,11 @@ class Pairwise:
         self.terms = [f * g for f, g in terms]
         self._formulas = [(Formula(f, {}), Formula(g, {})) for f, g in terms]
         if laws and not any(spec.nodes[name].dimension for name in self.pair):
-            asked = [functional for functional in asked if functional.terms] + [
-                _asked(spec, read_query(spec, text)) for text in self._usual()
-            ]
-        self._coefficients = not all(functional.numbers for functional in asked) or (
-            bool(laws) and len(terms) > sum(len(functional.numbers) for functional in asked)
-        )
-        self._numbers = {
-            label: expr for functional in asked for label, expr in functional.numbers.items()
-        }
-
-    def unproved(self, label: str) -> Question | None:
-        """The justification shows that each odds ratio is identified."""
-        return None
+            asked = [each for each in asked if each.terms]
+            asked += [_asked(spec, read_query(spec, text)) for text in self._usual()]
+        self.numbers = {label: expr for each in asked for label, expr in each.numbers.items()}
+        is_short = bool(laws) and len(terms) > sum(len(each.numbers) for each in asked)
+        self._lists_coefficients = is_short or not all(each.numbers for each in asked)
 
     def __call__(self, sample: Sample, thorough: bool = False) -> Estimates:
         spec, rows = self.spec, Rows.of(self.spec, sample)
@@ -90,13 +78,7 @@ class Pairwise:
         rows = rows.take(rows.where(seen(spec, gates(spec, names))))
         if len(rows) < 2:
             raise InputError(f"Fewer than two distinct rows have all of {listing(names)} seen.")
-        levels = np.array([rows.values[name] for name in self.strata]).reshape(-1, len(rows))
-        strata = (
-            np.unique(levels, axis=1, return_inverse=True)[1].ravel()
-            if self.strata
-            else np.zeros(len(rows), int)
-        )
-        f, g = self._factors(rows.values, len(rows))
+        (f, g), strata = self._factors(rows.values, len(rows)), rows.cells(self.strata)
         fitted = pairs.maximise(pairs.Units.merged(f, g, strata, rows.mass, rows.squares))
         if fitted.diverges:
             raise self._separation(rows, f * g, fitted.open[:, 0])
@@ -110,32 +92,18 @@ class Pairwise:
             at, signs = term.corners()
             return contrast(np.multiply(*self._factors(at, 4)) @ signs)
 
-        values = {name: evaluate(x, log_odds_ratio, len(f)) for name, x in self._numbers.items()}
-        if self._coefficients:
+        values = {name: evaluate(x, log_odds_ratio, len(f)) for name, x in self.numbers.items()}
+        if self._lists_coefficients:
             for term, c in zip(self.terms, np.eye(len(f)), strict=True):
                 values[f"logOR.{write(term)}"] = contrast(c)
-        estimates = delta(
-            self.method,
-            values,
-            fitted.covariance,
-            self._numbers,
-            {},
-        )
-        return replace(
-            estimates,
-            errors="U-statistic sandwich",
-            iterations=fitted.iterations,
-            notes=tuple(self.notes),
-        )
+        return self._delta(values, fitted.covariance, "U-statistic sandwich")
 
     def _factors(self, values: Columns, size: int) -> Floats:
-        return np.array(
-            [
-                [np.broadcast_to(formula.value(np.empty(0), values), size) for formula in side]
-                for side in zip(*self._formulas, strict=True)
-            ],
-            dtype=float,
-        )
+        """Return f and g, each with a line for each term."""
+        factors = np.empty((2, len(self.terms), size))
+        for side, k in np.ndindex(factors.shape[:2]):
+            factors[side, k] = self._formulas[k][side].value(np.empty(0), values)
+        return factors
 
     def _sides(self) -> tuple[list[str], list[str]]:
         """A covariate with no levels cannot be a stratum, so it joins the side where it may."""
@@ -267,13 +235,9 @@ def _log_density(spec: Spec, name: str) -> sympy.Expr:
     symbols = components(node)
     if len(law.points) > 2 and all(isinstance(e, sympy.Piecewise) for _, e in law.powers(symbols)):
         # Odds against the first level leave a softmax's denominator out.
-        odds = {k: sympy.log(law.mass(k) / law.mass(0)) for (k,) in law.points}
-        return sympy.Add(
-            *(
-                indicator(sympy.Eq(symbols[0], k)) * sympy.expand_log(odds[k], force=True)
-                for k in odds
-            )
-        )
+        odds = {k: law.mass(k) / law.mass(0) for (k,) in law.points}
+        logs = {k: sympy.expand_log(sympy.log(ratio), force=True) for k, ratio in odds.items()}
+        return sympy.Add(*(indicator(sympy.Eq(symbols[0], k)) * logs[k] for k in logs))
     return sympy.Add(*(e * _log(sympy.S(base)) for base, e in law.powers(symbols)))
 
 

@@ -80,9 +80,11 @@ class Procedure:
                 estimates, shown = run(self.method, sample)
             shown = [name for name in shown if self._has_value(name, estimates)]
             comparison = methods.comparison(self.spec, self.method)
-        order = {name: k for k, name in enumerate(estimates.values)}
         values = {name: estimates.values[name] for name in shown}
-        places = [order[name] for name in values]
+        covariance, noise = estimates.covariance, estimates.monte_carlo_errors
+        if covariance is not None:
+            places = [list(estimates.values).index(name) for name in values]
+            covariance = covariance[np.ix_(places, places)]
         solutions = tuple(_solutions(estimates, list(values)))
         if values and self._is_doubtful() and not solutions:
             self.notes.append("A search from many starts found no other solution for these data.")
@@ -100,14 +102,8 @@ class Procedure:
             goodness_of_fit=estimates.goodness_of_fit,
             solutions=solutions,
             notes=tuple(dict.fromkeys(notes)),
-            covariance=None
-            if estimates.covariance is None
-            else estimates.covariance[np.ix_(places, places)],
-            monte_carlo_errors={
-                name: error
-                for name, error in estimates.monte_carlo_errors.items()
-                if name in values
-            },
+            covariance=covariance,
+            monte_carlo_errors={name: error for name, error in noise.items() if name in values},
             assumptions=tuple(dict.fromkeys(self.assumptions)) if values else (),
             timed_out=tuple(
                 name
@@ -118,7 +114,9 @@ class Procedure:
 
     def _narrow(self, method: str) -> None:
         """Keep those of the model's queries that a method takes, if there are any."""
-        taken = methods.within_reach(self.spec, method, self.queries)
+        taken = self.queries
+        if methods.refusal(self.spec, method, taken):
+            taken = [query for query in taken if not methods.refusal(self.spec, method, [query])]
         if not taken and all(query.text in self.spec.parameters for query in self.queries):
             taken = [self.precheck.read("parameters")]
         left = [query for query in self.queries if query not in taken]
@@ -184,10 +182,8 @@ class Procedure:
 
     def _unjustified(self, reason: str) -> UnjustifiedError:
         message = f"The model does not justify the method {self.method}: {reason}."
-        refused = [
-            q for q in self.queries if self.precheck.check(q).verdict == Verdict.NOT_IDENTIFIED
-        ]
-        refused = [q for q in refused if self.settings.explicit or not q.keyword]
+        asked = [query for query in self.queries if self.settings.explicit or not query.keyword]
+        refused = [q for q in asked if self.precheck.check(q).verdict == Verdict.NOT_IDENTIFIED]
         if refused:
             message += f" No method would estimate {_listed(refused)}. {not_identified()}"
         elif other := methods.valid(self.spec, self.queries):
@@ -220,12 +216,9 @@ class Procedure:
         self, whole: Estimates, sample: Sample, starts: Sequence[Floats] = ()
     ) -> Estimates:
         """Return the estimates with the bootstrap's intervals, if those were asked for."""
-        settings = self.settings
-        if not settings.replicates:
-            return whole
-        refit = bootstrap.Refit.of(self.spec, whole.method, self.queries, starts=starts)
+        count, seed, runner = self.settings.replicates, self.settings.seed, self.settings.runner
         return bootstrap.resampled(
-            whole, refit, sample, settings.seed, settings.replicates, settings.runner
+            whole, self.spec, self.queries, sample, count, seed, runner, starts
         )
 
     def _beside(self, names: list[str]) -> list[str]:
@@ -300,17 +293,9 @@ def _without_rivalled_intervals(estimates: Estimates, shown: Sequence[str]) -> E
     ]
     if not rivalled:
         return estimates
-    kept = np.array([math.nan if name in rivalled else 1.0 for name in estimates.values])
     note = f"The equations have several solutions, so there is no interval for {listing(rivalled)}."
-    return replace(
-        estimates,
-        values={
-            **estimates.values,
-            **{name: Estimate(estimates.values[name].estimate) for name in rivalled},
-        },
-        covariance=estimates.covariance * np.outer(kept, kept),
-        notes=(*estimates.notes, note),
-    )
+    points = {name: Estimate(estimates.values[name].estimate) for name in rivalled}
+    return replace(estimates.revised(points), notes=(*estimates.notes, note))
 
 
 def _solutions(estimates: Estimates, names: Sequence[str]) -> list[OtherSolution]:

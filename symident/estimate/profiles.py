@@ -11,6 +11,7 @@ the least information is probed, and walked if the normal intervals stop short.
 
 import itertools
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
@@ -18,7 +19,6 @@ import numpy as np
 
 from symident.estimate.estimates import CRITICAL
 from symident.estimate.maximization import maximize
-from symident.estimate.objective import Iterate, Objective
 from symident.estimate.uncertainty import DeltaEstimates, Uncertainty
 from symident.law.quadrature.quantities import Quantities
 from symident.numerics import optimize
@@ -53,7 +53,6 @@ class ProfileDirection(NamedTuple):
 class Profiles:
     def __init__(self, top: Uncertainty) -> None:
         self.top, self.objective, self.level = top, top.objective, top.point.level
-        self.base = top.point.log
 
     def ways(self) -> Iterator[ProfileDirection]:
         """Yield a way in from each boundary. A ridge has none."""
@@ -68,9 +67,7 @@ class Profiles:
                 taken.append(inner)
                 direction = top.flat @ inner
                 if min(self._ahead(s * direction) for s in (1, -1)) < _FIRST[0] / 4:
-                    yield from self._entered(
-                        np.eye(1, len(direction), int(k))[0], direction, (1, -1)
-                    )
+                    yield from self._entered(np.eye(len(direction))[k], direction, (1, -1))
 
     def weak_ways(self) -> Iterator[ProfileDirection]:
         """Yield both ways along each direction that is nearly flat."""
@@ -90,13 +87,13 @@ class Profiles:
             return
         direction, errors = top.steep[:, 0], np.sqrt(np.diag(reading.covariance))
         held = -top.point.hessian @ direction
-        objective = Objective(whole.likelihood, whole.space, whole.equations, held)
+        objective = replace(whole, held=held)
         for sign in (1, -1):
             start = top.point.u + sign * CRITICAL * direction / np.sqrt(information[0])
             end = maximize(objective, start, self.level, 1e-6, settled=True, most=20)
             if end is not None:
                 moves = np.abs(asked.at(end.theta).values - reading.values)
-                if not (moves > _SHORT * self._root(end) * errors).any():
+                if not (moves > _SHORT * self._root(end.log) * errors).any():
                     continue
             yield from self._entered(held, direction, (sign,))
 
@@ -109,13 +106,12 @@ class Profiles:
 
     def walk(self, way: ProfileDirection) -> Iterator[ProfilePoint]:
         """Yield the stops of one walk. The last is where the test begins to reject."""
-        whole = self.objective
-        objective = Objective(whole.likelihood, whole.space, whole.equations, way.held)
+        objective = replace(self.objective, held=way.held)
         u, move, last, heading = self.top.point.u, way.distance * way.direction, 0.0, way.direction
         step = min(way.distance, 0.2)
         for _ in range(_MOST_STOPS):
             point = maximize(objective, u + move, self.level, 1e-10, settled=True, most=60)
-            root = self._root(point)
+            root = self._root(point.log) if point else np.inf
             if point is None or root > min(last + 2 * _STRIDE, CRITICAL + 0.01):
                 aim = min(last + _STRIDE, CRITICAL)
                 share = float(np.clip((aim - last) / (root - last), 0.2, 0.95))
@@ -130,7 +126,7 @@ class Profiles:
                 step = min(step * (aim - root) / max(root - last, _STRIDE / 20), 3 * step, 2.0)
             u, last, move = point.u, root, step * heading
             # The last move is a guide, unless it holds a jump to another boundary.
-            if self._root(whole.point(u + move, self.level)) > last + 3 * _STRIDE:
+            if self._ahead(u + move - self.top.point.u) > last + 3 * _STRIDE:
                 move = step * way.direction
 
     def _entered(
@@ -153,10 +149,12 @@ class Profiles:
         return 0.0 if root < _FIRST[1] else 1.0
 
     def _ahead(self, move: Floats) -> float:
-        return self._root(self.objective.point(self.top.point.u + move, self.level))
-
-    def _root(self, point: Iterate | None) -> float:
-        """Return the root of the statistic. With weights, the sample has its effective size."""
-        if point is None:
+        u, space = self.top.point.u + move, self.objective.space
+        if not space.is_inside(u):
             return np.inf
-        return float(np.sqrt(2 * max(self.base - point.log, 0) / self.top.units.squares.sum()))
+        log = self.objective.log(space.theta(u)[0], self.level)
+        return self._root(log) if np.isfinite(log) else np.inf
+
+    def _root(self, log: float) -> float:
+        """Return the root of the statistic. With weights, the sample has its effective size."""
+        return float(np.sqrt(2 * max(self.top.point.log - log, 0) / self.top.units.squares.sum()))

@@ -14,11 +14,12 @@ from symident.estimate import coefficients, justification
 from symident.estimate.functionals import Average, Functional, OddsRatio, Term
 from symident.estimate.rows import is_saturated, working_terms
 from symident.estimate.space import known_values, space
+from symident.estimate.weighted import Weighted
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.law.quadrature.expectations import cells
 from symident.law.quadrature.joint import QuadratureLaw, numeric
 from symident.model.declarations import with_families
-from symident.model.expressions import Expr, Parameter
+from symident.model.expressions import Parameter
 from symident.model.names import listing, probability, quoted
 from symident.model.queries import Query
 from symident.model.query_reader import resolve
@@ -26,16 +27,17 @@ from symident.model.question import Question
 from symident.model.spec import Spec
 
 
-class Regression:
+class Regression(Weighted):
     """The law of `outcome` given `given`, from the factors of the nodes in `bearing`."""
 
     def __init__(self, spec: Spec, queries: Sequence[Query]) -> None:
-        self.spec, self.notes = spec, list[str]()
-        self.assumptions: list[str] = []
+        super().__init__(spec)
         asked = [Functional.of(spec, query) for query in queries]
         self.outcome, self.given, (self.needed, self.fitted) = _choose(spec, asked)
-        self.text = probability([quoted(self.outcome)], map(quoted, self.given))
-        self.model, self.bearing = self._model()
+        self.evidence = probability([quoted(self.outcome)], map(quoted, self.given))
+        bearing = ClosedFormLaw(spec).bearing([self.outcome], self.given)
+        self._has_families = not spec.distributions.keys().isdisjoint(bearing)
+        self.model, self.bearing = self._model(bearing)
         self.uses_model = self.model is numeric(spec, True)
         self._told = justification.without_mechanism(spec)
         fixed, equations = known_values(self._told) if self.uses_model else ({}, [])
@@ -47,27 +49,23 @@ class Regression:
         )
         """Whether the law is a link of linear predictors, so that one value of them fits."""
         self.names = {self.model.names[k] for n in self.bearing for k in self.model.owners[n]}
-        self.lists_law = any(not functional.numbers for functional in asked)
-        self.lists_all = any(
-            not functional.terms and not functional.numbers for functional in asked
-        )
+        self.outside, self.ranges = set(self.model.names) - self.names, self.space.ranges
+        self.lists_law = any(not each.numbers for each in asked)
+        self.lists_all = any(not each.terms and not each.numbers for each in asked)
         """Whether a query asks for the law's own parameters, and whether for the others too."""
         if self.lists_all and (self.model.unrestricted or not self.uses_model):
-            self.notes.append(f"These describe {self.text}, and not the whole law.")
+            self.notes.append(f"These describe {self.evidence}, and not the whole law.")
         if self._told.known and not self.uses_model:
-            self.notes.append(f"What is known of the variables plays no part in {self.text} here.")
-        self.numbers: dict[str, Expr] = {}
+            self.notes.append(
+                f"What is known of the variables plays no part in {self.evidence} here."
+            )
         self._conditional: set[str] = set()
         for query, functional in zip(queries, asked, strict=True):
             self._read(query, functional)
 
     def unproved(self, label: str) -> Question | None:
-        """Return the question by which to check a quantity, unless the justification covers it."""
-        if (
-            not self.uses_model
-            or label in self._conditional
-            or (self.is_linear and label in self.names)
-        ):
+        is_coefficient = self.is_linear and label in self.names
+        if not self.uses_model or is_coefficient or label in self._conditional:
             return None
         return self._checked if label in (*self.model.names, *self.numbers) else None
 
@@ -77,18 +75,17 @@ class Regression:
         nodes = {name: replace(node, family="") for name, node in self.spec.nodes.items()}
         nodes |= self._told.nodes
         spec = replace(self._told, nodes=nodes, monotone=self.spec.monotone)
-        return Question.read(spec, "target", self.text)
+        return Question.read(spec, "target", self.evidence)
 
-    def _model(self) -> tuple[QuadratureLaw, tuple[str, ...]]:
+    def _model(self, bearing: tuple[str, ...]) -> tuple[QuadratureLaw, tuple[str, ...]]:
         spec, x, model = self.spec, self.outcome, numeric(self.spec, True)
-        bearing = ClosedFormLaw(spec).bearing([x], self.given)
         others = {p for name in bearing for p in (name, *model.parents[name])} - {x, *self.given}
         if not others and all(name in model.factors for name in bearing):
             return model, bearing
         node, saturated = spec.nodes[x], is_saturated(spec, self.given)
         if node.dimension or (others and x in spec.distributions and not saturated):
             without = f" without {listing(spec.ordered(others))}" if others else ""
-            raise UnjustifiedError(f"the families do not give {self.text}{without}")
+            raise UnjustifiedError(f"the families do not give {self.evidence}{without}")
         terms, size = working_terms(spec, self.given), len(node.levels)
         family = f"Categorical(~ {terms}, levels={size})" if size > 2 else f"Bernoulli(~ {terms})"
         if not size:
@@ -119,19 +116,19 @@ class Regression:
             or not (conditional or has_law or len(names) == len(asked.terms))
             or not (asked.terms or has_law or query.keyword)
         ):
-            raise UnjustifiedError(f"it estimates {self.text}, which does not give {query.text}")
+            raise UnjustifiedError(
+                f"it estimates {self.evidence}, which does not give {query.text}"
+            )
         if not self.uses_model and not spec.nodes[self.outcome].levels and asked.numbers:
             if any(not term.above.is_Symbol or term.below != 1 for term in means):
                 raise UnjustifiedError(f"with no family for {self.outcome}, it estimates its mean")
             if len(means) < len(asked.terms):
-                if set(ClosedFormLaw(spec).bearing([self.outcome], self.given)) & {
-                    *spec.distributions
-                }:
+                if self._has_families:
                     raise UnjustifiedError(
                         f"its odds ratio would take {self.outcome} as normal, which the families "
                         "do not"
                     )
-                self.assumptions.append(f"{self.text} is normal, with one variance")
+                self.assumptions.append(f"{self.evidence} is normal, with one variance")
         if asked.numbers or (query.keyword == "target" and self.uses_model):
             fitted = self.model.spec  # A working regression has its own families.
             read = query if self.uses_model else resolve(fitted, query)
@@ -145,19 +142,17 @@ def _readings(spec: Spec, term: Term) -> list[tuple[str, tuple[str, ...]]]:
     if isinstance(term, OddsRatio):
         first, second = term.contrasts
         return [(x, spec.ordered([y, *term.at])) for x, y in ((first, second), (second, first))]
-    outcomes = set(term.nodes(spec)).difference(term.at) if isinstance(term, Average) else set()
-    if isinstance(term, Average) and len(outcomes) == 1:
-        return [(outcomes.pop(), spec.ordered(term.at))]
-    return []
+    if isinstance(term, Parameter):
+        return []
+    outcomes = set(term.nodes(spec)).difference(term.at)
+    return [(outcomes.pop(), spec.ordered(term.at))] if len(outcomes) == 1 else []
 
 
 def _choose(
     spec: Spec, asked: Sequence[Functional]
 ) -> tuple[str, tuple[str, ...], tuple[list[str], list[str]]]:
     readings = [_readings(spec, term) for each in asked for term in each.terms]
-    named = [
-        law for each in readings[:1] for law in each if all(law in other for other in readings)
-    ]
+    named = [law for law in next(iter(readings), []) if all(law in each for each in readings)]
     names = sorted(spec.variables, key=lambda n: (n not in spec.indicator_of, -spec.position[n]))
     usual = [(x, tuple(v for v in spec.variables if v != x)) for x in names]
     if named and any(each.terms and not each.numbers for each in asked):

@@ -15,22 +15,19 @@ from scipy import special
 
 from symident.data.table import name_rows
 from symident.errors import InputError
-from symident.estimate.rows import Rows, inverse, is_saturated, whitening, working_terms
+from symident.estimate.rows import Rows, inverse, is_saturated, working_terms
 from symident.estimate.space import known_values, space
 from symident.law.quadrature.joint import numeric
 from symident.model.arguments import Reader, components
 from symident.model.functions import Phi, complement, expit, logit, symbol
 from symident.model.names import listing
 from symident.model.spec import Spec
-from symident.numerics import optimize
 from symident.numerics.arrays import Bools, Columns, Floats
 from symident.numerics.derivatives import BoundFormula, Formula
 from symident.numerics.functions import FUNCTIONS
 from symident.numerics.newton import damped_newton
 
 _STEPS = 100
-_SCALINGS = 3
-"""How often a search may start again from where it stalled, in the scale there."""
 _MOVING = 0.02
 
 
@@ -87,7 +84,9 @@ class Response:
                 "stand for those."
             )
         likelihood = _Likelihood(self, self.index.on(rows.values), sign, rows.mass * weights)
-        top = likelihood.maximum()
+        top = likelihood.at(self.start)
+        if top:
+            top = damped_newton(top, likelihood.is_solved, likelihood.higher, _STEPS)[0]
         if top is None or likelihood.has_failed(top):
             raise InputError(
                 f"The family of {name} could not be fitted: its formula overflows at these data, "
@@ -98,8 +97,8 @@ class Response:
             self,
             top.gamma,
             np.broadcast_to(self.link(top.predictor), size),
-            top.design * np.where(sign > 0, top.hazard, top.opposite),
-            top.covariance @ (top.design * (weights * sign * top.hazard)),
+            top.design * top.gradient,
+            top.covariance @ (top.design * (weights * top.residual)),
             top.determined & (not notes),
             tuple(notes),
         )
@@ -135,107 +134,72 @@ class _Iterate(NamedTuple):
     gamma: Floats
     predictor: Floats
     design: Floats
-    hazard: Floats
-    """The derivative of each row's log likelihood in its signed index."""
-    opposite: Floats
-    """The same if the row's indicator were the other way."""
-    score: Floats
-    information: Floats
+    gradient: Floats
+    """The derivative of each row's log chance of "seen" in its predictor."""
+    residual: Floats
+    """That of its log likelihood."""
     covariance: Floats
     determined: Bools
+    step: Floats
     moves: Floats
-    """How far a step of Fisher scoring would move each row's index."""
+    """How far the step would move each row's predictor."""
 
 
 class _Likelihood:
-    """A response model on some rows. `sign` is 1 where the indicator says "seen", and else -1."""
+    """Fisher scoring on some rows. `sign` is 1 where the indicator says "seen", and else -1.
+
+    Steps are judged by the likelihood. The score's length will not do, since one distant row can
+    make it small far from the maximum.
+    """
 
     def __init__(self, model: Response, index: BoundFormula, sign: Floats, mass: Floats) -> None:
         self.model, self.index, self.sign, self.mass = model, index, sign, mass
         self._log = FUNCTIONS["log_Phi" if model.probit else "log_expit"]
-        self._latest: _Iterate | None = None
 
-    def maximum(self) -> _Iterate | None:
-        """Solve the score equations. Return None if the start has no likelihood."""
-        top = self._at(self.model.start)
-        if top and not self.model.is_linear:  # The score may have other roots, and change its rank.
-            return damped_newton(top, self._is_solved, self._higher, _STEPS)[0]
-        for _ in range(_SCALINGS):
-            if top and not self._is_solved(top):
-                top = self._root(top)
-        return top
-
-    def has_failed(self, end: _Iterate) -> bool:
-        """Say whether a search left a seen unit with no chance, or stalled on a missing one."""
-        seen = self.sign > 0
-        is_stalled = (np.abs(end.moves[~seen]) > _MOVING).any() and not self._is_solved(end)
-        return bool(is_stalled or self.model.link((self.sign * end.predictor)[seen].min()) == 0)
-
-    def _root(self, first: _Iterate) -> _Iterate | None:
-        """Measure steps by the information at the start, so that no unit of the data matters."""
-        total = self.mass.sum()
-        basis = whitening(first.information / total)[0]
-
-        def linearize(move: Floats) -> optimize.Linearization | None:
-            here = self._at(first.gamma + basis @ move)
-            if here is None:
-                return None
-            curvature = here.information
-            if self.model.probit:
-                weights = self.mass * here.hazard * (here.hazard + self.sign * here.predictor)
-                curvature = (here.design * weights) @ here.design.T
-            score, jacobian = here.score @ basis / total, -basis.T @ curvature @ basis / total
-            return optimize.Linearization(score, jacobian, self._is_solved(here))
-
-        move = optimize.root(linearize, basis.shape[1], steps=_STEPS)
-        return self._at(first.gamma + basis @ move)
-
-    def _is_solved(self, here: _Iterate) -> bool:
-        """Separation must be caught before the information loses its rank."""
-        longest = np.abs(here.moves).max()
-        is_spent = here.score @ here.covariance @ here.score < 1e-11 * self.mass.sum()
-        return bool(longest < 1e-7 or (longest > _MOVING and is_spent))
-
-    def _higher(self, here: _Iterate, share: float) -> _Iterate | None:
-        trial = self._at(here.gamma + share * here.covariance @ here.score)
-        if trial is None:
+    def at(self, gamma: Floats, design: Floats | None = None) -> _Iterate | None:
+        """Return None where the formula overflows."""
+        here, mass = self.index.at(gamma), self.mass
+        design = here.scores(len(mass)) if design is None else design
+        if self.model.probit:
+            seen, unseen = self._log.derivative(here.value), self._log.derivative(-here.value)
+        else:
+            seen, unseen = special.expit(-here.value), special.expit(here.value)
+        information = (design * (mass * seen * unseen)) @ design.T
+        if not np.isfinite(information).all():
             return None
+        residual, (covariance, fixed) = np.where(self.sign > 0, seen, -unseen), inverse(information)
+        step = covariance @ (design @ (mass * residual))
+        return _Iterate(
+            gamma, here.value, design, seen, residual, covariance, fixed, step, step @ design
+        )
+
+    def higher(self, here: _Iterate, share: float) -> _Iterate | None:
+        """In a linear predictor, a short step always gains."""
+        is_linear = self.model.is_linear
+        trial = self.at(here.gamma + share * here.step, here.design if is_linear else None)
+        if trial is None or (is_linear and np.abs(here.moves).max() < 0.5):
+            return trial
         before, after = (
             self.mass @ self._log.value(self.sign * x.predictor) for x in (here, trial)
         )
         return trial if after >= before - 1e-12 * abs(before) else None
 
-    def _at(self, gamma: Floats) -> _Iterate | None:
-        """Return None where the formula overflows."""
-        latest = self._latest
-        if latest and (latest.gamma == gamma).all():
-            return latest
-        here, mass = self.index.at(gamma), self.mass
-        design = latest.design if latest and self.model.is_linear else here.scores(len(mass))
-        signed = self.sign * here.value
-        if self.model.probit:
-            hazard, opposite = self._log.derivative(signed), self._log.derivative(-signed)
-        else:
-            hazard, opposite = special.expit(-signed), special.expit(signed)
-        information = (design * (mass * hazard * opposite)) @ design.T
-        score = design @ (mass * self.sign * hazard)
-        if not np.isfinite(information).all():
-            return None
-        covariance, determined = inverse(information)
-        moves = covariance @ score @ design
-        self._latest = _Iterate(
-            gamma,
-            here.value,
-            design,
-            hazard,
-            opposite,
-            score,
-            information,
-            covariance,
-            determined,
-            moves,
-        )
-        return self._latest
+    def is_solved(self, here: _Iterate) -> bool:
+        """Separation must be caught before the information loses its rank.
+
+        A distant row is fitted with certainty too, but then the other rows have yet to settle.
+        """
+        lengths, gains = np.abs(here.moves), here.residual * here.moves
+        if lengths.max() <= _MOVING:
+            return bool(lengths.max() < 1e-7)
+        gain, unsettled = self.mass @ gains, self.mass @ (gains**2 * (lengths <= _MOVING))
+        return bool(gain < 1e-11 * self.mass.sum() and unsettled <= 1e-8 * abs(gain))
+
+    def has_failed(self, end: _Iterate) -> bool:
+        """Say whether a search left a seen unit with no chance, or stalled on a missing one."""
+        seen = self.sign > 0
+        is_stalled = (np.abs(end.moves[~seen]) > _MOVING).any() and not self.is_solved(end)
+        return bool(is_stalled or self.model.link((self.sign * end.predictor)[seen].min()) == 0)
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,13 +8,10 @@ import numpy as np
 
 from symident.data.sample import Sample
 from symident.errors import InputError
-from symident.estimate.estimates import Estimate, Estimates
 from symident.law.quadrature.joint import numeric
-from symident.model.expressions import Apply, Expr, is_probability
 from symident.model.names import quoted
 from symident.model.spec import Spec
 from symident.numerics.arrays import Bools, Floats, Ints
-from symident.numerics.jets import Differentiated
 
 MAX_SATURATED = 400
 """The most cells in which a regression on finite variables has every interaction."""
@@ -72,6 +69,13 @@ class Rows:
             mask &= self.values[name] == level
         return np.flatnonzero(mask)
 
+    def cells(self, names: Sequence[str]) -> Ints:
+        """Return a number for each row, which those share that agree in these variables."""
+        if not names:
+            return np.zeros(len(self), int)
+        levels = [self.values[name] for name in names]
+        return np.unique(levels, axis=1, return_inverse=True)[1].ravel()
+
     def refuse_distant(self) -> None:
         """Refuse a column that a regression could not tell from its intercept."""
         for name, column in self.values.items():
@@ -102,50 +106,9 @@ def working_terms(spec: Spec, names: Sequence[str]) -> str:
 
 def inverse(information: Floats) -> tuple[Floats, Bools]:
     """Return a generalised inverse, and which coordinates the information determines."""
-    basis, determined = whitening(information)
-    return basis @ basis.T, determined
-
-
-def whitening(information: Floats) -> tuple[Floats, Bools]:
-    """Return steps that each have information 1 and share none, and the coordinates determined."""
     scale = np.sqrt(np.diag(information))
     scale[scale == 0] = 1
     values, vectors = np.linalg.eigh(information / np.outer(scale, scale))
     kept = values > RANK
     basis = vectors[:, kept] / scale[:, None] / np.sqrt(values[kept])
-    return basis, np.linalg.norm(vectors[:, ~kept], axis=1) < 1e-6
-
-
-def delta(
-    method: str,
-    numbers: Mapping[str, Differentiated],
-    covariance: Floats,
-    expressions: Mapping[str, Expr],
-    ranges: Mapping[str, tuple[float, float]],
-    allowance: Floats | float = 0.0,
-) -> Estimates:
-    """Return estimates from each one's value and gradient. NaN stays with its estimate.
-
-    `allowance` is a part of the covariance that the sample's spread does not show.
-    """
-    point = np.array([value for value, _ in numbers.values()], float)
-    gradients = np.array([gradient for _, gradient in numbers.values()]).reshape(
-        len(numbers), len(covariance)
-    )
-    gradients[~np.isfinite(point)] = np.nan
-    total = gradients @ (covariance + allowance) @ gradients.T
-    added = (gradients @ np.broadcast_to(allowance, covariance.shape) * gradients).sum(axis=1)
-    values = {}
-    for name, estimate in zip(numbers, map(Estimate.wald, point, np.diag(total)), strict=True):
-        expr = expressions.get(name)
-        is_chance = expr is not None and is_probability(expr)
-        limits = (0.0, 1.0) if is_chance else ranges.get(name, (-np.inf, np.inf))
-        is_ratio = isinstance(expr, Apply) and expr.op == "either"
-        values[name] = estimate.as_ratio() if is_ratio else estimate.within(*limits)
-        # No spread in the sample, as when an event never occurs, is no sign of certainty.
-        if estimate.se is not None and estimate.se <= 1e-12 * max(
-            abs(estimate.estimate), is_chance
-        ):
-            values[name] = Estimate(estimate.estimate)
-    allowances = dict(zip(numbers, added.tolist(), strict=True))
-    return Estimates(method, values, total, allowances=allowances)
+    return basis @ basis.T, np.linalg.norm(vectors[:, ~kept], axis=1) < 1e-6

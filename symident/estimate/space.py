@@ -48,7 +48,7 @@ class ParameterSpace:
         ends = [self.ranges.get(model.names[k], (-np.inf, np.inf)) for k in self.free]
         self._low, self._high = np.array(ends, dtype=float).reshape(-1, 2).T
         below, above = np.isfinite(self._low), np.isfinite(self._high)
-        self._between, self._beyond = below & above, below ^ above
+        self.two_sided, self.one_sided = below & above, below ^ above
         self._end, self._sign = np.where(below, self._low, self._high), np.where(below, 1.0, -1.0)
         self.bounded = below | above | (self.free >= len(model.named))
         """The coordinates that have no unit: logarithms and log odds."""
@@ -60,12 +60,12 @@ class ParameterSpace:
     def theta(self, u: Floats) -> tuple[Floats, Floats, Floats]:
         """Return the parameters, and the first and second derivatives of those that are free."""
         value, first, second = u.copy(), np.ones(self.size), np.zeros(self.size)
-        if self._beyond.any():
-            which = self._beyond
+        if self.one_sided.any():
+            which = self.one_sided
             first[which] = second[which] = self._sign[which] * np.exp(u[which])
             value[which] = self._end[which] + first[which]
-        if self._between.any():
-            which = self._between
+        if self.two_sided.any():
+            which = self.two_sided
             share, rest = special.expit(u[which]), special.expit(-u[which])
             width = self._high[which] - self._low[which]
             value[which] = self._low[which] + width * share
@@ -77,12 +77,12 @@ class ParameterSpace:
 
     def coordinates(self, theta: Floats) -> Floats:
         u = theta[self.free]
-        which = self._beyond
+        which = self.one_sided
         u[which] = np.log(self._sign[which] * (u[which] - self._end[which]))
-        which = self._between
+        which = self.two_sided
         u[which] = np.log((u[which] - self._low[which]) / (self._high[which] - u[which]))
         return np.asarray(
-            u.clip(np.where(self.bounded, -700, -np.inf), np.where(self._between, 30, np.inf))
+            u.clip(np.where(self.bounded, -700, -np.inf), np.where(self.two_sided, 30, np.inf))
         )
 
     def is_inside(self, u: Floats) -> bool:

@@ -50,7 +50,7 @@ class Uncertainty:
         for words, formula in space.inequalities.items():
             inequality, normal = formula.on({}).at(point.theta), np.zeros(model.size)
             normal[inequality.parameters] = inequality.scores(1)[:, 0]
-            normal = normal[space.free] * point.derivative
+            normal = objective.gradients(normal, point)
             if np.all(inequality.value < _STILL * np.linalg.norm(normal @ self.frame)):
                 self.inequalities[words] = normal
         basis = tangent(self.frame, np.vstack([point.normals, *self.inequalities.values()]))
@@ -59,17 +59,12 @@ class Uncertainty:
         flat = curvatures < FLAT
         self.flat = np.hstack([self.flat, axes[:, flat]])
         self.steep, self.curvatures = axes[:, ~flat], curvatures[~flat]
-        self.is_sandwich = self.units.is_weighted or any(
-            model.owners.get(name) for name in model.empirical
-        )
+        self.is_sandwich = self.units.is_weighted or any(map(model.owners.get, model.empirical))
 
     @property
     def scores(self) -> Floats:
         """Each unit's score in the directions that have information, a column for each unit."""
-        assert self.point.evaluation.scores is not None
-        assert self.point.evaluation.scores is not None
-        free = self.point.evaluation.scores[self.objective.space.free]
-        return np.asarray((self.steep.T * self.point.derivative) @ free)
+        return self.objective.scores(self.point, self.steep)
 
     def along_ridge(self) -> "Uncertainty | None":
         """Return the same at an equally good fit a short step away, if one is found."""
@@ -87,7 +82,7 @@ class Uncertainty:
     def read(self, numbers: Numbers, has_unit: Bools) -> DeltaEstimates:
         """`has_unit` marks the quantities whose small gradient may come from their unit alone."""
         point, objective, units = self.point, self.objective, self.units
-        gradients = numbers.gradients[:, objective.space.free] * point.derivative
+        gradients = objective.gradients(numbers.gradients, point)
         lengths = np.linalg.norm(gradients @ self.frame, axis=1)
         moves = np.linalg.norm(gradients @ self.flat, axis=1) > 1e-4 * lengths
         at_boundary = moves & (lengths < _STILL) & ~has_unit
@@ -100,11 +95,10 @@ class Uncertainty:
             back = -self.frame @ np.linalg.pinv(point.normals @ self.frame)[:, : len(gaps)]
             back += self.steep / self.curvatures @ self.steep.T @ point.hessian @ back
             effects = np.nan_to_num(gradients @ back) @ gaps + (effects if effects.size else 0)
-        model_based = along / self.curvatures @ along.T / units.total
-        covariance = model_based
+        covariance = along / self.curvatures @ along.T / units.total
         if self.is_sandwich:
             effects = along / self.curvatures @ self.scores + (effects if effects.size else 0)
-            covariance = 0 * model_based
+            covariance = np.zeros_like(covariance)
         if numbers.effects.size:
             at_boundary &= np.abs(numbers.effects).max(axis=1) < _STILL
         if effects.size:
@@ -126,9 +120,7 @@ class Uncertainty:
     def weak(self, numbers: Numbers) -> Bools:
         """Mark what owes its variance to a nearly flat direction that full data would lack."""
         point, likelihood = self.point, self.objective.likelihood
-        along = np.nan_to_num(
-            numbers.gradients[:, self.objective.space.free] * point.derivative @ self.steep
-        )
+        along = np.nan_to_num(self.objective.gradients(numbers.gradients, point) @ self.steep)
         shares, evaluation = along**2 / self.curvatures, point.evaluation
         from_slack = shares[:, self.slack].sum(axis=1) > shares.sum(axis=1) / 2
         if from_slack.any() and likelihood.completions.has_closed_forms:

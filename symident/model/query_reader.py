@@ -196,7 +196,7 @@ class Resolver(TermReader):
         if tree.data not in ARITHMETIC:
             raise self._not_a_number(tree)
         total = self._arithmetic(tree, self._number)
-        return self._cancelled(total) if tree.data == "sum" else total
+        return self._cancelled(total) if tree.data == "sum" else self._if_odds_ratio(total, tree)
 
     def _cancelled(self, total: Expr) -> Expr:
         return integrands.cancelled(self.spec, total) if self.spec.undeclared else total

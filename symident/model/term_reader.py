@@ -193,17 +193,41 @@ class TermReader(EventReader):
         if not {first[0], second[0], *taken}.isdisjoint(self.spec.undeclared):
             # The first form is the one computed, so it is the later node given the earlier.
             first, second = sorted((first, second), key=lambda c: self.spec.position[c[0]])
+        forms = ((second, first), (first, second))
+        return Apply("either", tuple(self._cross_ratio(*form, given, tree) for form in forms))
 
-        def ratio(outcome: Contrast, exposure: Contrast) -> Expr:
-            def cell(i: int, j: int) -> Expr:
-                event = self._also(Conditions(), outcome[0], outcome[1:][i])
-                conditions = self._also(given, exposure[0], exposure[1:][j])
-                return self._mean(Integral(point=event.settings), event.levels, conditions, tree)
+    def _cross_ratio(
+        self, outcome: Contrast, exposure: Contrast, given: Conditions, tree: ParseTree
+    ) -> Expr:
+        def cell(i: int, j: int) -> Expr:
+            event = self._also(Conditions(), outcome[0], outcome[1:][i])
+            conditions = self._also(given, exposure[0], exposure[1:][j])
+            return self._mean(Integral(point=event.settings), event.levels, conditions, tree)
 
-            above = ex.combine("*", cell(0, 0), cell(1, 1))
-            return ex.combine("/", above, ex.combine("*", cell(0, 1), cell(1, 0)))
+        above = ex.combine("*", cell(0, 0), cell(1, 1))
+        return ex.combine("/", above, ex.combine("*", cell(0, 1), cell(1, 0)))
 
-        return Apply("either", (ratio(second, first), ratio(first, second)))
+    def _if_odds_ratio(self, expr: Expr, tree: ParseTree) -> Expr:
+        """Read P(a | b) P(a' | b') / (P(a | b') P(a' | b)) as the odds ratio that it is."""
+        match expr:
+            case Apply("/", (Apply("*", (Prob() as a, Prob() as b)), Apply("*", (c, d)))):
+                above, first, second = Apply("*", (a, b)), _values(a), _values(b)
+            case _:
+                return expr
+        if not first.keys() == second.keys() <= set(self.spec.variables) or len(a.event) != 1:
+            return expr
+        contrasts = {n: (n, first[n], second[n]) for n in first if first[n] != second[n]}
+        outcome = contrasts.pop(a.event[0][0], None)
+        if outcome is None or len(contrasts) != 1:
+            return expr
+        (exposure,), given = contrasts.values(), Conditions()
+        for name in first.keys() - {outcome[0], exposure[0]}:
+            given = self._also(given, name, first[name])
+        typed = [Apply("/", (above, Apply("*", below))) for below in ((c, d), (d, c))]
+        form = self._cross_ratio(outcome, exposure, given, tree)
+        if form not in typed:
+            return expr
+        return Apply("either", (form, self._cross_ratio(exposure, outcome, given, tree)))
 
     def _also(self, conditions: Conditions, name: str, x: Expr | str) -> Conditions:
         if not self.spec.nodes[name].levels:
@@ -236,3 +260,10 @@ class TermReader(EventReader):
 def _held(values: Mapping[str, object]) -> dict[str, set[int]]:
     """In an outline, a node with no levels stands at 0 where it is held at a value."""
     return {name: {0} for name in values}
+
+
+def _values(term: Prob) -> dict[str, Expr | str]:
+    """Return the level or the value of each node that a probability holds at one."""
+    integral = term.integral or Integral()
+    levels = {name: Fraction(k[0]) for name, k in integral.on(term.joint) if len(k) == 1}
+    return {**levels, **dict(integral.given)}

@@ -21,44 +21,27 @@ _LOG_ROOT_TWO_PI = math.log(2 * math.pi) / 2
 
 @dataclass(frozen=True)
 class Function:
-    """A smooth function of one number.
-
-    Attributes
-    ----------
-    value : callable
-        The function.
-    derivatives : callable
-        From an argument and the value there, to the first and second derivatives.
-    """
+    """A smooth function of one number."""
 
     value: Elementwise
     derivatives: Callable[[Floats, Floats], tuple[Floats, Floats]]
+    """From an argument and the value there, to the first and second derivatives."""
 
     def derivative(self, x: Floats) -> Floats:
-        """Return the first derivative."""
         return self.derivatives(x, self.value(x))[0]
 
 
 @dataclass(frozen=True)
 class Increasing(Function):
-    """An increasing function, with what interval arithmetic needs of it.
-
-    Attributes
-    ----------
-    inverse_in_span : callable
-        The inverse, for values that the function takes.
-    curvature : callable
-        From the ends of an interval, to bounds on the second derivative within it.
-    domain : float
-        The least argument.
-    span : tuple of float
-        The least and the greatest value.
-    """
+    """An increasing function, with what interval arithmetic needs of it."""
 
     inverse_in_span: Elementwise
     curvature: Callable[[float, float], tuple[float, float]]
+    """From the ends of an interval, to bounds on the second derivative within it."""
     domain: float = -math.inf
+    """The least argument."""
     span: tuple[float, float] = (-math.inf, math.inf)
+    """The least and the greatest value."""
 
     def inverse(self, y: Floats) -> Floats:
         """Return the argument whose value is nearest."""

@@ -23,20 +23,12 @@ Differentiated = tuple[float, Floats]
 
 
 class Jet(NamedTuple):
-    """A value with its derivatives.
-
-    Attributes
-    ----------
-    value : Number
-    gradient : dict
-        The first derivative in each variable.
-    hessian : dict or None
-        The second derivative in each pair (p, q) with p <= q. None if those are not wanted.
-    """
+    """A value with its derivatives."""
 
     value: Number
     gradient: Partials
     hessian: Partials | None = None
+    """The second derivative in each pair (p, q) with p <= q. None if those are not wanted."""
 
 
 def add(*terms: Jet) -> Jet:
@@ -66,19 +58,7 @@ def chain(inner: Jet, value: Number, first: Number, second: Number = None) -> Je
 
 
 def apply(operation: str, args: Sequence[Jet]) -> Jet:
-    """Apply an operator or a function to jets of floats.
-
-    Parameters
-    ----------
-    operation : str
-        One of +, * and ^, or a name in `functions.FUNCTIONS`. An exponent must be constant.
-    args : sequence of Jet
-        The operands.
-
-    Returns
-    -------
-    Jet
-    """
+    """Apply +, *, ^ with a constant exponent, or one of the `FUNCTIONS`, to jets of floats."""
     if operation == "+":
         return add(*args)
     if operation == "*":

@@ -32,20 +32,9 @@ class Rule(NamedTuple):
 
 @cache
 def rule(dimension: int, level: int, split: bool = False) -> Rule:
-    """Return the rule for a standard normal vector.
+    """Return the rule for a standard normal vector, at a level from 0 to `FINEST`.
 
-    Parameters
-    ----------
-    dimension : int
-        The vector's length.
-    level : int
-        From 0 to `FINEST`.
-    split : bool
-        Whether the rule is for one side of a steep curve's turn, which needs more points.
-
-    Returns
-    -------
-    Rule
+    With `split`, it is for one side of a steep curve's turn, which needs more points.
     """
     if not dimension:
         return Rule(np.zeros((1, 0)), np.zeros(1), math.inf)

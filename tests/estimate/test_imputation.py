@@ -5,7 +5,7 @@ import pytest
 
 from symident import InputError, Model
 from symident.estimate import imputation
-from symident.estimate.reading import read_data
+from symident.estimate.from_data import read_data
 from symident.law.quadrature.joint import numeric
 
 METHODS = ["mle", "em", "ignorable", "complete-case", "mi", "gee", "optimal-gee", "eif", "pairwise"]

@@ -15,7 +15,7 @@ from symident.appendix import mediation_study
 from symident.data.files import read_table
 from symident.data.matching import read_sample
 from symident.errors import InputError
-from symident.estimate import bootstrap, mle, simulation
+from symident.estimate import mle, simulation
 from symident.model.query_reader import read_query
 from symident.model.sources import read_text
 from symident.sweep import Runner
@@ -380,14 +380,8 @@ def test_the_comparisons_under_mar():
 
 
 def test_the_bootstrap_agrees_with_the_delta_method_and_repeats():
-    spec = Model("Y; R_Y", {"Y": 2})._spec
-    sample = read_sample(spec, {"Y": [0, 1, None], "n": [140, 60, 50]}, counts="n")
-    first, second = (
-        bootstrap.fit(spec, sample, queries=[read_query(spec, "E[Y]")], replicates=100).values[
-            "E[Y]"
-        ]
-        for _ in "12"
-    )
+    model, data = Model("Y; R_Y", {"Y": 2}), {"Y": [0, 1, None], "n": [140, 60, 50]}
+    first, second = (model.fit(data, "E[Y]", counts="n", bootstrap=100)["E[Y]"] for _ in "12")
     se = math.sqrt(0.3 * 0.7 / 200)
     assert first == second
     assert first.se == pytest.approx(se, rel=0.2)

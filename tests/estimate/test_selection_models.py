@@ -111,7 +111,8 @@ def test_an_interval_holds_both_of_two_equal_solutions():
 def test_a_bootstrap_interval_holds_them_too():
     spec = Model("Y", {"Y": "Normal(0, var=s^2)"})._spec
     sample = read_sample(spec, {"Y": np.random.default_rng(0).normal(size=100)})
-    found = bootstrap.fit(spec, sample, thorough=True, replicates=20).values["s"]
+    whole, starts = mle.Estimator(spec, "mle", ()).fit(sample, thorough=True)
+    found = bootstrap.resampled(whole, spec, (), sample, 20, starts=starts).values["s"]
     assert found.lower < -abs(found.estimate) < abs(found.estimate) < found.upper
 
 

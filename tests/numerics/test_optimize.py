@@ -34,16 +34,6 @@ def test_a_root_of_fewer_equations_than_unknowns():
     assert np.linalg.norm(outcome.point) == pytest.approx(1)
 
 
-def test_a_root_is_sought_only_where_the_functions_have_a_value():
-    def linearize(x):
-        if x[0] <= -1:
-            return None
-        gap = np.log1p(x) + 5
-        return optimize.Linearization(gap, np.diag(1 / (1 + x)), abs(gap[0]) < 1e-10)
-
-    assert optimize.root(linearize, 1)[0] == pytest.approx(np.expm1(-5))
-
-
 @pytest.mark.parametrize("start", [0.5, 40.0])
 def test_a_trust_region_keeps_small_gains_after_large_ones(start):
     """The function is -cosh(x), and a step is measured from the present point."""

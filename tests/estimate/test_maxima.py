@@ -1,0 +1,37 @@
+"""Which fits may make do with one start."""
+
+import numpy as np
+import pytest
+import sympy
+from scipy import optimize
+
+from symident import Model
+from symident.estimate import maxima
+from symident.model import families
+
+
+def cauchy(centre):
+    return families.Distribution(
+        lambda x: [(sympy.pi * (1 + (x[0] - centre) ** 2), -1)],
+        {"centre": centre},
+        [centre],
+        kind="real",
+        quantile=lambda u, a: [a["centre"] + np.tan(np.pi * (u[0] - 0.5))],
+    )
+
+
+def test_a_new_family_with_heavy_tails_gets_several_starts(monkeypatch):
+    forms = (frozenset({"centre"}),)
+    family = families.Family(cauchy, "Cauchy(centre)", ("centre",), forms, {"centre": "identity"})
+    monkeypatch.setitem(families.FAMILIES, "Cauchy", family)
+    y = np.array([-0.1, 0, 0.1, 0.05, 3.9, 4, 4.1, 4.05, 3.95])
+    fit = Model("Y", {"Y": "Cauchy(~ 1)"}).fit({"Y": y}, "parameters")
+    best = optimize.minimize(lambda m: np.log1p((y - m) ** 2).sum(), [4])
+    assert fit["Y.intercept"].estimate == pytest.approx(best.x[0], abs=1e-4)
+
+
+@pytest.mark.parametrize("family", ["Normal(~ X)", "Poisson(~ X)", "Gamma(mean=~ X)"])
+def test_a_plain_regression_gets_one(monkeypatch, family):
+    monkeypatch.setattr(maxima, "_CHEAP_STARTS", None)
+    data = {"X": [0.5, 1.1, 2.3, 3.2, 4.8, 5.5], "Y": [1, 3, 2, 5, 4, 9]}
+    assert Model("X -> Y", {"X": "continuous", "Y": family}).fit(data, "parameters").converged

@@ -1,0 +1,22 @@
+"""An odds ratio may be typed as four probabilities."""
+
+import pytest
+
+from symident import Model, UnjustifiedError
+
+MODEL = Model("X -> Y -> R_X -> R_Y; X -> R_Y", {"X": 2, "Y": 2})
+DATA = {"X": [0, 0, 1, 1, None], "Y": [0, 1, 0, 1, 1], "n": [40, 10, 20, 30, 5]}
+
+
+@pytest.mark.parametrize("below", ["P(Y=1|X=0)*P(Y=0|X=1)", "P(Y=0|X=1)*P(Y=1|X=0)"])
+def test_four_probabilities_are_read_as_an_odds_ratio(below):
+    typed = f"P(Y=1|X=1)*P(Y=0|X=0) / ({below})"
+    fit = MODEL.fit(DATA, [typed, "OR(X, Y)"], method="pairwise", counts="n")
+    assert fit[typed] == fit["OR(X, Y)"]
+    assert fit[typed].estimate == pytest.approx(6)
+
+
+def test_another_ratio_of_four_is_not():
+    typed = "P(Y=1|X=1)*P(Y=0|X=0) / (P(Y=1|X=0)*P(Y=1|X=1))"
+    with pytest.raises(UnjustifiedError, match="odds ratios only"):
+        MODEL.fit(DATA, typed, method="pairwise", counts="n")
