@@ -94,6 +94,8 @@ class BoundsAnalysis:
         for span in result.ranges:
             if span.lower > span.upper:
                 raise InputError(f"{span.query} has no value at any law that fits the data.")
+        if self.fitted is self.bearing and any(span.attained for span in result.ranges):
+            result = replace(result, observed_law=replace(observed, in_model=True))
         notes = self._notes(len(whole_cases), result, len(masses))
         if self.parameters:
             result = self._with_curves(cases, result)

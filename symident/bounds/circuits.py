@@ -4,7 +4,8 @@ Such a model makes products of table entries equal: with no interaction, one str
 another's. Ranges end, and likelihoods peak, where a coefficient is infinite, and there those ratios
 are 0/0. Clearing the denominators would let in laws that are no limit of the model. So each circuit
 is stated: each implied equation on a minimal set of entries. The circuits cut out just the closure
-of the model (Eisenbud and Sturmfels 1996).
+of the model (Eisenbud and Sturmfels 1996). Other equations stay as they are, and `limits` tests the
+laws that they let in.
 """
 
 import itertools
@@ -13,11 +14,9 @@ from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import NamedTuple
 
-import sympy
 from flint import fmpz_mat
 
 from symident.errors import LimitError
-from symident.law import integrands
 from symident.model import expressions as ex
 from symident.model.expressions import Apply, Expr, Prob
 from symident.model.tables import Layout
@@ -34,8 +33,8 @@ class _Binomial(NamedTuple):
     constant: float
 
 
-def with_circuits(layout: Layout, equations: Sequence[Expr]) -> tuple[list[Expr], list[Expr]]:
-    """Return the equations that stay as they are, and the circuits that replace the others."""
+def with_circuits(layout: Layout, equations: Sequence[Expr]) -> list[Expr]:
+    """Return the equations, with circuits in place of those that equate products of entries."""
     kept: list[Expr] = []
     groups: list[list[_Binomial]] = []
     ties = _ties(layout, equations)
@@ -53,7 +52,7 @@ def with_circuits(layout: Layout, equations: Sequence[Expr]) -> tuple[list[Expr]
     circuits = [circuit for group in groups for circuit in _circuits(group)]
     if len(circuits) > MAX_CIRCUITS:
         raise _too_large()
-    return kept, [_difference(circuit) for circuit in circuits]
+    return kept + [_difference(circuit) for circuit in circuits]
 
 
 def _ties(layout: Layout, equations: Sequence[Expr]) -> dict[Expr, Expr]:
@@ -95,6 +94,10 @@ def _binomial(layout: Layout, equation: Expr) -> _Binomial | None:
     leaves = dict.fromkeys(leaf for leaf in ex.leaves(equation) if not isinstance(leaf, Fraction))
     if not all(map(layout.entry_of, leaves)):
         return None
+    import sympy
+
+    from symident.law import integrands
+
     symbols: dict[Expr, sympy.Symbol] = {leaf: sympy.Dummy(positive=True) for leaf in leaves}
     difference = ex.interpret(
         equation, lambda leaf: symbols.get(leaf) or sympy.Rational(leaf), integrands.apply
@@ -105,7 +108,8 @@ def _binomial(layout: Layout, equation: Expr) -> _Binomial | None:
     if len(terms) == 2 and not difference.has(sympy.log) and (-terms[0] / terms[1]).is_positive:
         difference = sympy.log(-terms[0] / terms[1])
     logs = {sympy.log(symbol): leaf for leaf, symbol in symbols.items()}
-    constant, linear = sympy.expand(difference).as_independent(*symbols.values(), as_Add=True)
+    expanded = sympy.expand(difference, multinomial=False)
+    constant, linear = expanded.as_independent(*symbols.values(), as_Add=True)
     weights = linear.as_coefficients_dict()
     if not weights.keys() <= logs.keys():
         return None

@@ -106,8 +106,8 @@ def _fit(law: ObservedLaw) -> str:
     if not law.in_model:
         fit = "exactly" if law.kind == "exact" else f"with deviance {law.deviance:.4g}"
         return (
-            f"The model's independences fit the data {fit}, but no law of its latents was found "
-            "that does. The data may refute the model, and the range is then void."
+            f"A wider model fits the data {fit}, but no law of this model was found that does. "
+            "The data may refute the model, and the range is then void."
         )
     if law.kind == "exact":
         return "The model fits the data exactly. The ranges leave out sampling error."

@@ -5,12 +5,13 @@ known equations. These laws make the attained range. They prove nothing about th
 """
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
 
-from symident.bounds.steps import Circuit, Quantity
+from symident.bounds.limits import Closure
+from symident.bounds.steps import Quantity
 from symident.law.tensor.cube import Cube
 from symident.numerics import newton
 from symident.numerics.arrays import Floats, Ints
@@ -20,8 +21,6 @@ EXACT = 1e-12
 SLACK = 1e-10
 """How much further a law may miss, and still count as one that fits."""
 
-_NEAR, _DRIFT = 1e-8, 1e-5
-"""How far a law may lie from a circuit's solutions, and how much a value may change on the way."""
 _SNAP = 1e-9
 _DAMPING = 1e-9
 
@@ -45,6 +44,8 @@ class Fibre:
     cube: Cube
     target: TargetLaw
     equations: tuple[Quantity, ...]
+    closure: Closure = field(default_factory=Closure)
+    """It has the equations as the model states them, and turns away a law that says only 0 = 0."""
 
     def misfit(self, point: Floats) -> Floats:
         target = self.target
@@ -53,18 +54,7 @@ class Fibre:
 
     def holds(self, point: Floats) -> bool:
         fits = np.abs(self.misfit(point)).max() <= self.target.tolerance + SLACK
-        return bool(fits) and self._off_circuits(point) <= _NEAR
-
-    def attains(self, point: Floats, quantity: Quantity) -> bool:
-        """Say whether a law that holds has this value, and its equations, on the circuits too.
-
-        Beside a limit of the model, a ratio of tiny entries can change with the least move.
-        """
-        distance = self._off_circuits(point)
-        if not distance:
-            return True
-        steepest = max(np.abs(each.gradient(point)).sum() for each in (quantity, *self.equations))
-        return bool(distance * steepest <= _DRIFT * max(1, abs(quantity.value(point))))
+        return bool(fits) and self.closure.holds(point)
 
     def start(self, rng: np.random.Generator, first: bool) -> Floats:
         """Return a point near the uniform law, or after the first, one from anywhere."""
@@ -102,9 +92,6 @@ class Fibre:
             else:
                 reach /= 5
         return point
-
-    def _off_circuits(self, point: Floats) -> float:
-        return max((e.distance(point) for e in self.equations if isinstance(e, Circuit)), default=0)
 
     def _distance(self, point: Floats) -> float:
         misfit = self.misfit(point)

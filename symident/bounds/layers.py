@@ -15,10 +15,12 @@ import numpy as np
 
 from symident import budget
 from symident.bounds import latents, likelihood
+from symident.bounds.circuits import with_circuits
 from symident.bounds.fibre import EXACT, Fibre, TargetLaw
+from symident.bounds.limits import Closure
 from symident.bounds.ranges import Ends, FeasibleSet, RangeProblem, close, joined
 from symident.bounds.results import ObservedLaw, Range
-from symident.bounds.steps import Circuit, Quantity
+from symident.bounds.steps import Operation, Quantity
 from symident.errors import InputError, LimitError, OutOfTimeError
 from symident.law.tensor.cube import Cube
 from symident.law.tensor.quantities import refuse_if_large
@@ -60,6 +62,7 @@ class Estimand(NamedTuple):
 class _Layer(NamedTuple):
     cube: Cube
     equations: tuple[Quantity, ...]
+    closure: Closure
 
     @classmethod
     def of(
@@ -74,13 +77,20 @@ class _Layer(NamedTuple):
             )
         refuse_if_large(layout.count_cells(layout.observed), layout.size)
         cube = Cube(layout, spare)
-        circuits: list[Expr] = []
-        if has_families:
-            from symident.bounds.circuits import with_circuits  # It loads sympy.
+        quantities = tuple(Quantity(cube, equation) for equation in equations)
+        closure = Closure().given(quantities)
+        is_linear = not any(isinstance(step, Operation) for e in quantities for step in e.steps)
+        # Circuits cancel entries, which must not be done where a table is known to hold a 0.
+        if has_families or not (is_linear or closure.at_limit):
+            try:
+                quantities = tuple(Quantity(cube, e) for e in with_circuits(layout, equations))
+            except InputError:
+                if has_families:
+                    raise
+        return cls(cube, quantities, closure)
 
-            equations, circuits = with_circuits(layout, equations)
-        plain = [Quantity(cube, equation) for equation in equations]
-        return cls(cube, (*plain, *(Circuit(cube, circuit) for circuit in circuits)))
+    def fibre(self, target: TargetLaw) -> Fibre:
+        return Fibre(self.cube, target, self.equations, self.closure)
 
 
 class NotFiniteError(InputError):
@@ -131,10 +141,9 @@ class LayeredModel:
     def fit(self, masses: Masses) -> tuple[list[Case], ObservedLaw]:
         """Return a case for the counts' own law if a law fits it, else for each most likely one."""
         cases, observed = self._fit(self.layers[0 if self.spec.undeclared else -1], masses)
-        if self.spec.undeclared:
-            has_example = any(inner.points for case in cases for inner in case[1:])
-            observed = replace(observed, in_model=has_example)
-        return cases, observed
+        inner = 1 if self.spec.latents else 0
+        has_law = any(feasible.points for case in cases for feasible in case[inner:])
+        return cases, replace(observed, in_model=has_law)
 
     def close(
         self,
@@ -178,7 +187,7 @@ class LayeredModel:
         total, places = sum(masses.values()), {c: k for k, c in enumerate(layer.cube.cells)}
         cells = np.array([places[cell] for cell in masses])
         data = TargetLaw(cells, np.array([float(mass / total) for mass in masses.values()]))
-        fibre = Fibre(layer.cube, data, layer.equations)
+        fibre = layer.fibre(data)
         points, is_empty = self._points(fibre, 1), False
         if not points:
             feasible = FeasibleSet(fibre, [])
@@ -210,9 +219,9 @@ class LayeredModel:
     def _case(self, fitted: _Layer, target: TargetLaw, point: Floats) -> Case:
         case: list[FeasibleSet] = []
         for layer in self.layers:
-            fibre = Fibre(layer.cube, target, layer.equations)
-            points = [point] if layer is fitted else []
-            if self.spec.latents:
+            fibre = layer.fibre(target)
+            points = [point] if layer is fitted and layer.closure.holds(point) else []
+            if self.spec.latents or not points:
                 try:
                     with budget.allow(budget.remaining() / 4):
                         points += self._points(fibre, 2 * _STARTS if case else 1)

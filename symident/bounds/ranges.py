@@ -98,15 +98,17 @@ class FeasibleSet:
         self.fibre, self.points = fibre, list(points)
         if program is None:
             program = Program(fibre.cube, fibre.target)
-            for equation in fibre.equations:
-                program = program.restricted(equation.steps)
+            # A known ratio stays beside its circuit, since it often keeps the program linear.
+            for steps in dict.fromkeys(e.steps for e in fibre.equations + fibre.closure.equations):
+                program = program.restricted(steps)
         self.program, self.box = program, program.box()
         self.solved = False
 
     def given(self, difference: Expr, starts: Sequence[Floats]) -> "FeasibleSet":
         """Return the part on which an expression is zero, with laws sought from these starts."""
         equation = Quantity(self.fibre.cube, difference)
-        fibre = replace(self.fibre, equations=(*self.fibre.equations, equation))
+        closure = self.fibre.closure.given([equation])
+        fibre = replace(self.fibre, equations=(*self.fibre.equations, equation), closure=closure)
         points = (point for point in map(fibre.project, starts) if point is not None)
         part = FeasibleSet(
             fibre, list(itertools.islice(points, 1)), self.program.restricted(equation.steps)
@@ -268,7 +270,7 @@ class RangeProblem:
                 self.box[side, self.column] = SIGNS[side] * end.proved
 
     def _record(self, law: Floats) -> None:
-        if not self.feasible.fibre.attains(law, self.quantity):
+        if not self.feasible.fibre.closure.attains(law, self.quantity):
             return
         value = self.quantity.value(law)
         for end, sign in zip(self.ends, SIGNS, strict=True):

@@ -70,8 +70,9 @@ class ObservedLaw:
     starts : int
         The number of starts from which the likelihood was maximised.
     in_model : bool
-        False if this law has the model's independences, but no law of its latents was found that
-        gives it.
+        False if no law of the model was found that gives this law. It then fits a wider model:
+        one with only the independences that the latents leave, or one that lets an equation hold
+        as 0 = 0.
     """
 
     kind: Literal["exact", "maximum-likelihood"]

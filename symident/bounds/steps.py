@@ -70,7 +70,8 @@ Step = Mass | TableEntry | Spare | Affine | Operation
 class Quantity:
     """A query's cell, or the two sides of an equation subtracted, as a function on the cube.
 
-    A `Parameter` in the expression is a spare coordinate, named by its index.
+    A `Parameter` in the expression is a spare coordinate, named by its index. A point may hold
+    flint's `arb` numbers, and sums and products then keep their digits.
     """
 
     def __init__(self, cube: Cube, expr: Expr) -> None:
@@ -96,7 +97,28 @@ class Quantity:
 
     def gradient(self, point: Floats) -> Floats:
         """Return the derivatives, with 0 for any that is not finite."""
-        values, rows = self._values(point), np.empty((len(self.steps), self.cube.size))
+        gradient = self._jets(point)[1][-1]
+        return np.where(np.abs(gradient) < 1e100, gradient, 0)
+
+    def imbalance(self, point: Floats) -> tuple[float, Floats]:
+        """Return the log of an equation's positive terms over its negative ones, and its gradient.
+
+        If it lacks either kind, return its own value and gradient.
+        """
+        (values, rows), last = self._jets(point), self.steps[-1]
+        if isinstance(last, Affine):
+            weights, constant = self._affine[len(self.steps) - 1]
+            terms = np.append(weights * values.take(last.args), constant)
+            above, below = terms[terms > 0].sum(), -terms[terms < 0].sum()
+            if 0 < above < np.inf and 0 < below < np.inf:
+                shares = weights / np.where(terms[:-1] > 0, above, below)
+                size = np.log1p(abs(values[-1]) / min(above, below))
+                return np.copysign(size, values[-1]), shares @ rows.take(last.args, axis=0)
+        return values[-1], rows[-1]
+
+    def _jets(self, point: Floats) -> tuple[Floats, Floats]:
+        values = np.asarray(self._values(point), float)
+        rows = np.empty((len(self.steps), self.cube.size))
         with np.errstate(all="ignore"):
             for k, step in enumerate(self.steps):
                 if isinstance(step, Operation):
@@ -105,10 +127,10 @@ class Quantity:
                     rows[k] = self._affine[k][0] @ rows.take(step.args, axis=0)
                 else:
                     rows[k] = self.cube.gradient(self._terms[k], point)
-        return np.where(np.abs(rows[-1]) < 1e100, rows[-1], 0)
+        return values, rows
 
     def _values(self, point: Floats) -> Floats:
-        values = np.empty(len(self.steps))
+        values = np.empty(len(self.steps), point.dtype)
         with np.errstate(all="ignore"):
             for k, step in enumerate(self.steps):
                 if isinstance(step, Affine):
@@ -117,18 +139,10 @@ class Quantity:
                 elif not isinstance(step, Operation):
                     values[k] = self.cube.total(self._terms[k], point)
                 elif step.op in INCREASING:
-                    values[k] = INCREASING[step.op].value(values[step.args[0]])
+                    values[k] = INCREASING[step.op].value(np.array(values[step.args[0]], float))
                 else:
                     values[k] = ex.arithmetic(step.op, [values[arg] for arg in step.args])
         return values
-
-
-class Circuit(Quantity):
-    """A difference of products, which is small at any law with a few small entries."""
-
-    def distance(self, point: Floats) -> float:
-        """Return the distance from its solutions, to first order."""
-        return abs(self.value(point)) / max(float(np.abs(self.gradient(point)).sum()), 1e-300)
 
 
 @dataclass(frozen=True)

@@ -8,7 +8,6 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from symident import InputError, Model
-from symident.bounds.fibre import Fibre, TargetLaw
 from symident.bounds.layers import LayeredModel
 from symident.bounds.steps import Quantity
 from symident.model.question import Question
@@ -81,14 +80,12 @@ def test_a_ratio_of_tiny_entries_attains_nothing():
     """Beside the limit, the first stratum's odds ratio can be 2 while the second's is 1."""
     asked = Question.read(Model(GRAPH, ADDITIVE).spec, "OR(Y, R_Y | Z=0)")
     model = LayeredModel([asked])
-    cube, equations = model.layers[0]
+    cube, _, closure = model.layers[0]
     ratio = Quantity(cube, model.estimands[0][0].expressions[0])
     for seen, attains in (([1 - 2e-9, 1 - 1e-9], False), ([0.9, 0.9], True)):
         law = np.array([0.5, 0.5, 0.5, *seen, 0.8, 0.8])
-        cells = cube.observed(law)
-        fibre = Fibre(cube, TargetLaw(np.arange(len(cells)), cells, 1e-6), equations)
-        assert fibre.holds(law)
-        assert fibre.attains(law, ratio) is attains
+        assert closure.holds(law)
+        assert closure.attains(law, ratio) is attains
 
 
 def test_an_odds_ratio_reaches_the_model_through_a_tied_row():
@@ -96,6 +93,62 @@ def test_an_odds_ratio_reaches_the_model_through_a_tied_row():
     data = strata([[30, 10, 0], [5, 5, 0], [20, 25, 13]])
     result = bounds(model, data, "P(Y=1 | Z=2)", known="OR(Y, R_Y | Z=1) = 2")
     assert_range(result, 30 / 58, 30 / 58, 1e-6)
+
+
+def missed(z, y):
+    return f"P(R_Y=0 | Z={z}, Y={y})"
+
+
+def test_a_law_that_reads_an_equation_as_zero_equals_zero_is_not_said_to_fit():
+    """The first equation makes the odds ratio 2, and so P(Y=1 | Z=1) = 30/58, not 0.62."""
+    known = "P(Y=0, Z=0, R_Y=0) = 6*P(Y=1, Z=0, R_Y=0)", "P(Y=1 | Z=1) = 0.62"
+    data = strata([[30, 10, 0], [20, 25, 13]])
+    result = bounds(Model(GRAPH, ADDITIVE), data, "P(Y=1)", known=known)
+    assert not result.observed_law.in_model and result.attained is None
+    assert "may refute the model" in str(result)
+
+
+@pytest.mark.parametrize(("odds_ratio", "is_limit"), [(2, True), (2.001, False), (1, False)])
+def test_an_equation_of_four_terms_holds_in_the_limit(odds_ratio, is_limit):
+    """Nobody is missing in the first two strata, whose odds ratio the equation makes 2."""
+    known = f"{missed(0, 0)} + {missed(1, 0)} = 2*{missed(0, 1)} + 2*{missed(1, 1)}"
+    asked = Question.read(Model(GRAPH, ADDITIVE | {"Z": 3}).spec, "P(Y=1)").knowing(known)
+    law = np.array([0.5] * 5 + [1] * 4 + [0.5, odds_ratio / (1 + odds_ratio)])
+    assert LayeredModel([asked]).layers[0].closure.holds(law) is is_limit
+
+
+@pytest.mark.parametrize(("first", "is_limit"), [(0.5, True), (0.4, False)])
+def test_tied_rows_of_three_levels_hold_in_the_limit(first, is_limit):
+    """The first two levels have one ratio in every row, also where both vanish."""
+    weights = ["1", "exp(a)", "exp(b + c*(Z==2))"]
+    shares = ", ".join(f"{weight}/({' + '.join(weights)})" for weight in weights)
+    spec = Model("Z -> Y -> R_Y", {"Z": 3, "Y": f"Categorical([{shares}])"}).spec
+    asked = Question.read(spec, "P(Y=1)").knowing("P(Y=0 | Z=1) = P(Y=1 | Z=1)")
+    cube, _, closure = LayeredModel([asked]).layers[0]
+    rows = np.array([[0, 0, 1], [0, 0, 1], [first / 2, (1 - first) / 2, 0.5]])
+    law = cube.from_joint(rows[cube.levels["Z"], cube.levels["Y"]], {})
+    assert closure.holds(law.round(15)) is is_limit
+
+
+@pytest.mark.parametrize(
+    ("known", "value"),
+    [
+        (["OR(Y, R_Y | Z=0) = OR(Y, R_Y | Z=1)", "OR(Y, R_Y | Z=0) = 2"], 30 / 58),
+        (
+            [
+                f"{missed(0, 1)} * {missed(1, 0)} = {missed(0, 0)} * {missed(1, 1)}",
+                f"{missed(0, 0)} = {missed(0, 1)}",
+            ],
+            25 / 45,
+        ),
+        ([f"{missed(1, 0)} = 0"], 38 / 58),
+    ],
+)
+def test_known_equations_in_plain_tables_hold_in_the_limit(known, value):
+    data = strata([[30, 10, 0], [20, 25, 13]])
+    result = bounds(Model(GRAPH).with_levels(2), data, "P(Y=1 | Z=1)", known=known)
+    assert result.observed_law.kind == "exact"
+    assert_range(result, value, value, 1e-6)
 
 
 def test_the_likeliest_law_may_have_an_infinite_coefficient():

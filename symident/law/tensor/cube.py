@@ -119,12 +119,14 @@ class Cube:
         return np.array([[self.layout.size + index]])
 
     def total(self, terms: Terms, point: Floats) -> float:
-        """Return a sum of products."""
-        return float(self._values(point)[terms].prod(axis=1).sum())
+        """Return a sum of products, in the point's own type of number."""
+        total: float = self._values(point)[terms].prod(axis=1).sum()
+        return total
 
     def gradient(self, terms: Terms, point: Floats) -> Floats:
         """Return the derivatives of a sum of products."""
-        both = _totals(terms, _without_each(self._values(point)[terms]), self._zero + 1)
+        values = np.asarray(self._values(point), float)
+        both = _totals(terms, _without_each(values[terms]), self._zero + 1)
         return both[: self.size] - both[self.size : self._one]
 
     @cached_property
@@ -136,7 +138,7 @@ class Cube:
         return np.asarray(np.take([1.0, -1.0, 0.0], self._factors // self.size))
 
     def _values(self, point: Floats) -> Floats:
-        return np.concatenate([point, 1 - point, (1.0, 0.0)])
+        return np.concatenate([point, 1 - point, (1, 0)])
 
     def _shown(self) -> Ints:
         """Return what is seen of each variable in each cell. Missing comes after the last level."""
