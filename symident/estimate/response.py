@@ -7,7 +7,7 @@ information, and G is the sum of psi times the gradient of log pi.
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
 
 import numpy as np
 import sympy
@@ -92,7 +92,7 @@ class Response:
                 f"The family of {name} could not be fitted: its formula overflows at these data, "
                 f"or has no maximum. Rescale {listing(self.causes)}, or simplify the formula."
             )
-        notes = self._separation(rows, sign, top.moves)
+        notes = self._separation(rows, sign, top)
         return Fitted(
             self,
             top.gamma,
@@ -106,8 +106,14 @@ class Response:
     def link(self, index: Floats) -> Floats:
         return np.asarray(special.ndtr(index) if self.probit else special.expit(index))
 
-    def _separation(self, rows: Rows, sign: Floats, moves: Floats) -> list[str]:
-        """At a finite maximum the steps vanish. Rows that still move are fitted with certainty."""
+    def _separation(self, rows: Rows, sign: Floats, top: "_Iterate") -> list[str]:
+        """Rows are separated if they still move, or went where the other rows do not lead."""
+        moves = top.moves
+        if not top.determined.all():
+            uncertain = np.abs(top.residual) > 1e-3
+            products = (top.design * uncertain) @ top.design.T
+            lost = (top.gamma - inverse(products)[0] @ products @ top.gamma) @ top.design
+            moves = np.where(np.abs(lost) > 1, lost, moves)
         moving = np.abs(moves) > _MOVING
         if not moving.any() or (sign > 0).all():
             return []
@@ -130,7 +136,8 @@ class Response:
         ]
 
 
-class _Iterate(NamedTuple):
+@dataclass(frozen=True, eq=False)
+class _Iterate:
     gamma: Floats
     predictor: Floats
     design: Floats
@@ -141,8 +148,11 @@ class _Iterate(NamedTuple):
     covariance: Floats
     determined: Bools
     step: Floats
-    moves: Floats
-    """How far the step would move each row's predictor."""
+
+    @cached_property
+    def moves(self) -> Floats:
+        """How far the step would move each row's predictor."""
+        return self.step @ self.design
 
 
 class _Likelihood:
@@ -167,11 +177,10 @@ class _Likelihood:
         information = (design * (mass * seen * unseen)) @ design.T
         if not np.isfinite(information).all():
             return None
-        residual, (covariance, fixed) = np.where(self.sign > 0, seen, -unseen), inverse(information)
+        residual = np.where(self.sign > 0, seen, -unseen)
+        covariance, determined = inverse(information)
         step = covariance @ (design @ (mass * residual))
-        return _Iterate(
-            gamma, here.value, design, seen, residual, covariance, fixed, step, step @ design
-        )
+        return _Iterate(gamma, here.value, design, seen, residual, covariance, determined, step)
 
     def higher(self, here: _Iterate, share: float) -> _Iterate | None:
         """In a linear predictor, a short step always gains."""
@@ -185,7 +194,7 @@ class _Likelihood:
         return trial if after >= before - 1e-12 * abs(before) else None
 
     def is_solved(self, here: _Iterate) -> bool:
-        """Separation must be caught before the information loses its rank.
+        """Stop at a maximum, or where the rows that still move are fitted with certainty.
 
         A distant row is fitted with certainty too, but then the other rows have yet to settle.
         """
