@@ -9,7 +9,7 @@ Tauchen 1985), and their variance includes that of the simulation.
 
 import itertools
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
@@ -30,8 +30,6 @@ MAX_UNITS = 2_000_000
 
 _SIMULATED, _MOST_COPIES = 100_000, 10
 _MOST_EVENTS, _UNITS_PER_EVENT, _RAREST = 40, 25, 20
-
-_Event = Callable[[Columns], Bools]
 
 
 def goodness_of_fit(uncertainty: Uncertainty, rng: np.random.Generator) -> GoodnessOfFit | None:
@@ -112,12 +110,13 @@ def _moments(uncertainty: Uncertainty, rng: np.random.Generator) -> GoodnessOfFi
     drawn = sampling.hidden(model, drawn)
     most = min(_MOST_EVENTS, size // _UNITS_PER_EVENT, max(8, 8_000_000 // size))
     differences: list[Floats] = []
-    for event in _events(model, drawn, given):
+    both = {column: np.r_[seen[column], drawn[column]] for column in drawn if column in seen}
+    for event in _events(model, both, size, given):
         if len(differences) == most:
             break
-        expected = event(drawn).reshape(copies, size).mean(axis=0)
+        expected = event[size:].reshape(copies, size).mean(axis=0)
         if _RAREST <= expected.sum() <= size - _RAREST:
-            differences.append(event(seen) - expected)
+            differences.append(event[:size] - expected)
     if not differences:
         return None
     shares = (units.shares / units.counts)[which]
@@ -138,43 +137,35 @@ def _moments(uncertainty: Uncertainty, rng: np.random.Generator) -> GoodnessOfFi
     return GoodnessOfFit(statistic, df, float(p_value), "simulated moments")
 
 
-def _events(model: QuadratureLaw, drawn: Columns, given: set[str]) -> Iterator[_Event]:
-    """Yield events on one column, then on two. A missing value is in no event."""
+def _events(model: QuadratureLaw, rows: Columns, size: int, given: set[str]) -> Iterator[Bools]:
+    """Yield events on one column, then on two. A missing value is in no event.
+
+    The first `size` rows are the data. The rest are simulated, and set the cuts.
+    """
     spec = model.spec
     names = [*reversed(spec.variables), *spec.indicators]
     columns = {c: name for name in names for c in model.columns(name)}
     halves, tails = {}, {}
     for column, name in columns.items():
-        values = drawn[column][~np.isnan(drawn[column])]
+        x = rows[column]
+        values = x[size:][~np.isnan(x[size:])]
         if not len(values):
             continue
         cuts = np.quantile(values, [0.08, 0.25, 0.5, 0.75, 0.92], method="lower")
         low, middle, high = cuts[1:4]
-        halves[column] = _above(column, middle if middle < values.max() else middle - 0.5)
+        halves[column] = x > (middle if middle < values.max() else middle - 0.5)
         if low < middle < high:
-            tails[column] = _outside(column, low, high)
+            tails[column] = (x <= low) | (x > high)
         if name not in given:
             levels = np.unique(values) if len(spec.nodes[name].levels) in range(2, 7) else cuts
-            yield from (_above(column, cut) for cut in np.unique(levels) if cut < values.max())
+            yield from (x > cut for cut in np.unique(levels) if cut < values.max())
     for one, other in itertools.combinations(halves, 2):
         a, b = columns[one], columns[other]
         if {a, b} <= given or spec.indicator_of.get(a) == b:
             continue
-        yield _both(halves[one], halves[other])
-        for x, y in ((one, other), (other, one)):
-            if x in tails:
-                yield _both(tails[x], halves[y])
+        yield halves[one] & halves[other]
+        for first, second in ((one, other), (other, one)):
+            if first in tails:
+                yield tails[first] & halves[second]
         if one in tails and other in tails:
-            yield _both(tails[one], tails[other])
-
-
-def _above(column: str, cut: float) -> _Event:
-    return lambda values: values[column] > cut
-
-
-def _outside(column: str, low: float, high: float) -> _Event:
-    return lambda values: (values[column] <= low) | (values[column] > high)
-
-
-def _both(first: _Event, second: _Event) -> _Event:
-    return lambda values: first(values) & second(values)
+            yield tails[one] & tails[other]

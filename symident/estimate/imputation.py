@@ -12,6 +12,7 @@ although each completed sample gives it one.
 
 import math
 from collections.abc import Callable, Iterator
+from copy import copy
 from dataclasses import replace
 
 import numpy as np
@@ -26,7 +27,7 @@ from symident.estimate.maximization import maximize
 from symident.estimate.objective import Iterate, Objective
 from symident.law.quadrature.completions import Completions
 from symident.law.quadrature.joint import QuadratureLaw
-from symident.law.quadrature.likelihood import Likelihood, Units
+from symident.law.quadrature.likelihood import Units
 from symident.model.functions import symbol
 from symident.numerics.arrays import Floats
 
@@ -61,9 +62,10 @@ def completed(
     sample = sample.take(np.repeat(np.arange(len(sample.counts)), sample.counts.astype(int)))
     sample = replace(sample, counts=np.ones(len(sample.counts)))
     level = max(top.level - 1, 0)  # The maximum was checked on a rule that is finer than needed.
+    likelihood = copy(objective.likelihood)  # The same rows, so their completions serve again.
     while True:
         budget.check()
-        likelihood = Likelihood(model, _reweighted(units, rng))
+        likelihood.units = _reweighted(units, rng)
         drawn = maximize(replace(objective, likelihood=likelihood), top.u, level, 1e-7)
         yield filled(model, (drawn or top).theta, sample, rng)
 

@@ -10,7 +10,7 @@ Each function returns how the estimator applies, or raises `UnjustifiedError` wi
   the earlier variable, and the earlier indicator only on the other variable.
 """
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import replace
 
 import networkx as nx
@@ -48,10 +48,10 @@ def keeps_odds_ratio(
 
 def weights(spec: Spec, outcome: str, given: Collection[str]) -> tuple[list[str], list[str]]:
     """Return the indicators that make a unit complete, and those whose chances must be fitted."""
-    needed = list(gates(spec, [outcome, *given]))
-    if _separated(spec, needed, [outcome], set(given)):
+    needed, graph = list(gates(spec, [outcome, *given])), independence.parents_of(spec)
+    if independence.separated(graph, needed, [outcome], set(given)):
         return needed, []
-    children = independence.children_of(independence.parents_of(spec))
+    children = independence.children_of(graph)
     fitted = []
     for name in needed:
         parents = spec.nodes[name].parents
@@ -63,9 +63,9 @@ def weights(spec: Spec, outcome: str, given: Collection[str]) -> tuple[list[str]
             later = independence.closure(children, [name])
             if hidden := [v for v in causes if spec.indicator_of.get(v) in later]:
                 within = f" given {listing(given)}" if given else ""
+                link = "it is" if hidden[0] in spec.nodes[name].indicates else "follows from it"
                 raise UnjustifiedError(
-                    f"{name} depends on {listing(hidden)}, whose own missingness "
-                    f"{'it is' if hidden[0] in spec.nodes[name].indicates else 'follows from it'}, "
+                    f"{name} depends on {listing(hidden)}, whose own missingness {link}, "
                     f"so its chance cannot be fitted to estimate {outcome}{within}"
                 )
             fitted.append(name)
@@ -172,7 +172,3 @@ def _ignores_unseen(spec: Spec, first: str, second: str, hidden: list[str]) -> b
 
 def _row(levels: dict[str, int]) -> tuple[tuple[str, tuple[int]], ...]:
     return tuple((name, (levels[name],)) for name in sorted(levels))
-
-
-def _separated(spec: Spec, sources: Iterable[str], others: Iterable[str], given: set[str]) -> bool:
-    return independence.separated(independence.parents_of(spec), sources, others, given)

@@ -18,7 +18,6 @@ from symident.estimate.objective import Iterate, Objective
 from symident.law.quadrature.factors import FamilyFactor
 from symident.law.quadrature.joint import QuadratureLaw
 from symident.law.quadrature.likelihood import available_cases
-from symident.numerics import optimize
 from symident.numerics.arrays import Bools, Columns, Floats, Ints
 
 _RETRIES, _SLOW = 6, 25
@@ -41,17 +40,14 @@ def first_start(objective: Objective, rng: np.random.Generator) -> tuple[Floats,
     start = easy.point(space.coordinates(theta), 0, detail=True) or neutral(easy, rng)
     moves = (easy.frame(start) @ rng.normal(size=space.size) for _ in range(_RETRIES))
     # A curve such as a + b*exp(c*X) has a valley that leads away from the maximum, on one side.
-    fits = optimize.multistart(
-        lambda move: maximize(easy, start.u + move, 0, 1e-4, most=100),
-        itertools.chain([np.zeros(space.size)], moves),
-        lambda fits, _: _best(fits or [start]).steps <= _SLOW,
-    )
-    point = _best(fits or [start])
-    return point.u, np.array([k not in seen for k in space.free], bool)
-
-
-def _best(points: list[Iterate]) -> Iterate:
-    return max(points, key=lambda point: point.log)
+    fits = []
+    for move in itertools.chain([np.zeros(space.size)], moves):
+        if fit := maximize(easy, start.u + move, 0, 1e-4, most=100):
+            fits.append(fit)
+        best = max(fits, key=lambda point: point.log, default=start)
+        if best.steps <= _SLOW:
+            break
+    return best.u, np.array([k not in seen for k in space.free], bool)
 
 
 def neutral(objective: Objective, rng: np.random.Generator) -> Iterate:

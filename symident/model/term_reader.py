@@ -225,7 +225,7 @@ class TermReader(EventReader):
             given = self._also(given, name, first[name])
         typed = [Apply("/", (above, Apply("*", below))) for below in ((c, d), (d, c))]
         form = self._cross_ratio(outcome, exposure, given, tree)
-        if form not in typed:
+        if ex.substituted(form, _as_typed) not in typed:
             return expr
         return Apply("either", (form, self._cross_ratio(exposure, outcome, given, tree)))
 
@@ -260,6 +260,13 @@ class TermReader(EventReader):
 def _held(values: Mapping[str, object]) -> dict[str, set[int]]:
     """In an outline, a node with no levels stands at 0 where it is held at a value."""
     return {name: {0} for name in values}
+
+
+def _as_typed(leaf: Expr) -> Expr:
+    """Return a cell of an odds ratio as P( ) would have read it."""
+    if isinstance(leaf, Prob) and leaf.integral:
+        return replace(leaf, integral=replace(leaf.integral, is_probability=True))
+    return leaf
 
 
 def _values(term: Prob) -> dict[str, Expr | str]:

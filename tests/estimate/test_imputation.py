@@ -37,16 +37,16 @@ def test_no_method_relates_levels_that_are_never_seen_together(method):
 def test_no_method_gives_a_slope_between_numbers_that_are_never_seen_together(method):
     a, noise = np.random.default_rng(1).normal(size=(2, 100))
     model = Model("A -> Y; R_A; R_Y", {"A": "Normal(m, var=s)", "Y": "Normal(a + b*A, var=v)"})
-    found = estimates(model, two_files(a, a + noise), ["b", "m"], method)
-    assert set(found) <= {"m", "s"}
+    fitted = estimates(model, two_files(a, a + noise), ["b", "m"], method)
+    assert set(fitted) <= {"m", "s"}
     if method in ("mle", "ignorable", "mi"):
-        assert found["m"].estimate == pytest.approx(a[::2].mean(), abs=0.03)
+        assert fitted["m"].estimate == pytest.approx(a[::2].mean(), abs=0.03)
 
 
 def test_a_missing_covariate_is_drawn_from_its_law_given_the_outcome():
     model = Model("X -> Y -> R_X", {"X": "Normal(m, var=1)", "Y": "Normal(2*X, var=1)"})
     data = {"X": [0.5] + [None] * 6000, "Y": [1.0] + [3.0] * 6000}
-    spec, sample = read_data(model._spec, (), data, False, None, None, ())
+    spec, sample = read_data(model.spec, (), data, False, None, None, ())
     drawn = imputation.filled(numeric(spec, True), np.ones(1), sample, np.random.default_rng(0))
     x = drawn.values["X"]
     assert x[0] == 0.5
@@ -61,10 +61,10 @@ def test_seeds_agree_within_the_monte_carlo_error_that_is_shown():
     variance = (p * (1 - p) / [60, 170]).sum() / 4 + p.var() / 400
     for seed in range(2):
         fit = model.fit(data, "P(Y=1)", counts="n", method="mi", seed=seed)
-        found, noise = fit["P(Y=1)"], fit.monte_carlo_errors["P(Y=1)"]
-        assert found.se == pytest.approx(variance**0.5, rel=0.1)
-        assert 0 < noise <= 0.05 * found.se
-        assert found.estimate == pytest.approx(p.mean(), abs=3.5 * noise)
+        fitted, noise = fit["P(Y=1)"], fit.monte_carlo_errors["P(Y=1)"]
+        assert fitted.se == pytest.approx(variance**0.5, rel=0.1)
+        assert 0 < noise <= 0.05 * fitted.se
+        assert fitted.estimate == pytest.approx(p.mean(), abs=3.5 * noise)
     assert "MC error" in fit.summary()
     assert fit.to_dict()["monte_carlo_errors"] == {"P(Y=1)": noise}
 

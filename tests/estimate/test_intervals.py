@@ -17,21 +17,21 @@ CELLS = {"Z": [0, 0, 0, 1, 1, 1], "Y": [0, 1, None] * 2}
 
 def test_gee_covers_under_heavy_weights():
     """The plain sandwich covers about 87% here."""
-    spec, hits = DESIGN._spec, []
+    spec, hits = DESIGN.spec, []
     estimator = methods.weighted(spec, "gee", [read_query(spec, "alpha")])
     for seed in range(300):
         sample = simulation.as_sample(spec, simulation.simulate(spec, 1_000, seed))
         with np.errstate(all="ignore"):
-            found = estimator(sample).values["alpha"]
-        hits.append(found.lower <= -1.4 <= found.upper)
+            fitted = estimator(sample).values["alpha"]
+        hits.append(fitted.lower <= -1.4 <= fitted.upper)
     assert 0.92 <= np.mean(hits) <= 0.98
 
 
 def test_a_rare_stratum_adds_one_unit_of_its_weight():
-    found = STRATA.fit(CELLS | {"n": [6, 4, 190, 300, 400, 100]}, "E[Y]", counts="n", method="eif")
+    fitted = STRATA.fit(CELLS | {"n": [6, 4, 190, 300, 400, 100]}, "E[Y]", counts="n", method="eif")
     p, shares, seen = np.array([0.4, 4 / 7]), np.array([0.2, 0.8]), np.array([10, 700])
     sandwich = shares**2 @ (p * (1 - p) / seen) + shares @ (p - shares @ p) ** 2 / 1_000
-    assert found["E[Y]"].se ** 2 == pytest.approx(sandwich + 20 * 19 * 0.24 / 1_000**2)
+    assert fitted["E[Y]"].se ** 2 == pytest.approx(sandwich + 20 * 19 * 0.24 / 1_000**2)
 
 
 @pytest.mark.parametrize("resamples", [0, 40])
@@ -82,7 +82,7 @@ def test_a_regression_under_mar_asks_the_checker_nothing(monkeypatch):
     ],
 )
 def test_only_plain_regressions_go_unchecked(graph, variables, names):
-    assert coefficients.identified(Model(graph, variables)._spec) == set(names)
+    assert coefficients.identified(Model(graph, variables).spec) == set(names)
 
 
 def test_a_time_out_is_not_called_a_verdict():
@@ -143,5 +143,5 @@ def test_a_range_covers_the_table_that_was_rounded():
 
 def test_a_range_that_time_cut_short_says_so_first():
     model = Model("Z -> Y -> R_Y").with_levels(2)
-    found = model.bounds(CELLS | {"n": [3, 5, 2, 6, 1, 4]}, "P(Y=1)", counts="n", timeout=1e-9)
-    assert str(found).startswith("Time ran out")
+    fitted = model.bounds(CELLS | {"n": [3, 5, 2, 6, 1, 4]}, "P(Y=1)", counts="n", timeout=1e-9)
+    assert str(fitted).startswith("Time ran out")

@@ -28,7 +28,7 @@ EFFECTS = ["NIE(T, M, Y)", "NDE(T, M, Y)"]
 
 
 def fit(model, data, *queries, method="mle", known=(), counts=None, weights=None, **options):
-    spec = replace(model._spec, known=tuple(known) or model._spec.known)
+    spec = replace(model.spec, known=tuple(known) or model.spec.known)
     sample = read_sample(spec, data, counts=counts, weights=weights)
     queries = [read_query(spec, text) for text in queries]
     return mle.Estimator(spec, method, queries, options.pop("parameters", True)).fit(
@@ -36,22 +36,22 @@ def fit(model, data, *queries, method="mle", known=(), counts=None, weights=None
     )[0]
 
 
-def pairs(found, *names):
-    return np.array([[found.values[name].estimate, found.values[name].se] for name in names]).T
+def pairs(fitted, *names):
+    return np.array([[fitted.values[name].estimate, fitted.values[name].se] for name in names]).T
 
 
-def noted(found, words):
-    return any(words in note for note in found.notes)
+def noted(fitted, words):
+    return any(words in note for note in fitted.notes)
 
 
 @pytest.mark.parametrize("number", range(1, 10))
 def test_the_nine_slovenian_models(number):
     name, query = f"slovenia-{number}", "P(attend=1, independence=1)"
-    found = fit(load(name), "slovenia", query, counts="count")
+    fitted = fit(load(name), "slovenia", query, counts="count")
     published = tomllib.loads(read_text(name))["published"]["estimate"]
-    assert found.values[query].estimate == pytest.approx(published, abs=5e-5)
-    assert found.converged
-    assert (found.goodness_of_fit and found.goodness_of_fit.df) == [2, 1, 1, 1, 1, *[None] * 4][
+    assert fitted.values[query].estimate == pytest.approx(published, abs=5e-5)
+    assert fitted.converged
+    assert (fitted.goodness_of_fit and fitted.goodness_of_fit.df) == [2, 1, 1, 1, 1, *[None] * 4][
         number - 1
     ]
     ignorable = fit(load(name), "slovenia", query, counts="count", method="ignorable")
@@ -92,12 +92,12 @@ def test_weights_give_the_sandwich_and_counts_repeat_rows():
 def test_the_sampling_variation_of_a_covariate_with_no_family_counts():
     y = np.where(special.expit(1 + X) > UNIFORM, 2 * X + NOISE, np.nan)
     model, seen = Model("X -> {Y R_Y}", {"Y": "Normal(~ X)"}), ~np.isnan(y)
-    found = fit(model, {"X": X, "Y": y}, "E[Y]", "E[X]")
+    fitted = fit(model, {"X": X, "Y": y}, "E[Y]", "E[X]")
     line, middle = sm.OLS(y[seen], sm.add_constant(X[seen])).fit(), np.array([1, X.mean()])
     within = middle @ line.normalized_cov_params @ middle * line.ssr / seen.sum()
     se = math.sqrt(within + line.params[1] ** 2 * X.var() / len(X))
-    assert pairs(found, "E[Y]").ravel() == pytest.approx([middle @ line.params, se])
-    assert pairs(found, "E[X]").ravel() == pytest.approx([X.mean(), X.std() / math.sqrt(len(X))])
+    assert pairs(fitted, "E[Y]").ravel() == pytest.approx([middle @ line.params, se])
+    assert pairs(fitted, "E[X]").ravel() == pytest.approx([X.mean(), X.std() / math.sqrt(len(X))])
     # With the mean known, the intercept is minus the slope times the mean of X.
     held = fit(model, {"X": X, "Y": y}, "E[Y]", known=["E[Y] = 0"])
 
@@ -126,24 +126,24 @@ def test_a_probit_selection_model_against_its_closed_form(method, tolerance):
 
     best = optimize.minimize(loss, [0, 1, 1, 2], method="BFGS", jac="3-point")
     errors = np.sqrt(np.diag(np.linalg.inv(sm.tools.numdiff.approx_hess(best.x, loss))))
-    found = fit(model, frame, method=method)
-    estimates, ses = pairs(found, "mu", "v", "a", "b")
+    fitted = fit(model, frame, method=method)
+    estimates, ses = pairs(fitted, "mu", "v", "a", "b")
     assert estimates == pytest.approx(best.x, abs=10 * tolerance)
     assert ses == pytest.approx(errors, rel=30 * tolerance)
-    assert found.log_likelihood == pytest.approx(-best.fun, abs=100 * tolerance)
+    assert fitted.log_likelihood == pytest.approx(-best.fun, abs=100 * tolerance)
 
 
 def test_a_query_has_a_standard_error_though_the_parameters_are_not_identified():
     table = read_table("muscatine").frame
     boys = table[table.sex == "boys"].rename(columns={"obese1977": "X", "obese1981": "Y"})
-    found = fit(load("criss-cross-binary"), boys, "logOR(X, Y)", "P(Y=1)", counts="count")
+    fitted = fit(load("criss-cross-binary"), boys, "logOR(X, Y)", "P(Y=1)", counts="count")
     woolf = math.sqrt(
         (1 / boys["count"][boys.X.isin(["0", "1"]) & boys.Y.isin(["0", "1"])].astype(float)).sum()
     )
-    assert pairs(found, "logOR(X, Y)").ravel() == pytest.approx([2.4416, woolf], abs=5e-5)
-    assert math.isnan(found.values["P(Y=1)"].estimate)
-    assert noted(found, "do not determine")
-    assert (found.solutions, found.goodness_of_fit) == ((), None)
+    assert pairs(fitted, "logOR(X, Y)").ravel() == pytest.approx([2.4416, woolf], abs=5e-5)
+    assert math.isnan(fitted.values["P(Y=1)"].estimate)
+    assert noted(fitted, "do not determine")
+    assert (fitted.solutions, fitted.goodness_of_fit) == ((), None)
 
 
 @pytest.mark.parametrize("seed", [0, 1])
@@ -151,36 +151,36 @@ def test_a_ridge_under_quadrature_is_seen_to_be_flat(seed):
     items = dict.fromkeys("AB", "Bernoulli(~ U)")
     model = Model("U -> {A B}", {"U": "Normal(0, var=1)", **items}, latent="U")
     data = {"A": [0, 0, 1, 1], "B": [0, 1, 0, 1], "n": [260, 280, 80, 380]}
-    found = fit(model, data, "logOR(A, B)", counts="n", seed=seed)
+    fitted = fit(model, data, "logOR(A, B)", counts="n", seed=seed)
     exact = [math.log(260 * 380 / 280 / 80), math.sqrt(sum(1 / n for n in data["n"]))]
-    assert pairs(found, "logOR(A, B)").ravel() == pytest.approx(exact, abs=2e-4)
-    assert math.isnan(found.values["A.U"].estimate)
+    assert pairs(fitted, "logOR(A, B)").ravel() == pytest.approx(exact, abs=2e-4)
+    assert math.isnan(fitted.values["A.U"].estimate)
     with pytest.raises(InputError, match="every parameter to be identified"):
         fit(model, data, counts="n", method="em")
 
 
 @pytest.mark.parametrize("method", ["mle", "em"])
 def test_a_boundary_solution_puts_every_missing_value_at_one_level(method):
-    found = fit(
+    fitted = fit(
         SHADOW, {**CELLS, "n": [40, 20, 50, 20, 40, 5]}, "P(Y=1)", counts="n", method=method
     )
-    assert found.values["P(R_Y=1|Y=1)"].estimate == 1
-    assert found.values["P(R_Y=1|Y=1)"].se is None
+    assert fitted.values["P(R_Y=1|Y=1)"].estimate == 1
+    assert fitted.values["P(R_Y=1|Y=1)"].se is None
     p = 60 / 175
-    assert pairs(found, "P(Y=1)").ravel() == pytest.approx([p, math.sqrt(p * (1 - p) / 175)])
-    assert noted(found, "Boundary solution: P(R_Y=1|Y=1)")
-    assert (found.goodness_of_fit.df, found.goodness_of_fit.p_value) == (0, None)
+    assert pairs(fitted, "P(Y=1)").ravel() == pytest.approx([p, math.sqrt(p * (1 - p) / 175)])
+    assert noted(fitted, "Boundary solution: P(R_Y=1|Y=1)")
+    assert (fitted.goodness_of_fit.df, fitted.goodness_of_fit.p_value) == (0, None)
 
 
 def test_the_intervals_at_a_boundary_are_those_of_the_profile_likelihood():
     counts = np.array([100, 70, 60, 70, 100, 40])
-    found = fit(SHADOW, {**CELLS, "n": counts}, "P(Y=1)", counts="n")
+    fitted = fit(SHADOW, {**CELLS, "n": counts}, "P(Y=1)", counts="n")
 
     def slack(t):
         z, y0, y1, *seen = t
         joint = np.array([[1 - y0, y0], [1 - y1, y1]]) * [[1 - z], [z]]
         cells = np.c_[joint * seen, joint @ (1 - np.array(seen))].ravel()
-        return (counts @ np.log(cells.clip(1e-9)) - found.log_likelihood + 3.8415 / 2) / 440
+        return (counts @ np.log(cells.clip(1e-9)) - fitted.log_likelihood + 3.8415 / 2) / 440
 
     def end(quantity, sign):
         start, inside = [0.48, 0.32, 0.5, 0.65, 0.95], {"type": "ineq", "fun": slack}
@@ -198,22 +198,22 @@ def test_the_intervals_at_a_boundary_are_those_of_the_profile_likelihood():
         "P(R_Y=1|Y=0)": lambda t: t[3],
         "P(R_Y=1|Y=1)": lambda t: t[4],
     }.items():
-        own = found.values[name]
-        assert [own.lower, own.upper] == pytest.approx(
+        value = fitted.values[name]
+        assert [value.lower, value.upper] == pytest.approx(
             [end(quantity, 1), end(quantity, -1)], abs=2e-3
         )
-    mean = found.values["P(Y=1)"]
+    mean = fitted.values["P(Y=1)"]
     assert mean.estimate + 1.96 * mean.se == pytest.approx(mean.upper, 1e-4)
-    assert found.covariance[-1, -1] == pytest.approx(mean.se**2)
+    assert fitted.covariance[-1, -1] == pytest.approx(mean.se**2)
 
 
 def test_an_empty_cell_has_an_interval_and_too_many_boundaries_leave_none(monkeypatch):
-    found = fit(Model("Y", {"Y": 2}), {"Y": [0] * 20}).values["P(Y=1)"]
-    assert (found.estimate, found.se, found.lower) == (0, None, 0)
-    assert found.upper == pytest.approx(1 - math.exp(-3.8415 / 2 / 20), 0.02)
+    fitted = fit(Model("Y", {"Y": 2}), {"Y": [0] * 20}).values["P(Y=1)"]
+    assert (fitted.estimate, fitted.se, fitted.lower) == (0, None, 0)
+    assert fitted.upper == pytest.approx(1 - math.exp(-3.8415 / 2 / 20), 0.02)
     monkeypatch.setattr(mle, "MAX_WALKS", 0)
     crowded = fit(SHADOW, {**CELLS, "n": [100, 70, 60, 70, 100, 40]}, counts="n")
-    assert all(own.se is None and own.lower is None for own in crowded.values.values())
+    assert all(value.se is None and value.lower is None for value in crowded.values.values())
     assert noted(crowded, "boundaries")
 
 
@@ -243,7 +243,7 @@ def test_the_maximum_is_the_same_in_any_unit(graph, variables, columns, centre, 
     moved = fit(model, {name: centre + unit * x for name, x in columns.items()})
     jacobian = len(columns) * len(X) * math.log(unit)
     assert moved.log_likelihood + jacobian == pytest.approx(plain.log_likelihood, abs=1e-3)
-    assert all(own.se for own in moved.values.values())
+    assert all(value.se for value in moved.values.values())
 
 
 @pytest.mark.parametrize(("centre", "unit"), [(170, 10), (3e7, 1e5)])
@@ -272,23 +272,23 @@ def test_a_curve_is_that_of_least_squares_whichever_way_it_bends(rate):
         Model("X -> Y", {"Y": "Normal(a + b*exp(c*X), var=v)"}),
     )
     best = optimize.curve_fit(lambda x, a, b, c: a + b * np.exp(c * x), X, y, [0, 1, rate])[0]
-    found = fit(model, {"X": X, "Y": 5e4 + 1e4 * y})
-    assert found.values["c"].estimate == pytest.approx(best[2], 1e-4)
+    fitted = fit(model, {"X": X, "Y": 5e4 + 1e4 * y})
+    assert fitted.values["c"].estimate == pytest.approx(best[2], 1e-4)
 
 
 def test_pooled_intervals_stay_in_range():
     data = {**CELLS, "n": [170, 1, 60, 20, 1, 41]}
-    found = fit(SHADOW, data, "P(Y=1)", "OR(Z, Y)", counts="n", method="mi").values
-    ratio = found["OR(Z, Y)"]
-    assert found["P(Y=1)"].lower >= 0
+    fitted = fit(SHADOW, data, "P(Y=1)", "OR(Z, Y)", counts="n", method="mi").values
+    ratio = fitted["OR(Z, Y)"]
+    assert fitted["P(Y=1)"].lower >= 0
     assert ratio.lower * ratio.upper == pytest.approx(ratio.estimate**2)
 
 
 def test_a_maximum_on_a_limit_that_joins_two_parameters():
     model = Model("X -> Y", {"X": 2, "Y": "Bernoulli(a + b*X)"})
-    found = fit(model, {"X": [0, 0, 0, 1, 1], "Y": [0, 0, 1, 1, 1]})
-    assert pairs(found, "a", "b")[0] == pytest.approx([1 / 3, 2 / 3], abs=1e-6)
-    assert noted(found, "Boundary solution")
+    fitted = fit(model, {"X": [0, 0, 0, 1, 1], "Y": [0, 0, 1, 1, 1]})
+    assert pairs(fitted, "a", "b")[0] == pytest.approx([1 / 3, 2 / 3], abs=1e-6)
+    assert noted(fitted, "Boundary solution")
 
 
 def test_a_known_equation_is_the_same_as_a_model_that_is_written_with_it():
@@ -308,34 +308,34 @@ def test_separation_names_the_column_and_the_row():
     z = np.arange(300) >= 290
     model = Model("{X Z} -> Y", {"Y": "Bernoulli(~ X + Z)"})
     y = (X + NOISE > 0) | z
-    found = fit(model, {"X": X, "Z": z * 1, "Y": y * 1})
-    assert noted(found, "column Y with certainty in row 291 and for 9 more units, so Y.Z has no")
-    assert math.isnan(found.values["Y.Z"].estimate)
+    fitted = fit(model, {"X": X, "Z": z * 1, "Y": y * 1})
+    assert noted(fitted, "column Y with certainty in row 291 and for 9 more units, so Y.Z has no")
+    assert math.isnan(fitted.values["Y.Z"].estimate)
     rest = sm.Logit(y[~z] * 1.0, sm.add_constant(X[~z])).fit(disp=0)
-    assert pairs(found, "Y.X").ravel() == pytest.approx([rest.params[1], rest.bse[1]], 1e-5)
+    assert pairs(fitted, "Y.X").ravel() == pytest.approx([rest.params[1], rest.bse[1]], 1e-5)
 
 
 def test_a_likelihood_with_no_maximum_is_reported():
-    found = fit(Model("Y", {"Y": "Normal(m, var=v)"}), {"Y": [1.5, 1.5]})
-    assert not found.converged
-    assert noted(found, "did not converge")
-    assert found.values["m"].se is None
+    fitted = fit(Model("Y", {"Y": "Normal(m, var=v)"}), {"Y": [1.5, 1.5]})
+    assert not fitted.converged
+    assert noted(fitted, "did not converge")
+    assert fitted.values["m"].se is None
 
 
 def test_an_infinite_mean_has_no_estimate():
     model = Model("X -> Y", {"X": "Exponential(r)", "Y": "Exponential(a*X)"})
-    found = fit(model, {"X": UNIFORM, "Y": np.exp(X)}, "E[Y]", "E[X]")
-    assert math.isnan(found.values["E[Y]"].estimate)
-    assert found.values["E[X]"].estimate == pytest.approx(UNIFORM.mean())
+    fitted = fit(model, {"X": UNIFORM, "Y": np.exp(X)}, "E[Y]", "E[X]")
+    assert math.isnan(fitted.values["E[Y]"].estimate)
+    assert fitted.values["E[X]"].estimate == pytest.approx(UNIFORM.mean())
 
 
 def test_the_other_solution_is_found():
-    found = fit(Model("Y", {"Y": "Normal(m, var=s^2)"}), {"Y": X}, thorough=True)
-    (other,) = found.solutions
-    assert sorted([found.values["s"].estimate, other.values["s"]]) == pytest.approx(
+    fitted = fit(Model("Y", {"Y": "Normal(m, var=s^2)"}), {"Y": X}, thorough=True)
+    (other,) = fitted.solutions
+    assert sorted([fitted.values["s"].estimate, other.values["s"]]) == pytest.approx(
         [-X.std(), X.std()]
     )
-    assert noted(found, "Another solution fits as well")
+    assert noted(fitted, "Another solution fits as well")
 
 
 def test_a_weak_shadow_variable_is_reported_and_a_strong_one_is_not():
@@ -369,8 +369,8 @@ def test_goodness_of_fit_with_densities_keeps_its_level_and_has_power():
 def test_the_comparisons_under_mar():
     model = Model("Z -> {Y R_Y}", {"Z": 2, "Y": 2})
     data = {**CELLS, "n": [120, 30, 150, 60, 210, 30]}
-    found = {m: fit(model, data, "P(Y=1)", counts="n", method=m) for m in mle.METHODS}
-    values = {method: own.values["P(Y=1)"] for method, own in found.items()}
+    fitted = {m: fit(model, data, "P(Y=1)", counts="n", method=m) for m in mle.METHODS}
+    values = {method: value.values["P(Y=1)"] for method, value in fitted.items()}
     truth = (30 / 150 + 210 / 270) / 2
     assert values["complete-case"].estimate == pytest.approx(240 / 420)
     for method in ("mle", "em", "ignorable"):
@@ -392,10 +392,10 @@ def test_the_bootstrap_agrees_with_the_delta_method_and_repeats():
 def test_each_mediation_setting_recovers_its_law(name):
     scenario = mediation_study.Scenario(name)
     model = load(f"mediation-setting-{name}")
-    found = fit(model, model.simulate(1_500, seed=1), *EFFECTS)
+    fitted = fit(model, model.simulate(1_500, seed=1), *EFFECTS)
     for label, truth in mediation_study.true_values(scenario).items():
-        if label in found.values:
-            assert abs(found.values[label].estimate - truth) < 3.5 * found.values[label].se
+        if label in fitted.values:
+            assert abs(fitted.values[label].estimate - truth) < 3.5 * fitted.values[label].se
 
 
 def test_the_sensitivity_model_recovers_the_effects_at_the_true_offsets():
@@ -403,7 +403,7 @@ def test_the_sensitivity_model_recovers_the_effects_at_the_true_offsets():
     frame = model.simulate(8_000, values=offsets)
     right = fit(model, frame, "E[Y]", *EFFECTS, known=[f"{k} = {v}" for k, v in offsets.items()])
     wrong = fit(model, frame, "E[Y]", *EFFECTS)
-    full = simulation.simulate(simulation.with_values(model._spec, offsets), 8_000)["Y"].mean()
+    full = simulation.simulate(simulation.with_values(model.spec, offsets), 8_000)["Y"].mean()
     assert abs(right.values["E[Y]"].estimate - full) < 2 * right.values["E[Y]"].se
     assert right.log_likelihood > wrong.log_likelihood + 50
     assert right.values["gh"].estimate == 2

@@ -1,5 +1,7 @@
 """An odds ratio may be typed as four probabilities."""
 
+import math
+
 import pytest
 
 from symident import Model, UnjustifiedError
@@ -14,6 +16,13 @@ def test_four_probabilities_are_read_as_an_odds_ratio(below):
     fit = MODEL.fit(DATA, [typed, "OR(X, Y)"], method="pairwise", counts="n")
     assert fit[typed] == fit["OR(X, Y)"]
     assert fit[typed].estimate == pytest.approx(6)
+
+
+def test_they_may_be_given_values_of_a_continuous_variable():
+    model = Model("X -> Y -> R_X -> R_Y; X -> R_Y", {"X": "continuous", "Y": 2})
+    typed = "log(P(Y=1|X=1.5)*P(Y=0|X=0.5) / (P(Y=1|X=0.5)*P(Y=0|X=1.5)))"
+    fit = model.fit(DATA, typed, method="pairwise", counts="n")
+    assert math.exp(fit[typed].estimate) == pytest.approx(6)
 
 
 def test_another_ratio_of_four_is_not():

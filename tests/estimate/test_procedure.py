@@ -34,8 +34,8 @@ def lines(*words, given=None):
 
 def test_the_slovenian_estimates_through_the_command():
     def estimate(model, *more):
-        (found,) = lines(model, "slovenia", "--counts", "count", "-q", BOTH, *more)
-        return round(found["estimates"][BOTH]["estimate"], 4)
+        (fitted,) = lines(model, "slovenia", "--counts", "count", "-q", BOTH, *more)
+        return round(fitted["estimates"][BOTH]["estimate"], 4)
 
     assert [estimate(f"slovenia-{k}") for k in (1, 4, 9)] == [0.8920, 0.7651, 0.8674]
     assert estimate("slovenia-4", "--method", "ignorable") == 0.8920
@@ -57,9 +57,9 @@ def test_the_command_points_to_bounds_and_suggest():
     done = run(*words)
     assert done.exit_code == 0
     assert all(word in done.output for word in ("Not identified", "bounds", "suggest", "1,549"))
-    (found,) = lines(*words)
-    assert (found["estimates"], found["method"]) == ({}, None)
-    assert set(found["verdicts"].values()) == {"not-identified"}
+    (fitted,) = lines(*words)
+    assert (fitted["estimates"], fitted["method"]) == ({}, None)
+    assert set(fitted["verdicts"].values()) == {"not-identified"}
 
 
 def test_of_the_parameters_only_the_identified_are_given():
@@ -151,10 +151,10 @@ def test_the_oracle_takes_the_full_data():
 def test_a_grid_gives_a_line_for_each_point():
     text = pd.DataFrame(TABLE).astype("Int64").to_csv(index=False)
     words = "criss-cross-binary", "-", "--counts", "n", "-q", "P(X=1)", "-m", "gee"
-    found = lines(*words, "--grid", "P(Y=1)=0.4,1/2", given=text)
-    assert [line["grid"] for line in found] == [{"P(Y=1)": 0.4}, {"P(Y=1)": 0.5}]
+    fitted = lines(*words, "--grid", "P(Y=1)=0.4,1/2", given=text)
+    assert [line["grid"] for line in fitted] == [{"P(Y=1)": 0.4}, {"P(Y=1)": 0.5}]
     (single,) = lines(*words, "--known", "P(Y=1) = 0.5", given=text)
-    assert found[1]["estimates"] == single["estimates"]
+    assert fitted[1]["estimates"] == single["estimates"]
     fits = DESIGN.fit(DATA, "E[X]", method="gee", known="mu = 7", grid={"mu": [0, 2]})
     assert fits.tidy().columns.tolist() == ["mu", "term", "estimate", "se", "lower", "upper"]
     assert fits[0]["E[X]"].estimate == pytest.approx(
@@ -185,9 +185,9 @@ def test_the_bootstrap_is_seeded_and_near_the_formula(method):
 def test_codes_for_missing_values_and_levels():
     text = pd.DataFrame(TABLE).fillna(99).astype(int).to_csv(index=False)
     words = "X -> Y -> R_X -> R_Y; X -> R_Y", "-", "--counts", "n", "--levels", "2", "-q", "OR(X,Y)"
-    (found,) = lines(*words, "--na", "99", given=text)
-    assert found["estimates"]["OR(X,Y)"]["estimate"] == pytest.approx(5)
-    assert found["patterns"][0] == {"missing": [], "units": 800}
+    (fitted,) = lines(*words, "--na", "99", given=text)
+    assert fitted["estimates"]["OR(X,Y)"]["estimate"] == pytest.approx(5)
+    assert fitted["patterns"][0] == {"missing": [], "units": 800}
     assert "99" in run(*words, given=text).stderr
 
 
@@ -229,8 +229,8 @@ def test_a_table_of_counts_is_not_taken_for_units(data, column):
         with pytest.raises(InputError, match=f"Add --counts {column}"):
             Model("Y; R_Y").fit(data, "E[Y]")
     else:
-        found = Model("Y; R_Y").fit(data, "E[Y]", method="eif")["E[Y]"]
-        assert found.estimate == pytest.approx(pd.Series(data["Y"]).mean())
+        fitted = Model("Y; R_Y").fit(data, "E[Y]", method="eif")["E[Y]"]
+        assert fitted.estimate == pytest.approx(pd.Series(data["Y"]).mean())
 
 
 def test_a_method_says_what_it_cannot_use():

@@ -33,15 +33,15 @@ CELLS = {"Z": [0, 0, 0, 1, 1, 1], "Y": [0, 1, None, 0, 1, None]}
 
 
 def fit(model, data, *queries, known=(), counts=None, **options):
-    spec = replace(model._spec, known=known)
+    spec = replace(model.spec, known=known)
     queries = [read_query(spec, text) for text in queries]
     return mle.Estimator(spec, "mle", queries).fit(
         read_sample(spec, data, counts=counts), **options
     )[0]
 
 
-def estimates(found, names):
-    return [found.values[name].estimate for name in names.split()]
+def estimates(fitted, names):
+    return [fitted.values[name].estimate for name in names.split()]
 
 
 def skewed(seed, shape):
@@ -65,55 +65,55 @@ def skewed(seed, shape):
 
 def tops(loss):
     starts = ([0, 1, 3, 0.3, 0.2, 0.1, 2.5], [2, 1, 2, 0.3, 0.3, 0.6, -0.2])
-    found = [optimize.minimize(loss, start, jac="3-point") for start in starts]
-    return sorted(found, key=lambda top: top.fun)
+    fitted = [optimize.minimize(loss, start, jac="3-point") for start in starts]
+    return sorted(fitted, key=lambda top: top.fun)
 
 
 def test_a_selection_model_has_both_maxima_of_its_closed_form():
     data, loss = skewed(8, 3)
-    (best, second), found = tops(loss), fit(HECKMAN, data)
+    (best, second), fitted = tops(loss), fit(HECKMAN, data)
     expected = [*best.x[:-1], math.tanh(best.x[-1])]
     assert expected[-1] > 0.98
-    assert estimates(found, "b0 b1 s g0 g1 g2 rho") == pytest.approx(expected, abs=1e-4)
-    assert found.log_likelihood == pytest.approx(-best.fun, abs=1e-6)
-    (other,) = found.solutions
+    assert estimates(fitted, "b0 b1 s g0 g1 g2 rho") == pytest.approx(expected, abs=1e-4)
+    assert fitted.log_likelihood == pytest.approx(-best.fun, abs=1e-6)
+    (other,) = fitted.solutions
     assert other.log_likelihood == pytest.approx(-second.fun, abs=1e-6)
     assert second.fun - best.fun > 10
-    assert found.values["rho"].lower > 0.9
+    assert fitted.values["rho"].lower > 0.9
 
 
 def test_a_likelihood_that_rises_until_a_correlation_of_one_has_no_maximum():
     data, loss = skewed(10, 1)
     assert math.tanh(tops(loss)[0].x[-1]) > 1 - 1e-6
-    found = fit(HECKMAN, data)
-    assert np.isnan(estimates(found, "b0 rho")).all()
-    assert "rho at the end of the range" in found.notes[0]
+    fitted = fit(HECKMAN, data)
+    assert np.isnan(estimates(fitted, "b0 rho")).all()
+    assert "rho at the end of the range" in fitted.notes[0]
 
 
 def test_an_interval_holds_a_maximum_that_the_data_do_not_reject():
     data, loss = skewed(7, 10)
-    (best, second), found = tops(loss), fit(HECKMAN, data)
+    (best, second), fitted = tops(loss), fit(HECKMAN, data)
     assert 0.01 < second.fun - best.fun < 1.92
     assert abs(best.x[0] - second.x[0]) > 1
     for top in (best, second):
-        assert found.values["b0"].lower < top.x[0] < found.values["b0"].upper
-        assert found.values["rho"].lower < math.tanh(top.x[-1]) < found.values["rho"].upper
+        assert fitted.values["b0"].lower < top.x[0] < fitted.values["b0"].upper
+        assert fitted.values["rho"].lower < math.tanh(top.x[-1]) < fitted.values["rho"].upper
 
 
 def test_an_interval_holds_both_of_two_equal_solutions():
     y = np.random.default_rng(0).normal(size=100)
-    found = fit(Model("Y", {"Y": "Normal(m, var=s^2)"}), {"Y": y}, thorough=True).values
+    fitted = fit(Model("Y", {"Y": "Normal(m, var=s^2)"}), {"Y": y}, thorough=True).values
     reach = y.std() * (1 + 1.959964 / math.sqrt(200))
-    assert [found["s"].lower, found["s"].upper] == pytest.approx([-reach, reach], 1e-5)
-    assert found["m"].se == pytest.approx(y.std() / 10, 1e-5)
+    assert [fitted["s"].lower, fitted["s"].upper] == pytest.approx([-reach, reach], 1e-5)
+    assert fitted["m"].se == pytest.approx(y.std() / 10, 1e-5)
 
 
 def test_a_bootstrap_interval_holds_them_too():
-    spec = Model("Y", {"Y": "Normal(0, var=s^2)"})._spec
+    spec = Model("Y", {"Y": "Normal(0, var=s^2)"}).spec
     sample = read_sample(spec, {"Y": np.random.default_rng(0).normal(size=100)})
     whole, starts = mle.Estimator(spec, "mle", ()).fit(sample, thorough=True)
-    found = bootstrap.resampled(whole, spec, (), sample, 20, starts=starts).values["s"]
-    assert found.lower < -abs(found.estimate) < abs(found.estimate) < found.upper
+    fitted = bootstrap.resampled(whole, spec, (), sample, 20, starts=starts).values["s"]
+    assert fitted.lower < -abs(fitted.estimate) < abs(fitted.estimate) < fitted.upper
 
 
 NETWORKS = {
@@ -139,7 +139,7 @@ NETWORKS = {
 @settings(max_examples=3)
 @given(theta=st.tuples(*[st.floats(-1, 1)] * 3))
 def test_closed_forms_are_the_integrals(name, theta):
-    spec = Model(*NETWORKS[name], values={"a": 0.3, "b": 1, "c": 0.5})._spec
+    spec = Model(*NETWORKS[name], values={"a": 0.3, "b": 1, "c": 0.5}).spec
     sample = simulation.as_sample(spec, simulation.simulate(spec, 12, 1))
     model, units = numeric(spec), Units.of(numeric(spec), sample)
     summed = Likelihood(model, units, closed_forms=False).at(np.array(theta), 4)
@@ -173,10 +173,10 @@ def test_a_steep_selection_has_the_maximum_of_a_fine_grid(curve, chance):
 
     best = optimize.minimize(loss, [0, 1, 4, 20], jac="3-point", tol=1e-8)
     model = Model("Y -> R_Y", {"Y": "Normal(m, sd=s)", "R_Y": f"Bernoulli({curve})"})
-    found = fit(model, {"Y": np.where(seen, y, np.nan)})
+    fitted = fit(model, {"Y": np.where(seen, y, np.nan)})
     assert best.x[-1] > 10
-    assert estimates(found, "m s a b") == pytest.approx(best.x, rel=1e-3, abs=1e-4)
-    assert found.log_likelihood == pytest.approx(-best.fun, abs=1e-3)
+    assert estimates(fitted, "m s a b") == pytest.approx(best.x, rel=1e-3, abs=1e-4)
+    assert fitted.log_likelihood == pytest.approx(-best.fun, abs=1e-3)
 
 
 def test_a_maximum_that_another_rule_moves_is_withheld(monkeypatch):
@@ -186,39 +186,41 @@ def test_a_maximum_that_another_rule_moves_is_withheld(monkeypatch):
     y = rng.normal(size=400)
     y[rng.random(400) < special.expit(6 * y**2 - 6)] = np.nan
     model = Model("Y -> R_Y", {"Y": "Normal(m, sd=s)", "R_Y": "Bernoulli(expit(6 - 6*Y^2))"})
-    spec = model._spec
-    found = mle.Estimator(spec, "mle", ()).fit(read_sample(spec, {"Y": y}), starts=[np.zeros(2)])[0]
-    assert np.isnan(estimates(found, "m s")).all()
-    assert "had not settled" in found.notes[0]
+    spec = model.spec
+    fitted = mle.Estimator(spec, "mle", ()).fit(read_sample(spec, {"Y": y}), starts=[np.zeros(2)])[
+        0
+    ]
+    assert np.isnan(estimates(fitted, "m s")).all()
+    assert "had not settled" in fitted.notes[0]
 
 
 def test_a_query_may_compare_a_square_a_product_or_an_exponential():
     x, noise = np.random.default_rng(0).normal(size=(2, 50))
     model = Model("X -> Y", {"X": "Normal(0, sd=1)", "Y": "Normal(k*X, sd=1)"})
     queries = ["P(Y^2>1)", "P(X*Y>0)", "P(exp(Y)>2)", "P(Y^2>-1)"]
-    found = fit(model, {"X": x, "Y": x / 2 + noise}, *queries)
-    k = found.values["k"].estimate
+    fitted = fit(model, {"X": x, "Y": x / 2 + noise}, *queries)
+    k = fitted.values["k"].estimate
     tail = stats.norm(0, math.hypot(1, k)).sf
     expected = [2 * tail(1), 0.5 + math.atan(k) / math.pi, tail(math.log(2)), 1]
-    assert estimates(found, " ".join(queries)) == pytest.approx(expected, abs=1e-6)
+    assert estimates(fitted, " ".join(queries)) == pytest.approx(expected, abs=1e-6)
 
 
 @pytest.mark.parametrize("curve", ["logit", "probit"])
 def test_an_interval_holds_the_level_place_where_selection_vanishes(curve):
     model = load(f"normal-selection-{curve}")
     data = model.simulate(400, seed=1)
-    found, y = fit(model, data), data["Y"].dropna()
+    fitted, y = fit(model, data), data["Y"].dropna()
     at_random = stats.norm.logpdf(y, *stats.norm.fit(y)).sum()
     at_random += special.xlogy([len(y), 400 - len(y)], [len(y) / 400, 1 - len(y) / 400]).sum()
-    assert 1 < found.log_likelihood - at_random < 1.92
-    assert found.values["b"].lower < 0 < found.values["b"].estimate
-    assert found.values["mu"].upper > y.mean()
-    assert not found.solutions
+    assert 1 < fitted.log_likelihood - at_random < 1.92
+    assert fitted.values["b"].lower < 0 < fitted.values["b"].estimate
+    assert fitted.values["mu"].upper > y.mean()
+    assert not fitted.solutions
 
 
 def test_a_fit_that_does_not_converge_has_no_estimate():
-    found = fit(Model("Y", {"Y": "Normal(m, var=v)"}), {"Y": [1.5, 1.5]})
-    assert np.isnan(estimates(found, "m v")).all()
+    fitted = fit(Model("Y", {"Y": "Normal(m, var=v)"}), {"Y": [1.5, 1.5]})
+    assert np.isnan(estimates(fitted, "m v")).all()
 
 
 @pytest.mark.parametrize("third", ["Normal(~ U)", "Poisson(~ U)"])
@@ -228,23 +230,23 @@ def test_an_item_with_no_residual_variance_keeps_its_intercept_and_loading(third
     data = {"A": 1 + 2 * u, "B": u + noise, "C": rng.poisson(np.exp(1 + u / 2 - noise / 4))}
     items = {"A": "Normal(m + l*U, var=v)", "B": "Normal(~ U)", "C": third}
     model = Model("U [latent]; U -> {A B C}", {"U": "Normal(0, var=1)", **items})
-    found, spread = fit(model, data), data["A"].std()
+    fitted, spread = fit(model, data), data["A"].std()
     expected = [0, data["A"].mean(), spread]
-    assert np.abs(estimates(found, "v m l")) == pytest.approx(expected, abs=1e-4)
-    assert found.values["m"].se == pytest.approx(spread / math.sqrt(60), 0.01)
-    assert found.values["v"].upper > 0
+    assert np.abs(estimates(fitted, "v m l")) == pytest.approx(expected, abs=1e-4)
+    assert fitted.values["m"].se == pytest.approx(spread / math.sqrt(60), 0.01)
+    assert fitted.values["v"].upper > 0
 
 
 def test_the_interval_under_weak_identification_holds_that_of_the_profile_likelihood():
     counts = np.array([132, 53, 83, 100, 66, 66])
     model = Model("Z -> Y -> R_Y", {"Z": 2, "Y": 2})
-    found = fit(model, {**CELLS, "n": counts}, "P(Y=1)", counts="n")
+    fitted = fit(model, {**CELLS, "n": counts}, "P(Y=1)", counts="n")
 
     def slack(t):
         z, y0, y1, *seen = t
         joint = np.array([[1 - y0, y0], [1 - y1, y1]]) * [[1 - z], [z]]
         cells = np.c_[joint * seen, joint @ (1 - np.array(seen))].ravel()
-        return (counts @ np.log(cells.clip(1e-9)) - found.log_likelihood + 3.8415 / 2) / 500
+        return (counts @ np.log(cells.clip(1e-9)) - fitted.log_likelihood + 3.8415 / 2) / 500
 
     def end(sign):
         best = optimize.minimize(
@@ -256,8 +258,8 @@ def test_the_interval_under_weak_identification_holds_that_of_the_profile_likeli
         )
         return sign * best.fun
 
-    ours = found.values["P(Y=1)"]
-    assert "Weak identification" in found.notes[0]
+    ours = fitted.values["P(Y=1)"]
+    assert "Weak identification" in fitted.notes[0]
     assert ours.lower < end(1)
     assert ours.upper == pytest.approx(end(-1), abs=0.01)
 
@@ -265,8 +267,8 @@ def test_the_interval_under_weak_identification_holds_that_of_the_profile_likeli
 @pytest.mark.parametrize("known", ["P(R_Y=1|Y=0) = 1", "P(R_Y=0|Y=0) = 0", "1 = P(R_Y=1|Y=0)"])
 def test_a_known_probability_may_be_certain(known):
     model = Model("Y -> R_Y", {"Y": 2}, known=[known])
-    found = model.fit({"Y": [0, 1, None], "n": [50, 20, 30]}, "P(Y=1)", counts="n")["P(Y=1)"]
-    assert [found.estimate, found.se] == pytest.approx([0.5, 0.05], 1e-5)
+    fitted = model.fit({"Y": [0, 1, None], "n": [50, 20, 30]}, "P(Y=1)", counts="n")["P(Y=1)"]
+    assert [fitted.estimate, fitted.se] == pytest.approx([0.5, 0.05], 1e-5)
 
 
 def test_a_certainty_that_the_data_contradict_is_refused():

@@ -42,10 +42,10 @@ def profile(data, rho):
 def test_a_correlation_has_its_profile_interval_and_its_usual_error(rho):
     data = selected(rho)
     fit = HECKMAN.fit(data, "rho")
-    found, step = fit["rho"], 1e-3
-    assert 2 * (fit.log_likelihood - profile(data, found.lower)) == pytest.approx(3.84, abs=0.3)
-    below, top, above = (profile(data, found.estimate + k * step) for k in (-1, 0, 1))
-    assert found.se == pytest.approx(step / np.sqrt(2 * top - below - above), rel=0.02)
+    fitted, step = fit["rho"], 1e-3
+    assert 2 * (fit.log_likelihood - profile(data, fitted.lower)) == pytest.approx(3.84, abs=0.3)
+    below, top, above = (profile(data, fitted.estimate + k * step) for k in (-1, 0, 1))
+    assert fitted.se == pytest.approx(step / np.sqrt(2 * top - below - above), rel=0.02)
 
 
 def test_a_local_verdict_names_its_parameters_and_conditions_name_their_query():
@@ -78,14 +78,14 @@ def test_gee_covers_in_the_samples_that_just_get_an_interval():
         values={"alpha": -1.4, "beta": 0.9, "v": 8.19}
         | {"R_Y.intercept": 2, "R_Y.R_X": -1, "R_Y.X": 1},
     )
-    spec, hits = model._spec, []
+    spec, hits = model.spec, []
     estimator = methods.weighted(spec, "gee", [read_query(spec, "alpha")])
     for seed in range(7_000, 7_500):
         with np.errstate(all="ignore"):
             sample = simulation.as_sample(spec, simulation.simulate(spec, 100, seed))
-            found = estimator(sample).values["alpha"]
-        if found.se is not None:
-            hits.append(found.lower <= -1.4 <= found.upper)
+            fitted = estimator(sample).values["alpha"]
+        if fitted.se is not None:
+            hits.append(fitted.lower <= -1.4 <= fitted.upper)
     assert len(hits) > 30
     assert np.mean(hits) >= 0.92
 
@@ -105,8 +105,8 @@ def test_no_interval_leaves_out_a_solution_that_fits_as_well():
 def test_an_event_that_never_varies_has_no_interval_of_no_width(level):
     data = {"Z": [0, 0, 0, 1, 1], "Y": [0, 1, None, 0, None], "n": [30, 20, 10, 12, 20]}
     model, query = Model("Z -> {Y R_Y}", {"Z": 2, "Y": 2}), f"P(Y={level} | Z=1)"
-    found = model.fit(data, query, counts="n", method="eif")[query]
-    assert (found.estimate, found.lower) == (pytest.approx(1 - level), None)
+    fitted = model.fit(data, query, counts="n", method="eif")[query]
+    assert (fitted.estimate, fitted.lower) == (pytest.approx(1 - level), None)
 
 
 def test_a_model_file_may_have_decimals_as_levels(tmp_path):

@@ -43,10 +43,10 @@ def test_pairwise_is_a_logistic_fit_to_all_pairs_with_the_u_statistic_variance()
     upper = d[np.triu_indices(len(x), 1)]
     logistic = sm.Logit((upper > 0) * 1.0, abs(upper)).fit(disp=False, tol=1e-12)
     shares = (d * expit(-logistic.params[0] * d)).sum(axis=1)
-    found = DESIGN.fit(DATA, method="pairwise")[ODDS]
-    assert found.estimate == pytest.approx(logistic.params[0], rel=1e-8)
-    assert found.se == pytest.approx(np.linalg.norm(shares) * logistic.bse[0] ** 2, rel=1e-5)
-    assert found.se > 10 * logistic.bse[0]
+    fitted = DESIGN.fit(DATA, method="pairwise")[ODDS]
+    assert fitted.estimate == pytest.approx(logistic.params[0], rel=1e-8)
+    assert fitted.se == pytest.approx(np.linalg.norm(shares) * logistic.bse[0] ** 2, rel=1e-5)
+    assert fitted.se > 10 * logistic.bse[0]
 
 
 @pytest.mark.parametrize("seed", range(4))
@@ -131,7 +131,7 @@ def test_the_variance_is_the_infinitesimal_jackknife_under_sampling_weights(mode
 
     whole = fit(data.w)
     slopes = [
-        (fit(data.w * (1 + 1e-5 * own)).estimate - whole.estimate) * 1e5 for own in np.eye(60)
+        (fit(data.w * (1 + 1e-5 * unit)).estimate - whole.estimate) * 1e5 for unit in np.eye(60)
     ]
     assert whole.se == pytest.approx(np.linalg.norm(slopes), rel=1e-3)
 
@@ -194,7 +194,7 @@ def test_a_known_margin_gives_a_table_as_the_likelihood_does():
 
 
 def test_with_one_indicator_the_influence_function_gives_the_stratified_mean():
-    data = DATA.dropna(subset="Y").assign(Y=lambda own: (own.Y > 2) * 1)
+    data = DATA.dropna(subset="Y").assign(Y=lambda rows: (rows.Y > 2) * 1)
     fit = Model("Y -> {X R_X}", {"Y": 2}).fit(data, "E[X^2]")
     assert fit.method == "eif"
     assert fit["E[X^2]"].estimate == pytest.approx(
