@@ -73,6 +73,7 @@ class TableFactor(Factor):
         self.live = np.asarray(self.free.any(axis=1))
         """The rows in which no parent forces the level."""
         self.levels = np.delete(np.arange(len(node.levels)), self.reference)
+        self._identity = np.eye(len(self.levels))
 
     def log_probabilities(self, theta: Floats) -> Floats:
         odds = np.zeros(self.index.shape)
@@ -81,13 +82,13 @@ class TableFactor(Factor):
         odds -= np.log(np.exp(odds).sum(axis=1, keepdims=True))
         return odds
 
-    def jacobian(self, theta: Floats, scale: Floats | float = 1.0) -> Floats:
-        """Return the derivatives of the free entries, each row of the table times its scale."""
-        p = np.exp(self.log_probabilities(theta))[self.live][:, self.levels]
-        blocks = p[:, :, None] * (np.eye(len(self.levels)) - p[:, None, :])
+    def jacobian(self, logs: Floats, scale: Floats | float = 1.0) -> Floats:
+        """From `log_probabilities`, the free entries' derivatives, each row times its scale."""
+        p = np.exp(logs)[self.live][:, self.levels]
+        blocks = p[:, :, None] * (self._identity - p[:, None, :])
         total = np.zeros((len(self.parameters),) * 2)
         slots = np.arange(len(self.parameters)).reshape(p.shape)
-        total[slots[:, :, None], slots[:, None, :]] = blocks * np.reshape(scale, (-1, 1, 1))
+        total[slots[:, :, None], slots[:, None, :]] = blocks * np.asarray(scale).reshape(-1, 1, 1)
         return total
 
     def row(self, values: Columns, size: int) -> Ints:
@@ -119,8 +120,7 @@ class TableAt:
     """A table's log probability in each row, with the methods of `FormulaAt`."""
 
     def __init__(self, bound: BoundTable, theta: Floats) -> None:
-        self._bound, self._theta = bound, theta
-        self._logs = bound.table.log_probabilities(theta)
+        self._bound, self._logs = bound, bound.table.log_probabilities(theta)
         self.parameters = bound.table.parameters
         self.value = self._logs[bound.row, bound.level]
 
@@ -137,7 +137,7 @@ class TableAt:
     def curvature(self, weights: Floats) -> Floats:
         table = self._bound.table
         masses = np.bincount(self._bound.row, weights, len(table.live)).astype(float)
-        return table.jacobian(self._theta, -masses[table.live])
+        return table.jacobian(self._logs, -masses[table.live])
 
     def metric(self, weights: Floats, least: float) -> Floats:
         return np.zeros((len(self.parameters),) * 2)

@@ -130,7 +130,7 @@ class QuadratureLaw(Law[Estimand]):
         for table in self.tables:
             entries = table.parameters
             values[entries] = np.exp(table.log_probabilities(theta))[table.free]
-            jacobian[entries[:, None], entries] = table.jacobian(theta)
+            jacobian[entries[:, None], entries] = table.jacobian(table.log_probabilities(theta))
         return values, jacobian
 
     def vector(self, values: Mapping[str, float | Fraction]) -> Floats:
