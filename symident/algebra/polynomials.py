@@ -3,13 +3,14 @@
 import operator
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import reduce
 
 import numpy as np
 from flint import fmpq_mpoly, fmpq_mpoly_ctx
 
 from symident import budget
 from symident.algebra.quotients import Quotient, product
-from symident.algebra.rings import RATIONALS, Array, Jet, Objects, Ring, to_fraction
+from symident.algebra.rings import RATIONALS, Array, Objects, Ring, to_fraction
 
 Terms = dict[tuple[int, ...], Fraction]
 """A polynomial: each monomial as its variables' numbers, repeated for powers."""
@@ -25,10 +26,8 @@ class Polynomials(Objects):
 
     def point(self, size: int) -> Array:
         """Return a vector with each variable at its number."""
-        point = np.full(size, None, dtype=object)
-        for i, generator in zip(self.numbers, self.context.gens(), strict=True):
-            point[i] = generator
-        return point
+        variables = dict(zip(self.numbers, self.context.gens(), strict=True))
+        return np.fromiter(map(variables.get, range(size)), object)
 
     def from_terms(self, terms: Terms) -> fmpq_mpoly:
         return self.context.from_dict(
@@ -58,20 +57,12 @@ class RationalFunctions(Objects):
         return np.asarray(np.frompyfunc(Quotient.cancelled, 1, 1)(a))
 
 
-def evaluate(terms: Terms, ring: Ring, points: Array, gradient: bool = False) -> Jet:
+def evaluate(terms: Terms, ring: Ring, points: Array) -> Array:
     """Evaluate a polynomial at each column of `points`."""
-    variables = {}
-    for i in set[int]().union(*terms):
-        unit = np.zeros((len(points) if gradient else 0, points.shape[1]), dtype=np.int64)
-        unit[i : i + 1] = 1
-        variables[i] = Jet(ring, points[i], ring.lift(unit) if gradient else None)
-    total = Jet.constant(ring, Fraction(0))
-    for monomial, coefficient in terms.items():
+    total = ring.array([Fraction(0)])
+    for monomial, coefficient in zip(terms, ring.array(terms.values())[:, None], strict=True):
         budget.check()
-        term = Jet.constant(ring, coefficient)
-        for i in monomial:
-            term *= variables[i]
-        total += term
+        total = ring.reduce(total + reduce(ring.mul, [points[i] for i in monomial], coefficient))
     return total
 
 

@@ -3,9 +3,11 @@
 Everything above this module is written once, against `Ring`.
 """
 
+import operator
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import reduce
 from typing import Any
 
 import numpy as np
@@ -28,10 +30,7 @@ class Ring:
 
     def array(self, values: Collection[Fraction]) -> Array:
         """Convert a sequence of fractions."""
-        result: Array = np.empty(len(values), dtype=self.dtype)
-        for i, value in enumerate(values):
-            result[i] = self.number(value)
-        return result
+        return np.fromiter(map(self.number, values), self.dtype, len(values))
 
     def lift(self, integers: Array) -> Array:
         """Convert small non-negative integers."""
@@ -126,35 +125,30 @@ class Residues(Ring):
 
 
 @dataclass(frozen=True, eq=False)
-class Jet:
-    """A value at each point. The gradient, with a row for each entry, is None if it is zero."""
+class Elements:
+    """An array with its ring's operators, which are all that a query or a `Jet` needs."""
 
     ring: Ring
     value: Array
-    gradient: Array | None = None
 
-    @classmethod
-    def constant(cls, ring: Ring, number: Fraction) -> "Jet":
-        return cls(ring, ring.array([number]))
+    def __add__(self, other: "Elements") -> "Elements":
+        return Elements(self.ring, self.ring.reduce(self.value + other.value))
 
-    def __add__(self, other: "Jet") -> "Jet":
-        value = self.ring.reduce(self.value + other.value)
-        return Jet(self.ring, value, self._add(self.gradient, other.gradient))
+    def __mul__(self, other: "Elements") -> "Elements":
+        return Elements(self.ring, self.ring.mul(self.value, other.value))
 
-    def __mul__(self, other: "Jet") -> "Jet":
-        gradient = self._add(self._scaled(other.value), other._scaled(self.value))
-        return Jet(self.ring, self.ring.mul(self.value, other.value), gradient)
+    def __truediv__(self, other: "Elements") -> "Elements":
+        return self * Elements(self.ring, self.ring.inverse(other.value))
 
-    def __truediv__(self, other: "Jet") -> "Jet":
-        inverse = self.ring.inverse(other.value)
-        derivative = self.ring.reduce(-self.ring.mul(inverse, inverse))
-        return self * Jet(self.ring, inverse, other._scaled(derivative))
+    def __pow__(self, exponent: "Constant") -> "Elements":
+        return reduce(operator.mul, [self] * int(exponent.number))
 
-    def _scaled(self, factor: Array) -> Array | None:
-        return None if self.gradient is None else self.ring.mul(self.gradient, factor)
 
-    def _add(self, a: Array | None, b: Array | None) -> Array | None:
-        return b if a is None else a if b is None else self.ring.reduce(a + b)
+@dataclass(frozen=True, eq=False)
+class Constant(Elements):
+    """A plain number, which may serve as an exponent in any ring."""
+
+    number: Fraction
 
 
 FLOATS = Ring()

@@ -11,7 +11,9 @@ import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
+import numpy as np
 from flint import fmpq_mpoly
 
 from symident import budget
@@ -33,9 +35,16 @@ class Relation:
     slope: Terms
     offset: Terms
 
-    @property
+    @cached_property
     def terms(self) -> Terms:
         return {(*m, self.pivot): c for m, c in self.slope.items()} | self.offset
+
+    @cached_property
+    def gradient(self) -> dict[int, Terms]:
+        """The derivative of the left side by each variable that it holds."""
+        ring = Polynomials(sorted(set[int]().union(*self.terms)))
+        polynomial = ring.from_terms(self.terms)
+        return {i: ring.to_terms(polynomial.derivative(k)) for k, i in enumerate(ring.numbers)}
 
 
 @dataclass(frozen=True, eq=False)
@@ -72,10 +81,20 @@ class Piece:
         """Return the points (a column each) with their pivots set from their free entries."""
         points = points.copy()
         for relation in reversed(self.relations):
-            offset = evaluate(relation.offset, ring, points)
-            ratio = offset / evaluate(relation.slope, ring, points)
-            points[relation.pivot] = ring.reduce(-ratio.value)
+            inverse = ring.inverse(evaluate(relation.slope, ring, points))
+            ratio = ring.mul(evaluate(relation.offset, ring, points), inverse)
+            points[relation.pivot] = ring.reduce(-ratio)
         return points
+
+    def measure(self, ring: Ring, points: Array, gradient: bool) -> tuple[Array, Array]:
+        """Return the relations as (point, row), and any derivatives as (entry, point, row)."""
+        values = np.empty((points.shape[1], len(self.relations)), dtype=ring.dtype)
+        gradients = ring.lift(np.zeros((len(points) if gradient else 0, *values.shape), np.int64))
+        for k, relation in enumerate(self.relations):
+            values[:, k] = evaluate(relation.terms, ring, points)
+            for i, derivative in relation.gradient.items() if gradient else ():
+                gradients[i, :, k] = evaluate(derivative, ring, points)
+        return values, gradients
 
 
 def decompose(

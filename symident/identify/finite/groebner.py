@@ -149,7 +149,7 @@ class _Fibre:
         return list((a - b).ravel())
 
     def _polynomial(self, terms: polynomials.Terms) -> fmpz_mod_mpoly:
-        return polynomials.evaluate(terms, self.ring, self.network.point).value[0]
+        return polynomials.evaluate(terms, self.ring, self.network.point)[0]
 
     def _as_at_truth(self, part: expressions.Expr) -> fmpz_mod_mpoly:
         ratio, value = (Quotients(law).value(part) for law in (self.network, self.truth))

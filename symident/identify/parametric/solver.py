@@ -233,12 +233,14 @@ class _Round:
 
     def _needs(self, factor: fmpq_mpoly, holds_unknown: bool) -> Conditions | None:
         """Return what keeps a factor from zero, or None if nothing that is known does."""
-        solver, value = self.solver, self.atoms.expression(factor)
-        meaning = self.atoms.expression(factor, solver.meaning)
+        solver, atoms = self.solver, self.atoms
         if holds_unknown:
-            if value == meaning and solver.domain.sign(value):
+            is_plain = solver.meaning.keys().isdisjoint(atoms.atoms[k] for k in atoms.used(factor))
+            if is_plain and solver.domain.sign(atoms.expression(factor)):
                 return frozenset()
             value, meaning = solver.nonzero.get(str(factor), (sympy.S.Zero, None))
+        else:
+            value, meaning = atoms.expression(factor), atoms.expression(factor, solver.meaning)
         is_known = value.free_symbols <= self.state.values.keys()
         if not is_known or not is_nonzero(self.point.value(value)):
             return None

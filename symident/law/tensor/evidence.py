@@ -12,7 +12,6 @@ from functools import cached_property
 
 import numpy as np
 
-from symident.algebra import polynomials
 from symident.algebra.contraction import Factor
 from symident.algebra.rings import Array, Residues, Ring
 from symident.algebra.varieties import Piece
@@ -92,15 +91,12 @@ class EvidenceMap:
         """
         ring = network.ring
         weights = [(scope, ring.lift(array)) for scope, array in probes]
-        relations = [
-            polynomials.evaluate(relation.terms, ring, network.point, gradient)
-            for relation in self.piece.relations
-        ]
-        values, others = quantities.evaluate(network, self.knowledge.parts, gradient, relations)
+        known, of_known = quantities.evaluate(network, self.knowledge.parts, gradient)
+        sides, of_sides = self.piece.measure(ring, network.point, gradient)
         if not gradient:
-            return np.concatenate([network.margin((), weights), values], axis=1), others
-        means, gradients = network.gradient(weights)
-        return np.concatenate([means, values], axis=1), np.concatenate([gradients, others], axis=2)
+            return np.hstack([network.margin((), weights), known, sides]), of_known
+        means, of_means = network.gradient(weights)
+        return np.hstack([means, known, sides]), np.dstack([of_means, of_known, of_sides])
 
     def jacobian(self, network: TensorLaw, rng: np.random.Generator, most: int) -> Array:
         """Return, at one residue point, a matrix with the Jacobian's kernel on `most` columns."""

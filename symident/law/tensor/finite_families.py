@@ -90,10 +90,11 @@ class Restatement:
         self._equations: list[str] = []
         self._formulas: dict[Symbol, Expr] = {}
         """Each parameter in the entries, and in dummies for whatever those leave open."""
-        every = (row for name in spec.distributions for _, row in family_rows(spec, name))
-        self._rows = list(itertools.islice(every, MAX_ENTRIES + 1))
-        if sum(len(row.entries) - 1 for row in self._rows) > MAX_ENTRIES:
+        nodes = (spec.nodes[name] for name in spec.distributions)
+        widths = (len(node.levels) - 1 for node in nodes for _ in links.free_rows(spec, node.name))
+        if any(count > MAX_ENTRIES for count in itertools.accumulate(widths)):
             raise UnsettledError(f"The families' tables have more than {MAX_ENTRIES} entries.")
+        self._rows = [row for name in spec.distributions for _, row in family_rows(spec, name)]
         for rows in _sharing_parameters(self._tie(self._rows)):
             self._solve(rows, generically)
         known = (*self._known(question), *self._equations)

@@ -1,18 +1,14 @@
 """A product of tables whose rows sum to one, at given values of their free entries."""
 
-import copy
 import math
-import operator
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
-from functools import reduce
 
 import numpy as np
 
 from symident.algebra import contraction
 from symident.algebra.contraction import Factor
-from symident.algebra.rings import Array, Jet, Ring
+from symident.algebra.rings import Array, Constant, Elements, Ring
 from symident.errors import InputError
 from symident.law.base import Law, Total
 from symident.model import independence
@@ -25,15 +21,8 @@ Selection = Sequence[tuple[str, Sequence[int]]]
 _TABULATE = 4_096
 
 
-@dataclass(frozen=True, eq=False)
-class _Constant(Jet):
-    """A plain number, which may serve as an exponent in any ring."""
-
-    number: Fraction = Fraction(0)
-
-
-class TensorLaw(Law[Jet]):
-    """The law that some tables define, in any ring. A query's value is a `Jet` over the points.
+class TensorLaw(Law[Elements]):
+    """The law that some tables define, in any ring. A query has a value at each point.
 
     Parameters
     ----------
@@ -55,28 +44,18 @@ class TensorLaw(Law[Jet]):
         self._arrays: dict[str, Array] = {}
         self._margins: dict[tuple[str, ...], Array] = {}
         self._worlds: dict[object, TensorLaw] = {}
-        self._differentiated: Mapping[Total, Jet] = {}
 
-    def constant(self, number: Fraction) -> Jet:
-        return _Constant(self.ring, self.ring.array([number]), None, number)
+    def constant(self, number: Fraction) -> Elements:
+        return Constant(self.ring, self.ring.array([number]), number)
 
-    def parameter(self, name: str) -> Jet:
+    def parameter(self, name: str) -> Elements:
         raise InputError(f"Tables have no parameter {name}.")
 
-    def apply(self, op: str, args: list[Jet]) -> Jet:
-        if op != "^":
-            return super().apply(op, args)
-        base, exponent = args
-        assert isinstance(exponent, _Constant)
-        return reduce(operator.mul, [base] * int(exponent.number))
-
-    def total(self, total: Total) -> Jet:
-        if self._differentiated:
-            return self._differentiated[total]
+    def total(self, total: Total) -> Elements:
         world = self.world(total)
         if isinstance(total.integrand, Variable):
-            return Jet(self.ring, world.margin((), self.weights(total))[:, 0])
-        return Jet(self.ring, world.probability(total.event))
+            return Elements(self.ring, world.margin((), self.weights(total))[:, 0])
+        return Elements(self.ring, world.probability(total.event))
 
     def cancelled_total(self, total: Total) -> Array:
         """Return a total without the tables that cancel from its ratio, at each point."""
@@ -85,20 +64,6 @@ class TensorLaw(Law[Jet]):
         kept = [world.factor(name) for name in self.nodes_of(total) if name in ancestors]
         settings = [self.mask(name, [level]) for name, level in _levels_set(total)]
         return contraction.contract(self.ring, [*kept, *weights, *settings])[:, 0]
-
-    def with_gradients(self, totals: Sequence[Total]) -> "TensorLaw":
-        """Return this law for values made of these totals, which are differentiated together."""
-        alike: dict[TensorLaw, list[Total]] = {}
-        for total in totals:
-            alike.setdefault(self.world(total), []).append(total)
-        jets = {}
-        for world, batch in alike.items():
-            values, gradients = world.gradient(self._stacked_weights(batch))
-            for k, total in enumerate(batch):
-                jets[total] = Jet(self.ring, values[:, k], gradients[:, :, k])
-        law = copy.copy(self)
-        law._differentiated = jets
-        return law
 
     def world(self, total: Total) -> "TensorLaw":
         """Return the law under a total's interventions, in the same free entries."""
@@ -194,7 +159,7 @@ class TensorLaw(Law[Jet]):
             gradient[table.index[free]] = self.ring.reduce((partial - reference)[free])
         return value, gradient
 
-    def _stacked_weights(self, totals: Sequence[Total]) -> list[Factor]:
+    def stacked_weights(self, totals: Sequence[Total]) -> list[Factor]:
         """Return the weights of several totals, each on its own place along the axis of probes."""
         stacked: dict[str, Array] = {}
         for k, total in enumerate(totals):

@@ -5,7 +5,6 @@ its logarithm or its logit. The left kernel of A gives the equations among the e
 inverse gives the parameters. Other families are ratios of polynomials, and can often be inverted.
 """
 
-import itertools
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -17,6 +16,7 @@ from symident import budget
 from symident.algebra.atoms import Atoms, tidy
 from symident.budget import rewrite
 from symident.errors import UnsettledError
+from symident.model.expressions import grid
 from symident.model.functions import expit, probit, symbol
 from symident.model.names import probability
 from symident.model.spec import Spec
@@ -38,17 +38,21 @@ class Row:
         return {s for formula in self.formulas for s in formula.free_symbols}
 
 
+def free_rows(spec: Spec, name: str) -> Iterator[dict[str, int]]:
+    """Yield the levels of a finite node's parents in each row that dropout does not fix."""
+    node = spec.nodes[name]
+    for given in grid({parent: range(len(spec.nodes[parent].levels)) for parent in node.parents}):
+        budget.check()
+        if all(spec.possible({**given, name: level}) for level in range(len(node.levels))):
+            yield given
+
+
 def family_rows(spec: Spec, name: str) -> Iterator[tuple[tuple[int, ...], Row]]:
     """Yield the levels of a finite family's parents with its row, unless dropout fixes that."""
-    node, family = spec.nodes[name], spec.distributions[name]
-    levels = range(len(node.levels))
+    family, levels = spec.distributions[name], range(len(spec.nodes[name].levels))
     densities = [family.powers([sympy.Integer(level)]) for level in levels]
     partial = sympy.Tuple(*family.arguments.values()).atoms(log, sympy.Pow)
-    for cell in itertools.product(*(range(len(spec.nodes[p].levels)) for p in node.parents)):
-        budget.check()
-        given = dict(zip(node.parents, cell, strict=True))
-        if not all(spec.possible({**given, name: level}) for level in levels):
-            continue
+    for given in free_rows(spec, name):
         at = {symbol(parent): sympy.Integer(level) for parent, level in given.items()}
         terms = [spec.term(*item) for item in given.items()]
         names = (probability([spec.term(name, level)], terms, gap="") for level in levels)
@@ -62,7 +66,7 @@ def family_rows(spec: Spec, name: str) -> Iterator[tuple[tuple[int, ...], Row]]:
             tuple(formulas),
             tuple(expr.xreplace(at) for expr in (*family.positive.values(), *bases)),
         )
-        yield cell, row
+        yield tuple(given.values()), row
 
 
 @dataclass(frozen=True)

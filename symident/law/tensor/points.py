@@ -1,13 +1,13 @@
 """Valid laws of a model with small fractions in their tables, and the region of valid laws."""
 
 import itertools
+import math
 from collections.abc import Iterator
 from fractions import Fraction
 from functools import cache, lru_cache
 
 import numpy as np
 
-from symident.algebra import polynomials
 from symident.algebra.rings import FLOATS, RATIONALS, Array, to_fraction
 from symident.algebra.varieties import Piece
 from symident.model.tables import Layout
@@ -29,9 +29,9 @@ def small_point(layout: Layout, rng: np.random.Generator, spread: int, ties: flo
         *parents, size = table.index.shape
         shape = [1 if rng.random() < ties else count for count in parents]
         pool = _rows(size, spread)
-        count = int(np.prod(shape))
-        picks = np.resize(rng.permutation(len(pool)), count)
-        chosen = np.broadcast_to(rng.permutation(picks).reshape(shape), parents).ravel().tolist()
+        picks = rng.permutation(len(pool)).take(range(math.prod(shape)), mode="wrap")
+        rng.shuffle(picks)
+        chosen = np.full(parents, picks.reshape(shape)).ravel().tolist()
         for indices, pick in zip(table.index.reshape(-1, size).tolist(), chosen, strict=True):
             for i, value in zip(indices, pool[pick], strict=True):
                 if i >= 0:
@@ -94,10 +94,9 @@ def _moved_onto(layout: Layout, piece: Piece, starts: list[Point]) -> Iterator[P
     """Yield roundings, coarsest first, of valid points that Newton's method finds on the piece."""
 
     def system(points: Array, _: Array) -> tuple[Array, Array]:
-        jets = [polynomials.evaluate(r.terms, FLOATS, points, True) for r in piece.relations]
-        gradients = np.array([jet.gradient for jet in jets]).transpose(2, 0, 1)
-        norms = np.linalg.norm(gradients, axis=2)
-        return np.array([jet.value for jet in jets]).T / norms, gradients / norms[:, :, None]
+        values, gradients = piece.measure(FLOATS, points, gradient=True)
+        norms = np.linalg.norm(gradients, axis=0)
+        return values / norms, (gradients / norms).transpose(1, 2, 0)
 
     involved = np.array(sorted({i for r in piece.relations for m in r.terms for i in m}))
     solutions, solved = batch_roots(system, room(layout), np.array(starts, float).T, involved, 200)

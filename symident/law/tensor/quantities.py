@@ -1,6 +1,5 @@
 """Values and gradients of queries and known quantities, in any ring."""
 
-import itertools
 from collections.abc import Sequence
 from fractions import Fraction
 
@@ -8,12 +7,14 @@ import numpy as np
 
 from symident import budget
 from symident.algebra.quotients import Quotient
-from symident.algebra.rings import Array, Jet, Residues
+from symident.algebra.rings import Array, Elements, Residues
 from symident.errors import LimitError
 from symident.law.base import Law, Total, totals_in
 from symident.law.tensor.joint import TensorLaw
 from symident.model.expressions import Expr
 from symident.model.queries import Query
+from symident.numerics import jets
+from symident.numerics.jets import Jet
 
 MAX_JACOBIAN = 9_000_000
 """The most entries in a matrix of derivatives."""
@@ -27,27 +28,61 @@ def refuse_if_large(rows: int, columns: int) -> None:
         )
 
 
-def evaluate(
-    law: TensorLaw, parts: Sequence[Expr], gradient: bool = False, more: Sequence[Jet] = ()
-) -> tuple[Array, Array]:
+def evaluate(law: TensorLaw, parts: Sequence[Expr], gradient: bool = False) -> tuple[Array, Array]:
     """Return rational expressions as (point, part), and their gradients as (entry, point, part).
 
-    Without `gradient`, that has no entries. Any jets in `more` follow the parts.
+    Without `gradient`, that has no entries.
     """
     size, points = law.point.shape
-    if gradient:
-        totals = totals_in(parts)
-        refuse_if_large(max(len(parts), len(totals)), size)
-        law = law.with_gradients(totals)
-    shape = (size if gradient else 0, points, len(parts) + len(more))
-    values = np.empty(shape[1:], dtype=law.ring.dtype)
-    gradients = law.ring.lift(np.zeros(shape, dtype=np.int64))
-    for k, jet in enumerate(itertools.chain(map(law.value, parts), more)):
+    differentiated = _Differentiated(law, parts) if gradient else None
+    values = np.empty((points, len(parts)), dtype=law.ring.dtype)
+    gradients = law.ring.lift(np.zeros((size if gradient else 0, *values.shape), dtype=np.int64))
+    for k, part in enumerate(parts):
         budget.check()
-        values[:, k] = jet.value
-        if jet.gradient is not None:
-            gradients[:, :, k] = jet.gradient
+        jet = differentiated.value(part) if differentiated else Jet(law.value(part), {})
+        values[:, k] = jet.value.value
+        if jet.gradient:
+            gradients[:, :, k] = jet.gradient[0].value
     return values, gradients
+
+
+class _Differentiated(Law[Jet]):
+    """A law for some expressions, whose totals are differentiated together.
+
+    A jet has all of its derivatives under the key 0, with a row for each entry.
+    """
+
+    def __init__(self, law: TensorLaw, parts: Sequence[Expr]) -> None:
+        totals = totals_in(parts)
+        refuse_if_large(max(len(parts), len(totals)), len(law.point))
+        alike: dict[TensorLaw, list[Total]] = {}
+        for total in totals:
+            alike.setdefault(law.world(total), []).append(total)
+        self.law, self._jets = law, {}
+        for world, batch in alike.items():
+            values, gradients = world.gradient(law.stacked_weights(batch))
+            for k, total in enumerate(batch):
+                gradient = {0: Elements(law.ring, gradients[:, :, k])}
+                self._jets[total] = Jet(Elements(law.ring, values[:, k]), gradient)
+
+    def constant(self, number: Fraction) -> Jet:
+        return Jet(self.law.constant(number), {})
+
+    def parameter(self, name: str) -> Jet:
+        return Jet(self.law.parameter(name), {})
+
+    def total(self, total: Total) -> Jet:
+        return self._jets[total]
+
+    def apply(self, op: str, args: list[Jet]) -> Jet:
+        if op == "^":
+            return jets.multiply(*[args[0]] * int(args[1].value.number))
+        if op != "/":
+            return jets.apply(op, args)
+        above, below = args
+        inverse = self.law.constant(Fraction(1)) / below.value
+        derivative = self.law.constant(Fraction(-1)) * inverse * inverse
+        return jets.multiply(above, jets.chain(below, inverse, derivative))
 
 
 def query_gradients(law: TensorLaw, query: Query, rng: np.random.Generator, count: int) -> Array:

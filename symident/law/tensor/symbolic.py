@@ -14,7 +14,7 @@ from flint import fmpq_mpoly
 
 from symident import budget
 from symident.algebra.polynomials import Polynomials, Terms, jacobian_determinant
-from symident.algebra.rings import Jet, Objects
+from symident.algebra.rings import Elements, Objects
 from symident.budget import processes
 from symident.errors import LimitError, OutOfTimeError, UnsettledError
 from symident.jacobian import Jacobian
@@ -44,11 +44,11 @@ class SymbolicLaw(TensorLaw):
             for cell, row in family_rows(self.spec, name):
                 self.array(name)[cell][:, 0, 0] = row.formulas
 
-    def parameter(self, name: str) -> Jet:
-        return Jet(self.ring, np.array([symbol(name)], dtype=object))
+    def parameter(self, name: str) -> Elements:
+        return Elements(self.ring, np.array([symbol(name)], dtype=object))
 
-    def total(self, total: Total) -> Jet:
-        return Jet(self.ring, self.cancelled_total(total))
+    def total(self, total: Total) -> Elements:
+        return Elements(self.ring, self.cancelled_total(total))
 
     def with_tables(self, tables: Mapping[str, Table]) -> TensorLaw:
         raise UnsettledError("An intervention is not written out in symbols.")
