@@ -43,6 +43,15 @@ _NULL_RESPONSE = {
 }
 """The coefficients of R_Y that differ in a null variant (Table S1)."""
 _PARAMETER_FIGURES = {"s10": "e1", "s11": "e4", "s12": "d1"}
+_TERMS = {"intercept": "const"} | {
+    term: term for term in ("T", "X", "M", "M[1]", "M[2]", "M:T", "M[1]:T", "M[2]:T")
+}
+_TICKS = {
+    **{f"{node}.{term}": _TERMS[term] for node in ("M", "Y", "R_M", "R_Y") for term in _TERMS},
+    **{f"M[{k}].{term}": f"M[{k}]: {_TERMS[term]}" for k in (1, 2) for term in _TERMS},
+    **dict(zip(EFFECTS, ("NIE", "NDE"), strict=True)),
+}
+"""What Figures S10 to S12 call each quantity, in a panel whose title names its node."""
 _KEY = {
     "CC": "CC uses the complete cases",
     "MI": "MI is multiple imputation under MAR",
@@ -132,7 +141,7 @@ def parameters(
         f"The model of {node}": positions for node, positions in model.owners.items() if node != "T"
     }
     for title, positions in {**groups, "The effects": [len(names) - 2, len(names) - 1]}.items():
-        places = [_short(names[k]) for k in positions]
+        places = [_TICKS.get(names[k], names[k]) for k in positions]
         boxes = [
             Boxes(m, places, errors[:, k, positions].T.tolist()) for k, m in enumerate(methods)
         ]
@@ -265,13 +274,6 @@ def _replicate(
         )
 
     return [estimates(method) for method in methods]
-
-
-def _short(name: str) -> str:
-    """Leave out what the panel's title says: the node, or an effect's arguments."""
-    node, _, term = name.partition("(")[0].partition(".")
-    term = "const" if term == "intercept" else term
-    return f"{node}: {term}" if "[" in node else term or node
 
 
 def _design(count: int, size: int, seed: int) -> str:

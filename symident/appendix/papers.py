@@ -18,33 +18,40 @@ from symident.results import Jacobian, KnownSets, Result, Verdict
 
 _USING = "P(X | Y)"
 _EXAMPLES = {
-    "B.2.1": "multivariate-normal",
-    "B.2.2, 3 trials": "multinomial-3",
-    "B.2.2, 3 trials, b3 = 0": "multinomial-3-reference",
-    "B.2.2, 1 trial": "multinomial-1",
-    "B.2.2, 1 trial, b3 = 0": "multinomial-1-reference",
-    "C.1": "bivariate-normal",
-    "C.2": "inverse-link",
-    "C.3.1": "cells",
-    "C.3.2": "bernoulli",
-    "C.4": "bernoulli-normal",
-    "C.5": "poisson-normal",
-    "C.6": "exponential-normal",
-    "C.7": "exponential",
+    "multivariate-normal": ("B.2.1", "multivariate normal cause, covariance known"),
+    "multinomial-3": ("B.2.2", "multinomial cause, 3 trials, no reference slope"),
+    "multinomial-3-reference": ("B.2.2", "multinomial cause, 3 trials, a reference slope"),
+    "multinomial-1": ("B.2.2", "multinomial cause, 1 trial, no reference slope"),
+    "multinomial-1-reference": ("B.2.2", "multinomial cause, 1 trial, a reference slope"),
+    "bivariate-normal": ("C.1", "bivariate normal"),
+    "inverse-link": ("C.2", "normal outcome with an inverse link"),
+    "cells": ("C.3.1", "two binary variables, by their cells"),
+    "bernoulli": ("C.3.2", "two Bernoulli variables"),
+    "bernoulli-normal": ("C.4", "Bernoulli cause, normal outcome"),
+    "poisson-normal": ("C.5", "Poisson count, normal outcome"),
+    "exponential-normal": ("C.6", "exponential cause, normal outcome"),
+    "exponential": ("C.7", "two exponential variables"),
+}
+"""The section of the paper that has each example, and its subject."""
+_VARIANTS = {
+    "multinomial-3": "B.2.2, 3 trials",
+    "multinomial-3-reference": "B.2.2, 3 trials, b3 = 0",
+    "multinomial-1": "B.2.2, 1 trial",
+    "multinomial-1-reference": "B.2.2, 1 trial, b3 = 0",
 }
 _CANDIDATES = {"cells": ("p1", "p2", "1 - p1 - p2 - p4", "p4", "P(X=1)", "P(Y=1)")}
 _CASES = ("i", "ii", "iii", "iv", "v", "vi")
 _THEOREMS = {
-    "Theorem 1": ("theorem-1", "M=2..4,Y=2..4"),
-    "Theorem 2(i)": ("theorem-2", "M=2..4,Y=2..4"),
-    "Theorem 2(ii)": ("theorem-2-ii", "M=2..4,Y=2..4"),
-    "Theorem 3": ("theorem-3", "M=2..4,Y=2..4"),
-    "Theorem 4": ("theorem-4", "M=2..4,Y=2..4"),
-    **{
-        f"Later outcome ({case})": (f"later-outcome-{case}", "M=2..4,Y=2..4,S=2..4")
-        for case in "abc"
-    },
+    "theorem-1": ("Theorem 1", "MY", "Y is always seen"),
+    "theorem-2": ("Theorem 2(i)", "MY", "R_Y depends on R_M"),
+    "theorem-2-ii": ("Theorem 2(ii)", "MY", "R_Y depends on R_M, and R_M on nothing"),
+    "theorem-3": ("Theorem 3", "MY", "R_Y depends on Y"),
+    "theorem-4": ("Theorem 4", "MY", "R_Y depends on M"),
+    "later-outcome-a": ("Later outcome (a)", "MYS", "always seen"),
+    "later-outcome-b": ("Later outcome (b)", "MYS", "R_S depends on R_Y"),
+    "later-outcome-c": ("Later outcome (c)", "MYS", "R_S depends on Y"),
 }
+"""The place of each result, the variables whose levels are varied, and the mechanism."""
 
 
 def entry(entry_name: str) -> Model:
@@ -61,8 +68,8 @@ def criss_cross() -> list[Section]:
         [_laws(normal), "The pair is symident's own. The audit rechecks the printed one."],
     )
     sections, rows = [], []
-    for place, example in budget.track("Criss-cross examples", list(_EXAMPLES.items())):
-        section, row = _example(place, example)
+    for example in budget.track("Criss-cross examples", list(_EXAMPLES)):
+        section, row = _example(example)
         sections.append(section)
         rows.append(row)
     columns = ["Example", "Parameters", "Rank", "Sets", "Size", "With a twin", "Whole observed law"]
@@ -76,7 +83,9 @@ def criss_cross() -> list[Section]:
     return [Section("Criss-cross: summary", [summary], [about]), first, *sections]
 
 
-def _example(place: str, example: str) -> tuple[Section, list[Cell]]:
+def _example(example: str) -> tuple[Section, list[Cell]]:
+    section, subject = _EXAMPLES[example]
+    place = _VARIANTS.get(example, section)
     stem = f"criss-cross-{example}"
     model = entry(stem)
 
@@ -91,7 +100,7 @@ def _example(place: str, example: str) -> tuple[Section, list[Cell]]:
         parts.matrix(stem, place, jacobian),
         parts.known_sets(stem, place, answer, among, jacobian, given),
     ]
-    title = f"Criss-cross, {place.partition(',')[0]}: {_subtitle(model)}"
+    title = f"Criss-cross, {section}: {subject}"
     result = model.check("target")
     verdict = str(result.verdict)
     if result.verdict == Verdict.UNDECIDED and result.unique is False:
@@ -106,11 +115,6 @@ def _moments(jacobian: Jacobian) -> Jacobian:
     return replace(
         jacobian, equations=equations, matrix=jacobian.matrix[: jacobian.rank, :], notes=()
     )
-
-
-def _subtitle(model: Model) -> str:
-    """Shorten a catalog title such as "Criss-cross: bivariate normal" for display."""
-    return model.title.partition(": ")[2]
 
 
 def _sets(answer: KnownSets) -> list[Cell]:
@@ -164,11 +168,12 @@ def _case(model: Model, result: Result) -> list[Cell]:
 
 def _counts() -> Section:
     grids, rows = [], []
-    for place, (example, ranges) in budget.track("Category counts", list(_THEOREMS.items())):
-        model = entry(f"mediation-{example}")
-        table = model.level_table(ranges, "target")
+    for example in budget.track("Category counts", list(_THEOREMS)):
+        place, varied, mechanism = _THEOREMS[example]
+        ranges = dict.fromkeys(varied, range(2, 5))
+        table = entry(f"mediation-{example}").level_table(ranges, "target")
         grids.append(parts.counts(f"mediation-{example}", place, table))
-        rows.append([place, _subtitle(model), parts.rule(table)])
+        rows.append([place, mechanism, parts.rule(table)])
     summary = ValueTable(
         "mediation-conditions",
         "The category counts under which the target law is identified",
