@@ -18,7 +18,6 @@ from symident.model.queries import Knowledge
 from symident.model.query_reader import read_query
 from symident.model.tables import Layout
 from symident.teach.diagrams import Diagram, Entry, Event
-from symident.teach.problems import Inset, table
 from symident.teach.prose import tex
 
 K = TypeVar("K")
@@ -35,16 +34,6 @@ def letters(diagram: Diagram) -> dict[Entry, str]:
         digits = (entry.level, *entry.row) if diagram.size[entry.node] > 2 else entry.row
         names[entry] = stems[entry.node] + "".join(map(str, digits))
     return names
-
-
-def legend(diagram: Diagram, columns: Mapping[str, Mapping[Entry, object]]) -> Inset:
-    """Return a table of the letters, with any further columns."""
-    rows = (
-        [f"${tex(letter)}$", f"${tex(diagram.name(entry))}$"]
-        + [column[entry] for column in columns.values()]
-        for entry, letter in letters(diagram).items()
-    )
-    return table(["letter", "entry", *columns], *rows)
 
 
 def polynomial(diagram: Diagram, event: Event) -> str:

@@ -13,11 +13,10 @@ from symident.algebra.rings import RATIONALS, to_fraction
 from symident.law.tensor.joint import TensorLaw
 from symident.model import independence, tables
 from symident.model.expressions import Prob
-from symident.model.names import listing, probability
+from symident.model.names import probability
 from symident.model.query_reader import read_query
 from symident.model.spec import Spec
 from symident.serialize import Json
-from symident.teach.prose import arrows, maths
 from symident.teach.stable_rng import StableRng
 
 if TYPE_CHECKING:
@@ -98,6 +97,13 @@ class Diagram:
         """Whether every variable has an edge, so that none is there for nothing."""
         return set(self.variables) <= {node for edge in self.edges for node in edge}
 
+    def by_size(self, general: Collection[str]) -> dict[int | str, list[str]]:
+        """Group the variables by their number of levels, which is K for the `general` ones."""
+        groups: dict[int | str, list[str]] = {}
+        for name in self.variables:
+            groups.setdefault("K" if name in general else self.size[name], []).append(name)
+        return groups
+
     def gates(self, nodes: Iterable[str]) -> tuple[str, ...]:
         """Return the indicators that must be 1 for these nodes to be seen."""
         wanted = set(nodes)
@@ -136,16 +142,14 @@ class Diagram:
         direct = (p for p in paths if not {*first, *second}.intersection(p[1:-1]))
         return sorted(direct, key=lambda path: (len(path), path))
 
-    def block(self, path: Sequence[str], given: Sequence[str]) -> str:
-        """Say where a path is blocked, or return "" if it is open."""
+    def blocker(self, path: Sequence[str], given: Sequence[str]) -> str | None:
+        """Return the first node that blocks a path: one of `given`, or else a collider."""
         opened = independence.closure(self.parents, given)
         for before, node, after in zip(path, path[1:], path[2:], strict=False):
             collider = {before, after} <= set(self.parents[node])
-            if collider and node not in opened:
-                return f"at the collider ${node}$"
-            if not collider and node in given:
-                return f"by conditioning on ${node}$"
-        return ""
+            if (collider and node not in opened) or (not collider and node in given):
+                return node
+        return None
 
     def path_text(self, path: Sequence[str]) -> str:
         steps = (
@@ -257,31 +261,6 @@ class Diagram:
             cells[cell] = seen | {f"R_{v}": int(v in seen) for v in self.missing}
         return cells
 
-    # On the page
-
-    def described(self, levels: Mapping[str, object] | None = None) -> str:
-        """Say what the picture shows, so that a page without pictures is complete."""
-        sizes: dict[str, object] = {v: self.size[v] for v in self.variables} | dict(levels or {})
-        kinds = []
-        for count in dict.fromkeys(sizes.values()):
-            names = [v for v in sizes if sizes[v] == count]
-            if count == 2:
-                kinds.append(f"{_are(names, 'is', 'are')} binary")
-            else:
-                kinds.append(f"{_are(names, 'has', 'each have')} ${count}$ levels")
-        seen = [v for v in self.variables if v not in self.missing]
-        gaps = f"{maths(self.missing)} can be missing"
-        if seen:
-            gaps += f"; {_are(seen, 'is', 'are')} always seen"
-        sentences = [f"{listing(kinds)}.", f"{gaps}."]
-        if "U" in self.size:
-            sentences.append("$U$ is binary and never seen.")
-        edges = arrows(self.edges)
-        sentences.append(
-            f"The edges are {edges}." if self.edges[1:] else f"The only edge is {edges}."
-        )
-        return " ".join(sentences)
-
 
 @dataclass(frozen=True)
 class Probability:
@@ -305,13 +284,13 @@ class Probability:
         event, given = ({n: level for n, (level,) in side} for side in (term.event, term.given))
         return cls.of(diagram, event, given)
 
+    @property
+    def joint(self) -> dict[str, int]:
+        return self.event | self.given
+
     def at(self, law: Law) -> Fraction:
-        joint, given = self.diagram.chances(law, [self.event | self.given, self.given])
+        joint, given = self.diagram.chances(law, [self.joint, self.given])
         return joint / given
-
-
-def _are(nodes: Sequence[str], one: str, many: str) -> str:
-    return f"{maths(nodes)} {many if nodes[1:] else one}"
 
 
 @lru_cache(maxsize=512)

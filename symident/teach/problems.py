@@ -8,7 +8,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from string import ascii_lowercase
-from typing import Literal, TypedDict
+from typing import Literal, NamedTuple, TypedDict
 
 import msgspec
 
@@ -32,6 +32,16 @@ class Inset(msgspec.Struct, frozen=True, omit_defaults=True):
 
 Passage = str | Inset
 """A `str` is a paragraph, as `prose` reads it."""
+
+
+class Words(NamedTuple):
+    """What a template says: a statement, or a part's worked solution and its sentences."""
+
+    passages: Sequence[Passage]
+    prompt: str = ""
+    wrong: str = ""
+    slip: str = ""
+
 
 Kind = Literal["choice", "number", "names", "polynomial", "formula", "table", "law"]
 
@@ -113,66 +123,34 @@ def require_format(saved: Json, what: str) -> None:
         )
 
 
-def display(*lines: str) -> Inset:
-    """Return equations in LaTeX, set on lines of their own and aligned at `&`."""
-    return Inset(display=lines)
-
-
-def table(*rows: Iterable[object], heading: int = 1) -> Inset:
-    return Inset(table=[[*map(str, row)] for row in rows], heading=heading)
-
-
-def bullets(sentences: Iterable[str]) -> Inset:
-    return Inset(bullets=[*sentences])
+def part(kind: Kind, words: Words, form: Form, answer: str, key: Key) -> Part:
+    return Part(kind, words.prompt, form, answer, words.passages, key)
 
 
 def choice(
-    prompt: str,
-    options: Sequence[str],
-    right: str,
-    working: Sequence[Passage],
-    wrong: str,
-    aliases: Mapping[str, str] | None = None,
+    words: Words, options: Sequence[str], right: str, aliases: Mapping[str, str] | None = None
 ) -> Part:
-    """Return a part with one right option. `wrong` says what any other overlooks."""
     form: Form = {"options": list(options), "aliases": dict(aliases or {})}
-    return Part("choice", prompt, form, right, working, {"wrong": wrong})
+    return part("choice", words, form, right, {"wrong": words.wrong})
 
 
-def yes_or_no(
-    prompt: str,
-    truth: bool,
-    working: Sequence[Passage],
-    wrong: str,
-    aliases: Mapping[str, str] | None = None,
-) -> Part:
-    return choice(prompt, ("yes", "no"), "yes" if truth else "no", working, wrong, aliases)
+def yes_or_no(words: Words, truth: bool, aliases: Mapping[str, str] | None = None) -> Part:
+    return choice(words, ("yes", "no"), "yes" if truth else "no", aliases)
 
 
-def number(
-    prompt: str,
-    value: Fraction | int,
-    working: Sequence[Passage],
-    wrong: str,
-    slips: Iterable[tuple[Fraction | int, str]] = (),
-) -> Part:
-    """Return a part whose answer is a number. `slips` are likely wrong values, with their cause."""
-    key: Key = {"wrong": wrong, "slips": [(str(v), cause) for v, cause in slips if v != value]}
-    return Part("number", prompt, {}, str(value), working, key)
+def number(words: Words, value: Fraction | int, slip: Fraction | int | None = None) -> Part:
+    """Return a part whose answer is a number. `slip` is the likeliest wrong value."""
+    slips = [] if slip in (None, value) else [(str(slip), words.slip)]
+    return part("number", words, {}, str(value), {"wrong": words.wrong, "slips": slips})
 
 
 def names(
-    prompt: str,
-    among: Sequence[str],
-    right: Sequence[str],
-    working: Sequence[Passage],
-    wrong: str,
-    aliases: Mapping[str, str] | None = None,
+    words: Words, among: Iterable[str], right: list[str], aliases: Mapping[str, str] | None = None
 ) -> Part:
     """Return a part whose answer is one list of names, in any order, or of their `aliases`."""
     form: Form = {"names": list(among), "aliases": dict(aliases or {})}
-    key: Key = {"sets": [list(right)], "wrong": wrong}
-    return Part("names", prompt, form, ", ".join(right) or "none", working, key)
+    key: Key = {"sets": [right], "wrong": words.wrong}
+    return part("names", words, form, ", ".join(right) or "none", key)
 
 
 def confirm(agreed: object, what: str) -> None:

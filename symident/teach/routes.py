@@ -1,4 +1,4 @@
-"""The derivations that a student can do by hand, each with its reasons.
+"""The derivations that a student can do by hand. templates/routes.txt gives their reasons.
 
 * `chain`: the chain rule, where d-separation lets each factor be read from the units in which its
   variables are seen (Mohan, Pearl and Tian 2013).
@@ -18,8 +18,7 @@ from typing import Literal, NamedTuple, TypeVar
 
 from symident.model.names import probability
 from symident.teach.diagrams import Diagram, Probability
-from symident.teach.problems import Passage, bullets, display
-from symident.teach.prose import maths, tex
+from symident.teach.prose import tex
 
 State = Mapping[str, int | str]
 """A level for each variable, or the letter that stands for one."""
@@ -67,98 +66,42 @@ class Route:
         """Write a query in observed probabilities, as a student would type it."""
         totals = []
         for fixed in self._margins(query):
-            cells = (self.cell(state | fixed) for state in self.diagram.states(self._summed(fixed)))
+            cells = (self.cell(state | fixed) for state in self.diagram.states(self.summed(fixed)))
             totals.append(" + ".join(f"{top}/({low})" if low else top for top, low in cells))
         return totals[0] if len(totals) == 1 else f"({totals[0]}) / ({totals[1]})"
 
     def length(self, query: Probability) -> int:
         """Count the probabilities in a query's formula."""
         cells = sum(
-            math.prod(self.diagram.size[name] for name in self._summed(fixed))
+            math.prod(self.diagram.size[name] for name in self.summed(fixed))
             for fixed in self._margins(query)
         )
         return cells * (len(self.factors) if self.kind == "chain" else len(self.factors) + 1)
 
     def _margins(self, query: Probability) -> list[dict[str, int]]:
         """Return the event whose cells are added, then that of the divisor, if there is one."""
-        joint = query.event | query.given
-        return [joint] if len(query.given) == len(self.given) else [joint, query.given]
+        return [query.joint] if len(query.given) == len(self.given) else [query.joint, query.given]
 
-    def _summed(self, fixed: State) -> list[str]:
+    def summed(self, fixed: State) -> list[str]:
         return [name for name in self.variables if name not in fixed]
 
-    def reason(self, factor: Factor) -> str:
-        """Say why a factor can be read from the data."""
+    @property
+    def any_state(self) -> dict[str, str]:
+        """A letter for the level of each variable."""
+        return {name: name.lower() for name in self.variables}
+
+    def unrestricted(self, factor: Factor) -> str:
+        """Write a factor without its gates."""
         indicators, names = self.diagram.indicators, (factor.node, *factor.given)
         node, *held = (f"{name}=1" if name in indicators else name for name in names)
-        plain = tex(probability([node], held))
-        if not factor.gates:
-            return f"${plain}$ is read from the data as it stands."
-        given = f" given {maths(factor.given)}" if factor.given else ""
-        seen = [name for name in self.diagram.missing if f"R_{name}" in factor.gates]
-        return (
-            f"${factor.node}$ is d-separated from {maths(factor.gates)}{given}, so ${plain}$ can "
-            f"be read from the units with {maths(seen)} seen."
-        )
+        return probability([node], held)
 
-    def working(self, query: Probability) -> list[Passage]:
-        """Derive a query, giving the reason for each step."""
-        if self.kind == "shadow":
-            return [*self.equations(), f"That law gives ${tex(query.text)}$."]
-        given, fixed = query.given, query.event | query.given
-        summed = {name: name.lower() for name in self._summed(fixed)}
-        steps: list[Passage] = [bullets(map(self.reason, self.factors))]
-        if len(given) > len(self.given):
-            every = {v: v.lower() for v in self.variables}
-            ratio = rf"{tex(self.diagram.written(fixed))} / {tex(self.diagram.written(given))}"
-            cell, last = tex(self.diagram.written(every)), f"${tex(query.text)} = {ratio}$"
-            if self.cancelled:
-                return [
-                    *steps,
-                    f"The response probability of {maths(self.cancelled)} depends on no variable "
-                    f"but {maths(given)}. So, up to a factor that depends on {maths(given)} alone,",
-                    display(rf"{cell} \propto {self.typeset(every)}."),
-                    f"That factor cancels in {last}, whose terms are sums of such cells.",
-                ]
-            return [
-                *steps,
-                f"{self.rule}, every cell of the joint law is",
-                display(f"{cell} = {self.typeset(every)}."),
-                f"Adding cells gives both terms of {last}.",
-            ]
-        total = rf"\sum_{{{', '.join(summed.values())}}} " if summed else ""
-        equation = display(f"{tex(query.text)} = {total}{self.typeset(fixed | summed)}.")
-        if self.kind == "chain" and len(self.factors) == 1:
-            return [f"{self.reason(self.factors[0])} So", equation]
-        return [*steps, f"{self.rule},", equation]
-
-    @property
-    def rule(self) -> str:
-        if self.kind == "chain":
-            return "By the chain rule"
-        return "A complete case is seen with the product of these probabilities. Dividing by it"
+    def seen(self, factor: Factor) -> list[str]:
+        return [name for name in self.diagram.missing if f"R_{name}" in factor.gates]
 
     def typeset(self, state: State) -> str:
         top, low = self.cell(state)
         return rf"\frac{{{tex(top)}}}{{{tex(low)}}}" if low else tex(top)
-
-    def equations(self) -> list[Passage]:
-        """Give the shadow variable's argument."""
-        shadow, hidden = self.variables
-        at, gate = {shadow: shadow.lower()}, {f"R_{hidden}": 1}
-        written = self.diagram.written
-        seen = [tex(written(at | {hidden: k} | gate)) for k in (0, 1)]
-        return [
-            f"${shadow}$ is a shadow variable: it is always seen, it is joined to ${hidden}$, and "
-            f"it is d-separated from $R_{hidden}$ given ${hidden}$. With the weights "
-            f"$w_j = 1/{tex(written(gate, {hidden: 'j'}))}$, the seen units must add up to all:",
-            display(
-                f"w_0 {seen[0]} + w_1 {seen[1]} = {tex(written(at))}"
-                rf"\quad ({shadow.lower()} = 0, 1)."
-            ),
-            f"These two linear equations have one solution unless ${shadow}$ and ${hidden}$ are "
-            f"independent. The weighted cells are then the law of ${shadow}$ and ${hidden}$.",
-        ]
 
 
 def find(diagram: Diagram, nodes: Sequence[str], given: Sequence[str] = ()) -> Route | None:

@@ -152,13 +152,15 @@ class Worksheet:
 
 
 def _questions(sheet: Worksheet) -> Iterator[_Question]:
+    from symident.teach.phrasing import introduction  # Marking needs no template.
+
     defined = set()
     for number, problem in enumerate(sheet.problems, 1):
-        topic = topics.topic(problem.topic)
-        rules = "" if problem.topic in defined else topic.RULES
+        title, rules = introduction(topics.one_of(problem.topic, topics.TOPICS, "topic"))
+        if problem.topic in defined:
+            rules = ""
         defined.add(problem.topic)
-        parts = labelled([problem], number)
-        yield _Question(f"{number}. {topic.TITLE}", rules, problem.statement, parts)
+        yield _Question(f"{number}. {title}", rules, problem.statement, labelled([problem], number))
 
 
 def _document(sheet: Worksheet, solutions: bool, draw: Draw) -> list[Block]:

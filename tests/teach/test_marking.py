@@ -183,10 +183,10 @@ def test_options_in_other_words(options, meanings):
 
 
 def test_a_decimal_is_rounded_or_cut_off_and_no_further_out():
-    part = problems.number("", Fraction(9, 11), [], "")
+    part = problems.number(problems.Words([]), Fraction(9, 11))
     tried = ["0.82", "0.819", "0.818", "0.8181", "0.81820", "81.8%", "0.817"]
     assert [text for text in tried if not fault(part, text)] == tried[2:-1]
-    assert not fault(problems.number("", Fraction(2, 3), [], ""), "0.666")
+    assert not fault(problems.number(problems.Words([]), Fraction(2, 3)), "0.666")
 
 
 def test_entries_and_sets_may_be_listed_for_their_labels():

@@ -1,4 +1,4 @@
-"""The topics. Each module has a `TITLE`, the `RULES` that make its questions exact, and two steps.
+"""The topics. Each is a module with two steps, and a template that has its words (see `phrasing`).
 
 `draw` makes the random choices, and returns a `Given`: only what the student is told. `pose` turns
 that into a statement and parts, with answers from the engines. Every question of a topic and
@@ -23,8 +23,6 @@ G = TypeVar("G")
 
 
 class Topic(Protocol[G]):
-    TITLE: str
-    RULES: str
     Given: type[G]
 
     def draw(self, rng: StableRng, difficulty: str) -> G: ...

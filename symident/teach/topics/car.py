@@ -3,20 +3,14 @@
 import itertools
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
 
-from symident.coarse.car import Coarsening, Violation
-from symident.model.names import listing
-from symident.teach import problems
-from symident.teach.problems import Part, Passage, Posed, bullets, display, table
-from symident.teach.prose import tex
+from symident.coarse.car import Coarsening
+from symident.teach import phrasing, problems
+from symident.teach.problems import Part, Posed
 from symident.teach.stable_rng import StableRng, denominator
 
-TITLE = "Weak or strong car"
-RULES = (
-    r"The true state $w$ has probability $p(w)$, and a set $U$ that holds it is then recorded with "
-    r"probability $\lambda(w, U)$. The table is strong car if, for each $U$, $\lambda(w, U)$ is "
-    r"the same for all $w$ in $U$. It is weak car if that holds for those $w$ with $p(w) > 0$."
-)
+_words = partial(phrasing.words, "car")
 
 _GRADES = ("strong", "weak only", "neither")
 _MAX_COLUMNS = 8
@@ -79,53 +73,21 @@ def draw(rng: StableRng, difficulty: str) -> Given:
 def pose(given: Given) -> Posed:
     coarsening = _coarsening(given.law, given.table)
     labels = {name: f"U{k}" for k, name in enumerate(given.sets, 1)}
-    rows = (
-        [f"${w}$", p, *(given.table[w].get(name, "") for name in labels)]
-        for w, p in given.law.items()
-    )
-    statement: list[Passage] = [
-        r"The table gives $p(w)$ and $\lambda(w, U)$. A cell is empty where $w$ is not in $U$, and "
-        "no other set is ever recorded.",
-        table(
-            ["", "", *(f"$U_{k}$" for k in range(1, len(labels) + 1))],
-            ["$w$", "$p(w)$", *(f"${_braces(name)}$" for name in labels)],
-            *rows,
-            heading=2,
-        ),
-    ]
+    aliases = {f"{{{','.join(name)}}}": label for name, label in labels.items()}
     strong, weak = coarsening.strong_car().violations, coarsening.weak_car().violations
     grade = _grade(coarsening)
-    working: list[Passage] = ["Read down each column that has two or more states."]
-    if strong:
-        working += [bullets(map(_unequal, strong)), "So strong car fails."]
-    if grade == "strong":
-        reason = "Within each column the entries agree, even in any row of probability zero."
-    elif grade == "weak only":
-        reason = "Some column's entries differ, but those of the states with $p(w) > 0$ agree."
-    else:
-        reason = f"Even among the states with $p(w) > 0$, entries differ. {_unequal(weak[0])}"
     failing = [labels["".join(violation.set)] for violation in strong]
     parts = [
-        problems.choice(
-            "Is the table strong car, weak car only, or neither?",
-            _GRADES,
-            grade,
-            [*working, reason],
-            reason,
-        ),
-        problems.names(
-            "Which columns break strong car? List them, as `U1` and so on, or write `none`.",
-            list(labels.values()),
-            failing,
-            ["A column breaks it if any two of its entries differ, whatever $p$ is."],
-            "Strong car compares all the entries of a column, whatever their states' probability.",
-            {f"{{{','.join(name)}}}": label for name, label in labels.items()},
-        ),
+        problems.choice(_words("grade", strong, weak), _GRADES, grade),
+        problems.names(_words("columns"), labels.values(), failing, aliases),
         _posterior(coarsening, *given.ask),
     ]
     if given.repair:
-        parts.append(_repair(coarsening))
-    return statement, parts
+        repair = coarsening.make_strong()
+        parts.append(
+            problems.yes_or_no(_words("repair", grade, repair, given.law), repair.possible)
+        )
+    return _words("statement", given).passages, parts
 
 
 def _coarsening(law: dict[str, Fraction], chances: dict[str, dict[str, Fraction]]) -> Coarsening:
@@ -139,68 +101,9 @@ def _grade(coarsening: Coarsening) -> str:
     return "weak only" if coarsening.weak_car() else "neither"
 
 
-def _braces(states: str | tuple[str, ...]) -> str:
-    return rf"\lbrace {', '.join(states)} \rbrace"
-
-
-def _unequal(violation: Violation) -> str:
-    entries = listing(f"${tex(x)}$ from ${w}$" for w, x in violation.entries.items())
-    return f"The set ${_braces(violation.set)}$ is recorded with probability {entries}."
-
-
 def _posterior(coarsening: Coarsening, state: str, name: str) -> Part:
     law, members = coarsening.law, tuple(name)
     terms = {w: f"({law[w]})({coarsening.entry(w, members)})" for w in members}
     answer = law[state] * coarsening.entry(state, members) / coarsening.observed_law()[members]
     face = law[state] / sum(law[w] for w in members)
-    rule = r"By Bayes' rule, weigh each state of the set by $p(w) \lambda(w, U)$."
-    return problems.number(
-        f"Given that ${_braces(name)}$ is recorded, what is the probability of ${state}$?",
-        answer,
-        [
-            rule,
-            display(rf"\frac{{{terms[state]}}}{{{' + '.join(terms.values())}}} = {tex(answer)}."),
-            f"Taking the set at face value gives $p({state})/p(U) = {tex(face)}$, "
-            + ("the same." if face == answer else "which is wrong: this column breaks weak car."),
-        ],
-        rule,
-        [(face, "That takes the set at face value, which needs weak car in its column.")],
-    )
-
-
-def _repair(coarsening: Coarsening) -> Part:
-    repair = coarsening.make_strong()
-    working: list[Passage] = []
-    if coarsening.strong_car():
-        reason = "It is strong car already, with no change."
-    elif not coarsening.weak_car():
-        reason = "It is not even weak car, and that is decided by rows that may not change."
-    else:
-        reason = (
-            "In each set that holds a state of positive probability, the other states must copy "
-            "that state's entry. "
-        )
-        if repair.repaired is None:
-            forced = repair.forced or {}
-            needs = listing(f"${tex(x)}$ for ${_braces(s)}$" for s, x in forced.items())
-            reason += f"The row of ${repair.state}$ would need {needs}, which sum to more than 1."
-        else:
-            reason += (
-                r"Those fit in each row, and the rest of the row can go to $\lbrace w \rbrace$."
-            )
-            working.append(
-                bullets(
-                    f"The row of ${w}$ becomes "
-                    + listing(f"${tex(x)}$ for ${_braces(s)}$" for s, x in row.items())
-                    + "."
-                    for w, row in repair.repaired.table.items()
-                    if not coarsening.law[w]
-                )
-            )
-    return problems.yes_or_no(
-        "Is there a strong-car table that differs from this one at most in rows with $p(w) = 0$? "
-        "Those rows may use sets that are not listed.",
-        repair.possible,
-        [reason, *working],
-        reason,
-    )
+    return problems.number(_words("posterior", state, terms, answer, face), answer, face)

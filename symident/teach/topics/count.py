@@ -4,31 +4,20 @@ import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import partial
+from typing import NamedTuple
 
 from flint import fmpz_mpoly as Polynomial
 from flint import fmpz_mpoly_ctx
 
 from symident.model.tables import Layout
-from symident.teach import algebra, problems
+from symident.teach import algebra, phrasing, problems
 from symident.teach.diagrams import LETTERS, Diagram
-from symident.teach.problems import (
-    Inset,
-    Key,
-    Part,
-    Passage,
-    Posed,
-    confirm,
-    table,
-)
+from symident.teach.problems import Key, Part, Posed, Words, confirm
 from symident.teach.prose import maths
 from symident.teach.stable_rng import StableRng
 
-TITLE = "Count parameters and equations"
-RULES = (
-    "The parameters are the free entries of the tables: one table for each node given its parents, "
-    "indicators included. The equations are the cells of the observed table that can occur, with "
-    "missing as a value, less one because they sum to 1."
-)
+_words = partial(phrasing.words, "count")
 
 _MAX_PARAMETERS = 60
 _RING = fmpz_mpoly_ctx.get(("K",))
@@ -69,41 +58,12 @@ def pose(given: Given) -> Posed:
         layout = Layout(diagram.with_levels(dict.fromkeys(general, k)).spec)
         counted = layout.size, len(list(layout.cells(layout.observed)))
         confirm(counted == (parameters(k), cells(k)), "a count")
-    statement: list[Passage] = [diagram.described(dict.fromkeys(general, "K")), Inset(diagram)]
-    dropout = ""
-    if diagram.monotone:
-        early, late = diagram.missing
-        statement.append(
-            f"Dropout is monotone: when ${early}$ is missing, so is ${late}$. Entries that this "
-            "fixes at 0 are not parameters."
-        )
-        dropout = f" Only the rows with $R_{early}=1$ are free in the table of $R_{late}$."
-    rule = (
-        "A table has a row for each combination of its node's parents, and each row has one free "
-        f"entry fewer than the node has levels.{dropout}"
-    )
-    patterned = "Each pattern of missingness has a cell for each combination of what it shows."
-    return statement, [
+    without_indicators = _total(entries[: len(diagram.variables)])
+    return _words("statement", general, diagram=diagram).passages, [
         _counted(
-            "How many parameters does the model have?",
-            parameters,
-            [rule, _table(["node", "rows, times free entries in a row"], entries)],
-            rule,
-            _total(entries[: len(diagram.variables)]),
-            "That leaves out the indicators' tables.",
+            _words("parameters", diagram, entries, parameters), parameters, without_indicators
         ),
-        _counted(
-            "How many equations does the observed table give?",
-            equations,
-            [
-                patterned,
-                _table(["seen", "cells"], patterns),
-                f"The cells sum to 1, which leaves ${_written(equations)}$ equations.",
-            ],
-            patterned,
-            cells,
-            "That is the number of cells. They sum to 1, so one is redundant.",
-        ),
+        _counted(_words("equations", patterns, equations), equations, cells),
         _conclusion(diagram, general, parameters, equations),
     ]
 
@@ -115,8 +75,13 @@ def _with_dropout(diagram: Diagram) -> Diagram:
     return replace(diagram, levels=levels, edges=(*edges, (early, late)), monotone=True)
 
 
-Row = tuple[str, list[Polynomial]]
-"""A label, and the factors of its count."""
+class Row(NamedTuple):
+    label: str
+    factors: list[Polynomial]
+
+    @property
+    def product(self) -> Polynomial:
+        return math.prod(self.factors, start=_ONE)
 
 
 def _rows(diagram: Diagram, general: Sequence[str]) -> tuple[list[Row], list[Row]]:
@@ -125,46 +90,27 @@ def _rows(diagram: Diagram, general: Sequence[str]) -> tuple[list[Row], list[Row
     entries: list[Row] = []
     for node, parents in diagram.parents.items():
         ranging = [p for p in parents if not (diagram.monotone and p in diagram.indicators)]
-        entries.append((f"${node}$", [*([size[p] for p in ranging] or [_ONE]), size[node] - 1]))
+        factors = [size[parent] for parent in ranging] or [_ONE]
+        entries.append(Row(f"${node}$", [*factors, size[node] - 1]))
     patterns: list[Row] = []
     for pattern in itertools.product((1, 0), repeat=len(diagram.missing)):
         if not diagram.monotone or pattern != (0, 1):
             hidden = [v for v, seen in zip(diagram.missing, pattern, strict=True) if not seen]
             shown = [name for name in diagram.variables if name not in hidden]
-            patterns.append((maths(shown), [size[name] for name in shown] or [_ONE]))
+            patterns.append(Row(maths(shown), [size[name] for name in shown] or [_ONE]))
     return entries, patterns
 
 
 def _total(rows: Sequence[Row]) -> Polynomial:
-    return sum((math.prod(factors) for _, factors in rows), _RING.constant(0))
+    return sum((row.product for row in rows), _RING.constant(0))
 
 
-def _written(polynomial: Polynomial) -> str:
-    return str(polynomial).replace("*", "")
-
-
-def _table(heading: list[str], rows: Sequence[Row]) -> Passage:
-    def product(factors: list[Polynomial]) -> str:
-        return r" \times ".join(f"({_written(f)})" if len(f) > 1 else _written(f) for f in factors)
-
-    lines = ([row[0], f"${product(row[1])}$", f"${_written(_total([row]))}$"] for row in rows)
-    return table([*heading, "count"], *lines, ["in all", "", f"${_written(_total(rows))}$"])
-
-
-def _counted(
-    prompt: str,
-    count: Polynomial,
-    working: list[Passage],
-    wrong: str,
-    slip: Polynomial,
-    cause: str,
-) -> Part:
-    """`slip` is the likely wrong count, and `cause` says why it is wrong."""
+def _counted(words: Words, count: Polynomial, slip: Polynomial) -> Part:
+    """`slip` is the likeliest wrong count."""
     if count.is_constant():
-        return problems.number(prompt, int(count(0)), working, wrong, [(int(slip(0)), cause)])
-    key: Key = {"wrong": wrong, "slips": [(str(slip), cause)]}
-    prompt = f"{prompt} Give an expression in $K$."
-    return Part("polynomial", prompt, {"names": ["K"]}, str(count), working, key)
+        return problems.number(words, int(count(0)), int(slip(0)))
+    key: Key = {"wrong": words.wrong, "slips": [(str(slip), words.slip)]}
+    return problems.part("polynomial", words, {"names": ["K"]}, str(count), key)
 
 
 def _conclusion(
@@ -172,23 +118,5 @@ def _conclusion(
 ) -> Part:
     k = diagram.size[general[0]] if general else 0
     unknown, known = int(parameters(k)), int(equations(k))
-    rank = algebra.rank(diagram).rank
-    reason = f"There are {unknown} parameters and {known} equations"
-    if unknown > known:
-        reason += ", so at almost every law some direction changes the law and not the data."
-        remark = f"The equations have rank {rank}."
-    else:
-        reason += ", so the count rules nothing out."
-        remark = "Nor does it prove identification: equations can be redundant. " + (
-            f"Here they are: their rank is only {rank}, so the full law is not identified."
-            if rank < unknown
-            else "Here they have full rank, so solutions are isolated at almost every law."
-        )
-    opening = f"Take $K = {k}$. " if general else ""
-    return problems.yes_or_no(
-        f"{opening}Do these two counts, by themselves, show that the full law (of the variables "
-        "and the indicators) is not identified?",
-        unknown > known,
-        [f"{reason} {remark}"],
-        reason,
-    )
+    words = _words("conclusion", k, unknown, known, algebra.rank(diagram).rank)
+    return problems.yes_or_no(words, unknown > known)

@@ -6,21 +6,21 @@ observed probabilities for the others, one equation at a time.
 
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
-from symident.teach import algebra, problems
+from symident.teach import algebra, phrasing, problems
 from symident.teach.diagrams import Diagram, Entry, Event, Law, Probability
 from symident.teach.marking import refutes
-from symident.teach.problems import Inset, Part, Passage, Posed, bullets, confirm, display
-from symident.teach.prose import tex
+from symident.teach.problems import (
+    Form,
+    Key,
+    Posed,
+    confirm,
+)
 from symident.teach.stable_rng import StableRng, denominator
 
-TITLE = "Build a counterexample"
-RULES = (
-    "A counterexample gives every entry a value strictly between 0 and 1. There are many, and any "
-    "will do. Use exact fractions. An entry that you leave blank keeps its first value."
-)
+_words = partial(phrasing.words, "counterexample")
 
 _SHAPES = {
     "easy": (
@@ -93,44 +93,15 @@ def pose(given: Given) -> Posed:
     assert twin is not None
     second = diagram.named(twin.law)
     confirm(refutes(diagram.spec, query.text, given.first, second), "a counterexample")
-    cell, letters = given.cell, algebra.letters(diagram)
-    chance, name = diagram.chance(first, cell), tex(diagram.written(cell))
-    rule = "Multiply one entry from each table, and add over the values that are not seen."
-    sums = " + ".join(
-        r" \cdot ".join(tex(diagram.entry(first, entry)) for entry in term)
-        for term in diagram.terms(cell)
-    )
-    statement: list[Passage] = [
-        diagram.described(),
-        Inset(diagram),
-        "Here is one law of the model.",
-        algebra.legend(diagram, {"value": first}),
-    ]
-    return statement, [
-        problems.number(
-            f"Find the observed probability ${name}$.",
-            chance,
-            [
-                rule,
-                display(
-                    f"{name} &= {algebra.polynomial(diagram, cell)}", f"&= {sums} = {tex(chance)}."
-                ),
-            ],
-            rule,
-        ),
-        Part(
-            "law",
-            "Give a second law of the model with the same observed law and a different value of "
-            f"${tex(query.text)}$.",
-            {
-                "entries": list(second),
-                "letters": list(letters.values()),
-                "model": diagram.document(),
-            },
-            "\n".join(f"{entry} = {number}" for entry, number in second.items()),
-            _working(diagram, query, first, twin),
-            {"first": given.first, "query": query.text},
-        ),
+    cell, chance = given.cell, diagram.chance(first, given.cell)
+    terms = [[diagram.entry(first, entry) for entry in term] for term in diagram.terms(cell)]
+    letters = list(algebra.letters(diagram).values())
+    form: Form = {"entries": list(second), "letters": letters, "model": diagram.document()}
+    key: Key = {"first": given.first, "query": query.text}
+    answer = "\n".join(f"{entry} = {number}" for entry, number in second.items())
+    return _words("statement", first, diagram=diagram).passages, [
+        problems.number(_words("observed", diagram, cell, terms, chance), chance),
+        problems.part("law", _words("second_law", diagram, query, first, twin), form, answer, key),
     ]
 
 
@@ -170,25 +141,3 @@ def _twin(query: Probability, entries: frozenset[tuple[Entry, Fraction]]) -> _Tw
 
 def _is_small_share(value: Fraction) -> bool:
     return 0 < value < 1 and value.denominator <= _MAX_DENOMINATOR
-
-
-def _working(diagram: Diagram, query: Probability, first: Law, twin: _Twin) -> list[Passage]:
-    def step(entry: Entry, event: Event | None) -> str:
-        result = f"${tex(algebra.letters(diagram)[entry])} = {tex(twin.law[entry])}$"
-        if event is None:
-            return f"{'Keep' if twin.law[entry] == first[entry] else 'Try'} {result}."
-        equation = f"{tex(diagram.written(event))} = {algebra.polynomial(diagram, event)}"
-        if len(diagram.terms(event)) == len(diagram.terms(event)[0]) == 1:
-            return f"${equation}$ is seen, so it stays at ${tex(twin.law[entry])}$."
-        return f"${equation}$ must stay at ${tex(diagram.chance(first, event))}$, so {result}."
-
-    before, after = (tex(query.at(law)) for law in (first, twin.law))
-    return [
-        "Change one entry, and solve for others so that no observed probability moves. If a value "
-        "falls outside $(0, 1)$, start again with a smaller change.",
-        bullets(step(*item) for item in twin.steps),
-        "Every other cell of the observed table is then unchanged too.",
-        algebra.legend(diagram, {"first": first, "second": twin.law}),
-        f"${tex(query.text)}$ is ${before}$ in the first law and ${after}$ in the second, so it is "
-        "not identified. Any other second law that passes these checks is as good.",
-    ]

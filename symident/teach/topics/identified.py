@@ -8,22 +8,16 @@ import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import NamedTuple
 
-from symident.teach import algebra, problems, routes
+from symident.teach import algebra, phrasing, problems, routes
 from symident.teach.diagrams import LETTERS, Diagram, Entry, Law, Probability
 from symident.teach.marking import equal_formulas, refutes
-from symident.teach.problems import Inset, Part, Passage, Posed, confirm, table
-from symident.teach.prose import arrows, tex
+from symident.teach.problems import Key, Part, Posed, Words, confirm
 from symident.teach.stable_rng import StableRng
 
-TITLE = "Identified or not"
-RULES = (
-    "A quantity is identified if any two laws of the model with the same observed law give it the "
-    "same value. A formula may use `+ - * /` and probabilities of what is seen, such as "
-    "`P(Y=1 | X=0, R_Y=1)`, and sums such as `sum_x P(X=x)`."
-)
+_words = partial(phrasing.words, "identified")
 
 _GRADES = ("identified", "generic", "not identified")
 _GRAPHS = 60
@@ -148,13 +142,7 @@ def _search(rng: StableRng, difficulty: str, wanted: list[str]) -> Given | None:
 
 def pose(given: Given) -> Posed:
     diagram = given.diagram
-    statement: list[Passage] = [diagram.described(), Inset(diagram)]
-    if given.generic:
-        statement.append(
-            "Answer `identified` if the observed law fixes the quantity at every law of the model, "
-            "`generic` if it does so at almost every law but not at every one, and "
-            "`not identified` otherwise."
-        )
+    statement = _words("statement", given.generic, diagram=diagram).passages
     verdicts = [_verdict(Probability.read(diagram, text), given.generic) for text in given.queries]
     return statement, [*verdicts, _formula(Probability.read(diagram, given.formula))]
 
@@ -232,69 +220,29 @@ def _laws(core: Diagram, tables: Sequence[_TwoTables], names: Mapping[str, str])
     return first, second
 
 
-def _verdict(query: Probability, generic: bool) -> Part:
-    diagram = query.diagram
-    route, name = routes.for_query(query), f"${tex(query.text)}$"
+def _verdict(query: Probability, graded: bool) -> Part:
+    grade, words = _grade(query, graded)
+    if graded:
+        return problems.choice(words, _GRADES, grade)
+    aliases = {"identified": "yes", "not identified": "no"}
+    return problems.yes_or_no(words, grade == "identified", aliases)
+
+
+def _grade(query: Probability, graded: bool) -> tuple[str, Words]:
+    diagram, route = query.diagram, routes.for_query(query)
     if route and route.kind != "shadow":
-        grade, working = "identified", route.working(query)
         confirm(equal_formulas(diagram.spec, route.formula(query), query.text), "a formula")
         confirm(diagram.model.check(query.text).unique is not False, "an identified quantity")
-        wrong = f"{name} has a formula that holds at every law. {route.reason(route.factors[-1])}"
-    else:
-        pair, rank = _pair(query), algebra.rank(query.diagram, query.text)
-        assert pair is not None
-        confirm(rank.moves_query != bool(route), "a verdict")
-        edges = arrows(pair.core.edges)
-        grade, working = "not identified", _two_laws(query, pair)
-        wrong = f"The graph has {pair.name}, {edges}: two laws fit the same data and differ on it."
-        if route:
-            confirm(
-                diagram.model.check(query.text).verdict in ("generic", "local"), "a shadow variable"
-            )
-            grade = "generic"
-            working = [*route.working(query), "The condition cannot be dropped.", *working]
-            wrong = (
-                f"${route.variables[0]}$ is a shadow variable, but it helps only at laws where it "
-                f"is associated with ${route.variables[1]}$."
-            )
-        elif generic:
-            wrong = f"The graph has {pair.name}, {edges}, and no shadow variable makes up for it."
-            working.append(
-                "The failure is not confined to such laws. At almost every law, the map from the "
-                f"{rank.parameters} parameters to the observed law has rank {rank.rank}, and "
-                f"{name} changes along a direction that leaves the observed law fixed. (This rank "
-                "was found by computer.)"
-            )
-    if generic:
-        return problems.choice(f"Classify {name}.", _GRADES, grade, working, wrong)
-    words = {"identified": "yes", "not identified": "no"}
-    return problems.yes_or_no(
-        f"Is {name} identified?", words[grade] == "yes", working, wrong, words
-    )
-
-
-def _two_laws(query: Probability, pair: _Pair) -> list[Passage]:
-    diagram, core = query.diagram, pair.core
-    laws = pair.lifted(diagram)
-    confirm(refutes(diagram.spec, query.text, *map(diagram.named, laws)), "a pair of laws")
-    opening = f"The graph has {pair.name}: {arrows(core.edges)}."
-    if core != diagram:
-        opening += " Let every other node be a fair coin, and every other edge have no effect."
-    first, second = (tex(query.at(law)) for law in laws)
-    rows = ([f"${tex(core.name(e))}$", *(law[e] for law in pair.laws)] for e in core.entries)
-    cells = [
-        ",".join("?" if level is None else str(level) for level in cell) for cell in core.cells
-    ]
-    return [
-        f"{opening} These are two laws of the model:",
-        table(["entry", "first", "second"], *rows),
-        "Both give this observed law, where ? is a missing value:",
-        table(
-            [f"${', '.join(core.variables)}$", *cells],
-            ["chance", *core.chances(pair.laws[0], core.cells.values())],
-        ),
-        f"Yet ${tex(query.text)}$ is ${first}$ in the first and ${second}$ in the second.",
-    ]
+        return "identified", _words("identified", query, graded, route)
+    pair, rank = _pair(query), algebra.rank(diagram, query.text)
+    assert pair is not None
+    confirm(rank.moves_query != bool(route), "a verdict")
+    laws = map(diagram.named, pair.lifted(diagram))
+    confirm(refutes(diagram.spec, query.text, *laws), "a pair of laws")
+    if route is None:
+        return "not identified", _words("not_identified", query, graded, pair, rank)
+    confirm(diagram.model.check(query.text).verdict in ("generic", "local"), "a shadow variable")
+    return "generic", _words("generic", query, graded, route, pair)
 
 
 def _formula(query: Probability) -> Part:
@@ -302,12 +250,7 @@ def _formula(query: Probability) -> Part:
     assert route is not None
     formula = route.formula(query)
     confirm(equal_formulas(diagram.spec, formula, query.text), "a formula")
-    gates = dict.fromkeys(diagram.gates([*query.event, *query.given]), 1)
-    return Part(
-        "formula",
-        f"${tex(query.text)}$ is identified. Write a formula for it in the observed law.",
-        {"model": diagram.document()},
-        formula,
-        route.working(query),
-        {"query": query.text, "complete": diagram.written(query.event, query.given | gates)},
-    )
+    gates = dict.fromkeys(diagram.gates(query.joint), 1)
+    key: Key = {"query": query.text, "complete": diagram.written(query.event, query.given | gates)}
+    words = _words("formula", query, route)
+    return problems.part("formula", words, {"model": diagram.document()}, formula, key)

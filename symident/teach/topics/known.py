@@ -5,7 +5,7 @@ coefficients of its logarithm are the equations. The worked solution solves them
 """
 
 from collections.abc import Mapping, Sequence
-from functools import cache, lru_cache
+from functools import cache, lru_cache, partial
 from typing import NamedTuple
 
 import msgspec
@@ -13,18 +13,13 @@ import sympy
 
 from symident.api import Model
 from symident.model.functions import write
-from symident.teach import algebra, problems
+from symident.teach import algebra, phrasing, problems
 from symident.teach.diagrams import Diagram, Entry, Probability
-from symident.teach.problems import Inset, Part, Passage, Posed, bullets, confirm, display
-from symident.teach.prose import arrows, maths, tex
+from symident.teach.problems import Form, Posed, confirm
+from symident.teach.prose import tex
 from symident.teach.stable_rng import StableRng
 
-TITLE = "Which parameters must be known"
-RULES = (
-    "A set of parameters is enough if, at almost every law, knowing their values as well as the "
-    "evidence leaves the quantity finitely many values. It is minimal if it is enough and none of "
-    "its members can be dropped."
-)
+_words = partial(phrasing.words, "known")
 
 _SHAPES = {
     "easy": (
@@ -44,6 +39,10 @@ _SHAPES = {
     ),
 }
 
+_CRISS_CROSS = Diagram(
+    (("X", 2), ("Y", 2), ("R_X", 2), ("R_Y", 2)),
+    (("X", "Y"), ("Y", "R_X"), ("X", "R_Y"), ("R_X", "R_Y")),
+)
 _A, _B, _K, _M, _S, _V, _X, _Y = sympy.symbols("a b k m s v x y", real=True)
 
 
@@ -91,6 +90,16 @@ _OUTCOMES = {
 }
 
 
+class _Families(NamedTuple):
+    """The two families of a criss-cross model, with their formulas typeset."""
+
+    cause: _Cause
+    log_density: str
+    mean: list[str]
+    variance: str
+    twice_variance: str
+
+
 class _System(NamedTuple):
     """What the evidence fixes, and what is wanted, in the parameters."""
 
@@ -133,52 +142,17 @@ def pose(given: Given) -> Posed:
     sets = _offered(system, among)
     solved = _solved(system, sets)
     assert solved is not None
-    chosen, steps = solved
-    if given.diagram:
-        statement, derivation, subject = _tables(given.diagram, given.query)
-    else:
-        statement, derivation, subject = _families(given)
-    statement.append(f"You want {subject}. Another source could give you any of {maths(among)}.")
-    lines = [
-        rf"c_{{{k}}} &= {source}{_latex(expression)}"
-        for k, (source, expression) in enumerate(system.equations, 1)
-    ]
-    everything = "; ".join(rf"$\lbrace {', '.join(map(tex, s))} \rbrace$" for s in sets)
+    chosen, order = solved
+    families = None if given.diagram else _families(given)
+    equations = [(source, _latex(expression)) for source, expression in system.equations]
+    steps = [(k, name, _root(k, system.equations[k - 1][1], name)) for k, name in order]
+    working = _words("minimal_set", given, families, equations, chosen, steps, sets)
     entries = _entries(given.diagram) if given.diagram else {}
+    form: Form = {"names": among, "aliases": entries}
     idle = [name for name in among if not any(name in members for members in sets)]
-    spare = (
-        "A parameter is in no minimal set if the evidence fixes it already, if it has no bearing "
-        "on the quantity, or if it helps only together with one that is not on offer."
-    )
-    return statement, [
-        Part(
-            "names",
-            "Give one minimal set of these that is enough.",
-            {"names": among, "aliases": entries},
-            ", ".join(chosen),
-            [
-                *derivation,
-                display(*lines),
-                f"Suppose that {maths(chosen)} {'are' if chosen[1:] else 'is'} known. Then:",
-                bullets(steps),
-                f"That gives {subject}. "
-                f"If {'any one of the set' if chosen[1:] else maths(chosen)} were not known, it "
-                "could be changed a little and the equations solved again, with a different "
-                "answer. So the set is minimal.",
-                f"The minimal sets are {everything}. Any of them is right."
-                if sets[1:]
-                else "It is the only minimal set.",
-            ],
-            {"sets": sets, "minimal": True},
-        ),
-        problems.names(
-            "Which of those on offer are in no minimal set? List them, or write `none`.",
-            among,
-            idle,
-            [f"{spare} The minimal sets in (a) leave out {maths(idle)}."],
-            spare,
-            entries,
-        ),
+    return _words("statement", given, families, diagram=given.diagram or _CRISS_CROSS).passages, [
+        problems.part("names", working, form, ", ".join(chosen), {"sets": sets, "minimal": True}),
+        problems.names(_words("idle", idle), among, idle, entries),
     ]
 
 
@@ -186,8 +160,10 @@ def _offered(system: _System, among: Sequence[str]) -> list[list[str]]:
     return [members for members in system.sets if set(members) <= set(among)]
 
 
-def _solved(system: _System, sets: list[list[str]]) -> tuple[list[str], list[str]] | None:
-    """Return the first set with which the equations can be solved in turn, and the steps."""
+def _solved(
+    system: _System, sets: list[list[str]]
+) -> tuple[list[str], list[tuple[int, str]]] | None:
+    """Return the first set that lets the equations be solved in turn, and each one's unknown."""
     held = {k: frozenset(map(str, e.free_symbols)) for k, (_, e) in enumerate(system.equations, 1)}
     wanted = {str(symbol) for expression in system.wanted for symbol in expression.free_symbols}
     for members in sets:
@@ -198,19 +174,19 @@ def _solved(system: _System, sets: list[list[str]]) -> tuple[list[str], list[str
             for k, name in reversed(order):
                 if name in needed:
                     needed |= held[k]
-                    steps.append(_step(k, system.equations[k - 1][1], name))
+                    steps.append((k, name))
             return members, steps[::-1]
     return None
 
 
 @lru_cache(maxsize=1_024)
-def _step(k: int, expression: sympy.Expr, name: str) -> str:
+def _root(k: int, expression: sympy.Expr, name: str) -> str | None:
+    """Typeset the solution of equation k for one parameter, if it has just one."""
     (unknown,) = (symbol for symbol in expression.free_symbols if symbol.name == name)
     roots = sympy.solve(expression - sympy.Symbol(f"c{k}"), unknown, check=False, simplify=False)
     if len(roots) != 1:
-        return f"$c_{{{k}}}$ is a quadratic in ${tex(name)}$, which leaves at most two values."
-    root = min((sympy.expand(roots[0]), sympy.factor(roots[0])), key=sympy.count_ops)
-    return rf"$c_{{{k}}}$ gives $\displaystyle {tex(name)} = {_latex(root)}$."
+        return None
+    return _latex(min((sympy.expand(roots[0]), sympy.factor(roots[0])), key=sympy.count_ops))
 
 
 @lru_cache(maxsize=1_024)
@@ -244,7 +220,7 @@ def _system(given: Given) -> _System:
         return sympy.Add(*(sympy.Mul(*map(factor, product)) for product in products))
 
     equations = [
-        (f"{tex(diagram.written(event, held))} = ", polynomial(event, held))
+        (tex(diagram.written(event, held)), polynomial(event, held))
         for event, held in _readable(diagram)
     ]
     if given.query != "target":
@@ -300,43 +276,13 @@ def _family_system(cause: str, outcome: str, query: str) -> _System:
     model = Model("X -> Y -> R_X -> R_Y; X -> R_Y", {"X": cause, "Y": outcome})
     return _System(
         names,
-        [(rf"\text{{coefficient of }} {_latex(f)} = ", c) for f, c in coefficients.items()],
+        [(_latex(f), c) for f, c in coefficients.items()],
         [symbol for symbol in symbols if query in ("parameters", symbol.name)],
         _sets(model, query, "P(X|Y)", dict(zip(names, names, strict=True))),
     )
 
 
-def _tables(diagram: Diagram, query: str) -> tuple[list[Passage], list[Passage], str]:
-    statement: list[Passage] = [
-        f"{diagram.described()} The evidence is the observed law.",
-        Inset(diagram),
-        algebra.legend(diagram, {}),
-    ]
-    subject = f"the law of {maths(diagram.variables)}"
-    derivation = "The observed law fixes these numbers, and is fixed by them:"
-    return statement, [derivation], subject if query == "target" else f"${tex(query)}$"
-
-
-def _families(given: Given) -> tuple[list[Passage], list[Passage], str]:
+def _families(given: Given) -> _Families:
     cause, (mean, variance) = _CAUSES[given.cause], _OUTCOMES[given.outcome]
     terms = [_latex(term) for term in mean.as_ordered_terms()]
-    edges = (("X", "Y"), ("Y", "R_X"), ("X", "R_Y"), ("R_X", "R_Y"))
-    diagram = Diagram(tuple((node, 2) for node in ("X", "Y", "R_X", "R_Y")), edges)
-    statement: list[Passage] = [
-        f"$X$ {cause.words}. Given $X = x$, $Y$ is normal with mean "
-        f"${' + '.join(terms)}$ and variance ${variance}$. Both can be missing. The edges are "
-        f"{arrows(edges)}. This graph identifies "
-        r"$p(x \mid y)$: take that conditional law as the only evidence.",
-        Inset(diagram),
-    ]
-    log_density = _latex(cause.log_density)
-    square = rf"\frac{{(y - {' - '.join(terms)})^2}}{{{_latex(2 * variance)}}}"
-    aside = ", and note that $x^2 = x$" if cause.is_binary else ""
-    derivation: list[Passage] = [
-        "By Bayes' rule, up to terms that are free of $x$ or free of the parameters,",
-        display(rf"\log p(x \mid y) = {log_density} - {square}."),
-        f"Expand the square{aside}. The evidence fixes the coefficient of each function of $x$, "
-        "and nothing more:",
-    ]
-    query = given.query
-    return statement, derivation, "all the parameters" if query == "parameters" else f"${query}$"
+    return _Families(cause, _latex(cause.log_density), terms, str(variance), _latex(2 * variance))

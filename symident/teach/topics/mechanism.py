@@ -1,24 +1,18 @@
 """Classify the mechanism, from a graph or from a description of a study."""
 
+import itertools
 from dataclasses import dataclass
+from functools import partial
 
 from symident.identify import selection
-from symident.model.names import listing, probability
+from symident.model.names import probability
 from symident.model.question import Question
-from symident.teach import problems
+from symident.teach import phrasing, problems
 from symident.teach.diagrams import LETTERS, Diagram
-from symident.teach.problems import Inset, Part, Passage, Posed, bullets, confirm
-from symident.teach.prose import arrows, maths, tex
+from symident.teach.problems import Part, Posed, confirm
 from symident.teach.stable_rng import StableRng
 
-TITLE = "Classify the mechanism"
-RULES = (
-    "A mechanism is MCAR if, at every law of the model, the indicators are independent of the "
-    "variables. Otherwise it is MAR if, at every law, the chance of each pattern of missing values "
-    "depends only on the values seen in that pattern (Rubin 1976). Here any pattern can occur, so "
-    "that means that the indicators are independent of the variables that can be missing, given "
-    "those that are always seen. Otherwise it is MNAR."
-)
+_words = partial(phrasing.words, "mechanism")
 
 _CLASSES = ("MCAR", "MAR", "MNAR")
 _STUDIES = {
@@ -60,26 +54,25 @@ def draw(rng: StableRng, difficulty: str) -> Given:
 
 
 def pose(given: Given) -> Posed:
-    diagram = given.diagram
-    target, held = given.target, given.given
-    query = probability([target], held)
+    diagram, study = given.diagram, given.study
+    query = probability([given.target], given.given)
     result = selection.answer(Question.read(diagram.spec, query))
     confirm(result.mechanism == _class(diagram), "a mechanism's class")
-    reason = _reason(diagram)
-    shown: list[Passage] = [diagram.described(), Inset(diagram)]
+    linked = any(a not in diagram.variables for a, b in diagram.edges if b in diagram.indicators)
+    path, causes = _plainest_path(diagram), _causes(diagram)
+    reasons = _words("classify", study, path, causes, linked, diagram=diagram)
     parts = [
-        problems.choice(
-            "Is the mechanism MCAR, MAR or MNAR?",
-            _CLASSES,
-            str(result.mechanism),
-            [*(shown if given.study else []), reason],
-            reason,
-        ),
-        _complete_cases(diagram, query, target, held, bool(result.complete_cases)),
+        problems.choice(reasons, _CLASSES, str(result.mechanism)),
+        _complete_cases(given, query, bool(result.complete_cases)),
     ]
     if given.edges:
-        parts.append(_edges(diagram))
-    return (_story(diagram, given.study) if given.study else shown), parts
+        every = [f"{a}->{b}" for a, b in itertools.permutations(diagram.size, 2)]
+        deleted = [f"{a}->{b}" for a, b in _hidden_causes(diagram)]
+        parts.append(problems.names(_words("edges", deleted), every, deleted))
+    if study:
+        indicated = {f"R_{name}": name for name in diagram.missing}
+        return _words("story", study, _STUDIES[study], indicated, diagram).passages, parts
+    return _words("statement", diagram=diagram).passages, parts
 
 
 def _diagram(rng: StableRng, difficulty: str, letters: list[str]) -> Diagram:
@@ -112,100 +105,23 @@ def _class(diagram: Diagram) -> str:
     return "MAR" if _causes(diagram) else "MCAR"
 
 
-def _reason(diagram: Diagram) -> str:
-    causes, hidden = _causes(diagram), _hidden_causes(diagram)
-    if hidden:
-        cause, gate = min(hidden, key=lambda edge: (edge[1] != f"R_{edge[0]}", edge[0] == "U"))
-        if cause == "U":
-            child = next(v for v in diagram.missing if "U" in diagram.parents[v])
-            path = diagram.path_text([child, "U", gate])
-            return (
-                f"The path {path} joins ${child}$, which can be missing, to an indicator. "
-                "$U$ is never seen, so nothing that is always seen blocks it."
-            )
-        reason = (
-            f"The edge ${tex(f'{cause}->{gate}')}$ makes an indicator depend on ${cause}$, which "
-            "can be missing. Conditioning on what is always seen cannot block a direct edge."
-        )
-        if gate != f"R_{cause}":
-            reason += " An edge into another variable's indicator is enough."
-        return reason
-    among = any(a not in diagram.variables for a, b in diagram.edges if b in diagram.indicators)
-    aside = (
-        " The indicators depend on one another, which does not bear on the class." if among else ""
-    )
-    if causes:
-        return (
-            f"Missingness depends on the variables through {arrows(causes)}"
-            ", so it is not completely at random. But every variable with an edge into an "
-            "indicator is always seen, and conditioning on those blocks every path from the "
-            f"other variables to the indicators.{aside}"
-        )
-    return f"No path joins a variable to an indicator, so the two sets are independent.{aside}"
+def _plainest_path(diagram: Diagram) -> list[str]:
+    """Return a path that makes the mechanism MNAR, if it is. Self-censoring is preferred."""
+    hidden = _hidden_causes(diagram)
+    if not hidden:
+        return []
+    cause, gate = min(hidden, key=lambda edge: (edge[1] != f"R_{edge[0]}", edge[0] == "U"))
+    if cause != "U":
+        return [cause, gate]
+    return [next(v for v in diagram.missing if "U" in diagram.parents[v]), "U", gate]
 
 
-def _complete_cases(
-    diagram: Diagram, query: str, target: str, held: list[str], unbiased: bool
-) -> Part:
+def _complete_cases(given: Given, query: str, unbiased: bool) -> Part:
+    diagram, target, held = given.diagram, given.target, given.given
     gates = diagram.gates([target, *held])
     seen = probability([target], [*held, *(f"{gate}=1" for gate in gates)])
-    paths = [(diagram.path_text(p), diagram.block(p, held)) for p in diagram.paths([target], gates)]
-    opened = [path for path, block in paths if not block]
+    blockers = {tuple(path): diagram.blocker(path, held) for path in diagram.paths([target], gates)}
+    opened = [path for path, node in blockers.items() if node is None]
     confirm(unbiased != bool(opened), "an answer on complete cases")
-    question = f"${target}$ is d-separated from {maths(gates)}"
-    if held:
-        question += f" given {maths(held)}"
-    working: list[Passage] = [f"They are equal at every law exactly when {question}."]
-    if opened:
-        wrong = f"The path {opened[0]} is open, so the units that are seen are a biased sample."
-        working.append(wrong)
-    elif paths:
-        wrong = f"Every path is blocked: {question}."
-        working.append(bullets(f"The path {path} is blocked {block}." for path, block in paths))
-    else:
-        wrong = f"No path joins ${target}$ to {maths(gates)}."
-        working.append(wrong)
-    prompt = f"Do complete cases work: is ${tex(seen)} = {tex(query)}$ at every law of the model?"
-    return problems.yes_or_no(prompt, unbiased, working, wrong)
-
-
-def _edges(diagram: Diagram) -> Part:
-    edges = [f"{a}->{b}" for a, b in _hidden_causes(diagram)]
-    rule = (
-        "An edge into an indicator must go if it starts at a variable that can be missing, or at "
-        "a latent cause of one. Edges from variables that are always seen, or from other "
-        "indicators, may stay."
-    )
-    return problems.names(
-        "Which edges into indicators must be deleted for the mechanism to be MAR or MCAR? "
-        "List as few as possible, or write `none`.",
-        [f"{a}->{b}" for a in diagram.size for b in diagram.size if a != b],
-        edges,
-        [f"{rule} So delete {maths(edges)}."],
-        rule,
-    )
-
-
-def _story(diagram: Diagram, study: str) -> list[Passage]:
-    nouns = _STUDIES[study]
-    things = {f"R_{v}": f"whether the entry for {nouns[v]} is filled in" for v in diagram.missing}
-    things |= nouns
-
-    def sentence(node: str) -> str:
-        causes = [
-            "the hidden value itself" if node == f"R_{cause}" else things[cause]
-            for cause in diagram.parents[node]
-        ]
-        if node in nouns:
-            return f"There is a direct effect of {listing(causes)} on {nouns[node]}."
-        text = f"depends on {' and on '.join(causes)}" if causes else "is pure chance"
-        return f"{things[node].capitalize()} {text}."
-
-    told = [node for node in diagram.size if diagram.parents[node] or node not in nouns]
-    recorded = listing(f"{nouns[name]} (${name}$)" for name in diagram.variables)
-    return [
-        f"{study} records {recorded}, each at two levels. Only the entries for "
-        f"{listing(nouns[name] for name in diagram.missing)} can be left blank.",
-        bullets(map(sentence, told)),
-        "There are no other direct effects or common causes. Draw the graph first.",
-    ]
+    words = _words("complete_cases", given, query, seen, gates, blockers, opened)
+    return problems.yes_or_no(words, unbiased)

@@ -6,26 +6,17 @@ formula therefore gives the same answer, which would not be so for a sampled tab
 
 from dataclasses import dataclass
 from fractions import Fraction
+from functools import partial
+from typing import NamedTuple
 
 from symident.model.names import probability
-from symident.teach import problems, routes
+from symident.teach import phrasing, problems, routes
 from symident.teach.diagrams import LETTERS, Diagram, Event, Probability
-from symident.teach.problems import (
-    Inset,
-    Key,
-    Part,
-    Passage,
-    Posed,
-    bullets,
-    confirm,
-    display,
-    table,
-)
-from symident.teach.prose import maths, tex
+from symident.teach.problems import Key, Part, Posed, Words, confirm
+from symident.teach.prose import tex
 from symident.teach.stable_rng import StableRng, denominator
 
-TITLE = "Recover the law from a table"
-RULES = "The counts are exactly proportional to the observed law, and ? is a missing value."
+_words = partial(phrasing.words, "recover")
 
 _MAX_UNITS = {"easy": 200, "medium": 400, "hard": 600}
 _BIAS = Fraction(1, 50)
@@ -77,19 +68,11 @@ class _Counts:
         seen = {**given, **dict.fromkeys(self.diagram.indicators, 1)}
         return Fraction(self.count({**event, **seen}), self.count(seen))
 
-    def block(self) -> Passage:
-        *rows, last = self.diagram.variables
 
-        def shown(names: list[str], levels: tuple[int | None, ...]) -> str:
-            terms = zip(names, levels, strict=True)
-            return ", ".join(f"${name} = {'{?}' if k is None else k}$" for name, k in terms)
-
-        columns = list(dict.fromkeys(cell[-1] for cell in self.counts))
-        lines = (
-            [shown(rows, row), *(self.counts[(*row, k)] for k in columns)]
-            for row in dict.fromkeys(cell[:-1] for cell in self.counts)
-        )
-        return table(["", *(shown([last], (k,)) for k in columns)], *lines)
+class _Shadow(NamedTuple):
+    rows: list[list[int]]
+    """At each level of the shadow variable: the units seen at each level, and all the units."""
+    weights: list[Fraction]
 
 
 def draw(rng: StableRng, difficulty: str) -> Given:
@@ -122,7 +105,7 @@ def pose(given: Given) -> Posed:
     data = _Counts(diagram, given.counts)
     result = diagram.model.check("target")
     confirm(result.unique, "that a law can be recovered")
-    names = result.variables
+    names = diagram.spec.variables
     order = [diagram.variables.index(name) for name in names]
     values = result.evaluate({tuple(cell[k] for k in order): n for cell, n in data.counts.items()})
     law = [
@@ -134,20 +117,9 @@ def pose(given: Given) -> Posed:
         "values": named,
         "complete": {diagram.written(s): str(data.complete_cases(s, {})) for s, _ in law},
     }
-    whole = Part(
-        "table",
-        f"Find every cell of the law of {maths(diagram.variables)}.",
-        {"entries": list(named)},
-        "\n".join(f"{name} = {p}" for name, p in named.items()),
-        _working(data, law),
-        key,
-    )
-    statement: list[Passage] = [
-        diagram.described(),
-        Inset(diagram),
-        f"A study of {data.units} units gave these counts.",
-        data.block(),
-    ]
+    answer = "\n".join(f"{name} = {p}" for name, p in named.items())
+    whole = problems.part("table", _working(data, law), {"entries": list(named)}, answer, key)
+    statement = _words("statement", data.counts, diagram=diagram).passages
     queries = (Probability.read(diagram, text) for text in given.queries)
     return statement, [whole, *(_quantity(data, law, query) for query in queries)]
 
@@ -162,21 +134,12 @@ def _diagram(rng: StableRng, difficulty: str) -> Diagram:
             return diagram
 
 
-def _working(data: _Counts, law: _Cells) -> list[Passage]:
+def _working(data: _Counts, law: _Cells) -> Words:
     diagram = data.diagram
     route = routes.find(diagram, diagram.variables)
     assert route is not None
     seen = dict.fromkeys(diagram.indicators, 1)
-    if route.kind == "shadow":
-        steps, weights = _shadow(data, route)
-    else:
-        every = {name: name.lower() for name in diagram.variables}
-        steps = [
-            bullets(map(route.reason, route.factors)),
-            f"{route.rule},",
-            display(f"{tex(diagram.written(every))} = {route.typeset(every)}."),
-            "Each term is a ratio of two sums of counts:",
-        ]
+    shadow = _shadow(data, route) if route.kind == "shadow" else None
     lines = []
     for state, chance in law:
         name, complete = diagram.written(state), Fraction(data.count(state | seen), data.units)
@@ -188,16 +151,16 @@ def _working(data: _Counts, law: _Cells) -> list[Passage]:
         if route.kind == "weights":
             product = rf"{data.ratio(state | seen, {})} \Big/ \Big({product}\Big)"
             worked = complete / worked
-        elif route.kind == "shadow":
-            weight = weights[state[route.variables[1]]]
+        elif shadow:
+            weight = shadow.weights[state[route.variables[1]]]
             product = rf"{tex(weight)} \cdot {data.ratio(state | seen, {})}"
             worked = complete * weight
         confirm(worked == chance, "a recovered law")
-        lines.append(f"{tex(name)} &= {product} = {tex(worked)}")
-    return [*steps, display(*lines)]
+        lines.append((name, product, worked))
+    return _words("law", route, lines, shadow)
 
 
-def _shadow(data: _Counts, route: routes.Route) -> tuple[list[Passage], list[Fraction]]:
+def _shadow(data: _Counts, route: routes.Route) -> _Shadow:
     shadow, hidden = route.variables
     rows = [
         [*(data.count({shadow: z, hidden: y}) for y in (0, 1)), data.count({shadow: z})]
@@ -209,37 +172,13 @@ def _shadow(data: _Counts, route: routes.Route) -> tuple[list[Passage], list[Fra
         Fraction(first * d - b * second, determinant),
         Fraction(a * second - first * c, determinant),
     ]
-    return [
-        *route.equations(),
-        "In counts,",
-        display(*(f"{x} w_0 + {y} w_1 &= {total}" for x, y, total in rows)),
-        f"so $w_0 = {tex(weights[0])}$ and $w_1 = {tex(weights[1])}$. Weighting the seen cells,",
-    ], weights
+    return _Shadow(rows, weights)
 
 
 def _quantity(data: _Counts, law: _Cells, query: Probability) -> Part:
-    event, given = query.event, query.given
-
     def cells(fixed: Event) -> list[Fraction]:
         return [p for state, p in law if fixed.items() <= state.items()]
 
-    top, low = cells(event | given), cells(given)
-    answer, naive = Fraction(sum(top), sum(low)), data.complete_cases(event, given)
-    sums = [" + ".join(map(str if given else tex, terms)) for terms in (top, low)]
-    worked = rf"\frac{{{sums[0]}}}{{{sums[1]}}}" if given else sums[0]
-    rule = "Add the cells of the recovered law"
-    if given:
-        rule += ", and divide by the probability of the condition"
-    return problems.number(
-        f"Find ${tex(query.text)}$.",
-        answer,
-        [
-            "From the cells of (a),",
-            display(f"{tex(query.text)} = {worked} = {tex(answer)}."),
-            f"Complete cases alone would give ${tex(naive)}$."
-            if naive != answer
-            else "Here complete cases give the same value.",
-        ],
-        f"{rule}.",
-        [(naive, "That is the value among complete cases, which are a biased sample here.")],
-    )
+    above, below = cells(query.joint), cells(query.given)
+    answer, naive = Fraction(sum(above), sum(below)), data.complete_cases(query.event, query.given)
+    return problems.number(_words("quantity", query, above, below, answer, naive), answer, naive)
