@@ -8,13 +8,13 @@ those that were stored, and never change.
 import re
 from collections.abc import Mapping
 from dataclasses import asdict
-from typing import Any
 
 from symident.conditions import Condition, Kind, assumptions
 from symident.model.names import listing, number_in
+from symident.serialize import Json
 
 
-def to_current(document: Mapping[str, Any]) -> dict[str, Any]:
+def to_current(document: Mapping[str, Json]) -> dict[str, Json]:
     """Return a stored result of any format with the fields of today's `Result`."""
     current = _from_format_1(document) if document["format"] == 1 else dict(document)
     if obstruction := current.get("obstruction"):
@@ -35,7 +35,7 @@ def to_current(document: Mapping[str, Any]) -> dict[str, Any]:
     return current
 
 
-def _from_format_1(document: Mapping[str, Any]) -> dict[str, Any]:
+def _from_format_1(document: Mapping[str, Json]) -> dict[str, Json]:
     """Type the conditions. A `generic` verdict that rests on completeness becomes `conditional`."""
     conditions = [_typed(text) for text in document.get("conditions", ())]
     migrated = {**document, "format": 2, "typed_conditions": [*map(asdict, conditions)]}
@@ -52,7 +52,7 @@ def _from_format_1(document: Mapping[str, Any]) -> dict[str, Any]:
     return migrated
 
 
-def _counted_from_zero(document: Mapping[str, Any]) -> list[str]:
+def _counted_from_zero(document: Mapping[str, Json]) -> list[str]:
     """Return the variables with numbers as labels that a mean, an order or a family may use."""
     model = document.get("model") or {}
     variables = model.get("variables", {})
@@ -73,13 +73,13 @@ def is_for_some_mechanisms(scope: str) -> bool:
     return scope.endswith("; shown for the mechanisms below, not for every one")
 
 
-def without_graph_answers(document: Mapping[str, Any]) -> dict[str, Any]:
+def without_graph_answers(document: Mapping[str, Json]) -> dict[str, Json]:
     """Leave out the answers that format 1 gave of the bare graph, and not of the model."""
     answers = {"mechanism": "MNAR", "complete_cases": False}
     return {**document, **{key: None for key, old in answers.items() if document.get(key) == old}}
 
 
-def _step(step: Mapping[str, Any]) -> dict[str, Any]:
+def _step(step: Mapping[str, Json]) -> dict[str, Json]:
     typed = {
         key: [asdict(_typed(text)) for text in step[key]]
         for key in ("discharged", "conditions")

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from dataclasses import replace
+from functools import cache, partial
 from typing import NamedTuple
 
 from symident.formula import odds, strata, terms
@@ -52,7 +53,8 @@ class Derivation:
         self._odds: dict[odds.Sides | None, KeptOdds] = {}
         self._partial: list[tuple[Term, Step]] = []
         """The laws found in some strata only, and response probabilities that are no table."""
-        self._known_odds: dict[Names, KnownOdds] = {}
+        self.known_odds = cache(partial(KnownOdds, spec))
+        """Returns the odds ratios that some of the known statements give."""
 
     def gates(self, name: str) -> Names:
         """Return the indicators among a node's parents."""
@@ -105,12 +107,6 @@ class Derivation:
         held = self.held_in(step) | self.spec.indicator_levels([step.indicator])
         causes = self.spec.ordered((step.variable, *step.given))
         return Term((step.indicator,), causes, tuple(held.items()))
-
-    def known_odds(self, statements: Names) -> KnownOdds:
-        """Return the odds ratios that some of the known statements give."""
-        if statements not in self._known_odds:
-            self._known_odds[statements] = KnownOdds(self.spec, statements)
-        return self._known_odds[statements]
 
     def causes(self, step: System) -> Names:
         """Return the nodes that the probability which a step finds is a function of."""

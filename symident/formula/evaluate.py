@@ -57,7 +57,6 @@ class Evaluator:
         self._rows = [(self._unit(cell), weight) for cell, weight in table.items()]
         self._margins: dict[Names, dict[tuple[int | None, ...], Fraction]] = {}
         self._memo: dict[Hashable, Fraction] = {}
-        self._unknown: tuple[Term, Function] | None = None
 
     def value(self, expr: Expr) -> Fraction:
         """Return a rational part of the query that the formula is for."""
@@ -115,8 +114,6 @@ class Evaluator:
         return ex.interpret(tree, leaf, apply)
 
     def _term(self, term: Term, at: At, before: int) -> Fraction:
-        if self._unknown and term == self._unknown[0]:
-            return self._unknown[1](at)
         key = term.symbol, term.treatments, term.targets, term.do, frozenset(at.items())
         if key not in self._memo:
             budget.check()
@@ -204,12 +201,12 @@ class Evaluator:
         key = index, frozenset(stratum.items())
         cells = list(self._levels(hidden))
         if (key, 0) not in self._memo:
+            coefficient, is_inverse = _coefficient(line, hidden)
             rows, sides = [], []
             for shadow in self._levels(shadows):
-                point = {**stratum, **shadow}
-                base = self._doubled(line, None, point, index)
-                moved = (self._doubled(line, cell, point, index) for cell in cells)
-                rows.append([RATIONALS.number(value - base) for value in moved])
+                point = stratum | shadow
+                row = (self.tree(coefficient, point | cell, index) for cell in cells)
+                rows.append([*map(RATIONALS.number, row)])
                 sides.append([RATIONALS.number(self.tree(line.right, point, index))])
             matrix = fmpq_mat(rows)
             if matrix.rank() < len(cells):
@@ -218,21 +215,8 @@ class Evaluator:
                 )
             solution = (matrix.transpose() * matrix).solve(matrix.transpose() * fmpq_mat(sides))
             for k, value in enumerate(map(to_fraction, solution.entries())):
-                self._memo[key, k] = 1 / value if _is_inverse(line) else value
+                self._memo[key, k] = 1 / value if is_inverse else value
         return self._memo[key, cells.index({name: at[name] for name in hidden})]
-
-    def _doubled(self, line: Line, cell: At | None, at: At, index: int) -> Fraction:
-        """Return the side, which is linear in the unknown or its reciprocal, with that 1 or 2."""
-
-        def unknown(where: At) -> Fraction:
-            doubled = cell is not None and cell.items() <= where.items()
-            return Fraction(1 + doubled) ** (-1 if _is_inverse(line) else 1)
-
-        outer, self._unknown = self._unknown, (line.left, unknown)
-        try:
-            return self.tree(line.side, at, index)
-        finally:
-            self._unknown = outer
 
     def _levels(self, names: Sequence[str]) -> Iterator[dict[str, int]]:
         return ex.grid({name: range(self.spec.level_count(name)) for name in names})
@@ -267,10 +251,12 @@ def _unless_zero(op: str, parts: list[Function], at: At) -> Fraction:
     return value
 
 
-def _is_inverse(line: Line) -> bool:
-    """Say whether a system's side divides by its unknown."""
-    body = line.side.body if isinstance(line.side, Sum) else line.side
-    return isinstance(body, Apply) and body.op == "/"
+def _coefficient(line: Line, hidden: Sequence[str]) -> tuple[Expr, bool]:
+    """Return what a system's unknown meets at one hidden cell, and whether it divides that."""
+    side = line.side
+    assert isinstance(side, Sum) and isinstance(side.body, Apply)
+    body = ex.substituted(side.body, lambda term: terms.ONE if term == line.left else term)
+    return Sum(tuple(n for n in side.over if n not in hidden), body), side.body.op == "/"
 
 
 class _AbsentError(UnsettledError):

@@ -8,13 +8,13 @@ that selection would otherwise distort (Bhattacharya and others 2019).
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass
-from typing import Any, ClassVar, get_args
+from typing import ClassVar, get_args
 
-from symident import serialize
 from symident.conditions import Condition
 from symident.errors import InputError
 from symident.formula import terms
 from symident.model.expressions import Expr, Names, Pins, Term
+from symident.serialize import Json, from_builtins
 
 
 @dataclass(frozen=True)
@@ -153,21 +153,21 @@ Step = System | Tilt | Conditional | KeptOdds | Product | OddsRatios | Identity 
 _KINDS = {kind.__name__.lower(): kind for kind in get_args(Step)}
 
 
-def to_document(step: Step) -> dict[str, Any]:
+def to_document(step: Step) -> dict[str, Json]:
     if isinstance(step, Identity):
         left, right = map(terms.to_document, (step.left, step.right))
         return {"kind": "identity", "left": left, "right": right}
     return {"kind": type(step).__name__.lower(), **asdict(step)}
 
 
-def from_document(document: Mapping[str, Any]) -> Step:
+def from_document(document: Mapping[str, Json]) -> Step:
     try:
         if document["kind"] == "identity":
             left, right = (terms.from_document(document[side]) for side in ("left", "right"))
             if not isinstance(left, Term):
                 raise TypeError
             return Identity(left, right)
-        step: Step = serialize.from_builtins(document, _KINDS[document["kind"]])
+        step: Step = from_builtins(document, _KINDS[document["kind"]])
     except (AttributeError, KeyError, TypeError, ValueError, RecursionError):
         raise InputError("The result is damaged: one of its `steps` cannot be read.") from None
     return step

@@ -5,7 +5,6 @@ from collections.abc import Hashable, Mapping
 from dataclasses import replace
 from fractions import Fraction
 from numbers import Real
-from typing import Any
 
 import numpy as np
 
@@ -23,7 +22,7 @@ from symident.model.spec import Spec, numbered
 from symident.records import ResultRecord
 
 
-def evaluate(result: ResultRecord, counts: Mapping[Any, Any]) -> dict[str, Fraction | str]:
+def evaluate(result: ResultRecord, counts: Mapping[Hashable, object]) -> dict[str, Fraction | str]:
     question = Question.read(from_document(result.model), result.query, result.using or "")
     if not result.unique or not rests_on_steps(question, bool(result.steps)):
         raise InputError(f"This {result.verdict} result has no formula from the graph to evaluate.")
@@ -53,7 +52,7 @@ def evaluate(result: ResultRecord, counts: Mapping[Any, Any]) -> dict[str, Fract
         raise InputError(str(error)) from None
 
 
-def _read(spec: Spec, counts: Mapping[Any, Any]) -> tuple[Spec, ObservedLaw]:
+def _read(spec: Spec, counts: Mapping[Hashable, object]) -> tuple[Spec, ObservedLaw]:
     """An undeclared variable takes the levels that the table shows, in sorted order."""
     cells = [[*map(_value, key if isinstance(key, tuple) else [key])] for key, _ in counts.items()]
     if not cells or any(len(cell) != len(spec.variables) for cell in cells):

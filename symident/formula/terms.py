@@ -2,20 +2,18 @@
 
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
-from typing import Any, Literal
+from typing import Literal
 
-from symident import serialize
 from symident.model import expressions as ex
 from symident.model.expressions import Apply, Expr, Mediated, Names, Pins, Sum, Term
 from symident.model.spec import Spec
+from symident.serialize import Json, from_builtins
 
 ONE = Apply("*", ())
 """The product of no factors."""
 
 _NO_TERM = Term(())
-_TWO_WORLDS = {
-    f"Q{direct}{indirect}": (direct, indirect) for direct in (0, 1) for indirect in (0, 1)
-}
+_TWO_WORLDS = {"Q00": (0, 0), "Q01": (0, 1), "Q10": (1, 0), "Q11": (1, 1)}
 """How a stored result spells the symbol of a term that has `treatments`."""
 
 
@@ -119,23 +117,23 @@ def symbol(term: Term) -> str:
     return term.symbol + "".join(map(str, term.treatments))
 
 
-def to_document(tree: Expr) -> dict[str, Any]:
+def to_document(tree: Expr) -> dict[str, Json]:
     """Write a tree as a result stores it."""
 
-    def leaf(part: Expr) -> dict[str, Any]:
+    def leaf(part: Expr) -> dict[str, Json]:
         if isinstance(part, Sum):
             return {"over": part.over, "body": to_document(part.body)}
         assert isinstance(part, Term)
         nodes = {"targets": part.targets, "given": part.given, "pins": part.pins, "do": part.do}
         return {**nodes, "symbol": symbol(part)}
 
-    def apply(op: str, args: list[dict[str, Any]]) -> dict[str, Any]:
+    def apply(op: str, args: list[dict[str, Json]]) -> dict[str, Json]:
         return {"factors": tuple(args)} if op == "*" else {"top": args[0], "bottom": args[1]}
 
     return ex.interpret(tree, leaf, apply)
 
 
-def from_document(document: Mapping[str, Any]) -> Expr:
+def from_document(document: Mapping[str, Json]) -> Expr:
     """Read a stored tree."""
     if "factors" in document:
         return Apply("*", tuple(map(from_document, document["factors"])))
@@ -143,7 +141,7 @@ def from_document(document: Mapping[str, Any]) -> Expr:
         return Apply("/", (from_document(document["top"]), from_document(document["bottom"])))
     if "over" in document:
         return Sum(tuple(map(str, document["over"])), from_document(document["body"]))
-    term = serialize.from_builtins({**document, "treatments": ()}, Term)
+    term = from_builtins({**document, "treatments": ()}, Term)
     worlds = _TWO_WORLDS.get(term.symbol)
     return replace(term, symbol="Q", treatments=worlds) if worlds else term
 

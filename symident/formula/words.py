@@ -11,7 +11,7 @@ from symident.formula.lines import Lines
 from symident.formula.steps import Algebraic, Step, System
 from symident.formula.terms import Line
 from symident.model.expressions import Expr, Names, Sum, Term, interpret
-from symident.model.names import latex_name, latex_text, listing, quoted
+from symident.model.names import latex_name, latex_text, listing, quoted, unspaced
 from symident.model.queries import Query
 from symident.records import FormulaLine
 
@@ -74,7 +74,8 @@ class Writer:
         legend = "".join(
             f', where {name}* is {name} with "missing" as a further level' for name in proxies
         )
-        rows, columns = self._count(hidden), self._count(step.shadows)
+        rows = math.prod(map(self.spec.level_count, hidden))  # An open state space gives 0.
+        columns = math.prod(map(self.spec.level_count, step.shadows))
         if rows and columns:
             return f"{each}the {rows}x{columns} table {table} has rank {rows}{legend}"
         meaning = (
@@ -174,11 +175,7 @@ class Writer:
 
     def _starts(self, step: Step, query: str) -> bool:
         last = "".join(Writer(self.derivation).lines(step)[-1:])
-        return "".join(last.split()).startswith("".join(query.split()))
-
-    def _count(self, names: Names) -> int:
-        """Return the number of joint levels, or 0 if some node has no finite list of them."""
-        return math.prod(map(self.spec.level_count, names))
+        return unspaced(last).startswith(unspaced(query))
 
 
 class LatexWriter(Writer):

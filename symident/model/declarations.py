@@ -1,8 +1,9 @@
 """Give a model's nodes their distribution families, and check them against its graph."""
 
 import re
+from collections.abc import Iterable, Mapping
 from dataclasses import replace
-from typing import Any
+from typing import TypeAlias
 
 import sympy
 
@@ -12,7 +13,7 @@ from symident.model.arguments import Reader
 from symident.model.families import FAMILIES, LINKS, Distribution, Family, softmax
 from symident.model.functions import symbol
 from symident.model.levels import MAX_LEVELS
-from symident.model.names import listing
+from symident.model.names import listing, unspaced
 from symident.model.query_text import ParseTree
 from symident.model.spec import Node, Spec, numbered
 
@@ -20,13 +21,14 @@ MAX_COEFFICIENTS = 1_000
 """The most in one categorical regression: its columns, times its levels but the first."""
 MAX_FAMILY_PARAMETERS = 5_000
 
+Argument: TypeAlias = "sympy.Expr | list[Argument]"
+
 
 def with_families(spec: Spec) -> Spec:
     """Return the model with each family read, in order, since terms depend on parents' levels."""
     nodes = dict(spec.nodes)
     distributions: dict[str, Distribution] = {}
     parameters: dict[str, None] = {}
-    definitions = []
     for name, node in spec.nodes.items():
         if not node.family:
             continue
@@ -43,7 +45,6 @@ def with_families(spec: Spec) -> Spec:
         dimension = len(distribution.mean) if family.vector else 0
         nodes[name] = replace(node, levels=levels, dimension=dimension, is_number=family.is_number)
         distributions[name] = distribution
-        definitions.append(family.build)
         parameters |= dict.fromkeys(reader.parameters)
         if len(parameters) > MAX_FAMILY_PARAMETERS:
             raise LimitError(
@@ -55,13 +56,7 @@ def with_families(spec: Spec) -> Spec:
             hint = did_you_mean(name, parameters)
             raise InputError(f"[parameters] names {name}, which no family uses.{hint}")
         read_interval(name, spec.intervals[name])
-    return replace(
-        spec,
-        nodes=nodes,
-        distributions=distributions,
-        parameters=tuple(parameters),
-        definitions=tuple(definitions),
-    )
+    return replace(spec, nodes=nodes, distributions=distributions, parameters=tuple(parameters))
 
 
 def read_interval(name: str, text: object) -> tuple[sympy.Expr, sympy.Expr]:
@@ -89,6 +84,21 @@ def read_constant(key: str, value: object) -> sympy.Expr:
     return result
 
 
+def read_values(
+    names: Iterable[str], values: Mapping[str, object], where: str
+) -> dict[str, sympy.Expr]:
+    """Return the values that these parameters are given, in any spacing. Other P( ) are left."""
+    spelled = {unspaced(name): name for name in names}
+    given = {}
+    for key, value in values.items():
+        if (name := unspaced(key)) in spelled:
+            given[spelled[name]] = read_constant(key, value)
+        elif not name.startswith("P("):
+            hint = did_you_mean(name, spelled)
+            raise InputError(f"{where} names {key}, which is no parameter.{hint}")
+    return given
+
+
 def _read(reader: Reader, node: Node) -> tuple[Family, Distribution]:
     tree = reader.tree
     word = str(tree.children[0]) if tree.data == "call" and len(tree.children) == 2 else ""
@@ -100,25 +110,21 @@ def _read(reader: Reader, node: Node) -> tuple[Family, Distribution]:
     trees = _by_keyword(reader, family)
     link, levels = trees.pop("link", None), trees.pop("levels", None)
     regressions = [key for key, argument in trees.items() if argument.data == "formula"]
-    wider = [form for form in family.forms if set(trees) < form]
-    if regressions and wider:
+    arguments: dict[str, Argument] = {}
+    dispersion = family.dispersion
+    if regressions and dispersion not in trees and {*trees, dispersion} in family.forms:
         # As in R, a regression's dispersion need not be named.
-        (absent, *others) = wider[0] - set(trees)
-        if absent == family.dispersion and not others:
-            reader.parameters[f"{node.name}.{absent}"] = tree
-            trees[absent] = None
+        reader.parameters[f"{node.name}.{dispersion}"] = tree
+        arguments[dispersion] = symbol(f"{node.name}.{dispersion}")
     is_softmax = not family.vector and any(key in family.lists for key in regressions)
-    if set(trees) not in family.forms or (levels and not is_softmax):
+    if {*trees, *arguments} not in family.forms or (levels and not is_softmax):
         raise reader.error(f"Write {family.usage}.", tree)
     if link and (not regressions or is_softmax):
         raise reader.error(
             "link= goes with a regression, such as Bernoulli(~ X, link=probit).", link
         )
-    arguments = {}
     for key, argument in trees.items():
-        if argument is None:
-            arguments[key] = symbol(f"{node.name}.{key}")
-        elif key not in regressions:
+        if key not in regressions:
             arguments[key] = _nested(reader, argument, family.lists.get(key, 0))
         elif is_softmax:
             arguments[key] = _softmax(reader, argument, levels, node.name)
@@ -134,11 +140,11 @@ def _read(reader: Reader, node: Node) -> tuple[Family, Distribution]:
             alone = len(regressions) == 1 or key in family.positional
             prefix = node.name if alone else f"{node.name}.{key}"
             arguments[key] = LINKS[chosen](reader.predictor(argument.children[0], prefix))
-    return family, family.build(**arguments)
+    return family, replace(family.build(**arguments), name=word, build=family.build)
 
 
-def _by_keyword(reader: Reader, family: Family) -> dict[str, Any]:
-    trees: dict[str, Any] = {}
+def _by_keyword(reader: Reader, family: Family) -> dict[str, ParseTree]:
+    trees: dict[str, ParseTree] = {}
     # A leading regression is of the mean, in a family whose arguments are otherwise named.
     positional = list(family.positional)
     for argument in reader.tree.children[1].children:
@@ -158,7 +164,7 @@ def _by_keyword(reader: Reader, family: Family) -> dict[str, Any]:
     return trees
 
 
-def _nested(reader: Reader, tree: ParseTree, depth: int) -> Any:
+def _nested(reader: Reader, tree: ParseTree, depth: int) -> Argument:
     if not depth:
         return reader.value(tree)
     if tree.data != "list":

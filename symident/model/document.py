@@ -3,7 +3,6 @@
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
-from typing import Any
 
 from symident.errors import InputError, did_you_mean
 from symident.model.drawing import read_networkx
@@ -13,6 +12,7 @@ from symident.model.names import clean
 from symident.model.roles import assign_roles
 from symident.model.sources import catalog_names, catalog_path, read_document
 from symident.model.spec import Spec
+from symident.serialize import Json
 
 _TOP_LEVEL = ("title", "graph", "query", "known", "latent", "monotone")
 _TABLES = ("variables", "indicators", "values", "parameters")
@@ -22,7 +22,7 @@ _PROSE = r"\w+ +\w.*"
 _DECLARATION = r"\s*(\w+\(|continuous\s*$|\d+\s*$)"
 
 
-def from_document(document: Mapping[str, Any]) -> Spec:
+def from_document(document: Mapping[str, Json]) -> Spec:
     """Check the keys of a model file and return the model that they describe."""
     keys = {key.lower(): value for key, value in document.items()}
     if len(keys) < len(document):
@@ -64,7 +64,7 @@ def from_document(document: Mapping[str, Any]) -> Spec:
     return spec
 
 
-def default_queries(document: Mapping[str, Any]) -> tuple[str, ...]:
+def default_queries(document: Mapping[str, Json]) -> tuple[str, ...]:
     """Return the queries that a model file asks."""
     keys = {key.lower(): value for key, value in document.items()}
     return texts(keys.get("query"), "query") or ("target",)
@@ -78,7 +78,7 @@ def texts(value: object, key: str) -> tuple[str, ...]:
     return tuple(items)
 
 
-def _table(keys: Mapping[str, Any], key: str) -> dict[str, Any]:
+def _table(keys: Mapping[str, Json], key: str) -> dict[str, Json]:
     table = keys.get(key) or {}
     if not isinstance(table, Mapping):
         raise InputError(f"`{key}` must be a table: a line [{key}], then a line for each entry.")
@@ -97,7 +97,7 @@ def _table(keys: Mapping[str, Any], key: str) -> dict[str, Any]:
     return dict(table) if key == "indicators" else _undotted(table)
 
 
-def _tables_in(value: object, place: str) -> Iterator[tuple[str, Mapping[str, Any]]]:
+def _tables_in(value: object, place: str) -> Iterator[tuple[str, Mapping[str, Json]]]:
     """Yield each table that a key can fall into, with its heading. Of a list, that is the last."""
     table = value[-1] if isinstance(value, list) and value else value
     if isinstance(table, Mapping):
@@ -113,7 +113,7 @@ def _misplaced(key: str, place: str, otherwise: str = "") -> InputError:
     )
 
 
-def _refuse_strays(keys: Mapping[str, Any], spec: Spec) -> None:
+def _refuse_strays(keys: Mapping[str, Json], spec: Spec) -> None:
     """Refuse a line that was added to the end of a file, in a table that no check reads."""
     for heading in _FOR_READERS:
         for place, table in _tables_in(keys.get(heading), heading):
@@ -158,7 +158,7 @@ def _is_declaration(value: object) -> bool:
     return spaced[1].lower() in map(str.lower, FAMILIES)
 
 
-def _after_the_claim(claim: Mapping[str, Any], keys: Mapping[str, Any]) -> list[str]:
+def _after_the_claim(claim: Mapping[str, Json], keys: Mapping[str, Json]) -> list[str]:
     """Return the keys below a claim's verdict. Its own `known` comes above that."""
     names = list(claim)
     below = names[names.index("verdict") + 1 :]
@@ -167,10 +167,10 @@ def _after_the_claim(claim: Mapping[str, Any], keys: Mapping[str, Any]) -> list[
     return below
 
 
-def _has_catalog_claims(keys: Mapping[str, Any]) -> bool:
+def _has_catalog_claims(keys: Mapping[str, Json]) -> bool:
     """Say whether a file asks its claims as the catalog entry does that it was copied from."""
 
-    def questions(document: Mapping[str, Any]) -> list[tuple[object, object]]:
+    def questions(document: Mapping[str, Json]) -> list[tuple[object, object]]:
         claims = document["published"]["claims"]
         listed = claims if isinstance(claims, list) else [claims]
         return [(c.get("query"), c.get("known")) for c in listed if isinstance(c, Mapping)]
@@ -184,9 +184,9 @@ def _has_catalog_claims(keys: Mapping[str, Any]) -> bool:
     )
 
 
-def _undotted(table: Mapping[str, Any]) -> dict[str, Any]:
+def _undotted(table: Mapping[str, Json]) -> dict[str, Json]:
     """Undo TOML's reading of an unquoted name such as ses.2 as nested tables."""
-    flat: dict[str, Any] = {}
+    flat: dict[str, Json] = {}
     for key, value in table.items():
         if isinstance(value, Mapping) and value:
             flat |= {f"{key}.{inner}": item for inner, item in _undotted(value).items()}

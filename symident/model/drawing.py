@@ -27,8 +27,6 @@ _HOW_OFTEN = {"full", "fully", "always", *_PARTLY}
 _DIRECTION_KEYS = ("dir", "arrowhead", "arrowtail")
 _TURNING = ("back", "both", "none")
 """The values that make an edge something other than an arrow at its head."""
-_ENDS = {"forward": (False, True), "back": (True, False), "both": (True, True)}
-"""For each `dir`, whether Graphviz may draw an arrow at the tail and at the head."""
 _UNDIRECTED = (
     "An undirected edge has several meanings. Write <-> only if it stands for a latent parent, and "
     "-> only if for a cause. An undirected dependence, as in a chain graph, cannot be modelled."
@@ -134,14 +132,10 @@ class Drawing:
             if matters and not f"{key}{value}".islower():
                 raise self.error(f"Graphviz ignores {key}={value}. It needs lower case.", edge)
         direction = attributes.get("dir", "").lower() or "forward"
-        if direction == "none":
-            return False, False
-        if direction not in _ENDS:
+        if direction not in ("forward", *_TURNING):
             raise self.error(f"dir must be forward, back or both, not {direction}.", edge)
-        tail, head = (
-            attributes.get(key, "") if is_drawn else "none"
-            for key, is_drawn in zip(("arrowtail", "arrowhead"), _ENDS[direction], strict=True)
-        )
+        tail = attributes.get("arrowtail", "") if direction in ("back", "both") else "none"
+        head = attributes.get("arrowhead", "") if direction in ("forward", "both") else "none"
         if direction == "both" and {tail, head} & {"dot", "odot"}:
             raise self.error(
                 "A circle at the end of an edge leaves its direction open, so this is a class of "

@@ -81,6 +81,10 @@ class Distribution:
         For a count: from the arguments' values and a level of accuracy, to the first of the values
         that hold its mass, their span, and a step at which they stand for the rest. It only saves
         time.
+    name : str
+        The family's name as the model writes it, for prose. It is filled in when a model is read.
+    build : callable, optional
+        What that name meant then, since a user may define it again. It is filled in too.
     """
 
     powers: Callable[[Sequence[Expr]], Powers]
@@ -94,6 +98,8 @@ class Distribution:
     variance: Sequence[Expr] = ()
     cdf: Callable[[Floats, Arguments], Floats] | None = None
     lattice: Callable[[Arguments, int], tuple[Floats, Floats, Floats]] | None = None
+    name: str = ""
+    build: Callable[..., "Distribution"] | None = None
 
     def mass(self, value: int | Expr) -> Expr:
         """Return the probability of one value of a scalar."""
@@ -395,8 +401,7 @@ FAMILIES = {
         "Categorical([p0, p1, 1-p0-p1]) or Categorical(~ T, levels=3)",
         ("p",),
         _forms("p"),
-        {},
-        {"p": 1},
+        lists={"p": 1},
     ),
     "Poisson": Family(poisson, "Poisson(rate)", ("rate",), _forms("rate"), {"rate": "log"}),
     "Exponential": Family(
@@ -431,18 +436,16 @@ FAMILIES = {
         "Multinomial(n, [p1, p2, 1-p1-p2])",
         ("n", "p"),
         _forms("n p"),
-        {},
-        {"p": 1},
-        True,
+        lists={"p": 1},
+        vector=True,
     ),
     "MultivariateNormal": Family(
         multivariate_normal,
         "MultivariateNormal([m1, m2], cov=[[v1, c], [c, v2]])",
         ("mean",),
         _forms("mean cov"),
-        {},
-        {"mean": 1, "cov": 2},
-        True,
+        lists={"mean": 1, "cov": 2},
+        vector=True,
     ),
 }
 

@@ -28,9 +28,6 @@ class _Scope:
     members: dict[str, None] = field(default_factory=dict)
     subgraphs: dict[str, "_Scope"] = field(default_factory=dict)
 
-    def lineage(self) -> list["_Scope"]:
-        return [self, *self.parent.lineage()] if self.parent else [self]
-
     def default(self, kind: str) -> dict[str, str]:
         inherited = self.parent.default(kind) if self.parent else {}
         return inherited | self.defaults.get(kind, {})
@@ -112,6 +109,7 @@ class _Reader:
         if name:
             inner = scope.subgraphs.setdefault(unquote(name[0]), inner)
         self._body(body.children, inner)
+        scope.members |= inner.members
         return inner.members
 
     def _node(self, node: ParseTree, scope: _Scope) -> str:
@@ -125,6 +123,5 @@ class _Reader:
             self.drawing.positions[name] = token.start_pos + (token.type == "STRING")
             self.drawing.nodes[name] = False
             check_size(len(self.nodes), 0)
-        for enclosing in scope.lineage():
-            enclosing.members[name] = None
+        scope.members[name] = None
         return name

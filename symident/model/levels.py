@@ -6,15 +6,15 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from decimal import Decimal
 from numbers import Integral, Real
-from typing import Any
 
 from symident.errors import InputError, LimitError
 from symident.model.names import clean, listing
 from symident.model.spec import Node, Spec, numbered
+from symident.serialize import Json
 
 MAX_LEVELS = 200
 
-Levels = int | str | Mapping[str, Any]
+Levels = int | str | Mapping[str, Json]
 
 
 def declare(node: Node, declaration: object) -> Node:
@@ -75,7 +75,7 @@ def with_levels(spec: Spec, levels: Levels) -> Spec:
 def read_families(spec: Spec) -> Spec:
     """Return the model with its families read. sympy loads only if there is one."""
     if not spec.intervals and not any(node.family for node in spec.nodes.values()):
-        return replace(spec, distributions={}, parameters=(), definitions=())
+        return replace(spec, distributions={}, parameters=())
     from symident.model.declarations import with_families
 
     return with_families(spec)
@@ -91,7 +91,7 @@ def items(text: str, value: str, advice: str) -> Iterator[re.Match[str]]:
         start = match.end()
 
 
-def _parse(levels: Levels) -> tuple[int | None, Mapping[str, Any]]:
+def _parse(levels: Levels) -> tuple[int | None, Mapping[str, Json]]:
     if isinstance(levels, Mapping):
         return None, levels
     text = str(levels)
@@ -108,9 +108,9 @@ def _parse(levels: Levels) -> tuple[int | None, Mapping[str, Any]]:
 
 
 def _is_label(label: object) -> bool:
-    if isinstance(label, Decimal):  # As a model file gives 0.5.
-        return math.isfinite(label)
-    return isinstance(label, str | Integral) or (isinstance(label, Real) and math.isfinite(label))
+    if isinstance(label, str | Integral):
+        return True
+    return isinstance(label, Real | Decimal) and math.isfinite(label)
 
 
 def _spelled(label: object) -> str:

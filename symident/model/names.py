@@ -35,6 +35,11 @@ def clean(name: object, what: str = "name") -> str:
     return text
 
 
+def unspaced(text: object) -> str:
+    """Return the form in which two spellings of a query or of an entry's name are compared."""
+    return "".join(str(text).split())
+
+
 def is_usable(text: str) -> bool:
     return 0 < len(text) <= MAX_NAME_LENGTH and text.isprintable() and "`" not in text
 
@@ -43,6 +48,12 @@ def number_in(label: str) -> Fraction | None:
     """Return the number that a label spells, such as 5, -0.5 or 1/3, if it spells one."""
     text = label.replace("\N{MINUS SIGN}", "-")
     return Fraction(text) if len(text) <= MAX_NAME_LENGTH and re.fullmatch(_NUMBER, text) else None
+
+
+def require_decimal_point(text: str, position: int) -> None:
+    """Explain an error at this position, if it is the comma of a number such as 0,5."""
+    if re.fullmatch(r"\d,\d", text[max(0, position - 1) : position + 2]):
+        raise InputError("Write decimals with a point, as in 0.5.", text, position) from None
 
 
 @lru_cache(maxsize=4_096)

@@ -11,15 +11,8 @@ def scope(question: Question) -> str:
     spec, query, knowledge = question.spec, question.query, question.knowledge
     groups: dict[str, list[str]] = {}
     for name in spec.variables + spec.latents:
-        node = spec.nodes[name]
-        count = len(node.levels)
-        space = (
-            "binary" if count == 2 else f"with {count} levels" if count else "on any state space"
-        )
-        if spec.is_continuous(name):
-            space = "continuous" if node.continuous else "taken as continuous"
-        space = node.family.partition("(")[0].strip() or space
-        groups.setdefault(f"latent, {space}" if node.role == "latent" else space, []).append(name)
+        space = _state_space(spec, name)
+        groups.setdefault(f"latent, {space}" if name in spec.latents else space, []).append(name)
     parts = [f"{listing(names)} {space}" for space, names in groups.items()]
     free = [name for name in spec.indicators if name not in spec.distributions]
     if question.using:
@@ -27,12 +20,8 @@ def scope(question: Question) -> str:
     elif spec.distributions and spec.indicators:
         parts.append(f"{listing(free)} unrestricted" if free else "the mechanism as written")
     if spec.with_zeros:
-        parts += [
-            f"monotone dropout over {listing(spec.monotone)}",
-            "all other probabilities positive",
-        ]
-    else:
-        parts.append("all probabilities positive")
+        parts.append(f"monotone dropout over {listing(spec.monotone)}")
+    parts.append(f"{'all other' if spec.with_zeros else 'all'} probabilities positive")
     parts += [f"{quantity.text} known" for quantity in knowledge.quantities]
     parts += [text for text, _ in knowledge.equations]
     if query.counted:
@@ -42,21 +31,23 @@ def scope(question: Question) -> str:
     return "; ".join(parts)
 
 
+def _state_space(spec: Spec, name: str) -> str:
+    if name in spec.distributions:
+        return spec.distributions[name].name
+    if spec.is_continuous(name):
+        return "continuous" if spec.nodes[name].continuous else "taken as continuous"
+    if count := spec.level_count(name):
+        return "binary" if count == 2 else f"with {count} levels"
+    return "on any state space"
+
+
 def subject(spec: Spec, query: Query) -> str:
-    words = {
-        "target": "the target law",
-        "full": "the full law",
-        "parameters": "the set of all table entries",
-    }
-    kind = query.keyword
-    if kind is None:
+    if query.keyword is None:
         return query.text
-    if kind == "parameters" and spec.parameters:
-        return (
-            f"the set of parameters ({', '.join(spec.parameters)})"
-            if len(spec.parameters) < 8
-            else "the set of parameters"
-        )
-    if kind == "parameters" or len(query.law) > 6:
-        return words[kind]
-    return f"{words[kind]} {probability(map(quoted, query.law))}"
+    if query.keyword != "parameters":
+        law = f"the {query.keyword} law"
+        return law if len(query.law) > 6 else f"{law} {probability(map(quoted, query.law))}"
+    if not spec.parameters:
+        return "the set of all table entries"
+    names = f" ({', '.join(spec.parameters)})" if len(spec.parameters) < 8 else ""
+    return f"the set of parameters{names}"

@@ -108,11 +108,8 @@ class Resolver(TermReader):
 
     def _names(self) -> frozenset[str]:
         nodes = self.spec.nodes
-        vectors = (
-            name
-            for name in map(query_text.head, self.tree.find_data("call"))
-            if name in nodes and nodes[name].dimension
-        )
+        called = map(query_text.head, self.tree.find_data("call"))
+        vectors = (name for name in called if name in nodes and nodes[name].dimension)
         return frozenset((*self.syntax.words, *vectors))
 
     def _query(self) -> Query:

@@ -14,7 +14,7 @@ from lark.tree import Meta
 
 from symident.errors import InputError, LimitError
 from symident.model.expressions import MAX_DIGITS
-from symident.model.names import PLAIN, listing, quoted
+from symident.model.names import PLAIN, listing, quoted, require_decimal_point
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 50
@@ -108,8 +108,7 @@ def parse(text: str) -> ParseTree:
         if isinstance(error, UnexpectedToken) and error.token.type == "$END":
             raise InputError("This ends too soon. Close every ( and [.", text, len(text)) from None
         start = error.pos_in_stream or 0
-        if re.fullmatch(r"\d,\d", text[max(0, start - 1) : start + 2]):
-            raise InputError("Write decimals with a point, as in 0.5.", text, start) from None
+        require_decimal_point(text, start)
         raise InputError(
             "This cannot be read from here. Queries look like P(Y=1 | X=0), E[Y] or OR(X, Y); "
             "write * to multiply, and put `backticks` around a name or level with spaces.",

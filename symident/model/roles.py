@@ -2,23 +2,21 @@
 
 import re
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from itertools import pairwise
-from typing import Any
 
 import networkx as nx
 
 from symident.errors import InputError, did_you_mean
 from symident.model.drawing import Drawing
 from symident.model.names import clean
-from symident.model.spec import Forcing, Node, Spec
+from symident.model.spec import Forcing, Node, Spec, numbered
+from symident.serialize import Json
 
 NO_INDICATOR = (
     "The graph has no response indicator, so nothing in it can be missing. If a variable "
     "V can be missing, add its indicator R_V."
 )
-
-_Indicators = dict[str, tuple[tuple[str, ...], int]]
-"""For each indicator, the variables that it hides and its level when they are seen."""
 
 _LIKE_INDICATOR = re.compile(
     r"(?:r|m|miss|missing|obs)[_. ]?(.+)|(.+?)[_. ](?:r|m|miss|missing|obs|observed)", re.IGNORECASE
@@ -26,7 +24,7 @@ _LIKE_INDICATOR = re.compile(
 
 
 def assign_roles(
-    drawing: Drawing, declared: Mapping[str, Any], latent: Sequence[str], monotone: Sequence[str]
+    drawing: Drawing, declared: Mapping[str, Json], latent: Sequence[str], monotone: Sequence[str]
 ) -> Spec:
     """Return the model that a drawing and its declarations describe, with no levels yet."""
     if not drawing.nodes:
@@ -36,10 +34,10 @@ def assign_roles(
             _require(drawing, name, f"`{key}` names {name}")
     latents = {name for name, marked in drawing.nodes.items() if marked} | set(latent)
     indicators = _find_indicators(drawing, declared, latents)
+    owner = {variable: name for name, node in indicators.items() for variable in node.indicates}
     graph = nx.DiGraph()
     graph.add_nodes_from(drawing.nodes)
     graph.add_edges_from(drawing.edges)
-    owner = {variable: name for name, (hidden, _) in indicators.items() for variable in hidden}
     _drop_proxies(drawing, graph, owner)
     for tail, head in graph.edges:
         if tail in indicators and head not in indicators:
@@ -49,12 +47,10 @@ def assign_roles(
                 "name it V*.",
                 (tail, head),
             )
-    visits = list(pairwise(_dropout(monotone, owner, latents)))
-    graph.add_edges_from(visits)
-    forced = {
-        later: (Forcing(earlier, 1 - indicators[earlier][1], 1 - indicators[later][1]),)
-        for earlier, later in visits
-    }
+    for earlier, later in pairwise(_dropout(monotone, owner, latents)):
+        graph.add_edge(earlier, later)
+        rule = Forcing(earlier, 1 - indicators[earlier].seen, 1 - indicators[later].seen)
+        indicators[later] = replace(indicators[later], forced=(rule,))
     for a, b in drawing.bidirected:
         if a == b or a not in graph or b not in graph:
             raise drawing.error("<-> must join two different variables or indicators.", (a, b))
@@ -77,16 +73,7 @@ def assign_roles(
     for name in order:
         parents = tuple(sorted(graph.predecessors(name), key=order.__getitem__))
         if name in indicators:
-            indicates, seen = indicators[name]
-            nodes[name] = Node(
-                name,
-                "indicator",
-                parents,
-                ("0", "1"),
-                indicates=indicates,
-                seen=seen,
-                forced=forced.get(name, ()),
-            )
+            nodes[name] = replace(indicators[name], parents=parents)
         elif name in latents:
             # A stored result lists the latent of an edge <-> as a node, under the name given above.
             ends = sorted(graph.successors(name))
@@ -110,8 +97,9 @@ def _require(drawing: Drawing, name: str, context: str) -> None:
 
 
 def _find_indicators(
-    drawing: Drawing, declared: Mapping[str, Any], latents: set[str]
-) -> _Indicators:
+    drawing: Drawing, declared: Mapping[str, Json], latents: set[str]
+) -> dict[str, Node]:
+    """Return the indicators that are declared, or named as R_Y is, with no parents yet."""
     indicators = {
         clean(name): _declared(drawing, clean(name), entry) for name, entry in declared.items()
     }
@@ -126,7 +114,7 @@ def _find_indicators(
                     f"under [indicators] what {name} hides.",
                     name,
                 )
-            indicators[name] = ((variable,), 1)
+            indicators[name] = Node(name, "indicator", (), numbered(2), indicates=(variable,))
     shown = {name.casefold() for name in (*drawing.nodes, *drawing.labels.values())}
     for name, label in drawing.labels.items():
         is_indicator = label.startswith("R_") and name not in latents
@@ -139,10 +127,10 @@ def _find_indicators(
                 name,
             )
     owner: dict[str, str] = {}
-    for name, (hidden, _) in indicators.items():
+    for name, node in indicators.items():
         if name in latents:
             raise drawing.error(f"The indicator {name} is always seen: it cannot be latent.", name)
-        for variable in hidden:
+        for variable in node.indicates:
             if variable in latents or variable in indicators:
                 role = "latent" if variable in latents else "an indicator"
                 raise drawing.error(f"{variable} is {role}, so it cannot have one: {name}.", name)
@@ -155,7 +143,7 @@ def _find_indicators(
     return indicators
 
 
-def _declared(drawing: Drawing, name: str, entry: Any) -> tuple[tuple[str, ...], int]:
+def _declared(drawing: Drawing, name: str, entry: Json) -> Node:
     _require(drawing, name, f"[indicators] declares {name}")
     entry = entry if isinstance(entry, Mapping) else {"of": entry}
     hidden, seen = entry.get("of"), entry.get("seen", 1)
@@ -167,7 +155,7 @@ def _declared(drawing: Drawing, name: str, entry: Any) -> tuple[tuple[str, ...],
     variables = tuple(dict.fromkeys(map(clean, hidden)))
     for variable in variables:
         _require(drawing, variable, f"{name} is declared to hide {variable}")
-    return variables, int(seen)
+    return Node(name, "indicator", (), numbered(2), indicates=variables, seen=int(seen))
 
 
 def _drop_proxies(drawing: Drawing, graph: nx.DiGraph, owner: Mapping[str, str]) -> None:

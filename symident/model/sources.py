@@ -4,12 +4,14 @@ import io
 import os
 import re
 import sys
-import tomllib
 from decimal import Decimal
 from pathlib import Path
-from typing import Any
+
+import tomli
 
 from symident.errors import InputError, LimitError, did_you_mean
+from symident.model.names import require_decimal_point
+from symident.serialize import Json
 
 MAX_FILE_BYTES = 20_000_000
 
@@ -57,41 +59,32 @@ def is_graph_text(source: Source) -> bool:
     return bool(re.search(r"->|<-|--|[→←↔;{\n]", source) or (" " in source and not names_file))
 
 
-def read_document(source: Source) -> dict[str, Any]:
+def read_document(source: Source) -> dict[str, Json]:
     """Return the keys of the model that a command's MODEL argument names."""
     text = os.fspath(source) if is_graph_text(source) else read_text(source)
     return parse_document(text, os.fspath(source).lower().endswith(".toml"))
 
 
-def parse_document(text: str, is_toml: bool = False) -> dict[str, Any]:
+def parse_document(text: str, is_toml: bool = False) -> dict[str, Json]:
     """Return the keys of a model from TOML, or from bare dagitty or DOT text."""
     if not is_toml and not re.search(r"(?im)^[ \t]*(graph[ \t]*=|\[variables\])", text):
         return {"graph": text}
     try:
-        return tomllib.loads(text, parse_float=Decimal)
+        return tomli.loads(text, parse_float=Decimal)
+    except tomli.TOMLDecodeError as error:
+        require_decimal_point(text, error.pos)
+        raise InputError(
+            f"This is not valid TOML: {error}. Look there for a key or [table] that is given "
+            "twice, for an invisible character, or for text, a fraction or a name with spaces that "
+            'needs straight quotes (""" over several lines). A key belongs to the last [table] '
+            "above it, so `query` and `known` go above the first one.",
+            text,
+            error.pos,
+        ) from None
     except RecursionError:
         raise LimitError("The file's brackets are nested too deeply.") from None
-    except (ValueError, ArithmeticError) as error:
-        place = re.search(r"\(at line (\d+), column (\d+)\)", str(error))
-        start = len(text)
-        if place:
-            before = text.split("\n")[: int(place[1]) - 1]
-            start = sum(len(line) + 1 for line in before) + int(place[2]) - 1
-        if start and re.fullmatch(r"[0-9],[0-9]", text[start - 1 : start + 2]):
-            raise InputError("Write decimals with a point, as in 0.5.", text, start) from None
-        if str(error).startswith(("Cannot overwrite", "Cannot declare")):
-            raise InputError(
-                "This key or [table] is given twice. Join the two. A key belongs to the last "
-                "[table] above it, so `query` and `known` go above the first one.",
-                text,
-                start,
-            ) from None
-        raise InputError(
-            f"This is not valid TOML: {error}. Look for an invisible character there, or for text, "
-            'a fraction or a name with spaces that needs straight quotes (""" over several lines).',
-            text,
-            start,
-        ) from None
+    except (ValueError, ArithmeticError):
+        raise LimitError("The file holds a number with too many digits.") from None
 
 
 def catalog_path(name: str) -> Path:

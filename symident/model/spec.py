@@ -1,14 +1,15 @@
 """The frozen description of a model: its nodes, their roles and levels, and what is known."""
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from fractions import Fraction
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, Literal, NamedTuple
+from typing import TYPE_CHECKING, Literal, NamedTuple
 
 from symident.errors import InputError, did_you_mean
 from symident.model.graph_syntax import write_name
 from symident.model.names import listing, number_in, quoted
+from symident.serialize import Json
 
 if TYPE_CHECKING:
     from symident.model.families import Distribution
@@ -99,16 +100,14 @@ class Spec:
     monotone: tuple[str, ...] = ()
     """The visits as the model's file lists them, for writing. `Node.forced` has their meaning."""
     known: tuple[str, ...] = ()
-    values: Mapping[str, Any] = field(default_factory=dict)
+    values: Mapping[str, Json] = field(default_factory=dict)
     title: str = ""
     notes: tuple[str, ...] = ()
-    intervals: Mapping[str, Any] = field(default_factory=dict)
+    intervals: Mapping[str, Json] = field(default_factory=dict)
     """The `[parameters]` table."""
     distributions: Mapping[str, "Distribution"] = field(default_factory=dict)
     parameters: tuple[str, ...] = ()
     """The names that the families use for parameters."""
-    definitions: tuple[Callable[..., "Distribution"], ...] = ()
-    """What the families' names meant when the model was read. A user may define one again."""
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Spec) and self._content == other._content
@@ -123,7 +122,7 @@ class Spec:
     @cached_property
     def _content(self) -> dict[str, object]:
         content = {each.name: getattr(self, each.name) for each in fields(self)}
-        laws = {name: (law.arguments, law.positive) for name, law in self.distributions.items()}
+        laws = {n: (x.build, x.arguments, x.positive) for n, x in self.distributions.items()}
         nodes, values = tuple(self.nodes.values()), repr(self.values)  # A value may be any object.
         return content | {"nodes": nodes, "distributions": laws, "values": values}
 
@@ -251,9 +250,7 @@ class Spec:
             name: replace(node, family="", dimension=0, is_number=False)
             for name, node in self.nodes.items()
         }
-        return replace(
-            self, nodes=nodes, distributions={}, parameters=(), intervals={}, definitions=()
-        )
+        return replace(self, nodes=nodes, distributions={}, parameters=(), intervals={})
 
     def is_continuous(self, name: str) -> bool:
         """Say whether a node has a density: by its family, declaration or use in a formula."""
@@ -264,7 +261,7 @@ class Spec:
             name in self.nodes[child].parents for child in self.distributions
         )
 
-    def to_document(self) -> dict[str, Any]:
+    def to_document(self) -> dict[str, Json]:
         """Return the model as the keys of a model file, leaving out its values."""
         lone = " ".join(map(write_name, self.nodes))
         edges = [

@@ -2,7 +2,7 @@
 
 import itertools
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
@@ -25,22 +25,19 @@ class Piece:
 
     def values(self, count: int) -> list[Fraction]:
         """Return this many of its values, or all if it has fewer. Plain ones come first."""
-        return list(itertools.islice(self._values(count), count))
-
-    def _values(self, count: int) -> Iterator[Fraction]:
         low, high = self.low, self.high
         if low is not None and low == high:
-            yield low
-            return
+            return [low]
         first = -math.inf if low is None else math.floor(low) + 1
         last = math.inf if high is None else math.ceil(high) - 1
         start = int(min(max(first, 0), last))
         near = [*range(start, start + count), *range(start - 1, start - count, -1)]
         whole = [Fraction(k) for k in near if first <= k <= last]
-        yield from whole
-        if low is not None and high is not None and not self.is_whole:
-            halves = (low + (high - low) / 2**k for k in itertools.count(1))
-            yield from (x for x in halves if x not in whole)
+        if low is None or high is None or self.is_whole:
+            return whole[:count]
+        halves = (low + (high - low) / 2**k for k in itertools.count(1))
+        values = itertools.chain(whole, (x for x in halves if x not in whole))
+        return list(itertools.islice(values, count))
 
 
 @dataclass(frozen=True)

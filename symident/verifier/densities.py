@@ -8,7 +8,6 @@ import itertools
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import partial
-from typing import Any
 
 import numpy as np
 import sympy
@@ -16,16 +15,16 @@ import sympy
 from symident.algebra.analytic import BALLS, Point
 from symident.algebra.closed_forms import is_zero
 from symident.algebra.spans import is_nonzero
-from symident.errors import InputError, UnsettledError, did_you_mean
+from symident.errors import InputError, UnsettledError
 from symident.law.closed_form import latents, patterns, quantities, samples
 from symident.law.closed_form.blocks import Block, Subject, conditional_block
 from symident.law.closed_form.joint import ClosedFormLaw, State
 from symident.model import query_text
 from symident.model.arguments import Reader
-from symident.model.declarations import read_constant
+from symident.model.declarations import read_values
 from symident.model.families import categorical
 from symident.model.functions import write
-from symident.model.names import probability, quoted
+from symident.model.names import probability, quoted, unspaced
 from symident.model.queries import Query
 from symident.model.query_reader import read_knowledge
 from symident.model.question import Question
@@ -37,8 +36,8 @@ _WITNESSES = 4
 
 def compare(
     question: Question,
-    first: Mapping[str, Any],
-    second: Mapping[str, Any],
+    first: Mapping[str, object],
+    second: Mapping[str, object],
     second_spec: Spec | None = None,
 ) -> dict[str, list[str]]:
     """Raise `WrongError` unless two laws share their evidence. Return where a query differs.
@@ -85,26 +84,18 @@ def targets_differ(first: Spec, second: Spec) -> bool:
 
 
 def read_parameters(
-    joint: ClosedFormLaw, values: Mapping[str, Any], where: str
+    joint: ClosedFormLaw, values: Mapping[str, object], where: str
 ) -> dict[sympy.Symbol, sympy.Expr]:
     """Return the value of every parameter. Names of response probabilities are passed over."""
-    symbols = {"".join(s.name.split()): s for s in joint.declared}
-    parameters = {}
-    for key, value in values.items():
-        if (name := "".join(str(key).split())) in symbols:
-            parameters[symbols[name]] = read_constant(key, value)
-        elif not name.startswith("P("):
-            raise InputError(
-                f"{where} names {key}, which is no parameter.{did_you_mean(name, symbols)}"
-            )
+    given = read_values((s.name for s in joint.declared), values, where)
     for s in joint.declared:
-        if s not in parameters:
+        if s.name not in given:
             raise InputError(f'{where} gives no value for {s}. Add "{s}" = "1/2", say.')
-    return parameters
+    return {s: given[s.name] for s in joint.declared}
 
 
 def read_law(
-    spec: Spec, values: Mapping[str, Any], which: str, needs_mechanism: bool = True
+    spec: Spec, values: Mapping[str, object], which: str, needs_mechanism: bool = True
 ) -> ClosedFormLaw:
     """Return the model with numbers for its parameters and expressions for its free indicators."""
     spec, values = _with_variables_given(spec, values)
@@ -115,9 +106,9 @@ def read_law(
         raise WrongError(f"in the {which} law, {broken} is not positive.")
     law = ClosedFormLaw(spec, False, parameters)
     rules: dict[str, list[tuple[State, sympy.Expr]]] = {}
-    names = {"".join(s.name.split()) for s in parameters}
+    names = {unspaced(s.name) for s in parameters}
     for key, value in values.items():
-        if "".join(str(key).split()) not in names:
+        if unspaced(key) not in names:
             name, state, expr = _read_rule(law, str(key), str(value))
             rules.setdefault(name, []).append((state, expr))
     for name in spec.indicators if needs_mechanism else ():
@@ -130,7 +121,9 @@ def read_law(
     return law
 
 
-def _with_variables_given(spec: Spec, values: Mapping[str, Any]) -> tuple[Spec, Mapping[str, Any]]:
+def _with_variables_given(
+    spec: Spec, values: Mapping[str, object]
+) -> tuple[Spec, Mapping[str, object]]:
     """Take in the entries such as "P(Y=1|X)" = "1/2 + (X > 0)/8" of unrestricted variables.
 
     Return the special case in which they are families, with no open latent, and the other values.

@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from decimal import Decimal
 from fractions import Fraction
-from typing import Any, TypeAlias
+from typing import TypeAlias
 
 import numpy as np
 from flint import fmpq
@@ -18,6 +18,7 @@ from symident.model import query_text
 from symident.model.expressions import Expr
 from symident.model.query_reader import read_query
 from symident.model.tables import Layout
+from symident.serialize import Json
 
 MAX_DIGITS = 4_000
 MAX_FIELD_DEGREE = 32
@@ -68,7 +69,7 @@ class ExactLaw:
         }
 
 
-def read_law(layout: Layout, values: Mapping[str, Any], which: str) -> ExactLaw:
+def read_law(layout: Layout, values: Mapping[str, object], which: str) -> ExactLaw:
     """Return the law with these exact entries. One level in each row may be left out."""
     given = _by_entry(layout, values, which)
     point = np.empty(layout.size, dtype=object)
@@ -109,7 +110,7 @@ def read_number(value: object, key: str) -> fmpq:
         raise type(error)(f"The value of {key}: {error}") from None
 
 
-def read_algebraic(document: Any) -> dict[str, Algebraic]:
+def read_algebraic(document: Json) -> dict[str, Algebraic]:
     """Read entries that are polynomials in a root of another polynomial."""
     try:
         coefficients = [read_number(c, "a coefficient") for c in document["polynomial"]]
@@ -130,7 +131,7 @@ def read_algebraic(document: Any) -> dict[str, Algebraic]:
         raise InputError("The result is damaged: its `algebraic` cannot be read.") from None
 
 
-def write_algebraic(entries: Mapping[str, Algebraic]) -> dict[str, Any]:
+def write_algebraic(entries: Mapping[str, Algebraic]) -> dict[str, Json]:
     field = next(iter(entries.values())).field
     return {
         "polynomial": [str(c) for c in field.coefficients],
@@ -160,7 +161,7 @@ def same(saved: object, computed: object) -> bool:
 
 
 def _by_entry(
-    layout: Layout, values: Mapping[str, Any], which: str
+    layout: Layout, values: Mapping[str, object], which: str
 ) -> dict[tuple[str, tuple[int, ...]], Exact]:
     usual = {
         layout.entry_name(name, cell): (name, cell)

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from symident.algebra.fields import Algebraic
-from symident.errors import InputError, UnsettledError
+from symident.errors import UnsettledError
 from symident.formula.derivation import rests_on_steps
 from symident.model import relevance
 from symident.model.document import from_document
@@ -15,6 +15,7 @@ from symident.model.spec import Node, Spec
 from symident.model.stand_ins import with_levels
 from symident.model.tables import Layout
 from symident.results import Counterexample, Result, Verdict
+from symident.serialize import Json
 from symident.verifier import laws, pairs
 from symident.verifier.formulas import check_formula
 from symident.verifier.laws import WrongError
@@ -22,8 +23,6 @@ from symident.verifier.laws import WrongError
 
 def read_question(result: Result) -> Question:
     """Return the question that a result answers."""
-    if not isinstance(result.using, str | None):
-        raise InputError("The result is damaged: its `using` is not text.")
     return Question.read(from_document(result.model), result.query, result.using or "")
 
 
@@ -56,10 +55,8 @@ def _part(question: Question, aside: tuple[str, ...]) -> Question:
     return question.on(relevance.without(question.spec, aside))
 
 
-def _within(spec: Spec, query: Query, document: object) -> Spec:
+def _within(spec: Spec, query: Query, document: Mapping[str, Json]) -> Spec:
     """Return the model that a pair belongs to, having checked that it is a special case."""
-    if not isinstance(document, Mapping):
-        raise InputError("The result is damaged: its counterexample's `model` cannot be read.")
     special = from_document(document)
     for name in {**spec.nodes, **special.nodes}:
         general, node = spec.nodes.get(name), special.nodes.get(name)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import replace
 
 from symident.errors import InputError
-from symident.model.names import listing
+from symident.model.names import listing, unspaced
 from symident.model.queries import Knowledge
 from symident.model.query_reader import read_knowledge, read_query
 from symident.model.question import Question
@@ -88,8 +88,8 @@ def _structure(spec: Spec) -> object:
         )
         for name, node in spec.nodes.items()
     }
-    ranges = {name: "".join(text.split()) for name, text in spec.intervals.items()}
-    return nodes, ranges, {"".join(text.split()) for text in spec.known}
+    ranges = {name: unspaced(text) for name, text in spec.intervals.items()}
+    return nodes, ranges, set(map(unspaced, spec.known))
 
 
 def _require_same_variables(first: Spec, second: Spec) -> None:
