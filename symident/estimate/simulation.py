@@ -9,12 +9,12 @@ import numpy as np
 import sympy
 
 from symident.data.sample import Sample
-from symident.errors import InputError, LimitError, did_you_mean
+from symident.errors import InputError, LimitError
 from symident.estimate.space import known_values, space
 from symident.law.quadrature.joint import QuadratureLaw, numeric
 from symident.law.quadrature.sampling import draw, hidden
-from symident.model.declarations import read_constant
-from symident.model.names import listing
+from symident.model.declarations import read_values
+from symident.model.names import listing, unspaced
 from symident.model.spec import Node, Spec
 from symident.numerics.arrays import Columns, Floats
 from symident.numerics.derivatives import Formula
@@ -96,8 +96,8 @@ def _plain_numbers(node: Node) -> list[float]:
 
 def with_values(spec: Spec, values: Mapping[str, Any]) -> Spec:
     """Return the model with these values in place of its own, and of those that it knows."""
-    given = {"".join(str(key).split()): (str(key), value) for key, value in values.items()}
-    declared = {"".join(str(key).split()): (key, value) for key, value in spec.values.items()}
+    given = {unspaced(key): (str(key), value) for key, value in values.items()}
+    declared = {unspaced(key): (key, value) for key, value in spec.values.items()}
     known = tuple(
         text
         for text in spec.known
@@ -130,17 +130,10 @@ def parameters(spec: Spec, ruled: Collection[str] = ()) -> Floats:
 
 
 def _named(spec: Spec, fixed: Mapping[str, Fraction]) -> dict[str, sympy.Expr]:
-    names = {"".join(name.split()): name for name in spec.parameters}
-    values = {name: sympy.Rational(value) for name, value in fixed.items()}
-    for key, text in spec.values.items():
-        if (plain := "".join(str(key).split())) in names:
-            value = read_constant(key, text)
-            if values.setdefault(names[plain], value) != value:
-                raise InputError(f"The value of {key} contradicts its known value. Correct one.")
-        elif not plain.startswith("P("):
-            raise InputError(
-                f"{key} is given a value, but is no parameter.{did_you_mean(plain, names)}"
-            )
+    values = read_values(spec.parameters, spec.values, "The simulated law")
+    for name, known in fixed.items():
+        if values.setdefault(name, sympy.Rational(known)) != sympy.Rational(known):
+            raise InputError(f"The value of {name} contradicts its known value. Correct one.")
     if absent := [name for name in spec.parameters if name not in values]:
         raise _no_value(absent)
     return values

@@ -87,7 +87,7 @@ def read_constant(key: str, value: object) -> sympy.Expr:
 def read_values(
     names: Iterable[str], values: Mapping[str, object], where: str
 ) -> dict[str, sympy.Expr]:
-    """Return the values that these parameters are given, in any spacing. Other P( ) are left."""
+    """Return the values that these parameters are given, in any spacing. Skip any other P( )."""
     spelled = {unspaced(name): name for name in names}
     given = {}
     for key, value in values.items():
@@ -136,7 +136,8 @@ def _read(reader: Reader, node: Node) -> tuple[Family, Distribution]:
             main = min(regressions, key=list(family.links).index)
             chosen = reader.word(link).lower() if link and key == main else family.links[key]
             if chosen not in LINKS:
-                raise reader.error(f"There is no link {chosen}. There are {listing(LINKS)}.", link)
+                message = f"There is no link {chosen}. There are {listing(LINKS)}."
+                raise reader.error(message, link or argument)
             alone = len(regressions) == 1 or key in family.positional
             prefix = node.name if alone else f"{node.name}.{key}"
             arguments[key] = LINKS[chosen](reader.predictor(argument.children[0], prefix))

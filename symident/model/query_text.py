@@ -14,7 +14,7 @@ from lark.tree import Meta
 
 from symident.errors import InputError, LimitError
 from symident.model.expressions import MAX_DIGITS
-from symident.model.names import PLAIN, listing, quoted, require_decimal_point
+from symident.model.names import PLAIN, listing, quoted, require_decimal_point, unspaced
 
 MAX_LENGTH = 20_000
 MAX_DEPTH = 50
@@ -157,7 +157,7 @@ class TreeReader:
         """Return the name in X, X[1] or `a b`[1] without any quotes, and with its brackets."""
         name = head(tree)
         brackets = self.text[tree.children[0].end_pos : tree.meta.end_pos]
-        return name, name + "".join(brackets.split()) if tree.data == "call" else name
+        return name, name + unspaced(brackets) if tree.data == "call" else name
 
     def only_argument(self, call: ParseTree) -> ParseTree:
         arguments = arguments_of(call)
@@ -210,7 +210,7 @@ def number(text: str, max_digits: int = MAX_DIGITS) -> Fraction:
         raise LimitError(f"A number may have at most {max_digits:,} digits.")
     try:
         if match:
-            return Fraction("".join(text.split()))
+            return Fraction(unspaced(text))
     except (ValueError, ZeroDivisionError):
         pass
     raise InputError(f'{text[:40]!r} is not a number. Write a fraction or a decimal: "2/3", 0.25.')

@@ -9,6 +9,7 @@ from collections.abc import Iterable
 
 from symident.errors import InputError, LimitError
 from symident.model import query_text
+from symident.model.names import unspaced
 from symident.model.query_text import ParseTree
 
 MAX_TERMS = 500
@@ -44,7 +45,7 @@ class Expansion(query_text.TreeReader):
                     "+ offset(-Z) subtracts Z, and + offset(Z) adds it.",
                     tree,
                 )
-            self.offsets.setdefault("".join(word.split()), tree)
+            self.offsets.setdefault(unspaced(word), tree)
             return []
         if tree.data == "signed":
             sign, operand = tree.children
@@ -124,7 +125,7 @@ class Expansion(query_text.TreeReader):
                 tree,
             )
         word = self.word(tree)
-        name = word if tree.data == "name" else "".join(word.split())
+        name = word if tree.data == "name" else unspaced(word)
         name = f"({name})" if tree.data == "relation" else name
         self.names.setdefault(name, tree)
         return {name: tree}
