@@ -224,7 +224,7 @@ def test_a_model_file_as_it_is_saved(tmp_path, text, name):
         (TOML.replace('"mid"', '"low"'), "same level twice"),
         (TOML.replace('"Shadow"', "Shadow"), "line 1"),
         (TOML.replace("Y = 2", "Y = 2,5"), "decimals with a point"),
-        (TOML.replace("Y = 2", "Y = " + "9" * 5_000), "too many digits"),
+        (TOML.replace("Y = 2", "Y = 1e" + "9" * 30), "too many digits"),
         (TOML.replace("query =", 'monotone = ["Y", "Z"]\nquery ='), "Z has no indicator"),
         (TOML.replace("query =", 'latent = ["W"]\nquery ='), "no such node"),
         (TOML + '[indicators]\nM = { of = "Y" }', "no such node"),
