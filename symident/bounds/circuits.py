@@ -12,18 +12,29 @@ import itertools
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from fractions import Fraction
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
+import numpy as np
 from flint import fmpz_mat
 
 from symident.errors import LimitError
 from symident.model import expressions as ex
 from symident.model.expressions import Apply, Expr, Prob
 from symident.model.tables import Layout
+from symident.numerics import jets
 
 MAX_CIRCUITS = 200
 MAX_DEGREE = 12
 _MAX_SUBSETS = 5_000
+
+_Form = Literal["number", "product", "logarithm", "other"]
+_RULES: dict[tuple[str, ...], _Form] = {
+    **{(op, "product"): "product" for op in ("*", "/", "^", "sqrt")},
+    ("log", "product"): "logarithm",
+    ("+", "logarithm"): "logarithm",
+    ("exp", "logarithm"): "product",
+}
+"""The form of an operation's result, from the one form of its arguments that are not numbers."""
 
 
 class _Binomial(NamedTuple):
@@ -90,32 +101,54 @@ def _in_entries(layout: Layout, equation: Expr, ties: Mapping[Expr, Expr]) -> Ex
 
 
 def _binomial(layout: Layout, equation: Expr) -> _Binomial | None:
-    """Return an equation on the logarithmic scale, if it is linear there and relates entries."""
-    leaves = dict.fromkeys(leaf for leaf in ex.leaves(equation) if not isinstance(leaf, Fraction))
-    if not all(map(layout.entry_of, leaves)):
-        return None
-    import sympy
+    """Return an equation on the logarithmic scale, if it is linear there and relates entries.
 
-    from symident.law import integrands
+    Its constant and its exponents are then its value and gradient where each entry is 1.
+    """
+    entries = [*dict.fromkeys(e for e in ex.leaves(equation) if not isinstance(e, Fraction))]
+    if len(entries) < 2 or not all(map(layout.entry_of, entries)):
+        return None
 
-    symbols: dict[Expr, sympy.Symbol] = {leaf: sympy.Dummy(positive=True) for leaf in leaves}
-    difference = ex.interpret(
-        equation, lambda leaf: symbols.get(leaf) or sympy.Rational(leaf), integrands.apply
-    )
-    if len(difference.free_symbols) < 2:
+    def at_one(leaf: Expr) -> jets.Differentiated:
+        value = float(leaf) if isinstance(leaf, Fraction) else 1.0
+        return value, np.array([leaf == entry for entry in entries], float)
+
+    difference = _in_logarithms(equation)
+    if _form(difference) != "logarithm":
         return None
-    terms = sympy.Add.make_args(difference)
-    if len(terms) == 2 and not difference.has(sympy.log) and (-terms[0] / terms[1]).is_positive:
-        difference = sympy.log(-terms[0] / terms[1])
-    logs = {sympy.log(symbol): leaf for leaf, symbol in symbols.items()}
-    expanded = sympy.expand(difference, multinomial=False)
-    constant, linear = expanded.as_independent(*symbols.values(), as_Add=True)
-    weights = linear.as_coefficients_dict()
-    if not weights.keys() <= logs.keys():
+    with np.errstate(all="ignore"):
+        constant, gradient = ex.interpret(difference, at_one, jets.compose)
+    if not np.isfinite([constant, *gradient]).all():
         return None
-    scale = math.lcm(*(weight.q for weight in weights.values()))
-    exponents = {entry: int(scale * weights[log]) for log, entry in logs.items() if log in weights}
-    return _Binomial(exponents, float(scale * constant))
+    weights = [Fraction(weight).limit_denominator(1_000) for weight in gradient.tolist()]
+    if not any(weights) or np.abs(gradient - np.array(weights, float)).max() > 1e-14:
+        return None
+    scale = math.lcm(*(weight.denominator for weight in weights))
+    exponents = {entry: int(scale * w) for entry, w in zip(entries, weights, strict=True) if w}
+    return _Binomial(exponents, scale * float(constant))
+
+
+def _in_logarithms(equation: Expr) -> Expr:
+    """Write a + b = 0 as log(-a/b) = 0, if those are products."""
+    terms = [ex.combine("*", *pair) for pair in ex.summands(equation)]
+    number = sum((term for term in terms if isinstance(term, Fraction)), Fraction(0))
+    match [term for term in terms if not isinstance(term, Fraction)] + ([number] if number else []):
+        case [first, second] if _form(first) != "logarithm":
+            return Apply("log", (Apply("/", (first, ex.combine("*", Fraction(-1), second))),))
+    return equation
+
+
+def _form(expr: Expr) -> _Form:
+    """Say whether this is a number, a product of powers of entries, or the logarithm of one."""
+
+    def apply(op: str, forms: list[_Form]) -> _Form:
+        varying = [form for form in forms if form != "number"]
+        is_scaled = len(varying) == 1 and (op == "*" or (op == "/" and forms[1] == "number"))
+        if is_scaled or not varying:
+            return varying[0] if varying else "number"
+        return _RULES.get((op, *set(varying)), "other")
+
+    return ex.interpret(expr, lambda e: "number" if isinstance(e, Fraction) else "product", apply)
 
 
 def _entries(group: Sequence[_Binomial]) -> list[Expr]:

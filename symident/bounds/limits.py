@@ -7,14 +7,15 @@ law passes if the solution lies beside it. This is a test in floating point, and
 """
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
+from typing import NamedTuple
 
 import numpy as np
 from flint import arb, ctx
 
-from symident import budget
 from symident.bounds.steps import Quantity
+from symident.numerics import newton
 from symident.numerics.arrays import Floats
 
 _TINY, _SMALL = 1e-12, 1e-10
@@ -22,6 +23,8 @@ _TINY, _SMALL = 1e-12, 1e-10
 _NEAR, _DRIFT = 1e-6, 1e-5
 """How far the positive law may lie, and how much a value may change on the way."""
 _BITS, _STEPS, _STRIDE, _SOLVED = 400, 80, 3.0, 1e-5
+_FEW_STEPS = 30
+"""Too few to bring an entry down to the size of rounding, where it would pass for a solution."""
 
 
 @dataclass(frozen=True)
@@ -30,14 +33,20 @@ class Closure:
 
     equations: tuple[Quantity, ...] = ()
     at_limit: tuple[Quantity, ...] = ()
-    """Equations such as P(Y=2) = 0, which no positive law satisfies, and which are approached."""
+    """Equations such as P(Y=2) = 0, which no positive law satisfies together with the others, and
+    which are approached."""
 
-    def given(self, equations: Iterable[Quantity]) -> "Closure":
-        solvable, at_limit = list(self.equations), list(self.at_limit)
-        for equation in equations:
-            irregular = np.sin(range(equation.cube.size))
-            (at_limit if _root([equation], irregular) is None else solvable).append(equation)
-        return Closure(tuple(solvable), tuple(at_limit))
+    def given(self, equations: Sequence[Quantity]) -> "Closure":
+        """Add equations. Of those that ask for a 0 only together, the first is approached."""
+        if not equations:
+            return self
+        joined = (*self.equations, *equations)
+        if _root(joined, np.sin(range(joined[0].cube.size)), _FEW_STEPS) is not None:
+            return Closure(joined, self.at_limit)
+        if len(equations) == 1:
+            return Closure(self.equations, (*self.at_limit, *equations))
+        half = len(equations) // 2
+        return self.given(equations[half:]).given(equations[:half])
 
     def holds(self, point: Floats) -> bool:
         return not self.equations or self._beside(point, _TINY) is not None
@@ -55,7 +64,7 @@ class Closure:
     def _beside(self, point: Floats, start: float) -> Floats | None:
         """Return the logits of a solution beside a law, if one is found."""
         above, below = (np.where(side > 0, side, start) for side in (point, 1 - point))
-        logits = _root(self.equations, np.log(above / below))
+        logits = _root(self.equations, np.log(above / below), _STEPS)
         if logits is None or np.abs(1 / (1 + np.exp(-logits)) - point).max() > _NEAR:
             return None
         return logits if all(abs(_value(e, logits)) <= _DRIFT for e in self.at_limit) else None
@@ -66,26 +75,37 @@ def _value(quantity: Quantity, logits: Floats | None) -> float:
         return math.nan if logits is None else quantity.value(_precise(logits))
 
 
-def _root(equations: Sequence[Quantity], logits: Floats) -> Floats | None:
-    """Each step is the shortest in Fisher's metric, so tiny entries move before the others do."""
-    for _ in range(_STEPS):
-        budget.check()
-        with ctx.workprec(_BITS):
-            law = _precise(logits)
-            pairs = [equation.imbalance(law) for equation in equations]
-        residuals, jacobian = map(np.array, zip(*pairs, strict=True))
-        if not (np.isfinite(residuals).all() and np.isfinite(jacobian).all()):
-            return None
-        spreads = 0.5 / np.cosh(logits / 2)
-        rows = jacobian * spreads
-        sizes = np.abs(rows).max(axis=1) + 1e-100
-        step = np.linalg.lstsq(rows / sizes[:, None], -residuals / sizes, 1e-14)[0] / spreads
-        longest = np.abs(step).max()
-        logits = logits + step / max(longest / _STRIDE, 1)
-        scales = np.clip(np.abs(jacobian) @ spreads**2, 1e-90, 1)
-        if longest < _SOLVED and (np.abs(residuals) < _SOLVED * scales).all():
-            return np.asarray(logits)
-    return None
+class _Iterate(NamedTuple):
+    logits: Floats
+    step: Floats
+    is_solved: bool
+
+
+def _root(equations: Sequence[Quantity], start: Floats, steps: int) -> Floats | None:
+    def advance(point: _Iterate, _: float) -> _Iterate | None:
+        return _iterate(equations, point.logits + point.step)
+
+    first = _Iterate(start, np.zeros(len(start)), False)
+    last, _ = newton.damped_newton(first, lambda point: point.is_solved, advance, steps, 0)
+    return last.logits + last.step if last.is_solved else None
+
+
+def _iterate(equations: Sequence[Quantity], logits: Floats) -> _Iterate | None:
+    """The step is the shortest in Fisher's metric, so tiny entries move before the others do."""
+    with ctx.workprec(_BITS):
+        law = _precise(logits)
+        pairs = [equation.imbalance(law) for equation in equations]
+    residuals, jacobian = map(np.array, zip(*pairs, strict=True))
+    if not (np.isfinite(residuals).all() and np.isfinite(jacobian).all()):
+        return None
+    spreads = 0.5 / np.cosh(logits / 2)
+    rows = jacobian * spreads
+    sizes = np.abs(rows).max(axis=1) + 1e-100
+    step = np.linalg.lstsq(rows / sizes[:, None], -residuals / sizes, 1e-14)[0] / spreads
+    longest = np.abs(step).max()
+    scales = np.clip(np.abs(jacobian) @ spreads**2, 1e-90, 1)
+    is_solved = longest < _SOLVED and (np.abs(residuals) < _SOLVED * scales).all()
+    return _Iterate(logits, step / max(longest / _STRIDE, 1), bool(is_solved))
 
 
 def _precise(logits: Floats) -> Floats:

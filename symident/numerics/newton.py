@@ -21,7 +21,6 @@ Jacobians (point, equation, entry)."""
 Room = Callable[[Floats], tuple[Floats, Floats]]
 """From points, to how far each entry may fall and rise before the point leaves the region."""
 
-_HALVINGS = 50
 _ROUNDS = 25
 _CONVERGED = 1e-13
 _STUCK = 1e-7
@@ -32,6 +31,7 @@ def damped_newton(
     is_solved: Callable[[State], bool],
     advance: Callable[[State, float], State | None],
     steps: int,
+    halvings: int = 49,
 ) -> tuple[State, int]:
     """Take Newton's steps, halving each until it is accepted.
 
@@ -48,6 +48,8 @@ def damped_newton(
         From a point and a share of its step, to the next point, or to None if that is refused.
     steps : int
         The most steps.
+    halvings : int
+        The most times that one step is halved.
 
     Returns
     -------
@@ -61,7 +63,7 @@ def damped_newton(
         budget.check()
         if is_solved(point):
             return point, done
-        trials = (advance(point, 0.5**halvings) for halvings in range(_HALVINGS))
+        trials = (advance(point, 0.5**k) for k in range(halvings + 1))
         following = next((trial for trial in trials if trial is not None), None)
         if following is None:
             return point, done

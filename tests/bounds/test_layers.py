@@ -8,9 +8,12 @@ from scipy.optimize import minimize
 from scipy.special import expit
 
 from symident import InputError, Model
+from symident.bounds.circuits import with_circuits
 from symident.bounds.layers import LayeredModel
 from symident.bounds.steps import Quantity
+from symident.law.tensor.cube import Cube
 from symident.model.question import Question
+from symident.model.tables import Layout
 from tests.bounds.test_ranges import ANSWERS, assert_range, bounds
 
 GRAPH = "Z -> Y -> R_Y; Z -> R_Y"
@@ -149,6 +152,54 @@ def test_known_equations_in_plain_tables_hold_in_the_limit(known, value):
     result = bounds(Model(GRAPH).with_levels(2), data, "P(Y=1 | Z=1)", known=known)
     assert result.observed_law.kind == "exact"
     assert_range(result, value, value, 1e-6)
+
+
+def test_equations_that_ask_for_a_zero_only_together_are_met():
+    known = f"{missed(0, 0)} = {missed(0, 1)}", f"{missed(0, 0)} = 2*{missed(0, 1)}"
+    data = strata([[30, 10, 0], [20, 25, 13]])
+    result = bounds(Model(GRAPH).with_levels(2), data, "P(Y=1 | Z=1)", known=known)
+    assert result.observed_law.kind == "exact" and result.observed_law.in_model
+    assert_range(result, 25 / 58, 38 / 58, 1e-6)
+
+
+def test_an_entry_that_known_margins_make_zero_is_not_cancelled():
+    asked = Question.read(Model(GRAPH, {"Z": 2, "Y": 3}).spec, "P(Y=1)").knowing(
+        "P(Y=0 | Z=0) = 0.7",
+        "P(Y=1 | Z=0) = 0.3",
+        f"P(Y=2 | Z=0) * {missed(1, 0)} = P(Y=2 | Z=0) * {missed(1, 1)}",
+    )
+    cube, equations, _ = LayeredModel([asked]).layers[0]
+    y, r = cube.levels["Y"], cube.levels["R_Y"]
+    law = cube.from_joint(np.take([0.7, 0.3, 0], y) * (1 + y * r) / (2 + y), {})
+    assert [equation.value(law) for equation in equations] == pytest.approx([0, 0, 0])
+
+
+@pytest.mark.parametrize(
+    ("known", "ratio"),
+    [
+        ("a = 2*b", 2),
+        ("-a/b + 3 = 1", 2),
+        ("a^2 * b = 4 * b^3", 2),
+        ("sqrt(a/b) = exp(1/2)", math.e),
+        ("(log(a) - log(b))/3 = 1/3", math.e),
+        ("exp(2*log(a/b) + log(4)) = 1", 1 / 2),
+        ("a = -2*b", None),
+        ("a + b = 1", None),
+        ("log(a) = b", None),
+        ("log(a) * log(b) = 1", None),
+        ("log(a) = log(2) * log(b)", None),
+    ],
+)
+def test_only_an_equation_between_products_becomes_a_circuit(known, ratio):
+    text = known.replace("a", missed(0, 0)).replace("b", missed(0, 1))
+    asked = Question.read(Model(GRAPH).with_levels(2).spec, "P(Y=1)").knowing(text)
+    ((_, equation),) = asked.knowledge.equations
+    cube = Cube(Layout(asked.spec))
+    (circuit,) = with_circuits(cube.layout, [equation])
+    assert (circuit is equation) == (ratio is None)
+    if ratio:
+        law = np.array([0.5, 0.5, 0.5, 1 - ratio / 10, 0.9, 0.5, 0.5])
+        assert Quantity(cube, circuit).value(law) == pytest.approx(0)
 
 
 def test_the_likeliest_law_may_have_an_infinite_coefficient():
