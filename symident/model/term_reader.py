@@ -210,7 +210,10 @@ class TermReader(EventReader):
     def _if_odds_ratio(self, expr: Expr, tree: ParseTree) -> Expr:
         """Read P(a | b) P(a' | b') / (P(a | b') P(a' | b)) as the odds ratio that it is."""
         match expr:
-            case Apply("/", (Apply("*", (Prob() as a, Prob() as b)), Apply("*", (c, d)))):
+            case Apply(
+                "/",
+                (Apply("*", (Prob() as a, Prob() as b)), Apply("*", (Prob() as c, Prob() as d))),
+            ):
                 above, first, second = Apply("*", (a, b)), _values(a), _values(b)
             case _:
                 return expr

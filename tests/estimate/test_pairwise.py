@@ -29,3 +29,11 @@ def test_another_ratio_of_four_is_not():
     typed = "P(Y=1|X=1)*P(Y=0|X=0) / (P(Y=1|X=0)*P(Y=1|X=1))"
     with pytest.raises(UnjustifiedError, match="odds ratios only"):
         MODEL.fit(DATA, typed, method="pairwise", counts="n")
+
+
+def test_a_ratio_with_interventions_below_is_read_as_typed():
+    typed = "P(Y=1|X=1)*P(Y=0|X=0) / (P(Y=1|do(X=0))*P(Y=0|do(X=1)))"
+    fit = Model("X -> Y", {"X": 2, "Y": 2}).fit(
+        {k: v[:4] for k, v in DATA.items()}, typed, counts="n"
+    )
+    assert fit[typed].estimate == pytest.approx(6)
