@@ -3,6 +3,8 @@
 A cell is never guessed at. One that is not what the model expects is named, with its row.
 """
 
+import csv
+import io
 import math
 import re
 from collections.abc import Iterable, Mapping, Sequence
@@ -24,6 +26,8 @@ MISSING = frozenset({"", "na", "nan", "#n/a", "<na>"})
 
 _FRACTION = re.compile(r"([-+]?[0-9]{1,300}) ?/ ?([0-9]{1,300})")
 _THOUSANDS = re.compile(r"[-+]?[1-9][0-9]{0,2}([., '][0-9]{3})+([.,][0-9]+)?")
+_NUMERIC = "biuf"
+"""The kinds of dtype that hold no text."""
 _TRUTH = {"true": 1.0, "false": 0.0}
 _CODE = re.compile(
     r"\W*|-[0-9]|-?(9+[0-9]|77+|88+)([.,]9+)?|\.[a-z]|n[./ ]?[ad]\.?|null|none|nil|dk|-?inf|#.*"
@@ -110,9 +114,8 @@ class Column:
                 self.refuse(bad, "which is not a number", "Remove the thousands separators.")
             self.refuse(bad, "which is not a number", coded=may_be_missing)
             values = self.spread(read)
-            seen = ~np.isnan(values)
-            texts = [cell if isinstance(cell, str) else "" for cell in self._series[seen].tolist()]
-            self._refuse_ambiguous_marks(seen, texts)
+        if self._series.dtype.kind not in _NUMERIC:
+            self._refuse_ambiguous_marks(~np.isnan(values))
         self.refuse(np.isinf(values), "which is not a finite number", coded=may_be_missing)
         return values
 
@@ -200,30 +203,23 @@ class Column:
     @cached_property
     def _plain_numbers(self) -> Floats | None:
         """The whole column read at once, if every cell is a plain number, empty or NA."""
-        series = self._series
-        coded = [value for code in self.codes for value in self._stored(code)]
-        values: Floats = np.full(len(series), np.nan)
-        if series.dtype.kind in "biuf" and not self._labels:
-            values = series.to_numpy(dtype=float, na_value=np.nan, copy=True)
+        if self._series.dtype.kind in _NUMERIC and not self._labels:
+            values: Floats = self._series.to_numpy(dtype=float, na_value=np.nan, copy=True)
         elif self._table.separator:
-            words = [spell(word) for word in (*MISSING, *self.codes) for spell in (str, str.upper)]
-            present = ~series.isin([None, "NaN", *words]).to_numpy()
-            texts = series.to_numpy()[present].tolist()
+            values = np.empty(len(self.rows))
             try:
-                values[present] = _decimals("\0".join(texts))
+                values[:] = _decimals(self._series.to_numpy(na_value=""), [*MISSING, *self.codes])
             except ValueError:
                 return None
-            if np.isin(values, coded).any():  # Such as 99.0 for 99, which shows no decimal mark.
-                present &= ~np.isin(values, coded)
-                texts = series.to_numpy()[present].tolist()
-            self._refuse_ambiguous_marks(present, texts)
         else:
             return None
-        values[np.isin(values, coded)] = np.nan
+        values[np.isin(values, [v for code in self.codes for v in self._stored(code)])] = np.nan
         return values
 
-    def _refuse_ambiguous_marks(self, present: Bools, texts: Sequence[str]) -> None:
+    def _refuse_ambiguous_marks(self, present: Bools) -> None:
         """Refuse 1,234, and 1.234 among semicolons, unless another cell shows what it means."""
+        cells = self._series.to_numpy()[present].tolist()
+        texts = cells if self._table.separator else [c if isinstance(c, str) else "" for c in cells]
         joined = "".join(texts)
 
         def rows_with(mark: str) -> Bools:
@@ -273,12 +269,13 @@ def number(cell: object) -> float:
     if isinstance(cell, int | float) and abs(cell) < 1e308:
         return float(cell)
     text = fold(cell).replace("\N{MINUS SIGN}", "-")
+    if "_" in text or "n" in text:  # Python would read 1_000, inf and nan.
+        return math.nan
     try:
-        (value,) = _decimals(text)
+        return float(text.replace(",", "."))
     except ValueError:
         exact = _fraction(text)
         return _TRUTH.get(text, math.nan) if exact is None else float(exact)
-    return value
 
 
 def show(cell: object) -> str:
@@ -288,11 +285,19 @@ def show(cell: object) -> str:
     return str(cell).strip()
 
 
-def _decimals(text: str) -> list[float]:
-    """Read numbers with either decimal mark, divided by NUL, or else raise `ValueError`."""
-    if any(sign in text for sign in "_nN"):  # Python would read 1_000, inf and nan.
-        raise ValueError(text[:40])
-    return list(map(float, text.replace(",", ".").split("\0")))
+def _decimals(cells: NDArray[np.object_], missing: Sequence[str]) -> pd.Series:
+    """Have pandas read a number from each cell, or else raise `ValueError`."""
+    text = "\n".join(["heading", *cells.tolist(), ""])
+    return pd.read_csv(
+        io.StringIO(text),
+        sep="\0",
+        quoting=csv.QUOTE_NONE,
+        skip_blank_lines=False,
+        dtype=float,
+        decimal="," if "," in text else ".",
+        na_values=["NaN", *missing, *map(str.upper, missing)],
+        keep_default_na=False,
+    )["heading"]
 
 
 def _fraction(cell: object) -> Fraction | None:

@@ -20,10 +20,9 @@ from symident.errors import InputError
 HEADER_ROWS = 50
 """How far down the header may be."""
 
+_SAMPLE_ROWS = 20
 _SEPARATORS = "\t;,|"
-"""In order of preference: a semicolon is seldom in a cell, while a comma or a bar often is."""
 _CELL_EDGE = re.compile(f'[{_SEPARATORS}"]')
-_PADDING = re.compile(r"(?<=[;,|])\t+")
 
 Row = Sequence[object]
 
@@ -32,7 +31,7 @@ def from_text(text: str, wanted: Sequence[str]) -> DataTable:
     if "\0" in text:
         raise InputError("The data file is not UTF-8 text. Save it again as UTF-8 CSV.")
     head = list(itertools.islice(io.StringIO(text[:1_000_000], newline=""), HEADER_ROWS))
-    separator = _separator(head, wanted)
+    separator = _separator(head or [""], wanted)
     table = replace(from_rows(_records(text, separator), wanted), separator=separator)
     # Programs write the empty cell of a lone column as "", which nobody types as spacing.
     quoted = text.splitlines().count('""') if len(table.names) == 1 else 0
@@ -71,24 +70,15 @@ def from_rows(rows: Iterable[Row], wanted: Sequence[str]) -> DataTable:
 
 
 def _separator(lines: Sequence[str], wanted: Sequence[str]) -> str:
-    """Return the mark that divides the header. If it may be one of several, the rows decide."""
-    lines = [_PADDING.sub("", line) for line in lines] or [""]
+    """Return CleverCSV's choice among the marks in the header. A lone column has the comma."""
+    import clevercsv  # It is slow to load, and only text files need it.
+
     words = [word for name in wanted for word in _CELL_EDGE.split(name) if word.strip()]
     named = [count_names(_CELL_EDGE.split(line), words) for line in lines]
     headers = [k for k, count in enumerate(named) if count == max(named)]
     marks = [mark for mark in _SEPARATORS if any(mark in lines[k] for k in headers)]
-    if len(marks) < 2:
-        return marks[0] if marks else ","
-    below = "".join(line for line in lines[headers[0] + 1 :] if not set(line).isdisjoint(marks))
-    sniffer = csv.Sniffer()
-    sniffer.preferred = marks
-    try:
-        return sniffer.sniff(below, "".join(marks)).delimiter
-    except csv.Error:
-        raise InputError(
-            f"The cells of the data file may be divided by {' or '.join(map(repr, marks))}, and "
-            "the rows do not show which. Give every row the same number of cells."
-        ) from None
+    dialect = clevercsv.Detector().detect("".join(lines[headers[0] :][:_SAMPLE_ROWS]), marks)
+    return dialect.delimiter if dialect and dialect.delimiter else ","
 
 
 def _records(text: str, separator: str) -> Iterator[list[str]]:

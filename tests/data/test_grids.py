@@ -5,7 +5,7 @@ import pytest
 from symident import InputError
 from symident.data.files import read_table
 from symident.data.matching import read_sample
-from tests.data.cases import CLEAN, SINGLE, SPEC, assert_clean
+from tests.data.cases import CLEAN, SINGLE, SPEC, assert_clean, values
 
 
 @pytest.mark.parametrize(
@@ -48,7 +48,7 @@ def test_a_file_as_people_save_it(saved, text):
         ("id,città,income\n", "no rows"),
         (CLEAN.replace("1.5", "1,5"), "Row 2 .* has 4 cells, and the header has 3"),
         (CLEAN.replace("Lyon,NA", "Lyon"), "Row 3 .* has 2 cells"),
-        (CLEAN.replace("id", "i;d").replace("Lyon,NA", "Lyon"), "divided by ';' or ','"),
+        (CLEAN.replace("id", "i;d").replace("Lyon,NA", "Lyon"), "Row 3 .* has 2 cells"),
         (CLEAN.replace("1.5", "-nan"), "holds '-nan', which is not a number"),
         (CLEAN.replace("Lyon", '"Lyon'), "quotation mark"),
         (CLEAN + "Total,,-0.75\n", "Row 6 .* Total"),
@@ -69,6 +69,13 @@ def test_a_doubtful_file_is_refused_with_the_cause(saved, text, message):
 
 def test_a_cell_that_is_spelled_like_a_column_is_no_header(saved):
     assert read_sample(SINGLE, saved("age;Y\n3;n\n4,5;y\n")).values["Y"].tolist() == [0, 1]
+
+
+@pytest.mark.parametrize("text", ['"Y"\n"1,5"\n"Inf"\n', "id;Y\n1;1,5\n2;Inf\n"])
+def test_infinity_is_refused_unless_it_is_a_code(saved, text):
+    assert values("continuous", saved(text), na="Inf")[0] == 1.5
+    with pytest.raises(InputError, match="row 3 holds 'Inf', which is not a finite"):
+        values("continuous", saved(text))
 
 
 def test_cells_stay_text(saved):
