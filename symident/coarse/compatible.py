@@ -23,7 +23,21 @@ _TOLERANCE = 1e-8
 
 
 @dataclass(frozen=True)
-class Compatibility:
+class Finding:
+    """An answer with its reason. It is true in an `if` only when it holds."""
+
+    holds: bool | None
+    reason: str
+
+    def __bool__(self) -> bool:
+        return bool(self.holds)
+
+    def __str__(self) -> str:
+        return self.reason
+
+
+@dataclass(frozen=True)
+class Compatibility(Finding):
     """Whether a law is compatible with the data. It is true in an `if` exactly when it is.
 
     Attributes
@@ -41,17 +55,10 @@ class Compatibility:
     """
 
     holds: bool
-    reason: str
     exact: bool
     coarsening: Coarsening | None = None
     event: Names = ()
     scores: Mapping[str, Fraction] | None = None
-
-    def __bool__(self) -> bool:
-        return self.holds
-
-    def __str__(self) -> str:
-        return self.reason
 
 
 def check_assumption(assumption: str) -> None:
@@ -87,13 +94,11 @@ def compatibility(data: Data, law: Law, assumption: Assumption = "none") -> Comp
     scores = data.scores(p)
     named = dict(zip(data.states, scores, strict=True))
     slack = 0 if exact else _TOLERANCE
-
-    def is_wrong(w: int) -> bool:
-        if p[w]:
-            return abs(scores[w] - 1) > slack
-        return assumption == "strong" and scores[w] - 1 > slack
-
-    wrong = list(filter(is_wrong, range(len(p))))
+    wrong = [
+        w
+        for w, score in enumerate(scores)
+        if (p[w] and abs(score - 1) > slack) or (assumption == "strong" and score - 1 > slack)
+    ]
     if wrong:
         reason = (
             f"Under {assumption} car the row of {data.states[wrong[0]]} would sum to "

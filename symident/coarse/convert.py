@@ -257,15 +257,13 @@ def _coarsening(spec: Spec, law: TensorLaw, space: Space) -> Coarsening | None:
         return None
     shape = tuple(map(law.size, spec.variables))
     joint = law.margin(spec.variables + spec.indicators).reshape(len(space), -1)
-    patterns = list(np.ndindex(*map(law.size, spec.indicators)))
+    indicators = [spec.nodes[name] for name in spec.indicators]
     columns: Columns = {}
-    for w, cell in enumerate(np.ndindex(shape)):
-        for pattern, chance in zip(patterns, joint[w], strict=True):
-            choices = [[level] for level in cell]
-            for indicator, level in zip(spec.indicators, pattern, strict=True):
-                node = spec.nodes[indicator]
-                for k in map(spec.variables.index, node.indicates if level != node.seen else ()):
-                    choices[k] = list(range(shape[k]))
+    for k, pattern in enumerate(np.ndindex(*map(law.size, spec.indicators))):
+        missing = [r for r, level in zip(indicators, pattern, strict=True) if level != r.seen]
+        hidden = {spec.variables.index(name) for r in missing for name in r.indicates}
+        for w, cell in enumerate(np.ndindex(shape)):
+            choices = [range(shape[i]) if i in hidden else [level] for i, level in enumerate(cell)]
             column = columns.setdefault(frames.members_of(choices, shape), {})
-            column[w] = column.get(w, 0) + chance / p[w]
+            column[w] = column.get(w, 0) + joint[w, k] / p[w]
     return Coarsening.of(space, p, columns)

@@ -42,6 +42,8 @@ class Data:
 
     Attributes
     ----------
+    states : tuple of str
+        The names of the states, in order.
     total : Fraction
         The number of units.
 
@@ -111,7 +113,7 @@ class Data:
                 raise LimitError(f"The sets may hold at most {MAX_ENTRIES:,} states in all.")
         if not merged:
             raise InputError("There is no observation: no set has a count above zero.")
-        self.space = space
+        self.space, self.states = space, space.states
         self.sets = tuple(merged)
         self.counts = tuple(merged.values())
         self.total = sum(self.counts, Fraction(0))
@@ -119,11 +121,6 @@ class Data:
             raise LimitError(
                 "The counts may add up to at most 10^15, and to 10^12 times the smallest."
             )
-
-    @property
-    def states(self) -> Names:
-        """The names of the states, in order."""
-        return self.space.states
 
     @property
     def observed(self) -> dict[Names, Fraction]:

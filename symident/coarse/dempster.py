@@ -18,6 +18,11 @@ from symident.errors import InputError, LimitError
 MAX_VERTEX_STATES = 12
 MAX_PARTIAL_VERTICES = 300_000
 
+_TOO_MANY = (
+    f"Vertices are listed for at most {MAX_VERTEX_STATES} states in the coarse sets, and "
+    f"{MAX_PARTIAL_VERTICES:,} partial orderings. Bounds and membership have no such limit."
+)
+
 
 class Polytope:
     """The laws that are compatible with some data. `law in polytope` is decided exactly.
@@ -36,6 +41,7 @@ class Polytope:
         self.data = data
         self._counts = dict(zip(data.sets, flows.integers(data.counts)[0], strict=True))
         self._total = sum(self._counts.values())
+        self._precise = tuple(self._counts.get((w,), 0) for w in range(len(data.space)))
 
     def __contains__(self, law: Law) -> bool:
         return compatibility(self.data, law).holds
@@ -62,13 +68,11 @@ class Polytope:
 
     def state_bounds(self) -> dict[str, tuple[Fraction, Fraction]]:
         """Return the least and the greatest probability of every state."""
-        least, most = [0] * len(self.data.space), [0] * len(self.data.space)
+        most = [0] * len(self.data.space)
         for members, count in self._counts.items():
-            if len(members) == 1:
-                least[members[0]] += count
             for w in members:
                 most[w] += count
-        lows, highs = self._law(least), self._law(most)
+        lows, highs = self._law(self._precise), self._law(most)
         return {state: (lows[state], highs[state]) for state in lows}
 
     def vertex(self, ordering: Iterable[State]) -> dict[str, Fraction]:
@@ -91,23 +95,21 @@ class Polytope:
         """Return each vertex once, as a law. At most 12 states may lie in sets of two or more."""
         coarse = {members: count for members, count in self._counts.items() if len(members) > 1}
         if len(set().union(*coarse)) > MAX_VERTEX_STATES:
-            raise self._too_many(f"{MAX_VERTEX_STATES} states in the coarse sets")
-        start = tuple(self._counts.get((w,), 0) for w in range(len(self.data.space)))
+            raise LimitError(_TOO_MANY)
         # Orderings whose beginnings leave the same sets go on in the same ways.
-        layers: dict[int, dict[frozenset[Members], set[tuple[int, ...]]]] = {
-            len(coarse): {frozenset(coarse): {start}}
-        }
+        layers: list[dict[frozenset[Members], set[tuple[int, ...]]]]
+        layers = [{} for _ in coarse] + [{frozenset(coarse): {self._precise}}]
         made = 0
-        while size := max(layers):
-            for left, partial in layers.pop(size).items():
+        while len(layers) > 1:
+            for left, partial in layers.pop().items():
                 budget.check()
                 for w in set().union(*left):
                     rest = frozenset(members for members in left if w not in members)
                     gain = sum(coarse[members] for members in left - rest)
-                    made += len(partial) * max(1, len(start) // MAX_VERTEX_STATES)
+                    made += len(partial) * max(1, len(self._precise) // MAX_VERTEX_STATES)
                     if made > MAX_PARTIAL_VERTICES:
-                        raise self._too_many(f"{MAX_PARTIAL_VERTICES:,} partial orderings")
-                    layers.setdefault(len(rest), {}).setdefault(rest, set()).update(
+                        raise LimitError(_TOO_MANY)
+                    layers[len(rest)].setdefault(rest, set()).update(
                         (*v[:w], v[w] + gain, *v[w + 1 :]) for v in partial
                     )
         return [self._law(totals) for totals in sorted(layers[0][frozenset()], reverse=True)]
@@ -121,9 +123,3 @@ class Polytope:
     def _law(self, totals: Iterable[int]) -> dict[str, Fraction]:
         shares = (Fraction(total, self._total) for total in totals)
         return dict(zip(self.data.states, shares, strict=True))
-
-    @staticmethod
-    def _too_many(limit: str) -> LimitError:
-        return LimitError(
-            f"Vertices are listed for at most {limit}. Bounds and membership have no such limit."
-        )

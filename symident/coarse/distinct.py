@@ -12,7 +12,7 @@ from fractions import Fraction
 from typing import TYPE_CHECKING
 
 from symident.coarse.car import Coarsening
-from symident.coarse.compatible import Assumption, check_assumption
+from symident.coarse.compatible import Assumption, Finding, check_assumption
 from symident.coarse.space import Members, SetLike, Space, State
 from symident.errors import InputError
 
@@ -24,7 +24,7 @@ Exact = tuple[Fraction, ...]
 
 
 @dataclass(frozen=True)
-class Distinctness:
+class Distinctness(Finding):
     """Whether any law of a model may be paired with any permitted table.
 
     Attributes
@@ -36,15 +36,7 @@ class Distinctness:
         One table with two laws of the model. It is weak car under the first only.
     """
 
-    holds: bool | None
-    reason: str
     witness: tuple[Coarsening, Coarsening] | None = None
-
-    def __bool__(self) -> bool:
-        return bool(self.holds)
-
-    def __str__(self) -> str:
-        return self.reason
 
 
 def distinctness(

@@ -14,7 +14,7 @@ from typing import Any
 import numpy as np
 import sympy
 
-from symident.coarse.space import Amount, Names, Space, States, errors_in, exact
+from symident.coarse.space import Amount, Space, States, errors_in, exact
 from symident.coarse.strata import Stratum
 from symident.coarse.zeros import Range, approximate, simplified
 from symident.errors import InputError, LimitError, did_you_mean
@@ -43,6 +43,11 @@ class Family:
     states : iterable, optional
         By default, the keys of `law`.
 
+    Attributes
+    ----------
+    states : tuple of str
+        The names of the states, in order.
+
     Examples
     --------
     >>> Family({"AA": "q^2", "Aa": "2*q*(1-q)", "aa": "(1-q)^2"}, {"q": "[0, 1]"}).law({"q": "1/3"})
@@ -55,6 +60,7 @@ class Family:
         if not isinstance(law, Mapping) or not isinstance(parameters, Mapping):
             raise InputError("A model needs a table of expressions and a table of ranges.")
         self.space = states if isinstance(states, Space) else Space(states or law)
+        self.states = self.space.states
         if len(self.space) > MAX_STATES or len(parameters) > MAX_PARAMETERS:
             raise LimitError(
                 f"A parametric model may have at most {MAX_STATES} states and {MAX_PARAMETERS} "
@@ -73,11 +79,6 @@ class Family:
             raise InputError(f"No probability of the model depends on the parameter {unused[0]}.")
         self.whole = Stratum(ranges, {x: x for x in ranges}, laws, {})
         self._check()
-
-    @property
-    def states(self) -> Names:
-        """The names of the states, in order."""
-        return self.space.states
 
     def law(self, values: Mapping[str, Amount]) -> dict[str, Fraction | float]:
         """Return the law at a point.

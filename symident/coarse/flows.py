@@ -9,6 +9,7 @@ in Kullback-Leibler divergence. Splitting at minimum cuts finds it (Fujishige's 
 states fall into blocks, and within a block each gets the same multiple of its probability.
 """
 
+import itertools
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from fractions import Fraction
@@ -16,6 +17,9 @@ from fractions import Fraction
 from symident import budget
 from symident.coarse.space import Members
 
+Sets = Mapping[int, Sequence[int]]
+Steps = list[tuple[int, int]]
+"""Pairs of a set and the state that it gives to."""
 Shares = dict[int, dict[int, int]]
 """For each state, what it gets from each set."""
 
@@ -27,9 +31,7 @@ def integers(values: Iterable[Fraction]) -> tuple[list[int], int]:
     return [value.numerator * (scale // value.denominator) for value in fractions], scale
 
 
-def share(
-    sets: Mapping[int, Sequence[int]], supply: dict[int, int], room: dict[int, int]
-) -> tuple[Shares, set[int]]:
+def share(sets: Sets, supply: dict[int, int], room: dict[int, int]) -> tuple[Shares, set[int]]:
     """Move as much supply as fits into the states' room, changing both.
 
     Also return the states that the supply left over can reach, all of which are full.
@@ -38,56 +40,41 @@ def share(
     full: set[int] = set()
     for start in sorted(sets, key=lambda u: len(sets[u])):
         budget.check()
-        while supply[start]:
-            came: dict[int, int] = {}
-            end, through = _search(sets, shares, room, start, came, full)
-            if end is None:
-                full.update(came)
-                break
-            path = [(came[end], end)]
-            while path[-1][0] != start:
-                w = through[path[-1][0]]
-                path.append((came[w], w))
-            undone = [(u, through[u]) for u, _ in path[:-1]]
-            moved = min(supply[start], room[end], *(shares[w][u] for u, w in undone))
+        while supply[start] and (path := _path_to_room(sets, shares, room, start, full)):
+            # Each set on the path gives to its state what it takes back from the one before.
+            taken_back = [(u, w) for (_, w), (u, _) in itertools.pairwise(path)]
+            end = path[-1][1]
+            moved = min(supply[start], room[end], *(shares[w][u] for u, w in taken_back))
             supply[start] -= moved
             room[end] -= moved
             for u, w in path:
                 shares[w][u] = shares[w].get(u, 0) + moved
-            for u, w in undone:
+            for u, w in taken_back:
                 shares[w][u] -= moved
                 if not shares[w][u]:
                     del shares[w][u]
     return shares, full
 
 
-def _search(
-    sets: Mapping[int, Sequence[int]],
-    shares: Shares,
-    room: Mapping[int, int],
-    start: int,
-    came: dict[int, int],
-    full: set[int],
-) -> tuple[int | None, dict[int, int]]:
-    """Find a nearest state with room, noting what comes before each state and each set."""
-    through = {start: -1}
-    layer = [start]
-    while layer:
-        reached = []
-        for u in layer:
+def _path_to_room(
+    sets: Sets, shares: Shares, room: Mapping[int, int], start: int, full: set[int]
+) -> Steps:
+    """Return a shortest way to room. If there is none, add to `full`."""
+    asked, reached = set(), set()
+    queue: list[tuple[Iterable[int], Steps]] = [([start], [])]
+    for givers, path in queue:
+        for u in givers:
+            if u in asked:
+                continue
+            asked.add(u)
             for w in sets[u]:
-                if w not in came and w not in full:
-                    came[w] = u
+                if w not in reached and w not in full:
                     if room[w]:
-                        return w, through
-                    reached.append(w)
-        layer = []
-        for w in reached:
-            for u in shares[w]:
-                if u not in through:
-                    through[u] = w
-                    layer.append(u)
-    return None, through
+                        return [*path, (u, w)]
+                    reached.add(w)
+                    queue.append((shares[w], [*path, (u, w)]))
+    full |= reached
+    return []
 
 
 def blocks(

@@ -24,7 +24,6 @@ from symident.errors import InputError, LimitError
 from symident.model.document import from_document
 from symident.model.names import listing
 from symident.model.spec import Spec
-from symident.numerics.arrays import Floats
 
 MAX_ROWS_OF_COUNTS = 100_000
 
@@ -180,7 +179,7 @@ def _from_variables(
     chosen = {name: levels.get(name, spec.nodes[name].levels) for name in columns}
     # `read_sample` would hold the gaps to a model of the mechanism, and here any pattern will do.
     values = {name: column.levels(spec.nodes[name].levels) for name, (column,) in read.items()}
-    data = from_sample(spec, _sample(table, counts, values), chosen)
+    data = from_sample(spec, matching.sample_of(table, values, counts), chosen)
     data.is_open = any(np.isnan(values[n]).any() or "*" in cells.get(n, ()) for n in unlisted)
     data.notes = table.notes + tuple(
         f"The levels of {name} were read from the data: {listing(chosen[name], 12)}."
@@ -188,12 +187,6 @@ def _from_variables(
         if name in unlisted
     )
     return data
-
-
-def _sample(table: DataTable, counts: str | None, values: dict[str, Floats]) -> Sample:
-    rows = table.frame.index.to_numpy()
-    sizes, written = Column(table, counts).amounts("count") if counts else (np.ones(len(rows)), {})
-    return Sample(values, sizes, None, rows, table.notes, written)
 
 
 def _from_sets(
@@ -220,7 +213,7 @@ def _from_sets(
         except InputError as error:
             row = column.rows[(which == k).argmax()]
             raise InputError(f"Column {name}, row {row}: {error}") from None
-    masses = matching.exact_masses(_sample(table, counts, {}), [which])
+    masses = matching.exact_masses(matching.sample_of(table, {}, counts), [which])
     data = Data.of(space, ((sets[k], mass) for (k,), mass in masses.items()))
     data.is_open = not listed and ("*" in cells or len(cells) in which)
     data.notes = notes

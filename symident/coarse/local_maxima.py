@@ -7,7 +7,7 @@ gradient. The search is sequential quadratic programming, which can stop on a bo
 import math
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -157,28 +157,22 @@ def _minimize(
     stratum: Stratum, objective: Objective, start: Floats, binding: Ints
 ) -> tuple[Floats, bool]:
     size, scale = len(stratum.law), _scale(stratum, start)
-    latest = b"", np.zeros(size)  # The last point that had a law, and the gradient in that law.
 
-    def loss(y: Floats) -> float:
-        nonlocal latest
-        law = stratum.evaluate(y * scale)[:size]
-        if not np.isfinite(law).all():
-            return 1e6
-        value, in_law = objective(law)
-        latest = y.tobytes(), in_law
-        return value
+    @lru_cache(maxsize=1)
+    def loss(*y: float) -> tuple[float, Floats]:
+        """Return the loss, and its gradient in the law, which is asked for next."""
+        law = stratum.evaluate(scale * y)[:size]
+        return objective(law) if np.isfinite(law).all() else (1e6, np.zeros(size))
 
     def gradient(y: Floats) -> Floats:
-        if latest[0] != y.tobytes():
-            loss(y)
-        return np.asarray(latest[1] @ stratum.jacobian(y * scale)[:size] * scale)
+        return np.asarray(loss(*y.tolist())[1] @ stratum.jacobian(y * scale)[:size] * scale)
 
     constraints = Equations(
         lambda y: np.nan_to_num(stratum.evaluate(y * scale)[binding], nan=-1),
         lambda y: stratum.jacobian(y * scale)[binding] * scale,
     )
     outcome = optimize.minimize(
-        Smooth(loss, gradient),
+        Smooth(lambda y: loss(*y.tolist())[0], gradient),
         start / scale,
         box=(stratum.low / scale, stratum.high / scale),
         nonnegative=constraints if len(binding) else None,

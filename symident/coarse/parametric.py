@@ -9,7 +9,7 @@ of m[U]^n[U], which nothing can exceed.
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import sympy
@@ -105,22 +105,17 @@ class StrataSearch:
         """The hints are further starts, as values of all the parameters."""
         self.data, self.family, self._starts, self._hints = data, family, starts, hints
         self.objective = concave.FaceValue(data)
-        self._least: dict[Members, float] = {}
-        self._maxima: dict[Stratum, list[LocalMaximum]] = {}
+        self.least, self.maxima = cache(self._least), cache(self._maxima)
 
-    def least(self, support: Members) -> float:
+    def _least(self, support: Members) -> float:
         """Return the least face-value loss of any law on a support."""
-        if support not in self._least:
-            self._least[support] = -float(self.objective.log(self.objective.maximum(support)[0]))
-        return self._least[support]
+        return -float(self.objective.log(self.objective.maximum(support)[0]))
 
-    def maxima(self, stratum: Stratum) -> list[LocalMaximum]:
-        if stratum not in self._maxima:
-            points = local_maxima.starts(stratum, self.objective, self._starts)
-            points += self._hints if stratum is self.family.whole else []
-            least = self.least(stratum.support) if self._hints else -np.inf
-            self._maxima[stratum] = local_maxima.search(stratum, self.objective.loss, points, least)
-        return self._maxima[stratum]
+    def _maxima(self, stratum: Stratum) -> list[LocalMaximum]:
+        points = local_maxima.starts(stratum, self.objective, self._starts)
+        points += self._hints if stratum is self.family.whole else []
+        least = self.least(stratum.support) if self._hints else -np.inf
+        return local_maxima.search(stratum, self.objective.loss, points, least)
 
     @cached_property
     def strata(self) -> tuple[list[Stratum], bool]:
@@ -169,11 +164,8 @@ def fit(data: Data, family: Family, *, starts: int = STARTS) -> Fit:
     """
     data = on_states(data, family)
     search = StrataSearch(data, family, max(2, starts))
-    maxima = [
-        maximum
-        for maximum in search.best_of_strata
-        if not any(_has_slid(maximum, other) for other in search.best_of_strata)
-    ]
+    best = search.best_of_strata
+    maxima = [maximum for maximum in best if not any(_has_slid(maximum, other) for other in best)]
     possible = (m for m in maxima if all(m.law[list(s)].any() for s in data.sets))
     polished = [local_maxima.polish(maximum, search.objective.loss) for maximum in possible]
     if not polished:
@@ -249,27 +241,20 @@ def _estimate(
         for end in (allowed.low, allowed.high)
     )
     rational = None if assumption == "none" or flat else _rational(data, maximum)
+    numbers, probabilities = rational or (point.tolist(), maximum.law.tolist())
+    values = dict(zip(family.parameters, numbers, strict=True))
+    law = dict(zip(data.states, probabilities, strict=True))
     if rational:
-        values = dict(zip(family.parameters, rational[0], strict=True))
-        law = dict(zip(data.states, rational[1], strict=True))
         reaches = loss < TIE and compatibility(data, law, assumption).holds
         profile = likelihood.profile(data, law, assumption)
         face_value = likelihood.face_value(data, law)
         support = tuple(state for state in law if law[state])
-        return Estimate(values, law, support, face_value, profile, True, reaches, False, tied)
+        return Estimate(values, law, support, face_value, profile, True, reaches, flat, tied)
     total = float(data.total)
     error = total * 1e-12
-    return Estimate(
-        dict(zip(family.parameters, point.tolist(), strict=True)),
-        dict(zip(data.states, maximum.law.tolist(), strict=True)),
-        support,
-        Value(total * float(search.objective.log(maximum.law)), error),
-        Value(likelihood.saturated_likelihood(data).log - total * max(0.0, loss), error),
-        False,
-        loss < TIE,
-        flat,
-        tied,
-    )
+    profile = Value(likelihood.saturated_likelihood(data).log - total * max(0.0, loss), error)
+    face_value = Value(total * float(search.objective.log(maximum.law)), error)
+    return Estimate(values, law, support, face_value, profile, False, loss < TIE, flat, tied)
 
 
 def _rational(data: Data, maximum: LocalMaximum) -> tuple[list[Fraction], list[Fraction]] | None:

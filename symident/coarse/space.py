@@ -5,6 +5,7 @@ states are the cells of a table, named like "A=1,B=0", the text "A=1" or "A=1,B=
 the cells that agree with it.
 """
 
+import itertools
 import math
 import numbers
 import re
@@ -22,8 +23,6 @@ from symident.model import query_text
 from symident.model.names import listing, quoted
 
 MAX_STATES = 5_000
-ROUNDING = 1e-9
-"""How far from 1 a law given in floats may sum."""
 
 T = TypeVar("T")
 Members = tuple[int, ...]
@@ -45,7 +44,7 @@ class Space:
     def __init__(self, states: Iterable[State]) -> None:
         if isinstance(states, str) or not isinstance(states, Iterable):
             raise InputError('The states must be a list, such as ["low", "mid", "high"].')
-        given = [state for state, _ in zip(states, range(MAX_STATES + 1), strict=False)]
+        given = list(itertools.islice(states, MAX_STATES + 1))
         if len(given) > MAX_STATES:
             raise LimitError(f"There may be at most {MAX_STATES:,} states.")
         if not given:
@@ -56,6 +55,7 @@ class Space:
                 raise InputError(f"The state {name} is listed twice.")
         self._places: dict[State, int] = {name: i for i, name in enumerate(self.states)}
         self._places |= {state: i for i, state in enumerate(given)}
+        self._folded = [name.casefold() for name in self.states]
 
     def __len__(self) -> int:
         return len(self.states)
@@ -118,17 +118,16 @@ class Space:
 
     def law(self, law: Law) -> tuple[Fraction, ...]:
         """Return a law whose probabilities sum to exactly 1."""
-        values = self._probabilities(self._listed(law))
-        require_one(values, "The law")
-        return values
+        return self.rounded_law(law, rounding=0)[0]
 
-    def rounded_law(self, law: Law) -> tuple[tuple[Fraction, ...], bool]:
+    def rounded_law(self, law: Law, rounding: float = 1e-9) -> tuple[tuple[Fraction, ...], bool]:
         """Return a law, which may be in floats that sum to nearly 1, and whether it is exact."""
         given = self._listed(law)
-        values = self._probabilities(given)
+        pairs = zip(self.states, given, strict=True)
+        values = tuple(amount(value, f"The probability of {state}") for state, value in pairs)
         total = sum(values, Fraction(0))
         floats = [v for v, x in zip(values, given, strict=True) if isinstance(x, float)]
-        if any(v.denominator > 10**9 for v in floats) and abs(total - 1) < ROUNDING:
+        if any(v.denominator > 10**9 for v in floats) and abs(total - 1) < rounding:
             return tuple(value / total for value in values), False
         require_one(values, "The law")
         return values, True
@@ -139,10 +138,6 @@ class Space:
         if len(entries) < len(by_state):
             raise InputError(f"{what} gives one state twice.")
         return entries
-
-    def _probabilities(self, given: Sequence[Amount]) -> tuple[Fraction, ...]:
-        pairs = zip(self.states, given, strict=True)
-        return tuple(amount(value, f"The probability of {state}") for state, value in pairs)
 
     def _listed(self, law: Law) -> list[Amount]:
         if hasattr(law, "items"):
@@ -162,8 +157,8 @@ class Space:
             return tuple(range(len(self)))
         if not name:
             raise InputError("A set has an empty name in it. Look for a stray |.")
-        if len(alike := self._folded.get(name.casefold(), ())) == 1:
-            return tuple(alike)
+        if self._folded.count(name.casefold()) == 1:
+            return (self._folded.index(name.casefold()),)
         cell = _cell(name)
         if cell and cell.keys() <= {variable for variable, _ in self._cells}:
             places = set(range(len(self))).intersection(
@@ -177,13 +172,6 @@ class Space:
         raise InputError(
             f"There is no state {name[:200]!r}.{hint or f' The states are {listing(self.states)}.'}"
         )
-
-    @cached_property
-    def _folded(self) -> dict[str, list[int]]:
-        folded: dict[str, list[int]] = {}
-        for i, state in enumerate(self.states):
-            folded.setdefault(state.casefold(), []).append(i)
-        return folded
 
     @cached_property
     def _cells(self) -> dict[tuple[str, str], set[int]]:

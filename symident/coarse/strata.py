@@ -7,9 +7,9 @@ has likelihood zero, so most data leave few strata to visit.
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
-from functools import cached_property
+from functools import cache, cached_property
 
 import numpy as np
 import sympy
@@ -18,7 +18,7 @@ from symident import budget
 from symident.coarse.space import Members, indispensable
 from symident.coarse.zeros import (
     Point,
-    Range,
+    Ranges,
     approximate,
     derivative,
     is_rational,
@@ -41,11 +41,7 @@ class Stratum:
     """The model with each parameter written in those that are still free."""
 
     def __init__(
-        self,
-        ranges: Mapping[sympy.Symbol, Range],
-        values: Point,
-        law: Sequence[sympy.Expr],
-        known: dict[tuple[sympy.Expr, ...], "Stratum"],
+        self, ranges: Ranges, values: Point, law: Sequence[sympy.Expr], known: "Known"
     ) -> None:
         self.ranges, self.values, self.law = ranges, values, law
         self.free = [x for x in ranges if values[x] == x]
@@ -54,7 +50,7 @@ class Stratum:
         self.wide = self.high - self.low > 10
         """The free parameters whose range does not show their scale."""
         self._known = known
-        self._children: dict[int, tuple[list[Stratum], bool]] = {}
+        self.children = cache(self._children)
         self.outputs = list(law)
         """What must not be negative: the law, then the room of each parameter solved for."""
         for x, value in values.items():
@@ -94,12 +90,10 @@ class Stratum:
                 if fixed := self.within(at):
                     yield at, fixed
 
-    def children(self, w: int) -> tuple[list["Stratum"], bool]:
+    def _children(self, w: int) -> tuple[list["Stratum"], bool]:
         """Return strata that lead to every zero of one state's probability, if the flag is true."""
-        if w not in self._children:
-            points, complete = zeros(self.law[w], self.ranges)
-            self._children[w] = list(filter(None, map(self.within, points))), complete
-        return self._children[w]
+        points, complete = zeros(self.law[w], self.ranges)
+        return list(filter(None, map(self.within, points))), complete
 
     @cached_property
     def derivatives(self) -> dict[tuple[int, int], sympy.Expr]:
@@ -170,6 +164,10 @@ class Stratum:
         room = np.where(down, below, above)
         reach = np.where(self.wide, np.minimum(room, 10**powers), room)
         return np.asarray(anchor + np.where(down, -reach, reach) * rng.uniform(0.01, 0.99, shape))
+
+
+Known = dict[tuple[sympy.Expr, ...], Stratum]
+"""The strata of one model that have been made, by the values of its parameters."""
 
 
 def reachable(whole: Stratum, sets: Sequence[Members]) -> tuple[list[Stratum], bool]:

@@ -49,7 +49,10 @@ class Range:
         )
 
 
-def zeros(expr: sympy.Expr, ranges: Mapping[sympy.Symbol, Range]) -> Zeros:
+Ranges = Mapping[sympy.Symbol, Range]
+
+
+def zeros(expr: sympy.Expr, ranges: Ranges) -> Zeros:
     if expr.is_number or _is_signed(expr, ranges):
         return [], True
     if expr.is_Mul:
@@ -93,7 +96,7 @@ def _factored(expr: sympy.Expr) -> sympy.Expr:
     return sympy.factor(expr.xreplace(plain)).xreplace({u: power for power, u in stand_ins.items()})
 
 
-def _solve(expr: sympy.Expr, ranges: Mapping[sympy.Symbol, Range]) -> Zeros:
+def _solve(expr: sympy.Expr, ranges: Ranges) -> Zeros:
     """Find the zeros of an expression that does not factor."""
     symbols = [x for x in ranges if x in expr.free_symbols]
     gradient = {x: derivative(expr, x) for x in symbols}
@@ -115,25 +118,16 @@ def _solve(expr: sympy.Expr, ranges: Mapping[sympy.Symbol, Range]) -> Zeros:
     scale, power = rest.as_coeff_Mul()
     if isinstance(power, sympy.exp) and constant * scale < 0:
         return zeros(power.exp - sympy.log(-constant / scale), ranges)
-    if len(symbols) == 1 and _is_monotone(gradient[symbols[0]], symbols[0], ranges):
-        x = symbols[0]
+    x = symbols[0]
+    if len(symbols) == 1 and sympy.count_ops(gradient[x]) <= _MAX_FACTORED:
+        is_monotone = _is_signed(_factored(gradient[x]), {x: replace(ranges[x], ends=())})
         for end in (ranges[x].low, ranges[x].high):
-            if end.is_finite and expr.xreplace({x: end}) == 0:
+            if is_monotone and end.is_finite and expr.xreplace({x: end}) == 0:
                 return [{x: end}], True
     return [{x: end} for x in symbols for end in ranges[x].ends], False
 
 
-def _is_monotone(
-    gradient: sympy.Expr, x: sympy.Symbol, ranges: Mapping[sympy.Symbol, Range]
-) -> bool:
-    """Say whether a derivative evidently keeps one sign inside its parameter's range."""
-    if sympy.count_ops(gradient) > _MAX_FACTORED:
-        return False
-    inside = {x: replace(ranges[x], ends=())}
-    return _is_signed(_factored(gradient), inside)
-
-
-def _on_faces(expr: sympy.Expr, ranges: Mapping[sympy.Symbol, Range]) -> list[Point] | None:
+def _on_faces(expr: sympy.Expr, ranges: Ranges) -> list[Point] | None:
     """Return the zeros of an expression that is linear in each parameter and keeps one sign."""
     symbols = [x for x in ranges if x in expr.free_symbols]
     if len(symbols) > _MAX_CORNERED or not all(
@@ -142,29 +136,24 @@ def _on_faces(expr: sympy.Expr, ranges: Mapping[sympy.Symbol, Range]) -> list[Po
     ):
         return None
     signs: set[bool] = set()
-    faces = _faces(expr, symbols, ranges, signs)
+    faces = _faces(expr, ranges, signs)
     return faces if len(signs) < 2 else None
 
 
-def _faces(
-    expr: sympy.Expr,
-    symbols: list[sympy.Symbol],
-    ranges: Mapping[sympy.Symbol, Range],
-    signs: set[bool],
-) -> list[Point]:
+def _faces(expr: sympy.Expr, ranges: Ranges, signs: set[bool]) -> list[Point]:
     """Return the largest faces of the box on which a multilinear expression is zero.
 
     Note its signs at the corners. If it has only one, it has no other zeros.
     """
     budget.check()
-    symbols = [x for x in symbols if x in expr.free_symbols]
+    symbols = [x for x in ranges if x in expr.free_symbols]
     if not symbols:
         if expr == 0:
             return [{}]
         signs.add(bool(approximate(expr) > 0))
         return []
     x, ends = symbols[0], (ranges[symbols[0]].low, ranges[symbols[0]].high)
-    sides = [_faces(expr.xreplace({x: end}), symbols[1:], ranges, signs) for end in ends]
+    sides = [_faces(expr.xreplace({x: end}), ranges, signs) for end in ends]
     faces = [a | b for a, b in itertools.product(*sides) if a | b == b | a]
     faces += [face | {x: end} for end, side in zip(ends, sides, strict=True) for face in side]
     largest: list[Point] = []
@@ -174,7 +163,7 @@ def _faces(
     return largest
 
 
-def _is_signed(expr: sympy.Expr, ranges: Mapping[sympy.Symbol, Range]) -> bool:
+def _is_signed(expr: sympy.Expr, ranges: Ranges) -> bool:
     """Say whether an expression is evidently never zero."""
     stand_ins = {}
     for inner in expr.atoms(expit, Phi):

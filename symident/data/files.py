@@ -23,7 +23,7 @@ Source: TypeAlias = "str | os.PathLike[str] | pd.DataFrame | Mapping[str, object
 _OTHER_FORMATS = (".xls", ".xlsb", ".ods", ".numbers", ".rds", ".rda", ".rdata", ".sas7bdat")
 
 
-def read_table(source: Source, wanted: Sequence[str] = (), sheet: str | None = None) -> DataTable:
+def read_table(source: Source, wanted: Sequence[str] = ()) -> DataTable:
     """Return the table in a path, "-", a frame, a dict of columns or a catalog data set.
 
     The wanted column names help to find the header and the sheet. A `DataTable` comes back as it
@@ -32,7 +32,7 @@ def read_table(source: Source, wanted: Sequence[str] = (), sheet: str | None = N
     if isinstance(source, DataTable):
         return source
     if isinstance(source, str | os.PathLike):
-        table = _from_file(os.fspath(source), wanted, sheet)
+        table = _from_file(os.fspath(source), wanted)
     elif isinstance(source, pd.DataFrame | pd.Series | Mapping):
         try:
             table = _from_frame(pd.DataFrame(source))
@@ -57,7 +57,7 @@ def _from_frame(
     return DataTable(frame.set_axis(range(1, len(frame) + 1)), labels=labels or {})
 
 
-def _from_file(name: str, wanted: Sequence[str], sheet: str | None) -> DataTable:
+def _from_file(name: str, wanted: Sequence[str]) -> DataTable:
     if name != "-" and not os.path.exists(name):
         if name.lower() not in data_names():
             raise InputError(f"There is no data file {name}.{did_you_mean(name, data_names())}")
@@ -68,7 +68,7 @@ def _from_file(name: str, wanted: Sequence[str], sheet: str | None) -> DataTable
         raise InputError(f"symident does not read {ending} files. Save {name} as CSV or .xlsx.")
     try:
         if ending in (".xlsx", ".xlsm"):
-            return _guarded("an Excel workbook", lambda: workbooks.read(path, wanted, sheet))
+            return _guarded("an Excel workbook", lambda: workbooks.read(path, wanted))
         if ending in (".parquet", ".pq"):
             need("pyarrow", "files", "Reading Parquet")
             return _guarded("Parquet", lambda: _from_frame(pd.read_parquet(path)))

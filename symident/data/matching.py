@@ -16,7 +16,6 @@ import pandas as pd
 from symident.data import missingness
 from symident.data.columns import MISSING, Column, show
 from symident.data.files import Source, read_table
-from symident.data.missingness import patterns
 from symident.data.sample import Sample
 from symident.data.table import DataTable, fold, name_rows
 from symident.errors import InputError
@@ -25,8 +24,6 @@ from symident.numerics.arrays import Floats
 
 if TYPE_CHECKING:
     from symident.model.tables import Layout
-
-__all__ = ["cell_masses", "open_table", "patterns", "read_sample"]
 
 Codes = str | float | Iterable[str | float] | Mapping[str, object] | None
 """Values that mean missing: `99` in every variable's column, or `income=99` in one."""
@@ -61,22 +58,34 @@ def read_sample(
     table = missingness.settle_empty_rows(spec, table, headings)
     columns = variable_columns(spec, table, na)
     values = {name: _values(spec, spec.nodes[name], parts) for name, parts in columns.items()}
-    rows = table.frame.index.to_numpy(dtype=np.int64)
-    frequencies, exact = (
-        (np.ones(len(rows)), {}) if counts is None else Column(table, counts).amounts("count")
-    )
-    sampling, more = (None, {}) if weights is None else Column(table, weights).amounts("weight")
-    sample = Sample(values, frequencies, sampling, rows, table.notes, {**exact, **more})
+    sample = sample_of(table, values, counts, weights)
     used = sample.mass > 0
     if not used.any():
         raise InputError("Every row has a count or a weight of zero, so there are no data.")
     values |= missingness.indicators(spec, table, columns, values, used)
-    notes = _notes(spec, table, columns, [*headings, *extra], counts)
+    notes = _notes(spec, columns)
+    for name in table.names:
+        if counts is None and name not in headings + extra and fold(name) in COUNT_NAMES:
+            notes.append(
+                f"Column {name} was not used, so each row is one unit. If it holds frequencies, "
+                f"add --counts {name}."
+            )
     if not used.all():
-        sample = sample.take(used)
-        notes.append(f"No unit stands behind {name_rows(rows[~used])}: the count or weight is 0.")
+        sample, unused = sample.take(used), name_rows(sample.rows[~used])
+        notes.append(f"No unit stands behind {unused}: the count or weight is 0.")
     notes += missingness.check_dropout(spec, sample)
     return replace(sample, notes=(*sample.notes, *notes))
+
+
+def sample_of(
+    table: DataTable, values: Mapping[str, Floats], counts: str | None, weights: str | None = None
+) -> Sample:
+    """Return values with the counts and the weights of their rows."""
+    rows = table.frame.index.to_numpy(dtype=np.int64)
+    ones = np.ones(len(rows))
+    sizes, exact = (ones, {}) if counts is None else Column(table, counts).amounts("count")
+    sampling, more = (None, {}) if weights is None else Column(table, weights).amounts("weight")
+    return Sample(values, sizes, sampling, rows, table.notes, {**exact, **more})
 
 
 def cell_masses(layout: "Layout", sample: Sample) -> dict[tuple[int, ...], Fraction]:
@@ -201,13 +210,7 @@ def _values(spec: Spec, node: Node, columns: list[Column]) -> Floats:
     return values if node.dimension else values[:, 0]
 
 
-def _notes(
-    spec: Spec,
-    table: DataTable,
-    columns: Mapping[str, list[Column]],
-    used: list[str],
-    counts: str | None,
-) -> list[str]:
+def _notes(spec: Spec, columns: Mapping[str, list[Column]]) -> list[str]:
     notes = []
     for name, (column, *_) in columns.items():
         levels = spec.nodes[name].levels
@@ -218,10 +221,4 @@ def _notes(
     for code in dict.fromkeys(code for column in every for code in column.codes):
         if code not in MISSING and not any(column.holds(code) for column in every):
             notes.append(f"No cell holds {code}, which was named as missing.")
-    for name in table.names:
-        if counts is None and name not in used and fold(name) in COUNT_NAMES:
-            notes.append(
-                f"Column {name} was not used, so each row is one unit. If it holds frequencies, "
-                f"add --counts {name}."
-            )
     return notes

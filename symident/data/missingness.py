@@ -32,12 +32,10 @@ def patterns(spec: Spec, sample: Sample) -> dict[tuple[str, ...], float]:
     names = [name for name in spec.variables if name in spec.indicator_of]
     if not names:
         return {(): float(sample.counts.sum())}
-    gaps = pd.DataFrame({k: _gaps(sample.values[name]) for k, name in enumerate(names)})
-    totals = pd.Series(sample.counts).groupby([gaps[k] for k in gaps]).sum()
+    totals = pd.Series(sample.counts).groupby([_gaps(sample.values[name]) for name in names]).sum()
     sizes = {
         tuple(itertools.compress(names, np.atleast_1d(key))): float(total)
-        for key, total in totals.items()
-        if total
+        for key, total in totals[totals > 0].items()
     }
     return dict(sorted(sizes.items(), key=lambda p: (len(p[0]), [names.index(v) for v in p[0]])))
 

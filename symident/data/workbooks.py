@@ -10,7 +10,7 @@ import zipfile
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING
 from xml.etree import ElementTree
 
 import pandas as pd
@@ -25,30 +25,19 @@ if TYPE_CHECKING:
     from openpyxl.worksheet._read_only import ReadOnlyWorksheet
 
 
-class _Merge(NamedTuple):
-    """The first and last column and row of a merged cell, counted from 1."""
-
-    left: int
-    top: int
-    right: int
-    bottom: int
-
-
-def read(path: Path, wanted: Sequence[str], sheet: str | None) -> DataTable:
-    """Return the table on the named sheet, or on the one that has the wanted columns."""
+def read(path: Path, wanted: Sequence[str]) -> DataTable:
+    """Return the table on the sheet that has the wanted columns."""
     openpyxl = need("openpyxl", "files", "Reading Excel files")
     with path.open("rb") as file, warnings.catch_warnings():
         warnings.simplefilter("ignore")  # They are about styles and validation, not values.
         book = openpyxl.load_workbook(file, read_only=True, data_only=True)
         sheets = {page.title: page for page in book.worksheets}
-        if sheet is None:
-            sheet = _choose_sheet(sheets, wanted)
-        if sheet not in sheets:
-            raise InputError(f"The workbook has no sheet {sheet}. It has {listing(sheets)}.")
+        sheet = _choose_sheet(sheets, wanted)
         rows = list(_sheet_rows(sheets[sheet]))
-        ranges, formulas = _merges_and_formulas(sheets[sheet])
-    merges = [_Merge(*openpyxl.utils.range_boundaries(text)) for text in ranges]
-    unsaved = _unsaved(rows, formulas, _awaits_calculation(path))
+        merges, formulas = _merges_and_formulas(sheets[sheet])
+    unsaved = [(row, column) for row, column in formulas if rows[row - 1][column - 1] is None]
+    if not any(rows[row - 1][column - 1] for row, column in formulas) and _awaits_calculation(path):
+        unsaved = formulas  # Some programs write 0 for every formula, in place of its value.
     for row, column in unsaved:
         rows[row - 1][column - 1] = "="  # So that its row does not pass for a blank one.
     while rows and all(cell is None for cell in rows[-1]):
@@ -93,24 +82,16 @@ def _awaits_calculation(path: Path) -> bool:
         return any(b'fullCalcOnLoad="1"' in archive.read(name) for name in parts)
 
 
-def _unsaved(
-    rows: Sequence[grids.Row], formulas: Sequence[tuple[int, int]], awaited: bool
-) -> list[tuple[int, int]]:
-    """Return the formulas with no value. Some programs write 0 for every one in its place."""
-    values = {(row, column): rows[row - 1][column - 1] for row, column in formulas}
-    if awaited and not any(values.values()):
-        return list(values)
-    return [place for place, value in values.items() if value is None]
-
-
-def _unmerged(table: DataTable, merges: Sequence[_Merge]) -> DataTable:
+def _unmerged(table: DataTable, merges: Sequence[str]) -> DataTable:
     """Give a merged cell's value to each cell under it. A merged heading deepens the header."""
+    from openpyxl.utils import range_boundaries
+
     frame, first = table.frame, table.frame.index[0]
     grid = frame.to_numpy(dtype=object, copy=True)
     is_filled = ~table.empty_rows()
     merged: dict[str, int] = {}
     header_end = first - 1
-    for left, top, right, bottom in merges:
+    for left, top, right, bottom in map(range_boundaries, merges):
         if top < first:
             header_end = max(header_end, bottom)
             continue

@@ -8,7 +8,7 @@ from functools import lru_cache
 import numpy as np
 
 from symident.conditions import assumptions
-from symident.data.matching import patterns
+from symident.data.missingness import patterns
 from symident.data.sample import Sample
 from symident.errors import UnjustifiedError
 from symident.estimate import bootstrap, knowns, methods, mle

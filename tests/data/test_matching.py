@@ -11,7 +11,8 @@ from hypothesis import strategies as st
 
 import symident
 from symident import InputError
-from symident.data.matching import cell_masses, patterns, read_sample
+from symident.data.matching import cell_masses, read_sample
+from symident.data.missingness import patterns
 from symident.model.tables import Layout
 from tests.data.cases import NAN, VISITS, model, read
 

@@ -6,7 +6,8 @@ import pytest
 
 import symident
 from symident import InputError, Model
-from symident.data.matching import patterns, read_sample
+from symident.data.matching import read_sample
+from symident.data.missingness import patterns
 from tests.data.cases import NAN, SINGLE, VISITS, model
 
 PAIR = symident.Model("X -> Y; R_X; R_Y", {"X": 2, "Y": 2}).spec

@@ -44,7 +44,7 @@ def test_the_sheet_with_the_columns_is_chosen(tmp_path):
     sample = read_sample(SPEC, path)
     assert_clean(sample)
     assert (sample.rows[0], sample.notes) == (4, ("Read the sheet Data.",))
-    assert read_table(path, sheet="Notes").column("about").tolist() == ["A survey"]
+    assert read_table(path, ["about"]).column("about").tolist() == ["A survey"]
     with pd.ExcelWriter(path, mode="a") as book:
         FRAME.to_excel(book, sheet_name="Copy")
     with pytest.raises(InputError, match="Data and Copy have the same columns"):
