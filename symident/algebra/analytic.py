@@ -49,10 +49,9 @@ class Balls(Numbers):
         return getattr(x, "lgamma" if name == "loggamma" else name)()
 
     def holds(self, relation: sympy.Rel, difference: Number) -> Number:
-        sign = (
-            0 if difference.is_zero() else 1 if difference > 0 else -1 if difference < 0 else None
-        )
-        return arb("0.5 +/- 0.5") if sign is None else arb(int(super().holds(relation, sign)))
+        if not (difference.is_zero() or difference > 0 or difference < 0):
+            return arb("0.5 +/- 0.5")
+        return arb(int(super().holds(relation, difference)))
 
 
 class Formal(Numbers):
@@ -66,11 +65,9 @@ class Formal(Numbers):
         return self.field(random_integer(self._rng, 320))
 
     def number(self, value: sympy.Expr) -> Number:
-        return (
-            self.function("pi", self.field(0))
-            if value is sympy.pi
-            else self.field(value.p) / value.q
-        )
+        if value is sympy.pi:
+            return self.function("pi", self.field(0))
+        return self.field(value.p) / value.q
 
     def function(self, name: str, x: Number) -> Number:
         if (name, int(x)) not in self._values:
@@ -105,10 +102,9 @@ class Point:
         return self.jet(expr).value
 
     def jet(self, expr: sympy.Expr) -> Jet:
-        jet = self._memo.get(expr)
-        if jet is None:
-            jet = self._memo[expr] = self._compute(expr)
-        return jet
+        if expr not in self._memo:
+            self._memo[expr] = self._compute(expr)
+        return self._memo[expr]
 
     def _compute(self, expr: sympy.Expr) -> Jet:
         if expr.is_Rational or expr is sympy.pi:
@@ -125,10 +121,8 @@ class Point:
         if isinstance(expr, sympy.Piecewise) and expr.args[0].cond.is_Relational:
             (first, relation), rest = expr.args[0], sympy.Piecewise(*expr.args[1:])
             on = self.numbers.holds(relation, self.value(relation.lhs - relation.rhs))
-            return jets.add(
-                jets.multiply(Jet(on, {}), self.jet(first)),
-                jets.multiply(Jet(1 - on, {}), self.jet(rest)),
-            )
+            where_true = jets.multiply(Jet(on, {}), self.jet(first))
+            return jets.add(where_true, jets.multiply(Jet(1 - on, {}), self.jet(rest)))
         return self._function(type(expr).__name__, expr)
 
     def _function(self, name: str, expr: sympy.Expr) -> Jet:

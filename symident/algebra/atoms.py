@@ -8,6 +8,7 @@ from flint import fmpq, fmpq_mpoly, fmpq_mpoly_ctx
 from symident import budget
 from symident.algebra import quotients
 from symident.algebra.analytic import exponent_terms
+from symident.algebra.closed_forms import tree_size
 from symident.algebra.quotients import Quotient
 from symident.budget import rewrite
 from symident.errors import UnsettledError
@@ -35,16 +36,10 @@ class Atoms:
 
     @classmethod
     def holding(cls, expressions: Iterable[sympy.Expr], spare: int = 0) -> "Atoms":
-        inside = {
-            a for expr in expressions for a in expr.atoms(sympy.Symbol, sympy.Function, sympy.Pow)
-        }
-        exponents = [a.args[0] for a in inside if isinstance(a, sympy.exp | expit)]
-        others = [
-            a
-            for a in inside
-            if not (a.is_Pow and a.exp.is_Integer) and not isinstance(a, sympy.exp | expit)
-        ]
-        terms = {term for exponent in exponents for term, _ in exponent_terms(exponent)}
+        inside = sympy.Tuple(*expressions).atoms(sympy.Symbol, sympy.Function, sympy.Pow)
+        exponentials = {a for a in inside if isinstance(a, sympy.exp | expit)}
+        others = [a for a in inside - exponentials if not (a.is_Pow and a.exp.is_Integer)]
+        terms = {term for a in exponentials for term, _ in exponent_terms(a.args[0])}
         return cls(len(others) + len(terms) + spare + 2)
 
     def position(self, atom: sympy.Expr) -> int:
@@ -66,18 +61,13 @@ class Atoms:
         self, polynomial: fmpq_mpoly, meaning: Mapping[sympy.Expr, sympy.Expr] | None = None
     ) -> sympy.Expr:
         """Return a polynomial in sympy, with some atoms replaced by what they mean."""
-        atoms = {
-            i: (meaning or {}).get(self.atoms[i], self.atoms[i]) for i in self.used(polynomial)
-        }
-        return sympy.Add(
-            *(
-                sympy.Mul(
-                    sympy.Rational(int(c.p), int(c.q)),
-                    *(a ** int(powers[i]) for i, a in atoms.items() if powers[i]),
-                )
-                for powers, c in polynomial.terms()
-            )
-        )
+        meaning = meaning or {}
+        atoms = {i: meaning.get(self.atoms[i], self.atoms[i]) for i in self.used(polynomial)}
+        terms = []
+        for powers, c in polynomial.terms():
+            factors = (atom ** int(powers[i]) for i, atom in atoms.items() if powers[i])
+            terms.append(sympy.Mul(sympy.Rational(int(c.p), int(c.q)), *factors))
+        return sympy.Add(*terms)
 
     def quotient(self, above: fmpq_mpoly, below: fmpq_mpoly) -> sympy.Expr:
         """Return a ratio of polynomials in sympy, in lowest terms and factored."""
@@ -96,9 +86,8 @@ class Atoms:
         if expr.is_Rational:
             return Quotient(self.one * fmpq(expr.p, expr.q), self.one)
         if expr.is_Add:
-            parts = [self.ratio(term) for term in expr.args]
-            total = parts[0]
-            for part in parts[1:]:
+            total, *parts = map(self.ratio, expr.args)
+            for part in parts:
                 total = _checked(total + part).cancelled()
             return total
         if expr.is_Mul:
@@ -106,13 +95,11 @@ class Atoms:
         if expr.is_Pow and expr.exp.is_Integer:
             return self._product([(self.ratio(expr.base), int(expr.exp))])
         if expr.is_Pow and expr.exp.is_Rational and expr.exp.q == 2:
-            return self._product(
-                [(self.ratio(expr.base), expr.exp.p // 2), (self._atom(sympy.sqrt(expr.base)), 1)]
-            )
+            whole_part = self.ratio(expr.base), expr.exp.p // 2
+            return self._product([whole_part, (self._atom(sympy.sqrt(expr.base)), 1)])
         if isinstance(expr, sympy.exp):
-            return self._product(
-                [(self._atom(sympy.exp(x)), k) for x, k in exponent_terms(expr.exp)]
-            )
+            terms = exponent_terms(expr.exp)
+            return self._product([(self._atom(sympy.exp(x)), k) for x, k in terms])
         if isinstance(expr, expit):
             return self.ratio(1 / (1 + sympy.exp(-expr.args[0])))
         return self._atom(expr)
@@ -154,11 +141,6 @@ def shortest(expr: sympy.Expr) -> sympy.Expr:
     top, bottom = sympy.fraction(factored)
     forms = [expr, factored]
     if factored is not expr and (top.is_Add or not bottom.has(sympy.Add)):
-        forms.append(
-            sympy.Add(*(term / bottom for term in sympy.Add.make_args(rewrite.expand_mul(top))))
-        )
-    return min(forms, key=size)
-
-
-def size(expr: sympy.Expr) -> int:
-    return 1 + sum(map(size, expr.args))
+        terms = sympy.Add.make_args(rewrite.expand_mul(top))
+        forms.append(sympy.Add(*(term / bottom for term in terms)))
+    return min(forms, key=tree_size)

@@ -1,7 +1,6 @@
 """Exact work on sympy expressions: Gaussian integrals, expansions and proofs of zero."""
 
-import itertools
-from collections.abc import Callable, Collection
+from collections.abc import Callable, Collection, Iterable
 from functools import lru_cache
 
 import sympy
@@ -31,23 +30,18 @@ def shapes(expr: sympy.Expr, variables: Collection[sympy.Symbol]) -> dict[sympy.
         return {sympy.S.One: expr}
     budget.check()
     if expr.is_Add:
-        pairs = [pair for term in expr.args for pair in shapes(term, variables).items()]
-    elif expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer and expr.exp > 0):
-        pairs = [(sympy.S.One, sympy.S.One)]
-        for factor in expr.args if expr.is_Mul else [expr.base] * int(expr.exp):
-            more = shapes(factor, variables).items()
-            if len(pairs) * len(more) > MAX_TERMS:
-                raise UnsettledError("An expression is too large to expand.")
-            products = []
-            for (s, c), (t, d) in itertools.product(pairs, more):
-                budget.check()
-                products.append((s * t, c * d))
-            pairs = list(_collected(products).items())
-            if sum(tree_size(coefficient) for _, coefficient in pairs) > MAX_TREE:
-                raise UnsettledError("An expression is too large to expand.")
-    else:
-        pairs = [(expr, sympy.S.One)]
-    return _collected(pairs)
+        return _collected(pair for term in expr.args for pair in shapes(term, variables).items())
+    if not (expr.is_Mul or (expr.is_Pow and expr.exp.is_Integer and expr.exp > 0)):
+        return {expr: sympy.S.One}
+    terms = {sympy.S.One: sympy.S.One}
+    for factor in expr.args if expr.is_Mul else [expr.base] * int(expr.exp):
+        more = shapes(factor, variables)
+        if len(terms) * len(more) > MAX_TERMS:
+            raise UnsettledError("An expression is too large to expand.")
+        terms = _collected((s * t, c * d) for s, c in terms.items() for t, d in more.items())
+        if sum(map(tree_size, terms.values())) > MAX_TREE:
+            raise UnsettledError("An expression is too large to expand.")
+    return terms
 
 
 @lru_cache(maxsize=16_384)
@@ -123,9 +117,10 @@ def is_zero(expr: sympy.Expr) -> bool:
     return bool(rewrite.expand(sympy.numer(sympy.together(expanded))) == 0)
 
 
-def _collected(pairs: list[tuple[sympy.Expr, sympy.Expr]]) -> dict[sympy.Expr, sympy.Expr]:
+def _collected(pairs: Iterable[tuple[sympy.Expr, sympy.Expr]]) -> dict[sympy.Expr, sympy.Expr]:
     groups: dict[sympy.Expr, list[sympy.Expr]] = {}
     for shape, coefficient in pairs:
+        budget.check()
         groups.setdefault(shape, []).append(coefficient)
     totals = {shape: sympy.Add(*group) for shape, group in groups.items()}
     return {shape: total for shape, total in totals.items() if total != 0}
@@ -137,7 +132,7 @@ def extent(expr: sympy.Expr, variables: Collection[sympy.Symbol]) -> list[End] |
     They hold at almost every value of the other symbols.
     """
     if expr.is_Symbol:
-        return [(sympy.S.Zero, not expr.is_positive), _LINE[1]] if expr.is_nonnegative else _LINE
+        return bounds(expr)
     if isinstance(expr, sympy.Piecewise):
         return [(sympy.S.Zero, True), (sympy.S.One, True)]
     varying = [arg for arg in expr.args if not arg.free_symbols.isdisjoint(variables)]

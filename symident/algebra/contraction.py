@@ -121,10 +121,8 @@ def _backward(ring: Ring, plan: _Plan, arrays: list[Array], count: int) -> list[
 
 def _aligned(tape: list[Array], step: _Step) -> tuple[Array, Array]:
     left, right = tape[step.left], tape[step.right]
-    return (
-        left.reshape(step.left_shape + left.shape[-2:]),
-        right.reshape(step.right_shape + right.shape[-2:]),
-    )
+    left = left.reshape(step.left_shape + left.shape[-2:])
+    return left, right.reshape(step.right_shape + right.shape[-2:])
 
 
 def _plan_for(factors: Sequence[Factor], keep: Sequence[str]) -> _Plan:
@@ -173,10 +171,8 @@ def _plan(given: tuple[tuple[int, ...], ...], sizes: tuple[int, ...], kept: int)
                 holders[name].add(len(scopes))
             else:
                 axes.append(axis)
-        left_shape, right_shape = (
-            tuple([sizes[name] if name in scopes[side] else 1 for name in order])
-            for side in (left, right)
-        )
+        left_shape = tuple([sizes[name] if name in scopes[left] else 1 for name in order])
+        right_shape = tuple([sizes[name] if name in scopes[right] else 1 for name in order])
         steps.append(_Step(left, right, left_shape, right_shape, tuple(axes)))
         live.difference_update((left, right))
         live.add(len(scopes))

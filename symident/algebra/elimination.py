@@ -93,9 +93,8 @@ class Eliminator:
                 return None
             top = quotients.coefficients(rest, unknown)[-1]
             common = top.gcd(lead)
-            rest = product(rest, lead / common) - product(
-                top / common * variable**excess, pivot.polynomial
-            )
+            cancelling = product(top / common * variable**excess, pivot.polynomial)
+            rest = product(rest, lead / common) - cancelling
         return self.equation(rest, equation.assuming | pivot.assuming)
 
     def _degrees(self, polynomial: fmpq_mpoly) -> dict[int, int]:

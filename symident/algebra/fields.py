@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import TypeAlias
 
 import numpy as np
-from flint import arb, ctx, fmpq, fmpq_poly, fmpz_mat, fmpz_poly
+from flint import arb, arb_poly, ctx, fmpq, fmpq_poly, fmpz_mat, fmpz_poly
 
 from symident import budget
 from symident.algebra.rings import RATIONALS, Array, to_fraction
@@ -93,10 +93,7 @@ class Algebraic:
             budget.check()
             with ctx.workprec(bits):
                 root = self.field.real_roots()[self.field.root]
-                value = sum(
-                    (arb(c) * root**k for k, c in enumerate(self.polynomial.coeffs())), arb()
-                )
-                result = value.floor().unique_fmpz()
+                result = arb_poly(self.polynomial)(root).floor().unique_fmpz()
             if result is not None:
                 return int(result)
             bits *= 2
@@ -173,11 +170,10 @@ def _express(value: arb, minimal: list[int], root: arb, bits: int) -> list[Fract
     """Write a value as a polynomial in the root, or return []."""
     derivative = fmpq_poly(minimal).derivative()
     # Times the minimal polynomial's derivative, a value has far smaller coefficients.
-    scale = sum((arb(c) * root**k for k, c in enumerate(derivative.coeffs())), arb())
+    scale = arb_poly(derivative)(root)
     lead = fmpq(minimal[-1])
-    relation = _relation(
-        [*(root**k for k in range(len(minimal) - 1)), value * scale / arb(lead)], bits
-    )
+    powers = [root**k for k in range(len(minimal) - 1)]
+    relation = _relation([*powers, value * scale / arb(lead)], bits)
     if not relation or not relation[-1]:
         return []
     field = Field(tuple(minimal), 0)

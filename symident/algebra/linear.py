@@ -6,8 +6,9 @@ from functools import cached_property
 import numpy as np
 from flint import nmod_mat
 
-from symident.algebra.rings import Array, Residues
+from symident.algebra.rings import Residues
 from symident.budget import processes
+from symident.numerics.arrays import Bools, Ints
 
 _HEAVY_ENTRIES = 700_000  # Moving an entry in or out of FLINT takes about 0.2 microseconds.
 
@@ -17,12 +18,12 @@ class Echelon:
     """A matrix in reduced row echelon form: the identity on `pivots`, and `block` on `free`."""
 
     ring: Residues
-    pivots: Array
-    free: Array
-    block: Array
+    pivots: Ints
+    free: Ints
+    block: Ints
 
     @classmethod
-    def of(cls, matrix: Array, ring: Residues) -> "Echelon":
+    def of(cls, matrix: Ints, ring: Residues) -> "Echelon":
         parts = processes.call(_reduce, matrix, ring.prime, heavy=matrix.size > _HEAVY_ENTRIES)
         return cls(ring, *parts)
 
@@ -35,42 +36,42 @@ class Echelon:
         return len(self.pivots) + len(self.free)
 
     @cached_property
-    def determined(self) -> Array:
+    def determined(self) -> Bools:
         """For each column, whether every kernel vector is zero there."""
         mask = np.zeros(self.width, dtype=bool)
         mask[self.pivots] = ~self.block.any(axis=1)
         return mask
 
-    def kernel_vector(self, k: int) -> Array:
+    def kernel_vector(self, k: int) -> Ints:
         """Return the kernel vector that is 1 on the k-th free column and 0 on the others."""
         vector = np.zeros(self.width, dtype=np.int64)
         vector[self.free[k]] = 1
         vector[self.pivots] = self.ring.reduce(-self.block[:, k])
         return vector
 
-    def on_kernel(self, row: Array) -> Array:
+    def on_kernel(self, row: Ints) -> Ints:
         """Return a row's product with each kernel vector."""
         return self.ring.reduce(row[self.free] - self.ring.dot(self.block.T, row[self.pivots]))
 
-    def moving(self, row: Array) -> Array:
+    def moving(self, row: Ints) -> Ints:
         """Return each k whose kernel vector is not orthogonal to the row, sparsest first."""
         moved = np.flatnonzero(self.on_kernel(row))
         return moved[np.argsort(np.count_nonzero(self.block[:, moved], axis=0), kind="stable")]
 
 
-def rank(matrix: Array, ring: Residues) -> int:
+def rank(matrix: Ints, ring: Residues) -> int:
     return processes.call(_rank, matrix, ring.prime, heavy=matrix.size > _HEAVY_ENTRIES)
 
 
-def _to_flint(matrix: Array, prime: int) -> nmod_mat:
+def _to_flint(matrix: Ints, prime: int) -> nmod_mat:
     return nmod_mat(*matrix.shape, matrix.ravel().tolist(), prime)
 
 
-def _rank(matrix: Array, prime: int) -> int:
+def _rank(matrix: Ints, prime: int) -> int:
     return int(_to_flint(matrix, prime).rank())
 
 
-def _reduce(matrix: Array, prime: int) -> tuple[Array, Array, Array]:
+def _reduce(matrix: Ints, prime: int) -> tuple[Ints, Ints, Ints]:
     reduced, count = _to_flint(matrix, prime).rref()
     pivots: list[int] = []
     free: list[int] = []

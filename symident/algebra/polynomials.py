@@ -83,17 +83,12 @@ def determinant(rows: list[list[fmpq_mpoly]], limited: bool) -> fmpq_mpoly:
     times = product if limited else operator.mul
     sign, previous = 1, rows[0][0].context().constant(1)
     while rows:
-        _, i, j = min(
-            (len(e), i, j) for i, row in enumerate(rows) for j, e in enumerate(row) if len(e)
-        )
+        sizes = ((len(e), i, j) for i, row in enumerate(rows) for j, e in enumerate(row) if len(e))
+        _, i, j = min(sizes)
         sign *= (-1) ** (i + j)
-        top = rows[i]
+        top, columns = rows[i], [k for k in range(len(rows)) if k != j]
         rows = [
-            [
-                (times(e, top[j]) - times(row[j], top[k])) / previous
-                for k, e in enumerate(row)
-                if k != j
-            ]
+            [(times(row[k], top[j]) - times(row[j], top[k])) / previous for k in columns]
             for row in rows[:i] + rows[i + 1 :]
         ]
         previous = top[j]

@@ -11,7 +11,7 @@ import numpy as np
 from flint import fmpz_mod_mpoly
 
 from symident import budget
-from symident.algebra.rings import random_prime
+from symident.algebra.rings import random_integer, random_prime
 from symident.budget import processes
 from symident.errors import UnsettledError
 
@@ -35,9 +35,13 @@ def confirmed(
     The large prime has 96 bits to spare, so the chance of error is below `ERROR`.
     """
     bits = math.ceil((unknowns + 2) * math.log2(degree) + math.log2(size) + 96)
-    return all(
-        holds(random_prime(rng, b)) for b in budget.track("Computing a Groebner basis", [31, bits])
-    )
+    lengths = budget.track("Computing a Groebner basis", [31, bits])
+    return all(holds(random_prime(rng, length)) for length in lengths)
+
+
+def draw(rng: np.random.Generator, prime: int, count: int) -> list[int]:
+    """Return random residues modulo a prime of any size."""
+    return [random_integer(rng, prime.bit_length() + 64) % prime for _ in range(count)]
 
 
 def follow(
@@ -69,7 +73,5 @@ def follow(
 
 
 def _ideal(polynomials: Sequence[fmpz_mod_mpoly]) -> str:
-    texts = dict.fromkeys(
-        str(p) for p in budget.track("Writing the equations", polynomials) if len(p)
-    )
-    return ",\n".join(texts) or "0"
+    texts = (str(p) for p in budget.track("Writing the equations", polynomials) if len(p))
+    return ",\n".join(dict.fromkeys(texts)) or "0"

@@ -14,11 +14,9 @@ Gradient = dict[Any, arb | fmpz_mod]
 
 def is_nonzero(value: arb | fmpz_mod) -> bool:
     """Say whether a ball or a residue is certainly not zero."""
-    return (
-        bool(value.is_finite() and not value.contains(0))
-        if isinstance(value, arb)
-        else bool(value != 0)
-    )
+    if isinstance(value, arb):
+        return bool(value.is_finite() and not value.contains(0))
+    return bool(value != 0)
 
 
 class Span:

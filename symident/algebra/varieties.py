@@ -88,7 +88,7 @@ class Piece:
 
     def measure(self, ring: Ring, points: Array, gradient: bool) -> tuple[Array, Array]:
         """Return the relations as (point, row), and any derivatives as (entry, point, row)."""
-        values = np.empty((points.shape[1], len(self.relations)), dtype=ring.dtype)
+        values: Array = np.empty((points.shape[1], len(self.relations)), dtype=ring.dtype)
         gradients = ring.lift(np.zeros((len(points) if gradient else 0, *values.shape), np.int64))
         for k, relation in enumerate(self.relations):
             values[:, k] = evaluate(relation.terms, ring, points)

@@ -58,19 +58,15 @@ def _coefficients(
     if not binary_cause and not (natural and spec.is_continuous(shadow)):
         return None
     levels = range(len(spec.nodes[parent].levels))
-    gaps = [
-        predictor.subs(x, j) - predictor.subs(x, i) for i, j in itertools.combinations(levels, 2)
-    ] or [predictor.diff(x)]
+    at_levels = [predictor.subs(x, level) for level in levels]
+    gaps = [b - a for a, b in itertools.combinations(at_levels, 2)] or [predictor.diff(x)]
     # A comparison has no derivative, so a constant slope alone does not make the predictor linear.
     if not levels and (gaps[0].has(x) or rewrite.expand(predictor - x * gaps[0]).has(x)):
         return None
     joint = ClosedFormLaw(spec, mechanisms=False)
-    modifiers = [
-        name for name in strata if any(gap.has(*components(spec.nodes[name])) for gap in gaps)
-    ]
-    by_stratum = dict.fromkeys(
-        rewrite.expand(joint.at(gap, state)) for state in joint.states(modifiers) for gap in gaps
-    )
+    modifiers = [n for n in strata if any(gap.has(*components(spec.nodes[n])) for gap in gaps)]
+    every = (joint.at(gap, state) for state in joint.states(modifiers) for gap in gaps)
+    by_stratum = dict.fromkeys(map(rewrite.expand, every))
     if not all(is_almost_never_zero(joint, gap) for gap in by_stratum):
         return None
     conditions = []

@@ -42,10 +42,8 @@ def is_possible(derivation: Derivation, step: System) -> bool:
 
 def table_of(derivation: Derivation, step: System) -> tuple[independence.Parents, set[str]]:
     """Return the graph of a system's weighted table, and the nodes that are fixed in it."""
-    parents, fixed = (
-        independence.parents_of(derivation.spec),
-        {*derivation.strata(step), *step.seen},
-    )
+    parents = independence.parents_of(derivation.spec)
+    fixed = {*derivation.strata(step), *step.seen}
     if isinstance(step, Response):
         return independence.without_edges_into(parents, step.weights), fixed | {step.indicator}
     return parents, fixed.union(step.missing)

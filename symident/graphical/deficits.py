@@ -65,6 +65,8 @@ class Motion:
     error: float
 
 
+Ranked = tuple[Motion, Counts]
+"""A motion, with the numbers of levels at which it was found."""
 Ranker = Callable[[Layout, Query], Motion]
 """It raises `LimitError`, an `InputError`, where the model is too large."""
 
@@ -151,22 +153,18 @@ def favourable(
     yield from (first | levels for levels in _if_few(grid(ends))[1:])
 
 
-def at_counts(
-    obstacle: Obstacle, query: Query, counts: Counts, ranker: Ranker
-) -> tuple[Motion, Counts]:
+def at_counts(obstacle: Obstacle, query: Query, counts: Counts, ranker: Ranker) -> Ranked:
     """Return the motion with latents on any state space, and levels for them that show it."""
     path = _saturating(obstacle, query, counts, ranker)
     motion, _ = path[-1]
     return motion, next(levels for each, levels in path if each.moves_query == motion.moves_query)
 
 
-def _saturating(
-    obstacle: Obstacle, query: Query, counts: Counts, ranker: Ranker
-) -> list[tuple[Motion, Counts]]:
+def _saturating(obstacle: Obstacle, query: Query, counts: Counts, ranker: Ranker) -> list[Ranked]:
     """Return the motions as the latents with no count get more levels, until more add nothing."""
     spec = obstacle.spec
     latents = obstacle.hidden.intersection(spec.latents, spec.undeclared).difference(counts)
-    path: list[tuple[Motion, Counts]] = []
+    path: list[Ranked] = []
     for count in _LATENT_LEVELS:
         budget.check()
         levels = {**counts, **dict.fromkeys(latents, count)}
@@ -181,10 +179,8 @@ def _saturating(
 def with_levels(obstacle: Obstacle, query: Query, counts: Counts) -> tuple[Layout, Query]:
     """Return the tables and the query with these numbers of levels, and two for any other."""
     spec = stand_ins.choose(obstacle.spec, query, counts)
-    if query.law:
-        asked = replace(query, law=tuple(name for name in query.law if name in spec.nodes))
-    else:
-        asked = resolve(spec, query)
+    law = tuple(name for name in query.law if name in spec.nodes)
+    asked = replace(query, law=law) if query.law else resolve(spec, query)
     return Revealing(spec, obstacle.hidden), asked
 
 
@@ -210,7 +206,7 @@ def _at_every(
 
 def _motions(
     obstacle: Obstacle, query: Query, options: Iterable[Counts], ranker: Ranker
-) -> Iterator[tuple[Motion, Counts]]:
+) -> Iterator[Ranked]:
     """Yield the motion at each option, with every count that matters for the named latents."""
     few = dict.fromkeys(declarable_latents(obstacle), 2)
     for counts in options:

@@ -18,9 +18,7 @@ _VISITS = 6_000
 
 def testable(spec: Spec) -> tuple[str, ...]:
     """Return some independences that the graph implies, among what is seen."""
-    parents = independence.parents_of(spec)
-    lines = _testable(spec, parents, independence.children_of(parents))
-    return tuple(itertools.islice(lines, MAX_TESTABLE))
+    return tuple(itertools.islice(_testable(spec), MAX_TESTABLE))
 
 
 def obstruction(spec: Spec, query: Query) -> Obstruction | None:
@@ -29,11 +27,10 @@ def obstruction(spec: Spec, query: Query) -> Obstruction | None:
     return full_law.obstruction(replace(spec, nodes={name: spec.nodes[name] for name in nodes}))
 
 
-def _testable(
-    spec: Spec, parents: independence.Parents, children: independence.Parents
-) -> Iterator[str]:
+def _testable(spec: Spec) -> Iterator[str]:
     """Yield each node's independences from earlier ones, given its parents, that can be seen."""
-    pillows = independence.without_latents(spec)
+    parents, pillows = independence.parents_of(spec), independence.without_latents(spec)
+    children = independence.children_of(parents)
     order, gate_of, visits = list(pillows), spec.indicator_of, 0
     for k in range(1, len(order)):
         name, given = order[k], pillows[order[k]]

@@ -3,10 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from symident.formula import strata, terms
+from symident.formula import odds, strata, terms
 from symident.formula.derivation import Need
-from symident.formula.steps import Identity, Known, OddsRatios, Step
-from symident.graphical import causal, full_law, odds, search
+from symident.formula.steps import Identity, KeptOdds, Known, OddsRatios, Step
+from symident.graphical import causal, full_law, search
 from symident.graphical.tilts import Tilts
 from symident.model import effects, independence
 from symident.model.expressions import Apply, Causal, Expr, Mediated, Names, Prob, Term, held
@@ -73,8 +73,7 @@ class Rules(Tilts):
                 return all(reached)
             if any(reached):
                 return True
-            kept = odds.kept_odds(self.spec, wanted)
-            return kept is not None and self.add(kept)
+            return self._kept_odds(wanted)
         spec = self.spec
         law = Term(*wanted) if isinstance(wanted, Need) else terms.law_of(spec, wanted)
         if law is None:
@@ -93,6 +92,24 @@ class Rules(Tilts):
             return True
         return thorough and (self._odds_ratios(nodes) or self._search(targets, given))
 
+    def _kept_odds(self, expr: Expr) -> bool:
+        """Find an odds ratio among the units that are seen.
+
+        Selection multiplies each cell of a table by its chance of being seen. If that chance is a
+        function of the row times a function of the column, every odds ratio stays as it was
+        (Bartlett, Harel and Carpenter 2015). That may take further indicators at "seen".
+        """
+        spec, parents, sides = self.spec, self._drawn, odds.sides(self.spec, expr)
+        if sides is None:
+            return False
+        x, y = sides.pair
+        needed = independence.needed_seen(spec, sides.pair + sides.strata)
+        above = spec.ordered(independence.closure(parents, needed).intersection(spec.indicators))
+        for seen in dict.fromkeys([needed, above]):
+            if not independence.distorting_odds_ratio(parents, [x], [y], sides.strata, seen):
+                return self.add(KeptOdds(sides.pair, sides.strata, seen))
+        return False
+
     def _intervene(self, law: Term, levels: Mapping[str, int], thorough: bool) -> bool:
         """Reach a law under an intervention, or else only its stratum with these levels."""
         right = causal.intervention(self.spec, law.targets, law.do, law.given)
@@ -110,11 +127,9 @@ class Rules(Tilts):
         if not self.stratum({name: levels[0] for name, levels in wanted.joint}):
             return False
         by_strata = strata.split(self.spec, wanted)
-        return (
-            by_strata is not None
-            and self._reach(by_strata, thorough)
-            and self.derivation.covering(wanted) is not None
-        )
+        if by_strata is None or not self._reach(by_strata, thorough):
+            return False
+        return self.derivation.covering(wanted) is not None
 
     def _define(self, left: Term, right: Expr, thorough: bool) -> bool:
         def is_reached(term: Term) -> bool:

@@ -27,12 +27,10 @@ Key = tuple[int, int, int]
 def formula(spec: Spec, nodes: Names, targets: Names, given: Names) -> Expr | None:
     """Return P(targets | given) in what is seen of these nodes, if the search reaches it."""
     ancestral = spec.ordered(independence.closure(independence.parents_of(spec), nodes))
-    graph = {
-        node.name: Node(
-            node.name, node.role, node.parents, indicates=node.indicates, seen=node.seen
-        )
-        for node in map(spec.node, ancestral)
-    }
+    graph = {}
+    for name in ancestral:
+        node = spec.nodes[name]
+        graph[name] = Node(name, node.role, node.parents, indicates=node.indicates, seen=node.seen)
     bits = [sum(1 << nodes.index(name) for name in names) for names in (targets, given)]
     return _closure(Spec(graph), nodes).get((bits[0], bits[1], 0))
 
@@ -114,9 +112,8 @@ class _ChainRuleSearch:
         triples = [(targets & ~b, b, given, pins) for b in _subsets(targets)[:-1]]
         triples += [(targets, b, given & ~b, pins) for b in _subsets(given)]
         for a in _subsets(self.all & ~(targets | given)):
-            triples += [
-                (a, targets, given, pins | more) for more in [0, *_subsets(a & self.indicators)]
-            ]
+            for more in [0, *_subsets(a & self.indicators)]:
+                triples.append((a, targets, given, pins | more))
         for a, b, c, held in triples:
             joint, first, second = (a | b, c, held), (a, b | c, held), (b, c, held & (b | c))
             yield "times", first, second, joint
@@ -125,9 +122,8 @@ class _ChainRuleSearch:
 
     def _reach(self, sources: int, given: int) -> int:
         if (sources, given) not in self._connected:
-            reached = independence.connected(
-                self.parents, self.children, self._names(sources), set(self._names(given))
-            )
+            start, held = self._names(sources), set(self._names(given))
+            reached = independence.connected(self.parents, self.children, start, held)
             self._connected[sources, given] = self._bits(reached)
         return self._connected[sources, given]
 

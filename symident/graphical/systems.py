@@ -11,7 +11,7 @@ import itertools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
+from functools import cached_property, partial
 
 from symident import budget
 from symident.errors import LimitError
@@ -70,9 +70,8 @@ class Systems:
 
     def table(self, need: Need) -> bool:
         """Find a conditional law by one weighted table, or as a product of the tables found."""
-        return self._conditional(need) or self.add(
-            Product(self.spec.ordered(need.targets + need.given))
-        )
+        product = Product(self.spec.ordered(need.targets + need.given))
+        return self._conditional(need) or self.add(product)
 
     def _conditional(self, need: Need) -> bool:
         if self.derivation.covering(need) is not None:
@@ -129,9 +128,7 @@ class Systems:
 
     def _response(self, indicator: str, fixed: Names, shadows: Names) -> Response | None:
         indicates = self.spec.nodes[indicator].indicates
-        shown = [
-            name for name in self.derivation.parents[indicator] + shadows if name not in indicates
-        ]
+        shown = [n for n in self.derivation.parents[indicator] + shadows if n not in indicates]
 
         def caused(weights: set[str]) -> set[str]:
             return independence.closure(self._children, [indicator], weights)
@@ -153,13 +150,11 @@ class Systems:
         parents = self.derivation.parents[indicator]
         if self._cells(gates) > _LARGEST_SYSTEM or not self._is_usable(Product(parents)):
             return
-        for row in sorted(
-            set(self.derivation.rows(indicator)) - set(self.derivation.solved_rows(indicator))
-        ):
+        solved = self.derivation.solved_rows(indicator)
+        for row in sorted(set(self.derivation.rows(indicator)).difference(solved)):
             budget.check()
-            missing = tuple(
-                g for g, k in zip(gates, row, strict=True) if k != self.spec.nodes[g].seen
-            )
+            levels = zip(gates, row, strict=True)
+            missing = tuple(gate for gate, k in levels if k != self.spec.nodes[gate].seen)
 
             def mixture(shadows: Names, missing: Names = missing) -> Mixture | None:
                 if any(s in self.spec.proxied or indicator_of.get(s) in missing for s in shadows):
@@ -199,14 +194,12 @@ class Systems:
 
     def _group(self, indicators: Sequence[str]) -> Names:
         """Return the indicators with all those among their parents, or that hide a parent."""
-        gate_of, gates = self.spec.indicator_of, self.derivation.gates
-        group, waiting = set(), list(indicators)
-        while waiting:
-            if (name := waiting.pop()) not in group:
-                group.add(name)
-                waiting += gates(name)
-                waiting += [gate_of[p] for p in self.derivation.parents[name] if p in gate_of]
-        return self.spec.ordered(group)
+        return self.spec.ordered(independence.closure(self._needed_with, indicators))
+
+    @cached_property
+    def _needed_with(self) -> independence.Parents:
+        spec, parents, gates = self.spec, self.derivation.parents, self.derivation.gates
+        return {r: gates(r) + independence.gates(spec, parents[r]) for r in spec.indicators}
 
     def _with_shadows(self, plain: System, build: Build) -> None:
         """Add the step with shadows that make its system solvable, if there are any."""
@@ -225,11 +218,9 @@ class Systems:
         finite = [name for name in candidates if self.spec.nodes[name].levels]
         if self._trials and self._are_finite(hidden) and self._by_rank(hidden, finite, build):
             return
-        groups = (
-            itertools.combinations(candidates, len(hidden))
-            if hidden[1:]
-            else self._behind_colliders(plain, candidates)
-        )
+        groups: Iterator[Names] = itertools.combinations(candidates, len(hidden))
+        if len(hidden) < 2:
+            groups = self._behind_colliders(plain, candidates)
         for option in itertools.chain(singles, map(build, groups)) if self.completeness else ():
             if not option or not self._may_be_complete(option):
                 continue

@@ -17,3 +17,12 @@ def test_a_component_where_a_slope_vanishes_is_not_lost():
     assert len(points) == 2
     assert ["1/2", "1/2", "5/11"] in points
     assert "1/3" in [point[2] for point in points]
+
+
+def test_a_piece_gives_its_relations_with_their_derivatives():
+    """(2 x3 + 1) x0 - x3^2, at x0 = 5 and x3 = 7."""
+    relation = varieties.Relation(0, {(3,): Fraction(2), (): Fraction(1)}, {(3, 3): Fraction(-1)})
+    point = RATIONALS.array([*map(Fraction, (5, 1, 1, 7))])[:, None]
+    values, gradients = varieties.Piece((relation,)).measure(RATIONALS, point, gradient=True)
+    assert values.tolist() == [[26]]
+    assert gradients[:, 0, 0].tolist() == [15, 0, 0, -4]

@@ -21,13 +21,14 @@ from symident import budget
 from symident.algebra.fields import Algebraic
 from symident.algebra.linear import Echelon
 from symident.algebra.rings import RATIONALS, Array, Residues
-from symident.identify.finite.fibres import Fibres, batch_size
+from symident.identify.finite.fibres import Fibres, batch_size, valid_laws
 from symident.identify.finite.rank import Rank
 from symident.law.tensor import points
 from symident.law.tensor.evidence import EvidenceMap
 from symident.law.tensor.points import Point
 from symident.law.tensor.quantities import query_gradient
 from symident.model.queries import Query
+from symident.numerics.arrays import Floats, Ints
 from symident.results import Counterexample
 from symident.verifier import laws, pairs
 from symident.verifier.laws import ExactLaw, WrongError
@@ -59,6 +60,7 @@ def find_pair(
     builder = _PairBuilder(evidence, query, rank, rng)
     solving = [(partial(builder.solved, most=32), spread, 0.0, 99_999) for spread in (3, 4)]
     algebraic = partial(builder.solved, algebraic=True)
+    last_mirrors = [(builder.mirrored, k, ties, 10**60) for k in (2, 3, 4) for ties in (0.3, 0.6)]
     # A method, its spread of fractions, its share of idle edges, and the denominator to accept.
     tries_for_tiny = 6 if evidence.layout.size <= 24 else 0
     stages: list[tuple[Callable[[_Start], Iterator[_Pair]], int, float, float]] = [
@@ -67,23 +69,17 @@ def find_pair(
         *([(builder.mirrored, 3, 0.0, 10**60)] if quick else solving),
         *[(builder.mirrored, 3, ties, 99_999) for ties in (0.2, 0.4, 0.5, 0.6, 0.7, 0.8, 0.9, 1.0)],
         *[(builder.solved, spread, ties, 10**60) for spread in (3, 5, 9) for ties in (0.0, 0.4)],
-        *[
-            (builder.mirrored, spread, ties, 10**60)
-            for spread in (2, 3, 4) * 5
-            for ties in (0.3, 0.6)
-        ],
+        *last_mirrors * 5,
         *[(algebraic, spread, 0.0, math.inf) for spread in (3, 5, 9, 9)],
     ]
     candidates: list[_Pair] = []
 
     def accept(largest: float, special: bool) -> Counterexample | None:
-        usable = [
-            pair for pair in candidates if pair.size <= largest and (special or not pair.special)
-        ]
-        for pair in sorted(usable, key=lambda pair: pair.size):
-            candidates.remove(pair)
-            if certified := certify(evidence, query, pair.first, pair.second, pair.special):
-                return certified
+        for pair in sorted(candidates, key=lambda pair: pair.size):
+            if pair.size <= largest and (special or not pair.special):
+                candidates.remove(pair)
+                if certified := certify(evidence, query, pair.first, pair.second, pair.special):
+                    return certified
         return None
 
     for method, spread, ties, largest in budget.track("Building a counterexample", stages):
@@ -114,14 +110,12 @@ def certify(
     except WrongError:
         return None
     entries = b.entries()
+    values = {label: [pairs.value_of(law, e) for law in (a, b)] for label, e in differing.items()}
     return Counterexample(
         exact=exact,
         first={name: laws.written(value) for name, value in a.entries().items()},
         second={name: laws.written(value) for name, value in entries.items()},
-        values={
-            label: [pairs.value_of(law, expr) for law in (a, b)]
-            for label, expr in differing.items()
-        },
+        values=values,
         observed=pairs.observed_law(a),
         special=special,
         algebraic=None if exact else laws.write_algebraic(entries),
@@ -131,10 +125,10 @@ def certify(
 @dataclass(frozen=True, eq=False)
 class _Start:
     point: Point
-    columns: Array
+    columns: Ints
     """The parameters that may move."""
-    jacobian: Array
-    gradient: Array
+    jacobian: Ints
+    gradient: Ints
     echelon: Echelon
     special: bool
 
@@ -142,20 +136,20 @@ class _Start:
 class _Move(NamedTuple):
     first: int
     fixed: Point
-    solution: Array
-    free: Array
+    solution: Floats
+    free: Ints
 
 
+@dataclass
 class _PairBuilder:
-    def __init__(
-        self, evidence: EvidenceMap, query: Query, rank: Rank, rng: np.random.Generator
-    ) -> None:
-        self.evidence = evidence
-        self.layout = evidence.layout
-        self.query = query
-        self.rank = rank
-        self.rng = rng
-        self.ring = Residues.random(rng)
+    evidence: EvidenceMap
+    query: Query
+    rank: Rank
+    rng: np.random.Generator
+
+    def __post_init__(self) -> None:
+        self.layout = self.evidence.layout
+        self.ring = Residues.random(self.rng)
 
     def start(self, spread: int, ties: float) -> _Start | None:
         point = points.valid_point(self.layout, self.evidence.piece, self.rng, spread, ties)
@@ -172,9 +166,8 @@ class _PairBuilder:
         except ZeroDivisionError:
             return None
         echelon = Echelon.of(jacobian, self.ring)
-        return _Start(
-            point, columns, jacobian, gradient, echelon, ties > 0 or echelon.rank < generic
-        )
+        special = ties > 0 or echelon.rank < generic
+        return _Start(point, columns, jacobian, gradient, echelon, special)
 
     def mirrored(self, start: _Start) -> Iterator[_Pair]:
         """Yield pairs m + tv and m - tv, from the smallest two tables that give any."""
@@ -188,9 +181,7 @@ class _PairBuilder:
         for chosen in sorted(couples, key=len) if len(tables) > 1 else tables.values():
             budget.check()
             echelon = Echelon.of(start.jacobian[:, chosen], self.ring)
-            vectors = [
-                echelon.kernel_vector(k) for k in echelon.moving(start.gradient[chosen])[:_VECTORS]
-            ]
+            vectors = map(echelon.kernel_vector, echelon.moving(start.gradient[chosen])[:_VECTORS])
             mirrors = [self._mirror(start, start.columns[chosen], vector) for vector in vectors]
             if any(mirrors):
                 yield from filter(None, mirrors)
@@ -205,18 +196,11 @@ class _PairBuilder:
             support = start.columns[np.flatnonzero(start.echelon.kernel_vector(k))]
             if not 1 < len(support) <= most:
                 continue
-            others = range(0 if start.special else batch_size(self.evidence, len(support)) // 2)
-            drawn = (
-                points.valid_point(self.layout, self.evidence.piece, self.rng, 3) for _ in others
-            )
-            fibres = Fibres(
-                self.evidence, [start.point, *filter(None, drawn)], len(support), self.rng
-            )
-            moves = [
-                move
-                for j in range(min(len(support), 3))
-                for move in self._moves(fibres, support, j)
-            ]
+            count = 0 if start.special else batch_size(self.evidence, len(support)) // 2
+            firsts = [start.point, *valid_laws(self.evidence, count, 3, self.rng)]
+            fibres = Fibres(self.evidence, firsts, len(support), self.rng)
+            choices = range(min(len(support), 3))
+            moves = [move for j in choices for move in self._moves(fibres, support, j)]
             moves.sort(key=lambda move: _float_size(move.solution[support]))
             for move in moves[:_VECTORS]:
                 second = fibres.exactly(*move, 2_000 if algebraic else 200, algebraic)
@@ -224,7 +208,7 @@ class _PairBuilder:
                     yield _Pair(RATIONALS.array(fibres.firsts[move.first]), second, start.special)
                     return
 
-    def _moves(self, fibres: Fibres, support: Array, choice: int) -> Iterator[_Move]:
+    def _moves(self, fibres: Fibres, support: Ints, choice: int) -> Iterator[_Move]:
         """At each first law, move one entry along the fibre: the fastest, the next, and so on."""
         origins = fibres.origins
         _, values, vectors = np.linalg.svd(fibres.jacobians[:, :, support], full_matrices=False)
@@ -245,10 +229,9 @@ class _PairBuilder:
         for column in np.flatnonzero(converged).tolist():
             yield _Move(int(which[column]), fixed[column], solutions[:, column], free)
 
-    def _mirror(self, start: _Start, columns: Array, vector: Array) -> _Pair | None:
-        ratios = {
-            int(columns[k]): self.ring.fraction(int(vector[k])) for k in np.flatnonzero(vector)
-        }
+    def _mirror(self, start: _Start, columns: Ints, vector: Ints) -> _Pair | None:
+        support = np.flatnonzero(vector)
+        ratios = {int(columns[k]): self.ring.fraction(int(vector[k])) for k in support}
         direction = {i: ratio for i, ratio in ratios.items() if ratio is not None}
         scale = math.lcm(*(ratio.denominator for ratio in direction.values()))
         if len(direction) < len(ratios) or scale > 10**9:
@@ -257,9 +240,8 @@ class _PairBuilder:
         for name in {self.layout.owners[i] for i in direction}:
             for row in self.layout.tables[name].rows.tolist():
                 if change := sum(direction.get(i, 0) for i in row):
-                    moves.append(
-                        (Fraction(1 - sum(start.point[i] for i in row)), int(change * scale))
-                    )
+                    rest = Fraction(1 - sum(start.point[i] for i in row))
+                    moves.append((rest, int(change * scale)))
         step = Fraction(scale, _divisor(moves))
         first, second = list(start.point), list(start.point)
         for i, ratio in direction.items():
@@ -273,20 +255,16 @@ def _divisor(moves: list[tuple[Fraction, int]]) -> int:
     least = max(abs(move) * entry.denominator // entry.numerator for entry, move in moves) + 1
     unit = math.lcm(*(entry.denominator for entry, _ in moves))
     options = {*range(least, least + 12), *(unit * (least // unit + k) for k in (1, 2, 3))}
+    shifts = [(*e.as_integer_ratio(), sign * move) for e, move in moves for sign in (1, -1)]
 
     def largest_denominator(n: int) -> int:
-        return max(
-            e.denominator
-            * n
-            // math.gcd(e.numerator * n + sign * move * e.denominator, e.denominator * n)
-            for e, move in moves
-            for sign in (1, -1)
-        )
+        """Of the sums p / q + move / n, in lowest terms."""
+        return max(q * n // math.gcd(p * n + move * q, q * n) for p, q, move in shifts)
 
     return min(sorted(options), key=largest_denominator)
 
 
-def _float_size(values: Array) -> int:
+def _float_size(values: Floats) -> int:
     """Return the largest denominator that these floats seem to have, up to a million."""
     largest = 1
     for value in values.tolist():

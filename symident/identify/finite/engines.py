@@ -12,7 +12,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from symident import budget
-from symident.algebra import singular
 from symident.algebra.varieties import Piece
 from symident.errors import LimitError, OutOfTimeError, UnsettledError
 from symident.graphical.rules import Rules
@@ -103,9 +102,8 @@ def rank(question: Question, facts: Facts) -> Iterator[Fact]:
     yield from _ranked(split, ranks)
     if len(ranks) > 1:
         described = listing(f"rank {each.rank} of {each.parameters}" for each in ranks)
-        yield Note(
-            f"The known equations split the model into {len(ranks)} parts, with {described}."
-        )
+        split_up = f"The known equations split the model into {len(ranks)} parts"
+        yield Note(f"{split_up}, with {described}.")
     moving = [each.moves_query for each in ranks]
     if not any(moving):
         yield Isolated(error)
@@ -143,10 +141,8 @@ def formula(question: Question, facts: Facts) -> Iterator[Fact]:
 
 def identities(question: Question, facts: Facts) -> Iterator[Fact]:
     """Solve for entries by identities that are linear in them, until the query follows."""
-    if facts.is_decided or not facts.has(Isolated):
-        return
     uniqueness = _uniqueness(question, facts)
-    if not uniqueness:
+    if not uniqueness or facts.is_decided or not facts.has(Isolated):
         return
     proof = uniqueness.by_identities() if _is_irreducible(facts) else None
     yield uniqueness
@@ -164,10 +160,8 @@ def groebner(question: Question, facts: Facts) -> Iterator[Fact]:
     solved = facts.get(Uniqueness)
     if facts.is_decided or not solved:
         return
-    reason = ""
-    if _is_irreducible(facts) and not singular.available():
-        reason = "Install Singular, so that a Groebner basis can be tried."
-    elif _is_irreducible(facts):
+    proof, reason = None, ""
+    if _is_irreducible(facts):
         try:
             with budget.allow(_GROEBNER_SHARE * budget.remaining()):
                 proof = solved.by_groebner()
@@ -176,16 +170,8 @@ def groebner(question: Question, facts: Facts) -> Iterator[Fact]:
         except OutOfTimeError:
             yield TimedOut()
             reason = "The Groebner basis ran out of time; a longer time-out may settle it."
-        else:
-            if proof:
-                yield proof
-                return
-            reason = (
-                "A Groebner basis leaves complex solutions with other values, which may be valid "
-                "at some laws."
-            )
     failure = "No linear identity gave the query, and no second valid solution was found."
-    yield Unsettled(f"{failure} {reason}".strip())
+    yield proof or Unsettled(f"{failure} {reason}".strip())
 
 
 def signs(question: Question, facts: Facts) -> Iterator[Fact]:
@@ -246,16 +232,15 @@ def _ranked(split: Pieces, ranks: Sequence[Rank]) -> Iterator[Fact]:
 
 
 def _entries(layout: Layout, ranks: Sequence[Rank], held: Bools) -> Entries:
-    determined = np.all([each.echelon.determined for each in ranks], axis=0)
-    moving = np.all([~each.echelon.determined for each in ranks], axis=0)
-    verdicts = dict.fromkeys(layout.names, Verdict.UNDECIDED)
-    for verdict, chosen in (
-        (Verdict.NOT_IDENTIFIED, moving),
-        (Verdict.LOCAL, determined),
-        (Verdict.GENERIC, determined & held),
-    ):
-        verdicts.update((layout.names[k], verdict) for k in np.flatnonzero(chosen))
-    return Entries(verdicts)
+    counts = np.sum([each.echelon.determined for each in ranks], axis=0).tolist()
+
+    def verdict(k: int) -> Verdict:
+        """By the number of pieces on which the entry is determined."""
+        if counts[k] == len(ranks):
+            return Verdict.GENERIC if held[k] else Verdict.LOCAL
+        return Verdict.UNDECIDED if counts[k] else Verdict.NOT_IDENTIFIED
+
+    return Entries({name: verdict(k) for k, name in enumerate(layout.names)})
 
 
 def _is_irreducible(facts: Facts) -> bool:
@@ -274,9 +259,8 @@ def _twin(question: Question, facts: Facts, rounds: range) -> Iterator[Fact]:
     solved = facts.get(Uniqueness)
     if facts.is_decided or not solved or not question.query.determines_parts:
         return
-    pair = find_twin(
-        solved.evidence, question.query, solved.rank, solved.held_outright, rounds, facts.rng
-    )
+    held = solved.held_outright
+    pair = find_twin(solved.evidence, question.query, solved.rank, held, rounds, facts.rng)
     if pair:
         yield NotUnique()
         yield Pair(pair)

@@ -1,6 +1,5 @@
 """Find laws with the same evidence as a given one: numerically first, and then exactly."""
 
-from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
@@ -12,6 +11,7 @@ from symident.budget import processes
 from symident.law.tensor import points
 from symident.law.tensor.evidence import EvidenceMap
 from symident.law.tensor.points import Point
+from symident.numerics.arrays import Bools, Floats, Ints
 from symident.numerics.newton import batch_roots
 
 _BALLS = Objects(lambda value: arb(RATIONALS.number(value)))
@@ -28,15 +28,19 @@ def batch_size(evidence: EvidenceMap, unknowns: int) -> int:
     return 0 if work > 10 * _STEP_WORK else int(np.clip(_STEP_WORK // work, 4, 96))
 
 
+def valid_laws(
+    evidence: EvidenceMap, count: int, spread: int, rng: np.random.Generator
+) -> list[Point]:
+    """Draw up to so many laws with small fractions."""
+    drawn = (points.valid_point(evidence.layout, evidence.piece, rng, spread) for _ in range(count))
+    return [point for point in drawn if point]
+
+
 class Fibres:
     """The equations "same evidence as the first law", for a batch of first laws."""
 
     def __init__(
-        self,
-        evidence: EvidenceMap,
-        firsts: Sequence[Point],
-        unknowns: int,
-        rng: np.random.Generator,
+        self, evidence: EvidenceMap, firsts: list[Point], unknowns: int, rng: np.random.Generator
     ) -> None:
         self.evidence = evidence
         self.firsts = firsts
@@ -51,74 +55,57 @@ class Fibres:
         self.jacobians = jacobians * self._scales[:, :, None]
         """The Jacobian at each first law, with rows of length one."""
 
-    def solve(self, starts: Array, which: Array, free: Array, steps: int) -> tuple[Array, Array]:
+    def solve(self, starts: Floats, which: Ints, free: Ints, steps: int) -> tuple[Floats, Bools]:
         """Move each start onto the fibre of the first law that `which` gives it."""
 
-        def system(batch: Array, active: Array) -> tuple[Array, Array]:
+        def system(batch: Floats, active: Ints) -> tuple[Floats, Floats]:
             values, jacobians = self._measure(batch)
             scales = self._scales[which[active]]
             return (values - self._targets[which[active]]) * scales, jacobians * scales[:, :, None]
 
         return batch_roots(system, points.room(self.evidence.layout), starts, free, steps)
 
-    def jacobian(self, k: int, point: Array) -> Array:
+    def jacobian(self, k: int, point: Floats) -> Floats:
         return np.asarray(self._measure(point[:, None])[1][0] * self._scales[k][:, None])
 
     def exactly(
-        self,
-        k: int,
-        fixed: Point,
-        approximate: Array,
-        free: Array,
-        bits: int,
-        algebraic: bool = False,
+        self, k: int, fixed: Point, near: Floats, free: Ints, bits: int, algebraic: bool
     ) -> Array | None:
         """Guess the exact solution near one that was found. Entries not free are as in `fixed`."""
         with ctx.workprec(bits + 128):
             target = self._balls(_BALLS.array(self.firsts[k]))
             start = _BALLS.array(fixed)
-            start[free] = _BALLS.array([Fraction(x) for x in approximate[free].tolist()])
-            scales = self._scales[k].astype(object)
-            solution = fields.refine(
-                lambda point: (self._balls(point) - target) * scales,
-                self.jacobian(k, approximate),
-                start,
-                free,
-                bits + 48,
-            )
+            start[free] = _BALLS.array([Fraction(x) for x in near[free].tolist()])
+
+            def residual(point: Array) -> Array:
+                return np.asarray((self._balls(point) - target) * self._scales[k].astype(object))
+
+            solution = fields.refine(residual, self.jacobian(k, near), start, free, bits + 48)
         if solution is None:
             return None
-        values = [fields.midpoint(ball) for ball in solution[free]]
-        exact = RATIONALS.array(fixed)
-        fractions = [fields.recognise_rational(value, bits) for value in values]
-        irrational = [j for j, fraction in enumerate(fractions) if fraction is None]
-        exact[free] = RATIONALS.array([fraction or Fraction(0) for fraction in fractions])
+        exact, irrational = RATIONALS.array(fixed), {}
+        for i in free.tolist():
+            value = fields.midpoint(solution[i])
+            if (fraction := fields.recognise_rational(value, bits)) is None:
+                irrational[i] = value
+            else:
+                exact[i] = RATIONALS.number(fraction)
         if not irrational:
             return exact
         if not algebraic:
             return None
-        guess = processes.call(
-            fields.recognise_algebraic,
-            [values[j] for j in irrational],
-            bits,
-            MAX_DEGREE,
-            heavy=bits > 4_000,
-        )
+        arguments = list(irrational.values()), bits, MAX_DEGREE
+        guess = processes.call(fields.recognise_algebraic, *arguments, heavy=bits > 4_000)
         if guess is None:
             return None
-        for i, value in enumerate(exact):
-            exact[i] = guess[0].element([value])
-        for j, coefficients in zip(irrational, guess[1], strict=True):
-            exact[free[j]] = guess[0].element([RATIONALS.number(c) for c in coefficients])
-        return exact
+        field, coefficients = guess[0], dict(zip(irrational, guess[1], strict=True))
+        return np.array([field.element(coefficients.get(i, [x])) for i, x in enumerate(exact)])
 
-    def _measure(self, batch: Array) -> tuple[Array, Array]:
-        values, jacobians = self.evidence.measure(
-            self.evidence.network(FLOATS, batch), self._probes, True
-        )
+    def _measure(self, batch: Floats) -> tuple[Floats, Floats]:
+        network = self.evidence.network(FLOATS, batch)
+        values, jacobians = self.evidence.measure(network, self._probes, gradient=True)
         return values, jacobians.transpose(1, 2, 0)
 
     def _balls(self, point: Array) -> Array:
-        return np.asarray(
-            self.evidence.measure(self.evidence.network(_BALLS, point), self._probes, False)[0][0]
-        )
+        network = self.evidence.network(_BALLS, point)
+        return np.asarray(self.evidence.measure(network, self._probes, gradient=False)[0][0])

@@ -10,20 +10,24 @@ in the table entries can take over 5 s. It needs indicators with no latent paren
 """
 
 import math
+from collections.abc import Sequence
 from fractions import Fraction
 
 import numpy as np
 from flint import fmpz_mod_ctx, fmpz_mod_mpoly, fmpz_mod_mpoly_ctx
+from numpy.random import Generator
 
 from symident.algebra import contraction, polynomials, singular
 from symident.algebra.contraction import Factor
-from symident.algebra.rings import Array, Objects, random_integer, residue
+from symident.algebra.rings import Array, Objects, residue
 from symident.errors import UnsettledError
 from symident.law.base import totals_in
 from symident.law.tensor.evidence import EvidenceMap
 from symident.law.tensor.quantities import Quotients
 from symident.model import expressions, independence
+from symident.model.expressions import Names
 from symident.model.queries import Query
+from symident.numerics.arrays import Bools
 
 MAX_UNKNOWNS = 400
 MAX_TERMS = 250_000
@@ -31,8 +35,10 @@ MAX_TERMS = 250_000
 _MOST_CELLS = 1_024
 
 
-def is_unique(evidence: EvidenceMap, query: Query, held: Array, rng: np.random.Generator) -> bool:
-    """Return True, but for `singular.ERROR`, or False if complex solutions differ."""
+def require_unique(evidence: EvidenceMap, query: Query, held: Bools, rng: Generator) -> None:
+    """Raise `UnsettledError` unless the query is shown to be unique, but for `singular.ERROR`."""
+    if not singular.available():
+        raise UnsettledError("Install Singular, so that a Groebner basis can be tried.")
     layout, count = evidence.layout, int(np.count_nonzero(~held))
     sizes = layout.shape(tuple({layout.owners[i] for i in np.flatnonzero(~held)}))
     if count > MAX_UNKNOWNS or math.prod(2 * size - 1 for size in sizes) > MAX_TERMS:
@@ -44,25 +50,26 @@ def is_unique(evidence: EvidenceMap, query: Query, held: Array, rng: np.random.G
     def holds(prime: int) -> bool:
         return _Fibre(evidence, held, prime, rng).fixes(query)
 
-    return singular.confirmed(
-        holds, count + len(evidence.piece.relations), degree, size * layout.size**2, rng
-    )
+    unknowns = count + len(evidence.piece.relations)
+    if not singular.confirmed(holds, unknowns, degree, size * layout.size**2, rng):
+        raise UnsettledError(
+            "A Groebner basis leaves complex solutions with other values, which may be valid at "
+            "some laws."
+        )
 
 
 class _Fibre:
     """The laws with the evidence of one random law. Each unknown entry has two generators."""
 
-    def __init__(
-        self, evidence: EvidenceMap, held: Array, prime: int, rng: np.random.Generator
-    ) -> None:
-        self.evidence, self.layout, self.held = evidence, evidence.layout, held
+    def __init__(self, evidence: EvidenceMap, held: Bools, prime: int, rng: Generator) -> None:
+        self.evidence, self.layout = evidence, evidence.layout
         self.prime, self.rng = prime, rng
         unknown = np.flatnonzero(~held).tolist()
         field = fmpz_mod_ctx(prime)
         numbers = Objects(lambda value: field(residue(value, prime)))
         context = fmpz_mod_mpoly_ctx.get(("x", 2 * len(unknown)), modulus=prime)
         self.ring = Objects(lambda value: context.constant(residue(value, prime)))
-        free = numbers.array([Fraction(value) for value in self._draw(len(held))])
+        free = numbers.array([Fraction(value) for value in singular.draw(rng, prime, len(held))])
         values = evidence.piece.complete(numbers, free[:, None])[:, 0]
         point = self.ring.array([Fraction(int(value)) for value in values])
         self.truth = evidence.network(self.ring, point.copy())
@@ -78,15 +85,12 @@ class _Fibre:
         spec, observed = self.layout.spec, self.layout.observed
         known, relations = self.evidence.knowledge.parts, self.evidence.piece.relations
         if any(p in spec.latents for name in spec.indicators for p in spec.nodes[name].parents):
-            self.equations += self._equal(
-                self.network.factors(observed), self.truth.factors(observed), observed
-            )
+            self.equations += self._equal(self.network.factors(observed), observed)
         else:
             named = [name for total in totals_in(known) for name in total.targets + total.given]
             named += [self.layout.owners[i] for r in relations for m in r.terms for i in m]
-            self._against_complete_cases(
-                independence.closure(independence.parents_of(spec), [*named, *query.nodes])
-            )
+            ancestors = independence.closure(independence.parents_of(spec), [*named, *query.nodes])
+            self._against_complete_cases(ancestors)
         self.equations += map(self._as_at_truth, known)
         self.nonzero += [Quotients(self.network).value(part).below for part in known]
         for relation in relations:
@@ -94,9 +98,7 @@ class _Fibre:
             self.nonzero.append(self._polynomial(relation.slope))
         wanted = [*map(self._as_at_truth, query.parts)]
         if query.law:
-            wanted = self._equal(
-                self.network.factors(query.law), self.truth.factors(query.law), query.law, 1
-            )
+            wanted = self._equal(self.network.factors(query.law), query.law, count=1)
         return singular.follow(wanted, self.equations, self.nonzero, self.prime)
 
     def _against_complete_cases(self, named: set[str]) -> None:
@@ -130,16 +132,14 @@ class _Fibre:
                     self.equations.append(entry - seen)
         truth = self.truth.factors(layout.observed)
         mixed = [(scope, tables.get(scope[-1], array)) for scope, array in truth]
-        self.equations += self._equal(mixed, truth, layout.observed)
-        variables = spec.variables
-        self.equations += self._equal(
-            self.network.factors(variables), self.truth.factors(variables) + weights, variables
-        )
+        self.equations += self._equal(mixed, layout.observed)
+        self.equations += self._equal(self.network.factors(spec.variables), spec.variables, weights)
 
     def _equal(
-        self, left: list[Factor], right: list[Factor], nodes: tuple[str, ...], count: int = 0
+        self, left: list[Factor], nodes: Names, weights: Sequence[Factor] = (), count: int = 0
     ) -> list[fmpz_mod_mpoly]:
-        """Return equations for two tables being equal: cells, or random combinations."""
+        """Equate a table to the true one, weighted: cell by cell, or by random combinations."""
+        right = [*self.truth.factors(nodes), *weights]
         keep, probes = nodes, []
         if count or self.layout.count_cells(nodes) > _MOST_CELLS:
             count = count or 2 * len(self.ratios) + 1
@@ -156,6 +156,5 @@ class _Fibre:
         return ratio.above * value.below - ratio.below * value.above
 
     def _draw(self, *shape: int) -> Array:
-        bits = self.prime.bit_length() + 64
-        values = [random_integer(self.rng, bits) % self.prime for _ in range(math.prod(shape))]
+        values = singular.draw(self.rng, self.prime, math.prod(shape))
         return np.array(values, dtype=object).reshape(shape)

@@ -18,13 +18,15 @@ import numpy as np
 
 from symident import budget
 from symident.algebra.linear import Echelon
-from symident.algebra.rings import Array, Residues, chance_of_zero
+from symident.algebra.rings import Residues, chance_of_zero
 from symident.errors import LimitError
 from symident.law.tensor import quantities
 from symident.law.tensor.evidence import EvidenceMap
 from symident.law.tensor.joint import TensorLaw
 from symident.model import independence
+from symident.model.expressions import Names
 from symident.model.queries import Query
+from symident.numerics.arrays import Bools, Ints
 
 _LARGEST_WINDOW = 700
 _MOST_COLUMNS = 1_500
@@ -39,7 +41,7 @@ class Attempt:
     form: Form
     unknowns: tuple[int, ...]
     """Parameters of one table, or one of the query's parts."""
-    window: tuple[str, ...]
+    window: Names
     all_products: bool
     """Whether each unknown multiplies every cell, or only those that agree with its row."""
 
@@ -49,23 +51,18 @@ class Outcome:
     solved: tuple[int, ...]
     columns: tuple[tuple[int, int], ...]
     """Each column's datum, and its unknown or -1. The data are 1, the givens, then the cells."""
-    equations: Array
+    equations: Ints
     """Independent dependencies among the columns, a row each."""
     ring: Residues
 
     def rational_equations(self) -> list[dict[tuple[int, int], Fraction]] | None:
         """Return the equations with rational coefficients, if they have small ones."""
-        equations = []
-        for row in self.equations:
-            fractions = {
-                self.columns[k]: self.ring.fraction(int(row[k])) for k in np.flatnonzero(row)
-            }
-            small = {
-                k: c for k, c in fractions.items() if c and abs(c.numerator) * c.denominator < 10**6
-            }
-            if len(small) < len(fractions):
+        equations: list[dict[tuple[int, int], Fraction]] = [{} for _ in self.equations]
+        for i, k in np.argwhere(self.equations).tolist():
+            c = self.ring.fraction(int(self.equations[i, k]))
+            if c is None or abs(c.numerator) * c.denominator >= 10**6:
                 return None
-            equations.append(small)
+            equations[i][self.columns[k]] = c
         return equations
 
 
@@ -80,10 +77,8 @@ class Identities:
         self._base = evidence.random_network(rng)
         assert isinstance(self._base.ring, Residues)
         self._ring = self._base.ring
-        self._probe = [
-            ((name,), self._ring.draw(rng, size, 1, 1))
-            for name, size in zip(query.law, self.layout.shape(query.law), strict=True)
-        ]
+        sizes = zip(query.law, self.layout.shape(query.law), strict=True)
+        self._probe = [((name,), self._ring.draw(rng, size, 1, 1)) for name, size in sizes]
         self._failed: set[tuple[Attempt, bytes]] = set()
         spec = self.layout.spec
         links = {name: set(node.parents + node.indicates) for name, node in spec.nodes.items()}
@@ -93,7 +88,7 @@ class Identities:
         self._links = {name: spec.ordered(others) for name, others in links.items()}
 
     def search(
-        self, held: Array, candidates: Array, parts: list[int]
+        self, held: Bools, candidates: Bools, parts: list[int]
     ) -> tuple[Attempt, Outcome] | None:
         """Return the cheapest attempt that solves a candidate entry or a part of the query."""
         attempts = sorted(self._attempts(held, candidates, parts), key=self._cost)
@@ -111,52 +106,47 @@ class Identities:
         return None
 
     def risk_of(self, attempt: Attempt) -> float:
-        parts = self.evidence.knowledge.parts + (
-            self.query.parts if attempt.form == "query" else ()
-        )
+        asked = self.query.parts if attempt.form == "query" else ()
+        parts = self.evidence.knowledge.parts + asked
         entry = 2 * self.evidence.complexity + self.evidence.complexity_of(parts)
         # The samples' rank, and the rank of the equations, whose entries are minors of samples.
         return chance_of_zero((2 + len(attempt.unknowns)) * len(self._columns(attempt, 0)) * entry)
 
-    def run(self, attempt: Attempt, held: Array) -> Outcome:
+    def run(self, attempt: Attempt, held: Bools) -> Outcome:
         ring = self._ring
         given = [i for i in self.evidence.piece.pivots if held[i]]
         columns = self._columns(attempt, len(given))
         if len(columns) > _MOST_COLUMNS:
-            return Outcome((), (), np.empty((0, 0)), ring)
+            return Outcome((), (), np.empty((0, 0), dtype=np.int64), ring)
         self.risk += self.risk_of(attempt)
         quantities.refuse_if_large(len(columns), self.layout.size)
-        points = np.where(
-            held[:, None], self._base.point, ring.draw(self.rng, len(held), len(columns) + 2)
-        )
+        drawn = ring.draw(self.rng, len(held), len(columns) + 2)
+        points = np.where(held[:, None], self._base.point, drawn)
         network = self.evidence.network(ring, self.evidence.piece.complete(ring, points))
         data = self._data(network, attempt.window, given)
         unknowns = np.vstack([self._unknowns(network, attempt), data[0]])
         datum, unknown = np.array(columns).T
         dependencies = Echelon.of(ring.mul(data[datum], unknowns[unknown]).T, ring)
         useful = np.flatnonzero(unknown[dependencies.free] >= 0).tolist()
-        vectors = np.array([dependencies.kernel_vector(k) for k in useful]).reshape(
-            -1, len(columns)
-        )
+        vectors = np.reshape([dependencies.kernel_vector(k) for k in useful], (-1, len(columns)))
         vectors = vectors[np.argsort(np.count_nonzero(vectors, axis=1), kind="stable")]
         at_truth = ring.mul(vectors, data[datum, 0])
-        system = np.array(
-            [ring.sum(at_truth[:, unknown == j], (1,)) for j in range(len(attempt.unknowns))]
-        )
+        sums = [ring.sum(at_truth[:, unknown == j], (1,)) for j in range(len(attempt.unknowns))]
+        system = np.array(sums)
         solved = tuple(itertools.compress(attempt.unknowns, Echelon.of(system.T, ring).determined))
         independent = Echelon.of(system, ring).pivots if solved else np.arange(0)
         return Outcome(solved, tuple(columns), vectors[independent], ring)
 
-    def cells(self, window: tuple[str, ...]) -> list[tuple[int, ...]]:
+    def cells(self, window: Names) -> list[tuple[int, ...]]:
         return list(self.layout.cells(tuple(map(self.layout.view, window))))
 
-    def _data(self, network: TensorLaw, window: tuple[str, ...], given: list[int]) -> Array:
+    def _data(self, network: TensorLaw, window: Names, given: list[int]) -> Ints:
         table = network.margin(tuple(map(self.layout.view, window)))[..., 0]
         cells = table[tuple(np.array(self.cells(window)).T)]
         known = quantities.evaluate(network, self.evidence.knowledge.parts)[0]
         return np.vstack([np.ones_like(cells[0]), known.T, network.point[given], cells])
 
-    def _unknowns(self, network: TensorLaw, attempt: Attempt) -> Array:
+    def _unknowns(self, network: TensorLaw, attempt: Attempt) -> Ints:
         if attempt.form != "query":
             entries = network.point[list(attempt.unknowns)]
             return self._ring.inverse(entries) if attempt.form == "1/u" else entries
@@ -176,9 +166,7 @@ class Identities:
             columns += [(i, j) for i in [*range(first), *(first + np.flatnonzero(agree)).tolist()]]
         return columns
 
-    def _agreeing(
-        self, parameter: int, window: tuple[str, ...], cells: Array, with_child: bool
-    ) -> Array:
+    def _agreeing(self, parameter: int, window: Names, cells: Ints, with_child: bool) -> Bools:
         """Return which cells show the levels of an entry's parents, where those can be shown."""
         spec = self.layout.spec
         table = self.layout.tables[self.layout.owners[parameter]]
@@ -195,7 +183,7 @@ class Identities:
                 agree &= (shown == levels[name]) | (missing & (indicator in levels))
         return agree
 
-    def _attempts(self, held: Array, candidates: Array, parts: list[int]) -> Iterator[Attempt]:
+    def _attempts(self, held: Bools, candidates: Bools, parts: list[int]) -> Iterator[Attempt]:
         spec = self.layout.spec
         for name in reversed(list(spec.nodes)):
             table = self.layout.tables[name]
@@ -211,12 +199,11 @@ class Identities:
             for window in self._windows(self.query.nodes):
                 yield Attempt("query", (part,), window, True)
 
-    def _windows(self, scope: tuple[str, ...]) -> list[tuple[str, ...]]:
+    def _windows(self, scope: Names) -> list[Names]:
         """Return the variables of a scope, alone and with some of their nearest neighbours."""
         spec = self.layout.spec
-        core = {
-            v for name in scope for v in (name, *spec.nodes[name].indicates) if v in spec.variables
-        }
+        indicated = (v for name in scope for v in spec.nodes[name].indicates)
+        core = {*scope, *indicated}.intersection(spec.variables)
         reached = list(scope)
         near: list[str] = []
         for name in reached:
@@ -229,10 +216,9 @@ class Identities:
         windows = (spec.ordered(core.union(extra)) for extra in [*extras, near[:3], near])
         return [w for w in dict.fromkeys(windows) if w and self._size(w) <= _LARGEST_WINDOW]
 
-    def _size(self, window: tuple[str, ...]) -> int:
+    def _size(self, window: Names) -> int:
         return self.layout.count_cells(tuple(map(self.layout.view, window)))
 
     def _cost(self, attempt: Attempt) -> int:
-        return self._size(attempt.window) * (
-            1 + len(attempt.unknowns) if attempt.all_products else 2
-        )
+        columns_per_cell = 1 + len(attempt.unknowns) if attempt.all_products else 2
+        return self._size(attempt.window) * columns_per_cell

@@ -4,17 +4,17 @@ from fractions import Fraction
 
 import numpy as np
 
-from symident.algebra.rings import Array
 from symident.conditions import Condition, Kind
 from symident.formula.steps import Algebraic
 from symident.identify.finite.identities import Attempt, Identities, Outcome
 from symident.model.names import listing, probability, quoted
+from symident.numerics.arrays import Bools
 
 _MOST_COLUMNS = 400
 _MOST_TERMS = 16
 
 
-def describe(engine: Identities, attempt: Attempt, outcome: Outcome, held: Array) -> Algebraic:
+def describe(engine: Identities, attempt: Attempt, outcome: Outcome, held: Bools) -> Algebraic:
     layout, query = engine.layout, engine.query
     if attempt.form == "query":
         labels = [label for label, _ in query.cells] or [query.text]
@@ -29,10 +29,8 @@ def describe(engine: Identities, attempt: Attempt, outcome: Outcome, held: Array
     if equations:
         lines = (f"{listing(solved)} {verb} the linear equations", *(f"  {e}" for e in equations))
     else:
-        table = probability(
-            quoted(v) if layout.view(v) == v else f"{quoted(v)}*" for v in attempt.window
-        )
-        inputs = [f"the observed table {table}"]
+        shown = (quoted(v) if layout.view(v) == v else f"{quoted(v)}*" for v in attempt.window)
+        inputs = [f"the observed table {probability(shown)}"]
         if layout.spec.known:
             inputs.append("the known values")
         if held.any():
@@ -59,11 +57,9 @@ def _written_out(
         return []
     plain = engine.run(attempt, np.zeros(engine.layout.size, dtype=bool))
     equations = plain.rational_equations() if plain.solved == outcome.solved else None
-    if (
-        not equations
-        or len(equations) != len(outcome.equations)
-        or max(map(len, equations)) > _MOST_TERMS
-    ):
+    if not equations or len(equations) != len(outcome.equations):
+        return []
+    if max(map(len, equations)) > _MOST_TERMS:
         return []
     views = tuple(map(engine.layout.view, attempt.window))
     data = ["", *(_bracketed(label) for label, _ in known)]

@@ -77,24 +77,15 @@ def kernel_rows(
         )
     network = evidence.random_network(rng)
     assert isinstance(network.ring, Residues)
-    echelon, field = (
-        Echelon.of(evidence.jacobian(network, rng, layout.size), network.ring),
-        fmpz_mod_ctx(network.ring.prime),
-    )
+    echelon = Echelon.of(evidence.jacobian(network, rng, layout.size), network.ring)
+    field = fmpz_mod_ctx(network.ring.prime)
 
     def on_kernel(quantity: Query, count: int) -> list[Gradient]:
-        rows = (
-            echelon.on_kernel(query_gradient(network, quantity, rng))
-            for _ in range(min(count, len(echelon.free)))
-        )
+        count = min(count, len(echelon.free))
+        rows = (echelon.on_kernel(query_gradient(network, quantity, rng)) for _ in range(count))
         return [{k: field(value) for k, value in enumerate(row.tolist()) if value} for row in rows]
 
     names = list(among or itertools.compress(layout.names, ~echelon.determined))
-    quantities = (
-        read_quantity(spec, name) for name in budget.track("Reading the candidates", names)
-    )
-    return (
-        names,
-        [on_kernel(quantity, len(quantity.parts)) for quantity in quantities],
-        on_kernel(query, 1),
-    )
+    quantities = (read_quantity(spec, n) for n in budget.track("Reading the candidates", names))
+    rows = [on_kernel(quantity, len(quantity.parts)) for quantity in quantities]
+    return names, rows, on_kernel(query, 1)

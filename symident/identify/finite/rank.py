@@ -14,13 +14,14 @@ import numpy as np
 from symident import budget
 from symident.algebra import contraction
 from symident.algebra.linear import Echelon
-from symident.algebra.rings import Array, Residues, chance_of_zero
+from symident.algebra.rings import Residues, chance_of_zero
 from symident.algebra.varieties import Piece
 from symident.errors import UnsettledError
 from symident.law.tensor.evidence import EvidenceMap
 from symident.law.tensor.quantities import query_gradient
 from symident.model.queries import Knowledge, Query
 from symident.model.tables import Layout
+from symident.numerics.arrays import Bools
 
 RISK = 2e-13
 """The chance of error allowed to each randomised engine. At most four bear on one verdict."""
@@ -49,9 +50,8 @@ def generic_rank(evidence: EvidenceMap, query: Query | None, rng: np.random.Gene
     ceiling = min(size, probes + len(known) + equations)
     # One minor decides the rank, and one more decides whether the query adds to it.
     minor = (probes + equations + 1) * (evidence.complexity + math.log2(size + 1))
-    risk = chance_of_zero(
-        2 * (minor + evidence.complexity_of(known + (query.parts if query else ())))
-    )
+    parts = known + (query.parts if query else ())
+    risk = chance_of_zero(2 * (minor + evidence.complexity_of(parts)))
     best: tuple[Echelon, bool] | None = None
     error = 1.0
     for _ in budget.track("Finding the rank", range(trials_for(risk))):
@@ -93,7 +93,7 @@ def independent_cells(layout: Layout) -> list[int]:
 
 def query_entries(
     evidence: EvidenceMap, query: Query, rng: np.random.Generator
-) -> tuple[Array, float]:
+) -> tuple[Bools, float]:
     """Return which parameters a query depends on, and the chance that one was missed."""
     size = evidence.layout.size
     risk = chance_of_zero(evidence.complexity + evidence.complexity_of(query.parts))

@@ -140,9 +140,8 @@ def _is_finite(question: Question) -> bool:
 
 def _is_same(question: Question, restated: Restated) -> bool:
     """Say whether the query and what is known read the same with the families as without."""
-    return not restated.restatement.definitions and (
-        restated.restatement.question.spec.known == question.spec.known
-    )
+    restatement = restated.restatement
+    return not restatement.definitions and restatement.question.spec.known == question.spec.known
 
 
 def _formula(question: Question, restated: Restated, proof: Unique) -> Unique:

@@ -34,13 +34,9 @@ def are_unique(evidence: EvidenceMap, held: Bools, needed: Bools) -> bool:
     layout = evidence.layout
     if layout.size > MAX_ENTRIES:
         return False
-    tables = [
-        [
-            [i for i in row if i not in evidence.piece.pivots]
-            for row in layout.tables[n].rows.tolist()
-        ]
-        for n in layout.spec.nodes
-    ]
+    every = [layout.tables[name].rows.tolist() for name in layout.spec.nodes]
+    pivots = evidence.piece.pivots
+    tables = [[[i for i in row if i not in pivots] for row in table] for table in every]
     rows = [row for table in tables for row in table]
     unknown = [i for row in rows if not held[row].all() for i in row]
     if len(unknown) > MAX_UNKNOWNS:
@@ -112,9 +108,7 @@ def _fixed_unknown(polynomials: list[fmpq_mpoly], unknowns: list[int]) -> int | 
     """Return an unknown for which the equations leave one positive value, if one is found."""
     start = Eliminator(unknowns, _removable)
     equations = [e for p in polynomials if (e := start.equation(p, frozenset()))]
-    derived = (
-        Eliminator(unknowns, _removable).univariate(equations, [last], []) for last in unknowns
-    )
+    derived = (Eliminator(unknowns, _removable).univariate(equations, [u], []) for u in unknowns)
     for equation in itertools.chain(equations, *derived):
         if list(equation.degrees.values()) == [1]:
             return next(iter(equation.degrees))

@@ -84,13 +84,9 @@ def _extended(layout: Layout, small: Layout, entries: Mapping[str, object]) -> A
     for name, node in layout.spec.nodes.items():
         table = layout.tables[name]
         if name in small.spec.nodes:
-            shape = [
-                size if n in small.tables[name].scope else 1
-                for n, size in zip(table.scope, table.index.shape, strict=True)
-            ]
-            values = np.broadcast_to(law.network.array(name).reshape(shape), table.index.shape)[
-                table.index >= 0
-            ]
+            absent = [k for k, n in enumerate(table.scope) if n not in small.tables[name].scope]
+            rows = np.expand_dims(law.network.array(name)[..., 0, 0], absent)
+            values = np.broadcast_to(rows, table.index.shape)[table.index >= 0]
         else:
             values = law.network.ring.array([Fraction(1, len(node.levels))])
         point[table.parameters] = values

@@ -11,14 +11,15 @@ from fractions import Fraction
 import numpy as np
 
 from symident import budget
-from symident.algebra.rings import FLOATS, RATIONALS, Array
+from symident.algebra.rings import FLOATS, RATIONALS
 from symident.errors import UnsettledError
 from symident.identify.finite.counterexamples import certify
-from symident.identify.finite.fibres import Fibres, batch_size
+from symident.identify.finite.fibres import Fibres, batch_size, valid_laws
 from symident.identify.finite.rank import Rank
 from symident.law.tensor import points, quantities
 from symident.law.tensor.evidence import EvidenceMap
 from symident.model.queries import Query
+from symident.numerics.arrays import Bools, Floats, Ints
 from symident.results import Counterexample
 
 ROUNDS = 14
@@ -31,7 +32,7 @@ def find_twin(
     evidence: EvidenceMap,
     query: Query,
     rank: Rank,
-    held: Array,
+    held: Bools,
     rounds: range,
     rng: np.random.Generator,
 ) -> Counterexample | None:
@@ -45,9 +46,7 @@ def find_twin(
     for turn in budget.track("Searching for a second solution", range(rounds.start, ROUNDS)):
         if turn not in rounds and not failures:
             break
-        spread = (4, 6, 9)[turn % 3]
-        drawn = (points.valid_point(layout, evidence.piece, rng, spread) for _ in range(batch // 2))
-        firsts = [point for point in drawn if point]
+        firsts = valid_laws(evidence, batch // 2, (4, 6, 9)[turn % 3], rng)
         if not firsts:
             continue
         fibres = Fibres(evidence, firsts, len(free), rng)
@@ -71,23 +70,23 @@ def find_twin(
     return None
 
 
+@np.errstate(all="ignore")
 def _gap(
-    evidence: EvidenceMap, query: Query, seconds: Array, origins: Array, rng: np.random.Generator
-) -> Array:
+    evidence: EvidenceMap, query: Query, seconds: Floats, origins: Floats, rng: np.random.Generator
+) -> Floats:
     """Return the largest relative difference in the query between each pair of points."""
     sizes = evidence.layout.shape(query.law)
     probes = [((n,), rng.uniform(0, 2, (k, 1, 4))) for n, k in zip(query.law, sizes, strict=True)]
-    with np.errstate(all="ignore"):
-        a, b = (
-            network.margin((), probes)
-            if query.law
-            else quantities.evaluate(network, query.parts)[0]
-            for network in (evidence.network(FLOATS, seconds), evidence.network(FLOATS, origins))
-        )
-        return np.asarray(np.nan_to_num(np.abs(a - b) / (np.abs(a) + np.abs(b) + 1e-9)).max(axis=1))
+
+    def value(batch: Floats) -> Floats:
+        law = evidence.network(FLOATS, batch)
+        return law.margin((), probes) if query.law else quantities.evaluate(law, query.parts)[0]
+
+    a, b = value(seconds), value(origins)
+    return np.asarray(np.nan_to_num(np.abs(a - b) / (np.abs(a) + np.abs(b) + 1e-9)).max(axis=1))
 
 
-def _persists(fibres: Fibres, k: int, second: Array, rank: Rank, free: Array) -> bool:
+def _persists(fibres: Fibres, k: int, second: Floats, rank: Rank, free: Ints) -> bool:
     first, twin = fibres.jacobians[k][:, free], fibres.jacobian(k, second)[:, free]
     expected = len(np.setdiff1d(free, rank.echelon.free))
     matrices = (first, twin, np.hstack([first, twin]))
@@ -95,10 +94,10 @@ def _persists(fibres: Fibres, k: int, second: Array, rank: Rank, free: Array) ->
 
 
 def _recover(
-    fibres: Fibres, query: Query, rank: Rank, k: int, approximate: Array, free: Array
+    fibres: Fibres, query: Query, rank: Rank, k: int, approximate: Floats, free: Ints
 ) -> Counterexample | None:
     """Round the entries that no evidence fixes, solve for the rest, and verify exactly."""
-    fixed = list(fibres.firsts[k])
+    first, fixed = RATIONALS.array(fibres.firsts[k]), list(fibres.firsts[k])
     arbitrary = np.intersect1d(rank.echelon.free, free)
     rest = np.setdiff1d(free, arbitrary)
     for denominator in (10, 100, 10_000):
@@ -113,8 +112,6 @@ def _recover(
             for bits in (300, 1_500, 6_000):
                 second = fibres.exactly(k, fixed, solution[:, 0], rest, bits, algebraic=bits > 300)
                 if second is not None:
-                    return certify(
-                        fibres.evidence, query, RATIONALS.array(fibres.firsts[k]), second
-                    )
+                    return certify(fibres.evidence, query, first, second)
             return None
     return None

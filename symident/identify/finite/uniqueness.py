@@ -1,9 +1,10 @@
 """Collect what the engines prove unique, until the query follows."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from symident.algebra import singular
-from symident.algebra.rings import Array
 from symident.conditions import Condition
 from symident.errors import UnsettledError
 from symident.formula.derivation import Need, Row
@@ -18,12 +19,14 @@ from symident.law.tensor.evidence import EvidenceMap
 from symident.model.expressions import Prob
 from symident.model.names import listing
 from symident.model.question import Question
+from symident.numerics.arrays import Bools, Ints
 
 OFF_SURFACE = Condition(
     "the law lies off an algebraic surface, of measure zero, which is not computed"
 )
 
 
+@dataclass(eq=False)
 class Uniqueness(Groundwork):
     """`held` marks the entries that are unique, given the values of those marked `arbitrary`.
 
@@ -32,25 +35,18 @@ class Uniqueness(Groundwork):
     alone. So for a locally identified query, fixing them loses nothing.
     """
 
-    def __init__(
-        self,
-        evidence: EvidenceMap,
-        question: Question,
-        rank: Rank,
-        systems: Rules,
-        rng: np.random.Generator,
-    ) -> None:
-        self.evidence = evidence
-        self.layout = evidence.layout
-        self.question = question
-        self.query = question.query
-        self.rank = rank
-        self.systems = systems
-        self.rng = rng
+    evidence: EvidenceMap
+    question: Question
+    rank: Rank
+    systems: Rules
+    rng: np.random.Generator
+
+    def __post_init__(self) -> None:
+        self.layout, self.query = self.evidence.layout, self.question.query
         self.held = np.zeros(self.layout.size, dtype=bool)
         self.held_outright = self.held
         """What was held before any entry was given an arbitrary value."""
-        self._runs: list[tuple[Attempt, Array, Outcome]] = []
+        self._runs: list[tuple[Attempt, Bools, Outcome]] = []
         self._engine: Identities | None = None
 
     def take_stock(self) -> None:
@@ -93,9 +89,9 @@ class Uniqueness(Groundwork):
                 self._hold_arbitrary()
                 candidates = np.ones_like(candidates)
 
-    def by_groebner(self) -> Unique | None:
-        if not groebner.is_unique(self.evidence, self.query, self.held, self.rng):
-            return None
+    def by_groebner(self) -> Unique:
+        """Raise `UnsettledError`, with the reason, if this proves nothing."""
+        groebner.require_unique(self.evidence, self.query, self.held, self.rng)
         line = (
             f"{self.query.text} takes one value over all complex solutions of the remaining "
             f"equations in {np.count_nonzero(~self.held)} entries (by a Groebner basis)"
@@ -159,16 +155,16 @@ class Uniqueness(Groundwork):
     def _record(self, step: Algebraic, entries: list[int]) -> None:
         self.held[entries] = True
         derivation, spec = self.systems.derivation, self.layout.spec
-        rows = {
-            name: [
-                row for row in derivation.rows(name) if self.held[self._parameters(name, row)].all()
-            ]
-            for name in dict.fromkeys(self.layout.owners[i] for i in entries)
-            if derivation.parents.get(name) == spec.nodes[name].parents
-        }
+
+        def is_held(name: str, row: Row) -> bool:
+            return bool(self.held[self._parameters(name, row)].all())
+
+        owners = dict.fromkeys(self.layout.owners[i] for i in entries)
+        drawn = [n for n in owners if derivation.parents.get(n) == spec.nodes[n].parents]
+        rows = {n: [row for row in derivation.rows(n) if is_held(n, row)] for n in drawn}
         derivation.add(step, rows)
 
-    def _parameters(self, name: str, row: Row) -> Array:
+    def _parameters(self, name: str, row: Row) -> Ints:
         """Return a table's parameters at these levels of its indicator parents, which come last."""
         index = self.layout.tables[name].index
         for level in reversed(row):

@@ -138,11 +138,8 @@ def _fallen(here: AtValues, ranks: Ranks, generic: Ranks, is_whole: bool) -> AtV
         drop = f"falls from {len(generic.lower)} to {ranks.rank}"
     part = "" if is_whole else " of the part of the observed law that was compiled"
     blind = listing(movable) or "the parameters"
-    return replace(
-        here,
-        objection=f"At these values the rank{part} {drop}",
-        remark=f"To first order it cannot see some changes in {blind}.",
-    )
+    remark = f"To first order it cannot see some changes in {blind}."
+    return replace(here, objection=f"At these values the rank{part} {drop}", remark=remark)
 
 
 def _refuted_here(

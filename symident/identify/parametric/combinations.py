@@ -5,8 +5,8 @@ from collections.abc import Iterable
 
 import sympy
 
-from symident.algebra.atoms import shortest, size, tidy
-from symident.algebra.closed_forms import shapes
+from symident.algebra.atoms import shortest, tidy
+from symident.algebra.closed_forms import shapes, tree_size
 from symident.algebra.spans import Span
 from symident.identify.parametric.solved import SolvedSystem
 from symident.identify.parametric.solver import Relation, without_logs
@@ -25,17 +25,17 @@ def combinations(solution: SolvedSystem) -> list[sympy.Expr]:
 
     def independent(exprs: Iterable[sympy.Expr]) -> list[sympy.Expr]:
         span = Span()
-        simplest_first = sorted(exprs, key=lambda expr: (size(expr), str(expr)))
+        simplest_first = sorted(exprs, key=lambda expr: (tree_size(expr), str(expr)))
         return [expr for expr in simplest_first if solution.raises(span, expr)]
 
     relations = (Relation(each.equation.expr, each.symbol) for each in solution.remaining())
     exprs = [without_logs(relation, unknown).expr for relation in relations]
     simple = [_stripped(expr, unknown) for expr in independent(exprs)]
     pairs = itertools.permutations(simple, 2) if len(simple) <= _MOST else ()
-    mixed = [
-        _stripped(a * b**power, unknown) for a, b in pairs if not b.is_Add for power in (1, -1)
-    ]
-    return solved + independent(simple + [e for e in mixed if size(e) < max(map(size, simple))])
+    products = (a * b**power for a, b in pairs if not b.is_Add for power in (1, -1))
+    mixed = [_stripped(expr, unknown) for expr in products]
+    longest = max(map(tree_size, simple), default=0)
+    return solved + independent(simple + [e for e in mixed if tree_size(e) < longest])
 
 
 def _stripped(expr: sympy.Expr, unknown: set[sympy.Symbol]) -> sympy.Expr:
@@ -43,8 +43,8 @@ def _stripped(expr: sympy.Expr, unknown: set[sympy.Symbol]) -> sympy.Expr:
     if expr.is_Add:
         terms = shapes(expr, unknown)
         plain = sympy.Add(*(shape * c for shape, c in terms.items() if shape != 1))
-        expr = min(expr, shortest(plain).as_independent(*unknown, as_Add=False)[1], key=size)
+        expr = min(expr, shortest(plain).as_independent(*unknown, as_Add=False)[1], key=tree_size)
     if all(factor.is_Pow and factor.exp.is_negative for factor in sympy.Mul.make_args(expr)):
         expr = 1 / expr
     expr = expr.primitive()[1] if expr.is_Add else expr
-    return min(expr, -expr, key=lambda e: (size(e), str(e).startswith("-")))
+    return min(expr, -expr, key=lambda e: (tree_size(e), str(e).startswith("-")))

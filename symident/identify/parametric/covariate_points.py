@@ -10,6 +10,7 @@ import sympy
 from symident.law.closed_form import strata
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.law.closed_form.samples import is_count
+from symident.law.closed_form.strata import Formulas
 from symident.model.functions import symbol
 
 _MOST_COUNTS = 16
@@ -31,9 +32,7 @@ def values(joint: ClosedFormLaw, name: str) -> list[sympy.Expr] | None:
     return [atom for (atom,) in atoms] + strata.between(cuts, other)
 
 
-def _scales_out(
-    joint: ClosedFormLaw, arguments: strata.Formulas, x: sympy.Symbol, top: int
-) -> bool:
+def _scales_out(joint: ClosedFormLaw, arguments: Formulas, x: sympy.Symbol, top: int) -> bool:
     """Say whether a count, from `top` on, only multiplies parameters by numbers other than 0."""
     large = top + sympy.Dummy(nonnegative=True)
     scaled = {}

@@ -32,7 +32,7 @@ from symident.identify.facts import (
     Unsettled,
 )
 from symident.identify.finite.counterexamples import NO_PAIR
-from symident.identify.parametric import criss_cross_tails, functional_form, groebner, pairs, refute
+from symident.identify.parametric import functional_form, groebner, pairs, refute
 from symident.identify.parametric.combinations import combinations
 from symident.identify.parametric.formula import OFF_SURFACE, worded
 from symident.identify.parametric.solved import SolvedSystem
@@ -147,10 +147,9 @@ def solve(question: Question, facts: Facts) -> Iterator[Fact]:
     goal, steps = reduced
     solution = system.solve(goal.blocks)
     if solution.reaches_goals:
-        proof, rests_on_tails = worded(system, query, solution, steps)
+        proof, cautions = worded(system, query, solution, steps)
         yield proof
-        if rests_on_tails:
-            yield Note(criss_cross_tails.CAUTION)
+        yield from cautions
     elif facts.has(Isolated):
         yield Unsolved(solution, steps)
     else:
@@ -183,7 +182,7 @@ def groebner_basis(question: Question, facts: Facts) -> Iterator[Fact]:
             yield TimedOut()
             yield Unsettled("The Groebner basis ran out of time.")
     if is_unique:
-        partial, rests_on_tails = worded(reach.system, query, solution, unsolved.steps)
+        partial, cautions = worded(reach.system, query, solution, unsolved.steps)
         yield Unique(
             f"{query.text} takes one value over all complex solutions of the equations that "
             "`jacobian` prints (by a Groebner basis)",
@@ -191,8 +190,7 @@ def groebner_basis(question: Question, facts: Facts) -> Iterator[Fact]:
             partial.everywhere,
             singular.ERROR,
         )
-        if rests_on_tails:
-            yield Note(criss_cross_tails.CAUTION)
+        yield from cautions
         return
     symbols = {s for goal in solution.goals.values() for s in goal.free_symbols}
     names = sorted(s.name for s in symbols - solution.state.values.keys())
@@ -228,9 +226,8 @@ def by_functional_form(question: Question, facts: Facts) -> Iterator[Fact]:
     reach = facts.get(Reach)
     if reach and facts.has(Unique, Isolated) and not question.using and not question.spec.known:
         named = {s.name for block in reach.wanted.blocks for s in block.parameters}
-        yield from functional_form.without_families(
-            reach.system.joint, question.query, named, facts.rng
-        )
+        joint = reach.system.joint
+        yield from functional_form.without_families(joint, question.query, named, facts.rng)
 
 
 def quick_rank(question: Question, facts: Facts) -> Iterator[Fact]:

@@ -7,7 +7,6 @@ unrestricted, so is each missingness pattern's density; those are then all of th
 """
 
 import contextlib
-import itertools
 import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
@@ -37,6 +36,7 @@ from symident.law.closed_form.joint import ClosedFormLaw, NoClosedFormError
 from symident.law.closed_form.patterns import is_finite_dimensional, pattern_blocks
 from symident.law.tensor.joint import TensorLaw
 from symident.model import independence
+from symident.model.expressions import grid
 from symident.model.queries import Conditional
 from symident.model.tables import Layout
 
@@ -151,9 +151,7 @@ def _complete_cases(evidence: DensityEvidence, nodes: tuple[str, ...]) -> dict[B
             free_in.append(scope)
     if not seen or any(scope >= set(shown) for scope in free_in):
         return {}
-    widest = [
-        scope for scope in dict.fromkeys(free_in) if not any(scope < other for other in free_in)
-    ]
+    widest = [s for s in dict.fromkeys(free_in) if not any(s < other for other in free_in)]
     unrestricted = all(name in written for name in shown) and not set(written) & set(seen)
     subject = Subject("complete_cases", shown)
     if unrestricted and len(widest) <= 1:
@@ -189,10 +187,7 @@ def _design_networks(joint: ClosedFormLaw, rng: np.random.Generator) -> list[Ten
     if math.prod(map(len, pairs.values())) > _MOST_NETWORKS:
         return []
     values = joint.domain.sample(unseeded(), logs=joint.exponents)
-    networks = [
-        _network(joint, layout, values, dict(zip(pairs, choice, strict=True)), rng)
-        for choice in itertools.product(*pairs.values())
-    ]
+    networks = [_network(joint, layout, values, at, rng) for at in grid(pairs)]
     return [] if None in networks else list(filter(None, networks))
 
 
@@ -217,10 +212,8 @@ def _network(
             continue
         table = layout.tables[name]
         for cell in np.argwhere(table.index >= 0).tolist():
-            state = {
-                n: (at[n][k] if n in at else sympy.Integer(k),)
-                for n, k in zip(table.scope, cell, strict=True)
-            }
+            levels = zip(table.scope, cell, strict=True)
+            state = {n: (at[n][k] if n in at else sympy.Integer(k),) for n, k in levels}
             entry = joint.density(name, state).xreplace(values).rewrite(sympy.exp)
             if not entry.is_Rational:
                 return None

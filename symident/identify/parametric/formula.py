@@ -6,7 +6,8 @@ from symident.algebra.atoms import shortest
 from symident.conditions import Condition
 from symident.formula.steps import Algebraic, Step
 from symident.formula.words import LatexWriter, Writer
-from symident.identify.facts import Unique
+from symident.identify.facts import Note, Unique
+from symident.identify.parametric.criss_cross_tails import CAUTION
 from symident.identify.parametric.solved import SolvedSystem
 from symident.identify.parametric.solver import UNCOMPUTED
 from symident.identify.parametric.system import EquationSystem
@@ -24,26 +25,21 @@ _MOST_CELLS = 8
 
 def worded(
     system: EquationSystem, query: Query, solution: SolvedSystem, steps: list[Step]
-) -> tuple[Unique, bool]:
-    """Return the formula of a solved system, and whether it rests on the tails of a law."""
+) -> tuple[Unique, list[Note]]:
+    """Return the formula of a solved system, with a caution if it rests on the tails of a law."""
     readings, solved = solution.needed()
     closing = [step for step in steps if isinstance(step, Algebraic)]
     evidence, derivation = system.evidence, system.evidence.systems.derivation
     if any(step.is_root for step in solved):  # The other root may have failed on any block.
         steps = steps + [step for reached in evidence.blocks.values() for step in reached]
-    steps = derivation.with_support(
-        [*steps, *(step for reading in readings for step in evidence.blocks.get(reading.block, ()))]
-    )
+    to_blocks = (step for reading in readings for step in evidence.blocks.get(reading.block, ()))
+    steps = derivation.with_support([*steps, *to_blocks])
     writer, setter = Writer(derivation), LatexWriter(derivation)
     rests_on_tails = any(reading.block in evidence.from_tails for reading in readings)
     remarks = [evidence.tails] if rests_on_tails else []
     # A parameter that is read off directly needs no name of its own.
-    direct = {
-        s.formula: s.symbol
-        for s in solved
-        if s.formula.is_Symbol and solution.used.get(s.formula) in readings
-    }
-    direct = {symbol: s for symbol, s in direct.items() if solution.used[symbol].equation.expr == s}
+    meaning = {reading.symbol: reading.equation.expr for reading in readings}
+    direct = {s.formula: s.symbol for s in solved if meaning.get(s.formula) == s.symbol}
     lines = [line for step in steps for line in writer.lines(step)]
     from_graph = setter.paired(lines, [row for step in steps for row in setter.lines(step)])
     read_off = []
@@ -53,11 +49,8 @@ def worded(
         known = ", which is known" if reading.block in system.given else ""
         read_off.append(FormulaLine(name + write(equation.expr), f" is {equation.source}{known}"))
     lines += remarks + [line.text for line in read_off]
-    lines += [
-        solution.line(replace(s, formula=s.formula.xreplace(direct)))
-        for s in solved
-        if s.formula not in direct
-    ]
+    indirect = (step for step in solved if step.formula not in direct)
+    lines += [solution.line(replace(s, formula=s.formula.xreplace(direct))) for s in indirect]
     lines += [line for step in closing for line in step.lines]
     lines += _definitions(system, query)
     steps += closing
@@ -71,7 +64,7 @@ def worded(
     conditions = [] if everywhere else list(dict.fromkeys(conditions))
     formula = "\n".join(remarks if everywhere else lines) or f"{query.text} is known"
     proof = Unique(formula, tuple(conditions), everywhere, lines=(*from_graph, *read_off))
-    return proof, rests_on_tails
+    return proof, [Note(CAUTION)] if rests_on_tails else []
 
 
 def _definitions(system: EquationSystem, query: Query) -> list[str]:
@@ -84,8 +77,7 @@ def _definitions(system: EquationSystem, query: Query) -> list[str]:
     except NoClosedFormError:
         means = any(averaged_variable(leaf) for _, expr in query.cells for leaf in leaves(expr))
         finite = ", and so does whether it is finite" if means else ""
-        return [
-            f"{query.text} follows from the model, with no closed form in the parameters{finite}"
-        ]
+        line = f"{query.text} follows from the model, with no closed form in the parameters"
+        return [line + finite]
     lines = [(label, write(shortest(expr))) for label, expr in cells]
     return [f"{label} = {text}" for label, text in lines if text.strip("`") != label]

@@ -12,85 +12,56 @@ from flint import fmpq_mpoly, fmpz_mod_mpoly, fmpz_mod_mpoly_ctx
 
 from symident.algebra import quotients, singular
 from symident.algebra.atoms import Atoms
-from symident.algebra.rings import random_integer
+from symident.algebra.rings import residue, to_fraction
 from symident.budget import rewrite
 from symident.identify.parametric.solved import SolvedSystem
 
 
 def is_unique(solution: SolvedSystem, rng: np.random.Generator) -> bool:
     """Say whether the goals have one value over all complex solutions of the rational equations."""
-    sides = [
-        f.equation.expr
-        for f in solution.remaining()
-        if not f.equation.nonzero and _rational(f.equation.expr)
-    ]
-    goals = [
-        goal
-        for goal in solution.goals.values()
-        if not goal.free_symbols <= solution.state.values.keys()
-    ]
-    plain = {
-        s
-        for side in sides
-        for s in side.xreplace(dict.fromkeys(side.atoms(sympy.exp), sympy.Dummy())).free_symbols
-    }
+    solved = solution.state.values.keys()
+    equations = (each.equation for each in solution.remaining())
+    sides = sympy.Tuple(*(e.expr for e in equations if not e.nonzero and _rational(e.expr)))
+    plain = sides.xreplace(dict.fromkeys(sides.atoms(sympy.exp), sympy.Dummy())).free_symbols
+    goals = [goal for goal in solution.goals.values() if not goal.free_symbols <= solved]
     goals = [sympy.exp(goal) if goal.is_Symbol and goal not in plain else goal for goal in goals]
     if not sides or not all(map(_rational, goals)):
         return False
     atoms = Atoms.holding([*sides, *goals])
-    ratios = [[atoms.ratio(expr) for expr in group] for group in (sides, goals)]
-    unknown = [not atom.free_symbols <= solution.state.values.keys() for atom in atoms.atoms]
-    degree = max(
-        2, *(int(r.above.total_degree() + r.below.total_degree()) for r in ratios[0] + ratios[1])
-    )
-    height = max(
-        abs(c).height_bits()
-        for r in ratios[0] + ratios[1]
-        for c in (*r.above.coeffs(), *r.below.coeffs())
-    )
+    given, wanted = [*map(atoms.ratio, sides)], [*map(atoms.ratio, goals)]
+    unknown = [k for k, atom in enumerate(atoms.atoms) if not atom.free_symbols <= solved]
+    divisors = {str(f): f for ratio in given for f, _ in quotients.factors(ratio.below)[1]}
+    signed = [atoms.context.gen(k) for k in unknown if solution.domain.sign(atoms.atoms[k])]
 
     def one_value(prime: int) -> bool:
         context = fmpz_mod_mpoly_ctx.get(("x", atoms.context.nvars()), modulus=prime)
-        point = [
-            random_integer(rng, prime.bit_length() + 64) % prime for _ in range(context.nvars())
-        ]
-        held = {k: point[k] for k, free in enumerate(unknown) if not free}
+        point = singular.draw(rng, prime, context.nvars())
+        held = {k: point[k] for k in range(len(atoms.atoms)) if k not in unknown}
 
         def reduced(polynomial: fmpq_mpoly) -> fmpz_mod_mpoly:
-            return context.from_dict(
-                {m: int(c.p) * pow(int(c.q), -1, prime) for m, c in polynomial.terms()}
-            )
+            terms = {m: residue(to_fraction(c), prime) for m, c in polynomial.terms()}
+            return context.from_dict(terms).subs(held)
 
         def as_at_truth(ratio: quotients.Quotient) -> fmpz_mod_mpoly:
             above, below = reduced(ratio.above), reduced(ratio.below)
-            return (above * below(*point) - below * above(*point)).subs(held)
+            return above * below(*point) - below * above(*point)
 
-        equations, wanted = ([*map(as_at_truth, group)] for group in ratios)
-        units = {
-            str(f): reduced(f).subs(held)
-            for ratio in ratios[0]
-            for f, _ in quotients.factors(ratio.below)[1]
-        }
-        signed = [
-            context.gen(k)
-            for k, atom in enumerate(atoms.atoms)
-            if unknown[k] and solution.domain.sign(atom)
-        ]
-        return singular.follow(wanted, equations, [*units.values(), *signed], prime)
+        conclusions, premises = [*map(as_at_truth, wanted)], [*map(as_at_truth, given)]
+        nonzero = [*map(reduced, [*divisors.values(), *signed])]
+        return singular.follow(conclusions, premises, nonzero, prime)
 
-    size = (height + degree * math.log2(len(unknown) + 1)) * len(unknown) ** 2
-    return singular.confirmed(one_value, sum(unknown), degree, size, rng)
+    ratios, count = given + wanted, len(atoms.atoms)
+    degree = max(2, *(int(r.above.total_degree() + r.below.total_degree()) for r in ratios))
+    height = max(abs(c).height_bits() for r in ratios for c in r.above.coeffs() + r.below.coeffs())
+    size = (height + degree * math.log2(count + 1)) * count**2
+    return singular.confirmed(one_value, len(unknown), degree, size, rng)
 
 
 def _rational(expr: sympy.Expr) -> bool:
     """Say whether an expression is rational in the parameters and their exponentials."""
     expr = expr.rewrite(sympy.exp) if not expr.has(sympy.log) else expr
-    forms = (power.exp for power in expr.atoms(sympy.exp))
-    terms = (
-        term.as_coeff_Mul()
-        for form in forms
-        for term in sympy.Add.make_args(rewrite.expand_mul(form))
-    )
+    forms = (rewrite.expand_mul(power.exp) for power in expr.atoms(sympy.exp))
+    terms = (term.as_coeff_Mul() for form in forms for term in sympy.Add.make_args(form))
     whole = all(c.is_Integer and abs(c) <= 1_000 and rest.is_Symbol for c, rest in terms)
     others = expr.atoms(sympy.Function, sympy.NumberSymbol) - expr.atoms(sympy.exp)
     return whole and not others and all(power.exp.is_Integer for power in expr.atoms(sympy.Pow))

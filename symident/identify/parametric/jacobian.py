@@ -41,7 +41,7 @@ def jacobian(system: EquationSystem) -> Jacobian:
     for reading in itertools.chain(sorted(equations, key=lambda each: each.size), at_points):
         if len(span) == rank:
             break
-        gradient = ranks.balls.point.jet(reading.equation.expr)[1]
+        gradient = ranks.balls.point.jet(reading.equation.expr).gradient
         if span.add({s: value for s, value in gradient.items() if s in unknown}):
             independent.append(reading)
     listed = [each for each in equations if len(equations) <= _SHOWN or each in independent]

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from symident.algebra.spans import Gradient, Span
+from symident.algebra.spans import Gradient
 from symident.errors import UnsettledError
 from symident.identify.parametric.combinations import combinations
 from symident.identify.parametric.system import EquationSystem
@@ -24,9 +24,8 @@ class Candidates:
         self.system = system
         reduced = system.reduce(wanted)
         if reduced is None or system.ranks.rank is None:
-            raise UnsettledError(
-                f"The rank of {query.text} could not be settled; `check` says why."
-            )
+            reason = f"The rank of {query.text} could not be settled; `check` says why."
+            raise UnsettledError(reason)
         free = [write(s) for s in system.truth if s.name in spec.parameters or not spec.parameters]
         self.names = list(among or free)
         self._queries = {name: read_quantity(spec, name) for name in self.names}
@@ -53,7 +52,6 @@ class Candidates:
 
     def _rows(self, blocks: Sequence[Block]) -> list[Gradient]:
         ranks = self.system.ranks
-        span: Span = ranks.upper.plus([])
-        return [
-            ranks.upper.reduce(row) for block in blocks for row in ranks.formal.extend(span, block)
-        ]
+        span = ranks.upper.plus([])
+        rows = (row for block in blocks for row in ranks.formal.extend(span, block))
+        return [ranks.upper.reduce(row) for row in rows]

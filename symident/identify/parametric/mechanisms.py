@@ -29,7 +29,7 @@ Mechanism = dict[str, sympy.Expr]
 
 def plain(joint: ClosedFormLaw, indicators: Iterable[str]) -> Mechanism:
     """Return one half for each of some indicators that is unrestricted."""
-    return {_name(joint, name): sympy.S.Half for name in indicators if name in joint.nuisance}
+    return {seen_name(joint, name): sympy.S.Half for name in indicators if name in joint.nuisance}
 
 
 def equivalent(
@@ -47,10 +47,9 @@ def equivalent(
     gate = next((name for name in free if needed <= set(joint.parents[name])), None)
     if gate is None:
         return None
-    ratio = sympy.Add(
-        *(shape * sympy.logcombine(c) for shape, c in shapes(ratio, variables).items())
-    )
-    pair = [plain(joint, free) | {_name(joint, gate): expit(sign * ratio)} for sign in (1, -1)]
+    terms = shapes(ratio, variables)
+    ratio = sympy.Add(*(shape * sympy.logcombine(c) for shape, c in terms.items()))
+    pair = [plain(joint, free) | {seen_name(joint, gate): expit(sign * ratio)} for sign in (1, -1)]
     follower = next((name for name in free if gate in joint.parents[name]), None)
     if follower and len(ratio.free_symbols) == 1:
         hidden = [name for name in spec.nodes[gate].indicates if name in joint.parents[follower]]
@@ -59,8 +58,10 @@ def equivalent(
             return None
         for mechanism, bell in zip(pair, bells, strict=True):
             seen = spec.nodes[gate].seen
-            mechanism[_name(joint, follower, {gate: seen})] = mechanism.pop(_name(joint, follower))
-            mechanism[_name(joint, follower, {gate: 1 - seen})] = bell
+            mechanism[seen_name(joint, follower, {gate: seen})] = mechanism.pop(
+                seen_name(joint, follower)
+            )
+            mechanism[seen_name(joint, follower, {gate: 1 - seen})] = bell
     return pair[0], pair[1]
 
 
@@ -86,9 +87,8 @@ def _bells(
             continue
         c0, c1, c2 = map(rewrite.expand, form)
         t1, t2 = 1 / (2 * variance) - c2, 1 / (2 * variance) + c2
-        heights = sympy.exp(rewrite.expand(c0 + c1**2 / (2 * t1))) * sympy.sqrt(
-            (1 - variance * t2) / (1 - variance * t1)
-        )
+        spread = sympy.sqrt((1 - variance * t2) / (1 - variance * t1))
+        heights = sympy.exp(rewrite.expand(c0 + c1**2 / (2 * t1))) * spread
         scales = (1, 1 / heights) if analytic.ball(heights) > 1 else (heights, 1)
         first, second = (
             scale * sympy.exp(-((x - centre) ** 2) / (2 * (1 / t - variance))) / 2
@@ -101,9 +101,8 @@ def _bells(
 def _log_density(joint: ClosedFormLaw, values: Values) -> sympy.Expr | None:
     """Return the log target density as one expression, interpolated over finite variables."""
     spec = joint.spec
-    if spec.latents or any(
-        not spec.nodes[n].levels and not joint.cases(n)[0][0].is_Symbol for n in spec.variables
-    ):
+    without_levels = (name for name in spec.variables if not spec.nodes[name].levels)
+    if spec.latents or not all(joint.cases(name)[0][0].is_Symbol for name in without_levels):
         return None
     nodes = [name for name in spec.variables if name not in joint.nuisance]
     total = sympy.S.Zero
@@ -111,15 +110,15 @@ def _log_density(joint: ClosedFormLaw, values: Values) -> sympy.Expr | None:
         weight = sympy.S.One
         for name in spec.variables:
             (x, *_), (level, *_) = joint.symbols(name), state[name]
-            weight *= sympy.Mul(
-                *((x - k) / (level - k) for k in range(len(spec.nodes[name].levels)) if k != level)
-            )
+            others = (k for k in range(len(spec.nodes[name].levels)) if k != level)
+            weight *= sympy.Mul(*((x - k) / (level - k) for k in others))
         logs = (joint.log_density(name, state).xreplace(values) for name in nodes)
         total += weight * sympy.Add(*logs)
     return sympy.expand_log(total, factor=True)
 
 
-def _name(joint: ClosedFormLaw, indicator: str, fixed: dict[str, int] | None = None) -> str:
+def seen_name(joint: ClosedFormLaw, indicator: str, fixed: dict[str, int] | None = None) -> str:
+    """Name an indicator's probability of "seen", with some of its parents at given levels."""
     spec, fixed = joint.spec, fixed or {}
     given = [spec.term(p, fixed[p]) if p in fixed else quoted(p) for p in joint.parents[indicator]]
     return probability([spec.term(indicator, spec.nodes[indicator].seen)], given, gap="")

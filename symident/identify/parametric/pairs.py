@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import sympy
 
 from symident import budget
-from symident.algebra.atoms import size
+from symident.algebra.closed_forms import tree_size
 from symident.algebra.spans import is_nonzero
 from symident.budget import rewrite
 from symident.identify.parametric.ranks import unseeded
@@ -52,10 +52,8 @@ def along_fibre(system: EquationSystem, query: Sequence[Block]) -> Iterator[tupl
     joint, ranks, truth, rng = system.joint, system.ranks, system.truth, unseeded()
     movable = ranks.movable()
     wanted = set().union(*(block.parameters for block in query))
-    ordered = sorted(
-        movable,
-        key=lambda s: (s not in wanted, s in joint.exponents, joint.domain.box[s][0].is_finite),
-    )
+    box, exponents = joint.domain.box, joint.exponents
+    ordered = sorted(movable, key=lambda s: (s not in wanted, s in exponents, box[s][0].is_finite))
     tried = set()
     for turn in range(_GAUGES):
         order = ordered[turn:] + ordered[:turn]
@@ -75,12 +73,12 @@ def along_fibre(system: EquationSystem, query: Sequence[Block]) -> Iterator[tupl
             data = {symbol: expr.xreplace(first) for symbol, expr in solution.meaning.items()}
             for step, moved, leaf in itertools.product(_STEPS, gauge[:4], leaves):
                 budget.check()
-                if moved in _logs(joint) and joint.domain.box[moved] == (-sympy.oo, sympy.oo):
+                if moved in _logs(joint) and box[moved] == (-sympy.oo, sympy.oo):
                     step = sympy.log(1 + abs(step)) * sympy.sign(step)
                 values = first | data | {moved: first[moved] + step}
                 for solved in leaf.steps:
                     values[solved.symbol] = solved.formula.xreplace(values)
-                    if size(values[solved.symbol]) > _LONGEST:
+                    if tree_size(values[solved.symbol]) > _LONGEST:
                         break
                 second = {s: values[s] for s in first}
                 if _valid(solution, second):
@@ -93,7 +91,7 @@ def _logs(joint: ClosedFormLaw) -> set[sympy.Symbol]:
 
 
 def _valid(solution: SolvedSystem, values: Values) -> bool:
-    if any(size(value) > _LONGEST for value in values.values()):
+    if any(tree_size(value) > _LONGEST for value in values.values()):
         return False
     if any(value.has(sympy.zoo, sympy.nan, sympy.I, sympy.oo) for value in values.values()):
         return False

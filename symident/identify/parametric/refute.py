@@ -53,11 +53,8 @@ def with_all_evidence(system: EquationSystem, wanted: Quantity) -> EquationSyste
 
 def shortfall(system: EquationSystem) -> str:
     """Say what was drawn from the observed law, and that it is not enough."""
-    laws = [
-        block.subject.probability(system.joint.spec)
-        for block in system.evidence.blocks
-        if block.subject.kind == "log_law"
-    ]
+    subjects = (block.subject for block in system.evidence.blocks)
+    laws = [each.probability(system.joint.spec) for each in subjects if each.kind == "log_law"]
     drawn = f" ({listing(laws[-3:])})" if laws else ""
     return (
         f"What was drawn from the observed law{drawn} has rank {len(system.ranks.lower)} of "

@@ -58,9 +58,8 @@ class SelfCensored:
     def is_idle(self, effects: Formulas) -> bool:
         """Say whether the shadows' arguments, in some stratum, hold no hidden variable."""
         hidden = {s.name for name in self.hidden_with for s in self.joint.symbols(name)}
-        return not any(
-            s.name in hidden for effect in effects for s in rewrite.expand_mul(effect).free_symbols
-        )
+        symbols = (s for effect in effects for s in rewrite.expand_mul(effect).free_symbols)
+        return not any(s.name in hidden for s in symbols)
 
     def note(self, event: Sequence[str]) -> str:
         """Return the argument in words. `event` describes the stratum, if one is named."""
@@ -131,10 +130,8 @@ def _terms(variable: SelfCensored, query: Query) -> Iterator[tuple[Prob, Pins]]:
         if term.integral and not _is_possible_apart(spec, term.integral):
             continue
         settings = term.integral.given if term.integral and averaged_variable(term) else ()
-        others: Pins = {
-            **{other: levels for other, levels in term.joint if other != name},
-            **{other: (x,) for other, x in settings if isinstance(x, Fraction)},
-        }
+        others: Pins = {other: levels for other, levels in term.joint if other != name}
+        others |= {other: (x,) for other, x in settings if isinstance(x, Fraction)}
         if others.keys() <= set(spec.variables) - variable.hidden_with:
             yield term, others
 
@@ -182,11 +179,10 @@ def _moves(variable: SelfCensored, query: Query, stratum: Stratum) -> bool:
         is_cut = name in stratum.state or any(s.name in switched for s in joint.symbols(name))
         return is_ranging or not is_cut
 
-    for term, others in _terms(variable, query):
-        is_ranging = term.integral is None
-        if all(meets_stratum(name, values, is_ranging) for name, values in others.items()):
-            return True
-    return False
+    return any(
+        all(meets_stratum(name, values, term.integral is None) for name, values in others.items())
+        for term, others in _terms(variable, query)
+    )
 
 
 def event(spec: Spec, stratum: Stratum) -> list[str]:
@@ -223,8 +219,7 @@ def pair(
     for level in range(count):
         ratio = {0: sympy.Rational(3, 4), 1: sympy.Rational(5, 4)}.get(level, sympy.S.One)
         term = spec.term(name, level)
-        given = [term if p == name else quoted(p) for p in spec.nodes[indicator].parents]
-        seen = probability([spec.term(indicator, spec.nodes[indicator].seen)], given, gap="")
+        seen = mechanisms.seen_name(special, indicator, {name: level})
         entries = [(seen, sympy.S.Half, 1 / (2 * ratio))]
         if level:
             key = probability([term], map(quoted, spec.nodes[name].parents), gap="")
@@ -246,13 +241,9 @@ def hidden_parameters(variable: SelfCensored, private: set[sympy.Symbol]) -> lis
     if name not in spec.distributions:
         return []
     densities = list(_log_densities(variable))
-    candidates = [
-        s
-        for s in joint.parameters
-        if s in private
-        and any(density.has(s) for density, _ in densities)
-        and all(is_hidden for density, is_hidden in densities if density.has(s))
-    ]
+    hidden = {s for density, is_hidden in densities if is_hidden for s in density.free_symbols}
+    shown = {s for density, is_hidden in densities if not is_hidden for s in density.free_symbols}
+    candidates = [s for s in joint.parameters if s in private and s in hidden and s not in shown]
     return _with_bounded_ratio(variable, [density for density, _ in densities], candidates)
 
 

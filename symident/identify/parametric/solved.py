@@ -10,7 +10,8 @@ import sympy
 
 from symident import budget
 from symident.algebra.analytic import BALLS, Point
-from symident.algebra.atoms import shortest, size, tidy
+from symident.algebra.atoms import shortest, tidy
+from symident.algebra.closed_forms import tree_size
 from symident.algebra.spans import Gradient, Span, is_nonzero
 from symident.identify.parametric.solver import (
     UNCOMPUTED,
@@ -45,7 +46,7 @@ class NamedEquation:
 
     @cached_property
     def size(self) -> int:
-        return size(self.equation.expr)
+        return tree_size(self.equation.expr)
 
     def conditions(self, solver: Solver) -> Conditions:
         """Return what must not be zero for its value to be read off."""
@@ -67,10 +68,10 @@ class EquationPool:
         read, complete = self._equations(block, frozenset())
         if not complete:
             read = read + self._equations(block, frozenset(known) & block.parameters)[0]
-        return [*dict.fromkeys(self.name(e, block) for e in read if size(e.expr) <= _LONGEST)]
+        return [*dict.fromkeys(self.name(e, block) for e in read if tree_size(e.expr) <= _LONGEST)]
 
     def gradient(self, expr: sympy.Expr) -> Gradient:
-        return self._point.jet(expr)[1]
+        return self._point.jet(expr).gradient
 
     def name(self, equation: Equation, block: Block) -> NamedEquation:
         if equation.expr not in self.by_expr:
@@ -79,9 +80,8 @@ class EquationPool:
                 names = (f"{equation.kind}{k}" for k in itertools.count(1))
                 name = next(name for name in names if name not in self._taken)
                 self._taken.add(name)
-                self.by_expr[expr] = NamedEquation(
-                    sympy.Symbol(name, real=True), replace(equation, expr=expr), block
-                )
+                symbol = sympy.Symbol(name, real=True)
+                self.by_expr[expr] = NamedEquation(symbol, replace(equation, expr=expr), block)
             self.by_expr[equation.expr] = self.by_expr[expr]
         return self.by_expr[equation.expr]
 
@@ -104,11 +104,8 @@ class SolvedSystem:
         """
         self.pool, self.blocks, self.truth, self.known = pool, blocks, truth, set(known)
         self.domain = pool.joint.domain
-        self.goals = {
-            goal if goal.is_Symbol else sympy.Dummy(real=True): goal
-            for goal in goals
-            if goal.free_symbols
-        }
+        varying = (goal for goal in goals if goal.free_symbols)
+        self.goals = {goal if goal.is_Symbol else sympy.Dummy(real=True): goal for goal in varying}
         self.used: dict[sympy.Symbol, NamedEquation] = {}
         self.assuming: Conditions = frozenset()
         """What refuting the other branches assumed."""
@@ -123,10 +120,14 @@ class SolvedSystem:
 
     @property
     def reaches_goals(self) -> bool:
-        solved = self.state.values.keys()
-        return all(
-            symbol in solved or goal.free_symbols <= solved for symbol, goal in self.goals.items()
-        )
+        return self._wanted() <= self.state.values.keys()
+
+    def _wanted(self) -> set[sympy.Symbol]:
+        """Return the parameters of each goal if they are all solved, and else its symbol."""
+        solved, wanted = self.state.values.keys(), set[sympy.Symbol]()
+        for symbol, goal in self.goals.items():
+            wanted |= goal.free_symbols if goal.free_symbols <= solved else {symbol}
+        return wanted
 
     @property
     def meaning(self) -> Values:
@@ -135,12 +136,7 @@ class SolvedSystem:
 
     def needed(self) -> tuple[list[NamedEquation], list[Substitution]]:
         """Return the equations and steps behind the goals. A choice of root rests on them all."""
-        solved = self.state.values.keys()
-        wanted = {
-            s
-            for symbol, goal in self.goals.items()
-            for s in (goal.free_symbols if goal.free_symbols <= solved else [symbol])
-        }
+        wanted = self._wanted()
         steps: list[Substitution] = []
         for step in reversed(self.state.steps):
             if step.symbol in wanted:
@@ -189,13 +185,10 @@ class SolvedSystem:
         """Return the equations in an unsolved parameter, simplest first, less known terms."""
         solved = self.state.values.keys()
         blocks = [block for block in self.blocks if not block.parameters <= solved]
-        readings = dict.fromkeys(
-            reading
-            for block in budget.track("Deriving the equations", blocks)
-            for reading in self.pool.of(block, solved)
-            if not reading.equation.expr.free_symbols <= solved
-        )
-        return sorted(readings, key=lambda reading: reading.size)
+        tracked = budget.track("Deriving the equations", blocks)
+        readings = dict.fromkeys(each for block in tracked for each in self.pool.of(block, solved))
+        unsolved = (each for each in readings if not each.equation.expr.free_symbols <= solved)
+        return sorted(unsolved, key=lambda reading: reading.size)
 
     def raises(self, span: Span, expr: sympy.Expr) -> bool:
         """Add a gradient in the unsolved parameters to a span, and say if that raised its rank."""
@@ -216,13 +209,9 @@ class SolvedSystem:
         solver = Solver(self.domain, truth, [*sides, *extra.values(), *extra])
         relations = [Relation(goal - symbol, sympy.S.Zero) for symbol, goal in extra.items()]
         solver.meaning |= extra
-        for reading in readings:
-            relations.append(
-                Relation(reading.equation.expr, reading.symbol, reading.conditions(solver))
-            )
-        values = self.state.values | {
-            reading.symbol: self._point.value(reading.equation.expr) for reading in everything
-        }
+        relations += [Relation(r.equation.expr, r.symbol, r.conditions(solver)) for r in readings]
+        read_off = {each.symbol: self._point.value(each.equation.expr) for each in everything}
+        values = self.state.values | read_off
         self.state = replace(self.state, values=values, relations=tuple(relations), derived=())
         return solver, len(readings) < len(everything)
 
@@ -253,7 +242,7 @@ class SolvedSystem:
             if solved and not self._has_kink(branch, block.table.values()):
                 pair = [Sampler(BALLS, at, np.random.default_rng(0)) for at in (values, truth)]
                 for first, second in zip(*(sampler.draws(block) for sampler in pair), strict=True):
-                    if is_nonzero(first()[0] - second()[0]):
+                    if is_nonzero(first().value - second().value):
                         return UNCOMPUTED
         return None
 
@@ -264,9 +253,7 @@ class SolvedSystem:
             return False
         mirror = self.in_parameters(branch)
         meaning = self.meaning | mirror
-        moved = [
-            base.xreplace(meaning) for base in under if not base.free_symbols.isdisjoint(mirror)
-        ]
+        moved = [base.xreplace(meaning) for base in under if base.free_symbols & mirror.keys()]
         return kinks.kink(self.domain, moved) is not None
 
 

@@ -95,11 +95,8 @@ class Solver:
         while True:
             budget.check()
             unknown = set(self.truth) - set(state.values)
-            relations = [
-                self._peeled(without_logs(r, unknown), unknown)
-                for r in state.relations
-                if r.expr.free_symbols & unknown
-            ]
+            unsolved = (r for r in state.relations if r.expr.free_symbols & unknown)
+            relations = [self._peeled(without_logs(r, unknown), unknown) for r in unsolved]
             state = replace(state, relations=tuple(dict.fromkeys(relations)), quadratic=None)
             after = _Round(self, state, unknown).run() if relations else state
             if (after.steps, after.relations) == (state.steps, state.relations):
@@ -121,14 +118,12 @@ class Solver:
         if matches.count(True) != 1:  # Only a root that is the true one tells what the other is.
             yield state
             return
-        for root, is_true in sorted(zip(roots, matches, strict=True), key=lambda pair: not pair[1]):
-            step = Substitution(
-                symbol, root, assuming, None if is_true else 2 * middle - symbol, True
-            )
-            value = self.truth[symbol] if is_true else point.value(root)
-            yield from self.leaves(
-                replace(state, values=state.values | {symbol: value}, steps=(*state.steps, step))
-            )
+        true, other = roots if matches[0] else roots[::-1]
+        options = (true, self.truth[symbol], None), (other, point.value(other), 2 * middle - symbol)
+        for root, value, mirror in options:
+            steps = (*state.steps, Substitution(symbol, root, assuming, mirror, is_root=True))
+            values = state.values | {symbol: value}
+            yield from self.leaves(replace(state, values=values, steps=steps))
 
     def _peeled(self, relation: Relation, unknown: set[sympy.Symbol]) -> Relation:
         """Move a long factor that is known, and never zero, to the other side."""
@@ -188,30 +183,24 @@ class _Round:
         self._mirrored = {step.symbol for step in branch}
         positions = [k for k, atom in enumerate(self.atoms.atoms) if atom.free_symbols & unknown]
         self.eliminator = Eliminator(positions, self.removable)
-        self.given, self.derived = (
-            [e for p in group if (e := self.eliminator.equation(*p))]
-            for group in (given, state.derived)
-        )
+        self.given = [e for p in given if (e := self.eliminator.equation(*p))]
+        self.derived = [e for p in state.derived if (e := self.eliminator.equation(*p))]
 
     def run(self) -> Branch:
         direct = sorted((e for e in self.given + self.derived if len(e.degrees) == 1), key=simplest)
         options = [option for equation in direct if (option := self._step(equation))]
-        free = {
-            option.symbol: option for option in reversed(options) if option.assuming <= self.assumed
-        }
+        free = {step.symbol: step for step in reversed(options) if step.assuming <= self.assumed}
         if free:
             return self._take(list(free.values()), [])
         ranked: list[tuple[Substitution, list[Equation]]] = [(option, []) for option in options]
-        chosen = self._choose()
-        symbols = {s for e in chosen for k in e.degrees for s in self.atoms.atoms[k].free_symbols}
+        chosen, atoms = self._choose(), self.atoms.atoms
+        symbols = {s for e in chosen for k in e.degrees for s in atoms[k].free_symbols}
         targets = sorted(symbols & self.unknown, key=str)
         is_large = len(targets) > 6
         for target in [None, *targets] if len(direct) < len(self.given) else ():
             if ranked and (is_large or any(step.assuming <= self.assumed for step, _ in ranked)):
                 break
-            protected = {
-                k for k in self.eliminator.unknowns if target in self.atoms.atoms[k].free_symbols
-            }
+            protected = {k for k in self.eliminator.unknowns if target in atoms[k].free_symbols}
             pivots: list[Equation] = []
             for equation in self.eliminator.univariate(chosen, protected, pivots):
                 direct.append(equation)
@@ -250,10 +239,8 @@ class _Round:
 
     def _choose(self) -> list[Equation]:
         """Return the simplest equations that hold each unknown, and a few to spare."""
-        ordered = sorted(
-            {str(e.polynomial): e for e in self.given}.values(),
-            key=lambda e: (len(e.polynomial), e.polynomial.total_degree()),
-        )
+        distinct = {str(e.polynomial): e for e in self.given}.values()
+        ordered = sorted(distinct, key=lambda e: (len(e.polynomial), e.polynomial.total_degree()))
         counts, chosen = Counter[frozenset[int]](), []
         for equation in ordered:
             key = frozenset(equation.degrees)
@@ -263,9 +250,7 @@ class _Round:
         return chosen
 
     def _divisor(self, polynomial: fmpq_mpoly) -> Conditions | None:
-        conditions = [
-            self.removable(factor, False) for factor, _ in quotients.factors(polynomial)[1]
-        ]
+        conditions = [self.removable(f, False) for f, _ in quotients.factors(polynomial)[1]]
         return None if None in conditions else Conditions().union(*filter(None, conditions))
 
     def _step(self, equation: Equation) -> Substitution | None:
@@ -292,25 +277,19 @@ class _Round:
         return Quadratic(atom, expressions, equation.assuming | assuming)
 
     def _take(self, steps: list[Substitution], pivots: list[Equation]) -> Branch:
-        state, solver = self.state, self.solver
+        state, truth = self.state, self.solver.truth
         values, relations = dict(state.values), list(state.relations)
         for step in steps:
             atom = step.symbol
             if atom.is_Symbol:
-                values[atom] = (
-                    solver.truth[atom] if state.is_true else self.point.value(step.formula)
-                )
+                values[atom] = truth[atom] if state.is_true else self.point.value(step.formula)
             else:
                 inner = step.formula**2 if atom.is_Pow else _INVERSES[type(atom)](step.formula)
                 if all(relation.expr != atom.args[0] for relation in relations):
                     relations.append(Relation(atom.args[0], inner, step.assuming))
-        return replace(
-            state,
-            values=values,
-            relations=tuple(relations),
-            derived=(*state.derived, *((e.polynomial, e.assuming) for e in pivots)),
-            steps=(*state.steps, *(step for step in steps if step.symbol.is_Symbol)),
-        )
+        derived = (*state.derived, *((e.polynomial, e.assuming) for e in pivots))
+        taken = (*state.steps, *(step for step in steps if step.symbol.is_Symbol))
+        return Branch(values, tuple(relations), derived, taken)
 
 
 def without_logs(relation: Relation, unknown: set[sympy.Symbol]) -> Relation:

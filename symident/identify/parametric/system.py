@@ -98,11 +98,8 @@ class EquationSystem:
         """Return True if some law gives each number a value. log(-v) has a slope, but no value."""
         numbers = [block.table[()] for block in blocks if not block.nodes]
         rng = unseeded()
-        for _ in range(_DRAWS):
-            point = enclosed(self.joint.domain.sample(rng))
-            if all(point.value(number).is_finite() for number in numbers):
-                return True
-        return False
+        points = (enclosed(self.joint.domain.sample(rng)) for _ in range(_DRAWS))
+        return any(all(point.value(number).is_finite() for number in numbers) for point in points)
 
     def _with_evidence(self, evidence: DensityEvidence) -> "EquationSystem":
         ranks = Ranks.at(self.truth, self.rng).plus([*self.given, *evidence.blocks])

@@ -15,9 +15,8 @@ def answer(question: Question) -> Selection:
     if not question.spec.indicators:
         return Selection(None, None)
     restrictions = Restrictions(question.spec, question.knowledge)
-    return Selection(
-        mechanism.classify(restrictions), complete_cases.give(restrictions, question.query)
-    )
+    named_class = mechanism.classify(restrictions)
+    return Selection(named_class, complete_cases.give(restrictions, question.query))
 
 
 def is_at_random(spec: Spec) -> bool:

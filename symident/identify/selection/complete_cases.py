@@ -32,6 +32,7 @@ from symident.model.expressions import (
     conditional_of,
     leaves,
 )
+from symident.model.independence import Parents
 from symident.model.queries import Query
 from symident.model.query_reader import resolve
 from symident.model.spec import Spec
@@ -71,9 +72,7 @@ def give(restrictions: Restrictions, query: Query) -> bool | None:
         with attempt():
             return _on_tables(restrictions, query, gates)
     if is_free:
-        with attempt():
-            return _on_stand_ins(spec, query, gates) if is_probability else None
-        return None
+        return _on_stand_ins(spec, query, gates) if is_probability else None
     for option in options:
         if _are_kept(restrictions, restrictions.parents_when_seen(_gates(spec, option)), option):
             return True
@@ -145,9 +144,7 @@ def _gates(spec: Spec, option: list[Ingredient]) -> Names:
     return independence.needed_seen(spec, names)
 
 
-def _are_kept(
-    restrictions: Restrictions, parents: independence.Parents, option: list[Ingredient]
-) -> bool:
+def _are_kept(restrictions: Restrictions, parents: Parents, option: list[Ingredient]) -> bool:
     """Say whether these edges show that the complete cases keep each ingredient."""
     gates, children = _gates(restrictions.spec, option), independence.children_of(parents)
 
@@ -206,6 +203,8 @@ def _on_stand_ins(spec: Spec, query: Query, gates: Names) -> bool | None:
     """A few levels stand for one state space of an open variable, or for intervals of it."""
     counts = dict.fromkeys(query.nodes, 3)
     plain = replace(spec.without_families(), known=())
-    stand_in = stand_ins.choose(plain, query, counts)
-    holds = _on_tables(Restrictions(stand_in), resolve(stand_in, query), gates)
-    return False if holds is False else None
+    with attempt():
+        stand_in = stand_ins.choose(plain, query, counts)
+        if _on_tables(Restrictions(stand_in), resolve(stand_in, query), gates) is False:
+            return False
+    return None

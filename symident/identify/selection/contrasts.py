@@ -18,14 +18,11 @@ _RANGE = 2**64
 
 def cancel(parents: independence.Parents, query: Query, gates: Collection[str]) -> bool:
     """Say whether a query is constant once the conditions that never matter are dropped."""
-    terms = {
-        leaf for part in query.parts for leaf in leaves(part) if not isinstance(leaf, Fraction)
-    }
+    terms = {t for part in query.parts for t in leaves(part) if not isinstance(t, Fraction)}
     plain = [t for t in terms if isinstance(t, Prob)]
     if query.is_table or len(plain) < max(len(terms), 2):
         return False
-    children = independence.children_of(parents)
-    reduced: dict[Expr, Expr] = {t: _without_idle(parents, children, t, gates) for t in plain}
+    reduced: dict[Expr, Expr] = {t: _without_idle(parents, t, gates) for t in plain}
     distinct = set(reduced.values())
     if len(distinct) == len(reduced):
         return False
@@ -37,21 +34,13 @@ def cancel(parents: independence.Parents, query: Query, gates: Collection[str]) 
     return outcomes[0] == outcomes[1]
 
 
-def _without_idle(
-    parents: independence.Parents,
-    children: independence.Parents,
-    term: Prob,
-    gates: Collection[str],
-) -> Expr:
+def _without_idle(parents: independence.Parents, term: Prob, gates: Collection[str]) -> Expr:
     """Drop each condition that is separated from the term's targets, with and without selection."""
     targets, given, _ = conditional_of(term) or ((), (), ())
     kept = set(given)
     for name in given:
-        reached = (
-            independence.connected(parents, children, targets, kept.union(seen) - {name})
-            for seen in ((), gates)
-        )
-        if not any(name in nodes for nodes in reached):
+        conditions = (kept - {name}, kept.union(gates) - {name})
+        if all(independence.separated(parents, targets, [name], each) for each in conditions):
             kept.remove(name)
     idle = set(given) - kept
     integral = term.integral
@@ -65,8 +54,7 @@ def _without_idle(
 
 
 def _value(expr: Expr, values: dict[Expr, Fraction]) -> Fraction:
-    return expressions.interpret(
-        expr,
-        lambda leaf: leaf if isinstance(leaf, Fraction) else values[leaf],
-        expressions.arithmetic,
-    )
+    def of_leaf(leaf: Expr) -> Fraction:
+        return leaf if isinstance(leaf, Fraction) else values[leaf]
+
+    return expressions.interpret(expr, of_leaf, expressions.arithmetic)

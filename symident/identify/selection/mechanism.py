@@ -14,7 +14,7 @@ on it. With no family and no known equation the rule is also necessary. Otherwis
   needs a law at which the chance of a pattern changes with a value that it hides.
 """
 
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from functools import cache
 from typing import Literal
 
@@ -74,13 +74,8 @@ def _holds_mnar_law(restrictions: Restrictions) -> bool:
 
 def _hiding(spec: Spec, variable: str, indicator: str) -> dict[str, int]:
     """Return the levels that indicators must have if a variable is hidden and one has a choice."""
-    gate = spec.indicator_of[variable]
-    missing = {gate: 1 - spec.nodes[gate].seen}
-    return _forcers_seen(spec, indicator) | missing | spec.implied(missing)
-
-
-def _forcers_seen(spec: Spec, indicator: str) -> dict[str, int]:
-    return {name: spec.nodes[name].seen for name in spec.forcers(indicator)}
+    missing = spec.indicator_levels((), [spec.indicator_of[variable]])
+    return spec.indicator_levels(spec.forcers(indicator)) | missing | spec.implied(missing)
 
 
 def _is_plainly_mnar(restrictions: Restrictions, graph: "_Dependence") -> bool:
@@ -148,7 +143,7 @@ class _Dependence:
         """Yield each indicator with each variable that bears on it while hidden."""
         spec = self.spec
         for indicator in spec.indicators:
-            seen = _forcers_seen(spec, indicator)
+            seen = spec.forcers(indicator)
             for variable in spec.ordered(self._causes(indicator)):
                 if variable not in spec.indicator_of or spec.indicator_of[variable] in seen:
                     continue
@@ -157,17 +152,13 @@ class _Dependence:
                     yield indicator, variable
 
     def _causes(self, indicator: str) -> set[str]:
-        return self._bearing_on(self._parents_at(indicator, _forcers_seen(self.spec, indicator)))
+        seen = self.spec.indicator_levels(self.spec.forcers(indicator))
+        return self._bearing_on(self._parents_at(indicator, seen))
 
-    def _bearing_on(self, parents: Iterable[str]) -> set[str]:
-        variables = set()
-        for name in parents:
-            role = self.spec.nodes[name].role
-            if role == "variable":
-                variables.add(name)
-            elif role == "latent":
-                variables |= self._through(name)
-        return variables
+    def _bearing_on(self, parents: tuple[str, ...]) -> set[str]:
+        latents = [name for name in parents if self.spec.nodes[name].role == "latent"]
+        variables = {name for name in parents if self.spec.nodes[name].role == "variable"}
+        return variables.union(*map(self._through, latents))
 
     def _joined_to(self, latent: str) -> set[str]:
         """Return the variables that a latent depends on, given the others: by the moral graph."""

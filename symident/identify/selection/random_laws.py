@@ -84,9 +84,8 @@ class RandomLaw:
 
     def sample(self, names: Iterable[str], held: Held) -> WeightedUnits:
         """Return the units' values of these nodes and their ancestors."""
-        values, weights = sampling.draw_weighted(
-            self.model, self._theta, _UNITS, self._seed, names, held
-        )
+        model, theta = self.model, self._theta
+        values, weights = sampling.draw_weighted(model, theta, _UNITS, self._seed, names, held)
         if not all(np.isfinite(column).all() for column in values.values()):
             raise UnsettledError("This law could not be simulated.")
         return WeightedUnits(self.model, values, weights)

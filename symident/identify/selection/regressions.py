@@ -16,13 +16,18 @@ from symident.law.closed_form.blocks import unlinked
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.model import independence
 from symident.model.arguments import components
+from symident.model.expressions import Names
 from symident.model.functions import symbol
+from symident.model.independence import Parents
 from symident.model.spec import Spec
 from symident.numerics.arrays import Floats
 from symident.numerics.derivatives import Formula
 
 Design = Mapping[sympy.Symbol, sympy.Expr]
 """Each coefficient of a linear predictor, with the function of the parents that it multiplies."""
+
+Rows = Mapping[sympy.Symbol, Floats]
+"""The values of some variables, unit by unit."""
 
 _ROWS = 2_000
 
@@ -37,11 +42,7 @@ def outcome_of(spec: Spec, parameter: str) -> str | None:
 
 
 def is_kept(
-    joint: ClosedFormLaw,
-    parents: independence.Parents,
-    parameter: str,
-    outcome: str,
-    gates: Sequence[str],
+    joint: ClosedFormLaw, parents: Parents, parameter: str, outcome: str, gates: Names
 ) -> bool:
     """Say whether a parameter of an outcome's family was shown to be kept where gates say seen."""
     spec, coefficient = joint.spec, symbol(parameter)
@@ -61,7 +62,7 @@ def is_kept(
         return not independence.distorting_odds_ratio(parents, [outcome], exposures, strata, gates)
 
     exposures = [name for name in given if keeps_odds_ratio([name])]
-    strata = [name for name in given if name not in exposures]
+    strata = tuple(name for name in given if name not in exposures)
     if not keeps_odds_ratio(exposures) or not all(spec.nodes[name].levels for name in strata):
         return False
     return all(design and _absorbs(joint, design, coefficient, strata) for design in designs)
@@ -98,9 +99,7 @@ def _rows(joint: ClosedFormLaw, names: Sequence[str]) -> dict[sympy.Symbol, Floa
     return rows
 
 
-def _matrix(
-    columns: Sequence[sympy.Expr], rows: Mapping[sympy.Symbol, Floats], size: int
-) -> Floats:
+def _matrix(columns: Sequence[sympy.Expr], rows: Rows, size: int) -> Floats:
     """Return the columns at each row where they all have a value, scaled to a largest of 1."""
     values = {x.name: row for x, row in rows.items()}
     with np.errstate(all="ignore"):
@@ -115,9 +114,7 @@ def _rank(matrix: Floats) -> int:
     return int(np.linalg.matrix_rank(matrix, tol=1e-6)) if matrix.size else 0
 
 
-def _determines(
-    design: Design, coefficient: sympy.Symbol, rows: Mapping[sympy.Symbol, Floats]
-) -> bool:
+def _determines(design: Design, coefficient: sympy.Symbol, rows: Rows) -> bool:
     """Say whether a coefficient's column is outside the span of the others."""
     if coefficient not in design:
         return False
@@ -126,16 +123,11 @@ def _determines(
     return _rank(matrix) > _rank(matrix[:, 1:])
 
 
-def _absorbs(
-    joint: ClosedFormLaw, design: Design, kept: sympy.Symbol, strata: Sequence[str]
-) -> bool:
+def _absorbs(joint: ClosedFormLaw, design: Design, kept: sympy.Symbol, strata: Names) -> bool:
     """Say whether other coefficients, free to take any value, span the functions of the strata."""
     spec = joint.spec
     states = list(joint.states(strata))
-    rows = {
-        components(spec.nodes[name])[0]: np.array([state[name][0] for state in states], float)
-        for name in strata
-    }
+    rows = {joint.symbols(n)[0]: np.array([state[n][0] for state in states], float) for n in strata}
     arguments = [argument for name in spec.distributions for argument in joint.arguments(name)]
     columns = [
         column

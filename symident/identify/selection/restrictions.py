@@ -82,7 +82,7 @@ class Restrictions:
     def parents_when_seen(self, indicators: Iterable[str]) -> independence.Parents:
         """Return the edges that may matter to the units in which these indicators say "seen"."""
         if self.nodes:
-            seen = {name: self.spec.nodes[name].seen for name in indicators}
+            seen = self.spec.indicator_levels(indicators)
             with attempt():
                 return {name: self.families.parents(name, seen) for name in self.spec.nodes}
         return self.parents
@@ -108,11 +108,11 @@ class Restrictions:
         pieces, rng = self._pieces
         if pieces[0].layout.count_cells(nodes) > _MAX_CELLS:
             raise LimitError("The table is too large to test.")
-        failing = [
-            evidence
-            for evidence in pieces
-            if not all(identity(evidence.random_network(rng)) for _ in range(_TRIALS))
-        ]
+
+        def holds(piece: EvidenceMap) -> bool:
+            return all(identity(piece.random_network(rng)) for _ in range(_TRIALS))
+
+        failing = [piece for piece in pieces if not holds(piece)]
         for each in failing:
             if each is pieces[0] or points.valid_point(each.layout, each.piece, rng, spread=9):
                 return False

@@ -12,7 +12,7 @@ from symident.identify.selection.families import Families
 from symident.identify.selection.random_laws import RandomLaw, WeightedUnits, differ
 from symident.law.quadrature.sampling import Held
 from symident.model import expressions
-from symident.model.expressions import Expr, Prob
+from symident.model.expressions import Expr, Names, Prob
 from symident.model.queries import Query
 from symident.model.spec import Spec
 from symident.numerics.arrays import Floats
@@ -51,9 +51,7 @@ def not_at_random(
 
 
 @np.errstate(all="ignore")
-def biased_law(
-    families: Families, targets: Sequence[str], given: Sequence[str], gates: Sequence[str]
-) -> bool:
+def biased_law(families: Families, targets: Names, given: Names, gates: Names) -> bool:
     """Look for a law at which P(targets | given) is another among the units that are seen."""
     for law in _laws(families, np.random.default_rng(0)):
         held = law.sample(given, {}).first(given)
@@ -66,11 +64,11 @@ def biased_law(
 
 
 @np.errstate(all="ignore")
-def biased_value(families: Families, query: Query, gates: Sequence[str]) -> bool:
+def biased_value(families: Families, query: Query, gates: Names) -> bool:
     """Look for a law at which a mean, or arithmetic on probabilities of levels, is biased."""
-    parts = [
-        part for part in query.parts[:_MOST_PARTS] if query.determines_parts and _can_simulate(part)
-    ]
+    if not query.determines_parts:
+        return False
+    parts = [part for part in query.parts[:_MOST_PARTS] if _can_simulate(part)]
     for law in _laws(families, np.random.default_rng(0)) if parts else ():
         for part in parts:
             given = part.integral.given if isinstance(part, Prob) and part.integral else ()
@@ -86,9 +84,7 @@ def _laws(families: Families, rng: np.random.Generator) -> Iterator[RandomLaw]:
         yield RandomLaw(families.joint, rng)
 
 
-def _both(
-    law: RandomLaw, names: Sequence[str], held: Held, gates: Sequence[str]
-) -> tuple[WeightedUnits, WeightedUnits]:
+def _both(law: RandomLaw, names: Names, held: Held, gates: Names) -> tuple[WeightedUnits, ...]:
     """Return the same units, weighted as they are and by their chance of being seen."""
     seen = {name: (float(law.model.spec.nodes[name].seen),) for name in gates}
     return law.sample(names, held), law.sample(names, {**held, **seen})

@@ -18,11 +18,9 @@ Values = dict[sympy.Symbol, sympy.Expr]
 _MAX_FACTORED = 300
 """Factoring cannot be interrupted, and only adds signs, so a larger tree goes without."""
 
-_NICE = [*map(sympy.Rational, ["1", "2", "1/2", "3", "3/2"])]
-_NICE_RATIOS = [*map(sympy.Rational, ["2", "1/2", "3", "3/2", "1/3", "2/3"])]
-_NICE_SHARES = [
-    *map(sympy.Rational, ["1/2", "1/3", "2/3", "1/4", "3/4", "1/5", "2/5", "3/5", "4/5", "1/10"])
-]
+_NICE = ["1", "2", "1/2", "3", "3/2"]
+_NICE_RATIOS = ["2", "1/2", "3", "3/2", "1/3", "2/3"]
+_NICE_SHARES = ["1/2", "1/3", "2/3", "1/4", "3/4", "1/5", "2/5", "3/5", "4/5", "1/10"]
 
 
 def enclosed(values: Values) -> Point:
@@ -81,9 +79,8 @@ class Domain:
             return sympy.log(expr)
         terms, rest = [], sympy.S.One
         for factor in sympy.Mul.make_args(expr):
-            base, power = (
-                (factor, sympy.S.One) if isinstance(factor, sympy.exp) else factor.as_base_exp()
-            )
+            is_exponential = isinstance(factor, sympy.exp)
+            base, power = (factor, sympy.S.One) if is_exponential else factor.as_base_exp()
             if (sign := self.sign(base)) and (sign > 0 or power.is_Integer):
                 terms.append(power * self.log(sign * base))
                 rest *= sympy.S(sign) ** power
@@ -141,7 +138,7 @@ class Domain:
         bounded = low.is_finite and high.is_finite
         if nice:
             pool = _NICE_SHARES if bounded else _NICE_RATIOS if log else _NICE
-            size = pool[rng.integers(len(pool))]
+            size = sympy.Rational(pool[rng.integers(len(pool))])
         else:
             size = sympy.Rational(int(rng.integers(2**30 // 8, 2**30 * 7 // 8)), 2**30)
         if bounded:
@@ -229,13 +226,12 @@ class Domain:
     def sign_of_sum(self, expr: sympy.Expr) -> int | None:
         """A sum has a sign if one term has it and each of the others has it or is a square."""
         for sign in (1, -1):
-            strict = [self.sign(term) == sign for term in expr.args]
-            if any(strict) and all(
-                s or self._never_negative(sign * t) for s, t in zip(strict, expr.args, strict=True)
-            ):
+            rest = [term for term in expr.args if self.sign(term) != sign]
+            if len(rest) < len(expr.args) and all(self._never_negative(sign * t) for t in rest):
                 return sign
         return None
 
     def _never_negative(self, expr: sympy.Expr) -> bool:
+        """Return True if a product is positive but for factors such as squares."""
         rest = sympy.Mul(*(f for f in sympy.Mul.make_args(expr) if not f.is_nonnegative))
         return self.sign(rest) == 1

@@ -126,18 +126,13 @@ class _Contrast:
             return
         singular_terms = [term for group in singular.values() for term in group]
         nonzero = [x for c, u in singular_terms for x in (c, *self._steepness(outer, u, inside))]
-        nonzero += [
-            gap
-            for (kind, _), group in singular.items()
-            for _, form in group
-            for shape in plain
-            if kind == "exp" and shape != 1 and (gap := _gap(form, shape, inside)) is not None
-        ]
+        exponents = (u for (kind, _), group in singular.items() if kind == "exp" for _, u in group)
+        gaps = (_gap(u, shape, inside) for u in exponents for shape in plain if shape != 1)
+        nonzero += [gap for gap in gaps if gap is not None]
         if 0 in nonzero:
             return
-        mimicked = not all(map(_is_elementary, plain)) or (
-            bool(rational) and any(form.has(sympy.log) for _, form in singular_terms)
-        )
+        has_logs = any(form.has(sympy.log) for _, form in singular_terms)
+        mimicked = not all(map(_is_elementary, plain)) or (bool(rational) and has_logs)
         readings = list(self._singular(outer, singular, inside))
         if rational:
             whole = sympy.Add(*rational, *(c * s for s, c in plain.items()))
@@ -165,11 +160,11 @@ class _Contrast:
         self, outer: sympy.Expr, groups: _Singular, inside: list[sympy.Symbol]
     ) -> Iterator[Equation]:
         for (kind, _), group in groups.items():
-            numeric = all(coefficient.is_Rational for coefficient, _ in group)
+            coefficients = [coefficient for coefficient, _ in group]
+            numeric = all(coefficient.is_Rational for coefficient in coefficients)
             for coefficient, form in group:
-                if len(group) > 1 and (
-                    kind == "exp" or not numeric or [c for c, _ in group].count(coefficient) > 1
-                ):
+                is_told_apart = kind != "exp" and numeric and coefficients.count(coefficient) == 1
+                if len(group) > 1 and not is_told_apart:
                     continue
                 slopes = _slopes(form, inside)
                 terms = shapes(form, inside)
@@ -190,9 +185,7 @@ class _Contrast:
             slope = expr.diff(x)
             atoms = Atoms.holding([slope])
             ratio = atoms.ratio(slope)
-            opaque = any(
-                not a.is_Symbol and a.free_symbols.intersection(inside) for a in atoms.atoms
-            )
+            opaque = any(not a.is_Symbol and a.has(*inside) for a in atoms.atoms)
             nodes = {self.block.variables[s] for s in (x, *outer.free_symbols)}
             if opaque or slope == 0 or any(scope >= nodes for scope in self.absorbed):
                 continue
@@ -251,10 +244,8 @@ class _Contrast:
 
     def _independent_with_one(self, candidates: Collection[sympy.Expr]) -> bool:
         """Prove that shapes, with 1, are linearly independent: by their form, or their values."""
-        factors = [
-            f.as_base_exp() for shape in candidates for f in sympy.Mul.make_args(shape) if f != 1
-        ]
-        bases = [base.args[0] if isinstance(base, sympy.log) else base for base, _ in factors]
+        factors = (f for shape in candidates for f in sympy.Mul.make_args(shape) if f != 1)
+        bases = [_under_log(factor.as_base_exp()[0]) for factor in factors]
         if all(base.is_Symbol for base in bases):
             return True
         if any(len(base.free_symbols) > 1 for base in bases):
@@ -272,7 +263,7 @@ class _Contrast:
 def _classify(shape: sympy.Expr, inside: list[sympy.Symbol]) -> tuple[str | None, sympy.Expr]:
     """Return the kind of a shape that holds parameters, and its affine form u if it has one."""
     argument = shape.args[0] if isinstance(shape, sympy.log) else None
-    if (shape if argument is None else argument).is_rational_function(*inside):
+    if _under_log(shape).is_rational_function(*inside):
         return "rational", shape
     kind, form = None, None
     if isinstance(shape, sympy.exp):
@@ -283,7 +274,7 @@ def _classify(shape: sympy.Expr, inside: list[sympy.Symbol]) -> tuple[str | None
         kind, form = "logistic", (argument - 1).exp
     axes = [] if form is None else [shape for shape in shapes(form, inside) if shape != 1]
     # In the logarithm of a variable, as in the variable itself, the form is affine.
-    variables = {axis.args[0] if isinstance(axis, sympy.log) else axis for axis in axes}
+    variables = set(map(_under_log, axes))
     affine = 0 < len(variables) == len(axes) and variables <= set(inside)
     return (kind, form) if affine else (None, shape)
 
@@ -295,8 +286,11 @@ def _smooth_factors(shape: sympy.Expr) -> list[sympy.Expr]:
 
 def _is_elementary(shape: sympy.Expr) -> bool:
     """Say whether a shape is a product of comparisons, powers, logarithms and exponentials."""
-    bases = (factor.as_base_exp()[0] for factor in _smooth_factors(shape))
-    return all((b.args[0] if isinstance(b, sympy.log) else b).is_Atom for b in bases)
+    return all(_under_log(factor.as_base_exp()[0]).is_Atom for factor in _smooth_factors(shape))
+
+
+def _under_log(expr: sympy.Expr) -> sympy.Expr:
+    return expr.args[0] if isinstance(expr, sympy.log) else expr
 
 
 def _gap(form: sympy.Expr, shape: sympy.Expr, inside: list[sympy.Symbol]) -> sympy.Expr | None:

@@ -25,6 +25,7 @@ from symident.law.closed_form.integrals import averaged_out
 from symident.law.closed_form.limits import domain_of
 from symident.model import independence
 from symident.model.arguments import components
+from symident.model.expressions import grid
 from symident.model.families import Distribution, Powers, bernoulli, categorical
 from symident.model.functions import Phi, expit, symbol
 from symident.model.names import listing, probability
@@ -38,11 +39,7 @@ Case = tuple[sympy.Expr, ...]
 """A node's value, a component at a time: numbers for a point, or symbols for the rest."""
 State = Mapping[str, Case]
 
-_ASSUMPTIONS = {
-    "real": {"real": True},
-    "positive": {"positive": True},
-    "count": {"nonnegative": True},
-}
+_ASSUMPTION = {"real": "real", "positive": "positive", "count": "nonnegative"}
 
 
 class NoClosedFormError(UnsettledError):
@@ -73,9 +70,8 @@ class ClosedFormLaw(Law[sympy.Expr]):
         self.parents = independence.parents_of(spec)
         tabled = (name for name in spec.nodes if is_tabled(spec, name))
         self.tabled = [name for name in tabled if mechanisms or name not in spec.indicators]
-        self.nuisance = [
-            n for n in spec.nodes if n not in spec.distributions and n not in self.tabled
-        ]
+        written = {*spec.distributions, *self.tabled}
+        self.nuisance = [name for name in spec.nodes if name not in written]
         self.overrides: dict[str, Callable[[State], sympy.Expr]] = {}
         """For a nuisance indicator: a function from a state to its probability of "seen"."""
         self._cases: dict[str, list[Case]] = {}
@@ -131,7 +127,7 @@ class ClosedFormLaw(Law[sympy.Expr]):
             cases = self._cases[name] = [tuple(map(sympy.Integer, point)) for point in points]
             kind = law.kind if law else None
             if kind or not points:
-                assumptions = _ASSUMPTIONS[kind or "real"]
+                assumptions = {_ASSUMPTION[kind or "real"]: True}
                 cases.append(tuple(sympy.Symbol(s.name, **assumptions) for s in components(node)))
         return self._cases[name]
 
@@ -207,12 +203,8 @@ class ClosedFormLaw(Law[sympy.Expr]):
             if averaged is None:
                 raise NoClosedFormError("This mean or probability has no closed form here.")
             integrand, nodes = averaged
-        names = [name for name, _ in total.outcome]
-        cells = itertools.product(*(levels for _, levels in total.outcome))
-        states = (
-            state | {name: (sympy.Integer(k),) for name, k in zip(names, cell, strict=True)}
-            for cell in cells
-        )
+        cells = grid(dict(total.outcome))
+        states = (state | {name: (sympy.Integer(k),) for name, k in c.items()} for c in cells)
         return sympy.Add(*(self.margin(s, nodes, integrand) for s in states if self._possible(s)))
 
     def _settings(self, total: Total) -> dict[str, Case]:
@@ -278,10 +270,8 @@ class ClosedFormLaw(Law[sympy.Expr]):
             return []
         dummies = [sympy.Dummy(**x.assumptions0) if x.is_Symbol else x for x in state[name]]
         back, parents = dict(zip(dummies, state[name], strict=True)), self.of_parents(name, state)
-        pairs = [
-            [self.at(part, parents).xreplace(back) for part in pair]
-            for pair in distribution.powers(dummies)
-        ]
+        powers = distribution.powers(dummies)
+        pairs = [[self.at(part, parents).xreplace(back) for part in pair] for pair in powers]
         return [(base, exponent) for base, exponent in pairs if exponent != 0 and base != 1]
 
     def density(self, name: str, state: State) -> sympy.Expr:
@@ -290,9 +280,8 @@ class ClosedFormLaw(Law[sympy.Expr]):
     def log_density(self, name: str, state: State) -> sympy.Expr:
         key = name, tuple(state[n] for n in (*self.parents[name], name))
         if key not in self._logs:
-            self._logs[key] = sympy.Add(
-                *(e * self.domain.log(base) for base, e in self.powers(name, state))
-            )
+            terms = (power * self.domain.log(base) for base, power in self.powers(name, state))
+            self._logs[key] = sympy.Add(*terms)
         return self._logs[key]
 
     def margin(

@@ -7,6 +7,7 @@ It is safe if each irreducible factor of its base keeps one sign. The root is th
 factors' roots, which are independent, so no identity among them holds on one piece only.
 """
 
+from collections import Counter
 from collections.abc import Iterable
 
 import sympy
@@ -64,13 +65,7 @@ def _is_safe(domain: Domain, factor: sympy.Expr) -> bool:
     # Atoms with no symbol in common are unrelated, so factoring has found every square. Related
     # ones can hide a square, as in v - 2*sqrt(v) + 1, but not one that is linear in a lone atom.
     degrees = dict(zip(atoms.atoms, polynomial.degrees(), strict=False))
-    lone = [
-        atom
-        for atom in degrees
-        if atom.free_symbols
-        and all(
-            atom.free_symbols.isdisjoint(other.free_symbols) for other in degrees.keys() - {atom}
-        )
-        and all(argument.is_Atom for argument in atom.args)
-    ]
+    uses = Counter(s for atom in degrees for s in atom.free_symbols)
+    simple = (atom for atom in degrees if all(argument.is_Atom for argument in atom.args))
+    lone = [atom for atom in simple if {uses[s] for s in atom.free_symbols} == {1}]
     return len(lone) == len(degrees) or any(degrees[atom] == 1 for atom in lone)

@@ -13,12 +13,8 @@ from symident.model.spec import Spec
 def open_latents(spec: Spec) -> set[str]:
     """Return the latents with no levels and no family, that no family uses."""
     children = independence.children_of(independence.parents_of(spec))
-    return {
-        name
-        for name in spec.latents
-        if not spec.nodes[name].levels
-        and spec.distributions.keys().isdisjoint([name, *children[name]])
-    }
+    without_levels = (name for name in spec.latents if not spec.nodes[name].levels)
+    return {n for n in without_levels if spec.distributions.keys().isdisjoint([n, *children[n]])}
 
 
 def readable(spec: Spec, indicator: str) -> set[str]:

@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import TYPE_CHECKING
 
 import sympy
+from sympy import Expr
 
 from symident.algebra import analytic, closed_forms
 from symident.budget import rewrite
@@ -21,10 +22,13 @@ if TYPE_CHECKING:
 
 _MAX_CORNERS = 256
 
+Requirement = tuple[Expr, "State", str, bool]
+"""What must be positive at a state, its words, and whether it is inside an argument."""
+
 
 def domain_of(joint: ClosedFormLaw) -> Domain:
     parameters = joint.parameters  # Too many are refused here, before the work below.
-    positive: dict[sympy.Expr, str] = {}
+    positive: dict[Expr, str] = {}
     for name, text in joint.spec.intervals.items():
         low, high = read_interval(name, text)
         sides = [
@@ -51,8 +55,7 @@ def domain_of(joint: ClosedFormLaw) -> Domain:
     return domain
 
 
-def _requirements(joint: ClosedFormLaw) -> Iterator[tuple[sympy.Expr, State, str, bool]]:
-    """Yield what must be positive at each state, its words, and if it is inside an argument."""
+def _requirements(joint: ClosedFormLaw) -> Iterator[Requirement]:
     for name in (*joint.spec.distributions, *joint.tabled, *joint.overrides):
         for state in joint.states(joint.parents[name]):
             distribution = joint.distribution(name, state)
@@ -67,9 +70,7 @@ def _requirements(joint: ClosedFormLaw) -> Iterator[tuple[sympy.Expr, State, str
                 yield value, state, words, False
 
 
-def _defined(
-    joint: ClosedFormLaw, part: sympy.Expr, state: State, words: str
-) -> Iterator[tuple[sympy.Expr, State, str, bool]]:
+def _defined(joint: ClosedFormLaw, part: Expr, state: State, words: str) -> Iterator[Requirement]:
     """Yield what must be positive for a logarithm or a power to have a real value."""
     base = joint.at(part.args[0], state)
     power = joint.at(part.exp, state) if part.is_Pow else sympy.S.NaN
@@ -95,7 +96,7 @@ def _variables(state: State) -> set[sympy.Symbol]:
 
 
 @lru_cache(maxsize=256)
-def _partial_functions(arguments: tuple[sympy.Expr, ...]) -> list[sympy.Expr]:
+def _partial_functions(arguments: tuple[Expr, ...]) -> list[Expr]:
     """Return the logarithms, roots and quotients in some expressions, the innermost first."""
     parts = (part for argument in arguments for part in sympy.postorder_traversal(argument))
     return [
@@ -107,7 +108,7 @@ def _partial_functions(arguments: tuple[sympy.Expr, ...]) -> list[sympy.Expr]:
     ]
 
 
-def _vanishes(expr: sympy.Expr, variables: set[sympy.Symbol]) -> bool:
+def _vanishes(expr: Expr, variables: set[sympy.Symbol]) -> bool:
     """Say whether an expression is evidently zero with positive probability."""
     if expr.is_Mul:
         return any(_vanishes(factor, variables) for factor in expr.args)
@@ -123,9 +124,7 @@ def _vanishes(expr: sympy.Expr, variables: set[sympy.Symbol]) -> bool:
     return any(expr.xreplace(dict.fromkeys(counts, sympy.S(k))) == 0 for k in (0, 1))
 
 
-def _everywhere(
-    expr: sympy.Expr, variables: set[sympy.Symbol]
-) -> tuple[list[sympy.Expr] | None, bool]:
+def _everywhere(expr: Expr, variables: set[sympy.Symbol]) -> tuple[list[Expr] | None, bool]:
     """Return expressions in the parameters whose positivity keeps one positive at every value.
 
     None means that none were found. The flag says that they are necessary too, but for a boundary.
@@ -139,9 +138,8 @@ def _everywhere(
     base, power = (varying[0].base, varying[0].exp) if varying[0].is_Pow else (varying[0], 1)
     if len(varying) > 1 or abs(power) != 1:
         return None, False
-    terms = closed_forms.shapes(
-        base * sympy.Mul(*(f for f in factors if f not in varying)), variables
-    )
+    constant = sympy.Mul(*(f for f in factors if f not in varying))
+    terms = closed_forms.shapes(base * constant, variables)
     corners = [(terms.pop(sympy.S.One, sympy.S.Zero), True)]
     slopes, exact = [], closed_forms.are_separate(terms, variables)
     # The expression is linear in the shapes, so it is least at a corner of their ranges.
@@ -163,9 +161,7 @@ def _everywhere(
     return limits, exact
 
 
-def _unsure(
-    expr: sympy.Expr, state: State, words: str, enough: Iterable[sympy.Expr] = ()
-) -> InputError:
+def _unsure(expr: Expr, state: State, words: str, enough: Iterable[Expr] = ()) -> InputError:
     names = listing(sorted(map(str, expr.free_symbols & _variables(state))))
     limits = listing([f"{write(limit)} > 0" for limit in enough]) if enough else ""
     return InputError(

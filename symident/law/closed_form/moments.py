@@ -31,13 +31,9 @@ def means_exist(joint: ClosedFormLaw, query: Query) -> bool:
         return sympy.Dummy() if isinstance(leaf, Comparison) else as_sympy(leaf)
 
     totals = totals_in(cell for _, cell in query.cells)
-    return all(
-        _have_moments(
-            joint, [interpret(total.integrand, bounded, apply)], dict(total.at + total.do)
-        )
-        for total in totals
-        if total.integrand != 1
-    )
+    means = [total for total in totals if total.integrand != 1]
+    formulas = ((interpret(t.integrand, bounded, apply), dict(t.at + t.do)) for t in means)
+    return all(_have_moments(joint, [formula], held) for formula, held in formulas)
 
 
 def refuse_infinite_mean(

@@ -1,5 +1,6 @@
 """Queries and known quantities as blocks, and known equations as substitutions."""
 
+import contextlib
 from dataclasses import dataclass
 
 import sympy
@@ -32,23 +33,18 @@ def quantity(joint: ClosedFormLaw, query: Query) -> Quantity:
         return Quantity([Block.parameter(joint, symbol(name)) for name in spec.parameters])
     if query.law:
         return _law(joint, spec.ordered(query.law), ())
-    try:
-        return Quantity(
-            [Block.scalar(joint, label, joint.value(expr)) for label, expr in query.cells]
-        )
-    except NoClosedFormError:
-        pass
+    with contextlib.suppress(NoClosedFormError):
+        numbers = [Block.scalar(joint, label, joint.value(expr)) for label, expr in query.cells]
+        return Quantity(numbers)
     atom = query.cells[0][1]
     if isinstance(atom, Prob) and query.is_table:
         given = spec.ordered(name for name, _ in atom.given)
         return _law(joint, spec.ordered(n for n, _ in atom.event if n not in given), given)
-    parts = [
-        _determining(joint, leaf) for _, expr in query.cells for leaf in expressions.leaves(expr)
-    ]
+    leaves = (leaf for _, expr in query.cells for leaf in expressions.leaves(expr))
+    parts = [_determining(joint, leaf) for leaf in leaves]
     blocks = {block.subject: block for part in parts for block in part.blocks}
-    return Quantity(
-        [*blocks.values()], False, spec.ordered(n for part in parts for n in part.unrestricted)
-    )
+    unrestricted = spec.ordered(name for part in parts for name in part.unrestricted)
+    return Quantity([*blocks.values()], False, unrestricted)
 
 
 def restricted(joint: ClosedFormLaw, text: str, difference: Expr) -> ClosedFormLaw:

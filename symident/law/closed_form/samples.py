@@ -13,8 +13,9 @@ from symident.algebra.analytic import Formal, Numbers, Point
 from symident.algebra.spans import Gradient, Span
 from symident.law.closed_form.blocks import Block
 from symident.law.closed_form.joint import Case
+from symident.numerics import jets
 from symident.numerics.arrays import Floats
-from symident.numerics.jets import Number
+from symident.numerics.jets import Jet, Number
 
 Cuts = Mapping[sympy.Symbol, list[float]]
 """For each variable, the values at which a comparison changes, in order."""
@@ -109,7 +110,7 @@ class Sampler:
             misses = 0
             while misses < patience and len(span) < len(self.values):
                 budget.check()
-                row = draw()[1]
+                row = draw().gradient
                 if span.add(row):
                     added.append(row)
                 else:
@@ -118,7 +119,7 @@ class Sampler:
                     break
         return added
 
-    def draws(self, block: Block) -> Iterator[Callable[[], tuple[Number, Gradient]]]:
+    def draws(self, block: Block) -> Iterator[Callable[[], Jet]]:
         """Yield, for each contrast and cell, a function that evaluates it at fresh values."""
         for names in block.contrasts if block.parameters else ():
             for cell in block.table:
@@ -126,20 +127,14 @@ class Sampler:
                 if all(state[n][0].is_Symbol or state[n] != cases(n)[0] for n in names):
                     yield partial(self._difference, block, names, cell)
 
-    def _difference(
-        self, block: Block, names: tuple[str, ...], cell: tuple[Case, ...]
-    ) -> tuple[Number, Gradient]:
+    def _difference(self, block: Block, names: tuple[str, ...], cell: tuple[Case, ...]) -> Jet:
         here, there = self._draw(block), self._draw(block)
-        total = 0
-        row: Gradient = {}
+        corners = []
         for sign, moved, expr in block.differences(names, cell):
             at = {s: (there if node in moved else here)[s] for s, node in block.variables.items()}
             point = Point(self.numbers, {**self.values, **at}, self.values) if at else self.point
-            value, gradient, _ = point.jet(expr)
-            total += sign * value
-            for key, slope in gradient.items():
-                row[key] = row[key] + sign * slope if key in row else sign * slope
-        return total, row
+            corners.append(jets.multiply(point.jet(expr), Jet(sign, {})))
+        return jets.add(*corners)
 
     def _draw(self, block: Block) -> dict[sympy.Symbol, Number]:
         if isinstance(self.numbers, Formal):

@@ -28,6 +28,7 @@ Formulas = tuple[sympy.Expr, ...]
 _ORDINARY = sympy.Rational(1_009, 997)
 """A value of a continuous variable at which no formula is likely to vanish by accident."""
 _DRAWS = 24
+_TOO_MANY = f"Counts and comparisons cut more than {MAX_STATES:,} strata, the limit with families."
 
 
 @dataclass(frozen=True)
@@ -113,12 +114,7 @@ def sampled(joint: ClosedFormLaw, names: Sequence[str], formulas: Formulas) -> I
     for state in joint.states(names):
         here = [joint.at(formula, state) for formula in formulas]
         variables = [x for values in state.values() for x in values if x.is_Symbol]
-        switches = [
-            switch
-            for formula in here
-            for switch in sympy.ordered(formula.atoms(sympy.Piecewise))
-            if switch.free_symbols <= set(variables)
-        ]
+        switches = _switches(here, variables)
         # A positive symbol has settled its comparisons with 0, but leaves out the atom there.
         off_atoms = {
             sympy.Piecewise((1, symbol(x.name) > 0), (0, True)): sympy.S.One
@@ -128,10 +124,8 @@ def sampled(joint: ClosedFormLaw, names: Sequence[str], formulas: Formulas) -> I
         thresholds = samples.thresholds(here, variables)
         for draw in range(samples.tries(_DRAWS, thresholds) if variables else 1):
             budget.check()
-            point = {
-                x: sympy.Rational(float(value))
-                for x, value in samples.balls(variables, rng, thresholds).items()
-            }
+            drawn = samples.balls(variables, rng, thresholds)
+            point = {x: sympy.Rational(float(value)) for x, value in drawn.items()}
             counts = {x: point[x] for x in variables if is_count(x)}
             if draw < _DRAWS // 2:
                 counts = dict.fromkeys(counts, sympy.Integer(draw))
@@ -168,18 +162,23 @@ def _split(formulas: Formulas, x: sympy.Symbol) -> Iterator[Formulas]:
         return
     top = beyond(points or ())
     if top > MAX_STATES:
-        raise _too_many()
+        raise LimitError(_TOO_MANY)
     for count in range(top):
         yield tuple(formula.xreplace({x: sympy.Integer(count)}) for formula in formulas)
     yield tuple(formula.xreplace({x: top + x}) for formula in near(sympy.Integer(top)))
 
 
+def _switches(formulas: Iterable[sympy.Expr], variables: Collection[sympy.Symbol]) -> Formulas:
+    """Return the comparisons that hold nothing but some variables."""
+    every = sympy.ordered(sympy.Tuple(*formulas).atoms(sympy.Piecewise))
+    return tuple(switch for switch in every if switch.free_symbols.issubset(variables))
+
+
 def _either_way(formulas: Formulas, variables: Collection[sympy.Symbol]) -> Iterator[Formulas]:
     """Yield the forms with each comparison that is left taken as true, and as false."""
-    switches = {switch for formula in formulas for switch in formula.atoms(sympy.Piecewise)}
-    left = [switch for switch in sympy.ordered(switches) if switch.free_symbols <= set(variables)]
+    left = _switches(formulas, variables)
     if 2 ** len(left) > MAX_STATES:
-        raise _too_many()
+        raise LimitError(_TOO_MANY)
     for values in itertools.product((sympy.S.Zero, sympy.S.One), repeat=len(left)):
         yield tuple(formula.xreplace(dict(zip(left, values, strict=True))) for formula in formulas)
 
@@ -190,14 +189,8 @@ def _limited(candidates: Iterable[Formulas]) -> list[Formulas]:
         budget.check()
         distinct[form] = None
         if len(distinct) > MAX_STATES:
-            raise _too_many()
+            raise LimitError(_TOO_MANY)
     return list(distinct)
-
-
-def _too_many() -> LimitError:
-    return LimitError(
-        f"Counts and comparisons cut more than {MAX_STATES:,} strata, the limit with families."
-    )
 
 
 def _is_never_zero(expr: sympy.Expr) -> bool:

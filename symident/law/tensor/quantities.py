@@ -35,7 +35,7 @@ def evaluate(law: TensorLaw, parts: Sequence[Expr], gradient: bool = False) -> t
     """
     size, points = law.point.shape
     differentiated = _Differentiated(law, parts) if gradient else None
-    values = np.empty((points, len(parts)), dtype=law.ring.dtype)
+    values: Array = np.empty((points, len(parts)), dtype=law.ring.dtype)
     gradients = law.ring.lift(np.zeros((size if gradient else 0, *values.shape), dtype=np.int64))
     for k, part in enumerate(parts):
         budget.check()

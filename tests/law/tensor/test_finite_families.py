@@ -109,3 +109,9 @@ def test_plain_tables_do_not_load_sympy():
         "assert 'sympy' not in sys.modules"
     )
     subprocess.run([sys.executable, "-c", script], check=True)
+
+
+def test_too_many_entries_are_refused_before_a_row_is_written(monkeypatch):
+    monkeypatch.delattr("symident.law.tensor.finite_families.family_rows")
+    model = Model("A -> Y -> R_Y", {"A": 44, "Y": "Categorical(~ 1, levels=4)"})
+    assert as_tables(Question.read(model.spec, "target")) is None
