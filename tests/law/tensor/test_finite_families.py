@@ -113,5 +113,6 @@ def test_plain_tables_do_not_load_sympy():
 
 def test_too_many_entries_are_refused_before_a_row_is_written(monkeypatch):
     monkeypatch.delattr("symident.law.tensor.finite_families.family_rows")
-    model = Model("A -> Y -> R_Y", {"A": 44, "Y": "Categorical(~ 1, levels=4)"})
-    assert as_tables(Question.read(model.spec, "target")) is None
+    variables = {"A": 44, "Y": "Categorical(~ A, levels=4)"}
+    spec = from_document({"graph": "A -> Y -> R_Y", "variables": variables})
+    assert as_tables(Question.read(spec, "target")) is None
