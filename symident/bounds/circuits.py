@@ -105,7 +105,8 @@ def _binomial(layout: Layout, equation: Expr) -> _Binomial | None:
 
     Its constant and its exponents are then its value and gradient where each entry is 1.
     """
-    entries = [*dict.fromkeys(e for e in ex.leaves(equation) if not isinstance(e, Fraction))]
+    leaves = dict.fromkeys(ex.leaves(equation))
+    entries: list[Expr] = [leaf for leaf in leaves if not isinstance(leaf, Fraction)]
     if len(entries) < 2 or not all(map(layout.entry_of, entries)):
         return None
 

@@ -41,7 +41,7 @@ def bounds_from_data(
     questions = [Question.read(spec, text) for text in dict.fromkeys(queries)]
     analysis = BoundsAnalysis(questions, against, tolerance, solver)
     sample = read_sample(spec, table, counts=counts, weights=weights, na=na)
-    masses = cell_masses(analysis.fitted.layout, sample)
+    masses = cell_masses(analysis.fitted.layers[0].cube.layout, sample)
     if counts is None and weights is None:
         refuse_unnamed_counts(spec, table, sample)
     with budget.allow(seconds):

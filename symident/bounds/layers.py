@@ -133,11 +133,6 @@ class LayeredModel:
             if not spec.undeclared:
                 raise
 
-    @property
-    def layout(self) -> Layout:
-        """The tables of the outer layer."""
-        return self.layers[0].cube.layout
-
     def fit(self, masses: Masses) -> tuple[list[Case], ObservedLaw]:
         """Return a case for the counts' own law if a law fits it, else for each most likely one."""
         cases, observed = self._fit(self.layers[0 if self.spec.undeclared else -1], masses)
@@ -164,13 +159,9 @@ class LayeredModel:
         if not self.spec.latents:
             close(case[0], problems(0, ends), solver)
             return
-        outer_ends = [Ends.unknown() for _ in estimands]
-        try:
-            with budget.allow(budget.remaining() / 2):
-                close(case[0], problems(0, outer_ends), solver)
-        except OutOfTimeError:
-            unfinished = True
-        else:
+        outer_ends, unfinished = [Ends.unknown() for _ in estimands], True
+        with contextlib.suppress(OutOfTimeError), budget.allow(budget.remaining() / 2):
+            close(case[0], problems(0, outer_ends), solver)
             unfinished = False
         for pair, outer in zip(ends, outer_ends, strict=True):
             pair.inherit(outer)

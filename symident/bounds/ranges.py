@@ -160,9 +160,6 @@ class RangeProblem:
         """The aim is half the tolerance, so that the range's width is within it too."""
         return [side for side in (0, 1) if not self.ends[side].is_closed(self.tolerance / 2)]
 
-    def is_met(self, side: int) -> bool:
-        return self.ends[side].is_closed(self.tolerance)
-
     def may_be_a_point(self) -> bool:
         """Say whether the laws found give one value, though the outer range is wider."""
         low, high = self.ends
@@ -270,11 +267,10 @@ class RangeProblem:
                 self.box[side, self.column] = SIGNS[side] * end.proved
 
     def _record(self, law: Floats) -> None:
-        if not self.feasible.fibre.closure.attains(law, self.quantity):
-            return
-        value = self.quantity.value(law)
+        value, closure = self.quantity.value(law), self.feasible.fibre.closure
         for end, sign in zip(self.ends, SIGNS, strict=True):
-            end.record(sign * value, self.quantity.cube, law)
+            if (sign * value < end.best or not end.law) and closure.attains(law, self.quantity):
+                end.record(sign * value, self.quantity.cube, law)
 
 
 def joined(label: str, expr: Expr, cases: Sequence[Ends], tolerance: float) -> Range:
@@ -336,11 +332,9 @@ def close(feasible: FeasibleSet, problems: Sequence[RangeProblem], solver: str) 
         for done, (problem, side) in enumerate(budget.track("Running SCIP", list(searches))):
             # SCIP cannot resume, so it gets most of the time at once.
             problem.ask_scip(side, budget.remaining() / (len(searches) - done + 0.2))
-        searches = {
-            (problem, side): search
-            for (problem, side), search in searches.items()
-            if not problem.is_met(side)
-        }
+        for problem, side in list(searches):
+            if problem.ends[side].is_closed(problem.tolerance):
+                del searches[problem, side]
     _branch(searches, math.inf)
 
 

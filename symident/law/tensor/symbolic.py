@@ -38,7 +38,7 @@ class SymbolicLaw(TensorLaw):
     """
 
     def __init__(self, layout: Layout, free: Sequence[sympy.Symbol]) -> None:
-        super().__init__(layout.tables, Objects(_rational), np.array(free, dtype=object))
+        super().__init__(layout.tables, Objects(sympy.Rational), np.array(free, dtype=object))
         self.layout, self.spec, self.free = layout, layout.spec, list(free)
         for name in self.spec.distributions:
             for cell, row in family_rows(self.spec, name):
@@ -136,10 +136,10 @@ def _determinant(
         return None
 
     def expression(terms: Terms) -> sympy.Expr:
-        return sympy.Add(*(_rational(c) * math.prod(names[i] for i in m) for m, c in terms.items()))
+        return sympy.Add(
+            *(sympy.Rational(c) * math.prod(names[i] for i in m) for m, c in terms.items())
+        )
 
-    return sympy.Mul(_rational(unit), *(expression(terms) ** power for terms, power in factors))
-
-
-def _rational(value: Fraction) -> sympy.Rational:
-    return sympy.Rational(value.numerator, value.denominator)
+    return sympy.Mul(
+        sympy.Rational(unit), *(expression(terms) ** power for terms, power in factors)
+    )
