@@ -34,12 +34,14 @@ from symident.model.names import quoted
 from symident.model.queries import Query
 from symident.model.query_reader import read_query
 from symident.model.spec import Spec
-from symident.numerics.arrays import Floats
+from symident.numerics.arrays import Bools, Floats
 from symident.numerics.derivatives import Formula
 from symident.numerics.jets import Differentiated
 
 _MOST_QUADRATIC = 8
 """With more regressors than this, m1 and m2 are linear."""
+_MARGIN = 0.1
+"""A share of a function's range. The estimate of a rare event's chance may be a little below 0."""
 
 
 class Influence(Weighted):
@@ -125,9 +127,15 @@ class Influence(Weighted):
             rare.append(heavy_weights.Tail.of(response, some, terms))
         errors = "influence function, with the fitted models"
         allowance = heavy_weights.allowance(rare, len(means))
-        return self._delta(
-            self._values(means), covariance, errors, heavy_weights.notes(rare), allowance
-        )
+        notes = list(heavy_weights.notes(rare))
+        if (is_wild := _is_outside(means, t[:, with_x])).any():
+            row = rows.numbers[np.abs(phi[is_wild] * rows.mass).max(axis=0).argmax()]
+            notes.append(
+                f"Row {row} is so far from the complete rows, or so unlikely to be seen, that it "
+                "would put a mean outside the values that were seen. Check that row."
+            )
+        values = self._values(np.where(is_wild, np.nan, means))
+        return self._delta(values, covariance, errors, notes, allowance)
 
     def _powers(self, term: Term) -> dict[sympy.Expr, float]:
         """Write a term as a product of powers of means, and return each function's power."""
@@ -176,7 +184,7 @@ class Influence(Weighted):
         for name in names:
             dummies = [rows.values[name] == k for k in range(1, len(spec.nodes[name].levels))]
             numbers = (rows.values[c] for c in numeric(spec, True).columns(name))
-            columns += dummies or [column - column.mean() for column in numbers]
+            columns += dummies or [column - np.median(column) for column in numbers]
         products = itertools.combinations_with_replacement(columns, 2)
         squares = [a * b for a, b in products] if len(columns) <= _MOST_QUADRATIC else []
         return np.array([ones, *columns, *squares], dtype=float)
@@ -191,6 +199,13 @@ class Influence(Weighted):
             for name in spec.variables
             for part in [f"[{k + 1}]" for k in range(spec.nodes[name].dimension)] or [""]
         ]
+
+
+def _is_outside(means: Floats, seen_values: Floats) -> Bools:
+    """Say which means lie well outside the range of their function on the complete rows."""
+    low, high = seen_values.min(axis=1), seen_values.max(axis=1)
+    margin = _MARGIN * (high - low) + 1e-6 * np.abs(high)
+    return (means < low - margin) | (means > high + margin)
 
 
 class _Regression:

@@ -1,0 +1,19 @@
+"""Means by the efficient influence function."""
+
+import numpy as np
+import pytest
+from scipy.special import expit
+
+from symident import Model
+
+
+@pytest.mark.parametrize(("outlier", "is_seen"), [(-1e7, False), (1e3, False), (-100, True)])
+def test_a_mean_that_one_distant_row_makes_wild_is_withheld(outlier, is_seen):
+    rng = np.random.default_rng(1)
+    x, noise = rng.normal(size=(2, 2_000))
+    y = np.where(rng.random(2_000) < expit(0.5 + x), np.tanh(x) + noise, np.nan)
+    x[0], y[0] = outlier, 0.5 if is_seen else np.nan
+    model = Model("X -> {Y R_Y}", {"X": "continuous", "Y": "continuous"})
+    fit = model.fit({"X": x, "Y": y}, "E[Y]")
+    assert list(fit.withheld) == ["E[Y]"]
+    assert any(note.startswith("Row 1 is so far") for note in fit.notes)
