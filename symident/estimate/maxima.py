@@ -223,12 +223,21 @@ def _starts(
 def _is_concave(objective: Objective, point: Iterate, families: list[str]) -> bool:
     """Say whether each row's log densities are concave on a long chord through a point.
 
-    Scales such as a variance are held. A regression that is concave in the rest has one maximum.
+    A scale, such as a variance, is held. That is right only if it weighs all of a coefficient's
+    rows alike: a mean that two groups share has a maximum near each, if each has its own variance.
     """
     model, space, units = objective.likelihood.model, objective.space, objective.likelihood.units
     laws = [model.spec.distributions[name] for name in families]
     in_means = {s.name for law in laws for mean in law.mean for s in mean.free_symbols}
     is_scale = space.one_sided & [model.names[k] not in in_means for k in space.free]
+    scales = {model.names[k] for k in itertools.compress(space.free, is_scale)}
+    owned = [k for name in families for k in model.owners[name] if model.names[k] not in scales]
+    if scales and len(set(owned)) < len(owned):
+        return False
+    for law in laws:
+        held = [a for a in law.arguments.values() if scales & {s.name for s in a.free_symbols}]
+        if held[1:] or not all(argument.is_Symbol for argument in held):
+            return False
     if point.evaluation.scores is None:
         point = objective.point(point.u, point.level, detail=True) or point
     move = objective.frame(point) @ np.random.default_rng(0).uniform(1, 2, space.size) * ~is_scale

@@ -35,3 +35,13 @@ def test_a_plain_regression_gets_one(monkeypatch, family):
     monkeypatch.setattr(maxima, "_CHEAP_STARTS", None)
     data = {"X": [0.5, 1.1, 2.3, 3.2, 4.8, 5.5], "Y": [1, 3, 2, 5, 4, 9]}
     assert Model("X -> Y", {"X": "continuous", "Y": family}).fit(data, "parameters").converged
+
+
+def test_a_slope_that_two_outcomes_share_gets_the_higher_of_its_maxima():
+    rng = np.random.default_rng(6)
+    x = rng.normal(size=30)
+    y, w = (slope * x + rng.normal(size=30) * rng.uniform(0.2, 1) for slope in (0, 4))
+    families = {"X": "continuous", "Y": "Normal(b*X, sd=s)", "W": "Normal(b*X, sd=t)"}
+    fit = Model("X -> {Y W}", families).fit({"X": x, "Y": y, "W": w}, "parameters")
+    best = min(np.linspace(-1, 5, 601), key=lambda b: sum((y - b * x) ** 2) * sum((w - b * x) ** 2))
+    assert fit["b"].estimate == pytest.approx(best, abs=0.01)
