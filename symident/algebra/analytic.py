@@ -8,17 +8,21 @@ choice, so what vanishes formally vanishes truly: a rank from it is an upper bou
 
 from collections.abc import Container, Mapping
 from functools import lru_cache
+from typing import TypeAlias
 
 import numpy as np
 import sympy
-from flint import arb, fmpq, fmpz_mod_ctx
+from flint import arb, fmpq, fmpz_mod, fmpz_mod_ctx
 
 from symident.algebra.rings import random_integer, random_prime
 from symident.budget import rewrite
 from symident.errors import UnsettledError
 from symident.numerics import jets
+from symident.numerics.arrays import Floats
 from symident.numerics.functions import FUNCTIONS, RELATIONS
-from symident.numerics.jets import Jet, Number
+from symident.numerics.jets import Jet
+
+Number: TypeAlias = "arb | fmpz_mod | Floats"
 
 FORMAL_ERROR = 2.0**-100
 """Bounds the chance of an accidental zero modulo a 256-bit prime, at any size within the limits."""
@@ -41,14 +45,14 @@ class Balls(Numbers):
     def number(self, value: sympy.Expr) -> Number:
         return arb.pi() if value is sympy.pi else arb(fmpq(value.p, value.q))
 
-    def function(self, name: str, x: Number) -> Number:
+    def function(self, name: str, x: arb) -> arb:
         if name == "Phi":
             return (-x / arb(2).sqrt()).erfc() / 2
         if name == "probit":
             return -(2 * x).erfcinv() * arb(2).sqrt()
         return getattr(x, "lgamma" if name == "loggamma" else name)()
 
-    def holds(self, relation: sympy.Rel, difference: Number) -> Number:
+    def holds(self, relation: sympy.Rel, difference: arb) -> arb:
         if not (difference.is_zero() or difference > 0 or difference < 0):
             return arb("0.5 +/- 0.5")
         return arb(int(super().holds(relation, difference)))
@@ -94,19 +98,19 @@ class Point:
     ) -> None:
         self.numbers = numbers
         self._one = numbers.number(sympy.S.One)
-        self._memo: dict[sympy.Expr, Jet] = {
+        self._memo: dict[sympy.Expr, Jet[Number]] = {
             s: Jet(value, {s: self._one} if s in varying else {}) for s, value in values.items()
         }
 
     def value(self, expr: sympy.Expr) -> Number:
         return self.jet(expr).value
 
-    def jet(self, expr: sympy.Expr) -> Jet:
+    def jet(self, expr: sympy.Expr) -> Jet[Number]:
         if expr not in self._memo:
             self._memo[expr] = self._compute(expr)
         return self._memo[expr]
 
-    def _compute(self, expr: sympy.Expr) -> Jet:
+    def _compute(self, expr: sympy.Expr) -> Jet[Number]:
         if expr.is_Rational or expr is sympy.pi:
             return Jet(self.numbers.number(expr), {})
         if expr.is_Add:
@@ -125,7 +129,7 @@ class Point:
             return jets.add(where_true, jets.multiply(Jet(1 - on, {}), self.jet(rest)))
         return self._function(type(expr).__name__, expr)
 
-    def _function(self, name: str, expr: sympy.Expr) -> Jet:
+    def _function(self, name: str, expr: sympy.Expr) -> Jet[Number]:
         if name == "expit":
             return self.jet(1 / (1 + sympy.exp(-expr.args[0])))
         if name == "Abs":
@@ -142,12 +146,12 @@ class Point:
             return jets.chain(inner, value, self.numbers.function("digamma", inner.value))
         return jets.chain(inner, value, self.value(expr.fdiff()))
 
-    def _exp(self, argument: sympy.Expr, power: int) -> Jet:
+    def _exp(self, argument: sympy.Expr, power: int) -> Jet[Number]:
         inner = self.jet(argument)
         value = self.numbers.function("exp", inner.value) ** power
         return jets.chain(inner, value, value * power)
 
-    def _power(self, base: sympy.Expr, exponent: sympy.Expr) -> Jet:
+    def _power(self, base: sympy.Expr, exponent: sympy.Expr) -> Jet[Number]:
         if not exponent.is_Rational or exponent.q > 2:
             return self._exp(exponent * sympy.log(base, evaluate=False), 1)
         inner = self.jet(base)

@@ -179,7 +179,8 @@ class BoundFormula:
             if kind == "predictor":
                 offset, parameters, _ = formula.predictors[detail]
                 value = theta[parameters] @ self.designs[detail] + results[offset].value
-                results[place] = Jet(value, {detail: 1.0} if derivatives else {}, {})
+                unit: dict[int, Any] = {detail: 1.0} if derivatives else {}
+                results[place] = Jet(value, unit, {})
             elif formula.varies[place]:
                 results[place] = jets.apply(detail, [results[k] for k in args])
         links = {p: partial for k in formula.links for p, partial in results[k].gradient.items()}
@@ -189,7 +190,7 @@ class BoundFormula:
 class FormulaAt:
     """A formula's value in each row, and its derivatives in the `parameters` that it holds."""
 
-    def __init__(self, bound: BoundFormula, jet: Jet, links: Mapping[int, Floats]) -> None:
+    def __init__(self, bound: BoundFormula, jet: Jet[Floats], links: Mapping[int, Floats]) -> None:
         """`links` has the derivative of a log odds or a probit in each predictor that it holds."""
         self._links = links
         self._designs, self._slots, self._jet = bound.designs, bound.formula.slots, jet

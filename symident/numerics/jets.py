@@ -6,15 +6,21 @@ expressions alike. Derivatives are sparse: one that is left out is 0.
 
 from collections.abc import Iterable, Sequence
 from functools import reduce
-from typing import Any, NamedTuple
+from typing import Any, Generic, NamedTuple, Protocol, Self, TypeVar
 
 import numpy as np
 
 from symident.numerics.arrays import Floats
 from symident.numerics.functions import FUNCTIONS
 
-Number = Any
-"""Of any one type that has + and *."""
+
+class Arithmetic(Protocol):
+    def __add__(self, other: Self, /) -> Self: ...
+
+    def __mul__(self, other: Self, /) -> Self: ...
+
+
+Number = TypeVar("Number", bound=Arithmetic)
 Partials = dict[Any, Number]
 """Derivatives, each under whatever names its variable or its pair of variables."""
 
@@ -22,16 +28,16 @@ Differentiated = tuple[float, Floats]
 """A float, and its gradient as one vector."""
 
 
-class Jet(NamedTuple):
+class Jet(NamedTuple, Generic[Number]):
     """A value with its derivatives."""
 
     value: Number
-    gradient: Partials
-    hessian: Partials | None = None
+    gradient: Partials[Number]
+    hessian: Partials[Number] | None = None
     """The second derivative in each pair (p, q) with p <= q. None if those are not wanted."""
 
 
-def add(*terms: Jet) -> Jet:
+def add(*terms: Jet[Number]) -> Jet[Number]:
     """Return a sum."""
     value = terms[0].value
     for term in terms[1:]:
@@ -42,22 +48,24 @@ def add(*terms: Jet) -> Jet:
     return Jet(value, gradient, hessian)
 
 
-def multiply(*factors: Jet) -> Jet:
+def multiply(*factors: Jet[Number]) -> Jet[Number]:
     """Return a product."""
     return reduce(_product, factors)
 
 
-def chain(inner: Jet, value: Number, first: Number, second: Number = None) -> Jet:
+def chain(
+    inner: Jet[Number], value: Number, first: Number, second: Number | None = None
+) -> Jet[Number]:
     """Return a function of a jet, from the function's value and derivatives there."""
     gradient = _scaled(inner.gradient, first)
-    if inner.hessian is None:
+    if inner.hessian is None or second is None:
         return Jet(value, gradient)
     curved = _scaled(inner.gradient, second).items()
     outer = {(p, q): a * b for p, a in inner.gradient.items() for q, b in curved if p <= q}
     return Jet(value, gradient, _add_scaled(outer, inner.hessian, first))
 
 
-def apply(operation: str, args: Sequence[Jet]) -> Jet:
+def apply(operation: str, args: Sequence[Jet[Floats]]) -> Jet[Floats]:
     """Apply +, *, ^ with a constant exponent, or one of the `FUNCTIONS`, to jets of floats."""
     if operation == "+":
         return add(*args)
@@ -78,11 +86,12 @@ def compose(operation: str, args: Sequence[Differentiated]) -> Differentiated:
         (top, above), (bottom, below) = args
         quotient = np.float64(top) / bottom
         return quotient, (above - quotient * below) / bottom
-    result = apply(operation, [Jet(np.float64(value), {0: vector}) for value, vector in args])
-    return result.value, result.gradient[0]
+    scalars: list[Jet[Any]] = [Jet(np.float64(value), {0: vector}) for value, vector in args]
+    result = apply(operation, scalars)
+    return np.float64(result.value), result.gradient[0]
 
 
-def _power(base: Jet, exponent: float) -> Jet:
+def _power(base: Jet[Floats], exponent: float) -> Jet[Floats]:
     x = base.value
     if not base.gradient:
         return Jet(x**exponent, {}, base.hessian)
@@ -91,32 +100,34 @@ def _power(base: Jet, exponent: float) -> Jet:
     return chain(base, x**exponent, first, second)
 
 
-def _product(a: Jet, b: Jet) -> Jet:
+def _product(a: Jet[Number], b: Jet[Number]) -> Jet[Number]:
     gradient = _add_scaled(_scaled(a.gradient, b.value), b.gradient, a.value)
     if a.hessian is None or b.hessian is None:
         return Jet(a.value * b.value, gradient)
     hessian = _add_scaled(_scaled(a.hessian, b.value), b.hessian, a.value)
     for p, left in a.gradient.items():
         for q, right in b.gradient.items():
-            term = 2 * left * right if p == q else left * right
+            term = (left + left) * right if p == q else left * right
             pair = (p, q) if p < q else (q, p)
             hessian[pair] = hessian[pair] + term if pair in hessian else term
     return Jet(a.value * b.value, gradient, hessian)
 
 
-def _add_scaled(total: Partials, partials: Partials, scale: Number) -> Partials:
+def _add_scaled(
+    total: Partials[Number], partials: Partials[Number], scale: Number
+) -> Partials[Number]:
     """Add a multiple of some derivatives to others, in place."""
     for key, partial in partials.items():
         total[key] = total[key] + partial * scale if key in total else partial * scale
     return total
 
 
-def _scaled(partials: Partials, scale: Number) -> Partials:
+def _scaled(partials: Partials[Number], scale: Number) -> Partials[Number]:
     return {key: partial * scale for key, partial in partials.items()}
 
 
-def _total(parts: Iterable[Partials]) -> Partials:
-    total: Partials = {}
+def _total(parts: Iterable[Partials[Number]]) -> Partials[Number]:
+    total: Partials[Number] = {}
     for part in parts:
         for key, partial in part.items():
             total[key] = total[key] + partial if key in total else partial

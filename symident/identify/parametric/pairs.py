@@ -13,7 +13,7 @@ from symident.identify.parametric.ranks import unseeded
 from symident.identify.parametric.solved import SolvedSystem
 from symident.identify.parametric.system import EquationSystem
 from symident.law.closed_form.blocks import Block
-from symident.law.closed_form.domain import Values, enclosed
+from symident.law.closed_form.domain import Values, are_finite, enclosed
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.model.functions import Phi
 
@@ -95,8 +95,7 @@ def _valid(solution: SolvedSystem, values: Values) -> bool:
         return False
     if any(value.has(sympy.zoo, sympy.nan, sympy.I, sympy.oo) for value in values.values()):
         return False
-    point = enclosed(values)
-    return all(point.value(s).is_finite() for s in values) and not solution.domain.violated(values)
+    return are_finite(values.keys(), values) and not solution.domain.violated(values)
 
 
 def _simplified(values: Values) -> Values:

@@ -18,7 +18,7 @@ from symident.identify.parametric.ranks import Ranks, unseeded
 from symident.identify.parametric.solved import EquationPool, SolvedSystem
 from symident.law.closed_form import kinks, patterns, quantities
 from symident.law.closed_form.blocks import Block, argument_blocks, law_blocks
-from symident.law.closed_form.domain import Values, enclosed
+from symident.law.closed_form.domain import Values, are_finite
 from symident.law.closed_form.equations import equations
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.law.closed_form.quantities import Quantity
@@ -98,8 +98,7 @@ class EquationSystem:
         """Return True if some law gives each number a value. log(-v) has a slope, but no value."""
         numbers = [block.table[()] for block in blocks if not block.nodes]
         rng = unseeded()
-        points = (enclosed(self.joint.domain.sample(rng)) for _ in range(_DRAWS))
-        return any(all(point.value(number).is_finite() for number in numbers) for point in points)
+        return any(are_finite(numbers, self.joint.domain.sample(rng)) for _ in range(_DRAWS))
 
     def _with_evidence(self, evidence: DensityEvidence) -> "EquationSystem":
         ranks = Ranks.at(self.truth, self.rng).plus([*self.given, *evidence.blocks])

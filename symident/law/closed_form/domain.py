@@ -4,6 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import numpy as np
 import sympy
+from flint import arb
 
 from symident import budget
 from symident.algebra import analytic, closed_forms
@@ -26,6 +27,12 @@ _NICE_SHARES = ["1/2", "1/3", "2/3", "1/4", "3/4", "1/5", "2/5", "3/5", "4/5", "
 def enclosed(values: Values) -> Point:
     """Return the point at which each symbol is a ball around its exact value."""
     return Point(BALLS, {s: analytic.ball(value) for s, value in values.items()})
+
+
+def are_finite(exprs: Iterable[sympy.Expr], values: Values) -> bool:
+    """Say whether some expressions certainly have real values at a point."""
+    point = enclosed(values)
+    return all(arb.is_finite(point.value(expr)) for expr in exprs)
 
 
 class Domain:

@@ -9,13 +9,13 @@ import sympy
 from flint import arb
 
 from symident import budget
-from symident.algebra.analytic import Formal, Numbers, Point
+from symident.algebra.analytic import Formal, Number, Numbers, Point
 from symident.algebra.spans import Gradient, Span
 from symident.law.closed_form.blocks import Block
 from symident.law.closed_form.joint import Case
 from symident.numerics import jets
 from symident.numerics.arrays import Floats
-from symident.numerics.jets import Jet, Number
+from symident.numerics.jets import Jet
 
 Cuts = Mapping[sympy.Symbol, list[float]]
 """For each variable, the values at which a comparison changes, in order."""
@@ -119,7 +119,7 @@ class Sampler:
                     break
         return added
 
-    def draws(self, block: Block) -> Iterator[Callable[[], Jet]]:
+    def draws(self, block: Block) -> Iterator[Callable[[], Jet[Number]]]:
         """Yield, for each contrast and cell, a function that evaluates it at fresh values."""
         for names in block.contrasts if block.parameters else ():
             for cell in block.table:
@@ -127,13 +127,15 @@ class Sampler:
                 if all(state[n][0].is_Symbol or state[n] != cases(n)[0] for n in names):
                     yield partial(self._difference, block, names, cell)
 
-    def _difference(self, block: Block, names: tuple[str, ...], cell: tuple[Case, ...]) -> Jet:
+    def _difference(
+        self, block: Block, names: tuple[str, ...], cell: tuple[Case, ...]
+    ) -> Jet[Number]:
         here, there = self._draw(block), self._draw(block)
         corners = []
         for sign, moved, expr in block.differences(names, cell):
             at = {s: (there if node in moved else here)[s] for s, node in block.variables.items()}
             point = Point(self.numbers, {**self.values, **at}, self.values) if at else self.point
-            corners.append(jets.multiply(point.jet(expr), Jet(sign, {})))
+            corners.append(jets.multiply(point.jet(expr), self.point.jet(sympy.Integer(sign))))
         return jets.add(*corners)
 
     def _draw(self, block: Block) -> dict[sympy.Symbol, Number]:

@@ -7,7 +7,7 @@ import numpy as np
 
 from symident import budget
 from symident.algebra.quotients import Quotient
-from symident.algebra.rings import Array, Elements, Residues
+from symident.algebra.rings import Array, Constant, Elements, Residues
 from symident.errors import LimitError
 from symident.law.base import Law, Total, totals_in
 from symident.law.tensor.joint import TensorLaw
@@ -46,7 +46,7 @@ def evaluate(law: TensorLaw, parts: Sequence[Expr], gradient: bool = False) -> t
     return values, gradients
 
 
-class _Differentiated(Law[Jet]):
+class _Differentiated(Law[Jet[Elements]]):
     """A law for some expressions, whose totals are differentiated together.
 
     A jet has all of its derivatives under the key 0, with a row for each entry.
@@ -65,24 +65,27 @@ class _Differentiated(Law[Jet]):
                 gradient = {0: Elements(law.ring, gradients[:, :, k])}
                 self._jets[total] = Jet(Elements(law.ring, values[:, k]), gradient)
 
-    def constant(self, number: Fraction) -> Jet:
+    def constant(self, number: Fraction) -> Jet[Elements]:
         return Jet(self.law.constant(number), {})
 
-    def parameter(self, name: str) -> Jet:
+    def parameter(self, name: str) -> Jet[Elements]:
         return Jet(self.law.parameter(name), {})
 
-    def total(self, total: Total) -> Jet:
+    def total(self, total: Total) -> Jet[Elements]:
         return self._jets[total]
 
-    def apply(self, op: str, args: list[Jet]) -> Jet:
+    def apply(self, op: str, args: list[Jet[Elements]]) -> Jet[Elements]:
+        if op == "+":
+            return jets.add(*args)
+        if op == "*":
+            return jets.multiply(*args)
+        left, right = args
         if op == "^":
-            return jets.multiply(*[args[0]] * int(args[1].value.number))
-        if op != "/":
-            return jets.apply(op, args)
-        above, below = args
-        inverse = self.law.constant(Fraction(1)) / below.value
+            assert isinstance(right.value, Constant)
+            return jets.multiply(*[left] * int(right.value.number))
+        inverse = self.law.constant(Fraction(1)) / right.value
         derivative = self.law.constant(Fraction(-1)) * inverse * inverse
-        return jets.multiply(above, jets.chain(below, inverse, derivative))
+        return jets.multiply(left, jets.chain(right, inverse, derivative))
 
 
 def query_gradients(law: TensorLaw, query: Query, rng: np.random.Generator, count: int) -> Array:
