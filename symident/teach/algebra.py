@@ -14,11 +14,11 @@ import numpy as np
 from symident.algebra.varieties import Piece
 from symident.identify.finite.rank import Rank, generic_rank
 from symident.law.tensor.evidence import EvidenceMap
+from symident.model.names import latex_name
 from symident.model.queries import Knowledge
 from symident.model.query_reader import read_query
 from symident.model.tables import Layout
 from symident.teach.diagrams import Diagram, Entry, Event
-from symident.teach.prose import tex
 
 K = TypeVar("K")
 U = TypeVar("U")
@@ -41,7 +41,7 @@ def polynomial(diagram: Diagram, event: Event) -> str:
     names = letters(diagram)
 
     def factor(entry: Entry) -> str:
-        free = [tex(names[e]) for e in diagram.free(entry)]
+        free = [latex_name(names[e]) for e in diagram.free(entry)]
         return free[0] if entry.level else f"(1 - {' - '.join(free)})"
 
     return " + ".join(" ".join(map(factor, term)) for term in diagram.terms(event))

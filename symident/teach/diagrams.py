@@ -241,6 +241,8 @@ class Diagram:
         return [to_fraction(margin[cell].sum()) for cell in cells]
 
     def chance_under_each(self, laws: Sequence[Law], event: Event) -> list[Fraction]:
+        if not event:
+            return [Fraction(1)] * len(laws)
         selection = [(node, [level]) for node, level in event.items()]
         return list(map(to_fraction, self._tensor_law(laws).probability(selection)))
 

@@ -4,6 +4,7 @@ The worked solution does what a student would. It gives one entry a new value, a
 observed probabilities for the others, one equation at a time.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache, partial
@@ -64,8 +65,11 @@ class Given:
 
 class _Twin(NamedTuple):
     law: Law
-    steps: list[tuple[Entry, Event | None]]
-    """Each entry in turn, with the event that it was solved from, or None if it was chosen."""
+    steps: list[tuple[Entry, int | None]]
+    """Each entry in turn, with the number of the event that fixes it, or None if it is chosen."""
+    events: list[Event]
+    chances: list[Fraction]
+    """The probability of each event, under both laws."""
 
 
 def draw(rng: StableRng, difficulty: str) -> Given:
@@ -110,16 +114,9 @@ def _twin(query: Probability, entries: frozenset[tuple[Entry, Fraction]]) -> _Tw
     """Return a second law in small fractions that can be found one equation at a time."""
     diagram, first = query.diagram, dict(entries)
     events = algebra.observed_events(diagram)
-    equations = {k: algebra.unknowns(diagram, e) for k, e in enumerate(events)}
     data, value = diagram.chances(first, events), query.at(first)
     for pivot in diagram.entries:
-        known: set[Entry] = set()
-        plan: list[tuple[Entry, int | None]] = []
-        for chosen in (None, pivot, *diagram.entries):
-            if chosen is not None and chosen not in known:
-                known.add(chosen)
-                plan.append((chosen, None))
-            plan += [(entry, k) for k, entry in algebra.in_turn(equations, known)]
+        plan = _plan(diagram, pivot)
         laws = [first | {pivot: number} for number in _TRIES] if (pivot, None) in plan else []
         for entry, k in plan:
             if laws and k is not None:
@@ -128,15 +125,39 @@ def _twin(query: Probability, entries: frozenset[tuple[Entry, Fraction]]) -> _Tw
                 for law, low, high in zip(laws, chances[::2], chances[1::2], strict=True):
                     law[entry] = (data[k] - low) / (high - low) if high != low else Fraction(0)
             laws = [law for law in laws if _is_small_share(law[entry])]
-        for law in laws:
-            rows = (diagram.free(entry._replace(level=0)) for entry in law)
-            if (
-                all(sum(law[entry] for entry in row) < 1 for row in rows)
-                and query.at(law) != value
-                and diagram.chances(law, events) == data
-            ):
-                return _Twin(law, [(e, None if k is None else events[k]) for e, k in plan])
+        for second in _moving(query, value, laws):
+            rows = (diagram.free(entry._replace(level=0)) for entry in second)
+            is_law = all(sum(second[entry] for entry in row) < 1 for row in rows)
+            if is_law and diagram.chances(second, events) == data:
+                return _Twin(second, plan, events, data)
     return None
+
+
+@lru_cache(maxsize=1_024)
+def _plan(diagram: Diagram, pivot: Entry) -> list[tuple[Entry, int | None]]:
+    """Solve for what can be solved for, and choose an entry when stuck: the pivot first."""
+    equations = _equations(diagram)
+    known: set[Entry] = set()
+    plan: list[tuple[Entry, int | None]] = []
+    for chosen in (None, pivot, *diagram.entries):
+        if chosen is not None and chosen not in known:
+            known.add(chosen)
+            plan.append((chosen, None))
+        plan += [(entry, k) for k, entry in algebra.in_turn(equations, known)]
+    return plan
+
+
+@lru_cache(maxsize=256)
+def _equations(diagram: Diagram) -> dict[int, frozenset[Entry]]:
+    return {k: algebra.unknowns(diagram, e) for k, e in enumerate(algebra.observed_events(diagram))}
+
+
+def _moving(query: Probability, value: Fraction, laws: Sequence[Law]) -> list[Law]:
+    """Return the laws at which the query does not have this value."""
+    if not laws:
+        return []
+    above, below = (query.diagram.chance_under_each(laws, e) for e in (query.joint, query.given))
+    return [law for law, a, b in zip(laws, above, below, strict=True) if a != value * b]
 
 
 def _is_small_share(value: Fraction) -> bool:
