@@ -26,6 +26,8 @@ REPORTED_GAP = 10.0
 _STARTS, _CHEAP_STARTS = (5, 15), (11, 31)
 """The usual number, and the number if those disagree; for most fits, and for small tables."""
 _THOROUGH_STARTS = 61
+_INFLATION = 12.0
+"""How far a start moves the logarithm of one scale."""
 _CHEAP_ROWS = 300
 _SEARCH_UNITS = 10_000
 """Beyond twice as many distinct units, the starts are tried on a random part of them."""
@@ -194,6 +196,9 @@ def _starts(
     if is_regression and points and points[0].converged:
         if not _is_concave(objective, points[0], families):
             reach = 3.0  # Under heavy tails, each cluster of rows can have a maximum.
+            # With one group's variance very large, the others decide a mean that they share.
+            for unit in np.eye(len(first))[objective.space.one_sided]:
+                yield objective.space.toward(points[0].u, _INFLATION * unit)
         elif not thorough:
             return
     centre = objective.point(first, 0, detail=True) or neutral(objective, rng)

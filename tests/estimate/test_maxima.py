@@ -45,3 +45,11 @@ def test_a_slope_that_two_outcomes_share_gets_the_higher_of_its_maxima():
     fit = Model("X -> {Y W}", families).fit({"X": x, "Y": y, "W": w}, "parameters")
     best = min(np.linspace(-1, 5, 601), key=lambda b: sum((y - b * x) ** 2) * sum((w - b * x) ** 2))
     assert fit["b"].estimate == pytest.approx(best, abs=0.01)
+
+
+@pytest.mark.parametrize("spreads", [(0.2, 0.6), (0.6, 0.2)])
+def test_a_mean_that_two_distant_samples_share_is_near_the_tighter(spreads):
+    y, w = np.outer(spreads, np.linspace(-1, 1, 30)) + np.array([[0], [9]])
+    model = Model("Y; W", {"Y": "Normal(m, sd=s)", "W": "Normal(m, sd=t)"})
+    fit = model.fit({"Y": y, "W": w}, "parameters")
+    assert fit["m"].estimate == pytest.approx(9 * np.argmin(spreads), abs=0.01)
