@@ -22,6 +22,7 @@ METHODS = {
     "oracle": "the likelihood of the full data",
 }
 
+_LAWS = {"target": "the target law", "full": "the full law", "parameters": "the parameters"}
 _PATTERNS = 12
 _SOLUTIONS = 3
 
@@ -64,23 +65,18 @@ def _headline(fit: FitRecord) -> list[str]:
         (Verdict.LOCAL, "Locally identified: other values of {} may fit as well."),
     ):
         if names := [name for name in finished if fit.verdicts[name] == verdict]:
-            lines.append(words.format(_subjects(names)))
+            lines.append(words.format(_subjects(fit, names)))
     if fit.timed_out:
         lines.append(
-            f"Time ran out on checking whether the data determine {_subjects(fit.timed_out)}. "
-            "Allow more with --timeout."
+            "Time ran out on checking whether the data determine "
+            f"{_subjects(fit, fit.timed_out)}. Allow more with --timeout."
         )
     return lines
 
 
-def _subjects(names: Sequence[str]) -> str:
+def _subjects(fit: FitRecord, names: Sequence[str]) -> str:
     """Name the laws if there are any, since they cover their parameters."""
-    return listing([_subject(name) for name in names if _subject(name) != name] or names)
-
-
-def _subject(name: str) -> str:
-    laws = {"target": "the target law", "full": "the full law", "parameters": "the parameters"}
-    return laws.get(name.lower(), name)
+    return listing([_LAWS[fit.keywords[name]] for name in names if name in fit.keywords] or names)
 
 
 def _estimates(fits: Sequence[FitRecord]) -> Table:
@@ -103,7 +99,7 @@ def _estimates(fits: Sequence[FitRecord]) -> Table:
 def _withheld(fit: FitRecord) -> list[str]:
     by_reason: dict[str, list[str]] = {}
     for name, reason in fit.withheld.items():
-        by_reason.setdefault(reason, []).append(_subject(name))
+        by_reason.setdefault(reason, []).append(_subjects(fit, [name]))
     return [f"No estimate of {listing(names, 9)}. {reason}" for reason, names in by_reason.items()]
 
 

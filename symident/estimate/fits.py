@@ -86,6 +86,8 @@ class Fit(FitRecord, _Tabulated):
         What the checker said of each quantity.
     timed_out : tuple of str
         The quantities whose verdict is `local` or `undecided` only as far as time allowed.
+    keywords : mapping of str to str
+        The queries that name a whole law, each with its keyword, such as "target".
     units : float
         The size of the sample.
     patterns : mapping of tuple to float
@@ -155,7 +157,7 @@ class Fit(FitRecord, _Tabulated):
 
     def to_dict(self) -> dict[str, Json]:
         """Return the fit's JSON as a dictionary. A number that is not finite is None."""
-        stored = {key: value for key, value in vars(self).items() if key != "covariance"}
+        stored = {k: v for k, v in vars(self).items() if k not in ("covariance", "keywords")}
         patterns = [{"missing": names, "units": count} for names, count in self.patterns.items()]
         return dict(serialize.to_finite(stored | {"units": self.units, "patterns": patterns}))
 

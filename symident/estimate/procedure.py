@@ -63,6 +63,7 @@ class Procedure:
         self.queries = list(dict.fromkeys(map(self.precheck.read, texts)))
         if self.method and self.method in methods.WEIGHTED and not settings.explicit:
             self._narrow(self.method)
+        self.keywords = {query.text: query.keyword for query in self.queries if query.keyword}
         if self.method is None:
             self._choose()
         elif self.method in methods.LIKELIHOODS:
@@ -105,6 +106,7 @@ class Procedure:
             covariance=covariance,
             monte_carlo_errors={name: error for name, error in noise.items() if name in values},
             assumptions=tuple(dict.fromkeys(self.assumptions)) if values else (),
+            keywords=self.keywords,
             timed_out=tuple(
                 name
                 for name, result in self.results.items()

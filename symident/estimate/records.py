@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 from symident.estimate.estimates import Estimate, GoodnessOfFit, OtherSolution
+from symident.model.queries import Keyword
 from symident.numerics.arrays import Floats
 from symident.records import Verdict
 
@@ -29,6 +30,7 @@ class FitRecord:
     monte_carlo_errors: Mapping[str, float] = field(default_factory=dict)
     assumptions: tuple[str, ...] = ()
     timed_out: tuple[str, ...] = ()
+    keywords: Mapping[str, Keyword] = field(default_factory=dict)
 
     @property
     def units(self) -> float:

@@ -273,3 +273,9 @@ def test_the_study_shows_the_bias_of_a_wrong_response_model():
     bias, mse, sd = (row[2].value for row in second.rows[-3:])
     assert bias == pytest.approx(-0.4599, abs=0.25)
     assert mse == pytest.approx(bias**2 + sd**2 * 3 / 4)
+
+
+def test_a_law_is_named_by_its_keyword_however_it_was_typed():
+    fit = symident.load("criss-cross-binary").fit(TABLE, "TARGET", counts="n")
+    assert list(fit.withheld) == ["TARGET"]
+    assert "No estimate of the target law." in fit.summary()
