@@ -4,6 +4,7 @@ import pytest
 
 from symident import InputError, Model
 from tests.bounds.test_ranges import assert_range, bounds
+from tests.estimate.examples import CELLS
 
 MEASURED = {"Y": [1, 1, 0, None], "W": [0.5, 1.25, 2.5, 0.75], "n": [10, 20, 50, 20]}
 CROSSED = {"Y": [1, 0, None] * 2, "W": [0] * 3 + [1] * 3, "n": [10, 40, 5, 20, 10, 15]}
@@ -38,3 +39,18 @@ def test_idle_nodes_do_not_count_towards_the_limit():
     model = Model("Y -> R_Y; W; A; B", {"Y": 2, "W": 20, "A": 20, "B": 20})
     data = CROSSED | {"A": CROSSED["W"], "B": CROSSED["W"]}
     assert_range(bounds(model, data, "P(Y=1)"), 0.3, 0.5, 1e-8)
+
+
+def test_a_range_covers_the_table_that_was_rounded():
+    model, data = Model("Z -> Y -> R_Y").with_levels(2), {"Z": CELLS["Z"], "Y": CELLS["Y"]}
+    rounded = model.bounds(
+        data | {"n": [0.1, 0.167, 0.067, 0.2, 0.333, 0.133]}, "P(Y=1)", counts="n"
+    )
+    assert rounded.lower <= 0.5 and 0.7 <= rounded.upper < 0.72
+    assert rounded.lower > 0.48
+
+
+def test_a_range_that_time_cut_short_says_so_first():
+    model = Model("Z -> Y -> R_Y").with_levels(2)
+    fitted = model.bounds(CELLS | {"n": [3, 5, 2, 6, 1, 4]}, "P(Y=1)", counts="n", timeout=1e-9)
+    assert str(fitted).startswith("Time ran out")

@@ -5,6 +5,7 @@ import pytest
 from scipy.special import expit
 
 from symident import Model
+from tests.estimate.examples import DATA
 
 
 @pytest.mark.parametrize(("outlier", "is_seen"), [(-1e7, False), (1e3, False), (-100, True)])
@@ -17,3 +18,12 @@ def test_a_mean_that_one_distant_row_makes_wild_is_withheld(outlier, is_seen):
     fit = model.fit({"X": x, "Y": y}, "E[Y]")
     assert list(fit.withheld) == ["E[Y]"]
     assert any(note.startswith("Row 1 is so far") for note in fit.notes)
+
+
+def test_with_one_indicator_the_influence_function_gives_the_stratified_mean():
+    data = DATA.dropna(subset="Y").assign(Y=lambda rows: (rows.Y > 2) * 1)
+    fit = Model("Y -> {X R_X}", {"Y": 2}).fit(data, "E[X^2]")
+    assert fit.method == "eif"
+    assert fit["E[X^2]"].estimate == pytest.approx(
+        (data.X**2).groupby(data.Y).transform("mean").mean()
+    )

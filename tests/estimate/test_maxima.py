@@ -1,13 +1,19 @@
-"""Which fits may make do with one start."""
+"""Which maxima a fit finds, and which fits may make do with one start."""
+
+import math
 
 import numpy as np
 import pytest
 import sympy
-from scipy import optimize
+from scipy import optimize, special, stats
 
 from symident import Model
-from symident.estimate import maxima
+from symident.data.matching import read_sample
+from symident.estimate import maxima, mle
+from symident.law.quadrature import steepness
 from symident.model import families
+from symident.numerics import quadrature
+from tests.estimate.examples import HECKMAN, estimates, fit, skewed, tops
 
 
 def cauchy(centre):
@@ -53,3 +59,66 @@ def test_a_mean_that_two_distant_samples_share_is_near_the_tighter(spreads):
     model = Model("Y; W", {"Y": "Normal(m, sd=s)", "W": "Normal(m, sd=t)"})
     fit = model.fit({"Y": y, "W": w}, "parameters")
     assert fit["m"].estimate == pytest.approx(9 * np.argmin(spreads), abs=0.01)
+
+
+def test_a_selection_model_has_both_maxima_of_its_closed_form():
+    data, loss = skewed(8, 3)
+    (best, second), fitted = tops(loss), fit(HECKMAN, data)
+    expected = [*best.x[:-1], math.tanh(best.x[-1])]
+    assert expected[-1] > 0.98
+    assert estimates(fitted, "b0 b1 s g0 g1 g2 rho") == pytest.approx(expected, abs=1e-4)
+    assert fitted.log_likelihood == pytest.approx(-best.fun, abs=1e-6)
+    (other,) = fitted.solutions
+    assert other.log_likelihood == pytest.approx(-second.fun, abs=1e-6)
+    assert second.fun - best.fun > 10
+    assert fitted.values["rho"].lower > 0.9
+
+
+def test_a_likelihood_that_rises_until_a_correlation_of_one_has_no_maximum():
+    data, loss = skewed(10, 1)
+    assert math.tanh(tops(loss)[0].x[-1]) > 1 - 1e-6
+    fitted = fit(HECKMAN, data)
+    assert np.isnan(estimates(fitted, "b0 rho")).all()
+    assert "rho at the end of the range" in fitted.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("curve", "chance"),
+    [
+        ("expit(a + b*Y)", special.expit),
+        ("1 - exp(-exp(a + b*Y))", lambda u: -np.expm1(-np.exp(np.minimum(u, 50)))),
+    ],
+)
+def test_a_steep_selection_has_the_maximum_of_a_fine_grid(curve, chance):
+    rng = np.random.default_rng(1)
+    y = rng.normal(size=400)
+    seen, z = rng.random(400) < chance(20 * y + 4), np.linspace(-8, 8, 8001)
+    weights = stats.norm.pdf(z) / stats.norm.pdf(z).sum()
+
+    def loss(theta):
+        m, s, a, b = theta
+        shown = np.log(chance(a + b * y[seen]) / abs(s) + 1e-300) - ((y[seen] - m) / s) ** 2 / 2
+        unseen = np.log(weights @ (1 - chance(a + b * (m + s * z))))
+        return seen.sum() * math.log(2 * math.pi) / 2 - shown.sum() - (~seen).sum() * unseen
+
+    best = optimize.minimize(loss, [0, 1, 4, 20], jac="3-point", tol=1e-8)
+    model = Model("Y -> R_Y", {"Y": "Normal(m, sd=s)", "R_Y": f"Bernoulli({curve})"})
+    fitted = fit(model, {"Y": np.where(seen, y, np.nan)})
+    assert best.x[-1] > 10
+    assert estimates(fitted, "m s a b") == pytest.approx(best.x, rel=1e-3, abs=1e-4)
+    assert fitted.log_likelihood == pytest.approx(-best.fun, abs=1e-3)
+
+
+def test_a_maximum_that_another_rule_moves_is_withheld(monkeypatch):
+    monkeypatch.setattr(quadrature, "FINEST", 1)
+    monkeypatch.setattr(steepness, "_STEEP", math.inf)
+    rng = np.random.default_rng(1)
+    y = rng.normal(size=400)
+    y[rng.random(400) < special.expit(6 * y**2 - 6)] = np.nan
+    model = Model("Y -> R_Y", {"Y": "Normal(m, sd=s)", "R_Y": "Bernoulli(expit(6 - 6*Y^2))"})
+    spec = model.spec
+    fitted = mle.Estimator(spec, "mle", ()).fit(read_sample(spec, {"Y": y}), starts=[np.zeros(2)])[
+        0
+    ]
+    assert np.isnan(estimates(fitted, "m s")).all()
+    assert "had not settled" in fitted.notes[0]

@@ -2,7 +2,6 @@
 
 import math
 import tomllib
-from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -13,27 +12,16 @@ from scipy import optimize, special, stats
 from symident import Model, load
 from symident.appendix import mediation_study
 from symident.data.files import read_table
-from symident.data.matching import read_sample
 from symident.errors import InputError
 from symident.estimate import mle, simulation
-from symident.model.query_reader import read_query
 from symident.model.sources import read_text
 from symident.sweep import Runner
+from tests.estimate.examples import CELLS, estimates, fit
 
 RNG = np.random.default_rng(7)
 X, NOISE, UNIFORM = RNG.normal(size=300), RNG.normal(size=300), RNG.random(300)
 SHADOW = Model("Z -> Y -> R_Y", {"Z": 2, "Y": 2})
-CELLS = {"Z": [0, 0, 0, 1, 1, 1], "Y": [0, 1, None, 0, 1, None]}
 EFFECTS = ["NIE(T, M, Y)", "NDE(T, M, Y)"]
-
-
-def fit(model, data, *queries, method="mle", known=(), counts=None, weights=None, **options):
-    spec = replace(model.spec, known=tuple(known) or model.spec.known)
-    sample = read_sample(spec, data, counts=counts, weights=weights)
-    queries = [read_query(spec, text) for text in queries]
-    return mle.Estimator(spec, method, queries, options.pop("parameters", True)).fit(
-        sample, **options
-    )[0]
 
 
 def pairs(fitted, *names):
@@ -423,3 +411,33 @@ def test_the_studies_give_their_exhibits():
     grid = mediation_study.sensitivity(2, runner, 0, size=1_500, offsets=[0])
     assert all(row[4].value < row[3] < row[5].value for row in grid.rows)
     assert "Simulated data" in grid.notes[0]
+
+
+def test_a_query_may_compare_a_square_a_product_or_an_exponential():
+    x, noise = np.random.default_rng(0).normal(size=(2, 50))
+    model = Model("X -> Y", {"X": "Normal(0, sd=1)", "Y": "Normal(k*X, sd=1)"})
+    queries = ["P(Y^2>1)", "P(X*Y>0)", "P(exp(Y)>2)", "P(Y^2>-1)"]
+    fitted = fit(model, {"X": x, "Y": x / 2 + noise}, *queries)
+    k = fitted.values["k"].estimate
+    tail = stats.norm(0, math.hypot(1, k)).sf
+    expected = [2 * tail(1), 0.5 + math.atan(k) / math.pi, tail(math.log(2)), 1]
+    assert estimates(fitted, " ".join(queries)) == pytest.approx(expected, abs=1e-6)
+
+
+def test_a_fit_that_does_not_converge_has_no_estimate():
+    fitted = fit(Model("Y", {"Y": "Normal(m, var=v)"}), {"Y": [1.5, 1.5]})
+    assert np.isnan(estimates(fitted, "m v")).all()
+
+
+@pytest.mark.parametrize("third", ["Normal(~ U)", "Poisson(~ U)"])
+def test_an_item_with_no_residual_variance_keeps_its_intercept_and_loading(third):
+    rng = np.random.default_rng(0)
+    u, noise = rng.normal(size=(2, 60))
+    data = {"A": 1 + 2 * u, "B": u + noise, "C": rng.poisson(np.exp(1 + u / 2 - noise / 4))}
+    items = {"A": "Normal(m + l*U, var=v)", "B": "Normal(~ U)", "C": third}
+    model = Model("U [latent]; U -> {A B C}", {"U": "Normal(0, var=1)", **items})
+    fitted, spread = fit(model, data), data["A"].std()
+    expected = [0, data["A"].mean(), spread]
+    assert np.abs(estimates(fitted, "v m l")) == pytest.approx(expected, abs=1e-4)
+    assert fitted.values["m"].se == pytest.approx(spread / math.sqrt(60), 0.01)
+    assert fitted.values["v"].upper > 0

@@ -279,3 +279,25 @@ def test_a_law_is_named_by_its_keyword_however_it_was_typed():
     fit = symident.load("criss-cross-binary").fit(TABLE, "TARGET", counts="n")
     assert list(fit.withheld) == ["TARGET"]
     assert "No estimate of the target law." in fit.summary()
+
+
+@pytest.mark.parametrize(
+    "options",
+    [{}, {"bootstrap": 40}, *({"method": m} for m in ("em", "ignorable", "multiple-imputation"))],
+)
+def test_a_fit_with_no_maximum_has_no_number(options):
+    model = Model("Y; R_Y", {"Y": "Normal(m, var=v)"})
+    fit = model.fit({"Y": [1.5, 1.5, None]}, "m", **options)
+    assert (fit.converged, fit.estimates, fit.log_likelihood) == (False, {}, None)
+    assert "No maximum" in fit.withheld["m"]
+
+
+def test_no_interval_leaves_out_a_solution_that_fits_as_well():
+    x, noise = np.random.default_rng(0).normal(size=(2, 100))
+    data = {"X": x, "Y": np.where(np.arange(100) % 10, 4 * x + noise, np.nan)}
+    model = Model("X -> Y; R_Y", {"X": "continuous", "Y": "Normal(b^2*X, var=v)"})
+    imputed = model.fit(data, "b", method="multiple-imputation")["b"]
+    assert imputed.lower < -2 and imputed.upper > 2
+    weighted = model.fit(data, ["b", "b^2"], method="gee")
+    assert weighted["b"].lower is None
+    assert weighted["b^2"].lower < 4 < weighted["b^2"].upper

@@ -317,3 +317,39 @@ def test_too_many_completions_are_refused():
     model = Model(f"{{{' '.join(latents)}}} -> Y", variables, latent=latents, values=values)
     with pytest.raises(LimitError, match="Summing over"):
         prepared(model.spec)
+
+
+NETWORKS = {
+    "a chain": (
+        "A -> B -> C; {A B} -> R_A; R_B",
+        {"A": "Normal(a, var=2)", "B": "Normal(b*A, sd=1)", "C": "Normal(c*B - 1, var=1)"}
+        | {"R_A": "Bernoulli(1 - Phi(a*A - c*B))", "R_B": "Bernoulli(1/2)"},
+    ),
+    "a latent, and a child that has no closed form": (
+        "U [latent]; U -> {A B C}; A -> B; B -> R_B",
+        {"U": "Normal(0, var=1)", "A": "Bernoulli(expit(U))", "B": "Normal(a + b*U*A, var=1)"}
+        | {"C": "Normal(c*U, var=1)", "R_B": "Bernoulli(Phi(c*B))"},
+    ),
+    "a vector": (
+        "V -> R_V",
+        {"V": "MultivariateNormal([a, 0], cov=[[2, 1], [1, 3]])"}
+        | {"R_V": "Bernoulli(Phi(b*V[1] + c*V[2]/2))"},
+    ),
+}
+
+
+@pytest.mark.parametrize("name", NETWORKS)
+@settings(max_examples=3)
+@given(theta=st.tuples(*[st.floats(-1, 1)] * 3))
+def test_closed_forms_are_the_integrals(name, theta):
+    spec = Model(*NETWORKS[name], values={"a": 0.3, "b": 1, "c": 0.5}).spec
+    sample = simulation.as_sample(spec, simulation.simulate(spec, 12, 1))
+    model, units = numeric(spec), Units.of(numeric(spec), sample)
+    summed = Likelihood(model, units, closed_forms=False).at(np.array(theta), 4)
+    for exact in (frozenset(), frozenset("C")):
+        closed = Likelihood(model, units, exact=exact)
+        assert closed.completions.has_closed_forms
+        ours = closed.at(np.array(theta), 4)
+        assert ours.value == pytest.approx(summed.value, abs=1e-7)
+        assert ours.gradient == pytest.approx(summed.gradient, abs=1e-6)
+        assert ours.hessian == pytest.approx(summed.hessian, abs=1e-5)
