@@ -205,7 +205,7 @@ def _is_outside(means: Floats, seen_values: Floats) -> Bools:
     """Say which means lie well outside the range of their function on the complete rows."""
     low, high = seen_values.min(axis=1), seen_values.max(axis=1)
     margin = _MARGIN * (high - low) + 1e-6 * np.abs(high)
-    return (means < low - margin) | (means > high + margin)
+    return np.asarray((means < low - margin) | (means > high + margin))
 
 
 class _Regression:
