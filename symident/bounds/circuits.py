@@ -66,6 +66,11 @@ def with_circuits(layout: Layout, equations: Sequence[Expr]) -> list[Expr]:
     return kept + [_difference(circuit) for circuit in circuits]
 
 
+def holds_at_zero(equation: Expr) -> bool:
+    """Say whether an equation could hold as 0 = 0. A logarithm, or a ratio set to 2, could not."""
+    return not {"number", "logarithm"} & set(map(_form, _terms(equation)))
+
+
 def _ties(layout: Layout, equations: Sequence[Expr]) -> dict[Expr, Expr]:
     """Map each entry that is said to equal another to one of its class. Complements follow."""
     ties: dict[Expr, Expr] = {}
@@ -129,11 +134,17 @@ def _binomial(layout: Layout, equation: Expr) -> _Binomial | None:
     return _Binomial(exponents, scale * float(constant))
 
 
-def _in_logarithms(equation: Expr) -> Expr:
-    """Write a + b = 0 as log(-a/b) = 0, if those are products."""
+def _terms(equation: Expr) -> list[Expr]:
+    """Return the terms of a sum, with its numbers added up, and left out if that gives 0."""
     terms = [ex.combine("*", *pair) for pair in ex.summands(equation)]
     number = sum((term for term in terms if isinstance(term, Fraction)), Fraction(0))
-    match [term for term in terms if not isinstance(term, Fraction)] + ([number] if number else []):
+    varying: list[Expr] = [term for term in terms if not isinstance(term, Fraction)]
+    return [*varying, number] if number else varying
+
+
+def _in_logarithms(equation: Expr) -> Expr:
+    """Write a + b = 0 as log(-a/b) = 0, if those are products."""
+    match _terms(equation):
         case [first, second] if _form(first) != "logarithm":
             return Apply("log", (Apply("/", (first, ex.combine("*", Fraction(-1), second))),))
     return equation

@@ -15,7 +15,7 @@ import numpy as np
 
 from symident import budget
 from symident.bounds import latents, likelihood
-from symident.bounds.circuits import with_circuits
+from symident.bounds.circuits import holds_at_zero, with_circuits
 from symident.bounds.fibre import EXACT, Fibre, TargetLaw
 from symident.bounds.limits import Closure
 from symident.bounds.ranges import Ends, FeasibleSet, RangeProblem, close, joined
@@ -66,9 +66,10 @@ class _Layer(NamedTuple):
 
     @classmethod
     def of(
-        cls, spec: Spec, equations: Sequence[Expr], has_families: bool, spare: int = 0
+        cls, spec: Spec, known: Sequence[Expr], families: Sequence[Expr], spare: int = 0
     ) -> "_Layer":
-        layout = Layout(spec)
+        """Take the equations that the user knows, and those that cut out the families."""
+        layout, equations = Layout(spec), [*known, *families]
         if layout.count_cells(tuple(spec.nodes)) > MAX_CELLS or layout.size > MAX_PARAMETERS:
             raise LimitError(
                 f"The model is too large for bounds: the limits are {MAX_CELLS:,} cells in the "
@@ -80,12 +81,16 @@ class _Layer(NamedTuple):
         quantities = tuple(Quantity(cube, equation) for equation in equations)
         closure = Closure().given(quantities)
         is_linear = not any(isinstance(step, Operation) for e in quantities for step in e.steps)
-        # Circuits cancel entries, which must not be done where a table is known to hold a 0.
-        if has_families or not (is_linear or closure.at_limit):
+        if families or not is_linear:
+            # Circuits cancel entries, which must not be done where 0 = 0 may be what is meant.
+            as_written = [*filter(holds_at_zero, known)]
+            if as_written and not closure.may_force_a_zero():
+                as_written = []
             try:
-                quantities = tuple(Quantity(cube, e) for e in with_circuits(layout, equations))
+                circuits = with_circuits(layout, [e for e in equations if e not in as_written])
+                quantities = tuple(Quantity(cube, e) for e in as_written + circuits)
             except InputError:
-                if has_families:
+                if families:
                     raise
         return cls(cube, quantities, closure)
 
@@ -107,10 +112,11 @@ class LayeredModel:
     def __init__(self, questions: Sequence[Question]) -> None:
         restated = [_in_tables(question) for question in questions]
         spec = self.spec = restated[0].spec
-        equations, has_families = _equations(restated[0]), bool(questions[0].spec.distributions)
+        count = len(questions[0].knowledge.equations)
+        equations = _equations(restated[0], count)
         self.rng, self.timed_out = np.random.default_rng(0), False
         if not spec.latents:
-            self.layers = [_Layer.of(spec, equations, has_families)]
+            self.layers = [_Layer.of(spec, *equations)]
             self.estimands = [[Estimand(label, (e,)) for label, e in _cells(q)] for q in restated]
             return
         inner = restated
@@ -118,17 +124,19 @@ class LayeredModel:
             examples = latents.with_examples(questions[0].spec)
             inner = [_in_tables(question.on(examples)) for question in questions]
         rewrite = latents.Rewriter(spec)
-        kept = [rewrite(e) for e in equations if not latents.named_in(spec, e)]
+        known, families = (
+            [rewrite(e) for e in group if not latents.named_in(spec, e)] for group in equations
+        )
         self.estimands = []
         for outer_question, inner_question in zip(restated, inner, strict=True):
             pairs = zip(_cells(outer_question), _cells(inner_question), strict=True)
             self.estimands.append(
                 [Estimand(label, (rewrite(e), exact)) for (label, e), (_, exact) in pairs]
             )
-        kept += rewrite.equations
-        self.layers = [_Layer.of(latents.without_latents(spec), kept, has_families, rewrite.spares)]
+        known += rewrite.equations
+        self.layers = [_Layer.of(latents.without_latents(spec), known, families, rewrite.spares)]
         try:
-            self.layers.append(_Layer.of(inner[0].spec, _equations(inner[0]), has_families))
+            self.layers.append(_Layer.of(inner[0].spec, *_equations(inner[0], count)))
         except LimitError:
             if not spec.undeclared:
                 raise
@@ -266,7 +274,8 @@ def _in_tables(question: Question) -> Question:
     return restated.question
 
 
-def _equations(question: Question) -> list[Expr]:
+def _equations(question: Question, count: int) -> tuple[list[Expr], list[Expr]]:
+    """Return the user's equations, which are the first `count`, and those of the families."""
     spec, knowledge = question.spec, question.knowledge
     if knowledge.quantities:
         raise InputError(
@@ -279,7 +288,8 @@ def _equations(question: Question) -> list[Expr]:
             raise InputError(
                 f"{text} needs the levels of {names[0]}. Declare them under [variables]."
             )
-    return [difference for _, difference in knowledge.equations]
+    differences = [difference for _, difference in knowledge.equations]
+    return differences[:count], differences[count:]
 
 
 def _cells(question: Question) -> list[tuple[str, Expr]]:

@@ -25,6 +25,8 @@ _NEAR, _DRIFT = 1e-6, 1e-5
 _BITS, _STEPS, _STRIDE, _SOLVED = 400, 80, 3.0, 1e-5
 _FEW_STEPS = 30
 """Too few to bring an entry down to the size of rounding, where it would pass for a solution."""
+_REGULAR = 1e-4
+"""The least singular value that shows a solution to be no effect of rounding."""
 
 
 @dataclass(frozen=True)
@@ -41,12 +43,27 @@ class Closure:
         if not equations:
             return self
         joined = (*self.equations, *equations)
-        if _root(joined, np.sin(range(joined[0].cube.size)), _FEW_STEPS) is not None:
+        if _any_root(joined) is not None:
             return Closure(joined, self.at_limit)
         if len(equations) == 1:
             return Closure(self.equations, (*self.at_limit, *equations))
         half = len(equations) // 2
         return self.given(equations[half:]).given(equations[:half])
+
+    def may_force_a_zero(self) -> bool:
+        """Say so unless the equations have a positive solution at which they are independent.
+
+        Where they are nearly dependent, a small residual does not show that a solution is near.
+        """
+        if self.at_limit or not self.equations:
+            return bool(self.at_limit)
+        logits = _any_root(self.equations)
+        if logits is None:
+            return True
+        law = 1 / (1 + np.exp(-logits))
+        jacobian = np.array([equation.imbalance(law)[1] for equation in self.equations])
+        rank = np.linalg.matrix_rank(np.nan_to_num(jacobian * law * (1 - law)), _REGULAR)
+        return bool(rank < len(self.equations))
 
     def holds(self, point: Floats) -> bool:
         return not self.equations or self._beside(point, _TINY) is not None
@@ -79,6 +96,10 @@ class _Iterate(NamedTuple):
     logits: Floats
     step: Floats
     is_solved: bool
+
+
+def _any_root(equations: Sequence[Quantity]) -> Floats | None:
+    return _root(equations, np.sin(range(equations[0].cube.size)), _FEW_STEPS)
 
 
 def _root(equations: Sequence[Quantity], start: Floats, steps: int) -> Floats | None:

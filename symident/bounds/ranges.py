@@ -106,8 +106,10 @@ class FeasibleSet:
 
     def given(self, difference: Expr, starts: Sequence[Floats]) -> "FeasibleSet":
         """Return the part on which an expression is zero, with laws sought from these starts."""
-        equation = Quantity(self.fibre.cube, difference)
-        closure = self.fibre.closure.given([equation])
+        equation, closure = Quantity(self.fibre.cube, difference), self.fibre.closure
+        # With no other equation, each law is in the model. With no empty cell, none need hold a 0.
+        if self.fibre.equations or len(self.fibre.target.cells) < len(self.fibre.cube.cells):
+            closure = closure.given([equation])
         fibre = replace(self.fibre, equations=(*self.fibre.equations, equation), closure=closure)
         points = (point for point in map(fibre.project, starts) if point is not None)
         part = FeasibleSet(

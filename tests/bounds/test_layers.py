@@ -162,6 +162,31 @@ def test_equations_that_ask_for_a_zero_only_together_are_met():
     assert_range(result, 25 / 58, 38 / 58, 1e-6)
 
 
+@pytest.mark.parametrize(
+    ("families", "known"),
+    [
+        ({"Z": "Bernoulli(p)"}, ["a = 0", "a*c = a*d"]),
+        ({"R_Y": "Bernoulli(~ Z + Y)"}, ["a = b", "a = 2*b"]),
+        ({}, ["a = b", "a = 1.000001*b", "a*c = b*d"]),
+        ({}, ["a = b", "a + a^9 = b", "a*c = b*d"]),
+        ({}, ["1000 + a = 1000", "a*c = a*d"]),
+    ],
+)
+def test_no_entry_is_cancelled_that_may_be_known_to_be_zero(families, known):
+    """With a and b at 0, each equation holds whatever c and d are."""
+    entries = {"a": missed(0, 0), "b": missed(0, 1), "c": missed(1, 0), "d": missed(1, 1)}
+    asked = Question.read(Model(GRAPH, {"Z": 2, "Y": 2} | families).spec, "P(Y=1)")
+    asked = asked.knowing(*(text.translate(str.maketrans(entries)) for text in known))
+    law = np.array([0.5, 0.5, 0.5, 1, 1, 0.3, 0.8])
+    assert not any(equation.value(law) for equation in LayeredModel([asked]).layers[0].equations)
+
+
+def test_a_known_coefficient_is_shared_beside_a_known_zero():
+    data, known = strata([[30, 10, 0], [20, 25, 13]]), [f"{missed(0, 0)} = 0", "exp(R_Y.Y) = 2"]
+    result = bounds(Model(GRAPH, ADDITIVE), data, "P(Y=1 | Z=1)", known=known)
+    assert_range(result, 30 / 58, 30 / 58, 1e-6)
+
+
 def test_an_entry_that_known_margins_make_zero_is_not_cancelled():
     asked = Question.read(Model(GRAPH, {"Z": 2, "Y": 3}).spec, "P(Y=1)").knowing(
         "P(Y=0 | Z=0) = 0.7",
