@@ -26,6 +26,7 @@ from symident.numerics import jets
 MAX_CIRCUITS = 200
 MAX_DEGREE = 12
 _MAX_SUBSETS = 5_000
+_ROUNDING = 1e-11
 
 _Form = Literal["number", "product", "logarithm", "other"]
 _RULES: dict[tuple[str, ...], _Form] = {
@@ -56,10 +57,12 @@ def with_circuits(layout: Layout, equations: Sequence[Expr]) -> list[Expr]:
             continue
         linked = [group for group in groups if set(_entries(group)) & set(binomial.exponents)]
         merged = [*itertools.chain(*linked), binomial]
-        if _matrix(merged).rank() < len(merged):
-            kept.append(equation)
-        else:
+        kernel, nullity = _matrix(merged).nullspace()
+        if not nullity:
             groups = [*(group for group in groups if group not in linked), merged]
+        elif abs(sum(int(kernel[k, 0]) * b.constant for k, b in enumerate(merged))) > _ROUNDING:
+            # It contradicts the others. One that follows from them is left out, as it may be 0/0.
+            kept.append(equation)
     circuits = [circuit for group in groups for circuit in _circuits(group)]
     if len(circuits) > MAX_CIRCUITS:
         raise _too_large()
@@ -69,6 +72,25 @@ def with_circuits(layout: Layout, equations: Sequence[Expr]) -> list[Expr]:
 def holds_at_zero(equation: Expr) -> bool:
     """Say whether an equation could hold as 0 = 0. A logarithm, or a ratio set to 2, could not."""
     return not {"number", "logarithm"} & set(map(_form, _terms(equation)))
+
+
+def cleared(layout: Layout, equation: Expr) -> Expr:
+    """Multiply an equation by its denominators, so that it has a value at 0/0. Nothing cancels."""
+
+    def apply(op: str, ratios: list[tuple[Expr, Expr]]) -> tuple[Expr, Expr]:
+        above, below = zip(*ratios, strict=True)
+        if op == "+":
+            terms = (ex.combine("*", a, *below[:k], *below[k + 1 :]) for k, a in enumerate(above))
+            return ex.combine("+", *terms), ex.combine("*", *below)
+        if op == "*":
+            return ex.combine("*", *above), ex.combine("*", *below)
+        if op == "/":
+            return ex.combine("*", above[0], below[1]), ex.combine("*", below[0], above[1])
+        if op == "^":
+            return ex.power(above[0], above[1]), ex.power(below[0], above[1])
+        return Apply(op, tuple(ex.combine("/", *ratio) for ratio in ratios)), Fraction(1)
+
+    return ex.interpret(_in_entries(layout, equation, {}), lambda e: (e, Fraction(1)), apply)[0]
 
 
 def _ties(layout: Layout, equations: Sequence[Expr]) -> dict[Expr, Expr]:

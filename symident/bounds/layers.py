@@ -15,7 +15,7 @@ import numpy as np
 
 from symident import budget
 from symident.bounds import latents, likelihood
-from symident.bounds.circuits import holds_at_zero, with_circuits
+from symident.bounds.circuits import cleared, holds_at_zero, with_circuits
 from symident.bounds.fibre import EXACT, Fibre, TargetLaw
 from symident.bounds.limits import Closure
 from symident.bounds.ranges import Ends, FeasibleSet, RangeProblem, close, joined
@@ -88,7 +88,8 @@ class _Layer(NamedTuple):
                 as_written = []
             try:
                 circuits = with_circuits(layout, [e for e in equations if e not in as_written])
-                quantities = tuple(Quantity(cube, e) for e in as_written + circuits)
+                circuits += [cleared(layout, equation) for equation in as_written]
+                quantities = tuple(Quantity(cube, e) for e in circuits)
             except InputError:
                 if families:
                     raise

@@ -145,6 +145,11 @@ def test_tied_rows_of_three_levels_hold_in_the_limit(first, is_limit):
             25 / 45,
         ),
         ([f"{missed(1, 0)} = 0"], 38 / 58),
+        (["OR(Y, R_Y | Z=0) = 2", "OR(Y, R_Y | Z=1) = 2", "logOR(Y, R_Y | Z=0) = log(2)"], 30 / 58),
+        (
+            ["OR(Y, R_Y | Z=0) = OR(Y, R_Y | Z=1)", "OR(Y, R_Y | Z=0) = 2", "OR(Y, R_Y | Z=1) = 2"],
+            30 / 58,
+        ),
     ],
 )
 def test_known_equations_in_plain_tables_hold_in_the_limit(known, value):
@@ -169,6 +174,7 @@ def test_equations_that_ask_for_a_zero_only_together_are_met():
         ({"R_Y": "Bernoulli(~ Z + Y)"}, ["a = b", "a = 2*b"]),
         ({}, ["a = b", "a = 1.000001*b", "a*c = b*d"]),
         ({}, ["a = b", "a + a^9 = b", "a*c = b*d"]),
+        ({}, ["a = 0", "a/c = b/d", "a/d = b/c"]),
         ({}, ["1000 + a = 1000", "a*c = a*d"]),
     ],
 )
