@@ -77,11 +77,17 @@ def holds_at_zero(equation: Expr) -> bool:
 def cleared(layout: Layout, equation: Expr) -> Expr:
     """Multiply an equation by its denominators, so that it has a value at 0/0. Nothing cancels."""
 
+    def leaf(part: Expr) -> tuple[Expr, Expr]:
+        if isinstance(part, Prob) and part.given and not layout.entry_of(part):
+            return Prob(part.joint), Prob(part.given)
+        return part, Fraction(1)
+
     def apply(op: str, ratios: list[tuple[Expr, Expr]]) -> tuple[Expr, Expr]:
         above, below = zip(*ratios, strict=True)
         if op == "+":
-            terms = (ex.combine("*", a, *below[:k], *below[k + 1 :]) for k, a in enumerate(above))
-            return ex.combine("+", *terms), ex.combine("*", *below)
+            distinct = dict.fromkeys(below)
+            terms = (ex.combine("*", a, *(d for d in distinct if d != b)) for a, b in ratios)
+            return ex.combine("+", *terms), ex.combine("*", *distinct)
         if op == "*":
             return ex.combine("*", *above), ex.combine("*", *below)
         if op == "/":
@@ -90,7 +96,7 @@ def cleared(layout: Layout, equation: Expr) -> Expr:
             return ex.power(above[0], above[1]), ex.power(below[0], above[1])
         return Apply(op, tuple(ex.combine("/", *ratio) for ratio in ratios)), Fraction(1)
 
-    return ex.interpret(_in_entries(layout, equation, {}), lambda e: (e, Fraction(1)), apply)[0]
+    return ex.interpret(_in_entries(layout, equation, {}), leaf, apply)[0]
 
 
 def _ties(layout: Layout, equations: Sequence[Expr]) -> dict[Expr, Expr]:

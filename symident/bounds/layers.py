@@ -95,6 +95,10 @@ class _Layer(NamedTuple):
                     raise
         return cls(cube, quantities, closure)
 
+    def without_denominators(self) -> "_Layer":
+        equations = (cleared(self.cube.layout, equation.expr) for equation in self.equations)
+        return self._replace(equations=tuple(Quantity(self.cube, e) for e in equations))
+
     def fibre(self, target: TargetLaw) -> Fibre:
         return Fibre(self.cube, target, self.equations, self.closure)
 
@@ -194,6 +198,12 @@ class LayeredModel:
             with contextlib.suppress(OutOfTimeError), budget.allow(budget.remaining() / 4):
                 is_empty = feasible.is_empty(_BOXES)
             points = feasible.points
+        if not (points or is_empty) and layer.equations and len(cells) < len(places):
+            # A known ratio may be 0/0 at every law that fits, and yet hold in the limit.
+            wider = layer.without_denominators()
+            if self._points(Fibre(wider.cube, data, wider.equations), 1):
+                layer, fibre = wider, wider.fibre(data)
+                points = self._points(fibre, 1)
         if not points:
             maxima, starts = likelihood.maxima(fibre, self.rng)
             best = maxima[0]
@@ -218,7 +228,7 @@ class LayeredModel:
 
     def _case(self, fitted: _Layer, target: TargetLaw, point: Floats) -> Case:
         case: list[FeasibleSet] = []
-        for layer in self.layers:
+        for layer in (fitted if each.cube is fitted.cube else each for each in self.layers):
             fibre = layer.fibre(target)
             points = [point] if layer is fitted and layer.closure.holds(point) else []
             if self.spec.latents or not points:

@@ -75,7 +75,7 @@ class Quantity:
     """
 
     def __init__(self, cube: Cube, expr: Expr) -> None:
-        self.cube = cube
+        self.cube, self.expr = cube, expr
         self.steps = _Recorder(cube.spec).steps(expr)
         """The last step is the number."""
         self._terms: dict[int, Terms] = {}

@@ -145,6 +145,7 @@ def test_tied_rows_of_three_levels_hold_in_the_limit(first, is_limit):
             25 / 45,
         ),
         ([f"{missed(1, 0)} = 0"], 38 / 58),
+        (["P(Y=1 | Z=0, R_Y=0) = 0.3", "OR(Y, R_Y | Z=1) = 2"], 30 / 58),
         (["OR(Y, R_Y | Z=0) = 2", "OR(Y, R_Y | Z=1) = 2", "logOR(Y, R_Y | Z=0) = log(2)"], 30 / 58),
         (
             ["OR(Y, R_Y | Z=0) = OR(Y, R_Y | Z=1)", "OR(Y, R_Y | Z=0) = 2", "OR(Y, R_Y | Z=1) = 2"],
@@ -157,6 +158,13 @@ def test_known_equations_in_plain_tables_hold_in_the_limit(known, value):
     result = bounds(Model(GRAPH).with_levels(2), data, "P(Y=1 | Z=1)", known=known)
     assert result.observed_law.kind == "exact"
     assert_range(result, value, value, 1e-6)
+
+
+def test_a_known_ratio_that_is_zero_over_zero_does_not_move_the_fit():
+    data, known = strata([[0, 21, 0], [21, 38, 11]]), "OR(Y, R_Y | Z=0) = OR(Y, R_Y | Z=1) + 1"
+    result = bounds(Model(GRAPH).with_levels(2), data, "P(Y=1 | Z=0)", known=known)
+    assert result.observed_law.deviance == pytest.approx(0, abs=1e-9)
+    assert result.lower == pytest.approx(1, abs=1e-6)
 
 
 def test_equations_that_ask_for_a_zero_only_together_are_met():
