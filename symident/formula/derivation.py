@@ -64,7 +64,11 @@ class Derivation:
         self, name: str, seen: Collection[str] = (), missing: Collection[str] = ()
     ) -> Iterator[Row]:
         """Yield the rows of a node's table that can occur with these indicators fixed."""
-        gates, fixed = self.gates(name), self.spec.indicator_levels([name, *seen], missing)
+        gates = self.gates(name)
+        fixed = self.spec.indicator_levels(
+            [name, *(gate for gate in gates if gate in seen)],
+            [gate for gate in gates if gate in missing],
+        )
         rows = itertools.product(*([fixed[gate]] if gate in fixed else [0, 1] for gate in gates))
         if not self.spec.with_zeros:
             return rows

@@ -17,13 +17,16 @@ from symident.records import Arrow, Obstruction
 
 def colluding(spec: Spec, within: Collection[str] | None = None) -> list[str]:
     """Return the variables that have a colluding path to their indicators, in an ancestral set."""
-    graph = independence.Projection(spec, within)
-    broken: set[str] = set()
     # A colluding path enters and leaves one district, as a member of it or as a parent.
-    for district in graph.districts(graph.nodes):
-        touching = graph.with_parents(district)
-        broken.update(name for name in touching if spec.indicator_of.get(name) in touching)
-    return [name for name in spec.indicator_of if name in broken]
+    if spec.latents:
+        graph = independence.Projection(spec, within)
+        touching = [graph.with_parents(district) for district in graph.districts(graph.nodes)]
+    else:  # Each node is a district, and only an indicator's can hold an indicator.
+        kept = set(spec.indicators if within is None else within).intersection(spec.indicators)
+        touching = [{name, *spec.nodes[name].parents} for name in kept]
+    indicator_of = spec.indicator_of
+    broken = {name for nodes in touching for name in nodes if indicator_of.get(name) in nodes}
+    return [name for name in indicator_of if name in broken]
 
 
 def obstruction(spec: Spec, among: Collection[str] | None = None) -> Obstruction | None:
