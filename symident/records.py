@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from enum import StrEnum
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
+from symident.certificates.arguments import Certificate
 from symident.conditions import Condition, assumptions
 from symident.model.names import quoted
 
@@ -198,6 +199,7 @@ class ResultRecord:
     succeeds_at: Mapping[str, int] | None = None
     fails_at: Mapping[str, int] | None = None
     set_aside: tuple[str, ...] = ()
+    certificate: Certificate | None = None
     typed_lines: tuple[FormulaLine, ...] = field(default=(), compare=False, repr=False)
 
     @property

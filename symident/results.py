@@ -89,6 +89,8 @@ class Result(ResultRecord, Described):
         The conditional that was the only evidence, if one was.
     set_aside : tuple of str
         The nodes that cannot bear on the verdict, and that the pair may leave out.
+    certificate : Certificate or None
+        What the checker needs besides the model, the steps and the pair.
     model : mapping
         The keys of the model's file.
     notes : tuple of str

@@ -61,8 +61,8 @@ def verify_all(
     from flint import ctx
 
     from symident.algebra.spans import PRECISION
+    from symident.checker.findings import WrongError
     from symident.recheck.claims import check_result
-    from symident.verifier.laws import WrongError
     from symident.verifier.typed import check_models
 
     def outcome(check: Callable[..., str], *evidence: object) -> Verification:

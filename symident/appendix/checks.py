@@ -14,6 +14,7 @@ from symident.appendix import parts
 from symident.appendix.jaeger import example
 from symident.appendix.papers import entry
 from symident.appendix.printed import Claim, expression
+from symident.checker.findings import WrongError
 from symident.errors import UnsettledError
 from symident.model import sources
 from symident.model.names import listing
@@ -63,7 +64,7 @@ def _has_twins(claim: Claim) -> bool:
     question = Question.read(entry(claim["model"]).spec, claim["query"], claim["using"])
     try:
         return bool(densities.compare(question.knowing(*claim["known"]), *claim["twins"]))
-    except (laws.WrongError, UnsettledError):
+    except (WrongError, UnsettledError):
         return False
 
 

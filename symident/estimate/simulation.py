@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy
 
+from symident.checker.findings import WrongError
 from symident.data.sample import Sample
 from symident.errors import InputError, LimitError
 from symident.estimate.space import known_values, space
@@ -154,7 +155,7 @@ def _entries(spec: Spec, model: QuadratureLaw, tabled: list[str]) -> laws.ExactL
             raise InputError(f"{key} is given a value, but {_subject(key)} has a family.")
     try:
         return laws.read_law(layout, others | given, "simulated")
-    except laws.WrongError as error:
+    except WrongError as error:
         raise InputError(f"{str(error)[0].upper()}{str(error)[1:]}") from None
 
 
@@ -195,7 +196,7 @@ def _responses(spec: Spec, model: QuadratureLaw) -> dict[str, Formula]:
     variables = [t.node.name for t in model.tables if t.node.role != "indicator"]
     try:
         law = densities.read_law(spec, known | entries | _evenly(model, variables), "simulated")
-    except laws.WrongError as error:
+    except WrongError as error:
         raise InputError(f"{str(error)[0].upper()}{str(error)[1:]}") from None
     responses = {}
     for name, rule in law.overrides.items():

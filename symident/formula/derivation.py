@@ -6,9 +6,8 @@ from dataclasses import replace
 from functools import cache, partial
 from typing import NamedTuple
 
-from symident.formula import odds, strata, terms
-from symident.formula.known_odds import KnownOdds
-from symident.formula.steps import (
+from symident.certificates import terms
+from symident.certificates.steps import (
     Block,
     Conditional,
     Identity,
@@ -22,6 +21,8 @@ from symident.formula.steps import (
     System,
     Tilt,
 )
+from symident.formula import odds, strata
+from symident.formula.known_odds import KnownOdds
 from symident.model import expressions as ex
 from symident.model import independence
 from symident.model.expressions import Apply, Causal, Event, Expr, Names, Pins, Prob, Term

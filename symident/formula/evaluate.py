@@ -9,13 +9,14 @@ from flint import fmpq_mat
 
 from symident import budget
 from symident.algebra.rings import RATIONALS, to_fraction
+from symident.certificates import terms
+from symident.certificates.steps import Algebraic, Known, Product, Step
+from symident.certificates.terms import Line
 from symident.errors import InputError, UnsettledError
-from symident.formula import odds, strata, terms
+from symident.formula import odds, strata
 from symident.formula.derivation import Derivation
 from symident.formula.known_odds import Stratum
 from symident.formula.lines import Lines
-from symident.formula.steps import Algebraic, Known, Product, Step
-from symident.formula.terms import Line
 from symident.model import expressions as ex
 from symident.model.expressions import Apply, Causal, Expr, Mediated, Names, Prob, Sum, Term
 from symident.model.independence import gates

@@ -2,10 +2,10 @@
 
 import itertools
 
-from symident.formula import steps, terms
+from symident.certificates import steps, terms
+from symident.certificates.steps import Block, Conditional, Mixture, Product, Response, System, Tilt
+from symident.certificates.terms import Line
 from symident.formula.derivation import Derivation
-from symident.formula.steps import Block, Conditional, Mixture, Product, Response, System, Tilt
-from symident.formula.terms import Line
 from symident.model import independence
 from symident.model.expressions import Expr, Names, Sum, Term
 

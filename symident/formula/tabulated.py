@@ -8,8 +8,8 @@ from numbers import Real
 
 import numpy as np
 
+from symident.certificates import steps
 from symident.errors import InputError, UnsettledError
-from symident.formula import steps
 from symident.formula.derivation import rests_on_steps
 from symident.formula.evaluate import Evaluator, ObservedLaw
 from symident.model import query_text, rational

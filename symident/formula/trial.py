@@ -11,8 +11,7 @@ import numpy as np
 from symident.algebra import linear
 from symident.algebra.contraction import Factor
 from symident.algebra.rings import Array, Residues
-from symident.formula.derivation import Derivation
-from symident.formula.steps import (
+from symident.certificates.steps import (
     Block,
     Conditional,
     KeptOdds,
@@ -22,6 +21,7 @@ from symident.formula.steps import (
     System,
     Tilt,
 )
+from symident.formula.derivation import Derivation
 from symident.law.tensor.joint import TensorLaw
 from symident.model.expressions import Names, grid
 

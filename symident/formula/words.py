@@ -4,12 +4,12 @@ import math
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Literal, NamedTuple
 
+from symident.certificates import terms
+from symident.certificates.steps import Algebraic, Step, System
+from symident.certificates.terms import Line
 from symident.conditions import Condition, Kind
-from symident.formula import terms
 from symident.formula.derivation import Derivation
 from symident.formula.lines import Lines
-from symident.formula.steps import Algebraic, Step, System
-from symident.formula.terms import Line
 from symident.model.expressions import Expr, Names, Sum, Term, interpret
 from symident.model.names import latex_name, latex_text, listing, quoted, unspaced
 from symident.model.queries import Query

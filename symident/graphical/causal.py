@@ -5,7 +5,7 @@ Interventions use the identification algorithm of Tian and Pearl (2002) and Shpi
 query can be identified where the joint law is not.
 """
 
-from symident.formula import terms
+from symident.certificates import terms
 from symident.model import independence
 from symident.model.expressions import Expr, Names, Term
 from symident.model.independence import Projection

@@ -8,9 +8,9 @@ other parents, so a condition is stated only if almost all parameter values meet
 
 import itertools
 
+from symident.certificates.steps import Mixture, Response
 from symident.conditions import Condition
 from symident.formula.derivation import Derivation
-from symident.formula.steps import Mixture, Response
 from symident.graphical.completeness import size, table_of
 from symident.model import independence
 from symident.model.expressions import Names

@@ -7,8 +7,8 @@ may share a shadow that is unrestricted, if each has an edge to it.
 
 import math
 
+from symident.certificates.steps import Response, System
 from symident.formula.derivation import Derivation
-from symident.formula.steps import Response, System
 from symident.model import independence
 from symident.model.spec import Spec
 

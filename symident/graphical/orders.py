@@ -11,7 +11,7 @@ from dataclasses import replace
 
 import networkx as nx
 
-from symident.formula.steps import Step
+from symident.certificates.steps import Step
 from symident.graphical.rules import Rules
 from symident.model import independence
 from symident.model.queries import Knowledge, Query

@@ -3,9 +3,10 @@
 from collections.abc import Mapping
 from dataclasses import replace
 
-from symident.formula import odds, strata, terms
+from symident.certificates import terms
+from symident.certificates.steps import Identity, KeptOdds, Known, OddsRatios, Step
+from symident.formula import odds, strata
 from symident.formula.derivation import Need
-from symident.formula.steps import Identity, KeptOdds, Known, OddsRatios, Step
 from symident.graphical import causal, full_law, search
 from symident.graphical.tilts import Tilts
 from symident.model import effects, independence

@@ -11,7 +11,7 @@ from collections.abc import Collection, Iterator
 from functools import cache, lru_cache
 
 from symident import budget
-from symident.formula import terms
+from symident.certificates import terms
 from symident.model import independence
 from symident.model.expressions import Expr, Names, Term
 from symident.model.spec import Node, Spec

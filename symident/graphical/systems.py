@@ -14,11 +14,11 @@ from dataclasses import replace
 from functools import cached_property, partial
 
 from symident import budget
+from symident.certificates import steps, terms
+from symident.certificates.steps import Block, Conditional, Mixture, Product, Response, Step, System
 from symident.errors import LimitError
-from symident.formula import steps, terms
 from symident.formula.derivation import Derivation, Need
 from symident.formula.lines import Lines
-from symident.formula.steps import Block, Conditional, Mixture, Product, Response, Step, System
 from symident.formula.trial import Trial
 from symident.graphical import coefficients, completeness
 from symident.law.tensor.joint import TensorLaw

@@ -9,11 +9,11 @@ Bayes' rule still gives the law of the hidden variable in that stratum, and noth
 from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
-from symident.formula import terms
+from symident.certificates import terms
+from symident.certificates.steps import Conditional, Identity, Tilt
 from symident.formula.derivation import Need
 from symident.formula.known_odds import KnownOdds
 from symident.formula.lines import Lines
-from symident.formula.steps import Conditional, Identity, Tilt
 from symident.graphical.systems import Systems
 from symident.model.expressions import Names, Pins, Sum, Term
 

@@ -4,7 +4,8 @@ import itertools
 from collections.abc import Mapping
 from dataclasses import replace
 
-from symident.formula import steps
+from symident.certificates import steps
+from symident.certificates.arguments import Certificate
 from symident.identify import facts as kinds
 from symident.identify.facts import Facts
 from symident.model import prose
@@ -31,6 +32,7 @@ def conclude(question: Question, facts: Facts) -> Result:
         return result.noting(_CONTRADICTION)
     facts.refuse_if_too_large()
     result = replace(result, verdict=facts.verdict, unique=facts.unique, error_bound=_error(facts))
+    result = replace(result, certificate=_certificate(facts))
     for fact in facts:
         result = _with_detail(result, fact)
     if facts.proof and result.settled:
@@ -68,6 +70,16 @@ def _error(facts: Facts) -> float:
     basis = facts.get(kinds.Continuum) or facts.proof or facts.get(kinds.Isolated)
     basis_or_rank = basis or facts.get(kinds.Dimensions)
     return basis_or_rank.error if basis_or_rank else 0
+
+
+def _certificate(facts: Facts) -> Certificate:
+    basis = facts.get(kinds.Continuum) or facts.proof or facts.get(kinds.Isolated)
+    dimensions = facts.get(kinds.Dimensions)
+    return Certificate(
+        facts.verdict,
+        argument=basis.argument if basis else None,
+        rank=dimensions.argument if dimensions else None,
+    )
 
 
 def _with_detail(result: Result, fact: kinds.Fact) -> Result:

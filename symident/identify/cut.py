@@ -6,7 +6,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
-from symident.formula import steps, terms
+from symident.certificates import steps, terms
 from symident.formula.derivation import Derivation
 from symident.identify.engine import Engine, run
 from symident.identify.facts import Dimensions, Fact, Facts, Groundwork, Pair, SetAside, Unique

@@ -14,8 +14,8 @@ nothing, since strata may share tables and what was summed out may be a shadow.
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from symident.certificates.steps import Algebraic
 from symident.errors import LimitError
-from symident.formula.steps import Algebraic
 from symident.identify.engine import run
 from symident.identify.facts import Continuum, Fact, Facts, FailsAt, TimedOut, Unique, Unsettled
 from symident.identify.finite import engines as tables

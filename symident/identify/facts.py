@@ -5,14 +5,15 @@ build on another's, and running out of time loses only the fact in hand.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import TypeVar
 
 import numpy as np
 
+from symident.certificates.arguments import Argument
+from symident.certificates.steps import Step
 from symident.conditions import Condition
 from symident.errors import LimitError
-from symident.formula.steps import Step
 from symident.model.spec import Spec
 from symident.records import FormulaLine, Obstruction
 from symident.results import UNIQUE, Counterexample, Verdict
@@ -34,17 +35,26 @@ class Dimensions(Fact):
     rank: int | None = None
     error: float = 0
     """The chance that a randomised step misled, as in the facts below."""
+    argument: Argument | None = field(default=None, kw_only=True)
+    """What this is the rank of, if the model has families."""
 
 
 @dataclass(frozen=True)
-class Isolated(Fact):
+class Proved(Fact):
+    """A fact that can make a verdict. It is shown only if the checker accepts its argument."""
+
+    argument: Argument | None = field(default=None, kw_only=True)
+
+
+@dataclass(frozen=True)
+class Isolated(Proved):
     """At almost every law, the evidence leaves the query only isolated values."""
 
     error: float = 0
 
 
 @dataclass(frozen=True)
-class Continuum(Fact):
+class Continuum(Proved):
     """At almost every law, the evidence leaves the query a continuum of values."""
 
     error: float = 0
@@ -53,7 +63,7 @@ class Continuum(Fact):
 
 
 @dataclass(frozen=True)
-class Unique(Fact):
+class Unique(Proved):
     """A formula gives the query one value, wherever its conditions hold."""
 
     formula: str

@@ -2,10 +2,11 @@
 
 from collections.abc import Iterator, Sequence
 
+from symident.certificates.arguments import BySteps
+from symident.certificates.steps import Algebraic, Step, Tilt
 from symident.errors import UnsettledError
 from symident.formula.derivation import Derivation
 from symident.formula.known_odds import KnownOdds
-from symident.formula.steps import Algebraic, Step, Tilt
 from symident.formula.words import LatexWriter, Writer
 from symident.graphical import implications, orders
 from symident.graphical.rules import Rules
@@ -77,6 +78,7 @@ def proved(
         latex=setter.join(rows),
         lines=setter.paired(lines, rows),
         ordered=derivation.spec,
+        argument=BySteps(),
     )
 
 

@@ -7,6 +7,7 @@ import contextlib
 from dataclasses import replace
 
 from symident import migration
+from symident.checker.findings import WrongError
 from symident.errors import LimitError, UnsettledError
 from symident.identify import selection
 from symident.model import relevance
@@ -16,7 +17,6 @@ from symident.recheck import ranks
 from symident.recheck.ranks import Ranks
 from symident.results import Result, Verdict
 from symident.verifier import saved
-from symident.verifier.laws import WrongError
 
 _ISOLATED = (Verdict.IDENTIFIED, Verdict.GENERIC, Verdict.LOCAL)
 """The verdicts that leave a query only isolated values, at almost every law."""

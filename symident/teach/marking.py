@@ -10,6 +10,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
+from symident.checker.findings import WrongError
 from symident.errors import InputError
 from symident.law.base import Law, Total
 from symident.model import expressions
@@ -25,7 +26,7 @@ from symident.teach.problems import Kind, Part
 from symident.teach.stable_rng import StableRng
 from symident.teach.typed import Number
 from symident.verifier import pairs
-from symident.verifier.laws import WrongError, read_law
+from symident.verifier.laws import read_law
 
 PLACES = 3
 """A decimal is right if it is as close as rounding to this many places, or is cut off later."""

@@ -15,6 +15,7 @@ import sympy
 from symident.algebra.analytic import BALLS, Point
 from symident.algebra.closed_forms import is_zero
 from symident.algebra.spans import is_nonzero
+from symident.checker.findings import WrongError
 from symident.errors import InputError, UnsettledError
 from symident.law.closed_form import latents, patterns, quantities, samples
 from symident.law.closed_form.blocks import Block, Subject, conditional_block
@@ -29,7 +30,6 @@ from symident.model.queries import Query
 from symident.model.query_reader import read_knowledge
 from symident.model.question import Question
 from symident.model.spec import Spec
-from symident.verifier.laws import WrongError
 
 _WITNESSES = 4
 

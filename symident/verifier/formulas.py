@@ -8,12 +8,13 @@ import numpy as np
 
 from symident import budget
 from symident.algebra.rings import RATIONALS, Residues, to_fraction
+from symident.certificates import steps, terms
+from symident.certificates.steps import Mixture, Response, Step, System, Tilt
+from symident.checker.findings import WrongError
 from symident.errors import InputError, UnsettledError
-from symident.formula import steps, terms
 from symident.formula.derivation import Derivation
 from symident.formula.evaluate import Evaluator
 from symident.formula.known_odds import KnownOdds, Stratum
-from symident.formula.steps import Mixture, Response, Step, System, Tilt
 from symident.formula.trial import Trial
 from symident.formula.words import LatexWriter, Writer
 from symident.graphical import completeness
@@ -25,7 +26,7 @@ from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.results import Result, Verdict
-from symident.verifier.laws import ExactLaw, WrongError
+from symident.verifier.laws import ExactLaw
 
 _TRIALS = 2
 _LARGEST_TABLE = 2_500

@@ -12,7 +12,8 @@ from flint import fmpq
 from symident import budget
 from symident.algebra.fields import Algebraic, Field
 from symident.algebra.rings import RATIONALS, Array
-from symident.errors import InputError, LimitError, SymidentError
+from symident.checker.findings import WrongError
+from symident.errors import InputError, LimitError
 from symident.law.tensor.joint import TensorLaw
 from symident.model import query_text
 from symident.model.expressions import Expr
@@ -26,14 +27,6 @@ DECIMALS = 15
 """An irrational number is written as the two neighbouring decimals of this length."""
 
 Exact: TypeAlias = fmpq | Algebraic
-
-
-class WrongError(SymidentError):
-    """The evidence is well formed, and false."""
-
-    def __init__(self, message: str, cell: str | None = None) -> None:
-        super().__init__(message)
-        self.cell = cell
 
 
 class ExactLaw:

@@ -3,13 +3,14 @@
 import itertools
 from collections.abc import Iterator
 
+from symident.checker.findings import WrongError
 from symident.errors import UnsettledError
 from symident.model import prose, rational
 from symident.model.expressions import Expr, Prob
 from symident.model.queries import Conditional, Knowledge, Query, as_event, law_cells
 from symident.model.spec import Spec
 from symident.verifier.compare import first_difference
-from symident.verifier.laws import Exact, ExactLaw, WrongError, shown, written
+from symident.verifier.laws import Exact, ExactLaw, shown, written
 
 MAX_LISTED_CELLS = 1_024
 """The observed law is listed with a pair only if it has at most this many cells."""

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import replace
 
 from symident.algebra.fields import Algebraic
+from symident.checker.findings import WrongError
 from symident.errors import UnsettledError
 from symident.formula.derivation import rests_on_steps
 from symident.model import relevance
@@ -18,7 +19,6 @@ from symident.results import Counterexample, Result, Verdict
 from symident.serialize import Json
 from symident.verifier import laws, pairs
 from symident.verifier.formulas import check_formula
-from symident.verifier.laws import WrongError
 
 
 def read_question(result: Result) -> Question:

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 
 import symident
 from symident import InputError, Model
+from symident.certificates.steps import Tilt
 from symident.formula.evaluate import Evaluator
-from symident.formula.steps import Tilt
 from symident.graphical import orders
 from symident.graphical.rules import Rules
 from symident.model.query_reader import read_knowledge, read_query

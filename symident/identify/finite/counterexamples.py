@@ -21,6 +21,7 @@ from symident import budget
 from symident.algebra.fields import Algebraic
 from symident.algebra.linear import Echelon
 from symident.algebra.rings import RATIONALS, Array, Residues
+from symident.checker.findings import WrongError
 from symident.identify.finite.fibres import Fibres, batch_size, valid_laws
 from symident.identify.finite.rank import Rank
 from symident.law.tensor import points
@@ -31,7 +32,7 @@ from symident.model.queries import Query
 from symident.numerics.arrays import Floats, Ints
 from symident.results import Counterexample
 from symident.verifier import laws, pairs
-from symident.verifier.laws import ExactLaw, WrongError
+from symident.verifier.laws import ExactLaw
 
 NO_PAIR = "No exact pair of laws was found to illustrate this."
 _VECTORS = 4

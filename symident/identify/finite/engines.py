@@ -13,6 +13,7 @@ import numpy as np
 
 from symident import budget
 from symident.algebra.varieties import Piece
+from symident.certificates.arguments import ByRank
 from symident.errors import LimitError, OutOfTimeError, UnsettledError
 from symident.graphical.rules import Rules
 from symident.identify.facts import (
@@ -106,7 +107,7 @@ def rank(question: Question, facts: Facts) -> Iterator[Fact]:
         yield Note(f"{split_up}, with {described}.")
     moving = [each.moves_query for each in ranks]
     if not any(moving):
-        yield Isolated(error)
+        yield Isolated(error, argument=ByRank())
     elif not all(moving):
         yield Unsettled(
             "The query is locally identified on some parts and not on others. "
@@ -118,7 +119,7 @@ def rank(question: Question, facts: Facts) -> Iterator[Fact]:
             "Check the parts."
         )
     else:
-        yield Continuum(error)
+        yield Continuum(error, argument=ByRank())
 
 
 def linear_systems(question: Question, facts: Facts) -> Iterator[Fact]:

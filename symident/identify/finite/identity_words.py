@@ -4,8 +4,8 @@ from fractions import Fraction
 
 import numpy as np
 
+from symident.certificates.steps import Algebraic
 from symident.conditions import Condition, Kind
-from symident.formula.steps import Algebraic
 from symident.identify.finite.identities import Attempt, Identities, Outcome
 from symident.model.names import listing, probability, quoted
 from symident.numerics.arrays import Bools

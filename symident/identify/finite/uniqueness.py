@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from symident.algebra import singular
+from symident.certificates.steps import Algebraic, Step
 from symident.conditions import Condition
 from symident.errors import UnsettledError
 from symident.formula.derivation import Need, Row
-from symident.formula.steps import Algebraic, Step
 from symident.graphical.rules import Rules
 from symident.identify.facts import Groundwork, Unique
 from symident.identify.finite import groebner, identity_words, signs

@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 from symident import budget
 from symident.algebra import singular
 from symident.algebra.analytic import FORMAL_ERROR
+from symident.certificates.steps import Step
 from symident.conditions import assumptions
 from symident.errors import LimitError, OutOfTimeError, UnsettledError
-from symident.formula.steps import Step
 from symident.identify.facts import (
     Combinations,
     Continuum,

@@ -17,10 +17,10 @@ import numpy as np
 import sympy
 
 from symident.algebra.rings import Residues
+from symident.certificates.steps import Step
 from symident.conditions import Condition, assumptions
 from symident.errors import InputError, LimitError, UnsettledError
 from symident.formula.derivation import Need
-from symident.formula.steps import Step
 from symident.formula.words import Writer
 from symident.graphical.rules import Rules
 from symident.identify.parametric import covariate_points

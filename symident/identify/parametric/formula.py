@@ -3,8 +3,8 @@
 from dataclasses import replace
 
 from symident.algebra.atoms import shortest
+from symident.certificates.steps import Algebraic, Step
 from symident.conditions import Condition
-from symident.formula.steps import Algebraic, Step
 from symident.formula.words import LatexWriter, Writer
 from symident.identify.facts import Note, Unique
 from symident.identify.parametric.criss_cross_tails import CAUTION

@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 
 import sympy
 
+from symident.checker.findings import WrongError
 from symident.errors import InputError, UnsettledError
 from symident.identify.facts import Groundwork
 from symident.identify.parametric import finite_cause, mechanisms, self_censoring
@@ -29,7 +30,6 @@ from symident.model.queries import Query
 from symident.model.question import Question
 from symident.results import Counterexample
 from symident.verifier import densities
-from symident.verifier.laws import WrongError
 
 _CANDIDATES = 48
 

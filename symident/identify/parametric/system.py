@@ -7,8 +7,8 @@ from functools import cached_property
 import numpy as np
 import sympy
 
+from symident.certificates.steps import Algebraic, Known, Step
 from symident.errors import UnsettledError
-from symident.formula.steps import Algebraic, Known, Step
 from symident.formula.words import Writer
 from symident.graphical.rules import Rules
 from symident.identify.parametric import criss_cross_tails

@@ -13,7 +13,8 @@ from fractions import Fraction
 
 import numpy as np
 
-from symident.formula import odds, terms
+from symident.certificates import terms
+from symident.formula import odds
 from symident.formula.derivation import Need
 from symident.graphical import causal
 from symident.identify.selection import contrasts

@@ -10,9 +10,9 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import ClassVar, get_args
 
+from symident.certificates import terms
 from symident.conditions import Condition
 from symident.errors import InputError
-from symident.formula import terms
 from symident.model.expressions import Expr, Names, Pins, Term
 from symident.serialize import Json, from_builtins
 

@@ -4,7 +4,7 @@ import json
 from fractions import Fraction
 
 from symident import Model
-from symident.formula import terms
+from symident.certificates import terms
 from symident.model.expressions import Sum, Term
 
 MEDIATED = Term((), ("Y",), do=("T", "M"), symbol="Q", treatments=(1, 0))

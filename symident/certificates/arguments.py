@@ -1,0 +1,32 @@
+"""The arguments that a verdict can rest on. Each is checked in `checker` and told in `proofs`."""
+
+from msgspec import Struct
+
+
+class BySteps(Struct, frozen=True, tag="steps", tag_field="kind"):
+    """The result's own `steps` lead from the observed law to the query."""
+
+
+class ByRank(Struct, frozen=True, tag="rank", tag_field="kind"):
+    """The rank of a model of tables, which the checker finds again with no help."""
+
+
+Argument = BySteps | ByRank
+
+
+class Certificate(Struct, frozen=True, omit_defaults=True):
+    """What the checker needs besides a result's model, steps and pair.
+
+    Attributes
+    ----------
+    verdict : str
+        The verdict that the argument was made for.
+    argument : Argument or None
+        Why that verdict holds. `undecided` has none.
+    rank : Argument or None
+        What the rank is the rank of, where the model's tables do not say.
+    """
+
+    verdict: str
+    argument: Argument | None = None
+    rank: Argument | None = None

@@ -1,0 +1,21 @@
+"""Send each kind of argument to its check. A kind with no case here is never accepted."""
+
+from symident.certificates.arguments import Argument
+from symident.checker.findings import Motion, OneValue
+from symident.errors import UnsettledError
+from symident.model.question import Question
+from symident.records import ResultRecord
+
+
+def one_value(question: Question, argument: Argument, result: ResultRecord) -> OneValue:
+    """Check the argument for `identified`, `generic` or `conditional`."""
+    match argument:
+        case _:
+            raise UnsettledError("the certificate's argument is not one for a single value.")
+
+
+def motion(question: Question, argument: Argument, result: ResultRecord) -> Motion:
+    """Check the argument for `local` or `not-identified`."""
+    match argument:
+        case _:
+            raise UnsettledError("the certificate's argument does not say how the query can move.")

@@ -1,0 +1,1 @@
+"""A checked result, written out as an author would put it in an appendix."""
