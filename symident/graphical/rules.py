@@ -7,7 +7,7 @@ from symident.certificates import terms
 from symident.certificates.steps import Identity, KeptOdds, Known, OddsRatios, Step
 from symident.formula import odds, strata
 from symident.formula.derivation import Need
-from symident.graphical import causal, full_law, search
+from symident.graphical import causal, full_law, search, simplify
 from symident.graphical.tilts import Tilts
 from symident.model import effects, independence
 from symident.model.expressions import Apply, Causal, Expr, Mediated, Names, Prob, Term, held
@@ -116,9 +116,11 @@ class Rules(Tilts):
         right = causal.intervention(self.spec, law.targets, law.do, law.given)
         if right is None:
             return False
+        forms = simplify.forms(self.spec, right)
         return any(
-            self._define(replace(law, pins=at), terms.pinned(right, at), thorough)
+            self._define(replace(law, pins=at), terms.pinned(form, at), thorough)
             for at in dict.fromkeys([(), self.stratum(levels)])
+            for form in forms
         )
 
     def _by_strata(self, wanted: Prob, need: Need, thorough: bool) -> bool:
