@@ -166,6 +166,56 @@ class AtValuesReport(TypedDict):
     weak: NotRequired[list[str]]
 
 
+class Claim(StrEnum):
+    """The parts of a result that the checker reports on."""
+
+    VERDICT = "verdict"
+    CONDITIONS = "conditions"
+    FORMULA = "formula"
+    RANK = "rank"
+    PAIR = "pair"
+    UNIQUE = "unique"
+    LEVELS = "levels"
+    OBSTRUCTION = "obstruction"
+    MECHANISM = "mechanism"
+    COMPLETE_CASES = "complete_cases"
+    TESTABLE = "testable"
+
+    def __repr__(self) -> str:
+        return repr(self.value)
+
+
+@dataclass(frozen=True)
+class Finding:
+    """What the checker made of one claim.
+
+    Attributes
+    ----------
+    claim : Claim
+        It equals its string, such as "verdict" or "rank".
+    holds : bool or None
+        False if the claim or its evidence is wrong, and None if that could not be settled.
+    text : str
+        What was checked, or what stood in the way.
+    grade : {"exact", "randomised", "theorem"} or None
+        How a claim that holds was checked.
+    error : float or None
+        A bound on the chance that a random draw misled the checker, if one is known.
+    lemmas : tuple of str
+        The results that were cited, by the names of their pages in docs/lemmas.
+    cell : str or None
+        The first cell or entry that is wrong, if there is one.
+    """
+
+    claim: Claim
+    holds: bool | None
+    text: str
+    grade: str | None = None
+    error: float | None = None
+    lemmas: tuple[str, ...] = ()
+    cell: str | None = None
+
+
 @dataclass(frozen=True)
 class ResultRecord:
     """The fields of a `Result`, which explains each."""
@@ -200,6 +250,7 @@ class ResultRecord:
     fails_at: Mapping[str, int] | None = None
     set_aside: tuple[str, ...] = ()
     certificate: Certificate | None = None
+    checked: tuple[Finding, ...] = field(default=(), compare=False, repr=False)
     typed_lines: tuple[FormulaLine, ...] = field(default=(), compare=False, repr=False)
 
     @property

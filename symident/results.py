@@ -91,6 +91,8 @@ class Result(ResultRecord, Described):
         The nodes that cannot bear on the verdict, and that the pair may leave out.
     certificate : Certificate or None
         What the checker needs besides the model, the steps and the pair.
+    checked : tuple of Finding
+        How the checker confirmed each claim before the result was shown.
     model : mapping
         The keys of the model's file.
     notes : tuple of str

@@ -37,6 +37,16 @@ def allow(seconds: float, progress: Progress | None = None) -> Iterator[None]:
         _deadline.reset(deadline)
 
 
+@contextmanager
+def overtime(seconds: float) -> Iterator[None]:
+    """Give the enclosed work at least this long, even if the time allowed has run out."""
+    deadline = _deadline.set(max(_deadline.get(), time.monotonic() + seconds))
+    try:
+        yield
+    finally:
+        _deadline.reset(deadline)
+
+
 def seconds(timeout: float | None) -> float:
     """Return a user's time-out as seconds to allow. None allows any time."""
     if timeout is not None and not timeout > 0:
