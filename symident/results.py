@@ -4,7 +4,7 @@ import json
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from symident import migration, serialize
 from symident.conditions import Condition
@@ -17,6 +17,9 @@ from symident.model.names import listing
 from symident.records import UNIQUE, Counterexample, ResultRecord, Verdict
 from symident.report import evidence, known_sets, notes
 from symident.serialize import Json
+
+if TYPE_CHECKING:
+    from symident.proofs.proof import Proof
 
 __all__ = ["UNIQUE", "Counterexample", "Jacobian", "KnownSets", "Result", "Verdict", "Verification"]
 
@@ -128,6 +131,18 @@ class Result(ResultRecord, Described):
         from symident.formula.tabulated import evaluate
 
         return evaluate(self, table)
+
+    def prove(self, lemma_proofs: bool = False) -> "Proof":
+        """Write the verdict's proof, as an author would put it in an appendix.
+
+        Parameters
+        ----------
+        lemma_proofs : bool
+            Whether to prove the lemmas too, and not only to state them.
+        """
+        from symident.proofs.proof import prove
+
+        return prove(self, lemma_proofs)
 
     def noting(self, note: str) -> Self:
         """Return the result with one more note.

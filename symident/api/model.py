@@ -32,6 +32,7 @@ if TYPE_CHECKING:
     from symident.estimate.fits import Fit, Fits
     from symident.estimate.knowns import Grid
     from symident.jacobian import Jacobian
+    from symident.proofs.proof import Proof
     from symident.suggest.counts import Ranges
     from symident.suggest.results import Suggestions
     from symident.suggest.verdict_table import LevelTable
@@ -205,6 +206,36 @@ class Model:
         with budget.allow(budget.seconds(timeout), progress):
             question = self._question(query, known, using, levels)
             return planner.check(question, seed, sample_size if at_values else None)
+
+    def prove(
+        self,
+        query: str | None = None,
+        *,
+        known: Texts = None,
+        using: str | None = None,
+        levels: Levels | None = None,
+        lemma_proofs: bool = False,
+        timeout: float | None = DEFAULT_TIMEOUT,
+        progress: budget.Progress | None = None,
+    ) -> "Proof":
+        """Check a query, and write the verdict's proof as for the appendix of a paper.
+
+        Parameters
+        ----------
+        query, known, using, levels, timeout, progress : optional
+            As for `check`.
+        lemma_proofs : bool
+            Whether to prove the lemmas too, and not only to state them.
+
+        Returns
+        -------
+        Proof
+            It prints as text, and has `to_latex`, `to_markdown`, `to_html` and `save`.
+        """
+        result = self.check(
+            query, known=known, using=using, levels=levels, timeout=timeout, progress=progress
+        )
+        return result.prove(lemma_proofs)
 
     def known_sets(
         self,

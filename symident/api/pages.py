@@ -1,18 +1,24 @@
-"""What `draw` and `report` need of the engines: the obstruction, the verdicts and the remedies."""
+"""What `draw`, `report` and `prove` need: the obstruction, the verdicts and the remedies."""
 
 import contextlib
+import json
+from typing import TYPE_CHECKING
 
 from symident import budget
-from symident.document.blocks import Block, Folded, Heading, Verbatim
+from symident.document.blocks import Block, Folded, Heading, Paragraph, Verbatim
 from symident.document.described import HTML_WIDTH
-from symident.errors import LimitError
+from symident.errors import InputError, LimitError, UnsettledError
 from symident.graphical import implications
+from symident.model import sources
 from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.writing import to_toml
-from symident.records import Obstruction
+from symident.records import Obstruction, Verdict
 from symident.report import notes
 from symident.results import Result
+
+if TYPE_CHECKING:
+    from symident.proofs.proof import Proof
 
 _SECONDS_TO_MARK = 5.0
 
@@ -34,7 +40,7 @@ def report_page(spec: Spec, queries: tuple[str, ...], seconds: float) -> str:
         marks = marks or obstruction_of(question, result)
         if question.query.keyword:
             title = title[0].upper() + title[1:]
-        sections += [Heading(title), *result.document(HTML_WIDTH)]
+        sections += [Heading(title), *result.document(HTML_WIDTH), *_proof_section(result)]
         if not result.settled:
             sections += [Heading("Suggestions: what would fix it?", 3), *remedies(answer)]
     opening = [
@@ -43,6 +49,33 @@ def report_page(spec: Spec, queries: tuple[str, ...], seconds: float) -> str:
         Folded("The model file", [Verbatim(to_toml(spec, queries))]),
     ]
     return html.page(spec.title or "Identification report", opening + sections)
+
+
+def _proof_section(result: Result) -> list[Block]:
+    if result.verdict == Verdict.UNDECIDED:
+        return []
+    try:
+        proof = result.prove()
+    except UnsettledError as error:
+        return [Paragraph(f"No proof could be written. {error}")]
+    cited = [Folded("The lemmas", proof.lemmas)] if proof.lemmas else []
+    return [Heading("Proof", 3), *proof.model, *proof.argument, Paragraph(proof.checked), *cited]
+
+
+def prove_saved(source: str, lemma_proofs: bool, timeout: float | None) -> "Proof":
+    """Return the proof of a saved result, once it has been rechecked."""
+    from symident.api.verification import verify
+
+    try:
+        result = Result.from_dict(json.loads(sources.read_text(source)))
+    except (ValueError, RecursionError):
+        raise InputError(
+            "This is not the JSON of one result. Save one with `symident check MODEL --json`."
+        ) from None
+    outcome = verify(result, timeout=timeout)
+    if outcome.valid is False or (not outcome and result.verdict != Verdict.UNDECIDED):
+        raise InputError(f"No proof is written of a result that does not recheck. {outcome}")
+    return result.prove(lemma_proofs)
 
 
 def obstruction_of(question: Question, result: Result | None = None) -> Obstruction | None:

@@ -1,5 +1,6 @@
 """`check`, `verify`, `known-sets` and `jacobian`."""
 
+import contextlib
 import json
 import sys
 from typing import TYPE_CHECKING, Any
@@ -34,7 +35,7 @@ if TYPE_CHECKING:
     "--seed", least=0, default=0, show_default=False, help="Gives another counterexample."
 )
 @options.everything(help="Do not cut long tables and formulas short.")
-@options.flag("--latex", help="Print a formula from the graph as LaTeX, for amsmath.")
+@options.flag("--latex", help="Print the formula, or else the proof, as LaTeX for amsmath.")
 @options.as_json
 def check(
     models: tuple[str, ...],
@@ -98,14 +99,20 @@ def check(
 
 
 def _as_latex(result: "Result") -> str:
-    """Return the formula, under comments that say what it claims."""
-    from symident.document import plain
+    """Return the graph's formula, or else the proof, under comments that say what it claims."""
+    from symident.document import latex, plain
+    from symident.errors import UnsettledError
     from symident.report import evidence
 
     document = evidence.claim(result) if result.formula else result.document(98, everything=True)
     lines = [f"% {line}" for line in plain.write(document, 98, everything=True).split("\n")]
     if result.latex:
         lines.append(rf"\[ {result.latex} \]")
+    elif result.verdict != Verdict.UNDECIDED:
+        with contextlib.suppress(UnsettledError):
+            proof = result.prove()
+            blocks = [*proof.model, *proof.argument, *proof.lemmas]
+            lines.append(latex.page("", blocks, "fragment.tex").rstrip())
     return "\n".join(lines)
 
 

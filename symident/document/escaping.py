@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from symident.model.names import latex_text
 
-_SYMBOLS = {"≤": "le", "≥": "ge", "≠": "ne", "→": "to", "←": "gets", "∞": "infty"}
+_SYMBOLS = {"≤": "le", "≥": "ge", "≠": "ne", "→": "to", "←": "gets", "∞": "infty", "⊥": "perp"}
 _PLAIN_TEX = "ȘșȚțßæÆøØłŁœŒ\u0131\u2013—\u2018\u2019“”…°±\u00d7§£€"
 _ACCENTED = re.compile("[A-Za-z][\u0300-\u0304\u0306-\u0308\u030a-\u030c\u0327]")
 _GREEK = re.compile(

@@ -1,5 +1,6 @@
 """A document as LaTeX that pdflatex compiles, whatever names are in it."""
 
+import re
 from typing import assert_never
 
 from symident.document import blocks, latex_lines, latex_tables, maths
@@ -8,6 +9,8 @@ from symident.document.latex_lines import environment, inline
 
 PACKAGES = r"\usepackage{amsmath,amssymb,array,booktabs,float,graphicx,longtable}"
 """What a fragment may need. A figure in TikZ needs that too."""
+_PAGE = 84
+"""The width of the widest display that fits on one line, in characters."""
 
 
 def page(title: str, document: Document, template: str = "article.tex", **values: object) -> str:
@@ -79,11 +82,25 @@ def _display(block: blocks.Display | blocks.Matrix) -> str:
     lines = maths.displayed(block)
     if not lines:
         return ""
+    if isinstance(block, blocks.Display) and max(map(maths.width, lines)) > _PAGE:
+        return "\n".join(map(_wide, lines))
     if maths.is_aligned(block, lines):
         name = "align*"
     else:
         name = "gather*" if len(lines) > 1 else "equation*"
     return environment(name, [maths.for_pdflatex(" \\\\\n".join(lines))])
+
+
+def _wide(line: str) -> str:
+    """Break a formula over lines, or make it smaller if one piece of it is wider than the page."""
+    if r"\begin" not in line:
+        line = re.sub(r"(?<!\\)&", "", line)
+    formula = rf"$\displaystyle {maths.for_pdflatex(maths.with_breaks(line))}$"
+    if max(maths.pieces(line)) > _PAGE or r"\begin" in line or r"\left" in line:
+        formula = (
+            rf"\resizebox{{\ifdim\width>\linewidth\linewidth\else\width\fi}}{{!}}{{{formula}}}"
+        )
+    return environment("center", [r"\lineskiplimit=4pt\lineskip=4pt", formula])
 
 
 def _figure(figure: blocks.Figure) -> str:

@@ -35,6 +35,28 @@ _FUNCTIONS = {"exp": r"\exp", "log": r"\log", "Phi": r"\Phi"}
 _GLUE = {"terms": ", ", "interaction": " : ", "nesting": r" \text{ in } "}
 _LOOSE = ("sum", "relation")
 _NO_WIDTH = "left|right|displaystyle|allowbreak|text|mathinner|operatorname"
+_SILENT = "left|right|[bB]igg?[lr]?|displaystyle|limits"
+_GROUP = r"\{((?:[^{}]|\{(?:[^{}]|\{[^{}]*\})*\})*)\}"
+_FRACTION = re.compile(rf"\\[dt]?frac{_GROUP}{_GROUP}")
+_FONT = re.compile(r"\\(?:text|operatorname|math[a-z]+)(?:\{([^{}]*)\}| )")
+_PLAIN = {
+    command: text
+    for text, commands in {
+        " ": [",", ";", " ", "quad", "qquad"],
+        "...": ["dots", "ldots", "cdots"],
+        "|": ["mid"],
+        "!=": ["ne", "neq"],
+        "<=": ["le", "leq"],
+        ">=": ["ge", "geq"],
+        "->": ["to", "mapsto"],
+        "*": ["cdot", "times"],
+        "~": ["sim"],
+        ";": ["\\"],
+        "⊥": ["perp"],
+        "{}": ["emptyset"],
+    }.items()
+    for command in commands
+}
 _SIZES = {"X": 1.6, "_": 0, "^": 0}
 
 
@@ -74,6 +96,30 @@ def _given_breaks(formula: Math) -> str:
         if max(pieces(source)) > _WIDEST_FRACTION:
             return as_words(formula.text)
     return rf"\displaystyle {source}" if r"\frac" in source else source
+
+
+def with_breaks(source: str) -> str:
+    """Let a formula break after each comma and thin space that is in no group."""
+    depth, written = 0, ""
+    for token in re.findall(r"\\.|.", source, re.DOTALL):
+        depth += {"{": 1, "}": -1}.get(token, 0)
+        written += token + (r"\allowbreak " if not depth and token in (",", r"\,") else "")
+    return written
+
+
+def from_latex(source: str) -> Math:
+    r"""Return a formula of the manual, with plain text for a terminal.
+
+    >>> from_latex(r"\frac{P(Y \mid X)}{\pi_{k}} \ne 0").text
+    '(P(Y | X))/(pi_k) != 0'
+    """
+    source = " ".join(source.split())
+    text = re.sub(rf"\\(?:{_SILENT})\b ?|\\(?:begin|end)\{{\w+\}}|\\!|&", "", source)
+    text = re.sub(r"(?<=[_^])\{(\w)\}", r"\1", _FONT.sub(r"\1", text))
+    while (shorter := _FRACTION.sub(r"(\1)/(\2)", text)) != text:
+        text = shorter
+    text = re.sub(r"\\([A-Za-z]+|.)", lambda match: _PLAIN.get(match[1], match[1]), text)
+    return Math(" ".join(text.split()), source)
 
 
 def as_words(text: str) -> str:

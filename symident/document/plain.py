@@ -80,7 +80,7 @@ class _Writer:
             case blocks.Items():
                 return self.items(block)
             case blocks.Display():
-                return [line for formula in block.lines for line in _displayed(formula)]
+                return [line for formula in block.lines for line in self.displayed(formula)]
             case blocks.Matrix():
                 return self.block(block.plain)
             case blocks.Table():
@@ -103,6 +103,12 @@ class _Writer:
             case blocks.IfAbridged():
                 return self.prose(block.text) if self.abridged else []
         assert_never(block)
+
+    def displayed(self, line: blocks.Math | blocks.Equation) -> list[str]:
+        if isinstance(line, blocks.Math):
+            return self.prose(line, 2, _ITEM_HANG)
+        equation = self.prose((line.left, " = ", line.right), 2, _ITEM_HANG)
+        return equation + self.prose(line.remark, _ITEM_HANG, _ITEM_HANG)
 
     def captioned(self, block: blocks.Table | blocks.Figure, body: list[str]) -> list[str]:
         notes = [line for note in block.notes for line in self.prose(note)]
@@ -177,13 +183,6 @@ class _Writer:
 def _column_width(column: Column, cells: Sequence[str]) -> int:
     width = max(column.least, *map(len, cells))
     return width if column.most is None else min(width, column.most)
-
-
-def _displayed(line: blocks.Math | blocks.Equation) -> list[str]:
-    if isinstance(line, blocks.Math):
-        return [f"  {line.text}"]
-    equation = f"  {line.left.text} = {line.right.text}"
-    return [equation, " " * _ITEM_HANG + line.remark] if line.remark else [equation]
 
 
 def _first_and_last(items: list[list[str]], most: int) -> list[list[str]]:

@@ -118,7 +118,7 @@ class Writer:
             assert isinstance(part, Sum)
             inner = {**primes, **{name: primes.get(name, -1) + 1 for name in part.over}}
             sign = self.INTEGRAL if any(map(self.spec.is_continuous, part.over)) else self.SUM
-            names = ", ".join(self.name(name) + "'" * inner[name] for name in part.over)
+            names = self.group(part.over, ["'" * inner[name] for name in part.over])
             return Written(f"{sign}_{{{names}}} {self.tree(part.body, inner, leading)}", "nested")
 
         return interpret(tree, leaf, self._apply).text
@@ -145,6 +145,10 @@ class Writer:
         ordered = sorted(names, key=self.spec.position.__getitem__)
         return listing(map(self.name, ordered), most=len(ordered))
 
+    def group(self, names: Names, marks: Sequence[str]) -> str:
+        """Write nodes with commas between them, each with its level or its primes."""
+        return ", ".join(self.name(name) + mark for name, mark in zip(names, marks, strict=True))
+
     def words(self, text: str) -> str:
         return text
 
@@ -159,10 +163,8 @@ class Writer:
 
         def group(names: Names) -> str:
             ordered = sorted(names, key=lambda name: name not in leading) if leading else names
-            return ", ".join(
-                self.name(n) + (f"={pins[n]}" if n in pins else "'" * primes.get(n, 0))
-                for n in ordered
-            )
+            marks = [f"={pins[n]}" if n in pins else "'" * primes.get(n, 0) for n in ordered]
+            return self.group(tuple(ordered), marks)
 
         targets, do, given = map(group, (term.targets, term.do, term.given))
         if term.symbol not in ("P", "OR"):

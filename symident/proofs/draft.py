@@ -1,10 +1,14 @@
 """A proof in the making: its numbered assumptions, the lemmas that it cites, and its steps."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 from symident.conditions import Condition
-from symident.document.blocks import Block, Text
+from symident.document.blocks import Block, Group, Paragraph, Strong, Text
+from symident.model.names import listing
 from symident.model.question import Question
+from symident.proofs.notation import Notation
 from symident.records import ResultRecord
 
 
@@ -20,12 +24,25 @@ class Draft:
         Each step's short title, and its text.
     lemmas : list of str
         The pages of docs/lemmas that were cited, in order.
+    wordings : dict
+        How a condition is stated as an assumption, where its own text will not do.
+    everywhere : bool
+        Whether the steps hold at every law that meets the conditions, and not only at almost all.
+    shows_pair : bool
+        Whether a step has given the result's pair of laws, so that no example need follow.
     """
 
     question: Question
     result: ResultRecord
     steps: list[tuple[Text, list[Block]]] = field(default_factory=list)
     lemmas: list[str] = field(default_factory=list)
+    wordings: dict[Condition, Text] = field(default_factory=dict)
+    everywhere: bool = False
+    shows_pair: bool = False
+
+    @cached_property
+    def notation(self) -> Notation:
+        return Notation(self.question.spec)
 
     def step(self, title: Text, *blocks: Block) -> str:
         """Add a step, and return what a later one calls it."""
@@ -54,5 +71,37 @@ class Draft:
 
     def assumption(self, condition: Condition) -> str:
         """Return what the proof calls one of the result's conditions."""
-        first = 4 if self.question.spec.known else 3
-        return f"Assumption {first + self.result.typed_conditions.index(condition)}"
+        return self.assumptions([condition])
+
+    def assumptions(self, conditions: Sequence[Condition]) -> str:
+        """Return what the proof calls some of the result's conditions together."""
+        first = self.model_assumptions + 1
+        numbers = sorted({first + self.conditions.index(condition) for condition in conditions})
+        if len(numbers) > 2 and numbers[-1] - numbers[0] == len(numbers) - 1:
+            return f"Assumptions {numbers[0]} to {numbers[-1]}"
+        word = "Assumptions" if len(numbers) > 1 else "Assumption"
+        return f"{word} {listing(map(str, numbers), len(numbers))}"
+
+    @property
+    def model_assumptions(self) -> int:
+        """The number of assumptions that make the model, before any condition."""
+        return 3 if self.question.spec.known else 2
+
+    @cached_property
+    def conditions(self) -> list[Condition]:
+        """The result's conditions, with those that only the route needed last."""
+        return sorted(self.result.typed_conditions, key=is_of_route)
+
+
+def is_of_route(condition: Condition) -> bool:
+    return getattr(condition, "of_route", False)
+
+
+def labelled(label: Text, blocks: Sequence[Block]) -> Block:
+    """Return blocks that open with a label in bold, on the line of their first words."""
+    first = blocks[0] if blocks else None
+    if isinstance(first, Group) and not first.environment:
+        return labelled(label, [*first.blocks, *blocks[1:]])
+    if isinstance(first, Paragraph):
+        return Group([Paragraph((Strong(label), " ", first.text)), *blocks[1:]])
+    return Group([Paragraph(Strong(label)), *blocks])

@@ -48,7 +48,7 @@ def describe(result: ResultRecord, width: int, everything: bool) -> Document:
     if result.formula is not None:
         document.append(_listed("Formula:", formula_lines(result), _LINES))
     if result.counterexample is not None:
-        document += _pair(result.counterexample, result.using, everything)
+        document += pair_tables(result.counterexample, result.using, everything)
     if Verdict.NOT_IDENTIFIED in result.entries.values():
         document.append(_entries(result.entries, width))
     if result.combinations:
@@ -90,7 +90,7 @@ def _listed(title: str, items: Sequence[Text], most: int) -> Group:
     return Group([Paragraph(title), Items(items, most=most)])
 
 
-def _pair(pair: Counterexample, using: str | None, everything: bool) -> Document:
+def pair_tables(pair: Counterexample, using: str | None, everything: bool) -> Document:
     where = "some edges have no effect" if pair.model else "the rank is lower still"
     special = f", at a special law where {where}" if pair.special else ""
     sharing = f"with the same {using}" if using else "that fit the same data"

@@ -33,6 +33,8 @@ _PENS = {False: (INK, 1.2), True: (MARK, 2.8)}
 """The colour and the width of an edge, by whether it is marked."""
 _PNG_PIXELS = 16_000_000
 _PNG_SIDE = 30_000
+_TEXT_WIDTH = 440
+"""In points."""
 
 
 class Svg(str):
@@ -187,6 +189,30 @@ def png(diagram: Diagram) -> Png:
 def tikz(diagram: Diagram) -> str:
     """Return a tikzpicture that needs no TikZ library."""
     return "% Needs \\usepackage{tikz}.\n" + _tikzpicture(diagram)
+
+
+def tikz_for_page(diagram: Diagram) -> str:
+    """Return a tikzpicture, made smaller if it is wider than a page's text."""
+    picture = _tikzpicture(diagram).rstrip()
+    width = max(box.centre.real + box.width for box in diagram.boxes) - diagram.frame[0].real
+    is_wide = width * _tikz_unit(diagram) > _TEXT_WIDTH
+    return rf"\resizebox{{\linewidth}}{{!}}{{{picture}}}" if is_wide else picture
+
+
+def mermaid(diagram: Diagram) -> str:
+    """Return a flowchart for Markdown. A name is written in character codes, so it stays text."""
+    keys = {box.name: f"n{k}" for k, box in enumerate(diagram.boxes, 1)}
+    lines = ["flowchart LR"]
+    for box in diagram.boxes:
+        label = re.sub(r"\W", lambda match: f"#{ord(match[0])};", box.name)
+        shape = '["{}"]' if box.kind == "indicator" else '(["{}"])'
+        lines.append(f"  {keys[box.name]}{shape.format(label)}")
+        if box.kind == "latent":
+            lines.append(f"  style {keys[box.name]} fill:none,stroke-dasharray:4 3")
+    for arrow in diagram.arrows:
+        sign = "<-.->" if arrow.both else "-->"
+        lines.append(f"  {keys[arrow.tail.name]} {sign} {keys[arrow.head.name]}")
+    return "\n".join(lines)
 
 
 def tikz_document(diagram: Diagram) -> str:

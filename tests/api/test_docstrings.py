@@ -12,6 +12,7 @@ from symident.bounds.results import Bounds, Range
 from symident.conditions import Condition
 from symident.estimate.fits import Fit, Fits
 from symident.jacobian import Jacobian
+from symident.proofs.proof import Proof
 from symident.records import Counterexample, Obstruction
 from symident.results import KnownSets, Verification
 from symident.suggest.results import Change, Suggestion, Suggestions
@@ -20,7 +21,7 @@ from symident.sweep import Runner
 
 PACKAGES = ["symident", "symident.coarse", "symident.teach", "symident.appendix"]
 ANSWERS = [Atlas, Bounds, Fit, Fits, Jacobian, KnownSets, LevelTable, Suggestions, Verification]
-PARTS = [Change, Condition, Counterexample, Obstruction, Range, Suggestion]
+PARTS = [Change, Condition, Counterexample, Obstruction, Proof, Range, Suggestion]
 
 
 def reachable():
