@@ -7,7 +7,7 @@ that selection would otherwise distort (Bhattacharya and others 2019).
 """
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import ClassVar, get_args
 
 from symident.certificates import terms
@@ -132,11 +132,26 @@ class OddsRatios:
 
 
 @dataclass(frozen=True)
+class Independence:
+    """`left` is independent of `right` given some nodes, in the model's law or in a changed one."""
+
+    left: Names
+    right: Names
+    given: Names = ()
+    weights: Names = ()
+    """The law is divided by these indicators' probabilities, which removes the edges into them."""
+    treatments: Names = ()
+    """The edges out of these nodes are removed, so that only back-door paths are left."""
+
+
+@dataclass(frozen=True)
 class Identity:
     """An equation that the graph proves, in what is seen or found already."""
 
     left: Term
     right: Expr
+    independences: tuple[Independence, ...] = field(default=(), compare=False)
+    """Those that give it, with the chain rule. Results of format 1 do not list them."""
 
 
 @dataclass(frozen=True)
@@ -156,7 +171,8 @@ _KINDS = {kind.__name__.lower(): kind for kind in get_args(Step)}
 def to_document(step: Step) -> dict[str, Json]:
     if isinstance(step, Identity):
         left, right = map(terms.to_document, (step.left, step.right))
-        return {"kind": "identity", "left": left, "right": right}
+        reasons = tuple(map(asdict, step.independences))
+        return {"kind": "identity", "left": left, "right": right, "independences": reasons}
     return {"kind": type(step).__name__.lower(), **asdict(step)}
 
 
@@ -166,7 +182,8 @@ def from_document(document: Mapping[str, Json]) -> Step:
             left, right = (terms.from_document(document[side]) for side in ("left", "right"))
             if not isinstance(left, Term):
                 raise TypeError
-            return Identity(left, right)
+            listed = document.get("independences", ())
+            return Identity(left, right, tuple(from_builtins(x, Independence) for x in listed))
         step: Step = from_builtins(document, _KINDS[document["kind"]])
     except (AttributeError, KeyError, TypeError, ValueError, RecursionError):
         raise InputError("The result is damaged: one of its `steps` cannot be read.") from None

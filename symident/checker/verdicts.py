@@ -1,6 +1,7 @@
 """Send each kind of argument to its check. A kind with no case here is never accepted."""
 
-from symident.certificates.arguments import Argument
+from symident.certificates.arguments import Argument, BySteps
+from symident.checker import steps
 from symident.checker.findings import Motion, OneValue
 from symident.errors import UnsettledError
 from symident.model.question import Question
@@ -10,6 +11,8 @@ from symident.records import ResultRecord
 def one_value(question: Question, argument: Argument, result: ResultRecord) -> OneValue:
     """Check the argument for `identified`, `generic` or `conditional`."""
     match argument:
+        case BySteps():
+            return steps.one_value(question, result)
         case _:
             raise UnsettledError("the certificate's argument is not one for a single value.")
 
