@@ -61,9 +61,9 @@ def verify_all(
     from flint import ctx
 
     from symident.algebra.spans import PRECISION
+    from symident.api.typed_pairs import check_models
     from symident.checker.findings import WrongError
     from symident.recheck.claims import check_result
-    from symident.verifier.typed import check_models
 
     def outcome(check: Callable[..., str], *evidence: object) -> Verification:
         try:

@@ -14,6 +14,8 @@ from symident.appendix import parts
 from symident.appendix.jaeger import example
 from symident.appendix.papers import entry
 from symident.appendix.printed import Claim, expression
+from symident.checker import pairs
+from symident.checker.exact import ExactLaw, read_law
 from symident.checker.findings import WrongError
 from symident.errors import UnsettledError
 from symident.model import sources
@@ -22,7 +24,7 @@ from symident.model.query_reader import read_query
 from symident.model.question import Question
 from symident.model.tables import Layout
 from symident.results import Verdict
-from symident.verifier import densities, laws, pairs
+from symident.verifier import densities
 
 _POINT = 1e-6
 """A range that is narrower than this is one value."""
@@ -102,9 +104,9 @@ def _printed_law(claim: Claim, which: str) -> Model:
     return Model(**entry(name).spec.to_document(), values=values)
 
 
-def _exact_law(claim: Claim, which: str) -> laws.ExactLaw:
+def _exact_law(claim: Claim, which: str) -> ExactLaw:
     spec = _printed_law(claim, which).spec
-    return laws.read_law(Layout(spec), spec.values, which)
+    return read_law(Layout(spec), spec.values, which)
 
 
 def _pair(claim: Claim) -> Outcome:

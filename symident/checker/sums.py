@@ -15,6 +15,7 @@ MAX_ENTRIES = 2**24
 """The most entries in any one table that is formed on the way."""
 
 Scope = tuple[str, ...]
+_Shapes = tuple[tuple[Scope, tuple[int, ...]], ...]
 
 
 @dataclass(eq=False, slots=True)
@@ -30,7 +31,7 @@ class Factor:
 def contract(ring: Ring, factors: Sequence[Factor], keep: Scope = ()) -> Factor:
     """Multiply some factors, and sum over every name but those kept."""
     one = Factor((), ring.lift(np.ones(1, dtype=np.int64)))
-    place = _order(tuple((f.scope, f.array.shape[:-1]) for f in factors), keep)
+    place, _ = _order(_shapes(factors), keep)
     buckets: list[list[Factor]] = [[] for _ in range(len(place) + 1)]
 
     def file(factor: Factor) -> None:
@@ -51,6 +52,11 @@ def contract(ring: Ring, factors: Sequence[Factor], keep: Scope = ()) -> Factor:
     return result
 
 
+def work(factors: Sequence[Factor]) -> int:
+    """Return about how many products a sum over all names takes."""
+    return _order(_shapes(factors), ())[1]
+
+
 def derivatives(ring: Ring, total: Factor) -> dict[Factor, Array]:
     """Return the derivative of a sum over all names by the entries of each factor in it."""
     waiting = [(total, Factor((), ring.lift(np.ones(1, dtype=np.int64))))]
@@ -62,6 +68,10 @@ def derivatives(ring: Ring, total: Factor) -> dict[Factor, Array]:
         for part, other in zip(factor.inputs, factor.inputs[::-1], strict=True):
             waiting.append((part, Factor(part.scope, _summed(ring, slope, other, part.scope))))
     return found
+
+
+def _shapes(factors: Sequence[Factor]) -> _Shapes:
+    return tuple((factor.scope, factor.array.shape[:-1]) for factor in factors)
 
 
 def _union(left: Scope, right: Scope) -> Scope:
@@ -89,7 +99,7 @@ def _aligned(factor: Factor, names: Scope) -> Array:
 
 
 @lru_cache(maxsize=128)
-def _order(shapes: tuple[tuple[Scope, tuple[int, ...]], ...], keep: Scope) -> dict[str, int]:
+def _order(shapes: _Shapes, keep: Scope) -> tuple[dict[str, int], int]:
     """Number the names to be summed over, each time taking the one that leaves the least table."""
     sizes: dict[str, int] = {}
     near: dict[str, set[str]] = {}
@@ -103,11 +113,12 @@ def _order(shapes: tuple[tuple[Scope, tuple[int, ...]], ...], keep: Scope) -> di
 
     costs = {name: cost(name) for name in near if name not in keep}
     place: dict[str, int] = {}
+    products = 0
     while costs:
         name = min(costs, key=costs.__getitem__)
         place[name] = len(place)
-        del costs[name]
+        products += costs.pop(name) * sizes[name]
         for other in near[name] & costs.keys():
             near[other] = (near[other] | near[name]) - {name}
             costs[other] = cost(other)
-    return place
+    return place, products

@@ -1,7 +1,7 @@
 """Send each kind of argument to its check. A kind with no case here is never accepted."""
 
-from symident.certificates.arguments import Argument, BySteps
-from symident.checker import steps
+from symident.certificates.arguments import Argument, ByRank, BySteps
+from symident.checker import ranks, steps
 from symident.checker.findings import Motion, OneValue
 from symident.errors import UnsettledError
 from symident.model.question import Question
@@ -20,5 +20,7 @@ def one_value(question: Question, argument: Argument, result: ResultRecord) -> O
 def motion(question: Question, argument: Argument, result: ResultRecord) -> Motion:
     """Check the argument for `local` or `not-identified`."""
     match argument:
+        case ByRank():
+            return ranks.motion(question)
         case _:
             raise UnsettledError("the certificate's argument does not say how the query can move.")

@@ -16,6 +16,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 import sympy
 
+from symident.checker.exact import read_law
 from symident.coarse import frames
 from symident.coarse.car import Coarsening, Columns
 from symident.coarse.data import Data
@@ -39,7 +40,6 @@ from symident.model.names import listing
 from symident.model.query_reader import read_knowledge
 from symident.model.spec import Spec
 from symident.model.tables import Layout
-from symident.verifier import laws
 
 MAX_JOINT_CELLS = 20_000
 
@@ -218,8 +218,8 @@ def _shown(
 def _points(tables: SymbolicLaw) -> Iterator[tuple[str, dict[sympy.Symbol, sympy.Expr]]]:
     spec, layout = tables.spec, tables.layout
     if spec.values and not spec.distributions:
-        law = laws.read_law(layout, spec.values, "given")
-        given = zip(tables.free, law.network.point[:, 0], strict=True)
+        law = read_law(layout, spec.values, "given")
+        given = zip(tables.free, law.point, strict=True)
         yield "values", {x: sympy.Rational(int(v.p), int(v.q)) for x, v in given}
     elif spec.values:
         named = (name for name in spec.parameters if name in spec.values)

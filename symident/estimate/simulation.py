@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy
 
+from symident.checker.exact import ExactLaw, read_law
 from symident.checker.findings import WrongError
 from symident.data.sample import Sample
 from symident.errors import InputError, LimitError
@@ -19,7 +20,7 @@ from symident.model.names import listing, unspaced
 from symident.model.spec import Node, Spec
 from symident.numerics.arrays import Columns, Floats
 from symident.numerics.derivatives import Formula
-from symident.verifier import densities, laws
+from symident.verifier import densities
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -116,7 +117,7 @@ def parameters(spec: Spec, ruled: Collection[str] = ()) -> Floats:
     values: dict[str, float | Fraction] = {name: float(x) for name, x in named.items()}
     tabled = [table.node.name for table in model.tables if table.node.name not in ruled]
     if tabled:
-        entries = _entries(spec, model, tabled).network.point[:, 0]
+        entries = _entries(spec, model, tabled).point
         for name, entry in zip(model.layout.names, entries, strict=True):
             values[name] = Fraction(int(entry.p), int(entry.q))
     theta = model.vector(values)
@@ -140,7 +141,7 @@ def _named(spec: Spec, fixed: Mapping[str, Fraction]) -> dict[str, sympy.Expr]:
     return values
 
 
-def _entries(spec: Spec, model: QuadratureLaw, tabled: list[str]) -> laws.ExactLaw:
+def _entries(spec: Spec, model: QuadratureLaw, tabled: list[str]) -> ExactLaw:
     layout = model.layout
     given = {k: v for k, v in spec.values.items() if str(k).lstrip().startswith("P(")}
     if not given:
@@ -154,7 +155,7 @@ def _entries(spec: Spec, model: QuadratureLaw, tabled: list[str]) -> laws.ExactL
         if _subject(key) in spec.distributions:
             raise InputError(f"{key} is given a value, but {_subject(key)} has a family.")
     try:
-        return laws.read_law(layout, others | given, "simulated")
+        return read_law(layout, others | given, "simulated")
     except WrongError as error:
         raise InputError(f"{str(error)[0].upper()}{str(error)[1:]}") from None
 

@@ -2,7 +2,7 @@
 
 An answer is judged by what it means. Two expressions are equal if they agree, in exact arithmetic,
 at points drawn from a digest of the answer, so that no answer can be fitted to the points. A
-counterexample goes to the verifier. Nothing here draws or solves a question again: a stored key
+counterexample goes to the checker. Nothing here draws or solves a question again: a stored key
 marks the same whatever becomes of the topics.
 """
 
@@ -10,6 +10,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
+from symident.checker import pairs
+from symident.checker.exact import read_law
 from symident.checker.findings import WrongError
 from symident.errors import InputError
 from symident.law.base import Law, Total
@@ -25,8 +27,6 @@ from symident.teach import prose, typed, wording
 from symident.teach.problems import Kind, Part
 from symident.teach.stable_rng import StableRng
 from symident.teach.typed import Number
-from symident.verifier import pairs
-from symident.verifier.laws import read_law
 
 PLACES = 3
 """A decimal is right if it is as close as rounding to this many places, or is cut off later."""

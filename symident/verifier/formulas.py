@@ -10,6 +10,7 @@ from symident import budget
 from symident.algebra.rings import RATIONALS, Residues, to_fraction
 from symident.certificates import steps, terms
 from symident.certificates.steps import Mixture, Response, Step, System, Tilt
+from symident.checker.exact import ExactLaw
 from symident.checker.findings import WrongError
 from symident.errors import InputError, UnsettledError
 from symident.formula.derivation import Derivation
@@ -26,7 +27,6 @@ from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.results import Result, Verdict
-from symident.verifier.laws import ExactLaw
 
 _TRIALS = 2
 _LARGEST_TABLE = 2_500
@@ -144,7 +144,7 @@ def _run_on_table(
     sizes = [len(spec.nodes[owner].levels) for owner in layout.owners]
     point = [Fraction(int(rng.integers(1, 2**40)), 2**40 * (k - 1)) for k in sizes]
     law = ExactLaw(layout, RATIONALS.array(point))
-    margin, counts = law.network.margin(layout.observed), layout.shape(spec.variables)
+    margin, counts = law.margin(layout.observed)[..., None, None], layout.shape(spec.variables)
     table = {}
     for cell in layout.cells(layout.observed):
         shown = tuple(k if k < count else None for k, count in zip(cell, counts, strict=True))
@@ -168,7 +168,7 @@ def _odds_ratio(law: ExactLaw, stratum: Stratum, level: int) -> Fraction:
 
     def cell(value: int, response: int) -> Fraction:
         levels = (*stratum.levels, (stratum.variable, value), (stratum.indicator, response))
-        return to_fraction(law.network.probability([(name, [k]) for name, k in levels])[0])
+        return to_fraction(law.probability(tuple((name, (k,)) for name, k in levels)))
 
     return cell(level, 1) * cell(0, 0) / (cell(level, 0) * cell(0, 1))
 

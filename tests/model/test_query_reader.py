@@ -8,10 +8,10 @@ from hypothesis import strategies as st
 
 from symident import InputError, LimitError, Model, SymidentError
 from symident.algebra.rings import to_fraction
+from symident.checker.exact import read_law
 from symident.model.document import from_document
 from symident.model.query_reader import read_query
 from symident.model.tables import Layout
-from symident.verifier.laws import read_law
 
 SPEC = from_document(
     {

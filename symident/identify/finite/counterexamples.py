@@ -21,6 +21,8 @@ from symident import budget
 from symident.algebra.fields import Algebraic
 from symident.algebra.linear import Echelon
 from symident.algebra.rings import RATIONALS, Array, Residues
+from symident.checker import pairs
+from symident.checker.exact import ExactLaw, write_algebraic, written
 from symident.checker.findings import WrongError
 from symident.identify.finite.fibres import Fibres, batch_size, valid_laws
 from symident.identify.finite.rank import Rank
@@ -31,8 +33,6 @@ from symident.law.tensor.quantities import query_gradient
 from symident.model.queries import Query
 from symident.numerics.arrays import Floats, Ints
 from symident.results import Counterexample
-from symident.verifier import laws, pairs
-from symident.verifier.laws import ExactLaw
 
 NO_PAIR = "No exact pair of laws was found to illustrate this."
 _VECTORS = 4
@@ -97,7 +97,7 @@ def find_pair(
 def certify(
     evidence: EvidenceMap, query: Query, first: Array, second: Array, special: bool = False
 ) -> Counterexample | None:
-    """Turn two candidate laws into a counterexample, if the verifier accepts them."""
+    """Turn two candidate laws into a counterexample, if the checker accepts them."""
     layout = evidence.layout
     a, b = ExactLaw(layout, first), ExactLaw(layout, second)
     exact = not isinstance(second[0], Algebraic)
@@ -114,12 +114,12 @@ def certify(
     values = {label: [pairs.value_of(law, e) for law in (a, b)] for label, e in differing.items()}
     return Counterexample(
         exact=exact,
-        first={name: laws.written(value) for name, value in a.entries().items()},
-        second={name: laws.written(value) for name, value in entries.items()},
+        first={name: written(value) for name, value in a.entries().items()},
+        second={name: written(value) for name, value in entries.items()},
         values=values,
         observed=pairs.observed_law(a),
         special=special,
-        algebraic=None if exact else laws.write_algebraic(entries),
+        algebraic=None if exact else write_algebraic(entries),
     )
 
 

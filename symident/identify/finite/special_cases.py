@@ -13,6 +13,7 @@ import numpy as np
 
 from symident.algebra.rings import Array
 from symident.algebra.varieties import Piece
+from symident.checker.exact import read_law
 from symident.errors import InputError, LimitError, UnsettledError
 from symident.graphical import deficits, obstacles
 from symident.graphical.deficits import Deficit
@@ -26,7 +27,6 @@ from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.results import Counterexample
-from symident.verifier.laws import read_law
 
 _SMALL = 150
 """A model with at most this many parameters gets a pair of its own."""
@@ -85,9 +85,9 @@ def _extended(layout: Layout, small: Layout, entries: Mapping[str, object]) -> A
         table = layout.tables[name]
         if name in small.spec.nodes:
             absent = [k for k, n in enumerate(table.scope) if n not in small.tables[name].scope]
-            rows = np.expand_dims(law.network.array(name)[..., 0, 0], absent)
+            rows = np.expand_dims(law.table(name), absent)
             values = np.broadcast_to(rows, table.index.shape)[table.index >= 0]
         else:
-            values = law.network.ring.array([Fraction(1, len(node.levels))])
+            values = law.ring.array([Fraction(1, len(node.levels))])
         point[table.parameters] = values
     return point

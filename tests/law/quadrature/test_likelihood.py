@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from scipy import integrate, special, stats
 
 from symident import Model, load
+from symident.checker.exact import read_law
 from symident.errors import InputError, LimitError
 from symident.estimate import simulation
 from symident.law.quadrature import expectations
@@ -17,7 +18,6 @@ from symident.law.quadrature.joint import numeric, obstacle
 from symident.law.quadrature.likelihood import Likelihood, Units
 from symident.law.quadrature.quantities import Quantities
 from symident.model.query_reader import read_query
-from symident.verifier.laws import read_law
 
 expit, normal = special.expit, stats.norm.pdf
 

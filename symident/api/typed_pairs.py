@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from symident.checker import exact, pairs
 from symident.errors import InputError
 from symident.model.names import listing, unspaced
 from symident.model.queries import Knowledge
@@ -10,7 +11,6 @@ from symident.model.query_reader import read_knowledge, read_query
 from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.tables import Layout
-from symident.verifier import laws, pairs
 
 
 def check_models(first: Spec, second: Spec, texts: Sequence[str]) -> str:
@@ -29,8 +29,8 @@ def check_models(first: Spec, second: Spec, texts: Sequence[str]) -> str:
     _require_same_variables(first, second)
     one_model = _structure(first) == _structure(second)
     layout = Layout(first)
-    a = laws.read_law(layout, first.values, "first")
-    b = laws.read_law(layout if one_model else Layout(second), second.values, "second")
+    a = exact.read_law(layout, first.values, "first")
+    b = exact.read_law(layout if one_model else Layout(second), second.values, "second")
     for law, spec, which in ((a, first, "first"), (b, second, "second")):
         pairs.require_equations(law, read_knowledge(spec), which)
     if not one_model:

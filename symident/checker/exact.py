@@ -13,10 +13,9 @@ from symident import budget
 from symident.algebra.fields import Algebraic, Field
 from symident.algebra.rings import RATIONALS, Array
 from symident.checker.findings import WrongError
+from symident.checker.law import Law
 from symident.errors import InputError, LimitError
-from symident.law.tensor.joint import TensorLaw
 from symident.model import query_text
-from symident.model.expressions import Expr
 from symident.model.query_reader import read_query
 from symident.model.tables import Layout
 from symident.serialize import Json
@@ -29,20 +28,16 @@ DECIMALS = 15
 Exact: TypeAlias = fmpq | Algebraic
 
 
-class ExactLaw:
+class ExactLaw(Law):
     """One value, rational or algebraic, for each parameter."""
 
     def __init__(self, layout: Layout, point: Array) -> None:
-        self.layout = layout
-        self.network = TensorLaw(layout.tables, RATIONALS, point)
-
-    def value(self, expr: Expr) -> Exact:
-        return self.network.value(expr).value[0]
+        super().__init__(layout, RATIONALS, point)
 
     def require_valid(self, which: str) -> None:
         """Raise `WrongError` unless every entry is positive. Rows sum to one by construction."""
         for name in self.layout.spec.nodes:
-            table = self.network.array(name)[..., 0, 0]
+            table = self.table(name)
             for cell in self.layout.entries(name):
                 if not table[cell] > 0:
                     label = self.layout.entry_name(name, cell)
@@ -55,7 +50,7 @@ class ExactLaw:
     def entries(self) -> dict[str, Exact]:
         """Return every entry by name; for an indicator, only the probability of being seen."""
         return {
-            self.layout.entry_name(name, cell): self.network.array(name)[cell][0, 0]
+            self.layout.entry_name(name, cell): self.table(name)[cell]
             for name, node in self.layout.spec.nodes.items()
             for cell in self.layout.entries(name)
             if node.role != "indicator" or cell[-1] == node.seen
