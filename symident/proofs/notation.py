@@ -5,7 +5,6 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import TypeVar
 
 from symident.certificates import terms
-from symident.certificates.terms import Line
 from symident.document.blocks import Math, Text, joined
 from symident.formula.derivation import Derivation
 from symident.formula.words import LatexWriter, Writer, Written
@@ -120,8 +119,9 @@ class Notation:
         outside = dict.fromkeys(terms.free(left) | terms.free(right), 0)
         return self.math(lambda w: f"{w.tree(left, outside)} = {w.tree(right, outside)}")
 
-    def line(self, line: Line) -> Math:
-        return self.math(lambda writer: writer.line(line))
+    def proportion(self, left: Term, right: Expr) -> Math:
+        first, second = self.tree(left), self.tree(right)
+        return Math(f"{first.text} ∝ {second.text}", rf"{first.latex} \propto {second.latex}")
 
     def nodes(self, names: Iterable[str], levels: Mapping[str, int] | None = None) -> Math:
         """Write nodes with commas between them, and any that has a level at that level."""

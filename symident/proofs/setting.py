@@ -1,5 +1,7 @@
 """What a proof starts from: the model, what is seen of it, and the numbered assumptions."""
 
+import re
+
 from symident.certificates import terms
 from symident.conditions import Condition
 from symident.document.blocks import (
@@ -17,7 +19,7 @@ from symident.model.names import listing
 from symident.model.question import Question
 from symident.model.spec import Spec, numbered
 from symident.proofs.draft import Draft, is_of_route, labelled
-from symident.proofs.notation import Notation, elided, ended, in_prose
+from symident.proofs.notation import Notation, elided, ended, in_prose, runs
 from symident.report import pictures
 from symident.report.diagram import lay_out
 
@@ -107,14 +109,25 @@ def assumptions(draft: Draft) -> list[Block]:
     if spec.known:
         blocks.append(labelled(f"{draft.knowledge}.", [_knowledge(draft.question)]))
     of_route = [condition for condition in draft.conditions if is_of_route(condition)]
-    for condition in draft.conditions:
-        if of_route and condition == of_route[0]:
+    for run in runs([tuple(re.findall(r"\w+", each.text)) for each in draft.conditions]):
+        alike = [draft.conditions[k] for k in run]
+        if of_route and of_route[0] in alike:
             blocks.append(Paragraph(_OF_ROUTE))
-        label = f"{draft.assumption(condition)}."
-        blocks.append(labelled(label, [Paragraph((_worded(draft, condition), "."))]))
+        stated = [_condition(draft, condition) for condition in alike]
+        if len(alike) > _MOST_ALIKE:
+            stated[1:-1] = [labelled(f"{draft.assumptions(alike[1:-1])}.", [Paragraph(_ALIKE)])]
+        blocks += stated
     return blocks
 
 
+def _condition(draft: Draft, condition: Condition) -> Block:
+    return labelled(
+        f"{draft.assumption(condition)}.", [Paragraph((_worded(draft, condition), "."))]
+    )
+
+
+_MOST_ALIKE = 4
+_ALIKE = "The same, with the numbers in the names moved by one each time."
 _OF_ROUTE = (
     "What follows is needed by this proof's route through the algebra. The proposition may hold "
     "without it."
