@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import TypeVar
 
 from symident.certificates import terms
@@ -10,6 +11,7 @@ from symident.formula.derivation import Derivation
 from symident.formula.words import LatexWriter, Writer, Written
 from symident.model.expressions import Apply, Expr, Names, Term
 from symident.model.spec import Spec
+from symident.model.writing import bidirected
 
 T = TypeVar("T")
 
@@ -58,6 +60,13 @@ class _Eliding(Writer):
     DOTS, PRODUCT_DOTS = "...", "..."
     _GAP = Term((), symbol="dots")
 
+    @cached_property
+    def _arcs(self) -> Mapping[str, Sequence[str]]:
+        return bidirected(self.spec)
+
+    def name(self, name: str) -> str:
+        return name if name in self._arcs else super().name(name)
+
     def group(self, names: Names, marks: Sequence[str]) -> str:
         marked = list(zip(names, marks, strict=True))
         kept = elided(marked, lambda pair: (pair[0], _fixed(pair[1])), ("", ""))
@@ -91,6 +100,11 @@ def _fixed(detail: object) -> str:
 
 class _ElidingLatex(_Eliding, LatexWriter):
     DOTS, PRODUCT_DOTS = r"\dots", r"\cdots"
+
+    def name(self, name: str) -> str:
+        if name in self._arcs:
+            return f"U_{{{','.join(map(super().name, self._arcs[name]))}}}"
+        return super().name(name)
 
     def _apply(self, op: str, parts: list[Written]) -> Written:
         if op == "*":  # A line may break between two factors.

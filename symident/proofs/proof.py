@@ -27,7 +27,7 @@ _GRADES = {
     "randomised": " at random points",
     "theorem": " by testing the hypotheses of the results cited",
 }
-_END = Paragraph(Math("Q.E.D.", r"\square"))
+_END = Math("Q.E.D.", r"\quad\square")
 
 
 @dataclass(frozen=True, repr=False)
@@ -162,12 +162,20 @@ def _argument(result: ResultRecord) -> Argument:
 
 def _steps(draft: Draft) -> list[Block]:
     if len(draft.steps) == 1:
-        return [labelled("Proof.", draft.steps[0][1]), _END]
+        return [labelled("Proof.", _closed(draft.steps[0][1]))]
     blocks: list[Block] = []
     for number, (title, text) in enumerate(draft.steps, 1):
         opening = "Proof. " if number == 1 else ""
-        blocks.append(labelled((f"{opening}Step {number}: ", title, "."), text))
-    return [*blocks, _END]
+        body = _closed(text) if number == len(draft.steps) else text
+        blocks.append(labelled((f"{opening}Step {number}: ", title, "."), body))
+    return blocks
+
+
+def _closed(blocks: list[Block]) -> list[Block]:
+    """End a proof, on its last line of prose if it has one."""
+    if blocks and isinstance(blocks[-1], Paragraph):
+        return [*blocks[:-1], Paragraph((blocks[-1].text, " ", _END))]
+    return [*blocks, Paragraph(_END)]
 
 
 def _pair(draft: Draft) -> list[Block]:
@@ -210,7 +218,7 @@ def stated(cited: list[str], with_proofs: bool = False) -> list[Block]:
         label: Text = f"{cite(page)} (", lemmas.inline(lemma.title, cite), ")."
         blocks.append(labelled(label, lemmas.as_blocks(lemma.statement, cite)))
         if with_proofs:
-            blocks += [labelled("Proof.", lemmas.as_blocks(lemma.proof, cite)), _END]
+            blocks.append(labelled("Proof.", _closed(lemmas.as_blocks(lemma.proof, cite))))
     return blocks
 
 

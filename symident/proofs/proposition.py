@@ -4,10 +4,13 @@ from symident.conditions import assumptions
 from symident.document import maths
 from symident.document.blocks import Block, Math, Paragraph, Text, joined
 from symident.model import prose
+from symident.model.names import listing
 from symident.proofs.draft import Draft, labelled
 from symident.records import Verdict
 from symident.report import notes
-from symident.report.verdict import headline
+from symident.report.verdict import demands_of, headline
+
+_MOST_DEMANDS = 3
 
 
 def subject(draft: Draft) -> Text:
@@ -56,8 +59,10 @@ def _one_value(draft: Draft) -> Text:
         verb = "hold" if len(rare) > 1 else "holds"
         sentences.append(f"{draft.assumptions(rare)} {verb} at almost every law of the model.")
     if assumed:
-        them = "they" if len(assumed) > 1 else "it"
-        sentences.append(f"{draft.assumptions(assumed)} must be assumed: {them} may never hold.")
+        sentence = f"{draft.assumptions(assumed)} may fail at every law"
+        if demands := demands_of(assumed):
+            sentence += f", and can hold only if {listing(demands, _MOST_DEMANDS)}"
+        sentences.append(f"{sentence}.")
     return joined(sentences, " ")
 
 

@@ -44,8 +44,8 @@ def model(question: Question) -> Paragraph:
         sentences.append((notation.listing(latents), f" {_is(latents)} never seen."))
     if question.using:
         sentences.append(("The only evidence is ", Math(question.using.text), "."))
-    else:
-        sentences.append("The observed law is the law of what is seen.")
+    elif spec.indicators:
+        sentences.append("The observed law is that of the indicators and the values that are seen.")
     if any(not spec.nodes[name].levels for name in spec.nodes):
         sentences.append(
             ("For a continuous variable, ", Math("P"), " is a density and a sum is an integral.")

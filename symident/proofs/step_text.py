@@ -3,6 +3,7 @@
 The independences are the very ones that the checker tests, from `checker.reasons`.
 """
 
+import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -28,6 +29,8 @@ class StepText:
         self.notation = Notation(self.spec, derivation)
         self.graph = Factorisation(self.spec)
         self.lines = Lines(derivation)
+        self._tables: dict[tuple[Expr, Names, int], Condition] = {}
+        self._mediated: set[Names] = set()
 
     def subject(self, step: Step) -> Text:
         """Return what a step finds."""
@@ -131,15 +134,15 @@ class StepText:
         needed = self.conditions(step)
         by = self.draft.assumptions(needed) if needed else "the result's conditions"
         if not step.discharged:
-            return f"By {by}, these equations have one solution.{then}"
+            return f"By {by}, no other function solves these equations.{then}"
         cause, effect = self.spec.ordered(self.derivation.hidden(step) + step.shadows)
         return (
             "In their coefficients, only the family of ",
             self.notation.nodes([effect]),
             " joins it to ",
             self.notation.nodes([cause]),
-            f". So by {by} and {self.draft.cite('exponential-completeness')}, these equations "
-            f"have one solution.{then}",
+            f". So by {by} and {self.draft.cite('exponential-completeness')}, no other "
+            f"function solves these equations.{then}",
         )
 
     def conditions(self, step: Step) -> list[Condition]:
@@ -147,19 +150,23 @@ class StepText:
         stated = self.draft.conditions
         needed = [each for each in Writer(self.derivation).conditions(step) if each in stated]
         if needed and isinstance(step, System) and not step.discharged:
-            self.draft.wordings[needed[0]] = self._solvable(step)
+            self.draft.wordings[needed[0]] = self._solvable(step, needed[0])
         return needed
 
-    def _solvable(self, step: System) -> Text:
+    def _solvable(self, step: System, condition: Condition) -> Text:
         notation, spec = self.notation, self.spec
         hidden, strata = self.derivation.hidden(step), self.derivation.strata(step)
         coefficients = self.lines.coefficients(step)
         table = notation.tree(coefficients, hidden)
         rows, shadows = notation.vector(hidden), notation.vector(step.shadows)
         opening = ("For each ", notation.vector(strata), ", the") if strata else "The"
-        count = 1
-        for name in hidden:
-            count *= spec.level_count(name)
+        count = math.prod(map(spec.level_count, hidden))
+        first = self._tables.setdefault((coefficients, strata, count), condition)
+        if count and first != condition:
+            source = self.draft.assumption(first)
+            return (
+                f"The transpose of the table in {source} has rank {count} too, as follows from it"
+            )
         claim: Text = (
             (" function ", table, " is complete in ", shadows, ": only the zero function of "),
             (rows, " sums to zero against it at every ", shadows),
@@ -167,7 +174,8 @@ class StepText:
         if count:
             claim = " table ", table, ", with a row for each ", rows, f", has rank {count}"
         if count == 2 and isinstance(coefficients, Term):
-            claim = claim, ". That is, ", rows, " and ", shadows, " are dependent in it"
+            units = notation.nodes(dict(coefficients.pins), dict(coefficients.pins))
+            claim = claim, ". That is, ", rows, " and ", shadows, " are dependent where ", units
         legend = [
             (". ", notation.nodes([name]), " is ", notation.nodes([spec.proxied[name]]), _PROXY)
             for name in step.shadows
@@ -182,11 +190,13 @@ class StepText:
             (f"{self.draft.knowledge} gives ", self.notation.tree(known.left)),
             (", the odds ratio of each level of ", self.notation.nodes([step.variable])),
             (" against ", first, ". ", self._because(step)),
-            (f"By {self.draft.cite('known-tilt')}, the odds against ", self.subject(step), " are"),
+            f"By {self.draft.cite('known-tilt')},",
         )
-        outside = dict.fromkeys(odds.left.nodes, 0)
-        formula = self.notation.math(lambda writer: writer.tree(odds.right, outside))
-        return _around(opening, formula, f"Each probability here is {sources}.")
+        level = 1 - self.spec.nodes[step.indicator].seen
+        pins = dict(odds.left.pins) | {step.indicator: level}
+        against = terms.over(replace(odds.left, pins=tuple(pins.items())), odds.left)
+        formula = self.notation.equation(against, odds.right)
+        return _around(opening, formula, f"Each probability on the right is {sources}.")
 
     def _odds_ratios(self, step: steps.OddsRatios) -> list[Block]:
         opening = self._because(step), f"So {self.draft.cite('no-self-censoring')} applies"
@@ -210,14 +220,19 @@ class StepText:
             )
             for claim in self.graph.reasons(step).independences
         ]
+        because: Text = "Likewise"
+        if step.left.nodes not in self._mediated:
+            blocked = "The back-door paths are blocked: ", paths[0], "; and ", paths[1]
+            because = blocked, f". So by {self.draft.cite('mediation')}"
+        self._mediated.add(step.left.nodes)
         opening = (
-            ("The back-door paths are blocked: ", paths[0], "; and ", paths[1], ". "),
-            (f"So by {self.draft.cite('mediation')}, the law of ", notation.nodes(step.left.given)),
+            (because, ", the law of ", notation.nodes(step.left.given)),
             (" under ", notation.nodes([treatment], {treatment: direct})),
             (", with ", notation.nodes([mediator]), " as under "),
             (notation.nodes([treatment], {treatment: indirect}), ", is"),
         )
-        return _around(opening, notation.equation(step.left, step.right), _on_the_right(sources))
+        formula = notation.equation(replace(step.left, do=()), step.right)
+        return _around(opening, formula, _on_the_right(sources))
 
     def _intervention(self, step: steps.Identity, sources: str) -> list[Block]:
         left, notation = step.left, self.notation

@@ -6,10 +6,10 @@ from collections.abc import Hashable, Sequence
 from symident.certificates import steps
 from symident.certificates.steps import Step
 from symident.conditions import Kind
-from symident.document.blocks import Paragraph, Table, Text
+from symident.document.blocks import Math, Paragraph, Table, Text
 from symident.formula.derivation import Derivation
 from symident.model.expressions import Names
-from symident.model.names import listing
+from symident.model.names import listing, unspaced
 from symident.proofs import proposition
 from symident.proofs.draft import Draft
 from symident.proofs.notation import elided
@@ -41,9 +41,9 @@ def tell(draft: Draft) -> None:
 def _is_query(draft: Draft, step: Step) -> bool:
     """Say whether a step finds just the law that is asked for."""
     query = draft.question.query
-    if isinstance(step, steps.Conditional) and not step.given:
-        return set(step.targets) == set(query.law)
-    return isinstance(step, steps.Product | steps.OddsRatios) and {*step.nodes} == {*query.law}
+    found = StepText(draft, Derivation(draft.question.spec)).subject(step)
+    asked = draft.notation.law(query.law).text if query.law else query.text
+    return isinstance(found, Math) and unspaced(found.text) == unspaced(asked)
 
 
 def _tell_ranks(draft: Draft) -> None:
@@ -54,10 +54,10 @@ def _tell_ranks(draft: Draft) -> None:
     draft.step(
         "almost every law",
         Paragraph(
-            f"A table has full rank wherever one of its minors is not 0. The minors of "
-            f"{draft.assumptions(ranks)} are analytic in the model's factors, and exact arithmetic "
-            f"at one law{few} shows that they do not all vanish. So the rank falls short only on a "
-            "set of measure zero."
+            "A table falls short of full rank only where all its largest minors are 0, and they "
+            f"are analytic in the model's factors. For each table of {draft.assumptions(ranks)}, "
+            f"exact arithmetic at one law{few} finds a minor that is not 0. So its zeros have "
+            "measure zero."
         ),
     )
 
@@ -139,7 +139,9 @@ class _Teller:
         options = ["observed"]
         if any(isinstance(each, steps.Known) for each in used):
             options.append(f"known by {self.draft.knowledge}")
-        if numbers:
+        if len(numbers) > _SHORT:
+            options.append("found in an earlier step")
+        elif numbers:
             word = "Steps" if len(numbers) > 1 else "Step"
             options.append(f"found in {word} {listing(map(str, numbers), len(numbers))}")
         return " or ".join(options)

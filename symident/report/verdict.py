@@ -128,7 +128,7 @@ def _conditional(result: ResultRecord, subject: str) -> Headline:
     else:
         holding = "a completeness condition holds"
         nature, them = "It is an assumption", "it"
-    if demands := _demands(assumed):
+    if demands := demands_of(assumed):
         nature += f", and can hold only if {listing(demands, _MOST_DEMANDS)}"
     if result.fails_at:
         without = f"Without {them} the query can fail: it is not identified with "
@@ -153,7 +153,7 @@ def _levels(counts: Mapping[str, int]) -> str:
     return ", ".join(parts)
 
 
-def _demands(conditions: Sequence[Condition]) -> list[str]:
+def demands_of(conditions: Sequence[Condition]) -> list[str]:
     """A system needs as many equations as unknowns."""
     systems = list(dict.fromkeys((c.hidden, c.shadows) for c in conditions if c.hidden))
     demands = []
