@@ -1,6 +1,7 @@
 """Put an appendix together: the papers', or a model's own."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from importlib import import_module
 from numbers import Integral
 
@@ -10,6 +11,7 @@ from symident.api.model import Texts
 from symident.appendix import printed, user_model
 from symident.appendix.document import Appendix, Section
 from symident.appendix.exhibits import ValueTable
+from symident.appendix.proofs import Prover
 from symident.budget import DEFAULT_TIMEOUT
 from symident.errors import InputError, LimitError
 from symident.model.levels import Levels
@@ -106,7 +108,12 @@ def _papers(
     from symident.appendix import jaeger
     from symident.appendix.papers import criss_cross, mediation
 
-    makers = {"criss-cross": criss_cross, "mediation": mediation, "coarse": jaeger.sections}
+    prover = Prover()
+    makers: dict[str, Callable[[], list[Section]]] = {
+        "criss-cross": partial(criss_cross, prover),
+        "mediation": partial(mediation, prover),
+        "coarse": jaeger.sections,
+    }
     sections = []
     for paper in papers:
         sections += makers[paper]()
@@ -114,6 +121,7 @@ def _papers(
             module, title = _STUDIES[paper]
             study = import_module(f"symident.appendix.{module}")
             sections.append(Section(title, study.exhibits(replicates, runner, seed)))
+    sections += prover.lemmas()
     rows = [
         [claim.source, claim.where, claim.why]
         for claim in printed.claims(papers)

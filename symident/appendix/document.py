@@ -26,11 +26,14 @@ class Section:
     exhibits : sequence of ValueTable or Plot
     notes : sequence of str
         What the section is about, and what had to be left out of it.
+    proof : sequence of blocks
+        What follows the exhibits: a verdict's proof, or the lemmas that the proofs cite.
     """
 
     title: str
     exhibits: Sequence[Exhibit]
     notes: Sequence[str] = ()
+    proof: Sequence[Block] = ()
 
 
 @dataclass(frozen=True)
@@ -81,23 +84,35 @@ class Appendix:
         pictures : bool
             Whether it shows the images that `write` makes.
         """
-        return latex.page(self.title, self._document("pdf" if pictures else None))
+        document: list[Block] = []
+        for section in self.sections:
+            document += _exhibited(section, "pdf" if pictures else None)
+            document.append(Group(section.proof, "argument" if section.proof else ""))
+        return latex.page(self.title, document)
 
     def to_markdown(self, pictures: bool = False) -> str:
-        """Write Markdown, in which a formula is code that can be pasted into a query.
+        """Write Markdown, in which a table's formula is code that can be pasted into a query.
 
         Parameters
         ----------
         pictures : bool
             Whether it shows the images that `write` makes.
         """
-        document = [Heading(self.title, 1), *self._document("png" if pictures else None)]
-        return markdown.write(document, typeset=False) + "\n"
+        parts = [markdown.write([Heading(self.title, 1)])]
+        for section in self.sections:
+            tables = _exhibited(section, "png" if pictures else None)
+            parts += [markdown.write(tables, typeset=False), markdown.write(section.proof)]
+        return "\n\n".join(filter(None, parts)) + "\n"
 
     def to_json(self) -> str:
         """Return one line of JSON, with the keys that docs/appendix.md lists."""
         sections = [
-            {"title": s.title, "notes": s.notes, "exhibits": [e.to_dict() for e in s.exhibits]}
+            {
+                "title": s.title,
+                "notes": s.notes,
+                "exhibits": [e.to_dict() for e in s.exhibits],
+                "proof": markdown.write(s.proof),
+            }
             for s in self.sections
         ]
         return to_json({"format": FORMAT, "title": self.title, "sections": sections})
@@ -130,19 +145,17 @@ class Appendix:
         outputs.write(files, force)
         return list(files)
 
-    def _document(self, image_ending: str | None) -> list[Block]:
-        """A section's notes stay on the page of its first exhibit."""
-        document: list[Block] = []
-        for section in self.sections:
-            exhibits = [exhibit.block(image_ending) for exhibit in section.exhibits]
-            opening = Group([*map(Paragraph, section.notes), *exhibits[:1]])
-            document += [Heading(section.title), opening, *exhibits[1:]]
-        return document
-
     def __repr__(self) -> str:
         return f"<symident.appendix.Appendix {self.title!r}: {len(self.exhibits)} exhibits>"
 
     __str__ = _repr_markdown_ = to_markdown
+
+
+def _exhibited(section: Section, image_ending: str | None) -> list[Block]:
+    """A section's notes stay on the page of its first exhibit."""
+    exhibits = [exhibit.block(image_ending) for exhibit in section.exhibits]
+    opening = Group([*map(Paragraph, section.notes), *exhibits[:1]])
+    return [Heading(section.title), opening, *exhibits[1:]]
 
 
 def main_files(out: outputs.Target, stem: str) -> list[Path]:

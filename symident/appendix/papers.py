@@ -1,19 +1,20 @@
 """The appendices of the criss-cross and mediation papers, from the catalog's models.
 
-Only the models are read from the catalog. Every entry of every table comes from the engines, so a
-counterexample here is symident's own; the audit rechecks the printed ones.
+Only the models and the papers' own pairs of laws are read from the catalog. Such a pair is shown
+only if it verifies. Every other entry of every table comes from the engines.
 """
 
 from collections.abc import Sequence
 from dataclasses import replace
 
 from symident import budget
-from symident.api import Model, load
+from symident.api import Model, load, verify
 from symident.appendix import parts
 from symident.appendix.document import Section
 from symident.appendix.exhibits import Cell, Exhibit, ValueTable
+from symident.appendix.proofs import Prover
 from symident.document.blocks import Math
-from symident.model.sources import catalog_path
+from symident.model.sources import catalog_path, read_document
 from symident.results import Jacobian, KnownSets, Result, Verdict
 
 _USING = "P(X | Y)"
@@ -40,6 +41,10 @@ _VARIANTS = {
     "multinomial-1-reference": "B.2.2, 1 trial, b3 = 0",
 }
 _CANDIDATES = {"cells": ("p1", "p2", "1 - p1 - p2 - p4", "p4", "P(X=1)", "P(Y=1)")}
+_DENSITY = (
+    "Here dnorm is the normal density. The paper's text calls it the distribution function, with "
+    "which the pair is not valid."
+)
 _CASES = ("i", "ii", "iii", "iv", "v", "vi")
 _THEOREMS = {
     "theorem-1": ("Theorem 1", "MY", "Y is always seen"),
@@ -59,17 +64,33 @@ def entry(entry_name: str) -> Model:
     return load(catalog_path(entry_name))
 
 
-def criss_cross() -> list[Section]:
+def printed_pair(
+    stem: str, topic: str, remarks: Sequence[str] = ()
+) -> tuple[list[ValueTable], list[str]]:
+    """Return the table of a paper's own pair, or else a note on why it is not valid."""
+    outcome = verify(catalog_path(stem))
+    if not outcome:
+        return [], [f"{topic}: the paper's own pair is left out. {outcome}"]
+    published = read_document(catalog_path(stem))["published"]
+    first, second = published["first"], published["second"]
+    rows = [[Math(key), *(parts.exact(str(law[key])) for law in (first, second))] for key in first]
+    columns = ["Quantity", "First law", "Second law"]
+    title = f"{topic}: the paper's own pair"
+    return [ValueTable(f"{stem}-printed", title, columns, rows, [str(outcome), *remarks])], []
+
+
+def criss_cross(prover: Prover) -> list[Section]:
     stem = "criss-cross-normal-counterexample"
     normal = entry(stem)
+    printed, invalid = printed_pair(stem, "Appendix A", [_DENSITY])
     first = Section(
         "Criss-cross, appendix A: two normal laws that fit the same data",
-        parts.counterexample(stem, "Appendix A", normal.check("target")),
-        [_laws(normal), "The pair is symident's own. The audit rechecks the printed one."],
+        [*printed, *parts.counterexample(stem, "Appendix A", normal.check("target"))],
+        [_laws(normal), *invalid],
     )
     sections, rows = [], []
     for example in budget.track("Criss-cross examples", list(_EXAMPLES)):
-        section, row = _example(example)
+        section, row = _example(example, prover)
         sections.append(section)
         rows.append(row)
     columns = ["Example", "Parameters", "Rank", "Sets", "Size", "With a twin", "Whole observed law"]
@@ -83,7 +104,7 @@ def criss_cross() -> list[Section]:
     return [Section("Criss-cross: summary", [summary], [about]), first, *sections]
 
 
-def _example(example: str) -> tuple[Section, list[Cell]]:
+def _example(example: str, prover: Prover) -> tuple[Section, list[Cell]]:
     section, subject = _EXAMPLES[example]
     place = _VARIANTS.get(example, section)
     stem = f"criss-cross-{example}"
@@ -106,7 +127,9 @@ def _example(example: str) -> tuple[Section, list[Cell]]:
     if result.verdict == Verdict.UNDECIDED and result.unique is False:
         verdict += ", with two laws that fit"
     row = [place, len(jacobian.parameters), jacobian.rank, *_sets(answer), verdict]
-    return Section(title, exhibits, [_laws(model)]), row
+    proved = [result for _, result in answer.sets if result.settled]
+    proof = prover.blocks(proved[0]) if proved else []
+    return Section(title, exhibits, [_laws(model)], proof), row
 
 
 def _moments(jacobian: Jacobian) -> Jacobian:
@@ -132,14 +155,17 @@ def _laws(model: Model) -> str:
     return " ".join(f"{node.name} is {node.family}." for node in nodes if node.family)
 
 
-def mediation() -> list[Section]:
-    pairs: list[Exhibit] = []
-    rows = []
+def mediation(prover: Prover) -> list[Section]:
+    cases, rows = [], []
     for case in budget.track("Counterexamples", _CASES):
         stem = f"mediation-counterexample-{case}"
         model = entry(stem)
         result = model.check("target")
-        pairs += parts.counterexample(stem, f"Counterexample ({case})", result)
+        topic = f"Counterexample ({case})"
+        printed, invalid = printed_pair(stem, topic)
+        pairs = [*printed, *parts.counterexample(stem, topic, result)]
+        title = f"Mediation: counterexample ({case})"
+        cases.append(Section(title, pairs, invalid, prover.blocks(result)))
         rows.append([f"({case})", *_case(model, result)])
     columns = ["Case", "M", "Y", "Parents of R_Y", "Parameters", "Rank", "Identified all the same"]
     notes = ["M and Y give their numbers of levels. The last column holds at almost every law."]
@@ -148,9 +174,19 @@ def mediation() -> list[Section]:
     )
     about = (
         "After Zuo, Ghosh, Ding and Yang (2022), within one stratum of treatment and covariates. "
-        "Each pair is symident's own. The audit rechecks the printed ones."
+        "Each case has the paper's own pair, a pair that symident found, and the proof."
     )
-    return [Section("Mediation: counterexamples", [summary, *pairs], [about]), _counts()]
+    theorems = [
+        Section(
+            f"Mediation: {place}, with two levels each",
+            [],
+            proof=prover.blocks(
+                entry(f"mediation-{example}").check("target", levels=dict.fromkeys(varied, 2))
+            ),
+        )
+        for example, (place, varied, _) in _THEOREMS.items()
+    ]
+    return [Section("Mediation: counterexamples", [summary], [about]), *cases, _counts(), *theorems]
 
 
 def _case(model: Model, result: Result) -> list[Cell]:

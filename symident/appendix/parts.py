@@ -74,11 +74,11 @@ def counterexample(stem: str, topic: str, result: Result) -> list[ValueTable]:
     if pair is None:
         return []
     rows = [
-        [_formula_or_words(Math(key)), _exact(pair.first[key]), _exact(pair.second[key])]
+        [_formula_or_words(Math(key)), exact(pair.first[key]), exact(pair.second[key])]
         for key in pair.first
     ]
     rows += [
-        [_formula_or_words(Math(k)), *map(_exact, both)]
+        [_formula_or_words(Math(k)), *map(exact, both)]
         for k, both in pair.values.items()
         if k not in pair.first
     ]
@@ -99,7 +99,7 @@ def counterexample(stem: str, topic: str, result: Result) -> list[ValueTable]:
         ValueTable(f"{stem}-pair", title, ["Quantity", "First law", "Second law"], rows, notes)
     ]
     if pair.observed:
-        cells = [[cell, _exact(value)] for cell, value in pair.observed.items()]
+        cells = [[cell, exact(value)] for cell, value in pair.observed.items()]
         title = f"{topic}: the observed law of both"
         notes = ["A question mark is a missing value."]
         tables.append(ValueTable(f"{stem}-observed", title, ["Cell", "Probability"], cells, notes))
@@ -209,7 +209,7 @@ def _formula_or_words(formula: Math) -> str | Math:
     return formula if maths.typeset(formula) else formula.text
 
 
-def _exact(value: str | Sequence[str]) -> Cell:
+def exact(value: str | Sequence[str]) -> Cell:
     """A stored value is a fraction, an expression, or two decimals that enclose a number."""
     if not isinstance(value, str):
         return tuple(value)

@@ -17,6 +17,8 @@ from symident.api.model import Texts
 from symident.appendix import parts
 from symident.appendix.document import Section
 from symident.appendix.exhibits import Exhibit
+from symident.appendix.proofs import Prover
+from symident.document.blocks import Block
 from symident.errors import InputError, OutOfTimeError, UnsettledError
 from symident.model.names import listing
 from symident.model.queries import Query
@@ -55,8 +57,8 @@ class _Builder:
         except UnsettledError as error:
             self.notes.append(f"Left out: {what}. {error}")
 
-    def section(self, title: str) -> Section:
-        made = Section(title, self.exhibits, self.notes)
+    def section(self, title: str, proof: Sequence[Block] = ()) -> Section:
+        made = Section(title, self.exhibits, self.notes, proof)
         self.exhibits, self.notes = [], []
         return made
 
@@ -178,6 +180,7 @@ def sections(model: Model, using: str | None, among: Texts, timeout: float | Non
     made = [builder.section("The model and its verdicts")]
     builder.attempt("the equations and their Jacobian", builder.equations)
     made.append(builder.section("Equations"))
+    prover = Prover()
     for number, result in enumerate(budget.track("Queries", results), 1):
         stem, topic = f"query-{number}", f"Query {number}"
         builder.notes.append(" ".join(parts.remarks(result)))
@@ -186,5 +189,5 @@ def sections(model: Model, using: str | None, among: Texts, timeout: float | Non
         if builder.among or result.verdict in (Verdict.NOT_IDENTIFIED, Verdict.UNDECIDED):
             builder.attempt("the known sets", partial(builder.known_sets, stem, topic, result))
         builder.attempt("the category counts", partial(builder.counts, stem, topic, result))
-        made.append(builder.section(f"{topic}: {result.subject}"))
-    return made
+        made.append(builder.section(f"{topic}: {result.subject}", prover.blocks(result)))
+    return made + prover.lemmas()

@@ -44,7 +44,9 @@ class Proof(Described):
     picture, model : sequence of blocks
         The graph; and the nodes' values, with what is seen.
     argument : sequence of blocks
-        The assumptions, the proposition, the steps and any pair of laws.
+        The assumptions, the proposition and the steps.
+    example : sequence of blocks
+        Two laws that fit the same data, if the result has them and no step gives them.
     lemmas : sequence of blocks
         The lemmas that the steps cite.
     checked : str
@@ -63,12 +65,14 @@ class Proof(Described):
     picture: Sequence[Block]
     model: Sequence[Block]
     argument: Sequence[Block]
+    example: Sequence[Block]
     lemmas: Sequence[Block]
     checked: str
 
     def document(self, width: int = 80, everything: bool = False) -> Document:
         cited = [Heading("Lemmas", 3), *self.lemmas] if self.lemmas else []
-        return [*self.picture, *self.model, *self.argument, Paragraph(self.checked), *cited]
+        body = [*self.model, *self.argument, *self.example]
+        return [*self.picture, *body, Paragraph(self.checked), *cited]
 
     def to_text(self, width: int = 80, everything: bool = True) -> str:
         """Return what the command prints.
@@ -146,7 +150,8 @@ def prove(
         result.verdict,
         setting.picture(spec),
         [notes.paragraphs(notes.opening(result.notes)), setting.model(question)],
-        [*setting.assumptions(draft), *body, *_pair(draft)],
+        [*setting.assumptions(draft), *body],
+        _pair(draft),
         stated(draft.lemmas, lemma_proofs) if cited is None else [],
         _checked(result),
     )
