@@ -13,7 +13,7 @@ def test_a_study_is_given_the_options_and_its_exhibits_are_kept(monkeypatch):
     def study(count, runner, seed):
         return [ValueTable("study", "Study", ["a", "b", "c"], [[count, runner.jobs, seed]])]
 
-    monkeypatch.setattr(papers, "criss_cross", list)
+    monkeypatch.setattr(papers, "criss_cross", lambda prover: [])
     monkeypatch.setattr(criss_cross_study, "exhibits", study)
     made = appendix.tables(papers="criss-cross", simulations=True, replicates=7, jobs=2, seed=5)
     assert made["study"].rows == [[7, 2, 5]]

@@ -6,8 +6,10 @@ import pytest
 import sympy
 
 import symident
+from symident.appendix import papers as of_papers
 from symident.appendix.printed import expression
 from symident.model.sources import read_text
+from symident.results import Verification
 from tests.appendix.conftest import text
 
 
@@ -88,3 +90,19 @@ def test_the_category_count_conditions(papers):
         *("M <= Y", "M <= Y", "always", "M = Y", "M <= Y + 1"),
         *("M <= Y and Y <= S", "M <= Y and Y <= S", "M <= Y and Y <= S + 1"),
     ]
+
+
+def test_the_papers_own_pairs_are_shown_only_if_they_verify(papers, monkeypatch):
+    stem = "mediation-counterexample-i"
+    assert text(papers[f"{stem}-printed"])[0] == ["P(M=1)", "17/25", "18/25"]
+    assert "criss-cross-normal-counterexample-printed" in papers.exhibits
+    monkeypatch.setattr(of_papers, "verify", lambda _: Verification(False, "they differ."))
+    tables, (note,) = of_papers.printed_pair(stem, "Case (i)")
+    assert not tables
+    assert note.endswith("Not valid: they differ.")
+
+
+def test_the_proofs_share_their_lemmas(papers):
+    written = papers.to_markdown()
+    assert written.count("**Proposition.**") >= 8
+    assert written.count("(Response probabilities)") == 1
