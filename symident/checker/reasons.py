@@ -99,8 +99,8 @@ class Factorisation:
                     Independence(treatment, mediator + left.given, covariates, (), treatment),
                     Independence(mediator, left.given, treatment + covariates, (), mediator),
                 ]
-            case steps.Identity():
-                return "factorisation", list(step.independences)
+            case steps.Identity(left):
+                return "intervention" if left.do else "factorisation", list(step.independences)
         return "factorisation", []
 
     def _responding(self, indicator: str, others: Names, weights: Names) -> Independence:

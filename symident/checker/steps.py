@@ -185,7 +185,8 @@ class Found(Ledger):
         self._names(self.parents, *left.nodes)
         for claim in step.independences:
             self._names(self.parents, *claim.left, *claim.right, *claim.given)
-            self._names((), *claim.weights, *claim.treatments)
+            self._names(self.spec.indicators, *claim.weights)
+            self._names(left.do, *claim.treatments)
         for term in terms.terms(right):
             self._names(self.parents, *term.nodes)
             self._pins(term.nodes, term.pins, may_be_open=True)

@@ -6,8 +6,9 @@ query can be identified where the joint law is not.
 """
 
 from symident.certificates import terms
+from symident.certificates.steps import Independence
 from symident.model import independence
-from symident.model.expressions import Expr, Names, Term
+from symident.model.expressions import Expr, Names, Sum, Term
 from symident.model.independence import Projection
 from symident.model.spec import Spec
 
@@ -37,6 +38,23 @@ def intervention(spec: Spec, targets: Names, do: Names, given: Names) -> Expr | 
         factors.append(factor)
     joint = terms.total(tuple(n for n in kept if n not in targets + given), terms.times(*factors))
     return terms.over(joint, terms.total(targets, joint)) if given else joint
+
+
+def back_door(spec: Spec, left: Term, right: Expr) -> tuple[Independence, ...]:
+    """Return the independence behind a formula, if it only adjusts for covariates."""
+    covariates = right.over if isinstance(right, Sum) else ()
+    parents, held = independence.parents_of(spec), left.given + covariates
+    caused = independence.closure(independence.children_of(parents), left.do)
+    if left.treatments or not caused.isdisjoint(held):
+        return ()
+    outcome, *others = sorted(terms.terms(right), key=lambda term: term.targets != left.targets)
+    is_adjusting = outcome.targets == left.targets and set(outcome.given) == {*left.do, *held}
+    is_weighed = [(term.targets, term.given) for term in others] == [(covariates, left.given)]
+    if not is_adjusting or (others and not is_weighed):
+        return ()
+    if independence.confounded(parents, left.do, left.targets, set(held), ()):
+        return ()
+    return (Independence(left.do, left.targets, spec.ordered(held), treatments=left.do),)
 
 
 def _identify(graph: Projection, wanted: Names, whole: Names, law: Expr) -> Expr | None:

@@ -139,7 +139,9 @@ class Rules(Tilts):
             need = Need(term.targets, term.given)
             return self._reach(need, thorough) or self.in_stratum(need, dict(term.pins))
 
-        return all(map(is_reached, terms.terms(right))) and self.add(Identity(left, right))
+        if not all(map(is_reached, terms.terms(right))):
+            return False
+        return self.add(Identity(left, right, causal.back_door(self.spec, left, right)))
 
     def _by_parts(self, targets: Names, given: Names) -> bool:
         """Join a known law, or the law of what is always seen, to the rest given it."""
@@ -188,6 +190,6 @@ class Rules(Tilts):
                 wider = with_indicators((*chosen, name))
                 if len(wider) <= most:
                     chosen = wider
-            if (right := search.formula(spec, chosen, targets, given)) is not None:
-                return self.add(Identity(Term(targets, given), right))
+            if identity := search.formula(spec, chosen, targets, given):
+                return self.add(identity)
         return False

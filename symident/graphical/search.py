@@ -12,6 +12,7 @@ from functools import cache, lru_cache
 
 from symident import budget
 from symident.certificates import terms
+from symident.certificates.steps import Identity, Independence
 from symident.model import independence
 from symident.model.expressions import Expr, Names, Term
 from symident.model.spec import Node, Spec
@@ -24,7 +25,7 @@ Key = tuple[int, int, int]
 """Bit sets of a probability's targets, its conditions, and its indicators held at "seen"."""
 
 
-def formula(spec: Spec, nodes: Names, targets: Names, given: Names) -> Expr | None:
+def formula(spec: Spec, nodes: Names, targets: Names, given: Names) -> Identity | None:
     """Return P(targets | given) in what is seen of these nodes, if the search reaches it."""
     ancestral = spec.ordered(independence.closure(independence.parents_of(spec), nodes))
     graph = {}
@@ -32,14 +33,16 @@ def formula(spec: Spec, nodes: Names, targets: Names, given: Names) -> Expr | No
         node = spec.nodes[name]
         graph[name] = Node(name, node.role, node.parents, indicates=node.indicates, seen=node.seen)
     bits = [sum(1 << nodes.index(name) for name in names) for names in (targets, given)]
-    return _closure(Spec(graph), nodes).get((bits[0], bits[1], 0))
+    found = _closure(Spec(graph), nodes).get((bits[0], bits[1], 0))
+    return Identity(Term(targets, given), *found) if found else None
 
 
 @lru_cache(maxsize=8_192)
-def _closure(graph: Spec, nodes: Names) -> dict[Key, Expr]:
+def _closure(graph: Spec, nodes: Names) -> dict[Key, tuple[Expr, tuple[Independence, ...]]]:
     search = _ChainRuleSearch(graph, nodes)
     recipes = search.run().items()
-    return {key: search.tree(key) for key, (rule, _, _) in recipes if not key[2] and rule != "seen"}
+    derived = [key for key, (rule, _, _) in recipes if not key[2] and rule != "seen"]
+    return {key: (search.tree(key), search.independences(key)) for key in derived}
 
 
 @cache
@@ -87,6 +90,17 @@ class _ChainRuleSearch:
             return self.tree(first, pins)
         parts = self.tree(first, pins), self.tree(second, pins)
         return terms.times(*parts) if rule == "times" else terms.over(*parts)
+
+    def independences(self, key: Key) -> tuple[Independence, ...]:
+        """Return those by which a formula adds or drops a condition, in the order of their use."""
+        rule, first, second = self.recipes[key]
+        if rule == "seen":
+            return ()
+        used = [claim for part in dict.fromkeys([first, second]) for claim in self.independences(part)]
+        if rule == "same":
+            sides = key[0], key[1] ^ first[1], key[1] & first[1]
+            used.append(Independence(*map(self._names, sides)))
+        return tuple(dict.fromkeys(used))
 
     def _observed(self) -> Iterator[Key]:
         for shown in _subsets(self.all):

@@ -10,7 +10,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 
 from symident.certificates import terms
-from symident.certificates.steps import Conditional, Identity, Tilt
+from symident.certificates.steps import Conditional, Identity, Independence, Tilt
 from symident.formula.derivation import Need
 from symident.formula.known_odds import KnownOdds
 from symident.formula.lines import Lines
@@ -91,7 +91,11 @@ class Tilts(Systems):
             return
         (line,) = Lines(self.derivation).of(Conditional(*need, *closed))
         table = terms.pinned(line.right, at)
-        self.add(Identity(Term(*need, at), terms.over(table, Sum(need.targets, table))))
+        seen, weights = closed
+        unweighted = tuple(name for name in seen if name not in weights)
+        unbiased = Independence(need.targets, unweighted, need.given, weights)
+        scaled = terms.over(table, Sum(need.targets, table))
+        self.add(Identity(Term(*need, at), scaled, (unbiased,)))
 
     def _with_indicator(self, wanted: Term) -> None:
         """Multiply the stratum's law of the variables by one indicator's probability."""
@@ -106,6 +110,8 @@ class Tilts(Systems):
                 continue
             targets = spec.ordered(variables.union(causes).difference(held))
             product = terms.times(Term(targets, held), Term((tilt.indicator,), causes))
-            joint = Identity(Term((*targets, tilt.indicator), held, at), terms.pinned(product, at))
+            idle = Independence((tilt.indicator,), spec.ordered(variables - {*causes}), causes)
+            left = Term((*targets, tilt.indicator), held, at)
+            joint = Identity(left, terms.pinned(product, at), (idle,))
             if self.in_stratum(Need(targets, held), dict(at)) and self.add(joint):
                 return

@@ -53,15 +53,17 @@ def _formula(proof: Unique, whole: Question, aside: tuple[str, ...]) -> Unique:
     if not relevance.is_whole_law(spec, whole.query):
         return replace(proof, ordered=spec)
     if proof.latex is None or any(isinstance(step, steps.Algebraic) for step in proof.steps):
-        rest = f"the law of {listing(map(quoted, aside))} given the rest is read from the data"
-        return replace(proof, formula=f"{proof.formula}\n{rest}", latex=None, ordered=spec)
+        line = f"the law of {listing(map(quoted, aside))} given the rest is read from the data"
+        return replace(proof, formula=f"{proof.formula}\n{line}", latex=None, ordered=spec)
     derivation = Derivation(spec)
     if not proof.steps:
         return proved(whole, derivation, [])
     causes = spec.ordered(p for name in aside for p in spec.nodes[name].parents if p not in aside)
     law = spec.ordered(whole.query.law)
     kept = tuple(name for name in law if name not in aside)
-    closing = steps.Identity(Term(law), terms.times(Term(kept), Term(spec.ordered(aside), causes)))
+    rest = Term(spec.ordered(aside), causes)
+    apart = steps.Independence(rest.targets, spec.ordered({*kept} - {*causes}), causes)
+    closing = steps.Identity(Term(law), terms.times(Term(kept), rest), (apart,))
     for step in (*proof.steps, closing):
         derivation.add(step)
     return proved(whole, derivation, [*proof.steps, closing], proof.error)
