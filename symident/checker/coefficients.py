@@ -6,6 +6,8 @@ apart, in every stratum and at almost all values of the parameters.
 """
 
 import itertools
+import math
+from collections.abc import Sequence
 
 import numpy as np
 import sympy
@@ -19,8 +21,9 @@ from symident.checker.systems import fixed_in, size
 from symident.conditions import Condition
 from symident.errors import UnsettledError
 from symident.model.arguments import components
+from symident.model.expressions import grid
 from symident.model.functions import Phi, expit, symbol, write
-from symident.model.queries import assignments
+from symident.model.queries import MAX_CELLS
 from symident.model.spec import Spec
 
 _ONE_TO_ONE = sympy.exp | sympy.log | expit | Phi
@@ -32,12 +35,16 @@ def conditions(graph: Factorisation, step: System) -> tuple[Condition, ...]:
     gaps = _gaps(graph, step)
     if not gaps:
         raise WrongError(f"no family makes the equations for {hidden[0]} complete.")
-    modifiers = [n for n in strata if spec.level_count(n) and sympy.Tuple(*gaps).has(symbol(n))]
+    modifiers = [n for n in strata if sympy.Tuple(*gaps).has(*components(spec.nodes[n]))]
+    options = {name: _points(spec, name) for name in modifiers if size(spec, name) < math.inf}
+    if math.prod(map(len, options.values())) > MAX_CELLS:
+        raise UnsettledError("a family's coefficient differs among too many strata.")
     found = []
-    for at, gap in itertools.product(assignments(spec, tuple(modifiers)), gaps):
-        if not spec.possible(at):
+    for at, gap in itertools.product(grid(options), gaps):
+        if not spec.possible({name: point[0] for name, point in at.items()}):
             continue
-        here = rewrite.expand(gap.xreplace({symbol(n): sympy.S(k) for n, k in at.items()}))
+        pairs = (pair for n in at for pair in zip(components(spec.nodes[n]), at[n], strict=True))
+        here = rewrite.expand(gap.xreplace({x: sympy.S(value) for x, value in pairs}))
         if not _is_almost_never_zero(spec, here):
             raise UnsettledError(f"{write(here)} was not shown to be almost never 0.")
         here = here.primitive()[1]
@@ -49,10 +56,14 @@ def conditions(graph: Factorisation, step: System) -> tuple[Condition, ...]:
     return tuple(found) or (Condition("the family holds as written"),)
 
 
+def _points(spec: Spec, name: str) -> Sequence[tuple[int, ...]]:
+    return [(k,) for k in range(spec.level_count(name))] or spec.distributions[name].points
+
+
 def _gaps(graph: Factorisation, step: System) -> list[sympy.Expr]:
-    """Return the predictor's slope, or its differences between levels. None if the lemma fails."""
+    """Return the predictor's slope, or its differences between levels. Empty if the lemma fails."""
     spec, (hidden, strata), (seen, weights) = graph.spec, graph.system(step), fixed_in(step)
-    if len(hidden) != 1 or len(step.shadows) != 1 or step.shadows[0] not in spec.variables:
+    if len(hidden) != 1 or len(step.shadows) != 1 or step.shadows[0] not in graph.parents:
         return []
     parent, child = spec.ordered(hidden + step.shadows)
     law, x = spec.distributions.get(child), symbol(parent)
@@ -97,7 +108,7 @@ def _is_almost_never_zero(spec: Spec, gap: sympy.Expr) -> bool:
     rng = np.random.default_rng()
     for witness in (gap, *map(gap.diff, parameters)):
         functions = witness.atoms(sympy.Function, sympy.Max, sympy.Min)
-        is_analytic = all(isinstance(f, _ONE_TO_ONE) for f in functions if f.free_symbols)
+        is_analytic = all(map(_is_analytic, functions))
         has_root = any(
             x.base.free_symbols and not x.exp.is_Integer for x in witness.atoms(sympy.Pow)
         )
@@ -106,3 +117,9 @@ def _is_almost_never_zero(spec: Spec, gap: sympy.Expr) -> bool:
             if witness.xreplace(point).rewrite(sympy.erf).is_zero is False:
                 return True
     return False
+
+
+def _is_analytic(function: sympy.Expr) -> bool:
+    is_plain_log = isinstance(function, sympy.log) and function.args[0].is_Symbol
+    is_entire = isinstance(function, sympy.exp | expit | Phi)
+    return is_plain_log or is_entire or not function.free_symbols

@@ -47,7 +47,7 @@ class Found(Ledger):
     question : Question
     laws : callable, optional
         Given a number of levels for each density, returns laws of the model, modulo a prime, at
-        all of which a system must have full rank. By default it draws free tables.
+        all of which a system must have full rank. By default it draws tables.
 
     Attributes
     ----------
@@ -92,6 +92,8 @@ class Found(Ledger):
         """Test all but a step's independences and conditions, and record its finding."""
         spec = self.spec
         match step:
+            case steps.Product(()) | steps.OddsRatios(()) | steps.Known(()) | steps.Conditional(()):
+                raise WrongError(f"step {self._count} is about no node.")
             case steps.Response(indicator, seen, weights, shadows):
                 self._names(spec.indicators, indicator, *seen)
                 self._shadows(step, [*self.parents, *spec.proxied])

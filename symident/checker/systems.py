@@ -7,13 +7,13 @@ a shadow that is as rich as itself, and a path to it through nothing poorer.
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import replace
 
 import numpy as np
 
 from symident.algebra import linear
 from symident.algebra.rings import Residues
 from symident.certificates.steps import Response, System
+from symident.checker import pieces
 from symident.checker.findings import WrongError
 from symident.checker.law import Law
 from symident.checker.reasons import Factorisation
@@ -38,7 +38,8 @@ def conditions(graph: Factorisation, step: System, draws: Sequence[Laws]) -> tup
     spec, hidden = graph.spec, graph.system(step)[0]
     names = f"the equations for {listing(hidden)}"
     cells = math.prod(map(spec.level_count, hidden))
-    if cells and not step.assumed:
+    has_tables_only = not spec.undeclared and not spec.distributions
+    if has_tables_only or (cells and not step.assumed):
         levels = min(cells, _MOST_INTERVALS)
         if any(all(_has_full_rank(graph, step, law) for law in draw(levels)) for draw in draws):
             return (Condition(f"{names} have full rank", Kind.RANK, None, hidden, step.shadows),)
@@ -51,13 +52,14 @@ def conditions(graph: Factorisation, step: System, draws: Sequence[Laws]) -> tup
 
 
 def random_laws(question: Question, levels: int) -> list[Law]:
-    """Draw free tables. An open variable may have just two values, but a density has many."""
-    spec = question.spec
-    if spec.distributions or question.knowledge.equations:
+    """Draw tables. An open variable may have just two values, but a density has many."""
+    spec, knowledge = question.spec, question.knowledge
+    if spec.distributions or (knowledge.equations and spec.undeclared):
         raise UnsettledError("a family or a known equation may break the rank of a system.")
     counts = {name: levels if spec.nodes[name].continuous else 2 for name in spec.undeclared}
     finite = spec.declaring({name: numbered(count) for name, count in counts.items()})
-    return [Law.random(Layout(replace(finite, known=())))]
+    layout = Layout(finite)
+    return [pieces.random_law(layout, knowledge, each) for each in pieces.split(layout, knowledge)]
 
 
 def fixed_in(step: System) -> tuple[Names, Names]:

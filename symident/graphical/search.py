@@ -96,7 +96,9 @@ class _ChainRuleSearch:
         rule, first, second = self.recipes[key]
         if rule == "seen":
             return ()
-        used = [claim for part in dict.fromkeys([first, second]) for claim in self.independences(part)]
+        used = [
+            claim for part in dict.fromkeys([first, second]) for claim in self.independences(part)
+        ]
         if rule == "same":
             sides = key[0], key[1] ^ first[1], key[1] & first[1]
             used.append(Independence(*map(self._names, sides)))
