@@ -2,6 +2,8 @@
 
 from msgspec import Struct
 
+from symident.certificates.small_parts import BySmallPart
+
 
 class BySteps(Struct, frozen=True, tag="steps", tag_field="kind"):
     """The result's own `steps` lead from the observed law to the query."""
@@ -11,7 +13,7 @@ class ByRank(Struct, frozen=True, tag="rank", tag_field="kind"):
     """The rank of a model of tables, which the checker finds again with no help."""
 
 
-Argument = BySteps | ByRank
+Argument = BySteps | ByRank | BySmallPart
 
 
 class Certificate(Struct, frozen=True, omit_defaults=True):

@@ -32,6 +32,10 @@ _RISK = 1e-7
 _COUNTABLE = 20_000
 
 
+class NoValueError(UnsettledError):
+    """The query or a known statement has no value at any law."""
+
+
 @dataclass(frozen=True)
 class Rank:
     """What the Jacobian says at almost every law of one piece of a model.
@@ -123,7 +127,7 @@ def on_pieces(layout: Layout, shown: Scope, query: Query, knowledge: Knowledge) 
         split = pieces.split(layout, knowledge)
         return [_rank(layout, shown, query, knowledge, piece) for piece in split]
     except ZeroDivisionError:
-        raise UnsettledError("the query or a known statement divides by zero.") from None
+        raise NoValueError("the query or a known statement divides by zero.") from None
 
 
 def free_cells(layout: Layout, shown: Scope) -> int:

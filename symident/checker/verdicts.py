@@ -1,7 +1,8 @@
 """Send each kind of argument to its check. A kind with no case here is never accepted."""
 
 from symident.certificates.arguments import Argument, ByRank, BySteps
-from symident.checker import ranks, steps
+from symident.certificates.small_parts import BySmallPart
+from symident.checker import levels, ranks, steps
 from symident.checker.findings import Motion, OneValue
 from symident.errors import UnsettledError
 from symident.model.question import Question
@@ -22,5 +23,7 @@ def motion(question: Question, argument: Argument, result: ResultRecord) -> Moti
     match argument:
         case ByRank():
             return ranks.motion(question)
+        case BySmallPart():
+            return levels.motion(question, argument)
         case _:
             raise UnsettledError("the certificate's argument does not say how the query can move.")

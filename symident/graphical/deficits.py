@@ -77,6 +77,8 @@ class Deficit:
     counts: Counts
     """The fewest levels that were tried, latents included."""
     error: float
+    floor: int = 2
+    """The fewest levels that stood for a continuous variable."""
 
 
 def find(spec: Spec, query: Query, ranker: Ranker) -> Deficit | None:
@@ -88,7 +90,7 @@ def find(spec: Spec, query: Query, ranker: Ranker) -> Deficit | None:
             try:
                 deficit = _at_every(obstacle, query, favourable(obstacle, query, floor), ranker)
                 if deficit and not _fewer_values_help(obstacle, query, floor, ranker):
-                    return deficit
+                    return replace(deficit, floor=floor)
             except (InputError, UnsettledError):
                 break
     return None

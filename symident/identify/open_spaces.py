@@ -13,6 +13,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from symident.algebra.varieties import Piece
+from symident.certificates.small_parts import BySmallPart
 from symident.conditions import Condition, assumptions
 from symident.errors import InputError, LimitError, UnsettledError
 from symident.graphical import deficits, full_law, obstacles, orders
@@ -195,7 +196,10 @@ def _refuted(spec: Spec, deficit: Deficit, counts: Counts) -> Iterator[Fact]:
         how += f", even if only {listing(missing)} can be missing"
     if any(spec.nodes[name].continuous for name in spec.undeclared):
         how += "; a level of a continuous variable stands for a narrow interval"
-    yield Continuum(deficit.error)
+    nodes = obstacle.spec.nodes
+    edges = tuple((parent, name) for name, node in nodes.items() for parent in node.parents)
+    argument = BySmallPart(spec.ordered(obstacle.hidden), tuple(nodes), edges, deficit.floor)
+    yield Continuum(deficit.error, argument=argument)
     yield Proviso(how)
     if counts:
         yield FailsAt(counts)

@@ -1,0 +1,93 @@
+"""Proofs by the rank of a model of tables, and of the twin that shows a second value."""
+
+from symident.checker import ranks, twins
+from symident.checker.findings import Grade
+from symident.document.blocks import Math, Paragraph, Text
+from symident.model.names import listing
+from symident.model.question import Question
+from symident.model.tables import Layout
+from symident.proofs import proposition
+from symident.proofs.draft import Draft
+from symident.records import Verdict
+from symident.report import evidence
+
+
+def tell(draft: Draft, question: Question) -> None:
+    """Prove `local` or `not-identified`. The question is the draft's, less any nodes set aside."""
+    found, asked = ranks.sizes(question), proposition.subject(draft)
+    draft.step("the rank", Paragraph((_map(draft, question), " ", _rank(question, found))))
+    lemma = draft.cite("generic-rank")
+    gradient: Text = "the gradient of ", asked
+    if question.query.law or len(question.query.cells) > 1:
+        gradient = f"the gradient of {'some' if found.moves_query else 'each'} cell of ", asked
+    if found.moves_query:
+        text: Text = (
+            ("Adding ", gradient, f" as a further row raises the rank. By {lemma}, through almost"),
+            " every law there is a curve of laws with the same evidence, along which it changes.",
+        )
+    else:
+        reason: Text = "Adding ", gradient, " as a further row leaves the rank as it is."
+        if all(rank == parameters for rank, parameters in found.pieces):
+            reason = "The Jacobian has no kernel."
+        text = reason, f" By {lemma}, at almost every law the evidence leaves ", asked
+        text = text, " only finitely many values."
+    draft.step("the query", Paragraph(text))
+    if draft.result.verdict == Verdict.LOCAL and draft.result.counterexample:
+        _twin(draft, question)
+
+
+def _map(draft: Draft, question: Question) -> Text:
+    layout = Layout(question.spec)
+    cells = ranks.free_cells(layout, layout.observed)
+    count = f"{cells:,} free cell{'s' * (cells > 1)} of the " if cells < 10**6 else ""
+    text = (
+        f"By {draft.factorisation}, the {count}observed law {'is' if cells == 1 or not count else 'are'}"
+        f" polynomial in the {layout.size:,} free entries of the conditional tables."
+    )
+    if question.knowledge.quantities:
+        text += f" The known quantities of {draft.knowledge} are further evidence."
+    if question.knowledge.equations:
+        text += f" The entries must satisfy the equations of {draft.knowledge}."
+    return text
+
+
+def _rank(question: Question, found: ranks.Sizes) -> Text:
+    if not question.knowledge.equations:
+        text = f"The Jacobian of the evidence has generic rank {found.pieces[0][0]:,}"
+    else:
+        each = listing(f"rank {rank} in dimension {size}" for rank, size in found.pieces)
+        pieces = "one irreducible set, on which"
+        if len(found.pieces) > 1:
+            pieces = f"{len(found.pieces)} irreducible sets, on which"
+        text = f"Their solutions form {pieces} the Jacobian of the evidence has generic {each}"
+    if found.basis.grade == Grade.EXACT:
+        return f"{text}: a minor of that size is not zero modulo a prime."
+    return f"{text}, as computed in exact arithmetic at a random point modulo a random prime."
+
+
+def _twin(draft: Draft, question: Question) -> None:
+    pair, asked = draft.result.counterexample, proposition.subject(draft)
+    assert pair is not None
+    opening: Text = (
+        f"The two laws below satisfy {draft.positivity} and give the same evidence, but differ on ",
+        asked,
+        ".",
+    )
+    if not pair.exact:
+        opening = opening, " The second is algebraic, and is shown rounded."
+    tables = evidence.pair_tables(pair, None, everything=True)
+    if twins.persists(question, pair).grade == Grade.EXACT:
+        closing: Text = (
+            "The Jacobian of the evidence has full row rank at the second law. By "
+            f"{draft.cite('persistent-twin')}, every law near the first has such a twin."
+        )
+    else:
+        closing = (
+            "When the first law is moved by ",
+            Math("t"),
+            " in a random direction, the second can follow it up to an error of order ",
+            Math(f"t^{twins.ORDER}"),
+            ". That is a test, and no proof, that every law near the first has such a twin.",
+        )
+    draft.step("a second value", Paragraph(opening), *tables, Paragraph(closing))
+    draft.shows_pair = True
