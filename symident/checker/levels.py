@@ -55,10 +55,6 @@ def motion(question: Question, argument: BySmallPart) -> Motion:
         "the query moves at the fewest levels, and at the numbers that favour it by a count of "
         "equations and unknowns. That it moves at all other numbers is not proved."
     )
-    if len(found) == 1:
-        how = (
-            "the query moves at the one choice of levels tried. That no other helps is not proved."
-        )
     return Motion(Basis(Grade.RANDOMISED, how, None, ("small-part", *ranked.lemmas)), True)
 
 

@@ -1,8 +1,12 @@
 """Send each kind of argument to the function that tells it."""
 
-from symident.certificates.arguments import Argument, BySteps
+from symident.certificates.arguments import Argument, ByRank, BySteps
+from symident.certificates.small_parts import BySmallPart
+from symident.checker import cut
+from symident.document.blocks import Paragraph
 from symident.errors import UnsettledError
-from symident.proofs import steps
+from symident.model.question import Question
+from symident.proofs import ranks, small_parts, steps
 from symident.proofs.draft import Draft
 
 
@@ -11,5 +15,18 @@ def tell(draft: Draft, argument: Argument) -> None:
     match argument:
         case BySteps():
             steps.tell(draft)
+        case ByRank():
+            ranks.tell(draft, _bearing_part(draft))
+        case BySmallPart():
+            small_parts.tell(draft, _bearing_part(draft), argument)
         case _:
             raise UnsettledError("This argument has no proof text.")
+
+
+def _bearing_part(draft: Draft) -> Question:
+    """Return the question without the nodes that are set aside, after a step that says so."""
+    if aside := draft.result.set_aside:
+        nodes, lemma = draft.notation.listing(aside), draft.cite("set-aside")
+        text = f"By {lemma} we may leave out ", nodes, ", which cannot bear on the query."
+        draft.step("idle nodes", Paragraph(text))
+    return cut.part(draft.question, aside)[0]

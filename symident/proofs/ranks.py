@@ -11,6 +11,8 @@ from symident.proofs.draft import Draft
 from symident.records import Verdict
 from symident.report import evidence
 
+_COUNTED = 10_000
+
 
 def tell(draft: Draft, question: Question) -> None:
     """Prove `local` or `not-identified`. The question is the draft's, less any nodes set aside."""
@@ -39,11 +41,10 @@ def tell(draft: Draft, question: Question) -> None:
 def _map(draft: Draft, question: Question) -> Text:
     layout = Layout(question.spec)
     cells = ranks.free_cells(layout, layout.observed)
-    count = f"{cells:,} free cell{'s' * (cells > 1)} of the " if cells < 10**6 else ""
-    text = (
-        f"By {draft.factorisation}, the {count}observed law {'is' if cells == 1 or not count else 'are'}"
-        f" polynomial in the {layout.size:,} free entries of the conditional tables."
-    )
+    text = f"By {draft.factorisation}, the observed law is polynomial in the {layout.size:,} free"
+    text += " entries of the conditional tables."
+    if cells < _COUNTED:
+        text += f" It has {cells:,} free {'cells' if cells > 1 else 'cell'}."
     if question.knowledge.quantities:
         text += f" The known quantities of {draft.knowledge} are further evidence."
     if question.knowledge.equations:

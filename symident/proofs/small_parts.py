@@ -24,8 +24,7 @@ def _reduction(draft: Draft, question: Question, part: Part) -> None:
     spec, notation = question.spec, draft.notation
     sentences: list[Text] = []
     if shown := Part.whole(spec).hidden - part.hidden:
-        verb = " were" if len(shown) > 1 else " was"
-        sentences.append(("Suppose that ", notation.listing(shown), f"{verb} always seen. "))
+        sentences.append(("Suppose that ", notation.listing(shown), " were always seen. "))
         sentences.append("That can only add evidence. ")
     inner = notation.listing(part.inner)
     sentences.append(("Only the kernels of ", inner, " hold anything unseen."))
