@@ -198,4 +198,9 @@ def _worded(draft: Draft, condition: Condition) -> Text:
         return draft.wordings[condition]
     if condition.expression:
         return Math(f"{condition.expression} != 0")
-    return "It holds that ", condition.text
+    first = condition.text.partition(" ")[0]
+    is_prose = first.isalpha() and first not in (
+        *draft.question.spec.nodes,
+        *draft.question.spec.parameters,
+    )
+    return first.capitalize() + condition.text.removeprefix(first) if is_prose else condition.text

@@ -89,10 +89,10 @@ class StepText:
         dividing: Text = (
             f"Divide the law by the response {'probabilities' if several else 'probability'} of ",
             self.notation.listing(weights),
-            f". That removes the edges into {'them' if several else 'it'} "
-            f"({self.draft.cite('weighting')})",
+            f". That removes the edges into {'them' if several else 'it'}, and keeps every other "
+            f"factor ({self.draft.cite('weighting')}). ",
         )
-        return (dividing, ", which leaves ", claims, ". ") if claims else (dividing, ". ")
+        return (dividing, "The new graph gives ", claims, ". ") if claims else dividing
 
     def _opening(self, step: Step) -> Text:
         if isinstance(step, steps.Product) or self._is_whole_product(step):
@@ -123,7 +123,13 @@ class StepText:
         each = (", for each ", self.notation.vector(system.each)) if system.each else ""
         opening = self._because(step), f"So by {lemma}", each, ","
         unknown = self.notation.tree(system.left)
-        closing = ("Every term but ", unknown, f" is {sources}. "), self._uniqueness(step)
+        to_hand: Text = "Every term but ", unknown, f" is {sources}. "
+        if isinstance(step, steps.Mixture):
+            to_hand = (
+                f"The right side is observed. By {self._factorisation()}, the coefficients follow "
+                f"from what is {sources}. "
+            )
+        closing = to_hand, self._uniqueness(step)
         blocks = _around(opening, self.notation.equation(system.side, system.right), closing)
         for line in rest:
             blocks.append(Display([ended(self.notation.equation(line.left, line.right), ".")]))
@@ -185,14 +191,15 @@ class StepText:
 
     def _tilt(self, step: steps.Tilt, sources: str) -> list[Block]:
         known, odds = self.lines.of(step)
+        level = 1 - self.spec.nodes[step.indicator].seen
+        tilt = "that ratio" if level else "its reciprocal"
         first = self.notation.nodes([step.variable], {step.variable: 0})
         opening = (
             (f"{self.draft.knowledge} gives ", self.notation.tree(known.left)),
             (", the odds ratio of each level of ", self.notation.nodes([step.variable])),
             (" against ", first, ". ", self._because(step)),
-            f"By {self.draft.cite('known-tilt')},",
+            (f"By {self.draft.cite('known-tilt')}, with ", Math("t"), f" {tilt},"),
         )
-        level = 1 - self.spec.nodes[step.indicator].seen
         pins = dict(odds.left.pins) | {step.indicator: level}
         against = terms.over(replace(odds.left, pins=tuple(pins.items())), odds.left)
         formula = self.notation.equation(against, odds.right)
@@ -237,7 +244,10 @@ class StepText:
     def _intervention(self, step: steps.Identity, sources: str) -> list[Block]:
         left, notation = step.left, self.notation
         joint = replace(left, targets=self.spec.ordered(left.targets + left.given), given=())
-        definition = notation.equation(joint, terms.pinned(self._truncated(joint), left.pins))
+        truncated = terms.pinned(self._truncated(joint), left.pins)
+        definition, lemma = notation.equation(joint, truncated), self.draft.cite("intervention")
+        if truncated == step.right and not left.given:
+            return _around(f"By {lemma},", definition, _on_the_right(sources))
         dividing = "Divide by its sum over ", notation.listing(left.targets), ". "
         spare = terms.free(step.right).difference(left.nodes)
         anywhere = ("Any value of ", notation.listing(spare), " will do. ") if spare else ""
@@ -248,7 +258,7 @@ class StepText:
         )
         formula = notation.equation(left, step.right)
         return [
-            Paragraph(f"By {self.draft.cite('intervention')},"),
+            Paragraph(f"By {lemma},"),
             Display([ended(definition, ".")]),
             *_around(opening, formula, (anywhere, _on_the_right(sources))),
         ]

@@ -50,7 +50,11 @@ def _tell_ranks(draft: Draft) -> None:
     ranks = [condition for condition in draft.conditions if condition.kind == Kind.RANK]
     if not ranks:
         return
-    few = ", with a few values for each open variable," if draft.question.spec.undeclared else ""
+    few = (
+        ", with a few values for each node without levels,"
+        if draft.question.spec.undeclared
+        else ""
+    )
     draft.step(
         "almost every law",
         Paragraph(
@@ -134,7 +138,8 @@ class _Teller:
 
     def _sources(self, step: Step) -> str:
         """Say where the terms that a step uses come from."""
-        used = self.text.derivation.uses.get(step, [])
+        if (used := self.text.derivation.uses.get(step)) is None:
+            return "observed or found in an earlier step"
         numbers = sorted({self.numbers[each] for each in used if each in self.numbers})
         options = ["observed"]
         if any(isinstance(each, steps.Known) for each in used):
