@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from symident.certificates.selection import PlainAnswers
 from symident.certificates.small_parts import BySmallPart
 
 
@@ -27,8 +28,10 @@ class Certificate(Struct, frozen=True, omit_defaults=True):
         Why that verdict holds. `undecided` has none.
     rank : Argument or None
         What the rank is the rank of, where the model's tables do not say.
+    answers : PlainAnswers
     """
 
     verdict: str
     argument: Argument | None = None
     rank: Argument | None = None
+    answers: PlainAnswers = PlainAnswers()

@@ -43,3 +43,20 @@ def separated(
             reached |= neighbours
             waiting += neighbours
     return reached.isdisjoint(right)
+
+
+def keeps_odds_ratio(
+    graph: Graph,
+    left: Collection[str],
+    right: Collection[str],
+    strata: Collection[str],
+    indicators: Iterable[str],
+) -> bool:
+    """Say whether each indicator, given those before it, is free of one side of an odds ratio."""
+    held = set(strata)
+    for name in indicators:
+        sides = (left, right), (right, left)
+        if not any(separated(graph, [name], one, held.union(other)) for one, other in sides):
+            return False
+        held.add(name)
+    return True

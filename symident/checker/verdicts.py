@@ -1,12 +1,12 @@
 """Send each kind of argument to its check. A kind with no case here is never accepted."""
 
-from symident.certificates.arguments import Argument, ByRank, BySteps
+from symident.certificates.arguments import Argument, ByRank, BySteps, Certificate
 from symident.certificates.small_parts import BySmallPart
-from symident.checker import levels, ranks, steps
-from symident.checker.findings import Motion, OneValue
+from symident.checker import levels, pairs, ranks, steps, twins
+from symident.checker.findings import Basis, Motion, OneValue
 from symident.errors import UnsettledError
 from symident.model.question import Question
-from symident.records import ResultRecord
+from symident.records import Counterexample, ResultRecord
 
 
 def one_value(question: Question, argument: Argument, result: ResultRecord) -> OneValue:
@@ -27,3 +27,22 @@ def motion(question: Question, argument: Argument, result: ResultRecord) -> Moti
             return levels.motion(question, argument)
         case _:
             raise UnsettledError("the certificate's argument does not say how the query can move.")
+
+
+def sizes(question: Question, certificate: Certificate) -> ranks.Sizes:
+    """Find the rank and the number of parameters again."""
+    return ranks.sizes(question)
+
+
+def pair(question: Question, laws: Counterexample) -> Basis:
+    """Check that two laws have the same evidence, and differ on the query."""
+    if question.needs_densities:
+        raise UnsettledError("a pair of laws with families has no check.")
+    return pairs.check(question, laws)
+
+
+def twin(question: Question, laws: Counterexample) -> Basis:
+    """Check that every law near the first of a true pair has a second solution too."""
+    if question.needs_densities:
+        raise UnsettledError("a second solution with families was not shown to persist.")
+    return twins.persists(question, laws)

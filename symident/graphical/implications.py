@@ -4,6 +4,7 @@ import itertools
 from collections.abc import Iterator
 from dataclasses import replace
 
+from symident.certificates.selection import Implied
 from symident.graphical import full_law
 from symident.model import independence
 from symident.model.names import listing, quoted
@@ -16,9 +17,19 @@ _VISITS = 6_000
 """About how many nodes the search for testable independences may visit in all."""
 
 
-def testable(spec: Spec) -> tuple[str, ...]:
+def testable(spec: Spec) -> tuple[Implied, ...]:
     """Return some independences that the graph implies, among what is seen."""
     return tuple(itertools.islice(_testable(spec), MAX_TESTABLE))
+
+
+def sentence(spec: Spec, implied: Implied) -> str:
+    """Put a testable independence into words."""
+    held = [
+        spec.term(name, spec.nodes[name].seen) if name in implied.seen else quoted(name)
+        for name in spec.ordered(implied.given + implied.seen)
+    ]
+    conditions = f" given {listing(held, len(held))}" if held else ""
+    return f"{quoted(implied.first)} is independent of {quoted(implied.second)}{conditions}"
 
 
 def obstruction(spec: Spec, query: Query) -> Obstruction | None:
@@ -27,7 +38,7 @@ def obstruction(spec: Spec, query: Query) -> Obstruction | None:
     return full_law.obstruction(replace(spec, nodes={name: spec.nodes[name] for name in nodes}))
 
 
-def _testable(spec: Spec) -> Iterator[str]:
+def _testable(spec: Spec) -> Iterator[Implied]:
     """Yield each node's independences from earlier ones, given its parents, that can be seen."""
     parents, pillows = independence.parents_of(spec), independence.without_latents(spec)
     children = independence.children_of(parents)
@@ -55,9 +66,4 @@ def _testable(spec: Spec) -> Iterator[str]:
             if visits > _VISITS:
                 return
             if other not in reached and {name, other}.isdisjoint(spec.with_zeros):
-                held = [
-                    spec.term(n, spec.nodes[n].seen) if n in seen else quoted(n)
-                    for n in spec.ordered([*given, *seen])
-                ]
-                conditions = f" given {listing(held, len(held))}" if held else ""
-                yield f"{quoted(other)} is independent of {quoted(name)}{conditions}"
+                yield Implied(other, name, spec.ordered(set(given) - seen), spec.ordered(seen))

@@ -4,19 +4,24 @@ import itertools
 from collections.abc import Mapping
 from dataclasses import replace
 
+from msgspec import structs
+
 from symident.certificates import steps
 from symident.certificates.arguments import Certificate
+from symident.certificates.selection import PlainAnswers
+from symident.graphical import implications
 from symident.identify import facts as kinds
 from symident.identify.facts import Facts
 from symident.model import prose
 from symident.model.question import Question
-from symident.records import AtValuesReport
+from symident.records import AtValuesReport, Claim
 from symident.results import Result, Verdict
 
 _CONTRADICTION = (
     "Two methods gave answers that contradict each other, so neither is shown. This is a fault in "
     "symident. Please report it, with the model."
 )
+_ABOUT_THE_MODEL = (Claim.MECHANISM, Claim.COMPLETE_CASES, Claim.TESTABLE)
 
 
 def conclude(question: Question, facts: Facts) -> Result:
@@ -27,20 +32,25 @@ def conclude(question: Question, facts: Facts) -> Result:
     LimitError
         If the question was too large for anything to be shown.
     """
-    result = _undecided(question, facts)
     if facts.is_contradictory:
-        return result.noting(_CONTRADICTION)
+        return _undecided(question, facts).noting(_CONTRADICTION)
     facts.refuse_if_too_large()
+    result = _assembled(question, facts)
+    at_values = facts.get(kinds.AtValues)
+    return _at_values(question, result, at_values, facts) if at_values else result
+
+
+def _assembled(question: Question, facts: Facts) -> Result:
+    result = _undecided(question, facts)
     result = replace(result, verdict=facts.verdict, unique=facts.unique, error_bound=_error(facts))
     result = replace(result, certificate=_certificate(facts))
     for fact in facts:
-        result = _with_detail(result, fact)
+        result = _with_detail(question, result, fact)
     if facts.proof and result.settled:
         result = _with_formula(result, facts.proof)
     if _is_shown_on_the_whole(question, result):
         result = replace(result, set_aside=())
-    at_values = facts.get(kinds.AtValues)
-    return _at_values(question, result, at_values, facts) if at_values else result
+    return result
 
 
 def _undecided(question: Question, facts: Facts) -> Result:
@@ -67,22 +77,23 @@ def _error(facts: Facts) -> float:
     """Return the chance of error of the fact that the verdict rests on."""
     if facts.verdict == Verdict.IDENTIFIED:
         return 0
-    basis = facts.get(kinds.Continuum) or facts.proof or facts.get(kinds.Isolated)
-    basis_or_rank = basis or facts.get(kinds.Dimensions)
+    basis_or_rank = facts.basis or facts.get(kinds.Dimensions)
     return basis_or_rank.error if basis_or_rank else 0
 
 
 def _certificate(facts: Facts) -> Certificate:
-    basis = facts.get(kinds.Continuum) or facts.proof or facts.get(kinds.Isolated)
-    dimensions = facts.get(kinds.Dimensions)
+    basis, dimensions = facts.basis, facts.get(kinds.Dimensions)
+    selection, testable = facts.get(kinds.Selection), facts.get(kinds.Testable)
+    answers = selection.evidence if selection else PlainAnswers()
     return Certificate(
         facts.verdict,
         argument=basis.argument if basis else None,
         rank=dimensions.argument if dimensions else None,
+        answers=structs.replace(answers, testable=testable.independences if testable else ()),
     )
 
 
-def _with_detail(result: Result, fact: kinds.Fact) -> Result:
+def _with_detail(question: Question, result: Result, fact: kinds.Fact) -> Result:
     match fact:
         case kinds.Pair(counterexample):
             return replace(result, counterexample=counterexample)
@@ -101,7 +112,8 @@ def _with_detail(result: Result, fact: kinds.Fact) -> Result:
         case kinds.Selection(mechanism, complete_cases):
             return replace(result, mechanism=mechanism, complete_cases=complete_cases)
         case kinds.Testable(independences):
-            return replace(result, testable=independences)
+            sentences = (implications.sentence(question.spec, each) for each in independences)
+            return replace(result, testable=tuple(sentences))
         case kinds.SetAside(nodes):
             return replace(result, set_aside=nodes)
     return result
@@ -166,5 +178,6 @@ def _at_values(question: Question, result: Result, point: kinds.AtValues, facts:
         counterexample=None,
         functional_form=None,
         combinations=(),
+        checked=tuple(each for each in result.checked if each.claim in _ABOUT_THE_MODEL),
         notes=(*question.spec.notes, note, *(f.text for f in later if isinstance(f, kinds.Note))),
     )

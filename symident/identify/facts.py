@@ -11,6 +11,7 @@ from typing import TypeVar
 import numpy as np
 
 from symident.certificates.arguments import Argument
+from symident.certificates.selection import Implied, PlainAnswers
 from symident.certificates.steps import Step
 from symident.conditions import Condition
 from symident.errors import LimitError
@@ -143,13 +144,14 @@ class Selection(Fact):
 
     mechanism: str | None
     complete_cases: bool | None
+    evidence: PlainAnswers = field(default_factory=PlainAnswers)
 
 
 @dataclass(frozen=True)
 class Testable(Fact):
     """Independences that the graph implies among what is seen."""
 
-    independences: tuple[str, ...]
+    independences: tuple[Implied, ...]
 
 
 @dataclass(frozen=True)
@@ -238,6 +240,11 @@ class Facts:
             self._facts = [each for each in self if not isinstance(each, Unsettled)]
         self._facts.append(fact)
 
+    def withdraw(self, everything: bool) -> None:
+        """Drop the fact that the verdict rests on, or every fact that could make a verdict."""
+        dropped = self.all(Proved) if everything else [self.basis]
+        self._facts = [fact for fact in self if not any(fact is each for each in dropped)]
+
     def all(self, kind: type[F]) -> list[F]:
         return [fact for fact in self._facts if isinstance(fact, kind)]
 
@@ -263,6 +270,11 @@ class Facts:
     def proof(self) -> Unique | None:
         """The formula that earns the strongest verdict."""
         return min(self.all(Unique), key=lambda fact: UNIQUE.index(fact.verdict), default=None)
+
+    @property
+    def basis(self) -> Continuum | Unique | Isolated | None:
+        """The fact that the verdict rests on."""
+        return self.get(Continuum) or self.proof or self.get(Isolated)
 
     @property
     def is_decided(self) -> bool:

@@ -1,5 +1,6 @@
 """What the selection of seen units does: the class of the mechanism, and complete cases."""
 
+from symident.certificates.selection import PlainAnswers
 from symident.identify.facts import Selection
 from symident.identify.selection import complete_cases, mechanism
 from symident.identify.selection.restrictions import Restrictions
@@ -16,7 +17,9 @@ def answer(question: Question) -> Selection:
         return Selection(None, None)
     restrictions = Restrictions(question.spec, question.knowledge)
     named_class = mechanism.classify(restrictions)
-    return Selection(named_class, complete_cases.give(restrictions, question.query))
+    gives = complete_cases.give(restrictions, question.query)
+    effects = complete_cases.effects_in(question.spec, question.query) if gives is not None else ()
+    return Selection(named_class, gives, PlainAnswers(tuple(restrictions.witnesses), effects))
 
 
 def is_at_random(spec: Spec) -> bool:

@@ -13,7 +13,7 @@ from fractions import Fraction
 
 import numpy as np
 
-from symident.certificates import terms
+from symident.certificates import steps, terms
 from symident.formula import odds
 from symident.formula.derivation import Need
 from symident.graphical import causal
@@ -30,6 +30,7 @@ from symident.model.expressions import (
     Names,
     Parameter,
     Prob,
+    Term,
     conditional_of,
     leaves,
 )
@@ -37,6 +38,7 @@ from symident.model.independence import Parents
 from symident.model.queries import Query
 from symident.model.query_reader import resolve
 from symident.model.spec import Spec
+from symident.serialize import Json
 
 
 @dataclass(frozen=True)
@@ -81,11 +83,22 @@ def give(restrictions: Restrictions, query: Query) -> bool | None:
         from symident.identify.selection import witnesses
 
         if law and (query.law or query.is_table):
-            is_biased = witnesses.biased_law(restrictions.families, law.targets, law.given, gates)
+            witness = witnesses.biased_law(restrictions.families, law.targets, law.given, gates)
         else:
-            is_biased = witnesses.biased_value(restrictions.families, query, gates)
-        return False if is_biased else None
+            witness = witnesses.biased_value(restrictions.families, query, gates)
+        return False if restrictions.note(witness) else None
     return None
+
+
+def effects_in(spec: Spec, query: Query) -> tuple[dict[str, Json], ...]:
+    """Return the formula in the full law of each causal term, as a step for the checker."""
+    causes = (leaf for _, expr in query.cells for leaf in leaves(expr) if isinstance(leaf, Causal))
+    formulas = []
+    for law in dict.fromkeys(filter(None, map(conditional_of, causes))):
+        targets, given, do = map(spec.ordered, law)
+        if tree := causal.intervention(spec, targets, do, given):
+            formulas.append(steps.to_document(steps.Identity(Term(targets, given, do=do), tree)))
+    return tuple(formulas)
 
 
 def _options(spec: Spec, query: Query) -> list[list[Ingredient]]:

@@ -68,7 +68,8 @@ def _holds_mnar_law(restrictions: Restrictions) -> bool:
 
         left = _Dependence(restrictions.spec, restrictions.families.parents)
         patterns = [(v, _hiding(restrictions.spec, v, r)) for r, v in left.hidden_causes()]
-        return witnesses.not_at_random(restrictions.families, graph.nodes(), patterns)
+        law = witnesses.not_at_random(restrictions.families, graph.nodes(), patterns)
+        return restrictions.note(law)
     return False
 
 

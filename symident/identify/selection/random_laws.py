@@ -76,6 +76,7 @@ class RandomLaw:
 
     def __init__(self, joint: ClosedFormLaw, rng: np.random.Generator) -> None:
         spec, values = joint.spec, joint.in_floats(joint.domain.sample(rng))
+        self.point = values
         self._seed = int(rng.integers(2**32))
         free = [n for n in spec.nodes if n not in spec.distributions and n not in joint.tabled]
         laws = {**spec.distributions, **{name: _some_law(spec, name, rng) for name in free}}

@@ -57,6 +57,14 @@ class Restrictions:
         self._in_equations = independence.closure(self.parents, named)
         self.nodes = self._in_equations.union(spec.distributions)
         """The nodes whose law given their parents may be restricted."""
+        self.witnesses: list[dict[str, float]] = []
+        """The parameters of each law that was found not to be MAR, or to have a bias."""
+
+    def note(self, witness: dict[str, float] | None) -> bool:
+        """Keep a search's law for the checker, and say whether it found one."""
+        if witness is not None and witness not in self.witnesses:
+            self.witnesses.append(witness)
+        return witness is not None
 
     def leave_free(self, names: Iterable[str]) -> bool:
         """Say whether these nodes and their ancestors may have any law that the graph allows."""

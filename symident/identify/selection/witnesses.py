@@ -1,6 +1,6 @@
 """Search a model with families for a law that is not MAR, or at which complete cases are biased.
 
-True means that such a law was found. False proves nothing.
+Each search returns the parameters of the law that it finds. None proves nothing.
 """
 
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,6 +17,8 @@ from symident.model.queries import Query
 from symident.model.spec import Spec
 from symident.numerics.arrays import Floats
 
+Point = dict[str, float]
+
 _LAWS = 6
 _MOST_PATTERNS = 8
 _MOST_PARTS = 16
@@ -26,7 +28,7 @@ _MOST_VALUES = 8
 @np.errstate(all="ignore")
 def not_at_random(
     families: Families, nodes: Sequence[str], patterns: Sequence[tuple[str, Mapping[str, int]]]
-) -> bool:
+) -> Point | None:
     """Look for a pattern whose chance changes with a variable that it hides.
 
     The `nodes` are the indicators and all that bears on them. Each of the `patterns` is a variable
@@ -46,12 +48,12 @@ def not_at_random(
                 chances.append(with_pattern.sum() / law.sample((), given).sum())
             first, *others = np.log(chances)
             if any(differ(first, other) for other in others):
-                return True
-    return False
+                return law.point
+    return None
 
 
 @np.errstate(all="ignore")
-def biased_law(families: Families, targets: Names, given: Names, gates: Names) -> bool:
+def biased_law(families: Families, targets: Names, given: Names, gates: Names) -> Point | None:
     """Look for a law at which P(targets | given) is another among the units that are seen."""
     for law in _laws(families, np.random.default_rng(0)):
         held = law.sample(given, {}).first(given)
@@ -59,15 +61,15 @@ def biased_law(families: Families, targets: Names, given: Names, gates: Names) -
         for row in (row for name in targets for row in everyone.components(name)):
             middle = np.median(row)
             if any(differ(everyone.mean(x), seen.mean(x)) for x in (row < middle, row > middle)):
-                return True
-    return False
+                return law.point
+    return None
 
 
 @np.errstate(all="ignore")
-def biased_value(families: Families, query: Query, gates: Names) -> bool:
+def biased_value(families: Families, query: Query, gates: Names) -> Point | None:
     """Look for a law at which a mean, or arithmetic on probabilities of levels, is biased."""
     if not query.determines_parts:
-        return False
+        return None
     parts = [part for part in query.parts[:_MOST_PARTS] if _can_simulate(part)]
     for law in _laws(families, np.random.default_rng(0)) if parts else ():
         for part in parts:
@@ -75,8 +77,8 @@ def biased_value(families: Families, query: Query, gates: Names) -> bool:
             held = {name: (float(x),) for name, x in given if isinstance(x, Fraction)}
             everyone, seen = _both(law, query.nodes, held, gates)
             if differ(everyone.value(part), seen.value(part)):
-                return True
-    return False
+                return law.point
+    return None
 
 
 def _laws(families: Families, rng: np.random.Generator) -> Iterator[RandomLaw]:
