@@ -2,6 +2,7 @@
 
 from msgspec import Struct
 
+from symident.certificates.families import BySolving, Evidence
 from symident.certificates.selection import PlainAnswers
 from symident.certificates.small_parts import BySmallPart
 
@@ -14,7 +15,7 @@ class ByRank(Struct, frozen=True, tag="rank", tag_field="kind"):
     """The rank of a model of tables, which the checker finds again with no help."""
 
 
-Argument = BySteps | ByRank | BySmallPart
+Argument = BySteps | ByRank | BySmallPart | BySolving | Evidence
 
 
 class Certificate(Struct, frozen=True, omit_defaults=True):

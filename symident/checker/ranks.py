@@ -71,7 +71,8 @@ class Sizes:
     Attributes
     ----------
     pieces : list of tuple of int
-        The rank and the number of parameters on each piece. A result gives those of one.
+        The rank and the number of parameters on each piece. A result gives those of one. With
+        families, the rank is None if it was not shown.
     moves_query : bool or None
         Whether the query has a continuum of values. None if the rank does not settle that.
     moves_entry : mapping of str to bool
@@ -79,7 +80,7 @@ class Sizes:
     basis : Basis
     """
 
-    pieces: list[tuple[int, int]]
+    pieces: Sequence[tuple[int | None, int]]
     moves_query: bool | None
     moves_entry: Mapping[str, bool]
     basis: Basis

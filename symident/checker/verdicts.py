@@ -1,8 +1,9 @@
 """Send each kind of argument to its check. A kind with no case here is never accepted."""
 
 from symident.certificates.arguments import Argument, ByRank, BySteps, Certificate
+from symident.certificates.families import BySolving, Evidence
 from symident.certificates.small_parts import BySmallPart
-from symident.checker import levels, pairs, ranks, steps, twins
+from symident.checker import cut, levels, pairs, ranks, steps, twins
 from symident.checker.findings import Basis, Motion, OneValue
 from symident.errors import UnsettledError
 from symident.model.question import Question
@@ -14,6 +15,10 @@ def one_value(question: Question, argument: Argument, result: ResultRecord) -> O
     match argument:
         case BySteps():
             return steps.one_value(question, result)
+        case BySolving():
+            from symident.checker import solutions
+
+            return solutions.one_value(question, argument, result)
         case _:
             raise UnsettledError("the certificate's argument is not one for a single value.")
 
@@ -25,13 +30,21 @@ def motion(question: Question, argument: Argument, result: ResultRecord) -> Moti
             return ranks.motion(question)
         case BySmallPart():
             return levels.motion(question, argument)
+        case Evidence():
+            from symident.checker import family_ranks
+
+            return family_ranks.motion(cut.part(question, result.set_aside)[0], argument)
         case _:
             raise UnsettledError("the certificate's argument does not say how the query can move.")
 
 
 def sizes(question: Question, certificate: Certificate) -> ranks.Sizes:
     """Find the rank and the number of parameters again."""
-    return ranks.sizes(question)
+    if not question.needs_densities:
+        return ranks.sizes(question)
+    from symident.checker import family_ranks
+
+    return family_ranks.sizes(question, certificate)
 
 
 def pair(question: Question, laws: Counterexample) -> Basis:

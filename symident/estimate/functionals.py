@@ -11,13 +11,13 @@ import sympy
 
 from symident.errors import UnjustifiedError
 from symident.law.base import Total, ratio_of
-from symident.law.integrands import as_sympy
 from symident.law.quadrature.expectations import cells, floats
 from symident.model.arguments import components
 from symident.model.expressions import Apply, Expr, Parameter, conditional_of, interpret, leaves
 from symident.model.functions import indicator, symbol
 from symident.model.queries import Query
 from symident.model.spec import Spec
+from symident.model.symbolic import as_sympy
 from symident.numerics import jets
 from symident.numerics.arrays import Floats
 from symident.numerics.jets import Differentiated

@@ -32,7 +32,7 @@ from symident.identify.facts import (
     Unsettled,
 )
 from symident.identify.finite.counterexamples import NO_PAIR
-from symident.identify.parametric import functional_form, groebner, pairs, refute
+from symident.identify.parametric import certificate, functional_form, groebner, pairs, refute
 from symident.identify.parametric.combinations import combinations
 from symident.identify.parametric.formula import OFF_SURFACE, worded
 from symident.identify.parametric.solved import SolvedSystem
@@ -92,7 +92,9 @@ def rank(question: Question, facts: Facts) -> Iterator[Fact]:
     yield reach
     yield dimensions
     if is_local:
-        yield Isolated(dimensions.error)
+        reduced = reach.system.reduce(reach.wanted)
+        assert reduced is not None
+        yield Isolated(dimensions.error, argument=certificate.of_rank(reach.system, reduced[1]))
 
 
 def hidden_by_mechanism(question: Question, facts: Facts) -> Iterator[Fact]:
@@ -101,7 +103,7 @@ def hidden_by_mechanism(question: Question, facts: Facts) -> Iterator[Fact]:
     if not reach or reach.is_fixed or facts.is_decided:
         return
     if hiding := refute.hiding(reach.system, question.query, reach.wanted):
-        yield Dimensions(len(reach.system.truth))
+        yield Dimensions(len(reach.system.truth), argument=certificate.of_size(reach.system))
         yield Continuum(theorem=hiding.note)
         yield Note(hiding.note)
         yield hiding
@@ -183,12 +185,16 @@ def groebner_basis(question: Question, facts: Facts) -> Iterator[Fact]:
             yield Unsettled("The Groebner basis ran out of time.")
     if is_unique:
         partial, cautions = worded(reach.system, query, solution, unsolved.steps)
+        argument = certificate.of_solution(
+            reach.system, solution, unsolved.steps, *groebner.problem(solution)
+        )
         yield Unique(
             f"{query.text} takes one value over all complex solutions of the equations that "
             "`jacobian` prints (by a Groebner basis)",
             (*assumptions(partial.conditions), OFF_SURFACE),
             partial.everywhere,
             singular.ERROR,
+            argument=argument,
         )
         yield from cautions
         return
@@ -269,7 +275,9 @@ def _dimensions(system: EquationSystem) -> Dimensions:
     ranks = system.ranks
     is_whole = system.evidence.complete or ranks.is_full
     error = 0 if ranks.is_full else FORMAL_ERROR
-    return Dimensions(len(system.truth), ranks.rank if is_whole else None, error)
+    rank = ranks.rank if is_whole else None
+    argument = certificate.of_rank(system) if rank is not None else certificate.of_size(system)
+    return Dimensions(len(system.truth), rank, error, argument=argument)
 
 
 def _why_unsolved(reach: Reach, query: Query) -> str:

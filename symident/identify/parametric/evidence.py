@@ -17,6 +17,7 @@ import numpy as np
 import sympy
 
 from symident.algebra.rings import Residues
+from symident.certificates.families import SeenUnits
 from symident.certificates.steps import Step
 from symident.conditions import Condition, assumptions
 from symident.errors import InputError, LimitError, UnsettledError
@@ -157,7 +158,9 @@ def _complete_cases(evidence: DensityEvidence, nodes: tuple[str, ...]) -> dict[B
     if unrestricted and len(widest) <= 1:
         given = spec.ordered(widest[0] if widest else ())
         subject = Subject("log_law", tuple(name for name in shown if name not in given), given)
-    block = Block(joint, subject, shown, partial(joint.log_margin, nodes=written), widest, seen)
+    origin = SeenUnits(spec.ordered(nodes), tuple(written), tuple(map(spec.ordered, widest)))
+    function = partial(joint.log_margin, nodes=written)
+    block = Block(joint, subject, shown, function, widest, seen, origin)
     return {block: steps} if block.parameters else {}
 
 

@@ -7,6 +7,7 @@ from symident.certificates.steps import Algebraic, Step
 from symident.conditions import Condition
 from symident.formula.words import LatexWriter, Writer
 from symident.identify.facts import Note, Unique
+from symident.identify.parametric import certificate
 from symident.identify.parametric.criss_cross_tails import CAUTION
 from symident.identify.parametric.solved import SolvedSystem
 from symident.identify.parametric.solver import UNCOMPUTED
@@ -28,11 +29,15 @@ def worded(
 ) -> tuple[Unique, list[Note]]:
     """Return the formula of a solved system, with a caution if it rests on the tails of a law."""
     readings, solved = solution.needed()
+    argument = certificate.of_solution(system, solution, steps)
+    all_readings, all_solved = solution.supporting()
     closing = [step for step in steps if isinstance(step, Algebraic)]
     evidence, derivation = system.evidence, system.evidence.systems.derivation
     if any(step.is_root for step in solved):  # The other root may have failed on any block.
         steps = steps + [step for reached in evidence.blocks.values() for step in reached]
-    to_blocks = (step for reading in readings for step in evidence.blocks.get(reading.block, ()))
+    to_blocks = (
+        step for reading in all_readings for step in evidence.blocks.get(reading.block, ())
+    )
     steps = derivation.with_support([*steps, *to_blocks])
     writer, setter = Writer(derivation), LatexWriter(derivation)
     rests_on_tails = any(reading.block in evidence.from_tails for reading in readings)
@@ -54,7 +59,7 @@ def worded(
     lines += [line for step in closing for line in step.lines]
     lines += _definitions(system, query)
     steps += closing
-    assuming = solution.assuming.union(*(step.assuming for step in solved))
+    assuming = solution.assuming.union(*(step.assuming for step in all_solved))
     conditions = [c for step in steps for c in writer.conditions(step)]
     factors = sorted(map(write, assuming - UNCOMPUTED), key=lambda text: (len(text), text))
     conditions += map(Condition.nonzero, factors)
@@ -63,7 +68,8 @@ def worded(
     everywhere = rests_on_tails and query.keyword == "target"
     conditions = [] if everywhere else list(dict.fromkeys(conditions))
     formula = "\n".join(remarks if everywhere else lines) or f"{query.text} is known"
-    proof = Unique(formula, tuple(conditions), everywhere, lines=(*from_graph, *read_off))
+    typed = (*from_graph, *read_off)
+    proof = Unique(formula, tuple(conditions), everywhere, lines=typed, argument=argument)
     return proof, [Note(CAUTION)] if rests_on_tails else []
 
 

@@ -1,67 +1,22 @@
-"""Prove parameters unique by a Groebner basis, where the equations are rational.
-
-With t = exp(coefficient), a finite model's cells are rational in the t and the other parameters,
-and those are algebraically independent. So the method of `finite.groebner` applies as it is.
-"""
-
-import math
+"""Prove parameters unique by a Groebner basis, where the equations are rational."""
 
 import numpy as np
 import sympy
-from flint import fmpq_mpoly, fmpz_mod_mpoly, fmpz_mod_mpoly_ctx
 
-from symident.algebra import quotients, singular
-from symident.algebra.atoms import Atoms
-from symident.algebra.rings import residue, to_fraction
-from symident.budget import rewrite
-from symident.identify.parametric.solved import SolvedSystem
+from symident.checker import family_groebner
+from symident.identify.parametric.solved import NamedEquation, SolvedSystem
+
+
+def problem(solution: SolvedSystem) -> tuple[list[NamedEquation], list[sympy.Expr]]:
+    """Return the rational equations that are left, and the goals that are."""
+    solved = solution.state.values.keys()
+    plain = (each for each in solution.remaining() if not each.equation.nonzero)
+    goals = [goal for goal in solution.goals.values() if not goal.free_symbols <= solved]
+    return [each for each in plain if family_groebner.is_rational(each.equation.expr)], goals
 
 
 def is_unique(solution: SolvedSystem, rng: np.random.Generator) -> bool:
     """Say whether the goals have one value over all complex solutions of the rational equations."""
-    solved = solution.state.values.keys()
-    equations = (each.equation for each in solution.remaining())
-    sides = sympy.Tuple(*(e.expr for e in equations if not e.nonzero and _rational(e.expr)))
-    plain = sides.xreplace(dict.fromkeys(sides.atoms(sympy.exp), sympy.Dummy())).free_symbols
-    goals = [goal for goal in solution.goals.values() if not goal.free_symbols <= solved]
-    goals = [sympy.exp(goal) if goal.is_Symbol and goal not in plain else goal for goal in goals]
-    if not sides or not all(map(_rational, goals)):
-        return False
-    atoms = Atoms.holding([*sides, *goals])
-    given, wanted = [*map(atoms.ratio, sides)], [*map(atoms.ratio, goals)]
-    unknown = [k for k, atom in enumerate(atoms.atoms) if not atom.free_symbols <= solved]
-    divisors = {str(f): f for ratio in given for f, _ in quotients.factors(ratio.below)[1]}
-    signed = [atoms.context.gen(k) for k in unknown if solution.domain.sign(atoms.atoms[k])]
-
-    def one_value(prime: int) -> bool:
-        context = fmpz_mod_mpoly_ctx.get(("x", atoms.context.nvars()), modulus=prime)
-        point = singular.draw(rng, prime, context.nvars())
-        held = {k: point[k] for k in range(len(atoms.atoms)) if k not in unknown}
-
-        def reduced(polynomial: fmpq_mpoly) -> fmpz_mod_mpoly:
-            terms = {m: residue(to_fraction(c), prime) for m, c in polynomial.terms()}
-            return context.from_dict(terms).subs(held)
-
-        def as_at_truth(ratio: quotients.Quotient) -> fmpz_mod_mpoly:
-            above, below = reduced(ratio.above), reduced(ratio.below)
-            return above * below(*point) - below * above(*point)
-
-        conclusions, premises = [*map(as_at_truth, wanted)], [*map(as_at_truth, given)]
-        nonzero = [*map(reduced, [*divisors.values(), *signed])]
-        return singular.follow(conclusions, premises, nonzero, prime)
-
-    ratios, count = given + wanted, len(atoms.atoms)
-    degree = max(2, *(int(r.above.total_degree() + r.below.total_degree()) for r in ratios))
-    height = max(abs(c).height_bits() for r in ratios for c in r.above.coeffs() + r.below.coeffs())
-    size = (height + degree * math.log2(count + 1)) * count**2
-    return singular.confirmed(one_value, len(unknown), degree, size, rng)
-
-
-def _rational(expr: sympy.Expr) -> bool:
-    """Say whether an expression is rational in the parameters and their exponentials."""
-    expr = expr.rewrite(sympy.exp) if not expr.has(sympy.log) else expr
-    forms = (rewrite.expand_mul(power.exp) for power in expr.atoms(sympy.exp))
-    terms = (term.as_coeff_Mul() for form in forms for term in sympy.Add.make_args(form))
-    whole = all(c.is_Integer and abs(c) <= 1_000 and rest.is_Symbol for c, rest in terms)
-    others = expr.atoms(sympy.Function, sympy.NumberSymbol) - expr.atoms(sympy.exp)
-    return whole and not others and all(power.exp.is_Integer for power in expr.atoms(sympy.Pow))
+    equations, goals = problem(solution)
+    sides, solved = [each.equation.expr for each in equations], set(solution.state.values)
+    return family_groebner.is_unique(sides, goals, solved, solution.domain.sign, rng)

@@ -32,6 +32,8 @@ class Ranks:
     formal: Sampler
     lower: Span
     upper: Span
+    raising: tuple[Block, ...] = ()
+    """The blocks that raised the lower bound."""
 
     @classmethod
     def at(cls, values: Values, rng: np.random.Generator, generic: bool = True) -> "Ranks":
@@ -44,10 +46,12 @@ class Ranks:
 
     def plus(self, blocks: Iterable[Block]) -> "Ranks":
         lower, upper = self.lower.plus([]), self.upper.plus([])
+        raising = list(self.raising)
         for block in blocks:
-            if self.formal.extend(upper, block) or len(lower) < len(upper):
-                self.balls.extend(lower, block)
-        return replace(self, lower=lower, upper=upper)
+            may_raise = self.formal.extend(upper, block) or len(lower) < len(upper)
+            if may_raise and self.balls.extend(lower, block):
+                raising.append(block)
+        return replace(self, lower=lower, upper=upper, raising=tuple(raising))
 
     @property
     def rank(self) -> int | None:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cache, cached_property
 
 import numpy as np
@@ -36,13 +36,13 @@ _LONGEST = 250
 """Longer equations count towards the rank, but are not solved."""
 
 
-@dataclass(frozen=True, eq=False)
+@dataclass(frozen=True)
 class NamedEquation:
-    """An equation, with the name by which formulas know its value."""
+    """An equation, with the name by which formulas know its value, wherever it was read."""
 
     symbol: sympy.Symbol
-    equation: Equation
-    block: Block
+    equation: Equation = field(compare=False)
+    block: Block = field(compare=False)
 
     @cached_property
     def size(self) -> int:
@@ -83,7 +83,8 @@ class EquationPool:
                 symbol = sympy.Symbol(name, real=True)
                 self.by_expr[expr] = NamedEquation(symbol, replace(equation, expr=expr), block)
             self.by_expr[equation.expr] = self.by_expr[expr]
-        return self.by_expr[equation.expr]
+        first = self.by_expr[equation.expr]
+        return NamedEquation(first.symbol, replace(equation, expr=first.equation.expr), block)
 
 
 class SolvedSystem:
@@ -109,12 +110,15 @@ class SolvedSystem:
         self.used: dict[sympy.Symbol, NamedEquation] = {}
         self.assuming: Conditions = frozenset()
         """What refuting the other branches assumed."""
+        self.refuting: list[NamedEquation | Block] = []
+        """What those branches contradict."""
         self.twins: list[Branch] = []
         self.branches: list[Branch] = []
         self._point = enclosed(truth)
         self.state = Branch({s: self._point.value(s) for s in known})
         if start is not None:
             self.used, self.assuming = dict(start.used), start.assuming
+            self.refuting = list(start.refuting)
             self.state = Branch(start.state.values | self.state.values, steps=start.state.steps)
         self._solve()
 
@@ -143,6 +147,39 @@ class SolvedSystem:
                 steps.insert(0, step)
                 wanted |= step.formula.free_symbols
         return [reading for symbol, reading in self.used.items() if symbol in wanted], steps
+
+    def supporting(
+        self, equations: Sequence[NamedEquation] = ()
+    ) -> tuple[list[NamedEquation], list[Substitution]]:
+        """Return all that a proof of the goals and of some more equations rests on.
+
+        Beyond what is `needed`, that is what gives the terms which a reading passes over, and what
+        refutes the other roots.
+        """
+        readings = self.used | {each.symbol: each for each in equations}
+        formulas = {step.symbol: step for step in self.state.steps}
+        waiting = [*self._wanted(), *(each.symbol for each in equations)]
+        if equations:
+            waiting += [s for goal in self.goals.values() for s in goal.free_symbols]
+            waiting += [s for each in equations for s in each.equation.expr.free_symbols]
+        refuting: set[sympy.Symbol] = set()
+        for each in self.refuting:
+            if isinstance(each, Block):
+                refuting |= each.parameters
+            else:
+                refuting |= {each.symbol, *each.equation.expr.free_symbols}
+        wanted = set()
+        while waiting:
+            if (symbol := waiting.pop()) in wanted:
+                continue
+            wanted.add(symbol)
+            if symbol in formulas:
+                waiting += formulas[symbol].formula.free_symbols
+                waiting += refuting if formulas[symbol].is_root else ()
+            elif symbol in readings and (expanded := readings[symbol].equation.expanded):
+                waiting += expanded.after
+        steps = [step for step in self.state.steps if step.symbol in wanted]
+        return [reading for symbol, reading in readings.items() if symbol in wanted], steps
 
     def line(self, step: Substitution) -> str:
         left = write(self.goals.get(step.symbol, step.symbol))
@@ -179,7 +216,9 @@ class SolvedSystem:
             self.twins = [b for b, why in zip(others, refutations, strict=True) if why is None]
             if not self.twins and len(self.branches) <= _MOST_BRANCHES:
                 self.state = true
-                self.assuming = self.assuming.union(*filter(None, refutations))
+                for contradicted, assuming in filter(None, refutations):
+                    self.assuming |= assuming
+                    self.refuting = [*dict.fromkeys([*self.refuting, contradicted])]
 
     def remaining(self) -> list[NamedEquation]:
         """Return the equations in an unsolved parameter, simplest first, less known terms."""
@@ -188,7 +227,8 @@ class SolvedSystem:
         tracked = budget.track("Deriving the equations", blocks)
         readings = dict.fromkeys(each for block in tracked for each in self.pool.of(block, solved))
         unsolved = (each for each in readings if not each.equation.expr.free_symbols <= solved)
-        return sorted(unsolved, key=lambda reading: reading.size)
+        as_first_read = (self.used.get(each.symbol, each) for each in unsolved)
+        return sorted(as_first_read, key=lambda reading: reading.size)
 
     def raises(self, span: Span, expr: sympy.Expr) -> bool:
         """Add a gradient in the unsolved parameters to a span, and say if that raised its rank."""
@@ -215,8 +255,10 @@ class SolvedSystem:
         self.state = replace(self.state, values=values, relations=tuple(relations), derived=())
         return solver, len(readings) < len(everything)
 
-    def _refutation(self, solver: Solver, branch: Branch) -> Conditions | None:
-        """Return what must not be zero for a branch to contradict the evidence, if it does here.
+    def _refutation(
+        self, solver: Solver, branch: Branch
+    ) -> tuple[NamedEquation | Block, Conditions] | None:
+        """Return the evidence that a branch contradicts here, and what must not be zero for that.
 
         A branch that is analytic in the true parameters then does so at almost every value. One
         with a kink may fit on the other side of it, and is never refuted.
@@ -232,9 +274,9 @@ class SolvedSystem:
             is_solved = expr.free_symbols <= branch.values.keys()
             if is_solved and is_nonzero(point.value(expr) - branch.values[symbol]):
                 if len(self.branches) > 2:
-                    return UNCOMPUTED
+                    return reading, UNCOMPUTED
                 residual = expr.xreplace(self.in_parameters(branch)) - expr
-                return divisors | reading.conditions(solver) | solver.conditions(residual)
+                return reading, divisors | reading.conditions(solver) | solver.conditions(residual)
         truth = {s: self._point.value(s) for s in self.truth}
         values = {s: branch.values.get(s, truth[s]) for s in truth}
         for block in self.blocks:
@@ -243,7 +285,7 @@ class SolvedSystem:
                 pair = [Sampler(BALLS, at, np.random.default_rng(0)) for at in (values, truth)]
                 for first, second in zip(*(sampler.draws(block) for sampler in pair), strict=True):
                     if is_nonzero(first().value - second().value):
-                        return UNCOMPUTED
+                        return block, UNCOMPUTED
         return None
 
     def _has_kink(self, branch: Branch, expressions: Iterable[sympy.Expr]) -> bool:

@@ -51,7 +51,12 @@ class Substitution:
     assuming: Conditions
     mirror: sympy.Expr | None = None
     """On a second branch: the value in terms of the true one, for which `symbol` stands in it."""
-    is_root: bool = False
+    roots: tuple[sympy.Expr, sympy.Expr] | None = None
+    """For a choice between m + sqrt(d) and m - sqrt(d), the expressions m and d."""
+
+    @property
+    def is_root(self) -> bool:
+        return self.roots is not None
 
 
 class Quadratic(NamedTuple):
@@ -111,7 +116,8 @@ class Solver:
             return
         symbol, (c0, c1, c2), assuming = state.quadratic
         middle = -c1 / (2 * c2)
-        radius = sympy.sqrt(middle**2 - c0 / c2)
+        radicand = middle**2 - c0 / c2
+        radius = sympy.sqrt(radicand)
         point = Point(BALLS, state.values)
         roots = [middle + radius, middle - radius]
         matches = [not is_nonzero(point.value(root) - self.truth[symbol]) for root in roots]
@@ -121,7 +127,7 @@ class Solver:
         true, other = roots if matches[0] else roots[::-1]
         options = (true, self.truth[symbol], None), (other, point.value(other), 2 * middle - symbol)
         for root, value, mirror in options:
-            steps = (*state.steps, Substitution(symbol, root, assuming, mirror, is_root=True))
+            steps = (*state.steps, Substitution(symbol, root, assuming, mirror, (middle, radicand)))
             values = state.values | {symbol: value}
             yield from self.leaves(replace(state, values=values, steps=steps))
 

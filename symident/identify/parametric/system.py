@@ -1,7 +1,7 @@
 """A model with its evidence and what is known: the ranks and equations that all queries share."""
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -42,6 +42,8 @@ class EquationSystem:
     """The only evidence, in place of the observed law."""
     solved: SolvedSystem | None = None
     """What was solved with less known, if that is worth keeping."""
+    closing: dict[Step, list[Step]] = field(default_factory=dict)
+    """For each summary in words that `reduce` returned, its steps from the target law."""
 
     @property
     def joint(self) -> ClosedFormLaw:
@@ -150,10 +152,12 @@ class EquationSystem:
         steps = rules.derive(full)
         if steps is None:
             return None
-        derived = [step for step in steps if not isinstance(step, Known)]
+        derived: list[Step] = [step for step in steps if not isinstance(step, Known)]
         text, conditions = Writer(rules.derivation).text(derived, full)
         goal = Quantity([*wanted.blocks, *law_blocks(joint, spec.variables)], False)
-        return goal, [Algebraic(tuple(text.split("\n")), conditions)]
+        summary = Algebraic(tuple(text.split("\n")), conditions)
+        self.closing[summary] = derived
+        return goal, [summary]
 
     def solve(self, wanted: Sequence[Block] | None = None) -> SolvedSystem:
         """Solve for what determines some blocks, or for every parameter that can be."""

@@ -13,7 +13,6 @@ import sympy
 from symident.errors import UnsettledError
 from symident.law.base import Law, Total
 from symident.law.closed_form.joint import ClosedFormLaw
-from symident.law.integrands import as_sympy
 from symident.law.quadrature import sampling
 from symident.law.quadrature.joint import QuadratureLaw
 from symident.law.quadrature.sampling import Held
@@ -21,6 +20,7 @@ from symident.model.arguments import components
 from symident.model.families import Distribution, bernoulli, categorical, normal, softmax
 from symident.model.functions import expit
 from symident.model.spec import Spec
+from symident.model.symbolic import as_sympy
 from symident.numerics.arrays import Bools, Columns, Floats
 from symident.numerics.derivatives import Formula
 

@@ -12,6 +12,7 @@ from typing import Literal, NamedTuple
 
 import sympy
 
+from symident.certificates.families import ConditionalLaw, Function, NodeLaw
 from symident.law.closed_form.domain import Values
 from symident.law.closed_form.joint import Case, ClosedFormLaw, NoClosedFormError, State
 from symident.model.functions import Phi, expit
@@ -58,14 +59,20 @@ class Block:
     free_in: Sequence[frozenset[str]] = ()
     """The sets of nodes of which an arbitrary function may be added."""
     fixed: State = field(default_factory=dict)
+    origin: Function | None = None
+    """What a certificate calls it. A number that a query names has none."""
 
     @classmethod
-    def scalar(cls, joint: ClosedFormLaw, name: str, expr: sympy.Expr) -> "Block":
-        return cls(joint, Subject("number", name=name), (), lambda _: expr)
+    def scalar(
+        cls, joint: ClosedFormLaw, name: str, expr: sympy.Expr, origin: Function | None = None
+    ) -> "Block":
+        return cls(joint, Subject("number", name=name), (), lambda _: expr, origin=origin)
 
     @classmethod
-    def parameter(cls, joint: ClosedFormLaw, s: sympy.Symbol) -> "Block":
-        return cls.scalar(joint, s.name, s.xreplace(joint.fixed))
+    def parameter(
+        cls, joint: ClosedFormLaw, s: sympy.Symbol, origin: Function | None = None
+    ) -> "Block":
+        return cls.scalar(joint, s.name, s.xreplace(joint.fixed), origin)
 
     @cached_property
     def title(self) -> str:
@@ -139,8 +146,10 @@ def law_blocks(joint: ClosedFormLaw, names: Iterable[str]) -> list[Block]:
 
 def argument_blocks(joint: ClosedFormLaw, name: str, fixed: State) -> list[Block]:
     """Return what a node's conditional law says: its family's arguments, with links undone."""
+    seen = tuple(fixed)
     if name in joint.tabled:
-        return [Block.parameter(joint, entry) for entry in joint.table(name, fixed)]
+        entries = joint.table(name, fixed)
+        return [Block.parameter(joint, s, NodeLaw(name, s.name, seen)) for s in entries]
     law = Subject("argument", (name,), joint.parents[name], levels_in(fixed))
     forcers = (r for r in joint.parents[name] if r in joint.spec.forcers(name))
     fixed = {**joint.seen(forcers), **fixed}
@@ -149,7 +158,8 @@ def argument_blocks(joint: ClosedFormLaw, name: str, fixed: State) -> list[Block
     for key, argument in joint.spec.distributions[name].arguments.items():
         inner = unlinked(argument)
         subject = law._replace(kind="argument" if inner == argument else "predictor", name=key)
-        blocks.append(Block(joint, subject, parents, partial(joint.at, inner), (), fixed))
+        function, origin = partial(joint.at, inner), NodeLaw(name, key, seen)
+        blocks.append(Block(joint, subject, parents, function, (), fixed, origin))
     return blocks
 
 
@@ -174,6 +184,7 @@ def conditional_block(
     if len(set(shown) & set(joint.spec.with_zeros)) > 1:
         raise NoClosedFormError("Monotone dropout leaves some cells of this table empty.")
     function = partial(joint.log_margin, nodes=joint.bearing(targets, given))
-    block = Block(joint, Subject("log_law", targets, given), shown, function, [frozenset(given)])
+    subject, origin = Subject("log_law", targets, given), ConditionalLaw(targets, given)
+    block = Block(joint, subject, shown, function, [frozenset(given)], origin=origin)
     assert block.table
     return block

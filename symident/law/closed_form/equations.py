@@ -18,6 +18,7 @@ each other or with a plain shape.
 
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, replace
+from typing import Literal
 
 import numpy as np
 import sympy
@@ -26,13 +27,26 @@ from symident.algebra.analytic import BALLS, Point
 from symident.algebra.atoms import Atoms, tidy
 from symident.algebra.closed_forms import shapes
 from symident.algebra.spans import Span
+from symident.certificates.families import Lemma
 from symident.law.closed_form import samples
 from symident.law.closed_form.blocks import Block
 from symident.law.closed_form.joint import Case
 from symident.model.functions import Phi, write
 
-_Singular = dict[tuple[str, frozenset[sympy.Symbol]], list[tuple[sympy.Expr, sympy.Expr]]]
+_Singular = dict[tuple[Lemma, frozenset[sympy.Symbol]], list[tuple[sympy.Expr, sympy.Expr]]]
 """Terms by their kind and their variables, each as a coefficient and an affine form."""
+
+
+@dataclass(frozen=True)
+class Expanded:
+    """A block's difference at one cell, as `certificates.families.Expansion` stores it."""
+
+    cell: tuple[Case, ...]
+    moved: tuple[str, ...]
+    terms: tuple[tuple[Lemma | Literal["other"], sympy.Expr, sympy.Expr, sympy.Expr], ...]
+    """Each term's kind, coefficient, form and factor."""
+    after: frozenset[sympy.Symbol]
+    """The parameters of the terms that were passed over."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +59,11 @@ class Equation:
     """What must not be zero for the terms that it was read from to stand out."""
     crowded: bool = False
     """Whether those terms must also differ from each other, in ways that `nonzero` leaves out."""
+    lemma: Lemma = "plain"
+    form: sympy.Expr = sympy.S.One
+    factor: sympy.Expr = sympy.S.One
+    expanded: Expanded | None = None
+    """With the three fields above, where it was read: see `certificates.families.Reading`."""
 
 
 def equations(block: Block, known: Collection[sympy.Symbol] = ()) -> tuple[list[Equation], bool]:
@@ -77,11 +96,15 @@ class _Contrast:
         self.absorbed = [scope for scope in block.free_in if scope >= set(moved)]
         expr = block.contrast(moved, cell, {}, {})
         self.varies = not expr.free_symbols.isdisjoint(self.variables)
-        self.terms = {
-            shape: coefficient
-            for shape, coefficient in shapes(expr, self.variables).items()
-            if self._visible(shape) and not (shape * coefficient).free_symbols.isdisjoint(unknown)
-        }
+        self.cell = cell
+        self.terms: dict[sympy.Expr, sympy.Expr] = {}
+        self.after = frozenset[sympy.Symbol]()
+        for shape, coefficient in shapes(expr, self.variables).items():
+            symbols = (shape.free_symbols | coefficient.free_symbols).difference(self.variables)
+            if self._visible(shape) and symbols.isdisjoint(unknown):
+                self.after |= symbols
+            elif self._visible(shape):
+                self.terms[shape] = coefficient
 
     def equations(self) -> list[Equation]:
         """Read each group of terms that share a plain factor in the variables not entangled."""
@@ -98,7 +121,22 @@ class _Contrast:
         if not self._independent(groups):
             self.complete = False
             return []
-        return [e for outer, terms in groups.items() for e in self._read(outer, terms, inside)]
+        summands = []
+        for outer, terms in groups.items():
+            for shape, coefficient in terms.items():
+                kind, form = self._classified(shape, inside)
+                summands.append((kind or "other", coefficient, form, outer))
+        expanded = Expanded(self.cell, tuple(self.moved), tuple(summands), self.after)
+        return [
+            replace(equation, factor=outer, expanded=expanded)
+            for outer, terms in groups.items()
+            for equation in self._read(outer, terms, inside)
+        ]
+
+    def _classified(
+        self, shape: sympy.Expr, inside: list[sympy.Symbol]
+    ) -> tuple[Lemma | None, sympy.Expr]:
+        return _classify(shape, inside) if self._is_entangled(shape) else ("plain", shape)
 
     def _read(
         self, outer: sympy.Expr, terms: dict[sympy.Expr, sympy.Expr], inside: list[sympy.Symbol]
@@ -112,7 +150,7 @@ class _Contrast:
                 plain[shape] = plain.get(shape, 0) + coefficient
 
         for shape, coefficient in terms.items():
-            kind, form = _classify(shape, inside) if self._is_entangled(shape) else ("plain", shape)
+            kind, form = self._classified(shape, inside)
             if kind is None:
                 return
             if kind in ("plain", "logistic"):
@@ -142,7 +180,8 @@ class _Contrast:
                 shape = outer * inner
                 start = "the constant term of" if self.varies and shape == 1 else ""
                 if self._visible(shape):
-                    readings.append(Equation(c, self._kind(shape), self._source(start, shape)))
+                    source = self._source(start, shape)
+                    readings.append(Equation(c, self._kind(shape), source, form=inner))
         for equation in readings:
             crowded = equation.crowded or len(singular_terms) > (0 if mimicked else 1)
             yield replace(equation, nonzero=(*equation.nonzero, *nonzero), crowded=crowded)
@@ -176,7 +215,7 @@ class _Contrast:
                 }[kind]
                 words = "exponential" if kind == "exp" else kind
                 source = self._source(f"read from the {words} term of", outer)
-                yield from (Equation(value, "c", source) for value in values)
+                yield from (Equation(value, "c", source, lemma=kind, form=form) for value in values)
 
     def _rational(
         self, outer: sympy.Expr, expr: sympy.Expr, inside: list[sympy.Symbol]
@@ -198,7 +237,8 @@ class _Contrast:
             start = f"read from the slope in {write(x)}, a rational function, of"
             kind, source = self._kind(outer), self._source(start, outer)
             for value in (*below.values(), *above.values()):
-                yield Equation(tidy(value / lead), kind, source, nonzero, len(inside) > 1)
+                crowded = len(inside) > 1
+                yield Equation(tidy(value / lead), kind, source, nonzero, crowded, "rational", x)
 
     def _kind(self, shape: sympy.Expr) -> str:
         if not any(self.block.free_in):
@@ -260,12 +300,13 @@ class _Contrast:
         return False
 
 
-def _classify(shape: sympy.Expr, inside: list[sympy.Symbol]) -> tuple[str | None, sympy.Expr]:
+def _classify(shape: sympy.Expr, inside: list[sympy.Symbol]) -> tuple[Lemma | None, sympy.Expr]:
     """Return the kind of a shape that holds parameters, and its affine form u if it has one."""
     argument = shape.args[0] if isinstance(shape, sympy.log) else None
     if _under_log(shape).is_rational_function(*inside):
         return "rational", shape
-    kind, form = None, None
+    kind: Lemma | None = None
+    form = None
     if isinstance(shape, sympy.exp):
         kind, form = "exp", shape.exp
     elif isinstance(argument, Phi):

@@ -17,13 +17,12 @@ import sympy
 from symident import budget
 from symident.algebra import analytic, closed_forms
 from symident.errors import LimitError, UnsettledError
-from symident.law import integrands
 from symident.law.base import Law, Total, is_tabled
 from symident.law.closed_form import moments
 from symident.law.closed_form.domain import Domain, Values
 from symident.law.closed_form.integrals import averaged_out
 from symident.law.closed_form.limits import domain_of
-from symident.model import independence
+from symident.model import independence, symbolic
 from symident.model.arguments import components
 from symident.model.expressions import grid
 from symident.model.families import Distribution, Powers, bernoulli, categorical
@@ -181,7 +180,7 @@ class ClosedFormLaw(Law[sympy.Expr]):
     def apply(self, op: str, args: list[sympy.Expr]) -> sympy.Expr:
         if op == "/" and closed_forms.is_zero(args[1]):
             raise ZeroDivisionError
-        return integrands.apply(op, args)
+        return symbolic.apply(op, args)
 
     def conditional(self, above: sympy.Expr, below: sympy.Expr) -> sympy.Expr:
         return above / below
@@ -189,7 +188,7 @@ class ClosedFormLaw(Law[sympy.Expr]):
     def total(self, total: Total) -> sympy.Expr:
         """Return a total as an expression in the parameters, or raise NoClosedFormError."""
         state, nodes = self._settings(total), self.nodes_of(total)
-        integrand = integrands.as_sympy(total.integrand)
+        integrand = symbolic.as_sympy(total.integrand)
         if total.crossing:
             return self._mediated(total, state, integrand)
         is_mean = integrand.is_Symbol and not total.outcome

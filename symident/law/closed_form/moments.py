@@ -15,10 +15,10 @@ from symident.algebra import closed_forms
 from symident.budget import rewrite
 from symident.errors import InputError
 from symident.law.base import totals_in
-from symident.law.integrands import apply, as_sympy
 from symident.model.arguments import components
 from symident.model.expressions import Comparison, Expr, interpret
 from symident.model.queries import Query
+from symident.model.symbolic import apply, as_sympy
 
 if TYPE_CHECKING:
     from symident.law.closed_form.joint import ClosedFormLaw, State

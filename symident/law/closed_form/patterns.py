@@ -6,6 +6,7 @@ from functools import partial
 import sympy
 from sympy.functions.elementary.piecewise import ExprCondPair
 
+from symident.certificates.families import Pattern
 from symident.law.closed_form.blocks import Block, Subject, levels_in
 from symident.law.closed_form.joint import ClosedFormLaw, State
 from symident.model.level_values import LevelValue
@@ -53,10 +54,12 @@ def pattern_blocks(joint: ClosedFormLaw, pattern: State, within: Collection[str]
         for state in joint.states(shown, pattern):
             terms = (joint.spec.term(name, int(state[name][0])) for name in (*shown, *pattern))
             label = probability(terms, gap="")
-            blocks.append(Block.scalar(joint, label, joint.margin(state, nodes)))
+            origin = Pattern(levels_in(state))
+            blocks.append(Block.scalar(joint, label, joint.margin(state, nodes), origin))
         return blocks
     function = partial(joint.log_margin, nodes=nodes)
-    block = Block(joint, _subject(joint, pattern), shown, function, (), pattern)
+    origin = Pattern(levels_in(pattern), shown)
+    block = Block(joint, _subject(joint, pattern), shown, function, (), pattern, origin)
     return [block] if block.parameters else []
 
 

@@ -10,7 +10,6 @@ import sympy
 
 from symident.errors import InputError
 from symident.law.base import Total, totals_in
-from symident.law.integrands import as_sympy
 from symident.law.quadrature.joint import QuadratureLaw
 from symident.model import independence
 from symident.model.arguments import components
@@ -20,6 +19,7 @@ from symident.model.names import listing
 from symident.model.queries import MAX_CELLS, Query, law_cells
 from symident.model.spec import Spec
 from symident.model.supports import support_of
+from symident.model.symbolic import as_sympy
 
 Pairs = tuple[tuple[str, float], ...]
 

@@ -15,7 +15,6 @@ from sympy import Expr, Symbol, oo
 from symident import budget
 from symident.budget import rewrite
 from symident.errors import InputError, UnsettledError
-from symident.law.integrands import apply
 from symident.law.tensor import links
 from symident.law.tensor.links import Design, Row, family_rows
 from symident.model import expressions
@@ -27,6 +26,7 @@ from symident.model.queries import Query
 from symident.model.query_reader import read_query
 from symident.model.question import Question
 from symident.model.spec import Spec
+from symident.model.symbolic import apply
 
 MAX_ENTRIES = 128
 """The most free entries in the tables of all families together."""

@@ -1,0 +1,197 @@
+"""The arguments for a model with families, or with one conditional law as its evidence.
+
+The data determine some functions of the variables. Written out, each is a sum of terms from which
+quantities can be read, and formulas in those quantities give the parameters. Every expression is
+text that `certificates.texts` reads. In it, a node with levels stands for the position of its
+level, and an entry of a free table is a parameter with a name such as `P(Y=1|X=0)`.
+"""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from symident.serialize import Json
+
+Names = tuple[str, ...]
+
+Source = Literal["steps", "known", "tails"]
+"""Why a law is determined: by the graph's steps, as a known quantity, or by the normal tails."""
+Lemma = Literal["plain", "logistic", "probit", "exp", "rational"]
+
+
+class _Data(Struct, frozen=True, omit_defaults=True):
+    pass
+
+
+class NodeLaw(_Data, frozen=True, tag="node", tag_field="kind"):
+    """One argument of a node's law, with its link undone, as a function of the parents.
+
+    For a free table, `argument` names one entry. The `seen` indicators are held at "seen".
+    """
+
+    node: str
+    argument: str
+    seen: Names = ()
+    source: Source = "steps"
+
+
+class ConditionalLaw(_Data, frozen=True, tag="conditional", tag_field="kind"):
+    """log P(targets | given), which is a log joint density plus a function of what is given."""
+
+    targets: Names
+    given: Names
+    source: Source = "steps"
+
+
+class SeenUnits(_Data, frozen=True, tag="seen-units", tag_field="kind"):
+    """The log density of an ancestral set of `nodes`, where all its indicators say "seen".
+
+    The function is the part that the `written` nodes contribute. Each other node's law is found by
+    the steps, or adds an arbitrary function of one of the sets in `free_in`.
+    """
+
+    nodes: Names
+    written: Names
+    free_in: tuple[Names, ...] = ()
+
+
+class Pattern(_Data, frozen=True, tag="pattern", tag_field="kind"):
+    """The log density of the `shown` variables, with some indicators and variables at `levels`.
+
+    With nothing shown it is a probability, and not its logarithm. The densities of unrestricted
+    variables that are always seen are divided out.
+    """
+
+    levels: tuple[tuple[str, int], ...]
+    shown: Names = ()
+
+
+class KnownNumber(_Data, frozen=True, tag="known", tag_field="kind"):
+    """A cell of a known quantity, or a known parameter, by its label."""
+
+    label: str
+
+
+Function = NodeLaw | ConditionalLaw | SeenUnits | Pattern | KnownNumber
+"""A function of the variables and the parameters, of which the data determine the values."""
+
+
+class Evidence(_Data, frozen=True, tag="evidence", tag_field="kind"):
+    """Functions that the data determine. As an argument, it stands for their Jacobian.
+
+    Attributes
+    ----------
+    functions : tuple of Function
+    point : dict of str to str
+        A valid value of each free parameter. The checker draws its own points near it.
+    steps : tuple of dict
+        The graph's steps to the functions, and to the laws of any unrestricted nodes in the query.
+    closing : tuple of dict
+        Steps that come after the parameters, and take the target law as found.
+    fixed : dict of str to str
+        Each parameter that a known equation gives, in their order, with its formula.
+    """
+
+    functions: tuple[Function, ...]
+    point: dict[str, str]
+    steps: tuple[dict[str, Json], ...] = ()
+    closing: tuple[dict[str, Json], ...] = ()
+    fixed: dict[str, str] = {}
+
+
+class Summand(_Data, frozen=True):
+    """coefficient * factor * g(form), where the `factor` holds only variables.
+
+    The coefficient holds only parameters. By `kind`, g(u) is u for a "plain" form, which holds no
+    parameter; log(1 + exp(u)), log Phi(u) or exp(u) for a form that is affine in the variables or
+    in their logarithms; and u for a "rational" function or its logarithm, and for any "other".
+    """
+
+    kind: Lemma | Literal["other"]
+    coefficient: str
+    form: str = "1"
+    factor: str = "1"
+
+
+class Expansion(_Data, frozen=True):
+    """A difference of one function, as a sum of terms.
+
+    The sum leaves out what the function's arbitrary parts absorb, and the terms that hold no
+    parameters but those in `after`.
+
+    Attributes
+    ----------
+    function : int
+        Its position in the evidence.
+    terms : tuple of Summand
+    cell : tuple of (str, int)
+        The nodes that are at one of their points, with its position. Others are variables, off any
+        point that has a probability of its own.
+    moved : tuple of str
+        The nodes in each of which the difference is taken, from the node's first point.
+    after : tuple of str
+        The parameters that must be found first.
+    """
+
+    function: int
+    terms: tuple[Summand, ...]
+    cell: tuple[tuple[str, int], ...] = ()
+    moved: Names = ()
+    after: Names = ()
+
+
+class Reading(_Data, frozen=True):
+    """An `expression` in the parameters that an expansion determines, under a `name` of its own.
+
+    It comes from the terms with one `factor`. By the "plain" lemma it is the coefficient of
+    factor * `form`, to which each logistic term adds half of its own form. By the "rational" one it
+    is a normalised coefficient of their slope in the variable `form`. By another, it comes from the
+    one term of that kind with that `form`.
+    """
+
+    name: str
+    expression: str
+    expansion: int
+    lemma: Lemma = "plain"
+    form: str = "1"
+    factor: str = "1"
+
+
+class Solved(_Data, frozen=True):
+    """name = formula, in readings and earlier names. With a `radicand`, plus or minus its root."""
+
+    name: str
+    formula: str
+    radicand: str | None = None
+
+
+class BySolving(_Data, frozen=True, tag="solving", tag_field="kind"):
+    """Formulas in what the data determine give all that the query depends on.
+
+    Attributes
+    ----------
+    evidence : Evidence
+    expansions : tuple of Expansion
+    readings : tuple of Reading
+    solution : tuple of Solved
+        Each gives a parameter or a goal. A parameter that is known outright needs none.
+    goals : dict of str to str
+        Names for expressions that are solved for, although their parameters are not.
+    refuting_readings : tuple of str
+        Readings that the wrong choices of root contradict.
+    refuting_functions : tuple of int
+        Likewise, the positions of whole functions.
+    by_groebner : tuple of str
+        Expressions that take one value over all complex solutions of `groebner_readings`.
+    groebner_readings : tuple of str
+    """
+
+    evidence: Evidence
+    expansions: tuple[Expansion, ...] = ()
+    readings: tuple[Reading, ...] = ()
+    solution: tuple[Solved, ...] = ()
+    goals: dict[str, str] = {}
+    refuting_readings: Names = ()
+    refuting_functions: tuple[int, ...] = ()
+    by_groebner: Names = ()
+    groebner_readings: Names = ()

@@ -1,0 +1,98 @@
+"""Store an expression in a family's parameters as text, and read it back. Nothing is run.
+
+The grammar is that of a model file, with a few more functions. Any name that is not a plain word
+goes in backticks, and so does a parameter that is called pi.
+"""
+
+from collections.abc import Mapping
+from functools import lru_cache
+
+import sympy
+
+from symident.errors import InputError
+from symident.model import query_text
+from symident.model.arguments import Reader
+from symident.model.expressions import MAX_POWER
+from symident.model.functions import probit, write
+from symident.model.query_text import ParseTree
+
+_MORE_FUNCTIONS = {
+    "probit": probit,
+    "loggamma": sympy.loggamma,
+    "gamma": sympy.gamma,
+    "Abs": sympy.Abs,
+}
+
+
+@lru_cache(maxsize=4_096)
+def as_text(expr: sympy.Expr) -> str:
+    """Write an expression so that `read` gives it back."""
+    if expr.is_Symbol:
+        is_word = expr.name.isascii() and expr.name.isalnum() and expr.name[0].isalpha()
+        return str(expr.name) if is_word and expr.name != "pi" else f"`{expr.name}`"
+    if expr.is_Rational:
+        return str(expr)
+    if expr.is_Add:
+        return " + ".join(map(as_text, expr.args))
+    if expr.is_Mul:
+        return "*".join(as_text(x) if x.is_Pow else _enclosed(x) for x in expr.args)
+    if expr.is_Pow:
+        return f"{_enclosed(expr.base)}^{_enclosed(expr.exp)}"
+    if isinstance(expr, sympy.Piecewise):
+        (first, test), otherwise = expr.args[0], sympy.Piecewise(*expr.args[1:])
+        holds = f"({as_text(test.lhs)} {test.rel_op} {as_text(test.rhs)})"
+        if (first, otherwise) == (1, 0):
+            return holds
+        return f"({holds}*({as_text(first - otherwise)}) + {as_text(otherwise)})"
+    if expr.is_Function:
+        return f"{type(expr).__name__}({as_text(expr.args[0])})"
+    return write(expr)
+
+
+def _enclosed(expr: sympy.Expr) -> str:
+    is_simple = expr.is_Symbol or expr.is_Function or (expr.is_Integer and expr >= 0)
+    return as_text(expr) if is_simple else f"({as_text(expr)})"
+
+
+def read(text: str, names: Mapping[str, sympy.Expr]) -> sympy.Expr:
+    """Read a stored expression.
+
+    Parameters
+    ----------
+    text : str
+    names : mapping of str to sympy.Expr
+        What each name stands for. Any other name raises `InputError`.
+    """
+    if text == "1":
+        return sympy.S.One
+    reader = _StoredReader(text, names)
+    return reader._value(reader.tree)
+
+
+class _StoredReader(Reader):
+    def __init__(self, text: str, names: Mapping[str, sympy.Expr]) -> None:
+        self.text, self.tree, self.names = text, query_text.parse(text), names
+
+    def _value(self, tree: ParseTree) -> sympy.Expr:
+        if tree.data == "call" and tree.children[0] in _MORE_FUNCTIONS:
+            argument = self._value(self.only_argument(tree))
+            return _MORE_FUNCTIONS[tree.children[0]](argument, evaluate=not argument.is_number)
+        return super()._value(tree)
+
+    def _power(self, base: sympy.Expr, exponent: sympy.Expr, tree: ParseTree) -> sympy.Expr:
+        """A sum may hold any number of powers, since a small power of it is not multiplied out."""
+        is_small = exponent.is_Rational and max(abs(exponent.p), exponent.q) <= MAX_POWER
+        return base**exponent if is_small and base.is_Add else super()._power(base, exponent, tree)
+
+    def _named(self, tree: ParseTree) -> sympy.Expr:
+        if tree.children[0] == "pi":
+            return sympy.pi
+        name = str(tree.children[0]).strip("`")
+        if tree.data != "name" or name not in self.names:
+            raise InputError(f"The certificate uses {name:.40} where it has no meaning.")
+        return self.names[name]
+
+    def _comparison(self, tree: ParseTree) -> sympy.Expr:
+        left, sign, right = tree.children
+        sides = sympy.Tuple(self._value(left), self._value(right))
+        return self._compared(sides, "==" if sign == "=" else str(sign), tree)
