@@ -29,7 +29,7 @@ class StepText:
         self.notation = Notation(self.spec, derivation)
         self.graph = Factorisation(self.spec)
         self.lines = Lines(derivation)
-        self._tables: dict[tuple[Expr, Names, int], Condition] = {}
+        self._tables: dict[tuple[Expr, frozenset[Names], int], Condition] = {}
         self._mediated: set[Names] = set()
 
     def subject(self, step: Step) -> Text:
@@ -167,7 +167,8 @@ class StepText:
         rows, shadows = notation.vector(hidden), notation.vector(step.shadows)
         opening = ("For each ", notation.vector(strata), ", the") if strata else "The"
         count = math.prod(map(spec.level_count, hidden))
-        first = self._tables.setdefault((coefficients, strata, count), condition)
+        sides = frozenset([hidden, spec.ordered(step.shadows)])
+        first = self._tables.setdefault((coefficients, sides, count), condition)
         if count and first != condition:
             source = self.draft.assumption(first)
             return (
