@@ -99,11 +99,12 @@ def _given_breaks(formula: Math) -> str:
 
 
 def with_breaks(source: str) -> str:
-    """Let a formula break after each comma and thin space that is in no group."""
+    """Let a formula break after a thin space that is in no group, or at need after a comma."""
+    breaks = {r"\,": r"\allowbreak ", ",": r"\penalty900 "}
     depth, written = 0, ""
     for token in re.findall(r"\\.|.", source, re.DOTALL):
         depth += {"{": 1, "}": -1}.get(token, 0)
-        written += token + (r"\allowbreak " if not depth and token in (",", r"\,") else "")
+        written += token + ("" if depth else breaks.get(token, ""))
     return written
 
 

@@ -18,6 +18,7 @@ from symident.model.expressions import Term
 from symident.model.names import listing
 from symident.model.question import Question
 from symident.model.spec import Spec, numbered
+from symident.model.writing import bidirected
 from symident.proofs.draft import Draft, is_of_route, labelled
 from symident.proofs.notation import Notation, elided, ended, in_prose, runs
 from symident.report import pictures
@@ -42,6 +43,10 @@ def model(question: Question) -> Paragraph:
     sentences = [*_state_spaces(notation), *_indicators(notation)]
     if latents := list(spec.latents):
         sentences.append((notation.listing(latents), f" {_is(latents)} never seen."))
+    if arcs := bidirected(spec):
+        latent, ends = next(iter(arcs.items()))
+        edge = "A latent such as ", notation.nodes([latent]), " is the edge between "
+        sentences.append((edge, notation.listing(ends), " that has two arrowheads."))
     if question.using:
         sentences.append(("The only evidence is ", Math(question.using.text), "."))
     elif spec.indicators:
