@@ -139,6 +139,11 @@ class Result(ResultRecord, Described):
         ----------
         lemma_proofs : bool
             Whether to prove the lemmas too, and not only to state them.
+
+        Raises
+        ------
+        SymidentError
+            If the checker, which is run again, does not confirm what the proof would claim.
         """
         from symident.proofs.proof import prove
 

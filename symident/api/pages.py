@@ -63,19 +63,15 @@ def _proof_section(result: Result) -> list[Block]:
 
 
 def prove_saved(source: str, lemma_proofs: bool, timeout: float | None) -> "Proof":
-    """Return the proof of a saved result, once it has been rechecked."""
-    from symident.api.verification import verify
-
+    """Return the proof of a saved result, which rechecks it."""
     try:
         result = Result.from_dict(json.loads(sources.read_text(source)))
     except (ValueError, RecursionError):
         raise InputError(
             "This is not the JSON of one result. Save one with `symident check MODEL --json`."
         ) from None
-    outcome = verify(result, timeout=timeout)
-    if outcome.valid is False or (not outcome and result.verdict != Verdict.UNDECIDED):
-        raise InputError(f"No proof is written of a result that does not recheck. {outcome}")
-    return result.prove(lemma_proofs)
+    with budget.allow(budget.seconds(timeout)):
+        return result.prove(lemma_proofs)
 
 
 def obstruction_of(question: Question, result: Result | None = None) -> Obstruction | None:

@@ -1,32 +1,26 @@
 """A whole proof: the model, the assumptions, a proposition, its steps and the lemmas cited."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
 from symident import outputs
-from symident.certificates.arguments import Argument, BySteps
+from symident.checker.claims import Claims
 from symident.document import latex, markdown
 from symident.document.blocks import Block, Document, Heading, Math, Paragraph, Text
 from symident.document.described import Described
-from symident.errors import InputError, UnsettledError
+from symident.errors import InputError
 from symident.model.document import from_document
 from symident.model.question import Question
 from symident.model.spec import Spec
-from symident.proofs import lemmas, proposition, setting
+from symident.proofs import checking, lemmas, proposition, setting
 from symident.proofs.arguments import tell
 from symident.proofs.draft import Draft, labelled
 from symident.proofs.notation import in_prose
-from symident.records import Claim, ResultRecord, Verdict
+from symident.records import ResultRecord, Verdict
 from symident.report import evidence, notes
 
 FORMATS = {".tex": "latex", ".md": "markdown", ".html": "html", ".htm": "html", ".txt": "text"}
-_GRADES = {
-    "exact": " exactly",
-    "randomised": " at random points",
-    "theorem": " by testing the hypotheses of the results cited",
-}
 _END = Math("Q.E.D.", r"\quad\square")
 
 
@@ -140,10 +134,14 @@ def prove(
     spec = from_document(result.model)
     question = Question.read(spec, result.query, result.using or "")
     draft = Draft(question, result, lemmas=[] if cited is None else cited)
-    if result.verdict == Verdict.UNDECIDED:
+    claims = Claims(question, result)
+    checked, argument = checking.confirm(claims), claims.certificate.argument
+    if result.verdict == Verdict.UNDECIDED or argument is None:
         body = proposition.undecided(draft)
     else:
-        tell(draft, _argument(result))
+        tell(draft, argument)
+        if not draft.everywhere:
+            draft.everywhere = checking.fails_only_by_conditions(question, argument, result)
         body = [proposition.statement(draft), *_steps(draft)]
     return Proof(
         spec.title or f"Identification of {result.subject or result.query}",
@@ -153,16 +151,8 @@ def prove(
         [*setting.assumptions(draft), *body],
         _pair(draft),
         stated(draft.lemmas, lemma_proofs) if cited is None else [],
-        _checked(result),
+        checked,
     )
-
-
-def _argument(result: ResultRecord) -> Argument:
-    if result.certificate and result.certificate.argument:
-        return result.certificate.argument
-    if result.settled and result.steps:
-        return BySteps()
-    raise UnsettledError("This result has no certificate to write a proof from. Check it again.")
 
 
 def _steps(draft: Draft) -> list[Block]:
@@ -225,16 +215,3 @@ def stated(cited: list[str], with_proofs: bool = False) -> list[Block]:
         if with_proofs:
             blocks.append(labelled("Proof.", _closed(lemmas.as_blocks(lemma.proof, cite))))
     return blocks
-
-
-def _checked(result: ResultRecord) -> str:
-    """Say in one line how the checker confirmed the verdict, or else the pair of laws."""
-    findings = {finding.claim: finding for finding in result.checked if finding.holds}
-    finding = findings.get(Claim.VERDICT if result.verdict != Verdict.UNDECIDED else Claim.PAIR)
-    if finding is None:
-        return ""
-    how = _GRADES.get(finding.grade or "", "")
-    if finding.error:
-        how += f", with a chance of error of at most 1e{math.ceil(math.log10(finding.error))}"
-    checked = finding.text.rstrip(".")
-    return f"symident's independent checker confirmed the {finding.claim}{how}: {checked}."

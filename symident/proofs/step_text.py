@@ -154,7 +154,12 @@ class StepText:
     def conditions(self, step: Step) -> list[Condition]:
         """Return those of the result's conditions that a step needs, and word them."""
         stated = self.draft.conditions
-        needed = [each for each in Writer(self.derivation).conditions(step) if each in stated]
+        by_meaning = {replace(each, text=""): each for each in stated}
+        needed = [
+            each if each in stated else by_meaning[replace(each, text="")]
+            for each in Writer(self.derivation).conditions(step)
+            if replace(each, text="") in by_meaning
+        ]
         if needed and isinstance(step, System) and not step.discharged:
             self.draft.wordings[needed[0]] = self._solvable(step, needed[0])
         return needed

@@ -109,5 +109,12 @@ def test_the_command_proves_a_saved_result_only_if_it_rechecks(run, tmp_path):
         assert not (tmp_path / "proof.tex").exists()
 
 
+def test_a_result_in_memory_is_rechecked_too():
+    result = Model(SHADOW, {"Z": 2, "Y": 2}).check()
+    assert "checker confirmed the verdict exactly" in result.prove().checked
+    with pytest.raises(symident.InputError, match="it is wrong"):
+        replace(result, typed_conditions=()).prove()
+
+
 def test_a_report_holds_the_proof():
     assert "<strong>Proposition.</strong>" in Model(SHADOW, {"Z": 2, "Y": 2}).report()
