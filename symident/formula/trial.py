@@ -1,7 +1,6 @@
-"""Run a formula's steps on one law, modulo a prime.
+"""The rank of a formula's systems at one law, modulo a prime.
 
-A rank found here is a proved lower bound on the generic rank. An equation that holds here, at a
-random law, holds at every law except with the chance that `rings.chance_of_zero` bounds.
+A rank found here is a proved lower bound on the generic rank.
 """
 
 import math
@@ -12,14 +11,8 @@ from symident.algebra import linear
 from symident.algebra.contraction import Factor
 from symident.algebra.rings import Array, Residues
 from symident.certificates.steps import (
-    Block,
-    Conditional,
-    KeptOdds,
-    Mixture,
     Response,
-    Step,
     System,
-    Tilt,
 )
 from symident.formula.derivation import Derivation
 from symident.law.tensor.joint import TensorLaw
@@ -46,42 +39,6 @@ class Trial:
             if self.spec.possible(at)
         )
 
-    def holds(self, step: Step, rng: np.random.Generator) -> bool:
-        """Say whether the law's true values satisfy a step's equations, if it has any to try."""
-        if isinstance(step, Tilt) and self.derivation.is_table(step):
-            step = Response(step.indicator, step.seen, step.weights)
-        if isinstance(step, Conditional):
-            return self._conditional_holds(step, rng)
-        if isinstance(step, KeptOdds):
-            return self._keeps_odds(step)
-        if not isinstance(step, System):
-            return True
-        left = self._coefficients(step)
-        if isinstance(step, Mixture):
-            right = left + self._fix((step.indicator,))
-            left.append((self.derivation.parents[step.indicator], self._response(step.indicator)))
-        elif isinstance(step, Block):
-            left, right = [*left, *map(self._divisor, step.seen)], []
-        else:
-            left, right = [*left, self._divisor(step.indicator)], self._weighted(step)
-        keep = self.derivation.strata(step) + step.shadows
-        return np.array_equal(self.network.margin(keep, left), self.network.margin(keep, right))
-
-    def _keeps_odds(self, step: KeptOdds) -> bool:
-        """Say whether each stratum's table of the chances of being seen has rank one."""
-        ring, nodes = self.ring, step.targets + step.given
-        seen = self.network.margin(nodes, self._fix(step.seen))
-        chances = ring.mul(seen, ring.inverse(self.network.margin(nodes)))
-        crossed = ring.mul(chances[:, :1], chances[:1, :])
-        return np.array_equal(ring.mul(chances, chances[:1, :1]), crossed)
-
-    def _conditional_holds(self, step: Conditional, rng: np.random.Generator) -> bool:
-        probes = [((n,), self.ring.draw(rng, self.network.size(n), 1, 2)) for n in step.targets]
-        true = self.network.margin(step.given, probes)[..., 0, :]
-        weighted = self.network.margin(step.given, probes + self._weighted(step))[..., 0, :]
-        crossed = self.ring.mul(true, weighted[..., ::-1])
-        return np.array_equal(crossed[..., 0], crossed[..., 1])
-
     def _coefficients(self, step: System) -> list[Factor]:
         """Return the weights that turn the law into the table of a system's coefficients."""
         if isinstance(step, Response):
@@ -92,7 +49,7 @@ class Trial:
         levels = self.spec.indicator_levels(seen, missing)
         return [self.network.mask(name, [level]) for name, level in levels.items()]
 
-    def _weighted(self, step: Response | Conditional) -> list[Factor]:
+    def _weighted(self, step: Response) -> list[Factor]:
         return self._fix(step.seen) + [self._divisor(name) for name in step.weights]
 
     def _divisor(self, indicator: str) -> Factor:

@@ -62,7 +62,7 @@ def test_a_formula_is_run_and_a_wrong_one_fails():
     saved = symident.load("mediation-theorem-2").check().to_dict()
     assert symident.verify(saved).valid is True
     unweighted = [step | {"weights": []} if "weights" in step else step for step in saved["steps"]]
-    assert "wrong value" in symident.verify(saved | {"steps": unweighted}).message
+    assert "independence" in symident.verify(saved | {"steps": unweighted}).message
     assert (
         "neither seen nor found" in symident.verify(saved | {"steps": saved["steps"][1:]}).message
     )
