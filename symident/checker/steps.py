@@ -28,13 +28,15 @@ _NOT_TO_HAND = "uses something that is neither seen nor found"
 
 def one_value(question: Question, result: ResultRecord) -> OneValue:
     """Check that a result's steps lead from the observed law to its query."""
+    # With families, a result of format 1 may rest on equations that it does not store.
+    fault = UnsettledError if question.needs_densities and not result.steps else WrongError
     if question.using:
-        raise WrongError(f"the steps read the observed law, and not just {question.using.text}.")
+        raise fault(f"the steps read the observed law, and not just {question.using.text}.")
     part = cut.part(question, result.set_aside)[0]
     found = Found(question, partial(systems.random_laws, part))
     bases = [found.add(steps.from_document(step)) for step in result.steps]
     if not found.gives(question.query):
-        raise WrongError(f"the steps do not lead to {question.query.text}.")
+        raise fault(f"the steps do not lead to {question.query.text}.")
     how = f"the graph proves each step of the formula, and they give {question.query.text}"
     return OneValue(together(bases, how), found.conditions, everywhere=True)
 

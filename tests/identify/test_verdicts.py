@@ -202,7 +202,8 @@ class TestKnown:
     def test_verdict(self, graph, known, verdict, parameters, rank):
         result = Model(graph).check(known=known, levels=2)
         assert (result.verdict, result.parameters, result.rank) == (verdict, parameters, rank)
-        is_checkable = result.counterexample or "R_Y) = 3" in known[0]
+        kinds = {step["kind"] for step in result.steps}
+        is_checkable = result.counterexample or (kinds and "algebraic" not in kinds)
         assert symident.verify(result).valid is (True if is_checkable else None)
 
     def test_an_equation_with_two_roots_has_two_solutions(self):

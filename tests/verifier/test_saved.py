@@ -63,9 +63,8 @@ def test_a_formula_is_run_and_a_wrong_one_fails():
     assert symident.verify(saved).valid is True
     unweighted = [step | {"weights": []} if "weights" in step else step for step in saved["steps"]]
     assert "independence" in symident.verify(saved | {"steps": unweighted}).message
-    assert (
-        "neither seen nor found" in symident.verify(saved | {"steps": saved["steps"][1:]}).message
-    )
+    unsolved = [step for step in saved["steps"] if not step.get("shadows")]
+    assert "neither seen nor found" in symident.verify(saved | {"steps": unsolved}).message
     assert "do not lead" in symident.verify(saved | {"steps": saved["steps"][:-1]}).message
     larger = saved["model"] | {"variables": {"M": 3, "Y": 2}}
     assert "no unique solution" in symident.verify(saved | {"model": larger}).message
