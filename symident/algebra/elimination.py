@@ -5,7 +5,7 @@ cannot be zero. The order is greedy, so finding nothing proves nothing.
 """
 
 from collections.abc import Callable, Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from flint import fmpq_mpoly
 
@@ -26,6 +26,8 @@ class Equation:
     """The degree in each unknown that it holds."""
     assuming: frozenset[str]
     """The keys of the polynomials that were taken to be nonzero."""
+    source: "tuple[Equation, Equation, int] | None" = None
+    """If it is a remainder: the dividend, the divisor and the unknown."""
 
     def coefficients(self, unknown: int) -> list[fmpq_mpoly]:
         return quotients.coefficients(self.polynomial, unknown)
@@ -95,7 +97,8 @@ class Eliminator:
             common = top.gcd(lead)
             cancelling = product(top / common * variable**excess, pivot.polynomial)
             rest = product(rest, lead / common) - cancelling
-        return self.equation(rest, equation.assuming | pivot.assuming)
+        remainder = self.equation(rest, equation.assuming | pivot.assuming)
+        return remainder and replace(remainder, source=(equation, pivot, unknown))
 
     def _degrees(self, polynomial: fmpq_mpoly) -> dict[int, int]:
         degrees = polynomial.degrees()

@@ -11,10 +11,11 @@ from dataclasses import asdict, dataclass, field
 from typing import ClassVar, get_args
 
 from symident.certificates import terms
+from symident.certificates.algebra import Reason
 from symident.conditions import Condition
 from symident.errors import InputError
 from symident.model.expressions import Expr, Names, Pins, Term
-from symident.serialize import Json, from_builtins
+from symident.serialize import Json, from_builtins, to_builtins
 
 
 @dataclass(frozen=True)
@@ -118,10 +119,11 @@ class Product:
 
 @dataclass(frozen=True)
 class Algebraic:
-    """Entries solved by an algebraic search. It has words, but `verify` cannot run it."""
+    """What an algebraic search solved, in words. It can be checked only if it has a `reason`."""
 
     lines: Names
     conditions: tuple[Condition, ...]
+    reason: Reason | None = None
 
 
 @dataclass(frozen=True)
@@ -173,6 +175,8 @@ def to_document(step: Step) -> dict[str, Json]:
         left, right = map(terms.to_document, (step.left, step.right))
         reasons = tuple(map(asdict, step.independences))
         return {"kind": "identity", "left": left, "right": right, "independences": reasons}
+    if isinstance(step, Algebraic):
+        return {"kind": "algebraic", **asdict(step), "reason": to_builtins(step.reason)}
     return {"kind": type(step).__name__.lower(), **asdict(step)}
 
 

@@ -27,6 +27,7 @@ from symident.law.tensor.quantities import Quotients
 from symident.model import expressions, independence
 from symident.model.expressions import Names
 from symident.model.queries import Query
+from symident.model.spec import Spec
 from symident.numerics.arrays import Bools
 
 MAX_UNKNOWNS = 400
@@ -58,6 +59,11 @@ def require_unique(evidence: EvidenceMap, query: Query, held: Bools, rng: Genera
         )
 
 
+def has_ratios(spec: Spec) -> bool:
+    """Say whether the equations can be written against the complete cases."""
+    return not any(p in spec.latents for name in spec.indicators for p in spec.nodes[name].parents)
+
+
 class _Fibre:
     """The laws with the evidence of one random law. Each unknown entry has two generators."""
 
@@ -84,7 +90,7 @@ class _Fibre:
     def fixes(self, query: Query) -> bool:
         spec, observed = self.layout.spec, self.layout.observed
         known, relations = self.evidence.knowledge.parts, self.evidence.piece.relations
-        if any(p in spec.latents for name in spec.indicators for p in spec.nodes[name].parents):
+        if not has_ratios(spec):
             self.equations += self._equal(self.network.factors(observed), observed)
         else:
             named = [name for total in totals_in(known) for name in total.targets + total.given]

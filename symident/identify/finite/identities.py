@@ -9,16 +9,19 @@ linear equation in u, so any u_j that these equations fix is unique.
 
 import contextlib
 import itertools
+import math
 from collections.abc import Iterator
 from dataclasses import dataclass
 from fractions import Fraction
 from typing import Literal
 
 import numpy as np
+from msgspec.structs import replace
 
 from symident import budget
 from symident.algebra.linear import Echelon
 from symident.algebra.rings import Residues, chance_of_zero
+from symident.certificates.algebra import Linear, Monomial
 from symident.errors import LimitError
 from symident.law.tensor import quantities
 from symident.law.tensor.evidence import EvidenceMap
@@ -34,6 +37,8 @@ _ALL_PRODUCTS = 400
 _NEIGHBOURS = 4
 
 Form = Literal["1/u", "u", "query"]
+Equations = list[dict[tuple[int, int], Fraction]]
+"""Each equation's coefficient in each column that it holds."""
 
 
 @dataclass(frozen=True)
@@ -55,9 +60,9 @@ class Outcome:
     """Independent dependencies among the columns, a row each."""
     ring: Residues
 
-    def rational_equations(self) -> list[dict[tuple[int, int], Fraction]] | None:
+    def rational_equations(self) -> Equations | None:
         """Return the equations with rational coefficients, if they have small ones."""
-        equations: list[dict[tuple[int, int], Fraction]] = [{} for _ in self.equations]
+        equations: Equations = [{} for _ in self.equations]
         for i, k in np.argwhere(self.equations).tolist():
             c = self.ring.fraction(int(self.equations[i, k]))
             if c is None or abs(c.numerator) * c.denominator >= 10**6:
@@ -136,6 +141,27 @@ class Identities:
         solved = tuple(itertools.compress(attempt.unknowns, Echelon.of(system.T, ring).determined))
         independent = Echelon.of(system, ring).pivots if solved else np.arange(0)
         return Outcome(solved, tuple(columns), vectors[independent], ring)
+
+    def reason(self, attempt: Attempt, outcome: Outcome, held: Bools, plain: Equations) -> Linear:
+        """Return what the checker needs: the `plain` equations, or else just the terms in use."""
+        names = self.layout.names
+        given = [names[i] for i in self.evidence.piece.pivots if held[i] and not plain]
+        data = [Monomial(), *(Monomial(known=k) for k in range(len(self.evidence.knowledge.parts)))]
+        data += [Monomial(entry=name) for name in given]
+        data += [Monomial(cell=cell) for cell in self.cells(attempt.window)]
+        columns = sorted({column for equation in plain for column in equation}) or list(
+            itertools.compress(outcome.columns, outcome.equations.any(axis=0))
+        )
+        terms = tuple(replace(data[i], unknown=j if j >= 0 else None) for i, j in columns)
+        scales = (math.lcm(*(c.denominator for c in equation.values())) for equation in plain)
+        equations = tuple(
+            tuple(int(scale * equation.get(column, 0)) for column in columns)
+            for scale, equation in zip(scales, plain, strict=True)
+        )
+        if attempt.form == "query":
+            return Linear(attempt.window, terms, part=attempt.unknowns[0], equations=equations)
+        unknowns, solved = (tuple(names[i] for i in x) for x in (attempt.unknowns, outcome.solved))
+        return Linear(attempt.window, terms, unknowns, solved, attempt.form == "1/u", None, equations)
 
     def cells(self, window: Names) -> list[tuple[int, ...]]:
         return list(self.layout.cells(tuple(map(self.layout.view, window))))

@@ -6,7 +6,7 @@ import numpy as np
 
 from symident.certificates.steps import Algebraic
 from symident.conditions import Condition, Kind
-from symident.identify.finite.identities import Attempt, Identities, Outcome
+from symident.identify.finite.identities import Attempt, Equations, Identities, Outcome
 from symident.model.names import listing, probability, quoted
 from symident.numerics.arrays import Bools
 
@@ -25,8 +25,9 @@ def describe(engine: Identities, attempt: Attempt, outcome: Outcome, held: Bools
         solved = [layout.names[i] for i in outcome.solved]
     verb = "solves" if len(solved) == 1 else "solve"
     count = len(outcome.equations)
-    equations = _written_out(engine, attempt, outcome, names)
-    if equations:
+    plain = _plain(engine, attempt, outcome)
+    if plain:
+        equations = _written_out(engine, attempt, plain, names)
         lines = (f"{listing(solved)} {verb} the linear equations", *(f"  {e}" for e in equations))
     else:
         shown = (quoted(v) if layout.view(v) == v else f"{quoted(v)}*" for v in attempt.window)
@@ -40,12 +41,11 @@ def describe(engine: Identities, attempt: Attempt, outcome: Outcome, held: Bools
             system += " in the reciprocals"
         lines = (f"{listing(solved)} {verb} {system} with coefficients from {listing(inputs)}",)
     solvable = f"the linear equations for {listing(solved, 3)} have rank {count}"
-    return Algebraic(lines, (Condition(solvable, Kind.RANK),))
+    reason = engine.reason(attempt, outcome, held, plain)
+    return Algebraic(lines, (Condition(solvable, Kind.RANK),), reason)
 
 
-def _written_out(
-    engine: Identities, attempt: Attempt, outcome: Outcome, names: list[str]
-) -> list[str]:
+def _plain(engine: Identities, attempt: Attempt, outcome: Outcome) -> Equations:
     """With no entry held, the coefficients are plain numbers and the equations can be printed."""
     query = engine.query
     cells = tuple(expr for _, expr in query.cells)
@@ -59,8 +59,13 @@ def _written_out(
     equations = plain.rational_equations() if plain.solved == outcome.solved else None
     if not equations or len(equations) != len(outcome.equations):
         return []
-    if max(map(len, equations)) > _MOST_TERMS:
-        return []
+    return equations if max(map(len, equations)) <= _MOST_TERMS else []
+
+
+def _written_out(
+    engine: Identities, attempt: Attempt, equations: Equations, names: list[str]
+) -> list[str]:
+    known = [cell for quantity in engine.evidence.knowledge.quantities for cell in quantity.cells]
     views = tuple(map(engine.layout.view, attempt.window))
     data = ["", *(_bracketed(label) for label, _ in known)]
     data += [engine.layout.cell_probability(views, cell) for cell in engine.cells(attempt.window)]

@@ -13,9 +13,10 @@ from dataclasses import dataclass
 import numpy as np
 from flint import fmpq_mpoly
 
-from symident.algebra.elimination import Eliminator
+from symident.algebra.elimination import Eliminator, Equation
 from symident.algebra.polynomials import RationalFunctions
 from symident.algebra.quotients import Quotient
+from symident.certificates.algebra import Elimination, Signs
 from symident.errors import UnsettledError
 from symident.law.tensor.evidence import EvidenceMap
 from symident.law.tensor.joint import TensorLaw
@@ -25,31 +26,32 @@ MAX_ENTRIES = 24
 MAX_UNKNOWNS = 8
 
 
-def are_unique(evidence: EvidenceMap, held: Bools, needed: Bools) -> bool:
-    """Say whether, at almost every law, valid laws with its evidence share the needed entries.
+def eliminations(evidence: EvidenceMap, held: Bools, needed: Bools) -> Signs | None:
+    """Try to show that, at almost every law, valid laws with its evidence share the needed entries.
 
     The entries that are `held` must be known to be unique. If the piece has equations, the rank
     must be full, so that no second law lies where one of them cannot be solved for its pivot.
     """
     layout = evidence.layout
     if layout.size > MAX_ENTRIES:
-        return False
+        return None
     every = [layout.tables[name].rows.tolist() for name in layout.spec.nodes]
     pivots = evidence.piece.pivots
     tables = [[[i for i in row if i not in pivots] for row in table] for table in every]
     rows = [row for table in tables for row in table]
     unknown = [i for row in rows if not held[row].all() for i in row]
     if len(unknown) > MAX_UNKNOWNS:
-        return False
+        return None
     by_table = ([i for row in table for i in row if i in unknown] for table in tables)
     baselines = {i: entries[0] for entries in by_table for i in entries[1:]}
     charts = [_Odds(evidence, rows, baselines)]
     if baselines:
         charts.append(_Odds(evidence, rows, {}))
     try:
-        return any(_eliminates(chart, set(unknown), held, needed) for chart in charts)
+        found = (_eliminate(chart, set(unknown), held, needed) for chart in charts)
+        return next(filter(None, found), None)
     except UnsettledError:  # The polynomials grew too large.
-        return False
+        return None
 
 
 @dataclass(frozen=True)
@@ -79,18 +81,21 @@ class _Odds:
         return self.evidence.network(ring, self.evidence.piece.complete(ring, point))
 
 
-def _eliminates(chart: _Odds, unknown: set[int], held: Bools, needed: Bools) -> bool:
-    evidence, first = chart.evidence, chart.law(())
-    size, at_first = evidence.layout.size, _evidence(evidence, first, held)
+def _eliminate(chart: _Odds, unknown: set[int], held: Bools, needed: Bools) -> Signs | None:
+    evidence, first, layout = chart.evidence, chart.law(()), chart.evidence.layout
+    at_first = _evidence(evidence, first, held)
+    done: list[Elimination] = []
     while True:
         second = chart.law(unknown)
         if not _differences(first.point[needed, 0], second.point[needed, 0]):
-            return True
+            names = tuple(itertools.compress(layout.names, held))
+            return Signs(names, bool(chart.baselines), tuple(done))
         equations = _differences(at_first, _evidence(evidence, second, held))
-        solved = _fixed_unknown(equations, [size + i for i in sorted(unknown)])
-        if solved is None:
-            return False
-        unknown.remove(solved - size)
+        fixed = _fixed_unknown(equations, {layout.size + i: layout.names[i] for i in sorted(unknown)})
+        if fixed is None:
+            return None
+        unknown.remove(fixed[0] - layout.size)
+        done.append(fixed[1])
 
 
 def _evidence(evidence: EvidenceMap, law: TensorLaw, held: Bools) -> list[Quotient]:
@@ -98,20 +103,33 @@ def _evidence(evidence: EvidenceMap, law: TensorLaw, held: Bools) -> list[Quotie
     return [*law.margin(evidence.layout.observed).flat, *known, *law.point[held, 0]]
 
 
-def _differences(first: Iterable[Quotient], second: Iterable[Quotient]) -> list[fmpq_mpoly]:
-    """Return the numerators of the differences that are not always 0."""
+def _differences(first: Iterable[Quotient], second: Iterable[Quotient]) -> dict[int, fmpq_mpoly]:
+    """Return the numerators of the differences that are not always 0, by their positions."""
     numerators = ((a - b).cancelled().above for a, b in zip(first, second, strict=True))
-    return [numerator for numerator in numerators if not numerator.is_zero()]
+    return {k: numerator for k, numerator in enumerate(numerators) if not numerator.is_zero()}
 
 
-def _fixed_unknown(polynomials: list[fmpq_mpoly], unknowns: list[int]) -> int | None:
-    """Return an unknown for which the equations leave one positive value, if one is found."""
+def _fixed_unknown(
+    polynomials: Mapping[int, fmpq_mpoly], unknowns: Mapping[int, str]
+) -> tuple[int, Elimination] | None:
+    """Return an unknown for which the equations leave one positive value, and how that follows."""
     start = Eliminator(unknowns, _removable)
-    equations = [e for p in polynomials if (e := start.equation(p, frozenset()))]
-    derived = (Eliminator(unknowns, _removable).univariate(equations, [u], []) for u in unknowns)
-    for equation in itertools.chain(equations, *derived):
+    given = {e: k for k, p in polynomials.items() if (e := start.equation(p, frozenset()))}
+    derived = (Eliminator(unknowns, _removable).univariate([*given], [u], []) for u in unknowns)
+    lines: dict[Equation, int | tuple[int, int, str]] = {}
+
+    def place(equation: Equation) -> int:
+        if equation.source is None:
+            lines.setdefault(equation, given[equation])
+        elif equation not in lines:
+            dividend, divisor, unknown = equation.source
+            lines[equation] = place(dividend), place(divisor), unknowns[unknown]
+        return list(lines).index(equation)
+
+    for equation in itertools.chain(given, *derived):
         if list(equation.degrees.values()) == [1]:
-            return next(iter(equation.degrees))
+            place(equation)
+            return next(iter(equation.degrees)), tuple(lines.values())
     return None
 
 

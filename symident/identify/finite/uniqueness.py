@@ -1,10 +1,12 @@
 """Collect what the engines prove unique, until the query follows."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 
 import numpy as np
 
 from symident.algebra import singular
+from symident.certificates import algebra
 from symident.certificates.steps import Algebraic, Step
 from symident.conditions import Condition
 from symident.errors import UnsettledError
@@ -16,7 +18,7 @@ from symident.identify.finite.identities import Attempt, Identities, Outcome
 from symident.identify.finite.rank import RISK, Rank, query_entries
 from symident.identify.graph import proved
 from symident.law.tensor.evidence import EvidenceMap
-from symident.model.expressions import Prob
+from symident.model.expressions import Names, Prob
 from symident.model.names import listing
 from symident.model.question import Question
 from symident.numerics.arrays import Bools, Ints
@@ -75,7 +77,7 @@ class Uniqueness(Groundwork):
                 return self._proved(steps, 0)
             if not parts or self.held[needed].all():
                 closing = (f"{self.query.text} follows from the above",) if parts else ()
-                return self._closed(Algebraic(closing, ()), error)
+                return self._closed(Algebraic(closing, (), algebra.Follows()), error)
             if success := engine.search(self.held, candidates, parts):
                 attempt, outcome = success
                 self._runs.append((attempt, self.held.copy(), outcome))
@@ -96,20 +98,22 @@ class Uniqueness(Groundwork):
             f"{self.query.text} takes one value over all complex solutions of the remaining "
             f"equations in {np.count_nonzero(~self.held)} entries (by a Groebner basis)"
         )
-        return self._closed(Algebraic((line,), (OFF_SURFACE,)), singular.ERROR)
+        reason = algebra.Groebner(groebner.has_ratios(self.layout.spec))
+        return self._closed(Algebraic((line,), (OFF_SURFACE,), reason), singular.ERROR)
 
     def by_signs(self) -> Unique | None:
         """Arbitrary values could lose a valid solution, so only the outright entries are held."""
         if self.evidence.piece.relations and len(self.rank.echelon.free):
             return None
         needed, error = query_entries(self.evidence, self.query, self.rng)
-        if not signs.are_unique(self.evidence, self.held_outright, needed):
+        reason = signs.eliminations(self.evidence, self.held_outright, needed)
+        if reason is None:
             return None
         line = (
             f"{self.query.text} takes one value over all valid solutions: elimination leaves, for "
             "each other solution, an equation in odds whose terms all have one sign"
         )
-        return self._closed(Algebraic((line,), (OFF_SURFACE,)), error)
+        return self._closed(Algebraic((line,), (OFF_SURFACE,), reason), error)
 
     def _closed(self, last: Algebraic, error: float) -> Unique:
         return self._proved([*self.systems.derivation.uses, last], error)
@@ -129,28 +133,32 @@ class Uniqueness(Groundwork):
             if entry and table and isinstance(part, Prob) and len(part.joint) == len(table.scope):
                 indices = table.index[entry[1][:-1]]
                 entries.append(int(indices.max() if len(indices) == 2 else indices[entry[1][-1]]))
-        self._state([i for i in entries if i >= 0], "is known", "are known")
+        if names := self._unheld(i for i in entries if i >= 0):
+            self._state(algebra.Stated(names), "are known" if names[1:] else "is known")
 
     def _follow_equations(self) -> None:
         for relation in reversed(self.evidence.piece.relations):
             inputs = [i for monomial in (*relation.slope, *relation.offset) for i in monomial]
-            if self.held[inputs].all():
+            if self.held[inputs].all() and (names := self._unheld([relation.pivot])):
                 conditions = (OFF_SURFACE,) if any(relation.slope) else ()
-                self._state([relation.pivot], "follows from the known equations", "", conditions)
+                reason = algebra.Stated(names, by_equations=True)
+                self._state(reason, "follows from the known equations", conditions)
 
     def _hold_arbitrary(self) -> None:
         self.held_outright = self.held.copy()
         rest = f"cannot be found, but {self.query.text} is the same whatever fits: choose any"
-        entries = self.rank.echelon.free.tolist()
-        self._state(entries, f"{rest} value", f"{rest} values", (OFF_SURFACE,))
+        if names := self._unheld(self.rank.echelon.free.tolist()):
+            words = f"{rest} values" if names[1:] else f"{rest} value"
+            self._state(algebra.Arbitrary(names), words, (OFF_SURFACE,))
+
+    def _unheld(self, entries: Iterable[int]) -> Names:
+        return tuple(self.layout.names[i] for i in dict.fromkeys(entries) if not self.held[i])
 
     def _state(
-        self, entries: list[int], singular: str, plural: str, conditions: tuple[Condition, ...] = ()
+        self, reason: algebra.Stated | algebra.Arbitrary, words: str, conditions: tuple[Condition, ...] = ()
     ) -> None:
-        names = [self.layout.names[i] for i in dict.fromkeys(entries) if not self.held[i]]
-        if names:
-            line = f"{listing(names)} {plural if names[1:] else singular}"
-            self._record(Algebraic((line,), conditions), entries)
+        step = Algebraic((f"{listing(reason.entries)} {words}",), conditions, reason)
+        self._record(step, [*map(self.layout.names.index, reason.entries)])
 
     def _record(self, step: Algebraic, entries: list[int]) -> None:
         self.held[entries] = True

@@ -26,4 +26,4 @@ def test_signs(graph, known, is_unique):
     layout, knowledge = Layout(model.spec), Question.read(model.spec, "target").knowledge
     (evidence,) = inhabited_first(layout, knowledge, np.random.default_rng(0))
     always_seen = np.array(layout.owners) == "Z"
-    assert signs.are_unique(evidence, always_seen, ~always_seen) is is_unique
+    assert bool(signs.eliminations(evidence, always_seen, ~always_seen)) is is_unique
