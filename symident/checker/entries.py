@@ -16,9 +16,13 @@ from symident.checker.findings import Basis, Grade, WrongError, together
 from symident.checker.law import Law
 from symident.checker.ledger import Ledger
 from symident.checker.sampling import Sampler
+from symident.conditions import Condition, Kind
 from symident.errors import UnsettledError
 from symident.model.expressions import grid
 from symident.model.question import Question
+
+_FULL_RANK = Condition("the linear equations have the rank of almost every law", Kind.RANK)
+_OFF_SURFACE = Condition("the law lies off an algebraic surface")
 
 
 class Entries:
@@ -37,15 +41,17 @@ class Entries:
     def give_query(self) -> bool:
         return not self._parts
 
-    def add(self, reason: algebra.Reason) -> Basis:
-        """Check one step, and record what it finds."""
+    def add(self, reason: algebra.Reason) -> tuple[Basis, tuple[Condition, ...]]:
+        """Check one step, record what it finds, and return what it needs of the law."""
         self._exchange()
         try:
             basis = self._check(reason)
         except ZeroDivisionError:
             raise UnsettledError("the query or a known statement divides by zero.") from None
         self._exchange()
-        return basis
+        if isinstance(reason, algebra.Stated | algebra.Follows):
+            return basis, ()
+        return basis, (_FULL_RANK if isinstance(reason, algebra.Linear) else _OFF_SURFACE,)
 
     def _check(self, reason: algebra.Reason) -> Basis:
         model = self.model

@@ -13,12 +13,14 @@ from symident import budget
 from symident.certificates import steps, terms
 from symident.certificates.steps import Step, System
 from symident.checker import cut, identities, known_odds, systems
+from symident.checker.entries import Entries
 from symident.checker.findings import Basis, Grade, OneValue, WrongError, together
 from symident.checker.ledger import Ledger, Levels
 from symident.checker.separation import ancestors
 from symident.conditions import Condition
 from symident.errors import UnsettledError
 from symident.model.expressions import Apply, Names, Pins, Sum, Term
+from symident.model.queries import Query
 from symident.model.question import Question
 from symident.records import ResultRecord
 
@@ -33,12 +35,18 @@ def one_value(question: Question, result: ResultRecord) -> OneValue:
     if question.using:
         raise fault(f"the steps read the observed law, and not just {question.using.text}.")
     part = cut.part(question, result.set_aside)[0]
+    formula = [steps.from_document(step) for step in result.steps]
+    is_algebraic = any(isinstance(step, steps.Algebraic) for step in formula)
+    question = part if is_algebraic else question
     found = Found(question, partial(systems.random_laws, part))
-    bases = [found.add(steps.from_document(step)) for step in result.steps]
+    bases = [found.add(step) for step in formula]
     if not found.gives(question.query):
         raise fault(f"the steps do not lead to {question.query.text}.")
     how = f"the graph proves each step of the formula, and they give {question.query.text}"
-    return OneValue(together(bases, how), found.conditions, everywhere=True)
+    if is_algebraic:
+        how = f"each step of the algebra holds at new random laws, and they give {question.query.text}"
+        how = "; ".join([how, *(b.how for b in bases if "one-complex-solution" in b.lemmas)])
+    return OneValue(together(bases, how), found.conditions, everywhere=not is_algebraic)
 
 
 class Found(Ledger):
@@ -64,11 +72,17 @@ class Found(Ledger):
         self._draw = laws or partial(systems.random_laws, question)
         self._drawn_laws = cache(self._draw)
         self._count = 0
+        self._entries: Entries | None = None
 
     def add(self, step: Step) -> Basis:
         """Check one step, and record what it finds."""
         budget.check()
         self._count += 1
+        if isinstance(step, steps.Algebraic) and step.reason:
+            self._entries = self._entries or Entries(self.question, self)
+            basis, conditions = self._entries.add(step.reason)
+            self.conditions = tuple(dict.fromkeys(self.conditions + conditions))
+            return basis
         self._check(step)
         reasons = self.reasons(step)
         for claim in reasons.independences:
@@ -80,6 +94,10 @@ class Found(Ledger):
         is_cited = not {"mediation", "exponential-completeness"}.isdisjoint(lemmas)
         grade = Grade.THEOREM if is_cited else Grade.EXACT
         return Basis(grade, f"the graph proves step {self._count}", lemmas=tuple(lemmas))
+
+    def gives(self, query: Query) -> bool:
+        is_solved = self._entries and self._entries.give_query and query == self.question.query
+        return bool(is_solved) or super().gives(query)
 
     def _conditions(self, step: System) -> tuple[Condition, ...]:
         if not step.discharged:
