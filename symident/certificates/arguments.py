@@ -3,6 +3,7 @@
 from msgspec import Struct
 
 from symident.certificates.families import BySolving, Evidence
+from symident.certificates.inner import InCore, InTables
 from symident.certificates.selection import PlainAnswers
 from symident.certificates.small_parts import BySmallPart
 
@@ -15,7 +16,7 @@ class ByRank(Struct, frozen=True, tag="rank", tag_field="kind"):
     """The rank of a model of tables, which the checker finds again with no help."""
 
 
-Argument = BySteps | ByRank | BySmallPart | BySolving | Evidence
+Argument = BySteps | ByRank | BySmallPart | BySolving | Evidence | InCore | InTables
 
 
 class Certificate(Struct, frozen=True, omit_defaults=True):

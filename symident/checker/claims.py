@@ -12,6 +12,7 @@ from flint import ctx
 
 from symident.algebra.spans import PRECISION
 from symident.certificates.arguments import Argument, ByRank, BySteps, Certificate
+from symident.certificates.inner import InTables
 from symident.checker import cut, levels, verdicts
 from symident.checker.findings import Basis, Grade, OneValue, WrongError, together
 from symident.checker.selection import complete_cases, mechanism
@@ -132,6 +133,9 @@ class Claims:
         result = self.result
         if result.unique or _uniqueness(result.verdict) is not None:
             raise WrongError(f"`unique` does not agree with the verdict {result.verdict}.")
+        argument = self.certificate.argument
+        if isinstance(argument, InTables) and argument.twins:
+            return verdicts.twin_in_tables(self.question, argument, result)
         if result.counterexample is None:
             raise UnsettledError("the result gives no second law.")
         if result.verdict == Verdict.LOCAL:

@@ -69,7 +69,10 @@ class Odds:
     def law(self, unknown: Collection[int]) -> Law:
         size, context = self.model.layout.size, self.ring.polynomials.context
         symbols = [context.gen(size + i if i in unknown else i) for i in range(size)]
-        odds = [x * symbols[self.baselines[i]] if i in self.baselines else x for i, x in enumerate(symbols)]
+        odds = [
+            x * symbols[self.baselines[i]] if i in self.baselines else x
+            for i, x in enumerate(symbols)
+        ]
         point = self.ring.lift(np.zeros((size, 1), dtype=np.int64))
         for row in self.rows:
             for i in row:

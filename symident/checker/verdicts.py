@@ -2,8 +2,9 @@
 
 from symident.certificates.arguments import Argument, ByRank, BySteps, Certificate
 from symident.certificates.families import BySolving, Evidence
+from symident.certificates.inner import InCore, InTables
 from symident.certificates.small_parts import BySmallPart
-from symident.checker import cut, levels, pairs, ranks, steps, twins
+from symident.checker import core, cut, levels, pairs, ranks, steps, twins
 from symident.checker.findings import Basis, Motion, OneValue
 from symident.errors import UnsettledError
 from symident.model.question import Question
@@ -19,6 +20,12 @@ def one_value(question: Question, argument: Argument, result: ResultRecord) -> O
             from symident.checker import solutions
 
             return solutions.one_value(question, argument, result)
+        case InCore():
+            return core.one_value(question, argument, result)
+        case InTables():
+            from symident.checker import restated
+
+            return restated.one_value(question, argument, result)
         case _:
             raise UnsettledError("the certificate's argument is not one for a single value.")
 
@@ -30,6 +37,10 @@ def motion(question: Question, argument: Argument, result: ResultRecord) -> Moti
             return ranks.motion(question)
         case BySmallPart():
             return levels.motion(question, argument)
+        case InTables():
+            from symident.checker import restated
+
+            return restated.motion(question, argument, result)
         case Evidence():
             from symident.checker import family_ranks
 
@@ -40,6 +51,10 @@ def motion(question: Question, argument: Argument, result: ResultRecord) -> Moti
 
 def sizes(question: Question, certificate: Certificate) -> ranks.Sizes:
     """Find the rank and the number of parameters again."""
+    if isinstance(certificate.rank, InTables):
+        from symident.checker import restated
+
+        return restated.sizes(question, certificate.rank)
     if not question.needs_densities:
         return ranks.sizes(question)
     from symident.checker import family_ranks
@@ -59,3 +74,10 @@ def twin(question: Question, laws: Counterexample) -> Basis:
     if question.needs_densities:
         raise UnsettledError("a second solution with families was not shown to persist.")
     return twins.persists(question, laws)
+
+
+def twin_in_tables(question: Question, argument: InTables, result: ResultRecord) -> Basis:
+    """Check a second solution that was found in the tables of some finite families."""
+    from symident.checker import restated
+
+    return restated.second_value(question, argument, result)

@@ -14,7 +14,8 @@ nothing, since strata may share tables and what was summed out may be a shadow.
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
-from symident.certificates.steps import Algebraic
+from symident.certificates.inner import InCore
+from symident.certificates.steps import Algebraic, to_document
 from symident.errors import LimitError
 from symident.identify.engine import run
 from symident.identify.facts import Continuum, Fact, Facts, FailsAt, TimedOut, Unique, Unsettled
@@ -156,4 +157,6 @@ def _lifted(proof: Unique, question: Question, wanted: Question, core: Core) -> 
     if wanted.query.text != question.query.text and not question.query.keyword:
         lines.append(f"{question.query.text} follows from the above")
     step = Algebraic(tuple(lines), conditions)
-    return Unique("\n".join(lines), conditions, error=proof.error, steps=(step,))
+    model = (proof.ordered or core.spec).to_document()
+    argument = InCore(model, wanted.query.text, core.strata, tuple(map(to_document, proof.steps)))
+    return Unique("\n".join(lines), conditions, error=proof.error, steps=(step,), argument=argument)

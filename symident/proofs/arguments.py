@@ -1,12 +1,13 @@
 """Send each kind of argument to the function that tells it."""
 
 from symident.certificates.arguments import Argument, ByRank, BySteps
+from symident.certificates.inner import InCore, InTables
 from symident.certificates.small_parts import BySmallPart
 from symident.checker import cut
 from symident.document.blocks import Paragraph
 from symident.errors import UnsettledError
 from symident.model.question import Question
-from symident.proofs import ranks, small_parts, steps
+from symident.proofs import inner, ranks, small_parts, steps
 from symident.proofs.draft import Draft
 
 
@@ -19,6 +20,10 @@ def tell(draft: Draft, argument: Argument) -> None:
             ranks.tell(draft, _bearing_part(draft))
         case BySmallPart():
             small_parts.tell(draft, _bearing_part(draft), argument)
+        case InCore():
+            inner.in_core(draft, _bearing_part(draft), argument)
+        case InTables():
+            inner.in_tables(draft, _bearing_part(draft), argument)
         case _:
             raise UnsettledError("This argument has no proof text.")
 

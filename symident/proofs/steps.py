@@ -10,7 +10,7 @@ from symident.document.blocks import Math, Paragraph, Table, Text
 from symident.formula.derivation import Derivation
 from symident.model.expressions import Names
 from symident.model.names import listing, unspaced
-from symident.proofs import proposition
+from symident.proofs import algebra, proposition
 from symident.proofs.draft import Draft
 from symident.proofs.notation import elided
 from symident.proofs.step_text import StepText, flattened
@@ -40,6 +40,8 @@ def tell(draft: Draft) -> None:
 
 def _is_query(draft: Draft, step: Step) -> bool:
     """Say whether a step finds just the law that is asked for."""
+    if isinstance(step, steps.Algebraic) and step.reason:
+        return True
     query = draft.question.query
     found = StepText(draft, Derivation(draft.question.spec)).subject(step)
     asked = draft.notation.law(query.law).text if query.law else query.text
@@ -106,7 +108,10 @@ class _Teller:
         return type(step).__name__, self.text.is_system(step), *extras
 
     def in_full(self, step: Step) -> None:
-        self.draft.step(self.text.subject(step), *self.text.blocks(step, self._sources(step)))
+        if isinstance(step, steps.Algebraic) and step.reason:
+            algebra.tell(self.draft, step)
+        else:
+            self.draft.step(self.text.subject(step), *self.text.blocks(step, self._sources(step)))
         self.numbers[step] = len(self.draft.steps)
 
     def in_table(self, pairs: list[tuple[Step, Step]]) -> None:
@@ -144,7 +149,7 @@ class _Teller:
         options = ["observed"]
         if any(isinstance(each, steps.Known) for each in used):
             options.append(f"known by {self.draft.knowledge}")
-        if len(numbers) > _SHORT:
+        if len(numbers) > _SHORT or step not in self.text.derivation.uses:
             options.append("found in an earlier step")
         elif numbers:
             word = "Steps" if len(numbers) > 1 else "Step"

@@ -149,7 +149,7 @@ class Identities:
         data = [Monomial(), *(Monomial(known=k) for k in range(len(self.evidence.knowledge.parts)))]
         data += [Monomial(entry=name) for name in given]
         data += [Monomial(cell=cell) for cell in self.cells(attempt.window)]
-        columns = sorted({column for equation in plain for column in equation}) or list(
+        columns = sorted(set().union(*plain), key=lambda column: column[::-1]) or list(
             itertools.compress(outcome.columns, outcome.equations.any(axis=0))
         )
         terms = tuple(replace(data[i], unknown=j if j >= 0 else None) for i, j in columns)
@@ -161,7 +161,9 @@ class Identities:
         if attempt.form == "query":
             return Linear(attempt.window, terms, part=attempt.unknowns[0], equations=equations)
         unknowns, solved = (tuple(names[i] for i in x) for x in (attempt.unknowns, outcome.solved))
-        return Linear(attempt.window, terms, unknowns, solved, attempt.form == "1/u", None, equations)
+        return Linear(
+            attempt.window, terms, unknowns, solved, attempt.form == "1/u", None, equations
+        )
 
     def cells(self, window: Names) -> list[tuple[int, ...]]:
         return list(self.layout.cells(tuple(map(self.layout.view, window))))

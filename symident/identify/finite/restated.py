@@ -7,8 +7,13 @@ stays open is asked again of the tables, with the equations that cut the familie
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
+from functools import cached_property
+
+from msgspec import structs
 
 from symident import budget
+from symident.certificates.inner import InTables
+from symident.certificates.steps import to_document
 from symident.errors import OutOfTimeError
 from symident.identify import graph
 from symident.identify.engine import Engine, run
@@ -28,10 +33,13 @@ from symident.identify.facts import (
 from symident.identify.finite import engines as tables
 from symident.identify.finite.uniqueness import OFF_SURFACE
 from symident.identify.parametric.refute import verified_pair
+from symident.law.closed_form.joint import ClosedFormLaw
 from symident.law.tensor.finite_families import Restatement, as_tables, names_parameters
 from symident.model.question import Question
+from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.results import Counterexample, Verdict
+from symident.serialize import to_builtins
 
 _FAMILIES_SHARE = 0.75
 """Solving in the parameters can be slow, so it may not take all of the time."""
@@ -46,6 +54,16 @@ class Restated(Groundwork):
 
     restatement: Restatement
     facts: Facts
+    spec: Spec
+    """The model with its families."""
+
+    @cached_property
+    def argument(self) -> InTables:
+        """What the checker needs to go from the families to the tables."""
+        tables, point = self.restatement, ClosedFormLaw(self.spec).domain.sample(self.facts.rng)
+        values = {s.name: float(value) for s, value in point.items()}
+        inverse = tables.inverse() if self.spec.known else {}
+        return InTables(tables.question.spec.to_document(), tables.cells, inverse, values)
 
     def run(self, *engines: Engine) -> Iterator[Fact]:
         return run(engines, self.restatement.question, self.facts)
@@ -81,7 +99,7 @@ def restate(question: Question, facts: Facts) -> Iterator[Fact]:
         return
     restatement = as_tables(question, generically=True)
     if restatement:
-        yield Restated(restatement, Facts(facts.rng.spawn(1)[0]))
+        yield Restated(restatement, Facts(facts.rng.spawn(1)[0]), question.spec)
 
 
 def everywhere(question: Question, facts: Facts) -> Iterator[Fact]:
@@ -103,14 +121,16 @@ def decide(question: Question, facts: Facts) -> Iterator[Fact]:
         return
     for fact in restated.run(*tables.DECIDING):
         match fact:
-            case Isolated() | Continuum() | TimedOut():
+            case TimedOut():
                 yield fact
+            case Isolated() | Continuum():
+                yield replace(fact, argument=restated.argument)
             case Dimensions() if facts.rank is None:
-                yield fact
+                yield replace(fact, argument=restated.argument)
             case Unique():
                 yield _formula(question, restated, fact)
             case Pair(twins):
-                yield from _second_solution(question, restated.restatement, twins)
+                yield from _second_solution(question, restated, twins)
 
 
 def out_of_time(question: Question, facts: Facts) -> Iterator[Fact]:
@@ -147,6 +167,9 @@ def _is_same(question: Question, restated: Restated) -> bool:
 def _formula(question: Question, restated: Restated, proof: Unique) -> Unique:
     """Steps that lean on the restatement cannot be run on the user's model, so only words stay."""
     restatement = restated.restatement
+    model = (proof.ordered or restatement.question.spec).to_document()
+    steps = tuple(map(to_document, proof.steps))
+    proof = replace(proof, argument=structs.replace(restated.argument, model=model, steps=steps))
     if _is_same(question, restated):
         return replace(proof, ordered=None)
     if not restatement.holds_everywhere:
@@ -158,11 +181,15 @@ def _formula(question: Question, restated: Restated, proof: Unique) -> Unique:
 
 
 def _second_solution(
-    question: Question, restatement: Restatement, twins: Counterexample
+    question: Question, restated: Restated, twins: Counterexample
 ) -> Iterator[Fact]:
     """Where the parameters have ranges, a second law counts only if it lies within them."""
+    restatement, isolated = restated.restatement, restated.facts.get(Isolated)
     pair = _in_parameters(question, restatement, twins)
-    if pair or restatement.is_exact:
+    if isolated and (pair or restatement.is_exact):
+        inverse, saved = restatement.inverse(), to_builtins(twins)
+        argument = structs.replace(restated.argument, parameters=inverse, twins=saved)
+        yield replace(isolated, argument=argument)
         yield NotUnique()
         yield Pair(pair) if pair else Note(_NO_CLOSED_FORM)
 

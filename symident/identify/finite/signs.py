@@ -91,7 +91,9 @@ def _eliminate(chart: _Odds, unknown: set[int], held: Bools, needed: Bools) -> S
             names = tuple(itertools.compress(layout.names, held))
             return Signs(names, bool(chart.baselines), tuple(done))
         equations = _differences(at_first, _evidence(evidence, second, held))
-        fixed = _fixed_unknown(equations, {layout.size + i: layout.names[i] for i in sorted(unknown)})
+        fixed = _fixed_unknown(
+            equations, {layout.size + i: layout.names[i] for i in sorted(unknown)}
+        )
         if fixed is None:
             return None
         unknown.remove(fixed[0] - layout.size)

@@ -155,7 +155,10 @@ class Uniqueness(Groundwork):
         return tuple(self.layout.names[i] for i in dict.fromkeys(entries) if not self.held[i])
 
     def _state(
-        self, reason: algebra.Stated | algebra.Arbitrary, words: str, conditions: tuple[Condition, ...] = ()
+        self,
+        reason: algebra.Stated | algebra.Arbitrary,
+        words: str,
+        conditions: tuple[Condition, ...] = (),
     ) -> None:
         step = Algebraic((f"{listing(reason.entries)} {words}",), conditions, reason)
         self._record(step, [*map(self.layout.names.index, reason.entries)])

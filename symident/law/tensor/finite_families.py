@@ -76,6 +76,8 @@ class Restatement:
         cannot be read again on this model.
     definitions : tuple of str
         If the query names parameters, each of its cells as an equation in the entries.
+    cells : tuple of str
+        The right sides of those equations.
     is_exact : bool
         Whether the two models have the same laws. If not, ranges of parameters make the user's
         model an open part of this one: what holds at almost every law here holds there too, but
@@ -100,6 +102,7 @@ class Restatement:
         known = (*self._known(question), *self._equations)
         tables = replace(spec.without_families(), known=known, values={})
         written = self._cells(question.query)
+        self.cells = tuple(written.values())
         self.definitions = tuple(f"{label} = {text}" for label, text in written.items())
         self.question = Question.read(tables, "target" if written else question.query.text)
         if written:
@@ -120,13 +123,21 @@ class Restatement:
             at |= {entry: sympy.Rational(entries.get(entry.name, rest)) for entry in row.entries}
         values = {}
         for name in self._spec.parameters:
-            formula = self._formulas.get(symbol(name), sympy.S.Zero)
-            value = formula.xreplace(at | dict.fromkeys(formula.atoms(sympy.Dummy), sympy.S.Zero))
+            value = self._formula(name).xreplace(at)
             if value.has(probit):
                 return None
             values[name] = write(sympy.logcombine(value))
         replaced = {entry.name for entry in at}
         return values | {name: str(x) for name, x in entries.items() if name not in replaced}
+
+    def inverse(self) -> dict[str, str]:
+        """Return each parameter that has a formula in the entries. A redundant one is put at 0."""
+        formulas = {name: self._formula(name) for name in self._spec.parameters}
+        return {name: write(x) for name, x in formulas.items() if not x.has(probit)}
+
+    def _formula(self, name: str) -> Expr:
+        formula = self._formulas.get(symbol(name), sympy.S.Zero)
+        return formula.xreplace(dict.fromkeys(formula.atoms(sympy.Dummy), sympy.S.Zero))
 
     def _known(self, question: Question) -> Iterator[str]:
         """Yield the known statements, with the tables in place of any parameter."""

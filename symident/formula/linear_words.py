@@ -1,0 +1,55 @@
+"""Write out linear identities whose coefficients are plain numbers."""
+
+from symident.certificates.algebra import Linear, Monomial
+from symident.model.names import probability, quoted
+from symident.model.queries import Knowledge, Query
+from symident.model.tables import Layout
+
+
+def unknowns(query: Query, step: Linear) -> list[str]:
+    """Name the unknown entries, or the part of the query that is solved for."""
+    if step.part is None:
+        return list(step.unknowns)
+    labels = [label for label, _ in query.cells] or [query.text]
+    return [labels[step.part] if query.determines_parts else f"part of {query.text}"]
+
+
+def window(layout: Layout, step: Linear) -> str:
+    """Name the observed table that a step reads. A star marks a seen copy."""
+    return probability(quoted(v) if layout.view(v) == v else f"{quoted(v)}*" for v in step.window)
+
+
+def equations(layout: Layout, query: Query, knowledge: Knowledge, step: Linear) -> list[str]:
+    """Return each equation, with the unknowns on its left."""
+    names, views = unknowns(query, step), tuple(map(layout.view, step.window))
+    known = [label for quantity in knowledge.quantities for label, _ in quantity.cells]
+
+    def written(term: Monomial) -> str:
+        factors = [] if term.cell is None else [layout.cell_probability(views, term.cell)]
+        factors += [] if term.known is None else [_bracketed(known[term.known])]
+        factors += [] if term.entry is None else [term.entry]
+        if term.unknown is not None:
+            name = names[term.unknown]
+            factors.append(f"/ {name}" if step.reciprocals else _bracketed(name))
+        return " ".join(factors)
+
+    lines = []
+    for row in step.equations:
+        terms = [(c, term) for c, term in zip(row, step.terms, strict=True) if c]
+        left = [(c, written(term)) for c, term in terms if term.unknown is not None]
+        right = [(-c, written(term)) for c, term in terms if term.unknown is None]
+        lines.append(f"{_sum(left)} = {_sum(right)}")
+    return lines
+
+
+def _bracketed(text: str) -> str:
+    return f"({text})" if any(sign in text for sign in "+-*/^") else text
+
+
+def _sum(terms: list[tuple[int, str]]) -> str:
+    words = [
+        f"{'-' if c < 0 else '+'} {abs(c) if abs(c) != 1 or name[:1] in '/' else ''} {name}"
+        for c, name in sorted(terms, key=lambda term: term[0] < 0)
+    ]
+    text = " ".join(" ".join(words).split()).removeprefix("+ ")
+    return f"-{text[2:]}" if text.startswith("- ") else text or "0"

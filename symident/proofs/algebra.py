@@ -1,0 +1,199 @@
+"""Tell a step of the algebra on a model of tables, from the reason that the checker tested."""
+
+import re
+from collections.abc import Sequence
+
+import numpy as np
+from flint import fmpq_mpoly
+
+from symident.certificates import algebra
+from symident.certificates.steps import Algebraic
+from symident.checker import cut
+from symident.checker.sampling import Sampler
+from symident.checker.signs import Equation, Odds
+from symident.document.blocks import Block, Code, Display, Items, Math, Paragraph, Text
+from symident.formula import linear_words
+from symident.model.names import listing
+from symident.proofs import proposition
+from symident.proofs.draft import Draft
+from symident.proofs.notation import in_prose
+
+_MOST_NAMED = 6
+_MOST_TERMS = 16
+_RERUN = Code("symident verify")
+
+
+def tell(draft: Draft, step: Algebraic) -> None:
+    asked = proposition.subject(draft)
+    match step.reason:
+        case algebra.Stated(entries, by_equations):
+            names, verb = _entries(entries), "are" if entries[1:] else "is"
+            text: Text = f"By {draft.knowledge}, ", names, f" {verb} known."
+            if by_equations:
+                opening = f"The equations of {draft.knowledge} can be solved for "
+                text = opening, names, ", as a rational function of what is found so far."
+            draft.step("from what is known", Paragraph(text))
+        case algebra.Arbitrary(entries):
+            text = (
+                ("Adding the gradient of ", asked, " to the Jacobian of the evidence leaves its"),
+                (" generic rank as it is. So does deleting the columns of ", _entries(entries)),
+                (f". By {draft.cite('arbitrary-entries')} we may therefore treat"),
+                f" {'these entries' if entries[1:] else 'this entry'} as found.",
+            )
+            draft.step("entries that do not matter", Paragraph(text))
+        case algebra.Linear() as reason:
+            _linear(draft, step, reason)
+        case algebra.Groebner(in_ratios):
+            draft.step("one complex solution", *_groebner(draft, in_ratios))
+        case algebra.Signs() as reason:
+            draft.step("one valid solution", *_signs(draft, reason))
+        case _:
+            text = f"By {draft.factorisation}, ", asked, " is a function of what is found."
+            draft.step("the query", Paragraph(text))
+
+
+def _model(draft: Draft) -> Sampler:
+    return Sampler(cut.part(draft.question, draft.result.set_aside)[0])
+
+
+def _entries(names: Sequence[str]) -> Text:
+    shown: list[Text] = [Math(name) for name in names[:_MOST_NAMED]]
+    rest = len(names) - len(shown)
+    return in_prose([*shown, f"{rest} more"] if rest else shown)
+
+
+def _linear(draft: Draft, step: Algebraic, reason: algebra.Linear) -> None:
+    model, lemma = _model(draft), draft.cite("linear-identities")
+    names = linear_words.unknowns(model.query, reason)
+    solved = _entries(reason.solved) if reason.part is None else _part(draft, names[0])
+    basis = draft.factorisation
+    if model.piece.relations:
+        basis += f" and the equations of {draft.knowledge}"
+    listed = [
+        c for c in draft.conditions if any(c.text.startswith(x.text) for x in step.conditions)
+    ]
+    rank = f"By {draft.assumptions(listed)}" if listed else "At almost every law"
+    if reason.equations:
+        lines = linear_words.equations(model.layout, model.query, model.question.knowledge, reason)
+        blocks: list[Block] = [
+            Paragraph(f"By {basis}, expanding each side in the entries of the tables shows that"),
+            Display([*map(Math, lines)]),
+        ]
+        closing: Text = f"{rank}, ", "they fix " if lines[1:] else "this fixes "
+    else:
+        data: list[Text] = [("the cells of ", Math(linear_words.window(model.layout, reason)))]
+        if any(term.known is not None for term in reason.terms):
+            data.append("the known quantities")
+        data += dict.fromkeys(Math(term.entry) for term in reason.terms if term.entry)
+        factors = solved if reason.part is not None else _entries(names)
+        text: Text = (
+            ("Take ", in_prose(data), ", and their products with "),
+            ("the reciprocals of " if reason.reciprocals else "", factors),
+            f". By {basis}, {len(reason.terms)} of these terms satisfy linear relations whose ",
+            "coefficients are rational in the entries found. They are not printed: ",
+            ("they are the kernel of the terms' values at random laws, which ", _RERUN),
+            " computes again.",
+        )
+        blocks, closing = [Paragraph(text)], f"{rank}, they fix "
+    draft.step(solved, *blocks, Paragraph((closing, solved, f" ({lemma}).")))
+
+
+def _part(draft: Draft, name: str) -> Text:
+    query = draft.question.query
+    if query.law or not query.determines_parts:
+        return "each cell of " if query.law else "a part of ", proposition.subject(draft)
+    return Math(name)
+
+
+def _groebner(draft: Draft, in_ratios: bool) -> list[Block]:
+    form = ", written in ratios to the complete cases" if in_ratios else ""
+    text: Text = (
+        "Take a random law modulo a large random prime. A second law with the same evidence, and ",
+        f"so the same entries where those are seen or found, satisfies polynomial equations{form}. Reduction ",
+        (
+            "by their Gröbner basis shows that all complex solutions give ",
+            proposition.subject(draft),
+        ),
+        f" the first law's value. By {draft.cite('one-complex-solution')}, it has one value at ",
+        ("almost every law. ", _RERUN, " writes the equations afresh and runs Singular on them."),
+    )
+    return [Paragraph(text)]
+
+
+def _signs(draft: Draft, reason: algebra.Signs) -> list[Block]:
+    odds = Odds(_model(draft), reason)
+    names, free = odds.model.layout.names, [i for row in odds.rows for i in row]
+    numbers = {i: k for k, i in enumerate(free, 1)}
+    meanings: list[Text] = []
+    for i in free:
+        meaning: Text = _symbol(f"a{numbers[i]}"), " is the odds of ", Math(names[i])
+        if i in odds.baselines:
+            meaning = meaning, ", divided by ", _symbol(f"a{numbers[odds.baselines[i]]}")
+        meanings.append(meaning)
+    solved = (
+        f" The equations of {draft.knowledge} give the others." if len(free) < len(names) else ""
+    )
+    if any(row[1:] for row in odds.rows):
+        solved += " Odds are against the entries of the same row that are not listed."
+    opening: Text = (
+        ("Let two laws have the same evidence, and coordinates ", Math("a"), " and ", Math("b")),
+        f" for these entries.{solved} By {draft.positivity}, all coordinates are positive.",
+    )
+    blocks: list[Block] = [Paragraph(opening), Items(meanings, "bullet")]
+    if held := [numbers[i] for i in free if i not in odds.unknown]:
+        blocks.append(Paragraph(("What is found gives ", in_prose([*map(_equal, held)]), ".")))
+    labels = _evidence(odds)
+    for lines, (i, last) in zip(reason.eliminations, odds.replay(), strict=True):
+        used = _entries([labels[line] for line in lines if isinstance(line, int)])
+        entries = odds.model.positions([*{x[2]: x for x in lines if not isinstance(x, int)}])
+        removed = [_symbol(f"b{numbers[k]}") for k in entries]
+        text: Text = "Equate ", used, " in the two laws"
+        text = text, (", eliminate ", in_prose(removed), ",") if removed else ""
+        text = text, " and drop the factors that cannot be 0."
+        blocks += _last_equation(text, last, numbers, len(names), numbers[i])
+    closing = "So the two laws agree on each entry that ", proposition.subject(draft), " depends on"
+    return [*blocks, Paragraph((closing, f", for almost every first law ({draft.cite('signs')})."))]
+
+
+def _evidence(odds: Odds) -> list[str]:
+    layout, knowledge = odds.model.layout, odds.model.question.knowledge
+    cells = np.ndindex(layout.shape(layout.observed))
+    labels = [layout.cell_probability(layout.observed, cell) for cell in cells]
+    labels += [label for quantity in knowledge.quantities for label, _ in quantity.cells]
+    return [*labels, *odds.step.held]
+
+
+def _last_equation(
+    text: Text, last: Equation, numbers: dict[int, int], size: int, solved: int
+) -> list[Block]:
+    if not last.signed:
+        return [Paragraph((text, " That leaves ", _equal(solved), "."))]
+    if sum(map(len, last.signed)) > _MOST_TERMS:
+        sizes = listing(str(len(factor)) for factor in last.signed)
+        rest = (
+            f" That leaves one equation, with factors of {sizes} terms in which all have one sign"
+        )
+        return [Paragraph((text, rest, ". Its only other factor gives ", _equal(solved), "."))]
+
+    def written(factor: fmpq_mpoly) -> str:
+        def name(match: re.Match[str]) -> str:
+            law, entry = divmod(int(match[1]), size)
+            return f"{'ab'[law]}{numbers[entry]}"
+
+        return "(" + re.sub(r"x(\d+)", name, str(factor)) + ")"
+
+    product = "*".join(map(written, [last.kept, *last.signed]))
+    return [
+        Paragraph((text, " The last equation is")),
+        Display([_symbol(f"{product} = 0.")]),
+        Paragraph(("Only its first factor can be 0, so ", _equal(solved), ".")),
+    ]
+
+
+def _equal(number: int) -> Math:
+    return _symbol(f"b{number} = a{number}")
+
+
+def _symbol(text: str) -> Math:
+    latex = re.sub(r"\^(\d+)", r"^{\1}", re.sub(r"([ab])(\d+)", r"\1_{\2}", text))
+    return Math(text, latex.replace("*", " "))
