@@ -1,7 +1,5 @@
 """Why a step of the algebra on a model of tables is true. An entry goes by its name."""
 
-from typing import Literal
-
 from msgspec import Struct
 
 from symident.model.expressions import Names

@@ -10,12 +10,11 @@ from collections.abc import Iterable
 from dataclasses import replace
 from fractions import Fraction
 
-import numpy as np
 import sympy
-from flint import arb, ctx, fmpq
+from flint import arb, fmpq
 
 from symident.algebra.analytic import BALLS, Point
-from symident.algebra.spans import PRECISION, Span
+from symident.algebra.spans import Span
 from symident.certificates.inner import InTables
 from symident.checker import closed_values, cut, exact, pairs, pieces, ranks, steps, twins
 from symident.checker.core import require_nodes
@@ -30,7 +29,7 @@ from symident.model.functions import symbol
 from symident.model.queries import Query
 from symident.model.query_reader import read_query
 from symident.model.question import Question
-from symident.model.symbolic import apply
+from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.records import Counterexample, ResultRecord
 from symident.serialize import from_builtins
@@ -39,7 +38,6 @@ _RESTATED = Basis(Grade.RANDOMISED, "", None, ("families-as-tables",))
 _IN_TABLES = "the families fill their tables' equations, tested to sixty digits, and there "
 
 
-@ctx.workprec(PRECISION)
 def one_value(question: Question, argument: InTables, result: ResultRecord) -> OneValue:
     tables = Tables(cut.part(question, result.set_aside)[0], argument)
     found = steps.one_value(tables.question, replace(result, steps=argument.steps, set_aside=()))
@@ -49,7 +47,6 @@ def one_value(question: Question, argument: InTables, result: ResultRecord) -> O
     return OneValue(_restated(found.basis), found.conditions, everywhere)
 
 
-@ctx.workprec(PRECISION)
 def sizes(question: Question, argument: InTables) -> ranks.Sizes:
     """Return the rank, and the number of parameters less those that no table depends on."""
     tables = Tables(question, argument)
@@ -65,7 +62,6 @@ def motion(question: Question, argument: InTables, result: ResultRecord) -> Moti
     return Motion(found.basis, found.moves_query)
 
 
-@ctx.workprec(PRECISION)
 def second_value(question: Question, argument: InTables, result: ResultRecord) -> Basis:
     """Check that the query has a second value at an open set of laws of the families."""
     if argument.twins is None:
@@ -77,11 +73,6 @@ def second_value(question: Question, argument: InTables, result: ResultRecord) -
     for law in pairs.read(tables.question, pair)[1:]:
         tables.require_member(law)
     return _restated(together(bases, bases[1].how))
-
-
-@ctx.workprec(PRECISION)
-def in_tables(question: Question, argument: InTables) -> Question:
-    return Tables(question, argument).question
 
 
 def _restated(basis: Basis) -> Basis:
@@ -104,21 +95,27 @@ class Tables:
         self._domain = Domain(self._model)
         self._domain.start_at({name: sympy.Float(x) for name, x in argument.point.items()})
         self._point = self._domain.point(self._domain.draw(), varying=True)
-
-        def read(text: str) -> Expr:
-            return _only_cell(read_query(spec, text, allow_latents=True))
-
-        self._inverse = {symbol(name): read(text) for name, text in argument.parameters.items()}
-        asked, cells = self._in_parameters(outer.query), [*map(read, argument.cells)]
-        if len(asked) != len(cells) or not all(map(self._are_equal, asked, cells)):
-            raise WrongError(f"the certificate's cells are not those of {outer.query.text}.")
-        self.question = Question.read(spec, "target" if cells else outer.query.text)
-        if cells:
-            labels = [label for label, _ in outer.query.cells] or outer.spec.parameters
-            query = Query(outer.query.text, cells=tuple(zip(labels, cells, strict=False)))
-            self.question = replace(self.question, query=query)
-        self.is_regular = all(map(_is_defined, cells + self._added_statements()))
+        self._layout = Layout(spec)
+        cells = [(name, cell) for name in spec.nodes for cell in self._layout.entries(name)]
+        self._entries = {cell: self._entry(*cell) for cell in cells}
+        if not all(self._point.value(entry) > 0 for entry in self._entries.values()):
+            raise WrongError("a family has a probability of 0, which no table holds.")
+        self._inverse = {symbol(n): _read(spec, text) for n, text in argument.parameters.items()}
+        written = [_read(spec, text) for text in argument.cells]
+        self.question = self._asking(spec, written)
+        self.is_regular = all(map(_is_defined, written + self._added_statements()))
         """Whether all that is written in the tables has a value at every law."""
+
+    def _asking(self, spec: Spec, cells: list[Expr]) -> Question:
+        query = self._outer.query
+        asked = self._in_parameters(query)
+        if len(asked) != len(cells) or not all(map(self._are_equal, asked, cells)):
+            raise WrongError(f"the certificate's cells are not those of {query.text}.")
+        if not cells:
+            return Question.read(spec, query.text)
+        labels = self._outer.spec.parameters if query.keyword else [c[0] for c in query.cells]
+        query = Query(query.text, cells=tuple(zip(labels, cells, strict=True)))
+        return replace(Question.read(spec, "target"), query=query)
 
     def _in_parameters(self, query: Query) -> list[Expr]:
         """Return the cells of a query or a statement if it names parameters, and else nothing."""
@@ -145,67 +142,54 @@ class Tables:
 
     def require_open(self) -> None:
         """Require that the families fill an open part of the tables' laws, near each of theirs."""
-        layout, count = Layout(self.question.spec), len(self._outer.knowledge.equations)
-        split = pieces.split(layout, self.question.knowledge)
-        rank = len(Span().plus(self._point.jet(x).gradient for x in self._entries(layout)))
-        if any(layout.size - len(piece.relations) + count > rank for piece in split):
+        size, count = self._layout.size, len(self._outer.knowledge.equations)
+        split = pieces.split(self._layout, self.question.knowledge)
+        rank = len(Span().plus(self._point.jet(x).gradient for x in self._entries.values()))
+        if any(size - len(piece.relations) + count > rank for piece in split):
             raise UnsettledError("the families were not shown to fill their tables' equations.")
-        if count:  # A known equation could keep the laws where the families fold or pinch.
-            names = map(Parameter, self._outer.spec.parameters)
-            has_inverse = all(
-                self._are_equal(p, self._inverse.get(symbol(p.name), Fraction(0))) for p in names
-            )
-            if not (
-                has_inverse and self.is_regular and all(map(_is_defined, self._inverse.values()))
-            ):
-                raise UnsettledError(
-                    "the tables were not shown to give the parameters at each law."
-                )
+        # A known equation could keep the laws where the families fold or pinch.
+        if count and not (self.is_regular and all(map(self._gives, self._outer.spec.parameters))):
+            raise UnsettledError("the tables were not shown to give the parameters at every law.")
+
+    def _gives(self, name: str) -> bool:
+        formula = self._inverse.get(symbol(name), Fraction(0))
+        return _is_defined(formula) and self._are_equal(Parameter(name), formula)
 
     def require_member(self, law: exact.ExactLaw) -> None:
         """Require valid parameters that give a law of the tables, and the laws near it."""
-        entries, fault = self._entries(law.layout), "a twin was not shown to lie in the families."
-        again = {s: closed_values.value(self._model, x) for s, x in self._inverse.items()}
-        if again.keys() != set(map(symbol, self._outer.spec.parameters)):
-            raise UnsettledError(fault)
         values = dict(zip(map(symbol, law.layout.names), map(_ball, law.point), strict=True))
-        for s, formula in self._inverse.items():
-            terms = {leaf: sympy.Dummy() for leaf in ex.leaves(formula)}
-            leaves = Point(BALLS, {x: _ball(law.value(leaf)) for leaf, x in terms.items()})
-            values[s] = leaves.value(ex.interpret(formula, lambda x: _number(x) or terms[x], apply))
+        tables, at_law, again = Densities(law.layout.spec), Point(BALLS, values), {}
+        for s in map(symbol, self._outer.spec.parameters):
+            formula = self._inverse.get(s, Fraction(0))
+            values[s] = at_law.value(closed_values.value(tables, formula))
+            again[s] = closed_values.value(self._model, formula)
         point = self._domain.point(values)
-        is_inverse = all(vanishes(self._point.value(x.xreplace(again) - x)) for x in entries)
-        is_at_law = all(
-            _ball(y).overlaps(point.value(x)) for x, y in zip(entries, law.point, strict=True)
+        is_reached = all(
+            vanishes(self._point.value(entry.xreplace(again) - entry))
+            and point.value(entry).overlaps(_ball(law.table(name)[cell]))
+            for (name, cell), entry in self._entries.items()
         )
-        if not (
-            is_inverse and is_at_law and all(point.value(x) > 0 for x in self._domain.positive)
-        ):
-            raise UnsettledError(fault)
+        if not is_reached or not all(point.value(x) > 0 for x in self._domain.positive):
+            raise UnsettledError("a second solution was not shown to lie in the families.")
 
-    def _entries(self, layout: Layout) -> list[sympy.Expr]:
-        """Return each free entry in the parameters."""
-        entries = []
-        for name in layout.spec.nodes:
-            table = layout.tables[name]
-            for cell in np.argwhere(table.index >= 0).tolist():
-                state = {n: (sympy.Integer(k),) for n, k in zip(table.scope, cell, strict=True)}
-                entries.append(self._model.density(name, state))
-        return entries
+    def _entry(self, name: str, cell: tuple[int, ...]) -> sympy.Expr:
+        scope = self._layout.tables[name].scope
+        state = {node: (sympy.Integer(k),) for node, k in zip(scope, cell, strict=True)}
+        return self._model.density(name, state)
 
     def _are_equal(self, left: Expr, right: Expr) -> bool:
         a, b = (self._point.value(closed_values.value(self._model, x)) for x in (left, right))
         return vanishes(a - b)
 
 
+def _read(spec: Spec, text: str) -> Expr:
+    return _only_cell(read_query(spec, text, allow_latents=True))
+
+
 def _only_cell(query: Query) -> Expr:
     if len(query.cells) != 1:
         raise WrongError(f"the certificate has {query.text} where one number should stand.")
     return query.cells[0][1]
-
-
-def _number(leaf: Expr) -> sympy.Expr | None:
-    return sympy.Rational(leaf) if isinstance(leaf, Fraction) else None
 
 
 def _ball(number: exact.Exact) -> arb:

@@ -40,7 +40,7 @@ def check(model: Sampler, step: Signs) -> Basis:
     if model.piece.relations:  # With finite fibres, no second law lies where a slope is 0.
         sizes = ranks.sizes(model.question)
         bases.append(sizes.basis)
-        if any(rank < parameters for rank, parameters in sizes.pieces):
+        if any(rank != parameters for rank, parameters in sizes.pieces):
             raise UnsettledError("a second law may lie where the known equations have no solution.")
     odds = Odds(model, step)
     list(odds.replay())

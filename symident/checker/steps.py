@@ -44,7 +44,7 @@ def one_value(question: Question, result: ResultRecord) -> OneValue:
         raise fault(f"the steps do not lead to {question.query.text}.")
     how = f"the graph proves each step of the formula, and they give {question.query.text}"
     if is_algebraic:
-        how = f"each step of the algebra holds at new random laws, and they give {question.query.text}"
+        how = f"each step, the algebra included, was checked, and they give {question.query.text}"
         how = "; ".join([how, *(b.how for b in bases if "one-complex-solution" in b.lemmas)])
     return OneValue(together(bases, how), found.conditions, everywhere=not is_algebraic)
 

@@ -109,9 +109,9 @@ def _groebner(draft: Draft, in_ratios: bool) -> list[Block]:
     form = ", written in ratios to the complete cases" if in_ratios else ""
     text: Text = (
         "Take a random law modulo a large random prime. A second law with the same evidence, and ",
-        f"so the same entries where those are seen or found, satisfies polynomial equations{form}. Reduction ",
+        f"so the same entries where those are seen or found, satisfies polynomial equations{form}",
         (
-            "by their Gröbner basis shows that all complex solutions give ",
+            ". Reduction by their Gröbner basis shows that all complex solutions give ",
             proposition.subject(draft),
         ),
         f" the first law's value. By {draft.cite('one-complex-solution')}, it has one value at ",

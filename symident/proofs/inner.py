@@ -2,6 +2,9 @@
 
 from dataclasses import dataclass, replace
 
+from flint import ctx
+
+from symident.algebra.spans import PRECISION
 from symident.certificates.inner import InCore, InTables
 from symident.document.blocks import Block, Display, Math, Paragraph, Text
 from symident.model.document import from_document
@@ -78,7 +81,8 @@ def in_tables(draft: Draft, question: Question, argument: InTables) -> None:
     """The question is the draft's, less any nodes set aside."""
     from symident.checker import restated
 
-    tables = restated.in_tables(question, argument)
+    with ctx.workprec(PRECISION):
+        tables = restated.Tables(question, argument).question
     added = [text for text in tables.spec.known if text not in question.spec.known]
     blocks: list[Block] = [
         Paragraph("Each family is a table, with entries given by its parameters.")

@@ -2,7 +2,8 @@
 
 import pytest
 
-from symident import Model, verify
+from symident import Model
+from symident.certificates.inner import InCore
 
 BY_IDENTITIES = "X -> Y -> Z; X -> R_Z; Y -> R_Y; Z -> R_X; R_X -> R_Z"
 BINARY = {"X": 2, "Y": 2, "Z": 2}
@@ -49,7 +50,7 @@ def test_a_second_solution_in_the_core_is_no_verdict():
 def test_the_cores_formula_is_not_taken_for_one_that_is_read_from_the_data(more, query):
     result = Model(f"{BY_IDENTITIES}; {more}", BINARY).check(query)
     assert result.verdict == "generic"
-    assert verify(result).valid is None
+    assert isinstance(result.certificate.argument, InCore) and result.steps
 
 
 def test_a_term_that_cancels_may_name_what_is_summed_out():

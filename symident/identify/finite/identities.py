@@ -150,7 +150,7 @@ class Identities:
         data += [Monomial(entry=name) for name in given]
         data += [Monomial(cell=cell) for cell in self.cells(attempt.window)]
         columns = sorted(set().union(*plain), key=lambda column: column[::-1]) or list(
-            itertools.compress(outcome.columns, outcome.equations.any(axis=0))
+            itertools.compress(outcome.columns, np.count_nonzero(outcome.equations, axis=0))
         )
         terms = tuple(replace(data[i], unknown=j if j >= 0 else None) for i, j in columns)
         scales = (math.lcm(*(c.denominator for c in equation.values())) for equation in plain)
