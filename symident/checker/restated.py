@@ -166,7 +166,7 @@ class Tables:
         point = self._domain.point(values)
         is_reached = all(
             vanishes(self._point.value(entry.xreplace(again) - entry))
-            and point.value(entry).overlaps(_ball(law.table(name)[cell]))
+            and _ball(law.table(name)[cell]).overlaps(point.value(entry))
             for (name, cell), entry in self._entries.items()
         )
         if not is_reached or not all(point.value(x) > 0 for x in self._domain.positive):
