@@ -88,7 +88,8 @@ class Law:
                 table = self.ring.lift(np.eye(size, dtype=np.int64)[fixed[name]])
             else:
                 table = self.table(name)
-            factors[name] = Factor((*graph[name], name), table[..., None])
+            varies = name in self.layout.spec.nodes and name not in fixed
+            factors[name] = Factor((*graph[name], name), table[..., None], varies)
         return factors
 
     def margin(self, nodes: Scope, do: Pins = (), effect: Mediated | None = None) -> Array:
@@ -153,7 +154,7 @@ class Law:
         total = contract(ring, [*tables.values(), *(Factor((n,), w) for n, w in weights.items())])
         slopes = derivatives(ring, total)
         columns = ring.lift(np.zeros((self.layout.size, total.array.size), dtype=np.int64))
-        for name in (tables.keys() & self.layout.spec.nodes.keys()) - dict(do).keys():
+        for name in (name for name, factor in tables.items() if factor.varies):
             table = self.layout.tables[name]
             slope = np.broadcast_to(slopes[tables[name]], (*table.index.shape, total.array.size))
             net = slope - slope[..., table.reference, None, :]

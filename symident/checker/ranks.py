@@ -160,6 +160,9 @@ def _rank(layout: Layout, shown: Scope, query: Query, knowledge: Knowledge, piec
         normals = piece.measure(law.ring, law.point[:, None], gradient=True)[1][:, 0].T
         rows = [law.differentiate(probes(law, shown, count))[1], law.gradients(known), normals]
         echelon = Echelon.of(np.vstack(rows), law.ring)
+        if query.law and echelon.rank == size:  # Nothing moves, and no law is a constant.
+            trials.append((echelon, False, True))
+            break
         if query.law:
             slope = law.differentiate(probes(law, query.law, 1))[1][0]
         else:
@@ -177,13 +180,13 @@ def _rank(layout: Layout, shown: Scope, query: Query, knowledge: Knowledge, piec
 
 
 def _risk(layout: Layout, count: int, parts: Sequence[ex.Expr], piece: Piece) -> float:
-    """Bound the chance that a draw is a zero of a minor that the findings rest on.
+    """Bound the chance that a draw is a zero of a minor that one finding rests on.
 
-    One minor gives the rank, one says whether the query moves, and one does so for each entry.
+    One minor gives the rank, and one more says whether the query moves, or an entry does.
     Each costs the sum, over its rows, of their degrees and the bits of their coefficients.
     """
     levels = layout.shape(tuple(layout.tables))
     row = piece.complexity * (sum(2 + 2 * math.log2(k) for k in levels) + math.log2(layout.size))
     minor = (count + len(piece.relations) + 1) * row
     minor += sum(4 * (ex.degree(part) * row + ex.height(part)) for part in parts)
-    return chance_of_zero(minor * (layout.size + 2))
+    return chance_of_zero(2 * minor)

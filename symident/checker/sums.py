@@ -24,6 +24,8 @@ class Factor:
 
     scope: Scope
     array: Array
+    varies: bool = False
+    """Whether it depends on a parameter."""
     inputs: tuple["Factor", ...] = ()
     """The two factors that it was made of, if any."""
 
@@ -58,7 +60,7 @@ def work(factors: Sequence[Factor]) -> int:
 
 
 def derivatives(ring: Ring, total: Factor) -> dict[Factor, Array]:
-    """Return the derivative of a sum over all names by the entries of each factor in it."""
+    """Return the derivative of a sum over all names by the entries of each factor that varies."""
     waiting = [(total, Factor((), ring.lift(np.ones(1, dtype=np.int64))))]
     found = {}
     while waiting:
@@ -66,7 +68,8 @@ def derivatives(ring: Ring, total: Factor) -> dict[Factor, Array]:
         if not factor.inputs:
             found[factor] = slope.array
         for part, other in zip(factor.inputs, factor.inputs[::-1], strict=True):
-            waiting.append((part, Factor(part.scope, _summed(ring, slope, other, part.scope))))
+            if part.varies:
+                waiting.append((part, Factor(part.scope, _summed(ring, slope, other, part.scope))))
     return found
 
 
@@ -79,7 +82,7 @@ def _union(left: Scope, right: Scope) -> Scope:
 
 
 def _product(ring: Ring, left: Factor, right: Factor, keep: Scope) -> Factor:
-    return Factor(keep, _summed(ring, left, right, keep), (left, right))
+    return Factor(keep, _summed(ring, left, right, keep), left.varies or right.varies, (left, right))
 
 
 def _summed(ring: Ring, left: Factor, right: Factor, keep: Scope) -> Array:
