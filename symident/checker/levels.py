@@ -58,6 +58,18 @@ def motion(question: Question, argument: BySmallPart) -> Motion:
     return Motion(Basis(Grade.RANDOMISED, how, None, ("small-part", *ranked.lemmas)), True)
 
 
+def unaided(question: Question) -> Motion:
+    """Refute a query with the whole model as the part, for a result that names none."""
+    spec = question.spec
+    edges = tuple((parent, name) for name, node in spec.nodes.items() for parent in node.parents)
+    try:
+        return motion(question, BySmallPart(tuple(Part.whole(spec).hidden), (*spec.nodes,), edges))
+    except WrongError:
+        if any(node.continuous for node in spec.nodes.values()):  # Narrower intervals might do.
+            raise UnsettledError("the result does not say how to cut its variables.") from None
+        raise
+
+
 def at_counts(question: Question, counts: Counts, argument: Argument | None = None) -> Motion:
     """Say whether a query moves with some numbers of levels, as in `fails_at` and `succeeds_at`.
 

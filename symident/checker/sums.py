@@ -82,7 +82,9 @@ def _union(left: Scope, right: Scope) -> Scope:
 
 
 def _product(ring: Ring, left: Factor, right: Factor, keep: Scope) -> Factor:
-    return Factor(keep, _summed(ring, left, right, keep), left.varies or right.varies, (left, right))
+    return Factor(
+        keep, _summed(ring, left, right, keep), left.varies or right.varies, (left, right)
+    )
 
 
 def _summed(ring: Ring, left: Factor, right: Factor, keep: Scope) -> Array:

@@ -33,7 +33,10 @@ _LONE = "the pair is right, but it was not shown that laws near the first have t
 
 def persists(question: Question, pair: Counterexample) -> Basis:
     """Check that every law near a pair's first has a twin. `pairs.check` must have accepted it."""
+    graph = {name: set(node.parents) for name, node in question.spec.nodes.items()}
     question, first, second = pairs.read(question, pair)
+    if graph != {name: set(node.parents) for name, node in question.spec.nodes.items()}:
+        raise UnsettledError(_LONE)
     layout, sides = first.layout, pieces.sides(question.knowledge)
     ring, points = _modulo_a_power(first, second)
     a, b = (Law(layout, ring, (point % ring.prime).astype(np.int64)) for point in points)

@@ -33,10 +33,13 @@ def one_value(question: Question, argument: Argument, result: ResultRecord) -> O
 def motion(question: Question, argument: Argument, result: ResultRecord) -> Motion:
     """Check the argument for `local` or `not-identified`."""
     match argument:
-        case ByRank():
+        case ByRank() if question.has_tables_only and result.rank is not None:
             return ranks.motion(question)
+        case ByRank():
+            part, _ = cut.part(question, result.set_aside)
+            return ranks.motion(part) if part.has_tables_only else levels.unaided(part)
         case BySmallPart():
-            return levels.motion(question, argument)
+            return levels.motion(cut.part(question, result.set_aside)[0], argument)
         case InTables():
             from symident.checker import restated
 

@@ -15,12 +15,6 @@ def ask(graph, query="P(Y)", **keywords):
     return Question.read(Model(graph, **keywords).spec, query)
 
 
-def whole(question):
-    spec = question.spec
-    edges = tuple((parent, name) for name, node in spec.nodes.items() for parent in node.parents)
-    return BySmallPart((*spec.latents, *spec.indicator_of), tuple(spec.nodes), edges)
-
-
 @pytest.mark.parametrize(
     ("graph", "query", "grade"),
     [
@@ -64,10 +58,10 @@ def test_a_deficit_that_more_levels_of_a_shadow_mend_refutes_nothing():
     assert levels.at_counts(question, {"Z": 2}).moves
     assert not levels.at_counts(question, {"Z": 3}).moves
     with pytest.raises(WrongError, match="some numbers of levels"):
-        levels.motion(question, whole(question))
+        levels.unaided(question)
 
 
 def test_a_known_value_of_an_open_variable_settles_nothing():
     question = ask("Y -> R_Y", known="P(Y=0)")
     with pytest.raises(UnsettledError):
-        levels.motion(question, whole(question))
+        levels.unaided(question)

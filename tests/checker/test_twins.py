@@ -37,3 +37,16 @@ def test_a_pair_at_a_special_law_does_not_persist():
     assert pairs.check(question, pair).grade == Grade.EXACT
     with pytest.raises(UnsettledError):
         twins.persists(question, pair)
+
+
+def test_a_twin_in_a_graph_with_fewer_edges_does_not_persist():
+    keys = {"variables": {"Y": 2, "Z": 2}, "known": "P(Y=1) * P(Y=0)"}
+    first = {"P(Z=1)": "1/5", "P(Y=1)": "1/3", "P(R_Y=1|Y=0)": "1/4", "P(R_Y=1|Y=1)": "1/2"}
+    second = first | {"P(Y=1)": "2/3", "P(R_Y=1|Y=0)": "1/2", "P(R_Y=1|Y=1)": "1/4"}
+    pair = Counterexample(
+        True, first, second, model=Model("Y -> R_Y; Z", **keys).spec.to_document()
+    )
+    question = Question.read(Model("Z -> Y -> R_Y", **keys).spec, "P(Y=1)")
+    assert pairs.check(question, pair).grade == Grade.EXACT
+    with pytest.raises(UnsettledError):
+        twins.persists(question, pair)
