@@ -41,6 +41,8 @@ class Verdict(StrEnum):
 
 UNIQUE = (Verdict.IDENTIFIED, Verdict.GENERIC, Verdict.CONDITIONAL)
 """The verdicts that give a query one value, strongest first."""
+ISOLATED = (Verdict.IDENTIFIED, Verdict.GENERIC, Verdict.LOCAL)
+"""The verdicts that leave a query only isolated values, at almost every law."""
 
 
 @dataclass(frozen=True)

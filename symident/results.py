@@ -9,13 +9,13 @@ from typing import TYPE_CHECKING, Any, Self
 from symident import migration, serialize
 from symident.conditions import Condition
 from symident.document.blocks import Document, Group, IfAbridged, Paragraph
-from symident.document.described import HTML_WIDTH, Described, as_printed
+from symident.document.described import HTML_WIDTH, Described
 from symident.errors import InputError
 from symident.jacobian import Jacobian
 from symident.model.document import from_document
 from symident.model.names import listing
-from symident.records import UNIQUE, Counterexample, ResultRecord, Verdict
-from symident.report import evidence, known_sets, notes
+from symident.records import UNIQUE, Counterexample, Finding, ResultRecord, Verdict
+from symident.report import evidence, findings, known_sets, notes
 from symident.serialize import Json
 
 if TYPE_CHECKING:
@@ -271,7 +271,7 @@ class KnownSets(Described):
 
 
 @dataclass(frozen=True)
-class Verification:
+class Verification(Described):
     """What rechecking some evidence showed. In a condition it is true only if it is valid.
 
     Attributes
@@ -282,21 +282,22 @@ class Verification:
         What the evidence proves, or what is wrong with it.
     cell : str or None
         The first cell or entry that is wrong, if there is one.
+    findings : tuple of Finding
+        For a saved result, how each of its claims was checked.
     """
 
     valid: bool | None
     message: str
     cell: str | None = None
+    findings: tuple[Finding, ...] = ()
 
     def to_json(self) -> str:
-        """Return the three attributes as one line of JSON."""
+        """Return the attributes as one line of JSON."""
         return serialize.to_json(self)
 
     def __bool__(self) -> bool:
         return self.valid is True
 
-    def __str__(self) -> str:
+    def document(self, width: int = 80, everything: bool = False) -> Document:
         word = {True: "Valid", False: "Not valid", None: "Unsettled"}[self.valid]
-        return f"{word}: {self.message}"
-
-    _repr_pretty_ = as_printed
+        return [Paragraph(f"{word}: {self.message}"), findings.table(self.findings)]

@@ -3,17 +3,18 @@
 import json
 import os
 import re
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from symident import budget, migration
 from symident.api.model import Model, load
 from symident.budget import DEFAULT_TIMEOUT
-from symident.errors import InputError, OutOfTimeError, UnsettledError
+from symident.errors import InputError
 from symident.model import sources
 from symident.model.document import default_queries, from_document
 from symident.model.sources import Source
 from symident.model.spec import Spec
+from symident.records import Claim
 from symident.results import Result, Verification
 
 
@@ -62,36 +63,36 @@ def verify_all(
 
     from symident.algebra.spans import PRECISION
     from symident.api.typed_pairs import check_models
-    from symident.checker.findings import WrongError
-    from symident.recheck.claims import check_result
+    from symident.checker.claims import FAILURES, failed
+    from symident.recheck import verification
 
-    def outcome(check: Callable[..., str], *evidence: object) -> Verification:
+    def of_result(result: Result) -> Verification:
+        with budget.allow(budget.seconds(timeout), progress):
+            return verification(result)
+
+    def of_models(one: Spec, other: Spec, queries: Sequence[str]) -> Verification:
         try:
             with budget.allow(budget.seconds(timeout), progress), ctx.workprec(PRECISION):
-                return Verification(True, check(*evidence))
-        except WrongError as error:
-            return Verification(False, str(error), error.cell)
-        except ZeroDivisionError:
-            return Verification(False, "a quantity that is listed divides by zero.")
-        except UnsettledError as error:
-            return Verification(None, str(error))
-        except OutOfTimeError:
-            return Verification(None, "time ran out. Allow more with --timeout.")
+                return Verification(True, check_models(one, other, queries))
+        except FAILURES as error:
+            outcome = failed(Claim.PAIR, error)
+        return Verification(outcome.holds, outcome.text, outcome.cell)
 
     if isinstance(first, Result | Mapping) and second is None:
-        return [outcome(check_result, first if isinstance(first, Result) else _read(first))]
+        return [of_result(first if isinstance(first, Result) else _read(first))]
     if isinstance(first, Result | Mapping) or (isinstance(first, Model) and second is None):
         raise InputError("Give one saved result, or two models that have [values].")
     if second is not None:
         a, b = (m if isinstance(m, Model) else load(m) for m in (first, second))
-        return [outcome(check_models, a.spec, b.spec, a.queries + b.queries)]
+        return [of_models(a.spec, b.spec, a.queries + b.queries)]
     assert not isinstance(first, Model)
     text = sources.read_text(first)
     if text.lstrip().startswith(("{", "[")) or os.fspath(first).lower().endswith(".json"):
         saved = (result for item in _json_values(text) for result in _results_in(item))
-        return [outcome(check_result, _read(result)) for result in saved]
+        return [of_result(_read(result)) for result in saved]
     document = sources.parse_document(text)
-    return [outcome(check_models, *_published_pair(document), default_queries(document))]
+    one, other = _published_pair(document)
+    return [of_models(one, other, default_queries(document))]
 
 
 def _read(document: Any) -> Result:

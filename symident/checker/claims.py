@@ -4,7 +4,7 @@ The result's argument goes to its check in `verdicts`, which says what the argum
 compared here with what the result claims. Sentences play no part.
 """
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 
@@ -18,12 +18,12 @@ from symident.checker.findings import Basis, Grade, OneValue, WrongError, togeth
 from symident.checker.selection import complete_cases, mechanism
 from symident.checker.separation import graph_of, separated
 from symident.conditions import Condition
-from symident.errors import InputError, OutOfTimeError, UnsettledError
+from symident.errors import LimitError, OutOfTimeError, UnsettledError
 from symident.model.question import Question
-from symident.records import UNIQUE, Claim, Counterexample, Finding, ResultRecord, Verdict
+from symident.records import ISOLATED, UNIQUE, Claim, Counterexample, Finding, ResultRecord, Verdict
 
-_ISOLATED = (Verdict.IDENTIFIED, Verdict.GENERIC, Verdict.LOCAL)
-"""The verdicts that leave a query only isolated values, at almost every law."""
+FAILURES = (WrongError, ZeroDivisionError, UnsettledError, LimitError, OutOfTimeError)
+"""How a check may end without a basis. Evidence that cannot be read raises `InputError`."""
 
 
 def recheck(question: Question, result: ResultRecord) -> list[Finding]:
@@ -40,23 +40,28 @@ def recheck(question: Question, result: ResultRecord) -> list[Finding]:
     list of Finding
     """
     with ctx.workprec(PRECISION):
-        return [finding(claim, check) for claim, check in Claims(question, result).made()]
+        return [_finding(claim, check) for claim, check in Claims(question, result).made()]
 
 
-def finding(claim: Claim, check: Callable[[], Basis]) -> Finding:
-    """Run one check, and report how it ended."""
+def _finding(claim: Claim, check: Callable[[], Basis]) -> Finding:
     try:
         basis = check()
-    except WrongError as error:
-        return Finding(claim, False, str(error), cell=error.cell)
-    except ZeroDivisionError:
-        return Finding(claim, False, "a quantity in the evidence divides by zero.")
-    except (UnsettledError, InputError) as error:
-        return Finding(claim, None, str(error))
-    except OutOfTimeError:
-        return Finding(claim, None, "time ran out. Allow more with --timeout.")
+    except FAILURES as error:
+        return failed(claim, error)
     text = basis.how.removesuffix(".") + "."
     return Finding(claim, True, text, basis.grade.value, basis.error, basis.lemmas)
+
+
+def failed(claim: Claim, error: Exception) -> Finding:
+    """Report a check that ended in one of `FAILURES`."""
+    match error:
+        case WrongError():
+            return Finding(claim, False, str(error), cell=error.cell)
+        case ZeroDivisionError():
+            return Finding(claim, False, "a quantity in the evidence divides by zero.")
+        case OutOfTimeError():
+            return Finding(claim, None, "time ran out. Allow more with --timeout.")
+    return Finding(claim, None, str(error))
 
 
 class Claims:
@@ -78,7 +83,7 @@ class Claims:
             yield Claim.PAIR, self.pair
         if result.unique not in (None, _uniqueness(result.verdict)):
             yield Claim.UNIQUE, self.unique
-        if result.rank is not None:
+        if result.rank is not None or result.entries:
             yield Claim.RANK, self.rank
         if result.succeeds_at or result.fails_at:
             yield Claim.LEVELS, self.levels
@@ -113,9 +118,11 @@ class Claims:
     def conditions(self) -> Basis:
         """Check that a result lists each condition that its argument needs."""
         listed, needed = self.result.typed_conditions, self._one_value.conditions
-        for condition in needed:
-            if _meaning(condition) not in map(_meaning, listed):
-                raise WrongError("the argument needs a condition that the result does not list.")
+        missing = {*map(_meaning, needed)} - {*map(_meaning, listed)}
+        if self.result.certificate is None:  # Format 1 gave a system's condition only its kind.
+            missing -= {_meaning(each) for each in needed if _has_enough(each, needed, listed)}
+        if missing:
+            raise WrongError("the argument needs a condition that the result does not list.")
         if self.result.verdict not in {Verdict.of_formula(listed, sure) for sure in (True, False)}:
             raise WrongError(f"{self.result.verdict} is not the verdict for these conditions.")
         how = "each condition that the argument needs is listed." if needed else "none is needed."
@@ -144,8 +151,9 @@ class Claims:
 
     def rank(self) -> Basis:
         result, text = self.result, self.question.query.text
-        true = verdicts.sizes(self.question, self.certificate)
-        if (result.rank, result.parameters) not in true.pieces:
+        aside = result.set_aside if result.rank is None else ()  # Entries may be the part's.
+        true = verdicts.sizes(cut.part(self.question, aside)[0], self.certificate)
+        if result.rank is not None and (result.rank, result.parameters) not in true.pieces:
             rank, parameters = true.pieces[0]
             raise WrongError(
                 f"the result gives rank {result.rank} with {result.parameters} parameters, but the "
@@ -154,7 +162,7 @@ class Claims:
         motions = [(text, result.verdict, true.moves_query)]
         motions += [(n, verdict, true.moves_entry.get(n)) for n, verdict in result.entries.items()]
         for name, verdict, moves in motions:
-            if moves is not None and verdict in (_ISOLATED if moves else [Verdict.NOT_IDENTIFIED]):
+            if moves is not None and verdict in (ISOLATED if moves else [Verdict.NOT_IDENTIFIED]):
                 raise WrongError(f"the rank contradicts the verdict {verdict} on {name}.", name)
         return true.basis
 
@@ -224,7 +232,7 @@ class Claims:
     def _outcome(self) -> OneValue | Exception:
         try:
             return verdicts.one_value(self.question, self._argument, self.result)
-        except (WrongError, UnsettledError, InputError, OutOfTimeError) as error:
+        except FAILURES as error:
             return error
 
     @property
@@ -246,6 +254,11 @@ def _implied(result: ResultRecord) -> Argument:
 
 def _uniqueness(verdict: Verdict) -> bool | None:
     return True if verdict in UNIQUE else False if verdict == Verdict.NOT_IDENTIFIED else None
+
+
+def _has_enough(one: Condition, needed: Sequence[Condition], listed: Sequence[Condition]) -> bool:
+    kinds = [[each.kind for each in conditions] for conditions in (needed, listed)]
+    return one.expression is None and kinds[0].count(one.kind) <= kinds[1].count(one.kind)
 
 
 def _meaning(condition: Condition) -> object:

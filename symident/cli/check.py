@@ -135,14 +135,12 @@ def verify(first: str, second: str | None, timeout: float, as_json: bool) -> Non
     entry that holds a published pair. The exit status is 1 unless everything is valid.
     """
     from symident.api import verify_all
-    from symident.document import plain
-    from symident.document.blocks import Paragraph
 
     models = (first, None) if second is None else (load(first), load(second))
     with working(first if second is None else "") as progress:
         outcomes = verify_all(*models, timeout=timeout, progress=progress)
     for outcome in outcomes:
-        click.echo(outcome.to_json() if as_json else plain.write([Paragraph(str(outcome))]))
+        click.echo(outcome.to_json() if as_json else outcome.to_text(width()))
     sys.exit(0 if all(outcomes) else 1)
 
 

@@ -79,7 +79,7 @@ def evaluate(expr: sympy.Expr, values: Columns) -> Floats:
 
 @lru_cache(maxsize=256)
 def _formula(expr: sympy.Expr) -> Formula:
-    return Formula(expr, {})
+    return Formula(expr.replace(sympy.gamma, lambda x: sympy.exp(sympy.loggamma(x))), {})
 
 
 def _differ(first: Floats, second: Floats) -> bool:

@@ -6,8 +6,6 @@ from pathlib import Path
 import pytest
 
 from symident import Model, verify
-from symident.model.question import Question
-from symident.recheck import ranks
 
 STORED = Path(__file__).parents[1] / "stored"
 
@@ -38,6 +36,8 @@ def test_a_pair_at_a_special_law_validates_no_false_verdict(verdict):
         "set_aside": [],
         "rank": None,
         "entries": {},
+        "testable": [],
+        "certificate": None,
     }
     assert verify(forged).valid is False
     assert verify(forged | {"verdict": "undecided"}).valid is True
@@ -48,7 +48,7 @@ def test_a_formula_for_the_law_does_not_give_a_familys_parameters():
     redundant = with_model(result, variables={"X": 2, "Y": "Bernoulli(expit(a*c + b*X))"})
     assert verify(redundant | {"rank": None}).valid is False
     plain = with_model(result, variables={"X": 2, "Y": "Bernoulli(expit(a + b*X))"})
-    assert verify(plain).valid is None
+    assert verify(plain).valid is False
 
 
 @pytest.mark.parametrize(
@@ -84,13 +84,6 @@ def test_the_rank_of_a_model_with_families_is_rechecked():
 
 def test_the_rank_alone_gives_not_identified():
     assert verify(saved("Y -> R_Y", {"Y": 3}) | {"counterexample": None}).valid is True
-
-
-@pytest.mark.parametrize(("known", "moves"), [([], True), (["OR(Y, R_Y) = 2"], False)])
-def test_the_rank_is_a_function_of_the_model_and_the_query(known, moves):
-    spec = Model("Y -> R_Y", {"Y": 2}, known=known)._spec
-    rechecked = ranks.recheck(Question.read(spec, "P(Y=1)"))
-    assert (rechecked.moves_query, rechecked.sizes) == (moves, ((2, 3 - len(known)),))
 
 
 def test_results_that_verified_in_format_1_still_do():

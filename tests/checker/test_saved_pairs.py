@@ -47,7 +47,8 @@ def test_altering_any_number_of_a_pair_makes_it_fail(name):
 
 def test_a_pair_that_agrees_on_the_query_is_no_counterexample():
     saved = symident.load("criss-cross-binary").check().to_dict()
-    assert "refute nothing" in symident.verify(saved | {"query": "OR(X, Y)"}).message
+    findings = symident.verify(saved | {"query": "OR(X, Y)"}).findings
+    assert any(each.claim == "pair" and "refute nothing" in each.text for each in findings)
 
 
 def test_a_pair_must_respect_what_is_known():
@@ -76,7 +77,7 @@ def test_a_formula_proves_only_its_own_query_model_and_words():
     saved = symident.load("shadow-variable").check().to_dict()
     continuous = saved["model"] | {"variables": {"Z": 2, "Y": "continuous"}}
     assert symident.verify(saved | {"model": continuous}).valid is False
-    assert symident.verify(saved | {"conditions": []}).valid is None
+    assert symident.verify(saved | {"conditions": []}).valid is False
     assert symident.verify(saved | {"formula": "P(Z, Y) = P(Z, Y | R_Y=1)"}).valid is None
 
 
@@ -165,10 +166,13 @@ def test_a_pair_or_a_formula_is_checked_with_no_engine():
     code = (
         "import json, sys\n"
         "from symident.results import Result\n"
-        "from symident.verifier import saved\n"
+        "from symident.checker import claims\n"
+        "from symident.model.document import from_document\n"
+        "from symident.model.question import Question\n"
         f"for line in open({str(STORED / 'format-1.jsonl')!r}):\n"
         "    result = Result.from_dict(json.loads(line))\n"
-        "    assert saved.check_evidence(saved.read_question(result), result)\n"
+        "    question = Question.read(from_document(result.model), result.query)\n"
+        "    assert claims.recheck(question, result)[0].holds\n"
         "print([m for m in sys.modules if m.startswith('symident.identify')])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

@@ -1,0 +1,89 @@
+"""Recheck a saved result.
+
+The checker goes first. If it leaves a claim open, as it must for a result saved with no
+certificate, the question is answered afresh. That answer is checked too, so it can confirm or
+refute the open claim.
+"""
+
+import contextlib
+from collections.abc import Sequence
+from dataclasses import replace
+
+from symident import migration
+from symident.checker import claims
+from symident.errors import LimitError
+from symident.identify import planner
+from symident.model.document import from_document
+from symident.model.question import Question
+from symident.records import ISOLATED, Claim, Finding
+from symident.results import Result, Verdict, Verification
+
+
+def verification(result: Result) -> Verification:
+    """Say whether a result's verdict follows, and whether its other claims are true."""
+    question = Question.read(from_document(result.model), result.query, result.using or "")
+    findings = claims.recheck(question, result)
+    outcomes = {finding.holds for finding in findings}
+    if None in outcomes and False not in outcomes:
+        with contextlib.suppress(LimitError):
+            fresh = planner.check(question)
+            findings = [x if x.holds else _compared(x, result, fresh) for x in findings]
+    return _summed_up(result, findings)
+
+
+def _compared(open_claim: Finding, saved: Result, fresh: Result) -> Finding:
+    """Settle a claim by a checked answer to the same question, if that has anything to say."""
+    claim = open_claim.claim
+    checked = next((each for each in fresh.checked if each.claim == claim), None)
+    if claim == Claim.VERDICT:
+        if truth := _contradiction(saved, fresh):
+            return Finding(claim, False, f"the result says {saved.verdict}, but {truth}.")
+        if saved.certificate or saved.settled:  # Its own argument must stand.
+            return open_claim
+        if saved.counterexample and migration.is_for_some_mechanisms(saved.scope):
+            return Finding(claim, True, "it claims no more than its pair shows.", "exact")
+        is_weaker = saved.verdict == Verdict.LOCAL and fresh.verdict in ISOLATED
+        return checked if checked and (saved.verdict == fresh.verdict or is_weaker) else open_claim
+    if checked is None or claim not in (Claim.RANK, Claim.MECHANISM, Claim.COMPLETE_CASES):
+        return open_claim
+    said, true = (_value(each, claim) for each in (saved, fresh))
+    if said == true:
+        return checked
+    if (said, true) == ("MCAR", "MAR"):  # A restriction may make it so.
+        return open_claim
+    return Finding(claim, False, f"the result gives {claim} as {said}, but it is {true}.")
+
+
+def _value(result: Result, claim: Claim) -> object:
+    if claim != Claim.RANK:
+        return getattr(result, claim)
+    rank = result.at_values["generic_rank"] if result.at_values else result.rank
+    return f"{rank} of {result.parameters}"
+
+
+def _contradiction(saved: Result, fresh: Result) -> str | None:
+    if saved.verdict in ISOLATED and fresh.verdict == Verdict.NOT_IDENTIFIED:
+        return f"at almost every law {saved.query} has a continuum of values"
+    if saved.verdict == Verdict.NOT_IDENTIFIED and fresh.verdict in ISOLATED:
+        return f"at almost every law {saved.query} has only isolated values"
+    if saved.verdict == Verdict.NOT_IDENTIFIED and fresh.succeeds_at:
+        return f"with some numbers of levels {saved.query} has only isolated values"
+    is_twinned = saved.verdict == Verdict.GENERIC and fresh.verdict == Verdict.LOCAL
+    if fresh.unique is False and (saved.verdict == Verdict.IDENTIFIED or is_twinned):
+        return f"two laws with the same evidence differ on {saved.query}"
+    return None
+
+
+def _summed_up(result: Result, findings: Sequence[Finding]) -> Verification:
+    """A wrong claim outweighs an open one. With neither, lead with the pair or the verdict."""
+    whole = Verification(None, "", findings=tuple(findings))
+    for outcome in (False, None):
+        for finding in findings:
+            if finding.holds is outcome:
+                return replace(whole, valid=outcome, message=finding.text, cell=finding.cell)
+    texts = {finding.claim: finding.text for finding in findings}
+    if Claim.VERDICT in texts:
+        return replace(whole, valid=True, message=f"the verdict {result.verdict} follows.")
+    if Claim.PAIR in texts:
+        return replace(whole, valid=True, message="the pair of laws is right. It has no verdict.")
+    return replace(whole, message="this undecided result holds no verdict or pair to recheck.")
