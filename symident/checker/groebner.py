@@ -149,6 +149,6 @@ def _ratio(law: Law, part: ex.Expr) -> Quotient:
         if isinstance(term, Fraction):
             return Quotient(law.ring.number(term), one)
         means = [law.mean(mean) * one for mean in law.means_in(term)]
-        return Quotient(*[*means, one][:2]).cancelled()
+        return Quotient(*[*means, one][:2])
 
-    return ex.interpret(part, leaf, ex.arithmetic).cancelled()
+    return ex.interpret(part, leaf, ex.arithmetic)
