@@ -1,5 +1,6 @@
 """The algebra's steps recheck, and a step with any one fault does not."""
 
+import json
 from dataclasses import replace
 from functools import cache
 
@@ -65,7 +66,7 @@ def edited(result, kind, **changes):
 @pytest.mark.parametrize("case", CASES)
 def test_a_saved_result_rechecks_with_its_conditions(case, result):
     assert case in [step["reason"]["kind"] for step in result.steps if "reason" in step]
-    found = checked(Result.from_json(result.to_json()))
+    found = checked(Result.from_dict(json.loads(result.to_json())))
     assert (found.everywhere, found.basis.grade) == (False, Grade.RANDOMISED)
     assert found.basis.error < 1e-6
     assert {c.kind for c in found.conditions} <= {c.kind for c in result.typed_conditions}

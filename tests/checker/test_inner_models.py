@@ -1,5 +1,6 @@
 """An argument in another model counts only if that model is the result's own, or holds it."""
 
+import json
 from dataclasses import replace
 from functools import cache
 
@@ -19,12 +20,13 @@ from symident.results import Result
 XYZ = {"X": 2, "Y": 2, "Z": 2}
 CORE = "X -> Y -> Z; X -> R_Z; Y -> R_Y; Z -> R_X; R_X -> R_Z"
 INSTRUMENT = {"Z": 2, "Y": 2, "R_Y": "Bernoulli(~ Z + Y)"}
+ADDITIVE = {"R_Y": "Bernoulli(~ X + Z + Y)"}
 MODELS = {
-    "strata": (Model(f"{CORE}; W -> {{X R_Y}}", XYZ), "E[Y | W=1]"),
+    "strata": (Model(f"{CORE}; W -> {{X R_Y}}", XYZ), "P(X, Y, Z | W)"),
     "summed out": (Model(f"{CORE}; {{X Y}} -> W", XYZ), "target"),
     "identified": (Model("X -> {Y R_Y}", {"X": 2, "Y": "Bernoulli(~ X)"}), "Y.X"),
     "generic": (Model("{Z Y} -> R_Y", INSTRUMENT), "R_Y.Y"),
-    "local": (Model("Z -> Y; {Z Y} -> R_Y", INSTRUMENT), "R_Y.Y"),
+    "local": (Model("X -> Z; {X Z} -> Y; {X Z Y} -> R_Y", XYZ | ADDITIVE), "R_Y.Y"),
     "not-identified": (Model("Y -> R_Y", {"Y": "Bernoulli(p)", "R_Y": "Bernoulli(~ Y)"}), "p"),
     "equation": (
         Model("Y -> R_Y", {"Y": 2, "R_Y": "Bernoulli(~ Y)"}, known="R_Y.Y = log(2)"),
@@ -60,7 +62,7 @@ def with_inner(result, **keys):
 
 @pytest.mark.parametrize("case", MODELS)
 def test_a_saved_result_rechecks(case):
-    result = Result.from_json(solved(case).to_json())
+    result = Result.from_dict(json.loads(solved(case).to_json()))
     assert isinstance(result.certificate.argument, InCore | InTables)
     assert result.verdict == case or result.settled
     assert failures(result) == []
@@ -119,9 +121,9 @@ def test_the_inner_model_must_know_just_what_the_outer_does(case, known):
 
 
 def test_a_family_that_does_not_fill_the_tables_is_not_refuted_there():
-    """With one response probability the mean is identified, though not in free tables."""
+    """With a known ratio of response probabilities the mean is identified, though not in free tables."""
     result = solved("not-identified")
-    family = {"variables": {"Y": "Bernoulli(p)", "R_Y": "Bernoulli(q)"}}
+    family = {"variables": {"Y": "Bernoulli(p)", "R_Y": "Bernoulli(q / (1 + Y))"}}
     assert "verdict" in failures(result, family, point={"p": 0.3, "q": 0.6})
 
 
