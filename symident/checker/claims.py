@@ -40,10 +40,10 @@ def recheck(question: Question, result: ResultRecord) -> list[Finding]:
     list of Finding
     """
     with ctx.workprec(PRECISION):
-        return [_finding(claim, check) for claim, check in Claims(question, result).made()]
+        return [finding(claim, check) for claim, check in Claims(question, result).made()]
 
 
-def _finding(claim: Claim, check: Callable[[], Basis]) -> Finding:
+def finding(claim: Claim, check: Callable[[], Basis]) -> Finding:
     try:
         basis = check()
     except FAILURES as error:

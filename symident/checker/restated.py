@@ -64,15 +64,21 @@ def motion(question: Question, argument: InTables, result: ResultRecord) -> Moti
 
 def second_value(question: Question, argument: InTables, result: ResultRecord) -> Basis:
     """Check that the query has a second value at an open set of laws of the families."""
-    if argument.twins is None:
-        raise UnsettledError("the certificate has no second law.")
+    pair = twins_in(argument)
     tables = Tables(cut.part(question, result.set_aside)[0], argument)
-    pair = replace(from_builtins(argument.twins, Counterexample), model=None)
     bases = [pairs.check(tables.question, pair), twins.persists(tables.question, pair)]
     tables.require_open()
     for law in pairs.read(tables.question, pair)[1:]:
         tables.require_member(law)
     return _restated(together(bases, bases[1].how))
+
+
+def twins_in(argument: InTables) -> Counterexample:
+    """Return the two laws. The query's values go unlisted, since the tables lack its names."""
+    try:
+        return replace(from_builtins(argument.twins, Counterexample), values={}, model=None)
+    except ValueError:
+        raise WrongError("the certificate's two laws cannot be read.") from None
 
 
 def _restated(basis: Basis) -> Basis:

@@ -11,8 +11,7 @@ from symident.model.document import from_document
 from symident.model.question import Question
 from symident.proofs import proposition, ranks, steps
 from symident.proofs.draft import Draft
-from symident.records import Counterexample, ResultRecord
-from symident.serialize import from_builtins
+from symident.records import ResultRecord
 
 _MOST_EQUATIONS = 8
 _LONGEST = 300
@@ -107,7 +106,7 @@ def in_tables(draft: Draft, question: Question, argument: InTables) -> None:
         )
     source = draft.step("the families as tables", *blocks, Paragraph(closing))
     source += f" and {draft.knowledge}" if question.spec.known else ""
-    twins = from_builtins(argument.twins, Counterexample) if argument.twins else None
+    twins = restated.twins_in(argument) if argument.twins and draft.result.unique is False else None
     result = replace(draft.result, steps=argument.steps, counterexample=twins)
     inner = _Inner.of(draft, tables, result, source)
     if draft.result.settled:

@@ -121,7 +121,7 @@ def test_the_inner_model_must_know_just_what_the_outer_does(case, known):
 
 
 def test_a_family_that_does_not_fill_the_tables_is_not_refuted_there():
-    """With a known ratio of response probabilities the mean is identified, though not in free tables."""
+    """A known ratio of the two response probabilities identifies the mean."""
     result = solved("not-identified")
     family = {"variables": {"Y": "Bernoulli(p)", "R_Y": "Bernoulli(q / (1 + Y))"}}
     assert "verdict" in failures(result, family, point={"p": 0.3, "q": 0.6})

@@ -187,7 +187,7 @@ def _second_solution(
     restatement, isolated = restated.restatement, restated.facts.get(Isolated)
     pair = _in_parameters(question, restatement, twins)
     if isolated and (pair or restatement.is_exact):
-        inverse, saved = restatement.inverse(), to_builtins(twins)
+        inverse, saved = restatement.inverse(), to_builtins(replace(twins, values={}))
         argument = structs.replace(restated.argument, parameters=inverse, twins=saved)
         yield replace(isolated, argument=argument)
         yield NotUnique()

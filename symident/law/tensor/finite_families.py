@@ -4,6 +4,7 @@ Rows that share a parameter are solved together: by linear algebra if they are l
 and else, where almost every law is enough, for one parameter at a time.
 """
 
+import contextlib
 import itertools
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
@@ -132,8 +133,13 @@ class Restatement:
 
     def inverse(self) -> dict[str, str]:
         """Return each parameter that has a formula in the entries. A redundant one is put at 0."""
-        formulas = {name: self._formula(name) for name in self._spec.parameters}
-        return {name: write(x) for name, x in formulas.items() if not x.has(probit)}
+        written = {}
+        for name in self._spec.parameters:
+            text = write(self._formula(name))
+            with contextlib.suppress(InputError):  # A query has no probit, and no cube root.
+                read_query(self.question.spec, text, allow_latents=True)
+                written[name] = text
+        return written
 
     def _formula(self, name: str) -> Expr:
         formula = self._formulas.get(symbol(name), sympy.S.Zero)
