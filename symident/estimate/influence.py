@@ -61,8 +61,10 @@ class Influence(Weighted):
         if not all(functional.numbers for functional in asked):
             raise UnjustifiedError('it estimates numbers, such as "E[X*Y]" or "P(X > 0)"')
         self.numbers = {label: expr for each in asked for label, expr in each.numbers.items()}
-        terms = (term for functional in asked for term in functional.terms)
+        terms = [term for functional in asked for term in functional.terms]
         self._means = {h: Formula(h, {}) for term in terms for h in self._powers(term)}
+        self._places = {h: k for k, h in enumerate(self._means)}
+        self._averages = [term for term in terms if isinstance(term, Average)]
         states = [{self.first: level} for level in (0, 1)] if self.first else [{}]
         self._later = [Response(spec, self.second, at) for at in states]
         self._earlier = Response(spec, self.first, {}) if self.first else None
@@ -128,7 +130,7 @@ class Influence(Weighted):
         errors = "influence function, with the fitted models"
         allowance = heavy_weights.allowance(rare, len(means))
         notes = list(heavy_weights.notes(rare))
-        if (is_wild := _is_outside(means, t[:, with_x])).any():
+        if (is_wild := self._wild(means, t[:, with_x])).any():
             row = rows.numbers[np.abs(phi[is_wild] * rows.mass).max(axis=0).argmax()]
             notes.append(
                 f"Row {row} is so far from the complete rows, or so unlikely to be seen, that it "
@@ -162,8 +164,18 @@ class Influence(Weighted):
             powers[function] = powers.get(function, 0.0) + power
         return powers
 
+    def _wild(self, means: Floats, seen_values: Floats) -> Bools:
+        """Mark each mean that is far from its function's values, overall or given a condition."""
+        is_wild = np.array([*map(_is_outside, means, seen_values)], bool)
+        for term in self._averages:
+            at = [self._places[h] for h in self._powers(term)]
+            within = seen_values[at[0], seen_values[at[-1]] > 0]
+            if len(at) > 1 and len(within):
+                is_wild[at[0]] |= _is_outside(means[at[0]] / means[at[1]], within)
+        return is_wild
+
     def _values(self, means: Floats) -> dict[str, Differentiated]:
-        place, unit = {h: k for k, h in enumerate(self._means)}, np.eye(len(means))
+        place, unit = self._places, np.eye(len(means))
 
         def number(term: Term) -> Differentiated:
             at, powers = zip(*((place[h], p) for h, p in self._powers(term).items()), strict=True)
@@ -201,11 +213,11 @@ class Influence(Weighted):
         ]
 
 
-def _is_outside(means: Floats, seen_values: Floats) -> Bools:
-    """Say which means lie well outside the range of their function on the complete rows."""
-    low, high = seen_values.min(axis=1), seen_values.max(axis=1)
-    margin = _MARGIN * (high - low) + 1e-6 * np.abs(high)
-    return np.asarray((means < low - margin) | (means > high + margin))
+def _is_outside(mean: float, seen_values: Floats) -> bool:
+    """Say whether a mean lies well outside the range of its function on the complete rows."""
+    low, high = seen_values.min(), seen_values.max()
+    margin = _MARGIN * (high - low) + 1e-6 * abs(high)
+    return bool(mean < low - margin or mean > high + margin)
 
 
 class _Regression:

@@ -16,6 +16,7 @@ from symident.estimate.estimates import CRITICAL
 from symident.estimate.maximization import maximize
 from symident.estimate.objective import Iterate, Objective, distance, principal_axes, tangent
 from symident.estimate.starts import first_start, neutral
+from symident.law.quadrature.joint import QuadratureLaw
 from symident.law.quadrature.likelihood import Likelihood
 from symident.numerics import optimize, quadrature
 from symident.numerics.arrays import Bools, Floats
@@ -26,7 +27,7 @@ REPORTED_GAP = 10.0
 _STARTS, _CHEAP_STARTS = (5, 15), (11, 31)
 """The usual number, and the number if those disagree; for most fits, and for small tables."""
 _THOROUGH_STARTS = 61
-_INFLATION = 12.0
+_INFLATION = 16.0
 """How far a start moves the logarithm of one scale."""
 _CHEAP_ROWS = 300
 _SEARCH_UNITS = 10_000
@@ -192,15 +193,15 @@ def _starts(
     )
     if not len(first):
         return
-    reach = 0.3
-    if is_regression and points and points[0].converged:
-        if not _is_concave(objective, points[0], families):
-            reach = 3.0  # Under heavy tails, each cluster of rows can have a maximum.
-            # With one group's variance very large, the others decide a mean that they share.
-            for unit in np.eye(len(first))[objective.space.one_sided]:
-                yield objective.space.toward(points[0].u, _INFLATION * unit)
+    reach, top = 0.3, points[0] if points and points[0].converged else None
+    is_uneven = _weighs_unevenly(model)
+    if top and is_regression:
+        if is_uneven or not _is_concave(objective, top, families):
+            reach, is_uneven = 3.0, True  # Under heavy tails, each cluster can have a maximum.
         elif not thorough:
             return
+    if top and is_uneven:
+        yield from _inflated(objective, top)
     centre = objective.point(first, 0, detail=True) or neutral(objective, rng)
     frame = objective.frame(centre)
     usual, most = _CHEAP_STARTS if completions.count(0) <= _CHEAP_ROWS else _STARTS
@@ -225,21 +226,46 @@ def _starts(
         yield objective.space.toward(centre.u, move)
 
 
+def _scales(model: QuadratureLaw) -> set[str]:
+    """Return the parameters of families that are in no mean, as a variance is."""
+    laws = [law for name, law in model.spec.distributions.items() if name in model.factors]
+    in_means = {s.name for law in laws for mean in law.mean for s in mean.free_symbols}
+    return set(model.named) - in_means
+
+
+def _weighs_unevenly(model: QuadratureLaw) -> bool:
+    """Say whether groups with their own scales may share a mean, which has a maximum near each."""
+    scales, spec = _scales(model), model.spec
+    families = [name for name in spec.variables if name in spec.distributions]
+    owned = [k for name in families for k in model.owners[name] if model.names[k] not in scales]
+    arguments = (a for name in families for a in spec.distributions[name].arguments.values())
+    symbols = [{s.name for s in argument.free_symbols} for argument in arguments]
+    varies_by_row = any(names & scales and names - model.index.keys() for names in symbols)
+    return varies_by_row or bool(scales and len(set(owned)) < len(owned))
+
+
+def _inflated(objective: Objective, top: Iterate) -> Iterator[Floats]:
+    """Yield a start with each scale very large, so that other groups decide a mean they share.
+
+    A scale may be written as a precision. Far too much spread loses less than far too little.
+    """
+    space, scales = objective.space, _scales(objective.space.model)
+    is_scale = space.one_sided | [space.model.names[k] in scales for k in space.free]
+    for move in _INFLATION * np.eye(space.size)[is_scale]:
+        ends = [space.toward(top.u, move), space.toward(top.u, -move)]
+        yield max(ends, key=lambda u: np.fmax(objective.log(space.theta(u)[0], 0), -np.inf))
+
+
 def _is_concave(objective: Objective, point: Iterate, families: list[str]) -> bool:
     """Say whether each row's log densities are concave on a long chord through a point.
 
-    A scale, such as a variance, is held. That is right only if it weighs all of a coefficient's
-    rows alike: a mean that two groups share has a maximum near each, if each has its own variance.
+    A scale, such as a variance, is held. That is right only if it is its family's one plain scale.
     """
     model, space, units = objective.likelihood.model, objective.space, objective.likelihood.units
-    laws = [model.spec.distributions[name] for name in families]
-    in_means = {s.name for law in laws for mean in law.mean for s in mean.free_symbols}
-    is_scale = space.one_sided & [model.names[k] not in in_means for k in space.free]
+    scales = _scales(model)
+    is_scale = space.one_sided & [model.names[k] in scales for k in space.free]
     scales = {model.names[k] for k in itertools.compress(space.free, is_scale)}
-    owned = [k for name in families for k in model.owners[name] if model.names[k] not in scales]
-    if scales and len(set(owned)) < len(owned):
-        return False
-    for law in laws:
+    for law in (model.spec.distributions[name] for name in families):
         held = [a for a in law.arguments.values() if scales & {s.name for s in a.free_symbols}]
         if held[1:] or not all(argument.is_Symbol for argument in held):
             return False

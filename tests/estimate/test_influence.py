@@ -27,3 +27,14 @@ def test_with_one_indicator_the_influence_function_gives_the_stratified_mean():
     assert fit["E[X^2]"].estimate == pytest.approx(
         (data.X**2).groupby(data.Y).transform("mean").mean()
     )
+
+
+def test_a_conditional_mean_is_held_to_the_values_seen_under_its_condition():
+    rng = np.random.default_rng(1)
+    (x, noise), z = rng.normal(size=(2, 2_000)), rng.integers(2, size=2_000)
+    y = np.where(rng.random(2_000) < expit(0.5 + x), 100 + 0.3 * x * x + noise, np.nan)
+    model = Model("{X Z} -> {Y R_Y}", {"X": "continuous", "Z": 2, "Y": "continuous"})
+    data, query = {"X": x, "Y": y, "Z": z}, "E[Y | Z=1]"
+    assert model.fit(data, query)[query].estimate == pytest.approx(100.3, abs=0.15)
+    x[0], y[0], z[0] = 1_000, np.nan, 1
+    assert list(model.fit(data, query).withheld) == [query]

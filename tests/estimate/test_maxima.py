@@ -122,3 +122,13 @@ def test_a_maximum_that_another_rule_moves_is_withheld(monkeypatch):
     ]
     assert np.isnan(estimates(fitted, "m s")).all()
     assert "had not settled" in fitted.notes[0]
+
+
+@pytest.mark.parametrize("scale", ["sd={}", "var=1/{}"])
+@pytest.mark.parametrize("ranges", [{}, {"s": "(0, 200)", "t": "(0, 200)"}])
+def test_a_shared_mean_is_near_the_tighter_sample_with_a_value_hidden(scale, ranges):
+    y, w = np.outer((0.2, 0.6), np.linspace(-1, 1, 30)) + np.array([[0], [9]])
+    z, y[0] = y + np.cos(np.arange(30)) / 10, np.nan
+    families = {name: f"Normal(m, {scale.format(s)})" for name, s in ("Ys", "Wt")}
+    model = Model("Y -> Z; W; R_Y", families | {"Z": "Normal(Y, sd=u)"}, parameters=ranges)
+    assert fit(model, {"Y": y, "W": w, "Z": z}).values["m"].estimate == pytest.approx(0, abs=0.02)
