@@ -16,9 +16,7 @@ from symident.identify.finite.rank import Rank, generic_rank
 from symident.law.tensor.evidence import EvidenceMap
 from symident.model.names import latex_name
 from symident.model.queries import Knowledge
-from symident.model.query_reader import read_query
-from symident.model.tables import Layout
-from symident.teach.diagrams import Diagram, Entry, Event
+from symident.teach.diagrams import Diagram, Entry, Event, Probability
 
 K = TypeVar("K")
 U = TypeVar("U")
@@ -47,11 +45,6 @@ def polynomial(diagram: Diagram, event: Event) -> str:
     return " + ".join(" ".join(map(factor, term)) for term in diagram.terms(event))
 
 
-def unknowns(diagram: Diagram, event: Event) -> frozenset[Entry]:
-    terms = diagram.terms(event)
-    return frozenset(free for term in terms for entry in term for free in diagram.free(entry))
-
-
 @lru_cache(maxsize=512)
 def observed_events(diagram: Diagram) -> list[Event]:
     """Return the cells of the observed table and of its margins, the simplest first."""
@@ -65,11 +58,10 @@ def observed_events(diagram: Diagram) -> list[Event]:
 
 
 @lru_cache(maxsize=256)
-def rank(diagram: Diagram, query: str | None = None) -> Rank:
+def rank(diagram: Diagram, query: Probability | None = None) -> Rank:
     """Return the rank of the observed law's equations, and whether they leave a query free."""
-    evidence = EvidenceMap(Layout(diagram.spec), Knowledge(), Piece())
-    asked = read_query(diagram.spec, query) if query else None
-    return generic_rank(evidence, asked, np.random.default_rng(0))
+    evidence = EvidenceMap(diagram.layout, Knowledge(), Piece())
+    return generic_rank(evidence, query.question.query if query else None, np.random.default_rng(0))
 
 
 def in_turn(equations: Mapping[K, frozenset[U]], known: set[U]) -> Iterator[tuple[K, U]]:

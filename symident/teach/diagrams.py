@@ -7,15 +7,14 @@ from fractions import Fraction
 from functools import cached_property, lru_cache
 from typing import TYPE_CHECKING, NamedTuple
 
-import numpy as np
-
 from symident.algebra.rings import RATIONALS, to_fraction
 from symident.law.tensor.joint import TensorLaw
-from symident.model import independence, tables
-from symident.model.expressions import Prob
+from symident.model import independence
+from symident.model.expressions import Prob, grid
 from symident.model.names import probability
-from symident.model.query_reader import read_query
+from symident.model.question import Question
 from symident.model.spec import Spec
+from symident.model.tables import Layout
 from symident.serialize import Json
 from symident.teach.stable_rng import StableRng
 
@@ -161,8 +160,7 @@ class Diagram:
     # Laws
 
     def states(self, nodes: Sequence[str]) -> Iterator[dict[str, int]]:
-        for levels in itertools.product(*(range(self.size[node]) for node in nodes)):
-            yield dict(zip(nodes, levels, strict=True))
+        return grid({node: range(self.size[node]) for node in nodes})
 
     @cached_property
     def entries(self) -> tuple[Entry, ...]:
@@ -174,13 +172,9 @@ class Diagram:
         )
 
     @cached_property
-    def _tables(self) -> dict[str, tables.Table]:
-        """Each node's table, whose free entries are `entries`."""
-        scopes = {node: (*parents, node) for node, parents in self.parents.items()}
-        index = {n: np.full([self.size[m] for m in scopes[n]], tables.ZERO) for n in scopes}
-        for position, (node, level, row) in enumerate(self.entries):
-            index[node][(*row, level)] = position
-        return {node: tables.Table(scopes[node], index[node], reference=0) for node in scopes}
+    def layout(self) -> Layout:
+        """The model's tables. Without dropout, their free entries are `entries`, in order."""
+        return Layout(self.spec)
 
     def row(self, entry: Entry) -> dict[str, int]:
         return dict(zip(self.parents[entry.node], entry.row, strict=True))
@@ -230,9 +224,6 @@ class Diagram:
     def entry(self, law: Law, entry: Entry) -> Fraction:
         return law[entry] if entry.level else Fraction(1) - sum(law[e] for e in self.free(entry))
 
-    def chance(self, law: Law, event: Event) -> Fraction:
-        return self.chances(law, [event])[0]
-
     def chances(self, law: Law, events: Collection[Event]) -> list[Fraction]:
         """Return the probabilities of some events, from one margin."""
         nodes = [node for node in self.size if any(node in event for event in events)]
@@ -248,19 +239,18 @@ class Diagram:
 
     def _tensor_law(self, laws: Sequence[Law]) -> TensorLaw:
         values = RATIONALS.array([law[entry] for entry in self.entries for law in laws])
-        return TensorLaw(self._tables, RATIONALS, values.reshape(len(self.entries), len(laws)))
+        return TensorLaw(
+            self.layout.tables, RATIONALS, values.reshape(len(self.entries), len(laws))
+        )
 
     @cached_property
     def cells(self) -> dict[tuple[int | None, ...], Event]:
         """The event behind each cell of the observed table, in which None is a missing value."""
-        shown: list[list[int | None]] = [
-            [*range(self.size[v]), None] if v in self.missing else [*range(self.size[v])]
-            for v in self.variables
-        ]
         cells: dict[tuple[int | None, ...], Event] = {}
-        for cell in itertools.product(*shown):
-            seen = {v: k for v, k in zip(self.variables, cell, strict=True) if k is not None}
-            cells[cell] = seen | {f"R_{v}": int(v in seen) for v in self.missing}
+        for cell in self.layout.cells(self.layout.observed):
+            seen = {v: k for v, k in zip(self.variables, cell, strict=True) if k < self.size[v]}
+            gates = {f"R_{v}": int(v in seen) for v in self.missing}
+            cells[tuple(map(seen.get, self.variables))] = seen | gates
         return cells
 
 
@@ -281,10 +271,14 @@ class Probability:
     @classmethod
     def read(cls, diagram: Diagram, query: str) -> "Probability":
         """Read a query as a key or a notebook stores it."""
-        ((_, term),) = read_query(diagram.spec, query).cells
+        ((_, term),) = Question.read(diagram.spec, query).query.cells
         assert isinstance(term, Prob)
         event, given = ({n: level for n, (level,) in side} for side in (term.event, term.given))
         return cls.of(diagram, event, given)
+
+    @cached_property
+    def question(self) -> Question:
+        return Question.read(self.diagram.spec, self.text)
 
     @property
     def joint(self) -> dict[str, int]:

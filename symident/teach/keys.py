@@ -13,22 +13,12 @@ from symident import __version__
 from symident.errors import InputError
 from symident.outputs import Target
 from symident.serialize import from_builtins, to_builtins, to_json
+from symident.teach.marking import KINDS
 from symident.teach.plans import Plan
 from symident.teach.problems import FORMAT, require_format
 from symident.teach.worksheets import Worksheet
 
 PLACE = Path("teacher", "key.json")
-
-_NEEDS = {
-    "choice": {"options", "wrong"},
-    "number": {"slips", "wrong"},
-    "names": {"names", "sets"},
-    "polynomial": {"names", "slips", "wrong"},
-    "formula": {"model", "query", "complete"},
-    "table": {"entries", "values", "complete"},
-    "law": {"entries", "letters", "model", "first", "query"},
-}
-"""What each kind of part has in its form and its key."""
 
 
 def key_text(plan: Plan, sheets: Sequence[Worksheet]) -> str:
@@ -79,5 +69,5 @@ def read_key(source: Target) -> tuple[Worksheet, ...]:
 
 
 def _is_whole(sheet: Worksheet, first: Worksheet) -> bool:
-    markable = all(_NEEDS[part.kind] <= {*part.form, *part.key} for part in sheet.parts.values())
+    markable = all(KINDS[p.kind].needs <= {*p.form, *p.key} for p in sheet.parts.values())
     return markable and sheet.parts.keys() == first.parts.keys()

@@ -9,23 +9,23 @@ marks the same whatever becomes of the topics.
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
+from typing import Any, Generic, TypeVar
 
 from symident.errors import InputError
-from symident.law.base import Law, Total
 from symident.model import expressions
 from symident.model.document import from_document
-from symident.model.expressions import Expr, Prob
+from symident.model.expressions import Expr, Parameter, Prob
 from symident.model.names import listing
-from symident.model.queries import Knowledge
-from symident.model.query_reader import read_query
-from symident.model.spec import Spec
+from symident.model.question import Question
 from symident.model.tables import Layout
-from symident.teach import prose, typed, wording
-from symident.teach.problems import Kind, Part
+from symident.teach import prose, typed
+from symident.teach.problems import Form, Kind, Part
 from symident.teach.stable_rng import StableRng
 from symident.teach.typed import Number
 from symident.verifier import pairs
 from symident.verifier.laws import WrongError, read_law
+
+T = TypeVar("T")
 
 PLACES = 3
 """A decimal is right if it is as close as rounding to this many places, or is cut off later."""
@@ -34,25 +34,36 @@ _POINTS = 2
 _RANGE = 2**48
 
 
+@dataclass(frozen=True)
+class AnswerKind(Generic[T]):
+    """How the answers to one kind of part are read and judged. `KINDS` has them all."""
+
+    read: Callable[[str, Form], T]
+    """Raises `InputError`, in words for the student, if the text cannot be read."""
+    judge: Callable[[Part, T], str]
+    needs: set[str]
+    """What such a part has in its form and its key."""
+
+
 def fault(part: Part, text: str) -> str:
     """Return what is wrong with an answer, or "". Raise `InputError` if it cannot be read."""
+    kind = KINDS[part.kind]
     try:
-        return prose.unmarked(_JUDGES[part.kind](part, text))
+        return prose.unmarked(kind.judge(part, kind.read(text, part.form)))
     except ZeroDivisionError:
         return "This divides by zero."
 
 
-def equal_formulas(spec: Spec, first: str, second: str) -> bool:
-    """Say whether two quantities are equal at every law of a model."""
-    return _agree(spec, *(read_query(spec, text).cells[0][1] for text in (first, second)))
+def is_formula_for(question: Question, formula: str) -> bool:
+    """Say whether a formula equals the query at every law of the model."""
+    return _agree(question, question.asking(formula).query.cells[0][1])
 
 
-def refutes(spec: Spec, query: str, first: Mapping[str, str], second: Mapping[str, str]) -> bool:
-    return not _pair_fault(spec, query, first, second)
+def refutes(question: Question, first: Mapping[str, str], second: Mapping[str, str]) -> bool:
+    return not _pair_fault(question, first, second)
 
 
-def _choice(part: Part, text: str) -> str:
-    answer = wording.choice(text, part.form)
+def _choice(part: Part, answer: str) -> str:
     return "" if answer == part.answer else f'The answer is not "{answer}". {part.key["wrong"]}'
 
 
@@ -64,8 +75,7 @@ def _matches(number: Number, right: str) -> bool:
     return bool(cut_off or 2 * abs(gap) * 10**PLACES <= 1)
 
 
-def _number(part: Part, text: str) -> str:
-    answer = typed.number(text, part.form)
+def _number(part: Part, answer: Number) -> str:
     if _matches(answer, part.answer):
         return ""
     for slip, cause in part.key["slips"]:
@@ -79,8 +89,7 @@ def _number(part: Part, text: str) -> str:
     return f"That is too {size}. {part.key['wrong']}"
 
 
-def _names(part: Part, text: str) -> str:
-    answer = wording.names(text, part.form)
+def _names(part: Part, answer: list[str]) -> str:
     chosen, sets = set(answer), [set(members) for members in part.key["sets"]]
     if chosen in sets:
         return ""
@@ -103,55 +112,36 @@ def _names(part: Part, text: str) -> str:
     )
 
 
-@dataclass
-class _Point(Law[Fraction]):
-    """A value for each symbol of a polynomial."""
-
-    values: Mapping[str, int]
-
-    def constant(self, number: Fraction) -> Fraction:
-        return number
-
-    def parameter(self, name: str) -> Fraction:
-        return Fraction(self.values[name])
-
-    def total(self, total: Total) -> Fraction:
-        raise InputError(f"Use only numbers and {listing(self.values)}.")
-
-
-def _polynomial(part: Part, text: str) -> str:
-    answer = typed.polynomial(text, part.form)
-    rng = StableRng(repr(answer))
-    points = [
-        _Point({name: 2 + rng.below(_RANGE) for name in part.form["names"]}) for _ in range(_POINTS)
-    ]
-    given = [point.value(answer) for point in points]
+def _polynomial(part: Part, answer: Expr) -> str:
+    rng, symbols = StableRng(repr(answer)), list(map(Parameter, part.form["names"]))
+    points = [{s: Fraction(2 + rng.below(_RANGE)) for s in symbols} for _ in range(_POINTS)]
+    given = [_value(answer, point) for point in points]
     for other, cause in [(part.answer, ""), *part.key["slips"]]:
         polynomial = typed.polynomial(other, part.form)
-        if given == [point.value(polynomial) for point in points]:
+        if given == [_value(polynomial, point) for point in points]:
             return cause
     return f"That is not the count for every {listing(part.form['names'])}. {part.key['wrong']}"
 
 
-def _formula(part: Part, text: str) -> str:
-    readings = typed.formula(text, part.form)
-    spec = from_document(part.form["model"])
+def _value(polynomial: Expr, point: Mapping[Any, Expr]) -> Expr:
+    return expressions.interpret(polynomial, lambda x: point.get(x, x), expressions.arithmetic)
+
+
+def _formula(part: Part, readings: list[Expr]) -> str:
+    question = _question(part)
     for leaf in expressions.leaves(readings[0]):
         for event in (dict(leaf.joint), dict(leaf.given)) if isinstance(leaf, Prob) else ():
-            for name, gate in spec.indicator_of.items():
+            for name, gate in question.spec.indicator_of.items():
                 if name in event and event.get(gate) != (1,):
                     return (
                         f"This uses {name} in units where it may be missing. A probability that "
                         f"names {name} needs {gate}=1 on the same side of the bar, or after it."
                     )
 
-    def equals(query: str) -> bool:
-        quantity = read_query(spec, query).cells[0][1]
-        return any(_agree(spec, reading, quantity) for reading in readings)
-
-    if equals(part.key["query"]):
+    if any(_agree(question, reading) for reading in readings):
         return ""
-    if equals(str(part.key["complete"])):
+    complete = question.asking(str(part.key["complete"]))
+    if any(_agree(complete, reading) for reading in readings):
         return "That is the value among complete cases, which are a biased sample in this graph."
     return (
         f"That is a function of the observed law, but it does not equal {part.key['query']} at "
@@ -159,21 +149,25 @@ def _formula(part: Part, text: str) -> str:
     )
 
 
-def _agree(spec: Spec, first: Expr, second: Expr) -> bool:
-    layout, rng = Layout(spec), StableRng(repr(first), repr(second))
+def _question(part: Part) -> Question:
+    return Question.read(from_document(part.form["model"]), part.key["query"])
+
+
+def _agree(question: Question, formula: Expr) -> bool:
+    spec, ((_, quantity),) = question.spec, question.query.cells
+    layout, rng = Layout(spec), StableRng(repr(formula), repr(quantity))
     for _ in range(_POINTS):
         values = {
             name: Fraction(1 + rng.below(_RANGE), (_RANGE + 1) * len(spec.nodes[owner].levels))
             for name, owner in zip(layout.names, layout.owners, strict=True)
         }
         law = read_law(layout, values, "random")
-        if law.value(first) != law.value(second):
+        if law.value(formula) != law.value(quantity):
             return False
     return True
 
 
-def _table(part: Part, text: str) -> str:
-    answer = typed.entries(text, part.form)
+def _table(part: Part, answer: dict[str, Number]) -> str:
 
     def differing(table: Mapping[str, str]) -> list[str]:
         return [name for name in answer if not _matches(answer[name], table[name])]
@@ -192,8 +186,7 @@ def _table(part: Part, text: str) -> str:
     return " ".join(faults)
 
 
-def _law(part: Part, text: str) -> str:
-    answer = typed.entries(text, part.form)
+def _law(part: Part, answer: dict[str, Number]) -> str:
     first = part.key["first"]
     # Where level 0 is given, the last entry of its row that is not given is what is left.
     left = {typed.level_zero(name): name for name in first if name not in answer}
@@ -201,39 +194,39 @@ def _law(part: Part, text: str) -> str:
     second |= {name: str(number.value) for name, number in answer.items()}
     rounded = any(number.places > 1 for number in answer.values())
     advice = " If you rounded, write exact fractions." if rounded else ""
-    return _pair_fault(from_document(part.form["model"]), part.key["query"], first, second, advice)
+    return _pair_fault(_question(part), first, second, advice)
 
 
 def _pair_fault(
-    spec: Spec, query: str, first: Mapping[str, str], second: Mapping[str, str], advice: str = ""
+    question: Question, first: Mapping[str, str], second: Mapping[str, str], advice: str = ""
 ) -> str:
     """Say why two laws are no counterexample. The advice is for laws that fit different data."""
-    layout = Layout(spec)
+    layout, query = Layout(question.spec), question.query
     try:
         laws = read_law(layout, first, "first"), read_law(layout, second, "second")
     except (WrongError, InputError) as error:
         return _sentence(error)
     try:
-        pairs.require_same_evidence(*laws, Knowledge())
+        pairs.require_same_evidence(*laws, question.knowledge)
     except WrongError as error:
         return _sentence(error) + advice
-    if pairs.differences(*laws, read_query(spec, query)):
+    if pairs.differences(*laws, query):
         return ""
     if laws[0].entries() == laws[1].entries():
         return "That is the first law again."
-    return f"The two laws fit the same data, but they agree on {query}, so they show nothing."
+    return f"The two laws fit the same data, but they agree on {query.text}, so they show nothing."
 
 
 def _sentence(error: Exception) -> str:
     return str(error)[0].upper() + str(error)[1:400]
 
 
-_JUDGES: Mapping[Kind, Callable[[Part, str], str]] = {
-    "choice": _choice,
-    "number": _number,
-    "names": _names,
-    "polynomial": _polynomial,
-    "formula": _formula,
-    "table": _table,
-    "law": _law,
+KINDS: Mapping[Kind, AnswerKind[Any]] = {
+    "choice": AnswerKind(typed.choice, _choice, {"options", "wrong"}),
+    "number": AnswerKind(typed.number, _number, {"slips", "wrong"}),
+    "names": AnswerKind(typed.names, _names, {"names", "sets"}),
+    "polynomial": AnswerKind(typed.polynomial, _polynomial, {"names", "slips", "wrong"}),
+    "formula": AnswerKind(typed.formula, _formula, {"model", "query", "complete"}),
+    "table": AnswerKind(typed.entries, _table, {"entries", "values", "complete"}),
+    "law": AnswerKind(typed.entries, _law, {"entries", "letters", "model", "first", "query"}),
 }

@@ -10,8 +10,9 @@ from collections.abc import Sequence
 
 from symident.errors import InputError
 from symident.serialize import from_builtins, to_json
-from symident.teach import answers, topics, typed
+from symident.teach import answers, topics
 from symident.teach.answers import Report
+from symident.teach.marking import KINDS
 from symident.teach.problems import FORMAT, Form, Kind, WorksheetProblem, labelled, require_format
 
 
@@ -64,7 +65,7 @@ class AnswerSheet:
         for label, (kind, form) in self._forms.items():
             for text in filled.answers.get(label, ()):
                 try:
-                    typed.read(kind, form, text)
+                    KINDS[kind].read(text, form)
                     lines.append(f"{label}: can be read. It will be marked when you hand it in.")
                 except InputError as error:
                     lines.append(f"{label}: cannot be read. {answers.complaint(error)}")

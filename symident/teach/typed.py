@@ -1,11 +1,12 @@
 """Read one answer as a student types it. Nothing here knows whether it is right.
 
-Arithmetic goes through the grammar of queries, and is never run as code.
+Arithmetic goes through the grammar of queries, and is never run as code. Of words, only set phrases
+are understood: anything else, and any hedge, is left for the teacher to read.
 """
 
 import contextlib
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from fractions import Fraction
 from functools import cache
@@ -18,9 +19,8 @@ from symident.model.expressions import Expr
 from symident.model.names import listing
 from symident.model.query_reader import read_query
 from symident.model.spec import Spec
-from symident.teach import notation, wording
-from symident.teach.problems import Form, Kind
-from symident.teach.wording import squeezed, unordered
+from symident.teach import notation
+from symident.teach.problems import Form
 
 T = TypeVar("T")
 
@@ -32,6 +32,28 @@ _ENTRY = re.compile(
     r"((?i:pr?)\([^()]*\)|[A-Za-z]_?\d*)\s*[=:](?![^()]*\))"
 )
 _UNIT = re.compile(r"(?i) (?:free )?(?:parameter|equation)s?$")
+_IDENTIFIED = "identifi(?:ed|able)"
+_ALMOST = "(?:generically|at almost (?:every law|all laws)|almost everywhere)"
+_PHRASES = {
+    "yes": "y|yes|true",
+    "no": "n|no|false",
+    "MCAR": "mcar|(?:missing )?completely at random",
+    "MAR": "mar|missing at random",
+    "MNAR": "mnar|nmar|(?:missing )?not at random|not missing at random",
+    "identified": f"(?:globally )?{_IDENTIFIED}(?: everywhere| at every law)?",
+    "generic": rf"generic|(?:{_IDENTIFIED}\W+(?:but )?(?:only )?)?{_ALMOST}(?: {_IDENTIFIED})?",
+    "not identified": f"(?:not|non|un)[ -]?{_IDENTIFIED}",
+    "strong": r"both|s-?car|strong(?: car)?(?:\W+and weak)?|weak(?: car)?\W+and strong",
+    "weak only": "w-?car|weak",
+    "neither": "none|not (?:weak|car)|neither(?: (?:weak|strong)(?: car)? nor (?:weak|strong))?",
+}
+"""How each option may be said. The words "car" and "only" may follow any of them."""
+
+_LEAD = r"\W*(?:(?:its|it is|this is|(?:the )?(?:answer|mechanism|table) is|only) )*"
+_BREAK = r"[,:;.!(]| - |\b(?:and|but|or|maybe|it|its|they)\b| (?=\d)"
+_CONSEQUENCE = r"\b(?:because|since|as|so|hence|thus|therefore)\b"
+_NOTHING = r"(?i)-|\{ ?\}|\[ ?\]|\W*(?:none(?: needed)?|nothing|empty ?(?:set)?|no edges?)\W*"
+_FILLERS = r"(?i)\b(?:and|only|just|alone|delete|remove|the|from|edges?|columns?|e\.g)\b\.?|^[-*] "
 
 
 class Number(NamedTuple):
@@ -42,11 +64,6 @@ class Number(NamedTuple):
     def is_near(self, exact: Fraction) -> bool:
         """Say whether this is a decimal whose last digit is at most one out."""
         return self.places > 0 and abs(self.value - exact) * 10**self.places < 1
-
-
-def read(kind: Kind, form: Form, text: str) -> object:
-    """Return what an answer says, or raise `InputError` in words for the student."""
-    return _READERS[kind](text, form)
 
 
 def _wrappable(reader: Callable[[str, Form], T]) -> Callable[[str, Form], T]:
@@ -83,11 +100,11 @@ def polynomial(text: str, form: Form) -> Expr:
 def formula(text: str, form: Form) -> list[Expr]:
     """Return each reading. On paper, A / B C may mean A / (B C) or (A / B) C."""
     spec = from_document(form["model"])
-    nodes = {squeezed(name): name for name in spec.nodes}
+    nodes = {_squeezed(name): name for name in spec.nodes}
     text = notation.sides(text)[-1].replace(" and ", ",").translate(str.maketrans("[]{}", "()()"))
     text = re.sub(
         r"[A-Za-z]\w*\b(?!\s*\()",
-        lambda m: nodes.get(squeezed(m[0]), m[0]),
+        lambda m: nodes.get(_squeezed(m[0]), m[0]),
         re.sub(r"(?<=\))\s*[x.]\s*(?=[PpE(])", "*", notation.written_out(text)),
     )
     factor = r"(?:[PpE]r?\([^()]*\))"
@@ -101,16 +118,16 @@ def formula(text: str, form: Form) -> list[Expr]:
 def entries(text: str, form: Form) -> dict[str, Number]:
     """Read "P(Y=1) = 2/3", or "p = 2/3", several to a line or one each."""
     asked = form["entries"]
-    known = {unordered(name): name for name in asked}
-    known |= dict(zip(map(unordered, form.get("letters", ())), asked, strict=False))
+    known = {_unordered(name): name for name in asked}
+    known |= dict(zip(map(_unordered, form.get("letters", ())), asked, strict=False))
     if "letters" in form:  # A law may give level 0 of a row in place of another.
-        known |= {unordered(name): name for name in map(level_zero, asked)}
+        known |= {_unordered(name): name for name in map(level_zero, asked)}
     values: dict[str, Number] = {}
     strange = []
     for line in notation.lines(text):
         pieces = _ENTRY.split(line)[1:]
         for name, value in zip(pieces[::2], map(_bare, pieces[1::2]), strict=True):
-            entry = known.get(unordered(name))
+            entry = known.get(_unordered(name))
             if entry is None:
                 strange.append(name)
             elif value.strip().casefold() not in ("", "same", "unchanged"):
@@ -196,12 +213,77 @@ def _constants() -> Spec:
     return from_document({"graph": "Y -> R_Y", "variables": {"Y": 2}})
 
 
-_READERS: Mapping[Kind, Callable[[str, Form], object]] = {
-    "choice": wording.choice,
-    "number": number,
-    "names": wording.names,
-    "polynomial": polynomial,
-    "formula": formula,
-    "table": entries,
-    "law": entries,
-}
+def choice(text: str, form: Form) -> str:
+    """Return the option that the text begins with, unless it goes on to name another."""
+    meanings = {option: option for option in form["options"]} | form.get("aliases", {})
+
+    def begun(piece: str) -> str | None:
+        ending = rf"(?: car| only)*[^\w/]*?(?=$|{_BREAK})"
+        matches = [
+            (match.end(), option)
+            for phrase, option in meanings.items()
+            if (match := re.match(f"{_LEAD}(?:{_PHRASES[phrase]}){ending}", piece))
+        ]
+        if not matches:
+            return None
+        end, option = max(matches)
+        # One letter after the answer is more likely a variable than "y" or "n".
+        rest = (part.strip() for part in re.split(_BREAK, piece[end:]))
+        others = {begun(part.removeprefix("is ")) for part in rest if part[1:]}
+        return option if others <= {option, None} else None
+
+    answer = " ".join(notation.first_line(text)[0].casefold().split())
+    option = begun(re.split(_CONSEQUENCE, answer)[0].strip())
+    if option is None:
+        raise InputError(f"Write one of: {', '.join(form['options'])}.")
+    return option
+
+
+def names(text: str, form: Form) -> list[str]:
+    """Read a list, which goes on for as many lines as hold only names."""
+    first, *rest = notation.lines(text)
+    listed = _listed(first, form)
+    for line in rest:
+        try:
+            listed += _listed(line, form)
+        except InputError:
+            if re.match(r"(?i)or\b", line):
+                raise
+            break
+    return list(dict.fromkeys(listed))
+
+
+def lists_edges(form: Form) -> bool:
+    """Say whether the names are edges. A stored key has no other mark of that than their arrow."""
+    return "->" in form["names"][0]
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"[\s_]", "", text).casefold()
+
+
+def _unordered(name: str) -> object:
+    """Return what is the same in all spellings of a letter, a probability or a set."""
+    inside = re.sub(r"^(?:pr?\(|\{)|[)}]$", "", _squeezed(name))
+    return tuple(frozenset(side.split(",")) for side in inside.split("|"))
+
+
+def _listed(line: str, form: Form) -> list[str]:
+    known = {_squeezed(name): name for name in form["names"]}
+    aliases = {_unordered(alias): name for alias, name in form.get("aliases", {}).items()}
+    text = notation.without_reason(line)
+    if re.fullmatch(_NOTHING, text):
+        return []
+    for named in (r"(?i)\bpr?\([^()]*\)", r"\{[^{}]*\}"):
+        text = re.sub(named, lambda m: f" {aliases.get(_unordered(m[0]), m[0])} ", text)
+    text = re.sub(r"[{}()\[\]]", " ", re.sub(_FILLERS, " ", text.replace(" to ", "->")))
+    words = re.findall(r"[^\s,;&=]+", re.sub(r"\s*(->|<-)\s*", r"\1", text))
+    listed = []
+    for word in words or [line]:
+        name = "->".join(reversed(_squeezed(word).split("<-")))
+        if name not in known:
+            some = f"some of {listing(form['names'], 12)}"
+            choices = "edges such as X -> R_Y" if lists_edges(form) else some
+            raise InputError(f"{word[:40]!r} cannot be listed here. List {choices}, or write none.")
+        listed.append(known[name])
+    return listed

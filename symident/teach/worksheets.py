@@ -12,7 +12,7 @@ import msgspec
 from symident.document import blocks, latex, markdown
 from symident.document.blocks import Block, Code, Figure, Group, Heading, Paragraph, Strong
 from symident.serialize import Json
-from symident.teach import answers, notebooks, prose, topics, wording
+from symident.teach import answers, notebooks, prose, topics, typed
 from symident.teach.answers import Answers, Report
 from symident.teach.diagrams import Diagram
 from symident.teach.marking import PLACES
@@ -260,7 +260,7 @@ def _hint(part: Part) -> str:
         return " / ".join(part.form["options"])
     if part.kind != "names":
         return _HINTS[part.kind]
-    if wording.lists_edges(part.form):
+    if typed.lists_edges(part.form):
         return "edges, such as X -> R_Y, or none"
     return f"any of {', '.join(part.form['names'])}"
 

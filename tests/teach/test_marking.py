@@ -179,7 +179,7 @@ def test_a_wrong_answer(topic, text, status, words):
 )
 def test_options_in_other_words(options, meanings):
     for option, texts in meanings.items():
-        assert {typed.read("choice", {"options": options}, text) for text in texts} == {option}
+        assert {typed.choice(text, {"options": options}) for text in texts} == {option}
 
 
 def test_a_decimal_is_rounded_or_cut_off_and_no_further_out():

@@ -10,7 +10,6 @@ from typing import NamedTuple
 from flint import fmpz_mpoly as Polynomial
 from flint import fmpz_mpoly_ctx
 
-from symident.model.tables import Layout
 from symident.teach import algebra, phrasing, problems
 from symident.teach.diagrams import LETTERS, Diagram
 from symident.teach.problems import Key, Part, Posed, Words, confirm
@@ -55,7 +54,7 @@ def pose(given: Given) -> Posed:
     parameters, cells = _total(entries), _total(patterns)
     equations = cells - 1
     for k in (2, 3, 4, 5) if general else (0,):
-        layout = Layout(diagram.with_levels(dict.fromkeys(general, k)).spec)
+        layout = diagram.with_levels(dict.fromkeys(general, k)).layout
         counted = layout.size, len(list(layout.cells(layout.observed)))
         confirm(counted == (parameters(k), cells(k)), "a count")
     without_indicators = _total(entries[: len(diagram.variables)])

@@ -13,12 +13,7 @@ from typing import NamedTuple
 from symident.teach import algebra, phrasing, problems
 from symident.teach.diagrams import Diagram, Entry, Event, Law, Probability
 from symident.teach.marking import refutes
-from symident.teach.problems import (
-    Form,
-    Key,
-    Posed,
-    confirm,
-)
+from symident.teach.problems import Form, Key, Posed, confirm
 from symident.teach.stable_rng import StableRng, denominator
 
 _words = partial(phrasing.words, "counterexample")
@@ -96,8 +91,8 @@ def pose(given: Given) -> Posed:
     twin = _twin(query, frozenset(first.items()))
     assert twin is not None
     second = diagram.named(twin.law)
-    confirm(refutes(diagram.spec, query.text, given.first, second), "a counterexample")
-    cell, chance = given.cell, diagram.chance(first, given.cell)
+    confirm(refutes(query.question, given.first, second), "a counterexample")
+    cell, chance = given.cell, Probability.of(diagram, given.cell).at(first)
     terms = [[diagram.entry(first, entry) for entry in term] for term in diagram.terms(cell)]
     letters = list(algebra.letters(diagram).values())
     form: Form = {"entries": list(second), "letters": letters, "model": diagram.document()}
@@ -149,7 +144,11 @@ def _plan(diagram: Diagram, pivot: Entry) -> list[tuple[Entry, int | None]]:
 
 @lru_cache(maxsize=256)
 def _equations(diagram: Diagram) -> dict[int, frozenset[Entry]]:
-    return {k: algebra.unknowns(diagram, e) for k, e in enumerate(algebra.observed_events(diagram))}
+    """Return the free entries that the probability of each observed event holds."""
+    return {
+        k: frozenset(e for term in diagram.terms(event) for t in term for e in diagram.free(t))
+        for k, event in enumerate(algebra.observed_events(diagram))
+    }
 
 
 def _moving(query: Probability, value: Fraction, laws: Sequence[Law]) -> list[Law]:

@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from symident.teach import algebra, phrasing, problems, routes
 from symident.teach.diagrams import LETTERS, Diagram, Entry, Law, Probability
-from symident.teach.marking import equal_formulas, refutes
+from symident.teach.marking import is_formula_for, refutes
 from symident.teach.problems import Key, Part, Posed, Words, confirm
 from symident.teach.stable_rng import StableRng
 
@@ -186,9 +186,7 @@ def _is(grade: str, query: Probability, route: routes.Route | None) -> bool:
         return route is not None and route.kind != "shadow"
     if grade == "generic":
         return route is not None and route.kind == "shadow" and bool(_pair(query))
-    return (
-        route is None and bool(_pair(query)) and algebra.rank(query.diagram, query.text).moves_query
-    )
+    return route is None and bool(_pair(query)) and algebra.rank(query.diagram, query).moves_query
 
 
 @lru_cache(maxsize=256)
@@ -231,14 +229,14 @@ def _verdict(query: Probability, graded: bool) -> Part:
 def _grade(query: Probability, graded: bool) -> tuple[str, Words]:
     diagram, route = query.diagram, routes.for_query(query)
     if route and route.kind != "shadow":
-        confirm(equal_formulas(diagram.spec, route.formula(query), query.text), "a formula")
+        confirm(is_formula_for(query.question, route.formula(query)), "a formula")
         confirm(diagram.model.check(query.text).unique is not False, "an identified quantity")
         return "identified", _words("identified", query, graded, route)
-    pair, rank = _pair(query), algebra.rank(diagram, query.text)
+    pair, rank = _pair(query), algebra.rank(diagram, query)
     assert pair is not None
     confirm(rank.moves_query != bool(route), "a verdict")
     laws = map(diagram.named, pair.lifted(diagram))
-    confirm(refutes(diagram.spec, query.text, *laws), "a pair of laws")
+    confirm(refutes(query.question, *laws), "a pair of laws")
     if route is None:
         return "not identified", _words("not_identified", query, graded, pair, rank)
     confirm(diagram.model.check(query.text).verdict in ("generic", "local"), "a shadow variable")
@@ -249,7 +247,7 @@ def _formula(query: Probability) -> Part:
     diagram, route = query.diagram, routes.for_query(query)
     assert route is not None
     formula = route.formula(query)
-    confirm(equal_formulas(diagram.spec, formula, query.text), "a formula")
+    confirm(is_formula_for(query.question, formula), "a formula")
     gates = dict.fromkeys(diagram.gates(query.joint), 1)
     key: Key = {"query": query.text, "complete": diagram.written(query.event, query.given | gates)}
     words = _words("formula", query, route)

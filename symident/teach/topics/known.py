@@ -14,7 +14,7 @@ import sympy
 from symident.api import Model
 from symident.model.functions import write
 from symident.teach import algebra, phrasing, problems
-from symident.teach.diagrams import Diagram, Entry, Probability
+from symident.teach.diagrams import Diagram, Probability
 from symident.teach.problems import Form, Posed, confirm
 from symident.teach.prose import tex
 from symident.teach.stable_rng import StableRng
@@ -210,14 +210,11 @@ def _system(given: Given) -> _System:
         return _family_system(given.cause, given.outcome, given.query)
     symbols = {entry: sympy.Symbol(name) for entry, name in algebra.letters(diagram).items()}
 
-    def factor(entry: Entry) -> sympy.Expr:
-        return symbols.get(entry) or 1 - sum(symbols[free] for free in diagram.free(entry))
-
     def polynomial(event: Mapping[str, int], held: Mapping[str, int]) -> sympy.Expr:
         """`held` gives parents of the event's nodes, whose own factors cancel."""
         terms = diagram.terms({**held, **event})
-        products = ([entry for entry in term if entry.node not in held] for term in terms)
-        return sympy.Add(*(sympy.Mul(*map(factor, product)) for product in products))
+        factors = ([diagram.entry(symbols, e) for e in t if e.node not in held] for t in terms)
+        return sympy.Add(*(sympy.Mul(*product) for product in factors))
 
     equations = [
         (tex(diagram.written(event, held)), polynomial(event, held))

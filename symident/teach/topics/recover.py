@@ -93,7 +93,7 @@ def draw(rng: StableRng, difficulty: str) -> Given:
             hidden = rng.pick(diagram.missing)
             event = {hidden: 1 + rng.below(diagram.size[hidden] - 1)}
             naive = _Counts(diagram, counts).complete_cases(event, {})
-            if abs(naive - diagram.chance(law, event)) >= _BIAS:
+            if abs(naive - Probability.of(diagram, event).at(law)) >= _BIAS:
                 a, b = rng.shuffled(diagram.variables)[:2]
                 conditional = diagram.written({a: 1}, {b: rng.below(diagram.size[b])})
                 queries = [diagram.written(event), conditional]
