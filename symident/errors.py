@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable
 from difflib import get_close_matches
+from numbers import Integral
 
 _CONTEXT = 36
 
@@ -56,6 +57,13 @@ def did_you_mean(name: str, choices: Iterable[str]) -> str:
     folded = {choice.casefold(): choice for choice in choices}
     close = get_close_matches(name.casefold(), folded, n=1)
     return f" Did you mean {folded[close[0]]}?" if close else ""
+
+
+def whole_number(number: object, what: str, least: int = 0) -> int:
+    """Return an argument that must be a whole number. `what` names it in the error."""
+    if not isinstance(number, Integral) or isinstance(number, bool) or int(number) < least:
+        raise InputError(f"The {what} must be a whole number, {least} or more.")
+    return int(number)
 
 
 def _excerpt(text: str, start: int, length: int) -> str:

@@ -15,7 +15,7 @@ from dataclasses import dataclass
 from typing import Any, TypeVar
 
 from symident import budget
-from symident.errors import InputError, LimitError, SymidentError
+from symident.errors import InputError, LimitError, SymidentError, whole_number
 from symident.extras import need
 
 T = TypeVar("T")
@@ -47,9 +47,7 @@ class Runner:
     scheduler: str | None = None
 
     def __post_init__(self) -> None:
-        if not isinstance(self.jobs, int) or self.jobs < 1:
-            raise InputError("The number of jobs must be a whole number, 1 or more.")
-        if self.jobs > MAX_JOBS:
+        if whole_number(self.jobs, "number of jobs", least=1) > MAX_JOBS:
             raise LimitError(f"The limit is {MAX_JOBS} local jobs. For more, use --scheduler.")
         if self.scheduler is not None and not self.scheduler.strip():
             raise InputError("The scheduler's address is empty. It looks like tcp://HOST:8786.")

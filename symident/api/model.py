@@ -6,7 +6,6 @@ Those packages load on first use, so that no command waits for what it does not 
 import contextlib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
-from numbers import Integral
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +13,7 @@ import networkx as nx
 
 from symident import budget, outputs
 from symident.budget import DEFAULT_TIMEOUT
-from symident.errors import InputError, LimitError
+from symident.errors import InputError, LimitError, whole_number
 from symident.model import sources
 from symident.model.document import default_queries, from_document, texts
 from symident.model.levels import Levels, with_levels
@@ -32,9 +31,8 @@ if TYPE_CHECKING:
     from symident.estimate.fits import Fit, Fits
     from symident.estimate.knowns import Grid
     from symident.jacobian import Jacobian
-    from symident.suggest.counts import Ranges
     from symident.suggest.results import Suggestions
-    from symident.suggest.verdict_table import LevelTable
+    from symident.suggest.verdict_table import LevelTable, Ranges
 
 CHECK_TIMEOUT = 10.0
 
@@ -314,7 +312,7 @@ class Model:
         query, known, using, timeout, progress : optional
             As for `check`. Each combination is given the time in `timeout`.
         """
-        from symident.suggest.counts import level_table
+        from symident.suggest.verdict_table import level_table
 
         ask, spec = self._asker(query, using), self._amended(known, None)
         with budget.allow(budget.seconds(None), progress):
@@ -474,8 +472,8 @@ class Model:
         from symident.sweep import Runner
 
         settings = Settings(
-            replicates=_whole(bootstrap, "number of resamples"),
-            seed=_whole(seed, "seed"),
+            replicates=whole_number(bootstrap, "number of resamples"),
+            seed=whole_number(seed, "seed"),
             method=None if method is None else methods.named(method),
             runner=Runner(jobs, scheduler),
             explicit=bool(query),
@@ -525,7 +523,7 @@ class Model:
         """
         from symident.estimate import simulation
 
-        n, seed = _whole(n, "number of units", least=1), _whole(seed, "seed")
+        n, seed = whole_number(n, "number of units", least=1), whole_number(seed, "seed")
         if not isinstance(values, Mapping | None):
             raise InputError('Give the values by name, as in values={"b": 0.5}.')
         spec = simulation.with_values(self._spec, values or {})
@@ -658,12 +656,6 @@ def _one(text: str | None) -> str | None:
     if not isinstance(text, str | None):
         raise InputError("Give one query, as text. For several, call once for each.")
     return text
-
-
-def _whole(number: object, what: str, least: int = 0) -> int:
-    if not isinstance(number, Integral) or isinstance(number, bool) or int(number) < least:
-        raise InputError(f"The {what} must be a whole number, {least} or more.")
-    return int(number)
 
 
 def load(source: sources.Source) -> Model:

@@ -14,8 +14,7 @@ import sympy
 
 from symident import budget
 from symident.api.model import Texts
-from symident.appendix import printed
-from symident.appendix.checks import CHECKS, Outcome
+from symident.appendix import checks, printed
 from symident.appendix.document import Appendix, Section
 from symident.appendix.exhibits import ValueTable
 from symident.document import plain
@@ -163,9 +162,9 @@ def audit(papers: Texts = None, *, progress: budget.Progress | None = None) -> A
 
 def examine(claim: printed.Claim) -> Finding:
     if claim.check in ("reading", "private"):
-        status, outcome, computed = claim.check, Outcome(None), None
+        status, outcome, computed = claim.check, checks.Outcome(None), None
     else:
-        outcome = CHECKS[claim.check](claim)
+        outcome = getattr(checks, f"check_{claim.check}".replace(" ", "_"))(claim)
         computed = "not shown" if outcome.value is None else _written(outcome.value)
         if outcome.detail:
             computed += f" ({outcome.detail})"

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from importlib import import_module
-from numbers import Integral
 
 from symident import budget
 from symident.api import Model, load
@@ -11,7 +10,7 @@ from symident.appendix import printed, user_model
 from symident.appendix.document import Appendix, Section
 from symident.appendix.exhibits import ValueTable
 from symident.budget import DEFAULT_TIMEOUT
-from symident.errors import InputError, LimitError
+from symident.errors import InputError, LimitError, whole_number
 from symident.model.levels import Levels
 from symident.model.sources import Source
 from symident.sweep import Runner
@@ -78,7 +77,11 @@ def tables(
     [['target', 'not-identified', 3, 2, None]]
     """
     runner = Runner(jobs, scheduler)
-    _check_numbers(replicates, sample_size, seed)
+    if replicates is not None and whole_number(replicates, "replicates", least=2) > MAX_REPLICATES:
+        raise LimitError(f"The limit is {MAX_REPLICATES:,} replicates.")
+    if sample_size is not None:
+        whole_number(sample_size, "sample size", least=10)
+    whole_number(seed, "seed")
     if not simulations:
         _refuse("needs --simulations", replicates=replicates, sample_size=sample_size)
     with budget.allow(budget.seconds(None), progress):
@@ -123,15 +126,6 @@ def _papers(
         title, columns = "Tables that need private data", ["Paper", "Table", "Why"]
         sections.append(Section("Not recomputed", [ValueTable("private", title, columns, rows)]))
     return sections
-
-
-def _check_numbers(replicates: int | None, sample_size: int | None, seed: int) -> None:
-    least = {"replicates": (replicates, 2), "sample size": (sample_size, 10), "seed": (seed, 0)}
-    for what, (number, low) in least.items():
-        if number is not None and (not isinstance(number, Integral) or number < low):
-            raise InputError(f"The {what} must be a whole number, {low} or more.")
-    if (replicates or 0) > MAX_REPLICATES:
-        raise LimitError(f"The limit is {MAX_REPLICATES:,} replicates.")
 
 
 def _refuse(reason: str, **options: object) -> None:

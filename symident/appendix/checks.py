@@ -1,10 +1,10 @@
 """The computations that test printed claims. Each takes a claim's keys and returns a value.
 
-None of them sees the printed answer, except to learn which quantities it names.
+A claim whose `check` is "full rank" goes to `check_full_rank`. No computation sees the printed
+answer, except to learn which quantities it names.
 """
 
 import itertools
-from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from fractions import Fraction
 
@@ -17,7 +17,6 @@ from symident.appendix.printed import Claim, expression
 from symident.errors import UnsettledError
 from symident.model import sources
 from symident.model.names import listing
-from symident.model.query_reader import read_query
 from symident.model.question import Question
 from symident.model.tables import Layout
 from symident.results import Verdict
@@ -42,7 +41,7 @@ def _question(claim: Claim, rest: str) -> str:
     return f"With {known} known, {rest}?" if known else f"{rest[0].upper()}{rest[1:]}?"
 
 
-def _identified(claim: Claim) -> Outcome:
+def check_identified(claim: Claim) -> Outcome:
     keys, using = claim.arguments, claim.arguments.get("using")
     query = keys.get("query", "target")
     result = entry(claim["model"]).check(query, known=keys.get("known"), using=using)
@@ -67,14 +66,14 @@ def _has_twins(claim: Claim) -> bool:
         return False
 
 
-def _full_rank(claim: Claim) -> Outcome:
+def check_full_rank(claim: Claim) -> Outcome:
     jacobian = entry(claim["model"]).jacobian(known=claim["known"], using=claim["using"])
     size = len(jacobian.parameters)
     says = _question(claim, "has the Jacobian full rank")
     return Outcome(jacobian.rank == size, f"rank {jacobian.rank} of {size}", says)
 
 
-def _conditions(claim: Claim) -> Outcome:
+def check_conditions(claim: Claim) -> Outcome:
     result = entry(claim["model"]).check()
     if not result.settled:
         return Outcome(None)
@@ -82,12 +81,12 @@ def _conditions(claim: Claim) -> Outcome:
     return Outcome([c.expression or c.text for c in result.typed_conditions])
 
 
-def _counts(claim: Claim) -> Outcome:
+def check_counts(claim: Claim) -> Outcome:
     table = entry(claim["model"]).level_table(claim["levels"], "target")
     return Outcome(parts.rule(table), f"tried at {claim['levels']}")
 
 
-def _coefficient(claim: Claim) -> Outcome:
+def check_coefficient(claim: Claim) -> Outcome:
     jacobian = entry(claim["model"]).jacobian(using=claim["using"])
     named = (key for key, source in jacobian.sources.items() if source == claim["of"])
     return Outcome(next((jacobian.equations[key] for key in named), None))
@@ -106,23 +105,23 @@ def _exact_law(claim: Claim, which: str) -> laws.ExactLaw:
     return laws.read_law(Layout(spec), spec.values, which)
 
 
-def _pair(claim: Claim) -> Outcome:
+def check_pair(claim: Claim) -> Outcome:
     outcome = verify(_printed_law(claim, "first"), _printed_law(claim, "second"))
     return Outcome(outcome.valid, "checked exactly" if outcome else outcome.message.rstrip("."))
 
 
-def _observed(claim: Claim) -> Outcome:
+def check_observed(claim: Claim) -> Outcome:
     cells = pairs.observed_law(_exact_law(claim, "first"))
     return Outcome({cell: Fraction(cells[cell]) for cell in claim.printed})
 
 
-def _values(claim: Claim) -> Outcome:
+def check_values(claim: Claim) -> Outcome:
     law = _exact_law(claim, claim["law"])
-    cells = {query: read_query(law.layout.spec, query).cells[0][1] for query in claim.printed}
-    return Outcome({query: Fraction(str(law.value(cell))) for query, cell in cells.items()})
+    queries = (Question.read(law.layout.spec, text).query for text in claim.printed)
+    return Outcome({q.text: Fraction(str(law.value(q.cells[0][1]))) for q in queries})
 
 
-def _fixed(claim: Claim) -> Outcome:
+def check_fixed(claim: Claim) -> Outcome:
     """Bound a query over all laws that share the printed observed law."""
     model, law = entry(claim["model"]), _exact_law(claim, "first")
     cells = list(law.layout.cells(law.layout.observed))
@@ -138,13 +137,13 @@ def _fixed(claim: Claim) -> Outcome:
     return Outcome(False if high - low > _POINT else None, detail)
 
 
-def _mean_squared_error(claim: Claim) -> Outcome:
+def check_mean_squared_error(claim: Claim) -> Outcome:
     share = 1 - 1 / claim["replicates"]
     both = zip(map(float, claim["bias"]), map(float, claim["sd"]), strict=True)
     return Outcome([bias**2 + share * sd**2 for bias, sd in both])
 
 
-def _smaller_spread(claim: Claim) -> Outcome:
+def check_smaller_spread(claim: Claim) -> Outcome:
     """Say whether the pairwise spread is the smaller, if that is the same on every scale."""
     answers = {
         float(pairwise) < float(gee) * float(expression(scale).subs(expression("rho"), float(rho)))
@@ -163,17 +162,17 @@ def _coarse(claim: Claim) -> tuple["coarse.Problem", "coarse.Data"]:
     return problem, problem.data
 
 
-def _car(claim: Claim) -> Outcome:
+def check_car(claim: Claim) -> Outcome:
     tables, condition = _coarse(claim)[0].coarsenings, claim["condition"]
     return Outcome(", ".join(name for name, table in tables.items() if getattr(table, condition)()))
 
 
-def _forced_row(claim: Claim) -> Outcome:
+def check_forced_row(claim: Claim) -> Outcome:
     forced = _coarse(claim)[0].coarsenings[claim["law"]].make_strong().forced
     return Outcome(sum(forced.values()) if forced else None)
 
 
-def _likelihoods(claim: Claim) -> Outcome:
+def check_likelihoods(claim: Claim) -> Outcome:
     (problem, data), kind = _coarse(claim), claim.arguments.get("assumption")
     values = {
         name: coarse.profile(data, law, kind) if kind else coarse.face_value(data, law)
@@ -182,47 +181,25 @@ def _likelihoods(claim: Claim) -> Outcome:
     return Outcome({name: value.exact for name, value in values.items()})
 
 
-def _maxima(claim: Claim) -> Outcome:
+def check_maxima(claim: Claim) -> Outcome:
     (problem, data), kind = _coarse(claim), claim["assumption"]
     best = (name for name, law in problem.laws.items() if coarse.compatibility(data, law, kind))
     return Outcome(", ".join(best))
 
 
-def _orderings(claim: Claim) -> Outcome:
+def check_orderings(claim: Claim) -> Outcome:
     data = _coarse(claim)[1]
     points = [*map(coarse.Polytope(data).vertex, itertools.permutations(data.states))]
     distinct = {tuple(point.values()) for point in points}
     return Outcome(len(points), f"they give {len(distinct)} distinct laws")
 
 
-def _estimate(claim: Claim) -> Outcome:
+def check_estimate(claim: Claim) -> Outcome:
     problem, data = _coarse(claim)
     assert problem.family
     estimate = getattr(coarse.fit(data, problem.family), claim["assumption"])
     return Outcome({key: {**estimate.values, **estimate.law}[key] for key in claim.printed})
 
 
-def _factor(claim: Claim) -> Outcome:
+def check_factor(claim: Claim) -> Outcome:
     return Outcome(float(coarse.factor(_coarse(claim)[1], claim["support"]).value))
-
-
-CHECKS: Mapping[str, Callable[[Claim], Outcome]] = {
-    "identified": _identified,
-    "full rank": _full_rank,
-    "conditions": _conditions,
-    "counts": _counts,
-    "coefficient": _coefficient,
-    "pair": _pair,
-    "observed": _observed,
-    "values": _values,
-    "fixed": _fixed,
-    "mean squared error": _mean_squared_error,
-    "smaller spread": _smaller_spread,
-    "car": _car,
-    "forced row": _forced_row,
-    "likelihoods": _likelihoods,
-    "maxima": _maxima,
-    "orderings": _orderings,
-    "estimate": _estimate,
-    "factor": _factor,
-}

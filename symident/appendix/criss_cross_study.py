@@ -12,14 +12,14 @@ from functools import cache, partial
 import numpy as np
 
 from symident.appendix import replicates
-from symident.appendix.exhibits import Boxes, Cell, Exhibit, Panel, Plot, ValueTable
+from symident.appendix.exhibits import Cell, Exhibit, Panel, Plot, ValueTable
 from symident.appendix.papers import entry
 from symident.data.sample import Sample
 from symident.estimate import methods, simulation
 from symident.estimate.response import Response
 from symident.estimate.rows import Rows
 from symident.estimate.weighted import Weighted
-from symident.model.query_reader import read_query
+from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.numerics.arrays import Floats
 from symident.sweep import Runner
@@ -97,7 +97,7 @@ def _response() -> Response:
 
 @cache
 def _estimator(spec: Spec, method: str, queries: tuple[str, ...]) -> Weighted:
-    return methods.weighted(spec, method, [read_query(spec, text) for text in queries])
+    return methods.weighted(spec, method, [Question.read(spec, text).query for text in queries])
 
 
 def _estimates(spec: Spec, method: str, queries: tuple[str, ...], sample: Sample) -> list[float]:
@@ -154,11 +154,8 @@ def _figure_1(draws: Floats) -> Plot:
     beta, v = (float(_design().values[name]) for name in ("beta", "v"))
 
     def panel(title: str, columns: list[int], scales: list[float]) -> Panel:
-        ratios = [np.exp(estimates[:, columns] / scales).T.tolist() for estimates in draws]
-        series = [
-            Boxes(name, [str(size) for size in SIZES], [at_size[k] for at_size in ratios])
-            for k, name in enumerate(_NAMES)
-        ]
+        ratios = np.moveaxis(np.exp(draws[:, :, columns] / scales), 0, -1)
+        series = replicates.boxes(_NAMES, [str(size) for size in SIZES], ratios)
         return Panel(title, series, "sample size", "odds ratio", math.exp(beta / v))
 
     return Plot(

@@ -5,8 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from symident import budget, outputs
-from symident.appendix import plotting
-from symident.appendix.exhibits import Exhibit, Plot
+from symident.appendix.exhibits import Exhibit, Plot, draw
 from symident.document import latex, markdown
 from symident.document.blocks import Block, Group, Heading, Paragraph
 from symident.errors import InputError, MissingExtraError, did_you_mean
@@ -124,7 +123,7 @@ class Appendix:
             block = exhibit.block("pdf" if pictures else None)
             files[folder / "tables" / f"{name}.tex"] = latex.page("", [block], "fragment.tex")
         for figure in budget.track("Drawing", self.figures if pictures else []):
-            drawn = plotting.draw(figure)
+            drawn = draw(figure)
             for ending in ("pdf", "png"):
                 files[folder / figure.file(ending)] = figures.to_bytes(drawn, ending)
         outputs.write(files, force)

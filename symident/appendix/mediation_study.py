@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from symident.appendix import replicates
-from symident.appendix.exhibits import Boxes, Cell, Exhibit, Measured, Panel, Plot, ValueTable
+from symident.appendix.exhibits import Cell, Exhibit, Measured, Panel, Plot, ValueTable
 from symident.appendix.papers import entry
 from symident.estimate import bootstrap, simulation
 from symident.estimate.estimates import CRITICAL, LEVEL
@@ -22,7 +22,7 @@ from symident.estimate.mle import Estimator
 from symident.law.quadrature.joint import numeric
 from symident.model.document import from_document
 from symident.model.queries import Query
-from symident.model.query_reader import read_query
+from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.sweep import Runner
 
@@ -99,7 +99,7 @@ def bias(
     for scenario, estimates in zip(scenarios, draws, strict=True):
         truth = np.array([*true_values(scenario).values()][-2:])
         errors = 100 * (estimates - truth) / (truth[1] if scenario.null else truth)
-        boxes = [Boxes(m, ["NIE", "NDE"], errors[:, k].T.tolist()) for k, m in enumerate(methods)]
+        boxes = replicates.boxes(methods, ["NIE", "NDE"], errors)
         panels.append(Panel(scenario.label, boxes, y_label="bias (%)", reference=0))
         for j, effect in enumerate(("NIE", "NDE")):
             means = [replicates.mean(errors[:, k, j]) for k in range(len(methods))]
@@ -142,9 +142,7 @@ def parameters(
     }
     for title, positions in {**groups, "The effects": [len(names) - 2, len(names) - 1]}.items():
         places = [_TICKS.get(names[k], names[k]) for k in positions]
-        boxes = [
-            Boxes(m, places, errors[:, k, positions].T.tolist()) for k, m in enumerate(methods)
-        ]
+        boxes = replicates.boxes(methods, places, errors[:, :, positions])
         panels.append(Panel(title, boxes, y_label="estimate minus truth", reference=0))
     rows: list[list[Cell]] = [
         [
@@ -250,7 +248,7 @@ def _estimator(scenario: Scenario, method: str, coefficients: bool) -> Estimator
 
 
 def _queries(spec: Spec) -> list[Query]:
-    return [read_query(spec, text) for text in EFFECTS]
+    return [Question.read(spec, text).query for text in EFFECTS]
 
 
 def _replicate(

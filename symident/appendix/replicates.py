@@ -11,14 +11,14 @@ from typing import TypeVar
 
 import numpy as np
 
-from symident.appendix.exhibits import Measured
+from symident.appendix.exhibits import Boxes, Measured
 from symident.errors import InputError, SymidentError
 from symident.estimate import simulation
 from symident.estimate.estimates import Estimates
 from symident.law.quadrature import expectations
 from symident.law.quadrature.joint import numeric
 from symident.law.quadrature.quantities import Quantities
-from symident.model.query_reader import read_query
+from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.numerics.arrays import Floats
 from symident.sweep import Runner
@@ -58,7 +58,9 @@ def true_value(spec: Spec, name: str) -> float:
     if name in law.names:
         return float(law.shown(theta)[0][law.names.index(name)])
     try:
-        cells = [cell for _, cell in expectations.cells(spec, read_query(spec, name)) or ()]
+        cells = [
+            cell for _, cell in expectations.cells(spec, Question.read(spec, name).query) or ()
+        ]
         quantities = Quantities(law, None, cells)
         quantities.refine(theta)
         values = quantities.at(theta).values
@@ -84,6 +86,11 @@ def spread(draws: Floats) -> Measured | None:
     if sd == 0:
         return Measured(0.0, 0.0)
     return Measured(sd, _standard_error((finite - finite.mean()) ** 2) / (2 * sd))
+
+
+def boxes(labels: Sequence[str], places: Sequence[str], draws: Floats) -> list[Boxes]:
+    """Return a series for each label. The axes of the draws are the replicate, label and place."""
+    return [Boxes(label, places, draws[:, k].T.tolist()) for k, label in enumerate(labels)]
 
 
 def failures(draws: Floats) -> int:

@@ -2,22 +2,91 @@
 
 import itertools
 from collections import Counter
-from collections.abc import Callable, Generator, Iterator
+from collections.abc import Callable, Generator, Iterator, Mapping, Sequence
 from contextlib import nullcontext
+from dataclasses import dataclass
 from functools import partial
 
-from symident import budget
+from symident import budget, serialize
 from symident.atlases import graphs
-from symident.atlases.entries import QUERIES, Entry, classify
 from symident.atlases.journal import Journal, opened
-from symident.atlases.summary import KINDS, Atlas, kind
-from symident.errors import InputError, LimitError
+from symident.document.blocks import Block, Column, Document, Paragraph, Table
+from symident.document.described import Described
+from symident.errors import InputError, LimitError, SymidentError, whole_number
+from symident.identify import planner
+from symident.identify.facts import Facts, TimedOut
+from symident.model.document import from_document
+from symident.model.levels import with_levels
+from symident.model.question import Question
+from symident.model.spec import Spec
 from symident.outputs import Target
-from symident.results import Verdict
+from symident.results import Result, Verdict
+from symident.serialize import Json
 from symident.sweep import Runner
 
 MAX_VARIABLES = 4
 MAX_LEVELS = 4
+QUERIES = ("target", "full")
+
+Entry = dict[str, Json]
+KINDS = {
+    "identified": "identified",
+    "generic": "generic",
+    "local-refuted": "local, with a second solution",
+    "local-unsettled": "local, uniqueness unsettled",
+    "not-identified": "not-identified",
+    "undecided": "undecided",
+}
+
+
+@dataclass(frozen=True)
+class Atlas(Described):
+    """How many graphs earn each verdict, for the target law and for the full law.
+
+    Attributes
+    ----------
+    variables, levels : int
+        The number of variables in each graph, and of levels of each variable.
+    graphs : int
+        The number of graphs, up to renaming the variables.
+    target, full : mapping of str to int
+        The number of graphs with each verdict. `local` is split into "local-refuted" and
+        "local-unsettled".
+    timed_out : int
+        The graphs for which more time might give a stronger verdict.
+    refused : int
+        The graphs that are `undecided` because the check raised an error.
+    """
+
+    variables: int
+    levels: int
+    graphs: int
+    target: Mapping[str, int]
+    full: Mapping[str, int]
+    timed_out: int
+    refused: int
+
+    def to_json(self) -> str:
+        """Return the attributes as one line of JSON."""
+        return serialize.to_json(self)
+
+    def document(self, width: int = 80, everything: bool = False) -> Document:
+        variables = f"{self.variables} variables" if self.variables > 1 else "1 variable"
+        size = f"{self.graphs:,} graphs on {variables} with {self.levels} levels"
+        rows = [[KINDS[k], f"{self.target[k]:,}", f"{self.full[k]:,}"] for k in KINDS]
+        columns = [Column(least=30), Column("right", least=10), Column("right", least=10)]
+        document: list[Block] = [
+            Paragraph(f"{size}, up to renaming."),
+            Table([["verdict", "target law", "full law"]], rows, columns),
+        ]
+        if self.timed_out:
+            advice = "A longer --timeout may settle them, in `check` or in a new atlas."
+            fact = f"Time ran out on {self.timed_out:,}, marked `timed_out` in the file."
+            document.append(Paragraph(f"{fact} {advice}"))
+        if self.refused:
+            fact = f"{self.refused:,} could not be checked. Their lines give the `error`."
+            document.append(Paragraph(fact))
+        return document
 
 
 def atlas(
@@ -58,14 +127,11 @@ def atlas(
     1
     """
     runner, seconds = Runner(jobs, scheduler), budget.seconds(timeout)
-    for name, number, least, most in (
-        ("variables", variables, 1, MAX_VARIABLES),
-        ("levels", levels, 2, MAX_LEVELS),
-    ):
-        if not isinstance(number, int) or number < least:
-            raise InputError(f"The number of {name} must be a whole number, {least} or more.")
-        if number > most:
-            raise LimitError(f"The atlas goes up to {most} {name}, which is the limit.")
+    variables = whole_number(variables, "number of variables", least=1)
+    levels = whole_number(levels, "number of levels", least=2)
+    if variables > MAX_VARIABLES or levels > MAX_LEVELS:
+        most = f"{MAX_VARIABLES} variables" if variables > MAX_VARIABLES else f"{MAX_LEVELS} levels"
+        raise LimitError(f"The atlas goes up to {most}, which is the limit.")
     if evidence and out is None:
         raise InputError("The evidence needs a file to go in. Name one with --out.")
 
@@ -95,7 +161,7 @@ def atlas(
             late += bool(entry.get("timed_out"))
             refused += "error" in entry
             for query in QUERIES:
-                counts[query][kind(entry[query], entry["unique"][query])] += 1
+                counts[query][_kind(entry[query], entry["unique"][query])] += 1
     return Atlas(
         variables, levels, total, dict(counts["target"]), dict(counts["full"]), late, refused
     )
@@ -115,3 +181,64 @@ def _recalled(
             yield entry
     journal.recall(None)
     return [], 0
+
+
+def classify(levels: int, evidence: bool, seconds: float, graphs: Sequence[str]) -> list[Entry]:
+    """Return an entry for each graph. Without evidence, the first graph answers for its class."""
+    if evidence and len(graphs) > 1:
+        return [entry for graph in graphs for entry in classify(levels, True, seconds, [graph])]
+    extra: Entry = {}
+    results = {query: Result(query, Verdict.UNDECIDED, "") for query in QUERIES}
+    try:
+        spec = with_levels(from_document({"graph": graphs[0]}), levels)
+        if evidence:
+            results = {query: _check(Question.read(spec, query), seconds) for query in QUERIES}
+        else:
+            results = _verdicts(spec, seconds)
+    except SymidentError as error:  # One graph must not hold up the rest for good.
+        extra["error"] = str(error)
+    if evidence:
+        extra["evidence"] = {query: result.to_dict() for query, result in results.items()}
+    return [_entry(graph, levels, results) | extra for graph in graphs]
+
+
+def _check(question: Question, seconds: float) -> Result:
+    with budget.allow(seconds):
+        return planner.check(question)
+
+
+def _verdicts(spec: Spec, seconds: float) -> dict[str, Result]:
+    """Stop each query at its verdict. The target law is a margin of the full law."""
+    full = _verdict(Question.read(spec, "full"), seconds, lambda facts: facts.is_decided)
+
+    def is_enough(facts: Facts) -> bool:
+        return facts.is_decided or (bool(full.unique) and facts.verdict == Verdict.LOCAL)
+
+    target = _verdict(Question.read(spec, "target"), seconds, is_enough)
+    return {"target": full if full.unique and not target.unique else target, "full": full}
+
+
+def _verdict(question: Question, seconds: float, enough: planner.Enough) -> Result:
+    with budget.allow(seconds):
+        facts = planner.verdict(question, enough)
+    facts.refuse_if_too_large()
+    return Result(
+        question.query.text, facts.verdict, "", unique=facts.unique, timed_out=facts.has(TimedOut)
+    )
+
+
+def _entry(graph: str, levels: int, results: Mapping[str, Result]) -> Entry:
+    return {
+        "graph": graph,
+        **{query: results[query].verdict.value for query in QUERIES},
+        "unique": {query: results[query].unique for query in QUERIES},
+        "levels": levels,
+        "timed_out": any(each.timed_out and each.unique is None for each in results.values()),
+    }
+
+
+def _kind(verdict: str, unique: bool | None) -> str:
+    """Return the key of `KINDS` under which an answer is counted."""
+    if verdict == "local":
+        return "local-unsettled" if unique is None else "local-refuted"
+    return verdict

@@ -13,21 +13,26 @@ from typing import Any
 import click
 
 from symident import __version__
+from symident.cli.common import reporting
 
 
 class _Program(click.Group):
-    """The group of commands, which first sets up the process."""
+    """The group of commands, which sets up the process and reports the library's errors."""
 
     def main(self, *args: Any, **kwargs: Any) -> Any:
         # The libraries hold many objects and no garbage. Searching them often while they load, and
         # again on the way out, takes a fifth of a short command's time.
-        gc.set_threshold(50_000)
+        gc.set_threshold(100_000)
         atexit.register(gc.freeze)
         # UTF-8, whatever the code page, is all that symident reads back.
         for stream in (sys.stdout, sys.stderr):
             if hasattr(stream, "reconfigure"):
                 stream.reconfigure(encoding="utf-8", errors="backslashreplace")
         return super().main(*args, **kwargs)
+
+    def invoke(self, ctx: click.Context) -> Any:
+        with reporting(""):
+            return super().invoke(ctx)
 
 
 @click.group(cls=_Program, context_settings={"help_option_names": ["-h", "--help"]})
@@ -39,8 +44,6 @@ def main() -> None:
     symident check "Z -> Y -> R_Y" --levels 2
     symident check criss-cross-binary --query "OR(X, Y)"
     """
-    # By default the collector spends a seventh of a short command on modules that are loading.
-    gc.set_threshold(100_000)
 
 
 for _module in pkgutil.iter_modules(__path__):

@@ -11,7 +11,7 @@ from symident.cli.common import working
 
 @click.command()
 @click.option("--variables", "-n", type=int, required=True, metavar="N", help="From 1 to 4.")
-@click.option("--out", "-o", metavar="FILE", help="Write a line of JSON for each graph.")
+@options.out(metavar="FILE", help="Write a line of JSON for each graph.")
 @click.option(
     "--levels", default=2, show_default=True, metavar="N", help="The levels of each variable."
 )
@@ -29,7 +29,7 @@ def atlas(out: str | None, force: bool, as_json: bool, **keys: Any) -> None:
     from symident.atlases import survey
 
     try:
-        with working("") as progress:
+        with working() as progress:
             counts = survey.atlas(out=out, force=force, progress=progress, **keys)
     except KeyboardInterrupt:
         if not out:

@@ -5,8 +5,9 @@ from typing import Any
 
 import click
 
+from symident import outputs
 from symident.cli import options
-from symident.cli.common import reporting, width, working
+from symident.cli.common import width, working
 from symident.errors import InputError
 
 _FILE = click.Path(path_type=Path)
@@ -31,20 +32,19 @@ _FILE = click.Path(path_type=Path)
 )
 @options.na
 @options.levels
-@click.option(
+@options.count(
     "--replicates",
-    type=click.IntRange(min=0),
-    metavar="N",
+    least=0,
     help="The size of the bootstrap. By default up to 199, stopping once p is plainly large.",
 )
 @options.seed
 @options.jobs
 @options.scheduler
 @options.timeout
-@click.option("--plot", type=_FILE, metavar="FILE", help="Draw a figure, as .png, .svg or .pdf.")
+@options.plot(help="Draw a figure, as .png, .svg or .pdf.")
 @click.option("--save", type=_FILE, metavar="FILE", help="Write what was read as a coarse file.")
 @options.force
-@options.flag("--all", "everything", help="Print every row, proof and vertex.")
+@options.everything(help="Print every row, proof and vertex.")
 @options.as_json
 def coarse(
     source: str | None,
@@ -72,19 +72,17 @@ def coarse(
     symident coarse "X -> Y; X -> R_Y" survey.csv
     """
     from symident import coarse as library
-    from symident import outputs
 
     if source is None:
         _list_examples(as_json)
         return
-    with reporting(""):
-        outputs.refuse_existing(filter(None, (plot, save)), force)
-        if save and save.suffix.lower() != ".toml":
-            raise InputError(f"The name of the coarse file, {save}, must end in .toml.")
-        if plot:
-            from symident.report import figures
+    outputs.refuse_existing(filter(None, (plot, save)), force)
+    if save and save.suffix.lower() != ".toml":
+        raise InputError(f"The name of the coarse file, {save}, must end in .toml.")
+    if plot:
+        from symident.report import figures
 
-            kind = figures.file_format(plot)
+        kind = figures.file_format(plot)
     with working(source if data is None else "") as progress:
         problem = library.load(
             source,

@@ -1,7 +1,8 @@
-"""What every command does: load a model, report an error, fit the terminal."""
+"""What every command does: load a model, report an error, show progress, fit the terminal."""
 
 import shutil
 import sys
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
@@ -9,11 +10,11 @@ from typing import TYPE_CHECKING
 import click
 
 from symident.budget import Progress
-from symident.cli.progress import progress_bar
 from symident.errors import OutOfTimeError, SymidentError
 
 if TYPE_CHECKING:
     from symident.api import Model
+_DELAY = 0.7
 
 
 def load(source: str, levels: tuple[str, ...] = ()) -> "Model":
@@ -41,9 +42,9 @@ def reporting(source: str) -> Iterator[None]:
 
 
 @contextmanager
-def working(source: str) -> Iterator[Progress | None]:
+def working(source: str = "") -> Iterator[Progress | None]:
     """Report errors, and show the progress of long work."""
-    with reporting(source), progress_bar() as progress:
+    with reporting(source), _progress_bar() as progress:
         yield progress
 
 
@@ -54,3 +55,44 @@ def width() -> int:
 def brief(source: str) -> str:
     text = " ".join(source.split())
     return text if len(text) <= 70 else f"{text[:20]}...{text[-47:]}"
+
+
+@contextmanager
+def _progress_bar() -> Iterator[Progress | None]:
+    """The bar is on standard error, and appears only when work in a terminal takes a while."""
+    if not sys.stderr.isatty():
+        yield None
+        return
+    latest = ("Working", 0, 1)
+    finished = threading.Event()
+
+    def report(stage: str, done: int, total: int) -> None:
+        nonlocal latest
+        latest = (stage, done, total)
+
+    def draw() -> None:
+        if finished.wait(_DELAY):
+            return
+        from rich import console, progress
+
+        columns = (
+            progress.TextColumn("{task.description}"),
+            progress.BarColumn(),
+            progress.MofNCompleteColumn(),
+            progress.TimeElapsedColumn(),
+        )
+        with progress.Progress(
+            *columns, console=console.Console(stderr=True), transient=True, redirect_stdout=False
+        ) as bar:
+            task = bar.add_task(latest[0])
+            while not finished.wait(0.1):
+                stage, done, total = latest
+                bar.update(task, description=stage, completed=done, total=total)
+
+    thread = threading.Thread(target=draw, daemon=True)
+    thread.start()
+    try:
+        yield report
+    finally:
+        finished.set()
+        thread.join()

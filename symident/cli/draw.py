@@ -19,7 +19,7 @@ from symident.cli.common import load, reporting, working
     type=click.Choice(("svg", "png", "tikz", "dot", "dagitty"), case_sensitive=False),
     help="By default the one that the ending of --out gives, or else SVG.",
 )
-@click.option("--out", "-o", metavar="FILE", help="Write here, in place of standard output.")
+@options.out(metavar="FILE", help="Write here, in place of standard output.")
 @click.option("--query", "-q", help="The query whose obstruction is marked.")
 @options.known
 @options.levels
@@ -36,8 +36,7 @@ def draw(
     if kind == "png" and not out and sys.stdout.isatty():
         raise click.UsageError("A terminal cannot show PNG. Name a file with --out.")
     loaded = load(model, levels)
-    with reporting(""):
-        outputs.refuse_existing([out], keys["force"])
+    outputs.refuse_existing([out], keys["force"])
     with reporting(model):
         content = loaded.draw(kind, out=out, obstruction=not plain, **keys)
     if not out:
@@ -50,9 +49,7 @@ def draw(
 
 @click.command()
 @click.argument("model")
-@click.option(
-    "--out",
-    "-o",
+@options.out(
     default="report.html",
     show_default=True,
     metavar="FILE",
@@ -67,8 +64,7 @@ def report(model: str, out: str, levels: tuple[str, ...], force: bool, **keys: A
     """Write one offline HTML page: graph, verdict, evidence and suggestions."""
     file = None if out == "-" else out
     loaded = load(model, levels)
-    with reporting(""):
-        outputs.refuse_existing([file], force)
+    outputs.refuse_existing([file], force)
     with working(model) as progress:
         page = loaded.report(file, force=force, progress=progress, **keys)
     click.echo(f"Wrote {file}." if file else page.encode(), nl=bool(file))

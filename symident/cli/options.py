@@ -6,6 +6,7 @@ An option is named as the library's argument is, so that a command can hand it o
 import re
 from collections.abc import Callable
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 import click
@@ -23,6 +24,8 @@ def count(*names: str, least: int, **settings: Any) -> Callable[[FC], FC]:
     return click.option(*names, type=click.IntRange(min=least), metavar="N", **settings)
 
 
+out = partial(click.option, "--out", "-o")
+plot = partial(click.option, "--plot", type=click.Path(path_type=Path), metavar="FILE")
 queries = partial(repeated, "--query", "-q", "queries")
 everything = partial(flag, "--all", "everything")
 seconds = partial(

@@ -57,8 +57,7 @@ def suggest(
     with reporting(model):
         loaded = load(model, fixed).asking(queries, known=known) if not ranges else load(model)
     earlier = sorted(out.glob("fix-[0-9][0-9]*.toml")) if out else []
-    with reporting(""):
-        outputs.refuse_existing(earlier, force)
+    outputs.refuse_existing(earlier, force)
     suggestions: list[Suggestion] = []
     for number, query in enumerate(queries or loaded.queries):
         if number and not as_json:
@@ -82,8 +81,7 @@ def suggest(
         suggestions += answer.suggestions
     if out:
         files = {out / f"fix-{k:02}.toml": each for k, each in enumerate(suggestions, 1)}
-        with reporting(""):
-            outputs.write({path: each.model for path, each in files.items()}, force)
+        outputs.write({path: each.model for path, each in files.items()}, force)
         lines = [f"  {path}  {each.change}" for path, each in files.items()]
         report = "\n".join(["Wrote:", *lines]) if files else "There was no model to write."
         if stale := [path.name for path in earlier if path not in files]:

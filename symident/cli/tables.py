@@ -1,23 +1,30 @@
-"""`tables` and `audit`."""
+"""`tables`, `audit` and `catalog`: the commands on what was published."""
 
+import itertools
 import json
+from collections.abc import Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
 
+from symident import outputs
 from symident.cli import options
-from symident.cli.common import reporting, width, working
+from symident.cli.common import width, working
 from symident.errors import InputError
 
 if TYPE_CHECKING:
     from symident.appendix.document import Appendix
+    from symident.appendix.library import Entry
 
 _paper = options.repeated(
     "--paper", "papers", metavar="criss-cross|mediation|coarse", help="Only this paper. May repeat."
 )
-_out = click.option("--out", "-o", metavar="DIR", help="Write LaTeX, Markdown and JSON here.")
+_out = options.out(metavar="DIR", help="Write LaTeX, Markdown and JSON here.")
 _latex = options.flag("--latex", help="Print a LaTeX document.")
+
+_IN_FULL = 6
+"""A search that finds at most this many entries says why each matters."""
 
 
 @click.command()
@@ -58,8 +65,7 @@ def tables(
     """
     from symident.appendix import building
 
-    with reporting(""):
-        _check_output("appendix", out, force, latex, as_json)
+    _check_output("appendix", out, force, latex, as_json)
     with working(model or "") as progress:
         made = building.tables(model, levels=",".join(levels) or None, progress=progress, **keys)
     if out is not None:
@@ -89,7 +95,7 @@ def audit(
     """Set each claim that the papers print beside the computed one."""
     from symident.appendix import auditing
 
-    with working("") as progress:
+    with working() as progress:
         _check_output("audit", out, force, latex, as_json)
         findings = auditing.audit(papers, progress=progress)
     if out is not None:
@@ -104,7 +110,6 @@ def audit(
 
 
 def _check_output(stem: str, out: str | None, force: bool, latex: bool, as_json: bool) -> None:
-    from symident import outputs
     from symident.appendix.document import main_files
 
     if latex and (as_json or out is not None):
@@ -117,8 +122,7 @@ def _write(made: "Appendix", out: str, force: bool, as_json: bool) -> None:
     from symident.appendix.printed import AUDIT_TABLES
     from symident.model.names import listing
 
-    with reporting(""):
-        files = made.write(out, force)
+    files = made.write(out, force)
     why = made.why_not_drawn()
     undrawn = [figure.name for figure in made.figures if why]
     if as_json:
@@ -140,3 +144,55 @@ def _write(made: "Appendix", out: str, force: bool, as_json: bool) -> None:
     ]
     if old:
         click.echo(f"Not from this run, and left as they were: {listing(old)}", err=True)
+
+
+@click.command()
+@click.argument("names", nargs=-1, metavar="[NAME]...")
+@click.option("--search", "-s", metavar="WORDS", help="List the entries that have all these words.")
+@options.out(metavar="PATH", help="Copy into this folder, or one to this file.")
+@options.force
+@options.as_json
+def catalog(
+    names: tuple[str, ...], search: str | None, out: str | None, force: bool, as_json: bool
+) -> None:
+    """List, search, print or copy the cited models and data.
+
+    \b
+    symident catalog --search shadow
+    symident catalog shadow-variable --out my-model.toml
+    """
+    from symident.appendix import library
+
+    if names and search is not None:
+        raise InputError("Give names or --search, not both. Several words go in quotes.")
+    entries = library.catalog(search or "")
+    entries = library.named(names, entries) if names else entries
+    if not entries:
+        click.echo(f"No entry has the words: {search}", err=True)
+    elif out is not None:
+        for path in library.copy(entries, out, force):
+            click.echo(json.dumps({"file": str(path)}) if as_json else f"Wrote {path}")
+    elif as_json:
+        click.echo("\n".join(entry.to_json(with_text=bool(names)) for entry in entries))
+    elif len(names) > 1:
+        raise InputError("Only one entry can be printed. Copy several with --out FOLDER.")
+    elif names:
+        click.echo(entries[0].text, nl=False)
+    else:
+        click.echo(_listing(entries))
+
+
+def _listing(entries: Sequence["Entry"]) -> str:
+    from symident.document import plain
+    from symident.document.blocks import Column, Group, Paragraph, Row, Table
+
+    groups = []
+    for group, members in itertools.groupby(entries, lambda entry: entry.group):
+        rows = []
+        for entry in members:
+            details = [entry.about, f"Source: {entry.source}"] if len(entries) <= _IN_FULL else []
+            rows.append(Row([entry.name, entry.title], [Paragraph(d, 6, 6) for d in details]))
+        table = Table([], rows, [Column(most=width() // 2 - 4)], overflow="wrap")
+        groups.append(Group([Paragraph(group), table]))
+    advice = Paragraph("`symident catalog NAME` prints an entry, and --out PATH copies it.")
+    return plain.write([*groups, advice], width())

@@ -19,21 +19,14 @@ from symident.cli.common import working
     metavar="T",
     help="mechanism, identified, count, known, recover, counterexample, car or all. May repeat.",
 )
-@click.option("--out", "-o", required=True, metavar="DIR", help="The folder to write.")
+@options.out(required=True, metavar="DIR", help="The folder to write.")
 @options.repeated(
     "--difficulty",
     default=["medium"],
     metavar="D",
     help="easy, medium (the default), hard or all. May repeat.",
 )
-@click.option(
-    "--questions",
-    type=click.IntRange(min=1),
-    default=1,
-    show_default=True,
-    metavar="N",
-    help="Questions for each topic and difficulty.",
-)
+@options.count("--questions", least=1, default=1, help="Questions for each topic and difficulty.")
 @options.repeated(
     "--format",
     "formats",
@@ -54,7 +47,7 @@ def exercise(title: str | None, **keys: Any) -> None:
     from symident import teach
     from symident.teach.plans import DEFAULT_TITLE
 
-    with working("") as progress:
+    with working() as progress:
         made = teach.exercise(title=title or DEFAULT_TITLE, progress=progress, **keys)
     click.echo(str(made))
 
@@ -62,7 +55,7 @@ def exercise(title: str | None, **keys: Any) -> None:
 @click.command()
 @click.argument("key", metavar="DIR")
 @click.argument("submissions", nargs=-1, required=True, metavar="SUBMISSIONS...")
-@click.option("--out", "-o", metavar="FILE", help="Write the CSV here, not to standard output.")
+@options.out(metavar="FILE", help="Write the CSV here, not to standard output.")
 @click.option("--feedback", metavar="FOLDER", help="Write what was wrong, a file for each student.")
 @options.force
 @options.as_json
@@ -74,7 +67,7 @@ def grade(out: str | None, as_json: bool, **keys: Any) -> None:
     """
     from symident import teach
 
-    with working("") as progress:
+    with working() as progress:
         marks = teach.grade(out=out, progress=progress, **keys)
     if as_json:
         click.echo(marks.to_json())

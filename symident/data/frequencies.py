@@ -12,7 +12,7 @@ import pandas as pd
 
 from symident.data.columns import number
 from symident.data.levels import MAX_WHOLE_NUMBERS
-from symident.data.matching import COUNT_NAMES, column_names
+from symident.data.matching import COUNT_NAMES
 from symident.data.sample import Sample
 from symident.data.table import DataTable, fold
 from symident.errors import InputError
@@ -22,7 +22,7 @@ from symident.numerics.arrays import Floats
 
 def refuse_unnamed_counts(spec: Spec, table: DataTable, sample: Sample) -> None:
     """Refuse to take each cell of a table for one unit, in data read with no counts or weights."""
-    taken = {table.find(name) for node in spec.nodes.values() for name in column_names(node)}
+    taken = {table.find(name) for node in spec.nodes.values() for name in node.components}
     spare = [name for name in reversed(table.names) if name not in taken]
     if not spare:
         return

@@ -36,7 +36,7 @@ def open_table(
     spec: Spec, source: Source, *, counts: str | None = None, weights: str | None = None
 ) -> DataTable:
     """Read the table that holds a model's data. The result serves as a source, many times."""
-    names = [c for name in spec.variables for c in column_names(spec.nodes[name])]
+    names = [c for name in spec.variables for c in spec.nodes[name].components]
     return read_table(source, [*names, *filter(None, (counts, weights))])
 
 
@@ -109,11 +109,6 @@ def exact_masses(sample: Sample, keys: Sequence[Floats]) -> dict[tuple[int, ...]
     return {cell: masses[cell] for cell in sorted(masses) if masses[cell]}
 
 
-def column_names(node: Node) -> list[str]:
-    """Return the names of a variable's columns: X, or X[1], X[2] for a vector."""
-    return [f"{node.name}[{k}]" for k in range(1, node.dimension + 1)] or [node.name]
-
-
 def variable_columns(spec: Spec, table: DataTable, na: Codes) -> dict[str, list[Column]]:
     """Return the columns of each variable, each with its codes for a missing value."""
     _find_columns(spec, table, [])
@@ -122,7 +117,7 @@ def variable_columns(spec: Spec, table: DataTable, na: Codes) -> dict[str, list[
     return {
         name: [
             Column(table, c, [code for at, code in codes if at in (None, table.find(c))])
-            for c in column_names(spec.nodes[name])
+            for c in spec.nodes[name].components
         ]
         for name in spec.variables
     }
@@ -131,7 +126,7 @@ def variable_columns(spec: Spec, table: DataTable, na: Codes) -> dict[str, list[
 def _find_columns(spec: Spec, table: DataTable, taken: list[str]) -> list[str]:
     headings: list[str] = []
     for variable in spec.variables:
-        for name in column_names(spec.nodes[variable]):
+        for name in spec.nodes[variable].components:
             heading = table.find(name)
             if heading in taken:
                 raise InputError(

@@ -7,7 +7,7 @@ writer cannot have meant, such as X^2 for X alone, is refused.
 import itertools
 from collections.abc import Iterable
 
-from symident.errors import InputError, LimitError
+from symident.errors import LimitError
 from symident.model import query_text
 from symident.model.names import unspaced
 from symident.model.query_text import ParseTree
@@ -17,6 +17,7 @@ MAX_TERMS = 500
 Term = dict[str, ParseTree]
 """The names that a term multiplies, each with the tree that writes it."""
 
+_SIGNS = {"+": 1, "-": -1}
 _OPERATORS = ("sum", "signed", "product", "nesting", "interaction", "power")
 
 
@@ -29,56 +30,35 @@ class Expansion(query_text.TreeReader):
         """Every name that is written, in order, even if its terms are then removed."""
         self._has_intercept = True
         self.offsets: dict[str, ParseTree] = {}
-        terms = self._sum(tree, is_added=True)
+        terms = self._terms(tree, 1)
         self.terms: list[Term] = [{}, *terms] if self._has_intercept else terms
 
-    def _sum(self, tree: ParseTree, is_added: bool) -> list[Term]:
-        """Expand the outer sums, which alone may hold an intercept or an offset."""
-        word = self.word(tree)
-        if tree.data == "number" and word in ("0", "1"):
-            self._has_intercept = is_added == (word == "1")
-            return []
-        if tree.data == "call" and tree.children[0] == "offset":
-            if not is_added:
+    def _terms(self, tree: ParseTree, sign: int = 0) -> list[Term]:
+        """Expand a part that the outer sums add (1) or remove (-1), or an inner part (0)."""
+        if tree.data not in _OPERATORS:
+            return self._single(tree, sign)
+        if tree.data == "signed":
+            operator, operand = tree.children
+            terms = self._terms(operand, sign * _SIGNS[operator])
+            if operator == "-" and (terms or not sign):
                 raise self.error(
-                    "R adds an offset whatever sign stands before it. Put the sign inside: "
-                    "+ offset(-Z) subtracts Z, and + offset(Z) adds it.",
+                    "In a regression - removes a term from those before it, as in A*B - B, and "
+                    "this one has none before it. For the negative of a variable, write I(-X).",
                     tree,
                 )
-            self.offsets.setdefault(unspaced(word), tree)
-            return []
-        if tree.data == "signed":
-            sign, operand = tree.children
-            terms = self._sum(operand, is_added == (sign == "+"))
-            if sign == "-" and terms:
-                raise self._stray_minus(tree)
             return terms
-        if tree.data != "sum":
-            return self._terms(tree)
-        terms = []
-        for sign, part in query_text.operands_of(tree):
-            terms = self._joined(terms, sign, self._sum(part, is_added == (sign == "+")), tree)
-        return terms
-
-    def _terms(self, tree: ParseTree) -> list[Term]:
-        if tree.data not in _OPERATORS:
-            return [self._single(tree)]
-        if tree.data == "signed":
-            if tree.children[0] == "-":
-                raise self._stray_minus(tree)
-            return self._terms(tree.children[1])
         if tree.data == "power":
             return self._power(tree)
         if tree.data in ("sum", "product"):
             operands = query_text.operands_of(tree)
         else:
             operands = [("%in%" if tree.data == "nesting" else ":", part) for part in tree.children]
-        terms = self._terms(operands[0][1])
-        for sign, operand in operands[1:]:
-            more = self._terms(operand)
-            if sign not in "+-" and not (terms and more):
-                raise self.error(f"One side of {sign} has no term left.", tree)
-            terms = self._joined(terms, sign, more, tree)
+        terms = self._terms(operands[0][1], sign if tree.data == "sum" else 0)
+        for operator, operand in operands[1:]:
+            more = self._terms(operand, sign * _SIGNS.get(operator, 0))
+            if operator not in _SIGNS and not (terms and more):
+                raise self.error(f"One side of {operator} has no term left.", tree)
+            terms = self._joined(terms, operator, more, tree)
         return terms
 
     def _joined(
@@ -115,20 +95,33 @@ class Expansion(query_text.TreeReader):
             terms = self._joined(base, ":", terms, tree)
         return sorted(map(self._in_order, terms), key=len)
 
-    def _single(self, tree: ParseTree) -> Term:
+    def _single(self, tree: ParseTree, sign: int) -> list[Term]:
+        """Only the outer sums may hold an intercept or an offset, which give no term."""
+        word = self.word(tree)
+        if sign and tree.data == "number" and word in ("0", "1"):
+            self._has_intercept = (sign > 0) == (word == "1")
+            return []
         if tree.data == "call" and tree.children[0] == "offset":
-            raise self.error("An offset cannot be part of an interaction.", tree)
+            if not sign:
+                raise self.error("An offset cannot be part of an interaction.", tree)
+            if sign < 0:
+                raise self.error(
+                    "R adds an offset whatever sign stands before it. Put the sign inside: "
+                    "+ offset(-Z) subtracts Z, and + offset(Z) adds it.",
+                    tree,
+                )
+            self.offsets.setdefault(unspaced(word), tree)
+            return []
         if tree.data not in ("name", "call", "relation"):
             raise self.error(
                 "This is not a term. In a regression, 0 and 1 stand alone and set the intercept. "
                 "Arithmetic goes inside I( ), as in I(2*X).",
                 tree,
             )
-        word = self.word(tree)
         name = word if tree.data == "name" else unspaced(word)
         name = f"({name})" if tree.data == "relation" else name
         self.names.setdefault(name, tree)
-        return {name: tree}
+        return [{name: tree}]
 
     def _in_order(self, term: Term) -> Term:
         return {name: term[name] for name in self.names if name in term}
@@ -141,13 +134,6 @@ class Expansion(query_text.TreeReader):
                 message = f"A regression may have at most {MAX_TERMS} terms."
                 raise self.error(message, tree, LimitError)
         return list(kept.values())
-
-    def _stray_minus(self, tree: ParseTree) -> InputError:
-        return self.error(
-            "In a regression - removes a term from those before it, as in A*B - B, and this one "
-            "has none before it. For the negative of a variable, write I(-X).",
-            tree,
-        )
 
 
 def _merged(terms: list[Term]) -> Term:

@@ -9,14 +9,14 @@ from symident.errors import InputError, OutOfTimeError
 from symident.graphical import causal
 from symident.identify import planner
 from symident.model import expressions as ex
-from symident.model.names import listing
+from symident.model.names import listing, probability, quoted
 from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.results import Result, Verdict
-from symident.suggest import identified_margins
+from symident.suggest.edits import response
 from symident.suggest.moves import FEW_VARIABLES, KINDS
 from symident.suggest.results import Suggestion, Suggestions
-from symident.suggest.screening import Screen
+from symident.suggest.screening import Screen, is_large
 from symident.suggest.search import ChangeSearch
 
 Listener = Callable[[Suggestions], None]
@@ -24,6 +24,7 @@ Listener = Callable[[Suggestions], None]
 _FIRST_LOOK = 1.0
 _SHARE_OF_A_CHECK = 1 / 12
 _SHARE_OF_SEARCH = 0.8
+MAX_QUANTITIES = 40
 
 
 def suggest(question: Question, most: int = 6, listener: Listener | None = None) -> Suggestions:
@@ -44,7 +45,7 @@ def suggest(question: Question, most: int = 6, listener: Listener | None = None)
     except OutOfTimeError:
         timed_out = True
     try:
-        for result in identified_margins.candidates(question, patience):
+        for result in _identified(question, patience):
             if result.settled:
                 answer = replace(answer, identified=(*answer.identified, result))
             timed_out |= result.timed_out and not result.settled
@@ -59,9 +60,9 @@ def suggest(question: Question, most: int = 6, listener: Listener | None = None)
         )
     else:
         notes += _open_spaces(question.spec)
-    if len(identified_margins.quantities(question)) > identified_margins.MAX_QUANTITIES:
+    if len(_other_quantities(question)) > MAX_QUANTITIES:
         notes.append(
-            f"Only {identified_margins.MAX_QUANTITIES} other quantities were tried. "
+            f"Only {MAX_QUANTITIES} other quantities were tried. "
             "Ask `check` about any that is not listed."
         )
     if search.cut_short:
@@ -151,3 +152,63 @@ def _open_spaces(spec: Spec) -> Iterator[str]:
 def _order(suggestion: Suggestion) -> tuple[bool, int, int]:
     kind = KINDS.index(suggestion.changes[0].kind) if suggestion.size == 1 else 0
     return suggestion.verdict == Verdict.LOCAL, suggestion.size, kind
+
+
+def _identified(question: Question, patience: float) -> Iterator[Result]:
+    """Yield the result for each quantity that has a formula, unless a larger one implies it."""
+    implied: set[str] = set()
+    large = is_large(question.spec)
+    for text, implies in budget.track(
+        "Checking other quantities", _other_quantities(question)[:MAX_QUANTITIES]
+    ):
+        if text in implied:
+            continue
+        with contextlib.suppress(InputError):
+            asking = question.asking(text)
+            screen = Screen(asking)
+            if (not large and screen.gap) or not screen.has_formula(not large):
+                continue
+            if screen.assumes_answer:
+                continue
+            result = _verdict(asking, patience)
+            if result.settled:
+                implied.update(implies)
+            yield result
+
+
+def _other_quantities(question: Question) -> list[tuple[str, list[str]]]:
+    """Return the quantities to try, each with the texts of those that would go without saying."""
+
+    def law(targets: tuple[str, ...], given: tuple[str, ...] = ()) -> str:
+        return probability(map(quoted, targets), map(quoted, given))
+
+    spec = question.spec
+    always = tuple(name for name in spec.variables if name not in spec.indicator_of)
+    of_variables: dict[str, list[str]] = {law(always): []} if always else {}
+    of_mechanism = []
+    asked = question.query.nodes
+    for name in sorted(spec.variables, key=lambda name: name not in asked):
+        parents = tuple(p for p in spec.nodes[name].parents if p in spec.variables)
+        if name not in always:
+            of_variables[law((name,))] = []
+        if parents and not {name, *parents} <= set(always):
+            of_variables[law((name,), parents)] = []
+        paired = parents if len(spec.variables) <= FEW_VARIABLES or len(asked) <= 3 else ()
+        for parent in (parent for parent in paired if not {name, parent} <= set(always)):
+            both = [law((name,), (parent,)), law((parent,), (name,))]
+            of_variables = {
+                law((parent, name)): [*both, law((name,)), law((parent,))]
+            } | of_variables
+            of_variables |= {text: [] for text in both}
+            if {len(spec.nodes[n].levels) for n in (name, parent)} == {2}:
+                of_variables[f"OR({quoted(parent)}, {quoted(name)})"] = []
+    for node in (spec.nodes[name] for name in spec.indicators):
+        if set(node.parents) & set(spec.indicator_of) and not set(node.parents) & set(spec.latents):
+            of_mechanism.append(response(spec, node))
+    parts = [
+        *((name, []) for name in spec.parameters),
+        *of_variables.items(),
+        *((text, []) for text in of_mechanism),
+    ]
+    whole = [("target", list(of_variables))] if len(spec.variables) > 2 else []
+    return [item for item in [*whole, *parts] if item[0] != question.query.text]

@@ -15,7 +15,7 @@ from symident.model.graph_syntax import write_name
 from symident.model.levels import read_families
 from symident.model.names import listing, probability, quoted
 from symident.model.queries import Query
-from symident.model.query_reader import read_knowledge, resolve, statements
+from symident.model.query_reader import resolve, statements
 from symident.model.regression_terms import Expansion
 from symident.model.spec import Node, Spec, numbered
 from symident.model.writing import bidirected
@@ -294,12 +294,11 @@ def _terms_without(text: str, tree: query_text.ParseTree, parent: str) -> str:
         whole = [":".join(parts) for parts in terms if parts and all(parts)]
         return f"({' + '.join(whole)})" if len(whole) > 1 else "".join(whole)
     if tree.data in ("sum", "product"):
-        signs = ["+" if tree.data == "sum" else "*", *tree.children[1::2]]
-        kept = []
-        for sign, child in zip(signs, tree.children[::2], strict=True):
+        operands, kept = query_text.operands_of(tree), []
+        for sign, child in operands:
             if term := _terms_without(text, child, parent):
                 kept.append(f"{sign} ({term})" if child.data == "sum" else f"{sign} {term}")
-        return " ".join(kept).removeprefix(f"{signs[0]} ")
+        return " ".join(kept).removeprefix(f"{operands[0][0]} ")
     named = {query_text.word(text, name) for name in tree.find_data("name")}
     named |= {query_text.head(call) for call in tree.find_data("call")}
     written = text[tree.meta.start_pos : tree.meta.end_pos]
@@ -322,10 +321,7 @@ def _label(node: Node, group: tuple[int, ...]) -> str:
 
 
 def _quantities(spec: Spec, query: Query) -> list[Query]:
-    knowledge = read_knowledge(spec)
-    equations = [Query(text, (), ((text, expr),)) for text, expr in knowledge.equations]
-    known = [statement for statement in statements(spec).values() if not statement.is_equation]
-    return [resolve(spec, query), *known, *equations]
+    return [resolve(spec, query), *statements(spec).values()]
 
 
 def _keeps_meaning(

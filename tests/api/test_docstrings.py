@@ -7,7 +7,7 @@ from importlib import import_module
 
 import pytest
 
-from symident.atlases.summary import Atlas
+from symident.atlases.survey import Atlas
 from symident.bounds.results import Bounds, Range
 from symident.conditions import Condition
 from symident.estimate.fits import Fit, Fits

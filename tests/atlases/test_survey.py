@@ -14,7 +14,7 @@ import pytest
 
 import symident
 from symident.atlases import graphs
-from symident.atlases.entries import classify
+from symident.atlases.survey import classify
 from symident.sweep import Runner
 
 

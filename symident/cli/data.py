@@ -1,0 +1,205 @@
+"""`fit`, `bounds` and `simulate`: the commands that read or write a model's data."""
+
+import re
+from pathlib import Path
+from typing import Any
+
+import click
+
+from symident import outputs
+from symident.cli import options
+from symident.cli.common import load, reporting, width, working
+from symident.errors import InputError
+
+
+@click.command()
+@click.argument("model")
+@click.argument("data")
+@click.option(
+    "--method",
+    "-m",
+    metavar="NAME",
+    help="mle, em, pairwise, gee, optimal-gee or eif; for comparison, ignorable, complete-case, "
+    "multiple-imputation or oracle. By default, one that the model justifies.",
+)
+@options.queries(help='Such as "E[Y]" or "logOR(X, Y)". May repeat.')
+@options.repeated("--known", "-k", help='An equation, such as "a = 0". May repeat.')
+@options.repeated(
+    "--grid",
+    metavar="NAME=A,B,C",
+    help="Fit once with each of these values known. May repeat, for every combination.",
+)
+@options.levels
+@options.counts
+@options.weights
+@options.na
+@options.count(
+    "--bootstrap",
+    least=0,
+    default=0,
+    show_default=False,
+    help="Give percentile intervals from this many resamples.",
+)
+@options.seed
+@options.jobs
+@options.scheduler
+@options.seconds(default=10.0, help="The time allowed for a check of identification.")
+@options.as_json
+def fit(
+    model: str,
+    data: str,
+    queries: tuple[str, ...],
+    levels: tuple[str, ...],
+    as_json: bool,
+    **keys: Any,
+) -> None:
+    """Estimate what is identified, with standard errors.
+
+    DATA is a table with a column for each variable, the name of catalog data, or - for standard
+    input. An empty cell or NA is missing. A query that is not identified gets no estimate.
+
+    \b
+    symident fit slovenia-2 slovenia --counts count
+    symident simulate criss-cross-simulation | symident fit criss-cross-simulation - -m gee
+    """
+    if model == data == "-":
+        raise click.UsageError("Standard input can hold the model or the data, but not both.")
+    loaded = load(model, levels)
+    with working() as progress:
+        fits = loaded.fit(data, queries, progress=progress, **keys)
+    click.echo(fits.to_json() if as_json else fits.to_text(width()))
+
+
+@click.command()
+@click.argument("source", metavar="MODEL")
+@click.argument("data")
+@options.queries(help='"P(Y=1)", "E[Y | do(T=1)]", a table such as "P(Y | X)"... May repeat.')
+@options.counts
+@options.weights
+@options.na
+@options.known
+@options.levels
+@options.plot(help="Draw the range against a sensitivity parameter, as .png, .svg or .pdf.")
+@click.option(
+    "--against",
+    metavar="QUANTITY",
+    help="Give the range at each value of this; for --plot, a log odds ratio of response.",
+)
+@options.force
+@click.option(
+    "--tolerance",
+    type=float,
+    default=1e-4,
+    show_default=True,
+    metavar="GAP",
+    help="Stop when the outer and the attained range are this close.",
+)
+@click.option(
+    "--solver",
+    type=click.Choice(("auto", "own", "scip"), case_sensitive=False),
+    default="auto",
+    show_default=True,
+    help="own proves every bound; auto turns to SCIP, if it is installed, when that is slow.",
+)
+@options.timeout
+@options.as_json
+def bounds(
+    source: str,
+    data: str,
+    queries: tuple[str, ...],
+    levels: tuple[str, ...],
+    plot: Path | None,
+    against: str | None,
+    force: bool,
+    as_json: bool,
+    **keys: Any,
+) -> None:
+    """Give the range of a query over all laws of a categorical model that fit the data.
+
+    DATA has a column for each variable, and an empty cell or NA where it is missing. Its rows are
+    units, or with --counts the cells of a table of counts or probabilities. Levels that MODEL
+    does not declare are read from DATA.
+
+    \b
+    Example:
+      symident bounds "Y -> R_Y" data.csv --query "P(Y=yes)" --plot curve.png
+    """
+    if source == data == "-":
+        raise click.UsageError("Only one of MODEL and DATA can come from standard input.")
+    model = load(source, levels)
+    if plot:
+        from symident.report.figures import file_format, to_bytes
+
+        outputs.refuse_existing([plot], force)
+        kind = file_format(plot)
+    with working() as progress:
+        curve = against or bool(plot)
+        result = model.bounds(data, queries, against=curve, progress=progress, **keys)
+    click.echo(result.to_json() if as_json else result.to_text(width()))
+    if plot:
+        outputs.write({plot: to_bytes(result.plot(), kind)}, force)
+
+
+@click.command()
+@click.argument("model")
+@options.count("-n", "--n", "size", least=1, default=1_000, help="The number of units.")
+@options.repeated(
+    "--value",
+    "values",
+    metavar="NAME=VALUE",
+    help='A value besides those under [values], such as b=0.5 or "P(Y=1)=1/3". May repeat.',
+)
+@options.flag("--complete", help="Hide nothing, and add latents and indicators.")
+@options.out(type=click.Path(path_type=Path), help="The CSV file to write.")
+@options.levels
+@options.seed
+@options.force
+def simulate(
+    model: str,
+    size: int,
+    values: tuple[str, ...],
+    out: Path | None,
+    levels: tuple[str, ...],
+    force: bool,
+    **keys: Any,
+) -> None:
+    """Draw data from a model at its [values], as CSV with NA for what is missing.
+
+    \b
+    symident simulate mediation-setting-a2 -n 500 --out trial.csv
+    symident simulate normal-selection-probit --value b=2 --seed 7
+    """
+    loaded = load(model, levels)
+    with reporting(model):
+        if out and out.suffix.lower() not in (".csv", ".txt", ""):
+            raise InputError(f"simulate writes CSV. Name the file {out.with_suffix('.csv')}.")
+        outputs.refuse_existing([out], force)
+        frame = loaded.simulate(size, values=dict(map(_pair, values)), **keys)
+        taken = set[str]()
+        for name in frame.select_dtypes("category"):
+            taken.update(frame[name].cat.categories.str.lower())
+            frame[name] = frame[name].cat.rename_categories(_text)
+        missing = next(mark for mark in ("NA", "NaN", "") if mark.lower() not in taken)
+        text = frame.rename(columns=_text).to_csv(index=False, na_rep=missing, lineterminator="\n")
+        if out:
+            outputs.write({out: text}, force)
+            units = "units" if size > 1 else "unit"
+            click.echo(f"Wrote {size:,} simulated {units} to {out}.", err=True)
+        else:
+            click.echo(text, nl=False)
+
+
+def _pair(text: str) -> tuple[str, str]:
+    name, sign, value = text.rpartition("=")
+    if not (sign and name.strip() and value.strip()) or name.count("(") != name.count(")"):
+        raise InputError(f'Write --value as NAME=VALUE, such as b=0.5 or "P(Y=1)=1/3"; not {text}.')
+    return name.strip(), value.strip()
+
+
+def _text(label: str) -> str:
+    """Keep a label from running as a formula in a spreadsheet. A sign or a number cannot.
+
+    The guard is a no-break space, which `fit` passes over and a spreadsheet does not trim.
+    """
+    is_safe = outputs.csv_text(label) == label or re.fullmatch(r"[-+]+[0-9.]*", label)
+    return label if is_safe else f"\N{NO-BREAK SPACE}{label}"
