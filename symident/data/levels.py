@@ -4,6 +4,7 @@ Words have no order of their own. The alphabet puts high before low, so whatever
 order of such levels is refused.
 """
 
+import itertools
 import math
 from collections.abc import Sequence
 from dataclasses import replace
@@ -16,7 +17,8 @@ from symident.errors import InputError
 from symident.model import query_text
 from symident.model.levels import MAX_LEVELS, with_levels
 from symident.model.names import is_usable, listing
-from symident.model.query_reader import counted_nodes
+from symident.model.queries import Query
+from symident.model.query_reader import read_statement
 from symident.model.spec import Spec, numbered
 
 MAX_WHOLE_NUMBERS = 10
@@ -62,10 +64,16 @@ def with_data_levels(
         if tuple(levels) != numbered(len(levels)):
             notes[-1] += " They are in that order."
     changed = replace(with_levels(spec, declared), notes=spec.notes) if declared else spec
-    for name in uncountable:
-        _refuse_means(changed, statements, name)
+    read = [read_statement(changed, text) for text in statements if uncountable or unordered]
+    for name, statement in itertools.product(uncountable, read):
+        if name in statement.counted:  # Nobody expects that of labels for the codes 1, 2, 3.
+            raise InputError(
+                f"{statement.text} takes a mean of {name}, whose levels in the data are "
+                f"{listing(declared[name])}. In a mean, words count 0, 1, 2. For the mean of the "
+                "codes, name a level by its code in every query."
+            )
     for name in unordered:
-        _refuse_use_of_order(changed, statements, name)
+        _refuse_use_of_order(changed, read, name)
     return changed, tuple(notes)
 
 
@@ -85,17 +93,6 @@ def _value_labels(
 
 def _is_word(label: str | None) -> bool:
     return label is not None and is_usable(label) and math.isnan(number(label))
-
-
-def _refuse_means(spec: Spec, statements: Sequence[str], name: str) -> None:
-    """In a mean, words count 0, 1, 2. Nobody expects that of labels for the codes 1, 2, 3."""
-    for text in statements:
-        if name in counted_nodes(spec, text):
-            raise InputError(
-                f"{text} takes a mean of {name}, whose levels in the data are "
-                f"{listing(spec.nodes[name].levels)}. In a mean, words count 0, 1, 2. For the "
-                "mean of the codes, name a level by its code in every query."
-            )
 
 
 def _levels(column: Column, where: str) -> list[str]:
@@ -153,15 +150,13 @@ def _comparisons(statements: Sequence[str], name: str) -> list[tuple[str, str, s
     return named
 
 
-def _refuse_use_of_order(spec: Spec, statements: Sequence[str], name: str) -> None:
+def _refuse_use_of_order(spec: Spec, statements: Sequence[Query], name: str) -> None:
     """Refuse a mean, an inequality, a level given by position, or arithmetic in a family."""
     levels = spec.nodes[name].levels
-    uses = [
-        f"{text} takes a mean of {name}" for text in statements if name in counted_nodes(spec, text)
-    ]
+    uses = [f"{each.text} takes a mean of {name}" for each in statements if name in each.counted]
     uses += [
         f"{text} depends on the order of {name}"
-        for text, sign, level in _comparisons(statements, name)
+        for text, sign, level in _comparisons([each.text for each in statements], name)
         if sign not in ("=", "==", "!=") or level not in levels
     ]
     if len(levels) > 2:  # With two levels, a number and a factor are the same term.

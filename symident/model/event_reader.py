@@ -191,9 +191,7 @@ class EventReader(query_text.TreeReader, ABC):
         return left, sign, right
 
     def _has_nodes(self, tree: ParseTree) -> bool:
-        words = [self.word(name) for name in tree.find_data("name")]
-        words += [query_text.head(call) for call in tree.find_data("call")]
-        return any(word in self.spec.nodes for word in words)
+        return not self.spec.nodes.keys().isdisjoint(query_text.names_in(tree))
 
     def _comparison(self, tree: ParseTree) -> Expr:
         """Return the function that is 1 where a comparison holds, and else 0."""

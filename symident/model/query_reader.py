@@ -41,11 +41,7 @@ def resolve(spec: Spec, query: Query) -> Query:
 @lru_cache(maxsize=32)
 def statements(spec: Spec) -> Mapping[str, Query]:
     """Return each of a model's known statements under its text, resolved once for the model."""
-    return {text: _listed(spec, _statement(spec, text)) for text in spec.known}
-
-
-def _statement(spec: Spec, text: str) -> Query:
-    return Resolver(spec, Syntax.of(text, spec.parameters)).resolve()
+    return {text: _listed(spec, read_statement(spec, text)) for text in spec.known}
 
 
 def read_knowledge(spec: Spec) -> Knowledge:
@@ -87,9 +83,9 @@ def read_conditional(spec: Spec, text: str) -> Conditional:
     return Conditional(text, targets, given)
 
 
-def counted_nodes(spec: Spec, text: str) -> frozenset[str]:
-    """Return the nodes whose words a query, or a known equation, counts as 0, 1, 2."""
-    return _statement(spec, text).counted
+def read_statement(spec: Spec, text: str) -> Query:
+    """Parse a query or a known equation."""
+    return Resolver(spec, Syntax.of(text, spec.parameters)).resolve()
 
 
 class Resolver(TermReader):

@@ -145,6 +145,11 @@ def head(tree: ParseTree) -> str:
     return str(token[1:-1].strip() if token.type == "QUOTED" else token)
 
 
+def names_in(tree: ParseTree) -> set[str]:
+    """Return the names that a tree holds, whether alone or before brackets."""
+    return {head(part) for part in tree.iter_subtrees() if part.data in ("name", "call")}
+
+
 class TreeReader:
     """What the readers of queries, families and regressions do alike with a text's tree."""
 

@@ -299,10 +299,8 @@ def _terms_without(text: str, tree: query_text.ParseTree, parent: str) -> str:
             if term := _terms_without(text, child, parent):
                 kept.append(f"{sign} ({term})" if child.data == "sum" else f"{sign} {term}")
         return " ".join(kept).removeprefix(f"{operands[0][0]} ")
-    named = {query_text.word(text, name) for name in tree.find_data("name")}
-    named |= {query_text.head(call) for call in tree.find_data("call")}
     written = text[tree.meta.start_pos : tree.meta.end_pos]
-    if parent in named:
+    if parent in query_text.names_in(tree):
         return ""
     return f"({written})" if tree.data == "relation" else written
 

@@ -11,7 +11,7 @@ from symident.algebra.rings import RATIONALS, to_fraction
 from symident.law.tensor.joint import TensorLaw
 from symident.model import independence
 from symident.model.expressions import Prob, grid
-from symident.model.names import probability
+from symident.model.names import latex_name, probability
 from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.tables import Layout
@@ -190,6 +190,26 @@ class Diagram:
             [f"{n}={side[n]}" for n in self.size if n in side] for side in (event, given or {})
         )
         return probability(left, right, gap="")
+
+    @cached_property
+    def letters(self) -> dict[Entry, str]:
+        """Each entry's short name: a letter for its table, its level if need be, and its row."""
+        stems = {"U": "u"} | dict(zip(self.variables, "pqs", strict=False))
+        stems |= dict(zip(self.indicators, "rt", strict=False))
+        names = {}
+        for entry in self.entries:
+            digits = (entry.level, *entry.row) if self.size[entry.node] > 2 else entry.row
+            names[entry] = stems[entry.node] + "".join(map(str, digits))
+        return names
+
+    def polynomial(self, event: Event) -> str:
+        """Typeset an event's probability in those letters, as in (1-p) r0 + p r1."""
+
+        def factor(entry: Entry) -> str:
+            free = [latex_name(self.letters[e]) for e in self.free(entry)]
+            return free[0] if entry.level else f"(1 - {' - '.join(free)})"
+
+        return " + ".join(" ".join(map(factor, term)) for term in self.terms(event))
 
     def named(self, law: Law) -> dict[str, str]:
         return {self.name(entry): str(law[entry]) for entry in self.entries}

@@ -22,7 +22,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from jinja2.environment import TemplateModule
 
 from symident.model.names import listing
-from symident.teach import algebra, prose
+from symident.teach import prose
 from symident.teach.diagrams import Diagram
 from symident.teach.problems import Inset, Passage, Words
 
@@ -34,7 +34,6 @@ _TEMPLATES = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.globals |= {"letters": algebra.letters, "polynomial": algebra.polynomial}
 _TEMPLATES.filters |= {
     "tex": prose.tex,
     "maths": prose.maths,

@@ -6,7 +6,8 @@
 * `shadow`: linear equations for a response probability, from a shadow variable.
 
 The engines know more, and will learn more still. Questions are chosen by these three alone, so that
-a stronger engine changes no worksheet. The engines then give the answer.
+a stronger engine changes no worksheet. The engines then give the answer. That there is no route at
+all is shown by the `rank`, and equations in a model's entries are solved `in_turn`, as on paper.
 """
 
 import itertools
@@ -16,13 +17,21 @@ from dataclasses import dataclass
 from functools import lru_cache
 from typing import Literal, NamedTuple, TypeVar
 
+import numpy as np
+
+from symident.algebra.varieties import Piece
+from symident.identify.finite.rank import Rank, generic_rank
+from symident.law.tensor.evidence import EvidenceMap
 from symident.model.names import probability
+from symident.model.queries import Knowledge
 from symident.teach.diagrams import Diagram, Probability
 from symident.teach.prose import tex
 
 State = Mapping[str, int | str]
 """A level for each variable, or the letter that stands for one."""
 Level = TypeVar("Level")
+K = TypeVar("K")
+U = TypeVar("U")
 
 
 class Factor(NamedTuple):
@@ -159,3 +168,18 @@ def shadows(diagram: Diagram, wanted: set[str]) -> Iterator[Route]:
         joined = {(hidden, shadow), (shadow, hidden)} & set(diagram.edges)
         if joined and diagram.parents[f"R_{hidden}"] == (hidden,) and wanted <= {hidden, shadow}:
             yield Route("shadow", diagram, (shadow, hidden))
+
+
+def in_turn(equations: Mapping[K, frozenset[U]], known: set[U]) -> Iterator[tuple[K, U]]:
+    """Yield each equation that has one unknown left, with that unknown, which joins `known`."""
+    while ready := [key for key, held in equations.items() if len(held - known) == 1]:
+        (unknown,) = equations[ready[0]] - known
+        known.add(unknown)
+        yield ready[0], unknown
+
+
+@lru_cache(maxsize=256)
+def rank(diagram: Diagram, query: Probability | None = None) -> Rank:
+    """Return the rank of the observed law's equations, and whether they leave a query free."""
+    evidence = EvidenceMap(diagram.layout, Knowledge(), Piece())
+    return generic_rank(evidence, query.question.query if query else None, np.random.default_rng(0))

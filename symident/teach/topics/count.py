@@ -10,7 +10,7 @@ from typing import NamedTuple
 from flint import fmpz_mpoly as Polynomial
 from flint import fmpz_mpoly_ctx
 
-from symident.teach import algebra, phrasing, problems
+from symident.teach import phrasing, problems, routes
 from symident.teach.diagrams import LETTERS, Diagram
 from symident.teach.problems import Key, Part, Posed, Words, confirm
 from symident.teach.prose import maths
@@ -117,5 +117,5 @@ def _conclusion(
 ) -> Part:
     k = diagram.size[general[0]] if general else 0
     unknown, known = int(parameters(k)), int(equations(k))
-    words = _words("conclusion", k, unknown, known, algebra.rank(diagram).rank)
+    words = _words("conclusion", k, unknown, known, routes.rank(diagram).rank)
     return problems.yes_or_no(words, unknown > known)

@@ -4,13 +4,14 @@ The worked solution does what a student would. It gives one entry a new value, a
 observed probabilities for the others, one equation at a time.
 """
 
+import itertools
 from collections.abc import Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-from symident.teach import algebra, phrasing, problems
+from symident.teach import phrasing, problems, routes
 from symident.teach.diagrams import Diagram, Entry, Event, Law, Probability
 from symident.teach.marking import refutes
 from symident.teach.problems import Form, Key, Posed, confirm
@@ -94,7 +95,7 @@ def pose(given: Given) -> Posed:
     confirm(refutes(query.question, given.first, second), "a counterexample")
     cell, chance = given.cell, Probability.of(diagram, given.cell).at(first)
     terms = [[diagram.entry(first, entry) for entry in term] for term in diagram.terms(cell)]
-    letters = list(algebra.letters(diagram).values())
+    letters = list(diagram.letters.values())
     form: Form = {"entries": list(second), "letters": letters, "model": diagram.document()}
     key: Key = {"first": given.first, "query": query.text}
     answer = "\n".join(f"{entry} = {number}" for entry, number in second.items())
@@ -108,7 +109,7 @@ def pose(given: Given) -> Posed:
 def _twin(query: Probability, entries: frozenset[tuple[Entry, Fraction]]) -> _Twin | None:
     """Return a second law in small fractions that can be found one equation at a time."""
     diagram, first = query.diagram, dict(entries)
-    events = algebra.observed_events(diagram)
+    events = _observed_events(diagram)
     data, value = diagram.chances(first, events), query.at(first)
     for pivot in diagram.entries:
         plan = _plan(diagram, pivot)
@@ -138,7 +139,7 @@ def _plan(diagram: Diagram, pivot: Entry) -> list[tuple[Entry, int | None]]:
         if chosen is not None and chosen not in known:
             known.add(chosen)
             plan.append((chosen, None))
-        plan += [(entry, k) for k, entry in algebra.in_turn(equations, known)]
+        plan += [(entry, k) for k, entry in routes.in_turn(equations, known)]
     return plan
 
 
@@ -147,7 +148,7 @@ def _equations(diagram: Diagram) -> dict[int, frozenset[Entry]]:
     """Return the free entries that the probability of each observed event holds."""
     return {
         k: frozenset(e for term in diagram.terms(event) for t in term for e in diagram.free(t))
-        for k, event in enumerate(algebra.observed_events(diagram))
+        for k, event in enumerate(_observed_events(diagram))
     }
 
 
@@ -161,3 +162,15 @@ def _moving(query: Probability, value: Fraction, laws: Sequence[Law]) -> list[La
 
 def _is_small_share(value: Fraction) -> bool:
     return 0 < value < 1 and value.denominator <= _MAX_DENOMINATOR
+
+
+@lru_cache(maxsize=512)
+def _observed_events(diagram: Diagram) -> list[Event]:
+    """Return the cells of the observed table and of its margins, the simplest first."""
+    views: list[list[Event]] = []
+    for name in diagram.variables:
+        gate = {f"R_{name}": 1} if name in diagram.missing else {}
+        values = [{name: level} | gate for level in reversed(range(diagram.size[name]))]
+        views.append([{}, *values, *([gate, dict.fromkeys(gate, 0)] if gate else [])])
+    events = [{k: v for view in row for k, v in view.items()} for row in itertools.product(*views)]
+    return sorted(events[1:], key=lambda event: (len(diagram.terms(event)), len(event)))

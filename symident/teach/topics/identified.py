@@ -5,14 +5,14 @@ which the model allows, so the pair is short however large the graph.
 """
 
 import itertools
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from fractions import Fraction
 from functools import lru_cache, partial
 from typing import NamedTuple
 
-from symident.teach import algebra, phrasing, problems, routes
-from symident.teach.diagrams import LETTERS, Diagram, Entry, Law, Probability
+from symident.teach import phrasing, problems, routes
+from symident.teach.diagrams import LETTERS, Diagram, Law, Probability
 from symident.teach.marking import is_formula_for, refutes
 from symident.teach.problems import Key, Part, Posed, Words, confirm
 from symident.teach.stable_rng import StableRng
@@ -95,16 +95,18 @@ _OBSTRUCTIONS = (
 class _Pair(NamedTuple):
     name: str
     core: Diagram
-    laws: tuple[Law, Law]
-    """Laws of the core."""
+    tables: Sequence[_TwoTables]
 
-    def lifted(self, diagram: Diagram) -> list[Law]:
-        def entry(full: Entry) -> Entry:
-            row = diagram.row(full)
-            return Entry(full.node, 1, tuple(row[p] for p in self.core.parents.get(full.node, ())))
-
-        half = Fraction(1, 2)
-        return [{e: law.get(entry(e), half) for e in diagram.entries} for law in self.laws]
+    def laws(self, diagram: Diagram) -> tuple[Law, Law]:
+        """Return the two laws of the core, or of a diagram that holds it."""
+        first, second = (dict.fromkeys(diagram.entries, Fraction(1, 2)) for _ in range(2))
+        for two in self.tables:
+            rows = list(diagram.states(two.parents))
+            for entry in (entry for entry in diagram.entries if entry.node == two.node):
+                k = rows.index({parent: diagram.row(entry)[parent] for parent in two.parents})
+                first[entry] = Fraction(two.first.split()[k])
+                second[entry] = Fraction(two.second.split()[k])
+        return first, second
 
 
 def draw(rng: StableRng, difficulty: str) -> Given:
@@ -186,7 +188,7 @@ def _is(grade: str, query: Probability, route: routes.Route | None) -> bool:
         return route is not None and route.kind != "shadow"
     if grade == "generic":
         return route is not None and route.kind == "shadow" and bool(_pair(query))
-    return route is None and bool(_pair(query)) and algebra.rank(query.diagram, query).moves_query
+    return route is None and bool(_pair(query)) and routes.rank(query.diagram, query).moves_query
 
 
 @lru_cache(maxsize=256)
@@ -202,20 +204,14 @@ def _pair(query: Probability) -> _Pair | None:
             nodes = {node for edge in edges for node in edge}
             nodes |= {*diagram.gates(nodes), *(v for v in diagram.missing if f"R_{v}" in nodes)}
             core = Diagram(tuple((n, 2) for n in diagram.size if n in nodes), edges)
-            pair = _Pair(name, core, _laws(core, tables, names))
-            if len({query.at(law) for law in pair.lifted(diagram)}) == 2:
+            named = [
+                t._replace(node=names[t.node], parents=tuple(names[p] for p in t.parents))
+                for t in tables
+            ]
+            pair = _Pair(name, core, named)
+            if len({query.at(law) for law in pair.laws(diagram)}) == 2:
                 return pair
     return None
-
-
-def _laws(core: Diagram, tables: Sequence[_TwoTables], names: Mapping[str, str]) -> tuple[Law, Law]:
-    first, second = (dict.fromkeys(core.entries, Fraction(1, 2)) for _ in range(2))
-    for two in tables:
-        node, rows = names[two.node], core.states([names[parent] for parent in two.parents])
-        for row, one, other in zip(rows, two.first.split(), two.second.split(), strict=True):
-            entry = Entry(node, 1, tuple(row[parent] for parent in core.parents[node]))
-            first[entry], second[entry] = Fraction(one), Fraction(other)
-    return first, second
 
 
 def _verdict(query: Probability, graded: bool) -> Part:
@@ -232,10 +228,10 @@ def _grade(query: Probability, graded: bool) -> tuple[str, Words]:
         confirm(is_formula_for(query.question, route.formula(query)), "a formula")
         confirm(diagram.model.check(query.text).unique is not False, "an identified quantity")
         return "identified", _words("identified", query, graded, route)
-    pair, rank = _pair(query), algebra.rank(diagram, query)
+    pair, rank = _pair(query), routes.rank(diagram, query)
     assert pair is not None
     confirm(rank.moves_query != bool(route), "a verdict")
-    laws = map(diagram.named, pair.lifted(diagram))
+    laws = map(diagram.named, pair.laws(diagram))
     confirm(refutes(query.question, *laws), "a pair of laws")
     if route is None:
         return "not identified", _words("not_identified", query, graded, pair, rank)

@@ -13,7 +13,7 @@ import sympy
 
 from symident.api import Model
 from symident.model.functions import write
-from symident.teach import algebra, phrasing, problems
+from symident.teach import phrasing, problems, routes
 from symident.teach.diagrams import Diagram, Probability
 from symident.teach.problems import Form, Posed, confirm
 from symident.teach.prose import tex
@@ -168,7 +168,7 @@ def _solved(
     wanted = {str(symbol) for expression in system.wanted for symbol in expression.free_symbols}
     for members in sets:
         known = set(members)
-        order = list(algebra.in_turn(held, known))
+        order = list(routes.in_turn(held, known))
         if wanted <= known:
             needed, steps = set(wanted), []
             for k, name in reversed(order):
@@ -208,7 +208,7 @@ def _system(given: Given) -> _System:
     diagram = given.diagram
     if diagram is None:
         return _family_system(given.cause, given.outcome, given.query)
-    symbols = {entry: sympy.Symbol(name) for entry, name in algebra.letters(diagram).items()}
+    symbols = {entry: sympy.Symbol(name) for entry, name in diagram.letters.items()}
 
     def polynomial(event: Mapping[str, int], held: Mapping[str, int]) -> sympy.Expr:
         """`held` gives parents of the event's nodes, whose own factors cancel."""
@@ -247,7 +247,7 @@ def _readable(diagram: Diagram) -> list[tuple[dict[str, int], dict[str, int]]]:
 
 
 def _entries(diagram: Diagram) -> dict[str, str]:
-    return {diagram.name(entry): letter for entry, letter in algebra.letters(diagram).items()}
+    return {diagram.name(entry): letter for entry, letter in diagram.letters.items()}
 
 
 def _sets(model: Model, query: str, using: str | None, names: Mapping[str, str]) -> list[list[str]]:
