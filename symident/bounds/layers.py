@@ -29,6 +29,7 @@ from symident.model.expressions import Expr, Mediated
 from symident.model.names import listing
 from symident.model.queries import law_cells
 from symident.model.question import Question
+from symident.model.rational import zero_set
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.numerics.arrays import Floats
@@ -96,7 +97,8 @@ class _Layer(NamedTuple):
         return cls(cube, quantities, closure)
 
     def without_denominators(self) -> "_Layer":
-        equations = (cleared(self.cube.layout, equation.expr) for equation in self.equations)
+        ratios = (zero_set(equation.expr) or equation.expr for equation in self.equations)
+        equations = (cleared(self.cube.layout, ratio) for ratio in ratios)
         return self._replace(equations=tuple(Quantity(self.cube, e) for e in equations))
 
     def fibre(self, target: TargetLaw) -> Fibre:

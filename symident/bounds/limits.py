@@ -66,25 +66,37 @@ class Closure:
         return bool(rank < len(self.equations))
 
     def holds(self, point: Floats) -> bool:
-        return not self.equations or self._beside(point, _TINY) is not None
+        return self == Closure() or self._approach(point) is not None
 
     def attains(self, point: Floats, quantity: Quantity) -> bool:
         """Say whether a number's value at a law is the limit of its values at the positive laws."""
-        if not self.equations:
+        if self == Closure():
             return True
-        value, near = quantity.value(point), _value(quantity, self._beside(point, _TINY))
+        value, near = quantity.value(point), _value(quantity, self._approach(point))
         if math.isinf(value):
-            further = _value(quantity, self._beside(point, _SMALL))
+            further = _value(quantity, self._approach(point, _SMALL))
             return math.copysign(1, value) * (near - further) > _DRIFT
         return abs(near - value) <= _DRIFT * max(1, abs(value))
 
-    def _beside(self, point: Floats, start: float) -> Floats | None:
-        """Return the logits of a solution beside a law, if one is found."""
+    def _approach(self, point: Floats, start: float = _TINY) -> Floats | None:
+        """Return the logits of a solution beside a law, if one is found.
+
+        If need be, move the rows that the law never reaches: they change no probability.
+        """
         above, below = (np.where(side > 0, side, start) for side in (point, 1 - point))
-        logits = _root(self.equations, np.log(above / below), _STEPS)
-        if logits is None or np.abs(1 / (1 + np.exp(-logits)) - point).max() > _NEAR:
-            return None
-        return logits if all(abs(_value(e, logits)) <= _DRIFT for e in self.at_limit) else None
+        reached = (*self.equations, *self.at_limit)[0].cube.reached(point)
+        for cost in (1.0,) if reached.all() else (1.0, _NEAR):
+            logits, costs = np.log(above / below), np.where(reached, 1, cost)
+            if not self._is_near_limit(logits):
+                logits = _newton(self.equations + self.at_limit, logits, _FEW_STEPS, costs).logits
+            last = _newton(self.equations, logits, _STEPS, costs)
+            moves = costs * np.abs(1 / (1 + np.exp(-last.logits)) - point)
+            if last.is_solved and moves.max() <= _NEAR and self._is_near_limit(last.logits):
+                return last.logits
+        return None
+
+    def _is_near_limit(self, logits: Floats) -> bool:
+        return all(abs(_value(equation, logits)) <= _DRIFT for equation in self.at_limit)
 
 
 def _value(quantity: Quantity, logits: Floats | None) -> float:
@@ -94,24 +106,33 @@ def _value(quantity: Quantity, logits: Floats | None) -> float:
 
 class _Iterate(NamedTuple):
     logits: Floats
-    step: Floats
     is_solved: bool
 
 
 def _any_root(equations: Sequence[Quantity]) -> Floats | None:
-    return _root(equations, np.sin(range(equations[0].cube.size)), _FEW_STEPS)
+    """A root that is missed would let an equation read 0 = 0, so there is a second start."""
+    for wave in (np.sin, np.cos):
+        last = _newton(equations, wave(range(equations[0].cube.size)), _FEW_STEPS, 1.0)
+        if last.is_solved:
+            return last.logits
+    return None
 
 
-def _root(equations: Sequence[Quantity], start: Floats, steps: int) -> Floats | None:
+def _newton(
+    equations: Sequence[Quantity], start: Floats, steps: int, costs: Floats | float
+) -> _Iterate:
+    """Return the last point of Newton's method. A move in each logit has its cost."""
+
     def advance(point: _Iterate, _: float) -> _Iterate | None:
-        return _iterate(equations, point.logits + point.step)
+        return _iterate(equations, point.logits, costs)
 
-    first = _Iterate(start, np.zeros(len(start)), False)
-    last, _ = newton.damped_newton(first, lambda point: point.is_solved, advance, steps, 0)
-    return last.logits + last.step if last.is_solved else None
+    first = _Iterate(start, not equations)
+    return newton.damped_newton(first, lambda point: point.is_solved, advance, steps, 0)[0]
 
 
-def _iterate(equations: Sequence[Quantity], logits: Floats) -> _Iterate | None:
+def _iterate(
+    equations: Sequence[Quantity], logits: Floats, costs: Floats | float
+) -> _Iterate | None:
     """The step is the shortest in Fisher's metric, so tiny entries move before the others do."""
     with ctx.workprec(_BITS):
         law = _precise(logits)
@@ -120,13 +141,13 @@ def _iterate(equations: Sequence[Quantity], logits: Floats) -> _Iterate | None:
     if not (np.isfinite(residuals).all() and np.isfinite(jacobian).all()):
         return None
     spreads = 0.5 / np.cosh(logits / 2)
-    rows = jacobian * spreads
+    rows = jacobian * spreads / costs
     sizes = np.abs(rows).max(axis=1) + 1e-100
-    step = np.linalg.lstsq(rows / sizes[:, None], -residuals / sizes, 1e-14)[0] / spreads
+    step = np.linalg.lstsq(rows / sizes[:, None], -residuals / sizes, 1e-14)[0] / spreads / costs
     longest = np.abs(step).max()
     scales = np.clip(np.abs(jacobian) @ spreads**2, 1e-90, 1)
     is_solved = longest < _SOLVED and (np.abs(residuals) < _SOLVED * scales).all()
-    return _Iterate(logits, step / max(longest / _STRIDE, 1), bool(is_solved))
+    return _Iterate(logits + step / max(longest / _STRIDE, 1), bool(is_solved))
 
 
 def _precise(logits: Floats) -> Floats:

@@ -160,11 +160,54 @@ def test_known_equations_in_plain_tables_hold_in_the_limit(known, value):
     assert_range(result, value, value, 1e-6)
 
 
-def test_a_known_ratio_that_is_zero_over_zero_does_not_move_the_fit():
-    data, known = strata([[0, 21, 0], [21, 38, 11]]), "OR(Y, R_Y | Z=0) = OR(Y, R_Y | Z=1) + 1"
+@pytest.mark.parametrize(
+    "known",
+    ["OR(Y, R_Y | Z=0) = OR(Y, R_Y | Z=1) + 1", "logOR(Y, R_Y | Z=0) = log(P(Y=1))"],
+)
+def test_a_known_ratio_that_is_zero_over_zero_does_not_move_the_fit(known):
+    data = strata([[0, 21, 0], [21, 38, 11]])
     result = bounds(Model(GRAPH).with_levels(2), data, "P(Y=1 | Z=0)", known=known)
-    assert result.observed_law.deviance == pytest.approx(0, abs=1e-9)
+    assert result.observed_law.kind == "exact"
     assert result.lower == pytest.approx(1, abs=1e-6)
+
+
+@pytest.mark.parametrize(
+    ("model", "data", "known", "value"),
+    [
+        (
+            Model("Y -> R_Y", {"Y": 2}),
+            {"Y": [0, None], "n": [40, 14]},
+            "P(Y=1 | R_Y=0) = 1.5*P(Y=1 | R_Y=1)",
+            0,
+        ),
+        (Model(GRAPH, ADDITIVE), strata([[4, 0, 2], [3, 3, 0]]), "P(Y=1 | Z=1, R_Y=0) = 0.2", 0.25),
+    ],
+)
+def test_a_row_that_is_never_reached_refutes_nothing(model, data, known, value):
+    result = bounds(model, data, "P(Y=1)", known=known, tolerance=1)
+    assert result.observed_law.kind == "exact" and result.observed_law.in_model
+    assert result.attained == pytest.approx((value, value), abs=1e-6)
+
+
+def test_a_row_that_is_never_reached_attains_only_its_limit():
+    """As P(Y=1) goes to 0, the equation makes the odds ratio 1/1.5."""
+    asked = Question.read(Model("Y -> R_Y", {"Y": 2}).spec, "P(R_Y=1 | Y=1)")
+    model = LayeredModel([asked.knowing("P(Y=1 | R_Y=0) = 1.5*P(Y=1 | R_Y=1)")])
+    cube, _, closure = model.layers[0]
+    seen = Quantity(cube, model.estimands[0][0].expressions[0])
+    assert closure.attains(np.array([0, 0.6, 0.5]), seen)
+    assert not closure.attains(np.array([0, 0.6, 0.9]), seen)
+
+
+@pytest.mark.parametrize("known", ["P(Y=1, R_Y=0 | Z=0) = 0", "P(R_Y=0 | Z=0) = 0"])
+def test_a_known_zero_binds_in_a_stratum_with_no_units(known):
+    """Each equation makes the query 0, though it reads 0/0 wherever Z is never 0."""
+    asked = Question.read(Model(GRAPH).with_levels(2).spec, f"P(Y=1 | Z=0) * {missed(0, 1)}")
+    model = LayeredModel([asked.knowing(known)])
+    cube, _, closure = model.layers[0]
+    query = Quantity(cube, model.estimands[0][0].expressions[0])
+    assert closure.attains(np.array([1, 0.5, 0.5, 1, 1, 0.5, 0.5]), query)
+    assert not closure.attains(np.array([1, 0.5, 0.5, 1, 0.5, 0.5, 0.5]), query)
 
 
 def test_equations_that_ask_for_a_zero_only_together_are_met():

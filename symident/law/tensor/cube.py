@@ -13,7 +13,7 @@ import numpy as np
 
 from symident.model.expressions import Event
 from symident.model.tables import Layout
-from symident.numerics.arrays import Floats, Ints
+from symident.numerics.arrays import Bools, Floats, Ints
 
 Entry = tuple[str, tuple[int, ...]]
 """A node, with its parents' levels and then its own."""
@@ -74,6 +74,11 @@ class Cube:
     def observed(self, point: Floats) -> Floats:
         """Return the probability of each observed cell."""
         return _totals(self.owner, self.joint(point), len(self.cells))
+
+    def reached(self, point: Floats) -> Bools:
+        """Say of each coordinate whether it splits a positive probability, and so matters."""
+        factors = self._factors[self.joint(point) > 0]
+        return np.isin(range(self.size), factors[factors < self._one] % self.size)
 
     def jacobian(self, point: Floats) -> Floats:
         """Return the derivatives of the observed law, a row for each cell."""
