@@ -4,6 +4,7 @@ Every law returned is a point of the model that has been checked against the obs
 known equations. These laws make the attained range. They prove nothing about the outer one.
 """
 
+import itertools
 import math
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -21,6 +22,7 @@ EXACT = 1e-12
 SLACK = 1e-10
 """How much further a law may miss, and still count as one that fits."""
 
+_STARTS = 4
 _SNAP = 1e-9
 _DAMPING = 1e-9
 
@@ -60,6 +62,12 @@ class Fibre:
         """Return a point near the uniform law, or after the first, one from anywhere."""
         spread = 0.1 if first else 0.45
         return 0.5 + rng.uniform(-spread, spread, self.cube.size)
+
+    def sample(self, rng: np.random.Generator, wanted: int) -> list[Floats]:
+        """Look for some laws that fit, from a few starts."""
+        starts = (self.start(rng, not attempt) for attempt in range(_STARTS * min(wanted, 4)))
+        laws = (self.project(start, 100, damping=1.0) for start in starts)
+        return list(itertools.islice((law for law in laws if law is not None), wanted))
 
     def project(self, point: Floats, steps: int = 40, damping: float = 1e-6) -> Floats | None:
         """Return a law near this point that fits, if Gauss-Newton steps find one."""

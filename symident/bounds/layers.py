@@ -37,7 +37,8 @@ from symident.numerics.arrays import Floats
 MAX_CELLS = 20_000
 MAX_PARAMETERS = 1_500
 
-_STARTS = 4
+_EXAMPLES = 8
+"""The laws with latents from which local searches set out."""
 _BOXES = 60
 """The effort spent on proving that no law fits the counts."""
 
@@ -194,7 +195,7 @@ class LayeredModel:
         cells = np.array([places[cell] for cell in masses])
         data = TargetLaw(cells, np.array([float(mass / total) for mass in masses.values()]))
         fibre = layer.fibre(data)
-        points, is_empty = self._points(fibre, 1), False
+        points, is_empty = fibre.sample(self.rng, 1), False
         if not points:
             feasible = FeasibleSet(fibre, [])
             with contextlib.suppress(OutOfTimeError), budget.allow(budget.remaining() / 4):
@@ -203,9 +204,9 @@ class LayeredModel:
         if not (points or is_empty) and layer.equations and len(cells) < len(places):
             # A known ratio may be 0/0 at every law that fits, and yet hold in the limit.
             wider = layer.without_denominators()
-            if self._points(Fibre(wider.cube, data, wider.equations), 1):
+            if Fibre(wider.cube, data, wider.equations).sample(self.rng, 1):
                 layer, fibre = wider, wider.fibre(data)
-                points = self._points(fibre, 1)
+                points = fibre.sample(self.rng, 1)
         if not points:
             maxima, starts = likelihood.maxima(fibre, self.rng)
             best = maxima[0]
@@ -236,22 +237,11 @@ class LayeredModel:
             if self.spec.latents or not points:
                 try:
                     with budget.allow(budget.remaining() / 4):
-                        points += self._points(fibre, 2 * _STARTS if case else 1)
+                        points += fibre.sample(self.rng, _EXAMPLES if case else 1)
                 except OutOfTimeError:
                     self.timed_out = True
             case.append(FeasibleSet(fibre, points))
         return case
-
-    def _points(self, fibre: Fibre, wanted: int) -> list[Floats]:
-        """Look for laws that fit, from a few starts."""
-        points: list[Floats] = []
-        for attempt in range(_STARTS * min(wanted, 4)):
-            point = fibre.project(fibre.start(self.rng, not attempt), 100, damping=1.0)
-            if point is not None:
-                points.append(point)
-            if len(points) == wanted:
-                break
-        return points
 
 
 def _in_tables(question: Question) -> Question:

@@ -18,9 +18,10 @@ import numpy as np
 
 from symident import budget
 from symident.bounds.fibre import TargetLaw
-from symident.bounds.steps import Affine, Mass, Spare, Step, TableEntry
+from symident.bounds.steps import Affine, Step
 from symident.law.tensor.cube import Cube, Entry
 from symident.model import independence
+from symident.model.expressions import Event, Parameter, Prob
 from symident.numerics.arrays import Floats, Ints
 from symident.numerics.functions import INCREASING
 
@@ -191,8 +192,8 @@ class Program:
         count = len(node.levels)
         levels = [1 - table.reference] if count == 2 else list(range(count))
         entries = [
-            self._new_entry((name, (*at, level))) if given == node.parents else self._column(0, 1)
-            for level in levels
+            self._new_entry(Entry(name, (*at, k))) if given == node.parents else self._column(0, 1)
+            for k in levels
         ]
         if count > 2 and given:
             self.rows.append(Row(entries, [1.0] * count, 1.0, 1.0))
@@ -216,21 +217,20 @@ class Program:
         self._results[x, y] = self._results[y, x] = z
 
     def _new_entry(self, entry: Entry) -> int:
-        name, cell = entry
         if entry not in self.entries:
-            root = len(cell) == 1
-            self.entries[entry] = self._event([(name, cell)]) if root else self._column(0, 1)
+            is_root = len(entry.cell) == 1
+            self.entries[entry] = self._event((entry,)) if is_root else self._column(0, 1)
         return self.entries[entry]
 
-    def _event(self, event: Iterable[tuple[str, tuple[int, ...]]]) -> int:
-        return self._mass(tuple(self.cube.within(tuple(event)).tolist()))
+    def _event(self, event: Event) -> int:
+        return self._mass(tuple(self.cube.within(event).tolist()))
 
     def _entry(self, entry: Entry) -> int:
         name, (*parents, level) = entry
         table = self.cube.layout.tables[name]
         if table.index[tuple(parents)].max() < 0:
             return self._one if level == table.reference else self._column(0, 0)
-        opposite = name, (*parents, 1 - level)
+        opposite = Entry(name, (*parents, 1 - level))
         if entry not in self.entries and opposite not in self.entries:
             self._add_row(name, table.scope[:-1], tuple(parents), [])
         if entry not in self.entries:
@@ -240,12 +240,12 @@ class Program:
     def _add_step(self, step: Step, columns: Sequence[int]) -> int:
         """Return a step's column, given those of the steps before it."""
         match step:
-            case Mass(event):
+            case Prob(event):
                 return self._event(event)
-            case TableEntry(node, cell):
-                return self._entry((node, cell))
-            case Spare(index):
-                return self.spares.setdefault(index, self._column(0, 1))
+            case Entry():
+                return self._entry(step)
+            case Parameter(index):
+                return self.spares.setdefault(int(index), self._column(0, 1))
             case Affine(args, weights, constant):
                 return self._sum([columns[arg] for arg in args], weights, constant)
         if step.op in INCREASING:

@@ -16,10 +16,10 @@ import numpy as np
 
 from symident.errors import InputError
 from symident.law.base import Law, Total
-from symident.law.tensor.cube import Cube, Terms
+from symident.law.tensor.cube import Cube, Entry, Leaf
 from symident.model import effects, independence
 from symident.model import expressions as ex
-from symident.model.expressions import Apply, Causal, Event, Expr, Mediated, Prob
+from symident.model.expressions import Apply, Causal, Expr, Mediated, Parameter, Prob
 from symident.model.spec import Spec
 from symident.numerics import jets
 from symident.numerics.arrays import Floats
@@ -27,24 +27,6 @@ from symident.numerics.functions import INCREASING
 
 _LARGEST = 10**30
 _ZERO, _ONE = Fraction(0), Fraction(1)
-
-
-@dataclass(frozen=True)
-class Mass:
-    event: Event
-
-
-@dataclass(frozen=True)
-class TableEntry:
-    node: str
-    cell: tuple[int, ...]
-
-
-@dataclass(frozen=True)
-class Spare:
-    """An unknown between 0 and 1 that belongs to no table."""
-
-    index: int
 
 
 @dataclass(frozen=True)
@@ -64,7 +46,7 @@ class Operation:
     """The least and greatest value of a ratio, where they are evident."""
 
 
-Step = Mass | TableEntry | Spare | Affine | Operation
+Step = Leaf | Affine | Operation
 
 
 class Quantity:
@@ -78,18 +60,13 @@ class Quantity:
         self.cube, self.expr = cube, expr
         self.steps = _Recorder(cube.spec).steps(expr)
         """The last step is the number."""
-        self._terms: dict[int, Terms] = {}
-        self._affine: dict[int, tuple[Floats, float]] = {}
-        for k, step in enumerate(self.steps):
-            match step:
-                case Mass(event):
-                    self._terms[k] = cube.event_terms(event)
-                case TableEntry(node, cell):
-                    self._terms[k] = cube.entry_terms((node, cell))
-                case Spare(index):
-                    self._terms[k] = cube.spare_terms(index)
-                case Affine(_, weights, constant):
-                    self._affine[k] = np.array(weights, dtype=float), float(constant)
+        steps = list(enumerate(self.steps))
+        self._terms = {k: cube.terms(step) for k, step in steps if isinstance(step, Leaf)}
+        self._affine = {
+            k: (np.array(step.weights, dtype=float), float(step.constant))
+            for k, step in steps
+            if isinstance(step, Affine)
+        }
 
     def value(self, point: Floats) -> float:
         """Return the number, which is infinite or NaN where it divides by zero."""
@@ -149,8 +126,8 @@ class Quantity:
 class _Share:
     """One mass over another that holds it. Those with one divisor wait to share a division."""
 
-    joint: Mass
-    given: Mass
+    joint: Prob
+    given: Prob
 
 
 _Sum = dict[Step | _Share | None, Fraction]
@@ -174,24 +151,24 @@ class _Recorder(Law[_Sum]):
         return {None: number}
 
     def parameter(self, name: str) -> _Sum:
-        return {Spare(int(name)): _ONE}
+        return {Parameter(name): _ONE}
 
     def total(self, total: Total) -> _Sum:
         """Given just its parents, a node needs only its own table, since the others cancel."""
         name, *others = total.targets or ("",)
         if others or not total.given or set(total.given) != set(self.parents.get(name, ())):
-            return {Mass(total.event): _ONE}
+            return {Prob(total.event): _ONE}
         levels = dict(total.event)
         if name not in levels:
             return self.constant(_ONE)
         row = tuple(levels[parent][0] for parent in self.parents[name])
-        return {TableEntry(name, (*row, level)): _ONE for level in levels[name]}
+        return {Entry(name, (*row, level)): _ONE for level in levels[name]}
 
     def conditional(self, above: _Sum, below: _Sum) -> _Sum:
         match [*above, *below]:
             case [*_, None]:
                 return above
-            case [Mass() as joint, Mass() as given]:
+            case [Prob() as joint, Prob() as given]:
                 return {_Share(joint, given): _ONE}
         return {Operation("/", (self._record(above), self._record(below)), (_ZERO, _ONE)): _ONE}
 
@@ -235,7 +212,7 @@ class _Recorder(Law[_Sum]):
     def _record(self, terms: _Sum) -> int:
         """Return the position of one step for a sum."""
         weights: dict[int, Fraction] = defaultdict(Fraction)
-        numerators: dict[Mass, dict[Mass, Fraction]] = defaultdict(dict)
+        numerators: dict[Prob, dict[Prob, Fraction]] = defaultdict(dict)
         for term, weight in terms.items():
             if isinstance(term, _Share):
                 numerators[term.given][term.joint] = weight
@@ -285,7 +262,7 @@ class _Recorder(Law[_Sum]):
         return Prob(prob.event, tuple(given.items()))
 
 
-def _span(weights: Mapping[Mass, Fraction]) -> tuple[Fraction, Fraction]:
+def _span(weights: Mapping[Prob, Fraction]) -> tuple[Fraction, Fraction]:
     """Bound a weighted sum of probabilities."""
     events, values = [mass.event for mass in weights], weights.values()
     names = {tuple(name for name, _ in event) for event in events}

@@ -7,19 +7,28 @@ cells are listed once, which is far quicker than a contraction at each of many p
 """
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
+from typing import NamedTuple
 
 import numpy as np
 
-from symident.model.expressions import Event
+from symident.model.expressions import Event, Parameter, Prob
 from symident.model.tables import Layout
 from symident.numerics.arrays import Bools, Floats, Ints
 
-Entry = tuple[str, tuple[int, ...]]
-"""A node, with its parents' levels and then its own."""
 Terms = Ints
 """A sum of products, with a row of factors for each. A factor is a position among the coordinates,
 their complements, 1 and 0."""
+
+
+class Entry(NamedTuple):
+    """A node, with its parents' levels and then its own."""
+
+    node: str
+    cell: tuple[int, ...]
+
+
+Leaf = Prob | Entry | Parameter
+"""A probability with no condition, a table entry, or a spare coordinate named by its index."""
 
 
 class Cube:
@@ -55,6 +64,8 @@ class Cube:
         possible = (factors != self._zero).all(axis=1)
         self.levels = {name: levels[possible] for name, levels in grid.items()}
         self._factors: Terms = factors[possible]
+        self._coordinates = self._factors % self.size
+        self._signs = np.take([1.0, -1.0, 0.0], self._factors // self.size)
         self.count = len(self._factors)
         cells, owners = np.unique(self._shown(), axis=0, return_inverse=True)
         self.cells = list(map(tuple, cells.tolist()))
@@ -100,7 +111,7 @@ class Cube:
         weights = np.broadcast_to(np.maximum(joint, 0)[:, None], self._factors.shape)
         mass = _totals(self._factors, weights, self._zero + 1) + 1e-18
         for entry, value in entries.items():
-            mass[self.entry_terms(entry)] += 1e-12 * max(value, 0)
+            mass[self.terms(entry)] += 1e-12 * max(value, 0)
         first, second = mass[: self.size], mass[self.size : self._one]
         return first / (first + second)
 
@@ -113,15 +124,13 @@ class Cube:
             for cell in layout.entries(name)
         }
 
-    def event_terms(self, event: Event) -> Terms:
-        return np.asarray(self._factors[self.within(event)])
-
-    def entry_terms(self, entry: Entry) -> Terms:
-        name, cell = entry
-        return np.asarray(self._paths[name][cell][None])
-
-    def spare_terms(self, index: int) -> Terms:
-        return np.array([[self.layout.size + index]])
+    def terms(self, leaf: Leaf) -> Terms:
+        """Write a number as a sum of products."""
+        if isinstance(leaf, Prob):
+            return np.asarray(self._factors[self.within(leaf.event)])
+        if isinstance(leaf, Entry):
+            return np.asarray(self._paths[leaf.node][leaf.cell][None])
+        return np.array([[self.layout.size + int(leaf.name)]])
 
     def total(self, terms: Terms, point: Floats) -> float:
         """Return a sum of products, in the point's own type of number."""
@@ -133,14 +142,6 @@ class Cube:
         values = np.asarray(self._values(point), float)
         both = _totals(terms, _without_each(values[terms]), self._zero + 1)
         return both[: self.size] - both[self.size : self._one]
-
-    @cached_property
-    def _coordinates(self) -> Ints:
-        return np.asarray(self._factors % self.size)
-
-    @cached_property
-    def _signs(self) -> Floats:
-        return np.asarray(np.take([1.0, -1.0, 0.0], self._factors // self.size))
 
     def _values(self, point: Floats) -> Floats:
         return np.concatenate([point, 1 - point, (1, 0)])
