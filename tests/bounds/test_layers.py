@@ -210,6 +210,17 @@ def test_a_known_zero_binds_in_a_stratum_with_no_units(known):
     assert not closure.attains(np.array([1, 0.5, 0.5, 1, 0.5, 0.5, 0.5]), query)
 
 
+def test_equations_with_a_positive_solution_are_not_merely_approached():
+    """Newton's method misses the solution from its first start."""
+    model = Model("Z -> Y -> R_Z; Z -> R_Y").with_levels(2)
+    asked = Question.read(model.spec, "P(Y=1)").knowing(
+        "P(R_Y=0 | Z=1) = 3/8",
+        "log(P(R_Y=1 | Z=0, R_Z=0)) - log(P(R_Y=0 | Z=1)) = log(2)",
+        "OR(Y, R_Y) = 182628/45017 * P(R_Y=0 | Z=0)",
+    )
+    assert not LayeredModel([asked]).layers[0].closure.at_limit
+
+
 def test_equations_that_ask_for_a_zero_only_together_are_met():
     known = f"{missed(0, 0)} = {missed(0, 1)}", f"{missed(0, 0)} = 2*{missed(0, 1)}"
     data = strata([[30, 10, 0], [20, 25, 13]])
