@@ -80,6 +80,7 @@ class Identities:
         sizes = zip(query.law, self.layout.shape(query.law), strict=True)
         self._probe = [((name,), self._ring.draw(rng, size, 1, 1)) for name, size in sizes]
         self._failed: set[tuple[Attempt, bytes]] = set()
+        self._cells: dict[Names, list[tuple[int, ...]]] = {}
         spec = self.layout.spec
         links = {name: set(node.parents + node.indicates) for name, node in spec.nodes.items()}
         for name in spec.nodes:
@@ -138,7 +139,9 @@ class Identities:
         return Outcome(solved, tuple(columns), vectors[independent], ring)
 
     def cells(self, window: Names) -> list[tuple[int, ...]]:
-        return list(self.layout.cells(tuple(map(self.layout.view, window))))
+        if window not in self._cells:
+            self._cells[window] = list(self.layout.cells(tuple(map(self.layout.view, window))))
+        return self._cells[window]
 
     def _data(self, network: TensorLaw, window: Names, given: list[int]) -> Ints:
         table = network.margin(tuple(map(self.layout.view, window)))[..., 0]

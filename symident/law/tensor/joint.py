@@ -141,7 +141,7 @@ class TensorLaw(Law[Elements]):
         if names not in self._margins:
             self._margins[names] = self.margin(names)[..., 0]
         chosen = self._margins[names][np.ix_(*(positions for _, positions in selection))]
-        return self.ring.sum(chosen, tuple(range(len(names))))
+        return self.ring.sum(chosen.reshape(-1, chosen.shape[-1]), (0,))
 
     def gradient(self, weights: Sequence[Factor]) -> tuple[Array, Array]:
         """Return the weighted sum, and its derivative by each free entry on a leading axis."""
