@@ -73,7 +73,7 @@ def _rank(matrix: Ints, prime: int) -> int:
 
 
 def _reduce(matrix: Ints, prime: int) -> tuple[Ints, Ints, Ints]:
-    reduced, count = _to_flint(matrix, prime).rref()
+    reduced, count = _to_flint(matrix, prime).rref(inplace=True)
     pivots: list[int] = []
     free: list[int] = []
     for column in range(matrix.shape[1]):
