@@ -7,6 +7,7 @@ import subprocess
 import sys
 
 import numpy as np
+import scipy.optimize  # noqa: F401, so that no time in process includes its import
 from common import share, table, timed
 
 from symident import coarse
