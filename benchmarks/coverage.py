@@ -165,7 +165,7 @@ def prepared(number):
             return weighted(sample)
     else:
         fitted = without_mechanism(spec) if method == "oracle" else spec
-        estimator = mle.Estimator(fitted, methods.LIKELIHOODS[method], asked, parameters=False)
+        estimator = mle.Estimator(fitted, method, asked, parameters=False)
 
         def estimate(sample, seed):
             return estimator.fit(sample, seed, test=method == "multiple-imputation")[0]

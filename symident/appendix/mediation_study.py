@@ -33,7 +33,7 @@ JOB_CORPS_SIZE = 8_000
 EFFECTS = ("NIE(T, M, Y)", "NDE(T, M, Y)")
 OFFSETS = (-2, 0, 2)
 
-_METHODS = {"CC": "complete-case", "MI": "mi", "MLE": "mle", "OR": "mle"}
+_METHODS = {"CC": "complete-case", "MI": "multiple-imputation", "MLE": "mle", "OR": "mle"}
 _NUMERALS = ("I", "II", "III", "IV")
 _NULL_RESPONSE = {
     "a3": {"R_Y.intercept": 0.3, "R_Y.Y": 2},

@@ -17,7 +17,7 @@ from symident.coarse.data import Data
 from symident.coarse.strata import SLACK, Stratum
 from symident.numerics import optimize
 from symident.numerics.arrays import Floats, Ints
-from symident.numerics.optimize import Equations, Objective, Smooth
+from symident.numerics.optimize import Equations, Objective
 
 TIE = 1e-11
 """Log-likelihoods per observation that are this close count as equal."""
@@ -111,7 +111,7 @@ def polish(maximum: LocalMaximum, objective: Objective) -> LocalMaximum:
     if np.linalg.eigvalsh(hessian)[0] < 1e-8:
         return replace(maximum, flat=True)
     equations = Equations(gradient, lambda _: hessian)
-    move = optimize.least_squares(equations, np.zeros(len(moving)), steps=6).point
+    move = optimize.least_squares(equations, np.zeros(len(moving)), steps=6)
     better = _scored(stratum, objective, np.clip(point + move @ axes, stratum.low, stratum.high))
     return better if better and better.loss < maximum.loss + 1e-14 else maximum
 
@@ -149,7 +149,7 @@ def _pulled_back(inside: LocalMaximum, objective: Objective, outside: Floats) ->
         point = inside.point + share * (outside - inside.point)
         return _scored(inside.stratum, objective, point, slack=0) if share > 0 else inside
 
-    edge = optimize.scalar_root(lambda share: 1 if at(share) else -1, 0, 1, tolerance=1e-12)
+    edge = optimize.scalar_root(lambda share: 1 if at(share) else -1, 0, 1)
     return at(edge - 2e-12) or inside
 
 
@@ -171,12 +171,9 @@ def _minimize(
         lambda y: np.nan_to_num(stratum.evaluate(y * scale)[binding], nan=-1),
         lambda y: stratum.jacobian(y * scale)[binding] * scale,
     )
+    box, limits = (stratum.low / scale, stratum.high / scale), constraints if len(binding) else None
     outcome = optimize.minimize(
-        Smooth(lambda y: loss(*y.tolist())[0], gradient),
-        start / scale,
-        box=(stratum.low / scale, stratum.high / scale),
-        nonnegative=constraints if len(binding) else None,
-        tolerance=1e-14,
+        lambda y: loss(*y.tolist())[0], gradient, start / scale, box, limits
     )
     return np.clip(outcome.point * scale, stratum.low, stratum.high), outcome.converged
 

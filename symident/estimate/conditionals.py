@@ -163,11 +163,10 @@ class Explicit(Conditional):
         completions = Completions(self.model, given, active, size, integrand=symbol(name))
         variance, gradients = np.empty((1, size)), np.empty((len(self.parameters), 1, size))
         for part in completions.at(theta, _VARIANCE_LEVEL):
-            rows = part.rows
-            terms = np.exp(part.log) * (rows.values[name] - mean[rows.units][rows.owner]) ** 2
-            variance[0, rows.units] = np.add.reduceat(terms, rows.starts)
-            scores = part.scores()[self.parameters]
-            gradients[:, 0, rows.units] = np.add.reduceat(scores * terms, rows.starts, axis=1)
+            units = part.rows.units
+            squares = (part.rows.values[name] - mean[units][part.rows.owner]) ** 2
+            variance[0, units] = part.mean(squares)
+            gradients[:, 0, units] = part.mean(part.scores()[self.parameters] * squares)
         return variance, gradients
 
     def _at(self, forms: list[BoundFormula], theta: Floats) -> tuple[Floats, Floats]:

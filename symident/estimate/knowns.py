@@ -9,7 +9,7 @@ from fractions import Fraction
 from symident.errors import InputError, LimitError, did_you_mean
 from symident.law.quadrature import expectations
 from symident.model.declarations import read_constant
-from symident.model.expressions import Apply, Prob
+from symident.model.expressions import Apply, Prob, summands
 from symident.model.queries import Knowledge, Query
 from symident.model.query_reader import read_knowledge, statements
 from symident.model.spec import Spec
@@ -104,13 +104,10 @@ def certainties(knowledge: Knowledge) -> list[str]:
     """Return the known equations that put a probability at 0 or 1."""
     texts = []
     for text, difference in knowledge.equations:
-        match difference:
-            case (
-                Prob()
-                | Apply("*", (-1, Prob()))
-                | Apply("+", (Prob(), 0 | -1))
-                | Apply("+", (0 | 1, Apply("*", (-1, Prob()))))
-            ):
+        terms = summands(difference)
+        constant = sum(scale * term for scale, term in terms if isinstance(term, Fraction))
+        match [(scale, term) for scale, term in terms if not isinstance(term, Fraction)]:
+            case [(scale, Prob())] if constant in (0, -scale):
                 texts.append(text)
     return texts
 

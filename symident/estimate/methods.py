@@ -6,7 +6,7 @@ from functools import lru_cache, partial
 import numpy as np
 
 from symident.errors import InputError, UnjustifiedError, did_you_mean
-from symident.estimate import justification
+from symident.estimate import justification, mle
 from symident.estimate.gee import Gee
 from symident.estimate.influence import Influence
 from symident.estimate.pairwise import Pairwise
@@ -17,15 +17,6 @@ from symident.model.names import listing
 from symident.model.queries import Query
 from symident.model.spec import Spec
 
-LIKELIHOODS = {
-    "mle": "mle",
-    "em": "em",
-    "ignorable": "ignorable",
-    "complete-case": "complete-case",
-    "multiple-imputation": "mi",
-    "oracle": "mle",
-}
-"""Each one's name in `estimate.mle`. The oracle's model has no indicators."""
 WEIGHTED: Mapping[str, Callable[[Spec, Sequence[Query]], Weighted]] = {
     "pairwise": Pairwise,
     "gee": Gee,
@@ -38,7 +29,7 @@ def named(method: str) -> str:
     """Return a method's name as `fit` spells it."""
     name = str(method).strip().lower().replace("_", "-")
     name = "multiple-imputation" if name == "mi" else name
-    choices = [*LIKELIHOODS, *WEIGHTED]
+    choices = [*mle.METHODS, *WEIGHTED]
     if name not in choices:
         hint = did_you_mean(name, choices) or f" There are {listing(choices, 20)}."
         raise InputError(f"There is no method {method}.{hint}")
@@ -58,8 +49,8 @@ def _weighted(spec: Spec, method: str, queries: tuple[Query, ...]) -> Weighted:
 
 def refusal(spec: Spec, method: str, queries: Sequence[Query]) -> str | None:
     """Say why a method cannot estimate these queries, or return None if it can."""
-    if method in LIKELIHOODS:
-        return obstacle(spec, LIKELIHOODS[method] not in ("mle", "em"))
+    if method in mle.METHODS:
+        return obstacle(spec, method in mle.COMPARISONS)
     try:
         weighted(spec, method, queries)
     except UnjustifiedError as error:

@@ -6,7 +6,7 @@
 | `em` | the same, by EM with fractional imputation (Kim 2011), finished by Newton's steps |
 | `ignorable` | the likelihood of the seen values, with the mechanism left out |
 | `complete-case` | that of the units with nothing missing |
-| `mi` | that of data imputed under MAR from the model's own law, pooled by Rubin's rules |
+| `multiple-imputation` | that of data imputed under MAR, pooled by Rubin's rules |
 """
 
 from collections.abc import Mapping, Sequence
@@ -35,18 +35,13 @@ from symident.model.query_reader import statements
 from symident.model.spec import Spec
 from symident.numerics.arrays import Floats
 
-METHODS = ("mle", "em", "ignorable", "complete-case", "mi")
-"""The last three are comparisons: they leave the mechanism out, and need `obstacle(spec, True)`
-to be None. The first two need `obstacle(spec)` to be None."""
+COMPARISONS = ("ignorable", "complete-case", "multiple-imputation")
+"""These leave the mechanism out. The oracle's model has none."""
+METHODS = ("mle", "em", *COMPARISONS, "oracle")
 
 Seed = int | Sequence[int]
 
 _MOST_SOLUTIONS = 7
-
-
-def labels(spec: Spec, query: Query, method: str = "mle") -> list[str]:
-    """Return the names under which a fit reports a query: itself, its cells, or parameters."""
-    return list(_asked(numeric(spec, method not in METHODS[:2]), spec, query))
 
 
 @dataclass(frozen=True, eq=False)
@@ -74,7 +69,7 @@ class Estimator:
     def __init__(
         self, spec: Spec, method: str, queries: Sequence[Query], parameters: bool = True
     ) -> None:
-        self.method, self.is_comparison = method, method not in METHODS[:2]
+        self.method, self.is_comparison = method, method in COMPARISONS
         self.model = model = numeric(spec, self.is_comparison)
         model.refuse_if_large()
         fixed, equations = known_values(spec)
@@ -85,7 +80,7 @@ class Estimator:
         self.expressions: dict[str, Expr] = {name: Parameter(name) for name in model.names}
         self.names = list(model.names) if parameters else []
         for query in queries:
-            for label, expr in _asked(model, spec, query).items():
+            for label, expr in reported(model, spec, query).items():
                 self.expressions.setdefault(label, expr)
                 if label not in self.names:
                     self.names.append(label)
@@ -105,7 +100,7 @@ class Estimator:
         `thorough` tries many more starts. Without `test`, there is no goodness of fit, the errors
         hold a boundary fixed, and the imputations are few.
         """
-        if self.method == "mi":
+        if self.method == "multiple-imputation":
             return self._imputed(sample, seed, thorough, test), []
         if self.method == "complete-case":
             sample = _complete_cases(self.model.spec, sample)
@@ -271,7 +266,7 @@ class Estimator:
         return {n: in_range(e, self.expressions[n], limits.get(n)) for n, e in values.items()}
 
 
-def _asked(model: QuadratureLaw, spec: Spec, query: Query) -> dict[str, Expr]:
+def reported(model: QuadratureLaw, spec: Spec, query: Query) -> dict[str, Expr]:
     """Return a query's numbers. A law with no list of them is given by its parameters."""
     cells = expectations.cells(spec, query)
     if cells is not None:

@@ -75,17 +75,11 @@ class Objective:
         evaluation = self.likelihood.at(theta, level, detail)
         value, gradient = evaluation.value, evaluation.gradient.copy()
         hessian = (evaluation.curvature if em else evaluation.hessian).copy()
-        for formula in space.inequalities.values() if barrier else ():
-            inequality = formula.on({}).at(theta)
-            height, positions = float(np.ravel(inequality.value)[0]), inequality.parameters
-            rise = inequality.scores(1)[:, 0] / height
-            value += barrier * np.log(height / (1 + height))
-            push = barrier / (1 + height)
-            gradient[positions] += push * rise
-            fall = np.outer(rise, rise) * (1 + 2 * height) / (1 + height)
-            hessian[positions[:, None], positions] += push * (
-                inequality.curvature(np.ones(1) / height) - fall
-            )
+        if barrier:
+            term = space.barrier.at(theta)
+            value += barrier * term.value.item()
+            gradient[term.parameters] += barrier * term.scores(1)[:, 0]
+            hessian[np.ix_(term.parameters, term.parameters)] += term.curvature(np.full(1, barrier))
         gradient = gradient[space.free]
         hessian = self.moved(hessian, derivative) + np.diag(gradient * second)
         gradient, normals = gradient * derivative, np.zeros((0, space.size))
@@ -211,7 +205,7 @@ class Objective:
 
         if move.size and unmet(move).any():
             equations = optimize.Equations(unmet, lambda move: at(move)[1])
-            move = optimize.least_squares(equations, move, radius=1.0).point
+            move = optimize.least_squares(equations, move, radius=1.0)
         return u + across @ move, float(np.linalg.norm(at(move)[0]))
 
     def _usable_gaps(self, u: Floats) -> tuple[Floats, Floats] | None:

@@ -66,7 +66,7 @@ class Procedure:
         self.keywords = {query.text: query.keyword for query in self.queries if query.keyword}
         if self.method is None:
             self._choose()
-        elif self.method in methods.LIKELIHOODS:
+        elif self.method in mle.METHODS:
             self._admit(self.queries)
         if self.queries and self.method:
             reason = methods.refusal(self.spec, self.method, self.queries)
@@ -193,12 +193,12 @@ class Procedure:
         return UnjustifiedError(message)
 
     def _likelihood(self, method: str, sample: Sample) -> tuple[Estimates, list[str]]:
-        spec, settings, method = self.spec, self.settings, methods.LIKELIHOODS[method]
-        model, fixed = numeric(spec, method not in ("mle", "em")), known_values(spec)[0]
+        spec, settings = self.spec, self.settings
+        model, fixed = numeric(spec, method in mle.COMPARISONS), known_values(spec)[0]
         shown = []
         for query in self.queries:
             listed = dict(expectations.cells(spec, query) or ())
-            free = (n for n in mle.labels(spec, query, method) if n not in (*listed, *fixed))
+            free = (n for n in mle.reported(model, spec, query) if n not in (*listed, *fixed))
             shown += [*listed, *(name for name in free if self._passes(self.precheck, name))]
         if not settings.brief:
             taken = (*shown, *fixed, *self.withheld)

@@ -52,10 +52,12 @@ class ParameterSpace:
         self._end, self._sign = np.where(below, self._low, self._high), np.where(below, 1.0, -1.0)
         self.bounded = below | above | (self.free >= len(model.named))
         """The coordinates that have no unit: logarithms and log odds."""
-        self.inequalities = {
-            words: Formula(expr, model.index) for expr, words in _inequalities(self.domain).items()
-        }
+        limits = _inequalities(self.domain)
+        self.inequalities = {write(expr): Formula(expr, model.index) for expr in limits}
         """What else must be positive, under the words for it."""
+        logs = (sympy.log(h, evaluate=False) - sympy.log(1 + h, evaluate=False) for h in limits)
+        self.barrier = Formula(sympy.Add(*logs), model.index).on({})
+        """It falls to minus infinity at a limit, and is level far from them."""
 
     def theta(self, u: Floats) -> tuple[Floats, Floats, Floats]:
         """Return the parameters, and the first and second derivatives of those that are free."""
@@ -165,11 +167,10 @@ def _is_total(part: sympy.Expr) -> bool:
     return bool(whole or part.args[0].is_positive)
 
 
-def _inequalities(domain: Domain) -> dict[sympy.Expr, str]:
-    """Return the limits that the parameters' own ranges do not imply, each with its own words."""
+def _inequalities(domain: Domain) -> list[sympy.Expr]:
+    """Return the limits that the parameters' own ranges do not imply."""
     sides = [side for s, (low, high) in domain.box.items() for side in (s - low, high - s)]
     box = Domain(domain.parameters, {side: "a range" for side in sides if side.is_finite})
-    limits = [
+    return [
         expr for expr in domain.positive if box.sign(expr) != 1 and box.sign(expr.factor()) != 1
     ]
-    return {expr: write(expr) for expr in limits}

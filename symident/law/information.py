@@ -67,9 +67,8 @@ def information(model: QuadratureLaw, theta: Floats) -> Floats:
         )
         completions = Likelihood(model, units).completions
         for completed in completions.at(theta, _level(completions, _MOST_ROWS)):
-            rows, posterior = completed.rows, completed.posterior[1]
-            scores = np.add.reduceat(completed.scores() * posterior, rows.starts, axis=1)
-            total += (scores * shares[rows.units]) @ scores.T
+            scores = completed.mean(completed.scores())
+            total += (scores * shares[completed.rows.units]) @ scores.T
     return total
 
 

@@ -40,36 +40,27 @@ class Equations(NamedTuple):
     jacobian: ArrayFunction
 
 
-class Smooth(NamedTuple):
-    """An objective in two parts, so that a line search need not pay for the gradient."""
-
-    value: Callable[[Floats], float]
-    gradient: ArrayFunction
-
-
 class Outcome(NamedTuple):
     """Where an iteration ended. The point may be good enough although it has not `converged`."""
 
     point: Floats
     value: float
-    """The objective there, the length of the residual, or the error of a fixed point."""
+    """The objective there, or the error of a fixed point."""
     converged: bool
     steps: int
 
 
 def minimize(
-    objective: Smooth,
+    value: Callable[[Floats], float],
+    gradient: ArrayFunction,
     start: Floats,
-    *,
     box: Box,
     nonnegative: Equations | None = None,
-    tolerance: float = 1e-12,
-    steps: int = 300,
 ) -> Outcome:
     """Find a local minimum within limits, by sequential quadratic programming (SLSQP).
 
     It can end exactly on a limit. For a function whose Hessian is known, see `trust_region`.
-    The functions in `nonnegative` must stay so, and `tolerance` is for the change in the value.
+    The functions in `nonnegative` must stay so.
     """
     from scipy import optimize
 
@@ -79,14 +70,14 @@ def minimize(
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Values in x were outside bounds")
         result = optimize.minimize(
-            _timed(objective.value),
+            _timed(value),
             start,
-            jac=objective.gradient,
+            jac=gradient,
             method="SLSQP",
             bounds=optimize.Bounds(*box),
             constraints=constraints,
-            tol=tolerance,
-            options={"maxiter": steps},
+            tol=1e-14,
+            options={"maxiter": 300},
         )
     point = np.clip(result.x, *box)
     return Outcome(point, float(result.fun), bool(result.success), int(result.get("nit", 0)))
@@ -181,43 +172,35 @@ class _Visit(NamedTuple, Generic[State]):
 
 
 def least_squares(
-    equations: Equations,
-    start: Floats,
-    *,
-    tolerance: float = 1e-14,
-    steps: int = 200,
-    radius: float = 100.0,
-) -> Outcome:
+    equations: Equations, start: Floats, steps: int = 200, radius: float = 100.0
+) -> Floats:
     """Make the sum of squares of some functions least, and so find a root if one is near.
 
-    The method is MINPACK's Levenberg-Marquardt. There may be fewer functions than coordinates.
-    They must be finite at the start. `tolerance` is for the relative change in the point or in the
-    sum, and `radius` is the longest first step, as a multiple of the start's length or of 1.
+    The method is MINPACK's Levenberg-Marquardt. There must be no fewer functions than
+    coordinates, and they must be finite at the start.
+    `radius` is the longest first step, as a multiple of the start's length or of 1.
     """
     from scipy import optimize
 
-    values = _timed(equations.values)
-    point, _, report, _, status = optimize.leastsq(
-        lambda x: _padded(values(x), len(start)),
+    point, *_ = optimize.leastsq(
+        _timed(equations.values),
         start,
-        Dfun=lambda x: _padded(equations.jacobian(x), len(start)),
+        Dfun=equations.jacobian,
         full_output=True,
-        ftol=tolerance,
-        xtol=tolerance,
+        ftol=1e-14,
+        xtol=1e-14,
         maxfev=steps,
         factor=radius,
         diag=np.ones(len(start)),
     )
-    return Outcome(point, float(np.linalg.norm(report["fvec"])), status != 5, report["nfev"])
+    return np.asarray(point)
 
 
-def scalar_root(
-    function: Callable[[float], float], low: float, high: float, tolerance: float = 1e-12
-) -> float:
+def scalar_root(function: Callable[[float], float], low: float, high: float) -> float:
     """Find where a function of one number is 0, by Brent's method. Its sign must change."""
     from scipy import optimize
 
-    return float(optimize.brentq(_timed(function), low, high, xtol=tolerance, disp=False))
+    return float(optimize.brentq(_timed(function), low, high, xtol=1e-12, disp=False))
 
 
 def linear_program(
@@ -288,10 +271,3 @@ def _timed(function: Callable[[Start], Run]) -> Callable[[Start], Run]:
         return function(point)
 
     return timed
-
-
-def _padded(rows: Floats, count: int) -> Floats:
-    """Add rows of zeros, since MINPACK needs as many functions as coordinates."""
-    if len(rows) >= count:
-        return rows
-    return np.concatenate([rows, np.zeros((count - len(rows), *rows.shape[1:]))])

@@ -266,7 +266,9 @@ def test_a_curve_is_that_of_least_squares_whichever_way_it_bends(rate):
 
 def test_pooled_intervals_stay_in_range():
     data = {**CELLS, "n": [170, 1, 60, 20, 1, 41]}
-    fitted = fit(SHADOW, data, "P(Y=1)", "OR(Z, Y)", counts="n", method="mi").values
+    fitted = fit(
+        SHADOW, data, "P(Y=1)", "OR(Z, Y)", counts="n", method="multiple-imputation"
+    ).values
     ratio = fitted["OR(Z, Y)"]
     assert fitted["P(Y=1)"].lower >= 0
     assert ratio.lower * ratio.upper == pytest.approx(ratio.estimate**2)
@@ -363,8 +365,8 @@ def test_the_comparisons_under_mar():
     assert values["complete-case"].estimate == pytest.approx(240 / 420)
     for method in ("mle", "em", "ignorable"):
         assert values[method].estimate == pytest.approx(truth)
-    assert values["mi"].estimate == pytest.approx(truth, abs=0.012)
-    assert values["mi"].se == pytest.approx(values["mle"].se, rel=0.15)
+    assert values["multiple-imputation"].estimate == pytest.approx(truth, abs=0.012)
+    assert values["multiple-imputation"].se == pytest.approx(values["mle"].se, rel=0.15)
 
 
 def test_the_bootstrap_agrees_with_the_delta_method_and_repeats():

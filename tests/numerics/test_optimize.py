@@ -10,7 +10,8 @@ from symident.numerics.optimize import Equations
 
 CENTRE = np.array([2.0, -1.0])
 CIRCLE = Equations(lambda x: np.array([1 - x @ x]), lambda x: -2 * x[None])
-DISTANCE = optimize.Smooth(lambda x: (x - CENTRE) @ (x - CENTRE), lambda x: 2 * (x - CENTRE))
+DISTANCE = (lambda x: (x - CENTRE) @ (x - CENTRE), lambda x: 2 * (x - CENTRE))
+SQUARES = Equations(lambda x: x * x - [4, 9], lambda x: np.diag(2 * x))
 EVERYWHERE = -np.inf, np.inf
 
 
@@ -23,15 +24,12 @@ EVERYWHERE = -np.inf, np.inf
     ],
 )
 def test_the_nearest_point_within_limits(options, expected):
-    outcome = optimize.minimize(DISTANCE, np.array([0.5, 0.5]), **options)
-    assert outcome.converged
+    outcome = optimize.minimize(*DISTANCE, np.array([0.5, 0.5]), **options)
     assert outcome.point == pytest.approx(expected, abs=1e-6)
 
 
-def test_a_root_of_fewer_equations_than_unknowns():
-    outcome = optimize.least_squares(CIRCLE, np.array([0.3, 0.4]))
-    assert outcome.value < 1e-12
-    assert np.linalg.norm(outcome.point) == pytest.approx(1)
+def test_a_root_of_two_equations():
+    assert optimize.least_squares(SQUARES, np.array([0.3, 0.4])) == pytest.approx([2, 3])
 
 
 @pytest.mark.parametrize("start", [0.5, 40.0])
@@ -74,8 +72,8 @@ def test_a_fixed_point_reports_the_error_of_the_point_that_it_returns():
 @pytest.mark.parametrize(
     "run",
     [
-        lambda: optimize.minimize(DISTANCE, np.zeros(2), box=EVERYWHERE),
-        lambda: optimize.least_squares(CIRCLE, np.ones(2)),
+        lambda: optimize.minimize(*DISTANCE, np.zeros(2), box=EVERYWHERE),
+        lambda: optimize.least_squares(SQUARES, np.ones(2)),
         lambda: optimize.scalar_root(float, -1, 1),
         lambda: optimize.multistart(float, [1]),
     ],

@@ -48,7 +48,7 @@ class Factor:
 
     def __init__(self, node: Node) -> None:
         self.node = node
-        self.columns: list[str] = [s.name for s in components(node)]
+        self.columns = node.components
 
     def terms(self, values: Columns, status: Ints) -> Terms:
         """Yield each form of the log density, with the rows in which it applies."""

@@ -19,7 +19,6 @@ from symident.errors import InputError, LimitError
 from symident.law.base import Law, Total, is_tabled
 from symident.law.quadrature.factors import WHOLE, Factor, FamilyFactor, TableFactor
 from symident.model import independence
-from symident.model.arguments import components
 from symident.model.names import listing
 from symident.model.spec import Spec, numbered
 from symident.model.tables import Layout
@@ -148,7 +147,7 @@ class QuadratureLaw(Law[Estimand]):
 
     def columns(self, name: str) -> list[str]:
         """Return a node's name, or the names of its components."""
-        return [s.name for s in components(self.spec.nodes[name])]
+        return self.spec.nodes[name].components
 
     def values_of(self, sample: "Sample") -> dict[str, Floats]:
         """Return a sample's variables and indicators, with a column for each component."""

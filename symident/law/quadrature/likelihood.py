@@ -116,7 +116,7 @@ class Likelihood:
             weights, scores = posterior * shares[rows.owner], part.scores()
             means = scores
             if len(shares) < len(weights):
-                means = np.add.reduceat(scores * posterior, rows.starts, axis=1)
+                means = part.mean(scores)
                 scores -= np.repeat(means, np.diff(rows.starts, append=len(weights)), axis=1)
                 scores *= np.sqrt(weights)
                 variance += scores @ scores.T

@@ -71,6 +71,10 @@ class Weighted:
         totals = np.add.reduceat(weights, starts)
         return top + np.log(totals), weights / totals[owner]
 
+    def mean(self, columns: Floats) -> Floats:
+        """Return each unit's posterior mean of numbers that have a last axis for the rows."""
+        return np.add.reduceat(columns * self.posterior[1], self.rows.starts, axis=-1)
+
     def scores(self) -> Floats:
         """Return the gradient of the log density, with a column for each row."""
         total = np.zeros((self.rows.model.size, len(self.log)))
