@@ -57,8 +57,7 @@ def _is_given_by_complete_cases(spec: Spec, name: str) -> bool:
     needed = independence.needed_seen(spec, scope)
     if not scope.isdisjoint((*spec.latents, *needed, *spec.with_zeros)):
         return False
-    children = independence.children_of(parents)
-    return name not in independence.connected(parents, children, needed, parents[name])
+    return independence.separated(parents, needed, [name], parents[name])
 
 
 def _is_regression(model: QuadratureLaw, name: str) -> bool:

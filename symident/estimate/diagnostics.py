@@ -6,7 +6,7 @@ from itertools import compress
 import numpy as np
 
 from symident.estimate.fractional import DRAWS
-from symident.estimate.maxima import LocalMaximum
+from symident.estimate.objective import Iterate
 from symident.estimate.uncertainty import DeltaEstimates, Uncertainty
 from symident.law.quadrature.factors import FamilyFactor
 from symident.law.quadrature.quantities import Quantities
@@ -17,15 +17,15 @@ _CERTAIN = 1e-6
 """A probability this near to 1 is taken to be 1."""
 
 
-def failure(maximum: LocalMaximum, uncertainty: Uncertainty) -> str | None:
+def failure(point: Iterate, uncertainty: Uncertainty) -> str | None:
     """Say why a point gives no estimate at all, if it gives none."""
-    if not maximum.is_accurate:
+    if not point.is_accurate:
         hidden = uncertainty.objective.likelihood.completions.hidden
         return (
             f"The integrals over {listing(hidden)} had "
             "not settled at the finest rule, so there are no estimates."
         )
-    point, space = maximum.point, uncertainty.objective.space
+    space = uncertainty.objective.space
     if point.converged:
         return None
     ending = space.free[space.bounded & (np.abs(point.derivative) < _CERTAIN)]

@@ -13,6 +13,7 @@ from symident.errors import NoEstimateError, did_you_mean
 from symident.estimate import description
 from symident.estimate.estimates import Estimate
 from symident.estimate.records import FitRecord
+from symident.model.names import unspaced
 from symident.serialize import Json
 
 if TYPE_CHECKING:
@@ -119,13 +120,10 @@ class Fit(FitRecord, _Tabulated):
 
     def __getitem__(self, name: str) -> Estimate:
         """Return the estimate of a parameter or a query. Spaces in the name do not matter."""
-        wanted = "".join(name.split())
-        for term, estimate in self.estimates.items():
-            if "".join(term.split()) == wanted:
-                return estimate
-        for term, reason in self.withheld.items():
-            if "".join(term.split()) == wanted:
-                raise NoEstimateError(f"There is no estimate of {term}. {reason}")
+        for term in (term for term in (*self, *self.withheld) if unspaced(term) == unspaced(name)):
+            if term in self:
+                return self.estimates[term]
+            raise NoEstimateError(f"There is no estimate of {term}. {self.withheld[term]}")
         raise NoEstimateError(
             f"There is no estimate of {name}.{did_you_mean(name, self.estimates)}"
         )

@@ -6,7 +6,7 @@ the dependence of an indicator on what can be hidden, and the laws around a late
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -44,15 +44,6 @@ _SETTLED, _TOLERABLE = 0.003, 0.05
 """How far a finer rule may move the estimates, in standard errors: the aim, and the limit."""
 
 
-@dataclass(frozen=True, eq=False)
-class LocalMaximum:
-    point: Iterate
-    is_accurate: bool
-    """Whether another rule of quadrature gave the same answer."""
-    is_shoulder: bool = False
-    """Whether it is no maximum, but a level place on the way to one."""
-
-
 def maxima(
     objective: Objective,
     rng: np.random.Generator,
@@ -60,7 +51,7 @@ def maxima(
     em: bool = False,
     thorough: bool = False,
     starts: Sequence[Floats] = (),
-) -> list[LocalMaximum]:
+) -> list[Iterate]:
     """Return the maxima that were found, the highest first. `starts` replace the usual ones."""
     units = objective.likelihood.units
     small = objective
@@ -110,11 +101,11 @@ def maxima(
         above = _past_shoulder(objective, point)
         if above and point is not kept[0]:
             level_place = objective.point(point.u, above.level) or point
-            polished.append(LocalMaximum(level_place, is_accurate=True, is_shoulder=True))
+            polished.append(replace(level_place, is_shoulder=True))
         else:
             polished.append(_polished(objective, above or point, point.steps + steps))
     # Of maxima that tie, the one from the earliest start comes first.
-    heights = {maximum: maximum.point.log - _doubt(objective, maximum) for maximum in polished}
+    heights = {maximum: maximum.log - _doubt(objective, maximum) for maximum in polished}
     best = max(heights.values())
     return sorted(polished, key=lambda maximum: max(best - heights[maximum], 1e-10))
 
@@ -164,16 +155,15 @@ def _finer_log(objective: Objective, point: Iterate) -> float:
     return objective.log(point.theta, point.level + 1) if can_refine else point.log
 
 
-def _doubt(objective: Objective, maximum: LocalMaximum) -> float:
+def _doubt(objective: Objective, point: Iterate) -> float:
     """Return how much of an unsettled maximum's height may be the error of quadrature.
 
     The far end of a ridge has the steepest integrands, and would win by that error alone.
     """
-    point, likelihood = maximum.point, objective.likelihood
-    if not objective.is_rough or (maximum.is_accurate and point.converged):
+    if not objective.is_rough or (point.is_accurate and point.converged):
         return 0.0
     change = abs(objective.log(point.theta, max(point.level - 1, 0)) - point.log)
-    return float(3 * np.nan_to_num(change) + _ROUGH_TIE / likelihood.units.total)
+    return float(3 * np.nan_to_num(change) + _ROUGH_TIE / objective.likelihood.units.total)
 
 
 def _starts(
@@ -323,7 +313,7 @@ def _distinct(objective: Objective, points: list[Iterate]) -> list[Iterate]:
     return [point for point, _ in kept[:_MOST_MAXIMA]]
 
 
-def _polished(objective: Objective, start: Iterate, steps: int) -> LocalMaximum:
+def _polished(objective: Objective, start: Iterate, steps: int) -> Iterate:
     """Maximise on finer rules until the next one would change nothing that is printed."""
     point = replace(start, steps=steps)
     for level in range(max(start.level, 1), quadrature.FINEST + 1):
@@ -333,22 +323,22 @@ def _polished(objective: Objective, start: Iterate, steps: int) -> LocalMaximum:
         steps += top.steps
         point = replace(top, steps=steps)
         if not objective.is_rough:
-            return LocalMaximum(point, True)
+            return point
         can_refine = objective.can_refine(level)
         check = objective.point(point.u, level + 1 if can_refine else level - 1, detail=True)
         if check is None:
             break
         is_right = abs(check.log - point.log) < _COARSE_ERROR
         if not point.converged and (is_right or not can_refine):
-            return LocalMaximum(point, is_right)
+            return replace(point, is_accurate=is_right)
         shift, change = _disagreement(objective, point, check)
         if not can_refine:
-            return LocalMaximum(point, shift < _TOLERABLE and change < 10 * _ROUGH_TIE)
+            return replace(point, is_accurate=shift < _TOLERABLE and change < 10 * _ROUGH_TIE)
         if point.converged and shift < _SETTLED and change < _ROUGH_TIE:
-            return LocalMaximum(replace(check, converged=True, steps=steps), True)
+            return replace(check, converged=True, steps=steps)
         if is_right:  # Otherwise this search followed the rule's error, and the next starts over.
             start = point
-    return LocalMaximum(point, False)
+    return replace(point, is_accurate=False)
 
 
 def _disagreement(objective: Objective, point: Iterate, check: Iterate) -> tuple[float, float]:

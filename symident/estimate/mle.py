@@ -20,7 +20,8 @@ from symident.errors import InputError
 from symident.estimate import diagnostics, imputation, maxima
 from symident.estimate.estimates import CRITICAL, Estimate, Estimates, OtherSolution, in_range
 from symident.estimate.goodness import goodness_of_fit
-from symident.estimate.objective import Objective
+from symident.estimate.justification import without_mechanism
+from symident.estimate.objective import Iterate, Objective
 from symident.estimate.profiles import MAX_WALKS, Profiles
 from symident.estimate.space import known_values, space
 from symident.estimate.uncertainty import DeltaEstimates, Uncertainty
@@ -31,7 +32,6 @@ from symident.law.quadrature.quantities import Numbers, Quantities
 from symident.model import independence
 from symident.model.expressions import Expr, Parameter
 from symident.model.queries import Query
-from symident.model.query_reader import statements
 from symident.model.spec import Spec
 from symident.numerics.arrays import Floats
 
@@ -46,7 +46,7 @@ _MOST_SOLUTIONS = 7
 
 @dataclass(frozen=True, eq=False)
 class _Mode:
-    maximum: maxima.LocalMaximum
+    point: Iterate
     uncertainty: Uncertainty
     numbers: Numbers
     reading: DeltaEstimates
@@ -72,11 +72,8 @@ class Estimator:
         self.method, self.is_comparison = method, method in COMPARISONS
         self.model = model = numeric(spec, self.is_comparison)
         model.refuse_if_large()
-        fixed, equations = known_values(spec)
-        self.space = space(model, fixed)
-        left_out = {*spec.nodes, *spec.parameters}.difference(model.nodes, model.named)
-        kept = {k.text for k in statements(spec).values() if left_out.isdisjoint(k.names)}
-        self.equations = [gap for text, gap in equations if text in kept or not self.is_comparison]
+        fixed, equations = known_values(without_mechanism(spec) if self.is_comparison else spec)
+        self.space, self.equations = space(model, fixed), [gap for _, gap in equations]
         self.expressions: dict[str, Expr] = {name: Parameter(name) for name in model.names}
         self.names = list(model.names) if parameters else []
         for query in queries:
@@ -119,7 +116,7 @@ class Estimator:
         same, rng = np.random.default_rng(seed).spawn(2)
         with np.errstate(all="ignore"):
             objective = self._objective(sample)
-            top = maxima.maxima(objective, same, thorough=thorough)[0].point
+            top = maxima.maxima(objective, same, thorough=thorough)[0]
             pooled = imputation.pooled(
                 imputation.completed(objective, top, sample, rng),
                 lambda complete: self._fit(complete, seed, starts=[top.u])[0],
@@ -144,16 +141,16 @@ class Estimator:
             units = objective.likelihood.units
             quantities = Quantities(model, units, list(self.expressions.values()))
             tops = maxima.maxima(objective, rng, em=em, thorough=thorough, starts=starts)
-            exact = conjugacy.exact_measures(model, tops[0].point.theta, units.values)
+            exact = conjugacy.exact_measures(model, tops[0].theta, units.values)
             if exact and not objective.likelihood.completions.is_exact:
                 objective = replace(objective, likelihood=Likelihood(model, units, exact=exact))
-                tops = maxima.maxima(objective, rng, starts=[top.point.u for top in tops])
-            quantities.refine(tops[0].point.theta)
-            point = tops[0].point
+                tops = maxima.maxima(objective, rng, starts=[top.u for top in tops])
+            point = tops[0]
+            quantities.refine(point.theta)
             modes = [self._mode(objective, quantities, top, point.log) for top in tops]
             best = modes[0]
             chosen = [list(self.expressions).index(name) for name in self.names]
-            failure = diagnostics.failure(best.maximum, best.uncertainty)
+            failure = diagnostics.failure(best.point, best.uncertainty)
             tested = test and not failure and not self.is_comparison
             goodness = goodness_of_fit(best.uncertainty, rng) if tested else None
             rivals = _different([mode for mode in modes if mode.left > 0], chosen)[1:]
@@ -166,7 +163,7 @@ class Estimator:
         solutions = []
         for mode in others:
             named = dict(zip(self.names, mode.reading.values[chosen].tolist(), strict=True))
-            solutions.append(OtherSolution(named, float(mass * mode.maximum.point.log)))
+            solutions.append(OtherSolution(named, float(mass * mode.point.log)))
         source = "sandwich" if best.uncertainty.is_sandwich else "observed information"
         estimates = Estimates(
             self.method,
@@ -182,24 +179,22 @@ class Estimator:
         ).revised({name: values[name] for name in self.names})
         near = [mode for mode in others if mass * mode.gap < maxima.REPORTED_GAP]
         regular = not (failure or best.uncertainty.flat.size or self.space.inequalities)
-        return estimates, [mode.maximum.point.u for mode in (best, *near)] if regular else []
+        return estimates, [mode.point.u for mode in (best, *near)] if regular else []
 
-    def _mode(
-        self, objective: Objective, asked: Quantities, maximum: maxima.LocalMaximum, best: float
-    ) -> _Mode:
-        uncertainty = Uncertainty(objective, maximum.point)
-        numbers = asked.at(maximum.point.theta)
+    def _mode(self, objective: Objective, asked: Quantities, point: Iterate, best: float) -> _Mode:
+        uncertainty = Uncertainty(objective, point)
+        numbers = asked.at(point.theta)
         reading = self._read(uncertainty, numbers)
-        if maximum.is_shoulder:
+        if point.is_shoulder:
             values = numbers.values
             reading = reading.without(np.ones(len(values), bool))._replace(values=values)
-        is_open = maximum.point.converged and np.isnan(reading.values).any()
+        is_open = point.converged and np.isnan(reading.values).any()
         nearby = uncertainty.along_ridge() if is_open else None
         if nearby:
             # A quantity may be at its extreme on a ridge, and so have no gradient just here.
             there = self._read(nearby, asked.at(nearby.point.theta))
             reading = reading.without(np.isnan(there.values))
-        return _Mode(maximum, uncertainty, numbers, reading, best - maximum.point.log)
+        return _Mode(point, uncertainty, numbers, reading, best - point.log)
 
     def _read(self, uncertainty: Uncertainty, numbers: Numbers) -> DeltaEstimates:
         plain = {self.model.names[k] for k in self.space.free[~self.space.bounded]}
@@ -221,7 +216,7 @@ class Estimator:
         if not widen:
             return values, "", notes
         notes += diagnostics.rivals(
-            [top.units.total * mode.gap for mode in rivals if not mode.maximum.is_shoulder]
+            [top.units.total * mode.gap for mode in rivals if not mode.point.is_shoulder]
         )
         profiles = Profiles(top)
         ways = list(islice(profiles.ways(), MAX_WALKS + 1))
@@ -230,8 +225,8 @@ class Estimator:
             ways = []
         if weak.any():
             ways += islice(profiles.weak_ways(), MAX_WALKS + 1)
-        for shoulder in (mode.maximum for mode in rivals if mode.maximum.is_shoulder):
-            ways += profiles.towards(shoulder.point.u)
+        for shoulder in (mode.point for mode in rivals if mode.point.is_shoulder):
+            ways += profiles.towards(shoulder.u)
         if ways[MAX_WALKS:]:
             notes.append(
                 f"The fit has over {MAX_WALKS} boundaries or nearly flat directions, too many for "
@@ -304,7 +299,7 @@ def _complete_cases(spec: Spec, sample: Sample) -> Sample:
 
 def _others(modes: list[_Mode], chosen: list[int], size: float) -> list[_Mode]:
     """Return the further maxima that are nearly as high, or else the next isolated one."""
-    sound = [m for m in modes[1:] if m.maximum.point.converged and m.maximum.is_accurate]
+    sound = [m for m in modes[1:] if m.point.converged and m.point.is_accurate]
     others = _different([modes[0], *sound], chosen)[1:]
     near = [mode for mode in others if size * mode.gap < maxima.REPORTED_GAP]
     isolated = [mode for mode in others if not mode.uncertainty.flat.size]

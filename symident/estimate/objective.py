@@ -47,6 +47,10 @@ class Iterate:
     level: int
     converged: bool = False
     steps: int = 0
+    is_accurate: bool = True
+    """False for a maximum at which no two rules of quadrature gave the same answer."""
+    is_shoulder: bool = False
+    """Whether it is no maximum, but a level place on the way to one."""
 
     @property
     def log(self) -> float:

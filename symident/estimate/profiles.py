@@ -36,12 +36,6 @@ _SHORT = 1.1
 """How many times as far as a normal interval the likelihood must reach, for a walk."""
 
 
-class ProfilePoint(NamedTuple):
-    uncertainty: Uncertainty
-    left: float
-    """The share of the test's critical value that is left for the other directions."""
-
-
 class ProfileDirection(NamedTuple):
     held: Floats
     """The linear function of the coordinates that a walk holds at each stop."""
@@ -104,8 +98,11 @@ class Profiles:
         held = np.linalg.solve(self.top.frame.T, inner)
         yield from self._entered(held, self.top.frame @ inner, (1,))
 
-    def walk(self, way: ProfileDirection) -> Iterator[ProfilePoint]:
-        """Yield the stops of one walk. The last is where the test begins to reject."""
+    def walk(self, way: ProfileDirection) -> Iterator[tuple[Uncertainty, float]]:
+        """Yield the stops of one walk. The last is where the test begins to reject.
+
+        Each comes with the share of the test's critical value that is left for other directions.
+        """
         objective = replace(self.objective, held=way.held)
         u, move, last, heading = self.top.point.u, way.distance * way.direction, 0.0, way.direction
         step = min(way.distance, 0.2)
@@ -117,7 +114,7 @@ class Profiles:
                 share = float(np.clip((aim - last) / (root - last), 0.2, 0.95))
                 move, step = move * share, step * share
                 continue
-            yield ProfilePoint(Uncertainty(objective, point), max(1 - (root / CRITICAL) ** 2, 0))
+            yield Uncertainty(objective, point), max(1 - (root / CRITICAL) ** 2, 0)
             if root > CRITICAL - 0.01:
                 return
             if u is not self.top.point.u:

@@ -16,14 +16,15 @@ child takes its margin all the same, and H is rewritten as its mean given the ch
 of a standard normal number. The child's variance then divides nothing, and can fall to 0.
 """
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import combinations_with_replacement, compress, islice
+from itertools import combinations_with_replacement, compress
 
 import numpy as np
 import sympy
 
+from symident.algebra.closed_forms import tree_size
 from symident.law.quadrature.factors import Factor, FamilyFactor
 from symident.law.quadrature.joint import QuadratureLaw
 from symident.model.arguments import components
@@ -127,7 +128,7 @@ def _without(
             return None
         centre = index.xreplace(dict(zip(xs, means, strict=True)))
         spread = _quadratic(slopes, variance)
-        if _is_large([centre, spread]):
+        if tree_size(centre) + tree_size(spread) > _LARGEST:
             return None
         if child in probits:
             law = bernoulli(Phi(centre / sympy.sqrt(1 + spread)))
@@ -215,8 +216,3 @@ def _quadratic(slopes: Sequence[sympy.Expr], covariances: Sequence[sympy.Expr]) 
     pairs = combinations_with_replacement(range(len(slopes)), 2)
     terms = zip(pairs, covariances, strict=True)
     return sympy.Add(*((1 if i == j else 2) * slopes[i] * slopes[j] * v for (i, j), v in terms))
-
-
-def _is_large(expressions: Iterable[sympy.Expr]) -> bool:
-    parts = (part for expr in expressions for part in sympy.preorder_traversal(expr))
-    return next(islice(parts, _LARGEST, None), None) is not None
