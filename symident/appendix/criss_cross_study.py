@@ -70,7 +70,7 @@ def _replicate(seed: int, curved: bool, place: int, number: int) -> list[float]:
 
 def _with_intercept(source: Spec, sample: Sample) -> list[float]:
     """Return beta by the two GEEs, which are told alpha, and the pairwise log odds ratio."""
-    alpha, rows = source.values["alpha"], Rows.of(source, sample)
+    alpha, rows = source.values["alpha"], Rows.read(source, sample)
     rows = rows.take(rows.where({"R_X": 1}))
     # The paper's plain equation has F = 1, where `fit` would take F = y.
     weights = rows.values["R_Y"] / _response().fit(rows).chance

@@ -186,10 +186,10 @@ class Integrated(Conditional):
         super().__init__(model, name, bearing, rows)
         given = {n for each in bearing for n in (each, *model.parents[each])} - {name}
         columns = [rows.values[c] for n in model.spec.ordered(given) for c in model.columns(n)]
-        root, design = np.sqrt(rows.mass), np.array([np.ones(len(rows)), *columns]).T
+        root, design = np.sqrt(rows.shares), np.array([np.ones(len(rows)), *columns]).T
         coefficients = np.linalg.lstsq(design * root[:, None], (self.observed * root).T, None)[0]
         fitted = (design @ coefficients).T
-        spread = np.atleast_2d(np.cov(self.observed - fitted, aweights=rows.mass, bias=True))
+        spread = np.atleast_2d(np.cov(self.observed - fitted, aweights=rows.shares, bias=True))
         if len(self.observed) > 1:
             z, weights = _hermite(len(self.observed))
             self._centres, self._offsets = fitted, np.linalg.cholesky(spread) @ z

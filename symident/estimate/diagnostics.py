@@ -141,6 +141,6 @@ def _separation(uncertainty: Uncertainty, name: str, terms: list[str]) -> str | 
         start, advice = "Boundary solution", "The model's positivity is in doubt."
     return (
         f"{start}: {by if node.parents else 'the fit predicts'} {what} with certainty in row "
-        f"{units.rows[rows].min()}{more}, so {listing(terms)} {_verb(terms, 'has', 'have')} no "
+        f"{units.numbers[rows].min()}{more}, so {listing(terms)} {_verb(terms, 'has', 'have')} no "
         f"finite estimate. {advice}"
     )

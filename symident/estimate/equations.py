@@ -85,7 +85,7 @@ class EstimatingEquations:
     ) -> None:
         """`weights` are one over each row's chance of being complete. The laws share their rows."""
         self.space, self.laws, self.known, self.optimal = space, laws, known, optimal
-        self.weights, self.mass = weights, weights * laws[0].rows.mass
+        self.weights, self.mass = weights, weights * laws[0].rows.shares
         self._fewest = space.size
         """The fewest directions that were open at any point so far."""
 

@@ -68,7 +68,7 @@ class Gee(Regression):
             raise UnjustifiedError(f"its weights need the law of {listing(spec.ordered(others))}")
 
     def __call__(self, sample: Sample, thorough: bool = False) -> Estimates:
-        everyone = Rows.of(self.spec, sample)
+        everyone = Rows.read(self.spec, sample)
         everyone.refuse_distant()
         complete = everyone.where(seen(self.spec, self.needed))
         if not len(complete):
@@ -94,7 +94,7 @@ class Gee(Regression):
         for fit in fits:
             terms = np.zeros((self.model.size, len(fit.rows)))
             terms[:, fit.complete] = root.influence
-            influence[:, fit.rows] += fit.fitted.correction(terms * everyone.mass[fit.rows])
+            influence[:, fit.rows] += fit.fitted.correction(terms * everyone.shares[fit.rows])
             leverage = np.zeros(len(fit.rows))
             leverage[fit.complete] = root.leverage
             rare.append(heavy_weights.Tail.of(fit.fitted, everyone.take(fit.rows), terms, leverage))
@@ -222,20 +222,17 @@ class Gee(Regression):
         self, numbers: dict[str, Differentiated], influence: Floats, fits: Sequence[_Weight]
     ) -> tuple[dict[str, Differentiated], Floats]:
         """Add the response models' own coefficients, if all parameters are asked for."""
-        lines = {}
+        lines = list(influence)
         for fitted, at, _ in fits if self.lists_all else ():
             model = fitted.model
             for k in np.flatnonzero(fitted.determined & (model.declared and model.is_linear)):
-                line = np.zeros(influence.shape[1])
-                line[at] = fitted.influence[k]
-                lines[model.names[k]] = fitted.gamma[k], line
-        lines = {name: pair for name, pair in lines.items() if name not in numbers}
-        numbers = {
-            name: (x, np.pad(gradient, (0, len(lines)))) for name, (x, gradient) in numbers.items()
+                lines.append(np.zeros(influence.shape[1]))
+                lines[-1][at] = fitted.influence[k]
+                numbers.setdefault(model.names[k], (fitted.gamma[k], np.eye(len(lines))[-1]))
+        padded = {
+            name: (x, np.pad(d, (0, len(lines) - len(d)))) for name, (x, d) in numbers.items()
         }
-        units = np.eye(len(influence) + len(lines))[len(influence) :]
-        numbers |= {name: (lines[name][0], unit) for name, unit in zip(lines, units, strict=True)}
-        return numbers, np.vstack([influence, *(line for _, line in lines.values())])
+        return padded, np.array(lines)
 
     def _refuse_separation(self, law: Conditional, root: Root) -> None:
         certain = root.moments.variances.min(axis=0) < 1e-8

@@ -51,9 +51,8 @@ class Tail:
     ) -> "Tail":
         """`terms` are the influences that hold 1 / chance, a column for one unit of each row."""
         node, order = fitted.model.node, np.argsort(fitted.chance, kind="stable")
-        order = order[rows.mass[order] > 0]
         chances, squares = fitted.chance[order], rows.squares[order]
-        counts = rows.mass[order] ** 2 / squares
+        counts = rows.shares[order] ** 2 / squares
         expected = np.interp(1, np.r_[0, np.cumsum(counts * chances)], np.r_[0, np.cumsum(counts)])
         units = int(np.ceil(round(expected, 6)))
         covariance, share = np.zeros((len(terms), len(terms))), units / counts.sum()
@@ -64,7 +63,7 @@ class Tail:
             plain = terms[:, order[rarest]] * chances[rarest]
             spread = (plain * squares[rarest]) @ plain.T / counts[rarest].sum()
             covariance = units * (units - 1) * spread
-            pull = np.nan_to_num(leverage * rows.squares / rows.mass).clip(0, _MOST_LEVERAGE)
+            pull = np.nan_to_num(leverage * rows.squares / rows.shares).clip(0, _MOST_LEVERAGE)
             covariance += rows.covariance(terms * np.sqrt((1 - pull) ** -2 - 1))
             covariance *= np.clip(share / _SAFE_SHARE, 1, _MOST_GROWTH)
         return cls(fitted, units, share, covariance)

@@ -72,7 +72,7 @@ class Influence(Weighted):
         self.assumptions = [a for response in responses for a in response.assumptions]
 
     def __call__(self, sample: Sample, thorough: bool = False) -> Estimates:
-        spec, rows = self.spec, Rows.of(self.spec, sample)
+        spec, rows = self.spec, Rows.read(self.spec, sample)
         rows.refuse_distant()
         later = spec.nodes[self.second]
         always = [name for name in spec.variables if name not in spec.indicator_of]
@@ -95,7 +95,7 @@ class Influence(Weighted):
         for line, formula in zip(t, self._means.values(), strict=True):
             line[with_x] = formula.value(np.empty(0), complete.values)
         inner = _Regression(
-            self._basis(some, [*always, *later.indicates]), some.mass * over_e * with_x
+            self._basis(some, [*always, *later.indicates]), some.shares * over_e * with_x
         )
         m1 = inner.fitted(t * inner.weights)
         u = np.zeros((len(t), len(rows)))
@@ -107,31 +107,33 @@ class Influence(Weighted):
             group = rows.take(at)
             held = ((spec.nodes[name], level) for name, level in fitted.model.at.items())
             shown = [v for node, level in held if level == node.seen for v in node.indicates]
-            outer = _Regression(self._basis(group, [*always, *shown]), group.mass * (by_e[at] > 0))
+            outer = _Regression(
+                self._basis(group, [*always, *shown]), group.shares * (by_e[at] > 0)
+            )
             m2[:, at] = outer.fitted(u[:, at] * outer.weights)
-            reach[at] = outer.fitted(group.mass * (1 - by_e[at])) * (by_e[at] > 0)
+            reach[at] = outer.fitted(group.shares * (1 - by_e[at])) * (by_e[at] > 0)
         phi = by_e * (u - m2) + m2
-        means = phi @ rows.mass / rows.mass.sum()
+        means = phi @ rows.shares / rows.shares.sum()
 
         # Carry each fit's influence back, the last first. `pull` is the weight on a unit's U.
-        pull = some.mass * (by_e + reach)[with_y]
+        pull = some.shares * (by_e + reach)[with_y]
         weighted = by_e * (u - m2)
         rest = m2 - means[:, None] + reach * (u - m2)
         weighted[:, with_y] += inner.fitted(pull * (1 - over_w)) * over_e * with_x * (t - m1)
         weighted[:, with_y] += response.correction(pull * over_w * (t - m1)) if response else 0
         for at, fitted in groups:
-            rest[:, at] += fitted.correction(weighted[:, at] * rows.mass[at])
-        covariance = rows.covariance((weighted + rest) / rows.mass.sum())
-        terms = by_e * (u - m2) / rows.mass.sum()
+            rest[:, at] += fitted.correction(weighted[:, at] * rows.shares[at])
+        covariance = rows.covariance((weighted + rest) / rows.shares.sum())
+        terms = by_e * (u - m2) / rows.shares.sum()
         rare = [heavy_weights.Tail.of(fitted, rows.take(at), terms[:, at]) for at, fitted in groups]
         if response:
-            terms = over_e * over_w * (t - m1) / rows.mass.sum()
+            terms = over_e * over_w * (t - m1) / rows.shares.sum()
             rare.append(heavy_weights.Tail.of(response, some, terms))
         errors = "influence function, with the fitted models"
         allowance = heavy_weights.allowance(rare, len(means))
         notes = list(heavy_weights.notes(rare))
         if (is_wild := self._wild(means, t[:, with_x])).any():
-            row = rows.numbers[np.abs(phi[is_wild] * rows.mass).max(axis=0).argmax()]
+            row = rows.numbers[np.abs(phi[is_wild] * rows.shares).max(axis=0).argmax()]
             notes.append(
                 f"Row {row} is so far from the complete rows, or so unlikely to be seen, that it "
                 "would put a mean outside the values that were seen. Check that row."

@@ -104,7 +104,7 @@ class Estimator:
         return self._fit(sample, seed, thorough, starts, test)
 
     def _objective(self, sample: Sample) -> Objective:
-        units = Units.of(self.model, sample)
+        units = Units.of(self.model, sample.take(sample.mass > 0)).merged()
         equations = Quantities(self.model, units, self.equations) if self.equations else None
         likelihood = Likelihood(self.model, units, closed_forms=self.method != "em")
         return Objective(likelihood, self.space, equations)

@@ -73,13 +73,13 @@ class Pairwise(Weighted):
         self._lists_coefficients = is_short or not all(each.numbers for each in asked)
 
     def __call__(self, sample: Sample, thorough: bool = False) -> Estimates:
-        spec, rows = self.spec, Rows.of(self.spec, sample)
+        spec, rows = self.spec, Rows.read(self.spec, sample)
         names = [*self.pair, *self.given]
         rows = rows.take(rows.where(seen(spec, gates(spec, names))))
         if len(rows) < 2:
             raise InputError(f"Fewer than two distinct rows have all of {listing(names)} seen.")
         (f, g), strata = self._factors(rows.values, len(rows)), rows.cells(self.strata)
-        fitted = pairs.maximise(pairs.Units.merged(f, g, strata, rows.mass, rows.squares))
+        fitted = pairs.maximise(pairs.Units.merged(f, g, strata, rows.shares, rows.squares))
         if fitted.diverges:
             raise self._separation(rows, f * g, fitted.open[:, 0])
 

@@ -209,9 +209,6 @@ class Procedure:
         if settings.replicates:
             bootstrap.refuse_unfit(sample, settings.replicates)
         estimates, starts = estimator.fit(sample, settings.seed, thorough=self._is_doubtful())
-        if not estimates.converged:
-            self.withheld |= dict.fromkeys(shown, _NO_MAXIMUM)
-            return estimates, []
         return self._resampled(estimates, sample, starts), shown
 
     def _resampled(
@@ -253,10 +250,8 @@ class Procedure:
                     shown.append(label)
         if self._is_doubtful():
             estimates = estimator(sample, thorough=True)
-        if not estimates.converged:
-            self.withheld |= dict.fromkeys(shown, _UNSOLVED)
-            return estimates, []
-        return _without_rivalled_intervals(self._resampled(estimates, sample), shown), shown
+        rivalled = shown if estimates.converged else []
+        return _without_rivalled_intervals(self._resampled(estimates, sample), rivalled), shown
 
     def _passes(self, precheck: Precheck, label: str) -> bool:
         is_parameter = label in numeric(self.spec).names
@@ -273,7 +268,9 @@ class Procedure:
         return any(result.verdict in _DOUBTFUL for result in self.results.values())
 
     def _has_value(self, name: str, estimates: Estimates) -> bool:
-        if not math.isfinite(estimates.values[name].estimate):
+        if not estimates.converged:
+            self.withheld[name] = _UNSOLVED if self.method in methods.WEIGHTED else _NO_MAXIMUM
+        elif not math.isfinite(estimates.values[name].estimate):
             self.withheld[name] = _OPEN
         return name not in self.withheld
 

@@ -83,7 +83,7 @@ class Response:
                 f"Column {self.node.indicates[0]} is never seen{where}{which}, so no unit can "
                 "stand for those."
             )
-        likelihood = _Likelihood(self, self.index.on(rows.values), sign, rows.mass * weights)
+        likelihood = _Likelihood(self, self.index.on(rows.values), sign, rows.shares * weights)
         top = likelihood.at(self.start)
         if top:
             top = damped_newton(top, likelihood.is_solved, likelihood.higher, _STEPS)[0]

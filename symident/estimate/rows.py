@@ -2,13 +2,13 @@
 
 import math
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
 
 import numpy as np
 
 from symident.data.sample import Sample
 from symident.errors import InputError
 from symident.law.quadrature.joint import numeric
+from symident.law.quadrature.likelihood import Units
 from symident.model.names import quoted
 from symident.model.spec import Spec
 from symident.numerics.arrays import Bools, Floats, Ints
@@ -24,21 +24,11 @@ _FARTHEST = 1e5
 """The most standard deviations that a column may lie from 0 before its slope is lost."""
 
 
-@dataclass(frozen=True, eq=False)
-class Rows:
-    values: Mapping[str, Floats]
-    """A column for each variable, component and indicator."""
-    mass: Floats
-    squares: Floats
-    """The sum of the squared sampling weights of the units in each row."""
-    numbers: Ints
-
+class Rows(Units):
     @classmethod
-    def of(cls, spec: Spec, sample: Sample) -> "Rows":
+    def read(cls, spec: Spec, sample: Sample) -> "Rows":
         """Return a sample's rows, with equal ones merged if every variable has levels."""
-        mass = sample.mass
-        squares = mass if sample.weights is None else mass * sample.weights
-        rows = cls(numeric(spec, True).values_of(sample), mass, squares, sample.rows)
+        rows = cls.of(numeric(spec, True), sample)
         for name, column in rows.values.items():
             huge = np.abs(column) > _LARGEST
             if huge.any():
@@ -46,21 +36,7 @@ class Rows:
                     f"Column {name}, row {rows.numbers[huge.argmax()]} holds a number too large to "
                     "multiply. Rescale the column, or if it is a code, give it to --na."
                 )
-        sizes = [len(spec.nodes[name].levels) + 1 for name in spec.variables]
-        if min(sizes) == 1 or math.prod(sizes) > 2**62:
-            return rows
-        levels = [np.nan_to_num(rows.values[name] + 1).astype(int) for name in spec.variables]
-        _, first, cell = np.unique(np.ravel_multi_index(levels, sizes), True, True)
-        kept = rows.take(first)
-        mass, squares = (np.bincount(cell, column).astype(float) for column in (mass, squares))
-        return cls(kept.values, mass, squares, kept.numbers)
-
-    def __len__(self) -> int:
-        return len(self.mass)
-
-    def take(self, which: Ints | Bools) -> "Rows":
-        values = {name: column[which] for name, column in self.values.items()}
-        return Rows(values, self.mass[which], self.squares[which], self.numbers[which])
+        return rows.merged() if all(spec.nodes[name].levels for name in spec.variables) else rows
 
     def where(self, levels: Mapping[str, int]) -> Ints:
         """Return the positions of the rows in which some nodes are at these levels."""

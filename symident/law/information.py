@@ -16,7 +16,7 @@ from symident.errors import UnsettledError
 from symident.law.closed_form.domain import Values
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.law.quadrature import sampling
-from symident.law.quadrature.completions import Completions, distinct
+from symident.law.quadrature.completions import Completions
 from symident.law.quadrature.joint import QuadratureLaw, numeric
 from symident.law.quadrature.likelihood import Likelihood, Units
 from symident.model.functions import symbol
@@ -60,15 +60,12 @@ def information(model: QuadratureLaw, theta: Floats) -> Floats:
     for values, weights in budget.track("Integrating the information", _population(model, theta)):
         kept = weights > _NEGLIGIBLE
         shown = sampling.hidden(model, {c: x[kept] for c, x in values.items()})
-        first, which = distinct(list(shown.values()), int(kept.sum()))
-        shares = np.bincount(which, weights[kept]).astype(float)
-        units = Units(
-            {c: x[first] for c, x in shown.items()}, shares, shares**2, shares, first, False
-        )
+        shares = weights[kept]
+        units = Units(shown, shares, shares**2, shares, np.flatnonzero(kept), False).merged()
         completions = Likelihood(model, units).completions
         for completed in completions.at(theta, _level(completions, _MOST_ROWS)):
             scores = completed.mean(completed.scores())
-            total += (scores * shares[completed.rows.units]) @ scores.T
+            total += (scores * units.shares[completed.rows.units]) @ scores.T
     return total
 
 

@@ -24,7 +24,7 @@ def test_one_distant_row_is_no_separation(outlier):
     variables = {"X": "continuous", "Y": "continuous"}
     spec = from_document({"graph": "X -> {Y R_Y}", "variables": variables})
     data = {"X": [*x, outlier], "Y": np.where([*seen, outlier > 0], 1.5, np.nan)}
-    fitted = Response(spec, "R_Y", {}).fit(Rows.of(spec, read_sample(spec, data)))
+    fitted = Response(spec, "R_Y", {}).fit(Rows.read(spec, read_sample(spec, data)))
     assert fitted.gamma == pytest.approx(best.x, abs=1e-4)
     assert not fitted.notes
 

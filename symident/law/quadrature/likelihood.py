@@ -7,7 +7,8 @@ units, so that tolerances do not depend on how many there are.
 """
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -19,7 +20,7 @@ from symident.numerics.arrays import Bools, Columns, Floats, Ints
 
 @dataclass(frozen=True, eq=False)
 class Units:
-    """The distinct rows of a sample."""
+    """The rows of a sample, each of which stands for some units."""
 
     values: Columns
     shares: Floats
@@ -27,35 +28,36 @@ class Units:
     squares: Floats
     """The sum of the squared shares of the units that it stands for."""
     counts: Floats
-    rows: Ints
+    numbers: Ints
     """Where each first occurs in the user's data."""
     is_weighted: bool
 
     @classmethod
-    def of(cls, model: QuadratureLaw, sample: Sample) -> "Units":
-        kept = sample.mass > 0
-        values = {column: array[kept] for column, array in model.values_of(sample).items()}
-        first, which = distinct(list(values.values()), int(kept.sum()))
-        counts, shares = sample.counts[kept], sample.mass[kept] / sample.mass.sum()
-        return cls(
-            {column: array[first] for column, array in values.items()},
-            np.bincount(which, shares).astype(float),
-            np.bincount(which, shares**2 / counts).astype(float),
-            np.bincount(which, counts).astype(float),
-            sample.rows[kept][first],
-            sample.weights is not None,
-        )
+    def of(cls, model: QuadratureLaw, sample: Sample) -> Self:
+        """Return a sample's rows as they stand. Each must have some mass."""
+        values, shares = model.values_of(sample), sample.mass / sample.mass.sum()
+        squares = shares**2 / sample.counts
+        return cls(values, shares, squares, sample.counts, sample.rows, sample.weights is not None)
 
     def __len__(self) -> int:
         return len(self.shares)
 
+    def take(self, which: Ints | Bools) -> Self:
+        values = {name: column[which] for name, column in self.values.items()}
+        arrays = self.shares[which], self.squares[which], self.counts[which], self.numbers[which]
+        return type(self)(values, *arrays, self.is_weighted)
+
+    def merged(self) -> Self:
+        """Return the same units, with equal rows made one."""
+        first, which = distinct(list(self.values.values()), len(self))
+        sums = (np.bincount(which, x) for x in (self.shares, self.squares, self.counts))
+        shares, squares, counts = (x.astype(float) for x in sums)
+        return replace(self.take(first), shares=shares, squares=squares, counts=counts)
+
     def resampled(self, size: int, rng: np.random.Generator) -> "Units":
         """Return a simple random sample from the law that these units stand for."""
-        counts = rng.multinomial(size, self.shares / self.shares.sum())
-        kept = counts > 0
-        values = {column: array[kept] for column, array in self.values.items()}
-        drawn = counts[kept].astype(float)
-        return Units(values, drawn / size, drawn / size**2, drawn, self.rows[kept], False)
+        n = rng.multinomial(size, self.shares / self.shares.sum()).astype(float)
+        return Units(self.values, n / size, n / size**2, n, self.numbers, False).take(n > 0)
 
     @property
     def total(self) -> float:

@@ -141,7 +141,7 @@ CASES = {
 
 def prepared(spec, size=10):
     sample = simulation.as_sample(spec, simulation.simulate(spec, size, 1))
-    units = Units.of(numeric(spec), sample)
+    units = Units.of(numeric(spec), sample).merged()
     return Likelihood(numeric(spec), units), simulation.parameters(spec), sample
 
 
@@ -344,7 +344,7 @@ NETWORKS = {
 def test_closed_forms_are_the_integrals(name, theta):
     spec = Model(*NETWORKS[name], values={"a": 0.3, "b": 1, "c": 0.5}).spec
     sample = simulation.as_sample(spec, simulation.simulate(spec, 12, 1))
-    model, units = numeric(spec), Units.of(numeric(spec), sample)
+    model, units = numeric(spec), Units.of(numeric(spec), sample).merged()
     summed = Likelihood(model, units, closed_forms=False).at(np.array(theta), 4)
     for exact in (frozenset(), frozenset("C")):
         closed = Likelihood(model, units, exact=exact)
