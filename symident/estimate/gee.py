@@ -94,10 +94,10 @@ class Gee(Regression):
         for fit in fits:
             terms = np.zeros((self.model.size, len(fit.rows)))
             terms[:, fit.complete] = root.influence
-            influence[:, fit.rows] += fit.fitted.correction(terms * everyone.shares[fit.rows])
+            influence[:, fit.rows] += fit.fitted.correction(terms * fit.fitted.rows.shares)
             leverage = np.zeros(len(fit.rows))
             leverage[fit.complete] = root.leverage
-            rare.append(heavy_weights.Tail.of(fit.fitted, everyone.take(fit.rows), terms, leverage))
+            rare.append(heavy_weights.Tail.of(fit.fitted, terms, leverage))
         numbers, influence = self._with_mechanism(self._values(law, root), influence, fits)
         covariance = everyone.covariance(influence) * (1 if root.converged else np.nan)
         errors = "sandwich, with the fitted response model" if fits else "sandwich"

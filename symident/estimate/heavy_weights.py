@@ -22,7 +22,6 @@ from dataclasses import dataclass
 import numpy as np
 
 from symident.estimate.response import Fitted
-from symident.estimate.rows import Rows
 from symident.numerics.arrays import Floats
 
 _LIGHT = 4
@@ -46,11 +45,10 @@ class Tail:
     """What they add to the sandwich."""
 
     @classmethod
-    def of(
-        cls, fitted: Fitted, rows: Rows, terms: Floats, leverage: Floats | float = 0.0
-    ) -> "Tail":
+    def of(cls, fitted: Fitted, terms: Floats, leverage: Floats | float = 0.0) -> "Tail":
         """`terms` are the influences that hold 1 / chance, a column for one unit of each row."""
-        node, order = fitted.model.node, np.argsort(fitted.chance, kind="stable")
+        node, rows = fitted.model.node, fitted.rows
+        order = np.argsort(fitted.chance, kind="stable")
         chances, squares = fitted.chance[order], rows.squares[order]
         counts = rows.shares[order] ** 2 / squares
         expected = np.interp(1, np.r_[0, np.cumsum(counts * chances)], np.r_[0, np.cumsum(counts)])

@@ -104,7 +104,7 @@ class Influence(Weighted):
         # The second stage, for each level of the earlier indicator.
         m2, reach = np.zeros_like(u), np.zeros(len(rows))
         for at, fitted in groups:
-            group = rows.take(at)
+            group = fitted.rows
             held = ((spec.nodes[name], level) for name, level in fitted.model.at.items())
             shown = [v for node, level in held if level == node.seen for v in node.indicates]
             outer = _Regression(
@@ -125,10 +125,10 @@ class Influence(Weighted):
             rest[:, at] += fitted.correction(weighted[:, at] * rows.shares[at])
         covariance = rows.covariance((weighted + rest) / rows.shares.sum())
         terms = by_e * (u - m2) / rows.shares.sum()
-        rare = [heavy_weights.Tail.of(fitted, rows.take(at), terms[:, at]) for at, fitted in groups]
+        rare = [heavy_weights.Tail.of(fitted, terms[:, at]) for at, fitted in groups]
         if response:
             terms = over_e * over_w * (t - m1) / rows.shares.sum()
-            rare.append(heavy_weights.Tail.of(response, some, terms))
+            rare.append(heavy_weights.Tail.of(response, terms))
         errors = "influence function, with the fitted models"
         allowance = heavy_weights.allowance(rare, len(means))
         notes = list(heavy_weights.notes(rare))

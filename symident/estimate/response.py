@@ -95,6 +95,7 @@ class Response:
         notes = self._separation(rows, sign, top)
         return Fitted(
             self,
+            rows,
             top.gamma,
             np.broadcast_to(self.link(top.predictor), size),
             top.design * top.gradient,
@@ -216,6 +217,7 @@ class Fitted:
     """A fitted response model. The arrays have a column for each row that it was fitted on."""
 
     model: Response
+    rows: Rows
     gamma: Floats
     chance: Floats
     gradients: Floats

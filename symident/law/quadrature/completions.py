@@ -406,12 +406,12 @@ def distinct(columns: Sequence[Floats | Bools], size: int) -> tuple[Ints, Ints]:
     """Return the first of each set of equal rows, and each row's set. NaN equals NaN."""
     codes = np.zeros(size, dtype=np.int64)
     for column in columns:
-        levels, digits = np.unique(column, return_inverse=True)
+        levels = np.unique(column)
         if len(levels) == size:
             return np.arange(size), np.arange(size)
         if (int(codes.max()) + 1) * len(levels) > 2**62:
             codes = np.unique(codes, return_inverse=True)[1]
-        codes = codes * len(levels) + digits
+        codes = codes * len(levels) + np.searchsorted(levels, column)
     _, first, inverse = np.unique(codes, return_index=True, return_inverse=True)
     return first, inverse
 

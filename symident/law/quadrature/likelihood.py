@@ -35,7 +35,8 @@ class Units:
     @classmethod
     def of(cls, model: QuadratureLaw, sample: Sample) -> Self:
         """Return a sample's rows as they stand. Each must have some mass."""
-        values, shares = model.values_of(sample), sample.mass / sample.mass.sum()
+        values, mass = model.values_of(sample), sample.mass
+        shares = mass / mass.sum()
         squares = shares**2 / sample.counts
         return cls(values, shares, squares, sample.counts, sample.rows, sample.weights is not None)
 
