@@ -13,19 +13,22 @@ Each function returns how the estimator applies, or raises `UnjustifiedError` wi
 from collections.abc import Collection
 from dataclasses import replace
 
+import networkx as nx
 import sympy
 
 from symident.errors import UnjustifiedError
 from symident.estimate.space import known_values
 from symident.identify import selection
-from symident.identify.selection.restrictions import Restrictions, attempt
+from symident.identify.selection.restrictions import Restrictions
 from symident.law.quadrature.joint import numeric
 from symident.model import independence
 from symident.model.arguments import components
+from symident.model.expressions import Apply, Prob
 from symident.model.functions import symbol
 from symident.model.independence import gates
 from symident.model.names import listing
-from symident.model.query_reader import statements
+from symident.model.queries import assignments
+from symident.model.query_reader import read_knowledge, statements
 from symident.model.spec import Spec
 
 
@@ -152,8 +155,20 @@ def _ignores_unseen(spec: Spec, first: str, second: str, hidden: list[str]) -> b
         held = {symbol(n): sympy.S(x) for n, x in (known_values(spec)[0] | {first: unseen}).items()}
         left = spec.distributions[second].mass(1).xreplace(held).free_symbols
         return not any(s in left for v in hidden for s in components(spec.nodes[v]))
-    restrictions = Restrictions(spec)
-    with attempt():
-        if second in restrictions.nodes:
-            return set(hidden).isdisjoint(restrictions.families.parents(second, {first: unseen}))
-    return False
+    if any(not spec.nodes[p].levels for p in node.parents):
+        return False
+    equal = nx.utils.UnionFind()
+    for _, difference in read_knowledge(spec).equations:
+        match difference:
+            case Apply("+", (Prob() as a, Apply("*", (factor, Prob() as b)))) if factor == -1:
+                if a.event == b.event and [name for name, _ in a.event] == [second]:
+                    equal.union(a.given, b.given)
+    return all(
+        equal[_row(levels)] == equal[_row(levels | dict.fromkeys(hidden, 0))]
+        for levels in assignments(spec, node.parents)
+        if levels[first] == unseen
+    )
+
+
+def _row(levels: dict[str, int]) -> tuple[tuple[str, tuple[int]], ...]:
+    return tuple((name, (levels[name],)) for name in sorted(levels))

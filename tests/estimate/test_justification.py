@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 from symident import Model
 from symident.errors import UnjustifiedError
+from symident.estimate import justification
 from tests.estimate.examples import CRISS_CROSS, DATA, DESIGN, ODDS
 
 NODES = ("U", "Z", "X", "Y", "R_Z", "R_X", "R_Y")
@@ -74,3 +75,9 @@ def test_the_graph_decides_and_names_do_not():
         indicators=indicators,
     )
     assert model.fit(DATA, method="gee")["X.Y"].se == pytest.approx(fit["Y.X"].se)
+
+
+def test_equal_rows_make_a_permutation_model_whatever_else_is_known():
+    known = ["P(R_Y=1|R_X=0,X=0) = P(R_Y=1|R_X=0,X=1)", "P(R_X=1|Y=0) = 1"]
+    model = Model(CRISS_CROSS, {"X": 2, "Y": 2}, known=known)
+    assert justification.permutation(model.spec) == ("R_X", "R_Y")
