@@ -163,11 +163,10 @@ class Explicit(Conditional):
         completions = Completions(self.model, given, active, size, integrand=symbol(name))
         variance, gradients = np.empty((1, size)), np.empty((len(self.parameters), 1, size))
         for part in completions.at(theta, _VARIANCE_LEVEL):
-            rows = part.rows
-            terms = np.exp(part.log) * (rows.values[name] - mean[rows.units][rows.owner]) ** 2
-            variance[0, rows.units] = np.add.reduceat(terms, rows.starts)
-            scores = part.scores()[self.parameters]
-            gradients[:, 0, rows.units] = np.add.reduceat(scores * terms, rows.starts, axis=1)
+            units = part.rows.units
+            squares = (part.rows.values[name] - mean[units][part.rows.owner]) ** 2
+            variance[0, units] = part.mean(squares)
+            gradients[:, 0, units] = part.mean(part.scores()[self.parameters] * squares)
         return variance, gradients
 
     def _at(self, forms: list[BoundFormula], theta: Floats) -> tuple[Floats, Floats]:
@@ -187,10 +186,10 @@ class Integrated(Conditional):
         super().__init__(model, name, bearing, rows)
         given = {n for each in bearing for n in (each, *model.parents[each])} - {name}
         columns = [rows.values[c] for n in model.spec.ordered(given) for c in model.columns(n)]
-        root, design = np.sqrt(rows.mass), np.array([np.ones(len(rows)), *columns]).T
+        root, design = np.sqrt(rows.shares), np.array([np.ones(len(rows)), *columns]).T
         coefficients = np.linalg.lstsq(design * root[:, None], (self.observed * root).T, None)[0]
         fitted = (design @ coefficients).T
-        spread = np.atleast_2d(np.cov(self.observed - fitted, aweights=rows.mass, bias=True))
+        spread = np.atleast_2d(np.cov(self.observed - fitted, aweights=rows.shares, bias=True))
         if len(self.observed) > 1:
             z, weights = _hermite(len(self.observed))
             self._centres, self._offsets = fitted, np.linalg.cholesky(spread) @ z

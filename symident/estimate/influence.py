@@ -61,8 +61,10 @@ class Influence(Weighted):
         if not all(functional.numbers for functional in asked):
             raise UnjustifiedError('it estimates numbers, such as "E[X*Y]" or "P(X > 0)"')
         self.numbers = {label: expr for each in asked for label, expr in each.numbers.items()}
-        terms = (term for functional in asked for term in functional.terms)
+        terms = [term for functional in asked for term in functional.terms]
         self._means = {h: Formula(h, {}) for term in terms for h in self._powers(term)}
+        self._places = {h: k for k, h in enumerate(self._means)}
+        self._averages = [term for term in terms if isinstance(term, Average)]
         states = [{self.first: level} for level in (0, 1)] if self.first else [{}]
         self._later = [Response(spec, self.second, at) for at in states]
         self._earlier = Response(spec, self.first, {}) if self.first else None
@@ -70,7 +72,7 @@ class Influence(Weighted):
         self.assumptions = [a for response in responses for a in response.assumptions]
 
     def __call__(self, sample: Sample, thorough: bool = False) -> Estimates:
-        spec, rows = self.spec, Rows.of(self.spec, sample)
+        spec, rows = self.spec, Rows.read(self.spec, sample)
         rows.refuse_distant()
         later = spec.nodes[self.second]
         always = [name for name in spec.variables if name not in spec.indicator_of]
@@ -93,7 +95,7 @@ class Influence(Weighted):
         for line, formula in zip(t, self._means.values(), strict=True):
             line[with_x] = formula.value(np.empty(0), complete.values)
         inner = _Regression(
-            self._basis(some, [*always, *later.indicates]), some.mass * over_e * with_x
+            self._basis(some, [*always, *later.indicates]), some.shares * over_e * with_x
         )
         m1 = inner.fitted(t * inner.weights)
         u = np.zeros((len(t), len(rows)))
@@ -102,34 +104,36 @@ class Influence(Weighted):
         # The second stage, for each level of the earlier indicator.
         m2, reach = np.zeros_like(u), np.zeros(len(rows))
         for at, fitted in groups:
-            group = rows.take(at)
+            group = fitted.rows
             held = ((spec.nodes[name], level) for name, level in fitted.model.at.items())
             shown = [v for node, level in held if level == node.seen for v in node.indicates]
-            outer = _Regression(self._basis(group, [*always, *shown]), group.mass * (by_e[at] > 0))
+            outer = _Regression(
+                self._basis(group, [*always, *shown]), group.shares * (by_e[at] > 0)
+            )
             m2[:, at] = outer.fitted(u[:, at] * outer.weights)
-            reach[at] = outer.fitted(group.mass * (1 - by_e[at])) * (by_e[at] > 0)
+            reach[at] = outer.fitted(group.shares * (1 - by_e[at])) * (by_e[at] > 0)
         phi = by_e * (u - m2) + m2
-        means = phi @ rows.mass / rows.mass.sum()
+        means = phi @ rows.shares / rows.shares.sum()
 
         # Carry each fit's influence back, the last first. `pull` is the weight on a unit's U.
-        pull = some.mass * (by_e + reach)[with_y]
+        pull = some.shares * (by_e + reach)[with_y]
         weighted = by_e * (u - m2)
         rest = m2 - means[:, None] + reach * (u - m2)
         weighted[:, with_y] += inner.fitted(pull * (1 - over_w)) * over_e * with_x * (t - m1)
         weighted[:, with_y] += response.correction(pull * over_w * (t - m1)) if response else 0
         for at, fitted in groups:
-            rest[:, at] += fitted.correction(weighted[:, at] * rows.mass[at])
-        covariance = rows.covariance((weighted + rest) / rows.mass.sum())
-        terms = by_e * (u - m2) / rows.mass.sum()
-        rare = [heavy_weights.Tail.of(fitted, rows.take(at), terms[:, at]) for at, fitted in groups]
+            rest[:, at] += fitted.correction(weighted[:, at] * rows.shares[at])
+        covariance = rows.covariance((weighted + rest) / rows.shares.sum())
+        terms = by_e * (u - m2) / rows.shares.sum()
+        rare = [heavy_weights.Tail.of(fitted, terms[:, at]) for at, fitted in groups]
         if response:
-            terms = over_e * over_w * (t - m1) / rows.mass.sum()
-            rare.append(heavy_weights.Tail.of(response, some, terms))
+            terms = over_e * over_w * (t - m1) / rows.shares.sum()
+            rare.append(heavy_weights.Tail.of(response, terms))
         errors = "influence function, with the fitted models"
         allowance = heavy_weights.allowance(rare, len(means))
         notes = list(heavy_weights.notes(rare))
-        if (is_wild := _is_outside(means, t[:, with_x])).any():
-            row = rows.numbers[np.abs(phi[is_wild] * rows.mass).max(axis=0).argmax()]
+        if (is_wild := self._wild(means, t[:, with_x])).any():
+            row = rows.numbers[np.abs(phi[is_wild] * rows.shares).max(axis=0).argmax()]
             notes.append(
                 f"Row {row} is so far from the complete rows, or so unlikely to be seen, that it "
                 "would put a mean outside the values that were seen. Check that row."
@@ -162,8 +166,18 @@ class Influence(Weighted):
             powers[function] = powers.get(function, 0.0) + power
         return powers
 
+    def _wild(self, means: Floats, seen_values: Floats) -> Bools:
+        """Mark each mean that is far from its function's values, overall or given a condition."""
+        is_wild = np.array([*map(_is_outside, means, seen_values)], bool)
+        for term in self._averages:
+            at = [self._places[h] for h in self._powers(term)]
+            within = seen_values[at[0], seen_values[at[-1]] > 0]
+            if len(at) > 1 and len(within):
+                is_wild[at[0]] |= _is_outside(means[at[0]] / means[at[1]], within)
+        return is_wild
+
     def _values(self, means: Floats) -> dict[str, Differentiated]:
-        place, unit = {h: k for k, h in enumerate(self._means)}, np.eye(len(means))
+        place, unit = self._places, np.eye(len(means))
 
         def number(term: Term) -> Differentiated:
             at, powers = zip(*((place[h], p) for h, p in self._powers(term).items()), strict=True)
@@ -201,11 +215,11 @@ class Influence(Weighted):
         ]
 
 
-def _is_outside(means: Floats, seen_values: Floats) -> Bools:
-    """Say which means lie well outside the range of their function on the complete rows."""
-    low, high = seen_values.min(axis=1), seen_values.max(axis=1)
-    margin = _MARGIN * (high - low) + 1e-6 * np.abs(high)
-    return np.asarray((means < low - margin) | (means > high + margin))
+def _is_outside(mean: float, seen_values: Floats) -> bool:
+    """Say whether a mean lies well outside the range of its function on the complete rows."""
+    low, high = seen_values.min(), seen_values.max()
+    margin = _MARGIN * (high - low) + 1e-6 * abs(high)
+    return bool(mean < low - margin or mean > high + margin)
 
 
 class _Regression:

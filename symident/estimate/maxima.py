@@ -6,7 +6,7 @@ the dependence of an indicator on what can be hidden, and the laws around a late
 
 import itertools
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from symident.estimate.estimates import CRITICAL
 from symident.estimate.maximization import maximize
 from symident.estimate.objective import Iterate, Objective, distance, principal_axes, tangent
 from symident.estimate.starts import first_start, neutral
+from symident.law.quadrature.joint import QuadratureLaw
 from symident.law.quadrature.likelihood import Likelihood
 from symident.numerics import optimize, quadrature
 from symident.numerics.arrays import Bools, Floats
@@ -26,7 +27,7 @@ REPORTED_GAP = 10.0
 _STARTS, _CHEAP_STARTS = (5, 15), (11, 31)
 """The usual number, and the number if those disagree; for most fits, and for small tables."""
 _THOROUGH_STARTS = 61
-_INFLATION = 12.0
+_INFLATION = 16.0
 """How far a start moves the logarithm of one scale."""
 _CHEAP_ROWS = 300
 _SEARCH_UNITS = 10_000
@@ -43,15 +44,6 @@ _SETTLED, _TOLERABLE = 0.003, 0.05
 """How far a finer rule may move the estimates, in standard errors: the aim, and the limit."""
 
 
-@dataclass(frozen=True, eq=False)
-class LocalMaximum:
-    point: Iterate
-    is_accurate: bool
-    """Whether another rule of quadrature gave the same answer."""
-    is_shoulder: bool = False
-    """Whether it is no maximum, but a level place on the way to one."""
-
-
 def maxima(
     objective: Objective,
     rng: np.random.Generator,
@@ -59,7 +51,7 @@ def maxima(
     em: bool = False,
     thorough: bool = False,
     starts: Sequence[Floats] = (),
-) -> list[LocalMaximum]:
+) -> list[Iterate]:
     """Return the maxima that were found, the highest first. `starts` replace the usual ones."""
     units = objective.likelihood.units
     small = objective
@@ -109,11 +101,11 @@ def maxima(
         above = _past_shoulder(objective, point)
         if above and point is not kept[0]:
             level_place = objective.point(point.u, above.level) or point
-            polished.append(LocalMaximum(level_place, is_accurate=True, is_shoulder=True))
+            polished.append(replace(level_place, is_shoulder=True))
         else:
             polished.append(_polished(objective, above or point, point.steps + steps))
     # Of maxima that tie, the one from the earliest start comes first.
-    heights = {maximum: maximum.point.log - _doubt(objective, maximum) for maximum in polished}
+    heights = {maximum: maximum.log - _doubt(objective, maximum) for maximum in polished}
     best = max(heights.values())
     return sorted(polished, key=lambda maximum: max(best - heights[maximum], 1e-10))
 
@@ -163,16 +155,15 @@ def _finer_log(objective: Objective, point: Iterate) -> float:
     return objective.log(point.theta, point.level + 1) if can_refine else point.log
 
 
-def _doubt(objective: Objective, maximum: LocalMaximum) -> float:
+def _doubt(objective: Objective, point: Iterate) -> float:
     """Return how much of an unsettled maximum's height may be the error of quadrature.
 
     The far end of a ridge has the steepest integrands, and would win by that error alone.
     """
-    point, likelihood = maximum.point, objective.likelihood
-    if not objective.is_rough or (maximum.is_accurate and point.converged):
+    if not objective.is_rough or (point.is_accurate and point.converged):
         return 0.0
     change = abs(objective.log(point.theta, max(point.level - 1, 0)) - point.log)
-    return float(3 * np.nan_to_num(change) + _ROUGH_TIE / likelihood.units.total)
+    return float(3 * np.nan_to_num(change) + _ROUGH_TIE / objective.likelihood.units.total)
 
 
 def _starts(
@@ -192,15 +183,15 @@ def _starts(
     )
     if not len(first):
         return
-    reach = 0.3
-    if is_regression and points and points[0].converged:
-        if not _is_concave(objective, points[0], families):
-            reach = 3.0  # Under heavy tails, each cluster of rows can have a maximum.
-            # With one group's variance very large, the others decide a mean that they share.
-            for unit in np.eye(len(first))[objective.space.one_sided]:
-                yield objective.space.toward(points[0].u, _INFLATION * unit)
+    reach, top = 0.3, points[0] if points and points[0].converged else None
+    is_uneven = _weighs_unevenly(model)
+    if top and is_regression:
+        if is_uneven or not _is_concave(objective, top, families):
+            reach, is_uneven = 3.0, True  # Under heavy tails, each cluster can have a maximum.
         elif not thorough:
             return
+    if top and is_uneven:
+        yield from _inflated(objective, top)
     centre = objective.point(first, 0, detail=True) or neutral(objective, rng)
     frame = objective.frame(centre)
     usual, most = _CHEAP_STARTS if completions.count(0) <= _CHEAP_ROWS else _STARTS
@@ -225,21 +216,46 @@ def _starts(
         yield objective.space.toward(centre.u, move)
 
 
+def _scales(model: QuadratureLaw) -> set[str]:
+    """Return the parameters of families that are in no mean, as a variance is."""
+    laws = [law for name, law in model.spec.distributions.items() if name in model.factors]
+    in_means = {s.name for law in laws for mean in law.mean for s in mean.free_symbols}
+    return set(model.named) - in_means
+
+
+def _weighs_unevenly(model: QuadratureLaw) -> bool:
+    """Say whether groups with their own scales may share a mean, which has a maximum near each."""
+    scales, spec = _scales(model), model.spec
+    families = [name for name in spec.variables if name in spec.distributions]
+    owned = [k for name in families for k in model.owners[name] if model.names[k] not in scales]
+    arguments = (a for name in families for a in spec.distributions[name].arguments.values())
+    symbols = [{s.name for s in argument.free_symbols} for argument in arguments]
+    varies_by_row = any(names & scales and names - model.index.keys() for names in symbols)
+    return varies_by_row or bool(scales and len(set(owned)) < len(owned))
+
+
+def _inflated(objective: Objective, top: Iterate) -> Iterator[Floats]:
+    """Yield a start with each scale very large, so that other groups decide a mean they share.
+
+    A scale may be written as a precision. Far too much spread loses less than far too little.
+    """
+    space, scales = objective.space, _scales(objective.space.model)
+    is_scale = space.one_sided | [space.model.names[k] in scales for k in space.free]
+    for move in _INFLATION * np.eye(space.size)[is_scale]:
+        ends = [space.toward(top.u, move), space.toward(top.u, -move)]
+        yield max(ends, key=lambda u: np.fmax(objective.log(space.theta(u)[0], 0), -np.inf))
+
+
 def _is_concave(objective: Objective, point: Iterate, families: list[str]) -> bool:
     """Say whether each row's log densities are concave on a long chord through a point.
 
-    A scale, such as a variance, is held. That is right only if it weighs all of a coefficient's
-    rows alike: a mean that two groups share has a maximum near each, if each has its own variance.
+    A scale, such as a variance, is held. That is right only if it is its family's one plain scale.
     """
     model, space, units = objective.likelihood.model, objective.space, objective.likelihood.units
-    laws = [model.spec.distributions[name] for name in families]
-    in_means = {s.name for law in laws for mean in law.mean for s in mean.free_symbols}
-    is_scale = space.one_sided & [model.names[k] not in in_means for k in space.free]
+    scales = _scales(model)
+    is_scale = space.one_sided & [model.names[k] in scales for k in space.free]
     scales = {model.names[k] for k in itertools.compress(space.free, is_scale)}
-    owned = [k for name in families for k in model.owners[name] if model.names[k] not in scales]
-    if scales and len(set(owned)) < len(owned):
-        return False
-    for law in laws:
+    for law in (model.spec.distributions[name] for name in families):
         held = [a for a in law.arguments.values() if scales & {s.name for s in a.free_symbols}]
         if held[1:] or not all(argument.is_Symbol for argument in held):
             return False
@@ -297,7 +313,7 @@ def _distinct(objective: Objective, points: list[Iterate]) -> list[Iterate]:
     return [point for point, _ in kept[:_MOST_MAXIMA]]
 
 
-def _polished(objective: Objective, start: Iterate, steps: int) -> LocalMaximum:
+def _polished(objective: Objective, start: Iterate, steps: int) -> Iterate:
     """Maximise on finer rules until the next one would change nothing that is printed."""
     point = replace(start, steps=steps)
     for level in range(max(start.level, 1), quadrature.FINEST + 1):
@@ -307,22 +323,22 @@ def _polished(objective: Objective, start: Iterate, steps: int) -> LocalMaximum:
         steps += top.steps
         point = replace(top, steps=steps)
         if not objective.is_rough:
-            return LocalMaximum(point, True)
+            return point
         can_refine = objective.can_refine(level)
         check = objective.point(point.u, level + 1 if can_refine else level - 1, detail=True)
         if check is None:
             break
         is_right = abs(check.log - point.log) < _COARSE_ERROR
         if not point.converged and (is_right or not can_refine):
-            return LocalMaximum(point, is_right)
+            return replace(point, is_accurate=is_right)
         shift, change = _disagreement(objective, point, check)
         if not can_refine:
-            return LocalMaximum(point, shift < _TOLERABLE and change < 10 * _ROUGH_TIE)
+            return replace(point, is_accurate=shift < _TOLERABLE and change < 10 * _ROUGH_TIE)
         if point.converged and shift < _SETTLED and change < _ROUGH_TIE:
-            return LocalMaximum(replace(check, converged=True, steps=steps), True)
+            return replace(check, converged=True, steps=steps)
         if is_right:  # Otherwise this search followed the rule's error, and the next starts over.
             start = point
-    return LocalMaximum(point, False)
+    return replace(point, is_accurate=False)
 
 
 def _disagreement(objective: Objective, point: Iterate, check: Iterate) -> tuple[float, float]:

@@ -66,7 +66,7 @@ class Procedure:
         self.keywords = {query.text: query.keyword for query in self.queries if query.keyword}
         if self.method is None:
             self._choose()
-        elif self.method in methods.LIKELIHOODS:
+        elif self.method in mle.METHODS:
             self._admit(self.queries)
         if self.queries and self.method:
             reason = methods.refusal(self.spec, self.method, self.queries)
@@ -193,12 +193,12 @@ class Procedure:
         return UnjustifiedError(message)
 
     def _likelihood(self, method: str, sample: Sample) -> tuple[Estimates, list[str]]:
-        spec, settings, method = self.spec, self.settings, methods.LIKELIHOODS[method]
-        model, fixed = numeric(spec, method not in ("mle", "em")), known_values(spec)[0]
+        spec, settings = self.spec, self.settings
+        model, fixed = numeric(spec, method in mle.COMPARISONS), known_values(spec)[0]
         shown = []
         for query in self.queries:
             listed = dict(expectations.cells(spec, query) or ())
-            free = (n for n in mle.labels(spec, query, method) if n not in (*listed, *fixed))
+            free = (n for n in mle.reported(model, spec, query) if n not in (*listed, *fixed))
             shown += [*listed, *(name for name in free if self._passes(self.precheck, name))]
         if not settings.brief:
             taken = (*shown, *fixed, *self.withheld)
@@ -209,9 +209,6 @@ class Procedure:
         if settings.replicates:
             bootstrap.refuse_unfit(sample, settings.replicates)
         estimates, starts = estimator.fit(sample, settings.seed, thorough=self._is_doubtful())
-        if not estimates.converged:
-            self.withheld |= dict.fromkeys(shown, _NO_MAXIMUM)
-            return estimates, []
         return self._resampled(estimates, sample, starts), shown
 
     def _resampled(
@@ -253,10 +250,8 @@ class Procedure:
                     shown.append(label)
         if self._is_doubtful():
             estimates = estimator(sample, thorough=True)
-        if not estimates.converged:
-            self.withheld |= dict.fromkeys(shown, _UNSOLVED)
-            return estimates, []
-        return _without_rivalled_intervals(self._resampled(estimates, sample), shown), shown
+        rivalled = shown if estimates.converged else []
+        return _without_rivalled_intervals(self._resampled(estimates, sample), rivalled), shown
 
     def _passes(self, precheck: Precheck, label: str) -> bool:
         is_parameter = label in numeric(self.spec).names
@@ -273,7 +268,9 @@ class Procedure:
         return any(result.verdict in _DOUBTFUL for result in self.results.values())
 
     def _has_value(self, name: str, estimates: Estimates) -> bool:
-        if not math.isfinite(estimates.values[name].estimate):
+        if not estimates.converged:
+            self.withheld[name] = _UNSOLVED if self.method in methods.WEIGHTED else _NO_MAXIMUM
+        elif not math.isfinite(estimates.values[name].estimate):
             self.withheld[name] = _OPEN
         return name not in self.withheld
 

@@ -83,7 +83,7 @@ class Response:
                 f"Column {self.node.indicates[0]} is never seen{where}{which}, so no unit can "
                 "stand for those."
             )
-        likelihood = _Likelihood(self, self.index.on(rows.values), sign, rows.mass * weights)
+        likelihood = _Likelihood(self, self.index.on(rows.values), sign, rows.shares * weights)
         top = likelihood.at(self.start)
         if top:
             top = damped_newton(top, likelihood.is_solved, likelihood.higher, _STEPS)[0]
@@ -95,6 +95,7 @@ class Response:
         notes = self._separation(rows, sign, top)
         return Fitted(
             self,
+            rows,
             top.gamma,
             np.broadcast_to(self.link(top.predictor), size),
             top.design * top.gradient,
@@ -216,6 +217,7 @@ class Fitted:
     """A fitted response model. The arrays have a column for each row that it was fitted on."""
 
     model: Response
+    rows: Rows
     gamma: Floats
     chance: Floats
     gradients: Floats
