@@ -57,17 +57,17 @@ def check_models(first: Spec, second: Spec, texts: Sequence[str]) -> str:
 
 def _check_densities(first: Spec, second: Spec, text: str) -> str:
     """Two models with families may differ in their numbers, or in their mechanisms' formulas."""
-    from symident.verifier import densities
+    from symident.checker import family_pairs
 
     _require_same_variables(first, second)
     if _structure(first) == _structure(second):
         question = Question.read(first, text)
         query = question.query
-        if differing := densities.compare(question, first.values, second.values, second):
+        if differing := family_pairs.compare(question, first.values, second.values, second):
             label, (one, other) = next(iter(differing.items()))
             return f"{pairs.conclusion(first, query, label, one, other)} {pairs.ONE_LAW}"
         subject = query.text
-    elif densities.targets_differ(first, second):
+    elif family_pairs.targets_differ(first, second):
         return (
             "the two models have exactly the same observed law, and different target laws. So the "
             "target law is not identified in any model that holds them both."

@@ -14,7 +14,7 @@ from symident.appendix import parts
 from symident.appendix.jaeger import example
 from symident.appendix.papers import entry
 from symident.appendix.printed import Claim, expression
-from symident.checker import pairs
+from symident.checker import family_pairs, pairs
 from symident.checker.exact import ExactLaw, read_law
 from symident.checker.findings import WrongError
 from symident.errors import UnsettledError
@@ -23,7 +23,6 @@ from symident.model.names import listing
 from symident.model.question import Question
 from symident.model.tables import Layout
 from symident.results import Verdict
-from symident.verifier import densities
 
 _POINT = 1e-6
 """A range that is narrower than this is one value."""
@@ -64,7 +63,7 @@ def _has_twins(claim: Claim) -> bool:
         return False
     question = Question.read(entry(claim["model"]).spec, claim["query"], claim["using"])
     try:
-        return bool(densities.compare(question.knowing(*claim["known"]), *claim["twins"]))
+        return bool(family_pairs.compare(question.knowing(*claim["known"]), *claim["twins"]))
     except (WrongError, UnsettledError):
         return False
 

@@ -68,7 +68,9 @@ def sizes(question: Question, certificate: Certificate) -> ranks.Sizes:
 def pair(question: Question, laws: Counterexample) -> Basis:
     """Check that two laws have the same evidence, and differ on the query."""
     if question.needs_densities:
-        raise UnsettledError("a pair of laws with families has no check.")
+        from symident.checker import family_pairs
+
+        return family_pairs.check(question, laws)
     return pairs.check(question, laws)
 
 

@@ -9,18 +9,19 @@ import numpy as np
 import sympy
 
 from symident.checker.exact import ExactLaw, read_law
+from symident.checker.family_laws import GivenLaw
 from symident.checker.findings import WrongError
 from symident.data.sample import Sample
 from symident.errors import InputError, LimitError
 from symident.estimate.space import known_values, space
 from symident.law.quadrature.joint import QuadratureLaw, numeric
 from symident.law.quadrature.sampling import draw, hidden
+from symident.model.arguments import components
 from symident.model.declarations import read_values
 from symident.model.names import listing, unspaced
 from symident.model.spec import Node, Spec
 from symident.numerics.arrays import Columns, Floats
 from symident.numerics.derivatives import Formula
-from symident.verifier import densities
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -196,16 +197,19 @@ def _responses(spec: Spec, model: QuadratureLaw) -> dict[str, Formula]:
     }
     variables = [t.node.name for t in model.tables if t.node.role != "indicator"]
     try:
-        law = densities.read_law(spec, known | entries | _evenly(model, variables), "simulated")
+        law = GivenLaw(spec, known | entries | _evenly(model, variables), "simulated")
     except WrongError as error:
         raise InputError(f"{str(error)[0].upper()}{str(error)[1:]}") from None
     responses = {}
-    for name, rule in law.overrides.items():
+    for name in law.rules:
         pieces = []
-        for state in law.states(law.parents[name]):
-            if law.can_respond(name, state):
-                here = (sympy.Eq(s, x) for s, x in law.values(state).items() if x.is_number)
-                pieces.append((rule(state), sympy.And(*here)))
+        for state in law.states(law.parents[name], {}):
+            if law.has_choice(name, state):
+                symbols = (s for parent in state for s in components(spec.nodes[parent]))
+                here = (
+                    sympy.Eq(s, law.at(s, state)) for s in symbols if law.at(s, state).is_number
+                )
+                pieces.append((law.response(name, state), sympy.And(*here)))
         responses[name] = Formula(sympy.Piecewise(*pieces, (0, True)), {})
     return responses
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from symident.algebra import analytic
 from symident.algebra.closed_forms import is_zero
 from symident.algebra.spans import is_nonzero
+from symident.checker.family_laws import read_parameters
 from symident.errors import InputError, LimitError, UnsettledError
 from symident.identify.engine import Engine
 from symident.identify.facts import (
@@ -32,7 +33,6 @@ from symident.model.queries import Query
 from symident.model.query_reader import read_query
 from symident.model.question import Question
 from symident.results import Verdict
-from symident.verifier import densities
 
 _NO_SECOND_LAW = "No second law was shown to fit the data of these values"
 
@@ -54,7 +54,7 @@ def read_point(joint: ClosedFormLaw) -> Values:
     """Return the values of the free parameters, having checked that they are a law of the model."""
     if not joint.spec.values:
         raise InputError('--at-values needs a [values] table in the model file, such as b = "1/2".')
-    values = densities.read_parameters(joint, joint.spec.values, "[values]")
+    values = read_parameters(joint.declared, joint.spec.values, "[values]")
     for s, expr in joint.fixed.items():
         if not is_zero(values[s] - expr.xreplace(values)):
             raise InputError(f"The value of {s} under [values] contradicts the known equations.")

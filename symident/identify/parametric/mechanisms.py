@@ -7,7 +7,7 @@ second indicator, as in the criss-cross, let h be that one's mean response among
 first hides. Those units match if h1 / h2 = r^2. Where the hidden variable is normal given the other
 and log r is quadratic, two bell curves do this (after Guo, Zhao and Nabi 2023, appendix A).
 
-The result is only a proposal: the verifier integrates it.
+The result is only a proposal: the checker integrates it.
 """
 
 from collections.abc import Iterable

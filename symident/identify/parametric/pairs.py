@@ -1,4 +1,4 @@
-"""Propose second parameter values with the same evidence, in exact form. The verifier decides."""
+"""Propose second parameter values with the same evidence, in exact form. The checker decides."""
 
 import itertools
 from collections.abc import Iterator, Sequence

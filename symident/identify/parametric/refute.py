@@ -12,6 +12,7 @@ from dataclasses import dataclass, replace
 
 import sympy
 
+from symident.checker import family_pairs
 from symident.checker.findings import WrongError
 from symident.errors import InputError, UnsettledError
 from symident.identify.facts import Groundwork
@@ -29,7 +30,6 @@ from symident.model.names import listing
 from symident.model.queries import Query
 from symident.model.question import Question
 from symident.results import Counterexample
-from symident.verifier import densities
 
 _CANDIDATES = 48
 
@@ -96,7 +96,7 @@ def hiding(system: EquationSystem, query: Query, wanted: Quantity) -> Hiding | N
 def certified(
     system: EquationSystem, question: Question, candidates: Iterator[tuple[Values, Values]]
 ) -> Counterexample | None:
-    """Give candidate pairs their mechanisms, and return the first that the verifier accepts."""
+    """Give candidate pairs their mechanisms, and return the first that the checker accepts."""
     joint, spec = system.joint, system.joint.spec
     for pair in itertools.islice(candidates, _CANDIDATES):
         plain = {} if system.using else mechanisms.plain(joint, spec.indicators)
@@ -117,8 +117,8 @@ def certified(
 def verified_pair(
     question: Question, first: dict[str, str], second: dict[str, str]
 ) -> Counterexample | None:
-    """Return two laws as a counterexample, if the verifier accepts them."""
+    """Return two laws as a counterexample, if the checker accepts them."""
     with contextlib.suppress(WrongError, UnsettledError, InputError):
-        if values := densities.compare(question, first, second):
+        if values := family_pairs.compare(question, first, second):
             return Counterexample(True, first, second, values)
     return None

@@ -20,8 +20,9 @@ import numpy as np
 import sympy
 
 from symident.budget import rewrite
+from symident.checker import open_latents
 from symident.identify.parametric import mechanisms
-from symident.law.closed_form import latents, moments, strata
+from symident.law.closed_form import moments, strata
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.law.closed_form.strata import Formulas, Stratum
 from symident.model import independence, integrands
@@ -82,7 +83,7 @@ def self_censored(joint: ClosedFormLaw) -> Iterator[SelfCensored]:
         caused = {child for parent in hidden_with for child in children[parent]}
         shadows = spec.ordered(caused - hidden_with - {indicator})
         if all(shadow in spec.distributions for shadow in shadows):
-            readable = latents.readable(spec, indicator)
+            readable = open_latents.readable(spec, indicator)
             yield SelfCensored(joint, name, indicator, readable, hidden_with, shadows)
 
 
@@ -207,7 +208,7 @@ def pair(
     variable: SelfCensored, stratum: Stratum, rng: np.random.Generator
 ) -> tuple[WrittenLaw, WrittenLaw]:
     """Return two laws, in the second of which a quarter of the first level's mass has moved on."""
-    spec = latents.without_open_latents(variable.joint.spec)
+    spec = open_latents.without_open_latents(variable.joint.spec)
     name, indicator = variable.name, variable.indicator
     count = len(spec.nodes[name].levels)
     inside = "".join(f"*({comparison})" for comparison in event(spec, stratum))

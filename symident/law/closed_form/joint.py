@@ -71,8 +71,6 @@ class ClosedFormLaw(Law[sympy.Expr]):
         self.tabled = [name for name in tabled if mechanisms or name not in spec.indicators]
         written = {*spec.distributions, *self.tabled}
         self.nuisance = [name for name in spec.nodes if name not in written]
-        self.overrides: dict[str, Callable[[State], sympy.Expr]] = {}
-        """For a nuisance indicator: a function from a state to its probability of "seen"."""
         self._cases: dict[str, list[Case]] = {}
         self._logs: dict[tuple[str, tuple[Case, ...]], sympy.Expr] = {}
 
@@ -251,12 +249,9 @@ class ClosedFormLaw(Law[sympy.Expr]):
             return None
         if name in self.spec.distributions:
             return self.spec.distributions[name]
-        if name in self.overrides:
-            entries = [self.overrides[name](state)]
-        elif name in self.tabled:
-            entries = self.entries(name, state)
-        else:
+        if name not in self.tabled:
             raise NoClosedFormError(f"{name} is unrestricted.")
+        entries = self.entries(name, state)
         if node.role == "indicator":
             return bernoulli(entries[0] if node.seen else 1 - entries[0])
         if len(entries) == 1:

@@ -56,7 +56,7 @@ def domain_of(joint: ClosedFormLaw) -> Domain:
 
 
 def _requirements(joint: ClosedFormLaw) -> Iterator[Requirement]:
-    for name in (*joint.spec.distributions, *joint.tabled, *joint.overrides):
+    for name in (*joint.spec.distributions, *joint.tabled):
         for state in joint.states(joint.parents[name]):
             distribution = joint.distribution(name, state)
             if distribution is None:

@@ -6,15 +6,13 @@ parents, it can then work X out, so the model holds every law of the one with X 
 
 from dataclasses import replace
 
-from symident.model import independence
 from symident.model.spec import Spec
 
 
 def open_latents(spec: Spec) -> set[str]:
     """Return the latents with no levels and no family, that no family uses."""
-    children = independence.children_of(independence.parents_of(spec))
-    without_levels = (name for name in spec.latents if not spec.nodes[name].levels)
-    return {n for n in without_levels if spec.distributions.keys().isdisjoint([n, *children[n]])}
+    used = {node for name in spec.distributions for node in (name, *spec.nodes[name].parents)}
+    return {name for name in spec.latents if not spec.nodes[name].levels} - used
 
 
 def readable(spec: Spec, indicator: str) -> set[str]:
