@@ -4,6 +4,7 @@ from msgspec import Struct
 
 from symident.certificates.families import BySolving, Evidence
 from symident.certificates.inner import InCore, InTables
+from symident.certificates.refutations import Refutation
 from symident.certificates.selection import PlainAnswers
 from symident.certificates.small_parts import BySmallPart
 
@@ -16,7 +17,7 @@ class ByRank(Struct, frozen=True, tag="rank", tag_field="kind"):
     """The rank of a model of tables, which the checker finds again with no help."""
 
 
-Argument = BySteps | ByRank | BySmallPart | BySolving | Evidence | InCore | InTables
+Argument = BySteps | ByRank | BySmallPart | BySolving | Evidence | InCore | InTables | Refutation
 
 
 class Certificate(Struct, frozen=True, omit_defaults=True):
@@ -31,9 +32,12 @@ class Certificate(Struct, frozen=True, omit_defaults=True):
     rank : Argument or None
         What the rank is the rank of, where the model's tables do not say.
     answers : PlainAnswers
+    twin : dict of str to str
+        With families, each parameter that a second solution changes, as a formula in the first.
     """
 
     verdict: str
     argument: Argument | None = None
     rank: Argument | None = None
     answers: PlainAnswers = PlainAnswers()
+    twin: dict[str, str] = {}

@@ -146,7 +146,7 @@ class Claims:
         if result.counterexample is None:
             raise UnsettledError("the result gives no second law.")
         if result.verdict == Verdict.LOCAL:
-            return verdicts.twin(*self._pair())
+            return verdicts.twin(*self._pair(), self.certificate)
         return Basis(Grade.EXACT, "a pair of laws has two values.")
 
     def rank(self) -> Basis:

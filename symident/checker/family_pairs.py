@@ -46,7 +46,8 @@ def check(question: Question, pair: Counterexample) -> Basis:
     if not differing:
         raise WrongError(f"{question.query.text} was not seen to differ between the two laws.")
     for label, saved in pair.values.items():
-        if len(saved) != 2 or not all(map(_is_listed, saved, differing.get(label, [sympy.nan]))):
+        is_there = label in differing and len(saved) == 2
+        if not is_there or not all(map(_is_listed, saved, differing[label])):
             raise WrongError(f"the two values of {label} are listed wrongly.", label)
     label, (first, second) = next(iter(differing.items()))
     spec, query, using = question.spec, question.query, question.using
@@ -135,7 +136,7 @@ def _require_same_known(a: GivenLaw, b: GivenLaw, known: Query) -> None:
             if not _equal(a, one, other):
                 fault = f"{known.text} is known, but it differs between the two laws."
                 raise WrongError(fault, place)
-        if behind.isdisjoint(a.rules) or not (known.law or known.is_table):
+        if behind.isdisjoint(a.rules) or (known.cells and known.cells[0][0] in functions[0]):
             return
     named = [leaf for leaf in leaves if isinstance(leaf, ex.Parameter)]
     sides = [[closed_values.value(law, leaf) for law in (a, b)] for leaf in named]

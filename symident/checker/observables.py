@@ -26,10 +26,11 @@ from symident.certificates.families import (
     SeenUnits,
 )
 from symident.checker import closed_values
+from symident.checker.criss_cross import by_tails
 from symident.checker.densities import Densities, State
 from symident.checker.domain import Domain, cuts_in
 from symident.checker.family_tables import rational_laws
-from symident.checker.findings import WrongError
+from symident.checker.findings import Basis, Grade, WrongError
 from symident.checker.separation import ancestors
 from symident.checker.steps import Found
 from symident.errors import UnsettledError
@@ -154,8 +155,11 @@ class Observables:
             case KnownNumber() | NodeLaw(source="known") | ConditionalLaw(source="known"):
                 if function in self.known:
                     return self.known[function]
-            case NodeLaw(source="tails"):
-                raise UnsettledError("the argument from the tails of a law is not checked.")
+            case NodeLaw(node, argument, (), "tails"):
+                if not using and node in spec.variables and by_tails(spec):
+                    self.bases.append(Basis(Grade.THEOREM, "", lemmas=("normal-tails",)))
+                    with contextlib.suppress(KeyError):
+                        return self.node_law(node)[argument]
             case ConditionalLaw(targets, given, "steps") if using:
                 is_used = (set(targets), set(given)) == (set(using.targets), set(using.given))
                 if is_used and self.found.has_law(targets, given):

@@ -3,6 +3,7 @@
 from symident.certificates.arguments import Argument, ByRank, BySteps, Certificate
 from symident.certificates.families import BySolving, Evidence
 from symident.certificates.inner import InCore, InTables
+from symident.certificates.refutations import ByDeficit, ByFiniteCause, ByHiddenSteps, ByIdleStratum
 from symident.certificates.small_parts import BySmallPart
 from symident.checker import core, cut, levels, pairs, ranks, steps, twins
 from symident.checker.findings import Basis, Motion, OneValue
@@ -48,6 +49,10 @@ def motion(question: Question, argument: Argument, result: ResultRecord) -> Moti
             from symident.checker import family_ranks
 
             return family_ranks.motion(cut.part(question, result.set_aside)[0], argument)
+        case ByDeficit() | ByIdleStratum() | ByHiddenSteps() | ByFiniteCause():
+            from symident.checker import family_motions
+
+            return family_motions.motion(cut.part(question, result.set_aside)[0], argument)
         case _:
             raise UnsettledError("the certificate's argument does not say how the query can move.")
 
@@ -74,10 +79,12 @@ def pair(question: Question, laws: Counterexample) -> Basis:
     return pairs.check(question, laws)
 
 
-def twin(question: Question, laws: Counterexample) -> Basis:
+def twin(question: Question, laws: Counterexample, certificate: Certificate) -> Basis:
     """Check that every law near the first of a true pair has a second solution too."""
     if question.needs_densities:
-        raise UnsettledError("a second solution with families was not shown to persist.")
+        from symident.checker import family_twins
+
+        return family_twins.persists(question, laws, certificate)
     return twins.persists(question, laws)
 
 

@@ -84,11 +84,13 @@ def _error(facts: Facts) -> float:
 def _certificate(facts: Facts) -> Certificate:
     basis, dimensions = facts.basis, facts.get(kinds.Dimensions)
     selection, testable = facts.get(kinds.Selection), facts.get(kinds.Testable)
+    twin = facts.get(kinds.NotUnique)
     answers = selection.evidence if selection else PlainAnswers()
     return Certificate(
         facts.verdict,
         argument=basis.argument if basis else None,
         rank=dimensions.argument if dimensions else None,
+        twin=dict(twin.mirror) if twin else {},
         answers=structs.replace(answers, testable=testable.independences if testable else ()),
     )
 

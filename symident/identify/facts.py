@@ -88,6 +88,9 @@ class Unique(Proved):
 class NotUnique(Fact):
     """Two laws with the same evidence give the query different values."""
 
+    mirror: Mapping[str, str] = field(default_factory=dict)
+    """With families, the second solution as formulas in the first."""
+
 
 @dataclass(frozen=True)
 class Pair(Fact):

@@ -12,6 +12,7 @@ from symident.certificates.texts import as_text
 from symident.identify.parametric.solved import NamedEquation, SolvedSystem
 from symident.identify.parametric.system import EquationSystem
 from symident.law.closed_form.blocks import Block
+from symident.law.closed_form.domain import Values
 from symident.law.closed_form.equations import Expanded
 from symident.serialize import Json
 
@@ -24,6 +25,12 @@ def of_rank(system: EquationSystem, to_query: Sequence[Step] = ()) -> Evidence:
 def of_size(system: EquationSystem) -> Evidence:
     """Return just what it takes to count a system's free parameters."""
     return _evidence(system, [], [])
+
+
+def of_point(system: EquationSystem, point: Values) -> Evidence:
+    """Return evidence that names no function, at another valid point."""
+    written = {s.name: str(value) for s, value in point.items()}
+    return msgspec.structs.replace(_evidence(system, (), ()), point=written)
 
 
 def of_solution(

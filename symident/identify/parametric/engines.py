@@ -104,7 +104,7 @@ def hidden_by_mechanism(question: Question, facts: Facts) -> Iterator[Fact]:
         return
     if hiding := refute.hiding(reach.system, question.query, reach.wanted):
         yield Dimensions(len(reach.system.truth), argument=certificate.of_size(reach.system))
-        yield Continuum(theorem=hiding.note)
+        yield Continuum(theorem=hiding.note, argument=hiding.argument)
         yield Note(hiding.note)
         yield hiding
 
@@ -116,7 +116,8 @@ def deficit(question: Question, facts: Facts) -> Iterator[Fact]:
         return
     system = refute.with_all_evidence(reach.system, reach.wanted)
     if system.evidence.complete:
-        yield Continuum(_dimensions(reach.system).error)
+        argument = refute.by_deficit(system, reach.wanted, not reach.system.evidence.complete)
+        yield Continuum(_dimensions(reach.system).error, argument=argument)
         yield replace(reach, system=system)
         return
     joint, pair = system.joint, None
@@ -164,7 +165,7 @@ def twin(question: Question, facts: Facts) -> Iterator[Fact]:
     if not reach or not unsolved or facts.is_decided:
         return
     if pair := refute.certified(reach.system, question, pairs.twins(unsolved.solution)):
-        yield NotUnique()
+        yield NotUnique(pairs.mirror_of(unsolved.solution, pair))
         yield Pair(pair)
 
 

@@ -6,16 +6,20 @@ from collections.abc import Iterator, Sequence
 import sympy
 
 from symident import budget
+from symident.algebra.analytic import ball
 from symident.algebra.closed_forms import tree_size
 from symident.algebra.spans import is_nonzero
 from symident.budget import rewrite
+from symident.certificates.texts import as_text
 from symident.identify.parametric.ranks import unseeded
 from symident.identify.parametric.solved import SolvedSystem
 from symident.identify.parametric.system import EquationSystem
 from symident.law.closed_form.blocks import Block
 from symident.law.closed_form.domain import Values, are_finite, enclosed
 from symident.law.closed_form.joint import ClosedFormLaw
+from symident.model.declarations import read_constant
 from symident.model.functions import Phi
+from symident.records import Counterexample
 
 _GAUGES = 8
 _TWIN_ATTEMPTS = 30
@@ -36,6 +40,20 @@ def twins(solution: SolvedSystem) -> Iterator[tuple[Values, Values]]:
             second = first | {s: mirror[s].xreplace(first) for s in first if s in mirror}
             if second != first and _valid(solution, second) and _fits(solution, first, second):
                 yield first, _simplified(second)
+
+
+def mirror_of(solution: SolvedSystem, pair: Counterexample) -> dict[str, str]:
+    """Return the formulas of the branch that takes a pair's first law to its second."""
+    first, second = (
+        {s: read_constant(s.name, law[s.name]) for s in solution.truth}
+        for law in (pair.first, pair.second)
+    )
+    at = enclosed(first)
+    for leaf in solution.twins[:4]:
+        mirror = {s: x for s, x in solution.in_parameters(leaf).items() if s in first}
+        if all((at.value(mirror.get(s, s)) - ball(second[s])).contains(0) for s in first):
+            return {s.name: as_text(image) for s, image in mirror.items()}
+    return {}
 
 
 def _fits(solution: SolvedSystem, first: Values, second: Values) -> bool:

@@ -7,21 +7,24 @@ mechanisms that were built for it does not: it refutes only `identified`.
 
 import contextlib
 import itertools
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, replace
 
 import sympy
 
+from symident.certificates.families import Evidence
+from symident.certificates.refutations import ByDeficit, ByFiniteCause, ByHiddenSteps, Refutation
 from symident.checker import family_pairs
+from symident.checker.censoring import means_exist
+from symident.checker.densities import Densities
 from symident.checker.findings import WrongError
 from symident.errors import InputError, UnsettledError
 from symident.identify.facts import Groundwork
-from symident.identify.parametric import finite_cause, mechanisms, self_censoring
+from symident.identify.parametric import certificate, finite_cause, mechanisms, self_censoring
 from symident.identify.parametric.mechanisms import Mechanism
 from symident.identify.parametric.ranks import unseeded
 from symident.identify.parametric.self_censoring import WrittenLaw
 from symident.identify.parametric.system import EquationSystem
-from symident.law.closed_form import moments
 from symident.law.closed_form.blocks import Block, law_blocks
 from symident.law.closed_form.domain import Values
 from symident.law.closed_form.quantities import Quantity
@@ -29,6 +32,7 @@ from symident.model.functions import write
 from symident.model.names import listing
 from symident.model.queries import Query
 from symident.model.question import Question
+from symident.proofs.refutations import event
 from symident.results import Counterexample
 
 _CANDIDATES = 48
@@ -39,6 +43,7 @@ class Hiding(Groundwork):
     """Why unrestricted indicators can hide a change in a query."""
 
     note: str
+    argument: Refutation
     laws: tuple[WrittenLaw, WrittenLaw] | None = None
     """A pair to verify, if the argument gives one."""
 
@@ -63,34 +68,56 @@ def shortfall(system: EquationSystem) -> str:
     )
 
 
+def by_deficit(system: EquationSystem, wanted: Quantity, of_full_law: bool) -> ByDeficit:
+    """Return the certificate of a query that moves while all of some evidence is held."""
+    return ByDeficit(_start(system, wanted), of_full_law)
+
+
 def hiding(system: EquationSystem, query: Query, wanted: Quantity) -> Hiding | None:
     """Return a theorem by which a query moves, for almost every unrestricted mechanism."""
     joint, spec = system.joint, system.joint.spec
     if system.evidence.complete or (spec.known and set(joint.tabled) & set(spec.indicators)):
         return None
     held = {s for block in system.given for s in block.parameters}
+    model = Densities(spec, joint.mechanisms, joint.fixed)
 
-    def moves(free: list[sympy.Symbol], indicators: Iterable[str]) -> bool:
+    def moves(free: Collection[sympy.Symbol], indicators: Iterable[str]) -> bool:
         # The indicators change too, so what depends on their tables may stay as it is.
         entries = {s for name in indicators for s in joint.private(name)}
         blocks = [block for block in wanted.blocks if entries.isdisjoint(block.parameters)]
         others = (Block.parameter(joint, s) for s in system.truth if s not in free)
         is_moved = bool(free) and system.seeing_only(others).moves(replace(wanted, blocks=blocks))
-        return is_moved and moments.means_exist(joint, query)
+        return is_moved and means_exist(model, query)
 
-    for variable in self_censoring.self_censored(joint):
-        if stratum := self_censoring.idle_stratum(variable, query):
-            note = variable.note(self_censoring.event(spec, stratum))
-            if variable.name in joint.nuisance and spec.nodes[variable.name].levels:
-                return Hiding(note, self_censoring.pair(variable, stratum, unseeded()))
-            return Hiding(note)
-        free = self_censoring.hidden_parameters(variable, joint.private(variable.name) - held)
-        if moves(free, [variable.indicator]) or self_censoring.shifts_mean(variable, free, query):
-            return Hiding(variable.note([]))
+    for variable in self_censoring.self_censored(model):
+        name = variable.name
+        if found := self_censoring.idle_stratum(joint, variable, query):
+            argument, stratum = found
+            note, laws = self_censoring.note(variable, event(spec, stratum)), None
+            if name in joint.nuisance and spec.nodes[name].levels:
+                laws = self_censoring.pair(joint, variable, stratum, unseeded())
+            return Hiding(note, argument, laws)
+        free = self_censoring.hidden_parameters(joint, variable, joint.private(name) - held)
+        shifting = next((s for s in free if variable.is_shifted(s, joint.domain.sign, query)), None)
+        if means_exist(model, query) if shifting is not None else moves(free, [variable.indicator]):
+            by = None if shifting is None else shifting.name
+            steps = ByHiddenSteps(_start(system, wanted), name, _names(free), by)
+            return Hiding(self_censoring.note(variable), steps)
     cause = finite_cause.cause(joint)
-    if cause and moves([*joint.private(cause) - held], spec.indicators):
-        return Hiding(finite_cause.note(joint, cause))
+    if cause and moves(own := joint.private(cause) - held, spec.indicators):
+        by_cause = ByFiniteCause(_start(system, wanted), _names(own))
+        return Hiding(finite_cause.note(joint, cause), by_cause)
     return None
+
+
+def _names(parameters: Iterable[sympy.Symbol]) -> tuple[str, ...]:
+    return tuple(sorted(s.name for s in parameters))
+
+
+def _start(system: EquationSystem, wanted: Quantity) -> Evidence:
+    """Return a certificate's known equations, and a point at which the query has a value."""
+    point = system.point_with_value(wanted.blocks) or system.truth
+    return certificate.of_point(system, point)
 
 
 def certified(

@@ -94,13 +94,14 @@ class EquationSystem:
         """Return True if a quantity can move with the evidence held, at almost every law."""
         is_analytic = wanted.determines_parts and self.kink(wanted.blocks) is None
         is_free = is_analytic and self.ranks.determine(wanted.blocks) is False
-        return is_free and self._has_value(wanted.blocks)
+        return is_free and self.point_with_value(wanted.blocks) is not None
 
-    def _has_value(self, blocks: Sequence[Block]) -> bool:
-        """Return True if some law gives each number a value. log(-v) has a slope, but no value."""
+    def point_with_value(self, blocks: Sequence[Block]) -> Values | None:
+        """Return a law that gives each number a value. log(-v) has a slope, but no value."""
         numbers = [block.table[()] for block in blocks if not block.nodes]
         rng = unseeded()
-        return any(are_finite(numbers, self.joint.domain.sample(rng)) for _ in range(_DRAWS))
+        points = (self.joint.domain.sample(rng) for _ in range(_DRAWS))
+        return next((point for point in points if are_finite(numbers, point)), None)
 
     def _with_evidence(self, evidence: DensityEvidence) -> "EquationSystem":
         ranks = Ranks.at(self.truth, self.rng).plus([*self.given, *evidence.blocks])

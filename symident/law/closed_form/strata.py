@@ -7,7 +7,6 @@ however well it holds in the others.
 
 import itertools
 from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import dataclass
 from fractions import Fraction
 
 import numpy as np
@@ -20,7 +19,6 @@ from symident.errors import LimitError
 from symident.law.closed_form import samples
 from symident.law.closed_form.joint import MAX_STATES, ClosedFormLaw, State
 from symident.law.closed_form.samples import is_count
-from symident.model.functions import symbol
 from symident.model.supports import Support
 
 Formulas = tuple[sympy.Expr, ...]
@@ -29,16 +27,6 @@ _ORDINARY = sympy.Rational(1_009, 997)
 """A value of a continuous variable at which no formula is likely to vanish by accident."""
 _DRAWS = 24
 _TOO_MANY = f"Counts and comparisons cut more than {MAX_STATES:,} strata, the limit with families."
-
-
-@dataclass(frozen=True)
-class Stratum:
-    """A set of values that has positive probability at every law."""
-
-    state: State
-    """The nodes that have one value in it."""
-    comparisons: dict[sympy.Expr, sympy.Expr]
-    """The value, 0 or 1, of each comparison on the other nodes. They alone bound it there."""
 
 
 def beside(formulas: Iterable[sympy.Expr], x: sympy.Symbol, value: sympy.Expr) -> Formulas:
@@ -108,36 +96,19 @@ def is_almost_never_zero(joint: ClosedFormLaw, formula: sympy.Expr) -> bool:
     return True
 
 
-def sampled(joint: ClosedFormLaw, names: Sequence[str], formulas: Formulas) -> Iterator[Stratum]:
-    """Yield some of the strata of some nodes, each found by a point inside it."""
+def sampled(joint: ClosedFormLaw, names: Sequence[str], formulas: Formulas) -> Iterator[State]:
+    """Yield values of some nodes, spread over the strata that some formulas cut."""
     rng = np.random.default_rng(0)
     for state in joint.states(names):
-        here = [joint.at(formula, state) for formula in formulas]
         variables = [x for values in state.values() for x in values if x.is_Symbol]
-        switches = _switches(here, variables)
-        # A positive symbol has settled its comparisons with 0, but leaves out the atom there.
-        off_atoms = {
-            sympy.Piecewise((1, symbol(x.name) > 0), (0, True)): sympy.S.One
-            for name, (x, *_) in state.items()
-            if x.is_Symbol and len(joint.cases(name)) > 1
-        }
-        thresholds = samples.thresholds(here, variables)
+        thresholds = samples.thresholds([joint.at(f, state) for f in formulas], variables)
         for draw in range(samples.tries(_DRAWS, thresholds) if variables else 1):
             budget.check()
             drawn = samples.balls(variables, rng, thresholds)
             point = {x: sympy.Rational(float(value)) for x, value in drawn.items()}
-            counts = {x: point[x] for x in variables if is_count(x)}
             if draw < _DRAWS // 2:
-                counts = dict.fromkeys(counts, sympy.Integer(draw))
-            regions = {switch.xreplace(counts) for switch in switches} - {0, 1}
-            sides = (r.lhs - r.rhs for region in regions for r in region.atoms(sympy.Rel))
-            # A point on the edge of a region does not show that the region has an inside.
-            if all(is_nonzero(analytic.ball(side.xreplace(point))) for side in sides):
-                points = {n: tuple(x.xreplace(counts) for x in state[n]) for n in state}
-                yield Stratum(
-                    {name: values for name, values in points.items() if values[0].is_number},
-                    off_atoms | {r: r.xreplace(point) for r in sympy.ordered(regions)},
-                )
+                point |= dict.fromkeys(filter(is_count, variables), sympy.Integer(draw))
+            yield {name: tuple(x.xreplace(point) for x in state[name]) for name in state}
 
 
 def _may_bend(formula: sympy.Expr, x: sympy.Symbol) -> bool:

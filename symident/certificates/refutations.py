@@ -1,0 +1,48 @@
+"""The arguments by which a query has a continuum of values in a model with families.
+
+An `evidence` here names no function. It gives the known equations' order, and a valid point at
+which the query has a value.
+"""
+
+from msgspec import Struct
+
+from symident.certificates.families import Evidence, Names
+
+
+class ByDeficit(Struct, frozen=True, tag="deficit", tag_field="kind"):
+    """The query's gradient raises the rank of all the evidence, or even that of the full law."""
+
+    evidence: Evidence
+    of_full_law: bool
+
+
+class ByIdleStratum(Struct, frozen=True, tag="idle-stratum", tag_field="kind"):
+    """An indicator hides any change in its unrestricted `variable`, within one stratum.
+
+    The stratum is named by a `point` inside it: the value of some of the variable's parents.
+    """
+
+    variable: str
+    point: dict[str, Names]
+
+
+class ByHiddenSteps(Struct, frozen=True, tag="hidden-steps", tag_field="kind"):
+    """An indicator hides a cone of small steps in some `parameters` of its `variable`'s family.
+
+    The query moves by its gradient, or because it is a mean that is monotone in `shifting`.
+    """
+
+    evidence: Evidence
+    variable: str
+    parameters: Names
+    shifting: str | None = None
+
+
+class ByFiniteCause(Struct, frozen=True, tag="finite-cause", tag_field="kind"):
+    """The two indicators of a criss-cross hide any small step in some of its cause's parameters."""
+
+    evidence: Evidence
+    parameters: Names
+
+
+Refutation = ByDeficit | ByIdleStratum | ByHiddenSteps | ByFiniteCause
