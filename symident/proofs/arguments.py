@@ -2,12 +2,13 @@
 
 from symident.certificates.arguments import Argument, ByRank, BySteps
 from symident.certificates.inner import InCore, InTables
+from symident.certificates.refutations import ByDeficit, ByFiniteCause, ByHiddenSteps, ByIdleStratum
 from symident.certificates.small_parts import BySmallPart
 from symident.checker import cut
 from symident.document.blocks import Paragraph
 from symident.errors import UnsettledError
 from symident.model.question import Question
-from symident.proofs import inner, ranks, small_parts, steps
+from symident.proofs import inner, ranks, refutations, small_parts, steps
 from symident.proofs.draft import Draft
 
 
@@ -24,6 +25,8 @@ def tell(draft: Draft, argument: Argument) -> None:
             inner.in_core(draft, _bearing_part(draft), argument)
         case InTables():
             inner.in_tables(draft, _bearing_part(draft), argument)
+        case ByDeficit() | ByIdleStratum() | ByHiddenSteps() | ByFiniteCause():
+            refutations.tell(draft, _bearing_part(draft), argument)
         case _:
             raise UnsettledError("This argument has no proof text.")
 

@@ -1,4 +1,4 @@
-"""The verifier accepts true evidence, and nothing altered."""
+"""The checker accepts true evidence, and nothing altered."""
 
 import copy
 import json
