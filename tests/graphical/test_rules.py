@@ -313,7 +313,7 @@ class TestNoClaimBeyondTheEvidence:
         model = Model("U -> {A B C Y R_Y}; W -> U", dict.fromkeys("UABCY", 2), latent="U")
         result = model.check("P(Y)")
         assert (result.verdict, result.counterexample) == ("generic", None)
-        assert symident.verify(result).valid is None
+        assert symident.verify(result).valid is True
 
     def test_verify_refuses_a_condition_that_was_made_up(self):
         saved = Model("Z -> Y -> R_Y").check().to_dict()

@@ -66,12 +66,12 @@ class Selection:
             how = "selection keeps all that the query is computed from."
             if any(isinstance(leaf, Parameter) for leaf in self.laws):
                 return True, Basis(Grade.RANDOMISED, how, None, _LEMMAS)
-            return True, Basis(Grade.EXACT, how, lemmas=_LEMMAS)
+            return True, restrictions.basis(how, *_LEMMAS)
         if self._is_constant(restrictions.graph):
             how = "the query is the same constant with and without selection."
             return True, Basis(Grade.RANDOMISED, how, 2.0**-50, _LEMMAS)
-        involved, law = [*self.named, *self.gates], self._one_law()
-        is_free = restrictions.nodes.isdisjoint(ancestors(restrictions.graph, involved))
+        involved, law = ancestors(restrictions.graph, [*self.named, *self.gates]), self._one_law()
+        is_free = restrictions.nodes.isdisjoint(involved)
         if is_free and law:
             how = "an open path joins the query to an indicator, and nothing restricts it."
             return False, Basis(Grade.THEOREM, how, lemmas=_LEMMAS)

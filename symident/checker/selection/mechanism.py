@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping
 from symident.certificates.selection import PlainAnswers
 from symident.checker.findings import Basis, Grade, WrongError
 from symident.checker.law import Law
-from symident.checker.selection.restrictions import Restrictions, on_tables
+from symident.checker.selection.restrictions import Restrictions, is_level_along, on_tables
 from symident.checker.separation import ancestors
 from symident.errors import UnsettledError
 from symident.model.question import Question
@@ -24,7 +24,7 @@ def check(question: Question, claimed: str, answers: PlainAnswers) -> Basis:
         raise WrongError("the model has no indicator, so nothing is missing.")
     restrictions = Restrictions(question)
     true, basis = _classified(restrictions, answers)
-    if claimed == true:
+    if claimed == true or (restrictions.nodes and (claimed, true) == ("MAR", "MCAR")):
         return basis
     if (claimed, true) == ("MCAR", "MAR") and restrictions.nodes:
         raise UnsettledError("the mechanism is MAR, but was not shown to be MCAR.")
@@ -40,9 +40,10 @@ def _classified(restrictions: Restrictions, answers: PlainAnswers) -> tuple[str,
             return "MNAR", Basis(Grade.EXACT, how, lemmas=_LEMMAS)
     bearing = spec.ordered(name for r in spec.indicators for name in causes.of(r, {}))
     if not bearing:
-        return "MCAR", Basis(Grade.EXACT, "no variable bears on an indicator.", lemmas=_LEMMAS)
+        return "MCAR", restrictions.basis("no variable bears on an indicator.", *_LEMMAS)
     nodes = bearing + spec.indicators
-    if restrictions.tied and restrictions.are_tables(nodes):
+    behind = ancestors(restrictions.graph, nodes) if spec.latents else nodes
+    if restrictions.tied and restrictions.are_tables(behind):
         how = "the definition was tested on random laws of the tables."
         if restrictions.always(_is_free_of(spec, bearing, completely=True), nodes):
             return "MCAR", on_tables(how, True)
@@ -51,7 +52,7 @@ def _classified(restrictions: Restrictions, answers: PlainAnswers) -> tuple[str,
             return "MAR" if is_mar else "MNAR", on_tables(how, is_mar)
     if not hidden:
         how = "no variable bears on an indicator while it is hidden."
-        return "MAR", Basis(Grade.EXACT, how, lemmas=_LEMMAS)
+        return "MAR", restrictions.basis(how, *_LEMMAS)
     from symident.checker.selection import simulation
 
     patterns = [(variable, _hiding(spec, variable, r)) for r, variable, _ in hidden]
@@ -116,7 +117,7 @@ def _is_free_of(spec: Spec, variables: tuple[str, ...], completely: bool) -> Cal
             if gate and not completely:
                 gate_axis = len(variables) + spec.indicators.index(gate)
                 patterns = chances.take(1 - spec.nodes[gate].seen, gate_axis)
-            if (gate or completely) and (patterns != patterns.take([0], axis)).any():
+            if (gate or completely) and not is_level_along(patterns, axis):
                 return False
         return True
 

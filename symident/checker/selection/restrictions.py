@@ -5,11 +5,13 @@ from dataclasses import replace
 from fractions import Fraction
 from functools import cached_property
 
+from symident.algebra.rings import Array
 from symident.checker import pieces
 from symident.checker.findings import Basis, Grade
 from symident.checker.law import Law
 from symident.checker.separation import ancestors
 from symident.model import expressions as ex
+from symident.model.expressions import Expr
 from symident.model.queries import Knowledge
 from symident.model.question import Question
 from symident.model.tables import Layout
@@ -23,6 +25,8 @@ class Restrictions:
 
     Attributes
     ----------
+    tied : set of str
+        The nodes whose tables the known equations hold.
     nodes : set of str
         Those whose law given their parents may be restricted.
     """
@@ -31,14 +35,14 @@ class Restrictions:
         self.spec, self.equations = question.spec, question.knowledge.equations
         self.graph = {name: node.parents for name, node in self.spec.nodes.items()}
         self._sides = [side for _, side in self.equations]
-        self.tied = ancestors(self.graph, ex.nodes_named(*self._sides))
+        self.tied = set[str]().union(*map(self._tables_in, self._sides))
         self.nodes = self.tied.union(self.spec.distributions)
 
     def parents(self, name: str, levels: Mapping[str, int]) -> tuple[str, ...]:
         """Return the parents on which a node's law may depend, with some indicators at levels."""
         law = self.spec.distributions.get(name)
         if law is None:
-            return self.graph[name]
+            return self._untied.get(name, self.graph[name])
         from symident.budget import rewrite
         from symident.model.functions import symbol
 
@@ -51,27 +55,64 @@ class Restrictions:
         return tuple(p for p in self.graph[name] if used & {*nodes[p].components} or p in forcers)
 
     @cached_property
+    def _untied(self) -> dict[str, tuple[str, ...]]:
+        """The parents of each indicator, less those across which the equations tie its rows."""
+
+        def is_idle(name: str, parent: str) -> bool:
+            axis = self.graph[name].index(parent)
+            return bool(self.always(lambda law: is_level_along(law.table(name), axis), ()))
+
+        return {
+            name: tuple(parent for parent in self.graph[name] if not is_idle(name, parent))
+            for name in self.tied.intersection(self.spec.indicators)
+            if self.are_tables(())
+        }
+
+    @cached_property
     def _constants(self) -> dict[str, Fraction]:
-        """The parameters that a known equation sets to a number."""
-        constants = {}
-        for terms in map(ex.summands, self._sides):
-            match [(scale, term) for scale, term in terms if not isinstance(term, Fraction)]:
-                case [(scale, ex.Parameter(name))]:
-                    numbers = [c * term for c, term in terms if isinstance(term, Fraction)]
-                    constants[name] = -sum(numbers, Fraction(0)) / scale
-        return constants
+        """The parameters that linear equations set to numbers, one after another."""
+        constants: dict[Expr, Fraction] = {}
+        for terms in [*map(ex.summands, self._sides)] * len(self._sides):
+            values = [(scale, constants.get(term, term)) for scale, term in terms]
+            match [(scale, term) for scale, term in values if not isinstance(term, Fraction)]:
+                case [(scale, ex.Parameter() as parameter)]:
+                    numbers = [c * term for c, term in values if isinstance(term, Fraction)]
+                    constants[parameter] = -sum(numbers, Fraction(0)) / scale
+        return {x.name: value for x, value in constants.items() if isinstance(x, ex.Parameter)}
+
+    def _tables_in(self, expr: Expr) -> set[str]:
+        """Return the nodes whose laws given their parents determine an expression."""
+        if isinstance(expr, ex.Apply):
+            parts = [self._tables_in(arg) for arg in expr.args]
+            return min(parts, key=len) if expr.op == "either" else set[str]().union(*parts)
+        targets, given, do = ex.conditional_of(expr) or ((), (), ())
+        if len(targets) == 1 and not do and set(given) == set(self.graph[targets[0]]):
+            return set(targets)
+        return ancestors(self.graph, ex.nodes_named(expr))
 
     def are_tables(self, names: Collection[str]) -> bool:
-        """Say whether tables give the law of some nodes and all that is tied, in few cells."""
+        """Say whether some nodes have levels and no family, as do all that the equations hold."""
         spec, terms = self.spec, (leaf for side in self._sides for leaf in ex.leaves(side))
-        needed = ancestors(self.graph, names) | self.tied
+        needed = self.tied.union(names, *(self.graph[name] for name in self.tied))
         is_plain = all(spec.nodes[n].levels and n not in spec.distributions for n in needed)
         return is_plain and not any(isinstance(term, ex.Parameter) for term in terms)
 
+    @cached_property
+    def _layout(self) -> Layout:
+        return Layout(replace(self.spec.without_families().with_two_levels(), known=()))
+
+    def basis(self, how: str, *lemmas: str) -> Basis:
+        """Return the basis of what was read from `parents`, which may rest on a random law."""
+        is_drawn = any(kept != self.graph[name] for name, kept in self._untied.items())
+        return (
+            Basis(Grade.RANDOMISED, how, None, lemmas)
+            if is_drawn
+            else Basis(Grade.EXACT, how, 0, lemmas)
+        )
+
     def always(self, identity: Callable[[Law], bool], nodes: ex.Names) -> bool | None:
         """Say whether an identity in a table holds on every piece of the model, or on none."""
-        spec = self.spec.without_families().with_two_levels()
-        layout, knowledge = Layout(replace(spec, known=())), Knowledge((), self.equations)
+        layout, knowledge = self._layout, Knowledge((), self.equations)
         if layout.count_cells(nodes) > _MOST_CELLS:
             return None
         outcomes = {
@@ -79,6 +120,10 @@ class Restrictions:
             for piece in pieces.split(layout, knowledge)
         }
         return outcomes.pop() if len(outcomes) == 1 else None
+
+
+def is_level_along(table: Array, axis: int) -> bool:
+    return bool((table == table.take([0], axis)).all())
 
 
 def on_tables(how: str, holds: bool) -> Basis:

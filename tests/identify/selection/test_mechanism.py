@@ -4,12 +4,12 @@ import itertools
 import math
 import random
 from collections import defaultdict
-from dataclasses import astuple
 from fractions import Fraction
 
 import pytest
 
 from symident import Model
+from symident.checker.selection import complete_cases, mechanism
 from symident.coarse.convert import from_model
 from symident.estimate import justification
 from symident.identify import selection
@@ -22,7 +22,13 @@ VISITS = ["Y1", "Y2", "Y3"]
 
 def answers(graph, variables=None, query="target", **keys):
     spec = from_document({"graph": graph, "variables": variables or {}, **keys})
-    return astuple(selection.answer(Question.read(spec, query)))
+    question = Question.read(spec, query)
+    found = selection.answer(question)
+    if found.mechanism:  # The checker must come to the same answers by its own route.
+        mechanism.check(question, found.mechanism, found.evidence)
+    if found.complete_cases is not None:
+        complete_cases.check(question, found.complete_cases, found.evidence)
+    return found.mechanism, found.complete_cases
 
 
 class Toy:
