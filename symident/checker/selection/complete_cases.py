@@ -76,14 +76,17 @@ class Selection:
             how = "an open path joins the query to an indicator, and nothing restricts it."
             return False, Basis(Grade.THEOREM, how, lemmas=_LEMMAS)
         is_plain = all(isinstance(leaf, Prob | Term | Fraction) for leaf in self.laws)
+        is_tabular = restrictions.are_tables(()) and involved.isdisjoint(spec.distributions)
         how = "the definition was tested on random laws of the tables."
         if is_plain and restrictions.are_tables(involved):
             holds = restrictions.always(partial(self._agrees, self.question), query.law)
             if holds or (holds is False and query.determines_parts):
                 return holds, on_tables(how, holds)
-        elif is_plain and is_free and query.determines_parts:
+        elif is_plain and (is_free or is_tabular) and query.determines_parts:
             free = self.question.on(replace(spec.without_families(), known=()))
-            special = free.with_stand_ins(dict.fromkeys(query.nodes, 3))
+            special = (free if is_free else self.question).with_stand_ins(
+                dict.fromkeys(query.nodes, 3)
+            )
             if Restrictions(special).always(partial(self._agrees, special), query.law) is False:
                 return False, on_tables(how, False)
         from symident.checker.selection import simulation
