@@ -21,6 +21,7 @@ _CONTRADICTION = (
     "Two methods gave answers that contradict each other, so neither is shown. This is a fault in "
     "symident. Please report it, with the model."
 )
+_TWIN = "The first of the two laws has these values."
 _ABOUT_THE_MODEL = (Claim.MECHANISM, Claim.COMPLETE_CASES, Claim.TESTABLE)
 
 
@@ -167,17 +168,20 @@ def _at_values(question: Question, result: Result, point: kinds.AtValues, facts:
     if result.verdict == Verdict.UNDECIDED:
         withdrawn = "what was found at other laws"
     note = f"{point.objection}, so {withdrawn} does not apply. {point.remark}".strip()
+    if point.twin:
+        note = f"{point.objection}, so {withdrawn} does not apply. {_TWIN}"
+        result = replace(result, set_aside=(), entries={})
     later = itertools.dropwhile(lambda fact: fact is not point, facts)
     return replace(
         result,
         verdict=Verdict.UNDECIDED,
-        unique=None,
+        unique=False if point.twin else None,
         formula=None,
         latex=None,
         steps=(),
         typed_conditions=(),
         exceptional=(),
-        counterexample=None,
+        counterexample=point.twin,
         functional_form=None,
         combinations=(),
         checked=tuple(each for each in result.checked if each.claim in _ABOUT_THE_MODEL),

@@ -165,6 +165,8 @@ class AtValues(Fact):
     objection: str | None = None
     """Why what was shown for almost every law does not apply at this one."""
     remark: str = ""
+    twin: Counterexample | None = None
+    """A pair that the checker accepted, whose first law has these values."""
 
 
 @dataclass(frozen=True)

@@ -53,9 +53,9 @@ def check(question: Question, seed: int = 0, sample_size: int | None = None) -> 
     """
     engines = plan(question)
     if sample_size is not None:
-        from symident.identify.parametric import at_values
+        from symident.identify.parametric import at_values, twin_at_values
 
-        after = [at_values.verdict_at_point, at_values.precision(sample_size)]
+        after = [at_values.verdict_at_point, twin_at_values.twin, at_values.precision(sample_size)]
         engines = [at_values.point, *engines, *after]
     return conclude(question, establish(question, [_plain_answers, *engines], seed=seed))
 

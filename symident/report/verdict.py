@@ -111,6 +111,8 @@ def _undecided(result: ResultRecord, subject: str) -> str:
             f"the answer depends on the state spaces, since {success}; "
             f"but it is not identified with {_levels(result.fails_at)}."
         )
+    if result.unique is False and result.at_values:
+        return f"at the given values, a second law fits the same data and differs on {subject}."
     if result.unique is False:
         return (
             f"two laws that fit the same data differ on {subject}, so it is not "

@@ -30,7 +30,7 @@ from symident.law.tensor import points
 from symident.law.tensor.evidence import EvidenceMap
 from symident.law.tensor.points import Point
 from symident.law.tensor.quantities import query_gradient
-from symident.model.queries import Query
+from symident.model.queries import Knowledge, Query
 from symident.numerics.arrays import Floats, Ints
 from symident.results import Counterexample
 
@@ -98,19 +98,25 @@ def certify(
     evidence: EvidenceMap, query: Query, first: Array, second: Array, special: bool = False
 ) -> Counterexample | None:
     """Turn two candidate laws into a counterexample, if the checker accepts them."""
-    layout = evidence.layout
-    a, b = ExactLaw(layout, first), ExactLaw(layout, second)
-    exact = not isinstance(second[0], Algebraic)
+    a, b = ExactLaw(evidence.layout, first), ExactLaw(evidence.layout, second)
+    return checked_pair(a, b, evidence.knowledge, query, special)
+
+
+def checked_pair(
+    a: ExactLaw, b: ExactLaw, knowledge: Knowledge, query: Query, special: bool = False
+) -> Counterexample | None:
+    """Return two exact laws as a counterexample, if the checker accepts them."""
     try:
         a.require_valid("first")
         b.require_valid("second")
         differing = pairs.differences(a, b, query)
         if not differing:
             return None
-        pairs.require_same_evidence(a, b, evidence.knowledge)
+        pairs.require_same_evidence(a, b, knowledge)
     except WrongError:
         return None
     entries = b.entries()
+    exact = not any(isinstance(value, Algebraic) for value in entries.values())
     values = {label: [pairs.value_of(law, e) for law in (a, b)] for label, e in differing.items()}
     return Counterexample(
         exact=exact,

@@ -83,10 +83,8 @@ def verdict_at_point(question: Question, facts: Facts) -> Iterator[Fact]:
         return
     system = at.system
     # A step with a condition holds at almost every law, and perhaps not at this one.
-    evidence = system.evidence
-    blocks = [b for b in system.blocks if not evidence.conditions(evidence.blocks.get(b, []))]
-    generic = Ranks.at(system.truth, facts.rng).plus(blocks)
-    ranks = Ranks.at(at.values, facts.rng, generic=False).plus(blocks)
+    pinned = system.at(at.values)
+    ranks, generic = pinned.ranks, Ranks.at(system.truth, facts.rng).plus(pinned.blocks)
     is_whole = system.evidence.complete or ranks.is_full
     here = AtValues(ranks.rank if is_whole else None)
     if len(ranks.lower) < len(generic.lower):

@@ -28,14 +28,20 @@ _LONGEST = 60
 _STEPS = [sympy.Rational(1, k) * sign for k in (1, 2, 5, 10, 40) for sign in (1, -1)]
 
 
-def twins(solution: SolvedSystem) -> Iterator[tuple[Values, Values]]:
-    """Yield valid pairs from the branches that fit the evidence, if only in part of the domain."""
+def twins(solution: SolvedSystem, start: Values | None = None) -> Iterator[tuple[Values, Values]]:
+    """Yield valid pairs from the branches that fit the evidence, if only in part of the domain.
+
+    The first of each pair is `start`, if that is given.
+    """
     joint, rng = solution.pool.joint, unseeded()
     mirrors = [solution.in_parameters(leaf) for leaf in solution.twins[:4]]
     rounds = itertools.product((True, False), range(_REACHES), range(_TWIN_ATTEMPTS))
-    for nice, reach, _ in rounds if mirrors else ():
+    draws = (
+        joint.domain.sample(rng, nice=nice, logs=_logs(joint), reach=reach)
+        for nice, reach, _ in (rounds if mirrors else ())
+    )
+    for first in [start] if start else draws:
         budget.check()
-        first = joint.domain.sample(rng, nice=nice, logs=_logs(joint), reach=reach)
         for mirror in mirrors:
             second = first | {s: mirror[s].xreplace(first) for s in first if s in mirror}
             if second != first and _valid(solution, second) and _fits(solution, first, second):
@@ -62,10 +68,13 @@ def _fits(solution: SolvedSystem, first: Values, second: Values) -> bool:
     return not any(is_nonzero(a.value(side) - b.value(side)) for side in solution.meaning.values())
 
 
-def along_fibre(system: EquationSystem, query: Sequence[Block]) -> Iterator[tuple[Values, Values]]:
+def along_fibre(
+    system: EquationSystem, query: Sequence[Block], start: Values | None = None
+) -> Iterator[tuple[Values, Values]]:
     """Yield valid pairs in which one free parameter takes a step and the others follow.
 
-    The parameters that complete the evidence are taken as known, and the rest solved for.
+    The parameters that complete the evidence are taken as known, and the rest solved for. The
+    first of each pair is `start`, if that is given.
     """
     joint, ranks, truth, rng = system.joint, system.ranks, system.truth, unseeded()
     movable = ranks.movable()
@@ -86,8 +95,10 @@ def along_fibre(system: EquationSystem, query: Sequence[Block]) -> Iterator[tupl
         solution = SolvedSystem(system.pool, system.blocks, truth, held, list(truth))
         leaves = [solution.state] if solution.reaches_goals else solution.branches
         leaves = [leaf for leaf in leaves if truth.keys() <= leaf.values.keys()][:4]
-        for _ in range(5 if leaves else 0):
-            first = joint.domain.sample(rng, nice=True, logs=_logs(joint))
+        draws = (joint.domain.sample(rng, nice=True, logs=_logs(joint)) for _ in range(5))
+        if not leaves:
+            continue
+        for first in [start] if start else draws:
             data = {symbol: expr.xreplace(first) for symbol, expr in solution.meaning.items()}
             for step, moved, leaf in itertools.product(_STEPS, gauge[:4], leaves):
                 budget.check()

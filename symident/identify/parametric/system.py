@@ -85,6 +85,17 @@ class EquationSystem:
             return self
         return self._with_evidence(replace(evidence, blocks=sure))
 
+    def at(self, values: Values) -> "EquationSystem":
+        """Return the system at just one law, less the evidence that rests on a condition."""
+        evidence = self.evidence
+        sure = {b: steps for b, steps in evidence.blocks.items() if not evidence.conditions(steps)}
+        ranks = Ranks.at(values, self.rng, generic=False).plus([*self.given, *sure])
+        pool, evidence = (
+            EquationPool(self.joint, ranks.formal.point),
+            replace(evidence, blocks=sure),
+        )
+        return replace(self, evidence=evidence, pool=pool, truth=values, ranks=ranks, solved=None)
+
     def seeing_only(self, blocks: Iterable[Block]) -> "EquationSystem":
         """Return the system in which some blocks are all of the evidence."""
         evidence = DensityEvidence(self.joint, self.evidence.systems, {b: [] for b in blocks}, True)
