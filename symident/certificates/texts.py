@@ -73,6 +73,10 @@ class _StoredReader(Reader):
     def __init__(self, text: str, names: Mapping[str, sympy.Expr]) -> None:
         self.text, self.tree, self.names = text, query_text.parse(text), names
 
+    def value(self, tree: ParseTree) -> sympy.Expr:
+        """A solution may have more terms, once multiplied out, than a model's formula may."""
+        return self._value(tree)
+
     def _value(self, tree: ParseTree) -> sympy.Expr:
         if tree.data == "call" and tree.children[0] in _MORE_FUNCTIONS:
             argument = self._value(self.only_argument(tree))

@@ -51,7 +51,9 @@ def _leaf(model: Densities, leaf: Expr) -> sympy.Expr:
         )
     assert isinstance(leaf, Prob | Causal)
     integral = leaf.integral or Integral()
-    _, given, do = ex.conditional_of(leaf) or ((), (), ())
+    targets, given, do = ex.conditional_of(leaf) or ((), (), ())
+    if not leaf.integral and not all(model.spec.nodes[n].levels for n in (*targets, *given, *do)):
+        raise UnsettledError(_NO_FORM)  # An outline, such as E[Y | X], is a function of X.
     levels = ex.held(integral.on(leaf.given + (leaf.do if isinstance(leaf, Causal) else ())))
     settings = {**levels, **dict(integral.given + integral.do)}
     is_plain = all(isinstance(x, int | Fraction) for x in settings.values())

@@ -98,6 +98,7 @@ def _require_motion(data: Observables, held: list[Observable], parts: Iterable[O
     centre = Point(BALLS, {s: ball(sympy.Rational(x)) for s, x in data.domain.centre.items()})
     if not all(centre.value(part.at({})).is_finite() for part in asked if not part.nodes):
         raise UnsettledError(f"{text} has no value at the certificate's point.")
+    ranks.upper(asked)  # This refuses a root that may change its form from region to region.
     upper = len(ranks.upper(held))
     data.functions = [*held, *asked]
     if len(ranks.lower(upper + 1)) <= upper:

@@ -127,17 +127,16 @@ def _is_listed(saved: object, value: Expr) -> bool:
 
 def _require_same_known(a: GivenLaw, b: GivenLaw, known: Query) -> None:
     """Compare a known quantity, or failing that the laws of all the nodes behind it."""
-    leaves = [leaf for _, cell in known.cells for leaf in ex.leaves(cell)]
-    behind = {name for leaf in leaves for name in closed_values.nodes_behind(a, leaf)}
-    behind.update(a.bearing(known.law))
     with contextlib.suppress(UnsettledError):
         functions = [revealed.by_query(law, known, linked=True) for law in (a, b)]
         for place, one, other in _places(*functions):
             if not _equal(a, one, other):
                 fault = f"{known.text} is known, but it differs between the two laws."
                 raise WrongError(fault, place)
-        if behind.isdisjoint(a.rules) or (known.cells and known.cells[0][0] in functions[0]):
-            return
+        return
+    leaves = [leaf for _, cell in known.cells for leaf in ex.leaves(cell)]
+    behind = {name for leaf in leaves for name in closed_values.nodes_behind(a, leaf)}
+    behind.update(a.bearing(known.law))
     named = [leaf for leaf in leaves if isinstance(leaf, ex.Parameter)]
     sides = [[closed_values.value(law, leaf) for law in (a, b)] for leaf in named]
     for name in behind.difference(a.unrestricted):

@@ -59,6 +59,9 @@ def by_laws(model: Densities, names: Iterable[str], linked: bool = False) -> dic
             inner = argument if linked else _unlinked(argument)
             title = f"the {'predictor of ' * (inner != argument)}{key} in {_law([name], parents)}"
             functions[title] = Observable(model, partial(model.at, inner), parents, held)
+        if not law and name not in (*model.tabled, *model.unrestricted):  # It has a formula.
+            chance, seen = partial(model.density, name), model.seen([name])
+            functions[_law([name], parents)] = Observable(model, chance, parents, held | seen)
     return functions
 
 
