@@ -86,7 +86,8 @@ class _StoredReader(Reader):
     def _power(self, base: sympy.Expr, exponent: sympy.Expr, tree: ParseTree) -> sympy.Expr:
         """A sum may hold any number of powers, since a small power of it is not multiplied out."""
         is_small = exponent.is_Rational and max(abs(exponent.p), exponent.q) <= MAX_POWER
-        return base**exponent if is_small and base.is_Add else super()._power(base, exponent, tree)
+        is_whole = base.is_Add or (base.is_Function and base.free_symbols)
+        return base**exponent if is_small and is_whole else super()._power(base, exponent, tree)
 
     def _named(self, tree: ParseTree) -> sympy.Expr:
         if tree.children[0] == "pi":

@@ -24,7 +24,8 @@ from symident.records import Counterexample
 _GAUGES = 8
 _TWIN_ATTEMPTS = 30
 _REACHES = 5
-_LONGEST = 60
+_LONGEST, _LONGEST_FROM_START = 60, 200
+"""The size of a second value. With no choice of the first law, it may have to be longer."""
 _STEPS = [sympy.Rational(1, k) * sign for k in (1, 2, 5, 10, 40) for sign in (1, -1)]
 
 
@@ -34,6 +35,7 @@ def twins(solution: SolvedSystem, start: Values | None = None) -> Iterator[tuple
     The first of each pair is `start`, if that is given.
     """
     joint, rng = solution.pool.joint, unseeded()
+    longest = _LONGEST_FROM_START if start else _LONGEST
     mirrors = [solution.in_parameters(leaf) for leaf in solution.twins[:4]]
     rounds = itertools.product((True, False), range(_REACHES), range(_TWIN_ATTEMPTS))
     draws = (
@@ -44,7 +46,7 @@ def twins(solution: SolvedSystem, start: Values | None = None) -> Iterator[tuple
         budget.check()
         for mirror in mirrors:
             second = first | {s: mirror[s].xreplace(first) for s in first if s in mirror}
-            if second != first and _valid(solution, second) and _fits(solution, first, second):
+            if second != first and _valid(solution, second, longest) and _fits(solution, first, second):
                 yield first, _simplified(second)
 
 
@@ -77,6 +79,7 @@ def along_fibre(
     first of each pair is `start`, if that is given.
     """
     joint, ranks, truth, rng = system.joint, system.ranks, system.truth, unseeded()
+    longest = _LONGEST_FROM_START if start else _LONGEST
     movable = ranks.movable()
     wanted = set().union(*(block.parameters for block in query))
     box, exponents = joint.domain.box, joint.exponents
@@ -107,10 +110,10 @@ def along_fibre(
                 values = first | data | {moved: first[moved] + step}
                 for solved in leaf.steps:
                     values[solved.symbol] = solved.formula.xreplace(values)
-                    if tree_size(values[solved.symbol]) > _LONGEST:
+                    if tree_size(values[solved.symbol]) > longest:
                         break
                 second = {s: values[s] for s in first}
-                if _valid(solution, second):
+                if _valid(solution, second, longest):
                     yield first, _simplified(second)
 
 
@@ -119,8 +122,8 @@ def _logs(joint: ClosedFormLaw) -> set[sympy.Symbol]:
     return set() if joint.spec.undeclared else joint.exponents
 
 
-def _valid(solution: SolvedSystem, values: Values) -> bool:
-    if any(tree_size(value) > _LONGEST for value in values.values()):
+def _valid(solution: SolvedSystem, values: Values, longest: int) -> bool:
+    if any(tree_size(value) > longest for value in values.values()):
         return False
     if any(value.has(sympy.zoo, sympy.nan, sympy.I, sympy.oo) for value in values.values()):
         return False
