@@ -115,13 +115,12 @@ class Domain:
         factors = (factor for factor in sympy.Mul.make_args(expr) if not factor.is_nonnegative)
         return self.sign(sympy.Mul(*factors)) == 1
 
-    def unsigned(self, expr: Expr, divisors: bool = False) -> list[Expr]:
-        """Return the factors of a numerator, or of a divisor too, that may be 0."""
+    def unsigned(self, expr: Expr) -> list[Expr]:
+        """Return the factors of a numerator that may be 0."""
         if self.sign(expr):
             return []
         powers = (factor.as_base_exp() for factor in sympy.Mul.make_args(tidy(expr)))
-        bases = (base for base, power in powers if divisors or not power.is_negative)
-        return [base for base in bases if not self.sign(base)]
+        return [base for base, power in powers if not power.is_negative and not self.sign(base)]
 
     def excludes_zero(self, factor: Expr) -> bool:
         """Say whether the model is not valid where a parameter is 0."""
@@ -136,7 +135,9 @@ class Domain:
             under = [log.args[0] for log in expr.atoms(sympy.log)]
         else:
             under = [] if expr.is_Pow and expr.exp.is_Integer else [expr.args[0]]
-        factors = [f for base in under for f in self.unsigned(base, divisors=True)]
+        # A product's sign is not enough: where a, b and c share theirs, sqrt(ab) sqrt(ac) is |a|.
+        powers = (x.as_base_exp() for base in under for x in sympy.Mul.make_args(tidy(base)))
+        factors = [factor for factor, _ in powers if not self.sign(factor)]
         bending = [f for f in factors if not (f.is_Add and f.is_nonnegative and f.is_polynomial())]
         for factor in bending:
             if factor.has(*self.parameters):
@@ -188,9 +189,13 @@ class Domain:
 
     def varies(self, expr: Expr) -> bool:
         """Return True if an expression is shown not to be constant in the parameters."""
+        return is_nonzero(self.change(expr))
+
+    def change(self, expr: Expr) -> arb:
+        """Return the difference of an expression between two random laws."""
         places = self.places(expr.free_symbols.difference(self.parameters))
         first, second = (self.point(self.draw() | places).value(expr) for _ in range(2))
-        return is_nonzero(first - second)
+        return first - second
 
 
 class Arbitrary(Balls):
@@ -210,6 +215,10 @@ class _Analytic(Point):
 
     def _compute(self, expr: Expr) -> Jet[Number]:
         jet = super()._compute(expr)
+        if expr.is_Add or expr.is_Mul:
+            return jet
+        if expr.is_Piecewise and expr.args[0].cond.has(*self._domain.parameters):
+            raise UnsettledError("an expression compares parameters.")
         may_bend = isinstance(expr, sympy.Pow | sympy.Abs | sympy.exp | expit)
         if may_bend and self._domain.is_kinked(expr) and isinstance(self.numbers, Arbitrary):
             return Jet(self.numbers.chosen("root", float(jet.value)), {})

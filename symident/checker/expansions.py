@@ -147,10 +147,8 @@ class CheckedSum:
         if factor not in self.groups:
             raise WrongError(f"{reading.name} is read from a term that is not there.")
         values, needs = self._yields(factor, reading.lemma, form)
-        point = self.domain.anywhere
-        if not any(
-            x == expression or vanishes(point.value(x) - point.value(expression)) for x in values
-        ):
+        gaps = (self.domain.anywhere.value(x - expression) for x in values)
+        if expression not in values and not any(map(vanishes, gaps)):
             raise WrongError(f"{reading.name} is not what its term determines.")
         return needs
 

@@ -45,6 +45,8 @@ def sizes(question: Question, certificate: Certificate) -> Sizes:
             with contextlib.suppress(UnsettledError):
                 upper = len(ranks.upper(ranks.everything()))
         rank = upper if len(ranks.lower(upper)) == upper else None
+    if rank is None and certificate.rank.functions:
+        raise UnsettledError("the bounds on the rank of the evidence do not meet.")
     how = "balls bound the rank from below"
     if upper < count:
         data.bases.append(_FORMAL)
@@ -61,9 +63,13 @@ def motion(question: Question, evidence: Evidence) -> Motion:
         upper = Span() if is_full else ranks.upper(data.functions)
         if not is_full and len(ranks.lower(len(upper))) < len(upper):
             raise UnsettledError("the bounds on the rank of the evidence do not meet.")
-        if not data.gives(
-            question.query, lambda f: is_full or len(ranks.upper([f], upper)) == len(upper)
-        ):
+
+        def is_fixed(function: Observable) -> bool:
+            if not function.parameters or is_full:  # This refuses what cannot be written out.
+                return True
+            return len(ranks.upper([function], upper)) == len(upper)
+
+        if not data.gives(question.query, is_fixed):
             raise WrongError(f"the certificate's functions do not fix {question.query.text}.")
     if assumptions(data.found.conditions):
         raise UnsettledError("the rank rests on an assumption of completeness.")

@@ -91,18 +91,13 @@ class Observable:
 
     @cached_property
     def cuts(self) -> list[float]:
-        laws = self.model.spec.distributions.values()
-        return (
-            cuts_in(argument for law in laws for argument in law.arguments.values())
-            if self.variables
-            else []
-        )
+        laws = self.model.spec.distributions.values() if self.variables else ()
+        return cuts_in(argument for law in laws for argument in law.arguments.values())
 
     @cached_property
     def parameters(self) -> set[sympy.Symbol]:
-        return {
-            s for cell in self.cells for s in self.at(cell).free_symbols
-        } - self.variables.keys()
+        symbols = {s for cell in self.cells for s in self.at(cell).free_symbols}
+        return symbols - self.variables.keys()
 
 
 def written(question: Question) -> tuple[Densities, Domain]:
@@ -156,8 +151,7 @@ class Observables:
                 if function in self.known:
                     return self.known[function]
             case NodeLaw(node, argument, (), "tails"):
-                if not using and node in spec.variables and by_tails(spec):
-                    self.bases.append(Basis(Grade.THEOREM, "", lemmas=("normal-tails",)))
+                if node in spec.variables and self.has_tails:
                     with contextlib.suppress(KeyError):
                         return self.node_law(node)[argument]
             case ConditionalLaw(targets, given, "steps") if using:
@@ -173,6 +167,14 @@ class Observables:
             case Pattern() if not using:
                 return self.pattern(function)
         raise WrongError("the certificate uses a function that the evidence does not determine.")
+
+    @cached_property
+    def has_tails(self) -> bool:
+        """Whether normal tails give the target law. To ask is to cite that lemma, if they do."""
+        if self.question.using or not by_tails(self.spec):
+            return False
+        self.bases.append(Basis(Grade.THEOREM, "", lemmas=("normal-tails",)))
+        return True
 
     def is_found(self, node: str, seen: Iterable[str] = ()) -> bool:
         """Say whether the steps give a node's law, where some indicators say "seen"."""
@@ -271,27 +273,22 @@ class Observables:
         """Say whether a query follows from what the steps find and from the functions that pass."""
         spec, model = self.spec, self.model
 
+        is_all_shown = not self.question.using and not spec.latents
+
         def by_parameters(node: str, seen: Iterable[str] = ()) -> bool:
-            return node not in model.unrestricted and all(
-                map(is_fixed, self.node_law(node, seen).values())
-            )
+            is_written = node not in model.unrestricted
+            return is_written and all(map(is_fixed, self.node_law(node, seen).values()))
 
         @cache
         def has_target() -> bool:
             """The complete cases' density, over the chance of being one, is the target law."""
-            rows = (
-                self.is_found(r, spec.indicators) or by_parameters(r, spec.indicators)
-                for r in spec.indicators
-            )
-            return not (self.question.using or spec.latents) and all(rows)
+            seen = spec.indicators
+            rows = (self.is_found(r, seen) or by_parameters(r, seen) for r in seen)
+            return is_all_shown and (all(rows) or self.has_tails)
 
         @cache
         def has_full_law() -> bool:
-            if (
-                self.question.using
-                or not self.evidence.closing
-                or not all(map(has_node, spec.variables))
-            ):
+            if not (is_all_shown and self.evidence.closing and all(map(has_node, spec.variables))):
                 return False
             self.found.add_law(spec.variables)
             self.bases += [self.found.add(steps.from_document(s)) for s in self.evidence.closing]
@@ -326,10 +323,8 @@ def _unlinked(expr: Expr) -> Expr:
     varying = [arg for arg in expr.args if arg.free_symbols]
     if len(varying) != 1:
         return expr
-    is_link = isinstance(expr, sympy.exp | sympy.log | expit | Phi) or (
-        expr.is_Pow and expr.exp == -1
-    )
-    is_scaled = (
-        (expr.is_Add or expr.is_Mul) and varying[0].is_Function and not varying[0].is_Piecewise
-    )
-    return _unlinked(varying[0]) if is_link or is_scaled else expr
+    (inner,) = varying
+    is_link = isinstance(expr, sympy.exp | sympy.log | expit | Phi)
+    is_inverse = expr.is_Pow and expr.exp == -1
+    is_scaled = (expr.is_Add or expr.is_Mul) and inner.is_Function and not inner.is_Piecewise
+    return _unlinked(inner) if is_link or is_inverse or is_scaled else expr

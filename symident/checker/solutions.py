@@ -11,7 +11,7 @@ from functools import cached_property
 from typing import TypeVar
 
 import sympy
-from flint import ctx
+from flint import arb, ctx
 from sympy import Expr
 
 from symident import budget
@@ -27,10 +27,10 @@ from symident.checker.findings import Basis, Grade, OneValue, WrongError, togeth
 from symident.checker.observables import Observable, Observables
 from symident.conditions import Condition, Kind
 from symident.errors import UnsettledError
-from symident.model.functions import probit, write
+from symident.model.functions import expit, probit, write
 from symident.model.query_text import Syntax
 from symident.model.question import Question
-from symident.records import ResultRecord
+from symident.records import ResultRecord, Verdict
 
 T = TypeVar("T")
 
@@ -42,7 +42,14 @@ def one_value(question: Question, argument: BySolving, result: ResultRecord) -> 
     question, aside = cut.part(question, result.set_aside)
     with ctx.workprec(PRECISION):
         data = Observables(question, argument.evidence)
-        solution = _Solution(data, argument, _Conditions(data.domain, result.typed_conditions))
+        claims_target = result.verdict == Verdict.IDENTIFIED and question.query.keyword == "target"
+        if claims_target and data.has_tails:
+            how = "the graph and the families are those of the lemma on normal tails"
+            return OneValue(together([*data.bases, aside], how), everywhere=True)
+        # A set of measure zero that a step names does not stand for any other.
+        taken = {c for c in data.found.conditions if c.kind == Kind.OTHER}
+        stated = [c for c in result.typed_conditions if c not in taken]
+        solution = _Solution(data, argument, _Conditions(data.domain, stated))
         for step in argument.solution:
             solution.take(step)
         solution.refute_other_roots()
@@ -70,11 +77,8 @@ class _Conditions:
         names = {s.name: s for s in self.domain.parameters}
         nonzero = [c for c in self.stated if c.kind == Kind.NONZERO and c.expression]
         read = [texts.read(Syntax.of(str(c.expression), tuple(names)).text, names) for c in nonzero]
-        return [
-            (f, c)
-            for x, c in zip(read, nonzero, strict=True)
-            for f in {x, *self.domain.unsigned(x)}
-        ]
+        pairs = zip(read, nonzero, strict=True)
+        return [(f, condition) for x, condition in pairs for f in {x, *self.domain.unsigned(x)}]
 
     def need_null_set(self, what: str) -> None:
         if not self.uncomputed:
@@ -92,10 +96,9 @@ class _Conditions:
             self.need_null_set("")
             return
         for factor in self.domain.unsigned(expr):
-            giving = (
-                c for f, c in self._factors if f == factor or not self.domain.varies(f / factor)
-            )
-            if condition := next(giving, None):
+            same = (c for f, c in self._factors if f == factor)
+            alike = (c for f, c in self._factors if vanishes(self.domain.change(f / factor)))
+            if condition := next(same, None) or next(alike, None):
                 self.used[condition] = None
             elif not self.domain.excludes_zero(factor):
                 self.need_null_set(f"{write(factor):.60} is not 0")
@@ -164,19 +167,14 @@ class _Solution:
         divisors = [x.base for x in parts.atoms(sympy.Pow) if not x.exp.is_positive]
         divisors += [x.args[0] for x in parts.atoms(sympy.log, sympy.loggamma, sympy.gamma)]
         divisors += [x.args[0] * (1 - x.args[0]) for x in parts.atoms(probit)]
-        if parts.has(sympy.Piecewise):
-            raise UnsettledError("a formula compares parameters.")
         for divisor in divisors:
             self.conditions.need(divisor.xreplace(true))
-        rivals = [] if step.radicand is None else [{step.name: 2 * formula - value}]
+        mirrors = [] if step.radicand is None else [{step.name: 2 * formula - value}]
+        rivals = [*mirrors]
         for rival in self.rivals:
             moved = {s: rival[s.name] for s in true if s.name in rival}
             if not moved:
-                rivals += (
-                    [rival]
-                    if step.radicand is None
-                    else [rival, rival | {step.name: 2 * formula - value}]
-                )
+                rivals += [rival, *(rival | mirror for mirror in mirrors)]
                 continue
             for divisor in divisors:
                 self.conditions.need(divisor.xreplace(true | moved))
@@ -199,38 +197,31 @@ class _Solution:
 
     def _contradicts(self, rival: dict[Expr, Expr], unsettled: set[str]) -> bool:
         point, settled = self.domain.anywhere, self.solved - unsettled
-        for name in self.readings.keys() & self.argument.refuting_readings:
-            expr, after = (
-                self.meaning[name],
-                _item(self.argument.expansions, self.readings[name].expansion).after,
-            )
+        for name in filter(self.readings.__contains__, self.argument.refuting_readings):
+            expr = self.meaning[name]
+            after = _item(self.argument.expansions, self.readings[name].expansion).after
             is_usable = self._are_solved(expr.free_symbols) and settled.issuperset(after)
             if is_usable and is_nonzero(point.value(gap := expr.xreplace(rival) - expr)):
                 self.read(name)
                 self.conditions.need(gap)
                 return True
-        true = {s: point.value(s) for s in self.domain.parameters}
-        other = {s: point.value(rival.get(s, s)) for s in true}
-        for position in self.argument.refuting_functions:
-            function = _item(self.data.functions, position)
-            if self._are_solved(function.parameters):
-                powers = (
-                    x
-                    for cell in function.cells
-                    for x in function.at(cell).atoms(sympy.Pow, sympy.Abs)
-                )
-                for root in (
-                    x for x in powers if x.has(*rival) and not (x.is_Pow and x.exp.is_Integer)
-                ):
-                    self.domain.is_kinked(
-                        root.func(root.args[0].xreplace(rival), *root.args[1:], evaluate=False)
-                    )
-                for cell in function.cells * 8:
-                    first, second = contrasts(self.domain, function, cell, [true, other])
-                    if is_nonzero(first.value - second.value):
-                        self.conditions.need_null_set("a second root must not fit")
-                        return True
+        functions = (_item(self.data.functions, k) for k in self.argument.refuting_functions)
+        if any(self._are_solved(f.parameters) and self._moves(f, rival) for f in functions):
+            self.conditions.need_null_set("a second root must not fit")
+            return True
         return False
+
+    def _moves(self, function: Observable, rival: dict[Expr, Expr]) -> bool:
+        """Return True if a wrong choice of roots changes a function, at almost every law."""
+        domain = self.domain
+        whole = sympy.Tuple(*map(function.at, function.cells))
+        for x in whole.atoms(sympy.Pow, sympy.Abs, sympy.exp, expit):
+            if x.has(*rival):  # This refuses a root that may change its form along the rival.
+                domain.is_kinked(x.func(*(a.xreplace(rival) for a in x.args), evaluate=False))
+        true = {s: domain.anywhere.value(s) for s in domain.parameters}
+        other = {s: domain.anywhere.value(rival.get(s, s)) for s in true}
+        pairs = (contrasts(domain, function, cell, [true, other]) for cell in function.cells * 8)
+        return any(is_nonzero(first.value - second.value) for first, second in pairs)
 
     def _are_solved(self, symbols: Collection[sympy.Symbol]) -> bool:
         return all(s.name in self.solved for s in symbols)
@@ -254,26 +245,39 @@ class _Solution:
         """Say whether a function is affine in the goals, given the parameters that are solved."""
         if self._are_solved(function.parameters):
             return True
-        domain, goals = (
-            self.domain,
-            [
-                self.meaning[name]
-                for name in self.solved - self.parameters.keys() - self.readings.keys()
-            ],
+        names = self.solved - self.parameters.keys() - self.readings.keys()
+        goals = [self.meaning[name] for name in names]
+        if goals and self._is_affine(function, goals, are_slopes_constant=True):
+            return True
+        if goals and self._is_affine(function, goals, are_slopes_constant=False):
+            self.conditions.need_null_set("the query's formula in the goals must have a value")
+            return True
+        return False
+
+    def _is_affine(
+        self, function: Observable, goals: list[Expr], are_slopes_constant: bool
+    ) -> bool:
+        """Compare pairs of laws that share the solved parameters."""
+        domain, count = self.domain, len(goals) + 2
+        firsts = (
+            [domain.draw() for _ in range(count)]
+            if are_slopes_constant
+            else [domain.draw()] * count
         )
-        if not goals:
-            return False
-        held = {s: x for s, x in domain.draw().items() if s.name in self.solved}
-        draws = [domain.draw(holding=held) for _ in range(len(goals) + 3)]
-        points = [*map(domain.point, draws)]
-        span = Span().plus(
-            {k: point.value(x) for k, point in enumerate(points)} for x in [sympy.S.One, *goals]
-        )
+        laws = [*firsts]
+        for law in firsts:
+            laws.append(
+                domain.draw(holding={s: x for s, x in law.items() if s.name in self.solved})
+            )
+
+        def changes(values: Sequence[arb]) -> dict[int, arb]:
+            return {k: values[k] - values[count + k] for k in range(count)}
+
+        points = [*map(domain.point, laws)]
+        span = Span().plus(changes([point.value(goal) for point in points]) for goal in goals)
         for cell in function.cells:
-            values = contrasts(domain, function, cell, draws, Arbitrary(domain.rng))
-            if not all(
-                map(vanishes, span.reduce({k: jet.value for k, jet in enumerate(values)}).values())
-            ):
+            jets = contrasts(domain, function, cell, laws, Arbitrary(domain.rng))
+            if not all(map(vanishes, span.reduce(changes([x.value for x in jets])).values())):
                 return False
         return True
 

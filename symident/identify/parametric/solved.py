@@ -216,9 +216,25 @@ class SolvedSystem:
             self.twins = [b for b, why in zip(others, refutations, strict=True) if why is None]
             if not self.twins and len(self.branches) <= _MOST_BRANCHES:
                 self.state = true
-                for contradicted, assuming in filter(None, refutations):
-                    self.assuming |= assuming
-                    self.refuting = [*dict.fromkeys([*self.refuting, contradicted])]
+                for branch, why in zip(others, filter(None, refutations), strict=True):
+                    self.assuming |= why[1]
+                    spare = self._spare(branch, why[0])
+                    self.refuting = [*dict.fromkeys([*self.refuting, *spare])]
+
+    def _spare(
+        self, branch: Branch, contradicted: NamedEquation | Block
+    ) -> list[NamedEquation | Block]:
+        """Return what a wrong root contradicts if it is followed through the true branch's steps.
+
+        Its own branch may have solved another equation, and failed one that those steps solve.
+        """
+        true, wrong = (
+            {s for step in each.steps for s in step.formula.free_symbols}
+            for each in (self.state, branch)
+        )
+        if isinstance(contradicted, Block) or contradicted.symbol not in true:
+            return [contradicted]
+        return [each for s, each in self.used.items() if s in wrong - true] or [contradicted]
 
     def remaining(self) -> list[NamedEquation]:
         """Return the equations in an unsolved parameter, simplest first, less known terms."""
