@@ -1,6 +1,7 @@
 """Send each kind of argument to the function that tells it."""
 
 from symident.certificates.arguments import Argument, ByRank, BySteps
+from symident.certificates.families import BySolving, Evidence
 from symident.certificates.inner import InCore, InTables
 from symident.certificates.refutations import ByDeficit, ByFiniteCause, ByHiddenSteps, ByIdleStratum
 from symident.certificates.small_parts import BySmallPart
@@ -27,6 +28,14 @@ def tell(draft: Draft, argument: Argument) -> None:
             inner.in_tables(draft, _bearing_part(draft), argument)
         case ByDeficit() | ByIdleStratum() | ByHiddenSteps() | ByFiniteCause():
             refutations.tell(draft, _bearing_part(draft), argument)
+        case BySolving():
+            from symident.proofs import families
+
+            families.solve(draft, _bearing_part(draft), argument)
+        case Evidence():
+            from symident.proofs import families
+
+            families.isolate(draft, _bearing_part(draft), argument)
         case _:
             raise UnsettledError("This argument has no proof text.")
 

@@ -1,0 +1,235 @@
+"""Write a function that the data determine as a sum of terms, and say what is read from it."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+from typing import NamedTuple
+
+import sympy
+from sympy import Expr
+
+from symident.algebra.atoms import shortest
+from symident.algebra.closed_forms import shapes
+from symident.budget import rewrite
+from symident.certificates import texts
+from symident.certificates.families import BySolving, Expansion, Reading
+from symident.checker.expansions import CheckedSum, Needs
+from symident.checker.observables import Observable, Observables, corners
+from symident.document.blocks import Equation, Math
+from symident.model.functions import Phi, symbol, write
+from symident.model.names import quoted
+
+
+class Symbols:
+    """A certificate's names and their meanings. Readings are numbered as the proof meets them."""
+
+    def __init__(self, data: Observables, argument: BySolving) -> None:
+        self.parameters = {s.name: s for s in data.domain.parameters}
+        stored = {**argument.goals, **{r.name: r.expression for r in argument.readings}}
+        self.meaning = self.parameters | {
+            name: texts.read(text, self.parameters) for name, text in stored.items()
+        }
+        self._names = {name: symbol(name) for name in self.meaning}
+        self._taken = {*data.spec.nodes, *data.spec.parameters}
+        self.shown: dict[Expr, Expr] = {symbol(name): self.meaning[name] for name in argument.goals}
+        self.rest, self.even = self.fresh("g", True), sympy.Function(self.fresh("L", True).name)
+        self.function = self.fresh("h", True)
+        self.forms: dict[Expr, Expr] = {}
+
+    def fresh(self, stem: str, bare: bool = False) -> Expr:
+        names = itertools.chain([stem] * bare, (f"{stem}{k}" for k in itertools.count(1)))
+        name = next(name for name in names if name not in self._taken)
+        self._taken.add(name)
+        return symbol(name)
+
+    def read(self, text: str) -> Expr:
+        return texts.read(text, self._names)
+
+    def of(self, reading: Reading) -> Expr:
+        """Return what the proof calls a reading. One that is a parameter needs no name."""
+        key, meaning = symbol(reading.name), self.meaning[reading.name]
+        if key not in self.shown:
+            is_plain = meaning.is_Symbol or (-meaning).is_Symbol
+            stem = reading.name.rstrip("0123456789")
+            self.shown[key] = meaning if is_plain else self.fresh(stem if stem in _STEMS else "c")
+        return self.shown[key]
+
+    def in_parameters(self, expr: Expr) -> Expr:
+        return expr.xreplace({s: self.meaning[s.name] for s in expr.free_symbols})
+
+
+_STEMS = ("phi", "zeta")
+
+
+class _Term(NamedTuple):
+    kind: str
+    coefficient: Expr
+    form: Expr
+    factor: Expr
+
+
+class WrittenSum:
+    """An expansion, with its readings."""
+
+    def __init__(self, data: Observables, argument: BySolving, k: int, symbols: Symbols) -> None:
+        self.expansion: Expansion = argument.expansions[k]
+        self.readings = [reading for reading in argument.readings if reading.expansion == k]
+        self.function: Observable = data.functions[self.expansion.function]
+        self.data, self.symbols = data, symbols
+        self._names = symbols.parameters | {x.name: x for x in self.function.variables}
+        self.terms = [
+            _Term(term.kind, *map(self._read, (term.coefficient, term.form, term.factor)))
+            for term in self.expansion.terms
+        ]
+        cases, levels = data.model.cases, dict(self.expansion.cell)
+        cell = {name: cases(name)[levels.get(name, -1)] for name in self.function.nodes}
+        moves = [set(cell) - {name} for name in self.expansion.moved]
+        self._corners = [
+            (sign, {n: cell[n] if n in kept else cases(n)[0] for n in cell})
+            for kept, sign in corners(cell, moves).items()
+        ]
+
+    def _read(self, text: str) -> Expr:
+        return texts.read(text, self._names)
+
+    @property
+    def is_plain(self) -> bool:
+        return all(term.kind == "plain" for term in self.terms)
+
+    @property
+    def is_constant(self) -> bool:
+        return all(term.form * term.factor == 1 for term in self.terms)
+
+    @property
+    def scopes(self) -> list[Iterable[str]]:
+        """The sets of nodes whose arbitrary functions the difference does not remove."""
+        return [scope for scope in self.function.scopes if set(self.expansion.moved) <= set(scope)]
+
+    def has_rest(self) -> bool:
+        """Say whether the terms may fall short of the function."""
+        if self.function.scopes or self.expansion.after or not self.is_plain:
+            return True
+        whole = sympy.Add(*(sign * self.function.at(state) for sign, state in self._corners))
+        gap = whole - sympy.Add(*(t.coefficient * t.form * t.factor for t in self.terms))
+        return bool(gap != 0 and shortest(gap) != 0)
+
+    def needs(self) -> list[Needs]:
+        """Return what the checker's lemmas need for each reading."""
+        if self.is_plain:
+            return []
+        checked = CheckedSum(self.data.domain, self.function, self.expansion)
+        return [checked.check(r, self.symbols.meaning[r.name]) for r in self.readings]
+
+    def left(self, name: str) -> Math:
+        """Write the difference that is expanded, for a function with some name."""
+        spec, cases = self.data.spec, self.data.model.cases
+        text = ""
+        for sign, state in self._corners:
+            places = []
+            for node, case in state.items():
+                if spec.nodes[node].levels:
+                    places.append(spec.term(node, cases(node).index(case)))
+                else:
+                    parts = zip(spec.nodes[node].components, case, strict=True)
+                    places += (write(x) if x.is_Symbol else f"{quoted(n)}={x}" for n, x in parts)
+            text += " + " if sign > 0 else " - "
+            text += f"{name}({', '.join(places)})" if places else name
+        return Math(text.removeprefix(" + "))
+
+    def right(self) -> Math:
+        """Write the sum, with a reading's name for its coefficient and a letter for a long one."""
+        symbols = self.symbols
+        named = {self._shape(r): r for r in self.readings if r.lemma == "plain"}
+        parts = []
+        for shape, coefficient in sorted(self._plain().items(), key=lambda p: _order(p[0])):
+            if shape in named:
+                coefficient = symbols.of(named[shape])
+            elif len(write(coefficient := tidied(coefficient))) > _LONGEST_UNNAMED:
+                coefficient = symbols.fresh("k")
+            if coefficient != 0:
+                parts.append(_times(coefficient, shape))
+        for kind, coefficient, form, factor in self.terms:
+            if kind in ("logistic", "probit", "exp"):
+                if form not in symbols.forms:
+                    symbols.forms[form] = symbols.fresh("u", not symbols.forms)
+                u = symbols.forms[form]
+                form = {"logistic": symbols.even(u), "probit": sympy.log(Phi(u))}.get(
+                    kind, sympy.exp(u)
+                )
+            if kind != "plain":
+                parts.append(write(coefficient * factor * form))
+        parts += [symbols.rest.name] * self.has_rest()
+        return Math(" + ".join(parts).replace("+ -", "- "))
+
+    def _plain(self) -> dict[Expr, Expr]:
+        """Return each plain shape's coefficient, to which a logistic term adds half of its form."""
+        found: dict[Expr, Expr] = defaultdict(lambda: sympy.S.Zero)
+        for kind, coefficient, form, factor in self.terms:
+            if kind == "plain":
+                found[form * factor] += coefficient
+            elif kind == "logistic":
+                for shape, share in shapes(form / 2, self.function.variables).items():
+                    found[shape * factor] += coefficient * share
+        return found
+
+    def _shape(self, reading: Reading) -> Expr:
+        return self._read(reading.form) * self._read(reading.factor)
+
+    def slopes(self) -> list[tuple[Expr, Expr, Expr]]:
+        """Return each rational function that is read: its factor, its variable and itself."""
+        wanted = (r for r in self.readings if r.lemma == "rational")
+        found = []
+        for factor, x in dict.fromkeys((self._read(r.factor), self._read(r.form)) for r in wanted):
+            terms = (
+                t for t in self.terms if t.factor == factor and t.kind in ("plain", "rational")
+            )
+            slope = sympy.Add(*(t.coefficient * t.form for t in terms)).diff(x)
+            found.append((factor, x, slope))
+        return found
+
+
+_LONGEST_UNNAMED = 16
+
+
+def definitions(symbols: Symbols, readings: Sequence[Reading]) -> list[Equation]:
+    """Return the equation of each reading that has a name of its own."""
+    named = {symbols.of(r): symbols.meaning[r.name] for r in readings}
+    pairs = sorted(named.items(), key=lambda pair: (len(str(pair[0])), str(pair[0])))
+    return [Equation(maths(name), maths(tidied(x))) for name, x in pairs if name != x]
+
+
+def maths(expr: Expr) -> Math:
+    return Math(write(expr))
+
+
+def tidied(expr: Expr) -> Expr:
+    """Return a short form of an expression, in which log(2) + log(pi) + log(v) is one logarithm."""
+    forms = [expr, shortest(expr)]
+    if expr.has(sympy.log(sympy.pi)):
+        forms += map(_with_one_log, forms[:])
+    return min(forms, key=lambda form: len(write(form)))
+
+
+def _with_one_log(expr: Expr) -> Expr:
+    groups: dict[Expr, Expr] = defaultdict(lambda: sympy.S.One)
+    others = []
+    for term in sympy.Add.make_args(rewrite.expand_mul(expr)):
+        scale, rest = term.as_coeff_Mul()
+        if isinstance(rest, sympy.log):
+            groups[scale] *= rest.args[0]
+        else:
+            others.append(term)
+    return sympy.Add(*others, *(c * sympy.log(x, evaluate=False) for c, x in groups.items()))
+
+
+def _order(shape: Expr) -> tuple[int, str]:
+    powers = (factor.as_base_exp()[1] for factor in sympy.Mul.make_args(shape) if factor != 1)
+    return sum(int(k) if k.is_Integer else 1 for k in powers), write(shape)
+
+
+def _times(coefficient: Expr, shape: Expr) -> str:
+    """Write a term with its coefficient first."""
+    if shape == 1 or coefficient.is_number:
+        return write(coefficient * shape)
+    first = write(coefficient)
+    return f"({first})*{write(shape)}" if coefficient.is_Add else f"{first}*{write(shape)}"
