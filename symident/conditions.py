@@ -1,7 +1,7 @@
 """What a positive verdict needs of the law, beyond its scope."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from enum import StrEnum
 
 
@@ -53,7 +53,16 @@ class Condition:
         """
         return cls(f"{expression} is not 0", Kind.NONZERO, expression)
 
+    def in_own_words(self) -> "Condition":
+        """Return the condition with the text that its expression gives, if it has one."""
+        return replace(self, text=self.nonzero(self.expression).text) if self.expression else self
+
 
 def assumptions(conditions: Iterable[Condition]) -> list[Condition]:
     """Return the conditions that are not known to hold at almost every law."""
     return [condition for condition in conditions if condition.kind == Kind.COMPLETE]
+
+
+def exceptional(conditions: Iterable[Condition]) -> tuple[str, ...]:
+    """Return the equations at which some condition fails."""
+    return tuple(f"{each.expression} = 0" for each in conditions if each.expression)

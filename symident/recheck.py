@@ -2,33 +2,68 @@
 
 The checker goes first. If it leaves a claim open, as it must for a result saved with no
 certificate, the question is answered afresh. That answer is checked too, so it can confirm or
-refute the open claim.
+refute the open claim. Last, `repeats` confirms what the result shows beside its certificate.
 """
 
 import contextlib
 from collections.abc import Sequence
 from dataclasses import replace
 
+import numpy as np
+
 from symident import migration
 from symident.checker import claims
-from symident.errors import LimitError
+from symident.errors import InputError, LimitError
+from symident.formula.known_odds import KnownOdds
 from symident.identify import planner
+from symident.identify.finite import tilt_equations
 from symident.model.document import from_document
+from symident.model.names import unspaced
 from symident.model.question import Question
 from symident.records import ISOLATED, Claim, Finding
+from symident.repeats import Repeats
 from symident.results import Result, Verdict, Verification
 
 
-def verification(result: Result) -> Verification:
-    """Say whether a result's verdict follows, and whether its other claims are true."""
+def verification(result: Result, sentences: Sequence[str] = ()) -> Verification:
+    """Say whether a result's verdict follows, and whether its other claims are true.
+
+    `sentences` are the conditions as the result's file words them.
+    """
     question = Question.read(from_document(result.model), result.query, result.using or "")
-    findings = claims.recheck(question, result)
-    outcomes = {finding.holds for finding in findings}
+    repeats = Repeats(question, result)
+    findings = {each.claim: each for each in claims.recheck(question, result)}
+    outcomes = {finding.holds for finding in findings.values()}
+    if False not in outcomes and (objection := _objection(question, result)):
+        return _summed_up(result, [objection])
     if None in outcomes and False not in outcomes:
         with contextlib.suppress(LimitError):
-            fresh = planner.check(question)
-            findings = [x if x.holds else _compared(x, result, fresh) for x in findings]
-    return _summed_up(result, findings)
+            fresh = repeats.fresh
+            findings |= {c: _compared(x, result, fresh) for c, x in findings.items() if not x.holds}
+    if all(finding.holds for finding in findings.values()):
+        findings |= {claim: claims.finding(claim, check) for claim, check in repeats.made()}
+    outcome = _summed_up(result, [*findings.values()])
+    if outcome.valid and result.settled:
+        needed = repeats.rewritten.conditions
+        wordings = result.conditions, sentences or result.conditions
+        if any({*map(unspaced, needed)} - {*map(unspaced, each)} for each in wordings):
+            caution = "Its conditions are reworded. Those that were checked are:"
+            return replace(outcome, message=f"{outcome.message} {caution} {'; '.join(needed)}.")
+    return outcome
+
+
+def _objection(question: Question, result: Result) -> Finding | None:
+    """Refuse known odds ratios that no law has, as `check` does. Any formula would hold of them."""
+    try:
+        KnownOdds(question.spec).refuse_contradiction()
+        if any(step.get("kind") == "tilt" for step in result.steps):
+            with planner.exact_arithmetic():
+                tilt_equations.require_a_law(question, np.random.default_rng(0))
+    except claims.FAILURES as error:
+        return claims.failed(Claim.VERDICT, error)
+    except InputError as error:
+        return Finding(Claim.VERDICT, False, str(error))
+    return None
 
 
 def _compared(open_claim: Finding, saved: Result, fresh: Result) -> Finding:

@@ -182,6 +182,9 @@ class Claim(StrEnum):
     MECHANISM = "mechanism"
     COMPLETE_CASES = "complete_cases"
     TESTABLE = "testable"
+    ENTRIES = "entries"
+    COMBINATIONS = "combinations"
+    FUNCTIONAL_FORM = "functional_form"
 
     def __repr__(self) -> str:
         return repr(self.value)
@@ -199,7 +202,7 @@ class Finding:
         False if the claim or its evidence is wrong, and None if that could not be settled.
     text : str
         What was checked, or what stood in the way.
-    grade : {"exact", "randomised", "theorem"} or None
+    grade : {"exact", "randomised", "theorem", "repeated"} or None
         How a claim that holds was checked.
     error : float or None
         A bound on the chance that a random draw misled the checker, if one is known.

@@ -205,10 +205,12 @@ class Result(ResultRecord, Described):
             shown = serialize.from_builtins(current.get("conditions", ()), tuple[str, ...])
         except (AttributeError, KeyError, TypeError, ValueError) as error:
             raise InputError(f"The result is damaged: {error!s:.200}") from None
-        # What is verified must be the conditions that a reader of the file is shown.
-        typed = {condition.text: condition for condition in result.typed_conditions}
-        conditions = tuple(typed.get(text, Condition(text)) for text in shown)
-        return replace(result, typed_conditions=conditions)
+        conditions = result.typed_conditions
+        if len(shown) != len(conditions):  # One that a reader of the file does not see is unlisted.
+            typed = {condition.text: condition for condition in conditions}
+            conditions = tuple(typed.get(text, Condition(text)) for text in shown)
+        worded = (each.in_own_words() for each in conditions)
+        return replace(result, typed_conditions=tuple(worded))
 
     def _repr_html_(self) -> str:
         from symident.document import html

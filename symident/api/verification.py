@@ -66,9 +66,11 @@ def verify_all(
     from symident.checker.claims import FAILURES, failed
     from symident.recheck import verification
 
-    def of_result(result: Result) -> Verification:
+    def of_result(saved: Result | Mapping[str, Any]) -> Verification:
         with budget.allow(budget.seconds(timeout), progress):
-            return verification(result)
+            if isinstance(saved, Result):
+                return verification(saved)
+            return verification(_read(saved), saved.get("conditions", ()))
 
     def of_models(one: Spec, other: Spec, queries: Sequence[str]) -> Verification:
         try:
@@ -79,7 +81,7 @@ def verify_all(
         return Verification(outcome.holds, outcome.text, outcome.cell)
 
     if isinstance(first, Result | Mapping) and second is None:
-        return [of_result(first if isinstance(first, Result) else _read(first))]
+        return [of_result(first)]
     if isinstance(first, Result | Mapping) or (isinstance(first, Model) and second is None):
         raise InputError("Give one saved result, or two models that have [values].")
     if second is not None:
@@ -89,7 +91,7 @@ def verify_all(
     text = sources.read_text(first)
     if text.lstrip().startswith(("{", "[")) or os.fspath(first).lower().endswith(".json"):
         saved = (result for item in _json_values(text) for result in _results_in(item))
-        return [of_result(_read(result)) for result in saved]
+        return [of_result(result) for result in saved]
     document = sources.parse_document(text)
     one, other = _published_pair(document)
     return [of_models(one, other, default_queries(document))]

@@ -29,6 +29,8 @@ class Grade(StrEnum):
     """At random points, so that an unlucky draw could let a false claim through."""
     THEOREM = "theorem"
     """By a cited result whose hypotheses were checked, but which was not itself recomputed."""
+    REPEATED = "repeated"
+    """By the code that made it, run again. This finds an edit, but not a fault in that code."""
 
 
 @dataclass(frozen=True)

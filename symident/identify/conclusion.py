@@ -9,11 +9,13 @@ from msgspec import structs
 from symident.certificates import steps
 from symident.certificates.arguments import Certificate
 from symident.certificates.selection import PlainAnswers
+from symident.conditions import exceptional
 from symident.graphical import implications
 from symident.identify import facts as kinds
 from symident.identify.facts import Facts
 from symident.model import prose
 from symident.model.question import Question
+from symident.model.spec import Spec
 from symident.records import AtValuesReport, Claim
 from symident.results import Result, Verdict
 
@@ -45,8 +47,9 @@ def _assembled(question: Question, facts: Facts) -> Result:
     result = _undecided(question, facts)
     result = replace(result, verdict=facts.verdict, unique=facts.unique, error_bound=_error(facts))
     result = replace(result, certificate=_certificate(facts))
+    spec = facts.proof.ordered if facts.proof and facts.proof.ordered else question.spec
     for fact in facts:
-        result = _with_detail(question, result, fact)
+        result = _with_detail(spec, result, fact)
     if facts.proof and result.settled:
         result = _with_formula(result, facts.proof)
     if _is_shown_on_the_whole(question, result):
@@ -96,7 +99,7 @@ def _certificate(facts: Facts) -> Certificate:
     )
 
 
-def _with_detail(question: Question, result: Result, fact: kinds.Fact) -> Result:
+def _with_detail(spec: Spec, result: Result, fact: kinds.Fact) -> Result:
     match fact:
         case kinds.Pair(counterexample):
             return replace(result, counterexample=counterexample)
@@ -115,7 +118,7 @@ def _with_detail(question: Question, result: Result, fact: kinds.Fact) -> Result
         case kinds.Selection(mechanism, complete_cases):
             return replace(result, mechanism=mechanism, complete_cases=complete_cases)
         case kinds.Testable(independences):
-            sentences = (implications.sentence(question.spec, each) for each in independences)
+            sentences = (implications.sentence(spec, each) for each in independences)
             return replace(result, testable=tuple(sentences))
         case kinds.SetAside(nodes):
             return replace(result, set_aside=nodes)
@@ -135,7 +138,7 @@ def _with_formula(result: Result, proof: kinds.Unique) -> Result:
         latex=proof.latex,
         typed_lines=proof.lines,
         typed_conditions=proof.conditions,
-        exceptional=tuple(f"{c.expression} = 0" for c in proof.conditions if c.expression),
+        exceptional=exceptional(proof.conditions),
         steps=tuple(map(steps.to_document, proof.steps)),
     )
 
