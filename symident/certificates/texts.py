@@ -65,6 +65,8 @@ def read(text: str, names: Mapping[str, sympy.Expr]) -> sympy.Expr:
     """
     if text == "1":
         return sympy.S.One
+    if text in names and text != "pi":
+        return names[text]
     reader = _StoredReader(text, names)
     return reader._value(reader.tree)
 

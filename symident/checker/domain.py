@@ -8,6 +8,7 @@ such a root of the variables takes an arbitrary value, so that every region is t
 """
 
 import itertools
+from collections import Counter
 from collections.abc import Collection, Iterable, Iterator, Mapping
 from functools import cache, cached_property
 
@@ -18,7 +19,7 @@ from sympy import Expr
 
 from symident.algebra import closed_forms
 from symident.algebra.analytic import BALLS, Balls, Number, Numbers, Point, ball
-from symident.algebra.atoms import tidy
+from symident.algebra.atoms import Atoms, tidy
 from symident.algebra.spans import is_nonzero
 from symident.budget import rewrite
 from symident.checker.densities import Densities
@@ -45,15 +46,10 @@ def cuts_in(exprs: Iterable[Expr]) -> list[float]:
     numbers = {float(x) for test in tests for x in (0, *test.atoms(sympy.Rational))}
     ends = {float(test.rhs) for test in tests if test.lhs.is_Symbol and test.rhs.is_Rational}
     is_plain = all(test.lhs.is_Symbol and test.rhs.is_Rational for test in tests)
-    others = (
-        f(x)
-        for x in numbers
-        for f in (float, np.negative, np.cbrt, np.exp, np.arcsinh)
-        if abs(x) < 500
-    )
-    cuts = sorted(
-        ends if is_plain else {*numbers, *map(float, others), *(abs(x) ** 0.5 for x in numbers)}
-    )
+    inverses = float, np.negative, np.cbrt, np.exp, np.arcsinh
+    others = (f(x) for x in numbers for f in inverses if abs(x) < 500)
+    guesses = {*numbers, *map(float, others), *(abs(x) ** 0.5 for x in numbers)}
+    cuts = sorted(ends if is_plain else guesses)
     return [*cuts, *((a + b) / 2 for a, b in itertools.pairwise(cuts))]
 
 
@@ -135,14 +131,32 @@ class Domain:
             under = [log.args[0] for log in expr.atoms(sympy.log)]
         else:
             under = [] if expr.is_Pow and expr.exp.is_Integer else [expr.args[0]]
-        # A product's sign is not enough: where a, b and c share theirs, sqrt(ab) sqrt(ac) is |a|.
-        powers = (x.as_base_exp() for base in under for x in sympy.Mul.make_args(tidy(base)))
-        factors = [factor for factor, _ in powers if not self.sign(factor)]
-        bending = [f for f in factors if not (f.is_Add and f.is_nonnegative and f.is_polynomial())]
+        # A product's sign is not enough: if ab and ac are positive, sqrt(ab) sqrt(ac) holds |a|.
+        products = (tidy(base) for base in under if not base.is_positive)
+        factors = (x.as_base_exp()[0] for base in products for x in sympy.Mul.make_args(base))
+        bending = [factor for factor in factors if not self._has_smooth_root(factor)]
         for factor in bending:
             if factor.has(*self.parameters):
                 raise UnsettledError(f"a root may change its form where {write(factor):.60} is 0.")
         return bool(bending)
+
+    def _has_smooth_root(self, factor: Expr) -> bool:
+        """Say whether an irreducible factor keeps one sign, and hides no square that does not.
+
+        Related atoms can hide one, as in v - 2 sqrt(v) + 1, but not if it is linear in another.
+        """
+        if factor.is_Add and factor.is_polynomial() and factor.is_nonnegative:
+            return True
+        if not (sign := self.sign(factor)):
+            return False
+        if not factor.is_Add or all(self._is_never_negative(sign * x) for x in factor.args):
+            return True
+        atoms = Atoms.holding([factor])
+        degrees = dict(zip(atoms.atoms, atoms.ratio(factor).above.degrees(), strict=False))
+        uses = Counter(s for atom in degrees for s in atom.free_symbols)
+        simple = (atom for atom in degrees if all(argument.is_Atom for argument in atom.args))
+        lone = [atom for atom in simple if {uses[s] for s in atom.free_symbols} == {1}]
+        return len(lone) == len(degrees) or any(degrees[atom] == 1 for atom in lone)
 
     def start_at(self, point: Mapping[str, Expr]) -> None:
         """Take the point near which values are drawn."""
@@ -172,15 +186,12 @@ class Domain:
         """Draw values of variables. With `cuts`, counts are whole and many values lie near one."""
         values: Values = {}
         for x in variables:
-            value = self.rng.normal() * (
-                1 if cuts is None else (0.01, 1, 1, 4)[self.rng.integers(4)]
-            )
-            value += self.rng.choice([0, *cuts]) if cuts else 0
+            spread = 1 if cuts is None else (0.01, 1, 1, 4)[self.rng.integers(4)]
+            value = spread * self.rng.normal() + (self.rng.choice([0, *cuts]) if cuts else 0)
             value = abs(value) if x.is_nonnegative else value
-            is_count = cuts is not None and x.is_nonnegative and not x.is_positive
-            values[x] = arb(
-                round(value + 2 * (self.rng.random() < 0.3)) if is_count else float(value)
-            )
+            if cuts is not None and x.is_nonnegative and not x.is_positive:
+                value = round(value + 2 * (self.rng.random() < 0.3))
+            values[x] = arb(float(value))
         return values
 
     def point(self, values: Values, numbers: Numbers = BALLS, varying: bool = False) -> Point:

@@ -8,7 +8,7 @@ hypotheses at the true law only: the second law may be any valid one.
 """
 
 import itertools
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple
 
@@ -72,34 +72,28 @@ class CheckedSum:
         self.scopes = tuple(
             frozenset(x for x in self.variables if function.variables[x] in s) for s in absorbing
         )
-        self._parameters, self._places = (
-            {s.name: s for s in x} for x in (domain.parameters, self.variables)
-        )
+        self._parameters = {s.name: s for s in domain.parameters}
+        self._places = {x.name: x for x in self.variables}
         self.groups: dict[Expr, list[_Term]] = {}
         parts = []
         for summand in expansion.terms:
-            coefficient, factor = (
-                texts.read(summand.coefficient, self._parameters),
-                texts.read(summand.factor, self._places),
-            )
-            form = texts.read(
-                summand.form, self._places | ({} if summand.kind == "plain" else self._parameters)
-            )
+            coefficient = texts.read(summand.coefficient, self._parameters)
+            factor = texts.read(summand.factor, self._places)
+            in_form = {} if summand.kind == "plain" else self._parameters
+            form = texts.read(summand.form, self._places | in_form)
             self.groups.setdefault(factor, []).append(_Term(summand.kind, coefficient, form))
             parts.append(-coefficient * factor * _SHAPES.get(summand.kind, sympy.S)(form))
         moves = [set(cell) - {name} for name in expansion.moved]
         for kept, sign in corners(cell, moves).items():
-            parts.append(
-                sign * function.at({n: cell[n] if n in kept else cases(n)[0] for n in cell})
-            )
+            state = {n: cell[n] if n in kept else cases(n)[0] for n in cell}
+            parts.append(sign * function.at(state))
         # What is left may hold the parameters that are found before, but no other.
         first, numbers = domain.draw(), Arbitrary(domain.rng)
         places = domain.places(self.variables), domain.places(self.variables)
-        second = domain.draw(holding={s: x for s, x in first.items() if s.name in expansion.after})
-        left = [
-            sum(self._differences(parts, self.scopes, x, places, numbers)) for x in (first, second)
-        ]
-        if not vanishes(left[0] - left[1]):
+        held = {s: x for s, x in first.items() if s.name in expansion.after}
+        laws = first, domain.draw(holding=held)
+        one, other = (self._differences(parts, self.scopes, x, places, numbers) for x in laws)
+        if not vanishes(sum(one, arb(0)) - sum(other)):
             raise WrongError("an expansion is not equal to its function.")
         forms = sympy.Tuple(*(term.form for group in self.groups.values() for term in group))
         self.inside = [x for x in self.variables if x in forms.free_symbols]
@@ -112,7 +106,7 @@ class CheckedSum:
         exprs: Collection[Expr],
         scopes: Scopes,
         values: Values,
-        places: tuple[Values, Values],
+        places: Sequence[Values],
         numbers: Numbers,
     ) -> list[arb]:
         totals = [arb(0) for _ in exprs]
@@ -131,10 +125,7 @@ class CheckedSum:
             return
         span, cuts = Span(), cuts_in(left)
         for _ in range(100 * len(left) * (1 + len(cuts))):
-            places = (
-                self.domain.places(self.variables, cuts),
-                self.domain.places(self.variables, cuts),
-            )
+            places = [self.domain.places(self.variables, cuts) for _ in range(2)]
             span.add(dict(enumerate(self._differences(left, scopes, {}, places, BALLS))))
             if len(span) == len(left):
                 return
@@ -156,61 +147,42 @@ class CheckedSum:
         scopes = tuple(scope for scope in self.scopes if factor.free_symbols <= scope)
         self._require_independent(self.groups, tuple(s for s in self.scopes if s not in scopes))
         group, plain = self.groups[factor], dict[Expr, Expr]()
-        for kind, c, u in group:
+        for kind, c, u in (term for term in group if term.kind in ("plain", "logistic")):
             # log(1 + exp(u)) is u / 2 plus an even function of u.
-            terms = (
-                shapes(u / 2, self.inside)
-                if kind == "logistic"
-                else {u: 1}
-                if kind == "plain"
-                else {}
-            )
+            terms = {u: 1} if kind == "plain" else shapes(u / 2, self.inside)
             plain |= {shape: plain.get(shape, 0) + c * share for shape, share in terms.items()}
-        rational = [term.coefficient * term.form for term in group if term.kind == "rational"]
+        rational = [term for term in group if term.kind == "rational"]
         singular = [term for term in group if term.kind in _SHAPES]
         _require(all(term.kind != "other" for term in group))
-        _require(
-            all(
-                _under_log(t.form).is_rational_function(*self.inside)
-                for t in group
-                if t.kind == "rational"
-            )
-        )
+        _require(all(_under_log(t.form).is_rational_function(*self.inside) for t in rational))
         self._require_independent(plain, scopes)
         needs = self._standing_out(singular, plain, scopes, bool(rational))
+        if lemma in _SHAPES:
+            return self._of_one_term([t for t in singular if t.kind == lemma], form), needs
+        _require(not any(form.free_symbols <= scope for scope in scopes))
         if lemma == "plain":
-            _require(
-                not rational and form in plain and not any(form.free_symbols <= s for s in scopes)
-            )
+            _require(not rational and form in plain)
             return [plain[form]], needs
-        if lemma == "rational":
-            _require(form in self.inside and not any(form in scope for scope in scopes))
-            return self._lowest_terms(
-                sympy.Add(*rational, *(c * s for s, c in plain.items())).diff(form), form, needs
-            )
-        alike = [
-            t
-            for t in singular
-            if t.kind == lemma
-            and t.form.free_symbols & {*self.inside} == form.free_symbols & {*self.inside}
-        ]
+        _require(form in self.inside)
+        terms = [*(t.coefficient * t.form for t in rational), *(c * s for s, c in plain.items())]
+        return self._lowest_terms(sympy.Add(*terms).diff(form), form, needs)
+
+    def _of_one_term(self, terms: list[_Term], form: Expr) -> list[Expr]:
+        """A term is told from others of its kind by its variables, or by a constant coefficient."""
+        inside = set(self.inside)
+        alike = [t for t in terms if t.form.free_symbols & inside == form.free_symbols & inside]
         coefficients = [term.coefficient for term in alike]
-        is_told_apart = lemma != "exp" and all(c.is_Rational for c in coefficients)
-        own = [
-            t.coefficient
-            for t in alike
-            if t.form == form and coefficients.count(t.coefficient) == 1
-        ]
-        _require(len(own) == 1 and (len(alike) == 1 or is_told_apart))
-        parts = shapes(form, self.inside)
-        if lemma == "exp":
+        own = [t for t in alike if t.form == form and coefficients.count(t.coefficient) == 1]
+        _require(len(own) == 1)
+        (kind, coefficient, _), parts = own[0], shapes(form, self.inside)
+        _require(len(alike) == 1 or (kind != "exp" and all(c.is_Rational for c in coefficients)))
+        if kind == "exp":
             origin = parts.pop(sympy.S.One, 0)
-            return [*parts.values(), own[0] * sympy.exp(origin)], needs
+            return [*parts.values(), coefficient * sympy.exp(origin)]
+        if kind == "probit":
+            return [coefficient, *parts.values()]
         products = itertools.combinations_with_replacement(parts.values(), 2)
-        return [
-            *own,
-            *(parts.values() if lemma == "probit" else (a * b for a, b in products)),
-        ], needs
+        return [coefficient, *(a * b for a, b in products)]
 
     def _standing_out(
         self, singular: list[_Term], plain: Collection[Expr], scopes: Scopes, has_rational: bool
@@ -225,12 +197,10 @@ class CheckedSum:
             _require(0 < len(axes) == len(slopes) and axes <= set(self.inside))
             nonzero.append(c)
             for scope in scopes or [frozenset()]:
-                nonzero.append(
-                    sympy.Add(*(s**2 for x, s in slopes.items() if _under_log(x) not in scope))
-                )
+                nonzero.append(_squares(s for x, s in slopes.items() if _under_log(x) not in scope))
             for shape in plain if kind == "exp" else ():
                 log = sympy.Add(*(power * sympy.log(base) for base, power in _smooth_powers(shape)))
-                nonzero.append(sympy.Add(*(slope**2 for slope in self._slopes(u - log).values())))
+                nonzero.append(_squares(self._slopes(u - log).values()))
             in_logs = [slope for x, slope in slopes.items() if has_rational and not x.is_Symbol]
             _require(all(map(varies, in_logs)))
             _require(not is_mimicked or any(map(varies, slopes.values() if kind == "exp" else [u])))
@@ -238,7 +208,7 @@ class CheckedSum:
             nonzero += slopes.values() if len(singular) > 1 else ()
         for (kind, _, u), (other, _, w) in itertools.combinations(singular, 2):
             if kind == other == "exp":
-                nonzero.append(sympy.Add(*(slope**2 for slope in self._slopes(u - w).values())))
+                nonzero.append(_squares(self._slopes(u - w).values()))
             elif kind == other and not (kind == "probit" and (u + w).expand() == 0):
                 _require(varies(u / w) or self._slopes(u).keys() != self._slopes(w).keys())
         kinds = ["plain", *(term.kind for term in singular), *["rational"] * has_rational]
@@ -253,16 +223,10 @@ class CheckedSum:
         )
         lead = below[max(below, key=lambda s: (sympy.total_degree(s, *self.inside), str(s)))]
         others = [x] if len(self.inside) == 1 else [y for y in self.inside if slope.has(y)]
-        resultants = [
-            atoms.quotient(ratio.above.resultant(ratio.below, atoms.position(y)), atoms.one)
-            for y in others
-        ]
+        resultants = (ratio.above.resultant(ratio.below, atoms.position(y)) for y in others)
+        nonzero = [*needs.nonzero, lead, *(atoms.quotient(r, atoms.one) for r in resultants)]
         values = [value / lead for value in (*above.values(), *below.values())]
-        return values, Needs(
-            [*needs.nonzero, lead, *resultants],
-            needs.is_crowded or len(self.inside) > 1,
-            needs.lemmas,
-        )
+        return values, Needs(nonzero, needs.is_crowded or len(self.inside) > 1, needs.lemmas)
 
     def _slopes(self, form: Expr) -> dict[Expr, Expr]:
         return {axis: slope for axis, slope in shapes(form, self.inside).items() if axis != 1}
@@ -278,6 +242,11 @@ class CheckedSum:
 def _smooth_powers(shape: Expr) -> Iterator[tuple[Expr, Expr]]:
     powers = (factor.as_base_exp() for factor in sympy.Mul.make_args(shape) if factor.free_symbols)
     return ((base, power) for base, power in powers if not base.is_Piecewise)
+
+
+def _squares(values: Iterable[Expr]) -> Expr:
+    """Return what is 0 only if all the values are."""
+    return sympy.Add(*(value**2 for value in values))
 
 
 def _under_log(expr: Expr) -> Expr:
