@@ -34,7 +34,7 @@ def motion(question: Question, argument: by.Refutation) -> Motion:
         return Motion(Basis(Grade.THEOREM, how, lemmas=("hidden-tilt",)), moves=True)
     data = Observables(question, argument.evidence)
     if isinstance(argument, by.ByDeficit):
-        held = _full_law(data) if argument.of_full_law else Ranks(data).everything()
+        held = full_law(data) if argument.of_full_law else Ranks(data).everything()
         _require_motion(data, held, revealed.by_query(data.model, question.query).values())
         whole = "the full law" if argument.of_full_law else "the evidence"
         how = f"the query's gradient raises the rank of {whole}"
@@ -61,7 +61,7 @@ def motion(question: Question, argument: by.Refutation) -> Motion:
     return Motion(Basis(Grade.THEOREM, how, lemmas=lemmas), moves=True)
 
 
-def _full_law(data: Observables) -> list[Observable]:
+def full_law(data: Observables) -> list[Observable]:
     """Return each node's law, and what is known of parameters. They fix all other evidence."""
     held = [*revealed.by_laws(data.model, data.spec.nodes).values()]
     for known in data.question.knowledge.quantities:

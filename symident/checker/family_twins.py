@@ -15,6 +15,7 @@ from symident.certificates import texts
 from symident.certificates.arguments import Certificate
 from symident.certificates.families import Evidence
 from symident.checker.domain import Arbitrary, vanishes
+from symident.checker.family_motions import full_law
 from symident.checker.family_ranks import Ranks, contrasts
 from symident.checker.findings import Basis, Grade, WrongError
 from symident.checker.observables import Observables
@@ -51,7 +52,11 @@ def persists(question: Question, pair: Counterexample, certificate: Certificate)
             raise UnsettledError("the certificate's map is not smooth at the first law.")
     near = {s: x + (abs(x) + _REACH) * _REACH * rng.uniform(-1, 1) for s, x in first.items()}
     laws = near, {s: Point(BALLS, near).value(image) for s, image in mirror.items()}
-    for function in Ranks(data).everything():
+    try:
+        kept = Ranks(data).everything()
+    except UnsettledError:  # Then the map must keep all the laws that have parameters.
+        kept = full_law(data)
+    for function in kept:
         for cell in function.cells:
             one, other = contrasts(data.domain, function, cell, laws, Arbitrary(rng))
             if not vanishes(one.value - other.value):
