@@ -75,10 +75,12 @@ def _compared(open_claim: Finding, saved: Result, fresh: Result) -> Finding:
             return Finding(claim, False, f"the result says {saved.verdict}, but {truth}.")
         if saved.certificate or saved.settled:  # Its own argument must stand.
             return open_claim
-        if saved.counterexample and migration.is_for_some_mechanisms(saved.scope):
+        if _claims_only_its_pair(saved):
             return Finding(claim, True, "it claims no more than its pair shows.", "exact")
         is_weaker = saved.verdict == Verdict.LOCAL and fresh.verdict in ISOLATED
         return checked if checked and (saved.verdict == fresh.verdict or is_weaker) else open_claim
+    if claim == Claim.UNIQUE and checked and not saved.certificate and saved.unique == fresh.unique:
+        return checked
     if checked is None or claim not in (Claim.RANK, Claim.MECHANISM, Claim.COMPLETE_CASES):
         return open_claim
     said, true = (_value(each, claim) for each in (saved, fresh))
@@ -87,6 +89,12 @@ def _compared(open_claim: Finding, saved: Result, fresh: Result) -> Finding:
     if (said, true) == ("MCAR", "MAR"):  # A restriction may make it so.
         return open_claim
     return Finding(claim, False, f"the result gives {claim} as {said}, but it is {true}.")
+
+
+def _claims_only_its_pair(saved: Result) -> bool:
+    """Format 1 could refute for two mechanisms alone, with the rank of a part of the evidence."""
+    is_limited = migration.is_for_some_mechanisms(saved.scope)
+    return is_limited and saved.counterexample is not None and saved.certificate is None
 
 
 def _value(result: Result, claim: Claim) -> object:
@@ -111,12 +119,17 @@ def _contradiction(saved: Result, fresh: Result) -> str | None:
 
 def _summed_up(result: Result, findings: Sequence[Finding]) -> Verification:
     """A wrong claim outweighs an open one. With neither, lead with the pair or the verdict."""
+    if _claims_only_its_pair(result):
+        findings = [each for each in findings if (each.claim, each.holds) != (Claim.RANK, None)]
     whole = Verification(None, "", findings=tuple(findings))
     for outcome in (False, None):
         for finding in findings:
             if finding.holds is outcome:
                 return replace(whole, valid=outcome, message=finding.text, cell=finding.cell)
     texts = {finding.claim: finding.text for finding in findings}
+    if _claims_only_its_pair(result):
+        message = "the pair of laws is right. It speaks only of its own two mechanisms."
+        return replace(whole, valid=True, message=message)
     if Claim.VERDICT in texts:
         return replace(whole, valid=True, message=f"the verdict {result.verdict} follows.")
     if Claim.PAIR in texts:

@@ -187,6 +187,6 @@ def _at_values(question: Question, result: Result, point: kinds.AtValues, facts:
         counterexample=point.twin,
         functional_form=None,
         combinations=(),
-        checked=tuple(each for each in result.checked if each.claim in _ABOUT_THE_MODEL),
+        checked=(*point.checked, *(x for x in result.checked if x.claim in _ABOUT_THE_MODEL)),
         notes=(*question.spec.notes, note, *(f.text for f in later if isinstance(f, kinds.Note))),
     )

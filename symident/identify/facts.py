@@ -16,7 +16,7 @@ from symident.certificates.steps import Step
 from symident.conditions import Condition
 from symident.errors import LimitError
 from symident.model.spec import Spec
-from symident.records import FormulaLine, Obstruction
+from symident.records import Finding, FormulaLine, Obstruction
 from symident.results import UNIQUE, Counterexample, Verdict
 
 
@@ -167,6 +167,8 @@ class AtValues(Fact):
     remark: str = ""
     twin: Counterexample | None = None
     """A pair that the checker accepted, whose first law has these values."""
+    checked: tuple[Finding, ...] = ()
+    """How it checked them."""
 
 
 @dataclass(frozen=True)

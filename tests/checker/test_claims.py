@@ -107,5 +107,5 @@ def test_a_rank_that_falls_at_the_values_is_not_held_against_the_generic_one():
     model = Model("X -> Y -> R_Y", families, values={"p": "1/2", "a": 1, "b": 0, "c": 1, "d": 1})
     result = model.check("E[Y]", at_values=True).to_dict()
     assert (result["rank"], result["at_values"]["generic_rank"]) == (4, 5)
-    assert verify(result).valid is None
+    assert verify(result).valid is True
     assert verify(result | {"at_values": result["at_values"] | {"generic_rank": 4}}).valid is False

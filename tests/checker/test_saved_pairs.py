@@ -172,7 +172,8 @@ def test_a_pair_or_a_formula_is_checked_with_no_engine():
         f"for line in open({str(STORED / 'format-1.jsonl')!r}):\n"
         "    result = Result.from_dict(json.loads(line))\n"
         "    question = Question.read(from_document(result.model), result.query)\n"
-        "    assert claims.recheck(question, result)[0].holds\n"
+        "    claim = 'pair' if result.counterexample else 'verdict'\n"
+        "    assert {x.claim: x.holds for x in claims.recheck(question, result)}[claim]\n"
         "print([m for m in sys.modules if m.startswith('symident.identify')])"
     )
     assert subprocess.check_output([sys.executable, "-c", code], text=True).strip() == "[]"

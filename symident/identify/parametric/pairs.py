@@ -46,7 +46,11 @@ def twins(solution: SolvedSystem, start: Values | None = None) -> Iterator[tuple
         budget.check()
         for mirror in mirrors:
             second = first | {s: mirror[s].xreplace(first) for s in first if s in mirror}
-            if second != first and _valid(solution, second, longest) and _fits(solution, first, second):
+            if (
+                second != first
+                and _valid(solution, second, longest)
+                and _fits(solution, first, second)
+            ):
                 yield first, _simplified(second)
 
 

@@ -9,8 +9,9 @@ import contextlib
 import itertools
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
-from symident.checker import exact
+from symident.checker import claims, exact, verdicts
 from symident.errors import LimitError, UnsettledError
 from symident.identify.facts import AtValues, Fact, Facts
 from symident.identify.finite.counterexamples import checked_pair
@@ -21,7 +22,7 @@ from symident.law.closed_form import quantities
 from symident.law.closed_form.domain import Values
 from symident.model.question import Question
 from symident.model.tables import Layout
-from symident.records import Counterexample
+from symident.records import Claim, Counterexample
 
 _CANDIDATES = 12
 
@@ -39,7 +40,9 @@ def twin(question: Question, facts: Facts) -> Iterator[Fact]:
         else:
             pair = _in_tables(question, system, candidates)
         if pair:
-            yield replace(here, twin=pair)
+            finding = claims.finding(Claim.PAIR, partial(verdicts.pair, question, pair))
+            if finding.holds:
+                yield replace(here, twin=pair, checked=(finding,))
 
 
 def _candidates(question: Question, system: EquationSystem) -> Iterator[tuple[Values, Values]]:
