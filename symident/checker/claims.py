@@ -4,6 +4,7 @@ The result's argument goes to its check in `verdicts`, which says what the argum
 compared here with what the result claims. Sentences play no part.
 """
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
@@ -121,6 +122,9 @@ class Claims:
         missing = {*map(_meaning, needed)} - {*map(_meaning, listed)}
         if self.result.certificate is None:  # Format 1 gave a system's condition only its kind.
             missing -= {_meaning(each) for each in needed if _has_enough(each, needed, listed)}
+        else:  # Two systems may differ only in their strata.
+            systems = Counter(_meaning(each) for each in needed if each.hidden)
+            missing.update(systems - Counter(map(_meaning, listed)))
         if missing:
             raise WrongError("the argument needs a condition that the result does not list.")
         if self.result.verdict not in {Verdict.of_formula(listed, sure) for sure in (True, False)}:
@@ -159,6 +163,8 @@ class Claims:
                 f"the result gives rank {result.rank} with {result.parameters} parameters, but the "
                 f"model has rank {rank} with {parameters}."
             )
+        if (result.rank, result.parameters) in true.doubtful:
+            raise UnsettledError("no law of the model was found that has this rank.")
         motions = [(text, result.verdict, true.moves_query)]
         motions += [(n, verdict, true.moves_entry.get(n)) for n, verdict in result.entries.items()]
         for name, verdict, moves in motions:

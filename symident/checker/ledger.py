@@ -86,9 +86,13 @@ class Ledger(Factorisation):
 
     def gives(self, query: Query) -> bool:
         """Say whether a query is a function of the observed law and of what is found."""
-        if query.keyword == "parameters" and self.spec.parameters:
-            return False
-        return self.has_law(query.law) if query.law else all(map(self.has_value, query.parts))
+        if query.law:
+            return bool(self.law_of(query)) and self.has_law(query.law)
+        return all(map(self.has_value, query.parts))
+
+    def law_of(self, query: Query) -> Names:
+        """Return the nodes whose joint law a query is. The families' parameters are no law."""
+        return () if query.keyword == "parameters" and self.spec.parameters else query.law
 
     def has_value(self, expr: Expr) -> bool:
         """Say the same of one expression."""
@@ -136,6 +140,8 @@ class Ledger(Factorisation):
 
 def sides_of(ratio: Expr) -> tuple[frozenset[str], frozenset[str]] | None:
     """Return the two nodes of an odds ratio of single levels, and those that fix its stratum."""
+    if not isinstance(ratio, Apply) or ratio.op != "either":
+        return None
     cells = ex.leaves(ratio)
     plain = [x for x in cells if isinstance(x, Prob) and len(ex.held(x.given)) == len(x.given)]
     pair = frozenset(name for cell in plain for name, _ in cell.event)

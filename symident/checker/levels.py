@@ -29,12 +29,13 @@ Counts = Mapping[str, int]
 _LATENT_LEVELS = (2, 3, 5, 9, 17)
 _MOST_LEVELS = 1_000
 _MOST_NARROWINGS = 128
+_MOST_GROUPED = 4
 
 
 class Trial(NamedTuple):
     """The ranks on each piece of a part, with some numbers of levels for its open nodes."""
 
-    counts: Counts
+    levels: Mapping[str, tuple[str, ...]]
     ranks: list[ranks.Rank]
     is_saturated: bool
     """Whether some latent's levels were raised to stand for any state space."""
@@ -81,6 +82,8 @@ def at_counts(question: Question, counts: Counts, argument: Argument | None = No
     if isinstance(argument, BySmallPart):
         part = small_parts.read(question, argument)
     trial = _saturated(part, question.query, counts)
+    if any(len(used) != counts.get(name, len(used)) for name, used in trial.levels.items()):
+        raise UnsettledError("the query names more values than these numbers of levels hold.")
     moves = ranks.moves(trial.ranks, question.query)
     if moves is None or (not moves and part != Part.whole(question.spec)):
         raise UnsettledError("the rank at these numbers of levels does not settle the query.")
@@ -102,7 +105,7 @@ def trials(question: Question, argument: BySmallPart) -> tuple[Part, list[Trial]
     found = [_saturated(part, query, counts) for counts in (options[:1] if is_free else options)]
     if not all(rank.moves_query for trial in found for rank in trial.ranks):
         raise WrongError("with some numbers of levels, the small part does not move the query.")
-    for trial in () if is_free else _without_some_values(part, query, argument.floor):
+    for trial in _without_some_values(part, query, argument.floor):
         if not all(rank.moves_query or rank.is_constant for rank in trial.ranks):
             raise WrongError("with fewer values, the small part does not move the query.")
     return part, found
@@ -124,7 +127,8 @@ def _required(part: Part, query: Query, floor: int) -> list[Counts]:
     """Return the fewest levels, then those that favour the query.
 
     A shown neighbour gets one more level than the hidden nodes have cells, and then one more than
-    the inner tables without it have entries. Each hidden variable in turn is the others' shadow.
+    the inner tables without it have entries. Each group of hidden variables in turn gets enough
+    levels to be shadows of the rest.
     """
     spec, hidden = part.spec, part.hidden
     if not 2 <= floor <= _MOST_LEVELS:
@@ -148,8 +152,10 @@ def _required(part: Part, query: Query, floor: int) -> list[Counts]:
         return {**counts, **{name: max(counts[name], enough) for name in shadows}}
 
     options = [fewest, rich(fewest)]
-    for name in opened:
-        options.append(rich(fewest | {name: max(fewest[name], cells(hidden - {name}, fewest) + 1)}))
+    sizes = range(1, len(opened) + 1) if len(opened) <= _MOST_GROUPED else (1, len(opened))
+    for group in (group for size in sizes for group in itertools.combinations(opened, size)):
+        enough = cells(hidden.difference(group), fewest) + 1
+        options.append(rich(fewest | {name: max(fewest[name], enough) for name in group}))
     for name in shadows:
         meetings = [family for family in families if name in family and family & hidden]
         others = [nodes[n] for n in part.inner if name != n and name not in nodes[n].parents]
@@ -173,7 +179,7 @@ def _saturated(part: Part, query: Query, counts: Counts) -> Trial:
         found = ranks.on_pieces(Layout(spec), part.shown, asked, read_knowledge(spec))
         rank = [each.rank for each in found]
         if not latents or rank == before or (found[0].fills_simplex and found[0].moves_query):
-            used = {name: spec.level_count(name) for name in part.spec.undeclared}
+            used = {name: spec.nodes[name].levels for name in part.spec.undeclared}
             return Trial(used, found, bool(latents))
         before = rank
     raise UnsettledError("the rank still grows with the levels of the latents.")

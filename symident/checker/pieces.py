@@ -2,8 +2,14 @@
 
 The equations are expanded here, from the checker's own law, and each point that is drawn is put
 back into them. That no piece is left out rests on `algebra.varieties`, which the engines use too.
+
+A piece speaks for the model only if it holds a valid law. With x^2 + y^2 z = 0 and z > 0, the one
+piece has dimension 2, but the laws are the line x = y = 0 on its edge, where ranks differ. Once a
+largest piece holds a valid law, all such edges have measure zero.
 """
 
+import contextlib
+from collections.abc import Iterator, Sequence
 from fractions import Fraction
 from functools import lru_cache
 
@@ -12,7 +18,10 @@ import numpy as np
 from symident.algebra import varieties
 from symident.algebra.polynomials import Polynomials
 from symident.algebra.quotients import Quotient
+from symident.algebra.rings import FLOATS, RATIONALS, Array
 from symident.algebra.varieties import Piece
+from symident.checker.exact import ExactLaw
+from symident.checker.findings import WrongError
 from symident.checker.law import Law
 from symident.errors import UnsettledError
 from symident.model import expressions as ex
@@ -20,8 +29,11 @@ from symident.model import rational
 from symident.model.expressions import Expr
 from symident.model.queries import Knowledge
 from symident.model.tables import Layout
+from symident.numerics.newton import batch_roots
 
 _MOST_ENTRIES = 200
+_SEARCHES = ((8, 3), (32, 20))
+"""How many tables each search for a valid law starts from, and their greatest odds."""
 
 
 def sides(knowledge: Knowledge) -> tuple[Expr, ...]:
@@ -62,7 +74,54 @@ def split(layout: Layout, knowledge: Knowledge) -> list[Piece]:
         raise UnsettledError("the known equations cannot be solved an entry at a time.") from None
     if not pieces:
         raise UnsettledError("no law of the model satisfies the known equations.")
+    if not any(holds_a_law(layout, piece) for piece in largest(pieces)):
+        raise UnsettledError("no law was found that satisfies the known equations.")
     return pieces
+
+
+def largest(pieces: Sequence[Piece]) -> list[Piece]:
+    fewest = min(len(piece.relations) for piece in pieces)
+    return [piece for piece in pieces if len(piece.relations) == fewest]
+
+
+def holds_a_law(layout: Layout, piece: Piece) -> bool:
+    return not piece.relations or any(valid_laws(layout, piece))
+
+
+def valid_laws(layout: Layout, piece: Piece) -> Iterator[ExactLaw]:
+    """Yield laws of a piece with positive entries. Each is tested exactly, however it was found."""
+    for guess in _guesses(layout, piece):
+        with contextlib.suppress(ZeroDivisionError, WrongError):
+            free = RATIONALS.array([*map(Fraction, guess)])
+            law = ExactLaw(layout, piece.complete(RATIONALS, free[:, None])[:, 0])
+            law.require_valid("drawn")
+            yield law
+
+
+def _guesses(layout: Layout, piece: Piece) -> Iterator[Array]:
+    """Yield random tables, and then where Newton's method takes them on the piece."""
+    rng = np.random.default_rng(0)
+    widths = np.array([len(row) for n in layout.spec.nodes for row in layout.tables[n].rows])
+    used = np.array(sorted({i for each in piece.relations for term in each.terms for i in term}))
+
+    def totals(points: Array) -> Array:
+        return np.repeat(np.add.reduceat(points, widths.cumsum() - widths), widths, axis=0)
+
+    def room(points: Array) -> tuple[Array, Array]:
+        return points, (1 - totals(points)) / widths.repeat(widths)[:, None]
+
+    def system(points: Array, _: Array) -> tuple[Array, Array]:
+        values, gradients = piece.measure(FLOATS, points, gradient=True)
+        norms = np.linalg.norm(gradients, axis=0)
+        return values / norms, (gradients / norms).transpose(1, 2, 0)
+
+    for count, spread in _SEARCHES:
+        odds = rng.uniform(1, spread, (layout.size, count))
+        odds /= rng.uniform(1, spread, (len(widths), count)).repeat(widths, axis=0)
+        starts = odds / (1 + totals(odds))
+        yield from starts.T[:2]
+        roots, is_root = batch_roots(system, room, starts, used, 200)
+        yield from roots.T[is_root]
 
 
 def random_law(layout: Layout, knowledge: Knowledge, piece: Piece) -> Law:

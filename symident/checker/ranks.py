@@ -6,7 +6,7 @@ zero polynomial, so a rank can only come out too low. The Schwartz-Zippel lemma 
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
 
@@ -15,7 +15,6 @@ import numpy as np
 from symident.algebra.linear import Echelon
 from symident.algebra.rings import Array, Residues, chance_of_zero
 from symident.algebra.varieties import Piece
-from symident.certificates.arguments import Certificate
 from symident.checker import pieces
 from symident.checker.findings import Basis, Grade, Motion, together
 from symident.checker.law import Law
@@ -78,21 +77,20 @@ class Sizes:
     moves_entry : mapping of str to bool
         The same for each free entry on which all the pieces agree.
     basis : Basis
+    doubtful : collection of tuple of int
+        Those of `pieces` that were found only on pieces with no valid law.
     """
 
     pieces: Sequence[tuple[int | None, int]]
     moves_query: bool | None
     moves_entry: Mapping[str, bool]
     basis: Basis
-
-
-def sizes(question: Question, certificate: Certificate | None = None) -> Sizes:
-    """Find the rank of a model of tables again. It needs nothing from the certificate."""
-    return _sizes(question)
+    doubtful: Collection[tuple[int, int]] = ()
 
 
 @lru_cache(maxsize=1)  # A result's verdict and its rank are checked from one Jacobian.
-def _sizes(question: Question) -> Sizes:
+def sizes(question: Question) -> Sizes:
+    """Find the rank of a model of tables again."""
     if not question.has_tables_only:
         raise UnsettledError("the model has no one rank, since it is not one of tables alone.")
     layout, query = Layout(question.spec), question.query
@@ -104,7 +102,10 @@ def _sizes(question: Question) -> Sizes:
     if question.knowledge.equations:
         how += " The known equations were split into pieces by the routine that `check` uses."
     basis = together((each.basis for each in ranks), how)
-    return Sizes([(r.rank, r.parameters) for r in ranks], moves(ranks, query), entries, basis)
+    found = [(each.rank, each.parameters) for each in ranks]
+    split = zip(found, pieces.split(layout, question.knowledge), strict=True)
+    shown = {size for size, piece in split if len(found) == 1 or pieces.holds_a_law(layout, piece)}
+    return Sizes(found, moves(ranks, query), entries, basis, set(found) - shown)
 
 
 def motion(question: Question) -> Motion:
@@ -175,7 +176,8 @@ def _rank(layout: Layout, shown: Scope, query: Query, knowledge: Knowledge, piec
     else:
         basis = Basis(Grade.RANDOMISED, "", risk ** len(trials), ("generic-rank",))
     fills, bound = not known and echelon.rank == cells, len(piece.relations)
-    moving = (~echelon.determined).tolist()
+    determined = [each.determined for each, *_ in trials if each.rank == echelon.rank]
+    moving = (~np.all(determined, axis=0)).tolist()
     return Rank(echelon.rank - bound, size - bound, moves_query, not varies, fills, moving, basis)
 
 

@@ -68,8 +68,8 @@ def second_value(question: Question, argument: InTables, result: ResultRecord) -
     tables = Tables(cut.part(question, result.set_aside)[0], argument)
     bases = [pairs.check(tables.question, pair), twins.persists(tables.question, pair)]
     tables.require_open()
-    for law in pairs.read(tables.question, pair)[1:]:
-        tables.require_member(law)
+    if not all(map(tables.has_member, pairs.read(tables.question, pair)[1:])):
+        raise UnsettledError("a second solution was not shown to lie in the families.")
     return _restated(together(bases, bases[1].how))
 
 
@@ -156,13 +156,17 @@ class Tables:
         # A known equation could keep the laws where the families fold or pinch.
         if count and not (self.is_regular and all(map(self._gives, self._outer.spec.parameters))):
             raise UnsettledError("the tables were not shown to give the parameters at every law.")
+        # The families' domain could meet a piece only along its edge.
+        laws = (law for x in pieces.largest(split) for law in pieces.valid_laws(self._layout, x))
+        if count and not any(map(self.has_member, laws)):
+            raise UnsettledError("no valid parameters were found that satisfy the known equations.")
 
     def _gives(self, name: str) -> bool:
         formula = self._inverse.get(symbol(name), Fraction(0))
         return _is_defined(formula) and self._are_equal(Parameter(name), formula)
 
-    def require_member(self, law: exact.ExactLaw) -> None:
-        """Require valid parameters that give a law of the tables, and the laws near it."""
+    def has_member(self, law: exact.ExactLaw) -> bool:
+        """Say whether valid parameters give a law of the tables, and the laws near it."""
         values = dict(zip(map(symbol, law.layout.names), map(_ball, law.point), strict=True))
         tables, at_law, again = Densities(law.layout.spec), Point(BALLS, values), {}
         for s in map(symbol, self._outer.spec.parameters):
@@ -175,8 +179,7 @@ class Tables:
             and _ball(law.table(name)[cell]).overlaps(point.value(entry))
             for (name, cell), entry in self._entries.items()
         )
-        if not is_reached or not all(point.value(x) > 0 for x in self._domain.positive):
-            raise UnsettledError("a second solution was not shown to lie in the families.")
+        return is_reached and all(point.value(x) > 0 for x in self._domain.positive)
 
     def _entry(self, name: str, cell: tuple[int, ...]) -> sympy.Expr:
         scope = self._layout.tables[name].scope

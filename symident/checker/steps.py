@@ -26,6 +26,7 @@ from symident.records import ResultRecord
 
 _MALFORMED = "names a node twice, or one that cannot stand there"
 _NOT_TO_HAND = "uses something that is neither seen nor found"
+_EMPTY = "divides by a chance that monotone dropout can make 0"
 
 
 def one_value(question: Question, result: ResultRecord) -> OneValue:
@@ -125,6 +126,9 @@ class Found(Ledger):
                 hidden, strata = self.system(step)
                 at = spec.indicator_levels((*seen, indicator), missing)
                 self._require(bool(hidden) and self.is_seen(strata + shadows, at))
+                self._weighted((), seen, ())
+                stops = set(spec.forcers(indicator, *strata)).intersection(missing)
+                self._require(stops <= set(self.parents[indicator]), _EMPTY)
                 self._product(hidden + strata + shadows + seen + missing)
                 self.add_table(indicator, at)
             case steps.Block(seen, strata, shadows):
@@ -158,8 +162,8 @@ class Found(Ledger):
                 self.add_law(nodes)
             case steps.Known(nodes):
                 self._names(self.parents, *nodes)
-                laws = [set(known.law) for known in self.question.knowledge.quantities]
-                self._require(any(law.issuperset(nodes) for law in laws), "is not known")
+                laws = map(self.law_of, self.question.knowledge.quantities)
+                self._require(any(set(nodes) <= set(law) for law in laws), "is not known")
                 self.add_law(nodes)
             case steps.Identity():
                 self._identity(step)
@@ -175,7 +179,7 @@ class Found(Ledger):
         self._require(self.is_seen(shown + divisors, at))
         self._require(all(self.has_table(name, at=at) for name in weights))
         is_positive = set(self.spec.forcers(*seen, *responding)) <= set(seen)
-        self._require(is_positive, "divides by a chance that monotone dropout can make 0")
+        self._require(is_positive, _EMPTY)
         return at
 
     def _product(self, nodes: Names) -> None:

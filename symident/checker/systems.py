@@ -35,8 +35,10 @@ _MOST_INTERVALS = 8
 
 def conditions(graph: Factorisation, step: System, draws: Sequence[Laws]) -> tuple[Condition, ...]:
     """Return what a system needs of the law. It must have full rank on one of the draws."""
-    spec, hidden = graph.spec, graph.system(step)[0]
+    spec, (hidden, strata) = graph.spec, graph.system(step)
     names = f"the equations for {listing(hidden)}"
+    if given := spec.ordered(strata + step.seen + step.missing):  # Each has its own condition.
+        names += f" given {listing(given, len(given))}"
     cells = math.prod(map(spec.level_count, hidden))
     has_tables_only = not spec.undeclared and not spec.distributions
     if has_tables_only or (cells and not step.assumed):

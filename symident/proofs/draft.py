@@ -28,6 +28,8 @@ class Draft:
         How a condition is stated as an assumption, where its own text will not do.
     everywhere : bool
         Whether the steps hold at every law that meets the conditions, and not only at almost all.
+    state_spaces : Text
+        A clause that says for which state spaces of the open nodes the steps hold.
     shows_pair : bool
         Whether a step has given the result's pair of laws, so that no example need follow.
     """
@@ -38,6 +40,7 @@ class Draft:
     lemmas: list[str] = field(default_factory=list)
     wordings: dict[Condition, Text] = field(default_factory=dict)
     everywhere: bool = False
+    state_spaces: Text = ""
     shows_pair: bool = False
 
     @cached_property

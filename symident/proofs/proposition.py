@@ -26,12 +26,13 @@ def subject(draft: Draft) -> Text:
 
 def statement(draft: Draft) -> Block:
     """Return the proposition of a decided verdict."""
-    result, spec = draft.result, draft.question.spec
-    evidence, asked = _evidence(draft), subject(draft)
-    under = f"Under {_span(1, draft.model_assumptions)}"
+    result, evidence, asked = draft.result, _evidence(draft), subject(draft)
     if result.settled:
         return labelled("Proposition.", [Paragraph(_one_value(draft))])
-    opening: Text = f"{under}, at almost every law, ", evidence
+    under: Text = f"Under {_span(1, draft.model_assumptions)}, "
+    if draft.state_spaces:
+        under = under, draft.state_spaces, ", and "
+    opening: Text = under, "at almost every law, ", evidence
     if result.verdict == Verdict.LOCAL:
         rest = "Whether it leaves just one is not claimed."
         if result.unique is False:
@@ -39,10 +40,6 @@ def statement(draft: Draft) -> Block:
         claim: Text = opening, " leaves only isolated values for ", asked, f". {rest}"
     else:
         claim = opening, " leaves a continuum of values for ", asked, ", so it is not identified."
-        opened = [n for n in spec.undeclared if n not in spec.distributions]
-        if opened := [n for n in opened if not spec.is_continuous(n)]:
-            names = draft.notation.listing(opened)
-            claim = claim, " That is so whatever the number of levels of ", names, "."
     return labelled("Proposition.", [Paragraph(claim)])
 
 

@@ -4,7 +4,9 @@ from symident.certificates.small_parts import BySmallPart
 from symident.checker import levels, small_parts
 from symident.checker.small_parts import Part
 from symident.document.blocks import Block, Number, Paragraph, Table, Text
+from symident.model.names import listing
 from symident.model.question import Question
+from symident.model.spec import Spec
 from symident.proofs import proposition
 from symident.proofs.draft import Draft
 
@@ -16,8 +18,45 @@ def tell(draft: Draft, question: Question, argument: BySmallPart) -> None:
         _reduction(draft, question, part)
     if small_parts.censors_freely(question.spec, part.hidden):
         _free_censoring(draft, question, part, trials[0])
+        draft.state_spaces = _covered_by_theorem(draft, question, part, trials[0])
     else:
         _ranks(draft, part, trials)
+        draft.state_spaces = _covered_by_ranks(draft, question, part)
+
+
+def _covered_by_theorem(draft: Draft, question: Question, part: Part, trial: levels.Trial) -> Text:
+    spec, query, notation = question.spec, question.query, draft.notation
+    if part.hidden <= set(query.law):
+        return "whatever the state spaces of ", notation.listing(spec.undeclared)
+    clause = _any_levels(draft, spec)
+    valued = [] if query.law or query.is_table else [n for n in trial.levels if n in query.nodes]
+    for k, name in enumerate(valued):
+        values = listing(trial.levels[name], len(trial.levels[name]))
+        link = " and " if k else " in which "
+        clause = clause, link, notation.nodes([name]), f" can take the values {values}"
+    return clause
+
+
+def _covered_by_ranks(draft: Draft, question: Question, part: Part) -> Text:
+    spec, query, notation = question.spec, question.query, draft.notation
+    if not part.spec.undeclared:
+        return _any_levels(draft, spec)
+    names = notation.listing(part.spec.undeclared)
+    clause: Text = "with the numbers of levels of ", names, " in any row of the table below"
+    if not (query.law or query.is_table) and set(query.nodes) & set(part.spec.undeclared):
+        clause = clause, " and suitable values for those levels"
+    if rest := set(spec.undeclared) - set(part.spec.undeclared):
+        clause = clause, ", with finitely many for ", notation.listing(rest)
+    if part.merged:
+        inner = notation.listing(
+            set[str]().union(*map(Part(spec, part.hidden).inner_children, part.merged))
+        )
+        clause = clause, ", without the edges from ", notation.listing(part.merged), " into ", inner
+    return clause
+
+
+def _any_levels(draft: Draft, spec: Spec) -> Text:
+    return "for any finite state spaces of ", draft.notation.listing(spec.undeclared)
 
 
 def _reduction(draft: Draft, question: Question, part: Part) -> None:
@@ -59,11 +98,11 @@ def _free_censoring(draft: Draft, question: Question, part: Part, trial: levels.
     if variable in question.query.law:
         reason: Text = " Such a change moves ", proposition.subject(draft), "."
     else:
-        sizes = sorted(set(trial.counts.values()))
+        sizes = sorted(set(map(len, trial.levels.values())))
         reason = (
             (" Some such change moves ", proposition.subject(draft), ": its gradient raises the "),
             f"rank of the Jacobian with {' or '.join(map(str, sizes))} levels for each open node",
-            ", and the lemma carries that to every state space that holds those levels.",
+            ", and the lemma carries that to every finite state space that holds those levels.",
         )
         if not sizes:
             reason = reason[0], "rank of the Jacobian."
@@ -74,7 +113,7 @@ def _ranks(draft: Draft, part: Part, trials: list[levels.Trial]) -> None:
     names, notation = part.spec.undeclared, draft.notation
     head: list[Text] = [*(notation.nodes([name]) for name in names), "parameters", "rank"]
     rows = {
-        (*(trial.counts[name] for name in names), rank.parameters, rank.rank): None
+        (*(len(trial.levels[name]) for name in names), rank.parameters, rank.rank): None
         for trial in trials
         for rank in trial.ranks
     }
@@ -96,5 +135,7 @@ def _ranks(draft: Draft, part: Part, trials: list[levels.Trial]) -> None:
         gap += " A latent's levels were raised until the rank stopped growing."
     if any(part.spec.nodes[name].continuous for name in names):
         gap += " A level of a continuous variable stands for a narrow interval."
-    gap += " For other state spaces the proposition rests on this count, which is not a theorem."
-    draft.step("other state spaces", Paragraph(gap))
+    gap += " The verdict for other state spaces rests on this count, which is not a theorem, so"
+    gap += " the proposition does not cover them."
+    if names:
+        draft.step("other state spaces", Paragraph(gap))

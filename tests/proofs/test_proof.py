@@ -118,3 +118,23 @@ def test_a_result_in_memory_is_rechecked_too():
 
 def test_a_report_holds_the_proof():
     assert "<strong>Proposition.</strong>" in Model(SHADOW, {"Z": 2, "Y": 2}).report()
+
+
+@pytest.mark.parametrize(
+    ("graph", "query", "clause"),
+    [
+        ("Y -> R_Y", "P(Y)", "whatever the state spaces of Y"),
+        (
+            "Y -> R_Y",
+            "E[Y]",
+            "for any finite state spaces of Y in which Y can take the values 0 and 1",
+        ),
+        (
+            "X -> {Y R_Y}; Y -> R_X; R_X -> R_Y",
+            "target",
+            "with the numbers of levels of X and Y in any row of the table below",
+        ),
+    ],
+)
+def test_a_refutation_claims_only_the_state_spaces_that_it_covers(graph, query, clause):
+    assert f"1 and 2, {clause}, and at almost every law," in words(Model(graph).prove(query))
