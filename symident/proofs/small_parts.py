@@ -43,7 +43,7 @@ def _covered_by_ranks(draft: Draft, question: Question, part: Part) -> Text:
         return _any_levels(draft, spec)
     names = notation.listing(part.spec.undeclared)
     clause: Text = "with the numbers of levels of ", names, " in any row of the table below"
-    if not (query.law or query.is_table) and set(query.nodes) & set(part.spec.undeclared):
+    if not (query.law or query.is_table or set(query.nodes).isdisjoint(part.spec.undeclared)):
         clause = clause, " and suitable values for those levels"
     if rest := set(spec.undeclared) - set(part.spec.undeclared):
         clause = clause, ", with finitely many for ", notation.listing(rest)
