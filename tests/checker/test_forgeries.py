@@ -1,0 +1,231 @@
+"""True results of every kind of certificate verify, reworded too, and no forgery of one does."""
+
+import copy
+import random
+from functools import cache
+from typing import NamedTuple
+
+import pytest
+
+from symident import InputError, Model, Result, verify
+
+XY, XYZ = {"X": 2, "Y": 2}, {"X": 2, "Y": 2, "Z": 2}
+CRISS_CROSS = "X -> Y -> R_X -> R_Y; X -> R_Y"
+CORE = "X -> Y -> Z; X -> R_Z; Y -> R_Y; Z -> R_X; R_X -> R_Z; W -> {X R_Y}"
+TIED = "P(R_Y=1 | X=0, R_X=0) = P(R_Y=1 | X=1, R_X=0)"
+LOGISTIC = {"X": 2, "Y": "Bernoulli(expit(a + b*X))"}
+NORMAL = {"X": "Normal(0, var=1)", "Y": "Normal(a + b*X, var=v)"}
+REDUNDANT = NORMAL | {"Y": "Normal(a + c + b*X, var=v)"}
+VERDICTS = ["identified", "generic", "conditional", "local", "not-identified"]
+
+
+class Case(NamedTuple):
+    """A question, its true answer, and the keys of a model in which that answer is false."""
+
+    model: Model
+    query: str
+    verdict: str
+    kind: str
+    rival: dict
+
+
+CASES = {
+    "graph steps": Case(
+        Model("Z -> X -> Y; X -> R_Y", XYZ),
+        "P(Y)",
+        "identified",
+        "steps",
+        {"graph": "Z -> X -> Y; {X Y Z} -> R_Y"},
+    ),
+    "a system": Case(
+        Model("X -> Y -> R_Y", XY), "target", "generic", "steps", {"variables": XY | {"Y": 3}}
+    ),
+    "conditional": Case(
+        Model("X -> Y -> R_Y"), "target", "conditional", "steps", {"graph": "X; Y -> R_Y"}
+    ),
+    "ranks": Case(
+        Model("X -> {Y R_Y}; Y -> R_Y", XY),
+        "P(Y)",
+        "not-identified",
+        "rank",
+        {"graph": "X -> Y -> R_Y"},
+    ),
+    "small parts": Case(
+        Model(CRISS_CROSS), "target", "not-identified", "small-part", {"graph": "X -> Y -> R_X; R_Y"}
+    ),
+    "identities": Case(
+        Model(CRISS_CROSS, XY, known=TIED), "target", "generic", "steps", {"known": []}
+    ),
+    "cores": Case(
+        Model(CORE, XYZ), "P(X, Y, Z | W)", "generic", "core", {"graph": f"{CORE}; X -> R_X; W -> Y; {{X Y Z}} -> {{R_X R_Y R_Z}}"}
+    ),
+    "finite families": Case(
+        Model("X -> {Y R_Y}", LOGISTIC),
+        "b",
+        "identified",
+        "tables",
+        {"graph": "X -> {Y R_Y}; Y -> R_Y"},
+    ),
+    "families": Case(
+        Model("X -> Y; R_Y", NORMAL | {"Y": "Normal(a*b + b*X, var=v)"}),
+        "a",
+        "generic",
+        "solving",
+        {"variables": REDUNDANT},
+    ),
+    "families refuted": Case(
+        Model("X -> Y; R_Y", REDUNDANT), "a", "not-identified", "deficit", {"variables": NORMAL}
+    ),
+}
+
+
+@cache
+def _true(name):
+    return CASES[name].model.check(CASES[name].query).to_dict()
+
+
+def true(name):
+    return copy.deepcopy(_true(name))
+
+
+def accepts(saved):
+    try:
+        return verify(saved).valid is True
+    except InputError:
+        return False
+
+
+def swapped(text):
+    """Exchange the roles of two variables, or of a sum and a difference."""
+    return text.translate(str.maketrans("XY+-", "YX-+"))
+
+
+def other_verdicts(saved, case, rng):
+    for verdict in VERDICTS:
+        if verdict == case.verdict:
+            continue
+        forged = saved | {"verdict": verdict}
+        yield verdict, forged
+        if (case.verdict, verdict) != ("identified", "generic"):  # That is weaker, and true.
+            forged["unique"] = {"local": None, "not-identified": False}.get(verdict, True)
+            certificate = saved["certificate"] | {"verdict": verdict}
+            yield f"{verdict}, certified", forged | {"certificate": certificate}
+    if case.verdict == "not-identified":
+        yield "no certificate", saved | {"verdict": "local", "unique": None, "certificate": None}
+
+
+def other_models(saved, case, rng):
+    yield "model", saved | {"model": saved["model"] | case.rival}
+
+
+def other_conditions(saved, case, rng):
+    if saved["conditions"]:
+        k = rng.randrange(len(saved["conditions"]))
+        fewer = {key: saved[key][:k] + saved[key][k + 1 :] for key in CONDITIONS}
+        yield "a sentence dropped", saved | {"conditions": fewer["conditions"]}
+        yield "a condition dropped", saved | fewer | {"exceptional": []}
+    yield "exceptional", saved | {"exceptional": [] if saved["exceptional"] else ["b = 0"]}
+
+
+CONDITIONS = ("conditions", "typed_conditions")
+
+
+def other_steps(saved, case, rng):
+    false = {"kind": "conditional", "targets": ["Y"], "given": [], "seen": [], "weights": []}
+    yield "a false step", saved | {"steps": [*saved["steps"], false]}
+    if saved["steps"]:
+        yield "a step dropped", saved | {"steps": saved["steps"][:-1]}
+    if worded := [k for k, step in enumerate(saved["steps"]) if "lines" in step]:
+        forged, k = copy.deepcopy(saved), rng.choice(worded)
+        line, forged["steps"][k]["lines"][0] = saved["steps"][k]["lines"][0], "P(Y=1) = 1/2"
+        yield "a step's words", forged
+        yield "both words", forged | {"formula": saved["formula"].replace(line, "P(Y=1) = 1/2")}
+    forged = copy.deepcopy(saved)
+    argument = forged["certificate"]["argument"]
+    if argument.get("steps"):
+        argument["steps"].append(false)
+        yield "a false inner step", forged
+    if argument.get("solution"):
+        rng.choice(argument["solution"])["formula"] += " + 1"
+        yield "a false solution", forged
+
+
+def other_texts(saved, case, rng):
+    lines = (saved["formula"] or "P(Y) = P(Y | R_Y=1)").split("\n")
+    k = rng.choice([k for k, line in enumerate(lines) if swapped(line) != line])
+    lines[k] = swapped(lines[k])
+    yield "formula", saved | {"formula": "\n".join(lines)}
+    yield "latex", saved | {"latex": swapped(saved["latex"] or "P(X) = 1")}
+    yield "testable", saved | {"testable": [*saved["testable"], "X is independent of Y"]}
+    if saved["formula"]:
+        yield "no formula", saved | {"formula": None}
+
+
+def other_answers(saved, case, rng):
+    if saved["rank"] is not None:
+        yield "rank", saved | {"rank": saved["rank"] + rng.choice([-1, 1])}
+        yield "parameters", saved | {"parameters": saved["parameters"] + 1}
+    for mechanism in sorted({"MCAR", "MAR", "MNAR"} - {saved["mechanism"]}):
+        if (saved["mechanism"], mechanism) != ("MCAR", "MAR"):  # That is weaker, and true.
+            yield mechanism, saved | {"mechanism": mechanism}
+    for key in ("complete_cases", "functional_form", "unique"):
+        if saved[key] is not None:
+            yield key, saved | {key: not saved[key]}
+    if saved["entries"]:
+        name = rng.choice(sorted(saved["entries"]))
+        wrong = "generic" if saved["entries"][name] == "not-identified" else "not-identified"
+        yield "an entry", saved | {"entries": saved["entries"] | {name: wrong}}
+    for verdict in ("generic", "not-identified"):
+        yield "no such entry", saved | {"entries": saved["entries"] | {"P(Q=1)": verdict}}
+    if case.verdict == "not-identified":
+        yield "combinations", saved | {"combinations": [*saved["combinations"], case.query]}
+
+
+FORGERS = (other_verdicts, other_models, other_conditions, other_steps, other_texts, other_answers)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_no_forgery_is_accepted(name):
+    case, saved, rng = CASES[name], true(name), random.Random(name)
+    assert (saved["verdict"], saved["certificate"]["argument"]["kind"]) == (case.verdict, case.kind)
+    forgeries = [forgery for forger in FORGERS for forgery in forger(saved, case, rng)]
+    assert len(forgeries) >= 18
+    assert [what for what, forged in forgeries if accepts(forged)] == []
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_other_words_and_spacing_are_accepted(name):
+    saved = true(name)
+    saved |= {"notes": ["Read with care."], "scope": "as usual"}
+    saved["conditions"] = ["a thing holds" for _ in saved["conditions"]]
+    for key in ("formula", "latex"):
+        saved[key] = saved[key] and saved[key].replace(" = ", "=").replace(", ", " ,  ")
+    assert Result.from_dict(saved).conditions == tuple(true(name)["conditions"])
+    for condition in saved["typed_conditions"]:
+        condition["text"] = "a thing holds"
+    outcome = verify(saved)
+    assert outcome.valid is True
+    assert all(text in outcome.message for text in true(name)["conditions"])
+
+
+def test_an_entry_is_not_made_unique_by_its_rank():
+    saved = true("a system")
+    assert saved["entries"]["P(R_Y=1|Y=1)"] == "generic"
+    assert not accepts(saved | {"entries": saved["entries"] | {"P(R_Y=1|Y=1)": "identified"}})
+    assert accepts(saved | {"entries": saved["entries"] | {"P(X=1)": "identified"}})
+
+
+def test_a_combination_is_compared_by_its_meaning():
+    saved = true("families refuted")
+    assert "a + c" in saved["combinations"]
+    assert verify(saved | {"combinations": ["2*c + 2*a"]}).valid is True
+    assert verify(saved | {"combinations": ["a - c"]}).valid is False
+
+
+def test_known_odds_ratios_that_clash_give_nothing():
+    known = ["OR(Y, R_Y) = 2"]
+    saved = Model("Y -> R_Y", {"Y": 2}, known=known).check().to_dict()
+    saved |= {"rank": None, "entries": {}, "mechanism": None, "complete_cases": None}
+    assert verify(saved).valid is True
+    saved["model"]["known"] = [*known, "OR(Y, R_Y) = 3"]
+    assert verify(saved).valid is False
