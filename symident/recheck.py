@@ -12,6 +12,7 @@ from dataclasses import replace
 import numpy as np
 
 from symident import migration
+from symident.certificates import steps
 from symident.checker import claims
 from symident.errors import InputError, LimitError
 from symident.formula.known_odds import KnownOdds
@@ -31,15 +32,17 @@ def verification(result: Result, sentences: Sequence[str] = ()) -> Verification:
     `sentences` are the conditions as the result's file words them.
     """
     question = Question.read(from_document(result.model), result.query, result.using or "")
-    repeats = Repeats(question, result)
+    repeats, formula = Repeats(question, result), [*map(steps.from_document, result.steps)]
     findings = {each.claim: each for each in claims.recheck(question, result)}
     outcomes = {finding.holds for finding in findings.values()}
-    if False not in outcomes and (objection := _objection(question, result)):
+    if False not in outcomes and (objection := _objection(question, formula)):
         return _summed_up(result, [objection])
     if None in outcomes and False not in outcomes:
         with contextlib.suppress(LimitError):
             fresh = repeats.fresh
             findings |= {c: _compared(x, result, fresh) for c, x in findings.items() if not x.holds}
+    if _claims_only_its_pair(result) and not result.entries:
+        findings = {c: x for c, x in findings.items() if (c, x.holds) != (Claim.RANK, None)}
     if all(finding.holds for finding in findings.values()):
         findings |= {claim: claims.finding(claim, check) for claim, check in repeats.made()}
     outcome = _summed_up(result, [*findings.values()])
@@ -52,11 +55,27 @@ def verification(result: Result, sentences: Sequence[str] = ()) -> Verification:
     return outcome
 
 
-def _objection(question: Question, result: Result) -> Finding | None:
+def in_own_words(result: Result) -> Result:
+    """Return a result whose verdict was confirmed, with no sentence that was put into its formula.
+
+    Raises
+    ------
+    SymidentError
+        If it shows a formula that was not the one checked.
+    """
+    if not result.settled:
+        return result
+    question = Question.read(from_document(result.model), result.query, result.using or "")
+    repeats = Repeats(question, result)
+    repeats.formula()
+    return result if repeats.rewritten.conditions == result.conditions else repeats.rewritten
+
+
+def _objection(question: Question, formula: Sequence[steps.Step]) -> Finding | None:
     """Refuse known odds ratios that no law has, as `check` does. Any formula would hold of them."""
     try:
         KnownOdds(question.spec).refuse_contradiction()
-        if any(step.get("kind") == "tilt" for step in result.steps):
+        if any(isinstance(step, steps.Tilt) for step in formula):
             with planner.exact_arithmetic():
                 tilt_equations.require_a_law(question, np.random.default_rng(0))
     except claims.FAILURES as error:
@@ -83,6 +102,8 @@ def _compared(open_claim: Finding, saved: Result, fresh: Result) -> Finding:
         return checked
     if checked is None or claim not in (Claim.RANK, Claim.MECHANISM, Claim.COMPLETE_CASES):
         return open_claim
+    if claim == Claim.RANK and _moving(saved).items() - _moving(fresh).items():
+        return open_claim
     said, true = (_value(each, claim) for each in (saved, fresh))
     if said == true:
         return checked
@@ -93,8 +114,14 @@ def _compared(open_claim: Finding, saved: Result, fresh: Result) -> Finding:
 
 def _claims_only_its_pair(saved: Result) -> bool:
     """Format 1 could refute for two mechanisms alone, with the rank of a part of the evidence."""
-    is_limited = migration.is_for_some_mechanisms(saved.scope)
+    is_refuted = saved.verdict == Verdict.NOT_IDENTIFIED
+    is_limited = is_refuted and migration.is_for_some_mechanisms(saved.scope)
     return is_limited and saved.counterexample is not None and saved.certificate is None
+
+
+def _moving(result: Result) -> dict[str, bool]:
+    decided = (name for name, verdict in result.entries.items() if verdict != Verdict.UNDECIDED)
+    return {name: result.entries[name] == Verdict.NOT_IDENTIFIED for name in decided}
 
 
 def _value(result: Result, claim: Claim) -> object:
@@ -119,8 +146,6 @@ def _contradiction(saved: Result, fresh: Result) -> str | None:
 
 def _summed_up(result: Result, findings: Sequence[Finding]) -> Verification:
     """A wrong claim outweighs an open one. With neither, lead with the pair or the verdict."""
-    if _claims_only_its_pair(result):
-        findings = [each for each in findings if (each.claim, each.holds) != (Claim.RANK, None)]
     whole = Verification(None, "", findings=tuple(findings))
     for outcome in (False, None):
         for finding in findings:

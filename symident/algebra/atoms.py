@@ -140,7 +140,7 @@ def shortest(expr: sympy.Expr) -> sympy.Expr:
     factored = tidy(expr)
     top, bottom = sympy.fraction(factored)
     forms = [expr, factored]
-    if factored is not expr and (top.is_Add or not bottom.has(sympy.Add)):
+    if factored != expr and (top.is_Add or not bottom.has(sympy.Add)):
         terms = sympy.Add.make_args(rewrite.expand_mul(top))
         forms.append(sympy.Add(*(term / bottom for term in terms)))
     return min(forms, key=tree_size)

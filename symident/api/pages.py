@@ -64,6 +64,8 @@ def _proof_section(result: Result) -> list[Block]:
 
 def prove_saved(source: str, lemma_proofs: bool, timeout: float | None) -> "Proof":
     """Return the proof of a saved result, which rechecks it."""
+    from symident.recheck import in_own_words
+
     try:
         result = Result.from_dict(json.loads(sources.read_text(source)))
     except (ValueError, RecursionError):
@@ -71,7 +73,9 @@ def prove_saved(source: str, lemma_proofs: bool, timeout: float | None) -> "Proo
             "This is not the JSON of one result. Save one with `symident check MODEL --json`."
         ) from None
     with budget.allow(budget.seconds(timeout)):
-        return result.prove(lemma_proofs)
+        proof = result.prove(lemma_proofs)
+        own = in_own_words(result)
+        return proof if own is result else own.prove(lemma_proofs)
 
 
 def obstruction_of(question: Question, result: Result | None = None) -> Obstruction | None:

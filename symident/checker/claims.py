@@ -170,6 +170,9 @@ class Claims:
         for name, verdict, moves in motions:
             if moves is not None and verdict in (ISOLATED if moves else [Verdict.NOT_IDENTIFIED]):
                 raise WrongError(f"the rank contradicts the verdict {verdict} on {name}.", name)
+        for name, verdict in result.entries.items():
+            if name not in true.moves_entry and verdict != Verdict.UNDECIDED:
+                raise UnsettledError(f"the rank does not settle the entry {name:.60}.")
         return true.basis
 
     def levels(self) -> Basis:

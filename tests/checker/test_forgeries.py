@@ -1,13 +1,15 @@
 """True results of every kind of certificate verify, reworded too, and no forgery of one does."""
 
 import copy
+import json
 import random
 from functools import cache
 from typing import NamedTuple
 
 import pytest
 
-from symident import InputError, Model, Result, verify
+from symident import InputError, Model, Result, SymidentError, verify
+from symident.api.pages import prove_saved
 
 XY, XYZ = {"X": 2, "Y": 2}, {"X": 2, "Y": 2, "Z": 2}
 CRISS_CROSS = "X -> Y -> R_X -> R_Y; X -> R_Y"
@@ -51,13 +53,21 @@ CASES = {
         {"graph": "X -> Y -> R_Y"},
     ),
     "small parts": Case(
-        Model(CRISS_CROSS), "target", "not-identified", "small-part", {"graph": "X -> Y -> R_X; R_Y"}
+        Model(CRISS_CROSS),
+        "target",
+        "not-identified",
+        "small-part",
+        {"graph": "X -> Y -> R_X; R_Y"},
     ),
     "identities": Case(
         Model(CRISS_CROSS, XY, known=TIED), "target", "generic", "steps", {"known": []}
     ),
     "cores": Case(
-        Model(CORE, XYZ), "P(X, Y, Z | W)", "generic", "core", {"graph": f"{CORE}; X -> R_X; W -> Y; {{X Y Z}} -> {{R_X R_Y R_Z}}"}
+        Model(CORE, XYZ),
+        "P(X, Y, Z | W)",
+        "generic",
+        "core",
+        {"graph": f"{CORE}; X -> R_X; W -> Y; {{X Y Z}} -> {{R_X R_Y R_Z}}"},
     ),
     "finite families": Case(
         Model("X -> {Y R_Y}", LOGISTIC),
@@ -120,14 +130,11 @@ def other_models(saved, case, rng):
 
 def other_conditions(saved, case, rng):
     if saved["conditions"]:
-        k = rng.randrange(len(saved["conditions"]))
-        fewer = {key: saved[key][:k] + saved[key][k + 1 :] for key in CONDITIONS}
+        k, keys = rng.randrange(len(saved["conditions"])), ("conditions", "typed_conditions")
+        fewer = {key: saved[key][:k] + saved[key][k + 1 :] for key in keys}
         yield "a sentence dropped", saved | {"conditions": fewer["conditions"]}
         yield "a condition dropped", saved | fewer | {"exceptional": []}
     yield "exceptional", saved | {"exceptional": [] if saved["exceptional"] else ["b = 0"]}
-
-
-CONDITIONS = ("conditions", "typed_conditions")
 
 
 def other_steps(saved, case, rng):
@@ -229,3 +236,13 @@ def test_known_odds_ratios_that_clash_give_nothing():
     assert verify(saved).valid is True
     saved["model"]["known"] = [*known, "OR(Y, R_Y) = 3"]
     assert verify(saved).valid is False
+
+
+def test_a_proof_tells_only_what_was_checked(tmp_path):
+    saved, path = true("identities"), tmp_path / "result.json"
+    saved["typed_conditions"][0]["text"] = "the moon is full"
+    path.write_text(json.dumps(saved))
+    assert "moon" not in prove_saved(str(path), False, None).to_markdown()
+    path.write_text(json.dumps(saved | {"formula": swapped(saved["formula"])}))
+    with pytest.raises(SymidentError, match="formula"):
+        prove_saved(str(path), False, None)
