@@ -1,7 +1,7 @@
 """What a positive verdict needs of the law, beyond its scope."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from enum import StrEnum
 
 
@@ -34,6 +34,9 @@ class Condition:
         The variables that a system solves for.
     shadows : tuple of str
         The variables that give the system an equation at each of their values.
+    of_route : bool
+        Whether only the route through the algebra is known to need it. The verdict may hold
+        without it.
     """
 
     text: str
@@ -41,6 +44,7 @@ class Condition:
     expression: str | None = None
     hidden: tuple[str, ...] = ()
     shadows: tuple[str, ...] = ()
+    of_route: bool = field(default=False, compare=False)
 
     @classmethod
     def nonzero(cls, expression: str) -> "Condition":

@@ -78,6 +78,8 @@ class Unique(Proved):
     """Those lines of the formula that cannot be typeset from their text alone."""
     ordered: Spec | None = None
     """The model in the order of nodes that the steps rest on."""
+    is_unwieldy: bool = False
+    """Whether a condition is too long to read, so that another formula would be preferred."""
 
     @property
     def verdict(self) -> Verdict:
@@ -276,7 +278,8 @@ class Facts:
     @property
     def proof(self) -> Unique | None:
         """The formula that earns the strongest verdict."""
-        return min(self.all(Unique), key=lambda fact: UNIQUE.index(fact.verdict), default=None)
+        formulas = self.all(Unique)
+        return min(formulas, key=lambda f: (UNIQUE.index(f.verdict), f.is_unwieldy), default=None)
 
     @property
     def basis(self) -> Continuum | Unique | Isolated | None:

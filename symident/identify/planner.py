@@ -104,6 +104,7 @@ def deciding_with_families() -> list[Engine]:
         restated.restate,
         restated.everywhere,
         restated.decide,
+        restated.plainer,
         restated.out_of_time,
         families.twin,
         families.groebner_basis,

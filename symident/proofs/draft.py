@@ -93,11 +93,7 @@ class Draft:
     @cached_property
     def conditions(self) -> list[Condition]:
         """The result's conditions, with those that only the route needed last."""
-        return sorted(self.result.typed_conditions, key=is_of_route)
-
-
-def is_of_route(condition: Condition) -> bool:
-    return getattr(condition, "of_route", False)
+        return sorted(self.result.typed_conditions, key=lambda condition: condition.of_route)
 
 
 def labelled(label: Text, blocks: Sequence[Block]) -> Block:

@@ -2,20 +2,23 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cached_property
 from typing import NamedTuple
 
 import sympy
 from sympy import Expr
 
-from symident.algebra.atoms import shortest
+from symident.algebra.atoms import shortest, tidy
 from symident.algebra.closed_forms import shapes
 from symident.budget import rewrite
 from symident.certificates import texts
 from symident.certificates.families import BySolving, Expansion, Reading
+from symident.checker.domain import Arbitrary, vanishes
 from symident.checker.expansions import CheckedSum, Needs
 from symident.checker.observables import Observable, Observables, corners
-from symident.document.blocks import Equation, Math
+from symident.document.blocks import Display, Equation, Math
+from symident.document.maths import typeset
 from symident.model.functions import Phi, symbol, write
 from symident.model.names import quoted
 
@@ -35,6 +38,8 @@ class Symbols:
         self.rest, self.even = self.fresh("g", True), sympy.Function(self.fresh("L", True).name)
         self.function = self.fresh("h", True)
         self.forms: dict[Expr, Expr] = {}
+        self.unneeded = 0
+        """How many coefficients have a letter only because they are long."""
 
     def fresh(self, stem: str, bare: bool = False) -> Expr:
         names = itertools.chain([stem] * bare, (f"{stem}{k}" for k in itertools.count(1)))
@@ -105,13 +110,33 @@ class WrittenSum:
         """The sets of nodes whose arbitrary functions the difference does not remove."""
         return [scope for scope in self.function.scopes if set(self.expansion.moved) <= set(scope)]
 
+    @cached_property
     def has_rest(self) -> bool:
-        """Say whether the terms may fall short of the function."""
-        if self.function.scopes or self.expansion.after or not self.is_plain:
-            return True
+        """Whether the terms fall short of the function."""
+        domain = self.data.domain
         whole = sympy.Add(*(sign * self.function.at(state) for sign, state in self._corners))
-        gap = whole - sympy.Add(*(t.coefficient * t.form * t.factor for t in self.terms))
-        return bool(gap != 0 and shortest(gap) != 0)
+        parts = (
+            t.coefficient * t.factor * _SHAPES.get(t.kind, sympy.S)(t.form) for t in self.terms
+        )
+        values = domain.draw() | domain.places(self.function.variables)
+        point = domain.point(values, Arbitrary(domain.rng))
+        return bool(self.scopes) or not vanishes(
+            point.value(whole) - point.value(sympy.Add(*parts))
+        )
+
+    @property
+    def has_simple_terms(self) -> bool:
+        """Whether the lemma of each kind of term applies, if no two terms may coincide."""
+        has_count = any(x.is_nonnegative and not x.is_positive for x in self.function.variables)
+        is_plain = all(t.kind != "rational" and not t.form.has(sympy.Piecewise) for t in self.terms)
+        return is_plain and not has_count and not self.scopes
+
+    @property
+    def mixes_axes(self) -> bool:
+        """Whether one variable enters some forms as itself, and others as its logarithm."""
+        forms = (term.form for term in self.terms if term.kind in _SHAPES)
+        axes = {axis for form in forms for axis in shapes(form, self.function.variables)}
+        return any(sympy.log(axis) in axes for axis in axes if axis.is_Symbol)
 
     def needs(self) -> list[Needs]:
         """Return what the checker's lemmas need for each reading."""
@@ -139,27 +164,17 @@ class WrittenSum:
     def right(self) -> Math:
         """Write the sum, with a reading's name for its coefficient and a letter for a long one."""
         symbols = self.symbols
-        named = {self._shape(r): r for r in self.readings if r.lemma == "plain"}
-        parts = []
-        for shape, coefficient in sorted(self._plain().items(), key=lambda p: _order(p[0])):
-            if shape in named:
-                coefficient = symbols.of(named[shape])
-            elif len(write(coefficient := tidied(coefficient))) > _LONGEST_UNNAMED:
-                coefficient = symbols.fresh("k")
-            if coefficient != 0:
-                parts.append(_times(coefficient, shape))
+        plain = self._plain()
+        named = {plain[self._shape(r)]: r for r in self.readings if r.lemma == "plain"}
+        parts = [self._sum(plain, named)]
         for kind, coefficient, form, factor in self.terms:
-            if kind in ("logistic", "probit", "exp"):
+            if kind in _SHAPES:
                 if form not in symbols.forms:
                     symbols.forms[form] = symbols.fresh("u", not symbols.forms)
-                u = symbols.forms[form]
-                form = {"logistic": symbols.even(u), "probit": sympy.log(Phi(u))}.get(
-                    kind, sympy.exp(u)
-                )
+                form = (symbols.even if kind == "logistic" else _SHAPES[kind])(symbols.forms[form])
             if kind != "plain":
                 parts.append(write(coefficient * factor * form))
-        parts += [symbols.rest.name] * self.has_rest()
-        return Math(" + ".join(parts).replace("+ -", "- "))
+        return Math(_added([*parts, symbols.rest.name * self.has_rest]))
 
     def _plain(self) -> dict[Expr, Expr]:
         """Return each plain shape's coefficient, to which a logistic term adds half of its form."""
@@ -175,19 +190,51 @@ class WrittenSum:
     def _shape(self, reading: Reading) -> Expr:
         return self._read(reading.form) * self._read(reading.factor)
 
-    def slopes(self) -> list[tuple[Expr, Expr, Expr]]:
-        """Return each rational function that is read: its factor, its variable and itself."""
-        wanted = (r for r in self.readings if r.lemma == "rational")
-        found = []
+    def slopes(self) -> list[tuple[Expr, Expr, Math]]:
+        """Return the factor, the variable and the lowest terms of each rational slope."""
+        wanted = [r for r in self.readings if r.lemma == "rational"]
+        found, variables = [], [*self.function.variables]
         for factor, x in dict.fromkeys((self._read(r.factor), self._read(r.form)) for r in wanted):
-            terms = (
-                t for t in self.terms if t.factor == factor and t.kind in ("plain", "rational")
+            terms = (t for t in self.terms if t.factor == factor and t.kind not in _SHAPES)
+            slope = tidy(sympy.Add(*(t.coefficient * t.form for t in terms)).diff(x))
+            sides = [shapes(side, variables) for side in sympy.fraction(slope)]
+            lead = sides[1][
+                max(sides[1], key=lambda s: (sympy.total_degree(s, *variables), str(s)))
+            ]
+            own = (r for r in wanted if self._read(r.factor) == factor)
+            named = {tidy(self.symbols.meaning[r.name]): r for r in own}
+            above, below = (
+                self._sum({s: tidy(c / lead) for s, c in side.items()}, named) for side in sides
             )
-            slope = sympy.Add(*(t.coefficient * t.form for t in terms)).diff(x)
-            found.append((factor, x, slope))
+            found.append((factor, x, Math(f"({above})/({below})")))
         return found
 
+    def _sum(self, coefficients: Mapping[Expr, Expr], readings: Mapping[Expr, Reading]) -> str:
+        """Write a sum, in which a reading has its name and a long coefficient a letter."""
+        parts = []
+        for shape in sorted(coefficients, key=_order):
+            coefficient = coefficients[shape]
+            if coefficient in readings:
+                coefficient = self.symbols.of(readings[coefficient])
+            elif len(write(coefficient := tidied(coefficient))) > _LONGEST_UNNAMED:
+                coefficient = self.symbols.fresh("k")
+                self.symbols.unneeded += 1
+            if coefficient != 0:
+                parts.append(_times(coefficient, shape))
+        return _added(parts)
 
+    def affine(self, form: Expr) -> str:
+        """Write a form as a regression is written, unless that makes it longer."""
+        terms = shapes(form, form.free_symbols.difference(self.symbols.parameters.values()))
+        ordered = _added(_times(terms[shape], shape) for shape in sorted(terms, key=_order))
+        return min(ordered, write(form), key=len)
+
+
+_SHAPES = {
+    "logistic": lambda u: sympy.log(1 + sympy.exp(u)),
+    "probit": lambda u: sympy.log(Phi(u)),
+    "exp": sympy.exp,
+}
 _LONGEST_UNNAMED = 16
 
 
@@ -196,6 +243,29 @@ def definitions(symbols: Symbols, readings: Sequence[Reading]) -> list[Equation]
     named = {symbols.of(r): symbols.meaning[r.name] for r in readings}
     pairs = sorted(named.items(), key=lambda pair: (len(str(pair[0])), str(pair[0])))
     return [Equation(maths(name), maths(tidied(x))) for name, x in pairs if name != x]
+
+
+def displayed(lines: Sequence[Equation], mark: str = ".") -> Display:
+    """Return equations with commas between them, and with a mark after the last."""
+    punctuated = []
+    for k, line in enumerate(lines, 1):
+        end, latex = mark if k == len(lines) else ",", typeset(line.right)
+        punctuated.append(
+            Equation(line.left, Math(line.right.text + end, latex + end if latex else ""))
+        )
+    return Display(punctuated)
+
+
+def signed_root(middle: Expr, radicand: Expr) -> Math:
+    start = [maths(tidied(middle))] * (middle != 0)
+    root = Math(f"sqrt({write(tidied(radicand))})")
+    latex = [typeset(part) for part in (*start, Math("+/-", r"\pm"), root)]
+    text = " ".join([*(part.text for part in start), "+/-", root.text])
+    return Math(text, " ".join(filter(None, latex)) if all(latex) else "")
+
+
+def _added(parts: Iterable[str]) -> str:
+    return " + ".join(filter(None, parts)).replace("+ -", "- ")
 
 
 def maths(expr: Expr) -> Math:
@@ -207,6 +277,9 @@ def tidied(expr: Expr) -> Expr:
     forms = [expr, shortest(expr)]
     if expr.has(sympy.log(sympy.pi)):
         forms += map(_with_one_log, forms[:])
+    scale, rest = expr.as_coeff_Mul()
+    if scale > 0 and all(f.is_Pow and f.exp == sympy.S.Half for f in sympy.Mul.make_args(rest)):
+        forms.append(sympy.sqrt(expr**2, evaluate=False))
     return min(forms, key=lambda form: len(write(form)))
 
 

@@ -7,34 +7,50 @@ import sympy
 from flint import ctx
 from sympy import Expr
 
+from symident.algebra.atoms import tidy
 from symident.algebra.spans import PRECISION
 from symident.certificates import steps, texts
-from symident.certificates.families import BySolving, Evidence, Function, NodeLaw, Solved
+from symident.certificates.families import BySolving, Evidence, Function, NodeLaw
 from symident.checker.family_ranks import Ranks
 from symident.conditions import Condition, Kind
-from symident.document.blocks import Block, Display, Equation, Math, Paragraph, Text, joined
+from symident.document.blocks import Block, Equation, Math, Paragraph, Text, joined
+from symident.errors import UnsettledError
 from symident.law.closed_form.blocks import unlinked
 from symident.model.expressions import Parameter, leaves
 from symident.model.functions import probit, symbol, write
+from symident.model.names import listing
 from symident.model.query_text import Syntax
 from symident.model.question import Question
 from symident.proofs import proposition, refutations
 from symident.proofs.draft import Draft
-from symident.proofs.expansions import Symbols, WrittenSum, definitions, maths, tidied
+from symident.proofs.expansions import (
+    Symbols,
+    WrittenSum,
+    definitions,
+    displayed,
+    maths,
+    signed_root,
+    tidied,
+)
 from symident.proofs.notation import in_prose
 from symident.proofs.observables import Sources
 from symident.proofs.steps import tell_steps
+from symident.records import Verdict
 
 _LONGEST = 160
 """A longer formula is described, and not printed."""
 _ARGUMENTS = {"var": "variance", "sd": "standard deviation", "p": "probability"}
-_LEMMAS = ("logistic-term", "probit-term", "exponential-term", "rational-term")
+_SINGULAR = ("logistic-term", "probit-term", "exponential-term")
 
 
 def solve(draft: Draft, question: Question, argument: BySolving) -> None:
     """Prove a positive verdict. The question is the draft's, less any nodes set aside."""
     with ctx.workprec(PRECISION):
         sources = Sources(draft, question, argument.evidence)
+        is_sure = draft.result.verdict == Verdict.IDENTIFIED
+        if is_sure and question.query.keyword == "target" and sources.data.has_tails:
+            refutations.tails(draft, question.spec)
+            return
         _Solution(sources, argument).tell()
         _query(sources, argument.evidence, "what is found")
 
@@ -56,7 +72,7 @@ def isolate(draft: Draft, question: Question, evidence: Evidence) -> None:
             called = Math(f"{name}{len(names) + 1}")
             draft.step(sources.title(function), *sources.introduction(function, called))
             names.append(called)
-    if any(getattr(function, "source", "") == "tails" for function in evidence.functions):
+    if any(isinstance(f, NodeLaw) and f.source == "tails" for f in evidence.functions):
         refutations.tails(draft, question.spec)
     text: Text = "So the evidence determines ", in_prose([*dict.fromkeys(names)])
     if any(function.scopes for function in sources.data.functions):
@@ -117,7 +133,8 @@ class _Solution:
         )
         self.sums = sorted((s for s in sums if s.readings), key=lambda s: s.expansion.function)
         numbers = (f.at({}) for f in self.data.functions if not f.nodes and not f.scopes)
-        self.found = {number.name for number in numbers if number.is_Symbol}
+        self.known = {number.name for number in numbers if number.is_Symbol}
+        self.found = set(self.known)
         self.waiting = [step for step in argument.solution if step.name not in self.found]
         self.open: set[str] = set()
         """What rests on a choice of root that is not yet made."""
@@ -181,8 +198,8 @@ class _Solution:
             label, reading = self.sources.value(self._function(written)), written.readings[0]
             name, value = self.symbols.of(reading), self.symbols.meaning[reading.name]
             assert label is not None
-            has_rest |= written.has_rest()
-            right = f"{write(tidied(value))}" + f" + {self.symbols.rest}" * written.has_rest()
+            has_rest |= written.has_rest
+            right = f"{write(tidied(value))}" + f" + {self.symbols.rest}" * written.has_rest
             lines.append((label, Math(right), "" if name == value else write(name)))
         known = self.sources.title(self._function(group[0])) == "what is known"
         text: Text = f"{self.draft.knowledge} gives"
@@ -197,90 +214,143 @@ class _Solution:
             what = what if named[1:] else "this"
             skip = "" if len(named) == len(lines) else ", passing over a lone parameter"
             closing.append((f"Call {what} ", in_prose(named), f"{skip}."))
-        display = Display([Equation(left, right) for left, right, _ in lines])
+        display = displayed([Equation(left, right) for left, right, _ in lines])
         return [Paragraph(text), display, Paragraph(joined(closing, " "))]
 
     def _node_law(self, function: NodeLaw, group: list[WrittenSum]) -> list[Block]:
         law, why = self.sources.node_law(function), self.sources.why(function)
-        blocks: list[Block] = [Paragraph(("The law ", law, f" {why}."))]
+        opening: Text = "The law ", law, f" {why}."
         if self.sources.value(function):
             entries = [self.sources.value(self._function(s)) or "" for s in group]
-            return _run_on(blocks, [Paragraph(("That gives ", in_prose(entries), "."))])
-        for _, each in itertools.groupby(group, lambda s: s.expansion.function):
-            blocks = _run_on(blocks, self._argument(function.node, [*each]))
+            return [Paragraph((opening, " That gives ", in_prose(entries), "."))]
+        arguments = [[*each] for _, each in itertools.groupby(group, self._function)]
+        simple = [each for each in arguments if self._is_direct(each)]
+        blocks: list[Block] = [Paragraph(opening)]
+        if simple:
+            text: Text = "It determines ", in_prose([*map(self._argument, simple)]), "."
+            sums = [s for each in simple for s in each if not self._is_whole(s)]
+            names = [maths(self.symbols.of(r)) for s in sums for r in s.readings]
+            if names:
+                lemma = self.draft.cite("independent-terms")
+                text = text, f" Comparing coefficients ({lemma}) gives ", in_prose(names), "."
+            whole = [r for each in simple for s in each if s not in sums for r in s.readings]
+            if named := definitions(self.symbols, whole):
+                equations = [Math(f"{line.left.text} = {line.right.text}") for line in named]
+                text = text, " Write ", in_prose(equations), "."
+            blocks = _run_on(blocks, [Paragraph(text)])
+        for each in (each for each in arguments if each not in simple):
+            text = "It determines ", self._argument(each), ". Call that "
+            blocks = _run_on(blocks, [Paragraph((text, maths(self.symbols.function), "."))])
+            blocks = _run_on(blocks, self._expanding(each))
         return blocks
 
-    def _argument(self, node: str, group: list[WrittenSum]) -> list[Block]:
-        function = self._function(group[0])
+    def _is_whole(self, written: WrittenSum) -> bool:
+        """Say whether an expansion's one reading is the whole of its function."""
+        function = written.function
+        is_constant = len({function.at(cell) for cell in function.cells}) == 1
+        return is_constant and written.is_constant and not written.has_rest
+
+    def _is_direct(self, group: list[WrittenSum]) -> bool:
+        """Say whether an argument is read whole, or each of its coefficients is a parameter."""
+        values = (self.symbols.meaning[reading.name] for s in group for reading in s.readings)
+        is_regression = all(s.is_plain for s in group) and all(x.is_Symbol for x in values)
+        return is_regression or all(map(self._is_whole, group))
+
+    def _argument(self, group: list[WrittenSum]) -> Text:
+        """Name an argument of a family, with its link undone, and write it if it is short."""
+        function, model = self._function(group[0]), self.data.model
         assert isinstance(function, NodeLaw)
-        whole = self.data.spec.distributions[node].arguments[function.argument]
-        inner, word = unlinked(whole), _ARGUMENTS.get(function.argument, function.argument)
-        what: Text = "its ", word if word.replace(" ", "").isalpha() else Math(word)
-        text: Text = ("It determines ", what, " ", maths(whole))
-        if inner != whole:
-            text = text, ", and so ", maths(inner)
-        readings = [reading for s in group for reading in s.readings]
-        values = [self.symbols.meaning[reading.name] for reading in readings]
-        if values == [inner] and inner.is_Symbol:
-            self.symbols.of(readings[0])
-            return [Paragraph((text, "."))]
-        if all(s.is_plain for s in group) and all(x.is_Symbol for x in values):
-            names = in_prose([maths(self.symbols.of(reading)) for reading in readings])
-            lemma = self.draft.cite("independent-terms")
-            return [Paragraph((text, f". Comparing coefficients ({lemma}) gives ", names, "."))]
-        opening = Paragraph((text, ". Call that ", maths(self.symbols.function), "."))
-        return _run_on([opening], self._expanding(group))
+        whole = self.data.spec.distributions[function.node].arguments[function.argument]
+        word = _ARGUMENTS.get(function.argument, function.argument)
+        name: Text = "its ", word if word.replace(" ", "").isalpha() else Math(word)
+        if (inner := unlinked(whole)) != whole:
+            name = "the predictor of ", name
+        formula = group[0].affine(model.at(inner, group[0].function.held))
+        if len(formula) > _LONGEST // 2:
+            return name
+        is_apposed = inner == whole and word.replace(" ", "").isalpha()
+        return (name, " ", Math(formula)) if is_apposed else (name, " (", Math(formula), ")")
 
     def _expanding(self, group: list[WrittenSum]) -> list[Block]:
-        symbols, before = self.symbols, len(self.symbols.forms)
+        symbols = self.symbols
+        old_forms, old_letters = set(symbols.forms), symbols.unneeded
         lines = [Equation(s.left(symbols.function.name), s.right()) for s in group]
-        where: list[Text] = [
-            Math(f"{write(name)} = {write(form)}")
-            for form, name in [*symbols.forms.items()][before:]
-        ]
+        slopes = [each for s in group for each in s.slopes()]
+        forms = ((name, form) for form, name in symbols.forms.items() if form not in old_forms)
+        where: list[Text] = [Math(f"{name} = {group[0].affine(form)}") for name, form in forms]
         if not self.has_even and any(t.kind == "logistic" for s in group for t in s.terms):
-            self.has_even, even = True, symbols.even.__name__
-            where.append(Math(f"{even}(t) = log(1 + exp(t)) - t/2"))
-        if any(s.has_rest() for s in group):
+            self.has_even = True
+            where.append(Math(f"{symbols.even.__name__}(t) = log(1 + exp(t)) - t/2"))
+        if any(s.has_rest for s in group):
             scopes = dict.fromkeys(self.draft.notation.vector(x) for s in group for x in s.scopes)
             rest: list[Text] = [("a function of ", scope) for scope in scopes]
-            rest.append("terms with no unknown parameter" if rest else "any terms that are known")
+            rest.append("the terms with no unknown parameter")
             where.append((maths(symbols.rest), " collects ", in_prose(rest)))
-        blocks: list[Block] = [Paragraph("Then"), Display(lines)]
-        sentences: list[Text] = [("Here ", joined(where, "; "), ".")] if where else []
-        for factor, x, slope in (each for s in group for each in s.slopes()):
-            part: Text = ("coefficient of ", maths(factor)) if factor != 1 else "remaining part"
-            text = "The ", part, " has the slope ", maths(slope), " in ", maths(x), "."
-            sentences.append((text, " Write it as one fraction, with a monic denominator."))
+        sentences: list[Text] = [("where ", in_prose(where), ".")] if where else []
+        for factor, x, slope in slopes:
+            part: Text = "the other terms", " have"
+            if factor != 1:
+                part = "the coefficient of ", maths(factor), " has"
+            elif all(term.factor == 1 for s in group for term in s.terms):
+                part = "the sum has"
+            sentences.append(("In ", maths(x), ", ", part, " the slope ", slope, "."))
+        if not old_letters and symbols.unneeded:
+            sentences.append(("A coefficient that is not needed is called ", Math("k"), "."))
         readings = [reading for s in group for reading in s.readings]
         named = definitions(symbols, readings)
-        plain = [x for r in readings if (x := symbols.of(r)) == symbols.meaning[r.name]]
+        plain = [maths(x) for r in readings if (x := symbols.of(r)) == symbols.meaning[r.name]]
         closing: Text = self._lemmas(group), " the data determine"
         if plain:
-            closing = closing, " ", in_prose([*map(maths, plain)]), ", and" if named else "."
-        return [*blocks, Paragraph(joined([*sentences, closing], " ")), Display(named)]
+            closing = closing, " ", in_prose(plain), ", and" if named else "."
+        return [
+            Paragraph("Then"),
+            displayed(lines, "," if where else "."),
+            Paragraph(joined([*sentences, closing], " ")),
+            displayed(named),
+        ]
 
     def _lemmas(self, group: list[WrittenSum]) -> str:
         """Open the sentence that says why a group's terms can be read."""
-        if all(s.is_constant for s in group) and not any(s.scopes for s in group):
+        if all(s.is_constant and s.is_plain and not s.scopes for s in group):
             return "So"
+        if any(s.mixes_axes for s in group):
+            raise UnsettledError("No lemma reads terms in both a variable and its logarithm.")
         needs = [need for s in group for need in s.needs()]
-        cited = [name for name in _LEMMAS if any(name in need.lemmas for need in needs)]
-        is_alone = not any(need.is_crowded for need in needs) and not any(
-            s.scopes or any(x.is_nonnegative and not x.is_positive for x in s.function.variables)
-            for s in group
-        )
-        kinds = {term.kind for s in group for term in s.terms}
-        if kinds - {"plain", "rational"} and not (is_alone and "rational" not in kinds):
-            cited = ["several-terms", *(name for name in cited if name == "rational-term")]
-        numbers = sorted(
-            int(self.draft.cite(name).split()[1]) for name in ("independent-terms", *cited)
-        )
-        text = f"By Lemma{'s' * bool(cited)} " + " and ".join(map(str, numbers))
-        conditions = self._conditions(x for need in needs for x in need.nonzero)
-        if any(need.is_crowded for need in needs):
-            conditions += self._uncomputed
+        is_crowded = any(need.is_crowded for need in needs)
+        cited = [name for name in _SINGULAR if any(name in need.lemmas for need in needs)]
+        if cited and (is_crowded or not all(s.has_simple_terms for s in group)):
+            cited = ["several-terms"]
+        if any(not s.is_plain and any(term.factor != 1 for term in s.terms) for s in group):
+            cited.insert(0, "coefficient-functions")
+        lemmas = {reading.lemma for s in group for reading in s.readings}
+        cited += ["rational-term"] * ("rational" in lemmas)
+        cited += ["independent-terms"] * ("plain" in lemmas)
+        numbers = sorted((self.draft.cite(name).split()[1] for name in cited), key=int)
+        text = f"By Lemma{'s' * bool(cited[1:])} {listing(numbers, len(numbers))}"
+        nonzero = {x for need in needs for x in need.nonzero}
+        for expr in nonzero:
+            self._word_slopes(expr)
+        conditions = self._conditions(nonzero) + self._uncomputed * is_crowded
         return f"{text}, with {self.draft.assumptions(conditions)}," if conditions else f"{text},"
+
+    def _word_slopes(self, squares: Expr) -> None:
+        """State that a sum of squares is not 0 by naming what it squares."""
+        unsigned = self.data.domain.unsigned
+        stated = [c for c in self._conditions([squares]) if c.kind == Kind.NONZERO]
+        if not squares.is_Add or len(stated) != 1 or len(unsigned(squares)) != 1:
+            return
+        powers = (f.as_base_exp() for term in squares.args for f in sympy.Mul.make_args(term))
+        if not all(
+            power.is_even or self.data.domain.sign(tidy(base)) > 0 for base, power in powers
+        ):
+            return
+        slopes = [sympy.Mul(*unsigned(term)) for term in squares.args]
+        zeros = dict.fromkeys((x for x in slopes if x.is_Symbol), sympy.S.Zero)
+        reduced = (x if x in zeros else sympy.Mul(*unsigned(x.xreplace(zeros))) for x in slopes)
+        names = [maths(x) for x in sorted(set(reduced) - {0}, key=str)]
+        if len(names) > 1 and Math("1") not in names:
+            ending = " are not all 0" if names[2:] else " are not both 0"
+            self.draft.wordings[stated[0]] = in_prose(names), ending
 
     @property
     def _uncomputed(self) -> list[Condition]:
@@ -305,6 +375,7 @@ class _Solution:
     def _solving(self) -> list[Block]:
         """Return the formulas that can now be evaluated."""
         symbols, lines, divisors, described = self.symbols, [], list[Expr](), list[Text]()
+        known: set[Expr] = set()
         for step in [*self.waiting]:
             parts = sympy.Tuple(*map(symbols.read, (step.formula, step.radicand or "0")))
             used = {s.name for s in parts.free_symbols}
@@ -317,42 +388,28 @@ class _Solution:
             divisors += [x.args[0] for x in parts.atoms(sympy.log, sympy.loggamma, sympy.gamma)]
             divisors += [x.args[0] * (1 - x.args[0]) for x in parts.atoms(probit)]
             left = symbol(step.name).xreplace(symbols.shown)
-            line = self._line(step, left, *parts.xreplace(symbols.shown))
-            if line and len(line.right.text) > _LONGEST:
-                described.append(maths(left))
-            elif line:
-                lines.append(line)
+            formula, radicand = parts.xreplace(symbols.shown)
+            right = signed_root(formula, radicand) if step.radicand else maths(tidied(formula))
+            known |= {s for s in formula.free_symbols if s.name in self.known}
+            if len(right.text) > _LONGEST:
+                readings = [symbols.shown[s] for s in parts.free_symbols if s in symbols.shown]
+                sources = in_prose([maths(x) for x in sorted(readings, key=str)])
+                described.append((maths(left), " from ", sources) if readings else maths(left))
+            elif formula != left or step.radicand:
+                lines.append(Equation(maths(left), right))
         if not lines and not described:
             return []
-        needed = self._conditions(map(symbols.in_parameters, divisors))
-        text: Text = "Solving these in turn" if len(lines) > 1 else "Solving"
-        if needed:
-            text = text, f", where {self.draft.assumptions(needed)} keep"
-            text = text, "s" * (len(set(needed)) == 1), " the divisors from 0,"
+        reasons: list[Text] = []
+        if known:
+            reasons.append((in_prose([*map(maths, sorted(known, key=str))]), " known"))
+        if needed := self._conditions(map(symbols.in_parameters, divisors)):
+            reasons.append(f"no divisor 0 by {self.draft.assumptions(needed)}")
+        text: Text = "Solving in turn" if len(lines) > 1 else "Solving"
+        text = text, (", with ", in_prose(reasons), ",") if reasons else "", " gives"
         if described:
-            text = (
-                text,
-                " gives ",
-                in_prose(described),
-                " by elimination, in formulas that are too ",
-            )
-            text = text, "long to print and that the saved result lists", ", and" if lines else "."
-        return [Paragraph((text, "" if described else " gives")), Display(lines)]
-
-    def _line(self, step: Solved, left: Expr, formula: Expr, radicand: Expr) -> Equation | None:
-        if step.radicand is None:
-            return None if formula == left else Equation(maths(left), maths(tidied(formula)))
-        from symident.document.maths import typeset
-
-        start = [maths(tidied(formula))] * (formula != 0)
-        root = Math(f"sqrt({write(tidied(radicand))})")
-        text = " ".join([*(x.text for x in start), "+/-", root.text])
-        latex = [typeset(x) for x in (*start, root)]
-        if None in latex:
-            return Equation(maths(left), Math(text))
-        return Equation(
-            maths(left), Math(text, f"{''.join(map(str, latex[:-1]))} \\pm {latex[-1]}")
-        )
+            text = text, " ", joined(described, "; "), ", by formulas that the saved result lists"
+            text = text, ", and" if lines else "."
+        return [Paragraph(text), displayed(lines)]
 
     def _choose_roots(self) -> None:
         argument, symbols = self.argument, self.symbols
@@ -361,24 +418,24 @@ class _Solution:
         against: list[Text] = [maths(name) for name in readings if name is not None]
         against += [self._called(self.sources.functions[k]) for k in argument.refuting_functions]
         text: Text = (
-            ("A second law with the same data could only take another root for "),
+            ("A second law with the same data could differ here only by the sign of the root in "),
             in_prose([maths(symbol(name)) for name in roots]),
-            ", with the values that the later formulas then give.",
+            ", and in what follows from that.",
         )
         gaps = self._gaps(roots)
         if gaps:
             needed = self._conditions(gaps.values())
             changes = [(maths(name), " by ", maths(tidied(gap))) for name, gap in gaps.items()]
-            text = text, " That changes ", in_prose(changes), ", which is not 0"
+            text = text, " The other sign changes ", in_prose(changes), ", which is not 0"
             text = text, f" by {self.draft.assumptions(needed)}." if needed else "."
         else:
             text = (
-                (text, " Ball arithmetic at one law shows that each such choice changes "),
+                (text, " Ball arithmetic at one law shows that any other choice of signs changes "),
                 joined(against, " or "),
                 ". The change is analytic in the parameters, so it is 0 only on a set of measure",
                 " zero, which the assumptions exclude.",
             )
-        self.draft.step("the choice of root", Paragraph((text, " So the roots are determined.")))
+        self.draft.steps[-1][1].append(Paragraph(text))
         self.open = set()
 
     def _gaps(self, roots: Sequence[str]) -> dict[Expr, Expr]:

@@ -43,7 +43,8 @@ class Sources:
         self._by_graph = _steps_named(start + 1, len(draft.steps))
 
     @cached_property
-    def _by_tails(self) -> str:
+    def by_tails(self) -> str:
+        """The step that takes the target law from normal tails, which is told on first use."""
         return refutations.tails(self.draft, self.spec)
 
     def law(
@@ -75,10 +76,22 @@ class Sources:
         if function.source == "known":
             return f"is known by {self.draft.knowledge}"
         if function.source == "tails":
-            return f"is determined by {self._by_tails}"
-        if self.data.question.using:
+            return f"is determined by {self.by_tails}"
+        if isinstance(function, ConditionalLaw):
             return "is the evidence"
-        return f"is observed or found in {self._by_graph}" if self._by_graph else "is observed"
+        return f"is {self._origin(function.node, self.spec.indicator_levels(function.seen))}"
+
+    def _origin(self, node: str, seen: Mapping[str, int]) -> str:
+        """Say where a node's law comes from, with some indicators at "seen"."""
+        law = self.notation.tree(self._factor(node, seen))
+        for number, (title, _) in enumerate(self.draft.steps, 1):
+            if isinstance(title, Math) and title.text == law.text:
+                return f"found in Step {number}"
+        parents = self.spec.nodes[node].parents
+        levels = {r: level for r, level in seen.items() if r in parents}
+        if not self._by_graph or self.data.found.is_seen([node, *parents], levels):
+            return "observed"
+        return f"found in {self._by_graph}"
 
     def value(self, function: Function) -> Math | None:
         """Return what a function is called, if it is one number that has a name."""
@@ -136,13 +149,17 @@ class Sources:
         others = [n for n in function.nodes if n not in function.written]
         found = [n for n in others if self.data.is_found(n, seen)]
         sentences: list[Text] = []
-        if found:
-            where = f"observed or found in {self._by_graph}" if self._by_graph else "observed"
-            sentences.append(("Divide out ", self._factors(found, seen), f", as {where}."))
+        for origin in dict.fromkeys(self._origin(n, seen) for n in found):
+            alike = [n for n in found if self._origin(n, seen) == origin]
+            verb = "are" if alike[1:] else "is"
+            sentences.append(
+                ("Divide by ", self._factors(alike, seen), f", which {verb} {origin}.")
+            )
         if free := [n for n in others if n not in found]:
             verb = " are unknown functions" if free[1:] else " is an unknown function"
             scopes = joined([*map(self.notation.vector, function.free_in)], " or of ")
-            sentences.append((self._factors(free, seen), f"{verb} of ", scopes, " alone."))
+            opening = "The factors " if free[1:] else "The factor "
+            sentences.append((opening, self._factors(free, seen), f"{verb} of ", scopes, " alone."))
         what = "what remains" if found else "this density"
         sentences.append(("Let ", name, f" be the logarithm of {what}."))
         return [*self._density(function.nodes, shown, seen), Paragraph(joined(sentences, " "))]

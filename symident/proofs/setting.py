@@ -19,7 +19,7 @@ from symident.model.names import listing
 from symident.model.question import Question
 from symident.model.spec import Spec, numbered
 from symident.model.writing import bidirected
-from symident.proofs.draft import Draft, is_of_route, labelled
+from symident.proofs.draft import Draft, labelled
 from symident.proofs.notation import Notation, elided, ended, in_prose, runs
 from symident.report import pictures
 from symident.report.diagram import lay_out
@@ -113,7 +113,7 @@ def assumptions(draft: Draft) -> list[Block]:
     ]
     if spec.known:
         blocks.append(labelled(f"{draft.knowledge}.", [_knowledge(draft.question)]))
-    of_route = [condition for condition in draft.conditions if is_of_route(condition)]
+    of_route = [condition for condition in draft.conditions if condition.of_route]
     for run in runs([tuple(re.findall(r"\w+", each.text)) for each in draft.conditions]):
         alike = [draft.conditions[k] for k in run]
         if of_route and of_route[0] in alike:

@@ -4,6 +4,7 @@ The families' equations are solved first, since that gives formulas in the user'
 stays open is asked again of the tables, with the equations that cut the families out.
 """
 
+import contextlib
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from fractions import Fraction
@@ -14,7 +15,7 @@ from msgspec import structs
 from symident import budget
 from symident.certificates.inner import InTables
 from symident.certificates.steps import to_document
-from symident.errors import OutOfTimeError
+from symident.errors import LimitError, OutOfTimeError, UnsettledError
 from symident.identify import graph
 from symident.identify.engine import Engine, run
 from symident.identify.facts import (
@@ -43,6 +44,7 @@ from symident.serialize import to_builtins
 
 _FAMILIES_SHARE = 0.75
 """Solving in the parameters can be slow, so it may not take all of the time."""
+_PLAINER_SHARE = 0.25
 _NO_CLOSED_FORM = (
     "A second law was confirmed exactly in the tables. Its parameters have no closed form to show."
 )
@@ -131,6 +133,21 @@ def decide(question: Question, facts: Facts) -> Iterator[Fact]:
                 yield _formula(question, restated, fact)
             case Pair(twins):
                 yield from _second_solution(question, restated, twins)
+
+
+def plainer(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Look for linear equations in the tables, in place of a formula that is too long to read."""
+    if not (facts.proof and facts.proof.is_unwieldy and _is_finite(question)):
+        return
+    found: list[Fact] = []
+    linear = tables.pieces, tables.rank, tables.linear_systems, tables.formula, tables.identities
+    seconds = _PLAINER_SHARE * budget.remaining()
+    with contextlib.suppress(OutOfTimeError, LimitError, UnsettledError), budget.allow(seconds):
+        if restatement := as_tables(question, generically=True):
+            restated = Restated(restatement, Facts(facts.rng.spawn(1)[0]), question.spec)
+            formulas = (fact for fact in restated.run(*linear) if isinstance(fact, Unique))
+            found += (_formula(question, restated, formula) for formula in formulas)
+    yield from found
 
 
 def out_of_time(question: Question, facts: Facts) -> Iterator[Fact]:

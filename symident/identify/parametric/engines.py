@@ -32,7 +32,14 @@ from symident.identify.facts import (
     Unsettled,
 )
 from symident.identify.finite.counterexamples import NO_PAIR
-from symident.identify.parametric import certificate, functional_form, groebner, pairs, refute
+from symident.identify.parametric import (
+    certificate,
+    functional_form,
+    groebner,
+    pairs,
+    refute,
+    routes,
+)
 from symident.identify.parametric.combinations import combinations
 from symident.identify.parametric.formula import OFF_SURFACE, worded
 from symident.identify.parametric.solved import SolvedSystem
@@ -148,7 +155,7 @@ def solve(question: Question, facts: Facts) -> Iterator[Fact]:
             "shown to identify. Ask for parameters, which may be identified without it."
         )
     goal, steps = reduced
-    solution = system.solve(goal.blocks)
+    solution = routes.plainest(system, goal.blocks)
     if solution.reaches_goals:
         proof, cautions = worded(system, query, solution, steps)
         yield proof

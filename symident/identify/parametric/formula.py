@@ -7,7 +7,7 @@ from symident.certificates.steps import Algebraic, Step
 from symident.conditions import Condition
 from symident.formula.words import LatexWriter, Writer
 from symident.identify.facts import Note, Unique
-from symident.identify.parametric import certificate
+from symident.identify.parametric import certificate, routes
 from symident.identify.parametric.criss_cross_tails import CAUTION
 from symident.identify.parametric.solved import SolvedSystem
 from symident.identify.parametric.solver import UNCOMPUTED
@@ -19,7 +19,7 @@ from symident.model.queries import Query
 from symident.records import FormulaLine
 
 OFF_SURFACE = Condition(
-    "the parameters lie off a further set of measure zero, which is not computed"
+    "the parameters lie off a further set of measure zero, which is not computed", of_route=True
 )
 _MOST_CELLS = 8
 
@@ -30,7 +30,7 @@ def worded(
     """Return the formula of a solved system, with a caution if it rests on the tails of a law."""
     readings, solved = solution.needed()
     argument = certificate.of_solution(system, solution, steps)
-    all_readings, all_solved = solution.supporting()
+    all_readings, _ = solution.supporting()
     closing = [step for step in steps if isinstance(step, Algebraic)]
     evidence, derivation = system.evidence, system.evidence.systems.derivation
     if any(step.is_root for step in solved):  # The other root may have failed on any block.
@@ -59,10 +59,11 @@ def worded(
     lines += [line for step in closing for line in step.lines]
     lines += _definitions(system, query)
     steps += closing
-    assuming = solution.assuming.union(*(step.assuming for step in all_solved))
+    assuming = routes.assumed(solution)
     conditions = [c for step in steps for c in writer.conditions(step)]
-    factors = sorted(map(write, assuming - UNCOMPUTED), key=lambda text: (len(text), text))
-    conditions += map(Condition.nonzero, factors)
+    factors = sorted(assuming - UNCOMPUTED, key=lambda factor: (len(write(factor)), write(factor)))
+    of_route = routes.of_route(solution, factors)
+    conditions += (replace(Condition.nonzero(write(x)), of_route=x in of_route) for x in factors)
     if assuming & UNCOMPUTED:
         conditions.append(OFF_SURFACE)
     everywhere = rests_on_tails and query.keyword == "target"
@@ -70,6 +71,7 @@ def worded(
     formula = "\n".join(remarks if everywhere else lines) or f"{query.text} is known"
     typed = (*from_graph, *read_off)
     proof = Unique(formula, tuple(conditions), everywhere, lines=typed, argument=argument)
+    proof = replace(proof, is_unwieldy=routes.is_unwieldy(solution))
     return proof, [Note(CAUTION)] if rests_on_tails else []
 
 

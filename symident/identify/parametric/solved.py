@@ -68,6 +68,13 @@ class EquationPool:
         read, complete = self._equations(block, frozenset())
         if not complete:
             read = read + self._equations(block, frozenset(known) & block.parameters)[0]
+        return self._named(read, block)
+
+    def past(self, block: Block, known: Collection[sympy.Symbol]) -> list[NamedEquation]:
+        """Return only what is read once the terms in some parameters are passed over."""
+        return self._named(self._equations(block, frozenset(known) & block.parameters)[0], block)
+
+    def _named(self, read: Iterable[Equation], block: Block) -> list[NamedEquation]:
         return [*dict.fromkeys(self.name(e, block) for e in read if tree_size(e.expr) <= _LONGEST)]
 
     def gradient(self, expr: sympy.Expr) -> Gradient:
@@ -98,18 +105,23 @@ class SolvedSystem:
         known: Collection[sympy.Symbol],
         goals: Sequence[sympy.Expr],
         start: "SolvedSystem | None" = None,
+        in_turn: bool = False,
     ) -> None:
         """Each goal is an expression whose value is wanted, whether or not its parameters' are.
 
         `start` is a solution of the same evidence with less known, whose steps are taken over.
+        With `in_turn`, the blocks are taken from the smallest, each past the terms that are found,
+        and square roots come first. That is slower, and often gives shorter formulas.
         """
         self.pool, self.blocks, self.truth, self.known = pool, blocks, truth, set(known)
-        self.domain = pool.joint.domain
+        self.domain, self.in_turn = pool.joint.domain, in_turn
         varying = (goal for goal in goals if goal.free_symbols)
         self.goals = {goal if goal.is_Symbol else sympy.Dummy(real=True): goal for goal in varying}
         self.used: dict[sympy.Symbol, NamedEquation] = {}
         self.assuming: Conditions = frozenset()
         """What refuting the other branches assumed."""
+        self.between_roots: set[sympy.Expr] = set()
+        """Those factors at whose zeros a second root fits the one equation that refutes it."""
         self.refuting: list[NamedEquation | Block] = []
         """What those branches contradict."""
         self.twins: list[Branch] = []
@@ -118,13 +130,32 @@ class SolvedSystem:
         self.state = Branch({s: self._point.value(s) for s in known})
         if start is not None:
             self.used, self.assuming = dict(start.used), start.assuming
-            self.refuting = list(start.refuting)
+            self.refuting, self.between_roots = list(start.refuting), set(start.between_roots)
             self.state = Branch(start.state.values | self.state.values, steps=start.state.steps)
+        by_size = sorted(blocks, key=lambda block: len(block.parameters)) if in_turn else []
+        for count in range(1, len(by_size)):
+            self.blocks = by_size[:count]
+            self._solve()
+        self.blocks = blocks
         self._solve()
 
     @property
     def reaches_goals(self) -> bool:
         return self._wanted() <= self.state.values.keys()
+
+    @property
+    def settles_roots_singly(self) -> bool:
+        """Whether each root is settled before the next, or the conditions allow for any mixture."""
+        readings, steps = self.supporting()
+        passed = {r.symbol: x.after for r in readings if (x := r.equation.expanded)}
+        roots = [step for step in steps if step.is_root]
+        return bool(self.assuming & UNCOMPUTED) or all(
+            any(first.symbol in passed.get(s, ()) for s in second.formula.free_symbols)
+            for first, second in itertools.pairwise(roots)
+        )
+
+    def is_factor(self, factor: sympy.Expr, expr: sympy.Expr) -> bool:
+        return factor in Solver(self.domain, {}, []).conditions(expr)
 
     def _wanted(self) -> set[sympy.Symbol]:
         """Return the parameters of each goal if they are all solved, and else its symbol."""
@@ -241,7 +272,8 @@ class SolvedSystem:
         solved = self.state.values.keys()
         blocks = [block for block in self.blocks if not block.parameters <= solved]
         tracked = budget.track("Deriving the equations", blocks)
-        readings = dict.fromkeys(each for block in tracked for each in self.pool.of(block, solved))
+        read = self.pool.past if self.in_turn else self.pool.of
+        readings = dict.fromkeys(each for block in tracked for each in read(block, solved))
         unsolved = (each for each in readings if not each.equation.expr.free_symbols <= solved)
         as_first_read = (self.used.get(each.symbol, each) for each in unsolved)
         return sorted(as_first_read, key=lambda reading: reading.size)
@@ -262,7 +294,7 @@ class SolvedSystem:
         extra = {symbol: goal for symbol, goal in self.goals.items() if symbol != goal}
         truth = self.truth | {symbol: goal.xreplace(self.truth) for symbol, goal in extra.items()}
         sides = [reading.equation.expr for reading in readings]
-        solver = Solver(self.domain, truth, [*sides, *extra.values(), *extra])
+        solver = Solver(self.domain, truth, [*sides, *extra.values(), *extra], self.in_turn)
         relations = [Relation(goal - symbol, sympy.S.Zero) for symbol, goal in extra.items()]
         solver.meaning |= extra
         relations += [Relation(r.equation.expr, r.symbol, r.conditions(solver)) for r in readings]
@@ -285,14 +317,19 @@ class SolvedSystem:
             return None
         point = Point(BALLS, branch.values)
         divisors = Conditions().union(*(step.assuming for step in branch.steps))
-        for symbol, reading in self.used.items():
-            expr = reading.equation.expr
-            is_solved = expr.free_symbols <= branch.values.keys()
-            if is_solved and is_nonzero(point.value(expr) - branch.values[symbol]):
-                if len(self.branches) > 2:
-                    return reading, UNCOMPUTED
-                residual = expr.xreplace(self.in_parameters(branch)) - expr
-                return reading, divisors | reading.conditions(solver) | solver.conditions(residual)
+        contradicted = [
+            reading
+            for symbol, reading in self.used.items()
+            if reading.equation.expr.free_symbols <= branch.values.keys()
+            and is_nonzero(point.value(reading.equation.expr) - branch.values[symbol])
+        ]
+        if contradicted and len(self.branches) > 2:
+            return contradicted[0], UNCOMPUTED
+        if contradicted:
+            reading, expr = contradicted[0], contradicted[0].equation.expr
+            residual = solver.conditions(expr.xreplace(self.in_parameters(branch)) - expr)
+            self.between_roots |= Conditions() if contradicted[1:] else residual
+            return reading, divisors | reading.conditions(solver) | residual
         truth = {s: self._point.value(s) for s in self.truth}
         values = {s: branch.values.get(s, truth[s]) for s in truth}
         for block in self.blocks:

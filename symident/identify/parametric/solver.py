@@ -82,10 +82,19 @@ class Branch:
 
 
 class Solver:
-    def __init__(self, domain: Domain, truth: Values, expressions: Iterable[sympy.Expr]) -> None:
-        """`truth` gives the true value of every symbol that may be unknown."""
+    def __init__(
+        self,
+        domain: Domain,
+        truth: Values,
+        expressions: Iterable[sympy.Expr],
+        roots_first: bool = False,
+    ) -> None:
+        """`truth` gives the true value of every symbol that may be unknown.
+
+        With `roots_first`, a square root is taken before any elimination, and one at a time.
+        """
         expressions = list(expressions)
-        self.domain = domain
+        self.domain, self.roots_first = domain, roots_first
         self.truth = {s: analytic.ball(value) for s, value in truth.items()}
         self.atoms = Atoms.holding(expressions, 2 * len(expressions) + 2 * len(truth))
         self.meaning: dict[sympy.Expr, sympy.Expr] = {}
@@ -129,7 +138,8 @@ class Solver:
         for root, value, mirror in options:
             steps = (*state.steps, Substitution(symbol, root, assuming, mirror, (middle, radicand)))
             values = state.values | {symbol: value}
-            yield from self.leaves(replace(state, values=values, steps=steps))
+            branch = replace(state, values=values, steps=steps)
+            yield from [self.advance(branch)] if self.roots_first else self.leaves(branch)
 
     def _peeled(self, relation: Relation, unknown: set[sympy.Symbol]) -> Relation:
         """Move a long factor that is known, and never zero, to the other side."""
@@ -186,7 +196,7 @@ class _Round:
         self.assumed = Conditions().union(*(step.assuming for step in state.steps))
         self._removable: dict[str, Conditions | None] = {}
         branch = itertools.dropwhile(lambda step: step.mirror is None, state.steps)
-        self._mirrored = {step.symbol for step in branch}
+        self._mirrored = {step.symbol: step.mirror for step in branch}
         positions = [k for k, atom in enumerate(self.atoms.atoms) if atom.free_symbols & unknown]
         self.eliminator = Eliminator(positions, self.removable)
         self.given = [e for p in given if (e := self.eliminator.equation(*p))]
@@ -198,6 +208,10 @@ class _Round:
         free = {step.symbol: step for step in reversed(options) if step.assuming <= self.assumed}
         if free:
             return self._take(list(free.values()), [])
+        if self.solver.roots_first and options:
+            return self._take([min(options, key=lambda s: len(s.assuming - self.assumed))], [])
+        if self.solver.roots_first and (square := self._square(direct)):
+            return replace(self.state, quadratic=square)
         ranked: list[tuple[Substitution, list[Equation]]] = [(option, []) for option in options]
         chosen, atoms = self._choose(), self.atoms.atoms
         symbols = {s for e in chosen for k in e.degrees for s in atoms[k].free_symbols}
@@ -217,6 +231,10 @@ class _Round:
             step, pivots = min(ranked, key=lambda pair: len(pair[0].assuming - self.assumed))
             return self._take([step], pivots if is_large else [])
         return replace(self.state, quadratic=next(filter(None, map(self._quadratic, direct)), None))
+
+    def _square(self, direct: list[Equation]) -> Quadratic | None:
+        quadratics = filter(None, map(self._quadratic, direct))
+        return next((each for each in quadratics if each.coefficients[1] == 0), None)
 
     def removable(self, factor: fmpq_mpoly, holds_unknown: bool) -> Conditions | None:
         if len(factor) > _LONGEST_FACTOR:
@@ -239,7 +257,11 @@ class _Round:
         is_known = value.free_symbols <= self.state.values.keys()
         if not is_known or not is_nonzero(self.point.value(value)):
             return None
-        if value.free_symbols & self._mirrored:  # These do not stand for the true parameters.
+        if self._mirrored.get(value) == -value:
+            return solver.conditions(meaning)
+        if (
+            value.free_symbols & self._mirrored.keys()
+        ):  # These do not stand for the true parameters.
             return frozenset() if solver.domain.sign(value) else UNCOMPUTED
         return solver.conditions(meaning)
 

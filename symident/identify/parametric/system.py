@@ -171,7 +171,7 @@ class EquationSystem:
         self.closing[summary] = derived
         return goal, [summary]
 
-    def solve(self, wanted: Sequence[Block] | None = None) -> SolvedSystem:
+    def solve(self, wanted: Sequence[Block] | None = None, in_turn: bool = False) -> SolvedSystem:
         """Solve for what determines some blocks, or for every parameter that can be."""
         movable = set(self.ranks.movable())
         goals = [s for s in self.truth if s not in movable] if wanted is None else []
@@ -180,7 +180,9 @@ class EquationSystem:
             parts = [e.expr for e in readings] if complete else sorted(block.parameters, key=str)
             for part in parts:
                 goals += [part] if part.free_symbols & movable else part.free_symbols
-        return SolvedSystem(self.pool, self.blocks, self.truth, self.known, goals, self.solved)
+        return SolvedSystem(
+            self.pool, self.blocks, self.truth, self.known, goals, self.solved, in_turn
+        )
 
 
 def system_of(question: Question, rng: np.random.Generator) -> EquationSystem:
