@@ -112,7 +112,8 @@ class Censored:
 
     def _around(self, point: Mapping[str, Sequence[str]]) -> tuple[Stratum, list[Expr]]:
         """Return a set of positive probability, and the shadows' arguments within it."""
-        stratum, ranging, inside = Stratum({}, {}), {}, {}
+        stratum, ranging = Stratum({}, {}), {}
+        inside: dict[Expr, Expr] = {}
         for name, written in point.items():
             value, cases = tuple(texts.read(x, {}) for x in written), self.model.cases(name)
             x, is_whole = cases[-1][0], len(value) == len(cases[-1])

@@ -10,6 +10,7 @@ from collections.abc import Collection, Iterable
 from functools import partial
 
 import sympy
+from flint import arb
 
 from symident.algebra.analytic import BALLS, FORMAL_ERROR, Point, ball
 from symident.certificates import refutations as by
@@ -96,7 +97,7 @@ def _require_gradient(
 def _require_motion(data: Observables, held: list[Observable], parts: Iterable[Observable]) -> None:
     asked, text, ranks = [*parts], data.question.query.text, Ranks(data)
     centre = Point(BALLS, {s: ball(sympy.Rational(x)) for s, x in data.domain.centre.items()})
-    if not all(centre.value(part.at({})).is_finite() for part in asked if not part.nodes):
+    if not all(arb(centre.value(part.at({}))).is_finite() for part in asked if not part.nodes):
         raise UnsettledError(f"{text} has no value at the certificate's point.")
     ranks.upper(asked)  # This refuses a root that may change its form from region to region.
     upper = len(ranks.upper(held))

@@ -48,7 +48,7 @@ def persists(question: Question, pair: Counterexample, certificate: Certificate)
         jet = at_first.jet(image)
         if not vanishes(jet.value - second[s]):
             raise WrongError("the certificate's map does not take the first law to the second.")
-        if not all(slope.is_finite() for slope in jet.gradient.values()):
+        if not all(arb(slope).is_finite() for slope in jet.gradient.values()):
             raise UnsettledError("the certificate's map is not smooth at the first law.")
     near = {s: x + (abs(x) + _REACH) * _REACH * rng.uniform(-1, 1) for s, x in first.items()}
     laws = near, {s: Point(BALLS, near).value(image) for s, image in mirror.items()}

@@ -28,7 +28,7 @@ def by_query(model: Densities, query: Query, linked: bool = False) -> dict[str, 
     with contextlib.suppress(UnsettledError):
         if values := {label: closed_values.value(model, cell) for label, cell in cells}:
             return {label: Observable(model, partial(model.at, x)) for label, x in values.items()}
-    sides = (query.law, ())
+    sides: tuple[ex.Names, ex.Names] = (query.law, ())
     if not query.law:
         term = query.cells[0][1]
         if not (query.is_table and isinstance(term, ex.Prob)):

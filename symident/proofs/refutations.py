@@ -3,6 +3,8 @@
 from collections.abc import Sequence
 
 from symident.certificates import refutations as by
+from symident.certificates import texts
+from symident.certificates.families import Evidence
 from symident.checker.censoring import Censored, Stratum
 from symident.checker.criss_cross import by_tails
 from symident.checker.densities import Densities
@@ -48,7 +50,13 @@ def twin(draft: Draft) -> None:
     certificate = draft.result.certificate
     if not (certificate and certificate.twin and draft.result.unique is False):
         return
-    images = [Math(f"{name} -> {image}") for name, image in certificate.twin.items()]
+    assert isinstance(certificate.rank, Evidence)
+    names = {name: symbol(name) for name in certificate.rank.point}
+    images: list[Text] = [
+        (Math(write(texts.read(image, names))), " for ", Math(name))
+        for name, image in certificate.twin.items()
+        if name in names
+    ]
     text: Text = (
         ("Substitute ", in_prose(images), ", and keep any other parameter. Near the first law of"),
         " the example below this map is smooth, and gives valid laws with the same evidence: that",
