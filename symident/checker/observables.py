@@ -242,32 +242,30 @@ class Observables:
     def equivalent(self, query: Query) -> dict[Function, Observable]:
         """Return functions that determine a query, and that it determines."""
         model = self.model
-        cells: Iterable[tuple[str, ex.Expr]] = query.cells
+
+        def numbers(cells: Iterable[tuple[str, ex.Expr]]) -> dict[Function, Observable]:
+            values = {KnownNumber(k): closed_values.value(model, cell) for k, cell in cells}
+            return {k: Observable(model, partial(model.at, x)) for k, x in values.items()}
+
         if query.keyword == "parameters" and self.spec.parameters:
-            cells = [(name, ex.Parameter(name)) for name in self.spec.parameters]
+            return numbers((name, ex.Parameter(name)) for name in self.spec.parameters)
+        if query.law:
+            return self._law(query.law, ())
         try:
-            values = {label: closed_values.value(model, cell) for label, cell in cells}
-            if values:
-                return {
-                    KnownNumber(k): Observable(model, partial(model.at, x))
-                    for k, x in values.items()
-                }
+            return numbers(query.cells)
         except UnsettledError:
-            if not query.is_table or not isinstance(query.cells[0][1], ex.Prob):
+            cell = query.cells[0][1]
+            sides = ex.conditional_of(cell) if isinstance(cell, ex.Prob) else None
+            if not query.is_table or not sides:
                 raise
-        targets, given = self._sides(query)
-        if set(model.bearing(targets, given)) != set(targets):
+        return self._law(*sides[:2])
+
+    def _law(self, targets: Iterable[str], given: Iterable[str]) -> dict[Function, Observable]:
+        targets, given = self.spec.ordered(targets), self.spec.ordered(given)
+        if set(self.model.bearing(targets, given)) != set(targets):
             return {ConditionalLaw(targets, given, "known"): self.conditional(targets, given)}
         laws = ((node, self.node_law(node)) for node in targets)
         return {NodeLaw(node, key, (), "known"): law[key] for node, law in laws for key in law}
-
-    def _sides(self, query: Query) -> tuple[ex.Names, ex.Names]:
-        targets, given, _ = (
-            (query.law, (), ())
-            if query.law
-            else ex.conditional_of(query.cells[0][1]) or ((), (), ())
-        )
-        return self.spec.ordered(targets), self.spec.ordered(given)
 
     def gives(self, query: Query, is_fixed: Callable[[Observable], bool]) -> bool:
         """Say whether a query follows from what the steps find and from the functions that pass."""

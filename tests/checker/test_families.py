@@ -29,6 +29,7 @@ MODELS = {
     "probit": ("Y -> R_Y", {"Y": "Normal(m, var=v)", "R_Y": "Bernoulli(Phi(a + b*Y))"}),
     "tails": ("X -> Y -> R_X -> R_Y <- X", {"X": 2, "Y": "Normal(a + b*X, var=v)"}),
     "goal": ("X -> Y; X -> R_Y", {"X": "continuous", "Y": "Normal(b + b*(a + c)*X, var=1)"}),
+    "tables": ("X -> Y; X -> R_Y", {"X": 2, "Y": 2}),
     "shadow": (
         "X -> {Y Z R_Y}; Y -> {Z R_Y}",
         {"X": 2, "Y": "continuous", "Z": "Normal((b + c*X)*Y, var=1)"},
@@ -83,6 +84,8 @@ def without(result, expression):
         (("goal", "a", ("c",)), "generic"),
         (("goal", "a", ("c = 2*a",)), "generic"),
         (("shadow", "target"), "generic"),
+        (("tables", "P(X | Y)", ("P(Y)",), "P(Y | X)"), "generic"),
+        (("tables", "P(X | Y)", ("P(X)",), "P(Y | X)"), "generic"),
     ],
 )
 def test_a_true_certificate_is_accepted(question, verdict):
