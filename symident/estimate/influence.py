@@ -132,14 +132,20 @@ class Influence(Weighted):
         errors = "influence function, with the fitted models"
         allowance = heavy_weights.allowance(rare, len(means))
         notes = list(heavy_weights.notes(rare))
-        if (is_wild := self._wild(means, t[:, with_x])).any():
+        if (is_wild := self._outside(means, t[:, with_x], _MARGIN)).any():
             row = rows.numbers[np.abs(phi[is_wild] * rows.shares).max(axis=0).argmax()]
             notes.append(
                 f"Row {row} is so far from the complete rows, or so unlikely to be seen, that it "
                 "would put a mean outside the values that were seen. Check that row."
             )
-        values = self._values(np.where(is_wild, np.nan, means))
-        return self._delta(values, covariance, errors, notes, allowance)
+        means[is_wild] = np.nan
+        if self._outside(means, t[:, with_x], 0).any():
+            notes.append(
+                "An estimated chance lies outside 0 to 1, or a mean outside the values that were "
+                "seen. The influence function does not keep to those limits, and can pass them "
+                "when an event is rare or a weight is large."
+            )
+        return self._delta(self._values(means), covariance, errors, notes, allowance)
 
     def _powers(self, term: Term) -> dict[sympy.Expr, float]:
         """Write a term as a product of powers of means, and return each function's power."""
@@ -166,15 +172,15 @@ class Influence(Weighted):
             powers[function] = powers.get(function, 0.0) + power
         return powers
 
-    def _wild(self, means: Floats, seen_values: Floats) -> Bools:
-        """Mark each mean that is far from its function's values, overall or given a condition."""
-        is_wild = np.array([*map(_is_outside, means, seen_values)], bool)
+    def _outside(self, means: Floats, seen_values: Floats, share: float) -> Bools:
+        """Mark each mean that is outside its function's values, overall or given a condition."""
+        marks = np.array([*map(_is_outside, means, seen_values, itertools.repeat(share))], bool)
         for term in self._averages:
             at = [self._places[h] for h in self._powers(term)]
             within = seen_values[at[0], seen_values[at[-1]] > 0]
             if len(at) > 1 and len(within):
-                is_wild[at[0]] |= _is_outside(means[at[0]] / means[at[1]], within)
-        return is_wild
+                marks[at[0]] |= _is_outside(means[at[0]] / means[at[1]], within, share)
+        return marks
 
     def _values(self, means: Floats) -> dict[str, Differentiated]:
         place, unit = self._places, np.eye(len(means))
@@ -215,10 +221,10 @@ class Influence(Weighted):
         ]
 
 
-def _is_outside(mean: float, seen_values: Floats) -> bool:
-    """Say whether a mean lies well outside the range of its function on the complete rows."""
+def _is_outside(mean: float, seen_values: Floats, share: float) -> bool:
+    """Say whether a mean passes its function's range on the complete rows, by a share of it."""
     low, high = seen_values.min(), seen_values.max()
-    margin = _MARGIN * (high - low) + 1e-6 * abs(high)
+    margin = share * (high - low) + 1e-6 * abs(high)
     return bool(mean < low - margin or mean > high + margin)
 
 

@@ -38,3 +38,15 @@ def test_a_conditional_mean_is_held_to_the_values_seen_under_its_condition():
     assert model.fit(data, query)[query].estimate == pytest.approx(100.3, abs=0.15)
     x[0], y[0], z[0] = 1_000, np.nan, 1
     assert list(model.fit(data, query).withheld) == [query]
+
+
+@pytest.mark.parametrize("query", ["P(Y=1)", "E[Y]", "1 - P(Y=0)"])
+@pytest.mark.parametrize(("seed", "is_above"), [(20, True), (21, False)])
+def test_a_chance_above_one_has_a_note(query, seed, is_above):
+    rng = np.random.default_rng(seed)
+    x = rng.normal(size=60)
+    y = np.where(rng.random(60) < expit(0.3 + 1.5 * x), rng.random(60) < expit(3 - 2 * x), np.nan)
+    model = Model("X -> {Y R_Y}", {"X": "continuous", "Y": 2})
+    fit = model.fit({"X": x, "Y": y}, query, method="eif")
+    assert (fit[query].estimate > 1) is is_above
+    assert any("outside 0 to 1" in note for note in fit.notes) is is_above
