@@ -10,11 +10,13 @@ miss what a law a rounding error away would allow.
 import contextlib
 import math
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
 from symident import budget
 from symident.bounds.fibre import EXACT, Fibre, TargetLaw
+from symident.bounds.limits import imbalances
 from symident.errors import InputError, OutOfTimeError
 from symident.numerics import newton, optimize
 from symident.numerics.arrays import Floats
@@ -24,7 +26,9 @@ _AGREEING, _EACH, _MOST = 10, 30, 150
 missed would narrow a range, so a law that few starts have reached calls for more."""
 _EM_STEPS = 100
 _BAND, _LIMIT_BAND = 1e-9, 1e-6
-_SAME_LAW, _SAME_VALUE = 1e-5, 1e-11
+_SAME_LAW, _SAME_VALUE, _SAME_LIMIT = 1e-5, 1e-11, 5e-11
+_LOGIT = 27.0
+"""How far a search among positive laws goes: to entries of 2e-12."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,6 +60,16 @@ def maxima(fibre: Fibre, rng: np.random.Generator) -> tuple[list[LocalMaximum], 
     with contextlib.suppress(OutOfTimeError):
         attempts = budget.track("Maximising the likelihood", range(_MOST))
         optimize.multistart(search, attempts, enough, runs)
+    holds = [fibre.closure.holds(tie[0].point) for tie in _ties(runs)]
+    if fibre.equations and not (holds and all(holds)):
+        # An equation reads 0/0 at the maximum, or 0 = 0 at a law that is no limit of the model.
+        inside: list[LocalMaximum] = []
+        with contextlib.suppress(OutOfTimeError), budget.allow(budget.remaining() / 2):
+            reserve = 0.0
+            starts = (fibre.start(rng, not attempt) for attempt in range(_MOST))
+            optimize.multistart(partial(_among_positive_laws, fibre), starts, enough, inside)
+        if inside:
+            runs = [run for run in runs if fibre.closure.holds(run.point)] + inside
     if not runs:
         budget.check()
         raise InputError(
@@ -65,12 +79,38 @@ def maxima(fibre: Fibre, rng: np.random.Generator) -> tuple[list[LocalMaximum], 
     return list(map(_widened, _ties(runs))), len(runs)
 
 
+def _among_positive_laws(fibre: Fibre, start: Floats) -> LocalMaximum | None:
+    """Search in the logits, where an equation keeps its meaning however small its sides are."""
+    closure, free = fibre.closure, _Likelihood(replace(fibre, equations=()))
+    equations = closure.equations + closure.at_limit
+
+    def law(logits: Floats) -> Floats:
+        return 1 / (1 + np.exp(-logits))
+
+    found = optimize.minimize(
+        lambda x: free.divergence(law(x)),
+        lambda x: free.derivatives(law(x))[0] * law(x) * law(-x),
+        np.log(start / (1 - start)),
+        (-_LOGIT, _LOGIT),
+        zero=optimize.Equations(
+            lambda x: imbalances(equations, x)[0],
+            lambda x: imbalances(equations, x)[1] * law(x) * law(-x),
+        ),
+    )
+    point = law(found.point)
+    if not (found.converged and found.value < math.inf and closure.holds(point)):
+        return None
+    target = TargetLaw(fibre.target.cells, free.fitted_cells(point), _LIMIT_BAND)
+    return LocalMaximum(point, target, found.value, bool((point * (1 - point)).min() < _BAND))
+
+
 def _ties(runs: list[LocalMaximum]) -> list[list[LocalMaximum]]:
     """Group the best runs by their observed law, with the most precise run of each first."""
     least = min((run.divergence for run in runs), default=0)
     ties: list[list[LocalMaximum]] = []
     for run in sorted(runs, key=lambda run: run.target.tolerance):
-        if run.divergence <= least + _SAME_VALUE:
+        slack = _SAME_VALUE if run.target.tolerance < _LIMIT_BAND else _SAME_LIMIT
+        if run.divergence <= least + slack:
             if tie := next((t for t in ties if _distance(t[0], run) <= _SAME_LAW), None):
                 tie.append(run)
             else:
@@ -112,7 +152,7 @@ class _Likelihood:
         for margin in (0.02, 1e-3):
             self.margin = margin
             point = newton.descend_in_cube(
-                self._value, self._derivatives, point, 25, gain=1e-4, damping=0.1
+                self._value, self.derivatives, point, 25, gain=1e-4, damping=0.1
             )
             self._update(point)
         point, self.margin = self._law(point), 0.0
@@ -121,17 +161,17 @@ class _Likelihood:
     def maximise(self, point: Floats) -> LocalMaximum | None:
         moved = math.inf
         for _ in range(12):
-            before = self._fitted_cells(point)
+            before = self.fitted_cells(point)
             point = newton.descend_in_cube(
-                self._value, self._derivatives, point, 30, noise=1e-16, gain=1e-13
+                self._value, self.derivatives, point, 30, noise=1e-16, gain=1e-13
             )
-            moved = float(np.abs((self._fitted_cells(point) - before) / self.data.scales).max())
+            moved = float(np.abs((self.fitted_cells(point) - before) / self.data.scales).max())
             residuals = self._update(point)
             if not residuals < math.inf or (moved < 1e-11 and residuals < 1e-13):
                 break
-        if not 0 < self._fitted_cells(point).min() <= 1 or not moved < _SAME_LAW:
+        if not 0 < self.fitted_cells(point).min() <= 1 or not moved < _SAME_LAW:
             return None
-        fitted = TargetLaw(self.data.cells, self._fitted_cells(point))
+        fitted = TargetLaw(self.data.cells, self.fitted_cells(point))
         law = Fibre(self.cube, fitted, self.equations).project(point) if self.equations else point
         if law is None:
             return None
@@ -140,15 +180,15 @@ class _Likelihood:
         if self.equations and ((edges > 0) & (edges < _BAND)).any():
             # The maximum is a limit in which an equation is 0/0, so rounding stopped the steps.
             error = max(error, _LIMIT_BAND)
-        gradient = self._derivatives(point)[0]
+        gradient = self.derivatives(point)[0]
         pressed = np.abs(gradient[(point == 0) | (point == 1)]).max(initial=0) > 1e-8
-        target = TargetLaw(self.data.cells, self._fitted_cells(law), error)
-        return LocalMaximum(law, target, self._divergence(law), bool(pressed))
+        target = TargetLaw(self.data.cells, self.fitted_cells(law), error)
+        return LocalMaximum(law, target, self.divergence(law), bool(pressed))
 
     def _law(self, point: Floats) -> Floats:
         return self.margin + (1 - 2 * self.margin) * point
 
-    def _fitted_cells(self, law: Floats) -> Floats:
+    def fitted_cells(self, law: Floats) -> Floats:
         return self.cube.observed(law)[self.data.cells]
 
     def _residuals(self, law: Floats) -> Floats:
@@ -162,8 +202,8 @@ class _Likelihood:
             self.penalty = min(10 * self.penalty, 1e4)
         return worst
 
-    def _divergence(self, law: Floats) -> float:
-        cells, data = self._fitted_cells(law), self.data.values
+    def divergence(self, law: Floats) -> float:
+        cells, data = self.fitted_cells(law), self.data.values
         if cells.min() < 1e-60:
             return math.inf
         # Each term is small where the fit is close, so the sum keeps its digits.
@@ -175,13 +215,13 @@ class _Likelihood:
         residuals = self._residuals(law)
         if not np.abs(residuals).max(initial=0) < 1e50:
             return math.inf
-        return self._divergence(law) + float(
+        return self.divergence(law) + float(
             residuals @ (self.multipliers + self.penalty * residuals / 2)
         )
 
-    def _derivatives(self, point: Floats) -> tuple[Floats, Floats]:
+    def derivatives(self, point: Floats) -> tuple[Floats, Floats]:
         law, cube, data = self._law(point), self.cube, self.data
-        cells, jacobian = self._fitted_cells(law), cube.jacobian(law)
+        cells, jacobian = self.fitted_cells(law), cube.jacobian(law)
         weights = np.ones(len(jacobian))
         weights[data.cells] -= data.values / cells
         gradient = weights @ jacobian

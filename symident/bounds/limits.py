@@ -134,10 +134,7 @@ def _iterate(
     equations: Sequence[Quantity], logits: Floats, costs: Floats | float
 ) -> _Iterate | None:
     """The step is the shortest in Fisher's metric, so tiny entries move before the others do."""
-    with ctx.workprec(_BITS):
-        law = _precise(logits)
-        pairs = [equation.imbalance(law) for equation in equations]
-    residuals, jacobian = map(np.array, zip(*pairs, strict=True))
+    residuals, jacobian = imbalances(equations, logits)
     if not (np.isfinite(residuals).all() and np.isfinite(jacobian).all()):
         return None
     spreads = 0.5 / np.cosh(logits / 2)
@@ -148,6 +145,15 @@ def _iterate(
     scales = np.clip(np.abs(jacobian) @ spreads**2, 1e-90, 1)
     is_solved = longest < _SOLVED and (np.abs(residuals) < _SOLVED * scales).all()
     return _Iterate(logits + step / max(longest / _STRIDE, 1), bool(is_solved))
+
+
+def imbalances(equations: Sequence[Quantity], logits: Floats) -> tuple[Floats, Floats]:
+    """Return how far a positive law is from each equation, and the gradients in its entries."""
+    with ctx.workprec(_BITS):
+        law = _precise(logits)
+        pairs = [equation.imbalance(law) for equation in equations]
+    residuals, jacobian = map(np.array, zip(*pairs, strict=True))
+    return residuals, jacobian
 
 
 def _precise(logits: Floats) -> Floats:

@@ -56,17 +56,17 @@ def minimize(
     start: Floats,
     box: Box,
     nonnegative: Equations | None = None,
+    zero: Equations | None = None,
 ) -> Outcome:
     """Find a local minimum within limits, by sequential quadratic programming (SLSQP).
 
     It can end exactly on a limit. For a function whose Hessian is known, see `trust_region`.
-    The functions in `nonnegative` must stay so.
+    The functions in `nonnegative` and in `zero` must stay so.
     """
     from scipy import optimize
 
-    constraints = []
-    if nonnegative:
-        constraints = [{"type": "ineq", "fun": nonnegative.values, "jac": nonnegative.jacobian}]
+    kinds = {"ineq": nonnegative, "eq": zero}
+    constraints = [{"type": k, "fun": f.values, "jac": f.jacobian} for k, f in kinds.items() if f]
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Values in x were outside bounds")
         result = optimize.minimize(

@@ -107,8 +107,36 @@ def test_a_law_that_reads_an_equation_as_zero_equals_zero_is_not_said_to_fit():
     known = "P(Y=0, Z=0, R_Y=0) = 6*P(Y=1, Z=0, R_Y=0)", "P(Y=1 | Z=1) = 0.62"
     data = strata([[30, 10, 0], [20, 25, 13]])
     result = bounds(Model(GRAPH, ADDITIVE), data, "P(Y=1)", known=known)
-    assert not result.observed_law.in_model and result.attained is None
-    assert "may refute the model" in str(result)
+    counts = np.array([[30, 10, 0], [20, 25, 13]])
+
+    def deviance(x):
+        """Where Z is 0, the chance x[1] that Y is 1 fixes the odds ratio."""
+        ones, seen = np.array([x[1], 0.62]), expit(x[0] + np.log([1, 6 * x[1] / (1 - x[1])]))
+        complete = np.column_stack([1 - ones, ones]) * [[1, 1], seen]
+        cells = np.column_stack([complete, 1 - complete.sum(axis=1)])
+        shares = counts / counts.sum(axis=1, keepdims=True)
+        return 2 * counts[counts > 0] @ np.log(shares[counts > 0] / cells[counts > 0])
+
+    best = minimize(deviance, [1, 0.2], bounds=[(-9, 9), (0.01, 0.99)])
+    assert result.observed_law.kind == "maximum-likelihood" and result.observed_law.in_model
+    assert result.observed_law.deviance == pytest.approx(best.fun, abs=1e-5)
+    assert result.lower == pytest.approx((40 * best.x[1] + 58 * 0.62) / 98, abs=1e-4)
+
+
+def test_a_limit_is_found_among_laws_that_read_zero_equals_zero():
+    """Y=1 is never seen. As its chance to be seen goes to 0, that of Y=0 must go to 0.9."""
+    model, known = Model("Y -> R_Y", {"Y": 2}), "OR(Y, R_Y) = P(R_Y=1 | Y=1) / 9"
+    result = bounds(model, {"Y": [0, None], "n": [18, 82]}, "P(Y=1)", known=known, tolerance=1)
+    assert result.observed_law.kind == "exact" and result.observed_law.in_model
+    assert result.attained == pytest.approx((0.8, 0.8), abs=1e-6)
+
+
+def test_the_likeliest_law_may_read_a_known_chance_as_zero_over_zero():
+    """The first equation alone costs this deviance. The second is met as Y=1 vanishes."""
+    known, data = ["P(R_Y=1) = 0.755", "P(Z=1 | Y=1) = 7/31"], strata([[1, 0, 1], [2, 0, 0]])
+    result = bounds(Model(GRAPH).with_levels(2), data, "P(R_Y=1)", known=known)
+    deviance = 6 * math.log(0.75 / 0.755) + 2 * math.log(0.25 / 0.245)
+    assert result.observed_law.deviance == pytest.approx(deviance, abs=1e-8)
 
 
 @pytest.mark.parametrize(("odds_ratio", "is_limit"), [(2, True), (2.001, False), (1, False)])
