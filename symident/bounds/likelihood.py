@@ -85,7 +85,7 @@ def _among_positive_laws(fibre: Fibre, start: Floats) -> LocalMaximum | None:
     equations = closure.equations + closure.at_limit
 
     def law(logits: Floats) -> Floats:
-        return np.reciprocal(1 + np.exp(-logits))
+        return np.asarray(1 / (1 + np.exp(-logits)), float)
 
     found = optimize.minimize(
         lambda x: free.divergence(law(x)),
