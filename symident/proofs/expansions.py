@@ -1,6 +1,7 @@
 """Write a function that the data determine as a sum of terms, and say what is read from it."""
 
 import itertools
+import re
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cached_property
@@ -18,9 +19,21 @@ from symident.checker.domain import Arbitrary, vanishes
 from symident.checker.expansions import CheckedSum, Needs
 from symident.checker.observables import Observable, Observables, corners
 from symident.document.blocks import Display, Equation, Math
-from symident.document.maths import typeset
+from symident.document.maths import as_words, typeset, width
 from symident.model.functions import Phi, symbol, write
 from symident.model.names import quoted
+from symident.proofs.notation import ended
+
+_SHAPES = {
+    "logistic": lambda u: sympy.log(1 + sympy.exp(u)),
+    "probit": lambda u: sympy.log(Phi(u)),
+    "exp": sympy.exp,
+}
+_STEMS = ("phi", "zeta")
+_LONGEST_UNNAMED = 16
+_ROW = 72
+"""The width of a displayed line, in characters."""
+_COEFFICIENT = re.compile(r"(?<![\w`.:])[^\W\d][\w.:]*(?:\[\w+\][\w.:]*)+(?<!\])")
 
 
 class Symbols:
@@ -61,9 +74,6 @@ class Symbols:
 
     def in_parameters(self, expr: Expr) -> Expr:
         return expr.xreplace({s: self.meaning[s.name] for s in expr.free_symbols})
-
-
-_STEMS = ("phi", "zeta")
 
 
 class _Term(NamedTuple):
@@ -174,7 +184,7 @@ class WrittenSum:
                 form = (symbols.even if kind == "logistic" else _SHAPES[kind])(symbols.forms[form])
             if kind != "plain":
                 parts.append(write(coefficient * factor * form))
-        return Math(_added([*parts, symbols.rest.name * self.has_rest]))
+        return formula(_added([*parts, symbols.rest.name * self.has_rest]))
 
     def _plain(self) -> dict[Expr, Expr]:
         """Return each plain shape's coefficient, to which a logistic term adds half of its form."""
@@ -206,7 +216,7 @@ class WrittenSum:
             above, below = (
                 self._sum({s: tidy(c / lead) for s, c in side.items()}, named) for side in sides
             )
-            found.append((factor, x, Math(f"({above})/({below})")))
+            found.append((factor, x, formula(f"({above})/({below})")))
         return found
 
     def _sum(self, coefficients: Mapping[Expr, Expr], readings: Mapping[Expr, Reading]) -> str:
@@ -230,14 +240,6 @@ class WrittenSum:
         return min(ordered, write(form), key=len)
 
 
-_SHAPES = {
-    "logistic": lambda u: sympy.log(1 + sympy.exp(u)),
-    "probit": lambda u: sympy.log(Phi(u)),
-    "exp": sympy.exp,
-}
-_LONGEST_UNNAMED = 16
-
-
 def definitions(symbols: Symbols, readings: Sequence[Reading]) -> list[Equation]:
     """Return the equation of each reading that has a name of its own."""
     named = {symbols.of(r): symbols.meaning[r.name] for r in readings}
@@ -246,22 +248,34 @@ def definitions(symbols: Symbols, readings: Sequence[Reading]) -> list[Equation]
 
 
 def displayed(lines: Sequence[Equation], mark: str = ".") -> Display:
-    """Return equations with commas between them, and with a mark after the last."""
-    punctuated = []
-    for k, line in enumerate(lines, 1):
-        end, latex = mark if k == len(lines) else ",", typeset(line.right)
-        punctuated.append(
-            Equation(line.left, Math(line.right.text + end, latex + end if latex else ""))
-        )
-    return Display(punctuated)
+    """Return equations with commas between them and a mark at the end. Short ones share a line."""
+    rows: list[list[Math]] = []
+    for line in lines:
+        whole = _in_a_row([line.left, Math("=", "="), line.right], " ", " ")
+        if rows and width(_in_a_row([*rows[-1], whole]).latex) <= _ROW:
+            rows[-1].append(whole)
+        else:
+            rows.append([whole])
+    ends = [","] * (len(rows) - 1) + [mark]
+    return Display([ended(_in_a_row(row), end) for row, end in zip(rows, ends, strict=False)])
+
+
+def _in_a_row(parts: Sequence[Math], gap: str = ", ", latex_gap: str = r",\qquad ") -> Math:
+    latex = (typeset(part) or as_words(part.text) for part in parts)
+    return Math(gap.join(part.text for part in parts), latex_gap.join(latex))
+
+
+def formula(text: str) -> Math:
+    """Return a formula, whose coefficients may have names such as M[1].X that no query can hold."""
+    if typeset(Math(text)):
+        return Math(text)
+    return Math(text, typeset(Math(_COEFFICIENT.sub(r"`\g<0>`", text))) or "")
 
 
 def signed_root(middle: Expr, radicand: Expr) -> Math:
     start = [maths(tidied(middle))] * (middle != 0)
-    root = Math(f"sqrt({write(tidied(radicand))})")
-    latex = [typeset(part) for part in (*start, Math("+/-", r"\pm"), root)]
-    text = " ".join([*(part.text for part in start), "+/-", root.text])
-    return Math(text, " ".join(filter(None, latex)) if all(latex) else "")
+    root = formula(f"sqrt({write(tidied(radicand))})")
+    return _in_a_row([*start, Math("+/-", r"\pm"), root], " ", " ")
 
 
 def _added(parts: Iterable[str]) -> str:
@@ -269,7 +283,7 @@ def _added(parts: Iterable[str]) -> str:
 
 
 def maths(expr: Expr) -> Math:
-    return Math(write(expr))
+    return formula(write(expr))
 
 
 def tidied(expr: Expr) -> Expr:

@@ -1,7 +1,7 @@
 """Proofs that the data give a query one value, or isolated ones, in a model with families."""
 
 import itertools
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 
 import sympy
 from flint import ctx
@@ -11,12 +11,13 @@ from symident.algebra.atoms import tidy
 from symident.algebra.spans import PRECISION
 from symident.certificates import steps, texts
 from symident.certificates.families import BySolving, Evidence, Function, NodeLaw
+from symident.checker.closed_values import nodes_behind
 from symident.checker.family_ranks import Ranks
 from symident.conditions import Condition, Kind
 from symident.document.blocks import Block, Equation, Math, Paragraph, Text, joined
 from symident.errors import UnsettledError
 from symident.law.closed_form.blocks import unlinked
-from symident.model.expressions import Parameter, leaves
+from symident.model.expressions import Causal, Mediated, Parameter, Prob, leaves
 from symident.model.functions import probit, symbol, write
 from symident.model.names import listing
 from symident.model.query_text import Syntax
@@ -28,6 +29,7 @@ from symident.proofs.expansions import (
     WrittenSum,
     definitions,
     displayed,
+    formula,
     maths,
     signed_root,
     tidied,
@@ -40,6 +42,7 @@ from symident.records import Verdict
 _LONGEST = 160
 """A longer formula is described, and not printed."""
 _ARGUMENTS = {"var": "variance", "sd": "standard deviation", "p": "probability"}
+_EVEN = r"(t) = \log(1 + e^t) - t/2"
 _SINGULAR = ("logistic-term", "probit-term", "exponential-term")
 
 
@@ -51,8 +54,9 @@ def solve(draft: Draft, question: Question, argument: BySolving) -> None:
         if is_sure and question.query.keyword == "target" and sources.data.has_tails:
             refutations.tails(draft, question.spec)
             return
-        _Solution(sources, argument).tell()
-        _query(sources, argument.evidence, "what is found")
+        solution = _Solution(sources, argument)
+        solution.tell()
+        _query(sources, argument.evidence, solution.found, "what is found")
 
 
 def isolate(draft: Draft, question: Question, evidence: Evidence) -> None:
@@ -85,28 +89,42 @@ def isolate(draft: Draft, question: Question, evidence: Evidence) -> None:
     fixed = "the parameters" if rank == count else "what the query needs"
     text = text, f" By {draft.cite('local-rank')}, at almost every law the evidence leaves {fixed}"
     draft.step("the rank", Paragraph((text, " only isolated values.")))
-    _query(sources, evidence, "those values")
+    every = [s.name for s in sources.data.domain.parameters] if rank == count else []
+    _query(sources, evidence, every, "those values")
     refutations.twin(draft)
 
 
-def _query(sources: Sources, evidence: Evidence, found: str) -> None:
+def _query(sources: Sources, evidence: Evidence, solved: Collection[str], found: str) -> None:
     """Go from the parameters to the query, unless it is written in them."""
-    draft, data = sources.draft, sources.data
-    query, asked, spec = data.question.query, proposition.subject(draft), data.spec
-    parts = (leaf for _, cell in query.cells for leaf in leaves(cell))
-    if query.keyword == "parameters" and spec.parameters:
+    draft, data, spec = sources.draft, sources.data, sources.spec
+    query, asked = data.question.query, proposition.subject(draft)
+    parts = [leaf for _, cell in query.cells for leaf in leaves(cell)]
+    is_direct = not query.law and all(isinstance(leaf, Parameter) for leaf in parts)
+    if draft.steps and (is_direct or (query.keyword == "parameters" and spec.parameters)):
         return
-    if not query.law and all(isinstance(leaf, Parameter) for leaf in parts):
-        return
+    terms = (leaf for leaf in parts if isinstance(leaf, Prob | Causal | Mediated))
+    behind = {*data.model.bearing(query.law)}.union(*(nodes_behind(data.model, x) for x in terms))
+
+    def is_given(node: str, seen: Collection[str] = ()) -> bool:
+        laws = () if node in data.model.unrestricted else data.node_law(node, seen).values()
+        is_solved = all(s.name in solved for law in laws for s in law.parameters)
+        return (node not in data.model.unrestricted and is_solved) or data.is_found(node, seen)
+
     sentences: list[Text] = []
+    needed = spec.variables if evidence.closing else behind.intersection(spec.variables)
+    if not (data.question.using or spec.latents or all(map(is_given, needed))):
+        if all(is_given(r, spec.indicators) for r in spec.indicators):
+            sentences.append(
+                "We now have each indicator's chance of a response in a complete case. Dividing "
+                "the complete cases' density by their product gives the target law."
+            )
+        elif data.has_tails:
+            sentences.append(f"The target law is determined by {sources.by_tails}.")
     if evidence.closing:
-        draft.step("the target law", Paragraph(f"By {draft.factorisation}, {found} gives it."))
+        sentences.append(f"The steps below take the target law from {found}.")
+        draft.step("the target law", Paragraph(joined(sentences, " ")))
         tell_steps(draft, [*map(steps.from_document, evidence.closing)])
-    elif any(not data.is_found(n) for n in data.model.unrestricted if n in _behind(sources)):
-        sentences.append(
-            "The chance of a complete case is the product of the indicators' factors. Where "
-            f"{found} gives those, dividing the complete cases' density by it gives the target law."
-        )
+        sentences = []
     sentences.append(
         (f"By {draft.factorisation}, ", asked, f" is a function of {found} and what is observed.")
     )
@@ -114,11 +132,6 @@ def _query(sources: Sources, evidence: Evidence, found: str) -> None:
         draft.steps[-1][1].append(Paragraph(joined(sentences, " ")))
     else:
         draft.step("the query", Paragraph(joined(sentences, " ")))
-
-
-def _behind(sources: Sources) -> set[str]:
-    query = sources.data.question.query
-    return set(sources.data.model.bearing([*query.law, *query.nodes])) & {*sources.spec.variables}
 
 
 class _Solution:
@@ -200,7 +213,7 @@ class _Solution:
             assert label is not None
             has_rest |= written.has_rest
             right = f"{write(tidied(value))}" + f" + {self.symbols.rest}" * written.has_rest
-            lines.append((label, Math(right), "" if name == value else write(name)))
+            lines.append((label, formula(right), "" if name == value else write(name)))
         known = self.sources.title(self._function(group[0])) == "what is known"
         text: Text = f"{self.draft.knowledge} gives"
         if not known:
@@ -265,11 +278,11 @@ class _Solution:
         name: Text = "its ", word if word.replace(" ", "").isalpha() else Math(word)
         if (inner := unlinked(whole)) != whole:
             name = "the predictor of ", name
-        formula = group[0].affine(model.at(inner, group[0].function.held))
-        if len(formula) > _LONGEST // 2:
+        written = group[0].affine(model.at(inner, group[0].function.held))
+        if len(written) > _LONGEST // 2:
             return name
         is_apposed = inner == whole and word.replace(" ", "").isalpha()
-        return (name, " ", Math(formula)) if is_apposed else (name, " (", Math(formula), ")")
+        return (name, " ", formula(written)) if is_apposed else (name, " (", formula(written), ")")
 
     def _expanding(self, group: list[WrittenSum]) -> list[Block]:
         symbols = self.symbols
@@ -277,10 +290,10 @@ class _Solution:
         lines = [Equation(s.left(symbols.function.name), s.right()) for s in group]
         slopes = [each for s in group for each in s.slopes()]
         forms = ((name, form) for form, name in symbols.forms.items() if form not in old_forms)
-        where: list[Text] = [Math(f"{name} = {group[0].affine(form)}") for name, form in forms]
+        where: list[Text] = [formula(f"{name} = {group[0].affine(form)}") for name, form in forms]
         if not self.has_even and any(t.kind == "logistic" for s in group for t in s.terms):
-            self.has_even = True
-            where.append(Math(f"{symbols.even.__name__}(t) = log(1 + exp(t)) - t/2"))
+            self.has_even, even = True, symbols.even.__name__
+            where.append(Math(f"{even}(t) = log(1 + exp(t)) - t/2", even + _EVEN))
         if any(s.has_rest for s in group):
             scopes = dict.fromkeys(self.draft.notation.vector(x) for s in group for x in s.scopes)
             rest: list[Text] = [("a function of ", scope) for scope in scopes]
@@ -388,14 +401,14 @@ class _Solution:
             divisors += [x.args[0] for x in parts.atoms(sympy.log, sympy.loggamma, sympy.gamma)]
             divisors += [x.args[0] * (1 - x.args[0]) for x in parts.atoms(probit)]
             left = symbol(step.name).xreplace(symbols.shown)
-            formula, radicand = parts.xreplace(symbols.shown)
-            right = signed_root(formula, radicand) if step.radicand else maths(tidied(formula))
-            known |= {s for s in formula.free_symbols if s.name in self.known}
+            value, radicand = parts.xreplace(symbols.shown)
+            right = signed_root(value, radicand) if step.radicand else maths(tidied(value))
+            known |= {s for s in value.free_symbols if s.name in self.known}
             if len(right.text) > _LONGEST:
                 readings = [symbols.shown[s] for s in parts.free_symbols if s in symbols.shown]
                 sources = in_prose([maths(x) for x in sorted(readings, key=str)])
                 described.append((maths(left), " from ", sources) if readings else maths(left))
-            elif formula != left or step.radicand:
+            elif value != left or step.radicand:
                 lines.append(Equation(maths(left), right))
         if not lines and not described:
             return []
@@ -445,9 +458,9 @@ class _Solution:
             return {}
         rival: dict[Expr, Expr] = {}
         for step in (step for step in argument.solution if step.name in self.open):
-            formula = symbols.read(step.formula)
-            true = {s: symbols.meaning[s.name] for s in formula.free_symbols}
-            value = formula.xreplace(true | rival)
+            stored = symbols.read(step.formula)
+            true = {s: symbols.meaning[s.name] for s in stored.free_symbols}
+            value = stored.xreplace(true | rival)
             own = symbols.meaning[step.name]
             rival[symbol(step.name)] = tidied(2 * value - own if step.radicand else value)
         for name in argument.refuting_readings:

@@ -4,7 +4,7 @@ from symident.conditions import assumptions
 from symident.document import maths
 from symident.document.blocks import Block, Math, Paragraph, Text, joined
 from symident.model import prose
-from symident.model.names import listing
+from symident.model.names import latex_name, listing
 from symident.proofs.draft import Draft, labelled
 from symident.records import Verdict
 from symident.report import notes
@@ -20,7 +20,8 @@ def subject(draft: Draft) -> Text:
     if query.keyword in ("target", "full"):
         return f"the {query.keyword} law ", draft.notation.law(query.law)
     if query.keyword and spec.parameters:
-        return "the parameter vector ", Math(f"({', '.join(spec.parameters)})")
+        latex = r",\allowbreak ".join(map(latex_name, spec.parameters))
+        return "the parameter vector ", Math(f"({', '.join(spec.parameters)})", f"({latex})")
     return Math(words) if maths.typeset(Math(words)) else words
 
 
