@@ -6,7 +6,7 @@ refute the open claim. Last, `repeats` confirms what the result shows beside its
 """
 
 import contextlib
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -18,6 +18,7 @@ from symident.errors import InputError, LimitError
 from symident.formula.known_odds import KnownOdds
 from symident.identify import planner
 from symident.identify.finite import tilt_equations
+from symident.model import prose
 from symident.model.document import from_document
 from symident.model.names import unspaced
 from symident.model.question import Question
@@ -46,13 +47,21 @@ def verification(result: Result, sentences: Sequence[str] = ()) -> Verification:
     if all(finding.holds for finding in findings.values()):
         findings |= {claim: claims.finding(claim, check) for claim, check in repeats.made()}
     outcome = _summed_up(result, [*findings.values()])
-    if outcome.valid and result.settled:
-        needed = repeats.rewritten.conditions
-        wordings = result.conditions, sentences or result.conditions
-        if any({*map(unspaced, needed)} - {*map(unspaced, each)} for each in wordings):
-            caution = "Its conditions are reworded. Those that were checked are:"
-            return replace(outcome, message=f"{outcome.message} {caution} {'; '.join(needed)}.")
-    return outcome
+    if not outcome.valid:
+        return outcome
+    return replace(outcome, message=" ".join([outcome.message, *_rewordings(repeats, sentences)]))
+
+
+def _rewordings(repeats: Repeats, sentences: Sequence[str]) -> Iterator[str]:
+    """Say what was checked, where a valid result puts that in words of its own."""
+    question, result = repeats.question, repeats.result
+    subject = prose.subject(question.spec, question.query)
+    if unspaced(result.subject) not in ("", unspaced(subject)):
+        yield f"It is about {subject}."
+    needed = repeats.rewritten.conditions if result.settled else ()
+    wordings = result.conditions, sentences or result.conditions
+    if any({*map(unspaced, needed)} - {*map(unspaced, each)} for each in wordings):
+        yield f"Its conditions are reworded. Those that were checked are: {'; '.join(needed)}."
 
 
 def in_own_words(result: Result) -> Result:

@@ -203,7 +203,7 @@ def test_no_forgery_is_accepted(name):
 @pytest.mark.parametrize("name", CASES)
 def test_other_words_and_spacing_are_accepted(name):
     saved = true(name)
-    saved |= {"notes": ["Read with care."], "scope": "as usual"}
+    saved |= {"notes": ["Read with care."], "scope": "as usual", "subject": "all that matters"}
     saved["conditions"] = ["a thing holds" for _ in saved["conditions"]]
     for key in ("formula", "latex"):
         saved[key] = saved[key] and saved[key].replace(" = ", "=").replace(", ", " ,  ")
@@ -213,6 +213,7 @@ def test_other_words_and_spacing_are_accepted(name):
     outcome = verify(saved)
     assert outcome.valid is True
     assert all(text in outcome.message for text in true(name)["conditions"])
+    assert "It is about" in outcome.message
 
 
 def test_an_entry_is_not_made_unique_by_its_rank():
