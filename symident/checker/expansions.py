@@ -164,8 +164,8 @@ class CheckedSum:
             _require(not rational and form in plain)
             return [plain[form]], needs
         _require(form in self.inside)
-        terms = [*(t.coefficient * t.form for t in rational), *(c * s for s, c in plain.items())]
-        return self._lowest_terms(sympy.Add(*terms).diff(form), form, needs)
+        parts = [*(t.coefficient * t.form for t in rational), *(c * s for s, c in plain.items())]
+        return self._lowest_terms(sympy.Add(*parts).diff(form), form, needs)
 
     def _of_one_term(self, terms: list[_Term], form: Expr) -> list[Expr]:
         """A term is told from others of its kind by its variables, or by a constant coefficient."""
