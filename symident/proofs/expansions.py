@@ -33,7 +33,7 @@ _STEMS = ("phi", "zeta")
 _LONGEST_UNNAMED = 16
 _ROW = 72
 """The width of a displayed line, in characters."""
-_COEFFICIENT = re.compile(r"(?<![\w`.:])[^\W\d][\w.:]*(?:\[\w+\][\w.:]*)+(?<!\])")
+_COEFFICIENT = re.compile(r"(?<![\w`.:])[^\W\d][\w.:]*(?:\[\w+\][\w.:]*)+(?<!\])(?![\w.:`\[])")
 
 
 class Symbols:
@@ -267,9 +267,8 @@ def _in_a_row(parts: Sequence[Math], gap: str = ", ", latex_gap: str = r",\qquad
 
 def formula(text: str) -> Math:
     """Return a formula, whose coefficients may have names such as M[1].X that no query can hold."""
-    if typeset(Math(text)):
-        return Math(text)
-    return Math(text, typeset(Math(_COEFFICIENT.sub(r"`\g<0>`", text))) or "")
+    marked = _COEFFICIENT.sub(r"`\g<0>`", text)
+    return Math(text, typeset(Math(marked)) or "") if marked != text else Math(text)
 
 
 def signed_root(middle: Expr, radicand: Expr) -> Math:

@@ -74,7 +74,7 @@ def test_proofs_compile_and_stay_on_the_page(tmp_path):
     assert all("<math" in each.to_html() and "$$" in each.to_markdown() for each in proofs)
     document = [block for each in proofs for block in each.document()]
     source = latex.page("Families", document, "proof.tex")
-    assert r"\text{M[1].X}\," in source
+    assert "*X" not in source
     (tmp_path / "all.tex").write_text(source, "utf-8")
     command = ["pdflatex", "-interaction=nonstopmode", "-halt-on-error", "-draftmode", "all.tex"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")

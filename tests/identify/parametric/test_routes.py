@@ -23,7 +23,7 @@ def test_taking_visits_in_turn_computes_every_condition():
     result = symident.load("normal-dropout").check()
     assert result.verdict == "generic"
     assert None not in of_route(result)
-    assert symident.load("normal-dropout").verify(result).valid
+    assert symident.verify(result).valid
 
 
 def test_a_condition_too_long_to_read_gives_way_to_the_tables():
