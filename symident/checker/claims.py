@@ -227,6 +227,8 @@ class Claims:
             given = {*each.given, *each.seen}
             if not nodes <= shown or not gates <= set(each.seen):
                 raise WrongError("an independence that is called testable holds an unseen node.")
+            if not given.isdisjoint([each.first, each.second]):
+                raise WrongError("an independence that is called testable fixes one of its sides.")
             if not separated(graph, [each.first], [each.second], given):
                 raise WrongError(f"the graph does not separate {each.first} from {each.second}.")
         return Basis(Grade.EXACT, "each independence is a d-separation among what is seen.")

@@ -6,7 +6,7 @@ They do if selection keeps each law, odds ratio and coefficient that the query i
 import random
 from dataclasses import replace
 from fractions import Fraction
-from functools import partial
+from functools import cached_property, partial
 
 from symident.certificates import steps, terms
 from symident.certificates.selection import PlainAnswers
@@ -16,12 +16,13 @@ from symident.checker.law import Law
 from symident.checker.ledger import sides_of
 from symident.checker.selection.restrictions import Restrictions, on_tables
 from symident.checker.separation import Graph, ancestors, keeps_odds_ratio, separated
-from symident.errors import UnsettledError
+from symident.errors import InputError, UnsettledError
 from symident.model import effects, integrands
 from symident.model import expressions as ex
 from symident.model.expressions import Apply, Causal, Expr, Mediated, Names, Parameter, Prob, Term
 from symident.model.question import Question
 from symident.model.spec import Spec
+from symident.model.tables import Layout
 
 _LEMMAS = ("complete-cases",)
 
@@ -83,10 +84,8 @@ class Selection:
             if holds or (holds is False and query.determines_parts):
                 return holds, on_tables(how, holds)
         elif is_plain and (is_free or is_tabular) and query.determines_parts:
-            free = self.question.on(replace(spec.without_families(), known=()))
-            special = (free if is_free else self.question).with_stand_ins(
-                dict.fromkeys(query.nodes, 3)
-            )
+            free = replace(spec.without_families(), known=())
+            special = self._with_few_values(free if is_free else spec)
             if Restrictions(special).always(partial(self._agrees, special), query.law) is False:
                 return False, on_tables(how, False)
         from symident.checker.selection import simulation
@@ -135,7 +134,7 @@ class Selection:
         if isinstance(expr, Parameter):
             from symident.checker.selection import regressions
 
-            return regressions.is_kept(self.spec, graph, expr.name, self.gates)
+            return regressions.is_kept(self.restrictions, graph, expr.name, self.gates)
         return all(separated(graph, law.targets, self.gates, law.given) for law in self.laws[expr])
 
     def _is_constant(self, graph: Graph) -> bool:
@@ -161,14 +160,40 @@ class Selection:
     def _one_law(self) -> Term | None:
         """Return the conditional law that the query is, or of which it is a mean or an event."""
         laws = {law for each in self.laws.values() for law in each}
-        if len(laws) != 1 or not all(isinstance(x, Term | Prob | Causal) for x in self.wanted):
+        if len(laws) != 1:
             return None
-        for cell in self.wanted if not self.query.is_table else ():
-            if isinstance(cell, Prob | Causal):
-                is_sure = any(len(x) == len(self.spec.nodes[name].levels) for name, x in cell.event)
-                if is_sure or len(ex.held(cell.given)) < len(cell.given):
-                    return None
-        return laws.pop()
+        law = laws.pop()
+        return law if all(self._varies_with(law, cell) for cell in self.wanted) else None
+
+    def _varies_with(self, law: Term, cell: Expr) -> bool:
+        """Say whether a cell evidently changes with the law of each target, whatever the others."""
+        if not isinstance(cell, Prob | Causal):
+            return isinstance(cell, Term)
+        if set(law.targets) != set(dict(cell.event)) or len(ex.held(cell.given)) < len(cell.given):
+            return False
+        nodes = self.spec.nodes
+        if self.query.is_table:
+            return True
+        if any(len(levels) == len(nodes[name].levels) for name, levels in cell.event):
+            return False
+        opened = [name for name in law.targets if not nodes[name].levels]
+        if not cell.integral:  # An outline does not say what is averaged.
+            return not opened or (len(opened) == 1 and self._is_plain_outline)
+        return sorted(_averaged(cell.integral.integrand)) == sorted(opened)
+
+    @cached_property
+    def _is_plain_outline(self) -> bool:
+        """Whether the query is no constant once its nodes stand alone, with a few values each."""
+        nodes = self.spec.without_families().nodes
+        alone = Spec({name: replace(nodes[name], parents=()) for name in self.query.nodes})
+        special = self._with_few_values(alone)
+        return bool(Law.random(Layout(special.spec)).gradients(special.query.parts[:16]).any())
+
+    def _with_few_values(self, spec: Spec) -> Question:
+        try:
+            return self.question.on(spec).with_stand_ins(dict.fromkeys(self.query.nodes, 3))
+        except InputError:
+            raise UnsettledError(f"{self.query.text} cannot be tested on a few values.") from None
 
     def _agrees(self, question: Question, law: Law) -> bool:
         """Say whether the query is the same among the complete cases, at one law."""
@@ -179,6 +204,21 @@ class Selection:
             return bool((joint == law.ring.mul(law.margin(query.law), chance)).all())
         selected = partial(_among_seen, question.spec, self.gates)
         return all(law.value(x) == law.value(ex.substituted(x, selected)) for x in query.parts)
+
+
+def _averaged(integrand: Expr) -> list[str]:
+    """Return the node with which each factor evidently varies, or "" where that is not evident."""
+    match integrand:
+        case Fraction():
+            return []
+        case ex.Variable(node) | Apply("^", (ex.Variable(node), _)):
+            return [node]
+        case ex.Comparison(left=ex.Variable(node)) if integrand.cut is not None:
+            return [node]
+        case Apply(op, args) if op != "^":
+            nodes = [node for arg in args for node in _averaged(arg)]
+            return nodes if op == "*" or len(nodes) == 1 else [""]
+    return [""]
 
 
 def _among_seen(spec: Spec, gates: Names, leaf: Expr) -> Expr:

@@ -56,7 +56,7 @@ def _classified(restrictions: Restrictions, answers: PlainAnswers) -> tuple[str,
     from symident.checker.selection import simulation
 
     patterns = [(variable, _hiding(spec, variable, r)) for r, variable, _ in hidden]
-    return "MNAR", simulation.not_at_random(restrictions, answers, patterns)
+    return "MNAR", simulation.not_at_random(restrictions, answers, bearing, patterns)
 
 
 class Causes:

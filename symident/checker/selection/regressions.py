@@ -9,6 +9,7 @@ from collections.abc import Collection
 import numpy as np
 import sympy
 
+from symident.checker.selection.restrictions import Restrictions
 from symident.checker.selection.simulation import evaluate
 from symident.checker.separation import Graph, keeps_odds_ratio, separated
 from symident.errors import UnsettledError
@@ -28,8 +29,9 @@ def outcome_of(spec: Spec, parameter: str) -> str:
     raise UnsettledError(f"{parameter} is not a parameter of a variable's family.")
 
 
-def is_kept(spec: Spec, graph: Graph, parameter: str, gates: Names) -> bool:
+def is_kept(restrictions: Restrictions, graph: Graph, parameter: str, gates: Names) -> bool:
     """Say whether a parameter is the same in the units whose gates say "seen"."""
+    spec = restrictions.spec
     outcome, coefficient = outcome_of(spec, parameter), symbol(parameter)
     law, given = spec.distributions[outcome], spec.nodes[outcome].parents
     rows = _rows(spec, given)
@@ -48,6 +50,9 @@ def is_kept(spec: Spec, graph: Graph, parameter: str, gates: Names) -> bool:
     strata = [name for name in given if name not in exposures]
     if law.logits != predictors or not keeps_odds_ratio(graph, [outcome], exposures, strata, gates):
         return False
+    if outcome in restrictions.tied:  # An equation about its law may bind an intercept.
+        return False
+    bound = {*spec.intervals, *restrictions.tied_parameters}
     cells = np.prod([len(spec.nodes[name].levels) for name in strata])
     arguments = [x for each in spec.distributions.values() for x in each.arguments.values()]
 
@@ -56,7 +61,7 @@ def is_kept(spec: Spec, graph: Graph, parameter: str, gates: Names) -> bool:
         free = [
             column
             for name, column in design.items()
-            if name != coefficient and name.name not in spec.intervals
+            if name != coefficient and name.name not in bound
             if column.free_symbols <= set(map(symbol, strata))
             if sum(argument.has(name) for argument in arguments) == 1
         ]

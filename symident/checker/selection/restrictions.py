@@ -27,6 +27,8 @@ class Restrictions:
     ----------
     tied : set of str
         The nodes whose tables the known equations hold.
+    tied_parameters : set of str
+        The parameters that they name.
     nodes : set of str
         Those whose law given their parents may be restricted.
     """
@@ -36,6 +38,8 @@ class Restrictions:
         self.graph = {name: node.parents for name, node in self.spec.nodes.items()}
         self._sides = [side for _, side in self.equations]
         self.tied = set[str]().union(*map(self._tables_in, self._sides))
+        terms = (leaf for side in self._sides for leaf in ex.leaves(side))
+        self.tied_parameters = {term.name for term in terms if isinstance(term, ex.Parameter)}
         self.nodes = self.tied.union(self.spec.distributions)
 
     def parents(self, name: str, levels: Mapping[str, int]) -> tuple[str, ...]:
@@ -92,10 +96,10 @@ class Restrictions:
 
     def are_tables(self, names: Collection[str]) -> bool:
         """Say whether some nodes have levels and no family, as do all that the equations hold."""
-        spec, terms = self.spec, (leaf for side in self._sides for leaf in ex.leaves(side))
+        spec = self.spec
         needed = self.tied.union(names, *(self.graph[name] for name in self.tied))
         is_plain = all(spec.nodes[n].levels and n not in spec.distributions for n in needed)
-        return is_plain and not any(isinstance(term, ex.Parameter) for term in terms)
+        return is_plain and not self.tied_parameters
 
     @cached_property
     def _layout(self) -> Layout:

@@ -22,6 +22,7 @@ from symident.errors import UnsettledError
 from symident.model import expressions as ex
 from symident.model.declarations import read_interval
 from symident.model.expressions import Expr, Names, Prob, Term
+from symident.model.functions import symbol
 from symident.model.queries import Query
 from symident.model.symbolic import as_sympy
 from symident.numerics.arrays import Columns, Floats
@@ -36,18 +37,21 @@ _SIZES = (4_096, 4_096, 16_384, 65_536, 65_536)
 
 @np.errstate(all="ignore")
 def not_at_random(
-    restrictions: Restrictions, answers: PlainAnswers, hidden: Sequence[tuple[str, dict[str, int]]]
+    restrictions: Restrictions,
+    answers: PlainAnswers,
+    bearing: Names,
+    hidden: Sequence[tuple[str, dict[str, int]]],
 ) -> Basis:
-    """Find a pattern whose chance changes with a variable that it hides."""
+    """Find a pattern whose chance changes with a variable that it hides, the rest being held."""
     spec = restrictions.spec
-    causes = ancestors(restrictions.graph, spec.indicators).intersection(spec.variables)
+    causes = spec.ordered(ancestors(restrictions.graph, bearing).intersection(spec.variables))
     for law in _laws(restrictions, answers):
         for variable, levels in hidden[:8]:
             pattern = dict(levels)
             for name in spec.indicators:
                 level = pattern.get(name, int(law.rng.integers(2)))
                 pattern[name] = level if spec.possible(pattern | {name: level}) else 1 - level
-            if law.depends(pattern, [variable], causes | {variable}):
+            if law.depends(pattern, [variable], causes):
                 how = f"at a simulated law, a pattern that hides {variable} depends on it."
                 return Basis(Grade.RANDOMISED, how, None)
     raise UnsettledError("no law was found that is not MAR, nor was the model shown to be MAR.")
@@ -90,13 +94,39 @@ def _differ(first: Floats, second: Floats) -> bool:
 
 def _laws(restrictions: Restrictions, answers: PlainAnswers) -> Iterator["SimulatedLaw"]:
     spec = restrictions.spec
-    for (seed, size), point in itertools.product(enumerate(_SIZES), answers.witnesses[:2]):
-        law = SimulatedLaw(restrictions, point, size, seed)
-        ranges = {name: read_interval(name, text) for name, text in spec.intervals.items()}
-        if point.keys() >= {*spec.parameters} and all(
-            a < point[n] < b for n, (a, b) in ranges.items()
-        ):
-            yield from [law] if law.meets_equations() else []
+    ranges = {name: read_interval(name, text) for name, text in spec.intervals.items()}
+    points = [
+        {name: point[name] for name in spec.parameters}
+        for point in answers.witnesses[:2]
+        if point.keys() >= {*spec.parameters}
+        if all(low < point[name] < high for name, (low, high) in ranges.items())
+    ]
+    points = [x for x in points if not restrictions.equations or _is_solution(restrictions, x)]
+    for (seed, size), point in itertools.product(enumerate(_SIZES), points):
+        yield SimulatedLaw(restrictions, point, size, seed)
+
+
+def _is_solution(restrictions: Restrictions, point: Mapping[str, float]) -> bool:
+    """Say whether valid parameters meet the known equations, which must be about them alone.
+
+    Rounding is allowed only where the equations cross steeply, since b^20 is tiny far from b = 0.
+    """
+    from symident.checker import closed_values, densities, domain
+
+    model = densities.Densities(restrictions.spec, mechanisms=False)
+    exact = {symbol(name): sympy.Rational(repr(x)) for name, x in point.items()}
+    at = {name: np.asarray(x) for name, x in point.items()}
+    sides = [closed_values.value(model, side) for _, side in restrictions.equations]
+    bounds = [x for x in domain.Domain(model).positive if x.free_symbols <= exact.keys()]
+    if not all(side.free_symbols <= exact.keys() for side in sides):
+        return False
+    if not all(evaluate(x, at) > 0 for x in bounds):
+        return False
+    if not all(abs(evaluate(side, at)) < 1e-12 for side in sides):
+        return False
+    slopes = np.array([[float(evaluate(side.diff(s), at)) for s in exact] for side in sides])
+    is_steep = np.isfinite(slopes).all() and np.linalg.matrix_rank(slopes, tol=0.01) == len(sides)
+    return bool(is_steep) or all(side.xreplace(exact) == 0 for side in sides)
 
 
 class SimulatedLaw:
@@ -108,17 +138,6 @@ class SimulatedLaw:
         self.restrictions, self.spec = restrictions, restrictions.spec
         self.size, self.seed, self.rng = size, seed, np.random.default_rng(seed)
         self.point = {name: np.asarray(value) for name, value in point.items()}
-
-    def meets_equations(self) -> bool:
-        """Say whether the parameters meet the known equations, which must be about them alone."""
-        if not self.restrictions.equations:
-            return True
-        from symident.checker import closed_values, densities
-
-        model = densities.Densities(self.spec)
-        sides = [closed_values.value(model, side) for _, side in self.restrictions.equations]
-        is_set = all(x.name in self.point for side in sides for x in side.free_symbols)
-        return is_set and all(abs(evaluate(side, self.point)) < 1e-12 for side in sides)
 
     def depends(self, pattern: Mapping[str, int], on: Sequence[str], held: Iterable[str]) -> bool:
         """Say whether a pattern's chance, given some nodes, changes with some of those."""
@@ -150,6 +169,7 @@ class SimulatedLaw:
             numbers = {n: [float(x)] for n, x in settings.items() if isinstance(x, Fraction)}
             if (
                 not isinstance(term, Prob)
+                or not (term.integral or all(self.spec.nodes[n].levels for n, _ in term.joint))
                 or not integral
                 or integral.point
                 or numbers.keys() < settings.keys()
@@ -171,7 +191,9 @@ class SimulatedLaw:
         spec, units, weights = self.spec, dict(self.point), np.ones(self.size)
         for name in spec.ordered(ancestors(self.restrictions.graph, [*names, *held])):
             budget.check()
-            node = spec.nodes[name]
+            node, law = spec.nodes[name], spec.distributions.get(name)
+            if law and not all((evaluate(x, units) >= 0).all() for x in law.positive.values()):
+                raise UnsettledError("the certificate's parameters are not those of a valid law.")
             if name in held:
                 value = np.array(held[name], dtype=float)[:, None] * np.ones(self.size)
                 density = self._density(name, held[name], units)
@@ -200,8 +222,6 @@ class SimulatedLaw:
             chance = self._density(name, point, units)
             value = np.where((left >= 0) & (left < chance), np.array(point)[:, None], value)
             left = left - chance
-        if law and not all((evaluate(x, units) >= 0).all() for x in law.positive.values()):
-            raise UnsettledError("the certificate's parameters are not those of a valid law.")
         return np.asarray(value)
 
     def _density(self, name: str, value: Sequence[float], units: Columns) -> Floats:
