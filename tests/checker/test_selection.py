@@ -98,3 +98,13 @@ def test_an_intercept_that_an_equation_binds_absorbs_nothing(holds, known):
 def test_a_side_that_is_held_fixed_is_not_testable(holds):
     vacuous = Implied("Y", "R_Y", seen=("R_Y",))
     assert holds(Model("Y -> R_Y"), "P(Y)", Claim.TESTABLE, testable=(vacuous,)) is False
+
+
+@pytest.mark.parametrize(("shift", "cut", "is_biased"), [(0, 3.6, False), (1, 1.0, True)])
+def test_a_few_simulated_units_show_no_bias(holds, shift, cut, is_biased):
+    families = {"Y": "Normal(0, var=1)", "R_Y": f"Bernoulli(expit(c*((Y - {shift})^2 - a^2)))"}
+    points = {"a": cut, "c": 100.0}, {"a": cut, "c": 2.0}
+    found = holds(
+        Model("Y -> R_Y", families), "E[Y]", Claim.COMPLETE_CASES, False, witnesses=points
+    )
+    assert bool(found) is is_biased

@@ -37,7 +37,8 @@ def _classified(restrictions: Restrictions, answers: PlainAnswers) -> tuple[str,
     for indicator, variable, tables in hidden:
         if restrictions.nodes.isdisjoint(tables):
             how = f"{indicator} can depend on {variable} where that is hidden."
-            return "MNAR", Basis(Grade.EXACT, how, lemmas=_LEMMAS)
+            grade = Grade.EXACT if tables == {indicator} else Grade.THEOREM
+            return "MNAR", Basis(grade, how, lemmas=_LEMMAS)
     bearing = spec.ordered(name for r in spec.indicators for name in causes.of(r, {}))
     if not bearing:
         return "MCAR", restrictions.basis("no variable bears on an indicator.", *_LEMMAS)

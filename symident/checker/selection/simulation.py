@@ -31,6 +31,7 @@ from symident.numerics.derivatives import Formula
 Held = Mapping[str, Sequence[float]]
 
 _GROUPS = 32
+_FEWEST_UNITS = 100
 _SIZES = (4_096, 4_096, 16_384, 65_536, 65_536)
 """The units in each try. Each try gives the unrestricted nodes other laws."""
 
@@ -147,7 +148,7 @@ class SimulatedLaw:
 
         def chance(given: Held) -> Floats:
             joint = self.sample((), {**given, **{name: [k] for name, k in pattern.items()}})[1]
-            return _sums(joint) / _sums(self.sample((), given)[1])
+            return _totals(joint) / _totals(self.sample((), given)[1])
 
         base = chance(first)
         for name in on:
@@ -182,7 +183,7 @@ class SimulatedLaw:
                 weights * np.all([np.isin(units[n], k) for n, k in integral.on(event)], axis=0)
                 for event in (term.joint, term.given)
             )
-            return _sums(above * evaluate(as_sympy(integral.integrand), units)) / _sums(below)
+            return _sums(above * evaluate(as_sympy(integral.integrand), units)) / _totals(below)
 
         return ex.interpret(expr, leaf, ex.arithmetic)
 
@@ -241,6 +242,13 @@ class SimulatedLaw:
         rng = np.random.default_rng([self.seed, self.spec.position[name], level + 1])
         columns = [x for p in self.restrictions.graph[name] for x in self.spec.nodes[p].components]
         return sum((rng.normal() * np.tanh(units[x] - 0.5) for x in columns), np.zeros(self.size))
+
+
+def _totals(weights: Floats) -> Floats:
+    """Sum some weights, or give NaN if so few units carry them that a standard error misleads."""
+    scaled = weights / weights.max()
+    units = scaled.sum() ** 2 / (scaled**2).sum()
+    return _sums(weights) if units >= _FEWEST_UNITS else np.full(_GROUPS, np.nan)
 
 
 def _sums(weights: Floats) -> Floats:
