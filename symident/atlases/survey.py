@@ -14,7 +14,7 @@ from symident.document.blocks import Block, Column, Document, Paragraph, Table
 from symident.document.described import Described
 from symident.errors import InputError, LimitError, SymidentError, whole_number
 from symident.identify import planner
-from symident.identify.facts import Facts, TimedOut
+from symident.identify.facts import Facts
 from symident.model.document import from_document
 from symident.model.levels import with_levels
 from symident.model.question import Question
@@ -220,11 +220,7 @@ def _verdicts(spec: Spec, seconds: float) -> dict[str, Result]:
 
 def _verdict(question: Question, seconds: float, enough: planner.Enough) -> Result:
     with budget.allow(seconds):
-        facts = planner.verdict(question, enough)
-    facts.refuse_if_too_large()
-    return Result(
-        question.query.text, facts.verdict, "", unique=facts.unique, timed_out=facts.has(TimedOut)
-    )
+        return planner.verdict(question, enough)
 
 
 def _entry(graph: str, levels: int, results: Mapping[str, Result]) -> Entry:

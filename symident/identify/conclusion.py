@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Mapping
 from dataclasses import replace
+from functools import partial
 
 from msgspec import structs
 
@@ -12,6 +13,7 @@ from symident.certificates.selection import PlainAnswers
 from symident.conditions import exceptional
 from symident.graphical import implications
 from symident.identify import facts as kinds
+from symident.identify.confirmation import confirmed
 from symident.identify.facts import Facts
 from symident.model import prose
 from symident.model.question import Question
@@ -38,7 +40,7 @@ def conclude(question: Question, facts: Facts) -> Result:
     if facts.is_contradictory:
         return _undecided(question, facts).noting(_CONTRADICTION)
     facts.refuse_if_too_large()
-    result = _assembled(question, facts)
+    result = confirmed(question, facts, partial(_assembled, question, facts))
     at_values = facts.get(kinds.AtValues)
     return _at_values(question, result, at_values, facts) if at_values else result
 

@@ -60,11 +60,11 @@ def check(question: Question, seed: int = 0, sample_size: int | None = None) -> 
     return conclude(question, establish(question, [_plain_answers, *engines], seed=seed))
 
 
-def verdict(question: Question, enough: Enough) -> Facts:
+def verdict(question: Question, enough: Enough) -> Result:
     """Run only the engines that can prove a verdict, and those only until enough is known."""
     part = cut.bearing_part(question)
     engines = deciding(part) if part is question else [cut.on_part(part, deciding(part))]
-    return establish(question, [graph.meaning, *engines], enough)
+    return conclude(question, establish(question, [graph.meaning, *engines], enough))
 
 
 def plan(question: Question) -> list[Engine]:
