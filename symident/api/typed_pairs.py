@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
-from symident.checker import exact, pairs
+from symident.checker.tables import exact, pairs
 from symident.errors import InputError
 from symident.model.names import listing, unspaced
 from symident.model.queries import Knowledge
@@ -57,7 +57,7 @@ def check_models(first: Spec, second: Spec, texts: Sequence[str]) -> str:
 
 def _check_densities(first: Spec, second: Spec, text: str) -> str:
     """Two models with families may differ in their numbers, or in their mechanisms' formulas."""
-    from symident.checker import family_pairs
+    from symident.checker.families import family_pairs
 
     _require_same_variables(first, second)
     if _structure(first) == _structure(second):

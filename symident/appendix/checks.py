@@ -14,9 +14,10 @@ from symident.appendix import parts
 from symident.appendix.jaeger import example
 from symident.appendix.papers import entry
 from symident.appendix.printed import Claim, expression
-from symident.checker import family_pairs, pairs
-from symident.checker.exact import ExactLaw, read_law
+from symident.checker.families import family_pairs
 from symident.checker.findings import WrongError
+from symident.checker.tables import pairs
+from symident.checker.tables.exact import ExactLaw, read_law
 from symident.errors import UnsettledError
 from symident.model import sources
 from symident.model.names import listing

@@ -14,10 +14,11 @@ from flint import ctx
 from symident.algebra.spans import PRECISION
 from symident.certificates.arguments import Argument, ByRank, BySteps, Certificate
 from symident.certificates.inner import InTables
-from symident.checker import cut, levels, verdicts
+from symident.checker import cut, verdicts
 from symident.checker.findings import Basis, Grade, OneValue, WrongError, together
 from symident.checker.selection import complete_cases, mechanism
 from symident.checker.separation import graph_of, separated
+from symident.checker.tables import levels
 from symident.conditions import Condition
 from symident.errors import LimitError, OutOfTimeError, UnsettledError
 from symident.model.question import Question

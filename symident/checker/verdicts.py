@@ -5,8 +5,10 @@ from symident.certificates.families import BySolving, Evidence
 from symident.certificates.inner import InCore, InTables
 from symident.certificates.refutations import ByDeficit, ByFiniteCause, ByHiddenSteps, ByIdleStratum
 from symident.certificates.small_parts import BySmallPart
-from symident.checker import core, cut, levels, pairs, ranks, steps, twins
+from symident.checker import cut
 from symident.checker.findings import Basis, Motion, OneValue
+from symident.checker.graph import steps
+from symident.checker.tables import core, levels, pairs, ranks, twins
 from symident.errors import UnsettledError
 from symident.model.question import Question
 from symident.records import Counterexample, ResultRecord
@@ -18,13 +20,13 @@ def one_value(question: Question, argument: Argument, result: ResultRecord) -> O
         case BySteps():
             return steps.one_value(question, result)
         case BySolving():
-            from symident.checker import solutions
+            from symident.checker.families import solutions
 
             return solutions.one_value(question, argument, result)
         case InCore():
             return core.one_value(question, argument, result)
         case InTables():
-            from symident.checker import restated
+            from symident.checker.families import restated
 
             return restated.one_value(question, argument, result)
         case _:
@@ -42,15 +44,15 @@ def motion(question: Question, argument: Argument, result: ResultRecord) -> Moti
         case BySmallPart():
             return levels.motion(cut.part(question, result.set_aside)[0], argument)
         case InTables():
-            from symident.checker import restated
+            from symident.checker.families import restated
 
             return restated.motion(question, argument, result)
         case Evidence():
-            from symident.checker import family_ranks
+            from symident.checker.families import family_ranks
 
             return family_ranks.motion(cut.part(question, result.set_aside)[0], argument)
         case ByDeficit() | ByIdleStratum() | ByHiddenSteps() | ByFiniteCause():
-            from symident.checker import family_motions
+            from symident.checker.families import family_motions
 
             return family_motions.motion(cut.part(question, result.set_aside)[0], argument)
         case _:
@@ -60,12 +62,12 @@ def motion(question: Question, argument: Argument, result: ResultRecord) -> Moti
 def sizes(question: Question, certificate: Certificate) -> ranks.Sizes:
     """Find the rank and the number of parameters again."""
     if isinstance(certificate.rank, InTables):
-        from symident.checker import restated
+        from symident.checker.families import restated
 
         return restated.sizes(question, certificate.rank)
     if not question.needs_densities:
         return ranks.sizes(question)
-    from symident.checker import family_ranks
+    from symident.checker.families import family_ranks
 
     return family_ranks.sizes(question, certificate)
 
@@ -73,7 +75,7 @@ def sizes(question: Question, certificate: Certificate) -> ranks.Sizes:
 def pair(question: Question, laws: Counterexample) -> Basis:
     """Check that two laws have the same evidence, and differ on the query."""
     if question.needs_densities:
-        from symident.checker import family_pairs
+        from symident.checker.families import family_pairs
 
         return family_pairs.check(question, laws)
     return pairs.check(question, laws)
@@ -82,7 +84,7 @@ def pair(question: Question, laws: Counterexample) -> Basis:
 def twin(question: Question, laws: Counterexample, certificate: Certificate) -> Basis:
     """Check that every law near the first of a true pair has a second solution too."""
     if question.needs_densities:
-        from symident.checker import family_twins
+        from symident.checker.families import family_twins
 
         return family_twins.persists(question, laws, certificate)
     return twins.persists(question, laws)
@@ -90,6 +92,6 @@ def twin(question: Question, laws: Counterexample, certificate: Certificate) -> 
 
 def twin_in_tables(question: Question, argument: InTables, result: ResultRecord) -> Basis:
     """Check a second solution that was found in the tables of some finite families."""
-    from symident.checker import restated
+    from symident.checker.families import restated
 
     return restated.second_value(question, argument, result)

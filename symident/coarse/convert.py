@@ -16,7 +16,7 @@ from typing import Protocol, runtime_checkable
 import numpy as np
 import sympy
 
-from symident.checker.exact import read_law
+from symident.checker.tables.exact import read_law
 from symident.coarse import frames
 from symident.coarse.car import Coarsening, Columns
 from symident.coarse.data import Data

@@ -8,9 +8,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import sympy
 
-from symident.checker.exact import ExactLaw, read_law
-from symident.checker.family_laws import GivenLaw
+from symident.checker.families.family_laws import GivenLaw
 from symident.checker.findings import WrongError
+from symident.checker.tables.exact import ExactLaw, read_law
 from symident.data.sample import Sample
 from symident.errors import InputError, LimitError
 from symident.estimate.space import known_values, space

@@ -9,8 +9,8 @@ from flint import fmpq_mpoly
 from symident.certificates import algebra
 from symident.certificates.steps import Algebraic
 from symident.checker import cut
-from symident.checker.sampling import Sampler
-from symident.checker.signs import Equation, Odds
+from symident.checker.tables.sampling import Sampler
+from symident.checker.tables.signs import Equation, Odds
 from symident.document.blocks import Block, Code, Display, Items, Math, Paragraph, Text
 from symident.formula import linear_words
 from symident.model.names import listing

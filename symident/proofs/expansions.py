@@ -15,9 +15,9 @@ from symident.algebra.closed_forms import shapes
 from symident.budget import rewrite
 from symident.certificates import texts
 from symident.certificates.families import BySolving, Expansion, Reading
-from symident.checker.domain import Arbitrary, vanishes
-from symident.checker.expansions import CheckedSum, Needs
-from symident.checker.observables import Observable, Observables, corners
+from symident.checker.families.domain import Arbitrary, vanishes
+from symident.checker.families.expansions import CheckedSum, Needs
+from symident.checker.families.observables import Observable, Observables, corners
 from symident.document.blocks import Display, Equation, Math
 from symident.document.maths import as_words, typeset, width
 from symident.model.functions import Phi, symbol, write

@@ -11,8 +11,8 @@ from symident.algebra.atoms import tidy
 from symident.algebra.spans import PRECISION
 from symident.certificates import steps, texts
 from symident.certificates.families import BySolving, Evidence, Function, NodeLaw
-from symident.checker.closed_values import nodes_behind
-from symident.checker.family_ranks import Ranks
+from symident.checker.families.closed_values import nodes_behind
+from symident.checker.families.family_ranks import Ranks
 from symident.conditions import Condition, Kind
 from symident.document.blocks import Block, Equation, Math, Paragraph, Text, joined
 from symident.errors import UnsettledError

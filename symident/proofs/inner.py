@@ -78,7 +78,7 @@ def in_core(draft: Draft, question: Question, argument: InCore) -> None:
 
 def in_tables(draft: Draft, question: Question, argument: InTables) -> None:
     """The question is the draft's, less any nodes set aside."""
-    from symident.checker import restated
+    from symident.checker.families import restated
 
     with ctx.workprec(PRECISION):
         tables = restated.Tables(question, argument).question

@@ -13,7 +13,7 @@ from symident.certificates.families import (
     Pattern,
     SeenUnits,
 )
-from symident.checker.observables import Observables
+from symident.checker.families.observables import Observables
 from symident.checker.separation import ancestors
 from symident.document.blocks import Block, Display, Math, Paragraph, Text, joined
 from symident.model.expressions import Expr, Sum, Term

@@ -1,7 +1,7 @@
 """Proofs by the rank of a model of tables, and of the twin that shows a second value."""
 
-from symident.checker import ranks, twins
 from symident.checker.findings import Grade
+from symident.checker.tables import ranks, twins
 from symident.document.blocks import Math, Paragraph, Text
 from symident.model.names import listing
 from symident.model.question import Question

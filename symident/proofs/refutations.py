@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from symident.certificates import refutations as by
 from symident.certificates import texts
 from symident.certificates.families import Evidence
-from symident.checker.censoring import Censored, Stratum
-from symident.checker.criss_cross import by_tails
-from symident.checker.densities import Densities
+from symident.checker.families.censoring import Censored, Stratum
+from symident.checker.families.criss_cross import by_tails
+from symident.checker.families.densities import Densities
 from symident.document.blocks import Math, Paragraph, Text
 from symident.model.functions import symbol, write
 from symident.model.names import listing, quoted

@@ -1,8 +1,8 @@
 """Proofs that a query is not identified, where some state spaces are open."""
 
 from symident.certificates.small_parts import BySmallPart
-from symident.checker import levels, small_parts
-from symident.checker.small_parts import Part
+from symident.checker.tables import levels, small_parts
+from symident.checker.tables.small_parts import Part
 from symident.document.blocks import Block, Number, Paragraph, Table, Text
 from symident.model.names import listing
 from symident.model.question import Question

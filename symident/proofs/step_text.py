@@ -1,6 +1,6 @@
 """One step of a formula from the graph, in words: its independences, its lemma and its equation.
 
-The independences are the very ones that the checker tests, from `checker.reasons`.
+The independences are the very ones that the checker tests, from `checker.graph.reasons`.
 """
 
 import math
@@ -9,7 +9,7 @@ from dataclasses import replace
 
 from symident.certificates import steps, terms
 from symident.certificates.steps import Independence, Step, System
-from symident.checker.reasons import Factorisation
+from symident.checker.graph.reasons import Factorisation
 from symident.checker.separation import ancestors
 from symident.conditions import Condition
 from symident.document.blocks import Block, Display, Items, Math, Paragraph, Text

@@ -11,9 +11,9 @@ from dataclasses import dataclass
 from fractions import Fraction
 from typing import Any, Generic, TypeVar
 
-from symident.checker import pairs
-from symident.checker.exact import read_law
 from symident.checker.findings import WrongError
+from symident.checker.tables import pairs
+from symident.checker.tables.exact import read_law
 from symident.errors import InputError
 from symident.model import expressions
 from symident.model.document import from_document

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from symident import InputError, LimitError, Model, SymidentError
 from symident.algebra.rings import to_fraction
-from symident.checker.exact import read_law
+from symident.checker.tables.exact import read_law
 from symident.model.document import from_document
 from symident.model.query_reader import read_query
 from symident.model.tables import Layout

@@ -10,12 +10,12 @@ from functools import cached_property, partial
 
 from symident.certificates import steps, terms
 from symident.certificates.selection import PlainAnswers
-from symident.checker import identities
 from symident.checker.findings import Basis, Grade, WrongError
-from symident.checker.law import Law
-from symident.checker.ledger import sides_of
+from symident.checker.graph import identities
+from symident.checker.graph.ledger import sides_of
 from symident.checker.selection.restrictions import Restrictions, on_tables
 from symident.checker.separation import Graph, ancestors, keeps_odds_ratio, separated
+from symident.checker.tables.law import Law
 from symident.errors import InputError, UnsettledError
 from symident.model import effects, integrands
 from symident.model import expressions as ex

@@ -8,9 +8,9 @@ from collections.abc import Callable, Iterator, Mapping
 
 from symident.certificates.selection import PlainAnswers
 from symident.checker.findings import Basis, Grade, WrongError
-from symident.checker.law import Law
 from symident.checker.selection.restrictions import Restrictions, is_level_along, on_tables
 from symident.checker.separation import ancestors
+from symident.checker.tables.law import Law
 from symident.errors import UnsettledError
 from symident.model.question import Question
 from symident.model.spec import Spec

@@ -6,10 +6,10 @@ from fractions import Fraction
 from functools import cached_property
 
 from symident.algebra.rings import Array
-from symident.checker import pieces
 from symident.checker.findings import Basis, Grade
-from symident.checker.law import Law
 from symident.checker.separation import ancestors
+from symident.checker.tables import pieces
+from symident.checker.tables.law import Law
 from symident.model import expressions as ex
 from symident.model.expressions import Expr
 from symident.model.queries import Knowledge

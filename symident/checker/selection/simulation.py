@@ -112,7 +112,7 @@ def _is_solution(restrictions: Restrictions, point: Mapping[str, float]) -> bool
 
     Rounding is allowed only where the equations cross steeply, since b^20 is tiny far from b = 0.
     """
-    from symident.checker import closed_values, densities, domain
+    from symident.checker.families import closed_values, densities, domain
 
     model = densities.Densities(restrictions.spec, mechanisms=False)
     exact = {symbol(name): sympy.Rational(repr(x)) for name, x in point.items()}

@@ -21,9 +21,9 @@ from symident import budget
 from symident.algebra.fields import Algebraic
 from symident.algebra.linear import Echelon
 from symident.algebra.rings import RATIONALS, Array, Residues
-from symident.checker import pairs
-from symident.checker.exact import ExactLaw, write_algebraic, written
 from symident.checker.findings import WrongError
+from symident.checker.tables import pairs
+from symident.checker.tables.exact import ExactLaw, write_algebraic, written
 from symident.identify.finite.fibres import Fibres, batch_size, valid_laws
 from symident.identify.finite.rank import Rank
 from symident.law.tensor import points

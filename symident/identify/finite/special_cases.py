@@ -13,7 +13,7 @@ import numpy as np
 
 from symident.algebra.rings import Array
 from symident.algebra.varieties import Piece
-from symident.checker.exact import read_law
+from symident.checker.tables.exact import read_law
 from symident.errors import InputError, LimitError, UnsettledError
 from symident.graphical import deficits, obstacles
 from symident.graphical.deficits import Deficit

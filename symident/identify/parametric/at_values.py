@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from symident.algebra import analytic
 from symident.algebra.closed_forms import is_zero
 from symident.algebra.spans import is_nonzero
-from symident.checker.family_laws import read_parameters
+from symident.checker.families.family_laws import read_parameters
 from symident.errors import InputError, LimitError, UnsettledError
 from symident.identify.engine import Engine
 from symident.identify.facts import (

@@ -3,7 +3,7 @@
 It is proved in docs/lemmas/normal-tails.md.
 """
 
-from symident.checker.criss_cross import by_tails
+from symident.checker.families.criss_cross import by_tails
 from symident.law.closed_form.joint import ClosedFormLaw
 
 

@@ -3,7 +3,7 @@
 import numpy as np
 import sympy
 
-from symident.checker import family_groebner
+from symident.checker.families import family_groebner
 from symident.identify.parametric.solved import NamedEquation, SolvedSystem
 
 

@@ -14,9 +14,9 @@ import sympy
 
 from symident.certificates.families import Evidence
 from symident.certificates.refutations import ByDeficit, ByFiniteCause, ByHiddenSteps, Refutation
-from symident.checker import family_pairs
-from symident.checker.censoring import means_exist
-from symident.checker.densities import Densities
+from symident.checker.families import family_pairs
+from symident.checker.families.censoring import means_exist
+from symident.checker.families.densities import Densities
 from symident.checker.findings import WrongError
 from symident.errors import InputError, UnsettledError
 from symident.identify.facts import Groundwork

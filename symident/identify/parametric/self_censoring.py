@@ -20,9 +20,9 @@ import sympy
 
 from symident.budget import rewrite
 from symident.certificates.refutations import ByIdleStratum
-from symident.checker import open_latents
-from symident.checker.censoring import Censored, Stratum
-from symident.checker.densities import Densities
+from symident.checker.families import open_latents
+from symident.checker.families.censoring import Censored, Stratum
+from symident.checker.families.densities import Densities
 from symident.checker.findings import WrongError
 from symident.errors import UnsettledError
 from symident.identify.parametric import mechanisms

@@ -11,7 +11,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
-from symident.checker import claims, exact, verdicts
+from symident.checker import claims, verdicts
+from symident.checker.tables import exact
 from symident.errors import LimitError, UnsettledError
 from symident.identify.facts import AtValues, Fact, Facts
 from symident.identify.finite.counterexamples import checked_pair

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from scipy import integrate, special, stats
 
 from symident import Model, load
-from symident.checker.exact import read_law
+from symident.checker.tables.exact import read_law
 from symident.errors import InputError, LimitError
 from symident.estimate import simulation
 from symident.law.quadrature import expectations

@@ -1,0 +1,1 @@
+"""Models with families. Start at `densities`, then `solutions` or `family_motions`."""

@@ -1,0 +1,258 @@
+"""Check what is read from a function that the data determine.
+
+The certificate's sum must equal the model's own function, but for arbitrary parts and terms that
+are known. Linear independence then separates the groups of terms that share a factor. Within a
+group, a logistic, probit or exponential term stands out by its singularities or its growth, a
+rational slope by its lowest terms, and the plain terms by independence again. Each lemma needs its
+hypotheses at the true law only: the second law may be any valid one.
+"""
+
+import itertools
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from functools import cache
+from typing import NamedTuple
+
+import sympy
+from flint import arb
+from sympy import Expr
+
+from symident.algebra.analytic import BALLS, Numbers
+from symident.algebra.atoms import Atoms
+from symident.algebra.closed_forms import shapes
+from symident.algebra.spans import Span
+from symident.certificates import texts
+from symident.certificates.families import Expansion, Reading
+from symident.checker.families.domain import Arbitrary, Domain, Values, cuts_in, vanishes
+from symident.checker.families.observables import Observable, corners
+from symident.checker.findings import WrongError
+from symident.errors import UnsettledError
+from symident.model.functions import Phi
+
+Scopes = tuple[frozenset[Expr], ...]
+
+_LEMMAS = {
+    "plain": "independent-terms",
+    "logistic": "logistic-term",
+    "probit": "probit-term",
+    "exp": "exponential-term",
+    "rational": "rational-term",
+}
+_SHAPES = {
+    "logistic": lambda u: sympy.log(1 + sympy.exp(u)),
+    "probit": lambda u: sympy.log(Phi(u)),
+    "exp": sympy.exp,
+}
+
+
+class Needs(NamedTuple):
+    """What must not be 0 for a reading, and whether its terms must also not coincide."""
+
+    nonzero: list[Expr]
+    is_crowded: bool
+    lemmas: list[str]
+
+
+class _Term(NamedTuple):
+    kind: str
+    coefficient: Expr
+    form: Expr
+
+
+class CheckedSum:
+    """An expansion that was found to equal its function."""
+
+    def __init__(self, domain: Domain, function: Observable, expansion: Expansion) -> None:
+        self.domain, cases, levels = domain, function.model.cases, dict(expansion.cell)
+        is_cell = all(n in function.nodes and 0 <= k < len(cases(n)) for n, k in levels.items())
+        if not is_cell or not set(expansion.moved) <= set(function.nodes):
+            raise WrongError("an expansion is at a cell that its function does not have.")
+        cell = {name: cases(name)[levels.get(name, -1)] for name in function.nodes}
+        self.variables = [x for case in cell.values() for x in case if x.is_Symbol]
+        absorbing = (scope for scope in function.scopes if set(expansion.moved) <= set(scope))
+        self.scopes = tuple(
+            frozenset(x for x in self.variables if function.variables[x] in s) for s in absorbing
+        )
+        self._parameters = {s.name: s for s in domain.parameters}
+        self._places = {x.name: x for x in self.variables}
+        self.groups: dict[Expr, list[_Term]] = {}
+        parts = []
+        for summand in expansion.terms:
+            coefficient = texts.read(summand.coefficient, self._parameters)
+            factor = texts.read(summand.factor, self._places)
+            in_form = {} if summand.kind == "plain" else self._parameters
+            form = texts.read(summand.form, self._places | in_form)
+            self.groups.setdefault(factor, []).append(_Term(summand.kind, coefficient, form))
+            parts.append(-coefficient * factor * _SHAPES.get(summand.kind, sympy.S)(form))
+        moves = [set(cell) - {name} for name in expansion.moved]
+        for kept, sign in corners(cell, moves).items():
+            state = {n: cell[n] if n in kept else cases(n)[0] for n in cell}
+            parts.append(sign * function.at(state))
+        # What is left may hold the parameters that are found before, but no other.
+        first, numbers = domain.draw(), Arbitrary(domain.rng)
+        places = domain.places(self.variables), domain.places(self.variables)
+        held = {s: x for s, x in first.items() if s.name in expansion.after}
+        laws = first, domain.draw(holding=held)
+        one, other = (self._differences(parts, self.scopes, x, places, numbers) for x in laws)
+        if not vanishes(sum(one, arb(0)) - sum(other)):
+            raise WrongError("an expansion is not equal to its function.")
+        forms = sympy.Tuple(*(term.form for group in self.groups.values() for term in group))
+        self.inside = [x for x in self.variables if x in forms.free_symbols]
+        if any(not factor.free_symbols.isdisjoint(self.inside) for factor in self.groups):
+            raise WrongError("a variable is both in a term's factor and in a form.")
+        self._yields = cache(self._read)
+
+    def _differences(
+        self,
+        exprs: Collection[Expr],
+        scopes: Scopes,
+        values: Values,
+        places: Sequence[Values],
+        numbers: Numbers,
+    ) -> list[arb]:
+        totals = [arb(0) for _ in exprs]
+        for kept, sign in corners(self.variables, scopes).items():
+            point = self.domain.point(
+                values | {x: places[x in kept][x] for x in self.variables}, numbers
+            )
+            totals = [total + sign * point.value(x) for total, x in zip(totals, exprs, strict=True)]
+        return totals
+
+    def _require_independent(self, candidates: Collection[Expr], scopes: Scopes) -> None:
+        """Show that no combination of the shapes that no scope holds is a sum of such functions."""
+        left = [shape for shape in candidates if not any(shape.free_symbols <= s for s in scopes)]
+        powers = (factor.as_base_exp() for x in left if x != 1 for factor in sympy.Mul.make_args(x))
+        if all(base.is_Symbol and power.is_Integer and power > 0 for base, power in powers):
+            return
+        span, cuts = Span(), cuts_in(left)
+        for _ in range(100 * len(left) * (1 + len(cuts))):
+            places = [self.domain.places(self.variables, cuts) for _ in range(2)]
+            span.add(dict(enumerate(self._differences(left, scopes, {}, places, BALLS))))
+            if len(span) == len(left):
+                return
+        raise UnsettledError("the shapes of an expansion were not shown to be independent.")
+
+    def check(self, reading: Reading, expression: Expr) -> Needs:
+        """Return what a reading needs, having found it among those that its lemma gives."""
+        factor = texts.read(reading.factor, self._places)
+        form = texts.read(reading.form, self._places | self._parameters)
+        if factor not in self.groups:
+            raise WrongError(f"{reading.name} is read from a term that is not there.")
+        values, needs = self._yields(factor, reading.lemma, form)
+        gaps = (self.domain.anywhere.value(x - expression) for x in values)
+        if expression not in values and not any(map(vanishes, gaps)):
+            raise WrongError(f"{reading.name} is not what its term determines.")
+        return needs
+
+    def _read(self, factor: Expr, lemma: str, form: Expr) -> tuple[list[Expr], Needs]:
+        scopes = tuple(scope for scope in self.scopes if factor.free_symbols <= scope)
+        self._require_independent(self.groups, tuple(s for s in self.scopes if s not in scopes))
+        group, plain = self.groups[factor], dict[Expr, Expr]()
+        for kind, c, u in (term for term in group if term.kind in ("plain", "logistic")):
+            # log(1 + exp(u)) is u / 2 plus an even function of u.
+            terms = {u: 1} if kind == "plain" else shapes(u / 2, self.inside)
+            plain |= {shape: plain.get(shape, 0) + c * share for shape, share in terms.items()}
+        rational = [term for term in group if term.kind == "rational"]
+        singular = [term for term in group if term.kind in _SHAPES]
+        _require(all(term.kind != "other" for term in group))
+        _require(all(_under_log(t.form).is_rational_function(*self.inside) for t in rational))
+        self._require_independent(plain, scopes)
+        needs = self._standing_out(singular, plain, scopes, bool(rational))
+        if lemma in _SHAPES:
+            return self._of_one_term([t for t in singular if t.kind == lemma], form), needs
+        _require(not any(form.free_symbols <= scope for scope in scopes))
+        if lemma == "plain":
+            _require(not rational and form in plain)
+            return [plain[form]], needs
+        _require(form in self.inside)
+        parts = [*(t.coefficient * t.form for t in rational), *(c * s for s, c in plain.items())]
+        return self._lowest_terms(sympy.Add(*parts).diff(form), form, needs)
+
+    def _of_one_term(self, terms: list[_Term], form: Expr) -> list[Expr]:
+        """A term is told from others of its kind by its variables, or by a constant coefficient."""
+        inside = set(self.inside)
+        alike = [t for t in terms if t.form.free_symbols & inside == form.free_symbols & inside]
+        coefficients = [term.coefficient for term in alike]
+        own = [t for t in alike if t.form == form and coefficients.count(t.coefficient) == 1]
+        _require(len(own) == 1)
+        (kind, coefficient, _), parts = own[0], shapes(form, self.inside)
+        _require(len(alike) == 1 or (kind != "exp" and all(c.is_Rational for c in coefficients)))
+        if kind == "exp":
+            origin = parts.pop(sympy.S.One, 0)
+            return [*parts.values(), coefficient * sympy.exp(origin)]
+        if kind == "probit":
+            return [coefficient, *parts.values()]
+        products = itertools.combinations_with_replacement(parts.values(), 2)
+        return [coefficient, *(a * b for a, b in products)]
+
+    def _standing_out(
+        self, singular: list[_Term], plain: Collection[Expr], scopes: Scopes, has_rational: bool
+    ) -> Needs:
+        """Each term must vary outside every arbitrary function, and coincide with no other."""
+        nonzero, varies = [], self.domain.varies
+        is_mimicked = not all(map(self._is_elementary, plain))
+        is_crowded = len(singular) > 1
+        for kind, c, u in singular:
+            slopes = self._slopes(u)
+            axes = {_under_log(axis) for axis in slopes}
+            _require(0 < len(axes) == len(slopes) and axes <= set(self.inside))
+            nonzero.append(c)
+            for scope in scopes or [frozenset()]:
+                nonzero.append(_squares(s for x, s in slopes.items() if _under_log(x) not in scope))
+            for shape in plain if kind == "exp" else ():
+                log = sympy.Add(*(power * sympy.log(base) for base, power in _smooth_powers(shape)))
+                nonzero.append(_squares(self._slopes(u - log).values()))
+            in_logs = [slope for x, slope in slopes.items() if has_rational and not x.is_Symbol]
+            _require(all(map(varies, in_logs)))
+            _require(not is_mimicked or any(map(varies, slopes.values() if kind == "exp" else [u])))
+            is_crowded |= is_mimicked or bool(in_logs)
+            nonzero += slopes.values() if len(singular) > 1 else ()
+        for (kind, _, u), (other, _, w) in itertools.combinations(singular, 2):
+            if kind == other == "exp":
+                nonzero.append(_squares(self._slopes(u - w).values()))
+            elif kind == other and not (kind == "probit" and (u + w).expand() == 0):
+                _require(varies(u / w) or self._slopes(u).keys() != self._slopes(w).keys())
+        kinds = ["plain", *(term.kind for term in singular), *["rational"] * has_rational]
+        return Needs(nonzero, is_crowded, [_LEMMAS[kind] for kind in kinds])
+
+    def _lowest_terms(self, slope: Expr, x: Expr, needs: Needs) -> tuple[list[Expr], Needs]:
+        atoms = Atoms.holding([slope])
+        ratio = atoms.ratio(slope)
+        _require(slope != 0 and all(a.is_Symbol or not a.has(*self.inside) for a in atoms.atoms))
+        above, below = (
+            shapes(atoms.expression(p), self.inside) for p in (ratio.above, ratio.below)
+        )
+        lead = below[max(below, key=lambda s: (sympy.total_degree(s, *self.inside), str(s)))]
+        others = [x] if len(self.inside) == 1 else [y for y in self.inside if slope.has(y)]
+        resultants = (ratio.above.resultant(ratio.below, atoms.position(y)) for y in others)
+        nonzero = [*needs.nonzero, lead, *(atoms.quotient(r, atoms.one) for r in resultants)]
+        values = [value / lead for value in (*above.values(), *below.values())]
+        return values, Needs(nonzero, needs.is_crowded or len(self.inside) > 1, needs.lemmas)
+
+    def _slopes(self, form: Expr) -> dict[Expr, Expr]:
+        return {axis: slope for axis, slope in shapes(form, self.inside).items() if axis != 1}
+
+    def _is_elementary(self, shape: Expr) -> bool:
+        """Say whether a shape is a product of comparisons, powers, logarithms and exponentials."""
+        return all(
+            _under_log(base).is_Atom and power.is_polynomial()
+            for base, power in _smooth_powers(shape)
+        )
+
+
+def _smooth_powers(shape: Expr) -> Iterator[tuple[Expr, Expr]]:
+    powers = (factor.as_base_exp() for factor in sympy.Mul.make_args(shape) if factor.free_symbols)
+    return ((base, power) for base, power in powers if not base.is_Piecewise)
+
+
+def _squares(values: Iterable[Expr]) -> Expr:
+    """Return what is 0 only if all the values are."""
+    return sympy.Add(*(value**2 for value in values))
+
+
+def _under_log(expr: Expr) -> Expr:
+    return expr.args[0] if isinstance(expr, sympy.log) else expr
+
+
+def _require(hypothesis: bool) -> None:
+    if not hypothesis:
+        raise UnsettledError("a term is read although its lemma's hypotheses are not met.")

@@ -1,0 +1,65 @@
+"""Check that a second solution persists on an open set, in a model with families.
+
+The certificate gives it as a map of the parameters, which must be smooth at the pair's first law
+and take it to the second. Then it is analytic nearby, so it keeps the evidence throughout if it
+does at a random point there. Validity, and the difference in the query, hold nearby by continuity.
+"""
+
+from collections.abc import Mapping
+
+from flint import arb
+from msgspec import structs
+
+from symident.algebra.analytic import BALLS, Point, ball
+from symident.certificates import texts
+from symident.certificates.arguments import Certificate
+from symident.certificates.families import Evidence
+from symident.checker.families.domain import Arbitrary, vanishes
+from symident.checker.families.family_motions import full_law
+from symident.checker.families.family_ranks import Ranks, contrasts
+from symident.checker.families.observables import Observables
+from symident.checker.findings import Basis, Grade, WrongError
+from symident.errors import UnsettledError
+from symident.model.declarations import read_values
+from symident.model.question import Question
+from symident.records import Counterexample
+
+_REACH = 2.0**-16
+
+
+def persists(question: Question, pair: Counterexample, certificate: Certificate) -> Basis:
+    """Check that laws near a pair's first have twins. `family_pairs` must have accepted it."""
+    evidence = certificate.rank
+    if not certificate.twin or not isinstance(evidence, Evidence):
+        raise UnsettledError("the certificate does not give the second solution as a map.")
+    data = Observables(question, structs.replace(evidence, functions=(), steps=()))
+    names, rng = {s.name: s for s in data.domain.parameters}, data.domain.rng
+    mirror = {s: texts.read(certificate.twin.get(k, f"`{k}`"), names) for k, s in names.items()}
+
+    def values(law: Mapping[str, object]) -> dict[object, arb]:
+        given = read_values([*names, *evidence.fixed], law, "The pair")
+        if not given.keys() >= names.keys():
+            raise UnsettledError("the pair does not give each parameter that the map needs.")
+        return {s: ball(given[name]) for name, s in names.items()}
+
+    first, second = values(pair.first), values(pair.second)
+    at_first = Point(BALLS, first, first)
+    for s, image in mirror.items():
+        jet = at_first.jet(image)
+        if not vanishes(jet.value - second[s]):
+            raise WrongError("the certificate's map does not take the first law to the second.")
+        if not all(arb(slope).is_finite() for slope in jet.gradient.values()):
+            raise UnsettledError("the certificate's map is not smooth at the first law.")
+    near = {s: x + (abs(x) + _REACH) * _REACH * rng.uniform(-1, 1) for s, x in first.items()}
+    laws = near, {s: Point(BALLS, near).value(image) for s, image in mirror.items()}
+    try:
+        kept = Ranks(data).everything()
+    except UnsettledError:  # Then the map must keep all the laws that have parameters.
+        kept = full_law(data)
+    for function in kept:
+        for cell in function.cells:
+            one, other = contrasts(data.domain, function, cell, laws, Arbitrary(rng))
+            if not vanishes(one.value - other.value):
+                raise UnsettledError("the map was not seen to keep the evidence of nearby laws.")
+    how = "a smooth map of the parameters gives a random nearby law a twin too."
+    return Basis(Grade.RANDOMISED, how, None)

@@ -1,0 +1,1 @@
+"""Formulas from the graph, for any state spaces. Start at `steps`."""

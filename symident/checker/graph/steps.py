@@ -1,0 +1,260 @@
+"""Check a formula from the graph, one step at a time.
+
+A step is sound if it names nodes of the right kinds, reads only what is seen, known or found
+before, divides only by chances that are not 0, and has the independences that its lemma needs. The
+graph gives those for every state space. A step that solves a system adds the condition under which
+the system has one solution.
+"""
+
+from collections.abc import Collection, Sequence
+from functools import cache, partial
+
+from symident import budget
+from symident.certificates import steps, terms
+from symident.certificates.steps import Step, System
+from symident.checker import cut
+from symident.checker.findings import Basis, Grade, OneValue, WrongError, together
+from symident.checker.graph import identities, known_odds, systems
+from symident.checker.graph.ledger import Ledger, Levels
+from symident.checker.separation import ancestors
+from symident.checker.tables.entries import Entries
+from symident.conditions import Condition
+from symident.errors import UnsettledError
+from symident.model.expressions import Apply, Names, Pins, Sum, Term
+from symident.model.queries import Query
+from symident.model.question import Question
+from symident.records import ResultRecord
+
+_MALFORMED = "names a node twice, or one that cannot stand there"
+_NOT_TO_HAND = "uses something that is neither seen nor found"
+_EMPTY = "divides by a chance that monotone dropout can make 0"
+
+
+def one_value(question: Question, result: ResultRecord) -> OneValue:
+    """Check that a result's steps lead from the observed law to its query."""
+    # With families, a result of format 1 may rest on equations that it does not store.
+    fault = UnsettledError if question.needs_densities and not result.steps else WrongError
+    if question.using:
+        raise fault(f"the steps read the observed law, and not just {question.using.text}.")
+    part = cut.part(question, result.set_aside)[0]
+    formula = [steps.from_document(step) for step in result.steps]
+    is_algebraic = any(isinstance(step, steps.Algebraic) for step in formula)
+    question = part if is_algebraic else question
+    found = Found(question, partial(systems.random_laws, part))
+    bases = [found.add(step) for step in formula]
+    if not found.gives(question.query):
+        raise fault(f"the steps do not lead to {question.query.text}.")
+    how = f"the graph proves each step of the formula, and they give {question.query.text}"
+    if is_algebraic:
+        how = f"each step, the algebra included, was checked, and they give {question.query.text}"
+        how = "; ".join([how, *(b.how for b in bases if "one-complex-solution" in b.lemmas)])
+    return OneValue(together(bases, how), found.conditions, everywhere=not is_algebraic)
+
+
+class Found(Ledger):
+    """What some checked steps have found.
+
+    Parameters
+    ----------
+    question : Question
+    laws : callable, optional
+        Given a number of levels for each density, returns laws of the model, modulo a prime, at
+        all of which a system must have full rank. By default it draws tables.
+
+    Attributes
+    ----------
+    conditions : tuple of Condition
+        What the steps so far need of the law.
+    """
+
+    def __init__(self, question: Question, laws: systems.Laws | None = None) -> None:
+        super().__init__(question.spec)
+        self.question = question
+        self.conditions: tuple[Condition, ...] = ()
+        self._draw = laws or partial(systems.random_laws, question)
+        self._drawn_laws = cache(self._draw)
+        self._count = 0
+        self._entries: Entries | None = None
+
+    def add(self, step: Step) -> Basis:
+        """Check one step, and record what it finds."""
+        budget.check()
+        self._count += 1
+        if isinstance(step, steps.Algebraic) and step.reason:
+            self._entries = self._entries or Entries(self.question, self)
+            basis, conditions = self._entries.add(step.reason)
+            self.conditions = tuple(dict.fromkeys(self.conditions + conditions))
+            return basis
+        self._check(step)
+        reasons = self.reasons(step)
+        for claim in reasons.independences:
+            self._require(self.holds(claim), "needs an independence that the graph does not give")
+        lemmas = [reasons.lemma]
+        if isinstance(step, System) and self.system(step)[0]:
+            self.conditions = tuple(dict.fromkeys(self.conditions + self._conditions(step)))
+            lemmas += ["exponential-completeness"] if step.discharged else []
+        is_cited = not {"mediation", "exponential-completeness"}.isdisjoint(lemmas)
+        grade = Grade.THEOREM if is_cited else Grade.EXACT
+        return Basis(grade, f"the graph proves step {self._count}", lemmas=tuple(lemmas))
+
+    def gives(self, query: Query) -> bool:
+        is_solved = self._entries and self._entries.give_query and query == self.question.query
+        return bool(is_solved) or super().gives(query)
+
+    def _conditions(self, step: System) -> tuple[Condition, ...]:
+        if not step.discharged:
+            return systems.conditions(self, step, (self._drawn_laws, self._draw))
+        if self.question.knowledge.equations:
+            raise UnsettledError("a known equation may make a family's coefficient 0.")
+        from symident.checker.graph import coefficients
+
+        return coefficients.conditions(self, step)
+
+    def _check(self, step: Step) -> None:
+        """Test all but a step's independences and conditions, and record its finding."""
+        spec = self.spec
+        match step:
+            case steps.Product(()) | steps.OddsRatios(()) | steps.Known(()) | steps.Conditional(()):
+                raise WrongError(f"step {self._count} is about no node.")
+            case steps.Response(indicator, seen, weights, shadows):
+                self._names(spec.indicators, indicator, *seen)
+                self._shadows(step, [*self.parents, *spec.proxied])
+                at = self._weighted(self.system(step)[1] + shadows, seen, weights, indicator)
+                self.add_table(indicator, at)
+            case steps.Mixture(indicator, seen, missing, shadows):
+                self._names(spec.indicators, indicator, *seen, *missing)
+                self._shadows(step, self.parents)
+                hidden, strata = self.system(step)
+                at = spec.indicator_levels((*seen, indicator), missing)
+                self._require(bool(hidden) and self.is_seen(strata + shadows, at))
+                self._weighted((), seen, ())
+                stops = set(spec.forcers(indicator, *strata)).intersection(missing)
+                self._require(stops <= set(self.parents[indicator]), _EMPTY)
+                self._product(hidden + strata + shadows + seen + missing)
+                self.add_table(indicator, at)
+            case steps.Block(seen, strata, shadows):
+                self._names(spec.indicators, *seen)
+                self._names(self.complete_in(seen), *self.system(step)[0], *strata, *shadows)
+                self._weighted((), seen, ())
+                self._require(self.has_law(strata + shadows))
+                self.add_law(self.complete_in(seen))
+                if len(seen) == 1:
+                    self.add_table(*seen)
+            case steps.Tilt():
+                self._tilt(step)
+            case steps.Conditional(targets, given, seen, weights):
+                self._names(spec.variables, *targets, *given)
+                self._weighted(targets + given, seen, weights)
+                self.add_law(targets, given)
+            case steps.KeptOdds(pair, given, seen):
+                self._names(spec.variables, *pair, *given)
+                self._weighted(pair + given, seen, ())
+                self._require(len(pair) == 2, _MALFORMED)
+                self._odds_ratios.add((frozenset(pair), frozenset(given)))
+            case steps.Product(nodes):
+                self._names(self.parents, *nodes)
+                self._product(nodes)
+                self.add_law(nodes)
+            case steps.OddsRatios(nodes):
+                self._names(self.parents, *nodes)
+                seen = tuple(name for name in nodes if name in spec.indicators)
+                self._require(self.is_seen(nodes, spec.indicator_levels(seen)))
+                self._require(not spec.forcers(*seen), "needs every pattern to be possible")
+                self.add_law(nodes)
+            case steps.Known(nodes):
+                self._names(self.parents, *nodes)
+                laws = map(self.law_of, self.question.knowledge.quantities)
+                self._require(any(set(nodes) <= set(law) for law in laws), "is not known")
+                self.add_law(nodes)
+            case steps.Identity():
+                self._identity(step)
+            case _:
+                raise UnsettledError("part of this formula came from an algebraic search.")
+
+    def _weighted(self, shown: Names, seen: Names, weights: Names, *responding: str) -> Levels:
+        """Test that a weighted table can be computed. Return the levels that it holds fixed."""
+        self._names(self.spec.indicators, *seen)
+        self._names(seen, *weights)
+        at = self.spec.indicator_levels(seen)
+        divisors = tuple(parent for name in weights for parent in self.parents[name])
+        self._require(self.is_seen(shown + divisors, at))
+        self._require(all(self.has_table(name, at=at) for name in weights))
+        is_positive = set(self.spec.forcers(*seen, *responding)) <= set(seen)
+        self._require(is_positive, _EMPTY)
+        return at
+
+    def _product(self, nodes: Names) -> None:
+        needed = ancestors(self.parents, nodes)
+        variables = tuple(name for name in self.spec.variables if name in needed)
+        rest = needed.difference(variables) if self.has_law(variables) else needed
+        self._require(all(map(self.has_table, rest)))
+
+    def _tilt(self, step: steps.Tilt) -> None:
+        spec, causes = self.spec, (step.variable, *step.given)
+        self._names(spec.indicators, step.indicator, *step.seen)
+        self._names(spec.nodes[step.indicator].indicates, step.variable)
+        self._names(self.parents, step.indicator, *causes)
+        self._pins(step.given, step.at)
+        if set(causes) == set(self.parents[step.indicator]):
+            at = self._weighted(step.given, step.seen, step.weights, step.indicator)
+        else:
+            self._names(self.complete_in(()), *step.given, *step.seen, *step.weights)
+            at = self._weighted(step.given, step.seen, step.weights)
+        held = dict(step.at) | {name: k for name, k in at.items() if name in step.given}
+        is_stated = set(step.statements) <= set(spec.known) and spec.level_count(step.variable)
+        is_known = is_stated and known_odds.is_tilt_known(self, step, held)
+        self._require(bool(is_known), "uses an odds ratio that is not known")
+        self.add_law((step.indicator,), causes, held)
+
+    def _identity(self, step: steps.Identity) -> None:
+        left, right = step.left, step.right
+        self._names(self.parents, *terms.named(right))
+        self._names(self.parents, *left.nodes)
+        for claim in step.independences:
+            self._names(self.parents, *claim.left, *claim.right, *claim.given)
+            self._names(self.spec.indicators, *claim.weights)
+            self._names(left.do, *claim.treatments)
+        for term in terms.terms(right):
+            self._names(self.parents, *term.nodes)
+            self._pins(term.nodes, term.pins, may_be_open=True)
+            self._require(self.has_term(term))
+        if left.treatments:
+            self._mediation(step)
+            return
+        # One level of a lone indicator gives the other.
+        is_lone = len(left.targets) == 1 and left.targets[0] in self.spec.indicators
+        self._pins(left.nodes if is_lone else left.given + left.do, left.pins)
+        self._require(left.symbol == "P" and bool(left.targets), _MALFORMED)
+        self._require(identities.are_equal(self.spec, left, right), "is not true of every law")
+        self.add_law(left.targets, left.given, dict(left.pins), left.do)
+
+    def _mediation(self, step: steps.Identity) -> None:
+        left, right, ordered = step.left, step.right, self.spec.ordered
+        self._require(len(left.do) == 2 and len(left.given) == 1 and not left.targets, _MALFORMED)
+        (t, m, y), (direct, indirect) = left.do + left.given, left.treatments
+        covariates = right.over[:-1] if isinstance(right, Sum) else ()
+        self._names(self.spec.variables, t, m, y, *covariates)
+        outcome = Term((y,), ordered((t, m, *covariates)), ((t, direct),))
+        mediator = Term((m,), ordered((t, *covariates)), ((t, indirect),))
+        factors = (outcome, mediator, Term(covariates)) if covariates else (outcome, mediator)
+        is_formula = right == Sum((*covariates, m), Apply("*", factors))
+        is_earlier = ancestors(self.drawn, covariates).isdisjoint((t, m, y))
+        self._require(is_formula and is_earlier, "is not the mediation formula")
+        self._two_worlds.add(((t, m, y), left.treatments))
+
+    def _shadows(self, step: steps.Response | steps.Mixture, allowed: Collection[str]) -> None:
+        taken = {step.indicator, *self.parents[step.indicator], *step.seen, *step.missing}
+        self._names(set(allowed) - taken, *step.shadows)
+
+    def _pins(self, nodes: Sequence[str], pins: Pins, may_be_open: bool = False) -> None:
+        self._names(nodes, *(name for name, _ in pins))
+        for name, level in pins:
+            count = self.spec.level_count(name) or (2 if may_be_open else 0)
+            self._require(0 <= level < count, f"holds {name} at a level that it does not have")
+
+    def _names(self, allowed: Collection[str], *names: str) -> None:
+        self._require(len(set(names).intersection(allowed)) == len(names), _MALFORMED)
+
+    def _require(self, is_true: bool, fault: str = _NOT_TO_HAND) -> None:
+        if not is_true:
+            raise WrongError(f"step {self._count} {fault}.")

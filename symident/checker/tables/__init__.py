@@ -1,0 +1,1 @@
+"""Models of tables: ranks, pairs of laws and algebra. Start at `law`, then `ranks` and `pairs`."""

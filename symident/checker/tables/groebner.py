@@ -1,0 +1,154 @@
+"""Check by a Groebner basis that a query has one value over all complex solutions.
+
+The equations are written here, and Singular is run on them. They say that a second law has the
+evidence, and the entries that are found, of a first that is drawn modulo a prime. Leaving out an
+equation only adds solutions. docs/lemmas/one-complex-solution.md shows that the equations in ratios
+to the complete cases follow from the plain ones.
+"""
+
+import math
+from collections.abc import Sequence
+from fractions import Fraction
+
+import numpy as np
+from flint import fmpz_mod_ctx, fmpz_mod_mpoly, fmpz_mod_mpoly_ctx
+
+from symident.algebra import polynomials, singular
+from symident.algebra.quotients import Quotient
+from symident.algebra.rings import Array, Objects, residue
+from symident.checker.findings import Basis, Grade
+from symident.checker.separation import ancestors, graph_of
+from symident.checker.tables.law import Law
+from symident.checker.tables.sampling import Sampler
+from symident.checker.tables.sums import Factor, Scope, contract
+from symident.errors import UnsettledError
+from symident.model import expressions as ex
+from symident.numerics.arrays import Bools
+
+_MOST_UNKNOWNS = 400
+_MOST_TERMS = 250_000
+_MOST_CELLS = 1_024
+
+
+def check(model: Sampler, found: Bools, in_ratios: bool) -> Basis:
+    layout, parts = model.layout, model.known + model.query.parts
+    spec, count = layout.spec, int(np.count_nonzero(~found))
+    if not singular.available():
+        raise UnsettledError("the Groebner basis cannot be computed again without Singular.")
+    sizes = layout.shape(tuple({layout.owners[i] for i in np.flatnonzero(~found)}))
+    if count > _MOST_UNKNOWNS or math.prod(2 * size - 1 for size in sizes) > _MOST_TERMS:
+        raise UnsettledError(f"the {count} unsolved entries are too many for a Groebner basis.")
+    if in_ratios and any(p in spec.latents for r in spec.indicators for p in spec.nodes[r].parents):
+        raise UnsettledError("the complete cases give no ratios, since a latent drives a response.")
+
+    def holds(prime: int) -> bool:
+        return not count or _Fibre(model, found, prime).fixes_query(in_ratios)
+
+    degree = 2 * len(spec.nodes) * max([1, *map(ex.degree, parts)])
+    unknowns, size = count + len(model.piece.relations), model.complexity(parts) * layout.size**2
+    if not singular.confirmed(holds, unknowns, degree, size, np.random.default_rng()):
+        raise UnsettledError("a Groebner basis leaves complex solutions with other values.")
+    how = "Singular was run again, on the checker's own equations"
+    return Basis(Grade.RANDOMISED, how, singular.ERROR, ("one-complex-solution",))
+
+
+class _Fibre:
+    def __init__(self, model: Sampler, found: Bools, prime: int) -> None:
+        self.model, self.prime, count = model, prime, int(np.count_nonzero(~found))
+        field = fmpz_mod_ctx(prime)
+        context = fmpz_mod_mpoly_ctx.get(("x", 2 * count), modulus=prime)
+        numbers = Objects(lambda value: field(residue(value, prime)))
+        self.ring = Objects(lambda value: context.constant(residue(value, prime)))
+        drawn = numbers.array([*map(Fraction, self._draw(len(found)))])
+        values = model.piece.complete(numbers, drawn[:, None])[:, 0]
+        first = self.ring.array([Fraction(int(value)) for value in values])
+        second, self.ratios = first.copy(), np.full(len(found) + 2, None)
+        for k, i in enumerate(np.flatnonzero(~found)):
+            second[i], self.ratios[i] = context.gen(k), context.gen(count + k)
+        self.first, self.second = (Law(model.layout, self.ring, x) for x in (first, second))
+        self.probes = 2 * count + 1
+        self.equations: list[fmpz_mod_mpoly] = []
+        self.nonzero: list[fmpz_mod_mpoly] = []
+
+    def fixes_query(self, in_ratios: bool) -> bool:
+        model, query, observed = self.model, self.model.query, self.model.layout.observed
+        if in_ratios:
+            self._in_ratios()
+        else:
+            self.equations += self._equal(self.second.factors(observed), observed)
+        for part in model.known:
+            difference, divisor = self._difference(part)
+            self.equations.append(difference)
+            self.nonzero.append(divisor)
+        for relation in model.piece.relations:
+            self.equations.append(self._at_second(relation.terms))
+            self.nonzero.append(self._at_second(relation.slope))
+        wanted = [self._difference(part)[0] for part in query.parts]
+        if query.law:
+            wanted = self._equal(self.second.factors(query.law), query.law, probes=1)
+        return singular.follow(wanted, self.equations, self.nonzero, self.prime)
+
+    def _in_ratios(self) -> None:
+        """Put w times its table, in new unknowns, in place of each indicator's table."""
+        model, layout, spec = self.model, self.model.layout, self.model.layout.spec
+        sides = [side for _, side in model.question.knowledge.equations]
+        named = ancestors(graph_of(spec), ex.nodes_named(*model.known, *sides) + model.query.nodes)
+        factors, weights = self.first.factors(layout.observed), []
+        for name in spec.indicators:
+            table, node = layout.tables[name], spec.nodes[name]
+            gates = spec.indicator_levels(p for p in node.parents if p in spec.indicators)
+            complete = (*(gates.get(p, slice(None)) for p in node.parents), ...)
+            spread = (*(None if p in gates else slice(None) for p in node.parents), ...)
+            first, second, ratios = (
+                array[..., node.seen, None]
+                for array in (*self._tables(name), self.ratios[table.index])
+            )
+            w = np.where(ratios[complete].astype(bool), ratios[complete], 1 + 0 * first[complete])
+            seen = np.where(ratios.astype(bool), ratios, w[spread] * second)
+            seen[complete] = first[complete]
+            rows = (w[spread] - seen, seen) if node.seen else (seen, w[spread] - seen)
+            factors[name] = Factor(table.scope, np.stack(rows, axis=-2))
+            weights.append(Factor(tuple(p for p in node.parents if p not in gates), w))
+            self.nonzero += list(w.flat)
+            self.equations += list((w[spread] * second - seen).flat) if name in named else []
+        self.equations += self._equal(factors, layout.observed)
+        self.equations += self._equal(self.second.factors(spec.variables), spec.variables, weights)
+
+    def _tables(self, name: str) -> tuple[Array, Array]:
+        return self.first.table(name), self.second.table(name)
+
+    def _equal(
+        self, left: dict[str, Factor], nodes: Scope, weights: Sequence[Factor] = (), probes: int = 0
+    ) -> list[fmpz_mod_mpoly]:
+        """Equate a table to the first law's, weighted: by cells, or by random combinations."""
+        layout, keep, mixing = self.model.layout, nodes, []
+        if probes or layout.count_cells(nodes) > _MOST_CELLS:
+            keep, count = (), probes or self.probes
+            for name, size in zip(nodes, layout.shape(nodes), strict=True):
+                mixing.append(Factor((name,), self._draw(size * count).reshape(size, count)))
+        sides = [*left.values()], [*self.first.factors(nodes).values(), *weights]
+        a, b = (contract(self.ring, side + mixing, keep).array for side in sides)
+        return list((a - b).flat)
+
+    def _difference(self, part: ex.Expr) -> tuple[fmpz_mod_mpoly, fmpz_mod_mpoly]:
+        """Return what is 0 where both laws give an expression one value, and its divisor."""
+        first, second = _ratio(self.first, part), _ratio(self.second, part)
+        return second.above * first.below - first.above * second.below, second.below
+
+    def _at_second(self, terms: polynomials.Terms) -> fmpz_mod_mpoly:
+        return polynomials.evaluate(terms, self.ring, self.second.point[:, None])[0]
+
+    def _draw(self, count: int) -> Array:
+        return np.array(singular.draw(np.random.default_rng(), self.prime, count), dtype=object)
+
+
+def _ratio(law: Law, part: ex.Expr) -> Quotient:
+    one = law.ring.number(Fraction(1))
+
+    def leaf(term: ex.Expr) -> Quotient:
+        if isinstance(term, Fraction):
+            return Quotient(law.ring.number(term), one)
+        means = [law.mean(mean) * one for mean in law.means_in(term)]
+        return Quotient(*[*means, one][:2])
+
+    return ex.interpret(part, leaf, ex.arithmetic)

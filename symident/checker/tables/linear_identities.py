@@ -1,0 +1,131 @@
+"""Check that identities which are linear in some unknowns fix them.
+
+The terms are computed at more random laws than there are terms. Those laws share the free entries
+that are found, so a relation among the terms has coefficients in those entries alone. Each term is
+a piece of evidence, or an entry that is found, times at most one unknown. At one law the relations
+are then linear equations with known coefficients (docs/lemmas/linear-identities.md).
+"""
+
+from collections.abc import Sequence
+from functools import reduce
+
+import numpy as np
+
+from symident.algebra.linear import Echelon
+from symident.algebra.rings import Array, Residues
+from symident.certificates.algebra import Linear
+from symident.checker.findings import Basis, WrongError
+from symident.checker.tables import ranks
+from symident.checker.tables.law import Law
+from symident.checker.tables.sampling import Sampler
+from symident.checker.tables.sums import Factor, Scope, contract
+from symident.errors import UnsettledError
+from symident.model.expressions import Expr
+from symident.numerics.arrays import Bools
+
+_MOST_TERMS = 2_000
+
+
+def check(model: Sampler, found: Bools, step: Linear) -> Basis:
+    """Check that a step's relations hold at every law, and fix its unknowns at almost every one."""
+    _require_form(model, found, step)
+    count = len(step.unknowns) if step.part is None else 1
+    solved = [*map(step.unknowns.index, step.solved)] if step.part is None else [0]
+    holders = np.array([count if term.unknown is None else term.unknown for term in step.terms])
+
+    def test(law: Law, ring: Residues) -> bool:
+        samples = 1 if step.equations else len(step.terms) + 2
+        drawn = ring.draw(np.random.default_rng(), len(found), samples)
+        points = model.piece.complete(ring, np.where(found[:, None], law.point[:, None], drawn))
+        data = _data(model, step, ring, points)
+        unknowns = np.vstack([_unknowns(model, step, law, points), np.ones((1, samples), np.int64)])
+        terms = ring.mul(data, unknowns[holders])
+        if step.equations:
+            relations = np.array([[c % ring.prime for c in row] for row in step.equations])
+        else:
+            kernel = Echelon.of(terms.T, ring)
+            vectors = [kernel.kernel_vector(k) for k in range(len(kernel.free))]
+            relations = np.array(vectors, np.int64).reshape(-1, len(terms))
+        system = [ring.dot(relations, data[:, 0] * (holders == j)) for j in range(count)]
+        is_fixed = Echelon.of(np.array(system).T, ring).determined[solved].all()
+        return bool(is_fixed and not ring.dot(relations, terms[:, 0]).any())
+
+    parts = [model.known[k] for k in {term.known for term in step.terms} if k is not None]
+    parts += [] if step.part is None or model.query.law else [model.query.parts[step.part]]
+    rows = (2 + 2 * count) * (len(step.terms) + len(step.equations))
+    fault = "the linear equations of a step are false, or do not fix its unknowns."
+    return model.confirm(test, rows, parts, fault, "linear-identities")
+
+
+def _require_form(model: Sampler, found: Bools, step: Linear) -> None:
+    layout, terms = model.layout, step.terms
+    if max(len(terms), len(step.equations)) > _MOST_TERMS:
+        raise UnsettledError(f"a linear identity has more than {_MOST_TERMS:,} terms.")
+    window = set(step.window).intersection(layout.spec.variables)
+    if len(window) != len(step.window):
+        raise WrongError("a linear identity reads a table that is not observed.")
+    shape = layout.shape(tuple(map(layout.view, step.window)))
+    cells = [term.cell for term in terms if term.cell is not None]
+    count = len(step.unknowns) if step.part is None else 1
+    is_formed = (
+        bool(terms and count)
+        and set(step.solved) <= set(step.unknowns)
+        and step.part in (None, *range(len(model.query.parts) or 1))
+        and all(len(row) == len(terms) for row in step.equations)
+        and all(len(c) == len(shape) and all(map(_is_index, c, shape)) for c in cells)
+        and all(_is_index(t.unknown, count) and _is_index(t.known, len(model.known)) for t in terms)
+    )
+    if not is_formed:
+        raise WrongError("a linear identity names a term that does not exist.")
+    if not found[model.positions([*{t.entry for t in terms if t.entry is not None}])].all():
+        raise WrongError("a linear identity uses an entry that is not found.")
+
+
+def _is_index(index: int | None, count: int) -> bool:
+    return index is None or 0 <= index < count
+
+
+def _data(model: Sampler, step: Linear, ring: Residues, points: Array) -> Array:
+    """Return a row for each term, less its unknown, and a column for each law."""
+    table = _margins(model, ring, points, tuple(map(model.layout.view, step.window)))
+    used = {term.known for term in step.terms if term.known is not None}
+    known = {k: _values(model, ring, points, model.known[k]) for k in used}
+    rows = []
+    for term in step.terms:
+        factors = [] if term.cell is None else [table[term.cell]]
+        factors += [] if term.known is None else [known[term.known]]
+        factors += [] if term.entry is None else [points[model.positions([term.entry])[0]]]
+        rows.append(reduce(ring.mul, factors or [np.ones(points.shape[1], np.int64)]))
+    return np.array(rows)
+
+
+def _unknowns(model: Sampler, step: Linear, law: Law, points: Array) -> Array:
+    """A whole law stands as one random combination of its cells."""
+    ring, query = law.ring, model.query
+    assert isinstance(ring, Residues)
+    if step.part is None:
+        entries = points[model.positions(step.unknowns)]
+        return ring.inverse(entries) if step.reciprocals else entries
+    if not query.law:
+        return _values(model, ring, points, query.parts[step.part])
+    weights = [Factor((name,), w) for name, w in ranks.probes(law, query.law, 1).items()]
+    return _margins(model, ring, points, (), weights)
+
+
+def _values(model: Sampler, ring: Residues, points: Array, part: Expr) -> Array:
+    return np.array([Law(model.layout, ring, point).value(part) for point in points.T])
+
+
+def _margins(
+    model: Sampler, ring: Residues, points: Array, nodes: Scope, weights: Sequence[Factor] = ()
+) -> Array:
+    """Return a weighted joint table, with a last axis for the laws."""
+    one = np.ones_like(points[0])
+    entries, factors = np.vstack([points, one, 0 * one]), list(weights)
+    named = [*nodes, *(weight.scope[0] for weight in weights)]
+    for name in Law(model.layout, ring, points[:, 0]).factors(named):
+        table = model.layout.tables[name]
+        array = entries[table.index]
+        array[..., table.reference, :] = ring.reduce(1 - ring.sum(array, (array.ndim - 2,)))
+        factors.append(Factor(table.scope, array))
+    return contract(ring, factors, nodes).array

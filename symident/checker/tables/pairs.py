@@ -1,0 +1,253 @@
+"""Check that two exact laws fit the same data, and that a query differs between them.
+
+Nothing is drawn or rounded. A small joint table is compared cell by cell. Two large ones, P and Q,
+are equal if the sum of their squared differences is 0. That sum is <P,P> - 2<P,Q> + <Q,Q>, and each
+term is one contraction of two copies of the graph.
+"""
+
+import itertools
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+
+import numpy as np
+
+from symident.algebra.fields import Algebraic
+from symident.checker.findings import Basis, Grade, WrongError
+from symident.checker.tables import exact, sums
+from symident.checker.tables.exact import Exact, ExactLaw, shown, written
+from symident.checker.tables.sums import Factor, Scope
+from symident.errors import UnsettledError
+from symident.model import prose, rational
+from symident.model.document import from_document
+from symident.model.expressions import Expr, Prob
+from symident.model.queries import Conditional, Knowledge, Query, as_event, law_cells
+from symident.model.query_reader import read_query
+from symident.model.question import Question
+from symident.model.spec import Node, Spec
+from symident.model.stand_ins import with_levels
+from symident.model.tables import Layout
+from symident.records import Counterexample
+from symident.serialize import Json
+
+MAX_LISTED_CELLS = 1_024
+"""The observed law is listed with a pair only if it has at most this many cells."""
+
+ONE_LAW = "A pair alone does not say whether the same is true at most laws."
+
+_WITNESSES = 4
+_WHOLE_LAW = 16
+_SMALL_TABLE = 2_000
+_LARGEST_TABLE = 200_000
+
+
+def check(question: Question, pair: Counterexample) -> Basis:
+    """Check a pair of laws of a model of tables, and every number that is listed with it.
+
+    The basis says in full what the pair proves. It is about one observed law only.
+    """
+    question, first, second = read(question, pair)
+    require_same_evidence(first, second, question.knowledge)
+    proved = refutation(first, second, question.query)
+    if proved is None:
+        text = question.query.text
+        raise WrongError(f"{text} is the same under the two laws, so they refute nothing.")
+    observed = observed_law(first) if pair.observed else {}
+    for cell, chance in pair.observed.items():
+        if chance != observed.get(cell):
+            raise WrongError(f"the observed cell {cell} is listed wrongly.", cell)
+    for label, saved in pair.values.items():
+        cells = read_query(question.spec, label, allow_latents=True).cells
+        computed = [value_of(law, expr) for _, expr in cells for law in (first, second)]
+        if not exact.same(saved, computed):
+            raise WrongError(f"the two values of {label} are listed wrongly.", label)
+    return Basis(Grade.EXACT, proved)
+
+
+def read(question: Question, pair: Counterexample) -> tuple[Question, ExactLaw, ExactLaw]:
+    """Return the question on the special case that a pair belongs to, and the two valid laws."""
+    if pair.model is not None:
+        question = question.on(_within(question.spec, question.query, pair.model))
+    layout = Layout(question.spec)
+    entries = pair.second if pair.exact is True else _algebraic_entries(pair)
+    first = exact.read_law(layout, pair.first, "first")
+    return question, first, exact.read_law(layout, entries, "second")
+
+
+def require_same_evidence(first: ExactLaw, second: ExactLaw, knowledge: Knowledge) -> None:
+    """Raise `WrongError` unless the laws agree on the observed law and on all that is known."""
+    layout = first.layout
+    cell = _first_difference(first, second, layout.observed)
+    if cell is not None:
+        event = tuple((name, (k,)) for name, k in zip(layout.observed, cell, strict=True))
+        a, b = (shown(law.probability(event)) for law in (first, second))
+        name = layout.cell_name(layout.observed, cell)
+        raise WrongError(
+            f"the observed laws first differ at the cell {name}, which has probability {a} in the "
+            f"first and {b} in the second.",
+            name,
+        )
+    for quantity in knowledge.quantities:
+        for label in differences(first, second, quantity):
+            raise WrongError(f"{label} is known, but it differs between the two laws.", label)
+    for law, which in ((first, "first"), (second, "second")):
+        require_equations(law, knowledge, which)
+
+
+def require_equations(law: ExactLaw, knowledge: Knowledge, which: str) -> None:
+    for text, difference in knowledge.equations:
+        side = rational.zero_set(difference)
+        if side is None:
+            raise UnsettledError(f"the equation {text} cannot be checked in exact arithmetic.")
+        if _defined(law, side, text) != 0:
+            raise WrongError(f"the {which} law does not satisfy {text}.", text)
+
+
+def differences(first: ExactLaw, second: ExactLaw, query: Query) -> dict[str, Expr]:
+    """Return a few cells of a query that differ between two laws; none if the query does not."""
+    if not query.determines_parts:
+        raise UnsettledError(f"{query.text} cannot be compared in exact arithmetic.")
+    cells = iter(query.cells) if query.cells else _candidate_cells(first, second, query.law)
+    differing = (
+        (label, expr)
+        for label, expr in cells
+        if (core := rational.core(expr)) is not None
+        and _defined(first, core, label) != _defined(second, core, label)
+    )
+    return dict(itertools.islice(differing, _WITNESSES))
+
+
+def value_of(law: ExactLaw, expr: Expr) -> str | list[str]:
+    """Write the value of a query's cell, such as 3/4 or log(3/2)."""
+    return written(law.value(expr)) if rational.is_rational(expr) else _shown(law, expr)
+
+
+def refutation(first: ExactLaw, second: ExactLaw, query: Query) -> str | None:
+    """Say what a pair with the same evidence proves of a query, unless it agrees on that too."""
+    for label, expr in differences(first, second, query).items():
+        values = _shown(first, expr), _shown(second, expr)
+        return conclusion(first.layout.spec, query, label, *values)
+    return None
+
+
+def _shown(law: ExactLaw, expr: Expr) -> str:
+    return rational.write_value(expr, lambda part: shown(law.value(part)))
+
+
+def conclusion(
+    spec: Spec, query: Query, label: str, first: str, second: str, using: Conditional | None = None
+) -> str:
+    evidence = using.text if using else "observed law"
+    return (
+        f"the two laws have exactly the same {evidence}, while {label} is {first} in the first and "
+        f"{second} in the second. This proves that {prose.subject(spec, query)} is not "
+        f"determined by this {evidence}."
+    )
+
+
+def observed_law(law: ExactLaw) -> dict[str, str]:
+    """Return the observed law's cells by name, or nothing if it is large."""
+    layout, nodes = law.layout, law.layout.observed
+    if layout.count_cells(nodes) > MAX_LISTED_CELLS:
+        return {}
+    table = law.margin(nodes)
+    return {layout.cell_name(nodes, cell): str(table[cell]) for cell in layout.cells(nodes)}
+
+
+def _within(spec: Spec, query: Query, document: Mapping[str, Json]) -> Spec:
+    """Return the model that a pair belongs to, having checked that it is a special case."""
+    special = from_document(document)
+    for name in {**spec.nodes, **special.nodes}:
+        general, node = spec.nodes.get(name), special.nodes.get(name)
+        if not (general and node and _is_special_case(node, general)):
+            raise WrongError(
+                f"the pair's model is not a special case of the result's, at {name}.", name
+            )
+    zeros = [name for name, node in spec.nodes.items() if node.forced != special.nodes[name].forced]
+    if zeros or special.known != spec.known or special.distributions:
+        raise WrongError("the pair's model makes other assumptions than the result's.")
+    marked = with_levels(
+        spec, query, {name: special.nodes[name].levels for name in spec.undeclared}
+    ).nodes
+    for name in (name for name, node in marked.items() if node.is_ambiguous):
+        raise WrongError(f"the pair's levels cannot stand for intervals of {name} here.", name)
+    nodes = {n: replace(marked[n], parents=node.parents) for n, node in special.nodes.items()}
+    return replace(special, nodes=nodes)
+
+
+def _is_special_case(node: Node, general: Node) -> bool:
+    kept = general.role, general.indicates, general.seen, general.levels or node.levels
+    has_no_more_edges = set(node.parents) <= set(general.parents)
+    return has_no_more_edges and (node.role, node.indicates, node.seen, node.levels) == kept
+
+
+def _algebraic_entries(pair: Counterexample) -> Mapping[str, Algebraic]:
+    """Return the exact entries of a second law that is listed by intervals."""
+    if pair.algebraic is None:
+        raise UnsettledError("the second law is given by intervals alone, with no exact form.")
+    entries = exact.read_algebraic(pair.algebraic)
+    for key in [*entries, *pair.second]:
+        if key not in entries or not exact.same(pair.second.get(key), exact.written(entries[key])):
+            raise WrongError(f"the interval for {key} is not that of its exact value.", key)
+    return entries
+
+
+def _first_difference(first: ExactLaw, second: ExactLaw, nodes: Scope) -> tuple[int, ...] | None:
+    """Return the first cell, in the order of the levels, whose two probabilities differ."""
+    count, tables = first.layout.count_cells(nodes), [*first.factors(nodes).values()]
+    # Two copies of the graph take about the square of the work for one.
+    if count <= max(_SMALL_TABLE, min(_LARGEST_TABLE, (sums.work(tables) // len(tables)) ** 2)):
+        cells = np.argwhere(first.margin(nodes) != second.margin(nodes))
+        return tuple(cells[0].tolist()) if len(cells) else None
+
+    def inner(left: ExactLaw, right: ExactLaw, cell: tuple[int, ...]) -> Exact:
+        factors = [*left.factors(nodes).values()]
+        for table in right.factors(nodes).values():
+            copy = tuple(name if name in nodes else f"`{name}" for name in table.scope)
+            factors.append(Factor(copy, table.array))
+        for name, size, level in zip(nodes, left.layout.shape(nodes), cell, strict=False):
+            factors.append(Factor((name,), np.eye(size, dtype=object)[:, [level]]))
+        return sums.contract(left.ring, factors).array[0]
+
+    def differ(cell: tuple[int, ...]) -> bool:
+        """Say whether they differ anywhere that the first few nodes have these levels."""
+        squares = inner(first, first, cell) + inner(second, second, cell)
+        return bool(squares != 2 * inner(first, second, cell))
+
+    cell: tuple[int, ...] = ()
+    if not differ(cell):
+        return None
+    for size in first.layout.shape(nodes):
+        cell += (next((k for k in range(size - 1) if differ((*cell, k))), size - 1),)
+    return cell
+
+
+def _defined(law: ExactLaw, expr: Expr, label: str) -> Exact:
+    try:
+        return law.value(expr)
+    except ZeroDivisionError:
+        raise WrongError(f"{label} divides by zero at one of the laws.", label) from None
+
+
+def _candidate_cells(
+    first: ExactLaw, second: ExactLaw, nodes: tuple[str, ...]
+) -> Iterator[tuple[str, Expr]]:
+    """Yield cells of a joint law, or of the smallest margin near a changed table that differs."""
+    layout, spec = first.layout, first.layout.spec
+    changed = [
+        layout.tables[name].scope
+        for name in spec.nodes
+        if second.layout is layout and (first.table(name) != second.table(name)).any()
+    ]
+    margins = [part for scope in changed for part in (scope[-1:], scope[-2:], scope)]
+    is_large = layout.count_cells(nodes) > _WHOLE_LAW
+    near = [margin for margin in margins if is_large and set(margin) <= set(nodes)]
+    for margin in [*dict.fromkeys(near), nodes]:
+        cell = _first_difference(first, second, margin)
+        if cell is None:
+            continue
+        if layout.count_cells(margin) <= _WHOLE_LAW:
+            yield from law_cells(spec, margin)
+        else:
+            event = as_event({name: {k} for name, k in zip(margin, cell, strict=True)})
+            yield layout.cell_probability(margin, cell), Prob(event)
+        return

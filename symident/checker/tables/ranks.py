@@ -1,0 +1,194 @@
+"""The generic rank of a model of tables, and what its kernel moves (docs/lemmas/generic-rank.md).
+
+The Jacobian is taken at a random point modulo a random prime. Its rows are the gradients of random
+weighted sums of the observed cells, and of what is known. A minor that is not zero there is not the
+zero polynomial, so a rank can only come out too low. The Schwartz-Zippel lemma bounds that chance.
+"""
+
+import math
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+
+import numpy as np
+
+from symident.algebra.linear import Echelon
+from symident.algebra.rings import Array, Residues, chance_of_zero
+from symident.algebra.varieties import Piece
+from symident.checker.findings import Basis, Grade, Motion, together
+from symident.checker.tables import pieces
+from symident.checker.tables.law import Law
+from symident.checker.tables.sums import Scope
+from symident.errors import UnsettledError
+from symident.model import expressions as ex
+from symident.model.queries import Knowledge, Query
+from symident.model.question import Question
+from symident.model.tables import Layout
+
+MAX_JACOBIAN = 9_000_000
+_RISK = 1e-7
+"""Trials are repeated until the chance of error is below this."""
+_COUNTABLE = 20_000
+
+
+class NoValueError(UnsettledError):
+    """The query or a known statement has no value at any law."""
+
+
+@dataclass(frozen=True)
+class Rank:
+    """What the Jacobian says at almost every law of one piece of a model.
+
+    Attributes
+    ----------
+    rank, parameters : int
+        The rank of the evidence on the piece, and the piece's dimension.
+    moves_query : bool
+        Whether the kernel moves some rational part of the query.
+    is_constant : bool
+        Whether the query's gradient is zero.
+    fills_simplex : bool
+        Whether the observed laws fill an open set of all possible ones, with nothing known.
+    moves_entry : sequence of bool
+        For each parameter of the layout, whether the kernel moves it.
+    basis : Basis
+    """
+
+    rank: int
+    parameters: int
+    moves_query: bool
+    is_constant: bool
+    fills_simplex: bool
+    moves_entry: Sequence[bool]
+    basis: Basis
+
+
+@dataclass(frozen=True)
+class Sizes:
+    """What a result's `rank`, `parameters` and `entries` are compared with.
+
+    Attributes
+    ----------
+    pieces : list of tuple of int
+        The rank and the number of parameters on each piece. A result gives those of one. With
+        families, the rank is None if it was not shown.
+    moves_query : bool or None
+        Whether the query has a continuum of values. None if the rank does not settle that.
+    moves_entry : mapping of str to bool
+        The same for each free entry on which all the pieces agree.
+    basis : Basis
+    doubtful : collection of tuple of int
+        Those of `pieces` that were found only on pieces with no valid law.
+    """
+
+    pieces: Sequence[tuple[int | None, int]]
+    moves_query: bool | None
+    moves_entry: Mapping[str, bool]
+    basis: Basis
+    doubtful: Collection[tuple[int, int]] = ()
+
+
+@lru_cache(maxsize=1)  # A result's verdict and its rank are checked from one Jacobian.
+def sizes(question: Question) -> Sizes:
+    """Find the rank of a model of tables again."""
+    if not question.has_tables_only:
+        raise UnsettledError("the model has no one rank, since it is not one of tables alone.")
+    layout, query = Layout(question.spec), question.query
+    ranks = on_pieces(layout, layout.observed, query, question.knowledge)
+    columns = zip(layout.names, *(each.moves_entry for each in ranks), strict=True)
+    entries = {name: moves[0] for name, *moves in columns if len(set(moves)) == 1}
+    how = " and ".join(f"rank {each.rank} of {each.parameters}" for each in ranks)
+    how = f"the Jacobian has {how} at a random law."
+    if question.knowledge.equations:
+        how += " The known equations were split into pieces by the routine that `check` uses."
+    basis = together((each.basis for each in ranks), how)
+    found = [(each.rank, each.parameters) for each in ranks]
+    split = zip(found, pieces.split(layout, question.knowledge), strict=True)
+    shown = {size for size, piece in split if len(found) == 1 or pieces.holds_a_law(layout, piece)}
+    return Sizes(found, moves(ranks, query), entries, basis, set(found) - shown)
+
+
+def motion(question: Question) -> Motion:
+    """Say whether the evidence leaves a query a continuum of values, or isolated ones."""
+    found = sizes(question)
+    if found.moves_query is None:
+        raise UnsettledError(f"the rank does not settle whether {question.query.text} moves.")
+    return Motion(found.basis, found.moves_query)
+
+
+def moves(ranks: Sequence[Rank], query: Query) -> bool | None:
+    """Say whether a query moves on every piece, or on none. A part that moves may cancel."""
+    if not any(each.moves_query for each in ranks):
+        return False
+    return True if query.determines_parts and all(each.moves_query for each in ranks) else None
+
+
+def on_pieces(layout: Layout, shown: Scope, query: Query, knowledge: Knowledge) -> list[Rank]:
+    """Return the rank on each piece, if the evidence is the law of some nodes and what is known."""
+    try:
+        split = pieces.split(layout, knowledge)
+        return [_rank(layout, shown, query, knowledge, piece) for piece in split]
+    except ZeroDivisionError:
+        raise NoValueError("the query or a known statement divides by zero.") from None
+
+
+def free_cells(layout: Layout, shown: Scope) -> int:
+    """Return the number of possible cells of a joint law less one, or a bound if they are many."""
+    spec, count = layout.spec, layout.count_cells(shown)
+    has_zeros = spec.with_zeros or len(spec.indicator_of) > len(spec.indicators)
+    return (len([*layout.cells(shown)]) if has_zeros and count <= _COUNTABLE else count) - 1
+
+
+def probes(law: Law, nodes: Scope, count: int) -> dict[str, Array]:
+    """Draw the weights of some random linear functions of a joint law."""
+    assert isinstance(law.ring, Residues)
+    if count * law.layout.size > MAX_JACOBIAN:
+        raise UnsettledError(f"the Jacobian would have over {MAX_JACOBIAN:,} entries.")
+    rng, shape = np.random.default_rng(), law.layout.shape(nodes)
+    return {name: law.ring.draw(rng, k, count) for name, k in zip(nodes, shape, strict=True)}
+
+
+def _rank(layout: Layout, shown: Scope, query: Query, knowledge: Knowledge, piece: Piece) -> Rank:
+    cells, size = free_cells(layout, shown), layout.size
+    count, known = min(cells, size), knowledge.parts + pieces.sides(knowledge)
+    risk = _risk(layout, count, known + query.parts, piece)
+    if risk > 0.01:
+        raise UnsettledError("the degrees are too high to bound the chance of error.")
+    trials = []
+    for _ in range(math.ceil(math.log(_RISK) / math.log(risk))):
+        law = pieces.random_law(layout, knowledge, piece)
+        assert isinstance(law.ring, Residues)
+        normals = piece.measure(law.ring, law.point[:, None], gradient=True)[1][:, 0].T
+        rows = [law.differentiate(probes(law, shown, count))[1], law.gradients(known), normals]
+        echelon = Echelon.of(np.vstack(rows), law.ring)
+        if query.law and echelon.rank == size:  # Nothing moves, and no law is a constant.
+            trials.append((echelon, False, True))
+            break
+        if query.law:
+            slope = law.differentiate(probes(law, query.law, 1))[1][0]
+        else:
+            mixture = law.ring.draw(np.random.default_rng(), len(query.parts))
+            slope = law.ring.dot(law.gradients(query.parts).T, mixture)
+        trials.append((echelon, bool(echelon.on_kernel(slope).any()), bool(slope.any())))
+    echelon, moves_query, varies = max(trials, key=lambda trial: (trial[0].rank, *trial[1:]))
+    if echelon.rank == size and not knowledge.equations:
+        basis = Basis(Grade.EXACT, "", lemmas=("generic-rank",))
+    else:
+        basis = Basis(Grade.RANDOMISED, "", risk ** len(trials), ("generic-rank",))
+    fills, bound = not known and echelon.rank == cells, len(piece.relations)
+    determined = [each.determined for each, *_ in trials if each.rank == echelon.rank]
+    moving = (~np.all(determined, axis=0)).tolist()
+    return Rank(echelon.rank - bound, size - bound, moves_query, not varies, fills, moving, basis)
+
+
+def _risk(layout: Layout, count: int, parts: Sequence[ex.Expr], piece: Piece) -> float:
+    """Bound the chance that a draw is a zero of a minor that one finding rests on.
+
+    One minor gives the rank, and one more says whether the query moves, or an entry does.
+    Each costs the sum, over its rows, of their degrees and the bits of their coefficients.
+    """
+    levels = layout.shape(tuple(layout.tables))
+    row = piece.complexity * (sum(2 + 2 * math.log2(k) for k in levels) + math.log2(layout.size))
+    minor = (count + len(piece.relations) + 1) * row
+    minor += sum(4 * (ex.degree(part) * row + ex.height(part)) for part in parts)
+    return chance_of_zero(2 * minor)

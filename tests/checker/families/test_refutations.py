@@ -1,0 +1,93 @@
+"""Refutations with families recheck and have a proof, but not for a model that they do not fit."""
+
+import json
+from dataclasses import replace
+from functools import cache
+from pathlib import Path
+
+import pytest
+
+from symident import Model, verify
+from symident.checker import claims
+from symident.checker.families import closed_values
+from symident.checker.families.densities import Densities
+from symident.errors import UnsettledError
+from symident.model.question import Question
+from symident.proofs.proof import prove
+
+NORMAL = "Normal(a + b*X, var=v)"
+CENSORED, CROSSED = "X -> Y -> R_Y; X -> R_Y", "X -> Y -> R_X; X -> R_Y -> R_X"
+CASES = {
+    "rank-deficit": ("Y; R_Y", {"Y": "Normal(a + b, var=v)"}, "a"),
+    "wider-tails": (CENSORED, {"X": 2, "Y": NORMAL}, "a"),
+    "finite-cause": (CROSSED, {"X": "Bernoulli(p)", "Y": NORMAL}, "p"),
+    "hidden-tilt": (
+        "W -> {Y Z R_Y}; Y -> {Z R_Y}",
+        {"W": 2, "Y": "continuous", "Z": "Normal(b*W*Y, var=1)"},
+        "E[Y]",
+    ),
+}
+
+
+@cache
+def refuted(lemma):
+    graph, variables, query = CASES[lemma]
+    return Model(graph, variables).check(query)
+
+
+def findings(model, result):
+    question = Question.read(model.spec, result.query)
+    return {each.claim: each for each in claims.recheck(question, result)}
+
+
+@pytest.mark.parametrize("lemma", CASES)
+def test_a_refutation_cites_its_lemma(lemma):
+    result = refuted(lemma)
+    verdict = findings(Model(*CASES[lemma][:2]), result)["verdict"]
+    assert (result.verdict, verdict.holds) == ("not-identified", True)
+    assert lemma in verdict.lemmas
+    assert "continuum" in str(prove(result))
+
+
+@pytest.mark.parametrize(
+    ("lemma", "graph", "changes", "known"),
+    [
+        ("rank-deficit", None, {}, ["b"]),
+        ("rank-deficit", None, {}, ["a + 2*b"]),
+        ("wider-tails", "X -> Y -> R_Y", {}, []),
+        ("wider-tails", None, {}, ["a"]),
+        ("finite-cause", "X -> Y -> R_X; R_Y -> R_X", {}, []),
+        ("finite-cause", None, {}, ["p"]),
+        ("hidden-tilt", None, {"Z": "Normal(b*(1 + W)*Y, var=1)"}, []),
+        ("hidden-tilt", "W -> {Y Z R_Y}; Y -> Z", {}, []),
+    ],
+)
+def test_an_argument_fails_without_one_of_its_hypotheses(lemma, graph, changes, known):
+    own, variables, _ = CASES[lemma]
+    model = Model(graph or own, variables | changes, known=known)
+    result = replace(refuted(lemma), counterexample=None, rank=None)
+    assert not findings(model, result)["verdict"].holds
+
+
+def test_a_function_is_not_read_at_one_value_of_its_argument():
+    model = Model("X -> {Y R_Y}", {"X": "Normal(0, var=1)", "Y": NORMAL})
+    question = Question.read(model.spec, "E[Y | X]")
+    with pytest.raises(UnsettledError):
+        closed_values.value(Densities(question.spec), question.query.cells[0][1])
+
+
+@pytest.mark.parametrize("cause", ["Normal(0, var=1)", "continuous"])
+def test_a_twin_persists_only_by_a_true_map(cause):
+    model = Model("X -> {Y R_Y}", {"X": cause, "Y": "Normal(a^2*X, var=v)"})
+    saved = model.check("a").to_dict()
+    assert (saved["verdict"], saved["unique"], verify(saved).valid) == ("local", False, True)
+    first = saved["counterexample"]["first"]["a"]
+    saved["certificate"]["twin"] = {"a": f"a - 2*({first})"}
+    assert verify(saved).valid is not True
+
+
+def test_refutations_stored_in_format_1_still_verify():
+    lines = (Path(__file__).parents[2] / "stored" / "format-1-families.jsonl").read_text()
+    outcomes = [verify(json.loads(line)) for line in lines.splitlines()]
+    assert [outcome.valid for outcome in outcomes] == [True] * 3
+    assert "only of its own two mechanisms" in outcomes[0].message
