@@ -26,9 +26,12 @@ from symident.records import ISOLATED, UNIQUE, Claim, Counterexample, Finding, R
 
 FAILURES = (WrongError, ZeroDivisionError, UnsettledError, LimitError, OutOfTimeError)
 """How a check may end without a basis. Evidence that cannot be read raises `InputError`."""
+Failures = tuple[type[Exception], ...]
 
 
-def recheck(question: Question, result: ResultRecord) -> list[Finding]:
+def recheck(
+    question: Question, result: ResultRecord, failures: Failures = FAILURES
+) -> list[Finding]:
     """Return a finding on each claim that a result makes.
 
     Parameters
@@ -36,19 +39,21 @@ def recheck(question: Question, result: ResultRecord) -> list[Finding]:
     question : Question
         The result's model and query, with the nodes in the order of `result.model`.
     result : ResultRecord
+    failures : tuple of type
+        The errors that end one claim's check, and not the whole recheck.
 
     Returns
     -------
     list of Finding
     """
     with ctx.workprec(PRECISION):
-        return [finding(claim, check) for claim, check in Claims(question, result).made()]
+        return [finding(claim, check, failures) for claim, check in Claims(question, result).made()]
 
 
-def finding(claim: Claim, check: Callable[[], Basis]) -> Finding:
+def finding(claim: Claim, check: Callable[[], Basis], failures: Failures = FAILURES) -> Finding:
     try:
         basis = check()
-    except FAILURES as error:
+    except failures as error:
         return failed(claim, error)
     text = basis.how.removesuffix(".") + "."
     return Finding(claim, True, text, basis.grade.value, basis.error, basis.lemmas)

@@ -12,6 +12,7 @@ from msgspec import structs
 
 from symident import budget
 from symident.checker import claims
+from symident.errors import InputError
 from symident.identify.facts import Facts, Note, TimedOut
 from symident.model.question import Question
 from symident.records import Claim, Finding
@@ -20,6 +21,8 @@ from symident.results import Result, Verdict
 _OVERTIME = 2
 """The seconds that the checker still gets if the engines used all of the time."""
 _OF_THE_VERDICT = (Claim.VERDICT, Claim.CONDITIONS, Claim.FORMULA)
+_FAILURES = (*claims.FAILURES, InputError)
+"""Evidence that cannot be read came from an engine here, so it is no error of the user's."""
 
 
 def confirmed(question: Question, facts: Facts, assemble: Callable[[], Result]) -> Result:
@@ -29,7 +32,7 @@ def confirmed(question: Question, facts: Facts, assemble: Callable[[], Result]) 
             result = assemble()
             ordered = facts.proof.ordered if facts.proof else None
             as_saved = question.on(ordered) if ordered and ordered != question.spec else question
-            findings = claims.recheck(as_saved, result)
+            findings = claims.recheck(as_saved, result, failures=_FAILURES)
             failed = next((x for x in findings if x.claim in _OF_THE_VERDICT and not x.holds), None)
             failed = next((x for x in findings if x.holds is False), failed)
             if failed is None or result.verdict == Verdict.UNDECIDED:

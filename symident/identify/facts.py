@@ -44,7 +44,7 @@ class Dimensions(Fact):
 class Proved(Fact):
     """A fact that can make a verdict. It is shown only if the checker accepts its argument."""
 
-    argument: Argument | None = field(default=None, kw_only=True)
+    argument: Argument = field(kw_only=True)
 
 
 @dataclass(frozen=True)

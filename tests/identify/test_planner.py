@@ -5,6 +5,8 @@ from dataclasses import replace
 import pytest
 
 from symident import InputError, LimitError, Model, verify
+from symident.certificates.arguments import ByRank, BySteps
+from symident.certificates.steps import Known
 from symident.errors import OutOfTimeError, UnsettledError
 from symident.identify import planner
 from symident.identify.conclusion import conclude
@@ -14,6 +16,7 @@ from symident.model.question import Question
 
 SHADOW = "Z -> Y -> R_Y"
 QUESTION = Question.read(Model(SHADOW, {"Z": 2, "Y": 2}).spec, "P(Y)")
+ISOLATED = Isolated(argument=ByRank())
 
 
 def proving(*facts):
@@ -32,27 +35,42 @@ def answer(*engines):
     return conclude(QUESTION, planner.establish(QUESTION, engines))
 
 
-@pytest.mark.parametrize("fault", [Continuum(), NotUnique()])
+@pytest.mark.parametrize("fault", [Continuum(argument=ByRank()), NotUnique()])
 def test_engines_that_disagree_give_no_verdict(fault):
     result = answer(*planner.plan(QUESTION), proving(fault))
     assert (result.verdict, result.unique, result.formula) == ("undecided", None, None)
     assert "contradict" in result.notes[-1]
 
 
+@pytest.mark.parametrize(
+    "fault",
+    [
+        Continuum(argument=ByRank()),
+        Unique("P(Y) is known", argument=BySteps(), steps=(Known(("Y",)),)),
+        Unique("P(Y) is known", argument=BySteps(), steps=(Known(("Nobody",)),)),
+        Unique("P(Y) is known", argument=BySteps()),
+    ],
+)
+def test_a_faulty_engine_gives_no_verdict(fault):
+    result = answer(proving(fault))
+    assert (result.verdict, result.formula) == ("undecided", None)
+    assert "checker" in result.notes[-1]
+
+
 def test_a_reason_stays_only_while_nothing_settles_the_query():
     failing = raising(UnsettledError("It does not apply."))
-    assert answer(failing, proving(Isolated())).notes == ("It does not apply.",)
-    assert answer(failing, proving(Unique("P(Y) is known"))).notes == ()
+    assert answer(failing, proving(ISOLATED)).notes == ("It does not apply.",)
+    assert answer(failing, *planner.plan(QUESTION)).notes == ()
 
 
 def test_a_time_out_keeps_what_was_proved():
-    result = answer(proving(Isolated()), raising(OutOfTimeError()), proving(Unique("")))
+    result = answer(proving(ISOLATED), raising(OutOfTimeError()), *planner.plan(QUESTION))
     assert (result.verdict, result.timed_out) == ("local", True)
 
 
 def test_a_limit_is_an_error_only_if_nothing_was_shown():
     too_large = raising(LimitError("Too large."))
-    assert answer(too_large, proving(Isolated())).verdict == "local"
+    assert answer(too_large, proving(ISOLATED)).verdict == "local"
     with pytest.raises(LimitError):
         answer(too_large)
 
