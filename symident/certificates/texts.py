@@ -1,7 +1,8 @@
 """Store an expression in a family's parameters as text, and read it back. Nothing is run.
 
 The grammar is that of a model file, with a few more functions. Any name that is not a plain word
-goes in backticks, and so does a parameter that is called pi.
+goes in backticks, and so does a parameter that is called pi. A name that holds a backtick, as
+the entry of a table at the level -1 does, goes in quotes.
 """
 
 from collections.abc import Mapping
@@ -16,6 +17,7 @@ from symident.model.expressions import MAX_POWER
 from symident.model.functions import probit, write
 from symident.model.query_text import ParseTree
 
+_MARKS = "`\"'"
 _MORE_FUNCTIONS = {
     "probit": probit,
     "loggamma": sympy.loggamma,
@@ -29,7 +31,10 @@ def as_text(expr: sympy.Expr) -> str:
     """Write an expression so that `read` gives it back."""
     if expr.is_Symbol:
         is_word = expr.name.isascii() and expr.name.isalnum() and expr.name[0].isalpha()
-        return str(expr.name) if is_word and expr.name != "pi" else f"`{expr.name}`"
+        if is_word and expr.name != "pi":
+            return str(expr.name)
+        mark = next((mark for mark in _MARKS if mark not in expr.name), "`")
+        return f"{mark}{expr.name}{mark}"
     if expr.is_Rational:
         return str(expr)
     if expr.is_Add:
@@ -94,7 +99,8 @@ class _StoredReader(Reader):
     def _named(self, tree: ParseTree) -> sympy.Expr:
         if tree.children[0] == "pi":
             return sympy.pi
-        name = str(tree.children[0]).strip("`")
+        name = str(tree.children[0])
+        name = name[1:-1] if name[0] in _MARKS else name
         if tree.data != "name" or name not in self.names:
             raise InputError(f"The certificate uses {name:.40} where it has no meaning.")
         return self.names[name]

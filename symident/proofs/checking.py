@@ -32,7 +32,15 @@ def confirm(claims: Claims) -> str:
         if each.holds is None:
             raise UnsettledError(f"The checker could not confirm the {each.claim}: {each.text}")
     main = [each for each in findings if each.claim in (Claim.VERDICT, Claim.PAIR)]
-    return _how(main[0]) if main else ""
+    return _in_words(claims.question, _how(main[0])) if main else ""
+
+
+def _in_words(question: Question, sentence: str) -> str:
+    """Name a query that the checker calls by its keyword."""
+    if not (keyword := question.query.keyword):
+        return sentence
+    name = f"the {keyword} law" if keyword in ("target", "full") else f"the {keyword}"
+    return sentence.replace(f"they give {question.query.text}", f"they give {name}")
 
 
 def _how(found: Finding) -> str:

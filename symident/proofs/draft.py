@@ -26,6 +26,8 @@ class Draft:
         The pages of docs/lemmas that were cited, in order.
     wordings : dict
         How a condition is stated as an assumption, where its own text will not do.
+    implied : dict
+        Each condition that is not stated, with the one from which it follows.
     everywhere : bool
         Whether the steps hold at every law that meets the conditions, and not only at almost all.
     state_spaces : Text
@@ -39,6 +41,7 @@ class Draft:
     steps: list[tuple[Text, list[Block]]] = field(default_factory=list)
     lemmas: list[str] = field(default_factory=list)
     wordings: dict[Condition, Text] = field(default_factory=dict)
+    implied: dict[Condition, Condition] = field(default_factory=dict)
     everywhere: bool = False
     state_spaces: Text = ""
     shows_pair: bool = False
@@ -78,8 +81,8 @@ class Draft:
 
     def assumptions(self, conditions: Sequence[Condition]) -> str:
         """Return what the proof calls some of the result's conditions together."""
-        first = self.model_assumptions + 1
-        numbers = sorted({first + self.conditions.index(condition) for condition in conditions})
+        first, stated = self.model_assumptions + 1, self.stated
+        numbers = sorted({first + stated.index(self.implied.get(c, c)) for c in conditions})
         if len(numbers) > 2 and numbers[-1] - numbers[0] == len(numbers) - 1:
             return f"Assumptions {numbers[0]} to {numbers[-1]}"
         word = "Assumptions" if len(numbers) > 1 else "Assumption"
@@ -94,6 +97,11 @@ class Draft:
     def conditions(self) -> list[Condition]:
         """The result's conditions, with those that only the route needed last."""
         return sorted(self.result.typed_conditions, key=lambda condition: condition.of_route)
+
+    @property
+    def stated(self) -> list[Condition]:
+        """The conditions that are assumptions of the proof."""
+        return [c for c in self.conditions if c not in self.implied]
 
 
 def labelled(label: Text, blocks: Sequence[Block]) -> Block:

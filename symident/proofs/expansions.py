@@ -31,6 +31,7 @@ _SHAPES = {
 }
 _STEMS = ("phi", "zeta")
 _LONGEST_UNNAMED = 16
+_EQUALS = Math("=", "=")
 _ROW = 72
 """The width of a displayed line, in characters."""
 _COEFFICIENT = re.compile(r"(?<![\w`.:])[^\W\d][\w.:]*(?:\[\w+\][\w.:]*)+(?<!\])(?![\w.:`\[])")
@@ -148,6 +149,13 @@ class WrittenSum:
         axes = {axis for form in forms for axis in shapes(form, self.function.variables)}
         return any(sympy.log(axis) in axes for axis in axes if axis.is_Symbol)
 
+    @property
+    def reads_products(self) -> bool:
+        """Whether a reading comes from inside a logistic term, and not from its coefficient."""
+        outer = {term.coefficient for term in self.terms if term.kind == "logistic"}
+        read = (self.symbols.meaning[r.name] for r in self.readings if r.lemma == "logistic")
+        return not outer.issuperset(read)
+
     def needs(self) -> list[Needs]:
         """Return what the checker's lemmas need for each reading."""
         if self.is_plain:
@@ -196,6 +204,11 @@ class WrittenSum:
                 for shape, share in shapes(form / 2, self.function.variables).items():
                     found[shape * factor] += coefficient * share
         return found
+
+    @property
+    def shapes_read(self) -> list[Expr]:
+        """The functions of the variables whose coefficients are read, in the sum's order."""
+        return sorted((self._shape(r) for r in self.readings if r.lemma == "plain"), key=_order)
 
     def _shape(self, reading: Reading) -> Expr:
         return self._read(reading.form) * self._read(reading.factor)
@@ -247,11 +260,11 @@ def definitions(symbols: Symbols, readings: Sequence[Reading]) -> list[Equation]
     return [Equation(maths(name), maths(tidied(x))) for name, x in pairs if name != x]
 
 
-def displayed(lines: Sequence[Equation], mark: str = ".") -> Display:
+def displayed(lines: Sequence[Equation], mark: str = ".", sign: Math = _EQUALS) -> Display:
     """Return equations with commas between them and a mark at the end. Short ones share a line."""
     rows: list[list[Math]] = []
     for line in lines:
-        whole = _in_a_row([line.left, Math("=", "="), line.right], " ", " ")
+        whole = _in_a_row([line.left, sign, line.right], " ", " ")
         if rows and width(_in_a_row([*rows[-1], whole]).latex) <= _ROW:
             rows[-1].append(whole)
         else:

@@ -41,6 +41,7 @@ from symident.records import Verdict
 
 _LONGEST = 160
 """A longer formula is described, and not printed."""
+_MOST_SHAPES = 6
 _ARGUMENTS = {"var": "variance", "sd": "standard deviation", "p": "probability"}
 _EVEN = r"(t) = \log(1 + e^t) - t/2"
 _SINGULAR = ("logistic-term", "probit-term", "exponential-term")
@@ -57,6 +58,24 @@ def solve(draft: Draft, question: Question, argument: BySolving) -> None:
         solution = _Solution(sources, argument)
         solution.tell()
         _query(sources, argument.evidence, solution.found, "what is found")
+    draft.everywhere = _is_explicit(question, argument) and _is_in_parameters(question)
+
+
+def _is_explicit(question: Question, argument: BySolving) -> bool:
+    """Say whether the proof is formulas alone, which hold wherever their divisors are not 0."""
+    evidence = argument.evidence
+    if argument.by_groebner or argument.goals or evidence.fixed or question.knowledge.equations:
+        return False
+    by_graph = map(steps.from_document, (*evidence.steps, *evidence.closing))
+    return not any(isinstance(step, steps.Algebraic) for step in by_graph)
+
+
+def _is_in_parameters(question: Question) -> bool:
+    query = question.query
+    if query.keyword == "parameters" and question.spec.parameters:
+        return True
+    parts = (leaf for _, cell in query.cells for leaf in leaves(cell))
+    return not query.law and all(isinstance(leaf, Parameter) for leaf in parts)
 
 
 def isolate(draft: Draft, question: Question, evidence: Evidence) -> None:
@@ -99,8 +118,7 @@ def _query(sources: Sources, evidence: Evidence, solved: Collection[str], found:
     draft, data, spec = sources.draft, sources.data, sources.spec
     query, asked = data.question.query, proposition.subject(draft)
     parts = [leaf for _, cell in query.cells for leaf in leaves(cell)]
-    is_direct = not query.law and all(isinstance(leaf, Parameter) for leaf in parts)
-    if draft.steps and (is_direct or (query.keyword == "parameters" and spec.parameters)):
+    if draft.steps and _is_in_parameters(data.question):
         return
     terms = (leaf for leaf in parts if isinstance(leaf, Prob | Causal | Mediated))
     behind = {*data.model.bearing(query.law)}.union(*(nodes_behind(data.model, x) for x in terms))
@@ -311,6 +329,7 @@ class _Solution:
             sentences.append(("A coefficient that is not needed is called ", Math("k"), "."))
         readings = [reading for s in group for reading in s.readings]
         named = definitions(symbols, readings)
+        sentences += self._why_readable(group)
         plain = [maths(x) for r in readings if (x := symbols.of(r)) == symbols.meaning[r.name]]
         closing: Text = self._lemmas(group), " the data determine"
         if plain:
@@ -321,6 +340,22 @@ class _Solution:
             Paragraph(joined([*sentences, closing], " ")),
             displayed(named),
         ]
+
+    def _why_readable(self, group: list[WrittenSum]) -> list[Text]:
+        """Say what sets the terms apart from an unknown function, and why products are read."""
+        first, sentences = group[0], list[Text]()
+        if len(group) == len(first.scopes) == 1 and first.is_plain and not first.is_constant:
+            read = [maths(shape) for shape in first.shapes_read]
+            scope = self.draft.notation.vector(first.scopes[0])
+            if 1 < len(read) <= _MOST_SHAPES:
+                opening = "No nontrivial combination of ", in_prose(read)
+                sentences.append((opening, " is a function of ", scope, " alone."))
+        if any(s.reads_products for s in group):
+            even = maths(symbol(self.symbols.even.__name__))
+            sentences.append(
+                ("As ", even, " is even, we read products of its argument's coefficients.")
+            )
+        return sentences
 
     def _lemmas(self, group: list[WrittenSum]) -> str:
         """Open the sentence that says why a group's terms can be read."""

@@ -27,7 +27,7 @@ class _Inner(Draft):
 
     @classmethod
     def of(cls, outer: Draft, question: Question, result: ResultRecord, source: str) -> "_Inner":
-        shared = outer.steps, outer.lemmas, outer.wordings
+        shared = outer.steps, outer.lemmas, outer.wordings, outer.implied
         result = replace(result, set_aside=())
         return cls(question, result, *shared, source=source, count=outer.model_assumptions)
 

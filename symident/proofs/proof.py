@@ -7,7 +7,7 @@ from pathlib import Path
 from symident import outputs
 from symident.checker.claims import Claims
 from symident.document import latex, markdown
-from symident.document.blocks import Block, Document, Heading, Math, Paragraph, Text
+from symident.document.blocks import Block, Display, Document, Heading, Math, Paragraph, Text
 from symident.document.described import Described
 from symident.errors import InputError
 from symident.model.document import from_document
@@ -140,6 +140,9 @@ def prove(
         body = proposition.undecided(draft)
     else:
         tell(draft, argument)
+        if draft.implied:  # The assumptions that remain may have new numbers.
+            draft = Draft(question, result, lemmas=draft.lemmas, implied=draft.implied)
+            tell(draft, argument)
         if not draft.everywhere:
             draft.everywhere = checking.fails_only_by_conditions(question, argument, result)
         body = [proposition.statement(draft), *_steps(draft)]
@@ -167,9 +170,14 @@ def _steps(draft: Draft) -> list[Block]:
 
 
 def _closed(blocks: list[Block]) -> list[Block]:
-    """End a proof, on its last line of prose if it has one."""
+    """End a proof, on its last line where that can be done."""
     if blocks and isinstance(blocks[-1], Paragraph):
         return [*blocks[:-1], Paragraph((blocks[-1].text, " ", _END))]
+    if blocks and isinstance(display := blocks[-1], Display) and display.lines:
+        *lines, last = display.lines
+        if isinstance(last, Math) and last.latex:
+            last = Math(f"{last.text} {_END.text}", last.latex + _END.latex)
+            return [*blocks[:-1], Display([*lines, last])]
     return [*blocks, Paragraph(_END)]
 
 

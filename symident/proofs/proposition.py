@@ -11,6 +11,8 @@ from symident.report import notes
 from symident.report.verdict import demands_of, headline
 
 _MOST_DEMANDS = 3
+_UNCOMPUTED = "measure zero, which is not computed"
+"""How a condition ends that already leaves out whatever null set the proof needs."""
 
 
 def subject(draft: Draft) -> Text:
@@ -45,11 +47,12 @@ def statement(draft: Draft) -> Block:
 
 
 def _one_value(draft: Draft) -> Text:
-    conditions, basic = draft.conditions, draft.model_assumptions
+    conditions, basic = draft.stated, draft.model_assumptions
     last = basic + len(conditions)
     claim: Text = f"Under {_span(1, last)}, ", _evidence(draft), " determines ", subject(draft)
     verdict = draft.result.verdict
-    if verdict == Verdict.GENERIC and not (conditions and draft.everywhere):
+    is_excepted = any(condition.text.endswith(_UNCOMPUTED) for condition in conditions)
+    if verdict == Verdict.GENERIC and not (is_excepted or (conditions and draft.everywhere)):
         claim = claim, ", except on a set of laws of measure zero"
     sentences: list[Text] = [(claim, ".")]
     assumed = assumptions(conditions)

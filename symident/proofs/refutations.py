@@ -8,13 +8,14 @@ from symident.certificates.families import Evidence
 from symident.checker.families.censoring import Censored, Stratum
 from symident.checker.families.criss_cross import by_tails
 from symident.checker.families.densities import Densities
-from symident.document.blocks import Math, Paragraph, Text
+from symident.document.blocks import Equation, Math, Paragraph, Text
 from symident.model.functions import symbol, write
 from symident.model.names import listing, quoted
 from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.proofs import proposition
 from symident.proofs.draft import Draft
+from symident.proofs.expansions import displayed, maths, tidied
 from symident.proofs.notation import in_prose
 
 
@@ -52,18 +53,20 @@ def twin(draft: Draft) -> None:
         return
     assert isinstance(certificate.rank, Evidence)
     names = {name: symbol(name) for name in certificate.rank.point}
-    images: list[Text] = [
-        (Math(write(texts.read(image, names))), " for ", Math(name))
+    images = [
+        Equation(maths(names[name]), maths(tidied(texts.read(image, names))))
         for name, image in certificate.twin.items()
         if name in names
     ]
     text: Text = (
-        ("Substitute ", in_prose(images), ", and keep any other parameter. Near the first law of"),
-        " the example below this map is smooth, and gives valid laws with the same evidence: that",
-        " identity was tested at a random point, to sixty digits. At that law it changes ",
+        "Near the first law of the example below this map is smooth, and gives valid laws with the",
+        " same evidence: that identity was tested at a random point, to sixty digits.",
+        " At that law it changes ",
         (proposition.subject(draft), ", so by continuity it does on an open set."),
     )
-    draft.step("a second value", Paragraph(text))
+    opening = Paragraph("Change these parameters all at once, and keep any other:")
+    arrow = Math("->", r"\mapsto")
+    draft.step("a second value", opening, displayed(images, sign=arrow), Paragraph(text))
 
 
 def _deficit(draft: Draft, question: Question, argument: by.ByDeficit) -> None:

@@ -113,9 +113,10 @@ def assumptions(draft: Draft) -> list[Block]:
     ]
     if spec.known:
         blocks.append(labelled(f"{draft.knowledge}.", [_knowledge(draft.question)]))
-    of_route = [condition for condition in draft.conditions if condition.of_route]
-    for run in runs([tuple(re.findall(r"\w+", each.text)) for each in draft.conditions]):
-        alike = [draft.conditions[k] for k in run]
+    conditions = draft.stated
+    of_route = [condition for condition in conditions if condition.of_route]
+    for run in runs([tuple(re.findall(r"\w+", each.text)) for each in conditions]):
+        alike = [conditions[k] for k in run]
         if of_route and of_route[0] in alike:
             blocks.append(Paragraph(_OF_ROUTE))
         stated = [_condition(draft, condition) for condition in alike]
@@ -148,8 +149,12 @@ def _factorisation(notation: Notation) -> list[Block]:
     if not spec.distributions:
         return blocks
     blocks += [Paragraph("where"), Items([_family(notation, name) for name in spec.distributions])]
+    sharing: dict[str, list[Text]] = {}
+    for parameter, interval in spec.intervals.items():
+        sharing.setdefault(str(interval), []).append(Math(parameter))
     closing: list[Text] = [
-        (Math(parameter), f" lies in {interval}.") for parameter, interval in spec.intervals.items()
+        (in_prose(names), f" {'lie' if names[1:] else 'lies'} in {interval}.")
+        for interval, names in sharing.items()
     ]
     if spec.parameters:
         closing.append("The parameters range over the values at which these are laws.")

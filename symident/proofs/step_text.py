@@ -139,6 +139,8 @@ class StepText:
         then = " Then" if isinstance(step, steps.Block) else ""
         needed = self.conditions(step)
         by = self.draft.assumptions(needed) if needed else "the result's conditions"
+        if any(condition in self.draft.implied for condition in needed):
+            by += ", since a table and its transpose have the same rank"
         if not step.discharged:
             return f"By {by}, no other function solves these equations.{then}"
         cause, effect = self.spec.ordered(self.derivation.hidden(step) + step.shadows)
@@ -175,10 +177,7 @@ class StepText:
         sides = frozenset([hidden, spec.ordered(step.shadows)])
         first = self._tables.setdefault((coefficients, sides, count), condition)
         if count and first != condition:
-            source = self.draft.assumption(first)
-            return (
-                f"The transpose of the table in {source} has rank {count} too, as follows from it"
-            )
+            self.draft.implied[condition] = first
         claim: Text = (
             (" function ", table, " is complete in ", shadows, ": only the zero function of "),
             (rows, " sums to zero against it at every ", shadows),

@@ -60,10 +60,9 @@ def _tell_ranks(draft: Draft) -> None:
     draft.step(
         "almost every law",
         Paragraph(
-            "A table falls short of full rank only where all its largest minors are 0, and they "
-            f"are analytic in the model's factors. For each table of {draft.assumptions(ranks)}, "
-            f"exact arithmetic at one law{few} finds a minor that is not 0. So its zeros have "
-            "measure zero."
+            f"Each matrix of {draft.assumptions(ranks)} has a minor of the size required that is "
+            f"not 0 at one law{few or ','} by exact arithmetic. That minor is analytic in the "
+            "model's factors, so it is 0 only on a set of measure zero."
         ),
     )
 

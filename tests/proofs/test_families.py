@@ -23,6 +23,8 @@ def test_the_poisson_criss_cross_reads_its_coefficients_past_the_unknown_respons
         "h(X, Y) = zeta1*X + phi1*X*Y + zeta2*X^2 + g,",
         "phi1 = b/v, zeta1 = -a*b/v + log(lam), zeta2 = -b^2/(2*v).",
         "with a known and no divisor 0 by Assumption 4, gives v = -2*zeta2/phi1^2,",
+        "No nontrivial combination of X, X*Y and X^2 is a function of Y alone.",
+        "determines the parameter vector (lam, a, b, v). Assumption 4 holds at almost every law",
         "Lemma 1 (Comparing coefficients).",
     ):
         assert sentence in text
@@ -31,6 +33,7 @@ def test_the_poisson_criss_cross_reads_its_coefficients_past_the_unknown_respons
 
 def test_a_logistic_response_leaves_a_sign_that_the_constant_term_settles():
     text = words(symident.load("normal-selection-logit").prove())
+    assert "As L is even, we read products" in text
     assert "b = +/- sqrt(c5)" in text
     assert "changes c1 by -a - b^2*v/2 - b*mu, which is not 0 by Assumption 3." in text
     assert text.index("2*a + b^2*v + 2*b*mu != 0") < text.index("route") < text.index("4. b != 0")

@@ -18,8 +18,19 @@ def test_the_mediation_papers_theorem_3():
         "The graph gives R_M ⊥ (Y, R_Y) | M.",
         "P(M, Y) = P(M, Y, R_M=1, R_Y=1) / (P(R_M=1 | M) P(R_Y=1 | Y)).",
         "found in Steps 1 and 2.",
+        "By Assumption 3, since a table and its transpose have the same rank,",
+        "they give the target law.",
     ):
         assert sentence in text
+    assert "Assumption 4" not in text
+
+
+def test_an_assumption_after_an_implied_one_takes_its_number():
+    graph = "M -> {Y R_M}; Y -> R_Y; Z -> W -> R_W"
+    text = words(Model(graph, dict.fromkeys("MYZW", 2)).prove())
+    assert "Under Assumptions 1 to 4," in text
+    assert "By Assumption 4" in text
+    assert "Assumption 5" not in text
 
 
 @pytest.mark.parametrize(
