@@ -1,20 +1,24 @@
 """Tell a step of the algebra on a model of tables, from the reason that the checker tested."""
 
+import itertools
 import re
+from collections import defaultdict
 from collections.abc import Sequence
 
 import numpy as np
+import sympy
 from flint import fmpq_mpoly
 
 from symident.certificates import algebra
-from symident.certificates.steps import Algebraic
+from symident.certificates.steps import Algebraic, Step
 from symident.checker import cut
 from symident.checker.tables.sampling import Sampler
 from symident.checker.tables.signs import Equation, Odds
 from symident.document.blocks import Block, Code, Display, Items, Math, Paragraph, Text
 from symident.formula import linear_words
+from symident.model.functions import write
 from symident.model.names import listing
-from symident.proofs import proposition
+from symident.proofs import proposition, relations
 from symident.proofs.draft import Draft
 from symident.proofs.notation import in_prose
 
@@ -23,7 +27,8 @@ _MOST_TERMS = 16
 _RERUN = Code("symident verify")
 
 
-def tell(draft: Draft, step: Algebraic) -> None:
+def tell(draft: Draft, step: Algebraic, before: Sequence[Step]) -> None:
+    """Tell a step, which comes after some others."""
     asked = proposition.subject(draft)
     match step.reason:
         case algebra.Stated(entries, by_equations):
@@ -42,7 +47,7 @@ def tell(draft: Draft, step: Algebraic) -> None:
             )
             draft.step("entries that do not matter", Paragraph(text))
         case algebra.Linear() as reason:
-            _linear(draft, step, reason)
+            _linear(draft, step, reason, before)
         case algebra.Groebner(in_ratios):
             draft.step("one complex solution", *_groebner(draft, in_ratios))
         case algebra.Signs() as reason:
@@ -62,7 +67,7 @@ def _entries(names: Sequence[str]) -> Text:
     return in_prose([*shown, f"{rest} more"] if rest else shown)
 
 
-def _linear(draft: Draft, step: Algebraic, reason: algebra.Linear) -> None:
+def _linear(draft: Draft, step: Algebraic, reason: algebra.Linear, before: Sequence[Step]) -> None:
     model, lemma = _model(draft), draft.cite("linear-identities")
     names = linear_words.unknowns(model.query, reason)
     solved = _entries(reason.solved) if reason.part is None else _part(draft, names[0])
@@ -72,6 +77,8 @@ def _linear(draft: Draft, step: Algebraic, reason: algebra.Linear) -> None:
     listed = [
         c for c in draft.conditions if any(c.text.startswith(x.text) for x in step.conditions)
     ]
+    for condition in listed:
+        draft.wordings[condition] = _with_entries(condition.text, names)
     rank = f"By {draft.assumptions(listed)}" if listed else "At almost every law"
     if reason.equations:
         lines = linear_words.equations(model.layout, model.query, model.question.knowledge, reason)
@@ -80,6 +87,9 @@ def _linear(draft: Draft, step: Algebraic, reason: algebra.Linear) -> None:
             Display([*map(Math, lines)]),
         ]
         closing: Text = f"{rank}, ", "they fix " if lines[1:] else "this fixes "
+    elif basic := relations.of(model, before, reason):
+        blocks = _relations(model, reason, basic, basis)
+        closing = f"{rank}, ", "they fix " if basic[1:] else "this fixes "
     else:
         data: list[Text] = [("the cells of ", Math(linear_words.window(model.layout, reason)))]
         if any(term.known is not None for term in reason.terms):
@@ -96,6 +106,79 @@ def _linear(draft: Draft, step: Algebraic, reason: algebra.Linear) -> None:
         )
         blocks, closing = [Paragraph(text)], f"{rank}, they fix "
     draft.step(solved, *blocks, Paragraph((closing, solved, f" ({lemma}).")))
+
+
+def _with_entries(sentence: str, names: Sequence[str]) -> Text:
+    """Return a sentence in which some names are typeset."""
+    pattern = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+    first, *rest = re.split(rf"(?<!\w)({pattern})(?!\w)", sentence)
+    return first[:1].upper() + first[1:], *(Math(x) if x in names else x for x in rest)
+
+
+def _relations(
+    model: Sampler, reason: algebra.Linear, basic: list[relations.Relation], basis: str
+) -> list[Block]:
+    """Write relations with a letter for each entry, and with the unknowns on the left."""
+    layout, knowledge = model.layout, model.question.knowledge
+    views = tuple(map(layout.view, reason.window))
+    known = [label for quantity in knowledge.quantities for label, _ in quantity.cells]
+    used = {s.name for relation in basic for c in relation.values() for s in c.free_symbols}
+    used |= {term.entry for term in reason.terms if term.entry}
+    data = dict.fromkeys(
+        label
+        for term in reason.terms
+        for label in (
+            term.cell is not None and layout.cell_probability(views, term.cell),
+            term.known is not None and known[term.known],
+        )
+        if label
+    )
+    taken = {name.rstrip("0123456789") for name in layout.spec.nodes}
+    p, a, u = (next(s * k for k in itertools.count(1) if s * k not in taken) for s in "pau")
+    found = [name for name in layout.names if name in used]
+    letters = _lettered(p, [*data]) | _lettered(a, found)
+    unknowns = _lettered(u, reason.unknowns)
+
+    def value(term: algebra.Monomial) -> sympy.Expr:
+        names = [] if term.cell is None else [layout.cell_probability(views, term.cell)]
+        names += [] if term.known is None else [known[term.known]]
+        names += [] if term.entry is None else [term.entry]
+        return sympy.Mul(*(letters[name] for name in names))
+
+    def shortened(total: sympy.Expr) -> sympy.Expr:
+        forms = (
+            total,
+            sympy.factor(total),
+            sympy.collect(total.expand(), data_letters, sympy.factor),
+        )
+        return min(forms, key=lambda form: len(write(form)))
+
+    data_letters = [letters[name] for name in data]
+    lines = []
+    for relation in basic:
+        sums: dict[int | None, sympy.Expr] = defaultdict(lambda: sympy.S.Zero)
+        for k, coefficient in relation.items():
+            renamed = coefficient.xreplace({s: letters[s.name] for s in coefficient.free_symbols})
+            sums[reason.terms[k].unknown] += renamed * value(reason.terms[k])
+        right = shortened(-sums.pop(None, sympy.S.Zero))
+        left = sympy.Add(
+            *(shortened(c) * unknowns[reason.unknowns[k]] for k, c in sums.items() if k is not None)
+        )
+        if write(left).startswith("-"):
+            left, right = -left, shortened(-right)
+        lines.append(Math(f"{write(left)} = {write(right)}"))
+    over = "1/" * reason.reciprocals
+    legend = [Math(f"{letter} = {over}{name}") for name, letter in unknowns.items()]
+    given = [Math(f"{letter} = {name}") for name, letter in letters.items()]
+    opening: Text = "In this step, write ", in_prose(legend), " for the unknowns."
+    if given:
+        opening = opening, " What is observed, known or found is called"
+    sentence = f"By {basis}, expanding each side in the entries of the tables shows that"
+    return [Paragraph(opening), Items(given), Paragraph(sentence), Display(lines)]
+
+
+def _lettered(stem: str, names: Sequence[str]) -> dict[str, sympy.Expr]:
+    return {name: sympy.Symbol(f"{stem}{k}") for k, name in enumerate(names, 1)}
 
 
 def _part(draft: Draft, name: str) -> Text:

@@ -76,7 +76,7 @@ def tell_steps(draft: Draft, formula: Sequence[Step]) -> dict[Step, str]:
     for step in formula:
         if derivation.support(step) is not None:
             derivation.add(step)
-    teller = _Teller(draft, StepText(draft, derivation))
+    teller = _Teller(draft, StepText(draft, derivation), formula)
     told = [step for step in formula if not teller.is_given(step)]
     firsts: dict[Hashable, Step] = {}
     for step in told:
@@ -92,7 +92,8 @@ def tell_steps(draft: Draft, formula: Sequence[Step]) -> dict[Step, str]:
 
 
 class _Teller:
-    def __init__(self, draft: Draft, text: StepText) -> None:
+    def __init__(self, draft: Draft, text: StepText, formula: Sequence[Step]) -> None:
+        self.formula = formula
         self.draft, self.text, self.notation = draft, text, text.notation
         self.numbers: dict[Step, int] = {}
 
@@ -108,7 +109,7 @@ class _Teller:
 
     def in_full(self, step: Step) -> None:
         if isinstance(step, steps.Algebraic) and step.reason:
-            algebra.tell(self.draft, step)
+            algebra.tell(self.draft, step, self.formula[: self.formula.index(step)])
         else:
             self.draft.step(self.text.subject(step), *self.text.blocks(step, self._sources(step)))
         self.numbers[step] = len(self.draft.steps)

@@ -83,3 +83,9 @@ def test_proofs_compile_and_stay_on_the_page(tmp_path):
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, errors="replace")
     assert done.returncode == 0, done.stdout[-2_000:]
     assert "Overfull" not in done.stdout
+
+
+def test_a_second_solution_is_displayed_as_a_map():
+    proof = symident.load("criss-cross-bernoulli").prove(known="b", using="P(X | Y)")
+    assert "a -> -a - b + 1" in words(proof)
+    assert r"a \mapsto" in proof.to_latex()
