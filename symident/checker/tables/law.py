@@ -53,6 +53,7 @@ class Law:
         self._graph = {name: table.scope[:-1] for name, table in layout.tables.items()}
         self._tables: dict[str, Array] = {}
         self._margins: dict[object, Array] = {}
+        self._values: dict[Expr, Any] = {}
 
     @classmethod
     def random(cls, layout: Layout) -> "Law":
@@ -125,8 +126,10 @@ class Law:
 
     def value(self, expr: Expr) -> Any:
         """Return a rational expression's value. Raise `ZeroDivisionError` where it has none."""
-        slopes = self.ring.lift(np.zeros(0, dtype=np.int64))
-        return self._walk(expr, lambda mean: (self.mean(mean), slopes), slopes)[0]
+        if expr not in self._values:
+            slopes = self.ring.lift(np.zeros(0, dtype=np.int64))
+            self._values[expr] = self._walk(expr, lambda mean: (self.mean(mean), slopes), slopes)[0]
+        return self._values[expr]
 
     def gradients(self, exprs: Sequence[Expr]) -> Array:
         """Return a row for each rational expression: its derivative by each parameter."""

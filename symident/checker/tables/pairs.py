@@ -6,7 +6,7 @@ term is one contraction of two copies of the graph.
 """
 
 import itertools
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
 import numpy as np
@@ -55,8 +55,12 @@ def check(question: Question, pair: Counterexample) -> Basis:
     for cell, chance in pair.observed.items():
         if chance != observed.get(cell):
             raise WrongError(f"the observed cell {cell} is listed wrongly.", cell)
+    differing = differences(first, second, question.query)
     for label, saved in pair.values.items():
-        cells = read_query(question.spec, label, allow_latents=True).cells
+        if label in differing:
+            cells: Sequence[tuple[str, Expr]] = [(label, differing[label])]
+        else:
+            cells = read_query(question.spec, label, allow_latents=True).cells
         computed = [value_of(law, expr) for _, expr in cells for law in (first, second)]
         if not exact.same(saved, computed):
             raise WrongError(f"the two values of {label} are listed wrongly.", label)
