@@ -62,6 +62,14 @@ class Condition:
         return replace(self, text=self.nonzero(self.expression).text) if self.expression else self
 
 
+OFF_SURFACE = Condition(
+    "the law lies off an algebraic surface, of measure zero, which is not computed"
+)
+OFF_FURTHER_SET = Condition(
+    "the parameters lie off a further set of measure zero, which is not computed", of_route=True
+)
+
+
 def assumptions(conditions: Iterable[Condition]) -> list[Condition]:
     """Return the conditions that are not known to hold at almost every law."""
     return [condition for condition in conditions if condition.kind == Kind.COMPLETE]

@@ -22,9 +22,10 @@ from symident.model import prose
 from symident.model.document import from_document
 from symident.model.names import unspaced
 from symident.model.question import Question
-from symident.records import ISOLATED, Claim, Finding
+from symident.records import Claim, Finding
 from symident.repeats import Repeats
 from symident.results import Result, Verdict, Verification
+from symident.verdicts import ISOLATED
 
 
 def verification(result: Result, sentences: Sequence[str] = ()) -> Verification:

@@ -10,39 +10,13 @@ from enum import StrEnum
 from typing import Any, Literal, NamedTuple, NotRequired, TypedDict
 
 from symident.certificates.arguments import Certificate
-from symident.conditions import Condition, assumptions
+from symident.conditions import Condition
 from symident.model.names import quoted
+from symident.verdicts import UNIQUE, Verdict
 
 Exact = str | Sequence[str]
 """A number or an expression, or two fractions that enclose an irrational number."""
 Arrow = Literal["->", "<-", "<->"]
-
-
-class Verdict(StrEnum):
-    """Each member equals its string. docs/verdicts.md says what each guarantees."""
-
-    IDENTIFIED = "identified"
-    GENERIC = "generic"
-    CONDITIONAL = "conditional"
-    LOCAL = "local"
-    NOT_IDENTIFIED = "not-identified"
-    UNDECIDED = "undecided"
-
-    def __repr__(self) -> str:
-        return repr(self.value)
-
-    @classmethod
-    def of_formula(cls, conditions: Sequence[Condition], everywhere: bool) -> "Verdict":
-        """Return what a formula earns. `everywhere` says that only its conditions can fail it."""
-        if assumptions(conditions):
-            return cls.CONDITIONAL
-        return cls.IDENTIFIED if everywhere and not conditions else cls.GENERIC
-
-
-UNIQUE = (Verdict.IDENTIFIED, Verdict.GENERIC, Verdict.CONDITIONAL)
-"""The verdicts that give a query one value, strongest first."""
-ISOLATED = (Verdict.IDENTIFIED, Verdict.GENERIC, Verdict.LOCAL)
-"""The verdicts that leave a query only isolated values, at almost every law."""
 
 
 @dataclass(frozen=True)

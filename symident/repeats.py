@@ -24,8 +24,9 @@ from symident.graphical import implications
 from symident.identify import graph, planner
 from symident.model.names import unspaced
 from symident.model.question import Question
-from symident.records import UNIQUE, Claim, Verdict
+from symident.records import Claim
 from symident.results import Result
+from symident.verdicts import UNIQUE, Verdict
 
 
 class Repeats:

@@ -14,9 +14,10 @@ from symident.errors import InputError
 from symident.jacobian import Jacobian
 from symident.model.document import from_document
 from symident.model.names import listing
-from symident.records import UNIQUE, Counterexample, Finding, ResultRecord, Verdict
+from symident.records import Counterexample, Finding, ResultRecord
 from symident.report import evidence, findings, known_sets, notes
 from symident.serialize import Json
+from symident.verdicts import UNIQUE, Verdict
 
 if TYPE_CHECKING:
     from symident.proofs.proof import Proof

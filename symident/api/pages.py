@@ -13,9 +13,10 @@ from symident.model import sources
 from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.writing import to_toml
-from symident.records import Obstruction, Verdict
+from symident.records import Obstruction
 from symident.report import notes
 from symident.results import Result
+from symident.verdicts import Verdict
 
 if TYPE_CHECKING:
     from symident.proofs.proof import Proof

@@ -22,7 +22,8 @@ from symident.checker.tables import levels
 from symident.conditions import Condition
 from symident.errors import LimitError, OutOfTimeError, UnsettledError
 from symident.model.question import Question
-from symident.records import ISOLATED, UNIQUE, Claim, Counterexample, Finding, ResultRecord, Verdict
+from symident.records import Claim, Counterexample, Finding, ResultRecord
+from symident.verdicts import ISOLATED, UNIQUE, Verdict
 
 FAILURES = (WrongError, ZeroDivisionError, UnsettledError, LimitError, OutOfTimeError)
 """How a check may end without a basis. Evidence that cannot be read raises `InputError`."""

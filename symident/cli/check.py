@@ -9,7 +9,7 @@ import click
 
 from symident.cli import options
 from symident.cli.common import brief, load, reporting, width, working
-from symident.records import Verdict
+from symident.verdicts import Verdict
 
 if TYPE_CHECKING:
     from symident.results import Result

@@ -6,8 +6,8 @@ from collections.abc import Sequence
 from symident.document.blocks import Column, Document, Group, Paragraph, Table
 from symident.estimate.records import FitRecord
 from symident.model.names import listing
-from symident.records import Verdict
 from symident.report import notes
+from symident.verdicts import Verdict
 
 METHODS = {
     "mle": "maximum likelihood",

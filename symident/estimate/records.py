@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from symident.estimate.estimates import Estimate, GoodnessOfFit, OtherSolution
 from symident.model.queries import Keyword
 from symident.numerics.arrays import Floats
-from symident.records import Verdict
+from symident.verdicts import Verdict
 
 
 @dataclass(frozen=True, repr=False)

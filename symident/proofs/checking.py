@@ -10,7 +10,8 @@ from symident.checker import verdicts
 from symident.checker.claims import Claims, finding
 from symident.errors import InputError, UnsettledError
 from symident.model.question import Question
-from symident.records import Claim, Finding, ResultRecord, Verdict
+from symident.records import Claim, Finding, ResultRecord
+from symident.verdicts import Verdict
 
 _PRINTED = (Claim.VERDICT, Claim.CONDITIONS, Claim.PAIR, Claim.UNIQUE, Claim.LEVELS)
 _GRADES = {
@@ -32,15 +33,7 @@ def confirm(claims: Claims) -> str:
         if each.holds is None:
             raise UnsettledError(f"The checker could not confirm the {each.claim}: {each.text}")
     main = [each for each in findings if each.claim in (Claim.VERDICT, Claim.PAIR)]
-    return _in_words(claims.question, _how(main[0])) if main else ""
-
-
-def _in_words(question: Question, sentence: str) -> str:
-    """Name a query that the checker calls by its keyword."""
-    if not (keyword := question.query.keyword):
-        return sentence
-    name = f"the {keyword} law" if keyword in ("target", "full") else f"the {keyword}"
-    return sentence.replace(f"they give {question.query.text}", f"they give {name}")
+    return _how(main[0]) if main else ""
 
 
 def _how(found: Finding) -> str:

@@ -37,7 +37,7 @@ from symident.proofs.expansions import (
 from symident.proofs.notation import in_prose
 from symident.proofs.observables import Sources
 from symident.proofs.steps import tell_steps
-from symident.records import Verdict
+from symident.verdicts import Verdict
 
 _LONGEST = 160
 """A longer formula is described, and not printed."""
@@ -58,16 +58,6 @@ def solve(draft: Draft, question: Question, argument: BySolving) -> None:
         solution = _Solution(sources, argument)
         solution.tell()
         _query(sources, argument.evidence, solution.found, "what is found")
-    draft.everywhere = _is_explicit(question, argument) and _is_in_parameters(question)
-
-
-def _is_explicit(question: Question, argument: BySolving) -> bool:
-    """Say whether the proof is formulas alone, which hold wherever their divisors are not 0."""
-    evidence = argument.evidence
-    if argument.by_groebner or argument.goals or evidence.fixed or question.knowledge.equations:
-        return False
-    by_graph = map(steps.from_document, (*evidence.steps, *evidence.closing))
-    return not any(isinstance(step, steps.Algebraic) for step in by_graph)
 
 
 def _is_in_parameters(question: Question) -> bool:

@@ -17,8 +17,9 @@ from symident.proofs import checking, lemmas, proposition, setting
 from symident.proofs.arguments import tell
 from symident.proofs.draft import Draft, labelled
 from symident.proofs.notation import in_prose
-from symident.records import ResultRecord, Verdict
+from symident.records import ResultRecord
 from symident.report import evidence, notes
+from symident.verdicts import Verdict
 
 FORMATS = {".tex": "latex", ".md": "markdown", ".html": "html", ".htm": "html", ".txt": "text"}
 _END = Math("Q.E.D.", r"\quad\square")

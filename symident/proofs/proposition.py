@@ -1,18 +1,16 @@
 """A verdict as a proposition, which claims what docs/verdicts.md says that the verdict does."""
 
-from symident.conditions import assumptions
+from symident.conditions import OFF_FURTHER_SET, OFF_SURFACE, assumptions
 from symident.document import maths
 from symident.document.blocks import Block, Math, Paragraph, Text, joined
 from symident.model import prose
 from symident.model.names import latex_name, listing
 from symident.proofs.draft import Draft, labelled
-from symident.records import Verdict
 from symident.report import notes
 from symident.report.verdict import demands_of, headline
+from symident.verdicts import Verdict
 
 _MOST_DEMANDS = 3
-_UNCOMPUTED = "measure zero, which is not computed"
-"""How a condition ends that already leaves out whatever null set the proof needs."""
 
 
 def subject(draft: Draft) -> Text:
@@ -51,7 +49,7 @@ def _one_value(draft: Draft) -> Text:
     last = basic + len(conditions)
     claim: Text = f"Under {_span(1, last)}, ", _evidence(draft), " determines ", subject(draft)
     verdict = draft.result.verdict
-    is_excepted = any(condition.text.endswith(_UNCOMPUTED) for condition in conditions)
+    is_excepted = OFF_SURFACE in conditions or OFF_FURTHER_SET in conditions
     if verdict == Verdict.GENERIC and not (is_excepted or (conditions and draft.everywhere)):
         claim = claim, ", except on a set of laws of measure zero"
     sentences: list[Text] = [(claim, ".")]

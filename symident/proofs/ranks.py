@@ -8,8 +8,8 @@ from symident.model.question import Question
 from symident.model.tables import Layout
 from symident.proofs import proposition
 from symident.proofs.draft import Draft
-from symident.records import Verdict
 from symident.report import evidence
+from symident.verdicts import Verdict
 
 _COUNTED = 10_000
 

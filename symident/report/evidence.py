@@ -22,15 +22,9 @@ from symident.document.blocks import (
     joined,
 )
 from symident.model.names import listing
-from symident.records import (
-    AtValuesReport,
-    Counterexample,
-    Exact,
-    FormulaLine,
-    ResultRecord,
-    Verdict,
-)
+from symident.records import AtValuesReport, Counterexample, Exact, FormulaLine, ResultRecord
 from symident.report import notes, verdict
+from symident.verdicts import Verdict
 
 _LINES = 12
 """The most lines of a table or a formula that a short view shows."""

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from symident.document.blocks import Block, Column, Folded, Paragraph, Row, Table, Text
-from symident.records import ResultRecord, Verdict
+from symident.records import ResultRecord
 from symident.report import evidence, verdict
+from symident.verdicts import Verdict
 
 Sets = Sequence[tuple[Sequence[str], ResultRecord]]
 """Each set, with the result of checking the query when it is known."""

@@ -6,8 +6,9 @@ from typing import NamedTuple
 from symident.conditions import Condition, assumptions
 from symident.document.blocks import Group, Paragraph, Strong
 from symident.model.names import listing, quoted
-from symident.records import ResultRecord, Verdict
+from symident.records import ResultRecord
 from symident.report import notes
+from symident.verdicts import Verdict
 
 _MOST_DEMANDS = 3
 

@@ -21,10 +21,10 @@ from symident.document.blocks import (
 )
 from symident.document.described import Described
 from symident.model.names import listing
-from symident.records import UNIQUE, Verdict
 from symident.report import notes, verdict
 from symident.results import Result
 from symident.serialize import Json
+from symident.verdicts import UNIQUE, Verdict
 
 _WORKS = Paragraph("Each of these would identify it:")
 

@@ -14,12 +14,12 @@ from symident.model.levels import MAX_LEVELS, items, with_levels
 from symident.model.names import clean, listing, quoted
 from symident.model.question import Question
 from symident.model.spec import Spec
-from symident.records import Verdict
 from symident.report import notes
 from symident.report.verdict import tag
 from symident.serialize import Json
 from symident.suggest.results import Change, Suggestion
 from symident.suggest.search import checked
+from symident.verdicts import Verdict
 
 MAX_CELLS = 500
 

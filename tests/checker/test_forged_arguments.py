@@ -14,7 +14,8 @@ from symident.checker import claims
 from symident.conditions import Condition, Kind
 from symident.model.question import Question
 from symident.model.tables import Layout
-from symident.records import Claim, Verdict
+from symident.records import Claim
+from symident.verdicts import Verdict
 
 XYZ = {"X": 2, "Y": 2, "Z": 2}
 EDGE = "(P(X=1) - 1/2)^2 + (P(Z=1) - 1/2)^2 * ({}) = 0"

@@ -202,9 +202,7 @@ class TestKnown:
     def test_verdict(self, graph, known, verdict, parameters, rank):
         result = Model(graph).check(known=known, levels=2)
         assert (result.verdict, result.parameters, result.rank) == (verdict, parameters, rank)
-        kinds = {step["kind"] for step in result.steps}
-        is_checkable = result.counterexample or (kinds and "algebraic" not in kinds)
-        assert symident.verify(result).valid is (True if is_checkable else None)
+        assert symident.verify(result).valid is True
 
     def test_an_equation_with_two_roots_has_two_solutions(self):
         known = "(P(Y=1) - 0.4) * (P(Y=1) - 0.6) = 0"

@@ -95,7 +95,7 @@ def test_target_laws_are_compared_as_densities():
         selected("Normal(m, sd=s)", "expit(1/2 - Y)", m=1, s=1),
     )
     assert mirrored.valid is True
-    assert "different target laws" in str(mirrored)
+    assert "different target laws" in mirrored.message
 
 
 def test_models_with_different_ranges_are_different_models():

@@ -19,7 +19,7 @@ def test_the_mediation_papers_theorem_3():
         "P(M, Y) = P(M, Y, R_M=1, R_Y=1) / (P(R_M=1 | M) P(R_Y=1 | Y)).",
         "found in Steps 1 and 2.",
         "By Assumption 3, since a table and its transpose have the same rank,",
-        "they give the target law.",
+        "they give the query.",
     ):
         assert sentence in text
     assert "Assumption 4" not in text

@@ -31,7 +31,8 @@ from symident.errors import UnsettledError
 from symident.model.functions import expit, probit, write
 from symident.model.query_text import Syntax
 from symident.model.question import Question
-from symident.records import ResultRecord, Verdict
+from symident.records import ResultRecord
+from symident.verdicts import Verdict
 
 T = TypeVar("T")
 

@@ -44,9 +44,9 @@ def one_value(question: Question, result: ResultRecord) -> OneValue:
     bases = [found.add(step) for step in formula]
     if not found.gives(question.query):
         raise fault(f"the steps do not lead to {question.query.text}.")
-    how = f"the graph proves each step of the formula, and they give {question.query.text}"
+    how = "the graph proves each step of the formula, and they give the query"
     if is_algebraic:
-        how = f"each step, the algebra included, was checked, and they give {question.query.text}"
+        how = "each step, the algebra included, was checked, and they give the query"
         how = "; ".join([how, *(b.how for b in bases if "one-complex-solution" in b.lemmas)])
     return OneValue(together(bases, how), found.conditions, everywhere=not is_algebraic)
 

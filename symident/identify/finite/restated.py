@@ -15,6 +15,7 @@ from msgspec import structs
 from symident import budget
 from symident.certificates.inner import InTables
 from symident.certificates.steps import to_document
+from symident.conditions import OFF_SURFACE
 from symident.errors import LimitError, OutOfTimeError, UnsettledError
 from symident.identify import graph
 from symident.identify.engine import Engine, run
@@ -32,7 +33,6 @@ from symident.identify.facts import (
     Unique,
 )
 from symident.identify.finite import engines as tables
-from symident.identify.finite.uniqueness import OFF_SURFACE
 from symident.identify.parametric.refute import verified_pair
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.law.tensor.finite_families import Restatement, as_tables, names_parameters

@@ -8,7 +8,7 @@ import numpy as np
 from symident.algebra import singular
 from symident.certificates import algebra
 from symident.certificates.steps import Algebraic, Step
-from symident.conditions import Condition
+from symident.conditions import OFF_SURFACE, Condition
 from symident.errors import UnsettledError
 from symident.formula.derivation import Need, Row
 from symident.graphical.rules import Rules
@@ -22,10 +22,6 @@ from symident.model.expressions import Names, Prob
 from symident.model.names import listing
 from symident.model.question import Question
 from symident.numerics.arrays import Bools, Ints
-
-OFF_SURFACE = Condition(
-    "the law lies off an algebraic surface, of measure zero, which is not computed"
-)
 
 
 @dataclass(eq=False)

@@ -12,7 +12,7 @@ from symident import budget
 from symident.algebra import singular
 from symident.algebra.analytic import FORMAL_ERROR
 from symident.certificates.steps import Step
-from symident.conditions import assumptions
+from symident.conditions import OFF_FURTHER_SET, assumptions
 from symident.errors import LimitError, OutOfTimeError, UnsettledError
 from symident.identify.facts import (
     Combinations,
@@ -41,7 +41,7 @@ from symident.identify.parametric import (
     routes,
 )
 from symident.identify.parametric.combinations import combinations
-from symident.identify.parametric.formula import OFF_SURFACE, worded
+from symident.identify.parametric.formula import worded
 from symident.identify.parametric.solved import SolvedSystem
 from symident.identify.parametric.system import EquationSystem, system_of
 from symident.law.closed_form import kinks, quantities
@@ -199,7 +199,7 @@ def groebner_basis(question: Question, facts: Facts) -> Iterator[Fact]:
         yield Unique(
             f"{query.text} takes one value over all complex solutions of the equations that "
             "`jacobian` prints (by a Groebner basis)",
-            (*assumptions(partial.conditions), OFF_SURFACE),
+            (*assumptions(partial.conditions), OFF_FURTHER_SET),
             partial.everywhere,
             singular.ERROR,
             argument=argument,

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from symident.algebra.atoms import shortest
 from symident.certificates.steps import Algebraic, Step
-from symident.conditions import Condition
+from symident.conditions import OFF_FURTHER_SET, Condition
 from symident.formula.words import LatexWriter, Writer
 from symident.identify.facts import Note, Unique
 from symident.identify.parametric import certificate, routes
@@ -18,9 +18,6 @@ from symident.model.functions import write
 from symident.model.queries import Query
 from symident.records import FormulaLine
 
-OFF_SURFACE = Condition(
-    "the parameters lie off a further set of measure zero, which is not computed", of_route=True
-)
 _MOST_CELLS = 8
 
 
@@ -65,7 +62,7 @@ def worded(
     of_route = routes.of_route(solution, factors)
     conditions += (replace(Condition.nonzero(write(x)), of_route=x in of_route) for x in factors)
     if assuming & UNCOMPUTED:
-        conditions.append(OFF_SURFACE)
+        conditions.append(OFF_FURTHER_SET)
     everywhere = rests_on_tails and query.keyword == "target"
     conditions = [] if everywhere else list(dict.fromkeys(conditions))
     formula = "\n".join(remarks if everywhere else lines) or f"{query.text} is known"

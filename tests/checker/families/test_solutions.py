@@ -18,7 +18,8 @@ from symident.errors import UnsettledError
 from symident.model.document import from_document
 from symident.model.functions import symbol
 from symident.model.question import Question
-from symident.records import Claim, Verdict
+from symident.records import Claim
+from symident.verdicts import Verdict
 
 LOGISTIC = "Bernoulli(expit(a + b*Y))"
 MODELS = {

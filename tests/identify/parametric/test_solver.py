@@ -4,7 +4,7 @@ import pytest
 import sympy
 
 from symident import InputError, Model
-from symident.identify.parametric.formula import OFF_SURFACE
+from symident.conditions import OFF_FURTHER_SET
 from symident.identify.parametric.solver import UNCOMPUTED, Branch, Relation, Solver
 from symident.law.closed_form.blocks import Block, Subject
 from symident.law.closed_form.equations import equations
@@ -81,7 +81,7 @@ class TestConditions:
         [
             ("c*exp(b*X) + d*exp(X)", "b - 1 is not 0"),
             ("c*exp(b*X) + d*exp(-2*X)", "b + 2 is not 0"),
-            ("c*log(1 + exp(b*X)) + d*log(1 + exp(X))", OFF_SURFACE.text),
+            ("c*log(1 + exp(b*X)) + d*log(1 + exp(X))", OFF_FURTHER_SET.text),
         ],
     )
     def test_so_may_other_terms(self, mean, condition):
