@@ -207,6 +207,12 @@ def means_exist(model: Densities, query: Query) -> bool:
     return all(is_finite(term) for _, cell in query.cells for term in ex.leaves(cell))
 
 
+def has_light_noise(model: Densities) -> bool:
+    """Return True if no normal variable owes its mean to tails that cancel but are not finite."""
+    laws = model.spec.distributions.values()
+    return _have_moments(model, [x for law in laws if law.normal for x in law.variance], ())
+
+
 def _have_moments(model: Densities, formulas: Iterable[Expr], held: Collection[str]) -> bool:
     """Return True if some formulas have all their moments, with some nodes held at a value.
 

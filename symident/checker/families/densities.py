@@ -204,6 +204,16 @@ class Densities:
         return self.spec.ordered(name for name, family in families.items() if family & reached)
 
 
+def pivots(values: Iterable[Expr]) -> list[Expr]:
+    """Return the divisors of solved known equations. Where one is 0, a parameter may be free.
+
+    If a*b = c is solved for b, then a = c = 0 allows any b. But a*b = 1 keeps a from 0.
+    """
+    inner = (x.args[0] if isinstance(x, sympy.exp | sympy.log) else x for x in values)
+    ratios = (sympy.fraction(sympy.together(x)) for x in inner)
+    return [below for above, below in ratios if below.free_symbols and not above.is_nonzero]
+
+
 def _log(expr: Expr) -> Expr:
     """Return the logarithm of a positive expression, with its exponential factors taken out."""
     powers = [(f, *f.as_base_exp()) for f in sympy.Mul.make_args(expr)]

@@ -27,12 +27,13 @@ from symident.checker.findings import WrongError
 from symident.errors import UnsettledError
 from symident.model.declarations import read_interval
 from symident.model.families import Distribution
-from symident.model.functions import complement, expit, symbol, write
+from symident.model.functions import Phi, complement, expit, symbol, write
 from symident.numerics.jets import Jet
 
 Values = dict[Expr, Number]
 
 _TOLERANCE = 2.0**-200
+_LARGEST = 2.0**100
 
 
 def vanishes(value: arb) -> bool:
@@ -57,7 +58,7 @@ class Domain:
     """The parameter values at which a model is valid, near one that a certificate gives."""
 
     def __init__(self, model: Densities) -> None:
-        self.parameters = model.parameters
+        self.parameters, self._model = model.parameters, model
         cases = (model.cases(name)[-1] for name in model.spec.undeclared)
         self._variables = [x for case in cases for x in case if x.is_Symbol]
         self.rng = np.random.default_rng()
@@ -163,6 +164,18 @@ class Domain:
         if point.keys() != {s.name for s in self.parameters}:
             raise WrongError("the certificate's parameters are not the model's.")
         self.centre = {s: float(point[s.name]) for s in self.parameters}
+        is_ordinary = all(not x or 2**-10 < abs(x) < 4 for x in self.centre.values())
+        if not is_ordinary and any(x > _LARGEST or 0 < x < 1 / _LARGEST for x in self._sizes()):
+            raise UnsettledError("at the certificate's point, a term may be lost in the rounding.")
+
+    def _sizes(self) -> Iterator[arb]:
+        """Yield the size of each part of the families that holds a parameter, near the centre."""
+        laws = self._model.spec.distributions.values()
+        whole = sympy.Tuple(*(self._model.at(x, {}) for f in laws for x in f.arguments.values()))
+        parts = {*self.parameters, *whole.atoms(sympy.Add, sympy.Mul, sympy.Pow, sympy.exp)}
+        parts |= {x.func(sign * x.args[0]) for x in whole.atoms(expit, Phi) for sign in (1, -1)}
+        point = Point(BALLS, dict.fromkeys(whole.free_symbols, arb(0.7)) | self.draw())
+        return (abs(point.value(part)) for part in parts if part.has(*self.parameters))
 
     @cached_property
     def anywhere(self) -> Point:

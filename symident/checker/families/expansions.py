@@ -169,8 +169,8 @@ class CheckedSum:
 
     def _of_one_term(self, terms: list[_Term], form: Expr) -> list[Expr]:
         """A term is told from others of its kind by its variables, or by a constant coefficient."""
-        inside = set(self.inside)
-        alike = [t for t in terms if t.form.free_symbols & inside == form.free_symbols & inside]
+        axes = {*map(_under_log, self._slopes(form))}
+        alike = [t for t in terms if {*map(_under_log, self._slopes(t.form))} == axes]
         coefficients = [term.coefficient for term in alike]
         own = [t for t in alike if t.form == form and coefficients.count(t.coefficient) == 1]
         _require(len(own) == 1)

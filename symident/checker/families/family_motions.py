@@ -34,6 +34,9 @@ def motion(question: Question, argument: by.Refutation) -> Motion:
         how = f"in one stratum, its indicator can hide any change in {argument.variable}"
         return Motion(Basis(Grade.THEOREM, how, lemmas=("hidden-tilt",)), moves=True)
     data = Observables(question, argument.evidence)
+    is_light = isinstance(argument, by.ByDeficit) and censoring.has_light_noise(data.model)
+    if not (is_light or censoring.means_exist(data.model, question.query)):
+        raise UnsettledError("a mean in the query was not shown to be finite.")
     if isinstance(argument, by.ByDeficit):
         held = full_law(data) if argument.of_full_law else Ranks(data).everything()
         _require_motion(data, held, revealed.by_query(data.model, question.query).values())
@@ -50,8 +53,6 @@ def motion(question: Question, argument: by.Refutation) -> Motion:
         name, changed = variable.name, (variable.indicator,)
         lemmas = "hidden-tilt", "wider-tails"
     _require_private(data, name, free)
-    if not censoring.means_exist(data.model, question.query):
-        raise UnsettledError("a mean in the query was not shown to be finite.")
     if isinstance(argument, by.ByHiddenSteps) and argument.shifting:
         shifting = [s for s in free if s.name == argument.shifting]
         if not any(variable.is_shifted(s, data.domain.sign, question.query) for s in shifting):

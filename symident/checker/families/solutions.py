@@ -21,6 +21,7 @@ from symident.certificates import texts
 from symident.certificates.families import BySolving, Solved
 from symident.checker import cut
 from symident.checker.families import family_groebner
+from symident.checker.families.densities import pivots
 from symident.checker.families.domain import Arbitrary, Domain, vanishes
 from symident.checker.families.expansions import CheckedSum
 from symident.checker.families.family_ranks import contrasts
@@ -52,6 +53,8 @@ def one_value(question: Question, argument: BySolving, result: ResultRecord) -> 
         taken = {c for c in data.found.conditions if c.kind == Kind.OTHER}
         stated = [c for c in result.typed_conditions if c not in taken]
         solution = _Solution(data, argument, _Conditions(data.domain, stated))
+        for pivot in pivots(data.model.values.values()):
+            solution.conditions.need(pivot)
         for step in argument.solution:
             solution.take(step)
         solution.refute_other_roots()

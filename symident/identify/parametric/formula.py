@@ -4,13 +4,14 @@ from dataclasses import replace
 
 from symident.algebra.atoms import shortest
 from symident.certificates.steps import Algebraic, Step
+from symident.checker.families.densities import pivots
 from symident.conditions import OFF_FURTHER_SET, Condition
 from symident.formula.words import LatexWriter, Writer
 from symident.identify.facts import Note, Unique
 from symident.identify.parametric import certificate, routes
 from symident.identify.parametric.criss_cross_tails import CAUTION
 from symident.identify.parametric.solved import SolvedSystem
-from symident.identify.parametric.solver import UNCOMPUTED
+from symident.identify.parametric.solver import UNCOMPUTED, Solver
 from symident.identify.parametric.system import EquationSystem
 from symident.law.closed_form.joint import NoClosedFormError
 from symident.model.expressions import Parameter, averaged_variable, leaves
@@ -56,7 +57,8 @@ def worded(
     lines += [line for step in closing for line in step.lines]
     lines += _definitions(system, query)
     steps += closing
-    assuming = routes.assumed(solution)
+    vanishing = Solver(system.joint.domain, {}, []).conditions
+    assuming = routes.assumed(solution).union(*map(vanishing, pivots(system.joint.fixed.values())))
     conditions = [c for step in steps for c in writer.conditions(step)]
     factors = sorted(assuming - UNCOMPUTED, key=lambda factor: (len(write(factor)), write(factor)))
     of_route = routes.of_route(solution, factors)

@@ -91,3 +91,13 @@ def test_refutations_stored_in_format_1_still_verify():
     outcomes = [verify(json.loads(line)) for line in lines.splitlines()]
     assert [outcome.valid for outcome in outcomes] == [True] * 3
     assert "only of its own two mechanisms" in outcomes[0].message
+
+
+def test_a_deficit_does_not_move_a_mean_that_never_exists():
+    laws = {"X": "Normal(0, var=1)", "Y": "Normal(a + b, var=exp(X^2))"}
+    assert Model("X -> Y; R_Y", laws).check("E[Y] - b").verdict == "undecided"
+
+
+def test_a_deficit_moves_the_mean_of_a_count():
+    laws = {"X": "Exponential(1)", "Y": "Poisson(a + b + X)"}
+    assert Model("X -> Y; R_Y", laws).check("E[Y] - b").verdict == "not-identified"

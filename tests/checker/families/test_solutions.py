@@ -266,3 +266,35 @@ def test_a_groebner_basis_needs_all_its_equations(with_singular):
     result = Model("Y -> R_Y", {"Y": "Binomial(4, p)", "R_Y": LOGISTIC}).check("E[Y]")
     readings = result.certificate.argument.groebner_readings
     assert holds(result) is True and holds(arguing(result, groebner_readings=readings[:2])) is None
+
+
+@pytest.mark.parametrize(
+    ("term", "value"),
+    [("b", f"1/{10**200}"), ("exp(b)", "-10000"), ("expit(b)", "10000"), ("Phi(b)", "30")],
+    ids=["tiny", "exp", "expit", "Phi"],
+)
+def test_a_point_cannot_hide_a_term_in_the_rounding(term, value):
+    result = Model("Y; R_Y", {"Y": "Normal(a, var=1)"}).check("a")
+    evidence = result.certificate.argument.evidence
+    forged = arguing(result, evidence=changed(evidence, point=evidence.point | {"b": value}))
+    assert not holds(about(forged, Y=f"Normal(a + {term}, var=1)"))
+
+
+def test_a_variable_that_cancels_does_not_tell_two_terms_apart():
+    """The two exponentials in X can be swapped, so b has two values."""
+    variables = {"X": "continuous", "Z": "continuous"}
+    mean = "Normal(a*exp(b*X) + c*exp(d*{}) + Z, var=1)"
+    result = Model("{X Z} -> Y; R_Y", variables | {"Y": mean.format("Z")}).check("b")
+    (expansion,) = result.certificate.argument.expansions
+    padded = "d*X + (Z + 1)^2 - Z^2 - 2*Z - 1"
+    terms = Summand("exp", "a", "b*X"), Summand("exp", "c", padded)
+    forged = arguing(result, expansions=(changed(expansion, terms=terms),))
+    assert holds(result) is True and holds(about(forged, Y=mean.format("X"))) is None
+
+
+def test_a_known_equation_needs_its_divisor():
+    """Where a = c = 0, the equation says nothing of b."""
+    variables = {"X": "continuous", "Y": "Normal(c + a*X + (b + d)*X^2, var=1)"}
+    result = Model("X -> {Y R_Y}", variables).check("b", known=("a*b = c",))
+    assert result.verdict == "generic" and holds(result, Claim.CONDITIONS) is True
+    assert holds(without(result, "a"), Claim.CONDITIONS) is False
