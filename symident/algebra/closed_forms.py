@@ -114,7 +114,21 @@ def is_zero(expr: sympy.Expr) -> bool:
         lambda e: sympy.expand_log(e.func(rewrite.expand(e.args[0])), factor=True),
     )
     expanded = expr.replace(sympy.exp, lambda x: rewrite.expand(sympy.exp(rewrite.expand(x))))
-    return bool(rewrite.expand(sympy.numer(sympy.together(expanded))) == 0)
+    above = rewrite.expand(sympy.numer(sympy.together(expanded)))
+    return above == 0 or (above.has(sympy.log) and _has_exponential_one(rewrite.expand(expanded)))
+
+
+def _has_exponential_one(total: sympy.Expr) -> bool:
+    """Say whether logs of positive numbers, with a real remainder, are shown to add up to 0."""
+    rest, logs = total.as_independent(sympy.log, as_Add=True)
+    product = sympy.exp(rest)
+    for term in sympy.Add.make_args(logs):
+        power, log = term.as_coeff_Mul()
+        is_plain = isinstance(log, sympy.log) and not log.args[0].has(sympy.log)
+        if not (power.is_Integer and is_plain and log.args[0].is_positive):
+            return False
+        product *= log.args[0] ** power
+    return bool(rest.is_real) and is_zero(product - 1)
 
 
 def _collected(pairs: Iterable[tuple[sympy.Expr, sympy.Expr]]) -> dict[sympy.Expr, sympy.Expr]:

@@ -36,7 +36,11 @@ def _wrap(text: str, width: int, first: str, rest: str) -> list[str]:
     def unbroken(match: re.Match[str]) -> str:
         return match[0].replace(" ", "\0") if len(match[1]) <= width - 16 else match[0]
 
-    joined = re.sub(r"P\(([^()]+)\)", unbroken, text)
+    def spaced(word: re.Match[str]) -> str:
+        """Let a product that is longer than a line break at its signs."""
+        return re.sub(r"\)([*/])", r") \1 ", word[0]) if len(word[0]) > width else word[0]
+
+    joined = re.sub(r"P\(([^()]+)\)", unbroken, re.sub(r"\S+", spaced, text))
     wrapper = textwrap.TextWrapper(
         width, first, rest, break_long_words=False, break_on_hyphens=False
     )

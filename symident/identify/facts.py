@@ -88,7 +88,10 @@ class Unique(Proved):
 
 @dataclass(frozen=True)
 class NotUnique(Fact):
-    """Two laws with the same evidence give the query different values."""
+    """Two laws with the same evidence give the query different values.
+
+    It comes after its `Pair`, since a search may stop as soon as it has this fact.
+    """
 
     mirror: Mapping[str, str] = field(default_factory=dict)
     """With families, the second solution as formulas in the first."""

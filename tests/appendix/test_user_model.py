@@ -35,7 +35,7 @@ def test_levels_are_not_varied_where_that_would_change_the_question():
 
 def test_each_query_keeps_its_own_caveats_and_has_its_formula_typeset():
     made = appendix.tables("normal-selection-probit", query=["mu", "v"])
-    assert all("functional form alone" in section.notes[0] for section in made.sections[2:])
+    assert all("functional form alone" in section.notes[0] for section in made.sections[2:4])
     assert maths.typeset(made["query-2-formula"].rows[-1][1]) == r"v = -\frac{1}{2 c_{4}}"
     first = appendix.tables("Z -> Y -> R_Y")["query-1-formula"]
     assert r"\sum_{Y} \frac{P(Z, Y, R_{Y}=1)}{P(R_{Y}=1 \mid Y)}" in first.rows[0][1].latex

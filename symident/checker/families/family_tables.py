@@ -7,6 +7,7 @@ its values, and one value speaks for an interval in which no comparison changes.
 """
 
 import math
+from collections.abc import Mapping
 from fractions import Fraction
 
 import numpy as np
@@ -15,12 +16,13 @@ from flint import fmpz_mod_ctx
 
 from symident.algebra.analytic import Formal, Point
 from symident.algebra.rings import Residues
+from symident.budget import rewrite
 from symident.checker.families.densities import Densities
 from symident.checker.families.family_groebner import is_rational
 from symident.checker.tables.law import Law
 from symident.errors import UnsettledError
 from symident.model.expressions import grid
-from symident.model.functions import symbol
+from symident.model.functions import expit, symbol
 from symident.model.supports import Support, support_of
 from symident.model.tables import Layout
 
@@ -43,7 +45,8 @@ def rational_laws(model: Densities, levels: int) -> list[Law]:
         raise UnsettledError(_NOT_SHOWN)
     layout, ring, laws = Layout(spec.with_two_levels()), Residues.random(rng), []
     numbers = _Residues(rng, ring.prime)
-    point = Point(numbers, {s: numbers.draw() for s in model.parameters})
+    exponentials = {s: sympy.Dummy() for s in model.parameters}
+    point = Point(numbers, {s: numbers.draw() for s in [*exponentials, *exponentials.values()]})
     for at in grid(options):
         entries = ring.draw(rng, layout.size)
         for name in spec.nodes.keys() - {*model.unrestricted, *at}:
@@ -53,11 +56,25 @@ def rational_laws(model: Densities, levels: int) -> list[Law]:
                     n: (sympy.Rational(at.get(n, k)),)
                     for n, k in zip(table.scope, cell, strict=True)
                 }
-                if not is_rational(entry := model.density(name, state)):
-                    raise UnsettledError(_NOT_SHOWN)
+                entry = _rational(model.density(name, state), exponentials)
                 entries[table.index[tuple(cell)]] = int(point.value(entry))
         laws.append(Law(layout, ring, entries))
     return laws
+
+
+def _rational(entry: sympy.Expr, exponentials: Mapping[sympy.Symbol, sympy.Dummy]) -> sympy.Expr:
+    """Write exp(a + 2019*b) as a product of powers of the symbols for exp(a) and exp(b)."""
+
+    def product(exponent: sympy.Expr) -> sympy.Expr:
+        terms = rewrite.expand_mul(exponent).as_coefficients_dict()
+        if not all(s in exponentials and power.is_Integer for s, power in terms.items()):
+            raise UnsettledError(_NOT_SHOWN)
+        return sympy.Mul(*(exponentials[s] ** power for s, power in terms.items()))
+
+    entry = entry.replace(expit, lambda u: 1 / (1 + sympy.exp(-u))).replace(sympy.exp, product)
+    if not is_rational(entry):
+        raise UnsettledError(_NOT_SHOWN)
+    return entry
 
 
 class _Residues(Formal):

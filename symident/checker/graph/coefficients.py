@@ -8,6 +8,7 @@ apart, in every stratum and at almost all values of the parameters.
 import itertools
 import math
 from collections.abc import Sequence
+from fractions import Fraction
 
 import numpy as np
 import sympy
@@ -25,8 +26,11 @@ from symident.model.expressions import grid
 from symident.model.functions import Phi, expit, symbol, write
 from symident.model.queries import MAX_CELLS
 from symident.model.spec import Spec
+from symident.model.supports import support_of
 
 _ONE_TO_ONE = sympy.exp | sympy.log | expit | Phi
+_DENSITY = "`density"
+"""The name of a covariate within an interval where it has a density. No node's name is like it."""
 
 
 def conditions(graph: Factorisation, step: System) -> tuple[Condition, ...]:
@@ -100,11 +104,42 @@ def _predictor(argument: sympy.Expr) -> sympy.Expr:
 
 
 def _is_almost_never_zero(spec: Spec, gap: sympy.Expr) -> bool:
-    """It is enough that it, or a derivative by a parameter, is analytic and not 0 at one point."""
+    """Test a gap as a whole, or else on each piece of one covariate's values."""
+    if _has_witness(spec, gap):
+        return True
+    covariates = sorted(x.name for x in gap.free_symbols if x.name in spec.nodes)
+    if not covariates or spec.nodes[covariates[0]].dimension:
+        return False
+    x, support = symbol(covariates[0]), support_of(spec, covariates[0])
+    tests = [test for test in gap.atoms(sympy.Rel) if test.has(x)]
+    sides = [test.lhs - test.rhs for test in tests]
+    if not all(side.diff(x).is_Rational and side.subs(x, 0).is_Rational for side in sides):
+        return False
+    cuts = [Fraction(str(-side.subs(x, 0) / side.diff(x))) for side in sides]
+    for piece in support.pieces(cuts):
+        value = sympy.Rational(piece.values(1)[0])
+        here = gap.xreplace({test: test.subs(x, value) for test in tests})
+        if piece.is_point or piece.is_whole:  # The least value, or any above it.
+            value += 0 if piece.is_point else sympy.Dummy(nonnegative=True)
+        elif support.kind != "any":
+            value = sympy.Dummy(_DENSITY, real=True)
+        else:
+            value = sympy.Dummy(real=True)
+        if not _is_almost_never_zero(spec, here.xreplace({x: value})):
+            return False
+    return True
+
+
+def _has_witness(spec: Spec, gap: sympy.Expr) -> bool:
+    """It is enough that it, or a derivative by a parameter, is analytic and not 0 at one point.
+
+    A variable with no density stays a symbol, so the witness must be nonzero at all its values.
+    """
     parameters = {x for x in gap.free_symbols if x.name in spec.parameters}
     atoms = [name for name, law in spec.distributions.items() if law.points]
     densities = [name for name in spec.nodes if spec.is_continuous(name) and name not in atoms]
     smooth = parameters.union(*(components(spec.nodes[name]) for name in densities))
+    smooth |= {x for x in gap.free_symbols if x.name == _DENSITY}
     rng = np.random.default_rng()
     for witness in (gap, *map(gap.diff, parameters)):
         functions = witness.atoms(sympy.Function, sympy.Max, sympy.Min)
@@ -112,9 +147,9 @@ def _is_almost_never_zero(spec: Spec, gap: sympy.Expr) -> bool:
         has_root = any(
             x.base.free_symbols and not x.exp.is_Integer for x in witness.atoms(sympy.Pow)
         )
-        if is_analytic and not has_root and witness.free_symbols <= smooth:
+        if is_analytic and not has_root:
             point = {x: sympy.Rational(int(rng.integers(1, 2**30)), 2**30) for x in smooth}
-            if witness.xreplace(point).rewrite(sympy.erf).is_zero is False:
+            if witness.xreplace(point).rewrite(sympy.erf).is_nonzero:
                 return True
     return False
 

@@ -263,5 +263,5 @@ def _twin(question: Question, facts: Facts, rounds: range) -> Iterator[Fact]:
     held = solved.held_outright
     pair = find_twin(solved.evidence, question.query, solved.rank, held, rounds, facts.rng)
     if pair:
-        yield NotUnique()
         yield Pair(pair)
+        yield NotUnique()

@@ -207,8 +207,8 @@ def _second_solution(
         inverse, saved = restatement.inverse(), to_builtins(replace(twins, values={}))
         argument = structs.replace(restated.argument, parameters=inverse, twins=saved)
         yield replace(isolated, argument=argument)
-        yield NotUnique()
         yield Pair(pair) if pair else Note(_NO_CLOSED_FORM)
+        yield NotUnique()
 
 
 def _in_parameters(

@@ -133,8 +133,8 @@ def deficit(question: Question, facts: Facts) -> Iterator[Fact]:
     if not pair:
         yield Unsettled(refute.shortfall(system))
         return
-    yield NotUnique()
     yield Pair(pair)
+    yield NotUnique()
     yield Unsettled(
         "The two mechanisms were built to hide the difference. With others, the tails of the "
         "observed law may show it. `symident known-sets` lists what would settle the query."
@@ -172,8 +172,8 @@ def twin(question: Question, facts: Facts) -> Iterator[Fact]:
     if not reach or not unsolved or facts.is_decided:
         return
     if pair := refute.certified(reach.system, question, pairs.twins(unsolved.solution)):
-        yield NotUnique(pairs.mirror_of(unsolved.solution, pair))
         yield Pair(pair)
+        yield NotUnique(pairs.mirror_of(unsolved.solution, pair))
 
 
 def groebner_basis(question: Question, facts: Facts) -> Iterator[Fact]:

@@ -140,7 +140,9 @@ def _simplified(values: Values) -> Values:
             return value
         value = value.rewrite(sympy.exp) if not isinstance(value, Phi) else value
         expanded = rewrite.expand(sympy.expand_log(value, factor=True))
-        factored = sympy.radsimp(rewrite.factor(expanded))
+        factored = rewrite.factor(expanded)
+        if not factored.has(sympy.Function):  # With them, clearing roots can take minutes.
+            factored = sympy.radsimp(factored)
         forms = [value, expanded, sympy.logcombine(expanded), factored]
         return min(forms, key=lambda form: len(str(form)))
 

@@ -48,7 +48,8 @@ def test_rank_verdict_and_evidence_agree_with_enumeration(toy, data):
     )
     if from_graph:
         Reader(toy, law).check(result)
-    assert symident.verify(result.to_dict()).valid is (True if pair or from_graph else None)
+    is_claimed = pair or result.verdict != "undecided"
+    assert symident.verify(result.to_dict()).valid is (True if is_claimed else None)
 
 
 @settings(max_examples=40)

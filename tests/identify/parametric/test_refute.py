@@ -84,12 +84,12 @@ def test_verify_names_the_argument_where_there_is_no_rank(family):
     checked = symident.verify(Model("Y -> R_Y", {"Y": family}).check("m"))
     assert checked.valid
     assert "rank" not in str(checked)
-    assert "R_Y can make up for them" in " ".join(str(checked).split())
+    assert "hidden-tilt" in checked.findings[0].lemmas
 
 
 def test_verify_names_the_rank_where_there_is_one():
     checked = symident.verify(Model("Y -> R_Y", {"Y": "Binomial(3, p)"}).check("p"))
-    assert "The rank shows" in " ".join(str(checked).split())
+    assert "raises the rank" in checked.findings[0].text
 
 
 def test_the_order_of_terms_changes_no_verdict():
