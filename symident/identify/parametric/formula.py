@@ -2,6 +2,8 @@
 
 from dataclasses import replace
 
+import sympy
+
 from symident.algebra.atoms import shortest
 from symident.certificates.steps import Algebraic, Step
 from symident.checker.families.densities import pivots
@@ -59,6 +61,8 @@ def worded(
     steps += closing
     vanishing = Solver(system.joint.domain, {}, []).conditions
     assuming = routes.assumed(solution).union(*map(vanishing, pivots(system.joint.fixed.values())))
+    logs = [log for factor in assuming - UNCOMPUTED for log in factor.atoms(sympy.log)]
+    assuming = assuming.union(*(vanishing(log.args[0]) for log in logs))
     conditions = [c for step in steps for c in writer.conditions(step)]
     factors = sorted(assuming - UNCOMPUTED, key=lambda factor: (len(write(factor)), write(factor)))
     of_route = routes.of_route(solution, factors)

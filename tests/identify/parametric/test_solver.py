@@ -195,3 +195,10 @@ class TestMeans:
         with pytest.raises(InputError, match="infinite"):
             check(infinite)
         assert check(finite).verdict in DETERMINED
+
+
+def test_a_condition_with_a_log_brings_the_condition_that_it_has_a_value():
+    variables = {"B": "Exponential(exp(b))", "R_B": "Bernoulli(expit(-c - d*B))"}
+    result = Model("B -> R_B", variables).check("d")
+    assert result.verdict == "generic"
+    assert "d + exp(b) = 0" in result.exceptional
