@@ -15,6 +15,7 @@ from symident.algebra.analytic import ball
 from symident.algebra.spans import is_nonzero
 from symident.budget import rewrite
 from symident.certificates import texts
+from symident.checker.families import closed_values
 from symident.checker.families.densities import Case, Densities
 from symident.checker.families.open_latents import readable
 from symident.checker.findings import WrongError
@@ -186,11 +187,12 @@ def _is_about(spec: Spec, name: str, term: Prob, is_table: bool) -> bool:
     return is_whole and isinstance(integrand, Variable) and integrand.node == name
 
 
-def means_exist(model: Densities, query: Query) -> bool:
+def means_exist(model: Densities, query: Query, by_size: bool = False) -> bool:
     """Return True if each mean that a query takes is finite, at every law.
 
     A closed form does not show it. That comes from averaging over one node at a time, which gives
     0 for a normal variable with the mean 0 however heavy the tails that its variance lends it.
+    With `by_size`, it is enough to have one for a size of what is averaged, where nothing cancels.
     """
 
     def bounded(leaf: ex.Expr) -> Expr:
@@ -204,13 +206,8 @@ def means_exist(model: Densities, query: Query) -> bool:
         formula = ex.interpret(integral.integrand, bounded, apply)
         return _have_moments(model, [formula], dict(integral.given + integral.do))
 
-    return all(is_finite(term) for _, cell in query.cells for term in ex.leaves(cell))
-
-
-def has_light_noise(model: Densities) -> bool:
-    """Return True if no normal variable owes its mean to tails that cancel but are not finite."""
-    laws = model.spec.distributions.values()
-    return _have_moments(model, [x for law in laws if law.normal for x in law.variance], ())
+    terms = (term for _, cell in query.cells for term in ex.leaves(cell))
+    return all(is_finite(x) or (by_size and closed_values.has_size(model, x)) for x in terms)
 
 
 def _have_moments(model: Densities, formulas: Iterable[Expr], held: Collection[str]) -> bool:

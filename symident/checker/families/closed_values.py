@@ -1,5 +1,6 @@
 """A query's value as an expression in the parameters, where it has a closed form."""
 
+from collections.abc import Callable
 from fractions import Fraction
 from functools import partial
 
@@ -23,6 +24,21 @@ def value(model: Densities, expr: Expr) -> sympy.Expr:
     return ex.interpret(expr, partial(_leaf, model), apply)
 
 
+def has_size(model: Densities, leaf: Expr) -> bool:
+    """Say whether a mean is finite by Tonelli's theorem: its integrand's size has a closed mean.
+
+    The size is the integrand itself if that is never negative, and otherwise its square.
+    """
+    laws = model.spec.distributions.items()
+    unsigned = (symbol(name) for name, law in laws if law.kind in ("positive", "count"))
+    signs = {x: sympy.Dummy(nonnegative=True) for x in unsigned}
+    try:
+        _leaf(model, leaf, lambda x: x if x.xreplace(signs).is_nonnegative else x**2)
+    except UnsettledError:
+        return False
+    return True
+
+
 def nodes_behind(model: Densities, leaf: Expr) -> tuple[str, ...]:
     """Return the nodes whose laws determine a probability, a mean or an effect."""
     if not isinstance(leaf, Mediated):
@@ -35,7 +51,9 @@ def nodes_behind(model: Densities, leaf: Expr) -> tuple[str, ...]:
     return nodes
 
 
-def _leaf(model: Densities, leaf: Expr) -> sympy.Expr:
+def _leaf(
+    model: Densities, leaf: Expr, of: Callable[[sympy.Expr], sympy.Expr] = lambda x: x
+) -> sympy.Expr:
     if isinstance(leaf, Fraction):
         return sympy.Rational(leaf)
     if isinstance(leaf, ex.Parameter):
@@ -43,7 +61,7 @@ def _leaf(model: Densities, leaf: Expr) -> sympy.Expr:
     nodes = nodes_behind(model, leaf)
     if isinstance(leaf, Mediated):
         first = model.bearing([leaf.mediator], do=[leaf.treatment])
-        outcome = as_sympy(ex.Variable(leaf.outcome, leaf.outcome, leaf.values))
+        outcome = of(as_sympy(ex.Variable(leaf.outcome, leaf.outcome, leaf.values)))
         own, other = ({leaf.treatment: (sympy.Integer(k),)} for k in (leaf.direct, leaf.indirect))
         rest = [name for name in nodes if name not in first]
         return model.margin(
@@ -71,7 +89,7 @@ def _leaf(model: Densities, leaf: Expr) -> sympy.Expr:
         return sympy.Add(*(_mean(model, cell, [*nodes], integrand) for cell in cells))
 
     within = as_sympy(integral.within)
-    return total(leaf.joint, as_sympy(integral.integrand) * within) / total(leaf.given, within)
+    return total(leaf.joint, of(as_sympy(integral.integrand)) * within) / total(leaf.given, within)
 
 
 def _mean(model: Densities, state: State, nodes: list[str], integrand: sympy.Expr) -> sympy.Expr:

@@ -174,9 +174,8 @@ class Densities:
             moments[sympy.S.One] = 1 - sympy.Add(*atoms)
             return sympy.Add(*(factor * moments[shape] for shape, factor in terms.items()))
         # A density's integral is finite. A mean may not be, if an exponential changes the variance.
-        grows = is_mean and any(
-            x.has(sympy.exp) for f in self.spec.distributions.values() for x in f.mean
-        )
+        laws = self.spec.distributions.values()
+        grows = is_mean and any(x.has(sympy.exp) for f in laws for x in (*f.mean, *f.variance))
 
         def converges(variance: Expr) -> bool:
             return not grows or closed_forms.is_zero(variance - self.at(law.variance[0], state))

@@ -34,8 +34,7 @@ def motion(question: Question, argument: by.Refutation) -> Motion:
         how = f"in one stratum, its indicator can hide any change in {argument.variable}"
         return Motion(Basis(Grade.THEOREM, how, lemmas=("hidden-tilt",)), moves=True)
     data = Observables(question, argument.evidence)
-    is_light = isinstance(argument, by.ByDeficit) and censoring.has_light_noise(data.model)
-    if not (is_light or censoring.means_exist(data.model, question.query)):
+    if not censoring.means_exist(data.model, question.query, isinstance(argument, by.ByDeficit)):
         raise UnsettledError("a mean in the query was not shown to be finite.")
     if isinstance(argument, by.ByDeficit):
         held = full_law(data) if argument.of_full_law else Ranks(data).everything()

@@ -16,7 +16,7 @@ from symident.algebra.analytic import BALLS, Point
 from symident.algebra.closed_forms import is_zero
 from symident.algebra.spans import is_nonzero
 from symident.certificates import texts
-from symident.checker.families import closed_values, revealed
+from symident.checker.families import censoring, closed_values, revealed
 from symident.checker.families.densities import State
 from symident.checker.families.domain import cuts_in
 from symident.checker.families.family_laws import GivenLaw
@@ -99,6 +99,8 @@ def _compared(
     _require_equations(a, b)
     for known in question.knowledge.quantities:
         _require_same_known(a, b, known)
+    if not all(censoring.means_exist(law, question.query, by_size=True) for law in (a, b)):
+        raise UnsettledError("a mean in the query was not shown to be finite.")
     linked = any(node.family != b.spec.nodes[name].family for name, node in a.spec.nodes.items())
     wanted = (revealed.by_query(law, question.query, linked) for law in (a, b))
     return (place for place in _places(*wanted) if _differ(a, *place[1:]))

@@ -101,3 +101,22 @@ def test_a_deficit_does_not_move_a_mean_that_never_exists():
 def test_a_deficit_moves_the_mean_of_a_count():
     laws = {"X": "Exponential(1)", "Y": "Poisson(a + b + X)"}
     assert Model("X -> Y; R_Y", laws).check("E[Y] - b").verdict == "not-identified"
+
+
+@pytest.mark.parametrize(
+    ("noise", "verdict"),
+    [("W*exp(X^2)", "undecided"), ("W/X", "undecided"), ("W*X", "not-identified")],
+)
+def test_a_deficit_does_not_move_a_mean_whose_tails_only_cancel(noise, verdict):
+    laws = dict.fromkeys("XW", "Normal(0, var=1)") | {"Y": f"Normal(a + b + {noise}, var=1)"}
+    assert Model("{X W} -> Y; R_Y", laws).check("E[Y] - b").verdict == verdict
+
+
+def test_a_pair_gives_no_values_to_a_mean_that_never_exists():
+    laws = dict.fromkeys("XW", "Normal(0, var=1)") | {"Y": "Normal(a^2 + W*exp(X^2), var=1)"}
+    assert Model("{X W} -> Y; R_Y", laws).check("E[Y] - a").counterexample is None
+
+
+def test_a_deficit_moves_a_mean_whose_square_has_a_closed_form():
+    laws = {"X": "Exponential(1)", "W": "Poisson(X)", "Y": "Normal(a + b + W, var=1)"}
+    assert Model("X -> W -> Y; R_Y", laws).check("E[Y] - b").verdict == "not-identified"
