@@ -39,8 +39,7 @@ def test_claim(name, claim, without_singular):
         assert result.verdict in LADDER[LADDER.index(weakest) : LADDER.index(strongest) + 1]
     if result.verdict in ("not-identified", "undecided"):
         assert result.counterexample.exact
-    if result.counterexample or (result.steps and not result.model["known"]):
-        assert symident.verify(result).valid is True
+    assert symident.verify(result.to_dict()).valid is True
 
 
 @pytest.mark.parametrize("name", WITH_PAIRS)
