@@ -102,7 +102,8 @@ def _mean(model: Densities, state: State, nodes: list[str], integrand: sympy.Exp
         if law and law.kind and is_last and integrand.has(x):
             integrand = _given_parents(model, name, integrand)
             nodes = [other for other in nodes if other != name]
-    return model.margin(state, nodes, None if integrand == 1 else partial(model.at, integrand))
+    times = None if integrand == 1 else partial(model.at, integrand)
+    return model.margin(state, nodes, times, sympy.S(integrand).has(sympy.exp))
 
 
 def _given_parents(model: Densities, name: str, integrand: sympy.Expr) -> sympy.Expr:

@@ -146,9 +146,16 @@ class Densities:
         return sympy.Add(*(exponent * _log(base) for base, exponent in powers))
 
     def margin(
-        self, state: State, nodes: Collection[str], times: Callable[[State], Expr] | None = None
+        self,
+        state: State,
+        nodes: Collection[str],
+        times: Callable[[State], Expr] | None = None,
+        has_exp: bool = False,
     ) -> Expr:
-        """Multiply the nodes' densities and a function, and integrate out those not in a state."""
+        """Multiply the nodes' densities and a function, and integrate out those not in a state.
+
+        `has_exp` says that the function holds an exponential, which may outgrow a normal's tails.
+        """
         if math.prod(len(self.cases(name)) for name in nodes if name not in state) > MAX_STATES:
             raise UnsettledError("too many levels are hidden to sum over.")
         if not nodes:
@@ -158,14 +165,14 @@ class Densities:
             raise UnsettledError(f"the density of {name} needs the values of all its parents.")
         terms = []
         for wider in self.states([name], state):
-            inner = self.margin(wider, rest, times)
+            inner = self.margin(wider, rest, times, has_exp)
             if name in state or wider[name][0].is_number:
                 terms.append(self.density(name, wider) * inner)
             else:
-                terms.append(self._integral(name, wider, inner, is_mean=times is not None))
+                terms.append(self._integral(name, wider, inner, times is not None, has_exp))
         return sympy.Add(*terms)
 
-    def _integral(self, name: str, state: State, inner: Expr, is_mean: bool) -> Expr:
+    def _integral(self, name: str, state: State, inner: Expr, is_mean: bool, has_exp: bool) -> Expr:
         law, symbols = self.distribution(name, state), state[name]
         terms = closed_forms.shapes(inner, symbols)
         if terms.keys() <= {sympy.S.One, *symbols}:
@@ -178,7 +185,9 @@ class Densities:
         grows = is_mean and any(x.has(sympy.exp) for f in laws for x in (*f.mean, *f.variance))
 
         def converges(variance: Expr) -> bool:
-            return not grows or closed_forms.is_zero(variance - self.at(law.variance[0], state))
+            if not grows and (not has_exp or variance.is_positive):
+                return True
+            return closed_forms.is_zero(variance - self.at(law.variance[0], state))
 
         result = self.density(name, state) * inner if law.normal else None
         for x in symbols:

@@ -120,3 +120,13 @@ def test_a_pair_gives_no_values_to_a_mean_that_never_exists():
 def test_a_deficit_moves_a_mean_whose_square_has_a_closed_form():
     laws = {"X": "Exponential(1)", "W": "Poisson(X)", "Y": "Normal(a + b + W, var=1)"}
     assert Model("X -> W -> Y; R_Y", laws).check("E[Y] - b").verdict == "not-identified"
+
+
+def test_a_deficit_does_not_move_a_mean_that_the_query_makes_infinite():
+    laws = {"X": "Normal(0, var=1+v^2)", "Y": "Bernoulli(Phi(X))", "W": "Normal(a + b, var=1)"}
+    model = Model("X -> Y; W; R_W", laws)
+    result = model.check("E[Y*exp(X)]^2 + b")
+    assert result.verdict == "not-identified"
+    question = Question.read(model.spec, "E[Y*exp(X^2)]^2 + b")
+    found = {each.claim: each for each in claims.recheck(question, result)}
+    assert not found["verdict"].holds
