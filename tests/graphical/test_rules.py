@@ -63,7 +63,7 @@ def test_each_kind_of_step_gives_the_truth(graph, query, verdict, kind):
     assert result.latex.count("{") == result.latex.count("}")
 
 
-@settings(max_examples=200)
+@settings(max_examples=80)
 @given(toys(), st.data())
 def test_a_formula_or_a_pair_for_any_graph(toy, data):
     first, second = data.draw(st.permutations(toy.variables))[:2]

@@ -24,7 +24,7 @@ def test_the_poisson_criss_cross_reads_its_coefficients_past_the_unknown_respons
         "phi1 = b/v, zeta1 = -a*b/v + log(lam), zeta2 = -b^2/(2*v).",
         "with a known and no divisor 0 by Assumption 4, gives v = -2*zeta2/phi1^2,",
         "No nontrivial combination of X, X*Y and X^2 is a function of Y alone.",
-        "determines the parameter vector (lam, a, b, v). Assumption 4 holds at almost every law",
+        "determines the parameter vector (lam, a, b, v), except on a set of laws of measure zero.",
         "Lemma 1 (Comparing coefficients).",
     ):
         assert sentence in text

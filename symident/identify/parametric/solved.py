@@ -61,6 +61,7 @@ class EquationPool:
         """`point` evaluates gradients in the parameters, formally."""
         self.joint, self._point = joint, point
         self.by_expr: dict[sympy.Expr, NamedEquation] = {}
+        self._goals: dict[sympy.Expr, sympy.Symbol] = {}
         self._equations = cache(equations)
         self._taken = {s.name for s in joint.declared}
 
@@ -84,14 +85,23 @@ class EquationPool:
         if equation.expr not in self.by_expr:
             expr = shortest(equation.expr)
             if expr not in self.by_expr:
-                names = (f"{equation.kind}{k}" for k in itertools.count(1))
-                name = next(name for name in names if name not in self._taken)
-                self._taken.add(name)
-                symbol = sympy.Symbol(name, real=True)
+                symbol = self._fresh(equation.kind)
                 self.by_expr[expr] = NamedEquation(symbol, replace(equation, expr=expr), block)
             self.by_expr[equation.expr] = self.by_expr[expr]
         first = self.by_expr[equation.expr]
         return NamedEquation(first.symbol, replace(equation, expr=first.equation.expr), block)
+
+    def goal(self, expr: sympy.Expr) -> sympy.Symbol:
+        """Return the name of a function of the parameters that is solved for as a whole."""
+        if expr not in self._goals:
+            self._goals[expr] = self._fresh("g")
+        return self._goals[expr]
+
+    def _fresh(self, stem: str) -> sympy.Symbol:
+        names = (f"{stem}{k}" for k in itertools.count(1))
+        name = next(name for name in names if name not in self._taken)
+        self._taken.add(name)
+        return sympy.Symbol(name, real=True)
 
 
 class SolvedSystem:
@@ -116,7 +126,7 @@ class SolvedSystem:
         self.pool, self.blocks, self.truth, self.known = pool, blocks, truth, set(known)
         self.domain, self.in_turn = pool.joint.domain, in_turn
         varying = (goal for goal in goals if goal.free_symbols)
-        self.goals = {goal if goal.is_Symbol else sympy.Dummy(real=True): goal for goal in varying}
+        self.goals = {goal if goal.is_Symbol else pool.goal(goal): goal for goal in varying}
         self.used: dict[sympy.Symbol, NamedEquation] = {}
         self.assuming: Conditions = frozenset()
         """What refuting the other branches assumed."""
@@ -214,6 +224,9 @@ class SolvedSystem:
 
     def line(self, step: Substitution) -> str:
         left = write(self.goals.get(step.symbol, step.symbol))
+        is_used = any(later.formula.has(step.symbol) for later in self.needed()[1])
+        if step.symbol not in self.truth and is_used:
+            left = f"{step.symbol} = {left}"
         if step.is_root:
             middle, radius = _split_root(step.formula)
             start = "" if middle == 0 else f"{write(middle)} "
