@@ -19,7 +19,11 @@ Y = 2
 """
 
 
-@pytest.mark.parametrize("name", symident.catalog_names())
+# The mediation settings differ in their families alone, so those of one assumption stand for all.
+SCREENS = [name for name in symident.catalog_names() if not re.search(r"setting-.[124]$", name)]
+
+
+@pytest.mark.parametrize("name", SCREENS)
 def test_the_verdict_comes_first_and_fits_a_screen(run, name):
     headline = r"(?m)^(?=(?:(?:Generically |Locally |Not )i|I)dentified(?::| if) |Undecided: )"
     before, *results = re.split(headline, run("check", name).stdout)

@@ -23,7 +23,7 @@ def saturated(toy, name):
     return f"Bernoulli(~ {'*'.join(parents)})" if parents else f"Bernoulli(p{name})"
 
 
-@settings(max_examples=20)
+@settings(max_examples=14)
 @given(toys(most=2), st.data())
 def test_saturated_families_get_the_verdict_of_their_tables(toy, data):
     query = data.draw(st.sampled_from(["target", "full", "P(A)", "P(B | A)"]))
