@@ -1,3 +1,4 @@
+import gc
 import os
 
 import pytest
@@ -6,6 +7,8 @@ from hypothesis import HealthCheck, settings
 
 from symident.algebra import singular
 from symident.cli import main
+
+gc.set_threshold(100_000)  # Or the collector keeps walking the caches that the tests fill.
 
 settings.register_profile(
     "seeded",

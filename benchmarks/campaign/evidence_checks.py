@@ -74,7 +74,10 @@ def against_verify(trial, result):
         trial.expect("verify refutes no result", outcome.valid is not False, outcome)
         return
     trial.expect("verify accepts a pair", outcome.valid is True, outcome)
-    places = list(_numbers(saved["counterexample"]))
+    # A latent with no effect may have any law, so a pair stays true when that is altered.
+    causes = {parent for parents in trial.case.parents.values() for parent in parents}
+    idle = tuple(f"P({name}=" for name in trial.case.latent if name not in causes)
+    places = [x for x in _numbers(saved["counterexample"]) if not str(x[1]).startswith(idle)]
     whole = trial.seed % 25 == 0 and len(places) <= 100
     trial.checked["(pairs with every number altered)"] += whole
     for holder, key, altered in places if whole else [trial.rng.choice(places)]:

@@ -89,8 +89,7 @@ def test_the_shortcuts_agree_with_a_check_of_each_graph(whole, tmp_path):
         assert {k: v for k, v in line.items() if k != "evidence"} == json.loads(plain)
     outcomes = symident.api.verify_all(path)
     assert len(outcomes) == 148
-    assert False not in {outcome.valid for outcome in outcomes}
-    assert sum(map(bool, outcomes)) > 130
+    assert all(outcomes)
 
 
 def test_a_second_solution_is_told_from_an_unsettled_one():
