@@ -19,8 +19,8 @@ Y = 2
 """
 
 
-# The mediation settings differ in their families alone, so those of one assumption stand for all.
-SCREENS = [name for name in symident.catalog_names() if not re.search(r"setting-.[124]$", name)]
+# The mediation settings differ in their families alone, so those of setting A stand for all.
+SCREENS = [name for name in symident.catalog_names() if not re.search(r"setting-[b-e]", name)]
 
 
 @pytest.mark.parametrize("name", SCREENS)

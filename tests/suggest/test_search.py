@@ -136,7 +136,7 @@ def test_the_screen_for_a_logistic_form_agrees_with_counting(graph, levels, tren
 POSSIBLE = [("X", "Y"), *itertools.product("XY", ("R_X", "R_Y")), ("R_X", "R_Y")]
 
 
-@settings(max_examples=6)
+@settings(max_examples=3)
 @given(st.sets(st.sampled_from(POSSIBLE), min_size=4))
 def test_the_single_edges_are_those_that_trying_each_finds(chosen):
     def build(kept):

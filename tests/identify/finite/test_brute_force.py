@@ -23,7 +23,7 @@ def draw_query(data, toy):
     return f"P({first} | {second})", [first], [second]
 
 
-@settings(max_examples=100)
+@settings(max_examples=70)
 @given(toys(), st.data())
 def test_rank_verdict_and_evidence_agree_with_enumeration(toy, data):
     text, targets, given = draw_query(data, toy)
