@@ -26,6 +26,7 @@ from symident.checker.separation import ancestors
 from symident.checker.tables import pairs
 from symident.errors import InputError, UnsettledError
 from symident.model import expressions as ex
+from symident.model.document import from_document
 from symident.model.functions import write
 from symident.model.queries import Query
 from symident.model.query_reader import read_knowledge
@@ -43,6 +44,10 @@ Place = tuple[str, Expr, Expr]
 
 def check(question: Question, pair: Counterexample) -> Basis:
     """Check a pair of laws, and each value that is listed with it."""
+    if pair.model is not None:
+        own, part = from_document(pair.model), from_document(question.spec.to_document())
+        if (own.nodes, own.known) != (part.nodes, part.known):
+            raise WrongError("the pair's model is not the part of the result's that is left.")
     differing = {place: x for place, *x in _compared(question, pair.first, pair.second)}
     if not differing:
         raise WrongError(f"{question.query.text} was not seen to differ between the two laws.")

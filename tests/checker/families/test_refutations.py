@@ -130,3 +130,11 @@ def test_a_deficit_does_not_move_a_mean_that_the_query_makes_infinite():
     question = Question.read(model.spec, "E[Y*exp(X^2)]^2 + b")
     found = {each.claim: each for each in claims.recheck(question, result)}
     assert not found["verdict"].holds
+
+
+def test_the_model_that_is_saved_with_a_pair_is_checked():
+    variables = {"B": 2, "C": "Bernoulli(expit(a))", "R_C": "Bernoulli(expit(b + c*C))"}
+    saved = Model("B; C -> R_C", variables).check("parameters").to_dict()
+    assert verify(saved).valid is True
+    saved["counterexample"]["model"]["variables"]["C"] = "Bernoulli(expit(2*a))"
+    assert verify(saved).valid is False
