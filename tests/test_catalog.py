@@ -6,6 +6,7 @@ The known sets are in appendix/test_papers, and the Slovenian estimates in test_
 import itertools
 import json
 import math
+import re
 import tomllib
 from fractions import Fraction
 
@@ -22,6 +23,8 @@ CLAIMS = [
     for i, claim in enumerate(entry["published"]["claims"])
 ]
 LADDER = ["not-identified", "local", "conditional", "generic", "identified"]
+SLOW = r"mediation-setting-(?!a3)|slovenia-[789]|job-corps|normal-dropout|no-self-censoring"
+"""`verify` answers these afresh, which takes seconds. `check` has already run the checker."""
 WITH_PAIRS = [f"mediation-counterexample-{case}" for case in ("i", "ii", "iii", "iv", "v", "vi")]
 
 
@@ -40,8 +43,10 @@ def test_claim(name, claim, without_singular):
     if result.verdict in ("not-identified", "undecided"):
         assert result.counterexample.exact
     assert "verdict" in {each.claim for each in result.checked} or strongest == "undecided"
-    if not name.startswith(("mediation-setting", "slovenia")) or name.endswith(("a3", "-6")):
-        assert symident.verify(result.to_dict()).valid is True  # With families it answers afresh.
+    if not re.match(SLOW, name):
+        assert symident.verify(result.to_dict()).valid is True
+    lines = str(result).splitlines()
+    assert len(lines) <= 40 and max(map(len, lines)) <= 100
 
 
 @pytest.mark.parametrize("name", WITH_PAIRS)

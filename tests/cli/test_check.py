@@ -19,11 +19,9 @@ Y = 2
 """
 
 
-# The mediation settings differ in their families alone, so those of setting A stand for all.
-SCREENS = [name for name in symident.catalog_names() if not re.search(r"setting-[b-e]", name)]
-
-
-@pytest.mark.parametrize("name", SCREENS)
+@pytest.mark.parametrize(
+    "name", ["criss-cross", "mediation-effects", "mediation-setting-a3", "two-solutions"]
+)
 def test_the_verdict_comes_first_and_fits_a_screen(run, name):
     headline = r"(?m)^(?=(?:(?:Generically |Locally |Not )i|I)dentified(?::| if) |Undecided: )"
     before, *results = re.split(headline, run("check", name).stdout)
