@@ -172,7 +172,7 @@ class Claims:
             )
         if (result.rank, result.parameters) in true.doubtful:
             raise UnsettledError("no law of the model was found that has this rank.")
-        if result.entries and result.set_aside and not true.moves_entry:
+        if result.entries and result.set_aside and not aside and not true.moves_entry:
             part = verdicts.sizes(cut.part(self.question, result.set_aside)[0], self.certificate)
             true = replace(true, moves_entry=part.moves_entry)
         motions = [(text, result.verdict, true.moves_query)]

@@ -17,7 +17,7 @@ from symident.certificates import algebra, steps
 from symident.checker.graph.steps import Found
 from symident.checker.tables import pieces
 from symident.checker.tables.entries import Entries
-from symident.checker.tables.law import Law
+from symident.checker.tables.linear_identities import known_factors, unknown_factors
 from symident.checker.tables.sampling import Sampler
 from symident.numerics.arrays import Bools
 
@@ -85,22 +85,11 @@ class _Laws:
 
     def terms(self, points: Array) -> Array:
         """Return a row for each term."""
-        model, step, ring = self.model, self.step, self.ring
-        laws = [Law(model.layout, ring, point) for point in points.T]
-        views = tuple(map(model.layout.view, step.window))
-        unknowns = points[model.positions(step.unknowns)]
-        unknowns = ring.inverse(unknowns) if step.reciprocals else unknowns
-        rows = []
-        for term in step.terms:
-            factors = [] if term.unknown is None else [unknowns[term.unknown]]
-            if term.cell is not None:
-                factors.append(np.array([law.margin(views)[term.cell] for law in laws]))
-            if term.known is not None:
-                factors.append(np.array([law.value(model.known[term.known]) for law in laws]))
-            if term.entry is not None:
-                factors.append(points[model.positions([term.entry])[0]])
-            rows.append(reduce(ring.mul, factors, np.ones_like(points[0])))
-        return np.array(rows)
+        model, step = self.model, self.step
+        unknowns = unknown_factors(model, step, self.first, points)
+        one = np.ones_like(points[0])
+        held = np.array([one if x.unknown is None else unknowns[x.unknown] for x in step.terms])
+        return self.ring.mul(known_factors(model, step, self.ring, points), held)
 
     def relation(self, points: Array, terms: Array, support: list[int]) -> Relation:
         """Find coefficients of the least degree for some terms."""

@@ -17,6 +17,7 @@ from flint import fmpz_mod_ctx
 from symident.algebra.analytic import Formal, Point
 from symident.algebra.rings import Residues
 from symident.budget import rewrite
+from symident.checker.comparisons import linear_cuts
 from symident.checker.families.densities import Densities
 from symident.checker.families.family_groebner import is_rational
 from symident.checker.tables.law import Law
@@ -88,19 +89,17 @@ def _speaking_values(model: Densities, name: str) -> list[Fraction]:
     laws = (law for node, law in spec.distributions.items() if spec.nodes[node].levels)
     arguments = sympy.Tuple(*(model.at(a, {}) for law in laws for a in law.arguments.values()))
     tests = [test for test in arguments.atoms(sympy.Rel) if test.has(x)]
-    gaps = [test.lhs - test.rhs for test in tests]
-    cuts = [-gap.subs(x, 0) / gap.diff(x) for gap in gaps]
+    cuts = linear_cuts(tests, x)
     roots = (
         p for p in arguments.atoms(sympy.Pow, sympy.Abs) if not (p.is_Pow and p.exp.is_Integer)
     )
-    is_plain = all(gap.diff(x).is_Rational for gap in gaps) and all(c.is_Rational for c in cuts)
-    if spec.nodes[name].dimension or not is_plain or any(root.has(x) for root in roots):
+    if spec.nodes[name].dimension or cuts is None or any(root.has(x) for root in roots):
         raise UnsettledError(_NOT_SHOWN)
     if support.kind != "count":
         open_part = Support("positive" if support.kind == "positive" else "real")
-        pieces = open_part.pieces(Fraction(cut.p, cut.q) for cut in cuts)
+        pieces = open_part.pieces(cuts)
         return [*support.atoms, *(next(filter(None, piece.values(2))) for piece in pieces)]
-    top = max([1, *(int(sympy.floor(cut)) + 1 for cut in cuts)])
+    top = max([1, *(math.floor(cut) + 1 for cut in cuts)])
     arguments, scaled = arguments.xreplace({test: test.subs(x, top) for test in tests}), {}
     for product in arguments.atoms(sympy.Mul):
         scale = sympy.Mul(*(factor for factor in product.args if factor.free_symbols == {x}))

@@ -68,6 +68,13 @@ def one_value(question: Question, argument: BySolving, result: ResultRecord) -> 
     return OneValue(together(bases, how), conditions)
 
 
+def divisors_in(formulas: sympy.Tuple) -> list[Expr]:
+    """Return what must not be 0 for some formulas to have values."""
+    divisors = [x.base for x in formulas.atoms(sympy.Pow) if not x.exp.is_positive]
+    divisors += [x.args[0] for x in formulas.atoms(sympy.log, sympy.loggamma, sympy.gamma)]
+    return divisors + [x.args[0] * (1 - x.args[0]) for x in formulas.atoms(probit)]
+
+
 class _Conditions:
     """The conditions that a result states, and those of them that were needed."""
 
@@ -169,9 +176,7 @@ class _Solution:
         gap = point.value(value) - point.value(formula)
         if not vanishes(gap if step.radicand is None else gap * gap - point.value(radicand)):
             raise WrongError(f"the formula for {step.name} is not true.", step.name)
-        divisors = [x.base for x in parts.atoms(sympy.Pow) if not x.exp.is_positive]
-        divisors += [x.args[0] for x in parts.atoms(sympy.log, sympy.loggamma, sympy.gamma)]
-        divisors += [x.args[0] * (1 - x.args[0]) for x in parts.atoms(probit)]
+        divisors = divisors_in(parts)
         for divisor in divisors:
             self.conditions.need(divisor.xreplace(true))
         mirrors = [] if step.radicand is None else [{step.name: 2 * formula - value}]

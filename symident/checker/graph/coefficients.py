@@ -8,13 +8,13 @@ apart, in every stratum and at almost all values of the parameters.
 import itertools
 import math
 from collections.abc import Sequence
-from fractions import Fraction
 
 import numpy as np
 import sympy
 
 from symident.budget import rewrite
 from symident.certificates.steps import System
+from symident.checker.comparisons import linear_cuts
 from symident.checker.findings import WrongError
 from symident.checker.graph.reasons import Factorisation
 from symident.checker.graph.systems import fixed_in, size
@@ -112,10 +112,9 @@ def _is_almost_never_zero(spec: Spec, gap: sympy.Expr) -> bool:
         return False
     x, support = symbol(covariates[0]), support_of(spec, covariates[0])
     tests = [test for test in gap.atoms(sympy.Rel) if test.has(x)]
-    sides = [test.lhs - test.rhs for test in tests]
-    if not all(side.diff(x).is_Rational and side.subs(x, 0).is_Rational for side in sides):
+    cuts = linear_cuts(tests, x)
+    if cuts is None:
         return False
-    cuts = [Fraction(str(-side.subs(x, 0) / side.diff(x))) for side in sides]
     for piece in support.pieces(cuts):
         value = sympy.Rational(piece.values(1)[0])
         here = gap.xreplace({test: test.subs(x, value) for test in tests})

@@ -37,8 +37,10 @@ def check(model: Sampler, found: Bools, step: Linear) -> Basis:
         samples = 1 if step.equations else len(step.terms) + 2
         drawn = ring.draw(np.random.default_rng(), len(found), samples)
         points = model.piece.complete(ring, np.where(found[:, None], law.point[:, None], drawn))
-        data = _data(model, step, ring, points)
-        unknowns = np.vstack([_unknowns(model, step, law, points), np.ones((1, samples), np.int64)])
+        data = known_factors(model, step, ring, points)
+        unknowns = np.vstack(
+            [unknown_factors(model, step, law, points), np.ones((1, samples), np.int64)]
+        )
         terms = ring.mul(data, unknowns[holders])
         if step.equations:
             relations = np.array([[c % ring.prime for c in row] for row in step.equations])
@@ -85,7 +87,7 @@ def _is_index(index: int | None, count: int) -> bool:
     return index is None or 0 <= index < count
 
 
-def _data(model: Sampler, step: Linear, ring: Residues, points: Array) -> Array:
+def known_factors(model: Sampler, step: Linear, ring: Residues, points: Array) -> Array:
     """Return a row for each term, less its unknown, and a column for each law."""
     table = _margins(model, ring, points, tuple(map(model.layout.view, step.window)))
     used = {term.known for term in step.terms if term.known is not None}
@@ -99,7 +101,7 @@ def _data(model: Sampler, step: Linear, ring: Residues, points: Array) -> Array:
     return np.array(rows)
 
 
-def _unknowns(model: Sampler, step: Linear, law: Law, points: Array) -> Array:
+def unknown_factors(model: Sampler, step: Linear, law: Law, points: Array) -> Array:
     """A whole law stands as one random combination of its cells."""
     ring, query = law.ring, model.query
     assert isinstance(ring, Residues)

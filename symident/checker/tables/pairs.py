@@ -47,15 +47,14 @@ def check(question: Question, pair: Counterexample) -> Basis:
     """
     question, first, second = read(question, pair)
     require_same_evidence(first, second, question.knowledge)
-    proved = refutation(first, second, question.query)
-    if proved is None:
+    differing = differences(first, second, question.query)
+    if not differing:
         text = question.query.text
         raise WrongError(f"{text} is the same under the two laws, so they refute nothing.")
     observed = observed_law(first) if pair.observed else {}
     for cell, chance in pair.observed.items():
         if chance != observed.get(cell):
             raise WrongError(f"the observed cell {cell} is listed wrongly.", cell)
-    differing = differences(first, second, question.query)
     for label, saved in pair.values.items():
         if label in differing:
             cells: Sequence[tuple[str, Expr]] = [(label, differing[label])]
@@ -64,7 +63,7 @@ def check(question: Question, pair: Counterexample) -> Basis:
         computed = [value_of(law, expr) for _, expr in cells for law in (first, second)]
         if not exact.same(saved, computed):
             raise WrongError(f"the two values of {label} are listed wrongly.", label)
-    return Basis(Grade.EXACT, proved)
+    return Basis(Grade.EXACT, _proved(first, second, question.query, differing))
 
 
 def read(question: Question, pair: Counterexample) -> tuple[Question, ExactLaw, ExactLaw]:
@@ -127,10 +126,13 @@ def value_of(law: ExactLaw, expr: Expr) -> str | list[str]:
 
 def refutation(first: ExactLaw, second: ExactLaw, query: Query) -> str | None:
     """Say what a pair with the same evidence proves of a query, unless it agrees on that too."""
-    for label, expr in differences(first, second, query).items():
-        values = _shown(first, expr), _shown(second, expr)
-        return conclusion(first.layout.spec, query, label, *values)
-    return None
+    differing = differences(first, second, query)
+    return _proved(first, second, query, differing) if differing else None
+
+
+def _proved(first: ExactLaw, second: ExactLaw, query: Query, differing: Mapping[str, Expr]) -> str:
+    label, expr = next(iter(differing.items()))
+    return conclusion(first.layout.spec, query, label, _shown(first, expr), _shown(second, expr))
 
 
 def _shown(law: ExactLaw, expr: Expr) -> str:

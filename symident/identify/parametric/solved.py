@@ -224,8 +224,8 @@ class SolvedSystem:
 
     def line(self, step: Substitution) -> str:
         left = write(self.goals.get(step.symbol, step.symbol))
-        is_used = any(later.formula.has(step.symbol) for later in self.needed()[1])
-        if step.symbol not in self.truth and is_used:
+        is_goal = step.symbol not in self.truth
+        if is_goal and any(later.formula.has(step.symbol) for later in self.needed()[1]):
             left = f"{step.symbol} = {left}"
         if step.is_root:
             middle, radius = _split_root(step.formula)
