@@ -43,7 +43,8 @@ def test_claim(name, claim, without_singular):
     if result.verdict in ("not-identified", "undecided"):
         assert result.counterexample.exact
     assert "verdict" in {each.claim for each in result.checked} or strongest == "undecided"
-    if not re.match(SLOW, name):
+    has_graph_formula = result.steps and not result.model["known"]
+    if result.counterexample or has_graph_formula or not re.match(SLOW, name):
         assert symident.verify(result.to_dict()).valid is True
     lines = str(result).splitlines()
     assert len(lines) <= 40 and max(map(len, lines)) <= 100

@@ -18,6 +18,7 @@ def normal(arguments, **options):
     "arguments",
     [
         "m + sqrt(w), var=2 + (m - 3)^2",
+        "m + sqrt(w), var=2 + m^2",
         "m - 2*sqrt(w), var=2 + (m + 40)^2",
         "2*m + w^(1/2), sd=1 + (m - 1)^2",
     ],
