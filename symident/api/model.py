@@ -15,8 +15,9 @@ from symident import budget, outputs
 from symident.budget import DEFAULT_TIMEOUT
 from symident.errors import InputError, LimitError, whole_number
 from symident.model import sources
-from symident.model.document import default_queries, from_document, texts
+from symident.model.document import default_queries, from_document
 from symident.model.levels import Levels, with_levels
+from symident.model.names import texts
 from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.results import KnownSets, Result
@@ -58,6 +59,14 @@ class Model:
         The nodes that are never seen.
     monotone : list of str, optional
         Variables in order of dropout: once one is missing, so are the rest.
+    mechanism : str, optional
+        The law of all the indicators: a name such as "mar", a pattern graph or a formula.
+    samples : list of dict, optional
+        For each sample, what it `sees`, the units `given`, its `do` and its `name`.
+    groups : dict, optional
+        Names that each stand for several variables.
+    functions : str or list of str, optional
+        The unknown functions that the families use.
     indicators : dict, optional
         The indicators that are not named as R_Y is, each with what it hides.
     parameters : dict, optional
@@ -81,6 +90,10 @@ class Model:
         known: Texts = None,
         latent: Texts = None,
         monotone: Texts = None,
+        mechanism: str | None = None,
+        samples: Sequence[Mapping[str, Any]] | None = None,
+        groups: Mapping[str, Sequence[str]] | None = None,
+        functions: Texts = None,
         indicators: Mapping[str, Any] | None = None,
         parameters: Mapping[str, str] | None = None,
         values: Mapping[str, Any] | None = None,
@@ -93,6 +106,10 @@ class Model:
                 "known": known,
                 "latent": latent,
                 "monotone": monotone,
+                "mechanism": mechanism,
+                "samples": samples,
+                "groups": groups,
+                "functions": functions,
                 "indicators": indicators,
                 "parameters": parameters,
                 "values": values,

@@ -10,6 +10,7 @@ from symident.data.files import Source
 from symident.data.frequencies import refuse_unnamed_counts
 from symident.data.levels import with_data_levels
 from symident.data.matching import Codes, cell_masses, open_table, read_sample
+from symident.model.constructs import Construct, require, used
 from symident.model.question import Question
 from symident.model.spec import Spec
 
@@ -32,6 +33,7 @@ def bounds_from_data(
     seconds: float,
 ) -> Bounds:
     """Do the work of `Model.bounds`. The `seconds` start once the data are read."""
+    require(used(spec), Construct.NONE, "`bounds`")
     table = open_table(spec, data, counts=counts, weights=weights)
     notes: tuple[str, ...] = ()
     if not set(spec.undeclared) <= set(spec.latents):

@@ -15,7 +15,7 @@ from symident.algebra.spans import PRECISION
 from symident.certificates.arguments import Argument, ByRank, BySteps, Certificate
 from symident.certificates.inner import InTables
 from symident.checker import cut, verdicts
-from symident.checker.findings import Basis, Grade, OneValue, WrongError, together
+from symident.checker.findings import Basis, Grade, OneValue, WrongError, gated, together
 from symident.checker.selection import complete_cases, mechanism
 from symident.checker.separation import graph_of, separated
 from symident.checker.tables import levels
@@ -190,8 +190,8 @@ class Claims:
         part, bases = cut.part(self.question, self.result.set_aside)[0], []
         for counts, moves in (self.result.succeeds_at, False), (self.result.fails_at, True):
             if counts:
-                motion = levels.at_counts(
-                    part, counts, self.certificate.argument if moves else None
+                motion = gated(
+                    levels.at_counts, part, counts, self.certificate.argument if moves else None
                 )
                 if motion.moves != moves:
                     raise WrongError("the rank contradicts the numbers of levels that are listed.")
@@ -221,11 +221,13 @@ class Claims:
         return Basis(Grade.EXACT, "its edges are in the graph.")
 
     def mechanism(self) -> Basis:
-        return mechanism.check(self.question, str(self.result.mechanism), self.certificate.answers)
+        return gated(
+            mechanism.check, self.question, str(self.result.mechanism), self.certificate.answers
+        )
 
     def complete_cases(self) -> Basis:
         claimed = bool(self.result.complete_cases)
-        return complete_cases.check(self.question, claimed, self.certificate.answers)
+        return gated(complete_cases.check, self.question, claimed, self.certificate.answers)
 
     def testable(self) -> Basis:
         """Check that the graph gives each independence, and that the data show its nodes."""

@@ -4,12 +4,18 @@ Each check returns the `Basis` on which a claim holds. It raises `WrongError` if
 or its evidence is, and `UnsettledError` if it can show neither.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Concatenate, ParamSpec, TypeVar
 
 from symident.conditions import Condition
-from symident.errors import SymidentError
+from symident.errors import SymidentError, UnsettledError
+from symident.model.constructs import require, understood_by
+from symident.model.question import Question
+
+P = ParamSpec("P")
+T = TypeVar("T")
 
 
 class WrongError(SymidentError):
@@ -94,3 +100,14 @@ class Motion:
 
     basis: Basis
     moves: bool
+
+
+def gated(
+    check: Callable[Concatenate[Question, P], T],
+    question: Question,
+    *args: P.args,
+    **kwargs: P.kwargs,
+) -> T:
+    """Run a check, unless the question has a construct that it is not marked as right for."""
+    require(question.constructs, understood_by(check), "this argument", UnsettledError)
+    return check(question, *args, **kwargs)

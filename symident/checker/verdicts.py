@@ -6,7 +6,7 @@ from symident.certificates.inner import InCore, InTables
 from symident.certificates.refutations import ByDeficit, ByFiniteCause, ByHiddenSteps, ByIdleStratum
 from symident.certificates.small_parts import BySmallPart
 from symident.checker import cut
-from symident.checker.findings import Basis, Motion, OneValue
+from symident.checker.findings import Basis, Motion, OneValue, gated
 from symident.checker.graph import steps
 from symident.checker.tables import core, levels, pairs, ranks, twins
 from symident.errors import UnsettledError
@@ -18,17 +18,17 @@ def one_value(question: Question, argument: Argument, result: ResultRecord) -> O
     """Check the argument for `identified`, `generic` or `conditional`."""
     match argument:
         case BySteps():
-            return steps.one_value(question, result)
+            return gated(steps.one_value, question, result)
         case BySolving():
             from symident.checker.families import solutions
 
-            return solutions.one_value(question, argument, result)
+            return gated(solutions.one_value, question, argument, result)
         case InCore():
-            return core.one_value(question, argument, result)
+            return gated(core.one_value, question, argument, result)
         case InTables():
             from symident.checker.families import restated
 
-            return restated.one_value(question, argument, result)
+            return gated(restated.one_value, question, argument, result)
         case _:
             raise UnsettledError("the certificate's argument is not one for a single value.")
 
@@ -37,24 +37,24 @@ def motion(question: Question, argument: Argument, result: ResultRecord) -> Moti
     """Check the argument for `local` or `not-identified`."""
     match argument:
         case ByRank() if question.has_tables_only and result.rank is not None:
-            return ranks.motion(question)
+            return gated(ranks.motion, question)
         case ByRank():
             part, _ = cut.part(question, result.set_aside)
-            return ranks.motion(part) if part.has_tables_only else levels.unaided(part)
+            return gated(ranks.motion if part.has_tables_only else levels.unaided, part)
         case BySmallPart():
-            return levels.motion(cut.part(question, result.set_aside)[0], argument)
+            return gated(levels.motion, cut.part(question, result.set_aside)[0], argument)
         case InTables():
             from symident.checker.families import restated
 
-            return restated.motion(question, argument, result)
+            return gated(restated.motion, question, argument, result)
         case Evidence():
             from symident.checker.families import family_ranks
 
-            return family_ranks.motion(cut.part(question, result.set_aside)[0], argument)
+            return gated(family_ranks.motion, cut.part(question, result.set_aside)[0], argument)
         case ByDeficit() | ByIdleStratum() | ByHiddenSteps() | ByFiniteCause():
             from symident.checker.families import family_motions
 
-            return family_motions.motion(cut.part(question, result.set_aside)[0], argument)
+            return gated(family_motions.motion, cut.part(question, result.set_aside)[0], argument)
         case _:
             raise UnsettledError("the certificate's argument does not say how the query can move.")
 
@@ -64,12 +64,12 @@ def sizes(question: Question, certificate: Certificate) -> ranks.Sizes:
     if isinstance(certificate.rank, InTables):
         from symident.checker.families import restated
 
-        return restated.sizes(question, certificate.rank)
+        return gated(restated.sizes, question, certificate.rank)
     if not question.needs_densities:
-        return ranks.sizes(question)
+        return gated(ranks.sizes, question)
     from symident.checker.families import family_ranks
 
-    return family_ranks.sizes(question, certificate)
+    return gated(family_ranks.sizes, question, certificate)
 
 
 def pair(question: Question, laws: Counterexample) -> Basis:
@@ -77,8 +77,8 @@ def pair(question: Question, laws: Counterexample) -> Basis:
     if question.needs_densities:
         from symident.checker.families import family_pairs
 
-        return family_pairs.check(question, laws)
-    return pairs.check(question, laws)
+        return gated(family_pairs.check, question, laws)
+    return gated(pairs.check, question, laws)
 
 
 def twin(question: Question, laws: Counterexample, certificate: Certificate) -> Basis:
@@ -86,12 +86,12 @@ def twin(question: Question, laws: Counterexample, certificate: Certificate) -> 
     if question.needs_densities:
         from symident.checker.families import family_twins
 
-        return family_twins.persists(question, laws, certificate)
-    return twins.persists(question, laws)
+        return gated(family_twins.persists, question, laws, certificate)
+    return gated(twins.persists, question, laws)
 
 
 def twin_in_tables(question: Question, argument: InTables, result: ResultRecord) -> Basis:
     """Check a second solution that was found in the tables of some finite families."""
     from symident.checker.families import restated
 
-    return restated.second_value(question, argument, result)
+    return gated(restated.second_value, question, argument, result)

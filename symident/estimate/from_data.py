@@ -16,6 +16,7 @@ from symident.estimate import knowns
 from symident.estimate.fits import Fit, Fits
 from symident.estimate.justification import without_mechanism
 from symident.estimate.procedure import Procedure, Settings
+from symident.model.constructs import Construct, require, used
 from symident.model.query_reader import read_knowledge, read_query
 from symident.model.spec import Spec, numbered
 
@@ -31,6 +32,7 @@ def fit_from_data(
     settings: Settings,
 ) -> Fit | Fits:
     """Do the work of `Model.fit`."""
+    require(used(spec), Construct.NONE, "`fit`")
     points = list(knowns.points(spec, () if grid is None else grid))
     first_point, first_model = points[0]
     settings = replace(settings, brief=bool(first_point))

@@ -17,6 +17,7 @@ from symident.estimate.space import known_values, space
 from symident.law.quadrature.joint import QuadratureLaw, numeric
 from symident.law.quadrature.sampling import draw, hidden
 from symident.model.arguments import components
+from symident.model.constructs import Construct, require, used
 from symident.model.declarations import read_values
 from symident.model.names import listing, unspaced
 from symident.model.spec import Node, Spec
@@ -32,6 +33,7 @@ MAX_CELLS = 100_000_000
 
 def simulate(spec: Spec, size: int, seed: int | Sequence[int] = 0) -> Columns:
     """Return a column for every node at the model's values, with nothing hidden yet."""
+    require(used(spec), Construct.NONE, "`simulate`")
     model = numeric(spec)
     if size * sum(len(model.columns(name)) for name in spec.nodes) > MAX_CELLS:
         raise LimitError(f"Simulated data may have at most {MAX_CELLS:,} cells. Lower the size.")

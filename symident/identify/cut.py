@@ -12,6 +12,7 @@ from symident.identify.engine import Engine, run
 from symident.identify.facts import Dimensions, Fact, Facts, Groundwork, Pair, SetAside, Unique
 from symident.identify.graph import proved
 from symident.model import relevance
+from symident.model.constructs import EVERY, understands
 from symident.model.expressions import Term
 from symident.model.names import listing, quoted
 from symident.model.question import Question
@@ -33,6 +34,7 @@ def bearing_part(question: Question) -> Question:
 def on_part(part: Question, engines: Sequence[Engine]) -> Engine:
     """Return the engine that runs others on a part. The part's rank is not the whole's."""
 
+    @understands(EVERY)
     def widened(whole: Question, facts: Facts) -> Iterator[Fact]:
         aside = tuple(name for name in whole.spec.nodes if name not in part.spec.nodes)
         yield SetAside(aside)

@@ -4,10 +4,14 @@ from collections.abc import Callable, Iterable, Iterator
 
 from symident.errors import LimitError, UnsettledError
 from symident.identify.facts import Fact, Facts, TooLarge, Undecidable, Unsettled
+from symident.model.constructs import understood_by
 from symident.model.question import Question
 
 Engine = Callable[[Question, Facts], Iterator[Fact]]
-"""Reads the facts so far, and yields what it proves. It yields nothing if it does not apply."""
+"""Reads the facts so far, and yields what it proves. It yields nothing if it does not apply.
+
+It is given a question with a `Construct` only if it is marked, by `understands`, as right for that.
+"""
 
 
 def run(engines: Iterable[Engine], question: Question, facts: Facts) -> Iterator[Fact]:
@@ -29,6 +33,8 @@ def run(engines: Iterable[Engine], question: Question, facts: Facts) -> Iterator
         Each new fact, so that the caller may stop as soon as it knows enough.
     """
     for engine in engines:
+        if question.constructs & ~understood_by(engine):
+            continue
         for fact in _attempt(engine, question, facts):
             facts.add(fact)
             yield fact

@@ -6,6 +6,7 @@ import numpy as np
 
 from symident.identify.finite.rank import independent_cells
 from symident.identify.planner import exact_arithmetic
+from symident.model.constructs import Construct, require, used
 from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.tables import Layout
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
 
 def jacobian(question: Question) -> Jacobian:
     """Return the equations of a question's evidence, with their derivatives."""
+    require(question.constructs, Construct.NONE, "`jacobian`")
     if question.needs_densities or question.spec.known:
         from symident.identify.parametric import jacobian, system
 
@@ -31,6 +33,7 @@ def jacobian(question: Question) -> Jacobian:
 
 def observed_law(spec: Spec) -> "dict[str, sympy.Expr]":
     """Return each observed cell's probability, or each pattern's density."""
+    require(used(spec), Construct.NONE, "The observed law")
     if spec.distributions or spec.undeclared:
         from symident.law.closed_form import joint, patterns
 

@@ -12,11 +12,13 @@ from symident.graphical import implications, orders
 from symident.graphical.rules import Rules
 from symident.identify.facts import Continuum, Fact, Facts, Obstructed, Undecidable, Unique
 from symident.identify.finite import tilt_equations
+from symident.model.constructs import EVERY, understands
 from symident.model.expressions import Mediated, leaves
 from symident.model.question import Question
 from symident.model.spec import Spec
 
 
+@understands(EVERY)
 def meaning(question: Question, facts: Facts) -> Iterator[Fact]:
     """Stop at known odds ratios that clash, or at an effect that is no function of the law."""
     KnownOdds(question.spec).refuse_contradiction()

@@ -12,6 +12,7 @@ from symident.identify.conclusion import conclude
 from symident.identify.facts import Fact, Facts
 from symident.identify.finite.known_sets import kernel_rows, minimal_sets
 from symident.model import prose
+from symident.model.constructs import Construct, require
 from symident.model.question import Question
 from symident.results import KnownSets, Result
 
@@ -21,6 +22,7 @@ if TYPE_CHECKING:
 
 def known_sets(question: Question, among: Sequence[str]) -> KnownSets:
     """Return every minimal set of these quantities, or of the parameters, that fixes the query."""
+    require(question.constructs, Construct.NONE, "`known-sets`")
     query, using = question.query, question.using
     answer = KnownSets(query.text, prose.subject(question.spec, query), using.text if using else "")
     part = _searched(question, among)

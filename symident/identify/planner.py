@@ -28,6 +28,7 @@ from symident.identify.facts import (
     Unsettled,
 )
 from symident.identify.finite import engines as tables
+from symident.model.constructs import Construct, understands
 from symident.model.question import Question
 from symident.results import Result, Verdict
 
@@ -176,6 +177,7 @@ def exact_arithmetic() -> Iterator[None]:
         raise UnsettledError("The exact numbers grow to thousands of digits.") from None
 
 
+@understands(Construct.NONE)
 def _plain_answers(question: Question, facts: Facts) -> Iterator[Fact]:
     yield Testable(implications.testable(question.spec))
     yield selection.answer(question)

@@ -52,9 +52,10 @@ def with_families(spec: Spec) -> Spec:
                 "is the limit."
             )
     for name in spec.intervals:
-        if name not in parameters:
+        if name not in parameters and not any(name in text for text in spec.known):
             hint = did_you_mean(name, parameters)
-            raise InputError(f"[parameters] names {name}, which no family uses.{hint}")
+            raise InputError(f"[parameters] names {name}, which no family or statement uses.{hint}")
+        parameters.setdefault(name)
         read_interval(name, spec.intervals[name])
     return replace(spec, nodes=nodes, distributions=distributions, parameters=tuple(parameters))
 

@@ -7,15 +7,17 @@ from dataclasses import replace
 from symident.errors import InputError, did_you_mean
 from symident.model.drawing import read_networkx
 from symident.model.graph_text import read_text
+from symident.model.groups import expanded, members, read_groups
 from symident.model.levels import declare, read_families
-from symident.model.names import clean
-from symident.model.roles import assign_roles
+from symident.model.names import clean, texts
+from symident.model.roles import Roles, assign_roles
+from symident.model.samples import with_samples
 from symident.model.sources import catalog_names, catalog_path, read_document
 from symident.model.spec import Spec
 from symident.serialize import Json
 
-_TOP_LEVEL = ("title", "graph", "query", "known", "latent", "monotone")
-_TABLES = ("variables", "indicators", "values", "parameters")
+_TOP_LEVEL = ("title", "graph", "query", "known", "latent", "monotone", "mechanism", "functions")
+_TABLES = ("variables", "indicators", "values", "parameters", "groups")
 _FOR_READERS = ("about", "source", "published")
 _PROSE = r"\w+ +\w.*"
 """No query starts with two words."""
@@ -28,11 +30,11 @@ def from_document(document: Mapping[str, Json]) -> Spec:
     if len(keys) < len(document):
         raise InputError("The model gives one key twice, in different letter case. Keep one.")
     for key in keys:
-        allowed = _TOP_LEVEL + _TABLES + _FOR_READERS
+        allowed = (*_TOP_LEVEL, *_TABLES, "samples", *_FOR_READERS)
         if key not in allowed:
             hint = did_you_mean(key, allowed) or " A variable's levels go under [variables]."
             raise InputError(f"A model has no key {key!r}.{hint}")
-    variables, indicators, values, parameters = (_table(keys, key) for key in _TABLES)
+    variables, indicators, values, parameters, grouped = (_table(keys, key) for key in _TABLES)
     graph = keys.get("graph")
     if isinstance(graph, list) and all(isinstance(line, str) for line in graph):
         graph = "\n".join(graph)
@@ -41,16 +43,19 @@ def from_document(document: Mapping[str, Json]) -> Spec:
             'The model needs a graph, above any [table]. Write graph = "X -> Y; Y -> R_Y".'
         )
     drawing = read_text(graph) if isinstance(graph, str) else read_networkx(graph)
-    latent = [clean(name) for name in texts(keys.get("latent"), "latent")]
-    monotone = [clean(name) for name in texts(keys.get("monotone"), "monotone")]
+    groups = read_groups(grouped)
+    latent, monotone = (
+        members(groups, map(clean, texts(keys.get(key), key))) for key in ("latent", "monotone")
+    )
     drawing = drawing.named_by_labels([*variables, *indicators, *latent, *monotone])
-    spec = assign_roles(drawing, indicators, latent, monotone)
+    roles = Roles(indicators, latent, monotone, groups, keys.get("mechanism"))
+    spec = assign_roles(expanded(drawing, groups), roles, has_samples=bool(keys.get("samples")))
     nodes = dict(spec.nodes)
-    for key, declaration in variables.items():
-        name = clean(key)
-        if name.lower() in _TOP_LEVEL and name not in nodes:
-            raise _misplaced(name, "variables")
-        nodes[name] = declare(spec.node(name), declaration)
+    for key in sorted(variables, key=lambda key: clean(key) not in groups):
+        for name in members(groups, [clean(key)]):
+            if name.lower() in _TOP_LEVEL and name not in nodes:
+                raise _misplaced(name, "variables")
+            nodes[name] = declare(spec.node(name), variables[key])
     spec = replace(
         spec,
         nodes=nodes,
@@ -58,8 +63,9 @@ def from_document(document: Mapping[str, Json]) -> Spec:
         values=values,
         title=" ".join(str(keys.get("title") or "").split()),
         intervals={clean(name): text for name, text in parameters.items()},
+        functions=tuple(map(clean, texts(keys.get("functions"), "functions"))),
     )
-    spec = read_families(spec)
+    spec = read_families(with_samples(spec, keys.get("samples")))
     _refuse_strays(keys, spec)
     return spec
 
@@ -68,14 +74,6 @@ def default_queries(document: Mapping[str, Json]) -> tuple[str, ...]:
     """Return the queries that a model file asks."""
     keys = {key.lower(): value for key, value in document.items()}
     return texts(keys.get("query"), "query") or ("target",)
-
-
-def texts(value: object, key: str) -> tuple[str, ...]:
-    """Return a key's value, which may be absent, one text or a list of them, as a tuple."""
-    items = () if value is None else (value,) if isinstance(value, str) else value
-    if not isinstance(items, list | tuple) or not all(isinstance(item, str) for item in items):
-        raise InputError(f'`{key}` must be text in quotes, or a list such as ["first", "second"].')
-    return tuple(items)
 
 
 def _table(keys: Mapping[str, Json], key: str) -> dict[str, Json]:
@@ -140,6 +138,10 @@ def _is_model_line(key: str, value: object, spec: Spec) -> bool:
     lines = [str(line) for line in (value if isinstance(value, list) else [value])]
     if key in ("latent", "monotone"):
         return isinstance(value, list) or lines[0] in spec.nodes
+    if key == "functions":
+        return isinstance(value, list)
+    if key == "mechanism":
+        return not re.fullmatch(_PROSE, lines[0])
     if key in ("query", "known"):
         return isinstance(value, list) or not re.fullmatch(_PROSE, lines[0])
     if key == "variables" and isinstance(value, Mapping):

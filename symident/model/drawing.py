@@ -1,7 +1,7 @@
 """A graph as it was written, and what the attributes of its nodes and edges mean.
 
-Whatever would change the meaning of the graph if it were ignored (an undirected edge, a selection
-node, an invisible edge) is refused.
+Whatever would change the meaning of the graph if it were ignored (a selection node, an invisible
+edge) is refused.
 """
 
 import re
@@ -27,10 +27,6 @@ _HOW_OFTEN = {"full", "fully", "always", *_PARTLY}
 _DIRECTION_KEYS = ("dir", "arrowhead", "arrowtail")
 _TURNING = ("back", "both", "none")
 """The values that make an edge something other than an arrow at its head."""
-_UNDIRECTED = (
-    "An undirected edge has several meanings. Write <-> only if it stands for a latent parent, and "
-    "-> only if for a cause. An undirected dependence, as in a chain graph, cannot be modelled."
-)
 
 
 @dataclass
@@ -41,6 +37,7 @@ class Drawing:
     """Each node in order of appearance, and whether it is marked latent."""
     edges: dict[tuple[str, str], None] = field(default_factory=dict)
     bidirected: dict[tuple[str, str], None] = field(default_factory=dict)
+    undirected: dict[tuple[str, str], None] = field(default_factory=dict)
     text: str = ""
     positions: dict[str | tuple[str, str], int] = field(default_factory=dict)
     labels: dict[str, str] = field(default_factory=dict)
@@ -61,8 +58,8 @@ class Drawing:
                 raise self.error(f"For {name}, {key} must be yes or no.", name)
         if _is_marked(attributes, "selected", "s"):
             raise self.error(
-                f"{name} is marked as a selection node. symident cannot model data that hold only "
-                "the selected units: a response indicator counts the others too.",
+                f"{name} is marked as a selection node. Take the mark off, and say which units are "
+                f'seen under [[samples]], with given = "{name}=1".',
                 name,
             )
         self.nodes[name] = self.nodes.get(name, False) or marks_latent(attributes)
@@ -80,19 +77,19 @@ class Drawing:
 
     def add_edge(self, tail: str, arrow: str, head: str, attributes: Attributes) -> None:
         at_tail, at_head = self._arrowheads((tail, head), attributes)
-        if arrow == "--" or not (at_tail or at_head):
-            raise self.error(_UNDIRECTED, (tail, head))
         if _is_invisible(attributes):
             raise self.error(
                 f"The edge from {tail} to {head} is invisible. Delete it if it is only for "
                 "layout, or make it visible if it is a cause.",
                 (tail, head),
             )
-        if arrow == "<->" or (at_tail and at_head):
+        if arrow == "--" or not (at_tail or at_head):
+            self.undirected[tail, head] = None
+        elif arrow == "<->" or (at_tail and at_head):
             self.bidirected[min(tail, head), max(tail, head)] = None
         else:
             self.edges[(head, tail) if at_tail else (tail, head)] = None
-        check_size(0, len(self.edges) + len(self.bidirected))
+        check_size(0, len(self.edges) + len(self.bidirected) + len(self.undirected))
 
     def named_by_labels(self, declared: Collection[str]) -> "Drawing":
         """Return the drawing with each node that is only a number called by its label.
@@ -117,6 +114,7 @@ class Drawing:
             bidirected={
                 (min(names[a], names[b]), max(names[a], names[b])): None for a, b in self.bidirected
             },
+            undirected={(names[a], names[b]): None for a, b in self.undirected},
             positions={
                 names[at] if isinstance(at, str) else (names[at[0]], names[at[1]]): start
                 for at, start in self.positions.items()

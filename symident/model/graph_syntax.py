@@ -66,7 +66,7 @@ _DOT_START = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _ARROWS = {"→": "->", "←": "<-", "↔": "<->"}
-_MODEL_KEYS = {"latent", "monotone", "query", "known", "variables", "indicators"}
+_MODEL_KEYS = {"latent", "monotone", "query", "known", "variables", "indicators", "mechanism"}
 _FLAGS = (
     *("latent", "unobserved", "exposure", "source", "outcome", "target", "adjusted", "selected"),
     *"lueoas",

@@ -9,6 +9,7 @@ from numbers import Integral, Real
 
 from symident.errors import InputError, LimitError
 from symident.model.names import clean, listing
+from symident.model.samples import check_selections
 from symident.model.spec import Node, Spec, numbered
 from symident.serialize import Json
 
@@ -74,11 +75,20 @@ def with_levels(spec: Spec, levels: Levels) -> Spec:
 
 def read_families(spec: Spec) -> Spec:
     """Return the model with its families read. sympy loads only if there is one."""
-    if not spec.intervals and not any(node.family for node in spec.nodes.values()):
-        return replace(spec, distributions={}, parameters=())
-    from symident.model.declarations import with_families
+    for group, variables in spec.groups.items():
+        for name in (name for name in variables if spec.nodes[name].family):
+            raise InputError(
+                f"{name} is in the group {group}, whose joint law is unrestricted, so it cannot "
+                "have a family. Declare its levels, or take it out of the group."
+            )
+    if spec.intervals or spec.functions or any(node.family for node in spec.nodes.values()):
+        from symident.model.declarations import with_families
 
-    return with_families(spec)
+        spec = with_families(spec)
+    else:
+        spec = replace(spec, distributions={}, parameters=())
+    check_selections(spec)
+    return spec
 
 
 def items(text: str, value: str, advice: str) -> Iterator[re.Match[str]]:

@@ -89,3 +89,11 @@ def latex_name(name: str) -> str:
 
 def latex_text(text: str) -> str:
     return re.sub(r"[\\^~<>|#$%&_{}]", lambda match: _ESCAPES.get(match[0], f"\\{match[0]}"), text)
+
+
+def texts(value: object, key: str) -> tuple[str, ...]:
+    """Return a key's value, which may be absent, one text or a list of them, as a tuple."""
+    items = () if value is None else (value,) if isinstance(value, str) else value
+    if not isinstance(items, list | tuple) or not all(isinstance(item, str) for item in items):
+        raise InputError(f'`{key}` must be text in quotes, or a list such as ["first", "second"].')
+    return tuple(items)

@@ -13,6 +13,7 @@ from symident.model import rational
 from symident.model.expressions import Event, Expr, Mediated, Prob
 from symident.model.names import listing, probability
 from symident.model.query_text import Syntax
+from symident.model.restrictions import Inequality, Restriction
 from symident.model.spec import Spec
 
 MAX_CELLS = 4_096
@@ -100,6 +101,11 @@ class Knowledge:
     """Known at a generic value; each has cells."""
     equations: tuple[tuple[str, Expr], ...] = ()
     """Each equation's text, and its left side minus its right."""
+    restrictions: tuple[Restriction, ...] = ()
+    """Those that are typed, then those that the model's shorthands stand for."""
+    unlisted: tuple[Restriction, ...] = ()
+    """Those of the restrictions that are not also among the equations, cell by cell."""
+    inequalities: tuple[Inequality, ...] = ()
 
     @cached_property
     def parts(self) -> tuple[Expr, ...]:

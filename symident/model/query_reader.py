@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from symident.errors import InputError, LimitError, did_you_mean
 from symident.model import expressions as ex
-from symident.model import integrands, query_text
+from symident.model import integrands, query_text, shorthands
 from symident.model.event_reader import ARITHMETIC, ImpossibleError
 from symident.model.expressions import Apply, Expr, Parameter, Prob
 from symident.model.names import listing, quoted
@@ -44,12 +44,16 @@ def statements(spec: Spec) -> Mapping[str, Query]:
     return {text: _listed(spec, read_statement(spec, text)) for text in spec.known}
 
 
+@lru_cache(maxsize=32)
 def read_knowledge(spec: Spec) -> Knowledge:
     """Return a model's known quantities and equations."""
     known = statements(spec).values() if spec.known else ()
+    implied = shorthands.implied(spec)
     return Knowledge(
         tuple(statement for statement in known if not statement.is_equation),
         tuple(statement.cells[0] for statement in known if statement.is_equation),
+        restrictions=implied,
+        unlisted=implied,
     )
 
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 
-from symident.model import query_reader, stand_ins
+from symident.model import constructs, query_reader, stand_ins
+from symident.model.constructs import Construct
 from symident.model.queries import Conditional, Knowledge, Query
 from symident.model.query_reader import read_conditional, read_knowledge, read_query, resolve
 from symident.model.spec import Spec
@@ -48,6 +50,11 @@ class Question:
     def statements(self) -> Mapping[str, Query]:
         """Each known statement under its text, with the names that it holds."""
         return query_reader.statements(self.spec)
+
+    @cached_property
+    def constructs(self) -> Construct:
+        """How it goes beyond one sample from the positive laws of a DAG."""
+        return constructs.used(self.spec, self.query)
 
     @property
     def needs_densities(self) -> bool:

@@ -4,11 +4,15 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import pairwise
+from typing import NamedTuple
 
 import networkx as nx
 
 from symident.errors import InputError, did_you_mean
 from symident.model.drawing import Drawing
+from symident.model.envelope import Envelope
+from symident.model.groups import Groups, members
+from symident.model.mechanisms import absent_patterns, read_mechanism
 from symident.model.names import clean
 from symident.model.spec import Forcing, Node, Spec, numbered
 from symident.serialize import Json
@@ -23,67 +27,86 @@ _LIKE_INDICATOR = re.compile(
 )
 
 
-def assign_roles(
-    drawing: Drawing, declared: Mapping[str, Json], latent: Sequence[str], monotone: Sequence[str]
-) -> Spec:
+class Roles(NamedTuple):
+    """What a model's other keys say of the nodes of its graph."""
+
+    indicators: Mapping[str, Json]
+    latent: Sequence[str]
+    monotone: Sequence[str]
+    groups: Groups
+    mechanism: Json
+
+
+def assign_roles(drawing: Drawing, roles: Roles, has_samples: bool = False) -> Spec:
     """Return the model that a drawing and its declarations describe, with no levels yet."""
     if not drawing.nodes:
         raise InputError('The graph is empty. Write its edges, such as "X -> Y; Y -> R_Y".')
-    for key, names in (("latent", latent), ("monotone", monotone)):
+    for key, names in (("latent", roles.latent), ("monotone", roles.monotone)):
         for name in names:
             _require(drawing, name, f"`{key}` names {name}")
-    latents = {name for name, marked in drawing.nodes.items() if marked} | set(latent)
-    indicators = _find_indicators(drawing, declared, latents)
+    latents = {name for name, marked in drawing.nodes.items() if marked} | set(roles.latent)
+    indicators = _find_indicators(drawing, roles, latents)
     owner = {variable: name for name, node in indicators.items() for variable in node.indicates}
-    graph = nx.DiGraph()
-    graph.add_nodes_from(drawing.nodes)
-    graph.add_edges_from(drawing.edges)
-    _drop_proxies(drawing, graph, owner)
-    for tail, head in graph.edges:
-        if tail in indicators and head not in indicators:
-            raise drawing.error(
-                f"The indicator {tail} cannot cause the variable {head}: symident has no model in "
-                f"which being seen changes a value. If {head} is the seen copy of a variable V, "
-                "name it V*.",
-                (tail, head),
-            )
-    for earlier, later in pairwise(_dropout(monotone, owner, latents)):
-        graph.add_edge(earlier, later)
+    envelope = Envelope(drawing, owner)
+    graph, dropout = envelope.graph, _dropout(roles.monotone, owner, latents)
+    for earlier, later in pairwise(dropout):
         rule = Forcing(earlier, 1 - indicators[earlier].seen, 1 - indicators[later].seen)
         indicators[later] = replace(indicators[later], forced=(rule,))
     for a, b in drawing.bidirected:
-        if a == b or a not in graph or b not in graph:
+        ends = members(roles.groups, [a, b])
+        if a == b or not all(end in graph for end in ends):
             raise drawing.error("<-> must join two different variables or indicators.", (a, b))
         parent = _edge_name(a, b)
         while parent in graph:
             parent += "'"
-        graph.add_edges_from([(parent, a), (parent, b)])
+        graph.add_edges_from((parent, end) for end in ends)
         latents.add(parent)
-    if not nx.is_directed_acyclic_graph(graph):
-        cycle = [tail for tail, _ in nx.find_cycle(graph)]
-        implied = " (`monotone` joins each visit's indicator to the next)" if monotone else ""
-        raise drawing.error(
-            f"The graph has a cycle{implied}: {' -> '.join([*cycle, cycle[0]])}. A model must "
-            "have none.",
-            (cycle[-1], cycle[0]),
-        )
+    mechanism = None
+    if roles.mechanism not in (None, ""):
+        variables = [name for name in graph if name not in latents and name not in indicators]
+        drawn = [name for name in graph if name in indicators]
+        mechanism, drawn = read_mechanism(roles.mechanism, drawn, variables, dropout)
+        if mechanism.kind == "log-linear":
+            variables = [name for name in variables if any(name in t for t in mechanism.terms)]
+        envelope.add_mechanism(drawn, variables)
+        for name, zero in absent_patterns(mechanism, {name: indicators[name] for name in drawn}):
+            indicators[name] = replace(indicators[name], zeros=(*indicators[name].zeros, zero))
+    graph.add_edges_from(pairwise(dropout))
+    envelope.add_groups(roles.groups)
+    envelope.refuse_cycles(
+        " (`monotone` joins each visit's indicator to the next)" if dropout else ""
+    )
+    envelope.add_components(dropout)
     appearance = {name: (name in indicators, i) for i, name in enumerate(graph)}
     order = {n: i for i, n in enumerate(nx.lexicographical_topological_sort(graph, appearance.get))}
+    group_of = {member: name for name, listed in roles.groups.items() for member in listed}
     nodes = {}
     for name in order:
         parents = tuple(sorted(graph.predecessors(name), key=order.__getitem__))
         if name in indicators:
-            nodes[name] = replace(indicators[name], parents=parents)
+            node = indicators[name]
         elif name in latents:
             # A stored result lists the latent of an edge <-> as a node, under the name given above.
-            ends = sorted(graph.successors(name))
+            ends = sorted({group_of.get(child, child) for child in graph.successors(name)})
             is_edge = not parents and len(ends) == 2 and name == _edge_name(*ends)
-            nodes[name] = Node(name, "latent", parents, is_edge=is_edge)
+            node = Node(name, "latent", parents, is_edge=is_edge)
         else:
-            nodes[name] = Node(name, "variable", parents)
+            node = Node(name, "variable", parents)
+        copies = tuple(p for p in parents if (p, name) in envelope.through_copies)
+        undrawn = tuple(p for p in parents if (p, name) in envelope.undrawn)
+        nodes[name] = replace(node, parents=parents, copies=copies, undrawn=undrawn)
     if all(node.role == "latent" for node in nodes.values()):
         raise InputError("Every node is latent, so there is nothing to observe.")
-    return Spec(nodes, tuple(monotone), notes=_doubts(drawing, nodes))
+    undirected = sorted({tuple(sorted(map(order.__getitem__, e))) for e in drawing.undirected})
+    names = list(order)
+    return Spec(
+        nodes,
+        tuple(roles.monotone),
+        notes=_doubts(drawing, nodes, has_samples),
+        undirected=tuple((names[a], names[b]) for a, b in undirected),
+        mechanism=mechanism,
+        groups=roles.groups,
+    )
 
 
 def _edge_name(first: str, second: str) -> str:
@@ -96,17 +119,16 @@ def _require(drawing: Drawing, name: str, context: str) -> None:
         raise InputError(f"{context}, but the graph has no such node.{hint}")
 
 
-def _find_indicators(
-    drawing: Drawing, declared: Mapping[str, Json], latents: set[str]
-) -> dict[str, Node]:
+def _find_indicators(drawing: Drawing, roles: Roles, latents: set[str]) -> dict[str, Node]:
     """Return the indicators that are declared, or named as R_Y is, with no parents yet."""
     indicators = {
-        clean(name): _declared(drawing, clean(name), entry) for name, entry in declared.items()
+        clean(name): _declared(drawing, clean(name), entry, roles.groups)
+        for name, entry in roles.indicators.items()
     }
     for name in drawing.nodes:
         if name.startswith("R_") and name not in indicators:
-            variable = name[2:]
-            if variable not in drawing.nodes:
+            variable, hidden = name[2:], tuple(members(roles.groups, [name[2:]]))
+            if hidden[0] not in drawing.nodes:
                 others = [n for n in drawing.nodes if not n.startswith("R_")]
                 raise drawing.error(
                     f"{name} is the indicator of {variable}, but the graph has no {variable}."
@@ -114,7 +136,7 @@ def _find_indicators(
                     f"under [indicators] what {name} hides.",
                     name,
                 )
-            indicators[name] = Node(name, "indicator", (), numbered(2), indicates=(variable,))
+            indicators[name] = Node(name, "indicator", (), numbered(2), indicates=hidden)
     shown = {name.casefold() for name in (*drawing.nodes, *drawing.labels.values())}
     for name, label in drawing.labels.items():
         is_indicator = label.startswith("R_") and name not in latents
@@ -143,7 +165,7 @@ def _find_indicators(
     return indicators
 
 
-def _declared(drawing: Drawing, name: str, entry: Json) -> Node:
+def _declared(drawing: Drawing, name: str, entry: Json, groups: Groups) -> Node:
     _require(drawing, name, f"[indicators] declares {name}")
     entry = entry if isinstance(entry, Mapping) else {"of": entry}
     hidden, seen = entry.get("of"), entry.get("seen", 1)
@@ -152,42 +174,10 @@ def _declared(drawing: Drawing, name: str, entry: Json) -> Node:
         raise InputError(f'Declare the indicator as {name} = {{ of = ["Y"], seen = 1 }}.')
     if seen not in (0, 1):
         raise InputError(f"`seen` for {name} must be 0 or 1: its level when the value is seen.")
-    variables = tuple(dict.fromkeys(map(clean, hidden)))
+    variables = tuple(dict.fromkeys(members(groups, map(clean, hidden))))
     for variable in variables:
         _require(drawing, variable, f"{name} is declared to hide {variable}")
     return Node(name, "indicator", (), numbered(2), indicates=variables, seen=int(seen))
-
-
-def _drop_proxies(drawing: Drawing, graph: nx.DiGraph, owner: Mapping[str, str]) -> None:
-    """Remove each V*, the seen copy of V, which every model has without drawing it."""
-    for proxy in [name for name in graph if name.endswith("*")]:
-        variable = proxy[:-1]
-        if variable not in owner or proxy in owner.values() or proxy in owner:
-            raise drawing.error(
-                f"A name that ends in * is the seen copy of a variable that can be missing. "
-                f"Rename {proxy}, or add {variable} and R_{variable} to the graph.",
-                proxy,
-            )
-        for child in graph.successors(proxy):
-            if child == owner[variable]:
-                problem = (
-                    f"The graph has a cycle: {child} -> {proxy} -> {child}. If it is the value of "
-                    f"{variable} that decides whether it is seen, write {variable} -> {child}."
-                )
-            else:
-                problem = (
-                    f"symident cannot model the seen copy {proxy} as a cause. With it, {child} "
-                    f"depends on {variable} only where {variable} is seen, which no edge from "
-                    f"{variable} says: a verdict on such a graph is about another model."
-                )
-            raise drawing.error(problem, (proxy, child))
-        for parent in set(graph.predecessors(proxy)) - {variable, owner[variable]}:
-            raise drawing.error(
-                f"The proxy {proxy} is set by {variable} and {owner[variable]} alone, so it cannot "
-                f"have the parent {parent}.",
-                (parent, proxy),
-            )
-        graph.remove_node(proxy)
 
 
 def _dropout(monotone: Sequence[str], owner: Mapping[str, str], latents: set[str]) -> list[str]:
@@ -207,7 +197,7 @@ def _dropout(monotone: Sequence[str], owner: Mapping[str, str], latents: set[str
     return chain
 
 
-def _doubts(drawing: Drawing, nodes: Mapping[str, Node]) -> tuple[str, ...]:
+def _doubts(drawing: Drawing, nodes: Mapping[str, Node], has_samples: bool) -> tuple[str, ...]:
     """Question the variables that look like misnamed indicators; refuse if there is no other."""
     variables = {name.casefold(): name for name, node in nodes.items() if node.role == "variable"}
     has_indicator = any(node.role == "indicator" for node in nodes.values())
@@ -230,6 +220,6 @@ def _doubts(drawing: Drawing, nodes: Mapping[str, Node]) -> tuple[str, ...]:
                 f"The graph has no response indicator, and {name} looks like one. {question}", name
             )
         notes.append(f"{name} is read as an ordinary variable. {question}")
-    if not has_indicator:
+    if not has_indicator and not has_samples:
         notes.append(NO_INDICATOR)
     return tuple(notes)

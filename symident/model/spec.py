@@ -6,6 +6,8 @@ from fractions import Fraction
 from functools import cached_property
 from typing import TYPE_CHECKING, Literal, NamedTuple
 
+import networkx as nx
+
 from symident.errors import InputError, did_you_mean
 from symident.model.graph_syntax import write_name
 from symident.model.names import listing, number_in, quoted
@@ -21,6 +23,40 @@ class Forcing(NamedTuple):
     parent: str
     when: int
     level: int
+
+
+class Zero(NamedTuple):
+    """A structural zero of a node's kernel: where some parents are at `when`, `level` cannot be."""
+
+    when: tuple[tuple[str, int], ...]
+    level: int
+
+
+Pattern = frozenset[str]
+"""The indicators that say "seen"."""
+
+MechanismName = Literal["mar", "no-self-censoring", "ccmv", "acmv", "ncmv"]
+
+
+class Mechanism(NamedTuple):
+    """The key `mechanism`, for writing. `shorthands.implied` gives its meaning."""
+
+    kind: MechanismName | Literal["pattern graph", "log-linear"]
+    text: str
+    arrows: tuple[tuple[Pattern, Pattern], ...] = ()
+    terms: tuple[tuple[str, ...], ...] = ()
+
+
+class SampleDesign(NamedTuple):
+    """A sample. It shows the law of `Spec.shown` among the units `given`, at each value of `do`."""
+
+    name: str
+    """As given, or else its number from 1."""
+    sees: tuple[str, ...]
+    """Variables and indicators, none of them under `given` or `do`."""
+    given: tuple[tuple[str, str], ...] = ()
+    """Nodes, each with the label of a level."""
+    do: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -51,6 +87,21 @@ class Node:
     """Where its parents leave it no choice. Its table or its family holds in the other rows."""
     is_edge: bool = False
     """Whether it is the latent that an edge <-> stands for."""
+    zeros: tuple[Zero, ...] = ()
+    """Other entries that are 0, by its family or the mechanism."""
+    is_cut_off: bool = False
+    """Whether its family makes some event certain at some values of a parent with no levels."""
+    has_open_function: bool = False
+    """Whether its family has an unknown function of a parent with no levels."""
+    copies: tuple[str, ...] = ()
+    """The parents that act only through their seen copies. Their indicators are parents too."""
+    undrawn: tuple[str, ...] = ()
+    """The parents that come from a group, a copy, an undirected edge or the mechanism."""
+
+    @property
+    def drawn(self) -> tuple[str, ...]:
+        """The parents that have an arrow to it in the graph as it is written."""
+        return tuple(parent for parent in self.parents if parent not in self.undrawn)
 
     @cached_property
     def numbers(self) -> tuple[Fraction, ...]:
@@ -91,7 +142,10 @@ class Node:
 
 @dataclass(frozen=True, eq=False)
 class Spec:
-    """A model. The nodes are in topological order, with the indicators last.
+    """A model. The nodes are in topological order, with the indicators as late as they can be.
+
+    The parents give a DAG whose laws include the model's. Under a mechanism, or in a chain
+    component, they are more than the graph's text shows, and restrictions make up for it.
 
     Two are equal if they have the same content, so a model can be the key of a cache.
     """
@@ -107,7 +161,14 @@ class Spec:
     """The `[parameters]` table."""
     distributions: Mapping[str, "Distribution"] = field(default_factory=dict)
     parameters: tuple[str, ...] = ()
-    """The names that the families use for parameters."""
+    """The names that the families use for parameters, and then the `free_parameters`."""
+    undirected: tuple[tuple[str, str], ...] = ()
+    mechanism: Mechanism | None = None
+    groups: Mapping[str, tuple[str, ...]] = field(default_factory=dict)
+    functions: tuple[str, ...] = ()
+    """The names of the unknown functions."""
+    samples: tuple[SampleDesign, ...] = ()
+    """Empty for the one sample that sees every variable of every unit."""
 
     def __eq__(self, other: object) -> bool:
         return isinstance(other, Spec) and self._content == other._content
@@ -142,6 +203,40 @@ class Spec:
     def undeclared(self) -> tuple[str, ...]:
         """The nodes that have no finite list of levels."""
         return tuple(name for name, node in self.nodes.items() if not node.levels)
+
+    @cached_property
+    def components(self) -> tuple[tuple[str, ...], ...]:
+        """The sets of indicators that undirected edges join."""
+        return tuple(map(self.ordered, nx.connected_components(nx.Graph(self.undirected))))
+
+    @cached_property
+    def free_parameters(self) -> tuple[str, ...]:
+        """The parameters that only known statements use."""
+        arguments = (
+            value for law in self.distributions.values() for value in law.arguments.values()
+        )
+        used = {symbol.name for value in arguments for symbol in value.free_symbols}
+        return tuple(name for name in self.intervals if name not in used)
+
+    @cached_property
+    def selectors(self) -> tuple[str, ...]:
+        """The variables that only say which units are in a sample, since no sample sees them."""
+        seen = {name for sample in self.samples for name in sample.sees + sample.do}
+        given = {name for sample in self.samples for name, _ in sample.given}
+        return tuple(name for name in self.variables if name in given - seen)
+
+    def shown(self, sample: SampleDesign) -> tuple[str, ...]:
+        """Return the nodes and the seen copies whose values a sample records, besides its `do`."""
+        implied = {self.indicator_of.get(name) for name in sample.sees}
+        return tuple(self.proxy_of.get(name, name) for name in sample.sees if name not in implied)
+
+    def selection(self, sample: SampleDesign) -> dict[str, int]:
+        """Return the level of each node that picks a sample's units."""
+        levels = {name: self.nodes[name].level_named(label) for name, label in sample.given}
+        return {name: level for name, level in levels.items() if level is not None}
+
+    def selection_text(self, sample: SampleDesign) -> str:
+        return ", ".join(f"{quoted(name)}={quoted(label)}" for name, label in sample.given)
 
     @cached_property
     def indicator_of(self) -> Mapping[str, str]:
@@ -247,10 +342,20 @@ class Spec:
 
     def without_families(self) -> "Spec":
         nodes = {
-            name: replace(node, family="", dimension=0, is_number=False)
+            name: replace(
+                node,
+                family="",
+                dimension=0,
+                is_number=False,
+                is_cut_off=False,
+                has_open_function=False,
+            )
             for name, node in self.nodes.items()
         }
-        return replace(self, nodes=nodes, distributions={}, parameters=(), intervals={})
+        free = {name: self.intervals[name] for name in self.free_parameters}
+        return replace(
+            self, nodes=nodes, distributions={}, parameters=(*free,), intervals=free, functions=()
+        )
 
     def is_continuous(self, name: str) -> bool:
         """Say whether a node has a density: by its family, declaration or use in a formula."""
@@ -267,8 +372,9 @@ class Spec:
         edges = [
             f"{write_name(parent)} -> {write_name(node.name)}"
             for node in self.nodes.values()
-            for parent in node.parents
+            for parent in (*node.drawn, *(self.proxy_of[name] for name in node.copies))
         ]
+        edges += [f"{write_name(a)} -- {write_name(b)}" for a, b in self.undirected]
         variables = {
             node.name: node.family
             or ("continuous" if node.continuous else _levels_document(node.levels))
@@ -279,6 +385,18 @@ class Spec:
             name: {"of": list(self.nodes[name].indicates), "seen": self.nodes[name].seen}
             for name in self.indicators
         }
+        samples = [
+            {"name": each.name, "sees": list(each.sees)}
+            | {"given": self.selection_text(each), "do": list(each.do)}
+            for each in self.samples
+        ]
+        optional = {
+            "parameters": dict(self.intervals),
+            "mechanism": self.mechanism.text if self.mechanism else "",
+            "groups": {name: list(variables) for name, variables in self.groups.items()},
+            "functions": list(self.functions),
+            "samples": samples,
+        }
         return {
             "title": self.title,
             "graph": "; ".join([lone, *edges]),
@@ -287,7 +405,7 @@ class Spec:
             "latent": list(self.latents),
             "monotone": list(self.monotone),
             "known": list(self.known),
-            **({"parameters": dict(self.intervals)} if self.intervals else {}),
+            **{key: value for key, value in optional.items() if value},
         }
 
     def _with_role(self, role: str) -> tuple[str, ...]:

@@ -36,6 +36,7 @@ from symident.identify.finite import engines as tables
 from symident.identify.parametric.refute import verified_pair
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.law.tensor.finite_families import Restatement, as_tables, names_parameters
+from symident.model.constructs import understands, understood_by
 from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.tables import Layout
@@ -79,6 +80,7 @@ class CutShort(Groundwork):
 def leaving_time(engine: Engine) -> Engine:
     """Return an engine that gives up while there is still time for the tables."""
 
+    @understands(understood_by(engine))
     def limited(question: Question, facts: Facts) -> Iterator[Fact]:
         if not _is_finite(question):
             return engine(question, facts)

@@ -1,0 +1,72 @@
+"""What a model says of its law besides its graph, in any state space.
+
+A user types these under `known`. A mechanism, an undirected edge and a seen copy as a cause are
+shorthand for them, so no engine needs to know which was written.
+"""
+
+from dataclasses import dataclass, field
+
+from symident.model.expressions import Event, Expr, Names
+
+Events = tuple[Event, ...]
+"""The union of some disjoint events, on nodes with levels. `((),)` is the sure event."""
+
+
+@dataclass(frozen=True)
+class Independent:
+    """`left` is independent of `right` given `given`, among the units in `context`."""
+
+    left: Names
+    right: Names
+    given: Names = ()
+    context: Event = ()
+    text: str = field(default="", compare=False)
+    """The statement as a user would type it, as in the other kinds."""
+
+    @property
+    def nodes(self) -> Names:
+        return (*self.left, *self.right, *self.given, *dict(self.context))
+
+
+@dataclass(frozen=True)
+class SameLaw:
+    """P(targets | given, first) = P(targets | given, second), wherever both are defined."""
+
+    targets: Names
+    given: Names
+    first: Events
+    second: Events
+    text: str = field(default="", compare=False)
+
+    @property
+    def nodes(self) -> Names:
+        held = (name for event in self.first + self.second for name, _ in event)
+        return tuple(dict.fromkeys([*self.targets, *self.given, *held]))
+
+
+@dataclass(frozen=True)
+class NoInteraction:
+    """The logarithm of P(among, given) is a sum of functions that each leave out one of `among`.
+
+    For three nodes, the odds ratio of any two is the same at each value of the third.
+    """
+
+    among: Names
+    given: Names = ()
+    text: str = field(default="", compare=False)
+
+    @property
+    def nodes(self) -> Names:
+        return self.among + self.given
+
+
+Restriction = Independent | SameLaw | NoInteraction
+
+
+@dataclass(frozen=True)
+class Inequality:
+    """`excess` is above 0, or unless `is_strict` may be 0. A chain a <= x <= b gives two."""
+
+    text: str
+    excess: Expr
+    is_strict: bool
