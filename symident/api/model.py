@@ -4,6 +4,7 @@ Those packages load on first use, so that no command waits for what it does not 
 """
 
 import contextlib
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -135,11 +136,18 @@ class Model:
 
     @property
     def graph(self) -> nx.DiGraph:
-        """A copy of the graph. Each node has the attributes `role`, `latent` and `levels`."""
+        """A copy of the graph. Each node has the attributes `role`, `latent` and `levels`.
+
+        An undirected edge has `dir="none"`. A seen copy that is a cause is a bare node.
+        """
         graph = nx.DiGraph()
         for name, node in self._spec.nodes.items():
             graph.add_node(name, role=node.role, latent=node.role == "latent", levels=node.levels)
-            graph.add_edges_from((parent, name) for parent in node.parents)
+            graph.add_edges_from((parent, name) for parent in node.drawn)
+            graph.add_edges_from((f"{variable}*", name) for variable in node.copies)
+        for variables in self._spec.groups.values():
+            graph.add_edges_from(itertools.combinations(variables, 2))
+        graph.add_edges_from(self._spec.undirected, dir="none")
         return graph
 
     def with_levels(self, levels: Levels) -> "Model":

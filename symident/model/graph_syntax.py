@@ -66,7 +66,16 @@ _DOT_START = re.compile(
     re.IGNORECASE | re.DOTALL,
 )
 _ARROWS = {"→": "->", "←": "<-", "↔": "<->"}
-_MODEL_KEYS = {"latent", "monotone", "query", "known", "variables", "indicators", "mechanism"}
+_MODEL_KEYS = {
+    "latent",
+    "monotone",
+    "query",
+    "known",
+    "variables",
+    "indicators",
+    "mechanism",
+    "samples",
+}
 _FLAGS = (
     *("latent", "unobserved", "exposure", "source", "outcome", "target", "adjusted", "selected"),
     *"lueoas",
@@ -110,7 +119,7 @@ def dagitty_chains(statements: list[ParseTree], text: str) -> list[ParseTree]:
 
 def write_name(name: str) -> str:
     """Write a node's name so that `read_text` reads it back."""
-    if re.fullmatch(r"[\w.]+", name) and name.lower() not in _KINDS:
+    if re.fullmatch(r"[\w.]+\*?", name) and name.lower() not in _KINDS:
         return name
     return f"`{name}`" if re.search(r'["\\]', name) else f'"{name}"'
 

@@ -8,12 +8,11 @@ unless no path joins them to the query.
 
 A whole law is that of the set times the law of the rest given it. The rest may be set aside if it
 is always seen, since its factor is then read from the data, unless one conditional is all the
-evidence.
+evidence, or there are several samples.
 """
 
 import itertools
 from collections.abc import Collection, Iterable
-from dataclasses import replace
 
 from symident.model import independence
 from symident.model.queries import Query
@@ -28,16 +27,18 @@ def idle_nodes(question: Question) -> tuple[str, ...]:
     owners = _owners(spec)
     if query.keyword == "parameters":
         wanted = [*spec.distributions] if spec.parameters else [*spec.nodes]
+        wanted += itertools.chain(*owners.values())
     elif is_whole_law(spec, query):
-        wanted = [*spec.nodes] if using else [*spec.indicators, *spec.latents]
+        wanted = [*spec.nodes] if using or spec.samples else [*spec.indicators, *spec.latents]
     else:
         wanted = _named(spec, query, owners)
     if not wanted:
         return ()
     if using:
         wanted += using.targets + using.given
-    # The listed visits stay together, so that the part can be written as a model of its own.
-    groups = [*owners.values(), spec.monotone]
+    for sample in spec.samples:
+        wanted += [*dict(sample.given), *sample.do]
+    groups = [*owners.values(), *spec.function_users.values(), *spec.joint_factors]
     known = list(_known_nodes(spec).values())
     if known:
         edges = [(name, *node.parents) for name, node in spec.nodes.items()]
@@ -54,24 +55,16 @@ def is_whole_law(spec: Spec, query: Query) -> bool:
 def without(spec: Spec, names: Collection[str]) -> Spec:
     """Return the model without some nodes, which no other node has as a parent."""
     gone = set(names)
-    parameters = tuple(p for p, nodes in _owners(spec).items() if not gone.issuperset(nodes))
-    return replace(
-        spec,
-        nodes={name: node for name, node in spec.nodes.items() if name not in gone},
-        monotone=tuple(name for name in spec.monotone if name not in gone),
-        distributions={name: law for name, law in spec.distributions.items() if name not in gone},
-        known=tuple(text for text, nodes in _known_nodes(spec).items() if gone.isdisjoint(nodes)),
-        parameters=parameters,
-        intervals={name: ends for name, ends in spec.intervals.items() if name in parameters},
-        values={},
-    )
+    parameters = {name for name, nodes in _owners(spec).items() if gone.isdisjoint(nodes)}
+    known = (text for text, nodes in _known_nodes(spec).items() if gone.isdisjoint(nodes))
+    return spec.keeping(spec.nodes.keys() - gone, known, parameters)
 
 
 def _links(spec: Spec, groups: Iterable[Collection[str]]) -> independence.Parents:
     """Return what each node brings with it. The members of a group bring each other."""
     children = independence.children_of(independence.parents_of(spec))
     links = {name: [*node.parents, *node.indicates] for name, node in spec.nodes.items()}
-    for name in (*spec.latents, *spec.indicator_of):
+    for name in spec.sometimes_unseen:
         links[name] += children[name]
     for group in (*groups, *spec.indicator_of.items()):
         for first, second in itertools.pairwise(group):
@@ -81,13 +74,19 @@ def _links(spec: Spec, groups: Iterable[Collection[str]]) -> independence.Parent
 
 
 def _owners(spec: Spec) -> dict[str, list[str]]:
-    """Return, for each named parameter, the nodes whose families use it."""
+    """Return, for each named parameter, the nodes whose families use it.
+
+    Those that are in no family all belong to the nodes of each statement that names one of them.
+    """
     owners: dict[str, list[str]] = {name: [] for name in spec.parameters}
     for name, law in spec.distributions.items():
         used = {symbol.name for value in law.arguments.values() for symbol in value.free_symbols}
         for parameter in used.intersection(owners):
             owners[parameter].append(name)
-    return owners
+    free = spec.free_parameters
+    naming = [each for each in statements(spec).values() if not each.names.isdisjoint(free)]
+    nodes = [name for each in naming for name in _named(spec, each, owners)]
+    return owners | dict.fromkeys(free, nodes)
 
 
 def _known_nodes(spec: Spec) -> dict[str, list[str]]:

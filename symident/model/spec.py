@@ -1,6 +1,6 @@
 """The frozen description of a model: its nodes, their roles and levels, and what is known."""
 
-from collections.abc import Iterable, Mapping
+from collections.abc import Collection, Iterable, Mapping
 from dataclasses import dataclass, field, fields, replace
 from fractions import Fraction
 from functools import cached_property
@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Literal, NamedTuple
 import networkx as nx
 
 from symident.errors import InputError, did_you_mean
+from symident.model import query_text
 from symident.model.graph_syntax import write_name
 from symident.model.names import listing, number_in, quoted
 from symident.serialize import Json
@@ -210,6 +211,33 @@ class Spec:
         return tuple(map(self.ordered, nx.connected_components(nx.Graph(self.undirected))))
 
     @cached_property
+    def group_of(self) -> Mapping[str, str]:
+        return {name: group for group, variables in self.groups.items() for name in variables}
+
+    @cached_property
+    def joint_factors(self) -> tuple[tuple[str, ...], ...]:
+        """The sets of nodes whose law is stated as one: visits, chain components, a mechanism."""
+        return self.monotone, *self.components, self.indicators if self.mechanism else ()
+
+    @cached_property
+    def function_users(self) -> Mapping[str, tuple[str, ...]]:
+        """The nodes whose families use each unknown function."""
+        families = {name: node.family for name, node in self.nodes.items() if node.family}
+        return {
+            function: tuple(name for name, text in families.items() if _calls(text, function))
+            for function in self.functions
+        }
+
+    @cached_property
+    def sometimes_unseen(self) -> frozenset[str]:
+        """The nodes that are latent, that can be missing, or that some sample does not record."""
+        unseen = {*self.latents, *self.indicator_of}
+        for sample in self.samples:
+            indicators = (self.indicator_of.get(name) for name in sample.sees)
+            unseen |= self.nodes.keys() - {*sample.sees, *sample.do, *indicators}
+        return frozenset(unseen)
+
+    @cached_property
     def free_parameters(self) -> tuple[str, ...]:
         """The parameters that only known statements use."""
         arguments = (
@@ -340,6 +368,32 @@ class Spec:
         }
         return replace(self, nodes={**self.nodes, **declared})
 
+    def keeping(self, kept: Collection[str], known: Iterable[str], used: Collection[str]) -> "Spec":
+        """Return the model on some nodes, with some of its statements and of its parameters.
+
+        The nodes must include their parents, and those that select or are set in a sample.
+        """
+
+        def among(names: Iterable[str]) -> tuple[str, ...]:
+            return tuple(name for name in names if name in kept)
+
+        groups = {name: among(variables) for name, variables in self.groups.items()}
+        return replace(
+            self,
+            nodes={name: self.nodes[name] for name in among(self.nodes)},
+            monotone=among(self.monotone),
+            known=tuple(known),
+            values={},
+            intervals={name: ends for name, ends in self.intervals.items() if name in used},
+            distributions={name: self.distributions[name] for name in among(self.distributions)},
+            parameters=tuple(name for name in self.parameters if name in used),
+            undirected=tuple(edge for edge in self.undirected if among(edge)),
+            mechanism=self.mechanism if among(self.indicators) else None,
+            groups={name: variables for name, variables in groups.items() if variables},
+            functions=tuple(name for name, users in self.function_users.items() if among(users)),
+            samples=tuple(sample._replace(sees=among(sample.sees)) for sample in self.samples),
+        )
+
     def without_families(self) -> "Spec":
         nodes = {
             name: replace(
@@ -415,6 +469,10 @@ class Spec:
 def numbered(count: int) -> tuple[str, ...]:
     """Return the labels of a variable that is declared by its number of levels."""
     return tuple(map(str, range(count)))
+
+
+def _calls(family: str, function: str) -> bool:
+    return function in map(query_text.head, query_text.parse(family).find_data("call"))
 
 
 def _levels_document(levels: tuple[str, ...]) -> int | list[str]:

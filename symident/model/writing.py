@@ -11,7 +11,7 @@ from decimal import Decimal
 import tomli_w
 
 from symident.model.graph_syntax import write_name
-from symident.model.spec import Node, Spec
+from symident.model.spec import Node, SampleDesign, Spec
 
 
 def to_toml(spec: Spec, queries: Sequence[str] = (), comment: str = "") -> str:
@@ -24,7 +24,7 @@ def to_toml(spec: Spec, queries: Sequence[str] = (), comment: str = "") -> str:
     [variables]
     Y = 3
     """
-    document, arcs = spec.to_document(), bidirected(spec)
+    document, unnamed = spec.to_document(), arcs(spec)
     lines = graph_lines(spec)
     queries = () if tuple(queries) == ("target",) else tuple(queries)
     top = {
@@ -32,10 +32,13 @@ def to_toml(spec: Spec, queries: Sequence[str] = (), comment: str = "") -> str:
         "graph": lines[0] if len(lines) == 1 else "".join(f"{line}\n" for line in lines),
         "query": queries[0] if len(queries) == 1 else queries,
         "known": spec.known,
-        "latent": [name for name in spec.latents if name not in arcs],
+        "latent": [name for name in spec.latents if name not in unnamed],
         "monotone": spec.monotone,
+        "mechanism": document.get("mechanism"),
+        "functions": spec.functions,
     }
     tables = {
+        "groups": spec.groups,
         "variables": document["variables"],
         "indicators": {
             name: entry
@@ -53,37 +56,71 @@ def to_toml(spec: Spec, queries: Sequence[str] = (), comment: str = "") -> str:
         for name, table in tables.items()
         if table
     ]
+    for number, sample in enumerate(spec.samples, start=1):
+        keys = _sample_keys(spec, sample, number)
+        blocks.append(["[[samples]]", *(_entry(key, value) for key, value in keys.items())])
     return "\n\n".join(map("\n".join, blocks)) + "\n"
+
+
+def _sample_keys(spec: Spec, sample: SampleDesign, number: int) -> dict[str, object]:
+    keys: dict[str, object] = {} if sample.name == str(number) else {"name": sample.name}
+    keys["sees"] = _grouped(spec, sample.sees)
+    optional = {"given": spec.selection_text(sample), "do": _grouped(spec, sample.do)}
+    return keys | {key: value for key, value in optional.items() if value}
 
 
 def graph_lines(spec: Spec) -> list[str]:
     """Return the graph with a line for each node's parents, naming the nodes in their order."""
-    arcs = bidirected(spec)
     lines: list[str] = []
     unnamed: list[str] = []
-    for name, node in spec.nodes.items():
-        parents = [parent for parent in node.parents if parent not in arcs]
+    for name, parents in _causes(spec).items():
         if parents:
             if unnamed != [parent for parent in parents if parent in unnamed]:
                 lines.append("; ".join(map(write_name, unnamed)))
             tails = " ".join(map(write_name, parents))
             lines.append(f"{f'{{{tails}}}' if parents[1:] else tails} -> {write_name(name)}")
             unnamed = []
-        elif name not in arcs:
+        else:
             unnamed.append(name)
     if unnamed:
         lines.append("; ".join(map(write_name, unnamed)))
-    return lines + [f"{write_name(a)} <-> {write_name(b)}" for a, b in arcs.values()]
+    lines += [f"{write_name(a)} -- {write_name(b)}" for a, b in spec.undirected]
+    return lines + [f"{write_name(a)} <-> {write_name(b)}" for a, b in arcs(spec).values()]
+
+
+def _causes(spec: Spec) -> dict[str, list[str]]:
+    """Return the arrows into each node as a person draws them: with groups, and seen copies.
+
+    A group stands for its variables where all of them cause a node. The edges <-> are left out.
+    """
+    latents, drawn = arcs(spec), {}
+    for name, node in spec.nodes.items():
+        parents = _grouped(spec, [parent for parent in node.drawn if parent not in latents])
+        if name not in latents:
+            copies = [f"{variable}*" for variable in _grouped(spec, node.copies)]
+            drawn[spec.group_of.get(name, name)] = parents + copies
+    return drawn
+
+
+def _grouped(spec: Spec, names: Sequence[str]) -> list[str]:
+    whole = {group for group, variables in spec.groups.items() if set(variables) <= set(names)}
+    written = (spec.group_of[name] if spec.group_of.get(name) in whole else name for name in names)
+    return list(dict.fromkeys(written))
 
 
 def bidirected(spec: Spec) -> dict[str, tuple[str, str]]:
-    """Return each latent that stands for an edge <->, with the two ends of that edge."""
-    arcs = {}
+    """Return each latent that stands for an edge <-> between two nodes, with those nodes."""
+    return {name: ends for name, ends in arcs(spec).items() if spec.groups.keys().isdisjoint(ends)}
+
+
+def arcs(spec: Spec) -> dict[str, tuple[str, str]]:
+    """Return each latent that stands for an edge <->, with its ends. An end may be a group."""
+    ends_of = {}
     for name in spec.latents:
-        ends = sorted(child for child, node in spec.nodes.items() if name in node.parents)
+        ends = sorted(_grouped(spec, [n for n, node in spec.nodes.items() if name in node.drawn]))
         if len(ends) == 2 and spec.nodes[name].is_edge and not spec.nodes[name].parents:
-            arcs[name] = (ends[0], ends[1])
-    return arcs
+            ends_of[name] = (ends[0], ends[1])
+    return ends_of
 
 
 def is_conventional(indicator: Node) -> bool:

@@ -14,9 +14,10 @@ from dataclasses import dataclass, replace
 from functools import cached_property
 
 from symident.errors import LimitError
+from symident.model import prose
 from symident.model.spec import Spec
-from symident.model.writing import bidirected
 from symident.records import Obstruction
+from symident.report.sketch import Sign, Sketch, sketch
 
 MAX_NODES = 400
 MAX_EDGES = 2_000
@@ -24,13 +25,23 @@ MAX_EDGES = 2_000
 FONT = 14
 HEIGHT = 34
 INK, MARK = "#222222", "#D55E00"
-FILLS = {"seen": "#FFFFFF", "partial": "#DCEBF7", "indicator": "#E9E9E9", "latent": "#FFFFFF"}
+FILLS = {
+    "seen": "#FFFFFF",
+    "partial": "#DCEBF7",
+    "indicator": "#E9E9E9",
+    "latent": "#FFFFFF",
+    "copy": "#FCF3CF",
+    "selector": "#C8C8C8",
+}
 LEGEND = {
     "seen": "always seen",
     "partial": "can be missing",
     "indicator": "indicator",
     "latent": "latent",
+    "copy": "seen copy",
+    "selector": "selects units",
 }
+SQUARE = ("indicator", "selector")
 _GAP = 46
 _BENDS = (0, 18, 28, 40, 55)
 _LAST_RESORTS = (12, 23, 34, 47, 65, 80)
@@ -48,7 +59,7 @@ class Box:
     @property
     def radius(self) -> float:
         """The radius of its corners."""
-        return 3 if self.kind == "indicator" else HEIGHT / 2
+        return 3 if self.kind in SQUARE else HEIGHT / 2
 
     def distance(self, point: complex) -> float:
         """Return how far a point lies outside the box; 0 or less if it is inside."""
@@ -61,11 +72,14 @@ class Box:
 class Arrow:
     tail: Box
     head: Box
-    both: bool
-    """Whether it is an edge <->."""
+    sign: Sign
     marked: bool
     bend: int = 0
     """Degrees to the left, as in TikZ's `bend left`."""
+
+    @property
+    def both(self) -> bool:
+        return self.sign == "<->"
 
     def at(self, t: float) -> complex:
         """Return a point of the curve from centre to centre."""
@@ -77,8 +91,8 @@ class Arrow:
     @cached_property
     def line(self) -> list[complex]:
         """The shaft, which stops short of each arrowhead's tip."""
-        start, end = self._leaves(self.tail, 0), self._base(self.head)
-        start = self._base(self.tail) if self.both else start
+        start = self._base(self.tail) if self.both else self._leaves(self.tail, 0)
+        end = self._leaves(self.head, 0) if self.sign == "--" else self._base(self.head)
         steps = _STEPS if self.bend else 1
         return [self.at(start + (end - start) * k / steps) for k in range(steps + 1)]
 
@@ -86,7 +100,7 @@ class Arrow:
     def heads(self) -> list[list[complex]]:
         """The corners of each arrowhead."""
         triangles = []
-        ends = [(self.head, self.line[-1])]
+        ends = [] if self.sign == "--" else [(self.head, self.line[-1])]
         if self.both:
             ends.append((self.tail, self.line[0]))
         for box, base in ends:
@@ -130,6 +144,13 @@ class Diagram:
         return complex(min(xs), min(ys)), complex(max(xs), max(ys))
 
     @cached_property
+    def remarks(self) -> list[str]:
+        """What the graph cannot show: the mechanism, and each sample."""
+        spec = self.spec
+        remarks = [f"mechanism: {' '.join(spec.mechanism.text.split())}"] if spec.mechanism else []
+        return remarks + [f"sample {s.name}: {prose.sample_law(spec, s)}" for s in spec.samples]
+
+    @cached_property
     def legend(self) -> list[tuple[str, str, complex]]:
         """Each key's kind, its words and its place, in a column beside the graph."""
         kinds = {box.kind for box in self.boxes}
@@ -138,6 +159,7 @@ class Diagram:
             keys.append(("both", "latent parent"))
         if self.obstruction:
             keys.append(("marked", self.obstruction))
+        keys += [("remark", remark) for remark in self.remarks]
         low, high = self._extent
         top = (low.imag + high.imag) / 2 - 9 * (len(keys) - 1)
         return [(*key, complex(high.real + 40, top + 18 * k)) for k, key in enumerate(keys)]
@@ -153,23 +175,22 @@ class Diagram:
 
 def lay_out(spec: Spec, obstruction: Obstruction | None = None, bend: bool = True) -> Diagram:
     """Place a model's nodes, and with `bend` route its edges, marking those of the obstruction."""
-    arcs = bidirected(spec)
-    edges = [(p, n, False) for n, node in spec.nodes.items() for p in node.parents if p not in arcs]
-    edges += [(a, b, True) for a, b in arcs.values()]
-    if bend and (len(spec.nodes) - len(arcs) > MAX_NODES or len(edges) > MAX_EDGES):
+    drawn = sketch(spec)
+    if bend and (len(drawn.kinds) > MAX_NODES or len(drawn.edges) > MAX_EDGES):
         raise LimitError(
             f"A picture may have {MAX_NODES} nodes and {MAX_EDGES:,} edges. Ask for DOT, and give "
             "that to Graphviz."
         )
-    marks = {edge for edge in edges if obstruction and obstruction.has_edge(*edge)}
-    boxes = _boxes(spec, [name for name in spec.latents if name not in arcs], edges)
-    arrows = [Arrow(boxes[a], boxes[b], both, (a, b, both) in marks) for a, b, both in edges]
+    boxes, arrows = _boxes(drawn), []
+    for a, b, sign in drawn.edges:
+        is_marked = obstruction is not None and obstruction.has_edge(a, b, sign == "<->")
+        arrows.append(Arrow(boxes[a], boxes[b], sign, is_marked))
     if bend:
         taken: dict[frozenset[str], int] = {}
         arrows = [_routed(arrow, list(boxes.values()), taken) for arrow in arrows]
     arrows.sort(key=lambda arrow: arrow.marked)
-    name = obstruction.name if obstruction and marks else ""
-    return Diagram(spec, tuple(boxes[n] for n in spec.nodes if n in boxes), tuple(arrows), name)
+    name = obstruction.name if obstruction and any(arrow.marked for arrow in arrows) else ""
+    return Diagram(spec, tuple(boxes[name] for name in drawn.kinds), tuple(arrows), name)
 
 
 def text_width(text: str) -> float:
@@ -182,12 +203,19 @@ def text_width(text: str) -> float:
     return FONT * sum(map(ems, text))
 
 
-def _boxes(spec: Spec, latents: list[str], edges: list[tuple[str, str, bool]]) -> dict[str, Box]:
-    widths = {name: max(HEIGHT, text_width(name) + 18) for name in spec.nodes}
+def _boxes(drawn: Sketch) -> dict[str, Box]:
+    widths = {name: max(HEIGHT, text_width(name) + 18) for name in drawn.kinds}
+    edges, below = drawn.edges, drawn.under
+    latents = [name for name, kind in drawn.kinds.items() if kind == "latent"]
+    above = dict.fromkeys(name for name in drawn.kinds if name not in below and name not in latents)
+    needed = dict.fromkeys(above, -_GAP * 1.0)
+    for name, variables in below.items():
+        for variable in variables:
+            needed[variable] += widths[name] + _GAP
     x: dict[str, float] = {}
     edge = 0.0
-    for name in spec.variables:
-        column = max(widths[name], widths[spec.indicator_of.get(name, name)])
+    for name in above:
+        column = max(widths[name], needed[name])
         x[name], edge = edge + column / 2, edge + column + _GAP
 
     def place(wanted: dict[str, float]) -> None:
@@ -199,29 +227,22 @@ def _boxes(spec: Spec, latents: list[str], edges: list[tuple[str, str, bool]]) -
     def mean(names: list[str]) -> float:
         return sum(x[name] for name in names) / len(names) if names else 0
 
-    place({name: mean(list(spec.nodes[name].indicates)) for name in spec.indicators})
+    place({name: mean(variables) for name, variables in below.items()})
     children = {name: [b for a, b, _ in edges if a == name and b in x] for name in latents}
     for name in reversed(latents):
         # One that causes only latents stands beside them.
         among = [b for a, b, _ in edges if a == name and b in x]
         x[name] = mean(children[name]) if children[name] else mean(among) - 1
         # Half a step aside, a latent has a straight way down to an indicator.
-        if any(
-            abs(x[child] - x[name]) < 20 for child in children[name] if child in spec.indicators
-        ):
+        if any(abs(x[child] - x[name]) < 20 for child in children[name] if child in below):
             x[name] += _GAP
     place({name: x[name] for name in latents})
-    above, below = set(spec.variables), set(spec.indicators)
     crossing = (abs(x[a] - x[b]) for a, b, _ in edges if a in above and b in below)
     drop = min(260, max(84, 0.42 * max(crossing, default=0)))
     boxes = {}
     for name, across in x.items():
-        role = spec.nodes[name].role
-        kind: str = role
-        if role == "variable":
-            kind = "partial" if name in spec.indicator_of else "seen"
-        down = {"latent": -78, "variable": 0, "indicator": drop}[role]
-        boxes[name] = Box(name, kind, complex(across, down), widths[name])
+        down = 0 if name in above else drop if name in below else -78
+        boxes[name] = Box(name, drawn.kinds[name], complex(across, down), widths[name])
     return boxes
 
 
@@ -236,7 +257,7 @@ def _routed(arrow: Arrow, boxes: list[Box], taken: dict[frozenset[str], int]) ->
         if box not in (tail, head)
         and left - reach - box.width < box.centre.real < right + reach + box.width
     ]
-    upward = tail.kind != "indicator" or head.kind != "indicator"
+    upward = min(tail.centre.imag, head.centre.imag) <= 0
     outward = 1 if (head.centre.real > tail.centre.real) == upward else -1
     signs = (outward,) if tail.centre.imag == head.centre.imag else (outward, -outward)
     ends = frozenset((tail.name, head.name))

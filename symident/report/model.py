@@ -3,9 +3,10 @@
 from symident.document import html
 from symident.document.blocks import Block, Figure, Math, Paragraph, Strong, Table, Text
 from symident.errors import LimitError
+from symident.model import prose
 from symident.model.names import listing
 from symident.model.spec import Spec
-from symident.model.writing import bidirected, is_conventional
+from symident.model.writing import arcs, is_conventional
 from symident.records import Obstruction
 from symident.report import pictures
 from symident.report.diagram import lay_out
@@ -15,6 +16,12 @@ def describe(spec: Spec, obstruction: Obstruction | None = None) -> list[Block]:
     document: list[Block] = [graph(spec, obstruction), Table([["node", "values"]], _rows(spec))]
     if spec.monotone:
         document.append(Paragraph(f"Monotone dropout: {', '.join(spec.monotone)}."))
+    for name, variables in spec.groups.items():
+        document.append(Paragraph(f"The group {name}: {', '.join(variables)}."))
+    if spec.mechanism:
+        document.append(Paragraph(f"Mechanism: {prose.mechanism(spec.mechanism)}."))
+    for sample in spec.samples:
+        document.append(Paragraph(f"Sample {sample.name} shows {prose.sample_law(spec, sample)}."))
     if spec.known:
         document.append(Paragraph(f"Known: {'; '.join(spec.known)}."))
     return document
@@ -34,12 +41,12 @@ def graph(spec: Spec, obstruction: Obstruction | None) -> Figure:
 
 
 def _rows(spec: Spec) -> list[list[Text]]:
-    arcs = bidirected(spec)
+    unnamed = arcs(spec)
     rows: list[list[Text]] = []
     for name, node in spec.nodes.items():
         if node.family:
             rows.append([name, Math(node.family)])
-        elif node.role != "indicator" and name not in arcs:
+        elif node.role != "indicator" and name not in unnamed:
             if node.levels:
                 rows.append([name, f"{len(node.levels)} levels: {listing(node.levels, 12)}"])
             else:

@@ -17,7 +17,7 @@ from symident.model.spec import Spec
 from symident.model.writing import is_conventional
 from symident.outputs import Target
 from symident.records import Obstruction
-from symident.report.diagram import FILLS, FONT, HEIGHT, INK, MARK, Arrow, Diagram, lay_out
+from symident.report.diagram import FILLS, FONT, HEIGHT, INK, MARK, SQUARE, Arrow, Diagram, lay_out
 
 T = TypeVar("T")
 
@@ -31,6 +31,7 @@ FORMATS = {
 """Each format, with the endings of a file's name that ask for it."""
 _PENS = {False: (INK, 1.2), True: (MARK, 2.8)}
 """The colour and the width of an edge, by whether it is marked."""
+_ESSENTIAL = ("monotone", "indicators", "mechanism", "samples")
 _PNG_PIXELS = 16_000_000
 _PNG_SIDE = 30_000
 _TEXT_WIDTH = 440
@@ -102,11 +103,12 @@ def _paint(
         outline = shape(box.kind, box.centre, complex(box.width, HEIGHT), box.radius)
         parts.append((f"node {box.kind}", [outline, label(box.name, box.centre, FONT, True)]))
     for kind, words, at in diagram.legend:
+        key = []
         if kind in FILLS:
-            key = shape(kind, at, 12 + 12j, 1 if kind == "indicator" else 6)
-        else:
-            key = shaft([at - 9, at + 9], *_PENS[kind == "marked"], kind == "both")
-        parts.append(("key", [key, label(words, at + 16, 11, False)]))
+            key = [shape(kind, at, 12 + 12j, 1 if kind in SQUARE else 6)]
+        elif kind != "remark":
+            key = [shaft([at - 9, at + 9], *_PENS[kind == "marked"], kind == "both")]
+        parts.append(("key", [*key, label(words, at + (16 if key else -6), 11, False)]))
     return parts
 
 
@@ -205,12 +207,12 @@ def mermaid(diagram: Diagram) -> str:
     lines = ["flowchart LR"]
     for box in diagram.boxes:
         label = re.sub(r"\W", lambda match: f"#{ord(match[0])};", box.name)
-        shape = '["{}"]' if box.kind == "indicator" else '(["{}"])'
+        shape = '["{}"]' if box.kind in SQUARE else '(["{}"])'
         lines.append(f"  {keys[box.name]}{shape.format(label)}")
         if box.kind == "latent":
             lines.append(f"  style {keys[box.name]} fill:none,stroke-dasharray:4 3")
     for arrow in diagram.arrows:
-        sign = "<-.->" if arrow.both else "-->"
+        sign = {"->": "-->", "<->": "<-.->", "--": "---"}[arrow.sign]
         lines.append(f"  {keys[arrow.tail.name]} {sign} {keys[arrow.head.name]}")
     return "\n".join(lines)
 
@@ -231,7 +233,7 @@ def _tikz_unit(diagram: Diagram) -> float:
 
 def _tikzpicture(diagram: Diagram) -> str:
     unit = _tikz_unit(diagram)
-    colours = {"obstruction": MARK, "partial": FILLS["partial"], "indicator": FILLS["indicator"]}
+    colours = {"obstruction": MARK, **FILLS}
     ink = {
         name: "{rgb,255:red,%d;green,%d;blue,%d}" % tuple(bytes.fromhex(colour[1:]))  # noqa: UP031
         for name, colour in colours.items()
@@ -242,6 +244,8 @@ def _tikzpicture(diagram: Diagram) -> str:
         f"  partial/.style={{seen, fill={ink['partial']}}},",
         "  latent/.style={seen, dashed},",
         f"  indicator/.style={{seen, rounded corners=2pt, fill={ink['indicator']}}},",
+        f"  copy/.style={{seen, fill={ink['copy']}}},",
+        f"  selector/.style={{indicator, fill={ink['selector']}}},",
         f"  obstruction/.style={{line width=1.6pt, color={ink['obstruction']}}}]",
     ]
     names = {box.name: f"n{k}" for k, box in enumerate(diagram.boxes, 1)}
@@ -249,11 +253,11 @@ def _tikzpicture(diagram: Diagram) -> str:
         mathematical = re.fullmatch("(R_)?[A-Za-z][0-9]*", box.name)
         text = f"${latex_name(box.name)}$" if mathematical else escaping.latex(box.name)
         place = f"({box.centre.real:.0f}, {box.centre.imag:.0f})"
-        is_round = mathematical and box.kind != "indicator" and len(box.name) <= 2
+        is_round = mathematical and box.kind not in SQUARE and len(box.name) <= 2
         shape = ", circle, inner sep=2pt" if is_round else ""
         lines.append(rf"  \node[{box.kind}{shape}] ({names[box.name]}) at {place} {{{text}}};")
     for arrow in diagram.arrows:
-        style = ["<->, dashed" if arrow.both else "->"]
+        style = [{"->": "->", "<->": "<->, dashed", "--": "-"}[arrow.sign]]
         if arrow.marked:
             style.append("obstruction")
         way = f"to[bend {'left' if arrow.bend > 0 else 'right'}={abs(arrow.bend)}]"
@@ -261,6 +265,10 @@ def _tikzpicture(diagram: Diagram) -> str:
             f"({names[arrow.tail.name]}) {way if arrow.bend else '--'} ({names[arrow.head.name]})"
         )
         lines.append(rf"  \draw[{', '.join(style)}] {ends};")
+    if diagram.remarks:
+        remarks = r"\\".join(map(escaping.latex, diagram.remarks))
+        place = "(current bounding box.south west)"
+        lines.append(rf"  \node[below right, align=left, font=\small] at {place} {{{remarks}}};")
     return "\n".join([*lines, "\\end{tikzpicture}\n"])
 
 
@@ -274,6 +282,8 @@ def dot(diagram: Diagram) -> str:
         "partial": ["style=filled", f'fillcolor="{FILLS["partial"]}"'],
         "indicator": ["shape=box", "style=filled", f'fillcolor="{FILLS["indicator"]}"'],
         "latent": ["latent=true", "style=dashed"],
+        "copy": ["style=filled", f'fillcolor="{FILLS["copy"]}"'],
+        "selector": ["shape=box", "style=filled", f'fillcolor="{FILLS["selector"]}"'],
     }
     lines = ["digraph {", *(f"  {line}" for line in _disclaimers(diagram.spec))]
     lines.append(r'  node [fontname="Helvetica", label="\N"]')
@@ -285,11 +295,11 @@ def dot(diagram: Diagram) -> str:
         labelled = [f"label={_string(label)}"] if label != box.name or label[0] == "%" else []
         lines.append(f"  {name(box.name)}{_attributes(styles[box.kind] + labelled)}")
     for arrow in diagram.arrows:
-        style = ["dir=both", "style=dashed"] if arrow.both else []
+        style = {"->": [], "<->": ["dir=both", "style=dashed"], "--": ["dir=none"]}[arrow.sign]
         if arrow.marked:
             style += [f'color="{MARK}"', "penwidth=2.5"]
         lines.append(f"  {name(arrow.tail.name)} -> {name(arrow.head.name)}{_attributes(style)}")
-    for kinds in (("seen", "partial"), ("indicator",)):
+    for kinds in (("seen", "partial", "selector"), ("indicator", "copy")):
         row = [name(box.name) for box in diagram.boxes if box.kind in kinds]
         if len(row) > 1:
             lines.append(f"  {{ rank=same; {'; '.join(row)} }}")
@@ -301,7 +311,7 @@ def dagitty(diagram: Diagram) -> str:
         return text if re.fullmatch("[A-Za-z0-9_.]+", text) and text != "graph" else _string(text)
 
     def edge(arrow: Arrow) -> str:
-        ends = f"{name(arrow.tail.name)} {'<->' if arrow.both else '->'} {name(arrow.head.name)}"
+        ends = f"{name(arrow.tail.name)} {arrow.sign} {name(arrow.head.name)}"
         return ends + _attributes(['obstruction="yes"'] if arrow.marked else [])
 
     flags = {"latent": ["latent"], "indicator": ['indicator="yes"']}
@@ -321,6 +331,9 @@ def omitted(spec: Spec) -> list[str]:
         "families": spec.distributions,
         "known": spec.known,
         "monotone": spec.monotone,
+        "mechanism": spec.mechanism,
+        "samples": spec.samples,
+        "groups": spec.groups,
         "indicators": not all(is_conventional(spec.nodes[name]) for name in spec.indicators),
     }
     return [part for part, present in parts.items() if present]
@@ -329,11 +342,11 @@ def omitted(spec: Spec) -> list[str]:
 def _disclaimers(spec: Spec) -> list[str]:
     """Say what is left out, as options of the graph, since dagitty has no comments.
 
-    Without `monotone` or `indicators` the same nodes would mean something else. Those two are
+    Without some parts, such as `monotone`, the same nodes would mean something else. Those are
     written as keys, which the reader of graphs refuses, so that no other model loads.
     """
     parts = omitted(spec)
-    keys = [f'{key}="see the model file"' for key in parts if key in ("monotone", "indicators")]
+    keys = [f'{key}="see the model file"' for key in parts if key in _ESSENTIAL]
     return [f'omits="{", ".join(parts)}"', *keys] if parts else []
 
 

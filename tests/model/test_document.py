@@ -166,7 +166,6 @@ def test_a_likely_indicator_beside_a_real_one_is_questioned():
         ("X -> R_Z", "no Z"),
         ("y -> R_Y", "Did you mean y"),
         ("G -> G*; R_G -> G*; G* -> R_G", r"cycle: R_G -> G\* -> R_G.*write G -> R_G"),
-        ("R_X -> Y; X", "cannot cause"),
         ("A -> B -> C -> A", "cycle: A -> B -> C -> A"),
         ("U [latent]; U -> R_U", "latent"),
         ("X; R_X; R_R_X", "an indicator"),

@@ -47,7 +47,7 @@ def assert_as_graphviz(text):
     expected = graphviz_reading(text)
     if expected is None:
         with pytest.raises(InputError, match="undirected"):
-            read_text(text)
+            Model(text)
     else:
         drawing = read_text(text)
         assert (drawing.nodes, set(drawing.edges), set(drawing.bidirected)) == expected
@@ -131,12 +131,6 @@ def test_what_could_be_misread_is_refused(text, message):
 
 def test_lone_nodes_on_lines_of_their_own_are_a_graph():
     assert set(Model("X\nY\n\nR_Y\n").graph) == {"X", "Y", "R_Y"}
-
-
-def test_no_other_graph_is_offered_for_a_seen_copy_as_a_cause():
-    with pytest.raises(InputError, match="another model") as caught:
-        Model("X -> Y; R_X; X* -> R_Y")
-    assert "->" not in str(caught.value).splitlines()[0]
 
 
 def test_networkx_attributes_may_keep_their_quotation_marks():

@@ -1,0 +1,131 @@
+"""Mechanisms, undirected edges, seen copies, groups and samples: read, refused, written, drawn."""
+
+import pytest
+
+import symident
+from symident import InputError, Model
+from symident.model import relevance, shorthands
+from symident.model.document import from_document
+from symident.model.question import Question
+
+PAIR = "A -> B; R_A R_B"
+VISITS = {"graph": "A -> B -> C; R_C R_B", "monotone": ["A", "B", "C"]}
+BASE = {"groups": {"base": ["age", "sex"]}}
+MODELS = [
+    {"graph": "X -> Y -> R_X -> R_Y; X* -> R_Y"},
+    {"graph": "A -> B -> C; A -> R_B; B -> R_A; R_A -- R_B -- R_C; A* -> D"},
+    {"graph": "L -> {A Y}; R_L -> A -> Y"},
+    {"graph": "A -> B; R_B R_A", "mechanism": "11 -> 10 -> 00"},
+    {"graph": PAIR, "mechanism": "~ R_A*A + R_A:R_B"},
+    {"graph": PAIR, "mechanism": "No self censoring"},
+    VISITS | {"mechanism": "11 -> 01 -> 00"},
+    BASE | {"graph": "U -> base -> {Y R_Y}; age -> Z; base <-> Y; R_base"},
+    BASE
+    | {
+        "graph": "base -> {T Y S}; T -> Y",
+        "samples": [{"name": "trial", "do": "T", "given": "S = 1"}, {"sees": "base"}],
+    },
+]
+
+
+def restrictions(**keys):
+    return [each.text for each in shorthands.implied(from_document(keys))]
+
+
+@pytest.mark.parametrize("keys", MODELS)
+def test_a_model_comes_back_from_its_file_and_from_a_result(keys, tmp_path):
+    model = Model(**keys)
+    (tmp_path / "model.toml").write_text(model.to_toml())
+    assert symident.load(tmp_path / "model.toml").spec == model.spec
+    assert from_document(model.spec.to_document()) == model.spec
+
+
+@pytest.mark.parametrize("format", ["dot", "dagitty"])
+def test_a_drawing_loads_as_the_same_graph_or_not_at_all(format):
+    for keys in MODELS[:3]:
+        drawn = Model(Model(**keys).draw(format, obstruction=False))
+        assert set(drawn.graph.edges) == set(Model(**keys).graph.edges)
+    for keys in MODELS[4], MODELS[-1]:
+        with pytest.raises(InputError, match="key of a TOML model"):
+            Model(Model(**keys).draw(format, obstruction=False))
+
+
+def test_a_group_is_one_node_and_each_sample_is_named():
+    picture = Model(**MODELS[-1]).draw("svg", obstruction=False)
+    assert ">base<" in picture
+    assert ">age<" not in picture
+    assert "sample trial: P(age, sex, Y | do(T), S=1)" in picture
+
+
+@pytest.mark.parametrize(
+    ("keys", "meaning"),
+    [
+        ({"graph": "X -> Y; R_X; {X* Y} -> R_Y"}, ["R_Y _||_ X | Y, R_X=0"]),
+        (
+            {"graph": "A -> {B R_B}; B -> R_A; R_B -- R_A"},
+            ["R_B _||_ B | A, R_A", "R_A _||_ A | B, R_B"],
+        ),
+        (
+            {"graph": PAIR, "mechanism": "no-self-censoring"},
+            ["R_A _||_ A | B, R_B", "R_B _||_ B | A, R_A"],
+        ),
+        (
+            {"graph": PAIR, "mechanism": "~ R_A*A + R_B*B + R_A:R_B"},
+            ["R_A _||_ B | A, R_B", "R_B _||_ A | B, R_A"],
+        ),
+        (
+            VISITS | {"mechanism": "ncmv"},
+            [
+                "P(B | A, R_B=0) = P(B | A, R_B=1, R_C=0)",
+                "P(C | A, B, R_B=0) = P(C | A, B, R_C=1)",
+                "P(C | A, B, R_B=1, R_C=0) = P(C | A, B, R_C=1)",
+            ],
+        ),
+    ],
+)
+def test_what_a_shorthand_stands_for(keys, meaning):
+    assert restrictions(**keys) == meaning
+
+
+def test_the_digits_of_a_pattern_follow_the_graphs_text():
+    assert restrictions(graph="A -> B; R_B R_A", mechanism="11 -> 10") == [
+        "P(A | B, R_A=0, R_B=1) = P(A | B, R_A=1, R_B=1)"
+    ]
+
+
+@pytest.mark.parametrize(
+    ("keys", "message", "pointed"),
+    [
+        ({"graph": "A B C; R_A -- R_B -> R_C -> R_A"}, "cycle through an undirected", "--"),
+        ({"graph": "A B C; R_A -- R_B -- R_C; R_A -> R_C"}, "cycle through an undirected", "--"),
+        ({"graph": "A -- R_A"}, "only join two indicators", "--"),
+        ({"graph": "A -> R_A", "mechanism": "mar"}, "have no edges", "->"),
+        ({"graph": PAIR, "mechanism": "cmv"}, "Did you mean", "cmv"),
+        ({"graph": PAIR, "mechanism": "acmv"}, "monotone", "acmv"),
+        ({"graph": PAIR, "mechanism": "~ R_A*Q"}, "Q is neither", "Q"),
+        ({"graph": PAIR, "mechanism": "11 -> 100"}, "a digit for each", "100"),
+        ({"graph": PAIR, "mechanism": "11 -> 10 -> 01"}, "shows less", "->"),
+        ({"graph": PAIR, "mechanism": "10 -> 00"}, "No arrow comes", "10"),
+        (VISITS | {"mechanism": "11 -> 10"}, "cannot occur", "10"),
+        (BASE | {"graph": "U -> age; base"}, "same causes", "->"),
+        ({"graph": "X -> S", "samples": [{"given": "Q=1"}]}, "no node Q", "Q"),
+        ({"graph": "X -> S", "samples": [{"given": "S=2"}]}, "no level 2", "S"),
+    ],
+)
+def test_a_refusal_points_at_the_text(keys, message, pointed):
+    with pytest.raises(InputError, match=message) as caught:
+        Model(**keys)
+    line, caret = str(caught.value).splitlines()[-2:]
+    assert line[caret.index("^") : len(caret)] == pointed
+
+
+@pytest.mark.parametrize(
+    ("keys", "idle"),
+    [
+        ({"graph": "A -> {B W}; R_A -- R_B; V"}, ("V",)),
+        ({"graph": "A -> {B W}; B -> S", "samples": [{"given": "S=1"}]}, ("W",)),
+        ({"graph": "A -> {B W}", "samples": [{"sees": ["B", "W"]}, {"sees": "A"}]}, ()),
+    ],
+)
+def test_what_may_be_set_aside(keys, idle):
+    assert relevance.idle_nodes(Question.read(from_document(keys), "P(A, B)")) == idle
