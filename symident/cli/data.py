@@ -1,5 +1,6 @@
 """`fit`, `bounds` and `simulate`: the commands that read or write a model's data."""
 
+import os
 import re
 from pathlib import Path
 from typing import Any
@@ -14,7 +15,7 @@ from symident.errors import InputError
 
 @click.command()
 @click.argument("model")
-@click.argument("data")
+@click.argument("data", nargs=-1, required=True)
 @click.option(
     "--method",
     "-m",
@@ -47,7 +48,7 @@ from symident.errors import InputError
 @options.as_json
 def fit(
     model: str,
-    data: str,
+    data: tuple[str, ...],
     queries: tuple[str, ...],
     levels: tuple[str, ...],
     as_json: bool,
@@ -57,22 +58,22 @@ def fit(
 
     DATA is a table with a column for each variable, the name of catalog data, or - for standard
     input. An empty cell or NA is missing. A query that is not identified gets no estimate.
+    With [[samples]], a column `sample` names each row's, or DATA is NAME=FILE for each.
 
     \b
     symident fit slovenia-2 slovenia --counts count
     symident simulate criss-cross-simulation | symident fit criss-cross-simulation - -m gee
     """
-    if model == data == "-":
-        raise click.UsageError("Standard input can hold the model or the data, but not both.")
+    tables = _tables(model, data)
     loaded = load(model, levels)
     with working() as progress:
-        fits = loaded.fit(data, queries, progress=progress, **keys)
+        fits = loaded.fit(tables, queries, progress=progress, **keys)
     click.echo(fits.to_json() if as_json else fits.to_text(width()))
 
 
 @click.command()
 @click.argument("source", metavar="MODEL")
-@click.argument("data")
+@click.argument("data", nargs=-1, required=True)
 @options.queries(help='"P(Y=1)", "E[Y | do(T=1)]", a table such as "P(Y | X)"... May repeat.')
 @options.counts
 @options.weights
@@ -105,7 +106,7 @@ def fit(
 @options.as_json
 def bounds(
     source: str,
-    data: str,
+    data: tuple[str, ...],
     queries: tuple[str, ...],
     levels: tuple[str, ...],
     plot: Path | None,
@@ -118,14 +119,14 @@ def bounds(
 
     DATA has a column for each variable, and an empty cell or NA where it is missing. Its rows are
     units, or with --counts the cells of a table of counts or probabilities. Levels that MODEL
-    does not declare are read from DATA.
+    does not declare are read from DATA. With [[samples]], a column `sample` names each row's, or
+    DATA is NAME=FILE for each.
 
     \b
     Example:
       symident bounds "Y -> R_Y" data.csv --query "P(Y=yes)" --plot curve.png
     """
-    if source == data == "-":
-        raise click.UsageError("Only one of MODEL and DATA can come from standard input.")
+    tables = _tables(source, data)
     model = load(source, levels)
     if plot:
         from symident.report.figures import file_format, to_bytes
@@ -134,7 +135,7 @@ def bounds(
         kind = file_format(plot)
     with working() as progress:
         curve = against or bool(plot)
-        result = model.bounds(data, queries, against=curve, progress=progress, **keys)
+        result = model.bounds(tables, queries, against=curve, progress=progress, **keys)
     click.echo(result.to_json() if as_json else result.to_text(width()))
     if plot:
         outputs.write({plot: to_bytes(result.plot(), kind)}, force)
@@ -187,6 +188,22 @@ def simulate(
             click.echo(f"Wrote {size:,} simulated {units} to {out}.", err=True)
         else:
             click.echo(text, nl=False)
+
+
+def _tables(model: str, data: tuple[str, ...]) -> str | dict[str, str]:
+    """Return the one table, or each sample's. A file may have = in its name."""
+    is_one = len(data) == 1 and ("=" not in data[0] or os.path.exists(data[0]))
+    tables: dict[str, str] = {}
+    for text in () if is_one else data:
+        name, _, file = text.partition("=")
+        if not (name and file):
+            raise click.UsageError(f"Give one table, or NAME=FILE for each sample; not {text}.")
+        if name in tables:
+            raise click.UsageError(f"Sample {name} is given two files. Join them in one.")
+        tables[name] = os.path.expanduser(file)
+    if [model, *(tables.values() or data)].count("-") > 1:
+        raise click.UsageError("Standard input can hold the model or the data, but not both.")
+    return tables or data[0]
 
 
 def _pair(text: str) -> tuple[str, str]:

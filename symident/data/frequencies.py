@@ -6,14 +6,16 @@ n units in K cells, two are likely to be alike once n^2 reaches 2K.
 """
 
 import math
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 
+from symident.data import several
 from symident.data.columns import number
 from symident.data.levels import MAX_WHOLE_NUMBERS
 from symident.data.matching import COUNT_NAMES
-from symident.data.sample import Sample
+from symident.data.sample import SAMPLE_COLUMN, Sample
 from symident.data.table import DataTable, fold
 from symident.errors import InputError
 from symident.model.spec import Spec
@@ -22,6 +24,15 @@ from symident.numerics.arrays import Floats
 
 def refuse_unnamed_counts(spec: Spec, table: DataTable, sample: Sample) -> None:
     """Refuse to take each cell of a table for one unit, in data read with no counts or weights."""
+    for k, design in enumerate(spec.samples):
+        part, own = table.parts[design.name], sample.take(np.asarray(sample.origin == k))
+        others = [part.find(SAMPLE_COLUMN), *map(part.find, spec.nodes)]
+        part = replace(part, frame=part.frame.loc[:, ~part.frame.columns.isin(others)])
+        if design.sees or design.do:
+            with several.blaming(design):
+                refuse_unnamed_counts(several.view(spec, design), part, own)
+    if spec.samples:
+        return
     taken = {table.find(name) for node in spec.nodes.values() for name in node.components}
     spare = [name for name in reversed(table.names) if name not in taken]
     if not spare:

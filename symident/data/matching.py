@@ -13,13 +13,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 import pandas as pd
 
-from symident.data import missingness
+from symident.data import missingness, several
 from symident.data.columns import MISSING, Column, show
 from symident.data.files import Source, read_table
 from symident.data.sample import Sample
 from symident.data.table import DataTable, fold, name_rows
 from symident.errors import InputError
-from symident.model.spec import Node, Spec, numbered
+from symident.model.names import listing
+from symident.model.spec import Node, SampleDesign, Spec, numbered
 from symident.numerics.arrays import Floats
 
 if TYPE_CHECKING:
@@ -36,8 +37,16 @@ def open_table(
     spec: Spec, source: Source, *, counts: str | None = None, weights: str | None = None
 ) -> DataTable:
     """Read the table that holds a model's data. The result serves as a source, many times."""
+    amounts = [name for name in (counts, weights) if name]
+    if spec.samples:
+        return several.open_samples(spec, source, amounts)
+    if tables := several.tables_by_name(source):
+        raise InputError(
+            f"The data are given by sample ({listing(tables)}), but the model has no [[samples]]. "
+            "Give one table."
+        )
     names = [c for name in spec.variables for c in spec.nodes[name].components]
-    return read_table(source, [*names, *filter(None, (counts, weights))])
+    return read_table(source, [*names, *amounts])
 
 
 def read_sample(
@@ -53,6 +62,15 @@ def read_sample(
     `counts` and `weights` name the columns of frequencies and of sampling weights.
     """
     table = open_table(spec, source, counts=counts, weights=weights)
+    if spec.samples:
+        return _read_samples(spec, table, counts, weights, _codes_by_sample(table, na))
+    sample = _read(spec, table, counts, weights, na)
+    return replace(sample, notes=(*sample.notes, *missingness.check_dropout(spec, sample)))
+
+
+def _read(
+    spec: Spec, table: DataTable, counts: str | None, weights: str | None, na: Codes
+) -> Sample:
     extra = [table.column(name).name for name in (counts, weights) if name is not None]
     headings = _find_columns(spec, table, extra)
     table = missingness.settle_empty_rows(spec, table, headings)
@@ -73,8 +91,86 @@ def read_sample(
     if not used.all():
         sample, unused = sample.take(used), name_rows(sample.rows[~used])
         notes.append(f"No unit stands behind {unused}: the count or weight is 0.")
-    notes += missingness.check_dropout(spec, sample)
     return replace(sample, notes=(*sample.notes, *notes))
+
+
+def _read_samples(
+    spec: Spec, table: DataTable, counts: str | None, weights: str | None, na: Codes
+) -> Sample:
+    """Read each sample by its own columns. Only some of them need have counts, or weights."""
+    for name in filter(None, (counts, weights)):
+        if not any(part.find(name) for part in table.parts.values()):
+            raise InputError(f"No sample has a column {name}.")
+    samples, notes = [], list(table.notes)
+    for design in spec.samples:
+        part = table.parts[design.name]
+        amounts = [name if name and _is_filled(part, name) else None for name in (counts, weights)]
+        with several.blaming(design):
+            sample = _read_design(spec, design, part, amounts[0], amounts[1], na)
+        samples.append(sample)
+        notes += [f"Sample {design.name}: {note}" for note in sample.notes]
+        notes += [
+            f"Sample {design.name} has nothing under {name}, which was taken as 1 in each row."
+            for name in (counts, weights)
+            if name and name not in amounts
+        ]
+    sampling = [np.ones(len(s.rows)) if s.weights is None else s.weights for s in samples]
+    return Sample(
+        {name: np.concatenate([s.values[name] for s in samples]) for name in samples[0].values},
+        np.concatenate([sample.counts for sample in samples]),
+        np.concatenate(sampling) if weights else None,
+        np.concatenate([sample.rows for sample in samples]),
+        tuple(notes),
+        {amount: exact for sample in samples for amount, exact in sample.fractions.items()},
+        np.repeat(np.arange(len(samples)), [len(sample.rows) for sample in samples]),
+    )
+
+
+def _read_design(
+    spec: Spec,
+    design: SampleDesign,
+    table: DataTable,
+    counts: str | None,
+    weights: str | None,
+    na: Codes,
+) -> Sample:
+    seen = several.view(spec, design)
+    sample = _read(seen, table, counts, weights, _codes_within(table, na))
+    notes = [*sample.notes, *missingness.check_dropout(seen, sample, must_vary=False)]
+    values, size, selection = dict(sample.values), len(sample.rows), spec.selection(design)
+    for name, level in selection.items():
+        if name not in values and table.find(name):
+            found = Column(table, name).levels(spec.nodes[name].levels)
+            values[name] = found[table.frame.index.isin(sample.rows)]
+        if (other := np.abs(values.get(name, np.nan) - level) > 0).any():
+            raise InputError(
+                f"It holds only units with {spec.term(name, level)}, which is not so in "
+                f"{name_rows(sample.rows[other])}. Delete those rows, or change `given`."
+            )
+        values[name] = np.full(size, float(level))
+    for name in (name for name in (*spec.variables, *spec.indicators) if name not in values):
+        node = spec.nodes[name]
+        values[name] = np.full((size, node.dimension) if node.dimension else size, np.nan)
+        if name in spec.variables and _is_filled(table, node.components[0]):
+            notes.append(f"It does not see {name}, so its values there were not used.")
+    return replace(sample, values=values, notes=tuple(notes))
+
+
+def _is_filled(table: DataTable, name: str) -> bool:
+    if table.find(name) is None:
+        return False
+    column = Column(table, name)
+    return not all(map(column.is_missing, column.cells))
+
+
+def _codes_by_sample(table: DataTable, na: Codes) -> list[str]:
+    """Return the codes as text, once each column that they name is known to be in some sample."""
+    return [f"{column}={code}" if column else code for column, code in _codes(table, na)]
+
+
+def _codes_within(table: DataTable, na: Codes) -> list[str]:
+    parts = ((show(code), show(code).rpartition("=")[0]) for code in _listed(na))
+    return [code for code, column in parts if not column or table.find(column)]
 
 
 def sample_of(
@@ -96,6 +192,17 @@ def cell_masses(layout: "Layout", sample: Sample) -> dict[tuple[int, ...], Fract
     nodes = (layout.spec.nodes[name] for name in layout.spec.variables)
     levels = [np.nan_to_num(sample.values[node.name], nan=len(node.levels)) for node in nodes]
     return exact_masses(sample, levels)
+
+
+def sample_masses(spec: Spec, sample: Sample) -> list[dict[tuple[int, ...], Fraction]]:
+    """Return the `cell_masses` of each sample of a model, over its `do` and then `Spec.shown`."""
+    masses = []
+    for k, design in enumerate(spec.samples):
+        own = sample.take(np.asarray(sample.origin == k))
+        nodes = map(spec.behind, (*design.do, *spec.shown(design)))
+        levels = [np.nan_to_num(own.values[node.name], nan=len(node.levels)) for node in nodes]
+        masses.append(exact_masses(own, levels))
+    return masses
 
 
 def exact_masses(sample: Sample, keys: Sequence[Floats]) -> dict[tuple[int, ...], Fraction]:

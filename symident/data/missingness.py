@@ -30,6 +30,9 @@ def patterns(spec: Spec, sample: Sample) -> dict[tuple[str, ...], float]:
     The complete cases, `()`, come first. Weights play no part.
     """
     names = [name for name in spec.variables if name in spec.indicator_of]
+    if spec.samples:
+        names = [name for name in spec.variables if not _gaps(sample.values[name]).all()]
+        names = [name for name in names if name not in spec.selectors]
     if not names:
         return {(): float(sample.counts.sum())}
     totals = pd.Series(sample.counts).groupby([_gaps(sample.values[name]) for name in names]).sum()
@@ -117,8 +120,11 @@ def latent_hint(spec: Spec, name: str) -> str:
     return f' Is {name} latent, and never measured? Only then add latent = ["{name}"] to the model.'
 
 
-def check_dropout(spec: Spec, sample: Sample) -> list[str]:
-    """Refuse data and a model that disagree on monotone dropout, and return notes."""
+def check_dropout(spec: Spec, sample: Sample, must_vary: bool = True) -> list[str]:
+    """Refuse data and a model that disagree on monotone dropout, and return notes.
+
+    Unless they `must_vary`, the data may lack patterns that the model has.
+    """
     gaps = {r: sample.values[r] != spec.nodes[r].seen for r in spec.indicators}
     hidden = {r: spec.nodes[r].indicates[0] for r in spec.indicators}
     forcing = [(rule.parent, r) for r in spec.indicators for rule in spec.nodes[r].forced]
@@ -131,6 +137,8 @@ def check_dropout(spec: Spec, sample: Sample) -> list[str]:
                 "can return, the model is another: take `monotone` out, and draw an edge from "
                 f"each indicator to those that it affects, such as {earlier} -> {later}."
             )
+    if not must_vary or any(node.zeros or node.is_cut_off for node in spec.nodes.values()):
+        return []
     order = sorted((r for r in gaps if gaps[r].any()), key=lambda r: gaps[r].sum())
     nested = [(a, b) for a, b in itertools.combinations(order, 2) if not (gaps[a] > gaps[b]).any()]
     undeclared = [pair for pair in nested if not set(pair) <= set(spec.with_zeros)]

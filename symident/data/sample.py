@@ -6,6 +6,9 @@ from fractions import Fraction
 
 from symident.numerics.arrays import Bools, Floats, Ints
 
+SAMPLE_COLUMN = "sample"
+"""The column that says which of a model's `[[samples]]` each row is in."""
+
 
 @dataclass(frozen=True, eq=False)
 class Sample:
@@ -24,6 +27,9 @@ class Sample:
     """What the reader did that the user should be told."""
     fractions: Mapping[float, Fraction] = field(default_factory=dict)
     """The counts and weights that were written as fractions, such as 1/3."""
+    origin: Ints | None = None
+    """With `[[samples]]`, the position of each row's among them. A row then has the values of its
+    `given` and `do`, and NaN for all that it does not see, indicators included."""
 
     @property
     def mass(self) -> Floats:
@@ -42,4 +48,5 @@ class Sample:
             counts=self.counts[which],
             weights=None if self.weights is None else self.weights[which],
             rows=self.rows[which],
+            origin=None if self.origin is None else self.origin[which],
         )

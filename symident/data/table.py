@@ -34,6 +34,8 @@ class DataTable:
     """The columns of a spreadsheet that hold a formula with no value, and the first such row."""
     merged: Mapping[str, int] = field(default_factory=dict)
     """The columns of a spreadsheet in which one cell covers several rows, and one such row."""
+    parts: Mapping[str, "DataTable"] = field(default_factory=dict)
+    """If it joins the data of several samples, the table of each."""
 
     @property
     def names(self) -> list[str]:
