@@ -19,7 +19,7 @@ from unittest import mock
 
 import numpy as np
 import tomli_w
-from campaign import evidence_checks, laws, verdict_checks
+from campaign import construct_checks, evidence_checks, laws, verdict_checks
 from campaign.trial import SHARES, Trial, draw
 from common import table
 
@@ -55,6 +55,11 @@ def examine(trial):
     except LimitError:
         return
     except InputError as error:
+        if trial.case.kind == "constructs":
+            law = construct_checks.random_law(trial.case, np.random.default_rng(trial.seed))
+            has_value = law is not None and np.isfinite(trial.case.value(law[:, None])).all()
+            trial.expect("a refused model has no law, or its query no value", not has_value, error)
+            return
         trial.expect(
             "other refusals than for size are of infinite means", "infinite" in str(error), error
         )
@@ -62,6 +67,8 @@ def examine(trial):
     trial.expect("the error bound", result.error_bound <= 1e-12)
     if trial.case.kind == "roots":
         checks = [verdict_checks.against_roots, laws.another_seed]
+    elif trial.case.kind == "constructs":
+        checks = construct_checks.CHECKS
     else:
         # A law costs a second check, and a check with families is slow.
         count = 1 if trial.case.families else 2

@@ -6,6 +6,7 @@ from collections import Counter
 import symident
 from campaign import large, small
 from campaign.brute_force import Truth
+from campaign.constructs import Construction
 from campaign.roots import Roots
 from campaign.writer import Writer
 
@@ -22,6 +23,7 @@ SHARES = {
     "large families": 4,
     "strata": 6,
     "roots": 6,
+    "constructs": 0,
 }
 
 
@@ -33,6 +35,7 @@ def draw(seed, kind=None):
         "small tied": small.draw_tied,
         "strata": large.draw_strata,
         "roots": Roots.draw,
+        "constructs": Construction,
     }
     rng = random.Random(seed)
     return special[kind](rng) if kind in special else large.draw(rng, kind)
@@ -44,7 +47,7 @@ class Trial:
         self.checked, self.faults, self.known = Counter(), [], None
         self.asked = []
         """The keys of each model that was checked, with its seed and result."""
-        if isinstance(case, Roots):
+        if isinstance(case, Roots | Construction):
             return
         self.truth = Truth(case)
         self.point = self.truth.random_point(self.rng)
@@ -52,7 +55,9 @@ class Trial:
             self.known = self.truth.value(case.known, self.point[:, None])[0, 0]
 
     def keys(self, case, rng=None):
-        return case.keys() if isinstance(case, Roots) else Writer(case, rng).keys(self.known)
+        if isinstance(case, Roots | Construction):
+            return case.keys()
+        return Writer(case, rng).keys(self.known)
 
     def ask(self, case, rng=None, seed=0, timeout=TIMEOUT):
         keys = self.keys(case, rng)
