@@ -43,7 +43,7 @@ class Projection:
         names = set(spec.nodes if within is None else within)
         drawn, latents = {name: spec.nodes[name].parents for name in names}, set(spec.latents)
         hidden = {name: tuple(p for p in drawn[name] if p in latents) for name in names}
-        self.nodes = tuple(name for name in spec.variables + spec.indicators if name in names)
+        self.nodes = spec.ordered(names - latents)
         self._latents = {name: closure(hidden, hidden[name]) for name in self.nodes}
         self.parents = {
             name: tuple({p for node in (name, *behind) for p in drawn[node]} - behind)

@@ -31,10 +31,19 @@ Leaf = Prob | Entry | Parameter
 """A probability with no condition, a table entry, or a spare coordinate named by its index."""
 
 
+class View(NamedTuple):
+    """What a sample records: some nodes and seen copies, of the units `given`, under `do`."""
+
+    shown: tuple[str, ...]
+    do: Event = ()
+    given: Event = ()
+
+
 class Cube:
     """A parametrisation of a model's tables, with its observed law and two derivatives of that.
 
     The full law must be small enough to list. The `spare` coordinates come last, in no table.
+    With a `view`, the cells are those of its units alone, and add up to the share of these units.
 
     Attributes
     ----------
@@ -50,8 +59,9 @@ class Cube:
         The observed cell that each cell of the full law falls in.
     """
 
-    def __init__(self, layout: Layout, spare: int = 0) -> None:
+    def __init__(self, layout: Layout, spare: int = 0, view: View | None = None) -> None:
         self.layout, self.spec = layout, layout.spec
+        self.view = view or View(layout.observed)
         self.size = layout.size + spare
         self._one, self._zero = 2 * self.size, 2 * self.size + 1
         names = tuple(self.spec.nodes)
@@ -60,8 +70,11 @@ class Cube:
             zip(names, np.indices(layout.shape(names)).reshape(len(names), -1), strict=True)
         )
         at = {name: tuple(grid[node] for node in layout.tables[name].scope) for name in names}
-        factors = np.hstack([self._paths[name][at[name]] for name in names])
+        drawn = [name for name in names if name not in dict(self.view.do)]
+        factors = np.hstack([self._paths[name][at[name]] for name in drawn])
         possible = (factors != self._zero).all(axis=1)
+        for name, allowed in self.view.do + self.view.given:
+            possible &= np.isin(grid[name], allowed)
         self.levels = {name: levels[possible] for name, levels in grid.items()}
         self._factors: Terms = factors[possible]
         self._coordinates = self._factors % self.size
@@ -149,9 +162,11 @@ class Cube:
     def _shown(self) -> Ints:
         """Return what is seen of each variable in each cell. Missing comes after the last level."""
         spec, columns = self.spec, []
-        for name in spec.variables:
+        for shown in self.view.shown:
+            name = spec.proxied.get(shown, shown)
             levels = self.levels[name]
-            if indicator := spec.indicator_of.get(name):
+            if name != shown:
+                indicator = spec.indicator_of[name]
                 seen = self.levels[indicator] == spec.nodes[indicator].seen
                 levels = np.where(seen, levels, len(spec.nodes[name].levels))
             columns.append(levels)
