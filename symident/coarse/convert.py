@@ -229,7 +229,7 @@ def _points(tables: SymbolicLaw) -> Iterator[tuple[str, dict[sympy.Symbol, sympy
     logged = {x for exponential in exponentials for x in exponential.free_symbols}
     for attempt in range(8):
         point: dict[sympy.Symbol, sympy.Expr] = {}
-        for row in (row for name in spec.nodes for row in layout.tables[name].rows.tolist()):
+        for row in layout.rows:
             parts = (1 + rng.permutation(len(row) + 8)[: len(row) + 1]).tolist()
             point |= {
                 tables.free[i]: sympy.Rational(k, sum(parts))

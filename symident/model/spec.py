@@ -12,6 +12,8 @@ from symident.errors import InputError, did_you_mean
 from symident.model import query_text
 from symident.model.graph_syntax import write_name
 from symident.model.names import listing, number_in, quoted
+from symident.model.possibility import Possibilities
+from symident.model.possibility import Zero as Zero
 from symident.serialize import Json
 
 if TYPE_CHECKING:
@@ -23,13 +25,6 @@ class Forcing(NamedTuple):
 
     parent: str
     when: int
-    level: int
-
-
-class Zero(NamedTuple):
-    """A structural zero of a node's kernel: where some parents are at `when`, `level` cannot be."""
-
-    when: tuple[tuple[str, int], ...]
     level: int
 
 
@@ -103,6 +98,16 @@ class Node:
     def drawn(self) -> tuple[str, ...]:
         """The parents that have an arrow to it in the graph as it is written."""
         return tuple(parent for parent in self.parents if parent not in self.undrawn)
+
+    @cached_property
+    def every_zero(self) -> tuple[Zero, ...]:
+        """Its `zeros`, and those by which it is `forced`."""
+        return self.zeros + tuple(
+            Zero(((parent, when),), other)
+            for parent, when, level in self.forced
+            for other in range(len(self.levels))
+            if other != level
+        )
 
     @cached_property
     def numbers(self) -> tuple[Fraction, ...]:
@@ -292,10 +297,10 @@ class Spec:
 
     @cached_property
     def with_zeros(self) -> tuple[str, ...]:
-        """The nodes that force another, or are forced. With none, every cell can occur."""
-        forced = [node for node in self.nodes.values() if node.forced]
-        parents = [rule.parent for node in forced for rule in node.forced]
-        return self.ordered([*parents, *(node.name for node in forced)])
+        """The nodes that have a zero, or are named in one. With none, every cell can occur."""
+        nodes = [node for node in self.nodes.values() if node.forced or node.zeros]
+        parents = [p for node in nodes for zero in node.every_zero for p, _ in zero.when]
+        return self.ordered([*parents, *(node.name for node in nodes)])
 
     def forcers(self, *names: str) -> tuple[str, ...]:
         """Return the nodes that can force one of these, directly or through others.
@@ -347,11 +352,35 @@ class Spec:
                     certain[name] = level
         return certain
 
-    def possible(self, levels: Mapping[str, int]) -> bool:
-        """Say whether the kernels' zeros allow these nodes to be at these levels together."""
-        return not self.with_zeros or all(
-            levels.get(name, level) == level for name, level in self.implied(levels).items()
-        )
+    def possible(self, levels: Mapping[str, int], do: Iterable[str] = ()) -> bool:
+        """Say whether the kernels' zeros allow these nodes to be at these levels together.
+
+        The nodes in `do` are set from outside: to their `levels`, or else to any level.
+        """
+        if not self.with_zeros:
+            return True
+        if do or self._has_other_zeros:
+            return self._possibilities.allow(levels, frozenset(do))
+        return all(levels.get(name, k) == k for name, k in self.implied(levels).items())
+
+    def refuse_dead_ends(self, do: Iterable[str] = ()) -> None:
+        """Raise `InputError` if the zeros leave a node no level where its parents can be."""
+        for name, case in self._possibilities.dead_ends(frozenset(do)):
+            where = ", ".join(self.term(parent, case[parent]) for parent in self.ordered(case))
+            raise InputError(
+                f"No law satisfies the model: every level of {name} has probability 0"
+                f"{' where ' if where else ''}{where}. Check what it says is certain or impossible."
+            )
+
+    @cached_property
+    def _has_other_zeros(self) -> bool:
+        return any(node.zeros for node in self.nodes.values())
+
+    @cached_property
+    def _possibilities(self) -> Possibilities:
+        nodes = [self.nodes[name] for name in self.with_zeros]
+        counts = {node.name: len(node.levels) for node in nodes}
+        return Possibilities(counts, {node.name: node.every_zero for node in nodes})
 
     def with_two_levels(self) -> "Spec":
         """Return the model with the levels 0 and 1 for each node that has none.

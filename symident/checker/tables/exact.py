@@ -1,5 +1,6 @@
 """Exact laws of a model, read from and written as named table entries."""
 
+import itertools
 import json
 from collections.abc import Mapping
 from decimal import Decimal
@@ -63,9 +64,9 @@ def read_law(layout: Layout, values: Mapping[str, object], which: str) -> ExactL
     point = np.empty(layout.size, dtype=object)
     for name in layout.spec.nodes:
         table = layout.tables[name]
-        for row in dict.fromkeys(cell[:-1] for cell in layout.entries(name)):
+        for _, row in itertools.groupby(layout.entries(name), key=lambda cell: cell[:-1]):
             budget.check()
-            cells = [(*row, level) for level in range(table.index.shape[-1])]
+            cells = list(row)
             numbers = {cell: given[name, cell] for cell in cells if (name, cell) in given}
             absent = [cell for cell in cells if cell not in numbers]
             if len(absent) > 1:
@@ -160,19 +161,26 @@ def _by_entry(
     for key, value in values.items():
         entry = usual.get(key) or _parse_entry(layout, str(key))
         number = value if isinstance(value, Algebraic) else read_number(value, key)
-        if given.setdefault(entry, number) != number:
+        if isinstance(entry, Fraction):
+            if number != RATIONALS.number(entry):
+                fault = f"in the {which} law, {key} is {shown(number)}; in the model it is {entry}."
+                raise WrongError(fault, str(key))
+        elif given.setdefault(entry, number) != number:
             raise InputError(f"The {which} law gives two values for {key}. Keep one.")
     return given
 
 
-def _parse_entry(layout: Layout, key: str) -> tuple[str, tuple[int, ...]]:
-    """Read an entry's name with any spacing and order."""
+def _parse_entry(layout: Layout, key: str) -> tuple[str, tuple[int, ...]] | Fraction:
+    """Read an entry's name with any spacing and order. One that the zeros fix gives its value."""
     budget.check()
     query = read_query(layout.spec, key, allow_latents=True)
-    entry = layout.entry_of(query.cells[0][1]) if len(query.cells) == 1 else None
+    if query.constant is not None:
+        return query.constant
+    entry = layout.place_of(query.cells[0][1]) if len(query.cells) == 1 else None
     if entry is None:
         raise InputError(
             f"{key} is not a free entry of a table. Give a level for the node and for each of its "
             f"parents, as in {layout.names[-1]}."
         )
-    return entry
+    name, cell = entry
+    return entry if layout.varies(name, cell) else Fraction(int(layout.tables[name].positive[cell]))

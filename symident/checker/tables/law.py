@@ -17,7 +17,7 @@ from symident.checker.tables.sums import Factor, Scope, contract, derivatives
 from symident.errors import UnsettledError
 from symident.model import expressions as ex
 from symident.model.expressions import Apply, Causal, Event, Expr, Mediated, Pins, Prob
-from symident.model.tables import Layout
+from symident.model.tables import Layout, refuse_hidden_rows
 
 _TABULATED = 4_096
 
@@ -68,7 +68,7 @@ class Law:
             table = self.layout.tables[name]
             array = self._entries[table.index][..., None]
             rest = self._entries[-2:-1] - self.ring.sum(array, (array.ndim - 2,))
-            array[..., table.reference, :] = self.ring.reduce(rest)
+            array[table.rest] = self.ring.reduce(rest).reshape(-1, 1)
             self._tables[name] = array[..., 0]
         return self._tables[name]
 
@@ -77,6 +77,7 @@ class Law:
     ) -> dict[str, Factor]:
         """Return the tables of some nodes and of their ancestors. The others sum to one."""
         graph, fixed = self._graph | {name: () for name, _ in do}, dict(do)
+        refuse_hidden_rows(self.layout.tables, [*fixed, *([effect.mediator] if effect else [])])
         if effect:
             second = f"`{effect.treatment}"  # No node's name holds a backtick.
             for name in _before_mediator(graph, effect):
@@ -160,7 +161,7 @@ class Law:
         for name in (name for name, factor in tables.items() if factor.varies):
             table = self.layout.tables[name]
             slope = np.broadcast_to(slopes[tables[name]], (*table.index.shape, total.array.size))
-            net = slope - slope[..., table.reference, None, :]
+            net = slope - slope[table.rest].reshape(*table.index.shape[:-1], 1, -1)
             columns[table.parameters] = ring.reduce(net[table.index >= 0])
         return total.array, columns.T
 

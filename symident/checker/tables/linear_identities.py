@@ -128,6 +128,7 @@ def _margins(
     for name in Law(model.layout, ring, points[:, 0]).factors(named):
         table = model.layout.tables[name]
         array = entries[table.index]
-        array[..., table.reference, :] = ring.reduce(1 - ring.sum(array, (array.ndim - 2,)))
+        rest = ring.reduce(1 - ring.sum(array, (array.ndim - 2,)))
+        array[table.rest] = rest.reshape(-1, len(one))
         factors.append(Factor(table.scope, array))
     return contract(ring, factors, nodes).array

@@ -50,13 +50,14 @@ def split(layout: Layout, knowledge: Knowledge) -> list[Piece]:
     if not knowledge.equations:
         return [Piece()]
     slopes = Law.random(layout).gradients(sides(knowledge))
-    every = [row for name in layout.spec.nodes for row in layout.tables[name].rows.tolist()]
-    rows = [row for row in every if slopes[:, row].any()]
+    rows = [row for row in layout.rows if slopes[:, row].any()]
     if sum(map(len, rows)) > _MOST_ENTRIES:
         raise UnsettledError("the known equations hold too many entries to be solved.")
     ring = Polynomials([i for row in rows for i in row])
     point, one = ring.point(layout.size), ring.number(Fraction(1))
-    for row in (row for row in every if row not in rows):  # These cancel, so any value serves.
+    for row in (
+        row for row in layout.rows if row not in rows
+    ):  # These cancel, so any value serves.
         point[row] = ring.array([Fraction(1, len(row) + 1)])
     law, positive = Law(layout, ring, point), []
 
@@ -101,7 +102,7 @@ def valid_laws(layout: Layout, piece: Piece) -> Iterator[ExactLaw]:
 def _guesses(layout: Layout, piece: Piece) -> Iterator[Array]:
     """Yield random tables, and then where Newton's method takes them on the piece."""
     rng = np.random.default_rng(0)
-    widths = np.array([len(row) for n in layout.spec.nodes for row in layout.tables[n].rows])
+    widths = np.array([len(row) for row in layout.rows])
     used = np.array(sorted({i for each in piece.relations for term in each.terms for i in term}))
 
     def totals(points: Array) -> Array:

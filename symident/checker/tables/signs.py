@@ -59,8 +59,7 @@ class Odds:
             raise UnsettledError("the model is too large for an argument by signs.")
         self.model, self.step, self.held = model, step, model.positions(step.held)
         self.ring = RationalFunctions(2 * layout.size)
-        every = [row for name in layout.spec.nodes for row in layout.tables[name].rows.tolist()]
-        self.rows = [[i for i in row if i not in pivots] for row in every]
+        self.rows = [[i for i in row if i not in pivots] for row in layout.rows]
         self.unknown = [i for row in self.rows if not set(row) <= set(self.held) for i in row]
         firsts = {layout.owners[i]: i for i in reversed(self.unknown)}
         others = [i for i in self.unknown if step.in_ratios and i not in firsts.values()]

@@ -245,7 +245,7 @@ class _PairBuilder:
             return None
         moves = [(start.point[i], int(ratio * scale)) for i, ratio in direction.items()]
         for name in {self.layout.owners[i] for i in direction}:
-            for row in self.layout.tables[name].rows.tolist():
+            for row in self.layout.tables[name].rows:
                 if change := sum(direction.get(i, 0) for i in row):
                     rest = Fraction(1 - sum(start.point[i] for i in row))
                     moves.append((rest, int(change * scale)))

@@ -35,7 +35,7 @@ def eliminations(evidence: EvidenceMap, held: Bools, needed: Bools) -> Signs | N
     layout = evidence.layout
     if layout.size > MAX_ENTRIES:
         return None
-    every = [layout.tables[name].rows.tolist() for name in layout.spec.nodes]
+    every = [layout.tables[name].rows for name in layout.spec.nodes]
     pivots = evidence.piece.pivots
     tables = [[[i for i in row if i not in pivots] for row in table] for table in every]
     rows = [row for table in tables for row in table]

@@ -176,19 +176,21 @@ class Cube:
         """Return for each entry of a table the positions of its factors among `_values`."""
         table = self.layout.tables[name]
         count = table.index.shape[-1]
-        paths = np.full((*table.index.shape, (count - 1).bit_length()), self._one)
-        free = np.delete(table.index, table.reference, axis=-1)
-        pending = [(0, count, 0)]
-        for low, high, depth in pending:
-            if high - low > 1:
-                middle = (low + high) // 2
-                paths[..., middle:high, depth] = free[..., middle - 1, None]
-                paths[..., low:middle, depth] = free[..., middle - 1, None] + self.size
-                pending += [(low, middle, depth + 1), (middle, high, depth + 1)]
-        fixed = (free < 0).all(axis=-1)
-        paths[fixed] = self._zero
-        paths[fixed, table.reference] = self._one
-        return paths
+        positive, index = table.positive.reshape(-1, count), table.index.reshape(-1, count)
+        paths = np.full((*index.shape, (count - 1).bit_length()), self._one)
+        paths[~positive] = self._zero
+        for pattern in np.unique(positive, axis=0):
+            rows, levels = np.flatnonzero((positive == pattern).all(axis=1)), pattern.nonzero()[0]
+            free = index[rows][index[rows] >= 0].reshape(len(rows), len(levels) - 1)
+            pending = [(0, len(levels), 0)]
+            for low, high, depth in pending:
+                if high - low > 1:
+                    middle = (low + high) // 2
+                    split = free[:, middle - 1, None]
+                    paths[rows[:, None], levels[middle:high], depth] = split
+                    paths[rows[:, None], levels[low:middle], depth] = split + self.size
+                    pending += [(low, middle, depth + 1), (middle, high, depth + 1)]
+        return paths.reshape(*table.index.shape, paths.shape[-1])
 
 
 def _totals(places: Ints, values: Floats, size: int) -> Floats:

@@ -13,7 +13,7 @@ from symident.errors import InputError
 from symident.law.base import Law, Total
 from symident.model import independence
 from symident.model.expressions import Variable
-from symident.model.tables import ZERO, Table
+from symident.model.tables import ZERO, Table, refuse_hidden_rows
 
 Selection = Sequence[tuple[str, Sequence[int]]]
 """Names, each with the positions allowed along its axis."""
@@ -74,6 +74,8 @@ class TensorLaw(Law[Elements]):
         key = total.do, total.crossing, total.targets if total.crossing else ()
         if key not in self._worlds:
             tables = dict(self.tables)
+            mediators = [total.crossing.mediator] if total.crossing else []
+            refuse_hidden_rows(tables, [*dict(total.do), *mediators])
             for name, level in _levels_set(total):
                 tables[name] = Table((name,), np.full(self.size(name), ZERO), level)
             if total.crossing:
@@ -104,7 +106,7 @@ class TensorLaw(Law[Elements]):
             table = self.tables[name]
             array = self._entries[table.index]
             rest = self._entries[-2] - self.ring.sum(array, (array.ndim - 2,))
-            array[..., table.reference, :] = self.ring.reduce(rest)
+            array[table.rest] = self.ring.reduce(rest).reshape(-1, array.shape[-1])
             self._arrays[name] = array[..., None]
         return self._arrays[name]
 
@@ -155,8 +157,8 @@ class TensorLaw(Law[Elements]):
         for (scope, _), partial in zip(varying, partials, strict=True):
             table = self.tables[scope[-1]]
             free = table.index >= 0
-            reference = partial[..., table.reference, None, :, :]
-            gradient[table.index[free]] = self.ring.reduce((partial - reference)[free])
+            rest = partial[table.rest].reshape(*free.shape[:-1], 1, *partial.shape[-2:])
+            gradient[table.index[free]] = self.ring.reduce((partial - rest)[free])
         return value, gradient
 
     def stacked_weights(self, totals: Sequence[Total]) -> list[Factor]:

@@ -32,10 +32,12 @@ def small_point(layout: Layout, rng: np.random.Generator, spread: int, ties: flo
         picks = rng.permutation(len(pool)).take(range(math.prod(shape)), mode="wrap")
         rng.shuffle(picks)
         chosen = np.full(parents, picks.reshape(shape)).ravel().tolist()
-        for indices, pick in zip(table.index.reshape(-1, size).tolist(), chosen, strict=True):
+        lines, marks = (each.reshape(-1, size).tolist() for each in (table.index, table.positive))
+        for indices, positive, pick in zip(lines, marks, chosen, strict=True):
+            total = None if all(positive) else sum(itertools.compress(pool[pick], positive))
             for i, value in zip(indices, pool[pick], strict=True):
                 if i >= 0:
-                    point[i] = value
+                    point[i] = value / total if total else value
     return point
 
 
@@ -51,8 +53,7 @@ def valid_point(
 
 
 def is_valid(layout: Layout, point: Point) -> bool:
-    rows = (row for name in layout.spec.nodes for row in layout.tables[name].rows.tolist())
-    return min(point) > 0 and all(sum(point[i] for i in row) < 1 for row in rows)
+    return all(x > 0 for x in point) and all(sum(point[i] for i in row) < 1 for row in layout.rows)
 
 
 def room(layout: Layout) -> Room:
@@ -68,7 +69,7 @@ def room(layout: Layout) -> Room:
 
 @lru_cache(maxsize=8)
 def _row_slices(layout: Layout) -> tuple[Array, Array]:
-    starts = np.concatenate([layout.tables[name].rows[:, 0] for name in layout.spec.nodes])
+    starts = np.array([row[0] for row in layout.rows])
     return starts, np.diff(starts, append=layout.size)
 
 

@@ -56,7 +56,7 @@ def pieces(layout: Layout, knowledge: Knowledge) -> list[Piece]:
             )
     parts = [side for side in sides.values() if side is not None]
     totals = totals_in(parts)
-    rows = [row for name in _tables_in(layout, totals) for row in layout.tables[name].rows.tolist()]
+    rows = [row for name in _tables_in(layout, totals) for row in layout.tables[name].rows]
     ring = Polynomials([i for row in rows for i in row])
     law = Quotients(TensorLaw(layout.tables, ring, ring.point(layout.size)), cancel=True)
     positive = [law.total(total).above for total in totals if total.integrand == 1]
