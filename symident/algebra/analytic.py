@@ -13,6 +13,7 @@ from typing import TypeAlias
 import numpy as np
 import sympy
 from flint import arb, fmpq, fmpz_mod, fmpz_mod_ctx
+from sympy.core.function import AppliedUndef
 
 from symident.algebra.rings import random_integer, random_prime
 from symident.budget import rewrite
@@ -127,6 +128,8 @@ class Point:
             on = self.numbers.holds(relation, self.value(relation.lhs - relation.rhs))
             where_true = jets.multiply(Jet(on, {}), self.jet(first))
             return jets.add(where_true, jets.multiply(Jet(1 - on, {}), self.jet(rest)))
+        if isinstance(expr, AppliedUndef):
+            raise UnsettledError(f"The unknown function {expr.func} has no value.")
         return self._function(type(expr).__name__, expr)
 
     def _function(self, name: str, expr: sympy.Expr) -> Jet[Number]:

@@ -9,7 +9,7 @@ from symident import budget
 from symident.algebra import analytic
 from symident.budget import rewrite
 from symident.errors import UnsettledError
-from symident.model.functions import Phi, expit
+from symident.model.functions import Phi, expit, is_share
 
 MAX_TERMS = 20_000
 MAX_TREE = 200_000
@@ -181,8 +181,12 @@ def extent(expr: sympy.Expr, variables: Collection[sympy.Symbol]) -> list[End] |
 
 def bounds(expr: sympy.Expr) -> list[End]:
     """Return ends that enclose an expression, perhaps loosely."""
-    if isinstance(expr, expit | Phi):
+    if isinstance(expr, expit | Phi) or is_share(expr):
         return [(sympy.S.Zero, False), (sympy.S.One, False)]
+    if isinstance(expr, sympy.exp) and expr.exp.is_nonpositive:
+        return [(sympy.S.Zero, False), (sympy.S.One, True)]
+    if isinstance(expr, sympy.exp) and expr.exp.is_nonnegative:
+        return [(sympy.S.One, True), _LINE[1]]
     return [(sympy.S.Zero, not expr.is_positive), _LINE[1]] if expr.is_nonnegative else _LINE
 
 

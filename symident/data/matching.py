@@ -296,6 +296,8 @@ def _values(spec: Spec, node: Node, columns: list[Column]) -> Floats:
         )
         if law and law.kind == "positive":
             below, need = (numbers < 0, "0 or more") if law.has_zero else (numbers <= 0, "above 0")
+            if law.is_share:
+                below, need = (numbers <= 0) | (numbers >= 1), "above 0 and below 1"
             column.refuse(below, f"{outside}: {need}", coded=True)
         elif law and law.kind != "real":
             broken = present & ((numbers < 0) | (numbers != np.floor(numbers)))

@@ -5,19 +5,19 @@ Text becomes a tree by the query grammar, and the tree becomes sympy here. Nothi
 
 import itertools
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from fractions import Fraction
 from typing import NamedTuple
 
 import sympy
 
 from symident.budget import rewrite
-from symident.errors import LimitError
+from symident.errors import LimitError, did_you_mean
 from symident.model import query_text
 from symident.model.expressions import MAX_DIGITS, MAX_POWER
 from symident.model.functions import FUNCTIONS, expit, indicator, symbol
 from symident.model.level_values import LevelValue, is_level, label_of, value_of
-from symident.model.names import listing
+from symident.model.names import listing, unspaced
 from symident.model.query_text import ParseTree
 from symident.model.regression_terms import MAX_TERMS, Expansion
 from symident.model.spec import Node
@@ -42,20 +42,51 @@ Term = dict[str, Coding]
 """A regression term: the names that it multiplies."""
 
 
+class Call(NamedTuple):
+    """One use of an unknown function."""
+
+    name: str
+    is_open: tuple[bool, ...]
+    """For each argument, whether it has no levels."""
+    tree: ParseTree
+
+
 def components(node: Node) -> list[sympy.Symbol]:
     """Return the symbols of a node's value."""
     return [*map(symbol, node.components)]
 
 
 class Reader(query_text.TreeReader):
-    """Reads one text, and notes the nodes and parameters that it names."""
+    """Reads one text, and notes the nodes, parameters and unknown functions that it names.
 
-    def __init__(self, text: str, nodes: Mapping[str, Node]) -> None:
+    Parameters
+    ----------
+    text : str
+    nodes : mapping of str to Node
+    groups : mapping of str to tuple of str, optional
+    functions : collection of str
+        The names of the unknown functions.
+    copies : mapping of str to str, optional
+        The variables that act only where they are seen, each with its indicator.
+    """
+
+    _functions: Collection[str] = ()
+
+    def __init__(
+        self,
+        text: str,
+        nodes: Mapping[str, Node],
+        groups: Mapping[str, tuple[str, ...]] | None = None,
+        functions: Collection[str] = (),
+        copies: Mapping[str, str] | None = None,
+    ) -> None:
         self.text = query_text.tidy(text)
         self.tree = query_text.parse(self.text)
         if query_text.call_depth(self.tree) > query_text.MAX_CALL_DEPTH:
             raise LimitError(f"Functions may be nested at most {query_text.MAX_CALL_DEPTH} deep.")
-        self.nodes = nodes
+        self.nodes, self._groups = nodes, groups or {}
+        self._functions, self._copies = functions, copies or {}
+        self.calls: list[Call] = []
         self.used: dict[str, ParseTree] = {}
         """Each node that is named, with the tree that first names it."""
         self.parameters: dict[str, ParseTree] = {}
@@ -75,9 +106,16 @@ class Reader(query_text.TreeReader):
 
     def predictor(self, tree: ParseTree, prefix: str) -> sympy.Expr:
         """Return the linear predictor of a formula, with coefficients named prefix.term."""
-        formula = Expansion(self.text, tree)
+        named = query_text.names_in(tree)
+        copies = {name: r for name, r in self._copies.items() if r not in named}
+        sums = {name: (name, indicator) for name, indicator in copies.items()}
+        for group, members in self._groups.items():
+            sums[group] = tuple(x for name in members for x in sums.get(name, (name,)))
+        formula = Expansion(self.text, tree, sums)
         offsets = [self.value(self.only_argument(call)) for call in formula.offsets.values()]
         codings = {name: self._coding(name, part) for name, part in formula.names.items()}
+        for name in copies.keys() & codings.keys():
+            codings[name] = _where_seen(codings[name], self.nodes[copies[name]])
         design = _design([{name: codings[name] for name in term} for term in formula.terms])
         if sum(math.prod(map(len, term)) for term in design) > MAX_TERMS:
             raise self.error(f"A regression may have at most {MAX_TERMS} terms.", tree, LimitError)
@@ -93,11 +131,18 @@ class Reader(query_text.TreeReader):
             return sympy.Rational(query_text.number(str(children[0])))
         if kind == "name" or (kind == "call" and self.word(tree).endswith("]")):
             return self._named(tree)
+        if kind == "call" and children[0] in self._functions:
+            return self._unknown(tree)
         if kind == "call":
             function = {name.lower(): f for name, f in FUNCTIONS.items()}.get(children[0].lower())
             if function is None:
                 raise self.error(
-                    f"There is no function {children[0]}. There are {listing(FUNCTIONS, 9)}.", tree
+                    f"There is no function {children[0]}. There are {listing(FUNCTIONS, 9)}."
+                    + (
+                        did_you_mean(children[0], self._functions)
+                        or f' To leave it unknown, write functions = ["{children[0]}"].'
+                    ),
+                    tree,
                 )
             argument = self.value(self.only_argument(tree))
             if function in (sympy.exp, expit) and argument.has(sympy.log):
@@ -116,6 +161,29 @@ class Reader(query_text.TreeReader):
             -part if sign == "-" else 1 / part if sign == "/" else part for sign, part in parts
         ]
         return sympy.Add(*signed) if kind == "sum" else sympy.Mul(*signed)
+
+    def _unknown(self, call: ParseTree) -> sympy.Expr:
+        """Return an unknown function of some nodes. With levels, each value is a parameter."""
+        name, nodes = str(call.children[0]), []
+        for argument in query_text.arguments_of(call):
+            word = self.word(argument)
+            for each in self._groups.get(word, (word,)):
+                if each not in self.nodes or self.nodes[each] in nodes:
+                    message = f"The arguments of {name} must be different parents, as in {name}(X)."
+                    raise self.error(message, argument)
+                self.used.setdefault(each, argument)
+                nodes.append(self.nodes[each])
+        self.calls.append(Call(name, tuple(not node.levels for node in nodes), call))
+        if not all(node.levels for node in nodes):
+            return sympy.Function(name, real=True)(*(s for n in nodes for s in components(n)))
+        if math.prod(len(node.levels) for node in nodes) > MAX_TERMS:
+            raise self.error(f"A function may have at most {MAX_TERMS} values.", call, LimitError)
+        terms = []
+        for cell in itertools.product(*([(n, k) for k in range(len(n.levels))] for n in nodes)):
+            parameter = unspaced(f"{name}[{','.join(node.levels[k] for node, k in cell)}]")
+            self.parameters.setdefault(parameter, call)
+            terms.append(symbol(parameter) * math.prod(itertools.starmap(is_level, cell)))
+        return sympy.Add(*terms)
 
     def _power(self, base: sympy.Expr, exponent: sympy.Expr, tree: ParseTree) -> sympy.Expr:
         inner = max([1, *(abs(p.exp) for p in base.atoms(sympy.Pow) if p.exp.is_Rational)])
@@ -140,6 +208,12 @@ class Reader(query_text.TreeReader):
 
     def _named(self, tree: ParseTree) -> sympy.Expr:
         name, whole = self.component(tree)
+        if name in self._groups:
+            listed = listing(self._groups[name])
+            message = f"{name} is a group, which has no value. Use {listed}, or write ~ {name}."
+            raise self.error(message, tree)
+        if name in self._functions:
+            raise self.error(f"{name} is a function, so it needs arguments: {name}(X).", tree)
         if name not in self.nodes:
             self.parameters.setdefault(whole, tree)
             return symbol(whole)
@@ -153,7 +227,7 @@ class Reader(query_text.TreeReader):
         left, sign, right = tree.children
         node = self.nodes.get(self.word(left))
         label = self.word(right)
-        before = len(self.parameters)
+        before = len(self.parameters) + len(self.calls)
         level = node.level_named(label) if node else None
         if node and level is not None:
             self.used.setdefault(node.name, left)
@@ -162,7 +236,8 @@ class Reader(query_text.TreeReader):
         else:
             value, subject = self._value(right), self._value(left)
         variables = {s for name in self.used for s in components(self.nodes[name])}
-        if len(self.parameters) > before or not (subject - value).free_symbols <= variables:
+        has_unknown = len(self.parameters) + len(self.calls) > before
+        if has_unknown or not (subject - value).free_symbols <= variables:
             raise self.error(
                 "A comparison may hold variables, levels and numbers, but no parameter.", tree
             )
@@ -194,6 +269,12 @@ class Reader(query_text.TreeReader):
         if tree.data == "name" and name in self.nodes:
             self.used.setdefault(name, tree)
             return _node_coding(self.nodes[name])
+        if not query_text.names_in(tree).isdisjoint(self._functions):
+            raise self.error(
+                "An unknown function needs no coefficient. Write it in arithmetic, as in "
+                "expit(h(X) + g*Y), or as offset(h(X)).",
+                tree,
+            )
         before = dict(self.parameters)
         plain = tree.data == "call" and tree.children[0] == "I"
         value = self.value(self.only_argument(tree) if plain else tree)
@@ -218,6 +299,13 @@ def _node_coding(node: Node) -> Coding:
         return Coding(numeric)
     dummies = [(f"{node.name}[{label}]", is_level(node, k)) for k, label in enumerate(node.levels)]
     return Coding(dummies[1:] if len(dummies) > 2 else numeric, dummies)
+
+
+def _where_seen(coding: Coding, indicator: Node) -> Coding:
+    """Return the columns of a seen copy, which are 0 where the variable is missing."""
+    seen = symbol(indicator.name) if indicator.seen else 1 - symbol(indicator.name)
+    usual, dummies = ([(name, seen * x) for name, x in columns or ()] for columns in coding)
+    return Coding(usual, dummies or None)
 
 
 def _design(terms: list[Term]) -> list[list[Columns]]:

@@ -8,8 +8,9 @@ from typing import TypeAlias
 import sympy
 
 from symident.errors import InputError, LimitError, did_you_mean
-from symident.model import query_text
-from symident.model.arguments import Reader
+from symident.model import family_checks, query_text
+from symident.model.arguments import Call, Reader
+from symident.model.certain_events import certain_events
 from symident.model.families import FAMILIES, LINKS, Distribution, Family, softmax
 from symident.model.functions import symbol
 from symident.model.levels import MAX_LEVELS
@@ -21,6 +22,8 @@ MAX_COEFFICIENTS = 1_000
 """The most in one categorical regression: its columns, times its levels but the first."""
 MAX_FAMILY_PARAMETERS = 5_000
 
+_CUMULATIVE_LINKS = ("logit", "probit", "cloglog")
+
 Argument: TypeAlias = "sympy.Expr | list[Argument]"
 
 
@@ -29,13 +32,21 @@ def with_families(spec: Spec) -> Spec:
     nodes = dict(spec.nodes)
     distributions: dict[str, Distribution] = {}
     parameters: dict[str, None] = {}
+    calls: dict[str, Call] = {}
+    family_checks.check_function_names(spec)
     for name, node in spec.nodes.items():
         if not node.family:
             continue
+        family_checks.refuse_shared_law(spec, node)
         try:
-            reader = Reader(node.family, nodes)
+            copies = {x: spec.indicator_of[x] for x in node.copies}
+            copies = {x: r for x, r in copies.items() if r not in spec.forcers(name)}
+            reader = Reader(node.family, nodes, spec.groups, spec.functions, copies)
             family, distribution = _read(reader, node)
-            _check_parents(reader, spec, node)
+            family_checks.check_parents(reader, spec, node)
+            family_checks.check_copies(reader, distribution, copies)
+            family_checks.check_calls(reader, calls)
+            family_checks.check_comparisons(reader, distribution, distributions)
         except InputError as error:
             raise type(error)(f"In the family of {name}: {error}") from None
         finite = not distribution.kind and not family.vector
@@ -43,7 +54,13 @@ def with_families(spec: Spec) -> Spec:
         if node.role == "indicator" and levels != node.levels:
             raise InputError(f"{name} is a response indicator, so its family must be Bernoulli.")
         dimension = len(distribution.mean) if family.vector else 0
-        nodes[name] = replace(node, levels=levels, dimension=dimension, is_number=family.is_number)
+        nodes[name] = replace(
+            node,
+            levels=levels,
+            dimension=dimension,
+            is_number=family.is_number,
+            has_open_function=any(any(call.is_open) for call in reader.calls),
+        )
         distributions[name] = distribution
         parameters |= dict.fromkeys(reader.parameters)
         if len(parameters) > MAX_FAMILY_PARAMETERS:
@@ -57,7 +74,35 @@ def with_families(spec: Spec) -> Spec:
             raise InputError(f"[parameters] names {name}, which no family or statement uses.{hint}")
         parameters.setdefault(name)
         read_interval(name, spec.intervals[name])
-    return replace(spec, nodes=nodes, distributions=distributions, parameters=tuple(parameters))
+    for name in (name for name in spec.functions if name not in calls):
+        raise InputError(f"`functions` names {name}, which no family uses, as in {name}(X).")
+    spec = replace(spec, nodes=nodes, distributions=distributions, parameters=tuple(parameters))
+    events = {name: certain_events(spec, name) for name in distributions}
+    with_zeros = {
+        name: replace(
+            nodes[name], zeros=(*dict.fromkeys(nodes[name].zeros + zeros),), is_cut_off=is_cut_off
+        )
+        for name, (zeros, is_cut_off) in events.items()
+    }
+    return replace(spec, nodes=nodes | with_zeros)
+
+
+def before_reading(spec: Spec) -> Spec:
+    """Return the model without what its families say of its nodes, which new levels may change."""
+    nodes = dict(spec.nodes)
+    for name in spec.distributions:
+        own = certain_events(spec, name)[0]
+        others = tuple(zero for zero in nodes[name].zeros if zero not in own)
+        nodes[name] = replace(nodes[name], zeros=others, is_cut_off=False, has_open_function=False)
+    return replace(spec, nodes=nodes)
+
+
+def has_moment(spec: Spec, name: str, order: int) -> bool:
+    """Return True if a family has a moment at all values of its parents and parameters."""
+    index = spec.distributions[name].tail_index
+    if index.is_Symbol and index.name in spec.intervals:
+        return bool(read_interval(index.name, spec.intervals[index.name])[0] >= order)
+    return bool((index - order).is_extended_positive)
 
 
 def read_interval(name: str, text: object) -> tuple[sympy.Expr, sympy.Expr]:
@@ -103,7 +148,8 @@ def read_values(
 def _read(reader: Reader, node: Node) -> tuple[Family, Distribution]:
     tree = reader.tree
     word = str(tree.children[0]) if tree.data == "call" and len(tree.children) == 2 else ""
-    name = next((name for name in FAMILIES if name.lower() == word.lower()), None)
+    alike = (name for name in FAMILIES if name.lower() == word.lower())
+    name = word if word in FAMILIES else next(alike, None)
     if name is None:
         hint = did_you_mean(word, FAMILIES) or f" The families are {listing(FAMILIES, 20)}."
         raise reader.error(f"{word or 'This'} is not a family.{hint}", tree)
@@ -112,11 +158,16 @@ def _read(reader: Reader, node: Node) -> tuple[Family, Distribution]:
     link, levels = trees.pop("link", None), trees.pop("levels", None)
     regressions = [key for key, argument in trees.items() if argument.data == "formula"]
     arguments: dict[str, Argument] = {}
-    dispersion = family.dispersion
-    if regressions and dispersion not in trees and {*trees, dispersion} in family.forms:
-        # As in R, a regression's dispersion need not be named.
-        reader.parameters[f"{node.name}.{dispersion}"] = tree
-        arguments[dispersion] = symbol(f"{node.name}.{dispersion}")
+    if family.cuts and regressions == [*trees] == [*family.positional]:
+        distribution = _with_cuts(reader, family, trees[regressions[0]], levels, link, node.name)
+        return family, replace(distribution, name=word, build=family.build)
+    if family.cuts and regressions:
+        raise reader.error(f"Write {family.usage}.", tree)
+    left_out = [key for key in family.dispersion.split() if key not in trees]
+    if regressions and {*trees, *left_out} in family.forms:
+        for key in left_out:  # As in R, a regression's dispersion need not be named.
+            reader.parameters[f"{node.name}.{key}"] = tree
+            arguments[key] = symbol(f"{node.name}.{key}")
     is_softmax = not family.vector and any(key in family.lists for key in regressions)
     if {*trees, *arguments} not in family.forms or (levels and not is_softmax):
         raise reader.error(f"Write {family.usage}.", tree)
@@ -147,13 +198,14 @@ def _read(reader: Reader, node: Node) -> tuple[Family, Distribution]:
 
 def _by_keyword(reader: Reader, family: Family) -> dict[str, ParseTree]:
     trees: dict[str, ParseTree] = {}
-    # A leading regression is of the mean, in a family whose arguments are otherwise named.
+    # A leading regression is of the mean, or else of the main argument.
     positional = list(family.positional)
+    leading = "mean" if "mean" in family.links else next(iter(family.links), "mean")
     for argument in reader.tree.children[1].children:
         if argument.data == "relation" and argument.children[1] == "=":
             key, value = reader.word(argument.children[0]).lower(), argument.children[2]
         elif positional or (argument.data == "formula" and not trees):
-            key, value = positional.pop(0) if positional else "mean", argument
+            key, value = positional.pop(0) if positional else leading, argument
         elif re.search(r"[0-9],$", reader.text[: argument.meta.start_pos]) and re.match(
             "[0-9]", reader.word(argument)
         ):
@@ -174,55 +226,46 @@ def _nested(reader: Reader, tree: ParseTree, depth: int) -> Argument:
     return [_nested(reader, item, depth - 1) for item in tree.children[0].children]
 
 
-def _softmax(
-    reader: Reader, formula: ParseTree, levels: ParseTree | None, name: str
-) -> list[sympy.Expr]:
+def _with_cuts(
+    reader: Reader,
+    family: Family,
+    formula: ParseTree,
+    levels: ParseTree | None,
+    link: ParseTree | None,
+    name: str,
+) -> Distribution:
+    """Return a regression in which a cut between each two levels stands for the intercept."""
+    chosen = reader.word(link).lower() if link else family.links[family.positional[0]]
+    if chosen not in _CUMULATIVE_LINKS:
+        raise reader.error(f"The links here are {listing(_CUMULATIVE_LINKS)}.", link or formula)
+    cuts = [f"{name}.cut[{k}]" for k in range(1, _level_count(reader, formula, levels))]
+    reader.parameters |= dict.fromkeys(cuts, formula)
+    predictor, intercept = reader.predictor(formula.children[0], name), f"{name}.intercept"
+    reader.parameters.pop(intercept, None)
+    return family.build(predictor.subs(symbol(intercept), 0), [*map(symbol, cuts)], LINKS[chosen])
+
+
+def _level_count(reader: Reader, formula: ParseTree, levels: ParseTree | None) -> int:
     count = reader.word(levels) if levels else ""
     if not (count.isdecimal() and len(count) < 9 and 2 <= int(count) <= MAX_LEVELS):
         raise reader.error(
             f"Give levels=, a whole number from 2 to {MAX_LEVELS}.", levels or formula
         )
+    return int(count)
+
+
+def _softmax(
+    reader: Reader, formula: ParseTree, levels: ParseTree | None, name: str
+) -> list[sympy.Expr]:
+    count = _level_count(reader, formula, levels)
     predictors = [reader.predictor(formula.children[0], f"{name}[1]")]
     columns = len(reader.parameters)
-    if columns * (int(count) - 1) > MAX_COEFFICIENTS:
+    if columns * (count - 1) > MAX_COEFFICIENTS:
         raise reader.error(
             f"This has {columns:,} coefficients for each level but the first, so "
-            f"{columns * (int(count) - 1):,} in all. The limit is {MAX_COEFFICIENTS:,}.",
+            f"{columns * (count - 1):,} in all. The limit is {MAX_COEFFICIENTS:,}.",
             formula,
             LimitError,
         )
-    predictors += [
-        reader.predictor(formula.children[0], f"{name}[{k}]") for k in range(2, int(count))
-    ]
+    predictors += [reader.predictor(formula.children[0], f"{name}[{k}]") for k in range(2, count)]
     return softmax(predictors)
-
-
-def _check_parents(reader: Reader, spec: Spec, node: Node) -> None:
-    for name, tree in reader.used.items():
-        if name not in node.parents:
-            mend = (
-                "Use another name."
-                if name == node.name
-                else f"If {node.name} depends on it, add the edge {name} -> {node.name}."
-            )
-            raise reader.error(f"{name} is not a parent of {node.name}. {mend}", tree)
-    for parent in node.parents:
-        if parent in reader.used or parent in spec.forcers(node.name):
-            continue
-        if spec.nodes[parent].is_edge:
-            raise InputError(
-                f"<-> gives {node.name} an unrestricted latent parent, which a family cannot use. "
-                "If its levels or its family are known, draw it as a node and declare them: that "
-                "assumes more than <-> does."
-            )
-        message = f"{parent} is a parent of {node.name}, but the formula leaves it out."
-        for name, tree in reader.parameters.items():
-            if name.casefold() == parent.casefold():
-                raise reader.error(
-                    f"{message} {name} looks like it; names are case-sensitive.", tree
-                )
-        raise reader.error(
-            f"{message} Use it, or remove the edge {parent} -> {node.name} if {node.name} does not "
-            "depend on it.",
-            reader.tree,
-        )

@@ -70,6 +70,17 @@ def symbol(name: str) -> sympy.Symbol:
     return sympy.Symbol(name, real=True)
 
 
+def value_symbol(name: str, kind: str, is_share: bool = False) -> sympy.Symbol:
+    """Return a symbol that knows the values of a variable: real, positive, a count or a share."""
+    sign = {"nonnegative" if kind == "count" else kind: True}
+    return sympy.Symbol(name, **sign, **({"share": True} if is_share else {}))
+
+
+def is_share(expr: sympy.Expr) -> bool:
+    """Say whether an expression is the symbol of a variable that lies between 0 and 1."""
+    return bool(expr.is_Symbol and expr.assumptions0.get("share"))
+
+
 FUNCTIONS = {
     "exp": sympy.exp,
     "log": sympy.log,

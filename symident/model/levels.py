@@ -53,6 +53,10 @@ def declare(node: Node, declaration: object) -> Node:
 def with_levels(spec: Spec, levels: Levels) -> Spec:
     """Apply `--levels`: named counts replace a declaration; a bare count fills those left out."""
     fill, named = _parse(levels)
+    if spec.distributions:
+        from symident.model.declarations import before_reading
+
+        spec = before_reading(spec)
     nodes = dict(spec.nodes)
     notes = spec.notes
     if fill is not None:

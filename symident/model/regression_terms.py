@@ -5,7 +5,7 @@ writer cannot have meant, such as X^2 for X alone, is refused.
 """
 
 import itertools
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping, Sequence
 
 from symident.errors import LimitError
 from symident.model import query_text
@@ -22,10 +22,15 @@ _OPERATORS = ("sum", "signed", "product", "nesting", "interaction", "power")
 
 
 class Expansion(query_text.TreeReader):
-    """A formula's `terms`, with the empty one first if it has an intercept, and its `offsets`."""
+    """A formula's `terms`, with the empty one first if it has an intercept, and its `offsets`.
 
-    def __init__(self, text: str, tree: ParseTree) -> None:
-        self.text = text
+    `sums` gives the names that stand for a sum of others, as a group does.
+    """
+
+    def __init__(
+        self, text: str, tree: ParseTree, sums: Mapping[str, Sequence[str]] | None = None
+    ) -> None:
+        self.text, self._sums = text, sums or {}
         self.names: Term = {}
         """Every name that is written, in order, even if its terms are then removed."""
         self._has_intercept = True
@@ -120,8 +125,10 @@ class Expansion(query_text.TreeReader):
             )
         name = word if tree.data == "name" else unspaced(word)
         name = f"({name})" if tree.data == "relation" else name
-        self.names.setdefault(name, tree)
-        return [{name: tree}]
+        names = self._sums.get(name, [name])
+        for each in names:
+            self.names.setdefault(each, tree)
+        return [{each: tree} for each in names]
 
     def _in_order(self, term: Term) -> Term:
         return {name: term[name] for name in self.names if name in term}

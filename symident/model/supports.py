@@ -47,10 +47,14 @@ class Support:
     kind: Literal["any", "real", "positive", "count"] = "any"
     atoms: tuple[Fraction, ...] = ()
     """The values that have a probability, beside a density."""
+    is_share: bool = False
+    """Whether its values are below 1."""
 
     def holds(self, x: Fraction) -> bool:
         if self.kind == "count":
             return x >= 0 and x.denominator == 1
+        if self.is_share and x >= 1:
+            return False
         return self.kind != "positive" or x > 0 or x in self.atoms
 
     def has_mass(self, x: Fraction) -> bool:
@@ -62,15 +66,20 @@ class Support:
         points = {*cuts, *self.atoms}
         inner = sorted({x for x in points if x > 0} | {Fraction(0)} if is_bounded else points)
         ends: list[Fraction | None] = [*inner, None] if is_bounded else [None, *inner, None]
+        if self.is_share:
+            ends = [*(x for x in inner if x < 1), Fraction(1)]
         intervals = (Piece(*pair, self.kind == "count") for pair in itertools.pairwise(ends))
         return [Piece(x, x) for x in inner if self.has_mass(x)] + [
             piece for piece in intervals if piece.values(1)
         ]
 
 
-def support_of(spec: Spec, name: str) -> Support:
-    """Return what the model says of a scalar's values. Of a vector's, nothing is used."""
+def support_of(spec: Spec, name: str, as_cause: bool = False) -> Support:
+    """Return what the model says of a scalar's values. Of a vector's, nothing is used.
+
+    `as_cause` is for a parent in a formula, which is continuous unless it is declared otherwise.
+    """
     node, law = spec.nodes[name], spec.distributions.get(name)
     if law and law.kind and not node.dimension:
-        return Support(law.kind, tuple(Fraction(x) for (x,) in law.points))
-    return Support("real" if node.continuous else "any")
+        return Support(law.kind, tuple(Fraction(x) for (x,) in law.points), law.is_share)
+    return Support("real" if node.continuous or as_cause else "any")

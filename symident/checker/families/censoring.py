@@ -24,7 +24,7 @@ from symident.model import expressions as ex
 from symident.model import integrands
 from symident.model.arguments import components
 from symident.model.expressions import Comparison, Integral, Prob, Variable, averaged_variable
-from symident.model.functions import symbol
+from symident.model.functions import is_share, symbol
 from symident.model.queries import Query
 from symident.model.spec import Spec
 from symident.model.symbolic import apply, as_sympy
@@ -121,7 +121,7 @@ class Censored:
             is_count = x.is_Symbol and x.is_nonnegative and not x.is_positive
             if value in cases or (is_whole and is_count and value[0].is_Integer and value[0] >= 0):
                 stratum.state[name] = value
-            elif is_whole and x.is_Symbol and not is_count and (value[0] > 0 or not x.is_positive):
+            elif is_whole and x.is_Symbol and not is_count and _is_within(x, value[0]):
                 ranging[name] = cases[-1]
                 inside |= dict(zip(cases[-1], value, strict=True))
                 if len(cases) > 1:  # The symbol leaves out the atom at 0.
@@ -155,6 +155,10 @@ class Censored:
             others |= {other: (x,) for other, x in settings if isinstance(x, Fraction)}
             if others.keys() <= set(spec.variables) - self.hidden_with:
                 yield term, others
+
+
+def _is_within(x: sympy.Symbol, value: Expr) -> bool:
+    return bool((value > 0 or not x.is_positive) and (value < 1 or not is_share(x)))
 
 
 def _is_possible_apart(spec: Spec, integral: Integral) -> bool:
@@ -222,6 +226,8 @@ def _have_moments(model: Densities, formulas: Iterable[Expr], held: Collection[s
 
     def has_moments(name: str) -> bool:
         law = model.spec.distributions.get(name)
+        if law and law.tail_index != sympy.oo:
+            return False
         if law and law.normal:
             return _have_moments(model, [*law.mean, *law.variance], held)
         return law is None or not any(map(varies, model.parents[name]))

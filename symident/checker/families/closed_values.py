@@ -11,6 +11,7 @@ from symident.checker.families.densities import Densities, State
 from symident.checker.separation import ancestors
 from symident.errors import UnsettledError
 from symident.model import expressions as ex
+from symident.model.declarations import has_moment
 from symident.model.expressions import Causal, Event, Expr, Integral, Mediated, Prob
 from symident.model.functions import Phi, symbol
 from symident.model.symbolic import apply, as_sympy
@@ -118,7 +119,7 @@ def _given_parents(model: Densities, name: str, integrand: sympy.Expr) -> sympy.
 
     cuts = sorted({test.rhs for test in tests})
     last = near(cuts[-1] + 1) if cuts else integrand
-    moments = {sympy.S.One: 1, x: law.mean[0]}
+    moments = {sympy.S.One: 1} | ({x: law.mean[0]} if has_moment(model.spec, name, 1) else {})
     if law.variance:
         moments[x**2] = law.variance[0] + law.mean[0] ** 2
     terms = closed_forms.shapes(last, [x])

@@ -18,8 +18,9 @@ from symident.algebra import closed_forms
 from symident.checker.separation import ancestors
 from symident.errors import UnsettledError
 from symident.model.arguments import components
+from symident.model.declarations import has_moment
 from symident.model.families import Distribution, Powers, categorical
-from symident.model.functions import Phi, symbol
+from symident.model.functions import Phi, symbol, value_symbol
 from symident.model.names import probability
 from symident.model.spec import Spec
 
@@ -28,8 +29,6 @@ MAX_STATES = 4_096
 Case = tuple[Expr, ...]
 """A node's value: numbers for a point or the position of a level, or symbols for the rest."""
 State = Mapping[str, Case]
-
-_ASSUMPTION = {"real": "real", "positive": "positive", "count": "nonnegative"}
 
 
 class Densities:
@@ -78,8 +77,8 @@ class Densities:
         points = law.points if law else [(k,) for k in range(len(node.levels))]
         cases = [tuple(map(sympy.Integer, point)) for point in points]
         if kind := law.kind if law else None if points else "real":
-            assumptions = {_ASSUMPTION[kind]: True}
-            cases.append(tuple(sympy.Symbol(x, **assumptions) for x in node.components))
+            is_share = bool(law and law.is_share)
+            cases.append(tuple(value_symbol(x, kind, is_share) for x in node.components))
         return cases
 
     def states(self, names: Iterable[str], given: State) -> Iterator[State]:
@@ -175,7 +174,7 @@ class Densities:
     def _integral(self, name: str, state: State, inner: Expr, is_mean: bool, has_exp: bool) -> Expr:
         law, symbols = self.distribution(name, state), state[name]
         terms = closed_forms.shapes(inner, symbols)
-        if terms.keys() <= {sympy.S.One, *symbols}:
+        if terms.keys() <= {sympy.S.One, *(symbols if has_moment(self.spec, name, 1) else ())}:
             atoms = (self.density(name, {**state, name: case}) for case in self.cases(name)[:-1])
             moments = {x: self.at(mean, state) for x, mean in zip(symbols, law.mean, strict=True)}
             moments[sympy.S.One] = 1 - sympy.Add(*atoms)

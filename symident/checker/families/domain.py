@@ -27,7 +27,7 @@ from symident.checker.findings import WrongError
 from symident.errors import UnsettledError
 from symident.model.declarations import read_interval
 from symident.model.families import Distribution
-from symident.model.functions import Phi, complement, expit, symbol, write
+from symident.model.functions import Phi, complement, expit, is_share, symbol, write
 from symident.numerics.jets import Jet
 
 Values = dict[Expr, Number]
@@ -202,6 +202,7 @@ class Domain:
             spread = 1 if cuts is None else (0.01, 1, 1, 4)[self.rng.integers(4)]
             value = spread * self.rng.normal() + (self.rng.choice([0, *cuts]) if cuts else 0)
             value = abs(value) if x.is_nonnegative else value
+            value = value % 1 if is_share(x) else value
             if cuts is not None and x.is_nonnegative and not x.is_positive:
                 value = round(value + 2 * (self.rng.random() < 0.3))
             values[x] = arb(float(value))
@@ -282,5 +283,6 @@ def _everywhere(expr: Expr, variables: set[Expr]) -> list[Expr]:
     terms = closed_forms.shapes(above * below, variables)
     shapes = [shape for shape in terms if shape != 1]
     is_plain = all(shape.as_base_exp()[0].is_Symbol and shape.is_nonnegative for shape in shapes)
+    is_plain = is_plain and not any(is_share(x) for shape in shapes for x in shape.free_symbols)
     is_free = is_plain and closed_forms.are_separate(shapes, variables)
     return [factor for factor in terms.values() if is_free and factor.free_symbols]

@@ -96,7 +96,9 @@ def _speaking_values(model: Densities, name: str) -> list[Fraction]:
     if spec.nodes[name].dimension or cuts is None or any(root.has(x) for root in roots):
         raise UnsettledError(_NOT_SHOWN)
     if support.kind != "count":
-        open_part = Support("positive" if support.kind == "positive" else "real")
+        open_part = Support(
+            "positive" if support.kind == "positive" else "real", (), support.is_share
+        )
         pieces = open_part.pieces(cuts)
         return [*support.atoms, *(next(filter(None, piece.values(2))) for piece in pieces)]
     top = max([1, *(math.floor(cut) + 1 for cut in cuts)])

@@ -97,6 +97,7 @@ def _rows(spec: Spec, names: Names) -> Columns:
         values = rng.normal(0, 3, (len(node.components), _ROWS))
         if law and law.kind in ("count", "positive"):
             values = np.floor(abs(values)) if law.kind == "count" else abs(values)
+            values = values % 1 if law.is_share else values
         elif points:
             values = np.array(points, dtype=float)[rng.integers(len(points), size=_ROWS)].T
         rows.update(zip(node.components, values, strict=True))

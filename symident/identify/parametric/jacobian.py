@@ -15,7 +15,7 @@ from symident.identify.parametric.solved import NamedEquation
 from symident.identify.parametric.system import EquationSystem
 from symident.law.closed_form.blocks import Block
 from symident.law.closed_form.equations import Equation
-from symident.model.functions import write
+from symident.model.functions import is_share, write
 from symident.results import Jacobian
 
 _SHOWN = 12
@@ -69,12 +69,13 @@ def jacobian(system: EquationSystem) -> Jacobian:
 
 
 def _at_points(system: EquationSystem, block: Block) -> Iterator[NamedEquation]:
-    """Yield a block's contrasts at small whole values of its variables, which every support has."""
+    """Yield a block's contrasts at small whole values of its variables, or their inverses."""
     symbols = list(block.variables)
     grid = itertools.product(range(2, 2 + _POINTS + len(block.parameters)), repeat=len(symbols))
-    ones = dict.fromkeys(symbols, sympy.S.One)
+    ones = {s: sympy.S.Half if is_share(s) else sympy.S.One for s in symbols}
     for values in sorted(itertools.islice(grid, 2_000), key=sum) if symbols else ():
         here = dict(zip(symbols, map(sympy.Integer, values), strict=True))
+        here |= {s: 1 / (1 + x) for s, x in here.items() if is_share(s)}
         for names, cell in itertools.product(block.contrasts, block.table):
             budget.check()
             place = ", ".join(

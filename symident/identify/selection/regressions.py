@@ -93,6 +93,7 @@ def _rows(joint: ClosedFormLaw, names: Sequence[str]) -> dict[sympy.Symbol, Floa
             values = rng.normal(0, 3, (len(symbols), _ROWS))
             if law and law.kind != "real":
                 values = np.floor(abs(values)) if law.kind == "count" else abs(values)
+                values = values % 1 if law.is_share else values
         else:
             values = np.array(cases, dtype=float)[rng.integers(len(cases), size=_ROWS)].T
         rows.update(zip(symbols, values, strict=True))

@@ -6,6 +6,7 @@ from fractions import Fraction
 import sympy
 
 from symident.budget import rewrite
+from symident.model.declarations import has_moment
 from symident.model.functions import Phi, symbol
 from symident.model.spec import Spec
 from symident.model.supports import Piece, support_of
@@ -47,6 +48,7 @@ def _conditional_mean(spec: Spec, name: str, integrand: sympy.Expr) -> sympy.Exp
         forms.append(form.subs(x, inside) if piece.is_point else form)
     last = forms[-1]
     moments = [1, law.mean[0], *(v + law.mean[0] ** 2 for v in law.variance)]
+    moments = moments if has_moment(spec, name, 1) else [1]
     if not last.is_polynomial(x):
         return None
     coefficients = rewrite.coefficients(last, x)[::-1]

@@ -24,9 +24,10 @@ from symident.law.closed_form.integrals import averaged_out
 from symident.law.closed_form.limits import domain_of
 from symident.model import independence, symbolic
 from symident.model.arguments import components
+from symident.model.declarations import has_moment
 from symident.model.expressions import grid
 from symident.model.families import Distribution, Powers, bernoulli, categorical
-from symident.model.functions import Phi, expit, symbol
+from symident.model.functions import Phi, expit, symbol, value_symbol
 from symident.model.names import listing, probability
 from symident.model.spec import Spec
 from symident.model.supports import support_of
@@ -37,8 +38,6 @@ MAX_PARAMETERS = 400
 Case = tuple[sympy.Expr, ...]
 """A node's value, a component at a time: numbers for a point, or symbols for the rest."""
 State = Mapping[str, Case]
-
-_ASSUMPTION = {"real": "real", "positive": "positive", "count": "nonnegative"}
 
 
 class NoClosedFormError(UnsettledError):
@@ -124,8 +123,8 @@ class ClosedFormLaw(Law[sympy.Expr]):
             cases = self._cases[name] = [tuple(map(sympy.Integer, point)) for point in points]
             kind = law.kind if law else None
             if kind or not points:
-                assumptions = {_ASSUMPTION[kind or "real"]: True}
-                cases.append(tuple(sympy.Symbol(s.name, **assumptions) for s in components(node)))
+                values = kind or "real", bool(law and law.is_share)
+                cases.append(tuple(value_symbol(x, *values) for x in node.components))
         return self._cases[name]
 
     def is_finite(self, name: str) -> bool:
@@ -323,7 +322,7 @@ class ClosedFormLaw(Law[sympy.Expr]):
         distribution, symbols = self.distribution(name, state), state[name]
         assert distribution is not None
         terms = closed_forms.shapes(inner, symbols)
-        if set(terms) <= {sympy.S.One, *symbols}:
+        if set(terms) <= {sympy.S.One, *(symbols if has_moment(self.spec, name, 1) else ())}:
             points = [{**state, name: point} for point in self.cases(name)[:-1]]
             moments = {sympy.S.One: 1 - sympy.Add(*(self.density(name, point) for point in points))}
             for s, mean in zip(symbols, distribution.mean, strict=True):

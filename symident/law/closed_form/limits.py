@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from functools import lru_cache
 from typing import TYPE_CHECKING
 
@@ -13,6 +13,7 @@ from symident.algebra import analytic, closed_forms
 from symident.budget import rewrite
 from symident.errors import InputError
 from symident.law.closed_form.domain import Domain
+from symident.model.certain_events import by_region
 from symident.model.declarations import read_interval
 from symident.model.functions import symbol, write
 from symident.model.names import listing
@@ -29,8 +30,11 @@ Requirement = tuple[Expr, "State", str, bool]
 def domain_of(joint: ClosedFormLaw) -> Domain:
     parameters = joint.parameters  # Too many are refused here, before the work below.
     positive: dict[Expr, str] = {}
+    signed: dict[Expr, Expr] = {}
     for name, text in joint.spec.intervals.items():
         low, high = read_interval(name, text)
+        if low >= 0:
+            signed[symbol(name)] = sympy.Dummy(positive=True)
         sides = [
             (symbol(name) - low, f"{name} minus its lower limit"),
             (high - symbol(name), f"the upper limit of {name} minus {name}"),
@@ -38,7 +42,7 @@ def domain_of(joint: ClosedFormLaw) -> Domain:
         positive |= {side.xreplace(joint.fixed): words for side, words in sides if side.is_finite}
     implied, unsure = [], []
     for expr, state, words, inner in _requirements(joint):
-        limits, exact = _everywhere(expr, _variables(state))
+        limits, exact = _everywhere(expr, _variables(state), signed)
         if limits is None:
             raise _unsure(expr, state, words)
         if not exact:
@@ -67,7 +71,17 @@ def _requirements(joint: ClosedFormLaw) -> Iterator[Requirement]:
                 words, value = f"{words} in the law of {name}", joint.at(expr, state)
                 if value.has(sympy.zoo, sympy.nan, sympy.I):
                     raise InputError(f"There is no real value for {words}. Correct it.")
-                yield value, state, words, False
+                for form in _uncertain_forms(joint, name, expr, value):
+                    yield form, state, words, False
+
+
+def _uncertain_forms(joint: ClosedFormLaw, name: str, expr: Expr, value: Expr) -> list[Expr]:
+    """Return what must be positive of a family's value at a state, where it may be exactly 0."""
+    node = joint.spec.nodes[name]
+    if name in joint.tabled or expr.is_number or not (node.zeros or node.is_cut_off):
+        return [value]
+    forms = by_region(joint.spec, value) if node.is_cut_off else [value]
+    return [form for form in forms if rewrite.expand_mul(form).xreplace(joint.fixed) != 0]
 
 
 def _defined(joint: ClosedFormLaw, part: Expr, state: State, words: str) -> Iterator[Requirement]:
@@ -124,10 +138,13 @@ def _vanishes(expr: Expr, variables: set[sympy.Symbol]) -> bool:
     return any(expr.xreplace(dict.fromkeys(counts, sympy.S(k))) == 0 for k in (0, 1))
 
 
-def _everywhere(expr: Expr, variables: set[sympy.Symbol]) -> tuple[list[Expr] | None, bool]:
+def _everywhere(
+    expr: Expr, variables: set[sympy.Symbol], signed: Mapping[Expr, Expr]
+) -> tuple[list[Expr] | None, bool]:
     """Return expressions in the parameters whose positivity keeps one positive at every value.
 
     None means that none were found. The flag says that they are necessary too, but for a boundary.
+    `signed` has a positive symbol for each parameter whose range is so.
     """
     factors = [f for f in sympy.Mul.make_args(sympy.together(expr)) if not f.is_positive]
     varying = [f for f in factors if not f.free_symbols.isdisjoint(variables)]
@@ -146,7 +163,7 @@ def _everywhere(expr: Expr, variables: set[sympy.Symbol]) -> tuple[list[Expr] | 
     for shape, coefficient in terms.items():
         extent = closed_forms.extent(shape, variables)
         exact &= extent is not None
-        ends = extent or closed_forms.bounds(shape)
+        ends = extent or closed_forms.bounds(shape.xreplace(signed))
         finite = [(x, reached) for x, reached in ends if abs(x) != sympy.oo]
         slopes += [coefficient * sympy.sign(x) for x, _ in ends if abs(x) == sympy.oo]
         corners = [(c + coefficient * x, on and hit) for c, on in corners for x, hit in finite]

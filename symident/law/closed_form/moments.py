@@ -21,6 +21,8 @@ def refuse_infinite_mean(
     law = joint.spec.distributions.get(name)
     if law is None or len(law.mean) != 1:
         return
+    if law.tail_index.is_number and law.tail_index <= 1:
+        raise InputError(f"{name} has no mean: the tails of its family are too heavy.")
     for parent in set(joint.parents[name]).intersection(nodes, joint.spec.distributions):
         x, *more = joint.cases(parent)[-1]
         shared = any(parent in joint.parents[other] for other in nodes if other != name)

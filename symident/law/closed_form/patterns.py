@@ -9,6 +9,7 @@ from sympy.functions.elementary.piecewise import ExprCondPair
 from symident.certificates.families import Pattern
 from symident.law.closed_form.blocks import Block, Subject, levels_in
 from symident.law.closed_form.joint import ClosedFormLaw, State
+from symident.model.functions import is_share
 from symident.model.level_values import LevelValue
 from symident.model.names import probability
 
@@ -120,5 +121,5 @@ def _over(joint: ClosedFormLaw, name: str, density: sympy.Expr) -> sympy.Expr:
     total = sympy.Add(*(density.subs(dict(zip(symbols, point, strict=True))) for point in points))
     if kind:
         over = sympy.Sum if kind == "count" else sympy.Integral
-        total += over(density, *((s, *_RANGES[kind]) for s in symbols))
+        total += over(density, *((s, *((0, 1) if is_share(s) else _RANGES[kind])) for s in symbols))
     return total

@@ -13,6 +13,7 @@ from symident.algebra.analytic import Formal, Number, Numbers, Point
 from symident.algebra.spans import Gradient, Span
 from symident.law.closed_form.blocks import Block
 from symident.law.closed_form.joint import Case
+from symident.model.functions import is_share
 from symident.numerics import jets
 from symident.numerics.arrays import Floats
 from symident.numerics.jets import Jet
@@ -50,6 +51,8 @@ def balls(
     def between(s: sympy.Symbol, inner: list[float]) -> arb:
         lowest = 0 if s.is_nonnegative else inner[0] - 8
         edges = [lowest, *inner, inner[-1] + 8]
+        if is_share(s):
+            edges = [0, *(x for x in inner if 0 < x < 1), 1]
         k = rng.integers(len(edges) - 1)
         value = edges[k] + (edges[k + 1] - edges[k]) * int(rng.integers(1, 1024)) / 1024
         if is_count(s):
@@ -61,6 +64,8 @@ def balls(
             return between(s, cuts[s])
         if is_count(s):
             return arb(int(rng.geometric(0.15)) - 1)
+        if is_share(s):
+            return arb(int(rng.integers(1, 8_192))) / 8_192
         value = int(rng.standard_cauchy() * 1024) % 8_191 + 1
         return arb(value if s.is_positive or rng.random() < 0.5 else -value) / 1024
 

@@ -19,6 +19,7 @@ from symident.errors import LimitError
 from symident.law.closed_form import samples
 from symident.law.closed_form.joint import MAX_STATES, ClosedFormLaw, State
 from symident.law.closed_form.samples import is_count
+from symident.model.functions import is_share
 from symident.model.supports import Support
 
 Formulas = tuple[sympy.Expr, ...]
@@ -55,7 +56,7 @@ def cuts(formulas: Iterable[sympy.Expr], x: sympy.Symbol) -> set[sympy.Rational]
 
 def between(points: Iterable[sympy.Rational], x: sympy.Symbol) -> list[sympy.Rational]:
     """Return a value inside each interval that some points cut: whole, and not 0, if possible."""
-    support = Support("positive" if x.is_positive else "real")
+    support = Support("positive" if x.is_positive else "real", is_share=is_share(x))
     pieces = support.pieces(Fraction(point.p, point.q) for point in points)
     return [sympy.Rational(next(filter(None, piece.values(2)))) for piece in pieces]
 

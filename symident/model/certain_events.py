@@ -1,0 +1,114 @@
+"""Find where a finite family gives a level the probability 0, whatever its parameters are."""
+
+import itertools
+from collections.abc import Iterator, Sequence
+from fractions import Fraction
+from typing import TypeVar
+
+import sympy
+from sympy import Expr
+
+from symident.budget import rewrite
+from symident.errors import LimitError
+from symident.model.functions import symbol
+from symident.model.spec import Spec, Zero
+from symident.model.supports import support_of
+
+MAX_CASES = 4_096
+
+T = TypeVar("T")
+When = tuple[tuple[str, int], ...]
+
+
+def certain_events(spec: Spec, name: str) -> tuple[tuple[Zero, ...], bool]:
+    """Return a family's zeros, and whether it has more at values of a parent with no levels."""
+    node, law = spec.nodes[name], spec.distributions[name]
+    parents = {symbol(x) for parent in node.parents for x in spec.nodes[parent].components}
+    if not node.levels or not any(_may_vanish(x, parents) for x in law.positive.values()):
+        return (), False
+    finite = [parent for parent in node.parents if spec.nodes[parent].levels]
+    zeros, is_cut_off = [], False
+    for level in range(len(node.levels)):
+        rows = _rows(spec, law.mass(level), finite, parents)
+        for when, chance in _few(rows):
+            if _is_zero(chance) and when:
+                zeros.append(Zero(when, level))
+            elif not chance.free_symbols.isdisjoint(parents):
+                is_cut_off = is_cut_off or any(map(_is_zero, by_region(spec, chance)))
+    return tuple(zero for zero in zeros if not _is_forced(spec, name, zero)), is_cut_off
+
+
+def by_region(spec: Spec, expr: Expr) -> list[Expr]:
+    """Return an expression's form in each region that comparisons and atoms mark out.
+
+    Each variable in it must have no levels. A comparison that is not of one variable with a number
+    is taken both ways, so there may be forms of empty regions, but none is lacking.
+    """
+    forms = [expr]
+    for x in sorted(expr.free_symbols, key=str):
+        if x.name in spec.nodes:
+            forms = [*dict.fromkeys(_few(part for f in forms for part in _along(spec, f, x)))]
+    return [*dict.fromkeys(_few(part for form in forms for part in _both_ways(form)))]
+
+
+def _along(spec: Spec, expr: Expr, x: sympy.Symbol) -> Iterator[Expr]:
+    tests = [test for test in expr.atoms(sympy.Rel) if test.lhs == x and test.rhs.is_Rational]
+    cuts = (Fraction(test.rhs.p, test.rhs.q) for test in tests)
+    for piece in support_of(spec, x.name, as_cause=True).pieces(cuts):
+        inside = sympy.Rational(piece.values(1)[0])
+        form = expr.xreplace({test: test.subs(x, inside) for test in tests})
+        if piece.is_point:
+            yield form.xreplace({x: inside})
+        else:
+            yield form.xreplace({x: x + inside}) if piece.is_whole else form
+
+
+def _both_ways(expr: Expr) -> Iterator[Expr]:
+    test = next(iter(sympy.ordered(expr.atoms(sympy.Rel))), None)
+    if test is None:
+        yield expr
+        return
+    for holds in (sympy.true, sympy.false):
+        yield from _both_ways(expr.xreplace({test: holds, test.negated: ~holds}))
+
+
+def _rows(
+    spec: Spec, chance: Expr, finite: Sequence[str], parents: set[sympy.Symbol], when: When = ()
+) -> Iterator[tuple[When, Expr]]:
+    """Yield a probability at levels of the parents, fixing no more of them than it needs."""
+    if not _may_vanish(chance, parents):
+        return
+    name = next((parent for parent in finite if chance.has(symbol(parent))), None)
+    if name is None:
+        yield when, chance
+        return
+    for level in range(len(spec.nodes[name].levels)):
+        there = chance.xreplace({symbol(name): sympy.Integer(level)})
+        yield from _rows(spec, there, finite, parents, (*when, (name, level)))
+
+
+def _may_vanish(expr: Expr, parents: set[sympy.Symbol]) -> bool:
+    """Return False if no values of the parents can make an expression 0 at all parameters."""
+    if expr.is_positive or expr.free_symbols.isdisjoint(parents):
+        return _is_zero(expr)
+    parameters = sorted(expr.free_symbols - parents, key=lambda s: "intercept" not in s.name)
+    return not any(expr.diff(s).is_nonzero for s in parameters)
+
+
+def _is_zero(expr: Expr) -> bool:
+    return bool(expr == 0 or (not expr.is_positive and rewrite.expand_mul(expr) == 0))
+
+
+def _is_forced(spec: Spec, name: str, zero: Zero) -> bool:
+    """Say whether a zero lies in rows that monotone dropout fixes, where no family holds."""
+    return any((rule.parent, rule.when) in zero.when for rule in spec.nodes[name].forced)
+
+
+def _few(cases: Iterator[T]) -> list[T]:
+    listed = [*itertools.islice(cases, MAX_CASES + 1)]
+    if len(listed) > MAX_CASES:
+        raise LimitError(
+            f"Finding where a probability is 0 or 1 takes more than {MAX_CASES:,} cases, which is "
+            "the limit. With a link such as expit( ) it never is."
+        )
+    return listed
