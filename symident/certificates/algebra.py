@@ -35,12 +35,15 @@ class Monomial(Struct, frozen=True, omit_defaults=True):
         The position of a rational part of the known quantities.
     entry : str or None
         An entry that is found.
+    observation : int
+        With samples, the position of the observation that the cell is in.
     """
 
     unknown: int | None = None
     cell: tuple[int, ...] | None = None
     known: int | None = None
     entry: str | None = None
+    observation: int = 0
 
 
 class Linear(_Reason, frozen=True):

@@ -1,7 +1,9 @@
 """Write out linear identities whose coefficients are plain numbers."""
 
+from collections.abc import Sequence
+
 from symident.certificates.algebra import Linear, Monomial
-from symident.model.names import probability, quoted
+from symident.model.observations import Observation, margins
 from symident.model.queries import Knowledge, Query
 from symident.model.tables import Layout
 
@@ -15,17 +17,24 @@ def unknowns(query: Query, step: Linear) -> list[str]:
 
 
 def window(layout: Layout, step: Linear) -> str:
-    """Name the observed table that a step reads. A star marks a seen copy."""
-    return probability(quoted(v) if layout.view(v) == v else f"{quoted(v)}*" for v in step.window)
+    """Name the observed tables that a step reads. A star marks a seen copy."""
+    shown = margins(layout, step.window)
+    used = sorted({term.observation for term in step.terms if term.cell is not None}) or [0]
+    return " with ".join(shown[k].table_name for k in used)
+
+
+def cell(shown: Sequence[Observation], term: Monomial) -> list[str]:
+    """Name the cell that a term holds, if any, given the margins on its step's window."""
+    return [] if term.cell is None else [shown[term.observation].cell_probability(term.cell)]
 
 
 def equations(layout: Layout, query: Query, knowledge: Knowledge, step: Linear) -> list[str]:
     """Return each equation, with the unknowns on its left."""
-    names, views = unknowns(query, step), tuple(map(layout.view, step.window))
+    names, shown = unknowns(query, step), margins(layout, step.window)
     known = [label for quantity in knowledge.quantities for label, _ in quantity.cells]
 
     def written(term: Monomial) -> str:
-        factors = [] if term.cell is None else [layout.cell_probability(views, term.cell)]
+        factors = cell(shown, term)
         factors += [] if term.known is None else [_bracketed(known[term.known])]
         factors += [] if term.entry is None else [term.entry]
         if term.unknown is not None:

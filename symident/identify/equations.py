@@ -4,9 +4,12 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from symident.algebra.varieties import Piece
 from symident.identify.finite.rank import independent_cells
 from symident.identify.planner import exact_arithmetic
+from symident.law.tensor.evidence import EvidenceMap
 from symident.model.constructs import Construct, require, used
+from symident.model.queries import Knowledge
 from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.tables import Layout
@@ -28,7 +31,7 @@ def jacobian(question: Question) -> Jacobian:
 
     layout = Layout(question.spec)
     symbolic.refuse_if_large(layout)
-    return symbolic.jacobian(layout, independent_cells(layout))
+    return symbolic.jacobian(layout, independent_cells(EvidenceMap(layout, Knowledge(), Piece())))
 
 
 def observed_law(spec: Spec) -> "dict[str, sympy.Expr]":

@@ -108,9 +108,6 @@ def _added_rank(
     assert isinstance(ring, Residues)
     count = min(layout.count_cells(query.law), _WIDEST_GAP if with_data else 1)
     wanted = quantities.query_gradients(law, query, rng, count)
-    if with_data:
-        rows = evidence.jacobian(law, rng, layout.size)
-    else:
-        rows = evidence.jacobian(law, rng, 1)[1:]  # The first row is the one probe of the data.
+    rows = evidence.jacobian(law, rng, layout.size if with_data else 0)
     before = linear.rank(rows, ring) if len(rows) else 0
     return linear.rank(np.concatenate([rows, wanted.T]), ring) - before

@@ -18,6 +18,7 @@ from symident.document.blocks import Block, Code, Display, Items, Math, Paragrap
 from symident.formula import linear_words
 from symident.model.functions import write
 from symident.model.names import listing
+from symident.model.observations import margins, observations
 from symident.proofs import proposition, relations
 from symident.proofs.draft import Draft
 from symident.proofs.notation import in_prose
@@ -120,7 +121,7 @@ def _relations(
 ) -> list[Block]:
     """Write relations with a letter for each entry, and with the unknowns on the left."""
     layout, knowledge = model.layout, model.question.knowledge
-    views = tuple(map(layout.view, reason.window))
+    shown = margins(layout, reason.window)
     known = [label for quantity in knowledge.quantities for label, _ in quantity.cells]
     used = {s.name for relation in basic for c in relation.values() for s in c.free_symbols}
     used |= {term.entry for term in reason.terms if term.entry}
@@ -128,7 +129,7 @@ def _relations(
         label
         for term in reason.terms
         for label in (
-            term.cell is not None and layout.cell_probability(views, term.cell),
+            *linear_words.cell(shown, term),
             term.known is not None and known[term.known],
         )
         if label
@@ -140,7 +141,7 @@ def _relations(
     unknowns = _lettered(u, reason.unknowns)
 
     def value(term: algebra.Monomial) -> sympy.Expr:
-        names = [] if term.cell is None else [layout.cell_probability(views, term.cell)]
+        names = linear_words.cell(shown, term)
         names += [] if term.known is None else [known[term.known]]
         names += [] if term.entry is None else [term.entry]
         return sympy.Mul(*(letters[name] for name in names))
@@ -240,8 +241,8 @@ def _signs(draft: Draft, reason: algebra.Signs) -> list[Block]:
 
 def _evidence(odds: Odds) -> list[str]:
     layout, knowledge = odds.model.layout, odds.model.question.knowledge
-    cells = np.ndindex(layout.shape(layout.observed))
-    labels = [layout.cell_probability(layout.observed, cell) for cell in cells]
+    shown = observations(layout)
+    labels = [each.cell_probability(cell) for each in shown for cell in np.ndindex(each.shape)]
     labels += [label for quantity in knowledge.quantities for label, _ in quantity.cells]
     return [*labels, *odds.step.held]
 

@@ -4,6 +4,7 @@ from symident.checker.findings import Grade
 from symident.checker.tables import ranks, twins
 from symident.document.blocks import Math, Paragraph, Text
 from symident.model.names import listing
+from symident.model.observations import observations
 from symident.model.question import Question
 from symident.model.tables import Layout
 from symident.proofs import proposition
@@ -40,8 +41,11 @@ def tell(draft: Draft, question: Question) -> None:
 
 def _map(draft: Draft, question: Question) -> Text:
     layout = Layout(question.spec)
-    cells = ranks.free_cells(layout, layout.observed)
-    text = f"By {draft.factorisation}, the observed law is polynomial in the {layout.size:,} free"
+    cells = sum(each.free_cells for each in observations(layout))
+    shown = "the observed law is polynomial"
+    if question.spec.samples:
+        shown = "what the samples show, each among its own units, is rational"
+    text = f"By {draft.factorisation}, {shown} in the {layout.size:,} free"
     text += " entries of the conditional tables."
     if cells < _COUNTED:
         text += f" It has {cells:,} free {'cells' if cells > 1 else 'cell'}."

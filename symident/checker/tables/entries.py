@@ -9,16 +9,17 @@ evidence alone (docs/lemmas/arbitrary-entries.md), so it has one value at almost
 import numpy as np
 
 from symident.algebra import linear
-from symident.algebra.rings import Array, Residues
+from symident.algebra.rings import Residues
 from symident.certificates import algebra
 from symident.checker.findings import Basis, Grade, WrongError, together
 from symident.checker.graph.ledger import Ledger
-from symident.checker.tables import groebner, linear_identities, ranks, signs
+from symident.checker.tables import evidence, groebner, linear_identities, ranks, signs
 from symident.checker.tables.law import Law
 from symident.checker.tables.sampling import Sampler
 from symident.conditions import Condition, Kind
 from symident.errors import UnsettledError
 from symident.model.expressions import grid
+from symident.model.observations import observations
 from symident.model.question import Question
 
 _FULL_RANK = Condition("the linear equations have the rank of almost every law", Kind.RANK)
@@ -120,10 +121,9 @@ class Entries:
         if not self._arbitrary:
             self._outright = self.found.copy()
         self._arbitrary += entries
-        count = min(ranks.free_cells(layout, layout.observed), layout.size)
 
         def test(law: Law, ring: Residues) -> bool:
-            cells: Array = law.differentiate(ranks.probes(law, layout.observed, count))[1]
+            cells = evidence.gradients(law, evidence.probes(law, observations(layout), layout.size))
             normals = model.piece.measure(ring, law.point[:, None], gradient=True)[1][:, 0].T
             rows = np.vstack([cells, law.gradients(model.known), normals])
             others = np.delete(rows, self._arbitrary, axis=1)

@@ -18,16 +18,20 @@ from symident.algebra.quotients import Quotient
 from symident.algebra.rings import Array, Objects, residue
 from symident.checker.findings import Basis, Grade
 from symident.checker.separation import ancestors, graph_of
+from symident.checker.tables import evidence
 from symident.checker.tables.law import Law
 from symident.checker.tables.sampling import Sampler
 from symident.checker.tables.sums import Factor, Scope, contract
 from symident.errors import UnsettledError
 from symident.model import expressions as ex
+from symident.model.constructs import Construct
+from symident.model.observations import Observation, observations
 from symident.numerics.arrays import Bools
 
 _MOST_UNKNOWNS = 400
 _MOST_TERMS = 250_000
 _MOST_CELLS = 1_024
+_WITHOUT_RATIOS = Construct.SAMPLES | Construct.CAUSING_INDICATOR | Construct.ZERO
 
 
 def check(model: Sampler, found: Bools, in_ratios: bool) -> Basis:
@@ -40,6 +44,8 @@ def check(model: Sampler, found: Bools, in_ratios: bool) -> Basis:
         raise UnsettledError(f"the {count} unsolved entries are too many for a Groebner basis.")
     if in_ratios and any(p in spec.latents for r in spec.indicators for p in spec.nodes[r].parents):
         raise UnsettledError("the complete cases give no ratios, since a latent drives a response.")
+    if in_ratios and model.question.constructs & _WITHOUT_RATIOS:
+        raise UnsettledError("the complete cases of this model give no ratios.")
 
     def holds(prime: int) -> bool:
         return not count or _Fibre(model, found, prime).fixes_query(in_ratios)
@@ -71,11 +77,12 @@ class _Fibre:
         self.nonzero: list[fmpz_mod_mpoly] = []
 
     def fixes_query(self, in_ratios: bool) -> bool:
-        model, query, observed = self.model, self.model.query, self.model.layout.observed
+        model, query = self.model, self.model.query
         if in_ratios:
             self._in_ratios()
         else:
-            self.equations += self._equal(self.second.factors(observed), observed)
+            for shown in observations(model.layout):
+                self._show(shown)
         for part in model.known:
             difference, divisor = self._difference(part)
             self.equations.append(difference)
@@ -87,6 +94,16 @@ class _Fibre:
         if query.law:
             wanted = self._equal(self.second.factors(query.law), query.law, probes=1)
         return singular.follow(wanted, self.equations, self.nonzero, self.prime)
+
+    def _show(self, shown: Observation) -> None:
+        """Equate an observation's table in the two laws, with its divisors cleared."""
+        left, right = (evidence.undivided(law, shown) for law in (self.second, self.first))
+        if shown.given:
+            first, second = (evidence.chance(law, shown) for law in (self.first, self.second))
+            left.append(Factor((), np.fromiter([first], object)))
+            right.append(Factor((), np.fromiter([second], object)))
+            self.nonzero.append(second)
+        self.equations += self._same(left, right, shown.nodes)
 
     def _in_ratios(self) -> None:
         """Put w times its table, in new unknowns, in place of each indicator's table."""
@@ -120,14 +137,20 @@ class _Fibre:
     def _equal(
         self, left: dict[str, Factor], nodes: Scope, weights: Sequence[Factor] = (), probes: int = 0
     ) -> list[fmpz_mod_mpoly]:
-        """Equate a table to the first law's, weighted: by cells, or by random combinations."""
+        """Equate a table to the first law's, weighted."""
+        right = [*self.first.factors(nodes).values(), *weights]
+        return self._same([*left.values()], right, nodes, probes)
+
+    def _same(
+        self, left: list[Factor], right: list[Factor], nodes: Scope, probes: int = 0
+    ) -> list[fmpz_mod_mpoly]:
+        """Equate two tables: by cells, or by random combinations."""
         layout, keep, mixing = self.model.layout, nodes, []
         if probes or layout.count_cells(nodes) > _MOST_CELLS:
             keep, count = (), probes or self.probes
             for name, size in zip(nodes, layout.shape(nodes), strict=True):
                 mixing.append(Factor((name,), self._draw(size * count).reshape(size, count)))
-        sides = [*left.values()], [*self.first.factors(nodes).values(), *weights]
-        a, b = (contract(self.ring, side + mixing, keep).array for side in sides)
+        a, b = (contract(self.ring, side + mixing, keep).array for side in (left, right))
         return list((a - b).flat)
 
     def _difference(self, part: ex.Expr) -> tuple[fmpz_mod_mpoly, fmpz_mod_mpoly]:

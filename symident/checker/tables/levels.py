@@ -19,6 +19,7 @@ from symident.checker.tables import ranks, small_parts
 from symident.checker.tables.small_parts import Part
 from symident.errors import InputError, LimitError, UnsettledError
 from symident.model import stand_ins
+from symident.model.observations import Observation
 from symident.model.queries import Query
 from symident.model.query_reader import read_knowledge, resolve
 from symident.model.question import Question
@@ -176,7 +177,9 @@ def _saturated(part: Part, query: Query, counts: Counts) -> Trial:
         spec = stand_ins.choose(part.spec, query, {**counts, **dict.fromkeys(latents, count)})
         law = tuple(name for name in query.law if name in spec.nodes)
         asked = replace(query, law=law) if law else resolve(spec, query)
-        found = ranks.on_pieces(Layout(spec), part.shown, asked, read_knowledge(spec))
+        layout = Layout(spec)
+        shown = [Observation(layout, part.shown)]
+        found = ranks.on_pieces(layout, shown, asked, read_knowledge(spec))
         rank = [each.rank for each in found]
         if not latents or rank == before or (found[0].fills_simplex and found[0].moves_query):
             used = {name: spec.nodes[name].levels for name in part.spec.undeclared}

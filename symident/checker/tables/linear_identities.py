@@ -15,12 +15,13 @@ from symident.algebra.linear import Echelon
 from symident.algebra.rings import Array, Residues
 from symident.certificates.algebra import Linear
 from symident.checker.findings import Basis, WrongError
-from symident.checker.tables import ranks
+from symident.checker.tables import evidence
 from symident.checker.tables.law import Law
 from symident.checker.tables.sampling import Sampler
 from symident.checker.tables.sums import Factor, Scope, contract
 from symident.errors import UnsettledError
-from symident.model.expressions import Expr
+from symident.model.expressions import Expr, Pins
+from symident.model.observations import Observation, margins
 from symident.numerics.arrays import Bools
 
 _MOST_TERMS = 2_000
@@ -66,15 +67,15 @@ def _require_form(model: Sampler, found: Bools, step: Linear) -> None:
     window = set(step.window).intersection(layout.spec.variables)
     if len(window) != len(step.window):
         raise WrongError("a linear identity reads a table that is not observed.")
-    shape = layout.shape(tuple(map(layout.view, step.window)))
-    cells = [term.cell for term in terms if term.cell is not None]
+    shapes = [each.shape for each in margins(layout, step.window)]
     count = len(step.unknowns) if step.part is None else 1
     is_formed = (
         bool(terms and count)
         and set(step.solved) <= set(step.unknowns)
         and step.part in (None, *range(len(model.query.parts) or 1))
         and all(len(row) == len(terms) for row in step.equations)
-        and all(len(c) == len(shape) and all(map(_is_index, c, shape)) for c in cells)
+        and all(_is_index(t.observation, len(shapes)) for t in terms)
+        and all(t.cell is None or _is_cell(t.cell, shapes[t.observation]) for t in terms)
         and all(_is_index(t.unknown, count) and _is_index(t.known, len(model.known)) for t in terms)
     )
     if not is_formed:
@@ -83,18 +84,24 @@ def _require_form(model: Sampler, found: Bools, step: Linear) -> None:
         raise WrongError("a linear identity uses an entry that is not found.")
 
 
+def _is_cell(cell: tuple[int, ...], shape: tuple[int, ...]) -> bool:
+    return len(cell) == len(shape) and all(map(_is_index, cell, shape))
+
+
 def _is_index(index: int | None, count: int) -> bool:
     return index is None or 0 <= index < count
 
 
 def known_factors(model: Sampler, step: Linear, ring: Residues, points: Array) -> Array:
     """Return a row for each term, less its unknown, and a column for each law."""
-    table = _margins(model, ring, points, tuple(map(model.layout.view, step.window)))
+    shown = margins(model.layout, step.window)
+    read = {term.observation for term in step.terms if term.cell is not None}
+    tables = {k: _observed(model, ring, points, shown[k]) for k in read}
     used = {term.known for term in step.terms if term.known is not None}
     known = {k: _values(model, ring, points, model.known[k]) for k in used}
     rows = []
     for term in step.terms:
-        factors = [] if term.cell is None else [table[term.cell]]
+        factors = [] if term.cell is None else [tables[term.observation][term.cell]]
         factors += [] if term.known is None else [known[term.known]]
         factors += [] if term.entry is None else [points[model.positions([term.entry])[0]]]
         rows.append(reduce(ring.mul, factors or [np.ones(points.shape[1], np.int64)]))
@@ -110,7 +117,7 @@ def unknown_factors(model: Sampler, step: Linear, law: Law, points: Array) -> Ar
         return ring.inverse(entries) if step.reciprocals else entries
     if not query.law:
         return _values(model, ring, points, query.parts[step.part])
-    weights = [Factor((name,), w) for name, w in ranks.probes(law, query.law, 1).items()]
+    weights = [Factor((name,), w) for name, w in evidence.weights(law, query.law, 1).items()]
     return _margins(model, ring, points, (), weights)
 
 
@@ -118,14 +125,33 @@ def _values(model: Sampler, ring: Residues, points: Array, part: Expr) -> Array:
     return np.array([Law(model.layout, ring, point).value(part) for point in points.T])
 
 
+def _observed(model: Sampler, ring: Residues, points: Array, shown: Observation) -> Array:
+    """Return an observation's table, with a last axis for the laws."""
+    nodes = shown.nodes + tuple(dict(shown.given))
+    table = _margins(model, ring, points, nodes, do=shown.do)
+    table = table[(..., *dict(shown.given).values(), slice(None))]
+    table = np.broadcast_to(table, (*shown.shape, points.shape[1]))
+    if not shown.given:
+        return table
+    return ring.mul(table, ring.inverse(ring.sum(table, tuple(range(len(shown.nodes))))))
+
+
 def _margins(
-    model: Sampler, ring: Residues, points: Array, nodes: Scope, weights: Sequence[Factor] = ()
+    model: Sampler,
+    ring: Residues,
+    points: Array,
+    nodes: Scope,
+    weights: Sequence[Factor] = (),
+    do: Pins = (),
 ) -> Array:
     """Return a weighted joint table, with a last axis for the laws."""
     one = np.ones_like(points[0])
     entries, factors = np.vstack([points, one, 0 * one]), list(weights)
     named = [*nodes, *(weight.scope[0] for weight in weights)]
-    for name in Law(model.layout, ring, points[:, 0]).factors(named):
+    for name, factor in Law(model.layout, ring, points[:, 0]).factors(named, do).items():
+        if name in dict(do):
+            factors.append(factor)
+            continue
         table = model.layout.tables[name]
         array = entries[table.index]
         rest = ring.reduce(1 - ring.sum(array, (array.ndim - 2,)))

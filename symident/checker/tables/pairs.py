@@ -13,13 +13,14 @@ import numpy as np
 
 from symident.algebra.fields import Algebraic
 from symident.checker.findings import Basis, Grade, WrongError
-from symident.checker.tables import exact, sums
+from symident.checker.tables import evidence, exact, sums
 from symident.checker.tables.exact import Exact, ExactLaw, shown, written
-from symident.checker.tables.sums import Factor, Scope
+from symident.checker.tables.sums import Factor
 from symident.errors import UnsettledError
 from symident.model import prose, rational
 from symident.model.document import from_document
 from symident.model.expressions import Expr, Prob
+from symident.model.observations import Cell, Observation, observations
 from symident.model.queries import Conditional, Knowledge, Query, as_event, law_cells
 from symident.model.query_reader import read_query
 from symident.model.question import Question
@@ -78,17 +79,16 @@ def read(question: Question, pair: Counterexample) -> tuple[Question, ExactLaw, 
 
 def require_same_evidence(first: ExactLaw, second: ExactLaw, knowledge: Knowledge) -> None:
     """Raise `WrongError` unless the laws agree on the observed law and on all that is known."""
-    layout = first.layout
-    cell = _first_difference(first, second, layout.observed)
-    if cell is not None:
-        event = tuple((name, (k,)) for name, k in zip(layout.observed, cell, strict=True))
-        a, b = (shown(law.probability(event)) for law in (first, second))
-        name = layout.cell_name(layout.observed, cell)
-        raise WrongError(
-            f"the observed laws first differ at the cell {name}, which has probability {a} in the "
-            f"first and {b} in the second.",
-            name,
-        )
+    for each in observations(first.layout):
+        cell = _first_difference(first, second, each)
+        if cell is not None:
+            a, b = (shown(_cell_chance(law, each, cell)) for law in (first, second))
+            name = each.cell_name(cell)
+            raise WrongError(
+                f"the observed laws first differ at the cell {name}, which has probability {a} in "
+                f"the first and {b} in the second.",
+                name,
+            )
     for quantity in knowledge.quantities:
         for label in differences(first, second, quantity):
             raise WrongError(f"{label} is known, but it differs between the two laws.", label)
@@ -142,21 +142,27 @@ def _shown(law: ExactLaw, expr: Expr) -> str:
 def conclusion(
     spec: Spec, query: Query, label: str, first: str, second: str, using: Conditional | None = None
 ) -> str:
-    evidence = using.text if using else "observed law"
+    data = using.text if using else "observed law"
+    where = " in each sample" if spec.samples else ""
     return (
-        f"the two laws have exactly the same {evidence}, while {label} is {first} in the first and "
+        f"the two laws have exactly the same {data}{where}, while {label} is {first} in the first and "
         f"{second} in the second. This proves that {prose.subject(spec, query)} is not "
-        f"determined by this {evidence}."
+        f"determined by this {data}."
     )
 
 
 def observed_law(law: ExactLaw) -> dict[str, str]:
-    """Return the observed law's cells by name, or nothing if it is large."""
-    layout, nodes = law.layout, law.layout.observed
-    if layout.count_cells(nodes) > MAX_LISTED_CELLS:
+    """Return the cells of the observed law, or of each sample, by name; nothing if they are many."""
+    if sum(each.size for each in observations(law.layout)) > MAX_LISTED_CELLS:
         return {}
-    table = law.margin(nodes)
-    return {layout.cell_name(nodes, cell): str(table[cell]) for cell in layout.cells(nodes)}
+    tables = ((each, evidence.table(law, each)) for each in observations(law.layout) if each.nodes)
+    return {each.cell_name(c): str(table[c]) for each, table in tables for c in each.cells}
+
+
+def _cell_chance(law: ExactLaw, observed: Observation, cell: Cell) -> Exact:
+    pins = (*zip(observed.nodes, cell, strict=True), *observed.given)
+    joint = law.probability(tuple((name, (k,)) for name, k in pins), observed.do)
+    return joint / evidence.chance(law, observed)
 
 
 def _within(spec: Spec, query: Query, document: Mapping[str, Json]) -> Spec:
@@ -197,17 +203,19 @@ def _algebraic_entries(pair: Counterexample) -> Mapping[str, Algebraic]:
     return entries
 
 
-def _first_difference(first: ExactLaw, second: ExactLaw, nodes: Scope) -> tuple[int, ...] | None:
+def _first_difference(first: ExactLaw, second: ExactLaw, observed: Observation) -> Cell | None:
     """Return the first cell, in the order of the levels, whose two probabilities differ."""
-    count, tables = first.layout.count_cells(nodes), [*first.factors(nodes).values()]
+    nodes, count, tables = observed.nodes, observed.size, evidence.factors(first, observed)
+    if not nodes:
+        return None
     # Two copies of the graph take about the square of the work for one.
     if count <= max(_SMALL_TABLE, min(_LARGEST_TABLE, (sums.work(tables) // len(tables)) ** 2)):
-        cells = np.argwhere(first.margin(nodes) != second.margin(nodes))
+        cells = np.argwhere(evidence.table(first, observed) != evidence.table(second, observed))
         return tuple(cells[0].tolist()) if len(cells) else None
 
     def inner(left: ExactLaw, right: ExactLaw, cell: tuple[int, ...]) -> Exact:
-        factors = [*left.factors(nodes).values()]
-        for table in right.factors(nodes).values():
+        factors = evidence.factors(left, observed)
+        for table in evidence.factors(right, observed):
             copy = tuple(name if name in nodes else f"`{name}" for name in table.scope)
             factors.append(Factor(copy, table.array))
         for name, size, level in zip(nodes, left.layout.shape(nodes), cell, strict=False):
@@ -248,7 +256,7 @@ def _candidate_cells(
     is_large = layout.count_cells(nodes) > _WHOLE_LAW
     near = [margin for margin in margins if is_large and set(margin) <= set(nodes)]
     for margin in [*dict.fromkeys(near), nodes]:
-        cell = _first_difference(first, second, margin)
+        cell = _first_difference(first, second, Observation(layout, margin))
         if cell is None:
             continue
         if layout.count_cells(margin) <= _WHOLE_LAW:

@@ -13,22 +13,19 @@ from functools import lru_cache
 import numpy as np
 
 from symident.algebra.linear import Echelon
-from symident.algebra.rings import Array, Residues, chance_of_zero
+from symident.algebra.rings import Residues, chance_of_zero
 from symident.algebra.varieties import Piece
 from symident.checker.findings import Basis, Grade, Motion, together
-from symident.checker.tables import pieces
-from symident.checker.tables.law import Law
-from symident.checker.tables.sums import Scope
+from symident.checker.tables import evidence, pieces
 from symident.errors import UnsettledError
 from symident.model import expressions as ex
+from symident.model.observations import Observation, observations
 from symident.model.queries import Knowledge, Query
 from symident.model.question import Question
 from symident.model.tables import Layout
 
-MAX_JACOBIAN = 9_000_000
 _RISK = 1e-7
 """Trials are repeated until the chance of error is below this."""
-_COUNTABLE = 20_000
 
 
 class NoValueError(UnsettledError):
@@ -94,7 +91,7 @@ def sizes(question: Question) -> Sizes:
     if not question.has_tables_only:
         raise UnsettledError("the model has no one rank, since it is not one of tables alone.")
     layout, query = Layout(question.spec), question.query
-    ranks = on_pieces(layout, layout.observed, query, question.knowledge)
+    ranks = on_pieces(layout, observations(layout), query, question.knowledge)
     columns = zip(layout.names, *(each.moves_entry for each in ranks), strict=True)
     entries = {name: moves[0] for name, *moves in columns if len(set(moves)) == 1}
     how = " and ".join(f"rank {each.rank} of {each.parameters}" for each in ranks)
@@ -123,8 +120,10 @@ def moves(ranks: Sequence[Rank], query: Query) -> bool | None:
     return True if query.determines_parts and all(each.moves_query for each in ranks) else None
 
 
-def on_pieces(layout: Layout, shown: Scope, query: Query, knowledge: Knowledge) -> list[Rank]:
-    """Return the rank on each piece, if the evidence is the law of some nodes and what is known."""
+def on_pieces(
+    layout: Layout, shown: Sequence[Observation], query: Query, knowledge: Knowledge
+) -> list[Rank]:
+    """Return the rank on each piece, if the evidence is some observations and what is known."""
     try:
         split = pieces.split(layout, knowledge)
         return [_rank(layout, shown, query, knowledge, piece) for piece in split]
@@ -132,26 +131,12 @@ def on_pieces(layout: Layout, shown: Scope, query: Query, knowledge: Knowledge) 
         raise NoValueError("the query or a known statement divides by zero.") from None
 
 
-def free_cells(layout: Layout, shown: Scope) -> int:
-    """Return the number of possible cells of a joint law less one, or a bound if they are many."""
-    spec, count = layout.spec, layout.count_cells(shown)
-    has_zeros = spec.with_zeros or len(spec.indicator_of) > len(spec.indicators)
-    return (len([*layout.cells(shown)]) if has_zeros and count <= _COUNTABLE else count) - 1
-
-
-def probes(law: Law, nodes: Scope, count: int) -> dict[str, Array]:
-    """Draw the weights of some random linear functions of a joint law."""
-    assert isinstance(law.ring, Residues)
-    if count * law.layout.size > MAX_JACOBIAN:
-        raise UnsettledError(f"the Jacobian would have over {MAX_JACOBIAN:,} entries.")
-    rng, shape = np.random.default_rng(), law.layout.shape(nodes)
-    return {name: law.ring.draw(rng, k, count) for name, k in zip(nodes, shape, strict=True)}
-
-
-def _rank(layout: Layout, shown: Scope, query: Query, knowledge: Knowledge, piece: Piece) -> Rank:
-    cells, size = free_cells(layout, shown), layout.size
+def _rank(
+    layout: Layout, shown: Sequence[Observation], query: Query, knowledge: Knowledge, piece: Piece
+) -> Rank:
+    cells, size = evidence.free_cells(shown), layout.size
     count, known = min(cells, size), knowledge.parts + pieces.sides(knowledge)
-    risk = _risk(layout, count, known + query.parts, piece)
+    risk = _risk(layout, count * evidence.divisors(shown), known + query.parts, piece)
     if risk > 0.01:
         raise UnsettledError("the degrees are too high to bound the chance of error.")
     trials = []
@@ -159,13 +144,14 @@ def _rank(layout: Layout, shown: Scope, query: Query, knowledge: Knowledge, piec
         law = pieces.random_law(layout, knowledge, piece)
         assert isinstance(law.ring, Residues)
         normals = piece.measure(law.ring, law.point[:, None], gradient=True)[1][:, 0].T
-        rows = [law.differentiate(probes(law, shown, count))[1], law.gradients(known), normals]
+        of_data = evidence.gradients(law, evidence.probes(law, shown, size))
+        rows = [of_data, law.gradients(known), normals]
         echelon = Echelon.of(np.vstack(rows), law.ring)
         if query.law and echelon.rank == size:  # Nothing moves, and no law is a constant.
             trials.append((echelon, False, True))
             break
         if query.law:
-            slope = law.differentiate(probes(law, query.law, 1))[1][0]
+            slope = law.differentiate(evidence.weights(law, query.law, 1))[1][0]
         else:
             mixture = law.ring.draw(np.random.default_rng(), len(query.parts))
             slope = law.ring.dot(law.gradients(query.parts).T, mixture)

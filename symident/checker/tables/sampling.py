@@ -11,10 +11,11 @@ import numpy as np
 
 from symident.algebra.rings import Residues, chance_of_zero
 from symident.checker.findings import Basis, Grade, WrongError
-from symident.checker.tables import pieces, ranks
+from symident.checker.tables import evidence, pieces
 from symident.checker.tables.law import Law
 from symident.errors import UnsettledError
 from symident.model import expressions as ex
+from symident.model.observations import observations
 from symident.model.question import Question
 from symident.model.tables import Layout
 from symident.numerics.arrays import Bools
@@ -42,7 +43,7 @@ class Sampler:
         """Bound the degree plus the coefficients' bits of a cell times some expressions."""
         levels = self.layout.shape(tuple(self.layout.tables))
         cell = sum(2 + 2 * math.log2(k) for k in levels) + math.log2(self.layout.size)
-        cell *= self.piece.complexity
+        cell *= self.piece.complexity * evidence.divisors(observations(self.layout))
         return 2 * cell + sum(4 * (ex.degree(part) * cell + ex.height(part)) for part in parts)
 
     def confirm(
@@ -70,7 +71,7 @@ class Sampler:
         law, query = Law.random(self.layout), self.query
         exprs = [] if query.law else [query.parts[k] for k in parts]
         if query.law and parts:
-            slopes = law.differentiate(ranks.probes(law, query.law, 1))[1]
+            slopes = law.differentiate(evidence.weights(law, query.law, 1))[1]
         else:
             slopes = law.gradients(exprs)
         risk = chance_of_zero(self.complexity(exprs) / self.piece.complexity)

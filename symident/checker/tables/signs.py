@@ -16,10 +16,11 @@ from symident.algebra.polynomials import RationalFunctions
 from symident.algebra.quotients import Quotient, coefficients, factors, product
 from symident.certificates.algebra import Elimination, Signs
 from symident.checker.findings import Basis, Grade, WrongError, together
-from symident.checker.tables import ranks
+from symident.checker.tables import evidence, ranks
 from symident.checker.tables.law import Law
 from symident.checker.tables.sampling import Sampler
 from symident.errors import UnsettledError
+from symident.model.observations import observations
 
 _MOST_ENTRIES = 24
 _MOST_TERMS = 2_000
@@ -55,7 +56,8 @@ class Odds:
 
     def __init__(self, model: Sampler, step: Signs) -> None:
         layout, pivots = model.layout, model.piece.pivots
-        if layout.size > _MOST_ENTRIES or layout.count_cells(layout.observed) > _MOST_CELLS:
+        cells = sum(each.size for each in observations(layout))
+        if layout.size > _MOST_ENTRIES or cells > _MOST_CELLS:
             raise UnsettledError("the model is too large for an argument by signs.")
         self.model, self.step, self.held = model, step, model.positions(step.held)
         self.ring = RationalFunctions(2 * layout.size)
@@ -90,7 +92,8 @@ class Odds:
             yield next(iter(degrees)), last
 
     def _evidence(self, law: Law) -> list[Quotient]:
-        cells = law.margin(self.model.layout.observed).flat
+        shown = observations(self.model.layout)
+        cells = [cell for each in shown for cell in evidence.table(law, each).flat]
         return [*cells, *map(law.value, self.model.known), *law.point[self.held]]
 
     def _last(self, lines: Elimination, first: list[Quotient], second: list[Quotient]) -> Equation:

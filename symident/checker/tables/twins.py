@@ -18,11 +18,12 @@ from symident.algebra.fields import Algebraic
 from symident.algebra.linear import Echelon, rank
 from symident.algebra.rings import Array, Objects, Residues, residue, to_fraction
 from symident.checker.findings import Basis, Grade
-from symident.checker.tables import pairs, pieces, ranks
+from symident.checker.tables import evidence, pairs, pieces
 from symident.checker.tables.exact import ExactLaw
 from symident.checker.tables.law import Law
 from symident.checker.tables.sums import Factor, contract
 from symident.errors import UnsettledError
+from symident.model.observations import observations
 from symident.model.question import Question
 from symident.records import Counterexample
 
@@ -40,9 +41,9 @@ def persists(question: Question, pair: Counterexample) -> Basis:
     layout, sides = first.layout, pieces.sides(question.knowledge)
     ring, points = _modulo_a_power(first, second)
     a, b = (Law(layout, ring, (point % ring.prime).astype(np.int64)) for point in points)
-    cells, known = ranks.free_cells(layout, layout.observed), question.knowledge.parts + sides
-    weights = ranks.probes(a, layout.observed, min(cells, 2 * layout.size + 1))
-    at_a, at_b = (np.vstack([x.differentiate(weights)[1], x.gradients(known)]) for x in (a, b))
+    shown, known = observations(layout), question.knowledge.parts + sides
+    cells, probes = evidence.free_cells(shown), evidence.probes(a, shown, 2 * layout.size + 1)
+    at_a, at_b = (np.vstack([evidence.gradients(x, probes), x.gradients(known)]) for x in (a, b))
     if rank(at_b, ring) == cells + len(known):
         how = "the Jacobian has full row rank at the twin, so every law near the first has one."
         return Basis(Grade.EXACT, how, lemmas=_LEMMAS)
@@ -54,17 +55,19 @@ def persists(question: Question, pair: Counterexample) -> Basis:
     power = fmpz_mod_ctx(ring.prime**ORDER)
     adic = Objects(lambda x: power(x.numerator) / x.denominator)
 
-    def evidence(point: Array) -> Array:
+    def measured(point: Array) -> Array:
         law = Law(layout, adic, adic.array([*map(Fraction, point)]))
-        factors = [Factor((name,), weight.astype(object)) for name, weight in weights.items()]
-        means = contract(adic, [*law.factors(weights).values(), *factors]).array
+        means = []
+        for each, weights in probes:
+            factors = [Factor((name,), weight.astype(object)) for name, weight in weights.items()]
+            means += contract(adic, [*evidence.factors(law, each), *factors]).array.tolist()
         return np.array([int(x) for x in (*means, *map(law.value, known))], dtype=object)
 
     step = ring.draw(np.random.default_rng(), 2 * layout.size)
     step[echelon.pivots] = ring.reduce(-ring.dot(echelon.block, step[echelon.free]))
     for k in range(2, ORDER):
         points = points + step.astype(object).reshape(2, -1) * ring.prime ** (k - 1)
-        one, other = map(evidence, points)
+        one, other = map(measured, points)
         gap = np.concatenate([one - other, one[len(one) - len(sides) :]]) // ring.prime**k
         solved = Echelon.of(np.column_stack([system, (gap % ring.prime).astype(np.int64)]), ring)
         if solved.rank > echelon.rank:

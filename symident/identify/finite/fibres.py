@@ -9,7 +9,7 @@ from symident.algebra import contraction, fields
 from symident.algebra.rings import FLOATS, RATIONALS, Array, Objects
 from symident.budget import processes
 from symident.law.tensor import points
-from symident.law.tensor.evidence import EvidenceMap
+from symident.law.tensor.evidence import EvidenceMap, undivided
 from symident.law.tensor.points import Point
 from symident.numerics.arrays import Bools, Floats, Ints
 from symident.numerics.newton import batch_roots
@@ -23,8 +23,10 @@ MAX_DEGREE = 8
 def batch_size(evidence: EvidenceMap, unknowns: int) -> int:
     """Return how many points one Newton step can afford; 0 if even one is too slow."""
     network = evidence.network(FLOATS, np.zeros(evidence.layout.size))
-    rows = min(evidence.cell_count, max(unknowns + 8, _FEW_CELLS))
-    work = contraction.work(network.factors(evidence.layout.observed)) * rows
+    most = max(unknowns + 8, _FEW_CELLS)
+    work = 1
+    for each in evidence.observations:
+        work += contraction.work(undivided(network, each)) * min(each.free_cells + 1, most)
     return 0 if work > 10 * _STEP_WORK else int(np.clip(_STEP_WORK // work, 4, 96))
 
 
@@ -46,10 +48,11 @@ class Fibres:
         self.firsts = firsts
         self.origins = np.array(firsts, dtype=float).T
         count = unknowns + 8
-        if evidence.cell_count <= max(count, _FEW_CELLS):
+        if all(each.free_cells < max(count, _FEW_CELLS) for each in evidence.observations):
             self._probes = evidence.cell_probes()
         else:  # Positive weights with mean one keep a long product near one.
-            self._probes = [(s, w / 8) for s, w in evidence.random_probes(rng, count, 16)]
+            drawn = evidence.random_probes(rng, count, 16)
+            self._probes = [(each, [(s, w / 8) for s, w in weights]) for each, weights in drawn]
         self._targets, jacobians = self._measure(self.origins)
         self._scales = 1 / np.maximum(np.linalg.norm(jacobians, axis=2), 1e-9)
         self.jacobians = jacobians * self._scales[:, :, None]

@@ -6,7 +6,8 @@ is unique if "query = its value at that law" follows from the remaining equation
 The equations are written against the complete cases. Every observed cell is a sum of complete-case
 probabilities, which are data, times ratios of response probabilities; in those ratios most of the
 equations are linear or quadratic. On three binary variables this takes 0.01 s where the equations
-in the table entries can take over 5 s. It needs indicators with no latent parent.
+in the table entries can take over 5 s. It needs indicators with no latent parent,
+which come last, and one sample in which any unit may be complete.
 """
 
 import math
@@ -22,10 +23,12 @@ from symident.algebra.contraction import Factor
 from symident.algebra.rings import Array, Objects, residue
 from symident.errors import UnsettledError
 from symident.law.base import totals_in
-from symident.law.tensor.evidence import EvidenceMap
+from symident.law.tensor.evidence import EvidenceMap, chance, undivided
 from symident.law.tensor.quantities import Quotients
 from symident.model import expressions, independence
+from symident.model.constructs import Construct, used
 from symident.model.expressions import Names
+from symident.model.observations import Observation
 from symident.model.queries import Query
 from symident.model.spec import Spec
 from symident.numerics.arrays import Bools
@@ -61,6 +64,8 @@ def require_unique(evidence: EvidenceMap, query: Query, held: Bools, rng: Genera
 
 def has_ratios(spec: Spec) -> bool:
     """Say whether the equations can be written against the complete cases."""
+    if used(spec) & (Construct.SAMPLES | Construct.CAUSING_INDICATOR | Construct.ZERO):
+        return False
     return not any(p in spec.latents for name in spec.indicators for p in spec.nodes[name].parents)
 
 
@@ -88,10 +93,11 @@ class _Fibre:
         self.nonzero: list[fmpz_mod_mpoly] = []
 
     def fixes(self, query: Query) -> bool:
-        spec, observed = self.layout.spec, self.layout.observed
+        spec = self.layout.spec
         known, relations = self.evidence.knowledge.parts, self.evidence.piece.relations
         if not has_ratios(spec):
-            self.equations += self._equal(self.network.factors(observed), observed)
+            for shown in self.evidence.observations:
+                self._show(shown)
         else:
             named = [name for total in totals_in(known) for name in total.targets + total.given]
             named += [self.layout.owners[i] for r in relations for m in r.terms for i in m]
@@ -106,6 +112,16 @@ class _Fibre:
         if query.law:
             wanted = self._equal(self.network.factors(query.law), query.law, count=1)
         return singular.follow(wanted, self.equations, self.nonzero, self.prime)
+
+    def _show(self, shown: Observation) -> None:
+        """Add an observation's equations, multiplied out by the two chances of its units."""
+        left, right = undivided(self.network, shown), undivided(self.truth, shown)
+        if shown.given:
+            divisor = chance(self.network, shown)
+            left.append(((), chance(self.truth, shown)))
+            right.append(((), divisor))
+            self.nonzero.append(divisor[0, 0])
+        self.equations += self._same(left, right, shown.nodes)
 
     def _against_complete_cases(self, named: set[str]) -> None:
         """Add the observed law's equations, in ratios to the complete cases.
@@ -144,8 +160,13 @@ class _Fibre:
     def _equal(
         self, left: list[Factor], nodes: Names, weights: Sequence[Factor] = (), count: int = 0
     ) -> list[fmpz_mod_mpoly]:
-        """Equate a table to the true one, weighted: cell by cell, or by random combinations."""
-        right = [*self.truth.factors(nodes), *weights]
+        """Equate a table to the true one, weighted."""
+        return self._same(left, [*self.truth.factors(nodes), *weights], nodes, count)
+
+    def _same(
+        self, left: list[Factor], right: list[Factor], nodes: Names, count: int = 0
+    ) -> list[fmpz_mod_mpoly]:
+        """Equate two tables: cell by cell, or by random combinations."""
         keep, probes = nodes, []
         if count or self.layout.count_cells(nodes) > _MOST_CELLS:
             count = count or 2 * len(self.ratios) + 1

@@ -4,7 +4,8 @@ Hold the entries that are already unique at fixed values, and draw the others at
 cells y of the observed law of a few variables (a window), and some unknowns u: one table's
 entries, their reciprocals, or the query. A linear dependency among the y_i and the products
 y_i u_j, over more samples than there are columns, holds at every law. Given the data it is a
-linear equation in u, so any u_j that these equations fix is unique.
+linear equation in u, so any u_j that these equations fix is unique. With `[[samples]]`, the cells are
+those of every observation's margin on the window.
 """
 
 import contextlib
@@ -24,10 +25,11 @@ from symident.algebra.rings import Residues, chance_of_zero
 from symident.certificates.algebra import Linear, Monomial
 from symident.errors import LimitError
 from symident.law.tensor import quantities
-from symident.law.tensor.evidence import EvidenceMap
+from symident.law.tensor.evidence import EvidenceMap, table
 from symident.law.tensor.joint import TensorLaw
 from symident.model import independence
 from symident.model.expressions import Names
+from symident.model.observations import Cell, Observation, margins
 from symident.model.queries import Query
 from symident.numerics.arrays import Bools, Ints
 
@@ -85,7 +87,7 @@ class Identities:
         sizes = zip(query.law, self.layout.shape(query.law), strict=True)
         self._probe = [((name,), self._ring.draw(rng, size, 1, 1)) for name, size in sizes]
         self._failed: set[tuple[Attempt, bytes]] = set()
-        self._cells: dict[Names, list[tuple[int, ...]]] = {}
+        self._margins: dict[Names, dict[int, Observation]] = {}
         spec = self.layout.spec
         links = {name: set(node.parents + node.indicates) for name, node in spec.nodes.items()}
         for name in spec.nodes:
@@ -99,7 +101,8 @@ class Identities:
         """Return the cheapest attempt that solves a candidate entry or a part of the query."""
         attempts = sorted(self._attempts(held, candidates, parts), key=self._cost)
         for attempt in budget.track("Looking for linear identities", attempts):
-            views = map(self.layout.view, attempt.window)
+            shown = self.margins(attempt.window).values()
+            views = [name for each in shown for name in (*each.nodes, *dict(each.given))]
             ancestors = independence.closure(self._base.parents, views)
             owned = [self.layout.tables[name].parameters for name in sorted(ancestors)]
             key = attempt, held[np.concatenate(owned)].tobytes()
@@ -149,7 +152,7 @@ class Identities:
         given = [names[i] for i in self.evidence.piece.pivots if held[i] and not plain]
         data = [Monomial(), *(Monomial(known=k) for k in range(len(self.evidence.knowledge.parts)))]
         data += [Monomial(entry=name) for name in given]
-        data += [Monomial(cell=cell) for cell in self.cells(attempt.window)]
+        data += [Monomial(cell=cell, observation=k) for k, cell in self.cells(attempt.window)]
         columns = sorted(set().union(*plain), key=lambda column: column[::-1]) or list(
             itertools.compress(outcome.columns, np.count_nonzero(outcome.equations, axis=0))
         )
@@ -166,16 +169,24 @@ class Identities:
             attempt.window, terms, unknowns, solved, attempt.form == "1/u", None, equations
         )
 
-    def cells(self, window: Names) -> list[tuple[int, ...]]:
-        if window not in self._cells:
-            self._cells[window] = list(self.layout.cells(tuple(map(self.layout.view, window))))
-        return self._cells[window]
+    def margins(self, window: Names) -> dict[int, Observation]:
+        """Return the margins on a window that show something, by their observations' places."""
+        if window not in self._margins:
+            distinct: dict[object, tuple[int, Observation]] = {}
+            for k, each in enumerate(margins(self.layout, window)):
+                if each.nodes:
+                    distinct.setdefault((each.nodes, each.given, each.do), (k, each))
+            self._margins[window] = dict(distinct.values())
+        return self._margins[window]
+
+    def cells(self, window: Names) -> list[tuple[int, Cell]]:
+        return [(k, cell) for k, each in self.margins(window).items() for cell in each.cells]
 
     def _data(self, network: TensorLaw, window: Names, given: list[int]) -> Ints:
-        table = network.margin(tuple(map(self.layout.view, window)))[..., 0]
-        cells = table[tuple(np.array(self.cells(window)).T)]
+        shown = self.margins(window).values()
+        cells = [table(network, each)[..., 0][tuple(np.array(each.cells).T)] for each in shown]
         known = quantities.evaluate(network, self.evidence.knowledge.parts)[0]
-        return np.vstack([np.ones_like(cells[0]), known.T, network.point[given], cells])
+        return np.vstack([np.ones_like(network.point[0]), known.T, network.point[given], *cells])
 
     def _unknowns(self, network: TensorLaw, attempt: Attempt) -> Ints:
         if attempt.form != "query":
@@ -187,25 +198,29 @@ class Identities:
         return quantities.evaluate(network, [part])[0].T
 
     def _columns(self, attempt: Attempt, given: int) -> list[tuple[int, int]]:
-        cells = np.array(self.cells(attempt.window))
+        shown = self.margins(attempt.window).values()
+        count = sum(len(each.cells) for each in shown)
         first = 1 + len(self.evidence.knowledge.parts) + given
-        columns = [(i, -1) for i in range(first + len(cells))]
+        columns = [(i, -1) for i in range(first + count)]
         for j, unknown in enumerate(attempt.unknowns):
-            agree = np.ones(len(cells), dtype=bool)
+            agree = np.ones(count, dtype=bool)
             if not attempt.all_products:
-                agree = self._agreeing(unknown, attempt.window, cells, attempt.form == "1/u")
+                with_child = attempt.form == "1/u"
+                agree = np.hstack([self._agreeing(unknown, each, with_child) for each in shown])
             columns += [(i, j) for i in [*range(first), *(first + np.flatnonzero(agree)).tolist()]]
         return columns
 
-    def _agreeing(self, parameter: int, window: Names, cells: Ints, with_child: bool) -> Bools:
+    def _agreeing(self, parameter: int, margin: Observation, with_child: bool) -> Bools:
         """Return which cells show the levels of an entry's parents, where those can be shown."""
         spec = self.layout.spec
         table = self.layout.tables[self.layout.owners[parameter]]
         levels = dict(zip(table.scope, np.argwhere(table.index == parameter)[0], strict=True))
         if not with_child:
             del levels[table.scope[-1]]
-        agree = np.ones(len(cells), dtype=bool)
-        for name, shown in zip(window, cells.T, strict=True):
+        is_in_arm = all(levels.get(name, k) == k for name, k in margin.do)
+        agree = np.full(len(margin.cells), is_in_arm)
+        for view, shown in zip(margin.nodes, np.array(margin.cells).T, strict=True):
+            name = spec.behind(view).name
             missing = shown == len(spec.nodes[name].levels)
             indicator = spec.indicator_of.get(name, "")
             if indicator in levels:
@@ -239,16 +254,21 @@ class Identities:
         near: list[str] = []
         for name in reached:
             reached += [other for other in self._links[name] if other not in reached]
-            if name in spec.variables and name not in core:
+            if name in spec.variables and name not in core and name not in spec.selectors:
                 near.append(name)
                 if len(near) == _NEIGHBOURS:
                     break
         extras = [c for k in (0, 1, 2) for c in itertools.combinations(near, k)]
-        windows = (spec.ordered(core.union(extra)) for extra in [*extras, near[:3], near])
-        return [w for w in dict.fromkeys(windows) if w and self._size(w) <= _LARGEST_WINDOW]
+        windows = [spec.ordered(core.union(extra)) for extra in [*extras, near[:3], near]]
+        if spec.samples:  # What one sample lacks may be anywhere in another.
+            windows.append(spec.variables)
+        distinct: dict[tuple[Observation, ...], Names] = {}
+        for window in windows:
+            distinct.setdefault(tuple(self.margins(window).values()), window)
+        return [window for window in distinct.values() if 0 < self._size(window) <= _LARGEST_WINDOW]
 
     def _size(self, window: Names) -> int:
-        return self.layout.count_cells(tuple(map(self.layout.view, window)))
+        return sum(each.size for each in self.margins(window).values())
 
     def _cost(self, attempt: Attempt) -> int:
         columns_per_cell = 1 + len(attempt.unknowns) if attempt.all_products else 2

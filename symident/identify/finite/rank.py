@@ -15,12 +15,10 @@ from symident import budget
 from symident.algebra import contraction
 from symident.algebra.linear import Echelon
 from symident.algebra.rings import Residues, chance_of_zero
-from symident.algebra.varieties import Piece
 from symident.errors import UnsettledError
 from symident.law.tensor.evidence import EvidenceMap
 from symident.law.tensor.quantities import query_gradient
-from symident.model.queries import Knowledge, Query
-from symident.model.tables import Layout
+from symident.model.queries import Query
 from symident.numerics.arrays import Bools
 
 RISK = 2e-13
@@ -46,7 +44,7 @@ class Rank:
 def generic_rank(evidence: EvidenceMap, query: Query | None, rng: np.random.Generator) -> Rank:
     size, equations = evidence.layout.size, len(evidence.piece.relations)
     known = evidence.knowledge.parts
-    probes = min(size, evidence.cell_count - 1)
+    probes = min(size, evidence.probe_count(size))
     ceiling = min(size, probes + len(known) + equations)
     # One minor decides the rank, and one more decides whether the query adds to it.
     minor = (probes + equations + 1) * (evidence.complexity + math.log2(size + 1))
@@ -73,14 +71,14 @@ def generic_rank(evidence: EvidenceMap, query: Query | None, rng: np.random.Gene
 def work(evidence: EvidenceMap) -> int:
     """Return about how many products one Jacobian takes, with its elimination."""
     layout = evidence.layout
-    probes = min(layout.size, evidence.cell_count)
+    probes = evidence.probe_count(layout.size)
     tables = [(table.scope, table.index) for table in layout.tables.values()]
     return probes * (contraction.work(tables) + probes * layout.size // _NATIVE_SPEED)
 
 
-def independent_cells(layout: Layout) -> list[int]:
-    """Return the first observed cells whose gradients are independent, as many as the rank."""
-    evidence, rng = EvidenceMap(layout, Knowledge(), Piece()), np.random.default_rng(0)
+def independent_cells(evidence: EvidenceMap) -> list[int]:
+    """Return the first cells of the data whose gradients are independent, as many as the rank."""
+    rng = np.random.default_rng(0)
     rank = generic_rank(evidence, None, rng).rank
     while True:
         network = evidence.random_network(rng)

@@ -18,8 +18,9 @@ from symident.algebra.polynomials import RationalFunctions
 from symident.algebra.quotients import Quotient
 from symident.certificates.algebra import Elimination, Signs
 from symident.errors import UnsettledError
-from symident.law.tensor.evidence import EvidenceMap
+from symident.law.tensor.evidence import EvidenceMap, table
 from symident.law.tensor.joint import TensorLaw
+from symident.model.observations import observations
 from symident.numerics.arrays import Bools
 
 MAX_ENTRIES = 24
@@ -102,7 +103,8 @@ def _eliminate(chart: _Odds, unknown: set[int], held: Bools, needed: Bools) -> S
 
 def _evidence(evidence: EvidenceMap, law: TensorLaw, held: Bools) -> list[Quotient]:
     known = [law.value(part).value[0] for part in evidence.knowledge.parts]
-    return [*law.margin(evidence.layout.observed).flat, *known, *law.point[held, 0]]
+    cells = [cell for each in observations(evidence.layout) for cell in table(law, each).flat]
+    return [*cells, *known, *law.point[held, 0]]
 
 
 def _differences(first: Iterable[Quotient], second: Iterable[Quotient]) -> dict[int, fmpq_mpoly]:
