@@ -5,9 +5,8 @@ from symident.certificates.families import BySolving, Evidence
 from symident.certificates.inner import InCore, InTables
 from symident.certificates.refutations import ByDeficit, ByFiniteCause, ByHiddenSteps, ByIdleStratum
 from symident.certificates.small_parts import BySmallPart
-from symident.checker import cut
+from symident.checker import cut, formulas
 from symident.checker.findings import Basis, Motion, OneValue, gated
-from symident.checker.graph import steps
 from symident.checker.tables import core, levels, pairs, ranks, twins
 from symident.errors import UnsettledError
 from symident.model.question import Question
@@ -18,7 +17,7 @@ def one_value(question: Question, argument: Argument, result: ResultRecord) -> O
     """Check the argument for `identified`, `generic` or `conditional`."""
     match argument:
         case BySteps():
-            return gated(steps.one_value, question, result)
+            return formulas.one_value(question, result)
         case BySolving():
             from symident.checker.families import solutions
 

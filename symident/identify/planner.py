@@ -23,12 +23,13 @@ from symident.identify.facts import (
     Facts,
     Note,
     Pair,
+    SucceedsAt,
     Testable,
     TimedOut,
     Unsettled,
 )
 from symident.identify.finite import engines as tables
-from symident.model.constructs import Construct, understands
+from symident.model.constructs import EVERY, Construct, in_words, understands, understood_by
 from symident.model.question import Question
 from symident.results import Result, Verdict
 
@@ -92,7 +93,7 @@ def deciding(question: Question) -> list[Engine]:
     ]
     if question.needs_densities:
         engines += deciding_with_families()
-    return engines
+    return [*engines, _out_of_reach(engines)]
 
 
 def deciding_with_families() -> list[Engine]:
@@ -181,6 +182,21 @@ def exact_arithmetic() -> Iterator[None]:
 def _plain_answers(question: Question, facts: Facts) -> Iterator[Fact]:
     yield Testable(implications.testable(question.spec))
     yield selection.answer(question)
+
+
+def _out_of_reach(engines: Sequence[Engine]) -> Engine:
+    """Return the engine that names the constructs for which some of these were passed over."""
+
+    @understands(EVERY)
+    def reason(question: Question, facts: Facts) -> Iterator[Fact]:
+        beyond = Construct.NONE
+        for engine in engines:
+            beyond |= question.constructs & ~understood_by(engine)
+        is_explained = facts.has(Unsettled, TimedOut, SucceedsAt)
+        if beyond and facts.verdict == Verdict.UNDECIDED and not is_explained:
+            yield Unsettled(f"No method that applies here can use {in_words(beyond)}.")
+
+    return reason
 
 
 def _sizing(question: Question) -> list[Engine]:

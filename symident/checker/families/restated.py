@@ -16,12 +16,11 @@ from flint import arb, fmpq
 from symident.algebra.analytic import BALLS, Point
 from symident.algebra.spans import Span
 from symident.certificates.inner import InTables
-from symident.checker import cut
+from symident.checker import cut, formulas
 from symident.checker.families import closed_values
 from symident.checker.families.densities import Densities
 from symident.checker.families.domain import Domain, vanishes
 from symident.checker.findings import Basis, Grade, Motion, OneValue, WrongError, together
-from symident.checker.graph import steps
 from symident.checker.tables import exact, pairs, pieces, ranks, twins
 from symident.checker.tables.core import require_nodes
 from symident.errors import UnsettledError
@@ -43,7 +42,7 @@ _IN_TABLES = "the families fill their tables' equations, tested to sixty digits,
 
 def one_value(question: Question, argument: InTables, result: ResultRecord) -> OneValue:
     tables = Tables(cut.part(question, result.set_aside)[0], argument)
-    found = steps.one_value(tables.question, replace(result, steps=argument.steps, set_aside=()))
+    found = formulas.one_value(tables.question, replace(result, steps=argument.steps, set_aside=()))
     everywhere = found.everywhere and tables.is_regular
     if found.conditions or not everywhere:
         tables.require_open()

@@ -9,9 +9,8 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from symident.certificates.inner import InCore
-from symident.checker import cut
+from symident.checker import cut, formulas
 from symident.checker.findings import Basis, Grade, OneValue, WrongError, together
-from symident.checker.graph import steps
 from symident.checker.graph.ledger import Ledger
 from symident.checker.separation import ancestors, separated
 from symident.model.document import from_document
@@ -36,7 +35,7 @@ def one_value(question: Question, argument: InCore, result: ResultRecord) -> One
         raise WrongError("the core does not know what the model does.")
     if not _gives(question, inner, strata, ledger):
         raise WrongError(f"{argument.query} in the core does not give {question.query.text}.")
-    found = steps.one_value(inner, replace(result, steps=argument.steps, set_aside=()))
+    found = formulas.one_value(inner, replace(result, steps=argument.steps, set_aside=()))
     bases = [aside, Basis(Grade.EXACT, "", lemmas=("core",)), found.basis]
     how = f"on the nodes that have levels, {found.basis.how}"
     return OneValue(together(bases, how), found.conditions)

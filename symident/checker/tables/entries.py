@@ -29,14 +29,20 @@ _OFF_SURFACE = Condition("the law lies off an algebraic surface")
 class Entries:
     """The entries that are found, which this shares with a ledger of the graph's steps."""
 
-    def __init__(self, question: Question, ledger: Ledger) -> None:
-        self.model, self._ledger = Sampler(question), ledger
+    def __init__(self, question: Question, ledger: Ledger | None = None) -> None:
+        self.model = Sampler(question)
+        self._ledger = ledger if self.reads_ledger(question) else None
         self.found = np.zeros(self.model.layout.size, dtype=bool)
         self._outright = self.found
         """What was found before any entry was given an arbitrary value."""
         self._arbitrary: list[int] = []
         self._parts = set(range(len(question.query.parts) or 1))
         """The parts of the query that are left. A whole law is one part."""
+
+    @staticmethod
+    def reads_ledger(question: Question) -> bool:
+        """A ledger reads one sample from positive laws, in which the indicators come last."""
+        return not question.constructs
 
     @property
     def give_query(self) -> bool:
@@ -84,6 +90,8 @@ class Entries:
 
     def _exchange(self) -> None:
         """Take the rows of tables that the ledger has, and give it those that are found here."""
+        if self._ledger is None:
+            return
         spec, ledger = self._ledger.spec, self._ledger
         for name in (n for n in ledger.parents if ledger.parents[n] == spec.nodes[n].parents):
             table = self.model.layout.tables[name]

@@ -13,8 +13,11 @@ from symident.algebra.rings import Array, Residues
 from symident.checker.tables.law import Law
 from symident.checker.tables.sums import Factor, Scope, contract
 from symident.errors import UnsettledError
+from symident.model.constructs import Construct
 from symident.model.observations import Observation
 
+UNDERSTOOD = Construct.SAMPLES | Construct.CAUSING_INDICATOR | Construct.LATENT_QUERY
+"""The constructs that the checks on tables are right for."""
 MAX_JACOBIAN = 9_000_000
 
 Weights = Mapping[str, Array]

@@ -18,6 +18,7 @@ from symident.checker.tables.exact import Exact, ExactLaw, shown, written
 from symident.checker.tables.sums import Factor
 from symident.errors import UnsettledError
 from symident.model import prose, rational
+from symident.model.constructs import Construct, understands
 from symident.model.document import from_document
 from symident.model.expressions import Expr, Prob
 from symident.model.observations import Cell, Observation, observations
@@ -41,6 +42,7 @@ _SMALL_TABLE = 2_000
 _LARGEST_TABLE = 200_000
 
 
+@understands(evidence.UNDERSTOOD | Construct.RESTRICTION)
 def check(question: Question, pair: Counterexample) -> Basis:
     """Check a pair of laws of a model of tables, and every number that is listed with it.
 
@@ -97,6 +99,8 @@ def require_same_evidence(first: ExactLaw, second: ExactLaw, knowledge: Knowledg
 
 
 def require_equations(law: ExactLaw, knowledge: Knowledge, which: str) -> None:
+    for restriction in knowledge.unlisted:
+        raise UnsettledError(f"{restriction.text} has too many cells to be checked.")
     for text, difference in knowledge.equations:
         side = rational.zero_set(difference)
         if side is None:
@@ -152,7 +156,7 @@ def conclusion(
 
 
 def observed_law(law: ExactLaw) -> dict[str, str]:
-    """Return the cells of the observed law, or of each sample, by name; nothing if they are many."""
+    """Return the cells of all that the data show, or nothing if they are many."""
     if sum(each.size for each in observations(law.layout)) > MAX_LISTED_CELLS:
         return {}
     tables = ((each, evidence.table(law, each)) for each in observations(law.layout) if each.nodes)
@@ -175,15 +179,30 @@ def _within(spec: Spec, query: Query, document: Mapping[str, Json]) -> Spec:
                 f"the pair's model is not a special case of the result's, at {name}.", name
             )
     zeros = [name for name, node in spec.nodes.items() if node.forced != special.nodes[name].forced]
-    if zeros or special.known != spec.known or special.distributions:
+    if zeros or _assumed(special) != _assumed(spec) or special.distributions:
         raise WrongError("the pair's model makes other assumptions than the result's.")
     marked = with_levels(
         spec, query, {name: special.nodes[name].levels for name in spec.undeclared}
     ).nodes
     for name in (name for name, node in marked.items() if node.is_ambiguous):
         raise WrongError(f"the pair's levels cannot stand for intervals of {name} here.", name)
+    for name, node in special.nodes.items():
+        if not _tied_parents(marked[name]) <= set(node.parents):
+            raise WrongError(f"the pair's model leaves out a parent that {name} needs.", name)
     nodes = {n: replace(marked[n], parents=node.parents) for n, node in special.nodes.items()}
-    return replace(special, nodes=nodes)
+    return replace(special, nodes=nodes, mechanism=spec.mechanism)
+
+
+def _assumed(spec: Spec) -> object:
+    """Return what a model says besides its nodes, in a form that their order does not change."""
+    samples = [(x.name, set(x.sees), set(x.given), set(x.do)) for x in spec.samples]
+    mechanism = spec.mechanism.kind if spec.mechanism else None
+    return spec.known, samples, {*map(frozenset, spec.undirected)}, mechanism
+
+
+def _tied_parents(node: Node) -> set[str]:
+    """Return the parents that a node's zeros, or a shorthand's restrictions, speak of."""
+    return {*node.undrawn, *node.copies, *(name for zero in node.zeros for name, _ in zero.when)}
 
 
 def _is_special_case(node: Node, general: Node) -> bool:

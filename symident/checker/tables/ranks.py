@@ -19,6 +19,7 @@ from symident.checker.findings import Basis, Grade, Motion, together
 from symident.checker.tables import evidence, pieces
 from symident.errors import UnsettledError
 from symident.model import expressions as ex
+from symident.model.constructs import require, understands
 from symident.model.observations import Observation, observations
 from symident.model.queries import Knowledge, Query
 from symident.model.question import Question
@@ -85,11 +86,13 @@ class Sizes:
     doubtful: Collection[tuple[int, int]] = ()
 
 
+@understands(evidence.UNDERSTOOD)
 @lru_cache(maxsize=1)  # A result's verdict and its rank are checked from one Jacobian.
 def sizes(question: Question) -> Sizes:
     """Find the rank of a model of tables again."""
     if not question.has_tables_only:
         raise UnsettledError("the model has no one rank, since it is not one of tables alone.")
+    require(question.constructs, evidence.UNDERSTOOD, "the rank of tables", UnsettledError)
     layout, query = Layout(question.spec), question.query
     ranks = on_pieces(layout, observations(layout), query, question.knowledge)
     columns = zip(layout.names, *(each.moves_entry for each in ranks), strict=True)
@@ -105,6 +108,7 @@ def sizes(question: Question) -> Sizes:
     return Sizes(found, moves(ranks, query), entries, basis, set(found) - shown)
 
 
+@understands(evidence.UNDERSTOOD)
 def motion(question: Question) -> Motion:
     """Say whether the evidence leaves a query a continuum of values, or isolated ones."""
     found = sizes(question)

@@ -15,6 +15,7 @@ from symident.checker.tables import evidence, pieces
 from symident.checker.tables.law import Law
 from symident.errors import UnsettledError
 from symident.model import expressions as ex
+from symident.model.constructs import require
 from symident.model.observations import observations
 from symident.model.question import Question
 from symident.model.tables import Layout
@@ -27,6 +28,7 @@ class Sampler:
     def __init__(self, question: Question) -> None:
         if not question.has_tables_only:
             raise UnsettledError("part of this formula is algebra that needs free tables.")
+        require(question.constructs, evidence.UNDERSTOOD, "algebra on tables", UnsettledError)
         self.question, self.query = question, question.query
         self.layout, self.known = Layout(question.spec), question.knowledge.parts
         self.piece, *others = pieces.split(self.layout, question.knowledge)

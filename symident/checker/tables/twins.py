@@ -23,6 +23,7 @@ from symident.checker.tables.exact import ExactLaw
 from symident.checker.tables.law import Law
 from symident.checker.tables.sums import Factor, contract
 from symident.errors import UnsettledError
+from symident.model.constructs import understands
 from symident.model.observations import observations
 from symident.model.question import Question
 from symident.records import Counterexample
@@ -32,6 +33,7 @@ _LEMMAS = ("persistent-twin",)
 _LONE = "the pair is right, but it was not shown that laws near the first have twins too."
 
 
+@understands(evidence.UNDERSTOOD)
 def persists(question: Question, pair: Counterexample) -> Basis:
     """Check that every law near a pair's first has a twin. `pairs.check` must have accepted it."""
     graph = {name: set(node.parents) for name, node in question.spec.nodes.items()}

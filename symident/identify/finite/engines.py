@@ -39,12 +39,16 @@ from symident.identify.finite.uniqueness import Uniqueness
 from symident.identify.graph import proved
 from symident.law.tensor.evidence import EvidenceMap
 from symident.law.tensor.restrictions import inhabited_first
+from symident.model.constructs import Construct, understands
 from symident.model.names import listing
 from symident.model.queries import Knowledge
 from symident.model.question import Question
 from symident.model.tables import Layout
 from symident.numerics.arrays import Bools
 from symident.results import Verdict
+
+UNDERSTOOD = Construct.SAMPLES | Construct.CAUSING_INDICATOR | Construct.LATENT_QUERY
+"""The constructs that the algebra is right for. The graph's rules take no part with any of them."""
 
 _QUICK_NODES = 240
 _QUICK_WORK = 10**7
@@ -85,6 +89,7 @@ def is_quick(question: Question) -> bool:
         return False
 
 
+@understands(UNDERSTOOD)
 def pieces(question: Question, facts: Facts) -> Iterator[Fact]:
     if question.has_tables_only and not facts.is_decided:
         layout = Layout(question.spec)
@@ -93,6 +98,7 @@ def pieces(question: Question, facts: Facts) -> Iterator[Fact]:
         yield Pieces(inhabited_first(layout, question.knowledge, facts.rng))
 
 
+@understands(UNDERSTOOD)
 def rank(question: Question, facts: Facts) -> Iterator[Fact]:
     """Say whether the Jacobian's kernel moves the query."""
     split = facts.get(Pieces)
@@ -140,6 +146,7 @@ def formula(question: Question, facts: Facts) -> Iterator[Fact]:
         yield proved(question, systems.rules.derivation, steps)
 
 
+@understands(UNDERSTOOD)
 def identities(question: Question, facts: Facts) -> Iterator[Fact]:
     """Solve for entries by identities that are linear in them, until the query follows."""
     uniqueness = _uniqueness(question, facts)
@@ -151,11 +158,13 @@ def identities(question: Question, facts: Facts) -> Iterator[Fact]:
         yield proof
 
 
+@understands(UNDERSTOOD)
 def near_twin(question: Question, facts: Facts) -> Iterator[Fact]:
     """Look briefly for a second valid solution."""
     return _twin(question, facts, range(_FIRST_ROUNDS))
 
 
+@understands(UNDERSTOOD)
 def groebner(question: Question, facts: Facts) -> Iterator[Fact]:
     """Show that all complex solutions give the query one value."""
     solved = facts.get(Uniqueness)
@@ -175,6 +184,7 @@ def groebner(question: Question, facts: Facts) -> Iterator[Fact]:
     yield proof or Unsettled(f"{failure} {reason}".strip())
 
 
+@understands(UNDERSTOOD)
 def signs(question: Question, facts: Facts) -> Iterator[Fact]:
     """Show that the other complex solutions are no valid laws."""
     solved = facts.get(Uniqueness)
@@ -184,11 +194,13 @@ def signs(question: Question, facts: Facts) -> Iterator[Fact]:
             yield proof
 
 
+@understands(UNDERSTOOD)
 def far_twin(question: Question, facts: Facts) -> Iterator[Fact]:
     """Look at length for a second valid solution."""
     return _twin(question, facts, range(_FIRST_ROUNDS, ROUNDS))
 
 
+@understands(UNDERSTOOD)
 def quick_rank(question: Question, facts: Facts) -> Iterator[Fact]:
     """Give a verdict that needed no rank one all the same. It also shows up faulty input."""
     if facts.has(Pieces) or not is_quick(question):
@@ -200,9 +212,11 @@ def quick_rank(question: Question, facts: Facts) -> Iterator[Fact]:
         ranks = [generic_rank(piece, query, facts.rng) for piece in split.maps]
         yield split
         yield from _ranked(split, ranks)
-        yield from linear_systems(question, facts)
+        if not question.constructs:
+            yield from linear_systems(question, facts)
 
 
+@understands(UNDERSTOOD)
 def counterexample(question: Question, facts: Facts) -> Iterator[Fact]:
     """Illustrate a rank deficit with two exact laws."""
     split, ranked = facts.get(Pieces), facts.get(PieceRanks)
@@ -211,6 +225,7 @@ def counterexample(question: Question, facts: Facts) -> Iterator[Fact]:
         yield Pair(pair) if pair else Note(NO_PAIR)
 
 
+@understands(UNDERSTOOD)
 def entries(question: Question, facts: Facts) -> Iterator[Fact]:
     """Say which table entries were shown to be unique along the way."""
     solved, ranked = facts.get(Uniqueness), facts.get(PieceRanks)
@@ -251,9 +266,10 @@ def _is_irreducible(facts: Facts) -> bool:
 
 def _uniqueness(question: Question, facts: Facts) -> Uniqueness | None:
     split, ranked, systems = facts.get(Pieces), facts.get(PieceRanks), facts.get(LinearSystems)
-    if not (split and ranked and systems):
+    if not (split and ranked) or not (systems or question.constructs):
         return None
-    return Uniqueness(split.maps[0], question, ranked.ranks[0], systems.rules, facts.rng)
+    rules = systems.rules if systems else None
+    return Uniqueness(split.maps[0], question, ranked.ranks[0], rules, facts.rng)
 
 
 def _twin(question: Question, facts: Facts, rounds: range) -> Iterator[Fact]:

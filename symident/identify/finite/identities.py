@@ -4,8 +4,8 @@ Hold the entries that are already unique at fixed values, and draw the others at
 cells y of the observed law of a few variables (a window), and some unknowns u: one table's
 entries, their reciprocals, or the query. A linear dependency among the y_i and the products
 y_i u_j, over more samples than there are columns, holds at every law. Given the data it is a
-linear equation in u, so any u_j that these equations fix is unique. With `[[samples]]`, the cells are
-those of every observation's margin on the window.
+linear equation in u, so any u_j that these equations fix is unique. With `[[samples]]`, the cells
+are those of every observation's margin on the window.
 """
 
 import contextlib

@@ -10,7 +10,7 @@ from symident.certificates import algebra
 from symident.certificates.steps import Algebraic, Step
 from symident.conditions import OFF_SURFACE, Condition
 from symident.errors import UnsettledError
-from symident.formula.derivation import Need, Row
+from symident.formula.derivation import Derivation, Need, Row
 from symident.graphical.rules import Rules
 from symident.identify.facts import Groundwork, Unique
 from symident.identify.finite import groebner, identity_words, signs
@@ -36,11 +36,13 @@ class Uniqueness(Groundwork):
     evidence: EvidenceMap
     question: Question
     rank: Rank
-    systems: Rules
+    systems: Rules | None
+    """The graph's rules, if they are right for the question."""
     rng: np.random.Generator
 
     def __post_init__(self) -> None:
         self.layout, self.query = self.evidence.layout, self.question.query
+        self.derivation = self.systems.derivation if self.systems else Derivation(self.layout.spec)
         self.held = np.zeros(self.layout.size, dtype=bool)
         self.held_outright = self.held
         """What was held before any entry was given an arbitrary value."""
@@ -49,8 +51,10 @@ class Uniqueness(Groundwork):
 
     def take_stock(self) -> None:
         """Hold every entry that the graph's steps have found."""
+        if not self.systems:
+            return
         self.systems.advance()
-        spec, derivation = self.layout.spec, self.systems.derivation
+        spec, derivation = self.layout.spec, self.derivation
         for name in spec.variables:
             parents = spec.nodes[name].parents
             if derivation.covering(Need((name,), parents)) is not None:
@@ -69,7 +73,7 @@ class Uniqueness(Groundwork):
         while True:
             self._follow_equations()
             self.take_stock()
-            if (steps := self.systems.read(self.query)) is not None:
+            if self.systems and (steps := self.systems.read(self.query)) is not None:
                 return self._proved(steps, 0)
             if not parts or self.held[needed].all():
                 closing = (f"{self.query.text} follows from the above",) if parts else ()
@@ -112,12 +116,12 @@ class Uniqueness(Groundwork):
         return self._closed(Algebraic((line,), (OFF_SURFACE,), reason), error)
 
     def _closed(self, last: Algebraic, error: float) -> Unique:
-        return self._proved([*self.systems.derivation.uses, last], error)
+        return self._proved([*self.derivation.uses, last], error)
 
     def _proved(self, steps: list[Step], error: float) -> Unique:
         """The algebra leans on the identities and the rank, so their chances of error add up."""
         error += self._confirm() + self.rank.error
-        return proved(self.question, self.systems.derivation, steps, error)
+        return proved(self.question, self.derivation, steps, error)
 
     def _hold_known(self) -> None:
         """Hold the known quantities that are table entries."""
@@ -161,12 +165,12 @@ class Uniqueness(Groundwork):
 
     def _record(self, step: Algebraic, entries: list[int]) -> None:
         self.held[entries] = True
-        derivation, spec = self.systems.derivation, self.layout.spec
+        derivation, spec = self.derivation, self.layout.spec
 
         def is_held(name: str, row: Row) -> bool:
             return bool(self.held[self._parameters(name, row)].all())
 
-        owners = dict.fromkeys(self.layout.owners[i] for i in entries)
+        owners = dict.fromkeys(self.layout.owners[i] for i in entries if self.systems)
         drawn = [n for n in owners if derivation.parents.get(n) == spec.nodes[n].parents]
         rows = {n: [row for row in derivation.rows(n) if is_held(n, row)] for n in drawn}
         derivation.add(step, rows)
