@@ -68,8 +68,7 @@ class Observation:
         pins, count = dict(self.do + self.given), len(self.nodes)
         if not (pins and self._has_empty_cells):
             return list(self.layout.cells(self.nodes))
-        world = _under(self.layout, tuple(dict(self.do)))
-        cells = world.cells(self.nodes + tuple(pins))
+        cells = self.layout.cells(self.nodes + tuple(pins), tuple(dict(self.do)))
         return [cell[:count] for cell in cells if cell[count:] == tuple(pins.values())]
 
     @cached_property
@@ -118,7 +117,7 @@ class Observation:
         spec = self.layout.spec
         is_shared = len(spec.indicator_of) > len(spec.indicators)
         is_gated = any(name in spec.indicators for name, _ in self.given)
-        return is_shared or is_gated or any(n.forced or n.zeros for n in spec.nodes.values())
+        return is_shared or is_gated or bool(spec.with_zeros)
 
 
 @lru_cache(maxsize=8)
@@ -133,9 +132,9 @@ def observations(layout: Layout) -> tuple[Observation, ...]:
         )
     found: list[Observation] = []
     for sample in spec.samples:
-        given, world = spec.selection(sample), _under(layout, sample.do).spec
+        given = spec.selection(sample)
         arms = grid({name: range(spec.level_count(name)) for name in sample.do})
-        possible = [arm for arm in arms if world.possible(arm | given)]
+        possible = [arm for arm in arms if spec.possible(arm | given, sample.do)]
         if not possible:
             text = spec.selection_text(sample)
             raise InputError(f"Sample {sample.name} is empty, since no unit can have {text}.")
@@ -147,13 +146,3 @@ def observations(layout: Layout) -> tuple[Observation, ...]:
 def margins(layout: Layout, window: Collection[str]) -> list[Observation]:
     """Return the margin of each observation on some variables, in the order of `observations`."""
     return [observation.within(window) for observation in observations(layout)]
-
-
-@lru_cache(maxsize=8)
-def _under(layout: Layout, do: Names) -> Layout:
-    """Return a layout whose zeros are those that are left when some nodes are set."""
-    spec = layout.spec
-    if not any(spec.nodes[name].forced or spec.nodes[name].zeros for name in do):
-        return layout
-    freed = {name: replace(spec.nodes[name], parents=(), forced=(), zeros=()) for name in do}
-    return Layout(replace(spec, nodes={**spec.nodes, **freed}))

@@ -40,7 +40,7 @@ def tell(draft: Draft, question: Question) -> None:
 
 
 def _map(draft: Draft, question: Question) -> Text:
-    layout = Layout(question.spec)
+    layout = Layout.of(question)
     cells = sum(each.free_cells for each in observations(layout))
     shown = "the observed law is polynomial"
     if question.spec.samples:

@@ -16,7 +16,9 @@ from symident.errors import UnsettledError
 from symident.model.constructs import Construct
 from symident.model.observations import Observation
 
-UNDERSTOOD = Construct.SAMPLES | Construct.CAUSING_INDICATOR | Construct.LATENT_QUERY
+UNDERSTOOD = (
+    Construct.SAMPLES | Construct.CAUSING_INDICATOR | Construct.LATENT_QUERY | Construct.ZERO
+)
 """The constructs that the checks on tables are right for."""
 MAX_JACOBIAN = 9_000_000
 

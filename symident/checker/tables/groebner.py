@@ -81,7 +81,7 @@ class _Fibre:
         if in_ratios:
             self._in_ratios()
         else:
-            for shown in observations(model.layout):
+            for shown in (each for each in observations(model.layout) if each.nodes):
                 self._show(shown)
         for part in model.known:
             difference, divisor = self._difference(part)

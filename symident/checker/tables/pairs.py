@@ -73,7 +73,7 @@ def read(question: Question, pair: Counterexample) -> tuple[Question, ExactLaw, 
     """Return the question on the special case that a pair belongs to, and the two valid laws."""
     if pair.model is not None:
         question = question.on(_within(question.spec, question.query, pair.model))
-    layout = Layout(question.spec)
+    layout = Layout.of(question)
     entries = pair.second if pair.exact is True else _algebraic_entries(pair)
     first = exact.read_law(layout, pair.first, "first")
     return question, first, exact.read_law(layout, entries, "second")
@@ -149,8 +149,8 @@ def conclusion(
     data = using.text if using else "observed law"
     where = " in each sample" if spec.samples else ""
     return (
-        f"the two laws have exactly the same {data}{where}, while {label} is {first} in the first and "
-        f"{second} in the second. This proves that {prose.subject(spec, query)} is not "
+        f"the two laws have exactly the same {data}{where}, while {label} is {first} in the first "
+        f"and {second} in the second. This proves that {prose.subject(spec, query)} is not "
         f"determined by this {data}."
     )
 

@@ -93,7 +93,7 @@ def sizes(question: Question) -> Sizes:
     if not question.has_tables_only:
         raise UnsettledError("the model has no one rank, since it is not one of tables alone.")
     require(question.constructs, evidence.UNDERSTOOD, "the rank of tables", UnsettledError)
-    layout, query = Layout(question.spec), question.query
+    layout, query = Layout.of(question), question.query
     ranks = on_pieces(layout, observations(layout), query, question.knowledge)
     columns = zip(layout.names, *(each.moves_entry for each in ranks), strict=True)
     entries = {name: moves[0] for name, *moves in columns if len(set(moves)) == 1}

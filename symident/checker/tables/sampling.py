@@ -30,7 +30,7 @@ class Sampler:
             raise UnsettledError("part of this formula is algebra that needs free tables.")
         require(question.constructs, evidence.UNDERSTOOD, "algebra on tables", UnsettledError)
         self.question, self.query = question, question.query
-        self.layout, self.known = Layout(question.spec), question.knowledge.parts
+        self.layout, self.known = Layout.of(question), question.knowledge.parts
         self.piece, *others = pieces.split(self.layout, question.knowledge)
         if others:
             raise UnsettledError("the known equations split the model into several parts.")

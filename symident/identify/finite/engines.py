@@ -47,7 +47,9 @@ from symident.model.tables import Layout
 from symident.numerics.arrays import Bools
 from symident.results import Verdict
 
-UNDERSTOOD = Construct.SAMPLES | Construct.CAUSING_INDICATOR | Construct.LATENT_QUERY
+UNDERSTOOD = (
+    Construct.SAMPLES | Construct.CAUSING_INDICATOR | Construct.LATENT_QUERY | Construct.ZERO
+)
 """The constructs that the algebra is right for. The graph's rules take no part with any of them."""
 
 _QUICK_NODES = 240
@@ -84,7 +86,8 @@ def is_quick(question: Question) -> bool:
     if not question.has_tables_only or len(spec.nodes) > _QUICK_NODES:
         return False
     try:
-        return work(EvidenceMap(Layout(spec), Knowledge(), Piece())) <= _QUICK_WORK
+        layout = Layout.of(question)
+        return bool(layout.size) and work(EvidenceMap(layout, Knowledge(), Piece())) <= _QUICK_WORK
     except LimitError:
         return False
 
@@ -92,7 +95,9 @@ def is_quick(question: Question) -> bool:
 @understands(UNDERSTOOD)
 def pieces(question: Question, facts: Facts) -> Iterator[Fact]:
     if question.has_tables_only and not facts.is_decided:
-        layout = Layout(question.spec)
+        layout = Layout.of(question)
+        if not layout.size:
+            raise UnsettledError("Every node is certain, so the model has no parameter to rank.")
         if not question.knowledge.equations:
             yield Dimensions(layout.size)
         yield Pieces(inhabited_first(layout, question.knowledge, facts.rng))
@@ -206,7 +211,7 @@ def quick_rank(question: Question, facts: Facts) -> Iterator[Fact]:
     if facts.has(Pieces) or not is_quick(question):
         return
     with contextlib.suppress(LimitError, UnsettledError):
-        split = Pieces(inhabited_first(Layout(question.spec), question.knowledge, facts.rng))
+        split = Pieces(inhabited_first(Layout.of(question), question.knowledge, facts.rng))
         # A query that divides by zero shows here. A causal one can take far longer than the rank.
         query = None if question.query.is_causal else question.query
         ranks = [generic_rank(piece, query, facts.rng) for piece in split.maps]

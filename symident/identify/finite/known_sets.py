@@ -69,7 +69,8 @@ def kernel_rows(
 ) -> tuple[list[str], list[list[Gradient]], list[Gradient]]:
     """Return candidates for a known set, and their gradients and the query's on the kernel."""
     spec, query = question.spec, question.query
-    layout = Layout(spec)
+    quantities = [read_quantity(spec, name) for name in among]
+    layout = Layout(spec, (expr for each in (query, *quantities) for _, expr in each.cells))
     evidence, *others = inhabited_first(layout, question.knowledge, rng)
     if others or not query.determines_parts:
         raise UnsettledError(
@@ -86,6 +87,7 @@ def kernel_rows(
         return [{k: field(value) for k, value in enumerate(row.tolist()) if value} for row in rows]
 
     names = list(among or itertools.compress(layout.names, ~echelon.determined))
-    quantities = (read_quantity(spec, n) for n in budget.track("Reading the candidates", names))
+    if not among:
+        quantities = [read_quantity(spec, n) for n in budget.track("Reading the candidates", names)]
     rows = [on_kernel(quantity, len(quantity.parts)) for quantity in quantities]
     return names, rows, on_kernel(query, 1)
