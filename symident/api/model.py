@@ -19,6 +19,7 @@ from symident.model import sources
 from symident.model.document import default_queries, from_document
 from symident.model.levels import Levels, with_levels
 from symident.model.names import texts
+from symident.model.query_reader import refuse_unused_ranges, settled
 from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.results import KnownSets, Result
@@ -695,7 +696,9 @@ class Model:
     def _amended(self, known: Texts, levels: Levels | None) -> Spec:
         """Return the model with more that is known, and with other levels."""
         spec = self._spec if levels is None else with_levels(self._spec, levels)
-        return replace(spec, known=tuple(dict.fromkeys(spec.known + texts(known, "known"))))
+        spec = settled(replace(spec, known=tuple(dict.fromkeys(spec.known + texts(known, "known")))))
+        refuse_unused_ranges(spec)
+        return spec
 
     def _asker(self, query: str | None, using: str | None) -> Callable[[Spec], Question]:
         """Return the function that puts one query, by default the first, to a model."""

@@ -11,7 +11,7 @@ from typing import TypeVar
 from symident.errors import InputError, SymidentError
 from symident.model.names import listing
 from symident.model.queries import Query
-from symident.model.query_reader import read_knowledge
+from symident.model.query_reader import read_knowledge, settled
 from symident.model.spec import Spec
 
 F = TypeVar("F", bound=Callable[..., object])
@@ -50,6 +50,7 @@ _WORDS = {
 
 def used(spec: Spec, query: Query | None = None) -> Construct:
     """Return the constructs of a model, and of a query about it."""
+    spec = settled(spec)
     knowledge = read_knowledge(spec)
     nodes, indicators = spec.nodes.values(), set(spec.indicators)
     causes = (p for node in nodes if node.role != "indicator" for p in node.parents)

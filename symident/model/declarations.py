@@ -69,10 +69,8 @@ def with_families(spec: Spec) -> Spec:
                 "is the limit."
             )
     for name in spec.intervals:
-        if name not in parameters and not any(name in text for text in spec.known):
-            hint = did_you_mean(name, parameters)
-            raise InputError(f"[parameters] names {name}, which no family or statement uses.{hint}")
-        parameters.setdefault(name)
+        if name in nodes:
+            raise InputError(f"[parameters] names {name}, which is a node. Use another name.")
         read_interval(name, spec.intervals[name])
     for name in (name for name in spec.functions if name not in calls):
         raise InputError(f"`functions` names {name}, which no family uses, as in {name}(X).")

@@ -9,12 +9,15 @@ from symident.errors import InputError
 from symident.model import expressions as ex
 from symident.model import integrands, query_text
 from symident.model.expressions import Among, Comparison, Expr, Settings, Variable
-from symident.model.names import listing, number_in, quoted
+from symident.model.names import listing, number_in, quoted, require_decimal_point
 from symident.model.query_text import ParseTree, Syntax
 from symident.model.spec import Spec
+from symident.model.stated_zeros import reminder
 from symident.model.supports import support_of
 
 ARITHMETIC = ("sum", "product", "signed", "power")
+COMPOUND = ("union", "case")
+"""Comparisons that are joined by `or`, or by commas in brackets."""
 _MIRRORED = {"<": ">", "<=": ">=", ">": "<", ">=": "<="}
 _TOTAL_FUNCTIONS = {"exp": "exp", "expit": "expit", "phi": "Phi"}
 """Those that have a value wherever a variable may be."""
@@ -65,9 +68,9 @@ class EventReader(query_text.TreeReader, ABC):
 
     def __init__(self, spec: Spec, syntax: Syntax, allow_latents: bool = True) -> None:
         self.spec = spec
-        self.syntax = syntax
-        self.text = syntax.text
-        self.tree = syntax.tree
+        self.syntax = syntax.with_members(spec.groups) if spec.groups else syntax
+        self.text = self.syntax.text
+        self.tree = self.syntax.tree
         self.allow_latents = allow_latents
         self.at: dict[str, int] = {}
         self.counted: set[str] = set()
@@ -90,6 +93,8 @@ class EventReader(query_text.TreeReader, ABC):
         """Return arithmetic on the variables."""
         if tree.data == "relation":
             return self._comparison(tree)
+        if tree.data in COMPOUND:
+            return self._compound(tree)
         if tree.data in ARITHMETIC:
             return self._arithmetic(tree, self._integrand)
         is_component = tree.data == "call" and query_text.head(tree) in self.spec.nodes
@@ -101,6 +106,18 @@ class EventReader(query_text.TreeReader, ABC):
             raise self.error("Inside E[ ], use variables, numbers and comparisons only.", tree)
         return self._number(tree)
 
+    def _compound(self, tree: ParseTree) -> Expr:
+        """Return the function that is 1 where all of some comparisons hold, or where any does."""
+        for part in tree.children:
+            if part.data not in ("relation", *COMPOUND):
+                require_decimal_point(self.text, part.meta.end_pos)
+                raise self.error("A comparison is needed here, such as R_Y=0.", part)
+        parts = list(map(self._integrand, tree.children))
+        if tree.data == "case":
+            return integrands.product(parts)
+        neither = integrands.product(ex.subtract(Fraction(1), part) for part in parts)
+        return ex.subtract(Fraction(1), neither)
+
     def _arithmetic(self, tree: ParseTree, read: Callable[[ParseTree], Expr]) -> Expr:
         if tree.data == "signed":
             sign, operand = tree.children
@@ -111,6 +128,8 @@ class EventReader(query_text.TreeReader, ABC):
                 return ex.power(base, exponent)
         parts = [(sign, read(part)) for sign, part in query_text.operands_of(tree)]
         op = "+" if tree.data == "sum" else "*"
+        if op == "*" and ("/", 0) in parts:
+            raise self.error(f"This divides by zero.{reminder(self.spec)}", tree)
         with self.pointing_at(tree):
             left = ex.combine(op, *(part for sign, part in parts if sign == op))
             if inverse := [part for sign, part in parts if sign != op]:
@@ -130,7 +149,9 @@ class EventReader(query_text.TreeReader, ABC):
     def _event(self, terms: list[ParseTree]) -> Conditions:
         event = Conditions()
         for term in terms:
-            if term.data != "relation":
+            if term.data in COMPOUND:
+                event.others.append(self._compound(term))
+            elif term.data != "relation":
                 name = self._node(term)
                 if name not in self.at:
                     example = self.spec.term(name, 1) if self.spec.nodes[name].levels else ""
@@ -170,7 +191,8 @@ class EventReader(query_text.TreeReader, ABC):
         return conditions
 
     def _impossible(self, tree: ParseTree) -> InputError:
-        return self.error("This conditions on something that cannot happen.", tree, ImpossibleError)
+        message = f"This conditions on something that cannot happen.{reminder(self.spec)}"
+        return self.error(message, tree, ImpossibleError)
 
     def _held_at(self, name: str, tree: ParseTree) -> Expr | str:
         x = self._constant(name, tree)
@@ -264,8 +286,17 @@ class EventReader(query_text.TreeReader, ABC):
 
     def _named(self, name: str, tree: ParseTree) -> str:
         with self.pointing_at(tree):
-            if self.spec.node(name).role == "latent" and not self.allow_latents:
-                raise InputError(f"{name} is latent, so a query cannot name it.")
+            if name in self.spec.groups:
+                raise InputError(
+                    f"{name} is a group, and one variable is needed here. It has "
+                    f"{listing(self.spec.groups[name])}."
+                )
+            node = self.spec.node(name)
+            if node.role == "latent" and not (node.levels or node.family or self.allow_latents):
+                raise InputError(
+                    f"{name} is latent, and has no levels or family, so its values have no "
+                    "meaning and a query cannot name it. Declare it under [variables]."
+                )
             if self.spec.nodes[name].is_ambiguous:
                 raise InputError(
                     f"The levels {listing(self.spec.nodes[name].levels)} cannot stand for "

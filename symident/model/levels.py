@@ -9,8 +9,10 @@ from numbers import Integral, Real
 
 from symident.errors import InputError, LimitError
 from symident.model.names import clean, listing
+from symident.model.query_reader import settled
 from symident.model.samples import check_selections
 from symident.model.spec import Node, Spec, numbered
+from symident.model.stated_zeros import with_zeros
 from symident.serialize import Json
 
 MAX_LEVELS = 200
@@ -53,6 +55,7 @@ def declare(node: Node, declaration: object) -> Node:
 def with_levels(spec: Spec, levels: Levels) -> Spec:
     """Apply `--levels`: named counts replace a declaration; a bare count fills those left out."""
     fill, named = _parse(levels)
+    spec = with_zeros(spec, ())
     if spec.distributions:
         from symident.model.declarations import before_reading
 
@@ -92,7 +95,7 @@ def read_families(spec: Spec) -> Spec:
     else:
         spec = replace(spec, distributions={}, parameters=())
     check_selections(spec)
-    return spec
+    return settled(spec)
 
 
 def items(text: str, value: str, advice: str) -> Iterator[re.Match[str]]:

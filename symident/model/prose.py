@@ -38,7 +38,7 @@ def scope(question: Question) -> str:
         parts.append(f"the data are {listing(shown, len(shown))}")
     parts += _positivity(spec)
     parts += [f"{quantity.text} known" for quantity in knowledge.quantities]
-    parts += [text for text, _ in knowledge.equations]
+    parts += knowledge.stated
     if query.counted:
         parts.append("labels count 0, 1, 2, ... in order")
     if query.constant is not None and str(query.constant) != query.text:

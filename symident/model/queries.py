@@ -1,7 +1,7 @@
 """What a query or a known quantity means in a given model."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cached_property
@@ -14,7 +14,7 @@ from symident.model.expressions import Event, Expr, Mediated, Prob
 from symident.model.names import listing, probability
 from symident.model.query_text import Syntax
 from symident.model.restrictions import Inequality, Restriction
-from symident.model.spec import Spec
+from symident.model.spec import Spec, Zero
 
 MAX_CELLS = 4_096
 
@@ -39,7 +39,19 @@ class Query:
     keyword: Keyword | None = None
     """The word that names a whole law, if the query is one."""
     is_equation: bool = False
-    """Whether it is a known equation. Its one cell is then the left side minus the right."""
+    """Whether it is a known equation. Each cell is then a left side minus a right.
+
+    There is one cell, unless a condition ranges over its levels. Each label is an equation too.
+    """
+    restriction: Restriction | None = None
+    inequalities: tuple[Inequality, ...] = ()
+    zeros: tuple[tuple[str, Zero], ...] = ()
+    """With the two above, what a known statement says if it is no quantity or equation.
+
+    Such a statement has no cells.
+    """
+    restricts: bool = False
+    """Whether it is a known statement that rules out some laws: any but a known quantity."""
     names: frozenset[str] = frozenset()
     """The nodes, parameters and levels that are written in it, even in terms that cancel."""
     ranging: tuple[str, ...] = ()
@@ -57,11 +69,21 @@ class Query:
 
     @cached_property
     def nodes(self) -> tuple[str, ...]:
-        return self.law or ex.nodes_named(*(expr for _, expr in self.cells))
+        if self.restriction:
+            return self.restriction.nodes
+        if self.zeros:
+            held = (n for name, zero in self.zeros for n in (*dict(zero.when), name))
+            return tuple(dict.fromkeys(held))
+        return self.law or ex.nodes_named(*self.expressions)
+
+    @property
+    def expressions(self) -> tuple[Expr, ...]:
+        """Its cells, or what its inequalities bound."""
+        return (*(expr for _, expr in self.cells), *(each.excess for each in self.inequalities))
 
     @cached_property
     def is_causal(self) -> bool:
-        terms = (leaf for _, expr in self.cells for leaf in ex.leaves(expr))
+        terms = (leaf for expr in self.expressions for leaf in ex.leaves(expr))
         return any(isinstance(term, ex.Causal | Mediated) for term in terms)
 
     @cached_property
@@ -106,6 +128,20 @@ class Knowledge:
     unlisted: tuple[Restriction, ...] = ()
     """Those of the restrictions that are not also among the equations, cell by cell."""
     inequalities: tuple[Inequality, ...] = ()
+    """One that the other statements leave no room to be strict is among the equations instead."""
+    stated: tuple[str, ...] = ()
+    """The user's own statements, as typed, but for the quantities. Zeros are among them."""
+    origins: Mapping[str, str] = field(default_factory=dict, compare=False)
+    """For an equation or inequality that is only a part of a statement, that statement's text."""
+
+    @property
+    def restricts(self) -> bool:
+        """Whether it rules out some laws of `Node.parents` that the structural zeros allow."""
+        return bool(self.equations or self.unlisted or self.inequalities)
+
+    def behind(self, texts: Iterable[str]) -> tuple[str, ...]:
+        """Return the statements that some equations or inequalities come from, to show a user."""
+        return tuple(dict.fromkeys(self.origins.get(text, text) for text in texts))
 
     @cached_property
     def parts(self) -> tuple[Expr, ...]:

@@ -2,14 +2,14 @@
 
 import re
 import unicodedata
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache, cached_property, lru_cache
 from typing import Any, Protocol
 
-from lark import Lark, Tree, UnexpectedCharacters, UnexpectedToken
+from lark import Lark, Token, Tree, UnexpectedCharacters, UnexpectedToken
 from lark.tree import Meta
 
 from symident.errors import InputError, LimitError
@@ -20,6 +20,7 @@ MAX_LENGTH = 20_000
 MAX_DEPTH = 50
 MAX_CALL_DEPTH = 8
 """The limit where each function doubles the work: in a family, and for logit anywhere."""
+NO_INTERACTION = "no_interaction"
 
 _GRAMMAR = rf"""
 ?relation: side (COMPARE side)?
@@ -41,7 +42,7 @@ _GRAMMAR = rf"""
      | QUOTED "[" terms "]" -> call
 terms: relation ("," relation)*
 
-NAME: /{PLAIN}/
+NAME: /{PLAIN}(?!\|\|_)/
 QUOTED: /`[^`]+`|"[^"]+"|'[^']+'/
 NUMBER: /([0-9]+\.?[0-9]*|\.[0-9]+)([eE][+-]?[0-9]+)?/
 COMPARE: /==|!=|<=|>=|=|<|>/
@@ -49,6 +50,16 @@ ADD: /[+-]/
 MULTIPLY: /\*(?!\*)|\//
 %ignore /\s+/
 """
+
+_STATEMENTS = r"""
+?statement: relation | chain | independence
+chain: side COMPARE side (COMPARE side)+
+independence: terms ("_||_" | "⊥" | "⟂" | "⫫" | "⊥⊥") terms ("|" terms)?
+%override terms: union ("," union)*
+?union: relation ("or" relation)*
+%extend atom: "(" relation ("," relation)+ ")" -> case
+"""
+"""What a query or a known statement may hold, and a family may not."""
 
 
 class ParseTree(Protocol):
@@ -67,7 +78,7 @@ class ParseTree(Protocol):
 
 @dataclass(frozen=True)
 class Syntax:
-    """A query or an equation, parsed. It means nothing until it is resolved against a model."""
+    """A query or a statement, parsed. It means nothing until it is resolved against a model."""
 
     typed: str
     text: str
@@ -78,11 +89,23 @@ class Syntax:
     def of(cls, text: str, parameters: tuple[str, ...] = ()) -> "Syntax":
         typed = tidy(text)
         text = _with_parameters_quoted(typed, parameters)
-        return cls(typed, text, parse(text))
+        return cls(typed, text, parse(text, is_statement=True))
 
     @property
-    def is_equation(self) -> bool:
-        return self.tree.data == "relation"
+    def is_claim(self) -> bool:
+        """Whether it is true or false of a law, as an equation is and a quantity is not."""
+        is_call = self.tree.data == "call" and head(self.tree).lower() == NO_INTERACTION
+        return is_call or self.tree.data in ("relation", "chain", "independence")
+
+    def with_members(self, groups: Mapping[str, tuple[str, ...]]) -> "Syntax":
+        """Return the same with its variables in place of each group that stands as a term."""
+        terms = (term for terms in self.tree.find_data("terms") for term in terms.children)
+        named = [term for term in terms if term.data == "name" and head(term) in groups]
+        text = self.text
+        for term in sorted(named, key=lambda term: -term.meta.start_pos):
+            members = ", ".join(map(quoted, groups[head(term)]))
+            text = text[: term.meta.start_pos] + members + text[term.meta.end_pos :]
+        return Syntax(self.typed, text, parse(text, is_statement=True)) if named else self
 
     @cached_property
     def words(self) -> tuple[str, ...]:
@@ -98,12 +121,12 @@ def tidy(text: str) -> str:
 
 
 @lru_cache(maxsize=4_096)
-def parse(text: str) -> ParseTree:
+def parse(text: str, is_statement: bool = False) -> ParseTree:
     """Return the tree of a tidied query or equation. Callers share it, and must not change it."""
     if not text:
         raise InputError("The query is empty. Write one such as target, P(Y | X) or E[Y].")
     try:
-        tree = _parser().parse(text)
+        tree = _tree(text, is_statement)
     except (UnexpectedCharacters, UnexpectedToken) as error:
         if isinstance(error, UnexpectedToken) and error.token.type == "$END":
             raise InputError("This ends too soon. Close every ( and [.", text, len(text)) from None
@@ -221,9 +244,18 @@ def number(text: str, max_digits: int = MAX_DIGITS) -> Fraction:
     raise InputError(f'{text[:40]!r} is not a number. Write a fraction or a decimal: "2/3", 0.25.')
 
 
+def _tree(text: str, is_statement: bool) -> Tree[Token]:
+    """Most statements need only the smaller grammar, so the larger one is seldom compiled."""
+    if is_statement:
+        with suppress(UnexpectedCharacters, UnexpectedToken):
+            return _parser(is_statement=False).parse(text)
+    return _parser(is_statement=is_statement).parse(text)
+
+
 @cache
-def _parser() -> Lark:
-    return Lark(_GRAMMAR, start="relation", parser="lalr", propagate_positions=True)
+def _parser(*, is_statement: bool) -> Lark:
+    grammar, start = (_GRAMMAR + _STATEMENTS, "statement") if is_statement else (_GRAMMAR, "relation")
+    return Lark(grammar, start=start, parser="lalr", propagate_positions=True)
 
 
 def _with_parameters_quoted(text: str, parameters: tuple[str, ...]) -> str:

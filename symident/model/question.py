@@ -42,6 +42,7 @@ class Question:
     @classmethod
     def read(cls, spec: Spec, query: str, using: str = "") -> "Question":
         """Parse a query, and the conditional law that is the only evidence if there is one."""
+        spec = query_reader.settled(spec)
         parsed, knowledge = read_query(spec, query), read_knowledge(spec)
         evidence = read_conditional(spec, using) if using else None
         return cls(spec, parsed, knowledge, evidence)
@@ -68,6 +69,7 @@ class Question:
 
     def on(self, spec: Spec) -> "Question":
         """Return the same question about a changed model, with what that model knows."""
+        spec = query_reader.settled(spec)
         using = self.using.on(spec) if self.using else None
         return Question(spec, resolve(spec, self.query), read_knowledge(spec), using)
 

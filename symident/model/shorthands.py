@@ -11,6 +11,7 @@ from dataclasses import replace
 from symident.errors import LimitError
 from symident.model.expressions import Event, Names
 from symident.model.names import quoted
+from symident.model.query_text import NO_INTERACTION
 from symident.model.restrictions import Events, Independent, NoInteraction, Restriction, SameLaw
 from symident.model.spec import Mechanism, Pattern, Spec
 
@@ -33,7 +34,7 @@ def written(spec: Spec, restriction: Restriction) -> str:
         case SameLaw(targets, given, first, second):
             return " = ".join(f"P({_list(targets)}{_bar(spec, given, e)})" for e in (first, second))
         case NoInteraction(among, given):
-            return f"{':'.join(map(quoted, among))} = 0{_bar(spec, given, ((),))}"
+            return f"{NO_INTERACTION}({_list(among)}{_bar(spec, given, ((),))})"
 
 
 def _list(names: Names) -> str:

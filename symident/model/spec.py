@@ -84,7 +84,9 @@ class Node:
     is_edge: bool = False
     """Whether it is the latent that an edge <-> stands for."""
     zeros: tuple[Zero, ...] = ()
-    """Other entries that are 0, by its family or the mechanism."""
+    """Other entries that are 0, by its family, the mechanism or a known statement."""
+    stated_zeros: tuple[tuple[str, Zero], ...] = ()
+    """Those of the `zeros` that a known statement gives, each with its text."""
     is_cut_off: bool = False
     """Whether its family makes some event certain at some values of a parent with no levels."""
     has_open_function: bool = False
@@ -249,7 +251,7 @@ class Spec:
             value for law in self.distributions.values() for value in law.arguments.values()
         )
         used = {symbol.name for value in arguments for symbol in value.free_symbols}
-        return tuple(name for name in self.intervals if name not in used)
+        return tuple(name for name in self.parameters if name in self.intervals.keys() - used)
 
     @cached_property
     def selectors(self) -> tuple[str, ...]:

@@ -23,9 +23,9 @@ from symident.model import integrands
 from symident.model.event_reader import Use
 from symident.model.expressions import Comparison, Variable, grid, leaves
 from symident.model.queries import Query
-from symident.model.query_reader import Resolver
 from symident.model.query_text import Syntax
 from symident.model.spec import Node, Spec, numbered
+from symident.model.statement_reader import StatementReader
 from symident.model.supports import Support, support_of
 
 _IRREGULAR = (2, -5, 11, -17, 29, -41)
@@ -135,12 +135,11 @@ def _uses(spec: Spec, query: Query | None) -> dict[str, Use]:
     asked = [query.syntax] if query and query.syntax else []
     uses: dict[str, Use] = {}
     for syntax in (*asked, *(Syntax.of(text, spec.parameters) for text in spec.known)):
-        reader = Resolver(spec, syntax)
+        reader = StatementReader(spec, syntax)
         reader.uses = uses
         with contextlib.suppress(InputError):  # It is reported when the question is resolved.
             statement = reader.resolve()
-            if statement.is_equation:
-                ((_, difference),) = statement.cells
+            for difference in statement.expressions if statement.restricts else ():
                 sizes = [abs(x) for x in leaves(difference) if isinstance(x, Fraction)]
                 reach = 1 + 2 * int(max(sizes, default=0) + 1)
                 for name in reader.averaged:

@@ -4,19 +4,22 @@ On nodes with levels, a term is a sum of probabilities. On any other it is one p
 events outline the conditional law that it needs, and whose `integral` holds its meaning.
 """
 
+import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import replace
 from fractions import Fraction
+from functools import cached_property
 
 from symident.errors import LimitError
 from symident.model import effects, integrands, query_text
 from symident.model import expressions as ex
-from symident.model.event_reader import Conditions, EventReader
+from symident.model.event_reader import Conditions, EventReader, ImpossibleError
 from symident.model.expressions import Apply, Causal, Comparison, Expr, Integral, Mediated, Prob
 from symident.model.names import quoted
 from symident.model.queries import MAX_CELLS, as_event, assignments
 from symident.model.query_text import ParseTree
+from symident.model.stated_zeros import reminder
 
 MAX_STEPS = 60_000
 
@@ -175,6 +178,8 @@ class TermReader(EventReader):
             return Fraction(0)
         event = {name: levels for name, levels in event.items() if len(given.get(name, ())) != 1}
         do = self.do.levels | _held(self.do.values)
+        if self._has_zeros and not do and self._is_certain(event, given):
+            return Fraction(1)
         if not do or not event:
             return Prob(as_event(event), as_event(given)) if event else Fraction(1)
         if not {*event, *given} <= set(self.spec.variables) - set(do):
@@ -182,8 +187,26 @@ class TermReader(EventReader):
         return Causal(as_event(event), as_event(given), as_event(do))
 
     def _can_happen(self, allowed: Allowed) -> bool:
-        fixed = {name: min(levels) for name, levels in allowed.items() if len(levels) == 1}
-        return all(allowed.values()) and self.spec.possible(fixed)
+        """A node with no levels has none that a zero could name."""
+        options = {
+            name: levels
+            for name, levels in allowed.items()
+            if len(levels) == 1 or (self._has_zeros and len(levels) < self.spec.level_count(name))
+        }
+        if not all(allowed.values()):
+            return False
+        cells = itertools.islice(ex.grid(options), MAX_CELLS + 1)
+        return any(k == MAX_CELLS or self.spec.possible(cell) for k, cell in enumerate(cells))
+
+    def _is_certain(self, event: Allowed, given: Allowed) -> bool:
+        if not event.keys().isdisjoint(self.spec.undeclared):
+            return False
+        every = self._whole(set(event)) | {**given}
+        return not any(self._can_happen({**given, n: every[n] - event[n]}) for n in event)
+
+    @cached_property
+    def _has_zeros(self) -> bool:
+        return any(node.zeros for node in self.spec.nodes.values())
 
     def _odds_ratio(self, pair: list[ParseTree], given: Conditions, tree: ParseTree) -> Expr:
         first, second = map(self._contrast, pair)
@@ -205,7 +228,11 @@ class TermReader(EventReader):
             return self._mean(Integral(point=event.settings), event.levels, conditions, tree)
 
         above = ex.combine("*", cell(0, 0), cell(1, 1))
-        return ex.combine("/", above, ex.combine("*", cell(0, 1), cell(1, 0)))
+        below = ex.combine("*", cell(0, 1), cell(1, 0))
+        if below == 0:
+            message = f"This odds ratio divides by a probability that is 0.{reminder(self.spec)}"
+            raise self.error(message, tree, ImpossibleError)
+        return ex.combine("/", above, below)
 
     def _if_odds_ratio(self, expr: Expr, tree: ParseTree) -> Expr:
         """Read P(a | b) P(a' | b') / (P(a | b') P(a' | b)) as the odds ratio that it is."""
