@@ -696,7 +696,9 @@ class Model:
     def _amended(self, known: Texts, levels: Levels | None) -> Spec:
         """Return the model with more that is known, and with other levels."""
         spec = self._spec if levels is None else with_levels(self._spec, levels)
-        spec = settled(replace(spec, known=tuple(dict.fromkeys(spec.known + texts(known, "known")))))
+        spec = settled(
+            replace(spec, known=tuple(dict.fromkeys(spec.known + texts(known, "known"))))
+        )
         refuse_unused_ranges(spec)
         return spec
 

@@ -85,11 +85,11 @@ class KnownOdds:
                     if ratio := self._ratio(rational.core(expr), ranging):
                         self._link(ratio, Value(None, frozenset([text])))
                 continue
-            ((_, difference),) = statement.cells
-            if pair := self._equality(difference):
-                equalities.append((text, difference, pair))
-            elif not self._read_value(text, difference):
-                self.other_equations.append((text, difference))
+            for _, difference in statement.cells:
+                if pair := self._equality(difference):
+                    equalities.append((text, difference, pair))
+                elif not self._read_value(text, difference):
+                    self.other_equations.append((text, difference))
         self._carry_over(equalities)
 
     def refuse_contradiction(self) -> None:

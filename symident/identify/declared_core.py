@@ -78,7 +78,7 @@ def _core(question: Question) -> Core | None:
     if strata:  # What is known of the whole population is not known of a stratum.
         part = replace(part, known=())
     keeps_equations = all(
-        text in part.known for text, known in question.statements.items() if known.is_equation
+        text in part.known for text, known in question.statements.items() if known.restricts
     )
     if not part.indicators or not keeps_equations:
         return None

@@ -68,7 +68,7 @@ class _Lister:
     def __init__(self, spec: Spec) -> None:
         self.spec = spec
         self.parents = independence.parents_of(spec)
-        self.has_zeros = any(node.zeros or node.forced for node in spec.nodes.values())
+        self.has_zeros = bool(spec.with_zeros)
         self.absent: set[frozenset[tuple[str, int]]] = set()
         """The cells whose log-linear term, against the first levels, is already 0."""
         self.written: set[str] = set()
@@ -208,7 +208,9 @@ class _Lister:
         return is_new
 
     def _odds(self, first: Events, second: Events, row: Cell) -> _Side:
-        above, below = (self._chance(self._live(each, row), _event(row)) for each in (first, second))
+        above, below = (
+            self._chance(self._live(each, row), _event(row)) for each in (first, second)
+        )
         if below.expr == 1 or above.expr == 1:
             return above if below.expr == 1 else below
         return _Side(f"{above.text} / {below.text}", ex.combine("/", above.expr, below.expr))

@@ -116,7 +116,7 @@ def _ranges(spec: Spec, rows: Sequence[_Row]) -> list[_Row]:
 def _range(spec: Spec, term: Expr) -> Iterator[_Row]:
     low: Fraction | None = None
     high: Fraction | None = None
-    is_open = not spec.distributions and not any(n.zeros or n.forced for n in spec.nodes.values())
+    is_open = not spec.distributions and not spec.with_zeros
     if ex.is_probability(term):
         low, high = Fraction(0), _ONE
         is_open &= isinstance(term, Prob) and not term.integral

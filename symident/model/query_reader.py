@@ -12,8 +12,8 @@ from symident.model.queries import Conditional, Knowledge, Query, law_cells
 from symident.model.query_text import Syntax
 from symident.model.resolver import Resolver
 from symident.model.spec import Spec
+from symident.model.stated_zeros import refuse_dead_ends, with_zeros
 from symident.model.statement_reader import StatementReader, zero_statements
-from symident.model.stated_zeros import refuse_empty_rows, with_zeros
 
 
 def read_query(spec: Spec, text: str, allow_latents: bool = False) -> Query:
@@ -74,8 +74,11 @@ def statements(spec: Spec) -> Mapping[str, Query]:
     """Return each of a model's known statements under its text, resolved once for the model."""
     spec = settled(spec)
     zeros = zero_statements(spec)
-    refuse_empty_rows(spec)
-    return {text: zeros.get(text) or _listed(spec, read_statement(spec, text)) for text in spec.known}
+    if zeros:
+        refuse_dead_ends(spec, list(zeros.values()))
+    return {
+        text: zeros.get(text) or _listed(spec, read_statement(spec, text)) for text in spec.known
+    }
 
 
 @lru_cache(maxsize=32)

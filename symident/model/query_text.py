@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import dataclass, field
 from fractions import Fraction
 from functools import cache, cached_property, lru_cache
@@ -60,6 +60,7 @@ independence: terms ("_||_" | "⊥" | "⟂" | "⫫" | "⊥⊥") terms ("|" terms
 %extend atom: "(" relation ("," relation)+ ")" -> case
 """
 """What a query or a known statement may hold, and a family may not."""
+_STATEMENT_MARK = r"\|\||[⊥⟂⫫]|\bor\b|[<=>].*[<=>]"
 
 
 class ParseTree(Protocol):
@@ -246,15 +247,19 @@ def number(text: str, max_digits: int = MAX_DIGITS) -> Fraction:
 
 def _tree(text: str, is_statement: bool) -> Tree[Token]:
     """Most statements need only the smaller grammar, so the larger one is seldom compiled."""
-    if is_statement:
-        with suppress(UnexpectedCharacters, UnexpectedToken):
-            return _parser(is_statement=False).parse(text)
-    return _parser(is_statement=is_statement).parse(text)
+    try:
+        return _parser(is_statement=False).parse(text)
+    except (UnexpectedCharacters, UnexpectedToken):
+        if not is_statement or not re.search(_STATEMENT_MARK, text, re.DOTALL):
+            raise
+    return _parser(is_statement=True).parse(text)
 
 
 @cache
 def _parser(*, is_statement: bool) -> Lark:
-    grammar, start = (_GRAMMAR + _STATEMENTS, "statement") if is_statement else (_GRAMMAR, "relation")
+    grammar, start = (
+        (_GRAMMAR + _STATEMENTS, "statement") if is_statement else (_GRAMMAR, "relation")
+    )
     return Lark(grammar, start=start, parser="lalr", propagate_positions=True)
 
 

@@ -70,7 +70,7 @@ class RestrictionReader(Resolver):
         """Say whether this is a whole conditional law, as P(R_Y=1 | Y) is for a binary R_Y."""
         if tree.data != "call" or query_text.head(tree).lower() not in ("p", "pr"):
             return False
-        targets, given, do = query_text.parts_of(tree)
+        targets, _, do = query_text.parts_of(tree)
         if all(term.data == "name" for term in targets):
             return not do
         sides = [side for side in self.tree.children[::2] if side.data == "call"]

@@ -254,6 +254,12 @@ class Spec:
         return tuple(name for name in self.parameters if name in self.intervals.keys() - used)
 
     @cached_property
+    def has_statements(self) -> bool:
+        """Whether anything is known besides the parents: by `known`, or by a shorthand for it."""
+        has_copies = any(node.copies and not node.family for node in self.nodes.values())
+        return bool(self.known or self.mechanism or self.undirected or has_copies)
+
+    @cached_property
     def selectors(self) -> tuple[str, ...]:
         """The variables that only say which units are in a sample, since no sample sees them."""
         seen = {name for sample in self.samples for name in sample.sees + sample.do}

@@ -5,19 +5,21 @@ that node's entries for it are 0. An event on other nodes could be ruled out in 
 """
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
 from symident.errors import InputError, LimitError
 from symident.model import expressions as ex
 from symident.model.expressions import Causal, Expr, Prob
-from symident.model.names import listing, quoted
-from symident.model.queries import MAX_CELLS, Query, assignments
+from symident.model.names import listing
+from symident.model.queries import MAX_CELLS, Query
 from symident.model.spec import Node, Spec, Zero
 
 
-def zeros_of(spec: Spec, difference: Expr, ranging: Collection[str]) -> list[tuple[str, Zero]] | None:
+def zeros_of(
+    spec: Spec, difference: Expr, ranging: Collection[str]
+) -> list[tuple[str, Zero]] | None:
     """Return the zeros that an equation states, or None unless it puts a probability at 0 or 1.
 
     `ranging` holds the conditions that have no levels, and stand for all of their values.
@@ -92,27 +94,17 @@ def _restated(node: Node, stated: Mapping[Zero, str]) -> Node:
     return replace(node, zeros=(*own, *added), stated_zeros=texts)
 
 
-def refuse_empty_rows(spec: Spec) -> None:
-    """Refuse zeros that leave a node no value, at levels of its parents that can occur."""
-    for name, node in spec.nodes.items():
-        if not node.stated_zeros:
-            continue
-        forcers = (rule.parent for rule in node.forced)
-        parents = spec.ordered([*forcers, *(p for zero in node.zeros for p, _ in zero.when)])
-        upstream = replace(spec, nodes={**spec.nodes, name: replace(node, zeros=())})
-        for row in assignments(spec, parents):
-            barred = {zero for zero in node.zeros if row.items() >= set(zero.when)}
-            left = set(range(len(node.levels))).difference(zero.level for zero in barred)
-            forced = {rule.level for rule in node.forced if row[rule.parent] == rule.when}
-            texts = [text for text, zero in node.stated_zeros if zero in barred]
-            if texts and not (left & forced if forced else left) and upstream.possible(row):
-                where = ", ".join(spec.term(*item) for item in row.items())
-                raise InputError(
-                    f"No law satisfies {listing(dict.fromkeys(texts))}: {quoted(name)} would have "
-                    f"no value left{f' where {where}' if where else ''}.",
-                    texts[-1],
-                    length=len(texts[-1]),
-                )
+def refuse_dead_ends(spec: Spec, statements: Sequence[Query]) -> None:
+    """Point at the first of some zeros that leaves a node no value, with those before it."""
+    try:
+        with_zeros(spec, statements).refuse_dead_ends()
+    except InputError as error:
+        if not statements:
+            raise
+        refuse_dead_ends(spec, statements[:-1])
+        text = statements[-1].text
+        message = error.message + reminder(with_zeros(spec, statements[:-1]))
+        raise InputError(message, text, length=len(text)) from None
 
 
 def reminder(spec: Spec) -> str:

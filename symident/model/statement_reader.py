@@ -83,7 +83,9 @@ class StatementReader(RestrictionReader):
         """Yield the text and the sides at each level of the ranging nodes that can occur."""
         bare, is_defined = self._bare(), False
         self._require_two_laws()
-        for self.at in assignments(self.spec, tuple(dict.fromkeys(map(self._node, bare)))):
+        ranging = tuple(dict.fromkeys(map(self._node, bare)))
+        for levels in assignments(self.spec, ranging):
+            self.at = levels
             try:
                 sides = list(map(self._number, self.tree.children[::2]))
             except ImpossibleError:

@@ -4,7 +4,6 @@ On nodes with levels, a term is a sum of probabilities. On any other it is one p
 events outline the conditional law that it needs, and whose `integral` holds its meaning.
 """
 
-import itertools
 import math
 from collections.abc import Mapping
 from dataclasses import replace
@@ -187,16 +186,17 @@ class TermReader(EventReader):
         return Causal(as_event(event), as_event(given), as_event(do))
 
     def _can_happen(self, allowed: Allowed) -> bool:
-        """A node with no levels has none that a zero could name."""
-        options = {
-            name: levels
-            for name, levels in allowed.items()
-            if len(levels) == 1 or (self._has_zeros and len(levels) < self.spec.level_count(name))
-        }
+        """Past `MAX_CELLS` cells, an event is taken to be possible."""
         if not all(allowed.values()):
             return False
-        cells = itertools.islice(ex.grid(options), MAX_CELLS + 1)
-        return any(k == MAX_CELLS or self.spec.possible(cell) for k, cell in enumerate(cells))
+        do = {*self.do.levels, *self.do.values} if self._has_zeros else set()
+        options = {
+            name: levels
+            for name, levels in ({**self.do.levels, **allowed} if do else allowed).items()
+            if len(levels) == 1 or (self._has_zeros and len(levels) < self.spec.level_count(name))
+        }
+        cells = enumerate(ex.grid(options))
+        return any(k == MAX_CELLS or self.spec.possible(cell, do) for k, cell in cells)
 
     def _is_certain(self, event: Allowed, given: Allowed) -> bool:
         if not event.keys().isdisjoint(self.spec.undeclared):

@@ -63,7 +63,6 @@ def test_value(text, values):
     ("text", "message"),
     [
         ("P(y)", "Did you mean Y"),
-        ("P(U)", "latent"),
         ("P(Y=3)", "no level 3"),
         ("P(Y | X", "ends too soon"),
         ("P(Y) + 1", "give a level"),

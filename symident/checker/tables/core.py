@@ -30,7 +30,7 @@ def one_value(question: Question, argument: InCore, result: ResultRecord) -> One
     is_held = set(strata) <= set(ledger.complete_in(())) - inner.spec.nodes.keys()
     if question.needs_densities or not is_held or ancestors(ledger.drawn, strata) != set(strata):
         raise WrongError("the core holds fixed a node that cannot be held, or drops a family.")
-    equations = {text for text, known in question.statements.items() if known.is_equation}
+    equations = {text for text, known in question.statements.items() if known.restricts}
     if not equations <= set(inner.spec.known) <= set(() if strata else spec.known):
         raise WrongError("the core does not know what the model does.")
     if not _gives(question, inner, strata, ledger):
