@@ -146,7 +146,8 @@ def _everywhere(
     None means that none were found. The flag says that they are necessary too, but for a boundary.
     `signed` has a positive symbol for each parameter whose range is so.
     """
-    factors = [f for f in sympy.Mul.make_args(sympy.together(expr)) if not f.is_positive]
+    whole = sympy.Mul.make_args(sympy.together(expr))
+    factors = [f for f in whole if not (f.is_positive or isinstance(f, sympy.exp))]
     varying = [f for f in factors if not f.free_symbols.isdisjoint(variables)]
     if not varying:
         return [sympy.Mul(*factors)], True
