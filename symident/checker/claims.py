@@ -202,10 +202,10 @@ class Claims:
         """Check that the path which is blamed is in the graph."""
         path, nodes = self.result.obstruction, self.question.spec.nodes
         assert path is not None
-        latents = {name: set(node.parents) for name, node in nodes.items() if node.role == "latent"}
+        latents = {name: set(node.drawn) for name, node in nodes.items() if node.role == "latent"}
 
         def causes(name: str) -> set[str]:
-            found = set(nodes[name].parents)
+            found = set(nodes[name].drawn)
             return found.union(*(causes(parent) for parent in found if parent in latents))
 
         for first, arrow, second in zip(path.nodes, path.arrows, path.nodes[1:], strict=False):

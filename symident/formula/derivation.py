@@ -71,7 +71,7 @@ class Derivation:
             [gate for gate in gates if gate in missing],
         )
         rows = itertools.product(*([fixed[gate]] if gate in fixed else [0, 1] for gate in gates))
-        if not self.spec.with_zeros:
+        if not self.spec.with_zeros or name not in self.spec.indicators:
             return rows
         responds = {name: fixed[name]}
         return (r for r in rows if self.spec.possible(responds | dict(zip(gates, r, strict=True))))
@@ -341,6 +341,8 @@ class Derivation:
         """The variables' joint law may come whole, or a table at a time."""
         needed = self.spec.ordered(independence.closure(self.parents, nodes))
         variables = tuple(name for name in needed if self.spec.nodes[name].role == "variable")
+        if any(map(self.gates, variables)):  # Their law is then no factor of the joint law.
+            return _joined(self._law(Need((name,), self.parents[name])) for name in needed)
         whole = self._law(Need(variables)) if variables else []
         rest = [name for name in needed if whole is None or name not in variables]
         return _joined([whole or [], *map(self.table, rest)])

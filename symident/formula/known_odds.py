@@ -162,7 +162,7 @@ class KnownOdds:
         if len(cells) != len(leaves) or any(len(k) != 1 for _, k in cells[0].joint):
             return None
         top, bottom = ({name: k for name, (k,) in cell.joint} for cell in cells[:2])
-        pair = spec.ordered(name for name in top if top[name] != bottom[name])
+        pair = sorted((n for n in top if top[n] != bottom[n]), key=spec.indicators.__contains__)
         if len(pair) != 2 or spec.indicator_of.get(pair[0]) != pair[1]:
             return None
         variable, indicator = pair

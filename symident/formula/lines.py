@@ -125,7 +125,7 @@ class Lines:
         nodes = self.spec.ordered(independence.closure(self.derivation.parents, step.nodes))
         variables = tuple(name for name in nodes if self.spec.nodes[name].role == "variable")
         uses = set(self.derivation.uses.get(step) or self.derivation.support(step) or ())
-        apart = all(
+        apart = any(map(self.derivation.gates, variables)) or all(
             rows and uses.issuperset(rows) for rows in map(self.derivation.table, variables)
         )
         whole = () if apart else variables

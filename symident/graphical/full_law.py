@@ -7,6 +7,7 @@ given all other nodes, and the odds-ratio formula follows. The test takes linear
 
 import itertools
 from collections.abc import Collection
+from dataclasses import replace
 
 import networkx as nx
 
@@ -21,8 +22,8 @@ def colluding(spec: Spec, within: Collection[str] | None = None) -> list[str]:
     if spec.latents:
         graph = independence.Projection(spec, within)
         touching = [graph.with_parents(district) for district in graph.districts(graph.nodes)]
-    else:  # Each node is a district, and only an indicator's can hold an indicator.
-        kept = set(spec.indicators if within is None else within).intersection(spec.indicators)
+    else:  # Each node is a district.
+        kept = spec.nodes if within is None else within
         touching = [{name, *spec.nodes[name].parents} for name in kept]
     indicator_of = spec.indicator_of
     broken = {name for nodes in touching for name in nodes if indicator_of.get(name) in nodes}
@@ -30,7 +31,12 @@ def colluding(spec: Spec, within: Collection[str] | None = None) -> list[str]:
 
 
 def obstruction(spec: Spec, among: Collection[str] | None = None) -> Obstruction | None:
-    """Return the first obstruction in a graph, or that to one of some variables."""
+    """Return the first obstruction in a graph, or that to one of some variables.
+
+    Only edges that are drawn count, and none that a mechanism or a seen copy implies.
+    """
+    drawn = {name: replace(node, parents=node.drawn) for name, node in spec.nodes.items()}
+    spec = replace(spec, nodes=drawn)
     parents = independence.parents_of(spec)
     broken = [(v, spec.indicator_of[v]) for v in colluding(spec) if among is None or v in among]
     for variable, indicator in broken:

@@ -19,7 +19,7 @@ _VISITS = 6_000
 
 def testable(spec: Spec) -> tuple[Implied, ...]:
     """Return some independences that the graph implies, among what is seen."""
-    return tuple(itertools.islice(_testable(spec), MAX_TESTABLE))
+    return () if spec.samples else tuple(itertools.islice(_testable(spec), MAX_TESTABLE))
 
 
 def sentence(spec: Spec, implied: Implied) -> str:

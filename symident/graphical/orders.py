@@ -38,7 +38,7 @@ def derive(
 def _factorisations(spec: Spec) -> Iterator[Spec]:
     """Yield the model, then copies in the orders that give its nodes other parents."""
     yield spec
-    if not spec.latents or len(spec.nodes) > _MOST_NODES:
+    if not spec.latents or spec.has_causing_indicator or len(spec.nodes) > _MOST_NODES:
         return
     graph = nx.DiGraph(independence.children_of(independence.parents_of(spec)))
     ancestry = nx.transitive_closure_dag(graph)
@@ -49,7 +49,9 @@ def _factorisations(spec: Spec) -> Iterator[Spec]:
         part.add_nodes_from(names)
         part.add_edges_from((a, b) for a in names for b in names if ancestry.has_edge(a, b))
         for order in [names, *itertools.islice(nx.all_topological_sorts(part), _MOST_ORDERS)]:
-            nodes = {name: spec.nodes[name] for name in (*order, *spec.nodes)}
+            moved = iter(order)
+            places = [next(moved) if name in names else name for name in spec.nodes]
+            nodes = {name: spec.nodes[name] for name in places}
             parents = independence.without_latents(replace(spec, nodes=nodes))
             orders.setdefault(tuple(frozenset(parents[name]) for name in names), tuple(order))
         return list(orders.values())

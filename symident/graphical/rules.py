@@ -77,7 +77,7 @@ class Rules(Tilts):
             return self._kept_odds(wanted)
         spec = self.spec
         law = Term(*wanted) if isinstance(wanted, Need) else terms.law_of(spec, wanted)
-        if law is None:
+        if law is None or not set(spec.latents).isdisjoint(law.nodes):
             return False
         if isinstance(wanted, Mediated):
             return self._define(law, effects.mediation(spec, wanted), thorough)
@@ -85,8 +85,6 @@ class Rules(Tilts):
             return self._intervene(law, held(wanted.do + wanted.given), thorough)
         targets, given = spec.ordered(law.targets), spec.ordered(law.given)
         nodes = spec.ordered(targets + given)
-        if any(spec.nodes[name].role == "latent" for name in nodes):
-            return False
         if self.table(Need(targets, given)) or self._by_parts(targets, given):
             return True
         if isinstance(wanted, Prob) and self._by_strata(wanted, Need(targets, given), thorough):

@@ -21,6 +21,7 @@ from symident.formula.derivation import Derivation, Need
 from symident.formula.lines import Lines
 from symident.formula.trial import Trial
 from symident.graphical import coefficients, completeness
+from symident.graphical.hazards import Hazards
 from symident.law.tensor.joint import TensorLaw
 from symident.model import independence
 from symident.model.expressions import Names, Pins, Term
@@ -46,6 +47,7 @@ class Systems:
         self.spec = spec
         self.completeness = completeness
         self.derivation = Derivation(spec)
+        self.hazards = Hazards(self.derivation)
         self._trials = [Trial(self.derivation, network) for network in networks]
         self._drawn = independence.parents_of(spec)
         self._drawn_children = independence.children_of(self._drawn)
@@ -92,7 +94,8 @@ class Systems:
             given = set(need.given)
             return set(independence.connected(parents, children, need.targets, given, weights))
 
-        return self._close(need.targets + need.given, (), biasing, at=at)
+        closed = self._close(need.targets + need.given, (), biasing, at=at)
+        return closed if closed and self.hazards.allow(Conditional(*need, *closed)) else None
 
     def _solve_response(self, indicator: str, conditions: bool) -> None:
         gates = self.derivation.gates(indicator)
@@ -120,7 +123,7 @@ class Systems:
         if not is_open or not self.derivation.covering(Need(parents)):
             return
         closed = self._close(parents, (), lambda _: set(self.spec.indicators) - {indicator})
-        if closed is not None:
+        if closed is not None and not self.hazards.are_changed(parents, closed[1]):
             seen = self.spec.ordered([*closed[0], indicator])
             left = Term((indicator,), parents, ((indicator, self.spec.nodes[indicator].seen),))
             responding = Lines(self.derivation).weighted(parents, seen, closed[1])
@@ -333,7 +336,7 @@ class Systems:
         return usable
 
     def _is_usable(self, step: Step) -> bool:
-        return self.derivation.support(step) is not None
+        return self.derivation.support(step) is not None and self.hazards.allow(step)
 
     def _are_finite(self, names: Names) -> bool:
         return all(self.spec.nodes[name].levels for name in names)

@@ -111,6 +111,8 @@ class Tilts(Systems):
             targets = spec.ordered(variables.union(causes).difference(held))
             product = terms.times(Term(targets, held), Term((tilt.indicator,), causes))
             idle = Independence((tilt.indicator,), spec.ordered(variables - {*causes}), causes)
+            if self.hazards.are_changed(idle.right, idle.left):
+                continue
             left = Term((*targets, tilt.indicator), held, at)
             joint = Identity(left, terms.pinned(product, at), (idle,))
             if self.in_stratum(Need(targets, held), dict(at)) and self.add(joint):

@@ -12,7 +12,7 @@ from symident.graphical import implications, orders
 from symident.graphical.rules import Rules
 from symident.identify.facts import Continuum, Fact, Facts, Obstructed, Undecidable, Unique
 from symident.identify.finite import tilt_equations
-from symident.model.constructs import EVERY, understands
+from symident.model.constructs import EVERY, Construct, understands
 from symident.model.expressions import Mediated, leaves
 from symident.model.question import Question
 from symident.model.spec import Spec
@@ -33,8 +33,12 @@ def meaning(question: Question, facts: Facts) -> Iterator[Fact]:
                 return
 
 
+@understands(~Construct.SAMPLES)
 def formula(question: Question, facts: Facts) -> Iterator[Fact]:
-    """Find a formula that needs no condition, whatever the state spaces and families are."""
+    """Find a formula that needs no condition, whatever the state spaces and families are.
+
+    It holds at every law of the graph, and so under any restriction or inequality.
+    """
     if not is_about_the_law(question):
         return
 
@@ -54,6 +58,7 @@ def formula(question: Question, facts: Facts) -> Iterator[Fact]:
     yield proved(question, rules.derivation, steps)
 
 
+@understands(~Construct.SAMPLES)
 def obstruction(question: Question, facts: Facts) -> Iterator[Fact]:
     """Name what in the graph stands in the way of a query that was refuted."""
     if facts.has(Continuum) and not facts.has(Obstructed) and not question.spec.undeclared:

@@ -178,7 +178,7 @@ def exact_arithmetic() -> Iterator[None]:
         raise UnsettledError("The exact numbers grow to thousands of digits.") from None
 
 
-@understands(Construct.NONE)
+@understands(~Construct.SAMPLES)
 def _plain_answers(question: Question, facts: Facts) -> Iterator[Fact]:
     yield Testable(implications.testable(question.spec))
     yield selection.answer(question)

@@ -208,6 +208,12 @@ class Spec:
         return self._with_role("indicator")
 
     @cached_property
+    def has_causing_indicator(self) -> bool:
+        """Whether an indicator is a parent of a variable or of a latent."""
+        causes = (p for name in self.variables + self.latents for p in self.nodes[name].parents)
+        return not set(self.indicators).isdisjoint(causes)
+
+    @cached_property
     def undeclared(self) -> tuple[str, ...]:
         """The nodes that have no finite list of levels."""
         return tuple(name for name, node in self.nodes.items() if not node.levels)

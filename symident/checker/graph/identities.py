@@ -10,6 +10,7 @@ d-separation and the do-calculus all leave these factors as they are, so a true 
 from collections import Counter
 from typing import NamedTuple
 
+from symident.checker.graph.zeros import Zeros
 from symident.checker.separation import ancestors
 from symident.errors import UnsettledError
 from symident.model.expressions import Apply, Expr, Names, Sum, Term
@@ -36,26 +37,30 @@ class _Factor(NamedTuple):
 
 def are_equal(spec: Spec, left: Term, right: Expr) -> bool:
     """Say whether the graph makes a probability equal to a formula, whose divisors are not 0."""
-    difference = _factors(spec, right, is_divisor=False)
+    zeros = Zeros(spec)
+    zeros.require_none(left.given if left.do else ())
+    difference = _factors(zeros, right, is_divisor=False)
     difference.subtract(_conditional(spec, left))
     return not any(difference.values())
 
 
-def _factors(spec: Spec, expr: Expr, is_divisor: bool) -> Counter[_Factor]:
-    powers = Counter[_Factor]()
+def _factors(zeros: Zeros, expr: Expr, is_divisor: bool) -> Counter[_Factor]:
+    spec, powers = zeros.spec, Counter[_Factor]()
     match expr:
         case Term():
-            if _may_vanish(spec, expr.nodes if is_divisor else expr.given, dict(expr.pins)):
+            below, pins = expr.nodes if is_divisor else expr.given, dict(expr.pins)
+            zeros.require_positive(below, pins)
+            if _may_vanish(spec, below, pins):
                 raise UnsettledError("a divisor may be 0, because dropout is monotone.")
             return _conditional(spec, expr)
         case Sum(over, body):
-            return _summed(_factors(spec, body, is_divisor), frozenset(over))
+            return _summed(_factors(zeros, body, is_divisor), frozenset(over))
         case Apply("/", (top, bottom)):
-            powers = _factors(spec, top, is_divisor)
-            powers.subtract(_factors(spec, bottom, is_divisor=True))
+            powers = _factors(zeros, top, is_divisor)
+            powers.subtract(_factors(zeros, bottom, is_divisor=True))
         case Apply(_, factors):
             for factor in factors:
-                powers.update(_factors(spec, factor, is_divisor))
+                powers.update(_factors(zeros, factor, is_divisor))
     return powers
 
 

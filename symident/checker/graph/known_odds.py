@@ -93,7 +93,7 @@ def _ends(graph: Factorisation, ratio: Expr, ranging: Names) -> tuple[_Level, _L
     cells = [x for x in ex.leaves(ratio) if isinstance(x, Prob) and not x.integral]
     if not sides or len(cells) != len(ex.leaves(ratio)):
         return None
-    variable, indicator = spec.ordered(sides[0])
+    variable, indicator = sorted(sides[0], key=spec.indicators.__contains__)
     at = ex.held(cells[0].joint)
     is_whole = all(spec.nodes[name].levels or name in ranging for name in at)
     if spec.indicator_of.get(variable) != indicator or not is_whole:

@@ -60,7 +60,8 @@ class Ledger(Factorisation):
             for law in self._laws[targets[0]]
             if law.given <= conditions and law.do == set(do) and nodes <= law.nodes
         ]
-        if not do and len(targets) == 1 and self.spec.nodes[targets[0]].forced:
+        node = self.spec.nodes[targets[0]]
+        if not do and len(targets) == 1 and node.role == "indicator" and node.every_zero:
             at |= self.spec.indicator_levels(targets)  # Where that cannot be, its chance is 0.
         return self._cover(strata, at, is_observational=not do)
 

@@ -31,7 +31,7 @@ class Factorisation:
         latents = set(spec.latents)
         through = {name: self.drawn[name] if name in latents else () for name in spec.nodes}
         districts: list[set[str]] = []
-        for name in spec.variables + spec.indicators:
+        for name in (name for name in spec.nodes if name not in latents):
             family = ancestors(through, self.drawn[name]) | {name}
             if shared := family & latents:
                 family = family.union(*(each for each in districts if each & shared))

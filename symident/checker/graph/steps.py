@@ -16,10 +16,13 @@ from symident.checker import cut
 from symident.checker.findings import Basis, Grade, OneValue, WrongError, together
 from symident.checker.graph import identities, known_odds, systems
 from symident.checker.graph.ledger import Ledger, Levels
+from symident.checker.graph.zeros import Zeros
 from symident.checker.separation import ancestors
+from symident.checker.tables import ranks
 from symident.checker.tables.entries import Entries
 from symident.conditions import Condition
 from symident.errors import UnsettledError
+from symident.model.constructs import Construct, require, understands, understood_by
 from symident.model.expressions import Apply, Names, Pins, Sum, Term
 from symident.model.queries import Query
 from symident.model.question import Question
@@ -28,8 +31,10 @@ from symident.records import ResultRecord
 _MALFORMED = "names a node twice, or one that cannot stand there"
 _NOT_TO_HAND = "uses something that is neither seen nor found"
 _EMPTY = "divides by a chance that monotone dropout can make 0"
+_OF_THE_GRAPH = Construct.CAUSING_INDICATOR | Construct.ZERO | Construct.LATENT_QUERY
 
 
+@understands(~Construct.SAMPLES)
 def one_value(question: Question, result: ResultRecord) -> OneValue:
     """Check that a result's steps lead from the observed law to its query."""
     # With families, a result of format 1 may rest on equations that it does not store.
@@ -39,11 +44,16 @@ def one_value(question: Question, result: ResultRecord) -> OneValue:
     part = cut.part(question, result.set_aside)[0]
     formula = [steps.from_document(step) for step in result.steps]
     is_algebraic = any(isinstance(step, steps.Algebraic) for step in formula)
+    if is_algebraic:
+        require(part.constructs, understood_by(Entries.add), "this algebra", UnsettledError)
     question = part if is_algebraic else question
     found = Found(question, partial(systems.random_laws, part))
     bases = [found.add(step) for step in formula]
     if not found.gives(question.query):
         raise fault(f"the steps do not lead to {question.query.text}.")
+    if found.conditions:  # A restriction may break them at every law.
+        drawn = understood_by(ranks.motion) if part.has_tables_only else Construct.NONE
+        require(part.constructs, _OF_THE_GRAPH | drawn, "a rank condition", UnsettledError)
     how = "the graph proves each step of the formula, and they give the query"
     if is_algebraic:
         how = "each step, the algebra included, was checked, and they give the query"
@@ -74,6 +84,7 @@ class Found(Ledger):
         self._draw = laws or partial(systems.random_laws, question)
         self._drawn_laws = cache(self._draw)
         self._count = 0
+        self._zeros = Zeros(question.spec)
         self._entries: Entries | None = None
 
     def add(self, step: Step) -> Basis:
@@ -86,6 +97,7 @@ class Found(Ledger):
             self.conditions = tuple(dict.fromkeys(self.conditions + conditions))
             return basis
         self._check(step)
+        self._check_divisors(step)
         reasons = self.reasons(step)
         for claim in reasons.independences:
             self._require(self.holds(claim), "needs an independence that the graph does not give")
@@ -145,6 +157,8 @@ class Found(Ledger):
             case steps.Conditional(targets, given, seen, weights):
                 self._names(spec.variables, *targets, *given)
                 self._weighted(targets + given, seen, weights)
+                is_kept = ancestors(self.parents, targets + given).isdisjoint(weights)
+                self._require(is_kept, "divides out an indicator that causes its variables")
                 self.add_law(targets, given)
             case steps.KeptOdds(pair, given, seen):
                 self._names(spec.variables, *pair, *given)
@@ -171,6 +185,23 @@ class Found(Ledger):
             case _:
                 raise UnsettledError("part of this formula came from an algebraic search.")
 
+    def _check_divisors(self, step: Step) -> None:
+        """Test that no structural zero is in a step's way. An identity's own test does that."""
+        zeros = self._zeros
+        match step:
+            case steps.Conditional(targets, given, seen) | steps.KeptOdds(targets, given, seen):
+                zeros.require_seen(seen, targets + given)
+            case steps.Response(indicator, seen, _, shadows) if not self.system(step)[0]:
+                zeros.require_seen(seen, self.parents[indicator] + shadows)
+            case steps.Response(indicator, seen) | steps.Mixture(indicator, seen):
+                zeros.require_none_above((indicator, *seen, *step.missing, *step.shadows))
+            case steps.Block(seen, _, shadows):
+                zeros.require_none_above(seen + shadows)
+            case steps.Tilt(indicator, variable, given, _, seen):
+                zeros.require_none_above((indicator, variable, *given, *seen))
+            case steps.OddsRatios(nodes):
+                zeros.require_none(nodes)
+
     def _weighted(self, shown: Names, seen: Names, weights: Names, *responding: str) -> Levels:
         """Test that a weighted table can be computed. Return the levels that it holds fixed."""
         self._names(self.spec.indicators, *seen)
@@ -186,7 +217,8 @@ class Found(Ledger):
     def _product(self, nodes: Names) -> None:
         needed = ancestors(self.parents, nodes)
         variables = tuple(name for name in self.spec.variables if name in needed)
-        rest = needed.difference(variables) if self.has_law(variables) else needed
+        is_whole = ancestors(self.parents, variables) == set(variables) and self.has_law(variables)
+        rest = needed.difference(variables) if is_whole else needed
         self._require(all(map(self.has_table, rest)))
 
     def _tilt(self, step: steps.Tilt) -> None:

@@ -13,12 +13,14 @@ from symident.certificates.selection import PlainAnswers
 from symident.checker.findings import Basis, Grade, WrongError
 from symident.checker.graph import identities
 from symident.checker.graph.ledger import sides_of
+from symident.checker.graph.zeros import Zeros
 from symident.checker.selection.restrictions import Restrictions, on_tables
 from symident.checker.separation import Graph, ancestors, keeps_odds_ratio, separated
 from symident.checker.tables.law import Law
 from symident.errors import InputError, UnsettledError
 from symident.model import effects, integrands
 from symident.model import expressions as ex
+from symident.model.constructs import Construct, understands
 from symident.model.expressions import Apply, Causal, Expr, Mediated, Names, Parameter, Prob, Term
 from symident.model.question import Question
 from symident.model.spec import Spec
@@ -27,6 +29,7 @@ from symident.model.tables import Layout
 _LEMMAS = ("complete-cases",)
 
 
+@understands(~Construct.SAMPLES)
 def check(question: Question, claimed: bool, answers: PlainAnswers) -> Basis:
     """Check that complete cases give a query at every law, or that they are biased at some."""
     if not question.spec.indicators and not claimed:
@@ -57,6 +60,7 @@ class Selection:
         gate_of = self.spec.indicator_of
         own = [gate_of[name] for name in self.named if name in gate_of]
         self.gates = self.spec.ordered([*own, *self.spec.forcers(*own)])
+        Zeros(self.spec).require_seen(self.gates, self.named)
 
     def answer(self) -> tuple[bool, Basis]:
         spec, restrictions, query = self.spec, self.restrictions, self.query
@@ -76,6 +80,7 @@ class Selection:
         if is_free and law:
             how = "an open path joins the query to an indicator, and nothing restricts it."
             return False, Basis(Grade.THEOREM, how, lemmas=_LEMMAS)
+        restrictions.require_draws()
         is_plain = all(isinstance(leaf, Prob | Term | Fraction) for leaf in self.laws)
         is_tabular = restrictions.are_tables(()) and involved.isdisjoint(spec.distributions)
         how = "the definition was tested on random laws of the tables."
@@ -99,6 +104,7 @@ class Selection:
         if isinstance(leaf, Parameter):
             from symident.checker.selection import regressions
 
+            self.restrictions.require_draws()
             outcome = regressions.outcome_of(spec, leaf.name)
             return [Term((outcome,), spec.nodes[outcome].parents)]
         if isinstance(leaf, Mediated) and leaf.covariates is not None:

@@ -12,12 +12,14 @@ from symident.checker.selection.restrictions import Restrictions, is_level_along
 from symident.checker.separation import ancestors
 from symident.checker.tables.law import Law
 from symident.errors import UnsettledError
+from symident.model.constructs import Construct, understands
 from symident.model.question import Question
 from symident.model.spec import Spec
 
 _LEMMAS = ("mechanism",)
 
 
+@understands(~(Construct.SAMPLES | Construct.CAUSING_INDICATOR))
 def check(question: Question, claimed: str, answers: PlainAnswers) -> Basis:
     """Check that a model's mechanism is MCAR, MAR or MNAR."""
     if not question.spec.indicators and claimed != "MCAR":
@@ -54,6 +56,7 @@ def _classified(restrictions: Restrictions, answers: PlainAnswers) -> tuple[str,
     if not hidden:
         how = "no variable bears on an indicator while it is hidden."
         return "MAR", restrictions.basis(how, *_LEMMAS)
+    restrictions.require_draws()
     from symident.checker.selection import simulation
 
     patterns = [(variable, _hiding(spec, variable, r)) for r, variable, _ in hidden]

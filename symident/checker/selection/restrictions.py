@@ -10,9 +10,10 @@ from symident.checker.findings import Basis, Grade
 from symident.checker.separation import ancestors
 from symident.checker.tables import pieces
 from symident.checker.tables.law import Law
+from symident.errors import UnsettledError
 from symident.model import expressions as ex
+from symident.model.constructs import Construct
 from symident.model.expressions import Expr
-from symident.model.queries import Knowledge
 from symident.model.question import Question
 from symident.model.tables import Layout
 
@@ -31,21 +32,32 @@ class Restrictions:
         The parameters that they name.
     nodes : set of str
         Those whose law given their parents may be restricted.
+    can_draw : bool
+        Whether families and equations say all, so that a law which meets them is the model's.
     """
 
     def __init__(self, question: Question) -> None:
         self.spec, self.equations = question.spec, question.knowledge.equations
+        self.knowledge = question.knowledge
+        self.can_draw = not question.constructs & ~Construct.LATENT_QUERY
         self.graph = {name: node.parents for name, node in self.spec.nodes.items()}
         self._sides = [side for _, side in self.equations]
         self.tied = set[str]().union(*map(self._tables_in, self._sides))
         terms = (leaf for side in self._sides for leaf in ex.leaves(side))
         self.tied_parameters = {term.name for term in terms if isinstance(term, ex.Parameter)}
-        self.nodes = self.tied.union(self.spec.distributions)
+        others = [name for each in self.knowledge.unlisted for name in each.nodes]
+        others += ex.nodes_named(*(each.excess for each in self.knowledge.inequalities))
+        others += self.spec.nodes if Construct.ZERO in question.constructs else ()
+        self.nodes = self.tied.union(self.spec.distributions, ancestors(self.graph, others))
+
+    def require_draws(self) -> None:
+        if not self.can_draw:
+            raise UnsettledError("the model says more than its families and equations.")
 
     def parents(self, name: str, levels: Mapping[str, int]) -> tuple[str, ...]:
         """Return the parents on which a node's law may depend, with some indicators at levels."""
         law = self.spec.distributions.get(name)
-        if law is None:
+        if law is None or not self.can_draw:
             return self._untied.get(name, self.graph[name])
         from symident.budget import rewrite
         from symident.model.functions import symbol
@@ -99,7 +111,7 @@ class Restrictions:
         spec = self.spec
         needed = self.tied.union(names, *(self.graph[name] for name in self.tied))
         is_plain = all(spec.nodes[n].levels and n not in spec.distributions for n in needed)
-        return is_plain and not self.tied_parameters
+        return self.can_draw and is_plain and not self.tied_parameters
 
     @cached_property
     def _layout(self) -> Layout:
@@ -116,7 +128,7 @@ class Restrictions:
 
     def always(self, identity: Callable[[Law], bool], nodes: ex.Names) -> bool | None:
         """Say whether an identity in a table holds on every piece of the model, or on none."""
-        layout, knowledge = self._layout, Knowledge((), self.equations)
+        layout, knowledge = self._layout, replace(self.knowledge, quantities=())
         if layout.count_cells(nodes) > _MOST_CELLS:
             return None
         outcomes = {

@@ -15,8 +15,9 @@ import numpy as np
 
 from symident.certificates import steps, terms
 from symident.formula import odds
-from symident.formula.derivation import Need
+from symident.formula.derivation import Derivation, Need
 from symident.graphical import causal
+from symident.graphical.hazards import Hazards
 from symident.identify.selection import contrasts
 from symident.identify.selection.restrictions import Restrictions, attempt
 from symident.law.tensor import quantities
@@ -58,6 +59,9 @@ def give(restrictions: Restrictions, query: Query) -> bool | None:
     names = {name for option in options for part in option for name in _nodes(spec, part)}
     if not options or not names.issubset(spec.variables):
         return None
+    hazards = Hazards(Derivation(spec))
+    if not hazards.can_occur(spec.indicator_levels(independence.needed_seen(spec, names)), names):
+        return None
     if any(_are_kept(restrictions, restrictions.active_parents, option) for option in options):
         return True
     gates = _gates(spec, options[0])
@@ -68,6 +72,8 @@ def give(restrictions: Restrictions, query: Query) -> bool | None:
     law = _conditional_law(spec, query, options[0])
     if is_free and law:
         return False  # A path that is open gives a bias at almost every law.
+    if not restrictions.can_draw:
+        return None
     terms_of_query = [leaf for _, expr in query.cells for leaf in leaves(expr)]
     is_probability = all(isinstance(term, Prob | Fraction) for term in terms_of_query)
     is_probability &= not any(isinstance(part, Coefficient) for part in options[0])

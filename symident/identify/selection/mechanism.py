@@ -33,11 +33,15 @@ ParentsAt = Callable[[str, Mapping[str, int]], tuple[str, ...]]
 
 def classify(restrictions: Restrictions) -> MechanismClass | None:
     """Return MCAR, MAR or MNAR, or None if none is shown."""
+    if restrictions.spec.has_causing_indicator:
+        return None
     return proved_class(restrictions) or ("MNAR" if _holds_mnar_law(restrictions) else None)
 
 
 def proved_class(restrictions: Restrictions) -> AtRandom | None:
     """Return the narrower of MCAR and MAR that is shown to hold at every law, if either is."""
+    if restrictions.spec.has_causing_indicator:  # What it causes tells of it, as its causes do.
+        return None
     graph = _Dependence.drawn(restrictions.spec)
     proved = graph.proved_class()
     if proved == "MCAR" or not restrictions.nodes or _is_plainly_mnar(restrictions, graph):

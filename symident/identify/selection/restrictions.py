@@ -2,6 +2,7 @@
 
 import contextlib
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -16,7 +17,8 @@ from symident.law.tensor import points
 from symident.law.tensor.evidence import EvidenceMap
 from symident.law.tensor.joint import TensorLaw
 from symident.law.tensor.restrictions import inhabited_first
-from symident.model import independence
+from symident.model import constructs, independence
+from symident.model.constructs import Construct
 from symident.model.expressions import Names, Parameter, leaves
 from symident.model.queries import Knowledge, Query
 from symident.model.query_reader import read_knowledge
@@ -52,10 +54,17 @@ class Restrictions:
         """`knowledge` is the model's known statements, if they have been read."""
         self.spec = spec
         self.parents = independence.parents_of(spec)
-        self.equations = (knowledge or read_knowledge(spec)).equations
+        self.knowledge = knowledge or read_knowledge(spec)
+        self.equations = self.knowledge.equations
+        used = constructs.used(spec)
+        self.can_draw = not used & ~Construct.SAMPLES
+        """Whether families and equations say all, so that a law which meets them is the model's."""
         named = Query("", cells=self.equations).nodes
         self._in_equations = independence.closure(self.parents, named)
-        self.nodes = self._in_equations.union(spec.distributions)
+        bounded = Query("", cells=tuple(("", x.excess) for x in self.knowledge.inequalities)).nodes
+        others = [*bounded, *(name for each in self.knowledge.unlisted for name in each.nodes)]
+        others += spec.nodes if Construct.ZERO in used else ()
+        self.nodes = independence.closure(self.parents, [*named, *others]).union(spec.distributions)
         """The nodes whose law given their parents may be restricted."""
         self.witnesses: list[dict[str, float]] = []
         """The parameters of each law that was found not to be MAR, or to have a bias."""
@@ -82,7 +91,7 @@ class Restrictions:
         """Say whether plain tables give the law of these nodes, and all that the equations name."""
         spec = self.spec
         terms = (leaf for _, difference in self.equations for leaf in leaves(difference))
-        if any(isinstance(term, Parameter) for term in terms):
+        if not self.can_draw or any(isinstance(term, Parameter) for term in terms):
             return False
         nodes = independence.closure(self.parents, names) | self._in_equations
         return all(spec.nodes[n].levels and n not in spec.distributions for n in nodes)
@@ -99,7 +108,7 @@ class Restrictions:
     def active_parents(self) -> independence.Parents:
         """The parents, less each variable whose odds ratios with its indicator are all 1."""
         parents = dict(self.parents)
-        if self.equations:
+        if self.equations and self.can_draw:
             with attempt():
                 known = KnownOdds(self.spec)
                 for indicator, variable, _ in known.tables():
@@ -131,10 +140,12 @@ class Restrictions:
         """The irreducible pieces of the model as tables, of which the first holds a valid law."""
         layout = Layout(self.spec.without_families().with_two_levels())
         rng = np.random.default_rng(0)
-        return inhabited_first(layout, Knowledge((), self.equations), rng), rng
+        return inhabited_first(layout, replace(self.knowledge, quantities=()), rng), rng
 
     @cached_property
     def families(self) -> "Families":
+        if not self.can_draw:
+            raise UnsettledError("The model says more than its families and equations.")
         from symident.identify.selection.families import Families
 
         return Families(self.spec, self.equations)
