@@ -17,7 +17,30 @@ class ByRank(Struct, frozen=True, tag="rank", tag_field="kind"):
     """The rank of a model of tables, which the checker finds again with no help."""
 
 
-Argument = BySteps | ByRank | BySmallPart | BySolving | Evidence | InCore | InTables | Refutation
+class BySamples(Struct, frozen=True, tag="samples", tag_field="kind"):
+    """The result's own `steps` lead from the laws of the samples to the query."""
+
+
+class InWholeSample(Struct, frozen=True, omit_defaults=True, tag="sample", tag_field="kind"):
+    """An `argument` from one `sample` alone, which sees everything, with more nodes `set_aside`."""
+
+    sample: str
+    argument: "Argument"
+    set_aside: tuple[str, ...] = ()
+
+
+Argument = (
+    BySteps
+    | ByRank
+    | BySmallPart
+    | BySolving
+    | Evidence
+    | InCore
+    | InTables
+    | Refutation
+    | BySamples
+    | InWholeSample
+)
 
 
 class Certificate(Struct, frozen=True, omit_defaults=True):

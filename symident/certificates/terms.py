@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Literal
 
 from symident.model import expressions as ex
-from symident.model.expressions import Apply, Expr, Mediated, Names, Pins, Sum, Term
+from symident.model.expressions import Apply, Causal, Expr, Mediated, Names, Pins, Prob, Sum, Term
 from symident.model.spec import Spec
 from symident.serialize import Json, from_builtins
 
@@ -43,6 +43,18 @@ def law_of(spec: Spec, leaf: Expr) -> Term | None:
         return None
     targets, given, do = map(spec.ordered, law)
     return Term(targets, given, do=do)
+
+
+def held_law(spec: Spec, leaf: Prob | Causal) -> Term:
+    """Return a term's law, held at each level that the term fixes.
+
+    Where a condition is a set of values, the whole law of the targets is needed to weigh them.
+    """
+    targets, given, do = map(spec.ordered, ex.conditional_of(leaf) or ((), (), ()))
+    event = leaf.joint if len(given) == len(leaf.given) else leaf.given
+    levels = ex.held(event + (leaf.do if isinstance(leaf, Causal) else ()))
+    pins = tuple((name, k) for name, k in levels.items() if spec.nodes[name].levels)
+    return Term(targets, given, pins, do)
 
 
 def total(over: Names, body: Expr) -> Expr:

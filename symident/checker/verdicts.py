@@ -1,12 +1,22 @@
 """Send each kind of argument to its check. A kind with no case here is never accepted."""
 
-from symident.certificates.arguments import Argument, ByRank, BySteps, Certificate
+from dataclasses import replace
+
+from symident.certificates.arguments import (
+    Argument,
+    ByRank,
+    BySamples,
+    BySteps,
+    Certificate,
+    InWholeSample,
+)
 from symident.certificates.families import BySolving, Evidence
 from symident.certificates.inner import InCore, InTables
 from symident.certificates.refutations import ByDeficit, ByFiniteCause, ByHiddenSteps, ByIdleStratum
 from symident.certificates.small_parts import BySmallPart
 from symident.checker import cut, formulas
 from symident.checker.findings import Basis, Motion, OneValue, gated
+from symident.checker.graph import samples
 from symident.checker.tables import core, levels, pairs, ranks, twins
 from symident.errors import UnsettledError
 from symident.model.question import Question
@@ -18,6 +28,12 @@ def one_value(question: Question, argument: Argument, result: ResultRecord) -> O
     match argument:
         case BySteps():
             return formulas.one_value(question, result)
+        case BySamples():
+            return gated(samples.one_value, question, result)
+        case InWholeSample():
+            plain = samples.alone(cut.part(question, result.set_aside)[0], argument.sample)
+            inner = replace(result, set_aside=argument.set_aside)
+            return one_value(plain, argument.argument, inner)
         case BySolving():
             from symident.checker.families import solutions
 
@@ -40,6 +56,13 @@ def motion(question: Question, argument: Argument, result: ResultRecord) -> Moti
         case ByRank():
             part, _ = cut.part(question, result.set_aside)
             return gated(ranks.motion if part.has_tables_only else levels.unaided, part)
+        case InWholeSample():
+            plain = samples.alone(cut.part(question, result.set_aside)[0], argument.sample)
+            inner = replace(result, set_aside=argument.set_aside, rank=None)
+            found = motion(plain, argument.argument, inner)
+            if found.moves:
+                raise UnsettledError("what one sample leaves free, the others may settle.")
+            return found
         case BySmallPart():
             return gated(levels.motion, cut.part(question, result.set_aside)[0], argument)
         case InTables():

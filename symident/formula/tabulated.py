@@ -24,6 +24,8 @@ from symident.records import ResultRecord
 
 def evaluate(result: ResultRecord, counts: Mapping[Hashable, object]) -> dict[str, Fraction | str]:
     question = Question.read(from_document(result.model), result.query, result.using or "")
+    if question.spec.samples:
+        raise InputError("This formula reads several samples, and not one table. Use `fit`.")
     if not result.unique or not rests_on_steps(question, bool(result.steps)):
         raise InputError(f"This {result.verdict} result has no formula from the graph to evaluate.")
     declared, asked = question.spec, question.query

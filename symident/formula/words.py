@@ -163,7 +163,7 @@ class Writer:
 
         def group(names: Names) -> str:
             ordered = sorted(names, key=lambda name: name not in leading) if leading else names
-            marks = [f"={pins[n]}" if n in pins else "'" * primes.get(n, 0) for n in ordered]
+            marks = [self._at(n, pins[n]) if n in pins else "'" * primes.get(n, 0) for n in ordered]
             return self.group(tuple(ordered), marks)
 
         targets, do, given = map(group, (term.targets, term.do, term.given))
@@ -174,6 +174,12 @@ class Writer:
         head = "P" if term.symbol == "P" else self.ODDS_RATIO
         rest = ", ".join(filter(None, [f"{self.DO}({do})" if do else "", given]))
         return f"{head}({targets} {self.BAR} {rest})" if rest else f"{head}({targets})"
+
+    def _at(self, name: str, level: int) -> str:
+        """A sample picks its units by the label of a level."""
+        labels = self.spec.nodes[name].levels if self.spec.samples else ()
+        label = labels[level] if labels else str(level)
+        return f"={label if label.isdigit() else self.words(quoted(label))}"
 
     def _starts(self, step: Step, query: str) -> bool:
         last = "".join(Writer(self.derivation).lines(step)[-1:])

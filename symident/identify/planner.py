@@ -15,7 +15,7 @@ from flint import ctx
 from symident.algebra.spans import PRECISION
 from symident.errors import InputError, OutOfTimeError, UnsettledError
 from symident.graphical import implications
-from symident.identify import cut, declared_core, graph, open_spaces, selection
+from symident.identify import cut, declared_core, graph, open_spaces, samples, selection
 from symident.identify.conclusion import conclude
 from symident.identify.engine import Engine, run
 from symident.identify.facts import (
@@ -53,6 +53,7 @@ def check(question: Question, seed: int = 0, sample_size: int | None = None) -> 
     -------
     Result
     """
+    question = samples.plain_if_one(question)
     engines = plan(question)
     if sample_size is not None:
         from symident.identify.parametric import at_values, twin_at_values
@@ -64,9 +65,14 @@ def check(question: Question, seed: int = 0, sample_size: int | None = None) -> 
 
 def verdict(question: Question, enough: Enough) -> Result:
     """Run only the engines that can prove a verdict, and those only until enough is known."""
+    question = samples.plain_if_one(question)
+    engines = [graph.meaning, *_on_bearing_part(question)]
+    return conclude(question, establish(question, engines, enough))
+
+
+def _on_bearing_part(question: Question) -> list[Engine]:
     part = cut.bearing_part(question)
-    engines = deciding(part) if part is question else [cut.on_part(part, deciding(part))]
-    return conclude(question, establish(question, [graph.meaning, *engines], enough))
+    return deciding(part) if part is question else [cut.on_part(part, deciding(part))]
 
 
 def plan(question: Question) -> list[Engine]:
@@ -85,6 +91,8 @@ def deciding(question: Question) -> list[Engine]:
     """Return the engines that can prove a verdict, cheapest first."""
     engines: list[Engine] = [
         graph.formula,
+        samples.formula,
+        samples.in_one_sample(_on_bearing_part),
         *tables.DECIDING,
         open_spaces.conditional_formula,
         open_spaces.deficit,

@@ -277,6 +277,10 @@ class Spec:
         implied = {self.indicator_of.get(name) for name in sample.sees}
         return tuple(self.proxy_of.get(name, name) for name in sample.sees if name not in implied)
 
+    def is_whole(self, sample: SampleDesign) -> bool:
+        """Say whether a sample sees every variable of every unit, as a plain model's one does."""
+        return not sample.given and not sample.do and set(self.variables) <= set(sample.sees)
+
     def selection(self, sample: SampleDesign) -> dict[str, int]:
         """Return the level of each node that picks a sample's units."""
         levels = {name: self.nodes[name].level_named(label) for name, label in sample.given}

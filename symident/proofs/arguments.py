@@ -1,15 +1,18 @@
 """Send each kind of argument to the function that tells it."""
 
-from symident.certificates.arguments import Argument, ByRank, BySteps
+from dataclasses import replace
+
+from symident.certificates.arguments import Argument, ByRank, BySamples, BySteps, InWholeSample
 from symident.certificates.families import BySolving, Evidence
 from symident.certificates.inner import InCore, InTables
 from symident.certificates.refutations import ByDeficit, ByFiniteCause, ByHiddenSteps, ByIdleStratum
 from symident.certificates.small_parts import BySmallPart
 from symident.checker import cut
+from symident.checker.graph.samples import alone
 from symident.document.blocks import Paragraph
 from symident.errors import UnsettledError
 from symident.model.question import Question
-from symident.proofs import inner, ranks, refutations, small_parts, steps
+from symident.proofs import inner, ranks, refutations, samples, small_parts, steps
 from symident.proofs.draft import Draft
 
 
@@ -18,6 +21,10 @@ def tell(draft: Draft, argument: Argument) -> None:
     match argument:
         case BySteps():
             steps.tell(draft)
+        case BySamples():
+            samples.tell(draft)
+        case InWholeSample():
+            _in_whole_sample(draft, argument)
         case ByRank():
             ranks.tell(draft, _bearing_part(draft))
         case BySmallPart():
@@ -38,6 +45,19 @@ def tell(draft: Draft, argument: Argument) -> None:
             families.isolate(draft, _bearing_part(draft), argument)
         case _:
             raise UnsettledError("This argument has no proof text.")
+
+
+def _in_whole_sample(draft: Draft, argument: InWholeSample) -> None:
+    plain = alone(_bearing_part(draft), argument.sample)
+    text = (
+        f"Sample {argument.sample} sees every variable of every unit. Below, it is the observed "
+        "law. The other samples can only leave the query fewer values."
+    )
+    draft.step("one sample", Paragraph(text))
+    result = replace(draft.result, set_aside=argument.set_aside, rank=None)
+    within = replace(draft, question=plain, result=result)
+    tell(within, argument.argument)
+    draft.everywhere, draft.state_spaces = within.everywhere, within.state_spaces
 
 
 def _bearing_part(draft: Draft) -> Question:

@@ -1,0 +1,85 @@
+"""The proof of a formula from several samples."""
+
+from collections.abc import Sequence
+
+from symident.certificates import steps, terms
+from symident.certificates.steps import Identity
+from symident.checker.graph import do_calculus
+from symident.checker.graph.samples import SampleLedger
+from symident.document.blocks import Block, Display, Items, Paragraph, Text
+from symident.model.expressions import Term
+from symident.model.names import listing
+from symident.model.spec import SampleDesign
+from symident.proofs import proposition
+from symident.proofs.draft import Draft
+from symident.proofs.notation import ended, in_prose
+
+
+def tell(draft: Draft) -> None:
+    """Tell each line of the formula, and where the laws that it reads come from."""
+    ledger, asked = SampleLedger(draft.question), proposition.subject(draft)
+    draft.everywhere = True
+    first = len(draft.steps)
+    for step in map(steps.from_document, draft.result.steps):
+        assert isinstance(step, Identity)
+        sources = _sources(draft, ledger, [*terms.terms(step.right)], first)
+        draft.step(draft.notation.tree(step.left), *_line(draft, step), Paragraph(sources))
+        ledger.add(step)
+    closing: Text = _sources(draft, ledger, ledger.asked() or [], first), " That gives ", asked, "."
+    if (constant := draft.question.query.constant) is not None:
+        draft.step("the query", Paragraph(("At every law, ", asked, f" is {constant}.")))
+    elif draft.result.steps:
+        draft.steps[-1][1].append(Paragraph(("What is shown or found now gives ", asked, ".")))
+    else:
+        draft.step("the query", Paragraph(closing))
+
+
+def _line(draft: Draft, step: Identity) -> list[Block]:
+    notation, left, right = draft.notation, step.left, step.right
+    formula = Display([ended(notation.equation(left, right), ".")])
+    if left.symbol == "OR":
+        lemma = draft.cite("kept-odds")
+        selecting = notation.listing(terms.named(right).difference(left.nodes))
+        opening = "The graph lets ", selecting, " select by one side at a time. So by ", lemma, ","
+        return [Paragraph(opening), formula]
+    lemma = draft.cite("samples")
+    moves = do_calculus.moves(draft.question.spec, step)
+    if moves is None:
+        cancelling = (
+            f"Expand each probability below by {draft.factorisation}. The factors that sum to 1 "
+            f"drop out, equal terms cancel, and the same is left on both sides. So by {lemma},"
+        )
+        return [Paragraph(cancelling), formula]
+    if not moves:
+        return [Paragraph("By the chain rule,"), formula]
+    closing = "So" if isinstance(right, Term) else "So with the chain rule,"
+    reasons = Items([_move(draft, move) for move in moves], "bullet")
+    return [Paragraph(f"By {lemma}:"), reasons, Paragraph(closing), formula]
+
+
+def _move(draft: Draft, move: do_calculus.Move) -> Text:
+    notation, claim = draft.notation, move.claim
+    cuts: list[Text] = [
+        (f"the edges {side} ", notation.listing(nodes))
+        for side, nodes in (("into", claim.weights), ("out of", claim.treatments))
+        if nodes
+    ]
+    where: Text = (" without ", in_prose(cuts)) if cuts else ""
+    holds = notation.independence(claim.left, claim.right, claim.given)
+    equation = notation.equation(move.before, move.after)
+    return equation, f" by rule {move.rule}, as the graph", where, " gives ", holds, "."
+
+
+def _sources(draft: Draft, ledger: SampleLedger, laws: Sequence[Term], first: int) -> Text:
+    clauses: list[Text] = []
+    for law in dict.fromkeys(laws):
+        places = [
+            f"sample {origin.name}"
+            if isinstance(origin, SampleDesign)
+            else f"Step {first + origin}"
+            if isinstance(origin, int)
+            else draft.knowledge
+            for origin in ledger.origins(law)
+        ]
+        clauses.append((draft.notation.tree(law), f" from {listing(dict.fromkeys(places))}"))
+    return ("We have ", in_prose(clauses), ".") if clauses else ""
