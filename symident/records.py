@@ -39,6 +39,9 @@ class Counterexample:
         If the second law is irrational: its entries, exactly, in a number field.
     model : mapping or None
         If the model leaves state spaces open: the special case, with levels, that the pair is in.
+    relabelled : mapping or None
+        If the second law is the first with other labels for the classes of some latents: for each
+        of those, the position of the first law's level that each of the second's stands for.
     """
 
     exact: bool
@@ -49,6 +52,7 @@ class Counterexample:
     special: bool = False
     algebraic: Mapping[str, Any] | None = None
     model: Mapping[str, Any] | None = None
+    relabelled: Mapping[str, Sequence[int]] | None = None
 
 
 @dataclass(frozen=True, eq=False)

@@ -102,4 +102,28 @@ class Signs(_Reason, frozen=True):
     eliminations: tuple[Elimination, ...]
 
 
-Reason = Stated | Arbitrary | Linear | Follows | Groebner | Signs
+class Relabelling(Struct, frozen=True, omit_defaults=True):
+    """Other labels for the classes of some latents, and why they give the query no second value.
+
+    Attributes
+    ----------
+    labels : tuple
+        Each latent, with the old level that each new level stands for.
+    first, second, constant : tuple of int, tuple of int and int
+        Weights for the slacks of the inequalities at a law, for those at its relabelling, and for
+        1, under which the sum is 0 at every law. With no weights, the query stays the same.
+    """
+
+    labels: tuple[tuple[str, tuple[int, ...]], ...]
+    first: tuple[int, ...] = ()
+    second: tuple[int, ...] = ()
+    constant: int = 0
+
+
+class OrderedLabels(_Reason, frozen=True, tag="ordered-labels"):
+    """Each other complex solution is like one of some relabellings, which the model rules out."""
+
+    others: tuple[Relabelling, ...]
+
+
+Reason = Stated | Arbitrary | Linear | Follows | Groebner | Signs | OrderedLabels

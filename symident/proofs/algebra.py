@@ -16,10 +16,11 @@ from symident.checker.tables.sampling import Sampler
 from symident.checker.tables.signs import Equation, Odds
 from symident.document.blocks import Block, Code, Display, Items, Math, Paragraph, Text
 from symident.formula import linear_words
+from symident.model import rational
 from symident.model.functions import write
 from symident.model.names import listing
 from symident.model.observations import margins, observations
-from symident.proofs import proposition, relations
+from symident.proofs import proposition, ranks, relations
 from symident.proofs.draft import Draft
 from symident.proofs.notation import in_prose
 
@@ -51,6 +52,8 @@ def tell(draft: Draft, step: Algebraic, before: Sequence[Step]) -> None:
             _linear(draft, step, reason, before)
         case algebra.Groebner(in_ratios):
             draft.step("one complex solution", *_groebner(draft, in_ratios))
+        case algebra.OrderedLabels(others):
+            draft.step("one labelling", *_ordered_labels(draft, others))
         case algebra.Signs() as reason:
             draft.step("one valid solution", *_signs(draft, reason))
         case _:
@@ -202,6 +205,37 @@ def _groebner(draft: Draft, in_ratios: bool) -> list[Block]:
         ("almost every law. ", _RERUN, " writes the equations afresh and runs Singular on them."),
     )
     return [Paragraph(text)]
+
+
+def _ordered_labels(draft: Draft, others: Sequence[algebra.Relabelling]) -> list[Block]:
+    model, asked = _model(draft), proposition.subject(draft)
+    inequalities = model.question.knowledge.inequalities
+    texts = [each.text for each in inequalities if rational.zero_set(each.excess) is not None]
+    opening: Text = (
+        "Take a random law modulo a large random prime. A Gröbner basis shows that each complex ",
+        ("law with the same evidence gives ", asked, ", and the slack in each inequality of "),
+        f"{draft.knowledge}, the values of the first law or of one of these relabellings of it. ",
+        "A slack is the greater side less the other, with positive divisors cleared.",
+    )
+    items: list[Text] = []
+    for other in others:
+        changes = ranks.relabelling_in_words(model.layout.spec, dict(other.labels))
+        if not any(other.first) and not other.constant:
+            items.append((f"{changes}: this leaves ", asked, " as it is."))
+            continue
+        terms: list[Text] = [
+            (f"{weight} times the slack" if weight > 1 else "the slack", " in ", Code(text), when)
+            for weights, when in ((other.first, " before"), (other.second, " after"))
+            for weight, text in zip(weights, texts, strict=True)
+            if weight
+        ]
+        total = f" add up to {-other.constant} at every law, so they cannot all be positive."
+        items.append((f"{changes}: ", in_prose(terms), total))
+    closing: Text = (
+        (f"By {draft.cite('ordered-labels')}, ", asked, " has one value at almost every law. "),
+        (_RERUN, " writes the equations afresh and runs Singular on them."),
+    )
+    return [Paragraph(opening), Items(items, "bullet"), Paragraph(closing)]
 
 
 def _signs(draft: Draft, reason: algebra.Signs) -> list[Block]:

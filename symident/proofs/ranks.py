@@ -6,6 +6,8 @@ from symident.document.blocks import Math, Paragraph, Text
 from symident.model.names import listing
 from symident.model.observations import observations
 from symident.model.question import Question
+from symident.model.relabellings import Labels
+from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.proofs import proposition
 from symident.proofs.draft import Draft
@@ -37,6 +39,17 @@ def tell(draft: Draft, question: Question) -> None:
     draft.step("the query", Paragraph(text))
     if draft.result.verdict == Verdict.LOCAL and draft.result.counterexample:
         _twin(draft, question)
+
+
+def relabelling_in_words(spec: Spec, labels: Labels) -> str:
+    """Write a relabelling, as in "K=0 becomes K=1 and K=1 becomes K=0"."""
+    changes = [
+        f"{spec.term(name, old)} becomes {spec.term(name, new)}"
+        for name, order in labels.items()
+        for old, new in sorted(zip(order, range(len(order)), strict=True))
+        if old != new
+    ]
+    return listing(changes, len(changes))
 
 
 def _map(draft: Draft, question: Question) -> Text:
@@ -81,8 +94,14 @@ def _twin(draft: Draft, question: Question) -> None:
     if not pair.exact:
         opening = opening, " The second is algebraic, and is shown rounded."
     tables = evidence.pair_tables(pair, None, everything=True)
-    if twins.persists(question, pair).grade == Grade.EXACT:
-        closing: Text = (
+    if pair.relabelled:
+        changes = relabelling_in_words(question.spec, pair.relabelled)
+        opening = opening, f" The second is the first with other labels: {changes}."
+    basis = twins.persists(question, pair)
+    if "relabelling" in basis.lemmas:
+        closing: Text = f"By {draft.cite('relabelling')}, every law near the first has such a twin."
+    elif basis.grade == Grade.EXACT:
+        closing = (
             "The Jacobian of the evidence has full row rank at the second law. By "
             f"{draft.cite('persistent-twin')}, every law near the first has such a twin."
         )

@@ -93,7 +93,10 @@ def _local(result: ResultRecord, subject: str) -> Headline:
         evidence, two, one = f"{result.using} leaves", "give the same conditional", "fits it"
     else:
         evidence, two, one = "the data leave", "fit the same data", "fits"
-    if result.unique is False:
+    if result.unique is False and result.counterexample and result.counterexample.relabelled:
+        latents = listing(map(quoted, result.counterexample.relabelled))
+        rest = f"fix it at best up to labels: relabelling the classes of {latents} changes it"
+    elif result.unique is False:
         rest = f"two of them can {two}"
     else:
         rest = f"whether just one {one} is unsettled"

@@ -13,7 +13,14 @@ from symident.algebra.rings import Residues
 from symident.certificates import algebra
 from symident.checker.findings import Basis, Grade, WrongError, together
 from symident.checker.graph.ledger import Ledger
-from symident.checker.tables import evidence, groebner, linear_identities, ranks, signs
+from symident.checker.tables import (
+    evidence,
+    groebner,
+    linear_identities,
+    ordered_labels,
+    ranks,
+    signs,
+)
 from symident.checker.tables.law import Law
 from symident.checker.tables.sampling import Sampler
 from symident.conditions import Condition, Kind
@@ -77,6 +84,8 @@ class Entries:
                 return basis
             case algebra.Groebner(in_ratios):
                 basis = groebner.check(model, self.found, in_ratios)
+            case algebra.OrderedLabels():
+                basis = ordered_labels.check(model, self._outright, reason)
             case algebra.Signs(held):
                 if not self._outright[model.positions(held)].all():
                     raise WrongError("the signs rest on an entry that is not found.")

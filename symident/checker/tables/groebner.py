@@ -9,16 +9,18 @@ to the complete cases follow from the plain ones.
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import reduce
 
 import numpy as np
 from flint import fmpz_mod_ctx, fmpz_mod_mpoly, fmpz_mod_mpoly_ctx
 
 from symident.algebra import polynomials, singular
-from symident.algebra.quotients import Quotient
+from symident.algebra.quotients import Quotient, product
 from symident.algebra.rings import Array, Objects, residue
 from symident.checker.findings import Basis, Grade
 from symident.checker.separation import ancestors, graph_of
 from symident.checker.tables import evidence
+from symident.checker.tables.labels import relabelled
 from symident.checker.tables.law import Law
 from symident.checker.tables.sampling import Sampler
 from symident.checker.tables.sums import Factor, Scope, contract
@@ -26,6 +28,7 @@ from symident.errors import UnsettledError
 from symident.model import expressions as ex
 from symident.model.constructs import Construct
 from symident.model.observations import Observation, observations
+from symident.model.relabellings import Labels, slacks
 from symident.numerics.arrays import Bools
 
 _MOST_UNKNOWNS = 400
@@ -34,8 +37,10 @@ _MOST_CELLS = 1_024
 _WITHOUT_RATIOS = Construct.SAMPLES | Construct.CAUSING_INDICATOR | Construct.ZERO
 
 
-def check(model: Sampler, found: Bools, in_ratios: bool) -> Basis:
-    layout, parts = model.layout, model.known + model.query.parts
+def check(model: Sampler, found: Bools, in_ratios: bool, up_to: Sequence[Labels] = ()) -> Basis:
+    """With `up_to`, the query and the inequalities' slacks may be those of these relabellings."""
+    sides = slacks(model.question.knowledge) if up_to else []
+    layout, parts = model.layout, (*model.known, *model.query.parts, *sides)
     spec, count = layout.spec, int(np.count_nonzero(~found))
     if not singular.available():
         raise UnsettledError("the Groebner basis cannot be computed again without Singular.")
@@ -48,9 +53,10 @@ def check(model: Sampler, found: Bools, in_ratios: bool) -> Basis:
         raise UnsettledError("the complete cases of this model give no ratios.")
 
     def holds(prime: int) -> bool:
-        return not count or _Fibre(model, found, prime).fixes_query(in_ratios)
+        return not count or _Fibre(model, found, prime).fixes_query(in_ratios, up_to)
 
     degree = 2 * len(spec.nodes) * max([1, *map(ex.degree, parts)])
+    degree *= 1 + len(up_to) * len(parts)
     unknowns, size = count + len(model.piece.relations), model.complexity(parts) * layout.size**2
     if not singular.confirmed(holds, unknowns, degree, size, np.random.default_rng()):
         raise UnsettledError("a Groebner basis leaves complex solutions with other values.")
@@ -76,7 +82,7 @@ class _Fibre:
         self.equations: list[fmpz_mod_mpoly] = []
         self.nonzero: list[fmpz_mod_mpoly] = []
 
-    def fixes_query(self, in_ratios: bool) -> bool:
+    def fixes_query(self, in_ratios: bool, up_to: Sequence[Labels]) -> bool:
         model, query = self.model, self.model.query
         if in_ratios:
             self._in_ratios()
@@ -90,10 +96,23 @@ class _Fibre:
         for relation in model.piece.relations:
             self.equations.append(self._at_second(relation.terms))
             self.nonzero.append(self._at_second(relation.slope))
-        wanted = [self._difference(part)[0] for part in query.parts]
-        if query.law:
+        if up_to:
+            wanted = [self._product(up_to)]
+        elif query.law:
             wanted = self._equal(self.second.factors(query.law), query.law, probes=1)
+        else:
+            wanted = [self._difference(part)[0] for part in query.parts]
         return singular.follow(wanted, self.equations, self.nonzero, self.prime)
+
+    def _product(self, up_to: Sequence[Labels]) -> fmpz_mod_mpoly:
+        """Return what is 0 where a random sum of the query and the slacks is as at some labels."""
+        parts = [*self.model.query.parts, *slacks(self.model.question.knowledge)]
+        weights = zip(map(Fraction, self._draw(len(parts))), parts, strict=True)
+        mixed = ex.Apply("+", tuple(ex.Apply("*", term) for term in weights))
+        second = _ratio(self.second, mixed)
+        self.nonzero.append(second.below)
+        values = (_ratio(relabelled(self.first, labels), mixed) for labels in [{}, *up_to])
+        return reduce(product, (second.above * x.below - x.above * second.below for x in values))
 
     def _show(self, shown: Observation) -> None:
         """Equate an observation's table in the two laws, with its divisors cleared."""

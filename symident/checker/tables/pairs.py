@@ -15,6 +15,7 @@ from symident.algebra.fields import Algebraic
 from symident.checker.findings import Basis, Grade, WrongError
 from symident.checker.tables import evidence, exact, sums
 from symident.checker.tables.exact import Exact, ExactLaw, shown, written
+from symident.checker.tables.labels import relabelled
 from symident.checker.tables.sums import Factor
 from symident.errors import UnsettledError
 from symident.model import prose, rational
@@ -54,6 +55,8 @@ def check(question: Question, pair: Counterexample) -> Basis:
     if not differing:
         text = question.query.text
         raise WrongError(f"{text} is the same under the two laws, so they refute nothing.")
+    if pair.relabelled and any(relabelled(first, pair.relabelled).point != second.point):
+        raise WrongError("the second law is not the first with the labels that are listed.")
     observed = observed_law(first) if pair.observed else {}
     for cell, chance in pair.observed.items():
         if chance != observed.get(cell):
@@ -107,6 +110,12 @@ def require_equations(law: ExactLaw, knowledge: Knowledge, which: str) -> None:
             raise UnsettledError(f"the equation {text} cannot be checked in exact arithmetic.")
         if _defined(law, side, text) != 0:
             raise WrongError(f"the {which} law does not satisfy {text}.", text)
+
+
+def is_inside(law: ExactLaw, knowledge: Knowledge) -> bool:
+    """Say whether a law is shown to meet each inequality strictly, as nearby laws then do."""
+    sides = [rational.zero_set(each.excess) for each in knowledge.inequalities]
+    return all(side is not None and law.value(side) > 0 for side in sides)
 
 
 def differences(first: ExactLaw, second: ExactLaw, query: Query) -> dict[str, Expr]:
@@ -197,7 +206,7 @@ def _assumed(spec: Spec) -> object:
     """Return what a model says besides its nodes, in a form that their order does not change."""
     samples = [(x.name, set(x.sees), set(x.given), set(x.do)) for x in spec.samples]
     mechanism = spec.mechanism.kind if spec.mechanism else None
-    return spec.known, samples, {*map(frozenset, spec.undirected)}, mechanism
+    return set(spec.known), samples, {*map(frozenset, spec.undirected)}, mechanism
 
 
 def _tied_parents(node: Node) -> set[str]:

@@ -24,7 +24,9 @@ from symident.checker.tables.law import Law
 from symident.checker.tables.sums import Factor, contract
 from symident.errors import UnsettledError
 from symident.model.constructs import understands
+from symident.model.expressions import nodes_named
 from symident.model.observations import observations
+from symident.model.queries import Knowledge
 from symident.model.question import Question
 from symident.records import Counterexample
 
@@ -40,6 +42,11 @@ def persists(question: Question, pair: Counterexample) -> Basis:
     question, first, second = pairs.read(question, pair)
     if graph != {name: set(node.parents) for name, node in question.spec.nodes.items()}:
         raise UnsettledError(_LONE)
+    if not all(pairs.is_inside(law, question.knowledge) for law in (first, second)):
+        raise UnsettledError(_LONE)
+    if pair.relabelled and _named(question.knowledge).isdisjoint(pair.relabelled):
+        how = "the twin is the first law relabelled, and every law near the first has one like it."
+        return Basis(Grade.EXACT, how, lemmas=("relabelling",))
     layout, sides = first.layout, pieces.sides(question.knowledge)
     ring, points = _modulo_a_power(first, second)
     a, b = (Law(layout, ring, (point % ring.prime).astype(np.int64)) for point in points)
@@ -77,6 +84,13 @@ def persists(question: Question, pair: Counterexample) -> Basis:
         step = solved.kernel_vector(-1)[:-1]
     how = f"the twin follows a random move of the first law to order {ORDER - 1}: a test, no proof."
     return Basis(Grade.RANDOMISED, how, None, _LEMMAS)
+
+
+def _named(knowledge: Knowledge) -> set[str]:
+    """Return the nodes that a known quantity, equation or restriction names."""
+    sides = (difference for _, difference in knowledge.equations)
+    named = (name for each in knowledge.restrictions for name in each.nodes)
+    return {*nodes_named(*knowledge.parts, *sides), *named}
 
 
 def _modulo_a_power(first: ExactLaw, second: ExactLaw) -> tuple[Residues, Array]:

@@ -5,6 +5,9 @@ fractions. The observed law is linear in each table, so if a kernel vector v tou
 tables, m + tv and m - tv have the same observed law exactly. Failing that, move one entry of a
 sparse kernel vector by a rational step and solve for its other entries. Failing that, start from
 a special law, at which some edges are idle and the kernel is larger.
+
+A selected sample shows a ratio of two such functions. There v must keep the divisor too, unless it
+touches only one table.
 """
 
 import itertools
@@ -39,6 +42,8 @@ from symident.results import Counterexample
 
 NO_PAIR = "No exact pair of laws was found to illustrate this."
 _VECTORS = 4
+_SHRINKS = (1, 2, 5, 20, 100, 1_000)
+"""Steps are divided by these in turn, until the laws meet the inequalities."""
 
 
 @dataclass(frozen=True, eq=False)
@@ -130,6 +135,8 @@ def checked_pair(
         pairs.require_same_evidence(a, b, knowledge)
     except WrongError:
         return None
+    if not (pairs.is_inside(a, knowledge) and pairs.is_inside(b, knowledge)):
+        return None
     entries = b.entries()
     exact = not any(isinstance(value, Algebraic) for value in entries.values())
     values = {label: [pairs.value_of(law, e) for law in (a, b)] for label, e in differing.items()}
@@ -153,6 +160,8 @@ class _Start:
     gradient: Ints
     echelon: Echelon
     special: bool
+    divisors: list[Ints]
+    """The gradient of the chance of each selected sample's units."""
 
 
 class _Move(NamedTuple):
@@ -189,7 +198,8 @@ class _PairBuilder:
             return None
         echelon = Echelon.of(jacobian, self.ring)
         special = ties > 0 or echelon.rank < generic
-        return _Start(point, columns, jacobian, gradient, echelon, special)
+        divisors = [row[columns] for row in self.evidence.divisor_gradients(network)]
+        return _Start(point, columns, jacobian, gradient, echelon, special, divisors)
 
     def mirrored(self, start: _Start) -> Iterator[_Pair]:
         """Yield pairs m + tv and m - tv, from the smallest two tables that give any."""
@@ -200,9 +210,13 @@ class _PairBuilder:
             for a, b in itertools.combinations(tables, 2)
             if start.gradient[tables[a]].any() or start.gradient[tables[b]].any()
         ]
-        for chosen in sorted(couples, key=len) if len(tables) > 1 else tables.values():
+        alone = [*tables.values()] if start.divisors or len(tables) == 1 else []
+        undivided = np.vstack([start.jacobian, *start.divisors])
+        options = [(chosen, start.jacobian) for chosen in alone if start.gradient[chosen].any()]
+        options += [(chosen, undivided) for chosen in sorted(couples, key=len)]
+        for chosen, jacobian in options:
             budget.check()
-            echelon = Echelon.of(start.jacobian[:, chosen], self.ring)
+            echelon = Echelon.of(jacobian[:, chosen], self.ring)
             vectors = map(echelon.kernel_vector, echelon.moving(start.gradient[chosen])[:_VECTORS])
             mirrors = [self._mirror(start, start.columns[chosen], vector) for vector in vectors]
             if any(mirrors):
@@ -222,7 +236,11 @@ class _PairBuilder:
             firsts = [start.point, *valid_laws(self.evidence, count, 3, self.rng)]
             fibres = Fibres(self.evidence, firsts, len(support), self.rng)
             choices = range(min(len(support), 3))
-            moves = [move for j in choices for move in self._moves(fibres, support, j)]
+            moves: list[_Move] = []
+            for shrink in _SHRINKS if self.evidence.knowledge.inequalities else (1,):
+                moves = moves or [
+                    m for j in choices for m in self._moves(fibres, support, j, shrink)
+                ]
             moves.sort(key=lambda move: _float_size(move.solution[support]))
             for move in moves[:_VECTORS]:
                 second = fibres.exactly(*move, 2_000 if algebraic else 200, algebraic)
@@ -230,7 +248,7 @@ class _PairBuilder:
                     yield _Pair(RATIONALS.array(fibres.firsts[move.first]), second, start.special)
                     return
 
-    def _moves(self, fibres: Fibres, support: Ints, choice: int) -> Iterator[_Move]:
+    def _moves(self, fibres: Fibres, support: Ints, choice: int, shrink: int) -> Iterator[_Move]:
         """At each first law, move one entry along the fibre: the fastest, the next, and so on."""
         origins = fibres.origins
         _, values, vectors = np.linalg.svd(fibres.jacobians[:, :, support], full_matrices=False)
@@ -242,12 +260,13 @@ class _PairBuilder:
         guesses = origins[:, which].copy()
         fixed = [list(fibres.firsts[k]) for k in which.tolist()]
         for column, (k, point) in enumerate(zip(which, fixed, strict=True)):
-            reach = 0.9 * abs(tangents[j, k]) / speeds[:, k].max()
+            reach = 0.9 / shrink * abs(tangents[j, k]) / speeds[:, k].max()
             point[support[j]] = _simplest_near(point[support[j]], reach)
             step = float(point[support[j]]) - origins[support[j], k]
             guesses[support, column] += tangents[:, k] / tangents[j, k] * step
         free = np.delete(support, j)
         solutions, converged = fibres.solve(guesses, which, free, 12)
+        converged &= self.evidence.are_inside(solutions)
         for column in np.flatnonzero(converged).tolist():
             yield _Move(int(which[column]), fixed[column], solutions[:, column], free)
 
@@ -264,12 +283,15 @@ class _PairBuilder:
                 if change := sum(direction.get(i, 0) for i in row):
                     rest = Fraction(1 - sum(start.point[i] for i in row))
                     moves.append((rest, int(change * scale)))
-        step = Fraction(scale, _divisor(moves))
-        first, second = list(start.point), list(start.point)
-        for i, ratio in direction.items():
-            first[i] -= step * ratio
-            second[i] += step * ratio
-        return _Pair(RATIONALS.array(first), RATIONALS.array(second), start.special)
+        for shrink in _SHRINKS:
+            step = Fraction(scale, _divisor(moves) * shrink)
+            first, second = list(start.point), list(start.point)
+            for i, ratio in direction.items():
+                first[i] -= step * ratio
+                second[i] += step * ratio
+            if self.evidence.are_inside(np.array([first, second], dtype=float).T).all():
+                return _Pair(RATIONALS.array(first), RATIONALS.array(second), start.special)
+        return None
 
 
 def _divisor(moves: list[tuple[Fraction, int]]) -> int:

@@ -2,7 +2,7 @@
 
 The rank says whether the query's values are isolated. If they are, uniqueness is sought by the
 graph's linear systems, by linear identities, by a Groebner basis and by signs, and a second value
-by a search for twins.
+by relabelling latent classes and by a search for twins.
 """
 
 import contextlib
@@ -32,6 +32,7 @@ from symident.identify.facts import (
     Unique,
     Unsettled,
 )
+from symident.identify.finite import labels
 from symident.identify.finite.counterexamples import NO_PAIR, find_pair
 from symident.identify.finite.rank import Rank, generic_rank, work
 from symident.identify.finite.twins import ROUNDS, find_twin
@@ -152,6 +153,19 @@ def formula(question: Question, facts: Facts) -> Iterator[Fact]:
 
 
 @understands(UNDERSTOOD)
+def relabelling(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Show a second value of a query on a latent, by giving its classes other labels."""
+    split = facts.get(Pieces)
+    if Construct.LATENT_QUERY not in question.constructs or not question.query.determines_parts:
+        return
+    if split and facts.has(Isolated) and not facts.is_decided:
+        pair = labels.relabelled_twin(split.maps[0], question.query, facts.rng)
+        if pair:
+            yield Pair(pair)
+            yield NotUnique()
+
+
+@understands(UNDERSTOOD)
 def identities(question: Question, facts: Facts) -> Iterator[Fact]:
     """Solve for entries by identities that are linear in them, until the query follows."""
     uniqueness = _uniqueness(question, facts)
@@ -179,7 +193,9 @@ def groebner(question: Question, facts: Facts) -> Iterator[Fact]:
     if _is_irreducible(facts):
         try:
             with budget.allow(_GROEBNER_SHARE * budget.remaining()):
-                proof = solved.by_groebner()
+                if question.knowledge.inequalities:
+                    proof = solved.by_ordered_labels()
+                proof = proof or solved.by_groebner()
         except UnsettledError as error:
             reason = str(error)
         except OutOfTimeError:
@@ -242,7 +258,18 @@ def entries(question: Question, facts: Facts) -> Iterator[Fact]:
     yield _entries(uniqueness.layout, ranked.ranks, uniqueness.held)
 
 
-DECIDING = (pieces, rank, linear_systems, formula, identities, near_twin, groebner, signs, far_twin)
+DECIDING = (
+    pieces,
+    rank,
+    linear_systems,
+    formula,
+    relabelling,
+    identities,
+    near_twin,
+    groebner,
+    signs,
+    far_twin,
+)
 
 
 def _ranked(split: Pieces, ranks: Sequence[Rank]) -> Iterator[Fact]:

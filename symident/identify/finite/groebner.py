@@ -13,6 +13,7 @@ which come last, and one sample in which any unit may be complete.
 import math
 from collections.abc import Sequence
 from fractions import Fraction
+from functools import reduce
 
 import numpy as np
 from flint import fmpz_mod_ctx, fmpz_mod_mpoly, fmpz_mod_mpoly_ctx
@@ -20,16 +21,18 @@ from numpy.random import Generator
 
 from symident.algebra import contraction, polynomials, singular
 from symident.algebra.contraction import Factor
+from symident.algebra.quotients import product
 from symident.algebra.rings import Array, Objects, residue
 from symident.errors import UnsettledError
 from symident.law.base import totals_in
-from symident.law.tensor.evidence import EvidenceMap, chance, undivided
+from symident.law.tensor.evidence import EvidenceMap, chance, relabelled, undivided
 from symident.law.tensor.quantities import Quotients
 from symident.model import expressions, independence
 from symident.model.constructs import Construct, used
-from symident.model.expressions import Names
+from symident.model.expressions import Apply, Names
 from symident.model.observations import Observation
 from symident.model.queries import Query
+from symident.model.relabellings import Labels, slacks
 from symident.model.spec import Spec
 from symident.numerics.arrays import Bools
 
@@ -39,8 +42,13 @@ MAX_TERMS = 250_000
 _MOST_CELLS = 1_024
 
 
-def require_unique(evidence: EvidenceMap, query: Query, held: Bools, rng: Generator) -> None:
-    """Raise `UnsettledError` unless the query is shown to be unique, but for `singular.ERROR`."""
+def require_unique(
+    evidence: EvidenceMap, query: Query, held: Bools, rng: Generator, up_to: Sequence[Labels] = ()
+) -> None:
+    """Raise `UnsettledError` unless the query is shown to be unique, but for `singular.ERROR`.
+
+    With `up_to`, the query and the slacks of the inequalities may be those of these relabellings.
+    """
     if not singular.available():
         raise UnsettledError("Install Singular, so that a Groebner basis can be tried.")
     layout, count = evidence.layout, int(np.count_nonzero(~held))
@@ -48,11 +56,13 @@ def require_unique(evidence: EvidenceMap, query: Query, held: Bools, rng: Genera
     if count > MAX_UNKNOWNS or math.prod(2 * size - 1 for size in sizes) > MAX_TERMS:
         raise UnsettledError(f"The {count} unsolved entries are too many for a Groebner basis.")
     parts = evidence.knowledge.parts + query.parts
+    parts += tuple(slacks(evidence.knowledge)) if up_to else ()
     degree = len(layout.spec.nodes) * max([2, *(2 * expressions.degree(part) for part in parts)])
+    degree *= 1 + len(up_to) * len(parts)
     size = evidence.complexity + evidence.complexity_of(parts)
 
     def holds(prime: int) -> bool:
-        return _Fibre(evidence, held, prime, rng).fixes(query)
+        return _Fibre(evidence, held, prime, rng).fixes(query, up_to)
 
     unknowns = count + len(evidence.piece.relations)
     if not singular.confirmed(holds, unknowns, degree, size * layout.size**2, rng):
@@ -92,10 +102,10 @@ class _Fibre:
         self.equations: list[fmpz_mod_mpoly] = []
         self.nonzero: list[fmpz_mod_mpoly] = []
 
-    def fixes(self, query: Query) -> bool:
+    def fixes(self, query: Query, up_to: Sequence[Labels]) -> bool:
         spec = self.layout.spec
         known, relations = self.evidence.knowledge.parts, self.evidence.piece.relations
-        if not has_ratios(spec):
+        if up_to or not has_ratios(spec):
             for shown in self.evidence.observations:
                 self._show(shown)
         else:
@@ -108,10 +118,23 @@ class _Fibre:
         for relation in relations:
             self.equations.append(self._polynomial(relation.terms))
             self.nonzero.append(self._polynomial(relation.slope))
-        wanted = [*map(self._as_at_truth, query.parts)]
-        if query.law:
+        if up_to:
+            wanted = [self._as_at_some_labels(query, up_to)]
+        elif query.law:
             wanted = self._equal(self.network.factors(query.law), query.law, count=1)
+        else:
+            wanted = [*map(self._as_at_truth, query.parts)]
         return singular.follow(wanted, self.equations, self.nonzero, self.prime)
+
+    def _as_at_some_labels(self, query: Query, up_to: Sequence[Labels]) -> fmpz_mod_mpoly:
+        """Multiply the gaps in a random sum of the query and the slacks, one for each labelling."""
+        parts = [*query.parts, *slacks(self.evidence.knowledge)]
+        terms = zip(map(Fraction, self._draw(len(parts))), parts, strict=True)
+        mixed = Apply("+", tuple(Apply("*", term) for term in terms))
+        ratio = Quotients(self.network).value(mixed)
+        self.nonzero.append(ratio.below)
+        values = (Quotients(relabelled(self.truth, x)).value(mixed) for x in [{}, *up_to])
+        return reduce(product, (ratio.above * x.below - ratio.below * x.above for x in values))
 
     def _show(self, shown: Observation) -> None:
         """Add an observation's equations, multiplied out by the two chances of its units."""

@@ -23,7 +23,7 @@ def describe(engine: Identities, attempt: Attempt, outcome: Outcome, held: Bools
         lines = (f"{listing(solved)} {verb} the linear equations", *(f"  {e}" for e in equations))
     else:
         inputs = [f"the observed table {linear_words.window(layout, reason)}"]
-        if layout.spec.known:
+        if layout.spec.has_statements:
             inputs.append("the known values")
         if held.any():
             inputs.append("the entries above")

@@ -54,6 +54,7 @@ def find_twin(
         starts = np.array([points.small_point(layout, rng, 9) for _ in which], dtype=float).T
         starts[held] = fibres.origins[:, which][held]
         seconds, solved = fibres.solve(starts, which, free, _STEPS)
+        solved &= evidence.are_inside(seconds)
         gaps = _gap(evidence, query, seconds, fibres.origins[:, which], rng)
         # A twin that changes fewer entries has a simpler exact form.
         changes = np.count_nonzero(abs(seconds - fibres.origins[:, which]) > 1e-9, axis=0)

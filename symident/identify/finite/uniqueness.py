@@ -13,13 +13,13 @@ from symident.errors import UnsettledError
 from symident.formula.derivation import Derivation, Need, Row
 from symident.graphical.rules import Rules
 from symident.identify.facts import Groundwork, Unique
-from symident.identify.finite import groebner, identity_words, signs
+from symident.identify.finite import groebner, identity_words, labels, signs
 from symident.identify.finite.identities import Attempt, Identities, Outcome
 from symident.identify.finite.rank import RISK, Rank, query_entries
 from symident.identify.graph import proved
 from symident.law.tensor.evidence import EvidenceMap
 from symident.model.expressions import Names, Prob
-from symident.model.names import listing
+from symident.model.names import listing, quoted
 from symident.model.question import Question
 from symident.numerics.arrays import Bools, Ints
 
@@ -99,6 +99,21 @@ class Uniqueness(Groundwork):
             f"equations in {np.count_nonzero(~self.held)} entries (by a Groebner basis)"
         )
         reason = algebra.Groebner(groebner.has_ratios(self.layout.spec))
+        return self._closed(Algebraic((line,), (OFF_SURFACE,), reason), singular.ERROR)
+
+    def by_ordered_labels(self) -> Unique | None:
+        """Raise `UnsettledError` if there may be other solutions than the relabellings."""
+        reason = labels.ordering(self.evidence, self.query, self.rng)
+        if reason is None:
+            return None
+        others = [dict(other.labels) for other in reason.others]
+        groebner.require_unique(self.evidence, self.query, self.held_outright, self.rng, others)
+        latents = self.layout.spec.ordered(name for other in others for name in other)
+        line = (
+            f"{self.query.text} takes one value over all valid solutions: by a Groebner basis each "
+            f"other value comes from relabelling {listing(map(quoted, latents))}, which breaks an "
+            "inequality"
+        )
         return self._closed(Algebraic((line,), (OFF_SURFACE,), reason), singular.ERROR)
 
     def by_signs(self) -> Unique | None:

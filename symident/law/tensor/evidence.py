@@ -15,7 +15,7 @@ from functools import cached_property
 import numpy as np
 
 from symident.algebra.contraction import Factor
-from symident.algebra.rings import Array, Residues, Ring
+from symident.algebra.rings import FLOATS, Array, Residues, Ring
 from symident.algebra.varieties import Piece
 from symident.law.base import Total
 from symident.law.tensor import quantities
@@ -24,7 +24,11 @@ from symident.model import expressions
 from symident.model.expressions import Expr
 from symident.model.observations import Observation, observations
 from symident.model.queries import Knowledge
+from symident.model.relabellings import Labels, permuted, slacks
 from symident.model.tables import Layout
+from symident.numerics.arrays import Bools, Floats
+
+_CLEARLY = 1e-12
 
 Probes = Sequence[tuple[Observation, Sequence[Factor]]]
 """For each node of each observation, weights with an axis for its levels and one for the probes."""
@@ -116,6 +120,32 @@ class EvidenceMap:
         quantities.refuse_if_large(rows, self.layout.size)
         probes = self.random_probes(rng, most, network.ring.prime) if most else []
         return self.measure(network, probes, gradient=True)[1][:, 0].T
+
+    def divisor_gradients(self, network: TensorLaw) -> list[Array]:
+        """Return, at one point, the gradient of the chance of each selected sample's units."""
+        units = (_units(network, each) for each in self.observations if each.given)
+        return [world.gradient(masks)[1][:, 0, 0] for world, masks in units]
+
+    @np.errstate(all="ignore")
+    def are_inside(self, points: Floats) -> Bools:
+        """Say which points, a column each, clearly meet those inequalities that are rational."""
+        if not self._slacks:
+            return np.ones(points.shape[1], dtype=bool)
+        values = quantities.evaluate(self.network(FLOATS, points), self._slacks)[0]
+        return np.asarray((values > _CLEARLY).all(axis=1))
+
+    @cached_property
+    def _slacks(self) -> list[Expr]:
+        return slacks(self.knowledge)
+
+
+def relabelled(law: TensorLaw, labels: Labels) -> TensorLaw:
+    """Return a law with other labels for the classes of some latents."""
+    point = law.point.copy()
+    for name, layout in law.tables.items():
+        moved = permuted(law.array(name)[..., 0], layout.scope, labels)
+        point[layout.parameters] = moved[layout.index >= 0]
+    return TensorLaw(law.tables, law.ring, point)
 
 
 def undivided(law: TensorLaw, shown: Observation) -> list[Factor]:
