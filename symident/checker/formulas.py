@@ -1,6 +1,4 @@
-"""Send a formula to the check of the graph's steps, or check it here if it is algebra alone."""
-
-from dataclasses import replace
+"""Send a formula to the check of the graph's steps, unless it is algebra on several samples."""
 
 from symident.certificates import steps as kinds
 from symident.checker import cut
@@ -14,14 +12,11 @@ from symident.records import ResultRecord
 
 def one_value(question: Question, result: ResultRecord) -> OneValue:
     """Check that a result's steps lead from the evidence to its query."""
-    formula = [kinds.from_document(step) for step in result.steps] if question.constructs else []
+    formula = [kinds.from_document(step) for step in result.steps] if question.spec.samples else []
     reasons = [step.reason for step in formula if isinstance(step, kinds.Algebraic) and step.reason]
     if not reasons or len(reasons) < len(formula):
         return gated(steps.one_value, question, result)
-    part = cut.part(question, result.set_aside)[0]
-    if Entries.reads_ledger(part):
-        return gated(steps.one_value, part, replace(result, set_aside=()))
-    entries, bases = Entries(part), []
+    entries, bases = Entries(cut.part(question, result.set_aside)[0]), []
     conditions: dict[Condition, None] = {}
     for basis, needed in map(entries.add, reasons):
         bases.append(basis)

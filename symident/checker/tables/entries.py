@@ -25,6 +25,7 @@ from symident.checker.tables.law import Law
 from symident.checker.tables.sampling import Sampler
 from symident.conditions import Condition, Kind
 from symident.errors import UnsettledError
+from symident.model.constructs import understands
 from symident.model.expressions import grid
 from symident.model.observations import observations
 from symident.model.question import Question
@@ -38,7 +39,9 @@ class Entries:
 
     def __init__(self, question: Question, ledger: Ledger | None = None) -> None:
         self.model = Sampler(question)
-        self._ledger = ledger if self.reads_ledger(question) else None
+        # A ledger reads one sample, and knows no row that only an intervention can reach.
+        is_read = not (question.spec.samples or self.model.layout.intervened)
+        self._ledger = ledger if is_read else None
         self.found = np.zeros(self.model.layout.size, dtype=bool)
         self._outright = self.found
         """What was found before any entry was given an arbitrary value."""
@@ -46,15 +49,11 @@ class Entries:
         self._parts = set(range(len(question.query.parts) or 1))
         """The parts of the query that are left. A whole law is one part."""
 
-    @staticmethod
-    def reads_ledger(question: Question) -> bool:
-        """A ledger reads one sample from positive laws, in which the indicators come last."""
-        return not question.constructs
-
     @property
     def give_query(self) -> bool:
         return not self._parts
 
+    @understands(evidence.UNDERSTOOD)
     def add(self, reason: algebra.Reason) -> tuple[Basis, tuple[Condition, ...]]:
         """Check one step, record what it finds, and return what it needs of the law."""
         self._exchange()

@@ -16,6 +16,7 @@ from symident.algebra.varieties import Piece
 from symident.certificates.arguments import ByRank
 from symident.errors import LimitError, OutOfTimeError, UnsettledError
 from symident.graphical.rules import Rules
+from symident.identify import graph
 from symident.identify.facts import (
     Continuum,
     Dimensions,
@@ -37,10 +38,9 @@ from symident.identify.finite.counterexamples import NO_PAIR, find_pair
 from symident.identify.finite.rank import Rank, generic_rank, work
 from symident.identify.finite.twins import ROUNDS, find_twin
 from symident.identify.finite.uniqueness import Uniqueness
-from symident.identify.graph import proved
 from symident.law.tensor.evidence import EvidenceMap
 from symident.law.tensor.restrictions import inhabited_first
-from symident.model.constructs import Construct, understands
+from symident.model.constructs import Construct, understands, understood_by
 from symident.model.names import listing
 from symident.model.queries import Knowledge
 from symident.model.question import Question
@@ -51,7 +51,7 @@ from symident.results import Verdict
 UNDERSTOOD = (
     Construct.SAMPLES | Construct.CAUSING_INDICATOR | Construct.LATENT_QUERY | Construct.ZERO
 )
-"""The constructs that the algebra is right for. The graph's rules take no part with any of them."""
+"""The constructs that the algebra is right for."""
 
 _QUICK_NODES = 240
 _QUICK_WORK = 10**7
@@ -134,14 +134,16 @@ def rank(question: Question, facts: Facts) -> Iterator[Fact]:
         yield Continuum(error, argument=ByRank())
 
 
+@understands(UNDERSTOOD & understood_by(graph.formula))
 def linear_systems(question: Question, facts: Facts) -> Iterator[Fact]:
     split = facts.get(Pieces)
-    if split and not facts.has(TooLarge):
+    if split and not facts.has(TooLarge) and not split.maps[0].layout.intervened:
         rules = Rules(question.spec, [piece.random_network(facts.rng) for piece in split.maps])
         rules.use_tilts()
         yield LinearSystems(rules)
 
 
+@understands(UNDERSTOOD & understood_by(graph.formula))
 def formula(question: Question, facts: Facts) -> Iterator[Fact]:
     """Find a formula from the graph whose linear systems have full rank at almost every law."""
     systems = facts.get(LinearSystems)
@@ -149,7 +151,7 @@ def formula(question: Question, facts: Facts) -> Iterator[Fact]:
         return
     steps = systems.rules.derive(question.query)
     if steps is not None:
-        yield proved(question, systems.rules.derivation, steps)
+        yield graph.proved(question, systems.rules.derivation, steps)
 
 
 @understands(UNDERSTOOD)
@@ -233,7 +235,7 @@ def quick_rank(question: Question, facts: Facts) -> Iterator[Fact]:
         ranks = [generic_rank(piece, query, facts.rng) for piece in split.maps]
         yield split
         yield from _ranked(split, ranks)
-        if not question.constructs:
+        if not question.constructs & ~understood_by(linear_systems):
             yield from linear_systems(question, facts)
 
 
@@ -298,7 +300,7 @@ def _is_irreducible(facts: Facts) -> bool:
 
 def _uniqueness(question: Question, facts: Facts) -> Uniqueness | None:
     split, ranked, systems = facts.get(Pieces), facts.get(PieceRanks), facts.get(LinearSystems)
-    if not (split and ranked) or not (systems or question.constructs):
+    if not (split and ranked):
         return None
     rules = systems.rules if systems else None
     return Uniqueness(split.maps[0], question, ranked.ranks[0], rules, facts.rng)

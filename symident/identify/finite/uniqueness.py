@@ -191,10 +191,10 @@ class Uniqueness(Groundwork):
         derivation.add(step, rows)
 
     def _parameters(self, name: str, row: Row) -> Ints:
-        """Return a table's parameters at these levels of its indicator parents, which come last."""
-        index = self.layout.tables[name].index
-        for level in reversed(row):
-            index = index[..., level, :]
+        """Return a table's parameters at these levels of its indicator parents."""
+        table = self.layout.tables[name]
+        at = dict(zip(self.derivation.gates(name), row, strict=True))
+        index = table.index[tuple(at.get(node, slice(None)) for node in table.scope)]
         return np.asarray(index[index >= 0])
 
     def _confirm(self) -> float:
