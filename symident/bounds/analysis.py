@@ -16,8 +16,9 @@ import numpy as np
 
 from symident import budget
 from symident.bounds import rounding, scip
-from symident.bounds.layers import Case, Estimand, LayeredModel, Masses, NotFiniteError
+from symident.bounds.layers import Case, Estimand, LayeredModel, Masses
 from symident.bounds.ranges import Ends
+from symident.bounds.restating import NotFiniteError
 from symident.bounds.results import Bounds, Range
 from symident.errors import InputError, LimitError, OutOfTimeError
 from symident.model import expressions as ex
@@ -106,6 +107,8 @@ class BoundsAnalysis:
 
     def _margin(self, masses: Masses) -> Masses:
         """Sum a table over the variables that do not bear on the queries."""
+        if self.fitted is self.bearing:
+            return masses
         kept = [self.fitted.spec.variables.index(name) for name in self.bearing.spec.variables]
         margin: dict[tuple[int, ...], Fraction] = {}
         for cell, mass in masses.items():
@@ -130,7 +133,7 @@ class BoundsAnalysis:
     def _with_rounding(self, masses: Masses, cases: Sequence[Case], result: Bounds) -> Bounds:
         """Widen the ranges that hang on the last digit of a table of probabilities."""
         unit = rounding.last_digit(masses)
-        if result.timed_out or unit is None:
+        if result.timed_out or unit is None or self.fitted.spec.samples:
             return result
         nearby = []
         for table in rounding.neighbours(masses, unit):
@@ -213,16 +216,19 @@ class BoundsAnalysis:
             notes.append(
                 f"{ties} observed laws were found equally likely. The ranges cover them all."
             )
-        if empty := len(self.fitted.layers[0].cube.cells) - filled:
+        if empty := len(self.fitted.cube.cells) - filled:
             notes.append(
                 f"{empty} of the {empty + filled} observed cells {'is' if empty == 1 else 'are'} "
                 "empty. Laws that put probability 0 there are allowed, so a query that `check` "
                 "calls identified can have a range."
             )
         if open_latents := self.fitted.spec.undeclared:
+            fit = ", as does the fit to the counts."
+            if self.fitted.fits_inner:
+                fit = ". The counts were fitted with a few states for each latent."
             notes.append(
                 f"The outer range allows any state space for {listing(open_latents)}, and uses "
-                "only the independences among the other nodes, as does the fit to the counts."
+                f"only the independences among the other nodes{fit}"
             )
             if not result.closed:
                 notes[-1] += " So a gap between the ranges may be the method's."
@@ -238,7 +244,7 @@ class BoundsAnalysis:
 def _idle_nodes(questions: Sequence[Question]) -> tuple[str, ...]:
     """Return the nodes that bear on no query. A whole law has a range for each of its cells."""
     spec = questions[0].spec
-    if any(question.query.keyword for question in questions):
+    if spec.samples or any(question.query.keyword for question in questions):
         return ()
     idle = (set(relevance.idle_nodes(question)) for question in questions)
     return spec.ordered(set.intersection(*idle))
@@ -252,15 +258,19 @@ def _without(questions: Sequence[Question], idle: Sequence[str]) -> Sequence[Que
 
 
 def _sensitivity_parameters(questions: Sequence[Question], against: str | bool) -> list[str]:
-    """By default, try each variable's log odds ratio with its indicator, the query's first."""
+    """By default, try each free parameter, then each variable's log odds ratio with its indicator.
+
+    The query's variables come first.
+    """
     if against is not True:
         return [against] if against else []
     spec = questions[0].spec
-    if not spec.indicators:
+    if not spec.indicators and not spec.free_parameters:
         raise InputError("No variable can be missing, so name a quantity with --against.")
     named = [name for question in questions for name in question.query.nodes]
     names = [name for name in dict.fromkeys([*named, *spec.variables]) if name in spec.indicator_of]
-    return [_log_odds_ratio(spec, name) for name in names if spec.nodes[name].levels]
+    ratios = (_log_odds_ratio(spec, name) for name in names if spec.nodes[name].levels)
+    return [*map(quoted, spec.free_parameters), *ratios]
 
 
 def _log_odds_ratio(spec: Spec, name: str) -> str:

@@ -10,7 +10,7 @@ laws that they let in.
 
 import itertools
 import math
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import Literal, NamedTuple
 
@@ -27,6 +27,8 @@ MAX_CIRCUITS = 200
 MAX_DEGREE = 12
 _MAX_SUBSETS = 5_000
 _ROUNDING = 1e-11
+
+Ratio = tuple[Expr, Expr]
 
 _Form = Literal["number", "product", "logarithm", "other"]
 _RULES: dict[tuple[str, ...], _Form] = {
@@ -77,12 +79,20 @@ def holds_at_zero(equation: Expr) -> bool:
 def cleared(layout: Layout, equation: Expr) -> Expr:
     """Multiply an equation by its denominators, so that it has a value at 0/0. Nothing cancels."""
 
-    def leaf(part: Expr) -> tuple[Expr, Expr]:
+    def leaf(part: Expr) -> Ratio:
         if isinstance(part, Prob) and part.given and not layout.entry_of(part):
             return Prob(part.joint), Prob(part.given)
         return part, Fraction(1)
 
-    def apply(op: str, ratios: list[tuple[Expr, Expr]]) -> tuple[Expr, Expr]:
+    return as_ratio(_in_entries(layout, equation, {}), leaf)[0]
+
+
+def as_ratio(
+    expr: Expr, leaf: Callable[[Expr], Ratio], odds_ratio: Callable[[Apply], Ratio] | None = None
+) -> Ratio:
+    """Return a numerator and a denominator, given those of each leaf."""
+
+    def apply(op: str, ratios: list[Ratio]) -> Ratio:
         above, below = zip(*ratios, strict=True)
         if op == "+":
             distinct = dict.fromkeys(below)
@@ -96,7 +106,7 @@ def cleared(layout: Layout, equation: Expr) -> Expr:
             return ex.power(above[0], above[1]), ex.power(below[0], above[1])
         return Apply(op, tuple(ex.combine("/", *ratio) for ratio in ratios)), Fraction(1)
 
-    return ex.interpret(_in_entries(layout, equation, {}), leaf, apply)[0]
+    return ex.interpret(expr, leaf, apply, odds_ratio)
 
 
 def _ties(layout: Layout, equations: Sequence[Expr]) -> dict[Expr, Expr]:

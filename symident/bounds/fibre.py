@@ -35,6 +35,8 @@ class TargetLaw:
     """The cells that hold data. The likelihood says nothing of the others but their total."""
     values: Floats
     tolerance: float = EXACT
+    weights: Floats | float = 1.0
+    """With samples, the share of all the units that is in the block of each cell, held or empty."""
 
     @cached_property
     def scales(self) -> Floats:
@@ -48,6 +50,8 @@ class Fibre:
     equations: tuple[Quantity, ...]
     closure: Closure = field(default_factory=Closure)
     """It has the equations as the model states them, and turns away a law that says only 0 = 0."""
+    inequalities: tuple[Quantity, ...] = ()
+    """Numbers that are not below 0. The equations say so too, but these are linear."""
 
     def misfit(self, point: Floats) -> Floats:
         target = self.target

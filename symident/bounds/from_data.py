@@ -9,8 +9,7 @@ from symident.bounds.results import Bounds
 from symident.data.files import Source
 from symident.data.frequencies import refuse_unnamed_counts
 from symident.data.levels import with_data_levels
-from symident.data.matching import Codes, cell_masses, open_table, read_sample
-from symident.model.constructs import Construct, require, used
+from symident.data.matching import Codes, cell_masses, open_table, read_sample, sample_masses
 from symident.model.question import Question
 from symident.model.spec import Spec
 
@@ -33,7 +32,6 @@ def bounds_from_data(
     seconds: float,
 ) -> Bounds:
     """Do the work of `Model.bounds`. The `seconds` start once the data are read."""
-    require(used(spec), Construct.NONE, "`bounds`")
     table = open_table(spec, data, counts=counts, weights=weights)
     notes: tuple[str, ...] = ()
     if not set(spec.undeclared) <= set(spec.latents):
@@ -43,7 +41,11 @@ def bounds_from_data(
     questions = [Question.read(spec, text) for text in dict.fromkeys(queries)]
     analysis = BoundsAnalysis(questions, against, tolerance, solver)
     sample = read_sample(spec, table, counts=counts, weights=weights, na=na)
-    masses = cell_masses(analysis.fitted.layers[0].cube.layout, sample)
+    if spec.samples:
+        tables = enumerate(sample_masses(spec, sample))
+        masses = {(k, *cell): mass for k, cells in tables for cell, mass in cells.items()}
+    else:
+        masses = cell_masses(analysis.fitted.cube.layout, sample)
     if counts is None and weights is None:
         refuse_unnamed_counts(spec, table, sample)
     with budget.allow(seconds):

@@ -7,10 +7,12 @@ take t. The shares add up to 1 over y, which gives the natural bounds of Manski 
 """
 
 import math
-from collections.abc import Mapping
+from collections import defaultdict
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 from fractions import Fraction
 
+from symident.bounds.designs import views
 from symident.graphical import causal
 from symident.model import expressions as ex
 from symident.model import independence, stand_ins
@@ -24,10 +26,23 @@ _ROOM = 1_000
 """The cells of the full law that example latents may fill."""
 
 
-def without_latents(spec: Spec) -> Spec:
-    parents = independence.without_latents(spec)
-    nodes = {name: replace(spec.nodes[name], parents=parents[name]) for name in parents}
-    return replace(spec, nodes=nodes, known=())
+def as_variables(spec: Spec, names: Collection[str]) -> Spec:
+    """Return the model in which some latents count as variables, and so are not projected out."""
+    nodes = {name: replace(spec.nodes[name], role="variable") for name in names}
+    return replace(spec, nodes={**spec.nodes, **nodes})
+
+
+def without_latents(spec: Spec, kept: Collection[str], with_zeros: bool) -> Spec:
+    """Return the enclosing DAG on the other nodes, and on the latents that are kept."""
+    parents = independence.without_latents(as_variables(spec, kept))
+    nodes = {}
+    for name in parents:
+        node = spec.nodes[name]
+        zeros = (zero for zero in node.zeros if with_zeros and {*dict(zero.when)} <= {*parents})
+        nodes[name] = replace(
+            node, parents=parents[name], zeros=tuple(zeros), copies=(), undrawn=()
+        )
+    return Spec(nodes, spec.monotone, samples=spec.samples)
 
 
 def with_examples(spec: Spec) -> Spec:
@@ -51,12 +66,19 @@ def named_in(spec: Spec, expr: Expr) -> list[str]:
 
 
 class Rewriter:
-    """Writes expressions without do( ), and so without sums over latents."""
+    """Writes expressions without do( ), and so without sums over latents.
 
-    def __init__(self, spec: Spec) -> None:
-        self.spec = spec
-        self.spares = 0
-        """The number of unknown shares."""
+    The unknown shares are spare coordinates, after the `spares` that there are already.
+    """
+
+    def __init__(self, spec: Spec, spares: int) -> None:
+        self.spec, self.spares = spec, spares
+        self.has_interventions = False
+        self._measured: dict[tuple[Event, Event], set[str]] = defaultdict(set)
+        """What the experiments show. All terms about these nodes have the same shares."""
+        for view in views(spec).values():
+            behind = {spec.behind(name).name for name in view.shown}
+            self._measured[view.do, view.given] |= {*behind, *independence.gates(spec, behind)}
         self._shares: dict[tuple[Event, Event, tuple[str, ...]], list[Parameter]] = {}
 
     @property
@@ -72,7 +94,11 @@ class Rewriter:
         if not isinstance(expr, Causal):
             return expr
         targets, given, do = ex.conditional_of(expr) or ((), (), ())
+        self.has_interventions = True
         tree = causal.intervention(self.spec, self.spec.ordered(targets), do, given)
+        if tree is None and expr.given and {*dict(expr.joint)} <= self._measured[expr.do, ()]:
+            above, below = (self(Causal(e, (), expr.do)) for e in (expr.joint, expr.given))
+            return ex.combine("/", above, below)
         if tree is None:
             share = self._share(expr)
             others = ex.subtract(Fraction(1), Prob(expr.do))
@@ -88,7 +114,8 @@ class Rewriter:
         return weigh(expr.joint) if whole else ex.combine("/", weigh(expr.joint), weigh(expr.given))
 
     def _share(self, expr: Causal) -> Expr:
-        key = expr.do, expr.given, tuple(dict(expr.event))
+        named, measured = set(dict(expr.event)), self._measured[expr.do, expr.given]
+        key = expr.do, expr.given, tuple(sorted(measured if named <= measured else named))
         cells = list(assignments(self.spec, key[2]))
         if key not in self._shares:
             self._shares[key] = [Parameter(str(self.spares + k)) for k in range(len(cells))]

@@ -2,7 +2,7 @@
 
 A model with no latents is one layer. One with latents is two: the enclosing model without them,
 which gives only outer bounds, and then the model itself. If a latent is open, the second layer
-has example latents, and gives only attained values.
+has example latents, and gives only attained values. A latent that a query names is in both.
 """
 
 import contextlib
@@ -16,18 +16,19 @@ import numpy as np
 from symident import budget
 from symident.bounds import latents, likelihood
 from symident.bounds.circuits import cleared, holds_at_zero, with_circuits
+from symident.bounds.constraints import Constraints, with_slack
+from symident.bounds.designs import SampleCube, blocks_of, cell_words, experiment_cells
 from symident.bounds.fibre import EXACT, Fibre, TargetLaw
 from symident.bounds.limits import Closure
 from symident.bounds.ranges import Ends, FeasibleSet, RangeProblem, close, joined
+from symident.bounds.restating import in_tables
 from symident.bounds.results import ObservedLaw, Range
-from symident.bounds.steps import Operation, Quantity
+from symident.bounds.steps import Quantity
 from symident.errors import InputError, LimitError, OutOfTimeError
 from symident.law.tensor.cube import Cube
 from symident.law.tensor.quantities import refuse_if_large
 from symident.model import expressions as ex
-from symident.model.expressions import Expr, Mediated
-from symident.model.names import listing
-from symident.model.queries import law_cells
+from symident.model.expressions import Expr, Parameter
 from symident.model.question import Question
 from symident.model.rational import zero_set
 from symident.model.spec import Spec
@@ -41,8 +42,6 @@ _EXAMPLES = 8
 """The laws with latents from which local searches set out."""
 _BOXES = 60
 """The effort spent on proving that no law fits the counts."""
-
-_GRID = 'Use `fit --grid "g=-2,0,2"` to vary a parameter that is not identified.'
 
 Masses = Mapping[tuple[int, ...], Fraction]
 """The count or probability of each observed cell that has any."""
@@ -65,25 +64,32 @@ class _Layer(NamedTuple):
     cube: Cube
     equations: tuple[Quantity, ...]
     closure: Closure
+    inequalities: tuple[Quantity, ...]
 
     @classmethod
     def of(
-        cls, spec: Spec, known: Sequence[Expr], families: Sequence[Expr], spare: int = 0
+        cls, spec: Spec, constraints: Constraints, asked: Sequence[Expr], is_outer: bool = False
     ) -> "_Layer":
-        """Take the equations that the user knows, and those that cut out the families."""
-        layout, equations = Layout(spec), [*known, *families]
-        if layout.count_cells(tuple(spec.nodes)) > MAX_CELLS or layout.size > MAX_PARAMETERS:
+        """The outer layer's tables do not give the law of an experiment, so it has no cells."""
+        known, families, excesses, spare = constraints
+        equations = [*known, *families]
+        layout = Layout(spec, [*asked, *equations, *excesses])
+        cells = layout.count_cells(tuple(spec.nodes))
+        if cells * max(len(spec.samples), 1) > MAX_CELLS or layout.size > MAX_PARAMETERS:
             raise LimitError(
                 f"The model is too large for bounds: the limits are {MAX_CELLS:,} cells in the "
-                f"full law and {MAX_PARAMETERS:,} parameters. `check` takes larger models, and "
+                f"full law{', counted once for each sample,' if spec.samples else ''} and "
+                f"{MAX_PARAMETERS:,} parameters. `check` takes larger models, and "
                 "a query that it finds identified needs no bounds."
             )
         refuse_if_large(layout.count_cells(layout.observed), layout.size)
-        cube = Cube(layout, spare)
+        slacks = [with_slack(e, Parameter(str(k))) for k, e in enumerate(excesses, spare)]
+        spare += len(slacks)
+        cube = SampleCube(layout, spare, not is_outer) if spec.samples else Cube(layout, spare)
         quantities = tuple(Quantity(cube, equation) for equation in equations)
-        closure = Closure().given(quantities)
-        is_linear = not any(isinstance(step, Operation) for e in quantities for step in e.steps)
-        if families or not is_linear:
+        inequalities = tuple(Quantity(cube, slack) for slack in slacks)
+        closure = Closure().given(inequalities + quantities)
+        if families or not all(quantity.is_linear for quantity in quantities):
             # Circuits cancel entries, which must not be done where 0 = 0 may be what is meant.
             as_written = [*filter(holds_at_zero, known)]
             if as_written and not closure.may_force_a_zero():
@@ -95,7 +101,8 @@ class _Layer(NamedTuple):
             except InputError:
                 if families:
                     raise
-        return cls(cube, quantities, closure)
+        linear = (each for each in (Quantity(cube, e) for e in excesses) if each.is_linear)
+        return cls(cube, quantities + inequalities, closure, tuple(linear))
 
     def without_denominators(self) -> "_Layer":
         ratios = (zero_set(equation.expr) or equation.expr for equation in self.equations)
@@ -103,11 +110,7 @@ class _Layer(NamedTuple):
         return self._replace(equations=tuple(Quantity(self.cube, e) for e in equations))
 
     def fibre(self, target: TargetLaw) -> Fibre:
-        return Fibre(self.cube, target, self.equations, self.closure)
-
-
-class NotFiniteError(InputError):
-    """A model that tables and equations cannot express."""
+        return Fibre(self.cube, target, self.equations, self.closure, self.inequalities)
 
 
 class LayeredModel:
@@ -118,43 +121,60 @@ class LayeredModel:
     """
 
     def __init__(self, questions: Sequence[Question]) -> None:
-        restated = [_in_tables(question) for question in questions]
-        spec = self.spec = restated[0].spec
-        count = len(questions[0].knowledge.equations)
-        equations = _equations(restated[0], count)
         self.rng, self.timed_out = np.random.default_rng(0), False
-        if not spec.latents:
-            self.layers = [_Layer.of(spec, *equations)]
-            self.estimands = [[Estimand(label, (e,)) for label, e in _cells(q)] for q in restated]
+        spec, constraints, numbers = exact = in_tables(questions)
+        self.spec = spec
+        self._experiments: dict[tuple[int, ...], Expr] = {}
+        """Each cell of the experiments, as the outer layer has it."""
+        kept = {name for expr in exact.expressions for name in latents.named_in(spec, expr)}
+        self.has_outer = bool(spec.undeclared or (set(spec.latents) - kept and not spec.samples))
+        if not self.has_outer:
+            self.layers = [_Layer.of(spec, constraints, exact.expressions)]
+            self.estimands = [[Estimand(label, (e,)) for label, e in each] for each in numbers]
             return
-        inner = restated
+        inner = exact
         if spec.undeclared:
             examples = latents.with_examples(questions[0].spec)
-            inner = [_in_tables(question.on(examples)) for question in questions]
-        rewrite = latents.Rewriter(spec)
-        known, families = (
-            [rewrite(e) for e in group if not latents.named_in(spec, e)] for group in equations
+            inner = in_tables([question.on(examples) for question in questions])
+        projected = latents.as_variables(spec, kept)
+        rewrite = latents.Rewriter(projected, constraints.spares)
+        known, families, excesses = (
+            [rewrite(e) for e in group if not latents.named_in(projected, e)]
+            for group in (constraints.known, constraints.families, constraints.inequalities)
         )
         self.estimands = []
-        for outer_question, inner_question in zip(restated, inner, strict=True):
-            pairs = zip(_cells(outer_question), _cells(inner_question), strict=True)
+        for outer_numbers, inner_numbers in zip(numbers, inner.numbers, strict=True):
+            pairs = zip(outer_numbers, inner_numbers, strict=True)
             self.estimands.append(
-                [Estimand(label, (rewrite(e), exact)) for (label, e), (_, exact) in pairs]
+                [Estimand(label, (rewrite(e), within)) for (label, e), (_, within) in pairs]
             )
-        known += rewrite.equations
-        self.layers = [_Layer.of(latents.without_latents(spec), known, families, rewrite.spares)]
+        self._experiments = {key: rewrite(term) for key, term in experiment_cells(spec)}
+        # The formula of an effect may use rows that the zeros leave out.
+        enclosing = latents.without_latents(spec, kept, not rewrite.has_interventions)
+        wider = Constraints(known + rewrite.equations, families, excesses, rewrite.spares)
+        self.layers = [_Layer.of(enclosing, wider, (), is_outer=True)]
         try:
-            self.layers.append(_Layer.of(inner[0].spec, *_equations(inner[0], count)))
+            self.layers.append(_Layer.of(inner.spec, inner.constraints, inner.expressions))
         except LimitError:
-            if not spec.undeclared:
+            if self.fits_inner:
                 raise
+
+    @property
+    def fits_inner(self) -> bool:
+        """Whether the counts are fitted in the last layer, and not in the one that encloses it."""
+        return not self.spec.undeclared or bool(self._experiments)
+
+    @property
+    def cube(self) -> Cube:
+        """The cube of the layer in which the counts are fitted."""
+        return self.layers[-1 if self.fits_inner else 0].cube
 
     def fit(self, masses: Masses) -> tuple[list[Case], ObservedLaw]:
         """Return a case for the counts' own law if a law fits it, else for each most likely one."""
-        cases, observed = self._fit(self.layers[0 if self.spec.undeclared else -1], masses)
-        inner = 1 if self.spec.latents else 0
-        has_law = any(feasible.points for case in cases for feasible in case[inner:])
-        return cases, replace(observed, in_model=has_law)
+        cases, observed = self._fit(self.layers[-1 if self.fits_inner else 0], masses)
+        has_law = any(feasible.points for case in cases for feasible in case[self.has_outer :])
+        is_proved = observed.misfit_proved and not (self.spec.undeclared and self.fits_inner)
+        return cases, replace(observed, in_model=has_law, misfit_proved=is_proved)
 
     def close(
         self,
@@ -172,7 +192,7 @@ class LayeredModel:
                 for estimand, pair in zip(budget.track("Setting up", estimands), known, strict=True)
             ]
 
-        if not self.spec.latents:
+        if not self.has_outer:
             close(case[0], problems(0, ends), solver)
             return
         outer_ends, unfinished = [Ends.unknown() for _ in estimands], True
@@ -191,17 +211,15 @@ class LayeredModel:
             raise OutOfTimeError("The time allowed ran out.")
 
     def _fit(self, layer: _Layer, masses: Masses) -> tuple[list[Case], ObservedLaw]:
-        total, places = sum(masses.values()), {c: k for k, c in enumerate(layer.cube.cells)}
-        cells = np.array([places[cell] for cell in masses])
-        data = TargetLaw(cells, np.array([float(mass / total) for mass in masses.values()]))
-        fibre = layer.fibre(data)
+        total, data = sum(masses.values()), _shares(layer.cube, masses)
+        cells, fibre = data.cells, layer.fibre(data)
         points, is_empty = fibre.sample(self.rng, 1), False
         if not points:
             feasible = FeasibleSet(fibre, [])
             with contextlib.suppress(OutOfTimeError), budget.allow(budget.remaining() / 4):
                 is_empty = feasible.is_empty(_BOXES)
             points = feasible.points
-        if not (points or is_empty) and layer.equations and len(cells) < len(places):
+        if not (points or is_empty) and layer.equations and len(cells) < len(layer.cube.cells):
             # A known ratio may be 0/0 at every law that fits, and yet hold in the limit.
             wider = layer.without_denominators()
             if Fibre(wider.cube, data, wider.equations).sample(self.rng, 1):
@@ -232,9 +250,11 @@ class LayeredModel:
     def _case(self, fitted: _Layer, target: TargetLaw, point: Floats) -> Case:
         case: list[FeasibleSet] = []
         for layer in (fitted if each.cube is fitted.cube else each for each in self.layers):
-            fibre = layer.fibre(target)
+            fibre = layer.fibre(target) if layer is fitted else self._moved(target, fitted, layer)
+            if fibre is None:
+                break
             points = [point] if layer is fitted and layer.closure.holds(point) else []
-            if self.spec.latents or not points:
+            if self.has_outer or self.spec.latents or not points:
                 try:
                     with budget.allow(budget.remaining() / 4):
                         points += fibre.sample(self.rng, _EXAMPLES if case else 1)
@@ -243,77 +263,37 @@ class LayeredModel:
             case.append(FeasibleSet(fibre, points))
         return case
 
-
-def _in_tables(question: Question) -> Question:
-    """Return the question about tables that have just the model's laws, or say why none do."""
-    spec = question.spec
-    if names := [name for name in spec.distributions if not spec.nodes[name].levels]:
-        raise NotFiniteError(
-            f"Bounds need a categorical model, and {listing(names)} "
-            f"{'has' if len(names) == 1 else 'have'} a family with no short list of levels. {_GRID}"
-        )
-    if names := [name for name in spec.undeclared if name not in spec.latents]:
-        raise NotFiniteError(
-            f"Bounds need a categorical model, and {names[0]} is continuous, or the data show no "
-            "short list of its levels. If it has such a list, declare it under [variables]."
-        )
-    if not spec.distributions:
-        return question
-    from symident.law.tensor.finite_families import as_tables  # It loads sympy.
-
-    restated = as_tables(question)
-    if restated is None:
-        raise NotFiniteError(
-            f"Bounds work on tables, and {question.query.text} under the families of "
-            f"{listing(spec.distributions)} cannot be written exactly in them. That needs an "
-            "identity, log or logit link, or a parameter for each row; and the tables must "
-            f"determine each parameter that is named. {_GRID}"
-        )
-    if not restated.is_exact:
-        raise NotFiniteError(
-            "Bounds cannot keep parameters within limits narrower than a table's own, such as "
-            "those under [parameters]. Without such limits, the range is that of a wider model."
-        )
-    return restated.question
+    def _moved(self, target: TargetLaw, fitted: _Layer, layer: _Layer) -> Fibre | None:
+        """Return another layer's laws that give an observed law, or None if its zeros forbid it."""
+        places = {cell: k for k, cell in enumerate(layer.cube.cells)}
+        cells, values, equations = [], [], []
+        for position, value in zip(target.cells.tolist(), target.values.tolist(), strict=True):
+            cell = fitted.cube.cells[position]
+            if cell in places:
+                cells.append(places[cell])
+                values.append(value)
+            elif cell in self._experiments:
+                difference = ex.subtract(self._experiments[cell], Fraction(value))
+                equations.append(Quantity(layer.cube, difference))
+            else:
+                return None
+        fibre = layer.fibre(TargetLaw(np.array(cells, int), np.array(values), target.tolerance))
+        return replace(fibre, equations=(*fibre.equations, *equations))
 
 
-def _equations(question: Question, count: int) -> tuple[list[Expr], list[Expr]]:
-    """Return the user's equations, which are the first `count`, and those of the families."""
-    spec, knowledge = question.spec, question.knowledge
-    if knowledge.quantities:
+def _shares(cube: Cube, masses: Masses) -> TargetLaw:
+    """Return each count's share of its block."""
+    places = {cell: k for k, cell in enumerate(cube.cells)}
+    for cell in (cell for cell in masses if cell not in places):
         raise InputError(
-            f"Bounds need the value of the known quantity {knowledge.quantities[0].text}. Write an "
-            "equation for each number that is known, such as P(Y=1) = 0.4."
+            f"The data have units with {cell_words(cube.layout, cell)}, which the model says "
+            "cannot occur. Correct those rows, or the model's zeros."
         )
-    for text, difference in knowledge.equations:
-        _refuse_confounded(difference)
-        if names := [n for n in latents.named_in(spec, difference) if n in spec.undeclared]:
-            raise InputError(
-                f"{text} needs the levels of {names[0]}. Declare them under [variables]."
-            )
-    differences = [difference for _, difference in knowledge.equations]
-    return differences[:count], differences[count:]
-
-
-def _cells(question: Question) -> list[tuple[str, Expr]]:
-    spec, query = question.spec, question.query
-    if names := [name for name in query.law if name in spec.latents]:
-        raise InputError(f"{query.text} involves the latent {names[0]}. Ask for target or full.")
-    if query.keyword == "parameters":
-        return [cell for name in Layout(spec).names for cell in question.asking(name).query.cells]
-    cells = list(query.cells or law_cells(spec, query.law))
-    for label, expr in cells:
-        _refuse_confounded(expr)
-        if names := latents.named_in(spec, expr):
-            raise InputError(f"{label} involves the latent {names[0]}. Ask about the other nodes.")
-    return cells
-
-
-def _refuse_confounded(expr: Expr) -> None:
-    for leaf in ex.leaves(expr):
-        if isinstance(leaf, Mediated) and leaf.covariates is None:
-            raise InputError(
-                f"The mediation formula does not apply: no covariates that {leaf.treatment} leaves "
-                f"alone remove the confounding among {leaf.treatment}, {leaf.mediator} and "
-                f"{leaf.outcome}. So the tables do not define a natural effect to bound."
-            )
+    totals = [Fraction(0)] * len(places)
+    for block in blocks_of(cube):
+        held = cube.cells[block.cells]
+        totals[block.cells] = [sum((masses.get(cell, 0) for cell in held), Fraction(0))] * len(held)
+    values = [float(mass / totals[places[cell]]) for cell, mass in masses.items()]
+    everyone = sum(masses.values())
+    weights = np.array([float(total / everyone) for total in totals])
+    return TargetLaw(np.array([places[cell] for cell in masses]), np.array(values), EXACT, weights)

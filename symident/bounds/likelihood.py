@@ -48,7 +48,8 @@ def maxima(fibre: Fibre, rng: np.random.Generator) -> tuple[list[LocalMaximum], 
     def search(attempt: int) -> LocalMaximum | None:
         start, likelihood = fibre.start(rng, not attempt), _Likelihood(fibre)
         # Each way of setting out misses maxima that the other finds.
-        near = likelihood.by_em(start) if attempt % 2 else likelihood.approach(start)
+        is_by_em = attempt % 2 and not fibre.cube.spec.samples
+        near = likelihood.by_em(start) if is_by_em else likelihood.approach(start)
         return likelihood.maximise(near)
 
     def enough(runs: list[LocalMaximum], tried: int) -> bool:
@@ -132,6 +133,7 @@ def _widened(tie: list[LocalMaximum]) -> LocalMaximum:
 class _Likelihood:
     def __init__(self, fibre: Fibre) -> None:
         self.cube, self.data, self.equations = fibre.cube, fibre.target, fibre.equations
+        self.weights = np.broadcast_to(self.data.weights, len(self.cube.cells))
         self.multipliers = np.zeros(len(self.equations))
         self.penalty = 1.0
         self.margin = 0.0
@@ -203,12 +205,13 @@ class _Likelihood:
         return worst
 
     def divergence(self, law: Floats) -> float:
-        cells, data = self.fitted_cells(law), self.data.values
-        if cells.min() < 1e-60:
+        terms, data = self.cube.observed(law), self.data.values
+        cells = terms[self.data.cells]
+        if cells.min() < 1e-60 or np.isnan(terms).any():
             return math.inf
         # Each term is small where the fit is close, so the sum keeps its digits.
-        terms = cells - data - data * np.log(cells / data)
-        return float(terms.sum() + np.delete(self.cube.observed(law), self.data.cells).sum())
+        terms[self.data.cells] = cells - data - data * np.log(cells / data)
+        return float(self.weights @ terms)
 
     def _value(self, point: Floats) -> float:
         law = self._law(point)
@@ -224,8 +227,10 @@ class _Likelihood:
         cells, jacobian = self.fitted_cells(law), cube.jacobian(law)
         weights = np.ones(len(jacobian))
         weights[data.cells] -= data.values / cells
+        weights *= self.weights
         gradient = weights @ jacobian
-        rows = jacobian[data.cells] * (data.scales / cells)[:, None]
+        spreads = np.sqrt(self.weights[data.cells]) * data.scales / cells
+        rows = jacobian[data.cells] * spreads[:, None]
         hessian = rows.T @ rows
         if not self.margin:
             hessian += cube.hessian(law, weights)

@@ -5,6 +5,10 @@ node is independent of its non-descendants c given its parents: P(c, level) = P(
 indicator this is also written as P(c, missing) = P(c, seen) * odds, which is linear wherever
 P(c, seen) is a cell of the data. A node whose parents are all its non-descendants needs no product,
 so a model that assumes nothing is a linear program from the start.
+
+The population of a sample that is selected, or is an experiment, has cells of its own, so that its
+data are linear too, and bind however few units are selected. It shares the entries of each table
+that the selection or the intervention leaves alone.
 """
 
 import copy
@@ -17,8 +21,9 @@ from typing import NamedTuple
 import numpy as np
 
 from symident import budget
+from symident.bounds.designs import Block, Population, blocks_of, populations_of
 from symident.bounds.fibre import TargetLaw
-from symident.bounds.steps import Affine, Step
+from symident.bounds.steps import Affine, Step, Within
 from symident.law.tensor.cube import Cube, Entry
 from symident.model import independence
 from symident.model.expressions import Event, Parameter, Prob
@@ -46,6 +51,53 @@ class Product(NamedTuple):
     """The table entry to split to make it exact, or -1 if either factor will do."""
 
 
+class _Band(NamedTuple):
+    """The least and the greatest value of each cell of a block."""
+
+    block: Block
+    least: Floats
+    most: Floats
+    owners: list[int]
+    sizes: Ints
+    """How many cells of the population's law each holds."""
+
+
+class _World(NamedTuple):
+    """The cells of a population's law, as columns from `start`, and what the data say of them."""
+
+    population: Population
+    cube: Cube
+    start: int
+    bands: list[_Band]
+
+    @property
+    def cells(self) -> Cells:
+        return tuple(range(self.start, self.start + self.cube.count))
+
+    def within(self, event: Event) -> Cells:
+        return tuple((self.start + self.cube.within(event)).tolist())
+
+    def groups(self, keys: Sequence[Ints]) -> dict[Cells, Cells]:
+        """Return the cells at each value of some functions of them."""
+        groups = defaultdict(list)
+        rows = zip(*(column.tolist() for column in keys), strict=True)
+        for cell, key in enumerate(rows, self.start):
+            groups[key].append(cell)
+        return {key: tuple(cells) for key, cells in groups.items()} if keys else {(): self.cells}
+
+    def margin(self, names: Iterable[str]) -> dict[Cells, Cells]:
+        return self.groups([self.cube.levels[name] for name in names])
+
+    def span(self, cells: Cells) -> tuple[float, float]:
+        """Return the data's own bounds on a set of cells."""
+        low, high = float(len(cells) == self.cube.count), float(bool(cells))
+        for _, least, most, owners, sizes in self.bands:
+            shown = Counter(owners[cell - self.start] for cell in cells)
+            low = max(low, math.fsum(least[k] for k, n in shown.items() if n == sizes[k]))
+            high = min(high, math.fsum(most[k] for k in shown))
+        return low * (1 - 1e-15), min(high * (1 + 1e-15), 1)
+
+
 class Program:
     def __init__(self, cube: Cube, target: TargetLaw) -> None:
         self.cube, self.tolerance = cube, target.tolerance
@@ -58,10 +110,20 @@ class Program:
         self.spares: dict[int, int] = {}
         self._masses: dict[Cells, int] = {}
         self._results: dict[tuple[int, int], int] = {}
+        self._parents = independence.parents_of(cube.spec)
+        self._children = independence.children_of(self._parents)
+        self._worlds: dict[Population, _World] = {}
+        self._world_of: list[_World] = []
         self._read(target)
-        for name in cube.spec.nodes:
-            budget.check()
-            self._add_node(name)
+        for population, world in self._worlds.items():
+            changed = independence.closure(self._parents, dict(population.given))
+            for name in (n for n in cube.spec.nodes if n not in {*changed, *dict(population.do)}):
+                budget.check()
+                self._add_node(world, name)
+            if population.given:
+                self._add_selection(world, self._worlds[Population(population.do)])
+            elif population.do:
+                self._add_experiment(world)
 
     def box(self, known: Floats | None = None) -> Floats:
         """Return the least and greatest values, as two rows. The first columns may be known."""
@@ -81,10 +143,10 @@ class Program:
             columns.append(other._add_step(step, columns))
         return other, columns[-1]
 
-    def restricted(self, steps: Sequence[Step]) -> "Program":
-        """Return a copy in which a number is zero."""
+    def restricted(self, steps: Sequence[Step], most: float = 0) -> "Program":
+        """Return a copy in which a number is zero, or lies between that and `most`."""
         other, column = self.extended(steps)
-        other.rows.append(Row((column,), (1.0,), -self.tolerance, self.tolerance))
+        other.rows.append(Row((column,), (1.0,), -self.tolerance, most + self.tolerance))
         return other
 
     def point(self, solution: Floats) -> Floats:
@@ -95,22 +157,36 @@ class Program:
             point[self.cube.layout.size + spare] = np.clip(solution[column], 0, 1)
         return point
 
+    @property
+    def _own(self) -> _World:
+        return self._worlds[Population()]
+
     def _read(self, target: TargetLaw) -> None:
-        cube = self.cube
         band = target.tolerance * target.scales
-        self._least = np.zeros(len(cube.cells))
-        self._least[target.cells] = np.maximum(target.values - band, 0)
-        self._most = np.full(len(cube.cells), max(1 - self._least.sum(), 0) + 1e-14)
-        self._most[target.cells] = target.values + band
-        self._owners, self._sizes = cube.owner.tolist(), np.bincount(cube.owner)
-        for cell in range(cube.count):
+        least, most = np.zeros((2, len(self.cube.cells)))
+        least[target.cells] = np.maximum(target.values - band, 0)
+        most[target.cells] = target.values + band
+        for population, cube in populations_of(self.cube).items():
+            world = self._worlds[population] = _World(population, cube, len(self._world_of), [])
+            self._world_of += [world] * cube.count
+        complete = set()
+        for block in blocks_of(self.cube):
+            low, high, owner = least[block.cells], most[block.cells], block.cube.owner
+            if high.all():
+                complete.add(block.population)
+            high = np.where(high > 0, high, max(1 - low.sum(), 0) + 1e-14)
+            read = _Band(block, low, high, owner.tolist(), np.bincount(owner))
+            self._worlds[block.population].bands.append(read)
+        for cell in range(len(self._world_of)):
             self._mass((cell,))
-        for shown, cells in self._groups([cube.owner]).items():
-            if len(cells) > 1:
-                span = self._least[shown[0]], self._most[shown[0]]
-                self.rows.append(Row(cells, [1.0] * len(cells), *span))
-        if len(target.cells) < len(cube.cells):
-            self.rows.append(Row(range(cube.count), [1.0] * cube.count, 1.0, 1.0))
+        for population, world in self._worlds.items():
+            for read in world.bands:
+                for (shown,), cells in world.groups([read.block.cube.owner]).items():
+                    if len(cells) > 1:
+                        span = read.least[shown], read.most[shown]
+                        self.rows.append(Row(cells, [1.0] * len(cells), *span))
+            if population not in complete:
+                self.rows.append(Row(world.cells, [1.0] * world.cube.count, 1.0, 1.0))
         self._one = self._column(1, 1)
 
     def _column(self, low: float = -math.inf, high: float = math.inf) -> int:
@@ -123,72 +199,123 @@ class Program:
     def _mass(self, cells: Cells) -> int:
         """Return the column of a set of cells. It starts between the data's own bounds."""
         if cells not in self._masses:
-            shown = Counter(map(self._owners.__getitem__, cells))
-            least = math.fsum(self._least[k] for k, n in shown.items() if n == self._sizes[k])
-            most = math.fsum(self._most[k] for k in shown)
-            column = self._column(least * (1 - 1e-15), min(most * (1 + 1e-15), 1))
+            column = self._column(*self._world_of[cells[0]].span(cells) if cells else (0, 0))
             self._masses[cells] = column
             if len(cells) > 1:
                 self._define(column, cells, [1.0] * len(cells), 0)
         return self._masses[cells]
 
-    def _groups(self, keys: Sequence[Ints]) -> dict[Cells, Cells]:
-        groups = defaultdict(list)
-        for cell, key in enumerate(zip(*(column.tolist() for column in keys), strict=True)):
-            groups[key].append(cell)
-        return {key: tuple(cells) for key, cells in groups.items()}
-
-    def _add_node(self, name: str) -> None:
-        spec, levels = self.cube.spec, self.cube.levels
-        node, parents = spec.nodes[name], independence.parents_of(spec)
-        children = independence.children_of(parents)
+    def _add_node(self, world: _World, name: str) -> None:
+        spec, levels = self.cube.spec, world.cube.levels
+        node, parents, children = spec.nodes[name], self._parents, self._children
+        below = independence.closure(children, [name])
         if node.role == "indicator":
-            below = independence.closure(children, [name])
             others = [n for n in spec.nodes if n not in below and n not in node.parents]
-            seen = [self._seen(n, name, below) for n in others]
-            self._add_independence(name, node.parents, [[levels[n] for n in others], seen])
+            seen = [self._seen(world, n, name, below) for n in others]
+            self._add_independence(world, name, node.parents, [[levels[n] for n in others], seen])
             return
-        hidden = set(spec.indicators)
-        below = independence.closure(children, [name]) | hidden
+        hidden = set(spec.nodes) - independence.closure(parents, spec.variables + spec.latents)
         blanket = {p for n in (name, *children[name]) if n not in hidden for p in (n, *parents[n])}
         reached = independence.closure(children, hidden.intersection(children[name])) | {name}
-        families = {node.parents: [n for n in spec.nodes if n not in below]}
-        if hidden - reached:
+        families = {node.parents: [n for n in spec.nodes if n not in below | hidden]}
+        if hidden - reached and not world.population.given:
             given = spec.ordered(blanket - {name})
             given = node.parents if set(given) == set(node.parents) else given
-            families[given] = [n for n in spec.nodes if n not in reached]
+            if given != node.parents or world is self._own:
+                families[given] = [n for n in spec.nodes if n not in reached]
         for given, others in families.items():
-            self._add_independence(name, given, [[levels[n] for n in others]])
+            self._add_independence(world, name, given, [[levels[n] for n in others]])
 
-    def _add_independence(self, name: str, given: Names, contexts: list[list[Ints]]) -> None:
+    def _add_independence(
+        self, world: _World, name: str, given: Names, contexts: list[list[Ints]]
+    ) -> None:
         """Make a node independent of each context's nodes, given some others."""
-        row = [self.cube.levels[n] for n in given]
+        row = [world.cube.levels[n] for n in given]
         rows: dict[Cells, dict[Cells, None]] = defaultdict(dict)
-        for context in filter(None, contexts):
-            for key, cells in self._groups(row + context).items():
+        for context in contexts:
+            for key, cells in world.groups(row + context).items():
                 rows[key[: len(row)]][cells] = None
+        is_shared = world is not self._own and given == self._parents[name]
         for at, groups in rows.items():
             budget.check()
-            if len(groups) > 1:
-                self._add_row(name, given, at, groups)
+            if is_shared:
+                self._entry(Entry(name, (*at, 0)))
+            if is_shared or len(groups) > 1:
+                self._add_row(world, name, given, at, groups)
 
-    def _seen(self, name: str, gate: str, later: set[str]) -> Ints:
+    def _add_experiment(self, world: _World) -> None:
+        """What an intervention does not reach keeps its law, and no cell becomes less likely."""
+        names, own = self.cube.spec.nodes, self._own
+        reached = independence.closure(self._children, dict(world.population.do))
+        before = own.margin(name for name in names if name not in reached)
+        for key, cells in world.margin(name for name in names if name not in reached).items():
+            self._define(self._mass(cells), [self._mass(before[key])], [1.0], 0)
+        before = own.margin(names)
+        for key, cells in world.margin(names).items():
+            if key in before:
+                self.rows.append(Row((*cells, *before[key]), (1.0, -1.0), 0, math.inf))
+
+    def _add_selection(self, world: _World, whole: _World) -> None:
+        """Tie the law of the selected units to that of all units.
+
+        A cell of the whole is the selected one times the share that is selected. A cell of the
+        nodes that come before the selection is the selected one times a weight, which depends on
+        the selection's parents alone.
+        """
+        spec, given = self.cube.spec, world.population.given
+        selected = whole.within(given)
+        for groups in [world.margin(spec.nodes), *self._shown(world, set(spec.nodes), [])]:
+            for cells in groups.values():
+                same = tuple(selected[cell - world.start] for cell in cells)
+                self._multiply(self._mass(same), self._mass(selected), self._mass(cells))
+        earlier = set(spec.nodes) - independence.closure(self._children, dict(given))
+        causes = spec.ordered({p for n, _ in given for p in self._parents[n]} - set(dict(given)))
+        if not earlier.issuperset(causes):
+            return
+        weights = {row: self._column(0) for row in world.margin(causes)}
+        finest = [*causes, *spec.ordered(earlier)]
+        pairs = [(world.margin(names), whole.margin(names)) for names in (causes, finest)]
+        pairs += zip(
+            self._shown(world, earlier, causes),
+            self._shown(whole, earlier, causes, world),
+            strict=True,
+        )
+        for groups, of_whole in pairs:
+            for key, cells in groups.items():
+                weight = weights[key[: len(causes)]]
+                self._multiply(self._mass(of_whole[key]), weight, self._mass(cells))
+
+    def _shown(
+        self, world: _World, among: set[str], rows: Sequence[str], by: _World | None = None
+    ) -> list[dict[Cells, Cells]]:
+        """Group a world's cells by some nodes, and by what each of its blocks shows of others."""
+        spec, levels, groupings = self.cube.spec, world.cube.levels, []
+        later = set(spec.nodes) - among
+        for band in (by or world).bands:
+            names = (spec.behind(name).name for name in band.block.cube.view.shown)
+            seen = [self._seen(world, name, "", later) for name in names if name in among]
+            groupings.append(world.groups([*(levels[name] for name in rows), *seen]))
+        return groupings
+
+    def _seen(self, world: _World, name: str, gate: str, later: set[str]) -> Ints:
         """Return a node's level in each cell, or -1 where the data would not show it even with
         this gate open. What later indicators hide is never shown."""
-        spec, levels = self.cube.spec, self.cube.levels
+        spec, levels = self.cube.spec, world.cube.levels
         indicator = spec.indicator_of.get(name, gate)
         if indicator == gate:
             return np.where(name in spec.latents, -1, levels[name])
         shown = (levels[indicator] == spec.nodes[indicator].seen) & (indicator not in later)
         return np.where(shown, levels[name], -1)
 
-    def _add_row(self, name: str, given: Names, at: Cells, contexts: Iterable[Cells]) -> None:
+    def _add_row(
+        self, world: _World, name: str, given: Names, at: Cells, contexts: Iterable[Cells]
+    ) -> None:
         """Make a node's law the same in each context: a set of cells with the given levels."""
-        node, level_of = self.cube.spec.nodes[name], self.cube.levels[name].tolist()
-        table = self.cube.layout.tables[name]
+        node, table = self.cube.spec.nodes[name], self.cube.layout.tables[name]
+        level_of = dict(enumerate(world.cube.levels[name].tolist(), world.start))
         if given == node.parents and table.index[at].max() < 0:
             return
-        whole = self.cube.within(tuple(zip(given, zip(at), strict=True)))
+        whole = world.within(tuple(zip(given, zip(at), strict=True)))
         count = len(node.levels)
         levels = [1 - table.reference] if count == 2 else list(range(count))
         entries = [
@@ -201,9 +328,9 @@ class Program:
             odds, weight = self._column(0), self._column(1)
             self._define(weight, [odds], [1.0], 1)
             self._multiply(self._one, entries[0], weight, entries[0])
-        for cells in dict.fromkeys([*contexts, tuple(whole.tolist())]):
+        for cells in dict.fromkeys([*contexts, whole]):
             parts = [tuple(c for c in cells if level_of[c] == level) for level in range(count)]
-            if len(cells) == self.cube.count:
+            if world is self._own and not given and len(cells) == self.cube.count:
                 continue
             for level, entry in zip(levels, entries, strict=True):
                 self._multiply(self._mass(parts[level]), entry, self._mass(cells), entry)
@@ -219,20 +346,21 @@ class Program:
     def _new_entry(self, entry: Entry) -> int:
         if entry not in self.entries:
             is_root = len(entry.cell) == 1
-            self.entries[entry] = self._event((entry,)) if is_root else self._column(0, 1)
+            most = float(self.cube.layout.tables[entry.node].positive[entry.cell])
+            self.entries[entry] = self._event((entry,)) if is_root else self._column(0, most)
         return self.entries[entry]
 
     def _event(self, event: Event) -> int:
-        return self._mass(tuple(self.cube.within(event).tolist()))
+        return self._mass(self._own.within(event))
 
     def _entry(self, entry: Entry) -> int:
         name, (*parents, level) = entry
         table = self.cube.layout.tables[name]
         if table.index[tuple(parents)].max() < 0:
-            return self._one if level == table.reference else self._column(0, 0)
+            return self._one if table.rest[entry.cell] else self._column(0, 0)
         opposite = Entry(name, (*parents, 1 - level))
         if entry not in self.entries and opposite not in self.entries:
-            self._add_row(name, table.scope[:-1], tuple(parents), [])
+            self._add_row(self._own, name, table.scope[:-1], tuple(parents), [])
         if entry not in self.entries:
             self._define(self._new_entry(entry), [self.entries[opposite]], [-1.0], 1)
         return self.entries[entry]
@@ -242,6 +370,8 @@ class Program:
         match step:
             case Prob(event):
                 return self._event(event)
+            case Within(population, event):
+                return self._mass(self._worlds[population].within(event))
             case Entry():
                 return self._entry(step)
             case Parameter(index):

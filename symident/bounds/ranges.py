@@ -33,6 +33,8 @@ from symident.bounds.steps import Quantity
 from symident.errors import OutOfTimeError
 from symident.graphical.rules import Rules
 from symident.law.tensor.cube import Cube
+from symident.model import constructs
+from symident.model.constructs import Construct
 from symident.model.expressions import Causal, Expr, Parameter, Prob, leaves
 from symident.model.queries import Query
 from symident.numerics.arrays import Floats
@@ -48,6 +50,8 @@ _POINT = 1e-7
 _POSITIVE = 1e-7
 _STRAY = 1e-6
 _METHODS = ("linear program", "branch and bound", "SCIP", "formula")
+_NARROWING = Construct.RESTRICTION | Construct.INEQUALITY | Construct.FREE_PARAMETER
+"""These only leave out some of the graph's laws, so its formulas still hold."""
 
 
 class End:
@@ -101,6 +105,8 @@ class FeasibleSet:
             # A known ratio stays beside its circuit, since it often keeps the program linear.
             for steps in dict.fromkeys(e.steps for e in fibre.equations + fibre.closure.equations):
                 program = program.restricted(steps)
+            for excess in fibre.inequalities:
+                program = program.restricted(excess.steps, math.inf)
         self.program, self.box = program, program.box()
         self.solved = False
 
@@ -229,6 +235,8 @@ class RangeProblem:
         if attaining.observed(point).min() < _POSITIVE:
             return
         query = Query("", cells=(("", self.expr),))
+        if constructs.used(cube.spec, query) & ~_NARROWING:
+            return
         if Rules(cube.spec, []).derive(query, conditions=False) is not None:
             for end in self.ends:
                 end.claimed, end.method = end.best, "formula"

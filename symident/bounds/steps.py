@@ -3,7 +3,7 @@
 The steps are recorded by a back end of `Law`. They give the number's rows in a polynomial program,
 and its value at a point, so the two agree even where a probability is 0. They keep the program as
 linear as may be: conditions that the graph makes irrelevant are dropped, a conditional mean is one
-ratio, and an odds ratio is four cells.
+ratio, and an odds ratio is four cells. What is asked of a sample's population is read there.
 """
 
 from collections import defaultdict
@@ -14,13 +14,13 @@ from functools import reduce
 
 import numpy as np
 
+from symident.bounds.designs import Population, blocks_of, populations_of
 from symident.errors import InputError
 from symident.law.base import Law, Total
-from symident.law.tensor.cube import Cube, Entry, Leaf
+from symident.law.tensor.cube import Cube, Entry, Leaf, Terms
 from symident.model import effects, independence
 from symident.model import expressions as ex
-from symident.model.expressions import Apply, Causal, Expr, Mediated, Parameter, Prob
-from symident.model.spec import Spec
+from symident.model.expressions import Apply, Causal, Event, Expr, Mediated, Parameter, Prob
 from symident.numerics import jets
 from symident.numerics.arrays import Floats
 from symident.numerics.functions import INCREASING
@@ -46,7 +46,15 @@ class Operation:
     """The least and greatest value of a ratio, where they are evident."""
 
 
-Step = Leaf | Affine | Operation
+@dataclass(frozen=True)
+class Within:
+    """The probability of an event in the population of a sample."""
+
+    population: Population
+    event: Event
+
+
+Step = Leaf | Within | Affine | Operation
 
 
 class Quantity:
@@ -58,15 +66,26 @@ class Quantity:
 
     def __init__(self, cube: Cube, expr: Expr) -> None:
         self.cube, self.expr = cube, expr
-        self.steps = _Recorder(cube.spec).steps(expr)
+        self.steps = _Recorder(cube).steps(expr)
         """The last step is the number."""
         steps = list(enumerate(self.steps))
         self._terms = {k: cube.terms(step) for k, step in steps if isinstance(step, Leaf)}
+        self._divisors: dict[int, Terms] = {}
+        for k, step in steps:
+            if isinstance(step, Within):
+                units = populations_of(cube)[step.population]
+                self._terms[k] = units.terms(Prob(step.event))
+                self._divisors[k] = units.terms(Prob(()))
         self._affine = {
             k: (np.array(step.weights, dtype=float), float(step.constant))
             for k, step in steps
             if isinstance(step, Affine)
         }
+
+    @property
+    def is_linear(self) -> bool:
+        """Whether it is a weighted sum of masses and table entries."""
+        return not any(isinstance(step, Operation) for step in self.steps)
 
     def value(self, point: Floats) -> float:
         """Return the number, which is infinite or NaN where it divides by zero."""
@@ -104,6 +123,9 @@ class Quantity:
                     rows[k] = self._affine[k][0] @ rows.take(step.args, axis=0)
                 else:
                     rows[k] = self.cube.gradient(self._terms[k], point)
+                if k in self._divisors:
+                    rows[k] -= values[k] * self.cube.gradient(self._divisors[k], point)
+                    rows[k] /= float(self.cube.total(self._divisors[k], point))
         return values, rows
 
     def _values(self, point: Floats) -> Floats:
@@ -115,6 +137,8 @@ class Quantity:
                     values[k] = weights @ values.take(step.args) + constant
                 elif not isinstance(step, Operation):
                     values[k] = self.cube.total(self._terms[k], point)
+                    if k in self._divisors:
+                        values[k] /= self.cube.total(self._divisors[k], point)
                 elif step.op in INCREASING:
                     values[k] = INCREASING[step.op].value(np.array(values[step.args[0]], float))
                 else:
@@ -126,8 +150,8 @@ class Quantity:
 class _Share:
     """One mass over another that holds it. Those with one divisor wait to share a division."""
 
-    joint: Prob
-    given: Prob
+    joint: Prob | Within
+    given: Prob | Within
 
 
 _Sum = dict[Step | _Share | None, Fraction]
@@ -137,8 +161,9 @@ _Sum = dict[Step | _Share | None, Fraction]
 class _Recorder(Law[_Sum]):
     """Keeps sums as they are, and records a step wherever one is multiplied or transformed."""
 
-    def __init__(self, spec: Spec) -> None:
-        self.spec, self.parents = spec, independence.parents_of(spec)
+    def __init__(self, cube: Cube) -> None:
+        self.spec, self.parents = cube.spec, independence.parents_of(cube.spec)
+        self._blocks, self._populations = blocks_of(cube), populations_of(cube)
         self._children = independence.children_of(self.parents)
         self._positions: dict[Step, int] = {}
 
@@ -146,6 +171,17 @@ class _Recorder(Law[_Sum]):
         last = self._record(self.value(self._simplified(expr)))
         steps = tuple(self._positions)
         return steps if last == len(steps) - 1 else (*steps, Affine((last,), (_ONE,), _ZERO))
+
+    def value(self, expr: Expr) -> _Sum:
+        def leaf(part: Expr) -> _Sum:
+            if isinstance(part, Prob | Causal) and (population := self._population(part)):
+                joint = Within(population, part.joint)
+                if set(part.given) <= set(population.given):
+                    return {joint: _ONE}
+                return {_Share(joint, Within(population, part.given)): _ONE}
+            return Law.value(self, part)
+
+        return ex.interpret(expr, leaf, self.apply)
 
     def constant(self, number: Fraction) -> _Sum:
         return {None: number}
@@ -212,7 +248,7 @@ class _Recorder(Law[_Sum]):
     def _record(self, terms: _Sum) -> int:
         """Return the position of one step for a sum."""
         weights: dict[int, Fraction] = defaultdict(Fraction)
-        numerators: dict[Prob, dict[Prob, Fraction]] = defaultdict(dict)
+        numerators: dict[Prob | Within, dict[Prob | Within, Fraction]] = defaultdict(dict)
         for term, weight in terms.items():
             if isinstance(term, _Share):
                 numerators[term.given][term.joint] = weight
@@ -234,6 +270,8 @@ class _Recorder(Law[_Sum]):
         """Write an expression in plain probabilities, with no condition that does not matter."""
 
         def leaf(part: Expr) -> Expr:
+            if self._population(part):
+                return part
             if isinstance(part, Causal | Mediated):
                 return self._simplified(effects.expanded(self.spec, part))
             return self._reduced(part) if isinstance(part, Prob) else part
@@ -241,15 +279,43 @@ class _Recorder(Law[_Sum]):
         return ex.interpret(expr, leaf, lambda op, args: Apply(op, tuple(args)), self._cross_ratio)
 
     def _cross_ratio(self, odds_ratio: Apply) -> Expr:
-        """Cancel the conditions of an odds ratio's four probabilities."""
-        leaves = ex.leaves(odds_ratio.args[0])
-        cells = [cell for cell in leaves if isinstance(cell, Prob)]
-        if not len(leaves) == len(cells) == 4:
+        for form in odds_ratio.args:
+            if all(map(self._population, ex.leaves(form))):
+                return form
+        ratio, cells = cross_ratio(odds_ratio), ex.leaves(odds_ratio.args[0])
+        if ratio is None:
             return self._simplified(odds_ratio.args[0])
-        if self._reduced(cells[0]) == self._reduced(cells[2]):
-            return _ONE
-        joints = tuple(Prob(cell.joint) for cell in cells)
-        return Apply("/", (Apply("*", joints[:2]), Apply("*", joints[2:])))
+        return _ONE if self._simplified(cells[0]) == self._simplified(cells[2]) else ratio
+
+    def _population(self, leaf: Expr) -> Population | None:
+        """Return a population, other than the model's own, in which a term has the same value.
+
+        That of a sample which shows all of the term's nodes comes first. It may have conditions
+        that the term lacks, if the graph makes them irrelevant.
+        """
+        if not isinstance(leaf, Prob | Causal) or len(self._populations) == 1:
+            return None
+        do, given = leaf.do if isinstance(leaf, Causal) else (), ex.held(leaf.given)
+        targets, named = [name for name, _ in leaf.event], set(dict(leaf.joint))
+        parents = independence.without_edges_into(self.parents, dict(do))
+        options = []
+        for population, units in self._populations.items():
+            further = set(dict(population.given)) - set(given)
+            if population.do != do or not len(units.within(leaf.given)):
+                continue
+            unsaid = named - set(dict(population.given))
+            is_shown = any(
+                block.population == population
+                and unsaid <= {self.spec.behind(name).name for name in block.cube.view.shown}
+                for block in self._blocks
+            )
+            is_plain = len(given) == len(leaf.given) and further.isdisjoint(targets)
+            if not further or (
+                is_shown and is_plain and independence.separated(parents, targets, further, given)
+            ):
+                options.append((is_shown, -len(further), len(population.given), population))
+        best = max(options)[-1] if options else Population()
+        return None if best == Population() else best
 
     def _reduced(self, prob: Prob) -> Prob:
         """Drop each condition that the others separate from the event."""
@@ -262,7 +328,16 @@ class _Recorder(Law[_Sum]):
         return Prob(prob.event, tuple(given.items()))
 
 
-def _span(weights: Mapping[Prob, Fraction]) -> tuple[Fraction, Fraction]:
+def cross_ratio(odds_ratio: Apply) -> Expr | None:
+    """Cancel the conditions of an odds ratio, if it is made of four plain probabilities."""
+    leaves = ex.leaves(odds_ratio.args[0])
+    joints = tuple(Prob(cell.joint) for cell in leaves if isinstance(cell, Prob))
+    if not len(leaves) == len(joints) == 4:
+        return None
+    return Apply("/", (Apply("*", joints[:2]), Apply("*", joints[2:])))
+
+
+def _span(weights: Mapping[Prob | Within, Fraction]) -> tuple[Fraction, Fraction]:
     """Bound a weighted sum of probabilities."""
     events, values = [mass.event for mass in weights], weights.values()
     names = {tuple(name for name, _ in event) for event in events}

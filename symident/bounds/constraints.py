@@ -1,0 +1,208 @@
+"""Bring free parameters and inequalities to the form that the searches know: equations on a cube.
+
+A free parameter that an equation gives is replaced by its formula, and its range becomes
+inequalities. Any other is a function of a spare coordinate. An inequality is cleared of its
+logarithms and denominators, and says that what is left equals a spare coordinate, its slack.
+"""
+
+import math
+from collections.abc import Mapping, Sequence
+from fractions import Fraction
+from typing import NamedTuple
+
+import numpy as np
+
+from symident.bounds.circuits import as_ratio
+from symident.bounds.steps import cross_ratio
+from symident.errors import InputError
+from symident.model import expressions as ex
+from symident.model.expressions import Apply, Expr, Mediated, Parameter, Prob
+from symident.model.spec import Spec
+from symident.numerics.functions import INCREASING
+
+Span = tuple[Fraction, Fraction]
+
+_ZERO, _ONE = Fraction(0), Fraction(1)
+
+
+class Constraints(NamedTuple):
+    """What a layer's laws satisfy besides its graph. A `Parameter` is a spare coordinate."""
+
+    known: Sequence[Expr]
+    """Each is 0, as are those of `families`."""
+    families: Sequence[Expr]
+    inequalities: Sequence[Expr]
+    """None is below 0."""
+    spares: int
+
+
+class FreeParameters:
+    """Writes a model's statements and queries with none of its free parameters.
+
+    Attributes
+    ----------
+    constraints : Constraints
+        What is left of the equations, and the inequalities with those of the parameters' ranges.
+    """
+
+    def __init__(self, spec: Spec, given: Constraints) -> None:
+        self._formulas: dict[Expr, Expr] = {}
+        known, inequalities, spares = list(given.known), list(given.inequalities), given.spares
+        unsolved = []
+        for name in spec.free_parameters:
+            unknown, (low, high) = Parameter(name), _interval(spec, name)
+            solutions = [(e, f) for e in known if (f := _solved(self(e), unknown)) is not None]
+            if not solutions:
+                unsolved.append((unknown, low, high))
+                continue
+            equation, formula = min(solutions, key=lambda pair: len(ex.leaves(pair[1])))
+            known.remove(equation)
+            self._define(unknown, formula)
+            inequalities += [] if low is None else [ex.subtract(unknown, low)]
+            inequalities += [] if high is None else [ex.subtract(high, unknown)]
+        for unknown, low, high in unsolved:
+            self._define(unknown, _spread(Parameter(str(spares)), low, high))
+            spares += 1
+        known, inequalities = [*map(self, known)], [*map(self, inequalities)]
+        if any(isinstance(e, Fraction) and e for e in known) or any(
+            isinstance(e, Fraction) and e < 0 for e in inequalities
+        ):
+            raise InputError("No law satisfies the known statements and the parameters' ranges.")
+        self.constraints = Constraints(
+            [e for e in known if not isinstance(e, Fraction)],
+            given.families,
+            [e for e in inequalities if not isinstance(e, Fraction)],
+            spares,
+        )
+
+    def __call__(self, expr: Expr) -> Expr:
+        return _substituted(expr, self._formulas) if self._formulas else expr
+
+    def _define(self, unknown: Parameter, formula: Expr) -> None:
+        new: dict[Expr, Expr] = {unknown: formula}
+        self._formulas = {key: _substituted(f, new) for key, f in self._formulas.items()} | new
+
+
+def with_slack(excess: Expr, slack: Parameter) -> Expr:
+    """Return an equation that some slack solves just where the excess is not below 0."""
+    above, below = as_ratio(_without_functions(excess), _in_masses, _odds_ratio)
+    sign = _span(below)
+    if sign is None or sign[0] < 0:
+        above = ex.combine("*", above, below)
+    span = _span(above)
+    if span is None:
+        return ex.subtract(ex.combine("*", above, ex.subtract(_ONE, slack)), slack)
+    if span[1] <= 0:
+        return above
+    return ex.subtract(ex.combine("/", above, span[1]), slack)
+
+
+def _interval(spec: Spec, name: str) -> tuple[Fraction | None, Fraction | None]:
+    from symident.model.declarations import read_interval  # It loads sympy.
+
+    ends = read_interval(name, spec.intervals[name])
+    low, high = (Fraction(str(end)) if end.is_finite else None for end in ends)
+    return low, high
+
+
+def _solved(equation: Expr, unknown: Parameter) -> Expr | None:
+    """Solve for a parameter that is a term of its own, and is in no other."""
+    terms = ex.summands(equation)
+    weight = sum((scale for scale, term in terms if term == unknown), _ZERO)
+    others = [(scale, term) for scale, term in terms if term != unknown]
+    if not weight or any(unknown in ex.leaves(term) for _, term in others):
+        return None
+    return ex.combine("+", *[ex.combine("*", -s / weight, term) for s, term in others] or [_ZERO])
+
+
+def _spread(spare: Parameter, low: Fraction | None, high: Fraction | None) -> Expr:
+    """Return a function that takes the unit interval onto a range."""
+    rest = ex.subtract(_ONE, spare)
+    odds = ex.combine("/", spare, rest)
+    if low is not None and high is not None:
+        return ex.combine("+", low, ex.combine("*", high - low, spare))
+    if low is not None:
+        return ex.combine("+", low, odds)
+    return ex.subtract(ex.combine("/", rest, spare) if high is None else high, odds)
+
+
+def _substituted(expr: Expr, formulas: Mapping[Expr, Expr]) -> Expr:
+    """Put in some formulas, and work out the arithmetic that is then on numbers alone."""
+
+    def apply(op: str, args: list[Expr]) -> Expr:
+        if op == "^":
+            return ex.power(*args)
+        return Apply(op, tuple(args)) if op in ex.FUNCTIONS else ex.combine(op, *args)
+
+    return ex.interpret(expr, lambda leaf: formulas.get(leaf, leaf), apply, lambda ratio: ratio)
+
+
+def _without_functions(excess: Expr) -> Expr:
+    """Return an expression of the same sign, with fewer logarithms and the like if that is easy."""
+    terms = ex.summands(excess)
+    varying = [(scale, term) for scale, term in terms if not _is_number(term)]
+    constant = sum((scale * _number(term) for scale, term in terms if _is_number(term)), _ZERO)
+    calls = [(s, t.op, t.args[0]) for s, t in varying if isinstance(t, Apply) and t.op in INCREASING]
+    if not calls or len(calls) < len(varying):
+        return excess
+    if {op for _, op, _ in calls} == {"log"}:
+        unit = Fraction(
+            math.gcd(*(scale.numerator for scale, _, _ in calls)),
+            math.lcm(*(scale.denominator for scale, _, _ in calls)),
+        )
+        if max(abs(constant), *(abs(scale) for scale, _, _ in calls)) <= ex.MAX_POWER * unit:
+            product = ex.combine("*", *(ex.power(arg, scale / unit) for scale, _, arg in calls))
+            return ex.subtract(product, Fraction(math.exp(-constant / unit)))
+    return excess
+
+
+def _is_number(expr: Expr) -> bool:
+    return all(isinstance(leaf, Fraction) for leaf in ex.leaves(expr))
+
+
+def _number(expr: Expr) -> Fraction:
+    """Return a constant such as log(2), to the digits of a float."""
+
+    def apply(op: str, args: list[Fraction]) -> Fraction:
+        if op not in INCREASING:
+            return ex.arithmetic(op, args)
+        with np.errstate(all="ignore"):
+            value = float(INCREASING[op].value(np.array(float(args[0]))))
+        if not math.isfinite(value):
+            raise InputError(f"{op}({float(args[0]):g}) in an inequality is no finite number.")
+        return Fraction(value)
+
+    return ex.interpret(expr, lambda leaf: leaf if isinstance(leaf, Fraction) else _ZERO, apply)
+
+
+def _in_masses(leaf: Expr) -> tuple[Expr, Expr]:
+    if isinstance(leaf, Prob) and leaf.given:
+        return Prob(leaf.joint), Prob(leaf.given)
+    return leaf, _ONE
+
+
+def _odds_ratio(odds_ratio: Apply) -> tuple[Expr, Expr]:
+    return as_ratio(cross_ratio(odds_ratio) or odds_ratio.args[0], _in_masses)
+
+
+def _span(expr: Expr) -> Span | None:
+    """Bound a polynomial in probabilities and spare coordinates. Anything else gives None."""
+
+    def leaf(part: Expr) -> Span | None:
+        if isinstance(part, Mediated):
+            return min(part.values), max(part.values)
+        return (part, part) if isinstance(part, Fraction) else (_ZERO, _ONE)
+
+    def apply(op: str, args: list[Span | None]) -> Span | None:
+        spans = [span for span in args if span]
+        if len(spans) < len(args) or op not in ("+", "*", "^"):
+            return None
+        if op == "+":
+            return sum((s[0] for s in spans), _ZERO), sum((s[1] for s in spans), _ZERO)
+        product = _ONE, _ONE
+        for span in spans if op == "*" else spans[:1] * int(spans[1][0]):
+            corners = [a * b for a in product for b in span]
+            product = min(corners), max(corners)
+        return product
+
+    return ex.interpret(expr, leaf, apply)

@@ -1,0 +1,127 @@
+"""Write questions about one model as numbers and constraints on its tables, or say why not."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from symident.bounds import latents
+from symident.bounds.constraints import Constraints, FreeParameters
+from symident.errors import InputError
+from symident.model import expressions as ex
+from symident.model.expressions import Expr, Mediated, Parameter
+from symident.model.names import listing
+from symident.model.queries import law_cells
+from symident.model.question import Question
+from symident.model.spec import Spec
+from symident.model.tables import Layout
+
+_GRID = 'Use `fit --grid "g=-2,0,2"` to vary a parameter that is not identified.'
+
+
+class NotFiniteError(InputError):
+    """A model that tables and equations cannot express."""
+
+
+class InTables(NamedTuple):
+    """A model with no family and no free parameter, and what is asked of it."""
+
+    spec: Spec
+    constraints: Constraints
+    numbers: list[list[tuple[str, Expr]]]
+    """The labelled cells of each query."""
+
+    @property
+    def expressions(self) -> list[Expr]:
+        return [expr for cells in self.numbers for _, expr in cells]
+
+
+def in_tables(questions: Sequence[Question]) -> InTables:
+    """Restate questions that share a model. Only its latents may be left without levels."""
+    restated = [_without_families(question) for question in questions]
+    spec = restated[0].spec
+    free = FreeParameters(spec, _constraints(restated[0], questions[0]))
+    numbers = [[(label, free(expr)) for label, expr in _cells(each)] for each in restated]
+    for label, expr in (cell for cells in numbers for cell in cells):
+        _refuse_unwritable(spec, label, expr)
+    return InTables(spec, free.constraints, numbers)
+
+
+def _without_families(question: Question) -> Question:
+    """Return the question about tables that have just the model's laws, or say why none do."""
+    spec = question.spec
+    if names := [name for name in spec.distributions if not spec.nodes[name].levels]:
+        raise NotFiniteError(
+            f"Bounds need a categorical model, and {listing(names)} "
+            f"{'has' if len(names) == 1 else 'have'} a family with no short list of levels. {_GRID}"
+        )
+    if names := [name for name in spec.undeclared if name not in spec.latents]:
+        raise NotFiniteError(
+            f"Bounds need a categorical model, and {names[0]} is continuous, or the data show no "
+            "short list of its levels. If it has such a list, declare it under [variables]."
+        )
+    if not spec.distributions:
+        return question
+    from symident.law.tensor.finite_families import as_tables  # It loads sympy.
+
+    restated = as_tables(question)
+    if restated is None:
+        raise NotFiniteError(
+            f"Bounds work on tables, and {question.query.text} under the families of "
+            f"{listing(spec.distributions)} cannot be written exactly in them. That needs an "
+            "identity, log or logit link, or a parameter for each row; and the tables must "
+            f"determine each parameter that is named. {_GRID}"
+        )
+    if not restated.is_exact:
+        raise NotFiniteError(
+            "Bounds cannot keep parameters within limits narrower than a table's own, such as "
+            "those under [parameters]. Without such limits, the range is that of a wider model."
+        )
+    return restated.question
+
+
+def _constraints(question: Question, original: Question) -> Constraints:
+    """The equations that the original question lacks are those of its families."""
+    spec, knowledge = question.spec, question.knowledge
+    if knowledge.quantities:
+        raise InputError(
+            f"Bounds need the value of the known quantity {knowledge.quantities[0].text}. Write an "
+            "equation for each number that is known, such as P(Y=1) = 0.4."
+        )
+    for restriction in knowledge.unlisted:
+        if names := [name for name in restriction.nodes if name in spec.undeclared]:
+            raise NotFiniteError(_needs_levels(restriction.text, names[0]))
+        raise NotFiniteError(
+            f"Bounds take {restriction.text} as an equation for each cell, and it has too many."
+        )
+    excesses = [(inequality.text, inequality.excess) for inequality in knowledge.inequalities]
+    for text, expr in (*knowledge.equations, *excesses):
+        _refuse_unwritable(spec, text, expr)
+    count = len(original.knowledge.equations)
+    differences = [difference for _, difference in knowledge.equations]
+    return Constraints(differences[:count], differences[count:], [e for _, e in excesses], 0)
+
+
+def _cells(question: Question) -> list[tuple[str, Expr]]:
+    spec, query = question.spec, question.query
+    if names := [name for name in query.law if name in spec.undeclared]:
+        raise InputError(_needs_levels(query.text, names[0]))
+    if query.keyword == "parameters":
+        if spec.free_parameters:
+            return [(name, Parameter(name)) for name in spec.free_parameters]
+        return [cell for name in Layout(spec).names for cell in question.asking(name).query.cells]
+    return list(query.cells or law_cells(spec, query.law))
+
+
+def _refuse_unwritable(spec: Spec, text: str, expr: Expr) -> None:
+    for leaf in ex.leaves(expr):
+        if isinstance(leaf, Mediated) and leaf.covariates is None:
+            raise InputError(
+                f"The mediation formula does not apply: no covariates that {leaf.treatment} leaves "
+                f"alone remove the confounding among {leaf.treatment}, {leaf.mediator} and "
+                f"{leaf.outcome}. So the tables do not define a natural effect to bound."
+            )
+    if names := [name for name in latents.named_in(spec, expr) if name in spec.undeclared]:
+        raise InputError(_needs_levels(text, names[0]))
+
+
+def _needs_levels(text: str, latent: str) -> str:
+    return f"{text} needs the levels of the latent {latent}. Declare them under [variables]."
