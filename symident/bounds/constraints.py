@@ -142,7 +142,9 @@ def _without_functions(excess: Expr) -> Expr:
     terms = ex.summands(excess)
     varying = [(scale, term) for scale, term in terms if not _is_number(term)]
     constant = sum((scale * _number(term) for scale, term in terms if _is_number(term)), _ZERO)
-    calls = [(s, t.op, t.args[0]) for s, t in varying if isinstance(t, Apply) and t.op in INCREASING]
+    calls = [
+        (s, t.op, t.args[0]) for s, t in varying if isinstance(t, Apply) and t.op in INCREASING
+    ]
     if not calls or len(calls) < len(varying):
         return excess
     if {op for _, op, _ in calls} == {"log"}:

@@ -128,7 +128,9 @@ def cell_words(layout: Layout, cell: tuple[int, ...]) -> str:
     if not spec.samples:
         return layout.cell_name(layout.observed, cell)
     sample = spec.samples[cell[0]]
-    return f"{layout.cell_name((*sample.do, *spec.shown(sample)), cell[1:])} in sample {sample.name}"
+    return (
+        f"{layout.cell_name((*sample.do, *spec.shown(sample)), cell[1:])} in sample {sample.name}"
+    )
 
 
 def _event_of(spec: Spec, shown: tuple[str, ...], cell: tuple[int, ...]) -> Event | None:

@@ -83,7 +83,7 @@ def test_a_ratio_of_tiny_entries_attains_nothing():
     """Beside the limit, the first stratum's odds ratio can be 2 while the second's is 1."""
     asked = Question.read(Model(GRAPH, ADDITIVE).spec, "OR(Y, R_Y | Z=0)")
     model = LayeredModel([asked])
-    cube, _, closure = model.layers[0]
+    cube, _, closure, _ = model.layers[0]
     ratio = Quantity(cube, model.estimands[0][0].expressions[0])
     for seen, attains in (([1 - 2e-9, 1 - 1e-9], False), ([0.9, 0.9], True)):
         law = np.array([0.5, 0.5, 0.5, *seen, 0.8, 0.8])
@@ -221,7 +221,7 @@ def test_a_row_that_is_never_reached_attains_only_its_limit():
     """As P(Y=1) goes to 0, the equation makes the odds ratio 1/1.5."""
     asked = Question.read(Model("Y -> R_Y", {"Y": 2}).spec, "P(R_Y=1 | Y=1)")
     model = LayeredModel([asked.knowing("P(Y=1 | R_Y=0) = 1.5*P(Y=1 | R_Y=1)")])
-    cube, _, closure = model.layers[0]
+    cube, _, closure, _ = model.layers[0]
     seen = Quantity(cube, model.estimands[0][0].expressions[0])
     assert closure.attains(np.array([0, 0.6, 0.5]), seen)
     assert not closure.attains(np.array([0, 0.6, 0.9]), seen)
@@ -232,7 +232,7 @@ def test_a_known_zero_binds_in_a_stratum_with_no_units(known):
     """Each equation makes the query 0, though it reads 0/0 wherever Z is never 0."""
     asked = Question.read(Model(GRAPH).with_levels(2).spec, f"P(Y=1 | Z=0) * {missed(0, 1)}")
     model = LayeredModel([asked.knowing(known)])
-    cube, _, closure = model.layers[0]
+    cube, _, closure, _ = model.layers[0]
     query = Quantity(cube, model.estimands[0][0].expressions[0])
     assert closure.attains(np.array([1, 0.5, 0.5, 1, 1, 0.5, 0.5]), query)
     assert not closure.attains(np.array([1, 0.5, 0.5, 1, 0.5, 0.5, 0.5]), query)
