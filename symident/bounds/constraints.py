@@ -17,6 +17,7 @@ from symident.bounds.steps import cross_ratio
 from symident.errors import InputError
 from symident.model import expressions as ex
 from symident.model.expressions import Apply, Expr, Mediated, Parameter, Prob
+from symident.model.restrictions import Restriction
 from symident.model.spec import Spec
 from symident.numerics.functions import INCREASING
 
@@ -34,6 +35,8 @@ class Constraints(NamedTuple):
     inequalities: Sequence[Expr]
     """None is below 0."""
     spares: int
+    restrictions: Sequence[Restriction] = ()
+    """Each is also among the equations, cell by cell."""
 
 
 class FreeParameters:
@@ -73,6 +76,7 @@ class FreeParameters:
             given.families,
             [e for e in inequalities if not isinstance(e, Fraction)],
             spares,
+            given.restrictions,
         )
 
     def __call__(self, expr: Expr) -> Expr:

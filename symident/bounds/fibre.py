@@ -14,6 +14,7 @@ import numpy as np
 from symident.bounds.limits import Closure
 from symident.bounds.steps import Quantity
 from symident.law.tensor.cube import Cube
+from symident.model.restrictions import Restriction
 from symident.numerics import newton
 from symident.numerics.arrays import Floats, Ints
 
@@ -43,6 +44,15 @@ class TargetLaw:
         return np.sqrt(self.values)
 
 
+@dataclass(frozen=True)
+class Relaxed:
+    """Some of what the equations say, in forms that give a linear program more to work with."""
+
+    inequalities: tuple[Quantity, ...] = ()
+    """Weighted sums of masses and table entries that are not below 0."""
+    restrictions: tuple[Restriction, ...] = ()
+
+
 @dataclass(frozen=True, eq=False)
 class Fibre:
     cube: Cube
@@ -50,8 +60,7 @@ class Fibre:
     equations: tuple[Quantity, ...]
     closure: Closure = field(default_factory=Closure)
     """It has the equations as the model states them, and turns away a law that says only 0 = 0."""
-    inequalities: tuple[Quantity, ...] = ()
-    """Numbers that are not below 0. The equations say so too, but these are linear."""
+    relaxed: Relaxed = field(default_factory=Relaxed)
 
     def misfit(self, point: Floats) -> Floats:
         target = self.target

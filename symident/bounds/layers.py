@@ -18,7 +18,7 @@ from symident.bounds import latents, likelihood
 from symident.bounds.circuits import cleared, holds_at_zero, with_circuits
 from symident.bounds.constraints import Constraints, with_slack
 from symident.bounds.designs import SampleCube, blocks_of, cell_words, experiment_cells
-from symident.bounds.fibre import EXACT, Fibre, TargetLaw
+from symident.bounds.fibre import EXACT, Fibre, Relaxed, TargetLaw
 from symident.bounds.limits import Closure
 from symident.bounds.ranges import Ends, FeasibleSet, RangeProblem, close, joined
 from symident.bounds.restating import in_tables
@@ -64,14 +64,14 @@ class _Layer(NamedTuple):
     cube: Cube
     equations: tuple[Quantity, ...]
     closure: Closure
-    inequalities: tuple[Quantity, ...]
+    relaxed: Relaxed
 
     @classmethod
     def of(
         cls, spec: Spec, constraints: Constraints, asked: Sequence[Expr], is_outer: bool = False
     ) -> "_Layer":
         """The outer layer's tables do not give the law of an experiment, so it has no cells."""
-        known, families, excesses, spare = constraints
+        known, families, excesses, spare, restrictions = constraints
         equations = [*known, *families]
         layout = Layout(spec, [*asked, *equations, *excesses])
         cells = layout.count_cells(tuple(spec.nodes))
@@ -102,7 +102,9 @@ class _Layer(NamedTuple):
                 if families:
                     raise
         linear = (each for each in (Quantity(cube, e) for e in excesses) if each.is_linear)
-        return cls(cube, quantities + inequalities, closure, tuple(linear))
+        return cls(
+            cube, quantities + inequalities, closure, Relaxed(tuple(linear), tuple(restrictions))
+        )
 
     def without_denominators(self) -> "_Layer":
         ratios = (zero_set(equation.expr) or equation.expr for equation in self.equations)
@@ -110,7 +112,7 @@ class _Layer(NamedTuple):
         return self._replace(equations=tuple(Quantity(self.cube, e) for e in equations))
 
     def fibre(self, target: TargetLaw) -> Fibre:
-        return Fibre(self.cube, target, self.equations, self.closure, self.inequalities)
+        return Fibre(self.cube, target, self.equations, self.closure, self.relaxed)
 
 
 class LayeredModel:
@@ -127,7 +129,8 @@ class LayeredModel:
         self._experiments: dict[tuple[int, ...], Expr] = {}
         """Each cell of the experiments, as the outer layer has it."""
         kept = {name for expr in exact.expressions for name in latents.named_in(spec, expr)}
-        self.has_outer = bool(spec.undeclared or (set(spec.latents) - kept and not spec.samples))
+        is_observational = not any(sample.do for sample in spec.samples)
+        self.has_outer = bool(spec.undeclared or (set(spec.latents) - kept and is_observational))
         if not self.has_outer:
             self.layers = [_Layer.of(spec, constraints, exact.expressions)]
             self.estimands = [[Estimand(label, (e,)) for label, e in each] for each in numbers]
@@ -151,7 +154,8 @@ class LayeredModel:
         self._experiments = {key: rewrite(term) for key, term in experiment_cells(spec)}
         # The formula of an effect may use rows that the zeros leave out.
         enclosing = latents.without_latents(spec, kept, not rewrite.has_interventions)
-        wider = Constraints(known + rewrite.equations, families, excesses, rewrite.spares)
+        among = [r for r in constraints.restrictions if enclosing.nodes.keys() >= set(r.nodes)]
+        wider = Constraints(known + rewrite.equations, families, excesses, rewrite.spares, among)
         self.layers = [_Layer.of(enclosing, wider, (), is_outer=True)]
         try:
             self.layers.append(_Layer.of(inner.spec, inner.constraints, inner.expressions))

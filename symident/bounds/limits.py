@@ -84,14 +84,19 @@ class Closure:
         If need be, move the rows that the law never reaches: they change no probability.
         """
         above, below = (np.where(side > 0, side, start) for side in (point, 1 - point))
-        reached = (*self.equations, *self.at_limit)[0].cube.reached(point)
+        cube = (*self.equations, *self.at_limit)[0].cube
+        reached = cube.reached(point)
         for cost in (1.0,) if reached.all() else (1.0, _NEAR):
             logits, costs = np.log(above / below), np.where(reached, 1, cost)
             if not self._is_near_limit(logits):
                 logits = _newton(self.equations + self.at_limit, logits, _FEW_STEPS, costs).logits
             last = _newton(self.equations, logits, _STEPS, costs)
-            moves = costs * np.abs(1 / (1 + np.exp(-last.logits)) - point)
-            if last.is_solved and moves.max() <= _NEAR and self._is_near_limit(last.logits):
+            law = 1 / (1 + np.exp(-last.logits))
+            is_near = last.is_solved and (costs * np.abs(law - point)).max() <= _NEAR
+            if is_near and cube.spec.samples:
+                # Where few units are selected, a small move can change all that a sample shows.
+                is_near = np.abs(cube.observed(law) - cube.observed(point)).max() <= _DRIFT
+            if is_near and self._is_near_limit(last.logits):
                 return last.logits
         return None
 

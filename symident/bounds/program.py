@@ -12,8 +12,9 @@ that the selection or the intervention leaves alone.
 """
 
 import copy
+import itertools
 import math
-from collections import Counter, defaultdict
+from collections import defaultdict
 from collections.abc import Iterable, Sequence
 from fractions import Fraction
 from typing import NamedTuple
@@ -21,16 +22,17 @@ from typing import NamedTuple
 import numpy as np
 
 from symident import budget
-from symident.bounds.designs import Block, Population, blocks_of, populations_of
+from symident.bounds.designs import Population, blocks_of, populations_of
 from symident.bounds.fibre import TargetLaw
 from symident.bounds.steps import Affine, Step, Within
+from symident.bounds.worlds import Band, Cells, Table, World, proportional_tables
 from symident.law.tensor.cube import Cube, Entry
 from symident.model import independence
 from symident.model.expressions import Event, Parameter, Prob
+from symident.model.restrictions import Restriction
 from symident.numerics.arrays import Floats, Ints
 from symident.numerics.functions import INCREASING
 
-Cells = tuple[int, ...]
 Names = tuple[str, ...]
 
 
@@ -51,55 +53,8 @@ class Product(NamedTuple):
     """The table entry to split to make it exact, or -1 if either factor will do."""
 
 
-class _Band(NamedTuple):
-    """The least and the greatest value of each cell of a block."""
-
-    block: Block
-    least: Floats
-    most: Floats
-    owners: list[int]
-    sizes: Ints
-    """How many cells of the population's law each holds."""
-
-
-class _World(NamedTuple):
-    """The cells of a population's law, as columns from `start`, and what the data say of them."""
-
-    population: Population
-    cube: Cube
-    start: int
-    bands: list[_Band]
-
-    @property
-    def cells(self) -> Cells:
-        return tuple(range(self.start, self.start + self.cube.count))
-
-    def within(self, event: Event) -> Cells:
-        return tuple((self.start + self.cube.within(event)).tolist())
-
-    def groups(self, keys: Sequence[Ints]) -> dict[Cells, Cells]:
-        """Return the cells at each value of some functions of them."""
-        groups = defaultdict(list)
-        rows = zip(*(column.tolist() for column in keys), strict=True)
-        for cell, key in enumerate(rows, self.start):
-            groups[key].append(cell)
-        return {key: tuple(cells) for key, cells in groups.items()} if keys else {(): self.cells}
-
-    def margin(self, names: Iterable[str]) -> dict[Cells, Cells]:
-        return self.groups([self.cube.levels[name] for name in names])
-
-    def span(self, cells: Cells) -> tuple[float, float]:
-        """Return the data's own bounds on a set of cells."""
-        low, high = float(len(cells) == self.cube.count), float(bool(cells))
-        for _, least, most, owners, sizes in self.bands:
-            shown = Counter(owners[cell - self.start] for cell in cells)
-            low = max(low, math.fsum(least[k] for k, n in shown.items() if n == sizes[k]))
-            high = min(high, math.fsum(most[k] for k in shown))
-        return low * (1 - 1e-15), min(high * (1 + 1e-15), 1)
-
-
 class Program:
-    def __init__(self, cube: Cube, target: TargetLaw) -> None:
+    def __init__(self, cube: Cube, target: TargetLaw, restrictions: Iterable[Restriction]) -> None:
         self.cube, self.tolerance = cube, target.tolerance
         self.spans: list[tuple[float, float]] = []
         self.rows: list[Row] = []
@@ -112,8 +67,8 @@ class Program:
         self._results: dict[tuple[int, int], int] = {}
         self._parents = independence.parents_of(cube.spec)
         self._children = independence.children_of(self._parents)
-        self._worlds: dict[Population, _World] = {}
-        self._world_of: list[_World] = []
+        self._worlds: dict[Population, World] = {}
+        self._world_of: list[World] = []
         self._read(target)
         for population, world in self._worlds.items():
             changed = independence.closure(self._parents, dict(population.given))
@@ -124,6 +79,10 @@ class Program:
                 self._add_selection(world, self._worlds[Population(population.do)])
             elif population.do:
                 self._add_experiment(world)
+        for restriction in restrictions:
+            budget.check()
+            for table in proportional_tables(self._own, restriction):
+                self._add_proportions(table)
 
     def box(self, known: Floats | None = None) -> Floats:
         """Return the least and greatest values, as two rows. The first columns may be known."""
@@ -158,7 +117,7 @@ class Program:
         return point
 
     @property
-    def _own(self) -> _World:
+    def _own(self) -> World:
         return self._worlds[Population()]
 
     def _read(self, target: TargetLaw) -> None:
@@ -167,7 +126,7 @@ class Program:
         least[target.cells] = np.maximum(target.values - band, 0)
         most[target.cells] = target.values + band
         for population, cube in populations_of(self.cube).items():
-            world = self._worlds[population] = _World(population, cube, len(self._world_of), [])
+            world = self._worlds[population] = World(population, cube, len(self._world_of), [])
             self._world_of += [world] * cube.count
         complete = set()
         for block in blocks_of(self.cube):
@@ -175,7 +134,7 @@ class Program:
             if high.all():
                 complete.add(block.population)
             high = np.where(high > 0, high, max(1 - low.sum(), 0) + 1e-14)
-            read = _Band(block, low, high, owner.tolist(), np.bincount(owner))
+            read = Band(block, low, high, owner.tolist(), np.bincount(owner))
             self._worlds[block.population].bands.append(read)
         for cell in range(len(self._world_of)):
             self._mass((cell,))
@@ -205,7 +164,7 @@ class Program:
                 self._define(column, cells, [1.0] * len(cells), 0)
         return self._masses[cells]
 
-    def _add_node(self, world: _World, name: str) -> None:
+    def _add_node(self, world: World, name: str) -> None:
         spec, levels = self.cube.spec, world.cube.levels
         node, parents, children = spec.nodes[name], self._parents, self._children
         below = independence.closure(children, [name])
@@ -227,7 +186,7 @@ class Program:
             self._add_independence(world, name, given, [[levels[n] for n in others]])
 
     def _add_independence(
-        self, world: _World, name: str, given: Names, contexts: list[list[Ints]]
+        self, world: World, name: str, given: Names, contexts: list[list[Ints]]
     ) -> None:
         """Make a node independent of each context's nodes, given some others."""
         row = [world.cube.levels[n] for n in given]
@@ -243,7 +202,20 @@ class Program:
             if is_shared or len(groups) > 1:
                 self._add_row(world, name, given, at, groups)
 
-    def _add_experiment(self, world: _World) -> None:
+    def _add_proportions(self, table: Table) -> None:
+        """Make two lists of masses proportional, in each form that the data may make linear."""
+        first, second = ([self._mass(cells) for cells in side] for side in table)
+        totals = [self._mass(tuple(sorted(itertools.chain(*side)))) for side in table]
+        odds = self._column(0)
+        for above, below in zip([*first, totals[0]], [*second, totals[1]], strict=True):
+            self._multiply(above, odds, below)
+        shares = [self._column(0, 1) for _ in first]
+        self.rows.append(Row(shares, [1.0] * len(shares), 1.0, 1.0))
+        for side, total in zip((first, second), totals, strict=True):
+            for mass, share in zip(side, shares, strict=True):
+                self._multiply(mass, share, total, share)
+
+    def _add_experiment(self, world: World) -> None:
         """What an intervention does not reach keeps its law, and no cell becomes less likely."""
         names, own = self.cube.spec.nodes, self._own
         reached = independence.closure(self._children, dict(world.population.do))
@@ -255,7 +227,7 @@ class Program:
             if key in before:
                 self.rows.append(Row((*cells, *before[key]), (1.0, -1.0), 0, math.inf))
 
-    def _add_selection(self, world: _World, whole: _World) -> None:
+    def _add_selection(self, world: World, whole: World) -> None:
         """Tie the law of the selected units to that of all units.
 
         A cell of the whole is the selected one times the share that is selected. A cell of the
@@ -286,7 +258,7 @@ class Program:
                 self._multiply(self._mass(of_whole[key]), weight, self._mass(cells))
 
     def _shown(
-        self, world: _World, among: set[str], rows: Sequence[str], by: _World | None = None
+        self, world: World, among: set[str], rows: Sequence[str], by: World | None = None
     ) -> list[dict[Cells, Cells]]:
         """Group a world's cells by some nodes, and by what each of its blocks shows of others."""
         spec, levels, groupings = self.cube.spec, world.cube.levels, []
@@ -297,7 +269,7 @@ class Program:
             groupings.append(world.groups([*(levels[name] for name in rows), *seen]))
         return groupings
 
-    def _seen(self, world: _World, name: str, gate: str, later: set[str]) -> Ints:
+    def _seen(self, world: World, name: str, gate: str, later: set[str]) -> Ints:
         """Return a node's level in each cell, or -1 where the data would not show it even with
         this gate open. What later indicators hide is never shown."""
         spec, levels = self.cube.spec, world.cube.levels
@@ -308,7 +280,7 @@ class Program:
         return np.where(shown, levels[name], -1)
 
     def _add_row(
-        self, world: _World, name: str, given: Names, at: Cells, contexts: Iterable[Cells]
+        self, world: World, name: str, given: Names, at: Cells, contexts: Iterable[Cells]
     ) -> None:
         """Make a node's law the same in each context: a set of cells with the given levels."""
         node, table = self.cube.spec.nodes[name], self.cube.layout.tables[name]

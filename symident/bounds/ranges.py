@@ -101,11 +101,11 @@ class FeasibleSet:
     def __init__(self, fibre: Fibre, points: Sequence[Floats], program: Program | None = None):
         self.fibre, self.points = fibre, list(points)
         if program is None:
-            program = Program(fibre.cube, fibre.target)
+            program = Program(fibre.cube, fibre.target, fibre.relaxed.restrictions)
             # A known ratio stays beside its circuit, since it often keeps the program linear.
             for steps in dict.fromkeys(e.steps for e in fibre.equations + fibre.closure.equations):
                 program = program.restricted(steps)
-            for excess in fibre.inequalities:
+            for excess in fibre.relaxed.inequalities:
                 program = program.restricted(excess.steps, math.inf)
         self.program, self.box = program, program.box()
         self.solved = False

@@ -97,7 +97,10 @@ def _constraints(question: Question, original: Question) -> Constraints:
         _refuse_unwritable(spec, text, expr)
     count = len(original.knowledge.equations)
     differences = [difference for _, difference in knowledge.equations]
-    return Constraints(differences[:count], differences[count:], [e for _, e in excesses], 0)
+    inequalities = [excess for _, excess in excesses]
+    return Constraints(
+        differences[:count], differences[count:], inequalities, 0, knowledge.restrictions
+    )
 
 
 def _cells(question: Question) -> list[tuple[str, Expr]]:

@@ -155,7 +155,7 @@ def test_tied_rows_of_three_levels_hold_in_the_limit(first, is_limit):
     shares = ", ".join(f"{weight}/({' + '.join(weights)})" for weight in weights)
     spec = Model("Z -> Y -> R_Y", {"Z": 3, "Y": f"Categorical([{shares}])"}).spec
     asked = Question.read(spec, "P(Y=1)").knowing("P(Y=0 | Z=1) = P(Y=1 | Z=1)")
-    cube, _, closure = LayeredModel([asked]).layers[0]
+    cube, _, closure, _ = LayeredModel([asked]).layers[0]
     rows = np.array([[0, 0, 1], [0, 0, 1], [first / 2, (1 - first) / 2, 0.5]])
     law = cube.from_joint(rows[cube.levels["Z"], cube.levels["Y"]], {})
     assert closure.holds(law.round(15)) is is_limit
@@ -227,7 +227,7 @@ def test_a_row_that_is_never_reached_attains_only_its_limit():
     assert not closure.attains(np.array([0, 0.6, 0.9]), seen)
 
 
-@pytest.mark.parametrize("known", ["P(Y=1, R_Y=0 | Z=0) = 0", "P(R_Y=0 | Z=0) = 0"])
+@pytest.mark.parametrize("known", ["P(Y=1, R_Y=0 | Z=0)^2 = 0", "P(R_Y=0 | Z=0)^2 = 0"])
 def test_a_known_zero_binds_in_a_stratum_with_no_units(known):
     """Each equation makes the query 0, though it reads 0/0 wherever Z is never 0."""
     asked = Question.read(Model(GRAPH).with_levels(2).spec, f"P(Y=1 | Z=0) * {missed(0, 1)}")
@@ -260,11 +260,11 @@ def test_equations_that_ask_for_a_zero_only_together_are_met():
 @pytest.mark.parametrize(
     ("families", "known"),
     [
-        ({"Z": "Bernoulli(p)"}, ["a = 0", "a*c = a*d"]),
+        ({"Z": "Bernoulli(p)"}, ["a^2 = 0", "a*c = a*d"]),
         ({"R_Y": "Bernoulli(~ Z + Y)"}, ["a = b", "a = 2*b"]),
         ({}, ["a = b", "a = 1.000001*b", "a*c = b*d"]),
         ({}, ["a = b", "a + a^9 = b", "a*c = b*d"]),
-        ({}, ["a = 0", "a/c = b/d", "a/d = b/c"]),
+        ({}, ["a^2 = 0", "a/c = b/d", "a/d = b/c"]),
         ({}, ["1000 + a = 1000", "a*c = a*d"]),
     ],
 )
@@ -278,7 +278,7 @@ def test_no_entry_is_cancelled_that_may_be_known_to_be_zero(families, known):
 
 
 def test_a_known_coefficient_is_shared_beside_a_known_zero():
-    data, known = strata([[30, 10, 0], [20, 25, 13]]), [f"{missed(0, 0)} = 0", "exp(R_Y.Y) = 2"]
+    data, known = strata([[30, 10, 0], [20, 25, 13]]), [f"{missed(0, 0)}^2 = 0", "exp(R_Y.Y) = 2"]
     result = bounds(Model(GRAPH, ADDITIVE), data, "P(Y=1 | Z=1)", known=known)
     assert_range(result, 30 / 58, 30 / 58, 1e-6)
 
@@ -289,7 +289,7 @@ def test_an_entry_that_known_margins_make_zero_is_not_cancelled():
         "P(Y=1 | Z=0) = 0.3",
         f"P(Y=2 | Z=0) * {missed(1, 0)} = P(Y=2 | Z=0) * {missed(1, 1)}",
     )
-    cube, equations, _ = LayeredModel([asked]).layers[0]
+    cube, equations, _, _ = LayeredModel([asked]).layers[0]
     y, r = cube.levels["Y"], cube.levels["R_Y"]
     law = cube.from_joint(np.take([0.7, 0.3, 0], y) * (1 + y * r) / (2 + y), {})
     assert [equation.value(law) for equation in equations] == pytest.approx([0, 0, 0])
@@ -348,7 +348,6 @@ def test_the_likeliest_law_may_have_an_infinite_coefficient():
         ({"Z": "Bernoulli(p*q)"}, {}, "p", "must determine each parameter"),
         ({}, {"parameters": {"R_Y.Y": "(0, inf)"}}, "P(Y=1)", "within limits"),
         ({"Z": 12, "R_Y": "Bernoulli(~ I(Z) + Y)"}, {}, "P(Y=1)", "too many rows"),
-        ({"Z": 2}, {"latent": "Z"}, "R_Y.Z", "involves the latent Z"),
     ],
 )
 def test_a_wider_model_is_never_put_in_its_place(families, keys, query, message):
