@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from symident.algebra.varieties import Piece
+from symident.identify.finite import engines as tables
 from symident.identify.finite.rank import independent_cells
 from symident.identify.planner import exact_arithmetic
 from symident.law.tensor.evidence import EvidenceMap
@@ -21,8 +22,15 @@ if TYPE_CHECKING:
 
 def jacobian(question: Question) -> Jacobian:
     """Return the equations of a question's evidence, with their derivatives."""
+    if question.has_tables_only and (question.constructs or question.knowledge.restrictions):
+        from symident.identify.finite import jacobian as in_tables
+
+        require(question.constructs, tables.UNDERSTOOD, "`jacobian`")
+        with exact_arithmetic():
+            return in_tables.jacobian(question)
+    _require_levels(question.spec)
     require(question.constructs, Construct.NONE, "`jacobian`")
-    if question.needs_densities or question.spec.known:
+    if question.needs_densities or question.spec.has_statements:
         from symident.identify.parametric import jacobian, system
 
         with exact_arithmetic():
@@ -36,11 +44,18 @@ def jacobian(question: Question) -> Jacobian:
 
 def observed_law(spec: Spec) -> "dict[str, sympy.Expr]":
     """Return each observed cell's probability, or each pattern's density."""
-    require(used(spec), Construct.NONE, "The observed law")
     if spec.distributions or spec.undeclared:
+        _require_levels(spec)
+        require(used(spec), Construct.NONE, "The observed law")
         from symident.law.closed_form import joint, patterns
 
         return patterns.observed_law(joint.ClosedFormLaw(spec, mechanisms=False))
     from symident.law.tensor import symbolic
 
     return symbolic.observed_law(Layout(spec))
+
+
+def _require_levels(spec: Spec) -> None:
+    """Ask for the levels that a model with no family lacks, if only its tables could be written."""
+    if used(spec) and not spec.distributions:
+        Layout(spec)

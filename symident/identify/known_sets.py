@@ -10,6 +10,7 @@ from symident.errors import OutOfTimeError, UnsettledError
 from symident.identify import cut, planner
 from symident.identify.conclusion import conclude
 from symident.identify.facts import Fact, Facts
+from symident.identify.finite.engines import UNDERSTOOD
 from symident.identify.finite.known_sets import kernel_rows, minimal_sets
 from symident.model import prose
 from symident.model.constructs import Construct, require
@@ -22,10 +23,10 @@ if TYPE_CHECKING:
 
 def known_sets(question: Question, among: Sequence[str]) -> KnownSets:
     """Return every minimal set of these quantities, or of the parameters, that fixes the query."""
-    require(question.constructs, Construct.NONE, "`known-sets`")
     query, using = question.query, question.using
     answer = KnownSets(query.text, prose.subject(question.spec, query), using.text if using else "")
     part = _searched(question, among)
+    require(part.constructs, Construct.NONE if part.needs_densities else UNDERSTOOD, "`known-sets`")
     candidates, rng = None, np.random.default_rng(0)
     try:
         with planner.exact_arithmetic():

@@ -11,11 +11,12 @@ import numpy as np
 from symident.algebra import linear
 from symident.algebra.rings import Residues
 from symident.graphical.rules import Rules
+from symident.identify import graph
 from symident.identify.facts import Fact, Facts, Groundwork
-from symident.identify.finite.engines import LinearSystems, Pieces
-from symident.identify.graph import is_about_the_law
+from symident.identify.finite.engines import UNDERSTOOD, LinearSystems, Pieces, linear_systems
 from symident.law.tensor import quantities
 from symident.law.tensor.evidence import EvidenceMap
+from symident.model.constructs import understands, understood_by
 from symident.model.queries import Query
 from symident.model.question import Question
 
@@ -39,9 +40,10 @@ class Assumed(Groundwork):
     """What is known gives the query with no data at all."""
 
 
+@understands(understood_by(graph.formula))
 def by_graph(question: Question, facts: Facts) -> Iterator[Fact]:
     """Try the graph's rules, short of their longest search. An open model may use completeness."""
-    if is_about_the_law(question):
+    if graph.is_about_the_law(question):
         is_open = bool(question.spec.undeclared) and not question.needs_densities
         rules = Rules(question.spec, [], completeness=is_open)
         rules.patient = False
@@ -50,6 +52,7 @@ def by_graph(question: Question, facts: Facts) -> Iterator[Fact]:
             yield Derivable()
 
 
+@understands(understood_by(linear_systems))
 def by_linear_systems(question: Question, facts: Facts) -> Iterator[Fact]:
     """Try the graph's rules with the systems that have full rank at a random law."""
     if systems := facts.get(LinearSystems):
@@ -58,11 +61,13 @@ def by_linear_systems(question: Question, facts: Facts) -> Iterator[Fact]:
             yield Derivable()
 
 
+@understands(UNDERSTOOD)
 def gap_in_tables(question: Question, facts: Facts) -> Iterator[Fact]:
     if split := facts.get(Pieces):
         yield Gap(_added_rank(split.maps[0], question.query, facts.rng, with_data=True))
 
 
+@understands(UNDERSTOOD)
 def assumed_in_tables(question: Question, facts: Facts) -> Iterator[Fact]:
     split = facts.get(Pieces)
     if split and not _added_rank(split.maps[0], question.query, facts.rng, with_data=False):

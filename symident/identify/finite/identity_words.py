@@ -23,7 +23,7 @@ def describe(engine: Identities, attempt: Attempt, outcome: Outcome, held: Bools
         lines = (f"{listing(solved)} {verb} the linear equations", *(f"  {e}" for e in equations))
     else:
         inputs = [f"the observed table {linear_words.window(layout, reason)}"]
-        if layout.spec.has_statements:
+        if engine.evidence.knowledge.quantities or engine.evidence.knowledge.equations:
             inputs.append("the known values")
         if held.any():
             inputs.append("the entries above")

@@ -3,7 +3,6 @@
 All rows are taken modulo the evidence's, so they are as short as its kernel is small.
 """
 
-import itertools
 from collections.abc import Sequence
 
 import numpy as np
@@ -20,6 +19,7 @@ from symident.model.queries import Query
 from symident.model.query_reader import read_quantity
 from symident.model.question import Question
 from symident.model.tables import Layout
+from symident.numerics.arrays import Bools
 
 MAX_SETS = 500
 MAX_TRIED = 50_000
@@ -86,8 +86,23 @@ def kernel_rows(
         rows = (echelon.on_kernel(query_gradient(network, quantity, rng)) for _ in range(count))
         return [{k: field(value) for k, value in enumerate(row.tolist()) if value} for row in rows]
 
-    names = list(among or itertools.compress(layout.names, ~echelon.determined))
+    names = list(among or _nameable(layout, ~echelon.determined))
     if not among:
         quantities = [read_quantity(spec, n) for n in budget.track("Reading the candidates", names)]
     rows = [on_kernel(quantity, len(quantity.parts)) for quantity in quantities]
     return names, rows, on_kernel(query, 1)
+
+
+def _nameable(layout: Layout, wanted: Bools) -> list[str]:
+    """Name some entries. One in a row that only an intervention reaches is written with do( )."""
+    spec, names = layout.spec, []
+    for name in spec.nodes:
+        table = layout.tables[name]
+        for cell in np.argwhere((table.index >= 0) & wanted[table.index]).tolist():
+            row = dict(zip(table.scope[:-1], cell, strict=False))
+            if not layout.intervened or spec.possible(row):
+                names.append(layout.entry_name(name, cell))
+            else:
+                setting = ",".join(spec.term(*pin) for pin in row.items())
+                names.append(f"P({spec.term(name, cell[-1])}|do({setting}))")
+    return names

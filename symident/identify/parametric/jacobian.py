@@ -53,15 +53,15 @@ def jacobian(system: EquationSystem) -> Jacobian:
     }
     is_square = len(span) == len(unknown)
     minor = tuple(each.symbol.name for each in shown if is_square and each in independent)
-    determinant = None if rank == len(unknown) else sympy.S.Zero
+    factored = None if rank == len(unknown) else sympy.S.Zero
     with contextlib.suppress(UnsettledError):
-        determinant = _determinant([rows[name] for name in minor]) if minor else determinant
+        factored = determinant([rows[name] for name in minor]) if minor else factored
     return Jacobian(
         {s: s.name for s in unknown},
         exprs,
         sympy.Matrix(len(rows), len(unknown), [entry for row in rows.values() for entry in row]),
         rank,
-        determinant,
+        factored,
         minor,
         {reading.symbol.name: reading.equation.source for reading in shown},
         () if system.evidence.complete else (_ONLY_PART,),
@@ -87,7 +87,8 @@ def _at_points(system: EquationSystem, block: Block) -> Iterator[NamedEquation]:
                 yield system.pool.name(Equation(contrast, "c", f"{subject} at {place}"), block)
 
 
-def _determinant(rows: list[list[sympy.Expr]]) -> sympy.Expr:
+def determinant(rows: list[list[sympy.Expr]]) -> sympy.Expr:
+    """Factor a determinant that is not 0. Raise `UnsettledError` if it grows too large."""
     atoms = Atoms.holding(entry for row in rows for entry in row)
     cleared, below = [], atoms.one
     for row in rows:

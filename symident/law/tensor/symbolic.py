@@ -19,9 +19,11 @@ from symident.budget import processes
 from symident.errors import LimitError, OutOfTimeError, UnsettledError
 from symident.jacobian import Jacobian
 from symident.law.base import Total
+from symident.law.tensor import evidence
 from symident.law.tensor.joint import TensorLaw
 from symident.law.tensor.links import family_rows
 from symident.model.functions import symbol
+from symident.model.observations import observations
 from symident.model.tables import Layout, Table
 
 MAX_JOINT_CELLS = 1_024
@@ -37,7 +39,7 @@ class SymbolicLaw(TensorLaw):
     `free` has a symbol for each free entry. A node with a family gets its formulas instead.
     """
 
-    def __init__(self, layout: Layout, free: Sequence[sympy.Symbol]) -> None:
+    def __init__(self, layout: Layout, free: Sequence[sympy.Expr]) -> None:
         super().__init__(layout.tables, Objects(sympy.Rational), np.array(free, dtype=object))
         self.layout, self.spec, self.free = layout, layout.spec, list(free)
         for name in self.spec.distributions:
@@ -51,7 +53,9 @@ class SymbolicLaw(TensorLaw):
         return Elements(self.ring, self.cancelled_total(total))
 
     def with_tables(self, tables: Mapping[str, Table]) -> TensorLaw:
-        raise UnsettledError("An intervention is not written out in symbols.")
+        if self.spec.distributions:
+            raise UnsettledError("An intervention is not written out in symbols.")
+        return super().with_tables(tables)
 
     def entries(self, names: Iterable[str]) -> sympy.Tuple:
         """Return every entry of some tables."""
@@ -82,8 +86,8 @@ def symbols(layout: Layout) -> dict[sympy.Symbol, str]:
 
 def refuse_if_large(layout: Layout) -> None:
     joint = layout.count_cells(tuple(layout.spec.nodes))
-    cells = layout.count_cells(layout.observed)
-    if joint > MAX_JOINT_CELLS or cells * layout.size > MAX_ENTRIES:
+    count = sum(each.size for each in observations(layout))
+    if joint > MAX_JOINT_CELLS or count * layout.size > MAX_ENTRIES:
         raise LimitError(
             f"The model is too large to write out: the limits are {MAX_JOINT_CELLS:,} cells in the "
             f"full law and {MAX_ENTRIES:,} entries in the Jacobian. `check` finds its rank without."
@@ -91,9 +95,12 @@ def refuse_if_large(layout: Layout) -> None:
 
 
 def observed_law(layout: Layout) -> dict[str, sympy.Expr]:
-    """Return each observed cell as a sum, over what is hidden, of products of table entries."""
+    """Return each observed cell as a sum, over what is hidden, of products of table entries.
+
+    In a selected sample, that is divided by the chance of its units.
+    """
     refuse_if_large(layout)
-    return _cells(layout, SymbolicLaw(layout, [*symbols(layout)]))
+    return cells(layout, SymbolicLaw(layout, [*symbols(layout)]))
 
 
 def jacobian(layout: Layout, independent_rows: Sequence[int]) -> Jacobian:
@@ -111,11 +118,13 @@ def jacobian(layout: Layout, independent_rows: Sequence[int]) -> Jacobian:
     return Jacobian(names, equations, matrix, rank, determinant, rows)
 
 
-def _cells(layout: Layout, law: TensorLaw) -> dict[str, sympy.Expr | fmpq_mpoly]:
-    table = law.margin(layout.observed)
+def cells(layout: Layout, law: TensorLaw) -> dict[str, sympy.Expr | fmpq_mpoly]:
+    """Return each cell of the data that can occur, under its name as a query."""
+    tables = ((each, evidence.table(law, each)) for each in observations(layout) if each.nodes)
     return {
-        layout.cell_probability(layout.observed, cell): table[cell][0, 0]
-        for cell in layout.cells(layout.observed)
+        each.cell_probability(cell): table[cell][0, 0]
+        for each, table in tables
+        for cell in each.cells
     }
 
 
@@ -125,8 +134,8 @@ def _determinant(
     if layout.size > MAX_DETERMINANT:
         return None
     ring = Polynomials(range(layout.size))
-    cells = _cells(layout, TensorLaw(layout.tables, ring, ring.point(layout.size)))
-    polynomials = [ring.to_terms(cells[row]) for row in rows]
+    observed = cells(layout, TensorLaw(layout.tables, ring, ring.point(layout.size)))
+    polynomials = [ring.to_terms(observed[row]) for row in rows]
     try:
         with budget.allow(min(10.0, budget.remaining() / 2)):
             unit, factors = processes.call(
