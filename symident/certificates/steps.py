@@ -15,6 +15,7 @@ from symident.certificates.algebra import Reason
 from symident.conditions import Condition
 from symident.errors import InputError
 from symident.model.expressions import Expr, Names, Pins, Term
+from symident.model.restrictions import Independent
 from symident.serialize import Json, from_builtins, to_builtins
 
 
@@ -163,9 +164,66 @@ class Known:
     nodes: Names
 
 
+@dataclass(frozen=True)
+class Deduction:
+    """From A _||_ D | W, or the same given B too, and A _||_ B | W, D comes A _||_ (B, D) | W."""
+
+    first: Independent
+    second: Independent
+
+    @property
+    def is_intersection(self) -> bool:
+        return not set(self.second.right).isdisjoint(self.first.given)
+
+    @property
+    def conclusion(self) -> Independent:
+        first, added = self.first, self.second.right
+        given = tuple(name for name in first.given if name not in added)
+        return Independent(first.left, first.right + added, given, first.context)
+
+
+@dataclass(frozen=True)
+class Deduced:
+    """Independences that follow from the restrictions and the graph, for later steps to use."""
+
+    deductions: tuple[Deduction, ...]
+
+
+@dataclass(frozen=True)
+class Borrowing:
+    """P(targets | given) is the same where some nodes are `at` their levels as in the `donors`."""
+
+    targets: Names
+    given: Names
+    at: Pins
+    donors: tuple[Pins, ...]
+    """Disjoint events, of which the union is meant."""
+
+
+@dataclass(frozen=True)
+class ByPattern:
+    """The joint law of some nodes, from laws that each pattern borrows from others in turn."""
+
+    nodes: Names
+    switches: Names
+    """The nodes whose levels make a pattern. They are always seen."""
+    borrowings: tuple[Borrowing, ...]
+    at: Pins = ()
+    """If the law is found in one context only, the levels of those of the nodes that name it."""
+
+
+@dataclass(frozen=True)
+class AtRandom:
+    """The joint law of variables and their indicators, which are missing at random."""
+
+    nodes: Names
+
+
 System = Response | Mixture | Block
 """The steps that may solve a linear system."""
-Step = System | Tilt | Conditional | KeptOdds | Product | OddsRatios | Identity | Known | Algebraic
+Joint = Product | OddsRatios | Known | ByPattern | AtRandom
+"""The steps that give the joint law of their `nodes`."""
+Step = System | Joint | Tilt | Conditional | KeptOdds | Identity | Algebraic | Deduced
 
 _KINDS = {kind.__name__.lower(): kind for kind in get_args(Step)}
 
@@ -177,7 +235,8 @@ def to_document(step: Step) -> dict[str, Json]:
         return {"kind": "identity", "left": left, "right": right, "independences": reasons}
     if isinstance(step, Algebraic):
         return {"kind": "algebraic", **asdict(step), "reason": to_builtins(step.reason)}
-    return {"kind": type(step).__name__.lower(), **asdict(step)}
+    fields = to_builtins(step) if isinstance(step, ByPattern | Deduced) else asdict(step)
+    return {"kind": type(step).__name__.lower(), **fields}
 
 
 def from_document(document: Mapping[str, Json]) -> Step:

@@ -32,6 +32,8 @@ class Line:
     each: Names = ()
     """The nodes at whose every level the equation holds."""
     text: str = ""
+    latex: str = ""
+    """A text line as it is typeset, if it holds mathematics."""
 
 
 def law_of(spec: Spec, leaf: Expr) -> Term | None:

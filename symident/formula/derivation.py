@@ -8,8 +8,11 @@ from typing import NamedTuple
 
 from symident.certificates import terms
 from symident.certificates.steps import (
+    AtRandom,
     Block,
+    ByPattern,
     Conditional,
+    Deduced,
     Identity,
     KeptOdds,
     Known,
@@ -150,8 +153,10 @@ class Derivation:
             return self._product(step.nodes)
         if isinstance(step, Identity):
             return _joined(map(self.term, terms.terms(step.right)))
-        if isinstance(step, OddsRatios | Known):
-            return [] if isinstance(step, Known) or self._visible(step.nodes, step.nodes) else None
+        if isinstance(step, Known | ByPattern | Deduced):
+            return []
+        if isinstance(step, OddsRatios | AtRandom):
+            return [] if self._visible(step.nodes, step.nodes) else None
         if isinstance(step, KeptOdds):
             is_seen = self._visible(step.targets + step.given, step.seen)
             return [] if is_seen and len(step.targets) == 2 else None
@@ -203,11 +208,23 @@ class Derivation:
                 rows = {left.targets[0]: self.rows(left.targets[0], dict(left.pins))}
             case Identity(Term(targets, given)) | Conditional(targets, given):
                 self._add_law(step, targets, given)
-            case Product(nodes) | OddsRatios(nodes) | Known(nodes):
+            case Product(nodes) | OddsRatios(nodes) | Known(nodes) | AtRandom(nodes):
                 self._add_law(step, nodes, ())
+            case ByPattern(nodes, at=()):
+                self._add_law(step, nodes, ())
+            case ByPattern(nodes, at=at):
+                targets = tuple(name for name in nodes if name not in dict(at))
+                self._partial.append((Term(targets, tuple(dict(at)), at), step))
         for name, completed in (rows or {}).items():
             for row in completed:
                 self._rows[name].setdefault(row, step)
+
+    def add_deduced(self, step: Step, deduced: Deduced) -> None:
+        """Record a step, after the deductions that give its independences."""
+        if deduced.deductions:
+            self.add(deduced)
+        self.add(step)
+        self.uses[step] += [deduced] if deduced.deductions else []
 
     def _add_law(self, step: Step, targets: Names, given: Names) -> None:
         self._laws.append(({*targets, *given}, set(given), step))

@@ -1,5 +1,6 @@
 """Run a formula on a table of the observed law, in exact fractions."""
 
+import itertools
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
@@ -10,13 +11,22 @@ from flint import fmpq_mat
 from symident import budget
 from symident.algebra.rings import RATIONALS, to_fraction
 from symident.certificates import terms
-from symident.certificates.steps import Algebraic, Known, Product, Step
+from symident.certificates.steps import (
+    Algebraic,
+    AtRandom,
+    Borrowing,
+    ByPattern,
+    Known,
+    Product,
+    Step,
+)
 from symident.certificates.terms import Line
 from symident.errors import InputError, UnsettledError
 from symident.formula import odds, strata
 from symident.formula.derivation import Derivation
 from symident.formula.known_odds import Stratum
 from symident.formula.lines import Lines
+from symident.formula.patterns import PatternSpace
 from symident.model import expressions as ex
 from symident.model.expressions import Apply, Causal, Expr, Mediated, Names, Prob, Sum, Term
 from symident.model.independence import gates
@@ -51,9 +61,22 @@ class Evaluator:
                 "This formula needs more than the table: a known value, "
                 "or a step that is only described."
             )
+        if any(isinstance(step, AtRandom) for step in steps):
+            raise UnsettledError(
+                "Under MAR the law solves an equation, and is no ratio of the table's cells. "
+                "`fit` estimates it."
+            )
+        self._borrowed: list[tuple[PatternSpace, dict[Borrowing, int]]] = []
+        """For each step that goes by pattern, the place of each borrowed law among the lines."""
         for step in steps:
             derivation.add(step)
             lines = Lines(derivation).of(step, in_full=True)
+            if isinstance(step, ByPattern):
+                space = PatternSpace(spec, step.switches)
+                places = dict(zip(step.borrowings, itertools.count(len(self.lines))))
+                self._borrowed.append((space, places))
+                for borrowing in places:
+                    space.add(borrowing)
             self.lines += [line for line in lines if line.kind not in ("read", "known")]
         self._rows = [(self._unit(cell), weight) for cell, weight in table.items()]
         self._margins: dict[Names, dict[tuple[int | None, ...], Fraction]] = {}
@@ -141,7 +164,27 @@ class Evaluator:
                 return Fraction(not term.targets)
             if self._is_observed(at) and self._is_observed(given):
                 return self._count(at) / self._count(given)
+            if (joint := self._by_pattern(at, before)) is not None:
+                return joint / self.tree(Term(term.given), given, before)
         return self._lookup(term, at, before)
+
+    def _by_pattern(self, at: At, before: int) -> Fraction | None:
+        """Sum a probability over the patterns in which it is seen, or is borrowed."""
+        for space, places in self._borrowed:
+            cell = {name: k for name, k in at.items() if name not in space.switches}
+            event = space.where(pin for pin in at.items() if pin[0] not in cell)
+            earlier = {borrowing for borrowing in places if places[borrowing] < before}
+            if (cover := space.cover(cell, event, earlier)) is None:
+                continue
+            total = sum(
+                (self._count(cell | dict(each)) for each in space.listed(cover.seen)), _ZERO
+            )
+            for borrowing in cover.borrowings:
+                others = [name for name in borrowing.targets + borrowing.given if name not in cell]
+                for rest in self._levels(others):
+                    total += self._line(places[borrowing], cell | rest)
+            return total
+        return None
 
     def _lookup(self, term: Term, at: At, before: int) -> Fraction:
         """Find the term as a line's left side, its complement, or a margin or conditional of it."""

@@ -5,9 +5,11 @@ import itertools
 from symident.certificates import steps, terms
 from symident.certificates.steps import Block, Conditional, Mixture, Product, Response, System, Tilt
 from symident.certificates.terms import Line
+from symident.formula import pattern_lines
 from symident.formula.derivation import Derivation
 from symident.model import independence
 from symident.model.expressions import Expr, Names, Sum, Term
+from symident.model.query_reader import read_knowledge
 
 WRITTEN_OUT = 3
 """The odds-ratio formula is printed line by line for up to this many indicators."""
@@ -17,6 +19,13 @@ _SCHEME = (
     "  psi_S = P(X without X_S, S missing, the rest seen) "
     "/ [sum_{X_S} P(X, all seen) prod_{T inside S} psi_T]",
     "P(X, R) = P(X, all seen) prod_{S among the missing} psi_S",
+)
+_TYPESET = (
+    r"\text{for each set } S \text{ of indicators, smallest first, with } X_S "
+    r"\text{ the variables that it hides:}",
+    r"\quad \psi_S = \frac{P(X \setminus X_S, S \text{ missing, the rest seen})}"
+    r"{\sum_{X_S} P(X, \text{all seen}) \prod_{T \subset S} \psi_T}",
+    r"P(X, R) = P(X, \text{all seen}) \prod_{S \text{ among the missing}} \psi_S",
 )
 
 
@@ -32,7 +41,15 @@ class Lines:
             case steps.OddsRatios(nodes):
                 if in_full or len(set(self.spec.indicators).intersection(nodes)) <= WRITTEN_OUT:
                     return self._odds_ratios(nodes)
-                return [Line("text", text=text) for text in _SCHEME]
+                # Stored results of plain graphs hold the scheme as words, and must still verify.
+                rows = _TYPESET if read_knowledge(self.spec).restrictions else [""] * len(_SCHEME)
+                return [Line("text", text=x, latex=y) for x, y in zip(_SCHEME, rows, strict=True)]
+            case steps.ByPattern():
+                return pattern_lines.borrowed(self.spec, step, in_full)
+            case steps.AtRandom():
+                return pattern_lines.at_random(self.spec, step)
+            case steps.Deduced():
+                return []
             case steps.Identity(left, right):
                 return [Line("equals", left, right)]
             case steps.Known(nodes):

@@ -87,7 +87,7 @@ class Writer:
 
     def line(self, line: Line) -> str:
         if line.kind == "text":
-            return self.words(line.text)
+            return self.sentence(line)
         outside = dict.fromkeys(line.left.nodes if line.kind != "solves" else (), 0)
         left, right = self.tree(line.left, {}), self.tree(line.right, outside)
         if line.kind == "odds":
@@ -126,6 +126,8 @@ class Writer:
     def _apply(self, op: str, parts: list[Written]) -> Written:
         if op == "/":
             return Written(self.ratio(*parts), "nested")
+        if op == "+":
+            return Written(" + ".join(part.text for part in parts), "nested")
         texts = [part.text if part.shape == "term" else f"[{part.text}]" for part in parts[:-1]]
         texts.append(parts[-1].text if parts else "1")
         is_flat = all(part.shape == "term" for part in parts)
@@ -151,6 +153,9 @@ class Writer:
 
     def words(self, text: str) -> str:
         return text
+
+    def sentence(self, line: Line) -> str:
+        return line.text
 
     def join(self, lines: list[str]) -> str:
         return "\n".join(lines)
@@ -211,6 +216,9 @@ class LatexWriter(Writer):
 
     def words(self, text: str) -> str:
         return rf"\text{{{latex_text(text)}}}"
+
+    def sentence(self, line: Line) -> str:
+        return line.latex or self.words(line.text)
 
     def join(self, lines: list[str]) -> str:
         body = " \\\\\n".join(f"& {line}" for line in lines)

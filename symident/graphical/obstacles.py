@@ -54,7 +54,7 @@ class Obstacle:
         spec = self.spec
         parents = [spec.nodes[name].parents for name in self.inner]
         near = self.inner.union(*parents)
-        telling = set(spec.nodes) if spec.known else near - near.intersection(*parents)
+        telling = set(spec.nodes) if spec.has_statements else near - near.intersection(*parents)
         return spec.ordered(telling - self.hidden)
 
 
@@ -78,7 +78,7 @@ def whole(spec: Spec) -> Obstacle:
 def obstacles(spec: Spec, query: Query) -> Iterator[Obstacle]:
     """Yield parts that may refute a query, with the fewest hidden variables first."""
     for hidden in dict.fromkeys(_hidden_sets(spec, query)):
-        yield Obstacle(spec if spec.known else _thinned(spec, query, hidden), hidden)
+        yield Obstacle(spec if spec.has_statements else _thinned(spec, query, hidden), hidden)
 
 
 def _hidden_sets(spec: Spec, query: Query) -> Iterator[frozenset[str]]:

@@ -1,4 +1,4 @@
-"""Find a formula for a query from the graph: weights first, then odds ratios, then a search."""
+"""Find a formula for a query from the graph: weights, odds ratios, restrictions, then a search."""
 
 from collections.abc import Mapping
 from dataclasses import replace
@@ -8,6 +8,7 @@ from symident.certificates.steps import Identity, KeptOdds, Known, OddsRatios, S
 from symident.formula import odds, strata
 from symident.formula.derivation import Need
 from symident.graphical import causal, full_law, search, simplify
+from symident.graphical.restricted import Restricted
 from symident.graphical.tilts import Tilts
 from symident.model import effects, independence
 from symident.model.expressions import Apply, Causal, Expr, Mediated, Names, Prob, Term, held
@@ -23,9 +24,12 @@ class Rules(Tilts):
     """Nodes with no bearing on the query. An open one must not make the search go further."""
 
     _may_tilt = False
+    _restricted: Restricted | None = None
 
     def know(self, knowledge: Knowledge) -> None:
-        """Take in the known quantities that are whole joint laws, and allow the known tilts."""
+        """Take in the known quantities that are whole joint laws, the tilts and restrictions."""
+        if knowledge.restrictions and self.patient:
+            self._restricted = Restricted(self.derivation, knowledge.restrictions)
         self._may_tilt = bool(knowledge.quantities or knowledge.equations)
         for quantity in knowledge.quantities:
             if quantity.law and set(quantity.law) <= set(self.spec.variables):
@@ -89,7 +93,17 @@ class Rules(Tilts):
             return True
         if isinstance(wanted, Prob) and self._by_strata(wanted, Need(targets, given), thorough):
             return True
-        return thorough and (self._odds_ratios(nodes) or self._search(targets, given))
+        if not thorough:
+            return False
+        levels = held(wanted.given) if isinstance(wanted, Prob) else {}
+        return (
+            self._odds_ratios(nodes)
+            or self._by_restrictions(Need(targets, given), levels)
+            or self._search(targets, given)
+        )
+
+    def _by_restrictions(self, need: Need, levels: Mapping[str, int]) -> bool:
+        return self._restricted is not None and self._restricted.reach(need, levels)
 
     def _kept_odds(self, expr: Expr) -> bool:
         """Find an odds ratio among the units that are seen.

@@ -161,9 +161,13 @@ class Notation:
         return self.nodes(levels, levels)
 
     def independence(
-        self, left: Iterable[str], right: Iterable[str], given: Iterable[str] = ()
+        self,
+        left: Iterable[str],
+        right: Iterable[str],
+        given: Iterable[str] = (),
+        levels: Mapping[str, int] | None = None,
     ) -> Math:
-        first, second, held = self.vector(left), self.vector(right), self.nodes(given)
+        first, second, held = self.vector(left), self.vector(right), self.nodes(given, levels)
         text, latex = f"{first.text} ⊥ {second.text}", rf"{first.latex} \perp {second.latex}"
         if held.text:
             return Math(f"{text} | {held.text}", rf"{latex} \mid {held.latex}")

@@ -17,6 +17,7 @@ from symident.formula.derivation import Derivation
 from symident.formula.lines import Lines
 from symident.formula.words import Writer
 from symident.model.expressions import Expr, Names, Sum, Term
+from symident.proofs import restrictions
 from symident.proofs.draft import Draft
 from symident.proofs.notation import Notation, elided, ended, in_prose
 
@@ -34,8 +35,12 @@ class StepText:
 
     def subject(self, step: Step) -> Text:
         """Return what a step finds."""
-        if isinstance(step, steps.OddsRatios):
+        if isinstance(step, steps.OddsRatios | steps.AtRandom):
             return self.notation.law(step.nodes)
+        if isinstance(step, steps.ByPattern):
+            return self.notation.tree(Term(step.nodes, (), step.at))
+        if isinstance(step, steps.Deduced):
+            return "some independences"
         if isinstance(step, steps.Algebraic):
             return "entries found by algebra"
         return self.notation.tree(self.lines.of(step)[-1].left)
@@ -49,6 +54,12 @@ class StepText:
                 return self._tilt(step, sources)
             case steps.OddsRatios():
                 return self._odds_ratios(step)
+            case steps.Deduced():
+                return restrictions.deduced(self.draft, step)
+            case steps.ByPattern():
+                return restrictions.borrowed(self.draft, step)
+            case steps.AtRandom():
+                return restrictions.at_random(self.draft, step)
             case steps.Algebraic(lines):
                 return [Paragraph("Solving the equations of the observed law gives:"), Items(lines)]
             case steps.Identity(left) if left.treatments:
@@ -84,7 +95,9 @@ class StepText:
         claims = self.independences(step)
         weights: Names = getattr(step, "weights", ())
         if not weights:
-            return ("The graph gives ", claims, ". ") if claims else ""
+            is_drawn = all(map(self.graph.holds, self.graph.reasons(step).independences))
+            source = "The graph gives " if is_drawn else "The model's restrictions give "
+            return (source, claims, ". ") if claims else ""
         several = len(weights) > 1
         dividing: Text = (
             f"Divide the law by the response {'probabilities' if several else 'probability'} of ",

@@ -8,6 +8,7 @@ from symident.certificates.steps import Step
 from symident.conditions import Kind
 from symident.document.blocks import Math, Paragraph, Table, Text
 from symident.formula.derivation import Derivation
+from symident.model.constructs import Construct
 from symident.model.expressions import Names
 from symident.model.names import listing, unspaced
 from symident.proofs import algebra, proposition
@@ -36,6 +37,12 @@ def tell(draft: Draft) -> None:
     elif not _is_query(draft, formula[-1]):
         draft.steps[-1][1].append(Paragraph(("What is observed or found now gives ", asked, ".")))
     _tell_ranks(draft)
+    if formula and Construct.ZERO in draft.question.constructs:
+        text = (
+            "A conditional law is meant only where its condition can occur. There, no step divides "
+            f"by 0: see {draft.cite('positive-events')}."
+        )
+        draft.step("the zeros", Paragraph(text))
 
 
 def _is_query(draft: Draft, step: Step) -> bool:

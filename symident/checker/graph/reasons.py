@@ -101,6 +101,12 @@ class Factorisation:
                 ]
             case steps.Identity(left):
                 return "intervention" if left.do else "factorisation", list(step.independences)
+            case steps.Deduced():
+                return "deduction", []
+            case steps.ByPattern():
+                return "borrowing", []
+            case steps.AtRandom():
+                return "at-random", []
         return "factorisation", []
 
     def _responding(self, indicator: str, others: Names, weights: Names) -> Independence:

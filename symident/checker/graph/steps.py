@@ -16,6 +16,8 @@ from symident.checker import cut
 from symident.checker.findings import Basis, Grade, OneValue, WrongError, together
 from symident.checker.graph import identities, known_odds, systems
 from symident.checker.graph.ledger import Ledger, Levels
+from symident.checker.graph.patterns import PatternLedger
+from symident.checker.graph.statements import Statements
 from symident.checker.graph.zeros import Zeros
 from symident.checker.separation import ancestors
 from symident.checker.tables import ranks
@@ -26,6 +28,7 @@ from symident.model.constructs import Construct, require, understands, understoo
 from symident.model.expressions import Apply, Names, Pins, Sum, Term
 from symident.model.queries import Query
 from symident.model.question import Question
+from symident.model.restrictions import Independent
 from symident.records import ResultRecord
 
 _MALFORMED = "names a node twice, or one that cannot stand there"
@@ -55,6 +58,8 @@ def one_value(question: Question, result: ResultRecord) -> OneValue:
         drawn = understood_by(ranks.motion) if part.has_tables_only else Construct.NONE
         require(part.constructs, _OF_THE_GRAPH | drawn, "a rank condition", UnsettledError)
     how = "the graph proves each step of the formula, and they give the query"
+    if question.knowledge.restrictions and any(map(found.uses_restrictions, formula)):
+        how = "the graph and the restrictions prove each step, and the steps give the query"
     if is_algebraic:
         how = "each step, the algebra included, was checked, and they give the query"
         how = "; ".join([how, *(b.how for b in bases if "one-complex-solution" in b.lemmas)])
@@ -85,6 +90,7 @@ class Found(Ledger):
         self._drawn_laws = cache(self._draw)
         self._count = 0
         self._zeros = Zeros(question.spec)
+        self._statements = Statements(question.spec, question.knowledge.restrictions)
         self._entries: Entries | None = None
 
     def add(self, step: Step) -> Basis:
@@ -100,7 +106,8 @@ class Found(Ledger):
         self._check_divisors(step)
         reasons = self.reasons(step)
         for claim in reasons.independences:
-            self._require(self.holds(claim), "needs an independence that the graph does not give")
+            is_given = self.holds(claim) or self._is_stated(step, claim)
+            self._require(is_given, "needs an independence that the graph does not give")
         lemmas = [reasons.lemma]
         if isinstance(step, System) and self.system(step)[0]:
             self.conditions = tuple(dict.fromkeys(self.conditions + self._conditions(step)))
@@ -109,9 +116,18 @@ class Found(Ledger):
         grade = Grade.THEOREM if is_cited else Grade.EXACT
         return Basis(grade, f"the graph proves step {self._count}", lemmas=tuple(lemmas))
 
+    def uses_restrictions(self, step: Step) -> bool:
+        is_by_pattern = isinstance(step, steps.ByPattern | steps.AtRandom)
+        return is_by_pattern or not all(map(self.holds, self.reasons(step).independences))
+
     def gives(self, query: Query) -> bool:
         is_solved = self._entries and self._entries.give_query and query == self.question.query
         return bool(is_solved) or super().gives(query)
+
+    def _is_stated(self, step: Step, claim: steps.Independence) -> bool:
+        """A restriction speaks of the model's own law, and of no weighted one."""
+        is_plain = isinstance(step, steps.Conditional | steps.OddsRatios) and not claim.weights
+        return is_plain and self._statements.give(Independent(claim.left, claim.right, claim.given))
 
     def _conditions(self, step: System) -> tuple[Condition, ...]:
         if not step.discharged:
@@ -128,6 +144,14 @@ class Found(Ledger):
         match step:
             case steps.Product(()) | steps.OddsRatios(()) | steps.Known(()) | steps.Conditional(()):
                 raise WrongError(f"step {self._count} is about no node.")
+            case steps.Deduced(deductions):
+                for deduction in deductions:
+                    budget.check()
+                    self._statements.deduce(deduction)
+            case steps.ByPattern():
+                self._by_pattern(step)
+            case steps.AtRandom(nodes):
+                self._at_random(nodes)
             case steps.Response(indicator, seen, weights, shadows):
                 self._names(spec.indicators, indicator, *seen)
                 self._shadows(step, [*self.parents, *spec.proxied])
@@ -220,6 +244,28 @@ class Found(Ledger):
         is_whole = ancestors(self.parents, variables) == set(variables) and self.has_law(variables)
         rest = needed.difference(variables) if is_whole else needed
         self._require(all(map(self.has_table, rest)))
+
+    def _by_pattern(self, step: steps.ByPattern) -> None:
+        always = [name for name in self.complete_in(()) if self.spec.level_count(name)]
+        self._names([*always, *self.spec.indicators], *step.switches)
+        self._names([*self.spec.variables, *step.switches], *step.nodes)
+        self._pins(step.nodes, step.at)
+        at = dict(step.at)
+        targets = tuple(name for name in step.nodes if name not in at)
+        self._require(bool(targets), _MALFORMED)
+        PatternLedger(self._statements, step.switches).check(step)
+        self.add_law(targets, tuple(at), at)
+
+    def _at_random(self, nodes: Names) -> None:
+        self._names(self.parents, *nodes)
+        indicators = tuple(name for name in nodes if name in self.spec.indicators)
+        variables = tuple(name for name in nodes if name not in indicators)
+        self._require(bool(variables), _MALFORMED)
+        self._weighted(variables, indicators, ())
+        self._zeros.require_seen(indicators, variables)
+        is_at_random = PatternLedger(self._statements, indicators).is_at_random(variables)
+        self._require(is_at_random, "needs missingness at random, which the model does not state")
+        self.add_law(nodes)
 
     def _tilt(self, step: steps.Tilt) -> None:
         spec, causes = self.spec, (step.variable, *step.given)
