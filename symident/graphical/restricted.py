@@ -29,7 +29,7 @@ class Restricted:
     def __init__(self, derivation: Derivation, restrictions: Sequence[Restriction]) -> None:
         self.derivation, self.spec = derivation, derivation.spec
         self.restrictions = [x for x in restrictions if not isinstance(x, NoInteraction)]
-        self.deducer, self._hazards = Deducer(self.spec, restrictions), Hazards(derivation)
+        self.deducer, self.hazards = Deducer(self.spec, restrictions), Hazards(derivation)
         self._borrowers: dict[Names, Borrower | None] = {}
         self._failed: set[tuple[Need, Pins]] = set()
 
@@ -39,7 +39,7 @@ class Restricted:
         if (need, at) in self._failed:
             return False
         for step, proof in self._options(need, at):
-            if self.derivation.support(step) is not None and self._hazards.allow(step):
+            if self.derivation.support(step) is not None and self.hazards.allow(step):
                 self.derivation.add_deduced(step, Deduced(tuple(dict.fromkeys(proof))))
                 return True
         self._failed.add((need, at))
@@ -81,7 +81,7 @@ class Restricted:
     def _at_random(self, scope: Names) -> Iterator[Found]:
         """With one indicator, borrowing gives the same law by a plainer formula."""
         variables, indicators = _apart(scope, self.spec.indicators)
-        can_be_complete = self._hazards.can_occur(self.spec.indicator_levels(indicators), variables)
+        can_be_complete = self.hazards.can_occur(self.spec.indicator_levels(indicators), variables)
         borrower = self._borrower(indicators) if indicators[1:] and can_be_complete else None
         if borrower and (proof := borrower.is_at_random(variables)) is not None:
             yield AtRandom(scope), proof
@@ -119,7 +119,7 @@ class Restricted:
             with contextlib.suppress(LimitError):
                 if len(switches) <= _MOST_SWITCHES:
                     space = PatternSpace(self.spec, switches)
-                    borrower = Borrower(space, self.restrictions, self.deducer, self._hazards)
+                    borrower = Borrower(space, self.restrictions, self.deducer, self.hazards)
                     self._borrowers[switches] = borrower
         return self._borrowers[switches]
 

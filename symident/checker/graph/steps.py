@@ -318,6 +318,8 @@ class Found(Ledger):
         is_formula = right == Sum((*covariates, m), Apply("*", factors))
         is_earlier = ancestors(self.drawn, covariates).isdisjoint((t, m, y))
         self._require(is_formula and is_earlier, "is not the mediation formula")
+        for factor in factors:
+            self._zeros.require_positive(factor.given, dict(factor.pins))
         self._two_worlds.add(((t, m, y), left.treatments))
 
     def _shadows(self, step: steps.Response | steps.Mixture, allowed: Collection[str]) -> None:

@@ -23,6 +23,7 @@ from symident.model import expressions as ex
 from symident.model.constructs import Construct, understands
 from symident.model.expressions import Apply, Causal, Expr, Mediated, Names, Parameter, Prob, Term
 from symident.model.question import Question
+from symident.model.restrictions import Independent
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 
@@ -60,7 +61,9 @@ class Selection:
         gate_of = self.spec.indicator_of
         own = [gate_of[name] for name in self.named if name in gate_of]
         self.gates = self.spec.ordered([*own, *self.spec.forcers(*own)])
-        Zeros(self.spec).require_seen(self.gates, self.named)
+        zeros = Zeros(self.spec)
+        zeros.require_seen(self.gates, self.named)
+        zeros.require_none(self.named if self.query.is_causal else ())
 
     def answer(self) -> tuple[bool, Basis]:
         spec, restrictions, query = self.spec, self.restrictions, self.query
@@ -141,7 +144,11 @@ class Selection:
             from symident.checker.selection import regressions
 
             return regressions.is_kept(self.restrictions, graph, expr.name, self.gates)
-        return all(separated(graph, law.targets, self.gates, law.given) for law in self.laws[expr])
+        return all(
+            separated(graph, law.targets, self.gates, law.given)
+            or self.restrictions.statements.give(Independent(law.targets, self.gates, law.given))
+            for law in self.laws[expr]
+        )
 
     def _is_constant(self, graph: Graph) -> bool:
         """Say whether the query's terms cancel, once conditions that never matter are dropped."""

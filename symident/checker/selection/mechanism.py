@@ -4,16 +4,19 @@ A model is MAR if, at each of its laws, the chance of each pattern is free of th
 pattern hides. It is MCAR if that chance is free of them all, and MNAR if one law is not MAR.
 """
 
+import contextlib
 from collections.abc import Callable, Iterator, Mapping
 
 from symident.certificates.selection import PlainAnswers
 from symident.checker.findings import Basis, Grade, WrongError
+from symident.checker.graph.patterns import PatternLedger
 from symident.checker.selection.restrictions import Restrictions, is_level_along, on_tables
 from symident.checker.separation import ancestors
 from symident.checker.tables.law import Law
 from symident.errors import UnsettledError
 from symident.model.constructs import Construct, understands
 from symident.model.question import Question
+from symident.model.restrictions import Independent
 from symident.model.spec import Spec
 
 _LEMMAS = ("mechanism",)
@@ -25,12 +28,27 @@ def check(question: Question, claimed: str, answers: PlainAnswers) -> Basis:
     if not question.spec.indicators and claimed != "MCAR":
         raise WrongError("the model has no indicator, so nothing is missing.")
     restrictions = Restrictions(question)
+    if claimed in ("MAR", "MCAR") and _is_stated(restrictions, completely=claimed == "MCAR"):
+        return Basis(Grade.EXACT, "the model's restrictions state it.")
     true, basis = _classified(restrictions, answers)
     if claimed == true or (restrictions.nodes and (claimed, true) == ("MAR", "MCAR")):
         return basis
     if (claimed, true) == ("MCAR", "MAR") and restrictions.nodes:
         raise UnsettledError("the mechanism is MAR, but was not shown to be MCAR.")
     raise WrongError(f"the result says {claimed}, but the mechanism is {true}.")
+
+
+def _is_stated(restrictions: Restrictions, completely: bool) -> bool:
+    spec, statements = restrictions.spec, restrictions.statements
+    if not restrictions.knowledge.restrictions:
+        return False
+    if statements.give(Independent(spec.indicators, spec.variables)):
+        return True
+    with contextlib.suppress(UnsettledError):
+        return not completely and PatternLedger(statements, spec.indicators).is_at_random(
+            spec.variables
+        )
+    return False
 
 
 def _classified(restrictions: Restrictions, answers: PlainAnswers) -> tuple[str, Basis]:
@@ -46,7 +64,7 @@ def _classified(restrictions: Restrictions, answers: PlainAnswers) -> tuple[str,
         return "MCAR", restrictions.basis("no variable bears on an indicator.", *_LEMMAS)
     nodes = bearing + spec.indicators
     behind = ancestors(restrictions.graph, nodes) if spec.latents else nodes
-    if restrictions.tied and restrictions.are_tables(behind):
+    if (hidden or spec.known) and restrictions.tied and restrictions.are_tables(behind):
         how = "the definition was tested on random laws of the tables."
         if restrictions.always(_is_free_of(spec, bearing, completely=True), nodes):
             return "MCAR", on_tables(how, True)

@@ -7,6 +7,7 @@ from functools import cached_property
 
 from symident.algebra.rings import Array
 from symident.checker.findings import Basis, Grade
+from symident.checker.graph.statements import Statements, as_context
 from symident.checker.separation import ancestors
 from symident.checker.tables import pieces
 from symident.checker.tables.law import Law
@@ -15,6 +16,7 @@ from symident.model import expressions as ex
 from symident.model.constructs import Construct
 from symident.model.expressions import Expr
 from symident.model.question import Question
+from symident.model.restrictions import Independent
 from symident.model.tables import Layout
 
 _MOST_CELLS = 50_000
@@ -47,7 +49,9 @@ class Restrictions:
         self.tied_parameters = {term.name for term in terms if isinstance(term, ex.Parameter)}
         others = [name for each in self.knowledge.unlisted for name in each.nodes]
         others += ex.nodes_named(*(each.excess for each in self.knowledge.inequalities))
-        others += self.spec.nodes if Construct.ZERO in question.constructs else ()
+        self._has_zeros = Construct.ZERO in question.constructs
+        others += self.spec.nodes if self._has_zeros else ()
+        self.statements = Statements(self.spec, self.knowledge.restrictions)
         self.nodes = self.tied.union(self.spec.distributions, ancestors(self.graph, others))
 
     def require_draws(self) -> None:
@@ -56,6 +60,18 @@ class Restrictions:
 
     def parents(self, name: str, levels: Mapping[str, int]) -> tuple[str, ...]:
         """Return the parents on which a node's law may depend, with some indicators at levels."""
+        parents = self._in_formula(name, levels)
+        if not self.knowledge.restrictions or name not in self.spec.indicators or self._has_zeros:
+            return parents
+        context = as_context(item for item in levels.items() if item[0] in self.graph[name])
+
+        def is_idle(parent: str) -> bool:
+            others = tuple(p for p in self.graph[name] if p != parent and p not in levels)
+            return self.statements.give(Independent((name,), (parent,), others, context))
+
+        return tuple(p for p in parents if p not in self.spec.variables or not is_idle(p))
+
+    def _in_formula(self, name: str, levels: Mapping[str, int]) -> tuple[str, ...]:
         law = self.spec.distributions.get(name)
         if law is None or not self.can_draw:
             return self._untied.get(name, self.graph[name])
@@ -81,7 +97,7 @@ class Restrictions:
         return {
             name: tuple(parent for parent in self.graph[name] if not is_idle(name, parent))
             for name in self.tied.intersection(self.spec.indicators)
-            if self.are_tables(())
+            if self.are_tables(()) and self.spec.known
         }
 
     @cached_property

@@ -15,9 +15,8 @@ import numpy as np
 
 from symident.certificates import steps, terms
 from symident.formula import odds
-from symident.formula.derivation import Derivation, Need
+from symident.formula.derivation import Need
 from symident.graphical import causal
-from symident.graphical.hazards import Hazards
 from symident.identify.selection import contrasts
 from symident.identify.selection.restrictions import Restrictions, attempt
 from symident.law.tensor import quantities
@@ -59,11 +58,18 @@ def give(restrictions: Restrictions, query: Query) -> bool | None:
     names = {name for option in options for part in option for name in _nodes(spec, part)}
     if not options or not names.issubset(spec.variables):
         return None
-    hazards = Hazards(Derivation(spec))
+    hazards = restrictions.stated.hazards
+    if query.is_causal and not hazards.vanishing.isdisjoint(names):
+        return None
     if not hazards.can_occur(spec.indicator_levels(independence.needed_seen(spec, names)), names):
         return None
     if any(_are_kept(restrictions, restrictions.active_parents, option) for option in options):
         return True
+    for option in options if restrictions.knowledge.restrictions else ():
+        seen = spec.indicator_levels(_gates(spec, option))
+        parents = {name: restrictions.stated_parents(name, seen) for name in spec.nodes}
+        if _are_kept(restrictions, parents, option):
+            return True
     gates = _gates(spec, options[0])
     with contextlib.suppress(ZeroDivisionError):  # The engines report that.
         if contrasts.cancel(restrictions.parents, query, gates):
@@ -171,7 +177,8 @@ def _are_kept(restrictions: Restrictions, parents: Parents, option: list[Ingredi
     def is_kept(part: Ingredient) -> bool:
         if isinstance(part, Need):
             reached = independence.connected(parents, children, part.targets, set(part.given))
-            return set(gates).isdisjoint(reached)
+            is_stated = restrictions.stated.deducer.is_evident
+            return set(gates).isdisjoint(reached) or is_stated(part.targets, gates, part.given)
         if isinstance(part, odds.Sides):
             x, y = part.pair
             return not independence.distorting_odds_ratio(parents, [x], [y], part.strata, gates)

@@ -9,6 +9,7 @@ other variables. The model is MAR if no variable bears on an indicator while it 
 monotone dropout an indicator has a choice only where the earlier visits are seen, so they may bear
 on it. With no family and no known equation the rule is also necessary. Otherwise:
 
+- independences and equal laws may state MAR outright, or leave an edge idle;
 - a categorical model is tested against the definition itself, in exact arithmetic;
 - in any other, the rule is applied to the edges that the formulas and equations leave, and MNAR
   needs a law at which the chance of a pattern changes with a value that it hides.
@@ -46,9 +47,14 @@ def proved_class(restrictions: Restrictions) -> AtRandom | None:
     proved = graph.proved_class()
     if proved == "MCAR" or not restrictions.nodes or _is_plainly_mnar(restrictions, graph):
         return proved
+    if restrictions.knowledge.restrictions:
+        proved = _stated_class(restrictions)
+        if proved == "MCAR" or (proved and not restrictions.spec.known):
+            return proved
     if restrictions.equations:
         active = restrictions.active_parents
-        proved = _Dependence(restrictions.spec, lambda name, _: active[name]).proved_class()
+        left = _Dependence(restrictions.spec, lambda name, _: active[name])
+        proved = left.proved_class() or proved
     if restrictions.are_categorical(graph.nodes()):
         with attempt():
             if _satisfies(restrictions, graph, completely=True):
@@ -58,6 +64,15 @@ def proved_class(restrictions: Restrictions) -> AtRandom | None:
         left = _Dependence(restrictions.spec, restrictions.families.parents)
         return left.proved_class() or proved
     return proved
+
+
+def _stated_class(restrictions: Restrictions) -> AtRandom | None:
+    """Return the class that the model's independences and equal laws give it, in any space."""
+    spec, stated = restrictions.spec, restrictions.stated
+    if stated.deducer.is_evident(spec.indicators, spec.variables):
+        return "MCAR"
+    proved = _Dependence(spec, restrictions.stated_parents).proved_class()
+    return proved or ("MAR" if stated.is_at_random() else None)
 
 
 def _holds_mnar_law(restrictions: Restrictions) -> bool:

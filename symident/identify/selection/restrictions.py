@@ -1,7 +1,7 @@
 """What a model's families and known equations add to its graph."""
 
 import contextlib
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from functools import cached_property
 from typing import TYPE_CHECKING
@@ -12,7 +12,9 @@ from flint import ctx
 from symident import budget
 from symident.algebra.spans import PRECISION
 from symident.errors import InputError, LimitError, OutOfTimeError, UnsettledError
+from symident.formula.derivation import Derivation
 from symident.formula.known_odds import KnownOdds
+from symident.graphical.restricted import Restricted
 from symident.law.tensor import points
 from symident.law.tensor.evidence import EvidenceMap
 from symident.law.tensor.joint import TensorLaw
@@ -95,6 +97,23 @@ class Restrictions:
             return False
         nodes = independence.closure(self.parents, names) | self._in_equations
         return all(spec.nodes[n].levels and n not in spec.distributions for n in nodes)
+
+    @cached_property
+    def stated(self) -> Restricted:
+        """The independences and equal laws, with the rules that use them."""
+        return Restricted(Derivation(self.spec), self.knowledge.restrictions)
+
+    def stated_parents(self, name: str, levels: Mapping[str, int]) -> Names:
+        """Return an indicator's parents, less each variable that is said to be idle at levels."""
+        parents = self.parents[name]
+        if name not in self.spec.indicators or self.stated.hazards.vanishing:
+            return parents
+        at = [(parent, levels[parent]) for parent in parents if parent in levels]
+
+        def is_idle(parent: str) -> bool:
+            return self.stated.deducer.is_evident([name], [parent], {*parents} - {parent}, at)
+
+        return tuple(p for p in parents if p not in self.spec.variables or not is_idle(p))
 
     def parents_when_seen(self, indicators: Iterable[str]) -> independence.Parents:
         """Return the edges that may matter to the units in which these indicators say "seen"."""
