@@ -1,5 +1,7 @@
 """Exact work on sympy expressions: Gaussian integrals, expansions and proofs of zero."""
 
+import itertools
+import math
 from collections.abc import Callable, Collection, Iterable
 from functools import lru_cache
 
@@ -13,6 +15,7 @@ from symident.model.functions import Phi, expit, is_share
 
 MAX_TERMS = 20_000
 MAX_TREE = 200_000
+MAX_SWITCHES = 6
 
 End = tuple[sympy.Expr, bool]
 """An end of a range, and whether it is reached."""
@@ -67,8 +70,8 @@ def gaussian_integral(
 ) -> sympy.Expr:
     """Integrate over the real line, or return None. The integral must exist term by term.
 
-    Each term may be exp(quadratic) times a power of x, or times the normal `cdf` of a linear form.
-    Where it is not known to exist, `is_positive` must show that each term's variance is so.
+    Each term may be exp(quadratic) times a power of x, or times the normal `cdf` of a linear form,
+    or times a step. Where it is not known to exist, `is_positive` must show that each term's variance is so.
     """
     total = sympy.S.Zero
     for shape, coefficient in shapes(expr, [x]).items():
@@ -85,6 +88,8 @@ def gaussian_integral(
         line = quadratic(rest.args[0], x) if isinstance(rest, cdf) else None
         if line and line[2] == 0:
             moment = cdf((line[0] + line[1] * mean) / sympy.sqrt(1 + line[1] ** 2 * variance))
+        elif (above := _beyond_step(rest, x)) is not None:
+            moment = cdf(above.xreplace({x: mean}) / sympy.sqrt(variance))
         elif rest == 1 or (rest.as_base_exp()[0] == x and rest.is_polynomial(x)):
             before, moment = sympy.S.Zero, sympy.S.One
             for k in range(sympy.degree(rest, x)):
@@ -94,6 +99,37 @@ def gaussian_integral(
         peak = sympy.exp(form[0] + mean * form[1] / 2)
         total += coefficient * sympy.sqrt(2 * sympy.pi) * sympy.sqrt(variance) * peak * moment
     return total
+
+
+def _beyond_step(expr: sympy.Expr, x: sympy.Symbol) -> sympy.Expr | None:
+    """If an expression is 1 just where x lies on one side of a point, return how far x is there."""
+    if not isinstance(expr, sympy.Piecewise) or [case.expr for case in expr.args] != [1, 0]:
+        return None
+    test = expr.args[0].cond
+    if not isinstance(test, sympy.Rel) or test.rel_op in ("==", "!="):
+        return None
+    line = quadratic(test.gts - test.lts, x)
+    is_step = line and line[2] == 0 and line[1].is_Rational and line[1] != 0
+    return (test.gts - test.lts) / abs(line[1]) if line and is_step else None
+
+
+def support(density: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
+    """Split a density that some comparisons make 0 into a gate, which is 0 or 1, times the rest."""
+    switches = [*sympy.ordered(density.atoms(sympy.Piecewise))]
+    if len(switches) > MAX_SWITCHES:
+        raise UnsettledError(
+            f"A density that can be 0 may hold {MAX_SWITCHES} comparisons at most."
+        )
+    ways = [*itertools.product((sympy.S.Zero, sympy.S.One), repeat=len(switches))]
+    forms = {way: density.xreplace(dict(zip(switches, way, strict=True))) for way in ways}
+    alive = {way: form for way, form in forms.items() if rewrite.expand_mul(form) != 0}
+    if len(alive) == len(ways):
+        return sympy.S.One, density
+    regions = (
+        math.prod(s if on else 1 - s for s, on in zip(switches, way, strict=True)) for way in alive
+    )
+    gate, distinct = rewrite.expand_mul(sympy.Add(*regions)), set(alive.values())
+    return gate, distinct.pop() if len(distinct) == 1 else density + 1 - gate
 
 
 def is_zero(expr: sympy.Expr) -> bool:

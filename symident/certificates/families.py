@@ -66,13 +66,26 @@ class Pattern(_Data, frozen=True, tag="pattern", tag_field="kind"):
     shown: Names = ()
 
 
+class InSample(_Data, frozen=True, tag="sample", tag_field="kind"):
+    """The same in one of the `[[samples]]`, by its position. `shown` includes what is set.
+
+    Unless it `is_normalised` by the chance of being selected, it is known up to a function of what
+    is set. An unrestricted node that no sample of all units shows adds an arbitrary function too.
+    """
+
+    sample: int
+    levels: tuple[tuple[str, int], ...]
+    shown: Names = ()
+    is_normalised: bool = False
+
+
 class KnownNumber(_Data, frozen=True, tag="known", tag_field="kind"):
     """A cell of a known quantity, or a known parameter, by its label."""
 
     label: str
 
 
-Function = NodeLaw | ConditionalLaw | SeenUnits | Pattern | KnownNumber
+Function = NodeLaw | ConditionalLaw | SeenUnits | Pattern | InSample | KnownNumber
 """A function of the variables and the parameters, of which the data determine the values."""
 
 

@@ -1,7 +1,7 @@
 """Find where a finite family gives a level the probability 0, whatever its parameters are."""
 
 import itertools
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from typing import TypeVar
 
@@ -9,9 +9,9 @@ import sympy
 from sympy import Expr
 
 from symident.budget import rewrite
-from symident.errors import LimitError
+from symident.errors import LimitError, UnsettledError
 from symident.model.functions import symbol
-from symident.model.spec import Spec, Zero
+from symident.model.spec import Node, Spec, Zero
 from symident.model.supports import support_of
 
 MAX_CASES = 4_096
@@ -36,6 +36,32 @@ def certain_events(spec: Spec, name: str) -> tuple[tuple[Zero, ...], bool]:
             elif not chance.free_symbols.isdisjoint(parents):
                 is_cut_off = is_cut_off or any(map(_is_zero, by_region(spec, chance)))
     return tuple(zero for zero in zeros if not _is_forced(spec, name, zero)), is_cut_off
+
+
+def levels_left(node: Node, parents: Mapping[str, int]) -> list[int]:
+    """Return the levels that a node's zeros leave it, with the reference of its table first."""
+    ruled_out = {k for when, k in node.zeros if all(parents[p] == level for p, level in when)}
+    levels = [1 - node.seen, node.seen] if node.role == "indicator" else range(len(node.levels))
+    return [level for level in levels if level not in ruled_out]
+
+
+def refuse_unreached(spec: Spec, do: Iterable[str]) -> None:
+    """Refuse to set a node from outside to a value that its parents may rule out."""
+    for node in map(spec.nodes.__getitem__, do):
+        if node.zeros or node.is_cut_off:
+            raise UnsettledError(
+                f"Setting {node.name} can lead to values that never occur together otherwise, and "
+                "the equations of the families leave those out."
+            )
+
+
+def uncertain_forms(spec: Spec, name: str, chance: Expr) -> list[Expr]:
+    """Return what must be positive of a probability at levels of its parents, and is not just 0."""
+    node = spec.nodes[name]
+    if not (node.zeros or node.is_cut_off):
+        return [chance]
+    forms = by_region(spec, chance) if node.is_cut_off else [chance]
+    return [form for form in forms if not _is_zero(form)]
 
 
 def by_region(spec: Spec, expr: Expr) -> list[Expr]:

@@ -266,6 +266,10 @@ class Spec:
         return bool(self.known or self.mechanism or self.undirected or has_copies)
 
     @cached_property
+    def is_cut_off(self) -> bool:
+        return any(node.is_cut_off for node in self.nodes.values())
+
+    @cached_property
     def selectors(self) -> tuple[str, ...]:
         """The variables that only say which units are in a sample, since no sample sees them."""
         seen = {name for sample in self.samples for name in sample.sees + sample.do}

@@ -8,11 +8,13 @@ from symident.certificates.families import (
     ConditionalLaw,
     Evidence,
     Function,
+    InSample,
     KnownNumber,
     NodeLaw,
     Pattern,
     SeenUnits,
 )
+from symident.checker.families import designs
 from symident.checker.families.observables import Observables
 from symident.checker.separation import ancestors
 from symident.document.blocks import Block, Display, Math, Paragraph, Text, joined
@@ -24,6 +26,11 @@ from symident.proofs import refutations
 from symident.proofs.draft import Draft
 from symident.proofs.notation import ended, in_prose
 from symident.proofs.steps import tell_steps
+
+_CUT_OFF = (
+    "Comparisons may make it 0 in a region, which is the same at every law. There, take its "
+    "logarithm to be 0."
+)
 
 
 class Sources:
@@ -69,6 +76,8 @@ class Sources:
                 return "the units with ", self.notation.nodes(dict(levels), dict(levels))
             case Pattern():
                 return "the observed cells"
+            case InSample(position):
+                return f"the sample {self.spec.samples[position].name}"
         return "what is known"
 
     def why(self, function: NodeLaw | ConditionalLaw) -> str:
@@ -100,6 +109,8 @@ class Sources:
                 return Math(label)
             case Pattern(levels, ()):
                 return self.law(dict(levels), (), dict(levels))
+            case InSample(position, levels, ()):
+                return self.notation.tree(self._in_sample(position, dict(levels), ()))
             case NodeLaw(node, argument) if node in self.data.model.tabled:
                 return Math(write(symbol(argument)))
         return None
@@ -113,6 +124,8 @@ class Sources:
                 return self._seen_units(function, name)
             case Pattern(levels, shown):
                 return self._pattern(dict(levels), shown, name)
+            case InSample():
+                return self._sample(function, name)
         return []
 
     def _term(
@@ -175,13 +188,38 @@ class Sources:
             text = text, ", after dividing out ", self._factors(divided, levels), ", as observed"
         return [*self._density(nodes, shown, levels), Paragraph((text, "."))]
 
+    def _in_sample(self, position: int, levels: Mapping[str, int], shown: Iterable[str]) -> Term:
+        sample = self.spec.samples[position]
+        given = self.spec.ordered(dict(sample.given))
+        targets = self.spec.ordered({*shown, *levels} - {*given, *sample.do})
+        pins = tuple((name, levels[name]) for name in self.spec.ordered(levels))
+        return Term(targets, given, pins, do=sample.do)
+
+    def _sample(self, function: InSample, name: Math) -> list[Block]:
+        sample, levels = self.spec.samples[function.sample], dict(function.levels)
+        nodes = designs.behind(self.spec, sample, [*levels, *function.shown])
+        law = self.notation.tree(self._in_sample(function.sample, levels, function.shown))
+        product = self.notation.tree(self._product(nodes, function.shown, levels))
+        text: Text = "The sample shows ", law, f". By {self.draft.factorisation} it is ", product
+        if sample.given:
+            how = "" if function.is_normalised else ", which is taken as unknown"
+            text = text, f", divided by the chance of being selected{how}"
+        text = text, ". Let ", name, " be its logarithm"
+        free = self.spec.ordered(nodes.intersection(self.data.model.unrestricted))
+        if known := [node for node in free if designs.is_surveyed(self.spec, node)]:
+            text = text, ", after dividing out ", self._factors(known, levels), ", as observed"
+        if unknown := [node for node in free if node not in known]:
+            text = text, ". Nothing is assumed of ", self._factors(unknown, levels)
+        return [Paragraph((text, f". {_CUT_OFF}" if self.spec.is_cut_off else "."))]
+
     def _density(
         self, nodes: Iterable[str], shown: Iterable[str], levels: Mapping[str, int]
     ) -> list[Block]:
         left = self._term([*shown, *levels], (), levels)
         formula = self.notation.equation(left, self._product(nodes, shown, levels))
         opening = f"By {self.draft.factorisation}, the data show the density"
-        return [Paragraph(opening), Display([ended(formula, ".")])]
+        blocks: list[Block] = [Paragraph(opening), Display([ended(formula, ".")])]
+        return [*blocks, Paragraph(_CUT_OFF)] if self.spec.is_cut_off else blocks
 
     def _factors(self, nodes: Iterable[str], levels: Mapping[str, int]) -> Text:
         return in_prose([self.notation.tree(self._factor(node, levels)) for node in nodes])

@@ -72,6 +72,8 @@ def twin(draft: Draft) -> None:
 def _deficit(draft: Draft, question: Question, argument: by.ByDeficit) -> None:
     count, rank = len(argument.evidence.point), draft.result.rank
     held = "the densities of the patterns of missingness"
+    if question.spec.samples:
+        held = "the densities that the samples show"
     if question.using:
         held = f"the values of {question.using.text}"
     if argument.of_full_law:

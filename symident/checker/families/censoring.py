@@ -83,7 +83,7 @@ class Censored:
     def idle_stratum(self, point: Mapping[str, Sequence[str]], query: Query) -> Stratum:
         """Return the stratum around a point, having shown that a tilt there moves a query."""
         spec, parents = self.model.spec, set(self.model.parents[self.name])
-        is_free = not spec.known and self.name not in spec.distributions
+        is_free = not spec.has_statements and self.name not in spec.distributions
         if not (is_free and self.readable >= parents >= point.keys()):
             raise WrongError(f"the law of {self.name} is not free to change unseen.", self.name)
         stratum, effects = self._around(point)

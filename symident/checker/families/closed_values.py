@@ -11,6 +11,7 @@ from symident.checker.families.densities import Densities, State
 from symident.checker.separation import ancestors
 from symident.errors import UnsettledError
 from symident.model import expressions as ex
+from symident.model.certain_events import refuse_unreached
 from symident.model.declarations import has_moment
 from symident.model.expressions import Causal, Event, Expr, Integral, Mediated, Prob
 from symident.model.functions import Phi, symbol
@@ -43,7 +44,10 @@ def has_size(model: Densities, leaf: Expr) -> bool:
 def nodes_behind(model: Densities, leaf: Expr) -> tuple[str, ...]:
     """Return the nodes whose laws determine a probability, a mean or an effect."""
     if not isinstance(leaf, Mediated):
-        return model.bearing(*ex.conditional_of(leaf) or ((),))
+        sides = ex.conditional_of(leaf) or ((), (), ())
+        refuse_unreached(model.spec, sides[2])
+        return model.bearing(*sides)
+    refuse_unreached(model.spec, model.spec.nodes)
     first = model.bearing([leaf.mediator], do=[leaf.treatment])
     nodes = model.bearing([leaf.mediator, leaf.outcome], do=[leaf.treatment])
     shared = {p for name in nodes if name not in first for p in model.parents[name] if p in first}

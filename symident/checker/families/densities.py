@@ -18,6 +18,7 @@ from symident.algebra import closed_forms
 from symident.checker.separation import ancestors
 from symident.errors import UnsettledError
 from symident.model.arguments import components
+from symident.model.certain_events import by_region, levels_left
 from symident.model.declarations import has_moment
 from symident.model.families import Distribution, Powers, categorical
 from symident.model.functions import Phi, symbol, value_symbol
@@ -82,7 +83,7 @@ class Densities:
         return cases
 
     def states(self, names: Iterable[str], given: State) -> Iterator[State]:
-        """Yield each way to add cases of some nodes to a state that monotone dropout allows."""
+        """Yield each way to add cases of some nodes to a state that the zeros allow."""
         options = {name: self.cases(name) for name in names if name not in given}
         if math.prod(map(len, options.values())) > MAX_STATES:
             raise UnsettledError("a density has too many cells to check.")
@@ -92,26 +93,37 @@ class Densities:
                 yield state
 
     def is_possible(self, state: State) -> bool:
-        return self.spec.possible({r: int(state[r][0]) for r in self.spec.with_zeros if r in state})
+        return self.spec.possible(self.levels(state))
+
+    def levels(self, state: State) -> dict[str, int]:
+        """Return the levels that a state gives the nodes on which zeros depend."""
+        return {name: int(state[name][0]) for name in self.spec.with_zeros if name in state}
 
     def seen(self, indicators: Iterable[str]) -> dict[str, Case]:
         return {name: (sympy.Integer(self.spec.nodes[name].seen),) for name in indicators}
 
     def has_choice(self, name: str, state: State) -> bool:
-        """Say whether the nodes before it leave a node's value to chance."""
-        return not self.spec.nodes[name].forced or self.is_possible({**state, **self.seen([name])})
+        """Say whether monotone dropout leaves a node's value to chance."""
+        return not self.spec.nodes[name].forced or name not in self.spec.implied(self.levels(state))
 
     def at(self, expr: Expr, state: State) -> Expr:
         """Put a state, and the parameters' values, into an expression."""
+        return sympy.S(expr).xreplace(self._places(state) | self.values)
+
+    def put(self, expr: Expr, state: State) -> Expr:
+        """Put a state into an expression, and leave the parameters."""
+        return sympy.S(expr).xreplace(self._places(state))
+
+    def _places(self, state: State) -> dict[Expr, Expr]:
         pairs = (zip(components(self.spec.nodes[n]), state[n], strict=True) for n in state)
-        return sympy.S(expr).xreplace(dict(itertools.chain(*pairs)) | self.values)
+        return dict(itertools.chain(*pairs))
 
     def table(self, name: str, given: State) -> list[sympy.Symbol]:
         """Return the free entries of a table, in the rows that agree with a state."""
         spec, node = self.spec, self.spec.nodes[name]
         entries: list[sympy.Symbol] = []
-        levels = [node.seen] if node.role == "indicator" else range(1, len(node.levels))
         for row in self.states(node.parents, given):
+            levels = levels_left(node, self.levels(row))[1:]
             causes = [spec.term(parent, int(row[parent][0])) for parent in node.parents]
             labels = (probability([spec.term(name, k)], causes, gap="") for k in levels)
             entries += map(symbol, labels if self.has_choice(name, row) else ())
@@ -123,8 +135,9 @@ class Densities:
         if name not in self.tabled:
             return self.spec.distributions[name]
         entries, node = self.table(name, state), self.spec.nodes[name]
-        chances = [1 - sympy.Add(*entries), *entries]
-        return categorical(chances[::-1] if node.role == "indicator" and not node.seen else chances)
+        left = levels_left(node, self.levels(state))
+        chances = dict(zip(left, [1 - sympy.Add(*entries), *entries], strict=False))
+        return categorical([chances.get(k, sympy.S.Zero) for k in range(len(node.levels))])
 
     def powers(self, name: str, state: State) -> Powers:
         """Return a node's density at a state of its family, as pairs of a base and an exponent."""
@@ -137,12 +150,27 @@ class Densities:
     def density(self, name: str, state: State) -> Expr:
         return sympy.Mul(*itertools.starmap(sympy.Pow, self.powers(name, state)))
 
-    def log_margin(self, state: State, nodes: Collection[str]) -> Expr:
-        """Return the logarithm of `margin`, as a sum over the nodes that touch nothing hidden."""
+    def log_margin(self, state: State, nodes: Collection[str], over: Expr | None = None) -> Expr:
+        """Return the logarithm of `margin`, as a sum over the nodes that touch nothing hidden.
+
+        With `over`, the density is divided by that, and the data give it with no unknown factor.
+        Where comparisons make it 0, which no parameter changes, the result is then 0.
+        """
         apart = [name for name in nodes if state.keys() >= {name, *self.parents[name]}]
-        powers = [pair for name in apart for pair in self.powers(name, state)]
-        powers.append((self.margin(state, set(nodes).difference(apart)), sympy.S.One))
-        return sympy.Add(*(exponent * _log(base) for base, exponent in powers))
+        cut = [name for name in apart if self.spec.nodes[name].is_cut_off]
+        powers = [pair for name in apart if name not in cut for pair in self.powers(name, state)]
+        gate, rest = sympy.S.One, self.margin(state, set(nodes).difference(apart))
+        for factor in (rest, *(self.density(name, state) for name in cut)):
+            inside, positive = closed_forms.support(factor) if self.spec.is_cut_off else (1, factor)
+            if self.spec.is_cut_off and 0 in by_region(self.spec, positive):
+                raise UnsettledError("a density is 0 where no comparison says so.")
+            gate *= inside
+            powers.append((positive, sympy.S.One))
+        if gate != 1 and over is None:
+            raise UnsettledError("a density with an unknown factor is 0 in some regions.")
+        if over is not None:
+            powers.append((over, sympy.S.NegativeOne))
+        return gate * sympy.Add(*(exponent * _log(base) for base, exponent in powers))
 
     def margin(
         self,

@@ -22,12 +22,15 @@ from symident.algebra.analytic import BALLS, Balls, Number, Numbers, Point, ball
 from symident.algebra.atoms import Atoms, tidy
 from symident.algebra.spans import is_nonzero
 from symident.budget import rewrite
+from symident.checker.families import closed_values
 from symident.checker.families.densities import Densities
 from symident.checker.findings import WrongError
 from symident.errors import UnsettledError
+from symident.model.certain_events import uncertain_forms
 from symident.model.declarations import read_interval
 from symident.model.families import Distribution
 from symident.model.functions import Phi, complement, expit, is_share, symbol, write
+from symident.model.restrictions import Inequality
 from symident.numerics.jets import Jet
 
 Values = dict[Expr, Number]
@@ -55,15 +58,21 @@ def cuts_in(exprs: Iterable[Expr]) -> list[float]:
 
 
 class Domain:
-    """The parameter values at which a model is valid, near one that a certificate gives."""
+    """The parameter values at which a model is valid, near one that a certificate gives.
 
-    def __init__(self, model: Densities) -> None:
+    Values are drawn strictly inside the `inequalities`. Only one that is strict gives a sign.
+    """
+
+    def __init__(self, model: Densities, inequalities: Iterable[Inequality] = ()) -> None:
         self.parameters, self._model = model.parameters, model
         cases = (model.cases(name)[-1] for name in model.spec.undeclared)
         self._variables = [x for case in cases for x in case if x.is_Symbol]
         self.rng = np.random.default_rng()
         self.centre: dict[Expr, float] = {}
-        self.positive = [*dict.fromkeys(_positive(model))]
+        margins = [(closed_values.value(model, x.excess), x.is_strict) for x in inequalities]
+        strict = (margin for margin, is_strict in margins if is_strict)
+        self.positive = [*dict.fromkeys([*_positive(model), *strict])]
+        self.interior = self.positive + [x for x, is_strict in margins if not is_strict and x != 0]
         self._declared: dict[Expr, int] = {}
         self.sign, self.is_kinked = cache(self._sign), cache(self._is_kinked)
         for expr in sorted(self.positive, key=closed_forms.tree_size):
@@ -191,7 +200,7 @@ class Domain:
             values: Values = dict(zip(self.centre, map(arb, moved), strict=True))
             values |= holding or {}
             point = Point(BALLS, values)
-            if all(point.value(expr) > 0 for expr in self.positive):
+            if all(point.value(expr) > 0 for expr in self.interior):
                 return values
         raise WrongError("the certificate's point is not a valid one.")
 
@@ -263,7 +272,8 @@ def _positive(model: Densities) -> Iterator[Expr]:
             if model.has_choice(name, state):
                 variables = {x for case in state.values() for x in case if x.is_Symbol}
                 for expr in wanted or model.distribution(name, state).positive.values():
-                    yield from _everywhere(model.at(expr, state), variables)
+                    for form in uncertain_forms(model.spec, name, model.at(expr, state)):
+                        yield from _everywhere(form, variables)
 
 
 def _required(law: Distribution) -> list[Expr]:

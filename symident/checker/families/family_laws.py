@@ -19,6 +19,7 @@ from symident.checker.findings import WrongError
 from symident.errors import InputError
 from symident.model import query_text
 from symident.model.arguments import Reader
+from symident.model.certain_events import levels_left, uncertain_forms
 from symident.model.declarations import read_interval, read_values
 from symident.model.families import Distribution, bernoulli, categorical
 from symident.model.functions import symbol, write
@@ -81,6 +82,9 @@ class GivenLaw(Densities):
     def distribution(self, name: str, state: State) -> Distribution:
         if name not in self.rules:
             return super().distribution(name, state)
+        left = levels_left(self.spec.nodes[name], self.levels(state))
+        if len(left) == 1:
+            return bernoulli(sympy.Integer(left[0]))
         chance = self.response(name, state)
         return bernoulli(chance if self.spec.nodes[name].seen else 1 - chance)
 
@@ -97,7 +101,16 @@ class GivenLaw(Densities):
             elif not (power.is_positive and base.is_nonnegative):
                 self._require_positive(base, words)
         for words, expr in law.positive.items():
-            self._require_positive(self.at(expr, state), f"{words} in the law of {name}")
+            for form in self._uncertain(name, expr, state):
+                self._require_positive(self.at(form, {}), f"{words} in the law of {name}")
+
+    def _uncertain(self, name: str, chance: Expr, state: State) -> list[Expr]:
+        """A probability may be 0 where the model says so, but not by the values of this law."""
+        node = self.spec.nodes[name]
+        if name in self.rules:
+            is_certain = len(levels_left(node, self.levels(state))) == 1
+            return [] if is_certain else [self.at(chance, state)]
+        return uncertain_forms(self.spec, name, self.put(chance, state))
 
     def _require_positive(self, expr: Expr, words: str) -> None:
         if expr.has(sympy.zoo, sympy.nan, sympy.I) or not _is_positive(expr):
@@ -157,7 +170,7 @@ def _with_variables_given(
             probability([spec.term(name, level)], map(quoted, node.parents), gap="")
             for level in range(1, len(node.levels))
         ]
-        if keys and all(key in rest for key in keys):
+        if keys and not node.zeros and all(key in rest for key in keys):
             entries = [_read_formula(special, name, key, str(rest.pop(key))) for key in keys]
             law = categorical([1 - sympy.Add(*entries), *entries])
             arguments = {f"p[{level}]": entry for level, entry in enumerate(entries, 1)}

@@ -17,15 +17,19 @@ from symident.certificates import refutations as by
 from symident.checker.families import censoring, criss_cross, hidden_steps, revealed
 from symident.checker.families.densities import Densities
 from symident.checker.families.family_ranks import Ranks
-from symident.checker.families.observables import Observable, Observables
+from symident.checker.families.observables import UNDERSTOOD, Observable, Observables
 from symident.checker.findings import Basis, Grade, Motion, WrongError
 from symident.errors import UnsettledError
 from symident.model import expressions as ex
+from symident.model.constructs import Construct, require, understands
 from symident.model.question import Question
 
 
+@understands(UNDERSTOOD)
 def motion(question: Question, argument: by.Refutation) -> Motion:
     """Check one of the arguments of `certificates.refutations`."""
+    if not isinstance(argument, by.ByDeficit):
+        require(question.constructs, Construct.NONE, "this lemma", UnsettledError)
     if question.using and not isinstance(argument, by.ByDeficit):
         raise WrongError("an indicator hides nothing from a conditional law that is given.")
     if isinstance(argument, by.ByIdleStratum):
@@ -75,7 +79,7 @@ def full_law(data: Observables) -> list[Observable]:
 def _require_private(data: Observables, name: str, free: Collection[sympy.Symbol]) -> None:
     """Require that steps in one node's law, and in the indicators', change nothing else."""
     spec, model = data.spec, data.model
-    if spec.known and set(model.tabled) & set(spec.indicators):
+    if spec.has_statements and set(model.tabled) & set(spec.indicators):
         raise UnsettledError("a change in the indicators may show in the evidence.")
     others = revealed.by_laws(model, (other for other in spec.nodes if other != name)).values()
     known = [*data.known.values()] if spec.known else []

@@ -12,28 +12,30 @@ from collections.abc import Collection, Iterator, Mapping
 import sympy
 from sympy import Expr
 
-from symident.algebra.analytic import BALLS, Point
+from symident.algebra.analytic import BALLS, Point, ball
 from symident.algebra.closed_forms import is_zero
 from symident.algebra.spans import is_nonzero
 from symident.certificates import texts
-from symident.checker.families import censoring, closed_values, revealed
+from symident.checker.families import censoring, closed_values, designs, revealed
 from symident.checker.families.densities import State
 from symident.checker.families.domain import cuts_in
 from symident.checker.families.family_laws import GivenLaw
-from symident.checker.families.observables import Observable
+from symident.checker.families.observables import UNDERSTOOD, Observable
 from symident.checker.findings import Basis, Grade, WrongError
 from symident.checker.separation import ancestors
 from symident.checker.tables import pairs
 from symident.errors import InputError, UnsettledError
 from symident.model import expressions as ex
+from symident.model.constructs import Construct, require, understands, used
 from symident.model.document import from_document
 from symident.model.functions import write
 from symident.model.queries import Query
 from symident.model.query_reader import read_knowledge
 from symident.model.question import Question
-from symident.model.spec import Spec
+from symident.model.spec import SampleDesign, Spec
 from symident.records import Counterexample
 
+_MEANING = ("nodes", "known", "samples", "mechanism", "undirected")
 _WITNESSES = 4
 _FEW, _MANY = 6, 400
 """How many points are tried for a difference; the more if comparisons may confine it."""
@@ -42,11 +44,12 @@ Values = Mapping[str, object]
 Place = tuple[str, Expr, Expr]
 
 
+@understands(UNDERSTOOD)
 def check(question: Question, pair: Counterexample) -> Basis:
     """Check a pair of laws, and each value that is listed with it."""
     if pair.model is not None:
         own, part = from_document(pair.model), from_document(question.spec.to_document())
-        if (own.nodes, own.known) != (part.nodes, part.known):
+        if any(getattr(own, key) != getattr(part, key) for key in _MEANING):
             raise WrongError("the pair's model is not the part of the result's that is left.")
     differing = {place: x for place, *x in _compared(question, pair.first, pair.second)}
     if not differing:
@@ -156,7 +159,13 @@ def _require_same_known(a: GivenLaw, b: GivenLaw, known: Query) -> None:
 
 def _require_equations(a: GivenLaw, b: GivenLaw) -> None:
     for law in a, b:
-        for text, difference in read_knowledge(law.spec).equations:
+        knowledge = read_knowledge(law.spec)
+        for inequality in knowledge.inequalities:
+            margin = ball(closed_values.value(law, inequality.excess))
+            if not (margin > 0 or (margin.is_zero() and not inequality.is_strict)):
+                fault = WrongError if margin <= 0 else UnsettledError
+                raise fault(f"the {law.which} law was not seen to satisfy {inequality.text}.")
+        for text, difference in knowledge.equations:
             if not _equal(law, closed_values.value(law, difference), sympy.S.Zero):
                 raise WrongError(f"the {law.which} law does not satisfy {text}.", text)
 
@@ -184,7 +193,15 @@ def _require_same_supports(a: GivenLaw, b: GivenLaw) -> None:
 
 
 def _require_same_observed_law(a: GivenLaw, b: GivenLaw) -> None:
+    for law in a, b:
+        require(used(law.spec), UNDERSTOOD, "a pair of families", UnsettledError)
     _require_same_supports(a, b)
+    if Construct.SAMPLES in used(a.spec) | used(b.spec):
+        if a.spec.samples != b.spec.samples or a.spec.indicator_of != b.spec.indicator_of:
+            raise InputError("The two models must have the same samples and indicators.")
+        for sample in a.spec.samples:
+            _require_same_sample(a, b, sample)
+        return
     first, second = (
         {_shown(law.spec, p): p for p in law.states(law.spec.indicators, {})} for law in (a, b)
     )
@@ -194,7 +211,9 @@ def _require_same_observed_law(a: GivenLaw, b: GivenLaw) -> None:
             raise WrongError(f"only the {which} model has the pattern {place}.", place)
     *others, always = sorted(first, key=len, reverse=True)
     # The patterns sum to the law of what is always seen, so that may stand in for the last of them.
-    for shown, left, right in [*((s, first[s], second[s]) for s in others), (always, {}, {})]:
+    is_least = all(always <= shown for shown in others)
+    last = (always, {}, {}) if is_least else (always, first[always], second[always])
+    for shown, left, right in [*((s, first[s], second[s]) for s in others), last]:
         nodes = [_written(a, left, shown), _written(b, right, shown)]
         for values in a.states(a.spec.ordered(shown), {}):
             state = {**left, **values}
@@ -206,6 +225,31 @@ def _require_same_observed_law(a: GivenLaw, b: GivenLaw) -> None:
                     f"the observed densities first differ where {place or 'nothing is fixed'}.",
                     place,
                 )
+
+
+def _require_same_sample(a: GivenLaw, b: GivenLaw, sample: SampleDesign) -> None:
+    """Equal densities are enough. Else each is divided by its chance of being selected."""
+    listed = [*designs.patterns(a, sample)]
+    if listed != [*designs.patterns(b, sample)]:
+        raise WrongError(f"the two models have different patterns in sample {sample.name}.")
+    cells = []
+    for pattern, shown in listed:
+        named = {*pattern, *shown}
+        shared = {
+            n
+            for n in a.unrestricted
+            if designs.is_surveyed(a.spec, n) and named >= {n, *a.parents[n]}
+        }
+        nodes = [[*designs.behind(law.spec, sample, named) - shared] for law in (a, b)]
+        cells += [(state, nodes) for state in a.states(shown, pattern)]
+    if all(_same_integrand(a, b, nodes, state) for state, nodes in cells):
+        return
+    for state, nodes in cells:
+        first = a.margin(state, nodes[0]) * designs.chance(b, sample, state)
+        if not _equal(a, first, b.margin(state, nodes[1]) * designs.chance(a, sample, state)):
+            place = _place(state)
+            where = f" where {place}" if place else ""
+            raise WrongError(f"the densities of sample {sample.name} differ{where}.", place)
 
 
 def _place(state: State) -> str:
@@ -221,7 +265,7 @@ def _same_integrand(a: GivenLaw, b: GivenLaw, nodes: list[list[str]], state: Sta
     if set(nodes[0]) != set(nodes[1]) or any(a.cases(name) != b.cases(name) for name in nodes[0]):
         return False
     written = [name for name in nodes[0] if name not in a.unrestricted]
-    for full in a.states(nodes[0], state):
+    for full in a.states(a.spec.ordered(nodes[0]), state):
         pairs = [(a.density(name, full), b.density(name, full)) for name in written]
         left, right = (
             sympy.Mul(*(pair[k] for pair in pairs if pair[0] != pair[1])) for k in (0, 1)

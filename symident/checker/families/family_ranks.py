@@ -17,13 +17,15 @@ from symident.algebra.analytic import BALLS, FORMAL_ERROR, Formal, Number, Numbe
 from symident.algebra.spans import PRECISION, Span
 from symident.certificates.arguments import Certificate
 from symident.certificates.families import Evidence, Pattern
+from symident.checker.families import designs
 from symident.checker.families.densities import State
 from symident.checker.families.domain import Domain, Values
-from symident.checker.families.observables import Observable, Observables, corners
+from symident.checker.families.observables import UNDERSTOOD, Observable, Observables, corners
 from symident.checker.findings import Basis, Grade, Motion, WrongError, together
 from symident.checker.tables.ranks import Sizes
 from symident.conditions import assumptions
 from symident.errors import UnsettledError
+from symident.model.constructs import understands
 from symident.model.question import Question
 from symident.numerics import jets
 from symident.numerics.jets import Jet
@@ -33,6 +35,7 @@ _PASSES = 40
 """How many rounds of draws may be needed to reach a rank, for each threshold."""
 
 
+@understands(UNDERSTOOD)
 def sizes(question: Question, certificate: Certificate) -> Sizes:
     """Return the number of free parameters, and the rank of the evidence if it can be shown."""
     if not isinstance(certificate.rank, Evidence):
@@ -54,6 +57,7 @@ def sizes(question: Question, certificate: Certificate) -> Sizes:
     return Sizes([(rank, count)], None, {}, together(data.bases, how))
 
 
+@understands(UNDERSTOOD)
 def motion(question: Question, evidence: Evidence) -> Motion:
     """Check that some functions which the data determine leave a query only isolated values."""
     with ctx.workprec(PRECISION):
@@ -156,6 +160,8 @@ class Ranks:
         functions = [*data.known.values()]
         if using:
             return [*functions, data.conditional(using.targets, using.given)]
+        if data.has_samples:
+            return [*functions, *map(data.in_sample, designs.everything(data.model))]
         if not data.model.covariates.issuperset(data.model.unrestricted):
             raise UnsettledError("an unrestricted law keeps the evidence from being written out.")
         for state in data.model.states(spec.indicators, {}):

@@ -17,9 +17,10 @@ from symident.certificates.families import Evidence
 from symident.checker.families.domain import Arbitrary, vanishes
 from symident.checker.families.family_motions import full_law
 from symident.checker.families.family_ranks import Ranks, contrasts
-from symident.checker.families.observables import Observables
+from symident.checker.families.observables import UNDERSTOOD, Observables
 from symident.checker.findings import Basis, Grade, WrongError
 from symident.errors import UnsettledError
+from symident.model.constructs import understands
 from symident.model.declarations import read_values
 from symident.model.question import Question
 from symident.records import Counterexample
@@ -27,6 +28,7 @@ from symident.records import Counterexample
 _REACH = 2.0**-16
 
 
+@understands(UNDERSTOOD)
 def persists(question: Question, pair: Counterexample, certificate: Certificate) -> Basis:
     """Check that laws near a pair's first have twins. `family_pairs` must have accepted it."""
     evidence = certificate.rank

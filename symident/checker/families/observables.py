@@ -20,12 +20,13 @@ from symident.certificates.families import (
     ConditionalLaw,
     Evidence,
     Function,
+    InSample,
     KnownNumber,
     NodeLaw,
     Pattern,
     SeenUnits,
 )
-from symident.checker.families import closed_values
+from symident.checker.families import closed_values, designs
 from symident.checker.families.criss_cross import by_tails
 from symident.checker.families.densities import Densities, State
 from symident.checker.families.domain import Domain, cuts_in
@@ -35,11 +36,16 @@ from symident.checker.graph.steps import Found
 from symident.checker.separation import ancestors
 from symident.errors import UnsettledError
 from symident.model import expressions as ex
+from symident.model.constructs import Construct
 from symident.model.functions import Phi, expit, symbol
 from symident.model.queries import Query
 from symident.model.question import Question
 
 T = TypeVar("T")
+
+BEYOND_STEPS = Construct.ZERO | Construct.CAUSING_INDICATOR | Construct.SAMPLES
+"""With these, the functions are read straight from the data, with no step on the graph."""
+UNDERSTOOD = BEYOND_STEPS | Construct.INEQUALITY | Construct.LATENT_QUERY | Construct.FREE_PARAMETER
 
 _MOST_SCOPES = 10
 
@@ -77,7 +83,7 @@ class Observable:
 
     def at(self, state: State) -> Expr:
         if not self.model.is_possible({**state, **self.held}):
-            raise UnsettledError("monotone dropout leaves a cell of a function empty.")
+            raise UnsettledError("a structural zero leaves a cell of a function empty.")
         return self._at(*(state[name] for name in self.nodes))
 
     @cached_property
@@ -103,9 +109,12 @@ class Observable:
 def written(question: Question) -> tuple[Densities, Domain]:
     """Return a question's densities, with each known equation solved for one parameter."""
     whole = Densities(question.spec)
-    is_finite = whole.covariates.issuperset(whole.unrestricted) and not question.using
-    model = whole if is_finite else Densities(question.spec, mechanisms=False)
-    return model, Domain(model)
+    has_samples = Construct.SAMPLES in question.constructs
+    is_tabled = (
+        has_samples or whole.covariates.issuperset(whole.unrestricted)
+    ) and not question.using
+    model = whole if is_tabled else Densities(question.spec, mechanisms=False)
+    return model, Domain(model, question.knowledge.inequalities)
 
 
 class Observables:
@@ -113,6 +122,10 @@ class Observables:
 
     def __init__(self, question: Question, evidence: Evidence) -> None:
         self.question, self.evidence, self.spec = question, evidence, question.spec
+        self.has_steps = not question.constructs & BEYOND_STEPS
+        self.has_samples = Construct.SAMPLES in question.constructs
+        if not self.has_steps and (evidence.steps or evidence.closing or question.using):
+            raise UnsettledError("the graph's steps do not apply to this model's families.")
         self.model, self.domain = written(question)
         order = [*map(symbol, evidence.fixed)]
         for _, difference in question.knowledge.equations:
@@ -136,12 +149,13 @@ class Observables:
         if others or atoms.atoms[k] not in forms or polynomial.degrees()[k] != 1:
             raise UnsettledError(f"a known equation does not give {unknown}.")
         slope = atoms.expression(polynomial.derivative(k))
-        if not self.domain.sign(slope) and len(self.spec.known) > 1:
+        count = max(len(self.spec.known), len(self.question.knowledge.equations))
+        if not self.domain.sign(slope) and count > 1:
             raise UnsettledError(f"a known equation may leave {unknown} free.")
         root = {unknown: forms[atoms.atoms[k]](-atoms.expression(polynomial.subs({k: 0})) / slope)}
         values = {s: value.xreplace(root) for s, value in self.model.values.items()} | root
         self.model = Densities(self.spec, self.model.mechanisms, values)
-        self.domain = Domain(self.model)
+        self.domain = Domain(self.model, self.question.knowledge.inequalities)
 
     def determined(self, function: Function) -> Observable:
         """Write out a function, having shown that the evidence determines it."""
@@ -162,6 +176,10 @@ class Observables:
                 if set(seen) <= set(spec.indicators) - {node} and self.is_found(node, seen):
                     with contextlib.suppress(KeyError):
                         return self.node_law(node, seen)[argument]
+            case InSample() if self.has_samples:
+                return self.in_sample(function)
+            case SeenUnits() | Pattern() if self.has_samples:
+                pass
             case SeenUnits() if not using and set(function.nodes) <= spec.nodes.keys():
                 return self._seen_units(function)
             case Pattern() if not using:
@@ -171,15 +189,22 @@ class Observables:
     @cached_property
     def has_tails(self) -> bool:
         """Whether normal tails give the target law. To ask is to cite that lemma, if they do."""
-        if self.question.using or not by_tails(self.spec):
+        if self.question.using or not self.has_steps or not by_tails(self.spec):
             return False
         self.bases.append(Basis(Grade.THEOREM, "", lemmas=("normal-tails",)))
         return True
 
     def is_found(self, node: str, seen: Iterable[str] = ()) -> bool:
         """Say whether the steps give a node's law, where some indicators say "seen"."""
-        at = self.spec.indicator_levels(seen)
-        return not self.question.using and self.found.has_law((node,), self.model.parents[node], at)
+        spec, parents = self.spec, self.model.parents[node]
+        if not self.has_steps:
+            if any(spec.nodes[name].is_cut_off for name in ancestors(self.model.parents, parents)):
+                return False
+            if self.has_samples:
+                return designs.is_surveyed(spec, node)
+            return {node, *parents}.isdisjoint([*spec.indicator_of, *spec.latents])
+        at = spec.indicator_levels(seen)
+        return not self.question.using and self.found.has_law((node,), parents, at)
 
     def node_law(self, node: str, seen: Iterable[str] = ()) -> dict[str, Observable]:
         """Return functions that say just what a node's law does."""
@@ -212,7 +237,8 @@ class Observables:
             is_absorbed = any(scope.issubset(free) for free in function.free_in)
             if not scope.issubset(shown) or not (is_absorbed or self.is_found(name, seen)):
                 raise WrongError(f"the law of {name} is left out of a density.", name)
-        log_density = partial(model.log_margin, nodes=set(function.written))
+        over = None if function.free_in else sympy.S.One
+        log_density = partial(model.log_margin, nodes=set(function.written), over=over)
         return Observable(model, log_density, shown, seen, function.free_in)
 
     def pattern(self, pattern: Pattern) -> Observable:
@@ -228,10 +254,13 @@ class Observables:
         divided = nodes & model.covariates
         if not all(named.issuperset([name, *model.parents[name]]) for name in divided):
             raise WrongError("a pattern sums over an unrestricted variable.")
-        function = partial(
-            model.log_margin if pattern.shown else model.margin, nodes=nodes - divided
-        )
+        log_margin = partial(model.log_margin, over=sympy.S.One)
+        function = partial(log_margin if pattern.shown else model.margin, nodes=nodes - divided)
         return Observable(model, function, pattern.shown, held)
+
+    def in_sample(self, function: InSample) -> Observable:
+        density = designs.Density(self.model, function)
+        return Observable(self.model, density.at, function.shown, density.held, density.scopes)
 
     @cached_property
     def known(self) -> dict[Function, Observable]:
@@ -262,6 +291,8 @@ class Observables:
 
     def _law(self, targets: Iterable[str], given: Iterable[str]) -> dict[Function, Observable]:
         targets, given = self.spec.ordered(targets), self.spec.ordered(given)
+        if self.spec.is_cut_off:
+            raise UnsettledError("a law may not show the families where they are cut off.")
         if set(self.model.bearing(targets, given)) != set(targets):
             return {ConditionalLaw(targets, given, "known"): self.conditional(targets, given)}
         laws = ((node, self.node_law(node)) for node in targets)
@@ -271,7 +302,7 @@ class Observables:
         """Say whether a query follows from what the steps find and from the functions that pass."""
         spec, model = self.spec, self.model
 
-        is_all_shown = not self.question.using and not spec.latents
+        is_all_shown = self.has_steps and not self.question.using and not spec.latents
 
         def by_parameters(node: str, seen: Iterable[str] = ()) -> bool:
             is_written = node not in model.unrestricted

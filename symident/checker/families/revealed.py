@@ -28,6 +28,8 @@ def by_query(model: Densities, query: Query, linked: bool = False) -> dict[str, 
     with contextlib.suppress(UnsettledError):
         if values := {label: closed_values.value(model, cell) for label, cell in cells}:
             return {label: Observable(model, partial(model.at, x)) for label, x in values.items()}
+    if spec.is_cut_off:
+        raise UnsettledError(f"{query.text} may not show the families where they are cut off.")
     sides: tuple[ex.Names, ex.Names] = (query.law, ())
     if not query.law:
         term = query.cells[0][1]

@@ -25,10 +25,11 @@ from symident.checker.families.densities import pivots
 from symident.checker.families.domain import Arbitrary, Domain, vanishes
 from symident.checker.families.expansions import CheckedSum
 from symident.checker.families.family_ranks import contrasts
-from symident.checker.families.observables import Observable, Observables
+from symident.checker.families.observables import UNDERSTOOD, Observable, Observables
 from symident.checker.findings import Basis, Grade, OneValue, WrongError, together
 from symident.conditions import Condition, Kind
 from symident.errors import UnsettledError
+from symident.model.constructs import understands
 from symident.model.functions import expit, probit, write
 from symident.model.query_text import Syntax
 from symident.model.question import Question
@@ -40,6 +41,7 @@ T = TypeVar("T")
 _MOST_BRANCHES = 64
 
 
+@understands(UNDERSTOOD)
 def one_value(question: Question, argument: BySolving, result: ResultRecord) -> OneValue:
     """Check a solution, and that its result states every condition that it needs."""
     question, aside = cut.part(question, result.set_aside)

@@ -12,6 +12,7 @@ from symident import budget
 from symident.algebra import singular
 from symident.algebra.analytic import FORMAL_ERROR
 from symident.certificates.steps import Step
+from symident.checker.families.observables import UNDERSTOOD
 from symident.conditions import OFF_FURTHER_SET, assumptions
 from symident.errors import LimitError, OutOfTimeError, UnsettledError
 from symident.identify.facts import (
@@ -46,6 +47,7 @@ from symident.identify.parametric.solved import SolvedSystem
 from symident.identify.parametric.system import EquationSystem, system_of
 from symident.law.closed_form import kinks, quantities
 from symident.law.closed_form.quantities import Quantity
+from symident.model.constructs import understands
 from symident.model.functions import write
 from symident.model.names import listing
 from symident.model.queries import Query
@@ -82,11 +84,13 @@ class Unsolved(Groundwork):
     steps: list[Step]
 
 
+@understands(UNDERSTOOD)
 def equations(question: Question, facts: Facts) -> Iterator[Fact]:
     if question.needs_densities and not facts.is_decided and not facts.has(Equations):
         yield Equations(system_of(question, facts.rng))
 
 
+@understands(UNDERSTOOD)
 def rank(question: Question, facts: Facts) -> Iterator[Fact]:
     """Say whether the equations leave the query only isolated values."""
     written = facts.get(Equations)
@@ -116,6 +120,7 @@ def hidden_by_mechanism(question: Question, facts: Facts) -> Iterator[Fact]:
         yield hiding
 
 
+@understands(UNDERSTOOD)
 def deficit(question: Question, facts: Facts) -> Iterator[Fact]:
     """The evidence to hand leaves the query free. Show that all of it does, or say it may not."""
     reach = facts.get(Reach)
@@ -141,6 +146,7 @@ def deficit(question: Question, facts: Facts) -> Iterator[Fact]:
     )
 
 
+@understands(UNDERSTOOD)
 def solve(question: Question, facts: Facts) -> Iterator[Fact]:
     """Solve the equations, a step at a time, for the parameters behind the query."""
     reach = facts.get(Reach)
@@ -166,6 +172,7 @@ def solve(question: Question, facts: Facts) -> Iterator[Fact]:
         yield Unsettled(_why_unsolved(reach, query))
 
 
+@understands(UNDERSTOOD)
 def twin(question: Question, facts: Facts) -> Iterator[Fact]:
     """Try the other roots that were met on the way, as second solutions."""
     reach, unsolved = facts.get(Reach), facts.get(Unsolved)
@@ -176,6 +183,7 @@ def twin(question: Question, facts: Facts) -> Iterator[Fact]:
         yield NotUnique(pairs.mirror_of(unsolved.solution, pair))
 
 
+@understands(UNDERSTOOD)
 def groebner_basis(question: Question, facts: Facts) -> Iterator[Fact]:
     """Show that all complex solutions give the query one value."""
     reach, unsolved = facts.get(Reach), facts.get(Unsolved)
@@ -213,6 +221,7 @@ def groebner_basis(question: Question, facts: Facts) -> Iterator[Fact]:
     )
 
 
+@understands(UNDERSTOOD)
 def counterexample(question: Question, facts: Facts) -> Iterator[Fact]:
     """Illustrate a refutation with two exact laws."""
     reach, hiding = facts.get(Reach), facts.get(refute.Hiding)
@@ -226,6 +235,7 @@ def counterexample(question: Question, facts: Facts) -> Iterator[Fact]:
     yield Pair(pair) if pair else Note(NO_PAIR)
 
 
+@understands(UNDERSTOOD)
 def determined_combinations(question: Question, facts: Facts) -> Iterator[Fact]:
     """Where the rank is not full, say which functions of the parameters the evidence does give."""
     reach = next(iter(facts.all(Reach)), None)
@@ -238,12 +248,18 @@ def determined_combinations(question: Question, facts: Facts) -> Iterator[Fact]:
 def by_functional_form(question: Question, facts: Facts) -> Iterator[Fact]:
     """Say whether a query that the families identify is lost without them."""
     reach = facts.get(Reach)
-    if reach and facts.has(Unique, Isolated) and not question.using and not question.spec.known:
+    if (
+        reach
+        and facts.has(Unique, Isolated)
+        and not question.using
+        and not question.spec.has_statements
+    ):
         named = {s.name for block in reach.wanted.blocks for s in block.parameters}
         joint = reach.system.joint
         yield from functional_form.without_families(joint, question.query, named, facts.rng)
 
 
+@understands(UNDERSTOOD)
 def quick_rank(question: Question, facts: Facts) -> Iterator[Fact]:
     """Give a verdict that needed no rank one all the same. It also shows up faulty input."""
     if question.spec.distributions and facts.has(Unique, SetAside) and not facts.has(Dimensions):

@@ -4,6 +4,9 @@ Three kinds of block come from the observed law. A node's conditional law is one
 identifies it. The density of the units in which an ancestral set is all seen is one, up to the
 unrestricted response probabilities that the graph does not identify. And where nothing is
 unrestricted, so is each missingness pattern's density; those are then all of the observed law.
+
+The graph's steps need positive laws, with the indicators last and one sample. Without those, a
+conditional law is evidence only if it is read straight from the data.
 """
 
 import contextlib
@@ -11,7 +14,7 @@ import math
 from collections.abc import Collection, Iterable
 from dataclasses import dataclass, replace
 from fractions import Fraction
-from functools import partial
+from functools import cached_property, partial
 
 import numpy as np
 import sympy
@@ -19,6 +22,7 @@ import sympy
 from symident.algebra.rings import Residues
 from symident.certificates.families import SeenUnits
 from symident.certificates.steps import Step
+from symident.checker.families.observables import BEYOND_STEPS
 from symident.conditions import Condition, assumptions
 from symident.errors import InputError, LimitError, UnsettledError
 from symident.formula.derivation import Need
@@ -32,11 +36,13 @@ from symident.law.closed_form.blocks import (
     argument_blocks,
     conditional_block,
 )
+from symident.law.closed_form.designs import Design, is_surveyed
 from symident.law.closed_form.domain import Values
 from symident.law.closed_form.joint import ClosedFormLaw, NoClosedFormError
 from symident.law.closed_form.patterns import is_finite_dimensional, pattern_blocks
 from symident.law.tensor.joint import TensorLaw
-from symident.model import independence
+from symident.model import constructs, independence
+from symident.model.constructs import Construct
 from symident.model.expressions import grid
 from symident.model.queries import Conditional
 from symident.model.tables import Layout
@@ -57,6 +63,11 @@ class DensityEvidence:
     """The argument by which the tails of the law give the blocks `from_tails`, if it is used."""
     from_tails: Collection[Block] = ()
 
+    @cached_property
+    def has_steps(self) -> bool:
+        """Whether the graph's steps apply."""
+        return not constructs.used(self.joint.spec) & BEYOND_STEPS
+
     def conditions(self, steps: list[Step]) -> list[Condition]:
         """Return what some steps need of the law, with the steps that they rest on."""
         derivation = self.systems.derivation
@@ -69,6 +80,8 @@ class DensityEvidence:
 
     def finds(self, names: Iterable[str], seen: Collection[str] = ()) -> list[Step] | None:
         """Return the steps that identify the nodes' conditional laws, with some indicators seen."""
+        if not self.has_steps:
+            return [] if all(_is_read(self.joint, name) for name in names) else None
         derivation, steps = self.systems.derivation, []
         for name in names:
             node, more = self.joint.spec.nodes[name], None
@@ -82,8 +95,19 @@ class DensityEvidence:
         return steps
 
 
+def _is_read(joint: ClosedFormLaw, name: str) -> bool:
+    """Say whether a node and its parents are always seen, at all the values that zeros allow."""
+    spec, parents = joint.spec, joint.parents[name]
+    if any(spec.nodes[other].is_cut_off for other in joint.ancestors(parents)):
+        return False
+    if Construct.SAMPLES in constructs.used(spec):
+        return is_surveyed(spec, name)
+    return {name, *parents}.isdisjoint([*spec.indicator_of, *spec.latents])
+
+
 def from_conditional(joint: ClosedFormLaw, using: Conditional) -> DensityEvidence:
     """Take one conditional as the only evidence, once the graph is seen to identify it."""
+    constructs.require(constructs.used(joint.spec), ~BEYOND_STEPS, "--using", UnsettledError)
     need, text = Need(using.targets, using.given), using.text
     systems = Rules(joint.spec, [])
     systems.advance(conditions=False)
@@ -101,16 +125,25 @@ def from_conditional(joint: ClosedFormLaw, using: Conditional) -> DensityEvidenc
 
 def from_observed_law(joint: ClosedFormLaw, rng: np.random.Generator) -> DensityEvidence:
     spec = joint.spec
-    systems = Rules(spec, _design_networks(joint, rng), allows_completeness(joint))
-    systems.advance(conditions=False)
-    systems.advance()
+    used = constructs.used(spec)
+    if used & BEYOND_STEPS:
+        systems = Rules(spec, [])
+    else:
+        systems = Rules(spec, _design_networks(joint, rng), allows_completeness(joint))
+        systems.advance(conditions=False)
+        systems.advance()
     evidence = DensityEvidence(joint, systems, {}, False)
     for name in spec.nodes:
-        for seen in ((), systems.derivation.gates(name) if name in spec.indicators else ()):
+        is_gated = evidence.has_steps and name in spec.indicators
+        for seen in ((), systems.derivation.gates(name) if is_gated else ()):
             if name not in joint.nuisance and (steps := evidence.finds([name], seen)) is not None:
                 blocks = argument_blocks(joint, name, joint.seen(seen))
                 evidence.blocks.update(dict.fromkeys(blocks, steps))
                 break
+    if Construct.SAMPLES in used:
+        designs = [Design(joint, k) for k in range(len(spec.samples))]
+        evidence.blocks.update((block, []) for design in designs for block in design.blocks)
+        return replace(evidence, complete=all(design.complete for design in designs))
     starts = [*([name] for name in spec.variables[-_MOST_SETS:]), spec.variables]
     closed = dict.fromkeys(independence.closed_under_indicators(spec, start) for start in starts)
     for nodes in closed:
@@ -159,9 +192,9 @@ def _complete_cases(evidence: DensityEvidence, nodes: tuple[str, ...]) -> dict[B
         given = spec.ordered(widest[0] if widest else ())
         subject = Subject("log_law", tuple(name for name in shown if name not in given), given)
     origin = SeenUnits(spec.ordered(nodes), tuple(written), tuple(map(spec.ordered, widest)))
-    function = partial(joint.log_margin, nodes=written)
+    function = partial(joint.log_margin, nodes=written, over=None if widest else sympy.S.One)
     block = Block(joint, subject, shown, function, widest, seen, origin)
-    return {block: steps} if block.parameters else {}
+    return {block: steps} if block.parameters and (block.has_every_cell or not widest) else {}
 
 
 def _design_networks(joint: ClosedFormLaw, rng: np.random.Generator) -> list[TensorLaw]:

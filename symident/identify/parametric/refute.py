@@ -76,7 +76,9 @@ def by_deficit(system: EquationSystem, wanted: Quantity, of_full_law: bool) -> B
 def hiding(system: EquationSystem, query: Query, wanted: Quantity) -> Hiding | None:
     """Return a theorem by which a query moves, for almost every unrestricted mechanism."""
     joint, spec = system.joint, system.joint.spec
-    if system.evidence.complete or (spec.known and set(joint.tabled) & set(spec.indicators)):
+    if system.evidence.complete or (
+        spec.has_statements and set(joint.tabled) & set(spec.indicators)
+    ):
         return None
     held = {s for block in system.given for s in block.parameters}
     model = Densities(spec, joint.mechanisms, joint.fixed)
@@ -129,7 +131,7 @@ def certified(
         plain = {} if system.using else mechanisms.plain(joint, spec.indicators)
         both: tuple[Mechanism, Mechanism] | None = plain, plain
         if plain and not system.evidence.complete:
-            both = mechanisms.equivalent(joint, *pair)
+            both = mechanisms.equivalent(joint, *pair) if system.evidence.has_steps else both
         if both:
             first, second = (
                 {s.name: write(s.xreplace(joint.fixed).xreplace(values)) for s in joint.declared}

@@ -58,7 +58,7 @@ def idle_stratum(
 ) -> tuple[ByIdleStratum, Stratum] | None:
     """For a variable with no family, find a stratum in which a hidden change moves a query."""
     parents = joint.parents[variable.name]
-    if joint.spec.known or variable.name in joint.spec.distributions:
+    if joint.spec.has_statements or variable.name in joint.spec.distributions:
         return None
     modifiers = [p for p in parents if any(p in joint.parents[s] for s in variable.shadows)]
     for state in strata.sampled(joint, modifiers, variable.effects):

@@ -22,6 +22,7 @@ from symident.law.closed_form.domain import Values, are_finite
 from symident.law.closed_form.equations import equations
 from symident.law.closed_form.joint import ClosedFormLaw
 from symident.law.closed_form.quantities import Quantity
+from symident.model.constructs import Construct
 from symident.model.queries import Conditional, Query
 from symident.model.question import Question
 
@@ -122,7 +123,8 @@ class EquationSystem:
     def with_tails(self) -> "EquationSystem | None":
         """Return the system with the target law as evidence, if the tails argument gives it."""
         joint = self.joint
-        argument = None if self.using else criss_cross_tails.argument(joint)
+        applies = self.evidence.has_steps and not self.using
+        argument = criss_cross_tails.argument(joint) if applies else None
         if argument is None:
             return None
         target = law_blocks(joint, joint.spec.variables)
@@ -139,7 +141,7 @@ class EquationSystem:
         steps = evidence.finds(wanted.unrestricted)
         if not wanted.unrestricted or (steps is not None and not self.using):
             return replace(wanted, unrestricted=()), steps or []
-        if self.using or spec.latents:
+        if self.using or spec.latents or not evidence.has_steps:
             return None
         if not set(wanted.unrestricted) <= set(spec.variables):
             return self._through_target_law(wanted)
@@ -188,8 +190,9 @@ class EquationSystem:
 def system_of(question: Question, rng: np.random.Generator) -> EquationSystem:
     """Write a question's evidence, and what it knows, in the parameters."""
     spec, using = question.spec, question.using
-    tabled = not using and patterns.is_finite_dimensional(ClosedFormLaw(spec))
-    joint = ClosedFormLaw(spec, mechanisms=tabled)
+    has_samples = Construct.SAMPLES in question.constructs
+    tabled = not using and (has_samples or patterns.is_finite_dimensional(ClosedFormLaw(spec)))
+    joint = quantities.narrowed(ClosedFormLaw(spec, mechanisms=tabled))
     assert joint.domain
     for text, difference in question.knowledge.equations:
         joint = quantities.restricted(joint, text, difference)

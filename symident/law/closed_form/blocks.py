@@ -5,6 +5,7 @@ log p(x, y) - log p(x0, y) is known outright. A scalar is a block with no variab
 """
 
 import itertools
+import math
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import cached_property, partial
@@ -34,7 +35,7 @@ class Subject(NamedTuple):
     levels: tuple[tuple[str, int], ...] = ()
     """Those of the nodes that are held at a level."""
     name: str = ""
-    """Of the number, or of the argument."""
+    """Of the number, of the argument, or of the sample that shows a law."""
 
     def probability(self, spec: Spec) -> str:
         """Write P(targets | given)."""
@@ -84,7 +85,7 @@ class Block:
             "argument": f"the {subject.name} in {law}",
             "predictor": f"the predictor of {subject.name} in {law}",
             "response": law,
-            "log_law": f"log {law}",
+            "log_law": f"log {law}" + (f" in the sample {subject.name}" if subject.name else ""),
             "complete_cases": f"the log density of the units with {seen} seen",
         }[subject.kind]
 
@@ -93,6 +94,11 @@ class Block:
         """The function at each combination of the nodes' cases."""
         states = self.joint.states(self.nodes, self.fixed)
         return {tuple(state[name] for name in self.nodes): self.function(state) for state in states}
+
+    @property
+    def has_every_cell(self) -> bool:
+        """Whether zeros rule out no cell, as differences need."""
+        return len(self.table) == math.prod(len(self.joint.cases(name)) for name in self.nodes)
 
     @cached_property
     def variables(self) -> dict[sympy.Symbol, str]:
@@ -181,10 +187,9 @@ def conditional_block(
 ) -> Block:
     """Return a block that says exactly what P(targets | given) does, or raise NoClosedFormError."""
     shown = joint.spec.ordered(targets + given)
-    if len(set(shown) & set(joint.spec.with_zeros)) > 1:
-        raise NoClosedFormError("Monotone dropout leaves some cells of this table empty.")
     function = partial(joint.log_margin, nodes=joint.bearing(targets, given))
     subject, origin = Subject("log_law", targets, given), ConditionalLaw(targets, given)
     block = Block(joint, subject, shown, function, [frozenset(given)], origin=origin)
-    assert block.table
+    if not block.has_every_cell:
+        raise NoClosedFormError("Structural zeros leave some cells of this table empty.")
     return block

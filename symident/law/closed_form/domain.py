@@ -43,10 +43,12 @@ class Domain:
         parameters: Sequence[sympy.Symbol],
         positive: Mapping[sympy.Expr, str],
         implied: Iterable[sympy.Expr] = (),
+        interior: Mapping[sympy.Expr, str] | None = None,
     ) -> None:
         """Each expression comes with the words that an error should use for it.
 
         Those that are `implied` follow from the formulas, and a reader may not expect them.
+        Those of the `interior` may also be 0. So they give no sign, but points keep them positive.
         """
         self.parameters = parameters
         self.box = dict.fromkeys(parameters, (-sympy.oo, sympy.oo))
@@ -58,6 +60,7 @@ class Domain:
             self._add(expr, words)
         self.limits = [f"{write(e)} > 0" for e in dict.fromkeys(implied) if e in self.positive]
         """The implied limits on the parameters, for a result's scope."""
+        self._kept = {**self.positive, **(interior or {})}
 
     def sign(self, expr: sympy.Expr) -> int | None:
         """Return 1 or -1 if an expression evidently has that sign throughout."""
@@ -98,7 +101,7 @@ class Domain:
     def violated(self, values: Values) -> str | None:
         """Return the words for something that is not certainly positive at a point."""
         point = enclosed(values)
-        broken = (words for expr, words in self.positive.items() if not point.value(expr) > 0)
+        broken = (words for expr, words in self._kept.items() if not point.value(expr) > 0)
         return next(broken, None)
 
     def sample(
@@ -122,7 +125,7 @@ class Domain:
                 return values
             budget.check()
             # Redraw one parameter of one broken constraint, and keep that if nothing gets worse.
-            constraint = broken[attempt % len(broken)] if broken else next(iter(self.positive))
+            constraint = broken[attempt % len(broken)] if broken else next(iter(self._kept))
             options = sorted(constraint.free_symbols, key=str)
             s = options[rng.integers(len(options))]
             scale = sympy.Integer(4) ** int(rng.integers(-2, 3)) if attempt > 40 else 1
@@ -136,7 +139,7 @@ class Domain:
     def _broken(self, values: Values) -> list[sympy.Expr]:
         point = Point(Numbers(), {s: np.float64(value) for s, value in values.items()})
         with np.errstate(all="ignore"):
-            return [expr for expr in self.positive if not point.value(expr) > 1e-9]
+            return [expr for expr in self._kept if not point.value(expr) > 1e-9]
 
     def _draw(
         self, s: sympy.Symbol, rng: np.random.Generator, nice: bool, log: bool, scale: sympy.Expr

@@ -74,6 +74,8 @@ def equations(block: Block, known: Collection[sympy.Symbol] = ()) -> tuple[list[
     readings: list[Equation] = []
     complete = True
     finite = [n for n in block.nodes if not block.joint.cases(n)[0][0].is_Symbol]
+    if not block.has_every_cell:  # Then it has no arbitrary part, and each cell is read by itself.
+        finite = []
     for cell in block.table:
         moved = [n for n in finite if block.state(cell)[n] != block.joint.cases(n)[0]]
         contrast = _Contrast(block, cell, moved, unknown)

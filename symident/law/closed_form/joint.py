@@ -7,7 +7,7 @@ unrestricted node has no density here: it is a nuisance.
 
 import itertools
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from fractions import Fraction
 from functools import cached_property
 from types import FunctionType
@@ -24,11 +24,13 @@ from symident.law.closed_form.integrals import averaged_out
 from symident.law.closed_form.limits import domain_of
 from symident.model import independence, symbolic
 from symident.model.arguments import components
+from symident.model.certain_events import by_region, levels_left, refuse_unreached
 from symident.model.declarations import has_moment
 from symident.model.expressions import grid
 from symident.model.families import Distribution, Powers, bernoulli, categorical
 from symident.model.functions import Phi, expit, symbol, value_symbol
 from symident.model.names import listing, probability
+from symident.model.restrictions import Inequality
 from symident.model.spec import Spec
 from symident.model.supports import support_of
 
@@ -55,6 +57,8 @@ class ClosedFormLaw(Law[sympy.Expr]):
         Whether an unrestricted indicator gets a parameter for each entry of its table.
     fixed : mapping of sympy.Symbol to sympy.Expr, optional
         What stands in place of some parameters.
+    inequalities : sequence of (sympy.Expr, Inequality)
+        Those that narrow the domain, each with its excess in the parameters.
     """
 
     def __init__(
@@ -62,8 +66,9 @@ class ClosedFormLaw(Law[sympy.Expr]):
         spec: Spec,
         mechanisms: bool = True,
         fixed: Mapping[sympy.Symbol, sympy.Expr] | None = None,
+        inequalities: Sequence[tuple[sympy.Expr, Inequality]] = (),
     ) -> None:
-        self.spec, self.mechanisms = spec, mechanisms
+        self.spec, self.mechanisms, self.inequalities = spec, mechanisms, inequalities
         self.fixed = dict(fixed or {})
         self.parents = independence.parents_of(spec)
         tabled = (name for name in spec.nodes if is_tabled(spec, name))
@@ -138,8 +143,9 @@ class ClosedFormLaw(Law[sympy.Expr]):
         return self.cases(name)[-1]
 
     def can_respond(self, name: str, state: State) -> bool:
-        """Say whether the nodes before it leave an indicator any choice."""
-        return not self.spec.nodes[name].forced or self._possible({**state, **self.seen([name])})
+        """Say whether monotone dropout leaves an indicator any choice."""
+        is_forced = self.spec.nodes[name].forced and name in self.spec.implied(self._levels(state))
+        return not is_forced
 
     def states(self, names: Iterable[str], given: State | None = None) -> Iterator[State]:
         """Yield each possible combination of the nodes' cases."""
@@ -182,9 +188,13 @@ class ClosedFormLaw(Law[sympy.Expr]):
     def conditional(self, above: sympy.Expr, below: sympy.Expr) -> sympy.Expr:
         return above / below
 
+    def nodes_of(self, total: Total) -> tuple[str, ...]:
+        refuse_unreached(self.spec, self.spec.nodes if total.crossing else dict(total.do))
+        return super().nodes_of(total)
+
     def total(self, total: Total) -> sympy.Expr:
         """Return a total as an expression in the parameters, or raise NoClosedFormError."""
-        state, nodes = self._settings(total), self.nodes_of(total)
+        nodes, state = self.nodes_of(total), self._settings(total)
         integrand = symbolic.as_sympy(total.integrand)
         if total.crossing:
             return self._mediated(total, state, integrand)
@@ -251,6 +261,10 @@ class ClosedFormLaw(Law[sympy.Expr]):
         if name not in self.tabled:
             raise NoClosedFormError(f"{name} is unrestricted.")
         entries = self.entries(name, state)
+        if node.zeros:
+            left = levels_left(node, self._levels(state))
+            chances = dict(zip(left, [1 - sympy.Add(*entries), *entries], strict=True))
+            return categorical([chances.get(k, sympy.S.Zero) for k in range(len(node.levels))])
         if node.role == "indicator":
             return bernoulli(entries[0] if node.seen else 1 - entries[0])
         if len(entries) == 1:
@@ -308,12 +322,35 @@ class ClosedFormLaw(Law[sympy.Expr]):
             raise NoClosedFormError("Too many levels are hidden to sum over.")
         return rest(0, state)
 
-    def log_margin(self, state: State, nodes: Iterable[str]) -> sympy.Expr:
-        """Return the logarithm of `margin`, with the nodes that touch nothing hidden kept apart."""
+    def log_margin(
+        self, state: State, nodes: Iterable[str], over: sympy.Expr | None = None
+    ) -> sympy.Expr:
+        """Return the logarithm of `margin`, with the nodes that touch nothing hidden kept apart.
+
+        With `over`, the density is divided by that and is known outright, not just up to a factor.
+        It may then be 0 in a region that comparisons mark out, and there the result is 0 too.
+        """
         nodes = list(nodes)
         apart = [n for n in nodes if all(other in state for other in (*self.parents[n], n))]
         rest = self.margin(state, [name for name in nodes if name not in apart])
-        return sympy.Add(*(self.log_density(name, state) for name in apart), self.domain.log(rest))
+        cut = [name for name in apart if self.spec.nodes[name].is_cut_off]
+        logs = [self.log_density(name, state) for name in apart if name not in cut]
+        gate = sympy.S.One
+        for factor in (rest, *(self.density(name, state) for name in cut)):
+            inside, positive = self._support(factor)
+            gate *= inside
+            logs.append(self.domain.log(positive))
+        if gate != 1 and over is None:
+            raise NoClosedFormError("This density is 0 in some regions.")
+        return gate * sympy.Add(*logs, 0 if over is None else -self.domain.log(over))
+
+    def _support(self, factor: sympy.Expr) -> tuple[sympy.Expr, sympy.Expr]:
+        if not self.spec.is_cut_off:
+            return sympy.S.One, factor
+        gate, positive = closed_forms.support(factor)
+        if 0 in by_region(self.spec, positive):
+            raise NoClosedFormError("This density is 0 where no comparison says so.")
+        return gate, positive
 
     def _integral(
         self, name: str, state: State, inner: sympy.Expr, may_diverge: bool
@@ -350,8 +387,13 @@ class ClosedFormLaw(Law[sympy.Expr]):
         if not self.can_respond(name, state):
             return []
         given = [spec.term(parent, int(state[parent][0])) for parent in node.parents]
-        levels = [node.seen] if node.role == "indicator" else range(1, len(node.levels))
+        levels = levels_left(node, self._levels(state))[1:]
         return [symbol(probability([spec.term(name, k)], given, gap="")) for k in levels]
 
     def _possible(self, state: State) -> bool:
-        return self.spec.possible({r: int(state[r][0]) for r in self.spec.with_zeros if r in state})
+        return self.spec.possible(self._levels(state))
+
+    def _levels(self, state: State) -> dict[str, int]:
+        """Return the levels that a state gives the nodes on which zeros depend."""
+        held = (name for name in self.spec.with_zeros if name in state)
+        return {name: int(state[name][0]) for name in held if state[name][0].is_number}

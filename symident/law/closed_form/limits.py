@@ -13,7 +13,7 @@ from symident.algebra import analytic, closed_forms
 from symident.budget import rewrite
 from symident.errors import InputError
 from symident.law.closed_form.domain import Domain
-from symident.model.certain_events import by_region
+from symident.model.certain_events import uncertain_forms
 from symident.model.declarations import read_interval
 from symident.model.functions import symbol, write
 from symident.model.names import listing
@@ -51,7 +51,13 @@ def domain_of(joint: ClosedFormLaw) -> Domain:
         positive |= dict.fromkeys(limits, words)
         if inner or expr.free_symbols & _variables(state):
             implied += limits
-    domain = Domain(parameters, positive, implied)
+    interior: dict[Expr, str] = {}
+    for excess, inequality in joint.inequalities:
+        value = excess.xreplace(joint.fixed)
+        is_open = inequality.is_strict or (value.is_number and value != 0)
+        if is_open or value != 0:
+            (positive if is_open else interior)[value] = f"the margin in {inequality.text}"
+    domain = Domain(parameters, positive, implied, interior)
     # Limits that are enough but not needed would cut valid laws out of the model.
     for limits, expr, state, words in unsure:
         if lacking := [limit for limit in limits if domain.sign(limit) != 1]:
@@ -61,6 +67,7 @@ def domain_of(joint: ClosedFormLaw) -> Domain:
 
 def _requirements(joint: ClosedFormLaw) -> Iterator[Requirement]:
     for name in (*joint.spec.distributions, *joint.tabled):
+        may_be_zero = joint.spec.nodes[name].zeros or joint.spec.nodes[name].is_cut_off
         for state in joint.states(joint.parents[name]):
             distribution = joint.distribution(name, state)
             if distribution is None:
@@ -71,17 +78,16 @@ def _requirements(joint: ClosedFormLaw) -> Iterator[Requirement]:
                 words, value = f"{words} in the law of {name}", joint.at(expr, state)
                 if value.has(sympy.zoo, sympy.nan, sympy.I):
                     raise InputError(f"There is no real value for {words}. Correct it.")
-                for form in _uncertain_forms(joint, name, expr, value):
+                for form in _forms(joint, name, expr, state) if may_be_zero else [value]:
                     yield form, state, words, False
 
 
-def _uncertain_forms(joint: ClosedFormLaw, name: str, expr: Expr, value: Expr) -> list[Expr]:
-    """Return what must be positive of a family's value at a state, where it may be exactly 0."""
-    node = joint.spec.nodes[name]
-    if name in joint.tabled or expr.is_number or not (node.zeros or node.is_cut_off):
-        return [value]
-    forms = by_region(joint.spec, value) if node.is_cut_off else [value]
-    return [form for form in forms if rewrite.expand_mul(form).xreplace(joint.fixed) != 0]
+def _forms(joint: ClosedFormLaw, name: str, expr: Expr, state: State) -> list[Expr]:
+    """A probability may be 0 by its formula, but not because a known equation makes it so."""
+    if expr.is_number and name not in joint.tabled:
+        return [expr]
+    forms = uncertain_forms(joint.spec, name, expr.xreplace(joint.values(state)))
+    return [form.xreplace(joint.fixed) for form in forms]
 
 
 def _defined(joint: ClosedFormLaw, part: Expr, state: State, words: str) -> Iterator[Requirement]:

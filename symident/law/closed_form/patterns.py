@@ -58,7 +58,7 @@ def pattern_blocks(joint: ClosedFormLaw, pattern: State, within: Collection[str]
             origin = Pattern(levels_in(state))
             blocks.append(Block.scalar(joint, label, joint.margin(state, nodes), origin))
         return blocks
-    function = partial(joint.log_margin, nodes=nodes)
+    function = partial(joint.log_margin, nodes=nodes, over=sympy.S.One)
     origin = Pattern(levels_in(pattern), shown)
     block = Block(joint, _subject(joint, pattern), shown, function, (), pattern, origin)
     return [block] if block.parameters else []

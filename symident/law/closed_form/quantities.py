@@ -15,6 +15,7 @@ from symident.model import expressions
 from symident.model.expressions import Expr, Prob
 from symident.model.functions import symbol, write
 from symident.model.queries import Query
+from symident.model.query_reader import read_knowledge
 
 
 @dataclass(frozen=True)
@@ -47,6 +48,18 @@ def quantity(joint: ClosedFormLaw, query: Query) -> Quantity:
     return Quantity([*blocks.values()], False, unrestricted)
 
 
+def narrowed(joint: ClosedFormLaw) -> ClosedFormLaw:
+    """Return a model whose domain keeps to the known inequalities."""
+    margins = []
+    for inequality in read_knowledge(joint.spec).inequalities:
+        try:
+            margins.append((joint.value(inequality.excess), inequality))
+        except NoClosedFormError:
+            message = f"The inequality {inequality.text} has no closed form in the parameters."
+            raise UnsettledError(message) from None
+    return ClosedFormLaw(joint.spec, joint.mechanisms, joint.fixed, margins) if margins else joint
+
+
 def restricted(joint: ClosedFormLaw, text: str, difference: Expr) -> ClosedFormLaw:
     """Return a model in which one more known equation is solved for a parameter."""
     assert joint.domain
@@ -55,7 +68,7 @@ def restricted(joint: ClosedFormLaw, text: str, difference: Expr) -> ClosedFormL
     except NoClosedFormError:
         raise UnsettledError(f"The equation {text} has no closed form in the parameters.") from None
     fixed = {s: value.xreplace(solution) for s, value in joint.fixed.items()} | solution
-    narrower = ClosedFormLaw(joint.spec, joint.mechanisms, fixed)
+    narrower = ClosedFormLaw(joint.spec, joint.mechanisms, fixed, joint.inequalities)
     try:
         assert narrower.domain
     except InputError as error:
@@ -74,6 +87,7 @@ def _solved(joint: ClosedFormLaw, text: str, difference: sympy.Expr) -> Values:
         is_settled = earlier and not difference.free_symbols
         reason = f"contradicts {earlier}" if is_settled else "is outside the model"
         raise InputError(f"The known value {text} {reason}. Correct the wrong one.")
+    is_alone = max(len(joint.spec.known), len(read_knowledge(joint.spec).equations)) == 1
     for k in reversed(atoms.used(factors[0])) if len(factors) == 1 else ():
         slope = atoms.expression(factors[0].derivative(k))
         atom, root = atoms.atoms[k], -atoms.expression(factors[0].subs({k: 0})) / slope
@@ -81,7 +95,7 @@ def _solved(joint: ClosedFormLaw, text: str, difference: sympy.Expr) -> Values:
         if is_exponential or isinstance(atom, sympy.log):
             atom, root = atom.args[0], atom.inverse()(root)
         # With one equation, the laws where the slope vanishes are too few to matter.
-        safe = joint.domain.sign(slope) or len(joint.spec.known) == 1
+        safe = joint.domain.sign(slope) or is_alone
         if safe and atom.is_Symbol and atom not in (root.free_symbols | slope.free_symbols):
             return {atom: root}
     raise UnsettledError(
@@ -101,7 +115,9 @@ def _law(joint: ClosedFormLaw, targets: tuple[str, ...], given: tuple[str, ...])
 
 def _conditionals(joint: ClosedFormLaw, nodes: tuple[str, ...], determines_parts: bool) -> Quantity:
     unrestricted = tuple(name for name in nodes if name in joint.nuisance)
-    return Quantity(law_blocks(joint, nodes), determines_parts, unrestricted)
+    # After a cut-off, a law does not show its arguments at the values that never occur.
+    is_reached = not joint.spec.is_cut_off
+    return Quantity(law_blocks(joint, nodes), determines_parts and is_reached, unrestricted)
 
 
 def _determining(joint: ClosedFormLaw, leaf: Expr) -> Quantity:

@@ -168,6 +168,6 @@ def _sums_to_one(p: Sequence[Expr]) -> bool:
 def _ratios(p: Sequence[Expr]) -> dict[str, Expr]:
     """Return the ratios to the first probability if they are simpler, as a softmax's are."""
     ratios = {f"p[{k}]/p[0]": q / p[0] for k, q in enumerate(p) if k}
-    if not any(ratio.has(sympy.Pow) for ratio in ratios.values()):
+    if not any(ratio.has(sympy.Pow, sympy.zoo, sympy.nan) for ratio in ratios.values()):
         return ratios
     return {f"p[{k}]": q for k, q in enumerate(p)}
