@@ -71,7 +71,8 @@ def gaussian_integral(
     """Integrate over the real line, or return None. The integral must exist term by term.
 
     Each term may be exp(quadratic) times a power of x, or times the normal `cdf` of a linear form,
-    or times a step. Where it is not known to exist, `is_positive` must show that each term's variance is so.
+    or times a step. Where it is not known to exist, `is_positive` must show that each term's
+    variance is so.
     """
     total = sympy.S.Zero
     for shape, coefficient in shapes(expr, [x]).items():

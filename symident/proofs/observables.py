@@ -77,7 +77,7 @@ class Sources:
             case Pattern():
                 return "the observed cells"
             case InSample(position):
-                return f"the sample {self.spec.samples[position].name}"
+                return f"sample {self.spec.samples[position].name}"
         return "what is known"
 
     def why(self, function: NodeLaw | ConditionalLaw) -> str:

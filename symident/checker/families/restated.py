@@ -20,26 +20,37 @@ from symident.checker import cut, formulas
 from symident.checker.families import closed_values
 from symident.checker.families.densities import Densities
 from symident.checker.families.domain import Domain, vanishes
-from symident.checker.findings import Basis, Grade, Motion, OneValue, WrongError, together
+from symident.checker.findings import Basis, Grade, Motion, OneValue, WrongError, gated, together
 from symident.checker.tables import exact, pairs, pieces, ranks, twins
 from symident.checker.tables.core import require_nodes
 from symident.errors import UnsettledError
 from symident.model import expressions as ex
+from symident.model.constructs import Construct, understands
 from symident.model.document import from_document
 from symident.model.expressions import Apply, Expr, Parameter
 from symident.model.functions import symbol
 from symident.model.queries import Query
-from symident.model.query_reader import read_query
+from symident.model.query_reader import read_knowledge, read_query
 from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.tables import Layout
 from symident.records import Counterexample, ResultRecord
 from symident.serialize import from_builtins
 
+UNDERSTOOD = (
+    Construct.ZERO
+    | Construct.CAUSING_INDICATOR
+    | Construct.SAMPLES
+    | Construct.INEQUALITY
+    | Construct.LATENT_QUERY
+)
+"""The checks of the tables have their own marks, which apply as well."""
+
 _RESTATED = Basis(Grade.RANDOMISED, "", None, ("families-as-tables",))
 _IN_TABLES = "the families fill their tables' equations, tested to sixty digits, and there "
 
 
+@understands(UNDERSTOOD)
 def one_value(question: Question, argument: InTables, result: ResultRecord) -> OneValue:
     tables = Tables(cut.part(question, result.set_aside)[0], argument)
     found = formulas.one_value(tables.question, replace(result, steps=argument.steps, set_aside=()))
@@ -49,14 +60,16 @@ def one_value(question: Question, argument: InTables, result: ResultRecord) -> O
     return OneValue(_restated(found.basis), found.conditions, everywhere)
 
 
+@understands(UNDERSTOOD)
 def sizes(question: Question, argument: InTables) -> ranks.Sizes:
     """Return the rank, and the number of parameters less those that no table depends on."""
     tables = Tables(question, argument)
     tables.require_open()
-    found = ranks.sizes(tables.question)
+    found = gated(ranks.sizes, tables.question)
     return replace(found, basis=_restated(found.basis))
 
 
+@understands(UNDERSTOOD)
 def motion(question: Question, argument: InTables, result: ResultRecord) -> Motion:
     found = sizes(cut.part(question, result.set_aside)[0], argument)
     if found.moves_query is None:
@@ -64,11 +77,12 @@ def motion(question: Question, argument: InTables, result: ResultRecord) -> Moti
     return Motion(found.basis, found.moves_query)
 
 
+@understands(UNDERSTOOD)
 def second_value(question: Question, argument: InTables, result: ResultRecord) -> Basis:
     """Check that the query has a second value at an open set of laws of the families."""
     pair = twins_in(argument)
     tables = Tables(cut.part(question, result.set_aside)[0], argument)
-    bases = [pairs.check(tables.question, pair), twins.persists(tables.question, pair)]
+    bases = [gated(check, tables.question, pair) for check in (pairs.check, twins.persists)]
     tables.require_open()
     if not all(map(tables.has_member, pairs.read(tables.question, pair)[1:])):
         raise UnsettledError("a second solution was not shown to lie in the families.")
@@ -93,6 +107,7 @@ class Tables:
     def __init__(self, outer: Question, argument: InTables) -> None:
         spec, self._outer = from_document(argument.model), outer
         require_nodes(outer.spec, spec)
+        _require_same_design(outer.spec, spec)
         self._model = Densities(outer.spec)
         is_finite = all(
             [*self._model.cases(name)] == [(k,) for k in range(outer.spec.level_count(name))]
@@ -100,17 +115,17 @@ class Tables:
         )
         if outer.using or not is_finite or spec.nodes.keys() != outer.spec.nodes.keys():
             raise WrongError("the model's families cannot be written as these tables.")
-        self._domain = Domain(self._model)
+        self._domain = Domain(self._model, outer.knowledge.inequalities)
         self._domain.start_at({name: sympy.Float(x) for name, x in argument.point.items()})
         self._point = self._domain.point(self._domain.draw(), varying=True)
-        self._layout = Layout(spec)
-        cells = [(name, cell) for name in spec.nodes for cell in self._layout.entries(name)]
+        written = [_read(spec, text) for text in argument.cells]
+        self.question = self._asking(spec, written)
+        self._layout = Layout.of(self.question)
+        cells = [(n, cell) for n in outer.spec.distributions for cell in self._layout.entries(n)]
         self._entries = {cell: self._entry(*cell) for cell in cells}
         if not all(self._point.value(entry) > 0 for entry in self._entries.values()):
             raise WrongError("a family has a probability of 0, which no table holds.")
         self._inverse = {symbol(n): _read(spec, text) for n, text in argument.parameters.items()}
-        written = [_read(spec, text) for text in argument.cells]
-        self.question = self._asking(spec, written)
         self.is_regular = all(map(_is_defined, written + self._added_statements()))
         """Whether all that is written in the tables has a value at every law."""
 
@@ -129,7 +144,7 @@ class Tables:
         """Return the cells of a query or a statement if it names parameters, and else nothing."""
         if query.keyword == "parameters":
             return [*map(Parameter, self._outer.spec.parameters)]
-        cells = [expr for _, expr in query.cells]
+        cells = [*query.expressions]
         has_names = any(isinstance(x, Parameter) for cell in cells for x in ex.leaves(cell))
         return cells if has_names else []
 
@@ -137,13 +152,18 @@ class Tables:
         """Match what the two models know. Return what only the tables say."""
         outer, inner = self._outer.statements, self.question.statements
         plain = {text for text, known in outer.items() if not self._in_parameters(known)}
-        added = [(x.is_equation, _only_cell(x)) for text, x in inner.items() if text not in plain]
-        own = [(x.is_equation, cell) for x in outer.values() for cell in self._in_parameters(x)]
+        added = [item for text, x in inner.items() if text not in plain for item in _claims(x)]
+        own = [
+            item
+            for text, x in outer.items()
+            if text not in plain
+            for item in _claims(x, self._outer.spec)
+        ]
 
-        def is_among(items: Iterable[tuple[bool, Expr]], kind: bool, cell: Expr) -> bool:
+        def is_among(items: Iterable[tuple[str, Expr]], kind: str, cell: Expr) -> bool:
             return any(kind == other and self._are_equal(cell, expr) for other, expr in items)
 
-        is_true = all(is_among([(True, Fraction(0)), *own], *item) for item in added)
+        is_true = all(is_among([("=", Fraction(0)), *own], *item) for item in added)
         if not (is_true and plain <= inner.keys() and all(is_among(added, *item) for item in own)):
             raise WrongError("the tables' statements are not those of the model and its families.")
         return [cell for _, cell in added]
@@ -153,6 +173,7 @@ class Tables:
         size, count = self._layout.size, len(self._outer.knowledge.equations)
         split = pieces.split(self._layout, self.question.knowledge)
         rank = len(Span().plus(self._point.jet(x).gradient for x in self._entries.values()))
+        rank += sum(name not in self._outer.spec.distributions for name in self._layout.owners)
         if any(size - len(piece.relations) + count > rank for piece in split):
             raise UnsettledError("the families were not shown to fill their tables' equations.")
         # A known equation could keep the laws where the families fold or pinch.
@@ -181,16 +202,42 @@ class Tables:
             and _ball(law.table(name)[cell]).overlaps(point.value(entry))
             for (name, cell), entry in self._entries.items()
         )
-        return is_reached and all(point.value(x) > 0 for x in self._domain.positive)
+        return is_reached and all(point.value(x) > 0 for x in self._domain.interior)
 
     def _entry(self, name: str, cell: tuple[int, ...]) -> sympy.Expr:
         scope = self._layout.tables[name].scope
         state = {node: (sympy.Integer(k),) for node, k in zip(scope, cell, strict=True)}
+        if not self._model.is_possible(state):
+            raise UnsettledError(f"an intervention reaches a new row of {name}'s family.")
         return self._model.density(name, state)
 
     def _are_equal(self, left: Expr, right: Expr) -> bool:
         a, b = (self._point.value(closed_values.value(self._model, x)) for x in (left, right))
         return vanishes(a - b)
+
+
+def _require_same_design(outer: Spec, inner: Spec) -> None:
+    """Require the same zeros, restrictions and samples. Equations are compared by their values."""
+
+    def design(spec: Spec) -> object:
+        zeros = {(n, frozenset(when), k) for n, x in spec.nodes.items() for when, k in x.zeros}
+        samples = [(set(x.sees), spec.selection(x), set(x.do)) for x in spec.samples]
+        return zeros, samples, set(read_knowledge(spec).restrictions)
+
+    ranges = inner.intervals.items() <= outer.intervals.items()
+    is_free = outer.intervals.keys() - set(outer.parameters) == inner.intervals.keys()
+    if design(outer) != design(inner) or not (ranges and is_free):
+        raise WrongError("the tables do not have the model's zeros, restrictions and samples.")
+
+
+def _claims(statement: Query, named_in: Spec | None = None) -> list[tuple[str, Expr]]:
+    """Return each expression of a statement, with how it stands to 0. A quantity has no sign."""
+    if statement.keyword == "parameters" and named_in:
+        return [("", Parameter(name)) for name in named_in.parameters]
+    if not statement.restricts and not statement.cells:
+        raise WrongError(f"the certificate has {statement.text} where numbers should stand.")
+    bounds = [(">" if x.is_strict else ">=", x.excess) for x in statement.inequalities]
+    return bounds + [("=" if statement.is_equation else "", cell) for _, cell in statement.cells]
 
 
 def _read(spec: Spec, text: str) -> Expr:

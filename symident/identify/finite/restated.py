@@ -15,6 +15,7 @@ from msgspec import structs
 from symident import budget
 from symident.certificates.inner import InTables
 from symident.certificates.steps import to_document
+from symident.checker.families.restated import UNDERSTOOD
 from symident.conditions import OFF_SURFACE
 from symident.errors import LimitError, OutOfTimeError, UnsettledError
 from symident.identify import graph
@@ -35,8 +36,9 @@ from symident.identify.facts import (
 from symident.identify.finite import engines as tables
 from symident.identify.parametric.refute import verified_pair
 from symident.law.closed_form.joint import ClosedFormLaw
+from symident.law.closed_form.quantities import narrowed
 from symident.law.tensor.finite_families import Restatement, as_tables, names_parameters
-from symident.model.constructs import understands, understood_by
+from symident.model.constructs import EVERY, understands, understood_by
 from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.tables import Layout
@@ -63,9 +65,10 @@ class Restated(Groundwork):
     @cached_property
     def argument(self) -> InTables:
         """What the checker needs to go from the families to the tables."""
-        tables, point = self.restatement, ClosedFormLaw(self.spec).domain.sample(self.facts.rng)
+        tables, domain = self.restatement, narrowed(ClosedFormLaw(self.spec)).domain
+        point = domain.sample(self.facts.rng)
         values = {s.name: float(value) for s, value in point.items()}
-        inverse = tables.inverse() if self.spec.known else {}
+        inverse = tables.inverse() if self.spec.has_statements else {}
         return InTables(tables.question.spec.to_document(), tables.cells, inverse, values)
 
     def run(self, *engines: Engine) -> Iterator[Fact]:
@@ -95,6 +98,7 @@ def leaving_time(engine: Engine) -> Engine:
     return limited
 
 
+@understands(UNDERSTOOD)
 def restate(question: Question, facts: Facts) -> Iterator[Fact]:
     """Write the families as tables, unless those could add nothing to a formula in hand."""
     if not _is_finite(question) or facts.verdict == Verdict.IDENTIFIED:
@@ -106,6 +110,7 @@ def restate(question: Question, facts: Facts) -> Iterator[Fact]:
         yield Restated(restatement, Facts(facts.rng.spawn(1)[0]), question.spec)
 
 
+@understands(UNDERSTOOD)
 def everywhere(question: Question, facts: Facts) -> Iterator[Fact]:
     """The graph's rules know no parameter, but they may give the entries that it is made of."""
     restated = facts.get(Restated)
@@ -118,6 +123,7 @@ def everywhere(question: Question, facts: Facts) -> Iterator[Fact]:
             yield _formula(question, restated, fact)
 
 
+@understands(UNDERSTOOD)
 def decide(question: Question, facts: Facts) -> Iterator[Fact]:
     """Run the engines for tables, and keep what they prove of the model with its families."""
     restated = facts.get(Restated)
@@ -137,6 +143,7 @@ def decide(question: Question, facts: Facts) -> Iterator[Fact]:
                 yield from _second_solution(question, restated, twins)
 
 
+@understands(UNDERSTOOD)
 def plainer(question: Question, facts: Facts) -> Iterator[Fact]:
     """Look for linear equations in the tables, in place of a formula that is too long to read."""
     if not (facts.proof and facts.proof.is_unwieldy and _is_finite(question)):
@@ -152,6 +159,7 @@ def plainer(question: Question, facts: Facts) -> Iterator[Fact]:
     yield from found
 
 
+@understands(EVERY)
 def out_of_time(question: Question, facts: Facts) -> Iterator[Fact]:
     """Report an engine that was cut short, if the tables did not make up for it."""
     if facts.has(CutShort) and not facts.is_decided:
@@ -159,6 +167,7 @@ def out_of_time(question: Question, facts: Facts) -> Iterator[Fact]:
     return iter(())
 
 
+@understands(UNDERSTOOD)
 def counterexample(question: Question, facts: Facts) -> Iterator[Fact]:
     """Illustrate a rank deficit with two laws of the tables, written in the parameters."""
     restated = facts.get(Restated)
@@ -218,7 +227,7 @@ def _in_parameters(
 ) -> Counterexample | None:
     if not pair.exact:
         return None
-    free = Layout(restatement.question.spec).names
+    free = Layout.of(restatement.question).names
     first, second = (
         restatement.parameters_at({name: Fraction(str(law[name])) for name in free})
         for law in (pair.first, pair.second)

@@ -85,7 +85,7 @@ class Block:
             "argument": f"the {subject.name} in {law}",
             "predictor": f"the predictor of {subject.name} in {law}",
             "response": law,
-            "log_law": f"log {law}" + (f" in the sample {subject.name}" if subject.name else ""),
+            "log_law": f"log {law}" + (f" in sample {subject.name}" if subject.name else ""),
             "complete_cases": f"the log density of the units with {seen} seen",
         }[subject.kind]
 

@@ -89,7 +89,7 @@ class Design:
                 law = subject._replace(levels=levels_in(state)).probability(spec)
                 origin = InSample(self.position, levels_in(state), (), True)
                 cell = joint.margin(state, written) / self._chance(state)
-                label = f"{law} in the sample {self.sample.name}"
+                label = f"{law} in sample {self.sample.name}"
                 self.blocks.append(Block.scalar(joint, label, cell, origin))
             return
 

@@ -19,15 +19,17 @@ from symident.errors import InputError, UnsettledError
 from symident.law.tensor import links
 from symident.law.tensor.links import Design, Row, family_rows
 from symident.model import expressions
-from symident.model.declarations import read_interval
-from symident.model.expressions import Parameter
+from symident.model.certain_events import levels_left
+from symident.model.declarations import before_reading, read_interval
+from symident.model.expressions import Parameter, grid
 from symident.model.functions import probit, symbol, write
 from symident.model.names import probability
 from symident.model.queries import Query
-from symident.model.query_reader import read_query
+from symident.model.query_reader import read_query, settled
 from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.symbolic import apply
+from symident.model.tables import Layout
 
 MAX_ENTRIES = 128
 """The most free entries in the tables of all families together."""
@@ -48,7 +50,7 @@ def as_tables(question: Question, generically: bool = False) -> "Restatement | N
     -------
     Restatement or None
         None unless the tables can say exactly the same: the families must be linear in their
-        parameters on some scale, with no entry 0 or 1, and the tables must determine whatever the
+        parameters on some scale, and the tables must determine whatever the
         query and the known statements say of parameters.
 
     Examples
@@ -72,9 +74,11 @@ class Restatement:
     Attributes
     ----------
     question : Question
-        Its known equations include those that cut the families out of the tables. A query that
+        Its known statements include the families' zeros, and their `equations`. A query that
         names parameters keeps its text and labels, but its cells are in the tables, so that text
         cannot be read again on this model.
+    equations : list of str
+        Those that cut the families out of the tables.
     definitions : tuple of str
         If the query names parameters, each of its cells as an equation in the entries.
     cells : tuple of str
@@ -90,18 +94,18 @@ class Restatement:
     def __init__(self, question: Question, generically: bool) -> None:
         spec = self._spec = question.spec
         self.is_exact = self.holds_everywhere = True
-        self._equations: list[str] = []
+        self.equations: list[str] = []
         self._formulas: dict[Symbol, Expr] = {}
         """Each parameter in the entries, and in dummies for whatever those leave open."""
         nodes = (spec.nodes[name] for name in spec.distributions)
         widths = (len(node.levels) - 1 for node in nodes for _ in links.free_rows(spec, node.name))
         if any(count > MAX_ENTRIES for count in itertools.accumulate(widths)):
             raise UnsettledError(f"The families' tables have more than {MAX_ENTRIES} entries.")
-        self._rows = [row for name in spec.distributions for _, row in family_rows(spec, name)]
+        _refuse_rows_of_experiments(question)
+        self._rows = [*_uncertain_rows(spec)]
         for rows in _sharing_parameters(self._tie(self._rows)):
             self._solve(rows, generically)
-        known = (*self._known(question), *self._equations)
-        tables = replace(spec.without_families(), known=known, values={})
+        tables = _without_families(spec, [*self._known(question)], self.equations)
         written = self._cells(question.query)
         self.cells = tuple(written.values())
         self.definitions = tuple(f"{label} = {text}" for label, text in written.items())
@@ -147,10 +151,20 @@ class Restatement:
 
     def _known(self, question: Question) -> Iterator[str]:
         """Yield the known statements, with the tables in place of any parameter."""
-        for quantity in question.knowledge.quantities:
-            yield from self._cells(quantity).values() or [quantity.text]
-        for text, difference in question.knowledge.equations:
-            yield f"{self._write(difference)} = 0" if _names_parameter(difference) else text
+        spec = self._spec
+        in_no_family = spec.intervals.keys() - (set(spec.parameters) - set(spec.free_parameters))
+        for text, statement in question.statements.items():
+            if not _has_parameters(spec, statement):
+                yield text
+            elif statement.names & in_no_family:
+                raise UnsettledError(f"{text} joins a family's parameter to one that is in none.")
+            elif statement.is_equation:
+                yield from (f"{self._write(difference)} = 0" for _, difference in statement.cells)
+            elif statement.restricts:
+                for each in statement.inequalities:
+                    yield f"{self._write(each.excess)} {'>' if each.is_strict else '>='} 0"
+            else:
+                yield from self._cells(statement).values()
 
     def _cells(self, query: Query) -> dict[str, str]:
         return {label: self._write(e) for label, e in _cells_with_parameters(self._spec, query)}
@@ -167,6 +181,8 @@ class Restatement:
     def _leaf(self, leaf: expressions.Expr) -> Expr:
         if isinstance(leaf, Fraction):
             return sympy.Rational(leaf)
+        if isinstance(leaf, Parameter) and leaf.name in self._spec.free_parameters:
+            return symbol(leaf.name)
         if isinstance(leaf, Parameter):
             return self._formulas.get(symbol(leaf.name), sympy.Dummy())
         if isinstance(leaf, expressions.Prob) and not leaf.integral:
@@ -190,7 +206,7 @@ class Restatement:
         return [row for row in distinct.values() if row.parameters]
 
     def _equate(self, left: Expr, right: Expr) -> None:
-        self._equations.append(f"{write(left)} = {write(right)}")
+        self.equations.append(f"{write(left)} = {write(right)}")
 
     def _solve(self, rows: Sequence[Row], generically: bool) -> None:
         """Find the equations and the parameters of rows that share parameters."""
@@ -230,6 +246,40 @@ class Restatement:
         self._formulas |= formulas
 
 
+def _uncertain_rows(spec: Spec) -> Iterator[Row]:
+    """Yield each row of each family that leaves a choice, with only the levels that can occur."""
+    for name in spec.distributions:
+        node = spec.nodes[name]
+        for given, row in family_rows(spec, name):
+            levels = levels_left(node, dict(zip(node.parents, given, strict=True)))
+            if len(levels) > 1:
+                yield row.among(levels)
+
+
+def _refuse_rows_of_experiments(question: Question) -> None:
+    """No equation can be written on a row that only an intervention reaches."""
+    spec = question.spec
+    has_zeros = any(node.zeros for node in spec.nodes.values())
+    do = Layout.of(question).intervened if has_zeros and not spec.undeclared else ()
+    for node in (spec.nodes[name] for name in spec.distributions if do):
+        for given in grid({parent: range(spec.level_count(parent)) for parent in node.parents}):
+            is_new = spec.possible(given, do) and not spec.possible(given)
+            if is_new and len(levels_left(node, given)) > 1:
+                raise UnsettledError(f"An intervention reaches a new row of {node.name}'s family.")
+
+
+def _without_families(spec: Spec, known: Sequence[str], equations: Sequence[str]) -> Spec:
+    """Return the model of tables. Each family's zeros become statements, as a file has them."""
+    bare, zeros = before_reading(spec).without_families(), []
+    nodes = dict(bare.nodes)
+    for name in spec.distributions:
+        nodes[name] = replace(nodes[name], copies=(), undrawn=())  # Its rows are tied already.
+        for when, level in spec.nodes[name].zeros:
+            event = [spec.term(*item) for item in (*when, (name, level))]
+            zeros.append(f"{probability(event, gap='')} = 0")
+    return settled(replace(bare, nodes=nodes, known=(*known, *zeros, *equations), values={}))
+
+
 def _sharing_parameters(rows: Sequence[Row]) -> list[list[Row]]:
     """Return the groups of rows that parameters link, each in the order given."""
     groups: list[set[Symbol]] = []
@@ -243,7 +293,15 @@ def _sharing_parameters(rows: Sequence[Row]) -> list[list[Row]]:
 def names_parameters(question: Question) -> bool:
     """Say whether the query, or anything that is known, names a family's parameter."""
     queries = (question.query, *question.statements.values())
-    return any(_cells_with_parameters(question.spec, query) for query in queries)
+    return any(_has_parameters(question.spec, query) for query in queries)
+
+
+def _has_parameters(spec: Spec, query: Query) -> bool:
+    own = set(spec.parameters).difference(spec.free_parameters)
+    if query.keyword == "parameters":
+        return bool(own)
+    leaves = (leaf for expr in query.expressions for leaf in expressions.leaves(expr))
+    return any(isinstance(leaf, Parameter) and leaf.name in own for leaf in leaves)
 
 
 def _is_finite(spec: Spec, name: str) -> bool:
@@ -253,12 +311,8 @@ def _is_finite(spec: Spec, name: str) -> bool:
     return has_levels and list(spec.distributions[name].points) == positions
 
 
-def _names_parameter(expr: expressions.Expr) -> bool:
-    return any(isinstance(leaf, Parameter) for leaf in expressions.leaves(expr))
-
-
 def _cells_with_parameters(spec: Spec, query: Query) -> tuple[tuple[str, expressions.Expr], ...]:
     """Return a query's cells if it names parameters, and else nothing."""
     if query.keyword == "parameters":
         return tuple((name, Parameter(name)) for name in spec.parameters)
-    return query.cells if any(_names_parameter(expr) for _, expr in query.cells) else ()
+    return query.cells if _has_parameters(spec, query) else ()

@@ -37,13 +37,20 @@ class Row:
     def parameters(self) -> set[Symbol]:
         return {s for formula in self.formulas for s in formula.free_symbols}
 
+    def among(self, levels: Sequence[int]) -> "Row":
+        """Return the row without its structural zeros, given the levels that are left."""
+        entries, formulas = (
+            [side[k] for k in sorted(levels)] for side in (self.entries, self.formulas)
+        )
+        return Row(tuple(entries), tuple(formulas), self.positive)
+
 
 def free_rows(spec: Spec, name: str) -> Iterator[dict[str, int]]:
-    """Yield the levels of a finite node's parents in each row that dropout does not fix."""
+    """Yield the levels of a finite node's parents in each row that occurs, if not forced."""
     node = spec.nodes[name]
     for given in grid({parent: range(len(spec.nodes[parent].levels)) for parent in node.parents}):
         budget.check()
-        if all(spec.possible({**given, name: level}) for level in range(len(node.levels))):
+        if name not in spec.implied(given) and spec.possible(given):
             yield given
 
 

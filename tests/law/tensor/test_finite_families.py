@@ -63,7 +63,6 @@ def test_the_equations_hold_and_the_parameters_come_back(family, z, values, equa
     [
         ("Bernoulli(~ Z + X, link=probit)", "target"),  # Its equation is not algebraic.
         ("Bernoulli(~ Z * X, link=probit)", "Y.Z"),
-        ("Bernoulli(Z * X * a)", "target"),  # Some entries are 0.
         ("Bernoulli(a^2 * b^(Z + X))", "a"),  # The tables do not know the sign of a.
         ("Bernoulli(sqrt(a^2) * b^(Z + X))", "a"),
         ("Bernoulli(expit(a + b + c*(Z + X)))", "a"),
