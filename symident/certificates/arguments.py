@@ -21,10 +21,19 @@ class BySamples(Struct, frozen=True, tag="samples", tag_field="kind"):
     """The result's own `steps` lead from the laws of the samples to the query."""
 
 
-class InWholeSample(Struct, frozen=True, omit_defaults=True, tag="sample", tag_field="kind"):
-    """An `argument` from one `sample` alone, which sees everything, with more nodes `set_aside`."""
+class ByIdleKernel(Struct, frozen=True, omit_defaults=True, tag="idle-kernel", tag_field="kind"):
+    """No sample holds a `variable`'s kernel, but for those whose `selector` can undo any change."""
 
-    sample: str
+    variable: str
+    selector: str | None = None
+
+
+class WithoutSamples(Struct, frozen=True, omit_defaults=True, tag="one-sample", tag_field="kind"):
+    """An `argument` from the one observed law of every variable, with more nodes `set_aside`.
+
+    A sample that sees everything shows that law, and any sample with no experiment shows no more.
+    """
+
     argument: "Argument"
     set_aside: tuple[str, ...] = ()
 
@@ -39,7 +48,8 @@ Argument = (
     | InTables
     | Refutation
     | BySamples
-    | InWholeSample
+    | ByIdleKernel
+    | WithoutSamples
 )
 
 

@@ -4,20 +4,21 @@ from dataclasses import replace
 
 from symident.certificates.arguments import (
     Argument,
+    ByIdleKernel,
     ByRank,
     BySamples,
     BySteps,
     Certificate,
-    InWholeSample,
+    WithoutSamples,
 )
 from symident.certificates.families import BySolving, Evidence
 from symident.certificates.inner import InCore, InTables
 from symident.certificates.refutations import ByDeficit, ByFiniteCause, ByHiddenSteps, ByIdleStratum
 from symident.certificates.small_parts import BySmallPart
 from symident.checker import cut, formulas
-from symident.checker.findings import Basis, Motion, OneValue, gated
+from symident.checker.findings import Basis, Motion, OneValue, WrongError, gated
 from symident.checker.graph import samples
-from symident.checker.tables import core, levels, pairs, ranks, twins
+from symident.checker.tables import core, idle_kernels, levels, pairs, ranks, twins
 from symident.errors import UnsettledError
 from symident.model.question import Question
 from symident.records import Counterexample, ResultRecord
@@ -30,10 +31,10 @@ def one_value(question: Question, argument: Argument, result: ResultRecord) -> O
             return formulas.one_value(question, result)
         case BySamples():
             return gated(samples.one_value, question, result)
-        case InWholeSample():
-            plain = samples.alone(cut.part(question, result.set_aside)[0], argument.sample)
-            inner = replace(result, set_aside=argument.set_aside)
-            return one_value(plain, argument.argument, inner)
+        case WithoutSamples(inner, aside):
+            part = cut.part(question, result.set_aside)[0]
+            _require_same_way(part, moves=False)
+            return one_value(part.without_samples(), inner, replace(result, set_aside=aside))
         case BySolving():
             from symident.checker.families import solutions
 
@@ -56,13 +57,15 @@ def motion(question: Question, argument: Argument, result: ResultRecord) -> Moti
         case ByRank():
             part, _ = cut.part(question, result.set_aside)
             return gated(ranks.motion if part.has_tables_only else levels.unaided, part)
-        case InWholeSample():
-            plain = samples.alone(cut.part(question, result.set_aside)[0], argument.sample)
-            inner = replace(result, set_aside=argument.set_aside, rank=None)
-            found = motion(plain, argument.argument, inner)
-            if found.moves:
-                raise UnsettledError("what one sample leaves free, the others may settle.")
+        case WithoutSamples(inner, aside):
+            part = cut.part(question, result.set_aside)[0]
+            found = motion(
+                part.without_samples(), inner, replace(result, set_aside=aside, rank=None)
+            )
+            _require_same_way(part, found.moves)
             return found
+        case ByIdleKernel():
+            return gated(idle_kernels.motion, cut.part(question, result.set_aside)[0], argument)
         case BySmallPart():
             return gated(levels.motion, cut.part(question, result.set_aside)[0], argument)
         case InTables():
@@ -117,3 +120,14 @@ def twin_in_tables(question: Question, argument: InTables, result: ResultRecord)
     from symident.checker.families import restated
 
     return gated(restated.second_value, question, argument, result)
+
+
+def _require_same_way(question: Question, moves: bool) -> None:
+    """To refute, the samples must show no more than the one observed law. To identify, no less."""
+    spec = question.spec
+    if moves and any(sample.do for sample in spec.samples):
+        raise WrongError("the argument leaves out the evidence of an experiment.")
+    if moves and question.query.law != question.without_samples().query.law:
+        raise WrongError("the argument is about a law with more nodes than the query's.")
+    if not moves and not any(map(spec.is_whole, spec.samples)):
+        raise WrongError("the argument needs a sample that sees everything.")

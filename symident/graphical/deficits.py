@@ -37,7 +37,7 @@ from symident.graphical.obstacles import MOST_VARIABLES, Obstacle, Revealing, ob
 from symident.model import stand_ins
 from symident.model.expressions import grid
 from symident.model.queries import Query
-from symident.model.query_reader import resolve
+from symident.model.query_reader import resolve, settled
 from symident.model.spec import Spec, numbered
 from symident.model.tables import Layout
 from symident.model.writing import bidirected
@@ -180,10 +180,10 @@ def _saturating(obstacle: Obstacle, query: Query, counts: Counts, ranker: Ranker
 
 def with_levels(obstacle: Obstacle, query: Query, counts: Counts) -> tuple[Layout, Query]:
     """Return the tables and the query with these numbers of levels, and two for any other."""
-    spec = stand_ins.choose(obstacle.spec, query, counts)
+    spec = settled(stand_ins.choose(obstacle.spec, query, counts))
     law = tuple(name for name in query.law if name in spec.nodes)
     asked = replace(query, law=law) if query.law else resolve(spec, query)
-    return Revealing(spec, obstacle.hidden), asked
+    return Revealing(spec, obstacle.hidden, (expr for _, expr in asked.cells)), asked
 
 
 def declarable_latents(obstacle: Obstacle) -> list[str]:
@@ -299,7 +299,7 @@ def _costly(obstacle: Obstacle, shown: Iterable[str]) -> list[str]:
     between = inner.intersection(p for name in inner for p in spec.nodes[name].parents)
     drawn = bidirected(spec)
     declarable = (name for name in shown if name not in drawn and not spec.nodes[name].continuous)
-    return [name for name in declarable if spec.known or name in between]
+    return [name for name in declarable if spec.has_statements or name in between]
 
 
 def _up_to(lower: Counts, top: Counts) -> Iterator[Counts]:

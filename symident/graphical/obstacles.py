@@ -25,6 +25,7 @@ import networkx as nx
 
 from symident.graphical import full_law
 from symident.model import independence, relevance
+from symident.model.expressions import Expr
 from symident.model.queries import Query
 from symident.model.spec import Spec
 from symident.model.tables import Layout
@@ -61,8 +62,8 @@ class Obstacle:
 class Revealing(Layout):
     """The tables of a model in which all but some nodes are shown."""
 
-    def __init__(self, spec: Spec, hidden: Collection[str]) -> None:
-        super().__init__(spec)
+    def __init__(self, spec: Spec, hidden: Collection[str], asked: Iterable[Expr] = ()) -> None:
+        super().__init__(spec, asked)
         told = {spec.indicator_of[name] for name in hidden if name in spec.indicator_of}
         shown = [name for name in spec.nodes if name not in hidden and name not in told]
         proxies = [self.view(name) for name in spec.variables if name in hidden]

@@ -8,7 +8,7 @@ from functools import partial
 from msgspec import structs
 
 from symident.certificates import steps
-from symident.certificates.arguments import Certificate, InWholeSample
+from symident.certificates.arguments import Certificate, WithoutSamples
 from symident.certificates.selection import PlainAnswers
 from symident.conditions import exceptional
 from symident.graphical import implications
@@ -149,7 +149,7 @@ def _is_shown_on_the_whole(question: Question, result: Result) -> bool:
     """Say whether the evidence is the whole model's, although a part gave the verdict."""
     if result.verdict == Verdict.NOT_IDENTIFIED:
         return question.has_tables_only and result.rank is not None
-    if result.certificate and isinstance(result.certificate.argument, InWholeSample):
+    if result.certificate and isinstance(result.certificate.argument, WithoutSamples):
         return False
     return result.verdict == Verdict.IDENTIFIED and result.latex is not None
 

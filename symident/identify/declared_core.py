@@ -22,6 +22,7 @@ from symident.identify.facts import Continuum, Fact, Facts, FailsAt, TimedOut, U
 from symident.identify.finite import engines as tables
 from symident.identify.graph import formula
 from symident.model import independence, relevance
+from symident.model.constructs import Construct, understands
 from symident.model.expressions import conditional_of, leaves
 from symident.model.names import listing, probability, quoted
 from symident.model.question import Question
@@ -38,6 +39,9 @@ class Core:
     summed_out: tuple[str, ...]
 
 
+@understands(
+    Construct.ZERO | Construct.CAUSING_INDICATOR | Construct.LATENT_QUERY | Construct.INEQUALITY
+)
 def by_algebra(question: Question, facts: Facts) -> Iterator[Fact]:
     """Prove the query unique from what the engines for tables prove in the core."""
     if not question.spec.undeclared or question.needs_densities:
@@ -62,7 +66,7 @@ def by_algebra(question: Question, facts: Facts) -> Iterator[Fact]:
 
 
 def _core(question: Question) -> Core | None:
-    """Return the largest core, unless it has no indicator or loses a known equation."""
+    """Return the largest core, unless it has no indicator or loses an equation or a restriction."""
     spec = question.spec
     parents = independence.parents_of(spec)
     children = independence.children_of(parents)
@@ -74,6 +78,8 @@ def _core(question: Question) -> Core | None:
     strata = independence.closure(parents, causes.intersection(spec.undeclared))
     summed_out |= independence.closure(children, set(spec.undeclared) - strata - summed_out)
     gone = strata | summed_out
+    if any(strata or not gone.isdisjoint(each.nodes) for each in question.knowledge.restrictions):
+        return None
     part = relevance.without(spec, gone)
     if strata:  # What is known of the whole population is not known of a stratum.
         part = replace(part, known=())
@@ -134,7 +140,7 @@ def _named(question: Question) -> set[str]:
 
 def _is_shown(spec: Spec, core: Core, names: set[str]) -> bool:
     """Say whether the core's complete cases show the law of these nodes given its variables."""
-    if names.intersection(spec.indicator_of):
+    if names.intersection(spec.indicator_of) or any(node.zeros for node in spec.nodes.values()):
         return False
     given = {*core.spec.variables, *core.strata}
     return independence.separated(independence.parents_of(spec), names, core.spec.indicators, given)

@@ -3,6 +3,10 @@
 A formula from the graph holds whatever the state spaces are. Failing one, the query is refuted if
 it moves at the numbers of levels that most favour it. Failing that, the answer may depend on those
 numbers, and some that succeed and some that fail are looked for.
+
+No count of equations says which numbers favour a query under several samples, an inequality, a free
+parameter, or a restriction on open nodes. Such a query is never refuted here. It gets a pair of
+laws in a finite special case, which are laws of the open model too.
 """
 
 import contextlib
@@ -26,11 +30,14 @@ from symident.identify.facts import (
     Facts,
     FailsAt,
     Groundwork,
+    Isolated,
     Note,
+    NotUnique,
     Obstructed,
     Pair,
     Proviso,
     SucceedsAt,
+    Unique,
     Unsettled,
 )
 from symident.identify.finite import special_cases
@@ -40,11 +47,10 @@ from symident.identify.graph import proved
 from symident.law.tensor.evidence import EvidenceMap
 from symident.law.tensor.joint import TensorLaw
 from symident.law.tensor.quantities import query_gradient
-from symident.law.tensor.restrictions import inhabited_first
 from symident.model import stand_ins
+from symident.model.constructs import EVERY, Construct, understands
 from symident.model.names import listing
 from symident.model.queries import Knowledge, Query
-from symident.model.query_reader import read_knowledge
 from symident.model.question import Question
 from symident.model.spec import Spec
 from symident.model.tables import Layout
@@ -58,8 +64,10 @@ _SLOW_RANKS = 2
 _QUICK_WORK = 10**5
 _MOST_INTERVALS = 8
 _FEW = 6
+_REFUTABLE = Construct.ZERO | Construct.CAUSING_INDICATOR | Construct.LATENT_QUERY
 
 
+@understands(~Construct.SAMPLES)
 def conditional_formula(question: Question, facts: Facts) -> Iterator[Fact]:
     """Find a formula from the graph whose systems need a full rank, or completeness."""
     if not _applies(question, facts):
@@ -71,7 +79,7 @@ def conditional_formula(question: Question, facts: Facts) -> Iterator[Fact]:
     derived = orders.derive(question.spec, question.query, question.knowledge, start, True)
     if not derived:
         return
-    if question.knowledge.equations:
+    if question.knowledge.restricts:
         yield Breakable()
         return
     rules, steps = derived
@@ -83,6 +91,7 @@ def conditional_formula(question: Question, facts: Facts) -> Iterator[Fact]:
             yield FailsAt(ranks.declarable(failing))
 
 
+@understands(_REFUTABLE)
 def deficit(question: Question, facts: Facts) -> Iterator[Fact]:
     """Refute a query that moves at the numbers of levels that most favour it."""
     if not _applies(question, facts):
@@ -98,29 +107,62 @@ def deficit(question: Question, facts: Facts) -> Iterator[Fact]:
     yield Pair(pair) if pair else Note(NO_PAIR)
 
 
+@understands(_REFUTABLE)
 def level_counts(question: Question, facts: Facts) -> Iterator[Fact]:
     """Look for numbers of levels that succeed, and for a pair at some that fail."""
     tried = facts.get(NoDeficit)
     if not tried or facts.is_decided:
         return
-    spec, ranks = question.spec, tried.ranks
-    reason = "No formula came from the graph, and the query was not refuted for every state space."
-    if facts.has(Breakable):
-        reason = "A condition would identify this, but the known equations may break it."
-    if nameable := [name for name in ranks.declarable({}) if not spec.nodes[name].continuous]:
-        reason += f" If you know the levels of {listing(nameable)}, declare them."
-    yield Unsettled(reason)
-    has_counts = not any(node.continuous for node in spec.nodes.values())
-    if not has_counts or not question.query.determines_parts:
+    ranks = tried.ranks
+    yield Unsettled(_reason(ranks, facts))
+    if not _has_counts(question):
         return
     succeeding = ranks.first(_helpful(ranks.whole, question.query), moving=False)
     if not succeeding or not ranks.declarable(succeeding):
         return
     yield SucceedsAt(ranks.declarable(succeeding))
-    if failing := ranks.first(_harmful(ranks.whole), moving=True):
+    if failing := ranks.first(_harmful(question.spec), moving=True):
         yield FailsAt(ranks.declarable(failing))
         if pair := special_cases.pair(question, Deficit(ranks.whole, failing, 0), facts.rng):
             yield Pair(pair)
+
+
+@understands(EVERY)
+def special_case(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Give a query that no deficit can refute a pair of laws, and counts that fail or succeed."""
+    is_open = question.spec.undeclared and not question.needs_densities
+    if not question.constructs & ~_REFUTABLE or not is_open or facts.has(Unique, Isolated):
+        return
+    ranks = RanksByLevels(question, facts.rng)
+    failing = ranks.first(_harmful(question.spec), moving=True)
+    pair = special_cases.pair(question, Deficit(ranks.whole, failing or {}, 0), facts.rng)
+    if pair:
+        yield Pair(pair)
+        yield NotUnique()
+    if facts.has(Continuum):
+        return
+    yield Unsettled(_reason(ranks, facts))
+    if not _has_counts(question) or not ranks.declarable({}):
+        return
+    if failing:
+        yield FailsAt(ranks.declarable(failing))
+    if succeeding := ranks.first(_enriched(ranks.whole), moving=False):
+        yield SucceedsAt(ranks.declarable(succeeding))
+
+
+def _reason(ranks: "RanksByLevels", facts: Facts) -> str:
+    nodes = ranks.spec.nodes
+    reason = "No formula came from the graph, and the query was not refuted for every state space."
+    if facts.has(Breakable):
+        reason = "A condition would identify this, but the known equations may break it."
+    if nameable := [name for name in ranks.declarable({}) if not nodes[name].continuous]:
+        reason += f" If you know the levels of {listing(nameable)}, declare them."
+    return reason
+
+
+def _has_counts(question: Question) -> bool:
+    is_continuous = any(node.continuous for node in question.spec.nodes.values())
+    return not is_continuous and question.query.determines_parts
 
 
 @dataclass(frozen=True)
@@ -152,12 +194,12 @@ class RanksByLevels:
         self._spent = 0
 
     def motion(self, layout: Layout, query: Query) -> Motion:
-        pieces = inhabited_first(layout, read_knowledge(layout.spec), self.rng)
+        pieces = special_cases.evidence_maps(layout, query, self.rng)
         self._spend(work(pieces[0]))
         ranks = [generic_rank(piece, query, self.rng) for piece in pieces]
         if len({rank.moves_query for rank in ranks}) > 1:
             raise UnsettledError("The known equations split the model into parts that differ.")
-        fills_simplex = not layout.spec.known and ranks[0].rank == pieces[0].cell_count - 1
+        fills_simplex = not layout.spec.has_statements and ranks[0].rank == pieces[0].cell_count - 1
         error = max(rank.error for rank in ranks)
         moves = ranks[0].moves_query
         varies = moves or query_gradient(pieces[0].random_network(self.rng), query, self.rng).any()
@@ -216,10 +258,17 @@ def _helpful(whole: Obstacle, query: Query) -> Iterator[Counts]:
         yield from (few | {name: count} for name in list(few)[:_FEW])
 
 
-def _harmful(whole: Obstacle) -> Iterator[Counts]:
-    """Yield two levels for all, then more for one missing variable than its shadows resolve."""
-    spec = whole.spec
-    missing = [name for name in spec.undeclared if name in spec.indicator_of]
+def _enriched(whole: Obstacle) -> Iterator[Counts]:
+    """Yield two levels for all, then more for one variable, which may serve as a shadow."""
+    spec, few = whole.spec, dict.fromkeys(deficits.declarable_latents(whole), 2)
+    yield few
+    opened = [name for name in spec.undeclared if name in spec.variables]
+    yield from (few | {name: 4} for name in opened[:_FEW])
+
+
+def _harmful(spec: Spec) -> Iterator[Counts]:
+    """Yield two levels for all, then more for one unseen variable than its shadows resolve."""
+    missing = spec.ordered(spec.sometimes_unseen.intersection(spec.undeclared, spec.variables))
     yield {}
     for count in (3, 5, 9):
         yield from ({name: count} for name in missing[:_FEW])

@@ -92,12 +92,14 @@ def deciding(question: Question) -> list[Engine]:
     engines: list[Engine] = [
         graph.formula,
         samples.formula,
-        samples.in_one_sample(_on_bearing_part),
+        samples.idle_kernel,
+        samples.as_one_sample(_on_bearing_part),
         *tables.DECIDING,
         open_spaces.conditional_formula,
         open_spaces.deficit,
         declared_core.by_algebra,
         open_spaces.level_counts,
+        open_spaces.special_case,
     ]
     if question.needs_densities:
         engines += deciding_with_families()

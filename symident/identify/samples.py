@@ -2,44 +2,56 @@
 
 A formula from the graph holds at every law of the DAG whose divisors are not 0, and so under any
 restriction. More evidence loses nothing, so what one sample that sees everything identifies stays
-identified beside the others.
+identified beside the others. What it could not identify, no samples without an experiment can.
 """
 
+import contextlib
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
 
+from symident.algebra.varieties import Piece
 from symident.certificates import terms
-from symident.certificates.arguments import BySamples, InWholeSample
+from symident.certificates.arguments import ByIdleKernel, BySamples, WithoutSamples
 from symident.certificates.steps import Identity
-from symident.checker.graph.samples import Origin, SampleLedger, alone
+from symident.checker.graph.samples import Origin, SampleLedger
+from symident.errors import LimitError
 from symident.formula.derivation import Derivation
 from symident.formula.words import LatexWriter, Writer
 from symident.graphical import fusion
+from symident.graphical.kernels import Kernels
 from symident.identify import graph
 from symident.identify.engine import Engine, run
 from symident.identify.facts import (
     Continuum,
     Fact,
     Facts,
+    FailsAt,
     Isolated,
     Note,
+    Proved,
+    Proviso,
     SetAside,
     TimedOut,
     Undecidable,
     Unique,
 )
-from symident.model.constructs import EVERY, understands
+from symident.identify.finite.rank import query_entries
+from symident.law.tensor.evidence import EvidenceMap
+from symident.model import independence, stand_ins
+from symident.model.constructs import EVERY, Construct, understands
 from symident.model.expressions import Term
 from symident.model.names import listing, unspaced
+from symident.model.queries import Knowledge
 from symident.model.question import Question
 from symident.model.spec import SampleDesign
+from symident.model.tables import Layout
 
 
 def plain_if_one(question: Question) -> Question:
     """Return a question whose only sample sees everything as the plain one that it is."""
     spec = question.spec
     is_plain = len(spec.samples) == 1 and spec.is_whole(spec.samples[0])
-    return alone(question, spec.samples[0].name) if is_plain else question
+    return question.without_samples() if is_plain else question
 
 
 @understands(EVERY)
@@ -52,32 +64,78 @@ def formula(question: Question, facts: Facts) -> Iterator[Fact]:
         yield proved(question, steps)
 
 
-def in_one_sample(deciding: Callable[[Question], Sequence[Engine]]) -> Engine:
-    """Return the engine that keeps what the others prove from a sample that sees everything."""
+def as_one_sample(deciding: Callable[[Question], Sequence[Engine]]) -> Engine:
+    """Return the engine that keeps what others prove of one sample that sees everything."""
 
     @understands(EVERY)
     def carried_over(question: Question, facts: Facts) -> Iterator[Fact]:
         spec = question.spec
         whole = next(filter(spec.is_whole, spec.samples), None)
-        if not whole or facts.has(Unique):
+        # Tables have a rank of their own, which says more than these can.
+        may_refute = not any(sample.do for sample in spec.samples) and not question.has_tables_only
+        if not spec.samples or facts.is_decided or not (whole or may_refute):
             return
-        plain, own = alone(question, whole.name), Facts(facts.rng)
+        plain, own = question.without_samples(), Facts(facts.rng)
+        if plain.query.law != question.query.law:  # It would take in the nodes that only select.
+            return
         for fact in run(deciding(plain), plain, own):
-            if isinstance(fact, Unique | Isolated):
+            if isinstance(fact, Proved):
                 aside = own.get(SetAside) or SetAside(())
-                fact = replace(fact, argument=InWholeSample(whole.name, fact.argument, aside.nodes))
-            if isinstance(fact, Unique):
+                fact = replace(fact, argument=WithoutSamples(fact.argument, aside.nodes))
+            if isinstance(fact, Unique) and whole:
                 ordered = replace(fact.ordered, samples=spec.samples) if fact.ordered else None
                 yield replace(fact, ordered=ordered)
                 yield Note(f"The formula reads only sample {whole.name}, which sees everything.")
-            elif isinstance(fact, TimedOut | Undecidable) or (
-                isinstance(fact, Isolated) and not question.has_tables_only
-            ):
+            is_refuting = (
+                may_refute and own.has(Continuum) and isinstance(fact, Continuum | Proviso)
+            )
+            is_isolating = whole and isinstance(fact, Isolated) and not question.has_tables_only
+            if is_refuting or is_isolating or isinstance(fact, TimedOut | Undecidable):
                 yield fact
-            elif isinstance(fact, Continuum):
+            if (own.has(Unique, Isolated) and not whole) or isinstance(fact, FailsAt):
                 return
 
     return carried_over
+
+
+@understands(Construct.SAMPLES | Construct.CAUSING_INDICATOR)
+def idle_kernel(question: Question, facts: Facts) -> Iterator[Fact]:
+    """Refute a query that depends on a kernel of which the samples say nothing."""
+    spec, query = question.spec, question.query
+    if not spec.samples or not spec.undeclared or facts.is_decided:
+        return
+    if question.needs_densities or spec.has_statements or not stand_ins.is_faithful(spec, query):
+        return
+    if not (arguments := [*_idle_kernels(question)]):
+        return
+    with contextlib.suppress(LimitError):
+        special = question.with_stand_ins({})
+        layout = Layout.of(special)
+        used = query_entries(EvidenceMap(layout, Knowledge(), Piece()), special.query, facts.rng)[0]
+        for argument in arguments:
+            if used[layout.tables[argument.variable].parameters].any():
+                yield Continuum(argument=argument)
+                return
+
+
+def _idle_kernels(question: Question) -> Iterator[ByIdleKernel]:
+    spec, graph = question.spec, Kernels(question.spec)
+    holds = {}
+    for sample in spec.samples:
+        nodes = [*sample.sees, *dict(sample.given), *independence.gates(spec, sample.sees)]
+        holds[sample] = graph.ancestors(graph.bits(nodes), graph.bits(sample.do))
+    last = (name for name in spec.selectors if not graph.children[graph.bit[name]])
+    selectors = [name for name in last if name not in question.query.nodes]
+    for name in spec.variables:
+        holders = [sample for sample in spec.samples if holds[sample] & graph.bit[name]]
+        if not holders:
+            yield ByIdleKernel(name)
+        for selector in selectors if holders else ():
+            selected = [sample for sample in spec.samples if selector in dict(sample.given)]
+            is_one_level = len({spec.selection(sample)[selector] for sample in selected}) == 1
+            is_inside = {name, *spec.nodes[name].parents} <= set(spec.nodes[selector].parents)
+            if selected == holders and is_one_level and is_inside:
+                yield ByIdleKernel(name, selector)
 
 
 def proved(question: Question, steps: Sequence[Identity]) -> Unique:

@@ -81,6 +81,10 @@ class Question:
         """Return the same question with more known."""
         return self.on(replace(self.spec, known=self.spec.known + statements))
 
+    def without_samples(self) -> "Question":
+        """Return the same question with one sample, which sees every variable of every unit."""
+        return self.on(replace(self.spec, samples=()))
+
     def stand_in_model(self, counts: Mapping[str, int]) -> Spec:
         """Return a finite special case of the model, in which the question keeps its meaning.
 

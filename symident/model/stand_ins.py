@@ -84,6 +84,12 @@ def countable(spec: Spec, query: Query) -> dict[str, int]:
     return fewest
 
 
+def is_faithful(spec: Spec, query: Query) -> bool:
+    """Say whether every state space holds the fewest levels that stand in for it, or their like."""
+    is_narrowest = next(narrowed(spec, query), None) is None
+    return query.determines_parts and is_narrowest and not countable(spec, query)
+
+
 def narrowed(spec: Spec, query: Query) -> Iterator[Spec]:
     """Yield the model with some open nodes declared to lack values that stand in for them.
 

@@ -2,13 +2,19 @@
 
 from dataclasses import replace
 
-from symident.certificates.arguments import Argument, ByRank, BySamples, BySteps, InWholeSample
+from symident.certificates.arguments import (
+    Argument,
+    ByIdleKernel,
+    ByRank,
+    BySamples,
+    BySteps,
+    WithoutSamples,
+)
 from symident.certificates.families import BySolving, Evidence
 from symident.certificates.inner import InCore, InTables
 from symident.certificates.refutations import ByDeficit, ByFiniteCause, ByHiddenSteps, ByIdleStratum
 from symident.certificates.small_parts import BySmallPart
 from symident.checker import cut
-from symident.checker.graph.samples import alone
 from symident.document.blocks import Paragraph
 from symident.errors import UnsettledError
 from symident.model.question import Question
@@ -23,8 +29,10 @@ def tell(draft: Draft, argument: Argument) -> None:
             steps.tell(draft)
         case BySamples():
             samples.tell(draft)
-        case InWholeSample():
-            _in_whole_sample(draft, argument)
+        case WithoutSamples():
+            _without_samples(draft, argument)
+        case ByIdleKernel():
+            samples.idle_kernel(draft, _bearing_part(draft), argument)
         case ByRank():
             ranks.tell(draft, _bearing_part(draft))
         case BySmallPart():
@@ -47,13 +55,10 @@ def tell(draft: Draft, argument: Argument) -> None:
             raise UnsettledError("This argument has no proof text.")
 
 
-def _in_whole_sample(draft: Draft, argument: InWholeSample) -> None:
-    plain = alone(_bearing_part(draft), argument.sample)
-    text = (
-        f"Sample {argument.sample} sees every variable of every unit. Below, it is the observed "
-        "law. The other samples can only leave the query fewer values."
-    )
-    draft.step("one sample", Paragraph(text))
+def _without_samples(draft: Draft, argument: WithoutSamples) -> None:
+    part = _bearing_part(draft)
+    plain = part.without_samples()
+    samples.one_law(draft, part.spec)
     result = replace(draft.result, set_aside=argument.set_aside, rank=None)
     within = replace(draft, question=plain, result=result)
     tell(within, argument.argument)

@@ -1,18 +1,21 @@
-"""The proof of a formula from several samples."""
+"""The proofs of verdicts on models with several samples."""
 
 from collections.abc import Sequence
 
 from symident.certificates import steps, terms
+from symident.certificates.arguments import ByIdleKernel
 from symident.certificates.steps import Identity
 from symident.checker.graph import do_calculus
 from symident.checker.graph.samples import SampleLedger
 from symident.document.blocks import Block, Display, Items, Paragraph, Text
 from symident.model.expressions import Term
 from symident.model.names import listing
-from symident.model.spec import SampleDesign
+from symident.model.question import Question
+from symident.model.spec import SampleDesign, Spec
 from symident.proofs import proposition
 from symident.proofs.draft import Draft
 from symident.proofs.notation import ended, in_prose
+from symident.verdicts import Verdict
 
 
 def tell(draft: Draft) -> None:
@@ -32,6 +35,50 @@ def tell(draft: Draft) -> None:
         draft.steps[-1][1].append(Paragraph(("What is shown or found now gives ", asked, ".")))
     else:
         draft.step("the query", Paragraph(closing))
+
+
+def one_law(draft: Draft, spec: Spec) -> None:
+    """Pass from the samples to the one observed law of every variable."""
+    if draft.result.verdict == Verdict.NOT_IDENTIFIED:
+        text = (
+            "Suppose that one sample saw every variable of every unit. No sample is an experiment, "
+            "so its law would give each of theirs. Below, it is the observed law."
+        )
+    else:
+        text = (
+            f"Sample {next(filter(spec.is_whole, spec.samples)).name} sees every variable of every "
+            "unit. Below, it is the observed law. The others can only leave the query fewer values."
+        )
+    draft.step("one sample", Paragraph(text))
+
+
+def idle_kernel(draft: Draft, question: Question, argument: ByIdleKernel) -> None:
+    """Prove `not-identified`. The question is the draft's, less any nodes set aside."""
+    spec, notation, variable = question.spec, draft.notation, argument.variable
+    kernel = notation.law([variable], spec.nodes[variable].parents)
+    reason: Text = "No sample's law holds the kernel ", kernel, ". "
+    if argument.selector:
+        selector = notation.nodes([argument.selector])
+        reason = (
+            ("Only the samples that ", selector, " selects hold the kernel ", kernel),
+            (", and each node of that kernel is a parent of ", selector, ". "),
+        )
+    text: Text = (
+        (
+            reason,
+            f"So by {draft.cite('idle-kernel')}, it can change while the samples stay. ",
+        ),
+        ("The derivative of ", proposition.subject(draft), " in its entries is not 0 at one law "),
+        "with the fewest levels, by exact arithmetic. The lemma carries that to almost every law.",
+    )
+    draft.step("an idle kernel", Paragraph(text))
+    if spec.undeclared:
+        opened = notation.listing(spec.undeclared)
+        draft.state_spaces = (
+            "for any finite state spaces of ",
+            opened,
+            " that hold the values named",
+        )
 
 
 def _line(draft: Draft, step: Identity) -> list[Block]:

@@ -115,6 +115,9 @@ def _undecided(result: ResultRecord, subject: str) -> str:
             f"the answer depends on the state spaces, since {success}; "
             f"but it is not identified with {_levels(result.fails_at)}."
         )
+    if result.fails_at and not result.at_values:
+        failure = f"{subject} is not identified with {_levels(result.fails_at)}"
+        return f"{failure}, but nothing is shown for other state spaces."
     if result.unique is False and result.at_values:
         return f"at the given values, a second law fits the same data and differs on {subject}."
     if result.unique is False:

@@ -6,7 +6,6 @@ fewer laws, so it cannot make such a line false.
 """
 
 from collections.abc import Iterator, Mapping
-from dataclasses import replace
 from fractions import Fraction
 from typing import NamedTuple
 
@@ -214,11 +213,3 @@ class SampleLedger:
     def _require(self, is_true: bool, fault: str) -> None:
         if not is_true:
             raise WrongError(f"step {self._count + 1} {fault}.")
-
-
-def alone(question: Question, name: str) -> Question:
-    """Return the question with no evidence but a sample that sees every variable of every unit."""
-    spec = question.spec
-    if not any(sample.name == name and spec.is_whole(sample) for sample in spec.samples):
-        raise WrongError("the argument reads a sample that does not see everything.")
-    return question.on(replace(spec, samples=()))

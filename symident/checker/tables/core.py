@@ -13,14 +13,19 @@ from symident.checker import cut, formulas
 from symident.checker.findings import Basis, Grade, OneValue, WrongError, together
 from symident.checker.graph.ledger import Ledger
 from symident.checker.separation import ancestors, separated
+from symident.model.constructs import Construct, understands
 from symident.model.document import from_document
 from symident.model.expressions import Names, conditional_of
 from symident.model.queries import Query
 from symident.model.question import Question
+from symident.model.restrictions import Restriction
 from symident.model.spec import Spec
 from symident.records import ResultRecord
 
 
+@understands(
+    Construct.ZERO | Construct.CAUSING_INDICATOR | Construct.LATENT_QUERY | Construct.INEQUALITY
+)
 def one_value(question: Question, argument: InCore, result: ResultRecord) -> OneValue:
     question, aside = cut.part(question, result.set_aside)
     spec, strata = question.spec, argument.strata
@@ -33,12 +38,21 @@ def one_value(question: Question, argument: InCore, result: ResultRecord) -> One
     equations = {text for text, known in question.statements.items() if known.restricts}
     if not equations <= set(inner.spec.known) <= set(() if strata else spec.known):
         raise WrongError("the core does not know what the model does.")
+    restrictions = [{*map(_meaning, each.knowledge.restrictions)} for each in (question, inner)]
+    if restrictions[0] != restrictions[1] or (strata and restrictions[0]) or inner.spec.samples:
+        raise WrongError("the core has other restrictions or samples than the model.")
     if not _gives(question, inner, strata, ledger):
         raise WrongError(f"{argument.query} in the core does not give {question.query.text}.")
     found = formulas.one_value(inner, replace(result, steps=argument.steps, set_aside=()))
     bases = [aside, Basis(Grade.EXACT, "", lemmas=("core",)), found.basis]
     how = f"on the nodes that have levels, {found.basis.how}"
     return OneValue(together(bases, how), found.conditions)
+
+
+def _meaning(restriction: Restriction) -> object:
+    """Return a restriction in a form that the order of the nodes does not change."""
+    sides = (value for name, value in vars(restriction).items() if name != "text")
+    return type(restriction), *map(frozenset, sides)
 
 
 def require_nodes(outer: Spec, inner: Spec, strata: Collection[str] = ()) -> None:
@@ -69,6 +83,7 @@ def _gives(question: Question, inner: Question, strata: Names, ledger: Ledger) -
     elif targets:
         others = tuple(named.difference(core.nodes, strata, spec.latents, spec.indicator_of))
         is_shown = separated(ledger.drawn, others, core.indicators, core.variables + strata)
+        is_shown &= not any(node.zeros for node in spec.nodes.values())  # No unit may be complete.
         is_whole = set(core.variables) <= set(targets)
         ledger.add_law(targets + strata + (others if is_shown and is_whole else ()))
     return ledger.gives(query)

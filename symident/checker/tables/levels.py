@@ -16,12 +16,14 @@ from symident.certificates.arguments import Argument
 from symident.certificates.small_parts import BySmallPart
 from symident.checker.findings import Basis, Grade, Motion, WrongError, together
 from symident.checker.tables import ranks, small_parts
+from symident.checker.tables.evidence import UNDERSTOOD
 from symident.checker.tables.small_parts import Part
 from symident.errors import InputError, LimitError, UnsettledError
-from symident.model import stand_ins
-from symident.model.observations import Observation
+from symident.model import constructs, stand_ins
+from symident.model.constructs import EVERY, Construct, understands
+from symident.model.observations import Observation, observations
 from symident.model.queries import Query
-from symident.model.query_reader import read_knowledge, resolve
+from symident.model.query_reader import read_knowledge, resolve, settled
 from symident.model.question import Question
 from symident.model.tables import Layout
 
@@ -31,6 +33,8 @@ _LATENT_LEVELS = (2, 3, 5, 9, 17)
 _MOST_LEVELS = 1_000
 _MOST_NARROWINGS = 128
 _MOST_GROUPED = 4
+_REFUTABLE = Construct.ZERO | Construct.CAUSING_INDICATOR | Construct.LATENT_QUERY
+"""With any other construct, no count of equations says which numbers of levels favour a query."""
 
 
 class Trial(NamedTuple):
@@ -42,6 +46,7 @@ class Trial(NamedTuple):
     """Whether some latent's levels were raised to stand for any state space."""
 
 
+@understands(_REFUTABLE)
 def motion(question: Question, argument: BySmallPart) -> Motion:
     """Check the argument that a query has a continuum of values whatever the state spaces are."""
     part, found = trials(question, argument)
@@ -60,6 +65,7 @@ def motion(question: Question, argument: BySmallPart) -> Motion:
     return Motion(Basis(Grade.RANDOMISED, how, None, ("small-part", *ranked.lemmas)), True)
 
 
+@understands(_REFUTABLE)
 def unaided(question: Question) -> Motion:
     """Refute a query with the whole model as the part, for a result that names none."""
     spec = question.spec
@@ -72,6 +78,7 @@ def unaided(question: Question) -> Motion:
         raise
 
 
+@understands(EVERY)
 def at_counts(question: Question, counts: Counts, argument: Argument | None = None) -> Motion:
     """Say whether a query moves with some numbers of levels, as in `fails_at` and `succeeds_at`.
 
@@ -81,6 +88,7 @@ def at_counts(question: Question, counts: Counts, argument: Argument | None = No
         raise WrongError("numbers of levels are given for nodes whose state spaces are not open.")
     part = Part.whole(question.spec)
     if isinstance(argument, BySmallPart):
+        constructs.require(question.constructs, _REFUTABLE, "a small part", UnsettledError)
         part = small_parts.read(question, argument)
     trial = _saturated(part, question.query, counts)
     if any(len(used) != counts.get(name, len(used)) for name, used in trial.levels.items()):
@@ -137,7 +145,8 @@ def _required(part: Part, query: Query, floor: int) -> list[Counts]:
     families = [{name, *spec.nodes[name].parents} for name in part.inner]
     strata = {name for name in spec.nodes if part.inner_children(name) == part.inner}
     near = set[str]().union(*families) - strata
-    shadows = [n for n in spec.undeclared if n not in hidden and (spec.known or n in near)]
+    near = set(spec.nodes) if spec.has_statements else near
+    shadows = [name for name in spec.undeclared if name not in hidden and name in near]
     opened = [name for name in spec.undeclared if name in hidden and name in spec.variables]
     floors = {name: floor for name in (*shadows, *opened) if spec.nodes[name].continuous}
     nodes = stand_ins.choose(spec, query, floors).nodes
@@ -174,11 +183,13 @@ def _saturated(part: Part, query: Query, counts: Counts) -> Trial:
     latents = part.hidden.intersection(part.spec.latents, part.spec.undeclared).difference(counts)
     before = None
     for count in _LATENT_LEVELS:
-        spec = stand_ins.choose(part.spec, query, {**counts, **dict.fromkeys(latents, count)})
+        levels = {**counts, **dict.fromkeys(latents, count)}
+        spec = settled(stand_ins.choose(part.spec, query, levels))
         law = tuple(name for name in query.law if name in spec.nodes)
         asked = replace(query, law=law) if law else resolve(spec, query)
-        layout = Layout(spec)
-        shown = [Observation(layout, part.shown)]
+        constructs.require(constructs.used(spec, asked), UNDERSTOOD, "a rank", UnsettledError)
+        layout = Layout(spec, (expr for _, expr in asked.cells))
+        shown = observations(layout) if spec.samples else [Observation(layout, part.shown)]
         found = ranks.on_pieces(layout, shown, asked, read_knowledge(spec))
         rank = [each.rank for each in found]
         if not latents or rank == before or (found[0].fills_simplex and found[0].moves_query):

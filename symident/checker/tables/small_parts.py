@@ -55,7 +55,7 @@ def read(question: Question, argument: BySmallPart) -> Part:
     forcing = {(rule.parent, name) for name in kept for rule in spec.nodes[name].forced}
     if needed - kept or forcing - edges or (query.law and kept.isdisjoint(query.law)):
         raise WrongError("the small part leaves out a node or an edge that it needs.")
-    if spec.known and (len(kept), edges) != (len(spec.nodes), every):
+    if spec.has_statements and (len(kept), edges) != (len(spec.nodes), every):
         raise WrongError("with known statements, the small part must keep the whole graph.")
     nodes = {
         name: replace(node, parents=tuple(p for p in node.parents if (p, name) in edges))
@@ -82,7 +82,7 @@ def _is_spare(parent: str, whole: Part, part: Part) -> bool:
 
 def censors_freely(spec: Spec, hidden: frozenset[str]) -> bool:
     """Say whether one variable's indicator depends on all that its law and its children's do."""
-    if spec.known or len(hidden) != 1 or min(hidden) not in spec.indicator_of:
+    if spec.has_statements or len(hidden) != 1 or min(hidden) not in spec.indicator_of:
         return False
     indicator = spec.indicator_of[min(hidden)]
     others = spec.ordered(Part(spec, hidden).inner - {indicator})

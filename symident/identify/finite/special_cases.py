@@ -5,7 +5,7 @@ own. In a large one the pair is found in the part that has the deficit, with the
 """
 
 import contextlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from fractions import Fraction
 
@@ -18,9 +18,11 @@ from symident.errors import InputError, LimitError, UnsettledError
 from symident.graphical import deficits, obstacles
 from symident.graphical.deficits import Deficit
 from symident.identify.finite.counterexamples import certify, find_pair
+from symident.identify.finite.engines import UNDERSTOOD
 from symident.identify.finite.rank import generic_rank
 from symident.law.tensor.evidence import EvidenceMap
 from symident.law.tensor.restrictions import inhabited_first
+from symident.model import constructs
 from symident.model.queries import Query
 from symident.model.query_reader import read_knowledge, resolve
 from symident.model.question import Question
@@ -48,8 +50,14 @@ def pair(question: Question, deficit: Deficit, rng: np.random.Generator) -> Coun
     return None
 
 
+def evidence_maps(layout: Layout, query: Query, rng: np.random.Generator) -> Sequence[EvidenceMap]:
+    """Return the pieces of a special case, unless it has a construct that tables cannot take."""
+    constructs.require(constructs.used(layout.spec, query), UNDERSTOOD, "A rank", UnsettledError)
+    return inhabited_first(layout, read_knowledge(layout.spec), rng)
+
+
 def _pair_in(layout: Layout, query: Query, rng: np.random.Generator) -> Counterexample | None:
-    evidence = inhabited_first(layout, read_knowledge(layout.spec), rng)[0]
+    evidence = evidence_maps(layout, query, rng)[0]
     rank = generic_rank(evidence, query, rng)
     if not rank.moves_query:
         return None
@@ -65,7 +73,8 @@ def _lifted(spec: Spec, small: Layout, pair: Counterexample, query: Query) -> Co
         or replace(node, parents=tuple(p for p in node.parents if p in spec.forcers(n)))
         for n, node in spec.nodes.items()
     }
-    for model in (spec, replace(spec, nodes=thin)) if pair.exact else ():
+    models = [spec] if spec.groups or spec.has_statements else [spec, replace(spec, nodes=thin)]
+    for model in models if pair.exact else ():
         with contextlib.suppress(LimitError):
             layout = Layout(model)
             if model is spec and layout.size > _LISTED_PARAMETERS:
