@@ -127,7 +127,7 @@ def _require_same_way(question: Question, moves: bool) -> None:
     spec = question.spec
     if moves and any(sample.do for sample in spec.samples):
         raise WrongError("the argument leaves out the evidence of an experiment.")
-    if moves and question.query.law != question.without_samples().query.law:
-        raise WrongError("the argument is about a law with more nodes than the query's.")
+    if not question.is_same_without_samples:
+        raise WrongError("the question means something else once its selection is seen.")
     if not moves and not any(map(spec.is_whole, spec.samples)):
         raise WrongError("the argument needs a sample that sees everything.")

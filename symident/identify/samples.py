@@ -75,9 +75,9 @@ def as_one_sample(deciding: Callable[[Question], Sequence[Engine]]) -> Engine:
         may_refute = not any(sample.do for sample in spec.samples) and not question.has_tables_only
         if not spec.samples or facts.is_decided or not (whole or may_refute):
             return
-        plain, own = question.without_samples(), Facts(facts.rng)
-        if plain.query.law != question.query.law:  # It would take in the nodes that only select.
+        if not question.is_same_without_samples:
             return
+        plain, own = question.without_samples(), Facts(facts.rng)
         for fact in run(deciding(plain), plain, own):
             if isinstance(fact, Proved):
                 aside = own.get(SetAside) or SetAside(())

@@ -85,6 +85,13 @@ class Question:
         """Return the same question with one sample, which sees every variable of every unit."""
         return self.on(replace(self.spec, samples=()))
 
+    @property
+    def is_same_without_samples(self) -> bool:
+        """Whether no word, such as `target`, would then take in the nodes that only select."""
+        plain = self.without_samples()
+        is_same_model = plain.knowledge.restrictions == self.knowledge.restrictions
+        return is_same_model and plain.query.law == self.query.law
+
     def stand_in_model(self, counts: Mapping[str, int]) -> Spec:
         """Return a finite special case of the model, in which the question keeps its meaning.
 
